@@ -1,0 +1,59 @@
+/* The daemon's settings, read from YAML. A plain value: copy it freely, and free nothing. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "shm/problem.h"
+
+enum {
+    CONFIG_MAX_CORES = 256,
+    CONFIG_MAX_PRESETS = 64,
+    CONFIG_NAME_BYTES = 64,    /* with the terminator */
+    CONFIG_SOCKET_BYTES = 108, /* of sun_path */
+};
+
+struct core_list {
+    uint32_t count; /* 0: auto */
+    uint16_t cpus[CONFIG_MAX_CORES];
+};
+
+struct capacity_config {
+    uint32_t agents;            /* over all worlds */
+    uint32_t agents_per_client; /* where a game names no max_agents */
+    uint32_t worlds, clients, ring_slots;
+};
+
+struct physics_config {
+    uint32_t substeps;
+    uint32_t solver; /* JOSTLE_SOLVER_* */
+    float gravity;   /* in metres a second squared */
+};
+
+struct preset {
+    char name[CONFIG_NAME_BYTES];
+    struct physics_config physics; /* complete: what the preset leaves out comes from the physics section */
+};
+
+struct config {
+    char socket[CONFIG_SOCKET_BYTES]; /* empty: the default for the user who runs the daemon */
+    struct core_list cores;
+    struct capacity_config capacity;
+    struct physics_config physics;
+    uint32_t preset_count;
+    struct preset presets[CONFIG_MAX_PRESETS];
+};
+
+void config_defaults(struct config *config);
+
+/* Gives the defaults, overridden by the file. The config changes only on success. */
+bool config_load(const char *path, struct config *config, struct problem *problem);
+
+/* Reads "auto", "2-7" or "2,3,8-11", as given on a command line. */
+bool config_parse_cores(const char *text, struct core_list *cores, struct problem *problem);
+
+/* NULL if there is none of that name. */
+const struct preset *config_find_preset(const struct config *config, const char *name);
+
+/* Writes YAML that config_load reads back to the same settings. */
+void config_print(const struct config *config, FILE *out);

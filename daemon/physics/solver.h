@@ -1,0 +1,75 @@
+/* Solves one frame as a pure function, cut into passes of independent tasks:
+ *
+ *     for (uint32_t count = solver_next_pass(solver); count > 0; count = solver_next_pass(solver))
+ *         for (uint32_t task = 0; task < count; task++) solver_run_task(solver, task);
+ *
+ * Ownership: borrows its memory, and a frame's arrays until the frame ends. Never allocates, never blocks.
+ * Threads:   the tasks of a pass may run in any order, on any threads, at once; each takes some tens of
+ *            microseconds and up to SOLVER_STACK_BYTES of stack. Tasks with near numbers touch near
+ *            memory. Every other call needs the solver to itself.
+ * Trust:     a frame's arrays may change at any moment. Each input is read once and results are never read.
+ */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "daemon/physics/isa.h"
+#include "jostle/records.h"
+#include "shm/problem.h"
+#include "shm/settings.h"
+
+enum { SOLVER_STACK_BYTES = 1 << 20 };
+
+struct solver;
+
+struct solver_setup {
+    struct world_settings settings; /* has passed check_world_settings */
+    uint32_t max_agents;            /* at most MAX_WORLD_AGENTS */
+    enum isa isa;                   /* an available one */
+    uint64_t secret; /* random, so that no game can pick ids that collide in a table; changes no result */
+};
+
+/* One block, aligned to 64 bytes, of any content. A frame uses the busy part from its start, in proportion to
+ * its agents, so that part gains from huge pages. Only pile-ups touch the rest. */
+struct solver_memory {
+    size_t busy_bytes, total_bytes;
+};
+struct solver_memory solver_memory_needed(uint32_t max_agents);
+
+/* The solver lives inside the memory, and needs no ending. */
+struct solver *solver_init(void *memory, const struct solver_setup *setup);
+
+struct solver_frame {
+    float dt;
+    uint32_t agent_count, profile_count;
+    const jostle_agent *agents;
+    const jostle_handoff *handoffs;
+    const jostle_profile *profiles;
+    jostle_result *results;
+};
+
+/* Refuses a bad dt, count or profile. May also be called to abandon a frame between two passes. */
+bool solver_begin(struct solver *solver, const struct solver_frame *frame, struct problem *problem);
+
+/* Call once every task of the pass before has returned. Gives the next pass's task count; 0 ends the frame.
+ */
+uint32_t solver_next_pass(struct solver *solver);
+
+void solver_run_task(struct solver *solver, uint32_t task);
+
+enum solver_phase { PHASE_REGISTER, PHASE_GATHER, PHASE_SUBSTEP, PHASE_WRITEBACK, PHASE_COUNT };
+
+/* What the present pass's time counts toward. */
+enum solver_phase solver_phase(const struct solver *solver);
+
+struct solver_report {
+    uint64_t hash;
+    uint32_t rejected_count;
+    uint32_t regather_count;  /* substeps before which some pairs were gathered again */
+    uint64_t candidate_count; /* work done: agents looked at while gathering */
+    uint64_t pair_count;      /* work done: pairs evaluated, over all substeps */
+};
+
+/* Of the frame that ended last. */
+struct solver_report solver_report(const struct solver *solver);

@@ -1,0 +1,10 @@
+/* The words of an error, on their way to a person. */
+#pragma once
+#include <stdbool.h>
+
+struct problem {
+    char text[512];
+};
+
+/* Fills in the problem and returns false, so that a check can end with `return refuse(...)`. */
+bool refuse(struct problem *problem, const char *format, ...) __attribute__((format(printf, 2, 3)));

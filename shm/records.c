@@ -1,0 +1,31 @@
+#include "jostle/records.h"
+
+#include <stddef.h>
+#include <string.h>
+
+_Static_assert(sizeof(jostle_agent) == 64 && offsetof(jostle_agent, profile) == 56, "agent layout moved");
+_Static_assert(sizeof(jostle_handoff) == 32, "handoff layout moved");
+_Static_assert(sizeof(jostle_result) == 64 && offsetof(jostle_result, flags) == 56, "result layout moved");
+_Static_assert(sizeof(jostle_profile) == 64, "profile layout moved");
+_Static_assert(sizeof(jostle_obstacle) == 96, "obstacle layout moved");
+
+void jostle_apply(jostle_agent *agents, const jostle_result *results, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        memcpy(agents[i].position, results[i].position, sizeof agents[i].position);
+        memcpy(agents[i].velocity, results[i].velocity, sizeof agents[i].velocity);
+        agents[i].carry = results[i].carry;
+    }
+}
+
+jostle_profile jostle_default_profile(float units_per_metre) {
+    const float metre = units_per_metre == 0.0f ? 1.0f : units_per_metre;
+    return (jostle_profile){
+        .layer = 1,
+        .mask = UINT32_MAX,
+        .max_speed = 100.0f * metre,
+        .gravity_scale = 1.0f,
+        .step_height = 0.35f * metre,
+        .max_slope = 0.87266463f, /* 50 degrees */
+        .push_resistance = 1.0f,
+    };
+}

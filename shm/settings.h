@@ -1,0 +1,32 @@
+/* Everything about a world that affects its results, and the checks of a frame that both sides make:
+ * the library to tell the game at once, the daemon because it trusts no game. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jostle/records.h"
+#include "shm/problem.h"
+
+enum { DEFAULT_SUBSTEPS = 6 };
+#define DEFAULT_GRAVITY 9.81f
+
+/* Every default is filled in: no zero here means "unset". */
+struct world_settings {
+    uint32_t substeps;
+    uint32_t solver; /* JOSTLE_SOLVER_* */
+    float gravity;   /* in the world's units */
+    float units_per_metre;
+    uint32_t up_axis; /* JOSTLE_UP_* */
+    uint32_t flags;   /* JOSTLE_WORLD_* */
+};
+
+bool check_world_settings(const struct world_settings *settings, struct problem *problem);
+
+/* Covers the simulation version too. */
+uint64_t hash_world_settings(const struct world_settings *settings);
+
+bool check_dt(float dt, struct problem *problem);
+
+/* The index only names the profile in the problem. */
+bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre,
+                   struct problem *problem);
