@@ -1,0 +1,30 @@
+/* The benchmark scenes, which docs/performance.md defines: where each agent starts, and where it
+ * wants to go. Metres, z up. They give the same bits on every machine, so tests may hash them. */
+#pragma once
+#include <stdint.h>
+
+#include "jostle/records.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum scene_kind { SCENE_MARCH, SCENE_CLASH, SCENE_SWARM, SCENE_PRESS };
+enum { SCENE_COUNT = SCENE_PRESS + 1 };
+
+/* A run is so many frames, of which the last are timed: by then the crowd has jammed. */
+enum { SCENE_FRAMES = 420, SCENE_TIMED_FRAMES = 120, SCENE_FRAMES_PER_S = 60 };
+#define SCENE_DT_S (1.0f / SCENE_FRAMES_PER_S)
+
+/* Indexed by kind. */
+extern const char *const scene_names[SCENE_COUNT];
+
+/* Writes every field of every agent. */
+void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count);
+
+/* Writes every field of every handoff. The agents must be in the order that scene_place gave them. */
+void scene_steer(enum scene_kind kind, const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count);
+
+#ifdef __cplusplus
+}
+#endif
