@@ -1,0 +1,25 @@
+/* Finds a daemon and asks how it is doing. For jostlectl and the tests: libjostle does not export this.
+ *
+ * Errors: as in jostle.h, a failed call leaves its words in jostle_last_error(). */
+#pragma once
+#include <stdint.h>
+
+#include "jostle.h"
+#include "shm/socket_path.h"
+#include "shm/status.h"
+
+/* The socket that jostle_open would use now, given this as options->socket, which may be NULL. If no daemon
+ * is at any default place, it is the one where this user's own daemon would listen. */
+jostle_status resolve_socket(const char *given, struct socket_path *path);
+
+struct daemon_status {
+    struct socket_path socket;
+    struct daemon_summary summary; /* its texts are terminated and printable */
+    uint32_t row_count;
+    struct world_row *rows; /* by rising id */
+};
+
+/* The socket is as for resolve_socket. JOSTLE_E_UNAVAILABLE if no daemon answers. Free a successful result.
+ */
+jostle_status daemon_status_fetch(const char *socket, struct daemon_status *status);
+void daemon_status_free(struct daemon_status *status);
