@@ -2,6 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_CPPFLAGS := -I. -Ishm/include -Iclient/include -D_GNU_SOURCE
@@ -23,7 +24,13 @@ $(BUILD)/obj/%.o: %.c
 SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
 
 -include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
--include tests/module.mk tests/physics/module.mk tests/system/module.mk tests/bench/module.mk
+include tests/module.mk $(wildcard tests/*/module.mk)
+
+# Only now has every module added its programs.
+test-programs: all $(CHOSEN_TESTS)
+
+.PHONY: test
+test: run-tests
 
 clean:
 	rm -rf $(BUILD)

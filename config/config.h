@@ -18,6 +18,8 @@ struct core_list {
     uint16_t cpus[CONFIG_MAX_CORES];
 };
 
+enum event_loop_choice { EVENT_LOOP_AUTO, EVENT_LOOP_IO_URING, EVENT_LOOP_EPOLL };
+
 struct capacity_config {
     uint32_t agents;            /* over all worlds */
     uint32_t agents_per_client; /* where a game names no max_agents */
@@ -38,6 +40,8 @@ struct preset {
 struct config {
     char socket[CONFIG_SOCKET_BYTES]; /* empty: the default for the user who runs the daemon */
     struct core_list cores;
+    bool pin_cores; /* false: the workers are never pinned */
+    enum event_loop_choice event_loop;
     struct capacity_config capacity;
     struct physics_config physics;
     uint32_t preset_count;

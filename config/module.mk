@@ -1,0 +1,2 @@
+CONFIG_OBJECTS := $(call objects,$(wildcard config/*.c))
+CONFIG_LIBS := -lcyaml -lyaml
