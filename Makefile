@@ -13,11 +13,22 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(PROJECT_CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -pthread $(LDFLAGS)
 
-.PHONY: all clean
+PACKAGES = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .ci/packages.sh
+# For a make within make. A -j of the user's is passed down by itself.
+IN_PARALLEL = --silent --output-sync=target $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test bench lint clean
 .SECONDARY:
+.DELETE_ON_ERROR:
 all:
 
-$(BUILD)/obj/%.o: %.c
+# Names a missing library before the compiler can complain of it at length.
+$(BUILD)/libraries-found:
+	@$(PACKAGES) check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
@@ -25,12 +36,34 @@ SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
 
 -include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
+include systemd/install.mk .ci/lint.mk
 
 # Only now has every module added its programs.
 test-programs: all $(CHOSEN_TESTS)
 
-.PHONY: test
-test: run-tests
+# These go on in a new make, because modules look for packages as they are read.
+demo:
+	@$(PACKAGES) install build
+	@echo "Building in $(BUILD)/ ..."
+	@$(MAKE) $(IN_PARALLEL) all
+	@$(MAKE) --silent run-demo
+
+test:
+	@$(PACKAGES) install build test
+	@echo "Building in $(BUILD)/ ..."
+	@$(MAKE) $(IN_PARALLEL) test-programs
+	@$(MAKE) --silent run-tests
+
+bench:
+	@$(PACKAGES) install build bench
+	@echo "Building in $(BUILD)/ ..."
+	@$(MAKE) $(IN_PARALLEL) all
+	@$(MAKE) --silent run-bench
+
+lint:
+	@$(PACKAGES) install build test bench lint
+	@$(MAKE) $(IN_PARALLEL) --keep-going lint-files
+	@echo "Lint found nothing."
 
 clean:
 	rm -rf $(BUILD)

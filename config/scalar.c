@@ -237,7 +237,7 @@ struct real_text format_real(float real) {
         char *comma = strchr(out.text, ',');
         if (comma) *comma = '.';
 
-        float back;
+        float back = 0;
         struct problem unused;
         if (parse_real(out.text, -FLT_MAX, FLT_MAX, &back, &unused) && back == real) break;
     }

@@ -1,0 +1,73 @@
+# One stamp for each file and tool, so that lint runs in parallel and only on what has changed.
+LINT := $(BUILD)/lint
+LINT_ONLY ?= .ci client config daemon shm systemd tests
+LINT_FILES = $(shell find $(LINT_ONLY:./%=%) -type f | sort)
+
+LINT_KERNELS := daemon/physics/kernels/%.c
+LANES_VARIANTS := -DLANES_SCALAR
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+LANES_VARIANTS += -DLANES_SSE2 '-DLANES_AVX2 -mavx2'
+endif
+
+# Debian has no Box2D v3 or Box3D, so the C drivers of peers compile only where a copy is named.
+LINT_PEERS := tests/bench/peers/%
+LINT_ABSENT := $(if $(BOX2D3_PREFIX),,$(wildcard tests/bench/peers/*box2d*3*.c)) \
+               $(if $(BOX3D_PREFIX),,$(wildcard tests/bench/peers/*box3d*.c))
+PEER_INCLUDES = $(patsubst %,-isystem %/include,$(BOX2D3_PREFIX) $(BOX3D_PREFIX)) \
+                $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I bullet))
+
+# These describe $<, the file being checked. A header is checked through the files that include it.
+lint_variants = $(if $(filter $(LINT_KERNELS),$<),$(LANES_VARIANTS),'')
+lint_flags = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(if $(filter $(LINT_PEERS),$<),$(PEER_INCLUDES))
+lint_standard = $(if $(filter %.cpp,$<),-std=c++17,-std=c17)
+lint_compiler = $(if $(filter %.cpp,$<),$(CXX) -Wall -Wextra -Wconversion,$(CC) $(WARNINGS))
+
+# A failed cmocka assertion leaves by longjmp without being declared noreturn, so in a test the analyzer
+# follows paths that cannot happen.
+TIDY_IN_TESTS := --checks=-clang-analyzer-core.NullDereference,-clang-analyzer-core.NonNullParamChecker
+CPPCHECK := cppcheck --quiet --error-exitcode=1 --inline-suppr --library=posix --library=gnu \
+            --enable=warning,performance,portability --platform=unix64 -D__GNUC__ -D__linux__
+
+$(LINT)/%.format: % .clang-format
+	@mkdir -p $(@D)
+	clang-format --dry-run --Werror $<
+	@touch $@
+
+# Also finds the headers that the next two depend on. Some warnings need the optimiser.
+$(LINT)/%.compile: % .ci/lint.mk
+	@mkdir -p $(@D)
+	for variant in $(lint_variants); do \
+	    $(lint_compiler) $(lint_standard) $(lint_flags) $$variant -O2 -Werror \
+	        -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null || exit; \
+	done
+	@touch $@
+
+$(LINT)/%.tidy: % $(LINT)/%.compile .clang-tidy
+	for variant in $(lint_variants); do \
+	    clang-tidy --quiet $(if $(filter tests/%,$<),$(TIDY_IN_TESTS)) $< -- \
+	        $(lint_standard) $(lint_flags) $$variant -fno-caret-diagnostics || exit; \
+	done
+	@touch $@
+
+# cppcheck reads no system headers, so it can take the drivers of absent peers too.
+$(LINT)/%.cppcheck: % .ci/lint.mk
+	@mkdir -p $(@D)
+	$(CPPCHECK) $(PROJECT_CPPFLAGS) $(if $(filter $(LINT_KERNELS),$<),-DLANES_SCALAR) $<
+	@touch $@
+
+$(LINT)/%.shellcheck: %
+	@mkdir -p $(@D)
+	shellcheck --external-sources $<
+	@touch $@
+
+.PHONY: lint-files
+ifneq ($(filter lint-files,$(MAKECMDGOALS)),)
+LINT_CODE := $(filter %.c %.cpp,$(LINT_FILES))
+LINT_COMPILED := $(filter-out $(LINT_ABSENT),$(LINT_CODE))
+$(if $(LINT_FILES),,$(error LINT_ONLY=$(LINT_ONLY) names no files))
+
+$(LINT_COMPILED:%=$(LINT)/%.cppcheck): $(LINT)/%.cppcheck: $(LINT)/%.compile
+lint-files: $(patsubst %,$(LINT)/%.format,$(LINT_CODE) $(filter %.h,$(LINT_FILES))) \
+            $(patsubst %,$(LINT)/%.shellcheck,$(filter %.sh .ci/run,$(LINT_FILES))) \
+            $(LINT_COMPILED:%=$(LINT)/%.tidy) $(LINT_CODE:%=$(LINT)/%.cppcheck)
+endif

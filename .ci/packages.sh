@@ -1,0 +1,99 @@
+#!/bin/bash
+# Finds which of the things that a job needs are missing. "check" only names them; "install" also
+# installs them on Debian and Ubuntu.
+# Usage: .ci/packages.sh check|install JOB...    where a JOB is build, test, bench, lint or ci
+set -euo pipefail
+
+readonly mode=$1
+shift
+read -ra cc <<<"${CC:-cc}"
+read -ra cxx <<<"${CXX:-g++}"
+read -ra cppflags <<<"${CPPFLAGS:-}"
+missing=()
+
+# Probes ask for the thing itself, so a copy that did not come from a package counts too.
+has_program() { command -v "$1"; }
+has_header() { echo "#include <$1>" | "${cc[@]}" "${cppflags[@]}" -E -x c -; }
+has_cxx_header() { echo "#include <$1>" | "${cxx[@]}" "${cppflags[@]}" -E -x c++ -; }
+has_module() { pkg-config --exists "$1"; }
+has_clang_sanitizers() { echo 'int main(void) { return 0; }' | clang -fsanitize=address -x c - -o /dev/null; }
+
+# need PACKAGE PROBE...
+need() {
+    "${@:2}" >/dev/null 2>&1 || [[ " ${missing[*]} " == *" $1 "* ]] || missing+=("$1")
+}
+
+need_for() {
+    case $1 in
+    build)
+        need make has_program "${MAKE:-make}"
+        need gcc has_program "${cc[0]}"
+        need libc6-dev has_header stdio.h
+        need libcyaml-dev has_header cyaml/cyaml.h
+        need libyaml-dev has_header yaml.h
+        need liburing-dev has_header liburing.h
+        need libsystemd-dev has_header systemd/sd-daemon.h
+        ;;
+    test)
+        need libcmocka-dev has_header cmocka.h
+        need g++ has_program "${cxx[0]}"
+        need pkg-config has_program pkg-config
+        ;;
+    bench)
+        need g++ has_program "${cxx[0]}"
+        need pkg-config has_program pkg-config
+        need libbox2d-dev has_cxx_header box2d/box2d.h
+        need libbullet-dev has_module bullet
+        ;;
+    lint)
+        for tool in clang-format clang-tidy cppcheck shellcheck; do need "$tool" has_program "$tool"; done
+        ;;
+    ci)
+        need clang has_program clang
+        need libclang-rt-dev has_clang_sanitizers
+        need systemd has_program systemd-analyze
+        ;;
+    *)
+        echo "$0: there is no job \"$1\"" >&2
+        exit 2
+        ;;
+    esac
+}
+
+find_missing() {
+    missing=()
+    for job; do need_for "$job"; done
+}
+
+give_up() {
+    echo "Missing: ${missing[*]}"
+    if command -v apt-get >/dev/null; then
+        echo "$1 As root, run: apt-get update && apt-get install ${missing[*]}"
+    else
+        echo "Those are Debian's names. Install your system's packages of the same, then try again."
+    fi
+    exit 1
+} >&2
+
+apt_get() {
+    local as_root=()
+    (($(id -u) == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120 "$@"
+}
+
+install_missing() { apt_get install -y --no-install-recommends "$@" "${missing[@]}"; }
+
+find_missing "$@"
+((${#missing[@]} > 0)) || exit 0
+[[ $mode == install ]] || give_up "This target installs nothing."
+command -v apt-get >/dev/null || give_up ""
+(($(id -u) == 0)) || command -v sudo >/dev/null || give_up "There is no sudo here."
+
+echo "Installing missing packages: ${missing[*]}"
+# A new machine has no package lists, and an old one has lists that name files long gone.
+if ! { apt-get install --simulate "${missing[@]}" >/dev/null 2>&1 && install_missing; }; then
+    apt_get update || echo "Some package lists could not be updated; trying with the rest." >&2
+    install_missing || give_up "They could not be installed."
+fi
+find_missing "$@"
+((${#missing[@]} == 0)) || give_up "They are still not found: check CC, CXX and CPPFLAGS."
