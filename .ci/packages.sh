@@ -81,7 +81,7 @@ apt_get() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120 "$@"
 }
 
-install_missing() { apt_get install -y --no-install-recommends "$@" "${missing[@]}"; }
+install_missing() { apt_get install -y --no-install-recommends "${missing[@]}"; }
 
 find_missing "$@"
 ((${#missing[@]} > 0)) || exit 0

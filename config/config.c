@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "config/document.h"
+#include "shm/layout.h"
 #include "shm/ranges.h"
 #include "shm/settings.h"
 
 enum { MAX_TOTAL_AGENTS = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536 };
-enum { MIN_RING_SLOTS = 2, MAX_RING_SLOTS = 16 };
 
 _Static_assert(sizeof(enum event_loop_choice) == sizeof(uint32_t), "choice_type writes 32 bits");
 

@@ -231,7 +231,7 @@ bool parse_switch(const char *text, bool *on, struct problem *problem) {
 }
 
 struct real_text format_real(float real) {
-    struct real_text out;
+    struct real_text out = {0};
     for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         (void)snprintf(out.text, sizeof out.text, "%.*g", digits, (double)real);
         char *comma = strchr(out.text, ',');

@@ -8,11 +8,30 @@ static size_t line_of_offset(const struct source *source, size_t offset) {
     return line;
 }
 
-static bool indented_with_tab(const struct source *source, size_t line) {
-    size_t i = 0;
-    for (size_t at = 1; at < line && i < source->size; i++) at += source->bytes[i] == '\n';
-    while (i < source->size && source->bytes[i] == ' ') i++;
-    return i < source->size && source->bytes[i] == '\t';
+/* The line is without its break, and not terminated. */
+static const char *stray_in_line(const uint8_t *line, size_t size) {
+    const uint8_t *comment = memchr(line, '#', size);
+    if (comment) size = (size_t)(comment - line);
+    size_t indent = 0;
+    while (indent < size && line[indent] == ' ') indent++;
+    if (indent < size && line[indent] == '\t')
+        return "this line is indented with a tab; YAML allows only spaces";
+    if (memmem(line, size, "\u00A0", 2)) return "this line holds a no-break space; type an ordinary one";
+    if (memmem(line, size, "```", 3)) return "this line is a Markdown fence; remove it";
+    return NULL;
+}
+
+/* What pasting leaves behind often trips libyaml only on a later line, so this looks at all up to that. */
+static const char *find_stray(const struct source *source, size_t last_line, size_t *line) {
+    size_t start = 0;
+    for (*line = 1; *line <= last_line && start < source->size; ++*line) {
+        const uint8_t *text = source->bytes + start, *end = memchr(text, '\n', source->size - start);
+        const size_t size = end ? (size_t)(end - text) : source->size - start;
+        const char *stray = stray_in_line(text, size);
+        if (stray) return stray;
+        start += size + 1;
+    }
+    return NULL;
 }
 
 /* libyaml notices an open quote or bracket, or a missing colon, only on a later line. */
@@ -32,8 +51,9 @@ bool refuse_syntax(struct problem *problem, const struct source *source, const y
                          "%s; save the file as plain UTF-8 text", parser->problem);
 
     const size_t line = parser->problem_mark.line + 1;
-    if (indented_with_tab(source, line))
-        return refuse_at(problem, source, line, "this line is indented with a tab; YAML allows only spaces");
+    size_t stray_line;
+    const char *stray = find_stray(source, line, &stray_line);
+    if (stray) return refuse_at(problem, source, stray_line, "%s", stray);
     const char *advice = advice_for_start(parser->context);
     if (advice)
         return refuse_at(problem, source, parser->context_mark.line + 1, "%s; %s", parser->problem, advice);

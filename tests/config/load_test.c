@@ -1,0 +1,135 @@
+/* Files that must be accepted. */
+#include "jostle/records.h"
+#include "tests/config/support.h"
+
+static void assert_means(const char *text, const char *plain) {
+    const struct config got = load_text(text), expected = load_text(plain);
+    assert_same_config(&got, &expected);
+}
+
+static void every_key_reaches_its_field(void **state) {
+    (void)state;
+    const struct config config = load_text(
+        "socket: /srv/game.sock\n"
+        "cores: [5, 2-3]\n"
+        "pin_cores: off\n"
+        "event_loop: epoll\n"
+        "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3}\n"
+        "physics: {substeps: '12', solver: AVBD, gravity: 1.62}\n");
+    const struct config expected = {
+        .socket = "/srv/game.sock",
+        .cores = {.count = 3, .cpus = {5, 2, 3}},
+        .pin_cores = false,
+        .event_loop = EVENT_LOOP_EPOLL,
+        .capacity =
+            {.agents = 100000, .agents_per_client = 10000, .worlds = 8, .clients = 10, .ring_slots = 3},
+        .physics = {.substeps = 12, .solver = JOSTLE_SOLVER_AVBD, .gravity = 1.62f},
+    };
+    assert_same_config(&config, &expected);
+}
+
+static void the_shipped_file_holds_the_defaults(void **state) {
+    (void)state;
+    struct config shipped, defaults;
+    struct problem problem;
+    config_defaults(&defaults);
+    if (!config_load("config/jostle.yaml", &shipped, &problem)) fail_msg("%s", problem.text);
+    assert_same_config(&shipped, &defaults);
+}
+
+static void an_empty_file_or_section_means_the_defaults(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "",
+        "\n\n",
+        "\uFEFF",
+        "# nothing yet\n",
+        "---\n",
+        "---\n...\n",
+        "{}",
+        "null",
+        "capacity:\nphysics:\n  # substeps: 4\npresets:\n",
+        "capacity: {}\nphysics: ~\npresets: null\n",
+    };
+    struct config defaults;
+    config_defaults(&defaults);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const struct config config = load_text(texts[i]);
+        assert_same_config(&config, &defaults);
+    }
+}
+
+static void the_way_a_file_is_saved_does_not_matter(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "\uFEFFphysics:\n  substeps: 4\n",
+        "\uFEFF# Notepad\r\nphysics:\r\n  substeps: 4\r\n",
+        "physics:\r  substeps: 4\r",
+        "physics:   \n      substeps :\t4   # four",
+        "---\n\"physics\":\n  'substeps': \"4\"\n---\n",
+        "{\"physics\": {\"substeps\": 4}}",
+        "physics: !!map\n  substeps: !!int 4\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) assert_int_equal(load_text(texts[i]).physics.substeps, 4);
+}
+
+static void utf16_from_powershell_is_read(void **state) {
+    (void)state;
+    static const char text[] = "physics:\r\n  substeps: 4\r\n";
+    uint8_t bytes[2 * sizeof text] = {0xFF, 0xFE};
+    for (size_t i = 0; text[i]; i++) bytes[2 + 2 * i] = (uint8_t)text[i];
+    struct config config = {0};
+    struct problem problem;
+    assert_true(load_bytes(bytes, sizeof bytes, &config, &problem));
+    assert_int_equal(config.physics.substeps, 4);
+}
+
+static void words_mean_what_was_typed(void **state) {
+    (void)state;
+    assert_means("physics: {gravity: off}", "physics: {gravity: 0}");
+    assert_means("physics: {gravity: Yes}", "physics: {gravity: 9.81}");
+    assert_means("cores: 2 - 4", "cores: [2, 3, 4]");
+    assert_means("cores: 2, 3", "cores:\n- 2\n- '3'");
+    assert_means("cores: 0", "cores: [0]");
+    assert_means("cores: AUTO\nsocket: auto", "");
+    assert_int_equal(load_text("event_loop: IO-uring").event_loop, EVENT_LOOP_IO_URING);
+    assert_true(load_text("physics: {gravity: 1}").physics.gravity == 1.0f);
+}
+
+static void a_preset_inherits_from_physics_even_when_it_comes_first(void **state) {
+    (void)state;
+    const struct config config = load_text("presets:\n  horde: {substeps: 4}\n  plain:\n"
+                                           "physics: {substeps: 9, gravity: 3}\n");
+    const struct preset *horde = config_find_preset(&config, "horde");
+    assert_non_null(horde);
+    assert_int_equal(horde->physics.substeps, 4);
+    assert_true(horde->physics.gravity == 3.0f);
+    assert_int_equal(config_find_preset(&config, "plain")->physics.substeps, 9);
+    assert_null(config_find_preset(&config, "hord"));
+}
+
+static void an_alias_repeats_its_latest_anchor(void **state) {
+    (void)state;
+    assert_means("presets:\n  a: &x {substeps: &n 2}\n  b: *x\n  c: &x {gravity: *n}\n  d: *x\n",
+                 "presets:\n  a: {substeps: 2}\n  b: {substeps: 2}\n  c: {gravity: 2}\n  d: {gravity: 2}\n");
+}
+
+static void a_small_total_lowers_the_default_share_of_a_client(void **state) {
+    (void)state;
+    assert_int_equal(load_text("capacity: {agents: 500}").capacity.agents_per_client, 500);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_key_reaches_its_field),
+        cmocka_unit_test(the_shipped_file_holds_the_defaults),
+        cmocka_unit_test(an_empty_file_or_section_means_the_defaults),
+        cmocka_unit_test(the_way_a_file_is_saved_does_not_matter),
+        cmocka_unit_test(utf16_from_powershell_is_read),
+        cmocka_unit_test(words_mean_what_was_typed),
+        cmocka_unit_test(a_preset_inherits_from_physics_even_when_it_comes_first),
+        cmocka_unit_test(an_alias_repeats_its_latest_anchor),
+        cmocka_unit_test(a_small_total_lowers_the_default_share_of_a_client),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,144 @@
+/* What must hold for any settings and any bytes. A failure prints the text that caused it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/scalar.h"
+#include "jostle/records.h"
+#include "shm/mix.h"
+#include "shm/ranges.h"
+#include "tests/config/support.h"
+
+static uint32_t below(uint64_t *seed, size_t bound) {
+    return (uint32_t)(mix64(*seed += GOLDEN_GAMMA) % bound);
+}
+
+static float real_of_bits(uint32_t bits) {
+    float real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
+static struct physics_config random_physics(uint64_t *seed) {
+    struct physics_config physics;
+    physics.substeps = 1 + below(seed, MAX_SUBSTEPS);
+    physics.solver = below(seed, 2) ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD;
+    physics.gravity = real_of_bits(below(seed, float_bits(MAX_GRAVITY) + 1));
+    return physics;
+}
+
+/* Appends up to three pieces that mean something to YAML. */
+static void add_awkward_text(uint64_t *seed, char *text) {
+    static const char *const pieces[] = {"null", "no", " ", ": ", " #", "\"", "'",   "\\", "*a",
+                                         "&",    "-",  "1", "{",  ",",  "é",  "---", "<<", "a"};
+    text += strlen(text);
+    for (uint32_t left = 1 + below(seed, 3); left > 0; left--)
+        text = stpcpy(text, pieces[below(seed, COUNT_OF(pieces))]);
+}
+
+static void add_random_presets(uint64_t *seed, struct config *config) {
+    for (uint32_t left = below(seed, CONFIG_MAX_PRESETS + 1); left > 0; left--) {
+        struct preset preset = {.physics = random_physics(seed)};
+        add_awkward_text(seed, preset.name);
+        if (!config_find_preset(config, preset.name)) config->presets[config->preset_count++] = preset;
+    }
+}
+
+static struct config random_config(uint64_t *seed) {
+    struct config config = {.physics = random_physics(seed)};
+    if (below(seed, 4)) {
+        config.socket[0] = '/';
+        add_awkward_text(seed, config.socket);
+    }
+    config.cores.count = below(seed, 5);
+    for (uint32_t i = 0; i < config.cores.count; i++)
+        config.cores.cpus[i] = (uint16_t)(4 * below(seed, 256) + i);
+    config.pin_cores = below(seed, 2);
+    config.event_loop = (enum event_loop_choice)below(seed, 3);
+    config.capacity.agents_per_client = 1 + below(seed, MAX_WORLD_AGENTS);
+    config.capacity.agents = config.capacity.agents_per_client + below(seed, 1000000);
+    config.capacity.worlds = 1 + below(seed, 1000);
+    config.capacity.clients = 1 + below(seed, 1000);
+    config.capacity.ring_slots = 2 + below(seed, 3);
+    add_random_presets(seed, &config);
+    return config;
+}
+
+static void assert_round_trip(const struct config *config) {
+    char *text = printed(config);
+    const struct config back = load_text(text);
+    free(text);
+    assert_same_config(&back, config);
+}
+
+static void printed_settings_load_back_the_same(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int i = 0; i < 200; i++) {
+        const struct config config = random_config(&seed);
+        assert_round_trip(&config);
+    }
+}
+
+static void every_spelling_of_a_count_gives_that_count(void **state) {
+    (void)state;
+    uint64_t seed = 2;
+    for (int i = 0; i < 2000; i++) {
+        const uint32_t n = below(&seed, UINT32_MAX);
+        char texts[5][32];
+        (void)snprintf(texts[0], sizeof *texts, "0%u", n);
+        (void)snprintf(texts[1], sizeof *texts, "%u_%03u", n / 1000, n % 1000);
+        (void)snprintf(texts[2], sizeof *texts, "%u.%03uk", n / 1000, n % 1000);
+        (void)snprintf(texts[3], sizeof *texts, "%.9e", (double)n);
+        (void)snprintf(texts[4], sizeof *texts, "0x%X", n);
+        for (size_t k = 0; k < COUNT_OF(texts); k++) {
+            uint32_t count = 0;
+            struct problem problem;
+            if (!parse_count(texts[k], 0, UINT32_MAX, &count, &problem)) fail_msg("%s", problem.text);
+            if (count != n) fail_msg("%s gave %u", texts[k], count);
+        }
+    }
+}
+
+/* Overwrites a few bytes with YAML's own punctuation, or with anything. */
+static void damage(uint64_t *seed, char *text, size_t size) {
+    static const char marks[] = " \n\t:-,.[]{}\"'#&*!|>?%~0123456789ek_";
+    for (uint32_t left = 1 + below(seed, 3); left > 0; left--) {
+        const uint32_t at = below(seed, size);
+        text[at] = (char)(below(seed, 8) ? marks[below(seed, sizeof marks)] : (int)below(seed, 256));
+    }
+}
+
+static void a_damaged_file_is_valid_or_refused_with_a_line(void **state) {
+    (void)state;
+    static const char whole[] = "socket: \"/run/a.sock\"\ncores: [2, 4-7]\npin_cores: no\n"
+                                "capacity:\n  agents: 100_000\n  worlds: &w 16\n  clients: *w\n"
+                                "physics: &p\n  substeps: 8\n  gravity: 9.81\n"
+                                "presets:\n  a: {solver: pbd}\n  b: *p\n  c:\n";
+    uint64_t seed = 3;
+    unsigned accepted = 0;
+    for (int i = 0; i < 4000; i++) {
+        char text[sizeof whole];
+        memcpy(text, whole, sizeof whole);
+        damage(&seed, text, sizeof whole - 1);
+        struct config config;
+        struct problem problem;
+        if (load_bytes(text, sizeof whole - 1, &config, &problem)) {
+            assert_round_trip(&config);
+            accepted++;
+            continue;
+        }
+        /* If libcyaml refuses, the checks before it missed something, and its message has no line. */
+        if (strncmp(problem.text, "FILE:", 5) != 0 || strstr(problem.text, "cannot load"))
+            fail_msg("%s\ngave %s", text, problem.text);
+    }
+    assert_in_range(accepted, 100, 1000);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(printed_settings_load_back_the_same),
+        cmocka_unit_test(every_spelling_of_a_count_gives_that_count),
+        cmocka_unit_test(a_damaged_file_is_valid_or_refused_with_a_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

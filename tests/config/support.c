@@ -1,0 +1,73 @@
+#include "tests/config/support.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "shm/mix.h"
+
+bool load_bytes(const void *bytes, size_t size, struct config *config, struct problem *problem) {
+    const int fd = memfd_create("config", MFD_CLOEXEC);
+    assert_true(fd >= 0);
+    assert_int_equal(write(fd, bytes, size), size);
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct problem raw;
+    const bool ok = config_load(path, config, &raw);
+    close(fd);
+    if (ok) return true;
+
+    const char *named = strstr(raw.text, path);
+    assert_non_null(named);
+    refuse(problem, "%.*sFILE%s", (int)(named - raw.text), raw.text, named + strlen(path));
+    return false;
+}
+
+struct config load_text(const char *text) {
+    struct config config = {0};
+    struct problem problem;
+    if (!load_bytes(text, strlen(text), &config, &problem))
+        fail_msg("%s\nwas refused: %s", text, problem.text);
+    return config;
+}
+
+void assert_refused(const char *text, unsigned line, const char *words) {
+    struct config config;
+    struct problem problem = {0};
+    if (load_bytes(text, strlen(text), &config, &problem)) fail_msg("%.200s\nwas accepted", text);
+    char place[32];
+    (void)snprintf(place, sizeof place, "FILE:%u: ", line);
+    if (strncmp(problem.text, place, strlen(place)) != 0 || !strstr(problem.text, words))
+        fail_msg("%.200s\ngave     %s\nexpected %s... %s", text, problem.text, place, words);
+}
+
+static void assert_same_physics(const struct physics_config *a, const struct physics_config *b) {
+    assert_int_equal(a->substeps, b->substeps);
+    assert_int_equal(a->solver, b->solver);
+    assert_int_equal(float_bits(a->gravity), float_bits(b->gravity));
+}
+
+void assert_same_config(const struct config *a, const struct config *b) {
+    assert_string_equal(a->socket, b->socket);
+    assert_int_equal(a->cores.count, b->cores.count);
+    assert_memory_equal(a->cores.cpus, b->cores.cpus, a->cores.count * sizeof *a->cores.cpus);
+    assert_int_equal(a->pin_cores, b->pin_cores);
+    assert_int_equal(a->event_loop, b->event_loop);
+    assert_memory_equal(&a->capacity, &b->capacity, sizeof a->capacity);
+    assert_same_physics(&a->physics, &b->physics);
+    assert_int_equal(a->preset_count, b->preset_count);
+    for (uint32_t i = 0; i < a->preset_count; i++) {
+        assert_string_equal(a->presets[i].name, b->presets[i].name);
+        assert_same_physics(&a->presets[i].physics, &b->presets[i].physics);
+    }
+}
+
+char *printed(const struct config *config) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    assert_non_null(out);
+    config_print(config, out);
+    assert_int_equal(fclose(out), 0);
+    return text;
+}
