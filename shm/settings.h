@@ -7,7 +7,7 @@
 #include "jostle/records.h"
 #include "shm/problem.h"
 
-enum { DEFAULT_SUBSTEPS = 6 };
+enum { DEFAULT_SUBSTEPS = 4 };
 #define DEFAULT_GRAVITY 9.81f
 
 /* Every default is filled in: no zero here means "unset". */

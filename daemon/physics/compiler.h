@@ -1,0 +1,12 @@
+/* Hints that change speed and nothing else. */
+#pragma once
+
+#if defined(__GNUC__)
+#define INLINE static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define INLINE static inline
+#define RARELY(condition) (condition)
+#define PREFETCH(address) ((void)(address))
+#endif

@@ -1,0 +1,171 @@
+/* Everything that the passes of one frame share. Nothing in it outlives the frame. */
+#pragma once
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "daemon/physics/grid.h"
+#include "daemon/physics/partition.h"
+#include "daemon/physics/rules.h"
+#include "daemon/physics/solver.h"
+#include "shm/ranges.h"
+
+/* ---- In the game's order ---- */
+
+/* The one copy taken of the game's records. */
+struct staged {
+    jostle_agent agent;
+    jostle_handoff handoff;
+};
+
+/* In place of a reach, for agents that take no part. */
+#define REACH_DISABLED 0.0f
+#define REACH_REJECTED (-1.0f)
+
+/* Circles on the ground, in coarse ticks, that agents are expected to stay within. */
+struct footprints {
+    int32_t *x, *y;
+    float *reach;
+};
+
+struct chunk {
+    struct survey survey;
+    uint32_t rejected_count;
+};
+
+/* ---- In the grid's order ---- */
+
+enum {
+    TRAIT_PROFILE = 0x3fff,
+    TRAIT_AGENT_FLAG_SHIFT = 14,
+    TRAIT_KINEMATIC = JOSTLE_AGENT_KINEMATIC << TRAIT_AGENT_FLAG_SHIFT,
+    TRAIT_FLYING = JOSTLE_AGENT_FLYING << TRAIT_AGENT_FLAG_SHIFT,
+    TRAIT_TEAM_SHIFT = 16,
+};
+
+/* What neighbours need of an agent. What moves is held in two versions, Pre and Current: a substep reads
+ * everyone's Pre and writes its own Current, then the two swap. Positions are in wrapping ticks. */
+struct slot {
+    alignas(64) struct {
+        uint32_t x, y;
+        float vx, vy;
+    } across[2];
+    struct {
+        uint32_t z; /* of the centre of the lower sphere */
+        float vz;
+    } up[2];
+    float radius; /* less what it has given way */
+    float mass;   /* times its push resistance */
+    float spine;  /* between the centres of its spheres */
+    uint32_t traits;
+};
+_Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
+
+/* What gathering needs to tell a plain pair: two calm agents, with no friction or softness, whose spines stay
+ * side by side. Heights are in coarse ticks and allow for travel. An agent that is never plain has INT32_MAX
+ * for its lower sphere. */
+struct stance {
+    int32_t lower_at_most, upper_at_least;
+    uint32_t layer, mask;
+};
+
+/* In coarse ticks: the heights that an agent may occupy in the frame. */
+struct extent {
+    int32_t bottom, top;
+};
+
+/* Beside the JOSTLE_RESULT_* flags. */
+enum {
+    STATUS_RESULT_FLAGS = 0xff,
+    STATUS_CALM = 1 << 8,    /* its neighbours count on its staying under CALM_STEP */
+    STATUS_STRAYED = 1 << 9, /* it has outgrown its first reach */
+    STATUS_ON_FLOOR = 1 << 10,
+    STATUS_CONTACTS_SHIFT = 16,
+};
+
+/* What only the agent itself needs, one array per field. */
+struct group {
+    alignas(64) float moved[3][GROUP_SLOTS]; /* since the start of the frame */
+    float pushed[GROUP_SLOTS];               /* summed pushes, as they would move its own mass */
+    uint32_t status[GROUP_SLOTS];
+    float desired[3][GROUP_SLOTS];
+    float steering[GROUP_SLOTS]; /* speed that it may gain in a substep */
+    float floor[GROUP_SLOTS];    /* from its feet at the start */
+    float travel[GROUP_SLOTS];   /* how far its reach lets it move */
+    float leverage[GROUP_SLOTS]; /* its slot's mass over its own */
+    float squeeze[GROUP_SLOTS];  /* its contacts' mean depth in the last substep */
+};
+
+/* A block of LANE_COUNT slots lists its pairs as a header, then rows of one neighbour for each lane. */
+enum {
+    PAIRS_PLAIN = 1 << 30,
+    PAIRS_ROWS = PAIRS_PLAIN - 1,
+    BUSY_PAIR_WORDS = 12 * TASK_SLOTS,
+    ROW_SLACK = 3, /* rows are written four at a time */
+};
+
+/* Up to TASK_SLOTS slots of one tier: the unit of work of the passes that follow the sort. */
+struct batch {
+    alignas(64) uint32_t first_slot, end_slot;
+    uint32_t neighbour_limit;
+    uint32_t spill_slot; /* blocks from here on did not fit in pairs */
+    uint32_t *pairs, *spilled_pairs;
+    uint32_t listed_count;
+    bool has_strays;
+    atomic_bool stale; /* its pairs must be gathered again */
+    uint64_t candidate_count, pair_count, hash;
+};
+
+struct crowd {
+    struct solver_frame frame;
+    struct rules rules;
+    uint64_t secret;
+    uint32_t profile_count;
+    uint32_t substep;
+    uint32_t regather_count;
+
+    struct staged *staged; /* followed by a group of inert records, which fill out ragged blocks */
+    uint64_t *ids;
+    struct footprints inputs;
+    struct chunk *chunks;
+    struct partition partition;
+
+    struct grid grid;
+    uint32_t *bucket_starts;
+    struct entry *members; /* of each slot */
+    struct footprints footprints;
+    _Atomic uint32_t *lookouts; /* the reach of the widest stray that touches each slot */
+    struct stance *stances;
+    struct extent *extents;
+    struct slot *slots;
+    struct group *groups;
+    struct batch *batches;
+    uint32_t batch_count;
+    uint32_t nobody; /* a slot that touches nothing, to pad rows of pairs */
+    uint32_t *busy_pairs, *spare_pairs;
+
+    alignas(64) atomic_bool has_repeated_ids, has_new_strays, all_stale;
+    struct profile_rules profiles[MAX_PROFILES];
+};
+
+static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {
+    return chunk * crowd->partition.chunk_agents;
+}
+
+static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
+    const uint32_t end = chunk_first(crowd, chunk + 1);
+    return end < crowd->frame.agent_count ? end : crowd->frame.agent_count;
+}
+
+static inline int64_t to_ticks(const struct rules *rules, double coordinate) {
+    return (int64_t)(coordinate * (double)rules->per_tick);
+}
+
+static inline int32_t to_coarse(int64_t ticks) { return (int32_t)(ticks >> COARSE_SHIFT); }
+
+/* Rounding to coarse ticks moves a footprint by under two. */
+#define REACH_PADDING 3.0f
+
+static inline float floor_of(const struct rules *rules, const struct staged *staged) {
+    if (staged->agent.flags & JOSTLE_AGENT_OWN_FLOOR) return staged->handoff.floor_height;
+    return rules->has_floor ? 0.0f : NO_FLOOR;
+}

@@ -1,0 +1,16 @@
+/* The passes that run on lanes. Each is compiled once for every instruction set. */
+#pragma once
+#include "daemon/physics/crowd.h"
+
+typedef void task_function(struct crowd *crowd, uint32_t task);
+
+struct kernels {
+    task_function *admit_chunk;    /* copies and checks the game's records, and gives each a footprint */
+    task_function *fill_batch;     /* sets up the slots of sorted agents */
+    task_function *gather_batch;   /* lists each slot's pairs */
+    task_function *substep_batch;  /* resolves contacts, and moves */
+    task_function *announce_batch; /* tells the neighbours of strays to gather again */
+    task_function *write_batch;    /* writes results, and hashes them */
+};
+
+const struct kernels *isa_kernels(enum isa isa);

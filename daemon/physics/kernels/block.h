@@ -1,0 +1,111 @@
+/* Moves a block of LANE_COUNT agents between the crowd's arrays and lanes. */
+#pragma once
+#include "daemon/physics/kernels/names.h"
+
+/* One field of struct group, for the block that starts at the slot. */
+#define OWN(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
+#define LOAD_OWN3(crowd, slot, field)                                                         \
+    ((lanes3){lanes_load(OWN(crowd, slot, field[0])), lanes_load(OWN(crowd, slot, field[1])), \
+              lanes_load(OWN(crowd, slot, field[2]))})
+#define STORE_OWN3(crowd, slot, field, value) \
+    store3(OWN(crowd, slot, field[0]), OWN(crowd, slot, field[1]), OWN(crowd, slot, field[2]), value)
+
+INLINE void store3(float *x, float *y, float *z, lanes3 value) {
+    lanes_store(x, value.x);
+    lanes_store(y, value.y);
+    lanes_store(z, value.z);
+}
+
+/* A struct slot in each lane. */
+struct bodies {
+    words x, y, z;
+    lanes3 velocity;
+    lanes radius, mass, spine;
+    words traits;
+};
+
+/* Of the listed slots, or where there is no list, of those from the first on. */
+INLINE struct bodies load_bodies(const struct slot *slots, const uint32_t *list, uint32_t version) {
+    lanes across[4], up[2], fixed[4];
+    rows_load4((struct rows){&slots->across[version], list, sizeof *slots}, across);
+    rows_load2((struct rows){&slots->up[version], list, sizeof *slots}, up);
+    rows_load4((struct rows){(const char *)slots + offsetof(struct slot, radius), list, sizeof *slots},
+               fixed);
+    return (struct bodies){
+        .x = lanes_bits(across[0]),
+        .y = lanes_bits(across[1]),
+        .z = lanes_bits(up[0]),
+        .velocity = {across[2], across[3], up[1]},
+        .radius = fixed[0],
+        .mass = fixed[1],
+        .spine = fixed[2],
+        .traits = lanes_bits(fixed[3]),
+    };
+}
+
+INLINE void store_version(struct slot *slots, uint32_t version, const struct bodies *bodies) {
+    const lanes across[4] = {words_as_lanes(bodies->x), words_as_lanes(bodies->y), bodies->velocity.x,
+                             bodies->velocity.y};
+    const lanes up[2] = {words_as_lanes(bodies->z), bodies->velocity.z};
+    rows_store4(&slots->across[version], sizeof *slots, across);
+    rows_store2(&slots->up[version], sizeof *slots, up);
+}
+
+/* One row of each lane's struct profile_rules, given that row of the first profile. */
+INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, words profile, lanes out[4]) {
+    if (crowd->profile_count == 1) {
+        uint32_t row[4];
+        memcpy(row, first_row, sizeof row);
+        out[0] = words_as_lanes(words_splat(row[0]));
+        out[1] = words_as_lanes(words_splat(row[1]));
+        out[2] = words_as_lanes(words_splat(row[2]));
+        out[3] = words_as_lanes(words_splat(row[3]));
+        return;
+    }
+    uint32_t indices[LANE_COUNT];
+    words_store(indices, profile);
+    rows_load4((struct rows){first_row, indices, sizeof(struct profile_rules)}, out);
+}
+
+struct mobility {
+    lanes max_speed, fall_speed, air_control, restitution;
+};
+
+/* With the agent's own flags applied to its profile. */
+INLINE struct mobility load_mobility(const struct crowd *crowd, words traits) {
+    lanes row[4];
+    load_profile_row(crowd, &crowd->profiles->motion, traits & TRAIT_PROFILE, row);
+    return (struct mobility){
+        .max_speed = lanes_select(words_lack(traits, TRAIT_KINEMATIC), row[0],
+                                  lanes_splat(2.0f * crowd->rules.top_speed)),
+        .fall_speed = lanes_where(words_lack(traits, TRAIT_KINEMATIC | TRAIT_FLYING), row[1]),
+        .air_control = row[2],
+        .restitution = row[3],
+    };
+}
+
+struct surface {
+    lanes friction, ally_softness, slope_cosine;
+    words stacks;
+};
+
+INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
+    lanes row[4];
+    load_profile_row(crowd, &crowd->profiles->surface, traits & TRAIT_PROFILE, row);
+    return (struct surface){row[0], row[1], row[2], words_have(lanes_bits(row[3]), JOSTLE_PROFILE_STACKS)};
+}
+
+/* Whether a velocity stays under CALM_STEP. */
+INLINE words is_calm(const struct rules *rules, lanes speed, lanes radius) {
+    return lanes_less_equal(speed * rules->h, radius * CALM_STEP);
+}
+
+/* How far contacts are expected to move an agent in a frame. Too little costs a second gather, never a pair.
+ */
+INLINE lanes jostling_room(const struct rules *rules, lanes radius) {
+    return lanes_at_most(radius * 0.25f, 4.0f * rules->metre * rules->dt);
+}
+
+INLINE lanes reach_of(const struct rules *rules, lanes radius, lanes travel) {
+    return (radius + travel + rules->touch_distance) * (rules->per_coarse_tick * 1.001f) + REACH_PADDING;
+}

@@ -1,0 +1,172 @@
+/* The full pair: the exact 3D capsule test, with sweeps, stacking, soft allies and friction. */
+#pragma once
+#include "daemon/physics/kernels/contact.h"
+
+#define FAR_APART (-1e15f)
+
+/* Two capsules, seen from the neighbour's lower sphere. */
+struct capsules {
+    lanes3 apart;
+    lanes radius, own_spine, other_spine;
+};
+
+/* The signed gap between the spines: positive when the agent is above, and 0 when they are side by side. */
+INLINE lanes spine_gap(const struct capsules *pair, lanes z) {
+    return lanes_positive(z - pair->other_spine) + lanes_at_most(z + pair->own_spine, 0.0f);
+}
+
+/* When a point that moves by `step` enters a ball about the origin, in steps: 0 if inside, over 1 if never.
+ */
+INLINE lanes entry_time(lanes3 from, lanes3 step, lanes radius) {
+    const lanes outside = dot3(from, from) - radius * radius, inward = -dot3(from, step);
+    const lanes discriminant = inward * inward - dot3(step, step) * outside;
+    const words enters = lanes_over(inward, 0.0f) & lanes_over(discriminant, 0.0f);
+    const lanes time = lanes_at_most(outside / (inward + lanes_sqrt(lanes_positive(discriminant))), 2.0f);
+    return lanes_where(lanes_over(outside, 0.0f), lanes_select(enters, time, lanes_splat(2.0f)));
+}
+
+/* The capsules meet where their endless cylinders do, unless that is past the spines; then their ends may. */
+INLINE lanes impact_time(const struct capsules *pair, lanes3 step) {
+    const lanes3 apart = pair->apart;
+    const lanes side = entry_time((lanes3){apart.x, apart.y, lanes_zero()},
+                                  (lanes3){step.x, step.y, lanes_zero()}, pair->radius);
+    const lanes gap = spine_gap(pair, apart.z + step.z * side);
+    const lanes end_z =
+        lanes_select(lanes_over(gap, 0.0f), apart.z - pair->other_spine, apart.z + pair->own_spine);
+    const lanes end = entry_time((lanes3){apart.x, apart.y, end_z}, step, pair->radius);
+    return lanes_select(lanes_equal(gap, lanes_zero()), side, end);
+}
+
+/* How a pair is parted, which the upper agent decides. */
+struct parting {
+    words sideways; /* it may not stand on others, so nothing holds it up */
+    words upward;   /* it stands on the other, and does not slide */
+    words supported;
+    lanes steepness; /* of the true normal, squared: 1 when one is right above the other */
+};
+
+INLINE struct parting find_normal(const struct pair_source *source, const uint32_t *list,
+                                  const struct capsules *pair, const words flying[2],
+                                  const struct surface surfaces[2], struct contact *contact) {
+    const lanes3 apart = pair->apart;
+    const lanes gap = spine_gap(pair, apart.z), height = lanes_abs(gap);
+    const lanes across_squared = apart.x * apart.x + apart.y * apart.y, across = lanes_sqrt(across_squared);
+    const lanes distance = lanes_at_least(lanes_sqrt(across_squared + gap * gap), TINY_LENGTH);
+    const words above = lanes_over(gap, 0.0f), level = lanes_equal(gap, lanes_zero());
+    const words upper_flies = words_select(above, flying[0], flying[1]);
+    const words upper_stacks = words_select(above, surfaces[0].stacks, surfaces[1].stacks);
+    const lanes slope_cosine = lanes_select(above, surfaces[0].slope_cosine, surfaces[1].slope_cosine);
+
+    struct parting parting;
+    parting.sideways = level | ~(upper_flies | upper_stacks);
+    parting.upward = ~parting.sideways & ~upper_flies & lanes_less_equal(slope_cosine * distance, height);
+    parting.supported = parting.upward & above;
+    const lanes3 direction = heading(source, list, apart, across);
+    const lanes outward = across / distance, upward = gap / distance;
+    parting.steepness = upward * upward;
+
+    /* Along one axis, the room that the spheres need depends on how far apart they are on the other. */
+    const lanes offset = lanes_select(parting.sideways, height, across);
+    const lanes needed = lanes_select(
+        level, pair->radius, lanes_sqrt(lanes_positive(pair->radius * pair->radius - offset * offset)));
+    const lanes axis_depth =
+        lanes_select(lanes_less(offset, pair->radius),
+                     needed - lanes_select(parting.sideways, across, height), lanes_splat(FAR_APART));
+    contact->depth = lanes_select(parting.sideways | parting.upward, axis_depth, pair->radius - distance);
+    const lanes3 vertical = {lanes_zero(), lanes_zero(), lanes_select(above, lanes_one(), -lanes_one())};
+    const lanes3 slanted = {direction.x * outward, direction.y * outward, upward};
+    contact->normal = select3(parting.sideways, direction, select3(parting.upward, vertical, slanted));
+    return parting;
+}
+
+INLINE void add_drag(const struct rules *rules, words where, lanes3 drag, lanes share,
+                     struct contacts *sums) {
+    const lanes3 ticks = where3(where, scale3(drag, lanes_splat(rules->per_tick)));
+    sums->drag[0] += lanes_truncate(ticks.x);
+    sums->drag[1] += lanes_truncate(ticks.y);
+    sums->drag[2] += lanes_truncate(ticks.z);
+    sums->drag_share += lanes_truncate(lanes_where(where, share * 65536.0f));
+}
+
+/* Coulomb friction. It never holds up an agent that may not stand on others. */
+INLINE void add_friction(const struct rules *rules, const struct contact *contact, words sideways,
+                         lanes3 approach, lanes grip, struct contacts *sums) {
+    const words gripping = lanes_over(grip, 0.0f);
+    if (!mask_any(gripping)) return;
+    lanes3 slip = sub3(approach, scale3(contact->normal, dot3(approach, contact->normal)));
+    slip.z = lanes_where(~sideways, slip.z);
+    const lanes share =
+        lanes_min(DAMPING * contact->share, grip / lanes_at_least(length3(slip), TINY_LENGTH));
+    add_drag(rules, gripping, scale3(slip, share), share, sums);
+}
+
+/* Slows an agent's fall past another's shoulders, which gives the sideways push time to clear it. */
+INLINE void add_cushion(const struct rules *rules, const struct contact *contact,
+                        const struct parting *parting, lanes gap, lanes approach_z, struct contacts *sums) {
+    const words falling =
+        parting->sideways & lanes_over(contact->depth, 0.0f) & lanes_over(gap * approach_z, 0.0f);
+    if (!mask_any(falling)) return;
+    const lanes share = DAMPING * contact->share * parting->steepness;
+    add_drag(rules, falling, (lanes3){lanes_zero(), lanes_zero(), approach_z * share}, share, sums);
+}
+
+/* Takes the closing of swept lanes out of the contact, and cancels it in full. */
+INLINE void add_sweep(const struct pair_source *source, words swept, lanes time, struct contact *contact,
+                      struct contacts *sums) {
+    const struct rules *rules = source->rules;
+    const words hit = swept & lanes_under(time, 1.0f) & lanes_over(contact->depth, FAR_APART);
+    const lanes stop = lanes_positive(contact->closing) * (1.0f - time) * contact->share;
+    const words stopping = hit & lanes_over(stop, 0.0f);
+    add_drag(rules, stopping, scale3(contact->normal, stop), contact->share, sums);
+    sums->load += lanes_truncate(lanes_where(
+        stopping, lanes_at_most(stop * rules->per_push_part * source->leverage, MOST_PUSH_PARTS)));
+    contact->closing = lanes_where(~swept, contact->closing);
+    const lanes old_depth = lanes_where(lanes_equal(time, lanes_zero()), contact->depth);
+    contact->depth =
+        lanes_select(swept, lanes_select(hit, old_depth, lanes_splat(FAR_APART)), contact->depth);
+}
+
+INLINE void add_support(const struct rules *rules, words supported, lanes3 velocity, struct contacts *sums) {
+    const float scale = rules->per_tick / SUPPORT_TICKS;
+    sums->support_velocity[0] += supported & lanes_truncate(velocity.x * scale);
+    sums->support_velocity[1] += supported & lanes_truncate(velocity.y * scale);
+    sums->support_count -= supported;
+}
+
+INLINE void add_full_pair(const struct pair_source *source, const uint32_t *list, struct contacts *sums) {
+    const struct rules *rules = source->rules;
+    const struct bodies *own = &source->own, other = load_bodies(source->crowd->slots, list, source->version);
+    const struct surface surfaces[2] = {load_surface(source->crowd, own->traits),
+                                        load_surface(source->crowd, other.traits)};
+    const words flying[2] = {words_have(own->traits, TRAIT_FLYING), words_have(other.traits, TRAIT_FLYING)};
+    const words team = own->traits >> TRAIT_TEAM_SHIFT;
+    const words allies = words_equal(team, other.traits >> TRAIT_TEAM_SHIFT) & words_have(team, UINT32_MAX);
+    const lanes softness =
+        lanes_where(allies, lanes_min(surfaces[0].ally_softness, surfaces[1].ally_softness));
+    struct capsules pair = {separation(source, &other), (own->radius + other.radius) * (1.0f - softness),
+                            own->spine, other.spine};
+
+    const lanes3 velocity = sub3(other.velocity, own->velocity),
+                 approach = scale3(velocity, lanes_splat(rules->h));
+    const lanes swept_step = pair.radius * SWEPT_STEP;
+    const words swept = lanes_less(swept_step * swept_step, dot3(approach, approach));
+    lanes time = lanes_zero();
+    if (mask_any(swept)) {
+        time = lanes_where(swept, impact_time(&pair, scale3(approach, -lanes_one())));
+        pair.apart = sub3(pair.apart, scale3(approach, time));
+    }
+
+    struct contact contact;
+    const struct parting parting = find_normal(source, list, &pair, flying, surfaces, &contact);
+    contact.closing = dot3(velocity, contact.normal) * rules->h;
+    contact.share = lanes_where(words_lack(own->traits & other.traits, TRAIT_KINEMATIC),
+                                other.mass / (own->mass + other.mass));
+    if (mask_any(swept)) add_sweep(source, swept, time, &contact, sums);
+
+    const lanes push = add_contact(source, &contact, false, sums);
+    add_friction(rules, &contact, parting.sideways, approach,
+                 push * (surfaces[0].friction + surfaces[1].friction) * 0.5f, sums);
+    add_cushion(rules, &contact, &parting, spine_gap(&pair, pair.apart.z), approach.z, sums);
+    add_support(rules, parting.supported & lanes_over(contact.depth, -rules->touch_distance), other.velocity,
+                sums);
+}

@@ -1,0 +1,99 @@
+/* Adds up what a block's neighbours do to it in one substep. A plain pair takes a short cut that gives the
+ * same bits as the full test, so it cannot matter which lanes share a block. */
+#pragma once
+#include "daemon/physics/kernels/block.h"
+
+/* Every sum is an integer or a maximum, so the order of neighbours cannot matter. */
+struct contacts {
+    words push[3];    /* in push parts, as are the next two */
+    words closing[3]; /* the push that would just stop each contact from deepening */
+    words load;       /* the pushes' lengths, as they would move the agent's own mass */
+    words count;
+    lanes deepest, largest_share;
+
+    words drag[3];    /* in ticks: sweeps and friction, which act on velocity in full */
+    words drag_share; /* in 65536ths: how many times over they would stop the agent */
+    words support_velocity[2], support_count;
+};
+
+/* One neighbour for each lane. The normal points at the agent. Lengths are per substep. */
+struct contact {
+    lanes3 normal;
+    lanes depth, closing;
+    lanes share; /* of the pair's correction that falls on the agent */
+};
+
+/* The block's side of its pairs. */
+struct pair_source {
+    const struct crowd *crowd;
+    const struct rules *rules;
+    uint32_t slot, version;
+    struct bodies own;
+    lanes leverage;
+};
+
+/* Returns the push, as a length. */
+INLINE lanes add_contact(const struct pair_source *source, const struct contact *contact, bool flat,
+                         struct contacts *sums) {
+    const struct rules *rules = source->rules;
+    const lanes overlap = lanes_positive(contact->depth), coming = contact->depth + contact->closing;
+    const lanes parts = contact->share * rules->per_push_part;
+    const lanes whole_push = lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
+    const lanes push = lanes_at_most(whole_push * parts, MOST_PUSH_PARTS);
+    const words pushing = lanes_over(whole_push, 0.0f);
+    const lanes closing = lanes_where(pushing, (coming - overlap) * parts);
+
+    sums->push[0] += lanes_truncate(push * contact->normal.x);
+    sums->push[1] += lanes_truncate(push * contact->normal.y);
+    sums->closing[0] += lanes_truncate(closing * contact->normal.x);
+    sums->closing[1] += lanes_truncate(closing * contact->normal.y);
+    if (!flat) {
+        sums->push[2] += lanes_truncate(push * contact->normal.z);
+        sums->closing[2] += lanes_truncate(closing * contact->normal.z);
+    }
+    sums->load += lanes_truncate(lanes_at_most(push * source->leverage, MOST_PUSH_PARTS));
+    sums->count -= lanes_over(lanes_max(contact->depth, coming), -rules->touch_distance);
+    sums->deepest = lanes_max(sums->deepest, overlap);
+    sums->largest_share = lanes_max(sums->largest_share, lanes_where(pushing, contact->share));
+    return push * rules->push_part;
+}
+
+/* The horizontal direction from the neighbour to the agent. Where they share a spot, their ids decide. */
+INLINE lanes3 heading(const struct pair_source *source, const uint32_t *list, lanes3 apart, lanes distance) {
+    const lanes inverse = 1.0f / distance;
+    const lanes3 direction = {apart.x * inverse, apart.y * inverse, lanes_zero()};
+    const uint32_t coincident = mask_bits(lanes_under(distance, 0.5f * source->rules->tick));
+    if (!RARELY(coincident)) return direction;
+
+    const struct entry *members = source->crowd->members;
+    float x[LANE_COUNT], y[LANE_COUNT];
+    lanes_store(x, direction.x);
+    lanes_store(y, direction.y);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        if (!(coincident >> lane & 1U)) continue;
+        float chosen[2];
+        parting_direction(members[source->slot + lane].id, members[list[lane]].id, chosen);
+        x[lane] = chosen[0];
+        y[lane] = chosen[1];
+    }
+    return (lanes3){lanes_load(x), lanes_load(y), lanes_zero()};
+}
+
+INLINE lanes3 separation(const struct pair_source *source, const struct bodies *other) {
+    const float tick = source->rules->tick;
+    return (lanes3){words_to_lanes(source->own.x - other->x) * tick,
+                    words_to_lanes(source->own.y - other->y) * tick,
+                    words_to_lanes(source->own.z - other->z) * tick};
+}
+
+INLINE void add_plain_pair(const struct pair_source *source, const uint32_t *list, struct contacts *sums) {
+    const struct bodies *own = &source->own, other = load_bodies(source->crowd->slots, list, source->version);
+    const lanes3 apart = separation(source, &other), approach = sub3(other.velocity, own->velocity);
+    const lanes distance = lanes_sqrt(apart.x * apart.x + apart.y * apart.y);
+    struct contact contact;
+    contact.normal = heading(source, list, apart, distance);
+    contact.depth = own->radius + other.radius - distance;
+    contact.closing = (approach.x * contact.normal.x + approach.y * contact.normal.y) * source->rules->h;
+    contact.share = other.mass / (own->mass + other.mass);
+    (void)add_contact(source, &contact, true, sums);
+}

@@ -1,0 +1,7 @@
+/* This instruction set's kernels. */
+#pragma once
+#include "daemon/physics/kernels.h"
+#include "daemon/physics/lanes/lanes.h"
+
+task_function LANES_NAME(admit_chunk), LANES_NAME(fill_batch), LANES_NAME(gather_batch);
+task_function LANES_NAME(substep_batch), LANES_NAME(announce_batch), LANES_NAME(write_batch);

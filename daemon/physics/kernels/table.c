@@ -1,0 +1,10 @@
+#include "daemon/physics/kernels/names.h"
+
+const struct kernels LANES_NAME(kernels) = {
+    .admit_chunk = LANES_NAME(admit_chunk),
+    .fill_batch = LANES_NAME(fill_batch),
+    .gather_batch = LANES_NAME(gather_batch),
+    .substep_batch = LANES_NAME(substep_batch),
+    .announce_batch = LANES_NAME(announce_batch),
+    .write_batch = LANES_NAME(write_batch),
+};

@@ -1,0 +1,108 @@
+/* Writes the results of accepted agents to the game's memory. */
+#include "daemon/physics/kernels/block.h"
+#include "daemon/physics/state_hash.h"
+
+enum { PREFETCH_SLOTS = 16 };
+
+/* The last 40 bytes of each lane's result, and how far it moved, in the game's axes. */
+struct endings {
+    float moved[3][LANE_COUNT];
+    struct ending {
+        float velocity[3], ground_normal[3], pressure;
+        uint32_t ground_id, flags, contacts_and_carry;
+    } rows[LANE_COUNT];
+};
+_Static_assert(sizeof(struct ending) == sizeof(jostle_result) - offsetof(jostle_result, velocity),
+               "results moved");
+
+INLINE void to_game_axes(const struct rules *rules, lanes3 vector, lanes out[3]) {
+    /* Adding 0 turns -0 into 0, which short cuts in the kernels would otherwise have to preserve. */
+    out[0] = vector.x + 0.0f;
+    out[1] = (rules->z_axis == 2 ? vector.y : vector.z) + 0.0f;
+    out[2] = (rules->z_axis == 2 ? vector.z : vector.y) + 0.0f;
+}
+
+INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct bodies *own, words carry,
+                        words status) {
+    const lanes give = words_to_lanes(carry >> CARRY_GIVE_SHIFT);
+    const lanes wanted =
+        lanes_at_most(lanes_load(OWN(crowd, slot, squeeze)) * (0.5f * GIVE_SHARE / GIVE_STEP) / own->radius,
+                      (float)MOST_GIVE);
+    const words next = lanes_truncate(give + (wanted - give) * crowd->rules.give_rate);
+    return (words_lack(own->traits, TRAIT_KINEMATIC) & next) << CARRY_GIVE_SHIFT |
+           (words_have(status, STATUS_ON_FLOOR) & CARRY_ON_FLOOR);
+}
+
+INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_t *indices,
+                         struct endings *endings) {
+    const struct rules *rules = &crowd->rules;
+    const struct bodies own = load_bodies(&crowd->slots[slot], NULL, rules->substeps & 1U);
+    const words status = words_load(OWN(crowd, slot, status));
+    lanes staged[4], moved[3], velocity[3], normal[3];
+    rows_load4((struct rows){(const char *)crowd->staged + offsetof(struct staged, agent.height), indices,
+                             sizeof(struct staged)},
+               staged);
+    const lanes mass = staged[1];
+    const words carry = next_carry(crowd, slot, &own, lanes_bits(staged[3]) >> 16, status);
+    const lanes upright = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one());
+    to_game_axes(rules, LOAD_OWN3(crowd, slot, moved), moved);
+    to_game_axes(rules, own.velocity, velocity);
+    to_game_axes(rules, (lanes3){lanes_zero(), lanes_zero(), upright}, normal);
+    store3(endings->moved[0], endings->moved[1], endings->moved[2], (lanes3){moved[0], moved[1], moved[2]});
+
+    const lanes pressure = lanes_load(OWN(crowd, slot, pushed)) * rules->pressure_scale * mass;
+    const lanes first[4] = {velocity[0], velocity[1], velocity[2], normal[0]};
+    const lanes second[4] = {normal[1], normal[2], pressure, lanes_zero()};
+    const lanes third[2] = {words_as_lanes(status & STATUS_RESULT_FLAGS),
+                            words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)};
+    char *rows = (char *)endings->rows;
+    rows_store4(rows, sizeof(struct ending), first);
+    rows_store4(rows + sizeof(float[4]), sizeof(struct ending), second);
+    rows_store2(rows + offsetof(struct ending, flags), sizeof(struct ending), third);
+}
+
+/* Returns the agent's share of the hash. */
+INLINE uint64_t write_result(const struct crowd *crowd, uint32_t slot, uint32_t index,
+                             const struct endings *endings) {
+    const struct staged *staged = &crowd->staged[index];
+    const uint32_t lane = slot % LANE_COUNT, up = crowd->rules.z_axis;
+    const struct ending *ending = &endings->rows[lane];
+    double position[3] = {staged->agent.position[0] + (double)endings->moved[0][lane],
+                          staged->agent.position[1] + (double)endings->moved[1][lane],
+                          staged->agent.position[2] + (double)endings->moved[2][lane]};
+    /* A fall, as a float, need not end exactly on the floor. */
+    if (RARELY(endings->moved[up][lane] != 0.0f && endings->moved[up][lane] == *OWN(crowd, slot, floor))) {
+        const double floor = floor_of(&crowd->rules, staged);
+        position[1] = up == 1 ? floor : position[1];
+        position[2] = up == 2 ? floor : position[2];
+    }
+    jostle_result *result = &crowd->frame.results[index];
+    result->position[0] = position[0];
+    result->position[1] = position[1];
+    result->position[2] = position[2];
+    memcpy((char *)result + offsetof(jostle_result, velocity), ending, sizeof *ending);
+    return state_hash(staged->agent.id, position, ending->velocity,
+                      (uint16_t)(ending->contacts_and_carry >> 16));
+}
+
+void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
+    struct batch *batch = &crowd->batches[task];
+    const uint32_t first = batch->first_slot, count = batch->end_slot - first;
+    uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
+    for (uint32_t i = 0; i < count; i++) indices[i] = crowd->members[first + i].index;
+    for (uint32_t i = 0; i < GROUP_SLOTS + PREFETCH_SLOTS; i++) indices[count + i] = indices[count - 1];
+
+    uint64_t hash = 0;
+    for (uint32_t block = 0; block < count; block += LANE_COUNT) {
+        struct endings endings;
+        find_endings(crowd, first + block, &indices[block], &endings);
+        for (uint32_t i = block; i < block + LANE_COUNT && i < count; i++) {
+            const uint32_t coming = indices[i + PREFETCH_SLOTS];
+            PREFETCH(&crowd->staged[coming].agent.id);
+            PREFETCH(&crowd->staged[coming].agent.carry);
+            PREFETCH(&crowd->frame.results[coming]);
+            hash += write_result(crowd, first + i, indices[i], &endings);
+        }
+    }
+    batch->hash = hash;
+}

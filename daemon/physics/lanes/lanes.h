@@ -1,0 +1,109 @@
+/* One agent per SIMD lane. Kernels are written once against this file and compiled for each instruction set,
+ * with one of LANES_SCALAR, LANES_SSE2 and LANES_AVX2 defined.
+ *
+ * `lanes` holds floats and `words` holds uint32_t; both take C's arithmetic operators. A mask is words that
+ * are all ones or all zeros. Every operation is exactly rounded and none mixes lanes, so the width cannot
+ * change a bit. An instruction set supplies:
+ *
+ *   lanes_min, lanes_max      a < b ? a : b and a > b ? a : b, NaN and signed zero included
+ *   lanes_truncate            to int32_t, toward zero; the caller keeps the value in range
+ *   words_to_lanes, words_less   which read their words as int32_t
+ *   lanes_bits, words_as_lanes   the same bits as the other type
+ *   rows_load4, rows_load2, rows_store4, rows_store2   between neighbouring floats of a row, and lanes
+ *   append_indices            first + n for each set bit n; it may write LANE_COUNT words whatever it counts
+ */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "daemon/physics/compiler.h"
+
+/* A row for each lane: base + indices[lane] * stride, or base + lane * stride where indices is NULL. */
+struct rows {
+    const void *base;
+    const uint32_t *indices;
+    size_t stride;
+};
+
+INLINE const void *row(struct rows rows, uint32_t lane) {
+    return (const char *)rows.base + (rows.indices ? rows.indices[lane] : lane) * rows.stride;
+}
+
+#if defined(LANES_AVX2)
+#include "daemon/physics/lanes/avx2.h"
+#elif defined(LANES_SSE2)
+#include "daemon/physics/lanes/sse2.h"
+#else
+#include "daemon/physics/lanes/scalar.h"
+#endif
+
+INLINE lanes lanes_load(const float *from) {
+    lanes value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+INLINE words words_load(const void *from) {
+    words value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+INLINE void lanes_store(float *to, lanes value) { memcpy(to, &value, sizeof value); }
+INLINE void words_store(void *to, words value) { memcpy(to, &value, sizeof value); }
+
+/* 0, 1, 2 and so on. */
+INLINE words words_counting(void) {
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return words_load(numbers);
+}
+
+INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
+INLINE words words_select(words mask, words yes, words no) { return (mask & yes) | (~mask & no); }
+INLINE words words_lack(words value, uint32_t bits) { return words_equal(value & bits, words_splat(0)); }
+INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, bits); }
+
+INLINE lanes lanes_zero(void) { return lanes_splat(0.0f); }
+INLINE lanes lanes_one(void) { return lanes_splat(1.0f); }
+INLINE lanes lanes_where(words mask, lanes value) { return words_as_lanes(mask & lanes_bits(value)); }
+INLINE lanes lanes_abs(lanes value) { return words_as_lanes(lanes_bits(value) & 0x7fffffffU); }
+INLINE lanes lanes_positive(lanes value) { return lanes_max(value, lanes_zero()); }
+INLINE lanes lanes_at_most(lanes value, float most) { return lanes_min(value, lanes_splat(most)); }
+INLINE lanes lanes_at_least(lanes value, float least) { return lanes_max(value, lanes_splat(least)); }
+INLINE words lanes_over(lanes value, float bound) { return lanes_less(lanes_splat(bound), value); }
+INLINE words lanes_under(lanes value, float bound) { return lanes_less(value, lanes_splat(bound)); }
+
+/* False for NaN. */
+INLINE words lanes_within(lanes value, float least, float most) {
+    return lanes_less_equal(lanes_splat(least), value) & lanes_less_equal(value, lanes_splat(most));
+}
+
+/* z is up, whatever the world's up axis. */
+typedef struct {
+    lanes x, y, z;
+} lanes3;
+
+INLINE lanes3 add3(lanes3 a, lanes3 b) { return (lanes3){a.x + b.x, a.y + b.y, a.z + b.z}; }
+INLINE lanes3 sub3(lanes3 a, lanes3 b) { return (lanes3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+INLINE lanes3 scale3(lanes3 a, lanes by) { return (lanes3){a.x * by, a.y * by, a.z * by}; }
+INLINE lanes dot3(lanes3 a, lanes3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+INLINE lanes length3(lanes3 a) { return lanes_sqrt(dot3(a, a)); }
+
+INLINE lanes3 select3(words mask, lanes3 yes, lanes3 no) {
+    return (lanes3){lanes_select(mask, yes.x, no.x), lanes_select(mask, yes.y, no.y),
+                    lanes_select(mask, yes.z, no.z)};
+}
+
+INLINE lanes3 where3(words mask, lanes3 a) {
+    return (lanes3){lanes_where(mask, a.x), lanes_where(mask, a.y), lanes_where(mask, a.z)};
+}
+
+/* Shortens the vectors that are longer than the limit. */
+INLINE lanes3 limit3(lanes3 a, lanes limit) {
+    const lanes squared = dot3(a, a);
+    const words over = lanes_less(limit * limit, squared);
+    if (!mask_any(over)) return a;
+    return select3(over, scale3(a, limit / lanes_sqrt(squared)), a);
+}

@@ -1,0 +1,17 @@
+# Each kernel is compiled once for every instruction set that the target may have.
+KERNEL_ISAS := scalar $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),sse2 avx2)
+KERNEL_FLAGS_scalar := -DLANES_SCALAR
+KERNEL_FLAGS_sse2 := -DLANES_SSE2
+KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2
+KERNEL_SOURCES := $(wildcard daemon/physics/kernels/*.c)
+
+define kernel_rule
+$$(BUILD)/obj/%.$(1).o: %.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(KERNEL_FLAGS_$(1)) -c $$< -o $$@
+endef
+$(foreach isa,$(KERNEL_ISAS),$(eval $(call kernel_rule,$(isa))))
+
+PHYSICS_OBJECTS := $(call objects,$(wildcard daemon/physics/*.c)) \
+	$(foreach isa,$(KERNEL_ISAS),$(KERNEL_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
+PHYSICS_LIBS := -lm

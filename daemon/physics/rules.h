@@ -1,0 +1,94 @@
+/* The constants of the simulation, and what follows from them for one frame. A change to any of them changes
+ * result bits, and so raises SIMULATION_VERSION. docs/architecture.md explains the contact model. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jostle/records.h"
+#include "shm/settings.h"
+
+/* A contact undoes these shares of its present depth, and of the depth that it is about to gain, in each
+ * substep. Among six neighbours, Jacobi is stable while STIFFNESS + 2 * DAMPING is under 4 / 3. */
+#define STIFFNESS 0.85f
+#define DAMPING 0.2f
+
+/* Beyond cancelling closing speed, contacts may accelerate an agent by RELEASE_ACCELERATION; one that is
+ * squeezed from all sides and nearly still, by up to JAM_ACCELERATION, since that is how a jam bears its
+ * load. Both fade out as the deepest contact nears DEEP_OVERLAP. The rest of a push only moves it, at
+ * PARTING_SPEED. */
+#define RELEASE_ACCELERATION 30.0f
+#define JAM_ACCELERATION 120.0f
+#define JAM_SHARE 0.25f
+#define JAM_SPEED 2.0f
+#define DEEP_OVERLAP 0.6f /* of its radius */
+#define PARTING_SPEED 1.2f
+
+/* The most that unused steering absorbs of a push, so that agents at rest are exactly still. */
+#define HOLD_ACCELERATION 20.0f
+
+/* A pressed agent slowly gives way by this share of its overlap, and slowly recovers. The lag drains the long
+ * pressure waves that would otherwise ring through a jam for many seconds. */
+#define GIVE_SHARE 0.2f
+#define GIVE_TIME_S 0.2f
+#define GIVE_STEP (1.0f / 262144.0f) /* of the radius, per count in carry */
+
+/* A pair that moves over SWEPT_STEP of its radii in a substep is swept. Two agents that each stay under
+ * CALM_STEP never are. Neighbours see steering a substep late, so it moves an agent by STEER_STEP at most. */
+#define SWEPT_STEP 0.25f
+#define CALM_STEP 0.12f
+#define STEER_STEP 0.1f
+
+#define TOUCH_DISTANCE_M 0.001f
+#define BOUNCE_SPEED 1.0f  /* a slower landing does not bounce */
+#define TINY_LENGTH 1e-18f /* stands in for 0 as a divisor */
+#define KINEMATIC_MASS 1e34f
+#define NO_FLOOR (-1e30f)
+
+/* Neighbours are compared in wrapping fixed point, so that place cannot cost precision. A tick is a power of
+ * two of the world's units, from 1 to 2 micrometres. The grid uses coarse ticks, which span the world
+ * unwrapped. */
+enum { COARSE_SHIFT = 10 };
+
+/* Pushes are summed as integers, in parts of a tick, so that the order of neighbours cannot matter. */
+#define PUSH_PARTS 16.0f
+#define MOST_PUSH_PARTS 33554432.0f /* of one contact: 64 such fit a sum */
+#define SUPPORT_TICKS 64.0f         /* the unit, per second, in which supporters' velocities are summed */
+
+enum { CARRY_ON_FLOOR = 1 << 0, CARRY_GIVE_SHIFT = 4, MOST_GIVE = 0xfff };
+
+/* Lengths are in the world's units, and `_step` marks one per substep. */
+struct rules {
+    uint32_t substeps;
+    uint32_t y_axis, z_axis; /* which of the game's axes are the solver's y and z */
+    bool has_floor;
+    float metre, dt, h, per_h;
+    float tick, per_tick, per_coarse_tick;
+    float push_part, per_push_part;
+    float touch_distance, bounce_speed, top_speed;
+    float release_step, jam_step, per_jam_speed, parting_step, hold_speed;
+    float give_rate;
+    float pressure_scale; /* from pushes summed over the frame to a mean acceleration */
+};
+
+/* A checked profile, as rows that lanes can load. */
+struct profile_rules {
+    struct {
+        float max_speed, fall_speed /* gained in a substep */, air_control, restitution;
+    } motion;
+    struct {
+        float friction, ally_softness, slope_cosine;
+        uint32_t flags;
+    } surface;
+    struct {
+        uint32_t layer, mask;
+        float push_resistance, step_height;
+    } body;
+};
+
+struct rules rules_for_frame(const struct world_settings *settings, float dt);
+
+struct profile_rules rules_for_profile(const struct world_settings *settings, const struct rules *rules,
+                                       const jostle_profile *profile);
+
+/* Which way the first of two agents on exactly one spot is pushed; the second goes the opposite way. */
+void parting_direction(uint64_t id, uint64_t other_id, float direction[2]);
