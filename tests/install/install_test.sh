@@ -1,0 +1,142 @@
+#!/bin/bash
+# make install, into folders of the test's own.
+source tests/install/support.sh
+unset PREFIX DESTDIR SYSCONFDIR UNITDIR SYSUSERSDIR LDCONFIG
+read -ra cflags <<<"${CFLAGS:-}"
+read -ra cc <<<"${CC:-cc}"
+
+# Everything is built already, and other tests are running it.
+run_make() { make --silent --old-file=all BUILD="$JOSTLE_BUILD" "$@" >"$scratch/make.log"; }
+
+files_under() { (cd "$1" && find . ! -type d ! -path '*/share/doc/*' | LC_ALL=C sort); }
+
+need_systemd() { command -v systemd-analyze >/dev/null || skip "systemd-analyze is not installed"; }
+
+a_staged_install_has_every_file_and_no_staging_path() {
+    local stage="$scratch/a stage"
+    umask 077
+    run_make install PREFIX=/usr DESTDIR="$stage"
+    diff - <(files_under "$stage") <<'END'
+./etc/jostle/jostle.yaml
+./usr/bin/jostlectl
+./usr/bin/jostled
+./usr/include/jostle.h
+./usr/include/jostle/records.h
+./usr/lib/libjostle.a
+./usr/lib/libjostle.so
+./usr/lib/libjostle.so.1
+./usr/lib/pkgconfig/jostle.pc
+./usr/lib/systemd/system/jostle.service
+./usr/lib/systemd/system/jostle.socket
+./usr/lib/sysusers.d/jostle.conf
+END
+    expect_text "$stage/usr/lib/systemd/system/jostle.service" \
+        "ExecStart=/usr/bin/jostled --config /etc/jostle/jostle.yaml"
+    if grep -rIE "$scratch|@[A-Z_]+@" "$stage/usr/lib"; then fail "a template was filled in wrongly"; fi
+    [[ -z $(find "$stage" -mindepth 1 ! -perm -o=r) ]] || fail "the installer's umask hid some files"
+}
+
+the_units_command_accepts_the_installed_configuration() {
+    local command
+    run_make install PREFIX="$scratch"
+    read -ra command < <(sed -n 's/^ExecStart=//p' "$scratch/lib/systemd/system/jostle.service")
+    "${command[@]}" --check >"$scratch/settings"
+    expect_text "$scratch/settings" "substeps:"
+}
+
+an_edited_configuration_survives_install_and_uninstall() {
+    run_make install PREFIX="$scratch/prefix"
+    echo "cores: [1]" >"$scratch/prefix/etc/jostle/jostle.yaml"
+    run_make install PREFIX="$scratch/prefix"
+    run_make uninstall PREFIX="$scratch/prefix"
+    [[ $(cat "$scratch/prefix/etc/jostle/jostle.yaml") == "cores: [1]" ]]
+}
+
+uninstall_leaves_no_file() {
+    run_make install PREFIX="$scratch/prefix"
+    run_make uninstall PREFIX="$scratch/prefix"
+    [[ -z $(find "$scratch/prefix" ! -type d) ]]
+}
+
+a_prefix_that_a_unit_cannot_hold_is_refused() {
+    for prefix in relative "/with space"; do
+        if run_make install PREFIX="$prefix" DESTDIR="$scratch/stage/" 2>"$scratch/errors"; then
+            fail "installed to $prefix"
+        fi
+        expect_text "$scratch/errors" "give a full path"
+    done
+    [[ ! -e $scratch/stage ]]
+}
+
+systemd_accepts_the_units() {
+    need_systemd
+    run_make install PREFIX="$scratch"
+    systemd-analyze verify --recursive-errors=no --man=no "$scratch"/lib/systemd/system/jostle.{socket,service}
+}
+
+the_service_is_confined() {
+    need_systemd
+    [[ $(systemd-analyze --help) == *--offline* ]] || skip "this systemd-analyze has no --offline"
+    run_make install PREFIX="$scratch"
+    # The threshold is in tenths: an exposure of 2.0.
+    systemd-analyze security --offline=true --threshold=20 "$scratch/lib/systemd/system/jostle.service" \
+        >"$scratch/score" 2>&1 || fail "$(cat "$scratch/score")"
+}
+
+sysusers_makes_the_user_and_group() {
+    command -v systemd-sysusers >/dev/null || skip "systemd-sysusers is not installed"
+    run_make install PREFIX=/usr DESTDIR="$scratch"
+    systemd-sysusers --dry-run --root="$scratch" >"$scratch/plan" 2>&1
+    expect_text "$scratch/plan" "Creating group 'jostle'"
+    expect_text "$scratch/plan" "Creating user 'jostle'"
+}
+
+# build_example LINKER_OPTION [PKG_CONFIG_OPTION]. No header of the checkout is in reach.
+build_example() {
+    local includes libs
+    export PKG_CONFIG_PATH=$scratch/lib/pkgconfig
+    read -ra includes < <(pkg-config --cflags jostle)
+    read -ra libs < <(pkg-config --libs "${@:2}" jostle)
+    cp client/examples/game.c "$scratch"
+    "${cc[@]}" "${cflags[@]}" "${includes[@]}" "$scratch/game.c" "-Wl,$1" "${libs[@]}" -Wl,-Bdynamic -lm \
+        -o "$scratch/game"
+    readelf --dynamic "$scratch/game" >"$scratch/needs"
+}
+
+play_on_installed_daemon() {
+    export JOSTLE_SOCKET=$scratch_root/$BASHPID.sock
+    "$scratch/bin/jostled" --socket "$JOSTLE_SOCKET" 2>"$scratch/daemon.log" &
+    daemon=$!
+    trap 'kill "$daemon"; wait "$daemon"' EXIT
+    until "$scratch/bin/jostlectl" status >/dev/null 2>&1; do
+        kill -0 "$daemon" || fail "the daemon ended: $(cat "$scratch/daemon.log")"
+        sleep 0.02
+    done
+    "$scratch/game" >"$scratch/game.log"
+}
+
+the_example_runs_with_the_installed_shared_library() {
+    run_make install PREFIX="$scratch"
+    build_example -Bdynamic
+    expect_text "$scratch/needs" libjostle.so.1
+    LD_LIBRARY_PATH=$scratch/lib play_on_installed_daemon
+}
+
+the_example_runs_with_the_installed_static_library() {
+    run_make install PREFIX="$scratch"
+    build_example -Bstatic --static
+    if grep libjostle "$scratch/needs"; then fail "the game needs the shared library"; fi
+    play_on_installed_daemon
+}
+
+run_tests \
+    a_staged_install_has_every_file_and_no_staging_path \
+    the_units_command_accepts_the_installed_configuration \
+    an_edited_configuration_survives_install_and_uninstall \
+    uninstall_leaves_no_file \
+    a_prefix_that_a_unit_cannot_hold_is_refused \
+    systemd_accepts_the_units \
+    the_service_is_confined \
+    sysusers_makes_the_user_and_group \
+    the_example_runs_with_the_installed_shared_library \
+    the_example_runs_with_the_installed_static_library

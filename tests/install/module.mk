@@ -1,0 +1,1 @@
+TEST_PROGRAMS += $(wildcard tests/install/*_test.sh)
