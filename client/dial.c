@@ -1,0 +1,113 @@
+#include "client/dial.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "client/error.h"
+#include "client/status.h"
+#include "shm/clock.h"
+
+enum { BACKLOG_RETRY_MS = 2 };
+
+int dial(const struct socket_path *path) {
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0) return -errno;
+    const struct sockaddr_un address = socket_path_address(path);
+    if (connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 && fcntl(fd, F_SETFL, 0) == 0)
+        return fd;
+    const int error = errno;
+    close(fd);
+    return -error;
+}
+
+static bool means_no_daemon(int error) {
+    return error == ENOENT || error == ECONNREFUSED || error == ENOTDIR || error == EPROTOTYPE;
+}
+
+static jostle_status fail_dial(const struct socket_path *path, int error) {
+    if (means_no_daemon(error))
+        return client_fail(JOSTLE_E_UNAVAILABLE,
+                           "no daemon at %s; start it with `jostled --socket %s`, or start the system's with "
+                           "`systemctl start jostle.socket`",
+                           path->text, path->text);
+    if (error == EACCES || error == EPERM)
+        return client_fail(JOSTLE_E_DENIED,
+                           "this user may not use %s; join the group that owns it (for the system's daemon: "
+                           "`sudo usermod -aG jostle $USER`) and log in again",
+                           path->text);
+    if (error == EAGAIN) return fail_unanswered(path, -ETIMEDOUT);
+    return client_fail(JOSTLE_E_SYSTEM, "cannot connect to %s: %s", path->text, strerror(error));
+}
+
+jostle_status dial_patiently(const struct socket_path *path, uint64_t deadline_ns, int *socket) {
+    int fd = dial(path);
+    while (fd == -EAGAIN && monotonic_ns() < deadline_ns) {
+        (void)poll(NULL, 0, BACKLOG_RETRY_MS);
+        fd = dial(path);
+    }
+    if (fd < 0) return fail_dial(path, -fd);
+    *socket = fd;
+    return JOSTLE_OK;
+}
+
+/* One that this user may not use counts, so that the error is about access. */
+static bool has_daemon(const struct socket_path *path) {
+    const int fd = dial(path);
+    if (fd >= 0) close(fd);
+    return fd >= 0 || !means_no_daemon(-fd);
+}
+
+const struct socket_path *choose_socket(const struct socket_path *user, const struct socket_path *system) {
+    return has_daemon(user) || !has_daemon(system) ? user : system;
+}
+
+/* A world reconnects to the same place even if the game has changed folder since. */
+static void make_absolute(struct socket_path *path) {
+    struct socket_path folder, whole = {{0}};
+    if (path->text[0] == '/' || !getcwd(folder.text, sizeof folder.text)) return;
+    const int length = snprintf(whole.text, sizeof whole.text, "%s/%s", folder.text, path->text);
+    if (length > 0 && (size_t)length < sizeof whole.text) *path = whole;
+}
+
+jostle_status resolve_socket(const char *given, struct socket_path *path) {
+    struct problem problem;
+    const char *named = given && *given ? given : socket_from_environment();
+    if (named) {
+        if (!socket_path_set(path, named, &problem)) return client_fail(JOSTLE_E_INVALID, "%s", problem.text);
+        make_absolute(path);
+        return JOSTLE_OK;
+    }
+    const struct socket_path system = {SYSTEM_SOCKET};
+    struct socket_path user;
+    *path = user_socket_path(false, &user, &problem) ? *choose_socket(&user, &system) : system;
+    return JOSTLE_OK;
+}
+
+void await_readable(int fd, uint64_t deadline_ns) {
+    const uint64_t now_ns = monotonic_ns();
+    const struct timespec left = timespec_from_ns(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
+    struct pollfd watch = {.fd = fd, .events = POLLIN};
+    (void)ppoll(&watch, 1, deadline_ns == NO_DEADLINE ? NULL : &left, NULL);
+}
+
+int receive_before(int socket, uint64_t deadline_ns, struct message *message) {
+    for (;;) {
+        await_readable(socket, deadline_ns);
+        const int error = message_receive(socket, false, message, NULL);
+        if (error != -EAGAIN) return error;
+        if (monotonic_ns() >= deadline_ns) return -ETIMEDOUT;
+    }
+}
+
+jostle_status fail_unanswered(const struct socket_path *path, int error) {
+    if (error == -ETIMEDOUT)
+        return client_fail(JOSTLE_E_UNAVAILABLE,
+                           "the daemon at %s has not answered in %d seconds; see its log", path->text,
+                           PATIENCE_S);
+    return client_fail(JOSTLE_E_UNAVAILABLE, "the daemon at %s hung up; see its log", path->text);
+}

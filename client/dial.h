@@ -1,0 +1,30 @@
+/* Finds a daemon's socket and connects to it. */
+#pragma once
+#include <stdint.h>
+
+#include "jostle.h"
+#include "shm/message.h"
+#include "shm/socket_path.h"
+
+#define NO_DEADLINE UINT64_MAX
+
+/* How long a daemon may take to come back, or to answer. */
+enum { PATIENCE_S = 10 };
+
+/* Returns a blocking socket, or -errno. Does not wait itself: a full backlog is -EAGAIN. */
+int dial(const struct socket_path *path);
+
+/* Waits out a full backlog, and puts a failure into words. */
+jostle_status dial_patiently(const struct socket_path *path, uint64_t deadline_ns, int *socket);
+
+/* The user's socket, unless no daemon is there and one is at the system's. */
+const struct socket_path *choose_socket(const struct socket_path *user, const struct socket_path *system);
+
+/* Returns when the descriptor is readable, at the deadline, or after a signal. */
+void await_readable(int fd, uint64_t deadline_ns);
+
+/* As message_receive, but gives -ETIMEDOUT rather than -EAGAIN, and only at the deadline. */
+int receive_before(int socket, uint64_t deadline_ns, struct message *message);
+
+/* For a failure of receive_before. */
+jostle_status fail_unanswered(const struct socket_path *path, int error);

@@ -1,0 +1,278 @@
+#include "client/link.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "client/dial.h"
+#include "client/error.h"
+#include "shm/clock.h"
+#include "shm/message.h"
+#include "shm/ranges.h"
+
+#define PATIENCE_NS (PATIENCE_S * NS_PER_S)
+#define REDIAL_NS (10 * NS_PER_MS)
+/* A daemon that has just been asked gets this long, even when patience has run out. */
+#define ANSWER_NS NS_PER_S
+#define GOODBYE_NS (250 * NS_PER_MS)
+
+/* ---- Descriptors */
+
+/* 0 stops it. Either way it is no longer readable. */
+static void set_timer(struct link *link, uint64_t at_ns) {
+    if (at_ns == 0 && !link->timer_set) return;
+    const struct itimerspec setting = {.it_value = timespec_from_ns(at_ns)};
+    (void)timerfd_settime(link->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+    link->timer_set = at_ns != 0;
+}
+
+void link_ring(struct link *link) {
+    set_timer(link, 1);
+    /* Even a timer set to the past rings only with the next timer interrupt, some microseconds on. */
+    await_readable(link->timer_fd, NO_DEADLINE);
+}
+
+static bool watch(const struct link *link, int fd) {
+    struct epoll_event event = {.events = EPOLLIN};
+    return epoll_ctl(link->poll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static void hang_up(struct link *link) {
+    /* A forked child's copy would keep the socket in the set. */
+    (void)epoll_ctl(link->poll_fd, EPOLL_CTL_DEL, link->socket, NULL);
+    close(link->socket);
+    link->socket = -1;
+    link->state = LINK_DOWN;
+}
+
+/* ---- The handshake. A send that finds the daemon gone is left for the next receive, which has its reason.
+ */
+
+static jostle_status send_hello(struct link *link, int socket) {
+    if (!watch(link, socket)) {
+        const jostle_status status = client_fail_errno("watch the daemon's socket");
+        close(socket);
+        return status;
+    }
+    link->socket = socket;
+    link->state = LINK_AWAITS_WELCOME;
+    link->asked_ns = monotonic_ns();
+    (void)message_send(socket, &link->hello, sizeof link->hello);
+    return JOSTLE_OK;
+}
+
+static jostle_status send_attach(struct link *link) {
+    struct attach_with_table {
+        struct attach attach;
+        struct section table[SECTION_COUNT];
+    } message = {.attach = {.type = MESSAGE_ATTACH,
+                            .table_offset = offsetof(struct attach_with_table, table),
+                            .section_bytes = sizeof(struct section),
+                            .section_count = SECTION_COUNT,
+                            .solved = ring_solved(&link->ring)}};
+    memcpy(message.table, link->ring.layout.sections, sizeof message.table);
+    const int fds[SEGMENT_COUNT] = {link->segments[SEGMENT_INPUT].fd, link->segments[SEGMENT_OUTPUT].fd};
+    const int error = message_send_segments(link->socket, &message, sizeof message, fds);
+    if (error && error != -EPIPE && error != -ECONNRESET)
+        return client_fail(JOSTLE_E_SYSTEM, "cannot pass memory to the daemon: %s", strerror(-error));
+    link->state = LINK_AWAITS_ATTACHED;
+    link->asked_ns = monotonic_ns();
+    return JOSTLE_OK;
+}
+
+static jostle_status make_ring(struct link *link, struct ring_shape shape) {
+    if (shape.slot_count < MIN_RING_SLOTS || shape.slot_count > MAX_RING_SLOTS || shape.max_agents == 0 ||
+        shape.max_agents > MAX_WORLD_AGENTS)
+        return client_fail(JOSTLE_E_MISMATCH, "the daemon offers %u slots of %u agents, which cannot be",
+                           shape.slot_count, shape.max_agents);
+    link->ring.layout = layout_plan(shape);
+    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
+        struct problem problem;
+        if (!segment_create(role, link->ring.layout.segment_bytes[role], &link->segments[role], &problem))
+            return client_fail(JOSTLE_E_SYSTEM, "%s", problem.text);
+        link->ring.bases[role] = link->segments[role].base;
+    }
+    return JOSTLE_OK;
+}
+
+/* From now on the hello asks any daemon for exactly this world. */
+static jostle_status accept_first_welcome(struct link *link, const struct welcome *welcome) {
+    link->welcome = *welcome;
+    link->hello.flags |= HELLO_RESUME;
+    link->hello.simulation_version = welcome->simulation_version;
+    link->hello.terms = welcome->terms;
+    return make_ring(link, shape_of_terms(&welcome->terms));
+}
+
+static jostle_status check_later_welcome(const struct link *link, const struct welcome *welcome) {
+    if (welcome->simulation_version == link->welcome.simulation_version &&
+        welcome->settings_hash == link->welcome.settings_hash)
+        return JOSTLE_OK;
+    return client_fail(JOSTLE_E_MISMATCH,
+                       "the daemon now at %s would give other results: it has simulation_version %u and this "
+                       "world has %u; open a new world",
+                       link->path.text, welcome->simulation_version, link->welcome.simulation_version);
+}
+
+static jostle_status on_welcome(struct link *link, const struct message *message) {
+    struct welcome welcome;
+    message_read(message, &welcome, sizeof welcome);
+    const jostle_status status = link->hello.flags & HELLO_RESUME ? check_later_welcome(link, &welcome)
+                                                                  : accept_first_welcome(link, &welcome);
+    return status == JOSTLE_OK ? send_attach(link) : status;
+}
+
+static jostle_status on_message(struct link *link, const struct message *message) {
+    if (link->state == LINK_AWAITS_WELCOME && message->type == MESSAGE_WELCOME)
+        return on_welcome(link, message);
+    if (link->state == LINK_AWAITS_ATTACHED && message->type == MESSAGE_ATTACHED) {
+        link->state = LINK_UP;
+        link->give_up_ns = 0;
+        /* Frames submitted during the handshake have not been announced. */
+        (void)message_send_type(link->socket, MESSAGE_SUBMITTED);
+        return JOSTLE_OK;
+    }
+    /* Once up, any message but a refusal only says to look at the fence. */
+    if (link->state == LINK_UP && message->type != MESSAGE_REFUSAL) return JOSTLE_OK;
+    return client_fail_message(message);
+}
+
+/* ---- Opening and closing */
+
+static jostle_status make_poll_set(struct link *link) {
+    link->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (link->poll_fd < 0) return client_fail_errno("make an epoll descriptor");
+    link->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (link->timer_fd < 0 || !watch(link, link->timer_fd)) return client_fail_errno("make a timer");
+    return JOSTLE_OK;
+}
+
+static jostle_status shake_hands(struct link *link) {
+    int socket = -1;
+    jostle_status status = dial_patiently(&link->path, monotonic_ns() + PATIENCE_NS, &socket);
+    if (status == JOSTLE_OK) status = send_hello(link, socket);
+    while (status == JOSTLE_OK && link->state != LINK_UP) {
+        struct message message;
+        const int error = receive_before(link->socket, link->asked_ns + PATIENCE_NS, &message);
+        status = error ? fail_unanswered(&link->path, error) : on_message(link, &message);
+    }
+    return status;
+}
+
+jostle_status link_open(struct link *link, const struct socket_path *path, const struct hello *hello) {
+    *link = (struct link){
+        .socket = -1, .timer_fd = -1, .poll_fd = -1, .opener = getpid(), .path = *path, .hello = *hello};
+    jostle_status status = make_poll_set(link);
+    if (status == JOSTLE_OK) status = shake_hands(link);
+    if (status != JOSTLE_OK) link_close(link);
+    return status;
+}
+
+/* The shutdown reaches the daemon even if a forked child holds the socket. Its answer, hanging up, says that
+ * the world's share of the capacity is free for the next jostle_open. */
+static void say_goodbye(const struct link *link) {
+    const uint64_t deadline_ns = monotonic_ns() + GOODBYE_NS;
+    struct message message;
+    if (shutdown(link->socket, SHUT_WR) < 0) return;
+    while (receive_before(link->socket, deadline_ns, &message) == 0 && monotonic_ns() < deadline_ns) {
+    }
+}
+
+void link_close(struct link *link) {
+    if (link->socket >= 0) {
+        if (getpid() == link->opener) say_goodbye(link);
+        close(link->socket);
+    }
+    if (link->timer_fd >= 0) close(link->timer_fd);
+    if (link->poll_fd >= 0) close(link->poll_fd);
+    for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&link->segments[role]);
+}
+
+/* ---- Life */
+
+void link_announce(struct link *link) {
+    /* If the socket is full, the daemon has announcements to read. If it is dead, it is readable. */
+    if (link->state == LINK_UP)
+        (void)message_send_type(link->socket, MESSAGE_SUBMITTED);
+    else
+        link_ring(link);
+}
+
+/* Losing the daemon is no failure: link_advance seeks another. */
+static jostle_status receive_one(struct link *link, bool block, bool *received) {
+    struct message message;
+    const int error = message_receive(link->socket, block, &message, NULL);
+    *received = error == 0;
+    if (error == -EAGAIN) return JOSTLE_OK;
+    const jostle_status status = error ? JOSTLE_E_UNAVAILABLE : on_message(link, &message);
+    if (status != JOSTLE_OK) hang_up(link);
+    if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return JOSTLE_OK;
+    link->give_up_ns = 0; /* a daemon did come, so the next wait asks afresh */
+    return status;
+}
+
+jostle_status link_drain(struct link *link) {
+    set_timer(link, 0);
+    jostle_status status = JOSTLE_OK;
+    for (bool received = true; received && link->state != LINK_DOWN;)
+        status = receive_one(link, false, &received);
+    return status;
+}
+
+static jostle_status redial(struct link *link, uint64_t now_ns) {
+    const int socket = dial(&link->path);
+    if (socket >= 0) return send_hello(link, socket);
+    if (now_ns >= link->give_up_ns)
+        return client_fail(
+            JOSTLE_E_UNAVAILABLE,
+            "the daemon at %s went away and none has come in %d seconds; start it with `jostled "
+            "--socket %s`, then wait again",
+            link->path.text, PATIENCE_S, link->path.text);
+    set_timer(link, now_ns + REDIAL_NS);
+    return JOSTLE_OK;
+}
+
+/* The connection is kept even after giving up. The daemon may have the segments already, and offering them
+ * again before it hangs up would set two solvers to work on them. */
+static jostle_status await_answer(struct link *link, uint64_t now_ns) {
+    const uint64_t answer_ns = link->asked_ns + ANSWER_NS;
+    const uint64_t deadline_ns = answer_ns > link->give_up_ns ? answer_ns : link->give_up_ns;
+    if (now_ns >= deadline_ns) return fail_unanswered(&link->path, -ETIMEDOUT);
+    set_timer(link, deadline_ns);
+    return JOSTLE_OK;
+}
+
+/* A socket may accept and hang up for ever, as systemd's does for a daemon that cannot start. So an attempt
+ * that has come to nothing is followed by a pause, or by giving up. */
+static jostle_status end_attempt(struct link *link, uint64_t now_ns) {
+    link->asked_ns = 0;
+    if (now_ns >= link->give_up_ns) return fail_unanswered(&link->path, -ECONNRESET);
+    set_timer(link, now_ns + REDIAL_NS);
+    return JOSTLE_OK;
+}
+
+jostle_status link_advance(struct link *link) {
+    if (link->state == LINK_UP) return JOSTLE_OK;
+    const uint64_t now_ns = monotonic_ns();
+    if (link->give_up_ns == 0) {
+        link->give_up_ns = now_ns + PATIENCE_NS;
+        link->asked_ns = 0;
+    }
+    if (link->state == LINK_DOWN) {
+        if (link->asked_ns) return end_attempt(link, now_ns);
+        const jostle_status status = redial(link, now_ns);
+        if (link->state == LINK_DOWN) return status;
+    }
+    return await_answer(link, now_ns);
+}
+
+jostle_status link_sleep(struct link *link, uint64_t deadline_ns, bool *drained) {
+    /* The usual wait costs one system call. */
+    if (link->state == LINK_UP && deadline_ns == NO_DEADLINE) return receive_one(link, true, drained);
+    await_readable(link->poll_fd, deadline_ns);
+    *drained = false;
+    return JOSTLE_OK;
+}

@@ -1,0 +1,53 @@
+/* A world's tie to its daemon: the socket, the segments, and the handshake that joins them, at first and
+ * again after a restart. Apart from link_open, link_sleep and link_close nothing here blocks, so a game that
+ * only polls gets through a restart too.
+ *
+ * Threads: one at a time. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "jostle.h"
+#include "shm/protocol.h"
+#include "shm/ring.h"
+#include "shm/segment.h"
+#include "shm/socket_path.h"
+
+enum link_state { LINK_DOWN, LINK_AWAITS_WELCOME, LINK_AWAITS_ATTACHED, LINK_UP };
+
+struct link {
+    enum link_state state;
+    int socket;   /* -1 while down */
+    int timer_fd; /* rings when there is something to do that the socket will not announce */
+    int poll_fd;  /* an epoll set of those two, which outlives every socket */
+    bool timer_set;
+    pid_t opener;
+    uint64_t give_up_ns; /* 0 unless a daemon is being sought */
+    uint64_t asked_ns;   /* when the message that awaits an answer was sent */
+    struct socket_path path;
+    struct hello hello;
+    struct welcome welcome; /* the first daemon's */
+    struct segment segments[SEGMENT_COUNT];
+    struct ring ring;
+};
+
+/* After a failure there is nothing to close. */
+jostle_status link_open(struct link *link, const struct socket_path *path, const struct hello *hello);
+void link_close(struct link *link);
+
+/* Tells the daemon that the cursor has moved. If there is none, the next link_advance seeks one. */
+void link_announce(struct link *link);
+
+/* Makes poll_fd readable. */
+void link_ring(struct link *link);
+
+/* Takes in all that has arrived, which drains poll_fd. */
+jostle_status link_drain(struct link *link);
+
+/* Takes the next step toward a daemon, if the link is not up. Call it only while a frame needs solving. */
+jostle_status link_advance(struct link *link);
+
+/* Sleeps until the deadline, a signal or some news. Sets `drained` if link_drain would have nothing to add.
+ */
+jostle_status link_sleep(struct link *link, uint64_t deadline_ns, bool *drained);

@@ -1,0 +1,123 @@
+#include "daemon/connection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "daemon/requests.h"
+#include "daemon/server.h"
+#include "shm/clock.h"
+
+/* ---- Ending */
+
+/* Runs on the janitor. The peer sees the hang-up only once its segments are no longer written, so it can then
+ * offer them again at once. */
+static void clear_away(void *context) {
+    struct connection *connection = context;
+    if (connection->world) world_await_quiet(connection->world);
+    (void)shutdown(connection->socket, SHUT_RDWR);
+    if (connection->world) world_destroy(connection->world);
+    if (connection->pidfd >= 0) close(connection->pidfd);
+    close(connection->socket);
+    for (uint32_t i = 0; i < connection->received.count; i++) close(connection->received.fds[i]);
+    free(connection);
+}
+
+static void log_closing(const struct connection *connection, const char *reason) {
+    struct world_row row = {0};
+    world_read_figures(connection->world, &row);
+    log_limited(LEVEL_INFO, "world %" PRIu64 " of pid %d closed after %" PRIu64 " frames: %s",
+                connection->world_id, connection->peer.pid, row.frame_count, reason);
+}
+
+void connection_drop(struct connection *connection, const char *reason) {
+    struct server *server = connection->server;
+    loop_forget(server->setup.loop, connection->socket);
+    loop_forget(server->setup.loop, connection->pidfd);
+    server_unlist(server, connection);
+    if (connection->world_id) discharge(&server->ledger, &connection->terms);
+    if (connection->world) {
+        log_closing(connection, reason);
+        world_cancel(connection->world);
+    }
+    connection->ending = (struct chore){.run = clear_away, .context = connection};
+    janitor_add(&server->janitor, &connection->ending);
+}
+
+void connection_refuse(struct connection *connection, enum refusal refusal, const char *text) {
+    struct refusal_message message = {.type = MESSAGE_REFUSAL, .refusal = refusal};
+    (void)snprintf(message.text, sizeof message.text, "%s", text);
+    log_limited(LEVEL_WARNING, "refused pid %d (uid %u): %s", connection->peer.pid, connection->peer.uid,
+                text);
+    (void)message_send(connection->socket, &message, sizeof message);
+    connection_drop(connection, "it broke the protocol");
+}
+
+/* ---- The world's news, on any thread */
+
+/* If the socket is full, the game has wake-ups to read already. */
+static void on_solved(void *context) {
+    const struct connection *connection = context;
+    (void)message_send_type(connection->socket, MESSAGE_SOLVED);
+}
+
+/* Shutting the reading side makes the socket readable, which brings the event loop. */
+static void on_broken(void *context) {
+    struct connection *connection = context;
+    atomic_store(&connection->ring_broken, true);
+    (void)shutdown(connection->socket, SHUT_RD);
+}
+
+struct world_listener connection_listener(struct connection *connection) {
+    return (struct world_listener){.solved = on_solved, .broken = on_broken, .context = connection};
+}
+
+/* ---- Events */
+
+static void on_socket(void *context) {
+    struct connection *connection = context;
+    struct message message;
+    const int error = message_receive(connection->socket, false, &message, &connection->received);
+    if (error == -EAGAIN) return;
+    if (atomic_load(&connection->ring_broken))
+        connection_refuse(
+            connection, REFUSAL_INVALID,
+            "the ring's cursor is impossible; something has overwritten the world's shared memory");
+    else if (error)
+        connection_drop(connection, "the game hung up");
+    else
+        handle_request(connection, &message);
+}
+
+static void on_process_ended(void *context) { connection_drop(context, "the process has ended"); }
+
+bool connection_watch_process(struct connection *connection) {
+    /* A process in a PID namespace that the daemon cannot see into, an old kernel and a seccomp filter all
+     * leave only the socket to go by. */
+    if (connection->peer.pid <= 0) return true;
+    connection->pidfd = (int)syscall(SYS_pidfd_open, connection->peer.pid, 0);
+    if (connection->pidfd < 0) return errno == ENOSYS || errno == EPERM;
+    return loop_watch(connection->server->setup.loop, connection->pidfd, on_process_ended, connection);
+}
+
+struct connection *connection_create(struct server *server, int socket) {
+    struct connection *connection = calloc(1, sizeof *connection);
+    socklen_t peer_bytes = sizeof connection->peer;
+    if (connection && getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &connection->peer, &peer_bytes) == 0 &&
+        loop_watch(server->setup.loop, socket, on_socket, connection)) {
+        connection->server = server;
+        connection->socket = socket;
+        connection->pidfd = -1;
+        connection->accepted_ns = monotonic_ns();
+        return connection;
+    }
+    log_limited(LEVEL_WARNING, "cannot take a connection: %s", strerror(errno));
+    free(connection);
+    close(socket);
+    return NULL;
+}

@@ -1,0 +1,45 @@
+/* One peer's socket, from accept to close, and the world that it holds.
+ *
+ * Ownership: the server's lists, and after a drop the janitor, which frees it.
+ * Threads:   the event loop's, but for the world's listener.
+ * Trust:     none. A message out of turn ends the connection, and nothing here waits for the peer. */
+#pragma once
+#include <stdatomic.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+
+#include "daemon/janitor.h"
+#include "daemon/world.h"
+#include "shm/message.h"
+
+struct server;
+
+struct connection {
+    TAILQ_ENTRY(connection) link;
+    struct server *server;
+    int socket;
+    int pidfd; /* -1 for a stranger, or where the kernel gives none */
+    struct ucred peer;
+    uint64_t accepted_ns;
+
+    uint64_t world_id; /* 0 for a stranger */
+    struct world_terms terms;
+    struct world *world; /* NULL until the segments are attached */
+    _Atomic bool ring_broken;
+
+    struct descriptors received; /* with the last message, and not yet closed */
+    struct chore ending;
+};
+
+/* Takes the socket, and closes it on failure. The caller lists the connection as a stranger. */
+struct connection *connection_create(struct server *server, int socket);
+
+/* These two end it, and it must not be touched afterwards. The reason is logged for a client. */
+void connection_drop(struct connection *connection, const char *reason);
+void connection_refuse(struct connection *connection, enum refusal refusal, const char *text);
+
+/* Ends the connection when its process ends, even if a forked child keeps the socket. Sets errno on failure.
+ */
+bool connection_watch_process(struct connection *connection);
+
+struct world_listener connection_listener(struct connection *connection);

@@ -1,0 +1,120 @@
+#include "daemon/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+enum { LOCK_ATTEMPTS = 400, LOCK_RETRY_MS = 5, DYING_GRACE_MS = 500, OWNER_AND_GROUP_UMASK = 0117 };
+
+static bool inherit(int passed_count, struct listener *listener, struct problem *problem) {
+    const int fd = SD_LISTEN_FDS_START;
+    if (passed_count != 1 || sd_is_socket_unix(fd, SOCK_SEQPACKET, 1, NULL, 0) <= 0)
+        return refuse(problem, "systemd must pass one Unix socket, made with ListenSequentialPacket=");
+    struct sockaddr_un address = {0};
+    socklen_t address_bytes = sizeof address;
+    if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &address_bytes) < 0)
+        return refuse(problem, "cannot use the socket from systemd: %s", strerror(errno));
+    *listener = (struct listener){.fd = fd, .inherited = true};
+    memcpy(listener->path.text, address.sun_path, sizeof listener->path.text - 1);
+    return true;
+}
+
+/* Keeps two daemons that start together from both finding the socket stale. Anyone who can read the folder
+ * can hold this lock, so it is not waited for for ever. Returns a descriptor to close, or -1. */
+static int lock_folder(const struct socket_path *path) {
+    struct socket_path copy = *path;
+    const char *folder = dirname(copy.text);
+    (void)mkdir(folder, 0755); /* if this matters and fails, so does bind */
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int attempt = 0; fd >= 0 && attempt < LOCK_ATTEMPTS; attempt++) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+        (void)poll(NULL, 0, LOCK_RETRY_MS);
+    }
+    return fd;
+}
+
+/* Gives connect's errno, or 0 after staying connected until the other side hangs up or the time is over. */
+static int probe(const struct socket_path *path, int stay_ms) {
+    const struct sockaddr_un address = socket_path_address(path);
+    struct pollfd watch = {.fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+    if (watch.fd < 0) return errno;
+    const int error = connect(watch.fd, (const struct sockaddr *)&address, sizeof address) < 0 ? errno : 0;
+    if (!error) (void)poll(&watch, 1, stay_ms);
+    close(watch.fd);
+    return error;
+}
+
+static bool clear_stale_socket(const struct socket_path *path, struct problem *problem) {
+    struct stat file;
+    if (lstat(path->text, &file) < 0) return true;
+    if (!S_ISSOCK(file.st_mode))
+        return refuse(problem, "%s exists and is not a socket; move it, or name another with --socket",
+                      path->text);
+
+    /* The kernel takes a killed daemon's io_uring down after the process has gone, and until then its socket
+     * still accepts connections. */
+    int error = probe(path, DYING_GRACE_MS);
+    if (!error) error = probe(path, 0);
+    if (!error || error == EAGAIN || error == EPROTOTYPE)
+        return refuse(problem,
+                      "%s is in use: a daemon is already running there; stop it, or name another "
+                      "socket with --socket",
+                      path->text);
+    if (error != ECONNREFUSED && error != ENOENT)
+        return refuse(problem, "cannot tell whether %s is in use: %s", path->text, strerror(error));
+    if (unlink(path->text) < 0 && errno != ENOENT)
+        return refuse(problem, "cannot remove the stale socket %s: %s", path->text, strerror(errno));
+    return true;
+}
+
+static bool bind_and_listen(const struct socket_path *path, struct listener *listener,
+                            struct problem *problem) {
+    const struct sockaddr_un address = socket_path_address(path);
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0) return refuse(problem, "cannot make a socket: %s", strerror(errno));
+    const mode_t old_umask = umask(OWNER_AND_GROUP_UMASK);
+    const int bound = bind(fd, (const struct sockaddr *)&address, sizeof address);
+    umask(old_umask);
+
+    struct stat file;
+    if (bound == 0 && listen(fd, SOMAXCONN) == 0 && lstat(path->text, &file) == 0) {
+        *listener = (struct listener){.fd = fd, .path = *path, .device = file.st_dev, .inode = file.st_ino};
+        return true;
+    }
+    refuse(problem, "cannot listen at %s: %s; name another socket with --socket", path->text,
+           strerror(errno));
+    close(fd);
+    return false;
+}
+
+bool listener_open(const char *path, struct listener *listener, struct problem *problem) {
+    const int passed_count = sd_listen_fds(1);
+    if (passed_count < 0) return refuse(problem, "LISTEN_FDS is set, and wrong: %s", strerror(-passed_count));
+    if (passed_count > 0) return inherit(passed_count, listener, problem);
+
+    struct socket_path place;
+    if (!(*path ? socket_path_set(&place, path, problem) : user_socket_path(true, &place, problem)))
+        return false;
+    const int lock = lock_folder(&place);
+    const bool listening = clear_stale_socket(&place, problem) && bind_and_listen(&place, listener, problem);
+    if (lock >= 0) close(lock);
+    return listening;
+}
+
+/* While the socket still listens no other daemon replaces it, so it is removed before it is closed. */
+void listener_close(struct listener *listener) {
+    struct stat file;
+    if (!listener->inherited && lstat(listener->path.text, &file) == 0 && file.st_dev == listener->device &&
+        file.st_ino == listener->inode)
+        unlink(listener->path.text);
+    close(listener->fd);
+    listener->fd = -1;
+}

@@ -1,0 +1,94 @@
+/* Builds the daemon layer by layer, each function undoing its own. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/listener.h"
+#include "daemon/log.h"
+#include "daemon/physics/solver.h"
+#include "daemon/server.h"
+#include "daemon/service.h"
+#include "daemon/startup.h"
+#include "shm/version.h"
+
+enum { EXIT_USAGE = 2, WORKER_STACK_BYTES = 2 * SOLVER_STACK_BYTES };
+
+static void log_ready(const struct server_setup *setup, const struct listener *listener) {
+    char cores[128];
+    cores_describe(&setup->cores->cores, cores, sizeof cores);
+    log_line(LEVEL_INFO, "ready at %s%s: version %s, %s, %s, %u worker%s %s CPU %s", listener->path.text,
+             listener->inherited ? " (from systemd)" : "", RELEASE_VERSION, isa_name(setup->isa),
+             loop_name(setup->loop), setup->cores->worker_count, setup->cores->worker_count == 1 ? "" : "s",
+             setup->cores->pinned ? "pinned to" : "on", cores);
+}
+
+static bool run_server(const struct server_setup *setup, const struct listener *listener,
+                       struct problem *problem) {
+    struct server server;
+    struct service service;
+    if (!server_start(&server, setup, problem)) return false;
+    bool succeeded = service_start(&service, setup->loop, setup->pool, problem);
+    if (succeeded) {
+        log_ready(setup, listener);
+        succeeded = loop_run(setup->loop, problem);
+        service_stop(&service);
+    }
+    server_stop(&server);
+    return succeeded;
+}
+
+static bool run_with_pool(struct startup *startup, const struct listener *listener, struct loop *loop,
+                          struct problem *problem) {
+    struct pool *pool = pool_create(startup->cores.worker_count, WORKER_STACK_BYTES);
+    if (!pool)
+        return refuse(problem, "cannot start %u workers: %s", startup->cores.worker_count, strerror(errno));
+    cores_place_workers(&startup->cores, pool);
+    const struct server_setup setup = {.config = &startup->config,
+                                       .cores = &startup->cores,
+                                       .isa = startup->isa,
+                                       .loop = loop,
+                                       .pool = pool,
+                                       .listener = listener->fd};
+    const bool succeeded = run_server(&setup, listener, problem);
+    pool_destroy(pool);
+    return succeeded;
+}
+
+static bool serve(struct startup *startup, struct problem *problem) {
+    struct listener listener;
+    service_block_signals();
+    if (!listener_open(startup->config.socket, &listener, problem)) return false;
+    struct loop *loop = loop_create(startup->config.event_loop, problem);
+    const bool succeeded = loop && run_with_pool(startup, &listener, loop, problem);
+    if (loop) loop_destroy(loop);
+    listener_close(&listener);
+    return succeeded;
+}
+
+static bool act(const struct arguments *arguments, struct problem *problem) {
+    struct startup startup;
+    if (arguments->action == ACTION_HELP)
+        arguments_print_help(stdout);
+    else if (arguments->action == ACTION_VERSION)
+        printf("jostled %s (protocol %d, simulation %d)\n", RELEASE_VERSION, PROTOCOL_VERSION,
+               SIMULATION_VERSION);
+    else if (!startup_resolve(arguments, &startup, problem))
+        return false;
+    else if (arguments->action == ACTION_CHECK)
+        config_print(&startup.config, stdout);
+    else
+        return serve(&startup, problem);
+    return fflush(stdout) == 0 || refuse(problem, "cannot write to standard output: %s", strerror(errno));
+}
+
+int main(int argc, char **argv) {
+    struct arguments arguments;
+    struct problem problem;
+    if (!arguments_parse(argc, argv, &arguments, &problem)) {
+        log_line(LEVEL_ERROR, "%s; see jostled --help", problem.text);
+        return EXIT_USAGE;
+    }
+    if (act(&arguments, &problem)) return EXIT_SUCCESS;
+    log_line(LEVEL_ERROR, "%s", problem.text);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,9 @@
+DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c)))
+DAEMON_LIBS := -luring -lsystemd $(PHYSICS_LIBS)
+
+all: $(BUILD)/bin/jostled
+
+$(BUILD)/bin/jostled: $(call objects,daemon/main.c) $(DAEMON_OBJECTS) $(PHYSICS_OBJECTS) $(CONFIG_OBJECTS) \
+    $(SHM_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(DAEMON_LIBS) $(CONFIG_LIBS) -o $@

@@ -1,0 +1,137 @@
+#include "daemon/server.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "daemon/connection.h"
+#include "daemon/log.h"
+#include "shm/clock.h"
+
+#define STRANGER_PATIENCE_NS (5 * NS_PER_S)
+#define ACCEPT_PAUSE_NS (10 * NS_PER_MS)
+enum { MAX_STRANGERS = 256, OWN_DESCRIPTORS = 16, DESCRIPTORS_PER_CLIENT = 2 };
+
+/* The timer runs only while something is due, so that an idle daemon never wakes. */
+static void set_timer(const struct server *server) {
+    const struct connection *oldest = TAILQ_FIRST(&server->strangers);
+    uint64_t at_ns = oldest ? oldest->accepted_ns + STRANGER_PATIENCE_NS : 0;
+    if (server->accept_again_ns && (at_ns == 0 || server->accept_again_ns < at_ns))
+        at_ns = server->accept_again_ns;
+    loop_set_timer(server->timer, at_ns);
+}
+
+void server_unlist(struct server *server, struct connection *connection) {
+    if (connection->world_id) {
+        TAILQ_REMOVE(&server->clients, connection, link);
+        return;
+    }
+    TAILQ_REMOVE(&server->strangers, connection, link);
+    server->stranger_count--;
+    set_timer(server);
+}
+
+void server_promote(struct server *server, struct connection *connection) {
+    server_unlist(server, connection);
+    connection->world_id = ++server->last_world_id;
+    TAILQ_INSERT_TAIL(&server->clients, connection, link);
+}
+
+/* New connections wait in the kernel's backlog meanwhile. */
+static void pause_accepting(struct server *server) {
+    loop_forget(server->setup.loop, server->setup.listener);
+    server->accept_again_ns = monotonic_ns() + ACCEPT_PAUSE_NS;
+    set_timer(server);
+}
+
+/* Turning the newcomer away instead would let silent connections lock every game out. */
+static void evict_oldest_stranger(struct server *server) {
+    struct connection *oldest = TAILQ_FIRST(&server->strangers);
+    if (oldest)
+        connection_refuse(oldest, REFUSAL_UNAVAILABLE, "too many connections are waiting to say hello");
+}
+
+static void on_accept_failed(struct server *server, int error) {
+    if (error == EAGAIN || error == EINTR || error == ECONNABORTED) return;
+    log_limited(LEVEL_WARNING, "cannot accept a connection: %s", strerror(error));
+    evict_oldest_stranger(server);
+    pause_accepting(server);
+}
+
+static void on_listener(void *context) {
+    struct server *server = context;
+    /* Connections that wait to be closed still hold their descriptors. */
+    if (janitor_backlog(&server->janitor) >= server->stranger_limit) {
+        pause_accepting(server);
+        return;
+    }
+    const int socket = accept4(server->setup.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (socket < 0) {
+        on_accept_failed(server, errno);
+        return;
+    }
+    if (server->stranger_count == server->stranger_limit) evict_oldest_stranger(server);
+    struct connection *connection = connection_create(server, socket);
+    if (!connection) return;
+    TAILQ_INSERT_TAIL(&server->strangers, connection, link);
+    server->stranger_count++;
+    set_timer(server);
+}
+
+/* One at a time: the timer rings again at once if more are due. */
+static void on_timer(void *context) {
+    struct server *server = context;
+    const uint64_t now_ns = monotonic_ns();
+    struct connection *oldest = TAILQ_FIRST(&server->strangers);
+    if (oldest && now_ns >= oldest->accepted_ns + STRANGER_PATIENCE_NS)
+        connection_refuse(oldest, REFUSAL_UNAVAILABLE, "no hello came in time");
+    if (server->accept_again_ns && now_ns >= server->accept_again_ns) {
+        const bool watching = loop_watch(server->setup.loop, server->setup.listener, on_listener, server);
+        server->accept_again_ns = watching ? 0 : now_ns + ACCEPT_PAUSE_NS;
+    }
+    set_timer(server);
+}
+
+static uint32_t raise_descriptor_limit(void) {
+    struct rlimit limit = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    const struct rlimit raised = {.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
+    if (setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
+    return limit.rlim_cur > UINT32_MAX ? UINT32_MAX : (uint32_t)limit.rlim_cur;
+}
+
+/* Clients never get all the descriptors, so that there is always one with which to say no. */
+static void share_out_descriptors(struct server *server) {
+    const uint32_t limit = raise_descriptor_limit();
+    server->stranger_limit = limit / 8 < MAX_STRANGERS ? limit / 8 + 1 : MAX_STRANGERS;
+    const uint32_t kept = OWN_DESCRIPTORS + 2 * server->stranger_limit;
+    server->ledger.client_room = limit > kept ? (limit - kept) / DESCRIPTORS_PER_CLIENT : 0;
+    if (server->ledger.client_room < server->setup.config->capacity.clients)
+        log_line(LEVEL_WARNING, "the limit of %u open files allows only %u of capacity.clients", limit,
+                 server->ledger.client_room);
+}
+
+bool server_start(struct server *server, const struct server_setup *setup, struct problem *problem) {
+    *server = (struct server){.setup = *setup, .start_ns = monotonic_ns()};
+    TAILQ_INIT(&server->strangers);
+    TAILQ_INIT(&server->clients);
+    share_out_descriptors(server);
+    server->timer = loop_add_timer(setup->loop, on_timer, server);
+    if (server->timer < 0 || !loop_watch(setup->loop, setup->listener, on_listener, server))
+        refuse(problem, "cannot watch the socket: %s", strerror(errno));
+    else if (janitor_start(&server->janitor, problem))
+        return true;
+    loop_forget(setup->loop, setup->listener);
+    loop_close(setup->loop, server->timer);
+    return false;
+}
+
+void server_stop(struct server *server) {
+    loop_forget(server->setup.loop, server->setup.listener);
+    while (!TAILQ_EMPTY(&server->strangers)) connection_drop(TAILQ_FIRST(&server->strangers), NULL);
+    while (!TAILQ_EMPTY(&server->clients))
+        connection_drop(TAILQ_FIRST(&server->clients), "the daemon is stopping");
+    janitor_stop(&server->janitor);
+    loop_close(server->setup.loop, server->timer);
+}

@@ -1,0 +1,22 @@
+/* The daemon's dealings with whoever runs it: signals, and systemd's readiness and watchdog. */
+#pragma once
+#include <stdint.h>
+
+#include "daemon/loop.h"
+#include "daemon/pool.h"
+
+struct service {
+    struct loop *loop;
+    struct pool *pool;
+    int signal_fd, watchdog_timer;
+    uint64_t feed_interval_ns;
+};
+
+/* Call before there are threads, which inherit it. */
+void service_block_signals(void);
+
+/* Tells systemd that the daemon is ready. SIGTERM and SIGINT stop the loop from now on. */
+bool service_start(struct service *service, struct loop *loop, struct pool *pool, struct problem *problem);
+
+/* Tells systemd that it is stopping. */
+void service_stop(struct service *service);

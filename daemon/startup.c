@@ -1,0 +1,73 @@
+#include "daemon/startup.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "jostle/records.h"
+#include "shm/socket_path.h"
+
+_Static_assert(sizeof(struct socket_path) == CONFIG_SOCKET_BYTES, "a socket's path has one size");
+
+static bool choose_socket(const char *given, struct config *config, struct problem *problem) {
+    if (!given && !config->socket[0]) given = socket_from_environment();
+    if (!given) return true;
+    struct socket_path path;
+    if (!socket_path_set(&path, given, problem)) return false;
+    memcpy(config->socket, path.text, sizeof config->socket);
+    return true;
+}
+
+/* Gives an errno. */
+static int check_writable_folder(const char *folder) {
+    struct stat file;
+    if (stat(folder, &file) < 0) return errno;
+    if (!S_ISDIR(file.st_mode)) return ENOTDIR;
+    return access(folder, W_OK | X_OK) < 0 ? errno : 0;
+}
+
+/* One that is not there yet will do if it could be made. */
+static bool check_state_dir(const char *folder, struct problem *problem) {
+    int error = check_writable_folder(folder);
+    if (error == ENOENT) {
+        char copy[PATH_MAX];
+        (void)snprintf(copy, sizeof copy, "%s", folder);
+        error = check_writable_folder(dirname(copy));
+    }
+    return !error || refuse(problem, "--state-dir: cannot keep files in %s: %s", folder, strerror(error));
+}
+
+static bool apply_cores(const char *text, struct config *config, struct problem *problem) {
+    struct problem inner;
+    return config_parse_cores(text, &config->cores, &inner) || refuse(problem, "--cores: %s", inner.text);
+}
+
+static void warn_of_avbd(const struct config *config) {
+    if (config->physics.solver == JOSTLE_SOLVER_AVBD)
+        log_line(LEVEL_WARNING,
+                 "physics.solver is avbd, which this release does not have; a game that does not "
+                 "ask for PBD will be refused");
+    for (uint32_t i = 0; i < config->preset_count; i++)
+        if (config->presets[i].physics.solver == JOSTLE_SOLVER_AVBD)
+            log_line(LEVEL_WARNING, "preset \"%s\" has the solver avbd, which this release does not have",
+                     config->presets[i].name);
+}
+
+bool startup_resolve(const struct arguments *arguments, struct startup *startup, struct problem *problem) {
+    struct config *config = &startup->config;
+    struct machine machine;
+    config_defaults(config);
+    if (arguments->config && !config_load(arguments->config, config, problem)) return false;
+    if (arguments->cores && !apply_cores(arguments->cores, config, problem)) return false;
+    if (arguments->state_dir && !check_state_dir(arguments->state_dir, problem)) return false;
+    if (!choose_socket(arguments->socket, config, problem)) return false;
+    if (!isa_choose(arguments->isa ? arguments->isa : "auto", &startup->isa, problem)) return false;
+    if (!machine_survey(&machine, problem) || !cores_plan(config, &machine, &startup->cores, problem))
+        return false;
+    warn_of_avbd(config);
+    return true;
+}

@@ -1,0 +1,128 @@
+/* A worker's round: choose a job, run one of its tasks, and spin or sleep when there is none.
+ *
+ * The choice is fair queueing. A job is charged for the time that its tasks take, and the one charged least
+ * goes first. A job that has rested cannot save up more than CREDIT_NS. */
+#include <errno.h>
+
+#include "daemon/pool_state.h"
+#include "shm/clock.h"
+
+enum {
+    CREDIT_NS = 500000,  /* enough for a small world's frame to overtake a large one's */
+    LOYALTY_NS = 250000, /* how far ahead a job may get before its worker leaves a warm cache for another */
+    LEVEL_STEP_NS = 100000, /* the level is shared, so it moves seldom */
+    SPIN_NS = 100000,       /* covers the end of a pass, when the last tasks are in other hands */
+};
+
+struct survey {
+    struct job *best; /* NULL if no job has a task to take */
+    bool any_listed;
+};
+
+static struct survey survey_jobs(const struct pool *pool, const struct job *last_job) {
+    struct survey survey = {0};
+    int64_t best_ns = INT64_MAX;
+    const uint32_t job_count = atomic_load(&pool->job_count);
+    for (uint32_t first = 0; first < job_count; first += JOBS_PER_WORD)
+        for (uint64_t bits = atomic_load(&pool->listed[first / JOBS_PER_WORD]); bits; bits &= bits - 1) {
+            struct job *job = pool->jobs[first + (uint32_t)__builtin_ctzll(bits)];
+            survey.any_listed = true;
+            if (!claims_available(&job->claims)) continue;
+            const int64_t rank_ns = atomic_load_explicit(&job->service_ns, memory_order_relaxed) -
+                                    (job == last_job ? LOYALTY_NS : 0);
+            if (rank_ns >= best_ns) continue;
+            best_ns = rank_ns;
+            survey.best = job;
+        }
+    return survey;
+}
+
+bool pool_has_tasks(const struct pool *pool) { return survey_jobs(pool, NULL).best != NULL; }
+
+/* Workers may race here. That can only lose a little of the credit or of the level's rise. */
+static void charge(struct job *job, uint64_t spent_ns) {
+    _Atomic int64_t *level = &job->pool->level_ns;
+    const int64_t level_ns = atomic_load_explicit(level, memory_order_relaxed);
+    const int64_t service_ns =
+        atomic_fetch_add_explicit(&job->service_ns, (int64_t)spent_ns, memory_order_relaxed);
+    if (service_ns < level_ns - CREDIT_NS)
+        atomic_store_explicit(&job->service_ns, level_ns - CREDIT_NS + (int64_t)spent_ns,
+                              memory_order_relaxed);
+    else if (service_ns > level_ns + LEVEL_STEP_NS)
+        atomic_store_explicit(level, service_ns, memory_order_relaxed);
+}
+
+static void count_step(struct worker *worker) {
+    const uint64_t steps = atomic_load_explicit(&worker->steps, memory_order_relaxed);
+    atomic_store_explicit(&worker->steps, steps + 1, memory_order_relaxed);
+}
+
+static void run_task(struct worker *worker, struct job *job, uint32_t task) {
+    count_step(worker);
+    worker->last_job = job;
+    const uint64_t start_ns = monotonic_ns();
+    if (!(atomic_load_explicit(&job->state, memory_order_relaxed) & JOB_CANCELLED))
+        job->work.run_task(job->work.context, task);
+    charge(job, monotonic_ns() - start_ns);
+    if (claims_finish(&job->claims)) job_continue(job);
+    count_step(worker);
+}
+
+static void relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Only while some job is between passes, so that an idle pool uses no processor time. */
+static bool spin_for_tasks(const struct pool *pool) {
+    const uint64_t end_ns = monotonic_ns() + SPIN_NS;
+    for (;;) {
+        const struct survey survey = survey_jobs(pool, NULL);
+        if (survey.best) return true;
+        if (!survey.any_listed || monotonic_ns() >= end_ns) return false;
+        relax();
+    }
+}
+
+static bool rouse(struct worker *worker) {
+    uint32_t expected = WORKER_ASLEEP;
+    return atomic_compare_exchange_strong(&worker->state, &expected, WORKER_SEARCHING);
+}
+
+static void sleep_for_tasks(struct worker *worker) {
+    atomic_store(&worker->state, WORKER_ASLEEP);
+    /* Whoever published a pass before that store has not seen it. */
+    if (pool_has_tasks(worker->pool) && rouse(worker)) return;
+    while (sem_wait(&worker->alarm) < 0 && errno == EINTR) {
+    }
+}
+
+void *worker_main(void *argument) {
+    struct worker *worker = argument;
+    const struct pool *pool = worker->pool;
+    while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {
+        struct job *job = survey_jobs(pool, worker->last_job).best;
+        uint32_t task = 0;
+        if (!job) {
+            atomic_store(&worker->state, WORKER_SEARCHING);
+            if (!spin_for_tasks(pool)) sleep_for_tasks(worker);
+            atomic_store(&worker->state, WORKER_BUSY);
+        } else if (claims_take(&job->claims, worker->index, &task)) {
+            run_task(worker, job, task);
+        }
+    }
+    return NULL;
+}
+
+void workers_wake(struct pool *pool, uint32_t first_worker, uint32_t wanted_count) {
+    for (uint32_t i = 0; i < pool->worker_count && wanted_count > 0; i++) {
+        struct worker *worker = &pool->workers[(first_worker + i) % pool->worker_count];
+        const uint32_t state = atomic_load(&worker->state);
+        if (state == WORKER_BUSY) continue;
+        if (state == WORKER_ASLEEP && rouse(worker)) sem_post(&worker->alarm);
+        wanted_count--;
+    }
+}

@@ -1,0 +1,123 @@
+/* The messages on the daemon's socket, one to a packet. docs/protocol.md has the conversation.
+ *
+ * Released libraries depend on every number and offset here. A message grows only at its end, and a new field
+ * must mean at zero what its absence meant: a reader takes a missing tail as zero and skips an unknown one.
+ * Anything that the other side has to understand takes a feature bit. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "shm/layout.h"
+#include "shm/settings.h"
+#include "shm/status.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    PROTOCOL_MAGIC = 0x4c54534a, /* "JSTL" */
+    MAX_MESSAGE_BYTES = 4096,
+    WIRE_NAME_BYTES = 64, /* with the terminator */
+};
+
+/* The optional abilities of this release. */
+#define PROTOCOL_FEATURES UINT64_C(0)
+
+enum message_type {
+    MESSAGE_HELLO = 1,
+    MESSAGE_WELCOME = 2,
+    MESSAGE_REFUSAL = 3,
+    MESSAGE_ATTACH = 4,
+    MESSAGE_ATTACHED = 5, /* this and the next two are a bare type */
+    MESSAGE_SUBMITTED = 6,
+    MESSAGE_SOLVED = 7,
+    MESSAGE_STATUS_REQUEST = 8,
+    MESSAGE_STATUS = 9,
+};
+
+/* Each is a jostle_status, negated. */
+enum refusal {
+    REFUSAL_NONE = 0,
+    REFUSAL_INVALID = 1,
+    REFUSAL_UNAVAILABLE = 2, /* try again */
+    REFUSAL_DENIED = 3,
+    REFUSAL_CAPACITY = 4,
+    REFUSAL_MISMATCH = 5,
+    REFUSAL_SYSTEM = 9,
+};
+
+/* What a world opens with. In a first hello zero means the daemon's choice. The welcome has them filled in,
+ * and a client that resumes sends those back byte for byte, so that settings which it has never heard of
+ * also stay fixed through a restart. */
+struct world_terms {
+    uint32_t max_agents, ring_slots;
+    uint32_t substeps, solver;
+    float gravity, units_per_metre;
+    uint32_t up_axis, flags;
+    uint32_t later[40]; /* zero in this release */
+};
+
+enum { HELLO_RESUME = 1 << 0 /* the terms come from a welcome */ };
+
+struct hello {
+    uint32_t type, magic;
+    uint32_t protocol_version;   /* the newest that the client speaks */
+    uint32_t simulation_version; /* not 0: refuse any other */
+    uint64_t features;           /* that the client can use */
+    uint64_t required_features;  /* that it cannot do without */
+    uint32_t flags, members;
+    char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
+    struct world_terms terms;
+};
+
+struct welcome {
+    uint32_t type;
+    uint32_t protocol_version; /* that both sides now speak */
+    uint32_t simulation_version;
+    uint32_t reserved;
+    uint64_t features; /* that both sides have */
+    uint64_t settings_hash;
+    struct world_terms terms;
+};
+
+/* The daemon hangs up after it. */
+struct refusal_message {
+    uint32_t type;
+    uint32_t refusal;
+    char text[504];
+};
+
+/* Comes with one descriptor for each segment. A table of sections follows. */
+struct attach {
+    uint32_t type;
+    uint32_t table_offset, section_bytes, section_count;
+    uint64_t solved; /* where the fence stands: the daemon goes on with the next frame */
+};
+
+struct status_request {
+    uint32_t type, magic;
+    uint64_t after_id; /* of the last row that the client has */
+};
+
+/* The summary and the rows follow. A reply with no rows is the last. */
+struct status_reply {
+    uint32_t type;
+    uint32_t summary_offset, summary_bytes;
+    uint32_t row_offset, row_bytes, row_count;
+};
+
+_Static_assert(sizeof(struct world_terms) == 192, "wire layout moved");
+_Static_assert(offsetof(struct hello, terms) == 168 && offsetof(struct welcome, terms) == 32,
+               "wire layout moved");
+_Static_assert(offsetof(struct attach, solved) == 16, "wire layout moved");
+
+static inline struct world_settings settings_of_terms(const struct world_terms *terms) {
+    return (struct world_settings){.substeps = terms->substeps,
+                                   .solver = terms->solver,
+                                   .gravity = terms->gravity,
+                                   .units_per_metre = terms->units_per_metre,
+                                   .up_axis = terms->up_axis,
+                                   .flags = terms->flags};
+}
+
+static inline struct ring_shape shape_of_terms(const struct world_terms *terms) {
+    return (struct ring_shape){.slot_count = terms->ring_slots, .max_agents = terms->max_agents};
+}

@@ -1,0 +1,116 @@
+#include "shm/segment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#ifndef MFD_NOEXEC_SEAL
+#define MFD_NOEXEC_SEAL 0x0008U
+#endif
+
+enum { ALLOCATION_STEP_BYTES = 1 << 20, STAT_BLOCK_BYTES = 512 };
+
+static const char *role_name(enum segment_role role) { return role == SEGMENT_INPUT ? "input" : "output"; }
+
+/* Unsealed, a game could shrink the file and kill the daemon with SIGBUS. F_SEAL_FUTURE_WRITE leaves the
+ * game's own mapping writable and forbids punching holes, which the daemon would pay to fill. The output must
+ * do without it, since every new daemon has to map that for writing. */
+static int seals_of(enum segment_role role) {
+    return F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (role == SEGMENT_INPUT ? F_SEAL_FUTURE_WRITE : 0);
+}
+
+static int open_memfd(enum segment_role role) {
+    const char *name = role == SEGMENT_INPUT ? "jostle-input" : "jostle-output";
+    const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+    /* Linux can be set to demand this flag from 6.3 on, and refuses it before. */
+    const int fd = memfd_create(name, flags | MFD_NOEXEC_SEAL);
+    return fd < 0 && errno == EINVAL ? memfd_create(name, flags) : fd;
+}
+
+static bool allocate(int fd, uint64_t size_bytes) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_bytes > limit.rlim_cur) {
+        errno = EFBIG; /* trying would raise SIGXFSZ */
+        return false;
+    }
+    /* In steps, because a signal undoes the call that it interrupts: under a profiler one call never ends. */
+    for (uint64_t done = 0; done < size_bytes;) {
+        const uint64_t left = size_bytes - done;
+        const uint64_t step = left < ALLOCATION_STEP_BYTES ? left : ALLOCATION_STEP_BYTES;
+        if (fallocate(fd, 0, (off_t)done, (off_t)step) == 0)
+            done += step;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static bool map(int fd, bool writable, uint64_t size_bytes, struct segment *segment) {
+    if (size_bytes > (uint64_t)PTRDIFF_MAX) {
+        errno = ENOMEM;
+        return false;
+    }
+    void *base = mmap(NULL, (size_t)size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
+    if (base == MAP_FAILED) return false;
+    *segment = (struct segment){.fd = -1, .base = base, .size_bytes = (size_t)size_bytes};
+    return true;
+}
+
+bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment *segment,
+                    struct problem *problem) {
+    struct segment made = {0};
+    const int fd = open_memfd(role);
+    if (fd >= 0 && allocate(fd, size_bytes) && map(fd, role == SEGMENT_INPUT, size_bytes, &made) &&
+        fcntl(fd, F_ADD_SEALS, seals_of(role)) == 0) {
+        made.fd = fd;
+        *segment = made;
+        return true;
+    }
+    refuse(problem, "cannot make %" PRIu64 " bytes of shared memory: %s", size_bytes, strerror(errno));
+    segment_release(&made);
+    if (fd >= 0) close(fd);
+    return false;
+}
+
+bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct problem *problem) {
+    const char *name = role_name(role);
+    /* This comes first because it asks no file system: fstat could wait for ever on one that a user runs. */
+    const int seals = fcntl(fd, F_GET_SEALS);
+    if (seals < 0) return refuse(problem, "the %s segment is not a memfd", name);
+    if ((seals & seals_of(role)) != seals_of(role))
+        return refuse(problem, "the %s segment is not sealed as the protocol demands", name);
+
+    struct statfs file_system;
+    struct stat file;
+    if (fstatfs(fd, &file_system) < 0 || fstat(fd, &file) < 0)
+        return refuse(problem, "cannot examine the %s segment: %s", name, strerror(errno));
+    /* A hole in a hugetlb file raises SIGBUS when there is no huge page to fill it. */
+    if (file_system.f_type != TMPFS_MAGIC)
+        return refuse(problem, "the %s segment is made of hugetlb pages", name);
+    if ((uint64_t)file.st_size < size_bytes)
+        return refuse(problem, "the %s segment has %jd bytes and its layout needs %" PRIu64, name,
+                      (intmax_t)file.st_size, size_bytes);
+    if (file.st_blocks < file.st_size / STAT_BLOCK_BYTES)
+        return refuse(problem, "the %s segment has holes; the client must allocate its pages", name);
+    return true;
+}
+
+bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment,
+                 struct problem *problem) {
+    return map(fd, role == SEGMENT_OUTPUT, size_bytes, segment) ||
+           refuse(problem, "cannot map the %s segment: %s", role_name(role), strerror(errno));
+}
+
+void segment_release(struct segment *segment) {
+    if (!segment->base) return;
+    munmap(segment->base, segment->size_bytes);
+    if (segment->fd >= 0) close(segment->fd);
+    *segment = (struct segment){0};
+}

@@ -1,0 +1,28 @@
+/* A sealed memfd that a client makes, pays for and lends to the daemon. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "shm/layout.h"
+#include "shm/problem.h"
+
+struct segment {
+    int fd;              /* -1 in the daemon, which needs only the mapping */
+    unsigned char *base; /* NULL: there is no segment */
+    size_t size_bytes;
+};
+
+/* The client's side: allocates every page, maps and seals. */
+bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment *segment,
+                    struct problem *problem);
+
+/* The daemon's side: refuses a descriptor whose first size_bytes are not safe to map. */
+bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct problem *problem);
+
+/* Maps a descriptor that has passed segment_check, and does not keep it. */
+bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment,
+                 struct problem *problem);
+
+/* Also takes a zeroed struct. */
+void segment_release(struct segment *segment);
