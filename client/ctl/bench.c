@@ -1,0 +1,59 @@
+/* jostlectl bench */
+#include <stdio.h>
+
+#include "client/ctl/commands.h"
+#include "client/ctl/interrupt.h"
+#include "client/ctl/report.h"
+#include "client/ctl/server.h"
+
+enum { DEFAULT_AGENTS = 100000, LOGGED_STEPS = 4 };
+
+static bool read_scene(const struct arguments *arguments, struct trial *trial, struct problem *problem) {
+    const char *text = arguments_text(arguments, "--scene");
+    size_t scene = trial->scene;
+    if (text && !argument_choice("--scene", text, scene_names, SCENE_COUNT, &scene, problem)) return false;
+    trial->scene = (enum scene_kind)scene;
+    return true;
+}
+
+static bool time_trial(const struct server *server, void *context, struct problem *problem) {
+    const struct trial *trial = context;
+    struct progress progress =
+        progress_begin(stderr, trial_label(trial).text, trial->frame_count, LOGGED_STEPS);
+
+    /* A running daemon's memory is other games' too. */
+    const struct private_daemon *alone = server->is_private ? &server->own : NULL;
+    struct outcome outcome;
+    if (!play_trial(server->socket.text, alone, trial, &progress, &outcome, problem)) return false;
+
+    putchar('\n');
+    report_summary(trial, &outcome);
+    report_core_speed(&outcome);
+    report_passes(&outcome);
+    report_memory(outcome.resident_bytes, trial->agent_count);
+    return true;
+}
+
+static enum exit_code run_bench(const struct arguments *arguments, struct problem *problem) {
+    struct trial trial = {.scene = SCENE_SWARM, .agent_count = DEFAULT_AGENTS, .frame_count = SCENE_FRAMES};
+    if (!read_scene(arguments, &trial, problem) || !trial_read(arguments, &trial, problem)) return CODE_USAGE;
+
+    interrupt_catch();
+    const bool timed =
+        server_use(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
+                   time_trial, &trial, problem);
+    return timed ? CODE_DONE : CODE_FAILED;
+}
+
+const struct command bench_command = {
+    .name = "bench",
+    .summary = "Time a benchmark scene through the daemon",
+    .details = "If no daemon is running, it starts a private one. Counts may be written as 100k.\n",
+    .flags = {{"--scene", "SCENE", "march, clash, swarm or press (default: swarm)", true},
+              {"--agents", "N", "how many (default: 100k)", false},
+              {"--frames", "N", "of 1/60 s; the last 120 are timed (default: 420)", false},
+              {"--substeps", "N", "in a frame (default: the daemon's setting)", false},
+              PRIVATE_FLAG,
+              SOCKET_FLAG},
+    .run = run_bench,
+};

@@ -1,0 +1,10 @@
+/* jostlectl's commands, each in a file of its name, and the flags that they share. */
+#pragma once
+#include "client/ctl/command.h"
+
+extern const struct command status_command, demo_command, bench_command;
+
+#define SOCKET_FLAG \
+    { "--socket", "PATH", "the daemon's socket (default: $JOSTLE_SOCKET, else as a game)", false }
+#define PRIVATE_FLAG \
+    { "--private", NULL, "start a private daemon even if one is running", false }

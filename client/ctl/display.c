@@ -1,0 +1,44 @@
+#include "client/ctl/display.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "client/ctl/paint.h"
+
+enum { TEXT_ROWS = 2 };
+
+static bool compose_picture(FILE *out, struct screen_style style, struct screen_size size,
+                            const struct moment *moment) {
+    if (size.rows <= TEXT_ROWS) return true;
+    struct picture picture;
+    if (!picture_create(&picture, size.columns, 2 * (size.rows - TEXT_ROWS))) return false;
+    picture_draw(&picture, &moment->view, moment->agents, moment->results, moment->count);
+    paint_picture(out, &picture, style, 2);
+    picture_free(&picture);
+    return true;
+}
+
+/* Padded rather than erased first, which would flicker. */
+static void compose_line(FILE *out, int row, int columns, const char *attributes, const char *text) {
+    (void)fprintf(out, "\033[%d;1H\033[%sm%-*.*s\033[0m", row, attributes, columns, columns, text);
+}
+
+static bool compose(FILE *out, struct screen_style style, const struct moment *moment) {
+    const struct screen_size size = screen_measure();
+    compose_line(out, 1, size.columns, "1", moment->title);
+    compose_line(out, size.rows, size.columns, "0", moment->status);
+    return compose_picture(out, style, size, moment);
+}
+
+bool display_show(const struct screen *screen, const struct moment *moment) {
+    /* Composed in memory and written at once, so that the terminal seldom shows half a picture. */
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out) return false;
+    const bool composed = compose(out, screen->style, moment);
+    const bool shown =
+        fclose(out) == 0 && composed && fwrite(text, 1, length, stdout) == length && fflush(stdout) == 0;
+    free(text);
+    return shown;
+}

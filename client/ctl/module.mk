@@ -1,0 +1,15 @@
+# The scenes and their measures need no daemon, so tests and the drivers of peers link them alone.
+SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c measure.c timing.c figures.c))
+CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c))) \
+              $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
+CTL_LIBS = $(CONFIG_LIBS) -lm
+
+all: $(BUILD)/bin/jostlectl
+
+$(BUILD)/bin/jostlectl: $(call objects,client/ctl/main.c) $(CTL_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(CTL_LIBS) -o $@
+
+.PHONY: run-demo
+run-demo: $(BUILD)/bin/jostlectl $(BUILD)/bin/jostled
+	@$(BUILD)/bin/jostlectl demo $(DEMO_ARGS)

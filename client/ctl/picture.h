@@ -1,0 +1,42 @@
+/* A crowd seen from above, as square pixels: which team stands in each, how densely, and how hard pressed.
+ * It knows nothing of terminals, or of where the crowd came from. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jostle/records.h"
+
+enum { PICTURE_TEAMS = 4 }; /* further teams look like earlier ones */
+
+/* The ground to show, in metres. The picture is turned a quarter if that shows it larger. */
+struct view {
+    double centre[2];
+    double extent[2]; /* above 0 */
+};
+
+struct pixel {
+    float cover[PICTURE_TEAMS]; /* the share of its area under each team */
+    float load;                 /* pressure over mass, weighted by cover */
+};
+
+/* What a pixel comes to. */
+struct shade {
+    float cover; /* from 0 to 1 */
+    float heat;  /* from 0, unpressed, toward 1 */
+    int team;    /* that covers most of it */
+};
+
+struct picture {
+    int width, height;
+    struct pixel *pixels; /* by rows, from the top */
+};
+
+/* False when memory runs out. */
+bool picture_create(struct picture *picture, int width, int height);
+void picture_free(const struct picture *picture);
+
+/* Takes sizes, masses and teams from the agents, and places and pressures from the results. */
+void picture_draw(struct picture *picture, const struct view *view, const jostle_agent *agents,
+                  const jostle_result *results, uint32_t count);
+
+struct shade picture_shade(const struct picture *picture, int x, int y);

@@ -1,0 +1,114 @@
+#include "client/ctl/play.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/ctl/interrupt.h"
+
+/* How long a daemon that hangs can delay Ctrl-C. */
+enum { WAIT_SLICE_MS = 100 };
+
+static bool refuse_as_library(struct problem *problem) {
+    refuse(problem, "%s", jostle_last_error());
+    return false;
+}
+
+bool play_open(struct play *play, const char *socket, const struct trial *trial, struct problem *problem) {
+    const jostle_options options = {.size = sizeof options,
+                                    .socket = socket,
+                                    .max_agents = trial->agent_count,
+                                    .substeps = trial->substeps};
+    *play = (struct play){.trial = *trial};
+    if (jostle_open(&options, &play->world) != JOSTLE_OK) return refuse_as_library(problem);
+
+    play->agents = calloc(trial->agent_count, sizeof *play->agents);
+    if (!play->agents) {
+        jostle_close(play->world);
+        refuse(problem, "not enough memory for %u agents", trial->agent_count);
+        return false;
+    }
+    scene_place(trial->scene, play->agents, trial->agent_count);
+    return true;
+}
+
+void play_close(const struct play *play) {
+    jostle_close(play->world);
+    free(play->agents);
+}
+
+static bool fill_frame(const struct play *play, struct problem *problem) {
+    jostle_frame *frame;
+    if (jostle_begin_frame(play->world, &frame) != JOSTLE_OK) return refuse_as_library(problem);
+    frame->dt = SCENE_DT_S;
+    frame->agent_count = play->trial.agent_count;
+    memcpy(frame->agents, play->agents, frame->agent_count * sizeof *frame->agents);
+    scene_steer(play->trial.scene, play->agents, frame->handoffs, frame->agent_count);
+    return true;
+}
+
+static bool solve_frame(struct play *play, struct problem *problem) {
+    uint64_t sequence;
+    if (jostle_submit(play->world, &sequence) != JOSTLE_OK) return refuse_as_library(problem);
+    jostle_status status = JOSTLE_E_TIMEOUT;
+    while (status == JOSTLE_E_TIMEOUT && !interrupt_pending())
+        status = jostle_wait(play->world, sequence, WAIT_SLICE_MS, &play->output);
+    return status == JOSTLE_OK || refuse_as_library(problem);
+}
+
+static void record_times(struct play *play, uint64_t frame_ns) {
+    const jostle_output *output = play->output;
+    laps_add(&play->frames, frame_ns);
+    laps_add(&play->passes[PASS_REGISTER], output->register_ns);
+    laps_add(&play->passes[PASS_GATHER], output->gather_ns);
+    laps_add(&play->passes[PASS_SUBSTEPS], output->substep_ns);
+    laps_add(&play->passes[PASS_WRITEBACK], output->writeback_ns);
+    laps_add(&play->passes[PASS_TRANSPORT], frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
+}
+
+bool play_frame(struct play *play, struct problem *problem) {
+    if (!fill_frame(play, problem)) return false;
+    const uint64_t start_ns = monotonic_ns();
+    if (!solve_frame(play, problem)) return false;
+    record_times(play, monotonic_ns() - start_ns);
+    play->frames_done++;
+
+    /* Skipped agents would flatter the time. */
+    if (play->output->rejected_count > 0)
+        return refuse(problem, "the daemon rejected %u agents in frame %u", play->output->rejected_count,
+                      play->frames_done);
+    jostle_apply(play->agents, play->output->results, play->trial.agent_count);
+    return true;
+}
+
+bool play_to_end(struct play *play, struct progress *progress, struct problem *problem) {
+    bool played;
+    do {
+        played = play_frame(play, problem);
+        progress_show(progress, play->frames_done);
+    } while (played && play->frames_done < play->trial.frame_count);
+    progress_end(progress);
+    return played;
+}
+
+bool play_measure(const struct play *play, struct outcome *outcome, struct problem *problem) {
+    if (!figures_measure(&play->frames, play->agents, play->trial.agent_count, &outcome->figures))
+        return refuse(problem, "not enough memory to measure the overlap");
+    for (int pass = 0; pass < PASS_COUNT; pass++)
+        outcome->pass_ms[pass] = laps_percentile_ms(&play->passes[pass], 50);
+    outcome->frames_done = play->frames_done;
+    outcome->frames_timed = laps_count(&play->frames);
+    outcome->substeps = jostle_get_info(play->world)->options->substeps;
+    outcome->hash = play->output->hash;
+    outcome->resident_bytes = 0;
+    return true;
+}
+
+bool play_trial(const char *socket, const struct private_daemon *daemon, const struct trial *trial,
+                struct progress *progress, struct outcome *outcome, struct problem *problem) {
+    struct play play;
+    if (!play_open(&play, socket, trial, problem)) return false;
+    const bool played = play_to_end(&play, progress, problem) && play_measure(&play, outcome, problem);
+    if (played && daemon) outcome->resident_bytes = private_daemon_resident_bytes(daemon);
+    play_close(&play);
+    return played;
+}

@@ -1,0 +1,45 @@
+/* Plays a scene through libjostle as a game would, and times it. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "client/ctl/figures.h"
+#include "client/ctl/private_daemon.h"
+#include "client/ctl/progress.h"
+#include "client/ctl/trial.h"
+#include "jostle.h"
+#include "shm/problem.h"
+
+/* The daemon's passes, and what a frame takes outside the daemon. */
+enum pass { PASS_REGISTER, PASS_GATHER, PASS_SUBSTEPS, PASS_WRITEBACK, PASS_TRANSPORT, PASS_COUNT };
+
+struct play {
+    struct trial trial;
+    jostle_world *world;
+    jostle_agent *agents;
+    const jostle_output *output; /* of the latest frame; NULL before the first */
+    uint32_t frames_done;
+    struct laps frames, passes[PASS_COUNT];
+};
+
+struct outcome {
+    struct figures figures;
+    double pass_ms[PASS_COUNT]; /* medians */
+    uint32_t frames_done, frames_timed, substeps;
+    uint64_t hash;
+    uint64_t resident_bytes; /* of the daemon; 0: unknown */
+};
+
+bool play_open(struct play *play, const char *socket, const struct trial *trial, struct problem *problem);
+void play_close(const struct play *play);
+
+/* These also fail when a signal asks the program to end; the problem then means nothing. */
+bool play_frame(struct play *play, struct problem *problem);
+bool play_to_end(struct play *play, struct progress *progress, struct problem *problem);
+
+/* Needs at least one frame. */
+bool play_measure(const struct play *play, struct outcome *outcome, struct problem *problem);
+
+/* Opens, plays to the end, measures and closes. Given a private daemon, it also reads that one's memory. */
+bool play_trial(const char *socket, const struct private_daemon *daemon, const struct trial *trial,
+                struct progress *progress, struct outcome *outcome, struct problem *problem);

@@ -1,0 +1,27 @@
+/* A jostled that serves this process alone and never outlives it. It has the default settings, and room
+ * for the largest world. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "client/ctl/scratch.h"
+#include "shm/problem.h"
+#include "shm/socket_path.h"
+#include "shm/status.h"
+
+struct private_daemon {
+    struct socket_path socket;
+    struct daemon_summary summary;
+    struct scratch folder;
+    pid_t pid;
+};
+
+/* Returns once it answers. Given no program, it takes jostled from beside this one, else from PATH. */
+bool private_daemon_start(struct private_daemon *daemon, const char *program, struct problem *problem);
+
+/* Always cleans up. False if the daemon had crashed or ended badly. */
+bool private_daemon_stop(const struct private_daemon *daemon, struct problem *problem);
+
+/* Includes the shared memory that it has touched. 0 where /proc does not say. */
+uint64_t private_daemon_resident_bytes(const struct private_daemon *daemon);

@@ -1,0 +1,22 @@
+CTL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/ctl/*_test.c))
+TEST_PROGRAMS += $(CTL_TESTS)
+
+# SUPPORT_OBJECTS comes from a module that is read later.
+.SECONDEXPANSION:
+$(CTL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,tests/ctl/child.c) $$(SUPPORT_OBJECTS) $(CTL_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(CTL_LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/ctl/example_test: | $(BUILD)/examples/game $(BUILD)/examples/game++
+
+# A game sees the public headers and the library, and nothing else of this project.
+GAME_NEEDS := client/examples/game.c $(BUILD)/lib/libjostle.a
+GAME_FLAGS := -Iclient/include -Ishm/include -Wall -Wextra -Wpedantic -Wconversion -Werror
+
+$(BUILD)/examples/game: $(GAME_NEEDS)
+	@mkdir -p $(@D)
+	$(LINK) $(GAME_FLAGS) -std=c99 $(GAME_NEEDS) -o $@
+
+$(BUILD)/examples/game++: $(GAME_NEEDS)
+	@mkdir -p $(@D)
+	$(LINK) $(GAME_FLAGS) -std=c++11 -x c++ $< -x none $(BUILD)/lib/libjostle.a -lstdc++ -o $@

@@ -1,0 +1,99 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <math.h>
+
+#include "client/ctl/measure.h"
+#include "client/ctl/scene.h"
+
+enum { COUNT = 1003, STRIDE = 7919 };
+
+static jostle_agent agents[STRIDE];
+static jostle_handoff handoffs[COUNT];
+
+static void assert_near(double value, double expected) {
+    if (!(fabs(value - expected) < 2e-6)) fail_msg("%.7f is not %.7f", value, expected);
+}
+
+/* The figures were worked out from the formulas in docs/performance.md, not by this code. */
+static void agents_start_and_steer_as_documented(void **state) {
+    (void)state;
+    static const struct {
+        enum scene_kind scene;
+        uint32_t index;
+        double radius, position[2], desired[2];
+    } samples[] = {
+        {SCENE_MARCH, 0, 0.394166, {-24.027389, -24.189426}, {1.782529, -0.314923}},
+        {SCENE_CLASH, 0, 0.394166, {-2.010956, -6.344521}, {4.000000, 0.000000}},
+        {SCENE_SWARM, 0, 0.394166, {-13.441369, -11.689471}, {2.263706, 1.968663}},
+        {SCENE_MARCH, 502, 0.372747, {-22.674383, -2.968492}, {1.662299, -0.240915}},
+        {SCENE_CLASH, 502, 0.372747, {25.930247, -1.256147}, {-4.000000, 0.000000}},
+        {SCENE_SWARM, 502, 0.372747, {-12.608719, -1.458425}, {2.980131, 0.344706}},
+        {SCENE_MARCH, 1002, 0.372237, {-10.384956, -19.599858}, {1.282696, -0.217730}},
+        {SCENE_CLASH, 1002, 0.372237, {14.046018, -5.308693}, {-4.000000, 0.000000}},
+        {SCENE_SWARM, 1002, 0.372237, {-5.454248, -9.494993}, {1.494307, 2.601355}},
+    };
+    for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
+        scene_place(samples[i].scene, agents, COUNT);
+        scene_steer(samples[i].scene, agents, handoffs, COUNT);
+        const uint32_t index = samples[i].index;
+        assert_int_equal(agents[index].id, index + 1);
+        assert_near(agents[index].radius, samples[i].radius);
+        assert_near(agents[index].height, 1.8);
+        assert_near(agents[index].mass, 80.0);
+        assert_near(handoffs[index].max_acceleration, 10.0);
+        for (int axis = 0; axis < 2; axis++) {
+            assert_near(agents[index].position[axis], samples[i].position[axis]);
+            assert_near(handoffs[index].desired_velocity[axis], samples[i].desired[axis]);
+        }
+    }
+}
+
+static void press_is_swarm_with_a_tenth_heavy(void **state) {
+    (void)state;
+    static jostle_agent swarm[COUNT];
+    scene_place(SCENE_SWARM, swarm, COUNT);
+    scene_place(SCENE_PRESS, agents, COUNT);
+    int heavy = 0;
+    for (int i = 0; i < COUNT; i++) {
+        if (agents[i].mass != 8000.0f) continue;
+        agents[i].mass = 80.0f;
+        heavy++;
+    }
+    assert_int_equal(heavy, 108);
+    assert_memory_equal(agents, swarm, sizeof swarm);
+}
+
+static void the_swarm_slows_within_a_metre_of_the_origin(void **state) {
+    (void)state;
+    const jostle_agent near[] = {{.position = {0.5, 0.0, 0.0}}, {.position = {0.0, 0.0, 0.0}}};
+    scene_steer(SCENE_SWARM, near, handoffs, 2);
+    assert_near(handoffs[0].desired_velocity[0], -1.5);
+    assert_near(handoffs[1].desired_velocity[0], 0.0);
+}
+
+static void nobody_starts_in_overlap_at_any_count(void **state) {
+    (void)state;
+    static const uint32_t counts[] = {1, 2, 81, COUNT, STRIDE};
+    for (int scene = 0; scene < SCENE_COUNT; scene++) {
+        for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+            scene_place((enum scene_kind)scene, agents, counts[i]);
+            struct overlap overlap;
+            assert_true(measure_overlap(agents, counts[i], &overlap));
+            assert_int_equal(overlap.pair_count, 0);
+        }
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(agents_start_and_steer_as_documented),
+        cmocka_unit_test(press_is_swarm_with_a_tenth_heavy),
+        cmocka_unit_test(the_swarm_slows_within_a_metre_of_the_origin),
+        cmocka_unit_test(nobody_starts_in_overlap_at_any_count),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
