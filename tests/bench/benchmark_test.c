@@ -1,0 +1,142 @@
+/* The benchmark's verdicts and plans, and a small run of it with whichever peers are present. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/bench/bars.h"
+#include "tests/ctl/child.h"
+
+static struct contest swarm_of(uint32_t agent_count, struct figures ours) {
+    return (struct contest){
+        .trial = {.scene = SCENE_SWARM, .agent_count = agent_count, .frame_count = SCENE_FRAMES},
+        .worker_count = 2,
+        .jostle.figures = ours,
+        .peer_ran[PEER_BOX2D3] = true,
+        .peers[PEER_BOX2D3].figures = {.median_ms = 160.0,
+                                       .overlap = {.mean_percent = 3.0, .p99_percent = 9.0}},
+    };
+}
+
+static enum verdict quality_of(double mean, double p99, double core_speed) {
+    const struct contest contest =
+        swarm_of(SMALL_CROWD, (struct figures){.overlap = {.mean_percent = mean, .p99_percent = p99},
+                                               .core_speed = core_speed});
+    return bar_judge(&bars[BAR_QUALITY], &contest, 1).verdict;
+}
+
+static enum verdict speed_of(double median_ms, double mean, double p99) {
+    const struct contest contest =
+        swarm_of(LARGE_CROWD, (struct figures){.median_ms = median_ms,
+                                               .overlap = {.mean_percent = mean, .p99_percent = p99}});
+    return bar_judge(&bars[BAR_SPEED], &contest, 1).verdict;
+}
+
+static void any_one_figure_can_miss_a_bar(void **state) {
+    (void)state;
+    assert_int_equal(quality_of(1.16, 4.42, 0.15), VERDICT_MET);
+    assert_int_equal(quality_of(1.17, 4.42, 0.15), VERDICT_MISSED);
+    assert_int_equal(quality_of(1.16, 4.43, 0.15), VERDICT_MISSED);
+    assert_int_equal(quality_of(1.16, 4.42, 0.16), VERDICT_MISSED);
+    assert_int_equal(quality_of(0.0, 0.0, NAN), VERDICT_MISSED);
+
+    assert_int_equal(speed_of(20.0, 3.09, 9.09), VERDICT_MET);
+    assert_int_equal(speed_of(20.1, 3.0, 9.0), VERDICT_MISSED);
+    assert_int_equal(speed_of(1.0, 3.11, 9.0), VERDICT_MISSED);
+    assert_int_equal(speed_of(1.0, 3.0, 9.11), VERDICT_MISSED);
+}
+
+static void a_bar_is_judged_only_under_its_own_conditions(void **state) {
+    (void)state;
+    struct contest unfit[6];
+    for (int i = 0; i < 6; i++) unfit[i] = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 1.0});
+    unfit[0].peer_ran[PEER_BOX2D3] = false;
+    unfit[1].worker_count = 8;
+    unfit[2].trial.frame_count = 60;
+    unfit[3].trial.substeps = 2;
+    unfit[4].trial.scene = SCENE_MARCH;
+    unfit[5].trial.agent_count = SMALL_CROWD;
+    for (int i = 0; i < 6; i++)
+        assert_int_equal(bar_judge(&bars[BAR_SPEED], &unfit[i], 1).verdict, VERDICT_NOT_JUDGED);
+}
+
+static void large_crowds_spare_the_peers_unless_they_are_named(void **state) {
+    (void)state;
+    struct plan plan = {.peers = {[PEER_BOX2D3] = true, [PEER_BULLET] = true}};
+    const struct trial small = {.scene = SCENE_CLASH, .agent_count = SMALL_CROWD};
+    const struct trial large = {.scene = SCENE_CLASH, .agent_count = LARGE_CROWD};
+    const struct trial headline = {.scene = SCENE_SWARM, .agent_count = LARGE_CROWD};
+    assert_true(plan_includes(&plan, PEER_BULLET, &small) && plan_includes(&plan, PEER_BOX2D3, &headline));
+    assert_false(plan_includes(&plan, PEER_BULLET, &headline) || plan_includes(&plan, PEER_BOX2D3, &large));
+
+    plan.peers_named = true;
+    assert_true(plan_includes(&plan, PEER_BULLET, &large));
+    assert_false(plan_includes(&plan, PEER_BOX3D, &small));
+}
+
+static bool is_built(enum peer_kind kind) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/bench/peers/%s", getenv("JOSTLE_BUILD"), peer_entries[kind].name);
+    return access(path, X_OK) == 0;
+}
+
+/* A driver that did not steer would show no overlap, and one that did not collide would show a deep one. */
+static void assert_row_of_a_jam(const struct text *out, const char *side) {
+    char label[32];
+    (void)snprintf(label, sizeof label, "\n  %s ", side);
+    assert_true(number_after(out, label) > 0.0);
+    char *rest = strstr(out->bytes, label) + strlen(label);
+    double columns[3];
+    for (int i = 0; i < 3; i++) columns[i] = strtod(rest, &rest);
+    assert_true(columns[1] >= columns[0]);
+    assert_true(columns[2] > 0.0 && columns[2] < 5.0);
+}
+
+static void every_peer_has_a_row_or_is_called_absent(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    assert_int_equal(child_run(fixture, "bench/benchmark --scenes swarm --agents 400 --frames 60 --rounds 2"),
+                     0);
+    assert_row_of_a_jam(out, "jostle");
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        char absence[48];
+        (void)snprintf(absence, sizeof absence, "absent:   %s,", peer_entries[kind].title);
+        assert_int_equal(strstr(out->bytes, absence) == NULL, is_built((enum peer_kind)kind));
+        if (is_built((enum peer_kind)kind)) assert_row_of_a_jam(out, peer_entries[kind].title);
+    }
+    assert_contains(out, "hardware:");
+    assert_contains(out, "bytes an agent");
+    assert_contains(out, "not judged");
+    assert_contains(&fixture->child.error, "round 2 of 2, jostle");
+    assert_nothing_left(fixture);
+}
+
+static void lists_choose_scenes_sizes_and_peers(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    assert_int_equal(
+        child_run(fixture,
+                  "bench/benchmark --scenes press,march --agents 10,0.2k --peers none --frames 2 --rounds 1"),
+        0);
+    assert_contains(out, "march, 10 agents");
+    assert_contains(out, "press, 200 agents");
+    assert_null(strstr(out->bytes, "clash"));
+    assert_null(strstr(out->bytes, "Bullet"));
+
+    assert_int_equal(child_run(fixture, "bench/benchmark --agents 10,000"), 2);
+    assert_contains(&fixture->child.error, "write 10k");
+    assert_int_equal(child_run(fixture, "bench/benchmark --peers box3d,bulet"), 2);
+    assert_contains(&fixture->child.error, "did you mean 'bullet'?");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_one_figure_can_miss_a_bar),
+        cmocka_unit_test(a_bar_is_judged_only_under_its_own_conditions),
+        cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
+        fixture_test(every_peer_has_a_row_or_is_called_absent),
+        fixture_test(lists_choose_scenes_sizes_and_peers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

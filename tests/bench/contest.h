@@ -1,0 +1,19 @@
+/* One trial, run by jostle and by the peers in turn, for several rounds. Each side keeps the round with its
+ * best median: on a shared machine, identical runs can differ by more than two times. */
+#pragma once
+#include "client/ctl/play.h"
+#include "tests/bench/plan.h"
+
+struct contest {
+    struct trial trial;
+    uint32_t worker_count; /* of the daemon; the peers get as many threads */
+    struct outcome jostle;
+    bool peer_ran[PEER_COUNT];
+    struct peer_message peers[PEER_COUNT];
+};
+
+bool contest_run(const struct plan *plan, const struct trial *trial, struct contest *contest,
+                 struct problem *problem);
+
+/* Starts the daemon that contests use, only to learn what it is. */
+bool contest_describe_daemon(struct daemon_summary *summary, struct problem *problem);

@@ -1,0 +1,49 @@
+/* What `make bench` runs. docs/performance.md gives the method. */
+#include "client/ctl/command.h"
+#include "client/ctl/interrupt.h"
+#include "tests/bench/table.h"
+
+static bool run_plan(const struct plan *plan, struct problem *problem) {
+    struct daemon_summary daemon;
+    if (!contest_describe_daemon(&daemon, problem)) return false;
+    table_print_heading(plan, &daemon);
+
+    struct contest contests[PLAN_MAX_SIZES * SCENE_COUNT];
+    size_t contest_count = 0;
+    for (uint32_t size = 0; size < plan->size_count; size++) {
+        for (int scene = 0; scene < SCENE_COUNT; scene++) {
+            if (!plan->scenes[scene]) continue;
+            const struct trial trial = {.scene = (enum scene_kind)scene,
+                                        .agent_count = plan->sizes[size],
+                                        .frame_count = plan->frame_count,
+                                        .substeps = plan->substeps};
+            if (!contest_run(plan, &trial, &contests[contest_count], problem)) return false;
+            table_print_contest(&contests[contest_count++]);
+        }
+    }
+    table_print_ending(contests, contest_count);
+    return true;
+}
+
+static enum exit_code run_benchmark(const struct arguments *arguments, struct problem *problem) {
+    struct plan plan;
+    if (!plan_read(arguments, &plan, problem)) return CODE_USAGE;
+    interrupt_catch();
+    return run_plan(&plan, problem) ? CODE_DONE : CODE_FAILED;
+}
+
+static const struct command benchmark = {
+    .summary = "Time the benchmark scenes through a private daemon, beside other engines",
+    .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n",
+    .flags = {{"--scenes", "LIST", "of march, clash, swarm and press (default: all)", false},
+              {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
+              {"--peers", "LIST", "of box2d3, box3d, box2d2 and bullet, or all, or none", false},
+              {"--rounds", "N", "how often the sides take turns (default: 3)", false},
+              {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
+              {"--substeps", "N", "jostle's, in a frame (default: the daemon's)", false}},
+    .run = run_benchmark,
+};
+
+int main(int argc, char **argv) {
+    return (int)command_execute(&benchmark, "benchmark", argc > 0 ? argv + 1 : argv);
+}

@@ -1,0 +1,61 @@
+BENCH := $(BUILD)/bench
+BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c)))
+
+$(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(CTL_LIBS) -o $@
+
+# A peer is built if Debian's package is installed, or if a variable names an installed copy.
+HAS_CXX := $(shell command -v $(firstword $(CXX)))
+ALL_PEERS := box2d3 box3d box2d2 bullet
+PEERS := $(if $(BOX2D3_PREFIX),box2d3) $(if $(BOX3D_PREFIX),box3d) \
+         $(if $(HAS_CXX),$(shell pkg-config --max-version=2.99 box2d 2>/dev/null && echo box2d2)) \
+         $(if $(HAS_CXX),$(shell pkg-config --exists bullet 2>/dev/null && echo bullet))
+HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c) $(SCENE_OBJECTS)
+
+# Arguments: the variable that names the copy, and the library. Only this driver may see that copy's
+# headers, since Box2D v3 and 2.4 both call theirs box2d/box2d.h.
+define build_named_peer
+@mkdir -p $(@D)
+@test -f '$($(1))/include/$(2)/types.h' || \
+    { echo '$(1)=$($(1)) is not an installed copy: it has no include/$(2)/types.h' >&2; exit 1; }
+$(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(PROJECT_CFLAGS) -isystem '$($(1))/include' $< \
+    $(HARNESS_OBJECTS) $(foreach lib,lib lib64,-L'$($(1))/$(lib)' -Wl,-rpath,'$($(1))/$(lib)') \
+    -l$(2) -lm -o $@
+endef
+
+# Argument: the pkg-config module. CC compiles the C++ too, so that one sanitizer runtime serves all.
+define build_packaged_peer
+@mkdir -p $(@D)
+$(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=c++17 -Wall -Wextra \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1))) $< $(HARNESS_OBJECTS) \
+    $(shell pkg-config --libs $(1)) -lstdc++ -lm -o $@
+endef
+
+# These two are always rebuilt, because the variable may name another copy than last time.
+.PHONY: $(BENCH)/peers/box2d3 $(BENCH)/peers/box3d
+$(BENCH)/peers/box2d3: tests/bench/peers/box2d3.c $(HARNESS_OBJECTS)
+	$(call build_named_peer,BOX2D3_PREFIX,box2d)
+$(BENCH)/peers/box3d: tests/bench/peers/box3d.c $(HARNESS_OBJECTS)
+	$(call build_named_peer,BOX3D_PREFIX,box3d)
+$(BENCH)/peers/box2d2: tests/bench/peers/box2d2.cpp $(HARNESS_OBJECTS)
+	$(call build_packaged_peer,box2d)
+$(BENCH)/peers/bullet: tests/bench/peers/bullet.cpp $(HARNESS_OBJECTS)
+	$(call build_packaged_peer,bullet)
+
+# The benchmark takes a driver that exists for a peer that is present, so stale ones must go.
+.PHONY: bench-programs run-bench
+bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/peers/,$(PEERS))
+	@rm -f $(addprefix $(BENCH)/peers/,$(filter-out $(PEERS),$(ALL_PEERS)))
+
+run-bench: bench-programs
+	@$(BENCH)/benchmark $(BENCH_ARGS)
+
+TEST_PROGRAMS += $(BUILD)/tests/bench/benchmark_test
+
+# SUPPORT_OBJECTS comes from a module that is read later.
+.SECONDEXPANSION:
+$(BUILD)/tests/bench/benchmark_test: $(call objects,tests/bench/benchmark_test.c tests/ctl/child.c) \
+        $$(SUPPORT_OBJECTS) $(BENCH_OBJECTS) $(CTL_OBJECTS) | bench-programs
+	@mkdir -p $(@D)
+	$(LINK) $^ $(CTL_LIBS) -lcmocka -o $@

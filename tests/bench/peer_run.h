@@ -1,0 +1,26 @@
+/* The other engines that the benchmark can time, and the running of their drivers. */
+#pragma once
+#include <stdbool.h>
+
+#include "client/ctl/program.h"
+#include "client/ctl/progress.h"
+#include "client/ctl/trial.h"
+#include "tests/bench/peers/protocol.h"
+
+enum peer_kind { PEER_BOX2D3, PEER_BOX3D, PEER_BOX2D2, PEER_BULLET, PEER_COUNT };
+
+struct peer_entry {
+    const char *name; /* of its executable, and on the command line */
+    const char *title;
+    const char *how_to_get;
+    bool is_slow; /* too slow for large crowds, unless asked for by name */
+};
+
+extern const struct peer_entry peer_entries[PEER_COUNT];
+
+/* False if its driver has not been built. */
+bool peer_find(enum peer_kind kind, struct program_path *path);
+
+/* Gives the driver's last message. */
+bool peer_run(enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
+              struct progress *progress, struct peer_message *message, struct problem *problem);

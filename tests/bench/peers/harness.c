@@ -1,0 +1,96 @@
+/* Plays a scene in whichever engine is linked beside it. See protocol.h. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shm/ranges.h"
+#include "tests/bench/peers/peer.h"
+#include "tests/bench/peers/protocol.h"
+
+struct run {
+    enum scene_kind scene;
+    uint32_t agent_count, frame_count, thread_count;
+    jostle_agent *agents;
+    jostle_handoff *handoffs;
+    struct peer *peer;
+    struct laps steps;
+};
+
+static bool read_scene(const char *text, enum scene_kind *scene) {
+    for (int kind = 0; kind < SCENE_COUNT; kind++) {
+        if (strcmp(text, scene_names[kind]) != 0) continue;
+        *scene = (enum scene_kind)kind;
+        return true;
+    }
+    return false;
+}
+
+static bool read_count(const char *text, uint32_t *count) {
+    char *end;
+    const unsigned long value = strtoul(text, &end, 10);
+    if (*end != '\0' || value < 1 || value > MAX_WORLD_AGENTS) return false;
+    *count = (uint32_t)value;
+    return true;
+}
+
+/* What jostle does with a handoff: turn the velocity toward the desired one, at a limited rate. */
+static void steer(struct run *run, uint32_t index) {
+    const float *velocity = run->agents[index].velocity;
+    const jostle_handoff *handoff = &run->handoffs[index];
+    const float dx = handoff->desired_velocity[0] - velocity[0];
+    const float dy = handoff->desired_velocity[1] - velocity[1];
+    const float wanted = sqrtf(dx * dx + dy * dy), allowed = handoff->max_acceleration * SCENE_DT_S;
+    const float share = wanted > allowed ? allowed / wanted : 1.0f;
+    peer_set_velocity(run->peer, index, velocity[0] + share * dx, velocity[1] + share * dy);
+}
+
+static void play_frame(struct run *run) {
+    scene_steer(run->scene, run->agents, run->handoffs, run->agent_count);
+    for (uint32_t i = 0; i < run->agent_count; i++) steer(run, i);
+
+    const uint64_t start_ns = monotonic_ns();
+    peer_step(run->peer, SCENE_DT_S);
+    laps_add(&run->steps, monotonic_ns() - start_ns);
+
+    for (uint32_t i = 0; i < run->agent_count; i++) peer_read(run->peer, i, &run->agents[i]);
+}
+
+static bool report(const struct run *run, uint32_t frames_done) {
+    struct peer_message message = {.frames_done = frames_done};
+    if (frames_done == run->frame_count) {
+        peer_describe(run->peer, message.description, sizeof message.description);
+        if (!figures_measure(&run->steps, run->agents, run->agent_count, &message.figures)) return false;
+    }
+    return fwrite(&message, sizeof message, 1, stdout) == 1 && fflush(stdout) == 0;
+}
+
+static bool play(struct run *run) {
+    scene_place(run->scene, run->agents, run->agent_count);
+    run->peer = peer_create(run->agents, run->agent_count, run->thread_count);
+    if (!run->peer) return false;
+
+    bool reported = true;
+    for (uint32_t frame = 1; reported && frame <= run->frame_count; frame++) {
+        play_frame(run);
+        reported = report(run, frame);
+    }
+    peer_destroy(run->peer);
+    return reported;
+}
+
+int main(int argc, char **argv) {
+    struct run run = {0};
+    if (argc != 5 || !read_scene(argv[1], &run.scene) || !read_count(argv[2], &run.agent_count) ||
+        !read_count(argv[3], &run.frame_count) || !read_count(argv[4], &run.thread_count)) {
+        (void)fprintf(stderr, "usage: %s SCENE AGENTS FRAMES THREADS (make bench runs this)\n", argv[0]);
+        return 2;
+    }
+    run.agents = calloc(run.agent_count, sizeof *run.agents);
+    run.handoffs = calloc(run.agent_count, sizeof *run.handoffs);
+    const bool played = run.agents && run.handoffs && play(&run);
+    if (!played) perror(argv[0]);
+    free(run.handoffs);
+    free(run.agents);
+    return played ? 0 : 1;
+}

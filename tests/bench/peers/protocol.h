@@ -1,0 +1,17 @@
+/* How the benchmark talks to a peer's executable.
+ *
+ * It runs `PEER SCENE AGENTS FRAMES THREADS`. The peer writes one message after each frame to standard
+ * output. Both come from one build, so the struct travels as it is. */
+#pragma once
+#include <stdint.h>
+
+#include "client/ctl/figures.h"
+
+enum { PEER_DESCRIPTION_BYTES = 96 };
+
+struct peer_message {
+    uint32_t frames_done;
+    /* These are filled in only after the last frame. */
+    char description[PEER_DESCRIPTION_BYTES];
+    struct figures figures;
+};

@@ -1,0 +1,102 @@
+#include "tests/bench/table.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "client/ctl/report.h"
+#include "client/ctl/words.h"
+#include "tests/bench/bars.h"
+
+#ifdef __clang__
+#define COMPILER "clang " __clang_version__
+#else
+#define COMPILER "gcc " __VERSION__
+#endif
+
+static void print_processor(void) {
+    char line[256], name[128] = "an unnamed processor";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && fgets(line, sizeof line, file))
+        if (sscanf(line, "model name : %127[^\n]", name) == 1) break;
+    if (file) (void)fclose(file);
+    (void)fputs(name, stdout);
+}
+
+static void print_hardware(const struct daemon_summary *daemon) {
+    struct utsname system = {0};
+    uname(&system);
+    printf("hardware: ");
+    print_processor();
+    printf(" (%s), %s on cores %s, %s; %s %s; %s\n", system.machine,
+           words_counted(daemon->worker_count, "worker").text, daemon->cores, daemon->isa, system.sysname,
+           system.release, COMPILER);
+}
+
+static void print_absent_peers(const struct plan *plan) {
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        struct program_path path;
+        if (plan->peers[kind] && !peer_find((enum peer_kind)kind, &path))
+            printf("absent:   %s, which is not measured; %s\n", peer_entries[kind].title,
+                   peer_entries[kind].how_to_get);
+    }
+}
+
+void table_print_heading(const struct plan *plan, const struct daemon_summary *daemon) {
+    printf("jostle %s benchmark\n", daemon->release);
+    print_hardware(daemon);
+    printf("method:   the last %u of %s; each side's best median of %s\n",
+           plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count : SCENE_TIMED_FRAMES,
+           words_counted(plan->frame_count, "frame").text, words_counted(plan->round_count, "round").text);
+    if (!plan->peers_named)
+        printf("          above %s agents only Box2D v3 and Box3D run, on swarm; --peers lifts that\n",
+               words_grouped(SMALL_CROWD).text);
+    print_absent_peers(plan);
+    (void)fflush(stdout);
+}
+
+static void print_figures(const char *side, const struct figures *figures) {
+    printf("  %-11s%10.2f%10.2f%11.2f%7.2f%10.3f", side, figures->median_ms, figures->p99_ms,
+           figures->overlap.mean_percent, figures->overlap.p99_percent, figures->core_speed);
+}
+
+void table_print_contest(const struct contest *contest) {
+    const struct outcome *jostle = &contest->jostle;
+    printf("\n%s (jostle: %s, hash %016" PRIx64 ")\n", trial_label(&contest->trial).text,
+           words_counted(jostle->substeps, "substep").text, jostle->hash);
+    printf("  %-11s%10s%10s%11s%7s%10s%16s\n", "", "median ms", "p99 ms", "overlap %", "p99 %", "core m/s",
+           "time / jostle's");
+    print_figures("jostle", &jostle->figures);
+    putchar('\n');
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        if (!contest->peer_ran[kind]) continue;
+        const struct figures *figures = &contest->peers[kind].figures;
+        print_figures(peer_entries[kind].title, figures);
+        printf("%16.1f\n", figures->median_ms / jostle->figures.median_ms);
+    }
+    report_passes(jostle);
+    report_memory(jostle->resident_bytes, contest->trial.agent_count);
+    (void)fflush(stdout);
+}
+
+static void print_peer_settings(const struct contest *contests, size_t contest_count) {
+    const char *heading = "\nPeers\n";
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        size_t i = 0;
+        while (i < contest_count && !contests[i].peer_ran[kind]) i++;
+        if (i == contest_count) continue;
+        printf("%s  %-12s%s\n", heading, peer_entries[kind].title, contests[i].peers[kind].description);
+        heading = "";
+    }
+}
+
+void table_print_ending(const struct contest *contests, size_t contest_count) {
+    static const char *const verdicts[] = {
+        [VERDICT_MET] = "met", [VERDICT_MISSED] = "NOT MET", [VERDICT_NOT_JUDGED] = "not judged"};
+    print_peer_settings(contests, contest_count);
+    puts("\nBars");
+    for (int i = 0; i < BAR_COUNT; i++) {
+        const struct judgement judgement = bar_judge(&bars[i], contests, contest_count);
+        printf("  %s\n    %s: %s\n", bars[i].claim, verdicts[judgement.verdict], judgement.evidence);
+    }
+}

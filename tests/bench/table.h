@@ -1,0 +1,13 @@
+/* The benchmark's report, on standard output. */
+#pragma once
+#include <stddef.h>
+
+#include "tests/bench/contest.h"
+
+/* The machine, the method, and the peers that are absent. */
+void table_print_heading(const struct plan *plan, const struct daemon_summary *daemon);
+
+void table_print_contest(const struct contest *contest);
+
+/* The peers' settings, and the bars. */
+void table_print_ending(const struct contest *contests, size_t contest_count);
