@@ -34,7 +34,7 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 
 SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
 
--include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
+include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
 include systemd/install.mk .ci/lint.mk
 
@@ -57,7 +57,7 @@ test:
 bench:
 	@$(PACKAGES) install build bench
 	@echo "Building in $(BUILD)/ ..."
-	@$(MAKE) $(IN_PARALLEL) all
+	@$(MAKE) $(IN_PARALLEL) all bench-programs
 	@$(MAKE) --silent run-bench
 
 lint:

@@ -3,22 +3,19 @@ LINT := $(BUILD)/lint
 LINT_ONLY ?= .ci client config daemon shm systemd tests
 LINT_FILES = $(shell find $(LINT_ONLY:./%=%) -type f | sort)
 
-LINT_KERNELS := daemon/physics/kernels/%.c
-LANES_VARIANTS := -DLANES_SCALAR
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
-LANES_VARIANTS += -DLANES_SSE2 '-DLANES_AVX2 -mavx2'
-endif
+LANES_VARIANTS := $(foreach isa,$(KERNEL_ISAS),'$(KERNEL_FLAGS_$(isa))')
 
 # Debian has no Box2D v3 or Box3D, so the C drivers of peers compile only where a copy is named.
-LINT_PEERS := tests/bench/peers/%
-LINT_ABSENT := $(if $(BOX2D3_PREFIX),,$(wildcard tests/bench/peers/*box2d*3*.c)) \
-               $(if $(BOX3D_PREFIX),,$(wildcard tests/bench/peers/*box3d*.c))
-PEER_INCLUDES = $(patsubst %,-isystem %/include,$(BOX2D3_PREFIX) $(BOX3D_PREFIX)) \
-                $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I bullet))
+LINT_ABSENT := $(if $(BOX2D3_PREFIX),,tests/bench/peers/box2d3.c) \
+               $(if $(BOX3D_PREFIX),,tests/bench/peers/box3d.c)
+# Each driver sees only its own peer: Box2D v3 and 2.4 both have a box2d/box2d.h.
+LINT_INCLUDES_box2d3.c = $(BOX2D3_PREFIX)/include
+LINT_INCLUDES_box3d.c = $(BOX3D_PREFIX)/include
+LINT_INCLUDES_bullet.cpp = $(patsubst -I%,%,$(shell pkg-config --cflags-only-I bullet))
 
 # These describe $<, the file being checked. A header is checked through the files that include it.
-lint_variants = $(if $(filter $(LINT_KERNELS),$<),$(LANES_VARIANTS),'')
-lint_flags = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(if $(filter $(LINT_PEERS),$<),$(PEER_INCLUDES))
+lint_variants = $(if $(filter $(KERNEL_SOURCES),$<),$(LANES_VARIANTS),'')
+lint_flags = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(addprefix -isystem ,$(LINT_INCLUDES_$(<F)))
 lint_standard = $(if $(filter %.cpp,$<),-std=c++17,-std=c17)
 lint_compiler = $(if $(filter %.cpp,$<),$(CXX) -Wall -Wextra -Wconversion,$(CC) $(WARNINGS))
 
@@ -52,7 +49,7 @@ $(LINT)/%.tidy: % $(LINT)/%.compile .clang-tidy
 # cppcheck reads no system headers, so it can take the drivers of absent peers too.
 $(LINT)/%.cppcheck: % .ci/lint.mk
 	@mkdir -p $(@D)
-	$(CPPCHECK) $(PROJECT_CPPFLAGS) $(if $(filter $(LINT_KERNELS),$<),-DLANES_SCALAR) $<
+	$(CPPCHECK) $(PROJECT_CPPFLAGS) $(if $(filter $(KERNEL_SOURCES),$<),$(KERNEL_FLAGS_scalar)) $<
 	@touch $@
 
 $(LINT)/%.shellcheck: %

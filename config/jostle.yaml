@@ -25,11 +25,11 @@ capacity:
 
 # For games that do not choose their own.
 physics:
-  substeps: 6               # more give less overlap, and take longer
+  substeps: 4               # more give less overlap, and take longer
   solver: pbd
   gravity: 9.81             # downward, in metres a second squared; or off
 
 # Physics settings that a game picks by name. What one leaves out comes from the section above.
 presets:
-  #horde: {substeps: 4}
+  #horde: {substeps: 3}
   #moon: {gravity: 1.62}

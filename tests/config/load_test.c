@@ -48,7 +48,7 @@ static void an_empty_file_or_section_means_the_defaults(void **state) {
         "---\n...\n",
         "{}",
         "null",
-        "capacity:\nphysics:\n  # substeps: 4\npresets:\n",
+        "capacity:\nphysics:\n  # substeps: 7\npresets:\n",
         "capacity: {}\nphysics: ~\npresets: null\n",
     };
     struct config defaults;
@@ -62,26 +62,26 @@ static void an_empty_file_or_section_means_the_defaults(void **state) {
 static void the_way_a_file_is_saved_does_not_matter(void **state) {
     (void)state;
     static const char *const texts[] = {
-        "\uFEFFphysics:\n  substeps: 4\n",
-        "\uFEFF# Notepad\r\nphysics:\r\n  substeps: 4\r\n",
-        "physics:\r  substeps: 4\r",
-        "physics:   \n      substeps :\t4   # four",
-        "---\n\"physics\":\n  'substeps': \"4\"\n---\n",
-        "{\"physics\": {\"substeps\": 4}}",
-        "physics: !!map\n  substeps: !!int 4\n",
+        "\uFEFFphysics:\n  substeps: 7\n",
+        "\uFEFF# Notepad\r\nphysics:\r\n  substeps: 7\r\n",
+        "physics:\r  substeps: 7\r",
+        "physics:   \n      substeps :\t7   # seven",
+        "---\n\"physics\":\n  'substeps': \"7\"\n---\n",
+        "{\"physics\": {\"substeps\": 7}}",
+        "physics: !!map\n  substeps: !!int 7\n",
     };
-    for (size_t i = 0; i < COUNT_OF(texts); i++) assert_int_equal(load_text(texts[i]).physics.substeps, 4);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) assert_int_equal(load_text(texts[i]).physics.substeps, 7);
 }
 
 static void utf16_from_powershell_is_read(void **state) {
     (void)state;
-    static const char text[] = "physics:\r\n  substeps: 4\r\n";
+    static const char text[] = "physics:\r\n  substeps: 7\r\n";
     uint8_t bytes[2 * sizeof text] = {0xFF, 0xFE};
     for (size_t i = 0; text[i]; i++) bytes[2 + 2 * i] = (uint8_t)text[i];
     struct config config = {0};
     struct problem problem;
     assert_true(load_bytes(bytes, sizeof bytes, &config, &problem));
-    assert_int_equal(config.physics.substeps, 4);
+    assert_int_equal(config.physics.substeps, 7);
 }
 
 static void words_mean_what_was_typed(void **state) {
@@ -98,11 +98,11 @@ static void words_mean_what_was_typed(void **state) {
 
 static void a_preset_inherits_from_physics_even_when_it_comes_first(void **state) {
     (void)state;
-    const struct config config = load_text("presets:\n  horde: {substeps: 4}\n  plain:\n"
+    const struct config config = load_text("presets:\n  horde: {substeps: 7}\n  plain:\n"
                                            "physics: {substeps: 9, gravity: 3}\n");
     const struct preset *horde = config_find_preset(&config, "horde");
     assert_non_null(horde);
-    assert_int_equal(horde->physics.substeps, 4);
+    assert_int_equal(horde->physics.substeps, 7);
     assert_true(horde->physics.gravity == 3.0f);
     assert_int_equal(config_find_preset(&config, "plain")->physics.substeps, 9);
     assert_null(config_find_preset(&config, "hord"));
