@@ -47,8 +47,7 @@ static bool run_jostle(const struct plan *plan, uint32_t round, struct contest *
 
 static bool run_peer(const struct plan *plan, uint32_t round, enum peer_kind kind, struct contest *contest,
                      struct problem *problem) {
-    struct program_path path;
-    if (!plan_includes(plan, kind, &contest->trial) || !peer_find(kind, &path)) return true;
+    if (!plan_includes(plan, kind, &contest->trial)) return true;
 
     struct progress progress = begin_progress(plan, &contest->trial, round, peer_entries[kind].title);
     struct peer_message message;

@@ -39,7 +39,13 @@ static bool read_peers(const char *list, struct plan *plan, struct problem *prob
     if (list && is_word(list, "none")) return true;
     const char *names[PEER_COUNT];
     for (int kind = 0; kind < PEER_COUNT; kind++) names[kind] = peer_entries[kind].name;
-    return read_set("--peers", list, names, PEER_COUNT, plan->peers, problem);
+    if (!read_set("--peers", list, names, PEER_COUNT, plan->peers, problem)) return false;
+
+    /* Decided once, so that a driver which vanishes in mid-run is an error and not a missing row. */
+    struct program_path path;
+    for (int kind = 0; kind < PEER_COUNT; kind++)
+        plan->peers_absent[kind] = plan->peers[kind] && !peer_find((enum peer_kind)kind, &path);
+    return true;
 }
 
 static bool read_sizes(const char *list, struct plan *plan, struct problem *problem) {
@@ -72,7 +78,7 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct prob
 }
 
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial) {
-    if (!plan->peers[kind]) return false;
+    if (!plan->peers[kind] || plan->peers_absent[kind]) return false;
     if (plan->peers_named || trial->agent_count <= SMALL_CROWD) return true;
     return !peer_entries[kind].is_slow && trial->scene == SCENE_SWARM; /* a peer takes minutes on each */
 }

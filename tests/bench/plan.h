@@ -11,11 +11,12 @@ struct plan {
     bool scenes[SCENE_COUNT];
     uint32_t sizes[PLAN_MAX_SIZES], size_count;
     bool peers[PEER_COUNT];
-    bool peers_named; /* then they run every trial, however long it takes */
+    bool peers_absent[PEER_COUNT]; /* wanted, but not built */
+    bool peers_named;              /* then they run every trial, however long it takes */
     uint32_t round_count, frame_count, substeps;
 };
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem);
 
-/* Whether the peer is to run this trial, if it is present. */
+/* Whether the peer is to run this trial. */
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial);

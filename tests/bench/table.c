@@ -35,8 +35,7 @@ static void print_hardware(const struct daemon_summary *daemon) {
 
 static void print_absent_peers(const struct plan *plan) {
     for (int kind = 0; kind < PEER_COUNT; kind++) {
-        struct program_path path;
-        if (plan->peers[kind] && !peer_find((enum peer_kind)kind, &path))
+        if (plan->peers_absent[kind])
             printf("absent:   %s, which is not measured; %s\n", peer_entries[kind].title,
                    peer_entries[kind].how_to_get);
     }

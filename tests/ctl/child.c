@@ -23,7 +23,7 @@ static void forget(struct child *child) {
         kill(child->pid, SIGKILL);
         waitpid(child->pid, NULL, 0);
     }
-    child_close_output(child);
+    if (child->out_fd >= 0) close(child->out_fd);
     if (child->error_fd >= 0) close(child->error_fd);
     free(child->out.bytes);
     free(child->error.bytes);
@@ -97,6 +97,13 @@ void child_start(struct fixture *fixture, const char *line) {
     start(fixture, line, ends[0], ends[1]);
 }
 
+void child_start_on_closed_pipe(struct fixture *fixture, const char *line) {
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+    close(ends[0]);
+    start(fixture, line, -1, ends[1]);
+}
+
 static void set_size(int master, int columns, int rows) {
     const struct winsize size = {.ws_col = (unsigned short)columns, .ws_row = (unsigned short)rows};
     assert_int_equal(ioctl(master, TIOCSWINSZ, &size), 0);
@@ -113,11 +120,6 @@ void child_start_on_terminal(struct fixture *fixture, const char *line, int colu
 
 void child_resize(const struct child *child, int columns, int rows) {
     set_size(child->out_fd, columns, rows);
-}
-
-void child_close_output(struct child *child) {
-    if (child->out_fd >= 0) close(child->out_fd);
-    child->out_fd = -1;
 }
 
 /* False at the end, which a terminal tells by an error. */

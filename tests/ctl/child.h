@@ -38,10 +38,10 @@ int fixture_tear_down(void **state);
 
 /* Spaces separate the line's words. The first is a path from the build folder, or an absolute one. */
 void child_start(struct fixture *fixture, const char *line);
+void child_start_on_closed_pipe(struct fixture *fixture, const char *line);
 void child_start_on_terminal(struct fixture *fixture, const char *line, int columns, int rows);
 
 void child_resize(const struct child *child, int columns, int rows);
-void child_close_output(struct child *child);
 
 /* Reads until the text appears, after whatever was awaited before. */
 void child_await(struct child *child, const char *text);

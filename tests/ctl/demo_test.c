@@ -115,8 +115,7 @@ static void a_signal_restores_the_terminal_and_stops_the_daemon(void **state) {
 
 static void a_closed_pipe_ends_it_quietly(void **state) {
     struct fixture *fixture = *state;
-    child_start(fixture, "bin/jostlectl demo --agents 400 --frames 600");
-    child_close_output(&fixture->child);
+    child_start_on_closed_pipe(fixture, ENDLESS_DEMO);
     assert_int_equal(child_finish(&fixture->child), -SIGPIPE);
     assert_string_equal(fixture->child.error.bytes, "");
     assert_nothing_left(fixture);
