@@ -6,7 +6,7 @@ KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2
 KERNEL_SOURCES := $(wildcard daemon/physics/kernels/*.c)
 
 define kernel_rule
-$$(BUILD)/obj/%.$(1).o: %.c
+$$(BUILD)/obj/%.$(1).o: %.c | $$(BUILD)/libraries-found
 	@mkdir -p $$(@D)
 	$$(COMPILE) $$(KERNEL_FLAGS_$(1)) -c $$< -o $$@
 endef

@@ -42,9 +42,9 @@ struct rules rules_for_frame(const struct world_settings *settings, float dt) {
         .top_speed = MAX_SPEED * metre,
         .release_step = RELEASE_ACCELERATION * metre * h * h,
         .jam_step = JAM_ACCELERATION * metre * h * h,
-        .per_jam_speed = 1.0f / (JAM_SPEED * metre),
+        .per_fleeing_speed = 1.0f / (FLEEING_SPEED * metre),
         .parting_step = PARTING_SPEED * metre * h,
-        .hold_speed = HOLD_ACCELERATION * metre * h,
+        .lean_speed = LEAN_ACCELERATION * metre * h,
         .give_rate = dt < GIVE_TIME_S ? dt / GIVE_TIME_S : 1.0f,
         .pressure_scale = 1.0f / (h * dt),
     };

@@ -12,19 +12,20 @@
 #define STIFFNESS 0.85f
 #define DAMPING 0.2f
 
-/* Beyond cancelling closing speed, contacts may accelerate an agent by RELEASE_ACCELERATION; one that is
- * squeezed from all sides and nearly still, by up to JAM_ACCELERATION, since that is how a jam bears its
- * load. Both fade out as the deepest contact nears DEEP_OVERLAP. The rest of a push only moves it, at
- * PARTING_SPEED. */
-#define RELEASE_ACCELERATION 30.0f
+/* Beyond cancelling closing speed and effort, contacts may accelerate an agent by RELEASE_ACCELERATION, and
+ * by JAM_SHARE of the pushes that cancel out, up to JAM_ACCELERATION: that is how a jam bears its load. This
+ * fades out as the deepest contact nears DEEP_OVERLAP, and as an agent with several contacts nears
+ * FLEEING_SPEED. The rest of a push only moves the agent, at PARTING_SPEED. */
+#define RELEASE_ACCELERATION 20.0f
 #define JAM_ACCELERATION 120.0f
 #define JAM_SHARE 0.25f
-#define JAM_SPEED 2.0f
+#define FLEEING_SPEED 3.0f
 #define DEEP_OVERLAP 0.6f /* of its radius */
 #define PARTING_SPEED 1.2f
 
-/* The most that unused steering absorbs of a push, so that agents at rest are exactly still. */
-#define HOLD_ACCELERATION 20.0f
+/* The most that an agent steers while it touches others. Without it, agents that turn at once would press a
+ * crowd flat. */
+#define LEAN_ACCELERATION 40.0f
 
 /* A pressed agent slowly gives way by this share of its overlap, and slowly recovers. The lag drains the long
  * pressure waves that would otherwise ring through a jam for many seconds. */
@@ -65,7 +66,7 @@ struct rules {
     float tick, per_tick, per_coarse_tick;
     float push_part, per_push_part;
     float touch_distance, bounce_speed, top_speed;
-    float release_step, jam_step, per_jam_speed, parting_step, hold_speed;
+    float release_step, jam_step, per_fleeing_speed, parting_step, lean_speed;
     float give_rate;
     float pressure_scale; /* from pushes summed over the frame to a mean acceleration */
 };

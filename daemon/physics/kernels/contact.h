@@ -86,14 +86,40 @@ INLINE lanes3 separation(const struct pair_source *source, const struct bodies *
                     words_to_lanes(source->own.z - other->z) * tick};
 }
 
-INLINE void add_plain_pair(const struct pair_source *source, const uint32_t *list, struct contacts *sums) {
+/* A plain pair, as far as its square root. */
+struct sighting {
+    lanes3 apart, approach;
+    lanes distance, radius, share;
+};
+
+INLINE struct sighting sight(const struct pair_source *source, const uint32_t *list) {
     const struct bodies *own = &source->own, other = load_bodies(source->crowd->slots, list, source->version);
-    const lanes3 apart = separation(source, &other), approach = sub3(other.velocity, own->velocity);
-    const lanes distance = lanes_sqrt(apart.x * apart.x + apart.y * apart.y);
+    const lanes3 apart = separation(source, &other);
+    return (struct sighting){apart, sub3(other.velocity, own->velocity),
+                             lanes_sqrt(apart.x * apart.x + apart.y * apart.y), own->radius + other.radius,
+                             other.mass / (own->mass + other.mass)};
+}
+
+INLINE void add_plain_pair(const struct pair_source *source, const uint32_t *list,
+                           const struct sighting *pair, struct contacts *sums) {
     struct contact contact;
-    contact.normal = heading(source, list, apart, distance);
-    contact.depth = own->radius + other.radius - distance;
-    contact.closing = (approach.x * contact.normal.x + approach.y * contact.normal.y) * source->rules->h;
-    contact.share = other.mass / (own->mass + other.mass);
+    contact.normal = heading(source, list, pair->apart, pair->distance);
+    contact.depth = pair->radius - pair->distance;
+    contact.closing =
+        (pair->approach.x * contact.normal.x + pair->approach.y * contact.normal.y) * source->rules->h;
+    contact.share = pair->share;
     (void)add_contact(source, &contact, true, sums);
+}
+
+/* Sights each row a turn ahead, so that the processor has work while it waits for loads and roots. */
+INLINE void add_plain_pairs(const struct pair_source *source, const uint32_t *list, const uint32_t *end,
+                            struct contacts *sums) {
+    if (list == end) return;
+    struct sighting pair = sight(source, list);
+    for (; list + LANE_COUNT < end; list += LANE_COUNT) {
+        const struct sighting next = sight(source, list + LANE_COUNT);
+        add_plain_pair(source, list, &pair, sums);
+        pair = next;
+    }
+    add_plain_pair(source, list, &pair, sums);
 }

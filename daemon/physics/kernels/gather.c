@@ -48,7 +48,7 @@ static void keep_nearest(const struct crowd *crowd, uint32_t slot, uint32_t *fou
         const float side =
             sqrtf(dx * dx + dy * dy) - crowd->slots[found[i]].radius * crowd->rules.per_coarse_tick;
         const float ring = (side + 0.5f * footprints->reach[slot]) * per_ring;
-        rings[i] = ring < 0.0f ? 0 : ring < (float)RINGS ? (uint8_t)ring : RINGS - 1;
+        rings[i] = (uint8_t)(ring < 0.0f ? 0.0f : ring < (float)RINGS ? ring : (float)(RINGS - 1));
         places[rings[i]]++;
     }
     for (uint32_t ring = 0; ring < RINGS; ring++) {

@@ -7,32 +7,40 @@ INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
                     words_to_lanes(sum[2]) * unit};
 }
 
+/* The speed that steering may gain in this substep. */
+INLINE lanes steering_budget(const struct pair_source *source, const struct mobility *mobility,
+                             words grounded, const struct contacts *sums) {
+    const words in_control = grounded | words_have(source->own.traits, TRAIT_FLYING);
+    const lanes budget = lanes_load(OWN(source->crowd, source->slot, steering)) *
+                         lanes_select(in_control, lanes_one(), mobility->air_control);
+    return lanes_select(words_have(sums->count, UINT32_MAX), lanes_at_most(budget, source->rules->lean_speed),
+                        budget);
+}
+
+/* The desired velocity, which for an agent that rides on others is relative to them. */
+INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding,
+                            bool plain) {
+    lanes3 goal = LOAD_OWN3(source->crowd, source->slot, desired);
+    if (plain) return goal;
+    const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);
+    goal.x += lanes_where(riding, words_to_lanes(sums->support_velocity[0]) * unit);
+    goal.y += lanes_where(riding, words_to_lanes(sums->support_velocity[1]) * unit);
+    return goal;
+}
+
 struct steering {
     lanes3 change; /* of velocity */
     lanes3 lag;    /* the part of the change that does not yet move the agent */
-    lanes unused;  /* speed that it could still have gained */
 };
 
-INLINE struct steering steer(const struct pair_source *source, const struct mobility *mobility,
-                             words on_floor, const struct contacts *sums, bool plain) {
-    const struct crowd *crowd = source->crowd;
-    const struct bodies *own = &source->own;
-    const words flying = words_have(own->traits, TRAIT_FLYING);
-    words in_control = flying | on_floor;
-    lanes3 wish = sub3(LOAD_OWN3(crowd, source->slot, desired), own->velocity);
-    wish.z = lanes_where(flying, wish.z);
-    if (!plain) {
-        const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
-        const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);
-        wish.x = lanes_select(riding, wish.x + words_to_lanes(sums->support_velocity[0]) * unit, wish.x);
-        wish.y = lanes_select(riding, wish.y + words_to_lanes(sums->support_velocity[1]) * unit, wish.y);
-        in_control |= riding;
-    }
-    const lanes budget = lanes_load(OWN(crowd, source->slot, steering)) *
-                         lanes_select(in_control, lanes_one(), mobility->air_control);
+/* Steering answers the velocity that contacts have left. Answering the one before would feed their ringing.
+ */
+INLINE struct steering steer(const struct pair_source *source, lanes3 goal, lanes3 kick, lanes budget) {
+    lanes3 wish = sub3(goal, add3(source->own.velocity, kick));
+    wish.z = lanes_where(words_have(source->own.traits, TRAIT_FLYING), wish.z);
     const lanes wanted = lanes_at_least(length3(wish), TINY_LENGTH), used = lanes_min(wanted, budget);
-    const lanes late = lanes_positive(used - own->radius * (STEER_STEP * source->rules->per_h));
-    return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted), budget - used};
+    const lanes late = lanes_positive(used - source->own.radius * (STEER_STEP * source->rules->per_h));
+    return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted)};
 }
 
 struct response {
@@ -45,18 +53,19 @@ struct response {
 INLINE lanes allowed_release(const struct pair_source *source, const struct contacts *sums, lanes3 direction,
                              lanes balanced) {
     const struct rules *rules = source->rules;
-    const lanes fleeing = lanes_positive(dot3(source->own.velocity, direction)) * rules->per_jam_speed;
-    const lanes jam = JAM_SHARE * balanced * lanes_positive(1.0f - fleeing);
-    const lanes release =
-        lanes_at_most(sums->largest_share * (2.0f * rules->release_step) + jam, rules->jam_step);
-    return release * lanes_positive(1.0f - sums->deepest / (source->own.radius * DEEP_OVERLAP));
+    const lanes release = lanes_at_most(
+        sums->largest_share * (2.0f * rules->release_step) + JAM_SHARE * balanced, rules->jam_step);
+    const lanes fleeing =
+        lanes_where(words_less(words_splat(1), sums->count),
+                    lanes_positive(dot3(source->own.velocity, direction)) * rules->per_fleeing_speed);
+    const lanes deep = sums->deepest / (source->own.radius * DEEP_OVERLAP);
+    return release * lanes_positive(1.0f - fleeing) * lanes_positive(1.0f - deep);
 }
 
 /* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
- * speed and the agent's own effort against it, and add a little; the rest only shifts the agent, at a walking
- * pace. */
+ * speed, steering and gravity, and add a little; the rest only shifts the agent, at a walking pace. */
 INLINE struct response respond(const struct pair_source *source, const struct contacts *sums, words on_floor,
-                               lanes3 effort, lanes unused_steering) {
+                               lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
     lanes3 push = sum_to_lanes(sums->push, rules->push_part);
     push.z = lanes_select(on_floor, lanes_positive(push.z), push.z);
@@ -65,16 +74,14 @@ INLINE struct response respond(const struct pair_source *source, const struct co
 
     const lanes crowding = lanes_at_least(words_to_lanes(sums->count) * sums->largest_share * 0.5f, 1.0f);
     const lanes closing = dot3(sum_to_lanes(sums->closing, rules->push_part), direction) / crowding;
-    const lanes resisted = lanes_positive(-dot3(effort, direction)) * rules->h;
+    const lanes effort = (budget + lanes_positive(fall_speed * direction.z)) * rules->h;
     const lanes balanced = lanes_positive(load / source->leverage - size);
-    const lanes allowed = closing + resisted + allowed_release(source, sums, direction, balanced);
+    const lanes allowed = closing + effort + allowed_release(source, sums, direction, balanced);
     const lanes taken = lanes_min(lanes_positive(allowed), size), left = size - taken;
 
-    const lanes speed = taken * rules->per_h;
-    const lanes unheld = lanes_positive(speed - lanes_at_most(unused_steering, rules->hold_speed));
     const lanes pace = lanes_at_most(2.0f * sums->largest_share, 1.0f) * rules->parting_step;
     return (struct response){
-        .kick = {direction.x * unheld, direction.y * unheld, direction.z * speed},
+        .kick = scale3(direction, taken * rules->per_h),
         .shift = scale3(direction, lanes_min(left * (DAMPING / STIFFNESS), pace)),
         .load = lanes_positive(load - left * source->leverage),
     };
@@ -115,16 +122,17 @@ INLINE struct motion move(const struct pair_source *source, const struct contact
     const words free = words_lack(own->traits, TRAIT_KINEMATIC);
     const lanes floor = lanes_load(OWN(source->crowd, source->slot, floor));
     const words on_floor = stands_on_floor(rules, moved.z - floor, own->velocity.z);
+    const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
+    const lanes budget = steering_budget(source, &mobility, on_floor | riding, sums);
 
-    const struct steering steering = steer(source, &mobility, on_floor, sums, plain);
-    lanes3 effort = steering.change;
-    effort.z -= mobility.fall_speed;
-    struct response response = respond(source, sums, on_floor, effort, steering.unused);
-    if (!plain) response.kick = add3(response.kick, drag_of(rules, sums));
+    const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
+    const lanes3 kick = where3(free, plain ? response.kick : add3(response.kick, drag_of(rules, sums)));
+    const struct steering steering = steer(source, goal_velocity(source, sums, riding, plain), kick, budget);
+    lanes3 steered = add3(own->velocity, steering.change);
+    steered.z -= mobility.fall_speed;
 
     /* A push moves an agent even past its top speed, or a faster one would run through it. */
-    const lanes3 pushed =
-        add3(limit3(add3(own->velocity, effort), mobility.max_speed), where3(free, response.kick));
+    const lanes3 pushed = add3(limit3(steered, mobility.max_speed), kick);
     const lanes3 step =
         add3(scale3(sub3(pushed, steering.lag), lanes_splat(rules->h)), where3(free, response.shift));
     struct motion motion = {

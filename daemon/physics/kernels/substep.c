@@ -71,12 +71,11 @@ INLINE void step_block(struct crowd *crowd, struct batch *batch, const struct ru
                                        lanes_load(OWN(crowd, slot, leverage))};
     struct contacts sums = {.count = words_splat(0)};
     const uint32_t *end = header + 1 + (size_t)(*header & PAIRS_ROWS) * LANE_COUNT;
-    for (const uint32_t *list = header + 1; list < end; list += LANE_COUNT) {
-        if (plain)
-            add_plain_pair(&source, list, &sums);
-        else
+    if (plain)
+        add_plain_pairs(&source, header + 1, end, &sums);
+    else
+        for (const uint32_t *list = header + 1; list < end; list += LANE_COUNT)
             add_full_pair(&source, list, &sums);
-    }
 
     const lanes3 before = LOAD_OWN3(crowd, slot, moved);
     const struct motion motion = move(&source, &sums, before, plain);

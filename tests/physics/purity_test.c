@@ -1,0 +1,182 @@
+/* A frame's bits follow from its records and settings, and from nothing else. */
+#include <fenv.h>
+#include <math.h>
+#include <string.h>
+
+#include "client/ctl/scene.h"
+#include "shm/mix.h"
+#include "shm/version.h"
+#include "tests/physics/random_scene.h"
+
+/* Covers every field of every result, whatever their order. */
+static uint64_t digest(const struct sim *sim) {
+    uint64_t total = sim->report.hash;
+    for (uint32_t i = 0; i < sim->count; i++) {
+        uint64_t words[sizeof(jostle_result) / sizeof(uint64_t)], hash = sim->agents[i].id;
+        memcpy(words, &sim->results[i], sizeof words);
+        for (size_t word = 0; word < sizeof words / sizeof *words; word++) hash = mix64(hash + words[word]);
+        total += hash;
+    }
+    return total;
+}
+
+static uint64_t digest_after(struct sim *sim, uint32_t frames) {
+    uint64_t total = 0;
+    for (uint32_t frame = 0; frame < frames; frame++) {
+        sim_run(sim, 1);
+        total = mix64(total + digest(sim));
+    }
+    sim_free(sim);
+    return total;
+}
+
+/* With a pile-up, where the grid does decide which pairs are seen. */
+static struct sim *hard_scene(uint64_t seed) {
+    struct sim *sim = random_scene(seed, 2003);
+    for (uint32_t i = 0; i < 700; i++)
+        for (uint32_t axis = 0; axis < 3; axis++)
+            sim->agents[i].position[axis] =
+                fmod(sim->agents[i].position[axis], sim->setup.settings.units_per_metre);
+    return sim;
+}
+
+static void shuffle(struct sim *sim, uint64_t seed) {
+    for (uint32_t i = sim->count; i > 1; i--) {
+        const uint32_t other = random_below(&seed, i);
+        const jostle_agent agent = sim->agents[other];
+        const jostle_handoff handoff = sim->handoffs[other];
+        sim->agents[other] = sim->agents[i - 1];
+        sim->handoffs[other] = sim->handoffs[i - 1];
+        sim->agents[i - 1] = agent;
+        sim->handoffs[i - 1] = handoff;
+    }
+}
+
+static void the_order_of_agents_changes_no_bit(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 6; seed++) {
+        struct sim *sim = hard_scene(seed), *shuffled = sim_copy(sim);
+        shuffle(shuffled, seed);
+        assert_int_equal(digest_after(shuffled, 6), digest_after(sim, 6));
+    }
+}
+
+static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 3; seed++) {
+        struct sim *scene = hard_scene(seed);
+        const uint64_t expected = digest_after(sim_copy(scene), 4);
+        for (uint32_t threads = 1; threads <= 6; threads++) {
+            struct sim *sim = sim_copy(scene);
+            sim->thread_count = threads;
+            sim->setup.max_agents *= threads;
+            if (isa_available(threads % ISA_COUNT)) sim->setup.isa = threads % ISA_COUNT;
+            assert_int_equal(digest_after(sim, 4), expected);
+        }
+        sim_free(scene);
+    }
+}
+
+static void the_callers_rounding_mode_changes_no_bit_and_is_kept(void **state) {
+    (void)state;
+    struct sim *sim = random_scene(2, 300), *upward = sim_copy(sim);
+    assert_int_equal(fesetround(FE_UPWARD), 0);
+    const uint64_t rounded_upward = digest_after(upward, 5);
+    const volatile float one = 1, tiny = 1e-20f;
+    const volatile float sum = one + tiny;
+    assert_int_equal(fesetround(FE_TONEAREST), 0);
+    assert_true(sum > 1);
+    assert_int_equal(rounded_upward, digest_after(sim, 5));
+}
+
+static void run_scene(struct sim *sim, enum scene_kind kind, uint32_t frames) {
+    for (uint32_t frame = 0; frame < frames; frame++) {
+        scene_steer(kind, sim->agents, sim->handoffs, sim->count);
+        sim_run(sim, 1);
+    }
+}
+
+static struct sim *benchmark_scene(enum scene_kind kind, uint32_t count) {
+    struct sim *sim = sim_new(count);
+    sim->count = count;
+    scene_place(kind, sim->agents, count);
+    return sim;
+}
+
+static void a_new_world_carries_on_from_any_frame(void **state) {
+    (void)state;
+    struct sim *sim = benchmark_scene(SCENE_PRESS, 1003);
+    run_scene(sim, SCENE_PRESS, 90);
+    struct sim *rolled_back = sim_copy(sim);
+    for (uint32_t frame = 91; frame <= 360; frame++) {
+        run_scene(sim, SCENE_PRESS, 1);
+        run_scene(rolled_back, SCENE_PRESS, 1);
+        assert_int_equal(digest(rolled_back), digest(sim));
+    }
+    sim_free(sim);
+    sim_free(rolled_back);
+}
+
+static void a_frame_leaves_nothing_for_the_next(void **state) {
+    (void)state;
+    struct sim *sim = hard_scene(4);
+    const uint32_t counts[] = {2003, 17, 0, 1, 1500, 2003};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        sim->count = counts[i];
+        struct sim *fresh = sim_copy(sim);
+        sim_run(sim, 1);
+        assert_int_equal(mix64(digest(sim)), digest_after(fresh, 1));
+    }
+    sim_free(sim);
+}
+
+static void the_hash_sees_every_part_of_an_agents_state(void **state) {
+    (void)state;
+    enum { PARTS = 8 };
+    uint64_t hashes[PARTS + 1];
+    for (uint32_t part = 0; part <= PARTS; part++) {
+        struct sim *sim = sim_new(1);
+        jostle_agent *agent = &sim->agents[sim_add_coasting(sim, 0, 0, 0)];
+        agent->flags = JOSTLE_AGENT_FLYING;
+        agent->position[2] = 5;
+        if (part < 3) agent->position[part] += 1e-12;
+        if (part >= 3 && part < 6) agent->velocity[part - 3] = 1e-30f;
+        if (part == 6) agent->carry = 0x8000;
+        if (part == 7) agent->id = 2;
+        sim_solve(sim);
+        hashes[part] = sim->report.hash;
+        for (uint32_t earlier = 0; earlier < part; earlier++)
+            assert_int_not_equal(hashes[earlier], hashes[part]);
+        sim_free(sim);
+    }
+}
+
+/* The same for every compiler and machine. If a change moves it on purpose, raise SIMULATION_VERSION too. */
+static void results_are_those_of_this_simulation_version(void **state) {
+    (void)state;
+    for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
+        if (!isa_available(isa)) continue;
+        uint64_t total = SIMULATION_VERSION;
+        for (uint32_t kind = 0; kind < SCENE_COUNT; kind++) {
+            struct sim *sim = benchmark_scene(kind, 503), *mixed = hard_scene(kind + 1);
+            sim->setup.isa = mixed->setup.isa = isa;
+            run_scene(sim, kind, 119);
+            total = mix64(total + digest_after(sim, 1));
+            total = mix64(total + digest_after(mixed, 5));
+        }
+        assert_int_equal(total, UINT64_C(0x41df73d2a5bc7a9f));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_order_of_agents_changes_no_bit),
+        cmocka_unit_test(threads_instruction_sets_and_capacity_change_no_bit),
+        cmocka_unit_test(the_callers_rounding_mode_changes_no_bit_and_is_kept),
+        cmocka_unit_test(a_new_world_carries_on_from_any_frame),
+        cmocka_unit_test(a_frame_leaves_nothing_for_the_next),
+        cmocka_unit_test(the_hash_sees_every_part_of_an_agents_state),
+        cmocka_unit_test(results_are_those_of_this_simulation_version),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,187 @@
+#include "tests/physics/sim.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shm/mix.h"
+
+enum { MOST_THREADS = 8 };
+
+struct sim *sim_new(uint32_t max_agents) {
+    struct sim *sim = calloc(1, sizeof *sim);
+    if (!sim) abort();
+    sim->setup = (struct solver_setup){
+        .settings = {DEFAULT_SUBSTEPS, JOSTLE_SOLVER_PBD, DEFAULT_GRAVITY, 1.0f, JOSTLE_UP_Z, 0},
+        .max_agents = max_agents,
+    };
+    struct problem problem;
+    assert_true(isa_choose("auto", &sim->setup.isa, &problem));
+    sim->dt = 1.0f / 60.0f;
+    sim->agents = calloc(max_agents, sizeof *sim->agents);
+    sim->handoffs = calloc(max_agents, sizeof *sim->handoffs);
+    sim->results = calloc(max_agents, sizeof *sim->results);
+    if (!sim->agents || !sim->handoffs || !sim->results) abort();
+    for (uint32_t i = 0; i < MAX_PROFILES; i++) sim->profiles[i] = jostle_default_profile(1.0f);
+    return sim;
+}
+
+struct sim *sim_copy(const struct sim *sim) {
+    struct sim *copy = sim_new(sim->setup.max_agents);
+    copy->setup = sim->setup;
+    copy->setup.secret = mix64(sim->setup.secret + 1);
+    copy->dt = sim->dt;
+    copy->count = sim->count;
+    copy->profile_count = sim->profile_count;
+    memcpy(copy->agents, sim->agents, sim->count * sizeof *sim->agents);
+    memcpy(copy->handoffs, sim->handoffs, sim->count * sizeof *sim->handoffs);
+    memcpy(copy->profiles, sim->profiles, sizeof sim->profiles);
+    return copy;
+}
+
+void sim_free(struct sim *sim) {
+    free(sim->agents);
+    free(sim->handoffs);
+    free(sim->results);
+    free(sim->memory);
+    free(sim);
+}
+
+uint32_t sim_add(struct sim *sim, double x, double y, double z) {
+    const uint32_t index = sim->count++;
+    assert_true(index < sim->setup.max_agents);
+    sim->agents[index] =
+        (jostle_agent){.id = index + 1, .position = {x, y, z}, .radius = 0.4f, .height = 1.8f, .mass = 80.0f};
+    sim->handoffs[index] = (jostle_handoff){.max_acceleration = 10.0f};
+    return index;
+}
+
+uint32_t sim_add_coasting(struct sim *sim, double x, double y, float vx) {
+    const uint32_t index = sim_add(sim, x, y, 0.0);
+    sim->agents[index].velocity[0] = vx;
+    sim->handoffs[index].max_acceleration = 0.0f;
+    return index;
+}
+
+void sim_add_square(struct sim *sim, uint32_t count, double spacing, double x, double y) {
+    const uint32_t side = (uint32_t)ceil(sqrt(count));
+    uint64_t seed = count;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t row = i / side;
+        const double column_offset = i % side - (side - 1) / 2.0 + random_between(&seed, -0.02f, 0.02f);
+        const double row_offset = row - (side - 1) / 2.0 + random_between(&seed, -0.02f, 0.02f);
+        sim_add(sim, x + spacing * column_offset, y + spacing * row_offset, 0.0);
+    }
+}
+
+void sim_seek(struct sim *sim, uint32_t first, double x, double y) {
+    for (uint32_t i = first; i < sim->count; i++) {
+        const double dx = x - sim->agents[i].position[0], dy = y - sim->agents[i].position[1];
+        const double scale = 3.0 / fmax(sqrt(dx * dx + dy * dy), 1.0);
+        sim->handoffs[i].desired_velocity[0] = (float)(dx * scale);
+        sim->handoffs[i].desired_velocity[1] = (float)(dy * scale);
+    }
+}
+
+static void make_solver(struct sim *sim) {
+    const struct solver_memory size = solver_memory_needed(sim->setup.max_agents);
+    sim->memory = aligned_alloc(64, (size.total_bytes + 63) / 64 * 64);
+    if (!sim->memory) abort();
+    /* Different rubbish in each solver, so that a result which leans on it shows. */
+    memset(sim->memory, (int)(sim->setup.secret & 0xff), size.busy_bytes);
+    sim->solver = solver_init(sim->memory, &sim->setup);
+}
+
+struct shared_pass {
+    struct solver *solver;
+    atomic_int tasks_left;
+};
+
+static void *take_tasks(void *argument) {
+    struct shared_pass *pass = argument;
+    for (int left; (left = atomic_fetch_sub_explicit(&pass->tasks_left, 1, memory_order_relaxed)) > 0;)
+        solver_run_task(pass->solver, (uint32_t)left - 1);
+    return NULL;
+}
+
+static void run_pass(const struct sim *sim, uint32_t task_count) {
+    if (sim->thread_count == 0) {
+        for (uint32_t task = 0; task < task_count; task++) solver_run_task(sim->solver, task);
+        return;
+    }
+    struct shared_pass pass = {sim->solver, (int)task_count};
+    pthread_t threads[MOST_THREADS];
+    const uint32_t count = sim->thread_count;
+    if (count > MOST_THREADS) abort();
+    for (uint32_t i = 0; i < count; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, take_tasks, &pass), 0);
+    for (uint32_t i = 0; i < count; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
+}
+
+void sim_solve(struct sim *sim) {
+    if (!sim->solver) make_solver(sim);
+    const struct solver_frame frame = {.dt = sim->dt,
+                                       .agent_count = sim->count,
+                                       .profile_count = sim->profile_count,
+                                       .agents = sim->agents,
+                                       .handoffs = sim->handoffs,
+                                       .profiles = sim->profiles,
+                                       .results = sim->results};
+    struct problem problem;
+    if (!solver_begin(sim->solver, &frame, &problem)) fail_msg("%s", problem.text);
+    for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0;) run_pass(sim, count);
+    sim->report = solver_report(sim->solver);
+}
+
+void sim_run(struct sim *sim, uint32_t frames) {
+    for (uint32_t frame = 0; frame < frames; frame++) {
+        sim_solve(sim);
+        jostle_apply(sim->agents, sim->results, sim->count);
+        for (uint32_t i = 0; i < sim->count; i++) memset(sim->handoffs[i].impulse, 0, sizeof(float[3]));
+    }
+}
+
+double sim_distance(const struct sim *sim, uint32_t a, uint32_t b) {
+    const double *from = sim->agents[a].position, *to = sim->agents[b].position;
+    return hypot(from[0] - to[0], from[1] - to[1]);
+}
+
+double sim_speed(const struct sim *sim, uint32_t index) {
+    const float *velocity = sim->agents[index].velocity;
+    return hypotf(hypotf(velocity[0], velocity[1]), velocity[2]);
+}
+
+double sim_top_speed(const struct sim *sim) {
+    double top = 0.0;
+    for (uint32_t i = 0; i < sim->count; i++) top = fmax(top, sim_speed(sim, i));
+    return top;
+}
+
+uint32_t sim_count_flagged(const struct sim *sim, uint32_t result_flag) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < sim->count; i++) count += (sim->results[i].flags & result_flag) != 0;
+    return count;
+}
+
+uint64_t sim_work(const struct sim *sim) { return sim->report.candidate_count + sim->report.pair_count; }
+
+bool same_result(const jostle_result *a, const jostle_result *b) {
+    return memcmp((const unsigned char *)a, (const unsigned char *)b, sizeof *a) == 0;
+}
+
+uint32_t random_below(uint64_t *state, uint32_t bound) {
+    *state += GOLDEN_GAMMA;
+    return (uint32_t)((mix64(*state) >> 32) * bound >> 32);
+}
+
+float random_between(uint64_t *state, float least, float most) {
+    return least + (most - least) * (float)random_below(state, 1U << 24) / 16777216.0f;
+}
+
+void check_between(double value, double least, double most, const char *text, const char *file, int line) {
+    if (value >= least && value <= most) return;
+    print_error("%s is %.9g, not from %.9g to %.9g\n", text, value, least, most);
+    _fail(file, line);
+}

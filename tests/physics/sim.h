@@ -1,0 +1,69 @@
+/* A game and a solver in one process, for tests of the physics alone. */
+#pragma once
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "daemon/physics/solver.h"
+#include "shm/ranges.h"
+
+struct sim {
+    struct solver_setup setup;
+    uint32_t thread_count; /* 0: this thread alone; more also take the tasks out of order */
+    float dt;
+    uint32_t count, profile_count;
+    jostle_agent *agents;
+    jostle_handoff *handoffs;
+    jostle_result *results;
+    jostle_profile profiles[MAX_PROFILES];
+    struct solver_report report;
+    void *memory;
+    struct solver *solver; /* made at the first frame, so that a test can change the setup until then */
+};
+
+/* Default settings at 60 Hz, on the widest instruction set. Every profile is the default, and none is in use.
+ */
+struct sim *sim_new(uint32_t max_agents);
+
+/* The same settings and records in a new solver. */
+struct sim *sim_copy(const struct sim *sim);
+
+void sim_free(struct sim *sim);
+
+/* Adds an idle agent, of radius 0.4, height 1.8 and 80 kg, that steers at 10 m/s². Returns its index. */
+uint32_t sim_add(struct sim *sim, double x, double y, double z);
+
+/* Adds one that does not steer. */
+uint32_t sim_add_coasting(struct sim *sim, double x, double y, float vx);
+
+/* Adds idle agents in rows, centred on a point. */
+void sim_add_square(struct sim *sim, uint32_t count, double spacing, double x, double y);
+
+/* Has the agents from the first on wish to reach a point, at up to 3 m/s. */
+void sim_seek(struct sim *sim, uint32_t first, double x, double y);
+
+/* Solves a frame, and leaves the agents as they were. */
+void sim_solve(struct sim *sim);
+
+/* Solves frames and applies their results. Impulses act in the first only. */
+void sim_run(struct sim *sim, uint32_t frames);
+
+double sim_distance(const struct sim *sim, uint32_t a, uint32_t b); /* on the ground */
+double sim_speed(const struct sim *sim, uint32_t index);
+double sim_top_speed(const struct sim *sim);
+uint32_t sim_count_flagged(const struct sim *sim, uint32_t result_flag);
+uint64_t sim_work(const struct sim *sim); /* of the last frame */
+
+/* Bit for bit. */
+bool same_result(const jostle_result *a, const jostle_result *b);
+
+/* A seeded generator. */
+uint32_t random_below(uint64_t *state, uint32_t bound);
+float random_between(uint64_t *state, float least, float most);
+
+#define assert_between(value, least, most) check_between(value, least, most, #value, __FILE__, __LINE__)
+#define assert_near(value, wanted, error) assert_between(value, (wanted) - (error), (wanted) + (error))
+void check_between(double value, double least, double most, const char *text, const char *file, int line);
