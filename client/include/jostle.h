@@ -9,7 +9,9 @@
  * Every length, in speeds and impulses too, is in the world's units; masses are in kilograms and
  * times in seconds. Reserved fields and unknown flags must be zero. Records never change size:
  * more data per agent comes as further arrays. One thread at a time calls the functions of one
- * world; any thread may fill a frame's arrays. */
+ * world; any thread may fill a frame's arrays. A call that fails leaves its outputs as they were.
+ *
+ * This release has no obstacles, AVBD or named worlds: asking for one is JOSTLE_E_INVALID. */
 #ifndef JOSTLE_H
 #define JOSTLE_H
 
@@ -69,8 +71,15 @@ typedef struct jostle_info {
 
 typedef struct jostle_world jostle_world;
 
+/* NULL options are all defaults. The strings are copied. A daemon that is there but does not
+ * answer is waited for for ten seconds. */
 jostle_status jostle_open(const jostle_options *options, jostle_world **world);
+
+/* Abandons frames in flight and unmaps every array. Takes NULL. In a forked child it lets go of
+ * the child's copy, and the parent's world lives on. */
 void jostle_close(jostle_world *world);
+
+/* Valid until the world is closed. */
 const jostle_info *jostle_get_info(const jostle_world *world);
 
 /* ---- Frames ------------------------------------------------------------------------------- */
@@ -112,17 +121,21 @@ typedef struct jostle_output {
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 
 /* Hands the begun frame to the daemon and returns at once. Sequences count from 1. A bad count,
- * dt, profile or obstacle is JOSTLE_E_INVALID, and the frame stays begun. */
+ * dt, profile or obstacle is JOSTLE_E_INVALID, and the frame stays begun. A missing daemon is left
+ * for jostle_wait to report. `sequence` may be NULL. */
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
 
 /* Waits until the fence has reached the sequence; 0 ms polls, -1 has no limit. If the daemon
  * restarts meanwhile, the new one solves the frame: JOSTLE_E_MISMATCH if it would give other bits,
- * JOSTLE_E_UNAVAILABLE if none has come in ten seconds. */
+ * JOSTLE_E_CAPACITY if it has no room, JOSTLE_E_UNAVAILABLE if none has come in ten seconds. After
+ * those the frame is still in flight, and another wait tries again. Once a frame has been waited
+ * for, so have all before it. `output` may be NULL. */
 jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms,
                           const jostle_output **output);
 
 /* For an event loop: when it is readable, call jostle_wait with 0 ms, which drains it. The same
- * descriptor serves for the world's life. */
+ * descriptor serves for the world's life; do not read or close it. It can be readable with no
+ * frame solved, as during a restart: wait for the oldest frame in flight, or else the last. */
 int jostle_fd(jostle_world *world);
 
 #ifdef __cplusplus
