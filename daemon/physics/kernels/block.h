@@ -4,16 +4,17 @@
 
 /* One field of struct group, for the block that starts at the slot. */
 #define OWN(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
-#define LOAD_OWN3(crowd, slot, field)                                                         \
-    ((lanes3){lanes_load(OWN(crowd, slot, field[0])), lanes_load(OWN(crowd, slot, field[1])), \
-              lanes_load(OWN(crowd, slot, field[2]))})
-#define STORE_OWN3(crowd, slot, field, value) \
-    store3(OWN(crowd, slot, field[0]), OWN(crowd, slot, field[1]), OWN(crowd, slot, field[2]), value)
+#define OWN3(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[0][(slot) % GROUP_SLOTS])
 
-INLINE void store3(float *x, float *y, float *z, lanes3 value) {
+/* The parts of a vector lie GROUP_SLOTS apart. */
+INLINE lanes3 load3(const float *x) {
+    return (lanes3){lanes_load(x), lanes_load(x + GROUP_SLOTS), lanes_load(x + 2 * GROUP_SLOTS)};
+}
+
+INLINE void store3(float *x, lanes3 value) {
     lanes_store(x, value.x);
-    lanes_store(y, value.y);
-    lanes_store(z, value.z);
+    lanes_store(x + GROUP_SLOTS, value.y);
+    lanes_store(x + 2 * GROUP_SLOTS, value.z);
 }
 
 /* A struct slot in each lane. */

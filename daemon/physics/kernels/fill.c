@@ -93,8 +93,8 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     fill_stances(crowd, slot, &bodies, lower, launch.travel, plain, body_row);
     lanes_store(&crowd->footprints.reach[slot], reach_of(rules, in.radius, launch.travel));
 
-    STORE_OWN3(crowd, slot, moved, ((lanes3){lanes_zero(), lanes_zero(), lanes_zero()}));
-    STORE_OWN3(crowd, slot, desired, launch.desired);
+    store3(OWN3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
+    store3(OWN3(crowd, slot, desired), launch.desired);
     lanes_store(OWN(crowd, slot, pushed), lanes_zero());
     words_store(OWN(crowd, slot, status), plain & STATUS_CALM);
     lanes_store(OWN(crowd, slot, steering), launch.steering);

@@ -20,7 +20,7 @@ INLINE lanes steering_budget(const struct pair_source *source, const struct mobi
 /* The desired velocity, which for an agent that rides on others is relative to them. */
 INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding,
                             bool plain) {
-    lanes3 goal = LOAD_OWN3(source->crowd, source->slot, desired);
+    lanes3 goal = load3(OWN3(source->crowd, source->slot, desired));
     if (plain) return goal;
     const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);
     goal.x += lanes_where(riding, words_to_lanes(sums->support_velocity[0]) * unit);

@@ -77,14 +77,14 @@ INLINE void step_block(struct crowd *crowd, struct batch *batch, const struct ru
         for (const uint32_t *list = header + 1; list < end; list += LANE_COUNT)
             add_full_pair(&source, list, &sums);
 
-    const lanes3 before = LOAD_OWN3(crowd, slot, moved);
+    const lanes3 before = load3(OWN3(crowd, slot, moved));
     const struct motion motion = move(&source, &sums, before, plain);
     const struct bodies after = {.x = source.own.x + ticks_gained(rules, before.x, motion.moved.x),
                                  .y = source.own.y + ticks_gained(rules, before.y, motion.moved.y),
                                  .z = source.own.z + ticks_gained(rules, before.z, motion.moved.z),
                                  .velocity = motion.velocity};
     store_version(&crowd->slots[slot], version ^ 1U, &after);
-    STORE_OWN3(crowd, slot, moved, motion.moved);
+    store3(OWN3(crowd, slot, moved), motion.moved);
     lanes_store(OWN(crowd, slot, pushed), lanes_load(OWN(crowd, slot, pushed)) + motion.load);
 
     const words status = words_load(OWN(crowd, slot, status)) |

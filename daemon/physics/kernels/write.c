@@ -6,7 +6,7 @@ enum { PREFETCH_SLOTS = 16 };
 
 /* The last 40 bytes of each lane's result, and how far it moved, in the game's axes. */
 struct endings {
-    float moved[3][LANE_COUNT];
+    float moved[3][GROUP_SLOTS];
     struct ending {
         float velocity[3], ground_normal[3], pressure;
         uint32_t ground_id, flags, contacts_and_carry;
@@ -45,10 +45,10 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
     const lanes mass = staged[1];
     const words carry = next_carry(crowd, slot, &own, lanes_bits(staged[3]) >> 16, status);
     const lanes upright = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one());
-    to_game_axes(rules, LOAD_OWN3(crowd, slot, moved), moved);
+    to_game_axes(rules, load3(OWN3(crowd, slot, moved)), moved);
     to_game_axes(rules, own.velocity, velocity);
     to_game_axes(rules, (lanes3){lanes_zero(), lanes_zero(), upright}, normal);
-    store3(endings->moved[0], endings->moved[1], endings->moved[2], (lanes3){moved[0], moved[1], moved[2]});
+    store3(endings->moved[0], (lanes3){moved[0], moved[1], moved[2]});
 
     const lanes pressure = lanes_load(OWN(crowd, slot, pushed)) * rules->pressure_scale * mass;
     const lanes first[4] = {velocity[0], velocity[1], velocity[2], normal[0]};
@@ -90,7 +90,8 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     const uint32_t first = batch->first_slot, count = batch->end_slot - first;
     uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
     for (uint32_t i = 0; i < count; i++) indices[i] = crowd->members[first + i].index;
-    for (uint32_t i = 0; i < GROUP_SLOTS + PREFETCH_SLOTS; i++) indices[count + i] = indices[count - 1];
+    for (uint32_t i = 0; i < GROUP_SLOTS + PREFETCH_SLOTS; i++)
+        indices[count + i] = crowd->members[first].index;
 
     uint64_t hash = 0;
     for (uint32_t block = 0; block < count; block += LANE_COUNT) {

@@ -34,8 +34,8 @@ INLINE lanes words_as_lanes(words bits) {
     return a;
 }
 
-INLINE void rows_load4(struct rows rows, lanes out[4]) { memcpy(out, row(rows, 0), 4 * sizeof *out); }
-INLINE void rows_load2(struct rows rows, lanes out[2]) { memcpy(out, row(rows, 0), 2 * sizeof *out); }
+INLINE void rows_load4(struct rows rows, lanes out[4]) { memcpy(out, row(rows, 0), sizeof(float[4])); }
+INLINE void rows_load2(struct rows rows, lanes out[2]) { memcpy(out, row(rows, 0), sizeof(float[2])); }
 
 INLINE void rows_store4(void *first, size_t stride, const lanes in[4]) {
     (void)stride;
