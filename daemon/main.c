@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "daemon/listener.h"
 #include "daemon/log.h"
@@ -54,10 +55,21 @@ static bool run_with_pool(struct startup *startup, const struct listener *listen
     return succeeded;
 }
 
+/* The event loop runs tiny frames itself, and this thread's stack grows up to whatever the limit is by then.
+ */
+static bool ensure_stack(struct problem *problem) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) < 0 || limit.rlim_cur >= WORKER_STACK_BYTES) return true;
+    limit.rlim_cur = WORKER_STACK_BYTES;
+    return setrlimit(RLIMIT_STACK, &limit) == 0 ||
+           refuse(problem, "the limit on the stack is too low; raise it to %d KiB",
+                  WORKER_STACK_BYTES / 1024);
+}
+
 static bool serve(struct startup *startup, struct problem *problem) {
     struct listener listener;
     service_block_signals();
-    if (!listener_open(startup->config.socket, &listener, problem)) return false;
+    if (!ensure_stack(problem) || !listener_open(startup->config.socket, &listener, problem)) return false;
     struct loop *loop = loop_create(startup->config.event_loop, problem);
     const bool succeeded = loop && run_with_pool(startup, &listener, loop, problem);
     if (loop) loop_destroy(loop);

@@ -62,7 +62,7 @@ struct pool {
 /* For the worker that has finished a pass's last task. */
 void job_continue(struct job *job);
 
-void *worker_main(void *worker);
+void *worker_main(void *argument);
 
 /* Sees that so many workers will look for tasks, as far as there are any that are not busy. */
 void workers_wake(struct pool *pool, uint32_t first_worker, uint32_t wanted_count);

@@ -66,6 +66,7 @@ static void on_listener(void *context) {
         pause_accepting(server);
         return;
     }
+    /* cppcheck-suppress nullPointer ; accept4 takes NULL for an address that is not wanted */
     const int socket = accept4(server->setup.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (socket < 0) {
         on_accept_failed(server, errno);

@@ -72,11 +72,12 @@ typedef struct jostle_info {
 typedef struct jostle_world jostle_world;
 
 /* NULL options are all defaults. The strings are copied. A daemon that is there but does not
- * answer is waited for for ten seconds. */
+ * answer gets ten seconds. */
 jostle_status jostle_open(const jostle_options *options, jostle_world **world);
 
-/* Abandons frames in flight and unmaps every array. Takes NULL. In a forked child it lets go of
- * the child's copy, and the parent's world lives on. */
+/* Abandons frames in flight and unmaps every array. Takes NULL. It waits, for 250 ms at most, until
+ * the daemon has freed the world's capacity. In a forked child it lets go of the child's copy, and
+ * the parent's world lives on. */
 void jostle_close(jostle_world *world);
 
 /* Valid until the world is closed. */

@@ -160,7 +160,8 @@ static void a_flood_of_messages_leaves_room_for_others(void **state) {
     const struct test_daemon *daemon = started(state);
     struct peer peer = peer_open(daemon, 10);
     const pid_t flooder = fork_child();
-    while (flooder == 0) peer_submit(&peer, ring_solved(&peer.ring) + 2, (struct frame_header){.dt = 0.01f});
+    if (flooder == 0)
+        for (;;) peer_submit(&peer, ring_solved(&peer.ring) + 2, (struct frame_header){.dt = 0.01f});
     AWAIT(ring_solved(&peer.ring) > 100);
     assert_daemon_serves();
     kill(flooder, SIGKILL);
@@ -243,7 +244,7 @@ static void a_forked_child_neither_closes_nor_keeps_its_parents_world(void **sta
     assert_int_equal(summary_of(daemon).worlds.used, 1);
 
     const pid_t holder = fork_child();
-    while (holder == 0) pause();
+    if (holder == 0) _exit(pause());
     game_close(&game);
     assert_recovers(daemon);
     kill(holder, SIGKILL);

@@ -1,6 +1,6 @@
 #include "tests/system/fixture.h"
 
-#include <dirent.h>
+#include <glob.h>
 #include <linux/io_uring.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,20 +66,18 @@ unsigned count_mappings(pid_t pid, const char *word) {
     return count;
 }
 
-static DIR *open_process_folder(pid_t pid, const char *name) {
-    char path[64];
-    (void)snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    DIR *folder = opendir(path);
-    assert_non_null(folder);
-    return folder;
+static glob_t list_process_folder(pid_t pid, const char *name) {
+    char pattern[64];
+    (void)snprintf(pattern, sizeof pattern, "/proc/%d/%s/*", pid, name);
+    glob_t entries = {0};
+    assert_int_equal(glob(pattern, 0, NULL, &entries), 0);
+    return entries;
 }
 
 unsigned count_descriptors(pid_t pid) {
-    DIR *folder = open_process_folder(pid, "fd");
-    unsigned count = 0;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
-        count += entry->d_name[0] != '.';
-    closedir(folder);
+    glob_t entries = list_process_folder(pid, "fd");
+    const unsigned count = (unsigned)entries.gl_pathc;
+    globfree(&entries);
     return count;
 }
 
@@ -97,12 +95,12 @@ const char *thread_status(pid_t pid, pid_t thread, const char *key) {
 }
 
 pid_t find_thread(pid_t pid, const char *name) {
-    DIR *folder = open_process_folder(pid, "task");
+    glob_t entries = list_process_folder(pid, "task");
     pid_t found = 0;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        const pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (thread > 0 && strcmp(thread_status(pid, thread, "Name"), name) == 0) found = thread;
+    for (size_t i = 0; i < entries.gl_pathc; i++) {
+        const pid_t thread = (pid_t)strtol(strrchr(entries.gl_pathv[i], '/') + 1, NULL, 10);
+        if (strcmp(thread_status(pid, thread, "Name"), name) == 0) found = thread;
     }
-    closedir(folder);
+    globfree(&entries);
     return found;
 }

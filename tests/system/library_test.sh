@@ -47,9 +47,9 @@ int main(int, char **arguments) {
 }
 END
     for library in "$shared" "$static"; do
-        "${compiler[@]}" "${flags[@]}" -std=c++11 -fno-exceptions -Wall -Wextra -pedantic -Werror \
+        "${compiler[@]}" "${flags[@]}" -std=c++11 -Wall -Wextra -pedantic -Werror \
             -Iclient/include -Ishm/include "$folder/game.cpp" "$library" -Wl,-rpath,"$JOSTLE_BUILD/lib" \
-            -o "$folder/game"
+            -lstdc++ -o "$folder/game"
         "$folder/game" "$folder/nobody.sock"
     done
 }

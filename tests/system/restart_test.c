@@ -121,7 +121,7 @@ static void after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed(void *
 /* Plays a daemon as far as reading the game's hello. */
 static int accept_hello(int listener, const struct game *game, struct hello *hello) {
     AWAIT(jostle_wait(game->world, 1, 0, NULL) == JOSTLE_E_TIMEOUT && is_readable(listener));
-    const int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    const int socket = accept(listener, NULL, NULL);
     const struct message message = expect_message(socket, MESSAGE_HELLO);
     message_read(&message, hello, sizeof *hello);
     return socket;
