@@ -28,10 +28,9 @@ struct bodies {
 /* Of the listed slots, or where there is no list, of those from the first on. */
 INLINE struct bodies load_bodies(const struct slot *slots, const uint32_t *list, uint32_t version) {
     lanes across[4], up[2], fixed[4];
-    rows_load4((struct rows){&slots->across[version], list, sizeof *slots}, across);
-    rows_load2((struct rows){&slots->up[version], list, sizeof *slots}, up);
-    rows_load4((struct rows){(const char *)slots + offsetof(struct slot, radius), list, sizeof *slots},
-               fixed);
+    rows_load4(rows_at(&slots->across[version], list, sizeof *slots), across);
+    rows_load2(rows_at(&slots->up[version], list, sizeof *slots), up);
+    rows_load4(rows_at((const char *)slots + offsetof(struct slot, radius), list, sizeof *slots), fixed);
     return (struct bodies){
         .x = lanes_bits(across[0]),
         .y = lanes_bits(across[1]),
@@ -65,7 +64,7 @@ INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, w
     }
     uint32_t indices[LANE_COUNT];
     words_store(indices, profile);
-    rows_load4((struct rows){first_row, indices, sizeof(struct profile_rules)}, out);
+    rows_load4(rows_at(first_row, indices, sizeof(struct profile_rules)), out);
 }
 
 struct mobility {

@@ -75,18 +75,18 @@ INLINE bool write_rows(const struct crowd *crowd, uint32_t slot, const struct fi
     const words counts = words_load(finds->counts), nobody = words_splat(crowd->nobody);
     for (uint32_t row = 0; row < row_count; row += 4) {
         lanes columns[4];
-        rows_load4((struct rows){&finds->slots[0][row], NULL, sizeof finds->slots[0]}, columns);
+        rows_load4(rows_at(&finds->slots[0][row], NULL, sizeof finds->slots[0]), columns);
         for (uint32_t i = 0; i < 4; i++)
             words_store(
                 &rows[(size_t)(row + i) * LANE_COUNT],
                 words_select(words_less(words_splat(row + i), counts), lanes_bits(columns[i]), nobody));
     }
     lanes own[4], other[4];
-    rows_load4((struct rows){&crowd->stances[slot], NULL, sizeof(struct stance)}, own);
+    rows_load4(rows_at(&crowd->stances[slot], NULL, sizeof(struct stance)), own);
     words special = words_splat(0);
     for (uint32_t row = 0; row < row_count; row++) {
         const uint32_t *list = &rows[(size_t)row * LANE_COUNT];
-        rows_load4((struct rows){crowd->stances, list, sizeof(struct stance)}, other);
+        rows_load4(rows_at(crowd->stances, list, sizeof(struct stance)), other);
         special |= words_less(lanes_bits(other[1]), lanes_bits(own[0])) |
                    words_less(lanes_bits(own[1]), lanes_bits(other[0])) |
                    words_lack(lanes_bits(own[2]) & lanes_bits(other[3]), UINT32_MAX) |

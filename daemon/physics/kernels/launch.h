@@ -25,10 +25,10 @@ INLINE struct inputs load_inputs(const struct rules *rules, const struct staged 
                                  const uint32_t *list) {
     const char *first = (const char *)staged;
     lanes moving[4], body[4], wish[4], knock[4];
-    rows_load4((struct rows){first + offsetof(struct staged, agent.velocity), list, sizeof *staged}, moving);
-    rows_load4((struct rows){first + offsetof(struct staged, agent.height), list, sizeof *staged}, body);
-    rows_load4((struct rows){first + offsetof(struct staged, handoff), list, sizeof *staged}, wish);
-    rows_load4((struct rows){first + offsetof(struct staged, handoff.impulse), list, sizeof *staged}, knock);
+    rows_load4(rows_at(first + offsetof(struct staged, agent.velocity), list, sizeof *staged), moving);
+    rows_load4(rows_at(first + offsetof(struct staged, agent.height), list, sizeof *staged), body);
+    rows_load4(rows_at(first + offsetof(struct staged, handoff), list, sizeof *staged), wish);
+    rows_load4(rows_at(first + offsetof(struct staged, handoff.impulse), list, sizeof *staged), knock);
     return (struct inputs){
         .velocity = from_game_axes(rules, moving),
         .desired = from_game_axes(rules, wish),

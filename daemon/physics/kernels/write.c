@@ -39,8 +39,8 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
     const struct bodies own = load_bodies(&crowd->slots[slot], NULL, rules->substeps & 1U);
     const words status = words_load(OWN(crowd, slot, status));
     lanes staged[4], moved[3], velocity[3], normal[3];
-    rows_load4((struct rows){(const char *)crowd->staged + offsetof(struct staged, agent.height), indices,
-                             sizeof(struct staged)},
+    rows_load4(rows_at((const char *)crowd->staged + offsetof(struct staged, agent.height), indices,
+                       sizeof(struct staged)),
                staged);
     const lanes mass = staged[1];
     const words carry = next_carry(crowd, slot, &own, lanes_bits(staged[3]) >> 16, status);

@@ -27,6 +27,10 @@ struct rows {
     size_t stride;
 };
 
+INLINE struct rows rows_at(const void *base, const uint32_t *indices, size_t stride) {
+    return (struct rows){base, indices, stride};
+}
+
 INLINE const void *row(struct rows rows, uint32_t lane) {
     return (const char *)rows.base + (rows.indices ? rows.indices[lane] : lane) * rows.stride;
 }
