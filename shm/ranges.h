@@ -5,6 +5,13 @@ enum {
     MAX_WORLD_AGENTS = 1 << 24,
     MAX_PROFILES = 256,
     MAX_SUBSTEPS = 64,
+    MAX_SWEEPS = 64,
+    MAX_OBSTACLES = 1 << 16,
+    MAX_PUSHES = 1 << 20,
+    MAX_BLASTS = 1 << 12,
+    MAX_QUERIES = 1 << 21,
+    MAX_HITS = 1 << 24, /* of all of a frame's queries */
+    MAX_EVENTS = 1 << 22,
 };
 
 #define MIN_DT_S 1e-4f
@@ -20,9 +27,10 @@ enum {
 #define MAX_HEIGHT_M 400.0f
 #define MIN_MASS_KG 1e-6f
 #define MAX_MASS_KG 1e12f
-#define MAX_SPEED 1e3f       /* of a profile's max_speed */
-#define MAX_INPUT_SPEED 1e6f /* of each part of a velocity, a desired velocity, or an impulse over the mass \
-                              */
+#define MAX_SPEED 1e3f /* of a profile's max_speed */
+#define MAX_INPUT_SPEED                                                                 \
+    1e6f /* of each part of a velocity, a desired velocity, or an impulse over the mass \
+          */
 #define MAX_ACCELERATION 1e9f
 
 #define MAX_GRAVITY_SCALE 100.0f
@@ -30,3 +38,10 @@ enum {
 #define MAX_STEP_HEIGHT_M 100.0f
 #define MIN_PUSH_RESISTANCE 1e-6f
 #define MAX_PUSH_RESISTANCE 1e12f
+
+#define MIN_AVBD_PENALTY 0.01f
+#define MAX_AVBD_PENALTY 100.0f
+#define MIN_AVBD_ALPHA 0.01f
+#define MAX_AVBD_ALPHA 0.99f
+#define MIN_AVBD_BETA 0.01f
+#define MAX_AVBD_BETA 1e6f

@@ -10,6 +10,19 @@
 enum { DEFAULT_SUBSTEPS = 4 };
 #define DEFAULT_GRAVITY 9.81f
 
+enum { DEFAULT_SWEEPS = 6 };
+#define DEFAULT_AVBD_PENALTY 1.0f
+#define DEFAULT_AVBD_ALPHA 0.8f
+#define DEFAULT_AVBD_BETA 100.0f
+
+/* All zero in a PBD world. */
+struct avbd_settings {
+    uint32_t sweeps; /* in each substep */
+    float penalty;   /* a new pair's, in units of its reduced mass over the square of a substep */
+    float alpha;     /* the share of a pair's starting overlap that each substep forgives */
+    float beta;      /* penalty gained in a sweep, for an error as deep as the pair's radii */
+};
+
 /* Every default is filled in: no zero here means "unset". */
 struct world_settings {
     uint32_t substeps;
@@ -18,6 +31,7 @@ struct world_settings {
     float units_per_metre;
     uint32_t up_axis; /* JOSTLE_UP_* */
     uint32_t flags;   /* JOSTLE_WORLD_* */
+    struct avbd_settings avbd;
 };
 
 bool check_world_settings(const struct world_settings *settings, struct problem *problem);

@@ -6,6 +6,7 @@
 #include "daemon/physics/grid.h"
 #include "daemon/physics/partition.h"
 #include "daemon/physics/rules.h"
+#include "daemon/physics/scenery.h"
 #include "daemon/physics/solver.h"
 #include "shm/ranges.h"
 
@@ -118,7 +119,7 @@ struct batch {
 struct crowd {
     struct solver_frame frame;
     struct rules rules;
-    uint64_t secret;
+    struct solver_setup setup;
     uint32_t profile_count;
     uint32_t substep;
     uint32_t regather_count;
@@ -143,9 +144,26 @@ struct crowd {
     uint32_t nobody; /* a slot that touches nothing, to pad rows of pairs */
     uint32_t *busy_pairs, *spare_pairs;
 
+    struct scenery scenery;
+    struct knocks *knocks;
+    struct queries *queries;
+    struct events *events;
+    bool has_events; /* some profile asks for them */
+    float *felt[2];  /* with events, for even and odd substeps: the share of each slot's pushes that acted */
+    uint32_t event_count;
+    bool events_truncated;
+    bool refused;
+    struct problem refusal;
+
     alignas(64) atomic_bool has_repeated_ids, has_new_strays, all_stale;
     struct profile_rules profiles[MAX_PROFILES];
 };
+
+/* Ends the frame after the present pass. At most one task of a pass may call it. */
+static inline void crowd_refuse(struct crowd *crowd, const struct problem *problem) {
+    crowd->refusal = *problem;
+    crowd->refused = true;
+}
 
 static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {
     return chunk * crowd->partition.chunk_agents;

@@ -20,7 +20,8 @@ void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     uint32_t count = 0;
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
         const uint64_t id = crowd->ids[i];
-        entries[count] = (struct entry){id, (uint32_t)(mix64(id ^ crowd->secret) >> (64 - KEY_BITS)), i};
+        entries[count] =
+            (struct entry){id, (uint32_t)(mix64(id ^ crowd->setup.secret) >> (64 - KEY_BITS)), i};
         count += crowd->inputs.reach[i] != REACH_DISABLED;
     }
     partition_chunk(&crowd->partition, chunk, entries, count);

@@ -84,6 +84,7 @@ struct profile_rules {
         uint32_t layer, mask;
         float push_resistance, step_height;
     } body;
+    float event_impulse;
 };
 
 struct rules rules_for_frame(const struct world_settings *settings, float dt);

@@ -26,22 +26,20 @@ enum pass {
 
 struct solver {
     struct crowd crowd;
-    struct solver_setup setup;
     const struct kernels *kernels;
     enum pass pass;
 };
 
-struct solver_memory solver_memory_needed(uint32_t max_agents) {
-    const struct solver_memory arrays = layout_size(max_agents);
+struct solver_memory solver_memory_needed(const struct solver_setup *setup) {
+    const struct solver_memory arrays = layout_size(setup->max_agents);
     return (struct solver_memory){sizeof(struct solver) + arrays.busy_bytes,
                                   sizeof(struct solver) + arrays.total_bytes};
 }
 
 struct solver *solver_init(void *memory, const struct solver_setup *setup) {
     struct solver *solver = memset(memory, 0, sizeof *solver);
-    solver->setup = *setup;
+    solver->crowd.setup = *setup;
     solver->kernels = isa_kernels(setup->isa);
-    solver->crowd.secret = setup->secret;
     solver->pass = PASS_ENDED;
     return solver;
 }
@@ -63,7 +61,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
 
 static void reset_crowd(struct solver *solver) {
     struct crowd *crowd = &solver->crowd;
-    layout_arrays(crowd, (char *)(solver + 1), solver->setup.max_agents);
+    layout_arrays(crowd, (char *)(solver + 1), solver->crowd.setup.max_agents);
     const struct staged inert = {
         .agent = {.radius = crowd->rules.metre, .mass = 1.0f, .flags = JOSTLE_AGENT_KINEMATIC}};
     for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->staged[crowd->frame.agent_count + i] = inert;
@@ -76,17 +74,17 @@ static void reset_crowd(struct solver *solver) {
 
 bool solver_begin(struct solver *solver, const struct solver_frame *frame, struct problem *problem) {
     solver->pass = PASS_ENDED;
-    if (frame->agent_count > solver->setup.max_agents)
+    if (frame->agent_count > solver->crowd.setup.max_agents)
         return refuse(problem, "agent_count is %u; max_agents is %u", frame->agent_count,
-                      solver->setup.max_agents);
+                      solver->crowd.setup.max_agents);
     if (frame->profile_count > MAX_PROFILES)
         return refuse(problem, "profile_count is %u; max_profiles is %d", frame->profile_count, MAX_PROFILES);
     if (!check_dt(frame->dt, problem)) return false;
 
     const float_mode mode = float_mode_enter();
     solver->crowd.frame = *frame;
-    solver->crowd.rules = rules_for_frame(&solver->setup.settings, frame->dt);
-    const bool accepted = copy_profiles(&solver->crowd, &solver->setup.settings, problem);
+    solver->crowd.rules = rules_for_frame(&solver->crowd.setup.settings, frame->dt);
+    const bool accepted = copy_profiles(&solver->crowd, &solver->crowd.setup.settings, problem);
     if (accepted) {
         reset_crowd(solver);
         solver->pass = PASS_BEGUN;

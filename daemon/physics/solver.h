@@ -15,18 +15,27 @@
 #include <stdint.h>
 
 #include "daemon/physics/isa.h"
+#include "jostle/gameplay.h"
 #include "jostle/records.h"
 #include "shm/problem.h"
 #include "shm/settings.h"
 
 enum { SOLVER_STACK_BYTES = 1 << 20 };
 
+struct level;
 struct solver;
+
+/* Beside its agents, the most that one frame may hold. Each may be 0, and is within its MAX_* of
+ * shm/ranges.h. */
+struct solver_extras {
+    uint32_t obstacles, pushes, blasts, queries, hits, events;
+};
 
 struct solver_setup {
     struct world_settings settings; /* has passed check_world_settings */
     uint32_t max_agents;            /* at most MAX_WORLD_AGENTS */
-    enum isa isa;                   /* an available one */
+    struct solver_extras room;
+    enum isa isa;    /* an available one */
     uint64_t secret; /* random, so that no game can pick ids that collide in a table; changes no result */
 };
 
@@ -35,7 +44,7 @@ struct solver_setup {
 struct solver_memory {
     size_t busy_bytes, total_bytes;
 };
-struct solver_memory solver_memory_needed(uint32_t max_agents);
+struct solver_memory solver_memory_needed(const struct solver_setup *setup);
 
 /* The solver lives inside the memory, and needs no ending. */
 struct solver *solver_init(void *memory, const struct solver_setup *setup);
@@ -47,6 +56,16 @@ struct solver_frame {
     const jostle_handoff *handoffs;
     const jostle_profile *profiles;
     jostle_result *results;
+
+    const struct level *level; /* NULL, or built for this world's units and up axis */
+    uint32_t obstacle_count, push_count, blast_count, query_count;
+    const jostle_obstacle *obstacles;
+    const jostle_push *pushes;
+    const jostle_blast *blasts;
+    const jostle_query *queries;
+    jostle_answer *answers; /* one for each query */
+    jostle_hit *hits;       /* these two hold as many as the setup has room for */
+    jostle_event *events;
 };
 
 /* Refuses a bad dt, count or profile. May also be called to abandon a frame between two passes. */
@@ -58,12 +77,16 @@ uint32_t solver_next_pass(struct solver *solver);
 
 void solver_run_task(struct solver *solver, uint32_t task);
 
-enum solver_phase { PHASE_REGISTER, PHASE_GATHER, PHASE_SUBSTEP, PHASE_WRITEBACK, PHASE_COUNT };
+enum solver_phase { PHASE_REGISTER, PHASE_GATHER, PHASE_SUBSTEP, PHASE_WRITEBACK, PHASE_QUERY, PHASE_COUNT };
 
 /* What the present pass's time counts toward. */
 enum solver_phase solver_phase(const struct solver *solver);
 
 struct solver_report {
+    /* Not NULL: the frame ended early, with no results, over this bad obstacle, push or blast. */
+    const struct problem *refusal;
+    uint32_t event_count;
+    bool events_truncated;
     uint64_t hash;
     uint32_t rejected_count;
     uint32_t regather_count;  /* substeps before which some pairs were gathered again */

@@ -86,7 +86,7 @@ void sim_seek(struct sim *sim, uint32_t first, double x, double y) {
 }
 
 static void make_solver(struct sim *sim) {
-    const struct solver_memory size = solver_memory_needed(sim->setup.max_agents);
+    const struct solver_memory size = solver_memory_needed(&sim->setup);
     sim->memory = aligned_alloc(64, (size.total_bytes + 63) / 64 * 64);
     if (!sim->memory) abort();
     /* Different rubbish in each solver, so that a result which leans on it shows. */

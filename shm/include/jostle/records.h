@@ -77,10 +77,17 @@ typedef struct jostle_profile {
     float push_resistance; /* multiplies its mass against agents, not against impulses; default 1 */
     float ally_softness;   /* 0, the default: allies are solid; 1: they pass through each other */
     uint32_t flags;        /* JOSTLE_PROFILE_* */
-    uint32_t reserved[4];
+    union {
+        uint32_t reserved[4]; /* from [1] on */
+        float event_impulse;  /* with JOSTLE_PROFILE_EVENTS: contacts up to this impulse are not reported;
+                                 default 0 */
+    };
 } jostle_profile;
 
-enum { JOSTLE_PROFILE_STACKS = 1 << 0 /* may stand on other agents; otherwise it slides off */ };
+enum {
+    JOSTLE_PROFILE_STACKS = 1 << 0, /* may stand on other agents; otherwise it slides off */
+    JOSTLE_PROFILE_EVENTS = 1 << 1  /* its contacts are reported as events */
+};
 
 jostle_profile jostle_default_profile(float units_per_metre);
 

@@ -1,0 +1,50 @@
+/* A checked level, in the solver's axes, ready to be searched. It never changes, so any number of worlds and
+ * threads may share it. */
+#pragma once
+#include <stddef.h>
+
+#include "daemon/physics/pieces.h"
+#include "jostle/geometry.h"
+#include "shm/problem.h"
+
+struct field {
+    double origin[3];
+    float spacing[2], per_spacing[2];
+    uint32_t columns, rows; /* of samples */
+    const float *heights;   /* above the origin */
+    /* For each cell, row by row: 0 for a hole, else 1 + the whole part of 254 times the lesser upward part of
+     * its two normals. */
+    const uint8_t *flatness;
+    struct bounds bounds;
+    uint32_t id, layer;
+    bool has_holes;
+};
+
+struct mesh {
+    double origin[3];
+    uint32_t id, layer;
+};
+
+struct mesh_triangle {
+    struct triangle triangle;
+    uint32_t mesh;
+};
+
+struct level {
+    uint32_t solid_count, plane_count, field_count, mesh_count, triangle_count;
+    uint32_t skipped_count; /* degenerate triangles */
+    size_t size_bytes;
+    const struct solid *solids;
+    const struct plane *planes;
+    const struct field *fields;
+    const struct mesh *meshes;
+    const struct mesh_triangle *triangles;
+    const struct bvh *bvh; /* over solids, fields and triangles */
+};
+
+/* The geometry must not change during the call, and is not needed after it. It can take seconds. NULL, with
+ * the element named in the problem, if the geometry is broken or there is no memory. */
+struct level *level_build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                          struct problem *problem);
+
+void level_free(struct level *level);

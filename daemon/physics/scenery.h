@@ -1,0 +1,36 @@
+/* A frame's geometry: its obstacles, in a grid of their own, and its level. Searches may run on any threads.
+ */
+#pragma once
+#include "daemon/physics/level.h"
+#include "daemon/physics/rules.h"
+#include "daemon/physics/solver.h"
+
+/* A piece is its kind, shifted, plus its index in that kind's array. */
+enum piece_kind { PIECE_OBSTACLE, PIECE_SOLID, PIECE_PLANE, PIECE_FIELD, PIECE_TRIANGLE };
+enum { PIECE_KIND_SHIFT = 29, PIECE_INDEX = (1 << PIECE_KIND_SHIFT) - 1 };
+
+struct found_piece {
+    struct bounds bounds; /* of a moving obstacle, over the whole frame */
+    uint32_t piece, layer;
+};
+
+struct scenery {
+    const struct level *level; /* or NULL */
+    uint32_t obstacle_count;
+    /* In an order that follows from their contents alone, so that the game's order cannot matter. */
+    const struct solid *obstacles;
+    struct obstacle_grid *grid;
+};
+
+size_t scenery_bytes(uint32_t max_obstacles);
+
+/* Copies and checks the frame's obstacles, once each, and builds their grid in the memory, which is aligned
+ * to 64 bytes. Refuses a bad obstacle by name. */
+bool scenery_build(struct scenery *scenery, void *memory, const struct solver_frame *frame,
+                   const struct rules *rules, struct problem *problem);
+
+/* Finds, once each, the pieces whose bounds overlap the box and whose layer is in the mask; a plane, where
+ * the box reaches its solid side. Returns how many, or room + 1 if there are more, or if finding them would
+ * take more than some multiple of `room` steps. */
+uint32_t scenery_find(const struct scenery *scenery, const struct rules *rules, const struct bounds *box,
+                      uint32_t mask, struct found_piece *found, uint32_t room);

@@ -1,0 +1,29 @@
+/* Single vectors, for the code that takes one agent or query at a time. z is up, whatever the world's up
+ * axis. */
+#pragma once
+#include <math.h>
+
+typedef struct {
+    float x, y, z;
+} vec3;
+
+static inline vec3 vec_add(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
+static inline vec3 vec_sub(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+static inline vec3 vec_scale(vec3 a, float by) { return (vec3){a.x * by, a.y * by, a.z * by}; }
+static inline vec3 vec_add_scaled(vec3 a, vec3 b, float by) { return vec_add(a, vec_scale(b, by)); }
+static inline float vec_dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+static inline float vec_length(vec3 a) { return sqrtf(vec_dot(a, a)); }
+
+static inline vec3 vec_cross(vec3 a, vec3 b) {
+    return (vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+/* From one place to another, rounded once. */
+static inline vec3 vec_between(const double from[3], const double to[3]) {
+    return (vec3){(float)(to[0] - from[0]), (float)(to[1] - from[1]), (float)(to[2] - from[2])};
+}
+
+/* Compare and select, since fminf and fmaxf differ between processors on signed zero. */
+static inline float least(float a, float b) { return a < b ? a : b; }
+static inline float most(float a, float b) { return a > b ? a : b; }
+static inline float clamp(float value, float low, float high) { return least(most(value, low), high); }
