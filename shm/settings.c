@@ -1,5 +1,6 @@
 #include "shm/settings.h"
 
+#include <float.h>
 #include <stddef.h>
 
 #include "shm/mix.h"
@@ -11,18 +12,36 @@
 /* False for NaN too. */
 static bool within(float value, float least, float most) { return value >= least && value <= most; }
 
+static bool check_real(const char *name, float value, float least, float most, struct problem *problem) {
+    return within(value, least, most) || refuse(problem, "%s is %g; it must be from %g to %g", name,
+                                                (double)value, (double)least, (double)most);
+}
+
+static bool check_avbd(const struct avbd_settings *avbd, struct problem *problem) {
+    if (avbd->sweeps < 1 || avbd->sweeps > MAX_SWEEPS)
+        return refuse(problem, "sweeps is %u; it must be from 1 to %d", avbd->sweeps, MAX_SWEEPS);
+    return check_real("avbd_penalty", avbd->penalty, MIN_AVBD_PENALTY, MAX_AVBD_PENALTY, problem) &&
+           check_real("avbd_alpha", avbd->alpha, MIN_AVBD_ALPHA, MAX_AVBD_ALPHA, problem) &&
+           check_real("avbd_beta", avbd->beta, MIN_AVBD_BETA, MAX_AVBD_BETA, problem);
+}
+
+static bool check_solver(const struct world_settings *settings, struct problem *problem) {
+    const struct avbd_settings *avbd = &settings->avbd;
+    if (settings->solver == JOSTLE_SOLVER_AVBD) return check_avbd(avbd, problem);
+    if (settings->solver != JOSTLE_SOLVER_PBD)
+        return refuse(problem, "solver is %u; it must be one of JOSTLE_SOLVER_*", settings->solver);
+    if (avbd->sweeps || float_bits(avbd->penalty) || float_bits(avbd->alpha) || float_bits(avbd->beta))
+        return refuse(problem, "solver is PBD, so sweeps and the other settings of AVBD must be 0");
+    return true;
+}
+
 bool check_world_settings(const struct world_settings *settings, struct problem *problem) {
     const uint32_t known_flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
     if (settings->substeps < 1 || settings->substeps > MAX_SUBSTEPS)
         return refuse(problem, "substeps is %u; it must be from 1 to %d", settings->substeps, MAX_SUBSTEPS);
-    if (settings->solver == JOSTLE_SOLVER_AVBD)
-        return refuse(problem, "solver is AVBD, which this release does not have; use PBD");
-    if (settings->solver != JOSTLE_SOLVER_PBD)
-        return refuse(problem, "solver is %u; it must be one of JOSTLE_SOLVER_*", settings->solver);
-    if (!within(settings->units_per_metre, MIN_UNITS_PER_METRE, MAX_UNITS_PER_METRE))
-        return refuse(problem, "units_per_metre is %g; it must be from %g to %g",
-                      (double)settings->units_per_metre, (double)MIN_UNITS_PER_METRE,
-                      (double)MAX_UNITS_PER_METRE);
+    if (!check_solver(settings, problem) || !check_real("units_per_metre", settings->units_per_metre,
+                                                        MIN_UNITS_PER_METRE, MAX_UNITS_PER_METRE, problem))
+        return false;
     if (!within(settings->gravity, 0.0f, MAX_GRAVITY * settings->units_per_metre))
         return refuse(problem, "gravity is %g; it acts downward, and must be from 0 to %g",
                       (double)settings->gravity, (double)(MAX_GRAVITY * settings->units_per_metre));
@@ -33,6 +52,11 @@ bool check_world_settings(const struct world_settings *settings, struct problem 
     return true;
 }
 
+static uint64_t hash_words(uint64_t hash, const uint32_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) hash = mix64(hash + GOLDEN_GAMMA + words[i]);
+    return hash;
+}
+
 uint64_t hash_world_settings(const struct world_settings *settings) {
     const uint32_t words[] = {SIMULATION_VERSION,
                               settings->substeps,
@@ -41,9 +65,12 @@ uint64_t hash_world_settings(const struct world_settings *settings) {
                               float_bits(settings->units_per_metre),
                               settings->up_axis,
                               settings->flags};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) hash = mix64(hash + GOLDEN_GAMMA + words[i]);
-    return hash;
+    const uint64_t hash = hash_words(0, words, sizeof words / sizeof *words);
+    if (settings->solver != JOSTLE_SOLVER_AVBD) return hash;
+    const struct avbd_settings *avbd = &settings->avbd;
+    const uint32_t more[] = {avbd->sweeps, float_bits(avbd->penalty), float_bits(avbd->alpha),
+                             float_bits(avbd->beta)};
+    return hash_words(hash, more, sizeof more / sizeof *more);
 }
 
 bool check_dt(float dt, struct problem *problem) {
@@ -67,15 +94,16 @@ bool check_profile(const jostle_profile *profile, uint32_t index, float units_pe
         {"max_slope", profile->max_slope, 0.0f, QUARTER_TURN},
         {"push_resistance", profile->push_resistance, MIN_PUSH_RESISTANCE, MAX_PUSH_RESISTANCE},
         {"ally_softness", profile->ally_softness, 0.0f, 1.0f},
+        {"event_impulse", profile->event_impulse, 0.0f, FLT_MAX},
     };
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         if (!within(fields[i].value, fields[i].least, fields[i].most))
             return refuse(problem, "profiles[%u].%s is %g; it must be from %g to %g", index, fields[i].name,
                           (double)fields[i].value, (double)fields[i].least, (double)fields[i].most);
-    const uint32_t unknown_flags = profile->flags & ~(uint32_t)JOSTLE_PROFILE_STACKS;
+    const uint32_t unknown_flags = profile->flags & ~(uint32_t)(JOSTLE_PROFILE_STACKS | JOSTLE_PROFILE_EVENTS);
     if (unknown_flags)
         return refuse(problem, "profiles[%u].flags has the unknown bits 0x%x", index, unknown_flags);
-    for (size_t i = 0; i < sizeof profile->reserved / sizeof *profile->reserved; i++)
+    for (size_t i = 1; i < sizeof profile->reserved / sizeof *profile->reserved; i++)
         if (profile->reserved[i])
             return refuse(problem, "profiles[%u].reserved is not zero; start from jostle_default_profile()",
                           index);

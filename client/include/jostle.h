@@ -11,12 +11,14 @@
  * more data per agent comes as further arrays. One thread at a time calls the functions of one
  * world; any thread may fill a frame's arrays. A call that fails leaves its outputs as they were.
  *
- * This release has no obstacles, AVBD or named worlds: asking for one is JOSTLE_E_INVALID. */
+ * This release has no named worlds: asking for one is JOSTLE_E_INVALID. */
 #ifndef JOSTLE_H
 #define JOSTLE_H
 
 #include <stdint.h>
 
+#include "jostle/gameplay.h"
+#include "jostle/geometry.h"
 #include "jostle/records.h"
 
 #ifdef __cplusplus
@@ -59,6 +61,14 @@ typedef struct jostle_options {
     uint32_t up_axis;      /* JOSTLE_UP_* */
     uint32_t flags;        /* JOSTLE_WORLD_* */
     uint32_t reserved;
+    uint32_t max_pushes, max_blasts, max_queries; /* like max_obstacles, in one frame */
+    uint32_t max_hits;                            /* of all of a frame's queries together */
+    uint32_t max_events;
+    uint32_t sweeps;    /* in each substep. A PBD world ignores these four, and has them zero. */
+    float avbd_penalty; /* that a pair starts with, in its reduced mass over the square of a substep */
+    float avbd_alpha;   /* the share of a pair's starting overlap that each substep forgives */
+    float avbd_beta;    /* how fast a pair's penalty grows with its error */
+    uint32_t reserved_2;
 } jostle_options;
 
 /* The library owns the struct, and may add fields at its end. */
@@ -75,19 +85,45 @@ typedef struct jostle_world jostle_world;
  * answer gets ten seconds. */
 jostle_status jostle_open(const jostle_options *options, jostle_world **world);
 
-/* Abandons frames in flight and unmaps every array. Takes NULL. It waits, for 250 ms at most, until
- * the daemon has freed the world's capacity. In a forked child it lets go of the child's copy, and
- * the parent's world lives on. */
+/* Abandons frames in flight, unmaps every array and destroys the world's levels. Takes NULL. It
+ * waits, for 250 ms at most, until the daemon has freed the world's capacity. In a forked child it
+ * lets go of the child's copy, and the parent's world lives on. */
 void jostle_close(jostle_world *world);
 
 /* Valid until the world is closed. */
 const jostle_info *jostle_get_info(const jostle_world *world);
 
+/* ---- Levels ------------------------------------------------------------------------------- */
+
+/* Geometry that never changes. It belongs to one world, and its functions count as that world's.
+ * The daemon holds one copy for all worlds with the same geometry, units and up axis. */
+typedef struct jostle_level jostle_level;
+
+/* The library owns the struct, and may add fields at its end. */
+typedef struct jostle_level_info {
+    uint64_t hash;           /* of the geometry, units and up axis; lockstep peers compare it */
+    uint64_t size_bytes;     /* of the daemon's copy */
+    uint32_t triangle_count; /* of its meshes, without the skipped ones */
+    uint32_t skipped_count;  /* degenerate triangles */
+} jostle_level_info;
+
+/* Copies the geometry and waits until the daemon has checked and built it, which for a large level
+ * takes seconds. Frames in flight go on meanwhile. Broken geometry is JOSTLE_E_INVALID, and the
+ * error names the element. A daemon that is away is sought as by jostle_wait. */
+jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level);
+
+/* Takes NULL, and never waits. Submitted frames that name the level are still solved with it, even
+ * through a restart: it is freed once they have been waited for. No later submit may name it. */
+void jostle_destroy_level(jostle_level *level);
+
+/* Valid until the level is destroyed. */
+const jostle_level_info *jostle_get_level_info(const jostle_level *level);
+
 /* ---- Frames ------------------------------------------------------------------------------- */
 
 /* One slot of the shared-memory ring. The library owns the struct, and may add fields at its end.
- * The counts start at 0 and the arrays hold stale records: write every agent and every handoff
- * that you count. Read the array pointers anew each frame. Once submitted, the arrays may be read
+ * The counts start at 0 and the arrays hold stale records: write every record that you count,
+ * handoffs too. Read the array pointers anew each frame. Once submitted, the arrays may be read
  * but not written. A frame without a level has an endless floor at height 0. */
 typedef struct jostle_frame {
     float dt; /* starts at 1/60; a world's members must agree */
@@ -99,9 +135,22 @@ typedef struct jostle_frame {
     jostle_handoff *handoffs; /* handoffs[i] belongs to agents[i] */
     jostle_obstacle *obstacles;
     jostle_profile *profiles;
+    const jostle_level *level; /* of this world; starts NULL, so name it in every frame */
+    jostle_query *queries;
+    uint32_t query_count, max_queries;
 } jostle_frame;
 
-enum { JOSTLE_OUTPUT_PARTIAL = 1 << 0 /* a member was late; its agents stood still as obstacles */ };
+/* These two copy a record into a begun frame, whose order of pushes and blasts changes no result.
+ * Any threads may call them at once, until the frame is submitted or begun again. A bad record is
+ * JOSTLE_E_INVALID, and one more than max_pushes or max_blasts is JOSTLE_E_CAPACITY; the frame
+ * keeps the others. */
+jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push);
+jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast);
+
+enum {
+    JOSTLE_OUTPUT_PARTIAL = 1 << 0,         /* a member was late; its agents stood still as obstacles */
+    JOSTLE_OUTPUT_EVENTS_TRUNCATED = 1 << 1 /* there were more events than it holds */
+};
 
 /* Valid until the frame's slot is begun again. The library may add fields at the end. */
 typedef struct jostle_output {
@@ -115,6 +164,11 @@ typedef struct jostle_output {
     uint64_t solve_ns;            /* time in the daemon, from first read to fence */
     /* Where solve_ns went: reading and sorting agents, finding pairs, substeps, writing results. */
     uint64_t register_ns, gather_ns, substep_ns, writeback_ns;
+    uint64_t query_ns;            /* and answering queries */
+    const jostle_answer *answers; /* answers[i] belongs to queries[i] */
+    const jostle_hit *hits;       /* each answer says which are its own */
+    const jostle_event *events;   /* ordered by id */
+    uint32_t query_count, event_count;
 } jostle_output;
 
 /* Takes the next slot of the ring, which has at least two. Called again before a submit, it
@@ -122,8 +176,9 @@ typedef struct jostle_output {
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 
 /* Hands the begun frame to the daemon and returns at once. Sequences count from 1. A bad count,
- * dt, profile or obstacle is JOSTLE_E_INVALID, and the frame stays begun. A missing daemon is left
- * for jostle_wait to report. `sequence` may be NULL. */
+ * dt, profile, obstacle or level is JOSTLE_E_INVALID, and the frame stays begun. A bad query only
+ * gets a rejected answer. A missing daemon is left for jostle_wait to report. `sequence` may be
+ * NULL. */
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
 
 /* Waits until the fence has reached the sequence; 0 ms polls, -1 has no limit. If the daemon
