@@ -2,7 +2,10 @@
 #pragma once
 #include "daemon/physics/crowd.h"
 
+struct hunt;
+
 typedef void task_function(struct crowd *crowd, uint32_t task);
+typedef void hunt_function(struct hunt *hunt);
 
 struct kernels {
     task_function *admit_chunk;    /* copies and checks the game's records, and gives each a footprint */
@@ -11,6 +14,7 @@ struct kernels {
     task_function *substep_batch;  /* resolves contacts, and moves */
     task_function *announce_batch; /* tells the neighbours of strays to gather again */
     task_function *write_batch;    /* writes results, and hashes them */
+    hunt_function *hunt_agents;    /* finds the agents for one query */
 };
 
 const struct kernels *isa_kernels(enum isa isa);

@@ -7,4 +7,5 @@ const struct kernels LANES_NAME(kernels) = {
     .substep_batch = LANES_NAME(substep_batch),
     .announce_batch = LANES_NAME(announce_batch),
     .write_batch = LANES_NAME(write_batch),
+    .hunt_agents = LANES_NAME(hunt_agents),
 };

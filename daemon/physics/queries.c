@@ -1,0 +1,180 @@
+/* The first pass copies the queries, and sets up the agents as targets. The second answers the queries band
+ * by band of the grid, so that those which follow each other look at the same agents. */
+#include "daemon/physics/queries.h"
+
+#include "daemon/physics/answer.h"
+
+enum { PASS_PREPARE, PASS_ANSWER };
+enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 128, QUERY_BANDS = 256, PREFETCH_QUERIES = 6 };
+
+struct queries {
+    alignas(64) struct targets targets;
+    jostle_query *copies; /* a rejected one is all zero */
+    struct pick *picks;
+    struct partition partition; /* an entry's id is how many hits the queries before it in its chunk want */
+    uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
+    uint32_t band_firsts[QUERY_BANDS + 1];
+};
+
+static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
+
+static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_count, uint32_t query_count,
+                      uint32_t hit_room) {
+    struct carver carver = {memory, sizeof *queries};
+    const size_t chunks = chunks_for(query_count);
+    targets_carve(&queries->targets, &carver, batch_count);
+    queries->copies = carve(&carver, query_count, sizeof *queries->copies);
+    queries->partition.entries = carve(&carver, query_count, sizeof(struct entry));
+    queries->partition.starts = carve(&carver, chunks * (QUERY_BANDS + 1), sizeof(uint16_t));
+    queries->chunk_hits = carve(&carver, chunks, sizeof *queries->chunk_hits);
+    queries->picks = carve(&carver, hit_room, sizeof *queries->picks);
+    return carver.used_bytes;
+}
+
+size_t queries_bytes(const struct solver_setup *setup) {
+    if (setup->room.queries == 0) return 0;
+    struct queries unused;
+    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
+    return lay_out(&unused, NULL, setup->max_agents / TASK_SLOTS + tiers, setup->room.queries,
+                   setup->room.hits);
+}
+
+static uint32_t plan_prepare(struct crowd *crowd) {
+    struct queries *queries = crowd->queries;
+    struct partition *partition = &queries->partition;
+    (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->frame.query_count,
+                  crowd->setup.room.hits);
+    targets_plan(&queries->targets, crowd);
+    partition->chunk_agents = CHUNK_QUERIES;
+    partition->chunk_count = chunks_for(crowd->frame.query_count);
+
+    const uint32_t last_key =
+        crowd->batch_count > 0 ? crowd->grid.tiers[queries->targets.main_tier].bucket_count - 1 : 0;
+    partition->band_shift = 0;
+    while (last_key >> partition->band_shift >= QUERY_BANDS) partition->band_shift++;
+    partition->band_count = (last_key >> partition->band_shift) + 1;
+    return partition->chunk_count + crowd->batch_count;
+}
+
+/* The bucket of the main tier that a sound query starts in. */
+static uint32_t key_of(const struct crowd *crowd, const jostle_query *query) {
+    if (crowd->batch_count == 0) return 0;
+    const struct grid *grid = &crowd->grid;
+    const struct tier *tier = &grid->tiers[crowd->queries->targets.main_tier];
+    const uint32_t column = map_cell(grid, tier, 0, to_map(crowd, 0, query->position[0]));
+    const uint32_t row = map_cell(grid, tier, 1, to_map(crowd, 1, query->position[crowd->rules.y_axis]));
+    return tier_bucket(tier, column, row) - tier->first_bucket;
+}
+
+static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
+    struct queries *queries = crowd->queries;
+    const uint32_t first = chunk * CHUNK_QUERIES, left = crowd->frame.query_count - first;
+    const uint32_t count = left < CHUNK_QUERIES ? left : CHUNK_QUERIES;
+    memcpy(queries->copies + first, crowd->frame.queries + first, count * sizeof *queries->copies);
+    /* The compiler must not go back to the game's memory in place of the copy. */
+    atomic_signal_fence(memory_order_seq_cst);
+
+    struct entry entries[CHUNK_QUERIES];
+    uint64_t wanted = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        jostle_query *query = &queries->copies[first + i];
+        const bool sound = query_is_sound(&crowd->rules, query);
+        entries[i] = (struct entry){wanted, sound ? key_of(crowd, query) : 0, first + i};
+        if (sound)
+            wanted += hits_wanted(query);
+        else
+            *query = (jostle_query){.kind = 0};
+    }
+    queries->chunk_hits[chunk] = wanted;
+    partition_chunk(&queries->partition, chunk, entries, count);
+}
+
+static uint32_t plan_answers(struct crowd *crowd) {
+    struct queries *queries = crowd->queries;
+    const struct partition *partition = &queries->partition;
+    targets_finish(&queries->targets, crowd);
+    memset(queries->band_firsts, 0, sizeof queries->band_firsts);
+    uint64_t wanted = 0;
+    for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
+        const uint64_t own = queries->chunk_hits[chunk];
+        queries->chunk_hits[chunk] = wanted;
+        wanted += own;
+        const uint16_t *starts = partition->starts + (size_t)chunk * (partition->band_count + 1);
+        for (uint32_t band = 0; band <= partition->band_count; band++)
+            queries->band_firsts[band] += starts[band];
+    }
+    return (crowd->frame.query_count + TASK_QUERIES - 1) / TASK_QUERIES;
+}
+
+uint32_t queries_plan_pass(struct crowd *crowd, uint32_t pass) {
+    if (pass == PASS_PREPARE) return plan_prepare(crowd);
+    return pass == PASS_ANSWER ? plan_answers(crowd) : 0;
+}
+
+/* Collects a task's share of all the entries, taken in order of band. Returns how many that is. */
+static uint32_t collect_entries(const struct queries *queries, uint32_t task, struct entry *entries) {
+    const struct partition *partition = &queries->partition;
+    uint32_t band = 0, count = 0;
+    while (queries->band_firsts[band + 1] <= task * TASK_QUERIES) band++;
+    uint32_t skipped = task * TASK_QUERIES - queries->band_firsts[band];
+    for (; band < partition->band_count; band++) {
+        if (queries->band_firsts[band] == queries->band_firsts[band + 1]) continue;
+        for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
+            const struct entry_run run = partition_run(partition, chunk, band);
+            const uint32_t length = (uint32_t)(run.end - run.begin),
+                           passed = skipped < length ? skipped : length;
+            skipped -= passed;
+            for (uint32_t i = passed; i < length; i++) {
+                entries[count++] = run.begin[i];
+                if (count == TASK_QUERIES) return count;
+            }
+        }
+    }
+    return count;
+}
+
+static uint32_t first_hit_of(const struct crowd *crowd, const struct entry *entry) {
+    const uint64_t first = crowd->queries->chunk_hits[entry->index / CHUNK_QUERIES] + entry->id;
+    return first < crowd->setup.room.hits ? (uint32_t)first : crowd->setup.room.hits;
+}
+
+static void prefetch_query(const struct crowd *crowd, const struct entry *entry) {
+    const jostle_query *query = &crowd->queries->copies[entry->index];
+    const uint32_t first_hit = first_hit_of(crowd, entry);
+    PREFETCH(query->position);
+    PREFETCH(&query->reserved);
+    PREFETCH(&crowd->frame.answers[entry->index]);
+    if (first_hit == crowd->setup.room.hits) return;
+    PREFETCH(&crowd->frame.hits[first_hit].id);
+    PREFETCH(&crowd->frame.hits[first_hit].index);
+}
+
+static jostle_answer answer_entry(const struct crowd *crowd, const struct entry *entry) {
+    const struct queries *queries = crowd->queries;
+    const jostle_query *query = &queries->copies[entry->index];
+    const uint32_t first = first_hit_of(crowd, entry), left = crowd->setup.room.hits - first;
+    if (query->kind == 0) return (jostle_answer){.first_hit = first, .flags = JOSTLE_ANSWER_REJECTED};
+    const struct hit_place place = {first, hits_wanted(query) < left ? hits_wanted(query) : left};
+    return answer_query(crowd, &queries->targets, query, place, queries->picks);
+}
+
+static void answer_task(const struct crowd *crowd, uint32_t task) {
+    struct entry entries[TASK_QUERIES];
+    const uint32_t count = collect_entries(crowd->queries, task, entries);
+    for (uint32_t i = 0; i < count + PREFETCH_QUERIES; i++) {
+        if (i < count) prefetch_query(crowd, &entries[i]);
+        if (i < PREFETCH_QUERIES) continue;
+        const struct entry *entry = &entries[i - PREFETCH_QUERIES];
+        crowd->frame.answers[entry->index] = answer_entry(crowd, entry);
+    }
+}
+
+void queries_run_task(struct crowd *crowd, uint32_t pass, uint32_t task) {
+    const uint32_t chunk_count = crowd->queries->partition.chunk_count;
+    if (pass == PASS_ANSWER)
+        answer_task(crowd, task);
+    else if (task < chunk_count)
+        copy_chunk(crowd, task);
+    else
+        targets_fill_batch(&crowd->queries->targets, crowd, task - chunk_count);
+}
