@@ -7,6 +7,12 @@
 #include "jostle/geometry.h"
 #include "shm/problem.h"
 
+struct height_range {
+    float low, high;
+};
+
+enum { FIELD_RANKS = 16 };
+
 struct field {
     double origin[3];
     float spacing[2], per_spacing[2];
@@ -18,6 +24,8 @@ struct field {
     struct bounds bounds;
     uint32_t id, layer;
     bool has_holes;
+    const struct height_range *pyramid; /* see field.h */
+    uint32_t top_rank, rank_starts[FIELD_RANKS];
 };
 
 struct mesh {

@@ -17,6 +17,13 @@ static inline bool bounds_overlap(const struct bounds *a, const struct bounds *b
            (b->low[1] <= a->high[1]) & (a->low[2] <= b->high[2]) & (b->low[2] <= a->high[2]);
 }
 
+static inline void bounds_include(struct bounds *bounds, const struct bounds *other) {
+    for (int i = 0; i < 3; i++) {
+        bounds->low[i] = other->low[i] < bounds->low[i] ? other->low[i] : bounds->low[i];
+        bounds->high[i] = other->high[i] > bounds->high[i] ? other->high[i] : bounds->high[i];
+    }
+}
+
 /* A sphere, box or cylinder, as it stands at the start of the frame. */
 struct solid {
     double centre[3];

@@ -1,25 +1,17 @@
 /* A frame's geometry: its obstacles, in a grid of their own, and its level. Searches may run on any threads.
  */
 #pragma once
+#include "daemon/physics/found.h"
 #include "daemon/physics/level.h"
 #include "daemon/physics/rules.h"
 #include "daemon/physics/solver.h"
-
-/* A piece is its kind, shifted, plus its index in that kind's array. */
-enum piece_kind { PIECE_OBSTACLE, PIECE_SOLID, PIECE_PLANE, PIECE_FIELD, PIECE_TRIANGLE };
-enum { PIECE_KIND_SHIFT = 29, PIECE_INDEX = (1 << PIECE_KIND_SHIFT) - 1 };
-
-struct found_piece {
-    struct bounds bounds; /* of a moving obstacle, over the whole frame */
-    uint32_t piece, layer;
-};
 
 struct scenery {
     const struct level *level; /* or NULL */
     uint32_t obstacle_count;
     /* In an order that follows from their contents alone, so that the game's order cannot matter. */
     const struct solid *obstacles;
-    struct obstacle_grid *grid;
+    struct obstacle_grid *grid; /* NULL if there are none */
 };
 
 size_t scenery_bytes(uint32_t max_obstacles);

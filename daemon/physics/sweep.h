@@ -19,6 +19,6 @@ struct sweep_hit {
 
 /* Gives the first hit on each id, for the `room` nearest ids, ordered by distance and then id. The endless
  * floor, where the rules have one, counts with id 0 and layer 1. Returns how many it gave. Its work is
- * bounded, and it sets `cut_short` if the bound may have cost it a hit. */
+ * bounded, and it sets `cut_short` to whether the bound may have cost it a hit. */
 uint32_t sweep_scenery(const struct scenery *scenery, const struct rules *rules, const struct sweep *sweep,
                        struct sweep_hit *hits, uint32_t room, bool *cut_short);

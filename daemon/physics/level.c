@@ -1,0 +1,247 @@
+#include "daemon/physics/level.h"
+
+#include <stdlib.h>
+
+#include "daemon/physics/bvh.h"
+#include "daemon/physics/dvec.h"
+#include "daemon/physics/field.h"
+#include "daemon/physics/float_mode.h"
+#include "daemon/physics/level_check.h"
+#include "daemon/physics/solids.h"
+
+/* A triangle is degenerate if it is no wider than this share of its length, which is what rounding makes of
+ * three points on a line, or than this length. */
+#define THINNEST_SHARE 2.5e-7
+#define THINNEST_M 1e-7
+
+/* A level's arrays are blocks in a chain, so that any failure has one way out. */
+struct block {
+    struct block *next;
+    max_align_t bytes[];
+};
+
+struct owned_level {
+    struct level level; /* first */
+    struct block *blocks;
+    struct bvh *bvh;
+};
+
+struct triangle_source {
+    uint32_t mesh, triangle;
+};
+
+struct builder {
+    const jostle_geometry *geometry;
+    struct rules rules;
+    struct owned_level *owned;
+    struct level *level;
+    struct found_piece *pieces;
+    uint32_t piece_count;
+    struct triangle_source *sources; /* of the triangles that are kept */
+};
+
+static void *allocate(struct builder *builder, size_t count, size_t element_bytes) {
+    const size_t size_bytes = sizeof(struct block) + count * element_bytes;
+    struct block *block = malloc(size_bytes);
+    if (!block) return NULL;
+    block->next = builder->owned->blocks;
+    builder->owned->blocks = block;
+    builder->level->size_bytes += size_bytes;
+    return block->bytes;
+}
+
+static void add_piece(struct builder *builder, struct bounds bounds, uint32_t piece, uint32_t layer) {
+    builder->pieces[builder->piece_count++] = (struct found_piece){bounds, piece, layer};
+}
+
+static bool add_solids(struct builder *builder) {
+    const uint32_t count = builder->geometry->obstacle_count;
+    struct solid *solids = allocate(builder, count, sizeof *solids);
+    if (!solids) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        solid_from_obstacle(&solids[i], &builder->geometry->obstacles[i], &builder->rules);
+        add_piece(builder, solid_bounds(&solids[i], &builder->rules), piece_of(PIECE_SOLID, i),
+                  solids[i].layer);
+    }
+    builder->level->solids = solids;
+    builder->level->solid_count = count;
+    return true;
+}
+
+static bool add_planes(struct builder *builder) {
+    const uint32_t count = builder->geometry->plane_count;
+    struct plane *planes = allocate(builder, count, sizeof *planes);
+    if (!planes) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const jostle_plane *source = &builder->geometry->planes[i];
+        const dvec3 normal = dvec_from(vec_from_game(&builder->rules, source->normal));
+        planes[i] = (struct plane){.normal = dvec_rounded(dvec_unit(normal)),
+                                   .id = source->id,
+                                   .layer = layer_or_first(source->layer)};
+        place_from_game(&builder->rules, source->position, planes[i].point);
+    }
+    builder->level->planes = planes;
+    builder->level->plane_count = count;
+    return true;
+}
+
+static bool add_fields(struct builder *builder) {
+    const uint32_t count = builder->geometry->heightfield_count;
+    struct field *fields = allocate(builder, count, sizeof *fields);
+    if (!fields) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const jostle_heightfield *source = &builder->geometry->heightfields[i];
+        void *memory = allocate(builder, 1, field_bytes(source));
+        if (!memory) return false;
+        field_build(&fields[i], memory, source, &builder->rules);
+        add_piece(builder, fields[i].bounds, piece_of(PIECE_FIELD, i), fields[i].layer);
+    }
+    builder->level->fields = fields;
+    builder->level->field_count = count;
+    return true;
+}
+
+/* False if it is degenerate. */
+static bool read_triangle(const struct builder *builder, struct triangle_source source,
+                          struct triangle *triangle) {
+    const jostle_mesh *mesh = &builder->geometry->meshes[source.mesh];
+    dvec3 corners[3];
+    for (uint32_t i = 0; i < 3; i++) {
+        const size_t vertex = mesh->indices[3 * source.triangle + i];
+        triangle->corners[i] = vec_from_game(&builder->rules, mesh->vertices + 3 * vertex);
+        corners[i] = dvec_from(triangle->corners[i]);
+    }
+    const dvec3 a = dvec_sub(corners[1], corners[0]), b = dvec_sub(corners[2], corners[0]),
+                c = dvec_sub(b, a);
+    const double length = sqrt(dmost(dmost(dvec_dot(a, a), dvec_dot(b, b)), dvec_dot(c, c)));
+    const double thinnest = dmost(THINNEST_SHARE * length, THINNEST_M * (double)builder->rules.metre);
+    const dvec3 area = dvec_cross(a, b);
+    if (dvec_length(area) <= thinnest * length) return false;
+    triangle->normal = dvec_rounded(dvec_unit(area));
+    return true;
+}
+
+static struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3],
+                                     const struct rules *rules) {
+    const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
+    const float parts[3][3] = {{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}};
+    double low[3], high[3];
+    for (int i = 0; i < 3; i++) {
+        low[i] = origin[i] + (double)least(least(parts[i][0], parts[i][1]), parts[i][2]);
+        high[i] = origin[i] + (double)most(most(parts[i][0], parts[i][1]), parts[i][2]);
+    }
+    return bounds_around(rules, low, high);
+}
+
+static void list_triangles(struct builder *builder, const struct mesh *mesh, uint32_t index) {
+    struct level *level = builder->level;
+    for (uint32_t i = 0; i < builder->geometry->meshes[index].triangle_count; i++) {
+        const struct triangle_source source = {index, i};
+        struct triangle triangle;
+        if (!read_triangle(builder, source, &triangle)) {
+            level->skipped_count++;
+            continue;
+        }
+        add_piece(builder, triangle_bounds(&triangle, mesh->origin, &builder->rules),
+                  piece_of(PIECE_TRIANGLE, level->triangle_count), mesh->layer);
+        builder->sources[level->triangle_count++] = source;
+    }
+}
+
+static bool add_meshes(struct builder *builder) {
+    const uint32_t count = builder->geometry->mesh_count;
+    struct mesh *meshes = allocate(builder, count, sizeof *meshes);
+    if (!meshes) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const jostle_mesh *source = &builder->geometry->meshes[i];
+        meshes[i] = (struct mesh){.id = source->id, .layer = layer_or_first(source->layer)};
+        place_from_game(&builder->rules, source->position, meshes[i].origin);
+        list_triangles(builder, &meshes[i], i);
+    }
+    builder->level->meshes = meshes;
+    builder->level->mesh_count = count;
+    return true;
+}
+
+static bool add_bvh(struct builder *builder) {
+    struct bvh *bvh = bvh_build(builder->pieces, builder->piece_count);
+    if (!bvh) return false;
+    builder->level->bvh = builder->owned->bvh = bvh;
+    builder->level->size_bytes += bvh_bytes(bvh->node_count);
+    return true;
+}
+
+/* In the order of the leaves, so that triangles near each other are near in memory. */
+static bool add_triangles(struct builder *builder) {
+    struct mesh_triangle *triangles = allocate(builder, builder->level->triangle_count, sizeof *triangles);
+    if (!triangles) return false;
+    for (uint32_t i = 0, count = 0; i < builder->piece_count; i++) {
+        uint32_t *piece = &builder->pieces[i].piece;
+        if (*piece >> PIECE_KIND_SHIFT != PIECE_TRIANGLE) continue;
+        const struct triangle_source source = builder->sources[*piece & PIECE_INDEX];
+        triangles[count].mesh = source.mesh;
+        read_triangle(builder, source, &triangles[count].triangle);
+        *piece = piece_of(PIECE_TRIANGLE, count++);
+    }
+    builder->level->triangles = triangles;
+    return true;
+}
+
+static bool add_all(struct builder *builder) {
+    const jostle_geometry *geometry = builder->geometry;
+    size_t triangle_count = 0;
+    for (uint32_t i = 0; i < geometry->mesh_count; i++) triangle_count += geometry->meshes[i].triangle_count;
+
+    builder->pieces =
+        allocate(builder, triangle_count + geometry->obstacle_count + geometry->heightfield_count,
+                 sizeof *builder->pieces);
+    builder->sources = calloc(triangle_count + 1, sizeof *builder->sources);
+    const bool added = builder->pieces && builder->sources && add_solids(builder) && add_planes(builder) &&
+                       add_fields(builder) && add_meshes(builder) && add_bvh(builder) &&
+                       add_triangles(builder);
+    free(builder->sources);
+    return added;
+}
+
+static struct level *build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                           struct problem *problem) {
+    const struct world_settings settings = {
+        .substeps = 1, .solver = JOSTLE_SOLVER_PBD, .units_per_metre = units_per_metre, .up_axis = up_axis};
+    if (!check_world_settings(&settings, problem) ||
+        !check_level_geometry(geometry, units_per_metre, up_axis, problem))
+        return NULL;
+
+    struct owned_level *owned = calloc(1, sizeof *owned);
+    if (owned) {
+        /* Nothing in a level moves, so any dt will do. */
+        struct builder builder = {.geometry = geometry,
+                                  .rules = rules_for_frame(&settings, 1.0f),
+                                  .owned = owned,
+                                  .level = &owned->level};
+        owned->level.size_bytes = sizeof *owned;
+        if (add_all(&builder)) return &owned->level;
+        level_free(&owned->level);
+    }
+    refuse(problem, "there is not enough memory for the level");
+    return NULL;
+}
+
+struct level *level_build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                          struct problem *problem) {
+    const float_mode before = float_mode_enter();
+    struct level *level = build(geometry, units_per_metre, up_axis, problem);
+    float_mode_leave(&before);
+    return level;
+}
+
+void level_free(struct level *level) {
+    struct owned_level *owned = (struct owned_level *)level;
+    if (!owned) return;
+    while (owned->blocks) {
+        struct block *block = owned->blocks;
+        owned->blocks = block->next;
+        free(block);
+    }
+    free(owned->bvh);
+    free(owned);
+}

@@ -1,0 +1,134 @@
+#include "daemon/physics/solids.h"
+
+/* What rounding a quaternion to floats can leave in a part of an axis that was meant to be 0. */
+#define ROTATION_NOISE 4e-7f
+/* Covers the rounding of axes, and of the float arithmetic of those who use the bounds. */
+#define EXTENT_MARGIN 1.000002
+
+static const vec3 world_axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
+
+/* The cast moves a value by under 1, so a step outward first makes it round outward. */
+static int32_t saturated(double ticks) {
+    return ticks <= (double)INT32_MIN ? INT32_MIN : ticks >= (double)INT32_MAX ? INT32_MAX : (int32_t)ticks;
+}
+
+struct bounds bounds_around(const struct rules *rules, const double low[3], const double high[3]) {
+    struct bounds bounds;
+    for (int i = 0; i < 3; i++) {
+        bounds.low[i] = saturated(low[i] * (double)rules->per_coarse_tick - 1.0);
+        bounds.high[i] = saturated(high[i] * (double)rules->per_coarse_tick + 1.0);
+    }
+    return bounds;
+}
+
+/* Angular velocities and a quaternion's vector change sign under the reflection that puts y up. */
+static vec3 turning_from_game(const struct rules *rules, const float vector[3]) {
+    const vec3 turning = vec_from_game(rules, vector);
+    return rules->z_axis == 2 ? turning : vec_sub((vec3){0}, turning);
+}
+
+static void rotate_axes(vec3 axes[3], const float rotation[4], const struct rules *rules) {
+    const vec3 vector = turning_from_game(rules, rotation);
+    const double x = vector.x, y = vector.y, z = vector.z, w = rotation[3];
+    const double norm = x * x + y * y + z * z + w * w, s = norm > 0.0 ? 2.0 / norm : 0.0;
+    axes[0] = (vec3){(float)(1.0 - s * (y * y + z * z)), (float)(s * (x * y + z * w)),
+                     (float)(s * (x * z - y * w))};
+    axes[1] = (vec3){(float)(s * (x * y - z * w)), (float)(1.0 - s * (x * x + z * z)),
+                     (float)(s * (y * z + x * w))};
+    axes[2] = (vec3){(float)(s * (x * z + y * w)), (float)(s * (y * z - x * w)),
+                     (float)(1.0 - s * (x * x + y * y))};
+}
+
+static bool is_vertical(vec3 vector) {
+    return most(fabsf(vector.x), fabsf(vector.y)) <= ROTATION_NOISE * fabsf(vector.z);
+}
+
+/* The axis is level but for noise, which is too small to change its length. */
+static vec3 levelled(vec3 axis) {
+    if (fabsf(axis.y) <= ROTATION_NOISE) return (vec3){axis.x < 0.0f ? -1.0f : 1.0f, 0.0f, 0.0f};
+    if (fabsf(axis.x) <= ROTATION_NOISE) return (vec3){0.0f, axis.y < 0.0f ? -1.0f : 1.0f, 0.0f};
+    return (vec3){axis.x, axis.y, 0.0f};
+}
+
+/* If one of its axes is vertical, renames the axes so that this one is z, and makes it exactly so. A box and
+ * a cylinder are their own mirror images, so the signs of axes are free. */
+static bool stand_up(struct solid *solid) {
+    const float half[3] = {solid->half.x, solid->half.y, solid->half.z};
+    for (int up = solid->shape == JOSTLE_SHAPE_BOX ? 0 : 2; up < 3; up++) {
+        if (!is_vertical(solid->axes[up])) continue;
+        const vec3 along = levelled(solid->axes[(up + 1) % 3]);
+        solid->axes[0] = along;
+        solid->axes[1] = (vec3){0.0f - along.y, along.x, 0.0f};
+        solid->axes[2] = world_axes[2];
+        solid->half = (vec3){half[(up + 1) % 3], half[(up + 2) % 3], half[up]};
+        return true;
+    }
+    return false;
+}
+
+static void orient(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules) {
+    if (solid->shape == JOSTLE_SHAPE_SPHERE) {
+        for (int i = 0; i < 3; i++) solid->axes[i] = world_axes[i];
+        solid->upright = true;
+        return;
+    }
+    rotate_axes(solid->axes, obstacle->rotation, rules);
+    solid->upright = stand_up(solid) && is_vertical(solid->spin);
+    if (solid->upright) solid->spin.x = solid->spin.y = 0.0f;
+}
+
+static bool is_zero(vec3 vector) { return vector.x == 0.0f && vector.y == 0.0f && vector.z == 0.0f; }
+
+void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules) {
+    place_from_game(rules, obstacle->position, solid->centre);
+    solid->half = vec_from_game(rules, obstacle->half_extents);
+    if (obstacle->shape != JOSTLE_SHAPE_BOX) solid->half.y = solid->half.x;
+    if (obstacle->shape == JOSTLE_SHAPE_SPHERE) solid->half.z = solid->half.x;
+    solid->velocity = vec_from_game(rules, obstacle->velocity);
+    solid->spin = turning_from_game(rules, obstacle->angular_velocity);
+    solid->shape = obstacle->shape;
+    solid->id = obstacle->id;
+    solid->layer = layer_or_first(obstacle->layer);
+    solid->moving = !is_zero(solid->velocity) || !is_zero(solid->spin);
+    orient(solid, obstacle, rules);
+}
+
+static float hypotenuse(float a, float b) { return sqrtf(a * a + b * b); }
+
+/* How far it reaches in a direction that is given in its own axes. */
+static float extent_along(const struct solid *solid, vec3 direction) {
+    const vec3 half = solid->half;
+    if (solid->shape == JOSTLE_SHAPE_SPHERE) return half.x;
+    const float across = solid->shape == JOSTLE_SHAPE_BOX
+                             ? fabsf(direction.x) * half.x + fabsf(direction.y) * half.y
+                             : hypotenuse(direction.x, direction.y) * half.x;
+    return across + fabsf(direction.z) * half.z;
+}
+
+/* Along an axis, a point moves no faster than its distance from the centre times the spin about the other
+ * two, and never gets farther out than that distance. */
+static vec3 extents_while_turning(const struct solid *solid, vec3 still, float time) {
+    const vec3 half = solid->half, turn = vec_scale(solid->spin, time);
+    const float across = solid->shape == JOSTLE_SHAPE_BOX ? hypotenuse(half.x, half.y) : half.x;
+    const float reach = solid->upright ? across : hypotenuse(across, half.z);
+    return (vec3){least(still.x + reach * hypotenuse(turn.y, turn.z), reach),
+                  least(still.y + reach * hypotenuse(turn.z, turn.x), reach),
+                  solid->upright ? still.z : least(still.z + reach * hypotenuse(turn.x, turn.y), reach)};
+}
+
+struct bounds solid_bounds(const struct solid *solid, const struct rules *rules) {
+    const vec3 *axes = solid->axes;
+    vec3 reach = {extent_along(solid, (vec3){axes[0].x, axes[1].x, axes[2].x}),
+                  extent_along(solid, (vec3){axes[0].y, axes[1].y, axes[2].y}),
+                  extent_along(solid, (vec3){axes[0].z, axes[1].z, axes[2].z})};
+    if (!is_zero(solid->spin)) reach = extents_while_turning(solid, reach, rules->dt);
+
+    const vec3 shift = vec_scale(solid->velocity, rules->dt);
+    const float extents[3] = {reach.x, reach.y, reach.z}, shifts[3] = {shift.x, shift.y, shift.z};
+    double low[3], high[3];
+    for (int i = 0; i < 3; i++) {
+        low[i] = solid->centre[i] - (double)(extents[i] - least(shifts[i], 0.0f)) * EXTENT_MARGIN;
+        high[i] = solid->centre[i] + (double)(extents[i] + most(shifts[i], 0.0f)) * EXTENT_MARGIN;
+    }
+    return bounds_around(rules, low, high);
+}
