@@ -24,10 +24,12 @@ static bool check_codes(const jostle_obstacle *obstacle, uint32_t index, struct 
 static bool check_pose(const jostle_obstacle *obstacle, uint32_t index, float metre,
                        struct problem *problem) {
     const double limit = MAX_COORDINATE_M * (double)metre;
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++)
         if (!(fabs(obstacle->position[i]) <= limit))
             return refuse(problem, "obstacles[%u].position[%d] is %g; it must be from %g to %g", index, i,
                           obstacle->position[i], -limit, limit);
+#pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
         if (!(fabsf(obstacle->rotation[i]) <= FLT_MAX))
             return refuse(problem, "obstacles[%u].rotation[%d] is %g; it must be finite", index, i,
@@ -44,6 +46,7 @@ static bool uses_half_extent(uint32_t shape, uint32_t up_axis, int i) {
 static bool check_size(const jostle_obstacle *obstacle, uint32_t index, float metre, uint32_t up_axis,
                        double *reach_squared, struct problem *problem) {
     const float limit = MAX_HALF_EXTENT_M * metre;
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
         if (!uses_half_extent(obstacle->shape, up_axis, i)) continue;
         const float half = obstacle->half_extents[i];

@@ -60,8 +60,9 @@ static bool add_solids(struct builder *builder) {
     if (!solids) return false;
     for (uint32_t i = 0; i < count; i++) {
         solid_from_obstacle(&solids[i], &builder->geometry->obstacles[i], &builder->rules);
-        add_piece(builder, solid_bounds(&solids[i], &builder->rules), piece_of(PIECE_SOLID, i),
-                  solids[i].layer);
+        struct bounds bounds;
+        solid_bounds(&bounds, &solids[i], &builder->rules);
+        add_piece(builder, bounds, piece_of(PIECE_SOLID, i), solids[i].layer);
     }
     builder->level->solids = solids;
     builder->level->solid_count = count;

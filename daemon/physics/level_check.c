@@ -18,12 +18,15 @@ struct inspection {
 
 static bool check_array(const char *name, const void *array, const char *count_name, uint32_t count,
                         uint32_t limit, struct problem *problem) {
-    if (count > limit) return refuse(problem, "%s is %u; it must be at most %u", count_name, count, limit);
-    return array || count == 0 || refuse(problem, "%s is NULL, but %s is %u", name, count_name, count);
+    if (count <= limit && (array || count == 0)) return true;
+    if (count > limit)
+        refuse(problem, "%s is %u; it must be at most %u", count_name, count, limit);
+    else
+        refuse(problem, "%s is NULL, but %s is %u", name, count_name, count);
+    return false;
 }
 
 static bool check_arrays(const jostle_geometry *geometry, struct problem *problem) {
-    if (geometry->reserved) return refuse(problem, "reserved is %u; it must be 0", geometry->reserved);
     return check_array("obstacles", geometry->obstacles, "obstacle_count", geometry->obstacle_count,
                        MAX_LEVEL_OBSTACLES, problem) &&
            check_array("planes", geometry->planes, "plane_count", geometry->plane_count, MAX_LEVEL_PLANES,
@@ -168,6 +171,7 @@ bool check_level_geometry(const jostle_geometry *geometry, float units_per_metre
                                     .up_axis = up_axis,
                                     .coordinate_limit = MAX_COORDINATE_M * (double)units_per_metre,
                                     .problem = problem};
+    if (geometry->reserved) return refuse(problem, "reserved is %u; it must be 0", geometry->reserved);
     if (!check_arrays(geometry, problem)) return false;
     for (uint32_t i = 0; i < geometry->obstacle_count; i++)
         if (!check_still_obstacle(&inspection, &geometry->obstacles[i], i)) return false;

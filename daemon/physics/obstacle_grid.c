@@ -84,7 +84,7 @@ static uint32_t lay_out_tiers(struct obstacle_grid *grid, struct obstacle_tier t
 /* Returns how many buckets there are. */
 static uint32_t choose_buckets(struct obstacle_grid *grid, const struct rules *rules) {
     struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};
-    for (uint32_t i = 0; i < grid->count; i++) grid->staged_bounds[i] = solid_bounds(&grid->staged[i], rules);
+    for (uint32_t i = 0; i < grid->count; i++) solid_bounds(&grid->staged_bounds[i], &grid->staged[i], rules);
     for (uint32_t i = 0; i < grid->count; i++) grid->buckets[i] = join_tier(tiers, &grid->staged_bounds[i]);
     const uint32_t bucket_count = lay_out_tiers(grid, tiers);
     for (uint32_t i = 0; i < grid->count; i++) {
@@ -137,7 +137,7 @@ void obstacle_grid_build(struct obstacle_grid *grid, const struct rules *rules) 
     order_by_bucket(grid, choose_buckets(grid, rules));
     for (uint32_t first = 0, end; first < grid->count; first = end) {
         end = grid->bucket_starts[grid->buckets[grid->order[first]] + 1];
-        order_by_content(grid->staged, grid->order + first, end - first);
+        if (end - first > 1) order_by_content(grid->staged, grid->order + first, end - first);
     }
     for (uint32_t i = 0; i < grid->count; i++) {
         const uint32_t from = grid->order[i];

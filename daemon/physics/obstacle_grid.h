@@ -11,8 +11,8 @@
 #include "daemon/physics/found.h"
 #include "daemon/physics/rules.h"
 
-/* Cells are 1 to 2 m wide in the first tier, and four times as wide in each of the next. */
-enum { FIRST_TIER_SHIFT = 10, OBSTACLE_TIERS = 12 };
+/* Cells are 4 to 8 m wide in the first tier, and four times as wide in each of the next. */
+enum { FIRST_TIER_SHIFT = 12, OBSTACLE_TIERS = 11 };
 
 struct obstacle_tier {
     struct bounds bounds; /* of all its obstacles */

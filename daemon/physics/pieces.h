@@ -18,6 +18,7 @@ static inline bool bounds_overlap(const struct bounds *a, const struct bounds *b
 }
 
 static inline void bounds_include(struct bounds *bounds, const struct bounds *other) {
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
         bounds->low[i] = other->low[i] < bounds->low[i] ? other->low[i] : bounds->low[i];
         bounds->high[i] = other->high[i] > bounds->high[i] ? other->high[i] : bounds->high[i];

@@ -1,5 +1,8 @@
 #include "daemon/physics/solids.h"
 
+#include "daemon/physics/compiler.h"
+#include "daemon/physics/dvec.h"
+
 /* What rounding a quaternion to floats can leave in a part of an axis that was meant to be 0. */
 #define ROTATION_NOISE 4e-7f
 /* Covers the rounding of axes, and of the float arithmetic of those who use the bounds. */
@@ -8,21 +11,27 @@
 static const vec3 world_axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
 
 /* The cast moves a value by under 1, so a step outward first makes it round outward. */
-static int32_t saturated(double ticks) {
-    return ticks <= (double)INT32_MIN ? INT32_MIN : ticks >= (double)INT32_MAX ? INT32_MAX : (int32_t)ticks;
+INLINE void round_outward(struct bounds *bounds, int axis, double low, double high,
+                          const struct rules *rules) {
+    const double per_tick = rules->per_coarse_tick;
+    low = low * per_tick - 1.0;
+    high = high * per_tick + 1.0;
+    if (RARELY(!(fabs(low) < INT32_MAX && fabs(high) < INT32_MAX))) {
+        low = dclamp(low, INT32_MIN, INT32_MAX);
+        high = dclamp(high, INT32_MIN, INT32_MAX);
+    }
+    bounds->low[axis] = (int32_t)low;
+    bounds->high[axis] = (int32_t)high;
 }
 
 struct bounds bounds_around(const struct rules *rules, const double low[3], const double high[3]) {
     struct bounds bounds;
-    for (int i = 0; i < 3; i++) {
-        bounds.low[i] = saturated(low[i] * (double)rules->per_coarse_tick - 1.0);
-        bounds.high[i] = saturated(high[i] * (double)rules->per_coarse_tick + 1.0);
-    }
+    for (int i = 0; i < 3; i++) round_outward(&bounds, i, low[i], high[i], rules);
     return bounds;
 }
 
 /* Angular velocities and a quaternion's vector change sign under the reflection that puts y up. */
-static vec3 turning_from_game(const struct rules *rules, const float vector[3]) {
+INLINE vec3 turning_from_game(const struct rules *rules, const float vector[3]) {
     const vec3 turning = vec_from_game(rules, vector);
     return rules->z_axis == 2 ? turning : vec_sub((vec3){0}, turning);
 }
@@ -30,7 +39,7 @@ static vec3 turning_from_game(const struct rules *rules, const float vector[3]) 
 static void rotate_axes(vec3 axes[3], const float rotation[4], const struct rules *rules) {
     const vec3 vector = turning_from_game(rules, rotation);
     const double x = vector.x, y = vector.y, z = vector.z, w = rotation[3];
-    const double norm = x * x + y * y + z * z + w * w, s = norm > 0.0 ? 2.0 / norm : 0.0;
+    const double s = 2.0 / (x * x + y * y + z * z + w * w);
     axes[0] = (vec3){(float)(1.0 - s * (y * y + z * z)), (float)(s * (x * y + z * w)),
                      (float)(s * (x * z - y * w))};
     axes[1] = (vec3){(float)(s * (x * y - z * w)), (float)(1.0 - s * (x * x + z * z)),
@@ -54,7 +63,7 @@ static vec3 levelled(vec3 axis) {
  * a cylinder are their own mirror images, so the signs of axes are free. */
 static bool stand_up(struct solid *solid) {
     const float half[3] = {solid->half.x, solid->half.y, solid->half.z};
-    for (int up = solid->shape == JOSTLE_SHAPE_BOX ? 0 : 2; up < 3; up++) {
+    for (int up = 2; up >= (solid->shape == JOSTLE_SHAPE_BOX ? 0 : 2); up--) {
         if (!is_vertical(solid->axes[up])) continue;
         const vec3 along = levelled(solid->axes[(up + 1) % 3]);
         solid->axes[0] = along;
@@ -66,24 +75,24 @@ static bool stand_up(struct solid *solid) {
     return false;
 }
 
+static bool is_zero(vec3 vector) { return fabsf(vector.x) + fabsf(vector.y) + fabsf(vector.z) <= 0.0f; }
+
 static void orient(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules) {
-    if (solid->shape == JOSTLE_SHAPE_SPHERE) {
-        for (int i = 0; i < 3; i++) solid->axes[i] = world_axes[i];
-        solid->upright = true;
-        return;
-    }
-    rotate_axes(solid->axes, obstacle->rotation, rules);
-    solid->upright = stand_up(solid) && is_vertical(solid->spin);
+    for (int i = 0; i < 3; i++) solid->axes[i] = world_axes[i];
+    solid->upright = true;
+    if (solid->shape == JOSTLE_SHAPE_SPHERE) return;
+
+    const bool is_turned = !is_zero(vec_from_game(rules, obstacle->rotation));
+    if (is_turned) rotate_axes(solid->axes, obstacle->rotation, rules);
+    solid->upright = (!is_turned || stand_up(solid)) && is_vertical(solid->spin);
     if (solid->upright) solid->spin.x = solid->spin.y = 0.0f;
 }
 
-static bool is_zero(vec3 vector) { return vector.x == 0.0f && vector.y == 0.0f && vector.z == 0.0f; }
-
 void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules) {
     place_from_game(rules, obstacle->position, solid->centre);
-    solid->half = vec_from_game(rules, obstacle->half_extents);
-    if (obstacle->shape != JOSTLE_SHAPE_BOX) solid->half.y = solid->half.x;
-    if (obstacle->shape == JOSTLE_SHAPE_SPHERE) solid->half.z = solid->half.x;
+    const float *half = obstacle->half_extents;
+    solid->half = (vec3){half[0], half[obstacle->shape == JOSTLE_SHAPE_BOX ? rules->y_axis : 0],
+                         half[obstacle->shape == JOSTLE_SHAPE_SPHERE ? 0 : rules->z_axis]};
     solid->velocity = vec_from_game(rules, obstacle->velocity);
     solid->spin = turning_from_game(rules, obstacle->angular_velocity);
     solid->shape = obstacle->shape;
@@ -96,7 +105,7 @@ void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, c
 static float hypotenuse(float a, float b) { return sqrtf(a * a + b * b); }
 
 /* How far it reaches in a direction that is given in its own axes. */
-static float extent_along(const struct solid *solid, vec3 direction) {
+INLINE float extent_along(const struct solid *solid, vec3 direction) {
     const vec3 half = solid->half;
     if (solid->shape == JOSTLE_SHAPE_SPHERE) return half.x;
     const float across = solid->shape == JOSTLE_SHAPE_BOX
@@ -116,7 +125,14 @@ static vec3 extents_while_turning(const struct solid *solid, vec3 still, float t
                   solid->upright ? still.z : least(still.z + reach * hypotenuse(turn.x, turn.y), reach)};
 }
 
-struct bounds solid_bounds(const struct solid *solid, const struct rules *rules) {
+INLINE void bound_travel(struct bounds *bounds, int axis, double start, float extent, float shift,
+                         const struct rules *rules) {
+    const double half_shift = 0.5 * (double)shift,
+                 reach = ((double)extent + fabs(half_shift)) * EXTENT_MARGIN;
+    round_outward(bounds, axis, start + half_shift - reach, start + half_shift + reach, rules);
+}
+
+void solid_bounds(struct bounds *bounds, const struct solid *solid, const struct rules *rules) {
     const vec3 *axes = solid->axes;
     vec3 reach = {extent_along(solid, (vec3){axes[0].x, axes[1].x, axes[2].x}),
                   extent_along(solid, (vec3){axes[0].y, axes[1].y, axes[2].y}),
@@ -124,11 +140,7 @@ struct bounds solid_bounds(const struct solid *solid, const struct rules *rules)
     if (!is_zero(solid->spin)) reach = extents_while_turning(solid, reach, rules->dt);
 
     const vec3 shift = vec_scale(solid->velocity, rules->dt);
-    const float extents[3] = {reach.x, reach.y, reach.z}, shifts[3] = {shift.x, shift.y, shift.z};
-    double low[3], high[3];
-    for (int i = 0; i < 3; i++) {
-        low[i] = solid->centre[i] - (double)(extents[i] - least(shifts[i], 0.0f)) * EXTENT_MARGIN;
-        high[i] = solid->centre[i] + (double)(extents[i] + most(shifts[i], 0.0f)) * EXTENT_MARGIN;
-    }
-    return bounds_around(rules, low, high);
+    bound_travel(bounds, 0, solid->centre[0], reach.x, shift.x, rules);
+    bound_travel(bounds, 1, solid->centre[1], reach.y, shift.y, rules);
+    bound_travel(bounds, 2, solid->centre[2], reach.z, shift.z, rules);
 }

@@ -22,4 +22,4 @@ struct bounds bounds_around(const struct rules *rules, const double low[3], cons
 void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules);
 
 /* Over the whole frame. */
-struct bounds solid_bounds(const struct solid *solid, const struct rules *rules);
+void solid_bounds(struct bounds *bounds, const struct solid *solid, const struct rules *rules);

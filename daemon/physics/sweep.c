@@ -51,24 +51,24 @@ static void try_triangle(struct sweeper *sweeper, const struct mesh_triangle *tr
         tally_add(&sweeper->tally, &touch, mesh->id);
 }
 
-static void try_piece(struct sweeper *sweeper, const struct found_piece *piece) {
-    if (!(piece->layer & sweeper->mask)) return;
+static bool may_touch(const struct sweeper *sweeper, const struct found_piece *piece) {
+    if (!(piece->layer & sweeper->mask)) return false;
     const struct cast_span span = through_bounds(sweeper, &piece->bounds);
-    if (span.enter > span.leave) return;
-
-    const struct level *level = sweeper->scenery->level;
-    const uint32_t kind = piece->piece >> PIECE_KIND_SHIFT, index = piece->piece & PIECE_INDEX;
-    if (kind == PIECE_OBSTACLE) try_solid(sweeper, &sweeper->scenery->obstacles[index]);
-    if (kind == PIECE_SOLID) try_solid(sweeper, &level->solids[index]);
-    if (kind == PIECE_FIELD) sweep_field(&sweeper->tally, &level->fields[index]);
-    if (kind == PIECE_TRIANGLE) try_triangle(sweeper, &level->triangles[index]);
-}
-
-static void try_pieces(struct sweeper *sweeper, const struct found_piece *pieces, uint32_t count) {
-    for (uint32_t i = 0; i < count && tally_spend(&sweeper->tally, 1); i++) try_piece(sweeper, &pieces[i]);
+    return span.enter <= span.leave;
 }
 
 /* ---- The level ---- */
+
+static void visit_leaf(struct sweeper *sweeper, const struct found_piece *pieces, uint32_t count) {
+    const struct level *level = sweeper->scenery->level;
+    for (uint32_t i = 0; i < count && tally_spend(&sweeper->tally, 1); i++) {
+        if (!may_touch(sweeper, &pieces[i])) continue;
+        const uint32_t kind = pieces[i].piece >> PIECE_KIND_SHIFT, index = pieces[i].piece & PIECE_INDEX;
+        if (kind == PIECE_SOLID) try_solid(sweeper, &level->solids[index]);
+        if (kind == PIECE_FIELD) sweep_field(&sweeper->tally, &level->fields[index]);
+        if (kind == PIECE_TRIANGLE) try_triangle(sweeper, &level->triangles[index]);
+    }
+}
 
 /* It recurs to BVH_MAX_DEPTH at most. */
 static void visit_node(struct sweeper *sweeper, const struct bvh *bvh, const struct bvh_node *node) {
@@ -84,7 +84,7 @@ static void visit_node(struct sweeper *sweeper, const struct bvh *bvh, const str
     for (uint32_t i = 0; i < entered.count && entered.distances[i] <= sweeper->tally.limit; i++) {
         const uint32_t child = entered.boxes[i];
         if (child > BVH_INDEX)
-            try_pieces(sweeper, bvh->pieces + (child & BVH_INDEX), child >> BVH_COUNT_SHIFT);
+            visit_leaf(sweeper, bvh->pieces + (child & BVH_INDEX), child >> BVH_COUNT_SHIFT);
         else
             visit_node(sweeper, bvh, &bvh->nodes[child]);
     }
@@ -96,6 +96,11 @@ static void visit_level(struct sweeper *sweeper, const struct level *level) {
 }
 
 /* ---- The frame's obstacles ---- */
+
+static void try_obstacle(struct sweeper *sweeper, uint32_t index) {
+    const struct obstacle_grid *grid = sweeper->scenery->grid;
+    if (may_touch(sweeper, &grid->pieces[index])) try_solid(sweeper, &grid->solids[index]);
+}
 
 /* The columns, for axis 0, or rows of the obstacles that a part of the way can touch. */
 static struct cell_span cells_along(const struct sweeper *sweeper, const struct obstacle_tier *tier, int axis,
@@ -127,8 +132,7 @@ static void visit_row(struct sweeper *sweeper, const struct obstacle_tier *tier,
     obstacle_runs(grid, tier, row, cells_along(sweeper, tier, 0, span), runs);
     for (const struct obstacle_run *run = runs; run < runs + 2; run++)
         for (uint32_t i = run->first; i < run->end && tally_spend(&sweeper->tally, 1); i++)
-            if (obstacle_cell(tier, grid->pieces[i].bounds.low[1]) == row)
-                try_piece(sweeper, &grid->pieces[i]);
+            if (obstacle_cell(tier, grid->pieces[i].bounds.low[1]) == row) try_obstacle(sweeper, i);
 }
 
 /* Roughly: the cells within its reach, along a line that crosses so many. */
@@ -144,7 +148,8 @@ static void visit_tier(struct sweeper *sweeper, const struct obstacle_tier *tier
     if (span.enter > span.leave) return;
     const struct cell_span rows = cells_along(sweeper, tier, 1, span);
     if (cells_passed(sweeper, tier, cells_along(sweeper, tier, 0, span), rows) > tier->bucket_mask) {
-        try_pieces(sweeper, sweeper->scenery->grid->pieces + tier->first, tier->count);
+        for (uint32_t i = 0; i < tier->count && tally_spend(&sweeper->tally, 1); i++)
+            try_obstacle(sweeper, tier->first + i);
         return;
     }
     const bool backward = sweeper->tally.cast.direction.y < 0.0;

@@ -20,7 +20,7 @@ struct cover {
 };
 
 static struct cover cover_of(const struct landscape_part *part) {
-    struct cover cover;
+    struct cover cover = {0};
     for (int axis = 0; axis < 3; axis++) {
         double *low = &cover.sure.low[axis], *high = &cover.sure.high[axis], a, b;
         part_extent(part, 0.0, axis, low, high);
@@ -98,7 +98,7 @@ static struct expectation expect(const struct landscape *landscape, const struct
 /* Returns how many were found. */
 static uint32_t check_search(const struct landscape *landscape, const struct cover *covers,
                              uint64_t *random) {
-    struct box box;
+    struct box box = {0};
     landscape_spot(landscape, random, box.low);
     const double size_m = random_below(random, 8) ? 6.0 : 60.0;
     for (int i = 0; i < 3; i++)

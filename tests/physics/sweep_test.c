@@ -148,6 +148,36 @@ static void sweeps_match_brute_force(void **state) {
     }
 }
 
+static uint64_t digest_of(uint64_t digest, const struct sweep_hit *hit) {
+    const uint64_t words[] = {hit->id,
+                              float_bits(hit->distance),
+                              float_bits(hit->normal.x),
+                              float_bits(hit->normal.y),
+                              float_bits(hit->normal.z),
+                              double_bits(hit->point[0]),
+                              double_bits(hit->point[1]),
+                              double_bits(hit->point[2])};
+    for (size_t i = 0; i < COUNT_OF(words); i++) digest = mix64(digest + words[i]);
+    return digest;
+}
+
+/* If a change moves it on purpose, raise SIMULATION_VERSION too. */
+static void hits_have_the_same_bits_on_every_compiler_and_machine(void **state) {
+    (void)state;
+    uint64_t digest = 0, random = 7;
+    for (uint64_t seed = 0; seed < LANDSCAPE_SETTINGS; seed++) {
+        struct landscape *landscape = landscape_new(&landscape_settings[seed], seed);
+        for (int i = 0; i < 1000; i++) {
+            const struct shot shot = any_shot(landscape, &random);
+            struct sweep_hit hits[4];
+            const uint32_t count = sweep_whole(&landscape->built, &shot.sweep, hits, COUNT_OF(hits));
+            for (uint32_t j = 0; j < count; j++) digest = digest_of(digest, &hits[j]);
+        }
+        landscape_free(landscape);
+    }
+    assert_int_equal(digest, UINT64_C(0xff800cd52734a8a7));
+}
+
 enum { SIDE = 12 };
 
 /* The same rough ground as a heightfield, with id 1, and as a mesh, with id 2. */
@@ -280,6 +310,7 @@ static void long_rays_and_large_spheres_skip_what_they_do_not_pass(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sweeps_match_brute_force),
+        cmocka_unit_test(hits_have_the_same_bits_on_every_compiler_and_machine),
         cmocka_unit_test(no_ray_leaks_through_a_shared_edge_or_corner),
         cmocka_unit_test(a_ray_along_the_seam_of_two_boxes_meets_their_fronts),
         cmocka_unit_test(the_endless_floor_has_id_0_and_layer_1),
