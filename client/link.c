@@ -46,6 +46,31 @@ static void hang_up(struct link *link) {
     close(link->socket);
     link->socket = -1;
     link->state = LINK_DOWN;
+    offers_lose_daemon(&link->offers);
+}
+
+/* ---- Levels */
+
+jostle_status link_require(const struct link *link, uint64_t feature, const char *what) {
+    if (link->welcome.features & feature) return JOSTLE_OK;
+    return client_fail(JOSTLE_E_MISMATCH,
+                       "the daemon that opened this world is too old for %s; upgrade jostled at %s, and open "
+                       "a new world",
+                       what, link->path.text);
+}
+
+void link_sweep_levels(struct link *link) {
+    offers_sweep(&link->offers, link->socket, link->opener, ring_solved(&link->ring));
+}
+
+/* The sweep comes first, so that the room of destroyed levels is free for this one. It must not free
+ * this one itself. */
+static jostle_status offer_levels(struct link *link, jostle_level *wanted) {
+    if (wanted && wanted->state == LEVEL_UNOFFERED && !wanted->destroyed) link_sweep_levels(link);
+    if (!offers_send_next(&link->offers, link->socket, wanted)) set_timer(link, monotonic_ns() + REDIAL_NS);
+    if (!wanted || wanted->state != LEVEL_REFUSED) return JOSTLE_OK;
+    wanted->state = LEVEL_UNOFFERED;
+    return client_fail_refusal(wanted->answer.refusal, wanted->answer.text, sizeof wanted->answer.text);
 }
 
 /* ---- The handshake. A send that finds the daemon gone is left for the next receive, which has its reason.
@@ -71,11 +96,11 @@ static jostle_status send_attach(struct link *link) {
     } message = {.attach = {.type = MESSAGE_ATTACH,
                             .table_offset = offsetof(struct attach_with_table, table),
                             .section_bytes = sizeof(struct section),
-                            .section_count = SECTION_COUNT,
-                            .solved = ring_solved(&link->ring)}};
-    memcpy(message.table, link->ring.layout.sections, sizeof message.table);
+                            .solved = ring_solved(&link->ring),
+                            .last_level_id = link->offers.last_id}};
+    message.attach.section_count = layout_table(&link->ring.layout, message.table);
     const int fds[SEGMENT_COUNT] = {link->segments[SEGMENT_INPUT].fd, link->segments[SEGMENT_OUTPUT].fd};
-    const int error = message_send_segments(link->socket, &message, sizeof message, fds);
+    const int error = message_send_segments(link->socket, &message, sizeof message, fds, SEGMENT_COUNT);
     if (error && error != -EPIPE && error != -ECONNRESET)
         return client_fail(JOSTLE_E_SYSTEM, "cannot pass memory to the daemon: %s", strerror(-error));
     link->state = LINK_AWAITS_ATTACHED;
@@ -88,6 +113,10 @@ static jostle_status make_ring(struct link *link, struct ring_shape shape) {
         shape.max_agents > MAX_WORLD_AGENTS)
         return client_fail(JOSTLE_E_MISMATCH, "the daemon offers %u slots of %u agents, which cannot be",
                            shape.slot_count, shape.max_agents);
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
+        if (shape.room[extra] > extra_rule(extra).most)
+            return client_fail(JOSTLE_E_MISMATCH, "the daemon offers room for %u %s, which cannot be",
+                               shape.room[extra], extra_rule(extra).name);
     link->ring.layout = layout_plan(shape);
     for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
         struct problem problem;
@@ -103,6 +132,7 @@ static jostle_status accept_first_welcome(struct link *link, const struct welcom
     link->welcome = *welcome;
     link->hello.flags |= HELLO_RESUME;
     link->hello.simulation_version = welcome->simulation_version;
+    link->hello.features = link->hello.required_features = welcome->features;
     link->hello.terms = welcome->terms;
     return make_ring(link, shape_of_terms(&welcome->terms));
 }
@@ -135,7 +165,9 @@ static jostle_status on_message(struct link *link, const struct message *message
         (void)message_send_type(link->socket, MESSAGE_SUBMITTED);
         return JOSTLE_OK;
     }
-    /* Once up, any message but a refusal only says to look at the fence. */
+    if (link->state == LINK_UP && message->type == MESSAGE_LEVEL_ANSWER)
+        return offers_take_answer(&link->offers, message) ? JOSTLE_OK : client_fail_message(message);
+    /* Once up, any other message but a refusal only says to look at the fence. */
     if (link->state == LINK_UP && message->type != MESSAGE_REFUSAL) return JOSTLE_OK;
     return client_fail_message(message);
 }
@@ -189,6 +221,7 @@ void link_close(struct link *link) {
     if (link->timer_fd >= 0) close(link->timer_fd);
     if (link->poll_fd >= 0) close(link->poll_fd);
     for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&link->segments[role]);
+    offers_free(&link->offers);
 }
 
 /* ---- Life */
@@ -254,8 +287,8 @@ static jostle_status end_attempt(struct link *link, uint64_t now_ns) {
     return JOSTLE_OK;
 }
 
-jostle_status link_advance(struct link *link) {
-    if (link->state == LINK_UP) return JOSTLE_OK;
+jostle_status link_advance(struct link *link, jostle_level *wanted) {
+    if (link->state == LINK_UP) return offer_levels(link, wanted);
     const uint64_t now_ns = monotonic_ns();
     if (link->give_up_ns == 0) {
         link->give_up_ns = now_ns + PATIENCE_NS;
@@ -271,7 +304,8 @@ jostle_status link_advance(struct link *link) {
 
 jostle_status link_sleep(struct link *link, uint64_t deadline_ns, bool *drained) {
     /* The usual wait costs one system call. */
-    if (link->state == LINK_UP && deadline_ns == NO_DEADLINE) return receive_one(link, true, drained);
+    if (link->state == LINK_UP && deadline_ns == NO_DEADLINE && !link->timer_set)
+        return receive_one(link, true, drained);
     await_readable(link->poll_fd, deadline_ns);
     *drained = false;
     return JOSTLE_OK;

@@ -1,6 +1,6 @@
-/* A world's tie to its daemon: the socket, the segments, and the handshake that joins them, at first and
- * again after a restart. Apart from link_open, link_sleep and link_close nothing here blocks, so a game that
- * only polls gets through a restart too.
+/* A world's tie to its daemon: the socket, the segments, the levels, and the handshake that joins them, at
+ * first and again after a restart. Apart from link_open, link_sleep and link_close nothing here blocks, so a
+ * game that only polls gets through a restart too.
  *
  * Threads: one at a time. */
 #pragma once
@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "client/offers.h"
 #include "jostle.h"
 #include "shm/protocol.h"
 #include "shm/ring.h"
@@ -30,6 +31,7 @@ struct link {
     struct welcome welcome; /* the first daemon's */
     struct segment segments[SEGMENT_COUNT];
     struct ring ring;
+    struct offers offers;
 };
 
 /* After a failure there is nothing to close. */
@@ -45,8 +47,16 @@ void link_ring(struct link *link);
 /* Takes in all that has arrived, which drains poll_fd. */
 jostle_status link_drain(struct link *link);
 
-/* Takes the next step toward a daemon, if the link is not up. Call it only while a frame needs solving. */
-jostle_status link_advance(struct link *link);
+/* Takes the next step toward a daemon that holds the wanted level, which may be NULL. Call it only while a
+ * frame needs solving or a level building. A refusal of that level is reported once, and the next call offers
+ * it again. */
+jostle_status link_advance(struct link *link, jostle_level *wanted);
+
+/* Lets go of the destroyed levels that no unsolved frame names. */
+void link_sweep_levels(struct link *link);
+
+/* JOSTLE_E_MISMATCH, in words about what was wanted, if the world opened without that FEATURE_*. */
+jostle_status link_require(const struct link *link, uint64_t feature, const char *what);
 
 /* Sleeps until the deadline, a signal or some news. Sets `drained` if link_drain would have nothing to add.
  */

@@ -14,18 +14,21 @@ static bool is_possible_size(uint32_t size) {
     return size >= offsetof(jostle_options, socket) && size <= MAX_OPTIONS_BYTES && size % field_bytes == 0;
 }
 
+jostle_status check_unknown_fields(const char *name, const void *given, size_t known_bytes, uint32_t size) {
+    for (size_t i = known_bytes; i < size; i++)
+        if (((const unsigned char *)given)[i])
+            return client_fail(JOSTLE_E_INVALID,
+                               "%s.size is %u, and a field at byte %zu is set that this libjostle does not "
+                               "have; install a newer one",
+                               name, size, i);
+    return JOSTLE_OK;
+}
+
 static jostle_status check_size(const jostle_options *given) {
     if (!is_possible_size(given->size))
         return client_fail(JOSTLE_E_INVALID, "options.size is %u; set it to sizeof(jostle_options)",
                            given->size);
-    for (size_t i = sizeof *given; i < given->size; i++)
-        if (((const unsigned char *)given)[i])
-            return client_fail(
-                JOSTLE_E_INVALID,
-                "options.size is %u, and a field at byte %zu is set that this libjostle does not "
-                "have; install a newer one",
-                given->size, i);
-    return JOSTLE_OK;
+    return check_unknown_fields("options", given, sizeof *given, given->size);
 }
 
 static const char *null_if_empty(const char *text) { return text && *text ? text : NULL; }
@@ -36,10 +39,8 @@ static bool fits_wire(const char *text) { return !text || strnlen(text, WIRE_NAM
 static jostle_status check_fields(const jostle_options *options) {
     if (options->reserved)
         return client_fail(JOSTLE_E_INVALID, "options.reserved is %u; it must be 0", options->reserved);
-    if (options->max_obstacles)
-        return client_fail(JOSTLE_E_INVALID,
-                           "max_obstacles is %u, but this release has no obstacles; leave it 0",
-                           options->max_obstacles);
+    if (options->reserved_2)
+        return client_fail(JOSTLE_E_INVALID, "options.reserved_2 is %u; it must be 0", options->reserved_2);
     if (!fits_wire(options->name))
         return client_fail(JOSTLE_E_INVALID, "name is longer than %d bytes", WIRE_NAME_BYTES - 1);
     if (!fits_wire(options->preset))
@@ -61,6 +62,26 @@ jostle_status options_read(const jostle_options *given, jostle_options *options)
     return status;
 }
 
+static struct world_terms terms_of(const jostle_options *options) {
+    return (struct world_terms){.max_agents = options->max_agents,
+                                .substeps = options->substeps,
+                                .solver = options->solver,
+                                .gravity = options->gravity,
+                                .units_per_metre = options->units_per_metre,
+                                .up_axis = options->up_axis,
+                                .flags = options->flags,
+                                .room = {[EXTRA_OBSTACLES] = options->max_obstacles,
+                                         [EXTRA_PUSHES] = options->max_pushes,
+                                         [EXTRA_BLASTS] = options->max_blasts,
+                                         [EXTRA_QUERIES] = options->max_queries,
+                                         [EXTRA_HITS] = options->max_hits,
+                                         [EXTRA_EVENTS] = options->max_events},
+                                .avbd = {.sweeps = options->sweeps,
+                                         .penalty = options->avbd_penalty,
+                                         .alpha = options->avbd_alpha,
+                                         .beta = options->avbd_beta}};
+}
+
 struct hello options_hello(const jostle_options *options) {
     struct hello hello = {.type = MESSAGE_HELLO,
                           .magic = PROTOCOL_MAGIC,
@@ -68,13 +89,7 @@ struct hello options_hello(const jostle_options *options) {
                           .simulation_version = options->simulation_version,
                           .features = PROTOCOL_FEATURES,
                           .members = options->members,
-                          .terms = {.max_agents = options->max_agents,
-                                    .substeps = options->substeps,
-                                    .solver = options->solver,
-                                    .gravity = options->gravity,
-                                    .units_per_metre = options->units_per_metre,
-                                    .up_axis = options->up_axis,
-                                    .flags = options->flags}};
+                          .terms = terms_of(options)};
     if (options->name) (void)snprintf(hello.name, sizeof hello.name, "%s", options->name);
     if (options->preset) (void)snprintf(hello.preset, sizeof hello.preset, "%s", options->preset);
     return hello;
@@ -93,5 +108,15 @@ jostle_options options_in_effect(const struct hello *hello, const struct welcome
                             .gravity = terms->gravity,
                             .units_per_metre = terms->units_per_metre,
                             .up_axis = terms->up_axis,
-                            .flags = terms->flags};
+                            .flags = terms->flags,
+                            .max_obstacles = terms->room[EXTRA_OBSTACLES],
+                            .max_pushes = terms->room[EXTRA_PUSHES],
+                            .max_blasts = terms->room[EXTRA_BLASTS],
+                            .max_queries = terms->room[EXTRA_QUERIES],
+                            .max_hits = terms->room[EXTRA_HITS],
+                            .max_events = terms->room[EXTRA_EVENTS],
+                            .sweeps = terms->avbd.sweeps,
+                            .avbd_penalty = terms->avbd.penalty,
+                            .avbd_alpha = terms->avbd.alpha,
+                            .avbd_beta = terms->avbd.beta};
 }

@@ -21,6 +21,13 @@ static jostle_status check_sequence(const jostle_world *world, uint64_t sequence
     return JOSTLE_OK;
 }
 
+/* The level that the next frame to be solved is waiting for, if any. */
+static jostle_level *missing_level(const jostle_world *world) {
+    const uint64_t next = ring_solved(&world->link.ring) + 1;
+    jostle_level *level = next <= world->submitted ? world->slots[slot_of(world, next)].level : NULL;
+    return level && level->state != LEVEL_HELD ? level : NULL;
+}
+
 /* The socket is always read before the fence, so that no wake-up is thrown away unheeded. */
 static jostle_status await_fence(jostle_world *world, uint64_t sequence, int timeout_ms) {
     struct link *link = &world->link;
@@ -30,8 +37,10 @@ static jostle_status await_fence(jostle_world *world, uint64_t sequence, int tim
     bool drained = timeout_ms < 0 && link->state == LINK_UP;
     for (jostle_status status = JOSTLE_OK;;) {
         if (status == JOSTLE_OK && !drained) status = link_drain(link);
+        /* Before the fence is looked at, so that it cannot be a later frame's. */
+        jostle_level *wanted = missing_level(world);
         if (is_solved(world, sequence)) return JOSTLE_OK;
-        if (status == JOSTLE_OK) status = link_advance(link);
+        if (status == JOSTLE_OK) status = link_advance(link, wanted);
         if (status != JOSTLE_OK) return status;
         if (timeout_ms >= 0 && monotonic_ns() >= deadline_ns)
             return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence,
@@ -50,27 +59,38 @@ static jostle_status await_with_wake(jostle_world *world, uint64_t sequence, int
     return status;
 }
 
+static jostle_output make_output(const struct ring *ring, uint64_t sequence) {
+    const struct frame_report *report = ring_array(ring, SECTION_REPORT, sequence);
+    return (jostle_output){.sequence = sequence,
+                           .tick = report->tick,
+                           .hash = report->hash,
+                           .agent_count = report->agent_count,
+                           .rejected_count = report->rejected_count,
+                           .member_count = report->member_count,
+                           .flags = report->flags,
+                           .results = ring_array(ring, SECTION_RESULTS, sequence),
+                           .solve_ns = report->solve_ns,
+                           .register_ns = report->register_ns,
+                           .gather_ns = report->gather_ns,
+                           .substep_ns = report->substep_ns,
+                           .writeback_ns = report->writeback_ns,
+                           .query_ns = report->query_ns,
+                           .answers = ring_array(ring, SECTION_ANSWERS, sequence),
+                           .hits = ring_array(ring, SECTION_HITS, sequence),
+                           .events = ring_array(ring, SECTION_EVENTS, sequence),
+                           .query_count = report->query_count,
+                           .event_count = report->event_count};
+}
+
 static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {
     const struct frame_report *report = ring_array(&world->link.ring, SECTION_REPORT, sequence);
     if (sequence > world->waited) world->waited = sequence;
+    link_sweep_levels(&world->link);
     if (report->refusal) return client_fail_refusal(report->refusal, report->text, sizeof report->text);
 
     jostle_output *filled = &world->outputs[slot_of(world, sequence)];
     /* Other threads may be reading an output that was given out before. */
-    if (filled->sequence != sequence)
-        *filled = (jostle_output){.sequence = sequence,
-                                  .tick = report->tick,
-                                  .hash = report->hash,
-                                  .agent_count = report->agent_count,
-                                  .rejected_count = report->rejected_count,
-                                  .member_count = report->member_count,
-                                  .flags = report->flags,
-                                  .results = ring_array(&world->link.ring, SECTION_RESULTS, sequence),
-                                  .solve_ns = report->solve_ns,
-                                  .register_ns = report->register_ns,
-                                  .gather_ns = report->gather_ns,
-                                  .substep_ns = report->substep_ns,
-                                  .writeback_ns = report->writeback_ns};
+    if (filled->sequence != sequence) *filled = make_output(&world->link.ring, sequence);
     if (output) *output = filled;
     return JOSTLE_OK;
 }
@@ -84,9 +104,10 @@ static jostle_status wait_for(jostle_world *world, uint64_t sequence, int timeou
 
 /* Draining swallows the news of later frames too, and of a lost daemon. A game that takes one frame each
  * time the descriptor is readable must still hear of them. */
-static void ring_if_more_is_due(jostle_world *world) {
+void ring_if_more_is_due(jostle_world *world) {
     if (world->waited == world->submitted) return;
-    if (is_solved(world, world->waited + 1) || world->link.state != LINK_UP) link_ring(&world->link);
+    if (is_solved(world, world->waited + 1) || world->link.state != LINK_UP || missing_level(world))
+        link_ring(&world->link);
 }
 
 static jostle_status wait_polled(jostle_world *world, uint64_t sequence, int timeout_ms,

@@ -1,6 +1,7 @@
 /* The daemon's settings: their defaults, their keys and their limits. */
 #include "config/config.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "config/document.h"
@@ -8,7 +9,7 @@
 #include "shm/ranges.h"
 #include "shm/settings.h"
 
-enum { MAX_TOTAL_AGENTS = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536 };
+enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_LEVEL_MIB = 1 << 20 };
 
 _Static_assert(sizeof(enum event_loop_choice) == sizeof(uint32_t), "choice_type writes 32 bits");
 
@@ -16,9 +17,32 @@ void config_defaults(struct config *config) {
     *config = (struct config){
         .pin_cores = true,
         .event_loop = EVENT_LOOP_AUTO,
-        .capacity =
-            {.agents = 2000000, .agents_per_client = 65536, .worlds = 256, .clients = 256, .ring_slots = 2},
-        .physics = {.substeps = DEFAULT_SUBSTEPS, .solver = JOSTLE_SOLVER_PBD, .gravity = DEFAULT_GRAVITY},
+        .capacity = {.agents = 2000000,
+                     .agents_per_client = 65536,
+                     .worlds = 256,
+                     .clients = 256,
+                     .ring_slots = 2,
+                     .extras = {[EXTRA_OBSTACLES] = 1000000,
+                                [EXTRA_PUSHES] = 4000000,
+                                [EXTRA_BLASTS] = 100000,
+                                [EXTRA_QUERIES] = 4000000,
+                                [EXTRA_HITS] = 32000000,
+                                [EXTRA_EVENTS] = 8000000},
+                     .extras_per_client = {[EXTRA_OBSTACLES] = 1024,
+                                           [EXTRA_PUSHES] = 4096,
+                                           [EXTRA_BLASTS] = 64,
+                                           [EXTRA_QUERIES] = 1024,
+                                           [EXTRA_HITS] = 8192,
+                                           [EXTRA_EVENTS] = 4096},
+                     .level_mib = 2048,
+                     .levels_per_world = 16},
+        .physics = {.substeps = DEFAULT_SUBSTEPS,
+                    .solver = JOSTLE_SOLVER_PBD,
+                    .gravity = DEFAULT_GRAVITY,
+                    .avbd = {.sweeps = DEFAULT_SWEEPS,
+                             .penalty = DEFAULT_AVBD_PENALTY,
+                             .alpha = DEFAULT_AVBD_ALPHA,
+                             .beta = DEFAULT_AVBD_BETA}},
     };
 }
 
@@ -54,13 +78,35 @@ static const struct choice solvers[] = {{"pbd", JOSTLE_SOLVER_PBD}, {"avbd", JOS
 
 /* A key has the name of its field. */
 #define KEY(owner, field) .key = #field, .offset = offsetof(struct owner, field)
+#define KEY_AT(name, owner, field) .key = (name), .offset = offsetof(struct owner, field)
 
 static const struct setting capacity_settings[] = {
-    {KEY(capacity_config, agents), .type = &count_type, .least = 1, .most = MAX_TOTAL_AGENTS},
+    {KEY(capacity_config, agents), .type = &count_type, .least = 1, .most = MAX_TOTAL},
     {KEY(capacity_config, agents_per_client), .type = &count_type, .least = 1, .most = MAX_WORLD_AGENTS},
     {KEY(capacity_config, worlds), .type = &count_type, .least = 1, .most = MAX_WORLDS},
     {KEY(capacity_config, clients), .type = &count_type, .least = 1, .most = MAX_CLIENTS},
     {KEY(capacity_config, ring_slots), .type = &count_type, .least = MIN_RING_SLOTS, .most = MAX_RING_SLOTS},
+    {KEY_AT("obstacles", capacity_config, extras[EXTRA_OBSTACLES]), .type = &count_type, .most = MAX_TOTAL},
+    {KEY_AT("obstacles_per_client", capacity_config, extras_per_client[EXTRA_OBSTACLES]), .type = &count_type,
+     .most = MAX_OBSTACLES},
+    {KEY_AT("pushes", capacity_config, extras[EXTRA_PUSHES]), .type = &count_type, .most = MAX_TOTAL},
+    {KEY_AT("pushes_per_client", capacity_config, extras_per_client[EXTRA_PUSHES]), .type = &count_type,
+     .most = MAX_PUSHES},
+    {KEY_AT("blasts", capacity_config, extras[EXTRA_BLASTS]), .type = &count_type, .most = MAX_TOTAL},
+    {KEY_AT("blasts_per_client", capacity_config, extras_per_client[EXTRA_BLASTS]), .type = &count_type,
+     .most = MAX_BLASTS},
+    {KEY_AT("queries", capacity_config, extras[EXTRA_QUERIES]), .type = &count_type, .most = MAX_TOTAL},
+    {KEY_AT("queries_per_client", capacity_config, extras_per_client[EXTRA_QUERIES]), .type = &count_type,
+     .most = MAX_QUERIES},
+    {KEY_AT("hits", capacity_config, extras[EXTRA_HITS]), .type = &count_type, .most = MAX_TOTAL},
+    {KEY_AT("hits_per_client", capacity_config, extras_per_client[EXTRA_HITS]), .type = &count_type,
+     .most = MAX_HITS},
+    {KEY_AT("events", capacity_config, extras[EXTRA_EVENTS]), .type = &count_type, .most = MAX_TOTAL},
+    {KEY_AT("events_per_client", capacity_config, extras_per_client[EXTRA_EVENTS]), .type = &count_type,
+     .most = MAX_EVENTS},
+    {KEY(capacity_config, level_mib), .type = &count_type, .least = 1, .most = MAX_LEVEL_MIB},
+    {KEY(capacity_config, levels_per_world), .type = &count_type, .least = 1,
+     .most = CONFIG_MAX_LEVELS_PER_WORLD},
     {0},
 };
 
@@ -69,6 +115,13 @@ static const struct setting physics_settings[] = {
     {KEY(physics_config, solver), .type = &choice_type, .choices = solvers},
     {KEY(physics_config, gravity), .type = &switchable_type, .least = 0, .most = MAX_GRAVITY,
      .when_on = DEFAULT_GRAVITY, .unit = "metres a second squared, downward"},
+    {KEY_AT("sweeps", physics_config, avbd.sweeps), .type = &count_type, .least = 1, .most = MAX_SWEEPS},
+    {KEY_AT("avbd_penalty", physics_config, avbd.penalty), .type = &real_type, .least = MIN_AVBD_PENALTY,
+     .most = MAX_AVBD_PENALTY},
+    {KEY_AT("avbd_alpha", physics_config, avbd.alpha), .type = &real_type, .least = MIN_AVBD_ALPHA,
+     .most = MAX_AVBD_ALPHA},
+    {KEY_AT("avbd_beta", physics_config, avbd.beta), .type = &real_type, .least = MIN_AVBD_BETA,
+     .most = MAX_AVBD_BETA},
     {0},
 };
 
@@ -85,16 +138,26 @@ static const struct setting settings[] = {
 };
 
 /* A client's default share must fit in the total, or no game could open a world with its defaults. */
-static bool fit_client_share(const struct place *top, struct capacity_config *capacity) {
-    if (capacity->agents_per_client <= capacity->agents) return true;
-    const struct node *share = node_child(node_child(top->node, "capacity"), "agents_per_client");
-    if (share)
-        return refuse_at(top->problem, top->source, share->line,
-                         "capacity.agents_per_client: %u is more than capacity.agents, which is %u; "
+static bool fit_client_share(const struct place *top, const char *name, uint32_t total, uint32_t *share) {
+    if (*share <= total) return true;
+    char key[32];
+    (void)snprintf(key, sizeof key, "%s_per_client", name);
+    const struct node *given = node_child(node_child(top->node, "capacity"), key);
+    if (given)
+        return refuse_at(top->problem, top->source, given->line,
+                         "capacity.%s: %u is more than capacity.%s, which is %u; "
                          "lower the one or raise the other",
-                         capacity->agents_per_client, capacity->agents);
-    capacity->agents_per_client = capacity->agents;
+                         key, *share, name, total);
+    *share = total;
     return true;
+}
+
+static bool fit_client_shares(const struct place *top, struct capacity_config *capacity) {
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
+        if (!fit_client_share(top, extra_rule(extra).name, capacity->extras[extra],
+                              &capacity->extras_per_client[extra]))
+            return false;
+    return fit_client_share(top, "agents", capacity->agents, &capacity->agents_per_client);
 }
 
 static bool load_source(const struct source *source, struct config *config, struct problem *problem) {
@@ -102,7 +165,7 @@ static bool load_source(const struct source *source, struct config *config, stru
     if (!outline) return false;
     const struct place top = {.source = source, .problem = problem, .node = outline_root(outline)};
     const bool ok = document_check(&top, settings) && document_load(&top, settings, config) &&
-                    fit_client_share(&top, &config->capacity);
+                    fit_client_shares(&top, &config->capacity);
     outline_free(outline);
     return ok;
 }

@@ -4,11 +4,14 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "shm/extras.h"
 #include "shm/problem.h"
+#include "shm/settings.h"
 
 enum {
     CONFIG_MAX_CORES = 256,
     CONFIG_MAX_PRESETS = 64,
+    CONFIG_MAX_LEVELS_PER_WORLD = 256,
     CONFIG_NAME_BYTES = 64,    /* with the terminator */
     CONFIG_SOCKET_BYTES = 108, /* of sun_path */
 };
@@ -24,12 +27,16 @@ struct capacity_config {
     uint32_t agents;            /* over all worlds */
     uint32_t agents_per_client; /* where a game names no max_agents */
     uint32_t worlds, clients, ring_slots;
+    uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* as for agents */
+    uint32_t level_mib;                                           /* over all worlds */
+    uint32_t levels_per_world;
 };
 
 struct physics_config {
     uint32_t substeps;
-    uint32_t solver; /* JOSTLE_SOLVER_* */
-    float gravity;   /* in metres a second squared */
+    uint32_t solver;           /* JOSTLE_SOLVER_* */
+    float gravity;             /* in metres a second squared */
+    struct avbd_settings avbd; /* filled in whatever the solver, since a game may choose AVBD */
 };
 
 struct preset {

@@ -23,13 +23,37 @@ capacity:
   clients: 256
   ring_slots: 2             # frames in each game's shared memory
 
+  # Room in one frame for records beside agents: over all worlds, and for a game that names none.
+  obstacles: 1_000_000
+  obstacles_per_client: 1024
+  pushes: 4_000_000
+  pushes_per_client: 4096
+  blasts: 100_000
+  blasts_per_client: 64
+  queries: 4_000_000
+  queries_per_client: 1024
+  hits: 32_000_000
+  hits_per_client: 8192
+  events: 8_000_000
+  events_per_client: 4096
+
+  level_mib: 2048           # for all levels; one that worlds share counts once
+  levels_per_world: 16
+
 # For games that do not choose their own.
 physics:
   substeps: 4               # more give less overlap, and take longer
-  solver: pbd
+  solver: pbd               # or avbd
   gravity: 9.81             # downward, in metres a second squared; or off
+
+  # For worlds that use AVBD.
+  sweeps: 6                 # in each substep
+  avbd_penalty: 1           # that a pair starts with
+  avbd_alpha: 0.8           # the share of a pair's starting overlap that each substep forgives
+  avbd_beta: 100            # how fast a pair's penalty grows with its error
 
 # Physics settings that a game picks by name. What one leaves out comes from the section above.
 presets:
   #horde: {substeps: 3}
+  #crush: {solver: avbd}
   #moon: {gravity: 1.62}

@@ -66,6 +66,25 @@ static void count_describe(const struct setting *setting, struct phrase *allowed
 
 const struct value_type count_type = {.parse = count_parse, .print = count_print, .describe = count_describe};
 
+/* ---- Reals ---- */
+
+static bool real_parse(const struct setting *setting, const char *text, void *value,
+                       struct problem *problem) {
+    return parse_real(text, setting->least, setting->most, value, problem);
+}
+
+static void real_print(const struct setting *setting, const void *value, FILE *out) {
+    (void)setting;
+    const struct real_text real = format_real(*(const float *)value);
+    (void)fputs(real.text, out);
+}
+
+static void real_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "a number from %g to %g", setting->least, setting->most);
+}
+
+const struct value_type real_type = {.parse = real_parse, .print = real_print, .describe = real_describe};
+
 /* ---- Reals that can be switched off ---- */
 
 static bool switchable_parse(const struct setting *setting, const char *text, void *value,
@@ -76,19 +95,13 @@ static bool switchable_parse(const struct setting *setting, const char *text, vo
     return true;
 }
 
-static void switchable_print(const struct setting *setting, const void *value, FILE *out) {
-    (void)setting;
-    const struct real_text real = format_real(*(const float *)value);
-    (void)fputs(real.text, out);
-}
-
 static void switchable_describe(const struct setting *setting, struct phrase *allowed) {
     phrase_add(allowed, "off, or a number from %g to %g", setting->least, setting->most);
     if (setting->unit) phrase_add(allowed, " (%s)", setting->unit);
 }
 
 const struct value_type switchable_type = {
-    .parse = switchable_parse, .print = switchable_print, .describe = switchable_describe};
+    .parse = switchable_parse, .print = real_print, .describe = switchable_describe};
 
 /* ---- Switches ---- */
 

@@ -12,7 +12,7 @@ struct setting;
 
 /* A few words of a message. */
 struct phrase {
-    char text[160];
+    char text[320];
 };
 
 /* Appends, and cuts off what does not fit. */
@@ -56,6 +56,7 @@ struct setting {
 };
 
 extern const struct value_type count_type;      /* uint32_t, from least to most */
+extern const struct value_type real_type;       /* float, from least to most */
 extern const struct value_type switchable_type; /* float, from least to most; "off" is 0 */
 extern const struct value_type switch_type;     /* bool */
 extern const struct value_type choice_type;     /* uint32_t, or an enum of that size */

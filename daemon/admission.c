@@ -50,6 +50,26 @@ static bool find_physics(const struct config *config, const struct hello *hello,
     return preset || !name[0] || refuse_preset(config, name, problem);
 }
 
+static void fill_room(const struct capacity_config *capacity, uint32_t room[EXTRA_COUNT]) {
+    /* A game that asks for many queries expects a hit for each. */
+    if (room[EXTRA_HITS] == 0 && room[EXTRA_QUERIES] > capacity->extras_per_client[EXTRA_HITS])
+        room[EXTRA_HITS] = room[EXTRA_QUERIES];
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
+        if (room[extra] == 0) room[extra] = capacity->extras_per_client[extra];
+}
+
+/* PBD has them zero, so that a game may set them and leave the choice of solver to the configuration. */
+static struct avbd_settings fill_avbd(const struct avbd_settings *configured,
+                                      const struct world_terms *terms) {
+    if (terms->solver != JOSTLE_SOLVER_AVBD) return (struct avbd_settings){0};
+    struct avbd_settings avbd = terms->avbd;
+    if (avbd.sweeps == 0) avbd.sweeps = configured->sweeps;
+    if (avbd.penalty == 0.0f) avbd.penalty = configured->penalty;
+    if (avbd.alpha == 0.0f) avbd.alpha = configured->alpha;
+    if (avbd.beta == 0.0f) avbd.beta = configured->beta;
+    return avbd;
+}
+
 static bool fill_defaults(const struct config *config, const struct hello *hello, struct world_terms *terms,
                           struct problem *problem) {
     struct physics_config physics;
@@ -63,6 +83,8 @@ static bool fill_defaults(const struct config *config, const struct hello *hello
     if (terms->solver == 0) terms->solver = physics.solver;
     if (terms->units_per_metre == 0.0f) terms->units_per_metre = 1.0f;
     if (terms->gravity == 0.0f) terms->gravity = physics.gravity * terms->units_per_metre;
+    terms->avbd = fill_avbd(&physics.avbd, terms);
+    if (hello->features & FEATURE_EXTRAS) fill_room(capacity, terms->room);
     return true;
 }
 
@@ -106,6 +128,30 @@ static bool check_room(const struct capacity_config *capacity, const struct ledg
     return true;
 }
 
+static bool check_extra_room(const struct capacity_config *capacity, const struct ledger *ledger,
+                             const uint32_t room[EXTRA_COUNT], struct problem *problem) {
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
+        const struct extra_rule rule = extra_rule(extra);
+        const uint32_t limit = capacity->extras[extra], used = ledger->extras[extra];
+        if (room[extra] > rule.most)
+            return refuse(problem, "max_%s is %u; one world may have at most %u", rule.name, room[extra],
+                          rule.most);
+        if (used + room[extra] > limit)
+            return refuse(problem,
+                          "max_%s is %u, and the daemon has room for %u more of its %u; ask for fewer, or "
+                          "raise capacity.%s",
+                          rule.name, room[extra], limit - used, limit, rule.name);
+    }
+    return true;
+}
+
+static void charge(struct ledger *ledger, const struct world_terms *terms) {
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) ledger->extras[extra] += terms->room[extra];
+    ledger->agents += terms->max_agents;
+    ledger->worlds++;
+    ledger->clients++;
+}
+
 enum refusal admit(const struct config *config, const struct hello *hello, struct ledger *ledger,
                    struct welcome *welcome, struct problem *problem) {
     struct world_terms terms = hello->terms;
@@ -114,7 +160,9 @@ enum refusal admit(const struct config *config, const struct hello *hello, struc
     if (!(hello->flags & HELLO_RESUME) && !fill_defaults(config, hello, &terms, problem))
         return REFUSAL_INVALID;
     if (!check_terms(&terms, problem)) return REFUSAL_INVALID;
-    if (!check_room(&config->capacity, ledger, terms.max_agents, problem)) return REFUSAL_CAPACITY;
+    if (!check_room(&config->capacity, ledger, terms.max_agents, problem) ||
+        !check_extra_room(&config->capacity, ledger, terms.room, problem))
+        return REFUSAL_CAPACITY;
 
     normalise_gravity(&terms);
     const struct world_settings settings = settings_of_terms(&terms);
@@ -126,13 +174,12 @@ enum refusal admit(const struct config *config, const struct hello *hello, struc
                                 .features = hello->features & PROTOCOL_FEATURES,
                                 .settings_hash = hash_world_settings(&settings),
                                 .terms = terms};
-    ledger->agents += terms.max_agents;
-    ledger->worlds++;
-    ledger->clients++;
+    charge(ledger, &terms);
     return REFUSAL_NONE;
 }
 
 void discharge(struct ledger *ledger, const struct world_terms *terms) {
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) ledger->extras[extra] -= terms->room[extra];
     ledger->agents -= terms->max_agents;
     ledger->worlds--;
     ledger->clients--;

@@ -7,7 +7,8 @@
 
 struct ledger {
     uint32_t agents, worlds, clients; /* in use */
-    uint32_t client_room;             /* how many clients the daemon's descriptor limit allows */
+    uint32_t extras[EXTRA_COUNT];
+    uint32_t client_room; /* how many clients the daemon's descriptor limit allows */
 };
 
 /* Enters the world in the ledger and fills in the welcome, or gives a refusal and its words. */

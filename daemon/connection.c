@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/level_requests.h"
 #include "daemon/log.h"
 #include "daemon/requests.h"
 #include "daemon/server.h"
@@ -16,10 +17,11 @@
 /* ---- Ending */
 
 /* Runs on the janitor. The peer sees the hang-up only once its segments are no longer written, so it can then
- * offer them again at once. */
+ * offer them again at once, and once the room of its levels is free. */
 static void clear_away(void *context) {
     struct connection *connection = context;
     if (connection->world) world_await_quiet(connection->world);
+    holdings_release_all(&connection->holdings, &connection->server->shelf);
     (void)shutdown(connection->socket, SHUT_RDWR);
     if (connection->world) world_destroy(connection->world);
     if (connection->pidfd >= 0) close(connection->pidfd);
@@ -40,6 +42,7 @@ void connection_drop(struct connection *connection, const char *reason) {
     loop_forget(server->setup.loop, connection->socket);
     loop_forget(server->setup.loop, connection->pidfd);
     server_unlist(server, connection);
+    abandon_level_order(connection);
     if (connection->world_id) discharge(&server->ledger, &connection->terms);
     if (connection->world) {
         log_closing(connection, reason);
@@ -56,6 +59,16 @@ void connection_refuse(struct connection *connection, enum refusal refusal, cons
                 text);
     (void)message_send(connection->socket, &message, sizeof message);
     connection_drop(connection, "it broke the protocol");
+}
+
+/* Each request is answered by one message, so a socket that is full has a peer that does not read. */
+enum refusal connection_reply(const struct connection *connection, const void *bytes, size_t size_bytes,
+                              struct problem *problem) {
+    const int error = message_send(connection->socket, bytes, size_bytes);
+    /* A peer that has gone is dealt with when its hang-up is read. */
+    if (!error || error == -EPIPE || error == -ECONNRESET) return REFUSAL_NONE;
+    refuse(problem, "cannot send an answer: %s", strerror(-error));
+    return REFUSAL_UNAVAILABLE;
 }
 
 /* ---- The world's news, on any thread */
@@ -113,6 +126,7 @@ struct connection *connection_create(struct server *server, int socket) {
         connection->server = server;
         connection->socket = socket;
         connection->pidfd = -1;
+        holdings_init(&connection->holdings);
         connection->accepted_ns = monotonic_ns();
         return connection;
     }

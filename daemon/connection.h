@@ -8,10 +8,12 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
+#include "daemon/holdings.h"
 #include "daemon/janitor.h"
 #include "daemon/world.h"
 #include "shm/message.h"
 
+struct level_order;
 struct server;
 
 struct connection {
@@ -23,9 +25,12 @@ struct connection {
     uint64_t accepted_ns;
 
     uint64_t world_id; /* 0 for a stranger */
+    uint64_t features;
     struct world_terms terms;
     struct world *world; /* NULL until the segments are attached */
     _Atomic bool ring_broken;
+    struct holdings holdings;
+    struct level_order *order; /* the level that it awaits an answer about, if any */
 
     struct descriptors received; /* with the last message, and not yet closed */
     struct chore ending;
@@ -37,6 +42,10 @@ struct connection *connection_create(struct server *server, int socket);
 /* These two end it, and it must not be touched afterwards. The reason is logged for a client. */
 void connection_drop(struct connection *connection, const char *reason);
 void connection_refuse(struct connection *connection, enum refusal refusal, const char *text);
+
+/* After a refusal the caller ends the connection. */
+enum refusal connection_reply(const struct connection *connection, const void *bytes, size_t size_bytes,
+                              struct problem *problem);
 
 /* Ends the connection when its process ends, even if a forked child keeps the socket. Sets errno on failure.
  */

@@ -53,6 +53,12 @@ static bool refuse_cpu(unsigned cpu, const struct machine *machine, struct probl
     return refuse(problem, "cores: this daemon cannot run on CPU %u; it may use %s", cpu, text);
 }
 
+static cpu_set_t find_spare(const struct core_list *taken, const struct machine *machine) {
+    cpu_set_t spare = machine->affinity;
+    for (uint32_t i = 0; i < taken->count; i++) CPU_CLR(taken->cpus[i], &spare);
+    return CPU_COUNT(&spare) > 0 ? spare : machine->affinity;
+}
+
 bool cores_plan(const struct config *config, const struct machine *machine, struct core_plan *plan,
                 struct problem *problem) {
     const struct core_list *listed = &config->cores;
@@ -64,6 +70,7 @@ bool cores_plan(const struct config *config, const struct machine *machine, stru
     else
         *plan =
             (struct core_plan){.worker_count = listed->count, .pinned = config->pin_cores, .cores = *listed};
+    plan->spare = find_spare(&plan->cores, machine);
     return true;
 }
 

@@ -18,6 +18,7 @@ struct core_plan {
     uint32_t worker_count;
     bool pinned;
     struct core_list cores; /* if pinned, one for each worker; else those that they share */
+    cpu_set_t spare;        /* for slow work: the daemon's other CPUs, or if it has none, all of them */
 };
 
 bool machine_survey(struct machine *machine, struct problem *problem);

@@ -5,20 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/level_requests.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/status.h"
 #include "shm/segment.h"
-
-/* Each request is answered by one message, so a socket that is full has a peer that does not read. */
-static enum refusal reply(const struct connection *connection, const void *bytes, size_t size_bytes,
-                          struct problem *problem) {
-    const int error = message_send(connection->socket, bytes, size_bytes);
-    /* A peer that has gone is dealt with when its hang-up is read. */
-    if (!error || error == -EPIPE || error == -ECONNRESET) return REFUSAL_NONE;
-    refuse(problem, "cannot send an answer: %s", strerror(-error));
-    return REFUSAL_UNAVAILABLE;
-}
 
 static enum refusal refuse_for_descriptors(struct problem *problem) {
     refuse(problem, "the daemon has run out of descriptors; raise its limit on open files");
@@ -33,10 +24,12 @@ static enum refusal on_hello(struct connection *connection, const struct message
     message_read(message, &hello, sizeof hello);
     const enum refusal refusal = admit(server->setup.config, &hello, &server->ledger, &welcome, problem);
     if (refusal) return refusal;
+    connection->features = welcome.features;
     connection->terms = welcome.terms;
     server_promote(server, connection);
 
-    if (connection_watch_process(connection)) return reply(connection, &welcome, sizeof welcome, problem);
+    if (connection_watch_process(connection))
+        return connection_reply(connection, &welcome, sizeof welcome, problem);
     if (errno == EMFILE || errno == ENFILE) return refuse_for_descriptors(problem);
     refuse(problem, "the daemon cannot watch the game's process: %s", strerror(errno));
     return REFUSAL_SYSTEM;
@@ -68,9 +61,14 @@ static enum refusal open_world(struct connection *connection, const struct messa
     struct descriptors *received = &connection->received;
     struct attach attach;
     message_read(message, &attach, sizeof attach);
+    /* An older client's table begins where its shorter message ends. */
+    message_read_at(message, 0, attach.table_offset, &attach, sizeof attach);
     struct world_setup setup = {.pool = connection->server->setup.pool,
                                 .isa = connection->server->setup.isa,
                                 .settings = settings_of_terms(&connection->terms),
+                                .room = connection->terms.room,
+                                .holdings = &connection->holdings,
+                                .last_level_id = attach.last_level_id,
                                 .segment_fds = received->fds,
                                 .solved = attach.solved,
                                 .listener = connection_listener(connection)};
@@ -94,7 +92,7 @@ static enum refusal on_attach(struct connection *connection, const struct messag
                               struct problem *problem) {
     const uint32_t attached = MESSAGE_ATTACHED;
     enum refusal refusal = open_world(connection, message, problem);
-    if (!refusal) refusal = reply(connection, &attached, sizeof attached, problem);
+    if (!refusal) refusal = connection_reply(connection, &attached, sizeof attached, problem);
     if (!refusal) world_wake(connection->world);
     return refusal;
 }
@@ -109,12 +107,16 @@ static enum refusal on_status_request(const struct connection *connection, const
     }
     struct status_page page;
     const size_t size_bytes = status_fill_page(connection->server, request.after_id, &page);
-    return reply(connection, &page, size_bytes, problem);
+    return connection_reply(connection, &page, size_bytes, problem);
 }
 
 static enum refusal route(struct connection *connection, const struct message *message,
                           struct problem *problem) {
     const bool is_stranger = connection->world_id == 0;
+    const bool may_have_levels = connection->world && connection->features & FEATURE_LEVELS;
+    if (message->type == MESSAGE_LEVEL_OFFER && may_have_levels)
+        return connection->received.truncated ? refuse_for_descriptors(problem)
+                                              : on_level_offer(connection, message, problem);
     if (message->type == MESSAGE_ATTACH && !is_stranger && !connection->world)
         return on_attach(connection, message, problem);
     if (connection->received.count > 0 || connection->received.truncated) {
@@ -125,6 +127,8 @@ static enum refusal route(struct connection *connection, const struct message *m
         world_wake(connection->world);
         return REFUSAL_NONE;
     }
+    if (message->type == MESSAGE_LEVEL_DROP && may_have_levels)
+        return on_level_drop(connection, message, problem);
     if (message->type == MESSAGE_HELLO && is_stranger) return on_hello(connection, message, problem);
     if (message->type == MESSAGE_STATUS_REQUEST && is_stranger)
         return on_status_request(connection, message, problem);

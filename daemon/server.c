@@ -113,6 +113,15 @@ static void share_out_descriptors(struct server *server) {
                  server->ledger.client_room);
 }
 
+static bool start_helpers(struct server *server, struct problem *problem) {
+    const struct server_setup *setup = &server->setup;
+    if (!janitor_start(&server->janitor, problem)) return false;
+    shelf_init(&server->shelf, &server->janitor, (uint64_t)setup->config->capacity.level_mib << 20);
+    if (builders_start(&server->builders, setup->loop, &setup->cores->spare, problem)) return true;
+    janitor_stop(&server->janitor);
+    return false;
+}
+
 bool server_start(struct server *server, const struct server_setup *setup, struct problem *problem) {
     *server = (struct server){.setup = *setup, .start_ns = monotonic_ns()};
     TAILQ_INIT(&server->strangers);
@@ -121,7 +130,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     server->timer = loop_add_timer(setup->loop, on_timer, server);
     if (server->timer < 0 || !loop_watch(setup->loop, setup->listener, on_listener, server))
         refuse(problem, "cannot watch the socket: %s", strerror(errno));
-    else if (janitor_start(&server->janitor, problem))
+    else if (start_helpers(server, problem))
         return true;
     loop_forget(setup->loop, setup->listener);
     loop_close(setup->loop, server->timer);
@@ -133,6 +142,7 @@ void server_stop(struct server *server) {
     while (!TAILQ_EMPTY(&server->strangers)) connection_drop(TAILQ_FIRST(&server->strangers), NULL);
     while (!TAILQ_EMPTY(&server->clients))
         connection_drop(TAILQ_FIRST(&server->clients), "the daemon is stopping");
+    builders_stop(&server->builders);
     janitor_stop(&server->janitor);
     loop_close(server->setup.loop, server->timer);
 }

@@ -7,11 +7,13 @@
 
 #include "config/config.h"
 #include "daemon/admission.h"
+#include "daemon/builders.h"
 #include "daemon/cores.h"
 #include "daemon/janitor.h"
 #include "daemon/loop.h"
 #include "daemon/physics/isa.h"
 #include "daemon/pool.h"
+#include "daemon/shelf.h"
 
 /* All borrowed, and outliving the server. */
 struct server_setup {
@@ -28,6 +30,8 @@ TAILQ_HEAD(connection_list, connection);
 struct server {
     struct server_setup setup;
     struct janitor janitor;
+    struct builders builders;
+    struct shelf shelf;
     struct ledger ledger;
     struct connection_list strangers, clients; /* oldest first */
     uint32_t stranger_count, stranger_limit;

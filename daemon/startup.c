@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
 #include "jostle/records.h"
 #include "shm/socket_path.h"
 
@@ -46,17 +45,6 @@ static bool apply_cores(const char *text, struct config *config, struct problem 
     return config_parse_cores(text, &config->cores, &inner) || refuse(problem, "--cores: %s", inner.text);
 }
 
-static void warn_of_avbd(const struct config *config) {
-    if (config->physics.solver == JOSTLE_SOLVER_AVBD)
-        log_line(LEVEL_WARNING,
-                 "physics.solver is avbd, which this release does not have; a game that does not "
-                 "ask for PBD will be refused");
-    for (uint32_t i = 0; i < config->preset_count; i++)
-        if (config->presets[i].physics.solver == JOSTLE_SOLVER_AVBD)
-            log_line(LEVEL_WARNING, "preset \"%s\" has the solver avbd, which this release does not have",
-                     config->presets[i].name);
-}
-
 bool startup_resolve(const struct arguments *arguments, struct startup *startup, struct problem *problem) {
     struct config *config = &startup->config;
     struct machine machine;
@@ -66,8 +54,5 @@ bool startup_resolve(const struct arguments *arguments, struct startup *startup,
     if (arguments->state_dir && !check_state_dir(arguments->state_dir, problem)) return false;
     if (!choose_socket(arguments->socket, config, problem)) return false;
     if (!isa_choose(arguments->isa ? arguments->isa : "auto", &startup->isa, problem)) return false;
-    if (!machine_survey(&machine, problem) || !cores_plan(config, &machine, &startup->cores, problem))
-        return false;
-    warn_of_avbd(config);
-    return true;
+    return machine_survey(&machine, problem) && cores_plan(config, &machine, &startup->cores, problem);
 }

@@ -7,9 +7,10 @@
 #include "shm/clock.h"
 #include "shm/version.h"
 
-static struct daemon_summary summarise(const struct server *server) {
+static struct daemon_summary summarise(struct server *server) {
     const struct server_setup *setup = &server->setup;
     const struct capacity_config *capacity = &setup->config->capacity;
+    const struct shelf_usage levels = shelf_usage(&server->shelf);
     struct daemon_summary summary = {.release = RELEASE_VERSION,
                                      .protocol_version = PROTOCOL_VERSION,
                                      .simulation_version = SIMULATION_VERSION,
@@ -19,7 +20,12 @@ static struct daemon_summary summarise(const struct server *server) {
                                      .pinned = setup->cores->pinned,
                                      .agents = {server->ledger.agents, capacity->agents},
                                      .worlds = {server->ledger.worlds, capacity->worlds},
-                                     .clients = {server->ledger.clients, capacity->clients}};
+                                     .clients = {server->ledger.clients, capacity->clients},
+                                     .level_bytes = levels.used_bytes,
+                                     .level_bytes_limit = levels.limit_bytes,
+                                     .level_count = levels.level_count};
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
+        summary.extras[extra] = (struct usage){server->ledger.extras[extra], capacity->extras[extra]};
     if (server->ledger.client_room < summary.clients.limit)
         summary.clients.limit = server->ledger.client_room;
     (void)snprintf(summary.isa, sizeof summary.isa, "%s", isa_name(setup->isa));
@@ -33,12 +39,13 @@ static struct world_row row_of(const struct connection *client) {
                             .pid = (uint32_t)client->peer.pid,
                             .uid = client->peer.uid,
                             .max_agents = client->terms.max_agents,
-                            .substeps = client->terms.substeps};
+                            .substeps = client->terms.substeps,
+                            .level_count = client->holdings.count};
     if (client->world) world_read_figures(client->world, &row);
     return row;
 }
 
-size_t status_fill_page(const struct server *server, uint64_t after_id, struct status_page *page) {
+size_t status_fill_page(struct server *server, uint64_t after_id, struct status_page *page) {
     *page = (struct status_page){.reply = {.type = MESSAGE_STATUS,
                                            .summary_offset = offsetof(struct status_page, summary),
                                            .summary_bytes = sizeof page->summary,

@@ -13,4 +13,4 @@ struct status_page {
 _Static_assert(sizeof(struct status_page) <= MAX_MESSAGE_BYTES, "a page must fit in a message");
 
 /* Gives how many bytes of the page to send. */
-size_t status_fill_page(const struct server *server, uint64_t after_id, struct status_page *page);
+size_t status_fill_page(struct server *server, uint64_t after_id, struct status_page *page);

@@ -1,12 +1,15 @@
 #include "daemon/world.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "daemon/arena.h"
 #include "daemon/physics/solver.h"
+#include "jostle.h"
 #include "shm/clock.h"
 #include "shm/mix.h"
 #include "shm/protocol.h"
@@ -20,6 +23,9 @@ struct world {
     struct ring ring;
     struct arena arena;
     struct solver *solver;
+    uint32_t room[EXTRA_COUNT];
+    struct holdings *holdings;
+    uint64_t last_level_id;
 
     /* These belong to the thread that owns the job. */
     uint64_t solved;
@@ -38,6 +44,8 @@ struct world {
 
 static void finish_frame(struct world *world, struct frame_report *report) {
     world->in_frame = false;
+    /* Before the fence moves, since the game may then drop the level. */
+    if (world->header.level_id) holdings_give_back(world->holdings);
     report->tick = ++world->solved;
     report->member_count = 1;
     report->solve_ns = monotonic_ns() - world->frame_start_ns;
@@ -48,22 +56,38 @@ static void finish_frame(struct world *world, struct frame_report *report) {
     if (ring_finish(&world->ring, world->solved, report)) world->listener.solved(world->listener.context);
 }
 
+static void finish_refused_frame(struct world *world, const struct problem *problem) {
+    struct frame_report report = {.refusal = REFUSAL_INVALID};
+    (void)snprintf(report.text, sizeof report.text, "%.*s", (int)sizeof report.text - 1, problem->text);
+    finish_frame(world, &report);
+}
+
 static void finish_solved_frame(struct world *world) {
     const struct solver_report outcome = solver_report(world->solver);
+    if (outcome.refusal) {
+        finish_refused_frame(world, outcome.refusal);
+        return;
+    }
     struct frame_report report = {.hash = outcome.hash,
                                   .agent_count = world->header.agent_count,
                                   .rejected_count = outcome.rejected_count,
                                   .register_ns = world->phase_ns[PHASE_REGISTER],
                                   .gather_ns = world->phase_ns[PHASE_GATHER],
                                   .substep_ns = world->phase_ns[PHASE_SUBSTEP],
-                                  .writeback_ns = world->phase_ns[PHASE_WRITEBACK]};
+                                  .writeback_ns = world->phase_ns[PHASE_WRITEBACK],
+                                  .query_ns = world->phase_ns[PHASE_QUERY],
+                                  .query_count = world->header.query_count,
+                                  .event_count = outcome.event_count};
+    if (outcome.events_truncated) report.flags |= JOSTLE_OUTPUT_EVENTS_TRUNCATED;
     finish_frame(world, &report);
 }
 
-static void finish_refused_frame(struct world *world, const struct problem *problem) {
-    struct frame_report report = {.refusal = REFUSAL_INVALID};
-    (void)snprintf(report.text, sizeof report.text, "%.*s", (int)sizeof report.text - 1, problem->text);
-    finish_frame(world, &report);
+static bool check_extra(const struct world *world, enum extra extra, uint32_t count,
+                        struct problem *problem) {
+    const char *name = extra_rule(extra).name;
+    return count <= world->room[extra] ||
+           refuse(problem, "the frame has %u %s, and the world was opened with max_%s %u", count, name, name,
+                  world->room[extra]);
 }
 
 /* The solver checks the rest. */
@@ -77,19 +101,48 @@ static bool check_header(const struct world *world, struct problem *problem) {
         return refuse(problem, "profile_count is %u; it may be at most %u", header->profile_count,
                       max_profiles);
     if (header->reserved) return refuse(problem, "the frame's reserved field is not 0");
-    return true;
+    return check_extra(world, EXTRA_OBSTACLES, header->obstacle_count, problem) &&
+           check_extra(world, EXTRA_PUSHES, header->push_count, problem) &&
+           check_extra(world, EXTRA_BLASTS, header->blast_count, problem) &&
+           check_extra(world, EXTRA_QUERIES, header->query_count, problem);
+}
+
+static struct solver_frame frame_of(const struct ring *ring, const struct frame_header *header,
+                                    uint64_t sequence) {
+    return (struct solver_frame){.dt = header->dt,
+                                 .agent_count = header->agent_count,
+                                 .profile_count = header->profile_count,
+                                 .obstacle_count = header->obstacle_count,
+                                 .push_count = header->push_count,
+                                 .blast_count = header->blast_count,
+                                 .query_count = header->query_count,
+                                 .agents = ring_array(ring, SECTION_AGENTS, sequence),
+                                 .handoffs = ring_array(ring, SECTION_HANDOFFS, sequence),
+                                 .profiles = ring_array(ring, SECTION_PROFILES, sequence),
+                                 .obstacles = ring_array(ring, SECTION_OBSTACLES, sequence),
+                                 .pushes = ring_array(ring, SECTION_PUSHES, sequence),
+                                 .blasts = ring_array(ring, SECTION_BLASTS, sequence),
+                                 .queries = ring_array(ring, SECTION_QUERIES, sequence),
+                                 .results = ring_array(ring, SECTION_RESULTS, sequence),
+                                 .answers = ring_array(ring, SECTION_ANSWERS, sequence),
+                                 .hits = ring_array(ring, SECTION_HITS, sequence),
+                                 .events = ring_array(ring, SECTION_EVENTS, sequence)};
 }
 
 static bool begin_solving(struct world *world, struct problem *problem) {
-    const uint64_t sequence = world->solved + 1;
-    const struct solver_frame frame = {.dt = world->header.dt,
-                                       .agent_count = world->header.agent_count,
-                                       .profile_count = world->header.profile_count,
-                                       .agents = ring_array(&world->ring, SECTION_AGENTS, sequence),
-                                       .handoffs = ring_array(&world->ring, SECTION_HANDOFFS, sequence),
-                                       .profiles = ring_array(&world->ring, SECTION_PROFILES, sequence),
-                                       .results = ring_array(&world->ring, SECTION_RESULTS, sequence)};
-    return check_header(world, problem) && solver_begin(world->solver, &frame, problem);
+    if (!check_header(world, problem)) return false;
+    struct solver_frame frame = frame_of(&world->ring, &world->header, world->solved + 1);
+    const uint64_t level_id = world->header.level_id;
+    if (level_id) frame.level = holdings_borrow(world->holdings, level_id);
+    if (level_id && !frame.level)
+        return refuse(problem, "the frame names level %" PRIu64 ", which the world does not have", level_id);
+    return solver_begin(world->solver, &frame, problem);
+}
+
+/* After a restart the game offers its levels anew, and the world is woken as each is built. */
+static bool awaits_level(const struct world *world) {
+    const uint64_t id = world->header.level_id;
+    return id != 0 && id <= world->last_level_id && !holdings_have(world->holdings, id);
 }
 
 static bool take_frame(struct world *world) {
@@ -99,7 +152,7 @@ static bool take_frame(struct world *world) {
         world->broken = true;
         world->listener.broken(world->listener.context);
     }
-    if (outcome != RING_TAKEN) return false;
+    if (outcome != RING_TAKEN || awaits_level(world)) return false;
     world->frame_start_ns = world->pass_start_ns = monotonic_ns();
     world->phase = PHASE_REGISTER;
     for (int phase = 0; phase < PHASE_COUNT; phase++) world->phase_ns[phase] = 0;
@@ -164,12 +217,19 @@ static bool map_ring(struct world *world, const struct world_setup *setup, struc
 }
 
 static bool make_solver(struct world *world, const struct world_setup *setup, struct problem *problem) {
-    const struct solver_memory memory = solver_memory_needed(setup->layout.max_agents);
-    if (!arena_reserve(&world->arena, memory.total_bytes, memory.busy_bytes, problem)) return false;
+    const uint32_t *room = world->room;
     const struct solver_setup solver_setup = {.settings = setup->settings,
                                               .max_agents = setup->layout.max_agents,
+                                              .room = {.obstacles = room[EXTRA_OBSTACLES],
+                                                       .pushes = room[EXTRA_PUSHES],
+                                                       .blasts = room[EXTRA_BLASTS],
+                                                       .queries = room[EXTRA_QUERIES],
+                                                       .hits = room[EXTRA_HITS],
+                                                       .events = room[EXTRA_EVENTS]},
                                               .isa = setup->isa,
                                               .secret = make_secret(world)};
+    const struct solver_memory memory = solver_memory_needed(&solver_setup);
+    if (!arena_reserve(&world->arena, memory.total_bytes, memory.busy_bytes, problem)) return false;
     world->solver = solver_init(world->arena.base, &solver_setup);
     return true;
 }
@@ -187,6 +247,9 @@ struct world *world_create(const struct world_setup *setup, struct problem *prob
     }
     world->listener = setup->listener;
     world->solved = setup->solved;
+    world->holdings = setup->holdings;
+    world->last_level_id = setup->last_level_id;
+    memcpy(world->room, setup->room, sizeof world->room);
     if (map_ring(world, setup, problem) && make_solver(world, setup, problem) &&
         add_job(world, setup->pool, problem))
         return world;

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/holdings.h"
 #include "daemon/physics/isa.h"
 #include "daemon/pool.h"
 #include "shm/layout.h"
@@ -25,16 +26,19 @@ struct world_setup {
     struct pool *pool;
     enum isa isa;
     struct world_settings settings; /* has passed check_world_settings */
+    const uint32_t *room;           /* for each enum extra; the layout has as much */
     struct layout layout;           /* came from layout_check */
     const int *segment_fds;         /* have passed segment_check; borrowed */
     uint64_t solved;                /* the frame that the fence stands at */
+    struct holdings *holdings;      /* borrowed until the world is quiet */
+    uint64_t last_level_id;         /* a frame waits for a level with an id up to this */
     struct world_listener listener;
 };
 
 /* NULL if the system has not the memory. */
 struct world *world_create(const struct world_setup *setup, struct problem *problem);
 
-/* Says that the cursor may have moved. */
+/* Says that the cursor may have moved, or a level has come. */
 void world_wake(struct world *world);
 
 /* Fills in the row's figures about frames. */

@@ -1,5 +1,6 @@
 #include "shm/layout.h"
 
+#include "jostle/gameplay.h"
 #include "jostle/records.h"
 #include "shm/ranges.h"
 #include "shm/ring.h"
@@ -10,7 +11,7 @@
 /* Two cache lines, which processors fetch in pairs. */
 enum { PLANNED_ALIGNMENT = 128, MAX_HEADER_BYTES = 4096 };
 
-enum extent { ONE_PER_RING, ONE_PER_SLOT, ONE_PER_AGENT, ONE_PER_PROFILE };
+enum extent { ONE_PER_RING, ONE_PER_SLOT, ONE_PER_AGENT, ONE_PER_PROFILE, ONE_PER_EXTRA };
 
 static const struct section_rule {
     const char *name;
@@ -18,15 +19,25 @@ static const struct section_rule {
     enum extent extent;
     uint32_t record_bytes;
     uint32_t least_bytes; /* of a record that may grow: its size in protocol 1. Otherwise 0. */
+    enum extra extra;
 } rules[SECTION_KIND_END] = {
-    [SECTION_CURSOR] = {"cursor", SEGMENT_INPUT, ONE_PER_RING, sizeof(struct ring_cursor), 16},
-    [SECTION_FRAME_HEADER] = {"frame header", SEGMENT_INPUT, ONE_PER_SLOT, sizeof(struct frame_header), 16},
-    [SECTION_AGENTS] = {"agents", SEGMENT_INPUT, ONE_PER_AGENT, sizeof(jostle_agent), 0},
-    [SECTION_HANDOFFS] = {"handoffs", SEGMENT_INPUT, ONE_PER_AGENT, sizeof(jostle_handoff), 0},
-    [SECTION_PROFILES] = {"profiles", SEGMENT_INPUT, ONE_PER_PROFILE, sizeof(jostle_profile), 0},
-    [SECTION_FENCE] = {"fence", SEGMENT_OUTPUT, ONE_PER_RING, sizeof(struct ring_fence), 8},
-    [SECTION_REPORT] = {"report", SEGMENT_OUTPUT, ONE_PER_SLOT, sizeof(struct frame_report), 256},
-    [SECTION_RESULTS] = {"results", SEGMENT_OUTPUT, ONE_PER_AGENT, sizeof(jostle_result), 0},
+    [SECTION_CURSOR] = {"cursor", SEGMENT_INPUT, ONE_PER_RING, sizeof(struct ring_cursor), 16, 0},
+    [SECTION_FRAME_HEADER] = {"frame header", SEGMENT_INPUT, ONE_PER_SLOT, sizeof(struct frame_header), 16,
+                              0},
+    [SECTION_AGENTS] = {"agents", SEGMENT_INPUT, ONE_PER_AGENT, sizeof(jostle_agent), 0, 0},
+    [SECTION_HANDOFFS] = {"handoffs", SEGMENT_INPUT, ONE_PER_AGENT, sizeof(jostle_handoff), 0, 0},
+    [SECTION_PROFILES] = {"profiles", SEGMENT_INPUT, ONE_PER_PROFILE, sizeof(jostle_profile), 0, 0},
+    [SECTION_FENCE] = {"fence", SEGMENT_OUTPUT, ONE_PER_RING, sizeof(struct ring_fence), 8, 0},
+    [SECTION_REPORT] = {"report", SEGMENT_OUTPUT, ONE_PER_SLOT, sizeof(struct frame_report), 256, 0},
+    [SECTION_RESULTS] = {"results", SEGMENT_OUTPUT, ONE_PER_AGENT, sizeof(jostle_result), 0, 0},
+    [SECTION_OBSTACLES] = {"obstacles", SEGMENT_INPUT, ONE_PER_EXTRA, sizeof(jostle_obstacle), 0,
+                           EXTRA_OBSTACLES},
+    [SECTION_PUSHES] = {"pushes", SEGMENT_INPUT, ONE_PER_EXTRA, sizeof(jostle_push), 0, EXTRA_PUSHES},
+    [SECTION_BLASTS] = {"blasts", SEGMENT_INPUT, ONE_PER_EXTRA, sizeof(jostle_blast), 0, EXTRA_BLASTS},
+    [SECTION_QUERIES] = {"queries", SEGMENT_INPUT, ONE_PER_EXTRA, sizeof(jostle_query), 0, EXTRA_QUERIES},
+    [SECTION_ANSWERS] = {"answers", SEGMENT_OUTPUT, ONE_PER_EXTRA, sizeof(jostle_answer), 0, EXTRA_QUERIES},
+    [SECTION_HITS] = {"hits", SEGMENT_OUTPUT, ONE_PER_EXTRA, sizeof(jostle_hit), 0, EXTRA_HITS},
+    [SECTION_EVENTS] = {"events", SEGMENT_OUTPUT, ONE_PER_EXTRA, sizeof(jostle_event), 0, EXTRA_EVENTS},
 };
 
 static uint64_t planned_size(uint64_t size_bytes) {
@@ -41,6 +52,11 @@ static uint64_t section_end(const struct section *section, uint32_t slot_count) 
     return section->offset + section->slot_stride * (slot_count - 1) + array_bytes(section);
 }
 
+static uint32_t least_capacity_of(const struct section_rule *rule, struct ring_shape shape) {
+    if (rule->extent == ONE_PER_EXTRA) return shape.room[rule->extra];
+    return rule->extent == ONE_PER_AGENT ? shape.max_agents : 1;
+}
+
 struct layout layout_plan(struct ring_shape shape) {
     struct layout layout = {.slot_count = shape.slot_count, .max_agents = shape.max_agents};
     for (uint32_t kind = 1; kind < SECTION_KIND_END; kind++) {
@@ -48,15 +64,22 @@ struct layout layout_plan(struct ring_shape shape) {
         struct section section = {.kind = kind,
                                   .segment = rule->segment,
                                   .record_bytes = rule->record_bytes,
-                                  .capacity = 1,
+                                  .capacity = least_capacity_of(rule, shape),
                                   .offset = planned_size(layout.segment_bytes[rule->segment])};
-        if (rule->extent == ONE_PER_AGENT) section.capacity = shape.max_agents;
+        if (section.capacity == 0) continue;
         if (rule->extent == ONE_PER_PROFILE) section.capacity = MAX_PROFILES;
         if (rule->extent != ONE_PER_RING) section.slot_stride = planned_size(array_bytes(&section));
         layout.segment_bytes[rule->segment] = section_end(&section, shape.slot_count);
         layout.sections[kind - 1] = section;
     }
     return layout;
+}
+
+uint32_t layout_table(const struct layout *layout, struct section table[SECTION_COUNT]) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < SECTION_COUNT; i++)
+        if (layout->sections[i].kind) table[count++] = layout->sections[i];
+    return count;
 }
 
 static bool has_right_records(const struct section *section, const struct section_rule *rule) {
@@ -72,7 +95,7 @@ static bool has_right_stride(const struct section *section, const struct section
 
 static bool check_section(const struct section *section, struct ring_shape shape, struct problem *problem) {
     const struct section_rule *rule = &rules[section->kind];
-    const uint32_t least_capacity = rule->extent == ONE_PER_AGENT ? shape.max_agents : 1;
+    const uint32_t least_capacity = least_capacity_of(rule, shape);
     if (section->segment != rule->segment)
         return refuse(problem, "the %s section is in the wrong segment", rule->name);
     if (!has_right_records(section, rule))
@@ -105,7 +128,7 @@ bool layout_check(const struct section *table, uint32_t section_count, struct ri
         if (end > checked.segment_bytes[section->segment]) checked.segment_bytes[section->segment] = end;
     }
     for (uint32_t kind = 1; kind < SECTION_KIND_END; kind++)
-        if (!checked.sections[kind - 1].kind)
+        if (!checked.sections[kind - 1].kind && least_capacity_of(&rules[kind], shape) > 0)
             return refuse(problem, "the %s section is missing", rules[kind].name);
     *layout = checked;
     return true;

@@ -6,14 +6,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shm/extras.h"
 #include "shm/problem.h"
 
 enum { MIN_RING_SLOTS = 2, MAX_RING_SLOTS = 64, SECTION_ALIGNMENT = 64 };
 
 enum segment_role {
-    SEGMENT_INPUT,  /* the client writes it, and the daemon maps it read-only */
-    SEGMENT_OUTPUT, /* the other way round */
-    SEGMENT_COUNT
+    SEGMENT_INPUT,                /* the client writes it, and the daemon maps it read-only */
+    SEGMENT_OUTPUT,               /* the other way round */
+    SEGMENT_COUNT,                /* of a ring */
+    SEGMENT_LEVEL = SEGMENT_COUNT /* nobody can write it any more */
 };
 
 /* These numbers are on the wire. */
@@ -26,6 +28,13 @@ enum section_kind {
     SECTION_FENCE = 6,
     SECTION_REPORT = 7,
     SECTION_RESULTS = 8,
+    SECTION_OBSTACLES = 9, /* from here on, only in a world with room for such records */
+    SECTION_PUSHES = 10,
+    SECTION_BLASTS = 11,
+    SECTION_QUERIES = 12,
+    SECTION_ANSWERS = 13,
+    SECTION_HITS = 14,
+    SECTION_EVENTS = 15,
     SECTION_KIND_END
 };
 enum { SECTION_COUNT = SECTION_KIND_END - 1 };
@@ -42,7 +51,7 @@ _Static_assert(sizeof(struct section) == 32, "wire layout moved");
 struct layout {
     uint32_t slot_count, max_agents;
     uint64_t segment_bytes[SEGMENT_COUNT];  /* up to the end of the last section */
-    struct section sections[SECTION_COUNT]; /* in order of kind */
+    struct section sections[SECTION_COUNT]; /* in order of kind; all zero where there is none */
 };
 
 static inline const struct section *layout_section(const struct layout *layout, enum section_kind kind) {
@@ -52,11 +61,16 @@ static inline const struct section *layout_section(const struct layout *layout, 
 struct ring_shape {
     uint32_t slot_count; /* from MIN_RING_SLOTS to MAX_RING_SLOTS */
     uint32_t max_agents; /* at most MAX_WORLD_AGENTS */
+    uint32_t room[EXTRA_COUNT];
 };
 
 /* The layout that this release's library uses. */
 struct layout layout_plan(struct ring_shape shape);
 
-/* Accepts a table, in any order, whose sections are all there, aligned and large enough for the shape. */
+/* Lists the sections that are there, and returns how many. */
+uint32_t layout_table(const struct layout *layout, struct section table[SECTION_COUNT]);
+
+/* Accepts a table, in any order, whose sections are aligned and large enough, if it has all that the shape
+ * needs. */
 bool layout_check(const struct section *table, uint32_t section_count, struct ring_shape shape,
                   struct layout *layout, struct problem *problem);

@@ -16,15 +16,17 @@ int message_send_type(int socket, enum message_type type) {
     return message_send(socket, &word, sizeof word);
 }
 
-int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int fds[SEGMENT_COUNT]) {
+int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count) {
     alignas(struct cmsghdr) unsigned char control[CMSG_SPACE(SEGMENT_COUNT * sizeof(int))] = {0};
     struct iovec data = {.iov_base = (void *)bytes, .iov_len = size_bytes};
-    const struct msghdr packet = {
-        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    const struct msghdr packet = {.msg_iov = &data,
+                                  .msg_iovlen = 1,
+                                  .msg_control = control,
+                                  .msg_controllen = CMSG_SPACE(fd_count * sizeof(int))};
     const struct cmsghdr rights = {
-        .cmsg_len = CMSG_LEN(SEGMENT_COUNT * sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        .cmsg_len = CMSG_LEN(fd_count * sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(control, &rights, sizeof rights);
-    memcpy(control + CMSG_LEN(0), fds, SEGMENT_COUNT * sizeof(int));
+    memcpy(control + CMSG_LEN(0), fds, fd_count * sizeof(int));
     return sendmsg(socket, &packet, SEND_FLAGS) < 0 ? -errno : 0;
 }
 

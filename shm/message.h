@@ -24,7 +24,8 @@ struct descriptors {
 /* These return 0 or -errno. */
 int message_send(int socket, const void *bytes, size_t size_bytes);
 int message_send_type(int socket, enum message_type type);
-int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int fds[SEGMENT_COUNT]);
+/* Takes up to SEGMENT_COUNT descriptors. */
+int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count);
 
 /* Gives -EAGAIN if there is nothing yet or a signal came, and -ECONNRESET once the peer has hung up. The
  * caller owns the descriptors, even after an error; with NULL the kernel discards them. */

@@ -19,7 +19,9 @@ enum {
 };
 
 /* The optional abilities of this release. */
-#define PROTOCOL_FEATURES UINT64_C(0)
+#define FEATURE_EXTRAS UINT64_C(1) /* room for the records of shm/extras.h */
+#define FEATURE_LEVELS UINT64_C(2)
+#define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS)
 
 enum message_type {
     MESSAGE_HELLO = 1,
@@ -31,6 +33,9 @@ enum message_type {
     MESSAGE_SOLVED = 7,
     MESSAGE_STATUS_REQUEST = 8,
     MESSAGE_STATUS = 9,
+    MESSAGE_LEVEL_OFFER = 10,
+    MESSAGE_LEVEL_ANSWER = 11,
+    MESSAGE_LEVEL_DROP = 12,
 };
 
 /* Each is a jostle_status, negated. */
@@ -52,7 +57,9 @@ struct world_terms {
     uint32_t substeps, solver;
     float gravity, units_per_metre;
     uint32_t up_axis, flags;
-    uint32_t later[40]; /* zero in this release */
+    uint32_t room[EXTRA_COUNT]; /* zero without FEATURE_EXTRAS */
+    struct avbd_settings avbd;
+    uint32_t later[30]; /* zero in this release */
 };
 
 enum { HELLO_RESUME = 1 << 0 /* the terms come from a welcome */ };
@@ -90,6 +97,30 @@ struct attach {
     uint32_t type;
     uint32_t table_offset, section_bytes, section_count;
     uint64_t solved; /* where the fence stands: the daemon goes on with the next frame */
+    /* A frame that names a level with an id up to this waits until it has been offered and built. */
+    uint64_t last_level_id;
+};
+
+/* Comes with one descriptor, laid out as shm/level_blob.h says. The next must wait for its answer. */
+struct level_offer {
+    uint32_t type, reserved;
+    uint64_t level_id; /* the client's choice; not 0 */
+    uint64_t size_bytes;
+};
+
+struct level_answer {
+    uint32_t type;
+    uint32_t refusal; /* 0, or REFUSAL_*: the text says why, and the world goes on without the level */
+    uint64_t level_id;
+    uint64_t hash, size_bytes;
+    uint32_t triangle_count, skipped_count;
+    char text[512];
+};
+
+/* For a level that the daemon holds and that no unsolved frame names. It has no answer. */
+struct level_drop {
+    uint32_t type, reserved;
+    uint64_t level_id;
 };
 
 struct status_request {
@@ -108,6 +139,8 @@ _Static_assert(sizeof(struct world_terms) == 192, "wire layout moved");
 _Static_assert(offsetof(struct hello, terms) == 168 && offsetof(struct welcome, terms) == 32,
                "wire layout moved");
 _Static_assert(offsetof(struct attach, solved) == 16, "wire layout moved");
+_Static_assert(sizeof(struct level_offer) == 24 && offsetof(struct level_answer, text) == 40,
+               "wire layout moved");
 
 static inline struct world_settings settings_of_terms(const struct world_terms *terms) {
     return (struct world_settings){.substeps = terms->substeps,
@@ -115,9 +148,12 @@ static inline struct world_settings settings_of_terms(const struct world_terms *
                                    .gravity = terms->gravity,
                                    .units_per_metre = terms->units_per_metre,
                                    .up_axis = terms->up_axis,
-                                   .flags = terms->flags};
+                                   .flags = terms->flags,
+                                   .avbd = terms->avbd};
 }
 
 static inline struct ring_shape shape_of_terms(const struct world_terms *terms) {
-    return (struct ring_shape){.slot_count = terms->ring_slots, .max_agents = terms->max_agents};
+    struct ring_shape shape = {.slot_count = terms->ring_slots, .max_agents = terms->max_agents};
+    for (int extra = 0; extra < EXTRA_COUNT; extra++) shape.room[extra] = terms->room[extra];
+    return shape;
 }

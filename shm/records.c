@@ -3,11 +3,19 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "jostle/gameplay.h"
+#include "jostle/geometry.h"
+
 _Static_assert(sizeof(jostle_agent) == 64 && offsetof(jostle_agent, profile) == 56, "agent layout moved");
 _Static_assert(sizeof(jostle_handoff) == 32, "handoff layout moved");
 _Static_assert(sizeof(jostle_result) == 64 && offsetof(jostle_result, flags) == 56, "result layout moved");
 _Static_assert(sizeof(jostle_profile) == 64, "profile layout moved");
 _Static_assert(sizeof(jostle_obstacle) == 96, "obstacle layout moved");
+_Static_assert(sizeof(jostle_plane) == 48, "plane layout moved");
+_Static_assert(sizeof(jostle_push) == 24 && sizeof(jostle_blast) == 64, "push or blast layout moved");
+_Static_assert(sizeof(jostle_event) == 64, "event layout moved");
+_Static_assert(sizeof(jostle_query) == 80 && sizeof(jostle_answer) == 16 && sizeof(jostle_hit) == 56,
+               "query layout moved");
 
 void jostle_apply(jostle_agent *agents, const jostle_result *results, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 
 void *ring_array(const struct ring *ring, enum section_kind kind, uint64_t sequence) {
     const struct section *section = layout_section(&ring->layout, kind);
+    if (!section->kind) return NULL;
     const uint64_t slot = (sequence - 1) % ring->layout.slot_count;
     return ring->bases[section->segment] + section->offset + slot * section->slot_stride;
 }

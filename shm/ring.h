@@ -28,6 +28,8 @@ struct frame_header {
     float dt;
     uint32_t agent_count, profile_count;
     uint32_t reserved;
+    uint32_t obstacle_count, push_count, blast_count, query_count;
+    uint64_t level_id; /* 0: none */
 };
 
 struct frame_report {
@@ -37,11 +39,13 @@ struct frame_report {
     uint64_t solve_ns, register_ns, gather_ns, substep_ns, writeback_ns;
     uint32_t refusal; /* 0, or REFUSAL_*: the frame has no results, and the text says why */
     char text[180];
+    uint64_t query_ns;
+    uint32_t query_count, event_count;
 };
 
 _Static_assert(sizeof(struct ring_cursor) == 16 && sizeof(struct ring_fence) == 8, "shared layout moved");
-_Static_assert(sizeof(struct frame_header) == 16, "shared layout moved");
-_Static_assert(sizeof(struct frame_report) == 256 && offsetof(struct frame_report, refusal) == 72,
+_Static_assert(sizeof(struct frame_header) == 40, "shared layout moved");
+_Static_assert(sizeof(struct frame_report) == 272 && offsetof(struct frame_report, refusal) == 72,
                "shared layout moved");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "processes cannot share an atomic that takes a lock");
 
@@ -50,7 +54,7 @@ struct ring {
     unsigned char *bases[SEGMENT_COUNT];
 };
 
-/* The section's array in the slot of that frame. */
+/* The section's array in the slot of that frame, or NULL if the ring has no such section. */
 void *ring_array(const struct ring *ring, enum section_kind kind, uint64_t sequence);
 
 /* ---- The producer's side */

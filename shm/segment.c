@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -17,17 +18,23 @@
 
 enum { ALLOCATION_STEP_BYTES = 1 << 20, STAT_BLOCK_BYTES = 512 };
 
-static const char *role_name(enum segment_role role) { return role == SEGMENT_INPUT ? "input" : "output"; }
+static const char *role_name(enum segment_role role) {
+    return role == SEGMENT_INPUT ? "input" : role == SEGMENT_OUTPUT ? "output" : "level";
+}
 
 /* Unsealed, a game could shrink the file and kill the daemon with SIGBUS. F_SEAL_FUTURE_WRITE leaves the
  * game's own mapping writable and forbids punching holes, which the daemon would pay to fill. The output must
- * do without it, since every new daemon has to map that for writing. */
+ * do without it, since every new daemon has to map that for writing. A level is read more than once, so
+ * it must not change at all. */
 static int seals_of(enum segment_role role) {
-    return F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (role == SEGMENT_INPUT ? F_SEAL_FUTURE_WRITE : 0);
+    const int size_seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+    if (role == SEGMENT_LEVEL) return size_seals | F_SEAL_WRITE;
+    return size_seals | (role == SEGMENT_INPUT ? F_SEAL_FUTURE_WRITE : 0);
 }
 
 static int open_memfd(enum segment_role role) {
-    const char *name = role == SEGMENT_INPUT ? "jostle-input" : "jostle-output";
+    char name[16];
+    (void)snprintf(name, sizeof name, "jostle-%s", role_name(role));
     const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
     /* Linux can be set to demand this flag from 6.3 on, and refuses it before. */
     const int fd = memfd_create(name, flags | MFD_NOEXEC_SEAL);
@@ -52,12 +59,14 @@ static bool allocate(int fd, uint64_t size_bytes) {
     return true;
 }
 
-static bool map(int fd, bool writable, uint64_t size_bytes, struct segment *segment) {
+static bool map(int fd, enum segment_role role, bool writable, uint64_t size_bytes, struct segment *segment) {
     if (size_bytes > (uint64_t)PTRDIFF_MAX) {
         errno = ENOMEM;
         return false;
     }
-    void *base = mmap(NULL, (size_t)size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
+    /* Older kernels refuse any shared mapping of a file that is sealed against writing. */
+    const int sharing = role == SEGMENT_LEVEL ? MAP_PRIVATE : MAP_SHARED;
+    void *base = mmap(NULL, (size_t)size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), sharing, fd, 0);
     if (base == MAP_FAILED) return false;
     *segment = (struct segment){.fd = -1, .base = base, .size_bytes = (size_t)size_bytes};
     return true;
@@ -67,7 +76,7 @@ bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment 
                     struct problem *problem) {
     struct segment made = {0};
     const int fd = open_memfd(role);
-    if (fd >= 0 && allocate(fd, size_bytes) && map(fd, role == SEGMENT_INPUT, size_bytes, &made) &&
+    if (fd >= 0 && allocate(fd, size_bytes) && map(fd, role, role == SEGMENT_INPUT, size_bytes, &made) &&
         fcntl(fd, F_ADD_SEALS, seals_of(role)) == 0) {
         made.fd = fd;
         *segment = made;
@@ -78,6 +87,17 @@ bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment 
     if (fd >= 0) close(fd);
     return false;
 }
+
+int segment_open_level(uint64_t size_bytes) {
+    const int fd = open_memfd(SEGMENT_LEVEL);
+    if (fd < 0 || allocate(fd, size_bytes)) return fd;
+    const int error = errno;
+    close(fd);
+    errno = error;
+    return -1;
+}
+
+bool segment_seal_level(int fd) { return fcntl(fd, F_ADD_SEALS, seals_of(SEGMENT_LEVEL)) == 0; }
 
 bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct problem *problem) {
     const char *name = role_name(role);
@@ -104,7 +124,7 @@ bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct p
 
 bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment,
                  struct problem *problem) {
-    return map(fd, role == SEGMENT_OUTPUT, size_bytes, segment) ||
+    return map(fd, role, role == SEGMENT_OUTPUT, size_bytes, segment) ||
            refuse(problem, "cannot map the %s segment: %s", role_name(role), strerror(errno));
 }
 

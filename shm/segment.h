@@ -17,6 +17,11 @@ struct segment {
 bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment *segment,
                     struct problem *problem);
 
+/* The client's side, for a level: gives a descriptor with every page allocated, or -1 with errno. It is
+ * filled by writing and then sealed. A mapping would prevent the seal, were another thread to fork. */
+int segment_open_level(uint64_t size_bytes);
+bool segment_seal_level(int fd);
+
 /* The daemon's side: refuses a descriptor whose first size_bytes are not safe to map. */
 bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct problem *problem);
 

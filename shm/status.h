@@ -2,6 +2,8 @@
 #pragma once
 #include <stdint.h>
 
+#include "shm/extras.h"
+
 struct usage {
     uint32_t used, limit;
 };
@@ -20,6 +22,10 @@ struct daemon_summary {
     struct usage agents; /* summed max_agents of the open worlds */
     struct usage worlds;
     struct usage clients; /* connections that hold a world */
+    struct usage extras[EXTRA_COUNT];
+    uint64_t level_bytes, level_bytes_limit; /* a level that worlds share counts once */
+    uint32_t level_count;
+    uint32_t reserved_2;
 };
 
 struct world_row {
@@ -31,7 +37,9 @@ struct world_row {
     uint32_t substeps;
     uint64_t frame_count; /* solved by this daemon */
     uint64_t solve_ns;    /* of the last frame */
+    uint32_t level_count;
+    uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct daemon_summary) == 248, "wire layout moved");
-_Static_assert(sizeof(struct world_row) == 48, "wire layout moved");
+_Static_assert(sizeof(struct daemon_summary) == 320, "wire layout moved");
+_Static_assert(sizeof(struct world_row) == 56, "wire layout moved");

@@ -14,16 +14,30 @@ static void every_key_reaches_its_field(void **state) {
         "cores: [5, 2-3]\n"
         "pin_cores: off\n"
         "event_loop: epoll\n"
-        "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3}\n"
-        "physics: {substeps: '12', solver: AVBD, gravity: 1.62}\n");
+        "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
+        "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26,\n"
+        "  obstacles_per_client: 11, pushes_per_client: 12, blasts_per_client: 13, queries_per_client: 14,\n"
+        "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5}\n"
+        "physics: {substeps: '12', solver: AVBD, gravity: 1.62,\n"
+        "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3}\n");
     const struct config expected = {
         .socket = "/srv/game.sock",
         .cores = {.count = 3, .cpus = {5, 2, 3}},
         .pin_cores = false,
         .event_loop = EVENT_LOOP_EPOLL,
-        .capacity =
-            {.agents = 100000, .agents_per_client = 10000, .worlds = 8, .clients = 10, .ring_slots = 3},
-        .physics = {.substeps = 12, .solver = JOSTLE_SOLVER_AVBD, .gravity = 1.62f},
+        .capacity = {.agents = 100000,
+                     .agents_per_client = 10000,
+                     .worlds = 8,
+                     .clients = 10,
+                     .ring_slots = 3,
+                     .extras = {21, 22, 23, 24, 25, 26},
+                     .extras_per_client = {11, 12, 13, 14, 15, 0},
+                     .level_mib = 4096,
+                     .levels_per_world = 5},
+        .physics = {.substeps = 12,
+                    .solver = JOSTLE_SOLVER_AVBD,
+                    .gravity = 1.62f,
+                    .avbd = {3, 2.0f, 0.5f, 1000.0f}},
     };
     assert_same_config(&config, &expected);
 }

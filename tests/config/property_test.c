@@ -18,11 +18,19 @@ static float real_of_bits(uint32_t bits) {
     return real;
 }
 
+static float real_between(uint64_t *seed, float least, float most) {
+    return real_of_bits(float_bits(least) + below(seed, float_bits(most) - float_bits(least) + 1));
+}
+
 static struct physics_config random_physics(uint64_t *seed) {
     struct physics_config physics;
     physics.substeps = 1 + below(seed, MAX_SUBSTEPS);
     physics.solver = below(seed, 2) ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD;
     physics.gravity = real_of_bits(below(seed, float_bits(MAX_GRAVITY) + 1));
+    physics.avbd.sweeps = 1 + below(seed, MAX_SWEEPS);
+    physics.avbd.penalty = real_between(seed, MIN_AVBD_PENALTY, MAX_AVBD_PENALTY);
+    physics.avbd.alpha = real_between(seed, MIN_AVBD_ALPHA, MAX_AVBD_ALPHA);
+    physics.avbd.beta = real_between(seed, MIN_AVBD_BETA, MAX_AVBD_BETA);
     return physics;
 }
 
@@ -59,6 +67,12 @@ static struct config random_config(uint64_t *seed) {
     config.capacity.worlds = 1 + below(seed, 1000);
     config.capacity.clients = 1 + below(seed, 1000);
     config.capacity.ring_slots = 2 + below(seed, 3);
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
+        config.capacity.extras_per_client[extra] = below(seed, extra_rule(extra).most + 1);
+        config.capacity.extras[extra] = config.capacity.extras_per_client[extra] + below(seed, 1000);
+    }
+    config.capacity.level_mib = 1 + below(seed, 100000);
+    config.capacity.levels_per_world = 1 + below(seed, CONFIG_MAX_LEVELS_PER_WORLD);
     add_random_presets(seed, &config);
     return config;
 }

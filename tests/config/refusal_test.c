@@ -15,6 +15,9 @@ static void a_bad_value_is_told_with_line_key_and_what_is_allowed(void **state) 
     assert_refused("physics:\n  solver: pdb", 2, "(did you mean \"pbd\"?); it must be pbd or avbd");
     assert_refused("event_loop: select", 1, "is unknown; it must be auto, io_uring or epoll");
     assert_refused("pin_cores: flase", 1, "pin_cores: \"flase\" is neither on nor off; it must be yes, no");
+    assert_refused("physics:\n  avbd_alpha: 1", 2, "a number from 0.01 to 0.99");
+    assert_refused("capacity:\n  hits: 5\n  hits_per_client: 6", 3, "6 is more than capacity.hits");
+    assert_refused("capacity:\n  colour: 5", 2, "level_mib, levels_per_world");
     assert_refused("capacity:\n  ring_slots: 1", 2, "from 2 to");
     assert_refused("capacity:\n  agents: 1k\n  agents_per_client: 2k", 3,
                    "2000 is more than capacity.agents");

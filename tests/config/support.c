@@ -45,6 +45,7 @@ static void assert_same_physics(const struct physics_config *a, const struct phy
     assert_int_equal(a->substeps, b->substeps);
     assert_int_equal(a->solver, b->solver);
     assert_int_equal(float_bits(a->gravity), float_bits(b->gravity));
+    assert_memory_equal(&a->avbd, &b->avbd, sizeof a->avbd);
 }
 
 void assert_same_config(const struct config *a, const struct config *b) {

@@ -62,7 +62,9 @@ static void collect(struct exchange *exchange, uint64_t sequence) {
 static void frames_cross_between_threads_whole_and_in_order(void **state) {
     (void)state;
     enum { SLOT_COUNT = 16 };
-    struct exchange exchange = {.ring = make_ring(layout_plan((struct ring_shape){SLOT_COUNT, AGENT_COUNT}))};
+    struct exchange exchange = {
+        .ring =
+            make_ring(layout_plan((struct ring_shape){.slot_count = SLOT_COUNT, .max_agents = AGENT_COUNT}))};
     sem_init(&exchange.wake, 0, 0);
     pthread_t consumer;
     assert_int_equal(pthread_create(&consumer, NULL, consume, &exchange), 0);
@@ -80,14 +82,18 @@ static void frames_cross_between_threads_whole_and_in_order(void **state) {
 static void a_planned_layout_passes_and_no_two_arrays_overlap(void **state) {
     (void)state;
     for (uint64_t seed = 0, round = 0; round < 50; round++) {
-        const struct ring_shape shape = {2 + random_below(&seed, 5), 1 + random_below(&seed, 300)};
+        struct ring_shape shape = {.slot_count = 2 + random_below(&seed, 5)};
+        shape.max_agents = 1 + random_below(&seed, 300);
+        for (int extra = 0; extra < EXTRA_COUNT; extra++) shape.room[extra] = 7 * random_below(&seed, 4);
+        struct section table[SECTION_COUNT];
         struct ring ring = make_ring(layout_plan(shape));
         struct layout checked;
         struct problem problem;
-        assert_true(layout_check(ring.layout.sections, SECTION_COUNT, shape, &checked, &problem));
+        assert_true(layout_check(table, layout_table(&ring.layout, table), shape, &checked, &problem));
         assert_memory_equal(&checked, &ring.layout, sizeof checked);
         for (enum section_kind kind = SECTION_CURSOR; kind < SECTION_KIND_END; kind++) {
             const struct section *section = layout_section(&checked, kind);
+            if (!section->kind) continue;
             for (uint64_t sequence = 1; sequence <= (section->slot_stride ? shape.slot_count : 1);
                  sequence++) {
                 const size_t size_bytes = (size_t)section->capacity * section->record_bytes;
@@ -104,7 +110,8 @@ static void assert_within_segments(const struct layout *layout) {
     for (enum section_kind kind = SECTION_CURSOR; kind < SECTION_KIND_END; kind++) {
         const struct section *section = layout_section(layout, kind);
         assert_true(section->kind == kind && section->offset % 64 == 0 && section->slot_stride % 64 == 0);
-        assert_int_equal(section->segment, kind >= SECTION_FENCE);
+        assert_int_equal(section->segment,
+                         (kind >= SECTION_FENCE && kind <= SECTION_RESULTS) || kind >= SECTION_ANSWERS);
         assert_true((long double)section->offset +
                         (long double)section->slot_stride * (layout->slot_count - 1) +
                         (long double)section->capacity * section->record_bytes <=
@@ -112,11 +119,13 @@ static void assert_within_segments(const struct layout *layout) {
     }
     assert_true(layout_section(layout, SECTION_RESULTS)->capacity >= layout->max_agents);
     assert_int_equal(layout_section(layout, SECTION_RESULTS)->record_bytes, sizeof(jostle_result));
+    assert_true(layout_section(layout, SECTION_ANSWERS)->capacity >= 4 &&
+                layout_section(layout, SECTION_HITS)->capacity >= 5);
 }
 
 static void whatever_table_passes_lies_within_its_segments(void **state) {
     (void)state;
-    const struct ring_shape shape = {.slot_count = 3, .max_agents = 100};
+    const struct ring_shape shape = {.slot_count = 3, .max_agents = 100, .room = {1, 2, 3, 4, 5, 6}};
     unsigned passed_count = 0;
     for (uint64_t seed = 0, round = 0; round < 50000; round++) {
         struct layout layout = layout_plan(shape), checked;

@@ -21,6 +21,8 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/bin/jostlectl
 ./usr/bin/jostled
 ./usr/include/jostle.h
+./usr/include/jostle/gameplay.h
+./usr/include/jostle/geometry.h
 ./usr/include/jostle/records.h
 ./usr/lib/libjostle.a
 ./usr/lib/libjostle.so

@@ -11,7 +11,7 @@
 #include "tests/system/peer.h"
 
 enum { SIZE_SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL, ALL_SEALS = SIZE_SEALS | F_SEAL_FUTURE_WRITE };
-enum { AMPLE_BYTES = 2 << 20 };
+enum { AMPLE_BYTES = 8 << 20 };
 
 static int make_memfd(off_t size_bytes, off_t allocated_bytes, int seals) {
     const int fd = memfd_create("unsafe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -61,7 +61,7 @@ static void a_hugetlb_segment_is_refused(void **state) {
 static void a_layout_that_reaches_past_its_segment_is_refused(void **state) {
     start_daemon(*state, NULL);
     struct peer peer = peer_greet(*state, 100);
-    peer.ring.layout.sections[SECTION_RESULTS - 1].offset += 64;
+    peer.ring.layout.sections[SECTION_EVENTS - 1].offset += 64;
     peer_offer(&peer, peer.segments[SEGMENT_INPUT].fd, peer.segments[SEGMENT_OUTPUT].fd);
     expect_refusal(peer.socket, REFUSAL_INVALID, "layout needs");
     peer_close(&peer);
@@ -87,6 +87,12 @@ static void a_bad_header_costs_only_its_frame(void **state) {
     const struct frame_header headers[] = {{.dt = 0.01f, .agent_count = 101},
                                            {.dt = 0.01f, .profile_count = 257},
                                            {.dt = 0.01f, .reserved = 1},
+                                           {.dt = 0.01f, .obstacle_count = UINT32_MAX},
+                                           {.dt = 0.01f, .push_count = UINT32_MAX},
+                                           {.dt = 0.01f, .blast_count = UINT32_MAX},
+                                           {.dt = 0.01f, .query_count = UINT32_MAX},
+                                           {.dt = 0.01f, .obstacle_count = 1}, /* which has no shape */
+                                           {.dt = 0.01f, .level_id = 1},
                                            {.dt = -1.0f},
                                            {.dt = 0.01f, .agent_count = 100}};
     for (uint64_t sequence = 1; sequence <= COUNT_OF(headers); sequence++) {

@@ -28,7 +28,8 @@ static void assert_recovers(const struct test_daemon *daemon) {
 
 static void messages_out_of_turn_are_refused(void **state) {
     const struct test_daemon *daemon = started(state);
-    const uint32_t types[] = {0, MESSAGE_WELCOME, MESSAGE_ATTACH, MESSAGE_SUBMITTED, 1000};
+    const uint32_t types[] = {
+        0, MESSAGE_WELCOME, MESSAGE_ATTACH, MESSAGE_SUBMITTED, MESSAGE_LEVEL_OFFER, MESSAGE_LEVEL_DROP, 1000};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         const int socket = peer_connect(daemon);
         assert_int_equal(message_send(socket, &types[i], sizeof *types), 0);
@@ -59,7 +60,7 @@ static void send_mangled_attach(const struct test_daemon *daemon, uint64_t *seed
         struct attach attach;
         struct layout layout;
     } message = {{MESSAGE_ATTACH, sizeof(struct attach) + offsetof(struct layout, sections),
-                  sizeof(struct section), SECTION_COUNT, 0},
+                  sizeof(struct section), SECTION_COUNT, 0, 0},
                  peer.ring.layout};
     ring_submit(&peer.ring, 1, &(struct frame_header){.dt = 0.01f, .agent_count = 64});
     send_mangled(peer.socket, &message, sizeof message,

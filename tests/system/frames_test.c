@@ -136,12 +136,12 @@ static void a_bad_frame_is_named_and_stays_begun(void **state) {
     jostle_frame bad[] = {good, good, good, good, good, good, good};
     bad[0].dt = NAN;
     bad[1].agent_count = bad[1].max_agents = 11;
-    bad[2].obstacle_count = 1;
+    bad[2].obstacle_count = good.max_obstacles + 1;
     bad[3].profile_count = good.max_profiles + 1;
     bad[4].profile_count = 2;
     bad[5].reserved = 1;
     bad[6].agents = game.agents;
-    const char *const words[] = {"dt is",         "agent_count is 11",    "no obstacles",
+    const char *const words[] = {"dt is",         "agent_count is 11",    "max_obstacles",
                                  "profile_count", "profiles[1].friction", "reserved",
                                  "pointer"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {

@@ -90,7 +90,7 @@ uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count) {
                                        .max_agents = agent_count + 1,
                                        .isa = ISA_SCALAR};
     void *memory = NULL;
-    assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(setup.max_agents).total_bytes), 0);
+    assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
     struct solver *solver = solver_init(memory, &setup);
     jostle_agent *agents = make_crowd(agent_count);
     jostle_handoff *handoffs = calloc(setup.max_agents, sizeof *handoffs);

@@ -58,7 +58,7 @@ static void check_prints_the_settings_in_effect_and_opens_nothing(void **state) 
     assert_contains(test_daemon_log(daemon), daemon->socket);
     assert_int_equal(access(daemon->socket, F_OK), -1);
     options.yaml = "physics: {solver: avbd}";
-    assert_exits(daemon, options, 0, "this release does not have");
+    assert_exits(daemon, options, 0, "solver: avbd");
     options.yaml = "physics:\n  substep: 9";
     assert_exits(daemon, options, 1, "jostle.yaml:2");
 }

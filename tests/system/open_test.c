@@ -17,7 +17,7 @@
 #define SETTINGS                           \
     "capacity: {agents_per_client: 500}\n" \
     "physics: {substeps: 5, gravity: 8}\n" \
-    "presets: {horde: {substeps: 3}, heavy: {solver: avbd}, space: {gravity: 0}}"
+    "presets: {horde: {substeps: 3}, heavy: {solver: avbd, sweeps: 9, avbd_beta: 7}, space: {gravity: 0}}"
 
 enum { NOBODY = 65534 };
 
@@ -60,6 +60,25 @@ static void a_game_overrides_its_preset_which_overrides_the_daemon(void **state)
                      plain.settings_hash);
 }
 
+static void avbd_settings_count_only_in_a_world_that_uses_it(void **state) {
+    start_daemon(*state, SETTINGS);
+    const struct opened heavy = open_and_look((jostle_options){.preset = "heavy", .avbd_alpha = 0.5f});
+    assert_true(heavy.options.sweeps == 9 && heavy.options.avbd_penalty == DEFAULT_AVBD_PENALTY &&
+                heavy.options.avbd_alpha == 0.5f && heavy.options.avbd_beta == 7.0f);
+    jostle_options changed[] = {heavy.options, heavy.options, heavy.options, heavy.options};
+    changed[0].sweeps++;
+    changed[1].avbd_penalty *= 0.5f;
+    changed[2].avbd_alpha *= 0.5f;
+    changed[3].avbd_beta *= 0.5f;
+    for (size_t i = 0; i < COUNT_OF(changed); i++) {
+        changed[i].socket = changed[i].preset = NULL;
+        assert_int_not_equal(open_and_look(changed[i]).settings_hash, heavy.settings_hash);
+    }
+    const struct opened plain = open_and_look((jostle_options){.sweeps = 3, .avbd_alpha = 0.5f});
+    assert_true(plain.options.sweeps == 0 && plain.options.avbd_alpha == 0.0f);
+    assert_int_equal(plain.settings_hash, open_and_look((jostle_options){0}).settings_hash);
+}
+
 static void configured_gravity_is_scaled_to_the_worlds_units(void **state) {
     start_daemon(*state, SETTINGS);
     assert_true(open_and_look((jostle_options){.units_per_metre = 100}).options.gravity == 800.0f);
@@ -77,9 +96,12 @@ static void bad_and_unsupported_options_are_named(void **state) {
         jostle_options options;
         const char *words;
     } cases[] = {
-        {{.max_obstacles = 1}, "no obstacles"},
-        {{.solver = JOSTLE_SOLVER_AVBD}, "AVBD"},
-        {{.preset = "heavy"}, "AVBD"},
+        {{.solver = 3}, "solver is 3"},
+        {{.solver = JOSTLE_SOLVER_AVBD, .sweeps = 1000}, "sweeps is 1000"},
+        {{.preset = "heavy", .avbd_penalty = -1}, "avbd_penalty is -1"},
+        {{.preset = "heavy", .avbd_alpha = 1}, "avbd_alpha is 1"},
+        {{.preset = "heavy", .avbd_beta = NAN}, "avbd_beta is"},
+        {{.reserved_2 = 1}, "reserved_2"},
         {{.name = "arena"}, "no named worlds"},
         {{.members = 2}, "members is 2"},
         {{.preset = "hord"}, "which has horde, heavy, space"},
@@ -253,6 +275,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(no_options_mean_the_daemons_settings),
         DAEMON_TEST(a_game_overrides_its_preset_which_overrides_the_daemon),
+        DAEMON_TEST(avbd_settings_count_only_in_a_world_that_uses_it),
         DAEMON_TEST(configured_gravity_is_scaled_to_the_worlds_units),
         DAEMON_TEST(bad_and_unsupported_options_are_named),
         DAEMON_TEST(options_of_an_older_or_newer_header_are_honoured),

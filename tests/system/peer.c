@@ -36,6 +36,7 @@ struct hello peer_hello(uint32_t max_agents) {
     return (struct hello){.type = MESSAGE_HELLO,
                           .magic = PROTOCOL_MAGIC,
                           .protocol_version = PROTOCOL_VERSION,
+                          .features = PROTOCOL_FEATURES,
                           .terms.max_agents = max_agents};
 }
 
@@ -58,13 +59,14 @@ struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents) {
 }
 
 void peer_offer(const struct peer *peer, int input_fd, int output_fd) {
+    struct section table[SECTION_COUNT] = {0};
     const struct attach attach = {.type = MESSAGE_ATTACH,
                                   .table_offset = sizeof attach,
                                   .section_bytes = sizeof(struct section),
-                                  .section_count = SECTION_COUNT};
-    unsigned char bytes[sizeof attach + sizeof peer->ring.layout.sections];
+                                  .section_count = layout_table(&peer->ring.layout, table)};
+    unsigned char bytes[sizeof attach + sizeof table];
     memcpy(bytes, &attach, sizeof attach);
-    memcpy(bytes + sizeof attach, peer->ring.layout.sections, sizeof peer->ring.layout.sections);
+    memcpy(bytes + sizeof attach, table, sizeof table);
     send_with_descriptors(peer->socket, bytes, sizeof bytes, (const int[]){input_fd, output_fd}, 2);
 }
 

@@ -77,7 +77,7 @@ typedef struct jostle_profile {
     float push_resistance; /* multiplies its mass against agents, not against impulses; default 1 */
     float ally_softness;   /* 0, the default: allies are solid; 1: they pass through each other */
     uint32_t flags;        /* JOSTLE_PROFILE_* */
-    __extension__ union { /* C99 has no unnamed unions */
+    __extension__ union {  /* C99 has no unnamed unions */
         uint32_t reserved[4]; /* from [1] on */
         float event_impulse;  /* with JOSTLE_PROFILE_EVENTS: contacts up to this impulse are not reported;
                                  default 0 */

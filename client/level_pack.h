@@ -1,0 +1,7 @@
+/* Copies a game's geometry into a sealed memfd, as shm/level_blob.h lays it out. It checks only what it needs
+ * for that: the daemon checks the rest. */
+#pragma once
+#include "jostle.h"
+
+/* The caller closes the descriptor. */
+jostle_status level_pack(const jostle_geometry *geometry, int *fd, uint64_t *size_bytes);

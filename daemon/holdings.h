@@ -1,0 +1,36 @@
+/* The levels that one client holds, by the ids that it gave them.
+ *
+ * Threads: the event loop adds and removes, while whichever thread solves the client's frames borrows. */
+#pragma once
+#include <pthread.h>
+
+#include "config/config.h"
+#include "daemon/shelf.h"
+
+struct holding {
+    uint64_t id;
+    struct shared_level *shared;
+};
+
+struct holdings {
+    pthread_mutex_t lock;
+    uint32_t count; /* the event loop may read it without the lock */
+    uint64_t borrowed_id;
+    struct holding each[CONFIG_MAX_LEVELS_PER_WORLD];
+};
+
+void holdings_init(struct holdings *holdings);
+bool holdings_have(struct holdings *holdings, uint64_t id);
+
+/* There must be room. */
+void holdings_add(struct holdings *holdings, uint64_t id, struct shared_level *shared);
+
+/* NULL if there is no such level, or it is borrowed. */
+struct shared_level *holdings_remove(struct holdings *holdings, uint64_t id);
+
+/* For one frame at a time. NULL if there is no such level. */
+const struct level *holdings_borrow(struct holdings *holdings, uint64_t id);
+void holdings_give_back(struct holdings *holdings);
+
+/* Only once no frame can be running. */
+void holdings_release_all(struct holdings *holdings, struct shelf *shelf);

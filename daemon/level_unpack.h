@@ -1,0 +1,18 @@
+/* Reads a blob of shm/level_blob.h as geometry.
+ *
+ * Trust: none in the bytes, which must not change. This checks that every array lies inside the blob, and
+ *        level_build what is in them. */
+#pragma once
+#include <stdint.h>
+
+#include "jostle/geometry.h"
+#include "shm/protocol.h"
+
+/* The blob is aligned to 8 bytes, has at most MAX_LEVEL_BLOB_BYTES, and must outlive the geometry. Release
+ * the geometry after a success. */
+enum refusal level_unpack(const void *blob, uint64_t size_bytes, jostle_geometry *geometry,
+                          struct problem *problem);
+void level_unpack_release(jostle_geometry *geometry);
+
+/* About the most memory that level_build takes at any moment. */
+uint64_t level_build_estimate(const jostle_geometry *geometry);

@@ -1,0 +1,134 @@
+#include "daemon/shelf.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/level_unpack.h"
+#include "shm/mix.h"
+
+#define BYTES_PER_MIB 1048576.0
+
+void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes) {
+    *shelf = (struct shelf){
+        .lock = PTHREAD_MUTEX_INITIALIZER, .janitor = janitor, .usage.limit_bytes = limit_bytes};
+#ifdef M_MMAP_THRESHOLD
+    /* Left to itself glibc raises this after a large block is freed, and then keeps later levels' memory. */
+    (void)mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
+}
+
+static struct shared_level *find_and_hold(struct shelf *shelf, const struct digest *digest) {
+    pthread_mutex_lock(&shelf->lock);
+    struct shared_level *shared = LIST_FIRST(&shelf->levels);
+    while (shared && memcmp(&shared->digest, digest, sizeof *digest) != 0) shared = LIST_NEXT(shared, link);
+    if (shared) shared->holder_count++;
+    pthread_mutex_unlock(&shelf->lock);
+    return shared;
+}
+
+/* Changes a reservation, which stays as it was if the new one does not fit. */
+static bool reserve(struct shelf *shelf, uint64_t *reserved_bytes, uint64_t wanted_bytes,
+                    struct problem *problem) {
+    pthread_mutex_lock(&shelf->lock);
+    const uint64_t limit_bytes = shelf->usage.limit_bytes;
+    const uint64_t others_bytes = shelf->usage.used_bytes - *reserved_bytes;
+    const bool fits = wanted_bytes <= limit_bytes - others_bytes;
+    if (fits) *reserved_bytes = wanted_bytes;
+    shelf->usage.used_bytes = others_bytes + *reserved_bytes;
+    pthread_mutex_unlock(&shelf->lock);
+    return fits ||
+           refuse(problem,
+                  "the level needs %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
+                  "destroy a level, or raise capacity.level_mib",
+                  (double)wanted_bytes / BYTES_PER_MIB, (double)(limit_bytes - others_bytes) / BYTES_PER_MIB,
+                  (double)limit_bytes / BYTES_PER_MIB);
+}
+
+static enum refusal build_within_limit(struct shelf *shelf, const struct level_source *source,
+                                       const jostle_geometry *geometry, struct level **level,
+                                       struct problem *problem) {
+    uint64_t reserved_bytes = 0;
+    if (!reserve(shelf, &reserved_bytes, level_build_estimate(geometry), problem)) return REFUSAL_CAPACITY;
+    errno = 0;
+    *level = level_build(geometry, source->units_per_metre, source->up_axis, problem);
+    const enum refusal refusal = *level            ? REFUSAL_CAPACITY
+                                 : errno == ENOMEM ? REFUSAL_SYSTEM
+                                                   : REFUSAL_INVALID;
+    if (*level && reserve(shelf, &reserved_bytes, (*level)->size_bytes, problem)) return REFUSAL_NONE;
+    level_free(*level);
+    (void)reserve(shelf, &reserved_bytes, 0, problem);
+    return refusal;
+}
+
+static enum refusal build(struct shelf *shelf, const struct level_source *source, struct level **level,
+                          struct problem *problem) {
+    if (atomic_load(source->abandoned)) {
+        refuse(problem, "nobody wants the level any more");
+        return REFUSAL_UNAVAILABLE;
+    }
+    jostle_geometry geometry;
+    enum refusal refusal = level_unpack(source->blob, source->size_bytes, &geometry, problem);
+    if (refusal) return refusal;
+    refusal = build_within_limit(shelf, source, &geometry, level, problem);
+    level_unpack_release(&geometry);
+    return refusal;
+}
+
+static void discard(void *context) {
+    struct shared_level *shared = context;
+    level_free(shared->level);
+    free(shared);
+}
+
+static enum refusal add(struct shelf *shelf, const struct level_source *source, const struct digest *digest,
+                        struct shared_level **added, struct problem *problem) {
+    struct shared_level *shared = malloc(sizeof *shared);
+    if (!shared) {
+        refuse(problem, "the daemon is out of memory");
+        return REFUSAL_SYSTEM;
+    }
+    *shared = (struct shared_level){
+        .digest = *digest, .holder_count = 1, .ending = {.run = discard, .context = shared}};
+    const enum refusal refusal = build(shelf, source, &shared->level, problem);
+    if (refusal) {
+        free(shared);
+        return refusal;
+    }
+    pthread_mutex_lock(&shelf->lock);
+    LIST_INSERT_HEAD(&shelf->levels, shared, link);
+    shelf->usage.level_count++;
+    pthread_mutex_unlock(&shelf->lock);
+    *added = shared;
+    return REFUSAL_NONE;
+}
+
+enum refusal shelf_obtain(struct shelf *shelf, const struct level_source *source,
+                          struct shared_level **shared, struct problem *problem) {
+    const uint64_t salt = (uint64_t)source->up_axis << 32 | float_bits(source->units_per_metre);
+    const struct digest digest = digest_of(source->blob, (size_t)source->size_bytes, salt);
+    struct shared_level *found = find_and_hold(shelf, &digest);
+    if (!found) return add(shelf, source, &digest, shared, problem);
+    *shared = found;
+    return REFUSAL_NONE;
+}
+
+void shelf_release(struct shelf *shelf, struct shared_level *shared) {
+    pthread_mutex_lock(&shelf->lock);
+    const bool was_last = --shared->holder_count == 0;
+    if (was_last) {
+        LIST_REMOVE(shared, link);
+        shelf->usage.level_count--;
+        shelf->usage.used_bytes -= shared->level->size_bytes;
+    }
+    pthread_mutex_unlock(&shelf->lock);
+    if (was_last) janitor_add(shelf->janitor, &shared->ending);
+}
+
+struct shelf_usage shelf_usage(struct shelf *shelf) {
+    pthread_mutex_lock(&shelf->lock);
+    const struct shelf_usage usage = shelf->usage;
+    pthread_mutex_unlock(&shelf->lock);
+    return usage;
+}
