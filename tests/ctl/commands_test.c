@@ -31,7 +31,9 @@ static void a_bad_command_line_is_told_what_is_wrong(void **state) {
         {"bin/jostlectl xyzzy", "unknown command 'xyzzy'\n"},
         {"bin/jostlectl --verison", "did you mean '--version'?"},
         {"bin/jostlectl bench --agnets 5", "did you mean '--agents'?"},
-        {"bin/jostlectl bench swram", "not one of march, clash, swarm, press; did you mean 'swarm'?"},
+        {"bin/jostlectl bench swram", "not one of march, clash, swarm, press, siege; did you mean 'swarm'?"},
+        {"bin/jostlectl bench --solver abvd", "--solver: 'abvd' is not one of pbd, avbd"},
+        {"bin/jostlectl bench siege --agents 1M", "siege has room for 500,000"},
         {"bin/jostlectl bench swarm clash", "unexpected argument 'clash'"},
         {"bin/jostlectl bench --agents", "--agents needs a value"},
         {"bin/jostlectl bench --agents --frames 3", "--agents needs a value"},
@@ -63,6 +65,9 @@ static void status_shows_the_daemon_and_its_worlds(void **state) {
         .size = sizeof options, .socket = fixture->daemon.socket, .max_agents = 12345, .substeps = 7};
     jostle_world *world;
     assert_int_equal(jostle_open(&options, &world), JOSTLE_OK);
+    const jostle_geometry nothing = {.size = sizeof nothing};
+    jostle_level *level;
+    assert_int_equal(jostle_create_level(world, &nothing, &level), JOSTLE_OK);
     const int status = child_run(fixture, "bin/jostlectl status");
     jostle_close(world);
 
@@ -71,7 +76,9 @@ static void status_shows_the_daemon_and_its_worlds(void **state) {
     assert_int_equal((pid_t)number_after(out, "process"), fixture->daemon.pid);
     assert_contains(out, "12,345 of 50,000 reserved");
     assert_int_equal((pid_t)number_after(out, "LAST MS\n    1"), getpid());
-    assert_contains(out, "12,345        0        7");
+    assert_contains(out, "12,345        0        7      1");
+    assert_contains(out, "obstacles   1,024 of 1,000,000 reserved");
+    assert_contains(out, "levels      1, in 0.0 of 2,048 MiB");
 }
 
 static void the_socket_option_beats_the_environment_on_either_side_of_the_command(void **state) {

@@ -15,6 +15,17 @@ static struct machine machine_with(size_t first_cpu, size_t last_cpu, uint32_t q
     return machine;
 }
 
+static void slow_work_keeps_off_the_workers_cores_where_there_are_others(void **state) {
+    (void)state;
+    const struct machine machine = machine_with(0, 3, 0), others = machine_with(0, 1, 0);
+    struct config config = {.pin_cores = true, .cores = {.count = 2, .cpus = {2, 3}}};
+    struct core_plan plan;
+    struct problem problem;
+    assert_true(cores_plan(&config, &machine, &plan, &problem) && CPU_EQUAL(&plan.spare, &others.affinity));
+    config.cores.count = 0;
+    assert_true(cores_plan(&config, &machine, &plan, &problem) && CPU_EQUAL(&plan.spare, &machine.affinity));
+}
+
 static void workers_follow_the_list_the_affinity_and_the_quota(void **state) {
     (void)state;
     const struct {
@@ -98,6 +109,7 @@ static void the_tightest_quota_on_the_way_to_the_root_counts(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(slow_work_keeps_off_the_workers_cores_where_there_are_others),
         cmocka_unit_test(workers_follow_the_list_the_affinity_and_the_quota),
         cmocka_unit_test(a_long_list_of_cores_is_cut_visibly),
         cmocka_unit_test(the_tightest_quota_on_the_way_to_the_root_counts),

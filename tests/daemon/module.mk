@@ -4,4 +4,9 @@ TEST_PROGRAMS += $(DAEMON_TESTS)
 $(DAEMON_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/*.c)) $(DAEMON_OBJECTS) \
     $(PHYSICS_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ -lcmocka $(DAEMON_LIBS) $(CONFIG_LIBS) -o $@
+	$(LINK) $^ $(WRAPS) -lcmocka $(DAEMON_LIBS) $(CONFIG_LIBS) -o $@
+
+$(BUILD)/tests/daemon/allocation_test: $(CLIENT_OBJECTS) \
+    $(call objects,$(addprefix tests/system/,fixture.c game.c stage.c))
+$(BUILD)/tests/daemon/allocation_test: WRAPS := \
+    $(foreach name,malloc calloc realloc reallocarray aligned_alloc posix_memalign mmap,-Wl,--wrap=$(name))

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/physics/solver.h"
 #include "tests/support/random.h"
 #include "tests/system/fixture.h"
 
@@ -74,12 +73,21 @@ void game_play(struct game *game, uint32_t frame_count) {
     for (uint32_t i = 0; i < frame_count; i++) game_finish(game, game_submit(game));
 }
 
-static uint64_t solve(struct solver *solver, const struct solver_frame *frame) {
+jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t sequence) {
+    jostle_status status = JOSTLE_E_TIMEOUT;
+    while (status == JOSTLE_E_TIMEOUT) {
+        await_fd(fd);
+        status = jostle_wait(game->world, sequence, 0, NULL);
+    }
+    return status;
+}
+
+struct solver_report solve_alone(struct solver *solver, const struct solver_frame *frame) {
     struct problem problem;
     assert_true(solver_begin(solver, frame, &problem));
     for (uint32_t count = solver_next_pass(solver); count > 0; count = solver_next_pass(solver))
         for (uint32_t task = 0; task < count; task++) solver_run_task(solver, task);
-    return solver_report(solver).hash;
+    return solver_report(solver);
 }
 
 uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count) {
@@ -104,7 +112,7 @@ uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < frame_count; i++) {
         steer(agents, agent_count, handoffs);
-        hash = solve(solver, &frame);
+        hash = solve_alone(solver, &frame).hash;
         jostle_apply(agents, results, agent_count);
     }
     free(results);

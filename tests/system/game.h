@@ -2,6 +2,7 @@
 #pragma once
 #include <stdint.h>
 
+#include "daemon/physics/solver.h"
 #include "jostle.h"
 
 struct game {
@@ -22,6 +23,11 @@ void game_apply(struct game *game, const jostle_output *output);
 /* Waits for the frame, and applies it. */
 void game_finish(struct game *game, uint64_t sequence);
 void game_play(struct game *game, uint32_t frame_count);
+
+/* Waits as a game with an event loop does: only when the descriptor is readable. */
+jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t sequence);
+
+struct solver_report solve_alone(struct solver *solver, const struct solver_frame *frame);
 
 /* The game's hash after so many frames with default settings, from the solver alone. */
 uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count);

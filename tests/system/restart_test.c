@@ -62,15 +62,6 @@ static void a_restart_between_frames_goes_unnoticed(void **state) {
     game_close(&game);
 }
 
-static jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t sequence) {
-    jostle_status status = JOSTLE_E_TIMEOUT;
-    while (status == JOSTLE_E_TIMEOUT) {
-        await_fd(fd);
-        status = jostle_wait(game->world, sequence, 0, NULL);
-    }
-    return status;
-}
-
 static void a_game_that_only_polls_the_descriptor_gets_through_a_restart(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(100, defaults);
