@@ -10,10 +10,10 @@
 enum { DEFAULT_SUBSTEPS = 4 };
 #define DEFAULT_GRAVITY 9.81f
 
-enum { DEFAULT_SWEEPS = 6 };
+enum { DEFAULT_SWEEPS = 4 };
 #define DEFAULT_AVBD_PENALTY 1.0f
-#define DEFAULT_AVBD_ALPHA 0.8f
-#define DEFAULT_AVBD_BETA 100.0f
+#define DEFAULT_AVBD_ALPHA 0.9f
+#define DEFAULT_AVBD_BETA 1000.0f
 
 /* All zero in a PBD world. */
 struct avbd_settings {

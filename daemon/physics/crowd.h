@@ -80,6 +80,10 @@ enum {
     STATUS_CALM = 1 << 8,    /* its neighbours count on its staying under CALM_STEP */
     STATUS_STRAYED = 1 << 9, /* it has outgrown its first reach */
     STATUS_ON_FLOOR = 1 << 10,
+    STATUS_ON_GROUND = 1 << 11,   /* on geometry */
+    STATUS_AMONG_PARTS = 1 << 12, /* geometry is near it, so its footing is in use */
+    STATUS_TANGLED = 1 << 13,     /* it may overlap geometry */
+    STATUS_RANK_SHIFT = 16,       /* its pile_rank, until the last substep puts its contacts there */
     STATUS_CONTACTS_SHIFT = 16,
 };
 
@@ -96,12 +100,21 @@ struct group {
     float squeeze[GROUP_SLOTS];  /* its contacts' mean depth in the last substep */
 };
 
+/* One field of struct group, from the slot on. */
+#define OWN(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
+
+/* How far AVBD has moved a slot from where its velocity would take it. */
+struct nudge {
+    float x, y, z, unused;
+};
+
 /* A block of LANE_COUNT slots lists its pairs as a header, then rows of one neighbour for each lane. */
 enum {
     PAIRS_PLAIN = 1 << 30,
     PAIRS_ROWS = PAIRS_PLAIN - 1,
     BUSY_PAIR_WORDS = 12 * TASK_SLOTS,
-    ROW_SLACK = 3, /* rows are written four at a time */
+    PAIR_STATE_FLOATS = 8, /* that AVBD keeps for each word of the lists */
+    ROW_SLACK = 3,         /* rows are written four at a time */
 };
 
 /* Up to TASK_SLOTS slots of one tier: the unit of work of the passes that follow the sort. */
@@ -110,6 +123,7 @@ struct batch {
     uint32_t neighbour_limit;
     uint32_t spill_slot; /* blocks from here on did not fit in pairs */
     uint32_t *pairs, *spilled_pairs;
+    float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
     bool has_strays;
     atomic_bool stale; /* its pairs must be gathered again */
@@ -121,7 +135,7 @@ struct crowd {
     struct rules rules;
     struct solver_setup setup;
     uint32_t profile_count;
-    uint32_t substep;
+    uint32_t substep, sweep;
     uint32_t regather_count;
 
     struct staged *staged; /* followed by a group of inert records, which fill out ragged blocks */
@@ -144,7 +158,17 @@ struct crowd {
     uint32_t nobody; /* a slot that touches nothing, to pad rows of pairs */
     uint32_t *busy_pairs, *spare_pairs;
 
+    bool uses_avbd;
+    struct nudge *nudges[2]; /* for even and odd sweeps */
+    float *busy_pair_states, *spare_pair_states;
+
+    bool has_scenery;
     struct scenery scenery;
+    void *scenery_memory;
+    struct footing *footings;
+    struct footing_group *footing_groups;
+    struct part_ref *part_refs;
+
     struct knocks *knocks;
     struct queries *queries;
     struct events *events;
@@ -172,6 +196,10 @@ static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {
 static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
     const uint32_t end = chunk_first(crowd, chunk + 1);
     return end < crowd->frame.agent_count ? end : crowd->frame.agent_count;
+}
+
+static inline float own_mass(const struct crowd *crowd, uint32_t slot) {
+    return crowd->slots[slot].mass / *OWN(crowd, slot, leverage);
 }
 
 static inline int64_t to_ticks(const struct rules *rules, double coordinate) {

@@ -2,11 +2,13 @@
 
 #include <strings.h>
 
-#include "daemon/physics/kernels.h"
+#include "daemon/physics/avbd.h"
 
 extern const struct kernels kernels_scalar;
+extern const struct avbd_kernels avbd_kernels_scalar;
 #if defined(__x86_64__)
 extern const struct kernels kernels_sse2, kernels_avx2;
+extern const struct avbd_kernels avbd_kernels_sse2, avbd_kernels_avx2;
 #endif
 
 const char *isa_name(enum isa isa) {
@@ -20,6 +22,13 @@ const struct kernels *isa_kernels(enum isa isa) {
     if (isa == ISA_AVX2 && __builtin_cpu_supports("avx2")) return &kernels_avx2;
 #endif
     return isa == ISA_SCALAR ? &kernels_scalar : NULL;
+}
+
+const struct avbd_kernels *isa_avbd_kernels(enum isa isa) {
+#if defined(__x86_64__)
+    if (isa != ISA_SCALAR) return isa == ISA_SSE2 ? &avbd_kernels_sse2 : &avbd_kernels_avx2;
+#endif
+    return isa == ISA_SCALAR ? &avbd_kernels_scalar : NULL;
 }
 
 bool isa_available(enum isa isa) { return isa_kernels(isa) != NULL; }

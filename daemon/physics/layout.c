@@ -1,5 +1,10 @@
 #include "daemon/physics/layout.h"
 
+#include "daemon/physics/events.h"
+#include "daemon/physics/ground/footing.h"
+#include "daemon/physics/knocks.h"
+#include "daemon/physics/queries.h"
+
 struct arena {
     char *base; /* NULL while only measuring */
     size_t used_bytes;
@@ -60,26 +65,52 @@ static void take_busy_arrays(struct crowd *crowd, struct arena *arena, uint32_t 
     crowd->bucket_starts = take(arena, grid_most_buckets(agent_count), sizeof(uint32_t));
 }
 
-static size_t busy_bytes(uint32_t max_agents) {
-    struct crowd unused;
+/* A frame that does not use these never touches them. */
+static void take_optional_arrays(struct crowd *crowd, struct arena *arena, uint32_t agent_count) {
+    const size_t slots = (size_t)most_slots(agent_count) + 1, avbd_slots = crowd->uses_avbd ? slots : 0;
+    for (uint32_t i = 0; i < 2; i++) crowd->nudges[i] = take(arena, avbd_slots, sizeof(struct nudge));
+    crowd->busy_pair_states =
+        take(arena, avbd_slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
+    for (uint32_t i = 0; i < 2; i++) crowd->felt[i] = take(arena, slots, sizeof(float));
+    crowd->footings = take(arena, slots, sizeof *crowd->footings);
+    crowd->footing_groups = take(arena, slots / GROUP_SLOTS, sizeof *crowd->footing_groups);
+    crowd->part_refs = take(arena, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->part_refs);
+}
+
+/* Places what is sized for the world rather than the frame, after room for the largest frame. */
+static struct solver_memory take_fixed_arrays(struct crowd *crowd, char *memory) {
+    const struct solver_setup *setup = &crowd->setup;
     struct arena arena = {NULL, 0};
-    take_busy_arrays(&unused, &arena, max_agents);
-    return arena.used_bytes;
-}
+    take_busy_arrays(crowd, &arena, setup->max_agents);
+    take_optional_arrays(crowd, &arena, setup->max_agents);
+    arena.base = memory;
+    crowd->scenery_memory = take(&arena, scenery_bytes(setup->room.obstacles), 1);
+    crowd->knocks = take(&arena, knocks_bytes(setup), 1);
+    crowd->queries = take(&arena, queries_bytes(setup), 1);
+    const size_t busy_bytes = arena.used_bytes;
 
-struct solver_memory layout_size(uint32_t max_agents) {
-    const size_t slots = (size_t)max_agents + (size_t)MAX_TIERS * GROUP_SLOTS;
+    const size_t slots = (size_t)setup->max_agents + (size_t)MAX_TIERS * GROUP_SLOTS;
     const size_t spare_words = slots * (LEAST_NEIGHBOURS + 1 + ROW_SLACK) +
-                               (size_t)max_agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
-    const size_t busy = busy_bytes(max_agents);
-    return (struct solver_memory){busy, busy + spare_words * sizeof(uint32_t)};
+                               (size_t)setup->max_agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
+    crowd->events = take(&arena, events_bytes(setup), 1);
+    crowd->spare_pairs = take(&arena, spare_words, sizeof(uint32_t));
+    crowd->spare_pair_states =
+        take(&arena, crowd->uses_avbd ? spare_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
+    return (struct solver_memory){busy_bytes, arena.used_bytes};
 }
 
-void layout_arrays(struct crowd *crowd, char *memory, uint32_t max_agents) {
+struct solver_memory layout_size(const struct solver_setup *setup) {
+    struct crowd unused = {.setup = *setup, .uses_avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD};
+    return take_fixed_arrays(&unused, NULL);
+}
+
+void layout_world(struct crowd *crowd, char *memory) { (void)take_fixed_arrays(crowd, memory); }
+
+void layout_frame(struct crowd *crowd, char *memory) {
     const uint32_t agent_count = crowd->frame.agent_count;
     struct arena arena = {memory, 0};
     take_busy_arrays(crowd, &arena, agent_count);
-    crowd->spare_pairs = (void *)(memory + busy_bytes(max_agents));
+    take_optional_arrays(crowd, &arena, agent_count);
     crowd->partition.chunk_agents = chunk_agents(agent_count);
     crowd->partition.chunk_count = (agent_count + chunk_agents(agent_count) - 1) / chunk_agents(agent_count);
 }
@@ -92,6 +123,14 @@ static void place_nobody(struct crowd *crowd) {
         (struct slot){.across = {{.x = aside}, {.x = aside}}, .radius = -1e15f, .mass = 1.0f};
     crowd->stances[crowd->nobody] = (struct stance){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
     crowd->members[crowd->nobody] = (struct entry){0};
+    if (crowd->uses_avbd)
+        crowd->nudges[0][crowd->nobody] = crowd->nudges[1][crowd->nobody] = (struct nudge){0};
+}
+
+static void place_pair_states(const struct crowd *crowd, struct batch *batch) {
+    batch->pair_states = crowd->busy_pair_states + (batch->pairs - crowd->busy_pairs) * PAIR_STATE_FLOATS;
+    batch->spilled_pair_states =
+        crowd->spare_pair_states + (batch->spilled_pairs - crowd->spare_pairs) * PAIR_STATE_FLOATS;
 }
 
 void layout_batches(struct crowd *crowd) {
@@ -108,6 +147,7 @@ void layout_batches(struct crowd *crowd) {
                 .pairs = crowd->busy_pairs + (size_t)crowd->batch_count * BUSY_PAIR_WORDS,
                 .spilled_pairs = spare,
             };
+            if (crowd->uses_avbd) place_pair_states(crowd, &crowd->batches[crowd->batch_count]);
             crowd->batch_count++;
             spare += (size_t)round_up(count, GROUP_SLOTS) * (tier->neighbour_limit + 1 + ROW_SLACK);
         }

@@ -2,11 +2,14 @@
 #pragma once
 #include "daemon/physics/crowd.h"
 
-/* For any frame of up to so many agents. */
-struct solver_memory layout_size(uint32_t max_agents);
+/* For any frame that the setup allows. */
+struct solver_memory layout_size(const struct solver_setup *setup);
+
+/* Once, when the crowd has its setup. */
+void layout_world(struct crowd *crowd, char *memory);
 
 /* Packs the arrays by the frame's own count, so that a small frame in a large world touches little memory. */
-void layout_arrays(struct crowd *crowd, char *memory, uint32_t max_agents);
+void layout_frame(struct crowd *crowd, char *memory);
 
 /* Once the grid is planned: cuts its tiers into batches. */
 void layout_batches(struct crowd *crowd);

@@ -12,6 +12,6 @@ $$(BUILD)/obj/%.$(1).o: %.c | $$(BUILD)/libraries-found
 endef
 $(foreach isa,$(KERNEL_ISAS),$(eval $(call kernel_rule,$(isa))))
 
-PHYSICS_OBJECTS := $(call objects,$(wildcard daemon/physics/*.c)) \
+PHYSICS_OBJECTS := $(call objects,$(wildcard daemon/physics/*.c daemon/physics/ground/*.c)) \
 	$(foreach isa,$(KERNEL_ISAS),$(KERNEL_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
 PHYSICS_LIBS := -lm

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "shm/mix.h"
 #include "shm/ranges.h"
 
 static float tick_length(float metre) {
@@ -39,6 +38,8 @@ struct rules rules_for_frame(const struct world_settings *settings, float dt) {
         .per_push_part = PUSH_PARTS / tick,
         .touch_distance = TOUCH_DISTANCE_M * metre,
         .bounce_speed = BOUNCE_SPEED * metre,
+        .takeoff_speed = TAKEOFF_SPEED * metre,
+        .escape_speed = ESCAPE_SPEED * metre,
         .top_speed = MAX_SPEED * metre,
         .release_step = RELEASE_ACCELERATION * metre * h * h,
         .jam_step = JAM_ACCELERATION * metre * h * h,
@@ -46,6 +47,7 @@ struct rules rules_for_frame(const struct world_settings *settings, float dt) {
         .parting_step = PARTING_SPEED * metre * h,
         .lean_speed = LEAN_ACCELERATION * metre * h,
         .give_rate = dt < GIVE_TIME_S ? dt / GIVE_TIME_S : 1.0f,
+        .slide_rate = SLIDE_RATE_HZ * h < DAMPING ? SLIDE_RATE_HZ * h : DAMPING,
         .pressure_scale = 1.0f / (h * dt),
     };
 }
@@ -53,10 +55,15 @@ struct rules rules_for_frame(const struct world_settings *settings, float dt) {
 struct profile_rules rules_for_profile(const struct world_settings *settings, const struct rules *rules,
                                        const jostle_profile *profile) {
     const float gravity = settings->flags & JOSTLE_WORLD_NO_GRAVITY ? 0.0f : settings->gravity;
+    const float slope_cosine = cosine(profile->max_slope),
+                slope_sine = sqrtf(1.0f - slope_cosine * slope_cosine);
     return (struct profile_rules){
+        .event_impulse = profile->event_impulse,
+        .slope_tangent =
+            slope_sine < MOST_SLOPE_TANGENT * slope_cosine ? slope_sine / slope_cosine : MOST_SLOPE_TANGENT,
         .motion = {profile->max_speed, gravity * profile->gravity_scale * rules->h, profile->air_control,
                    profile->restitution},
-        .surface = {profile->friction, profile->ally_softness, cosine(profile->max_slope), profile->flags},
+        .surface = {profile->friction, profile->ally_softness, slope_cosine, profile->flags},
         .body = {profile->layer ? profile->layer : 1, profile->mask, profile->push_resistance,
                  profile->step_height},
     };

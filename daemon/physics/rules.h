@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "jostle/records.h"
+#include "shm/mix.h"
 #include "shm/settings.h"
 
 /* A contact undoes these shares of its present depth, and of the depth that it is about to gain, in each
@@ -23,6 +24,15 @@
 #define DEEP_OVERLAP 0.6f /* of its radius */
 #define PARTING_SPEED 1.2f
 
+/* In a pile each agent has a pace of its own, up to this many times PARTING_SPEED. At one pace, agents from
+ * one spot would spread as a ring. */
+#define PILE_PACE 1.8f
+
+/* An agent that falls on another and may not stand there slides off, as on a slope of at least 45 degrees.
+ * Between several it sinks, losing its speed at this rate. */
+#define SLIDE_NORMAL 0.7f
+#define SLIDE_RATE_HZ 24.0f
+
 /* The most that an agent steers while it touches others. Without it, agents that turn at once would press a
  * crowd flat. */
 #define LEAN_ACCELERATION 40.0f
@@ -40,8 +50,12 @@
 #define STEER_STEP 0.1f
 
 #define TOUCH_DISTANCE_M 0.001f
-#define BOUNCE_SPEED 1.0f  /* a slower landing does not bounce */
-#define TINY_LENGTH 1e-18f /* stands in for 0 as a divisor */
+#define BOUNCE_SPEED 1.0f         /* a slower landing does not bounce */
+#define TAKEOFF_SPEED 0.25f       /* an agent that leaves its ground more slowly stays on it */
+#define ESCAPE_SPEED 1.5f         /* out of geometry that it finds itself in */
+#define LEAST_GROUND_NORMAL 0.05f /* a surface whose normal has less of an upward part is a wall */
+#define MOST_SLOPE_TANGENT 3.0f   /* steeper ground is followed as steps are */
+#define TINY_LENGTH 1e-18f        /* stands in for 0 as a divisor */
 #define KINEMATIC_MASS 1e34f
 #define NO_FLOOR (-1e30f)
 
@@ -55,7 +69,12 @@ enum { COARSE_SHIFT = 10 };
 #define MOST_PUSH_PARTS 33554432.0f /* of one contact: 64 such fit a sum */
 #define SUPPORT_TICKS 64.0f         /* the unit, per second, in which supporters' velocities are summed */
 
-enum { CARRY_ON_FLOOR = 1 << 0, CARRY_GIVE_SHIFT = 4, MOST_GIVE = 0xfff };
+enum {
+    CARRY_ON_FLOOR = 1 << 0,
+    CARRY_ON_GROUND = 1 << 1 /* on geometry */,
+    CARRY_GIVE_SHIFT = 4,
+    MOST_GIVE = 0xfff
+};
 
 /* Lengths are in the world's units, and `_step` marks one per substep. */
 struct rules {
@@ -65,9 +84,9 @@ struct rules {
     float metre, dt, h, per_h;
     float tick, per_tick, per_coarse_tick;
     float push_part, per_push_part;
-    float touch_distance, bounce_speed, top_speed;
+    float touch_distance, bounce_speed, takeoff_speed, escape_speed, top_speed;
     float release_step, jam_step, per_fleeing_speed, parting_step, lean_speed;
-    float give_rate;
+    float give_rate, slide_rate;
     float pressure_scale; /* from pushes summed over the frame to a mean acceleration */
 };
 
@@ -84,13 +103,16 @@ struct profile_rules {
         uint32_t layer, mask;
         float push_resistance, step_height;
     } body;
-    float event_impulse;
+    float event_impulse, slope_tangent;
 };
 
 struct rules rules_for_frame(const struct world_settings *settings, float dt);
 
 struct profile_rules rules_for_profile(const struct world_settings *settings, const struct rules *rules,
                                        const jostle_profile *profile);
+
+/* From 0 to 65535. */
+static inline uint32_t pile_rank(uint64_t id) { return (uint32_t)(mix64(id) >> 48); }
 
 /* Which way the first of two agents on exactly one spot is pushed; the second goes the opposite way. */
 void parting_direction(uint64_t id, uint64_t other_id, float direction[2]);

@@ -3,14 +3,20 @@
 
 #include <string.h>
 
+#include "daemon/physics/avbd.h"
+#include "daemon/physics/events.h"
 #include "daemon/physics/float_mode.h"
+#include "daemon/physics/ground/footing.h"
 #include "daemon/physics/ids.h"
 #include "daemon/physics/kernels.h"
+#include "daemon/physics/knocks.h"
 #include "daemon/physics/layout.h"
+#include "daemon/physics/queries.h"
 #include "daemon/physics/sort.h"
 
 enum pass {
     PASS_BEGUN,
+    PASS_KNOCKS, /* this, events and queries are several passes each */
     PASS_ADMIT,
     PASS_CHECK_IDS,
     PASS_SURVEY_AGAIN, /* only after repeated ids, which must leave no mark on the grid */
@@ -18,20 +24,25 @@ enum pass {
     PASS_SORT,
     PASS_FILL,
     PASS_GATHER,
+    PASS_SWEEP, /* AVBD only */
     PASS_SUBSTEP,
     PASS_ANNOUNCE, /* only after an agent has outgrown its reach; another gather follows */
     PASS_WRITE,
+    PASS_EVENTS,
+    PASS_QUERIES,
     PASS_ENDED,
 };
 
 struct solver {
     struct crowd crowd;
     const struct kernels *kernels;
+    const struct avbd_kernels *avbd_kernels;
     enum pass pass;
+    uint32_t inner_pass;
 };
 
 struct solver_memory solver_memory_needed(const struct solver_setup *setup) {
-    const struct solver_memory arrays = layout_size(setup->max_agents);
+    const struct solver_memory arrays = layout_size(setup);
     return (struct solver_memory){sizeof(struct solver) + arrays.busy_bytes,
                                   sizeof(struct solver) + arrays.total_bytes};
 }
@@ -40,6 +51,9 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
     struct solver *solver = memset(memory, 0, sizeof *solver);
     solver->crowd.setup = *setup;
     solver->kernels = isa_kernels(setup->isa);
+    solver->avbd_kernels = isa_avbd_kernels(setup->isa);
+    solver->crowd.uses_avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD;
+    layout_world(&solver->crowd, (char *)(solver + 1));
     solver->pass = PASS_ENDED;
     return solver;
 }
@@ -47,6 +61,7 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings,
                           struct problem *problem) {
     crowd->profile_count = crowd->frame.profile_count > 0 ? crowd->frame.profile_count : 1;
+    crowd->has_events = false;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         const jostle_profile profile = crowd->frame.profile_count > 0
                                            ? crowd->frame.profiles[i]
@@ -55,35 +70,55 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         atomic_signal_fence(memory_order_seq_cst);
         if (!check_profile(&profile, i, settings->units_per_metre, problem)) return false;
         crowd->profiles[i] = rules_for_profile(settings, &crowd->rules, &profile);
+        crowd->has_events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
     }
     return true;
 }
 
 static void reset_crowd(struct solver *solver) {
     struct crowd *crowd = &solver->crowd;
-    layout_arrays(crowd, (char *)(solver + 1), solver->crowd.setup.max_agents);
+    layout_frame(crowd, (char *)(solver + 1));
     const struct staged inert = {
         .agent = {.radius = crowd->rules.metre, .mass = 1.0f, .flags = JOSTLE_AGENT_KINEMATIC}};
     for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->staged[crowd->frame.agent_count + i] = inert;
-    crowd->substep = crowd->regather_count = crowd->batch_count = 0;
+    crowd->substep = crowd->sweep = crowd->regather_count = crowd->batch_count = crowd->event_count = 0;
+    crowd->events_truncated = crowd->refused = false;
+    crowd->has_scenery = crowd->frame.level || crowd->frame.obstacle_count > 0;
+    crowd->scenery = (struct scenery){.level = NULL};
     atomic_init(&crowd->has_repeated_ids, false);
     atomic_init(&crowd->has_new_strays, false);
     atomic_init(&crowd->all_stale, true);
     ids_plan(crowd);
 }
 
+static bool check_counts(const struct solver_frame *frame, const struct solver_setup *setup,
+                         struct problem *problem) {
+    const struct {
+        const char *name, *limit_name;
+        uint32_t count, limit;
+    } counts[] = {
+        {"agent_count", "max_agents", frame->agent_count, setup->max_agents},
+        {"profile_count", "max_profiles", frame->profile_count, MAX_PROFILES},
+        {"obstacle_count", "max_obstacles", frame->obstacle_count, setup->room.obstacles},
+        {"the count of pushes", "max_pushes", frame->push_count, setup->room.pushes},
+        {"the count of blasts", "max_blasts", frame->blast_count, setup->room.blasts},
+        {"query_count", "max_queries", frame->query_count, setup->room.queries},
+    };
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        if (counts[i].count > counts[i].limit)
+            return refuse(problem, "%s is %u; %s is %u", counts[i].name, counts[i].count,
+                          counts[i].limit_name, counts[i].limit);
+    return true;
+}
+
 bool solver_begin(struct solver *solver, const struct solver_frame *frame, struct problem *problem) {
     solver->pass = PASS_ENDED;
-    if (frame->agent_count > solver->crowd.setup.max_agents)
-        return refuse(problem, "agent_count is %u; max_agents is %u", frame->agent_count,
-                      solver->crowd.setup.max_agents);
-    if (frame->profile_count > MAX_PROFILES)
-        return refuse(problem, "profile_count is %u; max_profiles is %d", frame->profile_count, MAX_PROFILES);
-    if (!check_dt(frame->dt, problem)) return false;
+    if (!check_counts(frame, &solver->crowd.setup, problem) || !check_dt(frame->dt, problem)) return false;
 
     const float_mode mode = float_mode_enter();
     solver->crowd.frame = *frame;
     solver->crowd.rules = rules_for_frame(&solver->crowd.setup.settings, frame->dt);
+    solver->crowd.rules.has_floor &= !frame->level;
     const bool accepted = copy_profiles(&solver->crowd, &solver->crowd.setup.settings, problem);
     if (accepted) {
         reset_crowd(solver);
@@ -94,29 +129,35 @@ bool solver_begin(struct solver *solver, const struct solver_frame *frame, struc
 }
 
 static enum pass plan_grid(struct crowd *crowd) {
-    const float_mode mode = float_mode_enter();
     sort_plan(crowd);
-    float_mode_leave(&mode);
     layout_batches(crowd);
     return crowd->batch_count > 0 ? PASS_PARTITION : PASS_WRITE;
 }
 
+static enum pass begin_substep(struct crowd *crowd) {
+    crowd->sweep = 0;
+    return crowd->uses_avbd ? PASS_SWEEP : PASS_SUBSTEP;
+}
+
 static enum pass end_substep(struct crowd *crowd) {
     if (++crowd->substep == crowd->rules.substeps) return PASS_WRITE;
-    if (!atomic_exchange(&crowd->has_new_strays, false)) return PASS_SUBSTEP;
+    if (!atomic_exchange(&crowd->has_new_strays, false)) return begin_substep(crowd);
     crowd->regather_count++;
     atomic_store(&crowd->all_stale, false);
     return PASS_ANNOUNCE;
 }
 
 static enum pass pass_after(enum pass pass, struct crowd *crowd) {
+    if (crowd->refused) return PASS_ENDED;
     switch (pass) {
-    case PASS_BEGUN:
-        return crowd->frame.agent_count > 0 ? PASS_ADMIT : PASS_ENDED;
     case PASS_CHECK_IDS:
         return atomic_load(&crowd->has_repeated_ids) ? PASS_SURVEY_AGAIN : plan_grid(crowd);
     case PASS_SURVEY_AGAIN:
         return plan_grid(crowd);
+    case PASS_GATHER:
+        return begin_substep(crowd);
+    case PASS_SWEEP:
+        return ++crowd->sweep < crowd->setup.settings.avbd.sweeps ? PASS_SWEEP : PASS_SUBSTEP;
     case PASS_SUBSTEP:
         return end_substep(crowd);
     case PASS_ANNOUNCE:
@@ -134,24 +175,47 @@ static bool leaves_agents_out(const struct crowd *crowd) {
     return accepted < crowd->frame.agent_count;
 }
 
-uint32_t solver_next_pass(struct solver *solver) {
+static uint32_t plan_tasks(struct solver *solver) {
     struct crowd *crowd = &solver->crowd;
-    solver->pass = pass_after(solver->pass, crowd);
+    const struct solver_frame *frame = &crowd->frame;
     switch (solver->pass) {
+    case PASS_KNOCKS:
+        return frame->push_count + frame->blast_count > 0 ? knocks_plan_pass(crowd, solver->inner_pass) : 0;
     case PASS_ADMIT:
+        return crowd->partition.chunk_count + crowd->has_scenery;
     case PASS_SURVEY_AGAIN:
     case PASS_PARTITION:
         return crowd->partition.chunk_count;
     case PASS_CHECK_IDS:
     case PASS_SORT:
-        return crowd->partition.band_count;
+        return frame->agent_count > 0 ? crowd->partition.band_count : 0;
     case PASS_WRITE:
         return crowd->batch_count + (leaves_agents_out(crowd) ? crowd->partition.chunk_count : 0);
+    case PASS_EVENTS:
+        return crowd->has_events ? events_plan_pass(crowd, solver->inner_pass) : 0;
+    case PASS_QUERIES:
+        return frame->query_count > 0 ? queries_plan_pass(crowd, solver->inner_pass) : 0;
     case PASS_ENDED:
         return 0;
     default:
         return crowd->batch_count;
     }
+}
+
+uint32_t solver_next_pass(struct solver *solver) {
+    const float_mode mode = float_mode_enter();
+    uint32_t task_count = 0;
+    const bool has_inner_passes =
+        solver->pass == PASS_KNOCKS || solver->pass == PASS_EVENTS || solver->pass == PASS_QUERIES;
+    solver->inner_pass++;
+    if (has_inner_passes && !solver->crowd.refused) task_count = plan_tasks(solver);
+    while (task_count == 0 && solver->pass != PASS_ENDED) {
+        solver->pass = pass_after(solver->pass, &solver->crowd);
+        solver->inner_pass = 0;
+        task_count = plan_tasks(solver);
+    }
+    float_mode_leave(&mode);
+    return task_count;
 }
 
 static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
@@ -167,24 +231,57 @@ static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
     }
 }
 
+/* The scenery is the longest task, so it goes first. */
+static void admit(struct crowd *crowd, const struct kernels *kernels, uint32_t task) {
+    if (crowd->has_scenery && task-- == 0) {
+        struct problem problem;
+        if (!scenery_build(&crowd->scenery, crowd->scenery_memory, &crowd->frame, &crowd->rules, &problem))
+            crowd_refuse(crowd, &problem);
+        return;
+    }
+    kernels->admit_chunk(crowd, task);
+    sort_survey_chunk(crowd, task);
+    ids_partition_chunk(crowd, task);
+}
+
 static void run_task(struct solver *solver, uint32_t task) {
     struct crowd *crowd = &solver->crowd;
     const struct kernels *kernels = solver->kernels;
-    task_function *const functions[PASS_ENDED] = {
-        [PASS_CHECK_IDS] = ids_check_band,       [PASS_SURVEY_AGAIN] = sort_survey_chunk,
-        [PASS_PARTITION] = sort_partition_chunk, [PASS_SORT] = sort_band,
-        [PASS_FILL] = kernels->fill_batch,       [PASS_GATHER] = kernels->gather_batch,
-        [PASS_SUBSTEP] = kernels->substep_batch, [PASS_ANNOUNCE] = kernels->announce_batch,
-        [PASS_WRITE] = kernels->write_batch,
+    task_function *const simple_passes[PASS_ENDED] = {
+        [PASS_CHECK_IDS] = ids_check_band,
+        [PASS_SURVEY_AGAIN] = sort_survey_chunk,
+        [PASS_PARTITION] = sort_partition_chunk,
+        [PASS_SORT] = sort_band,
+        [PASS_GATHER] = crowd->uses_avbd ? solver->avbd_kernels->gather_batch : kernels->gather_batch,
+        [PASS_SWEEP] = solver->avbd_kernels->sweep_batch,
+        [PASS_SUBSTEP] = kernels->substep_batch,
+        [PASS_ANNOUNCE] = kernels->announce_batch,
     };
-    if (solver->pass == PASS_ADMIT) {
-        kernels->admit_chunk(crowd, task);
-        sort_survey_chunk(crowd, task);
-        ids_partition_chunk(crowd, task);
-    } else if (solver->pass == PASS_WRITE && task >= crowd->batch_count) {
-        write_unchanged_chunk(crowd, task - crowd->batch_count);
-    } else {
-        functions[solver->pass](crowd, task);
+    switch (solver->pass) {
+    case PASS_KNOCKS:
+        knocks_run_task(crowd, solver->inner_pass, task);
+        break;
+    case PASS_ADMIT:
+        admit(crowd, kernels, task);
+        break;
+    case PASS_FILL:
+        kernels->fill_batch(crowd, task);
+        if (crowd->has_scenery) footing_collect(crowd, task);
+        break;
+    case PASS_WRITE:
+        if (task < crowd->batch_count)
+            kernels->write_batch(crowd, task);
+        else
+            write_unchanged_chunk(crowd, task - crowd->batch_count);
+        break;
+    case PASS_EVENTS:
+        events_run_task(crowd, solver->inner_pass, task);
+        break;
+    case PASS_QUERIES:
+        queries_run_task(crowd, solver->inner_pass, task);
+        break;
+    default:
+        simple_passes[solver->pass](crowd, task);
     }
 }
 
@@ -196,13 +293,16 @@ void solver_run_task(struct solver *solver, uint32_t task) {
 
 enum solver_phase solver_phase(const struct solver *solver) {
     if (solver->pass <= PASS_FILL) return PHASE_REGISTER;
-    if (solver->pass >= PASS_WRITE) return PHASE_WRITEBACK;
-    return solver->pass == PASS_SUBSTEP ? PHASE_SUBSTEP : PHASE_GATHER;
+    if (solver->pass >= PASS_WRITE) return solver->pass == PASS_QUERIES ? PHASE_QUERY : PHASE_WRITEBACK;
+    return solver->pass == PASS_SWEEP || solver->pass == PASS_SUBSTEP ? PHASE_SUBSTEP : PHASE_GATHER;
 }
 
 struct solver_report solver_report(const struct solver *solver) {
     const struct crowd *crowd = &solver->crowd;
-    struct solver_report report = {.regather_count = crowd->regather_count};
+    if (crowd->refused) return (struct solver_report){.refusal = &crowd->refusal};
+    struct solver_report report = {.event_count = crowd->event_count,
+                                   .events_truncated = crowd->events_truncated,
+                                   .regather_count = crowd->regather_count};
     for (uint32_t i = 0; i < crowd->partition.chunk_count; i++)
         report.rejected_count += crowd->chunks[i].rejected_count;
     for (uint32_t i = 0; i < crowd->batch_count; i++) {

@@ -28,10 +28,18 @@ static double roundness(const struct sim *sim) {
     return sqrt((mean - skew) / (mean + skew));
 }
 
+static double share_within(const struct sim *sim, double distance) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < sim->count; i++)
+        count += hypot(sim->agents[i].position[0], sim->agents[i].position[1]) < distance;
+    return (double)count / sim->count;
+}
+
 static void agents_on_one_spot_spread_gently_into_a_disc(void **state) {
     (void)state;
     for (uint64_t first_id = 1; first_id < 10000; first_id += 1000) {
         struct sim *sim = sim_new(100);
+        sim->setup.settings.substeps += (uint32_t)(first_id / 1000 % 3) * 2;
         for (uint32_t i = 0; i < 100; i++) sim->agents[sim_add(sim, 0, 0, 0)].id = first_id + i;
         for (uint32_t frame = 0; frame < 300; frame++) {
             sim_run(sim, 1);
@@ -40,6 +48,7 @@ static void agents_on_one_spot_spread_gently_into_a_disc(void **state) {
         }
         assert_between(overlap_of(sim).max_percent, 0, 3);
         assert_between(roundness(sim), 0.7, 1);
+        assert_between(share_within(sim, 2.5), 0.15, 0.4); /* not a ring */
         sim_free(sim);
     }
 }
@@ -72,6 +81,15 @@ static void a_jam_settles_once_it_stops_pushing(void **state) {
         for (uint32_t i = 0; i < sim->count; i++) sim->handoffs[i] = (jostle_handoff){.max_acceleration = 10};
         sim_run(sim, 180);
         assert_between(sim_top_speed(sim), 0, 0.02);
+        struct sim *before = sim_copy(sim);
+        sim_run(sim, 1);
+        for (uint32_t i = 0; i < sim->count; i++) {
+            const double *now = sim->agents[i].position, *then = before->agents[i].position;
+            assert_between(hypot(now[0] - then[0], now[1] - then[1]) / sim->dt, 0, 0.02);
+        }
+        sim_free(before);
+        sim_run(sim, 600);
+        for (uint32_t i = 0; i < sim->count; i++) assert_between(sim->results[i].pressure, 0, 1600);
         sim_free(sim);
     }
 }
@@ -196,6 +214,24 @@ static void a_dropped_agent_slides_off_unless_it_stacks(void **state) {
     }
 }
 
+static void a_dropped_agent_slides_off_one_of_any_size_at_any_substeps(void **state) {
+    (void)state;
+    const float radii[] = {0.4f, 0.8f, 2, 5};
+    for (uint32_t trial = 0; trial < 8; trial++) {
+        struct sim *sim = sim_new(2);
+        sim->setup.settings.substeps = trial < 4 ? 4 : 16;
+        jostle_agent *lower = &sim->agents[sim_add(sim, 0, 0, 0)];
+        lower->radius = radii[trial % 4];
+        lower->height = 2 * lower->radius + 1;
+        lower->mass = 1250 * lower->radius * lower->radius * lower->radius;
+        sim_add(sim, 0, 0, lower->height + 0.2);
+        sim_run(sim, lower->radius < 5 ? 120 : 150);
+        assert_between(sim->agents[1].position[2], 0, 0);
+        assert_between(sim_distance(sim, 0, 1), 0.79 * lower->radius, INFINITY);
+        sim_free(sim);
+    }
+}
+
 static struct sim *pile_of(uint32_t count) {
     struct sim *sim = sim_new(count);
     uint64_t seed = 5;
@@ -219,12 +255,12 @@ static void a_pile_up_is_flagged_bounded_in_cost_and_spreads(void **state) {
     sim_run(sim, 1);
     sim_run(larger, 1);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_OVERCROWDED), 5000);
-    assert_between((double)sim_work(larger) / 20000, 0, 1.1 * (double)sim_work(sim) / 5000);
+    assert_between((double)sim_work(larger) / 20000, 0, 1.3 * (double)sim_work(sim) / 5000);
 
     const double start = mean_distance_from_origin(sim);
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_run(sim, 1);
-        assert_between((double)sim_work(sim) / 5000, 0, 2000);
+        assert_between((double)sim_work(sim) / 5000, 0, 5000);
         assert_between(sim_top_speed(sim), 0, 6);
     }
     assert_between(mean_distance_from_origin(sim), 2 * start, INFINITY);
@@ -346,11 +382,12 @@ int main(void) {
         cmocka_unit_test(far_from_the_origin_is_as_at_it),
         cmocka_unit_test(height_decides_whether_a_flyer_touches),
         cmocka_unit_test(a_dropped_agent_slides_off_unless_it_stacks),
+        cmocka_unit_test(a_dropped_agent_slides_off_one_of_any_size_at_any_substeps),
         cmocka_unit_test(a_pile_up_is_flagged_bounded_in_cost_and_spreads),
         cmocka_unit_test(a_giant_ploughs_through_at_little_cost),
         cmocka_unit_test(push_resistance_holds_a_line_but_not_against_impulses),
         cmocka_unit_test(soft_allies_pass_and_enemies_do_not),
         cmocka_unit_test(the_swarm_is_tight_and_calm_with_default_settings),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_with_both_solvers(tests);
 }

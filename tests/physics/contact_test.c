@@ -62,13 +62,27 @@ static void agents_collide_when_each_layer_is_in_the_others_mask(void **state) {
 
 static void agents_that_cannot_touch_do_not_overcrowd(void **state) {
     (void)state;
-    struct sim *sim = sim_new(300);
+    struct sim *sim = sim_new(1500);
     sim->profile_count = 2;
     sim->profiles[1].mask = 0;
-    for (uint32_t i = 0; i < 90; i++) sim->agents[sim_add(sim, 0, 0, 0)].profile = 1;
-    for (uint32_t i = 0; i < 90; i++) sim->agents[sim_add(sim, 0, 0, 2.0 * i)].flags = JOSTLE_AGENT_FLYING;
+    for (uint32_t i = 0; i < 900; i++) sim->agents[sim_add(sim, 0, 0, 0)].profile = 1;
+    for (uint32_t i = 0; i < 600; i++) sim->agents[sim_add(sim, 0, 0, 2.0 * i)].flags = JOSTLE_AGENT_FLYING;
     sim_run(sim, 1);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_OVERCROWDED | JOSTLE_RESULT_TOUCHED_AGENT), 0);
+    sim_free(sim);
+}
+
+static void a_heap_of_soft_allies_still_meets_an_enemy(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(1001);
+    sim->profile_count = 1;
+    sim->profiles[0].ally_softness = 1;
+    sim->agents[sim_add(sim, 0, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
+    sim_add_square(sim, 1000, 0.02, 1.5, 0);
+    for (uint32_t i = 1; i < sim->count; i++) sim->agents[i].team = 1;
+    sim_seek(sim, 1, 0, 0);
+    sim_run(sim, 40);
+    for (uint32_t i = 1; i < sim->count; i++) assert_between(sim_distance(sim, 0, i), 0.78, 0.82);
     sim_free(sim);
 }
 
@@ -234,6 +248,7 @@ int main(void) {
         cmocka_unit_test(spawning_inside_another_is_no_crushing_pressure),
         cmocka_unit_test(agents_collide_when_each_layer_is_in_the_others_mask),
         cmocka_unit_test(agents_that_cannot_touch_do_not_overcrowd),
+        cmocka_unit_test(a_heap_of_soft_allies_still_meets_an_enemy),
         cmocka_unit_test(half_soft_allies_overlap_by_half),
         cmocka_unit_test(friction_slows_sliding_and_can_hold),
         cmocka_unit_test(a_kinematic_agent_clears_its_path_at_any_speed),
@@ -242,5 +257,5 @@ int main(void) {
         cmocka_unit_test(a_jam_of_mixed_heights_lifts_nobody),
         cmocka_unit_test(units_and_up_axis_change_only_the_numbers),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_with_both_solvers(tests);
 }

@@ -197,5 +197,5 @@ int main(void) {
         cmocka_unit_test(a_bad_frame_is_refused_by_name),
         cmocka_unit_test(extreme_records_give_sound_results_on_every_instruction_set),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_with_both_solvers(tests);
 }

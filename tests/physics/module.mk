@@ -3,6 +3,6 @@ PHYSICS_TEST_SUPPORT := $(filter-out %_test.c,$(wildcard tests/physics/*.c)) cli
 TEST_PROGRAMS += $(PHYSICS_TESTS)
 
 $(PHYSICS_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(PHYSICS_TEST_SUPPORT)) $(PHYSICS_OBJECTS) \
-    $(call objects,shm/problem.c shm/records.c shm/settings.c)
+    $(SHM_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka $(PHYSICS_LIBS) -o $@

@@ -99,11 +99,11 @@ static vec respond(const struct rules *rules, struct body *body, const struct su
     body->pushed += positive(load - left * body->leverage);
     body->squeeze = positive(load / body->leverage) / fmaxf(bearing * STIFFNESS, TINY_LENGTH);
     if (body->kinematic) return (vec){0, 0, 0};
-    const float pace = fminf(2 * sums->largest_share, 1) * rules->parting_step;
+    float pace = fminf(2 * sums->largest_share, 1) * rules->parting_step;
+    if (sums->count > 2 && sums->deepest > body->radius * DEEP_OVERLAP)
+        pace = pace * PILE_PACE * sqrtf((float)(pile_rank(body->agent->id) + 1) / 65536);
     *shift = scale(direction, fminf(left * (DAMPING / STIFFNESS), pace));
-    const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
-    return add(scale(direction, taken * rules->per_h),
-               scale(from_sum(sums->drag, rules->tick), rules->per_h / excess));
+    return scale(direction, taken * rules->per_h);
 }
 
 static void travel(const struct rules *rules, struct body *body, vec step) {
@@ -126,7 +126,11 @@ static void step_body(const struct rules *rules, struct body *body, const struct
         body->steering * (on_floor || riding || body->flying ? 1 : body->profile.motion.air_control);
     if (sums->count > 0) budget = fminf(budget, rules->lean_speed);
     vec shift = {0, 0, 0}, goal = body->desired;
-    const vec kick = respond(rules, body, sums, budget, &shift);
+    const vec pushed = respond(rules, body, sums, budget, &shift);
+    const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
+    const vec kick = body->kinematic
+                         ? pushed
+                         : add(pushed, scale(from_sum(sums->drag, rules->tick), rules->per_h / excess));
     if (riding) {
         const uint32_t carried[3] = {sums->support_velocity[0], sums->support_velocity[1], 0};
         goal = add(goal, from_sum(carried, SUPPORT_TICKS * rules->tick / (float)sums->support_count));
@@ -135,6 +139,8 @@ static void step_body(const struct rules *rules, struct body *body, const struct
     if (!body->flying) wish.z = 0;
     const float wanted = fmaxf(length(wish), TINY_LENGTH), used = fminf(wanted, budget);
     const vec lag = scale(wish, positive(used - body->radius * (STEER_STEP * rules->per_h)) / wanted);
+    if (wanted < budget)
+        shift = add(shift, scale((vec){pushed.x, pushed.y, 0}, DAMPING / STIFFNESS * rules->h));
     vec velocity = add(body->velocity, scale(wish, used / wanted));
     velocity.z -= body->fall_speed;
     velocity = add(limit(velocity, body->max_speed), kick);

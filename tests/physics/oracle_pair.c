@@ -6,7 +6,7 @@
 struct pair {
     const struct body *own, *other;
     vec apart, normal;
-    float radius, gap, depth, steepness;
+    float radius, depth, upward_part;
     bool sideways, standing;
 };
 
@@ -41,14 +41,14 @@ static float impact_time(const struct pair *pair, vec step) {
 /* False when the capsules are clear of each other along the way that they would part. */
 static bool find_normal(const struct rules *rules, struct pair *pair) {
     const vec apart = pair->apart;
-    const float gap = pair->gap = spine_gap(pair, apart.z), height = fabsf(gap), radius = pair->radius;
+    const float gap = spine_gap(pair, apart.z), height = fabsf(gap), radius = pair->radius;
     const float across = sqrtf(apart.x * apart.x + apart.y * apart.y);
     const float distance = fmaxf(length((vec){apart.x, apart.y, gap}), TINY_LENGTH);
     float heading[2] = {apart.x * (1 / across), apart.y * (1 / across)};
     if (across < 0.5f * rules->tick) parting_direction(pair->own->agent->id, pair->other->agent->id, heading);
 
     const struct body *upper = gap > 0 ? pair->own : pair->other;
-    pair->steepness = (gap / distance) * (gap / distance);
+    pair->upward_part = gap / distance;
     pair->sideways = gap == 0 || !(upper->flying || (upper->profile.surface.flags & JOSTLE_PROFILE_STACKS));
     if (pair->sideways) {
         pair->normal = (vec){heading[0], heading[1], 0};
@@ -97,10 +97,11 @@ static void add_rubbing(const struct rules *rules, const struct pair *pair, vec 
         const float part = fminf(DAMPING * share, grip / fmaxf(length(slip), TINY_LENGTH));
         add_drag(rules, scale(slip, part), part, sums);
     }
-    if (pair->sideways && pair->depth > 0 && pair->gap * approach.z > 0) {
-        const float part = DAMPING * share * pair->steepness;
-        add_drag(rules, (vec){0, 0, approach.z * part}, part, sums);
-    }
+    const float up = fmaxf(fminf(pair->upward_part, SLIDE_NORMAL), -SLIDE_NORMAL), out = sqrtf(1 - up * up);
+    const vec slope = {pair->normal.x * out, pair->normal.y * out, up};
+    const float falling = fminf(dot(approach, slope), up * approach.z);
+    if (pair->sideways && pair->depth > 0 && falling > 0)
+        add_drag(rules, scale(slope, falling * (rules->slide_rate * share)), rules->slide_rate * share, sums);
     if (pair->standing && pair->depth > -rules->touch_distance) {
         sums->support_velocity[0] += whole(pair->other->velocity.x * (rules->per_tick / SUPPORT_TICKS));
         sums->support_velocity[1] += whole(pair->other->velocity.y * (rules->per_tick / SUPPORT_TICKS));

@@ -178,5 +178,5 @@ int main(void) {
         cmocka_unit_test(the_hash_sees_every_part_of_an_agents_state),
         cmocka_unit_test(results_are_those_of_this_simulation_version),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_with_both_solvers(tests);
 }

@@ -10,11 +10,46 @@
 
 enum { MOST_THREADS = 8 };
 
+static bool prefers_avbd;
+
+int sim_prefer_avbd(void **state) {
+    (void)state;
+    prefers_avbd = true;
+    return 0;
+}
+
+void sim_use_avbd(struct sim *sim) {
+    sim->setup.settings.solver = JOSTLE_SOLVER_AVBD;
+    sim->setup.settings.avbd =
+        (struct avbd_settings){DEFAULT_SWEEPS, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_ALPHA, DEFAULT_AVBD_BETA};
+}
+
+static void *resized(void *array, uint32_t count, size_t element_bytes) {
+    void *larger = realloc(array, ((size_t)count + 1) * element_bytes);
+    if (!larger) abort();
+    return larger;
+}
+
+void sim_make_room(struct sim *sim, struct solver_extras room) {
+    assert_null(sim->solver);
+    sim->setup.room = room;
+    sim->obstacles = resized(sim->obstacles, room.obstacles, sizeof *sim->obstacles);
+    sim->pushes = resized(sim->pushes, room.pushes, sizeof *sim->pushes);
+    sim->blasts = resized(sim->blasts, room.blasts, sizeof *sim->blasts);
+    sim->queries = resized(sim->queries, room.queries, sizeof *sim->queries);
+    sim->answers = resized(sim->answers, room.queries, sizeof *sim->answers);
+    sim->hits = resized(sim->hits, room.hits, sizeof *sim->hits);
+    sim->events = resized(sim->events, room.events, sizeof *sim->events);
+}
+
 struct sim *sim_new(uint32_t max_agents) {
     struct sim *sim = calloc(1, sizeof *sim);
     if (!sim) abort();
     sim->setup = (struct solver_setup){
-        .settings = {DEFAULT_SUBSTEPS, JOSTLE_SOLVER_PBD, DEFAULT_GRAVITY, 1.0f, JOSTLE_UP_Z, 0},
+        .settings = {.substeps = DEFAULT_SUBSTEPS,
+                     .solver = JOSTLE_SOLVER_PBD,
+                     .gravity = DEFAULT_GRAVITY,
+                     .units_per_metre = 1.0f},
         .max_agents = max_agents,
     };
     struct problem problem;
@@ -25,6 +60,8 @@ struct sim *sim_new(uint32_t max_agents) {
     sim->results = calloc(max_agents, sizeof *sim->results);
     if (!sim->agents || !sim->handoffs || !sim->results) abort();
     for (uint32_t i = 0; i < MAX_PROFILES; i++) sim->profiles[i] = jostle_default_profile(1.0f);
+    sim_make_room(sim, (struct solver_extras){.obstacles = 256});
+    if (prefers_avbd) sim_use_avbd(sim);
     return sim;
 }
 
@@ -38,14 +75,24 @@ struct sim *sim_copy(const struct sim *sim) {
     memcpy(copy->agents, sim->agents, sim->count * sizeof *sim->agents);
     memcpy(copy->handoffs, sim->handoffs, sim->count * sizeof *sim->handoffs);
     memcpy(copy->profiles, sim->profiles, sizeof sim->profiles);
+    sim_make_room(copy, sim->setup.room);
+    copy->level = sim->level;
+    copy->obstacle_count = sim->obstacle_count;
+    copy->push_count = sim->push_count;
+    copy->blast_count = sim->blast_count;
+    copy->query_count = sim->query_count;
+    memcpy(copy->obstacles, sim->obstacles, sim->obstacle_count * sizeof *sim->obstacles);
+    memcpy(copy->pushes, sim->pushes, sim->push_count * sizeof *sim->pushes);
+    memcpy(copy->blasts, sim->blasts, sim->blast_count * sizeof *sim->blasts);
+    memcpy(copy->queries, sim->queries, sim->query_count * sizeof *sim->queries);
     return copy;
 }
 
 void sim_free(struct sim *sim) {
-    free(sim->agents);
-    free(sim->handoffs);
-    free(sim->results);
-    free(sim->memory);
+    void *const arrays[] = {sim->agents, sim->handoffs, sim->results, sim->obstacles,
+                            sim->pushes, sim->blasts,   sim->queries, sim->answers,
+                            sim->hits,   sim->events,   sim->memory};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     free(sim);
 }
 
@@ -128,16 +175,46 @@ void sim_solve(struct sim *sim) {
                                        .agents = sim->agents,
                                        .handoffs = sim->handoffs,
                                        .profiles = sim->profiles,
-                                       .results = sim->results};
+                                       .results = sim->results,
+                                       .level = sim->level,
+                                       .obstacle_count = sim->obstacle_count,
+                                       .push_count = sim->push_count,
+                                       .blast_count = sim->blast_count,
+                                       .query_count = sim->query_count,
+                                       .obstacles = sim->obstacles,
+                                       .pushes = sim->pushes,
+                                       .blasts = sim->blasts,
+                                       .queries = sim->queries,
+                                       .answers = sim->answers,
+                                       .hits = sim->hits,
+                                       .events = sim->events};
     struct problem problem;
     if (!solver_begin(sim->solver, &frame, &problem)) fail_msg("%s", problem.text);
     for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0;) run_pass(sim, count);
     sim->report = solver_report(sim->solver);
 }
 
+static void move_obstacle(jostle_obstacle *obstacle, double dt) {
+    for (uint32_t axis = 0; axis < 3; axis++) obstacle->position[axis] += obstacle->velocity[axis] * dt;
+    const float *spin = obstacle->angular_velocity;
+    float *q = obstacle->rotation;
+    if (spin[0] == 0 && spin[1] == 0 && spin[2] == 0) return;
+    if (q[0] == 0 && q[1] == 0 && q[2] == 0) q[3] = 1;
+    /* The turn as a quaternion with w = 1. Its tangent is a series, which gives the same bits everywhere. */
+    const double squared = (spin[0] * spin[0] + spin[1] * spin[1] + spin[2] * spin[2]) * dt * dt / 4;
+    const double scale = dt / 2 * (1 + squared / 3 + 2 * squared * squared / 15);
+    const double x = spin[0] * scale, y = spin[1] * scale, z = spin[2] * scale;
+    const double turned[4] = {q[0] + x * q[3] + y * q[2] - z * q[1], q[1] + y * q[3] + z * q[0] - x * q[2],
+                              q[2] + z * q[3] + x * q[1] - y * q[0], q[3] - x * q[0] - y * q[1] - z * q[2]};
+    for (uint32_t i = 0; i < 4; i++) q[i] = (float)(turned[i] / sqrt(1 + x * x + y * y + z * z));
+}
+
 void sim_run(struct sim *sim, uint32_t frames) {
     for (uint32_t frame = 0; frame < frames; frame++) {
         sim_solve(sim);
+        if (sim->report.refusal) fail_msg("%s", sim->report.refusal->text);
+        sim->push_count = sim->blast_count = 0;
+        for (uint32_t i = 0; i < sim->obstacle_count; i++) move_obstacle(&sim->obstacles[i], sim->dt);
         jostle_apply(sim->agents, sim->results, sim->count);
         for (uint32_t i = 0; i < sim->count; i++) memset(sim->handoffs[i].impulse, 0, sizeof(float[3]));
     }

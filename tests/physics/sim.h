@@ -19,6 +19,16 @@ struct sim {
     jostle_handoff *handoffs;
     jostle_result *results;
     jostle_profile profiles[MAX_PROFILES];
+    /* These hold as many as the setup has room for, which a test may only lower; sim_make_room raises it. */
+    uint32_t obstacle_count, push_count, blast_count, query_count;
+    jostle_obstacle *obstacles;
+    jostle_push *pushes;
+    jostle_blast *blasts;
+    jostle_query *queries;
+    jostle_answer *answers;
+    jostle_hit *hits;
+    jostle_event *events;
+    const struct level *level; /* borrowed */
     struct solver_report report;
     void *memory;
     struct solver *solver; /* made at the first frame, so that a test can change the setup until then */
@@ -27,6 +37,18 @@ struct sim {
 /* Default settings at 60 Hz, on the widest instruction set. Every profile is the default, and none is in use.
  */
 struct sim *sim_new(uint32_t max_agents);
+
+/* Before the first frame. A new sim has room for 256 obstacles, and nothing else beside agents. */
+void sim_make_room(struct sim *sim, struct solver_extras room);
+
+/* Switches to AVBD, with its default settings. */
+void sim_use_avbd(struct sim *sim);
+
+/* Runs the tests once with each solver as the one that new sims have. */
+#define run_with_both_solvers(tests)                         \
+    (cmocka_run_group_tests_name("PBD", tests, NULL, NULL) + \
+     cmocka_run_group_tests_name("AVBD", tests, sim_prefer_avbd, NULL))
+int sim_prefer_avbd(void **state);
 
 /* The same settings and records in a new solver. */
 struct sim *sim_copy(const struct sim *sim);
@@ -48,7 +70,8 @@ void sim_seek(struct sim *sim, uint32_t first, double x, double y);
 /* Solves a frame, and leaves the agents as they were. */
 void sim_solve(struct sim *sim);
 
-/* Solves frames and applies their results. Impulses act in the first only. */
+/* Solves frames and applies their results. Impulses, pushes and blasts act in the first only, and obstacles
+ * move on. */
 void sim_run(struct sim *sim, uint32_t frames);
 
 double sim_distance(const struct sim *sim, uint32_t a, uint32_t b); /* on the ground */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "daemon/physics/kernels/launch.h"
+#include "daemon/physics/knocks.h"
 
 enum {
     KNOWN_FLAGS =
@@ -57,6 +58,7 @@ void LANES_NAME(admit_chunk)(struct crowd *crowd, uint32_t task) {
         const uint32_t count = end - from < STRETCH ? end - from : STRETCH;
         uint32_t placed[STRETCH] = {0};
         for (uint32_t i = 0; i < count; i++) placed[i] = stage(crowd, from + i);
+        if (crowd->frame.push_count + crowd->frame.blast_count > 0) knocks_apply(crowd, from, count);
 
         for (uint32_t i = 0; i < count; i += LANE_COUNT) {
             struct inputs in = load_inputs(&crowd->rules, &crowd->staged[from + i], NULL);

@@ -2,8 +2,6 @@
 #pragma once
 #include "daemon/physics/kernels/names.h"
 
-/* One field of struct group, for the block that starts at the slot. */
-#define OWN(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 #define OWN3(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[0][(slot) % GROUP_SLOTS])
 
 /* The parts of a vector lie GROUP_SLOTS apart. */
@@ -86,13 +84,14 @@ INLINE struct mobility load_mobility(const struct crowd *crowd, words traits) {
 
 struct surface {
     lanes friction, ally_softness, slope_cosine;
-    words stacks;
+    words stacks, listens;
 };
 
 INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
     lanes row[4];
     load_profile_row(crowd, &crowd->profiles->surface, traits & TRAIT_PROFILE, row);
-    return (struct surface){row[0], row[1], row[2], words_have(lanes_bits(row[3]), JOSTLE_PROFILE_STACKS)};
+    return (struct surface){row[0], row[1], row[2], words_have(lanes_bits(row[3]), JOSTLE_PROFILE_STACKS),
+                            words_have(lanes_bits(row[3]), JOSTLE_PROFILE_EVENTS)};
 }
 
 /* Whether a velocity stays under CALM_STEP. */

@@ -42,7 +42,7 @@ struct parting {
     words sideways; /* it may not stand on others, so nothing holds it up */
     words upward;   /* it stands on the other, and does not slide */
     words supported;
-    lanes steepness; /* of the true normal, squared: 1 when one is right above the other */
+    lanes upward_part; /* of the true normal */
 };
 
 INLINE struct parting find_normal(const struct pair_source *source, const uint32_t *list,
@@ -63,7 +63,7 @@ INLINE struct parting find_normal(const struct pair_source *source, const uint32
     parting.supported = parting.upward & above;
     const lanes3 direction = heading(source, list, apart, across);
     const lanes outward = across / distance, upward = gap / distance;
-    parting.steepness = upward * upward;
+    parting.upward_part = upward;
 
     /* Along one axis, the room that the spheres need depends on how far apart they are on the other. */
     const lanes offset = lanes_select(parting.sideways, height, across);
@@ -100,30 +100,38 @@ INLINE void add_friction(const struct rules *rules, const struct contact *contac
     add_drag(rules, gripping, scale3(slip, share), share, sums);
 }
 
-/* Slows an agent's fall past another's shoulders, which gives the sideways push time to clear it. */
-INLINE void add_cushion(const struct rules *rules, const struct contact *contact,
-                        const struct parting *parting, lanes gap, lanes approach_z, struct contacts *sums) {
+/* Turns an agent's fall onto another's shoulders into a slide. */
+INLINE void add_slide(const struct rules *rules, const struct contact *contact, const struct parting *parting,
+                      lanes3 approach, struct contacts *sums) {
+    const lanes up = lanes_at_least(lanes_at_most(parting->upward_part, SLIDE_NORMAL), -SLIDE_NORMAL);
     const words falling =
-        parting->sideways & lanes_over(contact->depth, 0.0f) & lanes_over(gap * approach_z, 0.0f);
+        parting->sideways & lanes_over(contact->depth, 0.0f) & lanes_over(up * approach.z, 0.0f);
     if (!mask_any(falling)) return;
-    const lanes share = DAMPING * contact->share * parting->steepness;
-    add_drag(rules, falling, (lanes3){lanes_zero(), lanes_zero(), approach_z * share}, share, sums);
+    const lanes out = lanes_sqrt(1.0f - up * up), share = rules->slide_rate * contact->share;
+    const lanes3 normal = {contact->normal.x * out, contact->normal.y * out, up};
+    /* No more than the fall, so that walking into another never lifts an agent. */
+    const lanes closing = lanes_min(dot3(approach, normal), up * approach.z);
+    add_drag(rules, falling & lanes_over(closing, 0.0f), scale3(normal, closing * share), share, sums);
 }
 
-/* Takes the closing of swept lanes out of the contact, and cancels it in full. */
-INLINE void add_sweep(const struct pair_source *source, words swept, lanes time, struct contact *contact,
-                      struct contacts *sums) {
-    const struct rules *rules = source->rules;
+/* Takes the closing of swept lanes out of the contact. Returns the push that cancels it in full. */
+INLINE lanes take_sweep(words swept, lanes time, struct contact *contact) {
     const words hit = swept & lanes_under(time, 1.0f) & lanes_over(contact->depth, FAR_APART);
-    const lanes stop = lanes_positive(contact->closing) * (1.0f - time) * contact->share;
-    const words stopping = hit & lanes_over(stop, 0.0f);
-    add_drag(rules, stopping, scale3(contact->normal, stop), contact->share, sums);
-    sums->load += lanes_truncate(lanes_where(
-        stopping, lanes_at_most(stop * rules->per_push_part * source->leverage, MOST_PUSH_PARTS)));
+    const lanes stop = lanes_where(hit, lanes_positive(contact->closing) * (1.0f - time) * contact->share);
     contact->closing = lanes_where(~swept, contact->closing);
     const lanes old_depth = lanes_where(lanes_equal(time, lanes_zero()), contact->depth);
     contact->depth =
         lanes_select(swept, lanes_select(hit, old_depth, lanes_splat(FAR_APART)), contact->depth);
+    return stop;
+}
+
+INLINE void add_stop(const struct pair_source *source, const struct contact *contact, lanes stop,
+                     struct contacts *sums) {
+    const words stopping = lanes_over(stop, 0.0f);
+    if (!mask_any(stopping)) return;
+    add_drag(source->rules, stopping, scale3(contact->normal, stop), contact->share, sums);
+    sums->load += lanes_truncate(
+        lanes_at_most(stop * source->rules->per_push_part * source->leverage, MOST_PUSH_PARTS));
 }
 
 INLINE void add_support(const struct rules *rules, words supported, lanes3 velocity, struct contacts *sums) {
@@ -133,7 +141,17 @@ INLINE void add_support(const struct rules *rules, words supported, lanes3 veloc
     sums->support_count -= supported;
 }
 
-INLINE void add_full_pair(const struct pair_source *source, const uint32_t *list, struct contacts *sums) {
+struct full_pair {
+    struct contact contact;
+    struct parting parting;
+    lanes3 approach, other_velocity; /* the first is per substep */
+    lanes time, stop;                /* of a sweep */
+    lanes friction;                  /* both agents', added */
+    lanes beside; /* the height on the agent's spine, from its base, nearest to the other's middle */
+    words listens;
+};
+
+INLINE struct full_pair test_full_pair(const struct pair_source *source, const uint32_t *list) {
     const struct rules *rules = source->rules;
     const struct bodies *own = &source->own, other = load_bodies(source->crowd->slots, list, source->version);
     const struct surface surfaces[2] = {load_surface(source->crowd, own->traits),
@@ -161,12 +179,29 @@ INLINE void add_full_pair(const struct pair_source *source, const uint32_t *list
     contact.closing = dot3(velocity, contact.normal) * rules->h;
     contact.share = lanes_where(words_lack(own->traits & other.traits, TRAIT_KINEMATIC),
                                 other.mass / (own->mass + other.mass));
-    if (mask_any(swept)) add_sweep(source, swept, time, &contact, sums);
+    contact.radius = pair.radius;
+    const lanes stop = mask_any(swept) ? take_sweep(swept, time, &contact) : lanes_zero();
+    return (struct full_pair){contact,
+                              parting,
+                              approach,
+                              other.velocity,
+                              time,
+                              stop,
+                              surfaces[0].friction + surfaces[1].friction,
+                              lanes_min(lanes_positive(0.5f * other.spine - pair.apart.z), own->spine),
+                              surfaces[0].listens};
+}
 
-    const lanes push = add_contact(source, &contact, false, sums);
-    add_friction(rules, &contact, parting.sideways, approach,
-                 push * (surfaces[0].friction + surfaces[1].friction) * 0.5f, sums);
-    add_cushion(rules, &contact, &parting, spine_gap(&pair, pair.apart.z), approach.z, sums);
-    add_support(rules, parting.supported & lanes_over(contact.depth, -rules->touch_distance), other.velocity,
-                sums);
+/* Returns the push, as a length. */
+INLINE lanes add_full_pair(const struct pair_source *source, const uint32_t *list,
+                           const struct full_pair *pair, struct contacts *sums) {
+    const struct rules *rules = source->rules;
+    const struct contact *contact = &pair->contact;
+    add_stop(source, contact, pair->stop, sums);
+    const lanes push = add_contact(source, list, contact, false, sums);
+    add_friction(rules, contact, pair->parting.sideways, pair->approach, push * pair->friction * 0.5f, sums);
+    add_slide(rules, contact, &pair->parting, pair->approach, sums);
+    add_support(rules, pair->parting.supported & lanes_over(contact->depth, -rules->touch_distance),
+                pair->other_velocity, sums);
+    return push;
 }

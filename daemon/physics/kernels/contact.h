@@ -1,7 +1,7 @@
 /* Adds up what a block's neighbours do to it in one substep. A plain pair takes a short cut that gives the
  * same bits as the full test, so it cannot matter which lanes share a block. */
 #pragma once
-#include "daemon/physics/kernels/block.h"
+#include "daemon/physics/kernels/pairs.h"
 
 /* Every sum is an integer or a maximum, so the order of neighbours cannot matter. */
 struct contacts {
@@ -16,31 +16,55 @@ struct contacts {
     words support_velocity[2], support_count;
 };
 
+INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
+    return (lanes3){words_to_lanes(sum[0]) * unit, words_to_lanes(sum[1]) * unit,
+                    words_to_lanes(sum[2]) * unit};
+}
+
 /* One neighbour for each lane. The normal points at the agent. Lengths are per substep. */
 struct contact {
     lanes3 normal;
-    lanes depth, closing;
+    lanes radius, depth, closing;
     lanes share; /* of the pair's correction that falls on the agent */
 };
 
 /* The block's side of its pairs. */
 struct pair_source {
-    const struct crowd *crowd;
+    struct crowd *crowd;
     const struct rules *rules;
     uint32_t slot, version;
     struct bodies own;
     lanes leverage;
+    bool swept_by_avbd; /* its pairs' forces have been found already */
+    const struct block_pairs *pairs;
 };
 
+INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules *rules,
+                                         const struct block_pairs *pairs, bool swept_by_avbd) {
+    const uint32_t slot = pairs->slot, version = crowd->substep & 1U;
+    return (struct pair_source){crowd,
+                                rules,
+                                slot,
+                                version,
+                                load_bodies(&crowd->slots[slot], NULL, version),
+                                lanes_load(OWN(crowd, slot, leverage)),
+                                swept_by_avbd,
+                                pairs};
+}
+
 /* Returns the push, as a length. */
-INLINE lanes add_contact(const struct pair_source *source, const struct contact *contact, bool flat,
-                         struct contacts *sums) {
+INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
+                         const struct contact *contact, bool flat, struct contacts *sums) {
     const struct rules *rules = source->rules;
     const lanes overlap = lanes_positive(contact->depth), coming = contact->depth + contact->closing;
     const lanes parts = contact->share * rules->per_push_part;
-    const lanes whole_push = lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
+    const lanes whole_push = source->swept_by_avbd
+                                 ? lanes_load(pair_state(source->pairs, list, PAIR_FORCE))
+                                 : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
     const lanes push = lanes_at_most(whole_push * parts, MOST_PUSH_PARTS);
-    const words pushing = lanes_over(whole_push, 0.0f);
+    const words pushing = lanes_over(whole_push, 0.0f) &
+                          (source->swept_by_avbd ? lanes_over(lanes_max(contact->depth, coming), 0.0f)
+                                                 : words_splat(UINT32_MAX));
     const lanes closing = lanes_where(pushing, (coming - overlap) * parts);
 
     sums->push[0] += lanes_truncate(push * contact->normal.x);
@@ -100,20 +124,27 @@ INLINE struct sighting sight(const struct pair_source *source, const uint32_t *l
                              other.mass / (own->mass + other.mass)};
 }
 
-INLINE void add_plain_pair(const struct pair_source *source, const uint32_t *list,
-                           const struct sighting *pair, struct contacts *sums) {
+INLINE struct contact plain_contact(const struct pair_source *source, const uint32_t *list,
+                                    const struct sighting *pair) {
     struct contact contact;
     contact.normal = heading(source, list, pair->apart, pair->distance);
     contact.depth = pair->radius - pair->distance;
     contact.closing =
         (pair->approach.x * contact.normal.x + pair->approach.y * contact.normal.y) * source->rules->h;
     contact.share = pair->share;
-    (void)add_contact(source, &contact, true, sums);
+    contact.radius = pair->radius;
+    return contact;
+}
+
+INLINE void add_plain_pair(const struct pair_source *source, const uint32_t *list,
+                           const struct sighting *pair, struct contacts *sums) {
+    const struct contact contact = plain_contact(source, list, pair);
+    (void)add_contact(source, list, &contact, true, sums);
 }
 
 /* Sights each row a turn ahead, so that the processor has work while it waits for loads and roots. */
-INLINE void add_plain_pairs(const struct pair_source *source, const uint32_t *list, const uint32_t *end,
-                            struct contacts *sums) {
+INLINE void add_plain_pairs(const struct pair_source *source, struct contacts *sums) {
+    const uint32_t *list = source->pairs->first, *end = source->pairs->end;
     if (list == end) return;
     struct sighting pair = sight(source, list);
     for (; list + LANE_COUNT < end; list += LANE_COUNT) {

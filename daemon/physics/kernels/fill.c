@@ -8,6 +8,7 @@ struct places {
     uint32_t ticks[3][LANE_COUNT];
     int32_t coarse_z[LANE_COUNT];
     float floor[LANE_COUNT];
+    uint32_t ranks[LANE_COUNT];
 };
 
 /* Lifts an agent that starts under its floor, and keeps a walker on a floor that has stepped down. */
@@ -38,6 +39,7 @@ INLINE void find_places(const struct crowd *crowd, uint32_t slot, const uint32_t
         places->ticks[2][lane] = (uint32_t)z;
         crowd->footprints.x[slot + lane] = to_coarse(x);
         crowd->footprints.y[slot + lane] = to_coarse(y);
+        places->ranks[lane] = pile_rank(staged->agent.id);
         places->coarse_z[lane] = to_coarse(z);
         places->floor[lane] = (float)(floor - position[rules->z_axis]);
     }
@@ -86,7 +88,7 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store_version(&crowd->slots[slot], 0, &bodies);
     rows_store4((char *)&crowd->slots[slot] + offsetof(struct slot, radius), sizeof(struct slot), fixed);
 
-    const words plain = free & is_calm(rules, launch.speed, bodies.radius) &
+    const words plain = free & ~surface.listens & is_calm(rules, launch.speed, bodies.radius) &
                         ~lanes_over(surface.friction, 0.0f) &
                         (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
     const words lower = words_load(places.coarse_z) + to_coarse_lanes(rules, in.radius);
@@ -96,7 +98,8 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store3(OWN3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
     store3(OWN3(crowd, slot, desired), launch.desired);
     lanes_store(OWN(crowd, slot, pushed), lanes_zero());
-    words_store(OWN(crowd, slot, status), plain & STATUS_CALM);
+    words_store(OWN(crowd, slot, status), (plain & STATUS_CALM) | words_load(places.ranks)
+                                                                      << STATUS_RANK_SHIFT);
     lanes_store(OWN(crowd, slot, steering), launch.steering);
     lanes_store(OWN(crowd, slot, floor), lanes_load(places.floor));
     lanes_store(OWN(crowd, slot, travel), launch.travel);

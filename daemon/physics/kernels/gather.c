@@ -10,29 +10,6 @@ struct finds {
     uint32_t slots[LANE_COUNT][FOUND_WORDS];
 };
 
-static bool pass_through_as_allies(const struct crowd *crowd, uint32_t traits, uint32_t other_traits) {
-    const uint32_t team = traits >> TRAIT_TEAM_SHIFT;
-    return team != 0 && team == other_traits >> TRAIT_TEAM_SHIFT &&
-           crowd->profiles[traits & TRAIT_PROFILE].surface.ally_softness == 1.0f &&
-           crowd->profiles[other_traits & TRAIT_PROFILE].surface.ally_softness == 1.0f;
-}
-
-/* Drops the neighbours that height, layers or team keep from ever touching. Returns how many are left. */
-static uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, uint32_t *found, uint32_t count) {
-    const struct stance stance = crowd->stances[slot];
-    const struct extent extent = crowd->extents[slot];
-    const uint32_t traits = crowd->slots[slot].traits;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t other = found[i];
-        found[kept] = other;
-        kept += crowd->extents[other].bottom <= extent.top && extent.bottom <= crowd->extents[other].top &&
-                (stance.layer & crowd->stances[other].mask) && (stance.mask & crowd->stances[other].layer) &&
-                !pass_through_as_allies(crowd, traits, crowd->slots[other].traits);
-    }
-    return kept;
-}
-
 /* Keeps the `limit` neighbours whose sides are nearest, judged in rings, and within a ring by the order
  * found. */
 static void keep_nearest(const struct crowd *crowd, uint32_t slot, uint32_t *found, uint32_t count,

@@ -1,11 +1,7 @@
 /* Moves a block through one substep, given what its neighbours do to it. */
 #pragma once
 #include "daemon/physics/kernels/contact.h"
-
-INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
-    return (lanes3){words_to_lanes(sum[0]) * unit, words_to_lanes(sum[1]) * unit,
-                    words_to_lanes(sum[2]) * unit};
-}
+#include "daemon/physics/kernels/footing_lanes.h"
 
 /* The speed that steering may gain in this substep. */
 INLINE lanes steering_budget(const struct pair_source *source, const struct mobility *mobility,
@@ -21,6 +17,8 @@ INLINE lanes steering_budget(const struct pair_source *source, const struct mobi
 INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding,
                             bool plain) {
     lanes3 goal = load3(OWN3(source->crowd, source->slot, desired));
+    if (source->crowd->has_scenery)
+        goal = select3(riding, goal, add3(goal, ground_velocity(source->crowd, source->slot)));
     if (plain) return goal;
     const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);
     goal.x += lanes_where(riding, words_to_lanes(sums->support_velocity[0]) * unit);
@@ -31,6 +29,7 @@ INLINE lanes3 goal_velocity(const struct pair_source *source, const struct conta
 struct steering {
     lanes3 change; /* of velocity */
     lanes3 lag;    /* the part of the change that does not yet move the agent */
+    words at_ease; /* it reached its goal, whatever pushed it */
 };
 
 /* Steering answers the velocity that contacts have left. Answering the one before would feed their ringing.
@@ -40,13 +39,15 @@ INLINE struct steering steer(const struct pair_source *source, lanes3 goal, lane
     wish.z = lanes_where(words_have(source->own.traits, TRAIT_FLYING), wish.z);
     const lanes wanted = lanes_at_least(length3(wish), TINY_LENGTH), used = lanes_min(wanted, budget);
     const lanes late = lanes_positive(used - source->own.radius * (STEER_STEP * source->rules->per_h));
-    return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted)};
+    return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted),
+                             lanes_less(wanted, budget)};
 }
 
 struct response {
     lanes3 kick;  /* a change of velocity */
     lanes3 shift; /* a change of position alone */
     lanes load;   /* what the agent felt */
+    lanes felt;   /* the same, as a share of its pushes */
 };
 
 /* The most of a push along the direction that may become speed, beyond what cancels closing and effort. */
@@ -62,13 +63,27 @@ INLINE lanes allowed_release(const struct pair_source *source, const struct cont
     return release * lanes_positive(1.0f - fleeing) * lanes_positive(1.0f - deep);
 }
 
+INLINE lanes parting_pace(const struct pair_source *source, const struct contacts *sums) {
+    const lanes pace = lanes_at_most(2.0f * sums->largest_share, 1.0f) * source->rules->parting_step;
+    const words piled = words_less(words_splat(2), sums->count) &
+                        lanes_less(source->own.radius * DEEP_OVERLAP, sums->deepest);
+    if (!RARELY(mask_any(piled))) return pace;
+    /* The root spreads them evenly over a disc. */
+    const words rank = words_load(OWN(source->crowd, source->slot, status)) >> STATUS_RANK_SHIFT;
+    return lanes_select(piled, pace * PILE_PACE * lanes_sqrt(words_to_lanes(rank + 1U) * (1.0f / 65536.0f)),
+                        pace);
+}
+
 /* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
  * speed, steering and gravity, and add a little; the rest only shifts the agent, at a walking pace. */
 INLINE struct response respond(const struct pair_source *source, const struct contacts *sums, words on_floor,
                                lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
-    lanes3 push = sum_to_lanes(sums->push, rules->push_part);
-    push.z = lanes_select(on_floor, lanes_positive(push.z), push.z);
+    const struct crowd *crowd = source->crowd;
+    const lanes3 push =
+        unblocked(crowd, source->slot, on_floor,
+                  source->swept_by_avbd ? load_nudges(&crowd->nudges[crowd->sweep & 1U][source->slot], NULL)
+                                        : sum_to_lanes(sums->push, rules->push_part));
     const lanes size = length3(push), load = words_to_lanes(sums->load) * rules->push_part;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
@@ -79,11 +94,12 @@ INLINE struct response respond(const struct pair_source *source, const struct co
     const lanes allowed = closing + effort + allowed_release(source, sums, direction, balanced);
     const lanes taken = lanes_min(lanes_positive(allowed), size), left = size - taken;
 
-    const lanes pace = lanes_at_most(2.0f * sums->largest_share, 1.0f) * rules->parting_step;
+    const lanes felt = lanes_positive(load - left * source->leverage);
     return (struct response){
         .kick = scale3(direction, taken * rules->per_h),
-        .shift = scale3(direction, lanes_min(left * (DAMPING / STIFFNESS), pace)),
-        .load = lanes_positive(load - left * source->leverage),
+        .shift = scale3(direction, lanes_min(left * (DAMPING / STIFFNESS), parting_pace(source, sums))),
+        .load = felt,
+        .felt = felt / lanes_at_least(load, TINY_LENGTH),
     };
 }
 
@@ -92,17 +108,12 @@ INLINE lanes3 drag_of(const struct rules *rules, const struct contacts *sums) {
     return scale3(sum_to_lanes(sums->drag, rules->tick), rules->per_h / excess);
 }
 
-INLINE words stands_on_floor(const struct rules *rules, lanes above_floor, lanes rising) {
-    return lanes_under(lanes_abs(above_floor), rules->touch_distance) & ~lanes_over(rising, 0.0f);
-}
-
 struct motion {
     lanes3 velocity, moved;
-    lanes load;
+    lanes load, felt;
     words on_floor;
 };
 
-/* The floor comes last, so that no crowd can press an agent through it. */
 INLINE void land(const struct rules *rules, const struct mobility *mobility, words free, lanes floor,
                  struct motion *motion) {
     const words landed = free & lanes_less_equal(motion->moved.z, floor);
@@ -114,32 +125,33 @@ INLINE void land(const struct rules *rules, const struct mobility *mobility, wor
     motion->on_floor = stands_on_floor(rules, motion->moved.z - floor, motion->velocity.z);
 }
 
-INLINE struct motion move(const struct pair_source *source, const struct contacts *sums, lanes3 moved,
-                          bool plain) {
+INLINE struct motion move(const struct pair_source *source, const struct mobility *mobility,
+                          const struct contacts *sums, lanes3 moved, bool plain) {
     const struct rules *rules = source->rules;
     const struct bodies *own = &source->own;
-    const struct mobility mobility = load_mobility(source->crowd, own->traits);
     const words free = words_lack(own->traits, TRAIT_KINEMATIC);
-    const lanes floor = lanes_load(OWN(source->crowd, source->slot, floor));
-    const words on_floor = stands_on_floor(rules, moved.z - floor, own->velocity.z);
+    const words on_floor = is_grounded(source->crowd, source->slot, moved.z, own->velocity.z);
     const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
-    const lanes budget = steering_budget(source, &mobility, on_floor | riding, sums);
+    const lanes budget = steering_budget(source, mobility, on_floor | riding, sums);
 
-    const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
+    const struct response response = respond(source, sums, on_floor, budget, mobility->fall_speed);
     const lanes3 kick = where3(free, plain ? response.kick : add3(response.kick, drag_of(rules, sums)));
     const struct steering steering = steer(source, goal_velocity(source, sums, riding, plain), kick, budget);
     lanes3 steered = add3(own->velocity, steering.change);
-    steered.z -= mobility.fall_speed;
+    steered.z -= mobility->fall_speed;
 
     /* A push moves an agent even past its top speed, or a faster one would run through it. */
-    const lanes3 pushed = add3(limit3(steered, mobility.max_speed), kick);
-    const lanes3 step =
-        add3(scale3(sub3(pushed, steering.lag), lanes_splat(rules->h)), where3(free, response.shift));
-    struct motion motion = {
-        .velocity = limit3(pushed, mobility.max_speed),
+    const lanes3 pushed = add3(limit3(steered, mobility->max_speed), kick);
+    /* One that holds its own against a push still gives a little, or a jam would stay pressed once it had
+     * stopped. */
+    const lanes3 yielded =
+        where3(steering.at_ease, scale3(response.kick, lanes_splat(DAMPING / STIFFNESS * rules->h)));
+    const lanes3 shift = where3(free, add3(response.shift, (lanes3){yielded.x, yielded.y, lanes_zero()}));
+    const lanes3 step = add3(scale3(sub3(pushed, steering.lag), lanes_splat(rules->h)), shift);
+    return (struct motion){
+        .velocity = limit3(pushed, mobility->max_speed),
         .moved = add3(moved, limit3(step, lanes_splat(1.01f * rules->top_speed * rules->h))),
         .load = response.load,
+        .felt = response.felt,
     };
-    land(rules, &mobility, free, floor, &motion);
-    return motion;
 }

@@ -6,10 +6,13 @@
 
 enum {
     CELL_CANDIDATES = 48,
+    LONG_RUN_CANDIDATES = 4096,
+    SIFT_STEP = 64,
     TIER_CANDIDATES = 32768,
     MOST_FOUND = 2 * MOST_NEIGHBOURS,
-    FOUND_WORDS = MOST_FOUND + 2 * GROUP_SLOTS, /* room for whole vectors, and no multiple of a page */
-    FEW_MEMBERS = 16,                           /* a tier so small is scanned whole */
+    FOUND_WORDS =
+        MOST_FOUND + SIFT_STEP + 2 * GROUP_SLOTS, /* room for whole vectors, and no multiple of a page */
+    FEW_MEMBERS = 16,                             /* a tier so small is scanned whole */
 };
 
 struct search {
@@ -52,18 +55,62 @@ INLINE void scan_slots(const struct footprints *footprints, struct search *searc
     } while (first < end);
 }
 
-/* Scans up to `most` of a run of slots: those around the searcher's own, so that neighbours tend to agree. */
-INLINE void scan_run(const struct footprints *footprints, struct search *search, uint32_t first, uint32_t end,
+static inline bool pass_through_as_allies(const struct crowd *crowd, uint32_t traits, uint32_t other_traits) {
+    const uint32_t team = traits >> TRAIT_TEAM_SHIFT;
+    return team != 0 && team == other_traits >> TRAIT_TEAM_SHIFT &&
+           crowd->profiles[traits & TRAIT_PROFILE].surface.ally_softness == 1.0f &&
+           crowd->profiles[other_traits & TRAIT_PROFILE].surface.ally_softness == 1.0f;
+}
+
+/* Drops the neighbours that height, layers or team keep from ever touching. Returns how many are left. */
+static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, uint32_t *found,
+                                      uint32_t count) {
+    const struct stance stance = crowd->stances[slot];
+    const struct extent extent = crowd->extents[slot];
+    const uint32_t traits = crowd->slots[slot].traits;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t other = found[i];
+        found[kept] = other;
+        kept += crowd->extents[other].bottom <= extent.top && extent.bottom <= crowd->extents[other].top &&
+                (stance.layer & crowd->stances[other].mask) && (stance.mask & crowd->stances[other].layer) &&
+                !pass_through_as_allies(crowd, traits, crowd->slots[other].traits);
+    }
+    return kept;
+}
+
+/* Takes up to `most` touchable slots from a run, starting near the searcher's own so that neighbours tend to
+ * agree. Those that it cannot touch, such as soft allies or a crowd on another floor, do not use up its room.
+ */
+static inline void scan_long_run(const struct crowd *crowd, struct search *search, uint32_t first,
+                                 uint32_t end, uint32_t most) {
+    const uint32_t length = end - first, full = search->count + most;
+    uint32_t next = first + (search->slot - first - most / 2) % length, scanned = 0;
+    while (scanned < length && scanned < LONG_RUN_CANDIDATES && search->count < full) {
+        const uint32_t before = search->count,
+                       wanted = length - scanned < SIFT_STEP ? length - scanned : SIFT_STEP;
+        const uint32_t count = end - next < wanted ? end - next : wanted;
+        scan_slots(&crowd->footprints, search, next, next + count);
+        search->count =
+            before + keep_touchable(crowd, search->slot, search->found + before, search->count - before);
+        scanned += count;
+        next = next + count < end ? next + count : first;
+    }
+    search->cut_short |= scanned < length || search->count > full;
+    if (search->count > full) search->count = full;
+}
+
+INLINE void scan_run(const struct crowd *crowd, struct search *search, uint32_t first, uint32_t end,
                      uint32_t most) {
     const uint32_t room = search->room - search->count;
     if (room < most) most = room;
     if (RARELY(end - first > most)) {
-        const uint32_t choices = end - first - most + 1;
-        first += (search->slot - first - most / 2) % choices;
-        end = first + most;
-        search->cut_short = true;
+        struct search copy = *search; /* lets the usual search stay in registers */
+        scan_long_run(crowd, &copy, first, end, most);
+        *search = copy;
+    } else {
+        scan_slots(&crowd->footprints, search, first, end);
     }
-    scan_slots(footprints, search, first, end);
 }
 
 INLINE struct cell_range cells_within(const struct grid *grid, const struct tier *tier, uint32_t axis,
@@ -99,7 +146,7 @@ INLINE void scan_cells(const struct crowd *crowd, const struct tier *tier, struc
     for (uint32_t row = rows.first; row <= rows.last; row++) {
         const uint32_t *starts = &crowd->bucket_starts[tier_bucket(tier, columns.first, row)];
         const uint32_t before = search->count;
-        scan_run(&crowd->footprints, search, starts[0], starts[cells], most);
+        scan_run(crowd, search, starts[0], starts[cells], most);
         if (crosses_tiles) drop_visitors(crowd, tier, search, before, columns, row);
     }
 }
@@ -114,7 +161,7 @@ static inline void search_widely(const struct crowd *crowd, const struct tier *t
     if (runs > tier->count && tier->count <= TIER_CANDIDATES) {
         const uint32_t end = tier->first_slot + tier->count, step = LEAST_NEIGHBOURS;
         for (uint32_t first = tier->first_slot; first < end && !search->cut_short; first += step)
-            scan_run(&crowd->footprints, search, first, first + step < end ? first + step : end, step);
+            scan_run(crowd, search, first, first + step < end ? first + step : end, step);
         return;
     }
     for (uint32_t row = rows.first; row <= rows.last; row++) {
@@ -136,8 +183,7 @@ INLINE void search_grid(const struct crowd *crowd, struct search *search, float 
     const struct grid *grid = &crowd->grid;
     for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
         if (tier->count <= FEW_MEMBERS) {
-            scan_run(&crowd->footprints, search, tier->first_slot, tier->first_slot + tier->count,
-                     FEW_MEMBERS);
+            scan_run(crowd, search, tier->first_slot, tier->first_slot + tier->count, FEW_MEMBERS);
             continue;
         }
         const uint32_t distance =

@@ -1,6 +1,7 @@
 /* One relaxed Jacobi projection: reads every slot's Pre version, and writes this batch's Current one. */
-#include "daemon/physics/kernels/capsules.h"
+#include "daemon/physics/ground/stride.h"
 #include "daemon/physics/kernels/motion.h"
+#include "daemon/physics/kernels/touches.h"
 
 /* Gives the strays among a block a reach that should last the frame. No other task reads these in a substep.
  */
@@ -49,41 +50,100 @@ INLINE words ticks_gained(const struct rules *rules, lanes before, lanes after) 
 /* What only the last substep reports. */
 INLINE void store_ending(const struct pair_source *source, const struct contacts *sums, words on_floor,
                          words status) {
-    const words grounded = on_floor | words_have(sums->support_count, UINT32_MAX);
+    const words grounded = on_floor | words_have(status, STATUS_ON_FLOOR | STATUS_ON_GROUND) |
+                           words_have(sums->support_count, UINT32_MAX);
+    status &= (1U << STATUS_RANK_SHIFT) - 1U;
     status |= (grounded & JOSTLE_RESULT_GROUNDED) | (on_floor & STATUS_ON_FLOOR) |
               sums->count << STATUS_CONTACTS_SHIFT;
     words_store(OWN(source->crowd, source->slot, status), status);
 
     const lanes load = words_to_lanes(sums->load) * source->rules->push_part / source->leverage;
     const lanes bearing = words_to_lanes(sums->count) * sums->largest_share * STIFFNESS;
-    lanes_store(OWN(source->crowd, source->slot, squeeze),
-                lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH));
+    const lanes squeeze = source->swept_by_avbd ? 0.5f * sums->deepest
+                                                : lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH);
+    lanes_store(OWN(source->crowd, source->slot, squeeze), squeeze);
 }
 
-INLINE void step_block(struct crowd *crowd, struct batch *batch, const struct rules *rules, uint32_t slot,
-                       const uint32_t *header, bool plain) {
-    const uint32_t version = crowd->substep & 1U;
-    const struct pair_source source = {crowd,
-                                       rules,
-                                       slot,
-                                       version,
-                                       load_bodies(&crowd->slots[slot], NULL, version),
-                                       lanes_load(OWN(crowd, slot, leverage))};
+/* What the blocks of one task share. */
+struct stepper {
+    struct crowd *crowd;
+    struct batch *batch;
+    const struct rules *rules;
+    struct surroundings *scratch;
+};
+
+/* Agents near geometry, or past the range of their list of it, go through it one at a time. Returns which
+ * did. */
+INLINE words meet_scenery(const struct stepper *stepper, uint32_t slot, words free, lanes3 before,
+                          struct motion *motion) {
+    struct crowd *crowd = stepper->crowd;
+    const lanes range = lanes_load(&crowd->footing_groups[slot / GROUP_SLOTS].range[slot % GROUP_SLOTS]);
+    const words among = free & (words_have(words_load(OWN(crowd, slot, status)), STATUS_AMONG_PARTS) |
+                                lanes_less(range * range, dot3(motion->moved, motion->moved)));
+    const uint32_t chosen = mask_bits(among);
+    if (chosen == 0) return among;
+
+    float from[3][GROUP_SLOTS], to[3][GROUP_SLOTS], velocity[3][GROUP_SLOTS];
+    store3(from[0], before);
+    store3(to[0], motion->moved);
+    store3(velocity[0], motion->velocity);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        if (!(chosen >> lane & 1U)) continue;
+        struct footwork footwork = {lane_of(from, lane), lane_of(to, lane), lane_of(velocity, lane)};
+        footing_resolve(crowd, slot + lane, &footwork, stepper->scratch);
+        set_lane(to, lane, footwork.to);
+        set_lane(velocity, lane, footwork.velocity);
+    }
+    motion->moved = load3(to[0]);
+    motion->velocity = load3(velocity[0]);
+    return among;
+}
+
+/* Scenery and floor come last, so that no crowd can press an agent through them. */
+INLINE void meet_ground(const struct stepper *stepper, const struct pair_source *source,
+                        const struct mobility *mobility, lanes3 before, struct motion *motion) {
+    struct crowd *crowd = stepper->crowd;
+    const words free = words_lack(source->own.traits, TRAIT_KINEMATIC);
+    const words among =
+        crowd->has_scenery ? meet_scenery(stepper, source->slot, free, before, motion) : words_splat(0);
+    const lanes rising = motion->velocity.z;
+    land(source->rules, mobility, free & ~among, lanes_load(OWN(crowd, source->slot, floor)), motion);
+    motion->on_floor &= ~among;
+    if (!crowd->has_events) return;
+    lanes_store(&crowd->felt[source->version][source->slot], motion->felt);
+    note_floor(source, motion->moved, motion->velocity.z - rising);
+}
+
+INLINE void add_pairs(const struct pair_source *source, bool plain, struct contacts *sums) {
+    if (plain) {
+        add_plain_pairs(source, sums);
+        return;
+    }
+    for (const uint32_t *list = source->pairs->first; list < source->pairs->end; list += LANE_COUNT) {
+        const struct full_pair pair = test_full_pair(source, list);
+        const lanes push = add_full_pair(source, list, &pair, sums);
+        if (source->crowd->has_events) note_pair(source, list, &pair, push);
+    }
+}
+
+INLINE void step_block(const struct stepper *stepper, const struct block_pairs *pairs, bool plain,
+                       bool avbd) {
+    struct crowd *crowd = stepper->crowd;
+    const struct rules *rules = stepper->rules;
+    const uint32_t slot = pairs->slot;
+    const struct pair_source source = pair_source_of(crowd, rules, pairs, avbd);
     struct contacts sums = {.count = words_splat(0)};
-    const uint32_t *end = header + 1 + (size_t)(*header & PAIRS_ROWS) * LANE_COUNT;
-    if (plain)
-        add_plain_pairs(&source, header + 1, end, &sums);
-    else
-        for (const uint32_t *list = header + 1; list < end; list += LANE_COUNT)
-            add_full_pair(&source, list, &sums);
+    add_pairs(&source, plain, &sums);
 
     const lanes3 before = load3(OWN3(crowd, slot, moved));
-    const struct motion motion = move(&source, &sums, before, plain);
+    const struct mobility mobility = load_mobility(crowd, source.own.traits);
+    struct motion motion = move(&source, &mobility, &sums, before, plain);
+    meet_ground(stepper, &source, &mobility, before, &motion);
     const struct bodies after = {.x = source.own.x + ticks_gained(rules, before.x, motion.moved.x),
                                  .y = source.own.y + ticks_gained(rules, before.y, motion.moved.y),
                                  .z = source.own.z + ticks_gained(rules, before.z, motion.moved.z),
                                  .velocity = motion.velocity};
-    store_version(&crowd->slots[slot], version ^ 1U, &after);
+    store_version(&crowd->slots[slot], source.version ^ 1U, &after);
     store3(OWN3(crowd, slot, moved), motion.moved);
     lanes_store(OWN(crowd, slot, pushed), lanes_load(OWN(crowd, slot, pushed)) + motion.load);
 
@@ -93,21 +153,27 @@ INLINE void step_block(struct crowd *crowd, struct batch *batch, const struct ru
         store_ending(&source, &sums, motion.on_floor, status);
     } else {
         words_store(OWN(crowd, slot, status), status);
-        check_reach(crowd, batch, &source, &motion, status);
+        check_reach(crowd, stepper->batch, &source, &motion, status);
+    }
+}
+
+INLINE void step_blocks(const struct stepper *stepper, bool avbd) {
+    for (struct block_pairs pairs = first_block(stepper->batch); next_block(stepper->batch, &pairs);) {
+        if (pairs.plain)
+            step_block(stepper, &pairs, true, avbd);
+        else
+            step_block(stepper, &pairs, false, avbd);
     }
 }
 
 void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t task) {
-    struct batch *batch = &crowd->batches[task];
     const struct rules rules = crowd->rules; /* a copy, which the compiler knows that no store changes */
-    const uint32_t *header = batch->pairs;
-    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
-        if (slot == batch->spill_slot) header = batch->spilled_pairs;
-        if (*header & PAIRS_PLAIN)
-            step_block(crowd, batch, &rules, slot, header, true);
-        else
-            step_block(crowd, batch, &rules, slot, header, false);
-        header += 1 + (size_t)(*header & PAIRS_ROWS) * LANE_COUNT;
-    }
-    batch->pair_count += batch->listed_count;
+    struct surroundings scratch;
+    const struct stepper stepper = {crowd, &crowd->batches[task], &rules, &scratch};
+    if (crowd->has_events) events_begin_substep(crowd, task);
+    if (crowd->uses_avbd)
+        step_blocks(&stepper, true);
+    else
+        step_blocks(&stepper, false);
+    stepper.batch->pair_count += stepper.batch->listed_count;
 }

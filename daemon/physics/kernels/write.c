@@ -1,4 +1,5 @@
 /* Writes the results of accepted agents to the game's memory. */
+#include "daemon/physics/ground/footing.h"
 #include "daemon/physics/kernels/block.h"
 #include "daemon/physics/state_hash.h"
 
@@ -30,7 +31,8 @@ INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct b
                       (float)MOST_GIVE);
     const words next = lanes_truncate(give + (wanted - give) * crowd->rules.give_rate);
     return (words_lack(own->traits, TRAIT_KINEMATIC) & next) << CARRY_GIVE_SHIFT |
-           (words_have(status, STATUS_ON_FLOOR) & CARRY_ON_FLOOR);
+           (words_have(status, STATUS_ON_FLOOR) & CARRY_ON_FLOOR) |
+           (words_have(status, STATUS_ON_GROUND) & CARRY_ON_GROUND);
 }
 
 INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_t *indices,
@@ -59,6 +61,15 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
     rows_store4(rows, sizeof(struct ending), first);
     rows_store4(rows + sizeof(float[4]), sizeof(struct ending), second);
     rows_store2(rows + offsetof(struct ending, flags), sizeof(struct ending), third);
+}
+
+INLINE void add_ground(const struct crowd *crowd, uint32_t slot, struct ending *ending) {
+    if (!(*OWN(crowd, slot, status) & (STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP))) return;
+    const struct footing *footing = &crowd->footings[slot];
+    ending->ground_normal[0] = footing->ground_normal.x + 0.0f;
+    ending->ground_normal[crowd->rules.y_axis] = footing->ground_normal.y + 0.0f;
+    ending->ground_normal[crowd->rules.z_axis] = footing->ground_normal.z;
+    ending->ground_id = footing->ground_id;
 }
 
 /* Returns the agent's share of the hash. */
@@ -102,6 +113,7 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
             PREFETCH(&crowd->staged[coming].agent.id);
             PREFETCH(&crowd->staged[coming].agent.carry);
             PREFETCH(&crowd->frame.results[coming]);
+            if (crowd->has_scenery) add_ground(crowd, first + i, &endings.rows[i - block]);
             hash += write_result(crowd, first + i, indices[i], &endings);
         }
     }

@@ -1,0 +1,116 @@
+/* Which parts are near an agent. */
+#include "daemon/physics/crowd.h"
+#include "daemon/physics/ground/terrain.h"
+#include "daemon/physics/ground/walker.h"
+
+enum { MOST_CELLS = 16384 };
+
+struct bounds range_bounds(const struct walker *walker, const struct range *range) {
+    const struct rules *rules = walker->rules;
+    const float side = range->across + walker->radius + rules->touch_distance,
+                up = range->up + rules->touch_distance;
+    const vec3 centre = range->centre;
+    const float low[3] = {centre.x - side, centre.y - side, centre.z - up};
+    const float high[3] = {centre.x + side, centre.y + side,
+                           centre.z + up + walker->spine + 2.0f * walker->radius};
+    struct bounds bounds;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const int32_t origin = to_coarse(to_ticks(rules, walker->origin[axis]));
+        bounds.low[axis] = origin + (int32_t)(low[axis] * rules->per_coarse_tick) - 2;
+        bounds.high[axis] = origin + (int32_t)(high[axis] * rules->per_coarse_tick) + 2;
+    }
+    return bounds;
+}
+
+struct listing {
+    const struct walker *walker;
+    const struct range *range;
+    struct part_ref *refs;
+    uint32_t count, room;
+};
+
+static void list(struct listing *listing, struct part_ref ref) {
+    if (listing->count < listing->room) listing->refs[listing->count] = ref;
+    listing->count += listing->count <= listing->room;
+}
+
+static void list_if_in_range(struct listing *listing, struct part_ref ref) {
+    const struct walker *walker = listing->walker;
+    const struct range *range = listing->range;
+    struct part part;
+    part_from_ref(&part, walker->scenery, ref, walker->origin);
+    struct spine spine = spine_at(walker, range->centre);
+    spine.base.z -= range->up;
+    spine.length += 2.0f * range->up;
+    const float coming =
+        part_moves(&part) ? part_speed_near(&part, part.centre, 1e18f) * walker->rules->dt : 0.0f;
+    if (part_gap(&part, spine).distance <=
+        walker->radius + range->across + walker->rules->touch_distance + coming)
+        list(listing, ref);
+}
+
+/* Only a hole or an edge leads under a field. An agent that is put inside a closed one belongs on top. */
+static bool is_over_field(const struct walker *walker, const struct field *field, vec3 feet) {
+    const struct terrain_sample sample = terrain_at(field, walker->origin, feet.x, feet.y);
+    if (!sample.solid) return feet.z + walker->step >= sample.height;
+    return (!field->has_holes && walker->scenery->level->field_count == 1) ||
+           feet.z + walker->radius + 0.5f * walker->spine >= sample.height;
+}
+
+/* From above, a field is a floor, and only its steep cells are walls as well. From below, all of it is. */
+static void list_field(struct listing *listing, uint32_t piece) {
+    const struct walker *walker = listing->walker;
+    const struct field *field = &walker->scenery->level->fields[piece & PIECE_INDEX];
+    const vec3 centre = listing->range->centre;
+    const bool over = is_over_field(walker, field, centre);
+    if (over) list(listing, (struct part_ref){piece, WHOLE_FIELD});
+
+    const float side = listing->range->across + walker->radius, places[2] = {centre.x, centre.y};
+    const uint32_t cells[2] = {field->columns - 1, field->rows - 1};
+    uint32_t first[2], last[2];
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        first[axis] =
+            terrain_cell(terrain_coordinate(field, axis, walker->origin, places[axis] - side), cells[axis]);
+        last[axis] =
+            terrain_cell(terrain_coordinate(field, axis, walker->origin, places[axis] + side), cells[axis]);
+    }
+    if ((uint64_t)(last[0] - first[0] + 1) * (last[1] - first[1] + 1) > MOST_CELLS) {
+        if (!over)
+            listing->count = listing->room + 1; /* from above, the floor still holds so large an agent */
+        return;
+    }
+    const uint32_t steepest =
+        over ? 1 + (uint32_t)(254.0f * most(walker->profile->surface.slope_cosine, LEAST_GROUND_NORMAL))
+             : UINT8_MAX;
+    for (uint32_t row = first[1]; row <= last[1]; row++) {
+        for (uint32_t cell = row * cells[0] + first[0]; cell <= row * cells[0] + last[0]; cell++) {
+            if (field->flatness[cell] > steepest || field->flatness[cell] == 0) continue;
+            list_if_in_range(listing, (struct part_ref){piece, 2 * cell});
+            list_if_in_range(listing, (struct part_ref){piece, 2 * cell + 1});
+        }
+    }
+}
+
+uint32_t parts_among(const struct walker *walker, const struct range *range, const struct found_piece *pieces,
+                     uint32_t piece_count, struct part_ref *refs, uint32_t room) {
+    const struct bounds box = range_bounds(walker, range);
+    struct listing listing = {walker, range, refs, 0, room};
+    for (const struct found_piece *found = pieces; found < pieces + piece_count; found++) {
+        if (!(bounds_overlap(&found->bounds, &box) && (found->layer & walker->profile->body.mask))) continue;
+        if (found->piece >> PIECE_KIND_SHIFT == PIECE_FIELD)
+            list_field(&listing, found->piece);
+        else
+            list_if_in_range(&listing, (struct part_ref){found->piece, 0});
+        if (listing.count > room) break;
+    }
+    return listing.count;
+}
+
+uint32_t parts_near(const struct walker *walker, const struct range *range, struct part_ref *refs,
+                    uint32_t room) {
+    struct found_piece pieces[2 * MOST_PARTS];
+    const struct bounds box = range_bounds(walker, range);
+    const uint32_t count = scenery_find(walker->scenery, walker->rules, &box, walker->profile->body.mask,
+                                        pieces, 2 * MOST_PARTS);
+    return count > 2 * MOST_PARTS ? room + 1 : parts_among(walker, range, pieces, count, refs, room);
+}

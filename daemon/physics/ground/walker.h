@@ -1,0 +1,76 @@
+/* One agent among the scenery. Its places are those of its feet, from where they began the frame. */
+#pragma once
+#include "daemon/physics/ground/part.h"
+
+enum {
+    MOST_PARTS = 2048, /* around one agent at once; among more it is held still, and flagged overcrowded */
+    MOST_WALLS = 4,    /* that act on its velocity in one stride */
+};
+
+struct walker {
+    const struct scenery *scenery;
+    const struct rules *rules;
+    const struct profile_rules *profile;
+    const double *origin;
+    float radius, spine;
+    float step;  /* that it climbs and follows down: its profile's, but under half its height */
+    float floor; /* the endless one or its own; NO_FLOOR if neither */
+    bool flying;
+};
+
+static inline struct spine spine_at(const struct walker *walker, vec3 feet) {
+    return (struct spine){{feet.x, feet.y, feet.z + walker->radius}, walker->spine};
+}
+
+static inline bool is_walkable(const struct walker *walker, vec3 normal) {
+    return normal.z >= walker->profile->surface.slope_cosine && normal.z > LEAST_GROUND_NORMAL;
+}
+
+/* An upright cylinder of places for the feet. */
+struct range {
+    vec3 centre;
+    float across, up; /* its radius, and half its height */
+};
+
+/* Holds every place of the range, with the agent's body. */
+struct bounds range_bounds(const struct walker *walker, const struct range *range);
+
+/* Lists the parts that the agent could touch from within the range, given pieces that include them all.
+ * Returns how many, or room + 1 if there are more. */
+uint32_t parts_among(const struct walker *walker, const struct range *range, const struct found_piece *pieces,
+                     uint32_t piece_count, struct part_ref *refs, uint32_t room);
+
+/* The same, searching the scenery itself. */
+uint32_t parts_near(const struct walker *walker, const struct range *range, struct part_ref *refs,
+                    uint32_t room);
+
+/* Something that holds the agent up or back. */
+struct surface_contact {
+    vec3 normal, point, velocity;
+    uint32_t id;
+};
+
+struct support {
+    float z; /* of the feet on it; NO_FLOOR if there is none */
+    bool is_floor;
+    bool walkable; /* only a field can hold an agent up without being so */
+    struct surface_contact contact;
+};
+
+/* The highest ground on which the agent could stand at a place, with its feet from `lowest` to `highest`.
+ * Floors and fields count however high they are. `feet` is the height from which it would step up. */
+struct support find_support(const struct walker *walker, const struct part *parts, uint32_t part_count,
+                            vec3 place, float feet, float lowest, float highest);
+
+struct escape {
+    vec3 direction;
+    float distance;
+    bool open; /* nothing else is in the way there */
+};
+
+/* The best way out of a part that the agent's spine is inside. */
+struct escape find_escape(const struct walker *walker, const struct part *part, vec3 feet);
+
+static inline bool is_better_escape(const struct escape *escape, const struct escape *other) {
+    return escape->open != other->open ? escape->open : escape->distance < other->distance;
+}

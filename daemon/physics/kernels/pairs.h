@@ -1,0 +1,57 @@
+/* Walks a batch's lists of pairs, a block at a time. */
+#pragma once
+#include "daemon/physics/kernels/block.h"
+
+struct block_pairs {
+    uint32_t slot;
+    bool plain;
+    const uint32_t *first, *end; /* rows of one neighbour for each lane */
+    const uint32_t *region;      /* that holds them, and its AVBD states */
+    float *states;
+};
+
+/* Stands before the first block. */
+INLINE struct block_pairs first_block(const struct batch *batch) {
+    return (struct block_pairs){.slot = batch->first_slot - LANE_COUNT,
+                                .end = batch->pairs,
+                                .region = batch->pairs,
+                                .states = batch->pair_states};
+}
+
+INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
+    pairs->slot += LANE_COUNT;
+    if (pairs->slot >= batch->end_slot) return false;
+    if (pairs->slot == batch->spill_slot) {
+        pairs->end = pairs->region = batch->spilled_pairs;
+        pairs->states = batch->spilled_pair_states;
+    }
+    const uint32_t header = *pairs->end;
+    pairs->plain = header & PAIRS_PLAIN;
+    pairs->first = pairs->end + 1;
+    pairs->end = pairs->first + (size_t)(header & PAIRS_ROWS) * LANE_COUNT;
+    return true;
+}
+
+/* What AVBD keeps for a pair. Forces are lengths, as they would move the pair's reduced mass in a substep.
+ * Both agents keep a copy, and work out the same bits for it. */
+enum pair_field {
+    PAIR_MULTIPLIER,
+    PAIR_PENALTY,
+    PAIR_ERROR,              /* the depth to undo, less what is forgiven of its starting gap */
+    PAIR_FORCE = PAIR_ERROR, /* which the last sweep leaves there */
+    PAIR_GROWTH,
+    PAIR_SHARE,
+    PAIR_NORMAL,
+    PAIR_FIELD_END = PAIR_NORMAL + 3
+};
+_Static_assert((int)PAIR_FIELD_END == (int)PAIR_STATE_FLOATS, "the layout has room for every field");
+
+INLINE float *pair_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field) {
+    return pairs->states + (list - pairs->region) * PAIR_STATE_FLOATS + (size_t)field * LANE_COUNT;
+}
+
+INLINE lanes3 load_nudges(const struct nudge *nudges, const uint32_t *list) {
+    lanes parts[4];
+    rows_load4(rows_at(nudges, list, sizeof *nudges), parts);
+    return (lanes3){parts[0], parts[1], parts[2]};
+}
