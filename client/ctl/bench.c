@@ -11,7 +11,8 @@ enum { DEFAULT_AGENTS = 100000, LOGGED_STEPS = 4 };
 static bool read_scene(const struct arguments *arguments, struct trial *trial, struct problem *problem) {
     const char *text = arguments_text(arguments, "--scene");
     size_t scene = trial->scene;
-    if (text && !argument_choice("--scene", text, scene_names, SCENE_COUNT, &scene, problem)) return false;
+    if (text && !argument_choice("--scene", text, scene_names, ALL_SCENE_COUNT, &scene, problem))
+        return false;
     trial->scene = (enum scene_kind)scene;
     return true;
 }
@@ -29,14 +30,18 @@ static bool time_trial(const struct server *server, void *context, struct proble
     putchar('\n');
     report_summary(trial, &outcome);
     report_core_speed(&outcome);
-    report_passes(&outcome);
+    report_findings(trial, &outcome);
+    report_passes(trial, &outcome);
     report_memory(outcome.resident_bytes, trial->agent_count);
     return true;
 }
 
 static enum exit_code run_bench(const struct arguments *arguments, struct problem *problem) {
     struct trial trial = {.scene = SCENE_SWARM, .agent_count = DEFAULT_AGENTS, .frame_count = SCENE_FRAMES};
-    if (!read_scene(arguments, &trial, problem) || !trial_read(arguments, &trial, problem)) return CODE_USAGE;
+    trial.has_queries = arguments_text(arguments, "--queries") != NULL;
+    if (!read_scene(arguments, &trial, problem) || !trial_read(arguments, &trial, problem) ||
+        !trial_read_solver(arguments, &trial.solver, problem) || !trial_check(&trial, problem))
+        return CODE_USAGE;
 
     interrupt_catch();
     const bool timed =
@@ -49,10 +54,12 @@ const struct command bench_command = {
     .name = "bench",
     .summary = "Time a benchmark scene through the daemon",
     .details = "If no daemon is running, it starts a private one. Counts may be written as 100k.\n",
-    .flags = {{"--scene", "SCENE", "march, clash, swarm or press (default: swarm)", true},
+    .flags = {{"--scene", "SCENE", "march, clash, swarm, press or siege (default: swarm)", true},
               {"--agents", "N", "how many (default: 100k)", false},
               {"--frames", "N", "of 1/60 s; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "in a frame (default: the daemon's setting)", false},
+              {"--solver", "NAME", "pbd or avbd (default: the daemon's setting)", false},
+              {"--queries", NULL, "have each agent seek its nearest enemy in every frame", false},
               PRIVATE_FLAG,
               SOCKET_FLAG},
     .run = run_bench,

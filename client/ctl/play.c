@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "client/ctl/interrupt.h"
+#include "client/ctl/scene_queries.h"
+#include "client/ctl/scene_town.h"
 
 /* How long a daemon that hangs can delay Ctrl-C. */
 enum { WAIT_SLICE_MS = 100 };
@@ -13,22 +15,43 @@ static bool refuse_as_library(struct problem *problem) {
     return false;
 }
 
-bool play_open(struct play *play, const char *socket, const struct trial *trial, struct problem *problem) {
-    const jostle_options options = {.size = sizeof options,
-                                    .socket = socket,
-                                    .max_agents = trial->agent_count,
-                                    .substeps = trial->substeps};
-    *play = (struct play){.trial = *trial};
-    if (jostle_open(&options, &play->world) != JOSTLE_OK) return refuse_as_library(problem);
+static bool build_town(struct play *play, struct problem *problem) {
+    jostle_geometry *town = town_build();
+    if (!town) return refuse(problem, "not enough memory for the town");
+    const jostle_status status = jostle_create_level(play->world, town, &play->level);
+    free(town);
+    return status == JOSTLE_OK || refuse_as_library(problem);
+}
 
+static bool set_scene(struct play *play, struct problem *problem) {
+    const struct trial *trial = &play->trial;
     play->agents = calloc(trial->agent_count, sizeof *play->agents);
     if (!play->agents) {
-        jostle_close(play->world);
         refuse(problem, "not enough memory for %u agents", trial->agent_count);
         return false;
     }
     scene_place(trial->scene, play->agents, trial->agent_count);
-    return true;
+    if (trial->has_queries) scene_enlist(trial->scene, play->agents, trial->agent_count);
+    return trial->scene != SCENE_SIEGE || build_town(play, problem);
+}
+
+bool play_open(struct play *play, const char *socket, const struct trial *trial, struct problem *problem) {
+    const uint32_t query_count = trial->has_queries ? trial->agent_count : 0;
+    const bool has_town = trial->scene == SCENE_SIEGE;
+    const jostle_options options = {.size = sizeof options,
+                                    .socket = socket,
+                                    .max_agents = trial->agent_count,
+                                    .max_obstacles = has_town ? TOWN_OBSTACLES : 0,
+                                    .substeps = trial->substeps,
+                                    .solver = trial->solver,
+                                    .flags = has_town ? JOSTLE_WORLD_NO_FLOOR : 0,
+                                    .max_queries = query_count,
+                                    .max_hits = query_count};
+    *play = (struct play){.trial = *trial};
+    if (jostle_open(&options, &play->world) != JOSTLE_OK) return refuse_as_library(problem);
+    if (set_scene(play, problem)) return true;
+    play_close(play);
+    return false;
 }
 
 void play_close(const struct play *play) {
@@ -43,6 +66,13 @@ static bool fill_frame(const struct play *play, struct problem *problem) {
     frame->agent_count = play->trial.agent_count;
     memcpy(frame->agents, play->agents, frame->agent_count * sizeof *frame->agents);
     scene_steer(play->trial.scene, play->agents, frame->handoffs, frame->agent_count);
+    if (play->level) {
+        frame->level = play->level;
+        frame->obstacle_count = TOWN_OBSTACLES;
+        town_place_obstacles(frame->obstacles, play->frames_done);
+    }
+    frame->query_count = play->trial.has_queries ? frame->agent_count : 0;
+    for (uint32_t i = 0; i < frame->query_count; i++) frame->queries[i] = scene_query(&play->agents[i]);
     return true;
 }
 
@@ -62,6 +92,7 @@ static void record_times(struct play *play, uint64_t frame_ns) {
     laps_add(&play->passes[PASS_GATHER], output->gather_ns);
     laps_add(&play->passes[PASS_SUBSTEPS], output->substep_ns);
     laps_add(&play->passes[PASS_WRITEBACK], output->writeback_ns);
+    laps_add(&play->passes[PASS_QUERIES], output->query_ns);
     laps_add(&play->passes[PASS_TRANSPORT], frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
 }
 
@@ -90,6 +121,20 @@ bool play_to_end(struct play *play, struct progress *progress, struct problem *p
     return played;
 }
 
+/* Queries that were not answered in full would flatter the time. */
+static bool count_findings(const jostle_output *output, struct outcome *outcome, struct problem *problem) {
+    outcome->grounded_count = outcome->walled_count = outcome->answered_count = 0;
+    for (uint32_t i = 0; i < output->agent_count; i++) {
+        outcome->grounded_count += (output->results[i].flags & JOSTLE_RESULT_GROUNDED) != 0;
+        outcome->walled_count += (output->results[i].flags & JOSTLE_RESULT_TOUCHED_WALL) != 0;
+    }
+    for (uint32_t i = 0; i < output->query_count; i++) {
+        if (output->answers[i].flags) return refuse(problem, "the daemon rejected or cut short query %u", i);
+        outcome->answered_count += output->answers[i].hit_count > 0;
+    }
+    return true;
+}
+
 bool play_measure(const struct play *play, struct outcome *outcome, struct problem *problem) {
     if (!figures_measure(&play->frames, play->agents, play->trial.agent_count, &outcome->figures))
         return refuse(problem, "not enough memory to measure the overlap");
@@ -98,9 +143,10 @@ bool play_measure(const struct play *play, struct outcome *outcome, struct probl
     outcome->frames_done = play->frames_done;
     outcome->frames_timed = laps_count(&play->frames);
     outcome->substeps = jostle_get_info(play->world)->options->substeps;
+    outcome->solver = jostle_get_info(play->world)->options->solver;
     outcome->hash = play->output->hash;
     outcome->resident_bytes = 0;
-    return true;
+    return count_findings(play->output, outcome, problem);
 }
 
 bool play_trial(const char *socket, const struct private_daemon *daemon, const struct trial *trial,

@@ -11,11 +11,20 @@
 #include "shm/problem.h"
 
 /* The daemon's passes, and what a frame takes outside the daemon. */
-enum pass { PASS_REGISTER, PASS_GATHER, PASS_SUBSTEPS, PASS_WRITEBACK, PASS_TRANSPORT, PASS_COUNT };
+enum pass {
+    PASS_REGISTER,
+    PASS_GATHER,
+    PASS_SUBSTEPS,
+    PASS_WRITEBACK,
+    PASS_QUERIES,
+    PASS_TRANSPORT,
+    PASS_COUNT
+};
 
 struct play {
     struct trial trial;
     jostle_world *world;
+    jostle_level *level; /* or NULL */
     jostle_agent *agents;
     const jostle_output *output; /* of the latest frame; NULL before the first */
     uint32_t frames_done;
@@ -25,7 +34,9 @@ struct play {
 struct outcome {
     struct figures figures;
     double pass_ms[PASS_COUNT]; /* medians */
-    uint32_t frames_done, frames_timed, substeps;
+    uint32_t frames_done, frames_timed, substeps, solver;
+    /* In the last frame: agents on the ground, agents against a wall, and queries with a hit. */
+    uint32_t grounded_count, walled_count, answered_count;
     uint64_t hash;
     uint64_t resident_bytes; /* of the daemon; 0: unknown */
 };

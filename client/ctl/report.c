@@ -12,8 +12,8 @@ void report_summary(const struct trial *trial, const struct outcome *outcome) {
     label("agents");
     printf("%s\n", words_grouped(trial->agent_count).text);
     label("frames");
-    printf("%s of %s, with %s\n", words_grouped(outcome->frames_done).text, scene_names[trial->scene],
-           words_counted(outcome->substeps, "substep").text);
+    printf("%s of %s, with %s of %s\n", words_grouped(outcome->frames_done).text, scene_names[trial->scene],
+           words_counted(outcome->substeps, "substep").text, trial_solver_name(outcome->solver));
     label("time");
     printf("%.2f ms per frame (median of the last %u; p99 %.2f ms)\n", figures->median_ms,
            outcome->frames_timed, figures->p99_ms);
@@ -29,11 +29,26 @@ void report_core_speed(const struct outcome *outcome) {
     printf("%.3f m/s\n", outcome->figures.core_speed);
 }
 
-void report_passes(const struct outcome *outcome) {
-    static const char *const names[PASS_COUNT] = {"register", "gather", "substeps", "writeback", "transport"};
+void report_passes(const struct trial *trial, const struct outcome *outcome) {
+    static const char *const names[PASS_COUNT] = {"register",  "gather",  "substeps",
+                                                  "writeback", "queries", "transport"};
     label("passes, ms");
     for (int pass = 0; pass < PASS_COUNT; pass++)
-        printf("%s %.2f%s", names[pass], outcome->pass_ms[pass], pass + 1 < PASS_COUNT ? ", " : "\n");
+        if (pass != PASS_QUERIES || trial->has_queries)
+            printf("%s %.2f%s", names[pass], outcome->pass_ms[pass], pass + 1 < PASS_COUNT ? ", " : "\n");
+}
+
+void report_findings(const struct trial *trial, const struct outcome *outcome) {
+    if (trial->scene == SCENE_SIEGE) {
+        label("level");
+        printf("%s on the ground, %s against a wall\n", words_grouped(outcome->grounded_count).text,
+               words_grouped(outcome->walled_count).text);
+    }
+    if (trial->has_queries) {
+        label("queries");
+        printf("%s of %s found an enemy\n", words_grouped(outcome->answered_count).text,
+               words_grouped(trial->agent_count).text);
+    }
 }
 
 void report_memory(uint64_t resident_bytes, uint32_t agent_count) {

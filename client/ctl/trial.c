@@ -11,9 +11,31 @@ bool trial_read(const struct arguments *arguments, struct trial *trial, struct p
            arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &trial->substeps, problem);
 }
 
+bool trial_read_solver(const struct arguments *arguments, uint32_t *solver, struct problem *problem) {
+    static const char *const names[] = {"pbd", "avbd"};
+    const char *text = arguments_text(arguments, "--solver");
+    if (!text) return true;
+    size_t choice;
+    if (!argument_choice("--solver", text, names, sizeof names / sizeof *names, &choice, problem))
+        return false;
+    *solver = choice == 0 ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD;
+    return true;
+}
+
+bool trial_check(const struct trial *trial, struct problem *problem) {
+    if (trial->scene == SCENE_SIEGE && trial->agent_count > SIEGE_MAX_AGENTS)
+        return refuse(problem, "--agents: siege has room for %s", words_grouped(SIEGE_MAX_AGENTS).text);
+    if (trial->has_queries && trial->agent_count > MAX_QUERIES)
+        return refuse(problem, "--agents: a frame has room for %s queries", words_grouped(MAX_QUERIES).text);
+    return true;
+}
+
+const char *trial_solver_name(uint32_t solver) { return solver == JOSTLE_SOLVER_AVBD ? "AVBD" : "PBD"; }
+
 struct trial_label trial_label(const struct trial *trial) {
     struct trial_label label;
-    (void)snprintf(label.text, sizeof label.text, "%s, %s", scene_names[trial->scene],
-                   words_counted(trial->agent_count, "agent").text);
+    (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", scene_names[trial->scene],
+                   words_counted(trial->agent_count, "agent").text, trial->has_queries ? ", queries" : "",
+                   trial->solver ? ", " : "", trial->solver ? trial_solver_name(trial->solver) : "");
     return label;
 }

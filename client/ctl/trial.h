@@ -12,14 +12,25 @@ struct trial {
     enum scene_kind scene;
     uint32_t agent_count, frame_count;
     uint32_t substeps; /* 0: the daemon's setting */
+    uint32_t solver;   /* JOSTLE_SOLVER_*, or 0 likewise */
+    bool has_queries;  /* each agent seeks its nearest enemy */
 };
 
 /* Overrides the trial with those of --agents, --frames and --substeps that were given. */
 bool trial_read(const struct arguments *arguments, struct trial *trial, struct problem *problem);
 
+/* Leaves the solver alone if --solver was not given. */
+bool trial_read_solver(const struct arguments *arguments, uint32_t *solver, struct problem *problem);
+
+/* Refuses more agents than its scene or its queries allow. */
+bool trial_check(const struct trial *trial, struct problem *problem);
+
+/* "PBD" or "AVBD" */
+const char *trial_solver_name(uint32_t solver);
+
 struct trial_label {
-    char text[64];
+    char text[96];
 };
 
-/* "swarm, 10,000 agents" */
+/* "swarm, 10,000 agents", and then its queries and solver if it names them. */
 struct trial_label trial_label(const struct trial *trial);

@@ -15,8 +15,8 @@ __attribute__((format(printf, 2, 3))) static struct judgement conclude(enum verd
     return judgement;
 }
 
-static struct judgement judge_quality(const struct contest *contest) {
-    const struct figures *ours = &contest->jostle.figures;
+static struct judgement judge_quality(const struct contest *const *contests) {
+    const struct figures *ours = &contests[0]->jostle.figures;
     const bool met =
         ours->overlap.mean_percent <= 1.16 && ours->overlap.p99_percent <= 4.42 && ours->core_speed <= 0.15;
     return conclude(met ? VERDICT_MET : VERDICT_MISSED,
@@ -29,7 +29,8 @@ static bool overlaps_no_more(const struct overlap *ours, const struct overlap *t
            ours->p99_percent <= theirs->p99_percent + EQUAL_OVERLAP_POINTS;
 }
 
-static struct judgement judge_speed(const struct contest *contest) {
+static struct judgement judge_speed(const struct contest *const *contests) {
+    const struct contest *contest = contests[0];
     if (!contest->peer_ran[PEER_BOX2D3]) return conclude(VERDICT_NOT_JUDGED, "Box2D v3 did not run");
     if (contest->worker_count != 2)
         return conclude(VERDICT_NOT_JUDGED, "it needs 2 cores, not %u; try `taskset -c 0,1 make bench`",
@@ -44,20 +45,89 @@ static struct judgement judge_speed(const struct contest *contest) {
                     ours->overlap.p99_percent, theirs->overlap.p99_percent);
 }
 
+static double median_ms(const struct contest *contest) { return contest->jostle.figures.median_ms; }
+
+/* A crowd that has fallen through the terrain, or met no wall, would be cheap. */
+static struct judgement judge_siege(const struct contest *const *contests) {
+    const struct outcome *siege = &contests[1]->jostle;
+    const double ratio = median_ms(contests[1]) / median_ms(contests[0]);
+    const double grounded = 100.0 * siege->grounded_count / contests[1]->trial.agent_count;
+    const bool met = ratio <= 2.0 && grounded >= 90.0 && siege->walled_count > 0;
+    return conclude(met ? VERDICT_MET : VERDICT_MISSED,
+                    "%.2f times, %.2f ms against %.2f ms; %.1f%% on the ground, %u against a wall", ratio,
+                    median_ms(contests[1]), median_ms(contests[0]), grounded, siege->walled_count);
+}
+
+/* Swarm, then a scene without queries and with them. */
+static struct judgement judge_queries(const struct contest *const *contests) {
+    const struct outcome *asking = &contests[2]->jostle;
+    const double added_ms = median_ms(contests[2]) - median_ms(contests[1]);
+    const bool met = added_ms <= median_ms(contests[0]) && asking->answered_count > 0;
+    return conclude(met ? VERDICT_MET : VERDICT_MISSED,
+                    "they add %.2f ms, and their pass takes %.2f ms, against %.2f ms; %u found an enemy",
+                    added_ms, asking->pass_ms[PASS_QUERIES], median_ms(contests[0]), asking->answered_count);
+}
+
+static struct judgement judge_avbd(const struct contest *const *contests) {
+    const struct figures *pbd = &contests[0]->jostle.figures, *avbd = &contests[1]->jostle.figures;
+    const bool met = avbd->overlap.p99_percent <= pbd->overlap.p99_percent / 2.0 && avbd->core_speed <= 0.5;
+    return conclude(met ? VERDICT_MET : VERDICT_MISSED,
+                    "p99 overlap %.2f%% against %.2f%%, core speed %.3f m/s, in %.2f times the time",
+                    avbd->overlap.p99_percent, pbd->overlap.p99_percent, avbd->core_speed,
+                    avbd->median_ms / pbd->median_ms);
+}
+
+#define LARGE(kind, queries) \
+    { .scene = (kind), .agent_count = LARGE_CROWD, .has_queries = (queries) }
+#define PRESS(by) \
+    { .scene = SCENE_PRESS, .agent_count = PRESS_CROWD, .substeps = 4, .solver = (by) }
+
 const struct bar bars[BAR_COUNT] = {
-    [BAR_QUALITY] = {"swarm 10,000: mean overlap at most 1.16%, p99 4.42%, core speed 0.15 m/s", SCENE_SWARM,
-                     SMALL_CROWD, judge_quality},
+    [BAR_QUALITY] = {"swarm 10,000: mean overlap at most 1.16%, p99 4.42%, core speed 0.15 m/s",
+                     judge_quality,
+                     {{.scene = SCENE_SWARM, .agent_count = SMALL_CROWD}}},
     [BAR_SPEED] = {"swarm 100,000 on two cores: at least 8 times as fast as Box2D v3, with no more overlap",
-                   SCENE_SWARM, LARGE_CROWD, judge_speed},
+                   judge_speed,
+                   {LARGE(SCENE_SWARM, false)}},
+    [BAR_SIEGE] = {"siege 100,000: at most 2 times the time of swarm 100,000",
+                   judge_siege,
+                   {LARGE(SCENE_SWARM, false), LARGE(SCENE_SIEGE, false)}},
+    [BAR_SWARM_QUERIES] = {"swarm 100,000: as many nearest-enemy queries add at most one swarm frame",
+                           judge_queries,
+                           {LARGE(SCENE_SWARM, false), LARGE(SCENE_SWARM, false), LARGE(SCENE_SWARM, true)}},
+    [BAR_CLASH_QUERIES] = {"clash 100,000: as many nearest-enemy queries add at most one swarm frame",
+                           judge_queries,
+                           {LARGE(SCENE_SWARM, false), LARGE(SCENE_CLASH, false), LARGE(SCENE_CLASH, true)}},
+    [BAR_AVBD] =
+        {"press 4,000 at 4 substeps: AVBD has at most half PBD's p99 overlap, core speed at most 0.5 m/s",
+         judge_avbd,
+         {PRESS(JOSTLE_SOLVER_PBD), PRESS(JOSTLE_SOLVER_AVBD)}},
 };
 
+static bool is_same_crowd(const struct trial *a, const struct trial *b) {
+    return a->scene == b->scene && a->agent_count == b->agent_count && a->has_queries == b->has_queries;
+}
+
+static bool is_fit(const struct trial *run, const struct trial *wanted) {
+    return run->frame_count == SCENE_FRAMES && run->substeps == wanted->substeps &&
+           run->solver == wanted->solver;
+}
+
+/* A trial may have run twice. Beside others it is best judged by the last, which took turns with them; alone,
+ * by the first, which had the peers. */
 struct judgement bar_judge(const struct bar *bar, const struct contest *contests, size_t contest_count) {
-    for (size_t i = 0; i < contest_count; i++) {
-        const struct trial *trial = &contests[i].trial;
-        if (trial->scene != bar->scene || trial->agent_count != bar->agent_count) continue;
-        if (trial->frame_count != SCENE_FRAMES || trial->substeps != 0)
-            return conclude(VERDICT_NOT_JUDGED, "it needs the default frames and substeps");
-        return bar->judge(&contests[i]);
+    const struct contest *chosen[BAR_MAX_TRIALS] = {0};
+    const bool takes_last = bar->trials[1].agent_count > 0;
+    for (int i = 0; i < BAR_MAX_TRIALS && bar->trials[i].agent_count > 0; i++) {
+        const struct trial *wanted = &bar->trials[i];
+        bool ran = false;
+        for (const struct contest *contest = contests; contest < contests + contest_count; contest++) {
+            if (!is_same_crowd(&contest->trial, wanted)) continue;
+            ran = true;
+            if (is_fit(&contest->trial, wanted) && (takes_last || !chosen[i])) chosen[i] = contest;
+        }
+        if (!ran) return conclude(VERDICT_NOT_JUDGED, "no run of %s", trial_label(wanted).text);
+        if (!chosen[i]) return conclude(VERDICT_NOT_JUDGED, "it ran with other frames, substeps or solver");
     }
-    return conclude(VERDICT_NOT_JUDGED, "that scene did not run at that size");
+    return bar->judge(chosen);
 }

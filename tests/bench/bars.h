@@ -11,15 +11,16 @@ struct judgement {
     char evidence[200]; /* the measured figures, or what is missing */
 };
 
+enum { BAR_MAX_TRIALS = 3 };
+
 struct bar {
     const char *claim;
-    enum scene_kind scene;
-    uint32_t agent_count;
-    struct judgement (*judge)(const struct contest *contest);
+    struct judgement (*judge)(const struct contest *const *contests); /* one for each trial */
+    struct trial trials[BAR_MAX_TRIALS];                              /* those with no agents are unused */
 };
 
-enum { BAR_QUALITY, BAR_SPEED, BAR_COUNT };
+enum { BAR_QUALITY, BAR_SPEED, BAR_SIEGE, BAR_SWARM_QUERIES, BAR_CLASH_QUERIES, BAR_AVBD, BAR_COUNT };
 extern const struct bar bars[BAR_COUNT];
 
-/* Only a contest of the full length, with the default settings, counts. */
+/* Only contests of the full length, with the bar's own settings, count. Those of studies come last. */
 struct judgement bar_judge(const struct bar *bar, const struct contest *contests, size_t contest_count);

@@ -61,6 +61,58 @@ static void a_bar_is_judged_only_under_its_own_conditions(void **state) {
         assert_int_equal(bar_judge(&bars[BAR_SPEED], &unfit[i], 1).verdict, VERDICT_NOT_JUDGED);
 }
 
+static struct contest timed(enum scene_kind scene, bool has_queries, double median_ms) {
+    return (struct contest){.trial = {.scene = scene,
+                                      .agent_count = LARGE_CROWD,
+                                      .frame_count = SCENE_FRAMES,
+                                      .has_queries = has_queries},
+                            .jostle = {.figures.median_ms = median_ms,
+                                       .grounded_count = LARGE_CROWD,
+                                       .walled_count = 1,
+                                       .answered_count = 1}};
+}
+
+static void siege_and_queries_are_judged_against_the_swarm_that_took_turns_with_them(void **state) {
+    (void)state;
+    struct contest runs[] = {timed(SCENE_SWARM, false, 1.0),  timed(SCENE_SWARM, false, 10.0),
+                             timed(SCENE_SIEGE, false, 20.0), timed(SCENE_SWARM, true, 20.0),
+                             timed(SCENE_CLASH, false, 6.0),  timed(SCENE_CLASH, true, 16.0)};
+    for (int bar = BAR_SIEGE; bar <= BAR_CLASH_QUERIES; bar++) {
+        runs[1].jostle.figures.median_ms = 9.9;
+        assert_int_equal(bar_judge(&bars[bar], runs, 6).verdict, VERDICT_MISSED);
+        runs[1].jostle.figures.median_ms = 10.0;
+        assert_int_equal(bar_judge(&bars[bar], runs, 6).verdict, VERDICT_MET);
+        assert_int_equal(bar_judge(&bars[bar], runs + 2, 4).verdict, VERDICT_NOT_JUDGED);
+    }
+    runs[2].jostle.grounded_count = LARGE_CROWD / 2;
+    runs[3].jostle.answered_count = 0;
+    assert_int_equal(bar_judge(&bars[BAR_SIEGE], runs, 6).verdict, VERDICT_MISSED);
+    assert_int_equal(bar_judge(&bars[BAR_SWARM_QUERIES], runs, 6).verdict, VERDICT_MISSED);
+}
+
+/* PBD's p99 overlap is 80% over its substeps. */
+static enum verdict avbd_of(double p99, double core_speed) {
+    const struct plan plan = {
+        .studies[STUDY_SOLVERS] = true, .sizes = {LARGE_CROWD}, .size_count = 1, .frame_count = SCENE_FRAMES};
+    struct trial trials[PLAN_MAX_STUDY_TRIALS];
+    struct contest runs[PLAN_MAX_STUDY_TRIALS];
+    const size_t count = plan_study_trials(&plan, trials);
+    for (size_t i = 0; i < count; i++) {
+        const struct figures pbd = {.overlap.p99_percent = 80.0 / trials[i].substeps};
+        const struct figures avbd = {.overlap.p99_percent = p99, .core_speed = core_speed};
+        runs[i] = (struct contest){.trial = trials[i],
+                                   .jostle.figures = trials[i].solver == JOSTLE_SOLVER_PBD ? pbd : avbd};
+    }
+    return bar_judge(&bars[BAR_AVBD], runs, count).verdict;
+}
+
+static void avbd_is_judged_against_pbd_at_the_same_substeps(void **state) {
+    (void)state;
+    assert_int_equal(avbd_of(10.0, 0.5), VERDICT_MET);
+    assert_int_equal(avbd_of(10.1, 0.5), VERDICT_MISSED);
+    assert_int_equal(avbd_of(1.0, 0.51), VERDICT_MISSED);
+}
+
 static void large_crowds_spare_the_peers_unless_they_are_named(void **state) {
     (void)state;
     struct plan plan = {.peers = {[PEER_BOX2D3] = true, [PEER_BULLET] = true}};
@@ -73,6 +125,7 @@ static void large_crowds_spare_the_peers_unless_they_are_named(void **state) {
     plan.peers_named = true;
     assert_true(plan_includes(&plan, PEER_BULLET, &large));
     assert_false(plan_includes(&plan, PEER_BOX3D, &small));
+    assert_false(plan_includes(&plan, PEER_BULLET, &(struct trial){.scene = SCENE_SIEGE, .agent_count = 1}));
 }
 
 static bool is_built(enum peer_kind kind) {
@@ -121,7 +174,8 @@ static void lists_choose_scenes_sizes_and_peers(void **state) {
         0);
     assert_contains(out, "march, 10 agents");
     assert_contains(out, "press, 200 agents");
-    assert_null(strstr(out->bytes, "clash"));
+    assert_null(strstr(out->bytes, "\nclash"));
+    assert_null(strstr(out->bytes, "Studies"));
     assert_null(strstr(out->bytes, "Bullet"));
 
     assert_int_equal(child_run(fixture, "bench/benchmark --agents 10,000"), 2);
@@ -130,13 +184,35 @@ static void lists_choose_scenes_sizes_and_peers(void **state) {
     assert_contains(&fixture->child.error, "did you mean 'bullet'?");
 }
 
+static void studies_run_alone_and_without_peers(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    assert_int_equal(child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 20 --rounds 1"),
+                     0);
+    assert_contains(out, "siege, 300 agents, 4 substeps");
+    assert_contains(out, "300 on the ground");
+    assert_contains(out, "300 of 300 found an enemy");
+    assert_contains(out, "clash, 300 agents, queries, 4 substeps");
+    assert_contains(out, "press, 300 agents, PBD, 16 substeps");
+    assert_contains(out, "press, 300 agents, AVBD, 4 substeps");
+    assert_null(strstr(out->bytes, "march"));
+    assert_null(strstr(out->bytes, "time / jostle's"));
+    assert_nothing_left(fixture);
+
+    assert_int_equal(child_run(fixture, "bench/benchmark --studies siege --agents 1M"), 2);
+    assert_contains(&fixture->child.error, "siege has room for 500,000");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_one_figure_can_miss_a_bar),
         cmocka_unit_test(a_bar_is_judged_only_under_its_own_conditions),
+        cmocka_unit_test(siege_and_queries_are_judged_against_the_swarm_that_took_turns_with_them),
+        cmocka_unit_test(avbd_is_judged_against_pbd_at_the_same_substeps),
         cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
         fixture_test(every_peer_has_a_row_or_is_called_absent),
         fixture_test(lists_choose_scenes_sizes_and_peers),
+        fixture_test(studies_run_alone_and_without_peers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

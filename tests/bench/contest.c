@@ -19,7 +19,7 @@ bool contest_describe_daemon(struct daemon_summary *summary, struct problem *pro
 
 static struct progress begin_progress(const struct plan *plan, const struct trial *trial, uint32_t round,
                                       const char *side) {
-    char label[128];
+    char label[160];
     (void)snprintf(label, sizeof label, "%s, round %u of %u, %s", trial_label(trial).text, round,
                    plan->round_count, side);
     return progress_begin(stderr, label, trial->frame_count, 1);
@@ -67,5 +67,16 @@ bool contest_run(const struct plan *plan, const struct trial *trial, struct cont
         for (int kind = 0; kind < PEER_COUNT; kind++)
             if (!run_peer(plan, round, (enum peer_kind)kind, contest, problem)) return false;
     }
+    return true;
+}
+
+bool contest_run_studies(const struct plan *plan, struct contest contests[PLAN_MAX_STUDY_TRIALS],
+                         size_t *count, struct problem *problem) {
+    struct trial trials[PLAN_MAX_STUDY_TRIALS];
+    *count = plan_study_trials(plan, trials);
+    for (size_t i = 0; i < *count; i++) contests[i] = (struct contest){.trial = trials[i]};
+    for (uint32_t round = 1; round <= plan->round_count; round++)
+        for (size_t i = 0; i < *count; i++)
+            if (!run_jostle(plan, round, &contests[i], problem)) return false;
     return true;
 }

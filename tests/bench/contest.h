@@ -15,5 +15,9 @@ struct contest {
 bool contest_run(const struct plan *plan, const struct trial *trial, struct contest *contest,
                  struct problem *problem);
 
+/* The trials of the plan's studies, which take turns with each other instead of with peers. */
+bool contest_run_studies(const struct plan *plan, struct contest contests[PLAN_MAX_STUDY_TRIALS],
+                         size_t *count, struct problem *problem);
+
 /* Starts the daemon that contests use, only to learn what it is. */
 bool contest_describe_daemon(struct daemon_summary *summary, struct problem *problem);

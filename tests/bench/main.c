@@ -8,20 +8,20 @@ static bool run_plan(const struct plan *plan, struct problem *problem) {
     if (!contest_describe_daemon(&daemon, problem)) return false;
     table_print_heading(plan, &daemon);
 
-    struct contest contests[PLAN_MAX_SIZES * SCENE_COUNT];
+    struct contest contests[PLAN_MAX_SIZES * ALL_SCENE_COUNT + PLAN_MAX_STUDY_TRIALS];
     size_t contest_count = 0;
     for (uint32_t size = 0; size < plan->size_count; size++) {
-        for (int scene = 0; scene < SCENE_COUNT; scene++) {
+        for (int scene = 0; scene < ALL_SCENE_COUNT; scene++) {
             if (!plan->scenes[scene]) continue;
-            const struct trial trial = {.scene = (enum scene_kind)scene,
-                                        .agent_count = plan->sizes[size],
-                                        .frame_count = plan->frame_count,
-                                        .substeps = plan->substeps};
+            const struct trial trial = plan_trial(plan, (enum scene_kind)scene, plan->sizes[size]);
             if (!contest_run(plan, &trial, &contests[contest_count], problem)) return false;
             table_print_contest(&contests[contest_count++]);
         }
     }
-    table_print_ending(contests, contest_count);
+    size_t study_count;
+    if (!contest_run_studies(plan, contests + contest_count, &study_count, problem)) return false;
+    table_print_studies(contests + contest_count, study_count);
+    table_print_ending(contests, contest_count + study_count);
     return true;
 }
 
@@ -34,13 +34,16 @@ static enum exit_code run_benchmark(const struct arguments *arguments, struct pr
 
 static const struct command benchmark = {
     .summary = "Time the benchmark scenes through a private daemon, beside other engines",
-    .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n",
-    .flags = {{"--scenes", "LIST", "of march, clash, swarm and press (default: all)", false},
+    .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n"
+               "With neither --scenes nor --studies, it runs the first four scenes and every study.\n",
+    .flags = {{"--scenes", "LIST", "of march, clash, swarm, press and siege, or all", false},
+              {"--studies", "LIST", "of siege, queries and solvers, or all; these need no peers", false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
               {"--peers", "LIST", "of box2d3, box3d, box2d2 and bullet, or all, or none", false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},
               {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
-              {"--substeps", "N", "jostle's, in a frame (default: the daemon's)", false}},
+              {"--substeps", "N", "jostle's, in a frame (default: the daemon's)", false},
+              {"--solver", "NAME", "jostle's: pbd or avbd (default: the daemon's)", false}},
     .run = run_benchmark,
 };
 

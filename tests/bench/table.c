@@ -14,6 +14,8 @@
 #define COMPILER "gcc " __VERSION__
 #endif
 
+enum { SIDE_WIDTH = 11, STUDY_WIDTH = 43 };
+
 static void print_processor(void) {
     char line[256], name[128] = "an unnamed processor";
     FILE *file = fopen("/proc/cpuinfo", "re");
@@ -54,8 +56,12 @@ void table_print_heading(const struct plan *plan, const struct daemon_summary *d
     (void)fflush(stdout);
 }
 
-static void print_figures(const char *side, const struct figures *figures) {
-    printf("  %-11s%10.2f%10.2f%11.2f%7.2f%10.3f", side, figures->median_ms, figures->p99_ms,
+static void print_titles(int width) {
+    printf("  %-*s%10s%10s%11s%7s%10s", width, "", "median ms", "p99 ms", "overlap %", "p99 %", "core m/s");
+}
+
+static void print_figures(int width, const char *side, const struct figures *figures) {
+    printf("  %-*s%10.2f%10.2f%11.2f%7.2f%10.3f", width, side, figures->median_ms, figures->p99_ms,
            figures->overlap.mean_percent, figures->overlap.p99_percent, figures->core_speed);
 }
 
@@ -63,19 +69,42 @@ void table_print_contest(const struct contest *contest) {
     const struct outcome *jostle = &contest->jostle;
     printf("\n%s (jostle: %s, hash %016" PRIx64 ")\n", trial_label(&contest->trial).text,
            words_counted(jostle->substeps, "substep").text, jostle->hash);
-    printf("  %-11s%10s%10s%11s%7s%10s%16s\n", "", "median ms", "p99 ms", "overlap %", "p99 %", "core m/s",
-           "time / jostle's");
-    print_figures("jostle", &jostle->figures);
+    print_titles(SIDE_WIDTH);
+    printf("%16s\n", "time / jostle's");
+    print_figures(SIDE_WIDTH, "jostle", &jostle->figures);
     putchar('\n');
     for (int kind = 0; kind < PEER_COUNT; kind++) {
         if (!contest->peer_ran[kind]) continue;
         const struct figures *figures = &contest->peers[kind].figures;
-        print_figures(peer_entries[kind].title, figures);
+        print_figures(SIDE_WIDTH, peer_entries[kind].title, figures);
         printf("%16.1f\n", figures->median_ms / jostle->figures.median_ms);
     }
-    report_passes(jostle);
+    report_findings(&contest->trial, jostle);
+    report_passes(&contest->trial, jostle);
     report_memory(jostle->resident_bytes, contest->trial.agent_count);
     (void)fflush(stdout);
+}
+
+static void print_study_row(const struct contest *contest) {
+    char name[160];
+    (void)snprintf(name, sizeof name, "%s, %s", trial_label(&contest->trial).text,
+                   words_counted(contest->jostle.substeps, "substep").text);
+    print_figures(STUDY_WIDTH, name, &contest->jostle.figures);
+    putchar('\n');
+}
+
+void table_print_studies(const struct contest *contests, size_t contest_count) {
+    if (contest_count == 0) return;
+    puts("\nStudies");
+    print_titles(STUDY_WIDTH);
+    putchar('\n');
+    for (size_t i = 0; i < contest_count; i++) print_study_row(&contests[i]);
+    for (const struct contest *contest = contests; contest < contests + contest_count; contest++) {
+        if (contest->trial.scene == SCENE_PRESS) continue;
+        printf("\n%s\n", trial_label(&contest->trial).text);
+        report_findings(&contest->trial, &contest->jostle);
+        report_passes(&contest->trial, &contest->jostle);
+    }
 }
 
 static void print_peer_settings(const struct contest *contests, size_t contest_count) {

@@ -8,6 +8,7 @@
 void table_print_heading(const struct plan *plan, const struct daemon_summary *daemon);
 
 void table_print_contest(const struct contest *contest);
+void table_print_studies(const struct contest *contests, size_t contest_count);
 
 /* The peers' settings, and the bars. */
 void table_print_ending(const struct contest *contests, size_t contest_count);

@@ -78,7 +78,7 @@ static void the_swarm_slows_within_a_metre_of_the_origin(void **state) {
 static void nobody_starts_in_overlap_at_any_count(void **state) {
     (void)state;
     static const uint32_t counts[] = {1, 2, 81, COUNT, STRIDE};
-    for (int scene = 0; scene < SCENE_COUNT; scene++) {
+    for (int scene = 0; scene < ALL_SCENE_COUNT; scene++) {
         for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
             scene_place((enum scene_kind)scene, agents, counts[i]);
             struct overlap overlap;
@@ -88,12 +88,26 @@ static void nobody_starts_in_overlap_at_any_count(void **state) {
     }
 }
 
+static void teams_are_the_armies_of_clash_and_elsewhere_mixed(void **state) {
+    (void)state;
+    scene_place(SCENE_CLASH, agents, COUNT);
+    scene_enlist(SCENE_CLASH, agents, COUNT);
+    for (int i = 0; i < COUNT; i++) assert_int_equal(agents[i].team, agents[i].position[0] < 0.0 ? 1 : 2);
+
+    scene_place(SCENE_SWARM, agents, COUNT);
+    scene_enlist(SCENE_SWARM, agents, COUNT);
+    int counts[2][3] = {0};
+    for (int i = 0; i < COUNT; i++) counts[agents[i].position[0] < 0.0][agents[i].team]++;
+    for (int i = 0; i < 4; i++) assert_in_range(counts[i / 2][1 + i % 2], COUNT / 5, COUNT / 3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agents_start_and_steer_as_documented),
         cmocka_unit_test(press_is_swarm_with_a_tenth_heavy),
         cmocka_unit_test(the_swarm_slows_within_a_metre_of_the_origin),
         cmocka_unit_test(nobody_starts_in_overlap_at_any_count),
+        cmocka_unit_test(teams_are_the_armies_of_clash_and_elsewhere_mixed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
