@@ -3,7 +3,7 @@
 #include "daemon/physics/kernels.h"
 #include "daemon/physics/sweep.h"
 
-enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024 };
+enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024, ARMY_SLOTS = 8 };
 
 /* A search first goes so many times the reach of the usual agent, and further only if it must. */
 #define FIRST_SPHERE_REACHES 16.0f
@@ -30,25 +30,34 @@ static void sweep_geometry(const struct hunt *hunt, struct geometry_hits *geomet
     if (room < wanted && geometry->count == room) geometry->cut_short = true;
 }
 
-static void start_round(struct hunt *hunt, const struct geometry_hits *geometry, float limit) {
+INLINE void start_round(struct hunt *hunt, const struct geometry_hits *geometry, float limit) {
     shortlist_restart(&hunt->list, limit);
     for (uint32_t i = 0; i < geometry->count; i++)
         shortlist_offer(&hunt->list,
                         (struct pick){geometry->hits[i].id, geometry->hits[i].distance, SOURCE_GEOMETRY | i});
 }
 
+/* The nearest few are usually at arm's length, unless the query starts amid an army that it does not want. */
+static float first_reaches(const struct hunt *hunt, uint32_t bucket) {
+    if (hunt->question.kind == JOSTLE_QUERY_SWEEP) return FIRST_SWEEP_REACHES;
+    if (hunt->list.reports_more) return FIRST_SPHERE_REACHES;
+    const struct tier *tier = &hunt->crowd->grid.tiers[hunt->targets->main_tier];
+    const uint32_t slot = hunt->crowd->bucket_starts[tier->first_bucket + bucket];
+    if (targets_are_unwanted(hunt->targets, &hunt->question.filter, slot, ARMY_SLOTS))
+        return FIRST_SPHERE_REACHES;
+    return 0.5f + sqrtf((float)hunt->list.room);
+}
+
 /* Searches ever further, until the list closes. So a query costs by how far away its hits are, and not by how
  * far it was willing to look. */
-static void hunt_in_rounds(struct hunt *hunt, const struct geometry_hits *geometry) {
+static void hunt_in_rounds(struct hunt *hunt, const struct geometry_hits *geometry, float reaches) {
     const struct crowd *crowd = hunt->crowd;
     const struct tier *tier = &crowd->grid.tiers[hunt->targets->main_tier];
-    const float reaches =
-        hunt->question.kind == JOSTLE_QUERY_SWEEP ? FIRST_SWEEP_REACHES : FIRST_SPHERE_REACHES;
     const float distance = hunt->question.distance;
     float limit = reaches * tier->widest * crowd->rules.tick * (float)(1 << COARSE_SHIFT);
     for (const int64_t steps = hunt->steps_left;; limit *= ROUND_GROWTH) {
         /* Once it has cost about what a look at everyone would, further rounds would only repeat that. */
-        if (limit > distance || steps - hunt->steps_left > tier->count / 2) limit = distance;
+        if (2.0f * limit > distance || steps - hunt->steps_left > tier->count / 2) limit = distance;
         start_round(hunt, geometry, limit);
         isa_kernels(crowd->setup.isa)->hunt_agents(hunt);
         if (limit == distance || hunt->list.closed || hunt->steps_left < 0) return;
@@ -83,7 +92,8 @@ static void write_hit(const struct hunt *hunt, const struct geometry_hits *geome
 }
 
 jostle_answer answer_query(const struct crowd *crowd, const struct targets *targets,
-                           const jostle_query *query, struct hit_place place, struct pick *picks) {
+                           const struct assignment *assignment, struct pick *picks) {
+    const jostle_query *query = assignment->query;
     const uint32_t sweep_flags =
         query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
     const bool wants_all = query->kind != JOSTLE_QUERY_NEAREST && !(sweep_flags & JOSTLE_QUERY_FIRST_HITS);
@@ -91,10 +101,11 @@ jostle_answer answer_query(const struct crowd *crowd, const struct targets *targ
     struct hunt hunt;
     hunt.crowd = crowd;
     hunt.targets = targets;
-    hunt.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * place.room;
-    hunt.list = (struct shortlist){.picks = place.room <= STACK_PICKS ? few_picks : picks + place.first,
-                                   .room = place.room,
-                                   .reports_more = wants_all || place.room < hits_wanted(query)};
+    hunt.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * assignment->room;
+    hunt.list = (struct shortlist){.picks = assignment->room <= STACK_PICKS ? few_picks
+                                                                            : picks + assignment->first_hit,
+                                   .room = assignment->room,
+                                   .reports_more = wants_all || assignment->room < hits_wanted(query)};
     question_from(&crowd->rules, query, &hunt.question);
 
     struct geometry_hits geometry;
@@ -102,14 +113,15 @@ jostle_answer answer_query(const struct crowd *crowd, const struct targets *targ
     geometry.cut_short = false;
     if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) sweep_geometry(&hunt, &geometry);
     if (crowd->batch_count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
-        hunt_in_rounds(&hunt, &geometry);
+        hunt_in_rounds(&hunt, &geometry, first_reaches(&hunt, assignment->bucket));
     else
         start_round(&hunt, &geometry, hunt.question.distance);
 
     shortlist_sort(&hunt.list);
     for (uint32_t i = 0; i < hunt.list.count; i++)
-        write_hit(&hunt, &geometry, &hunt.list.picks[i], &crowd->frame.hits[place.first + i]);
+        write_hit(&hunt, &geometry, &hunt.list.picks[i], &crowd->frame.hits[assignment->first_hit + i]);
     const bool truncated =
         (hunt.list.has_more && hunt.list.reports_more) || hunt.steps_left < 0 || geometry.cut_short;
-    return (jostle_answer){place.first, hunt.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0, 0};
+    return (jostle_answer){assignment->first_hit, hunt.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0,
+                           0};
 }

@@ -2,15 +2,16 @@
 #pragma once
 #include "daemon/physics/hunt.h"
 
-/* The hits that a query may write. No two queries' places overlap. */
-struct hit_place {
-    uint32_t first, room;
+struct assignment {
+    const jostle_query *query; /* a sound one */
+    uint32_t bucket;           /* where it starts, counted from the main tier's first */
+    uint32_t first_hit, room;  /* the hits that it may write, which no other query may */
 };
 
 static inline uint32_t hits_wanted(const jostle_query *query) {
     return query->max_hits ? query->max_hits : 1;
 }
 
-/* Writes a sound query's hits. `picks` has one for each hit that the world has room for. */
+/* Writes the query's hits. `picks` has one for each hit that the world has room for. */
 jostle_answer answer_query(const struct crowd *crowd, const struct targets *targets,
-                           const jostle_query *query, struct hit_place place, struct pick *picks);
+                           const struct assignment *assignment, struct pick *picks);

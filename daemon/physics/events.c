@@ -160,7 +160,7 @@ static uint32_t write_kind(const struct crowd *crowd, const struct ranked *speak
 }
 
 /* Speakers in order of id are all over memory, and each is two loads away from its records. */
-static void prefetch_speakers(const struct crowd *crowd, const struct ranked *soon) {
+INLINE void prefetch_speakers(const struct crowd *crowd, const struct ranked *soon) {
     const struct ranked *later = soon + PREFETCH_SPEAKERS;
     PREFETCH(&crowd->members[later->place]);
     PREFETCH(&crowd->events->ledgers[later->place / TASK_SLOTS].reported[later->first]);

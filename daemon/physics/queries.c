@@ -5,7 +5,7 @@
 #include "daemon/physics/answer.h"
 
 enum { PASS_PREPARE, PASS_ANSWER };
-enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 128, QUERY_BANDS = 256, PREFETCH_QUERIES = 6 };
+enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 256, QUERY_BANDS = 256, PREFETCH_QUERIES = 6 };
 
 struct queries {
     alignas(64) struct targets targets;
@@ -133,12 +133,27 @@ static uint32_t collect_entries(const struct queries *queries, uint32_t task, st
     return count;
 }
 
+/* Orders entries by key, nearly. Queries then sweep along the rows, which the processor sees coming. */
+static void order_entries(const struct entry *entries, uint32_t count, struct entry *ordered) {
+    uint32_t low = UINT32_MAX, high = 0, shift = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        low = entries[i].key < low ? entries[i].key : low;
+        high = entries[i].key > high ? entries[i].key : high;
+    }
+    while ((high - low) >> shift >= TASK_QUERIES) shift++;
+    uint16_t places[TASK_QUERIES + 1] = {0};
+    for (uint32_t i = 0; i < count; i++) places[((entries[i].key - low) >> shift) + 1]++;
+    for (uint32_t i = 0; i < TASK_QUERIES; i++) places[i + 1] += places[i];
+    for (uint32_t i = 0; i < count; i++) ordered[places[(entries[i].key - low) >> shift]++] = entries[i];
+}
+
 static uint32_t first_hit_of(const struct crowd *crowd, const struct entry *entry) {
     const uint64_t first = crowd->queries->chunk_hits[entry->index / CHUNK_QUERIES] + entry->id;
     return first < crowd->setup.room.hits ? (uint32_t)first : crowd->setup.room.hits;
 }
 
-static void prefetch_query(const struct crowd *crowd, const struct entry *entry) {
+/* Inlined by force, since gcc drops a call to a function that only prefetches. */
+INLINE void prefetch_query(const struct crowd *crowd, const struct entry *entry) {
     const jostle_query *query = &crowd->queries->copies[entry->index];
     const uint32_t first_hit = first_hit_of(crowd, entry);
     PREFETCH(query->position);
@@ -154,13 +169,15 @@ static jostle_answer answer_entry(const struct crowd *crowd, const struct entry 
     const jostle_query *query = &queries->copies[entry->index];
     const uint32_t first = first_hit_of(crowd, entry), left = crowd->setup.room.hits - first;
     if (query->kind == 0) return (jostle_answer){.first_hit = first, .flags = JOSTLE_ANSWER_REJECTED};
-    const struct hit_place place = {first, hits_wanted(query) < left ? hits_wanted(query) : left};
-    return answer_query(crowd, &queries->targets, query, place, queries->picks);
+    const struct assignment assignment = {query, entry->key, first,
+                                          hits_wanted(query) < left ? hits_wanted(query) : left};
+    return answer_query(crowd, &queries->targets, &assignment, queries->picks);
 }
 
 static void answer_task(const struct crowd *crowd, uint32_t task) {
-    struct entry entries[TASK_QUERIES];
-    const uint32_t count = collect_entries(crowd->queries, task, entries);
+    struct entry collected[TASK_QUERIES], entries[TASK_QUERIES];
+    const uint32_t count = collect_entries(crowd->queries, task, collected);
+    order_entries(collected, count, entries);
     for (uint32_t i = 0; i < count + PREFETCH_QUERIES; i++) {
         if (i < count) prefetch_query(crowd, &entries[i]);
         if (i < PREFETCH_QUERIES) continue;

@@ -1,5 +1,6 @@
 /* One checked query, in the solver's axes, and the exact test of an agent against it. */
 #pragma once
+#include "daemon/physics/compiler.h"
 #include "daemon/physics/filter.h"
 #include "daemon/physics/upright.h"
 
@@ -21,14 +22,14 @@ void question_from(const struct rules *rules, const jostle_query *query, struct 
 /* Whether, seen from above, any of a body lies within a sector's angle. */
 bool question_faces(const struct question *question, const struct upright *body);
 
-/* The distance that a hit on the body would have, or infinity. */
-static inline float question_distance(const struct question *question, const struct upright *body) {
+/* The distance that a hit on the body would have, or infinity. The kind is the question's, as a constant. */
+INLINE float question_distance(const struct question *question, uint32_t kind, const struct upright *body) {
     const dvec3 offset = upright_offset(body, question->from);
-    if (question->kind == JOSTLE_QUERY_SWEEP) {
+    if (kind == JOSTLE_QUERY_SWEEP) {
         const double entry = upright_entry(body, offset, question->direction, question->radius);
         return entry < 0x1p100 ? (float)entry : INFINITY;
     }
-    if (question->kind == JOSTLE_QUERY_SECTOR && !question_faces(question, body)) return INFINITY;
+    if (kind == JOSTLE_QUERY_SECTOR && !question_faces(question, body)) return INFINITY;
     return (float)upright_distance(body, offset);
 }
 

@@ -11,12 +11,14 @@ enum { PREFETCH_SLOTS = 16 };
 static const struct map_box no_box = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
 
 void targets_carve(struct targets *targets, struct carver *carver, uint32_t batch_count) {
-    const size_t slots = (size_t)batch_count * TASK_SLOTS;
+    const size_t slots = (size_t)batch_count * TASK_SLOTS + 1;
     targets->batches = carve(carver, batch_count, sizeof *targets->batches);
     targets->loose_batches = carve(carver, batch_count, sizeof *targets->loose_batches);
     targets->loose_tree = carve(carver, 2 * (size_t)batch_count, sizeof *targets->loose_tree);
     targets->x = carve(carver, slots, sizeof *targets->x);
     targets->y = carve(carver, slots, sizeof *targets->y);
+    targets->low = carve(carver, slots, sizeof *targets->low);
+    targets->high = carve(carver, slots, sizeof *targets->high);
     targets->radius = carve(carver, slots, sizeof *targets->radius);
     targets->tags = carve(carver, slots, sizeof *targets->tags);
     targets->layers = carve(carver, slots, sizeof *targets->layers);
@@ -56,10 +58,14 @@ static float fill_target(const struct targets *targets, const struct crowd *crow
     const struct upright body = final_body(crowd, slot, staged);
     const float x = to_map(crowd, 0, body.feet[0]), y = to_map(crowd, 1, body.feet[1]);
     const float radius = body.radius * crowd->rules.per_coarse_tick;
+    const float low = to_map_height(crowd, body.feet[2]) + radius,
+                spine = body.spine * crowd->rules.per_coarse_tick;
     targets->exact[slot] = (struct target){body, member.id, member.index};
     targets->x[slot] = x;
     targets->y[slot] = y;
-    targets->radius[slot] = radius + map_padding(fabsf(x) + fabsf(y) + radius);
+    targets->low[slot] = low;
+    targets->high[slot] = low + spine;
+    targets->radius[slot] = radius + map_padding(fabsf(x) + fabsf(y) + fabsf(low) + spine + radius);
     targets->tags[slot] = staged->agent.team;
     targets->layers[slot] = crowd->profiles[staged->agent.profile].body.layer;
 
@@ -117,6 +123,13 @@ void targets_fill_batch(const struct targets *targets, const struct crowd *crowd
 
 void targets_finish(struct targets *targets, const struct crowd *crowd) {
     const struct grid *grid = &crowd->grid;
+    /* An empty run may start just past a tier's last slot. Unless that is another tier's first, it is blank.
+     */
+    for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        const uint32_t end = tier->first_slot + tier->count;
+        if (end % TASK_SLOTS == 0 && end < grid->slot_count) continue;
+        targets->tags[end] = targets->layers[end] = targets->alike[end] = 0;
+    }
     for (uint32_t batch = 0; batch < crowd->batch_count; batch++) {
         float *margin = &targets->margins[tier_of(grid, crowd->batches[batch].first_slot)];
         *margin = most(*margin, targets->batches[batch].margin);

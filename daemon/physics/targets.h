@@ -8,6 +8,7 @@
 #pragma once
 #include "daemon/physics/carve.h"
 #include "daemon/physics/crowd.h"
+#include "daemon/physics/filter.h"
 #include "daemon/physics/upright.h"
 
 enum { TAG_TEAM = 0xffff, TAG_LOOSE = 1 << 17 };
@@ -18,7 +19,7 @@ struct target {
     uint32_t index; /* in the game's arrays */
 };
 
-/* On the map: the ground in coarse ticks from the grid's low corner, as floats. */
+/* The map is the world in coarse ticks, as floats, from the grid's low corner at height 0. */
 struct map_box {
     float low[2], high[2];
 };
@@ -30,7 +31,8 @@ struct target_batch {
 };
 
 struct targets {
-    float *x, *y, *radius; /* circles on the map that hold them, whatever was lost in rounding */
+    float *x, *y, *low, *high; /* their spines on the map */
+    float *radius;             /* with enough to spare for what those lost in rounding */
     uint32_t *tags, *layers;
     uint16_t *alike; /* how many slots, from each on, share its team and layer */
     struct target *exact;
@@ -50,6 +52,18 @@ void targets_finish(struct targets *targets, const struct crowd *crowd);
 
 static inline float to_map(const struct crowd *crowd, uint32_t axis, double coordinate) {
     return (float)(coordinate * (double)crowd->rules.per_coarse_tick - (double)crowd->grid.low[axis]);
+}
+
+static inline float to_map_height(const struct crowd *crowd, double height) {
+    return (float)(height * (double)crowd->rules.per_coarse_tick);
+}
+
+/* Whether a filter refuses a slot, and with it all of so many from there on. */
+static inline bool targets_are_unwanted(const struct targets *targets, const struct filter *filter,
+                                        uint32_t slot, uint32_t count) {
+    const bool admitted = filter_admits(filter, targets->layers[slot], targets->tags[slot] & TAG_TEAM);
+    const bool all_alike = targets->alike[slot] >= count;
+    return !admitted & all_alike;
 }
 
 /* Covers the rounding of a few operations on map figures up to this size. */

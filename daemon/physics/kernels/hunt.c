@@ -1,6 +1,5 @@
-/* Offers a query's shortlist every agent that is within its bound. Rows of cells are taken outward from the
- * query, so that near hits narrow the rest of the search. Lanes sift circles on the map, and the few that
- * pass are tested exactly. */
+/* Offers a query's shortlist every agent that is within its bound. Lanes sift the agents on the map, and the
+ * few that pass are tested exactly. */
 #include "daemon/physics/hunt.h"
 
 #include "daemon/physics/kernels/names.h"
@@ -9,13 +8,15 @@
 enum {
     STRETCH = 32,     /* slots sifted against one bound, however many lanes there are */
     FEW_MEMBERS = 32, /* a tier so small is sifted whole */
+    BLOCK_ROWS = 16,
+    PLACES = 64,
     TREE_DEPTH = 32,
 };
 
 /* The query on the map: all that is within `radius` of a line. Only a sweep's line has a length. */
 struct probe {
     uint32_t kind;
-    float x, y;
+    float x, y, z;
     float ahead[2]; /* of length 1, or 0 */
     float level;    /* the share of a sweep's distance that shows on the map */
     float scale, padding;
@@ -42,9 +43,10 @@ INLINE struct probe probe_for(const struct hunt *hunt, uint32_t kind) {
     struct probe probe = {.kind = kind,
                           .x = to_map(hunt->crowd, 0, question->from[0]),
                           .y = to_map(hunt->crowd, 1, question->from[1]),
+                          .z = to_map_height(hunt->crowd, question->from[2]),
                           .scale = hunt->crowd->rules.per_coarse_tick};
-    probe.padding =
-        map_padding(fabsf(probe.x) + fabsf(probe.y) + (hunt->list.bound + question->radius) * probe.scale);
+    probe.padding = map_padding(fabsf(probe.x) + fabsf(probe.y) + fabsf(probe.z) +
+                                (hunt->list.bound + question->radius) * probe.scale);
     probe.radius = question->radius * probe.scale + probe.padding;
     if (kind != JOSTLE_QUERY_SPHERE) {
         const dvec3 direction = question->direction;
@@ -59,7 +61,8 @@ INLINE struct probe probe_for(const struct hunt *hunt, uint32_t kind) {
 
 INLINE bool is_over(const struct hunt *hunt) { return hunt->steps_left < 0 || hunt->list.bound < 0.0f; }
 
-/* Which of a block's circles the probe touches. `gap` is no more than the distance of a hit on each. */
+/* Which of a block's agents the probe may touch; a sweep, as seen from above. `gap` is no more than the
+ * distance of a hit on each. */
 INLINE words touches(const struct hunt *hunt, const struct probe *probe, uint32_t slot, lanes *gap) {
     const struct targets *targets = hunt->targets;
     const lanes x = lanes_load(&targets->x[slot]) - probe->x, y = lanes_load(&targets->y[slot]) - probe->y;
@@ -72,7 +75,9 @@ INLINE words touches(const struct hunt *hunt, const struct probe *probe, uint32_
         *gap = along - reach;
         return lanes_less_equal(dx * dx + dy * dy, reach * reach);
     }
-    *gap = lanes_sqrt(x * x + y * y) - radius;
+    const lanes z = lanes_positive(
+        lanes_max(lanes_load(&targets->low[slot]) - probe->z, probe->z - lanes_load(&targets->high[slot])));
+    *gap = lanes_sqrt(x * x + y * y + z * z) - radius;
     const words near = lanes_less_equal(*gap, lanes_splat(probe->bound));
     if (probe->kind != JOSTLE_QUERY_SECTOR) return near;
     const lanes aside = lanes_abs(x * probe->ahead[1] - y * probe->ahead[0]);
@@ -80,44 +85,41 @@ INLINE words touches(const struct hunt *hunt, const struct probe *probe, uint32_
     return near & lanes_less_equal(past_edge, radius + probe->padding);
 }
 
-/* The slots of a stretch that may be hits. */
+/* Slots that have been sifted, each at the next place. Those that may be hits are marked and not listed: a
+ * store whose address awaits the sifting would hold up every load behind it. */
 struct sifted {
-    uint32_t first, count;
-    uint32_t places[STRETCH + LANE_COUNT]; /* from the first */
-    float gaps[STRETCH];                   /* by place */
+    uint32_t used;
+    uint64_t passed;
+    uint32_t slots[PLACES + LANE_COUNT];
+    uint32_t keys[PLACES + LANE_COUNT]; /* the bits of a gap, rounded down to make room for the place */
 };
 
-INLINE void sift(const struct hunt *hunt, const struct probe *probe, uint32_t end, uint32_t loose,
-                 struct sifted *sifted) {
-    const struct filter *filter = &hunt->question.filter;
-    const uint32_t unwanted = filter->wants_team ? 0 : UINT32_MAX;
-    uint32_t count = 0;
-    for (uint32_t place = 0, slot = sifted->first; slot < end; place += LANE_COUNT, slot += LANE_COUNT) {
-        const words tags = words_load(&hunt->targets->tags[slot]);
-        lanes gap;
-        const words passed = touches(hunt, probe, slot, &gap) &
-                             words_have(words_load(&hunt->targets->layers[slot]), filter->mask) &
-                             (words_equal(tags & TAG_TEAM, words_splat(filter->team)) ^ unwanted) &
-                             words_equal(tags & TAG_LOOSE, words_splat(loose)) &
-                             words_less(words_counting() + slot, words_splat(end));
-        lanes_store(&sifted->gaps[place], gap);
-        count += append_indices(&sifted->places[count], place, mask_bits(passed));
-    }
-    sifted->count = count;
-}
+INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
 
-/* Brings the candidate with the least gap to the front of those from `next` on. */
-INLINE void favour_nearest(struct sifted *sifted, uint32_t next) {
-    uint32_t best = next;
-    float least_gap = sifted->gaps[sifted->places[next]];
-    for (uint32_t i = next + 1; i < sifted->count; i++) {
-        const float gap = sifted->gaps[sifted->places[i]];
-        best += (i - best) * (gap < least_gap);
-        least_gap = least(gap, least_gap);
-    }
-    const uint32_t place = sifted->places[best];
-    sifted->places[best] = sifted->places[next];
-    sifted->places[next] = place;
+/* The length is from 1 to the number of places left. */
+INLINE void sift(const struct hunt *hunt, const struct probe *probe, uint32_t first, uint32_t length,
+                 uint32_t loose, struct sifted *sifted) {
+    const struct targets *targets = hunt->targets;
+    const struct filter *filter = &hunt->question.filter;
+    const uint32_t unwanted = filter->wants_team ? 0 : UINT32_MAX, used = sifted->used;
+    uint64_t passed = 0;
+    uint32_t done = 0;
+    do {
+        const uint32_t slot = first + done, place = used + done;
+        const words tags = words_load(&targets->tags[slot]);
+        lanes gap;
+        const words wanted = touches(hunt, probe, slot, &gap) &
+                             words_have(words_load(&targets->layers[slot]), filter->mask) &
+                             (words_equal(tags & TAG_TEAM, words_splat(filter->team)) ^ unwanted) &
+                             words_equal(tags & TAG_LOOSE, words_splat(loose));
+        words_store(&sifted->slots[place], words_counting() + slot);
+        words_store(&sifted->keys[place],
+                    (lanes_bits(lanes_positive(gap)) & ~(uint32_t)(PLACES - 1)) | (words_counting() + place));
+        passed |= (uint64_t)mask_bits(wanted) << done;
+        done += LANE_COUNT;
+    } while (done < length);
+    sifted->passed |= (passed & UINT64_MAX >> (PLACES - length)) << used;
+    sifted->used = used + length;
 }
 
 static bool is_visitor(const struct crowd *crowd, const struct strip *strip, uint32_t slot) {
@@ -127,45 +129,58 @@ static bool is_visitor(const struct crowd *crowd, const struct strip *strip, uin
     return column < strip->first || column > strip->last || tier_cell(strip->tier, 1, y) != strip->row;
 }
 
+INLINE void test_slot(struct hunt *hunt, struct probe *probe, uint32_t slot, const struct strip *strip) {
+    const struct target *target = &hunt->targets->exact[slot];
+    hunt->steps_left -= EXACT_STEPS;
+    if (target->id == hunt->question.filter.ignore_id || (strip && is_visitor(hunt->crowd, strip, slot)))
+        return;
+    const float distance = question_distance(&hunt->question, probe->kind, &target->body);
+    shortlist_offer(&hunt->list, (struct pick){target->id, distance, slot});
+    follow_bound(hunt, probe);
+}
+
+INLINE bool is_beyond(const struct probe *probe, uint32_t key) {
+    return (key & ~(uint32_t)(PLACES - 1)) > float_bits(most(probe->bound, 0.0f));
+}
+
+/* Empties the sifted. The nearest goes first, since it often spares testing the others. */
 INLINE void test_sifted(struct hunt *hunt, struct probe *probe, struct sifted *sifted,
                         const struct strip *strip) {
-    for (uint32_t i = 0; i < sifted->count; i++) {
-        /* The hit that closes the list sets the bound, and a near one spares testing the others. */
-        if (hunt->list.count + 1 == hunt->list.room) favour_nearest(sifted, i);
-        if (sifted->gaps[sifted->places[i]] > probe->bound) continue;
-        const uint32_t slot = sifted->first + sifted->places[i];
-        const struct target *target = &hunt->targets->exact[slot];
-        hunt->steps_left -= EXACT_STEPS;
-        if (target->id == hunt->question.filter.ignore_id || (strip && is_visitor(hunt->crowd, strip, slot)))
-            continue;
-        shortlist_offer(&hunt->list,
-                        (struct pick){target->id, question_distance(&hunt->question, &target->body), slot});
-        follow_bound(hunt, probe);
+    const uint64_t passed = sifted->passed;
+    sifted->used = 0;
+    sifted->passed = 0;
+    if (passed == 0) return;
+    uint32_t nearest = UINT32_MAX, second = UINT32_MAX;
+    for (uint64_t left = passed; left; left &= left - 1) {
+        const uint32_t key = sifted->keys[lowest_bit(left)], other = key > nearest ? key : nearest;
+        nearest = key < nearest ? key : nearest;
+        second = other < second ? other : second;
     }
+    test_slot(hunt, probe, sifted->slots[nearest % PLACES], strip);
+    if (is_beyond(probe, second)) return;
+    for (uint64_t left = passed ^ UINT64_C(1) << nearest % PLACES; left; left &= left - 1)
+        if (!is_beyond(probe, sifted->keys[lowest_bit(left)]))
+            test_slot(hunt, probe, sifted->slots[lowest_bit(left)], strip);
 }
 
 /* Takes only the loose slots of a run, or only the others. There is a strip where there may be visitors. */
 INLINE void scan_run(struct hunt *hunt, struct probe *probe, uint32_t first, uint32_t end, uint32_t loose,
                      const struct strip *strip) {
-    const struct targets *targets = hunt->targets;
+    struct sifted sifted;
+    sifted.used = 0;
+    sifted.passed = 0;
     hunt->steps_left -= RUN_STEPS;
     while (first < end && !is_over(hunt)) {
-        /* An army that is all of one side is passed over without a look. */
-        const uint32_t alike = targets->alike[first];
-        const bool unwanted =
-            !filter_admits(&hunt->question.filter, targets->layers[first], targets->tags[first] & TAG_TEAM);
         const uint32_t length = end - first < STRETCH ? end - first : STRETCH;
-        if (unwanted & (alike >= length)) {
+        if (targets_are_unwanted(hunt->targets, &hunt->question.filter, first, length)) {
             hunt->steps_left -= RUN_STEPS;
-            first += alike;
+            first += hunt->targets->alike[first];
             continue;
         }
-        struct sifted sifted;
-        sifted.first = first;
-        first += length;
         hunt->steps_left -= length;
-        sift(hunt, probe, first, loose, &sifted);
+        sift(hunt, probe, first, length, loose, &sifted);
         test_sifted(hunt, probe, &sifted, strip);
+        first += length;
     }
 }
 
@@ -216,19 +231,49 @@ INLINE void scan_strip(struct hunt *hunt, struct probe *probe, struct strip stri
 INLINE bool outnumber(const struct cell_box *cells, const struct probe *probe, const struct tier *tier) {
     const uint64_t rows = cells->high[1] - cells->low[1] + 1;
     const uint64_t tiles = (cells->high[0] >> tier->tile_shift) - (cells->low[0] >> tier->tile_shift) + 1;
-    return (probe->kind == JOSTLE_QUERY_SWEEP ? rows + tiles : rows * tiles) * RUN_STEPS > tier->count;
+    const uint64_t thickness = (uint64_t)(probe->radius * (float)tier->per_cell[1] * 0x1p-31f) + 1;
+    const uint64_t runs = rows * tiles < rows + thickness * tiles ? rows * tiles : rows + thickness * tiles;
+    return runs * RUN_STEPS > tier->count;
 }
 
-INLINE void scan_tier(struct hunt *hunt, struct probe *probe, uint32_t index) {
-    const struct grid *grid = &hunt->crowd->grid;
-    const struct tier *tier = &grid->tiers[index];
-    const float margin = hunt->targets->margins[index];
-    struct cell_box cells = cells_of(grid, tier, box_of(probe, margin));
-    if (tier->count <= FEW_MEMBERS || outnumber(&cells, probe, tier)) {
-        scan_run(hunt, probe, tier->first_slot, tier->first_slot + tier->count, 0, NULL);
-        return;
+/* The usual search, of a few short rows in one tile. It leaves exact tests until it has sifted several, and
+ * so hardly branches. */
+INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier *tier,
+                       const struct cell_box *cells) {
+    const uint32_t *starts = &hunt->crowd->bucket_starts[tier_bucket(tier, cells->low[0], cells->low[1])];
+    const uint32_t columns = cells->high[0] - cells->low[0] + 1, rows = cells->high[1] - cells->low[1] + 1;
+    uint64_t wanted_rows = 0;
+    for (uint32_t row = 0; row < rows; row++) {
+        const uint32_t *start = starts + (size_t)row * tier->tile_columns, length = start[columns] - start[0];
+        const bool unwanted = targets_are_unwanted(hunt->targets, &hunt->question.filter, start[0], length);
+        wanted_rows |= (uint64_t)((length > 0) & !unwanted) << row;
     }
-    /* Rows [below, above) are done. */
+    hunt->steps_left -= RUN_STEPS * rows;
+
+    /* From near the middle on, so that an early bound is a good one. */
+    const uint64_t early_rows = wanted_rows & UINT64_MAX << (rows > 2 ? rows / 2 - 1 : 0);
+    struct sifted sifted;
+    sifted.used = 0;
+    sifted.passed = 0;
+    for (uint64_t left = early_rows | (wanted_rows ^ early_rows) << BLOCK_ROWS; left; left &= left - 1) {
+        const uint32_t *start = starts + (size_t)(lowest_bit(left) % BLOCK_ROWS) * tier->tile_columns;
+        const uint32_t length = start[columns] - start[0];
+        if (RARELY(length > PLACES)) {
+            scan_run(hunt, probe, start[0], start[columns], 0, NULL);
+            continue;
+        }
+        if (sifted.used + length > PLACES) test_sifted(hunt, probe, &sifted, NULL);
+        PREFETCH(&hunt->targets->exact[start[columns] + 1]); /* for the next query along the row */
+        hunt->steps_left -= length;
+        sift(hunt, probe, start[0], length, 0, &sifted);
+    }
+    test_sifted(hunt, probe, &sifted, NULL);
+}
+
+/* Takes rows outward from the query's, so that near hits narrow the rest of the search. */
+INLINE void scan_outward(struct hunt *hunt, struct probe *probe, const struct tier *tier, float margin,
+                         struct cell_box cells) {
+    const struct grid *grid = &hunt->crowd->grid;
     const uint32_t middle = map_cell(grid, tier, 1, probe->y);
     for (uint32_t below = middle, above = middle; !is_over(hunt);) {
         const bool can_rise = above <= cells.high[1], can_fall = below > cells.low[1];
@@ -240,6 +285,26 @@ INLINE void scan_tier(struct hunt *hunt, struct probe *probe, uint32_t index) {
         scan_strip(hunt, probe, strip);
         if (probe->bound != bound) cells = cells_of(grid, tier, box_of(probe, margin));
     }
+}
+
+INLINE void scan_tier(struct hunt *hunt, struct probe *probe, uint32_t index) {
+    const struct grid *grid = &hunt->crowd->grid;
+    const struct tier *tier = &grid->tiers[index];
+    const float margin = hunt->targets->margins[index];
+    if (tier->count > FEW_MEMBERS) {
+        const struct cell_box cells = cells_of(grid, tier, box_of(probe, margin));
+        const uint32_t crossed =
+            ((cells.low[0] ^ cells.high[0]) | (cells.low[1] ^ cells.high[1])) >> tier->tile_shift;
+        if (probe->kind != JOSTLE_QUERY_SWEEP && !crossed && cells.high[1] - cells.low[1] < BLOCK_ROWS) {
+            scan_block(hunt, probe, tier, &cells);
+            return;
+        }
+        if (!outnumber(&cells, probe, tier)) {
+            scan_outward(hunt, probe, tier, margin, cells);
+            return;
+        }
+    }
+    scan_run(hunt, probe, tier->first_slot, tier->first_slot + tier->count, 0, NULL);
 }
 
 INLINE void scan_loose(struct hunt *hunt, struct probe *probe) {
