@@ -47,10 +47,10 @@ physics:
   gravity: 9.81             # downward, in metres a second squared; or off
 
   # For worlds that use AVBD.
-  sweeps: 6                 # in each substep
+  sweeps: 4                 # in each substep
   avbd_penalty: 1           # that a pair starts with
-  avbd_alpha: 0.8           # the share of a pair's starting overlap that each substep forgives
-  avbd_beta: 100            # how fast a pair's penalty grows with its error
+  avbd_alpha: 0.9           # the share of a pair's starting overlap that each substep forgives
+  avbd_beta: 1000           # how fast a pair's penalty grows with its error
 
 # Physics settings that a game picks by name. What one leaves out comes from the section above.
 presets:
