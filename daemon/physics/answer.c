@@ -91,8 +91,8 @@ static void write_hit(const struct hunt *hunt, const struct geometry_hits *geome
     hit->normal[rules->z_axis] = (float)normal.z;
 }
 
-jostle_answer answer_query(const struct crowd *crowd, const struct targets *targets,
-                           const struct assignment *assignment, struct pick *picks) {
+void answer_query(const struct crowd *crowd, const struct targets *targets,
+                  const struct assignment *assignment, struct pick *picks, struct reply *reply) {
     const jostle_query *query = assignment->query;
     const uint32_t sweep_flags =
         query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
@@ -118,10 +118,10 @@ jostle_answer answer_query(const struct crowd *crowd, const struct targets *targ
         start_round(&hunt, &geometry, hunt.question.distance);
 
     shortlist_sort(&hunt.list);
-    for (uint32_t i = 0; i < hunt.list.count; i++)
-        write_hit(&hunt, &geometry, &hunt.list.picks[i], &crowd->frame.hits[assignment->first_hit + i]);
+    jostle_hit *hits = hunt.list.count > 1 ? &crowd->frame.hits[assignment->first_hit] : &reply->lone_hit;
+    for (uint32_t i = 0; i < hunt.list.count; i++) write_hit(&hunt, &geometry, &hunt.list.picks[i], &hits[i]);
     const bool truncated =
         (hunt.list.has_more && hunt.list.reports_more) || hunt.steps_left < 0 || geometry.cut_short;
-    return (jostle_answer){assignment->first_hit, hunt.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0,
-                           0};
+    reply->answer =
+        (jostle_answer){assignment->first_hit, hunt.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0, 0};
 }

@@ -12,6 +12,12 @@ static inline uint32_t hits_wanted(const jostle_query *query) {
     return query->max_hits ? query->max_hits : 1;
 }
 
-/* Writes the query's hits. `picks` has one for each hit that the world has room for. */
-jostle_answer answer_query(const struct crowd *crowd, const struct targets *targets,
-                           const struct assignment *assignment, struct pick *picks);
+/* What is left to write for a query. */
+struct reply {
+    jostle_answer answer;
+    jostle_hit lone_hit;
+};
+
+/* Writes the hits of a query that has several. `picks` has one for each hit that the world has room for. */
+void answer_query(const struct crowd *crowd, const struct targets *targets,
+                  const struct assignment *assignment, struct pick *picks, struct reply *reply);

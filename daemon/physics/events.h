@@ -1,5 +1,7 @@
 /* Sums the contacts of agents whose profile asks for events, and writes them out in order. Nothing here is
- * called in a frame where no profile asks. */
+ * called in a frame where no profile asks.
+ *
+ * Work: a task takes one batch, which holds 8,192 pairs at most, or 1,024 agents that have events. */
 #pragma once
 #include "daemon/physics/crowd.h"
 

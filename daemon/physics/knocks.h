@@ -1,4 +1,7 @@
-/* Merges a frame's pushes and blasts into its agents' impulses, in a way that their order cannot change. */
+/* Merges a frame's pushes and blasts into its agents' impulses, in a way that their order cannot change.
+ *
+ * Work: a task takes 1,024 pushes, or all the blasts. An agent then costs one look-up for its pushes, one for
+ * each size of blast and 8 m cell that it covers, and a test for each blast in those cells. */
 #pragma once
 #include "daemon/physics/crowd.h"
 

@@ -1,15 +1,22 @@
 /* The first pass copies the queries, and sets up the agents as targets. The second answers the queries band
- * by band of the grid, so that those which follow each other look at the same agents. */
+ * by band of the grid, so that those which follow each other look at the same agents. The third hands the
+ * replies over in the game's order, which costs less than scattering them over its small pages would. */
 #include "daemon/physics/queries.h"
 
 #include "daemon/physics/answer.h"
 
-enum { PASS_PREPARE, PASS_ANSWER };
+enum { PASS_PREPARE, PASS_ANSWER, PASS_DELIVER };
 enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 256, QUERY_BANDS = 256, PREFETCH_QUERIES = 6 };
+
+union sheet {
+    jostle_query query; /* all zero if it is rejected */
+    struct reply reply;
+};
+_Static_assert(sizeof(union sheet) == sizeof(jostle_query), "queries are copied in bulk");
 
 struct queries {
     alignas(64) struct targets targets;
-    jostle_query *copies; /* a rejected one is all zero */
+    union sheet *sheets;
     struct pick *picks;
     struct partition partition; /* an entry's id is how many hits the queries before it in its chunk want */
     uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
@@ -18,12 +25,17 @@ struct queries {
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
 
+static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
+    const uint32_t left = crowd->frame.query_count - chunk * CHUNK_QUERIES;
+    return left < CHUNK_QUERIES ? left : CHUNK_QUERIES;
+}
+
 static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_count, uint32_t query_count,
                       uint32_t hit_room) {
     struct carver carver = {memory, sizeof *queries};
     const size_t chunks = chunks_for(query_count);
     targets_carve(&queries->targets, &carver, batch_count);
-    queries->copies = carve(&carver, query_count, sizeof *queries->copies);
+    queries->sheets = carve(&carver, query_count, sizeof *queries->sheets);
     queries->partition.entries = carve(&carver, query_count, sizeof(struct entry));
     queries->partition.starts = carve(&carver, chunks * (QUERY_BANDS + 1), sizeof(uint16_t));
     queries->chunk_hits = carve(&carver, chunks, sizeof *queries->chunk_hits);
@@ -68,16 +80,15 @@ static uint32_t key_of(const struct crowd *crowd, const jostle_query *query) {
 
 static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
     struct queries *queries = crowd->queries;
-    const uint32_t first = chunk * CHUNK_QUERIES, left = crowd->frame.query_count - first;
-    const uint32_t count = left < CHUNK_QUERIES ? left : CHUNK_QUERIES;
-    memcpy(queries->copies + first, crowd->frame.queries + first, count * sizeof *queries->copies);
+    const uint32_t first = chunk * CHUNK_QUERIES, count = chunk_size(crowd, chunk);
+    memcpy(queries->sheets + first, crowd->frame.queries + first, count * sizeof *queries->sheets);
     /* The compiler must not go back to the game's memory in place of the copy. */
     atomic_signal_fence(memory_order_seq_cst);
 
     struct entry entries[CHUNK_QUERIES];
     uint64_t wanted = 0;
     for (uint32_t i = 0; i < count; i++) {
-        jostle_query *query = &queries->copies[first + i];
+        jostle_query *query = &queries->sheets[first + i].query;
         const bool sound = query_is_sound(&crowd->rules, query);
         entries[i] = (struct entry){wanted, sound ? key_of(crowd, query) : 0, first + i};
         if (sound)
@@ -108,7 +119,8 @@ static uint32_t plan_answers(struct crowd *crowd) {
 
 uint32_t queries_plan_pass(struct crowd *crowd, uint32_t pass) {
     if (pass == PASS_PREPARE) return plan_prepare(crowd);
-    return pass == PASS_ANSWER ? plan_answers(crowd) : 0;
+    if (pass == PASS_ANSWER) return plan_answers(crowd);
+    return pass == PASS_DELIVER ? crowd->queries->partition.chunk_count : 0;
 }
 
 /* Collects a task's share of all the entries, taken in order of band. Returns how many that is. */
@@ -121,6 +133,7 @@ static uint32_t collect_entries(const struct queries *queries, uint32_t task, st
         if (queries->band_firsts[band] == queries->band_firsts[band + 1]) continue;
         for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
             const struct entry_run run = partition_run(partition, chunk, band);
+            PREFETCH(run.end + 4); /* for the next band */
             const uint32_t length = (uint32_t)(run.end - run.begin),
                            passed = skipped < length ? skipped : length;
             skipped -= passed;
@@ -152,26 +165,18 @@ static uint32_t first_hit_of(const struct crowd *crowd, const struct entry *entr
     return first < crowd->setup.room.hits ? (uint32_t)first : crowd->setup.room.hits;
 }
 
-/* Inlined by force, since gcc drops a call to a function that only prefetches. */
-INLINE void prefetch_query(const struct crowd *crowd, const struct entry *entry) {
-    const jostle_query *query = &crowd->queries->copies[entry->index];
-    const uint32_t first_hit = first_hit_of(crowd, entry);
-    PREFETCH(query->position);
-    PREFETCH(&query->reserved);
-    PREFETCH(&crowd->frame.answers[entry->index]);
-    if (first_hit == crowd->setup.room.hits) return;
-    PREFETCH(&crowd->frame.hits[first_hit].id);
-    PREFETCH(&crowd->frame.hits[first_hit].index);
-}
-
-static jostle_answer answer_entry(const struct crowd *crowd, const struct entry *entry) {
+static void answer_entry(const struct crowd *crowd, const struct entry *entry) {
     const struct queries *queries = crowd->queries;
-    const jostle_query *query = &queries->copies[entry->index];
+    union sheet *sheet = &queries->sheets[entry->index];
     const uint32_t first = first_hit_of(crowd, entry), left = crowd->setup.room.hits - first;
-    if (query->kind == 0) return (jostle_answer){.first_hit = first, .flags = JOSTLE_ANSWER_REJECTED};
-    const struct assignment assignment = {query, entry->key, first,
-                                          hits_wanted(query) < left ? hits_wanted(query) : left};
-    return answer_query(crowd, &queries->targets, &assignment, queries->picks);
+    if (sheet->query.kind == 0) {
+        sheet->reply.answer = (jostle_answer){.first_hit = first, .flags = JOSTLE_ANSWER_REJECTED};
+        return;
+    }
+    const jostle_query query = sheet->query;
+    const uint32_t wanted = hits_wanted(&query);
+    const struct assignment assignment = {&query, entry->key, first, wanted < left ? wanted : left};
+    answer_query(crowd, &queries->targets, &assignment, queries->picks, &sheet->reply);
 }
 
 static void answer_task(const struct crowd *crowd, uint32_t task) {
@@ -179,10 +184,21 @@ static void answer_task(const struct crowd *crowd, uint32_t task) {
     const uint32_t count = collect_entries(crowd->queries, task, collected);
     order_entries(collected, count, entries);
     for (uint32_t i = 0; i < count + PREFETCH_QUERIES; i++) {
-        if (i < count) prefetch_query(crowd, &entries[i]);
-        if (i < PREFETCH_QUERIES) continue;
-        const struct entry *entry = &entries[i - PREFETCH_QUERIES];
-        crowd->frame.answers[entry->index] = answer_entry(crowd, entry);
+        if (i < count) {
+            const jostle_query *coming = &crowd->queries->sheets[entries[i].index].query;
+            PREFETCH(coming->position);
+            PREFETCH(&coming->reserved);
+        }
+        if (i >= PREFETCH_QUERIES) answer_entry(crowd, &entries[i - PREFETCH_QUERIES]);
+    }
+}
+
+static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
+    const uint32_t first = chunk * CHUNK_QUERIES, end = first + chunk_size(crowd, chunk);
+    for (uint32_t i = first; i < end; i++) {
+        const struct reply *reply = &crowd->queries->sheets[i].reply;
+        crowd->frame.answers[i] = reply->answer;
+        if (reply->answer.hit_count == 1) crowd->frame.hits[reply->answer.first_hit] = reply->lone_hit;
     }
 }
 
@@ -190,6 +206,8 @@ void queries_run_task(struct crowd *crowd, uint32_t pass, uint32_t task) {
     const uint32_t chunk_count = crowd->queries->partition.chunk_count;
     if (pass == PASS_ANSWER)
         answer_task(crowd, task);
+    else if (pass == PASS_DELIVER)
+        deliver_chunk(crowd, task);
     else if (task < chunk_count)
         copy_chunk(crowd, task);
     else

@@ -1,4 +1,7 @@
-/* Answers a frame's queries from its final positions. */
+/* Answers a frame's queries from its final positions.
+ *
+ * Work: a task copies 2,048 queries, sets up one batch, or answers 256 queries, each within the steps that
+ * hunt.h allows it. */
 #pragma once
 #include "daemon/physics/crowd.h"
 

@@ -3,7 +3,7 @@
 #include "daemon/physics/compiler.h"
 #include "daemon/physics/vec.h"
 
-enum { PREFETCH_SLOTS = 16 };
+enum { PREFETCH_SLOTS = 24, JOINED_SLOTS = 48 };
 
 /* The most that a tier's margin exceeds its widest first reach by. */
 #define MARGIN_GROWTH 1.5f
@@ -41,11 +41,13 @@ static struct map_box box_around(struct map_box a, struct map_box b) {
 }
 
 /* The same sums as its result's position, which cannot be read back. */
-static struct upright final_body(const struct crowd *crowd, uint32_t slot, const struct staged *staged) {
+INLINE struct upright final_body(const struct crowd *crowd, uint32_t slot, const struct staged *staged) {
     const struct group *group = &crowd->groups[slot / GROUP_SLOTS];
     const uint32_t lane = slot % GROUP_SLOTS;
     struct upright body = upright_of(&crowd->rules, &staged->agent);
-    for (uint32_t axis = 0; axis < 3; axis++) body.feet[axis] += (double)(group->moved[axis][lane] + 0.0f);
+    body.feet[0] += (double)(group->moved[0][lane] + 0.0f);
+    body.feet[1] += (double)(group->moved[1][lane] + 0.0f);
+    body.feet[2] += (double)(group->moved[2][lane] + 0.0f);
     if (RARELY(group->moved[2][lane] != 0.0f && group->moved[2][lane] == group->floor[lane]))
         body.feet[2] = floor_of(&crowd->rules, staged);
     return body;
@@ -84,13 +86,16 @@ static void set_loose(const struct targets *targets, struct target_batch *summar
         box_around(summary->loose_box, (struct map_box){{x - radius, y - radius}, {x + radius, y + radius}});
 }
 
+static bool is_like_previous(const struct targets *targets, uint32_t slot) {
+    return (((targets->tags[slot] ^ targets->tags[slot - 1]) & TAG_TEAM) |
+            (targets->layers[slot] ^ targets->layers[slot - 1])) == 0;
+}
+
 static void count_alike(const struct targets *targets, const struct batch *batch) {
     uint32_t run = 1;
     targets->alike[batch->end_slot - 1] = 1;
     for (uint32_t slot = batch->end_slot - 1; slot > batch->first_slot; slot--) {
-        const uint32_t differences = ((targets->tags[slot] ^ targets->tags[slot - 1]) & TAG_TEAM) |
-                                     (targets->layers[slot] ^ targets->layers[slot - 1]);
-        run = run * (differences == 0) + 1;
+        run = run * is_like_previous(targets, slot) + 1;
         targets->alike[slot - 1] = (uint16_t)run;
     }
 }
@@ -121,6 +126,14 @@ void targets_fill_batch(const struct targets *targets, const struct crowd *crowd
     targets->batches[batch] = summary;
 }
 
+/* Lets the last slots of a full batch count on into the next, so that a row which spans both is still
+ * skipped. */
+static void join_alike(const struct targets *targets, uint32_t next_first) {
+    for (uint32_t slot = next_first; slot > next_first - JOINED_SLOTS && is_like_previous(targets, slot);
+         slot--)
+        targets->alike[slot - 1] = (uint16_t)(targets->alike[slot] + 1);
+}
+
 void targets_finish(struct targets *targets, const struct crowd *crowd) {
     const struct grid *grid = &crowd->grid;
     /* An empty run may start just past a tier's last slot. Unless that is another tier's first, it is blank.
@@ -133,6 +146,8 @@ void targets_finish(struct targets *targets, const struct crowd *crowd) {
     for (uint32_t batch = 0; batch < crowd->batch_count; batch++) {
         float *margin = &targets->margins[tier_of(grid, crowd->batches[batch].first_slot)];
         *margin = most(*margin, targets->batches[batch].margin);
+        const uint32_t first = crowd->batches[batch].first_slot;
+        if (batch > 0 && crowd->batches[batch - 1].end_slot == first) join_alike(targets, first);
         if (targets->batches[batch].end_loose > 0) targets->loose_batches[targets->loose_count++] = batch;
     }
     struct map_box *tree = targets->loose_tree;

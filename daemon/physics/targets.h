@@ -34,7 +34,7 @@ struct targets {
     float *x, *y, *low, *high; /* their spines on the map */
     float *radius;             /* with enough to spare for what those lost in rounding */
     uint32_t *tags, *layers;
-    uint16_t *alike; /* how many slots, from each on, share its team and layer */
+    uint16_t *alike; /* so many slots at least, from each on, share its team and layer */
     struct target *exact;
     struct target_batch *batches;
 

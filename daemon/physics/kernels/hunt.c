@@ -8,6 +8,7 @@
 enum {
     STRETCH = 32,     /* slots sifted against one bound, however many lanes there are */
     FEW_MEMBERS = 32, /* a tier so small is sifted whole */
+    FEW_ROWS = 4,     /* cost less to sift than to choose among */
     BLOCK_ROWS = 16,
     PLACES = 64,
     TREE_DEPTH = 32,
@@ -236,36 +237,69 @@ INLINE bool outnumber(const struct cell_box *cells, const struct probe *probe, c
     return runs * RUN_STEPS > tier->count;
 }
 
-/* The usual search, of a few short rows in one tile. It leaves exact tests until it has sifted several, and
- * so hardly branches. */
-INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier *tier,
-                       const struct cell_box *cells) {
-    const uint32_t *starts = &hunt->crowd->bucket_starts[tier_bucket(tier, cells->low[0], cells->low[1])];
-    const uint32_t columns = cells->high[0] - cells->low[0] + 1, rows = cells->high[1] - cells->low[1] + 1;
-    uint64_t wanted_rows = 0;
-    for (uint32_t row = 0; row < rows; row++) {
-        const uint32_t *start = starts + (size_t)row * tier->tile_columns, length = start[columns] - start[0];
-        const bool unwanted = targets_are_unwanted(hunt->targets, &hunt->question.filter, start[0], length);
-        wanted_rows |= (uint64_t)((length > 0) & !unwanted) << row;
-    }
-    hunt->steps_left -= RUN_STEPS * rows;
+/* A few short rows of cells in one tile. */
+struct block {
+    const uint32_t *starts; /* of its first cell */
+    uint32_t columns, stride;
+};
 
-    /* From near the middle on, so that an early bound is a good one. */
-    const uint64_t early_rows = wanted_rows & UINT64_MAX << (rows > 2 ? rows / 2 - 1 : 0);
+INLINE const uint32_t *row_start(const struct block *block, uint32_t row) {
+    return block->starts + (size_t)row * block->stride;
+}
+
+/* A bit for each row that is worth sifting. */
+INLINE uint64_t wanted_rows(const struct hunt *hunt, const struct block *block, uint32_t count) {
+    if (count <= FEW_ROWS) return (1U << count) - 1;
+    uint64_t wanted = 0;
+    for (uint32_t row = count; row-- > 0;) {
+        const uint32_t *start = row_start(block, row), length = start[block->columns] - start[0];
+        const bool unwanted = targets_are_unwanted(hunt->targets, &hunt->question.filter, start[0], length);
+        wanted = 2 * wanted + ((length > 0) & !unwanted);
+    }
+    return wanted;
+}
+
+/* Narrows a block to the probe's present bound. Returns a bit for each row that is still within it. */
+INLINE uint64_t narrow_block(const struct hunt *hunt, const struct probe *probe, const struct tier *tier,
+                             float margin, const struct cell_box *whole, struct block *block) {
+    const struct cell_box cells = cells_of(&hunt->crowd->grid, tier, box_of(probe, margin));
+    block->starts = &hunt->crowd->bucket_starts[tier_bucket(tier, cells.low[0], whole->low[1])];
+    block->columns = cells.high[0] - cells.low[0] + 1;
+    return (2U << (cells.high[1] - whole->low[1])) - (1U << (cells.low[1] - whole->low[1]));
+}
+
+/* The usual search. It leaves exact tests until it has sifted several rows, and so hardly branches. */
+INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier *tier, float margin,
+                       const struct cell_box *cells) {
+    struct block block = {&hunt->crowd->bucket_starts[tier_bucket(tier, cells->low[0], cells->low[1])],
+                          cells->high[0] - cells->low[0] + 1, tier->tile_columns};
+    const uint32_t row_count = cells->high[1] - cells->low[1] + 1;
+    hunt->steps_left -= RUN_STEPS * row_count;
+
+    /* The rows before the middle are put off, so that an early bound is a good one. */
+    const uint64_t rows = wanted_rows(hunt, &block, row_count),
+                   put_off = rows & ((1U << row_count / 2) - 1) / 2;
     struct sifted sifted;
     sifted.used = 0;
     sifted.passed = 0;
-    for (uint64_t left = early_rows | (wanted_rows ^ early_rows) << BLOCK_ROWS; left; left &= left - 1) {
-        const uint32_t *start = starts + (size_t)(lowest_bit(left) % BLOCK_ROWS) * tier->tile_columns;
-        const uint32_t length = start[columns] - start[0];
-        if (RARELY(length > PLACES)) {
-            scan_run(hunt, probe, start[0], start[columns], 0, NULL);
+    for (uint64_t left = (rows ^ put_off) | put_off << BLOCK_ROWS; left;) {
+        const uint32_t *start = row_start(&block, lowest_bit(left) % BLOCK_ROWS);
+        const uint32_t first = start[0], end = start[block.columns];
+        if (sifted.used > 0 && sifted.used + end - first > PLACES) {
+            test_sifted(hunt, probe, &sifted, NULL);
+            if (is_over(hunt)) return;
+            const uint64_t within = narrow_block(hunt, probe, tier, margin, cells, &block);
+            left &= within | within << BLOCK_ROWS;
             continue;
         }
-        if (sifted.used + length > PLACES) test_sifted(hunt, probe, &sifted, NULL);
-        PREFETCH(&hunt->targets->exact[start[columns] + 1]); /* for the next query along the row */
-        hunt->steps_left -= length;
-        sift(hunt, probe, start[0], length, 0, &sifted);
+        left &= left - 1;
+        if (RARELY(first == end || end - first > PLACES)) {
+            scan_run(hunt, probe, first, end, 0, NULL);
+            continue;
+        }
+        PREFETCH(&hunt->targets->exact[end + 1]); /* for the next query along the row */
+        hunt->steps_left -= end - first;
+        sift(hunt, probe, first, end - first, 0, &sifted);
     }
     test_sifted(hunt, probe, &sifted, NULL);
 }
@@ -291,12 +325,13 @@ INLINE void scan_tier(struct hunt *hunt, struct probe *probe, uint32_t index) {
     const struct grid *grid = &hunt->crowd->grid;
     const struct tier *tier = &grid->tiers[index];
     const float margin = hunt->targets->margins[index];
+    if (is_over(hunt)) return;
     if (tier->count > FEW_MEMBERS) {
         const struct cell_box cells = cells_of(grid, tier, box_of(probe, margin));
         const uint32_t crossed =
             ((cells.low[0] ^ cells.high[0]) | (cells.low[1] ^ cells.high[1])) >> tier->tile_shift;
         if (probe->kind != JOSTLE_QUERY_SWEEP && !crossed && cells.high[1] - cells.low[1] < BLOCK_ROWS) {
-            scan_block(hunt, probe, tier, &cells);
+            scan_block(hunt, probe, tier, margin, &cells);
             return;
         }
         if (!outnumber(&cells, probe, tier)) {

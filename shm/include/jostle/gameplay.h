@@ -56,7 +56,7 @@ enum {
 typedef struct jostle_event {
     uint64_t id; /* an agent whose profile asks for events; the lower id if both do */
     uint64_t other_id;
-    double point[3];     /* where they touched, when the impulse was strongest */
+    double point[3];     /* where they touched, when they pressed hardest */
     float normal[3];     /* there, from the other toward the agent */
     float impulse;       /* summed over the frame */
     uint32_t other_kind; /* JOSTLE_KIND_* */
@@ -64,8 +64,8 @@ typedef struct jostle_event {
 } jostle_event;
 
 enum {
-    JOSTLE_QUERY_SPHERE = 1, /* the agents that reach within `distance` */
-    JOSTLE_QUERY_SECTOR = 2, /* those of them that, seen from above, are within `half_angle` of `direction` */
+    JOSTLE_QUERY_SPHERE = 1,  /* the agents that reach within `distance` */
+    JOSTLE_QUERY_SECTOR = 2,  /* those that, from above, reach within `half_angle` of `direction` */
     JOSTLE_QUERY_NEAREST = 3, /* the `max_hits` nearest of them: more than that is no truncation */
     JOSTLE_QUERY_SWEEP = 4    /* what a sphere of `radius` meets as it goes `distance` along `direction` */
 };
@@ -77,7 +77,8 @@ enum {
         1 << 2 /* only the first `max_hits` are wanted: more than that is no truncation */
 };
 
-/* A question about where the frame's agents end up. A sweep with radius 0 is a ray. 80 bytes. */
+/* A question about where the frame's agents end up. A sweep with radius 0 is a ray. Each query takes
+ * `max_hits` of the world's room for hits, in order, however many it finds. 80 bytes. */
 typedef struct jostle_query {
     double position[3];
     float direction[3]; /* of any length */
@@ -92,7 +93,7 @@ typedef struct jostle_query {
 } jostle_query;
 
 enum {
-    JOSTLE_ANSWER_TRUNCATED = 1 << 0, /* there were more hits than it holds */
+    JOSTLE_ANSWER_TRUNCATED = 1 << 0, /* it may lack hits: too many, no room, or too long a search */
     JOSTLE_ANSWER_REJECTED = 1 << 1   /* the query was out of range, and has no hits */
 };
 
