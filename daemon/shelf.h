@@ -21,6 +21,8 @@ struct shared_level {
     struct chore ending;
 };
 
+LIST_HEAD(level_list, shared_level);
+
 struct shelf_usage {
     uint32_t level_count;
     uint64_t used_bytes; /* with what is reserved for levels being built */
@@ -30,7 +32,7 @@ struct shelf_usage {
 struct shelf {
     pthread_mutex_t lock;
     struct janitor *janitor;
-    LIST_HEAD(, shared_level) levels;
+    struct level_list levels;
     struct shelf_usage usage;
 };
 

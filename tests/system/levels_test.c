@@ -196,7 +196,7 @@ static void a_game_that_only_polls_gets_its_levels_through_a_restart(void **stat
         assert_ok(jostle_submit(game.world, NULL));
     }
     game_close(&game);
-    for (size_t i = 0; i < COUNT_OF(stages); i++) stage_free(stages[i]);
+    for (size_t i = 0; i < 3; i++) stage_free(stages[i]);
 }
 
 static void a_new_daemon_without_room_for_the_level_says_so_until_it_has(void **state) {
