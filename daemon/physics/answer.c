@@ -55,12 +55,14 @@ static void hunt_in_rounds(struct hunt *hunt, const struct geometry_hits *geomet
     const struct tier *tier = &crowd->grid.tiers[hunt->targets->main_tier];
     const float distance = hunt->question.distance;
     float limit = reaches * tier->widest * crowd->rules.tick * (float)(1 << COARSE_SHIFT);
-    for (const int64_t steps = hunt->steps_left;; limit *= ROUND_GROWTH) {
+    const int64_t steps = hunt->steps_left;
+    for (;;) {
         /* Once it has cost about what a look at everyone would, further rounds would only repeat that. */
         if (2.0f * limit > distance || steps - hunt->steps_left > tier->count / 2) limit = distance;
         start_round(hunt, geometry, limit);
         isa_kernels(crowd->setup.isa)->hunt_agents(hunt);
         if (limit == distance || hunt->list.closed || hunt->steps_left < 0) return;
+        limit *= ROUND_GROWTH;
     }
 }
 

@@ -38,6 +38,7 @@ struct blast_mark {
 struct victim {
     const jostle_agent *agent;
     struct upright body;
+    struct patch patch;
     uint32_t layer;
     bool reached;
     int64_t speed[3];
@@ -166,6 +167,12 @@ static void strike(const struct rules *rules, const struct blast *blast, struct 
     victim->reached = true;
 }
 
+/* With no branch, since each half of each axis is a toss-up. */
+static bool overlap(const struct patch *a, const struct patch *b) {
+    return (a->low[0] <= b->high[0]) & (b->low[0] <= a->high[0]) & (a->low[1] <= b->high[1]) &
+           (b->low[1] <= a->high[1]);
+}
+
 static uint64_t later(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
 /* An agent and a blast may share several cells, and meet only in the first. */
@@ -173,8 +180,8 @@ static void strike_in_cell(const struct blasts *blasts, const struct rules *rule
                            const struct patch *own_cells, struct victim *victim) {
     const uint32_t *starts = &blasts->bucket_starts[bucket_of(blasts, cell)];
     for (uint32_t i = starts[0]; i < starts[1]; i++) {
-        if (blasts->marks[i].cell != cell) continue;
         const struct blast *blast = &blasts->all[blasts->marks[i].blast];
+        if (!overlap(&blast->patch, &victim->patch) || blasts->marks[i].cell != cell) continue;
         const struct patch cells = cells_of(&blast->patch, blast->scale);
         const uint64_t first = cell_key(blast->scale, later(cells.low[0], own_cells->low[0]),
                                         later(cells.low[1], own_cells->low[1]));
@@ -188,10 +195,10 @@ bool blasts_add(const struct blasts *blasts, const struct crowd *crowd, const jo
     struct victim victim = {.agent = agent,
                             .body = upright_of(rules, agent),
                             .layer = crowd->profiles[agent->profile].body.layer};
-    const struct patch patch = patch_around(rules, victim.body.feet, agent->radius);
+    victim.patch = patch_around(rules, victim.body.feet, agent->radius);
     for (uint32_t scale = 0; blasts->scales >> scale; scale++) {
         if (!(blasts->scales >> scale & 1U)) continue;
-        const struct patch cells = cells_of(&patch, scale);
+        const struct patch cells = cells_of(&victim.patch, scale);
         for (uint64_t row = cells.low[1]; row <= cells.high[1]; row++)
             for (uint64_t column = cells.low[0]; column <= cells.high[0]; column++)
                 strike_in_cell(blasts, rules, cell_key(scale, column, row), &cells, &victim);

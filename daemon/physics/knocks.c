@@ -77,6 +77,7 @@ void knocks_apply(const struct crowd *crowd, uint32_t first, uint32_t count) {
     const bool has_pushes = crowd->frame.push_count > 0, has_blasts = crowd->frame.blast_count > 0;
     if (!has_pushes && !has_blasts) return;
     const struct knocks *knocks = crowd->knocks;
+    pushes_prefetch(&knocks->pushes, crowd, &crowd->staged[first], count);
     for (struct staged *staged = &crowd->staged[first]; staged < &crowd->staged[first + count]; staged++) {
         const jostle_agent *agent = &staged->agent;
         if (agent->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_DISABLED)) continue;

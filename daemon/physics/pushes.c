@@ -1,8 +1,9 @@
 #include "daemon/physics/pushes.h"
 
+#include "daemon/physics/compiler.h"
 #include "shm/gameplay_check.h"
 
-enum { CHUNK_PUSHES = 1024, CELLS_PER_PUSH = 4 };
+enum { CHUNK_PUSHES = 1024, CELLS_PER_PUSH = 4, PREFETCH_PUSHES = 16 };
 
 /* An impulse is counted in parts of a tick, which take up to 85 bits. Cut in two at LIMB, MAX_PUSHES of them
  * can be summed with no carry. */
@@ -94,7 +95,24 @@ static void merge(struct pushes *pushes, const struct crowd *crowd, uint32_t ind
 }
 
 void pushes_merge_chunk(struct pushes *pushes, const struct crowd *crowd, uint32_t chunk) {
-    for (uint32_t i = chunk * CHUNK_PUSHES, end = end_of(crowd, chunk); i < end; i++) merge(pushes, crowd, i);
+    for (uint32_t i = chunk * CHUNK_PUSHES, end = end_of(crowd, chunk); i < end; i++) {
+        if (i + PREFETCH_PUSHES < end)
+            PREFETCH((const void *)&pushes
+                         ->cells[home_cell(pushes, crowd, pushes->tallies[i + PREFETCH_PUSHES].push.id)]);
+        merge(pushes, crowd, i);
+    }
+}
+
+void pushes_prefetch(const struct pushes *pushes, const struct crowd *crowd, const struct staged *staged,
+                     uint32_t count) {
+    if (crowd->frame.push_count <= CHUNK_PUSHES) return; /* so few stay in the cache */
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t cell = home_cell(pushes, crowd, staged[i].agent.id);
+        const uint32_t holder = atomic_load_explicit(&pushes->cells[cell], memory_order_relaxed);
+        const struct tally *tally = &pushes->tallies[holder - (holder > 0)];
+        PREFETCH(tally);
+        PREFETCH((const char *)(tally + 1) - 1);
+    }
 }
 
 bool pushes_add(const struct pushes *pushes, const struct crowd *crowd, uint64_t id, double impulse[3]) {

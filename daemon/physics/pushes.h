@@ -22,5 +22,9 @@ void pushes_merge_chunk(struct pushes *pushes, const struct crowd *crowd, uint32
 /* In place of merging, where there is a first_bad. */
 void pushes_refuse(const struct pushes *pushes, struct crowd *crowd);
 
+/* Starts loading the sums of agents that are about to be looked up. */
+void pushes_prefetch(const struct pushes *pushes, const struct crowd *crowd, const struct staged *staged,
+                     uint32_t count);
+
 /* Adds an id's sum to an impulse in the game's axes. Returns whether it has one. */
 bool pushes_add(const struct pushes *pushes, const struct crowd *crowd, uint64_t id, double impulse[3]);
