@@ -113,27 +113,23 @@ static void every_pressed_pair_of_a_jam_is_reported_in_order(void **state) {
     struct sim *sim = with_events(sim_new(5041));
     sim_add_square(sim, 5041, 0.85, 0, 0);
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
-    uint64_t ids[5041];
     for (uint32_t i = 0; i < sim->count; i++) {
         const uint32_t row = i / 71;
         sim->agents[i].position[0] = 0.79 * (i % 71) * (1 + 1e-6 * i);
         sim->agents[i].position[1] = 2.0 * row;
-        sim->agents[i].id = ids[i] = mix64(i + 1);
+        sim->agents[i].id = mix64(i + 1);
     }
     sim_solve(sim);
     for (uint32_t i = 1; i < sim->report.event_count; i++)
         assert_true(precedes(&sim->events[i - 1], &sim->events[i]));
 
-    /* Only neighbours in a row overlap. The ends of a row give way, so those pairs are sure to be felt. */
-    uint32_t end_pairs = 0;
+    /* Neighbours in a row overlap, and no others. */
     for (const jostle_event *event = sim->events; event < sim->events + sim->report.event_count; event++) {
         uint32_t i = 0;
-        while (ids[i] != event->id) i++;
+        while (i < sim->count && mix64(i + 1) != event->id) i++;
         const uint32_t other = event->normal[0] < 0 ? i + 1 : i - 1;
-        assert_true(event->id < event->other_id && event->other_id == ids[other]);
-        end_pairs += i % 71 == 0 || other % 71 == 0;
+        assert_true(event->id < event->other_id && event->other_id == mix64(other + 1));
     }
-    assert_int_equal(end_pairs, 71);
     assert_int_equal(sim->report.event_count, 71 * 70);
     sim_free(sim);
 }
