@@ -81,6 +81,7 @@ static void enlist_speakers(struct crowd *crowd, const struct batch *batch, uint
         places[slot % TASK_SLOTS] = total;
         total += own;
     }
+    if (count == 0) return;
     /* Tasks come here in any order, which sorting by id undoes. */
     const uint32_t first = atomic_fetch_add(&crowd->events->speaker_count, count);
     memcpy(crowd->events->speakers + first, speakers, count * sizeof *speakers);
