@@ -83,7 +83,8 @@ enum {
     STATUS_ON_GROUND = 1 << 11,   /* on geometry */
     STATUS_AMONG_PARTS = 1 << 12, /* geometry is near it, so its footing is in use */
     STATUS_TANGLED = 1 << 13,     /* it may overlap geometry */
-    STATUS_RANK_SHIFT = 16,       /* its pile_rank, until the last substep puts its contacts there */
+    STATUS_OPEN_TERRAIN = 1 << 14,
+    STATUS_RANK_SHIFT = 16, /* its pile_rank, until the last substep puts its contacts there */
     STATUS_CONTACTS_SHIFT = 16,
 };
 

@@ -26,7 +26,7 @@
 
 /* In a pile each agent has a pace of its own, up to this many times PARTING_SPEED. At one pace, agents from
  * one spot would spread as a ring. */
-#define PILE_PACE 1.8f
+#define PILE_PACE 1.6f
 
 /* An agent that falls on another and may not stand there slides off, as on a slope of at least 45 degrees.
  * Between several it sinks, losing its speed at this rate. */
@@ -52,7 +52,7 @@
 #define TOUCH_DISTANCE_M 0.001f
 #define BOUNCE_SPEED 1.0f         /* a slower landing does not bounce */
 #define TAKEOFF_SPEED 0.25f       /* an agent that leaves its ground more slowly stays on it */
-#define ESCAPE_SPEED 1.5f         /* out of geometry that it finds itself in */
+#define ESCAPE_SPEED 1.4f         /* out of geometry that it finds itself in */
 #define LEAST_GROUND_NORMAL 0.05f /* a surface whose normal has less of an upward part is a wall */
 #define MOST_SLOPE_TANGENT 3.0f   /* steeper ground is followed as steps are */
 #define TINY_LENGTH 1e-18f        /* stands in for 0 as a divisor */
@@ -72,6 +72,7 @@ enum { COARSE_SHIFT = 10 };
 enum {
     CARRY_ON_FLOOR = 1 << 0,
     CARRY_ON_GROUND = 1 << 1 /* on geometry */,
+    CARRY_GROUNDED = CARRY_ON_FLOOR | CARRY_ON_GROUND,
     CARRY_GIVE_SHIFT = 4,
     MOST_GIVE = 0xfff
 };

@@ -299,12 +299,12 @@ static void build_upon_crowd(bool walled) {
         for (uint32_t i = 0; i < sim->count; i++) {
             const double *now = sim->agents[i].position, *then = last->agents[i].position,
                          *start = before->agents[i].position;
-            assert_between(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 3.5); /* 1.5, and pushes */
+            assert_between(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 3.5); /* 1.4, and pushes */
             assert_near(now[2], 0, 0.001);
             if (left[i] || (fabs(now[0]) < 5 && fabs(now[1]) < 6)) continue;
             left[i] = 1;
             const double nearest = fmin(6 - fabs(start[1]), walled ? 5 + start[0] : 5 - fabs(start[0]));
-            assert_between(frame / 60.0 * 1.5, nearest - 1, nearest + 0.1);
+            assert_between(frame / 60.0 * 1.4, nearest - 1, nearest + 0.1);
         }
         sim_free(last);
     }

@@ -139,7 +139,7 @@ static void step_body(const struct rules *rules, struct body *body, const struct
     if (!body->flying) wish.z = 0;
     const float wanted = fmaxf(length(wish), TINY_LENGTH), used = fminf(wanted, budget);
     const vec lag = scale(wish, positive(used - body->radius * (STEER_STEP * rules->per_h)) / wanted);
-    if (wanted < budget)
+    if (wanted < 2 * budget)
         shift = add(shift, scale((vec){pushed.x, pushed.y, 0}, DAMPING / STIFFNESS * rules->h));
     vec velocity = add(body->velocity, scale(wish, used / wanted));
     velocity.z -= body->fall_speed;

@@ -12,21 +12,6 @@ struct collector {
     struct part_ref underfoot[MOST_PARTS];
 };
 
-static void set_up_footing(struct crowd *crowd, uint32_t slot) {
-    const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
-    const float spine = crowd->slots[slot].spine;
-    crowd->footings[slot] = (struct footing){
-        .origin = {agent->position[0], agent->position[crowd->rules.y_axis],
-                   agent->position[crowd->rules.z_axis]},
-        .radius = agent->radius,
-        .spine = spine,
-        .step =
-            least(crowd->profiles[agent->profile].body.step_height, 0.45f * (spine + 2.0f * agent->radius)),
-    };
-    FOOTING(crowd, slot, range) = *OWN(crowd, slot, travel);
-    if (agent->carry & (CARRY_ON_FLOOR | CARRY_ON_GROUND)) *OWN(crowd, slot, status) |= STATUS_ON_GROUND;
-}
-
 static void find_walls(struct crowd *crowd, uint32_t slot, const struct walker *walker,
                        const struct surroundings *around) {
     struct surface_contact walls[MOST_WALLS];
@@ -47,11 +32,18 @@ static void find_walls(struct crowd *crowd, uint32_t slot, const struct walker *
 static void find_ground(struct crowd *crowd, uint32_t slot, const struct walker *walker,
                         const struct surroundings *around) {
     const float touch = walker->rules->touch_distance;
-    const bool follows = (*OWN(crowd, slot, status) & STATUS_ON_GROUND) && !walker->flying &&
-                         walker->profile->motion.fall_speed > 0.0f;
+    const bool follows = (crowd->staged[crowd->members[slot].index].agent.carry & CARRY_GROUNDED) &&
+                         !walker->flying && walker->profile->motion.fall_speed > 0.0f;
     const float lowest = follows ? -walker->step - touch : -touch;
-    const struct support support = find_support(walker, around->parts, around->count,
-                                                (vec3){0.0f, 0.0f, 0.0f}, 0.0f, lowest, walker->step + touch);
+    const vec3 feet = {0.0f, 0.0f, 0.0f};
+    struct support support =
+        find_support(walker, around->parts, around->count, feet, 0.0f, lowest, walker->step + touch);
+    if (follows && support.z < -touch) {
+        /* It may be part way over an edge that it reached from the step below. */
+        const struct support edge =
+            find_support(walker, around->parts, around->count, feet, walker->radius, -touch, touch);
+        if (edge.z >= -touch) support = edge;
+    }
     const bool grounded = support.z >= lowest && keeps_to(walker, &support, crowd->slots[slot].up[0].vz);
     stand_on(crowd, slot, grounded ? &support : NULL);
 }
@@ -60,20 +52,21 @@ static void find_ground(struct crowd *crowd, uint32_t slot, const struct walker 
 static void collect_slot(struct collector *collector, uint32_t slot, const struct found_piece *pieces,
                          uint32_t piece_count) {
     struct crowd *crowd = collector->crowd;
+    set_up_footing(crowd, slot);
     const struct walker walker = walker_of(crowd, slot);
-    struct range range = listed_range(&walker, FOOTING(crowd, slot, range));
+    struct range range = listed_range(&walker, *FOOTING(crowd, slot, range));
     const uint32_t spare = BATCH_PARTS - collector->listed_count,
                    room = spare < MOST_LISTED ? spare : MOST_LISTED;
-    FOOTING(crowd, slot, first_part) = (uint16_t)collector->listed_count;
+    *FOOTING(crowd, slot, first_part) = (uint16_t)collector->listed_count;
     struct part_ref *refs = listed_parts(crowd, slot);
     uint32_t count = pieces ? parts_among(&walker, &range, pieces, piece_count, refs, room)
                             : parts_near(&walker, &range, refs, room);
-    if (count == 0) {
-        *OWN(crowd, slot, status) &= ~(uint32_t)STATUS_ON_GROUND;
+    if (count == 0) return;
+    if (count == 1 && room > 0 && refs[0].triangle == WHOLE_FIELD &&
+        try_open_terrain(crowd, slot, refs[0].piece & PIECE_INDEX))
         return;
-    }
     *OWN(crowd, slot, status) |= STATUS_AMONG_PARTS;
-    FOOTING(crowd, slot, part_count) = count <= room ? (uint16_t)count : PARTS_UNLISTED;
+    *FOOTING(crowd, slot, part_count) = count <= room ? (uint16_t)count : PARTS_UNLISTED;
     if (count <= room) {
         collector->listed_count += count;
     } else {
@@ -82,36 +75,81 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
     }
     struct surroundings *around = &collector->around;
     surround(&walker, refs, count <= MOST_PARTS ? count : 0, around);
-    if (refs != collector->underfoot && count == 1 && around->parts[0].kind == PART_FIELD)
-        crowd->footings[slot].field = around->parts[0].field;
+
     find_ground(crowd, slot, &walker, around);
     find_walls(crowd, slot, &walker, around);
 }
 
-/* Neighbouring slots share one search of the scenery, unless they are so far apart that it finds too much. */
-static void collect_group(struct collector *collector, uint32_t first, uint32_t end) {
-    struct crowd *crowd = collector->crowd;
-    struct bounds box = {{INT32_MAX, INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN, INT32_MIN}};
-    uint32_t mask = 0;
-    memset(&crowd->footing_groups[first / GROUP_SLOTS], 0, sizeof *crowd->footing_groups);
-    for (uint32_t slot = first; slot < end; slot++) {
-        set_up_footing(crowd, slot);
-        const struct walker walker = walker_of(crowd, slot);
-        const struct range range = listed_range(&walker, FOOTING(crowd, slot, range));
-        const struct bounds own = range_bounds(&walker, &range);
-        for (uint32_t axis = 0; axis < 3; axis++) {
-            box.low[axis] = own.low[axis] < box.low[axis] ? own.low[axis] : box.low[axis];
-            box.high[axis] = own.high[axis] > box.high[axis] ? own.high[axis] : box.high[axis];
-        }
-        mask |= walker.profile->body.mask;
+/* For each slot of a group, a box that holds its range. */
+struct group_boxes {
+    int32_t low[3][GROUP_SLOTS], high[3][GROUP_SLOTS];
+    struct bounds all;
+    uint32_t mask;
+};
+
+static void find_boxes(struct crowd *crowd, uint32_t first, uint32_t count, struct group_boxes *boxes) {
+    boxes->mask = 0;
+    for (uint32_t i = 0; i < GROUP_SLOTS; i++) {
+        const uint32_t slot = first + (i < count ? i : 0);
+        const struct profile_rules *profile = &crowd->profiles[crowd->slots[slot].traits & TRAIT_PROFILE];
+        const float travel = *FOOTING(crowd, first + i, range) = *OWN(crowd, slot, travel);
+        const int32_t side = (int32_t)crowd->footprints.reach[slot] + 2;
+        const int32_t up =
+            (int32_t)((profile->body.step_height + travel) * crowd->rules.per_coarse_tick * 1.001f) + 2;
+        boxes->low[0][i] = crowd->footprints.x[slot] - side;
+        boxes->high[0][i] = crowd->footprints.x[slot] + side;
+        boxes->low[1][i] = crowd->footprints.y[slot] - side;
+        boxes->high[1][i] = crowd->footprints.y[slot] + side;
+        boxes->low[2][i] = crowd->extents[slot].bottom - up - side / 32; /* its radius may have given way */
+        boxes->high[2][i] = crowd->extents[slot].top + up + side / 32;
+        boxes->mask |= profile->body.mask;
     }
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        int32_t low = INT32_MAX, high = INT32_MIN;
+        for (uint32_t i = 0; i < GROUP_SLOTS; i++) {
+            low = boxes->low[axis][i] < low ? boxes->low[axis][i] : low;
+            high = boxes->high[axis][i] > high ? boxes->high[axis][i] : high;
+        }
+        boxes->all.low[axis] = low;
+        boxes->all.high[axis] = high;
+    }
+}
+
+/* Counts the pieces that each box overlaps, and notes the last. */
+static void match_boxes(const struct group_boxes *boxes, const struct found_piece *pieces,
+                        uint32_t piece_count, uint32_t counts[restrict GROUP_SLOTS],
+                        uint32_t lasts[restrict GROUP_SLOTS]) {
+    for (uint32_t piece = 0; piece < piece_count; piece++) {
+        const struct bounds bounds = pieces[piece].bounds;
+        for (uint32_t i = 0; i < GROUP_SLOTS; i++) {
+            const uint32_t overlaps =
+                (uint32_t)((bounds.low[0] <= boxes->high[0][i]) & (boxes->low[0][i] <= bounds.high[0]) &
+                           (bounds.low[1] <= boxes->high[1][i]) & (boxes->low[1][i] <= bounds.high[1]) &
+                           (bounds.low[2] <= boxes->high[2][i]) & (boxes->low[2][i] <= bounds.high[2]));
+            counts[i] += overlaps;
+            lasts[i] = overlaps ? piece : lasts[i];
+        }
+    }
+}
+
+/* Neighbouring slots share one search of the scenery, unless they are so far apart that it finds too much. */
+static void collect_group(struct collector *collector, uint32_t first, uint32_t count) {
+    struct crowd *crowd = collector->crowd;
+    memset(&crowd->footing_groups[first / GROUP_SLOTS], 0, offsetof(struct footing_group, range));
+    struct group_boxes boxes;
+    find_boxes(crowd, first, count, &boxes);
     struct found_piece pieces[GROUP_PIECES];
-    const uint32_t count = scenery_find(&crowd->scenery, &crowd->rules, &box, mask, pieces, GROUP_PIECES);
-    for (uint32_t slot = first; slot < end; slot++) {
-        if (count == 0 || (crowd->slots[slot].traits & TRAIT_KINEMATIC))
-            *OWN(crowd, slot, status) &= ~(uint32_t)STATUS_ON_GROUND;
-        else
-            collect_slot(collector, slot, count <= GROUP_PIECES ? pieces : NULL, count);
+    const uint32_t found =
+        scenery_find(&crowd->scenery, &crowd->rules, &boxes.all, boxes.mask, pieces, GROUP_PIECES);
+    const bool shared = found <= GROUP_PIECES;
+    uint32_t counts[GROUP_SLOTS] = {0}, lasts[GROUP_SLOTS] = {0};
+    if (shared) match_boxes(&boxes, pieces, found, counts, lasts);
+
+    for (uint32_t i = 0; i < count; i++) {
+        if ((shared && counts[i] == 0) || (crowd->slots[first + i].traits & TRAIT_KINEMATIC)) continue;
+        const bool only_field = counts[i] == 1 && pieces[lasts[i]].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
+        if (!only_field || !try_open_terrain(crowd, first + i, pieces[lasts[i]].piece & PIECE_INDEX))
+            collect_slot(collector, first + i, shared ? pieces : NULL, lasts[i] + 1);
     }
 }
 
@@ -121,5 +159,5 @@ void footing_collect(struct crowd *crowd, uint32_t batch) {
     collector.listed_count = 0;
     const uint32_t end = crowd->batches[batch].end_slot;
     for (uint32_t slot = crowd->batches[batch].first_slot; slot < end; slot += GROUP_SLOTS)
-        collect_group(&collector, slot, slot + GROUP_SLOTS < end ? slot + GROUP_SLOTS : end);
+        collect_group(&collector, slot, end - slot < GROUP_SLOTS ? end - slot : GROUP_SLOTS);
 }

@@ -8,22 +8,39 @@ enum {
     PARTS_UNLISTED = UINT16_MAX, /* too many to keep: the scenery is searched at every stride */
 };
 
-/* Of one slot. */
+/* Of a slot that is among parts. */
 struct footing {
-    alignas(64) double origin[3];
+    double origin[3];
     float radius, spine, step;
-    vec3 ground_normal;
-    uint32_t ground_id;
-    const struct field *field; /* not NULL: the only part near it, as a floor */
+    float sole; /* the height at which it touches its ground */
 };
 
-/* What the substep kernel reads, and where each slot's parts are listed. */
+/* Most of a large crowd stands on open terrain: gentle, whole, and with nothing else near. Those agents stay
+ * in lanes, each with its present cell. Lengths are from where its feet began the frame. */
+struct terrain_cells {
+    float place[2][GROUP_SLOTS]; /* of that start, in cells from the cell's first corner */
+    float per_spacing[2][GROUP_SLOTS];
+    float height[GROUP_SLOTS];   /* of the first corner */
+    float rises[3][GROUP_SLOTS]; /* from there: along x, along y, and to the last corner */
+};
+
+/* What the kernels read, and where each slot's parts are listed. */
 struct footing_group {
     alignas(64) float ground_velocity[2][GROUP_SLOTS];
     float walls[4][GROUP_SLOTS]; /* the level normals of up to two walls that it leans on, or zeros */
-    float range[GROUP_SLOTS];    /* how far it can move before its list may lack a part */
     uint16_t first_part[GROUP_SLOTS], part_count[GROUP_SLOTS];
+    float range[GROUP_SLOTS]; /* how far it can move before its list may lack a part */
+    float ground_normal[3][GROUP_SLOTS];
+    uint32_t ground_id[GROUP_SLOTS];
+    struct terrain_cells cells;
+    uint16_t field[GROUP_SLOTS];
 };
+
+#define FOOTING(crowd, slot, field) \
+    (&(crowd)->footing_groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
+
+/* Sets a slot on open terrain to the cell under a place. */
+void footing_enter_cell(struct crowd *crowd, uint32_t slot, float x, float y);
 
 /* Lists the parts near each slot of a filled batch, and finds what it stands on. */
 void footing_collect(struct crowd *crowd, uint32_t batch);
@@ -34,6 +51,7 @@ struct footwork {
 
 struct surroundings;
 
-/* For the present substep. Also updates the slot's footing and status. */
+/* For the present substep. Also updates the slot's footing and status. The surroundings are only room to work
+ * in. */
 void footing_resolve(struct crowd *crowd, uint32_t slot, struct footwork *footwork,
-                     struct surroundings *scratch);
+                     struct surroundings *around);

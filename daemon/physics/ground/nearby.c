@@ -44,8 +44,8 @@ static void list_if_in_range(struct listing *listing, struct part_ref ref) {
     spine.length += 2.0f * range->up;
     const float coming =
         part_moves(&part) ? part_speed_near(&part, part.centre, 1e18f) * walker->rules->dt : 0.0f;
-    if (part_gap(&part, spine).distance <=
-        walker->radius + range->across + walker->rules->touch_distance + coming)
+    const float distance = walker->radius + range->across + walker->rules->touch_distance + coming;
+    if (!part_is_beyond(&part, spine, distance) && part_gap(&part, spine).distance <= distance)
         list(listing, ref);
 }
 
@@ -80,8 +80,7 @@ static void list_field(struct listing *listing, uint32_t piece) {
         return;
     }
     const uint32_t steepest =
-        over ? 1 + (uint32_t)(254.0f * most(walker->profile->surface.slope_cosine, LEAST_GROUND_NORMAL))
-             : UINT8_MAX;
+        over ? terrain_steep_flatness(walker->profile->surface.slope_cosine) : UINT8_MAX;
     for (uint32_t row = first[1]; row <= last[1]; row++) {
         for (uint32_t cell = row * cells[0] + first[0]; cell <= row * cells[0] + last[0]; cell++) {
             if (field->flatness[cell] > steepest || field->flatness[cell] == 0) continue;

@@ -3,7 +3,7 @@
 #include "daemon/physics/compiler.h"
 #include "daemon/physics/ground/terrain.h"
 
-enum { HALVINGS = 12 };
+enum { MOST_GUESSES = 24 };
 
 static const vec3 up = {0.0f, 0.0f, 1.0f};
 
@@ -116,14 +116,17 @@ static float nearest_height(const struct part *part, struct spine spine) {
     if (low_slope >= 0.0f) return low;
     float high = spine.length, high_slope = solid_offset(part, vec_add_scaled(spine.base, up, high)).z;
     if (high_slope <= 0.0f) return high;
-    for (uint32_t i = 0; i < HALVINGS; i++) {
-        const float middle = 0.5f * (low + high),
-                    slope = solid_offset(part, vec_add_scaled(spine.base, up, middle)).z;
-        if (slope == 0.0f) return middle;
-        *(slope < 0.0f ? &low : &high) = middle;
-        *(slope < 0.0f ? &low_slope : &high_slope) = slope;
+    /* False position, halving the end that is kept so that it cannot stick. */
+    float height = low;
+    for (uint32_t i = 0; i < MOST_GUESSES; i++) {
+        height = low + (high - low) * (low_slope / (low_slope - high_slope));
+        const vec3 offset = solid_offset(part, vec_add_scaled(spine.base, up, height));
+        if (offset.z * offset.z <= 1e-6f * vec_dot(offset, offset)) break;
+        *(offset.z < 0.0f ? &low : &high) = height;
+        *(offset.z < 0.0f ? &low_slope : &high_slope) = offset.z;
+        if (i > 0) *(offset.z < 0.0f ? &high_slope : &low_slope) *= 0.5f;
     }
-    return low + (high - low) * (low_slope / (low_slope - high_slope));
+    return height;
 }
 
 INLINE bool lies_over(const struct triangle *triangle, vec3 point) {

@@ -64,6 +64,15 @@ float part_speed_near(const struct part *part, vec3 place, float distance);
 struct gap part_gap(const struct part *part, struct spine spine);
 struct gap part_gap_to_point(const struct part *part, vec3 point);
 
+/* A quick test, which is often false when it could be true. */
+static inline bool part_is_beyond(const struct part *part, struct spine spine, float distance) {
+    if (part->kind != PART_TRIANGLE) return false;
+    const struct triangle *triangle = &part->triangle;
+    const float low = vec_dot(vec_sub(spine.base, triangle->corners[0]), triangle->normal);
+    const float high = low + triangle->normal.z * spine.length;
+    return least(low, high) > distance || most(low, high) < -distance;
+}
+
 /* The normal of the flattest face that holds a point of the part's surface, or straight down if none faces
  * up. */
 vec3 part_face_at(const struct part *part, const struct gap *gap);

@@ -1,8 +1,8 @@
 /* A substep's share of the scenery: cuts an agent's move into strides, and corrects its velocity by what they
  * meet. */
+#include "daemon/physics/compiler.h"
 #include "daemon/physics/events.h"
 #include "daemon/physics/ground/slot_walker.h"
-#include "daemon/physics/ground/terrain.h"
 
 enum { MOST_STRIDES = 64, SUBSTEP_WORK = 32768, MOST_TOUCHES = 16 };
 
@@ -131,9 +131,16 @@ static void walk_through(struct walk *walk, struct surroundings *around, vec3 mo
         if (needed > (float)left && vec_length(step) > longest)
             step = vec_scale(step, longest / vec_length(step));
 
-        const struct stride stride = {
-            walk->place,      vec_add(walk->place, step), time + h - time_left, time_left * share,
-            walk->velocity.z, walk->landing.grounded,     walk->landing.tangled};
+        const struct stride stride = {walk->place,
+                                      vec_add(walk->place, step),
+                                      time + h - time_left,
+                                      time_left * share,
+                                      walk->landing.grounded
+                                          ? most(walk->place.z, walk->landing.support.contact.point.z)
+                                          : walk->place.z,
+                                      walk->velocity.z,
+                                      walk->landing.grounded,
+                                      walk->landing.tangled};
         walk->done += (1.0f - walk->done) * share;
         take_stride(walker, around, &stride, &walk->landing);
         if (around->work_left <= 0 || (around->left_range && !searches)) return;
@@ -141,37 +148,6 @@ static void walk_through(struct walk *walk, struct surroundings *around, vec3 mo
         absorb_landing(walk, stride.grounded);
         move = vec_add_scaled(move, vec_sub(walk->velocity, before), time_left - stride.duration);
     }
-}
-
-/* Gentle terrain with nothing on it, which is where most of a large crowd is. False if it needs the long way.
- */
-static bool walk_on_field(struct crowd *crowd, uint32_t slot, struct footwork *footwork) {
-    struct footing *footing = &crowd->footings[slot];
-    const float range = FOOTING(crowd, slot, range);
-    const vec3 to = footwork->to;
-    const uint32_t traits = crowd->slots[slot].traits;
-    const struct profile_rules *profile = &crowd->profiles[traits & TRAIT_PROFILE];
-    if (!(*OWN(crowd, slot, status) & STATUS_ON_GROUND) || (traits & TRAIT_FLYING) ||
-        profile->motion.fall_speed <= 0.0f || to.x * to.x + to.y * to.y > range * range ||
-        footwork->velocity.z > crowd->rules.takeoff_speed)
-        return false;
-    const struct terrain_sample sample = terrain_at(footing->field, footing->origin, to.x, to.y);
-    if (!sample.solid || fabsf(sample.height - to.z) > footing->step ||
-        sample.height <= *OWN(crowd, slot, floor))
-        return false;
-
-    const bool last = crowd->substep + 1 == crowd->rules.substeps;
-    if (last) footing->ground_normal = terrain_normal(&sample);
-    if (profile->surface.flags & JOSTLE_PROFILE_EVENTS) {
-        const vec3 normal = terrain_normal(&sample);
-        const float impulse = -footwork->velocity.z * normal.z * own_mass(crowd, slot);
-        const struct touch touch = {
-            JOSTLE_KIND_GEOMETRY, footing->field->id, {to.x, to.y, sample.height}, normal, impulse, 0.0f};
-        if (impulse > 0.0f) events_note(crowd, slot, &touch);
-    }
-    footwork->to.z = sample.height;
-    footwork->velocity.z = 0.0f;
-    return true;
 }
 
 /* In the air, the steepest thing that the agent slides on counts as its ground. */
@@ -197,8 +173,8 @@ static void finish_walk(struct crowd *crowd, uint32_t slot, struct walk *walk, s
                              ? vec_scale(walk->velocity, crowd->rules.top_speed / speed)
                              : walk->velocity;
     uint32_t *status = OWN(crowd, slot, status);
-    *status = (*status & ~(uint32_t)STATUS_TANGLED) | STATUS_AMONG_PARTS | walk->flags |
-              (walk->landing.tangled ? STATUS_TANGLED : 0U);
+    *status = (*status & ~(uint32_t)(STATUS_TANGLED | STATUS_OPEN_TERRAIN)) | STATUS_AMONG_PARTS |
+              walk->flags | (walk->landing.tangled ? STATUS_TANGLED : 0U);
     record_ground(crowd, slot, walk);
     lean_on(crowd, slot, walk->landing.walls, walk->landing.wall_count);
     for (uint32_t i = 0; i < walk->touch_count; i++) {
@@ -207,8 +183,9 @@ static void finish_walk(struct crowd *crowd, uint32_t slot, struct walk *walk, s
     }
 }
 
-static void begin_walk(struct walk *walk, const struct walker *walker, uint32_t status,
+static void begin_walk(struct walk *walk, const struct walker *walker, uint32_t status, float sole,
                        const struct footwork *footwork) {
+    walk->landing.support.contact.point.z = sole;
     walk->walker = walker;
     walk->place = footwork->from;
     walk->velocity = footwork->velocity;
@@ -219,25 +196,27 @@ static void begin_walk(struct walk *walk, const struct walker *walker, uint32_t 
     walk->landing.tangled = status & STATUS_TANGLED;
 }
 
-/* Not inlined, so that the short cut stays short. */
-NEVER_INLINE static void walk_among_parts(struct crowd *crowd, uint32_t slot, struct footwork *footwork,
-                                          struct surroundings *around) {
+void footing_resolve(struct crowd *crowd, uint32_t slot, struct footwork *footwork,
+                     struct surroundings *around) {
+    if (!(*OWN(crowd, slot, status) & STATUS_AMONG_PARTS)) {
+        set_up_footing(crowd, slot);
+        *FOOTING(crowd, slot, part_count) = PARTS_UNLISTED;
+    }
     const struct walker walker = walker_of(crowd, slot);
-    const uint32_t status = *OWN(crowd, slot, status), listed = FOOTING(crowd, slot, part_count);
+    const uint32_t status = *OWN(crowd, slot, status), listed = *FOOTING(crowd, slot, part_count);
     const float time = crowd->rules.h * (float)crowd->substep;
     const vec3 move = vec_sub(footwork->to, footwork->from);
     struct walk walk;
     around->left_range = true;
     if (listed != PARTS_UNLISTED) {
-        around->range = listed_range(&walker, FOOTING(crowd, slot, range));
+        around->range = listed_range(&walker, *FOOTING(crowd, slot, range));
         surround(&walker, listed_parts(crowd, slot), listed, around);
-        begin_walk(&walk, &walker, status, footwork);
+        begin_walk(&walk, &walker, status, crowd->footings[slot].sole, footwork);
         walk_through(&walk, around, move, time, false);
     }
     if (around->left_range) {
-        FOOTING(crowd, slot, part_count) = PARTS_UNLISTED;
-        crowd->footings[slot].field = NULL;
-        begin_walk(&walk, &walker, status, footwork);
+        *FOOTING(crowd, slot, part_count) = PARTS_UNLISTED;
+        begin_walk(&walk, &walker, status, crowd->footings[slot].sole, footwork);
         walk_through(&walk, around, move, time, true);
     }
     if (around->work_left <= 0) {
@@ -246,10 +225,4 @@ NEVER_INLINE static void walk_among_parts(struct crowd *crowd, uint32_t slot, st
         walk.flags |= JOSTLE_RESULT_OVERCROWDED;
     }
     finish_walk(crowd, slot, &walk, footwork);
-}
-
-void footing_resolve(struct crowd *crowd, uint32_t slot, struct footwork *footwork,
-                     struct surroundings *scratch) {
-    if (!crowd->footings[slot].field || !walk_on_field(crowd, slot, footwork))
-        walk_among_parts(crowd, slot, footwork, scratch);
 }

@@ -3,8 +3,25 @@
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/ground/stride.h"
 
-#define FOOTING(crowd, slot, field) \
-    ((crowd)->footing_groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
+static inline void origin_of(const struct crowd *crowd, uint32_t slot, double origin[3]) {
+    const double *position = crowd->staged[crowd->members[slot].index].agent.position;
+    origin[0] = position[0];
+    origin[1] = position[crowd->rules.y_axis];
+    origin[2] = position[crowd->rules.z_axis];
+}
+
+static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
+    const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
+    const float spine = crowd->slots[slot].spine, step = crowd->profiles[agent->profile].body.step_height;
+    crowd->footings[slot] = (struct footing){.radius = agent->radius,
+                                             .spine = spine,
+                                             .step = least(step, 0.45f * (spine + 2.0f * agent->radius)),
+                                             .sole = NO_FLOOR};
+    origin_of(crowd, slot, crowd->footings[slot].origin);
+}
+
+/* Takes a slot whose only part is the field onto open terrain, if it stands there. */
+bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index);
 
 static inline struct walker walker_of(const struct crowd *crowd, uint32_t slot) {
     const struct footing *footing = &crowd->footings[slot];
@@ -26,7 +43,7 @@ static inline struct range listed_range(const struct walker *walker, float trave
 }
 
 static inline struct part_ref *listed_parts(const struct crowd *crowd, uint32_t slot) {
-    return crowd->part_refs + (size_t)(slot / TASK_SLOTS) * BATCH_PARTS + FOOTING(crowd, slot, first_part);
+    return crowd->part_refs + (size_t)(slot / TASK_SLOTS) * BATCH_PARTS + *FOOTING(crowd, slot, first_part);
 }
 
 static inline void surround(const struct walker *walker, const struct part_ref *refs, uint32_t count,
@@ -47,8 +64,11 @@ static inline void stand_on(struct crowd *crowd, uint32_t slot, const struct sup
         *status |= !ground->walkable  ? JOSTLE_RESULT_ON_STEEP
                    : ground->is_floor ? STATUS_ON_FLOOR
                                       : STATUS_ON_GROUND;
-    crowd->footings[slot].ground_normal = contact->normal;
-    crowd->footings[slot].ground_id = contact->id;
+    group->ground_normal[0][slot % GROUP_SLOTS] = contact->normal.x;
+    group->ground_normal[1][slot % GROUP_SLOTS] = contact->normal.y;
+    group->ground_normal[2][slot % GROUP_SLOTS] = contact->normal.z;
+    crowd->footings[slot].sole = ground ? contact->point.z : NO_FLOOR;
+    group->ground_id[slot % GROUP_SLOTS] = contact->id;
     group->ground_velocity[0][slot % GROUP_SLOTS] = contact->velocity.x;
     group->ground_velocity[1][slot % GROUP_SLOTS] = contact->velocity.y;
 }

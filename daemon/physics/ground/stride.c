@@ -117,7 +117,7 @@ static bool meet_ground(const struct attempt *attempt, vec3 place, bool may_step
     attempt->around->work_left -= (int32_t)attempt->around->count;
 
     const struct support support = find_support(walker, attempt->around->parts, attempt->around->count, place,
-                                                stride->from.z, place.z - drop, highest);
+                                                stride->sole, place.z - drop, highest);
     landing->support = support;
     landing->lifted = support.z > place.z;
     landing->grounded = support.z >= place.z - drop && keeps_to(walker, &support, stride->rising);

@@ -24,6 +24,7 @@ struct surroundings {
 struct stride {
     vec3 from, to;
     float time, duration; /* its start within the frame, and its length */
+    float sole;           /* the height of what it stands on, which on the edge of a step is above its feet */
     float rising;         /* the agent's upward speed */
     bool grounded;        /* at its start */
     bool tangled;         /* at its start, it may overlap something */

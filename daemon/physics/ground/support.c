@@ -24,9 +24,9 @@ static bool drop_sphere(const struct walker *walker, const struct part *part, ve
 /* A steep contact still carries the agent if it is the edge of a step, or a solid small enough to step over.
  */
 static bool find_tread(const struct walker *walker, const struct part *part, const struct gap *gap,
-                       float feet, vec3 *normal) {
+                       float sole, vec3 *normal) {
     const vec3 up = {0.0f, 0.0f, 1.0f};
-    const float reach = feet + walker->step + walker->rules->touch_distance;
+    const float reach = sole + walker->step + walker->rules->touch_distance;
     const vec3 face = part_face_at(part, gap);
     if (gap->point.z <= reach && is_walkable(walker, face)) {
         *normal = face;
@@ -56,7 +56,7 @@ static void try_field(const struct walker *walker, const struct part *part, vec3
 }
 
 struct support find_support(const struct walker *walker, const struct part *parts, uint32_t part_count,
-                            vec3 place, float feet, float lowest, float highest) {
+                            vec3 place, float sole, float lowest, float highest) {
     struct support best = {
         .z = walker->floor,
         .is_floor = true,
@@ -73,12 +73,12 @@ struct support find_support(const struct walker *walker, const struct part *part
         struct gap gap;
         if (!drop_sphere(walker, part, &centre, most(lowest, to_beat) + walker->radius, &gap)) continue;
         const float z = centre.z - walker->radius;
-        if (z <= to_beat || !find_tread(walker, part, &gap, feet, &normal)) continue;
-        const vec3 sole = {place.x, place.y, gap.point.z};
+        if (z <= to_beat || !find_tread(walker, part, &gap, sole, &normal)) continue;
+        const vec3 under = {place.x, place.y, gap.point.z};
         best = (struct support){
             .z = most(z, best.z),
             .walkable = true,
-            .contact = {normal, gap.point, part_velocity(part, sole, walker->rules->h), part->id}};
+            .contact = {normal, gap.point, part_velocity(part, under, walker->rules->h), part->id}};
     }
     return best;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "daemon/physics/compiler.h"
 #include "daemon/physics/level.h"
+#include "daemon/physics/rules.h"
 
 /* The surface over a place, or at the nearest edge of the field. Over a hole it is where the surface would
  * be. */
@@ -45,6 +46,11 @@ INLINE struct terrain_sample terrain_at(const struct field *field, const double 
         .slope = {rise_x * field->per_spacing[0], rise_y * field->per_spacing[1]},
         .solid = within && (!field->has_holes || field->flatness[(size_t)row * columns + column] != 0),
     };
+}
+
+/* A cell with no more flatness than this may be too steep to walk on. */
+INLINE uint32_t terrain_steep_flatness(float slope_cosine) {
+    return 1 + (uint32_t)(254.0f * most(slope_cosine, LEAST_GROUND_NORMAL));
 }
 
 INLINE vec3 terrain_normal(const struct terrain_sample *sample) {

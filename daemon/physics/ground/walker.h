@@ -58,9 +58,9 @@ struct support {
 };
 
 /* The highest ground on which the agent could stand at a place, with its feet from `lowest` to `highest`.
- * Floors and fields count however high they are. `feet` is the height from which it would step up. */
+ * Floors and fields count however high they are. `sole` is the height from which it would step up. */
 struct support find_support(const struct walker *walker, const struct part *parts, uint32_t part_count,
-                            vec3 place, float feet, float lowest, float highest);
+                            vec3 place, float sole, float lowest, float highest);
 
 struct escape {
     vec3 direction;

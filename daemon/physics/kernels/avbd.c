@@ -6,16 +6,11 @@
 #include "daemon/physics/kernels/footing_lanes.h"
 
 #define FORCE_PARTS 4.0f
-#define MOST_FORCE_TICKS 8388608.0f
 #define STIFFNESS_PARTS 4096.0f
 #define MOST_PENALTY 1000.0f
 
 /* Of a multiplier, from one substep to the next. Keeping all of it lets a jam ring. */
 #define MULTIPLIER_KEPT 0.8f
-
-INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field) {
-    return lanes_load(pair_state(pairs, list, field));
-}
 
 INLINE void store_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field, lanes value) {
     lanes_store(pair_state(pairs, list, field), value);
@@ -63,7 +58,7 @@ struct descent {
 
 struct sweep_stage {
     const struct nudge *nudges;
-    bool first, last;
+    bool first;
     float tick, per_tick;
 };
 
@@ -86,7 +81,6 @@ INLINE void sweep_row(const struct block_pairs *pairs, const uint32_t *list, str
     const lanes force = lanes_at_most(lanes_positive(multiplier + penalty * error),
                                       MOST_FORCE_TICKS * stage.tick),
                 share = load_state(pairs, list, PAIR_SHARE);
-    if (stage.last) store_state(pairs, list, PAIR_FORCE, force);
 
     /* Twice the penalty, since the neighbour moves in the same sweep. */
     const lanes3 stiffness =
@@ -135,16 +129,15 @@ INLINE void sweep_block(struct crowd *crowd, const struct block_pairs *pairs, st
 static void sweep_batch(struct crowd *crowd, uint32_t task) {
     struct batch *batch = &crowd->batches[task];
     const struct nudge *nudges = crowd->nudges[crowd->sweep & 1U];
-    const bool last = crowd->sweep + 1 == crowd->setup.settings.avbd.sweeps;
     for (struct block_pairs pairs = first_block(batch); next_block(batch, &pairs);) {
         if (crowd->sweep > 0) {
             sweep_block(crowd, &pairs,
-                        (struct sweep_stage){nudges, false, last, crowd->rules.tick, crowd->rules.per_tick});
+                        (struct sweep_stage){nudges, false, crowd->rules.tick, crowd->rules.per_tick});
             continue;
         }
         linearise_block(crowd, &pairs);
         sweep_block(crowd, &pairs,
-                    (struct sweep_stage){nudges, true, last, crowd->rules.tick, crowd->rules.per_tick});
+                    (struct sweep_stage){nudges, true, crowd->rules.tick, crowd->rules.per_tick});
     }
     batch->pair_count += batch->listed_count;
 }

@@ -52,6 +52,21 @@ INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules
                                 pairs};
 }
 
+INLINE const struct nudge *final_nudges(const struct crowd *crowd) {
+    return crowd->nudges[crowd->sweep & 1U];
+}
+
+/* What a pair pushes with where AVBD's sweeps left it. */
+INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal) {
+    const struct nudge *nudges = final_nudges(source->crowd);
+    const lanes undone =
+        dot3(sub3(load_nudges(&nudges[source->slot], NULL), load_nudges(nudges, list)), normal);
+    const lanes error = load_state(source->pairs, list, PAIR_ERROR) - undone;
+    const lanes force = load_state(source->pairs, list, PAIR_MULTIPLIER) +
+                        load_state(source->pairs, list, PAIR_PENALTY) * error;
+    return lanes_at_most(lanes_positive(force), MOST_FORCE_TICKS * source->rules->tick);
+}
+
 /* Returns the push, as a length. */
 INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
                          const struct contact *contact, bool flat, struct contacts *sums) {
@@ -59,7 +74,7 @@ INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
     const lanes overlap = lanes_positive(contact->depth), coming = contact->depth + contact->closing;
     const lanes parts = contact->share * rules->per_push_part;
     const lanes whole_push = source->swept_by_avbd
-                                 ? lanes_load(pair_state(source->pairs, list, PAIR_FORCE))
+                                 ? swept_force(source, list, contact->normal)
                                  : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
     const lanes push = lanes_at_most(whole_push * parts, MOST_PUSH_PARTS);
     const words pushing = lanes_over(whole_push, 0.0f) &

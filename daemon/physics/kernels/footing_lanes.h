@@ -36,6 +36,47 @@ INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, words grounded
     return push;
 }
 
+/* The terrain under a block's agents, from their present cells. */
+struct terrain_lanes {
+    lanes height, slope[2];
+    words outside; /* its place is not in that cell */
+};
+
+INLINE struct terrain_lanes sample_cells(const struct crowd *crowd, uint32_t slot, lanes3 moved) {
+    const struct terrain_cells *cells = &crowd->footing_groups[slot / GROUP_SLOTS].cells;
+    const uint32_t i = slot % GROUP_SLOTS;
+    const lanes per_x = lanes_load(&cells->per_spacing[0][i]), per_y = lanes_load(&cells->per_spacing[1][i]);
+    const lanes across = lanes_load(&cells->place[0][i]) + moved.x * per_x,
+                along = lanes_load(&cells->place[1][i]) + moved.y * per_y;
+    const lanes3 rises = load3(&cells->rises[0][i]);
+    const words far_half = lanes_less(across, along);
+    const lanes rise_x = lanes_select(far_half, rises.z - rises.y, rises.x),
+                rise_y = lanes_select(far_half, rises.y, rises.z - rises.x);
+    return (struct terrain_lanes){lanes_load(&cells->height[i]) + (rise_x * across + rise_y * along),
+                                  {rise_x * per_x, rise_y * per_y},
+                                  ~(lanes_within(across, 0.0f, 1.0f) & lanes_within(along, 0.0f, 1.0f))};
+}
+
+/* Lanes that are not `open` get nonsense. */
+INLINE struct terrain_lanes sample_terrain(struct crowd *crowd, uint32_t slot, words open, lanes3 moved) {
+    const struct terrain_lanes terrain = sample_cells(crowd, slot, moved);
+    const uint32_t leavers = mask_bits(open & terrain.outside);
+    if (leavers == 0) return terrain;
+    float x[LANE_COUNT], y[LANE_COUNT];
+    lanes_store(x, moved.x);
+    lanes_store(y, moved.y);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        if (leavers >> lane & 1U) footing_enter_cell(crowd, slot + lane, x[lane], y[lane]);
+    return sample_cells(crowd, slot, moved);
+}
+
+INLINE void store_terrain_normal(struct crowd *crowd, uint32_t slot, words open,
+                                 const struct terrain_lanes *terrain) {
+    float *stored = &crowd->footing_groups[slot / GROUP_SLOTS].ground_normal[0][slot % GROUP_SLOTS];
+    const lanes3 normal = {-terrain->slope[0], -terrain->slope[1], lanes_one()};
+    store3(stored, select3(open, scale3(normal, 1.0f / length3(normal)), load3(stored)));
+}
+
 INLINE vec3 lane_of(float parts[3][GROUP_SLOTS], uint32_t lane) {
     return (vec3){parts[0][lane], parts[1][lane], parts[2][lane]};
 }

@@ -29,7 +29,7 @@ INLINE lanes3 goal_velocity(const struct pair_source *source, const struct conta
 struct steering {
     lanes3 change; /* of velocity */
     lanes3 lag;    /* the part of the change that does not yet move the agent */
-    words at_ease; /* it reached its goal, whatever pushed it */
+    words at_ease; /* it is at its goal, or all but, whatever pushed it */
 };
 
 /* Steering answers the velocity that contacts have left. Answering the one before would feed their ringing.
@@ -40,7 +40,7 @@ INLINE struct steering steer(const struct pair_source *source, lanes3 goal, lane
     const lanes wanted = lanes_at_least(length3(wish), TINY_LENGTH), used = lanes_min(wanted, budget);
     const lanes late = lanes_positive(used - source->own.radius * (STEER_STEP * source->rules->per_h));
     return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted),
-                             lanes_less(wanted, budget)};
+                             lanes_less(wanted, 2.0f * budget)};
 }
 
 struct response {
@@ -74,16 +74,20 @@ INLINE lanes parting_pace(const struct pair_source *source, const struct contact
                         pace);
 }
 
+/* AVBD's nudges keep momentum only once they have converged. A lone contact's force keeps it exactly. */
+INLINE lanes3 summed_push(const struct pair_source *source, const struct contacts *sums) {
+    const lanes3 push = sum_to_lanes(sums->push, source->rules->push_part);
+    if (!source->swept_by_avbd) return push;
+    return select3(words_less(words_splat(1), sums->count),
+                   load_nudges(&final_nudges(source->crowd)[source->slot], NULL), push);
+}
+
 /* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
  * speed, steering and gravity, and add a little; the rest only shifts the agent, at a walking pace. */
 INLINE struct response respond(const struct pair_source *source, const struct contacts *sums, words on_floor,
                                lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
-    const struct crowd *crowd = source->crowd;
-    const lanes3 push =
-        unblocked(crowd, source->slot, on_floor,
-                  source->swept_by_avbd ? load_nudges(&crowd->nudges[crowd->sweep & 1U][source->slot], NULL)
-                                        : sum_to_lanes(sums->push, rules->push_part));
+    const lanes3 push = unblocked(source->crowd, source->slot, on_floor, summed_push(source, sums));
     const lanes size = length3(push), load = words_to_lanes(sums->load) * rules->push_part;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 

@@ -37,8 +37,7 @@ INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
 enum pair_field {
     PAIR_MULTIPLIER,
     PAIR_PENALTY,
-    PAIR_ERROR,              /* the depth to undo, less what is forgiven of its starting gap */
-    PAIR_FORCE = PAIR_ERROR, /* which the last sweep leaves there */
+    PAIR_ERROR, /* the depth to undo, less what is forgiven of its starting gap */
     PAIR_GROWTH,
     PAIR_SHARE,
     PAIR_NORMAL,
@@ -49,6 +48,12 @@ _Static_assert((int)PAIR_FIELD_END == (int)PAIR_STATE_FLOATS, "the layout has ro
 INLINE float *pair_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field) {
     return pairs->states + (list - pairs->region) * PAIR_STATE_FLOATS + (size_t)field * LANE_COUNT;
 }
+
+INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field) {
+    return lanes_load(pair_state(pairs, list, field));
+}
+
+#define MOST_FORCE_TICKS 8388608.0f
 
 INLINE lanes3 load_nudges(const struct nudge *nudges, const uint32_t *list) {
     lanes parts[4];

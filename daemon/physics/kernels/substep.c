@@ -72,17 +72,22 @@ struct stepper {
     struct surroundings *scratch;
 };
 
-/* Agents near geometry, or past the range of their list of it, go through it one at a time. Returns which
- * did. */
-INLINE words meet_scenery(const struct stepper *stepper, uint32_t slot, words free, lanes3 before,
-                          struct motion *motion) {
+/* Keeps agents on open terrain to its surface. Returns which stayed on it. */
+INLINE words follow_terrain(const struct stepper *stepper, uint32_t slot, words open, struct motion *motion) {
     struct crowd *crowd = stepper->crowd;
-    const lanes range = lanes_load(&crowd->footing_groups[slot / GROUP_SLOTS].range[slot % GROUP_SLOTS]);
-    const words among = free & (words_have(words_load(OWN(crowd, slot, status)), STATUS_AMONG_PARTS) |
-                                lanes_less(range * range, dot3(motion->moved, motion->moved)));
-    const uint32_t chosen = mask_bits(among);
-    if (chosen == 0) return among;
+    open &= ~lanes_over(motion->velocity.z, stepper->rules->takeoff_speed);
+    if (!mask_any(open)) return open;
+    const struct terrain_lanes terrain = sample_terrain(crowd, slot, open, motion->moved);
+    motion->moved.z = lanes_select(open, terrain.height, motion->moved.z);
+    motion->velocity.z = lanes_where(~open, motion->velocity.z);
+    if (crowd->has_events || crowd->substep + 1 == stepper->rules->substeps)
+        store_terrain_normal(crowd, slot, open, &terrain);
+    return open;
+}
 
+/* Takes the chosen lanes through the scenery, one at a time. */
+INLINE void walk_among_parts(const struct stepper *stepper, uint32_t slot, uint32_t chosen, lanes3 before,
+                             struct motion *motion) {
     float from[3][GROUP_SLOTS], to[3][GROUP_SLOTS], velocity[3][GROUP_SLOTS];
     store3(from[0], before);
     store3(to[0], motion->moved);
@@ -90,13 +95,30 @@ INLINE words meet_scenery(const struct stepper *stepper, uint32_t slot, words fr
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         if (!(chosen >> lane & 1U)) continue;
         struct footwork footwork = {lane_of(from, lane), lane_of(to, lane), lane_of(velocity, lane)};
-        footing_resolve(crowd, slot + lane, &footwork, stepper->scratch);
+        footing_resolve(stepper->crowd, slot + lane, &footwork, stepper->scratch);
         set_lane(to, lane, footwork.to);
         set_lane(velocity, lane, footwork.velocity);
     }
     motion->moved = load3(to[0]);
     motion->velocity = load3(velocity[0]);
-    return among;
+}
+
+/* Returns which lanes had any to meet: those near geometry, and those past the range of their list of it. */
+INLINE words meet_scenery(const struct stepper *stepper, const struct pair_source *source, words free,
+                          lanes3 before, struct motion *motion) {
+    const uint32_t slot = source->slot;
+    const lanes3 moved = motion->moved;
+    const lanes range = lanes_load(FOOTING(stepper->crowd, slot, range)), rising = motion->velocity.z;
+    const words status = words_load(OWN(stepper->crowd, slot, status));
+    const words open = words_have(status, STATUS_OPEN_TERRAIN);
+    const words beyond = lanes_less(range * range, moved.x * moved.x + moved.y * moved.y +
+                                                       lanes_where(~open, moved.z * moved.z));
+    const words followed = follow_terrain(stepper, slot, open & ~beyond, motion);
+    if (stepper->crowd->has_events) note_ground(source, motion->moved, lanes_where(followed, -rising), true);
+
+    const words among = free & ~followed & (beyond | open | words_have(status, STATUS_AMONG_PARTS));
+    if (mask_any(among)) walk_among_parts(stepper, slot, mask_bits(among), before, motion);
+    return followed | among;
 }
 
 /* Scenery and floor come last, so that no crowd can press an agent through them. */
@@ -105,13 +127,13 @@ INLINE void meet_ground(const struct stepper *stepper, const struct pair_source 
     struct crowd *crowd = stepper->crowd;
     const words free = words_lack(source->own.traits, TRAIT_KINEMATIC);
     const words among =
-        crowd->has_scenery ? meet_scenery(stepper, source->slot, free, before, motion) : words_splat(0);
+        crowd->has_scenery ? meet_scenery(stepper, source, free, before, motion) : words_splat(0);
     const lanes rising = motion->velocity.z;
     land(source->rules, mobility, free & ~among, lanes_load(OWN(crowd, source->slot, floor)), motion);
     motion->on_floor &= ~among;
     if (!crowd->has_events) return;
     lanes_store(&crowd->felt[source->version][source->slot], motion->felt);
-    note_floor(source, motion->moved, motion->velocity.z - rising);
+    note_ground(source, motion->moved, motion->velocity.z - rising, false);
 }
 
 INLINE void add_pairs(const struct pair_source *source, bool plain, struct contacts *sums) {

@@ -28,7 +28,8 @@ INLINE void note_pair(const struct pair_source *source, const uint32_t *list, co
     }
 }
 
-INLINE void note_floor(const struct pair_source *source, lanes3 moved, lanes speed_gained) {
+/* On the floor, or on open terrain. */
+INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes speed_gained, bool terrain) {
     const uint32_t chosen =
         mask_bits(load_surface(source->crowd, source->own.traits).listens & lanes_over(speed_gained, 0.0f));
     if (chosen == 0) return;
@@ -37,9 +38,16 @@ INLINE void note_floor(const struct pair_source *source, lanes3 moved, lanes spe
     lanes_store(speeds, speed_gained);
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         if (!(chosen >> lane & 1U)) continue;
-        const float impulse = speeds[lane] * own_mass(source->crowd, source->slot + lane);
-        const struct touch touch = {JOSTLE_KIND_GEOMETRY, 0,       lane_of(points, lane),
-                                    {0.0f, 0.0f, 1.0f},   impulse, 0.0f};
-        events_note(source->crowd, source->slot + lane, &touch);
+        const uint32_t slot = source->slot + lane;
+        struct footing_group *group = &source->crowd->footing_groups[slot / GROUP_SLOTS];
+        const vec3 normal =
+            terrain ? lane_of(group->ground_normal, slot % GROUP_SLOTS) : (vec3){0.0f, 0.0f, 1.0f};
+        const struct touch touch = {JOSTLE_KIND_GEOMETRY,
+                                    terrain ? group->ground_id[slot % GROUP_SLOTS] : 0,
+                                    lane_of(points, lane),
+                                    normal,
+                                    speeds[lane] * normal.z * own_mass(source->crowd, slot),
+                                    0.0f};
+        events_note(source->crowd, slot, &touch);
     }
 }

@@ -35,6 +35,21 @@ INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct b
            (words_have(status, STATUS_ON_GROUND) & CARRY_ON_GROUND);
 }
 
+struct ground {
+    lanes3 normal;
+    words id;
+};
+
+INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words status) {
+    const lanes3 level = {lanes_zero(), lanes_zero(),
+                          lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
+    if (!crowd->has_scenery) return (struct ground){level, words_splat(0)};
+    const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
+    const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
+    return (struct ground){select3(on_geometry, load3(&group->ground_normal[0][slot % GROUP_SLOTS]), level),
+                           on_geometry & words_load(FOOTING(crowd, slot, ground_id))};
+}
+
 INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_t *indices,
                          struct endings *endings) {
     const struct rules *rules = &crowd->rules;
@@ -46,30 +61,21 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
                staged);
     const lanes mass = staged[1];
     const words carry = next_carry(crowd, slot, &own, lanes_bits(staged[3]) >> 16, status);
-    const lanes upright = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one());
+    const struct ground ground = find_ground(crowd, slot, status);
     to_game_axes(rules, load3(OWN3(crowd, slot, moved)), moved);
     to_game_axes(rules, own.velocity, velocity);
-    to_game_axes(rules, (lanes3){lanes_zero(), lanes_zero(), upright}, normal);
+    to_game_axes(rules, ground.normal, normal);
     store3(endings->moved[0], (lanes3){moved[0], moved[1], moved[2]});
 
     const lanes pressure = lanes_load(OWN(crowd, slot, pushed)) * rules->pressure_scale * mass;
     const lanes first[4] = {velocity[0], velocity[1], velocity[2], normal[0]};
-    const lanes second[4] = {normal[1], normal[2], pressure, lanes_zero()};
+    const lanes second[4] = {normal[1], normal[2], pressure, words_as_lanes(ground.id)};
     const lanes third[2] = {words_as_lanes(status & STATUS_RESULT_FLAGS),
                             words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)};
     char *rows = (char *)endings->rows;
     rows_store4(rows, sizeof(struct ending), first);
     rows_store4(rows + sizeof(float[4]), sizeof(struct ending), second);
     rows_store2(rows + offsetof(struct ending, flags), sizeof(struct ending), third);
-}
-
-INLINE void add_ground(const struct crowd *crowd, uint32_t slot, struct ending *ending) {
-    if (!(*OWN(crowd, slot, status) & (STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP))) return;
-    const struct footing *footing = &crowd->footings[slot];
-    ending->ground_normal[0] = footing->ground_normal.x + 0.0f;
-    ending->ground_normal[crowd->rules.y_axis] = footing->ground_normal.y + 0.0f;
-    ending->ground_normal[crowd->rules.z_axis] = footing->ground_normal.z;
-    ending->ground_id = footing->ground_id;
 }
 
 /* Returns the agent's share of the hash. */
@@ -113,7 +119,7 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
             PREFETCH(&crowd->staged[coming].agent.id);
             PREFETCH(&crowd->staged[coming].agent.carry);
             PREFETCH(&crowd->frame.results[coming]);
-            if (crowd->has_scenery) add_ground(crowd, first + i, &endings.rows[i - block]);
+
             hash += write_result(crowd, first + i, indices[i], &endings);
         }
     }
