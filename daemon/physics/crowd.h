@@ -84,7 +84,8 @@ enum {
     STATUS_AMONG_PARTS = 1 << 12, /* geometry is near it, so its footing is in use */
     STATUS_TANGLED = 1 << 13,     /* it may overlap geometry */
     STATUS_OPEN_TERRAIN = 1 << 14,
-    STATUS_RANK_SHIFT = 16, /* its pile_rank, until the last substep puts its contacts there */
+    STATUS_SLIDING = 1 << 15, /* the parts near it have been only walls so far */
+    STATUS_RANK_SHIFT = 16,   /* its pile_rank, until the last substep puts its contacts there */
     STATUS_CONTACTS_SHIFT = 16,
 };
 
@@ -169,6 +170,7 @@ struct crowd {
     struct footing *footings;
     struct footing_group *footing_groups;
     struct part_ref *part_refs;
+    struct fence *fences; /* one for each part_ref */
 
     struct knocks *knocks;
     struct queries *queries;

@@ -75,6 +75,7 @@ static void take_optional_arrays(struct crowd *crowd, struct arena *arena, uint3
     crowd->footings = take(arena, slots, sizeof *crowd->footings);
     crowd->footing_groups = take(arena, slots / GROUP_SLOTS, sizeof *crowd->footing_groups);
     crowd->part_refs = take(arena, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->part_refs);
+    crowd->fences = take(arena, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->fences);
 }
 
 /* Places what is sized for the world rather than the frame, after room for the largest frame. */

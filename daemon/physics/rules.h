@@ -39,7 +39,7 @@
 
 /* A pressed agent slowly gives way by this share of its overlap, and slowly recovers. The lag drains the long
  * pressure waves that would otherwise ring through a jam for many seconds. */
-#define GIVE_SHARE 0.2f
+#define GIVE_SHARE 0.25f
 #define GIVE_TIME_S 0.2f
 #define GIVE_STEP (1.0f / 262144.0f) /* of the radius, per count in carry */
 

@@ -12,10 +12,12 @@ enum { MOST_THREADS = 8 };
 
 static bool prefers_avbd;
 
-int sim_prefer_avbd(void **state) {
-    (void)state;
+int sim_run_with_both_solvers(const struct CMUnitTest *tests, size_t count) {
+    int failures = _cmocka_run_group_tests("PBD", tests, count, NULL, NULL);
     prefers_avbd = true;
-    return 0;
+    failures += _cmocka_run_group_tests("AVBD", tests, count, NULL, NULL);
+    prefers_avbd = false;
+    return failures;
 }
 
 void sim_use_avbd(struct sim *sim) {

@@ -45,10 +45,8 @@ void sim_make_room(struct sim *sim, struct solver_extras room);
 void sim_use_avbd(struct sim *sim);
 
 /* Runs the tests once with each solver as the one that new sims have. */
-#define run_with_both_solvers(tests)                         \
-    (cmocka_run_group_tests_name("PBD", tests, NULL, NULL) + \
-     cmocka_run_group_tests_name("AVBD", tests, sim_prefer_avbd, NULL))
-int sim_prefer_avbd(void **state);
+int sim_run_with_both_solvers(const struct CMUnitTest *tests, size_t count);
+#define run_with_both_solvers(tests) sim_run_with_both_solvers(tests, sizeof(tests) / sizeof *(tests))
 
 /* The same settings and records in a new solver. */
 struct sim *sim_copy(const struct sim *sim);

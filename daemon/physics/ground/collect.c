@@ -1,9 +1,10 @@
 /* Register's share of the scenery: each slot's short list of parts, and what it stands and leans on. */
 #include <string.h>
 
+#include "daemon/physics/compiler.h"
 #include "daemon/physics/ground/slot_walker.h"
 
-enum { MOST_LISTED = 256, GROUP_PIECES = 512 };
+enum { MOST_LISTED = 256, GROUP_PIECES = 512, GAP_BOXES = 3 };
 
 struct collector {
     struct crowd *crowd;
@@ -65,7 +66,6 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
     if (count == 1 && room > 0 && refs[0].triangle == WHOLE_FIELD &&
         try_open_terrain(crowd, slot, refs[0].piece & PIECE_INDEX))
         return;
-    *OWN(crowd, slot, status) |= STATUS_AMONG_PARTS;
     *FOOTING(crowd, slot, part_count) = count <= room ? (uint16_t)count : PARTS_UNLISTED;
     if (count <= room) {
         collector->listed_count += count;
@@ -76,6 +76,8 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
     struct surroundings *around = &collector->around;
     surround(&walker, refs, count <= MOST_PARTS ? count : 0, around);
 
+    if (refs != collector->underfoot && try_sliding(crowd, slot, &walker, around)) return;
+    *OWN(crowd, slot, status) |= STATUS_AMONG_PARTS;
     find_ground(crowd, slot, &walker, around);
     find_walls(crowd, slot, &walker, around);
 }
@@ -83,7 +85,6 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
 /* For each slot of a group, a box that holds its range. */
 struct group_boxes {
     int32_t low[3][GROUP_SLOTS], high[3][GROUP_SLOTS];
-    struct bounds all;
     uint32_t mask;
 };
 
@@ -104,15 +105,22 @@ static void find_boxes(struct crowd *crowd, uint32_t first, uint32_t count, stru
         boxes->high[2][i] = crowd->extents[slot].top + up + side / 32;
         boxes->mask |= profile->body.mask;
     }
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        int32_t low = INT32_MAX, high = INT32_MIN;
-        for (uint32_t i = 0; i < GROUP_SLOTS; i++) {
-            low = boxes->low[axis][i] < low ? boxes->low[axis][i] : low;
-            high = boxes->high[axis][i] > high ? boxes->high[axis][i] : high;
-        }
-        boxes->all.low[axis] = low;
-        boxes->all.high[axis] = high;
+}
+
+/* The end of the run of near neighbours that starts at a slot. A gap may hold a house, which none of them
+ * touches. */
+static uint32_t find_run(const struct group_boxes *boxes, uint32_t first, uint32_t count,
+                         struct bounds *all) {
+    *all = (struct bounds){{INT32_MAX, INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN, INT32_MIN}};
+    uint32_t end = first;
+    for (; end < count; end++) {
+        const struct bounds box = {{boxes->low[0][end], boxes->low[1][end], boxes->low[2][end]},
+                                   {boxes->high[0][end], boxes->high[1][end], boxes->high[2][end]}};
+        const int64_t gap = GAP_BOXES * ((int64_t)box.high[0] - box.low[0]);
+        if (end > first && (box.low[0] - gap > all->high[0] || box.high[0] + gap < all->low[0])) break;
+        bounds_include(all, &box);
     }
+    return end;
 }
 
 /* Counts the pieces that each box overlaps, and notes the last. */
@@ -132,25 +140,47 @@ static void match_boxes(const struct group_boxes *boxes, const struct found_piec
     }
 }
 
-/* Neighbouring slots share one search of the scenery, unless they are so far apart that it finds too much. */
-static void collect_group(struct collector *collector, uint32_t first, uint32_t count) {
+static void prefetch_triangles(const struct level *level, const struct found_piece *pieces, uint32_t count) {
+    for (const struct found_piece *found = pieces; found < pieces + count; found++) {
+        if (found->piece >> PIECE_KIND_SHIFT != PIECE_TRIANGLE) continue;
+        PREFETCH(&level->triangles[found->piece & PIECE_INDEX].triangle);
+        PREFETCH(&level->triangles[found->piece & PIECE_INDEX].mesh);
+    }
+}
+
+/* A run shares one search of the scenery, unless that finds too much. Returns the run's end. */
+static uint32_t collect_run(struct collector *collector, uint32_t first, const struct group_boxes *boxes,
+                            uint32_t from, uint32_t count) {
     struct crowd *crowd = collector->crowd;
-    memset(&crowd->footing_groups[first / GROUP_SLOTS], 0, offsetof(struct footing_group, range));
-    struct group_boxes boxes;
-    find_boxes(crowd, first, count, &boxes);
+    struct bounds all;
+    const uint32_t end = find_run(boxes, from, count, &all);
     struct found_piece pieces[GROUP_PIECES];
     const uint32_t found =
-        scenery_find(&crowd->scenery, &crowd->rules, &boxes.all, boxes.mask, pieces, GROUP_PIECES);
+        scenery_find(&crowd->scenery, &crowd->rules, &all, boxes->mask, pieces, GROUP_PIECES);
     const bool shared = found <= GROUP_PIECES;
     uint32_t counts[GROUP_SLOTS] = {0}, lasts[GROUP_SLOTS] = {0};
-    if (shared) match_boxes(&boxes, pieces, found, counts, lasts);
+    if (shared) prefetch_triangles(crowd->scenery.level, pieces, found);
+    if (shared) match_boxes(boxes, pieces, found, counts, lasts);
 
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = from; i < end; i++) {
         if ((shared && counts[i] == 0) || (crowd->slots[first + i].traits & TRAIT_KINEMATIC)) continue;
         const bool only_field = counts[i] == 1 && pieces[lasts[i]].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
         if (!only_field || !try_open_terrain(crowd, first + i, pieces[lasts[i]].piece & PIECE_INDEX))
             collect_slot(collector, first + i, shared ? pieces : NULL, lasts[i] + 1);
     }
+    return end;
+}
+
+static void collect_group(struct collector *collector, uint32_t first, uint32_t count) {
+    struct crowd *crowd = collector->crowd;
+    memset(&crowd->footing_groups[first / GROUP_SLOTS], 0, offsetof(struct footing_group, range));
+    for (uint32_t slot = first; slot < first + count; slot++) {
+        PREFETCH(crowd->staged[crowd->members[slot].index].agent.position);
+        PREFETCH(&crowd->staged[crowd->members[slot].index].agent.flags);
+    }
+    struct group_boxes boxes;
+    find_boxes(crowd, first, count, &boxes);
+    for (uint32_t from = 0; from < count;) from = collect_run(collector, first, &boxes, from, count);
 }
 
 void footing_collect(struct crowd *crowd, uint32_t batch) {

@@ -15,6 +15,13 @@ struct footing {
     float sole; /* the height at which it touches its ground */
 };
 
+/* A plane that a sliding agent's feet must cross before it can touch a part. Parts are convex, so one always
+ * exists. It is clear while the dot product with the normal, plus the offset, is not negative. */
+struct fence {
+    vec3 normal;
+    float offset;
+};
+
 /* Most of a large crowd stands on open terrain: gentle, whole, and with nothing else near. Those agents stay
  * in lanes, each with its present cell. Lengths are from where its feet began the frame. */
 struct terrain_cells {
@@ -30,9 +37,10 @@ struct footing_group {
     float walls[4][GROUP_SLOTS]; /* the level normals of up to two walls that it leans on, or zeros */
     uint16_t first_part[GROUP_SLOTS], part_count[GROUP_SLOTS];
     float range[GROUP_SLOTS]; /* how far it can move before its list may lack a part */
+    struct terrain_cells cells;
     float ground_normal[3][GROUP_SLOTS];
     uint32_t ground_id[GROUP_SLOTS];
-    struct terrain_cells cells;
+    uint32_t corner[GROUP_SLOTS]; /* the number of its cell's first sample */
     uint16_t field[GROUP_SLOTS];
 };
 
@@ -48,6 +56,10 @@ void footing_collect(struct crowd *crowd, uint32_t batch);
 struct footwork {
     vec3 from, to, velocity; /* the last two are corrected */
 };
+
+/* For a sliding slot, in the present substep: takes it clear of its walls, and leaves its ground to the
+ * kernel. If that is not enough it changes nothing, and the slot is among parts from then on. */
+void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork);
 
 struct surroundings;
 

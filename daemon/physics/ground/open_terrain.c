@@ -4,32 +4,45 @@
 
 enum { MOST_OPEN_CELLS = 256 };
 
-/* The start is the slot's, in cells from the field's first sample. Returns the height under the place. */
-INLINE float enter_cell(struct crowd *crowd, uint32_t slot, const struct field *field, const double start[2],
-                        double start_z, float x, float y) {
-    const uint32_t column = (uint32_t)(start[0] + (double)(x * field->per_spacing[0]));
-    const uint32_t row = (uint32_t)(start[1] + (double)(y * field->per_spacing[1])), i = slot % GROUP_SLOTS;
-    const float *near = &field->heights[(size_t)row * field->columns + column], *far = near + field->columns;
-    struct terrain_cells *cells = &crowd->footing_groups[slot / GROUP_SLOTS].cells;
-    const float across = cells->place[0][i] = (float)(start[0] - column);
-    const float along = cells->place[1][i] = (float)(start[1] - row);
-    const float height = cells->height[i] = (float)(field->origin[2] - start_z + (double)near[0]);
-    const float rise_x = cells->rises[0][i] = near[1] - near[0],
-                rise_y = cells->rises[1][i] = far[0] - near[0];
-    const float rise = cells->rises[2][i] = far[1] - near[0];
-    cells->per_spacing[0][i] = field->per_spacing[0];
-    cells->per_spacing[1][i] = field->per_spacing[1];
-    return height + rise_x * most(across - along, 0.0f) + rise_y * most(along - across, 0.0f) +
-           rise * least(across, along);
+INLINE void load_rises(struct footing_group *group, uint32_t i, const struct field *field, uint32_t corner) {
+    const float *near = &field->heights[corner], *far = near + field->columns;
+    group->corner[i] = corner;
+    group->cells.rises[0][i] = near[1] - near[0];
+    group->cells.rises[1][i] = far[0] - near[0];
+    group->cells.rises[2][i] = far[1] - near[0];
+}
+
+/* The start is the slot's, in cells from the field's first sample. */
+INLINE void enter_first_cell(struct crowd *crowd, uint32_t slot, const struct field *field,
+                             const double start[2], double start_z) {
+    const int32_t column = (int32_t)start[0], row = (int32_t)start[1];
+    const uint32_t corner = (uint32_t)row * field->columns + (uint32_t)column, i = slot % GROUP_SLOTS;
+    struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
+    group->cells.place[0][i] = (float)(start[0] - column);
+    group->cells.place[1][i] = (float)(start[1] - row);
+    group->cells.per_spacing[0][i] = field->per_spacing[0];
+    group->cells.per_spacing[1][i] = field->per_spacing[1];
+    group->cells.height[i] = (float)(field->origin[2] - start_z + (double)field->heights[corner]);
+    load_rises(group, i, field, corner);
+}
+
+/* Rounds down, without libm. */
+INLINE int32_t cells_crossed(float place) {
+    return (int32_t)place - (place < 0.0f && (float)(int32_t)place != place);
 }
 
 void footing_enter_cell(struct crowd *crowd, uint32_t slot, float x, float y) {
-    const struct field *field = &crowd->scenery.level->fields[*FOOTING(crowd, slot, field)];
-    double origin[3];
-    origin_of(crowd, slot, origin);
-    const double start[2] = {terrain_coordinate(field, 0, origin, 0.0f),
-                             terrain_coordinate(field, 1, origin, 0.0f)};
-    (void)enter_cell(crowd, slot, field, start, origin[2], x, y);
+    struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
+    struct terrain_cells *cells = &group->cells;
+    const uint32_t i = slot % GROUP_SLOTS;
+    const struct field *field = &crowd->scenery.level->fields[group->field[i]];
+    const int32_t columns = cells_crossed(cells->place[0][i] + x * cells->per_spacing[0][i]);
+    const int32_t rows = cells_crossed(cells->place[1][i] + y * cells->per_spacing[1][i]);
+    const uint32_t corner = group->corner[i] + (uint32_t)rows * field->columns + (uint32_t)columns;
+    cells->place[0][i] -= (float)columns;
+    cells->place[1][i] -= (float)rows;
+    cells->height[i] += field->heights[corner] - field->heights[group->corner[i]];
+    load_rises(group, i, field, corner);
 }
 
 /* Whether every cell within the distance of the start is in the field, and flatter than the bound. */
@@ -72,8 +85,8 @@ bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index) 
                              terrain_coordinate(field, 1, origin, 0.0f)};
     const float distance = agent->radius + *FOOTING(crowd, slot, range) + rules->touch_distance;
     if (!is_open(field, start, distance, terrain_steep_flatness(profile->surface.slope_cosine))) return false;
-    if (fabsf(enter_cell(crowd, slot, field, start, origin[2], 0.0f, 0.0f)) >= rules->touch_distance)
-        return false;
+    enter_first_cell(crowd, slot, field, start, origin[2]);
+    if (fabsf(open_terrain_height(crowd, slot, 0.0f, 0.0f)) >= rules->touch_distance) return false;
 
     *FOOTING(crowd, slot, field) = (uint16_t)field_index;
     *FOOTING(crowd, slot, ground_id) = field->id;

@@ -20,7 +20,21 @@ static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
     origin_of(crowd, slot, crowd->footings[slot].origin);
 }
 
-/* Takes a slot whose only part is the field onto open terrain, if it stands there. */
+/* Makes a slot with these listed parts a sliding one, if it can be. */
+bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
+                 const struct surroundings *around);
+
+/* Of the slot's present cell, carried on past its edges. */
+static inline float open_terrain_height(const struct crowd *crowd, uint32_t slot, float x, float y) {
+    const struct terrain_cells *cells = &crowd->footing_groups[slot / GROUP_SLOTS].cells;
+    const uint32_t i = slot % GROUP_SLOTS;
+    const float across = cells->place[0][i] + x * cells->per_spacing[0][i],
+                along = cells->place[1][i] + y * cells->per_spacing[1][i];
+    return cells->height[i] + cells->rises[0][i] * most(across - along, 0.0f) +
+           cells->rises[1][i] * most(along - across, 0.0f) + cells->rises[2][i] * least(across, along);
+}
+
+/* Takes a slot onto open terrain, if it stands there. */
 bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index);
 
 static inline struct walker walker_of(const struct crowd *crowd, uint32_t slot) {

@@ -40,7 +40,7 @@ static bool find_overlaps(const struct walker *walker, struct surroundings *arou
         const struct gap gap = part_gap(part, spine_at(walker, stride->from));
         const float depth = walker->radius - gap.distance;
         if (depth <= rules->touch_distance) continue;
-        *hold = (struct hold){true, gap.normal, gap.point, least(depth, pace), 0.0f};
+        *hold = (struct hold){true, gap.normal, gap.point, least(depth, pace), 0.0f, false};
         any = true;
         if (gap.distance > inside || part->kind == PART_PLANE) continue;
         *hold = (struct hold){.overlapped = true, .point = stride->from, .needed = -1.0f};
@@ -51,7 +51,7 @@ static bool find_overlaps(const struct walker *walker, struct surroundings *arou
     }
     for (struct hold *hold = around->holds; buried && hold < around->holds + around->count; hold++)
         if (hold->overlapped && hold->needed < 0.0f)
-            *hold = (struct hold){true, best.direction, hold->point, pace, 0.0f};
+            *hold = (struct hold){true, best.direction, hold->point, pace, 0.0f, true};
     *trapped = buried && !best.open;
     return any;
 }
@@ -91,6 +91,11 @@ static struct violation find_deepest(const struct attempt *attempt, vec3 place) 
     if (!culprit) return deepest;
     deepest.contact.id = culprit->id;
     deepest.contact.velocity = part_velocity(culprit, deepest.contact.point, 0.0f);
+    /* One that is walking out of a solid has that speed, so that others make way for it. */
+    const struct hold *hold = &around->holds[culprit - around->parts];
+    if (hold->overlapped && hold->buried && attempt->retreats)
+        deepest.contact.velocity =
+            vec_add_scaled(deepest.contact.velocity, hold->outward, attempt->walker->rules->escape_speed);
     return deepest;
 }
 

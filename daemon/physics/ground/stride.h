@@ -18,6 +18,7 @@ struct surroundings {
         vec3 outward, point;
         float needed;
         float clear_until; /* it cannot be touched before the stride has been corrected by so much */
+        bool buried;       /* its spine is inside */
     } holds[MOST_PARTS];
 };
 

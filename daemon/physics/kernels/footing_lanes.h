@@ -15,6 +15,20 @@ INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes moved_z
     return on_floor | words_have(words_load(OWN(crowd, slot, status)), STATUS_ON_FLOOR | STATUS_ON_GROUND);
 }
 
+/* Whether any of the block can have a wall or moving ground. Most blocks need not load them. */
+INLINE bool is_near_parts(const struct crowd *crowd, uint32_t slot) {
+    return crowd->has_scenery &&
+           mask_any(words_have(words_load(OWN(crowd, slot, status)), STATUS_AMONG_PARTS | STATUS_SLIDING));
+}
+
+/* A substep reads only parts of each group, which the processor does not see coming. */
+INLINE void prefetch_footing(const struct crowd *crowd, uint32_t slot) {
+    if (slot % GROUP_SLOTS != 0) return;
+    const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
+    for (size_t offset = 0; offset < offsetof(struct footing_group, ground_normal); offset += 64)
+        PREFETCH((const char *)group + offset);
+}
+
 INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
     const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
     return (lanes3){lanes_load(&group->ground_velocity[0][slot % GROUP_SLOTS]),
@@ -24,7 +38,7 @@ INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
 /* A push, less what the ground and the walls bear. */
 INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, words grounded, lanes3 push) {
     push.z = lanes_select(grounded, lanes_positive(push.z), push.z);
-    if (!crowd->has_scenery) return push;
+    if (!is_near_parts(crowd, slot)) return push;
     const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
     for (size_t wall = 0; wall < 2; wall++) {
         const lanes x = lanes_load(&group->walls[2 * wall][slot % GROUP_SLOTS]),

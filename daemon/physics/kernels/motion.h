@@ -17,7 +17,7 @@ INLINE lanes steering_budget(const struct pair_source *source, const struct mobi
 INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding,
                             bool plain) {
     lanes3 goal = load3(OWN3(source->crowd, source->slot, desired));
-    if (source->crowd->has_scenery)
+    if (is_near_parts(source->crowd, source->slot))
         goal = select3(riding, goal, add3(goal, ground_velocity(source->crowd, source->slot)));
     if (plain) return goal;
     const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);

@@ -86,8 +86,10 @@ INLINE words follow_terrain(const struct stepper *stepper, uint32_t slot, words 
 }
 
 /* Takes the chosen lanes through the scenery, one at a time. */
-INLINE void walk_among_parts(const struct stepper *stepper, uint32_t slot, uint32_t chosen, lanes3 before,
-                             struct motion *motion) {
+INLINE void walk_among_parts(const struct stepper *stepper, uint32_t slot, words which, bool sliding,
+                             lanes3 before, struct motion *motion) {
+    const uint32_t chosen = mask_bits(which);
+    if (chosen == 0) return;
     float from[3][GROUP_SLOTS], to[3][GROUP_SLOTS], velocity[3][GROUP_SLOTS];
     store3(from[0], before);
     store3(to[0], motion->moved);
@@ -95,7 +97,10 @@ INLINE void walk_among_parts(const struct stepper *stepper, uint32_t slot, uint3
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         if (!(chosen >> lane & 1U)) continue;
         struct footwork footwork = {lane_of(from, lane), lane_of(to, lane), lane_of(velocity, lane)};
-        footing_resolve(stepper->crowd, slot + lane, &footwork, stepper->scratch);
+        if (sliding)
+            footing_slide(stepper->crowd, slot + lane, &footwork);
+        else
+            footing_resolve(stepper->crowd, slot + lane, &footwork, stepper->scratch);
         set_lane(to, lane, footwork.to);
         set_lane(velocity, lane, footwork.velocity);
     }
@@ -107,17 +112,19 @@ INLINE void walk_among_parts(const struct stepper *stepper, uint32_t slot, uint3
 INLINE words meet_scenery(const struct stepper *stepper, const struct pair_source *source, words free,
                           lanes3 before, struct motion *motion) {
     const uint32_t slot = source->slot;
+    walk_among_parts(stepper, slot, words_have(words_load(OWN(stepper->crowd, slot, status)), STATUS_SLIDING),
+                     true, before, motion);
     const lanes3 moved = motion->moved;
     const lanes range = lanes_load(FOOTING(stepper->crowd, slot, range)), rising = motion->velocity.z;
     const words status = words_load(OWN(stepper->crowd, slot, status));
     const words open = words_have(status, STATUS_OPEN_TERRAIN);
-    const words beyond = lanes_less(range * range, moved.x * moved.x + moved.y * moved.y +
-                                                       lanes_where(~open, moved.z * moved.z));
+    const lanes fallen = lanes_where(words_lack(status, STATUS_OPEN_TERRAIN | STATUS_SLIDING), moved.z);
+    const words beyond = lanes_less(range * range, moved.x * moved.x + moved.y * moved.y + fallen * fallen);
     const words followed = follow_terrain(stepper, slot, open & ~beyond, motion);
     if (stepper->crowd->has_events) note_ground(source, motion->moved, lanes_where(followed, -rising), true);
 
     const words among = free & ~followed & (beyond | open | words_have(status, STATUS_AMONG_PARTS));
-    if (mask_any(among)) walk_among_parts(stepper, slot, mask_bits(among), before, motion);
+    walk_among_parts(stepper, slot, among, false, before, motion);
     return followed | among;
 }
 
@@ -154,6 +161,7 @@ INLINE void step_block(const struct stepper *stepper, const struct block_pairs *
     const struct rules *rules = stepper->rules;
     const uint32_t slot = pairs->slot;
     const struct pair_source source = pair_source_of(crowd, rules, pairs, avbd);
+    if (crowd->has_scenery) prefetch_footing(crowd, slot);
     struct contacts sums = {.count = words_splat(0)};
     add_pairs(&source, plain, &sums);
 

@@ -1,0 +1,152 @@
+/* The common way to meet geometry, done cheaply: an agent on the floor or on open terrain, beside still
+ * walls. It gives up, changing nothing, on whatever needs a full stride. */
+#include "daemon/physics/events.h"
+#include "daemon/physics/ground/slot_walker.h"
+
+enum { MOST_SLIDE_WALLS = 3 };
+
+static struct fence fence_of(const struct walker *walker, const struct gap *gap, vec3 feet) {
+    return (struct fence){gap->normal, gap->distance - walker->radius - vec_dot(gap->normal, feet)};
+}
+
+static struct fence *fences_of(const struct crowd *crowd, uint32_t slot) {
+    return crowd->fences + (listed_parts(crowd, slot) - crowd->part_refs);
+}
+
+bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
+                 const struct surroundings *around) {
+    if (walker->flying || crowd->slots[slot].up[0].vz != 0.0f || walker->profile->surface.friction > 0.0f ||
+        walker->profile->motion.restitution > 0.0f)
+        return false;
+    const vec3 feet = {0.0f, 0.0f, 0.0f};
+    struct fence *fences = fences_of(crowd, slot);
+    struct surface_contact walls[MOST_WALLS];
+    uint32_t wall_count = 0, field_count = 0, field = 0;
+    for (uint32_t i = 0; i < around->count; i++) {
+        const struct part *part = &around->parts[i];
+        if (part->kind == PART_FIELD) {
+            fences[i] = (struct fence){.offset = walker->radius};
+            field = listed_parts(crowd, slot)[i].piece & PIECE_INDEX;
+            field_count++;
+            continue;
+        }
+        if (part_moves(part)) return false;
+        const struct gap gap = part_gap(part, spine_at(walker, feet));
+        const float clear = gap.distance - walker->radius, touch = walker->rules->touch_distance;
+        if (clear < -touch || (clear < touch && is_walkable(walker, gap.normal))) return false;
+        fences[i] = fence_of(walker, &gap, feet);
+        if (clear < 0.1f * touch && wall_count < MOST_WALLS) walls[wall_count++].normal = gap.normal;
+    }
+    const bool on_floor = field_count == 0 && walker->floor == 0.0f;
+    if (!on_floor && !(field_count == 1 && try_open_terrain(crowd, slot, field))) return false;
+    *OWN(crowd, slot, status) |= STATUS_SLIDING;
+    lean_on(crowd, slot, walls, wall_count);
+    return true;
+}
+
+/* It cannot be stood on, or stepped onto. */
+static bool is_plain_wall(const struct walker *walker, const struct part *part, const struct gap *gap,
+                          vec3 feet) {
+    if (gap->distance < 0.5f * walker->radius || is_walkable(walker, gap->normal) || gap->normal.z < -0.7f)
+        return false;
+    if (part->kind != PART_SOLID) return !is_walkable(walker, part_face_at(part, gap));
+    const float reach = feet.z + walker->step + walker->rules->touch_distance;
+    return gap->point.z > reach || (part->solid->upright && part->centre.z + part->solid->half.z > reach);
+}
+
+struct slide {
+    struct crowd *crowd;
+    uint32_t slot;
+    vec3 feet;
+    uint32_t wall_count;
+    struct surface_contact walls[MOST_SLIDE_WALLS];
+};
+
+static void keep_to_ground(struct slide *slide) {
+    const bool open = *OWN(slide->crowd, slide->slot, status) & STATUS_OPEN_TERRAIN;
+    slide->feet.z =
+        open ? open_terrain_height(slide->crowd, slide->slot, slide->feet.x, slide->feet.y) : 0.0f;
+}
+
+/* Tests the parts whose fences the agent has crossed, and moves those fences up. Gives the deepest's depth,
+ * or a negative one if any is no plain wall. */
+static float find_deepest_wall(const struct slide *slide, struct surface_contact *wall) {
+    const struct crowd *crowd = slide->crowd;
+    const float slack = 0.05f * crowd->rules.touch_distance;
+    struct fence *fences = fences_of(crowd, slide->slot);
+    float deepest = 0.0f;
+    for (uint32_t i = 0; i < *FOOTING(crowd, slide->slot, part_count); i++) {
+        if (vec_dot(fences[i].normal, slide->feet) + fences[i].offset >= -slack) continue;
+        const struct walker walker = walker_of(crowd, slide->slot);
+        struct part part;
+        part_from_ref(&part, walker.scenery, listed_parts(crowd, slide->slot)[i], walker.origin);
+        const struct gap gap = part_gap(&part, spine_at(&walker, slide->feet));
+        const float depth = walker.radius - gap.distance;
+        if (depth > slack && !is_plain_wall(&walker, &part, &gap, slide->feet)) return -1.0f;
+        fences[i] = fence_of(&walker, &gap, slide->feet);
+        if (depth <= slack || depth <= deepest) continue;
+        deepest = depth;
+        *wall = (struct surface_contact){.normal = gap.normal, .point = gap.point, .id = part.id};
+    }
+    return deepest;
+}
+
+static bool clear_walls(struct slide *slide) {
+    for (;;) {
+        keep_to_ground(slide);
+        struct surface_contact wall = {.id = 0};
+        const float depth = find_deepest_wall(slide, &wall);
+        if (depth <= 0.0f) return depth == 0.0f;
+        const float inverse = 1.0f / vec_length((vec3){wall.normal.x, wall.normal.y, 0.0f});
+        wall.normal = (vec3){wall.normal.x * inverse, wall.normal.y * inverse, 0.0f};
+        for (uint32_t i = 0; i < slide->wall_count; i++)
+            if (vec_dot(wall.normal, slide->walls[i].normal) < -0.01f) return false;
+        if (slide->wall_count == MOST_SLIDE_WALLS || inverse > 4.0f) return false;
+        slide->walls[slide->wall_count++] = wall;
+        slide->feet = vec_add_scaled(slide->feet, wall.normal, depth * inverse);
+    }
+}
+
+static void stop_at_walls(const struct slide *slide, vec3 *velocity) {
+    struct crowd *crowd = slide->crowd;
+    for (const struct surface_contact *wall = slide->walls; wall < slide->walls + slide->wall_count; wall++) {
+        const float speed = -vec_dot(*velocity, wall->normal);
+        if (speed <= 0.0f) continue;
+        *velocity = vec_add_scaled(*velocity, wall->normal, speed);
+        if (!crowd->has_events) continue;
+        const uint32_t flags =
+            crowd->profiles[crowd->slots[slide->slot].traits & TRAIT_PROFILE].surface.flags;
+        const struct touch touch = {JOSTLE_KIND_GEOMETRY,
+                                    wall->id,
+                                    wall->point,
+                                    wall->normal,
+                                    speed * own_mass(crowd, slide->slot),
+                                    0.0f};
+        if (flags & JOSTLE_PROFILE_EVENTS) events_note(crowd, slide->slot, &touch);
+    }
+}
+
+void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork) {
+    uint32_t *status = OWN(crowd, slot, status);
+    const float longest = 0.5f * STRIDE_RADII * crowd->slots[slot].radius,
+                range = *FOOTING(crowd, slot, range);
+    const vec3 move = vec_sub(footwork->to, footwork->from);
+    const bool leaves_floor = !(*status & STATUS_OPEN_TERRAIN) && footwork->to.z > 0.0f;
+    struct slide slide;
+    slide.crowd = crowd;
+    slide.slot = slot;
+    slide.feet = footwork->to;
+    slide.wall_count = 0;
+    if (leaves_floor || footwork->velocity.z > crowd->rules.takeoff_speed ||
+        vec_dot(move, move) > longest * longest || !clear_walls(&slide) ||
+        slide.feet.x * slide.feet.x + slide.feet.y * slide.feet.y > range * range) {
+        *status = (*status & ~(uint32_t)(STATUS_SLIDING | STATUS_OPEN_TERRAIN)) | STATUS_AMONG_PARTS;
+        if (!(*status & STATUS_ON_GROUND)) *status |= STATUS_ON_FLOOR;
+        return;
+    }
+    footwork->to.x = slide.feet.x;
+    footwork->to.y = slide.feet.y;
+    stop_at_walls(&slide, &footwork->velocity);
+    lean_on(crowd, slot, slide.walls, slide.wall_count);
+    if (slide.wall_count > 0) *status |= JOSTLE_RESULT_TOUCHED_WALL;
+}
