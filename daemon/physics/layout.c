@@ -1,27 +1,16 @@
 #include "daemon/physics/layout.h"
 
+#include "daemon/physics/carve.h"
 #include "daemon/physics/events.h"
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/knocks.h"
 #include "daemon/physics/queries.h"
 
-struct arena {
-    char *base; /* NULL while only measuring */
-    size_t used_bytes;
-};
-
-/* The extra line lets a vector load start at any element, and staggers the arrays in the cache. */
-static void *take(struct arena *arena, size_t count, size_t element_bytes) {
-    void *array = arena->base ? arena->base + arena->used_bytes : NULL;
-    arena->used_bytes += (count * element_bytes + 63) / 64 * 64 + 64;
-    return array;
-}
-
-static struct footprints take_footprints(struct arena *arena, size_t count) {
+static struct footprints carve_footprints(struct carver *carver, size_t count) {
     struct footprints footprints;
-    footprints.x = take(arena, count, sizeof(int32_t));
-    footprints.y = take(arena, count, sizeof(int32_t));
-    footprints.reach = take(arena, count, sizeof(float));
+    footprints.x = carve(carver, count, sizeof(int32_t));
+    footprints.y = carve(carver, count, sizeof(int32_t));
+    footprints.reach = carve(carver, count, sizeof(float));
     return footprints;
 }
 
@@ -45,73 +34,73 @@ static uint32_t most_slots(uint32_t agent_count) {
     return round_up(agent_count, TASK_SLOTS) + tiers * TASK_SLOTS;
 }
 
-static void take_busy_arrays(struct crowd *crowd, struct arena *arena, uint32_t agent_count) {
+static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32_t agent_count) {
     const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)most_slots(agent_count) + 1;
-    crowd->staged = take(arena, inputs, sizeof *crowd->staged);
-    crowd->ids = take(arena, inputs, sizeof *crowd->ids);
-    crowd->inputs = take_footprints(arena, inputs);
-    crowd->chunks = take(arena, most_chunks(agent_count), sizeof *crowd->chunks);
-    crowd->partition.entries = take(arena, inputs, sizeof(struct entry));
-    crowd->partition.starts = take(arena, most_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
-    crowd->batches = take(arena, slots / TASK_SLOTS, sizeof *crowd->batches);
-    crowd->members = take(arena, slots, sizeof *crowd->members);
-    crowd->footprints = take_footprints(arena, slots);
-    crowd->lookouts = take(arena, slots, sizeof *crowd->lookouts);
-    crowd->stances = take(arena, slots, sizeof *crowd->stances);
-    crowd->extents = take(arena, slots, sizeof *crowd->extents);
-    crowd->slots = take(arena, slots, sizeof *crowd->slots);
-    crowd->groups = take(arena, slots / GROUP_SLOTS, sizeof *crowd->groups);
-    crowd->busy_pairs = take(arena, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
-    crowd->bucket_starts = take(arena, grid_most_buckets(agent_count), sizeof(uint32_t));
+    crowd->staged = carve(carver, inputs, sizeof *crowd->staged);
+    crowd->ids = carve(carver, inputs, sizeof *crowd->ids);
+    crowd->inputs = carve_footprints(carver, inputs);
+    crowd->chunks = carve(carver, most_chunks(agent_count), sizeof *crowd->chunks);
+    crowd->partition.entries = carve(carver, inputs, sizeof(struct entry));
+    crowd->partition.starts = carve(carver, most_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
+    crowd->batches = carve(carver, slots / TASK_SLOTS, sizeof *crowd->batches);
+    crowd->members = carve(carver, slots, sizeof *crowd->members);
+    crowd->footprints = carve_footprints(carver, slots);
+    crowd->lookouts = carve(carver, slots, sizeof *crowd->lookouts);
+    crowd->stances = carve(carver, slots, sizeof *crowd->stances);
+    crowd->extents = carve(carver, slots, sizeof *crowd->extents);
+    crowd->slots = carve(carver, slots, sizeof *crowd->slots);
+    crowd->groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->groups);
+    crowd->busy_pairs = carve(carver, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
+    crowd->bucket_starts = carve(carver, grid_most_buckets(agent_count), sizeof(uint32_t));
 }
 
 /* A frame that does not use these never touches them. */
-static void take_optional_arrays(struct crowd *crowd, struct arena *arena, uint32_t agent_count) {
+static void carve_optional_arrays(struct crowd *crowd, struct carver *carver, uint32_t agent_count) {
     const size_t slots = (size_t)most_slots(agent_count) + 1, avbd_slots = crowd->uses_avbd ? slots : 0;
-    for (uint32_t i = 0; i < 2; i++) crowd->nudges[i] = take(arena, avbd_slots, sizeof(struct nudge));
+    for (uint32_t i = 0; i < 2; i++) crowd->nudges[i] = carve(carver, avbd_slots, sizeof(struct nudge));
     crowd->busy_pair_states =
-        take(arena, avbd_slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
-    for (uint32_t i = 0; i < 2; i++) crowd->felt[i] = take(arena, slots, sizeof(float));
-    crowd->footings = take(arena, slots, sizeof *crowd->footings);
-    crowd->footing_groups = take(arena, slots / GROUP_SLOTS, sizeof *crowd->footing_groups);
-    crowd->part_refs = take(arena, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->part_refs);
-    crowd->fences = take(arena, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->fences);
+        carve(carver, avbd_slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
+    for (uint32_t i = 0; i < 2; i++) crowd->felt[i] = carve(carver, slots, sizeof(float));
+    crowd->footings = carve(carver, slots, sizeof *crowd->footings);
+    crowd->footing_groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->footing_groups);
+    crowd->part_refs = carve(carver, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->part_refs);
+    crowd->fences = carve(carver, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->fences);
 }
 
 /* Places what is sized for the world rather than the frame, after room for the largest frame. */
-static struct solver_memory take_fixed_arrays(struct crowd *crowd, char *memory) {
+static struct solver_memory carve_fixed_arrays(struct crowd *crowd, char *memory) {
     const struct solver_setup *setup = &crowd->setup;
-    struct arena arena = {NULL, 0};
-    take_busy_arrays(crowd, &arena, setup->max_agents);
-    take_optional_arrays(crowd, &arena, setup->max_agents);
-    arena.base = memory;
-    crowd->scenery_memory = take(&arena, scenery_bytes(setup->room.obstacles), 1);
-    crowd->knocks = take(&arena, knocks_bytes(setup), 1);
-    crowd->queries = take(&arena, queries_bytes(setup), 1);
-    const size_t busy_bytes = arena.used_bytes;
+    struct carver carver = {NULL, 0};
+    carve_busy_arrays(crowd, &carver, setup->max_agents);
+    carve_optional_arrays(crowd, &carver, setup->max_agents);
+    carver.base = memory;
+    crowd->scenery_memory = carve(&carver, scenery_bytes(setup->room.obstacles), 1);
+    crowd->knocks = carve(&carver, knocks_bytes(setup), 1);
+    crowd->queries = carve(&carver, queries_bytes(setup), 1);
+    const size_t busy_bytes = carver.used_bytes;
 
     const size_t slots = (size_t)setup->max_agents + (size_t)MAX_TIERS * GROUP_SLOTS;
     const size_t spare_words = slots * (LEAST_NEIGHBOURS + 1 + ROW_SLACK) +
                                (size_t)setup->max_agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
-    crowd->events = take(&arena, events_bytes(setup), 1);
-    crowd->spare_pairs = take(&arena, spare_words, sizeof(uint32_t));
+    crowd->events = carve(&carver, events_bytes(setup), 1);
+    crowd->spare_pairs = carve(&carver, spare_words, sizeof(uint32_t));
     crowd->spare_pair_states =
-        take(&arena, crowd->uses_avbd ? spare_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
-    return (struct solver_memory){busy_bytes, arena.used_bytes};
+        carve(&carver, crowd->uses_avbd ? spare_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
+    return (struct solver_memory){busy_bytes, carver.used_bytes};
 }
 
 struct solver_memory layout_size(const struct solver_setup *setup) {
     struct crowd unused = {.setup = *setup, .uses_avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD};
-    return take_fixed_arrays(&unused, NULL);
+    return carve_fixed_arrays(&unused, NULL);
 }
 
-void layout_world(struct crowd *crowd, char *memory) { (void)take_fixed_arrays(crowd, memory); }
+void layout_world(struct crowd *crowd, char *memory) { (void)carve_fixed_arrays(crowd, memory); }
 
 void layout_frame(struct crowd *crowd, char *memory) {
     const uint32_t agent_count = crowd->frame.agent_count;
-    struct arena arena = {memory, 0};
-    take_busy_arrays(crowd, &arena, agent_count);
-    take_optional_arrays(crowd, &arena, agent_count);
+    struct carver carver = {memory, 0};
+    carve_busy_arrays(crowd, &carver, agent_count);
+    carve_optional_arrays(crowd, &carver, agent_count);
     crowd->partition.chunk_agents = chunk_agents(agent_count);
     crowd->partition.chunk_count = (agent_count + chunk_agents(agent_count) - 1) / chunk_agents(agent_count);
 }
