@@ -9,6 +9,8 @@ enum { MOST_LISTED = 256, GROUP_PIECES = 512, GAP_BOXES = 3 };
 struct collector {
     struct crowd *crowd;
     uint32_t listed_count; /* in the batch */
+    uint32_t mask;         /* these two cover every profile */
+    float highest_step;
     struct surroundings around;
     struct part_ref underfoot[MOST_PARTS];
 };
@@ -85,25 +87,26 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
 /* For each slot of a group, a box that holds its range. */
 struct group_boxes {
     int32_t low[3][GROUP_SLOTS], high[3][GROUP_SLOTS];
-    uint32_t mask;
 };
 
-static void find_boxes(struct crowd *crowd, uint32_t first, uint32_t count, struct group_boxes *boxes) {
-    boxes->mask = 0;
-    for (uint32_t i = 0; i < GROUP_SLOTS; i++) {
-        const uint32_t slot = first + (i < count ? i : 0);
-        const struct profile_rules *profile = &crowd->profiles[crowd->slots[slot].traits & TRAIT_PROFILE];
-        const float travel = *FOOTING(crowd, first + i, range) = *OWN(crowd, slot, travel);
-        const int32_t side = (int32_t)crowd->footprints.reach[slot] + 2;
-        const int32_t up =
-            (int32_t)((profile->body.step_height + travel) * crowd->rules.per_coarse_tick * 1.001f) + 2;
-        boxes->low[0][i] = crowd->footprints.x[slot] - side;
-        boxes->high[0][i] = crowd->footprints.x[slot] + side;
-        boxes->low[1][i] = crowd->footprints.y[slot] - side;
-        boxes->high[1][i] = crowd->footprints.y[slot] + side;
-        boxes->low[2][i] = crowd->extents[slot].bottom - up - side / 32; /* its radius may have given way */
-        boxes->high[2][i] = crowd->extents[slot].top + up + side / 32;
-        boxes->mask |= profile->body.mask;
+/* Inlined, so that the compiler takes a whole group in vectors. */
+INLINE void find_boxes(const struct collector *collector, uint32_t first, uint32_t count,
+                       struct group_boxes *restrict boxes) {
+    const struct crowd *crowd = collector->crowd;
+    const int32_t *x = crowd->footprints.x + first, *y = crowd->footprints.y + first;
+    const float *reach = crowd->footprints.reach + first, *travel = OWN(crowd, first, travel);
+    const struct extent *extents = crowd->extents + first;
+    const float step = collector->highest_step, per_coarse_tick = crowd->rules.per_coarse_tick * 1.001f;
+    for (size_t i = 0; i < count; i++) {
+        const int32_t side = (int32_t)reach[i] + 2;
+        const int32_t up = (int32_t)((step + travel[i]) * per_coarse_tick) + 2 +
+                           (side >> 5); /* its radius may have given way */
+        boxes->low[0][i] = x[i] - side;
+        boxes->high[0][i] = x[i] + side;
+        boxes->low[1][i] = y[i] - side;
+        boxes->high[1][i] = y[i] + side;
+        boxes->low[2][i] = extents[i].bottom - up;
+        boxes->high[2][i] = extents[i].top + up;
     }
 }
 
@@ -156,18 +159,22 @@ static uint32_t collect_run(struct collector *collector, uint32_t first, const s
     const uint32_t end = find_run(boxes, from, count, &all);
     struct found_piece pieces[GROUP_PIECES];
     const uint32_t found =
-        scenery_find(&crowd->scenery, &crowd->rules, &all, boxes->mask, pieces, GROUP_PIECES);
+        scenery_find(&crowd->scenery, &crowd->rules, &all, collector->mask, pieces, GROUP_PIECES);
     const bool shared = found <= GROUP_PIECES;
     uint32_t counts[GROUP_SLOTS] = {0}, lasts[GROUP_SLOTS] = {0};
     if (shared) prefetch_triangles(crowd->scenery.level, pieces, found);
     if (shared) match_boxes(boxes, pieces, found, counts, lasts);
 
+    /* Open terrain first, which gives the triangles time to arrive. */
+    uint32_t others[GROUP_SLOTS], other_count = 0;
     for (uint32_t i = from; i < end; i++) {
         if ((shared && counts[i] == 0) || (crowd->slots[first + i].traits & TRAIT_KINEMATIC)) continue;
         const bool only_field = counts[i] == 1 && pieces[lasts[i]].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
         if (!only_field || !try_open_terrain(crowd, first + i, pieces[lasts[i]].piece & PIECE_INDEX))
-            collect_slot(collector, first + i, shared ? pieces : NULL, lasts[i] + 1);
+            others[other_count++] = i;
     }
+    for (uint32_t i = 0; i < other_count; i++)
+        collect_slot(collector, first + others[i], shared ? pieces : NULL, lasts[others[i]] + 1);
     return end;
 }
 
@@ -179,14 +186,25 @@ static void collect_group(struct collector *collector, uint32_t first, uint32_t 
         PREFETCH(&crowd->staged[crowd->members[slot].index].agent.flags);
     }
     struct group_boxes boxes;
-    find_boxes(crowd, first, count, &boxes);
+    memcpy(FOOTING(crowd, first, range), OWN(crowd, first, travel), sizeof(float[GROUP_SLOTS]));
+    if (count == GROUP_SLOTS) {
+        find_boxes(collector, first, GROUP_SLOTS, &boxes);
+    } else {
+        memset(&boxes, 0, sizeof boxes);
+        find_boxes(collector, first, count, &boxes);
+    }
     for (uint32_t from = 0; from < count;) from = collect_run(collector, first, &boxes, from, count);
 }
 
 void footing_collect(struct crowd *crowd, uint32_t batch) {
     struct collector collector;
     collector.crowd = crowd;
-    collector.listed_count = 0;
+    collector.listed_count = collector.mask = 0;
+    collector.highest_step = 0.0f;
+    for (uint32_t i = 0; i < crowd->profile_count; i++) {
+        collector.mask |= crowd->profiles[i].body.mask;
+        collector.highest_step = most(collector.highest_step, crowd->profiles[i].body.step_height);
+    }
     const uint32_t end = crowd->batches[batch].end_slot;
     for (uint32_t slot = crowd->batches[batch].first_slot; slot < end; slot += GROUP_SLOTS)
         collect_group(&collector, slot, end - slot < GROUP_SLOTS ? end - slot : GROUP_SLOTS);

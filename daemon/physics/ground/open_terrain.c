@@ -1,8 +1,9 @@
 /* Keeps the cells of agents that stand on open terrain. */
 #include "daemon/physics/ground/slot_walker.h"
 #include "daemon/physics/ground/terrain.h"
+#include "shm/level_ranges.h"
 
-enum { MOST_OPEN_CELLS = 256 };
+#define MOST_OPEN_SIDE 8.0f /* in cells, from the agent */
 
 INLINE void load_rises(struct footing_group *group, uint32_t i, const struct field *field, uint32_t corner) {
     const float *near = &field->heights[corner], *far = near + field->columns;
@@ -10,20 +11,6 @@ INLINE void load_rises(struct footing_group *group, uint32_t i, const struct fie
     group->cells.rises[0][i] = near[1] - near[0];
     group->cells.rises[1][i] = far[0] - near[0];
     group->cells.rises[2][i] = far[1] - near[0];
-}
-
-/* The start is the slot's, in cells from the field's first sample. */
-INLINE void enter_first_cell(struct crowd *crowd, uint32_t slot, const struct field *field,
-                             const double start[2], double start_z) {
-    const int32_t column = (int32_t)start[0], row = (int32_t)start[1];
-    const uint32_t corner = (uint32_t)row * field->columns + (uint32_t)column, i = slot % GROUP_SLOTS;
-    struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
-    group->cells.place[0][i] = (float)(start[0] - column);
-    group->cells.place[1][i] = (float)(start[1] - row);
-    group->cells.per_spacing[0][i] = field->per_spacing[0];
-    group->cells.per_spacing[1][i] = field->per_spacing[1];
-    group->cells.height[i] = (float)(field->origin[2] - start_z + (double)field->heights[corner]);
-    load_rises(group, i, field, corner);
 }
 
 /* Rounds down, without libm. */
@@ -45,28 +32,38 @@ void footing_enter_cell(struct crowd *crowd, uint32_t slot, float x, float y) {
     load_rises(group, i, field, corner);
 }
 
-/* Whether every cell within the distance of the start is in the field, and flatter than the bound. */
-INLINE bool is_open(const struct field *field, const double start[2], float distance,
+/* A cell, and a place within it. */
+struct cell_place {
+    int32_t column, row;
+    float across, along;
+};
+
+/* Whether every cell within the distance of the place is in the field, and flatter than the bound. */
+INLINE bool is_open(const struct field *field, struct cell_place place, float distance,
                     uint32_t steep_flatness) {
-    const double side_x = (double)(distance * field->per_spacing[0]),
-                 side_y = (double)(distance * field->per_spacing[1]);
-    const uint32_t columns = field->columns - 1;
-    if (!(start[0] > side_x && start[1] > side_y && start[0] + side_x < columns &&
-          start[1] + side_y < field->rows - 1))
-        return false;
-    const uint32_t left = (uint32_t)(start[0] - side_x), right = (uint32_t)(start[0] + side_x);
-    const uint32_t near = (uint32_t)(start[1] - side_y), far = (uint32_t)(start[1] + side_y);
-    if ((uint64_t)(right - left + 1) * (far - near + 1) > MOST_OPEN_CELLS) return false;
-    if (right - left <= 1 && far - near <= 1) {
+    const float side_x = distance * field->per_spacing[0], side_y = distance * field->per_spacing[1];
+    if (most(side_x, side_y) > MOST_OPEN_SIDE) return false;
+    const int32_t columns = (int32_t)field->columns - 1;
+    const int32_t left = place.column - (int32_t)(side_x + 1.0f - place.across),
+                  right = place.column + (int32_t)(place.across + side_x);
+    const int32_t near = place.row - (int32_t)(side_y + 1.0f - place.along),
+                  far = place.row + (int32_t)(place.along + side_y);
+    if ((left | near) < 0 || right >= columns || far >= (int32_t)field->rows - 1) return false;
+
+    const uint8_t *first = &field->flatness[near * columns], *last = &field->flatness[far * columns];
+    if (right - left <= 2 && far - near <= 2) {
         /* The usual case, without loops whose lengths no branch predictor could learn. */
-        const uint8_t *first = &field->flatness[(size_t)near * columns],
-                      *last = &field->flatness[(size_t)far * columns];
-        return (first[left] > steep_flatness) & (first[right] > steep_flatness) &
-               (last[left] > steep_flatness) & (last[right] > steep_flatness);
+        const uint8_t *const rows[3] = {first, &field->flatness[place.row * columns], last};
+        uint32_t margins = 0; /* one that is negative wraps */
+#pragma GCC unroll 3
+        for (uint32_t i = 0; i < 3; i++)
+            margins |= (rows[i][left] - steep_flatness - 1) | (rows[i][place.column] - steep_flatness - 1) |
+                       (rows[i][right] - steep_flatness - 1);
+        return margins <= UINT8_MAX;
     }
-    for (uint32_t row = near; row <= far; row++)
-        for (uint32_t column = left; column <= right; column++)
-            if (field->flatness[(size_t)row * columns + column] <= steep_flatness) return false;
+    for (const uint8_t *row = first; row <= last; row += columns)
+        for (int32_t column = left; column <= right; column++)
+            if (row[column] <= steep_flatness) return false;
     return true;
 }
 
@@ -79,17 +76,29 @@ bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index) 
         !(field->layer & profile->body.mask) || profile->motion.fall_speed <= 0.0f ||
         crowd->slots[slot].up[0].vz > rules->takeoff_speed)
         return false;
-    double origin[3];
-    origin_of(crowd, slot, origin);
-    const double start[2] = {terrain_coordinate(field, 0, origin, 0.0f),
-                             terrain_coordinate(field, 1, origin, 0.0f)};
-    const float distance = agent->radius + *FOOTING(crowd, slot, range) + rules->touch_distance;
-    if (!is_open(field, start, distance, terrain_steep_flatness(profile->surface.slope_cosine))) return false;
-    enter_first_cell(crowd, slot, field, start, origin[2]);
-    if (fabsf(open_terrain_height(crowd, slot, 0.0f, 0.0f)) >= rules->touch_distance) return false;
+    const double u = (agent->position[0] - field->origin[0]) * (double)field->per_spacing[0];
+    const double v = (agent->position[rules->y_axis] - field->origin[1]) * (double)field->per_spacing[1];
+    if (!(u >= 0.0 && v >= 0.0 && u < MAX_FIELD_SIDE && v < MAX_FIELD_SIDE)) return false;
+    const struct cell_place place = {(int32_t)u, (int32_t)v, (float)(u - (int32_t)u),
+                                     (float)(v - (int32_t)v)};
+    struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
+    const uint32_t i = slot % GROUP_SLOTS;
+    const float distance = agent->radius + group->range[i] + rules->touch_distance;
+    if (!is_open(field, place, distance, terrain_steep_flatness(profile->surface.slope_cosine))) return false;
 
-    *FOOTING(crowd, slot, field) = (uint16_t)field_index;
-    *FOOTING(crowd, slot, ground_id) = field->id;
+    const uint32_t corner = (uint32_t)place.row * field->columns + (uint32_t)place.column;
+    group->cells.place[0][i] = place.across;
+    group->cells.place[1][i] = place.along;
+    group->cells.per_spacing[0][i] = field->per_spacing[0];
+    group->cells.per_spacing[1][i] = field->per_spacing[1];
+    group->cells.height[i] =
+        (float)(field->origin[2] - agent->position[rules->z_axis] + (double)field->heights[corner]);
+    load_rises(group, i, field, corner);
+    if (fabsf(cell_height(&group->cells, i, place.across, place.along)) >= rules->touch_distance)
+        return false;
+
+    group->field[i] = (uint16_t)field_index;
+    group->ground_id[i] = field->id;
     *OWN(crowd, slot, status) |= STATUS_OPEN_TERRAIN | STATUS_ON_GROUND;
     return true;
 }

@@ -24,14 +24,18 @@ static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
 bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
                  const struct surroundings *around);
 
+static inline float cell_height(const struct terrain_cells *cells, uint32_t i, float across, float along) {
+    const float shared = least(across, along);
+    return cells->height[i] + cells->rises[0][i] * (across - shared) + cells->rises[1][i] * (along - shared) +
+           cells->rises[2][i] * shared;
+}
+
 /* Of the slot's present cell, carried on past its edges. */
 static inline float open_terrain_height(const struct crowd *crowd, uint32_t slot, float x, float y) {
     const struct terrain_cells *cells = &crowd->footing_groups[slot / GROUP_SLOTS].cells;
     const uint32_t i = slot % GROUP_SLOTS;
-    const float across = cells->place[0][i] + x * cells->per_spacing[0][i],
-                along = cells->place[1][i] + y * cells->per_spacing[1][i];
-    return cells->height[i] + cells->rises[0][i] * most(across - along, 0.0f) +
-           cells->rises[1][i] * most(along - across, 0.0f) + cells->rises[2][i] * least(across, along);
+    return cell_height(cells, i, cells->place[0][i] + x * cells->per_spacing[0][i],
+                       cells->place[1][i] + y * cells->per_spacing[1][i]);
 }
 
 /* Takes a slot onto open terrain, if it stands there. */
