@@ -49,11 +49,15 @@ void job_continue(struct job *job) {
     if (task_count > 0) publish(job, task_count, task_count - 1);
 }
 
+static bool is_short(const struct job *job) {
+    return !job->work.is_short || job->work.is_short(job->work.context);
+}
+
 void job_wake(struct job *job) {
     if (atomic_fetch_or(&job->state, JOB_OWNED | JOB_WOKEN) & JOB_OWNED) return;
     const uint64_t budget_end_ns = monotonic_ns() + WAKER_BUDGET_NS;
     uint32_t task_count = next_pass_or_release(job);
-    while (task_count == 1 && monotonic_ns() < budget_end_ns) {
+    while (task_count == 1 && is_short(job) && monotonic_ns() < budget_end_ns) {
         job->work.run_task(job->work.context, 0);
         task_count = next_pass_or_release(job);
     }

@@ -19,6 +19,8 @@ struct job_work {
     uint32_t (*next_pass)(void *context);
     void (*run_task)(void *context, uint32_t task);
     void *context;
+    /* Whether the present pass is sure to be short. NULL: every pass is. */
+    bool (*is_short)(void *context);
 };
 
 /* The workers inherit the caller's signal mask. NULL, with errno, on failure. */
@@ -33,8 +35,9 @@ pthread_t pool_thread(const struct pool *pool, uint32_t worker);
 /* The job starts at rest. NULL if there is no memory or room. */
 struct job *pool_add_job(struct pool *pool, struct job_work work);
 
-/* Sees to it that next_pass is called after this moment. Never blocks. The caller runs passes of a single
- * task itself for some microseconds, since waking a worker would take longer, so it needs a worker's stack.
+/* Sees to it that next_pass is called after this moment. Never blocks. The caller runs short passes of a
+ * single task itself for some microseconds, since waking a worker would take longer, so it needs a worker's
+ * stack.
  */
 void job_wake(struct job *job);
 

@@ -197,6 +197,11 @@ static void run_task(void *context, uint32_t task) {
     if (world->in_frame) solver_run_task(world->solver, task);
 }
 
+static bool is_short(void *context) {
+    const struct world *world = context;
+    return !world->in_frame || solver_pass_is_short(world->solver);
+}
+
 /* ---- Life */
 
 static uint64_t make_secret(const struct world *world) {
@@ -235,7 +240,7 @@ static bool make_solver(struct world *world, const struct world_setup *setup, st
 }
 
 static bool add_job(struct world *world, struct pool *pool, struct problem *problem) {
-    world->job = pool_add_job(pool, (struct job_work){next_pass, run_task, world});
+    world->job = pool_add_job(pool, (struct job_work){next_pass, run_task, world, is_short});
     return world->job || refuse(problem, "the daemon has no room for another world");
 }
 

@@ -127,6 +127,8 @@ struct batch {
     uint32_t *pairs, *spilled_pairs;
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
+    uint32_t sliced_pass, slots_done; /* how far the last pass that works in slices has come */
+    uint32_t part_count;
     bool has_strays;
     atomic_bool stale; /* its pairs must be gathered again */
     uint64_t candidate_count, pair_count, hash;
@@ -182,7 +184,7 @@ struct crowd {
     bool refused;
     struct problem refusal;
 
-    alignas(64) atomic_bool has_repeated_ids, has_new_strays, all_stale;
+    alignas(64) atomic_bool has_repeated_ids, has_new_strays, all_stale, unfinished;
     struct profile_rules profiles[MAX_PROFILES];
 };
 
@@ -190,6 +192,22 @@ struct crowd {
 static inline void crowd_refuse(struct crowd *crowd, const struct problem *problem) {
     crowd->refusal = *problem;
     crowd->refused = true;
+}
+
+/* Work among geometry, in tests of a part, after which a task yields. Where it does so changes no result. */
+enum { SLICE_WORK = 32768 };
+
+/* Where a batch's task takes up a pass. They count from 1: collecting parts, then each substep. */
+static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
+    if (batch->sliced_pass != pass) batch->slots_done = 0;
+    batch->sliced_pass = pass;
+    return batch->first_slot + batch->slots_done;
+}
+
+/* Ends a task before a slot. If any are left, the pass is offered again. */
+static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_t slot) {
+    batch->slots_done = slot - batch->first_slot;
+    if (slot < batch->end_slot) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
 }
 
 static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {

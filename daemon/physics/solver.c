@@ -88,6 +88,7 @@ static void reset_crowd(struct solver *solver) {
     atomic_init(&crowd->has_repeated_ids, false);
     atomic_init(&crowd->has_new_strays, false);
     atomic_init(&crowd->all_stale, true);
+    atomic_init(&crowd->unfinished, false);
     ids_plan(crowd);
 }
 
@@ -149,6 +150,7 @@ static enum pass end_substep(struct crowd *crowd) {
 
 static enum pass pass_after(enum pass pass, struct crowd *crowd) {
     if (crowd->refused) return PASS_ENDED;
+    if (atomic_exchange(&crowd->unfinished, false)) return pass;
     switch (pass) {
     case PASS_CHECK_IDS:
         return atomic_load(&crowd->has_repeated_ids) ? PASS_SURVEY_AGAIN : plan_grid(crowd);
@@ -265,7 +267,7 @@ static void run_task(struct solver *solver, uint32_t task) {
         admit(crowd, kernels, task);
         break;
     case PASS_FILL:
-        kernels->fill_batch(crowd, task);
+        if (crowd->batches[task].sliced_pass == 0) kernels->fill_batch(crowd, task);
         if (crowd->has_scenery) footing_collect(crowd, task);
         break;
     case PASS_WRITE:
@@ -289,6 +291,12 @@ void solver_run_task(struct solver *solver, uint32_t task) {
     const float_mode mode = float_mode_enter();
     run_task(solver, task);
     float_mode_leave(&mode);
+}
+
+bool solver_pass_is_short(const struct solver *solver) {
+    const struct solver_frame *frame = &solver->crowd.frame;
+    return !solver->crowd.has_scenery && frame->push_count + frame->blast_count == 0 &&
+           solver->pass != PASS_QUERIES;
 }
 
 enum solver_phase solver_phase(const struct solver *solver) {

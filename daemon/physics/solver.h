@@ -77,6 +77,10 @@ uint32_t solver_next_pass(struct solver *solver);
 
 void solver_run_task(struct solver *solver, uint32_t task);
 
+/* Whether the present pass's cost is bounded by the count of agents alone. Tasks of the others do their work
+ * in slices, of some milliseconds at worst, and their pass is offered again until all is done. */
+bool solver_pass_is_short(const struct solver *solver);
+
 enum solver_phase { PHASE_REGISTER, PHASE_GATHER, PHASE_SUBSTEP, PHASE_WRITEBACK, PHASE_QUERY, PHASE_COUNT };
 
 /* What the present pass's time counts toward. */

@@ -46,7 +46,7 @@ static void run_task(void *context, uint32_t task) {
 }
 
 static void add(struct pool *pool, struct sample *sample) {
-    sample->job = pool_add_job(pool, (struct job_work){next_pass, run_task, sample});
+    sample->job = pool_add_job(pool, (struct job_work){next_pass, run_task, sample, NULL});
     assert_non_null(sample->job);
 }
 

@@ -8,8 +8,9 @@ enum { MOST_LISTED = 256, GROUP_PIECES = 512, GAP_BOXES = 3 };
 
 struct collector {
     struct crowd *crowd;
-    uint32_t listed_count; /* in the batch */
-    uint32_t mask;         /* these two cover every profile */
+    struct batch *batch;
+    uint32_t work;
+    uint32_t mask; /* these two cover every profile */
     float highest_step;
     struct surroundings around;
     struct part_ref underfoot[MOST_PARTS];
@@ -58,19 +59,20 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
     set_up_footing(crowd, slot);
     const struct walker walker = walker_of(crowd, slot);
     struct range range = listed_range(&walker, *FOOTING(crowd, slot, range));
-    const uint32_t spare = BATCH_PARTS - collector->listed_count,
+    const uint32_t spare = BATCH_PARTS - collector->batch->part_count,
                    room = spare < MOST_LISTED ? spare : MOST_LISTED;
-    *FOOTING(crowd, slot, first_part) = (uint16_t)collector->listed_count;
+    *FOOTING(crowd, slot, first_part) = (uint16_t)collector->batch->part_count;
     struct part_ref *refs = listed_parts(crowd, slot);
     uint32_t count = pieces ? parts_among(&walker, &range, pieces, piece_count, refs, room)
                             : parts_near(&walker, &range, refs, room);
+    collector->work += pieces && count <= room ? piece_count + 8 * count : 2 * MOST_PARTS;
     if (count == 0) return;
     if (count == 1 && room > 0 && refs[0].triangle == WHOLE_FIELD &&
         try_open_terrain(crowd, slot, refs[0].piece & PIECE_INDEX))
         return;
     *FOOTING(crowd, slot, part_count) = count <= room ? (uint16_t)count : PARTS_UNLISTED;
     if (count <= room) {
-        collector->listed_count += count;
+        collector->batch->part_count += count;
     } else {
         range = listed_range(&walker, 0.0f);
         count = parts_near(&walker, &range, refs = collector->underfoot, MOST_PARTS);
@@ -199,13 +201,16 @@ static void collect_group(struct collector *collector, uint32_t first, uint32_t 
 void footing_collect(struct crowd *crowd, uint32_t batch) {
     struct collector collector;
     collector.crowd = crowd;
-    collector.listed_count = collector.mask = 0;
+    collector.batch = &crowd->batches[batch];
+    collector.work = collector.mask = 0;
     collector.highest_step = 0.0f;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         collector.mask |= crowd->profiles[i].body.mask;
         collector.highest_step = most(collector.highest_step, crowd->profiles[i].body.step_height);
     }
-    const uint32_t end = crowd->batches[batch].end_slot;
-    for (uint32_t slot = crowd->batches[batch].first_slot; slot < end; slot += GROUP_SLOTS)
+    const uint32_t end = collector.batch->end_slot;
+    uint32_t slot = batch_resume(collector.batch, 1);
+    for (; slot < end && collector.work < SLICE_WORK; slot += GROUP_SLOTS)
         collect_group(&collector, slot, end - slot < GROUP_SLOTS ? end - slot : GROUP_SLOTS);
+    batch_pause(crowd, collector.batch, slot);
 }

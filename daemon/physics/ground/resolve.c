@@ -219,6 +219,7 @@ void footing_resolve(struct crowd *crowd, uint32_t slot, struct footwork *footwo
         begin_walk(&walk, &walker, status, crowd->footings[slot].sole, footwork);
         walk_through(&walk, around, move, time, true);
     }
+    around->work_done += (uint32_t)(SUBSTEP_WORK - around->work_left);
     if (around->work_left <= 0) {
         walk.velocity = (vec3){0.0f, 0.0f, 0.0f};
         walk.landing = (struct landing){.tangled = true};

@@ -9,6 +9,7 @@
 struct surroundings {
     uint32_t count;
     int32_t work_left;  /* in tests of a part */
+    uint32_t work_done; /* for all of a task's agents */
     struct range range; /* from within which no other part can be touched */
     bool left_range;
     struct part parts[MOST_PARTS];

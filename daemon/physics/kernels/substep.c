@@ -187,23 +187,31 @@ INLINE void step_block(const struct stepper *stepper, const struct block_pairs *
     }
 }
 
-INLINE void step_blocks(const struct stepper *stepper, bool avbd) {
-    for (struct block_pairs pairs = first_block(stepper->batch); next_block(stepper->batch, &pairs);) {
+/* Returns the slot before which it stopped. */
+INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from, bool avbd) {
+    struct block_pairs pairs = first_block(stepper->batch);
+    while (next_block(stepper->batch, &pairs) && stepper->scratch->work_done < SLICE_WORK) {
+        if (pairs.slot < from) continue;
         if (pairs.plain)
             step_block(stepper, &pairs, true, avbd);
         else
             step_block(stepper, &pairs, false, avbd);
     }
+    return pairs.slot;
 }
 
 void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t task) {
+    struct batch *batch = &crowd->batches[task];
+    const uint32_t from = batch_resume(batch, 2 + crowd->substep);
+    if (from >= batch->end_slot) return;
+    if (from == batch->first_slot) {
+        batch->pair_count += batch->listed_count;
+        if (crowd->has_events) events_begin_substep(crowd, task);
+    }
     const struct rules rules = crowd->rules; /* a copy, which the compiler knows that no store changes */
     struct surroundings scratch;
-    const struct stepper stepper = {crowd, &crowd->batches[task], &rules, &scratch};
-    if (crowd->has_events) events_begin_substep(crowd, task);
-    if (crowd->uses_avbd)
-        step_blocks(&stepper, true);
-    else
-        step_blocks(&stepper, false);
-    stepper.batch->pair_count += stepper.batch->listed_count;
+    scratch.work_done = 0;
+    const struct stepper stepper = {crowd, batch, &rules, &scratch};
+    batch_pause(crowd, batch,
+                crowd->uses_avbd ? step_blocks(&stepper, from, true) : step_blocks(&stepper, from, false));
 }
