@@ -14,6 +14,10 @@ static inline vec3 vec_add_scaled(vec3 a, vec3 b, float by) { return vec_add(a, 
 static inline float vec_dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 static inline float vec_length(vec3 a) { return sqrtf(vec_dot(a, a)); }
 
+static inline vec3 vec_limit(vec3 a, float length) {
+    return vec_dot(a, a) > length * length ? vec_scale(a, length / vec_length(a)) : a;
+}
+
 static inline vec3 vec_cross(vec3 a, vec3 b) {
     return (vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }

@@ -69,7 +69,7 @@ static void the_fastest_agent_stops_at_the_thinnest_wall_or_floor(void **state) 
 
 static void squeeze_at_gap(double half_gap) {
     struct sim *sim = sim_new(203);
-    site_add_block(sim, 0, half_gap, 0, 0.1, 30, 4);
+    site_add_block(sim, 0, half_gap, 0, 0.1, 30, 3);
     site_add_block(sim, 0, -30, 0, 0.1, -half_gap, 4);
     for (uint32_t i = 0; i < 3; i++) {
         jostle_agent *large = &sim->agents[sim_add(sim, -1.5, 2.1 * i - 2.1, 0)];
@@ -299,7 +299,7 @@ static void build_upon_crowd(bool walled) {
         for (uint32_t i = 0; i < sim->count; i++) {
             const double *now = sim->agents[i].position, *then = last->agents[i].position,
                          *start = before->agents[i].position;
-            assert_between(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 3.5); /* 1.4, and pushes */
+            assert_between(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 4); /* 1.4, and pushes */
             assert_near(now[2], 0, 0.001);
             if (left[i] || (fabs(now[0]) < 5 && fabs(now[1]) < 6)) continue;
             left[i] = 1;

@@ -33,8 +33,9 @@ static void find_walls(struct crowd *crowd, uint32_t slot, const struct walker *
     if (count > 0) lean_on(crowd, slot, walls, count);
 }
 
+/* An agent that is `blind`, among too many parts to list, stands if it stood. */
 static void find_ground(struct crowd *crowd, uint32_t slot, const struct walker *walker,
-                        const struct surroundings *around) {
+                        const struct surroundings *around, bool blind) {
     const float touch = walker->rules->touch_distance;
     const bool follows = (crowd->staged[crowd->members[slot].index].agent.carry & CARRY_GROUNDED) &&
                          !walker->flying && walker->profile->motion.fall_speed > 0.0f;
@@ -48,6 +49,7 @@ static void find_ground(struct crowd *crowd, uint32_t slot, const struct walker 
             find_support(walker, around->parts, around->count, feet, walker->radius, -touch, touch);
         if (edge.z >= -touch) support = edge;
     }
+    if (blind && follows) support = (struct support){.walkable = true, .contact.normal = {0.0f, 0.0f, 1.0f}};
     const bool grounded = support.z >= lowest && keeps_to(walker, &support, crowd->slots[slot].up[0].vz);
     stand_on(crowd, slot, grounded ? &support : NULL);
 }
@@ -82,7 +84,7 @@ static void collect_slot(struct collector *collector, uint32_t slot, const struc
 
     if (refs != collector->underfoot && try_sliding(crowd, slot, &walker, around)) return;
     *OWN(crowd, slot, status) |= STATUS_AMONG_PARTS;
-    find_ground(crowd, slot, &walker, around);
+    find_ground(crowd, slot, &walker, around, count > MOST_PARTS);
     find_walls(crowd, slot, &walker, around);
 }
 

@@ -1,14 +1,15 @@
 /* Where an agent goes when geometry appears around it. */
 #include "daemon/physics/ground/walker.h"
 
-enum { MOST_ESCAPES = 6, MOST_BLOCKERS = 256 };
+enum { MOST_ESCAPES = 6, MOST_BLOCKERS = 256, SEARCH_WORK = 16 };
 
 /* Going up counts as so many times farther, unless the agent's head is already out. */
 #define BURIED_CLIMB 10.0f
 
-static bool is_open(const struct walker *walker, vec3 feet) {
+static bool is_open(const struct walker *walker, vec3 feet, uint32_t *work) {
     struct part_ref refs[MOST_BLOCKERS];
     const uint32_t count = parts_near(walker, &(struct range){.centre = feet}, refs, MOST_BLOCKERS);
+    *work += SEARCH_WORK + 2 * count;
     if (count > MOST_BLOCKERS || feet.z < walker->floor - walker->step) return false;
     /* What it could step onto is not in its way. */
     struct spine spine = spine_at(walker, feet);
@@ -51,29 +52,46 @@ static uint32_t solid_directions(const struct part *part, vec3 feet, vec3 direct
     return count;
 }
 
-static struct escape escape_along(const struct walker *walker, const struct part *part, vec3 feet,
-                                  vec3 direction) {
+struct way_out {
+    vec3 direction;
+    float distance, cost;
+};
+
+static struct way_out way_along(const struct walker *walker, const struct part *part, vec3 feet,
+                                vec3 direction) {
     const struct spine spine = spine_at(walker, feet);
     const float distance =
         walker->radius + (part->kind == PART_SOLID
                               ? part_reach(part, direction) - trailing_end(spine, part->centre, direction)
                               : -trailing_end(spine, part->triangle.corners[0], direction));
-    const float bounded = least(distance, walker->rules->top_speed); /* nothing is searched for farther off */
-    struct escape escape = {direction, distance, is_open(walker, vec_add_scaled(feet, direction, bounded))};
-    const bool buried = distance > walker->spine + 2.0f * walker->radius;
-    if (!walker->flying && buried && is_walkable(walker, direction)) escape.distance *= BURIED_CLIMB;
-    if (!walker->flying && part->kind == PART_SOLID && direction.z < -0.7f) escape.distance *= BURIED_CLIMB;
-    return escape;
+    const bool climbs = distance > walker->spine + 2.0f * walker->radius && is_walkable(walker, direction);
+    const bool sinks = part->kind == PART_SOLID && direction.z < -0.7f;
+    return (struct way_out){direction, distance,
+                            !walker->flying && (climbs || sinks) ? BURIED_CLIMB * distance : distance};
 }
 
-struct escape find_escape(const struct walker *walker, const struct part *part, vec3 feet) {
-    vec3 directions[MOST_ESCAPES];
-    const uint32_t count = part->kind == PART_SOLID ? solid_directions(part, feet, directions)
-                                                    : add_both_ways(directions, 0, part->triangle.normal);
-    struct escape best = {{0.0f, 0.0f, 1.0f}, 1e30f, false};
+struct escape find_escape(const struct walker *walker, const struct part *const *parts, uint32_t count,
+                          vec3 feet) {
+    struct way_out ways[MOST_BURIALS * MOST_ESCAPES];
+    uint32_t way_count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const struct escape escape = escape_along(walker, part, feet, directions[i]);
-        if (is_better_escape(&escape, &best)) best = escape;
+        vec3 directions[MOST_ESCAPES];
+        const uint32_t sides = parts[i]->kind == PART_SOLID
+                                   ? solid_directions(parts[i], feet, directions)
+                                   : add_both_ways(directions, 0, parts[i]->triangle.normal);
+        for (uint32_t side = 0; side < sides; side++) {
+            const struct way_out way = way_along(walker, parts[i], feet, directions[side]);
+            uint32_t place = way_count++;
+            for (; place > 0 && ways[place - 1].cost > way.cost; place--) ways[place] = ways[place - 1];
+            ways[place] = way;
+        }
     }
-    return best;
+    struct escape escape = {.direction = way_count > 0 ? ways[0].direction : (vec3){0.0f, 0.0f, 1.0f}};
+    for (uint32_t i = 0; i < way_count && !escape.open; i++) {
+        const float distance =
+            least(ways[i].distance, walker->rules->top_speed); /* nothing is searched for farther off */
+        escape.open = is_open(walker, vec_add_scaled(feet, ways[i].direction, distance), &escape.work);
+        if (escape.open) escape.direction = ways[i].direction;
+    }
+    return escape;
 }

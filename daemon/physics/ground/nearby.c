@@ -57,7 +57,28 @@ static bool is_over_field(const struct walker *walker, const struct field *field
            feet.z + walker->radius + 0.5f * walker->spine >= sample.height;
 }
 
-/* From above, a field is a floor, and only its steep cells are walls as well. From below, all of it is. */
+static float cell_middle(const struct field *field, uint32_t column, uint32_t row) {
+    const float *near = &field->heights[(size_t)row * field->columns + column];
+    return near[0] + near[field->columns + 1];
+}
+
+/* Whether a gentle cell is the tread of a step, onto whose edge an agent may climb. */
+static bool tops_steep_cell(const struct field *field, uint32_t column, uint32_t row, uint32_t steepest) {
+    const uint32_t columns = field->columns - 1;
+    const uint32_t beside[4][2] = {
+        {column - 1, row}, {column + 1, row}, {column, row - 1}, {column, row + 1}};
+    for (uint32_t i = 0; i < 4; i++) {
+        if (beside[i][0] >= columns || beside[i][1] >= field->rows - 1) continue;
+        const uint8_t flatness = field->flatness[(size_t)beside[i][1] * columns + beside[i][0]];
+        if (flatness != 0 && flatness <= steepest &&
+            cell_middle(field, beside[i][0], beside[i][1]) < cell_middle(field, column, row))
+            return true;
+    }
+    return false;
+}
+
+/* From above, a field is a floor, and only its steep cells and their treads act on the capsule. From below,
+ * all of it is. */
 static void list_field(struct listing *listing, uint32_t piece) {
     const struct walker *walker = listing->walker;
     const struct field *field = &walker->scenery->level->fields[piece & PIECE_INDEX];
@@ -83,7 +104,10 @@ static void list_field(struct listing *listing, uint32_t piece) {
         over ? terrain_steep_flatness(walker->profile->surface.slope_cosine) : UINT8_MAX;
     for (uint32_t row = first[1]; row <= last[1]; row++) {
         for (uint32_t cell = row * cells[0] + first[0]; cell <= row * cells[0] + last[0]; cell++) {
-            if (field->flatness[cell] > steepest || field->flatness[cell] == 0) continue;
+            if (field->flatness[cell] == 0) continue;
+            if (field->flatness[cell] > steepest &&
+                !tops_steep_cell(field, cell - row * cells[0], row, steepest))
+                continue;
             list_if_in_range(listing, (struct part_ref){piece, 2 * cell});
             list_if_in_range(listing, (struct part_ref){piece, 2 * cell + 1});
         }

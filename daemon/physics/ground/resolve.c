@@ -6,12 +6,15 @@
 
 enum { MOST_STRIDES = 64, SUBSTEP_WORK = 32768, MOST_TOUCHES = 16 };
 
-/* An agent's way through one substep. It may be started over, so it changes nothing outside itself. */
+#define NARROW_RADII 0.1f
+
+/* An agent's way through one substep. */
 struct walk {
     const struct walker *walker;
     vec3 place, velocity;
     struct landing landing;
-    float done; /* the share of the substep that has passed */
+    vec3 move; /* that is left, as is the time */
+    float time_left, end_time;
     uint32_t flags;
     bool listens;
     uint32_t touch_count;
@@ -76,6 +79,11 @@ static void meet_support(struct walk *walk, bool was_grounded) {
 static void absorb_landing(struct walk *walk, bool was_grounded) {
     const struct landing *landing = &walk->landing;
     walk->place = landing->place;
+    if (landing->buried) {
+        const vec3 level =
+            vec_limit((vec3){walk->velocity.x, walk->velocity.y, 0.0f}, walk->walker->rules->escape_speed);
+        walk->velocity = (vec3){level.x, level.y, walk->velocity.z};
+    }
     if (landing->stopped) {
         const vec3 carried = landing->grounded ? landing->support.contact.velocity : (vec3){0.0f, 0.0f, 0.0f};
         walk->velocity = (vec3){carried.x, carried.y, landing->crushed ? carried.z : walk->velocity.z};
@@ -99,68 +107,105 @@ static float fastest_part(const struct walker *walker, const struct surroundings
 }
 
 /* False if there are too many parts. */
-NEVER_INLINE static bool search_around(const struct walker *walker, vec3 place, struct surroundings *around) {
+NEVER_INLINE static bool search_around(const struct walker *walker, vec3 place, float across,
+                                       struct surroundings *around) {
     struct part_ref refs[MOST_PARTS];
     const float slope = walker->radius * walker->profile->slope_tangent;
-    around->range = (struct range){place, walker->radius, walker->radius + most(walker->step, slope)};
+    around->range = (struct range){place, across, walker->radius + most(walker->step, slope)};
+    around->left_range = false;
     const uint32_t count = parts_near(walker, &around->range, refs, MOST_PARTS);
     around->work_left -= (int32_t)count;
-    if (count <= MOST_PARTS) surround(walker, refs, count, around);
-    return count <= MOST_PARTS && around->work_left > 0;
+    surround(walker, refs, count <= MOST_PARTS ? count : 0, around);
+    return count <= MOST_PARTS;
 }
 
-/* With `searches`, it finds the parts anew for every stride; otherwise they are those of the surroundings. */
-static void walk_through(struct walk *walk, struct surroundings *around, vec3 move, float time,
-                         bool searches) {
+/* Cuts the next stride from what is left of the move, of which at most so many more may follow. */
+static struct stride plan_stride(const struct walk *walk, const struct surroundings *around,
+                                 uint32_t most_after) {
     const struct walker *walker = walk->walker;
-    const float h = walker->rules->h, longest = STRIDE_RADII * walker->radius;
-    around->work_left = SUBSTEP_WORK;
-    around->left_range = false;
-    for (uint32_t taken = 0, left = 1; left > 0; taken++, left--) {
-        if (searches && !search_around(walker, walk->place, around)) {
-            around->work_left = 0;
-            return;
-        }
-        const float time_left = h * (1.0f - walk->done);
-        const float needed =
-            (vec_length(move) + fastest_part(walker, around, walk->place) * time_left) / longest;
-        left = 1 + (uint32_t)least(needed, (float)(MOST_STRIDES - 1 - taken));
-        const float share = 1.0f / (float)left;
-        vec3 step = left == 1 ? move : vec_scale(move, share);
-        move = vec_sub(move, step);
-        if (needed > (float)left && vec_length(step) > longest)
-            step = vec_scale(step, longest / vec_length(step));
-
-        const struct stride stride = {walk->place,
-                                      vec_add(walk->place, step),
-                                      time + h - time_left,
-                                      time_left * share,
-                                      walk->landing.grounded
-                                          ? most(walk->place.z, walk->landing.support.contact.point.z)
-                                          : walk->place.z,
-                                      walk->velocity.z,
-                                      walk->landing.grounded,
-                                      walk->landing.tangled};
-        walk->done += (1.0f - walk->done) * share;
-        take_stride(walker, around, &stride, &walk->landing);
-        if (around->work_left <= 0 || (around->left_range && !searches)) return;
-        const vec3 before = walk->velocity;
-        absorb_landing(walk, stride.grounded);
-        move = vec_add_scaled(move, vec_sub(walk->velocity, before), time_left - stride.duration);
-    }
+    const float longest = STRIDE_RADII * walker->radius;
+    const float needed =
+        (vec_length(walk->move) + fastest_part(walker, around, walk->place) * walk->time_left) / longest;
+    const float share = 1.0f / (float)(1 + (uint32_t)least(needed, (float)most_after));
+    const vec3 step = vec_limit(vec_scale(walk->move, share), longest);
+    const struct landing *last = &walk->landing;
+    return (struct stride){.from = walk->place,
+                           .to = vec_add(walk->place, step),
+                           .time = walk->end_time - walk->time_left,
+                           .duration = walk->time_left * share,
+                           .sole = last->grounded ? most(walk->place.z, last->support.contact.point.z)
+                                                  : walk->place.z,
+                           .rising = walk->velocity.z,
+                           .grounded = last->grounded,
+                           .tangled = last->tangled};
 }
 
-/* In the air, the steepest thing that the agent slides on counts as its ground. */
-static void record_ground(struct crowd *crowd, uint32_t slot, const struct walk *walk) {
+/* False if it ran out of work, or out of the range of its surroundings. */
+static bool try_stride(struct walk *walk, struct surroundings *around, uint32_t most_after) {
+    const struct stride stride = plan_stride(walk, around, most_after);
+    struct landing landing;
+    take_stride(walk->walker, around, &stride, &landing);
+    if (around->work_left <= 0 || around->left_range) return false;
+    walk->landing = landing;
+    const vec3 before = walk->velocity;
+    absorb_landing(walk, stride.grounded);
+    const float time_left = walk->time_left - stride.duration;
+    walk->move = vec_add_scaled(vec_scale(walk->move, time_left / walk->time_left),
+                                vec_sub(walk->velocity, before), time_left);
+    walk->time_left = time_left;
+    return true;
+}
+
+/* Looks first only around where the stride would end. So geometry that is too fine stops an agent from going
+ * in, and never from going away. */
+static bool search_and_stride(struct walk *walk, struct surroundings *around, uint32_t most_after) {
+    const struct walker *walker = walk->walker;
+    around->count = 0;
+    const vec3 end = plan_stride(walk, around, most_after).to, level = {walk->move.x, walk->move.y, 0.0f};
+    /* Looking a little ahead keeps rounding from refusing the first step back. */
+    const vec3 target = vec_add_scaled(
+        end, level, 0.25f * NARROW_RADII * walker->radius / most(vec_length(level), TINY_LENGTH));
+    if (!walk->landing.tangled) {
+        if (!search_around(walker, target, NARROW_RADII * walker->radius, around)) return false;
+        if (try_stride(walk, around, most_after)) return true;
+    }
+    return search_around(walker, walk->place, walker->radius, around) && try_stride(walk, around, most_after);
+}
+
+/* Uses the listed parts for as long as they serve. False if the agent had to stop short. */
+static bool walk_through(struct walk *walk, struct surroundings *around, bool *listed) {
+    for (uint32_t most_after = MOST_STRIDES - 1; walk->time_left > 0.0f; most_after--) {
+        *listed = *listed && try_stride(walk, around, most_after);
+        if (!*listed && !search_and_stride(walk, around, most_after)) return false;
+    }
+    return true;
+}
+
+/* What an agent in the air rests against, if that is no upright wall. */
+static bool find_slope(const struct walk *walk, const struct surroundings *around, struct support *slope) {
+    const struct walker *walker = walk->walker;
+    const float touching = walker->radius + walker->rules->touch_distance;
+    float nearest = touching;
+    for (const struct part *part = around->parts; part < around->parts + around->count; part++) {
+        if (part->kind == PART_FIELD) continue;
+        const struct gap gap = part_gap(part, spine_at(walker, walk->place));
+        const vec3 velocity = part_velocity(part, gap.point, 0.0f);
+        if (gap.distance >= nearest || gap.normal.z < LEAST_GROUND_NORMAL ||
+            vec_dot(vec_sub(walk->velocity, velocity), gap.normal) > walker->rules->takeoff_speed)
+            continue;
+        nearest = gap.distance;
+        *slope = (struct support){.walkable = is_walkable(walker, gap.normal),
+                                  .contact = {gap.normal, gap.point, velocity, part->id}};
+    }
+    return nearest < touching;
+}
+
+static void record_ground(struct crowd *crowd, uint32_t slot, const struct walk *walk,
+                          const struct surroundings *around) {
     const struct landing *landing = &walk->landing;
     struct support ground = landing->support;
-    bool found = landing->grounded || (landing->lifted && !ground.walkable);
-    for (uint32_t i = 0; i < landing->wall_count && !found; i++) {
-        const struct surface_contact *wall = &landing->walls[i];
-        found = wall->normal.z >= LEAST_GROUND_NORMAL;
-        if (found)
-            ground = (struct support){.walkable = is_walkable(walk->walker, wall->normal), .contact = *wall};
-    }
+    const bool found =
+        landing->grounded || (landing->lifted && !ground.walkable) || find_slope(walk, around, &ground);
     stand_on(crowd, slot, found ? &ground : NULL);
 }
 
@@ -168,14 +213,10 @@ static void finish_walk(struct crowd *crowd, uint32_t slot, struct walk *walk, s
     /* An agent that starts deep under terrain rises at the top speed, which keeps its offsets in range. */
     const float most_rise = crowd->rules.top_speed * crowd->rules.h;
     footwork->to = (vec3){walk->place.x, walk->place.y, least(walk->place.z, footwork->from.z + most_rise)};
-    const float speed = vec_length(walk->velocity);
-    footwork->velocity = speed > crowd->rules.top_speed
-                             ? vec_scale(walk->velocity, crowd->rules.top_speed / speed)
-                             : walk->velocity;
+    footwork->velocity = vec_limit(walk->velocity, crowd->rules.top_speed);
     uint32_t *status = OWN(crowd, slot, status);
     *status = (*status & ~(uint32_t)(STATUS_TANGLED | STATUS_OPEN_TERRAIN)) | STATUS_AMONG_PARTS |
               walk->flags | (walk->landing.tangled ? STATUS_TANGLED : 0U);
-    record_ground(crowd, slot, walk);
     lean_on(crowd, slot, walk->landing.walls, walk->landing.wall_count);
     for (uint32_t i = 0; i < walk->touch_count; i++) {
         walk->touches[i].impulse *= own_mass(crowd, slot);
@@ -183,47 +224,51 @@ static void finish_walk(struct crowd *crowd, uint32_t slot, struct walk *walk, s
     }
 }
 
-static void begin_walk(struct walk *walk, const struct walker *walker, uint32_t status, float sole,
-                       const struct footwork *footwork) {
-    walk->landing.support.contact.point.z = sole;
+static void begin_walk(struct walk *walk, const struct walker *walker, const struct crowd *crowd,
+                       uint32_t slot, const struct footwork *footwork) {
+    const uint32_t status = *OWN(crowd, slot, status);
     walk->walker = walker;
     walk->place = footwork->from;
     walk->velocity = footwork->velocity;
-    walk->done = 0.0f;
+    walk->move = vec_sub(footwork->to, footwork->from);
+    walk->time_left = crowd->rules.h;
+    walk->end_time = crowd->rules.h * (float)(crowd->substep + 1);
     walk->flags = walk->touch_count = 0;
     walk->listens = walker->profile->surface.flags & JOSTLE_PROFILE_EVENTS;
+    walk->landing.support.contact.point.z = crowd->footings[slot].sole;
     walk->landing.grounded = status & (STATUS_ON_FLOOR | STATUS_ON_GROUND);
     walk->landing.tangled = status & STATUS_TANGLED;
 }
 
+/* It counts as standing, so that it can steer away. */
+static void stop_short(struct walk *walk) {
+    walk->velocity = (vec3){0.0f, 0.0f, 0.0f};
+    walk->landing = (struct landing){
+        .grounded = !walk->walker->flying,
+        .tangled = walk->landing.tangled,
+        .support = {.walkable = true, .contact = {.normal = {0.0f, 0.0f, 1.0f}, .point = walk->place}}};
+    walk->flags |= JOSTLE_RESULT_OVERCROWDED;
+}
+
 void footing_resolve(struct crowd *crowd, uint32_t slot, struct footwork *footwork,
                      struct surroundings *around) {
+    uint16_t *part_count = FOOTING(crowd, slot, part_count);
     if (!(*OWN(crowd, slot, status) & STATUS_AMONG_PARTS)) {
         set_up_footing(crowd, slot);
-        *FOOTING(crowd, slot, part_count) = PARTS_UNLISTED;
+        *part_count = PARTS_UNLISTED;
     }
     const struct walker walker = walker_of(crowd, slot);
-    const uint32_t status = *OWN(crowd, slot, status), listed = *FOOTING(crowd, slot, part_count);
-    const float time = crowd->rules.h * (float)crowd->substep;
-    const vec3 move = vec_sub(footwork->to, footwork->from);
+    bool listed = *part_count != PARTS_UNLISTED;
+    around->work_left = SUBSTEP_WORK;
+    around->left_range = false;
+    around->range = listed_range(&walker, *FOOTING(crowd, slot, range));
+    if (listed) surround(&walker, listed_parts(crowd, slot), *part_count, around);
+
     struct walk walk;
-    around->left_range = true;
-    if (listed != PARTS_UNLISTED) {
-        around->range = listed_range(&walker, *FOOTING(crowd, slot, range));
-        surround(&walker, listed_parts(crowd, slot), listed, around);
-        begin_walk(&walk, &walker, status, crowd->footings[slot].sole, footwork);
-        walk_through(&walk, around, move, time, false);
-    }
-    if (around->left_range) {
-        *FOOTING(crowd, slot, part_count) = PARTS_UNLISTED;
-        begin_walk(&walk, &walker, status, crowd->footings[slot].sole, footwork);
-        walk_through(&walk, around, move, time, true);
-    }
+    begin_walk(&walk, &walker, crowd, slot, footwork);
+    if (!walk_through(&walk, around, &listed)) stop_short(&walk);
+    if (!listed) *part_count = PARTS_UNLISTED;
     around->work_done += (uint32_t)(SUBSTEP_WORK - around->work_left);
-    if (around->work_left <= 0) {
-        walk.velocity = (vec3){0.0f, 0.0f, 0.0f};
-        walk.landing = (struct landing){.tangled = true};
-        walk.flags |= JOSTLE_RESULT_OVERCROWDED;
-    }
+    record_ground(crowd, slot, &walk, around);
     finish_walk(crowd, slot, &walk, footwork);
 }

@@ -2,7 +2,7 @@
 
 #include "daemon/physics/compiler.h"
 
-enum { MOST_CORRECTIONS = 8, ESCAPE_WORK = 1024 };
+enum { MOST_CORRECTIONS = 8 };
 
 /* Short of a whole radius, past which the spine could be through a wall. */
 #define MOST_STRIDE_RADII 0.9f
@@ -25,35 +25,36 @@ static void pose_parts(struct surroundings *around, float time) {
         if (part_moves(&around->parts[i])) part_pose_at(&around->parts[i], time);
 }
 
-/* Returns whether the agent overlaps anything. Every part that its spine is inside is left by one way. */
-static bool find_overlaps(const struct walker *walker, struct surroundings *around,
-                          const struct stride *stride, bool *trapped) {
+/* Notes whether the agent is tangled, buried, and crushed for want of a way out. Every part that its spine is
+ * inside is left by one way. */
+static void find_overlaps(const struct walker *walker, struct surroundings *around,
+                          const struct stride *stride, struct landing *landing) {
     const struct rules *rules = walker->rules;
     const float inside = 0.01f * walker->radius, pace = rules->escape_speed * stride->duration;
-    struct escape best = {.distance = 1e30f};
-    bool any = false, buried = false;
+    const struct part *burials[MOST_BURIALS];
+    uint32_t burial_count = 0;
     pose_parts(around, stride->time);
+    around->work_left -= (int32_t)around->count;
     for (uint32_t i = 0; i < around->count; i++) {
         const struct part *part = &around->parts[i];
-        struct hold *hold = &around->holds[i];
         if (part->kind == PART_FIELD) continue;
         const struct gap gap = part_gap(part, spine_at(walker, stride->from));
         const float depth = walker->radius - gap.distance;
         if (depth <= rules->touch_distance) continue;
-        *hold = (struct hold){true, gap.normal, gap.point, least(depth, pace), 0.0f, false};
-        any = true;
-        if (gap.distance > inside || part->kind == PART_PLANE) continue;
-        *hold = (struct hold){.overlapped = true, .point = stride->from, .needed = -1.0f};
-        buried = true;
-        if ((around->work_left -= ESCAPE_WORK) < 0) continue;
-        const struct escape escape = find_escape(walker, part, stride->from);
-        if (is_better_escape(&escape, &best)) best = escape;
+        const bool buried = gap.distance <= inside && part->kind != PART_PLANE;
+        around->holds[i] =
+            (struct hold){true, gap.normal, buried ? stride->from : gap.point, least(depth, pace),
+                          0.0f, buried,     depth > 0.25f * walker->radius};
+        landing->tangled = true;
+        if (buried && burial_count < MOST_BURIALS) burials[burial_count++] = part;
     }
-    for (struct hold *hold = around->holds; buried && hold < around->holds + around->count; hold++)
-        if (hold->overlapped && hold->needed < 0.0f)
-            *hold = (struct hold){true, best.direction, hold->point, pace, 0.0f, true};
-    *trapped = buried && !best.open;
-    return any;
+    if (burial_count == 0) return;
+    const struct escape escape = find_escape(walker, burials, burial_count, stride->from);
+    around->work_left -= (int32_t)escape.work;
+    for (struct hold *hold = around->holds; hold < around->holds + around->count; hold++)
+        if (hold->overlapped && hold->buried) hold->outward = escape.direction;
+    landing->buried = true;
+    landing->crushed |= !escape.open;
 }
 
 /* A depth of a radius or more means that the spine is inside. */
@@ -93,7 +94,7 @@ static struct violation find_deepest(const struct attempt *attempt, vec3 place) 
     deepest.contact.velocity = part_velocity(culprit, deepest.contact.point, 0.0f);
     /* One that is walking out of a solid has that speed, so that others make way for it. */
     const struct hold *hold = &around->holds[culprit - around->parts];
-    if (hold->overlapped && hold->buried && attempt->retreats)
+    if (hold->overlapped && hold->deep && attempt->retreats)
         deepest.contact.velocity =
             vec_add_scaled(deepest.contact.velocity, hold->outward, attempt->walker->rules->escape_speed);
     return deepest;
@@ -204,9 +205,8 @@ static bool try_place(struct attempt attempt, vec3 place, struct landing *landin
 /* What has closed in on the agent becomes something that it overlaps, and need only not go deeper into. */
 static bool try_crushed(struct attempt attempt, struct landing *landing) {
     struct stride now = *attempt.stride;
-    bool trapped;
     now.time += now.duration;
-    (void)find_overlaps(attempt.walker, attempt.around, &now, &trapped);
+    find_overlaps(attempt.walker, attempt.around, &now, landing);
     attempt.retreats = false;
     return try_place(attempt, attempt.stride->to, landing);
 }
@@ -214,12 +214,19 @@ static bool try_crushed(struct attempt attempt, struct landing *landing) {
 void take_stride(const struct walker *walker, struct surroundings *around, const struct stride *stride,
                  struct landing *landing) {
     for (uint32_t i = 0; i < around->count; i++) around->holds[i].overlapped = false;
-    landing->crushed = landing->stopped = false;
-    landing->tangled = stride->tangled && find_overlaps(walker, around, stride, &landing->crushed);
+    landing->tangled = landing->buried = landing->crushed = landing->stopped = false;
+    if (stride->tangled) find_overlaps(walker, around, stride, landing);
     pose_parts(around, stride->time + stride->duration);
 
     const struct attempt attempt = {walker, around, stride, true, 0.0f};
-    if (try_place(attempt, stride->to, landing)) return;
+    vec3 target = stride->to;
+    if (landing->buried) {
+        /* Whatever pushes it, it goes at a walking pace. */
+        const vec3 level = vec_limit((vec3){target.x - stride->from.x, target.y - stride->from.y, 0.0f},
+                                     walker->rules->escape_speed * stride->duration);
+        target = (vec3){stride->from.x + level.x, stride->from.y + level.y, target.z};
+    }
+    if (try_place(attempt, target, landing)) return;
     /* Blocked sideways, it may still fall; blocked altogether, it may still be carried or pushed. */
     landing->stopped = true;
     if (try_place(attempt, (vec3){stride->from.x, stride->from.y, stride->to.z}, landing)) return;

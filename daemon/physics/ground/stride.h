@@ -20,6 +20,7 @@ struct surroundings {
         float needed;
         float clear_until; /* it cannot be touched before the stride has been corrected by so much */
         bool buried;       /* its spine is inside */
+        bool deep;
     } holds[MOST_PARTS];
 };
 
@@ -34,7 +35,7 @@ struct stride {
 
 struct landing {
     vec3 place;
-    bool grounded, tangled, crushed, stopped;
+    bool grounded, tangled, buried, crushed, stopped;
     struct support support; /* if grounded, or lifted */
     bool lifted;
     uint32_t wall_count;

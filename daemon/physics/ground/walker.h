@@ -62,15 +62,14 @@ struct support {
 struct support find_support(const struct walker *walker, const struct part *parts, uint32_t part_count,
                             vec3 place, float sole, float lowest, float highest);
 
+enum { MOST_BURIALS = 4 }; /* parts whose sides are tried */
+
 struct escape {
     vec3 direction;
-    float distance;
-    bool open; /* nothing else is in the way there */
+    bool open;     /* nothing else is in the way there */
+    uint32_t work; /* that finding it took, in tests of a part */
 };
 
-/* The best way out of a part that the agent's spine is inside. */
-struct escape find_escape(const struct walker *walker, const struct part *part, vec3 feet);
-
-static inline bool is_better_escape(const struct escape *escape, const struct escape *other) {
-    return escape->open != other->open ? escape->open : escape->distance < other->distance;
-}
+/* The nearest open way out of parts that the agent's spine is inside, or failing that the nearest. */
+struct escape find_escape(const struct walker *walker, const struct part *const *parts, uint32_t count,
+                          vec3 feet);
