@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/physics/bvh.h"
+#include "daemon/physics/caves.h"
 #include "daemon/physics/dvec.h"
 #include "daemon/physics/field.h"
 #include "daemon/physics/float_mode.h"
@@ -99,7 +100,7 @@ static bool add_fields(struct builder *builder) {
     }
     builder->level->fields = fields;
     builder->level->field_count = count;
-    return true;
+    return find_caves(fields, count);
 }
 
 /* False if it is degenerate. */

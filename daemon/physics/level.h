@@ -23,7 +23,7 @@ struct field {
     const uint8_t *flatness;
     struct bounds bounds;
     uint32_t id, layer;
-    bool has_holes;
+    bool has_holes, has_caves;          /* see caves.h */
     const struct height_range *pyramid; /* see field.h */
     uint32_t top_rank, rank_starts[FIELD_RANKS];
 };

@@ -49,12 +49,11 @@ static void list_if_in_range(struct listing *listing, struct part_ref ref) {
         list(listing, ref);
 }
 
-/* Only a hole or an edge leads under a field. An agent that is put inside a closed one belongs on top. */
+/* An agent that is put inside a field with no caves belongs on top. */
 static bool is_over_field(const struct walker *walker, const struct field *field, vec3 feet) {
     const struct terrain_sample sample = terrain_at(field, walker->origin, feet.x, feet.y);
     if (!sample.solid) return feet.z + walker->step >= sample.height;
-    return (!field->has_holes && walker->scenery->level->field_count == 1) ||
-           feet.z + walker->radius + 0.5f * walker->spine >= sample.height;
+    return !field->has_caves || feet.z + walker->radius + 0.5f * walker->spine >= sample.height;
 }
 
 /* From above, a field is a floor, and only its steep cells are walls as well. From below, all of it is. */
