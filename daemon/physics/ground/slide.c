@@ -62,10 +62,14 @@ struct slide {
     struct surface_contact walls[MOST_SLIDE_WALLS];
 };
 
-static void keep_to_ground(struct slide *slide) {
+/* False past the slot's range, where its parts are not listed and its field may end. */
+static bool keep_to_ground(struct slide *slide) {
+    const float x = slide->feet.x, y = slide->feet.y, range = *FOOTING(slide->crowd, slide->slot, range);
+    if (x * x + y * y > range * range) return false;
     const bool open = *OWN(slide->crowd, slide->slot, status) & STATUS_OPEN_TERRAIN;
-    slide->feet.z =
-        open ? open_terrain_height(slide->crowd, slide->slot, slide->feet.x, slide->feet.y) : 0.0f;
+    if (open) footing_enter_cell(slide->crowd, slide->slot, x, y);
+    slide->feet.z = open ? open_terrain_height(slide->crowd, slide->slot, x, y) : 0.0f;
+    return true;
 }
 
 /* Tests the parts whose fences the agent has crossed, and moves those fences up. Gives the deepest's depth,
@@ -93,7 +97,7 @@ static float find_deepest_wall(const struct slide *slide, struct surface_contact
 
 static bool clear_walls(struct slide *slide) {
     for (;;) {
-        keep_to_ground(slide);
+        if (!keep_to_ground(slide)) return false;
         struct surface_contact wall = {.id = 0};
         const float depth = find_deepest_wall(slide, &wall);
         if (depth <= 0.0f) return depth == 0.0f;
@@ -128,8 +132,7 @@ static void stop_at_walls(const struct slide *slide, vec3 *velocity) {
 
 void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork) {
     uint32_t *status = OWN(crowd, slot, status);
-    const float longest = 0.5f * STRIDE_RADII * crowd->slots[slot].radius,
-                range = *FOOTING(crowd, slot, range);
+    const float longest = 0.5f * STRIDE_RADII * crowd->slots[slot].radius;
     const vec3 move = vec_sub(footwork->to, footwork->from);
     const bool leaves_floor = !(*status & STATUS_OPEN_TERRAIN) && footwork->to.z > 0.0f;
     struct slide slide;
@@ -138,8 +141,7 @@ void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork
     slide.feet = footwork->to;
     slide.wall_count = 0;
     if (leaves_floor || footwork->velocity.z > crowd->rules.takeoff_speed ||
-        vec_dot(move, move) > longest * longest || !clear_walls(&slide) ||
-        slide.feet.x * slide.feet.x + slide.feet.y * slide.feet.y > range * range) {
+        vec_dot(move, move) > longest * longest || !clear_walls(&slide)) {
         *status = (*status & ~(uint32_t)(STATUS_SLIDING | STATUS_OPEN_TERRAIN)) | STATUS_AMONG_PARTS;
         if (!(*status & STATUS_ON_GROUND)) *status |= STATUS_ON_FLOOR;
         return;
