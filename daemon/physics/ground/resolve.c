@@ -70,6 +70,7 @@ static void meet_support(struct walk *walk, bool was_grounded) {
     } else if (relative.z < 0.0f || (walk->landing.grounded && !walk->walker->flying)) {
         change_velocity(walk, ground, (vec3){0.0f, 0.0f, -relative.z});
         walk->velocity.z = ground->velocity.z;
+        walk->landing.grounded = true; /* even one that was rising, until an overhang turned it down */
     }
 }
 

@@ -180,6 +180,7 @@ static bool try_place(struct attempt attempt, vec3 place, struct landing *landin
         tested = landing->place;
         const struct violation deepest = find_deepest(&attempt, tested);
         if (deepest.depth <= (round + 2 < MOST_CORRECTIONS ? slack : 10.0f * slack)) return true;
+        landing->blocker_id = deepest.contact.id;
 
         /* A step down must not be into anything. Once a wall is cleared, it can be tried again. */
         const bool upright_wall =
@@ -215,6 +216,7 @@ void take_stride(const struct walker *walker, struct surroundings *around, const
                  struct landing *landing) {
     for (uint32_t i = 0; i < around->count; i++) around->holds[i].overlapped = false;
     landing->crushed = landing->stopped = false;
+    landing->blocker_id = 0;
     landing->tangled = stride->tangled && find_overlaps(walker, around, stride, &landing->crushed);
     pose_parts(around, stride->time + stride->duration);
 
@@ -223,10 +225,12 @@ void take_stride(const struct walker *walker, struct surroundings *around, const
     /* Blocked sideways, it may still fall; blocked altogether, it may still be carried or pushed. */
     landing->stopped = true;
     if (try_place(attempt, (vec3){stride->from.x, stride->from.y, stride->to.z}, landing)) return;
+    const uint32_t blocker_id = landing->blocker_id;
     if (try_place(attempt, stride->from, landing)) {
         landing->walls[landing->wall_count < MOST_WALLS ? landing->wall_count++ : 0] =
             (struct surface_contact){.normal = {0.0f, 0.0f, stride->to.z < stride->from.z ? 1.0f : -1.0f},
-                                     .point = stride->from};
+                                     .point = stride->from,
+                                     .id = blocker_id};
         return;
     }
     landing->tangled = true;

@@ -36,6 +36,7 @@ struct landing {
     bool grounded, tangled, crushed, stopped;
     struct support support; /* if grounded, or lifted */
     bool lifted;
+    uint32_t blocker_id; /* of the last part that was in its way */
     uint32_t wall_count;
     struct surface_contact walls[MOST_WALLS];
 };
