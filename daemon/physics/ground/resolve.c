@@ -46,7 +46,7 @@ static void meet_wall(struct walk *walk, const struct surface_contact *wall,
     vec3 away = wall->normal;
     const float opposed = last ? least(vec_dot(away, last->normal), 0.0f) : 0.0f,
                 room = 1.0f - opposed * opposed;
-    if (opposed < 0.0f && room > 0.01f)
+    if (last && opposed < 0.0f && room > 0.01f)
         away = vec_scale(vec_add_scaled(away, last->normal, -opposed), 1.0f / room);
 
     vec3 change = vec_scale(away, speed * (1.0f + bounce_of(walk->walker, speed, wall->normal)));
@@ -73,6 +73,7 @@ static void meet_support(struct walk *walk, bool was_grounded) {
     } else if (relative.z < 0.0f || (walk->landing.grounded && !walk->walker->flying)) {
         change_velocity(walk, ground, (vec3){0.0f, 0.0f, -relative.z});
         walk->velocity.z = ground->velocity.z;
+        walk->landing.grounded = true; /* even one that was rising, until an overhang turned it down */
     }
 }
 
@@ -204,8 +205,13 @@ static void record_ground(struct crowd *crowd, uint32_t slot, const struct walk 
                           const struct surroundings *around) {
     const struct landing *landing = &walk->landing;
     struct support ground = landing->support;
-    const bool found =
-        landing->grounded || (landing->lifted && !ground.walkable) || find_slope(walk, around, &ground);
+    bool found = landing->grounded || (landing->lifted && !ground.walkable);
+    /* Wedged between slopes, it stands. */
+    for (uint32_t i = 0; i < landing->wall_count && !found; i++) {
+        found = is_walkable(walk->walker, landing->walls[i].normal);
+        if (found) ground = (struct support){.walkable = true, .contact = landing->walls[i]};
+    }
+    found = found || find_slope(walk, around, &ground);
     stand_on(crowd, slot, found ? &ground : NULL);
 }
 

@@ -181,18 +181,17 @@ static bool try_place(struct attempt attempt, vec3 place, struct landing *landin
         tested = landing->place;
         const struct violation deepest = find_deepest(&attempt, tested);
         if (deepest.depth <= (round + 2 < MOST_CORRECTIONS ? slack : 10.0f * slack)) return true;
+        landing->blocker_id = deepest.contact.id;
 
         /* A step down must not be into anything. Once a wall is cleared, it can be tried again. */
-        const bool upright_wall =
-            fabsf(deepest.contact.normal.z) < LEAST_GROUND_NORMAL && deepest.depth < walker->radius;
+        const bool inside = deepest.depth >= walker->radius;
+        const bool upright_wall = fabsf(deepest.contact.normal.z) < LEAST_GROUND_NORMAL && !inside;
         if (stepped_down && !upright_wall) {
             may_step_down = 0;
-        } else if (deepest.depth >= walker->radius) {
-            return false;
-        } else if (!walker->flying && is_walkable(walker, deepest.contact.normal)) {
+        } else if (!inside && !walker->flying && is_walkable(walker, deepest.contact.normal)) {
             place.z = tested.z + deepest.depth / deepest.contact.normal.z;
             perch = (struct support){.z = place.z, .walkable = true, .contact = deepest.contact};
-        } else if (!clear_wall(landing, deepest, landing->grounded && !walker->flying, &place)) {
+        } else if (inside || !clear_wall(landing, deepest, landing->grounded && !walker->flying, &place)) {
             return false;
         }
         if (is_too_far(&attempt,
@@ -215,6 +214,7 @@ void take_stride(const struct walker *walker, struct surroundings *around, const
                  struct landing *landing) {
     for (uint32_t i = 0; i < around->count; i++) around->holds[i].overlapped = false;
     landing->tangled = landing->buried = landing->crushed = landing->stopped = false;
+    landing->blocker_id = 0;
     if (stride->tangled) find_overlaps(walker, around, stride, landing);
     pose_parts(around, stride->time + stride->duration);
 
@@ -230,10 +230,12 @@ void take_stride(const struct walker *walker, struct surroundings *around, const
     /* Blocked sideways, it may still fall; blocked altogether, it may still be carried or pushed. */
     landing->stopped = true;
     if (try_place(attempt, (vec3){stride->from.x, stride->from.y, stride->to.z}, landing)) return;
+    const uint32_t blocker_id = landing->blocker_id;
     if (try_place(attempt, stride->from, landing)) {
         landing->walls[landing->wall_count < MOST_WALLS ? landing->wall_count++ : 0] =
             (struct surface_contact){.normal = {0.0f, 0.0f, stride->to.z < stride->from.z ? 1.0f : -1.0f},
-                                     .point = stride->from};
+                                     .point = stride->from,
+                                     .id = blocker_id};
         return;
     }
     landing->tangled = true;

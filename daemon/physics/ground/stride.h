@@ -38,6 +38,7 @@ struct landing {
     bool grounded, tangled, buried, crushed, stopped;
     struct support support; /* if grounded, or lifted */
     bool lifted;
+    uint32_t blocker_id; /* of the last part that was in its way */
     uint32_t wall_count;
     struct surface_contact walls[MOST_WALLS];
 };
