@@ -56,22 +56,30 @@ static bool is_over_field(const struct walker *walker, const struct field *field
     return !field->has_caves || feet.z + walker->radius + 0.5f * walker->spine >= sample.height;
 }
 
-static float cell_middle(const struct field *field, uint32_t column, uint32_t row) {
-    const float *near = &field->heights[(size_t)row * field->columns + column];
-    return near[0] + near[field->columns + 1];
+static float cell_top(const struct field *field, uint32_t column, uint32_t row) {
+    const float *near = &field->heights[(size_t)row * field->columns + column], *far = near + field->columns;
+    return most(most(near[0], near[1]), most(far[0], far[1]));
 }
 
-/* Whether a gentle cell is the tread of a step, onto whose edge an agent may climb. */
-static bool tops_steep_cell(const struct field *field, uint32_t column, uint32_t row, uint32_t steepest) {
+static float cell_bottom(const struct field *field, uint32_t column, uint32_t row) {
+    const float *near = &field->heights[(size_t)row * field->columns + column], *far = near + field->columns;
+    return least(least(near[0], near[1]), least(far[0], far[1]));
+}
+
+/* Whether a gentle cell tops a steep one that is no higher than a step, so that an agent may climb onto its
+ * edge. */
+static bool is_tread(const struct field *field, uint32_t column, uint32_t row, uint32_t steepest,
+                     float step) {
     const uint32_t columns = field->columns - 1;
     const uint32_t beside[4][2] = {
         {column - 1, row}, {column + 1, row}, {column, row - 1}, {column, row + 1}};
     for (uint32_t i = 0; i < 4; i++) {
-        if (beside[i][0] >= columns || beside[i][1] >= field->rows - 1) continue;
-        const uint8_t flatness = field->flatness[(size_t)beside[i][1] * columns + beside[i][0]];
-        if (flatness != 0 && flatness <= steepest &&
-            cell_middle(field, beside[i][0], beside[i][1]) < cell_middle(field, column, row))
-            return true;
+        const uint32_t x = beside[i][0], y = beside[i][1];
+        if (x >= columns || y >= field->rows - 1) continue;
+        const uint8_t flatness = field->flatness[(size_t)y * columns + x];
+        if (flatness == 0 || flatness > steepest) continue;
+        const float top = cell_top(field, x, y), bottom = cell_bottom(field, x, y);
+        if (top - bottom <= step && cell_bottom(field, column, row) > 0.5f * (top + bottom)) return true;
     }
     return false;
 }
@@ -105,7 +113,7 @@ static void list_field(struct listing *listing, uint32_t piece) {
         for (uint32_t cell = row * cells[0] + first[0]; cell <= row * cells[0] + last[0]; cell++) {
             if (field->flatness[cell] == 0) continue;
             if (field->flatness[cell] > steepest &&
-                !tops_steep_cell(field, cell - row * cells[0], row, steepest))
+                !is_tread(field, cell - row * cells[0], row, steepest, walker->step))
                 continue;
             list_if_in_range(listing, (struct part_ref){piece, 2 * cell});
             list_if_in_range(listing, (struct part_ref){piece, 2 * cell + 1});

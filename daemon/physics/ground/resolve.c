@@ -211,7 +211,7 @@ static void record_ground(struct crowd *crowd, uint32_t slot, const struct walk 
         found = is_walkable(walk->walker, landing->walls[i].normal);
         if (found) ground = (struct support){.walkable = true, .contact = landing->walls[i]};
     }
-    found = found || find_slope(walk, around, &ground);
+    found = found || (!walk->walker->flying && find_slope(walk, around, &ground));
     stand_on(crowd, slot, found ? &ground : NULL);
 }
 
