@@ -6,6 +6,7 @@
 enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024, ARMY_SLOTS = 8 };
 
 /* A search first goes so many times the reach of the usual agent, and further only if it must. */
+#define FIRST_LONE_REACHES 1.2f
 #define FIRST_SPHERE_REACHES 16.0f
 #define FIRST_SWEEP_REACHES 128.0f
 #define ROUND_GROWTH 4.0f
@@ -45,7 +46,7 @@ static float first_reaches(const struct hunt *hunt, uint32_t bucket) {
     const uint32_t slot = hunt->crowd->bucket_starts[tier->first_bucket + bucket];
     if (targets_are_unwanted(hunt->targets, &hunt->question.filter, slot, ARMY_SLOTS))
         return FIRST_SPHERE_REACHES;
-    return 0.5f + sqrtf((float)hunt->list.room);
+    return hunt->list.room == 1 ? FIRST_LONE_REACHES : 0.5f + sqrtf((float)hunt->list.room);
 }
 
 /* Searches ever further, until the list closes. So a query costs by how far away its hits are, and not by how

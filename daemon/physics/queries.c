@@ -6,7 +6,8 @@
 #include "daemon/physics/answer.h"
 
 enum { PASS_PREPARE, PASS_ANSWER, PASS_DELIVER };
-enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 256, QUERY_BANDS = 256, PREFETCH_QUERIES = 6 };
+enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 256, QUERY_BANDS = 256 };
+enum { PREFETCH_QUERIES = 6, PREFETCH_COPIES = 16 };
 
 union sheet {
     jostle_query query; /* all zero if it is rejected */
@@ -81,14 +82,18 @@ static uint32_t key_of(const struct crowd *crowd, const jostle_query *query) {
 static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
     struct queries *queries = crowd->queries;
     const uint32_t first = chunk * CHUNK_QUERIES, count = chunk_size(crowd, chunk);
-    memcpy(queries->sheets + first, crowd->frame.queries + first, count * sizeof *queries->sheets);
-    /* The compiler must not go back to the game's memory in place of the copy. */
-    atomic_signal_fence(memory_order_seq_cst);
-
     struct entry entries[CHUNK_QUERIES];
     uint64_t wanted = 0;
     for (uint32_t i = 0; i < count; i++) {
         jostle_query *query = &queries->sheets[first + i].query;
+        if (i + PREFETCH_COPIES < count) {
+            PREFETCH(&crowd->frame.queries[first + i + PREFETCH_COPIES]);
+            PREFETCH(query + PREFETCH_COPIES);
+        }
+        *query = crowd->frame.queries[first + i];
+        /* The compiler must not go back to the game's memory in place of the copy. */
+        atomic_signal_fence(memory_order_seq_cst);
+        PREFETCH(&queries->partition.entries[first + i]); /* the partition scatters into these */
         const bool sound = query_is_sound(&crowd->rules, query);
         entries[i] = (struct entry){wanted, sound ? key_of(crowd, query) : 0, first + i};
         if (sound)

@@ -106,16 +106,21 @@ static uint32_t tier_of(const struct grid *grid, uint32_t slot) {
     return tier;
 }
 
+INLINE void prefetch_slot(const struct crowd *crowd, uint32_t slot) {
+    const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
+    PREFETCH(agent->position);
+    PREFETCH(&agent->team);
+    PREFETCH(crowd->groups[slot / GROUP_SLOTS].moved[slot % 3]); /* a group's slots share out its axes */
+}
+
 void targets_fill_batch(const struct targets *targets, const struct crowd *crowd, uint32_t batch) {
     const uint32_t first = crowd->batches[batch].first_slot, end = crowd->batches[batch].end_slot;
     const float widest_margin = MARGIN_GROWTH * crowd->grid.tiers[tier_of(&crowd->grid, first)].widest;
     struct target_batch summary = {.loose_box = no_box};
+    for (uint32_t slot = first; slot < end && slot < first + PREFETCH_SLOTS; slot++)
+        prefetch_slot(crowd, slot);
     for (uint32_t slot = first; slot < end; slot++) {
-        if (slot + PREFETCH_SLOTS < end) {
-            const jostle_agent *coming = &crowd->staged[crowd->members[slot + PREFETCH_SLOTS].index].agent;
-            PREFETCH(coming->position);
-            PREFETCH(&coming->team);
-        }
+        if (slot + PREFETCH_SLOTS < end) prefetch_slot(crowd, slot + PREFETCH_SLOTS);
         const float extent = fill_target(targets, crowd, slot);
         if (RARELY(extent > widest_margin))
             set_loose(targets, &summary, slot);

@@ -86,6 +86,15 @@ INLINE words touches(const struct hunt *hunt, const struct probe *probe, uint32_
     return near & lanes_less_equal(past_edge, radius + probe->padding);
 }
 
+/* Which of a block's agents pass the filter, and are as loose as asked. */
+INLINE words admits(const struct hunt *hunt, uint32_t slot, uint32_t loose) {
+    const struct filter *filter = &hunt->question.filter;
+    const words tags = words_load(&hunt->targets->tags[slot]);
+    return words_have(words_load(&hunt->targets->layers[slot]), filter->mask) &
+           (words_equal(tags & TAG_TEAM, words_splat(filter->team)) ^ ((uint32_t)filter->wants_team - 1)) &
+           words_equal(tags & TAG_LOOSE, words_splat(loose));
+}
+
 /* Slots that have been sifted, each at the next place. Those that may be hits are marked and not listed: a
  * store whose address awaits the sifting would hold up every load behind it. */
 struct sifted {
@@ -100,19 +109,13 @@ INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bit
 /* The length is from 1 to the number of places left. */
 INLINE void sift(const struct hunt *hunt, const struct probe *probe, uint32_t first, uint32_t length,
                  uint32_t loose, struct sifted *sifted) {
-    const struct targets *targets = hunt->targets;
-    const struct filter *filter = &hunt->question.filter;
-    const uint32_t unwanted = filter->wants_team ? 0 : UINT32_MAX, used = sifted->used;
+    const uint32_t used = sifted->used;
     uint64_t passed = 0;
     uint32_t done = 0;
     do {
         const uint32_t slot = first + done, place = used + done;
-        const words tags = words_load(&targets->tags[slot]);
         lanes gap;
-        const words wanted = touches(hunt, probe, slot, &gap) &
-                             words_have(words_load(&targets->layers[slot]), filter->mask) &
-                             (words_equal(tags & TAG_TEAM, words_splat(filter->team)) ^ unwanted) &
-                             words_equal(tags & TAG_LOOSE, words_splat(loose));
+        const words wanted = touches(hunt, probe, slot, &gap) & admits(hunt, slot, loose);
         words_store(&sifted->slots[place], words_counting() + slot);
         words_store(&sifted->keys[place],
                     (lanes_bits(lanes_positive(gap)) & ~(uint32_t)(PLACES - 1)) | (words_counting() + place));
@@ -247,9 +250,24 @@ INLINE const uint32_t *row_start(const struct block *block, uint32_t row) {
     return block->starts + (size_t)row * block->stride;
 }
 
+/* Whether all of a block is one army that the filter refuses: cheaper than filtering each row. */
+INLINE bool is_unwanted_army(const struct hunt *hunt, const struct block *block, uint32_t count) {
+    const struct targets *targets = hunt->targets;
+    const uint32_t corner = block->starts[0], tag = targets->tags[corner], layer = targets->layers[corner];
+    if (filter_admits(&hunt->question.filter, layer, tag & TAG_TEAM)) return false;
+    for (const uint32_t *start = block->starts; count > 0; count--, start += block->stride) {
+        const uint32_t first = start[0];
+        if (first + targets->alike[first] < start[block->columns] || targets->tags[first] != tag ||
+            targets->layers[first] != layer)
+            return false;
+    }
+    return true;
+}
+
 /* A bit for each row that is worth sifting. */
 INLINE uint64_t wanted_rows(const struct hunt *hunt, const struct block *block, uint32_t count) {
     if (count <= FEW_ROWS) return (1U << count) - 1;
+    if (is_unwanted_army(hunt, block, count)) return 0;
     uint64_t wanted = 0;
     for (uint32_t row = count; row-- > 0;) {
         const uint32_t *start = row_start(block, row), length = start[block->columns] - start[0];
@@ -268,6 +286,83 @@ INLINE uint64_t narrow_block(const struct hunt *hunt, const struct probe *probe,
     return (2U << (cells.high[1] - whole->low[1])) - (1U << (cells.low[1] - whole->low[1]));
 }
 
+struct run {
+    uint32_t first, end;
+};
+
+/* The gaps of the first agents of a run; infinity for the unwanted, and past its end. */
+INLINE lanes wanted_gaps(const struct hunt *hunt, const struct probe *probe, struct run run) {
+    lanes gap;
+    (void)touches(hunt, probe, run.first, &gap);
+    const words wanted =
+        admits(hunt, run.first, 0) & words_less(words_counting() + run.first, words_splat(run.end));
+    return lanes_select(wanted, gap, lanes_splat(INFINITY));
+}
+
+INLINE uint32_t lanes_in_bound(const struct probe *probe, lanes gaps) {
+    return mask_bits(lanes_less_equal(gaps, lanes_splat(probe->bound)));
+}
+
+INLINE float least_lane(lanes values) {
+    float tree[2 * LANE_COUNT]; /* node n holds 2n and 2n + 1 */
+    lanes_store(&tree[LANE_COUNT], values);
+#pragma GCC unroll 8
+    for (size_t node = LANE_COUNT - 1; node > 0; node--)
+        tree[node] = least(tree[2 * node], tree[2 * node + 1]);
+    return tree[1];
+}
+
+/* A row's slots. If asked, without an unwanted army at either end. */
+INLINE struct run run_of(const struct hunt *hunt, const struct block *block, uint32_t row, bool trimmed) {
+    const struct targets *targets = hunt->targets;
+    const uint32_t *start = row_start(block, row), first = start[0], end = start[block->columns];
+    if (!trimmed) return (struct run){first, end};
+    const uint32_t change = first + targets->alike[first];
+    if (change >= end) return (struct run){first, end};
+    if (targets_are_unwanted(targets, &hunt->question.filter, first, 0)) return (struct run){change, end};
+    const bool army_follows = targets_are_unwanted(targets, &hunt->question.filter, change, end - change);
+    return (struct run){first, army_follows ? change : end};
+}
+
+/* The search for a single hit: each lane keeps its nearest agent. Returns false, having done nothing, if a
+ * row is too long. Exact tests are not counted as steps, since their number depends on that of the lanes. */
+INLINE bool scan_for_one(struct hunt *hunt, struct probe *probe, const struct block *block, uint64_t rows,
+                         bool trimmed) {
+    lanes nearest = lanes_splat(INFINITY), second = nearest;
+    words nearest_slots = words_splat(0);
+    int64_t steps_left = hunt->steps_left;
+    for (uint64_t left = rows; left; left &= left - 1) {
+        struct run run = run_of(hunt, block, lowest_bit(left), trimmed);
+        if (RARELY(run.end - run.first > PLACES)) return false;
+        steps_left -= run.end - run.first;
+        PREFETCH(&hunt->targets->exact[run.end + 4]); /* for the next queries along the row */
+        do {
+            const lanes gap = wanted_gaps(hunt, probe, run);
+            nearest_slots =
+                words_select(lanes_less(gap, nearest), words_counting() + run.first, nearest_slots);
+            second = lanes_min(second, lanes_max(nearest, gap));
+            nearest = lanes_min(nearest, gap);
+            run.first += LANE_COUNT;
+        } while (run.first < run.end);
+    }
+    uint32_t slots[LANE_COUNT];
+    words_store(slots, nearest_slots);
+    uint32_t left = lanes_in_bound(probe, nearest);
+    for (uint32_t next = left & mask_bits(lanes_less_equal(nearest, lanes_splat(least_lane(nearest)))); next;
+         next = left) {
+        test_slot(hunt, probe, slots[lowest_bit(next)], NULL);
+        left = (left ^ (next & -next)) & lanes_in_bound(probe, nearest);
+    }
+    /* A lane may have dropped the true nearest. A list of one may be offered an agent twice. */
+    for (; RARELY(rows && lanes_in_bound(probe, second)); rows &= rows - 1)
+        for (struct run run = run_of(hunt, block, lowest_bit(rows), trimmed); run.first < run.end;
+             run.first += LANE_COUNT)
+            for (left = lanes_in_bound(probe, wanted_gaps(hunt, probe, run)); left; left &= left - 1)
+                test_slot(hunt, probe, run.first + lowest_bit(left), NULL);
+    hunt->steps_left = steps_left;
+    return true;
+}
+
 /* The usual search. It leaves exact tests until it has sifted several rows, and so hardly branches. */
 INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier *tier, float margin,
                        const struct cell_box *cells) {
@@ -275,10 +370,15 @@ INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier
                           cells->high[0] - cells->low[0] + 1, tier->tile_columns};
     const uint32_t row_count = cells->high[1] - cells->low[1] + 1;
     hunt->steps_left -= RUN_STEPS * row_count;
+    const uint64_t rows = wanted_rows(hunt, &block, row_count);
+    if (rows == 0) return;
+    if (probe->kind == JOSTLE_QUERY_SPHERE && hunt->list.room == 1 && !hunt->list.reports_more &&
+        (row_count <= FEW_ROWS ? scan_for_one(hunt, probe, &block, rows, false)
+                               : scan_for_one(hunt, probe, &block, rows, true)))
+        return;
 
     /* The rows before the middle are put off, so that an early bound is a good one. */
-    const uint64_t rows = wanted_rows(hunt, &block, row_count),
-                   put_off = rows & ((1U << row_count / 2) - 1) / 2;
+    const uint64_t put_off = rows & ((1U << row_count / 2) - 1) / 2;
     struct sifted sifted;
     sifted.used = 0;
     sifted.passed = 0;
