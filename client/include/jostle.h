@@ -35,7 +35,12 @@ typedef enum jostle_status {
     JOSTLE_E_BUSY = -6,        /* the next slot's frame has not been waited for */
     JOSTLE_E_TIMEOUT = -7,     /* not yet; the call may be repeated */
     JOSTLE_E_EXPIRED = -8,     /* that frame's slot has been used again */
-    JOSTLE_E_SYSTEM = -9
+    JOSTLE_E_SYSTEM = -9,
+    /* Only the functions of <jostle/store.h> return these. */
+    JOSTLE_E_CONFLICT = -10,  /* another region has claimed or changed those chunks: begin again */
+    JOSTLE_E_NOT_FOUND = -11, /* no such store or entity */
+    JOSTLE_E_RESTARTED = -12, /* the daemon has restarted, and a region or unsaved commits are lost */
+    JOSTLE_E_STORAGE = -13    /* the store's file is damaged, or cannot be read or written */
 } jostle_status;
 
 /* What went wrong in this thread's last failed call, naming the field and the value. */

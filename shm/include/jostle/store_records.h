@@ -1,0 +1,41 @@
+/* What a game and the world store agree on. Include <jostle/store.h> rather than this file. */
+#ifndef JOSTLE_STORE_RECORDS_H
+#define JOSTLE_STORE_RECORDS_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    JOSTLE_STORE_NAME_BYTES = 64,      /* of a store's or a component's name, with the terminator */
+    JOSTLE_MAX_COMPONENTS = 255,       /* in one store */
+    JOSTLE_MAX_COMPONENT_BYTES = 4096, /* of one */
+    JOSTLE_MAX_ENTITY_BYTES = 60000,   /* of all of a store's components together */
+    JOSTLE_MAX_REGION_ENTITIES = 1 << 22
+};
+
+/* A kind of data that an entity may have. The store never looks into its bytes. 72 bytes. */
+typedef struct jostle_component {
+    char name[JOSTLE_STORE_NAME_BYTES];
+    uint32_t size_bytes;
+    uint32_t reserved;
+} jostle_component;
+
+/* Flags of a store's options. */
+enum { JOSTLE_STORE_MUST_EXIST = 1 << 0 /* do not create it: JOSTLE_E_NOT_FOUND */ };
+
+/* Flags of a store's info. */
+enum {
+    JOSTLE_STORE_RECOVERED = 1 << 0, /* the last daemon to have it open crashed, and may have lost commits */
+    JOSTLE_STORE_UNWRITABLE = 1 << 1 /* saving fails, as on a full disk; commits are refused meanwhile */
+};
+
+/* Flags of a region's options. */
+enum { JOSTLE_REGION_OPTIMISTIC = 1 << 0 /* claim nothing, and check for conflicts at the end */ };
+
+#ifdef __cplusplus
+}
+#endif
+#endif
