@@ -11,6 +11,8 @@
 
 enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_LEVEL_MIB = 1 << 20 };
 
+enum { USUAL_PRIORITY = 10, MAX_PRIORITY = 99 };
+
 _Static_assert(sizeof(enum event_loop_choice) == sizeof(uint32_t), "choice_type writes 32 bits");
 
 void config_defaults(struct config *config) {
@@ -36,6 +38,11 @@ void config_defaults(struct config *config) {
                                            [EXTRA_EVENTS] = 4096},
                      .level_mib = 2048,
                      .levels_per_world = 16},
+        .per_user = {.agents = UINT32_MAX,
+                     .worlds = UINT32_MAX,
+                     .clients = UINT32_MAX,
+                     .extras = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX},
+                     .level_mib = UINT32_MAX},
         .physics = {.substeps = DEFAULT_SUBSTEPS,
                     .solver = JOSTLE_SOLVER_PBD,
                     .gravity = DEFAULT_GRAVITY,
@@ -110,6 +117,20 @@ static const struct setting capacity_settings[] = {
     {0},
 };
 
+static const struct setting per_user_settings[] = {
+    {KEY(user_capacity, agents), .type = &limit_type, .least = 1, .most = MAX_TOTAL},
+    {KEY(user_capacity, worlds), .type = &limit_type, .least = 1, .most = MAX_WORLDS},
+    {KEY(user_capacity, clients), .type = &limit_type, .least = 1, .most = MAX_CLIENTS},
+    {KEY_AT("obstacles", user_capacity, extras[EXTRA_OBSTACLES]), .type = &limit_type, .most = MAX_TOTAL},
+    {KEY_AT("pushes", user_capacity, extras[EXTRA_PUSHES]), .type = &limit_type, .most = MAX_TOTAL},
+    {KEY_AT("blasts", user_capacity, extras[EXTRA_BLASTS]), .type = &limit_type, .most = MAX_TOTAL},
+    {KEY_AT("queries", user_capacity, extras[EXTRA_QUERIES]), .type = &limit_type, .most = MAX_TOTAL},
+    {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), .type = &limit_type, .most = MAX_TOTAL},
+    {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), .type = &limit_type, .most = MAX_TOTAL},
+    {KEY(user_capacity, level_mib), .type = &limit_type, .least = 1, .most = MAX_LEVEL_MIB},
+    {0},
+};
+
 static const struct setting physics_settings[] = {
     {KEY(physics_config, substeps), .type = &count_type, .least = 1, .most = MAX_SUBSTEPS},
     {KEY(physics_config, solver), .type = &choice_type, .choices = solvers},
@@ -122,6 +143,8 @@ static const struct setting physics_settings[] = {
      .most = MAX_AVBD_ALPHA},
     {KEY_AT("avbd_beta", physics_config, avbd.beta), .type = &real_type, .least = MIN_AVBD_BETA,
      .most = MAX_AVBD_BETA},
+    {KEY_AT("straggler_timeout", physics_config, straggler_timeout_ms), .type = &duration_type, .least = 1,
+     .most = MAX_STRAGGLER_TIMEOUT_MS},
     {0},
 };
 
@@ -130,8 +153,13 @@ static const struct setting settings[] = {
     {KEY(config, socket), .type = &path_type, .most = CONFIG_SOCKET_BYTES - 1},
     {KEY(config, cores), .type = &cores_type},
     {KEY(config, pin_cores), .type = &switch_type},
+    {KEY(config, realtime_priority), .type = &optional_count_type, .least = 1, .most = MAX_PRIORITY,
+     .when_on = USUAL_PRIORITY},
+    {KEY(config, lock_memory), .type = &switch_type},
     {KEY(config, event_loop), .type = &choice_type, .choices = event_loops},
+    {KEY(config, shared_names), .type = &names_type},
     {KEY(config, capacity), .members = capacity_settings},
+    {KEY(config, per_user), .members = per_user_settings},
     {KEY(config, physics), .members = physics_settings},
     {.key = "presets", .members = physics_settings, .collection = &presets},
     {0},

@@ -11,6 +11,7 @@
 enum {
     CONFIG_MAX_CORES = 256,
     CONFIG_MAX_PRESETS = 64,
+    CONFIG_MAX_SHARED_NAMES = 64,
     CONFIG_MAX_LEVELS_PER_WORLD = 256,
     CONFIG_NAME_BYTES = 64,    /* with the terminator */
     CONFIG_SOCKET_BYTES = 108, /* of sun_path */
@@ -23,6 +24,18 @@ struct core_list {
 
 enum event_loop_choice { EVENT_LOOP_AUTO, EVENT_LOOP_IO_URING, EVENT_LOOP_EPOLL };
 
+struct name_list {
+    uint32_t count;
+    char names[CONFIG_MAX_SHARED_NAMES][CONFIG_NAME_BYTES];
+};
+
+/* What all of one user's processes may hold together. UINT32_MAX: whatever the daemon has. */
+struct user_capacity {
+    uint32_t agents, worlds, clients;
+    uint32_t extras[EXTRA_COUNT];
+    uint32_t level_mib;
+};
+
 struct capacity_config {
     uint32_t agents;            /* over all worlds */
     uint32_t agents_per_client; /* where a game names no max_agents */
@@ -34,9 +47,10 @@ struct capacity_config {
 
 struct physics_config {
     uint32_t substeps;
-    uint32_t solver;           /* JOSTLE_SOLVER_* */
-    float gravity;             /* in metres a second squared */
-    struct avbd_settings avbd; /* filled in whatever the solver, since a game may choose AVBD */
+    uint32_t solver;               /* JOSTLE_SOLVER_* */
+    float gravity;                 /* in metres a second squared */
+    struct avbd_settings avbd;     /* filled in whatever the solver, since a game may choose AVBD */
+    uint32_t straggler_timeout_ms; /* 0: off */
 };
 
 struct preset {
@@ -47,9 +61,13 @@ struct preset {
 struct config {
     char socket[CONFIG_SOCKET_BYTES]; /* empty: the default for the user who runs the daemon */
     struct core_list cores;
-    bool pin_cores; /* false: the workers are never pinned */
+    bool pin_cores;             /* false: the workers are never pinned */
+    uint32_t realtime_priority; /* 0: off */
+    bool lock_memory;
     enum event_loop_choice event_loop;
+    struct name_list shared_names; /* open to every user; one that ends in * stands for all that start so */
     struct capacity_config capacity;
+    struct user_capacity per_user;
     struct physics_config physics;
     uint32_t preset_count;
     struct preset presets[CONFIG_MAX_PRESETS];

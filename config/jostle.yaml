@@ -1,6 +1,6 @@
 # Settings for jostled. The values here are the defaults, and any key can be left out.
 # Check a change with:  jostled --check --config FILE
-# Apply it with:        systemctl restart jostle.service
+# Apply it with:        systemctl reload jostle.service
 
 # Where games connect. Under systemd, jostle.socket decides this instead.
 #socket: /run/jostle/jostle.sock
@@ -13,8 +13,17 @@ cores: auto
 # With "no" they never are.
 pin_cores: yes
 
+# Runs frames at this real-time priority, from 1 to 99, and keeps the daemon's memory from being swapped.
+# Where the system does not permit them, the daemon warns and goes on without.
+realtime_priority: off
+lock_memory: no
+
 # io_uring or epoll. auto tries io_uring, and takes epoll where the kernel or a container refuses it.
 event_loop: auto
+
+# A named world is open only to the user who created it. These names are open to everyone who can reach the
+# socket, as in [overworld, "lobby-*"].
+shared_names: []
 
 capacity:
   agents: 2_000_000         # over all worlds; memory is taken only when a world opens
@@ -40,6 +49,19 @@ capacity:
   level_mib: 2048           # for all levels; one that worlds share counts once
   levels_per_world: 16
 
+# How much of the capacity one user's processes may hold together.
+per_user:
+  agents: unlimited
+  worlds: unlimited
+  clients: unlimited
+  obstacles: unlimited
+  pushes: unlimited
+  blasts: unlimited
+  queries: unlimited
+  hits: unlimited
+  events: unlimited
+  level_mib: unlimited
+
 # For games that do not choose their own.
 physics:
   substeps: 4               # more give less overlap, and take longer
@@ -51,6 +73,9 @@ physics:
   avbd_penalty: 1           # that a pair starts with
   avbd_alpha: 0.9           # the share of a pair's starting overlap that each substep forgives
   avbd_beta: 1000           # how fast a pair's penalty grows with its error
+
+  # How long a shared world waits for a late member, as in 50ms. Lockstep needs it off.
+  straggler_timeout: off
 
 # Physics settings that a game picks by name. What one leaves out comes from the section above.
 presets:

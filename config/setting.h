@@ -46,7 +46,7 @@ struct setting {
     /* A value has these. */
     const struct value_type *type;
     double least, most;
-    float when_on;                /* what "on" stands for in a real that can be switched off */
+    float when_on;                /* what "on" stands for in a number that can be switched off */
     const char *unit;             /* may be NULL */
     const struct choice *choices; /* ends with a row of zeros */
 
@@ -55,7 +55,11 @@ struct setting {
     const struct collection *collection; /* NULL for a single section */
 };
 
-extern const struct value_type count_type;      /* uint32_t, from least to most */
+extern const struct value_type count_type;          /* uint32_t, from least to most */
+extern const struct value_type optional_count_type; /* the same, or "off", which is 0 */
+extern const struct value_type limit_type;          /* the same, or "unlimited", which is UINT32_MAX */
+extern const struct value_type duration_type;   /* uint32_t milliseconds, from least to most; "off" is 0 */
+extern const struct value_type names_type;      /* struct name_list */
 extern const struct value_type real_type;       /* float, from least to most */
 extern const struct value_type switchable_type; /* float, from least to most; "off" is 0 */
 extern const struct value_type switch_type;     /* bool */

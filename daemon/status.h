@@ -3,7 +3,7 @@
 #include "daemon/server.h"
 #include "shm/protocol.h"
 
-enum { ROWS_PER_PAGE = 64 };
+enum { ROWS_PER_PAGE = 8 };
 
 struct status_page {
     struct status_reply reply;

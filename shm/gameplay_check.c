@@ -10,12 +10,6 @@ _Static_assert(sizeof(jostle_event) == 64 && offsetof(jostle_event, impulse) == 
 _Static_assert(sizeof(jostle_query) == 80 && offsetof(jostle_query, filter) == 48, "query layout moved");
 _Static_assert(sizeof(jostle_answer) == 16 && sizeof(jostle_hit) == 56, "answer or hit layout moved");
 
-/* Refuses NaN too. */
-static bool check_field(const char *name, double value, double least, double most, struct problem *problem) {
-    if (value >= least && value <= most) return true;
-    return refuse(problem, "%s is %g; it must be from %g to %g", name, value, least, most);
-}
-
 bool check_push(const jostle_push *push, float units_per_metre, struct problem *problem) {
     const double most = MAX_IMPULSE * units_per_metre;
     if (push->reserved) return refuse(problem, "reserved is %u; it must be 0", push->reserved);

@@ -8,3 +8,6 @@ struct problem {
 
 /* Fills in the problem and returns false, so that a check can end with `return refuse(...)`. */
 bool refuse(struct problem *problem, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Refuses a value that is out of range or NaN, naming the field. */
+bool check_field(const char *name, double value, double least, double most, struct problem *problem);

@@ -3,6 +3,8 @@
 
 enum {
     MAX_WORLD_AGENTS = 1 << 24,
+    MAX_MEMBERS = 64,
+    MAX_STRAGGLER_TIMEOUT_MS = 3600000,
     MAX_PROFILES = 256,
     MAX_SUBSTEPS = 64,
     MAX_SWEEPS = 64,
@@ -28,9 +30,8 @@ enum {
 #define MIN_MASS_KG 1e-6f
 #define MAX_MASS_KG 1e12f
 #define MAX_SPEED 1e3f /* of a profile's max_speed */
-#define MAX_INPUT_SPEED                                                                 \
-    1e6f /* of each part of a velocity, a desired velocity, or an impulse over the mass \
-          */
+/* Of each part of a velocity, a desired velocity, or an impulse over the mass. */
+#define MAX_INPUT_SPEED 1e6f
 #define MAX_ACCELERATION 1e9f
 
 #define MAX_GRAVITY_SCALE 100.0f

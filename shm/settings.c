@@ -12,17 +12,12 @@
 /* False for NaN too. */
 static bool within(float value, float least, float most) { return value >= least && value <= most; }
 
-static bool check_real(const char *name, float value, float least, float most, struct problem *problem) {
-    return within(value, least, most) || refuse(problem, "%s is %g; it must be from %g to %g", name,
-                                                (double)value, (double)least, (double)most);
-}
-
 static bool check_avbd(const struct avbd_settings *avbd, struct problem *problem) {
     if (avbd->sweeps < 1 || avbd->sweeps > MAX_SWEEPS)
         return refuse(problem, "sweeps is %u; it must be from 1 to %d", avbd->sweeps, MAX_SWEEPS);
-    return check_real("avbd_penalty", avbd->penalty, MIN_AVBD_PENALTY, MAX_AVBD_PENALTY, problem) &&
-           check_real("avbd_alpha", avbd->alpha, MIN_AVBD_ALPHA, MAX_AVBD_ALPHA, problem) &&
-           check_real("avbd_beta", avbd->beta, MIN_AVBD_BETA, MAX_AVBD_BETA, problem);
+    return check_field("avbd_penalty", avbd->penalty, MIN_AVBD_PENALTY, MAX_AVBD_PENALTY, problem) &&
+           check_field("avbd_alpha", avbd->alpha, MIN_AVBD_ALPHA, MAX_AVBD_ALPHA, problem) &&
+           check_field("avbd_beta", avbd->beta, MIN_AVBD_BETA, MAX_AVBD_BETA, problem);
 }
 
 static bool check_solver(const struct world_settings *settings, struct problem *problem) {
@@ -39,8 +34,8 @@ bool check_world_settings(const struct world_settings *settings, struct problem 
     const uint32_t known_flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
     if (settings->substeps < 1 || settings->substeps > MAX_SUBSTEPS)
         return refuse(problem, "substeps is %u; it must be from 1 to %d", settings->substeps, MAX_SUBSTEPS);
-    if (!check_solver(settings, problem) || !check_real("units_per_metre", settings->units_per_metre,
-                                                        MIN_UNITS_PER_METRE, MAX_UNITS_PER_METRE, problem))
+    if (!check_solver(settings, problem) || !check_field("units_per_metre", settings->units_per_metre,
+                                                         MIN_UNITS_PER_METRE, MAX_UNITS_PER_METRE, problem))
         return false;
     if (!within(settings->gravity, 0.0f, MAX_GRAVITY * settings->units_per_metre))
         return refuse(problem, "gravity is %g; it acts downward, and must be from 0 to %g",

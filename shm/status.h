@@ -26,12 +26,32 @@ struct daemon_summary {
     uint64_t level_bytes, level_bytes_limit; /* a level that worlds share counts once */
     uint32_t level_count;
     uint32_t reserved_2;
+    uint64_t refused_count; /* connections that ended in a refusal */
+};
+
+/* Where a frame's time goes. These numbers are places in an array on the wire. */
+enum timed_pass {
+    TIMED_REGISTER,
+    TIMED_GATHER,
+    TIMED_SUBSTEP,
+    TIMED_WRITEBACK,
+    TIMED_QUERY,
+    TIMED_PASS_COUNT
+};
+
+/* Sums over all the frames that this daemon has ended for a world. */
+struct world_totals {
+    uint64_t solve_ns, pass_ns[TIMED_PASS_COUNT];
+    uint64_t member_wait_ns;               /* from the first member's submit until the frame could start */
+    uint64_t worker_wait_ns;               /* from then until a worker took it up; a part of solve_ns */
+    uint64_t partial_count, refused_count; /* of frames */
+    uint64_t rejected_count;               /* of agents */
 };
 
 struct world_row {
-    uint64_t id;       /* counts the worlds that this daemon has opened, from 1 */
-    uint32_t pid, uid; /* of the game; pid is 0 if the daemon's PID namespace cannot see it */
-    uint32_t max_agents;
+    uint64_t id;          /* counts the worlds that this daemon has opened, from 1 */
+    uint32_t pid, uid;    /* of its oldest member, and its creator; pid is 0 outside the daemon's namespace */
+    uint32_t max_agents;  /* summed over its members, as is level_count */
     uint32_t agent_count; /* of the last frame */
     uint32_t rejected_count;
     uint32_t substeps;
@@ -39,7 +59,18 @@ struct world_row {
     uint64_t solve_ns;    /* of the last frame */
     uint32_t level_count;
     uint32_t reserved;
+
+    char name[64]; /* any bytes, with a terminator; empty for a private world */
+    uint32_t member_count;
+    uint32_t solver, straggler_timeout_ms;
+    uint32_t awaited_count; /* members that a submitted frame is waiting for now */
+    uint32_t awaited_pid;   /* of one of them, or 0 */
+    uint32_t reserved_2;
+    uint64_t tick;
+    uint64_t p50_ns, p99_ns; /* of solve_ns, over the last 512 frames */
+    struct world_totals totals;
+    char last_fault[160]; /* why an agent was last rejected, or a frame refused; empty if none was */
 };
 
-_Static_assert(sizeof(struct daemon_summary) == 320, "wire layout moved");
-_Static_assert(sizeof(struct world_row) == 56, "wire layout moved");
+_Static_assert(sizeof(struct daemon_summary) == 328, "wire layout moved");
+_Static_assert(sizeof(struct world_row) == 416, "wire layout moved");

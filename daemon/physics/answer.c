@@ -3,7 +3,7 @@
 #include "daemon/physics/kernels.h"
 #include "daemon/physics/sweep.h"
 
-enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024, ARMY_SLOTS = 8 };
+enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024, ARMY_SLOTS = 8, STEPS_PER_SWEEP_STEP = 32 };
 
 /* A search first goes so many times the reach of the usual agent, and further only if it must. */
 #define FIRST_LONE_REACHES 1.2f
@@ -14,6 +14,7 @@ enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024, ARMY_SLOTS = 8 };
 struct geometry_hits {
     uint32_t count;
     bool cut_short;
+    uint64_t steps;
     struct sweep_hit hits[MOST_GEOMETRY_HITS];
 };
 
@@ -23,7 +24,8 @@ static void sweep_geometry(const struct hunt *hunt, struct geometry_hits *geomet
                                 .direction = dvec_rounded(question->direction),
                                 .distance = question->distance,
                                 .radius = question->radius,
-                                .mask = question->filter.mask};
+                                .mask = question->filter.mask,
+                                .steps_taken = &geometry->steps};
     const uint32_t wanted = hunt->list.room + hunt->list.reports_more;
     const uint32_t room = wanted < MOST_GEOMETRY_HITS ? wanted : MOST_GEOMETRY_HITS;
     geometry->count = sweep_scenery(&hunt->crowd->scenery, &hunt->crowd->rules, &sweep, geometry->hits, room,
@@ -82,7 +84,9 @@ static void write_hit(const struct hunt *hunt, const struct geometry_hits *geome
         const struct target *target = &hunt->targets->exact[pick->source];
         question_contact(&hunt->question, &target->body, point, &normal);
         hit->kind = JOSTLE_KIND_AGENT;
-        hit->index = target->index;
+        const struct solver_inquiry *inquiry = &hunt->crowd->inquiry;
+        const uint32_t own_index = target->index - inquiry->first_agent;
+        hit->index = own_index < inquiry->agent_count ? own_index : UINT32_MAX;
     }
     hit->id = pick->id;
     hit->distance = pick->distance;
@@ -94,8 +98,8 @@ static void write_hit(const struct hunt *hunt, const struct geometry_hits *geome
     hit->normal[rules->z_axis] = (float)normal.z;
 }
 
-void answer_query(const struct crowd *crowd, const struct targets *targets,
-                  const struct assignment *assignment, struct pick *picks, struct reply *reply) {
+uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
+                      const struct assignment *assignment, struct pick *picks, struct reply *reply) {
     const jostle_query *query = assignment->query;
     const uint32_t sweep_flags =
         query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
@@ -104,7 +108,7 @@ void answer_query(const struct crowd *crowd, const struct targets *targets,
     struct hunt hunt;
     hunt.crowd = crowd;
     hunt.targets = targets;
-    hunt.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * assignment->room;
+    const int64_t steps = hunt.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * assignment->room;
     hunt.list = (struct shortlist){.picks = assignment->room <= STACK_PICKS ? few_picks
                                                                             : picks + assignment->first_hit,
                                    .room = assignment->room,
@@ -114,6 +118,7 @@ void answer_query(const struct crowd *crowd, const struct targets *targets,
     struct geometry_hits geometry;
     geometry.count = 0;
     geometry.cut_short = false;
+    geometry.steps = 0;
     if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) sweep_geometry(&hunt, &geometry);
     if (crowd->batch_count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
         hunt_in_rounds(&hunt, &geometry, first_reaches(&hunt, assignment->bucket));
@@ -121,10 +126,11 @@ void answer_query(const struct crowd *crowd, const struct targets *targets,
         start_round(&hunt, &geometry, hunt.question.distance);
 
     shortlist_sort(&hunt.list);
-    jostle_hit *hits = hunt.list.count > 1 ? &crowd->frame.hits[assignment->first_hit] : &reply->lone_hit;
+    jostle_hit *hits = hunt.list.count > 1 ? &crowd->inquiry.hits[assignment->first_hit] : &reply->lone_hit;
     for (uint32_t i = 0; i < hunt.list.count; i++) write_hit(&hunt, &geometry, &hunt.list.picks[i], &hits[i]);
     const bool truncated =
         (hunt.list.has_more && hunt.list.reports_more) || hunt.steps_left < 0 || geometry.cut_short;
     reply->answer =
         (jostle_answer){assignment->first_hit, hunt.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0, 0};
+    return (uint64_t)(steps - hunt.steps_left) + STEPS_PER_SWEEP_STEP * geometry.steps;
 }

@@ -18,6 +18,7 @@ struct reply {
     jostle_hit lone_hit;
 };
 
-/* Writes the hits of a query that has several. `picks` has one for each hit that the world has room for. */
-void answer_query(const struct crowd *crowd, const struct targets *targets,
-                  const struct assignment *assignment, struct pick *picks, struct reply *reply);
+/* Writes the hits of a query that has several. `picks` has one for each hit that the world has room for.
+ * Returns the work done, in the steps of hunt.h. */
+uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
+                      const struct assignment *assignment, struct pick *picks, struct reply *reply);

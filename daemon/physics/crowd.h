@@ -176,6 +176,8 @@ struct crowd {
 
     struct knocks *knocks;
     struct queries *queries;
+    struct solver_inquiry inquiry;
+    bool has_targets; /* an earlier inquiry has set them up */
     struct events *events;
     bool has_events; /* some profile asks for them */
     float *felt[2];  /* with events, for even and odd substeps: the share of each slot's pushes that acted */
@@ -184,7 +186,7 @@ struct crowd {
     bool refused;
     struct problem refusal;
 
-    alignas(64) atomic_bool has_repeated_ids, has_new_strays, all_stale, unfinished;
+    alignas(64) atomic_bool has_repeated_ids, has_ghosts, has_new_strays, all_stale, unfinished;
     struct profile_rules profiles[MAX_PROFILES];
 };
 

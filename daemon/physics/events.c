@@ -154,9 +154,15 @@ static uint32_t write_kind(const struct crowd *crowd, const struct ranked *speak
             .id = kind == JOSTLE_KIND_AGENT ? crowd->members[other].id : other, .place = index};
     }
     if (count > 1) merge_sort(order[0], order[1], count);
-    for (uint32_t i = 0; i < count && next < crowd->event_count; i++)
-        crowd->frame.events[next++] = event_from(crowd, &crowd->members[speaker->place], order[0][i].id,
-                                                 &ledger->accounts[order[0][i].place]);
+    const struct entry *member = &crowd->members[speaker->place];
+    for (uint32_t i = 0; i < count && next < crowd->event_count; i++, next++) {
+        const struct account *account = &ledger->accounts[order[0][i].place];
+        crowd->frame.events[next] = event_from(crowd, member, order[0][i].id, account);
+        if (!crowd->frame.event_agents) continue;
+        uint32_t *agents = crowd->frame.event_agents[next];
+        agents[0] = member->index;
+        agents[1] = kind == JOSTLE_KIND_AGENT ? crowd->members[account->other].index : UINT32_MAX;
+    }
     return next;
 }
 

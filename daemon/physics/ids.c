@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "daemon/physics/ghosts.h"
+
 enum { KEY_BITS = 31, BAND_IDS = 2048, MOST_ID_BANDS = 256, CELLS_PER_ID = 4 };
 
 void ids_plan(struct crowd *crowd) {
@@ -33,17 +35,44 @@ struct id_table {
     uint32_t size;
 };
 
-/* Returns the entry that already has this one's id, or NULL. */
-static const struct entry *insert(struct id_table table, const struct partition *partition,
-                                  const struct entry *entry) {
+/* The cell that has this entry's id, or the empty one where it belongs. */
+static uint32_t *find_cell(struct id_table table, const struct partition *partition,
+                           const struct entry *entry) {
     const uint32_t within_band = entry->key << (32 - partition->band_shift);
     uint32_t cell = (uint32_t)((uint64_t)within_band * table.size >> 32);
-    for (; table.cells[cell]; cell = cell + 1 < table.size ? cell + 1 : 0) {
-        const struct entry *earlier = &partition->entries[table.cells[cell] - 1];
-        if (earlier->id == entry->id) return earlier;
+    while (table.cells[cell] && partition->entries[table.cells[cell] - 1].id != entry->id)
+        cell = cell + 1 < table.size ? cell + 1 : 0;
+    return &table.cells[cell];
+}
+
+/* Goes by content alone, so that neither the order of the records nor that of the profiles matters. */
+static bool outranks_ghost(const struct crowd *crowd, uint32_t index, uint32_t ghost) {
+    if (!is_ghost(&crowd->staged[index]) || crowd->inputs.reach[ghost] == REACH_REJECTED) return true;
+    if (crowd->inputs.reach[index] == REACH_REJECTED) return false;
+    struct {
+        jostle_agent agent;
+        struct profile_rules rules;
+    } both[2];
+    memset(both, 0, sizeof both);
+    for (uint32_t i = 0; i < 2; i++) {
+        both[i].agent = crowd->staged[i == 0 ? index : ghost].agent;
+        both[i].rules = crowd->profiles[both[i].agent.profile];
+        both[i].agent.profile = 0;
     }
-    table.cells[cell] = (uint32_t)(entry - partition->entries) + 1;
-    return NULL;
+    return memcmp((const char *)&both[0], (const char *)&both[1], sizeof *both) < 0;
+}
+
+/* Settles between two records with one id. Returns whether the later now stands for the id. */
+static bool settle(struct crowd *crowd, uint32_t earlier, uint32_t later) {
+    float *reach = crowd->inputs.reach;
+    atomic_store_explicit(&crowd->has_repeated_ids, true, memory_order_relaxed);
+    const bool later_wins = is_ghost(&crowd->staged[earlier]) && outranks_ghost(crowd, later, earlier);
+    const uint32_t loser = later_wins ? earlier : later;
+    if (!is_ghost(&crowd->staged[loser]))
+        reach[earlier] = reach[later] = REACH_REJECTED;
+    else if (reach[loser] != REACH_REJECTED)
+        reach[loser] = REACH_DISABLED;
+    return later_wins;
 }
 
 void ids_check_band(struct crowd *crowd, uint32_t band) {
@@ -58,10 +87,9 @@ void ids_check_band(struct crowd *crowd, uint32_t band) {
     for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
         const struct entry_run run = partition_run(partition, chunk, band);
         for (const struct entry *entry = run.begin; entry < run.end; entry++) {
-            const struct entry *earlier = insert(table, partition, entry);
-            if (!earlier) continue;
-            crowd->inputs.reach[earlier->index] = crowd->inputs.reach[entry->index] = REACH_REJECTED;
-            atomic_store_explicit(&crowd->has_repeated_ids, true, memory_order_relaxed);
+            uint32_t *cell = find_cell(table, partition, entry);
+            if (*cell == 0 || settle(crowd, partition->entries[*cell - 1].index, entry->index))
+                *cell = (uint32_t)(entry - partition->entries) + 1;
         }
     }
 }

@@ -114,7 +114,8 @@ static bool check_heights(const struct inspection *inspection, const jostle_heig
     return true;
 }
 
-static bool check_field(struct inspection *inspection, const jostle_heightfield *field, uint32_t index) {
+static bool check_heightfield(struct inspection *inspection, const jostle_heightfield *field,
+                              uint32_t index) {
     if (!check_position(inspection, "heightfields", index, field->position) ||
         !check_field_side(inspection, field, index, 0) || !check_field_side(inspection, field, index, 1))
         return false;
@@ -178,7 +179,7 @@ bool check_level_geometry(const jostle_geometry *geometry, float units_per_metre
     for (uint32_t i = 0; i < geometry->plane_count; i++)
         if (!check_plane(&inspection, &geometry->planes[i], i)) return false;
     for (uint32_t i = 0; i < geometry->heightfield_count; i++)
-        if (!check_field(&inspection, &geometry->heightfields[i], i)) return false;
+        if (!check_heightfield(&inspection, &geometry->heightfields[i], i)) return false;
     for (uint32_t i = 0; i < geometry->mesh_count; i++)
         if (!check_mesh(&inspection, &geometry->meshes[i], i)) return false;
     return true;

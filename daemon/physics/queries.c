@@ -5,8 +5,10 @@
 
 #include "daemon/physics/answer.h"
 
-enum { PASS_PREPARE, PASS_ANSWER, PASS_DELIVER };
+enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
 enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 256, QUERY_BANDS = 256 };
+/* After so many steps a task yields, and its pass is offered again. */
+enum { SLICE_STEPS = 1 << 18 };
 enum { PREFETCH_QUERIES = 6, PREFETCH_COPIES = 16 };
 
 union sheet {
@@ -22,12 +24,16 @@ struct queries {
     struct partition partition; /* an entry's id is how many hits the queries before it in its chunk want */
     uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
     uint32_t band_firsts[QUERY_BANDS + 1];
+    enum step step;
+    uint16_t *answered; /* by each task so far */
 };
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
 
+static uint32_t tasks_for(uint32_t query_count) { return (query_count + TASK_QUERIES - 1) / TASK_QUERIES; }
+
 static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
-    const uint32_t left = crowd->frame.query_count - chunk * CHUNK_QUERIES;
+    const uint32_t left = crowd->inquiry.query_count - chunk * CHUNK_QUERIES;
     return left < CHUNK_QUERIES ? left : CHUNK_QUERIES;
 }
 
@@ -40,6 +46,7 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_coun
     queries->partition.entries = carve(&carver, query_count, sizeof(struct entry));
     queries->partition.starts = carve(&carver, chunks * (QUERY_BANDS + 1), sizeof(uint16_t));
     queries->chunk_hits = carve(&carver, chunks, sizeof *queries->chunk_hits);
+    queries->answered = carve(&carver, tasks_for(query_count), sizeof *queries->answered);
     queries->picks = carve(&carver, hit_room, sizeof *queries->picks);
     return carver.used_bytes;
 }
@@ -55,18 +62,19 @@ size_t queries_bytes(const struct solver_setup *setup) {
 static uint32_t plan_prepare(struct crowd *crowd) {
     struct queries *queries = crowd->queries;
     struct partition *partition = &queries->partition;
-    (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->frame.query_count,
-                  crowd->setup.room.hits);
-    targets_plan(&queries->targets, crowd);
+    (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->inquiry.query_count,
+                  crowd->inquiry.hit_room);
+    queries->step = STEP_PREPARE;
+    if (!crowd->has_targets) targets_plan(&queries->targets, crowd);
     partition->chunk_agents = CHUNK_QUERIES;
-    partition->chunk_count = chunks_for(crowd->frame.query_count);
+    partition->chunk_count = chunks_for(crowd->inquiry.query_count);
 
     const uint32_t last_key =
         crowd->batch_count > 0 ? crowd->grid.tiers[queries->targets.main_tier].bucket_count - 1 : 0;
     partition->band_shift = 0;
     while (last_key >> partition->band_shift >= QUERY_BANDS) partition->band_shift++;
     partition->band_count = (last_key >> partition->band_shift) + 1;
-    return partition->chunk_count + crowd->batch_count;
+    return partition->chunk_count + (crowd->has_targets ? 0 : crowd->batch_count);
 }
 
 /* The bucket of the main tier that a sound query starts in. */
@@ -87,10 +95,10 @@ static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
     for (uint32_t i = 0; i < count; i++) {
         jostle_query *query = &queries->sheets[first + i].query;
         if (i + PREFETCH_COPIES < count) {
-            PREFETCH(&crowd->frame.queries[first + i + PREFETCH_COPIES]);
+            PREFETCH(&crowd->inquiry.queries[first + i + PREFETCH_COPIES]);
             PREFETCH(query + PREFETCH_COPIES);
         }
-        *query = crowd->frame.queries[first + i];
+        *query = crowd->inquiry.queries[first + i];
         /* The compiler must not go back to the game's memory in place of the copy. */
         atomic_signal_fence(memory_order_seq_cst);
         PREFETCH(&queries->partition.entries[first + i]); /* the partition scatters into these */
@@ -108,7 +116,8 @@ static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
 static uint32_t plan_answers(struct crowd *crowd) {
     struct queries *queries = crowd->queries;
     const struct partition *partition = &queries->partition;
-    targets_finish(&queries->targets, crowd);
+    if (!crowd->has_targets) targets_finish(&queries->targets, crowd);
+    crowd->has_targets = true;
     memset(queries->band_firsts, 0, sizeof queries->band_firsts);
     uint64_t wanted = 0;
     for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
@@ -119,13 +128,20 @@ static uint32_t plan_answers(struct crowd *crowd) {
         for (uint32_t band = 0; band <= partition->band_count; band++)
             queries->band_firsts[band] += starts[band];
     }
-    return (crowd->frame.query_count + TASK_QUERIES - 1) / TASK_QUERIES;
+    const uint32_t task_count = tasks_for(crowd->inquiry.query_count);
+    memset(queries->answered, 0, task_count * sizeof *queries->answered);
+    queries->step = STEP_ANSWER;
+    return task_count;
 }
 
 uint32_t queries_plan_pass(struct crowd *crowd, uint32_t pass) {
-    if (pass == PASS_PREPARE) return plan_prepare(crowd);
-    if (pass == PASS_ANSWER) return plan_answers(crowd);
-    return pass == PASS_DELIVER ? crowd->queries->partition.chunk_count : 0;
+    struct queries *queries = crowd->queries;
+    if (pass == 0) return plan_prepare(crowd);
+    if (queries->step == STEP_PREPARE) return plan_answers(crowd);
+    if (queries->step == STEP_DELIVER) return 0;
+    if (atomic_exchange(&crowd->unfinished, false)) return tasks_for(crowd->inquiry.query_count);
+    queries->step = STEP_DELIVER;
+    return queries->partition.chunk_count;
 }
 
 /* Collects a task's share of all the entries, taken in order of band. Returns how many that is. */
@@ -167,51 +183,60 @@ static void order_entries(const struct entry *entries, uint32_t count, struct en
 
 static uint32_t first_hit_of(const struct crowd *crowd, const struct entry *entry) {
     const uint64_t first = crowd->queries->chunk_hits[entry->index / CHUNK_QUERIES] + entry->id;
-    return first < crowd->setup.room.hits ? (uint32_t)first : crowd->setup.room.hits;
+    return first < crowd->inquiry.hit_room ? (uint32_t)first : crowd->inquiry.hit_room;
 }
 
-static void answer_entry(const struct crowd *crowd, const struct entry *entry) {
+static uint64_t answer_entry(const struct crowd *crowd, const struct entry *entry) {
     const struct queries *queries = crowd->queries;
     union sheet *sheet = &queries->sheets[entry->index];
-    const uint32_t first = first_hit_of(crowd, entry), left = crowd->setup.room.hits - first;
+    const uint32_t first = first_hit_of(crowd, entry), left = crowd->inquiry.hit_room - first;
     if (sheet->query.kind == 0) {
         sheet->reply.answer = (jostle_answer){.first_hit = first, .flags = JOSTLE_ANSWER_REJECTED};
-        return;
+        return 0;
     }
     const jostle_query query = sheet->query;
     const uint32_t wanted = hits_wanted(&query);
     const struct assignment assignment = {&query, entry->key, first, wanted < left ? wanted : left};
-    answer_query(crowd, &queries->targets, &assignment, queries->picks, &sheet->reply);
+    return answer_query(crowd, &queries->targets, &assignment, queries->picks, &sheet->reply);
 }
 
-static void answer_task(const struct crowd *crowd, uint32_t task) {
+static void prefetch_query(const struct queries *queries, const struct entry *entry) {
+    const jostle_query *query = &queries->sheets[entry->index].query;
+    PREFETCH(query->position);
+    PREFETCH(&query->reserved);
+}
+
+static void answer_task(struct crowd *crowd, uint32_t task) {
+    struct queries *queries = crowd->queries;
+    uint32_t next = queries->answered[task];
+    if (next == TASK_QUERIES) return;
     struct entry collected[TASK_QUERIES], entries[TASK_QUERIES];
-    const uint32_t count = collect_entries(crowd->queries, task, collected);
+    const uint32_t count = collect_entries(queries, task, collected);
     order_entries(collected, count, entries);
-    for (uint32_t i = 0; i < count + PREFETCH_QUERIES; i++) {
-        if (i < count) {
-            const jostle_query *coming = &crowd->queries->sheets[entries[i].index].query;
-            PREFETCH(coming->position);
-            PREFETCH(&coming->reserved);
-        }
-        if (i >= PREFETCH_QUERIES) answer_entry(crowd, &entries[i - PREFETCH_QUERIES]);
+    for (uint32_t i = next; i < count && i < next + PREFETCH_QUERIES; i++)
+        prefetch_query(queries, &entries[i]);
+    for (uint64_t steps = 0; next < count && steps < SLICE_STEPS; next++) {
+        if (next + PREFETCH_QUERIES < count) prefetch_query(queries, &entries[next + PREFETCH_QUERIES]);
+        steps += answer_entry(crowd, &entries[next]);
     }
+    queries->answered[task] = (uint16_t)(next < count ? next : TASK_QUERIES);
+    if (next < count) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
 }
 
 static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
     const uint32_t first = chunk * CHUNK_QUERIES, end = first + chunk_size(crowd, chunk);
     for (uint32_t i = first; i < end; i++) {
         const struct reply *reply = &crowd->queries->sheets[i].reply;
-        crowd->frame.answers[i] = reply->answer;
-        if (reply->answer.hit_count == 1) crowd->frame.hits[reply->answer.first_hit] = reply->lone_hit;
+        crowd->inquiry.answers[i] = reply->answer;
+        if (reply->answer.hit_count == 1) crowd->inquiry.hits[reply->answer.first_hit] = reply->lone_hit;
     }
 }
 
-void queries_run_task(struct crowd *crowd, uint32_t pass, uint32_t task) {
+void queries_run_task(struct crowd *crowd, uint32_t task) {
     const uint32_t chunk_count = crowd->queries->partition.chunk_count;
-    if (pass == PASS_ANSWER)
+    if (crowd->queries->step == STEP_ANSWER)
         answer_task(crowd, task);
-    else if (pass == PASS_DELIVER)
+    else if (crowd->queries->step == STEP_DELIVER)
         deliver_chunk(crowd, task);
     else if (task < chunk_count)
         copy_chunk(crowd, task);

@@ -6,6 +6,7 @@
 #include "daemon/physics/avbd.h"
 #include "daemon/physics/events.h"
 #include "daemon/physics/float_mode.h"
+#include "daemon/physics/ghosts.h"
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/ids.h"
 #include "daemon/physics/kernels.h"
@@ -13,6 +14,7 @@
 #include "daemon/physics/layout.h"
 #include "daemon/physics/queries.h"
 #include "daemon/physics/sort.h"
+#include "shm/rejection.h"
 
 enum pass {
     PASS_BEGUN,
@@ -29,6 +31,7 @@ enum pass {
     PASS_ANNOUNCE, /* only after an agent has outgrown its reach; another gather follows */
     PASS_WRITE,
     PASS_EVENTS,
+    PASS_INQUIRED, /* has no tasks */
     PASS_QUERIES,
     PASS_ENDED,
 };
@@ -86,10 +89,20 @@ static void reset_crowd(struct solver *solver) {
     crowd->has_scenery = crowd->frame.level || crowd->frame.obstacle_count > 0;
     crowd->scenery = (struct scenery){.level = NULL};
     atomic_init(&crowd->has_repeated_ids, false);
+    atomic_init(&crowd->has_ghosts, false);
     atomic_init(&crowd->has_new_strays, false);
     atomic_init(&crowd->all_stale, true);
     atomic_init(&crowd->unfinished, false);
     ids_plan(crowd);
+
+    const struct solver_frame *frame = &crowd->frame;
+    crowd->has_targets = false;
+    crowd->inquiry = (struct solver_inquiry){.query_count = frame->query_count,
+                                             .hit_room = crowd->setup.room.hits,
+                                             .queries = frame->queries,
+                                             .answers = frame->answers,
+                                             .hits = frame->hits,
+                                             .agent_count = frame->agent_count};
 }
 
 static bool check_counts(const struct solver_frame *frame, const struct solver_setup *setup,
@@ -127,6 +140,11 @@ bool solver_begin(struct solver *solver, const struct solver_frame *frame, struc
     }
     float_mode_leave(&mode);
     return accepted;
+}
+
+void solver_inquire(struct solver *solver, const struct solver_inquiry *inquiry) {
+    solver->crowd.inquiry = *inquiry;
+    solver->pass = PASS_INQUIRED;
 }
 
 static enum pass plan_grid(struct crowd *crowd) {
@@ -174,7 +192,7 @@ static enum pass pass_after(enum pass pass, struct crowd *crowd) {
 static bool leaves_agents_out(const struct crowd *crowd) {
     uint32_t accepted = 0;
     for (uint32_t i = 0; i < crowd->grid.tier_count; i++) accepted += crowd->grid.tiers[i].count;
-    return accepted < crowd->frame.agent_count;
+    return accepted < crowd->frame.agent_count || atomic_load(&crowd->has_ghosts);
 }
 
 static uint32_t plan_tasks(struct solver *solver) {
@@ -196,7 +214,8 @@ static uint32_t plan_tasks(struct solver *solver) {
     case PASS_EVENTS:
         return crowd->has_events ? events_plan_pass(crowd, solver->inner_pass) : 0;
     case PASS_QUERIES:
-        return frame->query_count > 0 ? queries_plan_pass(crowd, solver->inner_pass) : 0;
+        return crowd->inquiry.query_count > 0 ? queries_plan_pass(crowd, solver->inner_pass) : 0;
+    case PASS_INQUIRED:
     case PASS_ENDED:
         return 0;
     default:
@@ -221,14 +240,15 @@ uint32_t solver_next_pass(struct solver *solver) {
 }
 
 static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
+    const bool has_ghosts = atomic_load(&crowd->has_ghosts);
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        if (crowd->inputs.reach[i] > REACH_DISABLED) continue;
-        const jostle_agent *agent = &crowd->staged[i].agent;
+        if (crowd->inputs.reach[i] > REACH_DISABLED && !(has_ghosts && is_ghost(&crowd->staged[i]))) continue;
+        const jostle_agent agent = agent_as_given(&crowd->staged[i]);
         jostle_result result = {.flags =
                                     crowd->inputs.reach[i] == REACH_REJECTED ? JOSTLE_RESULT_REJECTED : 0,
-                                .carry = agent->carry};
-        memcpy(result.position, agent->position, sizeof result.position);
-        memcpy(result.velocity, agent->velocity, sizeof result.velocity);
+                                .carry = agent.carry};
+        memcpy(result.position, agent.position, sizeof result.position);
+        memcpy(result.velocity, agent.velocity, sizeof result.velocity);
         crowd->frame.results[i] = result;
     }
 }
@@ -280,7 +300,7 @@ static void run_task(struct solver *solver, uint32_t task) {
         events_run_task(crowd, solver->inner_pass, task);
         break;
     case PASS_QUERIES:
-        queries_run_task(crowd, solver->inner_pass, task);
+        queries_run_task(crowd, task);
         break;
     default:
         simple_passes[solver->pass](crowd, task);
@@ -320,4 +340,17 @@ struct solver_report solver_report(const struct solver *solver) {
     }
     report.hash = mix64(report.hash + GOLDEN_GAMMA);
     return report;
+}
+
+bool solver_explain_rejection(const struct solver *solver, struct problem *reason) {
+    const struct crowd *crowd = &solver->crowd;
+    uint32_t chunk = 0;
+    while (chunk < crowd->partition.chunk_count && crowd->chunks[chunk].rejected_count == 0) chunk++;
+    if (chunk == crowd->partition.chunk_count) return false;
+    uint32_t index = chunk_first(crowd, chunk);
+    while (crowd->inputs.reach[index] != REACH_REJECTED) index++;
+    const jostle_agent agent = agent_as_given(&crowd->staged[index]);
+    explain_rejection(&agent, &crowd->staged[index].handoff, crowd->profile_count, crowd->rules.metre,
+                      reason);
+    return true;
 }

@@ -66,6 +66,17 @@ struct solver_frame {
     jostle_answer *answers; /* one for each query */
     jostle_hit *hits;       /* these two hold as many as the setup has room for */
     jostle_event *events;
+    /* NULL, or as many: the indices of each event's agent and its other, which is UINT32_MAX for geometry. */
+    uint32_t (*event_agents)[2];
+};
+
+/* Queries of one who owns a stretch of the frame's agents. Its counts are within the setup's room. */
+struct solver_inquiry {
+    uint32_t query_count, hit_room;
+    const jostle_query *queries;
+    jostle_answer *answers;
+    jostle_hit *hits;
+    uint32_t first_agent, agent_count; /* a hit's index counts from the first, and is UINT32_MAX for others */
 };
 
 /* Refuses a bad dt, count or profile. May also be called to abandon a frame between two passes. */
@@ -76,6 +87,9 @@ bool solver_begin(struct solver *solver, const struct solver_frame *frame, struc
 uint32_t solver_next_pass(struct solver *solver);
 
 void solver_run_task(struct solver *solver, uint32_t task);
+
+/* Adds passes, to a frame that has ended with results, that answer more queries. */
+void solver_inquire(struct solver *solver, const struct solver_inquiry *inquiry);
 
 /* Whether the present pass's cost is bounded by the count of agents alone. Tasks of the others do their work
  * in slices, of some milliseconds at worst, and their pass is offered again until all is done. */
@@ -100,3 +114,6 @@ struct solver_report {
 
 /* Of the frame that ended last. */
 struct solver_report solver_report(const struct solver *solver);
+
+/* Says why that frame's first rejected agent was. False if none was. */
+bool solver_explain_rejection(const struct solver *solver, struct problem *reason);

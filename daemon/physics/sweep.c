@@ -172,10 +172,12 @@ uint32_t sweep_scenery(const struct scenery *scenery, const struct rules *rules,
                               .mask = sweep->mask,
                               .dt = rules->dt,
                               .coarse_tick = (double)rules->tick * (1 << COARSE_SHIFT)};
+    const int64_t steps = sweeper.tally.steps_left;
     if (rules->has_floor) try_plane(&sweeper, &endless_floor);
     if (scenery->level) visit_level(&sweeper, scenery->level);
     for (uint32_t i = 0; scenery->grid && i < scenery->grid->tier_count; i++)
         visit_tier(&sweeper, &scenery->grid->tiers[i]);
+    if (sweep->steps_taken) *sweep->steps_taken = (uint64_t)(steps - sweeper.tally.steps_left);
     *cut_short = sweeper.tally.steps_left < 0;
     return sweeper.tally.count;
 }

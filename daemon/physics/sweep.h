@@ -8,6 +8,7 @@ struct sweep {
     vec3 direction; /* of length 1 */
     float distance, radius;
     uint32_t mask;
+    uint64_t *steps_taken; /* NULL, or gets a measure of the work done */
 };
 
 struct sweep_hit {

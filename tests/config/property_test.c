@@ -31,6 +31,7 @@ static struct physics_config random_physics(uint64_t *seed) {
     physics.avbd.penalty = real_between(seed, MIN_AVBD_PENALTY, MAX_AVBD_PENALTY);
     physics.avbd.alpha = real_between(seed, MIN_AVBD_ALPHA, MAX_AVBD_ALPHA);
     physics.avbd.beta = real_between(seed, MIN_AVBD_BETA, MAX_AVBD_BETA);
+    physics.straggler_timeout_ms = below(seed, 2) * below(seed, MAX_STRAGGLER_TIMEOUT_MS + 1);
     return physics;
 }
 
@@ -49,6 +50,23 @@ static void add_random_presets(uint64_t *seed, struct config *config) {
         add_awkward_text(seed, preset.name);
         if (!config_find_preset(config, preset.name)) config->presets[config->preset_count++] = preset;
     }
+}
+
+static uint32_t random_limit(uint64_t *seed) { return below(seed, 2) ? UINT32_MAX : 1 + below(seed, 60000); }
+
+static void add_random_users(uint64_t *seed, struct config *config) {
+    config->shared_names.count = below(seed, 4);
+    for (uint32_t i = 0; i < config->shared_names.count; i++) {
+        char *name = config->shared_names.names[i];
+        add_awkward_text(seed, name);
+        if (strchr(name, '*')) strchr(name, '*')[1] = '\0';
+    }
+    config->per_user.agents = random_limit(seed);
+    config->per_user.worlds = random_limit(seed);
+    config->per_user.clients = random_limit(seed);
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
+        config->per_user.extras[extra] = random_limit(seed);
+    config->per_user.level_mib = random_limit(seed);
 }
 
 static struct config random_config(uint64_t *seed) {
@@ -73,6 +91,9 @@ static struct config random_config(uint64_t *seed) {
     }
     config.capacity.level_mib = 1 + below(seed, 100000);
     config.capacity.levels_per_world = 1 + below(seed, CONFIG_MAX_LEVELS_PER_WORLD);
+    config.realtime_priority = below(seed, 100);
+    config.lock_memory = below(seed, 2);
+    add_random_users(seed, &config);
     add_random_presets(seed, &config);
     return config;
 }

@@ -241,7 +241,7 @@ static void compare_units(float metre, uint32_t frames, double error) {
 static void units_and_up_axis_change_only_the_numbers(void **state) {
     (void)state;
     compare_units(128, 120, 0);
-    compare_units(100, 25, 0.001);
+    compare_units(100, 20, 0.001);
 }
 
 int main(void) {

@@ -25,7 +25,7 @@ static void spoil(jostle_agent *agent, jostle_handoff *handoff, uint32_t fault) 
     if (kind == 15) agent->radius = 0;
     if (kind == 16) agent->mass = 0;
     if (kind == 17) agent->id = 0;
-    if (kind == 18) agent->flags = 1 << 4;
+    if (kind == 18) agent->flags = 1 << 5;
     if (kind == 19) agent->flags = 1 << 15;
     if (kind == 20) agent->profile = 1;
     if (kind == 21) agent->profile = UINT16_MAX;
@@ -41,6 +41,55 @@ static void assert_unchanged(const struct sim *sim, uint32_t index, uint32_t fla
     memcpy(wanted.position, agent->position, sizeof wanted.position);
     memcpy(wanted.velocity, agent->velocity, sizeof wanted.velocity);
     assert_true(same_result(&sim->results[index], &wanted));
+}
+
+static void each_rejection_names_its_field(void **state) {
+    (void)state;
+    static const char *const reasons[FAULT_COUNT] = {": velocity[1] is",
+                                                     "radius is",
+                                                     "height is",
+                                                     "mass is",
+                                                     "desired_velocity[2] is",
+                                                     "max_acceleration is",
+                                                     "impulse[0] is",
+                                                     "floor_height is",
+                                                     "position[0] is",
+                                                     "position[1] is",
+                                                     "position[2] is",
+                                                     "radius is -1",
+                                                     "height is -1",
+                                                     "mass is -1",
+                                                     "radius is -1",
+                                                     "radius is 0",
+                                                     "mass is 0",
+                                                     "id must not be 0",
+                                                     "bits 0x20",
+                                                     "bits 0x8000",
+                                                     "profile is 1,",
+                                                     "profile is 65535",
+                                                     "max_acceleration is -1",
+                                                     "position[0] is 2.1e+06",
+                                                     "kinematic"};
+    struct problem reason;
+    struct sim *sim = sim_new(3);
+    sim_add_square(sim, 3, 1, 0, 0);
+    const jostle_agent agent = sim->agents[1];
+    const jostle_handoff handoff = sim->handoffs[1];
+    for (uint32_t fault = 0; fault < 3 * FAULT_COUNT; fault++) {
+        spoil(&sim->agents[1], &sim->handoffs[1], fault);
+        sim_solve(sim);
+        assert_true(solver_explain_rejection(sim->solver, &reason));
+        if (!strstr(reason.text, reasons[fault % FAULT_COUNT])) fail_msg("fault %u: %s", fault, reason.text);
+        sim->agents[1] = agent;
+        sim->handoffs[1] = handoff;
+    }
+    sim_solve(sim);
+    assert_false(solver_explain_rejection(sim->solver, &reason));
+    sim->agents[2].id = 2;
+    sim_solve(sim);
+    assert_true(solver_explain_rejection(sim->solver, &reason));
+    assert_string_equal(reason.text, "agent 2: another agent of the world has the same id");
+    sim_free(sim);
 }
 
 static void bad_records_are_returned_unchanged_and_leave_no_mark(void **state) {
@@ -192,6 +241,7 @@ static void extreme_records_give_sound_results_on_every_instruction_set(void **s
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_rejection_names_its_field),
         cmocka_unit_test(bad_records_are_returned_unchanged_and_leave_no_mark),
         cmocka_unit_test(repeated_ids_are_found_across_a_large_crowd),
         cmocka_unit_test(a_bad_frame_is_refused_by_name),

@@ -157,14 +157,16 @@ static void results_are_those_of_this_simulation_version(void **state) {
     for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
         if (!isa_available(isa)) continue;
         uint64_t total = SIMULATION_VERSION;
+        bool avbd = false;
         for (uint32_t kind = 0; kind < SCENE_COUNT; kind++) {
             struct sim *sim = benchmark_scene(kind, 503), *mixed = hard_scene(kind + 1);
             sim->setup.isa = mixed->setup.isa = isa;
+            avbd = sim->setup.settings.solver == JOSTLE_SOLVER_AVBD;
             run_scene(sim, kind, 119);
             total = mix64(total + digest_after(sim, 1));
             total = mix64(total + digest_after(mixed, 5));
         }
-        assert_int_equal(total, UINT64_C(0x41df73d2a5bc7a9f));
+        assert_int_equal(total, avbd ? UINT64_C(0xe5cf8b3a4239c826) : UINT64_C(0xd8c888e965f8406e));
     }
 }
 

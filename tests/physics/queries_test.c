@@ -42,6 +42,30 @@ static void answers_match_brute_force_on_random_scenes(void **state) {
     assert_true(hit_count > 10000);
 }
 
+static uint32_t passes_to_ask_again(struct sim *sim) {
+    const struct solver_inquiry inquiry = {sim->query_count, HIT_ROOM, sim->queries, sim->answers,
+                                           sim->hits,        0,        sim->count};
+    memset(sim->answers, 0xff, sim->query_count * sizeof *sim->answers);
+    solver_inquire(sim->solver, &inquiry);
+    uint32_t passes = 0;
+    for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0; passes++)
+        for (uint32_t task = 0; task < count; task++) solver_run_task(sim->solver, task);
+    return passes;
+}
+
+static void heavy_queries_are_answered_in_slices(void **state) {
+    (void)state;
+    struct sim *sim = with_room(sim_new(1500));
+    sim_add_square(sim, 1500, 1, 0, 0);
+    for (uint32_t i = 0; i < 60; i++) ask(sim, JOSTLE_QUERY_SPHERE, i, 0, 0, 1)->max_hits = 1500;
+    sim_solve(sim);
+    const uint32_t light_passes = passes_to_ask_again(sim);
+    for (uint32_t i = 0; i < 60; i++) sim->queries[i].distance = 200;
+    assert_true(passes_to_ask_again(sim) > light_passes + 5);
+    assert_int_equal(check_answers(sim), 60 * 1500);
+    sim_free(sim);
+}
+
 static void armies_of_one_team_hide_no_enemy(void **state) {
     (void)state;
     struct sim *sim = with_room(sim_new(4096));
@@ -251,6 +275,7 @@ static void a_pile_up_cuts_a_query_short_alike_on_all_lanes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_match_brute_force_on_random_scenes),
+        cmocka_unit_test(heavy_queries_are_answered_in_slices),
         cmocka_unit_test(armies_of_one_team_hide_no_enemy),
         cmocka_unit_test(agents_thrown_far_from_their_cells_are_found_where_they_end),
         cmocka_unit_test(answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),

@@ -123,7 +123,7 @@ static void results_are_those_of_this_simulation_version(void **state) {
         total = mix64(total + digest_run(yard, sim_copy(yard->sim)));
         yard_free(yard);
     }
-    assert_int_equal(total, avbd ? UINT64_C(0x1c48437e2ac88b6b) : UINT64_C(0x0ed4271def0d9d51));
+    assert_int_equal(total, avbd ? UINT64_C(0x34d3245a907def6e) : UINT64_C(0x742d7e92018e84e5));
 }
 
 static float one_of(uint64_t *random, float least, float usual, float most) {

@@ -112,7 +112,7 @@ NEVER_INLINE static bool search_around(const struct walker *walker, vec3 place, 
                                        struct surroundings *around) {
     struct part_ref refs[MOST_PARTS];
     const float slope = walker->radius * walker->profile->slope_tangent;
-    around->range = (struct range){place, across, walker->radius + most(walker->step, slope)};
+    around->range = (struct range){place, across, walker->radius + across + most(walker->step, slope)};
     around->left_range = false;
     const uint32_t count = parts_near(walker, &around->range, refs, MOST_PARTS);
     around->work_left -= (int32_t)count;
@@ -205,7 +205,8 @@ static void record_ground(struct crowd *crowd, uint32_t slot, const struct walk 
                           const struct surroundings *around) {
     const struct landing *landing = &walk->landing;
     struct support ground = landing->support;
-    bool found = landing->grounded || (landing->lifted && !ground.walkable);
+    const bool held_down = ground.z >= walk->place.z && keeps_to(walk->walker, &ground, walk->velocity.z);
+    bool found = landing->grounded || held_down || (landing->lifted && !ground.walkable);
     /* Wedged between slopes, it stands. */
     for (uint32_t i = 0; i < landing->wall_count && !found; i++) {
         found = is_walkable(walk->walker, landing->walls[i].normal);
@@ -249,10 +250,12 @@ static void begin_walk(struct walk *walk, const struct walker *walker, const str
 /* It counts as standing, so that it can steer away. */
 static void stop_short(struct walk *walk) {
     walk->velocity = (vec3){0.0f, 0.0f, 0.0f};
-    walk->landing = (struct landing){
-        .grounded = !walk->walker->flying,
-        .tangled = walk->landing.tangled,
-        .support = {.walkable = true, .contact = {.normal = {0.0f, 0.0f, 1.0f}, .point = walk->place}}};
+    walk->landing =
+        (struct landing){.grounded = !walk->walker->flying,
+                         .tangled = walk->landing.tangled,
+                         .support = {.z = NO_FLOOR,
+                                     .walkable = true,
+                                     .contact = {.normal = {0.0f, 0.0f, 1.0f}, .point = walk->place}}};
     walk->flags |= JOSTLE_RESULT_OVERCROWDED;
 }
 

@@ -1,22 +1,24 @@
 /* The only code that reads the game's agents and handoffs. */
 #include <math.h>
 
+#include "daemon/physics/ghosts.h"
 #include "daemon/physics/kernels/launch.h"
 #include "daemon/physics/knocks.h"
-
-enum {
-    KNOWN_FLAGS =
-        JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING | JOSTLE_AGENT_DISABLED | JOSTLE_AGENT_OWN_FLOOR
-};
+#include "shm/rejection.h"
 
 /* Copies one agent. Returns all ones if its id and position, which lanes cannot hold, are sound. */
-INLINE uint32_t stage(const struct crowd *crowd, uint32_t index) {
+INLINE uint32_t stage(struct crowd *crowd, uint32_t index) {
     const struct rules *rules = &crowd->rules;
     struct staged *staged = &crowd->staged[index];
     memcpy(&staged->agent, &crowd->frame.agents[index], sizeof staged->agent);
     memcpy(&staged->handoff, &crowd->frame.handoffs[index], sizeof staged->handoff);
     /* The compiler must not go back to the game's memory in place of the copy. */
     atomic_signal_fence(memory_order_seq_cst);
+    if (RARELY(is_ghost(staged))) {
+        still_ghost(staged);
+        if (!atomic_load_explicit(&crowd->has_ghosts, memory_order_relaxed))
+            atomic_store_explicit(&crowd->has_ghosts, true, memory_order_relaxed);
+    }
 
     const double *position = staged->agent.position;
     const double edge = MAX_COORDINATE_M * (double)rules->metre;
@@ -37,7 +39,7 @@ INLINE words are_sound(const struct crowd *crowd, const struct inputs *in) {
     const float metre = crowd->rules.metre, edge = (float)MAX_COORDINATE_M * metre;
     const float top_speed = crowd->rules.top_speed;
     const lanes speed = lanes_splat(MAX_INPUT_SPEED * metre);
-    return words_lack(in->flags, ~(uint32_t)KNOWN_FLAGS) &
+    return words_lack(in->flags, ~(uint32_t)KNOWN_AGENT_FLAGS) &
            words_less(in->profile, words_splat(crowd->profile_count)) &
            lanes_within(in->radius, MIN_RADIUS_M * metre, MAX_RADIUS_M * metre) &
            lanes_within(in->height, 0.0f, MAX_HEIGHT_M * metre) &

@@ -1,4 +1,5 @@
 /* Writes the results of accepted agents to the game's memory. */
+#include "daemon/physics/ghosts.h"
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/kernels/block.h"
 #include "daemon/physics/state_hash.h"
@@ -82,6 +83,7 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
 INLINE uint64_t write_result(const struct crowd *crowd, uint32_t slot, uint32_t index,
                              const struct endings *endings) {
     const struct staged *staged = &crowd->staged[index];
+    if (RARELY(is_ghost(staged))) return 0;
     const uint32_t lane = slot % LANE_COUNT, up = crowd->rules.z_axis;
     const struct ending *ending = &endings->rows[lane];
     double position[3] = {staged->agent.position[0] + (double)endings->moved[0][lane],

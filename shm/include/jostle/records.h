@@ -13,7 +13,11 @@ enum {
     JOSTLE_AGENT_KINEMATIC = 1 << 0, /* keeps its velocity; pushes, and is never pushed */
     JOSTLE_AGENT_FLYING = 1 << 1,    /* no gravity; steers in three dimensions */
     JOSTLE_AGENT_DISABLED = 1 << 2,  /* a hole in the array: ignored, and returned unchanged */
-    JOSTLE_AGENT_OWN_FLOOR = 1 << 3  /* its handoff's floor_height replaces the endless floor */
+    JOSTLE_AGENT_OWN_FLOOR = 1 << 3, /* its handoff's floor_height replaces the endless floor */
+    /* A copy of an agent that is simulated elsewhere. It stands still and cannot be moved, is returned
+     * unchanged, and is not in the hash. A frame that holds the real agent ignores it, and of several with
+     * one id only one counts. */
+    JOSTLE_AGENT_GHOST = 1 << 4
 };
 
 /* An upright capsule. 64 bytes. */

@@ -1,0 +1,8 @@
+/* Who may use something that has a name. */
+#pragma once
+#include <sys/types.h>
+
+#include "config/config.h"
+
+/* Its creator's user may, and anyone if the configuration shares the name. */
+bool access_allows(const struct config *config, const char *name, uid_t owner, uid_t caller);
