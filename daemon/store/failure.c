@@ -1,0 +1,24 @@
+#include "daemon/store/failure.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool failed(struct failure *failure, enum refusal refusal, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(failure->problem.text, sizeof failure->problem.text, format, arguments);
+    va_end(arguments);
+    failure->refusal = refusal;
+    failure->row = NO_ROW;
+    return false;
+}
+
+bool failed_for_memory(struct failure *failure) {
+    return failed(failure, REFUSAL_SYSTEM,
+                  "the daemon is out of memory; lower store.memory_mib, or give it more");
+}
+
+bool may_go_on(const struct onlooker *onlooker, uint64_t done, uint64_t total, struct failure *failure) {
+    return onlooker->go_on(onlooker->context, done, total) ||
+           failed(failure, REFUSAL_UNAVAILABLE, "the daemon is stopping; nothing was changed");
+}

@@ -1,0 +1,43 @@
+/* All that a store knows beside its entities. A plain value. */
+#pragma once
+#include "daemon/store/failure.h"
+#include "daemon/store/tiling.h"
+
+#define MIN_CHUNK_SIZE_M 1.0f
+#define MAX_CHUNK_SIZE_M 1e4f
+
+/* The store chooses ids from here on. One that a game brings from this range moves next_id past it. */
+#define FIRST_CHOSEN_ID (UINT64_C(1) << 32)
+#define CHOSEN_IDS_END (UINT64_C(1) << 48)
+
+/* Components are only ever added. */
+struct schema {
+    uint32_t count;
+    jostle_component components[JOSTLE_MAX_COMPONENTS];
+};
+
+struct store_header {
+    uint32_t owner, up_axis;
+    float chunk_size, units_per_metre;
+    uint64_t commit, entity_count, chunk_count;
+    uint64_t next_id;
+    uint64_t highest_id; /* that it has ever held: one above this needs no look-up to be known as new */
+    struct schema schema;
+};
+
+/* Of the chunk size, units and up axis. */
+bool header_check_shape(const struct store_header *header, struct failure *failure);
+
+static inline struct tiling header_tiling(const struct store_header *header) {
+    return tiling_of(header->chunk_size, header->units_per_metre, header->up_axis);
+}
+
+void header_note_id(struct store_header *header, uint64_t id);
+
+/* Whether so many more entities would fit under the limit. */
+bool header_check_room(const struct store_header *header, uint64_t more, uint64_t limit,
+                       struct failure *failure);
+
+/* Finds the component, or checks it and adds it. Its name need not be terminated. */
+bool schema_define(struct schema *schema, const jostle_component *component, uint32_t *index,
+                   struct failure *failure);

@@ -1,0 +1,115 @@
+#include "daemon/store/packed.h"
+
+#include <inttypes.h>
+
+enum {
+    VELOCITY_AT = 0,
+    RADIUS_AT = 12,
+    HEIGHT_AT = 16,
+    MASS_AT = 20,
+    PROFILE_AT = 24,
+    TEAM_AT = 26,
+    FLAGS_AT = 28,
+    CARRY_AT = 30,
+    CHECKSUM_ROTATION = 29,
+};
+
+size_t body_read_agent(struct body body, jostle_agent *agent) {
+    *agent = (jostle_agent){
+        .id = body_id(body),
+        .position = {body_coordinate(body, 0), body_coordinate(body, 1), body_coordinate(body, 2)},
+        .flags = JOSTLE_AGENT_DISABLED};
+    if (body.size_bytes == PLACE_BYTES || body.bytes[PLACE_BYTES] != CAPSULE_TAG) return PLACE_BYTES;
+    const unsigned char *capsule = body.bytes + PLACE_BYTES + 1;
+    for (size_t axis = 0; axis < 3; axis++)
+        agent->velocity[axis] = get_f32(capsule + VELOCITY_AT + axis * sizeof(float));
+    agent->radius = get_f32(capsule + RADIUS_AT);
+    agent->height = get_f32(capsule + HEIGHT_AT);
+    agent->mass = get_f32(capsule + MASS_AT);
+    agent->profile = get_u16(capsule + PROFILE_AT);
+    agent->team = get_u16(capsule + TEAM_AT);
+    agent->flags = get_u16(capsule + FLAGS_AT);
+    agent->carry = get_u16(capsule + CARRY_AT);
+    return PLACE_BYTES + 1 + CAPSULE_BYTES;
+}
+
+/* An entity without a radius may still have a team, say, and that is kept. */
+static bool is_only_a_place(const jostle_agent *agent) {
+    return !(float_bits(agent->radius) || float_bits(agent->height) || float_bits(agent->mass) ||
+             float_bits(agent->velocity[0]) || float_bits(agent->velocity[1]) ||
+             float_bits(agent->velocity[2]) || agent->profile || agent->team ||
+             agent->flags & ~JOSTLE_AGENT_DISABLED || agent->carry);
+}
+
+size_t body_write_agent(unsigned char *bytes, const jostle_agent *agent) {
+    put_u64(bytes, agent->id);
+    for (size_t axis = 0; axis < 3; axis++)
+        put_f64(bytes + sizeof(uint64_t) + axis * sizeof(double), agent->position[axis]);
+    if (is_only_a_place(agent)) return PLACE_BYTES;
+    bytes[PLACE_BYTES] = CAPSULE_TAG;
+    unsigned char *capsule = bytes + PLACE_BYTES + 1;
+    for (size_t axis = 0; axis < 3; axis++)
+        put_f32(capsule + VELOCITY_AT + axis * sizeof(float), agent->velocity[axis]);
+    put_f32(capsule + RADIUS_AT, agent->radius);
+    put_f32(capsule + HEIGHT_AT, agent->height);
+    put_f32(capsule + MASS_AT, agent->mass);
+    put_u16(capsule + PROFILE_AT, agent->profile);
+    put_u16(capsule + TEAM_AT, agent->team);
+    put_u16(capsule + FLAGS_AT, agent->radius == 0 ? agent->flags | JOSTLE_AGENT_DISABLED : agent->flags);
+    put_u16(capsule + CARRY_AT, agent->carry);
+    return PLACE_BYTES + 1 + CAPSULE_BYTES;
+}
+
+static bool has_sound_parts(const struct schema *schema, struct body body) {
+    size_t at = PLACE_BYTES;
+    for (uint32_t least_tag = 0; at < body.size_bytes;) {
+        const uint32_t tag = body.bytes[at];
+        if (tag < least_tag || tag > schema->count) return false;
+        at += 1 + (tag == CAPSULE_TAG ? CAPSULE_BYTES : schema->components[tag - 1].size_bytes);
+        least_tag = tag + 1;
+    }
+    return at == body.size_bytes;
+}
+
+bool packed_check(const struct store_header *header, uint64_t key, const unsigned char *bytes,
+                  size_t size_bytes, uint32_t *entity_count, struct problem *problem) {
+    const struct tiling tiling = header_tiling(header);
+    uint32_t count = 0;
+    for (const unsigned char *cursor = bytes, *end = bytes + size_bytes; cursor < end; count++) {
+        if (end - cursor < LENGTH_BYTES + PLACE_BYTES || get_u16(cursor) > end - cursor - LENGTH_BYTES)
+            return refuse(problem, "its record %u is cut short", count);
+        const struct body body = body_from_bytes(&cursor);
+        if (!has_sound_parts(&header->schema, body) || body_id(body) == 0)
+            return refuse(problem, "its record %u is malformed", count);
+        const double position[3] = {body_coordinate(body, 0), body_coordinate(body, 1),
+                                    body_coordinate(body, 2)};
+        if (!tiling_holds(&tiling, position) || key_at(&tiling, position) != key)
+            return refuse(problem, "entity %" PRIu64 " stands outside it", body_id(body));
+    }
+    *entity_count = count;
+    return true;
+}
+
+bool packed_check_size(const struct tiling *tiling, uint64_t key, size_t size_bytes, struct failure *failure) {
+    if (size_bytes <= MAX_CHUNK_BYTES) return true;
+    return failed(failure, REFUSAL_CAPACITY,
+                  "the chunk at (%g, %g) would take more than %d MiB; spread its entities out, or use a store "
+                  "with smaller chunks",
+                  tile_of_key(key, 0) * tiling->chunk_size, tile_of_key(key, 1) * tiling->chunk_size,
+                  MAX_CHUNK_BYTES >> 20);
+}
+
+/* One to one in either argument, so damage within one word always shows. */
+static uint64_t absorb(uint64_t sum, uint64_t word) {
+    const uint64_t product = (sum ^ word) * GOLDEN_GAMMA;
+    return product << CHECKSUM_ROTATION | product >> (64 - CHECKSUM_ROTATION);
+}
+
+uint64_t packed_checksum(uint64_t seed, const unsigned char *bytes, size_t size_bytes) {
+    uint64_t sum = absorb(seed, size_bytes);
+    size_t at = 0;
+    for (; at + sizeof sum <= size_bytes; at += sizeof sum) sum = absorb(sum, get_u64(bytes + at));
+    unsigned char rest[sizeof sum] = {0};
+    if (at < size_bytes) memcpy(rest, bytes + at, size_bytes - at);
+    return absorb(sum, get_u64(rest));
+}

@@ -1,0 +1,31 @@
+/* An arena of items of one size, with a free list. Its memory returns to the system when it is destroyed.
+ *
+ * Threads: any. */
+#pragma once
+#include <pthread.h>
+#include <stddef.h>
+
+#include "daemon/store/list.h"
+
+/* What a free item starts with. */
+struct slab_link {
+    struct slab_link *next;
+};
+
+struct slabs {
+    pthread_mutex_t lock;
+    size_t item_bytes;
+    struct slab_link *free_items;
+    unsigned char *fresh; /* the untouched end of the newest slab */
+    size_t fresh_bytes;
+    struct list mappings;
+};
+
+void slabs_init(struct slabs *slabs, size_t item_bytes);
+void slabs_destroy(struct slabs *slabs);
+
+/* NULL without memory. */
+void *slabs_take(struct slabs *slabs);
+
+/* Frees items that are linked from the first to the last, which may be the same one. */
+void slabs_give(struct slabs *slabs, void *first, void *last);
