@@ -31,6 +31,7 @@ need_for() {
         need libc6-dev has_header stdio.h
         need libcyaml-dev has_header cyaml/cyaml.h
         need libyaml-dev has_header yaml.h
+        need libcsv-dev has_header csv.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h
         ;;

@@ -58,7 +58,7 @@ bool arguments_read(const struct flag flags[MAX_FLAGS], char *const *words, stru
                     struct problem *problem) {
     *arguments = (struct arguments){.flags = flags};
     for (char *const *cursor = words; *cursor; cursor++) {
-        const bool is_flag = **cursor == '-';
+        const bool is_flag = **cursor == '-' && strcmp(*cursor, "-") != 0;
         if (!(is_flag ? read_flag(arguments, &cursor, problem) : read_operand(arguments, *cursor, problem)))
             return false;
     }

@@ -9,6 +9,9 @@ struct command {
     const char *summary; /* one line */
     const char *details; /* whole lines; may be NULL */
     struct flag flags[MAX_FLAGS];
+    int required_operands; /* so many of the first flags must be given */
+    /* Of a group such as "store", which has no flags and no function of its own. Ends with NULL. */
+    const struct command *const *members;
     /* Fills in the problem unless it returns CODE_DONE. */
     enum exit_code (*run)(const struct arguments *arguments, struct problem *problem);
 };

@@ -4,6 +4,9 @@
 
 extern const struct command status_command, demo_command, bench_command;
 
+/* A group of commands, in store/. */
+extern const struct command store_command;
+
 #define SOCKET_FLAG \
     { "--socket", "PATH", "the daemon's socket (default: $JOSTLE_SOCKET, else as a game)", false }
 #define PRIVATE_FLAG \

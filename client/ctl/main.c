@@ -5,14 +5,25 @@
 #include "client/ctl/commands.h"
 #include "config/spelling.h"
 
-static const struct command *const commands[] = {&status_command, &demo_command, &bench_command, NULL};
+static const struct command *const commands[] = {&status_command, &demo_command, &bench_command,
+                                                 &store_command, NULL};
+
+static void print_commands(FILE *out, const struct command *const *choices) {
+    for (; *choices; choices++) (void)fprintf(out, "  %-16s%s\n", (*choices)->name, (*choices)->summary);
+}
+
+static void print_group(FILE *out, const struct command *group) {
+    (void)fprintf(out, "Usage: jostlectl %s COMMAND [OPTION]...\n%s.\n\nCommands:\n", group->name,
+                  group->summary);
+    print_commands(out, group->members);
+    (void)fputs("\n--help after a command shows its options.\n", out);
+}
 
 static void print_overview(FILE *out) {
     (void)fputs("Usage: jostlectl [--socket PATH] COMMAND [OPTION]...\n"
                 "Inspects and exercises jostled, the crowd physics daemon.\n\nCommands:\n",
                 out);
-    for (const struct command *const *command = commands; *command; command++)
-        (void)fprintf(out, "  %-16s%s\n", (*command)->name, (*command)->summary);
+    print_commands(out, commands);
     (void)fputs("\nOptions:\n"
                 "  --socket PATH   the daemon's socket (default: $JOSTLE_SOCKET, else as a game)\n"
                 "  --help          show this text or, after a command, that command's options\n"
@@ -21,15 +32,15 @@ static void print_overview(FILE *out) {
                 out);
 }
 
-static const struct command *find_command(const char *name) {
-    for (const struct command *const *command = commands; *command; command++)
+static const struct command *find_command(const struct command *const *choices, const char *name) {
+    for (const struct command *const *command = choices; *command; command++)
         if (strcmp((*command)->name, name) == 0) return *command;
     return NULL;
 }
 
-static void refuse_command(const char *word, struct problem *problem) {
+static void refuse_command(const struct command *const *choices, const char *word, struct problem *problem) {
     struct suggestion suggestion = {.typed = word};
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = choices; *command; command++)
         suggestion_offer(&suggestion, (*command)->name);
     suggestion_offer(&suggestion, "--help");
     suggestion_offer(&suggestion, "--version");
@@ -51,38 +62,45 @@ static const char *take_first_word(char **words) {
     return first;
 }
 
-static enum exit_code execute(const struct command *command, char *const *words) {
-    char invocation[64];
-    (void)snprintf(invocation, sizeof invocation, "jostlectl %s", command->name);
-    return command_execute(command, invocation, words);
+static void print_usage(FILE *out, const struct command *group) {
+    if (group)
+        print_group(out, group);
+    else
+        print_overview(out);
 }
 
-/* For a line that names no command. */
-static enum exit_code answer(const char *word) {
+/* For a word that names no command. */
+static enum exit_code answer(const struct command *group, const char *invocation, const char *word) {
     struct problem problem = {{0}};
     if (command_is_help(word))
-        print_overview(stdout);
+        print_usage(stdout, group);
     else if (command_is_version(word))
         command_print_version();
     else
-        refuse_command(word, &problem);
-    return command_finish(*problem.text ? CODE_USAGE : CODE_DONE, "jostlectl", &problem);
+        refuse_command(group ? group->members : commands, word, &problem);
+    return command_finish(*problem.text ? CODE_USAGE : CODE_DONE, invocation, &problem);
+}
+
+/* Picks one of the group's commands or, without a group, one of jostlectl's. */
+static enum exit_code dispatch(const struct command *group, const char *invocation, char **words,
+                               bool wants_help) {
+    char help[] = "--help", *only_help[] = {help, NULL};
+    const char *word = take_first_word(words);
+    if (!word && wants_help) word = help;
+    if (!word) {
+        print_usage(stderr, group);
+        return CODE_USAGE;
+    }
+    if (strcmp(word, "help") == 0) return dispatch(group, invocation, words, true);
+    const struct command *command = find_command(group ? group->members : commands, word);
+    if (!command) return answer(group, invocation, word);
+
+    char longer[64];
+    (void)snprintf(longer, sizeof longer, "%s %s", invocation, command->name);
+    if (command->members) return dispatch(command, longer, words, wants_help);
+    return command_execute(command, longer, wants_help ? only_help : words);
 }
 
 int main(int argc, char **argv) {
-    char **words = argc > 0 ? argv + 1 : argv;
-    char help[] = "--help", *only_help[] = {help, NULL};
-
-    const char *word = take_first_word(words);
-    if (!word) {
-        print_overview(stderr);
-        return CODE_USAGE;
-    }
-    if (strcmp(word, "help") == 0) {
-        const char *topic = take_first_word(words);
-        word = topic ? topic : help;
-        words = only_help;
-    }
-    const struct command *command = find_command(word);
-    return (int)(command ? execute(command, words) : answer(word));
+    return (int)dispatch(NULL, "jostlectl", argc > 0 ? argv + 1 : argv, false);
 }

@@ -20,10 +20,16 @@ void progress_show(struct progress *progress, uint32_t frames_done) {
     if (step == progress->shown_step) return;
     progress->shown_step = step;
 
+    char text[128];
+    (void)snprintf(text, sizeof text, "frame %s of %s", words_grouped(frames_done).text,
+                   words_grouped(progress->frame_count).text);
+    progress_say(progress, text);
+}
+
+void progress_say(const struct progress *progress, const char *text) {
     /* A line that wrapped could not be rewritten. */
-    (void)fprintf(progress->out, "%s%s: frame %s of %s%s", progress->rewrites ? "\r\033[K" SCREEN_CLIP : "",
-                  progress->label, words_grouped(frames_done).text, words_grouped(progress->frame_count).text,
-                  progress->rewrites ? SCREEN_WRAP : "\n");
+    (void)fprintf(progress->out, "%s%s: %s%s", progress->rewrites ? "\r\033[K" SCREEN_CLIP : "",
+                  progress->label, text, progress->rewrites ? SCREEN_WRAP : "\n");
     (void)fflush(progress->out);
 }
 

@@ -17,5 +17,8 @@ struct progress {
 struct progress progress_begin(FILE *out, const char *label, uint32_t frame_count, uint32_t logged_steps);
 void progress_show(struct progress *progress, uint32_t frames_done);
 
+/* Shows these words after the label, for work that is not frames. */
+void progress_say(const struct progress *progress, const char *text);
+
 /* Erases the line from a terminal. */
 void progress_end(const struct progress *progress);

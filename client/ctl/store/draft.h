@@ -1,0 +1,19 @@
+/* A file that gets its name only when it is whole and on disk. Until then it is written beside its place,
+ * and is removed on failure or on a signal that ends the process.
+ *
+ * Ownership: one at a time. Borrows the path. */
+#pragma once
+#include "shm/problem.h"
+
+struct draft {
+    int fd; /* to write to */
+    const char *path;
+    bool replaces;
+};
+
+/* Only the user may read the file. Whatever is at the path is refused, but for a plain file if `replaces`. */
+bool draft_begin(struct draft *draft, const char *path, bool replaces, struct problem *problem);
+
+/* Each of these ends the draft. */
+bool draft_publish(const struct draft *draft, struct problem *problem);
+void draft_discard(const struct draft *draft);

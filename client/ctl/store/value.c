@@ -1,0 +1,92 @@
+#include "client/ctl/store/value.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/ctl/store/numeral.h"
+
+static int hex_digit(char c) {
+    if (c >= '0' && c <= '9') return c - '0';
+    if (c >= 'a' && c <= 'f') return c - 'a' + 10;
+    return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
+}
+
+int hex_byte(const char *text) {
+    const int high = hex_digit(text[0]), low = high < 0 ? -1 : hex_digit(text[1]);
+    return low < 0 ? -1 : high * 16 + low;
+}
+
+static bool is_hexadecimal(const char *text) {
+    if (strncasecmp(text, "0x", 2) != 0) return false;
+    for (text += 2; hex_digit(*text) >= 0;) text++;
+    return !*text;
+}
+
+/* The 0x is required: a spreadsheet would have taken a bare 0012 or 12e4 for a number, and changed it. */
+static bool read_bytes(const char *text, uint32_t size_bytes, uint8_t *value, struct problem *problem) {
+    if (!is_hexadecimal(text) || strlen(text + 2) != 2 * (size_t)size_bytes)
+        return refuse(problem,
+                      "is not 0x and %u hexadecimal digits; for numbers, title the column NAME:f32, "
+                      "NAME:u32 or the like",
+                      2 * size_bytes);
+    for (size_t i = 0; i < size_bytes; i++) value[i] = (uint8_t)hex_byte(text + 2 + 2 * i);
+    return true;
+}
+
+static bool scan(const char *text, char decimal_mark, struct numeral *numeral, struct problem *problem) {
+    return numeral_scan(text, decimal_mark, numeral) || refuse(problem, "is not a number");
+}
+
+static bool read_real(const char *text, uint32_t size_bytes, char decimal_mark, void *value,
+                      struct problem *problem) {
+    struct numeral numeral;
+    union {
+        float narrow;
+        double wide;
+    } real;
+    if (!scan(text, decimal_mark, &numeral, problem)) return false;
+    if (size_bytes == sizeof real.narrow ? !numeral_to_float(&numeral, &real.narrow, problem)
+                                         : !numeral_to_double(&numeral, &real.wide, problem))
+        return false;
+    memcpy(value, &real, size_bytes);
+    return true;
+}
+
+static bool read_magnitude(const char *text, char decimal_mark, bool *negative, uint64_t *magnitude,
+                           struct problem *problem) {
+    if (is_hexadecimal(text) && text[2]) {
+        errno = 0;
+        *magnitude = strtoull(text, NULL, 16);
+        return errno == 0 || refuse(problem, "is too large");
+    }
+    struct numeral numeral;
+    if (!scan(text, decimal_mark, &numeral, problem)) return false;
+    *negative = numeral.negative;
+    return numeral_to_whole(&numeral, magnitude, problem);
+}
+
+static bool read_whole(const char *text, struct value_type type, char decimal_mark, void *value,
+                       struct problem *problem) {
+    bool negative = false;
+    uint64_t magnitude = 0;
+    if (!read_magnitude(text, decimal_mark, &negative, &magnitude, problem)) return false;
+
+    const bool is_signed = type.kind == VALUE_SIGNED;
+    const uint64_t most = UINT64_MAX >> (64 - 8 * type.size_bytes + is_signed);
+    const uint64_t most_below_zero = is_signed ? most + 1 : 0;
+    if (magnitude > (negative ? most_below_zero : most))
+        return refuse(problem, "is not from %s%" PRIu64 " to %" PRIu64, is_signed ? "-" : "", most_below_zero,
+                      most);
+    const uint64_t bits = negative ? -magnitude : magnitude;
+    memcpy(value, &bits, type.size_bytes);
+    return true;
+}
+
+bool value_read(const char *text, struct value_type type, char decimal_mark, void *value,
+                struct problem *problem) {
+    if (type.kind == VALUE_BYTES) return read_bytes(text, type.size_bytes, value, problem);
+    if (type.kind == VALUE_REAL) return read_real(text, type.size_bytes, decimal_mark, value, problem);
+    return read_whole(text, type, decimal_mark, value, problem);
+}
