@@ -17,7 +17,9 @@ struct splitter {
 
 struct splitter *splitter_create(void) {
     struct splitter *splitter = calloc(1, sizeof *splitter);
-    if (splitter) (void)csv_init(&splitter->parser, CSV_STRICT | CSV_REPALL_NL);
+    if (!splitter) return NULL;
+    (void)csv_init(&splitter->parser, CSV_STRICT | CSV_REPALL_NL);
+    csv_set_blk_size(&splitter->parser, MAX_LINE_BYTES); /* or a long cell is copied anew every 128 bytes */
     return splitter;
 }
 

@@ -17,6 +17,7 @@ struct lines {
     iconv_t decoder; /* only for UTF-16 */
     uint64_t bytes_read, count;
     size_t raw_length, text_start, text_end;
+    size_t searched; /* so many bytes from text_start on hold no line end */
     char raw[BLOCK_BYTES];
     char text[MAX_LINE_BYTES + DECODED_BLOCK_BYTES];
 };
@@ -107,8 +108,9 @@ static size_t find_line_end(struct lines *lines) {
         lines->text_start += lines->text[lines->text_start] == '\n';
         lines->follows_cr = false;
     }
-    size_t at = lines->text_start;
+    size_t at = lines->text_start + lines->searched;
     while (at < lines->text_end && lines->text[at] != '\n' && lines->text[at] != '\r') at++;
+    lines->searched = at - lines->text_start;
     return at;
 }
 
@@ -122,6 +124,7 @@ enum reading lines_next(struct lines *lines, struct line *line, struct problem *
     const bool has_line_end = end < lines->text_end;
     lines->follows_cr = has_line_end && lines->text[end] == '\r';
     lines->text_start = end + has_line_end;
+    lines->searched = 0;
     if (!memchr(line->text, '\0', line->length)) return READ_ONE;
     refuse(problem, "line %" PRIu64 " is not text; save the sheet as CSV in UTF-8", line->number);
     return READ_FAILED;
