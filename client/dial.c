@@ -95,10 +95,11 @@ void await_readable(int fd, uint64_t deadline_ns) {
     (void)ppoll(&watch, 1, deadline_ns == NO_DEADLINE ? NULL : &left, NULL);
 }
 
-int receive_before(int socket, uint64_t deadline_ns, struct message *message) {
+int receive_before(int socket, uint64_t deadline_ns, struct message *message,
+                   struct descriptors *descriptors) {
     for (;;) {
         await_readable(socket, deadline_ns);
-        const int error = message_receive(socket, false, message, NULL);
+        const int error = message_receive(socket, false, message, descriptors);
         if (error != -EAGAIN) return error;
         if (monotonic_ns() >= deadline_ns) return -ETIMEDOUT;
     }

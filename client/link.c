@@ -85,19 +85,28 @@ static jostle_status send_hello(struct link *link, int socket) {
     link->socket = socket;
     link->state = LINK_AWAITS_WELCOME;
     link->asked_ns = monotonic_ns();
-    (void)message_send(socket, &link->hello, sizeof link->hello);
+    link->hello.seat = link->seat.number;
+    const int error = link->seat.fd < 0 ? message_send(socket, &link->hello, sizeof link->hello)
+                                        : message_send_segments(socket, &link->hello, sizeof link->hello,
+                                                                &link->seat.fd, 1);
+    /* With no hello there would be no answer to wait for. */
+    if (error) (void)shutdown(socket, SHUT_WR);
     return JOSTLE_OK;
 }
 
 static jostle_status send_attach(struct link *link) {
+    const struct ring_standing standing = ring_standing(&link->ring);
     struct attach_with_table {
         struct attach attach;
         struct section table[SECTION_COUNT];
     } message = {.attach = {.type = MESSAGE_ATTACH,
                             .table_offset = offsetof(struct attach_with_table, table),
                             .section_bytes = sizeof(struct section),
-                            .solved = ring_solved(&link->ring),
-                            .last_level_id = link->offers.last_id}};
+                            .solved = standing.solved,
+                            .last_level_id = link->offers.last_id,
+                            .tick = standing.tick,
+                            .pending_tick = standing.pending_tick,
+                            .has_results = standing.has_results}};
     message.attach.section_count = layout_table(&link->ring.layout, message.table);
     const int fds[SEGMENT_COUNT] = {link->segments[SEGMENT_INPUT].fd, link->segments[SEGMENT_OUTPUT].fd};
     const int error = message_send_segments(link->socket, &message, sizeof message, fds, SEGMENT_COUNT);
@@ -167,9 +176,28 @@ static jostle_status on_message(struct link *link, const struct message *message
     }
     if (link->state == LINK_UP && message->type == MESSAGE_LEVEL_ANSWER)
         return offers_take_answer(&link->offers, message) ? JOSTLE_OK : client_fail_message(message);
-    /* Once up, any other message but a refusal only says to look at the fence. */
-    if (link->state == LINK_UP && message->type != MESSAGE_REFUSAL) return JOSTLE_OK;
+    /* Once up, any other message but a refusal only says to look at the fence. Another member can set a frame
+     * going before the daemon has answered. */
+    if (link->state == LINK_UP ? message->type != MESSAGE_REFUSAL : message->type == MESSAGE_SOLVED)
+        return JOSTLE_OK;
     return client_fail_message(message);
+}
+
+/* Only a named world is sent descriptors. */
+static struct descriptors *room_for_descriptors(const struct link *link, struct descriptors *received) {
+    received->count = 0;
+    received->truncated = false;
+    return link->hello.name[0] ? received : NULL;
+}
+
+/* The message is NULL if none came. */
+static jostle_status on_packet(struct link *link, const struct message *message,
+                               struct descriptors *received) {
+    const jostle_status status = !message                        ? JOSTLE_E_UNAVAILABLE
+                                 : message->type == MESSAGE_SEAT ? seat_take(&link->seat, message, received)
+                                                                 : on_message(link, message);
+    while (received->count > 0) close(received->fds[--received->count]);
+    return status;
 }
 
 /* ---- Opening and closing */
@@ -188,15 +216,23 @@ static jostle_status shake_hands(struct link *link) {
     if (status == JOSTLE_OK) status = send_hello(link, socket);
     while (status == JOSTLE_OK && link->state != LINK_UP) {
         struct message message;
-        const int error = receive_before(link->socket, link->asked_ns + PATIENCE_NS, &message);
-        status = error ? fail_unanswered(&link->path, error) : on_message(link, &message);
+        struct descriptors received;
+        const int error = receive_before(link->socket, link->asked_ns + PATIENCE_NS, &message,
+                                         room_for_descriptors(link, &received));
+        status = on_packet(link, error ? NULL : &message, &received);
+        if (error) status = fail_unanswered(&link->path, error);
     }
     return status;
 }
 
 jostle_status link_open(struct link *link, const struct socket_path *path, const struct hello *hello) {
-    *link = (struct link){
-        .socket = -1, .timer_fd = -1, .poll_fd = -1, .opener = getpid(), .path = *path, .hello = *hello};
+    *link = (struct link){.socket = -1,
+                          .timer_fd = -1,
+                          .poll_fd = -1,
+                          .seat.fd = -1,
+                          .opener = getpid(),
+                          .path = *path,
+                          .hello = *hello};
     jostle_status status = make_poll_set(link);
     if (status == JOSTLE_OK) status = shake_hands(link);
     if (status != JOSTLE_OK) link_close(link);
@@ -209,11 +245,12 @@ static void say_goodbye(const struct link *link) {
     const uint64_t deadline_ns = monotonic_ns() + GOODBYE_NS;
     struct message message;
     if (shutdown(link->socket, SHUT_WR) < 0) return;
-    while (receive_before(link->socket, deadline_ns, &message) == 0 && monotonic_ns() < deadline_ns) {
+    while (receive_before(link->socket, deadline_ns, &message, NULL) == 0 && monotonic_ns() < deadline_ns) {
     }
 }
 
 void link_close(struct link *link) {
+    seat_give_up(&link->seat, getpid() == link->opener);
     if (link->socket >= 0) {
         if (getpid() == link->opener) say_goodbye(link);
         close(link->socket);
@@ -237,10 +274,12 @@ void link_announce(struct link *link) {
 /* Losing the daemon is no failure: link_advance seeks another. */
 static jostle_status receive_one(struct link *link, bool block, bool *received) {
     struct message message;
-    const int error = message_receive(link->socket, block, &message, NULL);
+    struct descriptors descriptors;
+    const int error =
+        message_receive(link->socket, block, &message, room_for_descriptors(link, &descriptors));
     *received = error == 0;
     if (error == -EAGAIN) return JOSTLE_OK;
-    const jostle_status status = error ? JOSTLE_E_UNAVAILABLE : on_message(link, &message);
+    const jostle_status status = on_packet(link, error ? NULL : &message, &descriptors);
     if (status != JOSTLE_OK) hang_up(link);
     if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return JOSTLE_OK;
     link->give_up_ns = 0; /* a daemon did come, so the next wait asks afresh */

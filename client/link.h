@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "client/offers.h"
+#include "client/seat.h"
 #include "jostle.h"
 #include "shm/protocol.h"
 #include "shm/ring.h"
@@ -32,6 +33,7 @@ struct link {
     struct segment segments[SEGMENT_COUNT];
     struct ring ring;
     struct offers offers;
+    struct seat seat;
 };
 
 /* After a failure there is nothing to close. */

@@ -39,8 +39,6 @@ static bool fits_wire(const char *text) { return !text || strnlen(text, WIRE_NAM
 static jostle_status check_fields(const jostle_options *options) {
     if (options->reserved)
         return client_fail(JOSTLE_E_INVALID, "options.reserved is %u; it must be 0", options->reserved);
-    if (options->reserved_2)
-        return client_fail(JOSTLE_E_INVALID, "options.reserved_2 is %u; it must be 0", options->reserved_2);
     if (!fits_wire(options->name))
         return client_fail(JOSTLE_E_INVALID, "name is longer than %d bytes", WIRE_NAME_BYTES - 1);
     if (!fits_wire(options->preset))
@@ -79,7 +77,8 @@ static struct world_terms terms_of(const jostle_options *options) {
                                 .avbd = {.sweeps = options->sweeps,
                                          .penalty = options->avbd_penalty,
                                          .alpha = options->avbd_alpha,
-                                         .beta = options->avbd_beta}};
+                                         .beta = options->avbd_beta},
+                                .straggler_timeout_ms = options->name ? options->straggler_timeout_ms : 0};
 }
 
 struct hello options_hello(const jostle_options *options) {
@@ -88,6 +87,7 @@ struct hello options_hello(const jostle_options *options) {
                           .protocol_version = PROTOCOL_VERSION,
                           .simulation_version = options->simulation_version,
                           .features = PROTOCOL_FEATURES,
+                          .required_features = options->name ? FEATURE_NAMES : 0,
                           .members = options->members,
                           .terms = terms_of(options)};
     if (options->name) (void)snprintf(hello.name, sizeof hello.name, "%s", options->name);
@@ -118,5 +118,6 @@ jostle_options options_in_effect(const struct hello *hello, const struct welcome
                             .sweeps = terms->avbd.sweeps,
                             .avbd_penalty = terms->avbd.penalty,
                             .avbd_alpha = terms->avbd.alpha,
-                            .avbd_beta = terms->avbd.beta};
+                            .avbd_beta = terms->avbd.beta,
+                            .straggler_timeout_ms = terms->straggler_timeout_ms};
 }

@@ -5,6 +5,7 @@
 #include "client/error.h"
 #include "client/world.h"
 #include "shm/clock.h"
+#include "shm/rejection.h"
 
 static bool is_solved(const jostle_world *world, uint64_t sequence) {
     return ring_solved(&world->link.ring) >= sequence;
@@ -125,6 +126,41 @@ jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms
                           const jostle_output **output) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_wait: world is NULL");
     return (world->polled ? wait_polled : wait_for)(world, sequence, timeout_ms, output);
+}
+
+static jostle_status check_explainable(const jostle_world *world, uint64_t sequence, uint32_t index) {
+    const jostle_status status = check_sequence(world, sequence);
+    if (status != JOSTLE_OK) return status;
+    if (sequence > world->waited)
+        return client_fail(JOSTLE_E_INVALID, "frame %" PRIu64 " has not been waited for", sequence);
+    const struct frame_report *report = ring_array(&world->link.ring, SECTION_REPORT, sequence);
+    if (index >= report->agent_count)
+        return client_fail(JOSTLE_E_INVALID, "index is %u, and frame %" PRIu64 " has results for %u agents",
+                           index, sequence, report->agent_count);
+    return JOSTLE_OK;
+}
+
+static const char *find_reason(jostle_world *world, uint64_t sequence, uint32_t index) {
+    const struct ring *ring = &world->link.ring;
+    const jostle_result *results = ring_array(ring, SECTION_RESULTS, sequence);
+    if (!(results[index].flags & JOSTLE_RESULT_REJECTED)) return NULL;
+    const jostle_agent *agents = ring_array(ring, SECTION_AGENTS, sequence);
+    const jostle_handoff *handoffs = ring_array(ring, SECTION_HANDOFFS, sequence);
+    struct frame_header header;
+    ring_read_header(ring, sequence, &header);
+    explain_rejection(&agents[index], &handoffs[index], header.profile_count, world->options.units_per_metre,
+                      &world->rejection);
+    return world->rejection.text;
+}
+
+jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index,
+                                       const char **reason) {
+    if (!world || !reason)
+        return client_fail(JOSTLE_E_INVALID, "jostle_explain_rejection: %s is NULL",
+                           world ? "reason" : "world");
+    const jostle_status status = check_explainable(world, sequence, index);
+    if (status == JOSTLE_OK) *reason = find_reason(world, sequence, index);
+    return status;
 }
 
 int jostle_fd(jostle_world *world) {

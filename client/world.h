@@ -26,6 +26,7 @@ struct jostle_world {
     bool polled; /* the game has asked for jostle_fd */
     struct slot slots[MAX_RING_SLOTS];
     jostle_output outputs[MAX_RING_SLOTS];
+    struct problem rejection; /* explained last */
 };
 
 static inline uint32_t slot_of(const jostle_world *world, uint64_t sequence) {

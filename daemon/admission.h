@@ -1,19 +1,14 @@
-/* Decides whether a hello gets a world, and on what terms. Does no I/O. */
+/* Decides whether a hello gets a world, which one, and on what terms.
+ *
+ * Threads: the event loop's. */
 #pragma once
-#include <stdint.h>
+#include "daemon/connection.h"
 
-#include "config/config.h"
-#include "shm/protocol.h"
-
-struct ledger {
-    uint32_t agents, worlds, clients; /* in use */
-    uint32_t extras[EXTRA_COUNT];
-    uint32_t client_room; /* how many clients the daemon's descriptor limit allows */
+struct admission {
+    struct welcome welcome;
+    struct listing *listing; /* NULL: it gets a new world */
 };
 
-/* Enters the world in the ledger and fills in the welcome, or gives a refusal and its words. */
-enum refusal admit(const struct config *config, const struct hello *hello, struct ledger *ledger,
-                   struct welcome *welcome, struct problem *problem);
-
-/* Takes an admitted world out of the ledger. */
-void discharge(struct ledger *ledger, const struct world_terms *terms);
+/* Changes nothing, but that it terminates the hello's texts. `seat_fd` came with the hello, or is -1. */
+enum refusal admit(const struct connection *connection, struct hello *hello, int seat_fd,
+                   struct admission *admission, struct problem *problem);

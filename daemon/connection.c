@@ -1,7 +1,6 @@
 #include "daemon/connection.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "daemon/level_requests.h"
 #include "daemon/log.h"
+#include "daemon/membership.h"
 #include "daemon/requests.h"
 #include "daemon/server.h"
 #include "shm/clock.h"
@@ -20,21 +20,13 @@
  * offer them again at once, and once the room of its levels is free. */
 static void clear_away(void *context) {
     struct connection *connection = context;
-    if (connection->world) world_await_quiet(connection->world);
     holdings_release_all(&connection->holdings, &connection->server->shelf);
     (void)shutdown(connection->socket, SHUT_RDWR);
-    if (connection->world) world_destroy(connection->world);
+    member_destroy(connection->member);
     if (connection->pidfd >= 0) close(connection->pidfd);
     close(connection->socket);
     for (uint32_t i = 0; i < connection->received.count; i++) close(connection->received.fds[i]);
     free(connection);
-}
-
-static void log_closing(const struct connection *connection, const char *reason) {
-    struct world_row row = {0};
-    world_read_figures(connection->world, &row);
-    log_limited(LEVEL_INFO, "world %" PRIu64 " of pid %d closed after %" PRIu64 " frames: %s",
-                connection->world_id, connection->peer.pid, row.frame_count, reason);
 }
 
 void connection_drop(struct connection *connection, const char *reason) {
@@ -43,13 +35,16 @@ void connection_drop(struct connection *connection, const char *reason) {
     loop_forget(server->setup.loop, connection->pidfd);
     server_unlist(server, connection);
     abandon_level_order(connection);
-    if (connection->world_id) discharge(&server->ledger, &connection->terms);
-    if (connection->world) {
-        log_closing(connection, reason);
-        world_cancel(connection->world);
-    }
     connection->ending = (struct chore){.run = clear_away, .context = connection};
-    janitor_add(&server->janitor, &connection->ending);
+    if (connection->listing)
+        membership_end(connection, reason);
+    else
+        janitor_add(&server->janitor, &connection->ending);
+}
+
+enum refusal refuse_for_descriptors(struct problem *problem) {
+    refuse(problem, "the daemon has run out of descriptors; raise its limit on open files");
+    return REFUSAL_CAPACITY;
 }
 
 void connection_refuse(struct connection *connection, enum refusal refusal, const char *text) {
@@ -58,7 +53,8 @@ void connection_refuse(struct connection *connection, enum refusal refusal, cons
     log_limited(LEVEL_WARNING, "refused pid %d (uid %u): %s", connection->peer.pid, connection->peer.uid,
                 text);
     (void)message_send(connection->socket, &message, sizeof message);
-    connection_drop(connection, "it broke the protocol");
+    connection->server->refused_count++;
+    connection_drop(connection, "it was refused");
 }
 
 /* Each request is answered by one message, so a socket that is full has a peer that does not read. */
@@ -86,8 +82,8 @@ static void on_broken(void *context) {
     (void)shutdown(connection->socket, SHUT_RD);
 }
 
-struct world_listener connection_listener(struct connection *connection) {
-    return (struct world_listener){.solved = on_solved, .broken = on_broken, .context = connection};
+struct member_listener connection_listener(struct connection *connection) {
+    return (struct member_listener){.solved = on_solved, .broken = on_broken, .context = connection};
 }
 
 /* ---- Events */

@@ -1,16 +1,16 @@
-/* One peer's socket, from accept to close, and the world that it holds.
+/* One peer's socket, from accept to close, and its part in a world.
  *
  * Ownership: the server's lists, and after a drop the janitor, which frees it.
- * Threads:   the event loop's, but for the world's listener.
+ * Threads:   the event loop's, but for the member's listener.
  * Trust:     none. A message out of turn ends the connection, and nothing here waits for the peer. */
 #pragma once
 #include <stdatomic.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 
+#include "daemon/directory.h"
 #include "daemon/holdings.h"
 #include "daemon/janitor.h"
-#include "daemon/world.h"
 #include "shm/message.h"
 
 struct level_order;
@@ -24,10 +24,14 @@ struct connection {
     struct ucred peer;
     uint64_t accepted_ns;
 
-    uint64_t world_id; /* 0 for a stranger */
+    struct listing *listing; /* NULL for a stranger */
+    TAILQ_ENTRY(connection) fellows;
     uint64_t features;
     struct world_terms terms;
-    struct world *world; /* NULL until the segments are attached */
+    uint32_t wanted_members;
+    uint32_t seat;
+    uint64_t roll_edition; /* of the roll that the seat is on; 0 if it has none */
+    struct member *member; /* NULL until the segments are attached */
     _Atomic bool ring_broken;
     struct holdings holdings;
     struct level_order *order; /* the level that it awaits an answer about, if any */
@@ -51,4 +55,6 @@ enum refusal connection_reply(const struct connection *connection, const void *b
  */
 bool connection_watch_process(struct connection *connection);
 
-struct world_listener connection_listener(struct connection *connection);
+struct member_listener connection_listener(struct connection *connection);
+
+enum refusal refuse_for_descriptors(struct problem *problem);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/ledger.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "shm/level_blob.h"
@@ -47,7 +48,7 @@ static struct level_answer accept_level(struct connection *connection, const str
     const struct level *level = order->shared->level;
     holdings_add(&connection->holdings, order->level_id, order->shared);
     log_limited(LEVEL_INFO, "world %" PRIu64 " has level %016" PRIx64 ": %zu KiB, %u triangles, %u skipped",
-                connection->world_id, order->shared->digest.words[0], level->size_bytes >> 10,
+                connection->listing->id, order->shared->digest.words[0], level->size_bytes >> 10,
                 level->triangle_count, level->skipped_count);
     return (struct level_answer){.hash = order->shared->digest.words[0],
                                  .size_bytes = level->size_bytes,
@@ -59,11 +60,17 @@ static struct level_answer refuse_level(const struct connection *connection,
                                         const struct level_order *order) {
     struct level_answer answer = {.refusal = order->refusal};
     (void)snprintf(answer.text, sizeof answer.text, "%s", order->problem.text);
-    log_limited(LEVEL_WARNING, "refused a level of world %" PRIu64 ": %s", connection->world_id, answer.text);
+    log_limited(LEVEL_WARNING, "refused a level of world %" PRIu64 ": %s", connection->listing->id,
+                answer.text);
     return answer;
 }
 
-static void answer_order(struct connection *connection, const struct level_order *order) {
+static void answer_order(struct connection *connection, struct level_order *order) {
+    if (!order->refusal &&
+        !ledger_has_level_room(connection->server, connection->peer.uid, order->shared, &order->problem)) {
+        shelf_release(order->shelf, order->shared);
+        order->refusal = REFUSAL_CAPACITY;
+    }
     struct level_answer answer =
         (order->refusal ? refuse_level(connection, order) : accept_level(connection, order));
     answer.type = MESSAGE_LEVEL_ANSWER;
@@ -74,7 +81,7 @@ static void answer_order(struct connection *connection, const struct level_order
     if (refusal)
         connection_refuse(connection, refusal, problem.text);
     else
-        world_wake(connection->world); /* a frame may be waiting for the level */
+        world_wake(connection->listing->world); /* a frame may be waiting for the level */
 }
 
 static void finish_order(void *context) {
@@ -121,7 +128,8 @@ static bool check_offer(struct connection *connection, const struct level_offer 
 
 /* What can be told without reading the blob. */
 static bool check_limits(const struct connection *connection, uint64_t size_bytes, struct problem *problem) {
-    const struct capacity_config *capacity = &connection->server->setup.config->capacity;
+    const struct config *config = connection->server->setup.config;
+    const struct capacity_config *capacity = &config->capacity;
     if (connection->holdings.count >= capacity->levels_per_world)
         return refuse(problem,
                       "the world has its limit of %u levels; destroy one, or raise capacity.levels_per_world",
@@ -130,7 +138,12 @@ static bool check_limits(const struct connection *connection, uint64_t size_byte
         return refuse(problem,
                       "the geometry has %.1f MiB, and the daemon has %u for all levels; raise "
                       "capacity.level_mib",
-                      (double)size_bytes / (1 << 20), capacity->level_mib);
+                      (double)size_bytes / BYTES_PER_MIB, capacity->level_mib);
+    if (size_bytes > (uint64_t)config->per_user.level_mib << 20)
+        return refuse(
+            problem,
+            "the geometry has %.1f MiB, and a user may have %u for all levels; raise per_user.level_mib",
+            (double)size_bytes / BYTES_PER_MIB, config->per_user.level_mib);
     return true;
 }
 

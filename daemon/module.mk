@@ -1,4 +1,4 @@
-DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c)))
+DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/world/*.c)))
 DAEMON_LIBS := -luring -lsystemd $(PHYSICS_LIBS)
 
 all: $(BUILD)/bin/jostled

@@ -6,12 +6,17 @@
 #include <sys/socket.h>
 
 #include "daemon/connection.h"
+#include "daemon/ledger.h"
 #include "daemon/log.h"
 #include "shm/clock.h"
 
 #define STRANGER_PATIENCE_NS (5 * NS_PER_S)
 #define ACCEPT_PAUSE_NS (10 * NS_PER_MS)
-enum { MAX_STRANGERS = 256, OWN_DESCRIPTORS = 16, DESCRIPTORS_PER_CLIENT = 2 };
+enum {
+    MAX_STRANGERS = 256,
+    OWN_DESCRIPTORS = 16,
+    DESCRIPTORS_PER_CLIENT = 4, /* its socket and pidfd, and a named world's timer and roll */
+};
 
 /* The timer runs only while something is due, so that an idle daemon never wakes. */
 static void set_timer(const struct server *server) {
@@ -23,7 +28,7 @@ static void set_timer(const struct server *server) {
 }
 
 void server_unlist(struct server *server, struct connection *connection) {
-    if (connection->world_id) {
+    if (connection->listing) {
         TAILQ_REMOVE(&server->clients, connection, link);
         return;
     }
@@ -34,7 +39,6 @@ void server_unlist(struct server *server, struct connection *connection) {
 
 void server_promote(struct server *server, struct connection *connection) {
     server_unlist(server, connection);
-    connection->world_id = ++server->last_world_id;
     TAILQ_INSERT_TAIL(&server->clients, connection, link);
 }
 
@@ -45,9 +49,14 @@ static void pause_accepting(struct server *server) {
     set_timer(server);
 }
 
-/* Turning the newcomer away instead would let silent connections lock every game out. */
-static void evict_oldest_stranger(struct server *server) {
-    struct connection *oldest = TAILQ_FIRST(&server->strangers);
+/* Turning the newcomer away instead would let silent connections lock every game out. A user who has many
+ * waiting pays with its own. */
+static void evict_stranger(struct server *server, uid_t newcomer) {
+    struct connection *oldest = TAILQ_FIRST(&server->strangers), *own_oldest = NULL;
+    uint32_t own_count = 0;
+    for (struct connection *stranger = oldest; stranger; stranger = TAILQ_NEXT(stranger, link))
+        if (stranger->peer.uid == newcomer && own_count++ == 0) own_oldest = stranger;
+    if (own_count > server->stranger_limit / 8) oldest = own_oldest;
     if (oldest)
         connection_refuse(oldest, REFUSAL_UNAVAILABLE, "too many connections are waiting to say hello");
 }
@@ -55,7 +64,7 @@ static void evict_oldest_stranger(struct server *server) {
 static void on_accept_failed(struct server *server, int error) {
     if (error == EAGAIN || error == EINTR || error == ECONNABORTED) return;
     log_limited(LEVEL_WARNING, "cannot accept a connection: %s", strerror(error));
-    evict_oldest_stranger(server);
+    evict_stranger(server, EVERY_USER);
     pause_accepting(server);
 }
 
@@ -72,9 +81,9 @@ static void on_listener(void *context) {
         on_accept_failed(server, errno);
         return;
     }
-    if (server->stranger_count == server->stranger_limit) evict_oldest_stranger(server);
     struct connection *connection = connection_create(server, socket);
     if (!connection) return;
+    if (server->stranger_count >= server->stranger_limit) evict_stranger(server, connection->peer.uid);
     TAILQ_INSERT_TAIL(&server->strangers, connection, link);
     server->stranger_count++;
     set_timer(server);
@@ -107,10 +116,15 @@ static void share_out_descriptors(struct server *server) {
     const uint32_t limit = raise_descriptor_limit();
     server->stranger_limit = limit / 8 < MAX_STRANGERS ? limit / 8 + 1 : MAX_STRANGERS;
     const uint32_t kept = OWN_DESCRIPTORS + 2 * server->stranger_limit;
-    server->ledger.client_room = limit > kept ? (limit - kept) / DESCRIPTORS_PER_CLIENT : 0;
-    if (server->ledger.client_room < server->setup.config->capacity.clients)
+    server->client_room = limit > kept ? (limit - kept) / DESCRIPTORS_PER_CLIENT : 0;
+    if (server->client_room < server->setup.config->capacity.clients)
         log_line(LEVEL_WARNING, "the limit of %u open files allows only %u of capacity.clients", limit,
-                 server->ledger.client_room);
+                 server->client_room);
+}
+
+void server_apply_config(struct server *server) {
+    share_out_descriptors(server);
+    shelf_set_limit(&server->shelf, (uint64_t)server->setup.config->capacity.level_mib << 20);
 }
 
 static bool start_helpers(struct server *server, struct problem *problem) {
@@ -126,6 +140,10 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     *server = (struct server){.setup = *setup, .start_ns = monotonic_ns()};
     TAILQ_INIT(&server->strangers);
     TAILQ_INIT(&server->clients);
+    directory_init(&server->directory, &(struct world_setup){.pool = setup->pool,
+                                                             .janitor = &server->janitor,
+                                                             .loop = setup->loop,
+                                                             .isa = setup->isa});
     share_out_descriptors(server);
     server->timer = loop_add_timer(setup->loop, on_timer, server);
     if (server->timer < 0 || !loop_watch(setup->loop, setup->listener, on_listener, server))
@@ -139,6 +157,9 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
 
 void server_stop(struct server *server) {
     loop_forget(server->setup.loop, server->setup.listener);
+    for (struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;
+         listing = TAILQ_NEXT(listing, link))
+        world_halt(listing->world);
     while (!TAILQ_EMPTY(&server->strangers)) connection_drop(TAILQ_FIRST(&server->strangers), NULL);
     while (!TAILQ_EMPTY(&server->clients))
         connection_drop(TAILQ_FIRST(&server->clients), "the daemon is stopping");

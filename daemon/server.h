@@ -6,9 +6,9 @@
 #include <sys/queue.h>
 
 #include "config/config.h"
-#include "daemon/admission.h"
 #include "daemon/builders.h"
 #include "daemon/cores.h"
+#include "daemon/directory.h"
 #include "daemon/janitor.h"
 #include "daemon/loop.h"
 #include "daemon/physics/isa.h"
@@ -32,15 +32,20 @@ struct server {
     struct janitor janitor;
     struct builders builders;
     struct shelf shelf;
-    struct ledger ledger;
+    struct directory directory;
     struct connection_list strangers, clients; /* oldest first */
     uint32_t stranger_count, stranger_limit;
-    uint64_t start_ns, last_world_id;
+    uint32_t client_room; /* how many clients the limit on descriptors allows */
+    uint64_t start_ns, refused_count;
+    uint64_t last_census; /* the ledger's */
     int timer;
     uint64_t accept_again_ns; /* 0 unless accepting has paused */
 };
 
 bool server_start(struct server *server, const struct server_setup *setup, struct problem *problem);
+
+/* Call it after the config has changed. What is open keeps what it has. */
+void server_apply_config(struct server *server);
 
 /* Hangs up on everyone. Frames in flight are left for the next daemon. */
 void server_stop(struct server *server);

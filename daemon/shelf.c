@@ -8,8 +8,6 @@
 #include "daemon/level_unpack.h"
 #include "shm/mix.h"
 
-#define BYTES_PER_MIB 1048576.0
-
 void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes) {
     *shelf = (struct shelf){
         .lock = PTHREAD_MUTEX_INITIALIZER, .janitor = janitor, .usage.limit_bytes = limit_bytes};
@@ -17,6 +15,12 @@ void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_byt
     /* Left to itself glibc raises this after a large block is freed, and then keeps later levels' memory. */
     (void)mallopt(M_MMAP_THRESHOLD, 128 << 10);
 #endif
+}
+
+void shelf_set_limit(struct shelf *shelf, uint64_t limit_bytes) {
+    pthread_mutex_lock(&shelf->lock);
+    shelf->usage.limit_bytes = limit_bytes;
+    pthread_mutex_unlock(&shelf->lock);
 }
 
 static struct shared_level *find_and_hold(struct shelf *shelf, const struct digest *digest) {
@@ -34,16 +38,16 @@ static bool reserve(struct shelf *shelf, uint64_t *reserved_bytes, uint64_t want
     pthread_mutex_lock(&shelf->lock);
     const uint64_t limit_bytes = shelf->usage.limit_bytes;
     const uint64_t others_bytes = shelf->usage.used_bytes - *reserved_bytes;
-    const bool fits = wanted_bytes <= limit_bytes - others_bytes;
+    const uint64_t left_bytes = others_bytes < limit_bytes ? limit_bytes - others_bytes : 0;
+    const bool fits = wanted_bytes <= left_bytes;
     if (fits) *reserved_bytes = wanted_bytes;
     shelf->usage.used_bytes = others_bytes + *reserved_bytes;
     pthread_mutex_unlock(&shelf->lock);
-    return fits ||
-           refuse(problem,
-                  "the level needs %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
-                  "destroy a level, or raise capacity.level_mib",
-                  (double)wanted_bytes / BYTES_PER_MIB, (double)(limit_bytes - others_bytes) / BYTES_PER_MIB,
-                  (double)limit_bytes / BYTES_PER_MIB);
+    return fits || refuse(problem,
+                          "the level needs %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
+                          "destroy a level, or raise capacity.level_mib",
+                          (double)wanted_bytes / BYTES_PER_MIB, (double)left_bytes / BYTES_PER_MIB,
+                          (double)limit_bytes / BYTES_PER_MIB);
 }
 
 static enum refusal build_within_limit(struct shelf *shelf, const struct level_source *source,

@@ -11,9 +11,13 @@
 #include "daemon/physics/level.h"
 #include "shm/protocol.h"
 
+#define BYTES_PER_MIB 1048576.0
+
 struct shared_level {
     struct level *level;
     struct digest digest; /* of the blob, the units and the up axis */
+
+    uint64_t census; /* the ledger's: the count that it was last a part of */
 
     /* The shelf's own. */
     LIST_ENTRY(shared_level) link;
@@ -46,6 +50,9 @@ struct level_source {
 
 /* It needs no ending once every level has been released. */
 void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes);
+
+/* Levels over a lowered limit stay. */
+void shelf_set_limit(struct shelf *shelf, uint64_t limit_bytes);
 
 /* Finds the level or builds it, which can take seconds. Two calls at once for the same level would each build
  * it, so the caller sends blobs of one size to one thread. */

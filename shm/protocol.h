@@ -21,7 +21,8 @@ enum {
 /* The optional abilities of this release. */
 #define FEATURE_EXTRAS UINT64_C(1) /* room for the records of shm/extras.h */
 #define FEATURE_LEVELS UINT64_C(2)
-#define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS)
+#define FEATURE_NAMES UINT64_C(4)
+#define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS | FEATURE_NAMES)
 
 enum message_type {
     MESSAGE_HELLO = 1,
@@ -36,6 +37,7 @@ enum message_type {
     MESSAGE_LEVEL_OFFER = 10,
     MESSAGE_LEVEL_ANSWER = 11,
     MESSAGE_LEVEL_DROP = 12,
+    MESSAGE_SEAT = 13,
 };
 
 /* Each is a jostle_status, negated. */
@@ -59,11 +61,13 @@ struct world_terms {
     uint32_t up_axis, flags;
     uint32_t room[EXTRA_COUNT]; /* zero without FEATURE_EXTRAS */
     struct avbd_settings avbd;
-    uint32_t later[30]; /* zero in this release */
+    uint32_t straggler_timeout_ms; /* UINT32_MAX: off. Zero in a private world. */
+    uint32_t later[29];            /* zero in this release */
 };
 
 enum { HELLO_RESUME = 1 << 0 /* the terms come from a welcome */ };
 
+/* A member that resumes sends its seat's descriptor along. */
 struct hello {
     uint32_t type, magic;
     uint32_t protocol_version;   /* the newest that the client speaks */
@@ -73,6 +77,7 @@ struct hello {
     uint32_t flags, members;
     char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
     struct world_terms terms;
+    uint32_t seat, reserved;
 };
 
 struct welcome {
@@ -99,6 +104,14 @@ struct attach {
     uint64_t solved; /* where the fence stands: the daemon goes on with the next frame */
     /* A frame that names a level with an id up to this waits until it has been offered and built. */
     uint64_t last_level_id;
+    uint64_t tick, pending_tick; /* these three are those of struct ring_standing */
+    uint32_t has_results, reserved;
+};
+
+/* Comes with one descriptor, in place of any that the member had. It belongs to the named world for as long
+ * as it keeps that open. */
+struct seat_message {
+    uint32_t type, seat;
 };
 
 /* Comes with one descriptor, laid out as shm/level_blob.h says. The next must wait for its answer. */

@@ -22,6 +22,7 @@ struct ring_cursor {
 
 struct ring_fence {
     _Atomic uint64_t solved; /* its release publishes the slot's output, and frees its input */
+    _Atomic uint64_t tick;   /* of a named world: its last frame whose reports are all written */
 };
 
 struct frame_header {
@@ -41,11 +42,12 @@ struct frame_report {
     char text[180];
     uint64_t query_ns;
     uint32_t query_count, event_count;
+    uint64_t sequence; /* in a named world: set once the slot's output is complete */
 };
 
-_Static_assert(sizeof(struct ring_cursor) == 16 && sizeof(struct ring_fence) == 8, "shared layout moved");
+_Static_assert(sizeof(struct ring_cursor) == 16 && sizeof(struct ring_fence) == 16, "shared layout moved");
 _Static_assert(sizeof(struct frame_header) == 40, "shared layout moved");
-_Static_assert(sizeof(struct frame_report) == 272 && offsetof(struct frame_report, refusal) == 72,
+_Static_assert(sizeof(struct frame_report) == 280 && offsetof(struct frame_report, refusal) == 72,
                "shared layout moved");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "processes cannot share an atomic that takes a lock");
 
@@ -62,6 +64,15 @@ void *ring_array(const struct ring *ring, enum section_kind kind, uint64_t seque
 void ring_submit(const struct ring *ring, uint64_t sequence, const struct frame_header *header);
 uint64_t ring_solved(const struct ring *ring);
 
+/* What a new daemon must know to go on where the last one stopped. */
+struct ring_standing {
+    uint64_t solved;
+    uint64_t tick;         /* as in the fence */
+    uint64_t pending_tick; /* not 0: the next frame's output is complete, and is of this tick */
+    bool has_results;      /* the frame solved last was not refused */
+};
+struct ring_standing ring_standing(const struct ring *ring);
+
 /* Before sleeping, ask for a wake-up and then look at ring_solved once more. */
 void ring_ask_for_wake(const struct ring *ring, bool wanted);
 
@@ -72,5 +83,12 @@ enum ring_outcome { RING_EMPTY, RING_TAKEN, RING_BROKEN /* the cursor is impossi
 /* Copies the header of the frame that follows the one solved last. */
 enum ring_outcome ring_take(const struct ring *ring, uint64_t solved, struct frame_header *header);
 
-/* Writes the report and moves the fence. Returns whether the producer wants waking. */
-bool ring_finish(const struct ring *ring, uint64_t sequence, const struct frame_report *report);
+void ring_read_header(const struct ring *ring, uint64_t sequence, struct frame_header *header);
+
+/* A frame ends with these, in this order. A named world takes each step for all its members before the next,
+ * so that a crash at any point leaves a frame that is either done for all or can be done again for all. A
+ * private one needs only the first and the last, which returns whether the producer wants waking. */
+void ring_write_report(const struct ring *ring, uint64_t sequence, const struct frame_report *report);
+void ring_mark_output(const struct ring *ring, uint64_t sequence, bool complete);
+void ring_commit_tick(const struct ring *ring, uint64_t tick);
+bool ring_move_fence(const struct ring *ring, uint64_t sequence);

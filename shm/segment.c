@@ -32,13 +32,17 @@ static int seals_of(enum segment_role role) {
     return size_seals | (role == SEGMENT_INPUT ? F_SEAL_FUTURE_WRITE : 0);
 }
 
-static int open_memfd(enum segment_role role) {
-    char name[16];
-    (void)snprintf(name, sizeof name, "jostle-%s", role_name(role));
+static int open_named_memfd(const char *name) {
     const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
     /* Linux can be set to demand this flag from 6.3 on, and refuses it before. */
     const int fd = memfd_create(name, flags | MFD_NOEXEC_SEAL);
     return fd < 0 && errno == EINVAL ? memfd_create(name, flags) : fd;
+}
+
+static int open_memfd(enum segment_role role) {
+    char name[16];
+    (void)snprintf(name, sizeof name, "jostle-%s", role_name(role));
+    return open_named_memfd(name);
 }
 
 static bool allocate(int fd, uint64_t size_bytes) {
@@ -88,13 +92,27 @@ bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment 
     return false;
 }
 
-int segment_open_level(uint64_t size_bytes) {
-    const int fd = open_memfd(SEGMENT_LEVEL);
-    if (fd < 0 || allocate(fd, size_bytes)) return fd;
+static int give_up(int fd) {
     const int error = errno;
     close(fd);
     errno = error;
     return -1;
+}
+
+int segment_open_level(uint64_t size_bytes) {
+    const int fd = open_memfd(SEGMENT_LEVEL);
+    return fd < 0 || allocate(fd, size_bytes) ? fd : give_up(fd);
+}
+
+int open_empty_memfd(const char *name) {
+    const int fd = open_named_memfd(name);
+    return fd < 0 || segment_seal_level(fd) ? fd : give_up(fd);
+}
+
+bool is_empty_memfd(int fd) {
+    struct problem unused;
+    struct stat file;
+    return segment_check(fd, SEGMENT_LEVEL, 0, &unused) && fstat(fd, &file) == 0 && file.st_size == 0;
 }
 
 bool segment_seal_level(int fd) { return fcntl(fd, F_ADD_SEALS, seals_of(SEGMENT_LEVEL)) == 0; }

@@ -29,5 +29,9 @@ bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct p
 bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment,
                  struct problem *problem);
 
+/* A memfd that is sealed with no content, or -1 with errno; and the test for one. */
+int open_empty_memfd(const char *name);
+bool is_empty_memfd(int fd);
+
 /* Also takes a zeroed struct. */
 void segment_release(struct segment *segment);

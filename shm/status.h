@@ -62,9 +62,10 @@ struct world_row {
 
     char name[64]; /* any bytes, with a terminator; empty for a private world */
     uint32_t member_count;
-    uint32_t solver, straggler_timeout_ms;
-    uint32_t awaited_count; /* members that a submitted frame is waiting for now */
-    uint32_t awaited_pid;   /* of one of them, or 0 */
+    uint32_t solver;
+    uint32_t straggler_timeout_ms; /* 0: off */
+    uint32_t awaited_count;        /* members that a submitted frame is waiting for now */
+    uint32_t awaited_pid;          /* of one of them, or 0 */
     uint32_t reserved_2;
     uint64_t tick;
     uint64_t p50_ns, p99_ns; /* of solve_ns, over the last 512 frames */

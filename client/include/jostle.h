@@ -9,9 +9,7 @@
  * Every length, in speeds and impulses too, is in the world's units; masses are in kilograms and
  * times in seconds. Reserved fields and unknown flags must be zero. Records never change size:
  * more data per agent comes as further arrays. One thread at a time calls the functions of one
- * world; any thread may fill a frame's arrays. A call that fails leaves its outputs as they were.
- *
- * This release has no named worlds: asking for one is JOSTLE_E_INVALID. */
+ * world; any thread may fill a frame's arrays. A call that fails leaves its outputs as they were. */
 #ifndef JOSTLE_H
 #define JOSTLE_H
 
@@ -43,8 +41,11 @@ const char *jostle_last_error(void);
 
 /* ---- Worlds ------------------------------------------------------------------------------- */
 
-/* A capacity or solver setting left zero takes the daemon's configured value. What a world opens
- * with stays fixed for its life, through reloads and restarts. New fields are added at the end. */
+#define JOSTLE_NO_TIMEOUT UINT32_MAX /* as straggler_timeout_ms: wait without end, as lockstep must */
+
+/* A capacity or solver setting left zero takes the daemon's configured value; in joining a named
+ * world, a solver setting takes that world's. What a world opens with stays fixed for its life,
+ * through reloads and restarts. New fields are added at the end. */
 typedef struct jostle_options {
     uint32_t size;               /* sizeof(jostle_options) */
     uint32_t simulation_version; /* not 0: refuse any other */
@@ -68,7 +69,8 @@ typedef struct jostle_options {
     float avbd_penalty; /* that a pair starts with, in its reduced mass over the square of a substep */
     float avbd_alpha;   /* the share of a pair's starting overlap that each substep forgives */
     float avbd_beta;    /* how fast a pair's penalty grows with its error */
-    uint32_t reserved_2;
+    /* Of a named world: how long a frame waits for a late member before it runs as partial. */
+    uint32_t straggler_timeout_ms;
 } jostle_options;
 
 /* The library owns the struct, and may add fields at its end. */
@@ -188,6 +190,11 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
  * for, so have all before it. `output` may be NULL. */
 jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms,
                           const jostle_output **output);
+
+/* Says why agents[index] was rejected in a frame whose output is still valid. The reason is NULL if
+ * it was not rejected, and is valid until the next such call for this world. */
+jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index,
+                                       const char **reason);
 
 /* For an event loop: when it is readable, call jostle_wait with 0 ms, which drains it. The same
  * descriptor serves for the world's life; do not read or close it. It can be readable with no

@@ -36,7 +36,8 @@ static void *consume(void *argument) {
         jostle_result *results = ring_array(&exchange->ring, SECTION_RESULTS, sequence);
         for (uint32_t i = 0; i < header.agent_count; i++) results[i].ground_id = (uint32_t)agents[i].id;
         const struct frame_report report = {.tick = sequence, .agent_count = header.agent_count};
-        if (ring_finish(&exchange->ring, sequence, &report)) sem_post(&exchange->wake);
+        ring_write_report(&exchange->ring, sequence, &report);
+        if (ring_move_fence(&exchange->ring, sequence)) sem_post(&exchange->wake);
     }
     return NULL;
 }

@@ -1,4 +1,4 @@
-#include "daemon/arena.h"
+#include "daemon/world/arena.h"
 
 #include <errno.h>
 #include <stdint.h>

@@ -1,0 +1,20 @@
+/* Decides when a world's next frame starts, and who is late for it. Does no I/O but ask the roster. */
+#pragma once
+#include "daemon/world/cast.h"
+
+struct muster {
+    uint64_t timeout_ns;      /* 0: members are waited for without end */
+    uint64_t first_submit_ns; /* when the coming frame was first seen; 0 until then */
+    bool absentees_lag;       /* as for a member */
+};
+
+struct muster_verdict {
+    enum { MUSTER_WAIT, MUSTER_START, MUSTER_AGAIN /* with the roster pinned anew */ } action;
+    uint32_t awaited_count, awaited_pid;
+    uint64_t wake_ns; /* not 0: ask again by then, even if nothing happens */
+    uint64_t start_ns, waited_ns;
+};
+
+/* For a pinned roster. The cast has a role for each of its members, and is filled in for a start. */
+struct muster_verdict muster_call(struct muster *muster, struct roster *roster, uint64_t tick,
+                                  struct cast *cast);

@@ -1,0 +1,38 @@
+/* The memory in which a world's frames are solved. Nothing in it outlives a frame, so it is simply replaced
+ * when members come or go. */
+#pragma once
+#include "daemon/janitor.h"
+#include "daemon/world/arena.h"
+#include "daemon/world/member.h"
+#include "shm/ranges.h"
+
+/* The records of several members, one after another. */
+struct merged_records {
+    jostle_agent *agents;
+    jostle_handoff *handoffs;
+    jostle_result *results;
+    jostle_profile *profiles;
+    jostle_obstacle *obstacles;
+    jostle_push *pushes;
+    jostle_blast *blasts;
+    jostle_event *events;
+    uint32_t (*event_agents)[2];
+};
+
+struct workspace {
+    struct solver_setup setup;
+    struct solver *solver;
+    bool merges; /* otherwise it fits its one member exactly, whose ring the solver uses in place */
+    struct merged_records merged;
+    struct arena solver_memory, merged_memory;
+    struct chore ending;
+};
+
+/* For at least one member, and at most MAX_WORLD_AGENTS in all. NULL if the system has not the memory. */
+struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
+                                   struct member *const *members, uint32_t member_count,
+                                   struct problem *problem);
+
+/* Both take NULL. Giving back a large one's memory takes long. */
+void workspace_destroy(struct workspace *workspace);
+void workspace_discard(struct workspace *workspace, struct janitor *janitor);
