@@ -95,11 +95,10 @@ void await_readable(int fd, uint64_t deadline_ns) {
     (void)ppoll(&watch, 1, deadline_ns == NO_DEADLINE ? NULL : &left, NULL);
 }
 
-int receive_before(int socket, uint64_t deadline_ns, struct message *message,
-                   struct descriptors *descriptors) {
+int receive_before(int socket, uint64_t deadline_ns, struct message *message) {
     for (;;) {
         await_readable(socket, deadline_ns);
-        const int error = message_receive(socket, false, message, descriptors);
+        const int error = message_receive(socket, false, message, NULL);
         if (error != -EAGAIN) return error;
         if (monotonic_ns() >= deadline_ns) return -ETIMEDOUT;
     }

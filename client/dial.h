@@ -24,8 +24,7 @@ const struct socket_path *choose_socket(const struct socket_path *user, const st
 void await_readable(int fd, uint64_t deadline_ns);
 
 /* As message_receive, but gives -ETIMEDOUT rather than -EAGAIN, and only at the deadline. */
-int receive_before(int socket, uint64_t deadline_ns, struct message *message,
-                   struct descriptors *descriptors);
+int receive_before(int socket, uint64_t deadline_ns, struct message *message);
 
 /* For a failure of receive_before. */
 jostle_status fail_unanswered(const struct socket_path *path, int error);

@@ -1,7 +1,6 @@
 #include "client/link.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
@@ -9,9 +8,9 @@
 
 #include "client/dial.h"
 #include "client/error.h"
+#include "client/handshake.h"
 #include "shm/clock.h"
 #include "shm/message.h"
-#include "shm/ranges.h"
 
 #define PATIENCE_NS (PATIENCE_S * NS_PER_S)
 #define REDIAL_NS (10 * NS_PER_MS)
@@ -73,8 +72,7 @@ static jostle_status offer_levels(struct link *link, jostle_level *wanted) {
     return client_fail_refusal(wanted->answer.refusal, wanted->answer.text, sizeof wanted->answer.text);
 }
 
-/* ---- The handshake. A send that finds the daemon gone is left for the next receive, which has its reason.
- */
+/* ---- Messages */
 
 static jostle_status send_hello(struct link *link, int socket) {
     if (!watch(link, socket)) {
@@ -83,121 +81,18 @@ static jostle_status send_hello(struct link *link, int socket) {
         return status;
     }
     link->socket = socket;
-    link->state = LINK_AWAITS_WELCOME;
-    link->asked_ns = monotonic_ns();
-    link->hello.seat = link->seat.number;
-    const int error = link->seat.fd < 0 ? message_send(socket, &link->hello, sizeof link->hello)
-                                        : message_send_segments(socket, &link->hello, sizeof link->hello,
-                                                                &link->seat.fd, 1);
-    /* With no hello there would be no answer to wait for. */
-    if (error) (void)shutdown(socket, SHUT_WR);
+    handshake_begin(link);
     return JOSTLE_OK;
 }
 
-static jostle_status send_attach(struct link *link) {
-    const struct ring_standing standing = ring_standing(&link->ring);
-    struct attach_with_table {
-        struct attach attach;
-        struct section table[SECTION_COUNT];
-    } message = {.attach = {.type = MESSAGE_ATTACH,
-                            .table_offset = offsetof(struct attach_with_table, table),
-                            .section_bytes = sizeof(struct section),
-                            .solved = standing.solved,
-                            .last_level_id = link->offers.last_id,
-                            .tick = standing.tick,
-                            .pending_tick = standing.pending_tick,
-                            .has_results = standing.has_results}};
-    message.attach.section_count = layout_table(&link->ring.layout, message.table);
-    const int fds[SEGMENT_COUNT] = {link->segments[SEGMENT_INPUT].fd, link->segments[SEGMENT_OUTPUT].fd};
-    const int error = message_send_segments(link->socket, &message, sizeof message, fds, SEGMENT_COUNT);
-    if (error && error != -EPIPE && error != -ECONNRESET)
-        return client_fail(JOSTLE_E_SYSTEM, "cannot pass memory to the daemon: %s", strerror(-error));
-    link->state = LINK_AWAITS_ATTACHED;
-    link->asked_ns = monotonic_ns();
-    return JOSTLE_OK;
-}
-
-static jostle_status make_ring(struct link *link, struct ring_shape shape) {
-    if (shape.slot_count < MIN_RING_SLOTS || shape.slot_count > MAX_RING_SLOTS || shape.max_agents == 0 ||
-        shape.max_agents > MAX_WORLD_AGENTS)
-        return client_fail(JOSTLE_E_MISMATCH, "the daemon offers %u slots of %u agents, which cannot be",
-                           shape.slot_count, shape.max_agents);
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        if (shape.room[extra] > extra_rule(extra).most)
-            return client_fail(JOSTLE_E_MISMATCH, "the daemon offers room for %u %s, which cannot be",
-                               shape.room[extra], extra_rule(extra).name);
-    link->ring.layout = layout_plan(shape);
-    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
-        struct problem problem;
-        if (!segment_create(role, link->ring.layout.segment_bytes[role], &link->segments[role], &problem))
-            return client_fail(JOSTLE_E_SYSTEM, "%s", problem.text);
-        link->ring.bases[role] = link->segments[role].base;
-    }
-    return JOSTLE_OK;
-}
-
-/* From now on the hello asks any daemon for exactly this world. */
-static jostle_status accept_first_welcome(struct link *link, const struct welcome *welcome) {
-    link->welcome = *welcome;
-    link->hello.flags |= HELLO_RESUME;
-    link->hello.simulation_version = welcome->simulation_version;
-    link->hello.features = link->hello.required_features = welcome->features;
-    link->hello.terms = welcome->terms;
-    return make_ring(link, shape_of_terms(&welcome->terms));
-}
-
-static jostle_status check_later_welcome(const struct link *link, const struct welcome *welcome) {
-    if (welcome->simulation_version == link->welcome.simulation_version &&
-        welcome->settings_hash == link->welcome.settings_hash)
-        return JOSTLE_OK;
-    return client_fail(JOSTLE_E_MISMATCH,
-                       "the daemon now at %s would give other results: it has simulation_version %u and this "
-                       "world has %u; open a new world",
-                       link->path.text, welcome->simulation_version, link->welcome.simulation_version);
-}
-
-static jostle_status on_welcome(struct link *link, const struct message *message) {
-    struct welcome welcome;
-    message_read(message, &welcome, sizeof welcome);
-    const jostle_status status = link->hello.flags & HELLO_RESUME ? check_later_welcome(link, &welcome)
-                                                                  : accept_first_welcome(link, &welcome);
-    return status == JOSTLE_OK ? send_attach(link) : status;
-}
-
-static jostle_status on_message(struct link *link, const struct message *message) {
-    if (link->state == LINK_AWAITS_WELCOME && message->type == MESSAGE_WELCOME)
-        return on_welcome(link, message);
-    if (link->state == LINK_AWAITS_ATTACHED && message->type == MESSAGE_ATTACHED) {
-        link->state = LINK_UP;
-        link->give_up_ns = 0;
-        /* Frames submitted during the handshake have not been announced. */
-        (void)message_send_type(link->socket, MESSAGE_SUBMITTED);
-        return JOSTLE_OK;
-    }
-    if (link->state == LINK_UP && message->type == MESSAGE_LEVEL_ANSWER)
-        return offers_take_answer(&link->offers, message) ? JOSTLE_OK : client_fail_message(message);
-    /* Once up, any other message but a refusal only says to look at the fence. Another member can set a frame
-     * going before the daemon has answered. */
-    if (link->state == LINK_UP ? message->type != MESSAGE_REFUSAL : message->type == MESSAGE_SOLVED)
-        return JOSTLE_OK;
-    return client_fail_message(message);
-}
-
-/* Only a named world is sent descriptors. */
-static struct descriptors *room_for_descriptors(const struct link *link, struct descriptors *received) {
-    received->count = 0;
-    received->truncated = false;
-    return link->hello.name[0] ? received : NULL;
-}
-
-/* The message is NULL if none came. */
-static jostle_status on_packet(struct link *link, const struct message *message,
-                               struct descriptors *received) {
-    const jostle_status status = !message                        ? JOSTLE_E_UNAVAILABLE
-                                 : message->type == MESSAGE_SEAT ? seat_take(&link->seat, message, received)
-                                                                 : on_message(link, message);
-    while (received->count > 0) close(received->fds[--received->count]);
-    return status;
+static jostle_status on_message(struct link *link, const struct message *message,
+                                struct descriptors *received) {
+    if (message->type == MESSAGE_SEAT) return seat_take(&link->seat, message, received);
+    if (link->state != LINK_UP) return handshake_continue(link, message);
+    if (message->type == MESSAGE_LEVEL_ANSWER && offers_take_answer(&link->offers, message)) return JOSTLE_OK;
+    /* Any other message only says to look at the fence. */
+    const bool is_fault = message->type == MESSAGE_LEVEL_ANSWER || message->type == MESSAGE_REFUSAL;
+    return is_fault ? client_fail_message(message) : JOSTLE_OK;
 }
 
 /* ---- Opening and closing */
@@ -210,17 +105,17 @@ static jostle_status make_poll_set(struct link *link) {
     return JOSTLE_OK;
 }
 
+/* A daemon that dies before it has answered is sought again, as it would be later. */
 static jostle_status shake_hands(struct link *link) {
     int socket = -1;
-    jostle_status status = dial_patiently(&link->path, monotonic_ns() + PATIENCE_NS, &socket);
+    link->give_up_ns = monotonic_ns() + PATIENCE_NS;
+    jostle_status status = dial_patiently(&link->path, link->give_up_ns, &socket);
     if (status == JOSTLE_OK) status = send_hello(link, socket);
     while (status == JOSTLE_OK && link->state != LINK_UP) {
-        struct message message;
-        struct descriptors received;
-        const int error = receive_before(link->socket, link->asked_ns + PATIENCE_NS, &message,
-                                         room_for_descriptors(link, &received));
-        status = on_packet(link, error ? NULL : &message, &received);
-        if (error) status = fail_unanswered(&link->path, error);
+        status = link_advance(link, NULL);
+        if (status != JOSTLE_OK) break;
+        await_readable(link->poll_fd, NO_DEADLINE);
+        status = link_drain(link);
     }
     return status;
 }
@@ -245,7 +140,7 @@ static void say_goodbye(const struct link *link) {
     const uint64_t deadline_ns = monotonic_ns() + GOODBYE_NS;
     struct message message;
     if (shutdown(link->socket, SHUT_WR) < 0) return;
-    while (receive_before(link->socket, deadline_ns, &message, NULL) == 0 && monotonic_ns() < deadline_ns) {
+    while (receive_before(link->socket, deadline_ns, &message) == 0 && monotonic_ns() < deadline_ns) {
     }
 }
 
@@ -275,11 +170,15 @@ void link_announce(struct link *link) {
 static jostle_status receive_one(struct link *link, bool block, bool *received) {
     struct message message;
     struct descriptors descriptors;
+    descriptors.count = 0;
+    descriptors.truncated = false;
+    /* Only a named world is sent descriptors. */
     const int error =
-        message_receive(link->socket, block, &message, room_for_descriptors(link, &descriptors));
+        message_receive(link->socket, block, &message, link->hello.name[0] ? &descriptors : NULL);
     *received = error == 0;
     if (error == -EAGAIN) return JOSTLE_OK;
-    const jostle_status status = on_packet(link, error ? NULL : &message, &descriptors);
+    const jostle_status status = error ? JOSTLE_E_UNAVAILABLE : on_message(link, &message, &descriptors);
+    while (descriptors.count > 0) close(descriptors.fds[--descriptors.count]);
     if (status != JOSTLE_OK) hang_up(link);
     if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return JOSTLE_OK;
     link->give_up_ns = 0; /* a daemon did come, so the next wait asks afresh */

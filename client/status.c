@@ -43,7 +43,7 @@ static jostle_status fetch_pages(int socket, uint64_t deadline_ns, struct daemon
             .type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .after_id = last_id(status)};
         (void)message_send(socket, &request, sizeof request); /* the receive tells why it failed */
         struct message message;
-        const int error = receive_before(socket, deadline_ns, &message, NULL);
+        const int error = receive_before(socket, deadline_ns, &message);
         if (error) return fail_unanswered(&status->socket, error);
         if (message.type != MESSAGE_STATUS) return client_fail_message(&message);
 

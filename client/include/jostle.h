@@ -84,7 +84,7 @@ typedef struct jostle_info {
 typedef struct jostle_world jostle_world;
 
 /* NULL options are all defaults. The strings are copied. A daemon that is there but does not
- * answer gets ten seconds. */
+ * answer, or that dies before it has, gets ten seconds. */
 jostle_status jostle_open(const jostle_options *options, jostle_world **world);
 
 /* Abandons frames in flight, unmaps every array and destroys the world's levels. Takes NULL. It

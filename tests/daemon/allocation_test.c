@@ -8,7 +8,7 @@
 #include "daemon/listener.h"
 #include "daemon/server.h"
 #include "tests/system/fixture.h"
-#include "tests/system/stage.h"
+#include "tests/system/troupe.h"
 
 static _Atomic unsigned allocation_count;
 
@@ -88,6 +88,7 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
         games[i] = game_open(600, (jostle_options){.solver = i ? JOSTLE_SOLVER_AVBD : JOSTLE_SOLVER_PBD});
         assert_ok(stage_create(games[i].world, 8, 1, &levels[i]));
     }
+    struct troupe troupe = troupe_open(300, 2, (jostle_options){0});
     assert_int_not_equal(atomic_exchange(&allocation_count, 0), 0);
     for (uint32_t frame = 0; frame < 12; frame++) {
         uint64_t sequence = 0;
@@ -95,7 +96,9 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
         assert_ok(jostle_submit(games[frame % 2].world, &sequence));
         game_finish(&games[frame % 2], sequence);
     }
+    troupe_play(&troupe, 3);
     assert_int_equal(allocation_count, 0);
+    troupe_close(&troupe);
     for (uint32_t i = 0; i < 2; i++) game_close(&games[i]);
     host_stop(&host);
 }

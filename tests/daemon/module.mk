@@ -7,6 +7,6 @@ $(DAEMON_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/su
 	$(LINK) $^ $(WRAPS) -lcmocka $(DAEMON_LIBS) $(CONFIG_LIBS) -o $@
 
 $(BUILD)/tests/daemon/allocation_test: $(CLIENT_OBJECTS) \
-    $(call objects,$(addprefix tests/system/,fixture.c game.c stage.c))
+    $(call objects,$(addprefix tests/system/,fixture.c game.c stage.c troupe.c))
 $(BUILD)/tests/daemon/allocation_test: WRAPS := \
     $(foreach name,malloc calloc realloc reallocarray aligned_alloc posix_memalign mmap,-Wl,--wrap=$(name))

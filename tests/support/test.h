@@ -8,6 +8,14 @@
 
 #include <cmocka.h>
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED 1
+#elif defined(__has_feature)
+#define IS_SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define IS_SANITIZED 0
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -59,8 +59,10 @@ static void send_mangled_attach(const struct test_daemon *daemon, uint64_t *seed
     struct {
         struct attach attach;
         struct layout layout;
-    } message = {{MESSAGE_ATTACH, sizeof(struct attach) + offsetof(struct layout, sections),
-                  sizeof(struct section), SECTION_COUNT, 0, 0},
+    } message = {{.type = MESSAGE_ATTACH,
+                  .table_offset = sizeof(struct attach) + offsetof(struct layout, sections),
+                  .section_bytes = sizeof(struct section),
+                  .section_count = SECTION_COUNT},
                  peer.ring.layout};
     ring_submit(&peer.ring, 1, &(struct frame_header){.dt = 0.01f, .agent_count = 64});
     send_mangled(peer.socket, &message, sizeof message,

@@ -55,6 +55,15 @@ struct daemon_summary summary_of(const struct test_daemon *daemon) {
     return status.summary;
 }
 
+struct world_row first_row(const struct test_daemon *daemon) {
+    struct daemon_status status;
+    assert_ok(daemon_status_fetch(daemon->socket, &status));
+    assert_true(status.row_count > 0);
+    const struct world_row row = status.rows[0];
+    daemon_status_free(&status);
+    return row;
+}
+
 unsigned count_mappings(pid_t pid, const char *word) {
     char line[4096];
     (void)snprintf(line, sizeof line, "/proc/%d/maps", pid);

@@ -31,6 +31,7 @@ bool machine_has_io_uring(void);
 void start_daemon(struct test_daemon *daemon, const char *yaml);
 
 struct daemon_summary summary_of(const struct test_daemon *daemon);
+struct world_row first_row(const struct test_daemon *daemon);
 
 /* Of the lines of /proc/PID/maps, those that hold the word. */
 unsigned count_mappings(pid_t pid, const char *word);

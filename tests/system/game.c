@@ -6,7 +6,7 @@
 #include "tests/support/random.h"
 #include "tests/system/fixture.h"
 
-static jostle_agent *make_crowd(uint32_t agent_count) {
+jostle_agent *make_crowd(uint32_t agent_count) {
     jostle_agent *agents = calloc(agent_count + 1, sizeof *agents);
     assert_non_null(agents);
     uint64_t seed = agent_count;

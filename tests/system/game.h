@@ -12,6 +12,9 @@ struct game {
     uint64_t hash; /* of the last frame applied */
 };
 
+/* Their ids count from 1. The caller frees them. */
+jostle_agent *make_crowd(uint32_t agent_count);
+
 /* The options need no size, and max_agents follows the crowd unless it is given. */
 struct game game_open(uint32_t agent_count, jostle_options options);
 void game_close(struct game *game);

@@ -104,7 +104,7 @@ void send_with_descriptors(int socket, const void *bytes, size_t size_bytes, con
 
 struct message expect_message(int socket, uint32_t type) {
     struct message message = {0};
-    assert_int_equal(receive_before(socket, patience_end_ns(), &message, NULL), 0);
+    assert_int_equal(receive_before(socket, patience_end_ns(), &message), 0);
     if (message.type == MESSAGE_REFUSAL && type != MESSAGE_REFUSAL)
         fail_msg("refused: %s", (const char *)message.bytes + offsetof(struct refusal_message, text));
     assert_int_equal(message.type, type);
@@ -114,7 +114,7 @@ struct message expect_message(int socket, uint32_t type) {
 void expect_refusal(int socket, enum refusal refusal, const char *words) {
     struct message message = {0};
     while (message.type != MESSAGE_REFUSAL)
-        assert_int_equal(receive_before(socket, patience_end_ns(), &message, NULL), 0);
+        assert_int_equal(receive_before(socket, patience_end_ns(), &message), 0);
     struct refusal_message received;
     message_read(&message, &received, sizeof received);
     assert_contains(received.text, words);
@@ -125,6 +125,6 @@ void expect_refusal(int socket, enum refusal refusal, const char *words) {
 void expect_hang_up(int socket) {
     struct message message;
     int error = 0;
-    while (!error) error = receive_before(socket, patience_end_ns(), &message, NULL);
+    while (!error) error = receive_before(socket, patience_end_ns(), &message);
     assert_int_equal(error, -ECONNRESET);
 }

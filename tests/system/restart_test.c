@@ -152,6 +152,22 @@ static void a_socket_that_never_answers_does_not_hold_a_wait_for_ever(void **sta
     game_close(&game);
 }
 
+static void an_open_outlives_a_daemon_that_dies_before_it_answers(void **state) {
+    const struct test_daemon *daemon = *state;
+    const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
+    const pid_t child = fork_child();
+    if (child == 0) {
+        close(listener);
+        _exit(try_open(defaults) != JOSTLE_OK);
+    }
+    const int socket = accept(listener, NULL, NULL);
+    expect_message(socket, MESSAGE_HELLO);
+    close(listener);
+    close(socket);
+    start_daemon(*state, NULL);
+    assert_int_equal(await_exit(child), 0);
+}
+
 static void a_new_daemon_without_room_says_so(void **state) {
     struct game game = orphaned_game(*state);
     start_daemon(*state, "capacity: {agents: 99, agents_per_client: 1}");
@@ -168,6 +184,7 @@ int main(void) {
         DAEMON_TEST(after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed),
         DAEMON_TEST(a_daemon_that_would_give_other_bits_is_a_mismatch),
         DAEMON_TEST(a_socket_that_never_answers_does_not_hold_a_wait_for_ever),
+        DAEMON_TEST(an_open_outlives_a_daemon_that_dies_before_it_answers),
         DAEMON_TEST(a_new_daemon_without_room_says_so),
     };
     return run_with_each_loop(tests, COUNT_OF(tests));

@@ -1,0 +1,138 @@
+#include "tests/soak/honest.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "shm/mix.h"
+#include "tests/system/fixture.h"
+#include "tests/system/stage.h"
+
+struct logbook *logbook_create(const struct logbook *model) {
+    struct logbook *logbook =
+        mmap(NULL, sizeof *logbook, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(logbook, MAP_FAILED);
+    pthread_barrierattr_t attributes;
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    assert_int_equal(pthread_barrier_init(&logbook->members_met, &attributes, MEMBER_COUNT), 0);
+    for (uint32_t game = 0; game < HONEST_COUNT; game++)
+        logbook->streams[game].planned_length = model ? model->streams[game].length : MOST_FRAMES;
+    jostle_agent *crowd = make_crowd(SHARED_AGENTS);
+    memcpy(logbook->crowd[0], crowd, sizeof logbook->crowd[0]);
+    free(crowd);
+    return logbook;
+}
+
+void logbook_destroy(struct logbook *logbook) { munmap(logbook, sizeof *logbook); }
+
+jostle_world *open_persistently(jostle_options options) {
+    jostle_world *world = NULL;
+    jostle_status status = JOSTLE_OK;
+    options.size = sizeof options;
+    AWAIT((status = jostle_open(&options, &world)) != JOSTLE_E_UNAVAILABLE);
+    assert_ok(status);
+    return world;
+}
+
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size_bytes) {
+    for (size_t at = 0; at < size_bytes; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        hash = mix64(hash ^ word);
+    }
+    return hash;
+}
+
+static void write_down(struct stream *stream, const jostle_output *output) {
+    const uint64_t figures[] = {output->hash, output->tick, output->flags, output->member_count};
+    uint64_t hash = hash_bytes(0, figures, sizeof figures);
+    hash = hash_bytes(hash, output->results, output->agent_count * sizeof *output->results);
+    hash = hash_bytes(hash, output->events, output->event_count * sizeof *output->events);
+    for (const jostle_answer *answer = output->answers; answer < output->answers + output->query_count;
+         answer++)
+        hash = hash_bytes(hash, output->hits + answer->first_hit, answer->hit_count * sizeof *output->hits);
+    stream->hashes[stream->length] = hash;
+    stream->length++;
+}
+
+/* Some games block, and some have an event loop. */
+static const jostle_output *solve(const struct game *game, bool polls) {
+    uint64_t sequence = 0;
+    const jostle_output *output = NULL;
+    assert_ok(jostle_submit(game->world, &sequence));
+    if (polls) assert_ok(wait_by_descriptor(game, jostle_fd(game->world), sequence));
+    assert_ok(jostle_wait(game->world, sequence, -1, &output));
+    return output;
+}
+
+/* ---- A private world */
+
+static void play_alone(struct logbook *logbook, uint32_t number) {
+    struct stream *stream = &logbook->streams[number];
+    const uint32_t agent_count = 10 * number * number;
+    struct game game = {
+        .world = open_persistently((jostle_options){
+            .max_agents = agent_count, .solver = number % 4 ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD}),
+        .agent_count = agent_count,
+        .agents = make_crowd(agent_count)};
+    jostle_level *level = NULL;
+    while (stream->length < stream->planned_length && !logbook->ending) {
+        if (number % 3 == 0 && stream->length % 50 == 0) {
+            jostle_destroy_level(level);
+            assert_ok(stage_create(game.world, 4, stream->length, &level));
+        }
+        (void)fill_busy_frame(&game, level);
+        const jostle_output *output = solve(&game, number % 2);
+        write_down(stream, output);
+        game_apply(&game, output);
+    }
+    game_close(&game);
+}
+
+/* ---- A member */
+
+static void take_share(struct game *game, const jostle_agent *crowd, uint32_t number, uint32_t frame) {
+    game->agent_count = 0;
+    for (uint64_t i = 0; i < SHARED_AGENTS; i++)
+        if (mix64(i << 32 | (frame + i) / 8) % MEMBER_COUNT == number)
+            game->agents[game->agent_count++] = crowd[i];
+}
+
+/* The others read their plan only after they have met this one. */
+static void end_together(struct logbook *logbook) {
+    const uint32_t length = logbook->streams[0].length + 1;
+    for (uint32_t member = 0; member < MEMBER_COUNT; member++)
+        if (length < logbook->streams[member].planned_length)
+            logbook->streams[member].planned_length = length;
+}
+
+static void play_as_member(struct logbook *logbook, uint32_t number) {
+    struct stream *stream = &logbook->streams[number];
+    struct game game = {.world = open_persistently((jostle_options){.name = "honest",
+                                                                    .members = MEMBER_COUNT,
+                                                                    .max_agents = SHARED_AGENTS,
+                                                                    .max_events = 8 * SHARED_AGENTS}),
+                        .agents = make_crowd(SHARED_AGENTS)};
+    jostle_level *level = NULL;
+    assert_ok(stage_create(game.world, 8, 1, &level));
+    for (uint32_t frame = 0; frame < stream->planned_length; frame++) {
+        take_share(&game, logbook->crowd[frame % 2], number, frame);
+        (void)fill_busy_frame(&game, level);
+        const jostle_output *output = solve(&game, number % 2);
+        write_down(stream, output);
+        game_apply(&game, output);
+        for (uint32_t i = 0; i < game.agent_count; i++)
+            logbook->crowd[(frame + 1) % 2][game.agents[i].id - 1] = game.agents[i];
+        if (number == 0 && logbook->ending) end_together(logbook);
+        (void)pthread_barrier_wait(&logbook->members_met);
+    }
+    game_close(&game);
+}
+
+void play_honestly(struct logbook *logbook, uint32_t game) {
+    const unsigned descriptor_count = count_descriptors(getpid());
+    (game < MEMBER_COUNT ? play_as_member : play_alone)(logbook, game);
+    assert_int_equal(count_descriptors(getpid()), descriptor_count);
+    assert_int_equal(count_mappings(getpid(), "memfd:"), 0);
+}
