@@ -36,6 +36,12 @@ static jostle_status status_of(uint32_t refusal) {
         return JOSTLE_E_CAPACITY;
     case REFUSAL_MISMATCH:
         return JOSTLE_E_MISMATCH;
+    case REFUSAL_CONFLICT:
+        return JOSTLE_E_CONFLICT;
+    case REFUSAL_NOT_FOUND:
+        return JOSTLE_E_NOT_FOUND;
+    case REFUSAL_STORAGE:
+        return JOSTLE_E_STORAGE;
     default:
         return JOSTLE_E_SYSTEM;
     }

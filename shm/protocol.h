@@ -22,7 +22,7 @@ enum {
 #define FEATURE_EXTRAS UINT64_C(1) /* room for the records of shm/extras.h */
 #define FEATURE_LEVELS UINT64_C(2)
 #define FEATURE_NAMES UINT64_C(4)
-#define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS | FEATURE_NAMES)
+#define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS | FEATURE_NAMES) /* of a world */
 
 enum message_type {
     MESSAGE_HELLO = 1,
@@ -49,6 +49,9 @@ enum refusal {
     REFUSAL_CAPACITY = 4,
     REFUSAL_MISMATCH = 5,
     REFUSAL_SYSTEM = 9,
+    REFUSAL_CONFLICT = 10,
+    REFUSAL_NOT_FOUND = 11,
+    REFUSAL_STORAGE = 13,
 };
 
 /* What a world opens with. In a first hello zero means the daemon's choice. The welcome has them filled in,

@@ -19,7 +19,9 @@
 enum { ALLOCATION_STEP_BYTES = 1 << 20, STAT_BLOCK_BYTES = 512 };
 
 static const char *role_name(enum segment_role role) {
-    return role == SEGMENT_INPUT ? "input" : role == SEGMENT_OUTPUT ? "output" : "level";
+    static const char *const names[] = {
+        [SEGMENT_INPUT] = "input", [SEGMENT_OUTPUT] = "output", [SEGMENT_LEVEL] = "level", [SEGMENT_REGION] = "region"};
+    return names[role];
 }
 
 /* Unsealed, a game could shrink the file and kill the daemon with SIGBUS. F_SEAL_FUTURE_WRITE leaves the
@@ -80,7 +82,7 @@ bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment 
                     struct problem *problem) {
     struct segment made = {0};
     const int fd = open_memfd(role);
-    if (fd >= 0 && allocate(fd, size_bytes) && map(fd, role, role == SEGMENT_INPUT, size_bytes, &made) &&
+    if (fd >= 0 && allocate(fd, size_bytes) && map(fd, role, role != SEGMENT_OUTPUT, size_bytes, &made) &&
         fcntl(fd, F_ADD_SEALS, seals_of(role)) == 0) {
         made.fd = fd;
         *segment = made;
@@ -142,7 +144,7 @@ bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct p
 
 bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment,
                  struct problem *problem) {
-    return map(fd, role, role == SEGMENT_OUTPUT, size_bytes, segment) ||
+    return map(fd, role, role == SEGMENT_OUTPUT || role == SEGMENT_REGION, size_bytes, segment) ||
            refuse(problem, "cannot map the %s segment: %s", role_name(role), strerror(errno));
 }
 

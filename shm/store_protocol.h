@@ -69,6 +69,8 @@ struct store_begin {
     uint32_t type, flags;
     double min[3], max[3];
     double apron;
+    int32_t timeout_ms;
+    uint32_t reserved;
 };
 
 struct store_progress_message {
@@ -112,7 +114,7 @@ struct store_reply {
 };
 
 _Static_assert(sizeof(jostle_component) == 72 && sizeof(struct store_hello) == 120, "wire layout moved");
-_Static_assert(sizeof(struct store_begin) == 64 && sizeof(struct store_entry_message) == 360,
+_Static_assert(sizeof(struct store_begin) == 72 && sizeof(struct store_entry_message) == 360,
                "wire layout moved");
 _Static_assert(offsetof(struct store_reply, figures) == 208 && offsetof(struct store_reply, text) == 336,
                "wire layout moved");

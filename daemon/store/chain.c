@@ -16,6 +16,10 @@ void chain_arena_destroy(struct chain_arena *arena) {
     slabs_destroy(&arena->chains);
 }
 
+uint64_t chain_arena_size(const struct chain_arena *arena) {
+    return slabs_size(&arena->blocks) + slabs_size(&arena->chains);
+}
+
 struct chain *chain_create(struct chain_arena *arena) {
     struct chain *chain = slabs_take(&arena->chains);
     if (chain) *chain = (struct chain){.arena = arena, .holder_count = 1};

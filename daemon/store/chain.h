@@ -10,7 +10,7 @@
 
 #include "daemon/store/slabs.h"
 
-enum { BLOCK_BYTES = 1024, BLOCK_PAYLOAD_BYTES = BLOCK_BYTES - sizeof(struct slab_link) };
+enum { BLOCK_BYTES = 512, BLOCK_PAYLOAD_BYTES = BLOCK_BYTES - sizeof(struct slab_link) };
 
 struct block {
     struct slab_link link; /* to the next of its chain, so that a whole chain is freed in one step */
@@ -32,6 +32,8 @@ struct chain {
 
 void chain_arena_init(struct chain_arena *arena);
 void chain_arena_destroy(struct chain_arena *arena);
+
+uint64_t chain_arena_size(const struct chain_arena *arena);
 
 /* These three give NULL or false without memory. */
 struct chain *chain_create(struct chain_arena *arena);

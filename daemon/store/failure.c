@@ -10,6 +10,8 @@ bool failed(struct failure *failure, enum refusal refusal, const char *format, .
     va_end(arguments);
     failure->refusal = refusal;
     failure->row = NO_ROW;
+    failure->needed_bytes = 0;
+    failure->is_damage = false;
     return false;
 }
 
@@ -20,5 +22,5 @@ bool failed_for_memory(struct failure *failure) {
 
 bool may_go_on(const struct onlooker *onlooker, uint64_t done, uint64_t total, struct failure *failure) {
     return onlooker->go_on(onlooker->context, done, total) ||
-           failed(failure, REFUSAL_UNAVAILABLE, "the daemon is stopping; nothing was changed");
+           failed(failure, REFUSAL_UNAVAILABLE, "the connection has ended; nothing was changed");
 }

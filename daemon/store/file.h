@@ -2,6 +2,8 @@
  *
  * Threads: one at a time. Several connections may read a file while one writes it. */
 #pragma once
+#include <limits.h>
+
 #include "daemon/store/header.h"
 
 enum { STORE_FORMAT_VERSION = 1 };
@@ -11,6 +13,9 @@ struct store_file;
 /* The file appears whole or not at all. */
 bool file_create(const char *path, const struct store_header *header, struct failure *failure);
 
+/* Where a file is made that is not whole yet. */
+void file_scratch_path(const char *path, char scratch[PATH_MAX]);
+
 /* With those that SQLite keeps beside it. */
 void file_delete(const char *path);
 uint64_t file_size(const char *path);
@@ -18,12 +23,21 @@ uint64_t file_size(const char *path);
 /* Reads the header too, if one is given, which begins a view. Writes nothing to a file that it refuses. */
 struct store_file *file_open(const char *path, struct store_header *header, struct failure *failure);
 
+/* Whether it had a log when it was opened, which a clean close removes. */
+bool file_had_log(const struct store_file *file);
+
+/* Has the close leave the file and its log as they are. */
+void file_keep_log(struct store_file *file);
+
 /* Takes NULL. */
 void file_close(struct store_file *file);
 
 /* ---- Reading. The first read begins a view of one commit, which lasts until it is ended. */
 
+bool file_begin_view(struct store_file *file, struct failure *failure);
 void file_end_view(struct store_file *file);
+
+bool file_read_header(struct store_file *file, struct store_header *header, struct failure *failure);
 
 struct stored_chunk {
     uint64_t version; /* the commit that last changed it */
@@ -52,10 +66,14 @@ bool file_check_pages(struct store_file *file, const struct onlooker *onlooker, 
 bool file_copy(struct store_file *file, const char *path, const struct onlooker *onlooker,
                struct failure *failure);
 
+/* Gives false. */
 bool file_damaged(const struct store_file *file, struct failure *failure, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* ---- Writing. After any failure, roll back. */
+
+/* Once, for the connection that will write. Readers then never hold it up. */
+bool file_use_log(struct store_file *file, struct failure *failure);
 
 bool file_begin_writing(struct store_file *file, struct failure *failure);
 
@@ -73,3 +91,6 @@ void file_roll_back(struct store_file *file);
 
 /* Moves a long log into the file. It is apart from the commit so that nobody has to wait for it. */
 void file_tidy(struct store_file *file);
+
+/* The same, and gives the log's room back to the disk, unless a reader needs it. */
+void file_shorten_log(struct store_file *file);

@@ -24,7 +24,7 @@ static const char tables[] =
 /* Debian builds SQLite to overwrite all that is deleted, which would double the writing. */
 static const char connection_settings[] =
     "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON;"
-    "PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;";
+    "PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;";
 
 static bool execute(struct store_file *file, const char *statements, struct failure *failure) {
     return sqlite3_exec(file->database, statements, NULL, NULL, NULL) == SQLITE_OK || sql_failed(file, failure);
@@ -46,6 +46,8 @@ void file_delete(const char *path) {
     (void)unlink(path);
     delete_companions(path);
 }
+
+void file_scratch_path(const char *path, char scratch[PATH_MAX]) { with_suffix(path, ".scratch", scratch); }
 
 static uint64_t size_of(const char *path) {
     struct stat status;
@@ -88,7 +90,7 @@ static bool sync_path(const char *path) {
 
 bool file_create(const char *path, const struct store_header *header, struct failure *failure) {
     char draft[PATH_MAX], folder[PATH_MAX];
-    with_suffix(path, ".scratch", draft);
+    file_scratch_path(path, draft);
     /* The log of a store that was deleted by hand would be applied to this one. */
     delete_companions(path);
     bool succeeded = write_draft(draft, header, failure);
@@ -111,7 +113,7 @@ static bool check_identity(struct store_file *file, struct failure *failure) {
                   version, STORE_FORMAT_VERSION);
 }
 
-static bool read_header(struct store_file *file, struct store_header *header, struct failure *failure) {
+bool file_read_header(struct store_file *file, struct store_header *header, struct failure *failure) {
     sqlite3_stmt *row;
     if (!sql_query(file, READ_HEADER, NULL, &row, failure)) return false;
     const unsigned char *bytes = row ? sqlite3_column_blob(row, 1) : NULL;
@@ -122,16 +124,31 @@ static bool read_header(struct store_file *file, struct store_header *header, st
 }
 
 struct store_file *file_open(const char *path, struct store_header *header, struct failure *failure) {
+    char log[PATH_MAX];
+    const bool had_log = access(with_suffix(path, "-wal", log), F_OK) == 0;
     struct store_file *file = sql_connect(path, SQLITE_OPEN_READWRITE, failure);
     if (!file) return NULL;
+    file->had_log = had_log;
     /* SQLite would take an empty file for a new database, and delete its log. */
     if ((size_of(path) >= SQLITE_HEADER_BYTES || file_damaged(file, failure, "it is cut short")) &&
         check_identity(file, failure) && execute(file, connection_settings, failure) &&
-        (!header || read_header(file, header, failure)))
+        (!header || file_read_header(file, header, failure)))
         return file;
-    (void)sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (had_log) file_keep_log(file);
     file_close(file);
     return NULL;
+}
+
+bool file_had_log(const struct store_file *file) { return file->had_log; }
+
+void file_keep_log(struct store_file *file) {
+    (void)sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+/* A copy that another program has made may have been taken out of that mode. */
+bool file_use_log(struct store_file *file, struct failure *failure) {
+    file_end_view(file);
+    return execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure);
 }
 
 static bool copy_pages(struct store_file *file, struct store_file *copy, const struct onlooker *onlooker,

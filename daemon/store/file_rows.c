@@ -1,4 +1,6 @@
 /* Reads and writes the rows of a store file. */
+#include <string.h>
+
 #include "daemon/store/header_codec.h"
 #include "daemon/store/packed.h"
 #include "daemon/store/sql.h"
@@ -31,6 +33,12 @@ bool file_read_chunk(struct store_file *file, const struct store_header *header,
            file_damaged(file, failure, "the chunk at (%g, %g): %s",
                         tile_of_key(key, 0) * (double)header->chunk_size,
                         tile_of_key(key, 1) * (double)header->chunk_size, problem.text);
+}
+
+/* SQLite fixes a view only when something is read. */
+bool file_begin_view(struct store_file *file, struct failure *failure) {
+    sqlite3_stmt *row;
+    return sql_query(file, FIX_VIEW, NULL, &row, failure);
 }
 
 static bool look_up(struct store_file *file, enum statement which, uint64_t number, uint64_t *found,

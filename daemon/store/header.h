@@ -1,5 +1,7 @@
 /* All that a store knows beside its entities. A plain value. */
 #pragma once
+#include <string.h>
+
 #include "daemon/store/failure.h"
 #include "daemon/store/tiling.h"
 
@@ -24,6 +26,11 @@ struct store_header {
     uint64_t highest_id; /* that it has ever held: one above this needs no look-up to be known as new */
     struct schema schema;
 };
+
+/* Leaves out the unused components, which are most of its size. */
+static inline void header_copy(struct store_header *to, const struct store_header *from) {
+    memcpy(to, from, offsetof(struct store_header, schema.components) + from->schema.count * sizeof(jostle_component));
+}
 
 /* Of the chunk size, units and up axis. */
 bool header_check_shape(const struct store_header *header, struct failure *failure);

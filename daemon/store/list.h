@@ -1,5 +1,6 @@
 /* An array that grows. A zeroed one is empty. */
 #pragma once
+#include <stdbool.h>
 #include <stdlib.h>
 
 struct list {
@@ -7,15 +8,20 @@ struct list {
     size_t count, room;
 };
 
+/* Makes room for so many items in all. False without memory. */
+static inline bool list_reserve(struct list *list, size_t count, size_t item_bytes) {
+    if (count <= list->room) return true;
+    const size_t grown = list->room + list->room / 2 + 16, room = count > grown ? count : grown;
+    void *items = reallocarray(list->items, room, item_bytes);
+    if (!items) return false;
+    list->items = items;
+    list->room = room;
+    return true;
+}
+
 /* Gives the place of one more item, or NULL without memory. */
 static inline void *list_add(struct list *list, size_t item_bytes) {
-    if (list->count == list->room) {
-        const size_t room = list->room + list->room / 2 + 16;
-        void *items = reallocarray(list->items, room, item_bytes);
-        if (!items) return NULL;
-        list->items = items;
-        list->room = room;
-    }
+    if (!list_reserve(list, list->count + 1, item_bytes)) return NULL;
     return (unsigned char *)list->items + list->count++ * item_bytes;
 }
 

@@ -32,6 +32,13 @@ struct chain *piles_get(struct piles *piles, uint64_t key) {
     return chain;
 }
 
+void piles_drop(struct piles *piles, uint64_t key) {
+    struct map_slot *slot = map_find(&piles->chains, key);
+    chain_release(slot->pointer);
+    map_remove(&piles->chains, slot);
+    piles->last_key = 0;
+}
+
 bool piles_add_row(struct piles *piles, const struct rows *rows, uint32_t row, struct placement *placement,
                    struct failure *failure) {
     jostle_agent agent;

@@ -29,6 +29,8 @@ void piles_clear(struct piles *piles);
 /* An empty one if there is none yet; NULL without memory. */
 struct chain *piles_get(struct piles *piles, uint64_t key);
 
+void piles_drop(struct piles *piles, uint64_t key);
+
 /* The placement of a hole has an id of 0. */
 bool piles_add_row(struct piles *piles, const struct rows *rows, uint32_t row, struct placement *placement,
                    struct failure *failure);

@@ -5,7 +5,7 @@
 #include "shm/store_rows.h"
 
 bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jostle_component *components,
-                  const uint32_t *indexes, uint32_t component_count, uint64_t *needed_bytes,
+                  const uint32_t *indexes, uint32_t component_count,
                   struct failure *failure) {
     struct column_place places[JOSTLE_MAX_COMPONENTS];
     const uint64_t size_bytes = lay_out_rows(memory->max_entities, components, component_count, places);
@@ -15,8 +15,9 @@ bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jost
                       "; lower max_entities",
                       memory->max_entities, size_bytes >> 20, MAX_REGION_BYTES >> 20);
     if (size_bytes > memory->size_bytes) {
-        *needed_bytes = size_bytes;
-        return failed(failure, REFUSAL_CAPACITY, "the rows need %" PRIu64 " bytes of shared memory", size_bytes);
+        failed(failure, REFUSAL_CAPACITY, "the rows need %" PRIu64 " bytes of shared memory", size_bytes);
+        failure->needed_bytes = size_bytes;
+        return false;
     }
     *rows = (struct rows){.agents = (void *)memory->base,
                           .max_entities = memory->max_entities,
@@ -32,8 +33,11 @@ bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jost
     return true;
 }
 
-void rows_unpack(const struct rows *rows, uint32_t row, struct body body) {
-    size_t at = body_read_agent(body, &rows->agents[row]);
+void rows_unpack(const struct rows *rows, uint32_t row, struct body body, uint16_t added_flags) {
+    jostle_agent agent;
+    size_t at = body_read_agent(body, &agent);
+    agent.flags |= added_flags;
+    rows->agents[row] = agent;
     for (uint32_t index = 0; index < rows->column_count; index++) {
         const struct row_column column = rows->columns[index];
         unsigned char *value = column.values + row * column.size_bytes;

@@ -24,6 +24,9 @@ struct slabs {
 void slabs_init(struct slabs *slabs, size_t item_bytes);
 void slabs_destroy(struct slabs *slabs);
 
+/* Of all items that have ever been taken. Only for an arena that one thread has to itself. */
+size_t slabs_size(const struct slabs *slabs);
+
 /* NULL without memory. */
 void *slabs_take(struct slabs *slabs);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Connections of one daemon lock each other out only while one recovers or removes the log. */
-enum { BUSY_TIMEOUT_MS = 30000 };
+enum { BUSY_TIMEOUT_MS = 30000, SHORT_TIMEOUT_MS = 50 };
 
 static const char *const statement_texts[STATEMENT_COUNT] = {
     [BEGIN_VIEW] = "BEGIN",
@@ -28,6 +28,7 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [FORGET_EPOCHS] = "DELETE FROM epochs WHERE last_commit <= "
                       "(SELECT last_commit FROM epochs ORDER BY last_commit DESC LIMIT 1 OFFSET 1000)",
     [CHECK_PAGES] = "PRAGMA integrity_check(1)",
+    [FIX_VIEW] = "SELECT 1 FROM header",
     [READ_IDENTITY] = "SELECT * FROM pragma_application_id, pragma_user_version",
 };
 
@@ -37,8 +38,9 @@ bool file_damaged(const struct store_file *file, struct failure *failure, const 
     va_start(arguments, format);
     (void)vsnprintf(damage, sizeof damage, format, arguments);
     va_end(arguments);
-    return failed(failure, REFUSAL_STORAGE, "the store's file is damaged: %s; restore %s from a backup", damage,
-                  file->path);
+    failed(failure, REFUSAL_STORAGE, "the store's file is damaged: %s; restore %s from a backup", damage, file->path);
+    failure->is_damage = true;
+    return false;
 }
 
 bool sql_failed(const struct store_file *file, struct failure *failure) {
@@ -127,4 +129,10 @@ void file_roll_back(struct store_file *file) {
 
 void file_end_view(struct store_file *file) {
     if (!sqlite3_get_autocommit(file->database)) file_roll_back(file);
+}
+
+void file_shorten_log(struct store_file *file) {
+    (void)sqlite3_busy_timeout(file->database, SHORT_TIMEOUT_MS);
+    (void)sqlite3_wal_checkpoint_v2(file->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    (void)sqlite3_busy_timeout(file->database, BUSY_TIMEOUT_MS);
 }

@@ -24,6 +24,7 @@ enum statement {
     FORGET_EPOCHS,
     CHECK_PAGES,
     READ_IDENTITY,
+    FIX_VIEW,
     STATEMENT_COUNT
 };
 
@@ -31,6 +32,7 @@ struct store_file {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT]; /* each prepared when first used */
     int log_pages;
+    bool had_log;
     char path[PATH_MAX];
 };
 

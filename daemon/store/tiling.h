@@ -59,6 +59,32 @@ static inline bool range_has(const struct tile_range *range, uint64_t key) {
            second <= range->max[1];
 }
 
+static inline uint64_t range_size(const struct tile_range *range) {
+    return (uint64_t)(range->max[0] - range->min[0] + 1) * (uint64_t)(range->max[1] - range->min[1] + 1);
+}
+
+/* The range's first key that is not below this one, or 0. */
+static inline uint64_t range_key_from(const struct tile_range *range, uint64_t key) {
+    const int32_t first = tile_of_key(key, 0), second = tile_of_key(key, 1);
+    if (first < range->min[0]) return key_of_tiles(range->min[0], range->min[1]);
+    if (second > range->max[1]) return first < range->max[0] ? key_of_tiles(first + 1, range->min[1]) : 0;
+    return first <= range->max[0] ? key_of_tiles(first, second < range->min[1] ? range->min[1] : second) : 0;
+}
+
+static inline uint64_t range_next_key(const struct tile_range *range, uint64_t key) {
+    return range_key_from(range, key + 1);
+}
+
+/* The chunks that a box touches. It may reach past the limit, but has no NaN. */
+static inline struct tile_range range_of_box(const struct tiling *tiling, const double min[2], const double max[2]) {
+    struct tile_range range;
+    for (int side = 0; side < 2; side++) {
+        range.min[side] = tile_at(tiling, fmin(fmax(min[side], -tiling->limit), tiling->limit));
+        range.max[side] = tile_at(tiling, fmin(fmax(max[side], -tiling->limit), tiling->limit));
+    }
+    return range;
+}
+
 static inline bool ranges_meet(const struct tile_range *a, const struct tile_range *b) {
     return a->min[0] <= b->max[0] && b->min[0] <= a->max[0] && a->min[1] <= b->max[1] && b->min[1] <= a->max[1];
 }

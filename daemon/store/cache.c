@@ -1,0 +1,82 @@
+#include "daemon/store/cache.h"
+
+void cache_init(struct cache *cache) {
+    *cache = (struct cache){.limit_bytes = UINT64_MAX};
+    slabs_init(&cache->records, sizeof(struct chunk));
+    TAILQ_INIT(&cache->saved);
+    TAILQ_INIT(&cache->unsaved);
+}
+
+void cache_destroy(struct cache *cache) {
+    map_free(&cache->chunks);
+    slabs_destroy(&cache->records);
+}
+
+/* The table is between a third and two thirds full. */
+static uint64_t footprint(const struct chunk *chunk) {
+    return sizeof *chunk + 2 * sizeof(struct map_slot) + chain_footprint(chunk->chain);
+}
+
+static struct chunk_list *list_of(struct cache *cache, const struct chunk *chunk) {
+    return chunk->is_unsaved ? &cache->unsaved : &cache->saved;
+}
+
+static void enter(struct cache *cache, struct chunk *chunk) {
+    TAILQ_INSERT_TAIL(list_of(cache, chunk), chunk, link);
+    cache->size_bytes += footprint(chunk);
+    if (chunk->is_unsaved) cache->unsaved_bytes += footprint(chunk);
+}
+
+static void leave(struct cache *cache, struct chunk *chunk) {
+    TAILQ_REMOVE(list_of(cache, chunk), chunk, link);
+    cache->size_bytes -= footprint(chunk);
+    if (chunk->is_unsaved) cache->unsaved_bytes -= footprint(chunk);
+}
+
+struct chunk *cache_find(struct cache *cache, uint64_t key) {
+    const struct map_slot *slot = map_find(&cache->chunks, key);
+    struct chunk *chunk = slot ? slot->pointer : NULL;
+    if (chunk && !chunk->is_unsaved) {
+        TAILQ_REMOVE(&cache->saved, chunk, link);
+        TAILQ_INSERT_TAIL(&cache->saved, chunk, link);
+    }
+    return chunk;
+}
+
+struct chunk *cache_add(struct cache *cache, uint64_t key, uint64_t version, struct chain *chain) {
+    struct chunk *chunk = map_reserve(&cache->chunks, 1) ? slabs_take(&cache->records) : NULL;
+    if (!chunk) return NULL;
+    *chunk = (struct chunk){.key = key, .version = version, .chain = chain_hold(chain)};
+    map_put(&cache->chunks, key)->pointer = chunk;
+    enter(cache, chunk);
+    return chunk;
+}
+
+void cache_change(struct cache *cache, struct chunk *chunk, uint64_t version, struct chain *chain) {
+    leave(cache, chunk);
+    chain_release(chunk->chain);
+    *chunk = (struct chunk){.key = chunk->key, .version = version, .chain = chain_hold(chain), .is_unsaved = true};
+    enter(cache, chunk);
+}
+
+/* The unsaved are in the order of their versions. */
+void cache_mark_saved(struct cache *cache, uint64_t commit) {
+    for (struct chunk *chunk; (chunk = TAILQ_FIRST(&cache->unsaved)) && chunk->version <= commit;) {
+        leave(cache, chunk);
+        chunk->is_unsaved = false;
+        enter(cache, chunk);
+    }
+}
+
+void cache_evict(struct cache *cache, struct chunk *chunk) {
+    if (chunk->version > cache->newest_evicted) cache->newest_evicted = chunk->version;
+    leave(cache, chunk);
+    map_remove(&cache->chunks, map_find(&cache->chunks, chunk->key));
+    chain_release(chunk->chain);
+    slabs_give(&cache->records, chunk, chunk);
+}
+
+void cache_trim(struct cache *cache) {
+    while (cache->size_bytes > cache->limit_bytes && !TAILQ_EMPTY(&cache->saved))
+        cache_evict(cache, TAILQ_FIRST(&cache->saved));
+}

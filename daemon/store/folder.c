@@ -1,0 +1,86 @@
+#include "daemon/store/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SUFFIX ".store"
+#define PLAIN_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+
+static void make_folders(const char *folder) {
+    char path[MAX_FOLDER_BYTES];
+    (void)snprintf(path, sizeof path, "%s", folder);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        (void)mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+}
+
+int folder_lock(const char *folder, struct failure *failure) {
+    if (!folder[0]) {
+        failed(failure, REFUSAL_STORAGE, "the daemon has nowhere to keep stores; start it with --state-dir");
+        return -1;
+    }
+    make_folders(folder);
+    const int fd = mkdir(folder, S_IRWXU) == 0 || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) return fd;
+    failed(failure, REFUSAL_STORAGE, "cannot keep stores in %s: %s; give the daemon another --state-dir", folder,
+           errno == EWOULDBLOCK ? "another daemon is using it" : strerror(errno));
+    if (fd >= 0) close(fd);
+    return -1;
+}
+
+static void encode(const char *name, char file[NAME_MAX + 1]) {
+    char *end = file;
+    for (const char *at = name; *at; at++) {
+        const bool is_plain = strchr(PLAIN_BYTES, *at) && !(at == name && (*at == '.' || *at == '-'));
+        end += is_plain ? snprintf(end, 2, "%c", *at) : snprintf(end, 4, "%%%02X", (unsigned char)*at);
+    }
+    memcpy(end, SUFFIX, sizeof SUFFIX);
+}
+
+void folder_path(const char *folder, const char *name, char path[PATH_MAX]) {
+    char file[NAME_MAX + 1];
+    encode(name, file);
+    (void)snprintf(path, PATH_MAX, "%s/%s", folder, file);
+}
+
+/* Only a file that its name would be encoded as is a store's. */
+static bool decode(const char *file, struct store_name *name) {
+    const size_t length = strlen(file);
+    *name = (struct store_name){{0}};
+    for (size_t at = 0, count = 0; at + strlen(SUFFIX) < length && count + 1 < sizeof name->text; count++) {
+        const char digits[] = {file[at + 1], file[at + 2], '\0'};
+        name->text[count] = (char)(file[at] == '%' ? strtol(digits, NULL, 16) : file[at]);
+        at += file[at] == '%' ? 3 : 1;
+    }
+    char again[NAME_MAX + 1];
+    encode(name->text, again);
+    return name->text[0] && strcmp(again, file) == 0;
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const struct store_name *)left)->text, ((const struct store_name *)right)->text);
+}
+
+bool folder_list(const char *folder, struct list *names, struct failure *failure) {
+    DIR *listing = opendir(folder);
+    if (!listing) return failed(failure, REFUSAL_STORAGE, "cannot list %s: %s", folder, strerror(errno));
+    bool has_memory = true;
+    struct store_name name;
+    for (const struct dirent *entry; has_memory && (entry = readdir(listing));) {
+        if (!decode(entry->d_name, &name)) continue;
+        struct store_name *added = list_add(names, sizeof *added);
+        has_memory = added != NULL;
+        if (added) *added = name;
+    }
+    closedir(listing);
+    list_sort(names, sizeof name, compare_names);
+    return has_memory || failed_for_memory(failure);
+}

@@ -1,0 +1,58 @@
+/* A handle's region: its chunks, streamed into rows and packed back. */
+#pragma once
+#include "daemon/store/snapshot.h"
+
+enum region_state { REGION_CLOSED, REGION_AWAITS_CLAIM, REGION_CLAIMED, REGION_OPTIMISTIC };
+
+/* Where a row's entity stood at the begin. */
+struct origin {
+    uint64_t id, key;
+};
+
+/* A zeroed one is closed. */
+struct region {
+    /* Under the store's lock. */
+    TAILQ_ENTRY(region) link;
+    enum region_state state;
+    struct tile_range own, read; /* the second has the apron too */
+    uint64_t commit;             /* that it was read at */
+    uint64_t newest_version;     /* of the chunks that it has read, once that is past its commit */
+
+    struct tiling tiling;
+    struct rows rows;
+    uint32_t ghost_count;
+    struct list chunks;  /* of struct held_chunk: its own that held an entity, as they were read */
+    struct list origins; /* of struct origin: one for each row after the ghosts */
+};
+
+/* The region must be closed. Fills the handle's rows. */
+bool region_begin(struct region *region, const struct store_handle *handle, const struct store_begin *request,
+                  struct failure *failure);
+
+/* Commits the first row_count rows, and closes it. After a conflict it is closed too, and after any other
+ * failure it is open. The caller tells its client of a success, and then calls region_announced. */
+bool region_end(struct region *region, const struct store_handle *handle, uint32_t row_count, uint64_t *commit,
+                struct failure *failure);
+void region_announced(const struct store_handle *handle);
+
+/* Takes one that is closed. It keeps some memory for the next begin, until it is freed. */
+void region_close(struct region *region, const struct store_handle *handle);
+void region_free(struct region *region);
+
+/* Of its own chunks. */
+void region_bounds(const struct region *region, double min[3], double max[3]);
+
+/* ---- Under the store's lock */
+
+/* Lists a region whose ranges are set. A claim waits for those in its way. */
+bool enter_region(struct region *region, const struct store_handle *handle, const struct store_begin *request,
+                  struct failure *failure);
+void leave_region(struct region *region, struct store *store);
+
+/* Whether it may commit. */
+bool check_region(const struct region *region, const struct store *store, struct failure *failure);
+
+/* Tells the regions that have read a chunk of its new version. */
+void tell_regions(struct store *store, uint64_t key, uint64_t version);
+
+uint32_t count_open_regions(const struct store *store);

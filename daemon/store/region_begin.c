@@ -1,0 +1,166 @@
+/* Streams a region's chunks into rows. */
+#include "daemon/store/region.h"
+
+struct reading {
+    struct region *region;
+    double apron_min[2], apron_max[2];
+    uint64_t own_count;
+    unsigned char scratch[MAX_RECORD_BYTES];
+};
+
+static bool check_request(const struct store_begin *request, const struct tiling *tiling, struct failure *failure) {
+    if (request->flags & ~(uint32_t)JOSTLE_REGION_OPTIMISTIC || request->reserved)
+        return failed(failure, REFUSAL_INVALID, "flags has unknown bits, or reserved is not 0");
+    if (!(request->apron >= 0)) return failed(failure, REFUSAL_INVALID, "apron is %g; it must be 0 or more", request->apron);
+    for (int side = 0; side < 2; side++) {
+        const int axis = ground_axis(tiling, side);
+        const double min = request->min[axis], max = request->max[axis];
+        if (!(min <= max))
+            return failed(failure, REFUSAL_INVALID, "min[%d] is %g, and max[%d] is %g; it must be no less", axis, min, axis, max);
+        if (min > tiling->limit || max < -tiling->limit)
+            return failed(failure, REFUSAL_INVALID, "the box is from %g to %g on axis %d, and the store only from %g to %g",
+                          min, max, axis, -tiling->limit, tiling->limit);
+    }
+    return true;
+}
+
+static void set_ranges(struct reading *reading, const struct store_begin *request) {
+    struct region *region = reading->region;
+    const struct tiling *tiling = &region->tiling;
+    const double min[2] = {request->min[0], request->min[tiling->second_axis]},
+                 max[2] = {request->max[0], request->max[tiling->second_axis]};
+    region->own = range_of_box(tiling, min, max);
+    for (int side = 0; side < 2; side++) {
+        reading->apron_min[side] = region->own.min[side] * tiling->chunk_size - request->apron;
+        reading->apron_max[side] = (region->own.max[side] + 1) * tiling->chunk_size + request->apron;
+    }
+    region->read = request->apron > 0 ? range_of_box(tiling, reading->apron_min, reading->apron_max) : region->own;
+}
+
+void region_bounds(const struct region *region, double min[3], double max[3]) {
+    const struct tiling *tiling = &region->tiling;
+    min[1] = min[2] = -INFINITY;
+    max[1] = max[2] = INFINITY;
+    for (int side = 0; side < 2; side++) {
+        min[ground_axis(tiling, side)] = region->own.min[side] * tiling->chunk_size;
+        max[ground_axis(tiling, side)] = (region->own.max[side] + 1) * tiling->chunk_size;
+    }
+}
+
+/* ---- Rows */
+
+static bool check_room(const struct reading *reading, uint32_t more, struct failure *failure) {
+    const struct region *region = reading->region;
+    return region->ghost_count + reading->own_count + more <= region->rows.max_entities ||
+           failed(failure, REFUSAL_CAPACITY,
+                  "the region and its apron have more than %u entities; begin a smaller one, or raise max_entities",
+                  region->rows.max_entities);
+}
+
+static bool is_in_apron(const struct reading *reading, struct body body) {
+    for (int side = 0; side < 2; side++) {
+        const double coordinate = body_coordinate(body, ground_axis(&reading->region->tiling, side));
+        if (coordinate < reading->apron_min[side] || coordinate > reading->apron_max[side]) return false;
+    }
+    return true;
+}
+
+static bool add_ghosts(struct reading *reading, const struct chain *chain, struct failure *failure) {
+    struct region *region = reading->region;
+    struct chain_reader reader = chain_read(chain);
+    for (uint32_t i = 0; i < chain->entity_count; i++) {
+        const struct body body = body_from_chain(&reader, reading->scratch);
+        if (!is_in_apron(reading, body)) continue;
+        if (!check_room(reading, 1, failure)) return false;
+        rows_unpack(&region->rows, region->ghost_count++, body, JOSTLE_AGENT_GHOST);
+    }
+    return true;
+}
+
+static bool keep_chunk(struct reading *reading, const struct held_chunk *chunk, struct failure *failure) {
+    if (!check_room(reading, chunk->chain->entity_count, failure)) return false;
+    struct held_chunk *kept = list_add(&reading->region->chunks, sizeof *kept);
+    if (!kept) return failed_for_memory(failure);
+    *kept = *chunk;
+    chain_hold(kept->chain);
+    reading->own_count += chunk->chain->entity_count;
+    return true;
+}
+
+/* The ghosts' rows come first, so the region's own chunks are only kept for now. */
+static bool read_chunks(struct reading *reading, struct snapshot *snapshot, struct failure *failure) {
+    for (;;) {
+        struct held_chunk chunk;
+        if (!snapshot_next(snapshot, &chunk, failure)) return false;
+        if (chunk.key == 0) return true;
+        const bool taken = range_has(&reading->region->own, chunk.key) ? keep_chunk(reading, &chunk, failure)
+                                                                       : add_ghosts(reading, chunk.chain, failure);
+        chain_release(chunk.chain);
+        if (!taken) return false;
+    }
+}
+
+static bool add_own_rows(struct reading *reading, struct failure *failure) {
+    struct region *region = reading->region;
+    if (!list_reserve(&region->origins, reading->own_count, sizeof(struct origin))) return failed_for_memory(failure);
+    struct origin *origins = region->origins.items;
+    const struct held_chunk *chunks = region->chunks.items;
+    uint32_t count = 0;
+    for (size_t at = 0; at < region->chunks.count; at++) {
+        struct chain_reader reader = chain_read(chunks[at].chain);
+        for (uint32_t left = chunks[at].chain->entity_count; left > 0; left--) {
+            const struct body body = body_from_chain(&reader, reading->scratch);
+            origins[count] = (struct origin){body_id(body), chunks[at].key};
+            rows_unpack(&region->rows, region->ghost_count + count++, body, 0);
+        }
+    }
+    region->origins.count = count;
+    return true;
+}
+
+/* ---- The whole */
+
+/* The rows are laid out before the wait too, so that a claim is not won only to be refused for its memory. */
+static bool lay_out(struct region *region, const struct store_handle *handle, struct failure *failure) {
+    const struct schema *schema = &handle->store->header.schema;
+    return rows_lay_out(&region->rows, &handle->memory, schema->components, NULL, schema->count, failure);
+}
+
+static bool take_snapshot(struct reading *reading, const struct store_handle *handle,
+                          const struct store_begin *request, struct snapshot *snapshot, struct failure *failure) {
+    struct region *region = reading->region;
+    region->tiling = header_tiling(&handle->store->header);
+    if (!check_request(request, &region->tiling, failure) || !lay_out(region, handle, failure)) return false;
+    set_ranges(reading, request);
+    if (!enter_region(region, handle, request, failure) || !await_no_import(handle, failure) ||
+        !lay_out(region, handle, failure))
+        return false;
+    region->commit = region->newest_version = handle->store->header.commit;
+    return snapshot_take(snapshot, handle, &region->read, SNAPSHOT_TO_KEEP, failure);
+}
+
+bool region_begin(struct region *region, const struct store_handle *handle, const struct store_begin *request,
+                  struct failure *failure) {
+    struct reading reading;
+    struct snapshot snapshot = {.handle = NULL};
+    reading.region = region;
+    reading.own_count = region->ghost_count = 0;
+    pthread_mutex_lock(&handle->store->lock);
+    bool succeeded = take_snapshot(&reading, handle, request, &snapshot, failure);
+    pthread_mutex_unlock(&handle->store->lock);
+    succeeded = succeeded && read_chunks(&reading, &snapshot, failure);
+    snapshot_release(&snapshot);
+    if (succeeded && add_own_rows(&reading, failure)) return true;
+    region_close(region, handle);
+    return false;
+}
+
+void region_close(struct region *region, const struct store_handle *handle) {
+    pthread_mutex_lock(&handle->store->lock);
+    if (region->state != REGION_CLOSED) leave_region(region, handle->store);
+    pthread_mutex_unlock(&handle->store->lock);
+    release_held_chunks(&region->chunks);
+    region->origins.count = 0;
+}
+
+void region_free(struct region *region) { list_free(&region->origins); }

@@ -1,0 +1,42 @@
+/* A range of chunks as of one commit, which is read while others go on committing. It uses its handle's view of
+ * the file until it is released. */
+#pragma once
+#include "daemon/store/state.h"
+
+struct held_chunk {
+    uint64_t key, version;
+    struct chain *chain; /* held; may be NULL */
+};
+
+void release_held_chunks(struct list *chunks);
+
+enum snapshot_use {
+    SNAPSHOT_TO_KEEP, /* what is read from the file enters the cache */
+    SNAPSHOT_TO_PASS, /* it would only push out what games are using */
+};
+
+struct snapshot {
+    const struct store_handle *handle;
+    enum snapshot_use use;
+    struct tile_range range;
+    struct store_header header;
+    struct list cached; /* of struct held_chunk, by key */
+    size_t next_cached;
+    uint64_t last_key;
+    uint64_t next_stored; /* the file's next key in the range, or UINT64_MAX */
+};
+
+/* Under the store's lock, and not while it is importing. Release it even after a failure. */
+bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle, const struct tile_range *range,
+                   enum snapshot_use use, struct failure *failure);
+
+/* Gives the chunks that hold an entity, by rising key, and then a key of 0. The caller releases each chain. */
+bool snapshot_next(struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure);
+
+void snapshot_release(struct snapshot *snapshot);
+
+/* Under the store's lock. False if the client has gone. */
+bool await_no_import(const struct store_handle *handle, struct failure *failure);
+
+/* For the holder of the commit lock: a chunk as it now is. */
+bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_chunk *chunk, struct failure *failure);
