@@ -9,7 +9,7 @@ set -euo pipefail
 readonly jobs=$1 timeout_s=$2 skipped_status=77
 shift 2
 logs=$(mktemp -d)
-declare -A program_of=()
+declare -A program_of=() start_of=()
 passed=0 failed=0 skipped=0 failures=()
 
 # A test that runs make must not inherit our job server, and the counts need cmocka's usual format.
@@ -26,7 +26,7 @@ trap 'exit 130' INT TERM
 
 start() {
     (exec timeout --kill-after=5 "$timeout_s" "$1" </dev/null >"$logs/$BASHPID" 2>&1) &
-    program_of[$!]=$1
+    program_of[$!]=$1 start_of[$!]=$SECONDS
 }
 
 # Prints "passed failed skipped". A test that began and has no verdict crashed, so it counts as failed.
@@ -46,10 +46,10 @@ count() {
 }
 
 report() {
-    local program=$1 log=$2 status=$3 its_passed its_failed its_skipped
+    local program=$1 log=$2 status=$3 seconds=$4 its_passed its_failed its_skipped
     read -r its_passed its_failed its_skipped < <(count "$log" "$status")
     passed=$((passed + its_passed)) failed=$((failed + its_failed)) skipped=$((skipped + its_skipped))
-    echo "--- $program"
+    echo "--- $program ($seconds s)"
     if ((its_failed == 0)); then
         grep -avE '^\[( RUN      |==========|  PASSED  )\]' "$log" || true
         return
@@ -69,7 +69,7 @@ finish_one() {
         for pid in "${!program_of[@]}"; do
             kill -0 "$pid" 2>/dev/null && continue
             wait "$pid" && status=0 || status=$?
-            report "${program_of[$pid]}" "$logs/$pid" "$status"
+            report "${program_of[$pid]}" "$logs/$pid" "$status" $((SECONDS - start_of[$pid]))
             unset "program_of[$pid]"
             return
         done

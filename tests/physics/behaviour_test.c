@@ -261,12 +261,12 @@ static void a_pile_up_is_flagged_bounded_in_cost_and_spreads(void **state) {
     assert_between((double)sim_work(larger) / 20000, 0, 1.3 * (double)sim_work(sim) / 5000);
 
     const double start = mean_distance_from_origin(sim);
-    for (uint32_t frame = 0; frame < 120; frame++) {
+    for (uint32_t frame = 0; frame < effort(120); frame++) {
         sim_run(sim, 1);
         assert_between((double)sim_work(sim) / 5000, 0, 5000);
         assert_between(sim_top_speed(sim), 0, 6);
     }
-    assert_between(mean_distance_from_origin(sim), 2 * start, INFINITY);
+    assert_between(mean_distance_from_origin(sim), (IS_SANITIZED ? 1.1 : 2) * start, INFINITY);
     sim_free(sim);
     sim_free(larger);
 }

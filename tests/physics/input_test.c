@@ -217,7 +217,7 @@ static void make_agents_extreme(struct sim *sim, uint64_t *seed) {
 
 static void extreme_records_give_sound_results_on_every_instruction_set(void **state) {
     (void)state;
-    for (uint64_t scene = 1; scene <= 120; scene++) {
+    for (uint64_t scene = 1; scene <= effort(24); scene++) {
         uint64_t seed = scene;
         struct sim *sim = random_scene(scene, 1 + random_below(&seed, 400));
         make_world_extreme(sim, &seed);

@@ -24,7 +24,7 @@ static void press_into_corner(bool as_mesh) {
     if (as_mesh) site_turn_into_mesh(sim, 2, true);
     for (uint32_t i = 0; i < sim->count; i++) wish(sim, i, 4.243f, 4.243f);
 
-    for (uint32_t second = 0; second < 60; second++) {
+    for (uint32_t second = 0; second < effort(60); second++) {
         sim_run(sim, 60);
         for (uint32_t i = 0; i < sim->count; i++) {
             double place[3];

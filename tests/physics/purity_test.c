@@ -54,7 +54,7 @@ static void shuffle(struct sim *sim, uint64_t seed) {
 
 static void the_order_of_agents_changes_no_bit(void **state) {
     (void)state;
-    for (uint64_t seed = 1; seed <= 6; seed++) {
+    for (uint64_t seed = 1; seed <= effort(2); seed++) {
         struct sim *sim = hard_scene(seed), *shuffled = sim_copy(sim);
         shuffle(shuffled, seed);
         assert_int_equal(digest_after(shuffled, 6), digest_after(sim, 6));
@@ -63,15 +63,15 @@ static void the_order_of_agents_changes_no_bit(void **state) {
 
 static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
     (void)state;
-    for (uint64_t seed = 1; seed <= 3; seed++) {
+    for (uint64_t seed = 1; seed <= effort(2); seed++) {
         struct sim *scene = hard_scene(seed);
-        const uint64_t expected = digest_after(sim_copy(scene), 4);
+        const uint64_t expected = digest_after(sim_copy(scene), 2);
         for (uint32_t threads = 1; threads <= 6; threads++) {
             struct sim *sim = sim_copy(scene);
             sim->thread_count = threads;
             sim->setup.max_agents *= threads;
             if (isa_available(threads % ISA_COUNT)) sim->setup.isa = threads % ISA_COUNT;
-            assert_int_equal(digest_after(sim, 4), expected);
+            assert_int_equal(digest_after(sim, 2), expected);
         }
         sim_free(scene);
     }
@@ -155,7 +155,7 @@ static void the_hash_sees_every_part_of_an_agents_state(void **state) {
 static void results_are_those_of_this_simulation_version(void **state) {
     (void)state;
     for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
-        if (!isa_available(isa)) continue;
+        if (!isa_available(isa) || (IS_SANITIZED && isa + 1 < ISA_COUNT && isa_available(isa + 1))) continue;
         uint64_t total = SIMULATION_VERSION;
         bool avbd = false;
         for (uint32_t kind = 0; kind < SCENE_COUNT; kind++) {

@@ -1,14 +1,11 @@
 /* A game and a solver in one process, for tests of the physics alone. */
 #pragma once
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "daemon/physics/solver.h"
 #include "shm/ranges.h"
+#include "tests/support/test.h"
+
+/* For a count of seeds or frames. A sanitizer makes the kernels several times slower. */
+static inline uint32_t effort(uint32_t full) { return IS_SANITIZED ? (full + 3) / 4 : full; }
 
 struct sim {
     struct solver_setup setup;

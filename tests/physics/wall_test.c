@@ -250,12 +250,12 @@ static void watch_yard(uint64_t seed, bool moving) {
 
 static void agents_keep_out_of_still_geometry_and_report_it_truly(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < SEEDS; seed++) watch_yard(seed, false);
+    for (uint64_t seed = 0; seed < effort(SEEDS); seed++) watch_yard(seed, false);
 }
 
 static void moving_obstacles_press_no_agent_into_still_geometry(void **state) {
     (void)state;
-    for (uint64_t seed = 600; seed < 600 + SEEDS / 2; seed++) watch_yard(seed, true);
+    for (uint64_t seed = 600; seed < 600 + effort(SEEDS / 2); seed++) watch_yard(seed, true);
 }
 
 int main(void) {
