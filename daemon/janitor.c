@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/time.h>
 
+#include "daemon/realtime.h"
+
 enum { NUDGE_US = 10000 };
 
 static void ignore_signal(int number) { (void)number; }
@@ -29,6 +31,7 @@ static void accept_nudges(void) {
 
 static void *janitor_main(void *argument) {
     struct janitor *janitor = argument;
+    realtime_leave();
     accept_nudges();
     pthread_mutex_lock(&janitor->lock);
     while (janitor->first || !janitor->stopping) {

@@ -1,6 +1,7 @@
 #include "daemon/loop.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/timerfd.h>
@@ -23,7 +24,7 @@ struct loop {
     struct watch *watches; /* by descriptor */
     size_t watch_count;
     uint32_t serial;
-    bool stopping;
+    bool stopping, yielding;
 };
 
 static struct poller *create_poller(enum event_loop_choice choice, struct problem *problem) {
@@ -105,11 +106,14 @@ bool loop_run(struct loop *loop, struct problem *problem) {
         int error = count < 0 ? count : 0;
         for (int i = 0; i < count && !error; i++) error = dispatch(loop, tokens[i]);
         if (error) return refuse(problem, "%s has failed: %s", loop_name(loop), strerror(-error));
+        if (loop->yielding) (void)sched_yield();
     }
     return true;
 }
 
 void loop_stop(struct loop *loop) { loop->stopping = true; }
+
+void loop_set_yielding(struct loop *loop, bool yielding) { loop->yielding = yielding; }
 
 int loop_add_timer(struct loop *loop, loop_handler *handler, void *context) {
     const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);

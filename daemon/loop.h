@@ -27,6 +27,9 @@ void loop_forget(struct loop *loop, int fd);
 bool loop_run(struct loop *loop, struct problem *problem);
 void loop_stop(struct loop *loop);
 
+/* Has the loop offer its CPU to other threads after each round. */
+void loop_set_yielding(struct loop *loop, bool yielding);
+
 /* A timer is a watched descriptor, or -1 with errno. Its handler must set it again, if only to 0, which is
  * never. */
 int loop_add_timer(struct loop *loop, loop_handler *handler, void *context);

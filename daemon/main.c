@@ -6,6 +6,7 @@
 
 #include "daemon/listener.h"
 #include "daemon/log.h"
+#include "daemon/memory_lock.h"
 #include "daemon/physics/solver.h"
 #include "daemon/server.h"
 #include "daemon/service.h"
@@ -23,12 +24,19 @@ static void log_ready(const struct server_setup *setup, const struct listener *l
              setup->cores->pinned ? "pinned to" : "on", cores);
 }
 
-static bool run_server(const struct server_setup *setup, const struct listener *listener,
-                       struct problem *problem) {
+static bool run_server(struct startup *startup, const struct server_setup *setup,
+                       const struct listener *listener, struct problem *problem) {
     struct server server;
     struct service service;
     if (!server_start(&server, setup, problem)) return false;
-    bool succeeded = service_start(&service, setup->loop, setup->pool, problem);
+    const struct realtime realtime = realtime_start(setup->loop, setup->pool, startup->cores.worker_count);
+    if (startup->config.realtime_priority) realtime_set(&realtime, startup->config.realtime_priority);
+    if (startup->config.lock_memory) memory_lock_set(true);
+    const struct reloader reloader = {.arguments = startup->arguments,
+                                      .config = &startup->config,
+                                      .server = &server,
+                                      .realtime = &realtime};
+    bool succeeded = service_start(&service, &reloader, problem);
     if (succeeded) {
         log_ready(setup, listener);
         succeeded = loop_run(setup->loop, problem);
@@ -50,7 +58,7 @@ static bool run_with_pool(struct startup *startup, const struct listener *listen
                                        .loop = loop,
                                        .pool = pool,
                                        .listener = listener->fd};
-    const bool succeeded = run_server(&setup, listener, problem);
+    const bool succeeded = run_server(startup, &setup, listener, problem);
     pool_destroy(pool);
     return succeeded;
 }

@@ -60,6 +60,8 @@ void pool_destroy(struct pool *pool) {
 
 pthread_t pool_thread(const struct pool *pool, uint32_t worker) { return pool->workers[worker].thread; }
 
+void pool_set_yielding(struct pool *pool, bool yielding) { atomic_store(&pool->yielding, yielding); }
+
 /* The lowest free one, which keeps the workers' scan of the list short. */
 static struct job *find_free_job(struct pool *pool) {
     const uint32_t job_count = atomic_load(&pool->job_count);

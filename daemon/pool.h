@@ -32,6 +32,9 @@ void pool_destroy(struct pool *pool);
 /* For naming and pinning it. */
 pthread_t pool_thread(const struct pool *pool, uint32_t worker);
 
+/* Has the workers offer their CPU to other threads after each task. */
+void pool_set_yielding(struct pool *pool, bool yielding);
+
 /* The job starts at rest. NULL if there is no memory or room. */
 struct job *pool_add_job(struct pool *pool, struct job_work work);
 

@@ -46,7 +46,7 @@ struct worker {
 struct pool {
     uint32_t worker_count, started_count;
     struct worker *workers;
-    _Atomic bool stopping;
+    _Atomic bool stopping, yielding;
     bool tasks_were_waiting; /* pool_made_progress's */
 
     pthread_mutex_t lock; /* only for adding and removing jobs */

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "daemon/connection.h"
 #include "daemon/ledger.h"
 #include "daemon/log.h"
+#include "daemon/soft_limit.h"
 #include "shm/clock.h"
 
 #define STRANGER_PATIENCE_NS (5 * NS_PER_S)
@@ -104,11 +104,8 @@ static void on_timer(void *context) {
 }
 
 static uint32_t raise_descriptor_limit(void) {
-    struct rlimit limit = {0};
-    (void)getrlimit(RLIMIT_NOFILE, &limit);
-    const struct rlimit raised = {.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
-    if (setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
-    return limit.rlim_cur > UINT32_MAX ? UINT32_MAX : (uint32_t)limit.rlim_cur;
+    const rlim_t limit = raise_soft_limit(RLIMIT_NOFILE);
+    return limit > UINT32_MAX ? UINT32_MAX : (uint32_t)limit;
 }
 
 /* Clients never get all the descriptors, so that there is always one with which to say no. */

@@ -1,6 +1,7 @@
 #include "daemon/service.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -29,12 +30,18 @@ void service_block_signals(void) {
     (void)pthread_sigmask(SIG_BLOCK, &set, NULL);
 }
 
+static void reload(const struct service *service) {
+    (void)sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, monotonic_ns() / NS_PER_US);
+    const struct reload_outcome outcome = reload_settings(service->reloader);
+    (void)sd_notifyf(0, "READY=1\nSTATUS=%s", outcome.text);
+}
+
 static void on_signal(void *context) {
     const struct service *service = context;
     struct signalfd_siginfo received;
     if (read(service->signal_fd, &received, sizeof received) != (ssize_t)sizeof received) return;
     if (received.ssi_signo == SIGHUP) {
-        log_line(LEVEL_WARNING, "SIGHUP is ignored; restart the daemon to apply new settings");
+        reload(service);
         return;
     }
     log_line(LEVEL_INFO, "stopping on %s", received.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
@@ -61,10 +68,12 @@ static bool start_watchdog(struct service *service) {
     return true;
 }
 
-bool service_start(struct service *service, struct loop *loop, struct pool *pool, struct problem *problem) {
+bool service_start(struct service *service, const struct reloader *reloader, struct problem *problem) {
+    struct loop *loop = reloader->server->setup.loop;
     const sigset_t signals = handled_signals();
     *service = (struct service){.loop = loop,
-                                .pool = pool,
+                                .pool = reloader->server->setup.pool,
+                                .reloader = reloader,
                                 .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
                                 .watchdog_timer = -1};
     if (service->signal_fd < 0 || !loop_watch(loop, service->signal_fd, on_signal, service) ||

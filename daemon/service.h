@@ -4,10 +4,12 @@
 
 #include "daemon/loop.h"
 #include "daemon/pool.h"
+#include "daemon/reload.h"
 
 struct service {
     struct loop *loop;
     struct pool *pool;
+    const struct reloader *reloader;
     int signal_fd, watchdog_timer;
     uint64_t feed_interval_ns;
 };
@@ -15,8 +17,9 @@ struct service {
 /* Call before there are threads, which inherit it. */
 void service_block_signals(void);
 
-/* Tells systemd that the daemon is ready. SIGTERM and SIGINT stop the loop from now on. */
-bool service_start(struct service *service, struct loop *loop, struct pool *pool, struct problem *problem);
+/* Tells systemd that the daemon is ready. From now on SIGTERM and SIGINT stop the loop, and SIGHUP reloads.
+ */
+bool service_start(struct service *service, const struct reloader *reloader, struct problem *problem);
 
 /* Tells systemd that it is stopping. */
 void service_stop(struct service *service);

@@ -48,6 +48,7 @@ static bool apply_cores(const char *text, struct config *config, struct problem 
 bool startup_resolve(const struct arguments *arguments, struct startup *startup, struct problem *problem) {
     struct config *config = &startup->config;
     struct machine machine;
+    startup->arguments = arguments;
     config_defaults(config);
     if (arguments->config && !config_load(arguments->config, config, problem)) return false;
     if (arguments->cores && !apply_cores(arguments->cores, config, problem)) return false;

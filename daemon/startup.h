@@ -7,10 +7,11 @@
 #include "daemon/physics/isa.h"
 
 struct startup {
+    const struct arguments *arguments; /* borrowed */
     struct config config;
     struct core_plan cores;
     enum isa isa;
 };
 
-/* Changes nothing on the machine. Logs a warning for a setting that no world can open with. */
+/* Changes nothing on the machine. */
 bool startup_resolve(const struct arguments *arguments, struct startup *startup, struct problem *problem);

@@ -3,6 +3,7 @@
  * The choice is fair queueing. A job is charged for the time that its tasks take, and the one charged least
  * goes first. A job that has rested cannot save up more than CREDIT_NS. */
 #include <errno.h>
+#include <sched.h>
 
 #include "daemon/pool_state.h"
 #include "shm/clock.h"
@@ -68,6 +69,10 @@ static void run_task(struct worker *worker, struct job *job, uint32_t task) {
     count_step(worker);
 }
 
+static void give_way(const struct pool *pool) {
+    if (atomic_load_explicit(&pool->yielding, memory_order_relaxed)) (void)sched_yield();
+}
+
 static void relax(void) {
 #if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
@@ -84,6 +89,7 @@ static bool spin_for_tasks(const struct pool *pool) {
         if (survey.best) return true;
         if (!survey.any_listed || monotonic_ns() >= end_ns) return false;
         relax();
+        give_way(pool);
     }
 }
 
@@ -112,6 +118,7 @@ void *worker_main(void *argument) {
             atomic_store(&worker->state, WORKER_BUSY);
         } else if (claims_take(&job->claims, worker->index, &task)) {
             run_task(worker, job, task);
+            give_way(pool);
         }
     }
     return NULL;

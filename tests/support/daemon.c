@@ -55,6 +55,13 @@ static void become_daemon(const struct test_daemon *daemon, const struct test_da
     _exit(127);
 }
 
+void test_daemon_write_config(const struct test_daemon *daemon, const char *yaml) {
+    char path[PATH_BYTES];
+    const int file = create_file(path_in(daemon, "jostle.yaml", path));
+    assert_int_equal(write(file, yaml, strlen(yaml)), strlen(yaml));
+    close(file);
+}
+
 static void spawn(struct test_daemon *daemon, const struct test_daemon_options *options) {
     if (!daemon->folder[0]) test_daemon_prepare(daemon);
     assert_int_equal(daemon->pid, 0);
@@ -69,11 +76,9 @@ static void spawn(struct test_daemon *daemon, const struct test_daemon_options *
         arguments[count++] = daemon->socket;
     }
     if (options->yaml) {
-        const int file = create_file(path_in(daemon, "jostle.yaml", config));
-        assert_int_equal(write(file, options->yaml, strlen(options->yaml)), strlen(options->yaml));
-        close(file);
+        test_daemon_write_config(daemon, options->yaml);
         arguments[count++] = "--config";
-        arguments[count++] = config;
+        arguments[count++] = path_in(daemon, "jostle.yaml", config);
     }
     for (const char *const *word = options->arguments; word && *word; word++) {
         assert_true(count + 1 < MAX_ARGUMENTS);
@@ -149,6 +154,15 @@ static bool has_logged(struct test_daemon *daemon, const char *text) {
 }
 
 void test_daemon_await_log(struct test_daemon *daemon, const char *text) { AWAIT(has_logged(daemon, text)); }
+
+const char *test_daemon_reload(struct test_daemon *daemon, const char *yaml) {
+    if (yaml) test_daemon_write_config(daemon, yaml);
+    const size_t before = strlen(test_daemon_log(daemon));
+    send_signal(daemon, SIGHUP);
+    AWAIT(strstr(test_daemon_log(daemon) + before, "reloaded the settings") ||
+          strstr(daemon->log + before, "kept the old settings"));
+    return daemon->log + before;
+}
 
 static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place) {
     (void)file, (void)type, (void)place;

@@ -47,5 +47,11 @@ const char *test_daemon_log(struct test_daemon *daemon);
 /* Waits until the log holds the text. */
 void test_daemon_await_log(struct test_daemon *daemon, const char *text);
 
+void test_daemon_write_config(const struct test_daemon *daemon, const char *yaml);
+
+/* Writes the file unless the YAML is NULL, sends SIGHUP and waits for the outcome. Gives what has been logged
+ * since, as test_daemon_log does. */
+const char *test_daemon_reload(struct test_daemon *daemon, const char *yaml);
+
 /* Stops the daemon if it runs, removes the folder with all in it, and zeroes the struct. */
 void test_daemon_clean(struct test_daemon *daemon);

@@ -85,8 +85,6 @@ static void a_stop_with_frames_in_flight_is_clean_and_removes_the_socket(void **
     start_daemon(daemon, NULL);
     struct stat file;
     assert_true(stat(daemon->socket, &file) == 0 && (file.st_mode & 0777) == 0660);
-    assert_int_equal(kill(daemon->pid, SIGHUP), 0);
-    test_daemon_await_log(daemon, "SIGHUP");
     struct game game = game_open(10000, (jostle_options){0});
     const int stranger = peer_connect(daemon);
     game_submit(&game);

@@ -64,7 +64,8 @@ static int start_supervised(struct test_daemon *daemon) {
     const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     assert_int_equal(bind(fd, (const struct sockaddr *)&address, sizeof address), 0);
     test_daemon_start(daemon,
-                      &(struct test_daemon_options){.environment = LIST(entry, "WATCHDOG_USEC=200000"),
+                      &(struct test_daemon_options){.yaml = "",
+                                                    .environment = LIST(entry, "WATCHDOG_USEC=200000"),
                                                     .arguments = LIST("--cores", cpu)});
     return fd;
 }
@@ -86,6 +87,32 @@ static void systemd_hears_of_readiness_health_and_stopping(void **state) {
     for (int i = 0; i < 3; i++) AWAIT(was_notified(notify, "WATCHDOG=1"));
     test_daemon_stop(*state);
     assert_true(was_notified(notify, "STOPPING=1"));
+    close(notify);
+}
+
+/* Skips the watchdog's. */
+static const char *next_notification(int fd) {
+    static char text[1024];
+    do {
+        await_fd(fd);
+        const ssize_t length = recv(fd, text, sizeof text - 1, 0);
+        assert_true(length > 0);
+        text[length] = '\0';
+    } while (strcmp(text, "WATCHDOG=1") == 0);
+    return text;
+}
+
+static void systemd_hears_of_each_reload_and_its_outcome(void **state) {
+    const int notify = start_supervised(*state);
+    assert_string_equal(next_notification(notify), "READY=1");
+    test_daemon_reload(*state, "\"x\\nSTOPPING=1\": 1");
+    assert_contains(next_notification(notify), "RELOADING=1\nMONOTONIC_USEC=");
+    const char *failure = next_notification(notify);
+    assert_contains(failure, "READY=1\nSTATUS=kept the old settings");
+    assert_contains(failure, "x?STOPPING=1");
+    test_daemon_reload(*state, "");
+    assert_contains(next_notification(notify), "RELOADING=1\n");
+    assert_string_equal(next_notification(notify), "READY=1\nSTATUS=reloaded the settings");
     close(notify);
 }
 
@@ -145,6 +172,7 @@ int main(void) {
         DAEMON_TEST(a_passed_socket_is_served_and_left_in_place),
         DAEMON_TEST(a_passed_socket_of_the_wrong_type_is_explained),
         DAEMON_TEST(systemd_hears_of_readiness_health_and_stopping),
+        DAEMON_TEST(systemd_hears_of_each_reload_and_its_outcome),
         DAEMON_TEST(the_watchdog_starves_while_the_workers_are_stuck),
         DAEMON_TEST(lines_have_priorities_only_for_the_journal),
     };
