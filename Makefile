@@ -18,7 +18,7 @@ PACKAGES = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .ci/packages.sh
 IN_PARALLEL = --silent --output-sync=target $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench lint clean
+.PHONY: all demo test bench fuzz lint clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 all:
@@ -60,12 +60,17 @@ bench:
 	@$(MAKE) $(IN_PARALLEL) all bench-programs
 	@$(MAKE) --silent run-bench
 
+fuzz:
+	@$(PACKAGES) install build test fuzz
+	@echo "Building in $(BUILD)/fuzz/, then fuzzing each of $(FUZZ_ONLY) for $(FUZZ_SECONDS) s ..."
+	@$(MAKE) $(IN_PARALLEL) --keep-going BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' run-fuzzers
+
 lint:
-	@$(PACKAGES) install build test bench lint
+	@$(PACKAGES) install build test bench fuzz lint
 	@$(MAKE) $(IN_PARALLEL) --keep-going lint-files
 	@echo "Lint found nothing."
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -path $(BUILD)/fuzz -prune -o -name '*.d' -print 2>/dev/null)

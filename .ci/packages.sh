@@ -1,7 +1,7 @@
 #!/bin/bash
 # Finds which of the things that a job needs are missing. "check" only names them; "install" also
 # installs them on Debian and Ubuntu.
-# Usage: .ci/packages.sh check|install JOB...    where a JOB is build, test, bench, lint or ci
+# Usage: .ci/packages.sh check|install JOB...    where a JOB is build, test, bench, fuzz, lint or ci
 set -euo pipefail
 
 readonly mode=$1
@@ -48,9 +48,11 @@ need_for() {
     lint)
         for tool in clang-format clang-tidy cppcheck shellcheck; do need "$tool" has_program "$tool"; done
         ;;
-    ci)
+    fuzz)
         need clang has_program clang
         need libclang-rt-dev has_clang_sanitizers
+        ;;
+    ci)
         need systemd has_program systemd-analyze
         ;;
     *)

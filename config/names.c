@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "config/config.h"
+#include "config/scalar.h"
 #include "config/setting.h"
 
 static bool add_name(struct name_list *list, const char *name, struct problem *problem) {
@@ -23,6 +24,10 @@ static bool names_parse_list(char *const *items, uint32_t count, void *value, st
 static bool names_parse(const struct setting *setting, const char *text, void *value,
                         struct problem *problem) {
     (void)setting;
+    bool on;
+    if (read_switch_word(text, &on) || is_word(text, "all") || is_word(text, "none"))
+        return refuse(
+            problem, "\"%.40s\" would be a world's name: write [\"*\"] for every name, or [] for none", text);
     if (strchr(text, ',')) return refuse(problem, "\"%.40s\" needs square brackets around it", text);
     return add_name(value, text, problem);
 }

@@ -84,7 +84,7 @@ static bool duration_parse(const struct setting *setting, const char *text, void
         *(uint32_t *)value = 0;
         return true;
     }
-    const size_t length = strcspn(text, "msMS");
+    const size_t length = strspn(text, "0123456789+-_.,'/eE \t");
     const double factor = milliseconds_in(text + length);
     char number[64];
     if (factor == 0 || length >= sizeof number)

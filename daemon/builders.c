@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/physics/solver.h"
-#include "daemon/realtime.h"
+#include "daemon/policy.h"
 
 /* About a tenth of a core that a worker also wants. With less, games that wait for their level after a
  * restart would starve beside those that have resumed. */
@@ -38,7 +38,7 @@ static struct errand *await_errand(struct builder *builder) {
 static void *builder_main(void *argument) {
     struct builder *builder = argument;
     struct builders *all = builder->all;
-    realtime_leave();
+    leave_realtime();
     lower_priority();
     for (struct errand *errand = await_errand(builder); errand; errand = await_errand(builder)) {
         errand->run(errand->context);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/time.h>
 
-#include "daemon/realtime.h"
+#include "daemon/policy.h"
 
 enum { NUDGE_US = 10000 };
 
@@ -31,7 +31,7 @@ static void accept_nudges(void) {
 
 static void *janitor_main(void *argument) {
     struct janitor *janitor = argument;
-    realtime_leave();
+    leave_realtime();
     accept_nudges();
     pthread_mutex_lock(&janitor->lock);
     while (janitor->first || !janitor->stopping) {

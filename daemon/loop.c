@@ -99,13 +99,17 @@ static int dispatch(struct loop *loop, uint64_t token) {
     return loop->watches[fd].token == token ? loop->poller->resume(loop->poller, fd, token) : 0;
 }
 
+bool loop_turn(struct loop *loop, struct problem *problem) {
+    uint64_t tokens[POLLER_BATCH];
+    const int count = loop->poller->wait(loop->poller, tokens);
+    int error = count < 0 ? count : 0;
+    for (int i = 0; i < count && !error; i++) error = dispatch(loop, tokens[i]);
+    return !error || refuse(problem, "%s has failed: %s", loop_name(loop), strerror(-error));
+}
+
 bool loop_run(struct loop *loop, struct problem *problem) {
     while (!loop->stopping) {
-        uint64_t tokens[POLLER_BATCH];
-        const int count = loop->poller->wait(loop->poller, tokens);
-        int error = count < 0 ? count : 0;
-        for (int i = 0; i < count && !error; i++) error = dispatch(loop, tokens[i]);
-        if (error) return refuse(problem, "%s has failed: %s", loop_name(loop), strerror(-error));
+        if (!loop_turn(loop, problem)) return false;
         if (loop->yielding) (void)sched_yield();
     }
     return true;

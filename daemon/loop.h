@@ -23,7 +23,10 @@ bool loop_watch(struct loop *loop, int fd, loop_handler *handler, void *context)
 /* The handler is not called again. Takes any descriptor, or -1. */
 void loop_forget(struct loop *loop, int fd);
 
-/* Returns after loop_stop, or false if the kernel fails it. */
+/* One round, which waits until something is readable. False if the kernel fails it. */
+bool loop_turn(struct loop *loop, struct problem *problem);
+
+/* Turns until loop_stop. */
 bool loop_run(struct loop *loop, struct problem *problem);
 void loop_stop(struct loop *loop);
 

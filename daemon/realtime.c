@@ -4,12 +4,8 @@
 #include <string.h>
 
 #include "daemon/log.h"
+#include "daemon/policy.h"
 #include "daemon/soft_limit.h"
-
-static bool is_realtime(int policy) {
-    const int plain = policy & ~SCHED_RESET_ON_FORK;
-    return plain == SCHED_FIFO || plain == SCHED_RR;
-}
 
 static void take_turns(const struct realtime *realtime, const struct scheduling *scheduling) {
     loop_set_yielding(realtime->loop, is_realtime(scheduling->policy));
@@ -46,9 +42,4 @@ void realtime_set(const struct realtime *realtime, uint32_t priority) {
         log_line(LEVEL_WARNING, "realtime_priority: cannot switch it off: %s", strerror(error));
     else if (priority)
         log_line(LEVEL_INFO, "frames run at real-time priority %u", priority);
-}
-
-void realtime_leave(void) {
-    if (is_realtime(sched_getscheduler(0)))
-        (void)pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
 }

@@ -4,7 +4,7 @@
  * would not hear of a small frame until a large one had ended. Above them, clients that flood it could hold a
  * pinned worker off its CPU in the middle of a task.
  *
- * Threads: the event loop's, but for realtime_leave. */
+ * Threads: the event loop's. */
 #pragma once
 #include <sched.h>
 
@@ -27,6 +27,3 @@ struct realtime realtime_start(struct loop *loop, struct pool *pool, uint32_t wo
 
 /* 0 goes back to what the daemon was started with. A refusal changes nothing, and is only worth a warning. */
 void realtime_set(const struct realtime *realtime, uint32_t priority);
-
-/* For a thread that does slow work, should it have inherited a real-time policy. */
-void realtime_leave(void);

@@ -32,12 +32,17 @@ static bool find_configured(const struct config *config, const char *name, float
     return true;
 }
 
-static void fill_room(const struct capacity_config *capacity, uint32_t room[EXTRA_COUNT]) {
+static uint32_t default_room(const struct config *config, enum extra extra) {
+    const uint32_t share = config->capacity.extras_per_client[extra], limit = config->per_user.extras[extra];
+    return share < limit ? share : limit;
+}
+
+static void fill_room(const struct config *config, uint32_t room[EXTRA_COUNT]) {
     /* A game that asks for many queries expects a hit for each. */
-    if (room[EXTRA_HITS] == 0 && room[EXTRA_QUERIES] > capacity->extras_per_client[EXTRA_HITS])
+    if (room[EXTRA_HITS] == 0 && room[EXTRA_QUERIES] > config->capacity.extras_per_client[EXTRA_HITS])
         room[EXTRA_HITS] = room[EXTRA_QUERIES];
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        if (room[extra] == 0) room[extra] = capacity->extras_per_client[extra];
+        if (room[extra] == 0) room[extra] = default_room(config, extra);
 }
 
 static void fill_ring(const struct config *config, const struct hello *hello, struct world_terms *terms) {
@@ -48,7 +53,7 @@ static void fill_ring(const struct config *config, const struct hello *hello, st
         if (terms->max_agents > config->per_user.agents) terms->max_agents = config->per_user.agents;
     }
     if (terms->ring_slots == 0) terms->ring_slots = capacity->ring_slots;
-    if (hello->features & FEATURE_EXTRAS) fill_room(capacity, terms->room);
+    if (hello->features & FEATURE_EXTRAS) fill_room(config, terms->room);
 }
 
 static struct avbd_settings fill_avbd(struct avbd_settings avbd, const struct avbd_settings *defaults) {

@@ -2,6 +2,10 @@
 #pragma once
 #include <stddef.h>
 
+#ifdef JOSTLE_FUZZING
+#include <sanitizer/asan_interface.h>
+#endif
+
 struct carver {
     char *base; /* NULL while only measuring */
     size_t used_bytes;
@@ -11,5 +15,11 @@ struct carver {
 static inline void *carve(struct carver *carver, size_t count, size_t element_bytes) {
     void *array = carver->base ? carver->base + carver->used_bytes : NULL;
     carver->used_bytes += (count * element_bytes + 63) / 64 * 64 + 64;
+#ifdef JOSTLE_FUZZING
+    /* ASan sees an overrun inside the block only where there is poison. */
+    enum { POISON_BYTES = 256 };
+    if (carver->base) ASAN_POISON_MEMORY_REGION(carver->base + carver->used_bytes, POISON_BYTES);
+    carver->used_bytes += POISON_BYTES;
+#endif
     return array;
 }

@@ -1,7 +1,8 @@
 /* Hints that change speed and nothing else. */
 #pragma once
 
-#if defined(__GNUC__)
+/* With all of a fuzzer's instrumentation, the kernels take minutes to compile when they are inlined. */
+#if defined(__GNUC__) && !defined(JOSTLE_FUZZING)
 #define INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)

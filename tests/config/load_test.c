@@ -14,17 +14,27 @@ static void every_key_reaches_its_field(void **state) {
         "cores: [5, 2-3]\n"
         "pin_cores: off\n"
         "event_loop: epoll\n"
+        "realtime_priority: 42\n"
+        "lock_memory: yes\n"
+        "shared_names: [overworld, \"lobby-*\"]\n"
+        "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34,\n"
+        "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
         "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26,\n"
         "  obstacles_per_client: 11, pushes_per_client: 12, blasts_per_client: 13, queries_per_client: 14,\n"
         "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5}\n"
         "physics: {substeps: '12', solver: AVBD, gravity: 1.62,\n"
-        "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3}\n");
+        "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3, straggler_timeout: 50ms}\n");
     const struct config expected = {
         .socket = "/srv/game.sock",
         .cores = {.count = 3, .cpus = {5, 2, 3}},
         .pin_cores = false,
         .event_loop = EVENT_LOOP_EPOLL,
+        .realtime_priority = 42,
+        .lock_memory = true,
+        .shared_names = {.count = 2, .names = {"overworld", "lobby-*"}},
+        .per_user =
+            {.agents = 31, .worlds = 32, .clients = 33, .extras = {41, 42, 43, 44, 45, 0}, .level_mib = 34},
         .capacity = {.agents = 100000,
                      .agents_per_client = 10000,
                      .worlds = 8,
@@ -37,7 +47,8 @@ static void every_key_reaches_its_field(void **state) {
         .physics = {.substeps = 12,
                     .solver = JOSTLE_SOLVER_AVBD,
                     .gravity = 1.62f,
-                    .avbd = {3, 2.0f, 0.5f, 1000.0f}},
+                    .avbd = {3, 2.0f, 0.5f, 1000.0f},
+                    .straggler_timeout_ms = 50},
     };
     assert_same_config(&config, &expected);
 }
@@ -110,6 +121,34 @@ static void words_mean_what_was_typed(void **state) {
     assert_true(load_text("physics: {gravity: 1}").physics.gravity == 1.0f);
 }
 
+static void words_stand_for_priorities_limits_and_names(void **state) {
+    (void)state;
+    assert_means("realtime_priority: on", "realtime_priority: 10");
+    assert_means("realtime_priority: 0\nper_user: {agents: Unlimited, hits: off}", "");
+    assert_means("realtime_priority: No\nlock_memory: 0", "");
+    assert_int_equal(load_text("realtime_priority: 1").realtime_priority, 1);
+    assert_means("shared_names: lobby-*", "shared_names:\n- 'lobby-*'");
+    assert_string_equal(load_text("shared_names: [no, 007]").shared_names.names[0], "no");
+    assert_string_equal(load_text("shared_names: [no, 007]").shared_names.names[1], "007");
+}
+
+static void a_time_is_read_in_its_unit(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        uint32_t ms;
+    } times[] = {{"1ms", 1},        {"50 ms", 50},      {"0.25s", 250}, {"1/60 s", 17}, {"2 Seconds", 2000},
+                 {"1.5min", 90000}, {"60min", 3600000}, {"off", 0},     {"never", 0},   {"0", 0}};
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        char text[96];
+        (void)snprintf(text, sizeof text, "physics: {straggler_timeout: %s}\npresets: {a: {}}",
+                       times[i].text);
+        const struct config config = load_text(text);
+        assert_int_equal(config.physics.straggler_timeout_ms, times[i].ms);
+        assert_int_equal(config.presets[0].physics.straggler_timeout_ms, times[i].ms);
+    }
+}
+
 static void a_preset_inherits_from_physics_even_when_it_comes_first(void **state) {
     (void)state;
     const struct config config = load_text("presets:\n  horde: {substeps: 7}\n  plain:\n"
@@ -141,6 +180,8 @@ int main(void) {
         cmocka_unit_test(the_way_a_file_is_saved_does_not_matter),
         cmocka_unit_test(utf16_from_powershell_is_read),
         cmocka_unit_test(words_mean_what_was_typed),
+        cmocka_unit_test(words_stand_for_priorities_limits_and_names),
+        cmocka_unit_test(a_time_is_read_in_its_unit),
         cmocka_unit_test(a_preset_inherits_from_physics_even_when_it_comes_first),
         cmocka_unit_test(an_alias_repeats_its_latest_anchor),
         cmocka_unit_test(a_small_total_lowers_the_default_share_of_a_client),

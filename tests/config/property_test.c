@@ -1,5 +1,4 @@
 /* What must hold for any settings and any bytes. A failure prints the text that caused it. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "config/scalar.h"
@@ -98,13 +97,6 @@ static struct config random_config(uint64_t *seed) {
     return config;
 }
 
-static void assert_round_trip(const struct config *config) {
-    char *text = printed(config);
-    const struct config back = load_text(text);
-    free(text);
-    assert_same_config(&back, config);
-}
-
 static void printed_settings_load_back_the_same(void **state) {
     (void)state;
     uint64_t seed = 1;
@@ -145,10 +137,13 @@ static void damage(uint64_t *seed, char *text, size_t size) {
 
 static void a_damaged_file_is_valid_or_refused_with_a_line(void **state) {
     (void)state;
-    static const char whole[] = "socket: \"/run/a.sock\"\ncores: [2, 4-7]\npin_cores: no\n"
-                                "capacity:\n  agents: 100_000\n  worlds: &w 16\n  clients: *w\n"
-                                "physics: &p\n  substeps: 8\n  gravity: 9.81\n"
-                                "presets:\n  a: {solver: pbd}\n  b: *p\n  c:\n";
+    static const char whole[] =
+        "socket: \"/run/a.sock\"\ncores: [2, 4-7]\npin_cores: no\n"
+        "capacity:\n  agents: 100_000\n  worlds: &w 16\n  clients: *w\n"
+        "physics: &p\n  substeps: 8\n  gravity: 9.81\n"
+        "  straggler_timeout: 1.5s\nrealtime_priority: 20\nshared_names: [a, \"b*\"]\n"
+        "per_user: {agents: 10k, hits: off}\n"
+        "presets:\n  a: {solver: pbd}\n  b: *p\n  c:\n";
     uint64_t seed = 3;
     unsigned accepted = 0;
     for (int i = 0; i < 4000; i++) {
@@ -162,9 +157,7 @@ static void a_damaged_file_is_valid_or_refused_with_a_line(void **state) {
             accepted++;
             continue;
         }
-        /* If libcyaml refuses, the checks before it missed something, and its message has no line. */
-        if (strncmp(problem.text, "FILE:", 5) != 0 || strstr(problem.text, "cannot load"))
-            fail_msg("%s\ngave %s", text, problem.text);
+        assert_names_a_line(&problem);
     }
     assert_in_range(accepted, 100, 1000);
 }

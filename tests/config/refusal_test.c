@@ -28,6 +28,28 @@ static void a_bad_value_is_told_with_line_key_and_what_is_allowed(void **state) 
     assert_refused("socket: \"/a\\nb\"", 1, "\"/a?b\" holds a line break");
 }
 
+static void bad_priorities_limits_names_and_times_are_told_too(void **state) {
+    (void)state;
+    assert_refused("realtime_priority: 100", 1,
+                   "too large; it must be off, on, or a whole number from 1 to 99");
+    assert_refused("realtime_priority: -20", 1, "is negative");
+    assert_refused("lock_memory: 64M", 1, "neither on nor off");
+    assert_refused("per_user:\n  agents: 0", 2,
+                   "per_user.agents: \"0\" is too small; it must be unlimited, or");
+    assert_refused("per_user:\n  hits: none", 2, "is not a number");
+    assert_refused("per_user:\n  ring_slots: 2", 2, "per_user.ring_slots: ");
+    assert_refused("shared_names: [a*b]", 1, "has a * before its end");
+    assert_refused("shared_names: a, b", 1, "needs square brackets");
+    assert_refused("shared_names: yes", 1, "write [\"*\"] for every name, or [] for none");
+    assert_refused("shared_names: [\"a\\tb\"]", 1, "control character");
+    assert_refused("physics:\n  straggler_timeout: 50", 2, "\"50\" needs a unit: ms, s or min");
+    assert_refused("physics:\n  straggler_timeout: on", 2, "off, or a time from 1ms to 3600s");
+    assert_refused("physics:\n  straggler_timeout: 500us", 2, "\"500us\" needs a unit");
+    assert_refused("physics:\n  straggler_timeout: 0ms", 2, "too small");
+    assert_refused("physics:\n  straggler_timeout: 61min", 2, "too large");
+    assert_refused("physics:\n  straggler_timeout: 1,5s", 2, "decimal comma");
+}
+
 static void a_missing_value_is_not_taken_for_one(void **state) {
     (void)state;
     assert_refused("pin_cores:\ncores: auto", 1, "pin_cores: it has no value");
@@ -113,6 +135,9 @@ static void every_size_is_bounded(void **state) {
     assert_refused_and_free(repeated("a: &a 1\n", "b", ": *a\n", 1000), OUTLINE_MAX_ALIASES + 2, "aliases");
     assert_refused_and_free(repeated("cores: [", "", ",", 10000), 1, "keys and values");
     assert_refused_and_free(repeated("socket: ", "/", "", 60), 1, "the limit is 107");
+    assert_refused_and_free(repeated("shared_names: ", "n", "", 30), 1, "the limit is 63");
+    assert_refused_and_free(repeated("shared_names:\n", "- n", "\n", CONFIG_MAX_SHARED_NAMES + 1), 1,
+                            "too many names");
     assert_refused_and_free(repeated("presets:\n  ? ", "p", "", 30), 2, "the limit is 63");
     assert_refused_and_free(repeated("presets:\n", "  p", ":\n", CONFIG_MAX_PRESETS + 1),
                             CONFIG_MAX_PRESETS + 2, "at most 64 presets");
@@ -148,6 +173,7 @@ static void a_refusal_changes_nothing(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bad_value_is_told_with_line_key_and_what_is_allowed),
+        cmocka_unit_test(bad_priorities_limits_names_and_times_are_told_too),
         cmocka_unit_test(a_missing_value_is_not_taken_for_one),
         cmocka_unit_test(an_unknown_key_gets_a_suggestion),
         cmocka_unit_test(a_repeated_key_or_document_is_not_dropped),

@@ -1,5 +1,6 @@
 #include "tests/config/support.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -46,6 +47,7 @@ static void assert_same_physics(const struct physics_config *a, const struct phy
     assert_int_equal(a->solver, b->solver);
     assert_int_equal(float_bits(a->gravity), float_bits(b->gravity));
     assert_memory_equal(&a->avbd, &b->avbd, sizeof a->avbd);
+    assert_int_equal(a->straggler_timeout_ms, b->straggler_timeout_ms);
 }
 
 void assert_same_config(const struct config *a, const struct config *b) {
@@ -55,12 +57,32 @@ void assert_same_config(const struct config *a, const struct config *b) {
     assert_int_equal(a->pin_cores, b->pin_cores);
     assert_int_equal(a->event_loop, b->event_loop);
     assert_memory_equal(&a->capacity, &b->capacity, sizeof a->capacity);
+    assert_memory_equal(&a->per_user, &b->per_user, sizeof a->per_user);
+    assert_int_equal(a->realtime_priority, b->realtime_priority);
+    assert_int_equal(a->lock_memory, b->lock_memory);
+    assert_int_equal(a->shared_names.count, b->shared_names.count);
+    for (uint32_t i = 0; i < a->shared_names.count; i++)
+        assert_string_equal(a->shared_names.names[i], b->shared_names.names[i]);
     assert_same_physics(&a->physics, &b->physics);
     assert_int_equal(a->preset_count, b->preset_count);
     for (uint32_t i = 0; i < a->preset_count; i++) {
         assert_string_equal(a->presets[i].name, b->presets[i].name);
         assert_same_physics(&a->presets[i].physics, &b->presets[i].physics);
     }
+}
+
+void assert_round_trip(const struct config *config) {
+    char *text = printed(config);
+    const struct config back = load_text(text);
+    free(text);
+    assert_same_config(&back, config);
+}
+
+/* If libcyaml refuses, the checks before it missed something, and its message has no line. */
+void assert_names_a_line(const struct problem *problem) {
+    if (strncmp(problem->text, "FILE:", 5) != 0 || strstr(problem->text, "cannot load") ||
+        strchr(problem->text, '\n'))
+        fail_msg("a file gave: %s", problem->text);
 }
 
 char *printed(const struct config *config) {

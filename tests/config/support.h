@@ -1,15 +1,7 @@
 /* Loads settings from text, through a real file. */
 #pragma once
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "config/config.h"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#include "tests/support/test.h"
 
 /* A problem calls the file "FILE". */
 bool load_bytes(const void *bytes, size_t size, struct config *config, struct problem *problem);
@@ -21,6 +13,11 @@ struct config load_text(const char *text);
 void assert_refused(const char *text, unsigned line, const char *words);
 
 void assert_same_config(const struct config *a, const struct config *b);
+
+/* Printed and loaded again, the settings must be the same. */
+void assert_round_trip(const struct config *config);
+
+void assert_names_a_line(const struct problem *problem);
 
 /* The caller frees it. */
 char *printed(const struct config *config);

@@ -76,13 +76,27 @@ systemd_accepts_the_units() {
     systemd-analyze verify --recursive-errors=no --man=no "$scratch"/lib/systemd/system/jostle.{socket,service}
 }
 
-the_service_is_confined() {
-    need_systemd
+expect_confined() {
     [[ $(systemd-analyze --help) == *--offline* ]] || skip "this systemd-analyze has no --offline"
-    run_make install PREFIX="$scratch"
     # The threshold is in tenths: an exposure of 2.0.
     systemd-analyze security --offline=true --threshold=20 "$scratch/lib/systemd/system/jostle.service" \
         >"$scratch/score" 2>&1 || fail "$(cat "$scratch/score")"
+}
+
+the_service_is_confined() {
+    need_systemd
+    run_make install PREFIX="$scratch"
+    expect_confined
+}
+
+the_manuals_drop_in_is_valid_and_leaves_it_confined() {
+    local unit=$scratch/lib/systemd/system/jostle.service
+    need_systemd
+    run_make install PREFIX="$scratch"
+    sed -n '/^.Service.$/,/^LimitMEMLOCK/p' docs/install.md >>"$unit"
+    expect_text "$unit" RestrictRealtime=no
+    systemd-analyze verify --recursive-errors=no --man=no "$unit"
+    expect_confined
 }
 
 sysusers_makes_the_user_and_group() {
@@ -139,6 +153,7 @@ run_tests \
     a_prefix_that_a_unit_cannot_hold_is_refused \
     systemd_accepts_the_units \
     the_service_is_confined \
+    the_manuals_drop_in_is_valid_and_leaves_it_confined \
     sysusers_makes_the_user_and_group \
     the_example_runs_with_the_installed_shared_library \
     the_example_runs_with_the_installed_static_library

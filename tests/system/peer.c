@@ -40,6 +40,15 @@ struct hello peer_hello(uint32_t max_agents) {
                           .terms.max_agents = max_agents};
 }
 
+void peer_make_ring(struct peer *peer, struct layout layout) {
+    peer->ring.layout = layout;
+    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
+        struct problem problem;
+        assert_true(segment_create(role, layout.segment_bytes[role], &peer->segments[role], &problem));
+        peer->ring.bases[role] = peer->segments[role].base;
+    }
+}
+
 struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents) {
     struct peer peer = {.socket = peer_connect(daemon)};
     const struct hello hello = peer_hello(max_agents);
@@ -47,27 +56,21 @@ struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents) {
     const struct message message = expect_message(peer.socket, MESSAGE_WELCOME);
     struct welcome welcome;
     message_read(&message, &welcome, sizeof welcome);
-
-    peer.ring.layout = layout_plan(shape_of_terms(&welcome.terms));
-    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
-        struct problem problem;
-        assert_true(
-            segment_create(role, peer.ring.layout.segment_bytes[role], &peer.segments[role], &problem));
-        peer.ring.bases[role] = peer.segments[role].base;
-    }
+    peer_make_ring(&peer, layout_plan(shape_of_terms(&welcome.terms)));
     return peer;
 }
 
+struct attach_packet attach_packet_for(const struct layout *layout) {
+    struct attach_packet packet = {.attach = {.type = MESSAGE_ATTACH,
+                                              .table_offset = offsetof(struct attach_packet, table),
+                                              .section_bytes = sizeof(struct section)}};
+    packet.attach.section_count = layout_table(layout, packet.table);
+    return packet;
+}
+
 void peer_offer(const struct peer *peer, int input_fd, int output_fd) {
-    struct section table[SECTION_COUNT] = {0};
-    const struct attach attach = {.type = MESSAGE_ATTACH,
-                                  .table_offset = sizeof attach,
-                                  .section_bytes = sizeof(struct section),
-                                  .section_count = layout_table(&peer->ring.layout, table)};
-    unsigned char bytes[sizeof attach + sizeof table];
-    memcpy(bytes, &attach, sizeof attach);
-    memcpy(bytes + sizeof attach, table, sizeof table);
-    send_with_descriptors(peer->socket, bytes, sizeof bytes, (const int[]){input_fd, output_fd}, 2);
+    const struct attach_packet packet = attach_packet_for(&peer->ring.layout);
+    send_with_descriptors(peer->socket, &packet, sizeof packet, (const int[]){input_fd, output_fd}, 2);
 }
 
 struct peer peer_open(const struct test_daemon *daemon, uint32_t max_agents) {

@@ -17,6 +17,13 @@ int peer_connect(const struct test_daemon *daemon);
 int peer_listen(const char *path, int type);
 
 struct hello peer_hello(uint32_t max_agents);
+void peer_make_ring(struct peer *peer, struct layout layout);
+
+struct attach_packet {
+    struct attach attach;
+    struct section table[SECTION_COUNT];
+};
+struct attach_packet attach_packet_for(const struct layout *layout);
 
 /* Connects, is welcomed and makes its segments, but does not attach them. */
 struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents);

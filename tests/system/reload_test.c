@@ -121,6 +121,16 @@ static void lowered_capacity_spares_open_worlds_and_refuses_new_ones(void **stat
     game_close(&games[1]);
 }
 
+static void a_low_limit_per_user_lowers_what_a_game_gets_by_default(void **state) {
+    start_with(*state, "");
+    test_daemon_reload(*state, "per_user: {pushes: 10, events: 0}");
+    struct game game = game_open(10, (jostle_options){0});
+    const jostle_options *options = jostle_get_info(game.world)->options;
+    assert_true(options->max_pushes == 10 && options->max_events == 0);
+    game_play(&game, 1);
+    game_close(&game);
+}
+
 static void lowered_room_for_levels_spares_those_that_are_built(void **state) {
     start_with(*state, "");
     struct game game = game_open(20, (jostle_options){0});
@@ -147,6 +157,7 @@ int main(void) {
         DAEMON_TEST(what_needs_a_restart_is_named_and_kept),
         DAEMON_TEST(the_command_line_still_overrides_the_file),
         DAEMON_TEST(lowered_capacity_spares_open_worlds_and_refuses_new_ones),
+        DAEMON_TEST(a_low_limit_per_user_lowers_what_a_game_gets_by_default),
         DAEMON_TEST(lowered_room_for_levels_spares_those_that_are_built),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,39 @@
+/* A settings file. It is refused in one line that says where, or it prints as YAML that means the same. */
+#include <stdlib.h>
+
+#include "config/source.h"
+#include "tests/config/support.h"
+#include "tests/fuzz/target.h"
+
+bool target_run(struct input input) {
+    struct config config;
+    struct problem problem;
+    if (input.size_bytes > SOURCE_MAX_BYTES) return false;
+    if (load_bytes(input.bytes, input.size_bytes, &config, &problem)) {
+        assert_round_trip(&config);
+        return true;
+    }
+    assert_names_a_line(&problem);
+    return false;
+}
+
+static void save_text(const char *text) {
+    seed_add(text, strlen(text));
+    seed_save();
+}
+
+void target_make_seeds(void) {
+    struct config defaults;
+    config_defaults(&defaults);
+    char *every_key = printed(&defaults);
+    save_text(every_key);
+    free(every_key);
+    save_text("socket: \"/run/a b.sock\"\ncores: [2, 4-7]\nrealtime_priority: on\nlock_memory: 1\n");
+    save_text(
+        "shared_names:\n- 'lobby-*'\n- caf\u00e9\nper_user: {agents: 1.5M, hits: 64Ki, worlds: 0x10}\n");
+    save_text(
+        "\uFEFF---\r\ncapacity:\r\n  agents: 2 000 000 # all\r\n  worlds: &w !!int 1e2\r\n  clients: *w\r\n");
+    save_text(
+        "physics: &p {gravity: 1/6, straggler_timeout: 1.5 s}\npresets:\n  a: *p\n  ? b\n  : solver: >-\n"
+        "      avbd\n");
+}

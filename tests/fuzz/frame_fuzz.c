@@ -1,0 +1,100 @@
+/* The rings of a world's members, who come and go. The input is a rig_setup, and then steps. */
+#include "tests/fuzz/rig.h"
+
+enum { MAX_STEPS = 16 };
+enum action { SUBMIT, WAKE, JOIN, LEAVE, MOVE_CURSOR, ACTION_COUNT };
+
+/* SUBMIT is followed by a script_frame. */
+struct step {
+    uint8_t action, game;
+    int8_t amount; /* of members to wait for, or of frames to move the cursor by */
+    uint8_t unused[5];
+};
+
+static void move_cursor(struct rig_game *game, int8_t amount) {
+    if (!game->member) return;
+    struct ring_cursor *cursor = ring_array(&game->peer.ring, SECTION_CURSOR, 1);
+    game->submitted += (uint64_t)amount;
+    atomic_store(&cursor->submitted, game->submitted);
+}
+
+static void play(struct rig *rig, struct input input) {
+    for (int i = 0; i < MAX_STEPS && input.size_bytes > 0; i++) {
+        struct step step;
+        struct script_frame frame;
+        input_take(&input, &step, sizeof step);
+        struct rig_game *game = &rig->games[step.game % RIG_MEMBERS];
+        switch (step.action % ACTION_COUNT) {
+        case SUBMIT:
+            input_take(&input, &frame, sizeof frame);
+            rig_submit(game, &frame);
+            break;
+        case WAKE:
+            rig_wake(rig);
+            break;
+        case JOIN:
+            rig_join(rig, game, (uint8_t)step.amount % (RIG_MEMBERS + 1));
+            break;
+        case LEAVE:
+            rig_leave(rig, game);
+            break;
+        default:
+            move_cursor(game, step.amount);
+        }
+    }
+    rig_wake(rig);
+}
+
+bool target_run(struct input input) {
+    static struct input blob;
+    if (!blob.bytes) blob.bytes = sample_level(2, &blob.size_bytes);
+    struct rig_setup setup;
+    input_take(&input, &setup, sizeof setup);
+    return rig_run(&setup, blob, play, input);
+}
+
+/* ---- Seeds */
+
+static void add_step(enum action action, uint8_t game) {
+    seed_add(&(struct step){.action = (uint8_t)action, .game = game}, sizeof(struct step));
+}
+
+static void add_frame(uint8_t game, uint32_t agent_count, uint64_t level_id) {
+    const struct script_frame frame = sample_frame(game, agent_count, level_id);
+    add_step(SUBMIT, game);
+    seed_add(&frame, sizeof frame);
+}
+
+static void save_private_world(uint32_t solver, enum isa isa, uint32_t agent_count, uint64_t level_id) {
+    seed_add(&(struct rig_setup){.settings = sample_settings(solver), .isa = (uint8_t)isa},
+             sizeof(struct rig_setup));
+    add_step(JOIN, 0);
+    add_frame(0, agent_count, level_id);
+    seed_save();
+}
+
+/* After a whole frame, one member leaves and another is late. */
+static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_count) {
+    const struct rig_setup setup = {
+        .settings = sample_settings(solver), .isa = (uint8_t)isa, .is_named = 1, .has_timeout = 1};
+    seed_add(&setup, sizeof setup);
+    for (uint8_t game = 0; game < member_count; game++) {
+        add_step(JOIN, game);
+        add_frame(game, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    }
+    add_step(WAKE, 0);
+    add_step(LEAVE, 2);
+    add_frame(0, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    add_step(WAKE, 0);
+    seed_save();
+}
+
+void target_make_seeds(void) {
+    for (uint32_t solver = JOSTLE_SOLVER_PBD; solver <= JOSTLE_SOLVER_AVBD; solver++) {
+        save_private_world(solver, ISA_AVX2, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+        save_private_world(solver, ISA_SSE2, 3 * SCRIPT_AGENTS, 0);
+        save_private_world(solver, ISA_AVX2, RIG_AGENTS, 0);
+        save_shared_world(solver, ISA_AVX2, 2);
+        save_shared_world(solver, ISA_SCALAR, 3);
+    }
+}

@@ -1,0 +1,79 @@
+#include "tests/fuzz/host.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "tests/support/test.h"
+
+static void configure(struct config *config) {
+    config_defaults(config);
+    struct capacity_config *capacity = &config->capacity;
+    capacity->agents = 200;
+    capacity->agents_per_client = 16;
+    capacity->worlds = 3;
+    capacity->clients = 4;
+    capacity->level_mib = config->per_user.level_mib = 1;
+    capacity->levels_per_world = 2;
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
+        capacity->extras[extra] = 100;
+        capacity->extras_per_client[extra] = 8;
+    }
+    config->shared_names = (struct name_list){.count = 1, .names = {"lobby-*"}};
+    config->presets[config->preset_count++] = (struct preset){.name = "horde", .physics = config->physics};
+}
+
+/* Bound without a name, it gets an unused abstract one, and so leaves no file after a crash. */
+static int listen_anywhere(struct host *host) {
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    host->address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    host->address_bytes = sizeof host->address;
+    assert_int_equal(bind(fd, (struct sockaddr *)&host->address, sizeof(sa_family_t)), 0);
+    assert_int_equal(getsockname(fd, (struct sockaddr *)&host->address, &host->address_bytes), 0);
+    assert_int_equal(listen(fd, SOMAXCONN), 0);
+    return fd;
+}
+
+static void ignore(void *context) { (void)context; }
+
+void host_start(struct host *host) {
+    struct problem problem;
+    configure(&host->config);
+    host->cores = (struct core_plan){.worker_count = 1};
+    assert_int_equal(sched_getaffinity(0, sizeof host->cores.spare, &host->cores.spare), 0);
+    host->setup = (struct server_setup){.config = &host->config,
+                                        .cores = &host->cores,
+                                        .isa = ISA_SCALAR,
+                                        .loop = loop_create(EVENT_LOOP_EPOLL, &problem),
+                                        .pool = pool_create(1, 2 * SOLVER_STACK_BYTES),
+                                        .listener = listen_anywhere(host)};
+    host->ever_ready = eventfd(1, EFD_CLOEXEC);
+    assert_true(host->setup.loop && host->setup.pool && host->ever_ready >= 0);
+    assert_true(loop_watch(host->setup.loop, host->ever_ready, ignore, NULL));
+    assert_true(server_start(&host->server, &host->setup, &problem));
+}
+
+void host_stop(struct host *host) {
+    server_stop(&host->server);
+    assert_int_equal(shelf_usage(&host->server.shelf).used_bytes, 0);
+    assert_true(TAILQ_EMPTY(&host->server.directory.listings));
+    pool_destroy(host->setup.pool);
+    loop_close(host->setup.loop, host->ever_ready);
+    loop_destroy(host->setup.loop);
+    close(host->setup.listener);
+}
+
+void host_restart(struct host *host) {
+    host_stop(host);
+    host_start(host);
+}
+
+int host_connect(const struct host *host) {
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    assert_int_equal(connect(fd, (const struct sockaddr *)&host->address, host->address_bytes), 0);
+    return fd;
+}
+
+void host_turn(struct host *host) {
+    struct problem problem;
+    assert_true(loop_turn(host->setup.loop, &problem));
+}

@@ -1,0 +1,26 @@
+/* Takes the pool's place: a job runs to its rest on the thread that wakes it, so an input always takes the
+ * same path. Tasks run last to first, since their order must not matter. */
+#include <stdlib.h>
+
+#include "daemon/pool.h"
+
+struct job {
+    struct job_work work;
+};
+
+struct job *pool_add_job(struct pool *pool, struct job_work work) {
+    (void)pool;
+    struct job *job = malloc(sizeof *job);
+    if (job) job->work = work;
+    return job;
+}
+
+void job_wake(struct job *job) {
+    const struct job_work *work = &job->work;
+    for (uint32_t left = work->next_pass(work->context); left > 0; left = work->next_pass(work->context))
+        while (left > 0) work->run_task(work->context, --left);
+}
+
+void job_cancel(struct job *job) { (void)job; }
+
+void job_remove(struct job *job) { free(job); }

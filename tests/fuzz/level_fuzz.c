@@ -1,0 +1,47 @@
+/* A level's blob, and a frame that walks and looks around in what is built of it. The input is a rig_setup, a
+ * script_frame, and the blob. */
+#include <stdlib.h>
+
+#include "tests/fuzz/rig.h"
+
+static void play(struct rig *rig, struct input input) {
+    if (!rig->level) return;
+    struct script_frame frame;
+    input_take(&input, &frame, sizeof frame);
+    frame.header.level_id = SCRIPT_LEVEL_ID;
+    frame.header.agent_count %= 4 * SCRIPT_AGENTS;
+    rig_join(rig, rig->games, 0);
+    rig_submit(rig->games, &frame);
+    rig_wake(rig);
+}
+
+bool target_run(struct input input) {
+    struct rig_setup setup;
+    input_take(&input, &setup, sizeof setup);
+    const struct input frame = input_split(&input, sizeof(struct script_frame));
+    return rig_run(&setup, input, play, frame);
+}
+
+static void save_level(uint32_t side, uint32_t up_axis, uint32_t flags) {
+    struct rig_setup setup = {.settings = sample_settings(JOSTLE_SOLVER_PBD), .isa = ISA_AVX2};
+    setup.settings.up_axis = up_axis;
+    setup.settings.flags = flags;
+    struct script_frame frame = sample_frame(0, 2 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    frame.header.dt = 0.1f;
+    frame.header.obstacle_count = 0;
+    frame.shift[0] = -1;
+    frame.shift[1] = 4.2;
+    size_t blob_bytes = 0;
+    unsigned char *blob = sample_level(side, &blob_bytes);
+    seed_add(&setup, sizeof setup);
+    seed_add(&frame, sizeof frame);
+    seed_add(blob, blob_bytes);
+    seed_save();
+    free(blob);
+}
+
+void target_make_seeds(void) {
+    save_level(1, JOSTLE_UP_Z, 0);
+    save_level(2, JOSTLE_UP_Y, 0);
+    save_level(5, JOSTLE_UP_Z, JOSTLE_WORLD_NO_FLOOR);
+}

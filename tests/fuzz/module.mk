@@ -1,0 +1,26 @@
+# make fuzz comes back here with clang and these flags, in a build folder of its own.
+FUZZ_CFLAGS := -O1 -gline-tables-only -fno-inline -fno-omit-frame-pointer -fno-sanitize-recover=all -DJOSTLE_FUZZING \
+               -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
+FUZZ_SECONDS ?= 300
+FUZZ_ONLY ?= protocol frame level config
+FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
+
+FUZZ_GAME_OBJECTS := $(call objects,tests/fuzz/script.c $(wildcard tests/support/*.c) \
+    $(addprefix tests/system/,fixture.c game.c peer.c stage.c)) $(CLIENT_OBJECTS) $(PHYSICS_OBJECTS)
+FUZZ_WORLD_OBJECTS := $(call objects,tests/fuzz/rig.c tests/fuzz/inline_pool.c $(wildcard daemon/world/*.c) \
+    $(addprefix daemon/,digest.c holdings.c janitor.c level_unpack.c log.c loop.c shelf.c) \
+    $(wildcard daemon/poller_*.c))
+
+$(BUILD)/fuzzers/protocol: $(call objects,tests/fuzz/host.c tests/fuzz/caller.c) $(FUZZ_GAME_OBJECTS) \
+    $(DAEMON_OBJECTS) $(CONFIG_OBJECTS)
+$(BUILD)/fuzzers/frame $(BUILD)/fuzzers/level: $(FUZZ_WORLD_OBJECTS) $(FUZZ_GAME_OBJECTS)
+$(BUILD)/fuzzers/config: $(call objects,tests/config/support.c) $(CONFIG_OBJECTS)
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(call objects,tests/fuzz/target.c) $(SHM_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -Wl,--wrap=munmap $^ -lcmocka $(DAEMON_LIBS) $(CONFIG_LIBS) -o $@
+
+.PHONY: run-fuzzers $(FUZZ_ONLY:%=run-fuzzer-%)
+run-fuzzers: $(FUZZ_ONLY:%=run-fuzzer-%)
+$(FUZZ_ONLY:%=run-fuzzer-%): run-fuzzer-%: $(FUZZERS)
+	@tests/fuzz/run.sh $(BUILD)/fuzzers/$* $(BUILD)/$* $(FUZZ_SECONDS) $(FUZZ_SEED)

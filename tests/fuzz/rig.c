@@ -1,0 +1,238 @@
+#include "tests/fuzz/rig.h"
+
+#include <math.h>
+#include <sanitizer/asan_interface.h>
+#include <stdlib.h>
+
+#include "daemon/digest.h"
+
+/* More only repeats the same code, slowly. */
+enum { MAX_SWEEPS_IN_FRAME = 16, SHELF_BYTES = 64 << 20 };
+
+static const struct ring_shape shape = {.slot_count = 2,
+                                        .max_agents = RIG_AGENTS,
+                                        .room = {[EXTRA_OBSTACLES] = 9,
+                                                 [EXTRA_PUSHES] = 7,
+                                                 [EXTRA_BLASTS] = 5,
+                                                 [EXTRA_QUERIES] = 5,
+                                                 [EXTRA_HITS] = 21,
+                                                 [EXTRA_EVENTS] = 33}};
+
+/* ---- Members */
+
+static void ignore(void *context) { (void)context; }
+
+/* So that ASan sees the daemon leave an array. */
+static void poison_between_arrays(const struct member *member) {
+    for (int role = 0; role < SEGMENT_COUNT; role++)
+        ASAN_POISON_MEMORY_REGION(member->segments[role].base, member->segments[role].size_bytes);
+    for (enum section_kind kind = SECTION_CURSOR; kind < SECTION_KIND_END; kind++) {
+        const struct section *section = layout_section(&member->ring.layout, kind);
+        for (uint64_t sequence = 1; sequence <= shape.slot_count; sequence++)
+            ASAN_UNPOISON_MEMORY_REGION(ring_array(&member->ring, kind, sequence),
+                                        (size_t)section->capacity * section->record_bytes);
+    }
+}
+
+/* The library's layout, with a gap after every array. */
+static struct layout plan_with_gaps(void) {
+    struct section table[SECTION_COUNT];
+    struct layout layout = layout_plan(shape);
+    struct problem problem;
+    const uint32_t count = layout_table(&layout, table);
+    for (uint32_t i = 0; i < count; i++) {
+        table[i].offset *= 2;
+        table[i].slot_stride *= 2;
+    }
+    assert_true(layout_check(table, count, shape, &layout, &problem));
+    return layout;
+}
+
+void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
+    if (game->member || (!rig->is_named && (game != rig->games || game->submitted > 0))) return;
+    struct problem problem;
+    peer_make_ring(&game->peer, plan_with_gaps());
+    game->submitted = game->checked = 0;
+    const int fds[SEGMENT_COUNT] = {game->peer.segments[SEGMENT_INPUT].fd,
+                                    game->peer.segments[SEGMENT_OUTPUT].fd};
+    const struct member_setup setup = {.shape = shape,
+                                       .layout = game->peer.ring.layout,
+                                       .holdings = &game->holdings,
+                                       .listener = {.solved = ignore, .broken = ignore}};
+    game->member = member_create(&setup, fds, &problem);
+    assert_non_null(game->member);
+    poison_between_arrays(game->member);
+    assert_true(world_add_member(
+        rig->world, &(struct arrival){.member = game->member, .wanted = wanted_members}, &problem));
+}
+
+struct farewell {
+    struct chore chore;
+    struct member *member;
+};
+
+static void bid_farewell(void *context) {
+    struct farewell *farewell = context;
+    member_destroy(farewell->member);
+    free(farewell);
+}
+
+void rig_leave(struct rig *rig, struct rig_game *game) {
+    if (!game->member) return;
+    struct farewell *farewell = malloc(sizeof *farewell);
+    assert_non_null(farewell);
+    *farewell =
+        (struct farewell){.chore = {.run = bid_farewell, .context = farewell}, .member = game->member};
+    roster_remove(world_roster(rig->world), game->member, &farewell->chore);
+    game->member = NULL;
+    for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&game->peer.segments[role]);
+}
+
+void rig_submit(struct rig_game *game, const struct script_frame *frame) {
+    if (game->member) script_submit(frame, &game->peer.ring, ++game->submitted);
+}
+
+/* ---- Outputs */
+
+static void note(struct rig *rig, const void *bytes, size_t size_bytes) {
+    rig->outcome.digest = digest_of(bytes, size_bytes, rig->outcome.digest).words[0];
+}
+
+static void assert_finite(const double point[3], const float vector[3], float amount) {
+    for (int axis = 0; axis < 3; axis++) assert_true(isfinite(point[axis]) && isfinite(vector[axis]));
+    assert_true(isfinite(amount));
+}
+
+static void check_results(struct rig *rig, const struct ring *ring, uint64_t sequence,
+                          const struct frame_report *report) {
+    const jostle_agent *agents = ring_array(ring, SECTION_AGENTS, sequence);
+    const jostle_result *results = ring_array(ring, SECTION_RESULTS, sequence);
+    uint32_t rejected_count = 0;
+    assert_true(report->agent_count <= shape.max_agents);
+    for (uint32_t i = 0; i < report->agent_count; i++) {
+        if (results[i].flags & JOSTLE_RESULT_REJECTED)
+            rejected_count++;
+        else if (!(agents[i].flags & (JOSTLE_AGENT_DISABLED | JOSTLE_AGENT_GHOST)))
+            assert_finite(results[i].position, results[i].velocity, results[i].pressure);
+    }
+    assert_int_equal(report->rejected_count, rejected_count);
+    note(rig, results, report->agent_count * sizeof *results);
+}
+
+static void check_answers(struct rig *rig, const struct ring *ring, uint64_t sequence,
+                          const struct frame_report *report) {
+    const jostle_answer *answers = ring_array(ring, SECTION_ANSWERS, sequence);
+    const jostle_hit *hits = ring_array(ring, SECTION_HITS, sequence);
+    assert_true(report->query_count <= shape.room[EXTRA_QUERIES]);
+    for (const jostle_answer *answer = answers; answer < answers + report->query_count; answer++) {
+        assert_true((uint64_t)answer->first_hit + answer->hit_count <= shape.room[EXTRA_HITS]);
+        for (uint32_t i = 0; i < answer->hit_count; i++) {
+            const jostle_hit *hit = &hits[answer->first_hit + i];
+            assert_finite(hit->point, hit->normal, hit->distance);
+            assert_true(hit->index < report->agent_count || hit->index == UINT32_MAX);
+            note(rig, hit, sizeof *hit);
+        }
+    }
+}
+
+static void check_events(struct rig *rig, const struct ring *ring, uint64_t sequence,
+                         const struct frame_report *report) {
+    const jostle_event *events = ring_array(ring, SECTION_EVENTS, sequence);
+    assert_true(report->event_count <= shape.room[EXTRA_EVENTS]);
+    for (uint32_t i = 0; i < report->event_count; i++)
+        assert_finite(events[i].point, events[i].normal, events[i].impulse);
+    note(rig, events, report->event_count * sizeof *events);
+}
+
+static void check_frame(struct rig *rig, const struct ring *ring, uint64_t sequence) {
+    const struct frame_report *report = ring_array(ring, SECTION_REPORT, sequence);
+    note(rig, &report->hash, sizeof report->hash);
+    if (report->refusal) {
+        assert_in_range(strnlen(report->text, sizeof report->text), 1, sizeof report->text - 1);
+        rig->outcome.refused_count++;
+        return;
+    }
+    check_results(rig, ring, sequence, report);
+    check_answers(rig, ring, sequence, report);
+    check_events(rig, ring, sequence, report);
+    rig->outcome.solved_count++;
+}
+
+void rig_wake(struct rig *rig) {
+    world_wake(rig->world);
+    for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) {
+        if (!game->member) continue;
+        while (game->checked < ring_solved(&game->peer.ring))
+            check_frame(rig, &game->peer.ring, ++game->checked);
+        assert_true(rig->is_named || game->member->broken || game->checked == game->submitted);
+    }
+}
+
+/* ---- Life */
+
+static void obtain_level(struct rig *rig, const struct world_settings *settings, struct input blob) {
+    static const _Atomic bool abandoned = false;
+    struct problem problem;
+    if (blob.size_bytes == 0) return;
+    /* A copy is aligned, and ends where the blob does. */
+    void *copy = malloc(blob.size_bytes);
+    assert_non_null(copy);
+    const struct level_source source = {.blob = memcpy(copy, blob.bytes, blob.size_bytes),
+                                        .size_bytes = blob.size_bytes,
+                                        .units_per_metre = settings->units_per_metre,
+                                        .up_axis = settings->up_axis,
+                                        .abandoned = &abandoned};
+    assert_int_not_equal(shelf_obtain(&rig->shelf, &source, &rig->level, &problem), REFUSAL_SYSTEM);
+    free(copy);
+}
+
+static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *setup, enum isa isa,
+                                    rig_play *play, struct input input) {
+    struct problem problem;
+    /* The shortest timeout has run out by the wake after the one that starts it. */
+    rig->world =
+        world_create(&(struct world_setup){.janitor = &rig->janitor,
+                                           .loop = rig->loop,
+                                           .isa = isa,
+                                           .settings = setup->settings,
+                                           .is_named = rig->is_named,
+                                           .straggler_timeout_ns = rig->is_named && setup->has_timeout},
+                     &problem);
+    assert_non_null(rig->world);
+    rig->outcome = (struct rig_outcome){0};
+    for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) {
+        *game = (struct rig_game){0};
+        holdings_init(&game->holdings);
+        if (rig->level) holdings_add(&game->holdings, SCRIPT_LEVEL_ID, rig->level);
+    }
+    play(rig, input);
+    for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) rig_leave(rig, game);
+    world_end(rig->world);
+    return rig->outcome;
+}
+
+static bool is_worth_playing(const struct world_settings *settings) {
+    struct problem problem;
+    return check_world_settings(settings, &problem) &&
+           settings->substeps * (settings->avbd.sweeps + 1) <= MAX_SWEEPS_IN_FRAME;
+}
+
+bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input) {
+    if (!is_worth_playing(&setup->settings)) return false;
+    struct problem problem;
+    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &problem), .is_named = setup->is_named};
+    assert_true(rig.loop && janitor_start(&rig.janitor, &problem));
+    shelf_init(&rig.shelf, &rig.janitor, SHELF_BYTES);
+    obtain_level(&rig, &setup->settings, blob);
+
+    const enum isa isa = (enum isa)(setup->isa % ISA_COUNT);
+    const struct rig_outcome outcome = play_once(&rig, setup, ISA_SCALAR, play, input);
+    if (isa != ISA_SCALAR && isa_available(isa))
+        assert_int_equal(play_once(&rig, setup, isa, play, input).digest, outcome.digest);
+
+    if (rig.level) shelf_release(&rig.shelf, rig.level);
+    assert_int_equal(shelf_usage(&rig.shelf).used_bytes, 0);
+    janitor_stop(&rig.janitor);
+    loop_destroy(rig.loop);
+    return outcome.solved_count > 0 && outcome.refused_count == 0;
+}

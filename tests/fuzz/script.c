@@ -1,0 +1,121 @@
+#include "tests/fuzz/script.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/level_pack.h"
+#include "tests/system/fixture.h"
+#include "tests/system/stage.h"
+
+static void fill_section(const struct ring *ring, enum section_kind kind, uint64_t sequence,
+                         const void *records, size_t size_bytes) {
+    const struct section *section = layout_section(&ring->layout, kind);
+    unsigned char *array = ring_array(ring, kind, sequence);
+    const size_t array_bytes = (size_t)section->capacity * section->record_bytes;
+    for (size_t at = 0; at < array_bytes; at += size_bytes)
+        memcpy(array + at, records, array_bytes - at < size_bytes ? array_bytes - at : size_bytes);
+}
+
+static void spread_agents(const struct script_frame *frame, jostle_agent *agents, uint32_t agent_count) {
+    for (uint32_t i = SCRIPT_AGENTS; i < agent_count; i++) {
+        const jostle_agent *before = &agents[i - SCRIPT_AGENTS];
+        agents[i].id = before->id + frame->id_step;
+        for (int axis = 0; axis < 3; axis++)
+            agents[i].position[axis] = before->position[axis] + frame->shift[axis];
+    }
+}
+
+void script_submit(const struct script_frame *frame, const struct ring *ring, uint64_t sequence) {
+    fill_section(ring, SECTION_AGENTS, sequence, frame->agents, sizeof frame->agents);
+    fill_section(ring, SECTION_HANDOFFS, sequence, frame->handoffs, sizeof frame->handoffs);
+    fill_section(ring, SECTION_PROFILES, sequence, frame->profiles, sizeof frame->profiles);
+    fill_section(ring, SECTION_OBSTACLES, sequence, frame->obstacles, sizeof frame->obstacles);
+    fill_section(ring, SECTION_PUSHES, sequence, frame->pushes, sizeof frame->pushes);
+    fill_section(ring, SECTION_BLASTS, sequence, frame->blasts, sizeof frame->blasts);
+    fill_section(ring, SECTION_QUERIES, sequence, frame->queries, sizeof frame->queries);
+    spread_agents(frame, ring_array(ring, SECTION_AGENTS, sequence), ring->layout.max_agents);
+    ring_submit(ring, sequence, &frame->header);
+}
+
+/* ---- Seeds */
+
+static void add_sample_agents(struct script_frame *frame, uint32_t member) {
+    static const uint16_t flags[SCRIPT_AGENTS] = {
+        0, 0, JOSTLE_AGENT_KINEMATIC, JOSTLE_AGENT_FLYING, JOSTLE_AGENT_OWN_FLOOR, JOSTLE_AGENT_GHOST};
+    for (uint16_t i = 0; i < SCRIPT_AGENTS; i++) {
+        frame->agents[i] = (jostle_agent){.id = 1000 * member + i + 1,
+                                          .position = {0.6 * i - 1.5, 0.5 * member - 3, 0},
+                                          .velocity = {i, 1, 0},
+                                          .radius = 0.4f,
+                                          .height = 1.8f,
+                                          .mass = 80,
+                                          .profile = i % SCRIPT_RECORDS,
+                                          .team = i % 2,
+                                          .flags = flags[i]};
+        frame->handoffs[i] = (jostle_handoff){.desired_velocity = {-2, 1}, .max_acceleration = 10};
+    }
+}
+
+static void add_sample_records(struct script_frame *frame) {
+    static const uint32_t queries[SCRIPT_RECORDS] = {JOSTLE_QUERY_SWEEP, JOSTLE_QUERY_SECTOR,
+                                                     JOSTLE_QUERY_NEAREST};
+    for (uint32_t i = 0; i < SCRIPT_RECORDS; i++) {
+        frame->profiles[i] = jostle_default_profile(1.0f);
+        frame->profiles[i].flags = i + 1;
+        frame->profiles[i].friction = frame->profiles[i].ally_softness = 0.25f * (float)i;
+        frame->obstacles[i] = (jostle_obstacle){.position = {1.5 * i - 1.5, -2, 0.5},
+                                                .half_extents = {0.7f, 0.7f, 0.7f},
+                                                .velocity = {0, -1},
+                                                .angular_velocity = {0, 0, 1},
+                                                .id = 10 + i,
+                                                .shape = JOSTLE_SHAPE_SPHERE + i};
+        frame->pushes[i] = (jostle_push){.id = i + 1, .impulse = {300, -20}};
+        frame->blasts[i] = (jostle_blast){.position = {i, -3, 1}, .radius = 3, .impulse = 40, .flags = i};
+        frame->queries[i] = (jostle_query){.kind = queries[i],
+                                           .position = {-4, -3, 1.5},
+                                           .direction = {1, 0, -0.2f},
+                                           .distance = 12,
+                                           .radius = i == 0 ? 0.25f : 0,
+                                           .half_angle = i == 1 ? 0.5f : 0,
+                                           .max_hits = 4};
+    }
+}
+
+struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id) {
+    struct script_frame frame = {.header = {.dt = 1.0f / 60,
+                                            .agent_count = agent_count,
+                                            .profile_count = SCRIPT_RECORDS,
+                                            .obstacle_count = SCRIPT_RECORDS,
+                                            .push_count = SCRIPT_RECORDS,
+                                            .blast_count = SCRIPT_RECORDS,
+                                            .query_count = SCRIPT_RECORDS,
+                                            .level_id = level_id},
+                                 .shift = {0.01, 0.25, 0},
+                                 .id_step = SCRIPT_AGENTS};
+    add_sample_agents(&frame, member);
+    add_sample_records(&frame);
+    return frame;
+}
+
+struct world_settings sample_settings(uint32_t solver) {
+    const struct avbd_settings avbd = {2, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_ALPHA, DEFAULT_AVBD_BETA};
+    return (struct world_settings){.substeps = 2,
+                                   .solver = solver,
+                                   .gravity = DEFAULT_GRAVITY,
+                                   .units_per_metre = 1,
+                                   .avbd = solver == JOSTLE_SOLVER_AVBD ? avbd : (struct avbd_settings){0}};
+}
+
+unsigned char *sample_level(uint32_t side, size_t *size_bytes) {
+    struct stage *stage = stage_make(side, 1);
+    int fd = -1;
+    uint64_t blob_bytes = 0;
+    assert_ok(level_pack(&stage->geometry, &fd, &blob_bytes));
+    stage_free(stage);
+    *size_bytes = (size_t)blob_bytes;
+    unsigned char *blob = malloc(*size_bytes);
+    assert_non_null(blob);
+    assert_int_equal(pread(fd, blob, *size_bytes, 0), *size_bytes);
+    close(fd);
+    return blob;
+}

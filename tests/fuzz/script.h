@@ -1,0 +1,34 @@
+/* The records from which a fuzzer's bytes make a game's frames. Each has a fixed place, so that a change to
+ * one count does not shift all that follows. */
+#pragma once
+#include "jostle.h"
+#include "shm/ring.h"
+#include "shm/settings.h"
+
+enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_LEVEL_ID = 1 };
+
+/* Each array is repeated until it fills its section, so a few bytes can make a pile-up. */
+struct script_frame {
+    struct frame_header header;
+    double shift[3]; /* of the agents, from each repetition to the next */
+    uint64_t id_step;
+    jostle_agent agents[SCRIPT_AGENTS];
+    jostle_handoff handoffs[SCRIPT_AGENTS];
+    jostle_profile profiles[SCRIPT_RECORDS];
+    jostle_obstacle obstacles[SCRIPT_RECORDS];
+    jostle_push pushes[SCRIPT_RECORDS];
+    jostle_blast blasts[SCRIPT_RECORDS];
+    jostle_query queries[SCRIPT_RECORDS];
+};
+
+/* Fills the frame's slot, and moves the cursor to it. */
+void script_submit(const struct script_frame *frame, const struct ring *ring, uint64_t sequence);
+
+/* ---- For seeds */
+
+/* A sound frame with every kind of record. Members with different numbers have different agents. */
+struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id);
+struct world_settings sample_settings(uint32_t solver);
+
+/* The blob of a level with every kind of element, whose mesh has side * side squares. The caller frees it. */
+unsigned char *sample_level(uint32_t side, size_t *size_bytes);
