@@ -16,9 +16,14 @@ static inline void *carve(struct carver *carver, size_t count, size_t element_by
     void *array = carver->base ? carver->base + carver->used_bytes : NULL;
     carver->used_bytes += (count * element_bytes + 63) / 64 * 64 + 64;
 #ifdef JOSTLE_FUZZING
-    /* ASan sees an overrun inside the block only where there is poison. */
+    /* ASan sees an overrun inside the block only where there is poison. Some blocks are cut anew each frame.
+     */
     enum { POISON_BYTES = 256 };
-    if (carver->base) ASAN_POISON_MEMORY_REGION(carver->base + carver->used_bytes, POISON_BYTES);
+    if (array) {
+        char *end = carver->base + carver->used_bytes;
+        ASAN_UNPOISON_MEMORY_REGION(array, (size_t)(end - (char *)array));
+        ASAN_POISON_MEMORY_REGION(end, POISON_BYTES);
+    }
     carver->used_bytes += POISON_BYTES;
 #endif
     return array;

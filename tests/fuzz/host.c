@@ -62,11 +62,6 @@ void host_stop(struct host *host) {
     close(host->setup.listener);
 }
 
-void host_restart(struct host *host) {
-    host_stop(host);
-    host_start(host);
-}
-
 int host_connect(const struct host *host) {
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     assert_int_equal(connect(fd, (const struct sockaddr *)&host->address, host->address_bytes), 0);

@@ -20,8 +20,5 @@ struct host {
 void host_start(struct host *host);
 void host_stop(struct host *host);
 
-/* Hangs up on everyone and forgets them. */
-void host_restart(struct host *host);
-
 int host_connect(const struct host *host);
 void host_turn(struct host *host);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/ledger.h"
 #include "tests/fuzz/caller.h"
 #include "tests/system/fixture.h"
 
@@ -31,7 +32,8 @@ static struct caller open_bystander(struct host *host) {
 }
 
 static uint64_t solve_for(struct caller *bystander) {
-    const struct script_frame frame = sample_frame(0, 2, 0);
+    struct script_frame frame = sample_frame(0, 2, 0);
+    frame.header = (struct frame_header){.dt = frame.header.dt, .agent_count = 2, .profile_count = 2};
     caller_submit(bystander, &frame);
     while (ring_solved(&bystander->peer.ring) < bystander->submitted) {
         host_turn(bystander->host);
@@ -43,21 +45,36 @@ static uint64_t solve_for(struct caller *bystander) {
     return report->hash;
 }
 
-static uint64_t undisturbed_hash(void) {
-    static uint64_t hash;
-    if (hash) return hash;
+/* It lasts from input to input, since starting its threads takes longer than most inputs do. */
+struct scene {
     struct host host;
-    host_start(&host);
-    struct caller bystander = open_bystander(&host);
-    hash = solve_for(&bystander);
-    caller_end(&bystander);
-    host_stop(&host);
-    return hash;
+    struct caller bystander;
+    uint64_t hash;
+};
+
+static void set_scene(struct scene *scene) {
+    host_start(&scene->host);
+    scene->bystander = open_bystander(&scene->host);
+    scene->hash = solve_for(&scene->bystander);
 }
 
-static void check_and_end(struct caller *bystander, uint64_t hash) {
-    assert_int_equal(solve_for(bystander), hash);
-    caller_end(bystander);
+static void restart(struct scene *scene) {
+    caller_end(&scene->bystander);
+    host_stop(&scene->host);
+    host_start(&scene->host);
+    scene->bystander = open_bystander(&scene->host);
+}
+
+/* Once the others have gone. What never goes away shows as a hang. */
+static void await_only_bystander(struct scene *scene, unsigned descriptor_count) {
+    struct server *server = &scene->host.server;
+    do {
+        host_turn(&scene->host);
+        (void)sched_yield();
+    } while (janitor_backlog(&server->janitor) > 0 || shelf_usage(&server->shelf).used_bytes > 0 ||
+             count_descriptors(getpid()) > descriptor_count);
+    const struct tally used = ledger_count(server, EVERY_USER);
+    assert_true(used.clients == 1 && used.worlds == 1 && used.agents == SAMPLE_AGENTS);
 }
 
 /* ---- The others */
@@ -84,28 +101,23 @@ static bool take_step(struct caller callers[CALLER_COUNT], struct input *input) 
 }
 
 bool target_run(struct input input) {
-    const uint64_t hash = undisturbed_hash();
+    static struct scene scene;
+    if (!scene.bystander.host) set_scene(&scene);
     const unsigned descriptor_count = count_descriptors(getpid());
-    struct host host;
     struct caller callers[CALLER_COUNT];
-    host_start(&host);
-    struct caller bystander = open_bystander(&host);
-    for (int i = 0; i < CALLER_COUNT; i++) callers[i] = caller_make(&host);
+    for (int i = 0; i < CALLER_COUNT; i++) callers[i] = caller_make(&scene.host);
     for (int i = 0; i < MAX_STEPS && input.size_bytes > 0; i++) {
         if (take_step(callers, &input)) continue;
-        check_and_end(&bystander, hash);
-        host_restart(&host);
+        restart(&scene);
         for (int k = 0; k < CALLER_COUNT; k++) caller_hang_up(&callers[k]);
-        bystander = open_bystander(&host);
     }
-    check_and_end(&bystander, hash);
+    assert_int_equal(solve_for(&scene.bystander), scene.hash);
     uint32_t refused_count = 0;
     for (int i = 0; i < CALLER_COUNT; i++) {
         refused_count += callers[i].refused_count;
         caller_end(&callers[i]);
     }
-    host_stop(&host);
-    assert_int_equal(count_descriptors(getpid()), descriptor_count);
+    await_only_bystander(&scene, descriptor_count);
     return refused_count == 0;
 }
 

@@ -14,7 +14,7 @@ launch=()
 if setarch -R true 2>/dev/null; then launch=(setarch -R); fi
 
 give_up() {
-    grep -avE '^(#[0-9]+|INFO:|jostled:)' "$log" | tail -n 80
+    grep -avE '^(#[0-9]+|INFO:|jostled:)' "$log" | sed '/^Shadow bytes around/,/ABORTING/d' | tail -n 80
     echo "Fuzzing $name FAILED. All of its output is in $log. To try one input: $program FILE"
     exit 1
 }

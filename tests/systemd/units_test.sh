@@ -59,7 +59,7 @@ the_first_game_starts_the_daemon() {
     expect SubState running
     [[ $(inside stat --format=%U "/proc/$(property MainPID)") == jostle ]]
     await has_logged "ready at /run/jostle/jostle.sock (from systemd)" --priority=info..info
-    inside systemctl stop jostle.service
+    inside systemctl stop jostle.socket jostle.service
     expect Result success
 }
 
