@@ -5,7 +5,12 @@ FUZZ_SECONDS ?= 300
 FUZZ_ONLY ?= protocol frame level config
 FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
 
-FUZZ_GAME_OBJECTS := $(call objects,tests/fuzz/script.c $(wildcard tests/support/*.c) \
+# Tracing the solver's comparisons, which are mostly of loop counters, only slows it.
+ifneq ($(filter -DJOSTLE_FUZZING,$(CFLAGS)),)
+$(PHYSICS_OBJECTS) $(call objects,daemon/digest.c): PROJECT_CFLAGS += -fno-sanitize-coverage=trace-cmp
+endif
+
+FUZZ_GAME_OBJECTS := $(call objects,tests/fuzz/script.c tests/fuzz/mutator.c $(wildcard tests/support/*.c) \
     $(addprefix tests/system/,fixture.c game.c peer.c stage.c)) $(CLIENT_OBJECTS) $(PHYSICS_OBJECTS)
 FUZZ_WORLD_OBJECTS := $(call objects,tests/fuzz/rig.c tests/fuzz/inline_pool.c $(wildcard daemon/world/*.c) \
     $(addprefix daemon/,digest.c holdings.c janitor.c level_unpack.c log.c loop.c shelf.c) \

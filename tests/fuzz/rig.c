@@ -50,6 +50,7 @@ static struct layout plan_with_gaps(void) {
 
 void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     if (game->member || (!rig->is_named && (game != rig->games || game->submitted > 0))) return;
+    if (!rig->is_named) wanted_members = 0; /* as the server sees to */
     struct problem problem;
     peer_make_ring(&game->peer, plan_with_gaps());
     game->submitted = game->checked = 0;

@@ -14,7 +14,7 @@ launch=()
 if setarch -R true 2>/dev/null; then launch=(setarch -R); fi
 
 give_up() {
-    grep -avE '^(#[0-9]+|INFO:|jostled:)' "$log" | sed '/^Shadow bytes around/,/ABORTING/d' | tail -n 80
+    grep -avE '^(#[0-9]+|INFO:|jostled:)' "$log" | sed '/^Shadow bytes around/,/ABORTING/d' | tail -n 60
     echo "Fuzzing $name FAILED. All of its output is in $log. To try one input: $program FILE"
     exit 1
 }
@@ -23,6 +23,6 @@ rm -rf "$folder/seeds" "$folder/corpus-of-last-seeded-run"
 mkdir -p "$folder/seeds" "$corpus"
 "${launch[@]}" "$program" --seeds="$folder/seeds" >"$log" 2>&1 || give_up
 # The programs time their inputs themselves.
-"${launch[@]}" "$program" -seed="$seed" -max_total_time="$seconds" -max_len=12000 -timeout=0 \
+"${launch[@]}" "$program" -seed="$seed" -max_total_time="$seconds" -max_len=12000 -timeout=0 -print_funcs=0 \
     -artifact_prefix="$folder/" "$corpus" "$folder/seeds" >"$log" 2>&1 || give_up
 awk -v name="$name" '$2 == "DONE" { print "Fuzzing " name " found nothing in " substr($1, 2) " inputs, over " $4 " edges." }' "$log"
