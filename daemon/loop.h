@@ -23,9 +23,15 @@ bool loop_watch(struct loop *loop, int fd, loop_handler *handler, void *context)
 /* The handler is not called again. Takes any descriptor, or -1. */
 void loop_forget(struct loop *loop, int fd);
 
-/* Returns after loop_stop, or false if the kernel fails it. */
+/* One round, which waits until something is readable. False if the kernel fails it. */
+bool loop_turn(struct loop *loop, struct problem *problem);
+
+/* Turns until loop_stop. */
 bool loop_run(struct loop *loop, struct problem *problem);
 void loop_stop(struct loop *loop);
+
+/* Has the loop offer its CPU to other threads after each round. */
+void loop_set_yielding(struct loop *loop, bool yielding);
 
 /* A timer is a watched descriptor, or -1 with errno. Its handler must set it again, if only to 0, which is
  * never. */
