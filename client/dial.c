@@ -104,6 +104,14 @@ int receive_before(int socket, uint64_t deadline_ns, struct message *message) {
     }
 }
 
+void say_goodbye(int socket, uint64_t patience_ns) {
+    const uint64_t deadline_ns = monotonic_ns() + patience_ns;
+    struct message message;
+    if (shutdown(socket, SHUT_WR) < 0) return;
+    while (receive_before(socket, deadline_ns, &message) == 0 && monotonic_ns() < deadline_ns) {
+    }
+}
+
 jostle_status fail_unanswered(const struct socket_path *path, int error) {
     if (error == -ETIMEDOUT)
         return client_fail(JOSTLE_E_UNAVAILABLE,

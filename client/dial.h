@@ -26,5 +26,9 @@ void await_readable(int fd, uint64_t deadline_ns);
 /* As message_receive, but gives -ETIMEDOUT rather than -EAGAIN, and only at the deadline. */
 int receive_before(int socket, uint64_t deadline_ns, struct message *message);
 
+/* Waits, for so long at most, until the daemon has hung up too. It hears of this even if a forked child holds
+ * the socket. */
+void say_goodbye(int socket, uint64_t patience_ns);
+
 /* For a failure of receive_before. */
 jostle_status fail_unanswered(const struct socket_path *path, int error);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -134,20 +133,11 @@ jostle_status link_open(struct link *link, const struct socket_path *path, const
     return status;
 }
 
-/* The shutdown reaches the daemon even if a forked child holds the socket. Its answer, hanging up, says that
- * the world's share of the capacity is free for the next jostle_open. */
-static void say_goodbye(const struct link *link) {
-    const uint64_t deadline_ns = monotonic_ns() + GOODBYE_NS;
-    struct message message;
-    if (shutdown(link->socket, SHUT_WR) < 0) return;
-    while (receive_before(link->socket, deadline_ns, &message) == 0 && monotonic_ns() < deadline_ns) {
-    }
-}
-
+/* The daemon hangs up once the world's share of the capacity is free for the next jostle_open. */
 void link_close(struct link *link) {
     seat_give_up(&link->seat, getpid() == link->opener);
     if (link->socket >= 0) {
-        if (getpid() == link->opener) say_goodbye(link);
+        if (getpid() == link->opener) say_goodbye(link->socket, GOODBYE_NS);
         close(link->socket);
     }
     if (link->timer_fd >= 0) close(link->timer_fd);

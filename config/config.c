@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "config/document.h"
+#include "jostle/store_records.h"
 #include "shm/layout.h"
 #include "shm/ranges.h"
 #include "shm/settings.h"
 
-enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_LEVEL_MIB = 1 << 20 };
+enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_MIB = 1 << 20 };
 
 enum { USUAL_PRIORITY = 10, MAX_PRIORITY = 99 };
 
@@ -43,6 +44,12 @@ void config_defaults(struct config *config) {
                      .clients = UINT32_MAX,
                      .extras = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX},
                      .level_mib = UINT32_MAX},
+        .store = {.chunk_size = 32,
+                  .region_entities = 65536,
+                  .count = 256,
+                  .entities = 100000000,
+                  .memory_mib = 2048,
+                  .import_mib = 4096},
         .physics = {.substeps = DEFAULT_SUBSTEPS,
                     .solver = JOSTLE_SOLVER_PBD,
                     .gravity = DEFAULT_GRAVITY,
@@ -111,7 +118,7 @@ static const struct setting capacity_settings[] = {
     {KEY_AT("events", capacity_config, extras[EXTRA_EVENTS]), .type = &count_type, .most = MAX_TOTAL},
     {KEY_AT("events_per_client", capacity_config, extras_per_client[EXTRA_EVENTS]), .type = &count_type,
      .most = MAX_EVENTS},
-    {KEY(capacity_config, level_mib), .type = &count_type, .least = 1, .most = MAX_LEVEL_MIB},
+    {KEY(capacity_config, level_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
     {KEY(capacity_config, levels_per_world), .type = &count_type, .least = 1,
      .most = CONFIG_MAX_LEVELS_PER_WORLD},
     {0},
@@ -127,7 +134,18 @@ static const struct setting per_user_settings[] = {
     {KEY_AT("queries", user_capacity, extras[EXTRA_QUERIES]), .type = &limit_type, .most = MAX_TOTAL},
     {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), .type = &limit_type, .most = MAX_TOTAL},
     {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY(user_capacity, level_mib), .type = &limit_type, .least = 1, .most = MAX_LEVEL_MIB},
+    {KEY(user_capacity, level_mib), .type = &limit_type, .least = 1, .most = MAX_MIB},
+    {0},
+};
+
+static const struct setting store_settings[] = {
+    {KEY(store_config, chunk_size), .type = &real_type, .least = MIN_CHUNK_SIZE_M, .most = MAX_CHUNK_SIZE_M,
+     .unit = "metres"},
+    {KEY(store_config, region_entities), .type = &count_type, .least = 1, .most = JOSTLE_MAX_REGION_ENTITIES},
+    {KEY(store_config, count), .type = &count_type, .most = MAX_WORLDS},
+    {KEY(store_config, entities), .type = &count_type, .least = 1, .most = MAX_TOTAL},
+    {KEY(store_config, memory_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
+    {KEY(store_config, import_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
     {0},
 };
 
@@ -160,6 +178,7 @@ static const struct setting settings[] = {
     {KEY(config, shared_names), .type = &names_type},
     {KEY(config, capacity), .members = capacity_settings},
     {KEY(config, per_user), .members = per_user_settings},
+    {KEY(config, store), .members = store_settings},
     {KEY(config, physics), .members = physics_settings},
     {.key = "presets", .members = physics_settings, .collection = &presets},
     {0},

@@ -45,6 +45,14 @@ struct capacity_config {
     uint32_t levels_per_world;
 };
 
+struct store_config {
+    float chunk_size;         /* in metres, of a new store whose game names none */
+    uint32_t region_entities; /* where a game names no max_entities */
+    uint32_t count;
+    uint32_t entities, memory_mib; /* of each store */
+    uint32_t import_mib;           /* over all imports */
+};
+
 struct physics_config {
     uint32_t substeps;
     uint32_t solver;               /* JOSTLE_SOLVER_* */
@@ -68,6 +76,7 @@ struct config {
     struct name_list shared_names; /* open to every user; one that ends in * stands for all that start so */
     struct capacity_config capacity;
     struct user_capacity per_user;
+    struct store_config store;
     struct physics_config physics;
     uint32_t preset_count;
     struct preset presets[CONFIG_MAX_PRESETS];

@@ -21,7 +21,7 @@ lock_memory: no
 # io_uring or epoll. auto tries io_uring, and takes epoll where the kernel or a container refuses it.
 event_loop: auto
 
-# A named world is open only to the user who created it. These names are open to everyone who can reach the
+# A named world or a store is open only to the user who created it. These names are open to everyone who can reach the
 # socket, as in [overworld, "lobby-*"].
 shared_names: []
 
@@ -61,6 +61,15 @@ per_user:
   hits: unlimited
   events: unlimited
   level_mib: unlimited
+
+# World stores, which are files in the daemon's state directory.
+store:
+  chunk_size: 32            # in metres, for a new store whose game names none
+  region_entities: 65536    # for a game that names no max_entities
+  count: 256
+  entities: 100_000_000     # in each store
+  memory_mib: 2048          # for each open store; past it the coldest chunks leave memory
+  import_mib: 4096          # for all imports under way
 
 # For games that do not choose their own.
 physics:

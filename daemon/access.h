@@ -5,4 +5,4 @@
 #include "config/config.h"
 
 /* Its creator's user may, and anyone if the configuration shares the name. */
-bool access_allows(const struct config *config, const char *name, uid_t owner, uid_t caller);
+bool access_allows(const struct name_list *shared, const char *name, uid_t owner, uid_t caller);

@@ -42,7 +42,7 @@ static bool check_membership(const struct hello *hello, int seat_fd, struct prob
 /* ---- Which world */
 
 static bool may_use(const struct connection *connection, const struct listing *listing) {
-    return access_allows(connection->server->setup.config, listing->name, listing->owner,
+    return access_allows(&connection->server->setup.config->shared_names, listing->name, listing->owner,
                          connection->peer.uid);
 }
 

@@ -4,22 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/physics/solver.h"
 #include "daemon/policy.h"
 
-/* About a tenth of a core that a worker also wants. With less, games that wait for their level after a
- * restart would starve beside those that have resumed. */
-enum { NICENESS_ADDED = 10 };
-
 static const uint64_t largest_errand_bytes[BUILDER_COUNT - 1] = {1 << 20, 16 << 20};
-
-/* On Linux this touches only the calling thread. A refusal costs frames some time, and no more. */
-static void lower_priority(void) {
-    (void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS_ADDED);
-}
 
 /* NULL once the builders are stopping and the queue is empty. */
 static struct errand *await_errand(struct builder *builder) {
@@ -38,8 +28,7 @@ static struct errand *await_errand(struct builder *builder) {
 static void *builder_main(void *argument) {
     struct builder *builder = argument;
     struct builders *all = builder->all;
-    leave_realtime();
-    lower_priority();
+    give_way_to_frames();
     for (struct errand *errand = await_errand(builder); errand; errand = await_errand(builder)) {
         errand->run(errand->context);
         pthread_mutex_lock(&all->lock);

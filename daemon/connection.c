@@ -23,6 +23,7 @@ static void clear_away(void *context) {
     holdings_release_all(&connection->holdings, &connection->server->shelf);
     (void)shutdown(connection->socket, SHUT_RDWR);
     member_destroy(connection->member);
+    store_session_free(connection->session);
     if (connection->pidfd >= 0) close(connection->pidfd);
     close(connection->socket);
     for (uint32_t i = 0; i < connection->received.count; i++) close(connection->received.fds[i]);
@@ -38,6 +39,8 @@ void connection_drop(struct connection *connection, const char *reason) {
     connection->ending = (struct chore){.run = clear_away, .context = connection};
     if (connection->listing)
         membership_end(connection, reason);
+    else if (connection->session)
+        store_session_end(connection->session, &connection->ending);
     else
         janitor_add(&server->janitor, &connection->ending);
 }
@@ -105,13 +108,20 @@ static void on_socket(void *context) {
 
 static void on_process_ended(void *context) { connection_drop(context, "the process has ended"); }
 
-bool connection_watch_process(struct connection *connection) {
+static bool watch_process(struct connection *connection) {
     /* A process in a PID namespace that the daemon cannot see into, an old kernel and a seccomp filter all
      * leave only the socket to go by. */
     if (connection->peer.pid <= 0) return true;
     connection->pidfd = (int)syscall(SYS_pidfd_open, connection->peer.pid, 0);
     if (connection->pidfd < 0) return errno == ENOSYS || errno == EPERM;
     return loop_watch(connection->server->setup.loop, connection->pidfd, on_process_ended, connection);
+}
+
+enum refusal connection_watch_process(struct connection *connection, struct problem *problem) {
+    if (watch_process(connection)) return REFUSAL_NONE;
+    if (errno == EMFILE || errno == ENFILE) return refuse_for_descriptors(problem);
+    refuse(problem, "the daemon cannot watch the game's process: %s", strerror(errno));
+    return REFUSAL_SYSTEM;
 }
 
 struct connection *connection_create(struct server *server, int socket) {

@@ -1,4 +1,4 @@
-/* One peer's socket, from accept to close, and its part in a world.
+/* One peer's socket, from accept to close, and its part in a world or a store.
  *
  * Ownership: the server's lists, and after a drop the janitor, which frees it.
  * Threads:   the event loop's, but for the member's listener.
@@ -15,6 +15,7 @@
 
 struct level_order;
 struct server;
+struct store_session;
 
 struct connection {
     TAILQ_ENTRY(connection) link;
@@ -36,6 +37,8 @@ struct connection {
     struct holdings holdings;
     struct level_order *order; /* the level that it awaits an answer about, if any */
 
+    struct store_session *session; /* not NULL: it holds a store instead */
+
     struct descriptors received; /* with the last message, and not yet closed */
     struct chore ending;
 };
@@ -51,9 +54,8 @@ void connection_refuse(struct connection *connection, enum refusal refusal, cons
 enum refusal connection_reply(const struct connection *connection, const void *bytes, size_t size_bytes,
                               struct problem *problem);
 
-/* Ends the connection when its process ends, even if a forked child keeps the socket. Sets errno on failure.
- */
-bool connection_watch_process(struct connection *connection);
+/* Ends the connection when its process ends, even if a forked child keeps the socket. */
+enum refusal connection_watch_process(struct connection *connection, struct problem *problem);
 
 struct member_listener connection_listener(struct connection *connection);
 

@@ -1,7 +1,7 @@
 /* Writes one line at a time to standard error, with a priority prefix if that is the journal. Control
  * characters are replaced, so text from a user can be passed as an argument.
  *
- * Threads: the event loop's only. */
+ * Threads: any for log_line; the event loop's for log_limited. */
 #pragma once
 
 /* The values are syslog's. */

@@ -55,6 +55,7 @@ static bool run_with_pool(struct startup *startup, const struct listener *listen
     const struct server_setup setup = {.config = &startup->config,
                                        .cores = &startup->cores,
                                        .isa = startup->isa,
+                                       .state_dir = startup->state_dir,
                                        .loop = loop,
                                        .pool = pool,
                                        .listener = listener->fd};

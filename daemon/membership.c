@@ -1,8 +1,6 @@
 #include "daemon/membership.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "daemon/admission.h"
@@ -30,11 +28,7 @@ static enum refusal enter(struct connection *connection, const struct hello *hel
     connection->terms = *terms;
     connection->wanted_members = hello->members;
     TAILQ_INSERT_TAIL(&listing->holders, connection, fellows);
-
-    if (connection_watch_process(connection)) return REFUSAL_NONE;
-    if (errno == EMFILE || errno == ENFILE) return refuse_for_descriptors(problem);
-    refuse(problem, "the daemon cannot watch the game's process: %s", strerror(errno));
-    return REFUSAL_SYSTEM;
+    return connection_watch_process(connection, problem);
 }
 
 enum refusal on_hello(struct connection *connection, const struct message *message, struct problem *problem) {

@@ -1,5 +1,5 @@
-DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/world/*.c)))
-DAEMON_LIBS := -luring -lsystemd $(PHYSICS_LIBS)
+DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/world/*.c daemon/store/*.c)))
+DAEMON_LIBS := -luring -lsystemd -lsqlite3 $(PHYSICS_LIBS)
 
 all: $(BUILD)/bin/jostled
 

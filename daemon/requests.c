@@ -3,6 +3,7 @@
 #include "daemon/level_requests.h"
 #include "daemon/membership.h"
 #include "daemon/status.h"
+#include "daemon/store_requests.h"
 
 static enum refusal on_status_request(struct connection *connection, const struct message *message,
                                       struct problem *problem) {
@@ -30,7 +31,7 @@ static enum refusal on_submitted(struct connection *connection, const struct mes
 enum stage { STAGE_STRANGER, STAGE_WELCOMED, STAGE_ATTACHED };
 
 static const struct route {
-    enum message_type type;
+    uint32_t type;
     enum stage stage;
     uint64_t features;
     uint32_t most_descriptors;
@@ -39,12 +40,17 @@ static const struct route {
     {MESSAGE_SUBMITTED, STAGE_ATTACHED, 0, 0, on_submitted},
     {MESSAGE_HELLO, STAGE_STRANGER, 0, 1, on_hello},
     {MESSAGE_STATUS_REQUEST, STAGE_STRANGER, 0, 0, on_status_request},
+    {MESSAGE_STORE_HELLO, STAGE_STRANGER, 0, 0, on_store_hello},
+    {MESSAGE_STORE_LIST, STAGE_STRANGER, 0, 0, on_store_hello},
     {MESSAGE_ATTACH, STAGE_WELCOMED, 0, MAX_PACKET_DESCRIPTORS, on_attach},
     {MESSAGE_LEVEL_OFFER, STAGE_ATTACHED, FEATURE_LEVELS, MAX_PACKET_DESCRIPTORS, on_level_offer},
     {MESSAGE_LEVEL_DROP, STAGE_ATTACHED, FEATURE_LEVELS, 0, on_level_drop},
 };
 
 static const struct route *find_route(const struct connection *connection, uint32_t type) {
+    static const struct route store_memory = {.most_descriptors = 1, .handle = on_store_memory},
+                              store_request = {.handle = on_store_request};
+    if (connection->session) return type == MESSAGE_STORE_MEMORY ? &store_memory : &store_request;
     const enum stage stage = connection->member    ? STAGE_ATTACHED
                              : connection->listing ? STAGE_WELCOMED
                                                    : STAGE_STRANGER;

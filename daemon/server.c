@@ -15,7 +15,7 @@
 enum {
     MAX_STRANGERS = 256,
     OWN_DESCRIPTORS = 16,
-    DESCRIPTORS_PER_CLIENT = 4, /* its socket and pidfd, and a named world's timer and roll */
+    DESCRIPTORS_PER_CLIENT = 8, /* its socket and pidfd, and at most those of a store's files */
 };
 
 /* The timer runs only while something is due, so that an idle daemon never wakes. */
@@ -28,7 +28,7 @@ static void set_timer(const struct server *server) {
 }
 
 void server_unlist(struct server *server, struct connection *connection) {
-    if (connection->listing) {
+    if (connection->listing || connection->session) {
         TAILQ_REMOVE(&server->clients, connection, link);
         return;
     }
@@ -141,6 +141,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
                                                              .janitor = &server->janitor,
                                                              .loop = setup->loop,
                                                              .isa = setup->isa});
+    store_sessions_init(&server->sessions, setup->state_dir, &server->janitor, &setup->cores->spare);
     share_out_descriptors(server);
     server->timer = loop_add_timer(setup->loop, on_timer, server);
     if (server->timer < 0 || !loop_watch(setup->loop, setup->listener, on_listener, server))
@@ -160,6 +161,7 @@ void server_stop(struct server *server) {
     while (!TAILQ_EMPTY(&server->strangers)) connection_drop(TAILQ_FIRST(&server->strangers), NULL);
     while (!TAILQ_EMPTY(&server->clients))
         connection_drop(TAILQ_FIRST(&server->clients), "the daemon is stopping");
+    store_sessions_stop(&server->sessions);
     builders_stop(&server->builders);
     janitor_stop(&server->janitor);
     loop_close(server->setup.loop, server->timer);

@@ -14,12 +14,14 @@
 #include "daemon/physics/isa.h"
 #include "daemon/pool.h"
 #include "daemon/shelf.h"
+#include "daemon/store_session.h"
 
 /* All borrowed, and outliving the server. */
 struct server_setup {
     const struct config *config;
     const struct core_plan *cores;
     enum isa isa;
+    const char *state_dir; /* may be NULL or empty */
     struct loop *loop;
     struct pool *pool;
     int listener;
@@ -33,6 +35,7 @@ struct server {
     struct builders builders;
     struct shelf shelf;
     struct directory directory;
+    struct store_sessions sessions;
     struct connection_list strangers, clients; /* oldest first */
     uint32_t stranger_count, stranger_limit;
     uint32_t client_room; /* how many clients the limit on descriptors allows */

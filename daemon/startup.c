@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,6 +41,29 @@ static bool check_state_dir(const char *folder, struct problem *problem) {
     return !error || refuse(problem, "--state-dir: cannot keep files in %s: %s", folder, strerror(error));
 }
 
+static const char *absolute_path_in(const char *variable) {
+    const char *value = getenv(variable);
+    return value && value[0] == '/' ? value : NULL;
+}
+
+/* A daemon without one still serves worlds, so only a folder that was asked for is checked now. */
+static bool choose_state_dir(const char *given, char folder[MAX_FOLDER_BYTES], struct problem *problem) {
+    const char *const places[][2] = {{given, ""},
+                                     {absolute_path_in("STATE_DIRECTORY"), ""},
+                                     {absolute_path_in("XDG_STATE_HOME"), "/jostle"},
+                                     {absolute_path_in("HOME"), "/.local/state/jostle"},
+                                     {"", ""}};
+    size_t chosen = 0;
+    while (!places[chosen][0]) chosen++;
+    if (snprintf(folder, MAX_FOLDER_BYTES, "%s%s", places[chosen][0], places[chosen][1]) >=
+        MAX_FOLDER_BYTES) {
+        folder[0] = '\0';
+        return !given ||
+               refuse(problem, "--state-dir: the path may have at most %d bytes", MAX_FOLDER_BYTES - 1);
+    }
+    return !given || check_state_dir(given, problem);
+}
+
 static bool apply_cores(const char *text, struct config *config, struct problem *problem) {
     struct problem inner;
     return config_parse_cores(text, &config->cores, &inner) || refuse(problem, "--cores: %s", inner.text);
@@ -52,7 +76,7 @@ bool startup_resolve(const struct arguments *arguments, struct startup *startup,
     config_defaults(config);
     if (arguments->config && !config_load(arguments->config, config, problem)) return false;
     if (arguments->cores && !apply_cores(arguments->cores, config, problem)) return false;
-    if (arguments->state_dir && !check_state_dir(arguments->state_dir, problem)) return false;
+    if (!choose_state_dir(arguments->state_dir, startup->state_dir, problem)) return false;
     if (!choose_socket(arguments->socket, config, problem)) return false;
     if (!isa_choose(arguments->isa ? arguments->isa : "auto", &startup->isa, problem)) return false;
     return machine_survey(&machine, problem) && cores_plan(config, &machine, &startup->cores, problem);

@@ -5,12 +5,14 @@
 #include "daemon/arguments.h"
 #include "daemon/cores.h"
 #include "daemon/physics/isa.h"
+#include "daemon/store/folder.h"
 
 struct startup {
     const struct arguments *arguments; /* borrowed */
     struct config config;
     struct core_plan cores;
     enum isa isa;
+    char state_dir[MAX_FOLDER_BYTES]; /* empty: there is none */
 };
 
 /* Changes nothing on the machine. */

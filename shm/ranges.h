@@ -23,6 +23,8 @@ enum {
 #define MAX_GRAVITY 1e3f
 
 /* Along each axis. Twice the promised 1,000 km, so that an agent at the edge can still walk on. */
+#define MIN_CHUNK_SIZE_M 1.0f
+#define MAX_CHUNK_SIZE_M 1e4f
 #define MAX_COORDINATE_M 2e6
 #define MIN_RADIUS_M 0.005f
 #define MAX_RADIUS_M 100.0f

@@ -13,9 +13,9 @@ enum store_message_type {
     MESSAGE_STORE_REPLY = 34,
     MESSAGE_STORE_PROGRESS = 35,
     MESSAGE_STORE_ENTRY = 36,
-    MESSAGE_STORE_COMPONENT = 37,
-    MESSAGE_STORE_DEFINE = 38, /* a store_component */
-    MESSAGE_STORE_BEGIN = 39,  /* a store_begin; the rest are a store_request */
+    MESSAGE_STORE_COMPONENT = 37, /* from a client: a column of its next import */
+    MESSAGE_STORE_DEFINE = 38,    /* a store_component */
+    MESSAGE_STORE_BEGIN = 39,     /* a store_begin; the rest are a store_request */
     MESSAGE_STORE_MEMORY = 40,
     MESSAGE_STORE_DESCRIBE = 41,
     MESSAGE_STORE_FIND = 42,

@@ -8,7 +8,8 @@
 
 enum { IDS_BETWEEN_LOOKS = 16384 };
 
-/* The chunks and the index of ids must give the same count and the same sum, which takes no memory to tell. */
+/* The chunks and the index of ids must give the same count and the same sum, which takes no memory to tell.
+ */
 struct census {
     const struct store_handle *handle;
     const struct store_header *header;
@@ -27,7 +28,8 @@ static bool count_chunk(struct census *census, uint64_t key, struct failure *fai
     const unsigned char *cursor = chunk.bytes;
     for (uint32_t i = 0; i < chunk.entity_count; i++) {
         const uint64_t id = body_id(body_from_bytes(&cursor));
-        if (id > header->highest_id) return file_damaged(census->handle->file, failure, "id %" PRIu64 " is above its highest", id);
+        if (id > header->highest_id)
+            return file_damaged(census->handle->file, failure, "id %" PRIu64 " is above its highest", id);
         count_entity(census, id, key);
     }
     return may_go_on(&census->handle->onlooker, census->entity_count, 2 * header->entity_count, failure);
@@ -43,7 +45,9 @@ static bool count_chunks(struct census *census, struct failure *failure) {
         if (!count_chunk(census, key, failure)) return false;
     }
     return (chunk_count == header->chunk_count && census->entity_count == header->entity_count) ||
-           file_damaged(file, failure, "it has %" PRIu64 " entities in %" PRIu64 " chunks, and should have %" PRIu64 " in %" PRIu64,
+           file_damaged(file, failure,
+                        "it has %" PRIu64 " entities in %" PRIu64 " chunks, and should have %" PRIu64
+                        " in %" PRIu64,
                         census->entity_count, chunk_count, header->entity_count, header->chunk_count);
 }
 
@@ -56,18 +60,21 @@ static bool count_id(void *context, uint64_t id, uint64_t key, struct failure *f
 }
 
 /* Leaves the view open. A store that cannot be saved is checked as it is. */
-static bool check_view(const struct store_handle *handle, struct store_header *header, struct failure *failure) {
+static bool check_view(const struct store_handle *handle, struct store_header *header,
+                       struct failure *failure) {
     struct census in_chunks = {.handle = handle, .header = header}, in_index = in_chunks;
     (void)store_sync(handle, failure);
-    const bool is_sound = file_read_header(handle->file, header, failure) &&
-                          file_check_pages(handle->file, &handle->onlooker, failure) && count_chunks(&in_chunks, failure) &&
-                          file_visit_ids(handle->file, count_id, &in_index, failure) &&
-                          ((in_index.entity_count == in_chunks.entity_count && in_index.sum == in_chunks.sum) ||
-                           file_damaged(handle->file, failure, "its index of ids does not match its chunks"));
+    const bool is_sound =
+        file_read_header(handle->file, header, failure) &&
+        file_check_pages(handle->file, &handle->onlooker, failure) && count_chunks(&in_chunks, failure) &&
+        file_visit_ids(handle->file, count_id, &in_index, failure) &&
+        ((in_index.entity_count == in_chunks.entity_count && in_index.sum == in_chunks.sum) ||
+         file_damaged(handle->file, failure, "its index of ids does not match its chunks"));
     return is_sound || store_note_failure(handle->store, failure);
 }
 
-bool store_check_file(const struct store_handle *handle, struct store_header *header, struct failure *failure) {
+bool store_check_file(const struct store_handle *handle, struct store_header *header,
+                      struct failure *failure) {
     const bool is_sound = check_view(handle, header, failure);
     file_end_view(handle->file);
     return is_sound;

@@ -3,7 +3,8 @@
 #include "daemon/store/store.h"
 
 /* Both give the header of that commit. */
-bool store_check_file(const struct store_handle *handle, struct store_header *header, struct failure *failure);
+bool store_check_file(const struct store_handle *handle, struct store_header *header,
+                      struct failure *failure);
 
 /* Checks it first. Gives a descriptor of a copy that has no name, or -1. */
 int store_copy_file(const struct store_handle *handle, struct store_header *header, struct failure *failure);

@@ -6,15 +6,15 @@
 
 #include "shm/mix.h"
 
-#define DEFINE_ACCESSORS(bits)                                                  \
-    static inline uint##bits##_t get_u##bits(const unsigned char *at) {         \
-        uint##bits##_t value;                                                   \
-        memcpy(&value, at, sizeof value);                                       \
-        return le##bits##toh(value);                                            \
-    }                                                                           \
-    static inline void put_u##bits(unsigned char *at, uint##bits##_t value) {   \
-        value = htole##bits(value);                                             \
-        memcpy(at, &value, sizeof value);                                       \
+#define DEFINE_ACCESSORS(bits)                                                \
+    static inline uint##bits##_t get_u##bits(const unsigned char *at) {       \
+        uint##bits##_t value;                                                 \
+        memcpy(&value, at, sizeof value);                                     \
+        return le##bits##toh(value);                                          \
+    }                                                                         \
+    static inline void put_u##bits(unsigned char *at, uint##bits##_t value) { \
+        value = htole##bits(value);                                           \
+        memcpy(at, &value, sizeof value);                                     \
     }
 DEFINE_ACCESSORS(16)
 DEFINE_ACCESSORS(32)

@@ -55,7 +55,8 @@ struct chunk *cache_add(struct cache *cache, uint64_t key, uint64_t version, str
 void cache_change(struct cache *cache, struct chunk *chunk, uint64_t version, struct chain *chain) {
     leave(cache, chunk);
     chain_release(chunk->chain);
-    *chunk = (struct chunk){.key = chunk->key, .version = version, .chain = chain_hold(chain), .is_unsaved = true};
+    *chunk =
+        (struct chunk){.key = chunk->key, .version = version, .chain = chain_hold(chain), .is_unsaved = true};
     enter(cache, chunk);
 }
 

@@ -4,7 +4,9 @@
 
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
-static const struct block *next_of(const struct block *block) { return (const struct block *)block->link.next; }
+static const struct block *next_of(const struct block *block) {
+    return (const struct block *)block->link.next;
+}
 
 void chain_arena_init(struct chain_arena *arena) {
     slabs_init(&arena->blocks, sizeof(struct block));
@@ -96,7 +98,8 @@ void chain_copy_out(const struct chain *chain, unsigned char *bytes) {
     (void)chain_take_across(&reader, chain_size(chain), bytes);
 }
 
-const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes, unsigned char *scratch) {
+const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes,
+                                       unsigned char *scratch) {
     for (size_t done = 0; done < size_bytes;) {
         if (reader->offset == BLOCK_PAYLOAD_BYTES)
             *reader = (struct chain_reader){.block = next_of(reader->block)};

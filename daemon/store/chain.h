@@ -69,12 +69,15 @@ static inline struct chain_reader chain_read(const struct chain *chain) {
     return (struct chain_reader){.block = chain ? chain->first : NULL};
 }
 
-const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes, unsigned char *scratch);
+const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes,
+                                       unsigned char *scratch);
 
-/* Gives the next bytes, which the chain must have: in place if they are in one block, or else in the scratch. */
+/* Gives the next bytes, which the chain must have: in place if they are in one block, or else in the scratch.
+ */
 static inline const unsigned char *chain_take(struct chain_reader *reader, size_t size_bytes,
                                               unsigned char *scratch) {
-    if (reader->offset + size_bytes > BLOCK_PAYLOAD_BYTES) return chain_take_across(reader, size_bytes, scratch);
+    if (reader->offset + size_bytes > BLOCK_PAYLOAD_BYTES)
+        return chain_take_across(reader, size_bytes, scratch);
     reader->offset += size_bytes;
     return reader->block->payload + reader->offset - size_bytes;
 }

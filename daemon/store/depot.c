@@ -94,8 +94,9 @@ static bool check_count(const struct depot *depot, uint32_t limit, struct failur
     const bool listed = folder_list(depot->folder, &names, failure);
     const size_t count = names.count;
     list_free(&names);
-    return listed && (count < limit || failed(failure, REFUSAL_CAPACITY,
-                                              "the daemon has its limit of %u stores; raise store.count", limit));
+    return listed &&
+           (count < limit || failed(failure, REFUSAL_CAPACITY,
+                                    "the daemon has its limit of %u stores; raise store.count", limit));
 }
 
 static bool create(const char *path, uint32_t owner, const struct opening *opening, struct failure *failure) {
@@ -123,8 +124,9 @@ static struct open_store *open_file(struct depot *depot, const char *path, struc
     return open;
 }
 
-static struct open_store *open_or_create(struct depot *depot, const struct visitor *visitor, const struct opening *opening,
-                                         uint32_t limit, struct failure *failure) {
+static struct open_store *open_or_create(struct depot *depot, const struct visitor *visitor,
+                                         const struct opening *opening, uint32_t limit,
+                                         struct failure *failure) {
     char path[PATH_MAX];
     struct stat status;
     folder_path(depot->folder, opening->name, path);
@@ -141,7 +143,8 @@ static struct open_store *open_or_create(struct depot *depot, const struct visit
 
 static bool check_term(const char *name, double asked, double fixed, struct failure *failure) {
     return asked == 0 || asked == fixed ||
-           failed(failure, REFUSAL_MISMATCH, "%s is %g, and the store was created with %g", name, asked, fixed);
+           failed(failure, REFUSAL_MISMATCH, "%s is %g, and the store was created with %g", name, asked,
+                  fixed);
 }
 
 static bool check_visit(struct store *store, const struct visitor *visitor, const struct opening *opening,
@@ -152,7 +155,8 @@ static bool check_visit(struct store *store, const struct visitor *visitor, cons
     pthread_mutex_unlock(&store->lock);
     if (!visitor->may_use(visitor, opening->name, header.owner))
         return failed(failure, REFUSAL_DENIED,
-                      "the store \"%s\" belongs to user %u; run as that user, or add its name to shared_names in the daemon's configuration",
+                      "the store \"%s\" belongs to user %u; run as that user, or add its name to "
+                      "shared_names in the daemon's configuration",
                       opening->name, header.owner);
     return check_term("chunk_size", asked->chunk_size, header.chunk_size, failure) &&
            check_term("units_per_metre", asked->units_per_metre, header.units_per_metre, failure) &&
@@ -162,8 +166,11 @@ static bool check_visit(struct store *store, const struct visitor *visitor, cons
 bool depot_open(struct depot *depot, const struct visitor *visitor, const struct opening *opening,
                 struct store_handle *handle, struct failure *failure) {
     struct open_store *open =
-        enter(depot, failure) ? open_or_create(depot, visitor, opening, handle->limits.store_count, failure) : NULL;
-    handle->file = open && check_visit(open->store, visitor, opening, failure) ? file_open(open->store->path, NULL, failure) : NULL;
+        enter(depot, failure) ? open_or_create(depot, visitor, opening, handle->limits.store_count, failure)
+                              : NULL;
+    handle->file = open && check_visit(open->store, visitor, opening, failure)
+                       ? file_open(open->store->path, NULL, failure)
+                       : NULL;
     if (handle->file) {
         handle->store = open->store;
         open->is_tentative &= (opening->flags & STORE_HELLO_TENTATIVE) != 0;
@@ -178,8 +185,8 @@ bool depot_open(struct depot *depot, const struct visitor *visitor, const struct
 
 /* ---- Listing */
 
-static bool read_entry(const struct depot *depot, const char *path, struct store_header *header, uint32_t *handle_count,
-                       struct failure *failure) {
+static bool read_entry(const struct depot *depot, const char *path, struct store_header *header,
+                       uint32_t *handle_count, struct failure *failure) {
     const struct open_store *open = find_open(depot, path);
     if (open) {
         pthread_mutex_lock(&open->store->lock);
@@ -208,18 +215,21 @@ static bool add_entry(const struct depot *depot, const struct visitor *visitor, 
         entry.entity_count = header.entity_count;
         entry.commit = header.commit;
     } else {
-        (void)snprintf(entry.problem, sizeof entry.problem, "%.*s", (int)sizeof entry.problem - 1, failure.problem.text);
+        (void)snprintf(entry.problem, sizeof entry.problem, "%.*s", (int)sizeof entry.problem - 1,
+                       failure.problem.text);
     }
     struct store_entry_message *added = list_add(entries, sizeof *added);
     if (added) *added = entry;
     return added != NULL;
 }
 
-bool depot_list(struct depot *depot, const struct visitor *visitor, struct list *entries, struct failure *failure) {
+bool depot_list(struct depot *depot, const struct visitor *visitor, struct list *entries,
+                struct failure *failure) {
     struct list names = {0};
     bool listed = enter(depot, failure) && folder_list(depot->folder, &names, failure);
     const struct store_name *each = names.items;
-    for (size_t i = 0; listed && i < names.count; i++) listed = add_entry(depot, visitor, &each[i], entries) || failed_for_memory(failure);
+    for (size_t i = 0; listed && i < names.count; i++)
+        listed = add_entry(depot, visitor, &each[i], entries) || failed_for_memory(failure);
     leave(depot);
     list_free(&names);
     return listed;

@@ -40,4 +40,5 @@ bool depot_open(struct depot *depot, const struct visitor *visitor, const struct
 void depot_close(struct depot *depot, struct store_handle *handle);
 
 /* Adds a struct store_entry_message for each store that the visitor may open, and each that is unreadable. */
-bool depot_list(struct depot *depot, const struct visitor *visitor, struct list *entries, struct failure *failure);
+bool depot_list(struct depot *depot, const struct visitor *visitor, struct list *entries,
+                struct failure *failure);

@@ -1,11 +1,14 @@
 #include "daemon/store/export.h"
 
-static bool take_everything(struct export *export, const struct store_handle *handle, struct failure *failure) {
+static bool take_everything(struct export *export, const struct store_handle *handle,
+                            struct failure *failure) {
     if (!await_no_import(handle, failure)) return false;
     const struct store_header *header = &handle->store->header;
     const struct tiling tiling = header_tiling(header);
-    const struct tile_range all = range_of_box(&tiling, (double[]){-INFINITY, -INFINITY}, (double[]){INFINITY, INFINITY});
-    return rows_lay_out(&export->rows, &handle->memory, header->schema.components, NULL, header->schema.count, failure) &&
+    const struct tile_range all =
+        range_of_box(&tiling, (double[]){-INFINITY, -INFINITY}, (double[]){INFINITY, INFINITY});
+    return rows_lay_out(&export->rows, &handle->memory, header->schema.components, NULL, header->schema.count,
+                        failure) &&
            snapshot_take(&export->snapshot, handle, &all, SNAPSHOT_TO_PASS, failure);
 }
 

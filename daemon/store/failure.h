@@ -7,7 +7,7 @@
 
 struct failure {
     enum refusal refusal;
-    uint64_t row; /* at fault, or NO_ROW */
+    uint64_t row;          /* at fault, or NO_ROW */
     uint64_t needed_bytes; /* not 0: the rows need so much memory */
     bool is_damage;
     struct problem problem;

@@ -27,7 +27,8 @@ static const char connection_settings[] =
     "PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;";
 
 static bool execute(struct store_file *file, const char *statements, struct failure *failure) {
-    return sqlite3_exec(file->database, statements, NULL, NULL, NULL) == SQLITE_OK || sql_failed(file, failure);
+    return sqlite3_exec(file->database, statements, NULL, NULL, NULL) == SQLITE_OK ||
+           sql_failed(file, failure);
 }
 
 static const char *with_suffix(const char *path, const char *suffix, char whole[PATH_MAX]) {
@@ -62,7 +63,8 @@ uint64_t file_size(const char *path) {
 /* Made here rather than by SQLite, which would let others read it. Its companions take its mode. */
 static struct store_file *connect_to_new(const char *path, struct failure *failure) {
     file_delete(path);
-    if (mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0) == 0) return sql_connect(path, SQLITE_OPEN_READWRITE, failure);
+    if (mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0) == 0)
+        return sql_connect(path, SQLITE_OPEN_READWRITE, failure);
     failed(failure, REFUSAL_STORAGE, "cannot create %s: %s", path, strerror(errno));
     return NULL;
 }
@@ -109,8 +111,8 @@ static bool check_identity(struct store_file *file, struct failure *failure) {
     file_end_view(file);
     return version == STORE_FORMAT_VERSION ||
            failed(failure, REFUSAL_MISMATCH,
-                  "%s has format %" PRIu64 ", and this daemon reads format %d; upgrade the daemon", file->path,
-                  version, STORE_FORMAT_VERSION);
+                  "%s has format %" PRIu64 ", and this daemon reads format %d; upgrade the daemon",
+                  file->path, version, STORE_FORMAT_VERSION);
 }
 
 bool file_read_header(struct store_file *file, struct store_header *header, struct failure *failure) {
@@ -158,7 +160,8 @@ static bool copy_pages(struct store_file *file, struct store_file *copy, const s
     int result;
     while ((result = sqlite3_backup_step(backup, COPY_STEP_PAGES)) == SQLITE_OK) {
         const int total = sqlite3_backup_pagecount(backup);
-        if (!may_go_on(onlooker, (uint64_t)(total - sqlite3_backup_remaining(backup)), (uint64_t)total, failure))
+        if (!may_go_on(onlooker, (uint64_t)(total - sqlite3_backup_remaining(backup)), (uint64_t)total,
+                       failure))
             break;
     }
     (void)sqlite3_backup_finish(backup);

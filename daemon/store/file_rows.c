@@ -7,7 +7,8 @@
 
 enum { TIDY_PAGES = 1024, STEPS_BETWEEN_LOOKS = 10000 };
 
-static uint64_t chunk_checksum(uint64_t key, uint64_t version, const unsigned char *bytes, size_t size_bytes) {
+static uint64_t chunk_checksum(uint64_t key, uint64_t version, const unsigned char *bytes,
+                               size_t size_bytes) {
     return packed_checksum(key ^ version * GOLDEN_GAMMA, bytes, size_bytes);
 }
 
@@ -60,7 +61,8 @@ bool file_find_id(struct store_file *file, uint64_t id, uint64_t *key, struct fa
     return look_up(file, FIND_ID, id, key, failure);
 }
 
-bool file_find_epoch(struct store_file *file, uint64_t epoch, uint64_t *last_commit, struct failure *failure) {
+bool file_find_epoch(struct store_file *file, uint64_t epoch, uint64_t *last_commit,
+                     struct failure *failure) {
     return look_up(file, FIND_EPOCH, epoch, last_commit, failure);
 }
 
@@ -87,7 +89,8 @@ bool file_check_pages(struct store_file *file, const struct onlooker *onlooker, 
     const char *verdict = row ? (const char *)sqlite3_column_text(row, 0) : NULL;
     if (!verdict) return failed_for_memory(failure);
     const char *last_line = strrchr(verdict, '\n');
-    return strcmp(verdict, "ok") == 0 || file_damaged(file, failure, "%s", last_line ? last_line + 1 : verdict);
+    return strcmp(verdict, "ok") == 0 ||
+           file_damaged(file, failure, "%s", last_line ? last_line + 1 : verdict);
 }
 
 static bool run_with(struct store_file *file, enum statement which, const uint64_t *numbers, int count,

@@ -28,10 +28,12 @@ int folder_lock(const char *folder, struct failure *failure) {
         return -1;
     }
     make_folders(folder);
-    const int fd = mkdir(folder, S_IRWXU) == 0 || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    const int fd = mkdir(folder, S_IRWXU) == 0 || errno == EEXIST
+                       ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                       : -1;
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) return fd;
-    failed(failure, REFUSAL_STORAGE, "cannot keep stores in %s: %s; give the daemon another --state-dir", folder,
-           errno == EWOULDBLOCK ? "another daemon is using it" : strerror(errno));
+    failed(failure, REFUSAL_STORAGE, "cannot keep stores in %s: %s; give the daemon another --state-dir",
+           folder, errno == EWOULDBLOCK ? "another daemon is using it" : strerror(errno));
     if (fd >= 0) close(fd);
     return -1;
 }

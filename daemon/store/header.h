@@ -5,9 +5,6 @@
 #include "daemon/store/failure.h"
 #include "daemon/store/tiling.h"
 
-#define MIN_CHUNK_SIZE_M 1.0f
-#define MAX_CHUNK_SIZE_M 1e4f
-
 /* The store chooses ids from here on. One that a game brings from this range moves next_id past it. */
 #define FIRST_CHOSEN_ID (UINT64_C(1) << 32)
 #define CHOSEN_IDS_END (UINT64_C(1) << 48)
@@ -29,7 +26,8 @@ struct store_header {
 
 /* Leaves out the unused components, which are most of its size. */
 static inline void header_copy(struct store_header *to, const struct store_header *from) {
-    memcpy(to, from, offsetof(struct store_header, schema.components) + from->schema.count * sizeof(jostle_component));
+    memcpy(to, from,
+           offsetof(struct store_header, schema.components) + from->schema.count * sizeof(jostle_component));
 }
 
 /* Of the chunk size, units and up axis. */

@@ -15,7 +15,9 @@ enum {
     COMPONENTS_AT = 56,
 };
 
-static size_t component_at(uint32_t index) { return HEADER_FIXED_BYTES + (size_t)index * HEADER_COMPONENT_BYTES; }
+static size_t component_at(uint32_t index) {
+    return HEADER_FIXED_BYTES + (size_t)index * HEADER_COMPONENT_BYTES;
+}
 
 size_t header_encode(const struct store_header *header, unsigned char bytes[MAX_HEADER_BYTES]) {
     put_u32(bytes + OWNER_AT, header->owner);
@@ -51,7 +53,8 @@ bool header_decode(const unsigned char *bytes, size_t size_bytes, struct store_h
                                     .highest_id = get_u64(bytes + HIGHEST_ID_AT)};
     struct failure ignored;
     for (uint32_t i = 0; i < component_count; i++) {
-        jostle_component component = {.size_bytes = get_u32(bytes + component_at(i) + JOSTLE_STORE_NAME_BYTES)};
+        jostle_component component = {.size_bytes =
+                                          get_u32(bytes + component_at(i) + JOSTLE_STORE_NAME_BYTES)};
         memcpy(component.name, bytes + component_at(i), sizeof component.name);
         uint32_t index;
         if (!schema_define(&header->schema, &component, &index, &ignored) || index != i) return false;

@@ -21,14 +21,16 @@ bool check_distinct(struct list *placements, struct failure *failure) {
     list_sort(placements, sizeof(struct placement), compare_placements);
     const struct placement *each = placements->items, *first_repeat = NULL;
     for (size_t i = 1; i < placements->count; i++)
-        if (each[i].id == each[i - 1].id && (!first_repeat || each[i].row < first_repeat->row)) first_repeat = &each[i];
+        if (each[i].id == each[i - 1].id && (!first_repeat || each[i].row < first_repeat->row))
+            first_repeat = &each[i];
     return !first_repeat || failed_for_id(first_repeat, "an earlier row", failure);
 }
 
 bool id_changes_settle(struct id_changes *changes, struct failure *failure) {
     if (!check_distinct(&changes->arrivals, failure)) return false;
     list_sort(&changes->departures, sizeof(struct placement), compare_placements);
-    if (!list_reserve(&changes->moves, changes->moves.count + changes->arrivals.count + changes->departures.count,
+    if (!list_reserve(&changes->moves,
+                      changes->moves.count + changes->arrivals.count + changes->departures.count,
                       sizeof(struct placement)))
         return failed_for_memory(failure);
     struct placement *arrivals = changes->arrivals.items, *moves = changes->moves.items;
@@ -70,8 +72,8 @@ static bool find_unsaved(struct store *store, uint64_t id, uint64_t *key, uint64
     return slot != NULL;
 }
 
-/* Gives 0 if there is no such entity. One view serves until the saver has moved more ids into the file, and the
- * caller ends it. */
+/* Gives 0 if there is no such entity. One view serves until the saver has moved more ids into the file, and
+ * the caller ends it. */
 static bool locate(const struct store_handle *handle, uint64_t id, uint64_t *view_commit, uint64_t *key,
                    struct failure *failure) {
     struct store *store = handle->store;
@@ -108,7 +110,8 @@ static bool find_in_chain(const struct chain *chain, uint64_t id, jostle_agent *
     return false;
 }
 
-static bool find_entity(const struct store_handle *handle, uint64_t id, jostle_agent *agent, struct failure *failure) {
+static bool find_entity(const struct store_handle *handle, uint64_t id, jostle_agent *agent,
+                        struct failure *failure) {
     uint64_t view_commit = 0, key = 0;
     struct held_chunk chunk;
     const bool located = locate(handle, id, &view_commit, &key, failure);
@@ -118,11 +121,13 @@ static bool find_entity(const struct store_handle *handle, uint64_t id, jostle_a
     if (!fetch_chunk(handle, key, &chunk, failure)) return false;
     const bool found = find_in_chain(chunk.chain, id, agent);
     chain_release(chunk.chain);
-    return found || file_damaged(handle->file, failure, "entity %" PRIu64 " is not where its index says", id) ||
+    return found ||
+           file_damaged(handle->file, failure, "entity %" PRIu64 " is not where its index says", id) ||
            store_note_failure(handle->store, failure);
 }
 
-bool store_find(const struct store_handle *handle, uint64_t id, jostle_agent *agent, struct failure *failure) {
+bool store_find(const struct store_handle *handle, uint64_t id, jostle_agent *agent,
+                struct failure *failure) {
     pthread_mutex_lock(&handle->store->commit_lock);
     const bool found = find_entity(handle, id, agent, failure);
     pthread_mutex_unlock(&handle->store->commit_lock);

@@ -24,12 +24,14 @@ struct import {
 
 /* ---- Gathering */
 
-static bool plan_columns(struct import *import, const jostle_component *components, uint32_t count, struct failure *failure) {
+static bool plan_columns(struct import *import, const jostle_component *components, uint32_t count,
+                         struct failure *failure) {
     uint32_t indexes[JOSTLE_MAX_COMPONENTS];
     bool is_used[JOSTLE_MAX_COMPONENTS] = {false};
     for (uint32_t i = 0; i < count; i++) {
         if (!schema_define(&import->header.schema, &components[i], &indexes[i], failure)) return false;
-        if (is_used[indexes[i]]) return failed(failure, REFUSAL_INVALID, "component \"%s\" comes twice", components[i].name);
+        if (is_used[indexes[i]])
+            return failed(failure, REFUSAL_INVALID, "component \"%s\" comes twice", components[i].name);
         is_used[indexes[i]] = true;
     }
     return rows_lay_out(&import->rows, &import->handle->memory, components, indexes, count, failure);
@@ -56,12 +58,15 @@ struct import *import_begin(const struct store_handle *handle, const jostle_comp
 
 /* The list of placements is sorted with a second of its size. */
 static bool check_memory(struct import *import, struct failure *failure) {
-    const uint64_t size_bytes = chain_arena_size(&import->arena) + 2 * import->placements.count * sizeof(struct placement) +
+    const uint64_t size_bytes = chain_arena_size(&import->arena) +
+                                2 * import->placements.count * sizeof(struct placement) +
                                 import->piles.chains.slot_count * sizeof(struct map_slot);
-    const uint64_t added_bytes = size_bytes - import->counted_bytes, limit_bytes = import->handle->limits.import_bytes;
+    const uint64_t added_bytes = size_bytes - import->counted_bytes,
+                   limit_bytes = import->handle->limits.import_bytes;
     import->counted_bytes = size_bytes;
     return atomic_fetch_add(&gathered_bytes, added_bytes) + added_bytes <= limit_bytes ||
-           failed(failure, REFUSAL_CAPACITY, "imports may take %" PRIu64 " MiB of memory; split the file, or raise store.import_mib",
+           failed(failure, REFUSAL_CAPACITY,
+                  "imports may take %" PRIu64 " MiB of memory; split the file, or raise store.import_mib",
                   limit_bytes >> 20);
 }
 
@@ -70,18 +75,24 @@ static bool add_row(struct import *import, uint32_t row, struct failure *failure
     const uint64_t number = import->placements.count;
     if (!piles_add_row(&import->piles, &import->rows, row, &placement, failure))
         return failure->row != NO_ROW && blame_row(failure, number);
-    if (placement.id == 0) return failed(failure, REFUSAL_INVALID, "an id must not be 0") || blame_row(failure, number);
+    if (placement.id == 0)
+        return failed(failure, REFUSAL_INVALID, "an id must not be 0") || blame_row(failure, number);
     placement.row = number;
     return add_placement(&import->placements, placement, failure);
 }
 
 bool import_rows(struct import *import, uint32_t row_count, struct failure *failure) {
-    if (row_count > import->rows.max_entities) return failed(failure, REFUSAL_INVALID, "a batch cannot have %u rows", row_count);
+    if (row_count > import->rows.max_entities)
+        return failed(failure, REFUSAL_INVALID, "a batch cannot have %u rows", row_count);
     for (uint32_t row = 0; row < row_count; row++)
-        if (!add_row(import, row, failure) || ((row + 1) % IDS_BETWEEN_LOOKS == 0 && !check_memory(import, failure))) return false;
-    return check_memory(import, failure) &&
-           header_check_room(&import->header, import->placements.count, import->handle->limits.entities, failure);
+        if (!add_row(import, row, failure) ||
+            ((row + 1) % IDS_BETWEEN_LOOKS == 0 && !check_memory(import, failure)))
+            return false;
+    return check_memory(import, failure) && header_check_room(&import->header, import->placements.count,
+                                                              import->handle->limits.entities, failure);
 }
+
+const struct store_header *import_header(const struct import *import) { return &import->header; }
 
 void import_end(struct import *import) {
     if (!import) return;
@@ -95,11 +106,13 @@ void import_end(struct import *import) {
 /* ---- Committing, under the commit lock */
 
 /* The packed rows hold the indexes that the new components were going to get. */
-static bool merge_schemas(struct schema *planned, uint32_t known_count, const struct schema *present, struct failure *failure) {
+static bool merge_schemas(struct schema *planned, uint32_t known_count, const struct schema *present,
+                          struct failure *failure) {
     const uint32_t common = planned->count < present->count ? planned->count : present->count;
     if (memcmp(planned->components + known_count, present->components + known_count,
                (common - known_count) * sizeof(jostle_component)) != 0)
-        return failed(failure, REFUSAL_CONFLICT, "the store has got other components meanwhile; import again");
+        return failed(failure, REFUSAL_CONFLICT,
+                      "the store has got other components meanwhile; import again");
     if (present->count > planned->count) *planned = *present;
     return true;
 }
@@ -112,7 +125,8 @@ static bool plan_header(struct import *import, struct failure *failure) {
     const bool is_writable = store_check_writable(store, failure);
     pthread_mutex_unlock(&store->lock);
     if (!is_writable || !merge_schemas(&schema, import->known_count, &import->header.schema, failure) ||
-        !header_check_room(&import->header, import->placements.count, import->handle->limits.entities, failure))
+        !header_check_room(&import->header, import->placements.count, import->handle->limits.entities,
+                           failure))
         return false;
     const struct placement *placements = import->placements.items;
     for (size_t i = 0; i < import->placements.count; i++) header_note_id(&import->header, placements[i].id);
@@ -144,10 +158,12 @@ static int compare_slots(const void *left, const void *right) {
 /* In order, so that neighbours are near in the file. They count as the first half of the progress. */
 static bool write_piles(struct import *import, struct failure *failure) {
     struct list sorted = {0}, scratch = {0};
-    bool written = list_reserve(&sorted, import->piles.chains.count, sizeof(struct map_slot)) || failed_for_memory(failure);
+    bool written = list_reserve(&sorted, import->piles.chains.count, sizeof(struct map_slot)) ||
+                   failed_for_memory(failure);
     struct map_slot *piles = sorted.items;
     size_t cursor = 0;
-    for (const struct map_slot *slot; written && (slot = map_next(&import->piles.chains, &cursor));) piles[sorted.count++] = *slot;
+    for (const struct map_slot *slot; written && (slot = map_next(&import->piles.chains, &cursor));)
+        piles[sorted.count++] = *slot;
     list_sort(&sorted, sizeof *piles, compare_slots);
     for (size_t i = 0; written && i < sorted.count; i++)
         written = write_pile(import, piles[i].key, piles[i].pointer, &scratch, failure) &&
@@ -162,7 +178,8 @@ static bool write_ids(const struct import *import, struct failure *failure) {
     const size_t count = import->placements.count;
     for (size_t i = 0; i < count; i++)
         if (!file_write_id(import->handle->store->writer, placements[i].id, placements[i].key, failure) ||
-            (i % IDS_BETWEEN_LOOKS == 0 && !may_go_on(&import->handle->onlooker, count + i, 2 * count, failure)))
+            (i % IDS_BETWEEN_LOOKS == 0 &&
+             !may_go_on(&import->handle->onlooker, count + i, 2 * count, failure)))
             return false;
     return true;
 }

@@ -15,5 +15,8 @@ bool import_rows(struct import *import, uint32_t row_count, struct failure *fail
 /* Other commits wait meanwhile. */
 bool import_commit(struct import *import, struct failure *failure);
 
+/* Of the store, as the commit left it. */
+const struct store_header *import_header(const struct import *import);
+
 /* After any failure, or the commit. Takes NULL. */
 void import_end(struct import *import);

@@ -25,7 +25,8 @@ static inline void *list_add(struct list *list, size_t item_bytes) {
     return (unsigned char *)list->items + list->count++ * item_bytes;
 }
 
-static inline void list_sort(struct list *list, size_t item_bytes, int (*compare)(const void *, const void *)) {
+static inline void list_sort(struct list *list, size_t item_bytes,
+                             int (*compare)(const void *, const void *)) {
     if (list->count > 1) qsort(list->items, list->count, item_bytes, compare);
 }
 

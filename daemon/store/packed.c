@@ -90,13 +90,15 @@ bool packed_check(const struct store_header *header, uint64_t key, const unsigne
     return true;
 }
 
-bool packed_check_size(const struct tiling *tiling, uint64_t key, size_t size_bytes, struct failure *failure) {
+bool packed_check_size(const struct tiling *tiling, uint64_t key, size_t size_bytes,
+                       struct failure *failure) {
     if (size_bytes <= MAX_CHUNK_BYTES) return true;
-    return failed(failure, REFUSAL_CAPACITY,
-                  "the chunk at (%g, %g) would take more than %d MiB; spread its entities out, or use a store "
-                  "with smaller chunks",
-                  tile_of_key(key, 0) * tiling->chunk_size, tile_of_key(key, 1) * tiling->chunk_size,
-                  MAX_CHUNK_BYTES >> 20);
+    return failed(
+        failure, REFUSAL_CAPACITY,
+        "the chunk at (%g, %g) would take more than %d MiB; spread its entities out, or use a store "
+        "with smaller chunks",
+        tile_of_key(key, 0) * tiling->chunk_size, tile_of_key(key, 1) * tiling->chunk_size,
+        MAX_CHUNK_BYTES >> 20);
 }
 
 /* One to one in either argument, so damage within one word always shows. */

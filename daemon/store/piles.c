@@ -14,7 +14,8 @@ void piles_init(struct piles *piles, struct chain_arena *arena, const struct til
 
 void piles_clear(struct piles *piles) {
     size_t cursor = 0;
-    for (const struct map_slot *slot; (slot = map_next(&piles->chains, &cursor));) chain_release(slot->pointer);
+    for (const struct map_slot *slot; (slot = map_next(&piles->chains, &cursor));)
+        chain_release(slot->pointer);
     map_free(&piles->chains);
     piles->last_key = 0;
 }

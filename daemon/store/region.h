@@ -31,8 +31,8 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
 
 /* Commits the first row_count rows, and closes it. After a conflict it is closed too, and after any other
  * failure it is open. The caller tells its client of a success, and then calls region_announced. */
-bool region_end(struct region *region, const struct store_handle *handle, uint32_t row_count, uint64_t *commit,
-                struct failure *failure);
+bool region_end(struct region *region, const struct store_handle *handle, uint32_t row_count,
+                uint64_t *commit, struct failure *failure);
 void region_announced(const struct store_handle *handle);
 
 /* Takes one that is closed. It keeps some memory for the next begin, until it is freed. */

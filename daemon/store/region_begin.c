@@ -8,18 +8,22 @@ struct reading {
     unsigned char scratch[MAX_RECORD_BYTES];
 };
 
-static bool check_request(const struct store_begin *request, const struct tiling *tiling, struct failure *failure) {
+static bool check_request(const struct store_begin *request, const struct tiling *tiling,
+                          struct failure *failure) {
     if (request->flags & ~(uint32_t)JOSTLE_REGION_OPTIMISTIC || request->reserved)
         return failed(failure, REFUSAL_INVALID, "flags has unknown bits, or reserved is not 0");
-    if (!(request->apron >= 0)) return failed(failure, REFUSAL_INVALID, "apron is %g; it must be 0 or more", request->apron);
+    if (!(request->apron >= 0))
+        return failed(failure, REFUSAL_INVALID, "apron is %g; it must be 0 or more", request->apron);
     for (int side = 0; side < 2; side++) {
         const int axis = ground_axis(tiling, side);
         const double min = request->min[axis], max = request->max[axis];
         if (!(min <= max))
-            return failed(failure, REFUSAL_INVALID, "min[%d] is %g, and max[%d] is %g; it must be no less", axis, min, axis, max);
+            return failed(failure, REFUSAL_INVALID, "min[%d] is %g, and max[%d] is %g; it must be no less",
+                          axis, min, axis, max);
         if (min > tiling->limit || max < -tiling->limit)
-            return failed(failure, REFUSAL_INVALID, "the box is from %g to %g on axis %d, and the store only from %g to %g",
-                          min, max, axis, -tiling->limit, tiling->limit);
+            return failed(failure, REFUSAL_INVALID,
+                          "the box is from %g to %g on axis %d, and the store only from %g to %g", min, max,
+                          axis, -tiling->limit, tiling->limit);
     }
     return true;
 }
@@ -34,7 +38,8 @@ static void set_ranges(struct reading *reading, const struct store_begin *reques
         reading->apron_min[side] = region->own.min[side] * tiling->chunk_size - request->apron;
         reading->apron_max[side] = (region->own.max[side] + 1) * tiling->chunk_size + request->apron;
     }
-    region->read = request->apron > 0 ? range_of_box(tiling, reading->apron_min, reading->apron_max) : region->own;
+    region->read =
+        request->apron > 0 ? range_of_box(tiling, reading->apron_min, reading->apron_max) : region->own;
 }
 
 void region_bounds(const struct region *region, double min[3], double max[3]) {
@@ -53,7 +58,8 @@ static bool check_room(const struct reading *reading, uint32_t more, struct fail
     const struct region *region = reading->region;
     return region->ghost_count + reading->own_count + more <= region->rows.max_entities ||
            failed(failure, REFUSAL_CAPACITY,
-                  "the region and its apron have more than %u entities; begin a smaller one, or raise max_entities",
+                  "the region and its apron have more than %u entities; begin a smaller one, or raise "
+                  "max_entities",
                   region->rows.max_entities);
 }
 
@@ -93,8 +99,9 @@ static bool read_chunks(struct reading *reading, struct snapshot *snapshot, stru
         struct held_chunk chunk;
         if (!snapshot_next(snapshot, &chunk, failure)) return false;
         if (chunk.key == 0) return true;
-        const bool taken = range_has(&reading->region->own, chunk.key) ? keep_chunk(reading, &chunk, failure)
-                                                                       : add_ghosts(reading, chunk.chain, failure);
+        const bool taken = range_has(&reading->region->own, chunk.key)
+                               ? keep_chunk(reading, &chunk, failure)
+                               : add_ghosts(reading, chunk.chain, failure);
         chain_release(chunk.chain);
         if (!taken) return false;
     }
@@ -102,7 +109,8 @@ static bool read_chunks(struct reading *reading, struct snapshot *snapshot, stru
 
 static bool add_own_rows(struct reading *reading, struct failure *failure) {
     struct region *region = reading->region;
-    if (!list_reserve(&region->origins, reading->own_count, sizeof(struct origin))) return failed_for_memory(failure);
+    if (!list_reserve(&region->origins, reading->own_count, sizeof(struct origin)))
+        return failed_for_memory(failure);
     struct origin *origins = region->origins.items;
     const struct held_chunk *chunks = region->chunks.items;
     uint32_t count = 0;
@@ -127,7 +135,8 @@ static bool lay_out(struct region *region, const struct store_handle *handle, st
 }
 
 static bool take_snapshot(struct reading *reading, const struct store_handle *handle,
-                          const struct store_begin *request, struct snapshot *snapshot, struct failure *failure) {
+                          const struct store_begin *request, struct snapshot *snapshot,
+                          struct failure *failure) {
     struct region *region = reading->region;
     region->tiling = header_tiling(&handle->store->header);
     if (!check_request(request, &region->tiling, failure) || !lay_out(region, handle, failure)) return false;

@@ -1,5 +1,5 @@
-/* Packs a region's rows and commits them. All that can fail is done first, beside the store; the commit itself
- * only exchanges chains. */
+/* Packs a region's rows and commits them. All that can fail is done first, beside the store; the commit
+ * itself only exchanges chains. */
 #include "daemon/store/ids.h"
 #include "daemon/store/region.h"
 #include "daemon/store/saver.h"
@@ -22,9 +22,11 @@ struct ending {
 
 static bool note_row(struct id_changes *ids, const struct origin *origin, struct placement placement,
                      struct failure *failure) {
-    if (placement.id == origin->id) return placement.key == origin->key || add_placement(&ids->moves, placement, failure);
+    if (placement.id == origin->id)
+        return placement.key == origin->key || add_placement(&ids->moves, placement, failure);
     return (placement.id == 0 || add_placement(&ids->arrivals, placement, failure)) &&
-           (origin->id == 0 || add_placement(&ids->departures, (struct placement){origin->id, origin->key, 0}, failure));
+           (origin->id == 0 ||
+            add_placement(&ids->departures, (struct placement){origin->id, origin->key, 0}, failure));
 }
 
 static bool pack_rows(struct ending *ending, uint32_t row_count, struct failure *failure) {
@@ -72,7 +74,9 @@ static bool join_chunk(const struct ending *ending, struct change *change, struc
         (change->chain != pile && !chain_append_rest(change->chain, pile, 0)))
         return failed_for_memory(failure);
     change->chain->entity_count = count;
-    if (count > 0) return packed_check_size(&ending->region->tiling, change->old.key, change->chain->size_bytes, failure);
+    if (count > 0)
+        return packed_check_size(&ending->region->tiling, change->old.key, change->chain->size_bytes,
+                                 failure);
     chain_release(change->chain);
     change->chain = NULL;
     return true;
@@ -97,7 +101,8 @@ static bool check_commit(const struct ending *ending, struct failure *failure) {
     const uint64_t added = ending->ids.arrivals.count, removed = ending->ids.removed_count;
     return check_region(ending->region, store, failure) &&
            (ending->piles.chains.count == 0 || store_check_writable(store, failure)) &&
-           header_check_room(&store->header, added > removed ? added - removed : 0, ending->handle->limits.entities, failure);
+           header_check_room(&store->header, added > removed ? added - removed : 0,
+                             ending->handle->limits.entities, failure);
 }
 
 static bool check_commit_now(const struct ending *ending, struct failure *failure) {
@@ -115,7 +120,8 @@ static bool make_room(const struct ending *ending, struct failure *failure) {
     for (size_t i = 0; i < ending->changes.count; i++) {
         const struct held_chunk *old = &changes[i].old;
         changes[i].cached = cache_find(&store->cache, old->key);
-        if (!changes[i].cached) changes[i].cached = cache_add(&store->cache, old->key, old->version, old->chain);
+        if (!changes[i].cached)
+            changes[i].cached = cache_add(&store->cache, old->key, old->version, old->chain);
         if (!changes[i].cached) return failed_for_memory(failure);
     }
     return map_reserve(&store->unsaved_ids, ending->ids.moves.count) || failed_for_memory(failure);
@@ -133,7 +139,8 @@ static void apply(const struct ending *ending) {
         cache_change(&store->cache, changes[i].cached, header->commit, changes[i].chain);
         tell_regions(store, changes[i].old.key, header->commit);
     }
-    for (size_t i = 0; i < ending->ids.moves.count; i++) map_put(&store->unsaved_ids, moves[i].id)->value = moves[i].key;
+    for (size_t i = 0; i < ending->ids.moves.count; i++)
+        map_put(&store->unsaved_ids, moves[i].id)->value = moves[i].key;
     for (size_t i = 0; i < ending->ids.arrivals.count; i++) header_note_id(header, arrivals[i].id);
     header->entity_count += ending->ids.arrivals.count - ending->ids.removed_count;
     cache_trim(&store->cache);
@@ -156,14 +163,17 @@ static bool publish(const struct ending *ending, uint64_t *commit, struct failur
 
 /* ---- The whole */
 
-static bool commit_rows(struct ending *ending, uint32_t row_count, uint64_t *commit, struct failure *failure) {
+static bool commit_rows(struct ending *ending, uint32_t row_count, uint64_t *commit,
+                        struct failure *failure) {
     const struct store_handle *handle = ending->handle;
     struct map as_read = {0};
-    bool succeeded = pack_rows(ending, row_count, failure) && drop_unchanged_piles(ending, &as_read, failure) &&
+    bool succeeded = pack_rows(ending, row_count, failure) &&
+                     drop_unchanged_piles(ending, &as_read, failure) &&
                      (ending->piles.chains.count == 0 || saver_await_room(handle, failure));
     if (succeeded) {
         pthread_mutex_lock(&handle->store->commit_lock);
-        succeeded = check_commit_now(ending, failure) && check_unused(handle, &ending->ids.arrivals, failure) &&
+        succeeded = check_commit_now(ending, failure) &&
+                    check_unused(handle, &ending->ids.arrivals, failure) &&
                     plan_changes(ending, &as_read, failure) && publish(ending, commit, failure);
         pthread_mutex_unlock(&handle->store->commit_lock);
     }
@@ -182,8 +192,8 @@ static void clear(struct ending *ending) {
     piles_clear(&ending->piles);
 }
 
-bool region_end(struct region *region, const struct store_handle *handle, uint32_t row_count, uint64_t *commit,
-                struct failure *failure) {
+bool region_end(struct region *region, const struct store_handle *handle, uint32_t row_count,
+                uint64_t *commit, struct failure *failure) {
     struct ending ending = {.region = region, .handle = handle};
     piles_init(&ending.piles, &handle->store->arena, &region->tiling);
     const bool succeeded = commit_rows(&ending, row_count, commit, failure);

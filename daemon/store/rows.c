@@ -5,8 +5,7 @@
 #include "shm/store_rows.h"
 
 bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jostle_component *components,
-                  const uint32_t *indexes, uint32_t component_count,
-                  struct failure *failure) {
+                  const uint32_t *indexes, uint32_t component_count, struct failure *failure) {
     struct column_place places[JOSTLE_MAX_COMPONENTS];
     const uint64_t size_bytes = lay_out_rows(memory->max_entities, components, component_count, places);
     if (size_bytes > MAX_REGION_BYTES)
@@ -60,8 +59,8 @@ bool rows_read_agent(const struct rows *rows, uint32_t row, const struct tiling 
     if (agent->id == 0) return true;
     if (!tiling_holds(tiling, agent->position))
         return failed(failure, REFUSAL_INVALID,
-                      "entity %" PRIu64 " is at (%g, %g, %g); each coordinate must be from %g to %g", agent->id,
-                      agent->position[0], agent->position[1], agent->position[2], -tiling->limit,
+                      "entity %" PRIu64 " is at (%g, %g, %g); each coordinate must be from %g to %g",
+                      agent->id, agent->position[0], agent->position[1], agent->position[2], -tiling->limit,
                       tiling->limit) ||
                blame_row(failure, row);
     if (agent->flags & JOSTLE_AGENT_GHOST)

@@ -27,8 +27,7 @@ struct rows {
 /* The memory holds the components in their order, and indexes gives each one's place in the store, or is NULL
  * for the same. If the memory is too small, the failure says what it takes. */
 bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jostle_component *components,
-                  const uint32_t *indexes, uint32_t component_count,
-                  struct failure *failure);
+                  const uint32_t *indexes, uint32_t component_count, struct failure *failure);
 
 void rows_unpack(const struct rows *rows, uint32_t row, struct body body, uint16_t added_flags);
 

@@ -22,7 +22,7 @@ struct batch {
 /* ---- Writing */
 
 static bool write_chain(struct store_file *file, uint64_t key, uint64_t version, const struct chain *chain,
-                 struct list *scratch, struct failure *failure) {
+                        struct list *scratch, struct failure *failure) {
     const size_t size_bytes = chain_size(chain);
     if (!list_reserve(scratch, size_bytes, 1)) return failed_for_memory(failure);
     if (chain) chain_copy_out(chain, scratch->items);
@@ -49,7 +49,8 @@ static bool write_ids(struct store_file *file, const struct map *ids, struct fai
         each[sorted.count++] = (struct placement){.id = slot->key, .key = slot->value};
     list_sort(&sorted, sizeof *each, compare_placements);
     bool written = true;
-    for (size_t i = 0; written && i < sorted.count; i++) written = file_write_id(file, each[i].id, each[i].key, failure);
+    for (size_t i = 0; written && i < sorted.count; i++)
+        written = file_write_id(file, each[i].id, each[i].key, failure);
     list_free(&sorted);
     return written;
 }
@@ -88,7 +89,8 @@ static bool take_batch(struct store *store, struct batch *batch, struct failure 
     if (store->saving_since_ns == 0) store->saving_since_ns = store->unsaved_since_ns;
     store->unsaved_since_ns = 0;
     store->is_sync_wanted = false;
-    for (const struct chunk *chunk = TAILQ_FIRST(&store->cache.unsaved); chunk; chunk = TAILQ_NEXT(chunk, link)) {
+    for (const struct chunk *chunk = TAILQ_FIRST(&store->cache.unsaved); chunk;
+         chunk = TAILQ_NEXT(chunk, link)) {
         struct held_chunk *held = list_add(&batch->chunks, sizeof *held);
         if (!held) return failed_for_memory(failure);
         *held = (struct held_chunk){chunk->key, chunk->version, chain_hold(chunk->chain)};
@@ -109,7 +111,8 @@ static void tell_of_change(const struct store *store, bool had_failed, const str
     char text[sizeof failure->problem.text + PATH_MAX];
     if (had_failed == (failure != NULL)) return;
     if (failure)
-        (void)snprintf(text, sizeof text, "cannot save a store, which takes no commits meanwhile: %s", failure->problem.text);
+        (void)snprintf(text, sizeof text, "cannot save a store, which takes no commits meanwhile: %s",
+                       failure->problem.text);
     else
         (void)snprintf(text, sizeof text, "%s is being saved again", store->path);
     store->warn(text);

@@ -15,7 +15,9 @@ void slabs_destroy(struct slabs *slabs) {
     pthread_mutex_destroy(&slabs->lock);
 }
 
-size_t slabs_size(const struct slabs *slabs) { return slabs->mappings.count * SLAB_BYTES - slabs->fresh_bytes; }
+size_t slabs_size(const struct slabs *slabs) {
+    return slabs->mappings.count * SLAB_BYTES - slabs->fresh_bytes;
+}
 
 static void add_slab(struct slabs *slabs) {
     void **mapping = list_add(&slabs->mappings, sizeof *mapping);

@@ -24,7 +24,8 @@ static struct held_chunk hold(const struct chunk *chunk) {
 static bool load_chunk(const struct store_handle *handle, const struct store_header *header, uint64_t key,
                        struct held_chunk *chunk, struct failure *failure) {
     struct stored_chunk stored;
-    if (!file_read_chunk(handle->file, header, key, &stored, failure)) return store_note_failure(handle->store, failure);
+    if (!file_read_chunk(handle->file, header, key, &stored, failure))
+        return store_note_failure(handle->store, failure);
     *chunk = (struct held_chunk){.key = key, .version = stored.version};
     if (stored.size_bytes == 0) return true;
     chunk->chain = chain_create(&handle->store->arena);
@@ -44,7 +45,8 @@ static void offer_to_cache(struct cache *cache, const struct held_chunk *chunk, 
     cache_trim(cache);
 }
 
-bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_chunk *chunk, struct failure *failure) {
+bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_chunk *chunk,
+                 struct failure *failure) {
     struct store *store = handle->store;
     pthread_mutex_lock(&store->lock);
     const struct chunk *cached = cache_find(&store->cache, key);
@@ -90,13 +92,14 @@ static int compare_keys(const void *left, const void *right) {
 static bool gather(struct snapshot *snapshot, struct cache *cache) {
     const bool keeps = snapshot->use == SNAPSHOT_TO_KEEP;
     if (keeps && range_size(&snapshot->range) <= cache->chunks.count) return gather_by_tiles(snapshot, cache);
-    if (!gather_from_list(snapshot, &cache->unsaved) || (keeps && !gather_from_list(snapshot, &cache->saved))) return false;
+    if (!gather_from_list(snapshot, &cache->unsaved) || (keeps && !gather_from_list(snapshot, &cache->saved)))
+        return false;
     list_sort(&snapshot->cached, sizeof(struct held_chunk), compare_keys);
     return true;
 }
 
-bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle, const struct tile_range *range,
-                   enum snapshot_use use, struct failure *failure) {
+bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle,
+                   const struct tile_range *range, enum snapshot_use use, struct failure *failure) {
     struct store *store = handle->store;
     *snapshot = (struct snapshot){.handle = handle, .use = use, .range = *range, .header = store->header};
     if (!gather(snapshot, &store->cache)) return failed_for_memory(failure);
@@ -126,14 +129,16 @@ static void remember_gap(const struct snapshot *snapshot, uint64_t end_key) {
     const struct tile_range *range = &snapshot->range;
     struct store *store = snapshot->handle->store;
     if (snapshot->use != SNAPSHOT_TO_KEEP || range_size(range) > MOST_REMEMBERED_TILES) return;
-    for (uint64_t key = range_next_key(range, snapshot->last_key); key && key < end_key; key = range_next_key(range, key)) {
+    for (uint64_t key = range_next_key(range, snapshot->last_key); key && key < end_key;
+         key = range_next_key(range, key)) {
         pthread_mutex_lock(&store->lock);
         offer_to_cache(&store->cache, &(struct held_chunk){.key = key}, snapshot->header.commit);
         pthread_mutex_unlock(&store->lock);
     }
 }
 
-static bool next_from_file(const struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure) {
+static bool next_from_file(const struct snapshot *snapshot, struct held_chunk *chunk,
+                           struct failure *failure) {
     struct store *store = snapshot->handle->store;
     if (!load_chunk(snapshot->handle, &snapshot->header, snapshot->next_stored, chunk, failure)) return false;
     if (snapshot->use != SNAPSHOT_TO_KEEP) return true;
@@ -146,9 +151,12 @@ static bool next_from_file(const struct snapshot *snapshot, struct held_chunk *c
 /* Gives empty chunks too. */
 static bool step(struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure) {
     *chunk = (struct held_chunk){0};
-    if (snapshot->next_stored <= snapshot->last_key && !seek_stored(snapshot, snapshot->last_key + 1, failure)) return false;
+    if (snapshot->next_stored <= snapshot->last_key &&
+        !seek_stored(snapshot, snapshot->last_key + 1, failure))
+        return false;
     struct held_chunk *cached = snapshot->cached.items;
-    if (snapshot->next_cached < snapshot->cached.count && cached[snapshot->next_cached].key <= snapshot->next_stored) {
+    if (snapshot->next_cached < snapshot->cached.count &&
+        cached[snapshot->next_cached].key <= snapshot->next_stored) {
         *chunk = cached[snapshot->next_cached];
         cached[snapshot->next_cached++].chain = NULL;
     } else if (snapshot->next_stored != NO_KEY && !next_from_file(snapshot, chunk, failure)) {

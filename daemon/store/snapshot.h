@@ -1,5 +1,5 @@
-/* A range of chunks as of one commit, which is read while others go on committing. It uses its handle's view of
- * the file until it is released. */
+/* A range of chunks as of one commit, which is read while others go on committing. It uses its handle's view
+ * of the file until it is released. */
 #pragma once
 #include "daemon/store/state.h"
 
@@ -27,10 +27,11 @@ struct snapshot {
 };
 
 /* Under the store's lock, and not while it is importing. Release it even after a failure. */
-bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle, const struct tile_range *range,
-                   enum snapshot_use use, struct failure *failure);
+bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle,
+                   const struct tile_range *range, enum snapshot_use use, struct failure *failure);
 
-/* Gives the chunks that hold an entity, by rising key, and then a key of 0. The caller releases each chain. */
+/* Gives the chunks that hold an entity, by rising key, and then a key of 0. The caller releases each chain.
+ */
 bool snapshot_next(struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure);
 
 void snapshot_release(struct snapshot *snapshot);
@@ -39,4 +40,5 @@ void snapshot_release(struct snapshot *snapshot);
 bool await_no_import(const struct store_handle *handle, struct failure *failure);
 
 /* For the holder of the commit lock: a chunk as it now is. */
-bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_chunk *chunk, struct failure *failure);
+bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_chunk *chunk,
+                 struct failure *failure);

@@ -38,7 +38,8 @@ bool file_damaged(const struct store_file *file, struct failure *failure, const 
     va_start(arguments, format);
     (void)vsnprintf(damage, sizeof damage, format, arguments);
     va_end(arguments);
-    failed(failure, REFUSAL_STORAGE, "the store's file is damaged: %s; restore %s from a backup", damage, file->path);
+    failed(failure, REFUSAL_STORAGE, "the store's file is damaged: %s; restore %s from a backup", damage,
+           file->path);
     failure->is_damage = true;
     return false;
 }
@@ -112,7 +113,8 @@ bool sql_run(struct store_file *file, sqlite3_stmt *statement, struct failure *f
 
 bool sql_query(struct store_file *file, enum statement which, const uint64_t *number, sqlite3_stmt **row,
                struct failure *failure) {
-    if (sqlite3_get_autocommit(file->database) && !sql_run(file, sql_bind(file, BEGIN_VIEW, NULL, 0), failure))
+    if (sqlite3_get_autocommit(file->database) &&
+        !sql_run(file, sql_bind(file, BEGIN_VIEW, NULL, 0), failure))
         return false;
     sqlite3_stmt *statement = sql_bind(file, which, number, number ? 1 : 0);
     const int result = statement ? sqlite3_step(statement) : SQLITE_ERROR;

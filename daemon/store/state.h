@@ -31,8 +31,8 @@ struct store {
     struct store_file *writer;
 
     pthread_mutex_t lock;
-    pthread_cond_t changed;   /* for handles */
-    pthread_cond_t save_due;  /* for the saver */
+    pthread_cond_t changed;  /* for handles */
+    pthread_cond_t save_due; /* for the saver */
     struct store_header header;
     struct cache cache;
     TAILQ_HEAD(region_list, region) regions; /* oldest first */
@@ -41,7 +41,7 @@ struct store {
 
     /* The chunk of each id that the file has elsewhere, or 0 if it is removed. The first is the newer. */
     struct map unsaved_ids, saving_ids;
-    uint64_t saved_commit, schema_commit; /* the second added the newest component */
+    uint64_t saved_commit, schema_commit;       /* the second added the newest component */
     uint64_t unsaved_since_ns, saving_since_ns; /* of the oldest commit that each stands for, or 0 */
     uint32_t unannounced_count;                 /* commits that their clients have not been told of */
     uint64_t attempt_count;                     /* saves that have ended */

@@ -13,12 +13,14 @@ enum { SAVER_STACK_BYTES = 512 << 10 };
 
 static uint64_t make_epoch(void) {
     uint64_t number = 0;
-    if (getrandom(&number, sizeof number, GRND_NONBLOCK) != (ssize_t)sizeof number) number = mix64(monotonic_ns());
+    if (getrandom(&number, sizeof number, GRND_NONBLOCK) != (ssize_t)sizeof number)
+        number = mix64(monotonic_ns());
     return number >> 1 | 1;
 }
 
 static void init_state(struct store *store) {
-    pthread_mutex_t *const locks[] = {&store->commit_lock, &store->write_lock, &store->backup_lock, &store->lock};
+    pthread_mutex_t *const locks[] = {&store->commit_lock, &store->write_lock, &store->backup_lock,
+                                      &store->lock};
     for (size_t i = 0; i < sizeof locks / sizeof locks[0]; i++) pthread_mutex_init(locks[i], NULL);
     condition_init(&store->changed);
     condition_init(&store->save_due);
@@ -46,7 +48,8 @@ static bool start_saver(struct store *store, struct failure *failure) {
     pthread_attr_setstacksize(&attributes, SAVER_STACK_BYTES);
     const int error = pthread_create(&store->saver, &attributes, saver_main, store);
     pthread_attr_destroy(&attributes);
-    if (error) return failed(failure, REFUSAL_SYSTEM, "the daemon cannot start a thread: %s", strerror(error));
+    if (error)
+        return failed(failure, REFUSAL_SYSTEM, "the daemon cannot start a thread: %s", strerror(error));
     (void)pthread_setname_np(store->saver, "store-saver");
     return true;
 }
@@ -76,8 +79,8 @@ void store_close(struct store *store) {
     pthread_join(store->saver, NULL);
     if (store->saved_commit < store->header.commit) {
         char text[PATH_MAX + 80];
-        (void)snprintf(text, sizeof text, "commits %" PRIu64 " to %" PRIu64 " of %s are lost", store->saved_commit + 1,
-                       store->header.commit, store->path);
+        (void)snprintf(text, sizeof text, "commits %" PRIu64 " to %" PRIu64 " of %s are lost",
+                       store->saved_commit + 1, store->header.commit, store->path);
         store->warn(text);
     }
     if (store->damage.refusal) file_keep_log(store->writer);
@@ -94,7 +97,8 @@ bool store_wait(const struct store_handle *handle, uint64_t deadline_ns, struct 
 
 bool store_check_writable(const struct store *store, struct failure *failure) {
     const struct failure *cause = store->damage.refusal ? &store->damage : &store->save_failure;
-    return !cause->refusal || failed(failure, REFUSAL_STORAGE, "the store takes no commits: %.460s", cause->problem.text);
+    return !cause->refusal ||
+           failed(failure, REFUSAL_STORAGE, "the store takes no commits: %.460s", cause->problem.text);
 }
 
 void store_count_commit(struct store *store) {
@@ -115,32 +119,35 @@ bool store_note_failure(struct store *store, const struct failure *failure) {
 
 /* ---- For handles */
 
-void store_describe(const struct store_handle *handle, struct store_header *header, struct store_figures *figures) {
+void store_describe(const struct store_handle *handle, struct store_header *header,
+                    struct store_figures *figures) {
     struct store *store = handle->store;
     pthread_mutex_lock(&store->lock);
     header_copy(header, &store->header);
     store->cache.limit_bytes = handle->limits.memory_bytes;
     const bool is_unwritable = store->damage.refusal || store->save_failure.refusal;
-    *figures = (struct store_figures){
-        .epoch = store->epoch,
-        .commit = header->commit,
-        .saved_commit = store->saved_commit,
-        .entity_count = header->entity_count,
-        .entity_limit = handle->limits.entities,
-        .chunk_count = header->chunk_count,
-        .memory_bytes = store->cache.size_bytes,
-        .component_count = header->schema.count,
-        .flags = (store->recovered ? JOSTLE_STORE_RECOVERED : 0) | (is_unwritable ? JOSTLE_STORE_UNWRITABLE : 0),
-        .owner = header->owner,
-        .handle_count = store->handle_count,
-        .region_count = count_open_regions(store)};
+    *figures = (struct store_figures){.epoch = store->epoch,
+                                      .commit = header->commit,
+                                      .saved_commit = store->saved_commit,
+                                      .entity_count = header->entity_count,
+                                      .entity_limit = handle->limits.entities,
+                                      .chunk_count = header->chunk_count,
+                                      .memory_bytes = store->cache.size_bytes,
+                                      .component_count = header->schema.count,
+                                      .flags = (store->recovered ? JOSTLE_STORE_RECOVERED : 0) |
+                                               (is_unwritable ? JOSTLE_STORE_UNWRITABLE : 0),
+                                      .owner = header->owner,
+                                      .handle_count = store->handle_count,
+                                      .region_count = count_open_regions(store)};
     pthread_mutex_unlock(&store->lock);
     figures->file_bytes = file_size(store->path);
 }
 
-bool store_find_epoch(const struct store_handle *handle, uint64_t epoch, uint64_t *last_commit, struct failure *failure) {
+bool store_find_epoch(const struct store_handle *handle, uint64_t epoch, uint64_t *last_commit,
+                      struct failure *failure) {
     *last_commit = UINT64_MAX;
-    const bool succeeded = epoch == handle->store->epoch || file_find_epoch(handle->file, epoch, last_commit, failure);
+    const bool succeeded =
+        epoch == handle->store->epoch || file_find_epoch(handle->file, epoch, last_commit, failure);
     file_end_view(handle->file);
     return succeeded;
 }

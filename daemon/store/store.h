@@ -26,10 +26,13 @@ struct store_handle {
 };
 
 /* Also tells the store of the handle's limit on memory. */
-void store_describe(const struct store_handle *handle, struct store_header *header, struct store_figures *figures);
+void store_describe(const struct store_handle *handle, struct store_header *header,
+                    struct store_figures *figures);
 
-/* The last commit of that epoch that the store has; 0 if none was saved, and UINT64_MAX if it is the present. */
-bool store_find_epoch(const struct store_handle *handle, uint64_t epoch, uint64_t *last_commit, struct failure *failure);
+/* The last commit of that epoch that the store has; 0 if none was saved, and UINT64_MAX if it is the present.
+ */
+bool store_find_epoch(const struct store_handle *handle, uint64_t epoch, uint64_t *last_commit,
+                      struct failure *failure);
 
 /* A new component is a commit, and is on disk when this returns. */
 bool store_define(const struct store_handle *handle, const jostle_component *component, uint32_t *index,

@@ -27,7 +27,9 @@ static inline struct tiling tiling_of(float chunk_size, float units_per_metre, u
                            .second_axis = up_axis == JOSTLE_UP_Y ? 2 : 1};
 }
 
-static inline int ground_axis(const struct tiling *tiling, int side) { return side ? tiling->second_axis : 0; }
+static inline int ground_axis(const struct tiling *tiling, int side) {
+    return side ? tiling->second_axis : 0;
+}
 
 static inline bool tiling_holds(const struct tiling *tiling, const double position[3]) {
     return fabs(position[0]) <= tiling->limit && fabs(position[1]) <= tiling->limit &&
@@ -76,7 +78,8 @@ static inline uint64_t range_next_key(const struct tile_range *range, uint64_t k
 }
 
 /* The chunks that a box touches. It may reach past the limit, but has no NaN. */
-static inline struct tile_range range_of_box(const struct tiling *tiling, const double min[2], const double max[2]) {
+static inline struct tile_range range_of_box(const struct tiling *tiling, const double min[2],
+                                             const double max[2]) {
     struct tile_range range;
     for (int side = 0; side < 2; side++) {
         range.min[side] = tile_at(tiling, fmin(fmax(min[side], -tiling->limit), tiling->limit));
@@ -86,5 +89,6 @@ static inline struct tile_range range_of_box(const struct tiling *tiling, const 
 }
 
 static inline bool ranges_meet(const struct tile_range *a, const struct tile_range *b) {
-    return a->min[0] <= b->max[0] && b->min[0] <= a->max[0] && a->min[1] <= b->max[1] && b->min[1] <= a->max[1];
+    return a->min[0] <= b->max[0] && b->min[0] <= a->max[0] && a->min[1] <= b->max[1] &&
+           b->min[1] <= a->max[1];
 }

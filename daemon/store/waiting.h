@@ -15,5 +15,6 @@ static inline void condition_init(pthread_cond_t *condition) {
 /* UINT64_MAX is no deadline. */
 static inline void wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ns) {
     const struct timespec deadline = timespec_from_ns(deadline_ns);
-    (void)(deadline_ns == UINT64_MAX ? pthread_cond_wait(condition, lock) : pthread_cond_timedwait(condition, lock, &deadline));
+    (void)(deadline_ns == UINT64_MAX ? pthread_cond_wait(condition, lock)
+                                     : pthread_cond_timedwait(condition, lock, &deadline));
 }

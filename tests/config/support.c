@@ -58,6 +58,7 @@ void assert_same_config(const struct config *a, const struct config *b) {
     assert_int_equal(a->event_loop, b->event_loop);
     assert_memory_equal(&a->capacity, &b->capacity, sizeof a->capacity);
     assert_memory_equal(&a->per_user, &b->per_user, sizeof a->per_user);
+    assert_memory_equal(&a->store, &b->store, sizeof a->store);
     assert_int_equal(a->realtime_priority, b->realtime_priority);
     assert_int_equal(a->lock_memory, b->lock_memory);
     assert_int_equal(a->shared_names.count, b->shared_names.count);

@@ -36,10 +36,12 @@ static int create_file(const char *path) {
 
 /* Whatever a test leaves out, the daemon finds neither a real default socket nor a real systemd. */
 static void set_environment(const struct test_daemon *daemon, const char *const *entries) {
-    static const char *const unwanted[] = {"JOSTLE_SOCKET", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID",
-                                           "LISTEN_FDS",    "LISTEN_PID",    "JOURNAL_STREAM"};
+    static const char *const unwanted[] = {"JOSTLE_SOCKET",  "NOTIFY_SOCKET",  "WATCHDOG_USEC",
+                                           "WATCHDOG_PID",   "LISTEN_FDS",     "LISTEN_PID",
+                                           "JOURNAL_STREAM", "STATE_DIRECTORY"};
     for (size_t i = 0; i < COUNT_OF(unwanted); i++) unsetenv(unwanted[i]);
     setenv("XDG_RUNTIME_DIR", daemon->folder, 1);
+    setenv("XDG_STATE_HOME", daemon->folder, 1);
     setenv("TMPDIR", daemon->folder, 1);
     for (; entries && *entries; entries++) putenv((char *)*entries);
 }

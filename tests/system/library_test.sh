@@ -9,7 +9,7 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
 declared() {
-    grep -hoE '\bjostle_[a-z_]+\(' client/include/jostle.h shm/include/jostle/*.h | tr -d '(' | sort -u
+    grep -hoE '\bjostle_[a-z_]+\(' client/include/jostle.h client/include/jostle/*.h shm/include/jostle/*.h | tr -d '(' | sort -u
 }
 
 the_shared_library_exports_the_header_under_versions() {

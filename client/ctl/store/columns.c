@@ -35,8 +35,8 @@ static const char *column_name(const struct header *header, uint32_t column) {
     return found->role == ROLE_COMPONENT ? header->components[found->index].name : NULL;
 }
 
-bool refuse_at(struct problem *problem, const struct header *header, uint64_t line, uint32_t column,
-               const char *format, ...) {
+bool refuse_cell(struct problem *problem, const struct header *header, uint64_t line, uint32_t column,
+                 const char *format, ...) {
     struct problem reason;
     va_list arguments;
     va_start(arguments, format);
@@ -151,8 +151,8 @@ bool header_read(const struct cells *cells, bool skip_unknown, struct header *he
     for (uint32_t i = 0; i < cells->count; i++) {
         struct problem reason;
         if (!add_column(header, cells->text[i], skip_unknown, &reason))
-            return refuse_at(problem, NULL, cells->line, i, "the title '%.80s' %s", cells->text[i],
-                             reason.text);
+            return refuse_cell(problem, NULL, cells->line, i, "the title '%.80s' %s", cells->text[i],
+                               reason.text);
     }
     return check_needs(header, cells->line, problem);
 }

@@ -48,5 +48,5 @@ uint32_t header_find(const struct header *header, enum role role, uint32_t index
 void header_adopt_names(struct header *header, const jostle_component *known, uint32_t known_count);
 
 /* Says "line 7, column 5 (radius): REASON", and returns false. The header may be NULL. */
-bool refuse_at(struct problem *problem, const struct header *header, uint64_t line, uint32_t column,
-               const char *format, ...) __attribute__((format(printf, 5, 6)));
+bool refuse_cell(struct problem *problem, const struct header *header, uint64_t line, uint32_t column,
+                 const char *format, ...) __attribute__((format(printf, 5, 6)));

@@ -24,10 +24,10 @@ struct decimals decimals_begin(char separator, char mark) {
 
 static bool refuse_doubt(const struct header *header, uint64_t line, uint32_t column, const char *text,
                          struct problem *problem) {
-    return refuse_at(problem, header, line, column,
-                     "'%s' may have decimals or thousands; say which mark sets off decimals, with "
-                     "--decimal point or --decimal comma",
-                     text);
+    return refuse_cell(problem, header, line, column,
+                       "'%s' may have decimals or thousands; say which mark sets off decimals, with "
+                       "--decimal point or --decimal comma",
+                       text);
 }
 
 static bool check_guess(const struct decimals *decimals, char mark, const struct header *header,
@@ -87,7 +87,7 @@ bool decimals_read(struct decimals *decimals, const struct header *header, const
     if (value_read(text, type, mark, value, &reason)) return true;
     if (is_numeric && !is_number(text, mark) && is_number(text, other_mark(mark)))
         explain_clash(decimals, &reason);
-    return refuse_at(problem, header, cells->line, column, "'%.40s' %s", text, reason.text);
+    return refuse_cell(problem, header, cells->line, column, "'%.40s' %s", text, reason.text);
 }
 
 bool decimals_end(const struct decimals *decimals, const struct header *header, struct problem *problem) {

@@ -56,14 +56,15 @@ static bool allows_spare_cells(const struct sheet *sheet) {
 static bool check_width(const struct sheet *sheet, const struct cells *cells, struct problem *problem) {
     const struct header *header = &sheet->header;
     if (cells->count < header->titled_count)
-        return refuse_at(problem, header, cells->line, cells->count,
-                         "is missing: the row ends after %u of the header's %u columns", cells->count,
-                         header->titled_count);
+        return refuse_cell(problem, header, cells->line, cells->count,
+                           "is missing: the row ends after %u of the header's %u columns", cells->count,
+                           header->titled_count);
     for (uint32_t i = header->column_count; i < cells->count; i++)
         if (*cells->text[i] || !allows_spare_cells(sheet))
-            return refuse_at(problem, header, cells->line, i, "the row has %u cells, but the header has %u%s",
-                             cells->count, header->column_count,
-                             sheet->separator == ',' ? "; a number with a comma in it needs quotes" : "");
+            return refuse_cell(problem, header, cells->line, i,
+                               "the row has %u cells, but the header has %u%s", cells->count,
+                               header->column_count,
+                               sheet->separator == ',' ? "; a number with a comma in it needs quotes" : "");
     return true;
 }
 
@@ -81,10 +82,10 @@ static bool check_empty_cell(const struct header *header, const struct cells *ce
                              struct problem *problem) {
     const struct column *column = &header->columns[at];
     if (column->role == ROLE_FIELD && agent_fields[column->index].need == NEED_ALWAYS)
-        return refuse_at(problem, header, cells->line, at, "is empty");
+        return refuse_cell(problem, header, cells->line, at, "is empty");
     if (is_capsule_column(column) && has_capsule(header, cells))
-        return refuse_at(problem, header, cells->line, at,
-                         "is empty; give radius, height and mass, or none of them for no capsule");
+        return refuse_cell(problem, header, cells->line, at,
+                           "is empty; give radius, height and mass, or none of them for no capsule");
     return true;
 }
 
@@ -95,9 +96,9 @@ static bool read_cell(struct sheet *sheet, const struct cells *cells, uint32_t a
     if (!*cells->text[at]) return check_empty_cell(header, cells, at, problem);
     if (column->role == ROLE_SKIPPED) return true;
     if (column->role == ROLE_UNTITLED)
-        return refuse_at(problem, header, cells->line, at,
-                         "'%.40s' is in a column with no title; --skip-unknown leaves it out",
-                         cells->text[at]);
+        return refuse_cell(problem, header, cells->line, at,
+                           "'%.40s' is in a column with no title; --skip-unknown leaves it out",
+                           cells->text[at]);
 
     void *value;
     if (column->role == ROLE_FIELD)
@@ -117,8 +118,9 @@ static bool read_row(struct sheet *sheet, const struct cells *cells, struct shee
     for (uint32_t i = 0; i < header->component_count; i++) row->components[i] = NULL;
     for (uint32_t i = 0; i < header->column_count && i < cells->count; i++)
         if (!read_cell(sheet, cells, i, row, problem)) return false;
-    return row->agent.id != 0 || refuse_at(problem, header, cells->line,
-                                           header_find(header, ROLE_FIELD, FIELD_ID), "is 0; ids start at 1");
+    return row->agent.id != 0 ||
+           refuse_cell(problem, header, cells->line, header_find(header, ROLE_FIELD, FIELD_ID),
+                       "is 0; ids start at 1");
 }
 
 enum reading sheet_next(struct sheet *sheet, struct sheet_row *row, struct problem *problem) {

@@ -64,8 +64,9 @@ typedef struct jostle_store jostle_store;
  * configuration shares the name. The strings are copied. */
 jostle_status jostle_store_open(const jostle_store_options *options, jostle_store **store);
 
-/* Abandons an open region and unmaps its arrays. Takes NULL. Commits are saved all the same. In a
- * forked child it lets go of the child's copy, and the parent's handle lives on. */
+/* Abandons an open region and unmaps its arrays. Takes NULL. A store's last handle waits, for
+ * ten seconds at most, until it is saved. In a forked child it lets go of the child's copy, and
+ * the parent's handle lives on. */
 void jostle_store_close(jostle_store *store);
 
 /* As of the handle's last answer from the daemon. Valid until the handle is closed. */
