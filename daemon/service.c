@@ -26,6 +26,7 @@ static sigset_t handled_signals(void) {
 void service_block_signals(void) {
     sigset_t set = handled_signals();
     sigaddset(&set, SIGALRM); /* the janitor's */
+    sigaddset(&set, SIGXFSZ); /* a store's write fails instead, as on a full disk */
     sigaddset(&set, SIGPIPE); /* the log's reader may go away */
     (void)pthread_sigmask(SIG_BLOCK, &set, NULL);
 }

@@ -5,6 +5,7 @@
 
 #include "daemon/access.h"
 #include "daemon/store/audit.h"
+#include "shm/clock.h"
 
 /* One request, and what is to be sent back. */
 struct exchange {
@@ -320,6 +321,7 @@ void clerk_serve(struct clerk *clerk, const struct store_post *post) {
                                 .value = request.value,
                                 .reply = {.type = MESSAGE_STORE_REPLY, .bad_row = NO_ROW},
                                 .fd = -1};
+    clerk->line.progress_ns = monotonic_ns();
     clerk->handle.limits = limits_of(&post->config);
     if (!attend(&exchange)) give_failure(&exchange.reply, &exchange.failure);
     if (clerk->handle.store) describe_store(&exchange);

@@ -9,7 +9,7 @@
 struct store_line {
     int socket;
     _Atomic bool has_ended; /* the event loop sets it */
-    uint64_t progress_ns;   /* when the client was last told of any */
+    uint64_t progress_ns;   /* when the request came, or the client was last told of any */
 };
 
 /* Waits for room in the socket while the connection lasts. The descriptor may be -1. */

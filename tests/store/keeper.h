@@ -1,0 +1,43 @@
+/* Short ways to use a store in a test. Unless a test says otherwise it is named "land", with chunks of 10 m.
+ */
+#pragma once
+#include <math.h>
+
+#include "client/store_admin.h"
+#include "tests/system/fixture.h"
+
+#define EVERYWHERE -INFINITY, -INFINITY, INFINITY, INFINITY
+
+/* The options need no size. */
+jostle_status try_store(jostle_store_options options, jostle_store **store);
+jostle_store *open_land(void);
+
+jostle_region_options box(double min_x, double min_y, double max_x, double max_y);
+jostle_region *begin(jostle_store *store, jostle_region_options options);
+jostle_region *begin_optimistic(jostle_store *store, jostle_region_options options);
+jostle_status try_begin(jostle_store *store, jostle_region_options options);
+
+/* Gives the commit. */
+uint64_t end(jostle_region *region);
+
+jostle_agent agent_at(uint64_t id, double x, double y);
+
+/* Gives the row. */
+uint32_t spawn(jostle_region *region, uint64_t id, double x, double y);
+
+/* Spawns one entity in a commit of its own, from a region that is far from every other. */
+uint64_t plant(jostle_store *store, uint64_t id, double x, double y);
+
+/* Plants ids from first_id on, in rows of 100, a metre apart. */
+void plant_field(jostle_store *store, uint64_t first_id, uint32_t count);
+
+jostle_agent *agent_of(const jostle_region *region, uint64_t id);
+jostle_agent stored(jostle_store *store, uint64_t id);
+const jostle_store_info *refreshed(jostle_store *store);
+uint32_t define(jostle_store *store, const char *name, uint32_t size_bytes);
+void *value_of(const jostle_region *region, uint32_t component, uint32_t row);
+
+void assert_sound(jostle_store *store, uint64_t entity_count);
+
+/* Of a file in the daemon's state directory. Valid until the next call. */
+const char *state_file(const struct test_daemon *daemon, const char *name);
