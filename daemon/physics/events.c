@@ -22,7 +22,9 @@ struct events {
     struct ledger ledgers[];
 };
 
-static size_t lay_out(struct events *events, char *memory, uint32_t batch_count) {
+static size_t lay_out(struct events *events, char *memory, const struct solver_setup *setup) {
+    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
+    const uint32_t batch_count = setup->room.events > 0 ? setup->max_agents / TASK_SLOTS + tiers : 0;
     const size_t slots = (size_t)batch_count * TASK_SLOTS;
     struct carver carver = {memory, sizeof *events + batch_count * sizeof(struct ledger)};
     events->speakers = carve(&carver, slots, sizeof *events->speakers);
@@ -33,8 +35,7 @@ static size_t lay_out(struct events *events, char *memory, uint32_t batch_count)
 
 size_t events_bytes(const struct solver_setup *setup) {
     struct events unused;
-    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
-    return lay_out(&unused, NULL, setup->room.events > 0 ? setup->max_agents / TASK_SLOTS + tiers : 0);
+    return lay_out(&unused, NULL, setup);
 }
 
 void events_begin_substep(struct crowd *crowd, uint32_t batch) {
@@ -195,7 +196,7 @@ static uint32_t plan_close(struct crowd *crowd) {
     crowd->event_count = 0;
     crowd->events_truncated = crowd->setup.room.events == 0;
     if (crowd->events_truncated) return 0;
-    (void)lay_out(events, (char *)events, crowd->batch_count);
+    (void)lay_out(events, (char *)events, &crowd->setup);
     atomic_init(&events->speaker_count, 0);
     atomic_init(&events->has_dropped, false);
     events->step = STEP_CLOSE;

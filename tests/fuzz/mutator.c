@@ -2,6 +2,7 @@
  * put reals from the edges of the product's ranges where a field may lie. */
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 
 #include "shm/ranges.h"
 #include "tests/support/random.h"

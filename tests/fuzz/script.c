@@ -42,15 +42,15 @@ void script_submit(const struct script_frame *frame, const struct ring *ring, ui
 static void add_sample_agents(struct script_frame *frame, uint32_t member) {
     static const uint16_t flags[SCRIPT_AGENTS] = {
         0, 0, JOSTLE_AGENT_KINEMATIC, JOSTLE_AGENT_FLYING, JOSTLE_AGENT_OWN_FLOOR, JOSTLE_AGENT_GHOST};
-    for (uint16_t i = 0; i < SCRIPT_AGENTS; i++) {
+    for (uint32_t i = 0; i < SCRIPT_AGENTS; i++) {
         frame->agents[i] = (jostle_agent){.id = 1000 * member + i + 1,
                                           .position = {0.6 * i - 1.5, 0.5 * member - 3, 0},
-                                          .velocity = {i, 1, 0},
+                                          .velocity = {(float)i, 1, 0},
                                           .radius = 0.4f,
                                           .height = 1.8f,
                                           .mass = 80,
-                                          .profile = i % SCRIPT_RECORDS,
-                                          .team = i % 2,
+                                          .profile = (uint16_t)(i % SCRIPT_RECORDS),
+                                          .team = (uint16_t)(i % 2),
                                           .flags = flags[i]};
         frame->handoffs[i] = (jostle_handoff){.desired_velocity = {-2, 1}, .max_acceleration = 10};
     }

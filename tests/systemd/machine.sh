@@ -110,7 +110,11 @@ remove_cgroup() { find "$cgroup" -depth -type d -exec rmdir {} + 2>/dev/null; }
 halt_machine() {
     local status=$?
     if ((status != 0)) && [[ $init ]]; then inside journalctl --no-pager --lines=40 || true; fi
-    { kill -KILL ${init:-$launcher} $keeper && wait; } 2>/dev/null || true
+    {
+        kill -KILL "${init:-$launcher}" || true
+        kill -KILL "$keeper" || true
+        wait
+    } 2>/dev/null
     [[ -z $cgroup ]] || await remove_cgroup
 }
 

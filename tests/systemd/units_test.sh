@@ -130,7 +130,7 @@ only_the_group_may_play() {
     await has_logged "(uid 2000) opened"
 }
 
-# Only the host could grant these, so here the system-call filter must give a warning and not a crash.
+# The sandbox must refuse these with an error, and not kill the daemon for asking.
 real_time_and_locking_are_refused_with_advice() {
     install_and_boot
     add_drop_in <<<$'[Service]\nLimitMEMLOCK=1M'
