@@ -99,10 +99,12 @@ make_user_namespace() {
 }
 
 systemd_listens() {
+    local child
     kill -0 "$launcher" 2>/dev/null || fail "systemd did not boot: $(cat "$1")"
-    read -r init _ <"/proc/$launcher/task/$launcher/children" || true
-    [[ $init && ! -e /proc/$init/root/host/proc && $(cat "/proc/$init/comm") == systemd &&
-        -S /proc/$init/root/run/systemd/private ]]
+    read -r child _ <"/proc/$launcher/task/$launcher/children" || true
+    # Before it has become systemd, that socket would be the host's.
+    [[ $child && $(cat "/proc/$child/comm" 2>/dev/null) == systemd && -S /proc/$child/root/run/systemd/private ]] &&
+        init=$child
 }
 
 remove_cgroup() { find "$cgroup" -depth -type d -exec rmdir {} + 2>/dev/null; }
