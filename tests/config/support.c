@@ -1,5 +1,6 @@
 #include "tests/config/support.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -78,11 +79,13 @@ void assert_round_trip(const struct config *config) {
     assert_same_config(&back, config);
 }
 
-/* If libcyaml refuses, the checks before it missed something, and its message has no line. */
+/* If libcyaml refuses, the checks before it missed something, and its line is not the mistake's. A fuzzer
+ * would learn those words from strstr, and write them into the file. */
 void assert_names_a_line(const struct problem *problem) {
-    if (strncmp(problem->text, "FILE:", 5) != 0 || strstr(problem->text, "cannot load") ||
-        strchr(problem->text, '\n'))
-        fail_msg("a file gave: %s", problem->text);
+    const char *text = problem->text;
+    const bool is_libcyamls = fnmatch("FILE:*[0-9]: cannot load the file: *", text, 0) == 0;
+    if (fnmatch("FILE:[1-9]*", text, 0) != 0 || is_libcyamls || strchr(text, '\n'))
+        fail_msg("a file gave: %s", text);
 }
 
 char *printed(const struct config *config) {
