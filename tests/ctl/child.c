@@ -18,7 +18,7 @@ enum { MAX_WORDS = 24, CHUNK_BYTES = 65536 };
 
 static const struct child no_child = {.out_fd = -1, .error_fd = -1};
 
-static void forget(struct child *child) {
+void child_forget(struct child *child) {
     if (child->pid > 0) {
         kill(child->pid, SIGKILL);
         waitpid(child->pid, NULL, 0);
@@ -42,7 +42,7 @@ int fixture_set_up(void **state) {
 
 int fixture_tear_down(void **state) {
     struct fixture *fixture = *state;
-    forget(&fixture->child);
+    child_forget(&fixture->child);
     test_daemon_clean(&fixture->daemon);
     return 0;
 }
@@ -74,7 +74,7 @@ static _Noreturn void become(const struct fixture *fixture, const char *line) {
 /* Takes over both descriptors. */
 static void start(struct fixture *fixture, const char *line, int our_end, int its_end) {
     struct child *child = &fixture->child;
-    forget(child);
+    child_forget(child);
     child->out_fd = our_end;
     child->error_fd = memfd_create("stderr", MFD_CLOEXEC);
     assert_true(child->error_fd >= 0);

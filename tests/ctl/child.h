@@ -49,6 +49,9 @@ void child_await(struct child *child, const char *text);
 /* Reads the rest. Gives the exit status, or minus the signal that ended it. */
 int child_finish(struct child *child);
 
+/* Kills it if it runs, and frees what it printed. */
+void child_forget(struct child *child);
+
 /* Starts and finishes. */
 int child_run(struct fixture *fixture, const char *line);
 

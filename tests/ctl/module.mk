@@ -9,6 +9,8 @@ $(CTL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,tests/ctl/child.c) $$(
 
 $(BUILD)/tests/ctl/example_test: | $(BUILD)/examples/game $(BUILD)/examples/game++
 
+$(BUILD)/tests/ctl/store_test: | $(BUILD)/examples/herds
+
 # A game sees the public headers and the library, and nothing else of this project.
 GAME_NEEDS := client/examples/game.c $(BUILD)/lib/libjostle.a
 GAME_FLAGS := -Iclient/include -Ishm/include -Wall -Wextra -Wpedantic -Wconversion -Werror
