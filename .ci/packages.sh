@@ -36,6 +36,7 @@ need_for() {
         ;;
     test)
         need libcmocka-dev has_header cmocka.h
+        need jq has_program jq
         need g++ has_program "${cxx[0]}"
         need pkg-config has_program pkg-config
         ;;

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/dial.h"
 #include "client/error.h"
-#include "shm/clock.h"
 #include "shm/text.h"
 
 static void read_summary(const struct message *message, const struct status_reply *reply,
@@ -32,6 +30,7 @@ static jostle_status append_rows(const struct message *message, const struct sta
         message_read_at(message, reply->row_offset + i * reply->row_bytes, reply->row_bytes, row,
                         sizeof *row);
         if (row->id <= last_id(status)) return client_fail_message(message);
+        row->name[sizeof row->name - 1] = row->last_fault[sizeof row->last_fault - 1] = '\0';
         status->row_count++;
     }
     return JOSTLE_OK;
@@ -57,7 +56,11 @@ static jostle_status fetch_pages(int socket, uint64_t deadline_ns, struct daemon
 }
 
 jostle_status daemon_status_fetch(const char *socket, struct daemon_status *status) {
-    const uint64_t deadline_ns = monotonic_ns() + PATIENCE_S * NS_PER_S;
+    return daemon_status_fetch_before(socket, monotonic_ns() + DAEMON_STATUS_PATIENCE_NS, status);
+}
+
+jostle_status daemon_status_fetch_before(const char *socket, uint64_t deadline_ns,
+                                         struct daemon_status *status) {
     struct daemon_status fetched = {0};
     int fd = -1;
     jostle_status result = resolve_socket(socket, &fetched.socket);

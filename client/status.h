@@ -4,7 +4,9 @@
 #pragma once
 #include <stdint.h>
 
+#include "client/dial.h"
 #include "jostle.h"
+#include "shm/clock.h"
 #include "shm/socket_path.h"
 #include "shm/status.h"
 
@@ -12,14 +14,21 @@
  * is at any default place, it is the one where this user's own daemon would listen. */
 jostle_status resolve_socket(const char *given, struct socket_path *path);
 
+#define DAEMON_STATUS_PATIENCE_NS (PATIENCE_S * NS_PER_S)
+
 struct daemon_status {
     struct socket_path socket;
     struct daemon_summary summary; /* its texts are terminated and printable */
     uint32_t row_count;
-    struct world_row *rows; /* by rising id */
+    struct world_row *rows; /* by rising id; their texts are terminated, and may hold any bytes */
 };
 
 /* The socket is as for resolve_socket. JOSTLE_E_UNAVAILABLE if no daemon answers. Free a successful result.
  */
 jostle_status daemon_status_fetch(const char *socket, struct daemon_status *status);
+
+/* The same with a deadline other than DAEMON_STATUS_PATIENCE_NS from now, on the clock of monotonic_ns. */
+jostle_status daemon_status_fetch_before(const char *socket, uint64_t deadline_ns,
+                                         struct daemon_status *status);
+
 void daemon_status_free(struct daemon_status *status);

@@ -2,7 +2,7 @@
 #pragma once
 #include "client/ctl/command.h"
 
-extern const struct command status_command, demo_command, bench_command;
+extern const struct command status_command, top_command, metrics_command, demo_command, bench_command;
 
 #define SOCKET_FLAG \
     { "--socket", "PATH", "the daemon's socket (default: $JOSTLE_SOCKET, else as a game)", false }

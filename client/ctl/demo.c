@@ -74,7 +74,7 @@ static bool play_on_screen(struct screen *screen, struct play *play, struct prob
 }
 
 static bool play_live(struct play *play, struct problem *problem) {
-    struct screen screen;
+    struct screen screen = {0};
     screen_open(&screen);
     const bool played = play_on_screen(&screen, play, problem);
     screen_close(&screen);

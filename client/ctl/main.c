@@ -5,7 +5,8 @@
 #include "client/ctl/commands.h"
 #include "config/spelling.h"
 
-static const struct command *const commands[] = {&status_command, &demo_command, &bench_command, NULL};
+static const struct command *const commands[] = {&status_command, &top_command,   &metrics_command,
+                                                 &demo_command,   &bench_command, NULL};
 
 static void print_overview(FILE *out) {
     (void)fputs("Usage: jostlectl [--socket PATH] COMMAND [OPTION]...\n"

@@ -36,7 +36,7 @@ static enum colour_depth colour_depth(void) {
 }
 
 /* By name, since over ssh or in a container the terminal's locale is often not installed. */
-static bool locale_is_utf8(void) {
+bool screen_has_unicode(void) {
     const char *locale = variable("LC_ALL");
     if (!*locale) locale = variable("LC_CTYPE");
     if (!*locale) locale = variable("LANG");
@@ -57,7 +57,8 @@ static bool take_keyboard(struct termios *saved) {
 void screen_open(struct screen *screen) {
     const struct sigaction action = {.sa_handler = want_suspend, .sa_flags = SA_RESTART};
     sigaction(SIGTSTP, &action, NULL);
-    screen->style = (struct screen_style){.colours = colour_depth(), .unicode = locale_is_utf8()};
+    screen->opening++;
+    screen->style = (struct screen_style){.colours = colour_depth(), .unicode = screen_has_unicode()};
     screen->has_keyboard = take_keyboard(&screen->saved_modes);
     (void)fputs(TAKE_OVER, stdout);
     (void)fflush(stdout);

@@ -3,6 +3,7 @@
  * Ownership: one at a time. Call interrupt_catch first, or a signal leaves the terminal taken. */
 #pragma once
 #include <stdbool.h>
+#include <stdint.h>
 #include <termios.h>
 
 /* Whether text that is too long for a line is cut off, or goes on in the next. */
@@ -20,7 +21,9 @@ struct screen_size {
     int columns, rows; /* at least 1 */
 };
 
+/* Starts all zero. */
 struct screen {
+    uint32_t opening; /* counts them: after Ctrl-Z it is opened again, and is blank */
     struct screen_style style;
     bool has_keyboard;
     struct termios saved_modes;
@@ -28,6 +31,9 @@ struct screen {
 
 /* Whether this is a terminal that can move its cursor. */
 bool screen_available(int fd);
+
+/* Whether the user's locale is one of UTF-8. */
+bool screen_has_unicode(void);
 
 void screen_open(struct screen *screen);
 void screen_close(const struct screen *screen);

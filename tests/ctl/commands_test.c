@@ -42,6 +42,11 @@ static void a_bad_command_line_is_told_what_is_wrong(void **state) {
         {"bin/jostlectl demo --agents=0", "from 1 to 16,777,216"},
         {"bin/jostlectl demo --substeps 65", "from 1 to 64"},
         {"bin/jostlectl demo --private=no", "--private takes no value"},
+        {"bin/jostlectl status --jsno", "did you mean '--json'?"},
+        {"bin/jostlectl top --interval 0", "--interval: '0' is not a time from 10ms to 3600s"},
+        {"bin/jostlectl top --interval 5ms", "--interval: '5ms'"},
+        {"bin/jostlectl top --interval 1m", "--interval: '1m'"},
+        {"bin/jostlectl top --count -1", "--count: \"-1\""},
         {"bin/jostlectl status now", "unexpected argument 'now'"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -75,7 +80,7 @@ static void status_shows_the_daemon_and_its_worlds(void **state) {
     assert_int_equal(status, 0);
     assert_int_equal((pid_t)number_after(out, "process"), fixture->daemon.pid);
     assert_contains(out, "12,345 of 50,000 reserved");
-    assert_int_equal((pid_t)number_after(out, "LAST MS\n    1"), getpid());
+    assert_int_equal((pid_t)number_after(out, "NAME\n    1"), getpid());
     assert_contains(out, "12,345        0        7      1");
     assert_contains(out, "obstacles   1,024 of 1,000,000 reserved");
     assert_contains(out, "levels      1, in 0.0 of 2,048 MiB");

@@ -1,0 +1,44 @@
+#include "client/ctl/watch.h"
+
+#include <stdio.h>
+
+#include "client/ctl/screen.h"
+
+const char *const timed_pass_names[TIMED_PASS_COUNT] = {"register", "gather", "substep", "writeback",
+                                                        "query"};
+
+enum exit_code watch_refuse(jostle_status result, struct problem *problem) {
+    refuse(problem, "%s", jostle_last_error());
+    return result == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
+}
+
+enum exit_code watch_fetch(const struct arguments *arguments, struct daemon_status *status,
+                           struct problem *problem) {
+    const jostle_status result = daemon_status_fetch(arguments_text(arguments, "--socket"), status);
+    return result == JOSTLE_OK ? CODE_DONE : watch_refuse(result, problem);
+}
+
+const char *watch_solver_name(const struct world_row *row) {
+    return row->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd";
+}
+
+struct escaped watch_name(const struct world_row *row) {
+    if (!row->name[0]) return (struct escaped){"-"};
+    if (row->name[0] == '-' && !row->name[1]) return (struct escaped){"\\x2d"};
+    return escape_text(row->name, screen_has_unicode());
+}
+
+struct notes watch_notes(const struct world_row *row) {
+    struct notes notes = {0};
+    char whom[32] = "";
+    if (row->awaited_pid)
+        (void)snprintf(whom, sizeof whom, "%s pid %u", row->awaited_count > 1 ? ", among them" : ":",
+                       row->awaited_pid);
+    if (row->awaited_count)
+        (void)snprintf(notes.lines[notes.count++], sizeof *notes.lines, "waiting for %s%s",
+                       words_counted(row->awaited_count, "member").text, whom);
+    if (row->last_fault[0])
+        (void)snprintf(notes.lines[notes.count++], sizeof *notes.lines, "last fault: %s",
+                       escape_text(row->last_fault, screen_has_unicode()).text);
+    return notes;
+}

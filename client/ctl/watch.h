@@ -1,0 +1,28 @@
+/* What status, top and metrics share. */
+#pragma once
+#include "client/ctl/command.h"
+#include "client/ctl/escape.h"
+#include "client/ctl/words.h"
+#include "client/status.h"
+
+extern const char *const timed_pass_names[TIMED_PASS_COUNT];
+
+/* Asks the daemon that --socket names. Free the status after CODE_DONE. */
+enum exit_code watch_fetch(const struct arguments *arguments, struct daemon_status *status,
+                           struct problem *problem);
+
+/* The code for a fetch that has just failed. */
+enum exit_code watch_refuse(jostle_status result, struct problem *problem);
+
+/* "pbd" or "avbd" */
+const char *watch_solver_name(const struct world_row *row);
+
+/* For people: escaped for their locale, and "-" for a private world. */
+struct escaped watch_name(const struct world_row *row);
+
+/* Lines that stand under a world's row: whom it waits for, and its last fault. */
+struct notes {
+    int count;
+    char lines[2][sizeof(struct escaped) + 32];
+};
+struct notes watch_notes(const struct world_row *row);
