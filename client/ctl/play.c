@@ -25,13 +25,16 @@ static bool build_town(struct play *play, struct problem *problem) {
 
 static bool set_scene(struct play *play, struct problem *problem) {
     const struct trial *trial = &play->trial;
-    play->agents = calloc(trial->agent_count, sizeof *play->agents);
+    const uint32_t whole_count = trial->agent_count * (trial->member_count ? trial->member_count : 1);
+    play->agents = calloc(whole_count, sizeof *play->agents);
     if (!play->agents) {
         refuse(problem, "not enough memory for %u agents", trial->agent_count);
         return false;
     }
-    scene_place(trial->scene, play->agents, trial->agent_count);
-    if (trial->has_queries) scene_enlist(trial->scene, play->agents, trial->agent_count);
+    scene_place(trial->scene, play->agents, whole_count);
+    if (trial->has_queries) scene_enlist(trial->scene, play->agents, whole_count);
+    memmove(play->agents, play->agents + (size_t)trial->member_index * trial->agent_count,
+            trial->agent_count * sizeof *play->agents);
     return trial->scene != SCENE_SIEGE || build_town(play, problem);
 }
 
@@ -40,10 +43,13 @@ bool play_open(struct play *play, const char *socket, const struct trial *trial,
     const bool has_town = trial->scene == SCENE_SIEGE;
     const jostle_options options = {.size = sizeof options,
                                     .socket = socket,
+                                    .name = trial->member_count ? scene_names[trial->scene] : NULL,
+                                    .members = trial->member_count,
                                     .max_agents = trial->agent_count,
                                     .max_obstacles = has_town ? TOWN_OBSTACLES : 0,
                                     .substeps = trial->substeps,
                                     .solver = trial->solver,
+                                    .sweeps = trial->sweeps,
                                     .flags = has_town ? JOSTLE_WORLD_NO_FLOOR : 0,
                                     .max_queries = query_count,
                                     .max_hits = query_count};

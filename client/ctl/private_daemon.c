@@ -35,7 +35,7 @@ static bool launch(struct private_daemon *daemon, const char *program, struct pr
     if (!write_configuration(configuration.text, problem)) return false;
 
     const struct socket_path log = file_in_folder(daemon, "log");
-    const int log_fd = open(log.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const int log_fd = open(log.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log_fd < 0) return refuse(problem, "cannot write %s: %s", log.text, strerror(errno));
 
     const char *const argv[] = {program,    "--config",          configuration.text,
@@ -103,6 +103,15 @@ bool private_daemon_start(struct private_daemon *daemon, const char *program, st
     return false;
 }
 
+void private_daemon_kill(const struct private_daemon *daemon) { kill_and_wait(daemon->pid); }
+
+bool private_daemon_revive(struct private_daemon *daemon, const char *program, struct problem *problem) {
+    if (launch(daemon, program, problem)) return true;
+    scratch_remove(&daemon->folder);
+    daemon->pid = 0;
+    return false;
+}
+
 static int terminate(pid_t pid) {
     kill(pid, SIGTERM);
     const uint64_t deadline_ns = monotonic_ns() + STOP_LIMIT_S * NS_PER_S;
@@ -115,10 +124,18 @@ static int terminate(pid_t pid) {
 }
 
 bool private_daemon_stop(const struct private_daemon *daemon, struct problem *problem) {
+    if (daemon->pid == 0) return false; /* it could not be revived, and the problem says why */
     const int status = terminate(daemon->pid);
     const bool clean = status == 0 || refuse_with_log(daemon, status, problem);
     scratch_remove(&daemon->folder);
     return clean;
+}
+
+uint64_t private_daemon_cpu_ns(const struct private_daemon *daemon) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(daemon->pid, &clock) != 0 || clock_gettime(clock, &used) < 0) return 0;
+    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
 uint64_t private_daemon_resident_bytes(const struct private_daemon *daemon) {

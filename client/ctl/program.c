@@ -36,11 +36,16 @@ bool program_find_on_path(const char *name, struct program_path *path) {
     return false;
 }
 
-static _Noreturn void become(const char *const *argv, int out_fd, int error_fd, pid_t parent) {
+pid_t program_fork(void) {
+    const pid_t parent = getpid(), child = fork();
+    if (child != 0) return child;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(EXIT_NOT_STARTED); /* it died before the line above */
+    return 0;
+}
 
+static _Noreturn void become(const char *const *argv, int out_fd, int error_fd) {
     /* Out of the foreground, an error message to the terminal must not stop the child. */
     (void)signal(SIGTTOU, SIG_IGN);
     /* If this process is part of a service, the child must not speak for it. */
@@ -53,9 +58,9 @@ static _Noreturn void become(const char *const *argv, int out_fd, int error_fd, 
 }
 
 bool program_start(const char *const *argv, int out_fd, int error_fd, pid_t *pid, struct problem *problem) {
-    const pid_t parent = getpid(), child = fork();
+    const pid_t child = program_fork();
     if (child < 0) return refuse(problem, "cannot start %s: %s", argv[0], strerror(errno));
-    if (child == 0) become(argv, out_fd, error_fd, parent);
+    if (child == 0) become(argv, out_fd, error_fd);
     *pid = child;
     return true;
 }

@@ -15,8 +15,11 @@ bool program_find_beside(const char *relative, struct program_path *path);
 
 bool program_find_on_path(const char *name, struct program_path *path);
 
-/* Runs argv[0] with the given standard output and error. The child is killed when this process dies, and
- * does not hear the terminal's Ctrl-C, so that this process decides when it ends. */
+/* As fork. The child is killed when this process dies, and does not hear the terminal's Ctrl-C, so that this
+ * process decides when it ends. */
+pid_t program_fork(void);
+
+/* Runs argv[0] in such a child, with the given standard output and error. */
 bool program_start(const char *const *argv, int out_fd, int error_fd, pid_t *pid, struct problem *problem);
 
 /* Reaps the child, and gives its status as waitpid does. */

@@ -11,6 +11,8 @@ void laps_add(struct laps *laps, uint64_t duration_ns) {
     laps->ms[laps->added++ % SCENE_TIMED_FRAMES] = (double)duration_ns / NS_PER_MS;
 }
 
+double laps_latest_ms(const struct laps *laps) { return laps->ms[(laps->added - 1) % SCENE_TIMED_FRAMES]; }
+
 uint32_t laps_count(const struct laps *laps) {
     return laps->added < SCENE_TIMED_FRAMES ? (uint32_t)laps->added : SCENE_TIMED_FRAMES;
 }

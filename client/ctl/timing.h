@@ -16,6 +16,9 @@ struct laps {
 
 void laps_add(struct laps *laps, uint64_t duration_ns);
 
+/* Needs at least one. */
+double laps_latest_ms(const struct laps *laps);
+
 /* How many are remembered. */
 uint32_t laps_count(const struct laps *laps);
 

@@ -13,7 +13,10 @@ struct trial {
     uint32_t agent_count, frame_count;
     uint32_t substeps; /* 0: the daemon's setting */
     uint32_t solver;   /* JOSTLE_SOLVER_*, or 0 likewise */
+    uint32_t sweeps;   /* or 0 likewise */
     bool has_queries;  /* each agent seeks its nearest enemy */
+    /* Not 0: so many share the world, each with agent_count of the scene's agents. For swarm and press. */
+    uint32_t member_count, member_index;
 };
 
 /* Overrides the trial with those of --agents, --frames and --substeps that were given. */

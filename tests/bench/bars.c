@@ -5,8 +5,7 @@
 
 #define EQUAL_OVERLAP_POINTS 0.1
 
-__attribute__((format(printf, 2, 3))) static struct judgement conclude(enum verdict verdict,
-                                                                       const char *format, ...) {
+struct judgement conclude(enum verdict verdict, const char *format, ...) {
     struct judgement judgement = {.verdict = verdict};
     va_list arguments;
     va_start(arguments, format);

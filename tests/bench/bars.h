@@ -11,6 +11,9 @@ struct judgement {
     char evidence[200]; /* the measured figures, or what is missing */
 };
 
+struct judgement conclude(enum verdict verdict, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 enum { BAR_MAX_TRIALS = 3 };
 
 struct bar {

@@ -2,17 +2,19 @@
 
 #include <stdio.h>
 
-/* Never one from PATH: the figures must be this build's. */
-static bool start_daemon(struct private_daemon *daemon, struct problem *problem) {
+bool contest_find_daemon(struct program_path *path, struct problem *problem) {
+    return program_find_beside("../bin/jostled", path) ||
+           refuse(problem, "this build has no jostled; run `make`");
+}
+
+bool contest_start_daemon(struct private_daemon *daemon, struct problem *problem) {
     struct program_path path;
-    if (!program_find_beside("../bin/jostled", &path))
-        return refuse(problem, "this build has no jostled; run `make`");
-    return private_daemon_start(daemon, path.text, problem);
+    return contest_find_daemon(&path, problem) && private_daemon_start(daemon, path.text, problem);
 }
 
 bool contest_describe_daemon(struct daemon_summary *summary, struct problem *problem) {
     struct private_daemon daemon = {0};
-    if (!start_daemon(&daemon, problem)) return false;
+    if (!contest_start_daemon(&daemon, problem)) return false;
     *summary = daemon.summary;
     return private_daemon_stop(&daemon, problem);
 }
@@ -29,7 +31,7 @@ static struct progress begin_progress(const struct plan *plan, const struct tria
 static bool run_jostle(const struct plan *plan, uint32_t round, struct contest *contest,
                        struct problem *problem) {
     struct private_daemon daemon = {0};
-    if (!start_daemon(&daemon, problem)) return false;
+    if (!contest_start_daemon(&daemon, problem)) return false;
     contest->worker_count = daemon.summary.worker_count;
 
     struct progress progress = begin_progress(plan, &contest->trial, round, "jostle");

@@ -19,5 +19,9 @@ bool contest_run(const struct plan *plan, const struct trial *trial, struct cont
 bool contest_run_studies(const struct plan *plan, struct contest contests[PLAN_MAX_STUDY_TRIALS],
                          size_t *count, struct problem *problem);
 
+/* Never one from PATH: the figures must be this build's. */
+bool contest_find_daemon(struct program_path *path, struct problem *problem);
+bool contest_start_daemon(struct private_daemon *daemon, struct problem *problem);
+
 /* Starts the daemon that contests use, only to learn what it is. */
 bool contest_describe_daemon(struct daemon_summary *summary, struct problem *problem);

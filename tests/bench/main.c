@@ -21,7 +21,9 @@ static bool run_plan(const struct plan *plan, struct problem *problem) {
     size_t study_count;
     if (!contest_run_studies(plan, contests + contest_count, &study_count, problem)) return false;
     table_print_studies(contests + contest_count, study_count);
-    table_print_ending(contests, contest_count + study_count);
+    struct service service = {0};
+    if (plan->studies[STUDY_SERVICE] && !service_run(plan, &service, problem)) return false;
+    table_print_ending(contests, contest_count + study_count, &service);
     return true;
 }
 
@@ -37,7 +39,7 @@ static const struct command benchmark = {
     .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n"
                "With neither --scenes nor --studies, it runs the first four scenes and every study.\n",
     .flags = {{"--scenes", "LIST", "of march, clash, swarm, press and siege, or all", false},
-              {"--studies", "LIST", "of siege, queries and solvers, or all; these need no peers", false},
+              {"--studies", "LIST", "of siege, queries, solvers and service, or all", false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
               {"--peers", "LIST", "of box2d3, box3d, box2d2 and bullet, or all, or none", false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},

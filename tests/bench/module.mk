@@ -1,5 +1,5 @@
 BENCH := $(BUILD)/bench
-BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c)))
+BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c)))
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
 	@mkdir -p $(@D)

@@ -65,14 +65,14 @@ static bool read_sizes(const char *list, struct plan *plan, struct problem *prob
 
 /* With neither list, all but siege of the scenes, which has its study. With one, nothing of the other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct problem *problem) {
-    static const char *const study_names[STUDY_COUNT] = {"siege", "queries", "solvers"};
+    static const char *const study_names[STUDY_COUNT] = {"siege", "queries", "solvers", "service"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
     return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, problem) &&
            read_set("--studies", studies, study_names, study_count, plan->studies, problem);
 }
 
-static uint32_t largest_size(const struct plan *plan) {
+uint32_t plan_largest_size(const struct plan *plan) {
     uint32_t largest = 0;
     for (uint32_t i = 0; i < plan->size_count; i++)
         largest = plan->sizes[i] > largest ? plan->sizes[i] : largest;
@@ -83,7 +83,7 @@ static uint32_t largest_size(const struct plan *plan) {
 static bool check_sizes(const struct plan *plan, struct problem *problem) {
     const bool has_siege = plan->scenes[SCENE_SIEGE] || plan->studies[STUDY_SIEGE];
     const struct trial hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
-                                  .agent_count = largest_size(plan),
+                                  .agent_count = plan_largest_size(plan),
                                   .has_queries = plan->studies[STUDY_QUERIES]};
     return trial_check(&hardest, problem);
 }
@@ -134,7 +134,7 @@ size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_S
         if (!(rows[i].studies & chosen)) continue;
         const struct trial *row = &rows[i].trial;
         struct trial *trial = &trials[count++];
-        *trial = plan_trial(plan, row->scene, largest_size(plan));
+        *trial = plan_trial(plan, row->scene, plan_largest_size(plan));
         trial->has_queries = row->has_queries;
         if (row->scene != SCENE_PRESS) continue;
         trial->solver = row->solver;

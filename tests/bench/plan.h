@@ -8,7 +8,7 @@
 enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROWD = 4000 };
 
 /* A study sets runs of jostle against each other, with no peers. */
-enum study { STUDY_SIEGE, STUDY_QUERIES, STUDY_SOLVERS, STUDY_COUNT };
+enum study { STUDY_SIEGE, STUDY_QUERIES, STUDY_SOLVERS, STUDY_SERVICE, STUDY_COUNT };
 enum { PLAN_MAX_STUDY_TRIALS = 9 };
 
 struct plan {
@@ -21,6 +21,8 @@ struct plan {
 };
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem);
+
+uint32_t plan_largest_size(const struct plan *plan);
 
 struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
 

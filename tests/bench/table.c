@@ -6,7 +6,7 @@
 
 #include "client/ctl/report.h"
 #include "client/ctl/words.h"
-#include "tests/bench/bars.h"
+#include "tests/bench/service/bars.h"
 
 #ifdef __clang__
 #define COMPILER "clang " __clang_version__
@@ -118,13 +118,17 @@ static void print_peer_settings(const struct contest *contests, size_t contest_c
     }
 }
 
-void table_print_ending(const struct contest *contests, size_t contest_count) {
+static void print_bar(const char *claim, struct judgement judgement) {
     static const char *const verdicts[] = {
         [VERDICT_MET] = "met", [VERDICT_MISSED] = "NOT MET", [VERDICT_NOT_JUDGED] = "not judged"};
+    printf("  %s\n    %s: %s\n", claim, verdicts[judgement.verdict], judgement.evidence);
+}
+
+void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service) {
     print_peer_settings(contests, contest_count);
     puts("\nBars");
-    for (int i = 0; i < BAR_COUNT; i++) {
-        const struct judgement judgement = bar_judge(&bars[i], contests, contest_count);
-        printf("  %s\n    %s: %s\n", bars[i].claim, verdicts[judgement.verdict], judgement.evidence);
-    }
+    for (int i = 0; i < BAR_COUNT; i++)
+        print_bar(bars[i].claim, bar_judge(&bars[i], contests, contest_count));
+    for (int i = 0; i < SERVICE_BAR_COUNT; i++)
+        print_bar(service_bars[i].claim, service_bar_judge(&service_bars[i], service));
 }

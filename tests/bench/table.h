@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "tests/bench/contest.h"
+#include "tests/bench/service/service.h"
 
 /* The machine, the method, and the peers that are absent. */
 void table_print_heading(const struct plan *plan, const struct daemon_summary *daemon);
@@ -11,4 +12,4 @@ void table_print_contest(const struct contest *contest);
 void table_print_studies(const struct contest *contests, size_t contest_count);
 
 /* The peers' settings, and the bars. */
-void table_print_ending(const struct contest *contests, size_t contest_count);
+void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service);
