@@ -16,6 +16,7 @@ static void set_listed(struct job *job, bool listed) {
 /* Fails if the job has been woken since its owner last asked for a pass. */
 static bool try_release(struct job *job) {
     set_listed(job, false);
+    atomic_store_explicit(&job->is_shared, false, memory_order_relaxed);
     uint32_t state = atomic_load(&job->state);
     while (!(state & JOB_WOKEN)) {
         if (!atomic_compare_exchange_weak(&job->state, &state, state & ~(uint32_t)JOB_OWNED)) continue;
@@ -39,14 +40,16 @@ static uint32_t next_pass_or_release(struct job *job) {
 
 static void publish(struct job *job, uint32_t task_count, uint32_t wanted_workers) {
     set_listed(job, true);
+    if (task_count > 1) atomic_store_explicit(&job->is_shared, true, memory_order_relaxed);
     claims_deal(&job->claims, task_count);
     /* Each job asks its own workers first, so that small ones spread out and find their caches warm. */
     workers_wake(job->pool, job->index % job->pool->worker_count, wanted_workers);
 }
 
-void job_continue(struct job *job) {
+bool job_continue(struct job *job) {
     const uint32_t task_count = next_pass_or_release(job);
     if (task_count > 0) publish(job, task_count, task_count - 1);
+    return task_count > 0;
 }
 
 static bool is_short(const struct job *job) {
@@ -63,6 +66,13 @@ void job_wake(struct job *job) {
     }
     /* One worker to spare, in case another's core is taken. */
     if (task_count > 0) publish(job, task_count, task_count + 1);
+}
+
+bool job_could_have_help(const struct job *job) {
+    const struct pool *pool = job->pool;
+    for (uint32_t i = 0; i < pool->worker_count; i++)
+        if (atomic_load_explicit(&pool->workers[i].state, memory_order_relaxed) != WORKER_BUSY) return true;
+    return false;
 }
 
 void job_cancel(struct job *job) {

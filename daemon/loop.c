@@ -8,6 +8,7 @@
 
 #include "daemon/log.h"
 #include "daemon/poller.h"
+#include "daemon/timeslice.h"
 #include "shm/clock.h"
 
 struct watch {
@@ -99,6 +100,7 @@ static int dispatch(struct loop *loop, uint64_t token) {
 }
 
 bool loop_run(struct loop *loop, struct problem *problem) {
+    timeslice_shorten();
     while (!loop->stopping) {
         uint64_t tokens[POLLER_BATCH];
         const int count = loop->poller->wait(loop->poller, tokens);

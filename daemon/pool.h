@@ -41,6 +41,9 @@ struct job *pool_add_job(struct pool *pool, struct job_work work);
  */
 void job_wake(struct job *job);
 
+/* Whether some worker has nothing to do just now. For the job's own tasks to ask. */
+bool job_could_have_help(const struct job *job);
+
 /* Stops the job from beginning further tasks, even in the middle of a pass. Never blocks. */
 void job_cancel(struct job *job);
 

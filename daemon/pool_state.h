@@ -16,6 +16,7 @@ enum {
 /* A removed job is kept for reuse until the pool ends, so a worker can look at any job without holding it. */
 struct job {
     alignas(CACHE_PAIR_BYTES) struct claims claims;
+    _Atomic bool is_shared;     /* a pass has had several tasks since it last rested */
     _Atomic int64_t service_ns; /* its place in the queue: the worker time that it has been charged */
 
     alignas(CACHE_PAIR_BYTES) _Atomic uint32_t state;
@@ -38,6 +39,8 @@ struct worker {
     alignas(CACHE_PAIR_BYTES) _Atomic uint64_t steps; /* odd while it works on a job */
     uint64_t steps_seen;                              /* pool_made_progress's */
     const struct job *last_job;
+    uint64_t cpu_ns, cpu_read_ns; /* its processor time, and when that was read */
+    uint64_t offer_ns;            /* when it next offers its core to others */
     struct pool *pool;
     uint32_t index;
     pthread_t thread;
@@ -59,8 +62,8 @@ struct pool {
     alignas(CACHE_PAIR_BYTES) _Atomic uint64_t listed[POOL_MAX_JOBS / JOBS_PER_WORD];
 };
 
-/* For the worker that has finished a pass's last task. */
-void job_continue(struct job *job);
+/* For the worker that has finished a pass's last task. False if the job then rests. */
+bool job_continue(struct job *job);
 
 void *worker_main(void *argument);
 

@@ -140,7 +140,9 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     *server = (struct server){.setup = *setup, .start_ns = monotonic_ns()};
     TAILQ_INIT(&server->strangers);
     TAILQ_INIT(&server->clients);
+    desks_init(&server->desks, setup->cores->worker_count);
     directory_init(&server->directory, &(struct world_setup){.pool = setup->pool,
+                                                             .desks = &server->desks,
                                                              .janitor = &server->janitor,
                                                              .loop = setup->loop,
                                                              .isa = setup->isa});
@@ -152,6 +154,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
         return true;
     loop_forget(setup->loop, setup->listener);
     loop_close(setup->loop, server->timer);
+    desks_destroy(&server->desks);
     return false;
 }
 
@@ -166,4 +169,5 @@ void server_stop(struct server *server) {
     builders_stop(&server->builders);
     janitor_stop(&server->janitor);
     loop_close(server->setup.loop, server->timer);
+    desks_destroy(&server->desks);
 }

@@ -32,6 +32,7 @@ struct server {
     struct janitor janitor;
     struct builders builders;
     struct shelf shelf;
+    struct desks desks;
     struct directory directory;
     struct connection_list strangers, clients; /* oldest first */
     uint32_t stranger_count, stranger_limit;

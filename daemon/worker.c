@@ -3,6 +3,7 @@
  * The choice is fair queueing. A job is charged for the time that its tasks take, and the one charged least
  * goes first. A job that has rested cannot save up more than CREDIT_NS. */
 #include <errno.h>
+#include <sched.h>
 
 #include "daemon/pool_state.h"
 #include "shm/clock.h"
@@ -11,12 +12,15 @@ enum {
     CREDIT_NS = 500000,  /* enough for a small world's frame to overtake a large one's */
     LOYALTY_NS = 250000, /* how far ahead a job may get before its worker leaves a warm cache for another */
     LEVEL_STEP_NS = 100000, /* the level is shared, so it moves seldom */
-    SPIN_NS = 100000,       /* covers the end of a pass, when the last tasks are in other hands */
+    CPU_READ_EVERY_NS = 250000,
+    SPIN_NS = 100000, /* covers the end of a pass, when the last tasks are in other hands */
 };
+
+enum { OFFER_EVERY_NS = 200000, LONG_ABSENCE_NS = 1000000, OFFER_PAUSE_NS = 10000000 };
 
 struct survey {
     struct job *best; /* NULL if no job has a task to take */
-    bool any_listed;
+    bool any_shared;
 };
 
 static struct survey survey_jobs(const struct pool *pool, const struct job *last_job) {
@@ -26,7 +30,7 @@ static struct survey survey_jobs(const struct pool *pool, const struct job *last
     for (uint32_t first = 0; first < job_count; first += JOBS_PER_WORD)
         for (uint64_t bits = atomic_load(&pool->listed[first / JOBS_PER_WORD]); bits; bits &= bits - 1) {
             struct job *job = pool->jobs[first + (uint32_t)__builtin_ctzll(bits)];
-            survey.any_listed = true;
+            survey.any_shared |= atomic_load_explicit(&job->is_shared, memory_order_relaxed);
             if (!claims_available(&job->claims)) continue;
             const int64_t rank_ns = atomic_load_explicit(&job->service_ns, memory_order_relaxed) -
                                     (job == last_job ? LOYALTY_NS : 0);
@@ -52,9 +56,33 @@ static void charge(struct job *job, uint64_t spent_ns) {
         atomic_store_explicit(level, service_ns, memory_order_relaxed);
 }
 
+/* A job must not pay for the time in which its worker was descheduled: it would then wait until every other
+ * had had as much. The thread's own clock costs a system call, so it is read seldom. */
+static uint64_t time_to_charge(struct worker *worker, uint64_t start_ns, uint64_t end_ns) {
+    const uint64_t passed_ns = end_ns - start_ns;
+    struct timespec used;
+    if (end_ns - worker->cpu_read_ns < CPU_READ_EVERY_NS || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) < 0)
+        return passed_ns;
+    const uint64_t cpu_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec,
+                   ran_ns = cpu_ns - worker->cpu_ns;
+    worker->cpu_ns = cpu_ns;
+    worker->cpu_read_ns = end_ns;
+    return ran_ns < passed_ns ? ran_ns : passed_ns;
+}
+
 static void count_step(struct worker *worker) {
     const uint64_t steps = atomic_load_explicit(&worker->steps, memory_order_relaxed);
     atomic_store_explicit(&worker->steps, steps + 1, memory_order_relaxed);
+}
+
+/* A game or the event loop that wakes on this core may otherwise wait for the kernel's next tick, which is
+ * milliseconds away, and then stop the worker in the middle of a task. Offers pause after one that was taken
+ * for long, or a thread that never sleeps would get nearly all of the core. */
+static void offer_core(struct worker *worker, uint64_t now_ns) {
+    if (now_ns < worker->offer_ns) return;
+    (void)sched_yield();
+    const uint64_t back_ns = monotonic_ns(), away_ns = back_ns - now_ns;
+    worker->offer_ns = back_ns + (away_ns < LONG_ABSENCE_NS ? OFFER_EVERY_NS + away_ns : OFFER_PAUSE_NS);
 }
 
 static void run_task(struct worker *worker, struct job *job, uint32_t task) {
@@ -63,9 +91,12 @@ static void run_task(struct worker *worker, struct job *job, uint32_t task) {
     const uint64_t start_ns = monotonic_ns();
     if (!(atomic_load_explicit(&job->state, memory_order_relaxed) & JOB_CANCELLED))
         job->work.run_task(job->work.context, task);
-    charge(job, monotonic_ns() - start_ns);
-    if (claims_finish(&job->claims)) job_continue(job);
+    const uint64_t end_ns = monotonic_ns();
+    charge(job, time_to_charge(worker, start_ns, end_ns));
+    const bool has_dealt = claims_finish(&job->claims) && job_continue(job);
     count_step(worker);
+    /* The dealer of a pass has woken nobody for its own share. */
+    if (!has_dealt) offer_core(worker, end_ns);
 }
 
 static void relax(void) {
@@ -76,13 +107,14 @@ static void relax(void) {
 #endif
 }
 
-/* Only while some job is between passes, so that an idle pool uses no processor time. */
+/* Only while some job that has work for several is between passes, so that an idle pool uses no processor
+ * time. */
 static bool spin_for_tasks(const struct pool *pool) {
     const uint64_t end_ns = monotonic_ns() + SPIN_NS;
     for (;;) {
         const struct survey survey = survey_jobs(pool, NULL);
         if (survey.best) return true;
-        if (!survey.any_listed || monotonic_ns() >= end_ns) return false;
+        if (!survey.any_shared || monotonic_ns() >= end_ns) return false;
         relax();
     }
 }

@@ -26,8 +26,7 @@ void figures_add_frame(struct figures *figures, const struct round *round, uint6
                        struct frame_times times) {
     struct problem rejection;
     const struct problem *fault = find_refusal(round->cast);
-    if (!fault && round->outcome.rejected_count > 0 &&
-        solver_explain_rejection(round->workspace->solver, &rejection))
+    if (!fault && round->outcome.rejected_count > 0 && solver_explain_rejection(round->solver, &rejection))
         fault = &rejection;
 
     struct world_row *row = &figures->row;

@@ -10,10 +10,27 @@
 _Static_assert((int)PHASE_COUNT == TIMED_PASS_COUNT && (int)PHASE_QUERY == TIMED_QUERY,
                "the solver's phases are the timed passes");
 
-void round_begin(struct round *round, const struct cast *cast, const struct workspace *workspace,
-                 uint64_t now_ns) {
-    *round = (struct round){.cast = cast, .workspace = workspace, .pass_start_ns = now_ns};
+void round_begin(struct round *round, const struct cast *cast, struct workspace *workspace,
+                 struct desks *desks, uint64_t now_ns) {
+    *round = (struct round){.cast = cast, .workspace = workspace, .desks = desks, .pass_start_ns = now_ns};
     cast_vet(cast);
+    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
+        if (role->kind == ROLE_PLAYING || role->kind == ROLE_STANDING)
+            round->agent_count += role->header.agent_count;
+}
+
+void round_release(struct round *round) {
+    desk_give_back(round->desk);
+    round->desk = NULL;
+}
+
+static struct solver *choose_solver(struct round *round) {
+    struct workspace *workspace = round->workspace;
+    const uint32_t agent_count = round->frame.agent_count;
+    if (round->desks && workspace->fits_desk && agent_count > 0 && agent_count <= SMALL_FRAME_AGENTS)
+        round->desk = desks_borrow(round->desks);
+    return round->desk ? solver_init(round->desk->memory.base, &workspace->small_setup)
+                       : workspace_solver(workspace);
 }
 
 static void refuse_everyone(struct round *round, const struct problem *problem) {
@@ -36,8 +53,9 @@ static uint32_t begin_solving(struct round *round) {
     if (!round->workspace->merges) round->frame = member_frame(lead->member, &lead->header, lead->sequence);
     round->frame.dt = lead->header.dt;
     round->frame.level = lead->level;
+    round->solver = choose_solver(round);
     struct problem problem;
-    if (!solver_begin(round->workspace->solver, &round->frame, &problem)) refuse_everyone(round, &problem);
+    if (!solver_begin(round->solver, &round->frame, &problem)) refuse_everyone(round, &problem);
     return 0;
 }
 
@@ -60,9 +78,9 @@ static void credit_sole_role(const struct round *round) {
 }
 
 static uint32_t after_solver_pass(struct round *round) {
-    const uint32_t task_count = solver_next_pass(round->workspace->solver);
+    const uint32_t task_count = solver_next_pass(round->solver);
     if (task_count > 0) return task_count;
-    round->outcome = solver_report(round->workspace->solver);
+    round->outcome = solver_report(round->solver);
     if (round->outcome.refusal) {
         refuse_everyone(round, round->outcome.refusal);
         return 0;
@@ -80,7 +98,7 @@ static uint32_t after_split(struct round *round) {
 }
 
 static uint32_t after_query_pass(struct round *round) {
-    struct solver *solver = round->workspace->solver;
+    struct solver *solver = round->solver;
     uint32_t task_count = solver_next_pass(solver);
     while (task_count == 0 && round->next_asker < round->cast->count) {
         const struct role *role = &round->cast->roles[round->next_asker++];
@@ -106,7 +124,7 @@ uint32_t round_next_pass(struct round *round) {
     round->pass_ns[round->timed] += now_ns - round->pass_start_ns;
     round->pass_start_ns = now_ns;
     if (is_solver_step(round->step))
-        round->timed = (enum timed_pass)solver_phase(round->workspace->solver);
+        round->timed = (enum timed_pass)solver_phase(round->solver);
     else
         round->timed = round->step == ROUND_MERGE ? TIMED_REGISTER : TIMED_WRITEBACK;
     return task_count;
@@ -114,7 +132,7 @@ uint32_t round_next_pass(struct round *round) {
 
 void round_run_task(const struct round *round, uint32_t task) {
     if (is_solver_step(round->step))
-        solver_run_task(round->workspace->solver, task);
+        solver_run_task(round->solver, task);
     else if (round->step == ROUND_MERGE)
         merge_run_task(round->cast, round->workspace, round->frame.profile_count, task);
     else if (round->step == ROUND_RESULTS)
@@ -124,7 +142,7 @@ void round_run_task(const struct round *round, uint32_t task) {
 }
 
 bool round_pass_is_short(const struct round *round) {
-    return !is_solver_step(round->step) || solver_pass_is_short(round->workspace->solver);
+    return !is_solver_step(round->step) || solver_pass_is_short(round->solver);
 }
 
 struct frame_report round_report(const struct round *round, const struct role *role) {

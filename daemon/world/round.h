@@ -17,7 +17,11 @@ enum round_step {
 
 struct round {
     const struct cast *cast;
-    const struct workspace *workspace;
+    struct workspace *workspace;
+    struct desks *desks;   /* may be NULL */
+    struct desk *desk;     /* NULL, or where the solver is */
+    struct solver *solver; /* NULL until solving begins */
+    uint32_t agent_count;  /* the frame has no more than these */
     enum round_step step;
     struct solver_frame frame;
     uint32_t next_asker; /* the role whose queries come next */
@@ -26,8 +30,11 @@ struct round {
     enum timed_pass timed;
 };
 
-void round_begin(struct round *round, const struct cast *cast, const struct workspace *workspace,
-                 uint64_t now_ns);
+void round_begin(struct round *round, const struct cast *cast, struct workspace *workspace,
+                 struct desks *desks, uint64_t now_ns);
+
+/* Follows every round, whether it ended or was abandoned, after which its solver must not be used. */
+void round_release(struct round *round);
 
 /* As solver_next_pass. After 0 each role that is still playing has its output, but for the report. */
 uint32_t round_next_pass(struct round *round);

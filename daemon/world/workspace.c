@@ -56,7 +56,6 @@ static bool reserve_memory(struct workspace *workspace, struct problem *problem)
     const struct solver_memory solver = solver_memory_needed(&workspace->setup);
     if (!arena_reserve(&workspace->solver_memory, solver.total_bytes, solver.busy_bytes, problem))
         return false;
-    workspace->solver = solver_init(workspace->solver_memory.base, &workspace->setup);
     if (!workspace->merges) return true;
     const struct solver_memory merged = lay_out_merged(workspace, NULL);
     if (!arena_reserve(&workspace->merged_memory, merged.total_bytes, merged.busy_bytes, problem))
@@ -77,9 +76,16 @@ struct workspace *workspace_create(const struct world_settings *settings, enum i
         (struct workspace){.setup = {.settings = *settings, .isa = isa, .secret = make_secret(workspace)},
                            .merges = member_count > 1};
     size_for(&workspace->setup, members, member_count);
+    workspace->small_setup = workspace->setup;
+    workspace->fits_desk = desk_fit(&workspace->small_setup);
     if (reserve_memory(workspace, problem)) return workspace;
     workspace_destroy(workspace);
     return NULL;
+}
+
+struct solver *workspace_solver(struct workspace *workspace) {
+    if (!workspace->solver) workspace->solver = solver_init(workspace->solver_memory.base, &workspace->setup);
+    return workspace->solver;
 }
 
 void workspace_destroy(struct workspace *workspace) {

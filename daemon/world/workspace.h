@@ -3,6 +3,7 @@
 #pragma once
 #include "daemon/janitor.h"
 #include "daemon/world/arena.h"
+#include "daemon/world/desks.h"
 #include "daemon/world/member.h"
 #include "shm/ranges.h"
 
@@ -21,7 +22,9 @@ struct merged_records {
 
 struct workspace {
     struct solver_setup setup;
-    struct solver *solver;
+    struct solver *solver;           /* NULL until it is first needed */
+    struct solver_setup small_setup; /* for a borrowed desk */
+    bool fits_desk;
     bool merges; /* otherwise it fits its one member exactly, whose ring the solver uses in place */
     struct merged_records merged;
     struct arena solver_memory, merged_memory;
@@ -32,6 +35,9 @@ struct workspace {
 struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
                                    struct member *const *members, uint32_t member_count,
                                    struct problem *problem);
+
+/* For the thread that runs the frames. Until the first call its memory is untouched, and costs nothing. */
+struct solver *workspace_solver(struct workspace *workspace);
 
 /* Both take NULL. Giving back a large one's memory takes long. */
 void workspace_destroy(struct workspace *workspace);

@@ -7,12 +7,14 @@
 
 #include "daemon/world/figures.h"
 #include "daemon/world/muster.h"
+#include "daemon/world/sprint.h"
 #include "jostle.h"
 #include "shm/clock.h"
 
 struct world {
     struct job *job;
     struct loop *loop;
+    struct desks *desks;
     bool is_named;
     _Atomic bool halted;
     int timer; /* -1 in a private world */
@@ -27,6 +29,7 @@ struct world {
     struct muster_verdict started;
     struct cast cast;
     struct round round;
+    struct sprint sprint;
     uint64_t timer_ns;
     _Atomic uint64_t first_task_ns; /* of the frame; 0 until then */
     struct role roles[];
@@ -75,6 +78,7 @@ static void finish_frame(struct world *world) {
     cast_give_back_levels(cast);
     figures_add_frame(&world->figures, &world->round, tick, times);
     write_reports(world, tick, times.solve_ns);
+    round_release(&world->round);
     if (world->is_named) {
         mark_outputs(cast, true);
         for (uint32_t i = 0; i < cast->count; i++) ring_commit_tick(&cast->roles[i].member->ring, tick);
@@ -115,7 +119,9 @@ static bool start_frame(struct world *world) {
     if (!world->in_frame) return false;
     atomic_store_explicit(&world->first_task_ns, 0, memory_order_relaxed);
     if (world->is_named) mark_outputs(&world->cast, false);
-    round_begin(&world->round, &world->cast, world->roster.pinned.workspace, world->started.start_ns);
+    round_begin(&world->round, &world->cast, world->roster.pinned.workspace, world->desks,
+                world->started.start_ns);
+    world->sprint = (struct sprint){.round = &world->round, .job = world->job};
     return true;
 }
 
@@ -123,13 +129,15 @@ static bool start_frame(struct world *world) {
 
 /* Empty and refused frames have no tasks, and a game that kept sending them could hold this thread for ever.
  * So after one such frame the next waits for a pass of one idle task, which lets the pool choose again. */
-static bool is_pausing(const struct world *world) { return world->round.step == ROUND_BEGUN; }
+static bool is_pausing(const struct world *world) {
+    return world->round.step == ROUND_BEGUN && world->sprint.state == SPRINT_AHEAD;
+}
 
 static uint32_t next_pass(void *context) {
     struct world *world = context;
     for (uint32_t started_count = 0;; started_count++) {
         if (world->in_frame) {
-            const uint32_t task_count = round_next_pass(&world->round);
+            const uint32_t task_count = sprint_next_pass(&world->sprint);
             if (task_count > 0) return task_count;
             finish_frame(world);
         }
@@ -142,12 +150,12 @@ static void run_task(void *context, uint32_t task) {
     struct world *world = context;
     if (atomic_load_explicit(&world->first_task_ns, memory_order_relaxed) == 0)
         atomic_store_explicit(&world->first_task_ns, monotonic_ns(), memory_order_relaxed);
-    if (!is_pausing(world)) round_run_task(&world->round, task);
+    if (!is_pausing(world)) sprint_run_task(&world->sprint, task);
 }
 
 static bool is_short(void *context) {
     const struct world *world = context;
-    return round_pass_is_short(&world->round);
+    return sprint_pass_is_short(&world->sprint);
 }
 
 /* ---- Life */
@@ -174,6 +182,7 @@ struct world *world_create(const struct world_setup *setup, struct problem *prob
         return NULL;
     }
     world->loop = setup->loop;
+    world->desks = setup->desks;
     world->is_named = setup->is_named;
     world->timer = -1;
     world->muster.timeout_ns = setup->straggler_timeout_ns;
@@ -212,6 +221,7 @@ void world_halt(struct world *world) {
 static void clear_away(void *context) {
     struct world *world = context;
     job_remove(world->job);
+    round_release(&world->round);
     roster_unpin(&world->roster);
     roster_destroy(&world->roster);
     if (world->timer >= 0) close(world->timer);

@@ -13,6 +13,7 @@ struct world_setup {
     struct pool *pool;
     struct janitor *janitor;
     struct loop *loop;
+    struct desks *desks; /* may be NULL */
     enum isa isa;
     struct world_settings settings; /* has passed check_world_settings */
     bool is_named;                  /* otherwise it has one member at most */

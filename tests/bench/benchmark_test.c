@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/bench/bars.h"
+#include "tests/bench/service/bars.h"
 #include "tests/ctl/child.h"
 
 static struct contest swarm_of(uint32_t agent_count, struct figures ours) {
@@ -128,6 +128,39 @@ static void large_crowds_spare_the_peers_unless_they_are_named(void **state) {
     assert_false(plan_includes(&plan, PEER_BULLET, &(struct trial){.scene = SCENE_SIEGE, .agent_count = 1}));
 }
 
+static const struct service at_the_bars = {
+    .ran = true,
+    .is_standard = true,
+    .worker_count = 2,
+    .matches[PACING_SPREAD] = {.late_ms.count = 37000, .missed_count = 36},
+    .neighbours = {.small_ms.p99 = 1.99, .large_ms.median = 40.0},
+    .round_trips[PLACEMENT_TWO_CORES] = {.frame_us.median = 13.0, .bare_us = {.count = 1, .median = 10.0}},
+    .resumption = {.private_ms.most = 100.0, .shared_ms.most = 100.0},
+};
+
+#define assert_change_gives(bar, field, value, expected)                                        \
+    do {                                                                                        \
+        struct service changed = at_the_bars;                                                   \
+        assert_int_equal(service_bar_judge(&service_bars[bar], &changed).verdict, VERDICT_MET); \
+        changed.field = (value);                                                                \
+        assert_int_equal(service_bar_judge(&service_bars[bar], &changed).verdict, expected);    \
+    } while (0)
+
+static void each_bar_of_the_service_turns_at_its_limit(void **state) {
+    (void)state;
+    assert_change_gives(BAR_MATCHES, matches[PACING_SPREAD].missed_count, 37, VERDICT_MISSED);
+    assert_change_gives(BAR_MATCHES, matches[PACING_SPREAD].late_ms.count, 12600, VERDICT_NOT_JUDGED);
+    assert_change_gives(BAR_MATCHES, worker_count, 4, VERDICT_NOT_JUDGED);
+    assert_change_gives(BAR_NEIGHBOURS, neighbours.small_ms.p99, 2.0, VERDICT_MISSED);
+    assert_change_gives(BAR_NEIGHBOURS, is_standard, false, VERDICT_NOT_JUDGED);
+    assert_change_gives(BAR_ROUND_TRIP, round_trips[PLACEMENT_TWO_CORES].frame_us.median, 13.1,
+                        VERDICT_MISSED);
+    assert_change_gives(BAR_RESTARTS, resumption.private_ms.most, 100.1, VERDICT_MISSED);
+    assert_change_gives(BAR_RESTARTS, resumption.shared_ms.most, 100.1, VERDICT_MISSED);
+    assert_change_gives(BAR_IDLING, idle_cpu_ns, 1, VERDICT_MISSED);
+    assert_change_gives(BAR_IDLING, ran, false, VERDICT_NOT_JUDGED);
+}
+
 static bool is_built(enum peer_kind kind) {
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s/bench/peers/%s", getenv("JOSTLE_BUILD"), peer_entries[kind].name);
@@ -187,7 +220,7 @@ static void lists_choose_scenes_sizes_and_peers(void **state) {
 static void studies_run_alone_and_without_peers(void **state) {
     struct fixture *fixture = *state;
     const struct text *out = &fixture->child.out;
-    assert_int_equal(child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 20 --rounds 1"),
+    assert_int_equal(child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 8 --rounds 1"),
                      0);
     assert_contains(out, "siege, 300 agents, 4 substeps");
     assert_contains(out, "300 on the ground");
@@ -195,6 +228,9 @@ static void studies_run_alone_and_without_peers(void **state) {
     assert_contains(out, "clash, 300 agents, queries, 4 substeps");
     assert_contains(out, "press, 300 agents, PBD, 16 substeps");
     assert_contains(out, "press, 300 agents, AVBD, 4 substeps");
+    assert_contains(out, "30 worlds of 9 agents at 60 Hz, 240 frames each way");
+    assert_contains(out, "300 agents back to back, ending in one hash");
+    assert_true(number_after(out, "the shared, beside  12 private worlds") > 0.0);
     assert_null(strstr(out->bytes, "march"));
     assert_null(strstr(out->bytes, "time / jostle's"));
     assert_nothing_left(fixture);
@@ -210,6 +246,7 @@ int main(void) {
         cmocka_unit_test(siege_and_queries_are_judged_against_the_swarm_that_took_turns_with_them),
         cmocka_unit_test(avbd_is_judged_against_pbd_at_the_same_substeps),
         cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
+        cmocka_unit_test(each_bar_of_the_service_turns_at_its_limit),
         fixture_test(every_peer_has_a_row_or_is_called_absent),
         fixture_test(lists_choose_scenes_sizes_and_peers),
         fixture_test(studies_run_alone_and_without_peers),

@@ -1,10 +1,13 @@
 /* The pool, with made-up jobs. */
+#include <poll.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "daemon/claims.h"
 #include "daemon/pool.h"
+#include "shm/clock.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 #include "tests/support/wait.h"
@@ -16,8 +19,8 @@ struct sample {
     struct job *job;
     _Atomic uint32_t passes_wanted, passes_done, tasks_begun, mistakes;
     uint32_t fixed_task_count; /* 0: random */
-    useconds_t task_us;
-    sem_t *gate; /* task 0 waits at it */
+    uint32_t task_us;          /* of processor time */
+    sem_t *gate;               /* task 0 waits at it */
     bool gates_every_task;
     uint64_t seed;
     uint32_t task_count, runs[MAX_TASKS];
@@ -37,11 +40,22 @@ static uint32_t next_pass(void *context) {
     return sample->task_count;
 }
 
+static uint64_t thread_time_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
+static void burn(uint32_t span_us) {
+    const uint64_t end_ns = thread_time_ns() + span_us * NS_PER_US;
+    while (thread_time_ns() < end_ns) continue;
+}
+
 static void run_task(void *context, uint32_t task) {
     struct sample *sample = context;
     atomic_fetch_add_explicit(&sample->tasks_begun, 1, memory_order_relaxed);
     if (sample->gate && (task == 0 || sample->gates_every_task)) sem_wait(sample->gate);
-    if (sample->task_us) usleep(sample->task_us);
+    if (sample->task_us) burn(sample->task_us);
     sample->runs[task]++;
 }
 
@@ -120,6 +134,65 @@ static void a_stuck_worker_holds_up_only_its_own_task_and_is_noticed(void **stat
     AWAIT(pool_made_progress(pool));
     end(&stuck);
     end(&other);
+    pool_destroy(pool);
+}
+
+static _Atomic bool is_frozen, may_thaw;
+
+static void freeze(int number) {
+    (void)number;
+    is_frozen = true;
+    while (!may_thaw) (void)poll(NULL, 0, 1);
+}
+
+static bool is_never_short(void *context) {
+    (void)context;
+    return false;
+}
+
+/* The pool takes it for asleep or searching, and so counts on it. */
+static void a_worker_that_never_gets_its_core_holds_up_nothing(void **state) {
+    (void)state;
+    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = freeze}, NULL), 0);
+    for (uint32_t frozen = 0; frozen < 2; frozen++) {
+        struct pool *pool = pool_create(2, STACK_BYTES);
+        is_frozen = may_thaw = false;
+        /* TSan loses a signal that comes before the thread has started. */
+        AWAIT(pthread_kill(pool_thread(pool, frozen), SIGUSR1) == 0 && is_frozen);
+        for (uint32_t task_count = 0; task_count < 4; task_count++) {
+            struct sample sample = {.fixed_task_count = task_count};
+            sample.job = pool_add_job(pool, (struct job_work){next_pass, run_task, &sample, is_never_short});
+            for (uint32_t round = 1; round <= 5; round++) {
+                ask(&sample, 3);
+                AWAIT(sample.passes_done == 3 * round);
+            }
+            end(&sample);
+        }
+        may_thaw = true;
+        pool_destroy(pool);
+    }
+}
+
+/* Were it charged for the stall, the rival would have about two hundred tasks before its next. */
+static void a_job_does_not_pay_for_time_in_which_its_worker_did_not_run(void **state) {
+    (void)state;
+    struct pool *pool = pool_create(1, STACK_BYTES);
+    sem_t gate;
+    sem_init(&gate, 0, 0);
+    struct sample stalled = {.fixed_task_count = 2, .gate = &gate, .gates_every_task = true};
+    struct sample rival = {.fixed_task_count = MAX_TASKS, .task_us = 500};
+    add(pool, &stalled);
+    add(pool, &rival);
+    ask(&stalled, 1);
+    AWAIT(stalled.tasks_begun == 1);
+    ask(&rival, UINT32_MAX);
+    usleep(100000);
+    sem_post(&gate);
+    AWAIT(stalled.tasks_begun == 2);
+    assert_in_range(rival.tasks_begun, 0, 50);
+    sem_post(&gate);
+    end(&stalled);
+    end(&rival);
     pool_destroy(pool);
 }
 
@@ -206,6 +279,8 @@ int main(void) {
         cmocka_unit_test(a_worker_takes_its_own_range_in_order_and_then_steals_from_the_back),
         cmocka_unit_test(every_task_runs_once_and_no_wake_is_lost),
         cmocka_unit_test(a_stuck_worker_holds_up_only_its_own_task_and_is_noticed),
+        cmocka_unit_test(a_worker_that_never_gets_its_core_holds_up_nothing),
+        cmocka_unit_test(a_job_does_not_pay_for_time_in_which_its_worker_did_not_run),
         cmocka_unit_test(one_job_can_occupy_every_worker),
         cmocka_unit_test(endless_jobs_starve_neither_each_other_nor_a_small_one),
         cmocka_unit_test(a_small_job_overtakes_in_the_middle_of_a_large_ones_pass),

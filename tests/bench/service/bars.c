@@ -31,14 +31,19 @@ static struct judgement judge_neighbours(const struct service *service) {
 
 static double ratio_of(const struct round_trip *trip) { return trip->frame_us.median / trip->bare_us.median; }
 
+/* Left to itself, the kernel may place the frame's ends one way and the ping-pong's another. */
 static struct judgement judge_round_trip(const struct service *service) {
-    const struct round_trip *trip = &service->round_trips[PLACEMENT_FREE];
-    return conclude(verdict_of(ratio_of(trip) <= 1.3), "%.2f times, %.2f against %.2f microseconds",
-                    ratio_of(trip), trip->frame_us.median, trip->bare_us.median);
+    const struct round_trip *trip = &service->round_trips[PLACEMENT_TWO_CORES];
+    if (trip->bare_us.count == 0) return conclude(VERDICT_NOT_JUDGED, "it needs 2 cores");
+    return conclude(verdict_of(ratio_of(trip) <= 1.3),
+                    "%.2f times, %.2f against %.2f microseconds; on one core %.2f times", ratio_of(trip),
+                    trip->frame_us.median, trip->bare_us.median,
+                    ratio_of(&service->round_trips[PLACEMENT_ONE_CORE]));
 }
 
 static struct judgement judge_restarts(const struct service *service) {
-    const double private_ms = service->private_resume_ms.most, shared_ms = service->shared_resume_ms.most;
+    const double private_ms = service->resumption.private_ms.most,
+                 shared_ms = service->resumption.shared_ms.most;
     return conclude(verdict_of(private_ms <= 100.0 && shared_ms <= 100.0),
                     "the slowest private world in %.1f ms, and the shared one in %.1f ms", private_ms,
                     shared_ms);
@@ -54,9 +59,11 @@ const struct service_bar service_bars[SERVICE_BAR_COUNT] = {
     [BAR_NEIGHBOURS] =
         {"a world of 1,000 beside one of 500,000: p99 under a twentieth of the large one's frame",
          judge_neighbours},
-    [BAR_ROUND_TRIP] = {"an empty frame, back to back: at most 1.3 times a bare Unix-socket ping-pong",
-                        judge_round_trip},
-    [BAR_RESTARTS] = {"after a crash: every game resumes within 100 ms of the new daemon's start",
+    [BAR_ROUND_TRIP] =
+        {"an empty frame, back to back between two cores: at most 1.3 times a bare Unix-socket ping-pong",
+         judge_round_trip},
+    [BAR_RESTARTS] = {"after a crash under 12 private worlds and a shared one: every game resumes within 100 "
+                      "ms of the new daemon's start",
                       judge_restarts},
     [BAR_IDLING] = {"an idle daemon with open worlds: no processor time", judge_idling},
 };

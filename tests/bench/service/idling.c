@@ -19,7 +19,7 @@ static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *co
 
 bool study_idling(const struct plan *plan, struct service *service, struct problem *problem) {
     struct troupe troupe = {0};
-    service_add_matches(plan, &troupe, false);
+    service_add_matches(plan, &troupe, MATCH_COUNT, false);
     service_add_members(&troupe, service_game(plan, MATCH_AGENTS));
     for (uint32_t i = 0; i < troupe.count; i++) troupe.games[i].trial.frame_count = 2;
     /* It is left waiting for the other members. */

@@ -30,7 +30,7 @@ static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *co
 static bool play_round(const struct plan *plan, enum pacing pacing, struct tally *tally,
                        struct problem *problem) {
     struct troupe troupe = {0};
-    service_add_matches(plan, &troupe, pacing == PACING_IN_STEP);
+    service_add_matches(plan, &troupe, MATCH_COUNT, pacing == PACING_IN_STEP);
     for (uint32_t i = 0; pacing == PACING_NO_WORLDS && i < troupe.count; i++)
         troupe.games[i].trial.agent_count = 0;
     return service_stage(&troupe, watch, tally, problem);

@@ -4,7 +4,12 @@
 #include "client/ctl/words.h"
 #include "tests/bench/service/service.h"
 
-enum { RESTARTS_PER_ROUND = 4, SHARED_AGENTS = 12000, NOTED_FRAMES = 60 * SCENE_FRAMES_PER_S };
+enum {
+    JUDGED_MATCHES = 12,
+    RESTARTS_PER_ROUND = 4,
+    SHARED_AGENTS = 12000,
+    NOTED_FRAMES = 60 * SCENE_FRAMES_PER_S
+};
 
 /* Long enough for every game to have a frame in flight, and to have found the daemon gone. */
 #define OUTAGE_NS (3 * TICK_NS)
@@ -52,13 +57,15 @@ static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *co
     return true;
 }
 
-static void print_row(const char *name, const struct spread *ms) {
-    printf("    %-38s%8.2f%8.2f%8.2f\n", name, ms->median, ms->p99, ms->most);
+static void print_row(uint32_t match_count, const char *name, const struct spread *ms) {
+    printf("    %-20s%u %-15s%8.2f%8.2f%8.2f\n", name, match_count, "private worlds", ms->median, ms->p99,
+           ms->most);
 }
 
-bool study_restarts(const struct plan *plan, struct service *service, struct problem *problem) {
+static bool restart_under(const struct plan *plan, uint32_t match_count, struct resumption *found,
+                          struct problem *problem) {
     struct troupe troupe = {0};
-    service_add_matches(plan, &troupe, false);
+    service_add_matches(plan, &troupe, match_count, false);
     service_add_members(&troupe, service_game(plan, SHARED_AGENTS));
     for (struct game *game = troupe.games; game < troupe.games + troupe.count; game++) {
         game->is_paced = game->is_endless = true;
@@ -68,15 +75,19 @@ bool study_restarts(const struct plan *plan, struct service *service, struct pro
     bool played = true;
     for (uint32_t round = 0; played && round < plan->round_count; round++)
         played = service_stage(&troupe, watch, &tally, problem);
-    service->private_resume_ms = samples_sum_up(&tally.private_ms);
-    service->shared_resume_ms = samples_sum_up(&tally.shared_ms);
+    *found = (struct resumption){samples_sum_up(&tally.private_ms), samples_sum_up(&tally.shared_ms)};
     if (!played) return false;
+    print_row(match_count, "each of", &found->private_ms);
+    print_row(match_count, "the shared, beside", &found->shared_ms);
+    return true;
+}
 
-    printf("  %s under those %d worlds and one of %d members\n",
-           words_counted(plan->round_count * tally.restart_count, "restart").text, MATCH_COUNT,
+bool study_restarts(const struct plan *plan, struct service *service, struct problem *problem) {
+    printf("  %s under such worlds, and one of %d members\n",
+           words_counted(plan->round_count * service_shorten(plan, RESTARTS_PER_ROUND), "restart").text,
            SHARING_MEMBERS);
     printf("    %-38s%8s%8s%8s\n", "ms from the start to results", "median", "p99", "most");
-    print_row("private worlds", &service->private_resume_ms);
-    print_row("the shared world", &service->shared_resume_ms);
-    return true;
+    struct resumption unjudged;
+    return restart_under(plan, JUDGED_MATCHES, &service->resumption, problem) &&
+           restart_under(plan, MATCH_COUNT, &unjudged, problem);
 }

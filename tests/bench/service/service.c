@@ -16,11 +16,11 @@ struct game service_game(const struct plan *plan, uint32_t agent_count) {
                                              scale_down(agent_count, plan_largest_size(plan), LARGE_CROWD))};
 }
 
-void service_add_matches(const struct plan *plan, struct troupe *troupe, bool in_step) {
+void service_add_matches(const struct plan *plan, struct troupe *troupe, uint32_t count, bool in_step) {
     struct game game = service_game(plan, MATCH_AGENTS);
     game.is_paced = true;
-    for (uint32_t i = 0; i < MATCH_COUNT; i++) {
-        game.offset_ns = in_step ? 0 : i * TICK_NS / MATCH_COUNT;
+    for (uint32_t i = 0; i < count; i++) {
+        game.offset_ns = in_step ? 0 : i * TICK_NS / count;
         troupe->games[troupe->count++] = game;
     }
 }

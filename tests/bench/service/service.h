@@ -24,6 +24,10 @@ struct round_trip {
     struct spread frame_us, bare_us;
 };
 
+struct resumption {
+    struct spread private_ms, shared_ms;
+};
+
 /* All zero: it did not run. */
 struct service {
     bool ran;
@@ -32,7 +36,7 @@ struct service {
     struct punctuality matches[PACING_COUNT];
     struct neighbours neighbours;
     struct round_trip round_trips[PLACEMENT_COUNT];
-    struct spread private_resume_ms, shared_resume_ms;
+    struct resumption resumption;
     uint64_t idle_span_ns, idle_cpu_ns;
 };
 
@@ -50,7 +54,7 @@ struct game service_game(const struct plan *plan, uint32_t agent_count);
 uint32_t service_shorten(const struct plan *plan, uint32_t count);
 
 /* Their ticks are spread evenly over a frame, or all fall together. */
-void service_add_matches(const struct plan *plan, struct troupe *troupe, bool in_step);
+void service_add_matches(const struct plan *plan, struct troupe *troupe, uint32_t count, bool in_step);
 
 /* Splits the game's agents among SHARING_MEMBERS games of one world. */
 void service_add_members(struct troupe *troupe, struct game whole);

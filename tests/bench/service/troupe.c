@@ -13,6 +13,9 @@
 /* Seldom, so that the watching does not disturb the games. */
 #define POLL_NS (20 * NS_PER_MS)
 
+/* One for each slot of the ring, whose pages are faulted in at first use. */
+enum { WARMING_FRAMES = 2 };
+
 static void nap(void) { timing_sleep_until(monotonic_ns() + POLL_NS); }
 
 /* ---- In a game's process */
@@ -41,7 +44,8 @@ static void act(const struct game *game, const char *socket, const _Atomic uint6
                 struct diary *diary) {
     struct play play = {0};
     if (game->trial.agent_count > 0 && !play_open(&play, socket, &game->trial, &diary->problem)) return;
-    if (!game->starts_cold && !play_one(game, &play, &diary->problem)) return;
+    for (int frame = 0; !game->starts_cold && frame < WARMING_FRAMES; frame++)
+        if (!play_one(game, &play, &diary->problem)) return;
     diary->is_ready = true;
     while (*start_ns == 0) nap();
     for (uint64_t frame = 0; game->is_endless || frame < game->trial.frame_count; frame++) {

@@ -1,5 +1,5 @@
 /* Games, each in a process of its own, that start together and note the times of their frames. A game plays
- * one frame before the start, and keeps its world open after its last. */
+ * two frames before the start, and keeps its world open after its last. */
 #pragma once
 #include <stdatomic.h>
 

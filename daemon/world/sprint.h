@@ -1,0 +1,21 @@
+/* Runs a small frame as one task. Sharing such a frame's passes would cost a second
+ * worker nearly as much as it saves the first, and turning to other worlds between them would cool its cache.
+ * What is left of one that proves slow goes to the pool pass by pass, like any frame.
+ *
+ * Threads: as for the round. */
+#pragma once
+#include "daemon/pool.h"
+#include "daemon/world/round.h"
+
+/* Starts each frame with only the round and the job filled in. */
+struct sprint {
+    struct round *round;
+    const struct job *job;
+    enum { SPRINT_AHEAD, SPRINT_RUNNING, SPRINT_OVER } state;
+    uint32_t next_task, task_count; /* of the round's present pass */
+};
+
+/* These stand in for the round's. */
+uint32_t sprint_next_pass(struct sprint *sprint);
+void sprint_run_task(struct sprint *sprint, uint32_t task);
+bool sprint_pass_is_short(const struct sprint *sprint);
