@@ -62,7 +62,8 @@ static void act(const struct game *game, const char *socket, const _Atomic uint6
 
 static void *share(size_t size_bytes) {
     void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    if (memory == MAP_FAILED) return NULL;
+    return memory;
 }
 
 static size_t diary_bytes(const struct game *game) {
