@@ -39,8 +39,9 @@ struct worker {
     alignas(CACHE_PAIR_BYTES) _Atomic uint64_t steps; /* odd while it works on a job */
     uint64_t steps_seen;                              /* pool_made_progress's */
     const struct job *last_job;
-    uint64_t cpu_ns, cpu_read_ns; /* its processor time, and when that was read */
-    uint64_t offer_ns;            /* when it next offers its core to others */
+    uint64_t cpu_ns, cpu_read_ns;    /* its processor time, and when that was read */
+    uint64_t offer_ns;               /* when it next offers its core to others */
+    uint64_t pause_ns, pause_end_ns; /* of its latest pause in those offers */
     struct pool *pool;
     uint32_t index;
     pthread_t thread;

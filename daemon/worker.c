@@ -16,7 +16,12 @@ enum {
     SPIN_NS = 100000, /* covers the end of a pass, when the last tasks are in other hands */
 };
 
-enum { OFFER_EVERY_NS = 200000, LONG_ABSENCE_NS = 1000000, OFFER_PAUSE_NS = 10000000 };
+enum {
+    OFFER_EVERY_NS = 200000,
+    LONG_ABSENCE_NS = 1000000,
+    LEAST_PAUSE_NS = 10000000,
+    MOST_PAUSE_NS = 640000000
+};
 
 struct survey {
     struct job *best; /* NULL if no job has a task to take */
@@ -75,6 +80,16 @@ static void count_step(struct worker *worker) {
     atomic_store_explicit(&worker->steps, steps + 1, memory_order_relaxed);
 }
 
+/* It grows for as long as each pause is soon followed by another long absence. */
+static uint64_t next_pause(struct worker *worker, uint64_t now_ns) {
+    if (now_ns > worker->pause_end_ns + LEAST_PAUSE_NS)
+        worker->pause_ns = LEAST_PAUSE_NS;
+    else if (worker->pause_ns < MOST_PAUSE_NS)
+        worker->pause_ns *= 4;
+    worker->pause_end_ns = now_ns + worker->pause_ns;
+    return worker->pause_ns;
+}
+
 /* A game or the event loop that wakes on this core may otherwise wait for the kernel's next tick, which is
  * milliseconds away, and then stop the worker in the middle of a task. Offers pause after one that was taken
  * for long, or a thread that never sleeps would get nearly all of the core. */
@@ -82,7 +97,8 @@ static void offer_core(struct worker *worker, uint64_t now_ns) {
     if (now_ns < worker->offer_ns) return;
     (void)sched_yield();
     const uint64_t back_ns = monotonic_ns(), away_ns = back_ns - now_ns;
-    worker->offer_ns = back_ns + (away_ns < LONG_ABSENCE_NS ? OFFER_EVERY_NS + away_ns : OFFER_PAUSE_NS);
+    worker->offer_ns =
+        back_ns + (away_ns < LONG_ABSENCE_NS ? OFFER_EVERY_NS + away_ns : next_pause(worker, back_ns));
 }
 
 static void run_task(struct worker *worker, struct job *job, uint32_t task) {
