@@ -21,6 +21,11 @@ void job_wake(struct job *job) {
         while (left > 0) work->run_task(work->context, --left);
 }
 
+bool job_could_have_help(const struct job *job) {
+    (void)job;
+    return false;
+}
+
 void job_cancel(struct job *job) { (void)job; }
 
 void job_remove(struct job *job) { free(job); }
