@@ -9,6 +9,7 @@
 
 #include "daemon/log.h"
 #include "daemon/poller.h"
+#include "daemon/timeslice.h"
 #include "shm/clock.h"
 
 struct watch {
@@ -108,6 +109,7 @@ bool loop_turn(struct loop *loop, struct problem *problem) {
 }
 
 bool loop_run(struct loop *loop, struct problem *problem) {
+    timeslice_shorten();
     while (!loop->stopping) {
         if (!loop_turn(loop, problem)) return false;
         if (loop->yielding) (void)sched_yield();

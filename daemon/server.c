@@ -137,7 +137,9 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     *server = (struct server){.setup = *setup, .start_ns = monotonic_ns()};
     TAILQ_INIT(&server->strangers);
     TAILQ_INIT(&server->clients);
+    desks_init(&server->desks, setup->cores->worker_count);
     directory_init(&server->directory, &(struct world_setup){.pool = setup->pool,
+                                                             .desks = &server->desks,
                                                              .janitor = &server->janitor,
                                                              .loop = setup->loop,
                                                              .isa = setup->isa});
@@ -150,6 +152,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
         return true;
     loop_forget(setup->loop, setup->listener);
     loop_close(setup->loop, server->timer);
+    desks_destroy(&server->desks);
     return false;
 }
 
@@ -165,4 +168,5 @@ void server_stop(struct server *server) {
     builders_stop(&server->builders);
     janitor_stop(&server->janitor);
     loop_close(server->setup.loop, server->timer);
+    desks_destroy(&server->desks);
 }

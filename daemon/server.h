@@ -34,6 +34,7 @@ struct server {
     struct janitor janitor;
     struct builders builders;
     struct shelf shelf;
+    struct desks desks;
     struct directory directory;
     struct store_sessions sessions;
     struct connection_list strangers, clients; /* oldest first */

@@ -67,6 +67,8 @@ static void *session_main(void *argument) {
     struct store_session *session = argument;
     struct store_sessions *all = session->all;
     give_way_to_frames();
+    /* It has the event loop's short timeslice, with which it would otherwise cut in on a worker. */
+    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     (void)pthread_setname_np(pthread_self(), "store");
     (void)sched_setaffinity(0, sizeof *all->cpus, all->cpus);
     struct store_post post;

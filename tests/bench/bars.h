@@ -6,10 +6,15 @@
 
 enum verdict { VERDICT_MET, VERDICT_MISSED, VERDICT_NOT_JUDGED };
 
+static inline enum verdict verdict_of(bool met) { return met ? VERDICT_MET : VERDICT_MISSED; }
+
 struct judgement {
     enum verdict verdict;
     char evidence[200]; /* the measured figures, or what is missing */
 };
+
+struct judgement conclude(enum verdict verdict, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 enum { BAR_MAX_TRIALS = 3 };
 

@@ -1,9 +1,10 @@
 BENCH := $(BUILD)/bench
-BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c)))
+BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c \
+    tests/bench/store/*.c)))
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(CTL_LIBS) -o $@
+	$(LINK) $^ $(CTL_LIBS) -lsqlite3 -o $@
 
 # A peer is built if Debian's package is installed, or if a variable names an installed copy.
 HAS_CXX := $(shell command -v $(firstword $(CXX)))
@@ -58,4 +59,4 @@ TEST_PROGRAMS += $(BUILD)/tests/bench/benchmark_test
 $(BUILD)/tests/bench/benchmark_test: $(call objects,tests/bench/benchmark_test.c tests/ctl/child.c) \
         $$(SUPPORT_OBJECTS) $(BENCH_OBJECTS) $(CTL_OBJECTS) | bench-programs
 	@mkdir -p $(@D)
-	$(LINK) $^ $(CTL_LIBS) -lcmocka -o $@
+	$(LINK) $^ $(CTL_LIBS) -lsqlite3 -lcmocka -o $@

@@ -120,6 +120,15 @@ the_watchdog_replaces_a_daemon_that_hangs() {
     finish_game
 }
 
+a_store_outlives_a_crash_of_the_service() {
+    install_and_boot
+    inside jostlectl store import land - <<<$'id,x,y,z\n1,2,3,4' >/dev/null
+    signal_daemon KILL
+    [[ $(inside jostlectl store export land) == *$'\n1,2,3,4,'* ]]
+    inside jostlectl store backup land /tmp/land.store >/dev/null
+    [[ $(inside stat --format=%U:%a /var/lib/jostle/land.store) == jostle:600 ]]
+}
+
 only_the_group_may_play() {
     local as_user=(setpriv --reuid=2000 --regid=2000)
     install_and_boot
@@ -146,5 +155,6 @@ run_tests \
     a_reload_takes_a_good_file_and_fails_on_a_bad_one \
     a_game_plays_on_through_restarts_and_crashes \
     the_watchdog_replaces_a_daemon_that_hangs \
+    a_store_outlives_a_crash_of_the_service \
     only_the_group_may_play \
     real_time_and_locking_are_refused_with_advice

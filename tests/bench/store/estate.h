@@ -1,0 +1,24 @@
+/* A store that holds a land, used as a game would. */
+#pragma once
+#include "client/ctl/timing.h"
+#include "jostle/store.h"
+#include "shm/problem.h"
+#include "tests/bench/store/land.h"
+
+struct estate {
+    struct land land;
+    jostle_store *store;
+    uint32_t lap_count;
+    struct laps begins, ends, sums;
+};
+
+/* Imports it. The handle is to be closed even after a failure. */
+bool estate_create(struct estate *estate, const char *socket, const char *name, struct land land,
+                   struct problem *problem);
+
+/* Begins the first region, strolls, and ends it. A lap that churns replaces a tenth of the entities too. */
+bool estate_lap(struct estate *estate, bool churns, struct problem *problem);
+
+/* Begins and abandons a region, which leaves it in the daemon's memory. */
+bool estate_visit(const struct estate *estate, uint32_t region, struct problem *problem);
+bool estate_sync(const struct estate *estate, struct problem *problem);

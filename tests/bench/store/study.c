@@ -1,0 +1,136 @@
+#include "tests/bench/store/study.h"
+
+#include <stdio.h>
+
+#include "client/ctl/words.h"
+#include "tests/bench/store/estate.h"
+#include "tests/bench/store/table_peer.h"
+
+enum { SMALL_REGIONS = 10, LARGE_REGIONS = 100, STANDARD_ROWS = 10 };
+
+struct bench {
+    const struct plan *plan;
+    struct private_daemon daemon;
+    struct estate small, large;
+    sqlite3 *peer;
+    uint32_t lap_count; /* in a round */
+};
+
+static void keep_least(double *least, double value) {
+    if (*least == 0 || value < *least) *least = value;
+}
+
+/* ---- Time */
+
+static bool time_laps(const struct bench *bench, struct estate *estate, bool churns, struct lap_times *best,
+                      struct problem *problem) {
+    estate->begins = estate->ends = estate->sums = (struct laps){.added = 0};
+    for (uint32_t lap = 0; lap < bench->lap_count; lap++)
+        if (!estate_lap(estate, churns, problem)) return false;
+    const struct lap_times times = {
+        laps_percentile_ms(&estate->begins, 50), laps_percentile_ms(&estate->ends, 50),
+        laps_percentile_ms(&estate->sums, 50), laps_percentile_ms(&estate->sums, 99)};
+    if (best->median_ms == 0 || times.median_ms < best->median_ms) *best = times;
+    return estate_sync(estate, problem);
+}
+
+static bool time_others(const struct bench *bench, uint32_t round, struct store_study *study,
+                        struct problem *problem) {
+    const struct trial swarm = plan_trial(bench->plan, SCENE_SWARM, land_region_size(bench->small.land));
+    struct progress progress = progress_begin(stderr, "the store's study, swarm", swarm.frame_count, 1);
+    struct outcome outcome;
+    uint64_t peer_ns = 0;
+    if (!play_trial(bench->daemon.socket.text, NULL, &swarm, &progress, &outcome, problem) ||
+        !table_peer_lap(bench->peer, bench->small.land, round, &peer_ns, problem))
+        return false;
+    keep_least(&study->swarm_ms, outcome.figures.median_ms);
+    keep_least(&study->peer_ms, (double)peer_ns / NS_PER_MS);
+    return true;
+}
+
+/* ---- Memory */
+
+/* An import leaves nothing in memory. The first region also maps the rows, so it is left out. */
+static bool weigh_at_rest(const struct bench *bench, struct store_study *study, struct problem *problem) {
+    const struct estate *estate = &bench->large;
+    const double region_size = land_region_size(estate->land);
+    struct laps visits = {.added = 0};
+    uint64_t first_bytes = 0;
+    for (uint32_t region = 0; region < estate->land.region_count; region++) {
+        const uint64_t start_ns = monotonic_ns();
+        if (!estate_visit(estate, region, problem)) return false;
+        laps_add(&visits, monotonic_ns() - start_ns);
+        if (region == 0) first_bytes = private_daemon_resident_bytes(&bench->daemon);
+    }
+    study->cold_ms = laps_percentile_ms(&visits, 50);
+    study->memory_bytes = (double)(private_daemon_resident_bytes(&bench->daemon) - first_bytes) /
+                          (region_size * (LARGE_REGIONS - 1));
+    study->file_bytes =
+        (double)jostle_store_get_info(estate->store)->file_bytes / (region_size * LARGE_REGIONS);
+    return true;
+}
+
+/* With the large store closed, whose bulk would hide any growth. */
+static bool weigh_churn(struct bench *bench, struct store_study *study, struct problem *problem) {
+    jostle_store_close(bench->large.store);
+    bench->large.store = NULL;
+    for (uint32_t round = 0; round < 3; round++) {
+        if (!time_laps(bench, &bench->small, true, &study->churning, problem)) return false;
+        *(round == 0 ? &study->early_churn_bytes : &study->late_churn_bytes) =
+            private_daemon_resident_bytes(&bench->daemon);
+    }
+    return true;
+}
+
+/* ---- The whole */
+
+static bool measure(struct bench *bench, uint32_t rows, struct store_study *study, struct problem *problem) {
+    const char *socket = bench->daemon.socket.text;
+    if (!estate_create(&bench->small, socket, "small", (struct land){rows, SMALL_REGIONS}, problem) ||
+        !estate_create(&bench->large, socket, "large", (struct land){rows, LARGE_REGIONS}, problem) ||
+        !(bench->peer = table_peer_create(bench->small.land, problem)) ||
+        !weigh_at_rest(bench, study, problem))
+        return false;
+    for (uint32_t round = 0; round < bench->plan->round_count; round++)
+        if (!time_laps(bench, &bench->small, false, &study->small, problem) ||
+            !time_laps(bench, &bench->large, false, &study->large, problem) ||
+            !time_others(bench, round, study, problem))
+            return false;
+    return weigh_churn(bench, study, problem);
+}
+
+static void print_times(const char *name, uint32_t entity_count, const struct lap_times *times) {
+    printf("    %-22s%11s%8.2f%8.2f%8.2f%8.2f\n", name, words_grouped(entity_count).text, times->begin_ms,
+           times->end_ms, times->median_ms, times->p99_ms);
+}
+
+static void print_study(const struct store_study *study, uint32_t region_size) {
+    printf("\nStore: a region of %s entities\n", words_grouped(region_size).text);
+    printf("    %-22s%11s%8s%8s%8s%8s\n", "ms", "store of", "begin", "end", "both", "p99");
+    print_times("all move", region_size * SMALL_REGIONS, &study->small);
+    print_times("all move", region_size * LARGE_REGIONS, &study->large);
+    print_times("a tenth are replaced", region_size * SMALL_REGIONS, &study->churning);
+    printf("    %-22s%11s%8.2f\n", "read from the file",
+           words_grouped((uint64_t)region_size * LARGE_REGIONS).text, study->cold_ms);
+    printf("    %-22s%11s%24.2f\n", "SQLite with an R*Tree",
+           words_grouped((uint64_t)region_size * SMALL_REGIONS).text, study->peer_ms);
+    printf("    %-33s%24.2f\n", "a frame of swarm", study->swarm_ms);
+}
+
+bool store_study_run(const struct plan *plan, struct store_study *study, struct problem *problem) {
+    const uint32_t fitting = plan_largest_size(plan) / (REGION_COLUMNS * CHUNK_ENTITIES);
+    const uint32_t rows = fitting < 1 ? 1 : fitting > STANDARD_ROWS ? STANDARD_ROWS : fitting;
+    struct bench bench = {.plan = plan,
+                          .lap_count = plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count
+                                                                              : SCENE_TIMED_FRAMES};
+    *study = (struct store_study){.ran = true,
+                                  .is_standard = rows == STANDARD_ROWS && plan->frame_count == SCENE_FRAMES &&
+                                                 plan->substeps == 0 && plan->solver == 0};
+    if (!contest_start_daemon(&bench.daemon, problem)) return false;
+    const bool measured = measure(&bench, rows, study, problem);
+    sqlite3_close(bench.peer);
+    jostle_store_close(bench.small.store);
+    jostle_store_close(bench.large.store);
+    if (measured) print_study(study, land_region_size(bench.small.land));
+    return private_daemon_stop(&bench.daemon, problem) && measured;
+}
