@@ -101,8 +101,7 @@ void chain_copy_out(const struct chain *chain, unsigned char *bytes) {
 const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes,
                                        unsigned char *scratch) {
     for (size_t done = 0; done < size_bytes;) {
-        if (reader->offset == BLOCK_PAYLOAD_BYTES)
-            *reader = (struct chain_reader){.block = next_of(reader->block)};
+        if (reader->offset == BLOCK_PAYLOAD_BYTES) *reader = chain_read_from(next_of(reader->block));
         const size_t step = smaller(size_bytes - done, BLOCK_PAYLOAD_BYTES - reader->offset);
         memcpy(scratch + done, reader->block->payload + reader->offset, step);
         reader->offset += step;

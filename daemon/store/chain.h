@@ -10,7 +10,7 @@
 
 #include "daemon/store/slabs.h"
 
-enum { BLOCK_BYTES = 512, BLOCK_PAYLOAD_BYTES = BLOCK_BYTES - sizeof(struct slab_link) };
+enum { BLOCK_BYTES = 1024, BLOCK_PAYLOAD_BYTES = BLOCK_BYTES - sizeof(struct slab_link) };
 
 struct block {
     struct slab_link link; /* to the next of its chain, so that a whole chain is freed in one step */
@@ -65,8 +65,13 @@ struct chain_reader {
     size_t offset; /* in its payload */
 };
 
+static inline struct chain_reader chain_read_from(const struct block *block) {
+    if (block) slab_prefetch(block->link.next, BLOCK_BYTES);
+    return (struct chain_reader){.block = block};
+}
+
 static inline struct chain_reader chain_read(const struct chain *chain) {
-    return (struct chain_reader){.block = chain ? chain->first : NULL};
+    return chain_read_from(chain ? chain->first : NULL);
 }
 
 const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes,

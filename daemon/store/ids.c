@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/store/packed_agent.h"
 #include "daemon/store/snapshot.h"
 
 enum { IDS_BETWEEN_LOOKS = 65536 };
@@ -104,7 +105,7 @@ static bool find_in_chain(const struct chain *chain, uint64_t id, jostle_agent *
     for (uint32_t i = 0; i < chain_count(chain); i++) {
         const struct body body = body_from_chain(&reader, scratch);
         if (body_id(body) != id) continue;
-        (void)body_read_agent(body, agent);
+        (void)body_read_agent(body, 0, agent);
         return true;
     }
     return false;

@@ -39,10 +39,6 @@ static inline double body_coordinate(struct body body, int axis) {
     return get_f64(body.bytes + sizeof(uint64_t) + (size_t)axis * sizeof(double));
 }
 
-/* These two give the offset in the body at which its components start. */
-size_t body_read_agent(struct body body, jostle_agent *agent);
-size_t body_write_agent(unsigned char *bytes, const jostle_agent *agent);
-
 /* Counts the records of bytes that nobody vouches for. The functions above may be used on those that pass. */
 bool packed_check(const struct store_header *header, uint64_t key, const unsigned char *bytes,
                   size_t size_bytes, uint32_t *entity_count, struct problem *problem);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/store/packed_agent.h"
 #include "shm/store_rows.h"
 
 bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jostle_component *components,
@@ -32,18 +33,27 @@ bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jost
     return true;
 }
 
+/* Most components are small, and a call would cost more than the copy. The two parts may overlap. */
+static inline void copy_value(unsigned char *to, const unsigned char *from, size_t size_bytes) {
+#pragma GCC unroll 3
+    for (size_t part = 16; part >= 4; part /= 2) {
+        if (size_bytes < part || size_bytes > 2 * part) continue;
+        memcpy(to, from, part);
+        memcpy(to + size_bytes - part, from + size_bytes - part, part);
+        return;
+    }
+    memcpy(to, from, size_bytes);
+}
+
 void rows_unpack(const struct rows *rows, uint32_t row, struct body body, uint16_t added_flags) {
-    jostle_agent agent;
-    size_t at = body_read_agent(body, &agent);
-    agent.flags |= added_flags;
-    rows->agents[row] = agent;
+    size_t at = body_read_agent(body, added_flags, &rows->agents[row]);
     for (uint32_t index = 0; index < rows->column_count; index++) {
         const struct row_column column = rows->columns[index];
         unsigned char *value = column.values + row * column.size_bytes;
         const bool is_present = at < body.size_bytes && body.bytes[at] == index + 1;
         column.present[row] = is_present;
         if (is_present) {
-            memcpy(value, body.bytes + at + 1, column.size_bytes);
+            copy_value(value, body.bytes + at + 1, column.size_bytes);
             at += 1 + column.size_bytes;
         } else {
             memset(value, 0, column.size_bytes);
@@ -79,7 +89,7 @@ static uint32_t write_record(const struct rows *rows, uint32_t row, const jostle
         const struct row_column column = rows->columns[index];
         if (!column.values || !((const volatile uint8_t *)column.present)[row]) continue;
         body[at] = (unsigned char)(index + 1);
-        memcpy(body + at + 1, column.values + row * column.size_bytes, column.size_bytes);
+        copy_value(body + at + 1, column.values + row * column.size_bytes, column.size_bytes);
         at += 1 + column.size_bytes;
     }
     put_u16(record, (uint16_t)at);

@@ -49,6 +49,7 @@ void *slabs_take(struct slabs *slabs) {
         slabs->free_items = item->next;
     else
         item = take_fresh(slabs);
+    slab_prefetch(slabs->free_items, slabs->item_bytes);
     pthread_mutex_unlock(&slabs->lock);
     return item;
 }

@@ -12,6 +12,11 @@ struct slab_link {
     struct slab_link *next;
 };
 
+/* Items that are linked lie anywhere, so the processor cannot guess the next. Takes NULL. */
+static inline void slab_prefetch(const struct slab_link *item, size_t item_bytes) {
+    for (size_t at = 0; item && at < item_bytes; at += 64) __builtin_prefetch((const char *)item + at);
+}
+
 struct slabs {
     pthread_mutex_t lock;
     size_t item_bytes;

@@ -258,6 +258,7 @@ static void studies_run_alone_and_without_peers(void **state) {
     assert_contains(out, "30 worlds of 9 agents at 60 Hz, 240 frames each way");
     assert_contains(out, "300 agents back to back, ending in one hash");
     assert_true(number_after(out, "the shared, beside  12 private worlds") > 0.0);
+    assert_true(number_after(out, "SQLite with an R*Tree       4,000") > 0.0);
     assert_null(strstr(out->bytes, "march"));
     assert_null(strstr(out->bytes, "time / jostle's"));
     assert_nothing_left(fixture);

@@ -5,10 +5,10 @@
 enum { CHUNK_SIDE = 20, PLOTS_IN_A_ROW = 10 };
 #define STEP_M 0.3
 
-uint32_t land_region_size(struct land land) { return land.rows * REGION_COLUMNS * CHUNK_ENTITIES; }
+uint32_t land_region_size(struct land land) { return land.rows * land.columns * CHUNK_ENTITIES; }
 
 struct plot land_plot(struct land land, uint32_t region) {
-    const double width = REGION_COLUMNS * CHUNK_M, depth = land.rows * CHUNK_M;
+    const double width = land.columns * CHUNK_M, depth = land.rows * CHUNK_M;
     const uint32_t column = region % PLOTS_IN_A_ROW, row = region / PLOTS_IN_A_ROW;
     return (struct plot){{column * width, row * depth},
                          {(column + 1) * width - 0.001, (row + 1) * depth - 0.001}};
@@ -17,7 +17,7 @@ struct plot land_plot(struct land land, uint32_t region) {
 static double unit_of(uint64_t bits) { return (double)(bits & 0xffff) / 65536.0; }
 
 jostle_agent land_entity(struct land land, uint32_t number) {
-    const uint32_t within = number % land_region_size(land), columns = REGION_COLUMNS * CHUNK_SIDE,
+    const uint32_t within = number % land_region_size(land), columns = land.columns * CHUNK_SIDE,
                    row = within / columns;
     const struct plot plot = land_plot(land, number / land_region_size(land));
     const double spacing = (double)CHUNK_M / CHUNK_SIDE;

@@ -4,7 +4,7 @@
 
 #include "jostle.h"
 
-enum { CHUNK_M = 32, CHUNK_ENTITIES = 400, REGION_COLUMNS = 25 };
+enum { CHUNK_M = 32, CHUNK_ENTITIES = 400 };
 
 /* An entity's two components. */
 struct belongings {
@@ -13,9 +13,9 @@ struct belongings {
 };
 enum { PAYLOAD_BYTES = sizeof(jostle_agent) + sizeof(struct belongings) };
 
-/* Whole regions, side by side, each of REGION_COLUMNS by `rows` chunks. */
+/* Whole regions, side by side, each of so many columns and rows of chunks. */
 struct land {
-    uint32_t rows, region_count;
+    uint32_t columns, rows, region_count;
 };
 
 struct plot {

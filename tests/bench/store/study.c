@@ -6,7 +6,7 @@
 #include "tests/bench/store/estate.h"
 #include "tests/bench/store/table_peer.h"
 
-enum { SMALL_REGIONS = 10, LARGE_REGIONS = 100, STANDARD_ROWS = 10 };
+enum { SMALL_REGIONS = 10, LARGE_REGIONS = 100, STANDARD_COLUMNS = 25, STANDARD_ROWS = 10 };
 
 struct bench {
     const struct plan *plan;
@@ -84,10 +84,13 @@ static bool weigh_churn(struct bench *bench, struct store_study *study, struct p
 
 /* ---- The whole */
 
-static bool measure(struct bench *bench, uint32_t rows, struct store_study *study, struct problem *problem) {
+static bool measure(struct bench *bench, struct land land, struct store_study *study,
+                    struct problem *problem) {
     const char *socket = bench->daemon.socket.text;
-    if (!estate_create(&bench->small, socket, "small", (struct land){rows, SMALL_REGIONS}, problem) ||
-        !estate_create(&bench->large, socket, "large", (struct land){rows, LARGE_REGIONS}, problem) ||
+    if (!estate_create(&bench->small, socket, "small", (struct land){land.columns, land.rows, SMALL_REGIONS},
+                       problem) ||
+        !estate_create(&bench->large, socket, "large", (struct land){land.columns, land.rows, LARGE_REGIONS},
+                       problem) ||
         !(bench->peer = table_peer_create(bench->small.land, problem)) ||
         !weigh_at_rest(bench, study, problem))
         return false;
@@ -118,16 +121,19 @@ static void print_study(const struct store_study *study, uint32_t region_size) {
 }
 
 bool store_study_run(const struct plan *plan, struct store_study *study, struct problem *problem) {
-    const uint32_t fitting = plan_largest_size(plan) / (REGION_COLUMNS * CHUNK_ENTITIES);
-    const uint32_t rows = fitting < 1 ? 1 : fitting > STANDARD_ROWS ? STANDARD_ROWS : fitting;
+    const struct land land =
+        plan_largest_size(plan) >= LARGE_CROWD
+            ? (struct land){.columns = STANDARD_COLUMNS, .rows = STANDARD_ROWS}
+            : (struct land){.columns = 1 + plan_largest_size(plan) / CHUNK_ENTITIES, .rows = 1};
     struct bench bench = {.plan = plan,
                           .lap_count = plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count
                                                                               : SCENE_TIMED_FRAMES};
     *study = (struct store_study){.ran = true,
-                                  .is_standard = rows == STANDARD_ROWS && plan->frame_count == SCENE_FRAMES &&
-                                                 plan->substeps == 0 && plan->solver == 0};
+                                  .is_standard = plan_largest_size(plan) >= LARGE_CROWD &&
+                                                 plan->frame_count == SCENE_FRAMES && plan->substeps == 0 &&
+                                                 plan->solver == 0};
     if (!contest_start_daemon(&bench.daemon, problem)) return false;
-    const bool measured = measure(&bench, rows, study, problem);
+    const bool measured = measure(&bench, land, study, problem);
     sqlite3_close(bench.peer);
     jostle_store_close(bench.small.store);
     jostle_store_close(bench.large.store);
