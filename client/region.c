@@ -144,10 +144,9 @@ static jostle_status ensure_lease(jostle_store *store) {
 }
 
 static jostle_status prepare_spawn(jostle_store *store, const jostle_agent *agent) {
-    const bool imports = store && store->use == ROWS_OF_IMPORT;
+    const bool imports = store->use == ROWS_OF_IMPORT;
     const jostle_status status = check_rows(store, imports ? ROWS_OF_IMPORT : ROWS_OF_REGION);
     if (status != JOSTLE_OK) return status;
-    if (!agent) return client_fail(JOSTLE_E_INVALID, "jostle_region_spawn: agent is NULL");
     if (agent->flags & JOSTLE_AGENT_GHOST)
         return client_fail(JOSTLE_E_INVALID, "a ghost cannot be spawned; clear JOSTLE_AGENT_GHOST");
     if (agent->id != 0) return JOSTLE_OK;
@@ -163,6 +162,8 @@ static void clear_components(const jostle_region *region, uint32_t row) {
 }
 
 jostle_status jostle_region_spawn(jostle_region *region, const jostle_agent *agent, uint32_t *row) {
+    if (!region || !agent)
+        return client_fail(JOSTLE_E_INVALID, "jostle_region_spawn: %s is NULL", region ? "agent" : "region");
     jostle_store *store = store_of(region);
     const jostle_status status = prepare_spawn(store, agent);
     if (status != JOSTLE_OK) return status;

@@ -13,11 +13,11 @@ enum { MAX_STRUCT_BYTES = 4096 };
 jostle_status read_sized(const char *name, const void *given, size_t least_bytes, void *copy,
                          size_t known_bytes) {
     uint32_t size = 0;
+    memset(copy, 0, known_bytes);
     if (!given) return client_fail(JOSTLE_E_INVALID, "%s is NULL", name);
     memcpy(&size, given, sizeof size);
     if (size < least_bytes || size > MAX_STRUCT_BYTES)
         return client_fail(JOSTLE_E_INVALID, "%s.size is %u; set it to the size of the struct", name, size);
-    memset(copy, 0, known_bytes);
     memcpy(copy, given, size < known_bytes ? size : known_bytes);
     return check_unknown_fields(name, given, known_bytes, size);
 }

@@ -73,6 +73,7 @@ jostle_status store_import_begin(jostle_store *store, const jostle_component *co
 jostle_status store_import_send(jostle_region *batch, uint64_t *bad_row);
 
 /* Sends what is left, and adds every row to the store as one commit that is on disk when this returns. An id
- * that an earlier row or the store has is JOSTLE_E_INVALID, with bad_row. The totals are the whole store's. */
+ * that an earlier row or the store has is JOSTLE_E_INVALID, with bad_row. The totals are the whole store's.
+ */
 jostle_status store_import_commit(jostle_region *batch, const struct store_progress *progress,
                                   struct store_totals *totals, uint64_t *bad_row);

@@ -12,11 +12,11 @@
 enum { MIN_RING_SLOTS = 2, MAX_RING_SLOTS = 64, SECTION_ALIGNMENT = 64 };
 
 enum segment_role {
-    SEGMENT_INPUT,                /* the client writes it, and the daemon maps it read-only */
-    SEGMENT_OUTPUT,               /* the other way round */
-    SEGMENT_COUNT,                /* of a ring */
+    SEGMENT_INPUT,                 /* the client writes it, and the daemon maps it read-only */
+    SEGMENT_OUTPUT,                /* the other way round */
+    SEGMENT_COUNT,                 /* of a ring */
     SEGMENT_LEVEL = SEGMENT_COUNT, /* nobody can write it any more */
-    SEGMENT_REGION /* a store's rows, which both sides write */
+    SEGMENT_REGION                 /* a store's rows, which both sides write */
 };
 
 /* These numbers are on the wire. */

@@ -19,8 +19,10 @@
 enum { ALLOCATION_STEP_BYTES = 1 << 20, STAT_BLOCK_BYTES = 512 };
 
 static const char *role_name(enum segment_role role) {
-    static const char *const names[] = {
-        [SEGMENT_INPUT] = "input", [SEGMENT_OUTPUT] = "output", [SEGMENT_LEVEL] = "level", [SEGMENT_REGION] = "region"};
+    static const char *const names[] = {[SEGMENT_INPUT] = "input",
+                                        [SEGMENT_OUTPUT] = "output",
+                                        [SEGMENT_LEVEL] = "level",
+                                        [SEGMENT_REGION] = "region"};
     return names[role];
 }
 

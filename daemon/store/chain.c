@@ -82,20 +82,24 @@ size_t chain_footprint(const struct chain *chain) {
 }
 
 bool chain_equals(const struct chain *a, const struct chain *b) {
-    if (chain_size(a) != chain_size(b)) return false;
-    struct chain_reader left = chain_read(a), right = chain_read(b);
-    for (size_t done = 0; done < chain_size(a); done += BLOCK_PAYLOAD_BYTES) {
+    if (a->size_bytes != b->size_bytes) return false;
+    size_t done = 0;
+    for (const struct block *left = a->first, *right = b->first; left && right;
+         left = next_of(left), right = next_of(right)) {
         const size_t step = smaller(a->size_bytes - done, BLOCK_PAYLOAD_BYTES);
-        if (memcmp(left.block->payload, right.block->payload, step) != 0) return false;
-        left.block = next_of(left.block);
-        right.block = next_of(right.block);
+        if (memcmp(left->payload, right->payload, step) != 0) return false;
+        done += step;
     }
     return true;
 }
 
 void chain_copy_out(const struct chain *chain, unsigned char *bytes) {
-    struct chain_reader reader = chain_read(chain);
-    (void)chain_take_across(&reader, chain_size(chain), bytes);
+    size_t done = 0;
+    for (const struct block *block = chain->first; block; block = next_of(block)) {
+        const size_t step = smaller(chain->size_bytes - done, BLOCK_PAYLOAD_BYTES);
+        memcpy(bytes + done, block->payload, step);
+        done += step;
+    }
 }
 
 const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes,

@@ -15,11 +15,6 @@ bool failed(struct failure *failure, enum refusal refusal, const char *format, .
     return false;
 }
 
-bool failed_for_memory(struct failure *failure) {
-    return failed(failure, REFUSAL_SYSTEM,
-                  "the daemon is out of memory; lower store.memory_mib, or give it more");
-}
-
 bool may_go_on(const struct onlooker *onlooker, uint64_t done, uint64_t total, struct failure *failure) {
     return onlooker->go_on(onlooker->context, done, total) ||
            failed(failure, REFUSAL_UNAVAILABLE, "the connection has ended; nothing was changed");

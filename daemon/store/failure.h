@@ -13,10 +13,14 @@ struct failure {
     struct problem problem;
 };
 
-/* These fill in the failure and return false. */
+/* Fills in the failure and returns false. */
 bool failed(struct failure *failure, enum refusal refusal, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-bool failed_for_memory(struct failure *failure);
+
+static inline bool failed_for_memory(struct failure *failure) {
+    failed(failure, REFUSAL_SYSTEM, "the daemon is out of memory; lower store.memory_mib, or give it more");
+    return false;
+}
 
 /* For `return failed(...) || blame_row(...)`. */
 static inline bool blame_row(struct failure *failure, uint64_t row) {

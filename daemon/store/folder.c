@@ -76,6 +76,7 @@ bool folder_list(const char *folder, struct list *names, struct failure *failure
     if (!listing) return failed(failure, REFUSAL_STORAGE, "cannot list %s: %s", folder, strerror(errno));
     bool has_memory = true;
     struct store_name name;
+    /* cppcheck-suppress readdirCalled ; the stream is private */
     for (const struct dirent *entry; has_memory && (entry = readdir(listing));) {
         if (!decode(entry->d_name, &name)) continue;
         struct store_name *added = list_add(names, sizeof *added);

@@ -10,7 +10,7 @@ struct list {
 
 /* Makes room for so many items in all. False without memory. */
 static inline bool list_reserve(struct list *list, size_t count, size_t item_bytes) {
-    if (count <= list->room) return true;
+    if (list->items && count <= list->room) return true;
     const size_t grown = list->room + list->room / 2 + 16, room = count > grown ? count : grown;
     void *items = reallocarray(list->items, room, item_bytes);
     if (!items) return false;

@@ -107,26 +107,25 @@ static void note_saved(struct store *store, uint64_t commit) {
     cache_trim(&store->cache);
 }
 
-static void tell_of_change(const struct store *store, bool had_failed, const struct failure *failure) {
+static void tell_of_change(const struct store *store, bool saved, const struct failure *failure) {
     char text[sizeof failure->problem.text + PATH_MAX];
-    if (had_failed == (failure != NULL)) return;
-    if (failure)
+    if (saved)
+        (void)snprintf(text, sizeof text, "%s is being saved again", store->path);
+    else
         (void)snprintf(text, sizeof text, "cannot save a store, which takes no commits meanwhile: %s",
                        failure->problem.text);
-    else
-        (void)snprintf(text, sizeof text, "%s is being saved again", store->path);
     store->warn(text);
 }
 
 static void save(struct store *store) {
     struct batch batch = {.chunks = {0}};
-    struct failure failure;
+    struct failure failure = {.refusal = REFUSAL_NONE};
     const bool had_failed = store->save_failure.refusal != REFUSAL_NONE;
     bool saved = take_batch(store, &batch, &failure);
     pthread_mutex_unlock(&store->lock);
     saved = saved && write_batch(store, &batch, &failure);
     release_held_chunks(&batch.chunks);
-    tell_of_change(store, had_failed, saved ? NULL : &failure);
+    if (saved == had_failed) tell_of_change(store, saved, &failure);
 
     pthread_mutex_lock(&store->lock);
     if (saved)

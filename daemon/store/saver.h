@@ -2,8 +2,8 @@
 #pragma once
 #include "daemon/store/state.h"
 
-/* Runs until the store is closing, and then saves once more. */
-void *saver_main(void *store);
+/* Takes the store. Runs until that is closing, and then saves once more. */
+void *saver_main(void *argument);
 
 /* With no lock, before a commit: waits while the disk is too far behind. False if the client has gone. */
 bool saver_await_room(const struct store_handle *handle, struct failure *failure);

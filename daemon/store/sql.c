@@ -25,8 +25,8 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [DELETE_ID] = "DELETE FROM ids WHERE id = ?",
     [FIND_EPOCH] = "SELECT last_commit FROM epochs WHERE epoch = ?",
     [WRITE_EPOCH] = "REPLACE INTO epochs VALUES (?, ?)",
-    [FORGET_EPOCHS] = "DELETE FROM epochs WHERE last_commit <= "
-                      "(SELECT last_commit FROM epochs ORDER BY last_commit DESC LIMIT 1 OFFSET 1000)",
+    [FORGET_EPOCHS] = ("DELETE FROM epochs WHERE last_commit <= "
+                       "(SELECT last_commit FROM epochs ORDER BY last_commit DESC LIMIT 1 OFFSET 1000)"),
     [CHECK_PAGES] = "PRAGMA integrity_check(1)",
     [FIX_VIEW] = "SELECT 1 FROM header",
     [READ_IDENTITY] = "SELECT * FROM pragma_application_id, pragma_user_version",

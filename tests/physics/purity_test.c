@@ -1,24 +1,13 @@
 /* A frame's bits follow from its records and settings, and from nothing else. */
 #include <fenv.h>
 #include <math.h>
-#include <string.h>
 
 #include "client/ctl/scene.h"
 #include "shm/mix.h"
 #include "shm/version.h"
 #include "tests/physics/random_scene.h"
 
-/* Covers every field of every result, whatever their order. */
-static uint64_t digest(const struct sim *sim) {
-    uint64_t total = sim->report.hash;
-    for (uint32_t i = 0; i < sim->count; i++) {
-        uint64_t words[sizeof(jostle_result) / sizeof(uint64_t)], hash = sim->agents[i].id;
-        memcpy(words, &sim->results[i], sizeof words);
-        for (size_t word = 0; word < sizeof words / sizeof *words; word++) hash = mix64(hash + words[word]);
-        total += hash;
-    }
-    return total;
-}
+static uint64_t digest(const struct sim *sim) { return sim->report.hash + sim_digest(sim); }
 
 static uint64_t digest_after(struct sim *sim, uint32_t frames) {
     uint64_t total = 0;

@@ -271,3 +271,14 @@ void check_between(double value, double least, double most, const char *text, co
     print_error("%s is %.9g, not from %.9g to %.9g\n", text, value, least, most);
     _fail(file, line);
 }
+
+uint64_t sim_digest(const struct sim *sim) {
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < sim->count; i++) {
+        uint64_t words[sizeof(jostle_result) / sizeof(uint64_t)], hash = sim->agents[i].id;
+        memcpy(words, &sim->results[i], sizeof words);
+        for (size_t word = 0; word < sizeof words / sizeof *words; word++) hash = mix64(hash + words[word]);
+        total += hash;
+    }
+    return total;
+}

@@ -48,6 +48,9 @@ int sim_run_with_both_solvers(const struct CMUnitTest *tests, size_t count);
 /* The same settings and records in a new solver. */
 struct sim *sim_copy(const struct sim *sim);
 
+/* Covers every field of every result, whatever their order. */
+uint64_t sim_digest(const struct sim *sim);
+
 void sim_free(struct sim *sim);
 
 /* Adds an idle agent, of radius 0.4, height 1.8 and 80 kg, that steers at 10 m/s². Returns its index. */

@@ -12,18 +12,10 @@ static struct yard *busy_yard(uint64_t seed, uint32_t agent_count, bool distant)
     return yard_new((struct yard_options){seed, agent_count, .moving = true, .distant = distant});
 }
 
-/* Covers every field of every result, whatever their order. */
 static uint64_t digest_frame(const struct yard *yard, struct sim *sim, uint32_t frame) {
     yard_stir(yard, sim, frame);
     sim_run(sim, 1);
-    uint64_t total = 0;
-    for (uint32_t i = 0; i < sim->count; i++) {
-        uint64_t words[sizeof(jostle_result) / sizeof(uint64_t)], hash = sim->agents[i].id;
-        memcpy(words, &sim->results[i], sizeof words);
-        for (size_t word = 0; word < sizeof words / sizeof *words; word++) hash = mix64(hash + words[word]);
-        total += hash;
-    }
-    return total;
+    return sim_digest(sim);
 }
 
 /* Frees the sim. */

@@ -116,7 +116,7 @@ static bool acts_on_capsule(const struct sighting *seen, const struct landscape_
     if (!part->of_field) return true;
     double normal[3];
     face_normal(part, normal);
-    return normal[part->up] < cos(profile_of(seen)->max_slope) - 1e-4;
+    return normal[part->up] < cosf(profile_of(seen)->max_slope) - 1e-4;
 }
 
 static void find_terrain(struct sighting *seen, const struct landscape_part *part) {
@@ -202,7 +202,7 @@ static void check_ground(const struct sighting *seen) {
     expect(seen, fabs(size - 1) < 1e-3, "has a normal of the wrong length", size);
     if (!(result->flags & JOSTLE_RESULT_GROUNDED)) return;
     const double upward = normal[seen->yard->up], gap = gap_to_id(seen, result->ground_id);
-    expect(seen, upward > cos(profile_of(seen)->max_slope) - 1e-3, "is grounded on a steep slope", upward);
+    expect(seen, upward > cosf(profile_of(seen)->max_slope) - 1e-3, "is grounded on a steep slope", upward);
     expect(seen, gap < TOUCH_M + HOVER_RADII * seen->agent->radius / seen->yard->metre,
            "is away from its ground", gap);
     check_terrain_normal(seen);

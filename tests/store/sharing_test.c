@@ -153,15 +153,27 @@ static void a_store_is_open_only_to_its_creators_user_unless_it_is_shared(void *
     if (child == 0) {
         struct store_list list;
         jostle_store *store = NULL;
-        _exit(!(seteuid(61001) == 0 && try_store((jostle_store_options){0}, NULL) == JOSTLE_E_DENIED &&
-                store_list_fetch(NULL, &list) == JOSTLE_OK && list.count == 1 &&
-                try_store((jostle_store_options){.name = "common"}, &store) == JOSTLE_OK &&
-                try_store((jostle_store_options){.name = "common"}, NULL) == JOSTLE_E_CAPACITY));
+        const bool is_right =
+            (seteuid(61001) == 0 && try_store((jostle_store_options){0}, NULL) == JOSTLE_E_DENIED &&
+             store_list_fetch(NULL, &list) == JOSTLE_OK && list.count == 1 &&
+             try_store((jostle_store_options){.name = "common"}, &store) == JOSTLE_OK &&
+             try_store((jostle_store_options){.name = "common"}, NULL) == JOSTLE_E_CAPACITY);
+        _exit(is_right ? 0 : 1);
     }
     assert_int_equal(await_exit(child), 0);
 }
 
 /* ---- Clients that break the rules */
+
+_Noreturn static void scribble_on(const jostle_region *region) {
+    for (uint64_t seed = 1;;) {
+        const uint32_t row = random_below(&seed, 2000);
+        ((volatile uint8_t *)region->columns[row % 2].present)[row] = (uint8_t)random_below(&seed, 3);
+        ((volatile jostle_agent *)region->agents)[row].position[0] = random_below(&seed, 100);
+        if (row == 0)
+            ((volatile jostle_agent *)region->agents)[random_below(&seed, 2000)].id = random_next(&seed);
+    }
+}
 
 static void a_region_that_is_rewritten_during_its_end_cannot_damage_the_store(void **state) {
     start_daemon(*state, NULL);
@@ -170,13 +182,7 @@ static void a_region_that_is_rewritten_during_its_end_cannot_damage_the_store(vo
     plant_field(store, 1, 2000);
     jostle_region *region = begin(store, box(EVERYWHERE));
     const pid_t scribbler = fork_child();
-    for (uint64_t seed = 1; scribbler == 0;) {
-        const uint32_t row = random_below(&seed, 2000);
-        ((volatile uint8_t *)region->columns[row % 2].present)[row] = (uint8_t)random_below(&seed, 3);
-        ((volatile jostle_agent *)region->agents)[row].position[0] = random_below(&seed, 100);
-        if (row == 0)
-            ((volatile jostle_agent *)region->agents)[random_below(&seed, 2000)].id = random_next(&seed);
-    }
+    if (scribbler == 0) scribble_on(region);
     for (int round = 0; round < 20; round++) {
         (void)jostle_region_end(region, NULL);
         jostle_region_abandon(region);

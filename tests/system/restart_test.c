@@ -158,7 +158,7 @@ static void an_open_outlives_a_daemon_that_dies_before_it_answers(void **state) 
     const pid_t child = fork_child();
     if (child == 0) {
         close(listener);
-        _exit(try_open(defaults) != JOSTLE_OK);
+        _exit(-try_open(defaults));
     }
     const int socket = accept(listener, NULL, NULL);
     expect_message(socket, MESSAGE_HELLO);

@@ -175,10 +175,12 @@ static bool search_and_stride(struct walk *walk, struct surroundings *around, ui
 
 /* Uses the listed parts for as long as they serve. False if the agent had to stop short. */
 static bool walk_through(struct walk *walk, struct surroundings *around, bool *listed) {
-    for (uint32_t most_after = MOST_STRIDES - 1; walk->time_left > 0.0f; most_after--) {
+    uint32_t most_after = MOST_STRIDES;
+    do {
+        most_after--;
         *listed = *listed && try_stride(walk, around, most_after);
         if (!*listed && !search_and_stride(walk, around, most_after)) return false;
-    }
+    } while (walk->time_left > 0.0f);
     return true;
 }
 

@@ -66,6 +66,7 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
     to_game_axes(rules, load3(OWN3(crowd, slot, moved)), moved);
     to_game_axes(rules, own.velocity, velocity);
     to_game_axes(rules, ground.normal, normal);
+    /* cppcheck-suppress uninitvar ; this only writes it */
     store3(endings->moved[0], (lanes3){moved[0], moved[1], moved[2]});
 
     const lanes pressure = lanes_load(OWN(crowd, slot, pushed)) * rules->pressure_scale * mass;
