@@ -2,6 +2,7 @@
 #pragma once
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "daemon/physics/grid.h"
 #include "daemon/physics/partition.h"
@@ -31,6 +32,21 @@ struct footprints {
 struct chunk {
     struct survey survey;
     uint32_t rejected_count;
+};
+
+/* A bucket that is being sorted. Its first `count` slots are still to do, and are a heap from `unsifted` on.
+ */
+struct heap {
+    uint32_t first_slot, count, unsifted;
+};
+
+enum band_step { BAND_READING, BAND_PLACING, BAND_RANKING, BAND_DONE };
+
+/* One band has every agent if they stand on one spot or share one id, so its task can pause. */
+struct band_progress {
+    enum band_step step;
+    uint32_t chunk, slot; /* the next of each */
+    struct heap heap;
 };
 
 /* ---- In the grid's order ---- */
@@ -147,6 +163,7 @@ struct crowd {
     struct footprints inputs;
     struct chunk *chunks;
     struct partition partition;
+    struct band_progress *bands;
 
     struct grid grid;
     uint32_t *bucket_starts;
@@ -210,6 +227,19 @@ static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
 static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_t slot) {
     batch->slots_done = slot - batch->first_slot;
     if (slot < batch->end_slot) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
+}
+
+/* Work on a band, in visits to an entry, after which its task yields. */
+enum { BAND_SLICE_WORK = 65536 };
+
+static inline void bands_begin(struct crowd *crowd) {
+    memset(crowd->bands, 0, crowd->partition.band_count * sizeof *crowd->bands);
+}
+
+/* Ends a band's task. Unless the band is done, the pass is offered again. */
+static inline void band_pause(struct crowd *crowd, uint32_t band, const struct band_progress *progress) {
+    crowd->bands[band] = *progress;
+    if (progress->step != BAND_DONE) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
 }
 
 static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {

@@ -15,6 +15,7 @@ void ids_plan(struct crowd *crowd) {
         partition->band_count *= 2;
         partition->band_shift--;
     }
+    bands_begin(crowd);
 }
 
 void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
@@ -76,20 +77,25 @@ static bool settle(struct crowd *crowd, uint32_t earlier, uint32_t later) {
 }
 
 void ids_check_band(struct crowd *crowd, uint32_t band) {
+    struct band_progress progress = crowd->bands[band];
+    if (progress.step == BAND_DONE) return;
     const struct partition *partition = &crowd->partition;
     const struct band_extent extent = partition_extent(partition, band);
 
     /* The pair lists are idle until the gather, and hold more words an agent than the table needs. */
     const struct id_table table = {crowd->busy_pairs + (size_t)extent.first * CELLS_PER_ID,
                                    extent.count * CELLS_PER_ID};
-    memset(table.cells, 0, table.size * sizeof *table.cells);
+    if (progress.chunk == 0) memset(table.cells, 0, table.size * sizeof *table.cells);
 
-    for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
-        const struct entry_run run = partition_run(partition, chunk, band);
+    for (uint32_t work = 0; progress.chunk < partition->chunk_count && work < BAND_SLICE_WORK;) {
+        const struct entry_run run = partition_run(partition, progress.chunk++, band);
+        work += (uint32_t)(run.end - run.begin);
         for (const struct entry *entry = run.begin; entry < run.end; entry++) {
             uint32_t *cell = find_cell(table, partition, entry);
             if (*cell == 0 || settle(crowd, partition->entries[*cell - 1].index, entry->index))
                 *cell = (uint32_t)(entry - partition->entries) + 1;
         }
     }
+    if (progress.chunk == partition->chunk_count) progress.step = BAND_DONE;
+    band_pause(crowd, band, &progress);
 }

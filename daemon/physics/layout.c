@@ -42,6 +42,7 @@ static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32
     crowd->chunks = carve(carver, most_chunks(agent_count), sizeof *crowd->chunks);
     crowd->partition.entries = carve(carver, inputs, sizeof(struct entry));
     crowd->partition.starts = carve(carver, most_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
+    crowd->bands = carve(carver, MAX_BANDS, sizeof *crowd->bands);
     crowd->batches = carve(carver, slots / TASK_SLOTS, sizeof *crowd->batches);
     crowd->members = carve(carver, slots, sizeof *crowd->members);
     crowd->footprints = carve_footprints(carver, slots);

@@ -33,6 +33,7 @@ void sort_plan(struct crowd *crowd) {
     grid_plan(&crowd->grid, &total);
     crowd->partition.band_shift = crowd->grid.band_shift;
     crowd->partition.band_count = crowd->grid.band_count;
+    bands_begin(crowd);
 }
 
 void sort_partition_chunk(struct crowd *crowd, uint32_t chunk) {
@@ -61,30 +62,94 @@ static void sift_down(struct entry *heap, uint32_t count, uint32_t node) {
     heap[node] = sinking;
 }
 
-/* Heapsort: a pile-up can put every agent in one bucket, and qsort may allocate. */
-static void rank_by_id(struct entry *members, uint32_t count) {
-    for (uint32_t node = count / 2; node-- > 0;) sift_down(members, count, node);
-    while (count > 1) {
-        const struct entry largest = members[0];
-        members[0] = members[--count];
-        members[count] = largest;
-        sift_down(members, count, 0);
+/* Heapsort, since qsort may allocate and cannot pause. Returns whether the bucket is done. */
+static bool rank_by_id(struct entry *members, struct heap *heap, int32_t *work_left) {
+    struct entry *nodes = members + heap->first_slot;
+    const int32_t sift_work = 2 * (32 - __builtin_clz(heap->count | 1));
+    for (; heap->count > 1 && *work_left > 0; *work_left -= sift_work) {
+        if (heap->unsifted > 0) {
+            sift_down(nodes, heap->count, --heap->unsifted);
+            continue;
+        }
+        const struct entry largest = nodes[0];
+        nodes[0] = nodes[--heap->count];
+        nodes[heap->count] = largest;
+        sift_down(nodes, heap->count, 0);
     }
+    return heap->count <= 1;
 }
 
-static void rank_buckets(const struct crowd *crowd, uint32_t first_slot, uint32_t end_slot) {
-    struct entry *members = crowd->members;
-    for (uint32_t slot = first_slot + 1; slot < end_slot; slot++) {
-        const uint32_t bucket = members[slot].key;
-        const uint32_t same_bucket = bucket == members[slot - 1].key;
+/* One task's share of sorting a band. Each step below returns whether it has come to its end. */
+struct slice {
+    struct crowd *crowd;
+    uint32_t band, first_bucket, end_bucket, first_slot, end_slot;
+    struct band_progress progress;
+    int32_t work_left;
+};
+
+static bool count_members(struct slice *slice) {
+    const struct partition *partition = &slice->crowd->partition;
+    uint32_t *starts = slice->crowd->bucket_starts, *chunk = &slice->progress.chunk;
+    if (*chunk == 0)
+        memset(starts + slice->first_bucket, 0, (slice->end_bucket - slice->first_bucket) * sizeof *starts);
+    while (*chunk < partition->chunk_count) {
+        if (slice->work_left <= 0) return false;
+        const struct entry_run run = partition_run(partition, (*chunk)++, slice->band);
+        for (const struct entry *entry = run.begin; entry < run.end; entry++) starts[entry->key]++;
+        slice->work_left -= (int32_t)(run.end - run.begin);
+    }
+    for (uint32_t bucket = slice->first_bucket, end = slice->first_slot; bucket < slice->end_bucket;
+         bucket++) {
+        end += starts[bucket];
+        starts[bucket] = end;
+    }
+    return true;
+}
+
+/* Backward, which turns each bucket's end into its start and keeps ids that came in order so. */
+static bool place_members(struct slice *slice) {
+    uint32_t *starts = slice->crowd->bucket_starts, *chunk = &slice->progress.chunk;
+    struct entry *members = slice->crowd->members;
+    while (*chunk > 0) {
+        if (slice->work_left <= 0) return false;
+        const struct entry_run run = partition_run(&slice->crowd->partition, --*chunk, slice->band);
+        for (const struct entry *entry = run.end; entry > run.begin; entry--)
+            members[--starts[entry[-1].key]] = entry[-1];
+        slice->work_left -= (int32_t)(run.end - run.begin);
+    }
+    slice->progress.slot = slice->first_slot + 1;
+    return true;
+}
+
+static uint32_t next_out_of_rank(const struct entry *members, uint32_t slot, uint32_t end_slot) {
+    for (; slot < end_slot; slot++) {
+        const uint32_t same_bucket = members[slot].key == members[slot - 1].key;
         const uint32_t out_of_rank = members[slot].id < members[slot - 1].id;
-        if (!(same_bucket & out_of_rank)) continue; /* one branch, since each half alone is unpredictable */
-        while (slot + 1 < end_slot && members[slot + 1].key == bucket) slot++;
-        rank_by_id(members + crowd->bucket_starts[bucket], slot + 1 - crowd->bucket_starts[bucket]);
+        if (same_bucket & out_of_rank) break; /* one branch, since each half alone is unpredictable */
     }
+    return slot;
 }
 
-void sort_band(struct crowd *crowd, uint32_t band) {
+static bool rank_buckets(struct slice *slice) {
+    struct entry *members = slice->crowd->members;
+    const uint32_t *starts = slice->crowd->bucket_starts;
+    struct band_progress *progress = &slice->progress;
+    while (rank_by_id(members, &progress->heap, &slice->work_left) && slice->work_left > 0) {
+        if (progress->slot >= slice->end_slot) return true;
+        const uint32_t from = progress->slot, most = from + (uint32_t)slice->work_left;
+        const uint32_t end = most < slice->end_slot ? most : slice->end_slot;
+        progress->slot = next_out_of_rank(members, from, end);
+        slice->work_left -= (int32_t)(progress->slot - from);
+        if (progress->slot == end) continue;
+        const uint32_t bucket = members[progress->slot].key;
+        progress->slot = bucket + 1 < slice->end_bucket ? starts[bucket + 1] : slice->end_slot;
+        const uint32_t count = progress->slot - starts[bucket];
+        progress->heap = (struct heap){starts[bucket], count, count / 2};
+    }
+    return false;
+}
+
+static struct slice take_up(struct crowd *crowd, uint32_t band) {
     const struct partition *partition = &crowd->partition;
     const uint32_t first_bucket = band << partition->band_shift;
     const struct tier *tier = crowd->grid.tiers;
@@ -92,26 +157,24 @@ void sort_band(struct crowd *crowd, uint32_t band) {
     for (; first_bucket >= tier->first_bucket + tier->bucket_count; tier++) in_earlier_tiers += tier->count;
     const uint32_t tier_end = tier->first_bucket + tier->bucket_count;
     const uint32_t band_end = (band + 1) << partition->band_shift;
-    const uint32_t end_bucket = band_end < tier_end ? band_end : tier_end;
     const struct band_extent extent = partition_extent(partition, band);
     const uint32_t first_slot = tier->first_slot + extent.first - in_earlier_tiers;
+    return (struct slice){.crowd = crowd,
+                          .band = band,
+                          .first_bucket = first_bucket,
+                          .end_bucket = band_end < tier_end ? band_end : tier_end,
+                          .first_slot = first_slot,
+                          .end_slot = first_slot + extent.count,
+                          .progress = crowd->bands[band],
+                          .work_left = BAND_SLICE_WORK};
+}
 
-    uint32_t *starts = crowd->bucket_starts;
-    memset(starts + first_bucket, 0, (end_bucket - first_bucket) * sizeof *starts);
-    for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
-        const struct entry_run run = partition_run(partition, chunk, band);
-        for (const struct entry *entry = run.begin; entry < run.end; entry++) starts[entry->key]++;
-    }
-    for (uint32_t bucket = first_bucket, end = first_slot; bucket < end_bucket; bucket++) {
-        end += starts[bucket];
-        starts[bucket] = end;
-    }
-    /* Backward, which turns each bucket's end into its start and keeps ids that came in order so. */
-    struct entry *members = crowd->members;
-    for (uint32_t chunk = partition->chunk_count; chunk-- > 0;) {
-        const struct entry_run run = partition_run(partition, chunk, band);
-        for (const struct entry *entry = run.end; entry > run.begin; entry--)
-            members[--starts[entry[-1].key]] = entry[-1];
-    }
-    rank_buckets(crowd, first_slot, first_slot + extent.count);
+void sort_band(struct crowd *crowd, uint32_t band) {
+    if (crowd->bands[band].step == BAND_DONE) return;
+    struct slice slice = take_up(crowd, band);
+    enum band_step *step = &slice.progress.step;
+    if (*step == BAND_READING && count_members(&slice)) *step = BAND_PLACING;
+    if (*step == BAND_PLACING && place_members(&slice)) *step = BAND_RANKING;
+    if (*step == BAND_RANKING && rank_buckets(&slice)) *step = BAND_DONE;
+    band_pause(crowd, band, &slice.progress);
 }

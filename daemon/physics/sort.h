@@ -10,5 +10,5 @@ void sort_plan(struct crowd *crowd);
 
 void sort_partition_chunk(struct crowd *crowd, uint32_t chunk);
 
-/* Fills in the band's bucket starts and members. */
+/* Fills in the band's bucket starts and members, or as much of them as one task should. */
 void sort_band(struct crowd *crowd, uint32_t band);
