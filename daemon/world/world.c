@@ -116,7 +116,11 @@ static bool start_frame(struct world *world) {
     world->started = call_members(world);
     /* A daemon that stops drops the members one by one, and must not go on with the rest. */
     world->in_frame = world->started.action == MUSTER_START && !atomic_load(&world->halted);
-    if (!world->in_frame) return false;
+    if (!world->in_frame) {
+        /* Pinning again would lose the farewells of those who have left meanwhile. */
+        if (world->started.action == MUSTER_START) roster_unpin(&world->roster);
+        return false;
+    }
     atomic_store_explicit(&world->first_task_ns, 0, memory_order_relaxed);
     if (world->is_named) mark_outputs(&world->cast, false);
     round_begin(&world->round, &world->cast, world->roster.pinned.workspace, world->desks,
