@@ -9,6 +9,7 @@
 #include "daemon/log.h"
 #include "daemon/seating.h"
 #include "daemon/server.h"
+#include "shm/clock.h"
 
 /* For descriptors that are known to be memfds, and either empty or kept alive by a mapping. */
 static void close_at_once(struct descriptors *received) {
@@ -73,6 +74,16 @@ static bool check_segments(const struct descriptors *received, const struct layo
     return true;
 }
 
+/* The world takes the highest tick that it is brought, and that must never wrap round. The limit rises faster
+ * than any world ticks, or one member could carry the rest past it, and so keep them from coming back. */
+static bool check_tick(uint64_t tick, struct problem *problem) {
+    return tick <= (UINT64_C(1) << 62) + monotonic_ns() ||
+           refuse(problem,
+                  "the tick is %" PRIu64
+                  ", which is impossible; something has overwritten the world's shared memory",
+                  tick);
+}
+
 static enum refusal make_member(struct connection *connection, const struct message *message,
                                 const struct attach *attach, struct member **member,
                                 struct problem *problem) {
@@ -85,7 +96,8 @@ static enum refusal make_member(struct connection *connection, const struct mess
         .last_level_id = attach->last_level_id,
         .pid = (uint32_t)connection->peer.pid,
         .listener = connection_listener(connection)};
-    if (!read_layout(message, attach, setup.shape, &setup.layout, problem) ||
+    if (!check_tick(attach->tick, problem) ||
+        !read_layout(message, attach, setup.shape, &setup.layout, problem) ||
         !check_segments(&connection->received, &setup.layout, problem))
         return REFUSAL_INVALID;
     *member = member_create(&setup, connection->received.fds, problem);

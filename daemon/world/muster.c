@@ -1,7 +1,5 @@
 #include "daemon/world/muster.h"
 
-#include "shm/clock.h"
-
 /* Nothing announces that a member who has yet to come back has closed the world or died. */
 #define ABSENTEE_POLL_NS (10 * NS_PER_MS)
 
@@ -31,6 +29,25 @@ static void count_awaited(const struct cast *cast, struct muster_verdict *verdic
     }
 }
 
+/* Until a frame starts, only a member that awaits its level is standing. */
+static bool awaits_a_return(const struct muster *muster, const struct cast *cast) {
+    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
+        if (role->kind == ROLE_STANDING && !role->member->lagging) return true;
+    return cast->has_absentee && !muster->absentees_lag;
+}
+
+/* A restart must not make stragglers of punctual members. 0: there is none. */
+static uint64_t find_deadline(struct muster *muster, const struct cast *cast, uint64_t now_ns) {
+    if (muster->timeout_ns == 0) return 0;
+    if (awaits_a_return(muster, cast)) {
+        muster->all_back_ns = 0;
+        return muster->first_submit_ns +
+               (muster->timeout_ns > RETURN_GRACE_NS ? muster->timeout_ns : RETURN_GRACE_NS);
+    }
+    if (muster->all_back_ns == 0) muster->all_back_ns = now_ns;
+    return muster->all_back_ns + muster->timeout_ns;
+}
+
 static struct muster_verdict start(struct muster *muster, const struct cast *cast, uint64_t now_ns) {
     for (struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         role->member->lagging = role_is_late(role);
@@ -38,7 +55,7 @@ static struct muster_verdict start(struct muster *muster, const struct cast *cas
     }
     const uint64_t waited_ns = now_ns - muster->first_submit_ns;
     muster->absentees_lag = cast->has_absentee;
-    muster->first_submit_ns = 0;
+    muster->first_submit_ns = muster->all_back_ns = 0;
     return (struct muster_verdict){.action = MUSTER_START, .start_ns = now_ns, .waited_ns = waited_ns};
 }
 
@@ -49,7 +66,7 @@ struct muster_verdict muster_call(struct muster *muster, struct roster *roster, 
     cast->count = lineup->count;
     for (uint32_t i = 0; i < lineup->count; i++) cast_role(&cast->roles[i], lineup->members[i], tick);
     if (!cast_lead(cast)) {
-        muster->first_submit_ns = 0;
+        muster->first_submit_ns = muster->all_back_ns = 0;
         return verdict;
     }
     /* Only now, so that whoever joined before these frames were submitted is seen. */
@@ -63,7 +80,7 @@ struct muster_verdict muster_call(struct muster *muster, struct roster *roster, 
 
     const uint64_t now_ns = monotonic_ns();
     if (muster->first_submit_ns == 0) muster->first_submit_ns = now_ns;
-    const uint64_t deadline_ns = muster->timeout_ns ? muster->first_submit_ns + muster->timeout_ns : 0;
+    const uint64_t deadline_ns = find_deadline(muster, cast, now_ns);
     verdict.wake_ns = deadline_ns;
     if (attendance.has_absentee && !muster->absentees_lag) {
         verdict.awaited_count = 1;

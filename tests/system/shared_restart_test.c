@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/world.h"
+#include "daemon/world/muster.h"
 #include "tests/support/random.h"
 #include "tests/system/fixture.h"
 #include "tests/system/troupe.h"
@@ -105,6 +106,24 @@ static void a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing(void *
         }
 }
 
+static void store_last_tick(const struct ring *ring) { ring_commit_tick(ring, UINT64_MAX); }
+
+static void a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds(void **state) {
+    start_daemon(*state, NULL);
+    struct troupe troupe = troupe_open(30, 2, defaults);
+    troupe_play(&troupe, 2);
+    restart(*state);
+    wind_back(&troupe, 1, store_last_tick);
+    struct walker sound = {.world = troupe.members[0].world}, spoilt = {.world = troupe.members[1].world};
+    walker_submit(&sound);
+    await_hold_up(&sound, (uint32_t)getpid());
+    walker_submit(&spoilt);
+    assert_fails(jostle_wait(spoilt.world, spoilt.sequence, -1, NULL), JOSTLE_E_INVALID, "tick");
+    troupe_leave(&troupe, 1);
+    assert_int_equal(walker_finish(&sound)->tick, 3);
+    troupe_close(&troupe);
+}
+
 /* ---- Who is waited for */
 
 static void a_member_that_has_not_noticed_the_restart_is_waited_for(void **state) {
@@ -174,12 +193,13 @@ static void nor_is_one_that_dies_and_leaves_a_child(void **state) {
     jostle_close(first.world);
 }
 
-static void one_that_stays_away_is_a_straggler(void **state) {
+static void one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return(void **state) {
     start_daemon(*state, "physics: {straggler_timeout: 5ms}");
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
     step_together(&first, &second);
     restart(*state);
     assert_int_equal(walker_step(&first)->flags, JOSTLE_OUTPUT_PARTIAL);
+    assert_true(first_row(*state).totals.member_wait_ns >= RETURN_GRACE_NS);
     walker_step(&second);
     AWAIT(step_together(&first, &second)->flags == 0);
     jostle_close(first.world);
@@ -243,10 +263,11 @@ int main(void) {
         DAEMON_TEST(kills_at_random_moments_change_no_result),
         DAEMON_TEST(a_daemon_that_stops_solves_no_frame_for_some_members_only),
         DAEMON_TEST(a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing),
+        DAEMON_TEST(a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds),
         DAEMON_TEST(a_member_that_has_not_noticed_the_restart_is_waited_for),
         DAEMON_TEST(one_that_closes_meanwhile_is_not_even_if_it_has_forked),
         DAEMON_TEST(nor_is_one_that_dies_and_leaves_a_child),
-        DAEMON_TEST(one_that_stays_away_is_a_straggler),
+        DAEMON_TEST(one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return),
         DAEMON_TEST(the_first_frame_is_not_waited_for_twice),
         DAEMON_TEST(members_join_a_newcomer_and_all_are_waited_for_from_then_on),
         DAEMON_TEST(a_newcomer_with_other_settings_cannot_lock_them_out),
