@@ -6,23 +6,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-/* Not mbrtowc, which needs a locale, and in glibc accepts values beyond Unicode. */
-size_t utf8_decode(const char *text, uint32_t *code_point) {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code_point = bytes[0];
-    if (bytes[0] < 0x80) return 1;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) return 0;
-    const size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t value = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return 0;
-    *code_point = value;
-    return length;
-}
+#include "shm/text.h"
 
 /* Negative for all that cannot be seen, such as bidi controls, and beyond ASCII where libc lacks the tables.
  */

@@ -15,9 +15,6 @@ struct escaped {
  * other byte becomes \xNN, as does a space at either end. So different texts never give the same result. */
 struct escaped escape_text(const char *text, bool unicode);
 
-/* Gives the length of the UTF-8 character that the text starts with, or 0 if it starts with none. */
-size_t utf8_decode(const char *text, uint32_t *code_point);
-
 struct text_extent {
     int bytes, columns;
 };

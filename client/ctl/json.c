@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "client/ctl/escape.h"
+#include "shm/text.h"
 
 enum { INDENT = 2, REPLACEMENT_CHARACTER = 0xfffd, PLANE = 0x10000 };
 

@@ -223,6 +223,10 @@ static void a_stranger_is_timed_out_and_a_paused_game_is_not(void **state) {
 
 static void a_games_text_cannot_forge_or_flood_the_log(void **state) {
     start_daemon(*state, NULL);
+    assert_status(
+        try_open((jostle_options){.preset = "\x9b\xff\xe2\x80\xa8\xe2\x80\xae\xe2\x80\xac caf\xc3\xa9\xc3"}),
+        JOSTLE_E_INVALID);
+    assert_contains(test_daemon_log(*state), "\"??????????? caf\xc3\xa9?\"");
     for (int i = 0; i < 400; i++)
         assert_status(try_open((jostle_options){.preset = "%n\n<0>forged\033[2J\xc2\x9b"}), JOSTLE_E_INVALID);
     assert_contains(test_daemon_log(*state), "\"%n?<0>forged?[2J??\"");
