@@ -95,6 +95,7 @@ static enum refusal make_member(struct connection *connection, const struct mess
         .holdings = &connection->holdings,
         .last_level_id = attach->last_level_id,
         .pid = (uint32_t)connection->peer.pid,
+        .wanted_members = connection->wanted_members,
         .listener = connection_listener(connection)};
     if (!check_tick(attach->tick, problem) ||
         !read_layout(message, attach, setup.shape, &setup.layout, problem) ||
@@ -108,8 +109,7 @@ static enum refusal join(struct connection *connection, struct member *member, u
                          struct problem *problem) {
     const enum refusal refusal = seating_ensure(connection, problem);
     if (refusal) return refusal;
-    const struct arrival arrival = {
-        .member = member, .tick = tick, .wanted = connection->wanted_members, .seat = connection->seat};
+    const struct arrival arrival = {.member = member, .tick = tick, .seat = connection->seat};
     if (!world_add_member(connection->listing->world, &arrival, problem)) return REFUSAL_SYSTEM;
     connection->member = member;
     return REFUSAL_NONE;

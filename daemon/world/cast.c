@@ -69,6 +69,13 @@ void cast_give_back_levels(const struct cast *cast) {
 
 const struct role *cast_lead(const struct cast *cast) { return find_role(cast, false, NULL); }
 
+bool cast_lacks_elders(const struct cast *cast) {
+    if (find_role(cast, true, NULL)) return false;
+    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
+        if (role_is_late(role) && role->member->established) return true;
+    return false;
+}
+
 bool cast_is_partial(const struct cast *cast) {
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
         if (role_is_late(role) || (role->kind == ROLE_REFUSED && role->member->established)) return true;

@@ -57,5 +57,8 @@ void cast_give_back_levels(const struct cast *cast);
 /* NULL if nobody is playing. */
 const struct role *cast_lead(const struct cast *cast);
 
+/* Whether only newcomers are playing, and someone who is under way is late. */
+bool cast_lacks_elders(const struct cast *cast);
+
 /* Whether the frame lacks the moves of someone who belongs in it. */
 bool cast_is_partial(const struct cast *cast);

@@ -16,6 +16,7 @@ struct member *member_create(const struct member_setup *setup, const int segment
                               .holdings = setup->holdings,
                               .last_level_id = setup->last_level_id,
                               .pid = setup->pid,
+                              .wanted_members = setup->wanted_members,
                               .listener = setup->listener,
                               .solved = setup->standing.solved,
                               .pending_tick = setup->standing.pending_tick,

@@ -24,6 +24,7 @@ struct member_setup {
     struct holdings *holdings; /* borrowed */
     uint64_t last_level_id;    /* a frame waits for a level with an id up to this */
     uint32_t pid;
+    uint32_t wanted_members; /* that the world's first frame waits for */
     struct member_listener listener;
 };
 
@@ -33,12 +34,12 @@ struct member {
     struct segment segments[SEGMENT_COUNT];
     struct holdings *holdings;
     uint64_t last_level_id;
-    uint32_t pid;
+    uint32_t pid, wanted_members;
     struct member_listener listener;
 
     uint64_t solved, pending_tick;
     bool has_results; /* its last frame was not refused */
-    bool established; /* some frame of its was not */
+    bool established; /* some frame of its was not, and so it has a say when members disagree */
     bool lagging;     /* it has missed a frame, and is not waited for until it submits again */
     bool broken;
 

@@ -21,6 +21,13 @@ static void stand_in(struct role *role) {
     ring_read_header(&member->ring, role->sequence, &role->header);
 }
 
+static uint32_t count_unfilled_places(const struct lineup *lineup) {
+    uint32_t wanted = lineup->count;
+    for (uint32_t i = 0; i < lineup->count; i++)
+        if (lineup->members[i]->wanted_members > wanted) wanted = lineup->members[i]->wanted_members;
+    return wanted - lineup->count;
+}
+
 static void count_awaited(const struct cast *cast, struct muster_verdict *verdict) {
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         if (!role_is_late(role) || role->member->lagging) continue;
@@ -73,10 +80,8 @@ struct muster_verdict muster_call(struct muster *muster, struct roster *roster, 
     const struct attendance attendance = roster_attendance(roster);
     if (attendance.changed) return (struct muster_verdict){.action = MUSTER_AGAIN};
     cast->has_absentee = attendance.has_absentee;
-    if (tick == 0 && lineup->count < lineup->wanted) {
-        verdict.awaited_count = lineup->wanted - lineup->count;
-        return verdict;
-    }
+    if (tick == 0) verdict.awaited_count = count_unfilled_places(lineup);
+    if (verdict.awaited_count > 0) return verdict;
 
     const uint64_t now_ns = monotonic_ns();
     if (muster->first_submit_ns == 0) muster->first_submit_ns = now_ns;

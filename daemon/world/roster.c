@@ -43,7 +43,6 @@ bool roster_add(struct roster *roster, const struct arrival *arrival, struct pro
     struct lineup next = roster->present;
     next.members[next.count++] = arrival->member;
     if (arrival->tick > next.tick) next.tick = arrival->tick;
-    if (arrival->wanted > next.wanted) next.wanted = arrival->wanted;
     next.workspace = make_workspace(roster, &next, problem);
     if (!next.workspace) return false;
     pthread_mutex_lock(&roster->lock);

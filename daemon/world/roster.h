@@ -11,7 +11,6 @@
 struct lineup {
     uint64_t edition; /* counts changes */
     uint64_t tick;    /* the latest that any member has brought */
-    uint32_t wanted;  /* members that the first frame waits for */
     uint32_t count;
     struct workspace *workspace;         /* has room for them; NULL if there are none */
     struct member *members[MAX_MEMBERS]; /* oldest first */
@@ -38,7 +37,6 @@ void roster_destroy(struct roster *roster);
 struct arrival {
     struct member *member;
     uint64_t tick;
-    uint32_t wanted;
     uint32_t seat; /* of a named world's roll */
 };
 

@@ -60,10 +60,12 @@ static void mark_outputs(const struct cast *cast, bool complete) {
 }
 
 static void move_fences(const struct cast *cast) {
+    /* Otherwise nothing has shown that the newcomers agree with the rest. */
+    const bool establishes = !cast_lacks_elders(cast);
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         if (role_is_late(role)) continue;
         role->member->has_results = role->kind == ROLE_PLAYING;
-        role->member->established |= role->member->has_results;
+        role->member->established |= establishes && role->member->has_results;
         member_advance(role->member);
     }
 }

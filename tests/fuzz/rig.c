@@ -59,12 +59,12 @@ void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     const struct member_setup setup = {.shape = shape,
                                        .layout = game->peer.ring.layout,
                                        .holdings = &game->holdings,
+                                       .wanted_members = wanted_members,
                                        .listener = {.solved = ignore, .broken = ignore}};
     game->member = member_create(&setup, fds, &problem);
     assert_non_null(game->member);
     poison_between_arrays(game->member);
-    assert_true(world_add_member(
-        rig->world, &(struct arrival){.member = game->member, .wanted = wanted_members}, &problem));
+    assert_true(world_add_member(rig->world, &(struct arrival){.member = game->member}, &problem));
 }
 
 struct farewell {

@@ -55,6 +55,17 @@ static void the_first_frame_waits_for_so_many_members_whatever_the_timeout(void 
     jostle_close(first.world);
 }
 
+static void a_member_that_leaves_takes_its_wish_for_more_along(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults),
+                  second = walker_open(2, 5, (jostle_options){.members = 9});
+    walker_submit(&first);
+    await_hold_up(&first, 0);
+    jostle_close(second.world);
+    AWAIT(jostle_wait(first.world, first.sequence, 0, NULL) == JOSTLE_OK);
+    jostle_close(first.world);
+}
+
 static void a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 0.8, defaults);
@@ -236,6 +247,23 @@ static void a_newcomer_that_disagrees_does_not_spoil_the_frame(void **state) {
     jostle_close(newcomer.world);
 }
 
+static void nor_does_one_that_has_played_only_while_the_others_were_late(void **state) {
+    start_daemon(*state, "physics: {straggler_timeout: 300ms}");
+    struct walker elder = walker_open(1, 0, defaults);
+    walker_step(&elder);
+    struct walker newcomer = walker_open(2, 5, defaults);
+    walker_fill(&newcomer)->dt = 0.02f;
+    walker_send(&newcomer);
+    assert_int_equal(walker_finish(&newcomer)->flags, JOSTLE_OUTPUT_PARTIAL);
+    walker_submit(&elder);
+    walker_fill(&newcomer)->dt = 0.02f;
+    walker_send(&newcomer);
+    assert_int_equal(walker_finish(&elder)->flags, 0);
+    expect_mismatch(&newcomer, "dt");
+    jostle_close(elder.world);
+    jostle_close(newcomer.world);
+}
+
 /* ---- Faulty records */
 
 static void assert_reason(const struct walker *walker, const char *words) {
@@ -324,6 +352,7 @@ int main(void) {
         DAEMON_TEST(members_get_the_bits_that_one_process_would),
         DAEMON_TEST(members_come_and_go_between_frames),
         DAEMON_TEST(the_first_frame_waits_for_so_many_members_whatever_the_timeout),
+        DAEMON_TEST(a_member_that_leaves_takes_its_wish_for_more_along),
         DAEMON_TEST(a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents),
         DAEMON_TEST(a_member_that_dies_holds_nobody_up),
         DAEMON_TEST(a_member_that_joins_takes_part_in_the_next_frame_to_start),
@@ -333,6 +362,7 @@ int main(void) {
         DAEMON_TEST(a_member_with_other_settings_is_told_which),
         DAEMON_TEST(members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on),
         DAEMON_TEST(a_newcomer_that_disagrees_does_not_spoil_the_frame),
+        DAEMON_TEST(nor_does_one_that_has_played_only_while_the_others_were_late),
         DAEMON_TEST(a_rejected_agents_reason_can_be_found),
         DAEMON_TEST(an_agent_cannot_use_another_members_profile),
         DAEMON_TEST(a_record_spoilt_after_its_submit_fails_only_its_own_member),
