@@ -43,7 +43,7 @@ static uint32_t *find_cell(struct id_table table, const struct partition *partit
     uint32_t cell = (uint32_t)((uint64_t)within_band * table.size >> 32);
     while (table.cells[cell] && partition->entries[table.cells[cell] - 1].id != entry->id)
         cell = cell + 1 < table.size ? cell + 1 : 0;
-    return &table.cells[cell];
+    return table.cells + cell;
 }
 
 /* Goes by content alone, so that neither the order of the records nor that of the profiles matters. */

@@ -141,8 +141,8 @@ static void a_member_that_has_not_noticed_the_restart_is_waited_for(void **state
 
 static pid_t fork_idler(void) {
     const pid_t child = fork_child();
-    while (child == 0) pause();
-    return child;
+    if (child != 0) return child;
+    for (;;) pause();
 }
 
 static void end_process(pid_t child) {
@@ -170,7 +170,7 @@ static void be_a_member_that_forks(const int lifeline[2]) {
     char byte = 0;
     close(lifeline[1]);
     struct walker walker = walker_open(2, 5, defaults);
-    if (fork() == 0) _exit(read(lifeline[0], &byte, 1) != 0);
+    if (fork() == 0) _exit(read(lifeline[0], &byte, 1) == 0 ? 0 : 1);
     walker_step(&walker);
     for (;;) pause();
 }
