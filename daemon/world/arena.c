@@ -26,6 +26,10 @@ bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, s
     return true;
 }
 
+void arena_empty(const struct arena *arena) {
+    (void)madvise(arena->mapping, arena->mapping_bytes, MADV_DONTNEED_LOCKED);
+}
+
 void arena_release(struct arena *arena) {
     if (arena->mapping) munmap(arena->mapping, arena->mapping_bytes);
     *arena = (struct arena){0};

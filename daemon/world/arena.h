@@ -14,5 +14,8 @@ struct arena {
 /* Asks for huge pages for the first busy_bytes. */
 bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, struct problem *problem);
 
+/* Gives its pages back to the system, even locked ones. It stays usable. */
+void arena_empty(const struct arena *arena);
+
 /* Also takes a zeroed struct. */
 void arena_release(struct arena *arena);

@@ -17,6 +17,24 @@ void desks_destroy(struct desks *desks) {
     while (desks->count > 0) arena_release(&desks->desks[--desks->count].memory);
 }
 
+static bool try_take(struct desk *desk) {
+    return !atomic_load_explicit(&desk->taken, memory_order_relaxed) &&
+           !atomic_exchange_explicit(&desk->taken, true, memory_order_acquire);
+}
+
+void desks_enter(struct desks *desks) {
+    if (desks) atomic_fetch_add(&desks->world_count, 1);
+}
+
+void desks_leave(struct desks *desks) {
+    if (!desks || atomic_fetch_sub(&desks->world_count, 1) > 1) return;
+    for (struct desk *desk = desks->desks; desk < desks->desks + desks->count; desk++) {
+        if (!try_take(desk)) continue; /* a new world has come meanwhile */
+        arena_empty(&desk->memory);
+        desk_give_back(desk);
+    }
+}
+
 bool desk_fit(struct solver_setup *setup) {
     if (setup->max_agents > SMALL_FRAME_AGENTS) setup->max_agents = SMALL_FRAME_AGENTS;
     return solver_memory_needed(setup).total_bytes <= DESK_BYTES;
@@ -25,9 +43,7 @@ bool desk_fit(struct solver_setup *setup) {
 /* The first that is free, since that is the warmest. */
 struct desk *desks_borrow(struct desks *desks) {
     for (struct desk *desk = desks->desks; desk < desks->desks + desks->count; desk++)
-        if (!atomic_load_explicit(&desk->taken, memory_order_relaxed) &&
-            !atomic_exchange_explicit(&desk->taken, true, memory_order_acquire))
-            return desk;
+        if (try_take(desk)) return desk;
     return NULL;
 }
 

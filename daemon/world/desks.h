@@ -17,12 +17,17 @@ struct desk {
 
 struct desks {
     uint32_t count;
+    _Atomic uint32_t world_count;
     struct desk desks[MAX_DESKS];
 };
 
 /* Makes fewer if the system has not the memory. */
 void desks_init(struct desks *desks, uint32_t worker_count);
 void desks_destroy(struct desks *desks);
+
+/* For each world. The last to leave gives the memory back, which takes long. Both take NULL. */
+void desks_enter(struct desks *desks);
+void desks_leave(struct desks *desks);
 
 /* Cuts the setup down to small frames. False if it needs more than a desk even so. */
 bool desk_fit(struct solver_setup *setup);

@@ -195,7 +195,10 @@ struct world *world_create(const struct world_setup *setup, struct problem *prob
     world->cast.roles = world->roles;
     roster_init(&world->roster, &setup->settings, setup->isa, setup->janitor);
     figures_init(&world->figures);
-    if (equip(world, setup->pool, problem)) return world;
+    if (equip(world, setup->pool, problem)) {
+        desks_enter(world->desks);
+        return world;
+    }
     loop_close(world->loop, world->timer);
     free(world);
     return NULL;
@@ -228,6 +231,7 @@ static void clear_away(void *context) {
     struct world *world = context;
     job_remove(world->job);
     round_release(&world->round);
+    desks_leave(world->desks);
     roster_unpin(&world->roster);
     roster_destroy(&world->roster);
     if (world->timer >= 0) close(world->timer);
