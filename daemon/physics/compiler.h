@@ -1,8 +1,8 @@
 /* Hints that change speed and nothing else. */
 #pragma once
 
-/* With all of a fuzzer's instrumentation, the kernels take minutes to compile when they are inlined. */
-#if defined(__GNUC__) && !defined(JOSTLE_FUZZING)
+/* With a fuzzer's or ASan's instrumentation, the kernels take minutes to compile when they are inlined. */
+#if defined(__GNUC__) && !defined(JOSTLE_FUZZING) && !defined(__SANITIZE_ADDRESS__)
 #define INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)

@@ -1,7 +1,5 @@
 #include "daemon/world/muster.h"
 
-#include "shm/clock.h"
-
 /* Nothing announces that a member who has yet to come back has closed the world or died. */
 #define ABSENTEE_POLL_NS (10 * NS_PER_MS)
 
@@ -23,12 +21,38 @@ static void stand_in(struct role *role) {
     ring_read_header(&member->ring, role->sequence, &role->header);
 }
 
+static uint32_t count_unfilled_places(const struct lineup *lineup) {
+    uint32_t wanted = lineup->count;
+    for (uint32_t i = 0; i < lineup->count; i++)
+        if (lineup->members[i]->wanted_members > wanted) wanted = lineup->members[i]->wanted_members;
+    return wanted - lineup->count;
+}
+
 static void count_awaited(const struct cast *cast, struct muster_verdict *verdict) {
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         if (!role_is_late(role) || role->member->lagging) continue;
         verdict->awaited_count++;
         verdict->awaited_pid = role->member->pid;
     }
+}
+
+/* Until a frame starts, only a member that awaits its level is standing. */
+static bool awaits_a_return(const struct muster *muster, const struct cast *cast) {
+    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
+        if (role->kind == ROLE_STANDING && !role->member->lagging) return true;
+    return cast->has_absentee && !muster->absentees_lag;
+}
+
+/* A restart must not make stragglers of punctual members. 0: there is none. */
+static uint64_t find_deadline(struct muster *muster, const struct cast *cast, uint64_t now_ns) {
+    if (muster->timeout_ns == 0) return 0;
+    if (awaits_a_return(muster, cast)) {
+        muster->all_back_ns = 0;
+        return muster->first_submit_ns +
+               (muster->timeout_ns > RETURN_GRACE_NS ? muster->timeout_ns : RETURN_GRACE_NS);
+    }
+    if (muster->all_back_ns == 0) muster->all_back_ns = now_ns;
+    return muster->all_back_ns + muster->timeout_ns;
 }
 
 static struct muster_verdict start(struct muster *muster, const struct cast *cast, uint64_t now_ns) {
@@ -38,7 +62,7 @@ static struct muster_verdict start(struct muster *muster, const struct cast *cas
     }
     const uint64_t waited_ns = now_ns - muster->first_submit_ns;
     muster->absentees_lag = cast->has_absentee;
-    muster->first_submit_ns = 0;
+    muster->first_submit_ns = muster->all_back_ns = 0;
     return (struct muster_verdict){.action = MUSTER_START, .start_ns = now_ns, .waited_ns = waited_ns};
 }
 
@@ -49,21 +73,19 @@ struct muster_verdict muster_call(struct muster *muster, struct roster *roster, 
     cast->count = lineup->count;
     for (uint32_t i = 0; i < lineup->count; i++) cast_role(&cast->roles[i], lineup->members[i], tick);
     if (!cast_lead(cast)) {
-        muster->first_submit_ns = 0;
+        muster->first_submit_ns = muster->all_back_ns = 0;
         return verdict;
     }
     /* Only now, so that whoever joined before these frames were submitted is seen. */
     const struct attendance attendance = roster_attendance(roster);
     if (attendance.changed) return (struct muster_verdict){.action = MUSTER_AGAIN};
     cast->has_absentee = attendance.has_absentee;
-    if (tick == 0 && lineup->count < lineup->wanted) {
-        verdict.awaited_count = lineup->wanted - lineup->count;
-        return verdict;
-    }
+    if (tick == 0) verdict.awaited_count = count_unfilled_places(lineup);
+    if (verdict.awaited_count > 0) return verdict;
 
     const uint64_t now_ns = monotonic_ns();
     if (muster->first_submit_ns == 0) muster->first_submit_ns = now_ns;
-    const uint64_t deadline_ns = muster->timeout_ns ? muster->first_submit_ns + muster->timeout_ns : 0;
+    const uint64_t deadline_ns = find_deadline(muster, cast, now_ns);
     verdict.wake_ns = deadline_ns;
     if (attendance.has_absentee && !muster->absentees_lag) {
         verdict.awaited_count = 1;

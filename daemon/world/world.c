@@ -60,10 +60,12 @@ static void mark_outputs(const struct cast *cast, bool complete) {
 }
 
 static void move_fences(const struct cast *cast) {
+    /* Otherwise nothing has shown that the newcomers agree with the rest. */
+    const bool establishes = !cast_lacks_elders(cast);
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         if (role_is_late(role)) continue;
         role->member->has_results = role->kind == ROLE_PLAYING;
-        role->member->established |= role->member->has_results;
+        role->member->established |= establishes && role->member->has_results;
         member_advance(role->member);
     }
 }
@@ -116,7 +118,11 @@ static bool start_frame(struct world *world) {
     world->started = call_members(world);
     /* A daemon that stops drops the members one by one, and must not go on with the rest. */
     world->in_frame = world->started.action == MUSTER_START && !atomic_load(&world->halted);
-    if (!world->in_frame) return false;
+    if (!world->in_frame) {
+        /* Pinning again would lose the farewells of those who have left meanwhile. */
+        if (world->started.action == MUSTER_START) roster_unpin(&world->roster);
+        return false;
+    }
     atomic_store_explicit(&world->first_task_ns, 0, memory_order_relaxed);
     if (world->is_named) mark_outputs(&world->cast, false);
     round_begin(&world->round, &world->cast, world->roster.pinned.workspace, world->desks,
@@ -189,7 +195,10 @@ struct world *world_create(const struct world_setup *setup, struct problem *prob
     world->cast.roles = world->roles;
     roster_init(&world->roster, &setup->settings, setup->isa, setup->janitor);
     figures_init(&world->figures);
-    if (equip(world, setup->pool, problem)) return world;
+    if (equip(world, setup->pool, problem)) {
+        desks_enter(world->desks);
+        return world;
+    }
     loop_close(world->loop, world->timer);
     free(world);
     return NULL;
@@ -222,6 +231,7 @@ static void clear_away(void *context) {
     struct world *world = context;
     job_remove(world->job);
     round_release(&world->round);
+    desks_leave(world->desks);
     roster_unpin(&world->roster);
     roster_destroy(&world->roster);
     if (world->timer >= 0) close(world->timer);
