@@ -41,7 +41,8 @@ static struct open_store *find_open(const struct depot *depot, const char *path)
 static void shut(struct depot *depot, struct open_store *open) {
     char path[PATH_MAX];
     memcpy(path, open->store->path, sizeof path);
-    const bool is_unwanted = open->is_tentative && open->store->header.commit == 0;
+    const bool is_unwanted =
+        open->is_tentative && open->store->header.commit == 0 && !store_is_displaced(open->store);
     store_close(open->store);
     if (is_unwanted) file_delete(path);
     *open = ((struct open_store *)depot->stores.items)[--depot->stores.count];
@@ -49,10 +50,19 @@ static void shut(struct depot *depot, struct open_store *open) {
 
 static void shut_if_unused(struct depot *depot, struct open_store *open) {
     struct store *store = open->store;
+    const bool is_displaced = store_is_displaced(store);
     pthread_mutex_lock(&store->lock);
-    const bool is_unused = store->handle_count == 0 && store->saved_commit == store->header.commit;
+    const bool is_unused =
+        store->handle_count == 0 && (is_displaced || store->saved_commit == store->header.commit);
     pthread_mutex_unlock(&store->lock);
     if (is_unused) shut(depot, open);
+}
+
+/* One that outlived its handles for want of room may since have been saved, restored or deleted. */
+static struct open_store *find_in_use(struct depot *depot, const char *path) {
+    struct open_store *open = find_open(depot, path);
+    if (open) shut_if_unused(depot, open);
+    return find_open(depot, path);
 }
 
 static uint32_t count_handles(struct store *store, int change) {
@@ -130,8 +140,8 @@ static struct open_store *open_or_create(struct depot *depot, const struct visit
     char path[PATH_MAX];
     struct stat status;
     folder_path(depot->folder, opening->name, path);
-    struct open_store *open = find_open(depot, path);
-    if (open) return open;
+    struct open_store *open = find_in_use(depot, path);
+    if (open) return file_check_in_place(open->store->writer, failure) ? open : NULL;
     if (lstat(path, &status) == 0 || errno != ENOENT) return open_file(depot, path, failure);
     if (opening->flags & JOSTLE_STORE_MUST_EXIST)
         failed(failure, REFUSAL_NOT_FOUND, "there is no store \"%s\" in %s", opening->name, depot->folder);
@@ -185,9 +195,9 @@ bool depot_open(struct depot *depot, const struct visitor *visitor, const struct
 
 /* ---- Listing */
 
-static bool read_entry(const struct depot *depot, const char *path, struct store_header *header,
+static bool read_entry(struct depot *depot, const char *path, struct store_header *header,
                        uint32_t *handle_count, struct failure *failure) {
-    const struct open_store *open = find_open(depot, path);
+    const struct open_store *open = find_in_use(depot, path);
     if (open) {
         pthread_mutex_lock(&open->store->lock);
         header_copy(header, &open->store->header);
@@ -201,7 +211,7 @@ static bool read_entry(const struct depot *depot, const char *path, struct store
     return file != NULL;
 }
 
-static bool add_entry(const struct depot *depot, const struct visitor *visitor, const struct store_name *name,
+static bool add_entry(struct depot *depot, const struct visitor *visitor, const struct store_name *name,
                       struct list *entries) {
     char path[PATH_MAX];
     struct store_header header;

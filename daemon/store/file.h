@@ -75,6 +75,10 @@ bool file_damaged(const struct store_file *file, struct failure *failure, const 
 /* Once, for the connection that will write. Readers then never hold it up. */
 bool file_use_log(struct store_file *file, struct failure *failure);
 
+/* Whether the file and its log still have their names. SQLite would go on writing a deleted log, and at the
+ * close move it into whatever has been copied over the file. Any thread may ask. */
+bool file_check_in_place(const struct store_file *file, struct failure *failure);
+
 bool file_begin_writing(struct store_file *file, struct failure *failure);
 
 /* A chunk of no bytes is deleted. */

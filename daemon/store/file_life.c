@@ -147,10 +147,36 @@ void file_keep_log(struct store_file *file) {
     (void)sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
-/* A copy that another program has made may have been taken out of that mode. */
+static ino_t inode_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* A copy that another program has made may have been taken out of that mode. Its log appears with a view. */
 bool file_use_log(struct store_file *file, struct failure *failure) {
+    char log[PATH_MAX];
     file_end_view(file);
-    return execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure);
+    if (!execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure) ||
+        !file_begin_view(file, failure))
+        return false;
+    file_end_view(file);
+    file->inode = inode_of(file->path);
+    file->log_inode = inode_of(with_suffix(sqlite3_db_filename(file->database, "main"), "-wal", log));
+    return true;
+}
+
+static bool has_gone(const char *path, ino_t inode) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino != inode : errno == ENOENT;
+}
+
+bool file_check_in_place(const struct store_file *file, struct failure *failure) {
+    char log[PATH_MAX];
+    with_suffix(sqlite3_db_filename(file->database, "main"), "-wal", log);
+    return !(has_gone(file->path, file->inode) || has_gone(log, file->log_inode)) ||
+           failed(failure, REFUSAL_STORAGE,
+                  "the store's files were deleted or replaced while it was open; close every handle of %s",
+                  file->path);
 }
 
 static bool copy_pages(struct store_file *file, struct store_file *copy, const struct onlooker *onlooker,

@@ -215,6 +215,7 @@ static bool commit_file(struct import *import, struct failure *failure) {
 
 static bool write_all(struct import *import, struct failure *failure) {
     struct store *store = import->handle->store;
+    if (!file_check_in_place(store->writer, failure)) return false;
     pthread_mutex_lock(&store->write_lock);
     const bool written = file_begin_writing(store->writer, failure) && write_piles(import, failure) &&
                          write_ids(import, failure) && commit_file(import, failure);

@@ -58,7 +58,8 @@ static bool write_ids(struct store_file *file, const struct map *ids, struct fai
 static bool write_batch(struct store *store, const struct batch *batch, struct failure *failure) {
     struct store_file *file = store->writer;
     pthread_mutex_lock(&store->write_lock);
-    const bool written = file_begin_writing(file, failure) && write_chunks(file, &batch->chunks, failure) &&
+    const bool written = file_check_in_place(file, failure) && file_begin_writing(file, failure) &&
+                         write_chunks(file, &batch->chunks, failure) &&
                          write_ids(file, &store->saving_ids, failure) &&
                          file_commit(file, &batch->header, store->epoch, failure);
     if (!written) file_roll_back(file);
@@ -138,7 +139,7 @@ static void save(struct store *store) {
 }
 
 static void tidy(struct store *store) {
-    if (store->damage.refusal) return;
+    if (store->damage.refusal || store->save_failure.refusal) return;
     pthread_mutex_unlock(&store->lock);
     pthread_mutex_lock(&store->write_lock);
     file_tidy(store->writer);

@@ -2,6 +2,7 @@
 #pragma once
 #include <limits.h>
 #include <sqlite3.h>
+#include <sys/types.h>
 
 #include "daemon/store/file.h"
 
@@ -33,6 +34,7 @@ struct store_file {
     sqlite3_stmt *statements[STATEMENT_COUNT]; /* each prepared when first used */
     int log_pages;
     bool had_log;
+    ino_t inode, log_inode; /* of the connection that writes */
     char path[PATH_MAX];
 };
 

@@ -69,5 +69,8 @@ void store_count_commit(struct store *store);
 
 /* ---- With no lock */
 
+/* Whether its files have been deleted or replaced, so that it can never be saved again. */
+bool store_is_displaced(const struct store *store);
+
 /* For any failure of reading. Once damage is found, the file is no longer written. Gives false. */
 bool store_note_failure(struct store *store, const struct failure *failure);

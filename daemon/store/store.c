@@ -71,6 +71,11 @@ struct store *store_open(const char *path, store_warning *warn, struct failure *
     return NULL;
 }
 
+bool store_is_displaced(const struct store *store) {
+    struct failure unused;
+    return !file_check_in_place(store->writer, &unused);
+}
+
 void store_close(struct store *store) {
     pthread_mutex_lock(&store->lock);
     store->is_closing = true;
@@ -83,7 +88,7 @@ void store_close(struct store *store) {
                        store->saved_commit + 1, store->header.commit, store->path);
         store->warn(text);
     }
-    if (store->damage.refusal) file_keep_log(store->writer);
+    if (store->damage.refusal || store_is_displaced(store)) file_keep_log(store->writer);
     free_state(store);
 }
 

@@ -265,6 +265,47 @@ static void a_check_notices_rows_that_are_missing(void **state) {
     free(sound.each);
 }
 
+static void restore(const struct test_daemon *daemon, struct bytes backup) {
+    (void)unlink(state_file(daemon, "land.store-wal"));
+    (void)unlink(state_file(daemon, "land.store-shm"));
+    write_file(state_file(daemon, "land.store"), backup);
+}
+
+static void a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open(void **state) {
+    start_daemon(*state, NULL);
+    const struct bytes backup = make_sound_file(*state);
+    jostle_store *store = open_land();
+    fill_disk(*state);
+    plant(store, 601, 0, 0);
+    jostle_store_close(store);
+    limit_files(*state, RLIM_INFINITY);
+    test_daemon_await_log(*state, "is being saved again");
+    restore(*state, backup);
+    store = open_land();
+    assert_sound(store, 600);
+    jostle_store_close(store);
+    assert_file_is(state_file(*state, "land.store"), backup);
+    free(backup.each);
+}
+
+static void a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file(void **state) {
+    start_daemon(*state, NULL);
+    const struct bytes backup = make_sound_file(*state);
+    jostle_store *store = open_land();
+    plant(store, 601, 0, 0);
+    assert_ok(jostle_store_sync(store));
+    restore(*state, backup);
+    plant(store, 602, 0, 0);
+    assert_fails(jostle_store_sync(store), JOSTLE_E_STORAGE, "replaced while it was open");
+    assert_fails(try_store((jostle_store_options){0}, NULL), JOSTLE_E_STORAGE, "replaced while it was open");
+    jostle_store_close(store);
+    assert_file_is(state_file(*state, "land.store"), backup);
+    store = open_land();
+    assert_sound(store, 600);
+    jostle_store_close(store);
+    free(backup.each);
+}
+
 static void two_daemons_never_share_a_state_directory(void **state) {
     struct test_daemon second = {0};
     char folder[400];
@@ -338,6 +379,8 @@ int main(void) {
         DAEMON_TEST(two_daemons_never_share_a_state_directory),
         DAEMON_TEST(a_store_may_be_larger_than_its_memory),
         DAEMON_TEST(an_export_is_of_one_commit_whatever_happens_meanwhile),
+        DAEMON_TEST(a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open),
+        DAEMON_TEST(a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
