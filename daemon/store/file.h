@@ -29,6 +29,12 @@ bool file_had_log(const struct store_file *file);
 /* Has the close leave the file and its log as they are. */
 void file_keep_log(struct store_file *file);
 
+/* Leaves a note beside a damaged file, which holds until that file is changed or replaced. */
+void file_mark_damaged(const char *path, const struct failure *damage);
+
+/* False if it has such a note. */
+bool file_check_unmarked(const char *path, struct failure *damage);
+
 /* Takes NULL. */
 void file_close(struct store_file *file);
 

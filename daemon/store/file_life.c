@@ -12,6 +12,8 @@
 #include "daemon/store/packed.h"
 #include "daemon/store/sql.h"
 
+#define MARK_SUFFIX "-damaged"
+
 enum { APPLICATION_ID = 0x4A53544C /* "JSTL" */, SQLITE_HEADER_BYTES = 100, COPY_STEP_PAGES = 4096 };
 
 static const char tables[] =
@@ -37,7 +39,7 @@ static const char *with_suffix(const char *path, const char *suffix, char whole[
 }
 
 static void delete_companions(const char *path) {
-    static const char *const suffixes[] = {"-wal", "-shm", "-journal"};
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal", MARK_SUFFIX};
     char companion[PATH_MAX];
     for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
         (void)unlink(with_suffix(path, suffixes[i], companion));
@@ -145,6 +147,30 @@ bool file_had_log(const struct store_file *file) { return file->had_log; }
 
 void file_keep_log(struct store_file *file) {
     (void)sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+/* The note takes the file's time of change. On a full disk it may stay empty, and counts all the same. */
+void file_mark_damaged(const char *path, const struct failure *damage) {
+    char mark[PATH_MAX];
+    struct stat status;
+    if (stat(path, &status) != 0) return;
+    const int fd = open(with_suffix(path, MARK_SUFFIX, mark), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                        S_IRUSR | S_IWUSR);
+    if (fd < 0) return;
+    (void)dprintf(fd, "%s\n", damage->problem.text);
+    (void)futimens(fd, (const struct timespec[]){status.st_mtim, status.st_mtim});
+    close(fd);
+}
+
+bool file_check_unmarked(const char *path, struct failure *damage) {
+    char mark[PATH_MAX];
+    struct stat status, marked;
+    if (stat(with_suffix(path, MARK_SUFFIX, mark), &marked) != 0 || stat(path, &status) != 0) return true;
+    if (marked.st_mtim.tv_sec == status.st_mtim.tv_sec && marked.st_mtim.tv_nsec == status.st_mtim.tv_nsec)
+        return failed(damage, REFUSAL_STORAGE, "its file was found to be damaged; restore %s from a backup",
+                      path);
+    (void)unlink(mark);
+    return true;
 }
 
 static ino_t inode_of(const char *path) {

@@ -65,6 +65,7 @@ struct store *store_open(const char *path, store_warning *warn, struct failure *
     store->warn = warn;
     store->writer = file_open(path, &store->header, failure);
     store->saved_commit = store->header.commit;
+    if (store->writer && !file_check_unmarked(path, &store->damage)) file_keep_log(store->writer);
     store->recovered = store->writer && file_had_log(store->writer);
     if (store->writer && file_use_log(store->writer, failure) && start_saver(store, failure)) return store;
     free_state(store);
@@ -118,7 +119,9 @@ bool store_note_failure(struct store *store, const struct failure *failure) {
     const bool is_news = !store->damage.refusal;
     if (is_news) store->damage = *failure;
     pthread_mutex_unlock(&store->lock);
-    if (is_news) store->warn(failure->problem.text);
+    if (!is_news) return false;
+    store->warn(failure->problem.text);
+    if (!store_is_displaced(store)) file_mark_damaged(store->path, failure);
     return false;
 }
 

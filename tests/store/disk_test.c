@@ -167,6 +167,12 @@ static struct bytes make_sound_file(const struct test_daemon *daemon) {
     return read_file(state_file(daemon, "land.store"));
 }
 
+static void restore(const struct test_daemon *daemon, struct bytes backup) {
+    (void)unlink(state_file(daemon, "land.store-wal"));
+    (void)unlink(state_file(daemon, "land.store-shm"));
+    write_file(state_file(daemon, "land.store"), backup);
+}
+
 static void a_file_that_cannot_be_opened_is_left_as_it_is(void **state) {
     start_daemon(*state, NULL);
     const struct bytes sound = make_sound_file(*state);
@@ -246,6 +252,31 @@ static void once_damage_is_met_the_rest_can_be_read_and_nothing_is_written(void 
     free(damaged.each);
 }
 
+static void damage_is_remembered_until_the_file_is_restored(void **state) {
+    struct store_totals totals;
+    start_daemon(*state, NULL);
+    const struct bytes backup = make_sound_file(*state);
+    edit_by_hand(state_file(*state, "land.store"), "UPDATE chunks SET checksum = 1");
+    const struct bytes damaged = read_file(state_file(*state, "land.store"));
+    jostle_store *store = open_land();
+    assert_status(store_check(store, NULL, &totals), JOSTLE_E_STORAGE);
+    jostle_store_close(store);
+    crash(*state);
+    store = open_land();
+    jostle_region *region = begin(store, box(-50, -50, -50, -50));
+    spawn(region, 601, -50, -50);
+    assert_fails(jostle_region_end(region, NULL), JOSTLE_E_STORAGE, "found to be damaged");
+    jostle_store_close(store);
+    assert_file_is(state_file(*state, "land.store"), damaged);
+
+    restore(*state, backup);
+    store = open_land();
+    plant(store, 601, -50, -50);
+    assert_sound(store, 601);
+    jostle_store_close(store);
+    free(backup.each), free(damaged.each);
+}
+
 static void a_check_notices_rows_that_are_missing(void **state) {
     start_daemon(*state, NULL);
     const struct bytes sound = make_sound_file(*state);
@@ -263,12 +294,6 @@ static void a_check_notices_rows_that_are_missing(void **state) {
         jostle_store_close(store);
     }
     free(sound.each);
-}
-
-static void restore(const struct test_daemon *daemon, struct bytes backup) {
-    (void)unlink(state_file(daemon, "land.store-wal"));
-    (void)unlink(state_file(daemon, "land.store-shm"));
-    write_file(state_file(daemon, "land.store"), backup);
 }
 
 static void a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open(void **state) {
@@ -381,6 +406,7 @@ int main(void) {
         DAEMON_TEST(an_export_is_of_one_commit_whatever_happens_meanwhile),
         DAEMON_TEST(a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open),
         DAEMON_TEST(a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file),
+        DAEMON_TEST(damage_is_remembered_until_the_file_is_restored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
