@@ -140,6 +140,8 @@ struct store_file *file_open(const char *path, struct store_header *header, stru
         return file;
     if (had_log) file_keep_log(file);
     file_close(file);
+    /* On a full disk SQLite leaves the log that it has just made, which would pass for a crash. */
+    if (!had_log && size_of(log) == 0) (void)unlink(log);
     return NULL;
 }
 

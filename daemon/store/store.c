@@ -88,6 +88,7 @@ void store_close(struct store *store) {
         (void)snprintf(text, sizeof text, "commits %" PRIu64 " to %" PRIu64 " of %s are lost",
                        store->saved_commit + 1, store->header.commit, store->path);
         store->warn(text);
+        file_keep_log(store->writer); /* so that the next to open it is told */
     }
     if (store->damage.refusal || store_is_displaced(store)) file_keep_log(store->writer);
     free_state(store);

@@ -124,6 +124,24 @@ static void a_full_disk_refuses_commits_and_loses_none(void **state) {
     jostle_store_close(store);
 }
 
+static void a_full_disk_counts_as_a_crash_only_if_it_has_cost_commits(void **state) {
+    start_daemon(*state, NULL);
+    assert_ok(try_store((jostle_store_options){.chunk_size = 10}, NULL));
+    fill_disk(*state);
+    assert_status(try_store((jostle_store_options){0}, NULL), JOSTLE_E_STORAGE);
+    limit_files(*state, RLIM_INFINITY);
+    jostle_store *store = open_land();
+    assert_int_equal(jostle_store_get_info(store)->flags, 0);
+    fill_disk(*state);
+    plant(store, 1, 0, 0);
+    jostle_store_close(store);
+    test_daemon_stop(*state);
+    start_daemon(*state, NULL);
+    store = open_land();
+    assert_int_equal(jostle_store_get_info(store)->flags, JOSTLE_STORE_RECOVERED);
+    jostle_store_close(store);
+}
+
 static jostle_status import_field(jostle_store *store, uint64_t first_id, uint32_t count, uint64_t *bad_row) {
     jostle_region *batch = NULL;
     struct store_totals totals;
@@ -407,6 +425,7 @@ int main(void) {
         DAEMON_TEST(a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open),
         DAEMON_TEST(a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file),
         DAEMON_TEST(damage_is_remembered_until_the_file_is_restored),
+        DAEMON_TEST(a_full_disk_counts_as_a_crash_only_if_it_has_cost_commits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,7 +25,7 @@ static void print_figures(const jostle_store_info *info) {
 
 static void print_warnings(const jostle_store_info *info) {
     if (info->flags & JOSTLE_STORE_RECOVERED)
-        printf("  %-12safter a crash, which may have cost the last second of commits\n", "recovered");
+        printf("  %-12safter a crash or a failed save, which may have cost the last commits\n", "recovered");
     if (info->flags & JOSTLE_STORE_UNWRITABLE)
         printf("  %-12ssaving fails, so commits are refused; the daemon's log says why\n", "unwritable");
 }

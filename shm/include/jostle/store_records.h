@@ -28,7 +28,7 @@ enum { JOSTLE_STORE_MUST_EXIST = 1 << 0 /* do not create it: JOSTLE_E_NOT_FOUND 
 
 /* Flags of a store's info. */
 enum {
-    JOSTLE_STORE_RECOVERED = 1 << 0, /* the last daemon to have it open crashed, and may have lost commits */
+    JOSTLE_STORE_RECOVERED = 1 << 0, /* it was not closed cleanly last time, and may have lost commits */
     JOSTLE_STORE_UNWRITABLE = 1 << 1 /* saving fails, as on a full disk; commits are refused meanwhile */
 };
 
