@@ -148,7 +148,7 @@ static jostle_status seek_daemon(struct store_link *link, const struct store_cal
 
 /* A daemon that saved nothing has left the store as this handle last knew it to be saved. */
 static jostle_status count_losses(struct store_link *link, const jostle_store_info *before, bool lost_rows) {
-    uint64_t kept = link->reply.value > before->saved_commit ? link->reply.value : before->saved_commit;
+    uint64_t kept = link->reply.value ? link->reply.value : before->saved_commit;
     if (kept > link->info.commit) kept = link->info.commit;
     link->info.kept_commit = kept;
     link->info.restart_count++;
@@ -201,6 +201,10 @@ void store_link_close(struct store_link *link) {
 }
 
 jostle_status store_link_call(struct store_link *link, const struct store_call *call) {
+    /* It would commit the parent's rows, or take the parent's answers. */
+    if (getpid() != link->opener)
+        return client_fail(JOSTLE_E_INVALID,
+                           "a forked child can only close its parent's handle; open another");
     jostle_status status = link->socket >= 0 ? exchange_with_memory(link, call) : JOSTLE_E_UNAVAILABLE;
     const uint64_t give_up_ns = monotonic_ns() + PATIENCE_NS;
     while (status == JOSTLE_E_UNAVAILABLE && monotonic_ns() < give_up_ns) {

@@ -349,6 +349,27 @@ static void a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file(
     free(backup.each);
 }
 
+static void a_handle_is_told_of_a_restore_even_if_others_have_gone_on(void **state) {
+    struct store_totals totals;
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    plant(store, 1, 0, 0);
+    const int fd = open(state_file(*state, "backup"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_ok(store_backup(store, fd, NULL, &totals));
+    close(fd);
+    plant(store, 2, 0, 0);
+    assert_ok(jostle_store_sync(store));
+    test_daemon_stop(*state);
+    const struct bytes backup = read_file(state_file(*state, "backup"));
+    restore(*state, backup);
+    start_daemon(*state, NULL);
+    jostle_store *other = open_land();
+    plant(other, 3, 0, 0);
+    assert_fails(jostle_store_refresh(store), JOSTLE_E_RESTARTED, "the commits after 1 are lost");
+    jostle_store_close(store), jostle_store_close(other);
+    free(backup.each);
+}
+
 static void two_daemons_never_share_a_state_directory(void **state) {
     struct test_daemon second = {0};
     char folder[400];
@@ -426,6 +447,7 @@ int main(void) {
         DAEMON_TEST(a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file),
         DAEMON_TEST(damage_is_remembered_until_the_file_is_restored),
         DAEMON_TEST(a_full_disk_counts_as_a_crash_only_if_it_has_cost_commits),
+        DAEMON_TEST(a_handle_is_told_of_a_restore_even_if_others_have_gone_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

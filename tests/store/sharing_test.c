@@ -132,9 +132,10 @@ static void a_forked_child_that_closes_leaves_the_parents_region_open(void **sta
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     const pid_t child = fork_child();
     if (child == 0) {
+        const jostle_status status = jostle_region_end(region, NULL);
         jostle_region_abandon(region);
         jostle_store_close(store);
-        _exit(0);
+        _exit(status != JOSTLE_E_INVALID);
     }
     assert_int_equal(await_exit(child), 0);
     spawn(region, 1, 0, 0);

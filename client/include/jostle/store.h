@@ -66,7 +66,7 @@ jostle_status jostle_store_open(const jostle_store_options *options, jostle_stor
 
 /* Abandons an open region and unmaps its arrays. Takes NULL. A store's last handle waits, for
  * ten seconds at most, until it is saved. In a forked child it lets go of the child's copy, and
- * the parent's handle lives on. */
+ * the parent's handle lives on; the child's other calls to the daemon are JOSTLE_E_INVALID. */
 void jostle_store_close(jostle_store *store);
 
 /* As of the handle's last answer from the daemon. Valid until the handle is closed. */
