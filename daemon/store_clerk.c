@@ -327,7 +327,7 @@ void clerk_serve(struct clerk *clerk, const struct store_post *post) {
     if (clerk->handle.store) describe_store(&exchange);
     if (exchange.has_committed) {
         line_send_now(&clerk->line, &exchange.reply, sizeof exchange.reply);
-        region_announced(&clerk->handle);
+        region_announced(&clerk->region, &clerk->handle);
         return;
     }
     line_send(&clerk->line, &exchange.reply, sizeof exchange.reply, exchange.fd);

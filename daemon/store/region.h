@@ -18,6 +18,7 @@ struct region {
     uint64_t commit;             /* that it was read at */
     uint64_t newest_version;     /* of the chunks that it has read, once that is past its commit */
 
+    uint64_t unannounced_commit; /* that its end has made, or 0 */
     struct tiling tiling;
     struct rows rows;
     uint32_t ghost_count;
@@ -33,7 +34,7 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
  * failure it is open. The caller tells its client of a success, and then calls region_announced. */
 bool region_end(struct region *region, const struct store_handle *handle, uint32_t row_count,
                 uint64_t *commit, struct failure *failure);
-void region_announced(const struct store_handle *handle);
+void region_announced(struct region *region, const struct store_handle *handle);
 
 /* Takes one that is closed. It keeps some memory for the next begin, until it is freed. */
 void region_close(struct region *region, const struct store_handle *handle);

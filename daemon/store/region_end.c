@@ -3,6 +3,7 @@
 #include "daemon/store/ids.h"
 #include "daemon/store/region.h"
 #include "daemon/store/saver.h"
+#include "shm/clock.h"
 
 struct change {
     struct held_chunk old;
@@ -132,15 +133,26 @@ static void apply(const struct ending *ending) {
     struct store_header *header = &store->header;
     const struct change *changes = ending->changes.items;
     const struct placement *moves = ending->ids.moves.items, *arrivals = ending->ids.arrivals.items;
+    const uint64_t now_ns = monotonic_ns();
     store_count_commit(store);
+    store->unannounced_count++;
+    ending->region->unannounced_commit = header->commit;
     for (size_t i = 0; i < ending->changes.count; i++) {
         if (changes[i].chain) header->chunk_count++;
         if (changes[i].old.chain) header->chunk_count--;
+        const bool was_waiting =
+            changes[i].cached->is_unsaved && changes[i].cached->version > store->taken_commit;
+        const size_t counted_bytes = was_waiting ? chain_size(changes[i].old.chain) : 0,
+                     size_bytes = chain_size(changes[i].chain);
+        pace_add(&store->pace, now_ns, !was_waiting,
+                 size_bytes > counted_bytes ? size_bytes - counted_bytes : 0, 0);
         cache_change(&store->cache, changes[i].cached, header->commit, changes[i].chain);
         tell_regions(store, changes[i].old.key, header->commit);
     }
+    const size_t id_count = store->unsaved_ids.count;
     for (size_t i = 0; i < ending->ids.moves.count; i++)
         map_put(&store->unsaved_ids, moves[i].id)->value = moves[i].key;
+    pace_add(&store->pace, now_ns, 0, 0, store->unsaved_ids.count - id_count);
     for (size_t i = 0; i < ending->ids.arrivals.count; i++) header_note_id(header, arrivals[i].id);
     header->entity_count += ending->ids.arrivals.count - ending->ids.removed_count;
     cache_trim(&store->cache);
@@ -154,7 +166,6 @@ static bool publish(const struct ending *ending, uint64_t *commit, struct failur
     if (may) {
         leave_region(ending->region, store);
         if (ending->changes.count > 0) apply(ending);
-        store->unannounced_count++;
         *commit = store->header.commit;
     }
     pthread_mutex_unlock(&store->lock);
@@ -163,15 +174,24 @@ static bool publish(const struct ending *ending, uint64_t *commit, struct failur
 
 /* ---- The whole */
 
+/* Takes the commit lock. All who waited for room wake at once, and the first may use it up. */
+static bool lock_with_room(const struct ending *ending, struct failure *failure) {
+    struct store *store = ending->handle->store;
+    for (;;) {
+        pthread_mutex_lock(&store->commit_lock);
+        if (ending->piles.chains.count == 0 || saver_has_room(store)) return true;
+        pthread_mutex_unlock(&store->commit_lock);
+        if (!saver_await_room(ending->handle, failure)) return false;
+    }
+}
+
 static bool commit_rows(struct ending *ending, uint32_t row_count, uint64_t *commit,
                         struct failure *failure) {
     const struct store_handle *handle = ending->handle;
     struct map as_read = {0};
     bool succeeded = pack_rows(ending, row_count, failure) &&
-                     drop_unchanged_piles(ending, &as_read, failure) &&
-                     (ending->piles.chains.count == 0 || saver_await_room(handle, failure));
+                     drop_unchanged_piles(ending, &as_read, failure) && lock_with_room(ending, failure);
     if (succeeded) {
-        pthread_mutex_lock(&handle->store->commit_lock);
         succeeded = check_commit_now(ending, failure) &&
                     check_unused(handle, &ending->ids.arrivals, failure) &&
                     plan_changes(ending, &as_read, failure) && publish(ending, commit, failure);
@@ -202,9 +222,14 @@ bool region_end(struct region *region, const struct store_handle *handle, uint32
     return succeeded;
 }
 
-void region_announced(const struct store_handle *handle) {
+void region_announced(struct region *region, const struct store_handle *handle) {
     struct store *store = handle->store;
+    if (region->unannounced_commit == 0) return;
     pthread_mutex_lock(&store->lock);
-    if (--store->unannounced_count == 0) pthread_cond_signal(&store->save_due);
+    if (region->unannounced_commit > store->taken_commit)
+        store->unannounced_count--;
+    else if (--store->saving_unannounced_count == 0)
+        pthread_cond_signal(&store->save_due);
     pthread_mutex_unlock(&store->lock);
+    region->unannounced_commit = 0;
 }

@@ -6,12 +6,10 @@
 #include "daemon/store/snapshot.h"
 #include "daemon/store/waiting.h"
 
-/* Waiting spares the disk the commits in between. The rest of the promised second is for writing. */
-#define SAVE_DELAY_NS (300 * NS_PER_MS)
 #define MOST_BEHIND_NS (800 * NS_PER_MS)
 #define RETRY_NS (500 * NS_PER_MS)
 
-/* About what a disk takes in that time. */
+/* They bound the memory of unsaved commits, however fast the disk has been. */
 enum { FULL_BATCH_BYTES = 32 << 20, FULL_BATCH_IDS = 100000 };
 
 struct batch {
@@ -99,6 +97,16 @@ static bool take_batch(struct store *store, struct batch *batch, struct failure 
     return take_ids(store) || failed_for_memory(failure);
 }
 
+/* A commit must not reach the disk before its client has been sent the answer. Otherwise a client that lost
+ * its daemon could not tell whether it had committed. Later commits are not waited for, since among busy
+ * clients there is always one. */
+static void await_announcements(struct store *store) {
+    store->taken_commit = store->header.commit;
+    store->saving_unannounced_count = store->unannounced_count;
+    store->unannounced_count = 0;
+    while (store->saving_unannounced_count > 0) pthread_cond_wait(&store->save_due, &store->lock);
+}
+
 static void note_saved(struct store *store, uint64_t commit) {
     store->saved_commit = commit;
     store->saving_since_ns = 0;
@@ -124,6 +132,7 @@ static void save(struct store *store) {
     struct failure failure;
     const bool had_failed = store->save_failure.refusal != REFUSAL_NONE;
     bool saved = take_batch(store, &batch, &failure);
+    await_announcements(store);
     pthread_mutex_unlock(&store->lock);
     saved = saved && write_batch(store, &batch, &failure);
     release_held_chunks(&batch.chunks);
@@ -152,13 +161,11 @@ static bool is_batch_full(const struct store *store, uint32_t times) {
            store->unsaved_ids.count >= (size_t)times * FULL_BATCH_IDS;
 }
 
-/* A commit must not reach the disk before its client has been sent the answer. Otherwise a client that lost
- * its daemon could not tell whether it had committed. */
 static uint64_t next_save_ns(const struct store *store, uint64_t retry_ns) {
-    if (store->saved_commit == store->header.commit || store->unannounced_count > 0) return UINT64_MAX;
+    if (store->saved_commit == store->header.commit) return UINT64_MAX;
     if (store->is_sync_wanted) return 0;
     if (store->save_failure.refusal) return retry_ns;
-    return is_batch_full(store, 1) ? 0 : store->unsaved_since_ns + SAVE_DELAY_NS;
+    return is_batch_full(store, 1) ? 0 : store->unsaved_since_ns + pace_delay_ns(&store->pace);
 }
 
 void *saver_main(void *argument) {
@@ -171,8 +178,12 @@ void *saver_main(void *argument) {
             wait_until(&store->save_due, &store->lock, due_ns);
             continue;
         }
+        pace_start(&store->pace, monotonic_ns());
+        pthread_cond_broadcast(&store->changed);
         save(store);
         tidy(store);
+        pace_finish(&store->pace, monotonic_ns(), !store->save_failure.refusal);
+        pthread_cond_broadcast(&store->changed);
         retry_ns = monotonic_ns() + RETRY_NS;
     }
     if (store->saved_commit < store->header.commit) save(store);
@@ -184,8 +195,17 @@ void *saver_main(void *argument) {
 
 static bool is_far_behind(const struct store *store) {
     const uint64_t since_ns = store->saving_since_ns ? store->saving_since_ns : store->unsaved_since_ns;
-    return !store->save_failure.refusal && since_ns != 0 &&
-           (monotonic_ns() - since_ns > MOST_BEHIND_NS || is_batch_full(store, 3));
+    const uint64_t now_ns = monotonic_ns();
+    return !store->save_failure.refusal &&
+           (!pace_has_room(&store->pace, now_ns) ||
+            (since_ns != 0 && (now_ns - since_ns > MOST_BEHIND_NS || is_batch_full(store, 3))));
+}
+
+bool saver_has_room(struct store *store) {
+    pthread_mutex_lock(&store->lock);
+    const bool has_room = !is_far_behind(store);
+    pthread_mutex_unlock(&store->lock);
+    return has_room;
 }
 
 bool saver_await_room(const struct store_handle *handle, struct failure *failure) {

@@ -7,3 +7,6 @@ void *saver_main(void *store);
 
 /* With no lock, before a commit: waits while the disk is too far behind. False if the client has gone. */
 bool saver_await_room(const struct store_handle *handle, struct failure *failure);
+
+/* Whether that would return at once. */
+bool saver_has_room(struct store *store);

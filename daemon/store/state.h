@@ -13,6 +13,7 @@
 
 #include "daemon/store/cache.h"
 #include "daemon/store/file.h"
+#include "daemon/store/pace.h"
 #include "daemon/store/store.h"
 
 struct region;
@@ -43,8 +44,11 @@ struct store {
     struct map unsaved_ids, saving_ids;
     uint64_t saved_commit, schema_commit;       /* the second added the newest component */
     uint64_t unsaved_since_ns, saving_since_ns; /* of the oldest commit that each stands for, or 0 */
-    uint32_t unannounced_count;                 /* commits that their clients have not been told of */
-    uint64_t attempt_count;                     /* saves that have ended */
+    uint64_t taken_commit;                      /* the last that the saver has taken up */
+    uint32_t unannounced_count,
+        saving_unannounced_count; /* commits that their clients have not been told of */
+    uint64_t attempt_count;       /* saves that have ended */
+    struct pace pace;
     bool is_sync_wanted, is_closing;
     struct failure save_failure, damage; /* while either has a refusal, so do commits */
 };
