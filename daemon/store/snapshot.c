@@ -92,10 +92,9 @@ static int compare_keys(const void *left, const void *right) {
 static bool gather(struct snapshot *snapshot, struct cache *cache) {
     const bool keeps = snapshot->use == SNAPSHOT_TO_KEEP;
     if (keeps && range_size(&snapshot->range) <= cache->chunks.count) return gather_by_tiles(snapshot, cache);
-    if (!gather_from_list(snapshot, &cache->unsaved) || (keeps && !gather_from_list(snapshot, &cache->saved)))
-        return false;
-    list_sort(&snapshot->cached, sizeof(struct held_chunk), compare_keys);
-    return true;
+    snapshot->is_unsorted = true;
+    return gather_from_list(snapshot, &cache->unsaved) &&
+           (!keeps || gather_from_list(snapshot, &cache->saved));
 }
 
 bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle,
@@ -168,6 +167,8 @@ static bool step(struct snapshot *snapshot, struct held_chunk *chunk, struct fai
 }
 
 bool snapshot_next(struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure) {
+    if (snapshot->is_unsorted) list_sort(&snapshot->cached, sizeof(struct held_chunk), compare_keys);
+    snapshot->is_unsorted = false;
     do {
         if (!step(snapshot, chunk, failure)) return false;
     } while (chunk->key && !chunk->chain);

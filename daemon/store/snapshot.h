@@ -21,6 +21,7 @@ struct snapshot {
     struct tile_range range;
     struct store_header header;
     struct list cached; /* of struct held_chunk, by key */
+    bool is_unsorted;   /* until it is first read, so that the sorting holds no lock */
     size_t next_cached;
     uint64_t last_key;
     uint64_t next_stored; /* the file's next key in the range, or UINT64_MAX */
