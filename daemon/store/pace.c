@@ -14,7 +14,7 @@
 
 #define FIRST_NS_PER_WORK 10.0
 
-/* A smaller save takes the time of its flush, whatever its size. */
+/* A smaller save takes the time of its flush, so it cannot show that the disk is slow. */
 enum { LEAST_TIMED_WORK = 2 << 20, ROW_WORK = 256 };
 
 static double forecast_ns(const struct pace *pace, uint64_t work) {
@@ -35,9 +35,12 @@ void pace_start(struct pace *pace, uint64_t now_ns) {
 
 /* A slower disk is believed at once, and a faster one by halves. */
 void pace_finish(struct pace *pace, uint64_t now_ns, bool has_saved) {
-    if (has_saved && pace->saving_work >= LEAST_TIMED_WORK) {
+    if (has_saved && pace->saving_work > 0) {
         const double measured = (double)(now_ns - pace->started_ns) / (double)pace->saving_work;
-        pace->ns_per_work = fmax(measured, (measured + pace->ns_per_work) / 2);
+        if (measured < pace->ns_per_work)
+            pace->ns_per_work = (measured + pace->ns_per_work) / 2;
+        else if (pace->saving_work >= LEAST_TIMED_WORK)
+            pace->ns_per_work = measured;
     }
     pace->saving_work = 0;
 }

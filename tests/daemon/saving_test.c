@@ -40,6 +40,21 @@ static void commits_are_let_in_only_as_fast_as_they_can_be_saved_within_a_second
             assert_in_range(worst_lag_ms(bytes_per_ms, commit_ms * bytes_per_ms), commit_ms, 1000);
 }
 
+static void time_save(struct pace *pace, uint64_t size_bytes, uint64_t duration_ms) {
+    pace_add(pace, 0, 1, size_bytes, 0);
+    pace_start(pace, 0);
+    pace_finish(pace, duration_ms * NS_PER_MS, true);
+}
+
+static void small_saves_show_that_a_stall_is_over(void **state) {
+    (void)state;
+    struct pace pace = {0};
+    time_save(&pace, 4 << 20, 10000);
+    for (int i = 0; i < 10; i++) time_save(&pace, 200000, 5);
+    pace_add(&pace, 0, 1, 4 << 20, 0);
+    assert_true(pace_has_room(&pace, 0));
+}
+
 static bool go_on(void *context, uint64_t done, uint64_t total) {
     (void)context, (void)done, (void)total;
     return true;
@@ -102,6 +117,7 @@ static void a_save_waits_for_the_answers_to_its_own_commits_and_no_others(void *
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(commits_are_let_in_only_as_fast_as_they_can_be_saved_within_a_second),
+        cmocka_unit_test(small_saves_show_that_a_stall_is_over),
         cmocka_unit_test(a_save_waits_for_the_answers_to_its_own_commits_and_no_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
