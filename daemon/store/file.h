@@ -29,6 +29,12 @@ bool file_had_log(const struct store_file *file);
 /* Has the close leave the file and its log as they are. */
 void file_keep_log(struct store_file *file);
 
+/* Leaves a note beside a damaged file, which holds until that file is changed or replaced. */
+void file_mark_damaged(const char *path, const struct failure *damage);
+
+/* False if it has such a note. */
+bool file_check_unmarked(const char *path, struct failure *damage);
+
 /* Takes NULL. */
 void file_close(struct store_file *file);
 
@@ -74,6 +80,10 @@ bool file_damaged(const struct store_file *file, struct failure *failure, const 
 
 /* Once, for the connection that will write. Readers then never hold it up. */
 bool file_use_log(struct store_file *file, struct failure *failure);
+
+/* Whether the file and its log still have their names. SQLite would go on writing a deleted log, and at the
+ * close move it into whatever has been copied over the file. Any thread may ask. */
+bool file_check_in_place(const struct store_file *file, struct failure *failure);
 
 bool file_begin_writing(struct store_file *file, struct failure *failure);
 

@@ -12,6 +12,8 @@
 #include "daemon/store/packed.h"
 #include "daemon/store/sql.h"
 
+#define MARK_SUFFIX "-damaged"
+
 enum { APPLICATION_ID = 0x4A53544C /* "JSTL" */, SQLITE_HEADER_BYTES = 100, COPY_STEP_PAGES = 4096 };
 
 static const char tables[] =
@@ -37,7 +39,7 @@ static const char *with_suffix(const char *path, const char *suffix, char whole[
 }
 
 static void delete_companions(const char *path) {
-    static const char *const suffixes[] = {"-wal", "-shm", "-journal"};
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal", MARK_SUFFIX};
     char companion[PATH_MAX];
     for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
         (void)unlink(with_suffix(path, suffixes[i], companion));
@@ -138,6 +140,8 @@ struct store_file *file_open(const char *path, struct store_header *header, stru
         return file;
     if (had_log) file_keep_log(file);
     file_close(file);
+    /* On a full disk SQLite leaves the log that it has just made, which would pass for a crash. */
+    if (!had_log && size_of(log) == 0) (void)unlink(log);
     return NULL;
 }
 
@@ -147,10 +151,60 @@ void file_keep_log(struct store_file *file) {
     (void)sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
-/* A copy that another program has made may have been taken out of that mode. */
+/* The note takes the file's time of change. On a full disk it may stay empty, and counts all the same. */
+void file_mark_damaged(const char *path, const struct failure *damage) {
+    char mark[PATH_MAX];
+    struct stat status;
+    if (stat(path, &status) != 0) return;
+    const int fd = open(with_suffix(path, MARK_SUFFIX, mark), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                        S_IRUSR | S_IWUSR);
+    if (fd < 0) return;
+    (void)dprintf(fd, "%s\n", damage->problem.text);
+    (void)futimens(fd, (const struct timespec[]){status.st_mtim, status.st_mtim});
+    close(fd);
+}
+
+bool file_check_unmarked(const char *path, struct failure *damage) {
+    char mark[PATH_MAX];
+    struct stat status, marked;
+    if (stat(with_suffix(path, MARK_SUFFIX, mark), &marked) != 0 || stat(path, &status) != 0) return true;
+    if (marked.st_mtim.tv_sec == status.st_mtim.tv_sec && marked.st_mtim.tv_nsec == status.st_mtim.tv_nsec)
+        return failed(damage, REFUSAL_STORAGE, "its file was found to be damaged; restore %s from a backup",
+                      path);
+    (void)unlink(mark);
+    return true;
+}
+
+static ino_t inode_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* A copy that another program has made may have been taken out of that mode. Its log appears with a view. */
 bool file_use_log(struct store_file *file, struct failure *failure) {
+    char log[PATH_MAX];
     file_end_view(file);
-    return execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure);
+    if (!execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure) ||
+        !file_begin_view(file, failure))
+        return false;
+    file_end_view(file);
+    file->inode = inode_of(file->path);
+    file->log_inode = inode_of(with_suffix(sqlite3_db_filename(file->database, "main"), "-wal", log));
+    return true;
+}
+
+static bool has_gone(const char *path, ino_t inode) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino != inode : errno == ENOENT;
+}
+
+bool file_check_in_place(const struct store_file *file, struct failure *failure) {
+    char log[PATH_MAX];
+    with_suffix(sqlite3_db_filename(file->database, "main"), "-wal", log);
+    return !(has_gone(file->path, file->inode) || has_gone(log, file->log_inode)) ||
+           failed(failure, REFUSAL_STORAGE,
+                  "the store's files were deleted or replaced while it was open; close every handle of %s",
+                  file->path);
 }
 
 static bool copy_pages(struct store_file *file, struct store_file *copy, const struct onlooker *onlooker,

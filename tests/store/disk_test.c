@@ -124,6 +124,24 @@ static void a_full_disk_refuses_commits_and_loses_none(void **state) {
     jostle_store_close(store);
 }
 
+static void a_full_disk_counts_as_a_crash_only_if_it_has_cost_commits(void **state) {
+    start_daemon(*state, NULL);
+    assert_ok(try_store((jostle_store_options){.chunk_size = 10}, NULL));
+    fill_disk(*state);
+    assert_status(try_store((jostle_store_options){0}, NULL), JOSTLE_E_STORAGE);
+    limit_files(*state, RLIM_INFINITY);
+    jostle_store *store = open_land();
+    assert_int_equal(jostle_store_get_info(store)->flags, 0);
+    fill_disk(*state);
+    plant(store, 1, 0, 0);
+    jostle_store_close(store);
+    test_daemon_stop(*state);
+    start_daemon(*state, NULL);
+    store = open_land();
+    assert_int_equal(jostle_store_get_info(store)->flags, JOSTLE_STORE_RECOVERED);
+    jostle_store_close(store);
+}
+
 static jostle_status import_field(jostle_store *store, uint64_t first_id, uint32_t count, uint64_t *bad_row) {
     jostle_region *batch = NULL;
     struct store_totals totals;
@@ -165,6 +183,12 @@ static struct bytes make_sound_file(const struct test_daemon *daemon) {
     plant_field(store, 1, 600);
     jostle_store_close(store);
     return read_file(state_file(daemon, "land.store"));
+}
+
+static void restore(const struct test_daemon *daemon, struct bytes backup) {
+    (void)unlink(state_file(daemon, "land.store-wal"));
+    (void)unlink(state_file(daemon, "land.store-shm"));
+    write_file(state_file(daemon, "land.store"), backup);
 }
 
 static void a_file_that_cannot_be_opened_is_left_as_it_is(void **state) {
@@ -246,6 +270,31 @@ static void once_damage_is_met_the_rest_can_be_read_and_nothing_is_written(void 
     free(damaged.each);
 }
 
+static void damage_is_remembered_until_the_file_is_restored(void **state) {
+    struct store_totals totals;
+    start_daemon(*state, NULL);
+    const struct bytes backup = make_sound_file(*state);
+    edit_by_hand(state_file(*state, "land.store"), "UPDATE chunks SET checksum = 1");
+    const struct bytes damaged = read_file(state_file(*state, "land.store"));
+    jostle_store *store = open_land();
+    assert_status(store_check(store, NULL, &totals), JOSTLE_E_STORAGE);
+    jostle_store_close(store);
+    crash(*state);
+    store = open_land();
+    jostle_region *region = begin(store, box(-50, -50, -50, -50));
+    spawn(region, 601, -50, -50);
+    assert_fails(jostle_region_end(region, NULL), JOSTLE_E_STORAGE, "found to be damaged");
+    jostle_store_close(store);
+    assert_file_is(state_file(*state, "land.store"), damaged);
+
+    restore(*state, backup);
+    store = open_land();
+    plant(store, 601, -50, -50);
+    assert_sound(store, 601);
+    jostle_store_close(store);
+    free(backup.each), free(damaged.each);
+}
+
 static void a_check_notices_rows_that_are_missing(void **state) {
     start_daemon(*state, NULL);
     const struct bytes sound = make_sound_file(*state);
@@ -263,6 +312,62 @@ static void a_check_notices_rows_that_are_missing(void **state) {
         jostle_store_close(store);
     }
     free(sound.each);
+}
+
+static void a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open(void **state) {
+    start_daemon(*state, NULL);
+    const struct bytes backup = make_sound_file(*state);
+    jostle_store *store = open_land();
+    fill_disk(*state);
+    plant(store, 601, 0, 0);
+    jostle_store_close(store);
+    limit_files(*state, RLIM_INFINITY);
+    test_daemon_await_log(*state, "is being saved again");
+    restore(*state, backup);
+    store = open_land();
+    assert_sound(store, 600);
+    jostle_store_close(store);
+    assert_file_is(state_file(*state, "land.store"), backup);
+    free(backup.each);
+}
+
+static void a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file(void **state) {
+    start_daemon(*state, NULL);
+    const struct bytes backup = make_sound_file(*state);
+    jostle_store *store = open_land();
+    plant(store, 601, 0, 0);
+    assert_ok(jostle_store_sync(store));
+    restore(*state, backup);
+    plant(store, 602, 0, 0);
+    assert_fails(jostle_store_sync(store), JOSTLE_E_STORAGE, "replaced while it was open");
+    assert_fails(try_store((jostle_store_options){0}, NULL), JOSTLE_E_STORAGE, "replaced while it was open");
+    jostle_store_close(store);
+    assert_file_is(state_file(*state, "land.store"), backup);
+    store = open_land();
+    assert_sound(store, 600);
+    jostle_store_close(store);
+    free(backup.each);
+}
+
+static void a_handle_is_told_of_a_restore_even_if_others_have_gone_on(void **state) {
+    struct store_totals totals;
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    plant(store, 1, 0, 0);
+    const int fd = open(state_file(*state, "backup"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_ok(store_backup(store, fd, NULL, &totals));
+    close(fd);
+    plant(store, 2, 0, 0);
+    assert_ok(jostle_store_sync(store));
+    test_daemon_stop(*state);
+    const struct bytes backup = read_file(state_file(*state, "backup"));
+    restore(*state, backup);
+    start_daemon(*state, NULL);
+    jostle_store *other = open_land();
+    plant(other, 3, 0, 0);
+    assert_fails(jostle_store_refresh(store), JOSTLE_E_RESTARTED, "the commits after 1 are lost");
+    jostle_store_close(store), jostle_store_close(other);
+    free(backup.each);
 }
 
 static void two_daemons_never_share_a_state_directory(void **state) {
@@ -338,6 +443,11 @@ int main(void) {
         DAEMON_TEST(two_daemons_never_share_a_state_directory),
         DAEMON_TEST(a_store_may_be_larger_than_its_memory),
         DAEMON_TEST(an_export_is_of_one_commit_whatever_happens_meanwhile),
+        DAEMON_TEST(a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open),
+        DAEMON_TEST(a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file),
+        DAEMON_TEST(damage_is_remembered_until_the_file_is_restored),
+        DAEMON_TEST(a_full_disk_counts_as_a_crash_only_if_it_has_cost_commits),
+        DAEMON_TEST(a_handle_is_told_of_a_restore_even_if_others_have_gone_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
