@@ -2,23 +2,25 @@ OBJCOPY ?= objcopy
 
 CLIENT_OBJECTS := $(call objects,$(wildcard client/*.c))
 LIBRARY_OBJECTS := $(CLIENT_OBJECTS) $(SHM_OBJECTS)
+# Only jostlectl and the tests use the rest.
+SHIPPED_OBJECTS := $(filter-out $(call objects,client/status.c client/store_admin.c),$(LIBRARY_OBJECTS))
 
 all: $(BUILD)/lib/libjostle.so $(BUILD)/lib/libjostle.a
 
 # objcopy cannot hide names in an object that is left for the linker to compile.
-$(LIBRARY_OBJECTS): PROJECT_CFLAGS += -fno-lto
+$(SHIPPED_OBJECTS): PROJECT_CFLAGS += -fno-lto
 
-$(BUILD)/lib/libjostle.so.1: $(LIBRARY_OBJECTS) client/libjostle.map
+$(BUILD)/lib/libjostle.so.1: $(SHIPPED_OBJECTS) client/libjostle.map
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--version-script=client/libjostle.map $(LIBRARY_OBJECTS) -o $@
+	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--version-script=client/libjostle.map $(SHIPPED_OBJECTS) -o $@
 
 $(BUILD)/lib/libjostle.so: $(BUILD)/lib/libjostle.so.1
 	ln -sf $(<F) $@
 
 # One object, so that the names its parts share can be made local and cannot clash with a game's.
-$(BUILD)/lib/libjostle.a: $(LIBRARY_OBJECTS)
+$(BUILD)/lib/libjostle.a: $(SHIPPED_OBJECTS)
 	@mkdir -p $(@D)
-	$(LD) -r $(LIBRARY_OBJECTS) -o $(BUILD)/obj/libjostle.o
+	$(LD) -r $(SHIPPED_OBJECTS) -o $(BUILD)/obj/libjostle.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='jostle_*' $(BUILD)/obj/libjostle.o
 	rm -f $@
 	$(AR) rcs $@ $(BUILD)/obj/libjostle.o

@@ -43,9 +43,9 @@ static jostle_status prepare_hello(const jostle_store_options *given, uint32_t f
     jostle_store_options options;
     jostle_status status = read_sized("options", given, sizeof options, &options, sizeof options);
     if (status != JOSTLE_OK) return status;
-    if (options.flags & ~(uint32_t)JOSTLE_STORE_MUST_EXIST)
+    if (options.flags & ~(uint32_t)STORE_OPTION_FLAGS)
         return client_fail(JOSTLE_E_INVALID, "flags has the unknown bits 0x%x",
-                           options.flags & ~(uint32_t)JOSTLE_STORE_MUST_EXIST);
+                           options.flags & ~(uint32_t)STORE_OPTION_FLAGS);
     link->hello = first_store_message(MESSAGE_STORE_HELLO);
     link->hello.flags = options.flags | flags;
     link->hello.terms = (struct store_terms){options.max_entities, options.chunk_size,

@@ -14,7 +14,7 @@ static bool check_hello(const struct message *message, struct problem *problem) 
     if (hello.magic != PROTOCOL_MAGIC || hello.protocol_version == 0)
         return refuse(problem, "the client does not speak jostle's protocol");
     if (hello.required_features & ~FEATURE_STORE ||
-        hello.flags & ~(uint32_t)(JOSTLE_STORE_MUST_EXIST | STORE_HELLO_TENTATIVE))
+        hello.flags & ~(uint32_t)(STORE_OPTION_FLAGS | STORE_HELLO_TENTATIVE))
         return refuse(problem, "the store needs something that jostled %s does not have; upgrade the daemon",
                       RELEASE_VERSION);
     return true;

@@ -66,12 +66,14 @@ static enum news await_news(struct store_session *session, struct store_post *po
 static void *session_main(void *argument) {
     struct store_session *session = argument;
     struct store_sessions *all = session->all;
-    give_way_to_frames();
-    /* It has the event loop's short timeslice, with which it would otherwise cut in on a worker. */
+    /* It has the event loop's policy and short timeslice, with which it would cut in on a worker. */
     (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     (void)pthread_setname_np(pthread_self(), "store");
     (void)sched_setaffinity(0, sizeof *all->cpus, all->cpus);
     struct store_post post;
+    /* A hello may start the store's saver, which must keep its promise even on busy CPUs. */
+    if (await_news(session, &post) == NEWS_POST) clerk_serve(&session->clerk, &post);
+    give_way_to_frames();
     for (enum news news; (news = await_news(session, &post)) != NEWS_END;)
         if (news == NEWS_POST)
             clerk_serve(&session->clerk, &post);

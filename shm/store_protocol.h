@@ -36,10 +36,12 @@ enum { MAX_LEASED_IDS = 1 << 16 };
 
 #define NO_ROW UINT64_MAX
 
-/* Beside JOSTLE_STORE_MUST_EXIST. */
+enum { STORE_OPTION_FLAGS = JOSTLE_STORE_MUST_EXIST | JOSTLE_STORE_ANY_AXES };
+
+/* Beside those. */
 enum { STORE_HELLO_TENTATIVE = 1 << 16 /* a store that this creates goes again unless it gets a commit */ };
 
-/* What a handle opens with. In a hello zero means the store's value, or else the daemon's choice. */
+/* What a handle opens with. In a hello zero means what it does in jostle_store_options. */
 struct store_terms {
     uint32_t max_entities;
     float chunk_size, units_per_metre;

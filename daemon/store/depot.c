@@ -151,15 +151,26 @@ static struct open_store *open_or_create(struct depot *depot, const struct visit
     return open;
 }
 
-static bool check_term(const char *name, double asked, double fixed, struct failure *failure) {
-    return asked == 0 || asked == fixed ||
-           failed(failure, REFUSAL_MISMATCH, "%s is %g, and the store was created with %g", name, asked,
-                  fixed);
+static bool check_shape(const struct store_header *header, const struct opening *opening,
+                        struct failure *failure) {
+    const struct store_terms *asked = &opening->terms;
+    const bool adopts = opening->flags & JOSTLE_STORE_ANY_AXES;
+    const float units = asked->units_per_metre != 0 ? asked->units_per_metre
+                        : adopts                    ? header->units_per_metre
+                                                    : 1;
+    if (units != header->units_per_metre)
+        return failed(failure, REFUSAL_MISMATCH, "units_per_metre is %g, and the store was created with %g",
+                      units, header->units_per_metre);
+    if (asked->up_axis != header->up_axis && !(adopts && asked->up_axis == 0))
+        return failed(failure, REFUSAL_MISMATCH, "up_axis is %u, and the store was created with JOSTLE_UP_%s",
+                      asked->up_axis, header->up_axis == JOSTLE_UP_Y ? "Y" : "Z");
+    return asked->chunk_size == 0 || asked->chunk_size == header->chunk_size ||
+           failed(failure, REFUSAL_MISMATCH, "chunk_size is %g, and the store was created with %g",
+                  asked->chunk_size, header->chunk_size);
 }
 
 static bool check_visit(struct store *store, const struct visitor *visitor, const struct opening *opening,
                         struct failure *failure) {
-    const struct store_terms *asked = &opening->terms;
     pthread_mutex_lock(&store->lock);
     const struct store_header header = store->header;
     pthread_mutex_unlock(&store->lock);
@@ -168,9 +179,7 @@ static bool check_visit(struct store *store, const struct visitor *visitor, cons
                       "the store \"%s\" belongs to user %u; run as that user, or add its name to "
                       "shared_names in the daemon's configuration",
                       opening->name, header.owner);
-    return check_term("chunk_size", asked->chunk_size, header.chunk_size, failure) &&
-           check_term("units_per_metre", asked->units_per_metre, header.units_per_metre, failure) &&
-           check_term("up_axis", asked->up_axis, header.up_axis, failure);
+    return check_shape(&header, opening, failure);
 }
 
 bool depot_open(struct depot *depot, const struct visitor *visitor, const struct opening *opening,

@@ -27,8 +27,8 @@ struct visitor {
 
 struct opening {
     const char *name;
-    uint32_t flags;           /* of a store_hello */
-    struct store_terms terms; /* zeros take the store's, or for a new one: */
+    uint32_t flags; /* of a store_hello */
+    struct store_terms terms;
     float default_chunk_size_m;
 };
 

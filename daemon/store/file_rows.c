@@ -5,7 +5,7 @@
 #include "daemon/store/packed.h"
 #include "daemon/store/sql.h"
 
-enum { TIDY_PAGES = 1024, STEPS_BETWEEN_LOOKS = 10000 };
+enum { STEPS_BETWEEN_LOOKS = 10000 };
 
 static uint64_t chunk_checksum(uint64_t key, uint64_t version, const unsigned char *bytes,
                                size_t size_bytes) {
@@ -135,11 +135,4 @@ bool file_commit(struct store_file *file, const struct store_header *header, uin
     /* A query that is left on a row would keep its view open past the commit. */
     for (int i = 0; i < STATEMENT_COUNT; i++) (void)sqlite3_reset(file->statements[i]);
     return run_with(file, COMMIT, NULL, 0, failure);
-}
-
-/* If it fails, the log still has everything. */
-void file_tidy(struct store_file *file) {
-    if (file->log_pages < TIDY_PAGES) return;
-    (void)sqlite3_wal_checkpoint_v2(file->database, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-    file->log_pages = 0;
 }

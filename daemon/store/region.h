@@ -40,6 +40,9 @@ void region_announced(struct region *region, const struct store_handle *handle);
 void region_close(struct region *region, const struct store_handle *handle);
 void region_free(struct region *region);
 
+/* Each takes a block, however few its entities, so this bounds the daemon's memory for a region. */
+bool check_chunk_count(size_t count, struct failure *failure);
+
 /* Of its own chunks. */
 void region_bounds(const struct region *region, double min[3], double max[3]);
 

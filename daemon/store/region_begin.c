@@ -54,6 +54,13 @@ void region_bounds(const struct region *region, double min[3], double max[3]) {
 
 /* ---- Rows */
 
+bool check_chunk_count(size_t count, struct failure *failure) {
+    return count <= JOSTLE_MAX_REGION_CHUNKS ||
+           failed(failure, REFUSAL_CAPACITY,
+                  "the region's entities are in more than %d chunks; use smaller regions, or larger chunks",
+                  JOSTLE_MAX_REGION_CHUNKS);
+}
+
 static bool check_room(const struct reading *reading, uint32_t more, struct failure *failure) {
     const struct region *region = reading->region;
     return region->ghost_count + reading->own_count + more <= region->rows.max_entities ||
@@ -84,7 +91,9 @@ static bool add_ghosts(struct reading *reading, const struct chain *chain, struc
 }
 
 static bool keep_chunk(struct reading *reading, const struct held_chunk *chunk, struct failure *failure) {
-    if (!check_room(reading, chunk->chain->entity_count, failure)) return false;
+    if (!check_room(reading, chunk->chain->entity_count, failure) ||
+        !check_chunk_count(reading->region->chunks.count + 1, failure))
+        return false;
     struct held_chunk *kept = list_add(&reading->region->chunks, sizeof *kept);
     if (!kept) return failed_for_memory(failure);
     *kept = *chunk;

@@ -38,6 +38,7 @@ static bool pack_rows(struct ending *ending, uint32_t row_count, struct failure 
     for (uint32_t row = region->ghost_count, own = 0; row < row_count; row++, own++) {
         struct placement placement;
         if (!piles_add_row(&ending->piles, &region->rows, row, &placement, failure) ||
+            !check_chunk_count(ending->piles.chains.count, failure) ||
             !note_row(&ending->ids, own < region->origins.count ? &origins[own] : &none, placement, failure))
             return false;
     }

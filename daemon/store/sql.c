@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* Connections of one daemon lock each other out only while one recovers or removes the log. */
-enum { BUSY_TIMEOUT_MS = 30000, SHORT_TIMEOUT_MS = 50 };
+enum { BUSY_TIMEOUT_MS = 30000, SHORT_TIMEOUT_MS = 50, READERS_TIMEOUT_MS = 250 };
+enum { TIDY_PAGES = 1024, LONG_LOG_PAGES = 16384 };
 
 static const char *const statement_texts[STATEMENT_COUNT] = {
     [BEGIN_VIEW] = "BEGIN",
@@ -133,8 +134,25 @@ void file_end_view(struct store_file *file) {
     if (!sqlite3_get_autocommit(file->database)) file_roll_back(file);
 }
 
-void file_shorten_log(struct store_file *file) {
-    (void)sqlite3_busy_timeout(file->database, SHORT_TIMEOUT_MS);
-    (void)sqlite3_wal_checkpoint_v2(file->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+/* If it fails, the log still has everything. */
+static void checkpoint(struct store_file *file, int mode, int timeout_ms) {
+    (void)sqlite3_busy_timeout(file->database, timeout_ms);
+    (void)sqlite3_wal_checkpoint_v2(file->database, NULL, mode, NULL, NULL);
     (void)sqlite3_busy_timeout(file->database, BUSY_TIMEOUT_MS);
+}
+
+/* The log starts again only when nobody is reading it, which readers that overlap never allow unless they
+ * are waited for. That is done seldom, since an export outlasts any wait. */
+void file_tidy(struct store_file *file) {
+    if (file->log_pages < file->pages_at_last_wait) file->pages_at_last_wait = 0;
+    if (file->log_pages - file->pages_at_last_wait >= LONG_LOG_PAGES) {
+        file->pages_at_last_wait = file->log_pages;
+        checkpoint(file, SQLITE_CHECKPOINT_RESTART, READERS_TIMEOUT_MS);
+    } else if (file->log_pages >= TIDY_PAGES) {
+        checkpoint(file, SQLITE_CHECKPOINT_PASSIVE, 0);
+    }
+}
+
+void file_shorten_log(struct store_file *file) {
+    checkpoint(file, SQLITE_CHECKPOINT_TRUNCATE, SHORT_TIMEOUT_MS);
 }

@@ -33,6 +33,7 @@ struct store_file {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT]; /* each prepared when first used */
     int log_pages;
+    int pages_at_last_wait; /* for readers to leave the log */
     bool had_log;
     ino_t inode, log_inode; /* of the connection that writes */
     char path[PATH_MAX];

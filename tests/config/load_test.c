@@ -17,6 +17,8 @@ static void every_key_reaches_its_field(void **state) {
         "realtime_priority: 42\n"
         "lock_memory: yes\n"
         "shared_names: [overworld, \"lobby-*\"]\n"
+        "store: {chunk_size: 2.5, region_entities: 51, count: 0, entities: 5M, memory_mib: 53, import_mib: "
+        "54}\n"
         "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34,\n"
         "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
@@ -35,6 +37,11 @@ static void every_key_reaches_its_field(void **state) {
         .shared_names = {.count = 2, .names = {"overworld", "lobby-*"}},
         .per_user =
             {.agents = 31, .worlds = 32, .clients = 33, .extras = {41, 42, 43, 44, 45, 0}, .level_mib = 34},
+        .store = {.chunk_size = 2.5f,
+                  .region_entities = 51,
+                  .entities = 5000000,
+                  .memory_mib = 53,
+                  .import_mib = 54},
         .capacity = {.agents = 100000,
                      .agents_per_client = 10000,
                      .worlds = 8,

@@ -81,6 +81,12 @@ static struct config random_config(uint64_t *seed) {
     config.event_loop = (enum event_loop_choice)below(seed, 3);
     config.capacity.agents_per_client = 1 + below(seed, MAX_WORLD_AGENTS);
     config.capacity.agents = config.capacity.agents_per_client + below(seed, 1000000);
+    config.store = (struct store_config){.chunk_size = 1 + (float)below(seed, 9999) / 7,
+                                         .region_entities = 1 + below(seed, 1000000),
+                                         .count = below(seed, 1000),
+                                         .entities = 1 + below(seed, 1000000),
+                                         .memory_mib = 1 + below(seed, 100000),
+                                         .import_mib = 1 + below(seed, 100000)};
     config.capacity.worlds = 1 + below(seed, 1000);
     config.capacity.clients = 1 + below(seed, 1000);
     config.capacity.ring_slots = 2 + below(seed, 3);

@@ -24,6 +24,8 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/include/jostle/gameplay.h
 ./usr/include/jostle/geometry.h
 ./usr/include/jostle/records.h
+./usr/include/jostle/store.h
+./usr/include/jostle/store_records.h
 ./usr/lib/libjostle.a
 ./usr/lib/libjostle.so
 ./usr/lib/libjostle.so.1

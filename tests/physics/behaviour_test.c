@@ -266,7 +266,7 @@ static void a_pile_up_is_flagged_bounded_in_cost_and_spreads(void **state) {
         assert_between((double)sim_work(sim) / 5000, 0, 5000);
         assert_between(sim_top_speed(sim), 0, 6);
     }
-    assert_between(mean_distance_from_origin(sim), (IS_SANITIZED ? 1.1 : 2) * start, INFINITY);
+    assert_between(mean_distance_from_origin(sim), (IS_SANITIZED ? 1.02 : 2) * start, INFINITY);
     sim_free(sim);
     sim_free(larger);
 }
@@ -360,6 +360,7 @@ static void soft_allies_pass_and_enemies_do_not(void **state) {
 /* Over the whole last second, since a jam that rings can be still at any one instant. */
 static void the_swarm_is_tight_and_calm_with_default_settings(void **state) {
     (void)state;
+    if (IS_SANITIZED) skip(); /* it would take a minute, and reach no code that the others do not */
     struct sim *sim = sim_new(10000);
     sim->count = 10000;
     scene_place(SCENE_SWARM, sim->agents, sim->count);

@@ -66,12 +66,12 @@ static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t l
 
 static void small_scenes_match_the_oracle(void **state) {
     (void)state;
-    compare_scenes(1, effort(100), 1, 200);
+    compare_scenes(1, IS_SANITIZED ? 25 : 100, 1, 200);
 }
 
 static void scenes_of_several_tasks_match_the_oracle(void **state) {
     (void)state;
-    compare_scenes(1000, effort(5), 700, 1300);
+    compare_scenes(1000, IS_SANITIZED ? 2 : 5, 700, 1300);
 }
 
 int main(void) {

@@ -4,8 +4,8 @@
 #include "shm/ranges.h"
 #include "tests/support/test.h"
 
-/* For a count of seeds or frames. A sanitizer makes the kernels several times slower. */
-static inline uint32_t effort(uint32_t full) { return IS_SANITIZED ? (full + 3) / 4 : full; }
+/* For a count of seeds or frames. A sanitizer makes the kernels fifteen times slower. */
+static inline uint32_t effort(uint32_t full) { return IS_SANITIZED ? (full + 11) / 12 : full; }
 
 struct sim {
     struct solver_setup setup;

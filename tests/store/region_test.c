@@ -240,6 +240,17 @@ static void a_bad_begin_is_refused_by_name(void **state) {
     jostle_store_close(store);
 }
 
+static void a_region_may_not_be_spread_over_too_many_chunks(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *store = NULL;
+    assert_ok(try_store((jostle_store_options){.max_entities = JOSTLE_MAX_REGION_CHUNKS + 1, .chunk_size = 1},
+                        &store));
+    jostle_region *region = begin(store, box(0, 0, 0, 0));
+    for (uint32_t i = 0; i <= JOSTLE_MAX_REGION_CHUNKS; i++) spawn(region, i + 1, i, 0);
+    assert_fails(jostle_region_end(region, NULL), JOSTLE_E_CAPACITY, "more than 131072 chunks");
+    jostle_store_close(store);
+}
+
 static void a_store_keeps_the_shape_that_it_was_created_with(void **state) {
     start_daemon(*state, "store: {chunk_size: 8, region_entities: 77, count: 2}");
     jostle_store *store = NULL;
@@ -247,9 +258,13 @@ static void a_store_keeps_the_shape_that_it_was_created_with(void **state) {
                  JOSTLE_E_NOT_FOUND, "\"land\"");
     assert_fails(try_store((jostle_store_options){.chunk_size = NAN}, NULL), JOSTLE_E_INVALID, "chunk_size");
     assert_ok(try_store((jostle_store_options){.units_per_metre = 100, .up_axis = JOSTLE_UP_Y}, NULL));
-    assert_fails(try_store((jostle_store_options){.chunk_size = 8}, NULL), JOSTLE_E_MISMATCH,
-                 "created with 800");
-    assert_ok(try_store((jostle_store_options){0}, &store));
+    assert_fails(try_store((jostle_store_options){.up_axis = JOSTLE_UP_Y}, NULL), JOSTLE_E_MISMATCH,
+                 "units_per_metre is 1,");
+    assert_fails(try_store((jostle_store_options){.units_per_metre = 100}, NULL), JOSTLE_E_MISMATCH,
+                 "JOSTLE_UP_Y");
+    assert_fails(try_store((jostle_store_options){.flags = JOSTLE_STORE_ANY_AXES, .chunk_size = 8}, NULL),
+                 JOSTLE_E_MISMATCH, "created with 800");
+    assert_ok(try_store((jostle_store_options){.flags = JOSTLE_STORE_ANY_AXES}, &store));
     assert_int_equal(jostle_store_get_info(store)->options->max_entities, 77);
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     spawn(region, 1, 0, 1e5);
@@ -287,6 +302,7 @@ int main(void) {
         DAEMON_TEST(ids_stay_unique),
         DAEMON_TEST(a_failed_end_changes_nothing_and_can_be_mended),
         DAEMON_TEST(a_bad_begin_is_refused_by_name),
+        DAEMON_TEST(a_region_may_not_be_spread_over_too_many_chunks),
         DAEMON_TEST(a_store_keeps_the_shape_that_it_was_created_with),
         DAEMON_TEST(any_name_is_a_store_of_its_own_inside_the_state_directory),
     };

@@ -41,6 +41,8 @@ static bool read_request(const struct arguments *arguments, struct request *requ
         !read_either(arguments, "--decimal", "point", "comma", &mark, problem))
         return false;
     request->store.up_axis = (uint32_t)up_axis;
+    if (arguments_text(arguments, "--up-axis"))
+        request->store.flags = 0; /* z is zero, and must be checked too */
     request->sheet = (struct sheet_options){marks[mark], arguments_text(arguments, "--skip-unknown") != NULL};
     return true;
 }

@@ -7,6 +7,7 @@
 
 jostle_store_options options_for_store(const struct arguments *arguments) {
     return (jostle_store_options){.size = sizeof(jostle_store_options),
+                                  .flags = JOSTLE_STORE_ANY_AXES,
                                   .socket = arguments_text(arguments, "--socket"),
                                   .name = arguments_text(arguments, "--name"),
                                   .max_entities = BATCH_ROWS};
@@ -17,7 +18,7 @@ enum exit_code with_store(const struct arguments *arguments,
                                                  struct problem *problem),
                           struct problem *problem) {
     jostle_store_options options = options_for_store(arguments);
-    options.flags = JOSTLE_STORE_MUST_EXIST;
+    options.flags |= JOSTLE_STORE_MUST_EXIST;
     jostle_store *store;
     const jostle_status status = jostle_store_open(&options, &store);
     if (status != JOSTLE_OK) return outcome_of(status, problem);

@@ -25,12 +25,12 @@ extern "C" {
 
 /* ---- Stores ------------------------------------------------------------------------------- */
 
-/* Chunk size, units and up axis are fixed when a store is created. For one that exists, zero takes
- * what it has, and any other value that differs is JOSTLE_E_MISMATCH. New fields are added at the
+/* Chunk size, units and up axis are fixed when a store is created. For one that exists, any that
+ * differs is JOSTLE_E_MISMATCH, but a chunk size of 0 takes the store's. New fields are added at the
  * end. */
 typedef struct jostle_store_options {
     uint32_t size;         /* sizeof(jostle_store_options) */
-    uint32_t flags;        /* JOSTLE_STORE_MUST_EXIST */
+    uint32_t flags;        /* JOSTLE_STORE_MUST_EXIST, JOSTLE_STORE_ANY_AXES */
     const char *socket;    /* as in jostle_options */
     const char *name;      /* 1 to 63 bytes */
     uint32_t max_entities; /* rows of this handle's regions, ghosts too; 0: the daemon's setting */

@@ -13,7 +13,8 @@ enum {
     JOSTLE_MAX_COMPONENTS = 255,       /* in one store */
     JOSTLE_MAX_COMPONENT_BYTES = 4096, /* of one */
     JOSTLE_MAX_ENTITY_BYTES = 60000,   /* of all of a store's components together */
-    JOSTLE_MAX_REGION_ENTITIES = 1 << 22
+    JOSTLE_MAX_REGION_ENTITIES = 1 << 22,
+    JOSTLE_MAX_REGION_CHUNKS = 1 << 17 /* that hold its entities, at its begin or its end */
 };
 
 /* A kind of data that an entity may have. The store never looks into its bytes. 72 bytes. */
@@ -24,7 +25,10 @@ typedef struct jostle_component {
 } jostle_component;
 
 /* Flags of a store's options. */
-enum { JOSTLE_STORE_MUST_EXIST = 1 << 0 /* do not create it: JOSTLE_E_NOT_FOUND */ };
+enum {
+    JOSTLE_STORE_MUST_EXIST = 1 << 0, /* do not create it: JOSTLE_E_NOT_FOUND */
+    JOSTLE_STORE_ANY_AXES = 1 << 1    /* for tools: units and up axis that are left zero take the store's */
+};
 
 /* Flags of a store's info. */
 enum {

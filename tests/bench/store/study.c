@@ -3,10 +3,17 @@
 #include <stdio.h>
 
 #include "client/ctl/words.h"
+#include "tests/bench/service/service.h"
 #include "tests/bench/store/estate.h"
 #include "tests/bench/store/table_peer.h"
 
-enum { SMALL_REGIONS = 10, LARGE_REGIONS = 100, STANDARD_COLUMNS = 25, STANDARD_ROWS = 10 };
+enum {
+    SMALL_REGIONS = 10,
+    LARGE_REGIONS = 100,
+    STANDARD_COLUMNS = 25,
+    STANDARD_ROWS = 10,
+    NEIGHBOUR_AGENTS = 1000
+};
 
 struct bench {
     const struct plan *plan;
@@ -46,6 +53,23 @@ static bool time_others(const struct bench *bench, uint32_t round, struct store_
     keep_least(&study->swarm_ms, outcome.figures.median_ms);
     keep_least(&study->peer_ms, (double)peer_ns / NS_PER_MS);
     return true;
+}
+
+/* The frames of a small world at 60 Hz, with laps back to back for as long as it plays, or with none. */
+static bool time_neighbour(struct bench *bench, bool has_laps, struct spread *frame_ms,
+                           struct problem *problem) {
+    struct troupe troupe = {.count = 1, .games = {service_game(bench->plan, NEIGHBOUR_AGENTS)}};
+    troupe.games[0].is_paced = true;
+    bool played = troupe_start(&troupe, bench->daemon.socket.text, problem);
+    const uint64_t end_ns = monotonic_ns() + bench->plan->frame_count * TICK_NS;
+    while (played && has_laps && monotonic_ns() < end_ns) played = estate_lap(&bench->small, false, problem);
+    played = played && troupe_await_end(&troupe, problem);
+    struct samples samples = {0};
+    for (uint32_t i = 0; played && i < troupe.diaries[0]->lap_count; i++)
+        samples_add(&samples, troupe.diaries[0]->laps[i].frame_ms);
+    *frame_ms = samples_sum_up(&samples);
+    troupe_end(&troupe);
+    return played;
 }
 
 /* ---- Memory */
@@ -99,7 +123,8 @@ static bool measure(struct bench *bench, struct land land, struct store_study *s
             !time_laps(bench, &bench->large, false, &study->large, problem) ||
             !time_others(bench, round, study, problem))
             return false;
-    return weigh_churn(bench, study, problem);
+    return time_neighbour(bench, false, &study->alone_ms, problem) &&
+           time_neighbour(bench, true, &study->beside_ms, problem) && weigh_churn(bench, study, problem);
 }
 
 static void print_times(const char *name, uint32_t entity_count, const struct lap_times *times) {
@@ -118,6 +143,10 @@ static void print_study(const struct store_study *study, uint32_t region_size) {
     printf("    %-22s%11s%24.2f\n", "SQLite with an R*Tree",
            words_grouped((uint64_t)region_size * SMALL_REGIONS).text, study->peer_ms);
     printf("    %-33s%24.2f\n", "a frame of swarm", study->swarm_ms);
+    printf("    %-33s%24.2f%8.2f\n", "a small world's frame, alone", study->alone_ms.median,
+           study->alone_ms.p99);
+    printf("    %-33s%24.2f%8.2f\n", "the same, beside such regions", study->beside_ms.median,
+           study->beside_ms.p99);
 }
 
 bool store_study_run(const struct plan *plan, struct store_study *study, struct problem *problem) {

@@ -1,6 +1,7 @@
 /* The study of the world store. docs/performance.md gives the method. */
 #pragma once
 #include "tests/bench/bars.h"
+#include "tests/bench/service/samples.h"
 
 /* Of the round with the best median. */
 struct lap_times {
@@ -12,6 +13,7 @@ struct store_study {
     bool ran;
     bool is_standard; /* in its sizes, frames and settings */
     struct lap_times small, large, churning;
+    struct spread alone_ms, beside_ms; /* of another world's frames */
     double swarm_ms, peer_ms, cold_ms;
     double memory_bytes, file_bytes;              /* of a resting entity */
     uint64_t early_churn_bytes, late_churn_bytes; /* the daemon's resident set */
