@@ -4,11 +4,13 @@ KERNEL_FLAGS_scalar := -DLANES_SCALAR
 KERNEL_FLAGS_sse2 := -DLANES_SSE2
 KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2
 KERNEL_SOURCES := $(wildcard daemon/physics/kernels/*.c)
+# Following their inlined variables for a debugger would double their time to compile. -g3 asks for it.
+KERNEL_DEBUG_FLAGS = $(if $(filter -g,$(CFLAGS)),-g1)
 
 define kernel_rule
 $$(BUILD)/obj/%.$(1).o: %.c | $$(BUILD)/libraries-found
 	@mkdir -p $$(@D)
-	$$(COMPILE) $$(KERNEL_FLAGS_$(1)) -c $$< -o $$@
+	$$(COMPILE) $$(KERNEL_FLAGS_$(1)) $$(KERNEL_DEBUG_FLAGS) -c $$< -o $$@
 endef
 $(foreach isa,$(KERNEL_ISAS),$(eval $(call kernel_rule,$(isa))))
 
