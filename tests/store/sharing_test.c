@@ -135,7 +135,7 @@ static void a_forked_child_that_closes_leaves_the_parents_region_open(void **sta
         const jostle_status status = jostle_region_end(region, NULL);
         jostle_region_abandon(region);
         jostle_store_close(store);
-        _exit(status != JOSTLE_E_INVALID);
+        _exit(status == JOSTLE_E_INVALID ? 0 : 1);
     }
     assert_int_equal(await_exit(child), 0);
     spawn(region, 1, 0, 0);

@@ -29,16 +29,35 @@ static void keep_least(double *least, double value) {
 
 /* ---- Time */
 
-static bool time_laps(const struct bench *bench, struct estate *estate, bool churns, struct lap_times *best,
-                      struct problem *problem) {
-    estate->begins = estate->ends = estate->sums = (struct laps){.added = 0};
-    for (uint32_t lap = 0; lap < bench->lap_count; lap++)
-        if (!estate_lap(estate, churns, problem)) return false;
+/* Ends a round. */
+static bool keep_best(struct estate *estate, struct lap_times *best, struct problem *problem) {
     const struct lap_times times = {
         laps_percentile_ms(&estate->begins, 50), laps_percentile_ms(&estate->ends, 50),
         laps_percentile_ms(&estate->sums, 50), laps_percentile_ms(&estate->sums, 99)};
     if (best->median_ms == 0 || times.median_ms < best->median_ms) *best = times;
     return estate_sync(estate, problem);
+}
+
+static void begin_round(struct estate *estate) {
+    estate->begins = estate->ends = estate->sums = (struct laps){.added = 0};
+}
+
+/* Lap by lap, since the machine's speed drifts by more than the two may differ. */
+static bool time_both_stores(struct bench *bench, struct store_study *study, struct problem *problem) {
+    begin_round(&bench->small);
+    begin_round(&bench->large);
+    for (uint32_t lap = 0; lap < bench->lap_count; lap++)
+        if (!estate_lap(&bench->small, false, problem) || !estate_lap(&bench->large, false, problem))
+            return false;
+    return keep_best(&bench->small, &study->small, problem) &&
+           keep_best(&bench->large, &study->large, problem);
+}
+
+static bool time_churn(struct bench *bench, struct store_study *study, struct problem *problem) {
+    begin_round(&bench->small);
+    for (uint32_t lap = 0; lap < bench->lap_count; lap++)
+        if (!estate_lap(&bench->small, true, problem)) return false;
+    return keep_best(&bench->small, &study->churning, problem);
 }
 
 static bool time_others(const struct bench *bench, uint32_t round, struct store_study *study,
@@ -99,7 +118,7 @@ static bool weigh_churn(struct bench *bench, struct store_study *study, struct p
     jostle_store_close(bench->large.store);
     bench->large.store = NULL;
     for (uint32_t round = 0; round < 3; round++) {
-        if (!time_laps(bench, &bench->small, true, &study->churning, problem)) return false;
+        if (!time_churn(bench, study, problem)) return false;
         *(round == 0 ? &study->early_churn_bytes : &study->late_churn_bytes) =
             private_daemon_resident_bytes(&bench->daemon);
     }
@@ -119,9 +138,7 @@ static bool measure(struct bench *bench, struct land land, struct store_study *s
         !weigh_at_rest(bench, study, problem))
         return false;
     for (uint32_t round = 0; round < bench->plan->round_count; round++)
-        if (!time_laps(bench, &bench->small, false, &study->small, problem) ||
-            !time_laps(bench, &bench->large, false, &study->large, problem) ||
-            !time_others(bench, round, study, problem))
+        if (!time_both_stores(bench, study, problem) || !time_others(bench, round, study, problem))
             return false;
     return time_neighbour(bench, false, &study->alone_ms, problem) &&
            time_neighbour(bench, true, &study->beside_ms, problem) && weigh_churn(bench, study, problem);
