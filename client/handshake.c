@@ -12,9 +12,7 @@ void handshake_begin(struct link *link) {
     link->state = LINK_AWAITS_WELCOME;
     link->asked_ns = monotonic_ns();
     link->hello.seat = link->seat.number;
-    const int error = link->seat.fd < 0 ? message_send(link->socket, &link->hello, sizeof link->hello)
-                                        : message_send_segments(link->socket, &link->hello,
-                                                                sizeof link->hello, &link->seat.fd, 1);
+    const int error = message_send_with(link->socket, &link->hello, sizeof link->hello, link->seat.fd);
     /* With no hello there would be no answer to wait for. */
     if (error) (void)shutdown(link->socket, SHUT_WR);
 }

@@ -83,8 +83,7 @@ static jostle_status await_reply(struct store_link *link, const struct store_cal
 
 /* With no request there would be no answer to wait for, so a send that fails ends the connection. */
 static void send_request(const struct store_link *link, const struct store_call *call, int fd) {
-    const int error = fd < 0 ? message_send(link->socket, call->request, call->size_bytes)
-                             : message_send_segments(link->socket, call->request, call->size_bytes, &fd, 1);
+    const int error = message_send_with(link->socket, call->request, call->size_bytes, fd);
     if (error) (void)shutdown(link->socket, SHUT_WR);
 }
 

@@ -10,11 +10,6 @@
 #define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
 enum { LOOK_UP_MS = 50 };
 
-static int try_send(const struct store_line *line, const void *bytes, size_t size_bytes, int fd) {
-    return fd < 0 ? message_send(line->socket, bytes, size_bytes)
-                  : message_send_segments(line->socket, bytes, size_bytes, &fd, 1);
-}
-
 /* Shutting the socket brings the event loop, and tells the client that no answer will come. */
 static void hang_up_after(const struct store_line *line, int error) {
     if (error) (void)shutdown(line->socket, SHUT_RDWR);
@@ -22,13 +17,14 @@ static void hang_up_after(const struct store_line *line, int error) {
 
 void line_send(const struct store_line *line, const void *bytes, size_t size_bytes, int fd) {
     int error = 0;
-    while ((error = try_send(line, bytes, size_bytes, fd)) == -EAGAIN && !atomic_load(&line->has_ended))
+    while ((error = message_send_with(line->socket, bytes, size_bytes, fd)) == -EAGAIN &&
+           !atomic_load(&line->has_ended))
         (void)poll(&(struct pollfd){.fd = line->socket, .events = POLLOUT}, 1, LOOK_UP_MS);
     hang_up_after(line, error);
 }
 
 void line_send_now(const struct store_line *line, const void *bytes, size_t size_bytes) {
-    hang_up_after(line, try_send(line, bytes, size_bytes, -1));
+    hang_up_after(line, message_send(line->socket, bytes, size_bytes));
 }
 
 static bool go_on(void *context, uint64_t done, uint64_t total) {

@@ -30,6 +30,11 @@ int message_send_segments(int socket, const void *bytes, size_t size_bytes, cons
     return sendmsg(socket, &packet, SEND_FLAGS) < 0 ? -errno : 0;
 }
 
+int message_send_with(int socket, const void *bytes, size_t size_bytes, int fd) {
+    return fd < 0 ? message_send(socket, bytes, size_bytes)
+                  : message_send_segments(socket, bytes, size_bytes, &fd, 1);
+}
+
 static void take_descriptors(struct msghdr *packet, struct descriptors *descriptors) {
     descriptors->truncated = (packet->msg_flags & MSG_CTRUNC) != 0;
     for (struct cmsghdr *part = CMSG_FIRSTHDR(packet); part; part = CMSG_NXTHDR(packet, part)) {

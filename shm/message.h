@@ -26,6 +26,8 @@ int message_send(int socket, const void *bytes, size_t size_bytes);
 int message_send_type(int socket, enum message_type type);
 /* Takes up to SEGMENT_COUNT descriptors. */
 int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count);
+/* A descriptor of -1 is none. */
+int message_send_with(int socket, const void *bytes, size_t size_bytes, int fd);
 
 /* Gives -EAGAIN if there is nothing yet or a signal came, and -ECONNRESET once the peer has hung up. The
  * caller owns the descriptors, even after an error; with NULL the kernel discards them. */
