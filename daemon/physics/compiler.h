@@ -7,9 +7,12 @@
 #define NEVER_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define PREFETCH(address) __builtin_prefetch(address)
+/* For what is needed a hundred nanoseconds or more ahead: the outer caches take more such requests at once. */
+#define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 #else
 #define INLINE static inline
 #define NEVER_INLINE
 #define RARELY(condition) (condition)
 #define PREFETCH(address) ((void)(address))
+#define PREFETCH_FAR(address) ((void)(address))
 #endif

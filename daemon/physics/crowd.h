@@ -59,23 +59,27 @@ enum {
     TRAIT_TEAM_SHIFT = 16,
 };
 
-/* What neighbours need of an agent. What moves is held in two versions, Pre and Current: a substep reads
- * everyone's Pre and writes its own Current, then the two swap. Positions are in wrapping ticks. */
-struct slot {
-    alignas(64) struct {
+/* What neighbours need of an agent, in rows that lanes can load. A pair on level ground reads only the first
+ * and the third. What moves is held in two versions, Pre and Current: a substep reads everyone's Pre and
+ * writes its own Current, then the two swap. Positions are in wrapping ticks. */
+struct slots {
+    struct across {
         uint32_t x, y;
         float vx, vy;
-    } across[2];
-    struct {
+    } *across[2];
+    struct up {
         uint32_t z; /* of the centre of the lower sphere */
         float vz;
-    } up[2];
-    float radius; /* less what it has given way */
-    float mass;   /* times its push resistance */
-    float spine;  /* between the centres of its spheres */
-    uint32_t traits;
+    } *up[2];
+    struct build {
+        float radius; /* less what it has given way */
+        float mass;   /* times its push resistance */
+    } *builds;
+    struct nature {
+        float spine; /* between the centres of its spheres */
+        uint32_t traits;
+    } *natures;
 };
-_Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
 
 /* What gathering needs to tell a plain pair: two calm agents, with no friction or softness, whose spines stay
  * side by side. Heights are in coarse ticks and allow for travel. An agent that is never plain has INT32_MAX
@@ -101,8 +105,7 @@ enum {
     STATUS_TANGLED = 1 << 13,     /* it may overlap geometry */
     STATUS_OPEN_TERRAIN = 1 << 14,
     STATUS_SLIDING = 1 << 15, /* the parts near it have been only walls so far */
-    STATUS_RANK_SHIFT = 16,   /* its pile_rank, until the last substep puts its contacts there */
-    STATUS_CONTACTS_SHIFT = 16,
+    STATUS_CONTACTS_SHIFT = 16, /* the last substep puts its count of them there */
 };
 
 /* What only the agent itself needs, one array per field. */
@@ -138,7 +141,7 @@ enum {
 /* Up to TASK_SLOTS slots of one tier: the unit of work of the passes that follow the sort. */
 struct batch {
     alignas(64) uint32_t first_slot, end_slot;
-    uint32_t neighbour_limit;
+    uint32_t tier, neighbour_limit;
     uint32_t spill_slot; /* blocks from here on did not fit in pairs */
     uint32_t *pairs, *spilled_pairs;
     float *pair_states, *spilled_pair_states;
@@ -172,7 +175,7 @@ struct crowd {
     _Atomic uint32_t *lookouts; /* the reach of the widest stray that touches each slot */
     struct stance *stances;
     struct extent *extents;
-    struct slot *slots;
+    struct slots slots;
     struct group *groups;
     struct batch *batches;
     uint32_t batch_count;
@@ -252,7 +255,7 @@ static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
 }
 
 static inline float own_mass(const struct crowd *crowd, uint32_t slot) {
-    return crowd->slots[slot].mass / *OWN(crowd, slot, leverage);
+    return crowd->slots.builds[slot].mass / *OWN(crowd, slot, leverage);
 }
 
 static inline int64_t to_ticks(const struct rules *rules, double coordinate) {

@@ -48,7 +48,7 @@ void events_begin_substep(struct crowd *crowd, uint32_t batch) {
 }
 
 static const struct profile_rules *profile_of(const struct crowd *crowd, uint32_t slot) {
-    return &crowd->profiles[crowd->slots[slot].traits & TRAIT_PROFILE];
+    return &crowd->profiles[crowd->slots.natures[slot].traits & TRAIT_PROFILE];
 }
 
 static bool asks(const struct profile_rules *profile) {

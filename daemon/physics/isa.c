@@ -1,18 +1,14 @@
 #include "daemon/physics/isa.h"
 
+#include <stddef.h>
 #include <strings.h>
 
-#include "daemon/physics/avbd.h"
+#include "daemon/physics/kernels.h"
 
-extern const struct kernels kernels_scalar;
-extern const struct avbd_kernels avbd_kernels_scalar;
-#if defined(__x86_64__)
-extern const struct kernels kernels_sse2, kernels_avx2;
-extern const struct avbd_kernels avbd_kernels_sse2, avbd_kernels_avx2;
-#endif
+extern const struct kernels kernels_scalar, kernels_sse2, kernels_avx2, kernels_avx512, kernels_neon;
 
 const char *isa_name(enum isa isa) {
-    static const char *const names[ISA_COUNT] = {"scalar", "sse2", "avx2"};
+    static const char *const names[ISA_COUNT] = {"scalar", "sse2", "avx2", "avx512", "neon"};
     return names[isa];
 }
 
@@ -20,15 +16,13 @@ const struct kernels *isa_kernels(enum isa isa) {
 #if defined(__x86_64__)
     if (isa == ISA_SSE2) return &kernels_sse2;
     if (isa == ISA_AVX2 && __builtin_cpu_supports("avx2")) return &kernels_avx2;
+    if (isa == ISA_AVX512 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        return &kernels_avx512;
+#elif defined(__aarch64__)
+    if (isa == ISA_NEON) return &kernels_neon;
 #endif
     return isa == ISA_SCALAR ? &kernels_scalar : NULL;
-}
-
-const struct avbd_kernels *isa_avbd_kernels(enum isa isa) {
-#if defined(__x86_64__)
-    if (isa != ISA_SCALAR) return isa == ISA_SSE2 ? &avbd_kernels_sse2 : &avbd_kernels_avx2;
-#endif
-    return isa == ISA_SCALAR ? &avbd_kernels_scalar : NULL;
 }
 
 bool isa_available(enum isa isa) { return isa_kernels(isa) != NULL; }
@@ -43,5 +37,6 @@ bool isa_choose(const char *name, enum isa *isa, struct problem *problem) {
         *isa = candidate;
         return true;
     }
-    return refuse(problem, "this release has no kernels for \"%.32s\"; use auto, scalar, sse2 or avx2", name);
+    return refuse(problem, "this release has no kernels for \"%.32s\"; use auto, scalar, sse2, avx2, avx512 or neon",
+                  name);
 }

@@ -4,7 +4,7 @@
 
 #include "shm/problem.h"
 
-enum isa { ISA_SCALAR, ISA_SSE2, ISA_AVX2, ISA_COUNT };
+enum isa { ISA_SCALAR, ISA_SSE2, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_COUNT };
 
 const char *isa_name(enum isa isa);
 

@@ -14,6 +14,8 @@ struct kernels {
     task_function *substep_batch;  /* resolves contacts, and moves */
     task_function *announce_batch; /* tells the neighbours of strays to gather again */
     task_function *write_batch;    /* writes results, and hashes them */
+    task_function *avbd_gather_batch; /* also carries the pairs' states over */
+    task_function *avbd_sweep_batch;
     hunt_function *hunt_agents;    /* finds the agents for one query */
 };
 

@@ -14,6 +14,17 @@ static struct footprints carve_footprints(struct carver *carver, size_t count) {
     return footprints;
 }
 
+static struct slots carve_slots(struct carver *carver, size_t count) {
+    struct slots slots;
+    for (uint32_t version = 0; version < 2; version++) {
+        slots.across[version] = carve(carver, count, sizeof(struct across));
+        slots.up[version] = carve(carver, count, sizeof(struct up));
+    }
+    slots.builds = carve(carver, count, sizeof *slots.builds);
+    slots.natures = carve(carver, count, sizeof *slots.natures);
+    return slots;
+}
+
 enum { LEAST_CHUNK_AGENTS = 512, WANTED_CHUNKS = 32 };
 
 static uint32_t chunk_agents(uint32_t agent_count) {
@@ -49,7 +60,7 @@ static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32
     crowd->lookouts = carve(carver, slots, sizeof *crowd->lookouts);
     crowd->stances = carve(carver, slots, sizeof *crowd->stances);
     crowd->extents = carve(carver, slots, sizeof *crowd->extents);
-    crowd->slots = carve(carver, slots, sizeof *crowd->slots);
+    crowd->slots = carve_slots(carver, slots);
     crowd->groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->groups);
     crowd->busy_pairs = carve(carver, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
     crowd->bucket_starts = carve(carver, grid_most_buckets(agent_count), sizeof(uint32_t));
@@ -110,8 +121,12 @@ static void place_nobody(struct crowd *crowd) {
     crowd->nobody = crowd->grid.slot_count;
     /* Off the origin, where a real agent is likely to stand and would take the slow path for one spot. */
     const uint32_t aside = 0x55555555U;
-    crowd->slots[crowd->nobody] =
-        (struct slot){.across = {{.x = aside}, {.x = aside}}, .radius = -1e15f, .mass = 1.0f};
+    for (uint32_t version = 0; version < 2; version++) {
+        crowd->slots.across[version][crowd->nobody] = (struct across){.x = aside};
+        crowd->slots.up[version][crowd->nobody] = (struct up){0};
+    }
+    crowd->slots.builds[crowd->nobody] = (struct build){.radius = -1e15f, .mass = 1.0f};
+    crowd->slots.natures[crowd->nobody] = (struct nature){0};
     crowd->stances[crowd->nobody] = (struct stance){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
     crowd->members[crowd->nobody] = (struct entry){0};
     if (crowd->uses_avbd)
@@ -134,6 +149,7 @@ void layout_batches(struct crowd *crowd) {
             crowd->batches[crowd->batch_count] = (struct batch){
                 .first_slot = tier->first_slot + done,
                 .end_slot = tier->first_slot + done + count,
+                .tier = i,
                 .neighbour_limit = tier->neighbour_limit,
                 .pairs = crowd->busy_pairs + (size_t)crowd->batch_count * BUSY_PAIR_WORDS,
                 .spilled_pairs = spare,

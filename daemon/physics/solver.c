@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "daemon/physics/avbd.h"
 #include "daemon/physics/events.h"
 #include "daemon/physics/float_mode.h"
 #include "daemon/physics/ghosts.h"
@@ -39,7 +38,6 @@ enum pass {
 struct solver {
     struct crowd crowd;
     const struct kernels *kernels;
-    const struct avbd_kernels *avbd_kernels;
     enum pass pass;
     uint32_t inner_pass;
 };
@@ -54,7 +52,6 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
     struct solver *solver = memset(memory, 0, sizeof *solver);
     solver->crowd.setup = *setup;
     solver->kernels = isa_kernels(setup->isa);
-    solver->avbd_kernels = isa_avbd_kernels(setup->isa);
     solver->crowd.uses_avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD;
     layout_world(&solver->crowd, (char *)(solver + 1));
     solver->pass = PASS_ENDED;
@@ -274,8 +271,8 @@ static void run_task(struct solver *solver, uint32_t task) {
         [PASS_SURVEY_AGAIN] = sort_survey_chunk,
         [PASS_PARTITION] = sort_partition_chunk,
         [PASS_SORT] = sort_band,
-        [PASS_GATHER] = crowd->uses_avbd ? solver->avbd_kernels->gather_batch : kernels->gather_batch,
-        [PASS_SWEEP] = solver->avbd_kernels->sweep_batch,
+        [PASS_GATHER] = crowd->uses_avbd ? kernels->avbd_gather_batch : kernels->gather_batch,
+        [PASS_SWEEP] = kernels->avbd_sweep_batch,
         [PASS_SUBSTEP] = kernels->substep_batch,
         [PASS_ANNOUNCE] = kernels->announce_batch,
     };

@@ -50,7 +50,7 @@ static void find_ground(struct crowd *crowd, uint32_t slot, const struct walker 
         if (edge.z >= -touch) support = edge;
     }
     if (blind && follows) support = (struct support){.walkable = true, .contact.normal = {0.0f, 0.0f, 1.0f}};
-    const bool grounded = support.z >= lowest && keeps_to(walker, &support, crowd->slots[slot].up[0].vz);
+    const bool grounded = support.z >= lowest && keeps_to(walker, &support, crowd->slots.up[0][slot].vz);
     stand_on(crowd, slot, grounded ? &support : NULL);
 }
 
@@ -172,7 +172,7 @@ static uint32_t collect_run(struct collector *collector, uint32_t first, const s
     /* Open terrain first, which gives the triangles time to arrive. */
     uint32_t others[GROUP_SLOTS], other_count = 0;
     for (uint32_t i = from; i < end; i++) {
-        if ((shared && counts[i] == 0) || (crowd->slots[first + i].traits & TRAIT_KINEMATIC)) continue;
+        if ((shared && counts[i] == 0) || (crowd->slots.natures[first + i].traits & TRAIT_KINEMATIC)) continue;
         const bool only_field = counts[i] == 1 && pieces[lasts[i]].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
         if (!only_field || !try_open_terrain(crowd, first + i, pieces[lasts[i]].piece & PIECE_INDEX))
             others[other_count++] = i;

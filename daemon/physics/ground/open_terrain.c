@@ -74,7 +74,7 @@ bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index) 
     const struct profile_rules *profile = &crowd->profiles[agent->profile];
     if ((agent->flags & (JOSTLE_AGENT_FLYING | JOSTLE_AGENT_OWN_FLOOR)) ||
         !(field->layer & profile->body.mask) || profile->motion.fall_speed <= 0.0f ||
-        crowd->slots[slot].up[0].vz > rules->takeoff_speed)
+        crowd->slots.up[0][slot].vz > rules->takeoff_speed)
         return false;
     const double u = (agent->position[0] - field->origin[0]) * (double)field->per_spacing[0];
     const double v = (agent->position[rules->y_axis] - field->origin[1]) * (double)field->per_spacing[1];

@@ -15,7 +15,7 @@ static struct fence *fences_of(const struct crowd *crowd, uint32_t slot) {
 
 bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
                  const struct surroundings *around) {
-    if (walker->flying || crowd->slots[slot].up[0].vz != 0.0f || walker->profile->surface.friction > 0.0f ||
+    if (walker->flying || crowd->slots.up[0][slot].vz != 0.0f || walker->profile->surface.friction > 0.0f ||
         walker->profile->motion.restitution > 0.0f)
         return false;
     const vec3 feet = {0.0f, 0.0f, 0.0f};
@@ -119,7 +119,7 @@ static void stop_at_walls(const struct slide *slide, vec3 *velocity) {
         *velocity = vec_add_scaled(*velocity, wall->normal, speed);
         if (!crowd->has_events) continue;
         const uint32_t flags =
-            crowd->profiles[crowd->slots[slide->slot].traits & TRAIT_PROFILE].surface.flags;
+            crowd->profiles[crowd->slots.natures[slide->slot].traits & TRAIT_PROFILE].surface.flags;
         const struct touch touch = {JOSTLE_KIND_GEOMETRY,
                                     wall->id,
                                     wall->point,
@@ -132,7 +132,7 @@ static void stop_at_walls(const struct slide *slide, vec3 *velocity) {
 
 void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork) {
     uint32_t *status = OWN(crowd, slot, status);
-    const float longest = 0.5f * STRIDE_RADII * crowd->slots[slot].radius;
+    const float longest = 0.5f * STRIDE_RADII * crowd->slots.builds[slot].radius;
     const vec3 move = vec_sub(footwork->to, footwork->from);
     const bool leaves_floor = !(*status & STATUS_OPEN_TERRAIN) && footwork->to.z > 0.0f;
     struct slide slide;

@@ -12,7 +12,7 @@ static inline void origin_of(const struct crowd *crowd, uint32_t slot, double or
 
 static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
     const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
-    const float spine = crowd->slots[slot].spine, step = crowd->profiles[agent->profile].body.step_height;
+    const float spine = crowd->slots.natures[slot].spine, step = crowd->profiles[agent->profile].body.step_height;
     crowd->footings[slot] = (struct footing){.radius = agent->radius,
                                              .spine = spine,
                                              .step = least(step, 0.45f * (spine + 2.0f * agent->radius)),
@@ -43,7 +43,7 @@ bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index);
 
 static inline struct walker walker_of(const struct crowd *crowd, uint32_t slot) {
     const struct footing *footing = &crowd->footings[slot];
-    const uint32_t traits = crowd->slots[slot].traits;
+    const uint32_t traits = crowd->slots.natures[slot].traits;
     return (struct walker){&crowd->scenery,
                            &crowd->rules,
                            &crowd->profiles[traits & TRAIT_PROFILE],

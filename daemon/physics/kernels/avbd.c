@@ -1,7 +1,5 @@
 /* Augmented vertex block descent (Giles, Diaz and Yuksel, 2025), as Jacobi sweeps over contacts that are
  * linearised once a substep. As with PBD, sums are integers, so the order of neighbours cannot matter. */
-#include "daemon/physics/avbd.h"
-
 #include "daemon/physics/kernels/capsules.h"
 #include "daemon/physics/kernels/footing_lanes.h"
 
@@ -117,16 +115,16 @@ INLINE void sweep_block(struct crowd *crowd, const struct block_pairs *pairs, st
         sweep_row(pairs, list, stage, own, &sum);
 
     const lanes3 step = descend(&sum, own, stage.tick);
-    const struct bodies bodies = load_bodies(&crowd->slots[slot], NULL, crowd->substep & 1U);
+    const struct bodies bodies = load_block(&crowd->slots, slot, crowd->substep & 1U);
     const words grounded =
         is_grounded(crowd, slot, lanes_load(OWN3(crowd, slot, moved) + 2 * GROUP_SLOTS), bodies.velocity.z);
     const lanes3 free = where3(words_lack(bodies.traits, TRAIT_KINEMATIC), add3(own, step));
     const lanes3 nudge = limit3(unblocked(crowd, slot, grounded, free), bodies.radius);
     const lanes parts[4] = {nudge.x, nudge.y, nudge.z, lanes_zero()};
-    rows_store4(&crowd->nudges[~crowd->sweep & 1U][slot], sizeof(struct nudge), parts);
+    rows_store4(&crowd->nudges[~crowd->sweep & 1U][slot], parts);
 }
 
-static void sweep_batch(struct crowd *crowd, uint32_t task) {
+void LANES_NAME(avbd_sweep_batch)(struct crowd *crowd, uint32_t task) {
     struct batch *batch = &crowd->batches[task];
     const struct nudge *nudges = crowd->nudges[crowd->sweep & 1U];
     for (struct block_pairs pairs = first_block(batch); next_block(batch, &pairs);) {
@@ -181,7 +179,7 @@ static void restore_pairs(const struct block_pairs *pairs, uint32_t lane, const 
     }
 }
 
-static void gather_batch(struct crowd *crowd, uint32_t task) {
+void LANES_NAME(avbd_gather_batch)(struct crowd *crowd, uint32_t task) {
     const struct batch *batch = &crowd->batches[task];
     if (!atomic_load(&batch->stale) && !atomic_load(&crowd->all_stale)) return;
     struct kept_pairs kept;
@@ -197,5 +195,3 @@ static void gather_batch(struct crowd *crowd, uint32_t task) {
         }
     }
 }
-
-const struct avbd_kernels LANES_NAME(avbd_kernels) = {gather_batch, sweep_batch};

@@ -15,7 +15,7 @@ INLINE void store3(float *x, lanes3 value) {
     lanes_store(x + 2 * GROUP_SLOTS, value.z);
 }
 
-/* A struct slot in each lane. */
+/* A slot in each lane. */
 struct bodies {
     words x, y, z;
     lanes3 velocity;
@@ -23,30 +23,36 @@ struct bodies {
     words traits;
 };
 
-/* Of the listed slots, or where there is no list, of those from the first on. */
-INLINE struct bodies load_bodies(const struct slot *slots, const uint32_t *list, uint32_t version) {
-    lanes across[4], up[2], fixed[4];
-    rows_load4(rows_at(&slots->across[version], list, sizeof *slots), across);
-    rows_load2(rows_at(&slots->up[version], list, sizeof *slots), up);
-    rows_load4(rows_at((const char *)slots + offsetof(struct slot, radius), list, sizeof *slots), fixed);
+/* Of the listed slots, counted from the first, or where there is no list, of those from the first on. The
+ * compiler drops the loads of rows that go unused. */
+INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *list, uint32_t version) {
+    lanes across[4], up[2], build[2], nature[2];
+    rows_load4(rows_at(&slots->across[version][first], list, sizeof(struct across)), across);
+    rows_load2(rows_at(&slots->up[version][first], list, sizeof(struct up)), up);
+    rows_load2(rows_at(&slots->builds[first], list, sizeof(struct build)), build);
+    rows_load2(rows_at(&slots->natures[first], list, sizeof(struct nature)), nature);
     return (struct bodies){
         .x = lanes_bits(across[0]),
         .y = lanes_bits(across[1]),
         .z = lanes_bits(up[0]),
         .velocity = {across[2], across[3], up[1]},
-        .radius = fixed[0],
-        .mass = fixed[1],
-        .spine = fixed[2],
-        .traits = lanes_bits(fixed[3]),
+        .radius = build[0],
+        .mass = build[1],
+        .spine = nature[0],
+        .traits = lanes_bits(nature[1]),
     };
 }
 
-INLINE void store_version(struct slot *slots, uint32_t version, const struct bodies *bodies) {
+INLINE struct bodies load_block(const struct slots *slots, uint32_t first, uint32_t version) {
+    return load_bodies(slots, first, NULL, version);
+}
+
+INLINE void store_version(const struct slots *slots, uint32_t first, uint32_t version, const struct bodies *bodies) {
     const lanes across[4] = {words_as_lanes(bodies->x), words_as_lanes(bodies->y), bodies->velocity.x,
                              bodies->velocity.y};
     const lanes up[2] = {words_as_lanes(bodies->z), bodies->velocity.z};
-    rows_store4(&slots->across[version], sizeof *slots, across);
-    rows_store2(&slots->up[version], sizeof *slots, up);
+    rows_store4(&slots->across[version][first], across);
+    rows_store2(&slots->up[version][first], up);
 }
 
 /* One row of each lane's struct profile_rules, given that row of the first profile. */

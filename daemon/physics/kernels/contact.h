@@ -46,7 +46,7 @@ INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules
                                 rules,
                                 slot,
                                 version,
-                                load_bodies(&crowd->slots[slot], NULL, version),
+                                load_block(&crowd->slots, slot, version),
                                 lanes_load(OWN(crowd, slot, leverage)),
                                 swept_by_avbd,
                                 pairs};
@@ -132,7 +132,7 @@ struct sighting {
 };
 
 INLINE struct sighting sight(const struct pair_source *source, const uint32_t *list) {
-    const struct bodies *own = &source->own, other = load_bodies(source->crowd->slots, list, source->version);
+    const struct bodies *own = &source->own, other = load_bodies(&source->crowd->slots, 0, list, source->version);
     const lanes3 apart = separation(source, &other);
     return (struct sighting){apart, sub3(other.velocity, own->velocity),
                              lanes_sqrt(apart.x * apart.x + apart.y * apart.y), own->radius + other.radius,

@@ -1,14 +1,13 @@
 /* Turns staged records into slots, in the grid's order. */
 #include "daemon/physics/kernels/launch.h"
 
-enum { PREFETCH_SLOTS = 24 };
+enum { PREFETCH_SLOTS = 32 };
 
 /* Where a block's feet stand. */
 struct places {
     uint32_t ticks[3][LANE_COUNT];
     int32_t coarse_z[LANE_COUNT];
     float floor[LANE_COUNT];
-    uint32_t ranks[LANE_COUNT];
 };
 
 /* Lifts an agent that starts under its floor, and keeps a walker on a floor that has stepped down. */
@@ -39,7 +38,6 @@ INLINE void find_places(const struct crowd *crowd, uint32_t slot, const uint32_t
         places->ticks[2][lane] = (uint32_t)z;
         crowd->footprints.x[slot + lane] = to_coarse(x);
         crowd->footprints.y[slot + lane] = to_coarse(y);
-        places->ranks[lane] = pile_rank(staged->agent.id);
         places->coarse_z[lane] = to_coarse(z);
         places->floor[lane] = (float)(floor - position[rules->z_axis]);
     }
@@ -60,8 +58,8 @@ INLINE void fill_stances(const struct crowd *crowd, uint32_t slot, const struct 
                              words_as_lanes(upper - leeway), layers[0], layers[1]};
     const lanes extent[2] = {words_as_lanes(lower - radius - leeway),
                              words_as_lanes(upper + radius + leeway)};
-    rows_store4(&crowd->stances[slot], sizeof(struct stance), stance);
-    rows_store2(&crowd->extents[slot], sizeof(struct extent), extent);
+    rows_store4(&crowd->stances[slot], stance);
+    rows_store2(&crowd->extents[slot], extent);
 }
 
 INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
@@ -84,9 +82,9 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
         .mass = lanes_select(free, in.mass * body_row[2], lanes_splat(KINEMATIC_MASS)),
         .spine = lanes_positive(in.height - 2.0f * in.radius),
     };
-    const lanes fixed[4] = {bodies.radius, bodies.mass, bodies.spine, words_as_lanes(launch.traits)};
-    store_version(&crowd->slots[slot], 0, &bodies);
-    rows_store4((char *)&crowd->slots[slot] + offsetof(struct slot, radius), sizeof(struct slot), fixed);
+    store_version(&crowd->slots, slot, 0, &bodies);
+    rows_store2(&crowd->slots.builds[slot], (lanes[2]){bodies.radius, bodies.mass});
+    rows_store2(&crowd->slots.natures[slot], (lanes[2]){bodies.spine, words_as_lanes(launch.traits)});
 
     const words plain = free & ~surface.listens & is_calm(rules, launch.speed, bodies.radius) &
                         ~lanes_over(surface.friction, 0.0f) &
@@ -98,8 +96,7 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store3(OWN3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
     store3(OWN3(crowd, slot, desired), launch.desired);
     lanes_store(OWN(crowd, slot, pushed), lanes_zero());
-    words_store(OWN(crowd, slot, status), (plain & STATUS_CALM) | words_load(places.ranks)
-                                                                      << STATUS_RANK_SHIFT);
+    words_store(OWN(crowd, slot, status), plain & STATUS_CALM);
     lanes_store(OWN(crowd, slot, steering), launch.steering);
     lanes_store(OWN(crowd, slot, floor), lanes_load(places.floor));
     lanes_store(OWN(crowd, slot, travel), launch.travel);
@@ -118,8 +115,8 @@ void LANES_NAME(fill_batch)(struct crowd *crowd, uint32_t task) {
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
             const struct staged *coming = &crowd->staged[indices[i + lane + PREFETCH_SLOTS]];
-            PREFETCH(&coming->agent);
-            PREFETCH(&coming->handoff);
+            PREFETCH_FAR(&coming->agent);
+            PREFETCH_FAR(&coming->handoff);
         }
         fill_block(crowd, first + i, &indices[i]);
     }

@@ -1,8 +1,8 @@
 /* Lists, for each slot, the neighbours that it may touch before either outgrows its reach. */
 #include <math.h>
 
-#include "daemon/physics/kernels/block.h"
-#include "daemon/physics/kernels/search.h"
+#include "daemon/physics/kernels/pairs.h"
+#include "daemon/physics/kernels/windows.h"
 
 /* What a block's searches found. */
 struct finds {
@@ -23,7 +23,7 @@ static void keep_nearest(const struct crowd *crowd, uint32_t slot, uint32_t *fou
         const float dx = (float)(footprints->x[found[i]] - footprints->x[slot]);
         const float dy = (float)(footprints->y[found[i]] - footprints->y[slot]);
         const float side =
-            sqrtf(dx * dx + dy * dy) - crowd->slots[found[i]].radius * crowd->rules.per_coarse_tick;
+            sqrtf(dx * dx + dy * dy) - crowd->slots.builds[found[i]].radius * crowd->rules.per_coarse_tick;
         const float ring = (side + 0.5f * footprints->reach[slot]) * per_ring;
         rings[i] = (uint8_t)(ring < 0.0f ? 0.0f : ring < (float)RINGS ? ring : (float)(RINGS - 1));
         places[rings[i]]++;
@@ -46,9 +46,8 @@ INLINE uint32_t longest(const struct finds *finds) {
     return most;
 }
 
-/* Writes the finds as rows, and up to three rows more. Returns whether every pair is plain. */
-INLINE bool write_rows(const struct crowd *crowd, uint32_t slot, const struct finds *finds,
-                       uint32_t row_count, uint32_t *rows) {
+/* Writes the finds as rows, and up to three rows more. */
+INLINE void write_rows(const struct crowd *crowd, const struct finds *finds, uint32_t row_count, uint32_t *rows) {
     const words counts = words_load(finds->counts), nobody = words_splat(crowd->nobody);
     for (uint32_t row = 0; row < row_count; row += 4) {
         lanes columns[4];
@@ -58,6 +57,9 @@ INLINE bool write_rows(const struct crowd *crowd, uint32_t slot, const struct fi
                 &rows[(size_t)(row + i) * LANE_COUNT],
                 words_select(words_less(words_splat(row + i), counts), lanes_bits(columns[i]), nobody));
     }
+}
+
+INLINE bool are_plain(const struct crowd *crowd, uint32_t slot, const uint32_t *rows, uint32_t row_count) {
     lanes own[4], other[4];
     rows_load4(rows_at(&crowd->stances[slot], NULL, sizeof(struct stance)), own);
     words special = words_splat(0);
@@ -72,21 +74,44 @@ INLINE bool write_rows(const struct crowd *crowd, uint32_t slot, const struct fi
     return !mask_any(special);
 }
 
-INLINE void find_neighbours(const struct crowd *crowd, struct batch *batch, uint32_t slot,
-                            struct finds *finds) {
+/* A block's neighbours, as rows and as a count for each lane. */
+struct draft {
+    uint32_t row_count;
+    words counts;
+    uint32_t rows[WINDOW_CANDIDATES + 1 + ROW_SLACK][LANE_COUNT];
+};
+
+INLINE void draft_rows(const struct crowd *crowd, struct windows *windows, struct draft *draft) {
+    words counts = words_splat(0);
+    uint32_t row = 0;
+    for (;; row++) {
+        words neighbours;
+        const words found = take_neighbours(windows, crowd->nobody, &neighbours);
+        if (!mask_any(found)) break;
+        words_store(draft->rows[row], neighbours);
+        counts -= found;
+    }
+    draft->row_count = row;
+    draft->counts = counts;
+}
+
+/* Each lane's finds are its part of the draft, unless it is one of those that search alone. */
+static void complete_finds(const struct crowd *crowd, struct batch *batch, uint32_t slot, const struct draft *draft,
+                           uint32_t alone, struct finds *finds) {
+    words_store(finds->counts, draft->counts);
+    for (uint32_t row = 0; row < draft->row_count; row++)
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) finds->slots[lane][row] = draft->rows[row][lane];
+
     const uint32_t room = batch->neighbour_limit < MOST_FOUND / 10 ? 10 * batch->neighbour_limit : MOST_FOUND;
-    const uint32_t live = batch->end_slot - slot < LANE_COUNT ? batch->end_slot - slot : LANE_COUNT;
-    uint32_t candidate_count = 0;
-    memset(finds->counts, 0, sizeof finds->counts);
-    for (uint32_t lane = 0; lane < live; lane++) {
+    for (; alone; alone &= alone - 1) {
+        const uint32_t lane = lowest_bit(alone);
         struct search search = search_from(crowd, slot + lane, finds->slots[lane], room);
         search_grid(crowd, &search,
                     (float)atomic_load_explicit(&crowd->lookouts[slot + lane], memory_order_relaxed));
         if (RARELY(search.cut_short)) *OWN(crowd, slot + lane, status) |= JOSTLE_RESULT_OVERCROWDED;
         finds->counts[lane] = search.count;
-        candidate_count += search.candidate_count;
+        batch->candidate_count += search.candidate_count;
     }
-    batch->candidate_count += candidate_count;
 }
 
 static void sift_neighbours(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds) {
@@ -99,19 +124,60 @@ static void sift_neighbours(const struct crowd *crowd, uint32_t slot, uint32_t l
     }
 }
 
-/* Writes a block's header and rows, and returns their end. Plain pairs need no sifting, so it tries without.
- */
-INLINE uint32_t *list_block(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds,
-                            uint32_t *header) {
-    uint32_t row_count = longest(finds);
-    bool plain = row_count <= limit && write_rows(crowd, slot, finds, row_count, header + 1);
+/* Makes room for a block's header and so many rows. Returns where the header goes. */
+INLINE uint32_t *make_room(struct batch *batch, uint32_t slot, uint32_t row_count, uint32_t *next) {
+    const uint32_t most_words = HEADER_WORDS + (row_count + ROW_SLACK) * LANE_COUNT;
+    if (slot >= batch->spill_slot || (size_t)(next - batch->pairs) + most_words <= BUSY_PAIR_WORDS) return next;
+    batch->spill_slot = slot;
+    return batch->spilled_pairs;
+}
+
+/* These two write a block's header and rows, and return their end. */
+
+INLINE uint32_t *list_draft(const struct draft *draft, uint32_t *header) {
+    uint32_t *rows = header + HEADER_WORDS;
+    for (uint32_t row = 0; row < draft->row_count; row++)
+        words_store(&rows[(size_t)row * LANE_COUNT], words_load(draft->rows[row]));
+    *header = draft->row_count | PAIRS_PLAIN;
+    return rows + (size_t)draft->row_count * LANE_COUNT;
+}
+
+/* Plain pairs need no sifting, so it may try without. */
+static uint32_t *list_finds(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds,
+                            bool may_be_plain, uint32_t *header) {
+    uint32_t *rows = header + HEADER_WORDS, row_count = longest(finds);
+    bool plain = may_be_plain && row_count <= limit;
+    if (plain) {
+        write_rows(crowd, finds, row_count, rows);
+        plain = are_plain(crowd, slot, rows, row_count);
+    }
     if (!plain) {
         sift_neighbours(crowd, slot, limit, finds);
         row_count = longest(finds);
-        plain = write_rows(crowd, slot, finds, row_count, header + 1);
+        write_rows(crowd, finds, row_count, rows);
+        plain = are_plain(crowd, slot, rows, row_count);
     }
     *header = row_count | (plain ? PAIRS_PLAIN : 0U);
-    return header + 1 + (size_t)row_count * LANE_COUNT;
+    return rows + (size_t)row_count * LANE_COUNT;
+}
+
+INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t *next,
+                              words *listed) {
+    struct windows windows;
+    struct draft draft;
+    const uint32_t alone = scan_windows(crowd, batch, slot, &windows);
+    batch->candidate_count += windows.candidate_count;
+    draft_rows(crowd, &windows, &draft);
+    if (alone == 0 && draft.row_count <= batch->neighbour_limit &&
+        are_plain(crowd, slot, draft.rows[0], draft.row_count)) {
+        *listed += draft.counts;
+        return list_draft(&draft, make_room(batch, slot, draft.row_count, next));
+    }
+    struct finds finds;
+    complete_finds(crowd, batch, slot, &draft, alone, &finds);
+    next = list_finds(crowd, slot, batch->neighbour_limit, &finds, alone != 0, make_room(batch, slot, longest(&finds), next));
+    *listed += words_load(finds.counts);
+    return next;
 }
 
 void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
@@ -119,20 +185,12 @@ void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
     if (!atomic_load(&batch->stale) && !atomic_load(&crowd->all_stale)) return;
     atomic_store_explicit(&batch->stale, false, memory_order_relaxed);
 
-    struct finds finds;
     uint32_t *next = batch->pairs;
+    words listed = words_splat(0);
     batch->spill_slot = UINT32_MAX;
-    batch->listed_count = 0;
-    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
-        find_neighbours(crowd, batch, slot, &finds);
-        const uint32_t most_words = 1 + (longest(&finds) + ROW_SLACK) * LANE_COUNT;
-        if (slot < batch->spill_slot && (size_t)(next - batch->pairs) + most_words > BUSY_PAIR_WORDS) {
-            batch->spill_slot = slot;
-            next = batch->spilled_pairs;
-        }
-        next = list_block(crowd, slot, batch->neighbour_limit, &finds, next);
-        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) batch->listed_count += finds.counts[lane];
-    }
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT)
+        next = gather_block(crowd, batch, slot, next, &listed);
+    batch->listed_count = words_sum(listed);
 }
 
 /* Every stray announces itself at every regather: of two strays, only the wider is sure to find the other. */

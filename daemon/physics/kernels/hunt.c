@@ -104,8 +104,6 @@ struct sifted {
     uint32_t keys[PLACES + LANE_COUNT]; /* the bits of a gap, rounded down to make room for the place */
 };
 
-INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
-
 /* The length is from 1 to the number of places left. */
 INLINE void sift(const struct hunt *hunt, const struct probe *probe, uint32_t first, uint32_t length,
                  uint32_t loose, struct sifted *sifted) {

@@ -68,8 +68,11 @@ INLINE lanes parting_pace(const struct pair_source *source, const struct contact
     const words piled = words_less(words_splat(2), sums->count) &
                         lanes_less(source->own.radius * DEEP_OVERLAP, sums->deepest);
     if (!RARELY(mask_any(piled))) return pace;
+    uint32_t ranks[LANE_COUNT] = {0};
+    for (uint32_t left = mask_bits(piled); left; left &= left - 1)
+        ranks[lowest_bit(left)] = pile_rank(source->crowd->members[source->slot + lowest_bit(left)].id);
     /* The root spreads them evenly over a disc. */
-    const words rank = words_load(OWN(source->crowd, source->slot, status)) >> STATUS_RANK_SHIFT;
+    const words rank = words_load(ranks);
     return lanes_select(piled, pace * PILE_PACE * lanes_sqrt(words_to_lanes(rank + 1U) * (1.0f / 65536.0f)),
                         pace);
 }

@@ -5,4 +5,5 @@
 
 task_function LANES_NAME(admit_chunk), LANES_NAME(fill_batch), LANES_NAME(gather_batch);
 task_function LANES_NAME(substep_batch), LANES_NAME(announce_batch), LANES_NAME(write_batch);
+task_function LANES_NAME(avbd_gather_batch), LANES_NAME(avbd_sweep_batch);
 hunt_function LANES_NAME(hunt_agents);

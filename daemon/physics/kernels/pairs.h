@@ -2,6 +2,9 @@
 #pragma once
 #include "daemon/physics/kernels/block.h"
 
+/* A header takes a whole row, so that no row lies across two cache lines. */
+enum { HEADER_WORDS = LANE_COUNT };
+
 struct block_pairs {
     uint32_t slot;
     bool plain;
@@ -27,7 +30,7 @@ INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
     }
     const uint32_t header = *pairs->end;
     pairs->plain = header & PAIRS_PLAIN;
-    pairs->first = pairs->end + 1;
+    pairs->first = pairs->end + HEADER_WORDS;
     pairs->end = pairs->first + (size_t)(header & PAIRS_ROWS) * LANE_COUNT;
     return true;
 }

@@ -67,14 +67,14 @@ static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, 
                                       uint32_t count) {
     const struct stance stance = crowd->stances[slot];
     const struct extent extent = crowd->extents[slot];
-    const uint32_t traits = crowd->slots[slot].traits;
+    const uint32_t traits = crowd->slots.natures[slot].traits;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t other = found[i];
         found[kept] = other;
         kept += crowd->extents[other].bottom <= extent.top && extent.bottom <= crowd->extents[other].top &&
                 (stance.layer & crowd->stances[other].mask) && (stance.mask & crowd->stances[other].layer) &&
-                !pass_through_as_allies(crowd, traits, crowd->slots[other].traits);
+                !pass_through_as_allies(crowd, traits, crowd->slots.natures[other].traits);
     }
     return kept;
 }

@@ -52,7 +52,6 @@ INLINE void store_ending(const struct pair_source *source, const struct contacts
                          words status) {
     const words grounded = on_floor | words_have(status, STATUS_ON_FLOOR | STATUS_ON_GROUND) |
                            words_have(sums->support_count, UINT32_MAX);
-    status &= (1U << STATUS_RANK_SHIFT) - 1U;
     status |= (grounded & JOSTLE_RESULT_GROUNDED) | (on_floor & STATUS_ON_FLOOR) |
               sums->count << STATUS_CONTACTS_SHIFT;
     words_store(OWN(source->crowd, source->slot, status), status);
@@ -173,7 +172,7 @@ INLINE void step_block(const struct stepper *stepper, const struct block_pairs *
                                  .y = source.own.y + ticks_gained(rules, before.y, motion.moved.y),
                                  .z = source.own.z + ticks_gained(rules, before.z, motion.moved.z),
                                  .velocity = motion.velocity};
-    store_version(&crowd->slots[slot], source.version ^ 1U, &after);
+    store_version(&crowd->slots, slot, source.version ^ 1U, &after);
     store3(OWN3(crowd, slot, moved), motion.moved);
     lanes_store(OWN(crowd, slot, pushed), lanes_load(OWN(crowd, slot, pushed)) + motion.load);
 

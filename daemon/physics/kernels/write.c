@@ -2,19 +2,22 @@
 #include "daemon/physics/ghosts.h"
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/kernels/block.h"
+#include "daemon/physics/lanes/stream.h"
 #include "daemon/physics/state_hash.h"
 
-enum { PREFETCH_SLOTS = 16 };
+enum { PREFETCH_SLOTS = 32 };
 
-/* The last 40 bytes of each lane's result, and how far it moved, in the game's axes. */
+/* How far each lane moved, and the rest of its result, in the game's axes. */
 struct endings {
     float moved[3][GROUP_SLOTS];
-    struct ending {
-        float velocity[3], ground_normal[3], pressure;
+    float first[LANE_COUNT][2], second[LANE_COUNT][4]; /* the velocity, then the ground's normal */
+    struct {
+        float pressure;
         uint32_t ground_id, flags, contacts_and_carry;
-    } rows[LANE_COUNT];
+    } third[LANE_COUNT];
 };
-_Static_assert(sizeof(struct ending) == sizeof(jostle_result) - offsetof(jostle_result, velocity),
+_Static_assert(offsetof(jostle_result, velocity) == 24 && offsetof(jostle_result, pressure) == 48 &&
+                   offsetof(jostle_result, carry) == 62,
                "results moved");
 
 INLINE void to_game_axes(const struct rules *rules, lanes3 vector, lanes out[3]) {
@@ -54,7 +57,7 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words
 INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_t *indices,
                          struct endings *endings) {
     const struct rules *rules = &crowd->rules;
-    const struct bodies own = load_bodies(&crowd->slots[slot], NULL, rules->substeps & 1U);
+    const struct bodies own = load_block(&crowd->slots, slot, rules->substeps & 1U);
     const words status = words_load(OWN(crowd, slot, status));
     lanes staged[4], moved[3], velocity[3], normal[3];
     rows_load4(rows_at((const char *)crowd->staged + offsetof(struct staged, agent.height), indices,
@@ -70,23 +73,19 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
     store3(endings->moved[0], (lanes3){moved[0], moved[1], moved[2]});
 
     const lanes pressure = lanes_load(OWN(crowd, slot, pushed)) * rules->pressure_scale * mass;
-    const lanes first[4] = {velocity[0], velocity[1], velocity[2], normal[0]};
-    const lanes second[4] = {normal[1], normal[2], pressure, words_as_lanes(ground.id)};
-    const lanes third[2] = {words_as_lanes(status & STATUS_RESULT_FLAGS),
-                            words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)};
-    char *rows = (char *)endings->rows;
-    rows_store4(rows, sizeof(struct ending), first);
-    rows_store4(rows + sizeof(float[4]), sizeof(struct ending), second);
-    rows_store2(rows + offsetof(struct ending, flags), sizeof(struct ending), third);
+    rows_store2(endings->first, velocity);
+    rows_store4(endings->second, (lanes[4]){velocity[2], normal[0], normal[1], normal[2]});
+    rows_store4(endings->third,
+                (lanes[4]){pressure, words_as_lanes(ground.id), words_as_lanes(status & STATUS_RESULT_FLAGS),
+                           words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)});
 }
 
 /* Returns the agent's share of the hash. */
 INLINE uint64_t write_result(const struct crowd *crowd, uint32_t slot, uint32_t index,
-                             const struct endings *endings) {
+                             const struct endings *endings, bool streams) {
     const struct staged *staged = &crowd->staged[index];
     if (RARELY(is_ghost(staged))) return 0;
     const uint32_t lane = slot % LANE_COUNT, up = crowd->rules.z_axis;
-    const struct ending *ending = &endings->rows[lane];
     double position[3] = {staged->agent.position[0] + (double)endings->moved[0][lane],
                           staged->agent.position[1] + (double)endings->moved[1][lane],
                           staged->agent.position[2] + (double)endings->moved[2][lane]};
@@ -96,13 +95,14 @@ INLINE uint64_t write_result(const struct crowd *crowd, uint32_t slot, uint32_t 
         position[1] = up == 1 ? floor : position[1];
         position[2] = up == 2 ? floor : position[2];
     }
-    jostle_result *result = &crowd->frame.results[index];
-    result->position[0] = position[0];
-    result->position[1] = position[1];
-    result->position[2] = position[2];
-    memcpy((char *)result + offsetof(jostle_result, velocity), ending, sizeof *ending);
-    return state_hash(staged->agent.id, position, ending->velocity,
-                      (uint16_t)(ending->contacts_and_carry >> 16));
+    const float velocity[3] = {endings->first[lane][0], endings->first[lane][1], endings->second[lane][0]};
+    uint64_t level_velocity;
+    memcpy(&level_velocity, endings->first[lane], sizeof level_velocity);
+    const struct quarter quarters[4] = {quarter_of(double_bits(position[0]), double_bits(position[1])),
+                                        quarter_of(double_bits(position[2]), level_velocity),
+                                        quarter_at(endings->second[lane]), quarter_at(&endings->third[lane])};
+    write_line(&crowd->frame.results[index], quarters, streams);
+    return state_hash(staged->agent.id, position, velocity, (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
 }
 
 void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
@@ -113,18 +113,20 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     for (uint32_t i = 0; i < GROUP_SLOTS + PREFETCH_SLOTS; i++)
         indices[count + i] = crowd->members[first].index;
 
+    const bool streams = should_stream(crowd->frame.results, crowd->frame.agent_count);
     uint64_t hash = 0;
     for (uint32_t block = 0; block < count; block += LANE_COUNT) {
         struct endings endings;
         find_endings(crowd, first + block, &indices[block], &endings);
         for (uint32_t i = block; i < block + LANE_COUNT && i < count; i++) {
             const uint32_t coming = indices[i + PREFETCH_SLOTS];
-            PREFETCH(&crowd->staged[coming].agent.id);
-            PREFETCH(&crowd->staged[coming].agent.carry);
-            PREFETCH(&crowd->frame.results[coming]);
+            PREFETCH_FAR(&crowd->staged[coming].agent.id);
+            PREFETCH_FAR(&crowd->staged[coming].agent.carry);
+            if (!streams) PREFETCH(&crowd->frame.results[coming]);
 
-            hash += write_result(crowd, first + i, indices[i], &endings);
+            hash += write_result(crowd, first + i, indices[i], &endings, streams);
         }
     }
+    if (streams) end_streaming();
     batch->hash = hash;
 }

@@ -48,6 +48,7 @@ INLINE void rows_load4(struct rows rows, lanes out[4]) {
 }
 
 INLINE __m128 load_two_rows(struct rows rows, uint32_t lane) {
+    if (are_packed(rows, 2)) return _mm_loadu_ps(row(rows, lane));
     return _mm_loadh_pi((__m128)_mm_loadl_epi64(row(rows, lane)), row(rows, lane + 1));
 }
 
@@ -58,31 +59,21 @@ INLINE void rows_load2(struct rows rows, lanes out[2]) {
     out[1] = _mm256_shuffle_ps(low, high, 0xdd);
 }
 
-INLINE void store_halves(char *first, size_t stride, lanes both) {
-    _mm_storeu_ps((void *)first, _mm256_castps256_ps128(both));
-    _mm_storeu_ps((void *)(first + 4 * stride), _mm256_extractf128_ps(both, 1));
+/* Stores both low halves, and both high halves so many vectors further on. */
+INLINE void store_halves(char *first, size_t further, lanes a, lanes b) {
+    _mm256_storeu_ps((void *)first, _mm256_permute2f128_ps(a, b, 0x20));
+    _mm256_storeu_ps((void *)(first + further * sizeof(lanes)), _mm256_permute2f128_ps(a, b, 0x31));
 }
 
-INLINE void rows_store4(void *first, size_t stride, const lanes in[4]) {
+INLINE void rows_store4(void *first, const lanes in[4]) {
     lanes rows[4];
     transpose_halves(in, rows);
-    store_halves(first, stride, rows[0]);
-    store_halves((char *)first + stride, stride, rows[1]);
-    store_halves((char *)first + 2 * stride, stride, rows[2]);
-    store_halves((char *)first + 3 * stride, stride, rows[3]);
+    store_halves(first, 2, rows[0], rows[1]);
+    store_halves((char *)first + sizeof(lanes), 2, rows[2], rows[3]);
 }
 
-INLINE void store_quarters(char *first, size_t stride, lanes all) {
-    const __m128 low = _mm256_castps256_ps128(all), high = _mm256_extractf128_ps(all, 1);
-    _mm_storel_pi((void *)first, low);
-    _mm_storeh_pi((void *)(first + stride), low);
-    _mm_storel_pi((void *)(first + 4 * stride), high);
-    _mm_storeh_pi((void *)(first + 5 * stride), high);
-}
-
-INLINE void rows_store2(void *first, size_t stride, const lanes in[2]) {
-    store_quarters(first, stride, _mm256_unpacklo_ps(in[0], in[1]));
-    store_quarters((char *)first + 2 * stride, stride, _mm256_unpackhi_ps(in[0], in[1]));
+INLINE void rows_store2(void *first, const lanes in[2]) {
+    store_halves(first, 1, _mm256_unpacklo_ps(in[0], in[1]), _mm256_unpackhi_ps(in[0], in[1]));
 }
 
 INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {

@@ -1,5 +1,5 @@
 /* One agent per SIMD lane. Kernels are written once against this file and compiled for each instruction set,
- * with one of LANES_SCALAR, LANES_SSE2 and LANES_AVX2 defined.
+ * with one of LANES_SCALAR, LANES_SSE2, LANES_AVX2, LANES_AVX512 and LANES_NEON defined.
  *
  * `lanes` holds floats and `words` holds uint32_t; both take C's arithmetic operators. A mask is words that
  * are all ones or all zeros. Every operation is exactly rounded and none mixes lanes, so the width cannot
@@ -9,7 +9,8 @@
  *   lanes_truncate            to int32_t, toward zero; the caller keeps the value in range
  *   words_to_lanes, words_less   which read their words as int32_t
  *   lanes_bits, words_as_lanes   the same bits as the other type
- *   rows_load4, rows_load2, rows_store4, rows_store2   between neighbouring floats of a row, and lanes
+ *   rows_load4, rows_load2    the first floats of each lane's row
+ *   rows_store4, rows_store2  the reverse, to rows that follow each other with no gaps
  *   append_indices            first + n for each set bit n; it may write LANE_COUNT words whatever it counts
  */
 #pragma once
@@ -35,7 +36,15 @@ INLINE const void *row(struct rows rows, uint32_t lane) {
     return (const char *)rows.base + (rows.indices ? rows.indices[lane] : lane) * rows.stride;
 }
 
-#if defined(LANES_AVX2)
+INLINE bool are_packed(struct rows rows, size_t floats) {
+    return !rows.indices && rows.stride == floats * sizeof(float);
+}
+
+#if defined(LANES_AVX512)
+#include "daemon/physics/lanes/avx512.h"
+#elif defined(LANES_NEON)
+#include "daemon/physics/lanes/neon.h"
+#elif defined(LANES_AVX2)
 #include "daemon/physics/lanes/avx2.h"
 #elif defined(LANES_SSE2)
 #include "daemon/physics/lanes/sse2.h"
@@ -64,10 +73,18 @@ INLINE words words_counting(void) {
     return words_load(numbers);
 }
 
+INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
 INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
 INLINE words words_select(words mask, words yes, words no) { return (mask & yes) | (~mask & no); }
 INLINE words words_lack(words value, uint32_t bits) { return words_equal(value & bits, words_splat(0)); }
 INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, bits); }
+
+INLINE uint32_t words_sum(words value) {
+    uint32_t parts[LANE_COUNT], sum = 0;
+    words_store(parts, value);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) sum += parts[lane];
+    return sum;
+}
 
 INLINE lanes lanes_zero(void) { return lanes_splat(0.0f); }
 INLINE lanes lanes_one(void) { return lanes_splat(1.0f); }

@@ -37,15 +37,8 @@ INLINE lanes words_as_lanes(words bits) {
 INLINE void rows_load4(struct rows rows, lanes out[4]) { memcpy(out, row(rows, 0), sizeof(float[4])); }
 INLINE void rows_load2(struct rows rows, lanes out[2]) { memcpy(out, row(rows, 0), sizeof(float[2])); }
 
-INLINE void rows_store4(void *first, size_t stride, const lanes in[4]) {
-    (void)stride;
-    memcpy(first, in, 4 * sizeof *in);
-}
-
-INLINE void rows_store2(void *first, size_t stride, const lanes in[2]) {
-    (void)stride;
-    memcpy(first, in, 2 * sizeof *in);
-}
+INLINE void rows_store4(void *first, const lanes in[4]) { memcpy(first, in, sizeof(float[4])); }
+INLINE void rows_store2(void *first, const lanes in[2]) { memcpy(first, in, sizeof(float[2])); }
 
 INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {
     *out = first;

@@ -47,23 +47,15 @@ INLINE void rows_load2(struct rows rows, lanes out[2]) {
     out[1] = _mm_shuffle_ps(low, high, 0xdd);
 }
 
-INLINE void rows_store4(void *first, size_t stride, const lanes in[4]) {
-    lanes rows[4] = {in[0], in[1], in[2], in[3]};
-    _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
-    memcpy(first, &rows[0], sizeof *rows);
-    memcpy((char *)first + stride, &rows[1], sizeof *rows);
-    memcpy((char *)first + 2 * stride, &rows[2], sizeof *rows);
-    memcpy((char *)first + 3 * stride, &rows[3], sizeof *rows);
+INLINE void rows_store2(void *first, const lanes in[2]) {
+    _mm_storeu_ps(first, _mm_unpacklo_ps(in[0], in[1]));
+    _mm_storeu_ps((void *)((char *)first + sizeof(lanes)), _mm_unpackhi_ps(in[0], in[1]));
 }
 
-INLINE void store_two_rows(char *first, size_t stride, lanes both) {
-    _mm_storel_pi((void *)first, both);
-    _mm_storeh_pi((void *)(first + stride), both);
-}
-
-INLINE void rows_store2(void *first, size_t stride, const lanes in[2]) {
-    store_two_rows(first, stride, _mm_unpacklo_ps(in[0], in[1]));
-    store_two_rows((char *)first + 2 * stride, stride, _mm_unpackhi_ps(in[0], in[1]));
+INLINE void rows_store4(void *first, const lanes in[4]) {
+    rows_store2(first, (lanes[2]){_mm_unpacklo_ps(in[0], in[2]), _mm_unpacklo_ps(in[1], in[3])});
+    rows_store2((char *)first + sizeof(lanes[2]),
+                (lanes[2]){_mm_unpackhi_ps(in[0], in[2]), _mm_unpackhi_ps(in[1], in[3])});
 }
 
 INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {

@@ -1,0 +1,169 @@
+/* Finds the neighbours of a whole block at once. Slots that follow each other in the grid's order have nearly
+ * the same cells around them, so every lane is tested against each slot of a few short windows.
+ *
+ * A lane finds what search.h would find for it, in the same order, less some that it can never touch. So it
+ * cannot matter which way it takes, nor which lanes share its block. */
+#pragma once
+#include "daemon/physics/kernels/search.h"
+
+enum {
+    WINDOW_SLOTS = 32,                       /* a bit for each */
+    MOST_WINDOWS = 16,
+    MOST_WINDOW_ROWS = 12,                   /* of cells, in one tier */
+    WINDOW_CANDIDATES = 4 * CELL_CANDIDATES, /* among no more, no search is cut short */
+    ALL_LANES = (1 << LANE_COUNT) - 1,
+};
+
+struct windows {
+    words x, y;
+    lanes reach;
+    words joined; /* the lanes that take part */
+    uint32_t slot, count, candidate_count;
+    uint32_t firsts[MOST_WINDOWS];
+    words hits[MOST_WINDOWS]; /* bit n: the lane's footprint overlaps that of the window's slot n */
+};
+
+/* A tier of another size is often one of flyers, so its heights are tested too. */
+INLINE words scan_window(const struct crowd *crowd, const struct windows *windows, uint32_t first, uint32_t end,
+                         bool tests_heights) {
+    const struct footprints footprints = crowd->footprints;
+    lanes extent[2];
+    rows_load2(rows_at(&crowd->extents[windows->slot], NULL, sizeof(struct extent)), extent);
+    words hits = words_splat(0);
+    for (size_t other = end; other-- > first;) {
+        const lanes dx = words_to_lanes(windows->x - (uint32_t)footprints.x[other]);
+        const lanes dy = words_to_lanes(windows->y - (uint32_t)footprints.y[other]);
+        const lanes apart = windows->reach + footprints.reach[other];
+        words near = lanes_less(dx * dx + dy * dy, apart * apart);
+        if (tests_heights)
+            near &= ~(words_less(lanes_bits(extent[1]), words_splat((uint32_t)crowd->extents[other].bottom)) |
+                      words_less(words_splat((uint32_t)crowd->extents[other].top), lanes_bits(extent[0])));
+        hits = hits + hits - near;
+    }
+    return hits & windows->joined;
+}
+
+/* Bit n of each lane, or 0 if n is not under 32. Shifts by lane are not in every instruction set. */
+INLINE words bit_at(words n) {
+    const words power = lanes_truncate(-words_as_lanes(((n & 31U) + 127U) << 23));
+    return words_lack(n, ~31U) & (0U - power);
+}
+
+/* False if the block has too many slots around it. */
+INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, uint32_t first, uint32_t end,
+                        bool is_own_tier) {
+    windows->candidate_count += end - first;
+    if (windows->candidate_count > WINDOW_CANDIDATES) return false;
+    for (; first < end; first += WINDOW_SLOTS) {
+        const uint32_t stop = end - first < WINDOW_SLOTS ? end : first + WINDOW_SLOTS;
+        words hits = scan_window(crowd, windows, first, stop, !is_own_tier);
+        if (is_own_tier) hits &= ~bit_at(words_counting() + (windows->slot - first));
+        if (!is_own_tier && !mask_any(words_have(hits, UINT32_MAX))) continue;
+        if (windows->count == MOST_WINDOWS) return false;
+        windows->firsts[windows->count] = first;
+        windows->hits[windows->count++] = hits;
+    }
+    return true;
+}
+
+/* The cells around any cell of a tile lie at the same distances from its bucket. So the three windows serve
+ * even a block that runs over the end of a row. */
+INLINE bool scan_own_tier(const struct crowd *crowd, const struct tier *tier, struct windows *windows,
+                          uint32_t last_slot) {
+    const int64_t aside = tier_cell(tier, 0, (uint32_t)(2.0f * tier->widest) + 1) + 1;
+    const int64_t low = crowd->members[windows->slot].key - aside, high = crowd->members[last_slot].key + aside + 1;
+    const int64_t last_bucket = tier->first_bucket + tier->bucket_count - 1;
+    int64_t done = tier->first_bucket;
+    for (int64_t row = -1; row <= 1; row++) {
+        const int64_t from = low + row * tier->tile_columns, to = high + row * tier->tile_columns;
+        const int64_t first = from > done ? from : done, end = to < last_bucket ? to : last_bucket;
+        if (first >= end) continue;
+        if (!add_windows(crowd, windows, crowd->bucket_starts[first], crowd->bucket_starts[end], true)) return false;
+        done = end;
+    }
+    return true;
+}
+
+INLINE struct cell_range cells_around(const struct grid *grid, const struct tier *tier, uint32_t axis,
+                                      const int32_t *places, uint32_t count, uint32_t distance) {
+    int32_t low = places[0], high = places[0];
+    for (uint32_t i = 0; i < LANE_COUNT; i++) {
+        const int32_t place = places[i < count ? i : 0];
+        low = place < low ? place : low;
+        high = place > high ? place : high;
+    }
+    return (struct cell_range){cells_within(grid, tier, axis, low, distance).first,
+                               cells_within(grid, tier, axis, high, distance).last};
+}
+
+INLINE bool scan_other_tier(const struct crowd *crowd, const struct tier *tier, struct windows *windows,
+                            uint32_t live, float widest) {
+    if (tier->count <= FEW_MEMBERS)
+        return add_windows(crowd, windows, tier->first_slot, tier->first_slot + tier->count, false);
+    const uint32_t distance = (uint32_t)(widest + tier->widest) + 1;
+    const struct cell_range columns =
+        cells_around(&crowd->grid, tier, 0, &crowd->footprints.x[windows->slot], live, distance);
+    const struct cell_range rows = cells_around(&crowd->grid, tier, 1, &crowd->footprints.y[windows->slot], live, distance);
+    const uint32_t crossed = ((columns.first ^ columns.last) | (rows.first ^ rows.last)) >> tier->tile_shift;
+    if (crossed != 0 || rows.last - rows.first >= MOST_WINDOW_ROWS) return false;
+    for (uint32_t row = rows.first; row <= rows.last; row++) {
+        const uint32_t *starts = &crowd->bucket_starts[tier_bucket(tier, columns.first, row)];
+        if (!add_windows(crowd, windows, starts[0], starts[columns.last - columns.first + 1], false)) return false;
+    }
+    return true;
+}
+
+/* The lanes whose cells around are all in their own tile. */
+INLINE words inside_tiles(const struct crowd *crowd, const struct tier *tier, uint32_t slot) {
+    const uint32_t within = tier->tile_columns - 1;
+    uint32_t inside[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        const uint32_t x = (uint32_t)crowd->footprints.x[(size_t)slot + lane] - (uint32_t)crowd->grid.low[0];
+        const uint32_t y = (uint32_t)crowd->footprints.y[(size_t)slot + lane] - (uint32_t)crowd->grid.low[1];
+        inside[lane] = (((tier_cell(tier, 0, x) + 1) & within) > 1) & (((tier_cell(tier, 1, y) + 1) & within) > 1);
+    }
+    return words_have(words_load(inside), 1);
+}
+
+/* Returns a bit for each live lane that must search for itself: all of them, if the windows are of no use. */
+INLINE uint32_t scan_windows(const struct crowd *crowd, const struct batch *batch, uint32_t slot,
+                             struct windows *windows) {
+    const uint32_t live = batch->end_slot - slot < LANE_COUNT ? batch->end_slot - slot : LANE_COUNT;
+    const uint32_t live_bits = ALL_LANES >> (LANE_COUNT - live);
+    const struct tier *own = &crowd->grid.tiers[batch->tier];
+    windows->x = words_load(&crowd->footprints.x[slot]);
+    windows->y = words_load(&crowd->footprints.y[slot]);
+    windows->reach = lanes_load(&crowd->footprints.reach[slot]);
+    windows->joined = words_less(words_counting(), words_splat(live));
+    windows->slot = slot;
+    windows->count = windows->candidate_count = 0;
+    if (own->tile_places != 0) windows->joined &= inside_tiles(crowd, own, slot);
+    if (crowd->substep > 0) {
+        /* A stray that could not warn all whom it touches is found by some searches and not by others. */
+        if (atomic_load_explicit(&crowd->all_stale, memory_order_relaxed)) return live_bits;
+        windows->joined &= words_lack(words_load((const void *)&crowd->lookouts[slot]), UINT32_MAX);
+    }
+    for (const struct tier *tier = crowd->grid.tiers; tier < crowd->grid.tiers + crowd->grid.tier_count; tier++) {
+        if (tier == own ? scan_own_tier(crowd, own, windows, slot + live - 1)
+                        : scan_other_tier(crowd, tier, windows, live, own->widest))
+            continue;
+        windows->count = 0;
+        return live_bits;
+    }
+    return live_bits & ~mask_bits(windows->joined);
+}
+
+/* Takes each lane's next neighbour out of the windows. Returns which lanes had one. */
+INLINE words take_neighbours(struct windows *windows, uint32_t nobody, words *neighbours) {
+    words waiting = words_splat(UINT32_MAX), bit = words_splat(0), first = words_splat(0);
+    for (uint32_t i = 0; i < windows->count; i++) {
+        const words hits = windows->hits[i], lowest = hits & (0U - hits) & waiting;
+        windows->hits[i] = hits ^ lowest;
+        bit |= lowest;
+        first = words_select(waiting, words_splat(windows->firsts[i]), first);
+        waiting = words_lack(bit, UINT32_MAX);
+    }
+    const words exponent = lanes_bits(words_to_lanes(bit)) >> 23 & 0xffU;
+    *neighbours = words_select(waiting, words_splat(nobody), first + exponent - 127U);
+    return ~waiting;
+}
