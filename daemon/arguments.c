@@ -22,7 +22,7 @@ void arguments_print_help(FILE *out) {
                 "  --socket PATH    listen here; by default at the file's socket, else $JOSTLE_SOCKET,\n"
                 "                   else $XDG_RUNTIME_DIR/jostle.sock\n"
                 "  --cores LIST     CPUs with one pinned worker each, such as 2-7 or 2,3; or auto\n"
-                "  --isa NAME       auto, scalar, sse2 or avx2; all give the same results\n"
+                "  --isa NAME       auto, scalar, sse2, avx2, avx512 or neon; all give the same results\n"
                 "  --state-dir DIR  keep world stores here; by default in $STATE_DIRECTORY, else in\n"
                 "                   $XDG_STATE_HOME/jostle, else in ~/.local/state/jostle\n"
                 "  --check          print the settings in effect as YAML, and exit\n"

@@ -9,10 +9,12 @@
 #define PREFETCH(address) __builtin_prefetch(address)
 /* For what is needed a hundred nanoseconds or more ahead: the outer caches take more such requests at once. */
 #define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
 #else
 #define INLINE static inline
 #define NEVER_INLINE
 #define RARELY(condition) (condition)
 #define PREFETCH(address) ((void)(address))
 #define PREFETCH_FAR(address) ((void)(address))
+#define PREFETCH_TO_WRITE(address) ((void)(address))
 #endif

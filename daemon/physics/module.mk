@@ -4,8 +4,8 @@ KERNEL_ISAS := scalar $(if $(filter x86_64%,$(KERNEL_MACHINE)),sse2 avx2 avx512)
 	$(if $(filter aarch64%,$(KERNEL_MACHINE)),neon)
 KERNEL_FLAGS_scalar := -DLANES_SCALAR
 KERNEL_FLAGS_sse2 := -DLANES_SSE2
-KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2
-KERNEL_FLAGS_avx512 := -DLANES_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl
+KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2 -mprfchw
+KERNEL_FLAGS_avx512 := -DLANES_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprfchw
 KERNEL_FLAGS_neon := -DLANES_NEON
 KERNEL_SOURCES := $(wildcard daemon/physics/kernels/*.c)
 # Following their inlined variables for a debugger would double their time to compile. -g3 asks for it.
