@@ -105,7 +105,9 @@ enum {
     STATUS_TANGLED = 1 << 13,     /* it may overlap geometry */
     STATUS_OPEN_TERRAIN = 1 << 14,
     STATUS_SLIDING = 1 << 15, /* the parts near it have been only walls so far */
-    STATUS_CONTACTS_SHIFT = 16, /* the last substep puts its count of them there */
+    STATUS_WALKER = 1 << 16,  /* it is free, does not fly, and gravity does not lift it */
+    STATUS_RESTING = 1 << 17, /* a walker that has kept exactly to the floor, so both versions have its height */
+    STATUS_CONTACTS_SHIFT = 18, /* the last substep puts its count of them there */
 };
 
 /* What only the agent itself needs, one array per field. */

@@ -15,6 +15,11 @@ INLINE void store3(float *x, lanes3 value) {
     lanes_store(x + 2 * GROUP_SLOTS, value.z);
 }
 
+INLINE void prefetch_lines(const void *first, size_t bytes) {
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
+}
+
 /* A slot in each lane. */
 struct bodies {
     words x, y, z;
@@ -47,12 +52,14 @@ INLINE struct bodies load_block(const struct slots *slots, uint32_t first, uint3
     return load_bodies(slots, first, NULL, version);
 }
 
-INLINE void store_version(const struct slots *slots, uint32_t first, uint32_t version, const struct bodies *bodies) {
+INLINE void store_across(const struct slots *slots, uint32_t first, uint32_t version, const struct bodies *bodies) {
     const lanes across[4] = {words_as_lanes(bodies->x), words_as_lanes(bodies->y), bodies->velocity.x,
                              bodies->velocity.y};
-    const lanes up[2] = {words_as_lanes(bodies->z), bodies->velocity.z};
     rows_store4(&slots->across[version][first], across);
-    rows_store2(&slots->up[version][first], up);
+}
+
+INLINE void store_up(const struct slots *slots, uint32_t first, uint32_t version, const struct bodies *bodies) {
+    rows_store2(&slots->up[version][first], (lanes[2]){words_as_lanes(bodies->z), bodies->velocity.z});
 }
 
 /* One row of each lane's struct profile_rules, given that row of the first profile. */
@@ -75,10 +82,11 @@ struct mobility {
     lanes max_speed, fall_speed, air_control, restitution;
 };
 
-/* With the agent's own flags applied to its profile. */
-INLINE struct mobility load_mobility(const struct crowd *crowd, words traits) {
+/* With the agent's own flags applied to its profile, unless all are known to be walkers. */
+INLINE struct mobility load_mobility(const struct crowd *crowd, words traits, bool walkers) {
     lanes row[4];
     load_profile_row(crowd, &crowd->profiles->motion, traits & TRAIT_PROFILE, row);
+    if (walkers) return (struct mobility){row[0], row[1], row[2], row[3]};
     return (struct mobility){
         .max_speed = lanes_select(words_lack(traits, TRAIT_KINEMATIC), row[0],
                                   lanes_splat(2.0f * crowd->rules.top_speed)),

@@ -36,6 +36,7 @@ struct pair_source {
     struct bodies own;
     lanes leverage;
     bool swept_by_avbd; /* its pairs' forces have been found already */
+    bool level;         /* its pairs are plain, and all its agents walk with no upward speed */
     const struct block_pairs *pairs;
 };
 
@@ -49,6 +50,7 @@ INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules
                                 load_block(&crowd->slots, slot, version),
                                 lanes_load(OWN(crowd, slot, leverage)),
                                 swept_by_avbd,
+                                false,
                                 pairs};
 }
 
@@ -101,7 +103,7 @@ INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
 INLINE lanes3 heading(const struct pair_source *source, const uint32_t *list, lanes3 apart, lanes distance) {
     const lanes inverse = 1.0f / distance;
     const lanes3 direction = {apart.x * inverse, apart.y * inverse, lanes_zero()};
-    const uint32_t coincident = mask_bits(lanes_under(distance, 0.5f * source->rules->tick));
+    const uint32_t coincident = less_bits(distance, lanes_splat(0.5f * source->rules->tick));
     if (!RARELY(coincident)) return direction;
 
     const struct entry *members = source->crowd->members;

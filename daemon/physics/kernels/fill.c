@@ -82,13 +82,18 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
         .mass = lanes_select(free, in.mass * body_row[2], lanes_splat(KINEMATIC_MASS)),
         .spine = lanes_positive(in.height - 2.0f * in.radius),
     };
-    store_version(&crowd->slots, slot, 0, &bodies);
+    store_across(&crowd->slots, slot, 0, &bodies);
+    store_up(&crowd->slots, slot, 0, &bodies);
+    store_up(&crowd->slots, slot, 1, &bodies);
     rows_store2(&crowd->slots.builds[slot], (lanes[2]){bodies.radius, bodies.mass});
     rows_store2(&crowd->slots.natures[slot], (lanes[2]){bodies.spine, words_as_lanes(launch.traits)});
 
     const words plain = free & ~surface.listens & is_calm(rules, launch.speed, bodies.radius) &
                         ~lanes_over(surface.friction, 0.0f) &
                         (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
+    const words walks = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
+ ~lanes_under(load_mobility(crowd, launch.traits, true).fall_speed, 0.0f);
+    const words rests = walks & lanes_equal(launch.velocity.z, lanes_zero()) & lanes_equal(lanes_load(places.floor), lanes_zero());
     const words lower = words_load(places.coarse_z) + to_coarse_lanes(rules, in.radius);
     fill_stances(crowd, slot, &bodies, lower, launch.travel, plain, body_row);
     lanes_store(&crowd->footprints.reach[slot], reach_of(rules, in.radius, launch.travel));
@@ -96,7 +101,7 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store3(OWN3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
     store3(OWN3(crowd, slot, desired), launch.desired);
     lanes_store(OWN(crowd, slot, pushed), lanes_zero());
-    words_store(OWN(crowd, slot, status), plain & STATUS_CALM);
+    words_store(OWN(crowd, slot, status), (plain & STATUS_CALM) | (walks & STATUS_WALKER) | (rests & STATUS_RESTING));
     lanes_store(OWN(crowd, slot, steering), launch.steering);
     lanes_store(OWN(crowd, slot, floor), lanes_load(places.floor));
     lanes_store(OWN(crowd, slot, travel), launch.travel);

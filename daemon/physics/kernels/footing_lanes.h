@@ -8,7 +8,8 @@ INLINE words stands_on_floor(const struct rules *rules, lanes above_floor, lanes
 }
 
 /* On the floor or on geometry, at the start of a substep. */
-INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes moved_z, lanes rising) {
+INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes rising) {
+    const lanes moved_z = load3(OWN3(crowd, slot, moved)).z;
     const words on_floor =
         stands_on_floor(&crowd->rules, moved_z - lanes_load(OWN(crowd, slot, floor)), rising);
     if (!crowd->has_scenery) return on_floor;

@@ -52,7 +52,7 @@ INLINE struct launch launch_from(const struct crowd *crowd, const struct inputs 
     struct launch launch;
     launch.traits = in->profile | in->team << TRAIT_TEAM_SHIFT |
                     (in->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING)) << TRAIT_AGENT_FLAG_SHIFT;
-    const struct mobility mobility = load_mobility(crowd, launch.traits);
+    const struct mobility mobility = load_mobility(crowd, launch.traits, false);
 
     const lanes3 knock = {in->impulse.x / in->mass, in->impulse.y / in->mass, in->impulse.z / in->mass};
     launch.velocity = limit3(add3(in->velocity, where3(free, knock)), mobility.max_speed);

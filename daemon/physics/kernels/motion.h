@@ -7,19 +7,17 @@
 INLINE lanes steering_budget(const struct pair_source *source, const struct mobility *mobility,
                              words grounded, const struct contacts *sums) {
     const words in_control = grounded | words_have(source->own.traits, TRAIT_FLYING);
-    const lanes budget = lanes_load(OWN(source->crowd, source->slot, steering)) *
-                         lanes_select(in_control, lanes_one(), mobility->air_control);
-    return lanes_select(words_have(sums->count, UINT32_MAX), lanes_at_most(budget, source->rules->lean_speed),
-                        budget);
+    lanes budget = lanes_load(OWN(source->crowd, source->slot, steering));
+    if (!source->level) budget *= lanes_select(in_control, lanes_one(), mobility->air_control);
+    return lanes_select(words_lack(sums->count, UINT32_MAX), budget, lanes_at_most(budget, source->rules->lean_speed));
 }
 
 /* The desired velocity, which for an agent that rides on others is relative to them. */
-INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding,
-                            bool plain) {
+INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding) {
     lanes3 goal = load3(OWN3(source->crowd, source->slot, desired));
     if (is_near_parts(source->crowd, source->slot))
         goal = select3(riding, goal, add3(goal, ground_velocity(source->crowd, source->slot)));
-    if (plain) return goal;
+    if (source->level) return goal;
     const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);
     goal.x += lanes_where(riding, words_to_lanes(sums->support_velocity[0]) * unit);
     goal.y += lanes_where(riding, words_to_lanes(sums->support_velocity[1]) * unit);
@@ -32,12 +30,8 @@ struct steering {
     words at_ease; /* it is at its goal, or all but, whatever pushed it */
 };
 
-/* Steering answers the velocity that contacts have left. Answering the one before would feed their ringing.
- */
-INLINE struct steering steer(const struct pair_source *source, lanes3 goal, lanes3 kick, lanes budget) {
-    lanes3 wish = sub3(goal, add3(source->own.velocity, kick));
-    wish.z = lanes_where(words_have(source->own.traits, TRAIT_FLYING), wish.z);
-    const lanes wanted = lanes_at_least(length3(wish), TINY_LENGTH), used = lanes_min(wanted, budget);
+INLINE struct steering steer(const struct pair_source *source, lanes3 wish, lanes budget) {
+    const lanes wanted = lanes_at_least(length_of(source->level, wish), TINY_LENGTH), used = lanes_min(wanted, budget);
     const lanes late = lanes_positive(used - source->own.radius * (STEER_STEP * source->rules->per_h));
     return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted),
                              lanes_less(wanted, 2.0f * budget)};
@@ -47,7 +41,6 @@ struct response {
     lanes3 kick;  /* a change of velocity */
     lanes3 shift; /* a change of position alone */
     lanes load;   /* what the agent felt */
-    lanes felt;   /* the same, as a share of its pushes */
 };
 
 /* The most of a push along the direction that may become speed, beyond what cancels closing and effort. */
@@ -58,16 +51,16 @@ INLINE lanes allowed_release(const struct pair_source *source, const struct cont
         sums->largest_share * (2.0f * rules->release_step) + JAM_SHARE * balanced, rules->jam_step);
     const lanes fleeing =
         lanes_where(words_less(words_splat(1), sums->count),
-                    lanes_positive(dot3(source->own.velocity, direction)) * rules->per_fleeing_speed);
+                    lanes_positive(dot_of(source->level, source->own.velocity, direction)) * rules->per_fleeing_speed);
     const lanes deep = sums->deepest / (source->own.radius * DEEP_OVERLAP);
     return release * lanes_positive(1.0f - fleeing) * lanes_positive(1.0f - deep);
 }
 
 INLINE lanes parting_pace(const struct pair_source *source, const struct contacts *sums) {
     const lanes pace = lanes_at_most(2.0f * sums->largest_share, 1.0f) * source->rules->parting_step;
+    if (less_bits(source->own.radius * DEEP_OVERLAP, sums->deepest) == 0) return pace;
     const words piled = words_less(words_splat(2), sums->count) &
                         lanes_less(source->own.radius * DEEP_OVERLAP, sums->deepest);
-    if (!RARELY(mask_any(piled))) return pace;
     uint32_t ranks[LANE_COUNT] = {0};
     for (uint32_t left = mask_bits(piled); left; left &= left - 1)
         ranks[lowest_bit(left)] = pile_rank(source->crowd->members[source->slot + lowest_bit(left)].id);
@@ -91,22 +84,20 @@ INLINE struct response respond(const struct pair_source *source, const struct co
                                lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
     const lanes3 push = unblocked(source->crowd, source->slot, on_floor, summed_push(source, sums));
-    const lanes size = length3(push), load = words_to_lanes(sums->load) * rules->push_part;
+    const lanes size = length_of(source->level, push), load = words_to_lanes(sums->load) * rules->push_part;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
     const lanes crowding = lanes_at_least(words_to_lanes(sums->count) * sums->largest_share * 0.5f, 1.0f);
-    const lanes closing = dot3(sum_to_lanes(sums->closing, rules->push_part), direction) / crowding;
-    const lanes effort = (budget + lanes_positive(fall_speed * direction.z)) * rules->h;
+    const lanes closing = dot_of(source->level, sum_to_lanes(sums->closing, rules->push_part), direction) / crowding;
+    const lanes effort = (source->level ? budget : budget + lanes_positive(fall_speed * direction.z)) * rules->h;
     const lanes balanced = lanes_positive(load / source->leverage - size);
     const lanes allowed = closing + effort + allowed_release(source, sums, direction, balanced);
     const lanes taken = lanes_min(lanes_positive(allowed), size), left = size - taken;
 
-    const lanes felt = lanes_positive(load - left * source->leverage);
     return (struct response){
         .kick = scale3(direction, taken * rules->per_h),
         .shift = scale3(direction, lanes_min(left * (DAMPING / STIFFNESS), parting_pace(source, sums))),
-        .load = felt,
-        .felt = felt / lanes_at_least(load, TINY_LENGTH),
+        .load = lanes_positive(load - left * source->leverage),
     };
 }
 
@@ -117,48 +108,81 @@ INLINE lanes3 drag_of(const struct rules *rules, const struct contacts *sums) {
 
 struct motion {
     lanes3 velocity, moved;
-    lanes load, felt;
-    words on_floor;
 };
 
-INLINE void land(const struct rules *rules, const struct mobility *mobility, words free, lanes floor,
-                 struct motion *motion) {
+/* Returns which lanes stand on the floor. */
+INLINE words land(const struct rules *rules, const struct mobility *mobility, words free, lanes floor,
+                  struct motion *motion) {
     const words landed = free & lanes_less_equal(motion->moved.z, floor);
     const lanes falling = -motion->velocity.z;
     const lanes bounce = lanes_where(lanes_over(falling - mobility->fall_speed, rules->bounce_speed),
                                      falling * mobility->restitution);
     motion->moved.z = lanes_select(landed, floor, motion->moved.z);
     motion->velocity.z = lanes_select(landed, lanes_max(motion->velocity.z, bounce), motion->velocity.z);
-    motion->on_floor = stands_on_floor(rules, motion->moved.z - floor, motion->velocity.z);
+    return stands_on_floor(rules, motion->moved.z - floor, motion->velocity.z);
 }
 
-INLINE struct motion move(const struct pair_source *source, const struct mobility *mobility,
-                          const struct contacts *sums, lanes3 moved, bool plain) {
+/* What a block's contacts and wishes come to. On level ground the upward parts are never set or read. */
+struct urges {
+    lanes3 kick, shift;
+    lanes3 wish;          /* the change of velocity that would take it to its goal */
+    lanes yielded[2];     /* how far it gives way, if it is at ease */
+    lanes budget, load;
+};
+
+INLINE void set_urge(const struct pair_source *source, lanes3 *urge, lanes3 value) {
+    urge->x = value.x;
+    urge->y = value.y;
+    if (!source->level) urge->z = value.z;
+}
+
+INLINE void find_urges(const struct pair_source *source, const struct contacts *sums, struct urges *urges) {
     const struct rules *rules = source->rules;
     const struct bodies *own = &source->own;
-    const words free = words_lack(own->traits, TRAIT_KINEMATIC);
-    const words on_floor = is_grounded(source->crowd, source->slot, moved.z, own->velocity.z);
+    const struct mobility mobility = load_mobility(source->crowd, own->traits, source->level);
+    const words all = words_splat(UINT32_MAX), free = source->level ? all : words_lack(own->traits, TRAIT_KINEMATIC);
+    const words on_floor = source->level ? all : is_grounded(source->crowd, source->slot, own->velocity.z);
     const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
-    const lanes budget = steering_budget(source, mobility, on_floor | riding, sums);
+    const lanes budget = steering_budget(source, &mobility, on_floor | riding, sums);
 
-    const struct response response = respond(source, sums, on_floor, budget, mobility->fall_speed);
-    const lanes3 kick = where3(free, plain ? response.kick : add3(response.kick, drag_of(rules, sums)));
-    const struct steering steering = steer(source, goal_velocity(source, sums, riding, plain), kick, budget);
-    lanes3 steered = add3(own->velocity, steering.change);
-    steered.z -= mobility->fall_speed;
-
-    /* A push moves an agent even past its top speed, or a faster one would run through it. */
-    const lanes3 pushed = add3(limit3(steered, mobility->max_speed), kick);
+    const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
+    const lanes3 kick = source->level ? response.kick : where3(free, add3(response.kick, drag_of(rules, sums)));
+    /* Steering answers the velocity that contacts have left. Answering the one before would feed their ringing. */
+    lanes3 wish = sub3(goal_velocity(source, sums, riding), add3(own->velocity, kick));
+    wish.z = lanes_where(words_have(own->traits, TRAIT_FLYING), wish.z);
+    set_urge(source, &urges->kick, kick);
+    set_urge(source, &urges->shift, where3(free, response.shift));
+    set_urge(source, &urges->wish, wish);
     /* One that holds its own against a push still gives a little, or a jam would stay pressed once it had
      * stopped. */
-    const lanes3 yielded =
-        where3(steering.at_ease, scale3(response.kick, lanes_splat(DAMPING / STIFFNESS * rules->h)));
-    const lanes3 shift = where3(free, add3(response.shift, (lanes3){yielded.x, yielded.y, lanes_zero()}));
-    const lanes3 step = add3(scale3(sub3(pushed, steering.lag), lanes_splat(rules->h)), shift);
+    urges->yielded[0] = lanes_where(free, response.kick.x * (DAMPING / STIFFNESS * rules->h));
+    urges->yielded[1] = lanes_where(free, response.kick.y * (DAMPING / STIFFNESS * rules->h));
+    urges->budget = budget;
+    urges->load = response.load;
+}
+
+/* Adds what has no upward part on level ground. */
+INLINE lanes3 add_urge(const struct pair_source *source, lanes3 a, const lanes3 *urge) {
+    return (lanes3){a.x + urge->x, a.y + urge->y, source->level ? a.z : a.z + urge->z};
+}
+
+INLINE struct motion move(const struct pair_source *source, const struct urges *urges) {
+    const struct rules *rules = source->rules;
+    const bool level = source->level;
+    const struct mobility mobility = load_mobility(source->crowd, source->own.traits, level);
+    const lanes3 wish = {urges->wish.x, urges->wish.y, level ? lanes_zero() : urges->wish.z};
+    const struct steering steering = steer(source, wish, urges->budget);
+    lanes3 steered = add3(source->own.velocity, steering.change);
+    steered.z = level ? -mobility.fall_speed : steered.z - mobility.fall_speed;
+
+    /* A push moves an agent even past its top speed, or a faster one would run through it. */
+    const lanes3 pushed = add_urge(source, limit3(steered, mobility.max_speed), &urges->kick);
+    const lanes3 yielded = where3(steering.at_ease, (lanes3){urges->yielded[0], urges->yielded[1], lanes_zero()});
+    const lanes3 shift = add_urge(source, yielded, &urges->shift), going = {pushed.x - steering.lag.x, pushed.y - steering.lag.y, level ? pushed.z : pushed.z - steering.lag.z};
+    const lanes3 step = add_urge(source, scale3(going, lanes_splat(rules->h)), &shift);
     return (struct motion){
-        .velocity = limit3(pushed, mobility->max_speed),
-        .moved = add3(moved, limit3(step, lanes_splat(1.01f * rules->top_speed * rules->h))),
-        .load = response.load,
-        .felt = response.felt,
+        .velocity = limit3(pushed, mobility.max_speed),
+        .moved = add3(load3(OWN3(source->crowd, source->slot, moved)),
+                      limit3(step, lanes_splat(1.01f * rules->top_speed * rules->h))),
     };
 }

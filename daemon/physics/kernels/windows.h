@@ -11,7 +11,6 @@ enum {
     MOST_WINDOWS = 16,
     MOST_WINDOW_ROWS = 12,                   /* of cells, in one tier */
     WINDOW_CANDIDATES = 4 * CELL_CANDIDATES, /* among no more, no search is cut short */
-    ALL_LANES = (1 << LANE_COUNT) - 1,
 };
 
 struct windows {

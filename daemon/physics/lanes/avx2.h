@@ -7,7 +7,7 @@
 
 #define LANES_NAME(name) name##_avx2
 enum { LANE_COUNT = 8 };
-typedef __m256 lanes;
+typedef float lanes __attribute__((vector_size(32)));
 typedef uint32_t words __attribute__((vector_size(32)));
 
 INLINE lanes lanes_splat(float value) { return _mm256_set1_ps(value); }

@@ -4,7 +4,7 @@
 
 #define LANES_NAME(name) name##_avx512
 enum { LANE_COUNT = 16 };
-typedef __m512 lanes;
+typedef float lanes __attribute__((vector_size(64)));
 typedef uint32_t words __attribute__((vector_size(64)));
 typedef int32_t signed_words __attribute__((vector_size(64)));
 
@@ -23,6 +23,8 @@ INLINE lanes words_to_lanes(words a) { return _mm512_cvtepi32_ps((__m512i)a); }
 INLINE words lanes_bits(lanes a) { return (words)a; }
 INLINE lanes words_as_lanes(words bits) { return (lanes)bits; }
 INLINE uint32_t mask_bits(words mask) { return _mm512_movepi32_mask((__m512i)mask); }
+
+INLINE uint32_t less_bits(lanes a, lanes b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
 
 INLINE lanes lanes_select(words mask, lanes yes, lanes no) {
     return (lanes)((mask & (words)yes) | (~mask & (words)no));

@@ -33,7 +33,10 @@ INLINE struct rows rows_at(const void *base, const uint32_t *indices, size_t str
 }
 
 INLINE const void *row(struct rows rows, uint32_t lane) {
-    return (const char *)rows.base + (rows.indices ? rows.indices[lane] : lane) * rows.stride;
+    const uint32_t index = rows.indices ? rows.indices[lane] : lane;
+    /* In this form, the compiler leaves most of the scaling to the load itself. */
+    if (rows.stride == 16) return (const uint64_t *)rows.base + (uint32_t)(index + index);
+    return (const char *)rows.base + index * rows.stride;
 }
 
 INLINE bool are_packed(struct rows rows, size_t floats) {
@@ -51,6 +54,8 @@ INLINE bool are_packed(struct rows rows, size_t floats) {
 #else
 #include "daemon/physics/lanes/scalar.h"
 #endif
+
+enum { ALL_LANES = (1 << LANE_COUNT) - 1 }; /* as mask_bits gives them */
 
 INLINE lanes lanes_load(const float *from) {
     lanes value;
@@ -72,6 +77,10 @@ INLINE words words_counting(void) {
     static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return words_load(numbers);
 }
+
+#if !defined(LANES_AVX512)
+INLINE uint32_t less_bits(lanes a, lanes b) { return mask_bits(lanes_less(a, b)); }
+#endif
 
 INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
 INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
@@ -112,6 +121,10 @@ INLINE lanes3 scale3(lanes3 a, lanes by) { return (lanes3){a.x * by, a.y * by, a
 INLINE lanes dot3(lanes3 a, lanes3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE lanes length3(lanes3 a) { return lanes_sqrt(dot3(a, a)); }
 
+/* For vectors that may be known to be level. A compiler may not drop a product with zero by itself. */
+INLINE lanes dot_of(bool level, lanes3 a, lanes3 b) { return level ? a.x * b.x + a.y * b.y : dot3(a, b); }
+INLINE lanes length_of(bool level, lanes3 a) { return lanes_sqrt(dot_of(level, a, a)); }
+
 INLINE lanes3 select3(words mask, lanes3 yes, lanes3 no) {
     return (lanes3){lanes_select(mask, yes.x, no.x), lanes_select(mask, yes.y, no.y),
                     lanes_select(mask, yes.z, no.z)};
@@ -124,7 +137,6 @@ INLINE lanes3 where3(words mask, lanes3 a) {
 /* Shortens the vectors that are longer than the limit. */
 INLINE lanes3 limit3(lanes3 a, lanes limit) {
     const lanes squared = dot3(a, a);
-    const words over = lanes_less(limit * limit, squared);
-    if (!mask_any(over)) return a;
-    return select3(over, scale3(a, limit / lanes_sqrt(squared)), a);
+    if (less_bits(limit * limit, squared) == 0) return a;
+    return select3(lanes_less(limit * limit, squared), scale3(a, limit / lanes_sqrt(squared)), a);
 }

@@ -6,7 +6,7 @@
 
 #define LANES_NAME(name) name##_sse2
 enum { LANE_COUNT = 4 };
-typedef __m128 lanes;
+typedef float lanes __attribute__((vector_size(16)));
 typedef uint32_t words __attribute__((vector_size(16)));
 
 INLINE lanes lanes_splat(float value) { return _mm_set1_ps(value); }
