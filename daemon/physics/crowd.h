@@ -123,6 +123,17 @@ struct group {
     float squeeze[GROUP_SLOTS];  /* its contacts' mean depth in the last substep */
 };
 
+/* What the passes after the sort need of an agent's record, so that they need not look it up. */
+struct start_group {
+    alignas(64) double feet[3][GROUP_SLOTS]; /* in the solver's axes */
+    float radius[GROUP_SLOTS], mass[GROUP_SLOTS];
+    uint32_t flags_and_carry[GROUP_SLOTS];
+};
+
+enum { START_CARRY_SHIFT = 16 };
+
+#define START(crowd, slot, field) (&(crowd)->starts[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
+
 /* One field of struct group, from the slot on. */
 #define OWN(crowd, slot, field) (&(crowd)->groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 
@@ -179,6 +190,7 @@ struct crowd {
     struct extent *extents;
     struct slots slots;
     struct group *groups;
+    struct start_group *starts;
     struct batch *batches;
     uint32_t batch_count;
     uint32_t nobody; /* a slot that touches nothing, to pad rows of pairs */
@@ -258,6 +270,12 @@ static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
 
 static inline float own_mass(const struct crowd *crowd, uint32_t slot) {
     return crowd->slots.builds[slot].mass / *OWN(crowd, slot, leverage);
+}
+
+static inline void start_of(const struct crowd *crowd, uint32_t slot, double feet[3]) {
+    feet[0] = *START(crowd, slot, feet[0]);
+    feet[1] = *START(crowd, slot, feet[1]);
+    feet[2] = *START(crowd, slot, feet[2]);
 }
 
 static inline int64_t to_ticks(const struct rules *rules, double coordinate) {

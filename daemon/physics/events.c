@@ -126,17 +126,18 @@ static void sort_piece(struct events *events, uint32_t piece) {
     events->piece_events[piece] = count;
 }
 
-static jostle_event event_from(const struct crowd *crowd, const struct entry *member, uint64_t other_id,
+static jostle_event event_from(const struct crowd *crowd, uint32_t slot, uint64_t other_id,
                                const struct account *account) {
-    const double *start = crowd->staged[member->index].agent.position;
+    double start[3];
+    start_of(crowd, slot, start);
+    const double x = start[0] + account->point.x, y = start[1] + account->point.y, z = start[2] + account->point.z;
     const bool z_up = crowd->rules.z_axis == 2;
-    const vec3 point = account->point, normal = account->normal;
+    const vec3 normal = account->normal;
     /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
     return (jostle_event){
-        .id = member->id,
+        .id = crowd->members[slot].id,
         .other_id = other_id,
-        .point = {start[0] + point.x + 0.0, start[1] + (z_up ? point.y : point.z) + 0.0,
-                  start[2] + (z_up ? point.z : point.y) + 0.0},
+        .point = {x + 0.0, (z_up ? y : z) + 0.0, (z_up ? z : y) + 0.0},
         .normal = {normal.x + 0.0f, (z_up ? normal.y : normal.z) + 0.0f, (z_up ? normal.z : normal.y) + 0.0f},
         .impulse = account->impulse,
         .other_kind = account->kind,
@@ -158,7 +159,7 @@ static uint32_t write_kind(const struct crowd *crowd, const struct ranked *speak
     const struct entry *member = &crowd->members[speaker->place];
     for (uint32_t i = 0; i < count && next < crowd->event_count; i++, next++) {
         const struct account *account = &ledger->accounts[order[0][i].place];
-        crowd->frame.events[next] = event_from(crowd, member, order[0][i].id, account);
+        crowd->frame.events[next] = event_from(crowd, speaker->place, order[0][i].id, account);
         if (!crowd->frame.event_agents) continue;
         uint32_t *agents = crowd->frame.event_agents[next];
         agents[0] = member->index;
@@ -173,7 +174,7 @@ INLINE void prefetch_speakers(const struct crowd *crowd, const struct ranked *so
     PREFETCH(&crowd->members[later->place]);
     PREFETCH(&crowd->events->ledgers[later->place / TASK_SLOTS].reported[later->first]);
     const struct ledger *ledger = &crowd->events->ledgers[soon->place / TASK_SLOTS];
-    PREFETCH(&crowd->staged[crowd->members[soon->place].index].agent.position);
+    for (uint32_t axis = 0; axis < 3; axis++) PREFETCH(START(crowd, soon->place, feet[axis]));
     for (uint32_t i = 0; i < soon->count && i < SURE_ACCOUNTS; i++)
         PREFETCH(&ledger->accounts[ledger->reported[soon->first + i]]);
 }

@@ -14,12 +14,16 @@ void survey_clear(struct survey *survey) {
     *survey = (struct survey){.low = {INT32_MAX, INT32_MAX}, .high = {INT32_MIN, INT32_MIN}};
 }
 
-void survey_merge(struct survey *total, const struct survey *part) {
+void survey_include(struct survey *survey, const int32_t low[2], const int32_t high[2], float widest) {
     for (uint32_t axis = 0; axis < 2; axis++) {
-        if (part->low[axis] < total->low[axis]) total->low[axis] = part->low[axis];
-        if (part->high[axis] > total->high[axis]) total->high[axis] = part->high[axis];
+        if (low[axis] < survey->low[axis]) survey->low[axis] = low[axis];
+        if (high[axis] > survey->high[axis]) survey->high[axis] = high[axis];
     }
-    if (part->widest > total->widest) total->widest = part->widest;
+    if (widest > survey->widest) survey->widest = widest;
+}
+
+void survey_merge(struct survey *restrict total, const struct survey *restrict part) {
+    survey_include(total, part->low, part->high, part->widest);
     for (uint32_t bin = 0; bin < REACH_BINS; bin++) total->bin_counts[bin] += part->bin_counts[bin];
 }
 

@@ -55,7 +55,8 @@ struct grid {
 };
 
 void survey_clear(struct survey *survey);
-void survey_merge(struct survey *total, const struct survey *part);
+void survey_include(struct survey *survey, const int32_t low[2], const int32_t high[2], float widest);
+void survey_merge(struct survey *restrict total, const struct survey *restrict part);
 void grid_plan(struct grid *grid, const struct survey *survey);
 
 /* The most buckets that a plan for so many agents can use. */

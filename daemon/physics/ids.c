@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/physics/compiler.h"
 #include "daemon/physics/ghosts.h"
 
 enum { KEY_BITS = 31, BAND_IDS = 2048, MOST_ID_BANDS = 256, CELLS_PER_ID = 4 };
@@ -23,6 +24,7 @@ void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     uint32_t count = 0;
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
         const uint64_t id = crowd->ids[i];
+        PREFETCH_TO_WRITE(&crowd->partition.entries[i]); /* the partition scatters into these */
         entries[count] =
             (struct entry){id, (uint32_t)(mix64(id ^ crowd->setup.secret) >> (64 - KEY_BITS)), i};
         count += crowd->inputs.reach[i] != REACH_DISABLED;

@@ -9,6 +9,7 @@ typedef void hunt_function(struct hunt *hunt);
 
 struct kernels {
     task_function *admit_chunk;    /* copies and checks the game's records, and gives each a footprint */
+    task_function *survey_chunk;   /* sums up what its footprints need of the grid */
     task_function *fill_batch;     /* sets up the slots of sorted agents */
     task_function *gather_batch;   /* lists each slot's pairs */
     task_function *substep_batch;  /* resolves contacts, and moves */

@@ -73,12 +73,12 @@ static void add_impulse(const struct rules *rules, struct staged *staged, const 
     for (uint32_t axis = 0; axis < 3; axis++) impulse[axis] = (float)(sum[axis] * (most / largest));
 }
 
-void knocks_apply(const struct crowd *crowd, uint32_t first, uint32_t count) {
+void knocks_apply(const struct crowd *crowd, struct staged *first, uint32_t count) {
     const bool has_pushes = crowd->frame.push_count > 0, has_blasts = crowd->frame.blast_count > 0;
     if (!has_pushes && !has_blasts) return;
     const struct knocks *knocks = crowd->knocks;
-    pushes_prefetch(&knocks->pushes, crowd, &crowd->staged[first], count);
-    for (struct staged *staged = &crowd->staged[first]; staged < &crowd->staged[first + count]; staged++) {
+    pushes_prefetch(&knocks->pushes, crowd, first, count);
+    for (struct staged *staged = first; staged < first + count; staged++) {
         const jostle_agent *agent = &staged->agent;
         if (agent->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_DISABLED)) continue;
         double added[3] = {0.0, 0.0, 0.0};

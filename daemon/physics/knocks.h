@@ -15,4 +15,4 @@ void knocks_run_task(struct crowd *crowd, uint32_t pass, uint32_t task);
 
 /* Adds to the impulses of staged records that have not yet been checked. It never makes a bad record good,
  * nor a good one bad. */
-void knocks_apply(const struct crowd *crowd, uint32_t first, uint32_t count);
+void knocks_apply(const struct crowd *crowd, struct staged *first, uint32_t count);

@@ -48,10 +48,8 @@ static uint32_t most_slots(uint32_t agent_count) {
 static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32_t agent_count) {
     const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)most_slots(agent_count) + 1;
     crowd->staged = carve(carver, inputs, sizeof *crowd->staged);
-    crowd->ids = carve(carver, inputs, sizeof *crowd->ids);
-    crowd->inputs = carve_footprints(carver, inputs);
+    crowd->inputs.reach = carve(carver, inputs, sizeof *crowd->inputs.reach);
     crowd->chunks = carve(carver, most_chunks(agent_count), sizeof *crowd->chunks);
-    crowd->partition.entries = carve(carver, inputs, sizeof(struct entry));
     crowd->partition.starts = carve(carver, most_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
     crowd->bands = carve(carver, MAX_BANDS, sizeof *crowd->bands);
     crowd->batches = carve(carver, slots / TASK_SLOTS, sizeof *crowd->batches);
@@ -62,8 +60,16 @@ static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32
     crowd->extents = carve(carver, slots, sizeof *crowd->extents);
     crowd->slots = carve_slots(carver, slots);
     crowd->groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->groups);
+    crowd->starts = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->starts);
     crowd->busy_pairs = carve(carver, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
     crowd->bucket_starts = carve(carver, grid_most_buckets(agent_count), sizeof(uint32_t));
+
+    /* These are done with before the slots are filled. */
+    _Static_assert(sizeof(struct entry) == sizeof(struct across), "entries fit");
+    crowd->partition.entries = (void *)crowd->slots.across[1];
+    crowd->ids = (void *)crowd->slots.up[1];
+    crowd->inputs.x = (void *)crowd->slots.builds;
+    crowd->inputs.y = (void *)crowd->slots.natures;
 }
 
 /* A frame that does not use these never touches them. */
@@ -117,7 +123,7 @@ void layout_frame(struct crowd *crowd, char *memory) {
     crowd->partition.chunk_count = (agent_count + chunk_agents(agent_count) - 1) / chunk_agents(agent_count);
 }
 
-static void place_nobody(struct crowd *crowd) {
+void layout_nobody(struct crowd *crowd) {
     crowd->nobody = crowd->grid.slot_count;
     /* Off the origin, where a real agent is likely to stand and would take the slow path for one spot. */
     const uint32_t aside = 0x55555555U;
@@ -159,5 +165,4 @@ void layout_batches(struct crowd *crowd) {
             spare += (size_t)round_up(count, GROUP_SLOTS) * (tier->neighbour_limit + 1 + ROW_SLACK);
         }
     }
-    place_nobody(crowd);
 }

@@ -13,3 +13,6 @@ void layout_frame(struct crowd *crowd, char *memory);
 
 /* Once the grid is planned: cuts its tiers into batches. */
 void layout_batches(struct crowd *crowd);
+
+/* Once the agents are sorted, since until then the slots' memory holds other things. */
+void layout_nobody(struct crowd *crowd);

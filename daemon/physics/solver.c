@@ -171,6 +171,9 @@ static enum pass pass_after(enum pass pass, struct crowd *crowd) {
         return atomic_load(&crowd->has_repeated_ids) ? PASS_SURVEY_AGAIN : plan_grid(crowd);
     case PASS_SURVEY_AGAIN:
         return plan_grid(crowd);
+    case PASS_SORT:
+        layout_nobody(crowd);
+        return PASS_FILL;
     case PASS_GATHER:
         return begin_substep(crowd);
     case PASS_SWEEP:
@@ -259,7 +262,7 @@ static void admit(struct crowd *crowd, const struct kernels *kernels, uint32_t t
         return;
     }
     kernels->admit_chunk(crowd, task);
-    sort_survey_chunk(crowd, task);
+    kernels->survey_chunk(crowd, task);
     ids_partition_chunk(crowd, task);
 }
 
@@ -268,7 +271,7 @@ static void run_task(struct solver *solver, uint32_t task) {
     const struct kernels *kernels = solver->kernels;
     task_function *const simple_passes[PASS_ENDED] = {
         [PASS_CHECK_IDS] = ids_check_band,
-        [PASS_SURVEY_AGAIN] = sort_survey_chunk,
+        [PASS_SURVEY_AGAIN] = kernels->survey_chunk,
         [PASS_PARTITION] = sort_partition_chunk,
         [PASS_SORT] = sort_band,
         [PASS_GATHER] = crowd->uses_avbd ? kernels->avbd_gather_batch : kernels->gather_batch,

@@ -4,27 +4,6 @@
 
 #include "daemon/physics/compiler.h"
 
-void sort_survey_chunk(struct crowd *crowd, uint32_t chunk) {
-    const struct footprints inputs = crowd->inputs;
-    struct chunk summary = {.rejected_count = 0};
-    struct survey *survey = &summary.survey;
-    survey_clear(survey);
-    for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        const float reach = inputs.reach[i];
-        if (RARELY(reach <= REACH_DISABLED)) {
-            summary.rejected_count += reach == REACH_REJECTED;
-            continue;
-        }
-        survey->bin_counts[reach_bin(reach)]++;
-        survey->widest = reach > survey->widest ? reach : survey->widest;
-        survey->low[0] = inputs.x[i] < survey->low[0] ? inputs.x[i] : survey->low[0];
-        survey->low[1] = inputs.y[i] < survey->low[1] ? inputs.y[i] : survey->low[1];
-        survey->high[0] = inputs.x[i] > survey->high[0] ? inputs.x[i] : survey->high[0];
-        survey->high[1] = inputs.y[i] > survey->high[1] ? inputs.y[i] : survey->high[1];
-    }
-    crowd->chunks[chunk] = summary;
-}
-
 void sort_plan(struct crowd *crowd) {
     struct survey total;
     survey_clear(&total);
@@ -36,18 +15,26 @@ void sort_plan(struct crowd *crowd) {
     bands_begin(crowd);
 }
 
-void sort_partition_chunk(struct crowd *crowd, uint32_t chunk) {
+INLINE uint32_t list_entries(const struct crowd *crowd, uint32_t chunk, bool has_one_tier, struct entry *restrict entries) {
     const struct grid *grid = &crowd->grid;
     const struct footprints inputs = crowd->inputs;
-    struct entry entries[MAX_CHUNK_AGENTS];
+    const struct tier only_tier = grid->tiers[0];
     uint32_t count = 0;
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        if (inputs.reach[i] <= REACH_DISABLED) continue;
-        const struct tier *tier = &grid->tiers[grid->tier_of_bin[reach_bin(inputs.reach[i])]];
+        if (RARELY(inputs.reach[i] <= REACH_DISABLED)) continue;
+        const struct tier *tier = has_one_tier ? &only_tier : &grid->tiers[grid->tier_of_bin[reach_bin(inputs.reach[i])]];
         const uint32_t column = tier_cell(tier, 0, (uint32_t)inputs.x[i] - (uint32_t)grid->low[0]);
         const uint32_t row = tier_cell(tier, 1, (uint32_t)inputs.y[i] - (uint32_t)grid->low[1]);
+        PREFETCH_TO_WRITE(&crowd->partition.entries[i]); /* the partition scatters into these */
         entries[count++] = (struct entry){crowd->ids[i], tier_bucket(tier, column, row), i};
     }
+    return count;
+}
+
+void sort_partition_chunk(struct crowd *crowd, uint32_t chunk) {
+    struct entry entries[MAX_CHUNK_AGENTS];
+    const uint32_t count = crowd->grid.tier_count == 1 ? list_entries(crowd, chunk, true, entries)
+                                                       : list_entries(crowd, chunk, false, entries);
     partition_chunk(&crowd->partition, chunk, entries, count);
 }
 

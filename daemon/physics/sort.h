@@ -3,8 +3,6 @@
 #pragma once
 #include "daemon/physics/crowd.h"
 
-void sort_survey_chunk(struct crowd *crowd, uint32_t chunk);
-
 /* Plans the grid from the chunks' surveys, and sets the partition's bands up for its buckets. */
 void sort_plan(struct crowd *crowd);
 

@@ -3,7 +3,7 @@
 #include "daemon/physics/compiler.h"
 #include "daemon/physics/vec.h"
 
-enum { PREFETCH_SLOTS = 24, JOINED_SLOTS = 48 };
+enum { JOINED_SLOTS = 48 };
 
 /* The most that a tier's margin exceeds its widest first reach by. */
 #define MARGIN_GROWTH 1.5f
@@ -41,23 +41,21 @@ static struct map_box box_around(struct map_box a, struct map_box b) {
 }
 
 /* The same sums as its result's position, which cannot be read back. */
-INLINE struct upright final_body(const struct crowd *crowd, uint32_t slot, const struct staged *staged) {
-    const struct group *group = &crowd->groups[slot / GROUP_SLOTS];
-    const uint32_t lane = slot % GROUP_SLOTS;
-    struct upright body = upright_of(&crowd->rules, &staged->agent);
-    body.feet[0] += (double)(group->moved[0][lane] + 0.0f);
-    body.feet[1] += (double)(group->moved[1][lane] + 0.0f);
-    body.feet[2] += (double)(group->moved[2][lane] + 0.0f);
-    if (RARELY(group->moved[2][lane] != 0.0f && group->moved[2][lane] == group->floor[lane]))
-        body.feet[2] = floor_of(&crowd->rules, staged);
+INLINE struct upright final_body(const struct crowd *crowd, uint32_t slot) {
+    struct upright body = {.radius = *START(crowd, slot, radius), .spine = crowd->slots.natures[slot].spine};
+    for (uint32_t axis = 0; axis < 3; axis++)
+        body.feet[axis] = *START(crowd, slot, feet[axis]) + (double)(*OWN(crowd, slot, moved[axis]) + 0.0f);
+    const float fallen = *OWN(crowd, slot, moved[2]);
+    if (RARELY(fallen != 0.0f && fallen == *OWN(crowd, slot, floor)))
+        body.feet[2] = floor_of(&crowd->rules, &crowd->staged[crowd->members[slot].index]);
     return body;
 }
 
 /* Returns how far its circle reaches, along either axis, from where the grid has it. */
 static float fill_target(const struct targets *targets, const struct crowd *crowd, uint32_t slot) {
     const struct entry member = crowd->members[slot];
-    const struct staged *staged = &crowd->staged[member.index];
-    const struct upright body = final_body(crowd, slot, staged);
+    const uint32_t traits = crowd->slots.natures[slot].traits;
+    const struct upright body = final_body(crowd, slot);
     const float x = to_map(crowd, 0, body.feet[0]), y = to_map(crowd, 1, body.feet[1]);
     const float radius = body.radius * crowd->rules.per_coarse_tick;
     const float low = to_map_height(crowd, body.feet[2]) + radius,
@@ -68,8 +66,8 @@ static float fill_target(const struct targets *targets, const struct crowd *crow
     targets->low[slot] = low;
     targets->high[slot] = low + spine;
     targets->radius[slot] = radius + map_padding(fabsf(x) + fabsf(y) + fabsf(low) + spine + radius);
-    targets->tags[slot] = staged->agent.team;
-    targets->layers[slot] = crowd->profiles[staged->agent.profile].body.layer;
+    targets->tags[slot] = traits >> TRAIT_TEAM_SHIFT;
+    targets->layers[slot] = crowd->profiles[traits & TRAIT_PROFILE].body.layer;
 
     const double per_coarse_tick = crowd->rules.per_coarse_tick;
     const float dx = (float)(body.feet[0] * per_coarse_tick - crowd->footprints.x[slot]);
@@ -106,21 +104,11 @@ static uint32_t tier_of(const struct grid *grid, uint32_t slot) {
     return tier;
 }
 
-INLINE void prefetch_slot(const struct crowd *crowd, uint32_t slot) {
-    const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
-    PREFETCH(agent->position);
-    PREFETCH(&agent->team);
-    PREFETCH(crowd->groups[slot / GROUP_SLOTS].moved[slot % 3]); /* a group's slots share out its axes */
-}
-
 void targets_fill_batch(const struct targets *targets, const struct crowd *crowd, uint32_t batch) {
     const uint32_t first = crowd->batches[batch].first_slot, end = crowd->batches[batch].end_slot;
     const float widest_margin = MARGIN_GROWTH * crowd->grid.tiers[tier_of(&crowd->grid, first)].widest;
     struct target_batch summary = {.loose_box = no_box};
-    for (uint32_t slot = first; slot < end && slot < first + PREFETCH_SLOTS; slot++)
-        prefetch_slot(crowd, slot);
     for (uint32_t slot = first; slot < end; slot++) {
-        if (slot + PREFETCH_SLOTS < end) prefetch_slot(crowd, slot + PREFETCH_SLOTS);
         const float extent = fill_target(targets, crowd, slot);
         if (RARELY(extent > widest_margin))
             set_loose(targets, &summary, slot);

@@ -37,7 +37,7 @@ static void find_walls(struct crowd *crowd, uint32_t slot, const struct walker *
 static void find_ground(struct crowd *crowd, uint32_t slot, const struct walker *walker,
                         const struct surroundings *around, bool blind) {
     const float touch = walker->rules->touch_distance;
-    const bool follows = (crowd->staged[crowd->members[slot].index].agent.carry & CARRY_GROUNDED) &&
+    const bool follows = (*START(crowd, slot, flags_and_carry) >> START_CARRY_SHIFT & CARRY_GROUNDED) &&
                          !walker->flying && walker->profile->motion.fall_speed > 0.0f;
     const float lowest = follows ? -walker->step - touch : -touch;
     const vec3 feet = {0.0f, 0.0f, 0.0f};
@@ -185,10 +185,6 @@ static uint32_t collect_run(struct collector *collector, uint32_t first, const s
 static void collect_group(struct collector *collector, uint32_t first, uint32_t count) {
     struct crowd *crowd = collector->crowd;
     memset(&crowd->footing_groups[first / GROUP_SLOTS], 0, offsetof(struct footing_group, range));
-    for (uint32_t slot = first; slot < first + count; slot++) {
-        PREFETCH(crowd->staged[crowd->members[slot].index].agent.position);
-        PREFETCH(&crowd->staged[crowd->members[slot].index].agent.flags);
-    }
     struct group_boxes boxes;
     memcpy(FOOTING(crowd, first, range), OWN(crowd, first, travel), sizeof(float[GROUP_SLOTS]));
     if (count == GROUP_SLOTS) {

@@ -70,20 +70,21 @@ INLINE bool is_open(const struct field *field, struct cell_place place, float di
 bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index) {
     const struct rules *rules = &crowd->rules;
     const struct field *field = &crowd->scenery.level->fields[field_index];
-    const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
-    const struct profile_rules *profile = &crowd->profiles[agent->profile];
-    if ((agent->flags & (JOSTLE_AGENT_FLYING | JOSTLE_AGENT_OWN_FLOOR)) ||
+    const struct profile_rules *profile = &crowd->profiles[crowd->slots.natures[slot].traits & TRAIT_PROFILE];
+    double feet[3];
+    start_of(crowd, slot, feet);
+    if ((*START(crowd, slot, flags_and_carry) & (JOSTLE_AGENT_FLYING | JOSTLE_AGENT_OWN_FLOOR)) ||
         !(field->layer & profile->body.mask) || profile->motion.fall_speed <= 0.0f ||
         crowd->slots.up[0][slot].vz > rules->takeoff_speed)
         return false;
-    const double u = (agent->position[0] - field->origin[0]) * (double)field->per_spacing[0];
-    const double v = (agent->position[rules->y_axis] - field->origin[1]) * (double)field->per_spacing[1];
+    const double u = (feet[0] - field->origin[0]) * (double)field->per_spacing[0];
+    const double v = (feet[1] - field->origin[1]) * (double)field->per_spacing[1];
     if (!(u >= 0.0 && v >= 0.0 && u < MAX_FIELD_SIDE && v < MAX_FIELD_SIDE)) return false;
     const struct cell_place place = {(int32_t)u, (int32_t)v, (float)(u - (int32_t)u),
                                      (float)(v - (int32_t)v)};
     struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
     const uint32_t i = slot % GROUP_SLOTS;
-    const float distance = agent->radius + group->range[i] + rules->touch_distance;
+    const float distance = *START(crowd, slot, radius) + group->range[i] + rules->touch_distance;
     if (!is_open(field, place, distance, terrain_steep_flatness(profile->surface.slope_cosine))) return false;
 
     const uint32_t corner = (uint32_t)place.row * field->columns + (uint32_t)place.column;
@@ -92,7 +93,7 @@ bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index) 
     group->cells.per_spacing[0][i] = field->per_spacing[0];
     group->cells.per_spacing[1][i] = field->per_spacing[1];
     group->cells.height[i] =
-        (float)(field->origin[2] - agent->position[rules->z_axis] + (double)field->heights[corner]);
+        (float)(field->origin[2] - feet[2] + (double)field->heights[corner]);
     load_rises(group, i, field, corner);
     if (fabsf(cell_height(&group->cells, i, place.across, place.along)) >= rules->touch_distance)
         return false;

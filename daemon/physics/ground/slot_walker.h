@@ -3,21 +3,14 @@
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/ground/stride.h"
 
-static inline void origin_of(const struct crowd *crowd, uint32_t slot, double origin[3]) {
-    const double *position = crowd->staged[crowd->members[slot].index].agent.position;
-    origin[0] = position[0];
-    origin[1] = position[crowd->rules.y_axis];
-    origin[2] = position[crowd->rules.z_axis];
-}
-
 static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
-    const jostle_agent *agent = &crowd->staged[crowd->members[slot].index].agent;
-    const float spine = crowd->slots.natures[slot].spine, step = crowd->profiles[agent->profile].body.step_height;
-    crowd->footings[slot] = (struct footing){.radius = agent->radius,
-                                             .spine = spine,
-                                             .step = least(step, 0.45f * (spine + 2.0f * agent->radius)),
+    const struct nature nature = crowd->slots.natures[slot];
+    const float radius = *START(crowd, slot, radius), step = crowd->profiles[nature.traits & TRAIT_PROFILE].body.step_height;
+    crowd->footings[slot] = (struct footing){.radius = radius,
+                                             .spine = nature.spine,
+                                             .step = least(step, 0.45f * (nature.spine + 2.0f * radius)),
                                              .sole = NO_FLOOR};
-    origin_of(crowd, slot, crowd->footings[slot].origin);
+    start_of(crowd, slot, crowd->footings[slot].origin);
 }
 
 /* Makes a slot with these listed parts a sliding one, if it can be. */

@@ -108,6 +108,21 @@ INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
                             words_have(lanes_bits(row[3]), JOSTLE_PROFILE_EVENTS)};
 }
 
+/* Where a block ends the frame. */
+INLINE void find_final_feet(const struct crowd *crowd, uint32_t slot, double feet[restrict 3][LANE_COUNT]) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const double *start = START(crowd, slot, feet[axis]);
+        const float *moved = OWN(crowd, slot, moved[axis]);
+        /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) feet[axis][lane] = start[lane] + (double)(moved[lane] + 0.0f);
+    }
+    /* A fall, as a float, need not end exactly on the floor. */
+    const lanes fallen = lanes_load(OWN(crowd, slot, moved[2]));
+    const words landed = lanes_equal(fallen, lanes_load(OWN(crowd, slot, floor))) & ~lanes_equal(fallen, lanes_zero());
+    for (uint32_t left = mask_bits(landed); left; left &= left - 1)
+        feet[2][lowest_bit(left)] = floor_of(&crowd->rules, &crowd->staged[crowd->members[slot + lowest_bit(left)].index]);
+}
+
 /* Whether a velocity stays under CALM_STEP. */
 INLINE words is_calm(const struct rules *rules, lanes speed, lanes radius) {
     return lanes_less_equal(speed * rules->h, radius * CALM_STEP);

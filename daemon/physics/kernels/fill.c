@@ -6,40 +6,54 @@ enum { PREFETCH_SLOTS = 32 };
 /* Where a block's feet stand. */
 struct places {
     uint32_t ticks[3][LANE_COUNT];
-    int32_t coarse_z[LANE_COUNT];
+    int32_t coarse[3][LANE_COUNT];
     float floor[LANE_COUNT];
 };
 
 /* Lifts an agent that starts under its floor, and keeps a walker on a floor that has stepped down. */
-INLINE void settle_on_floor(const struct crowd *crowd, struct staged *staged, double floor, float rising) {
-    jostle_agent *agent = &staged->agent;
-    double *z = &agent->position[crowd->rules.z_axis];
+static double settle_on_floor(const struct crowd *crowd, const jostle_agent *agent, double floor, float rising) {
+    const double z = agent->position[crowd->rules.z_axis];
     const struct profile_rules *profile = &crowd->profiles[agent->profile];
-    if (agent->flags & JOSTLE_AGENT_KINEMATIC) return;
+    if (agent->flags & JOSTLE_AGENT_KINEMATIC) return z;
     const bool follows = (agent->carry & CARRY_ON_FLOOR) && !(agent->flags & JOSTLE_AGENT_FLYING) &&
                          rising <= 0.0f && profile->motion.fall_speed > 0.0f;
-    if (*z < floor || (follows && *z - floor <= (double)profile->body.step_height)) *z = floor;
+    return z < floor || (follows && z - floor <= (double)profile->body.step_height) ? floor : z;
 }
 
-INLINE void find_places(const struct crowd *crowd, uint32_t slot, const uint32_t *indices, lanes rising,
-                        struct places *places) {
-    const struct rules *rules = &crowd->rules;
-    float risings[LANE_COUNT];
-    lanes_store(risings, rising);
+INLINE void copy_feet(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
+    const size_t y_axis = crowd->rules.y_axis, z_axis = crowd->rules.z_axis;
+    const struct staged *staged = crowd->staged;
+    double *x = START(crowd, slot, feet[0]), *y = START(crowd, slot, feet[1]), *z = START(crowd, slot, feet[2]);
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        struct staged *staged = &crowd->staged[indices[lane]];
-        const double *position = staged->agent.position, floor = floor_of(rules, staged);
-        /* The inert record is shared between tasks, and is kinematic, so it is never written. */
-        if (position[rules->z_axis] != floor) settle_on_floor(crowd, staged, floor, risings[lane]);
-        const int64_t x = to_ticks(rules, position[0]), y = to_ticks(rules, position[rules->y_axis]);
-        const int64_t z = to_ticks(rules, position[rules->z_axis]);
-        places->ticks[0][lane] = (uint32_t)x;
-        places->ticks[1][lane] = (uint32_t)y;
-        places->ticks[2][lane] = (uint32_t)z;
-        crowd->footprints.x[slot + lane] = to_coarse(x);
-        crowd->footprints.y[slot + lane] = to_coarse(y);
-        places->coarse_z[lane] = to_coarse(z);
-        places->floor[lane] = (float)(floor - position[rules->z_axis]);
+        const double *position = staged[indices[lane]].agent.position;
+        x[lane] = position[0];
+        y[lane] = position[y_axis];
+        z[lane] = position[z_axis];
+    }
+}
+
+/* The loops over all lanes are in a form that the compiler takes in vectors, where it has any for doubles. */
+INLINE void find_places(const struct crowd *crowd, uint32_t slot, const uint32_t *indices, lanes floor, lanes rising,
+                        struct places *restrict places) {
+    double *z = START(crowd, slot, feet[2]);
+    float floors[LANE_COUNT], risings[LANE_COUNT];
+    uint32_t unsettled[LANE_COUNT];
+    lanes_store(floors, floor);
+    lanes_store(risings, rising);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        unsettled[lane] = (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
+    for (uint32_t left = mask_bits(0U - words_load(unsettled)); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        z[lane] = settle_on_floor(crowd, &crowd->staged[indices[lane]].agent, floors[lane], risings[lane]);
+    }
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) places->floor[lane] = (float)((double)floors[lane] - z[lane]);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const double *feet = START(crowd, slot, feet[axis]);
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+            const int64_t ticks = to_ticks(&crowd->rules, feet[lane]);
+            places->ticks[axis][lane] = (uint32_t)ticks;
+            places->coarse[axis][lane] = to_coarse(ticks);
+        }
     }
 }
 
@@ -70,7 +84,14 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     lanes body_row[4];
     load_profile_row(crowd, &crowd->profiles->body, in.profile, body_row);
     struct places places;
-    find_places(crowd, slot, indices, launch.velocity.z, &places);
+    const lanes floor = lanes_select(words_have(in.flags, JOSTLE_AGENT_OWN_FLOOR), in.floor_height,
+                                     lanes_splat(rules->has_floor ? 0.0f : NO_FLOOR));
+    find_places(crowd, slot, indices, floor, launch.velocity.z, &places);
+    words_store(&crowd->footprints.x[slot], words_load(places.coarse[0]));
+    words_store(&crowd->footprints.y[slot], words_load(places.coarse[1]));
+    lanes_store(START(crowd, slot, radius), in.radius);
+    lanes_store(START(crowd, slot, mass), in.mass);
+    words_store(START(crowd, slot, flags_and_carry), in.flags | in.carry << START_CARRY_SHIFT);
 
     const words free = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC);
     const struct bodies bodies = {
@@ -94,7 +115,7 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     const words walks = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
  ~lanes_under(load_mobility(crowd, launch.traits, true).fall_speed, 0.0f);
     const words rests = walks & lanes_equal(launch.velocity.z, lanes_zero()) & lanes_equal(lanes_load(places.floor), lanes_zero());
-    const words lower = words_load(places.coarse_z) + to_coarse_lanes(rules, in.radius);
+    const words lower = words_load(places.coarse[2]) + to_coarse_lanes(rules, in.radius);
     fill_stances(crowd, slot, &bodies, lower, launch.travel, plain, body_row);
     lanes_store(&crowd->footprints.reach[slot], reach_of(rules, in.radius, launch.travel));
 
@@ -123,6 +144,7 @@ void LANES_NAME(fill_batch)(struct crowd *crowd, uint32_t task) {
             PREFETCH_FAR(&coming->agent);
             PREFETCH_FAR(&coming->handoff);
         }
+        copy_feet(crowd, first + i, &indices[i]);
         fill_block(crowd, first + i, &indices[i]);
     }
 }

@@ -1,15 +1,14 @@
 /* Writes the results of accepted agents to the game's memory. */
-#include "daemon/physics/ghosts.h"
 #include "daemon/physics/ground/footing.h"
 #include "daemon/physics/kernels/block.h"
 #include "daemon/physics/lanes/stream.h"
 #include "daemon/physics/state_hash.h"
 
-enum { PREFETCH_SLOTS = 32 };
+enum { PREFETCH_SLOTS = 16 };
 
-/* How far each lane moved, and the rest of its result, in the game's axes. */
+/* Each lane's result, in the pieces that make it up. */
 struct endings {
-    float moved[3][GROUP_SLOTS];
+    double feet[3][LANE_COUNT]; /* in the solver's axes */
     float first[LANE_COUNT][2], second[LANE_COUNT][4]; /* the velocity, then the ground's normal */
     struct {
         float pressure;
@@ -54,23 +53,17 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words
                            on_geometry & words_load(FOOTING(crowd, slot, ground_id))};
 }
 
-INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_t *indices,
-                         struct endings *endings) {
+INLINE void find_endings(const struct crowd *crowd, uint32_t slot, struct endings *endings) {
     const struct rules *rules = &crowd->rules;
     const struct bodies own = load_block(&crowd->slots, slot, rules->substeps & 1U);
     const words status = words_load(OWN(crowd, slot, status));
-    lanes staged[4], moved[3], velocity[3], normal[3];
-    rows_load4(rows_at((const char *)crowd->staged + offsetof(struct staged, agent.height), indices,
-                       sizeof(struct staged)),
-               staged);
-    const lanes mass = staged[1];
-    const words carry = next_carry(crowd, slot, &own, lanes_bits(staged[3]) >> 16, status);
+    lanes velocity[3], normal[3];
+    const lanes mass = lanes_load(START(crowd, slot, mass));
+    const words carry = next_carry(crowd, slot, &own, words_load(START(crowd, slot, flags_and_carry)) >> START_CARRY_SHIFT, status);
     const struct ground ground = find_ground(crowd, slot, status);
-    to_game_axes(rules, load3(OWN3(crowd, slot, moved)), moved);
     to_game_axes(rules, own.velocity, velocity);
     to_game_axes(rules, ground.normal, normal);
-    /* cppcheck-suppress uninitvar ; this only writes it */
-    store3(endings->moved[0], (lanes3){moved[0], moved[1], moved[2]});
+    find_final_feet(crowd, slot, endings->feet);
 
     const lanes pressure = lanes_load(OWN(crowd, slot, pushed)) * rules->pressure_scale * mass;
     rows_store2(endings->first, velocity);
@@ -81,51 +74,47 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const uint32_
 }
 
 /* Returns the agent's share of the hash. */
-INLINE uint64_t write_result(const struct crowd *crowd, uint32_t slot, uint32_t index,
-                             const struct endings *endings, bool streams) {
-    const struct staged *staged = &crowd->staged[index];
-    if (RARELY(is_ghost(staged))) return 0;
-    const uint32_t lane = slot % LANE_COUNT, up = crowd->rules.z_axis;
-    double position[3] = {staged->agent.position[0] + (double)endings->moved[0][lane],
-                          staged->agent.position[1] + (double)endings->moved[1][lane],
-                          staged->agent.position[2] + (double)endings->moved[2][lane]};
-    /* A fall, as a float, need not end exactly on the floor. */
-    if (RARELY(endings->moved[up][lane] != 0.0f && endings->moved[up][lane] == *OWN(crowd, slot, floor))) {
-        const double floor = floor_of(&crowd->rules, staged);
-        position[1] = up == 1 ? floor : position[1];
-        position[2] = up == 2 ? floor : position[2];
-    }
+INLINE uint64_t write_result(jostle_result *results, struct entry member, const double *const feet[3],
+                             const struct endings *endings, uint32_t lane, bool streams) {
+    const double position[3] = {feet[0][lane], feet[1][lane], feet[2][lane]};
     const float velocity[3] = {endings->first[lane][0], endings->first[lane][1], endings->second[lane][0]};
-    uint64_t level_velocity;
-    memcpy(&level_velocity, endings->first[lane], sizeof level_velocity);
+    uint64_t first;
+    memcpy(&first, endings->first[lane], sizeof first);
     const struct quarter quarters[4] = {quarter_of(double_bits(position[0]), double_bits(position[1])),
-                                        quarter_of(double_bits(position[2]), level_velocity),
+                                        quarter_of(double_bits(position[2]), first),
                                         quarter_at(endings->second[lane]), quarter_at(&endings->third[lane])};
-    write_line(&crowd->frame.results[index], quarters, streams);
-    return state_hash(staged->agent.id, position, velocity, (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
+    write_line(&results[member.index], quarters, streams);
+    return state_hash(member.id, position, velocity, (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
+}
+
+INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot, bool streams) {
+    struct endings endings;
+    find_endings(crowd, slot, &endings);
+    const double *const feet[3] = {endings.feet[0], endings.feet[crowd->rules.y_axis], endings.feet[crowd->rules.z_axis]};
+    const struct entry *members = &crowd->members[slot];
+    jostle_result *results = crowd->frame.results;
+    const words written = words_less(words_counting() + slot, words_splat(end_slot)) &
+                          words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST);
+    const bool prefetches = !streams && slot + LANE_COUNT + PREFETCH_SLOTS <= end_slot;
+    uint64_t hash = 0;
+    for (uint32_t left = mask_bits(written); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        if (prefetches) PREFETCH_TO_WRITE(&results[members[lane + PREFETCH_SLOTS].index]);
+        hash += write_result(results, members[lane], feet, &endings, lane, streams);
+    }
+    return hash;
 }
 
 void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     struct batch *batch = &crowd->batches[task];
-    const uint32_t first = batch->first_slot, count = batch->end_slot - first;
-    uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
-    for (uint32_t i = 0; i < count; i++) indices[i] = crowd->members[first + i].index;
-    for (uint32_t i = 0; i < GROUP_SLOTS + PREFETCH_SLOTS; i++)
-        indices[count + i] = crowd->members[first].index;
-
     const bool streams = should_stream(crowd->frame.results, crowd->frame.agent_count);
     uint64_t hash = 0;
-    for (uint32_t block = 0; block < count; block += LANE_COUNT) {
-        struct endings endings;
-        find_endings(crowd, first + block, &indices[block], &endings);
-        for (uint32_t i = block; i < block + LANE_COUNT && i < count; i++) {
-            const uint32_t coming = indices[i + PREFETCH_SLOTS];
-            PREFETCH_FAR(&crowd->staged[coming].agent.id);
-            PREFETCH_FAR(&crowd->staged[coming].agent.carry);
-            if (!streams) PREFETCH(&crowd->frame.results[coming]);
-
-            hash += write_result(crowd, first + i, indices[i], &endings, streams);
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
+        if (slot % GROUP_SLOTS == 0) {
+            prefetch_lines(&crowd->starts[slot / GROUP_SLOTS + 4], sizeof(struct start_group));
+            prefetch_lines(&crowd->groups[slot / GROUP_SLOTS + 4], sizeof(struct group));
         }
+        hash += streams ? write_block(crowd, slot, batch->end_slot, true) : write_block(crowd, slot, batch->end_slot, false);
     }
     if (streams) end_streaming();
     batch->hash = hash;

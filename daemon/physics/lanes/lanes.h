@@ -85,6 +85,8 @@ INLINE uint32_t less_bits(lanes a, lanes b) { return mask_bits(lanes_less(a, b))
 INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
 INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
 INLINE words words_select(words mask, words yes, words no) { return (mask & yes) | (~mask & no); }
+INLINE words words_min(words a, words b) { return words_select(words_less(a, b), a, b); }
+INLINE words words_max(words a, words b) { return words_select(words_less(b, a), a, b); }
 INLINE words words_lack(words value, uint32_t bits) { return words_equal(value & bits, words_splat(0)); }
 INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, bits); }
 
