@@ -7,7 +7,8 @@
 #define NEVER_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define PREFETCH(address) __builtin_prefetch(address)
-/* For what is needed a hundred nanoseconds or more ahead: the outer caches take more such requests at once. */
+/* For what is needed a hundred nanoseconds or more ahead: the outer caches take more such requests at once.
+ */
 #define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 #define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
 #else

@@ -66,19 +66,19 @@ struct slots {
     struct across {
         uint32_t x, y;
         float vx, vy;
-    } *across[2];
+    } * across[2];
     struct up {
         uint32_t z; /* of the centre of the lower sphere */
         float vz;
-    } *up[2];
+    } * up[2];
     struct build {
         float radius; /* less what it has given way */
         float mass;   /* times its push resistance */
-    } *builds;
+    } * builds;
     struct nature {
         float spine; /* between the centres of its spheres */
         uint32_t traits;
-    } *natures;
+    } * natures;
 };
 
 /* What gathering needs to tell a plain pair: two calm agents, with no friction or softness, whose spines stay
@@ -106,7 +106,8 @@ enum {
     STATUS_OPEN_TERRAIN = 1 << 14,
     STATUS_SLIDING = 1 << 15, /* the parts near it have been only walls so far */
     STATUS_WALKER = 1 << 16,  /* it is free, does not fly, and gravity does not lift it */
-    STATUS_RESTING = 1 << 17, /* a walker that has kept exactly to the floor, so both versions have its height */
+    STATUS_RESTING =
+        1 << 17, /* a walker that has kept exactly to the floor, so both versions have its height */
     STATUS_CONTACTS_SHIFT = 18, /* the last substep puts its count of them there */
 };
 
@@ -157,6 +158,8 @@ struct batch {
     uint32_t tier, neighbour_limit;
     uint32_t spill_slot; /* blocks from here on did not fit in pairs */
     uint32_t *pairs, *spilled_pairs;
+    const uint32_t *pairs_end; /* these two are only hints */
+    uint32_t row_slots;        /* about how far on the neighbours in the next row of cells are */
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
     uint32_t sliced_pass, slots_done; /* how far the last pass that works in slices has come */

@@ -130,7 +130,8 @@ static jostle_event event_from(const struct crowd *crowd, uint32_t slot, uint64_
                                const struct account *account) {
     double start[3];
     start_of(crowd, slot, start);
-    const double x = start[0] + account->point.x, y = start[1] + account->point.y, z = start[2] + account->point.z;
+    const double x = start[0] + account->point.x, y = start[1] + account->point.y,
+                 z = start[2] + account->point.z;
     const bool z_up = crowd->rules.z_axis == 2;
     const vec3 normal = account->normal;
     /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */

@@ -19,11 +19,14 @@ static uint32_t lay_out_pyramid(struct field *field) {
     }
 }
 
+static uint32_t patches_along(uint32_t samples) { return ((samples - 2) >> PATCH_SHIFT) + 1; }
+
 size_t field_bytes(const jostle_heightfield *source) {
     struct field shape = {.columns = source->columns, .rows = source->rows};
     return (size_t)shape.columns * shape.rows * sizeof(float) +
            lay_out_pyramid(&shape) * sizeof(struct height_range) +
-           (size_t)(shape.columns - 1) * (shape.rows - 1);
+           (size_t)(shape.columns - 1) * (shape.rows - 1) +
+           (size_t)patches_along(shape.columns) * patches_along(shape.rows) + sizeof(uint64_t);
 }
 
 static uint8_t flatness_of(const struct field *field, uint32_t column, uint32_t row) {
@@ -43,6 +46,28 @@ static void rate_cells(struct field *field, uint8_t *flatness, const uint8_t *ho
             field->has_holes |= is_hole;
         }
     }
+}
+
+static uint8_t least_flatness(const struct field *field, uint32_t first_column, uint32_t first_row) {
+    const uint32_t columns = field->columns - 1, rows = field->rows - 1,
+                   beyond = (1 << PATCH_SHIFT) + PATCH_APRON;
+    const uint32_t left = first_column > PATCH_APRON ? first_column - PATCH_APRON : 0;
+    uint8_t found = UINT8_MAX;
+    for (uint32_t y = first_row > PATCH_APRON ? first_row - PATCH_APRON : 0;
+         y < first_row + beyond && y < rows; y++)
+        for (uint32_t x = left; x < first_column + beyond && x < columns; x++)
+            if (field->flatness[(size_t)y * columns + x] < found)
+                found = field->flatness[(size_t)y * columns + x];
+    return found;
+}
+
+static void rate_patches(struct field *field, uint8_t *patches) {
+    field->patch_flatness = patches;
+    field->patch_columns = patches_along(field->columns);
+    for (uint32_t row = 0; row < patches_along(field->rows); row++)
+        for (uint32_t column = 0; column < field->patch_columns; column++)
+            *patches++ = least_flatness(field, column << PATCH_SHIFT, row << PATCH_SHIFT);
+    memset(patches, 0, sizeof(uint64_t));
 }
 
 static struct height_range joined(struct height_range a, struct height_range b) {
@@ -109,6 +134,7 @@ void field_build(struct field *field, void *memory, const jostle_heightfield *so
     field->flatness = flatness;
 
     rate_cells(field, flatness, source->holes);
+    rate_patches(field, flatness + (size_t)(field->columns - 1) * (field->rows - 1));
     fill_pyramid(field, pyramid);
     field->bounds = bounds_of(field, rules);
 }

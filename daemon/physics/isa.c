@@ -37,6 +37,7 @@ bool isa_choose(const char *name, enum isa *isa, struct problem *problem) {
         *isa = candidate;
         return true;
     }
-    return refuse(problem, "this release has no kernels for \"%.32s\"; use auto, scalar, sse2, avx2, avx512 or neon",
+    return refuse(problem,
+                  "this release has no kernels for \"%.32s\"; use auto, scalar, sse2, avx2, avx512 or neon",
                   name);
 }

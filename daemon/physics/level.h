@@ -11,7 +11,7 @@ struct height_range {
     float low, high;
 };
 
-enum { FIELD_RANKS = 16 };
+enum { FIELD_RANKS = 16, PATCH_SHIFT = 3, PATCH_APRON = 4 };
 
 struct field {
     double origin[3];
@@ -21,6 +21,10 @@ struct field {
     /* For each cell, row by row: 0 for a hole, else 1 + the whole part of 254 times the lesser upward part of
      * its two normals. */
     const uint8_t *flatness;
+    /* For each patch of cells, row by row: the least flatness within PATCH_APRON cells of it. Eight bytes may
+     * be read from any. */
+    const uint8_t *patch_flatness;
+    uint32_t patch_columns;
     struct bounds bounds;
     uint32_t id, layer;
     bool has_holes, has_caves;          /* see caves.h */

@@ -7,6 +7,8 @@ KERNEL_FLAGS_sse2 := -DLANES_SSE2
 KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2 -mprfchw
 KERNEL_FLAGS_avx512 := -DLANES_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprfchw
 KERNEL_FLAGS_neon := -DLANES_NEON
+# This changes no result, and lets loops that compare doubles be taken in vectors.
+KERNEL_FLAGS := -fno-trapping-math
 KERNEL_SOURCES := $(wildcard daemon/physics/kernels/*.c)
 # Following their inlined variables for a debugger would double their time to compile. -g3 asks for it.
 KERNEL_DEBUG_FLAGS = $(if $(filter -g,$(CFLAGS)),-g1)
@@ -14,7 +16,7 @@ KERNEL_DEBUG_FLAGS = $(if $(filter -g,$(CFLAGS)),-g1)
 define kernel_rule
 $$(BUILD)/obj/%.$(1).o: %.c | $$(BUILD)/libraries-found
 	@mkdir -p $$(@D)
-	$$(COMPILE) $$(KERNEL_FLAGS_$(1)) $$(KERNEL_DEBUG_FLAGS) -c $$< -o $$@
+	$$(COMPILE) $$(KERNEL_FLAGS) $$(KERNEL_FLAGS_$(1)) $$(KERNEL_DEBUG_FLAGS) -c $$< -o $$@
 endef
 $(foreach isa,$(KERNEL_ISAS),$(eval $(call kernel_rule,$(isa))))
 

@@ -1,6 +1,7 @@
 /* A frame's geometry: its obstacles, in a grid of their own, and its level. Searches may run on any threads.
  */
 #pragma once
+#include "daemon/physics/compiler.h"
 #include "daemon/physics/found.h"
 #include "daemon/physics/level.h"
 #include "daemon/physics/rules.h"
@@ -26,3 +27,17 @@ bool scenery_build(struct scenery *scenery, void *memory, const struct solver_fr
  * take more than some multiple of `room` steps. */
 uint32_t scenery_find(const struct scenery *scenery, const struct rules *rules, const struct bounds *box,
                       uint32_t mask, struct found_piece *found, uint32_t room);
+
+INLINE void prefetch_piece(const struct scenery *scenery, uint32_t piece) {
+    const uint32_t index = piece & PIECE_INDEX;
+    if (piece >> PIECE_KIND_SHIFT == PIECE_TRIANGLE) {
+        PREFETCH(&scenery->level->triangles[index].triangle);
+        PREFETCH(&scenery->level->triangles[index].mesh);
+    } else if (piece >> PIECE_KIND_SHIFT <= PIECE_SOLID) {
+        const struct solid *solid =
+            &(piece >> PIECE_KIND_SHIFT == PIECE_SOLID ? scenery->level->solids : scenery->obstacles)[index];
+        PREFETCH(solid->centre);
+        PREFETCH(&solid->half);
+        PREFETCH(&solid->upright);
+    }
+}

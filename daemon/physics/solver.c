@@ -6,7 +6,6 @@
 #include "daemon/physics/events.h"
 #include "daemon/physics/float_mode.h"
 #include "daemon/physics/ghosts.h"
-#include "daemon/physics/ground/footing.h"
 #include "daemon/physics/ids.h"
 #include "daemon/physics/kernels.h"
 #include "daemon/physics/knocks.h"
@@ -288,7 +287,7 @@ static void run_task(struct solver *solver, uint32_t task) {
         break;
     case PASS_FILL:
         if (crowd->batches[task].sliced_pass == 0) kernels->fill_batch(crowd, task);
-        if (crowd->has_scenery) footing_collect(crowd, task);
+        if (crowd->has_scenery) kernels->collect_batch(crowd, task);
         break;
     case PASS_WRITE:
         if (task < crowd->batch_count)

@@ -15,14 +15,16 @@ void sort_plan(struct crowd *crowd) {
     bands_begin(crowd);
 }
 
-INLINE uint32_t list_entries(const struct crowd *crowd, uint32_t chunk, bool has_one_tier, struct entry *restrict entries) {
+INLINE uint32_t list_entries(const struct crowd *crowd, uint32_t chunk, bool has_one_tier,
+                             struct entry *restrict entries) {
     const struct grid *grid = &crowd->grid;
     const struct footprints inputs = crowd->inputs;
     const struct tier only_tier = grid->tiers[0];
     uint32_t count = 0;
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
         if (RARELY(inputs.reach[i] <= REACH_DISABLED)) continue;
-        const struct tier *tier = has_one_tier ? &only_tier : &grid->tiers[grid->tier_of_bin[reach_bin(inputs.reach[i])]];
+        const struct tier *tier =
+            has_one_tier ? &only_tier : &grid->tiers[grid->tier_of_bin[reach_bin(inputs.reach[i])]];
         const uint32_t column = tier_cell(tier, 0, (uint32_t)inputs.x[i] - (uint32_t)grid->low[0]);
         const uint32_t row = tier_cell(tier, 1, (uint32_t)inputs.y[i] - (uint32_t)grid->low[1]);
         PREFETCH_TO_WRITE(&crowd->partition.entries[i]); /* the partition scatters into these */

@@ -38,10 +38,10 @@ struct footing_group {
     uint16_t first_part[GROUP_SLOTS], part_count[GROUP_SLOTS];
     float range[GROUP_SLOTS]; /* how far it can move before its list may lack a part */
     struct terrain_cells cells;
+    uint32_t corner[GROUP_SLOTS]; /* the number of its cell's first sample */
+    uint32_t field[GROUP_SLOTS];
     float ground_normal[3][GROUP_SLOTS];
     uint32_t ground_id[GROUP_SLOTS];
-    uint32_t corner[GROUP_SLOTS]; /* the number of its cell's first sample */
-    uint16_t field[GROUP_SLOTS];
 };
 
 #define FOOTING(crowd, slot, field) \
@@ -50,8 +50,23 @@ struct footing_group {
 /* Sets a slot on open terrain to the cell under a place. */
 void footing_enter_cell(struct crowd *crowd, uint32_t slot, float x, float y);
 
-/* Lists the parts near each slot of a filled batch, and finds what it stands on. */
-void footing_collect(struct crowd *crowd, uint32_t batch);
+/* Whether the cells from the first column and row to the last are all flatter than the bound. */
+bool terrain_is_gentle(const struct field *field, const uint32_t first[2], const uint32_t last[2],
+                       uint32_t steep_flatness);
+
+struct surroundings;
+
+/* What is known of a slot whose parts are to be listed. */
+struct prospect {
+    uint32_t slot;
+    const struct found_piece *pieces; /* that include all near it; if NULL, it searches for itself */
+    uint32_t piece_count;
+    bool on_open_terrain; /* were it not for its other parts. Its cell is set up. */
+};
+
+/* Lists the parts near a filled slot, and finds what it stands on. Returns the work done, in tests of a part.
+ * The surroundings are only room to work in. */
+uint32_t footing_collect(struct crowd *crowd, const struct prospect *prospect, struct surroundings *around);
 
 struct footwork {
     vec3 from, to, velocity; /* the last two are corrected */
@@ -60,8 +75,6 @@ struct footwork {
 /* For a sliding slot, in the present substep: takes it clear of its walls, and leaves its ground to the
  * kernel. If that is not enough it changes nothing, and the slot is among parts from then on. */
 void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork);
-
-struct surroundings;
 
 /* For the present substep. Also updates the slot's footing and status. The surroundings are only room to work
  * in. */

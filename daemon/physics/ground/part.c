@@ -12,7 +12,7 @@ static void see_solid(struct part *part, const struct solid *solid, const double
     part->id = solid->id;
     part->solid = solid;
     part->start = part->centre = vec_between(origin, solid->centre);
-    for (uint32_t axis = 0; axis < 3; axis++) part->axes[axis] = solid->axes[axis];
+    memcpy(part->axes, solid->axes, sizeof part->axes);
 }
 
 static void see_plane(struct part *part, const struct plane *plane, const double origin[3]) {

@@ -1,12 +1,22 @@
 /* The common way to meet geometry, done cheaply: an agent on the floor or on open terrain, beside still
- * walls. It gives up, changing nothing, on whatever needs a full stride. */
+ * or slow walls. It gives up, changing nothing, on whatever needs a full stride. */
 #include "daemon/physics/events.h"
 #include "daemon/physics/ground/slot_walker.h"
 
 enum { MOST_SLIDE_WALLS = 3 };
 
-static struct fence fence_of(const struct walker *walker, const struct gap *gap, vec3 feet) {
-    return (struct fence){gap->normal, gap->distance - walker->radius - vec_dot(gap->normal, feet)};
+/* The longest move in a substep, of the agent or of a wall. Both together are a stride. */
+#define SLIDE_RADII (0.5f * STRIDE_RADII)
+
+static float top_speed_of(const struct part *part) {
+    return part_moves(part) ? part_speed_near(part, part->centre, 1e18f) : 0.0f;
+}
+
+/* A moving part's fence stands as far out as it can come in a frame. */
+static struct fence fence_of(const struct walker *walker, const struct part *part, const struct gap *gap,
+                             vec3 feet) {
+    const float coming = top_speed_of(part) * walker->rules->dt;
+    return (struct fence){gap->normal, gap->distance - walker->radius - vec_dot(gap->normal, feet) - coming};
 }
 
 static struct fence *fences_of(const struct crowd *crowd, uint32_t slot) {
@@ -14,32 +24,31 @@ static struct fence *fences_of(const struct crowd *crowd, uint32_t slot) {
 }
 
 bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
-                 const struct surroundings *around) {
+                 const struct surroundings *around, bool on_open_terrain) {
     if (walker->flying || crowd->slots.up[0][slot].vz != 0.0f || walker->profile->surface.friction > 0.0f ||
         walker->profile->motion.restitution > 0.0f)
         return false;
     const vec3 feet = {0.0f, 0.0f, 0.0f};
     struct fence *fences = fences_of(crowd, slot);
     struct surface_contact walls[MOST_WALLS];
-    uint32_t wall_count = 0, field_count = 0, field = 0;
+    uint32_t wall_count = 0, field_count = 0;
     for (uint32_t i = 0; i < around->count; i++) {
         const struct part *part = &around->parts[i];
         if (part->kind == PART_FIELD) {
             fences[i] = (struct fence){.offset = walker->radius};
-            field = listed_parts(crowd, slot)[i].piece & PIECE_INDEX;
             field_count++;
             continue;
         }
-        if (part_moves(part)) return false;
+        if (top_speed_of(part) * walker->rules->h > SLIDE_RADII * walker->radius) return false;
         const struct gap gap = part_gap(part, spine_at(walker, feet));
         const float clear = gap.distance - walker->radius, touch = walker->rules->touch_distance;
         if (clear < -touch || (clear < touch && is_walkable(walker, gap.normal))) return false;
-        fences[i] = fence_of(walker, &gap, feet);
+        fences[i] = fence_of(walker, part, &gap, feet);
         if (clear < 0.1f * touch && wall_count < MOST_WALLS) walls[wall_count++].normal = gap.normal;
     }
     const bool on_floor = field_count == 0 && walker->floor == 0.0f;
-    if (!on_floor && !(field_count == 1 && try_open_terrain(crowd, slot, field))) return false;
-    *OWN(crowd, slot, status) |= STATUS_SLIDING;
+    if (!on_floor && !(field_count == 1 && on_open_terrain)) return false;
+    *OWN(crowd, slot, status) |= STATUS_SLIDING | (on_floor ? 0U : STATUS_OPEN_TERRAIN | STATUS_ON_GROUND);
     lean_on(crowd, slot, walls, wall_count);
     return true;
 }
@@ -84,13 +93,17 @@ static float find_deepest_wall(const struct slide *slide, struct surface_contact
         const struct walker walker = walker_of(crowd, slide->slot);
         struct part part;
         part_from_ref(&part, walker.scenery, listed_parts(crowd, slide->slot)[i], walker.origin);
+        if (part_moves(&part)) part_pose_at(&part, crowd->rules.h * (float)(crowd->substep + 1));
         const struct gap gap = part_gap(&part, spine_at(&walker, slide->feet));
         const float depth = walker.radius - gap.distance;
         if (depth > slack && !is_plain_wall(&walker, &part, &gap, slide->feet)) return -1.0f;
-        fences[i] = fence_of(&walker, &gap, slide->feet);
+        fences[i] = fence_of(&walker, &part, &gap, slide->feet);
         if (depth <= slack || depth <= deepest) continue;
         deepest = depth;
-        *wall = (struct surface_contact){.normal = gap.normal, .point = gap.point, .id = part.id};
+        *wall = (struct surface_contact){.normal = gap.normal,
+                                         .point = gap.point,
+                                         .velocity = part_velocity(&part, gap.point, 0.0f),
+                                         .id = part.id};
     }
     return deepest;
 }
@@ -114,7 +127,7 @@ static bool clear_walls(struct slide *slide) {
 static void stop_at_walls(const struct slide *slide, vec3 *velocity) {
     struct crowd *crowd = slide->crowd;
     for (const struct surface_contact *wall = slide->walls; wall < slide->walls + slide->wall_count; wall++) {
-        const float speed = -vec_dot(*velocity, wall->normal);
+        const float speed = -vec_dot(vec_sub(*velocity, wall->velocity), wall->normal);
         if (speed <= 0.0f) continue;
         *velocity = vec_add_scaled(*velocity, wall->normal, speed);
         if (!crowd->has_events) continue;
@@ -132,7 +145,7 @@ static void stop_at_walls(const struct slide *slide, vec3 *velocity) {
 
 void footing_slide(struct crowd *crowd, uint32_t slot, struct footwork *footwork) {
     uint32_t *status = OWN(crowd, slot, status);
-    const float longest = 0.5f * STRIDE_RADII * crowd->slots.builds[slot].radius;
+    const float longest = SLIDE_RADII * crowd->slots.builds[slot].radius;
     const vec3 move = vec_sub(footwork->to, footwork->from);
     const bool leaves_floor = !(*status & STATUS_OPEN_TERRAIN) && footwork->to.z > 0.0f;
     struct slide slide;

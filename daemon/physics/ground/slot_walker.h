@@ -5,7 +5,8 @@
 
 static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
     const struct nature nature = crowd->slots.natures[slot];
-    const float radius = *START(crowd, slot, radius), step = crowd->profiles[nature.traits & TRAIT_PROFILE].body.step_height;
+    const float radius = *START(crowd, slot, radius),
+                step = crowd->profiles[nature.traits & TRAIT_PROFILE].body.step_height;
     crowd->footings[slot] = (struct footing){.radius = radius,
                                              .spine = nature.spine,
                                              .step = least(step, 0.45f * (nature.spine + 2.0f * radius)),
@@ -15,7 +16,7 @@ static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
 
 /* Makes a slot with these listed parts a sliding one, if it can be. */
 bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
-                 const struct surroundings *around);
+                 const struct surroundings *around, bool on_open_terrain);
 
 static inline float cell_height(const struct terrain_cells *cells, uint32_t i, float across, float along) {
     const float shared = least(across, along);
@@ -30,9 +31,6 @@ static inline float open_terrain_height(const struct crowd *crowd, uint32_t slot
     return cell_height(cells, i, cells->place[0][i] + x * cells->per_spacing[0][i],
                        cells->place[1][i] + y * cells->per_spacing[1][i]);
 }
-
-/* Takes a slot onto open terrain, if it stands there. */
-bool try_open_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index);
 
 static inline struct walker walker_of(const struct crowd *crowd, uint32_t slot) {
     const struct footing *footing = &crowd->footings[slot];

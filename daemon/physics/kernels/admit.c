@@ -89,7 +89,8 @@ INLINE void admit_stretch(const struct stager *stager, uint32_t first, uint32_t 
 }
 
 void LANES_NAME(admit_chunk)(struct crowd *crowd, uint32_t task) {
-    const struct stager stager = {crowd, crowd->rules, crowd->frame.agents, crowd->frame.handoffs, crowd->ids, crowd->inputs};
+    const struct stager stager = {crowd,      crowd->rules, crowd->frame.agents, crowd->frame.handoffs,
+                                  crowd->ids, crowd->inputs};
     const uint32_t end = chunk_end(crowd, task);
     for (uint32_t first = chunk_first(crowd, task); first < end; first += STRETCH)
         admit_stretch(&stager, first, end - first < STRETCH ? end - first : STRETCH);

@@ -30,7 +30,8 @@ struct bodies {
 
 /* Of the listed slots, counted from the first, or where there is no list, of those from the first on. The
  * compiler drops the loads of rows that go unused. */
-INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *list, uint32_t version) {
+INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *list,
+                                 uint32_t version) {
     lanes across[4], up[2], build[2], nature[2];
     rows_load4(rows_at(&slots->across[version][first], list, sizeof(struct across)), across);
     rows_load2(rows_at(&slots->up[version][first], list, sizeof(struct up)), up);
@@ -52,13 +53,15 @@ INLINE struct bodies load_block(const struct slots *slots, uint32_t first, uint3
     return load_bodies(slots, first, NULL, version);
 }
 
-INLINE void store_across(const struct slots *slots, uint32_t first, uint32_t version, const struct bodies *bodies) {
+INLINE void store_across(const struct slots *slots, uint32_t first, uint32_t version,
+                         const struct bodies *bodies) {
     const lanes across[4] = {words_as_lanes(bodies->x), words_as_lanes(bodies->y), bodies->velocity.x,
                              bodies->velocity.y};
     rows_store4(&slots->across[version][first], across);
 }
 
-INLINE void store_up(const struct slots *slots, uint32_t first, uint32_t version, const struct bodies *bodies) {
+INLINE void store_up(const struct slots *slots, uint32_t first, uint32_t version,
+                     const struct bodies *bodies) {
     rows_store2(&slots->up[version][first], (lanes[2]){words_as_lanes(bodies->z), bodies->velocity.z});
 }
 
@@ -114,13 +117,16 @@ INLINE void find_final_feet(const struct crowd *crowd, uint32_t slot, double fee
         const double *start = START(crowd, slot, feet[axis]);
         const float *moved = OWN(crowd, slot, moved[axis]);
         /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
-        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) feet[axis][lane] = start[lane] + (double)(moved[lane] + 0.0f);
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+            feet[axis][lane] = start[lane] + (double)(moved[lane] + 0.0f);
     }
     /* A fall, as a float, need not end exactly on the floor. */
     const lanes fallen = lanes_load(OWN(crowd, slot, moved[2]));
-    const words landed = lanes_equal(fallen, lanes_load(OWN(crowd, slot, floor))) & ~lanes_equal(fallen, lanes_zero());
+    const words landed =
+        lanes_equal(fallen, lanes_load(OWN(crowd, slot, floor))) & ~lanes_equal(fallen, lanes_zero());
     for (uint32_t left = mask_bits(landed); left; left &= left - 1)
-        feet[2][lowest_bit(left)] = floor_of(&crowd->rules, &crowd->staged[crowd->members[slot + lowest_bit(left)].index]);
+        feet[2][lowest_bit(left)] =
+            floor_of(&crowd->rules, &crowd->staged[crowd->members[slot + lowest_bit(left)].index]);
 }
 
 /* Whether a velocity stays under CALM_STEP. */

@@ -153,7 +153,8 @@ struct full_pair {
 
 INLINE struct full_pair test_full_pair(const struct pair_source *source, const uint32_t *list) {
     const struct rules *rules = source->rules;
-    const struct bodies *own = &source->own, other = load_bodies(&source->crowd->slots, 0, list, source->version);
+    const struct bodies *own = &source->own,
+                        other = load_bodies(&source->crowd->slots, 0, list, source->version);
     const struct surface surfaces[2] = {load_surface(source->crowd, own->traits),
                                         load_surface(source->crowd, other.traits)};
     const words flying[2] = {words_have(own->traits, TRAIT_FLYING), words_have(other.traits, TRAIT_FLYING)};

@@ -134,7 +134,8 @@ struct sighting {
 };
 
 INLINE struct sighting sight(const struct pair_source *source, const uint32_t *list) {
-    const struct bodies *own = &source->own, other = load_bodies(&source->crowd->slots, 0, list, source->version);
+    const struct bodies *own = &source->own,
+                        other = load_bodies(&source->crowd->slots, 0, list, source->version);
     const lanes3 apart = separation(source, &other);
     return (struct sighting){apart, sub3(other.velocity, own->velocity),
                              lanes_sqrt(apart.x * apart.x + apart.y * apart.y), own->radius + other.radius,

@@ -1,7 +1,7 @@
 /* Turns staged records into slots, in the grid's order. */
 #include "daemon/physics/kernels/launch.h"
 
-enum { PREFETCH_SLOTS = 32 };
+enum { PREFETCH_SLOTS = 48 };
 
 /* Where a block's feet stand. */
 struct places {
@@ -11,7 +11,8 @@ struct places {
 };
 
 /* Lifts an agent that starts under its floor, and keeps a walker on a floor that has stepped down. */
-static double settle_on_floor(const struct crowd *crowd, const jostle_agent *agent, double floor, float rising) {
+static double settle_on_floor(const struct crowd *crowd, const jostle_agent *agent, double floor,
+                              float rising) {
     const double z = agent->position[crowd->rules.z_axis];
     const struct profile_rules *profile = &crowd->profiles[agent->profile];
     if (agent->flags & JOSTLE_AGENT_KINEMATIC) return z;
@@ -23,9 +24,12 @@ static double settle_on_floor(const struct crowd *crowd, const jostle_agent *age
 INLINE void copy_feet(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
     const size_t y_axis = crowd->rules.y_axis, z_axis = crowd->rules.z_axis;
     const struct staged *staged = crowd->staged;
-    double *x = START(crowd, slot, feet[0]), *y = START(crowd, slot, feet[1]), *z = START(crowd, slot, feet[2]);
+    double *x = START(crowd, slot, feet[0]), *y = START(crowd, slot, feet[1]),
+           *z = START(crowd, slot, feet[2]);
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const double *position = staged[indices[lane]].agent.position;
+        PREFETCH_FAR(&staged[indices[lane + PREFETCH_SLOTS]].agent);
+        PREFETCH_FAR(&staged[indices[lane + PREFETCH_SLOTS]].handoff);
         x[lane] = position[0];
         y[lane] = position[y_axis];
         z[lane] = position[z_axis];
@@ -33,20 +37,22 @@ INLINE void copy_feet(const struct crowd *crowd, uint32_t slot, const uint32_t *
 }
 
 /* The loops over all lanes are in a form that the compiler takes in vectors, where it has any for doubles. */
-INLINE void find_places(const struct crowd *crowd, uint32_t slot, const uint32_t *indices, lanes floor, lanes rising,
-                        struct places *restrict places) {
+INLINE void find_places(const struct crowd *crowd, uint32_t slot, const uint32_t *indices, lanes floor,
+                        lanes rising, struct places *restrict places) {
     double *z = START(crowd, slot, feet[2]);
     float floors[LANE_COUNT], risings[LANE_COUNT];
     uint32_t unsettled[LANE_COUNT];
     lanes_store(floors, floor);
     lanes_store(risings, rising);
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
-        unsettled[lane] = (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
+        unsettled[lane] =
+            (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
     for (uint32_t left = mask_bits(0U - words_load(unsettled)); left; left &= left - 1) {
         const uint32_t lane = lowest_bit(left);
         z[lane] = settle_on_floor(crowd, &crowd->staged[indices[lane]].agent, floors[lane], risings[lane]);
     }
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) places->floor[lane] = (float)((double)floors[lane] - z[lane]);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        places->floor[lane] = (float)((double)floors[lane] - z[lane]);
     for (uint32_t axis = 0; axis < 3; axis++) {
         const double *feet = START(crowd, slot, feet[axis]);
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
@@ -113,8 +119,9 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
                         ~lanes_over(surface.friction, 0.0f) &
                         (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
     const words walks = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
- ~lanes_under(load_mobility(crowd, launch.traits, true).fall_speed, 0.0f);
-    const words rests = walks & lanes_equal(launch.velocity.z, lanes_zero()) & lanes_equal(lanes_load(places.floor), lanes_zero());
+                        ~lanes_under(load_mobility(crowd, launch.traits, true).fall_speed, 0.0f);
+    const words rests = walks & lanes_equal(launch.velocity.z, lanes_zero()) &
+                        lanes_equal(lanes_load(places.floor), lanes_zero());
     const words lower = words_load(places.coarse[2]) + to_coarse_lanes(rules, in.radius);
     fill_stances(crowd, slot, &bodies, lower, launch.travel, plain, body_row);
     lanes_store(&crowd->footprints.reach[slot], reach_of(rules, in.radius, launch.travel));
@@ -122,7 +129,8 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store3(OWN3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
     store3(OWN3(crowd, slot, desired), launch.desired);
     lanes_store(OWN(crowd, slot, pushed), lanes_zero());
-    words_store(OWN(crowd, slot, status), (plain & STATUS_CALM) | (walks & STATUS_WALKER) | (rests & STATUS_RESTING));
+    words_store(OWN(crowd, slot, status),
+                (plain & STATUS_CALM) | (walks & STATUS_WALKER) | (rests & STATUS_RESTING));
     lanes_store(OWN(crowd, slot, steering), launch.steering);
     lanes_store(OWN(crowd, slot, floor), lanes_load(places.floor));
     lanes_store(OWN(crowd, slot, travel), launch.travel);
@@ -130,20 +138,21 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
 }
 
 void LANES_NAME(fill_batch)(struct crowd *crowd, uint32_t task) {
-    const uint32_t first = crowd->batches[task].first_slot, count = crowd->batches[task].end_slot - first;
+    const struct batch *batch = &crowd->batches[task];
+    const struct tier *tier = &crowd->grid.tiers[batch->tier];
+    const uint32_t first = batch->first_slot, count = batch->end_slot - first;
+    /* It prefetches on into the next batch, which is likely to be this thread's next task. */
+    const uint32_t in_tier = tier->first_slot + tier->count - first;
+    const uint32_t known = in_tier < TASK_SLOTS + PREFETCH_SLOTS ? in_tier : TASK_SLOTS + PREFETCH_SLOTS;
     uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
-    for (uint32_t i = 0; i < count; i++) {
-        indices[i] = crowd->members[first + i].index;
-        atomic_init(&crowd->lookouts[first + i], 0);
-    }
-    for (uint32_t i = 0; i < GROUP_SLOTS + PREFETCH_SLOTS; i++) indices[count + i] = crowd->frame.agent_count;
+    for (uint32_t i = 0; i < known; i++) indices[i] = crowd->members[first + i].index;
+    for (uint32_t i = known; i < count + GROUP_SLOTS + PREFETCH_SLOTS; i++)
+        indices[i] = crowd->frame.agent_count;
+    memset((void *)&crowd->lookouts[first], 0, count * sizeof *crowd->lookouts);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
-        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-            const struct staged *coming = &crowd->staged[indices[i + lane + PREFETCH_SLOTS]];
-            PREFETCH_FAR(&coming->agent);
-            PREFETCH_FAR(&coming->handoff);
-        }
+        prefetch_lines(&crowd->members[first + TASK_SLOTS + PREFETCH_SLOTS + i],
+                       sizeof(struct entry[LANE_COUNT]));
         copy_feet(crowd, first + i, &indices[i]);
         fill_block(crowd, first + i, &indices[i]);
     }

@@ -22,18 +22,6 @@ INLINE bool is_near_parts(const struct crowd *crowd, uint32_t slot) {
            mask_any(words_have(words_load(OWN(crowd, slot, status)), STATUS_AMONG_PARTS | STATUS_SLIDING));
 }
 
-/* A substep reads only parts of each group, which the processor does not see coming. */
-INLINE void prefetch_footing(const struct crowd *crowd, uint32_t slot) {
-    const uint32_t near_parts =
-        mask_bits(words_have(words_load(OWN(crowd, slot, status)), STATUS_AMONG_PARTS | STATUS_SLIDING));
-    for (uint32_t lane = 0; near_parts >> lane != 0; lane++)
-        if (near_parts >> lane & 1U) PREFETCH(&crowd->footings[slot + lane]);
-    if (slot % GROUP_SLOTS != 0) return;
-    const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
-    for (size_t offset = 0; offset < offsetof(struct footing_group, ground_normal); offset += 64)
-        PREFETCH((const char *)group + offset);
-}
-
 INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
     const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
     return (lanes3){lanes_load(&group->ground_velocity[0][slot % GROUP_SLOTS]),

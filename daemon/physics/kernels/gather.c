@@ -47,7 +47,8 @@ INLINE uint32_t longest(const struct finds *finds) {
 }
 
 /* Writes the finds as rows, and up to three rows more. */
-INLINE void write_rows(const struct crowd *crowd, const struct finds *finds, uint32_t row_count, uint32_t *rows) {
+INLINE void write_rows(const struct crowd *crowd, const struct finds *finds, uint32_t row_count,
+                       uint32_t *rows) {
     const words counts = words_load(finds->counts), nobody = words_splat(crowd->nobody);
     for (uint32_t row = 0; row < row_count; row += 4) {
         lanes columns[4];
@@ -96,8 +97,8 @@ INLINE void draft_rows(const struct crowd *crowd, struct windows *windows, struc
 }
 
 /* Each lane's finds are its part of the draft, unless it is one of those that search alone. */
-static void complete_finds(const struct crowd *crowd, struct batch *batch, uint32_t slot, const struct draft *draft,
-                           uint32_t alone, struct finds *finds) {
+static void complete_finds(const struct crowd *crowd, struct batch *batch, uint32_t slot,
+                           const struct draft *draft, uint32_t alone, struct finds *finds) {
     words_store(finds->counts, draft->counts);
     for (uint32_t row = 0; row < draft->row_count; row++)
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) finds->slots[lane][row] = draft->rows[row][lane];
@@ -127,7 +128,8 @@ static void sift_neighbours(const struct crowd *crowd, uint32_t slot, uint32_t l
 /* Makes room for a block's header and so many rows. Returns where the header goes. */
 INLINE uint32_t *make_room(struct batch *batch, uint32_t slot, uint32_t row_count, uint32_t *next) {
     const uint32_t most_words = HEADER_WORDS + (row_count + ROW_SLACK) * LANE_COUNT;
-    if (slot >= batch->spill_slot || (size_t)(next - batch->pairs) + most_words <= BUSY_PAIR_WORDS) return next;
+    if (slot >= batch->spill_slot || (size_t)(next - batch->pairs) + most_words <= BUSY_PAIR_WORDS)
+        return next;
     batch->spill_slot = slot;
     return batch->spilled_pairs;
 }
@@ -175,9 +177,17 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
     }
     struct finds finds;
     complete_finds(crowd, batch, slot, &draft, alone, &finds);
-    next = list_finds(crowd, slot, batch->neighbour_limit, &finds, alone != 0, make_room(batch, slot, longest(&finds), next));
+    next = list_finds(crowd, slot, batch->neighbour_limit, &finds, alone != 0,
+                      make_room(batch, slot, longest(&finds), next));
     *listed += words_load(finds.counts);
     return next;
+}
+
+static uint32_t slots_to_next_row(const struct crowd *crowd, const struct batch *batch) {
+    const struct tier *tier = &crowd->grid.tiers[batch->tier];
+    const uint32_t bucket = crowd->members[batch->first_slot].key + tier->tile_columns;
+    return bucket < tier->first_bucket + tier->bucket_count ? crowd->bucket_starts[bucket] - batch->first_slot
+                                                            : 0;
 }
 
 void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
@@ -191,6 +201,8 @@ void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT)
         next = gather_block(crowd, batch, slot, next, &listed);
     batch->listed_count = words_sum(listed);
+    batch->pairs_end = batch->spill_slot == UINT32_MAX ? next : batch->pairs + BUSY_PAIR_WORDS;
+    batch->row_slots = slots_to_next_row(crowd, batch);
 }
 
 /* Every stray announces itself at every regather: of two strays, only the wider is sure to find the other. */

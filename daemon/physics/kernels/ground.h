@@ -1,5 +1,5 @@
-/* Takes a block through the scenery and onto the floor. They come last in a substep, so that no crowd can press
- * an agent through them. */
+/* Takes a block through the scenery and onto the floor. They come last in a substep, so that no crowd can
+ * press an agent through them. */
 #pragma once
 #include "daemon/physics/ground/stride.h"
 #include "daemon/physics/kernels/motion.h"
@@ -78,7 +78,8 @@ INLINE words meet_ground(const struct stepper *stepper, const struct pair_source
     const words among =
         crowd->has_scenery ? meet_scenery(stepper, source, free, before, motion) : words_splat(0);
     const lanes rising = motion->velocity.z;
-    const words on_floor = land(source->rules, &mobility, free & ~among, lanes_load(OWN(crowd, source->slot, floor)), motion);
+    const words on_floor =
+        land(source->rules, &mobility, free & ~among, lanes_load(OWN(crowd, source->slot, floor)), motion);
     if (crowd->has_events) note_ground(source, motion->moved, motion->velocity.z - rising, false);
     return on_floor & ~among;
 }

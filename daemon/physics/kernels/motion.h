@@ -9,7 +9,8 @@ INLINE lanes steering_budget(const struct pair_source *source, const struct mobi
     const words in_control = grounded | words_have(source->own.traits, TRAIT_FLYING);
     lanes budget = lanes_load(OWN(source->crowd, source->slot, steering));
     if (!source->level) budget *= lanes_select(in_control, lanes_one(), mobility->air_control);
-    return lanes_select(words_lack(sums->count, UINT32_MAX), budget, lanes_at_most(budget, source->rules->lean_speed));
+    return lanes_select(words_lack(sums->count, UINT32_MAX), budget,
+                        lanes_at_most(budget, source->rules->lean_speed));
 }
 
 /* The desired velocity, which for an agent that rides on others is relative to them. */
@@ -31,7 +32,8 @@ struct steering {
 };
 
 INLINE struct steering steer(const struct pair_source *source, lanes3 wish, lanes budget) {
-    const lanes wanted = lanes_at_least(length_of(source->level, wish), TINY_LENGTH), used = lanes_min(wanted, budget);
+    const lanes wanted = lanes_at_least(length_of(source->level, wish), TINY_LENGTH),
+                used = lanes_min(wanted, budget);
     const lanes late = lanes_positive(used - source->own.radius * (STEER_STEP * source->rules->per_h));
     return (struct steering){scale3(wish, used / wanted), scale3(wish, late / wanted),
                              lanes_less(wanted, 2.0f * budget)};
@@ -49,9 +51,9 @@ INLINE lanes allowed_release(const struct pair_source *source, const struct cont
     const struct rules *rules = source->rules;
     const lanes release = lanes_at_most(
         sums->largest_share * (2.0f * rules->release_step) + JAM_SHARE * balanced, rules->jam_step);
-    const lanes fleeing =
-        lanes_where(words_less(words_splat(1), sums->count),
-                    lanes_positive(dot_of(source->level, source->own.velocity, direction)) * rules->per_fleeing_speed);
+    const lanes fleeing = lanes_where(words_less(words_splat(1), sums->count),
+                                      lanes_positive(dot_of(source->level, source->own.velocity, direction)) *
+                                          rules->per_fleeing_speed);
     const lanes deep = sums->deepest / (source->own.radius * DEEP_OVERLAP);
     return release * lanes_positive(1.0f - fleeing) * lanes_positive(1.0f - deep);
 }
@@ -88,8 +90,10 @@ INLINE struct response respond(const struct pair_source *source, const struct co
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
     const lanes crowding = lanes_at_least(words_to_lanes(sums->count) * sums->largest_share * 0.5f, 1.0f);
-    const lanes closing = dot_of(source->level, sum_to_lanes(sums->closing, rules->push_part), direction) / crowding;
-    const lanes effort = (source->level ? budget : budget + lanes_positive(fall_speed * direction.z)) * rules->h;
+    const lanes closing =
+        dot_of(source->level, sum_to_lanes(sums->closing, rules->push_part), direction) / crowding;
+    const lanes effort =
+        (source->level ? budget : budget + lanes_positive(fall_speed * direction.z)) * rules->h;
     const lanes balanced = lanes_positive(load / source->leverage - size);
     const lanes allowed = closing + effort + allowed_release(source, sums, direction, balanced);
     const lanes taken = lanes_min(lanes_positive(allowed), size), left = size - taken;
@@ -125,8 +129,8 @@ INLINE words land(const struct rules *rules, const struct mobility *mobility, wo
 /* What a block's contacts and wishes come to. On level ground the upward parts are never set or read. */
 struct urges {
     lanes3 kick, shift;
-    lanes3 wish;          /* the change of velocity that would take it to its goal */
-    lanes yielded[2];     /* how far it gives way, if it is at ease */
+    lanes3 wish;      /* the change of velocity that would take it to its goal */
+    lanes yielded[2]; /* how far it gives way, if it is at ease */
     lanes budget, load;
 };
 
@@ -140,14 +144,17 @@ INLINE void find_urges(const struct pair_source *source, const struct contacts *
     const struct rules *rules = source->rules;
     const struct bodies *own = &source->own;
     const struct mobility mobility = load_mobility(source->crowd, own->traits, source->level);
-    const words all = words_splat(UINT32_MAX), free = source->level ? all : words_lack(own->traits, TRAIT_KINEMATIC);
+    const words all = words_splat(UINT32_MAX),
+                free = source->level ? all : words_lack(own->traits, TRAIT_KINEMATIC);
     const words on_floor = source->level ? all : is_grounded(source->crowd, source->slot, own->velocity.z);
     const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
     const lanes budget = steering_budget(source, &mobility, on_floor | riding, sums);
 
     const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
-    const lanes3 kick = source->level ? response.kick : where3(free, add3(response.kick, drag_of(rules, sums)));
-    /* Steering answers the velocity that contacts have left. Answering the one before would feed their ringing. */
+    const lanes3 kick =
+        source->level ? response.kick : where3(free, add3(response.kick, drag_of(rules, sums)));
+    /* Steering answers the velocity that contacts have left. Answering the one before would feed their
+     * ringing. */
     lanes3 wish = sub3(goal_velocity(source, sums, riding), add3(own->velocity, kick));
     wish.z = lanes_where(words_have(own->traits, TRAIT_FLYING), wish.z);
     set_urge(source, &urges->kick, kick);
@@ -177,8 +184,11 @@ INLINE struct motion move(const struct pair_source *source, const struct urges *
 
     /* A push moves an agent even past its top speed, or a faster one would run through it. */
     const lanes3 pushed = add_urge(source, limit3(steered, mobility.max_speed), &urges->kick);
-    const lanes3 yielded = where3(steering.at_ease, (lanes3){urges->yielded[0], urges->yielded[1], lanes_zero()});
-    const lanes3 shift = add_urge(source, yielded, &urges->shift), going = {pushed.x - steering.lag.x, pushed.y - steering.lag.y, level ? pushed.z : pushed.z - steering.lag.z};
+    const lanes3 yielded =
+        where3(steering.at_ease, (lanes3){urges->yielded[0], urges->yielded[1], lanes_zero()});
+    const lanes3 shift = add_urge(source, yielded, &urges->shift),
+                 going = {pushed.x - steering.lag.x, pushed.y - steering.lag.y,
+                          level ? pushed.z : pushed.z - steering.lag.z};
     const lanes3 step = add_urge(source, scale3(going, lanes_splat(rules->h)), &shift);
     return (struct motion){
         .velocity = limit3(pushed, mobility.max_speed),

@@ -5,7 +5,7 @@
 /* Gives the strays among a block a reach that should last the frame. No other task reads these in a substep.
  */
 static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t strays,
-                        const float *travels, const float *reaches) {
+                               const float *travels, const float *reaches) {
     for (uint32_t lane = 0; lane < LANE_COUNT && slot + lane < batch->end_slot; lane++) {
         if (!(strays >> lane & 1U)) continue;
         const uint32_t stray = slot + lane;

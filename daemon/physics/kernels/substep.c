@@ -1,8 +1,9 @@
 /* One relaxed Jacobi projection: reads every slot's Pre version, and writes this batch's Current one.
  *
- * A block's way through it is one long chain of roots and divisions. Cut into three stages, each run over a few
- * blocks, the chains are short enough for the processor to overlap. */
+ * A block's way through it is one long chain of roots and divisions. Cut into three stages, each run over a
+ * few blocks, the chains are short enough for the processor to overlap. */
 #include "daemon/physics/kernels/ground.h"
+#include "daemon/physics/kernels/prefetch.h"
 #include "daemon/physics/kernels/strays.h"
 
 enum { STRETCH_BLOCKS = 4 };
@@ -17,8 +18,10 @@ struct passage {
     bool level;
 };
 
-INLINE struct pair_source source_of(const struct stepper *stepper, const struct passage *passage, bool level) {
-    struct pair_source source = pair_source_of(stepper->crowd, stepper->rules, &passage->pairs, stepper->crowd->uses_avbd);
+INLINE struct pair_source source_of(const struct stepper *stepper, const struct passage *passage,
+                                    bool level) {
+    struct pair_source source =
+        pair_source_of(stepper->crowd, stepper->rules, &passage->pairs, stepper->crowd->uses_avbd);
     source.level = level;
     return source;
 }
@@ -35,19 +38,6 @@ INLINE bool is_level(const struct crowd *crowd, const struct block_pairs *pairs)
     const lanes rising = load_block(&crowd->slots, pairs->slot, crowd->substep & 1U).velocity.z;
     return mask_bits(is_grounded(crowd, pairs->slot, rising) & words_have(status, STATUS_WALKER) &
                      lanes_equal(rising, lanes_zero())) == ALL_LANES;
-}
-
-/* A substep reads more streams than the processor follows by itself. */
-INLINE void prefetch_ahead(const struct crowd *crowd, const struct block_pairs *pairs) {
-    enum { AHEAD_SLOTS = 96, AHEAD_WORDS = 8 * AHEAD_SLOTS };
-    if (pairs->slot % GROUP_SLOTS != 0) return;
-    const uint32_t version = crowd->substep & 1U, slot = pairs->slot + AHEAD_SLOTS;
-    const uint32_t edge = pairs->slot + AHEAD_SLOTS;
-    prefetch_lines(pairs->first + AHEAD_WORDS, 8 * GROUP_SLOTS * sizeof(uint32_t));
-    prefetch_lines(&crowd->groups[slot / GROUP_SLOTS], sizeof(struct group));
-    prefetch_lines(&crowd->slots.across[version ^ 1U][slot], GROUP_SLOTS * sizeof(struct across));
-    prefetch_lines(&crowd->slots.across[version][edge + 320], GROUP_SLOTS * sizeof(struct across));
-    prefetch_lines(&crowd->slots.builds[edge + 320], GROUP_SLOTS * sizeof(struct build));
 }
 
 /* ---- Contacts ---- */
@@ -88,7 +78,8 @@ INLINE void meet_neighbours(const struct stepper *stepper, struct passage *passa
     }
     if (!crowd->has_events) return;
     const lanes load = words_to_lanes(sums.load) * source.rules->push_part;
-    lanes_store(&crowd->felt[source.version][source.slot], passage->urges.load / lanes_at_least(load, TINY_LENGTH));
+    lanes_store(&crowd->felt[source.version][source.slot],
+                passage->urges.load / lanes_at_least(load, TINY_LENGTH));
 }
 
 /* ---- Movement ---- */
@@ -107,7 +98,8 @@ INLINE words ticks_gained(const struct rules *rules, lanes before, lanes after) 
 /* What only the last substep reports. */
 INLINE void store_ending(const struct pair_source *source, const struct passage *passage, words on_floor,
                          words status) {
-    const words grounded = on_floor | words_have(status, STATUS_ON_FLOOR | STATUS_ON_GROUND) | passage->supported;
+    const words grounded =
+        on_floor | words_have(status, STATUS_ON_FLOOR | STATUS_ON_GROUND) | passage->supported;
     status |= (grounded & JOSTLE_RESULT_GROUNDED) | (on_floor & STATUS_ON_FLOOR) |
               passage->contact_count << STATUS_CONTACTS_SHIFT;
     words_store(OWN(source->crowd, source->slot, status), status);
@@ -163,17 +155,18 @@ NEVER_INLINE static void settle_any_block(const struct stepper *stepper, const s
 }
 
 /* Returns the slot before which it stopped. */
-INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *first, const struct passage *end) {
+INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *first,
+                             const struct passage *end) {
     const struct crowd *crowd = stepper->crowd;
     for (struct passage *passage = first; passage < end; passage++) {
-        prefetch_ahead(crowd, &passage->pairs);
-        if (crowd->has_scenery) prefetch_footing(crowd, passage->pairs.slot);
+        prefetch_slots(crowd, stepper->batch, &passage->pairs);
         if (passage->level)
             meet_neighbours(stepper, passage, true);
         else
             meet_any_neighbours(stepper, passage);
     }
     for (struct passage *passage = first; passage < end; passage++) {
+        if (crowd->has_scenery) prefetch_parts(crowd, passage->pairs.slot);
         if (passage->level)
             move_block(stepper, passage, true);
         else
@@ -200,6 +193,7 @@ INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from) {
         uint32_t count = 0;
         while (count < length && next_block(stepper->batch, &pairs)) {
             if (pairs.slot < from) continue;
+            if (stepper->crowd->has_scenery) prefetch_footings(stepper->crowd, pairs.slot);
             passages[count].pairs = pairs;
             passages[count++].level = is_level(stepper->crowd, &pairs);
         }

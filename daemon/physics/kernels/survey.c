@@ -14,7 +14,8 @@ static void merge_lanes(const struct lane_survey *sums, struct chunk *chunk) {
     memcpy(high, sums->high, sizeof high);
     lanes_store(widest, sums->widest);
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
-        survey_include(&chunk->survey, (int32_t[2]){low[0][lane], low[1][lane]}, (int32_t[2]){high[0][lane], high[1][lane]}, widest[lane]);
+        survey_include(&chunk->survey, (int32_t[2]){low[0][lane], low[1][lane]},
+                       (int32_t[2]){high[0][lane], high[1][lane]}, widest[lane]);
     chunk->rejected_count = words_sum(sums->rejected_count);
 }
 
@@ -26,7 +27,8 @@ void LANES_NAME(survey_chunk)(struct crowd *crowd, uint32_t task) {
     for (uint32_t i = first; i < end; i += LANE_COUNT) {
         const words live = words_less(words_counting() + i, words_splat(end));
         const lanes reach = lanes_where(live, lanes_load(&inputs.reach[i]));
-        const words accepted = lanes_over(reach, REACH_DISABLED), x = words_load(&inputs.x[i]), y = words_load(&inputs.y[i]);
+        const words accepted = lanes_over(reach, REACH_DISABLED), x = words_load(&inputs.x[i]),
+                    y = words_load(&inputs.y[i]);
         sums.low[0] = words_select(accepted, words_min(x, sums.low[0]), sums.low[0]);
         sums.low[1] = words_select(accepted, words_min(y, sums.low[1]), sums.low[1]);
         sums.high[0] = words_select(accepted, words_max(x, sums.high[0]), sums.high[0]);

@@ -4,6 +4,7 @@ const struct kernels LANES_NAME(kernels) = {
     .admit_chunk = LANES_NAME(admit_chunk),
     .survey_chunk = LANES_NAME(survey_chunk),
     .fill_batch = LANES_NAME(fill_batch),
+    .collect_batch = LANES_NAME(collect_batch),
     .gather_batch = LANES_NAME(gather_batch),
     .substep_batch = LANES_NAME(substep_batch),
     .announce_batch = LANES_NAME(announce_batch),

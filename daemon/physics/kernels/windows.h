@@ -7,7 +7,7 @@
 #include "daemon/physics/kernels/search.h"
 
 enum {
-    WINDOW_SLOTS = 32,                       /* a bit for each */
+    WINDOW_SLOTS = 32, /* a bit for each */
     MOST_WINDOWS = 16,
     MOST_WINDOW_ROWS = 12,                   /* of cells, in one tier */
     WINDOW_CANDIDATES = 4 * CELL_CANDIDATES, /* among no more, no search is cut short */
@@ -23,8 +23,8 @@ struct windows {
 };
 
 /* A tier of another size is often one of flyers, so its heights are tested too. */
-INLINE words scan_window(const struct crowd *crowd, const struct windows *windows, uint32_t first, uint32_t end,
-                         bool tests_heights) {
+INLINE words scan_window(const struct crowd *crowd, const struct windows *windows, uint32_t first,
+                         uint32_t end, bool tests_heights) {
     const struct footprints footprints = crowd->footprints;
     lanes extent[2];
     rows_load2(rows_at(&crowd->extents[windows->slot], NULL, sizeof(struct extent)), extent);
@@ -70,14 +70,16 @@ INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, uint
 INLINE bool scan_own_tier(const struct crowd *crowd, const struct tier *tier, struct windows *windows,
                           uint32_t last_slot) {
     const int64_t aside = tier_cell(tier, 0, (uint32_t)(2.0f * tier->widest) + 1) + 1;
-    const int64_t low = crowd->members[windows->slot].key - aside, high = crowd->members[last_slot].key + aside + 1;
+    const int64_t low = crowd->members[windows->slot].key - aside,
+                  high = crowd->members[last_slot].key + aside + 1;
     const int64_t last_bucket = tier->first_bucket + tier->bucket_count - 1;
     int64_t done = tier->first_bucket;
     for (int64_t row = -1; row <= 1; row++) {
         const int64_t from = low + row * tier->tile_columns, to = high + row * tier->tile_columns;
         const int64_t first = from > done ? from : done, end = to < last_bucket ? to : last_bucket;
         if (first >= end) continue;
-        if (!add_windows(crowd, windows, crowd->bucket_starts[first], crowd->bucket_starts[end], true)) return false;
+        if (!add_windows(crowd, windows, crowd->bucket_starts[first], crowd->bucket_starts[end], true))
+            return false;
         done = end;
     }
     return true;
@@ -102,12 +104,14 @@ INLINE bool scan_other_tier(const struct crowd *crowd, const struct tier *tier, 
     const uint32_t distance = (uint32_t)(widest + tier->widest) + 1;
     const struct cell_range columns =
         cells_around(&crowd->grid, tier, 0, &crowd->footprints.x[windows->slot], live, distance);
-    const struct cell_range rows = cells_around(&crowd->grid, tier, 1, &crowd->footprints.y[windows->slot], live, distance);
+    const struct cell_range rows =
+        cells_around(&crowd->grid, tier, 1, &crowd->footprints.y[windows->slot], live, distance);
     const uint32_t crossed = ((columns.first ^ columns.last) | (rows.first ^ rows.last)) >> tier->tile_shift;
     if (crossed != 0 || rows.last - rows.first >= MOST_WINDOW_ROWS) return false;
     for (uint32_t row = rows.first; row <= rows.last; row++) {
         const uint32_t *starts = &crowd->bucket_starts[tier_bucket(tier, columns.first, row)];
-        if (!add_windows(crowd, windows, starts[0], starts[columns.last - columns.first + 1], false)) return false;
+        if (!add_windows(crowd, windows, starts[0], starts[columns.last - columns.first + 1], false))
+            return false;
     }
     return true;
 }
@@ -119,7 +123,8 @@ INLINE words inside_tiles(const struct crowd *crowd, const struct tier *tier, ui
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const uint32_t x = (uint32_t)crowd->footprints.x[(size_t)slot + lane] - (uint32_t)crowd->grid.low[0];
         const uint32_t y = (uint32_t)crowd->footprints.y[(size_t)slot + lane] - (uint32_t)crowd->grid.low[1];
-        inside[lane] = (((tier_cell(tier, 0, x) + 1) & within) > 1) & (((tier_cell(tier, 1, y) + 1) & within) > 1);
+        inside[lane] =
+            (((tier_cell(tier, 0, x) + 1) & within) > 1) & (((tier_cell(tier, 1, y) + 1) & within) > 1);
     }
     return words_have(words_load(inside), 1);
 }
@@ -142,7 +147,8 @@ INLINE uint32_t scan_windows(const struct crowd *crowd, const struct batch *batc
         if (atomic_load_explicit(&crowd->all_stale, memory_order_relaxed)) return live_bits;
         windows->joined &= words_lack(words_load((const void *)&crowd->lookouts[slot]), UINT32_MAX);
     }
-    for (const struct tier *tier = crowd->grid.tiers; tier < crowd->grid.tiers + crowd->grid.tier_count; tier++) {
+    for (const struct tier *tier = crowd->grid.tiers; tier < crowd->grid.tiers + crowd->grid.tier_count;
+         tier++) {
         if (tier == own ? scan_own_tier(crowd, own, windows, slot + live - 1)
                         : scan_other_tier(crowd, tier, windows, live, own->widest))
             continue;

@@ -8,7 +8,7 @@ enum { PREFETCH_SLOTS = 16 };
 
 /* Each lane's result, in the pieces that make it up. */
 struct endings {
-    double feet[3][LANE_COUNT]; /* in the solver's axes */
+    double feet[3][LANE_COUNT];                        /* in the solver's axes */
     float first[LANE_COUNT][2], second[LANE_COUNT][4]; /* the velocity, then the ground's normal */
     struct {
         float pressure;
@@ -59,7 +59,8 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, struct ending
     const words status = words_load(OWN(crowd, slot, status));
     lanes velocity[3], normal[3];
     const lanes mass = lanes_load(START(crowd, slot, mass));
-    const words carry = next_carry(crowd, slot, &own, words_load(START(crowd, slot, flags_and_carry)) >> START_CARRY_SHIFT, status);
+    const words carry = next_carry(
+        crowd, slot, &own, words_load(START(crowd, slot, flags_and_carry)) >> START_CARRY_SHIFT, status);
     const struct ground ground = find_ground(crowd, slot, status);
     to_game_axes(rules, own.velocity, velocity);
     to_game_axes(rules, ground.normal, normal);
@@ -84,13 +85,15 @@ INLINE uint64_t write_result(jostle_result *results, struct entry member, const 
                                         quarter_of(double_bits(position[2]), first),
                                         quarter_at(endings->second[lane]), quarter_at(&endings->third[lane])};
     write_line(&results[member.index], quarters, streams);
-    return state_hash(member.id, position, velocity, (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
+    return state_hash(member.id, position, velocity,
+                      (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
 }
 
 INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot, bool streams) {
     struct endings endings;
     find_endings(crowd, slot, &endings);
-    const double *const feet[3] = {endings.feet[0], endings.feet[crowd->rules.y_axis], endings.feet[crowd->rules.z_axis]};
+    const double *const feet[3] = {endings.feet[0], endings.feet[crowd->rules.y_axis],
+                                   endings.feet[crowd->rules.z_axis]};
     const struct entry *members = &crowd->members[slot];
     jostle_result *results = crowd->frame.results;
     const words written = words_less(words_counting() + slot, words_splat(end_slot)) &
@@ -113,8 +116,12 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
         if (slot % GROUP_SLOTS == 0) {
             prefetch_lines(&crowd->starts[slot / GROUP_SLOTS + 4], sizeof(struct start_group));
             prefetch_lines(&crowd->groups[slot / GROUP_SLOTS + 4], sizeof(struct group));
+            if (crowd->has_scenery)
+                prefetch_lines(crowd->footing_groups[slot / GROUP_SLOTS + 4].ground_normal,
+                               sizeof(float[4][GROUP_SLOTS]));
         }
-        hash += streams ? write_block(crowd, slot, batch->end_slot, true) : write_block(crowd, slot, batch->end_slot, false);
+        hash += streams ? write_block(crowd, slot, batch->end_slot, true)
+                        : write_block(crowd, slot, batch->end_slot, false);
     }
     if (streams) end_streaming();
     batch->hash = hash;

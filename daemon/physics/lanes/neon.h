@@ -56,7 +56,8 @@ INLINE void rows_store2(void *first, const lanes in[2]) {
 
 INLINE void rows_store4(void *first, const lanes in[4]) {
     rows_store2(first, (lanes[2]){vzip1q_f32(in[0], in[2]), vzip1q_f32(in[1], in[3])});
-    rows_store2((char *)first + sizeof(lanes[2]), (lanes[2]){vzip2q_f32(in[0], in[2]), vzip2q_f32(in[1], in[3])});
+    rows_store2((char *)first + sizeof(lanes[2]),
+                (lanes[2]){vzip2q_f32(in[0], in[2]), vzip2q_f32(in[1], in[3])});
 }
 
 INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {

@@ -27,7 +27,9 @@ struct quarter {
     uint64_t halves[2];
 };
 
-INLINE struct quarter quarter_of(uint64_t first, uint64_t second) { return (struct quarter){{first, second}}; }
+INLINE struct quarter quarter_of(uint64_t first, uint64_t second) {
+    return (struct quarter){{first, second}};
+}
 
 INLINE bool should_stream(const void *lines, uint32_t count) {
     (void)lines, (void)count;
