@@ -1,5 +1,5 @@
 # The scenes and their measures need no daemon, so tests and the drivers of peers link them alone.
-SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c measure.c timing.c figures.c))
+SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c scene_hard.c measure.c timing.c figures.c))
 CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c client/ctl/store/*.c))) \
               $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
 CTL_LIBS = $(CONFIG_LIBS) -lcsv -lm

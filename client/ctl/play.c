@@ -114,6 +114,7 @@ bool play_frame(struct play *play, struct problem *problem) {
         return refuse(problem, "the daemon rejected %u agents in frame %u", play->output->rejected_count,
                       play->frames_done);
     jostle_apply(play->agents, play->output->results, play->trial.agent_count);
+    scene_advance(play->trial.scene, play->agents, play->trial.agent_count, play->frames_done);
     return true;
 }
 

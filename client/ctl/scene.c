@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "client/ctl/scene_hard.h"
 #include "client/ctl/scene_plan.h"
-#include "shm/mix.h"
 
 enum { CLASH_RANKS = 40 };
 
@@ -13,33 +13,10 @@ enum { WARD_AGENTS = 4000, WARD_FILES = 44, VANGUARD_SHARE = 5 };
 #define ELBOW_ROOM_M 0.45
 #define STREET_HALF_M 2.0
 
-/* Which of an agent's random numbers decides what. */
-enum draw { DRAW_RADIUS, DRAW_JITTER_X, DRAW_JITTER_Y, DRAW_PACE, DRAW_DRIFT, DRAW_MASS, DRAW_TEAM };
-
-struct point {
-    double x, y;
-};
-
-const char *const scene_names[ALL_SCENE_COUNT] = {"march", "clash", "swarm", "press", "siege"};
-
-static double uniform(uint32_t index, enum draw draw) {
-    const uint64_t bits = mix64((8 * (uint64_t)index + (uint64_t)draw + 1) * GOLDEN_GAMMA);
-    return (double)(bits >> 40) / (1 << 24);
-}
-
-/* Shuffles the agents, so that array order says nothing about place. A prime stride visits every site
- * unless it divides the count; no count that a world can hold is a multiple of both of these. */
-static uint32_t site_of(uint32_t index, uint32_t count) {
-    const uint64_t stride = count % 7919 != 0 ? 7919 : 7927;
-    return (uint32_t)(stride * index % count);
-}
+const char *const scene_names[ALL_SCENE_COUNT] = {"march", "clash", "swarm",  "press", "siege",
+                                                  "churn", "sizes", "clumps", "flyers"};
 
 static double clash_sign(uint32_t site) { return site % 2 == 1 ? 1.0 : -1.0; }
-
-static struct point jittered(double x, double y, double reach, uint32_t index) {
-    return (struct point){x + reach * (2.0 * uniform(index, DRAW_JITTER_X) - 1.0),
-                          y + reach * (2.0 * uniform(index, DRAW_JITTER_Y) - 1.0)};
-}
 
 static struct point clash_start(uint32_t index, uint32_t count) {
     const uint32_t site = site_of(index, count);
@@ -49,12 +26,11 @@ static struct point clash_start(uint32_t index, uint32_t count) {
 
 static struct point start_of(enum scene_kind kind, uint32_t index, uint32_t count) {
     if (kind == SCENE_CLASH) return clash_start(index, count);
+    const uint32_t site = site_of(index, count);
+    if (kind != SCENE_MARCH) return swarm_start(index, site, count);
 
-    const uint32_t side = (uint32_t)ceil(sqrt((double)count)), site = site_of(index, count);
-    const uint32_t column = site % side, row = site / side;
-    const double across = column - side / 2.0, along = row - side / 2.0;
-    if (kind == SCENE_MARCH) return jittered(1.5 * across, 1.5 * along, 0.2, index);
-    return jittered(0.84 * (across + (row % 2) / 2.0), 0.73 * along, 0.01, index);
+    const uint32_t side = side_for(count), column = site % side, row = site / side;
+    return jittered(1.5 * (column - side / 2.0), 1.5 * (row - side / 2.0), 0.2, index);
 }
 
 /* The point is from the gate of its ward. */
@@ -116,6 +92,14 @@ void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
         };
     }
     if (kind == SCENE_SIEGE) deploy_for_siege(agents, count);
+    if (kind == SCENE_SIZES) hard_place_sizes(agents, count);
+    if (kind == SCENE_CLUMPS) hard_place_clumps(agents, count);
+    if (kind == SCENE_FLYERS) hard_place_flyers(agents, count);
+}
+
+void scene_advance(enum scene_kind kind, jostle_agent *agents, uint32_t count, uint32_t frames_done) {
+    if (kind == SCENE_CHURN) hard_churn(agents, count, frames_done);
+    if (kind == SCENE_FLYERS) hard_drive_flyers(agents, count, frames_done);
 }
 
 void scene_enlist(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
@@ -126,8 +110,8 @@ void scene_enlist(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
     }
 }
 
-static struct point toward_origin(const jostle_agent *agent) {
-    const double x = agent->position[0], y = agent->position[1];
+static struct point toward(struct point centre, const jostle_agent *agent) {
+    const double x = agent->position[0] - centre.x, y = agent->position[1] - centre.y;
     const double distance = sqrt(x * x + y * y);
     const double scale = -3.0 / (distance > 1.0 ? distance : 1.0);
     return (struct point){scale * x, scale * y};
@@ -150,7 +134,8 @@ static struct point desired_velocity(enum scene_kind kind, const jostle_agent *a
     if (kind == SCENE_MARCH)
         return (struct point){1.2 + 0.6 * uniform(index, DRAW_PACE), 0.8 * uniform(index, DRAW_DRIFT) - 0.4};
     if (kind == SCENE_CLASH) return (struct point){-4.0 * clash_sign(site_of(index, count)), 0.0};
-    return kind == SCENE_SIEGE ? into_town(agent) : toward_origin(agent);
+    if (kind == SCENE_SIEGE) return into_town(agent);
+    return toward(kind == SCENE_CLUMPS ? hard_clump_centre(index, count) : (struct point){0.0, 0.0}, agent);
 }
 
 void scene_steer(enum scene_kind kind, const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count) {

@@ -9,11 +9,21 @@
 extern "C" {
 #endif
 
-enum scene_kind { SCENE_MARCH, SCENE_CLASH, SCENE_SWARM, SCENE_PRESS, SCENE_SIEGE };
+enum scene_kind {
+    SCENE_MARCH,
+    SCENE_CLASH,
+    SCENE_SWARM,
+    SCENE_PRESS,
+    SCENE_SIEGE,
+    SCENE_CHURN,
+    SCENE_SIZES,
+    SCENE_CLUMPS,
+    SCENE_FLYERS
+};
 
 /* The first SCENE_COUNT are on the endless floor, so any engine can play them. Siege needs scene_town.h too.
- */
-enum { SCENE_COUNT = SCENE_PRESS + 1, ALL_SCENE_COUNT = SCENE_SIEGE + 1 };
+ * The last four are swarm made hard for a solver that suits only swarm. */
+enum { SCENE_COUNT = SCENE_PRESS + 1, ALL_SCENE_COUNT = SCENE_FLYERS + 1 };
 
 /* Any more would not fit on its terrain. */
 enum { SIEGE_MAX_AGENTS = 500000 };
@@ -28,10 +38,15 @@ extern const char *const scene_names[ALL_SCENE_COUNT];
 /* Writes every field of every agent. */
 void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count);
 
+/* What the game does to its agents between frames: call it once each frame's results are applied, so with
+ * frames_done from 1. Only churn and flyers need it. */
+void scene_advance(enum scene_kind kind, jostle_agent *agents, uint32_t count, uint32_t frames_done);
+
 /* Puts the agents in teams 1 and 2: each army of clash in one, and elsewhere at random. */
 void scene_enlist(enum scene_kind kind, jostle_agent *agents, uint32_t count);
 
-/* Writes every field of every handoff. The agents must be in the order that scene_place gave them. */
+/* Writes every field of every handoff. The agents must be in the order that scene_place and scene_advance
+ * gave them. */
 void scene_steer(enum scene_kind kind, const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count);
 
 #ifdef __cplusplus

@@ -145,7 +145,7 @@ size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_S
 }
 
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial) {
-    if (!plan->peers[kind] || plan->peers_absent[kind] || trial->scene == SCENE_SIEGE) return false;
+    if (!plan->peers[kind] || plan->peers_absent[kind] || (int)trial->scene >= SCENE_COUNT) return false;
     if (plan->peers_named || trial->agent_count <= SMALL_CROWD) return true;
     return !peer_entries[kind].is_slow && trial->scene == SCENE_SWARM; /* a peer takes minutes on each */
 }
