@@ -1,12 +1,12 @@
 #include "daemon/physics/answer.h"
 
 #include "daemon/physics/kernels.h"
+#include "daemon/physics/party.h"
 #include "daemon/physics/sweep.h"
 
 enum { STACK_PICKS = 256, MOST_GEOMETRY_HITS = 1024, ARMY_SLOTS = 8, STEPS_PER_SWEEP_STEP = 32 };
 
 /* A search first goes so many times the reach of the usual agent, and further only if it must. */
-#define FIRST_LONE_REACHES 1.2f
 #define FIRST_SPHERE_REACHES 16.0f
 #define FIRST_SWEEP_REACHES 128.0f
 #define ROUND_GROWTH 4.0f
@@ -48,7 +48,7 @@ static float first_reaches(const struct hunt *hunt, uint32_t bucket) {
     const uint32_t slot = hunt->crowd->bucket_starts[tier->first_bucket + bucket];
     if (targets_are_unwanted(hunt->targets, &hunt->question.filter, slot, ARMY_SLOTS))
         return FIRST_SPHERE_REACHES;
-    return hunt->list.room == 1 ? FIRST_LONE_REACHES : 0.5f + sqrtf((float)hunt->list.room);
+    return 0.5f + sqrtf((float)hunt->list.room);
 }
 
 /* Searches ever further, until the list closes. So a query costs by how far away its hits are, and not by how
@@ -69,25 +69,8 @@ static void hunt_in_rounds(struct hunt *hunt, const struct geometry_hits *geomet
     }
 }
 
-static void write_hit(const struct hunt *hunt, const struct geometry_hits *geometry, const struct pick *pick,
-                      jostle_hit *hit) {
-    const struct rules *rules = &hunt->crowd->rules;
-    double point[3];
-    dvec3 normal;
-    if (pick->source & SOURCE_GEOMETRY) {
-        const struct sweep_hit *found = &geometry->hits[pick->source - SOURCE_GEOMETRY];
-        memcpy(point, found->point, sizeof point);
-        normal = dvec_from(found->normal);
-        hit->kind = JOSTLE_KIND_GEOMETRY;
-        hit->index = UINT32_MAX;
-    } else {
-        const struct target *target = &hunt->targets->exact[pick->source];
-        question_contact(&hunt->question, &target->body, point, &normal);
-        hit->kind = JOSTLE_KIND_AGENT;
-        const struct solver_inquiry *inquiry = &hunt->crowd->inquiry;
-        const uint32_t own_index = target->index - inquiry->first_agent;
-        hit->index = own_index < inquiry->agent_count ? own_index : UINT32_MAX;
-    }
+INLINE void write_contact(const struct rules *rules, const struct pick *pick, const double point[3],
+                          dvec3 normal, jostle_hit *hit) {
     hit->id = pick->id;
     hit->distance = pick->distance;
     hit->point[0] = point[0];
@@ -98,8 +81,56 @@ static void write_hit(const struct hunt *hunt, const struct geometry_hits *geome
     hit->normal[rules->z_axis] = (float)normal.z;
 }
 
+INLINE void write_agent_hit(const struct crowd *crowd, const struct upright *body,
+                            const struct question *question, const struct pick *pick, jostle_hit *hit) {
+    double point[3];
+    dvec3 normal;
+    question_contact(question, body, point, &normal);
+    write_contact(&crowd->rules, pick, point, normal, hit);
+    const uint32_t own_index = crowd->members[pick->source].index - crowd->inquiry.first_agent;
+    hit->kind = JOSTLE_KIND_AGENT;
+    hit->index = own_index < crowd->inquiry.agent_count ? own_index : UINT32_MAX;
+}
+
+static void write_hit(const struct hunt *hunt, const struct geometry_hits *geometry, const struct pick *pick,
+                      jostle_hit *hit) {
+    if (!(pick->source & SOURCE_GEOMETRY)) {
+        const struct upright body = final_body(hunt->crowd, pick->source);
+        write_agent_hit(hunt->crowd, &body, &hunt->question, pick, hit);
+        return;
+    }
+    const struct sweep_hit *found = &geometry->hits[pick->source - SOURCE_GEOMETRY];
+    write_contact(&hunt->crowd->rules, pick, found->point, dvec_from(found->normal), hit);
+    hit->kind = JOSTLE_KIND_GEOMETRY;
+    hit->index = UINT32_MAX;
+}
+
+/* Returns a bit for each query that it answered. */
+static uint32_t answer_in_lanes(struct party *party, const struct assignment *assignments) {
+    const struct crowd *crowd = party->crowd;
+    for (uint32_t i = 0; i < party->count; i++)
+        question_from(&crowd->rules, assignments[i].query, &party->questions[i]);
+    isa_kernels(crowd->setup.isa)->find_nearest(party);
+    for (uint32_t i = 0; i < party->count; i++) {
+        if (!(party->settled >> i & 1U)) continue;
+        const struct pick *pick = &party->picks[i];
+        struct reply *reply = assignments[i].reply;
+        reply->answer = (jostle_answer){assignments[i].first_hit, pick->distance < INFINITY, 0, 0};
+        if (reply->answer.hit_count == 0) continue;
+        write_agent_hit(crowd, &party->bodies[i], &party->questions[i], pick,
+                        &reply->lone_hit);
+    }
+    return party->settled;
+}
+
+/* A query whose search was cut short gets the answer that a party might have found for it. */
+static bool answer_in_earnest(const struct hunt *hunt, const struct assignment *assignment) {
+    struct party party = {.crowd = hunt->crowd, .targets = hunt->targets, .count = 1, .in_earnest = true};
+    return suits_a_party(hunt->crowd, assignment) && answer_in_lanes(&party, assignment);
+}
+
 uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
-                      const struct assignment *assignment, struct pick *picks, struct reply *reply) {
+                      const struct assignment *assignment, struct pick *picks) {
     const jostle_query *query = assignment->query;
     const uint32_t sweep_flags =
         query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
@@ -125,7 +156,10 @@ uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
     else
         start_round(&hunt, &geometry, hunt.question.distance);
 
+    if (hunt.steps_left < 0 && answer_in_earnest(&hunt, assignment)) return (uint64_t)steps;
+
     shortlist_sort(&hunt.list);
+    struct reply *reply = assignment->reply;
     jostle_hit *hits = hunt.list.count > 1 ? &crowd->inquiry.hits[assignment->first_hit] : &reply->lone_hit;
     for (uint32_t i = 0; i < hunt.list.count; i++) write_hit(&hunt, &geometry, &hunt.list.picks[i], &hits[i]);
     const bool truncated =
@@ -133,4 +167,18 @@ uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
     reply->answer =
         (jostle_answer){assignment->first_hit, hunt.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0, 0};
     return (uint64_t)(steps - hunt.steps_left) + STEPS_PER_SWEEP_STEP * geometry.steps;
+}
+
+uint64_t answer_party(const struct crowd *crowd, const struct targets *targets,
+                      const struct assignment *assignments, uint32_t count) {
+    struct party party;
+    party.crowd = crowd;
+    party.targets = targets;
+    party.count = count;
+    party.in_earnest = false;
+    const uint32_t settled = answer_in_lanes(&party, assignments);
+    uint64_t steps = party.steps;
+    for (uint32_t i = 0; i < count; i++)
+        if (!(settled >> i & 1U)) steps += answer_query(crowd, targets, &assignments[i], NULL);
+    return steps;
 }

@@ -72,6 +72,12 @@ static inline uint32_t tier_cell(const struct tier *tier, uint32_t axis, uint32_
     return (uint32_t)((uint64_t)offset * tier->per_cell[axis] >> 32);
 }
 
+/* How far a run of columns goes before it leaves its tile. */
+static inline uint32_t last_in_tile(const struct tier *tier, uint32_t first, uint32_t last) {
+    const uint32_t edge = first | ((1U << tier->tile_shift) - 1);
+    return edge < last ? edge : last;
+}
+
 static inline uint32_t tier_bucket(const struct tier *tier, uint32_t column, uint32_t row) {
     if (tier->tile_places == 0) return tier->first_bucket + row * tier->tile_columns + column;
     const uint32_t within = tier->tile_columns - 1;

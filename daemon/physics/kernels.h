@@ -3,9 +3,13 @@
 #include "daemon/physics/crowd.h"
 
 struct hunt;
+struct party;
+struct targets;
 
 typedef void task_function(struct crowd *crowd, uint32_t task);
+typedef void map_function(const struct crowd *crowd, const struct targets *targets, uint32_t batch);
 typedef void hunt_function(struct hunt *hunt);
+typedef void party_function(struct party *party);
 
 struct kernels {
     task_function *admit_chunk;       /* copies and checks the game's records, and gives each a footprint */
@@ -18,7 +22,9 @@ struct kernels {
     task_function *write_batch;       /* writes results, and hashes them */
     task_function *avbd_gather_batch; /* also carries the pairs' states over */
     task_function *avbd_sweep_batch;
+    map_function *map_batch; /* sets up its agents as the targets of queries */
     hunt_function *hunt_agents; /* finds the agents for one query */
+    party_function *find_nearest;
 };
 
 const struct kernels *isa_kernels(enum isa isa);

@@ -4,12 +4,17 @@
 #include "daemon/physics/queries.h"
 
 #include "daemon/physics/answer.h"
+#include "daemon/physics/kernels.h"
+#include "daemon/physics/party.h"
 
 enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
-enum { CHUNK_QUERIES = 2048, TASK_QUERIES = 256, QUERY_BANDS = 256 };
+enum { CHUNK_QUERIES = 2048, QUERY_BANDS = 256 };
+/* A task takes about a band's worth of queries, and up to twice as many again so as to start where a band does. */
+enum { LEAST_TASK_QUERIES = 256, MOST_TASK_QUERIES = 4096, TASK_ROOM = 3 * MOST_TASK_QUERIES, TASK_DONE = UINT16_MAX };
+enum { PARTY_BUCKETS = 48 }; /* over which a party's starts may spread */
 /* After so many steps a task yields, and its pass is offered again. */
 enum { SLICE_STEPS = 1 << 18 };
-enum { PREFETCH_QUERIES = 6, PREFETCH_COPIES = 16 };
+enum { PREFETCH_QUERIES = 2 * PARTY_QUERIES, PREFETCH_COPIES = 16 };
 
 union sheet {
     jostle_query query; /* all zero if it is rejected */
@@ -30,7 +35,14 @@ struct queries {
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
 
-static uint32_t tasks_for(uint32_t query_count) { return (query_count + TASK_QUERIES - 1) / TASK_QUERIES; }
+static uint32_t task_queries(uint32_t query_count) {
+    const uint32_t share = query_count / QUERY_BANDS;
+    return share < LEAST_TASK_QUERIES ? LEAST_TASK_QUERIES : share < MOST_TASK_QUERIES ? share : MOST_TASK_QUERIES;
+}
+
+static uint32_t tasks_for(uint32_t query_count) {
+    return (query_count + task_queries(query_count) - 1) / task_queries(query_count);
+}
 
 static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
     const uint32_t left = crowd->inquiry.query_count - chunk * CHUNK_QUERIES;
@@ -46,7 +58,7 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_coun
     queries->partition.entries = carve(&carver, query_count, sizeof(struct entry));
     queries->partition.starts = carve(&carver, chunks * (QUERY_BANDS + 1), sizeof(uint16_t));
     queries->chunk_hits = carve(&carver, chunks, sizeof *queries->chunk_hits);
-    queries->answered = carve(&carver, tasks_for(query_count), sizeof *queries->answered);
+    queries->answered = carve(&carver, query_count / LEAST_TASK_QUERIES + 1, sizeof *queries->answered);
     queries->picks = carve(&carver, hit_room, sizeof *queries->picks);
     return carver.used_bytes;
 }
@@ -144,24 +156,36 @@ uint32_t queries_plan_pass(struct crowd *crowd, uint32_t pass) {
     return queries->partition.chunk_count;
 }
 
-/* Collects a task's share of all the entries, taken in order of band. Returns how many that is. */
-static uint32_t collect_entries(const struct queries *queries, uint32_t task, struct entry *entries) {
+/* A place among all the entries, taken in order of band. */
+struct cut {
+    uint32_t band, entry;
+};
+
+static struct cut cut_before(const struct crowd *crowd, uint32_t task) {
+    const uint32_t *firsts = crowd->queries->band_firsts, count = crowd->inquiry.query_count;
+    const uint32_t share = task_queries(count), entry = task * share;
+    if (entry >= count) return (struct cut){0, count};
+    uint32_t band = 0;
+    while (firsts[band + 1] <= entry) band++;
+    return (struct cut){band, entry - firsts[band] < 2 * share ? firsts[band] : entry};
+}
+
+/* Collects a task's entries. Returns how many they are. */
+static uint32_t collect_entries(const struct crowd *crowd, uint32_t task, struct entry *entries) {
+    const struct queries *queries = crowd->queries;
     const struct partition *partition = &queries->partition;
-    uint32_t band = 0, count = 0;
-    while (queries->band_firsts[band + 1] <= task * TASK_QUERIES) band++;
-    uint32_t skipped = task * TASK_QUERIES - queries->band_firsts[band];
-    for (; band < partition->band_count; band++) {
+    const struct cut cut = cut_before(crowd, task);
+    const uint32_t wanted = cut_before(crowd, task + 1).entry - cut.entry;
+    uint32_t skipped = cut.entry - queries->band_firsts[cut.band], count = 0;
+    for (uint32_t band = cut.band; count < wanted; band++) {
         if (queries->band_firsts[band] == queries->band_firsts[band + 1]) continue;
-        for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
+        for (uint32_t chunk = 0; chunk < partition->chunk_count && count < wanted; chunk++) {
             const struct entry_run run = partition_run(partition, chunk, band);
             PREFETCH(run.end + 4); /* for the next band */
             const uint32_t length = (uint32_t)(run.end - run.begin),
                            passed = skipped < length ? skipped : length;
             skipped -= passed;
-            for (uint32_t i = passed; i < length; i++) {
-                entries[count++] = run.begin[i];
-                if (count == TASK_QUERIES) return count;
-            }
+            for (uint32_t i = passed; i < length && count < wanted; i++) entries[count++] = run.begin[i];
         }
     }
     return count;
@@ -174,10 +198,12 @@ static void order_entries(const struct entry *entries, uint32_t count, struct en
         low = entries[i].key < low ? entries[i].key : low;
         high = entries[i].key > high ? entries[i].key : high;
     }
-    while ((high - low) >> shift >= TASK_QUERIES) shift++;
-    uint16_t places[TASK_QUERIES + 1] = {0};
+    while ((high - low) >> shift >= count) shift++;
+    const uint32_t place_count = ((high - low) >> shift) + 1;
+    uint16_t places[TASK_ROOM + 1];
+    memset(places, 0, (place_count + 1) * sizeof *places);
     for (uint32_t i = 0; i < count; i++) places[((entries[i].key - low) >> shift) + 1]++;
-    for (uint32_t i = 0; i < TASK_QUERIES; i++) places[i + 1] += places[i];
+    for (uint32_t i = 0; i < place_count; i++) places[i + 1] += places[i];
     for (uint32_t i = 0; i < count; i++) ordered[places[(entries[i].key - low) >> shift]++] = entries[i];
 }
 
@@ -186,40 +212,64 @@ static uint32_t first_hit_of(const struct crowd *crowd, const struct entry *entr
     return first < crowd->inquiry.hit_room ? (uint32_t)first : crowd->inquiry.hit_room;
 }
 
-static uint64_t answer_entry(const struct crowd *crowd, const struct entry *entry) {
-    const struct queries *queries = crowd->queries;
-    union sheet *sheet = &queries->sheets[entry->index];
+INLINE struct assignment assignment_for(const struct crowd *crowd, const struct entry *entry) {
+    union sheet *sheet = &crowd->queries->sheets[entry->index];
     const uint32_t first = first_hit_of(crowd, entry), left = crowd->inquiry.hit_room - first;
-    if (sheet->query.kind == 0) {
-        sheet->reply.answer = (jostle_answer){.first_hit = first, .flags = JOSTLE_ANSWER_REJECTED};
-        return 0;
-    }
-    const jostle_query query = sheet->query;
-    const uint32_t wanted = hits_wanted(&query);
-    const struct assignment assignment = {&query, entry->key, first, wanted < left ? wanted : left};
-    return answer_query(crowd, &queries->targets, &assignment, queries->picks, &sheet->reply);
+    const uint32_t wanted = hits_wanted(&sheet->query);
+    return (struct assignment){&sheet->query, &sheet->reply, entry->key, first, wanted < left ? wanted : left};
 }
 
-static void prefetch_query(const struct queries *queries, const struct entry *entry) {
+static uint64_t answer_alone(const struct crowd *crowd, const struct assignment *assignment) {
+    if (assignment->query->kind != 0)
+        return answer_query(crowd, &crowd->queries->targets, assignment, crowd->queries->picks);
+    assignment->reply->answer = (jostle_answer){.first_hit = assignment->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
+    return 0;
+}
+
+INLINE void prefetch_query(const struct queries *queries, const struct entry *entry) {
     const jostle_query *query = &queries->sheets[entry->index].query;
-    PREFETCH(query->position);
-    PREFETCH(&query->reserved);
+    PREFETCH_FAR(query->position);
+    PREFETCH_FAR(&query->reserved);
+}
+
+/* Whether a bucket is near another, and in its row. Places are ordered only nearly. */
+INLINE bool is_beside(uint32_t columns, uint32_t row_start, uint32_t leader, uint32_t bucket) {
+    return bucket + PARTY_BUCKETS / 4 - leader < PARTY_BUCKETS && bucket - row_start < columns;
+}
+
+/* Answers entries from the first on, up to a party's worth. Returns how many. */
+static uint32_t answer_some(const struct crowd *crowd, const struct entry *entries, uint32_t count,
+                            uint64_t *steps) {
+    const struct targets *targets = &crowd->queries->targets;
+    const uint32_t columns = crowd->batch_count > 0 ? crowd->grid.tiers[targets->main_tier].tile_columns : 1;
+    const uint32_t leader = entries->key, row_start = leader - leader % columns;
+    struct assignment party[PARTY_QUERIES];
+    uint32_t taken = 0, joined = 0;
+    for (; taken < count && joined < PARTY_QUERIES && *steps < SLICE_STEPS &&
+           is_beside(columns, row_start, leader, entries[taken].key);
+         taken++) {
+        if (taken + PREFETCH_QUERIES < count) prefetch_query(crowd->queries, &entries[taken + PREFETCH_QUERIES]);
+        party[joined] = assignment_for(crowd, &entries[taken]);
+        if (suits_a_party(crowd, &party[joined]))
+            joined++;
+        else
+            *steps += answer_alone(crowd, &party[joined]);
+    }
+    if (joined > 0) *steps += answer_party(crowd, targets, party, joined);
+    return taken;
 }
 
 static void answer_task(struct crowd *crowd, uint32_t task) {
     struct queries *queries = crowd->queries;
     uint32_t next = queries->answered[task];
-    if (next == TASK_QUERIES) return;
-    struct entry collected[TASK_QUERIES], entries[TASK_QUERIES];
-    const uint32_t count = collect_entries(queries, task, collected);
-    order_entries(collected, count, entries);
-    for (uint32_t i = next; i < count && i < next + PREFETCH_QUERIES; i++)
-        prefetch_query(queries, &entries[i]);
-    for (uint64_t steps = 0; next < count && steps < SLICE_STEPS; next++) {
-        if (next + PREFETCH_QUERIES < count) prefetch_query(queries, &entries[next + PREFETCH_QUERIES]);
-        steps += answer_entry(crowd, &entries[next]);
-    }
-    queries->answered[task] = (uint16_t)(next < count ? next : TASK_QUERIES);
+    if (next == TASK_DONE) return;
+    struct entry collected[TASK_ROOM], entries[TASK_ROOM];
+    const uint32_t count = collect_entries(crowd, task, collected);
+    if (count > 0) order_entries(collected, count, entries);
+    for (uint32_t i = next; i < count && i < next + PREFETCH_QUERIES; i++) prefetch_query(queries, &entries[i]);
+    for (uint64_t steps = 0; next < count && steps < SLICE_STEPS;)
+        next += answer_some(crowd, &entries[next], count - next, &steps);
+    queries->answered[task] = (uint16_t)(next < count ? next : TASK_DONE);
     if (next < count) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
 }
 
@@ -241,5 +291,5 @@ void queries_run_task(struct crowd *crowd, uint32_t task) {
     else if (task < chunk_count)
         copy_chunk(crowd, task);
     else
-        targets_fill_batch(&crowd->queries->targets, crowd, task - chunk_count);
+        isa_kernels(crowd->setup.isa)->map_batch(crowd, &crowd->queries->targets, task - chunk_count);
 }

@@ -4,25 +4,15 @@
  * of their cells. The few that were thrown further are loose: they widen no margin, and are found through a
  * tree of boxes instead.
  *
- * Threads: one thread plans, one task fills each batch, one thread finishes, then anyone may read. */
+ * Threads: one thread plans, a kernel maps each batch, one thread finishes, then anyone may read. */
 #pragma once
 #include "daemon/physics/carve.h"
-#include "daemon/physics/crowd.h"
 #include "daemon/physics/filter.h"
+#include "daemon/physics/map.h"
 #include "daemon/physics/upright.h"
 
 enum { TAG_TEAM = 0xffff, TAG_LOOSE = 1 << 17 };
-
-struct target {
-    struct upright body;
-    uint64_t id;
-    uint32_t index; /* in the game's arrays */
-};
-
-/* The map is the world in coarse ticks, as floats, from the grid's low corner at height 0. */
-struct map_box {
-    float low[2], high[2];
-};
+enum { LOOSE_TREE_DEPTH = 32 };
 
 struct target_batch {
     float margin;
@@ -35,7 +25,6 @@ struct targets {
     float *radius;             /* with enough to spare for what those lost in rounding */
     uint32_t *tags, *layers;
     uint16_t *alike; /* so many slots at least, from each on, share its team and layer */
-    struct target *exact;
     struct target_batch *batches;
 
     float margins[MAX_TIERS];
@@ -47,15 +36,25 @@ struct targets {
 
 void targets_carve(struct targets *targets, struct carver *carver, uint32_t batch_count);
 void targets_plan(struct targets *targets, const struct crowd *crowd);
-void targets_fill_batch(const struct targets *targets, const struct crowd *crowd, uint32_t batch);
 void targets_finish(struct targets *targets, const struct crowd *crowd);
 
-static inline float to_map(const struct crowd *crowd, uint32_t axis, double coordinate) {
-    return (float)(coordinate * (double)crowd->rules.per_coarse_tick - (double)crowd->grid.low[axis]);
+/* Whether any loose member may lie in a box. There must be some. */
+bool targets_may_be_loose(const struct targets *targets, struct map_box box);
+
+/* The same sums as its result's position, which cannot be read back. */
+INLINE struct upright final_body(const struct crowd *crowd, uint32_t slot) {
+    struct upright body = {.radius = *START(crowd, slot, radius), .spine = crowd->slots.natures[slot].spine};
+    for (uint32_t axis = 0; axis < 3; axis++)
+        body.feet[axis] = *START(crowd, slot, feet[axis]) + (double)(*OWN(crowd, slot, moved[axis]) + 0.0f);
+    const float fallen = *OWN(crowd, slot, moved[2]);
+    if (RARELY(fallen != 0.0f && fallen == *OWN(crowd, slot, floor)))
+        body.feet[2] = floor_of(&crowd->rules, &crowd->staged[crowd->members[slot].index]);
+    return body;
 }
 
-static inline float to_map_height(const struct crowd *crowd, double height) {
-    return (float)(height * (double)crowd->rules.per_coarse_tick);
+static inline bool is_like_previous(const struct targets *targets, uint32_t slot) {
+    return (((targets->tags[slot] ^ targets->tags[slot - 1]) & TAG_TEAM) |
+            (targets->layers[slot] ^ targets->layers[slot - 1])) == 0;
 }
 
 /* Whether a filter refuses a slot, and with it all of so many from there on. */
@@ -64,15 +63,4 @@ static inline bool targets_are_unwanted(const struct targets *targets, const str
     const bool admitted = filter_admits(filter, targets->layers[slot], targets->tags[slot] & TAG_TEAM);
     const bool all_alike = targets->alike[slot] >= count;
     return !admitted & all_alike;
-}
-
-/* Covers the rounding of a few operations on map figures up to this size. */
-static inline float map_padding(float size) { return 2.0f + size * 0x1p-21f; }
-
-/* The cell of a place on the map, or the nearest one. */
-static inline uint32_t map_cell(const struct grid *grid, const struct tier *tier, uint32_t axis,
-                                float place) {
-    const float low = place > 0.0f ? place : 0.0f, high = 0x1.fffffep31f;
-    const uint32_t offset = (uint32_t)(low < high ? low : high);
-    return tier_cell(tier, axis, offset < grid->span[axis] ? offset : grid->span[axis]);
 }

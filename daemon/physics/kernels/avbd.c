@@ -37,7 +37,7 @@ INLINE void linearise(const struct pair_source *source, const uint32_t *list, co
 INLINE void linearise_block(struct crowd *crowd, const struct block_pairs *pairs) {
     const struct pair_source source = pair_source_of(crowd, &crowd->rules, pairs, false);
     for (const uint32_t *list = pairs->first; list < pairs->end; list += LANE_COUNT) {
-        if (pairs->plain) {
+        if (list >= pairs->first_plain) {
             const struct sighting sighting = sight(&source, list);
             const struct contact contact = plain_contact(&source, list, &sighting);
             linearise(&source, list, &contact);

@@ -36,7 +36,7 @@ struct pair_source {
     struct bodies own;
     lanes leverage;
     bool swept_by_avbd; /* its pairs' forces have been found already */
-    bool level;         /* its pairs are plain, and all its agents walk with no upward speed */
+    bool level;         /* all its agents walk with no upward speed, and no pair gives them any */
     const struct block_pairs *pairs;
 };
 
@@ -162,7 +162,7 @@ INLINE void add_plain_pair(const struct pair_source *source, const uint32_t *lis
 
 /* Sights each row a turn ahead, so that the processor has work while it waits for loads and roots. */
 INLINE void add_plain_pairs(const struct pair_source *source, struct contacts *sums) {
-    const uint32_t *list = source->pairs->first, *end = source->pairs->end;
+    const uint32_t *list = source->pairs->first_plain, *end = source->pairs->end;
     if (list == end) return;
     struct sighting pair = sight(source, list);
     for (; list + LANE_COUNT < end; list += LANE_COUNT) {

@@ -1,6 +1,7 @@
 /* Lists, for each slot, the neighbours that it may touch before either outgrows its reach. */
 #include <math.h>
 
+#include "daemon/physics/kernels/listing.h"
 #include "daemon/physics/kernels/pairs.h"
 #include "daemon/physics/kernels/windows.h"
 
@@ -39,13 +40,6 @@ static void keep_nearest(const struct crowd *crowd, uint32_t slot, uint32_t *fou
     }
 }
 
-INLINE uint32_t longest(const struct finds *finds) {
-    uint32_t most = 0;
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
-        most = finds->counts[lane] > most ? finds->counts[lane] : most;
-    return most;
-}
-
 /* Writes the finds as rows, and up to three rows more. */
 INLINE void write_rows(const struct crowd *crowd, const struct finds *finds, uint32_t row_count,
                        uint32_t *rows) {
@@ -58,21 +52,6 @@ INLINE void write_rows(const struct crowd *crowd, const struct finds *finds, uin
                 &rows[(size_t)(row + i) * LANE_COUNT],
                 words_select(words_less(words_splat(row + i), counts), lanes_bits(columns[i]), nobody));
     }
-}
-
-INLINE bool are_plain(const struct crowd *crowd, uint32_t slot, const uint32_t *rows, uint32_t row_count) {
-    lanes own[4], other[4];
-    rows_load4(rows_at(&crowd->stances[slot], NULL, sizeof(struct stance)), own);
-    words special = words_splat(0);
-    for (uint32_t row = 0; row < row_count; row++) {
-        const uint32_t *list = &rows[(size_t)row * LANE_COUNT];
-        rows_load4(rows_at(crowd->stances, list, sizeof(struct stance)), other);
-        special |= words_less(lanes_bits(other[1]), lanes_bits(own[0])) |
-                   words_less(lanes_bits(own[1]), lanes_bits(other[0])) |
-                   words_lack(lanes_bits(own[2]) & lanes_bits(other[3]), UINT32_MAX) |
-                   words_lack(lanes_bits(own[3]) & lanes_bits(other[2]), UINT32_MAX);
-    }
-    return !mask_any(special);
 }
 
 /* A block's neighbours, as rows and as a count for each lane. */
@@ -115,8 +94,9 @@ static void complete_finds(const struct crowd *crowd, struct batch *batch, uint3
     }
 }
 
-static void sift_neighbours(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds) {
+static void limit_neighbours(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds) {
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        if (finds->counts[lane] <= limit) continue;
         finds->counts[lane] = keep_touchable(crowd, slot + lane, finds->slots[lane], finds->counts[lane]);
         if (finds->counts[lane] <= limit) continue;
         keep_nearest(crowd, slot + lane, finds->slots[lane], finds->counts[lane], limit);
@@ -134,53 +114,35 @@ INLINE uint32_t *make_room(struct batch *batch, uint32_t slot, uint32_t row_coun
     return batch->spilled_pairs;
 }
 
-/* These two write a block's header and rows, and return their end. */
-
-INLINE uint32_t *list_draft(const struct draft *draft, uint32_t *header) {
-    uint32_t *rows = header + HEADER_WORDS;
-    for (uint32_t row = 0; row < draft->row_count; row++)
-        words_store(&rows[(size_t)row * LANE_COUNT], words_load(draft->rows[row]));
-    *header = draft->row_count | PAIRS_PLAIN;
-    return rows + (size_t)draft->row_count * LANE_COUNT;
-}
-
-/* Plain pairs need no sifting, so it may try without. */
-static uint32_t *list_finds(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds,
-                            bool may_be_plain, uint32_t *header) {
-    uint32_t *rows = header + HEADER_WORDS, row_count = longest(finds);
-    bool plain = may_be_plain && row_count <= limit;
-    if (plain) {
-        write_rows(crowd, finds, row_count, rows);
-        plain = are_plain(crowd, slot, rows, row_count);
-    }
-    if (!plain) {
-        sift_neighbours(crowd, slot, limit, finds);
-        row_count = longest(finds);
-        write_rows(crowd, finds, row_count, rows);
-        plain = are_plain(crowd, slot, rows, row_count);
-    }
-    *header = row_count | (plain ? PAIRS_PLAIN : 0U);
-    return rows + (size_t)row_count * LANE_COUNT;
-}
-
 INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t *next,
                               words *listed) {
     struct windows windows;
     struct draft draft;
+    struct listing listing = {.slot = slot};
     const uint32_t alone = scan_windows(crowd, batch, slot, &windows);
     batch->candidate_count += windows.candidate_count;
     draft_rows(crowd, &windows, &draft);
-    if (alone == 0 && draft.row_count <= batch->neighbour_limit &&
-        are_plain(crowd, slot, draft.rows[0], draft.row_count)) {
-        *listed += draft.counts;
-        return list_draft(&draft, make_room(batch, slot, draft.row_count, next));
+    if (alone == 0 && draft.row_count <= batch->neighbour_limit) {
+        next = make_room(batch, slot, draft.row_count, next);
+        listing.rows = next + HEADER_WORDS;
+        listing.row_count = draft.row_count;
+        words_store(listing.counts, draft.counts);
+        for (uint32_t row = 0; row < draft.row_count; row++)
+            words_store(&listing.rows[(size_t)row * LANE_COUNT], words_load(draft.rows[row]));
+    } else {
+        struct finds finds;
+        complete_finds(crowd, batch, slot, &draft, alone, &finds);
+        limit_neighbours(crowd, slot, batch->neighbour_limit, &finds);
+        listing.row_count = longest(finds.counts);
+        next = make_room(batch, slot, listing.row_count, next);
+        listing.rows = next + HEADER_WORDS;
+        memcpy(listing.counts, finds.counts, sizeof listing.counts);
+        write_rows(crowd, &finds, listing.row_count, listing.rows);
     }
-    struct finds finds;
-    complete_finds(crowd, batch, slot, &draft, alone, &finds);
-    next = list_finds(crowd, slot, batch->neighbour_limit, &finds, alone != 0,
-                      make_room(batch, slot, longest(&finds), next));
-    *listed += words_load(finds.counts);
-    return next;
+    const uint32_t full_count = sort_out_pairs(crowd, &listing);
+    *next = header_of(listing.row_count, full_count);
+    *listed += words_load(listing.counts);
+    return listing.rows + (size_t)listing.row_count * LANE_COUNT;
 }
 
 static uint32_t slots_to_next_row(const struct crowd *crowd, const struct batch *batch) {

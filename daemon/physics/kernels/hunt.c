@@ -11,7 +11,6 @@ enum {
     FEW_ROWS = 4,     /* cost less to sift than to choose among */
     BLOCK_ROWS = 16,
     PLACES = 64,
-    TREE_DEPTH = 32,
 };
 
 /* The query on the map: all that is within `radius` of a line. Only a sweep's line has a length. */
@@ -46,7 +45,7 @@ INLINE struct probe probe_for(const struct hunt *hunt, uint32_t kind) {
                           .y = to_map(hunt->crowd, 1, question->from[1]),
                           .z = to_map_height(hunt->crowd, question->from[2]),
                           .scale = hunt->crowd->rules.per_coarse_tick};
-    probe.padding = map_padding(fabsf(probe.x) + fabsf(probe.y) + fabsf(probe.z) +
+    probe.padding = MAP_PADDING(fabsf(probe.x) + fabsf(probe.y) + fabsf(probe.z) +
                                 (hunt->list.bound + question->radius) * probe.scale);
     probe.radius = question->radius * probe.scale + probe.padding;
     if (kind != JOSTLE_QUERY_SPHERE) {
@@ -132,12 +131,13 @@ static bool is_visitor(const struct crowd *crowd, const struct strip *strip, uin
 }
 
 INLINE void test_slot(struct hunt *hunt, struct probe *probe, uint32_t slot, const struct strip *strip) {
-    const struct target *target = &hunt->targets->exact[slot];
+    const uint64_t id = hunt->crowd->members[slot].id;
     hunt->steps_left -= EXACT_STEPS;
-    if (target->id == hunt->question.filter.ignore_id || (strip && is_visitor(hunt->crowd, strip, slot)))
+    if (id == hunt->question.filter.ignore_id || (strip && is_visitor(hunt->crowd, strip, slot)))
         return;
-    const float distance = question_distance(&hunt->question, probe->kind, &target->body);
-    shortlist_offer(&hunt->list, (struct pick){target->id, distance, slot});
+    const struct upright body = final_body(hunt->crowd, slot);
+    const float distance = question_distance(&hunt->question, probe->kind, &body);
+    shortlist_offer(&hunt->list, (struct pick){id, distance, slot});
     follow_bound(hunt, probe);
 }
 
@@ -196,15 +196,6 @@ INLINE struct map_box box_of(const struct probe *probe, float margin) {
                             {most(probe->x, x) + reach, most(probe->y, y) + reach}};
 }
 
-struct cell_box {
-    uint32_t low[2], high[2];
-};
-
-INLINE struct cell_box cells_of(const struct grid *grid, const struct tier *tier, struct map_box box) {
-    return (struct cell_box){{map_cell(grid, tier, 0, box.low[0]), map_cell(grid, tier, 1, box.low[1])},
-                             {map_cell(grid, tier, 0, box.high[0]), map_cell(grid, tier, 1, box.high[1])}};
-}
-
 /* Narrows a strip to where a sweep crosses its row. */
 INLINE void trim_strip(const struct grid *grid, const struct probe *probe, float margin,
                        struct strip *strip) {
@@ -219,9 +210,9 @@ INLINE void trim_strip(const struct grid *grid, const struct probe *probe, float
 
 INLINE void scan_strip(struct hunt *hunt, struct probe *probe, struct strip strip) {
     const struct tier *tier = strip.tier;
-    const uint32_t last = strip.last, within = (1U << tier->tile_shift) - 1;
+    const uint32_t last = strip.last;
     do {
-        strip.last = (strip.first | within) < last ? strip.first | within : last;
+        strip.last = last_in_tile(tier, strip.first, last);
         const uint32_t *starts = &hunt->crowd->bucket_starts[tier_bucket(tier, strip.first, strip.row)];
         scan_run(hunt, probe, starts[0], starts[strip.last - strip.first + 1], 0,
                  tier->tile_places ? &strip : NULL);
@@ -284,83 +275,6 @@ INLINE uint64_t narrow_block(const struct hunt *hunt, const struct probe *probe,
     return (2U << (cells.high[1] - whole->low[1])) - (1U << (cells.low[1] - whole->low[1]));
 }
 
-struct run {
-    uint32_t first, end;
-};
-
-/* The gaps of the first agents of a run; infinity for the unwanted, and past its end. */
-INLINE lanes wanted_gaps(const struct hunt *hunt, const struct probe *probe, struct run run) {
-    lanes gap;
-    (void)touches(hunt, probe, run.first, &gap);
-    const words wanted =
-        admits(hunt, run.first, 0) & words_less(words_counting() + run.first, words_splat(run.end));
-    return lanes_select(wanted, gap, lanes_splat(INFINITY));
-}
-
-INLINE uint32_t lanes_in_bound(const struct probe *probe, lanes gaps) {
-    return mask_bits(lanes_less_equal(gaps, lanes_splat(probe->bound)));
-}
-
-INLINE float least_lane(lanes values) {
-    float tree[2 * LANE_COUNT]; /* node n holds 2n and 2n + 1 */
-    lanes_store(&tree[LANE_COUNT], values);
-#pragma GCC unroll 8
-    for (size_t node = LANE_COUNT - 1; node > 0; node--)
-        tree[node] = least(tree[2 * node], tree[2 * node + 1]);
-    return tree[1];
-}
-
-/* A row's slots. If asked, without an unwanted army at either end. */
-INLINE struct run run_of(const struct hunt *hunt, const struct block *block, uint32_t row, bool trimmed) {
-    const struct targets *targets = hunt->targets;
-    const uint32_t *start = row_start(block, row), first = start[0], end = start[block->columns];
-    if (!trimmed) return (struct run){first, end};
-    const uint32_t change = first + targets->alike[first];
-    if (change >= end) return (struct run){first, end};
-    if (targets_are_unwanted(targets, &hunt->question.filter, first, 0)) return (struct run){change, end};
-    const bool army_follows = targets_are_unwanted(targets, &hunt->question.filter, change, end - change);
-    return (struct run){first, army_follows ? change : end};
-}
-
-/* The search for a single hit: each lane keeps its nearest agent. Returns false, having done nothing, if a
- * row is too long. Exact tests are not counted as steps, since their number depends on that of the lanes. */
-INLINE bool scan_for_one(struct hunt *hunt, struct probe *probe, const struct block *block, uint64_t rows,
-                         bool trimmed) {
-    lanes nearest = lanes_splat(INFINITY), second = nearest;
-    words nearest_slots = words_splat(0);
-    int64_t steps_left = hunt->steps_left;
-    for (uint64_t left = rows; left; left &= left - 1) {
-        struct run run = run_of(hunt, block, lowest_bit(left), trimmed);
-        if (RARELY(run.end - run.first > PLACES)) return false;
-        steps_left -= run.end - run.first;
-        PREFETCH(&hunt->targets->exact[run.end + 4]); /* for the next queries along the row */
-        do {
-            const lanes gap = wanted_gaps(hunt, probe, run);
-            nearest_slots =
-                words_select(lanes_less(gap, nearest), words_counting() + run.first, nearest_slots);
-            second = lanes_min(second, lanes_max(nearest, gap));
-            nearest = lanes_min(nearest, gap);
-            run.first += LANE_COUNT;
-        } while (run.first < run.end);
-    }
-    uint32_t slots[LANE_COUNT];
-    words_store(slots, nearest_slots);
-    uint32_t left = lanes_in_bound(probe, nearest);
-    for (uint32_t next = left & mask_bits(lanes_less_equal(nearest, lanes_splat(least_lane(nearest)))); next;
-         next = left) {
-        test_slot(hunt, probe, slots[lowest_bit(next)], NULL);
-        left = (left ^ (next & -next)) & lanes_in_bound(probe, nearest);
-    }
-    /* A lane may have dropped the true nearest. A list of one may be offered an agent twice. */
-    for (; RARELY(rows && lanes_in_bound(probe, second)); rows &= rows - 1)
-        for (struct run run = run_of(hunt, block, lowest_bit(rows), trimmed); run.first < run.end;
-             run.first += LANE_COUNT)
-            for (left = lanes_in_bound(probe, wanted_gaps(hunt, probe, run)); left; left &= left - 1)
-                test_slot(hunt, probe, run.first + lowest_bit(left), NULL);
-    hunt->steps_left = steps_left;
-    return true;
-}
-
 /* The usual search. It leaves exact tests until it has sifted several rows, and so hardly branches. */
 INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier *tier, float margin,
                        const struct cell_box *cells) {
@@ -370,10 +284,6 @@ INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier
     hunt->steps_left -= RUN_STEPS * row_count;
     const uint64_t rows = wanted_rows(hunt, &block, row_count);
     if (rows == 0) return;
-    if (probe->kind == JOSTLE_QUERY_SPHERE && hunt->list.room == 1 && !hunt->list.reports_more &&
-        (row_count <= FEW_ROWS ? scan_for_one(hunt, probe, &block, rows, false)
-                               : scan_for_one(hunt, probe, &block, rows, true)))
-        return;
 
     /* The rows before the middle are put off, so that an early bound is a good one. */
     const uint64_t put_off = rows & ((1U << row_count / 2) - 1) / 2;
@@ -395,7 +305,6 @@ INLINE void scan_block(struct hunt *hunt, struct probe *probe, const struct tier
             scan_run(hunt, probe, first, end, 0, NULL);
             continue;
         }
-        PREFETCH(&hunt->targets->exact[end + 1]); /* for the next query along the row */
         hunt->steps_left -= end - first;
         sift(hunt, probe, first, end - first, 0, &sifted);
     }
@@ -442,15 +351,12 @@ INLINE void scan_tier(struct hunt *hunt, struct probe *probe, uint32_t index) {
 
 INLINE void scan_loose(struct hunt *hunt, struct probe *probe) {
     const struct targets *targets = hunt->targets;
-    uint32_t waiting[TREE_DEPTH];
+    uint32_t waiting[LOOSE_TREE_DEPTH];
     waiting[0] = 1;
     for (uint32_t count = 1; count > 0 && !is_over(hunt);) {
         const uint32_t node = waiting[--count];
-        const struct map_box own = box_of(probe, 0.0f), box = targets->loose_tree[node];
         hunt->steps_left -= RUN_STEPS;
-        if (own.low[0] > box.high[0] || own.high[0] < box.low[0] || own.low[1] > box.high[1] ||
-            own.high[1] < box.low[1])
-            continue;
+        if (!boxes_meet(box_of(probe, 0.0f), targets->loose_tree[node])) continue;
         if (node < targets->loose_count) {
             waiting[count++] = 2 * node;
             waiting[count++] = 2 * node + 1;

@@ -151,8 +151,8 @@ INLINE void find_urges(const struct pair_source *source, const struct contacts *
     const lanes budget = steering_budget(source, &mobility, on_floor | riding, sums);
 
     const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
-    const lanes3 kick =
-        source->level ? response.kick : where3(free, add3(response.kick, drag_of(rules, sums)));
+    const bool is_dragged = !source->level || source->pairs->first_plain != source->pairs->first;
+    const lanes3 kick = is_dragged ? where3(free, add3(response.kick, drag_of(rules, sums))) : response.kick;
     /* Steering answers the velocity that contacts have left. Answering the one before would feed their
      * ringing. */
     lanes3 wish = sub3(goal_velocity(source, sums, riding), add3(own->velocity, kick));

@@ -5,10 +5,13 @@
 /* A header takes a whole row, so that no row lies across two cache lines. */
 enum { HEADER_WORDS = LANE_COUNT };
 
+/* The first rows need the full test. All the pairs of the rest are plain. */
+INLINE uint32_t header_of(uint32_t row_count, uint32_t full_count) { return full_count << 16 | row_count; }
+_Static_assert(MOST_NEIGHBOURS < 1 << 16, "a header holds two counts of rows");
+
 struct block_pairs {
     uint32_t slot;
-    bool plain;
-    const uint32_t *first, *end; /* rows of one neighbour for each lane */
+    const uint32_t *first, *first_plain, *end; /* rows of one neighbour for each lane */
     const uint32_t *region;      /* that holds them, and its AVBD states */
     float *states;
 };
@@ -29,9 +32,9 @@ INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
         pairs->states = batch->spilled_pair_states;
     }
     const uint32_t header = *pairs->end;
-    pairs->plain = header & PAIRS_PLAIN;
     pairs->first = pairs->end + HEADER_WORDS;
-    pairs->end = pairs->first + (size_t)(header & PAIRS_ROWS) * LANE_COUNT;
+    pairs->first_plain = pairs->first + (size_t)(header >> 16) * LANE_COUNT;
+    pairs->end = pairs->first + (size_t)(header & UINT16_MAX) * LANE_COUNT;
     return true;
 }
 

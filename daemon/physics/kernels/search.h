@@ -62,19 +62,22 @@ static inline bool pass_through_as_allies(const struct crowd *crowd, uint32_t tr
            crowd->profiles[other_traits & TRAIT_PROFILE].surface.ally_softness == 1.0f;
 }
 
-/* Drops the neighbours that height, layers or team keep from ever touching. Returns how many are left. */
-static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, uint32_t *found,
+/* False if height, layers or team keep two slots from ever touching. */
+INLINE bool may_touch(const struct crowd *crowd, uint32_t slot, uint32_t other) {
+    const struct stance *stances = crowd->stances;
+    const struct extent *extents = crowd->extents;
+    return extents[other].bottom <= extents[slot].top && extents[slot].bottom <= extents[other].top &&
+           (stances[slot].layer & stances[other].mask) && (stances[slot].mask & stances[other].layer) &&
+           !pass_through_as_allies(crowd, crowd->slots.natures[slot].traits, crowd->slots.natures[other].traits);
+}
+
+/* Returns how many are left. */
+static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, uint32_t *restrict found,
                                       uint32_t count) {
-    const struct stance stance = crowd->stances[slot];
-    const struct extent extent = crowd->extents[slot];
-    const uint32_t traits = crowd->slots.natures[slot].traits;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t other = found[i];
-        found[kept] = other;
-        kept += crowd->extents[other].bottom <= extent.top && extent.bottom <= crowd->extents[other].top &&
-                (stance.layer & crowd->stances[other].mask) && (stance.mask & crowd->stances[other].layer) &&
-                !pass_through_as_allies(crowd, traits, crowd->slots.natures[other].traits);
+        found[kept] = found[i];
+        kept += may_touch(crowd, slot, found[i]);
     }
     return kept;
 }
@@ -170,8 +173,7 @@ static inline void search_widely(const struct crowd *crowd, const struct tier *t
                 search->cut_short = true;
                 return;
             }
-            const uint32_t tile_last = column | ((1U << shift) - 1);
-            const struct cell_range run = {column, tile_last < columns.last ? tile_last : columns.last};
+            const struct cell_range run = {column, last_in_tile(tier, column, columns.last)};
             scan_cells(crowd, tier, search, run, (struct cell_range){row, row}, tier->tile_places != 0);
             column = run.last + 1;
         }

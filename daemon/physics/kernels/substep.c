@@ -30,10 +30,10 @@ INLINE bool is_last_substep(const struct stepper *stepper) {
     return stepper->crowd->substep + 1 == stepper->rules->substeps;
 }
 
-/* Whether all of a block are walkers on their ground, with plain pairs. */
+/* Whether all of a block are walkers on their ground. AVBD's nudges are level only among plain pairs. */
 INLINE bool is_level(const struct crowd *crowd, const struct block_pairs *pairs) {
     const words status = words_load(OWN(crowd, pairs->slot, status));
-    if (!pairs->plain) return false;
+    if (crowd->uses_avbd && pairs->first_plain != pairs->first) return false;
     if (!crowd->has_scenery) return mask_bits(words_lack(status, STATUS_RESTING)) == 0;
     const lanes rising = load_block(&crowd->slots, pairs->slot, crowd->substep & 1U).velocity.z;
     return mask_bits(is_grounded(crowd, pairs->slot, rising) & words_have(status, STATUS_WALKER) &
@@ -42,16 +42,20 @@ INLINE bool is_level(const struct crowd *crowd, const struct block_pairs *pairs)
 
 /* ---- Contacts ---- */
 
-INLINE void add_pairs(struct pair_source source, bool avbd, struct contacts *sums) {
-    source.swept_by_avbd = avbd;
-    if (source.level || source.pairs->plain) {
-        add_plain_pairs(&source, sums);
-        return;
+INLINE void add_full_pairs(const struct pair_source *source, struct contacts *sums) {
+    for (const uint32_t *list = source->pairs->first; list < source->pairs->first_plain; list += LANE_COUNT) {
+        const struct full_pair pair = test_full_pair(source, list);
+        const lanes push = add_full_pair(source, list, &pair, sums);
+        if (source->crowd->has_events) note_pair(source, list, &pair, push);
     }
-    for (const uint32_t *list = source.pairs->first; list < source.pairs->end; list += LANE_COUNT) {
-        const struct full_pair pair = test_full_pair(&source, list);
-        const lanes push = add_full_pair(&source, list, &pair, sums);
-        if (source.crowd->has_events) note_pair(&source, list, &pair, push);
+}
+
+INLINE void add_plain_pairs_by_solver(struct pair_source source, struct contacts *sums) {
+    if (source.level && !source.swept_by_avbd) {
+        source.swept_by_avbd = false; /* a constant, for the usual case */
+        add_plain_pairs(&source, sums);
+    } else {
+        add_plain_pairs(&source, sums);
     }
 }
 
@@ -62,14 +66,12 @@ INLINE lanes mean_depth(const struct pair_source *source, const struct contacts 
     return lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH);
 }
 
-INLINE void meet_neighbours(const struct stepper *stepper, struct passage *passage, bool level) {
+/* Goes on from the sums of its full pairs. */
+INLINE void meet_neighbours(const struct stepper *stepper, struct passage *passage, bool level,
+                            struct contacts sums) {
     struct crowd *crowd = stepper->crowd;
     const struct pair_source source = source_of(stepper, passage, level);
-    struct contacts sums = {.count = words_splat(0)};
-    if (level && !source.swept_by_avbd)
-        add_pairs(source, false, &sums);
-    else
-        add_pairs(source, source.swept_by_avbd, &sums);
+    add_plain_pairs_by_solver(source, &sums);
     find_urges(&source, &sums, &passage->urges);
     passage->contact_count = sums.count;
     if (is_last_substep(stepper)) {
@@ -147,7 +149,15 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
 /* The usual block takes the short way of each stage, inlined. These are for the rest. */
 
 NEVER_INLINE static void meet_any_neighbours(const struct stepper *stepper, struct passage *passage) {
-    meet_neighbours(stepper, passage, false);
+    const struct pair_source source = source_of(stepper, passage, false);
+    struct contacts sums = {.count = words_splat(0)};
+    add_full_pairs(&source, &sums);
+    const words upward = sums.push[2] | sums.closing[2] | sums.drag[2] | sums.support_count;
+    passage->level &= !mask_any(words_have(upward, UINT32_MAX));
+    if (passage->level)
+        meet_neighbours(stepper, passage, true, sums);
+    else
+        meet_neighbours(stepper, passage, false, sums);
 }
 
 NEVER_INLINE static void settle_any_block(const struct stepper *stepper, const struct passage *passage) {
@@ -160,8 +170,8 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     const struct crowd *crowd = stepper->crowd;
     for (struct passage *passage = first; passage < end; passage++) {
         prefetch_slots(crowd, stepper->batch, &passage->pairs);
-        if (passage->level)
-            meet_neighbours(stepper, passage, true);
+        if (passage->level && passage->pairs.first_plain == passage->pairs.first)
+            meet_neighbours(stepper, passage, true, (struct contacts){.count = words_splat(0)});
         else
             meet_any_neighbours(stepper, passage);
     }

@@ -11,5 +11,7 @@ const struct kernels LANES_NAME(kernels) = {
     .write_batch = LANES_NAME(write_batch),
     .avbd_gather_batch = LANES_NAME(avbd_gather_batch),
     .avbd_sweep_batch = LANES_NAME(avbd_sweep_batch),
+    .map_batch = LANES_NAME(map_batch),
     .hunt_agents = LANES_NAME(hunt_agents),
+    .find_nearest = LANES_NAME(find_nearest),
 };

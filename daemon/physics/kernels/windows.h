@@ -42,12 +42,6 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
     return hits & windows->joined;
 }
 
-/* Bit n of each lane, or 0 if n is not under 32. Shifts by lane are not in every instruction set. */
-INLINE words bit_at(words n) {
-    const words power = lanes_truncate(-words_as_lanes(((n & 31U) + 127U) << 23));
-    return words_lack(n, ~31U) & (0U - power);
-}
-
 /* False if the block has too many slots around it. */
 INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, uint32_t first, uint32_t end,
                         bool is_own_tier) {

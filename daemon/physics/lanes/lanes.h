@@ -83,12 +83,19 @@ INLINE uint32_t less_bits(lanes a, lanes b) { return mask_bits(lanes_less(a, b))
 #endif
 
 INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
+INLINE uint32_t count_bits(uint32_t bits) { return (uint32_t)__builtin_popcount(bits); }
 INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
 INLINE words words_select(words mask, words yes, words no) { return (mask & yes) | (~mask & no); }
 INLINE words words_min(words a, words b) { return words_select(words_less(a, b), a, b); }
 INLINE words words_max(words a, words b) { return words_select(words_less(b, a), a, b); }
 INLINE words words_lack(words value, uint32_t bits) { return words_equal(value & bits, words_splat(0)); }
 INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, bits); }
+
+/* Bit n of each lane, or 0 if n is not under 32. Shifts by lane are not in every instruction set. */
+INLINE words bit_at(words n) {
+    const words power = lanes_truncate(-words_as_lanes(((n & 31U) + 127U) << 23));
+    return words_lack(n, ~31U) & (0U - power);
+}
 
 INLINE uint32_t words_sum(words value) {
     uint32_t parts[LANE_COUNT], sum = 0;
