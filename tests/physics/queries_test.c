@@ -115,27 +115,72 @@ static void assert_same_answers(const struct sim *sim, const struct sim *reverse
     }
 }
 
+static void assert_same_in_reverse_on_all_lanes(const struct sim *sim) {
+    for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
+        if (!isa_available(isa)) continue;
+        struct sim *other = sim_copy(sim);
+        other->setup.isa = isa;
+        other->thread_count = 1 + isa;
+        for (uint32_t i = 0; i < sim->count; i++) {
+            other->agents[i] = sim->agents[sim->count - 1 - i];
+            other->handoffs[i] = sim->handoffs[sim->count - 1 - i];
+        }
+        sim_solve(other);
+        assert_same_answers(sim, other);
+        sim_free(other);
+    }
+}
+
 static void answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 3; seed++) {
         struct sim *sim = with_room(random_scene(seed, 1500));
         ask_at_random(sim, seed, 2200);
         sim_solve(sim);
-        for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
-            if (!isa_available(isa)) continue;
-            struct sim *other = sim_copy(sim);
-            other->setup.isa = isa;
-            other->thread_count = 1 + isa;
-            for (uint32_t i = 0; i < sim->count; i++) {
-                other->agents[i] = sim->agents[sim->count - 1 - i];
-                other->handoffs[i] = sim->handoffs[sim->count - 1 - i];
-            }
-            sim_solve(other);
-            assert_same_answers(sim, other);
-            sim_free(other);
-        }
+        assert_same_in_reverse_on_all_lanes(sim);
         sim_free(sim);
     }
+}
+
+/* As a game does that picks targets. Such queries are answered several at a time. */
+static void ask_for_everyones_nearest(struct sim *sim, uint64_t seed) {
+    for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++) {
+        const double *feet = agent->position;
+        const float distance = random_between(&seed, 0, 8) * sim->setup.settings.units_per_metre;
+        jostle_query *query = ask(sim, JOSTLE_QUERY_NEAREST, feet[0], feet[1], feet[2], distance);
+        query->filter =
+            agent->id % 3 ? random_filter(&seed, agent->id) : (jostle_filter){.ignore_id = agent->id};
+        query->max_hits = 1;
+    }
+}
+
+static void everyones_nearest_matches_brute_force(void **state) {
+    (void)state;
+    uint32_t hit_count = 0;
+    for (uint64_t seed = 1; seed <= effort(12); seed++) {
+        struct sim *sim = with_room(random_scene(seed, 900));
+        ask_for_everyones_nearest(sim, seed);
+        sim_solve(sim);
+        hit_count += check_answers(sim);
+        assert_same_in_reverse_on_all_lanes(sim);
+        sim_free(sim);
+    }
+    assert_true(hit_count > 300 * effort(12));
+}
+
+static void ties_for_the_nearest_go_to_the_lowest_id(void **state) {
+    (void)state;
+    enum { SIDE = 30 };
+    struct sim *sim = with_room(sim_new(SIDE * SIDE));
+    for (uint32_t row = 0; row < SIDE; row++)
+        for (uint32_t column = 0; column < SIDE; column++) sim_add(sim, column, row, 0);
+    for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++)
+        ask(sim, JOSTLE_QUERY_NEAREST, agent->position[0], agent->position[1], 1, 5)->filter.ignore_id =
+            agent->id;
+    sim_solve(sim);
+    for (uint32_t i = SIDE; i < sim->count; i++)
+        assert_int_equal(hits_of(sim, i)->id, sim->agents[i - SIDE].id);
+    sim_free(sim);
 }
 
 static void hits_past_the_room_are_flagged_and_change_nothing(void **state) {
@@ -254,6 +299,21 @@ static void endless_queries_cross_a_scattered_world(void **state) {
     sim_free(sim);
 }
 
+static void everyones_nearest_in_heaps_is_alike_on_all_lanes(void **state) {
+    (void)state;
+    for (uint32_t spacing_mm = 10; spacing_mm <= 160; spacing_mm *= 4) {
+        struct sim *sim = with_room(sim_new(1600));
+        sim->setup.settings.substeps = sim->profile_count = 1;
+        sim->profiles[0].mask = 0;
+        sim_add_square(sim, 1600, spacing_mm / 1000.0, 0, 0);
+        for (uint32_t i = 0; i < sim->count; i++) sim->agents[i].team = (uint16_t)(1 + (i % 97 == 0));
+        ask_for_everyones_nearest(sim, spacing_mm);
+        sim_solve(sim);
+        assert_same_in_reverse_on_all_lanes(sim);
+        sim_free(sim);
+    }
+}
+
 static void a_pile_up_cuts_a_query_short_alike_on_all_lanes(void **state) {
     (void)state;
     struct sim *sim = with_room(sim_new(20000));
@@ -279,6 +339,9 @@ int main(void) {
         cmocka_unit_test(armies_of_one_team_hide_no_enemy),
         cmocka_unit_test(agents_thrown_far_from_their_cells_are_found_where_they_end),
         cmocka_unit_test(answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
+        cmocka_unit_test(everyones_nearest_matches_brute_force),
+        cmocka_unit_test(ties_for_the_nearest_go_to_the_lowest_id),
+        cmocka_unit_test(everyones_nearest_in_heaps_is_alike_on_all_lanes),
         cmocka_unit_test(hits_past_the_room_are_flagged_and_change_nothing),
         cmocka_unit_test(a_bad_query_is_rejected_and_harms_no_other),
         cmocka_unit_test(a_sweep_orders_agents_and_geometry_together),

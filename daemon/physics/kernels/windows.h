@@ -45,8 +45,8 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
 /* False if the block has too many slots around it. */
 INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, uint32_t first, uint32_t end,
                         bool is_own_tier) {
+    if (windows->candidate_count + (end - first) > WINDOW_CANDIDATES) return false;
     windows->candidate_count += end - first;
-    if (windows->candidate_count > WINDOW_CANDIDATES) return false;
     for (; first < end; first += WINDOW_SLOTS) {
         const uint32_t stop = end - first < WINDOW_SLOTS ? end : first + WINDOW_SLOTS;
         words hits = scan_window(crowd, windows, first, stop, !is_own_tier);
