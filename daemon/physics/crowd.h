@@ -52,12 +52,15 @@ struct band_progress {
 /* ---- In the grid's order ---- */
 
 enum {
-    TRAIT_PROFILE = 0x3fff,
+    TRAIT_PROFILE = 0xfff,
+    TRAIT_ELABORATE = 1 << 12, /* it is kinematic, or has friction, soft allies, stacking or events */
     TRAIT_AGENT_FLAG_SHIFT = 14,
     TRAIT_KINEMATIC = JOSTLE_AGENT_KINEMATIC << TRAIT_AGENT_FLAG_SHIFT,
     TRAIT_FLYING = JOSTLE_AGENT_FLYING << TRAIT_AGENT_FLAG_SHIFT,
     TRAIT_TEAM_SHIFT = 16,
 };
+
+_Static_assert(MAX_PROFILES <= TRAIT_PROFILE + 1, "traits hold any profile");
 
 /* What neighbours need of an agent, in rows that lanes can load. A pair on level ground reads only the first
  * and the third. What moves is held in two versions, Pre and Current: a substep reads everyone's Pre and

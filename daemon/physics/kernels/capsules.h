@@ -37,6 +37,11 @@ INLINE lanes impact_time(const struct capsules *pair, lanes3 step) {
     return lanes_select(lanes_equal(gap, lanes_zero()), side, end);
 }
 
+/* Along one axis, the room that two spheres need depends on how far apart they are on the other. */
+INLINE lanes room_needed(lanes radius, lanes offset) {
+    return lanes_sqrt(lanes_positive(radius * radius - offset * offset));
+}
+
 /* How a pair is parted, which the upper agent decides. */
 struct parting {
     words sideways; /* it may not stand on others, so nothing holds it up */
@@ -65,10 +70,8 @@ INLINE struct parting find_normal(const struct pair_source *source, const uint32
     const lanes outward = across / distance, upward = gap / distance;
     parting.upward_part = upward;
 
-    /* Along one axis, the room that the spheres need depends on how far apart they are on the other. */
     const lanes offset = lanes_select(parting.sideways, height, across);
-    const lanes needed = lanes_select(
-        level, pair->radius, lanes_sqrt(lanes_positive(pair->radius * pair->radius - offset * offset)));
+    const lanes needed = lanes_select(level, pair->radius, room_needed(pair->radius, offset));
     const lanes axis_depth =
         lanes_select(lanes_less(offset, pair->radius),
                      needed - lanes_select(parting.sideways, across, height), lanes_splat(FAR_APART));

@@ -133,13 +133,17 @@ struct sighting {
     lanes distance, radius, share;
 };
 
+INLINE struct sighting sighting_of(const struct pair_source *source, const struct bodies *other) {
+    const struct bodies *own = &source->own;
+    const lanes3 apart = separation(source, other);
+    return (struct sighting){apart, sub3(other->velocity, own->velocity),
+                             lanes_sqrt(apart.x * apart.x + apart.y * apart.y), own->radius + other->radius,
+                             other->mass / (own->mass + other->mass)};
+}
+
 INLINE struct sighting sight(const struct pair_source *source, const uint32_t *list) {
-    const struct bodies *own = &source->own,
-                        other = load_bodies(&source->crowd->slots, 0, list, source->version);
-    const lanes3 apart = separation(source, &other);
-    return (struct sighting){apart, sub3(other.velocity, own->velocity),
-                             lanes_sqrt(apart.x * apart.x + apart.y * apart.y), own->radius + other.radius,
-                             other.mass / (own->mass + other.mass)};
+    const struct bodies other = load_bodies(&source->crowd->slots, 0, list, source->version);
+    return sighting_of(source, &other);
 }
 
 INLINE struct contact plain_contact(const struct pair_source *source, const uint32_t *list,

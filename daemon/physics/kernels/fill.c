@@ -113,11 +113,12 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store_up(&crowd->slots, slot, 0, &bodies);
     store_up(&crowd->slots, slot, 1, &bodies);
     rows_store2(&crowd->slots.builds[slot], (lanes[2]){bodies.radius, bodies.mass});
-    rows_store2(&crowd->slots.natures[slot], (lanes[2]){bodies.spine, words_as_lanes(launch.traits)});
+    const words simple = free & ~surface.listens & ~lanes_over(surface.friction, 0.0f) &
+                         (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
+    const words traits = launch.traits | ((~simple | surface.stacks) & TRAIT_ELABORATE);
+    rows_store2(&crowd->slots.natures[slot], (lanes[2]){bodies.spine, words_as_lanes(traits)});
 
-    const words plain = free & ~surface.listens & is_calm(rules, launch.speed, bodies.radius) &
-                        ~lanes_over(surface.friction, 0.0f) &
-                        (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
+    const words plain = simple & is_calm(rules, launch.speed, bodies.radius);
     const words walks = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
                         ~lanes_under(load_mobility(crowd, launch.traits, true).fall_speed, 0.0f);
     const words rests = walks & lanes_equal(launch.velocity.z, lanes_zero()) &

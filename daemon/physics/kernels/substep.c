@@ -4,6 +4,7 @@
  * few blocks, the chains are short enough for the processor to overlap. */
 #include "daemon/physics/kernels/ground.h"
 #include "daemon/physics/kernels/prefetch.h"
+#include "daemon/physics/kernels/shoulders.h"
 #include "daemon/physics/kernels/strays.h"
 
 enum { STRETCH_BLOCKS = 4 };
@@ -44,6 +45,7 @@ INLINE bool is_level(const struct crowd *crowd, const struct block_pairs *pairs)
 
 INLINE void add_full_pairs(const struct pair_source *source, struct contacts *sums) {
     for (const uint32_t *list = source->pairs->first; list < source->pairs->first_plain; list += LANE_COUNT) {
+        if (!source->swept_by_avbd && add_shouldering_pair(source, list, sums)) continue;
         const struct full_pair pair = test_full_pair(source, list);
         const lanes push = add_full_pair(source, list, &pair, sums);
         if (source->crowd->has_events) note_pair(source, list, &pair, push);
