@@ -53,7 +53,7 @@ static void collect_underfoot(struct crowd *crowd, uint32_t slot, const struct w
                               struct surroundings *around) {
     struct part_ref refs[MOST_PARTS];
     const struct range range = listed_range(walker, 0.0f);
-    const uint32_t count = parts_near(walker, &range, refs, MOST_PARTS);
+    const uint32_t count = parts_near(walker, &range, (struct part_list){refs, MOST_PARTS, NULL});
     *FOOTING(crowd, slot, part_count) = PARTS_UNLISTED;
     surround(walker, refs, count <= MOST_PARTS ? count : 0, around);
     set_among_parts(crowd, slot, walker, around, count > MOST_PARTS);
@@ -68,9 +68,10 @@ uint32_t footing_collect(struct crowd *crowd, const struct prospect *prospect, s
     const uint32_t spare = BATCH_PARTS - batch->part_count, room = spare < MOST_LISTED ? spare : MOST_LISTED;
     *FOOTING(crowd, slot, first_part) = (uint16_t)batch->part_count;
     struct part_ref *refs = listed_parts(crowd, slot);
-    const uint32_t count =
-        prospect->pieces ? parts_among(&walker, &range, prospect->pieces, prospect->piece_count, refs, room)
-                         : parts_near(&walker, &range, refs, room);
+    const struct part_list list = {refs, room, listed_fences(crowd, slot)};
+    const uint32_t count = prospect->pieces
+                               ? parts_among(&walker, &range, prospect->pieces, prospect->piece_count, list)
+                               : parts_near(&walker, &range, list);
     if (count > room) {
         collect_underfoot(crowd, slot, &walker, around);
     } else if (count == 1 && refs[0].triangle == WHOLE_FIELD && prospect->on_open_terrain) {
@@ -78,9 +79,10 @@ uint32_t footing_collect(struct crowd *crowd, const struct prospect *prospect, s
     } else if (count > 0) {
         *FOOTING(crowd, slot, part_count) = (uint16_t)count;
         batch->part_count += count;
-        surround(&walker, refs, count, around);
-        if (!try_sliding(crowd, slot, &walker, around, prospect->on_open_terrain))
+        if (!try_sliding(crowd, slot, &walker, prospect->on_open_terrain)) {
+            surround(&walker, refs, count, around);
             set_among_parts(crowd, slot, &walker, around, false);
+        }
     }
     return prospect->pieces && count <= room ? 8 * (prospect->piece_count + count) : 2 * MOST_PARTS;
 }

@@ -8,7 +8,8 @@ enum { MOST_ESCAPES = 6, MOST_BLOCKERS = 256, SEARCH_WORK = 16 };
 
 static bool is_open(const struct walker *walker, vec3 feet, uint32_t *work) {
     struct part_ref refs[MOST_BLOCKERS];
-    const uint32_t count = parts_near(walker, &(struct range){.centre = feet}, refs, MOST_BLOCKERS);
+    const uint32_t count =
+        parts_near(walker, &(struct range){.centre = feet}, (struct part_list){refs, MOST_BLOCKERS, NULL});
     *work += SEARCH_WORK + 2 * count;
     if (count > MOST_BLOCKERS || feet.z < walker->floor - walker->step) return false;
     /* What it could step onto is not in its way. */

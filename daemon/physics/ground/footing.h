@@ -15,13 +15,6 @@ struct footing {
     float sole; /* the height at which it touches its ground */
 };
 
-/* A plane that a sliding agent's feet must cross before it can touch a part. Parts are convex, so one always
- * exists. It is clear while the dot product with the normal, plus the offset, is not negative. */
-struct fence {
-    vec3 normal;
-    float offset;
-};
-
 /* Most of a large crowd stands on open terrain: gentle, whole, and with nothing else near. Those agents stay
  * in lanes, each with its present cell. Lengths are from where its feet began the frame. */
 struct terrain_cells {

@@ -25,13 +25,17 @@ struct bounds range_bounds(const struct walker *walker, const struct range *rang
 struct listing {
     const struct walker *walker;
     const struct range *range;
-    struct part_ref *refs;
-    uint32_t count, room;
+    struct part_list list;
+    uint32_t count;
 };
 
-static void list(struct listing *listing, struct part_ref ref) {
-    if (listing->count < listing->room) listing->refs[listing->count] = ref;
-    listing->count += listing->count <= listing->room;
+static void add_part(struct listing *listing, struct part_ref ref, struct fence fence) {
+    const struct part_list *to = &listing->list;
+    if (listing->count < to->room) {
+        to->refs[listing->count] = ref;
+        if (to->fences) to->fences[listing->count] = fence;
+    }
+    listing->count += listing->count <= to->room;
 }
 
 static void list_if_in_range(struct listing *listing, struct part_ref ref) {
@@ -39,14 +43,14 @@ static void list_if_in_range(struct listing *listing, struct part_ref ref) {
     const struct range *range = listing->range;
     struct part part;
     part_from_ref(&part, walker->scenery, ref, walker->origin);
-    struct spine spine = spine_at(walker, range->centre);
-    spine.base.z -= range->up;
-    spine.length += 2.0f * range->up;
-    const float coming =
-        part_moves(&part) ? part_speed_near(&part, part.centre, 1e18f) * walker->rules->dt : 0.0f;
-    const float distance = walker->radius + range->across + walker->rules->touch_distance + coming;
-    if (!part_is_beyond(&part, spine, distance) && part_gap(&part, spine).distance <= distance)
-        list(listing, ref);
+    const struct spine spine = spine_at(walker, range->centre);
+    const float distance = walker->radius + range->across + walker->rules->touch_distance +
+                           part_top_speed(&part) * walker->rules->dt;
+    if (part_is_beyond(&part, spine, distance, range->up)) return;
+    const struct gap gap = part_gap(&part, spine);
+    /* The part lies behind a plane, which moving up or down brings only so much nearer. */
+    if (gap.distance - fabsf(gap.normal.z) * range->up <= distance)
+        add_part(listing, ref, (struct fence){gap.normal, gap.distance - walker->radius});
 }
 
 /* An agent that is put inside a field with no caves belongs on top. */
@@ -91,7 +95,8 @@ static void list_field(struct listing *listing, uint32_t piece) {
     const struct field *field = &walker->scenery->level->fields[piece & PIECE_INDEX];
     const vec3 centre = listing->range->centre;
     const bool over = is_over_field(walker, field, centre);
-    if (over) list(listing, (struct part_ref){piece, WHOLE_FIELD});
+    if (over)
+        add_part(listing, (struct part_ref){piece, WHOLE_FIELD}, (struct fence){.offset = walker->radius});
 
     const float side = listing->range->across + walker->radius, places[2] = {centre.x, centre.y};
     const uint32_t cells[2] = {field->columns - 1, field->rows - 1};
@@ -104,7 +109,7 @@ static void list_field(struct listing *listing, uint32_t piece) {
     }
     if ((uint64_t)(last[0] - first[0] + 1) * (last[1] - first[1] + 1) > MOST_CELLS) {
         if (!over)
-            listing->count = listing->room + 1; /* from above, the floor still holds so large an agent */
+            listing->count = listing->list.room + 1; /* from above, the floor still holds so large an agent */
         return;
     }
     const uint32_t steepest =
@@ -122,25 +127,24 @@ static void list_field(struct listing *listing, uint32_t piece) {
 }
 
 uint32_t parts_among(const struct walker *walker, const struct range *range, const struct found_piece *pieces,
-                     uint32_t piece_count, struct part_ref *refs, uint32_t room) {
+                     uint32_t piece_count, struct part_list list) {
     const struct bounds box = range_bounds(walker, range);
-    struct listing listing = {walker, range, refs, 0, room};
+    struct listing listing = {walker, range, list, 0};
     for (const struct found_piece *found = pieces; found < pieces + piece_count; found++) {
         if (!(bounds_overlap(&found->bounds, &box) && (found->layer & walker->profile->body.mask))) continue;
         if (found->piece >> PIECE_KIND_SHIFT == PIECE_FIELD)
             list_field(&listing, found->piece);
         else
             list_if_in_range(&listing, (struct part_ref){found->piece, 0});
-        if (listing.count > room) break;
+        if (listing.count > list.room) break;
     }
     return listing.count;
 }
 
-uint32_t parts_near(const struct walker *walker, const struct range *range, struct part_ref *refs,
-                    uint32_t room) {
+uint32_t parts_near(const struct walker *walker, const struct range *range, struct part_list list) {
     struct found_piece pieces[2 * MOST_PARTS];
     const struct bounds box = range_bounds(walker, range);
     const uint32_t count = scenery_find(walker->scenery, walker->rules, &box, walker->profile->body.mask,
                                         pieces, 2 * MOST_PARTS);
-    return count > 2 * MOST_PARTS ? room + 1 : parts_among(walker, range, pieces, count, refs, room);
+    return count > 2 * MOST_PARTS ? list.room + 1 : parts_among(walker, range, pieces, count, list);
 }

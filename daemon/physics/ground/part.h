@@ -42,6 +42,13 @@ struct gap {
     vec3 normal, point;
 };
 
+/* A plane that an agent's feet must cross before it can touch a part. Parts are convex, so one always
+ * exists. It is clear while the dot product with the normal, plus the offset, is not negative. */
+struct fence {
+    vec3 normal;
+    float offset;
+};
+
 /* As it stands at the start of the frame. */
 void part_from_ref(struct part *part, const struct scenery *scenery, struct part_ref ref,
                    const double origin[3]);
@@ -60,17 +67,27 @@ vec3 part_velocity(const struct part *part, vec3 point, float time);
 /* No point of it within the distance of the place moves faster. */
 float part_speed_near(const struct part *part, vec3 place, float distance);
 
+static inline float solid_top_speed(const struct solid *solid) {
+    return solid->moving ? vec_length(solid->velocity) + vec_length(solid->spin) * vec_length(solid->half)
+                         : 0.0f;
+}
+
+static inline float part_top_speed(const struct part *part) {
+    return part->kind == PART_SOLID ? solid_top_speed(part->solid) : 0.0f;
+}
+
 /* These are not for a whole field. */
 struct gap part_gap(const struct part *part, struct spine spine);
 struct gap part_gap_to_point(const struct part *part, vec3 point);
 
-/* A quick test, which is often false when it could be true. */
-static inline bool part_is_beyond(const struct part *part, struct spine spine, float distance) {
+/* A quick test, which is often false when it could be true. The spine may be lifted or lowered so far. */
+static inline bool part_is_beyond(const struct part *part, struct spine spine, float distance, float lift) {
     if (part->kind != PART_TRIANGLE) return false;
     const struct triangle *triangle = &part->triangle;
     const float low = vec_dot(vec_sub(spine.base, triangle->corners[0]), triangle->normal);
     const float high = low + triangle->normal.z * spine.length;
-    return least(low, high) > distance || most(low, high) < -distance;
+    const float limit = distance + fabsf(triangle->normal.z) * lift;
+    return least(low, high) > limit || most(low, high) < -limit;
 }
 
 /* The normal of the flattest face that holds a point of the part's surface, or straight down if none faces

@@ -114,7 +114,7 @@ NEVER_INLINE static bool search_around(const struct walker *walker, vec3 place, 
     const float slope = walker->radius * walker->profile->slope_tangent;
     around->range = (struct range){place, across, walker->radius + across + most(walker->step, slope)};
     around->left_range = false;
-    const uint32_t count = parts_near(walker, &around->range, refs, MOST_PARTS);
+    const uint32_t count = parts_near(walker, &around->range, (struct part_list){refs, MOST_PARTS, NULL});
     around->work_left -= (int32_t)count;
     surround(walker, refs, count <= MOST_PARTS ? count : 0, around);
     return count <= MOST_PARTS;

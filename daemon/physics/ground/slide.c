@@ -8,43 +8,38 @@ enum { MOST_SLIDE_WALLS = 3 };
 /* The longest move in a substep, of the agent or of a wall. Both together are a stride. */
 #define SLIDE_RADII (0.5f * STRIDE_RADII)
 
-static float top_speed_of(const struct part *part) {
-    return part_moves(part) ? part_speed_near(part, part->centre, 1e18f) : 0.0f;
+static float top_speed_of(const struct scenery *scenery, struct part_ref ref) {
+    const uint32_t kind = ref.piece >> PIECE_KIND_SHIFT, index = ref.piece & PIECE_INDEX;
+    if (kind == PIECE_OBSTACLE) return solid_top_speed(&scenery->obstacles[index]);
+    return kind == PIECE_SOLID ? solid_top_speed(&scenery->level->solids[index]) : 0.0f;
 }
 
 /* A moving part's fence stands as far out as it can come in a frame. */
 static struct fence fence_of(const struct walker *walker, const struct part *part, const struct gap *gap,
                              vec3 feet) {
-    const float coming = top_speed_of(part) * walker->rules->dt;
+    const float coming = part_top_speed(part) * walker->rules->dt;
     return (struct fence){gap->normal, gap->distance - walker->radius - vec_dot(gap->normal, feet) - coming};
 }
 
-static struct fence *fences_of(const struct crowd *crowd, uint32_t slot) {
-    return crowd->fences + (listed_parts(crowd, slot) - crowd->part_refs);
-}
-
-bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
-                 const struct surroundings *around, bool on_open_terrain) {
+bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker, bool on_open_terrain) {
     if (walker->flying || crowd->slots.up[0][slot].vz != 0.0f || walker->profile->surface.friction > 0.0f ||
         walker->profile->motion.restitution > 0.0f)
         return false;
-    const vec3 feet = {0.0f, 0.0f, 0.0f};
-    struct fence *fences = fences_of(crowd, slot);
+    const struct part_ref *refs = listed_parts(crowd, slot);
+    struct fence *fences = listed_fences(crowd, slot);
     struct surface_contact walls[MOST_WALLS];
     uint32_t wall_count = 0, field_count = 0;
-    for (uint32_t i = 0; i < around->count; i++) {
-        const struct part *part = &around->parts[i];
-        if (part->kind == PART_FIELD) {
-            fences[i] = (struct fence){.offset = walker->radius};
+    for (uint32_t i = 0; i < *FOOTING(crowd, slot, part_count); i++) {
+        if (refs[i].triangle == WHOLE_FIELD) {
             field_count++;
             continue;
         }
-        if (top_speed_of(part) * walker->rules->h > SLIDE_RADII * walker->radius) return false;
-        const struct gap gap = part_gap(part, spine_at(walker, feet));
-        const float clear = gap.distance - walker->radius, touch = walker->rules->touch_distance;
-        if (clear < -touch || (clear < touch && is_walkable(walker, gap.normal))) return false;
-        fences[i] = fence_of(walker, part, &gap, feet);
-        if (clear < 0.1f * touch && wall_count < MOST_WALLS) walls[wall_count++].normal = gap.normal;
+        const float speed = top_speed_of(walker->scenery, refs[i]);
+        const float clear = fences[i].offset, touch = walker->rules->touch_distance;
+        if (speed * walker->rules->h > SLIDE_RADII * walker->radius) return false;
+        if (clear < -touch || (clear < touch && is_walkable(walker, fences[i].normal))) return false;
+        fences[i].offset -= speed * walker->rules->dt;
+        if (clear < 0.1f * touch && wall_count < MOST_WALLS) walls[wall_count++].normal = fences[i].normal;
     }
     const bool on_floor = field_count == 0 && walker->floor == 0.0f;
     if (!on_floor && !(field_count == 1 && on_open_terrain)) return false;
@@ -86,7 +81,7 @@ static bool keep_to_ground(struct slide *slide) {
 static float find_deepest_wall(const struct slide *slide, struct surface_contact *wall) {
     const struct crowd *crowd = slide->crowd;
     const float slack = 0.05f * crowd->rules.touch_distance;
-    struct fence *fences = fences_of(crowd, slide->slot);
+    struct fence *fences = listed_fences(crowd, slide->slot);
     float deepest = 0.0f;
     for (uint32_t i = 0; i < *FOOTING(crowd, slide->slot, part_count); i++) {
         if (vec_dot(fences[i].normal, slide->feet) + fences[i].offset >= -slack) continue;

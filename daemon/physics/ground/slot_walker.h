@@ -14,9 +14,8 @@ static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
     start_of(crowd, slot, crowd->footings[slot].origin);
 }
 
-/* Makes a slot with these listed parts a sliding one, if it can be. */
-bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker,
-                 const struct surroundings *around, bool on_open_terrain);
+/* Makes a slot whose parts have just been listed a sliding one, if it can be. */
+bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker, bool on_open_terrain);
 
 static inline float cell_height(const struct terrain_cells *cells, uint32_t i, float across, float along) {
     const float shared = least(across, along);
@@ -53,6 +52,10 @@ static inline struct range listed_range(const struct walker *walker, float trave
 
 static inline struct part_ref *listed_parts(const struct crowd *crowd, uint32_t slot) {
     return crowd->part_refs + (size_t)(slot / TASK_SLOTS) * BATCH_PARTS + *FOOTING(crowd, slot, first_part);
+}
+
+static inline struct fence *listed_fences(const struct crowd *crowd, uint32_t slot) {
+    return crowd->fences + (listed_parts(crowd, slot) - crowd->part_refs);
 }
 
 static inline void surround(const struct walker *walker, const struct part_ref *refs, uint32_t count,

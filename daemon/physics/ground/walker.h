@@ -35,14 +35,19 @@ struct range {
 /* Holds every place of the range, with the agent's body. */
 struct bounds range_bounds(const struct walker *walker, const struct range *range);
 
+struct part_list {
+    struct part_ref *refs;
+    uint32_t room;
+    struct fence *fences; /* NULL, or one for each part as it stands, from the centre of the range */
+};
+
 /* Lists the parts that the agent could touch from within the range, given pieces that include them all.
  * Returns how many, or room + 1 if there are more. */
 uint32_t parts_among(const struct walker *walker, const struct range *range, const struct found_piece *pieces,
-                     uint32_t piece_count, struct part_ref *refs, uint32_t room);
+                     uint32_t piece_count, struct part_list list);
 
 /* The same, searching the scenery itself. */
-uint32_t parts_near(const struct walker *walker, const struct range *range, struct part_ref *refs,
-                    uint32_t room);
+uint32_t parts_near(const struct walker *walker, const struct range *range, struct part_list list);
 
 /* Something that holds the agent up or back. */
 struct surface_contact {

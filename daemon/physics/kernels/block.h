@@ -20,6 +20,14 @@ INLINE void prefetch_lines(const void *first, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
 }
 
+/* A block's share of what its group wants. The processor drops what it is asked for in too long a burst. */
+INLINE void prefetch_share(uint32_t slot, const void *first, size_t bytes) {
+    const size_t step = 64 * (GROUP_SLOTS / LANE_COUNT), own = 64 * (slot % GROUP_SLOTS / LANE_COUNT);
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < bytes; offset += step)
+        if (offset + step <= bytes || offset + own < bytes) PREFETCH_FAR((const char *)first + offset + own);
+}
+
 /* A slot in each lane. */
 struct bodies {
     words x, y, z;

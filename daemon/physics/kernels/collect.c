@@ -117,6 +117,8 @@ INLINE uint64_t try_terrain(const struct collector *collector, uint32_t field, u
     for (uint32_t i = 0; i < STRETCH_SLOTS; i += LANE_COUNT) {
         if ((chosen >> i & ALL_LANES) == 0) continue;
         const uint32_t slot = collector->first_slot + i;
+        prefetch_share(slot, &collector->crowd->footing_groups[(slot + STRETCH_SLOTS) / GROUP_SLOTS].cells,
+                       sizeof(struct footing_group) - offsetof(struct footing_group, cells));
         const words standing = start_on_terrain(collector->crowd, slot, field, lanes_of_bits(chosen >> i));
         uint32_t *status = OWN(collector->crowd, slot, status);
         words_store(status, words_load(status) | (standing & lanes_of_bits(alone >> i) &
@@ -224,7 +226,7 @@ static void collect_stretch(struct collector *collector, uint32_t first_slot, ui
     collector->longest_run = STRETCH_SLOTS;
     for (uint32_t i = 0; i < count; i += GROUP_SLOTS) {
         struct footing_group *group = &collector->crowd->footing_groups[(first_slot + i) / GROUP_SLOTS];
-        prefetch_lines(group + STRETCH_SLOTS / GROUP_SLOTS, sizeof *group);
+        prefetch_lines(group + STRETCH_SLOTS / GROUP_SLOTS, offsetof(struct footing_group, cells));
         memset(group, 0, offsetof(struct footing_group, range));
     }
     for (uint32_t i = 0; i < count; i += LANE_COUNT) find_boxes(collector, i);

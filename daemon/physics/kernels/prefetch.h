@@ -9,28 +9,35 @@ enum { AHEAD_SLOTS = 6 * GROUP_SLOTS, USUAL_ROWS = 9 };
 INLINE void prefetch_pairs(const struct batch *batch, const struct block_pairs *pairs) {
     const uint32_t *coming = pairs->first + (size_t)USUAL_ROWS * AHEAD_SLOTS;
     if (coming >= batch->pairs_end) coming += batch->pairs + BUSY_PAIR_WORDS - batch->pairs_end;
-    prefetch_lines(coming, sizeof(uint32_t[USUAL_ROWS][GROUP_SLOTS]));
+    prefetch_lines(coming, sizeof(uint32_t[USUAL_ROWS][LANE_COUNT]));
 }
 
 INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
                            const struct block_pairs *pairs) {
-    if (pairs->slot % GROUP_SLOTS != 0) return;
     const struct slots *slots = &crowd->slots;
     const uint32_t version = crowd->substep & 1U, slot = pairs->slot + AHEAD_SLOTS;
     prefetch_pairs(batch, pairs);
-    prefetch_lines(&crowd->groups[slot / GROUP_SLOTS], offsetof(struct group, squeeze));
-    prefetch_lines(&slots->across[version ^ 1U][slot], sizeof(struct across[GROUP_SLOTS]));
-    prefetch_lines(&slots->across[version][slot + batch->row_slots], sizeof(struct across[GROUP_SLOTS]));
-    prefetch_lines(&slots->builds[slot + batch->row_slots], sizeof(struct build[GROUP_SLOTS]));
-    if (!crowd->has_scenery) return;
-    prefetch_lines(&slots->up[0][slot], sizeof(struct up[GROUP_SLOTS]));
-    prefetch_lines(&slots->up[1][slot], sizeof(struct up[GROUP_SLOTS]));
-    prefetch_lines(&slots->natures[slot], sizeof(struct nature[GROUP_SLOTS]));
-    const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
-    prefetch_lines(group->first_part, offsetof(struct footing_group, ground_normal) -
-                                          offsetof(struct footing_group, first_part));
+    prefetch_share(slot, &crowd->groups[slot / GROUP_SLOTS], offsetof(struct group, squeeze));
+    prefetch_lines(&slots->across[version ^ 1U][slot], sizeof(struct across[LANE_COUNT]));
+    prefetch_lines(&slots->across[version][slot + batch->row_slots], sizeof(struct across[LANE_COUNT]));
+    prefetch_lines(&slots->builds[slot + batch->row_slots], sizeof(struct build[LANE_COUNT]));
+}
+
+INLINE void prefetch_terrain(const struct crowd *crowd, uint32_t slot) {
+    const struct footing_group *group = &crowd->footing_groups[(slot + AHEAD_SLOTS) / GROUP_SLOTS];
+    prefetch_share(slot, group->first_part,
+                   offsetof(struct footing_group, ground_normal) -
+                       offsetof(struct footing_group, first_part));
+}
+
+INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
+    const uint32_t ahead = slot + AHEAD_SLOTS;
+    prefetch_lines(&crowd->slots.up[0][ahead], sizeof(struct up[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.up[1][ahead], sizeof(struct up[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.natures[ahead], sizeof(struct nature[LANE_COUNT]));
     if (crowd->substep + 1 == crowd->rules.substeps)
-        prefetch_lines(group->ground_normal, sizeof group->ground_normal);
+        prefetch_share(slot, crowd->footing_groups[ahead / GROUP_SLOTS].ground_normal,
+                       sizeof(float[3][GROUP_SLOTS]));
 }
 
 INLINE uint32_t lanes_near_parts(const struct crowd *crowd, uint32_t slot) {

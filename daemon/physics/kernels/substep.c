@@ -178,7 +178,10 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
             meet_any_neighbours(stepper, passage);
     }
     for (struct passage *passage = first; passage < end; passage++) {
-        if (crowd->has_scenery) prefetch_parts(crowd, passage->pairs.slot);
+        if (crowd->has_scenery) {
+            prefetch_heights(crowd, passage->pairs.slot);
+            prefetch_parts(crowd, passage->pairs.slot);
+        }
         if (passage->level)
             move_block(stepper, passage, true);
         else
@@ -187,6 +190,7 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     const bool has_only_floor = !crowd->has_scenery && !crowd->has_events;
     for (const struct passage *passage = first; passage < end; passage++) {
         if (stepper->scratch->work_done >= SLICE_WORK) return passage->pairs.slot;
+        if (crowd->has_scenery) prefetch_terrain(crowd, passage->pairs.slot);
         if (passage->level && has_only_floor)
             settle_block(stepper, passage, true);
         else

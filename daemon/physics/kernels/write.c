@@ -113,13 +113,11 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     const bool streams = should_stream(crowd->frame.results, crowd->frame.agent_count);
     uint64_t hash = 0;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
-        if (slot % GROUP_SLOTS == 0) {
-            prefetch_lines(&crowd->starts[slot / GROUP_SLOTS + 4], sizeof(struct start_group));
-            prefetch_lines(&crowd->groups[slot / GROUP_SLOTS + 4], sizeof(struct group));
-            if (crowd->has_scenery)
-                prefetch_lines(crowd->footing_groups[slot / GROUP_SLOTS + 4].ground_normal,
-                               sizeof(float[4][GROUP_SLOTS]));
-        }
+        const uint32_t ahead = slot / GROUP_SLOTS + 4;
+        prefetch_share(slot, &crowd->starts[ahead], sizeof(struct start_group));
+        prefetch_share(slot, &crowd->groups[ahead], sizeof(struct group));
+        if (crowd->has_scenery)
+            prefetch_share(slot, crowd->footing_groups[ahead].ground_normal, sizeof(float[4][GROUP_SLOTS]));
         hash += streams ? write_block(crowd, slot, batch->end_slot, true)
                         : write_block(crowd, slot, batch->end_slot, false);
     }
