@@ -13,6 +13,19 @@ enum {
     WINDOW_CANDIDATES = 4 * CELL_CANDIDATES, /* among no more, no search is cut short */
 };
 
+enum { MOST_RUNS = 2 * MOST_WINDOWS };
+
+/* Of slots. */
+struct run {
+    uint32_t first, end;
+};
+
+/* All that a block must look at. They are found before any is scanned, which a failure would waste. */
+struct runs {
+    uint32_t count, candidate_count;
+    struct run all[MOST_RUNS + MOST_WINDOW_ROWS];
+};
+
 struct windows {
     words x, y;
     lanes reach;
@@ -42,71 +55,109 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
     return hits & windows->joined;
 }
 
-/* False if the block has too many slots around it. */
-INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, uint32_t first, uint32_t end,
+/* False if there is no room for them. */
+INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, struct run run,
                         bool is_own_tier) {
-    if (windows->candidate_count + (end - first) > WINDOW_CANDIDATES) return false;
-    windows->candidate_count += end - first;
-    for (; first < end; first += WINDOW_SLOTS) {
-        const uint32_t stop = end - first < WINDOW_SLOTS ? end : first + WINDOW_SLOTS;
+    for (uint32_t first = run.first; first < run.end; first += WINDOW_SLOTS) {
+        const uint32_t stop = run.end - first < WINDOW_SLOTS ? run.end : first + WINDOW_SLOTS;
         words hits = scan_window(crowd, windows, first, stop, !is_own_tier);
         if (is_own_tier) hits &= ~bit_at(words_counting() + (windows->slot - first));
-        if (!is_own_tier && !mask_any(words_have(hits, UINT32_MAX))) continue;
         if (windows->count == MOST_WINDOWS) return false;
         windows->firsts[windows->count] = first;
-        windows->hits[windows->count++] = hits;
+        windows->hits[windows->count] = hits;
+        windows->count += is_own_tier || mask_any(words_have(hits, UINT32_MAX));
     }
     return true;
 }
 
+INLINE void add_run(struct runs *runs, uint32_t first, uint32_t end) {
+    runs->all[runs->count] = (struct run){first, end};
+    runs->count += first < end;
+    runs->candidate_count += end - first;
+}
+
 /* The cells around any cell of a tile lie at the same distances from its bucket. So the three windows serve
  * even a block that runs over the end of a row. */
-INLINE bool scan_own_tier(const struct crowd *crowd, const struct tier *tier, struct windows *windows,
-                          uint32_t last_slot) {
+INLINE void find_own_runs(const struct crowd *crowd, const struct tier *tier, uint32_t slot,
+                          uint32_t last_slot, struct runs *runs) {
     const int64_t aside = tier_cell(tier, 0, (uint32_t)(2.0f * tier->widest) + 1) + 1;
-    const int64_t low = crowd->members[windows->slot].key - aside,
-                  high = crowd->members[last_slot].key + aside + 1;
+    const int64_t low = crowd->members[slot].key - aside, high = crowd->members[last_slot].key + aside + 1;
     const int64_t last_bucket = tier->first_bucket + tier->bucket_count - 1;
     int64_t done = tier->first_bucket;
     for (int64_t row = -1; row <= 1; row++) {
         const int64_t from = low + row * tier->tile_columns, to = high + row * tier->tile_columns;
         const int64_t first = from > done ? from : done, end = to < last_bucket ? to : last_bucket;
         if (first >= end) continue;
-        if (!add_windows(crowd, windows, crowd->bucket_starts[first], crowd->bucket_starts[end], true))
-            return false;
+        add_run(runs, crowd->bucket_starts[first], crowd->bucket_starts[end]);
         done = end;
     }
-    return true;
+}
+
+/* Around the centres of a block's footprints. */
+struct spread {
+    int32_t low[2], high[2];
+};
+
+INLINE struct spread spread_of(const struct footprints *footprints, size_t slot, uint32_t live) {
+    struct spread spread = {{INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN}};
+    const int32_t *const places[2] = {&footprints->x[slot], &footprints->y[slot]};
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        int32_t held[LANE_COUNT];
+        words_store(held, words_select(words_less(words_counting(), words_splat(live)),
+                                       words_load(places[axis]), words_splat((uint32_t)places[axis][0])));
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+            spread.low[axis] = held[lane] < spread.low[axis] ? held[lane] : spread.low[axis];
+            spread.high[axis] = held[lane] > spread.high[axis] ? held[lane] : spread.high[axis];
+        }
+    }
+    return spread;
 }
 
 INLINE struct cell_range cells_around(const struct grid *grid, const struct tier *tier, uint32_t axis,
-                                      const int32_t *places, uint32_t count, uint32_t distance) {
-    int32_t low = places[0], high = places[0];
-    for (uint32_t i = 0; i < LANE_COUNT; i++) {
-        const int32_t place = places[i < count ? i : 0];
-        low = place < low ? place : low;
-        high = place > high ? place : high;
-    }
-    return (struct cell_range){cells_within(grid, tier, axis, low, distance).first,
-                               cells_within(grid, tier, axis, high, distance).last};
+                                      const struct spread *spread, uint32_t distance) {
+    return (struct cell_range){cells_within(grid, tier, axis, spread->low[axis], distance).first,
+                               cells_within(grid, tier, axis, spread->high[axis], distance).last};
 }
 
-INLINE bool scan_other_tier(const struct crowd *crowd, const struct tier *tier, struct windows *windows,
-                            uint32_t live, float widest) {
-    if (tier->count <= FEW_MEMBERS)
-        return add_windows(crowd, windows, tier->first_slot, tier->first_slot + tier->count, false);
+/* False if they are too many, or cross tiles. */
+INLINE bool find_other_runs(const struct crowd *crowd, const struct tier *tier, const struct spread *spread,
+                            float widest, struct runs *runs) {
+    if (tier->count <= FEW_MEMBERS) {
+        add_run(runs, tier->first_slot, tier->first_slot + tier->count);
+        return true;
+    }
     const uint32_t distance = (uint32_t)(widest + tier->widest) + 1;
-    const struct cell_range columns =
-        cells_around(&crowd->grid, tier, 0, &crowd->footprints.x[windows->slot], live, distance);
-    const struct cell_range rows =
-        cells_around(&crowd->grid, tier, 1, &crowd->footprints.y[windows->slot], live, distance);
+    const struct cell_range columns = cells_around(&crowd->grid, tier, 0, spread, distance);
+    const struct cell_range rows = cells_around(&crowd->grid, tier, 1, spread, distance);
     const uint32_t crossed = ((columns.first ^ columns.last) | (rows.first ^ rows.last)) >> tier->tile_shift;
     if (crossed != 0 || rows.last - rows.first >= MOST_WINDOW_ROWS) return false;
     for (uint32_t row = rows.first; row <= rows.last; row++) {
         const uint32_t *starts = &crowd->bucket_starts[tier_bucket(tier, columns.first, row)];
-        if (!add_windows(crowd, windows, starts[0], starts[columns.last - columns.first + 1], false))
-            return false;
+        add_run(runs, starts[0], starts[columns.last - columns.first + 1]);
     }
+    return true;
+}
+
+/* False if the block has too many slots around it. */
+INLINE bool scan_tiers(const struct crowd *crowd, const struct tier *own, uint32_t live,
+                       struct windows *windows) {
+    const struct grid *grid = &crowd->grid;
+    struct runs runs;
+    runs.count = runs.candidate_count = 0;
+    struct spread spread = {{0}, {0}};
+    if (grid->tier_count > 1) spread = spread_of(&crowd->footprints, windows->slot, live);
+    for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        if (tier == own)
+            find_own_runs(crowd, own, windows->slot, windows->slot + live - 1, &runs);
+        else if (!find_other_runs(crowd, tier, &spread, own->widest, &runs))
+            return false;
+        if (runs.count > MOST_RUNS || runs.candidate_count > WINDOW_CANDIDATES) return false;
+    }
+    windows->candidate_count = runs.candidate_count;
+    for (const struct run *run = runs.all; run < runs.all + runs.count; run++)
+        if (!(run->first - own->first_slot < own->count ? add_windows(crowd, windows, *run, true)
+                                                        : add_windows(crowd, windows, *run, false)))
+            return false;
     return true;
 }
 
@@ -117,8 +168,9 @@ INLINE words inside_tiles(const struct crowd *crowd, const struct tier *tier, ui
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const uint32_t x = (uint32_t)crowd->footprints.x[(size_t)slot + lane] - (uint32_t)crowd->grid.low[0];
         const uint32_t y = (uint32_t)crowd->footprints.y[(size_t)slot + lane] - (uint32_t)crowd->grid.low[1];
-        inside[lane] =
-            (((tier_cell(tier, 0, x) + 1) & within) > 1) & (((tier_cell(tier, 1, y) + 1) & within) > 1);
+        const uint32_t column = (tier_cell(tier, 0, x) + 1) & within,
+                       row = (tier_cell(tier, 1, y) + 1) & within;
+        inside[lane] = (column > 1) & (row > 1);
     }
     return words_have(words_load(inside), 1);
 }
@@ -141,15 +193,9 @@ INLINE uint32_t scan_windows(const struct crowd *crowd, const struct batch *batc
         if (atomic_load_explicit(&crowd->all_stale, memory_order_relaxed)) return live_bits;
         windows->joined &= words_lack(words_load((const void *)&crowd->lookouts[slot]), UINT32_MAX);
     }
-    for (const struct tier *tier = crowd->grid.tiers; tier < crowd->grid.tiers + crowd->grid.tier_count;
-         tier++) {
-        if (tier == own ? scan_own_tier(crowd, own, windows, slot + live - 1)
-                        : scan_other_tier(crowd, tier, windows, live, own->widest))
-            continue;
-        windows->count = 0;
-        return live_bits;
-    }
-    return live_bits & ~mask_bits(windows->joined);
+    if (scan_tiers(crowd, own, live, windows)) return live_bits & ~mask_bits(windows->joined);
+    windows->count = 0;
+    return live_bits;
 }
 
 /* Takes each lane's next neighbour out of the windows. Returns which lanes had one. */
