@@ -32,6 +32,8 @@ struct footprints {
 struct chunk {
     struct survey survey;
     uint32_t rejected_count;
+    bool ids_rise;              /* among its agents that are not disabled, as are the next two */
+    uint64_t first_id, last_id; /* 0 if there are none */
 };
 
 /* A bucket that is being sorted. Its first `count` slots are still to do, and are a heap from `unsifted` on.

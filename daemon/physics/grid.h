@@ -62,6 +62,12 @@ void grid_plan(struct grid *grid, const struct survey *survey);
 /* The most buckets that a plan for so many agents can use. */
 uint32_t grid_most_buckets(uint32_t agent_count);
 
+static inline uint32_t grid_bucket_count(const struct grid *grid) {
+    if (grid->tier_count == 0) return 0;
+    const struct tier *last = &grid->tiers[grid->tier_count - 1];
+    return last->first_bucket + last->bucket_count;
+}
+
 static inline uint32_t round_up(uint32_t value, uint32_t step) { return (value + step - 1) / step * step; }
 
 /* Reaches run from 2 to under 2^21. */

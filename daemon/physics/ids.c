@@ -5,7 +5,7 @@
 #include "daemon/physics/compiler.h"
 #include "daemon/physics/ghosts.h"
 
-enum { KEY_BITS = 31, BAND_IDS = 2048, MOST_ID_BANDS = 256, CELLS_PER_ID = 4 };
+enum { KEY_BITS = 31, BAND_IDS = 2048, MOST_ID_BANDS = 256 };
 
 void ids_plan(struct crowd *crowd) {
     struct partition *partition = &crowd->partition;
@@ -17,6 +17,34 @@ void ids_plan(struct crowd *crowd) {
         partition->band_shift--;
     }
     bands_begin(crowd);
+}
+
+void ids_survey_chunk(struct crowd *crowd, uint32_t index) {
+    struct chunk *chunk = &crowd->chunks[index];
+    uint32_t i = chunk_first(crowd, index);
+    const uint32_t end = chunk_end(crowd, index);
+    while (i < end && crowd->inputs.reach[i] == REACH_DISABLED) i++;
+    chunk->first_id = i < end ? crowd->ids[i] : 0;
+    uint64_t last_id = 0;
+    for (; i < end; i++) {
+        if (crowd->inputs.reach[i] == REACH_DISABLED) continue;
+        if (crowd->ids[i] <= last_id) break;
+        last_id = crowd->ids[i];
+    }
+    chunk->last_id = last_id;
+    chunk->ids_rise = i == end;
+}
+
+bool ids_rise(const struct crowd *crowd) {
+    uint64_t last_id = 0;
+    for (const struct chunk *chunk = crowd->chunks; chunk < crowd->chunks + crowd->partition.chunk_count;
+         chunk++) {
+        if (!chunk->ids_rise) return false;
+        if (chunk->last_id == 0) continue;
+        if (chunk->first_id <= last_id) return false;
+        last_id = chunk->last_id;
+    }
+    return true;
 }
 
 void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
@@ -84,7 +112,7 @@ void ids_check_band(struct crowd *crowd, uint32_t band) {
     const struct partition *partition = &crowd->partition;
     const struct band_extent extent = partition_extent(partition, band);
 
-    /* The pair lists are idle until the gather, and hold more words an agent than the table needs. */
+    /* The pair lists are idle until the gather. */
     const struct id_table table = {crowd->busy_pairs + (size_t)extent.first * CELLS_PER_ID,
                                    extent.count * CELLS_PER_ID};
     if (progress.chunk == 0) memset(table.cells, 0, table.size * sizeof *table.cells);

@@ -3,6 +3,7 @@
 #include "daemon/physics/carve.h"
 #include "daemon/physics/events.h"
 #include "daemon/physics/ground/footing.h"
+#include "daemon/physics/ids.h"
 #include "daemon/physics/knocks.h"
 #include "daemon/physics/queries.h"
 
@@ -12,17 +13,6 @@ static struct footprints carve_footprints(struct carver *carver, size_t count) {
     footprints.y = carve(carver, count, sizeof(int32_t));
     footprints.reach = carve(carver, count, sizeof(float));
     return footprints;
-}
-
-static struct slots carve_slots(struct carver *carver, size_t count) {
-    struct slots slots;
-    for (uint32_t version = 0; version < 2; version++) {
-        slots.across[version] = carve(carver, count, sizeof(struct across));
-        slots.up[version] = carve(carver, count, sizeof(struct up));
-    }
-    slots.builds = carve(carver, count, sizeof *slots.builds);
-    slots.natures = carve(carver, count, sizeof *slots.natures);
-    return slots;
 }
 
 enum { LEAST_CHUNK_AGENTS = 512, WANTED_CHUNKS = 32 };
@@ -45,24 +35,18 @@ static uint32_t most_slots(uint32_t agent_count) {
     return round_up(agent_count, TASK_SLOTS) + tiers * TASK_SLOTS;
 }
 
-static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32_t agent_count) {
+/* What a frame needs before its grid is planned. */
+static void carve_first_arrays(struct crowd *crowd, struct carver *carver, uint32_t agent_count) {
     const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)most_slots(agent_count) + 1;
     crowd->staged = carve(carver, inputs, sizeof *crowd->staged);
     crowd->inputs.reach = carve(carver, inputs, sizeof *crowd->inputs.reach);
     crowd->chunks = carve(carver, most_chunks(agent_count), sizeof *crowd->chunks);
     crowd->partition.starts = carve(carver, most_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
     crowd->bands = carve(carver, MAX_BANDS, sizeof *crowd->bands);
-    crowd->batches = carve(carver, slots / TASK_SLOTS, sizeof *crowd->batches);
-    crowd->members = carve(carver, slots, sizeof *crowd->members);
-    crowd->footprints = carve_footprints(carver, slots);
-    crowd->lookouts = carve(carver, slots, sizeof *crowd->lookouts);
-    crowd->stances = carve(carver, slots, sizeof *crowd->stances);
-    crowd->extents = carve(carver, slots, sizeof *crowd->extents);
-    crowd->slots = carve_slots(carver, slots);
-    crowd->groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->groups);
-    crowd->starts = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->starts);
-    crowd->busy_pairs = carve(carver, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
-    crowd->bucket_starts = carve(carver, grid_most_buckets(agent_count), sizeof(uint32_t));
+    crowd->slots.across[1] = carve(carver, slots, sizeof(struct across));
+    crowd->slots.up[1] = carve(carver, slots, sizeof(struct up));
+    crowd->slots.builds = carve(carver, slots, sizeof *crowd->slots.builds);
+    crowd->slots.natures = carve(carver, slots, sizeof *crowd->slots.natures);
 
     /* These are done with before the slots are filled. */
     _Static_assert(sizeof(struct entry) == sizeof(struct across), "entries fit");
@@ -72,9 +56,25 @@ static void carve_busy_arrays(struct crowd *crowd, struct carver *carver, uint32
     crowd->inputs.y = (void *)crowd->slots.natures;
 }
 
+/* These go on from busy_pairs, and are only as long as the grid needs: a gap in a huge page costs memory. */
+static void carve_grid_arrays(struct crowd *crowd, struct carver *carver, size_t slots, uint32_t buckets) {
+    crowd->busy_pairs = carve(carver, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
+    crowd->batches = carve(carver, slots / TASK_SLOTS, sizeof *crowd->batches);
+    crowd->members = carve(carver, slots, sizeof *crowd->members);
+    crowd->footprints = carve_footprints(carver, slots);
+    crowd->lookouts = carve(carver, slots, sizeof *crowd->lookouts);
+    crowd->stances = carve(carver, slots, sizeof *crowd->stances);
+    crowd->extents = carve(carver, slots, sizeof *crowd->extents);
+    crowd->slots.across[0] = carve(carver, slots, sizeof(struct across));
+    crowd->slots.up[0] = carve(carver, slots, sizeof(struct up));
+    crowd->groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->groups);
+    crowd->starts = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->starts);
+    crowd->bucket_starts = carve(carver, buckets, sizeof(uint32_t));
+}
+
 /* A frame that does not use these never touches them. */
-static void carve_optional_arrays(struct crowd *crowd, struct carver *carver, uint32_t agent_count) {
-    const size_t slots = (size_t)most_slots(agent_count) + 1, avbd_slots = crowd->uses_avbd ? slots : 0;
+static void carve_optional_arrays(struct crowd *crowd, struct carver *carver, size_t slots) {
+    const size_t avbd_slots = crowd->uses_avbd ? slots : 0;
     for (uint32_t i = 0; i < 2; i++) crowd->nudges[i] = carve(carver, avbd_slots, sizeof(struct nudge));
     crowd->busy_pair_states =
         carve(carver, avbd_slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
@@ -89,8 +89,10 @@ static void carve_optional_arrays(struct crowd *crowd, struct carver *carver, ui
 static struct solver_memory carve_fixed_arrays(struct crowd *crowd, char *memory) {
     const struct solver_setup *setup = &crowd->setup;
     struct carver carver = {NULL, 0};
-    carve_busy_arrays(crowd, &carver, setup->max_agents);
-    carve_optional_arrays(crowd, &carver, setup->max_agents);
+    const size_t most = (size_t)most_slots(setup->max_agents) + 1;
+    carve_first_arrays(crowd, &carver, setup->max_agents);
+    carve_grid_arrays(crowd, &carver, most, grid_most_buckets(setup->max_agents));
+    carve_optional_arrays(crowd, &carver, most);
     carver.base = memory;
     crowd->scenery_memory = carve(&carver, scenery_bytes(setup->room.obstacles), 1);
     crowd->knocks = carve(&carver, knocks_bytes(setup), 1);
@@ -117,8 +119,8 @@ void layout_world(struct crowd *crowd, char *memory) { (void)carve_fixed_arrays(
 void layout_frame(struct crowd *crowd, char *memory) {
     const uint32_t agent_count = crowd->frame.agent_count;
     struct carver carver = {memory, 0};
-    carve_busy_arrays(crowd, &carver, agent_count);
-    carve_optional_arrays(crowd, &carver, agent_count);
+    carve_first_arrays(crowd, &carver, agent_count);
+    crowd->busy_pairs = carve(&carver, agent_count, sizeof(uint32_t[CELLS_PER_ID]));
     crowd->partition.chunk_agents = chunk_agents(agent_count);
     crowd->partition.chunk_count = (agent_count + chunk_agents(agent_count) - 1) / chunk_agents(agent_count);
 }
@@ -145,7 +147,7 @@ static void place_pair_states(const struct crowd *crowd, struct batch *batch) {
         crowd->spare_pair_states + (batch->spilled_pairs - crowd->spare_pairs) * PAIR_STATE_FLOATS;
 }
 
-void layout_batches(struct crowd *crowd) {
+static void plan_batches(struct crowd *crowd) {
     uint32_t *spare = crowd->spare_pairs;
     crowd->batch_count = 0;
     for (uint32_t i = 0; i < crowd->grid.tier_count; i++) {
@@ -165,4 +167,12 @@ void layout_batches(struct crowd *crowd) {
             spare += (size_t)round_up(count, GROUP_SLOTS) * (tier->neighbour_limit + 1 + ROW_SLACK);
         }
     }
+}
+
+void layout_grid(struct crowd *crowd) {
+    const struct grid *grid = &crowd->grid;
+    struct carver carver = {(char *)crowd->busy_pairs, 0};
+    carve_grid_arrays(crowd, &carver, (size_t)grid->slot_count + 1, grid_bucket_count(grid));
+    carve_optional_arrays(crowd, &carver, (size_t)grid->slot_count + 1);
+    plan_batches(crowd);
 }

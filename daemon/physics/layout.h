@@ -11,8 +11,8 @@ void layout_world(struct crowd *crowd, char *memory);
 /* Packs the arrays by the frame's own count, so that a small frame in a large world touches little memory. */
 void layout_frame(struct crowd *crowd, char *memory);
 
-/* Once the grid is planned: cuts its tiers into batches. */
-void layout_batches(struct crowd *crowd);
+/* Once the grid is planned: packs the rest by its count of slots, and cuts its tiers into batches. */
+void layout_grid(struct crowd *crowd);
 
 /* Once the agents are sorted, since until then the slots' memory holds other things. */
 void layout_nobody(struct crowd *crowd);

@@ -18,6 +18,7 @@ enum pass {
     PASS_BEGUN,
     PASS_KNOCKS, /* this, events and queries are several passes each */
     PASS_ADMIT,
+    PASS_PARTITION_IDS, /* this and the next, only if the ids do not rise */
     PASS_CHECK_IDS,
     PASS_SURVEY_AGAIN, /* only after repeated ids, which must leave no mark on the grid */
     PASS_PARTITION,
@@ -145,7 +146,7 @@ void solver_inquire(struct solver *solver, const struct solver_inquiry *inquiry)
 
 static enum pass plan_grid(struct crowd *crowd) {
     sort_plan(crowd);
-    layout_batches(crowd);
+    layout_grid(crowd);
     return crowd->batch_count > 0 ? PASS_PARTITION : PASS_WRITE;
 }
 
@@ -166,6 +167,8 @@ static enum pass pass_after(enum pass pass, struct crowd *crowd) {
     if (crowd->refused) return PASS_ENDED;
     if (atomic_exchange(&crowd->unfinished, false)) return pass;
     switch (pass) {
+    case PASS_ADMIT:
+        return ids_rise(crowd) ? plan_grid(crowd) : PASS_PARTITION_IDS;
     case PASS_CHECK_IDS:
         return atomic_load(&crowd->has_repeated_ids) ? PASS_SURVEY_AGAIN : plan_grid(crowd);
     case PASS_SURVEY_AGAIN:
@@ -202,6 +205,7 @@ static uint32_t plan_tasks(struct solver *solver) {
         return frame->push_count + frame->blast_count > 0 ? knocks_plan_pass(crowd, solver->inner_pass) : 0;
     case PASS_ADMIT:
         return crowd->partition.chunk_count + crowd->has_scenery;
+    case PASS_PARTITION_IDS:
     case PASS_SURVEY_AGAIN:
     case PASS_PARTITION:
         return crowd->partition.chunk_count;
@@ -262,13 +266,14 @@ static void admit(struct crowd *crowd, const struct kernels *kernels, uint32_t t
     }
     kernels->admit_chunk(crowd, task);
     kernels->survey_chunk(crowd, task);
-    ids_partition_chunk(crowd, task);
+    ids_survey_chunk(crowd, task);
 }
 
 static void run_task(struct solver *solver, uint32_t task) {
     struct crowd *crowd = &solver->crowd;
     const struct kernels *kernels = solver->kernels;
     task_function *const simple_passes[PASS_ENDED] = {
+        [PASS_PARTITION_IDS] = ids_partition_chunk,
         [PASS_CHECK_IDS] = ids_check_band,
         [PASS_SURVEY_AGAIN] = kernels->survey_chunk,
         [PASS_PARTITION] = sort_partition_chunk,

@@ -36,7 +36,7 @@ void LANES_NAME(survey_chunk)(struct crowd *crowd, uint32_t task) {
         sums.widest = lanes_max(sums.widest, reach);
         sums.rejected_count -= lanes_equal(reach, lanes_splat(REACH_REJECTED));
     }
-    struct chunk chunk;
+    struct chunk chunk = {.rejected_count = 0};
     survey_clear(&chunk.survey);
     merge_lanes(&sums, &chunk);
     for (uint32_t i = first; i < end; i++)
