@@ -38,6 +38,16 @@ INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
     return true;
 }
 
+/* Field by field: copied whole, it would be loaded in vectors that must wait for its stores. */
+INLINE void copy_block_pairs(struct block_pairs *to, const struct block_pairs *from) {
+    to->slot = from->slot;
+    to->first = from->first;
+    to->first_plain = from->first_plain;
+    to->end = from->end;
+    to->region = from->region;
+    to->states = from->states;
+}
+
 /* What AVBD keeps for a pair. Forces are lengths, as they would move the pair's reduced mass in a substep.
  * Both agents keep a copy, and work out the same bits for it. */
 enum pair_field {

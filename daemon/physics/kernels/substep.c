@@ -1,6 +1,6 @@
 /* One relaxed Jacobi projection: reads every slot's Pre version, and writes this batch's Current one.
  *
- * A block's way through it is one long chain of roots and divisions. Cut into three stages, each run over a
+ * A block's way through it is one long chain of roots and divisions. Cut into four stages, each run over a
  * few blocks, the chains are short enough for the processor to overlap. */
 #include "daemon/physics/kernels/ground.h"
 #include "daemon/physics/kernels/prefetch.h"
@@ -11,6 +11,7 @@ enum { STRETCH_BLOCKS = 4 };
 
 /* A block between the stages. Only the last changes the crowd, events aside. */
 struct passage {
+    struct contacts sums;
     struct urges urges;
     struct motion motion;
     words contact_count, supported;
@@ -68,12 +69,28 @@ INLINE lanes mean_depth(const struct pair_source *source, const struct contacts 
     return lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH);
 }
 
-/* Goes on from the sums of its full pairs. */
-INLINE void meet_neighbours(const struct stepper *stepper, struct passage *passage, bool level,
-                            struct contacts sums) {
+/* On level ground the rest are never read. */
+INLINE void keep_level_sums(struct contacts *to, const struct contacts *sums) {
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        to->push[axis] = sums->push[axis];
+        to->closing[axis] = sums->closing[axis];
+    }
+    to->load = sums->load;
+    to->count = sums->count;
+    to->deepest = sums->deepest;
+    to->largest_share = sums->largest_share;
+}
+
+INLINE void meet_plain_neighbours(const struct stepper *stepper, struct passage *passage) {
+    struct contacts sums = {.count = words_splat(0)};
+    add_plain_pairs_by_solver(source_of(stepper, passage, true), &sums);
+    keep_level_sums(&passage->sums, &sums);
+}
+
+INLINE void weigh_contacts(const struct stepper *stepper, struct passage *passage, bool level,
+                           struct contacts sums) {
     struct crowd *crowd = stepper->crowd;
     const struct pair_source source = source_of(stepper, passage, level);
-    add_plain_pairs_by_solver(source, &sums);
     find_urges(&source, &sums, &passage->urges);
     passage->contact_count = sums.count;
     if (is_last_substep(stepper)) {
@@ -154,12 +171,21 @@ NEVER_INLINE static void meet_any_neighbours(const struct stepper *stepper, stru
     const struct pair_source source = source_of(stepper, passage, false);
     struct contacts sums = {.count = words_splat(0)};
     add_full_pairs(&source, &sums);
+    add_plain_pairs_by_solver(source, &sums);
     const words upward = sums.push[2] | sums.closing[2] | sums.drag[2] | sums.support_count;
     passage->level &= !mask_any(words_have(upward, UINT32_MAX));
+    passage->sums = sums;
+}
+
+NEVER_INLINE static void weigh_any_contacts(const struct stepper *stepper, struct passage *passage) {
     if (passage->level)
-        meet_neighbours(stepper, passage, true, sums);
+        weigh_contacts(stepper, passage, true, passage->sums);
     else
-        meet_neighbours(stepper, passage, false, sums);
+        weigh_contacts(stepper, passage, false, passage->sums);
+}
+
+INLINE bool is_usual(const struct passage *passage) {
+    return passage->level && passage->pairs.first_plain == passage->pairs.first;
 }
 
 NEVER_INLINE static void settle_any_block(const struct stepper *stepper, const struct passage *passage) {
@@ -172,10 +198,19 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     const struct crowd *crowd = stepper->crowd;
     for (struct passage *passage = first; passage < end; passage++) {
         prefetch_slots(crowd, stepper->batch, &passage->pairs);
-        if (passage->level && passage->pairs.first_plain == passage->pairs.first)
-            meet_neighbours(stepper, passage, true, (struct contacts){.count = words_splat(0)});
+        if (is_usual(passage))
+            meet_plain_neighbours(stepper, passage);
         else
             meet_any_neighbours(stepper, passage);
+    }
+    for (struct passage *passage = first; passage < end; passage++) {
+        if (is_usual(passage)) {
+            struct contacts sums = {.count = words_splat(0)};
+            keep_level_sums(&sums, &passage->sums);
+            weigh_contacts(stepper, passage, true, sums);
+        } else {
+            weigh_any_contacts(stepper, passage);
+        }
     }
     for (struct passage *passage = first; passage < end; passage++) {
         if (crowd->has_scenery) {
@@ -210,7 +245,7 @@ INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from) {
         while (count < length && next_block(stepper->batch, &pairs)) {
             if (pairs.slot < from) continue;
             if (stepper->crowd->has_scenery) prefetch_footings(stepper->crowd, pairs.slot);
-            passages[count].pairs = pairs;
+            copy_block_pairs(&passages[count].pairs, &pairs);
             passages[count++].level = is_level(stepper->crowd, &pairs);
         }
         from = step_stretch(stepper, passages, passages + count);
