@@ -19,7 +19,7 @@ static uint32_t lay_out_pyramid(struct field *field) {
     }
 }
 
-static uint32_t patches_along(uint32_t samples) { return ((samples - 2) >> PATCH_SHIFT) + 1; }
+static uint32_t patches_along(uint32_t samples) { return field_blocks(samples, PATCH_SHIFT); }
 
 size_t field_bytes(const jostle_heightfield *source) {
     struct field shape = {.columns = source->columns, .rows = source->rows};

@@ -143,6 +143,28 @@ static void repeated_ids_are_found_across_a_large_crowd(void **state) {
     sim_free(sim);
 }
 
+/* Ids that rise are spared the full check. Chunks of this crowd hold 512 agents. */
+static void one_repeat_among_rising_ids_is_found_wherever_it_is(void **state) {
+    (void)state;
+    static const uint32_t twins[][2] = {{0, 1},     {300, 301},  {511, 512},
+                                        {509, 515}, {500, 1030}, {1098, 1099}};
+    for (size_t i = 0; i < sizeof twins / sizeof *twins; i++) {
+        struct sim *sim = sim_new(1100);
+        sim_add_square(sim, 1100, 1, 0, 0);
+        const uint32_t first = twins[i][0], second = twins[i][1];
+        for (uint32_t hole = first + 1; hole < second; hole++)
+            sim->agents[hole] = (jostle_agent){.id = hole % 2 * UINT64_MAX, .flags = JOSTLE_AGENT_DISABLED};
+        sim_solve(sim);
+        assert_int_equal(sim->report.rejected_count, 0);
+        sim->agents[second].id = sim->agents[first].id;
+        sim_solve(sim);
+        assert_int_equal(sim->report.rejected_count, 2);
+        assert_unchanged(sim, first, JOSTLE_RESULT_REJECTED);
+        assert_unchanged(sim, second, JOSTLE_RESULT_REJECTED);
+        sim_free(sim);
+    }
+}
+
 static void expect_refusal(struct sim *sim, struct solver_frame frame, const char *words) {
     struct problem problem;
     assert_false(solver_begin(sim->solver, &frame, &problem));
@@ -244,6 +266,7 @@ int main(void) {
         cmocka_unit_test(each_rejection_names_its_field),
         cmocka_unit_test(bad_records_are_returned_unchanged_and_leave_no_mark),
         cmocka_unit_test(repeated_ids_are_found_across_a_large_crowd),
+        cmocka_unit_test(one_repeat_among_rising_ids_is_found_wherever_it_is),
         cmocka_unit_test(a_bad_frame_is_refused_by_name),
         cmocka_unit_test(extreme_records_give_sound_results_on_every_instruction_set),
     };

@@ -143,25 +143,37 @@ INLINE struct map_box box_of(const struct round *round, uint32_t open, const flo
     return box;
 }
 
-/* Tests the leaders exactly. Returns the lanes for which nobody else, seen or not, can be as near. */
-INLINE uint32_t judge(struct party *party, const struct round *round, uint32_t open, const float *bounds) {
-    float gaps[LANE_COUNT], second_gaps[LANE_COUNT];
-    uint32_t slots[LANE_COUNT], settled = 0;
-    lanes_store(gaps, round->leaders.gap);
-    lanes_store(second_gaps, round->leaders.second_gap);
+/* Tests the leaders exactly. A short loop for each step lets the processor overlap the lanes. */
+INLINE void pick_leaders(struct party *party, const struct round *round, uint32_t open, uint32_t found) {
+    uint32_t slots[LANE_COUNT];
     words_store(slots, round->leaders.slot);
+    struct pick *picks = &party->picks[round->first];
+    struct upright *bodies = &party->bodies[round->first];
+    for (uint32_t left = open & ~found; left; left &= left - 1) picks[lowest_bit(left)].distance = INFINITY;
+    for (uint32_t left = found; left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        bodies[lane] = final_body(party->crowd, slots[lane]);
+        picks[lane].id = party->crowd->members[slots[lane]].id;
+        picks[lane].source = slots[lane];
+    }
+    for (uint32_t left = found; left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        const struct question *question = &party->questions[round->first + lane];
+        const float distance = question_distance(question, JOSTLE_QUERY_NEAREST, &bodies[lane]);
+        picks[lane].distance = distance <= question->distance ? distance : INFINITY;
+    }
+}
+
+/* Returns the lanes for which nobody else, seen or not, can be as near as the leader. */
+INLINE uint32_t judge(struct party *party, const struct round *round, uint32_t open, const float *bounds) {
+    pick_leaders(party, round, open, open & ~less_bits(lanes_load(bounds), round->leaders.gap));
+    float second_gaps[LANE_COUNT];
+    lanes_store(second_gaps, round->leaders.second_gap);
+    uint32_t settled = 0;
     for (; open; open &= open - 1) {
         const uint32_t lane = lowest_bit(open), i = round->first + lane;
-        const struct question *question = &party->questions[i];
-        struct pick pick = {.distance = INFINITY};
-        if (gaps[lane] <= bounds[lane]) {
-            party->bodies[i] = final_body(party->crowd, slots[lane]);
-            const float distance = question_distance(question, JOSTLE_QUERY_NEAREST, &party->bodies[i]);
-            if (distance <= question->distance)
-                pick = (struct pick){party->crowd->members[slots[lane]].id, distance, slots[lane]};
-        }
-        party->picks[i] = pick;
-        const float bound = bound_for(party, round->seekers, i, least(pick.distance, question->distance));
+        const float distance = least(party->picks[i].distance, party->questions[i].distance);
+        const float bound = bound_for(party, round->seekers, i, distance);
         settled |= (uint32_t)((bound <= bounds[lane]) & (bound - TIE_DISCOUNT < second_gaps[lane])) << lane;
     }
     return settled;
