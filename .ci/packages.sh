@@ -32,6 +32,8 @@ need_for() {
         need libcyaml-dev has_header cyaml/cyaml.h
         need libyaml-dev has_header yaml.h
         need libcsv-dev has_header csv.h
+        need libpng-dev has_header png.h
+        need libassimp-dev has_header assimp/cimport.h
         need libsqlite3-dev has_header sqlite3.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h

@@ -12,7 +12,7 @@
 
 enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_MIB = 1 << 20 };
 
-enum { USUAL_PRIORITY = 10, MAX_PRIORITY = 99 };
+enum { USUAL_PRIORITY = 10, MAX_PRIORITY = 99, MAX_NODES = 4096 };
 
 _Static_assert(sizeof(enum event_loop_choice) == sizeof(uint32_t), "choice_type writes 32 bits");
 
@@ -88,11 +88,7 @@ static const struct collection presets = {.add = add_preset, .get = get_preset};
 
 static const struct choice event_loops[] = {
     {"auto", EVENT_LOOP_AUTO}, {"io_uring", EVENT_LOOP_IO_URING}, {"epoll", EVENT_LOOP_EPOLL}, {0}};
-static const struct choice solvers[] = {{"pbd", JOSTLE_SOLVER_PBD}, {"avbd", JOSTLE_SOLVER_AVBD}, {0}};
-
-/* A key has the name of its field. */
-#define KEY(owner, field) .key = #field, .offset = offsetof(struct owner, field)
-#define KEY_AT(name, owner, field) .key = (name), .offset = offsetof(struct owner, field)
+const struct choice solver_choices[] = {{"pbd", JOSTLE_SOLVER_PBD}, {"avbd", JOSTLE_SOLVER_AVBD}, {0}};
 
 static const struct setting capacity_settings[] = {
     {KEY(capacity_config, agents), .type = &count_type, .least = 1, .most = MAX_TOTAL},
@@ -151,7 +147,7 @@ static const struct setting store_settings[] = {
 
 static const struct setting physics_settings[] = {
     {KEY(physics_config, substeps), .type = &count_type, .least = 1, .most = MAX_SUBSTEPS},
-    {KEY(physics_config, solver), .type = &choice_type, .choices = solvers},
+    {KEY(physics_config, solver), .type = &choice_type, .choices = solver_choices},
     {KEY(physics_config, gravity), .type = &switchable_type, .least = 0, .most = MAX_GRAVITY,
      .when_on = DEFAULT_GRAVITY, .unit = "metres a second squared, downward"},
     {KEY_AT("sweeps", physics_config, avbd.sweeps), .type = &count_type, .least = 1, .most = MAX_SWEEPS},
@@ -208,7 +204,7 @@ static bool fit_client_shares(const struct place *top, struct capacity_config *c
 }
 
 static bool load_source(const struct source *source, struct config *config, struct problem *problem) {
-    struct outline *outline = outline_read(source, problem);
+    struct outline *outline = outline_read(source, MAX_NODES, problem);
     if (!outline) return false;
     const struct place top = {.source = source, .problem = problem, .node = outline_root(outline)};
     const bool ok = document_check(&top, settings) && document_load(&top, settings, config) &&

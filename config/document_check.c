@@ -26,7 +26,8 @@ static bool hint_at_home(const char *key, const struct setting *top, struct phra
     }
     for (const struct setting *section = top; section->key; section++) {
         if (!section->members || !find_setting(section->members, key)) continue;
-        phrase_add(hint, " (it belongs indented under \"%s:\")", section->key);
+        phrase_add(hint, " (it belongs indented under %s\"%s:\")", section->collection ? "a name in " : "",
+                   section->key);
         return true;
     }
     return false;
@@ -60,6 +61,7 @@ static bool check_value(const struct place *place, const struct setting *setting
     if (node->kind == NODE_EMPTY)
         return refuse_value(place, setting, "it has no value (leave the key out to get the default)");
     if (node->kind == NODE_MAP) return refuse_value(place, setting, "it has keys under it");
+    if (setting->type->parse_node) return true;
     if (node->kind == NODE_LIST && !setting->type->parse_list)
         return refuse_value(place, setting, "it is a list");
     for (const struct node *item = node->first; item; item = item->next)

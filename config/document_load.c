@@ -68,7 +68,8 @@ static bool build_setting(struct field_block **blocks, const struct setting *set
                           cyaml_schema_value_t *schema) {
     if (setting->collection) return build_collection(blocks, setting->members, node, schema);
     if (setting->members) return build_section(blocks, setting->members, node, schema);
-    *schema = value_schema(node);
+    const cyaml_schema_value_t ignored = {.type = CYAML_IGNORE, .flags = CYAML_FLAG_OPTIONAL};
+    *schema = setting->type->parse_node ? ignored : value_schema(node);
     return true;
 }
 
@@ -99,6 +100,9 @@ static bool apply_section(const struct place *place, const struct setting *table
 static bool apply_value(const struct place *place, const struct setting *setting, const struct slot *slot,
                         void *value) {
     struct problem reason;
+    if (setting->type->parse_node)
+        return setting->type->parse_node(setting, place->node, value, &reason) ||
+               refuse_value(place, setting, reason.text);
     const bool ok = place->node->kind == NODE_LIST
                         ? setting->type->parse_list(slot->data, slot->item_count, value, &reason)
                         : setting->type->parse(setting, slot->data, value, &reason);

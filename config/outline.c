@@ -14,8 +14,8 @@ struct entry {
 };
 
 struct outline {
-    size_t count;
-    struct entry entries[OUTLINE_MAX_NODES]; /* the first is the root */
+    uint16_t count, max_nodes;
+    struct entry entries[]; /* the first is the root */
 };
 
 struct reader {
@@ -149,8 +149,8 @@ static bool read_entry(struct reader *reader, struct entry *entry, unsigned dept
 
 /* Begins on the node's first event and ends on its last. */
 static struct node *read_node(struct reader *reader, unsigned depth) {
-    if (reader->outline->count == OUTLINE_MAX_NODES) {
-        refuse_excess(reader, OUTLINE_MAX_NODES, "keys and values");
+    if (reader->outline->count == reader->outline->max_nodes) {
+        refuse_excess(reader, reader->outline->max_nodes, "keys and values");
         return NULL;
     }
     struct entry *entry = &reader->outline->entries[reader->outline->count++];
@@ -174,14 +174,15 @@ static bool read_documents(struct reader *reader) {
     return false;
 }
 
-struct outline *outline_read(const struct source *source, struct problem *problem) {
+struct outline *outline_read(const struct source *source, uint16_t max_nodes, struct problem *problem) {
     struct reader reader = {.source = source, .problem = problem};
-    reader.outline = calloc(1, sizeof *reader.outline);
+    reader.outline = calloc(1, sizeof *reader.outline + max_nodes * sizeof *reader.outline->entries);
     if (!reader.outline || !yaml_parser_initialize(&reader.parser)) {
         free(reader.outline);
         refuse(problem, "out of memory");
         return NULL;
     }
+    reader.outline->max_nodes = max_nodes;
     yaml_parser_set_input_string(&reader.parser, source->bytes, source->size);
     const bool ok = read_documents(&reader);
     yaml_event_delete(&reader.event);

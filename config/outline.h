@@ -5,7 +5,7 @@
 #pragma once
 #include "config/source.h"
 
-enum { OUTLINE_MAX_NODES = 4096, OUTLINE_MAX_DEPTH = 8, OUTLINE_MAX_ALIASES = 256 };
+enum { OUTLINE_MAX_DEPTH = 8, OUTLINE_MAX_ALIASES = 256 };
 
 enum node_kind { NODE_EMPTY, NODE_SCALAR, NODE_LIST, NODE_MAP };
 
@@ -21,7 +21,7 @@ struct node {
 struct outline;
 
 /* NULL on failure. The outline owns its nodes. */
-struct outline *outline_read(const struct source *source, struct problem *problem);
+struct outline *outline_read(const struct source *source, uint16_t max_nodes, struct problem *problem);
 void outline_free(struct outline *outline);
 
 /* Never NULL: a file with nothing in it has an empty root. */

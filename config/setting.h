@@ -8,6 +8,7 @@
 
 #include "shm/problem.h"
 
+struct node;
 struct setting;
 
 /* A few words of a message. */
@@ -23,6 +24,10 @@ struct value_type {
     bool (*parse)(const struct setting *setting, const char *text, void *value, struct problem *problem);
     /* NULL unless the value may also be written as a list. */
     bool (*parse_list)(char *const *items, uint32_t count, void *value, struct problem *problem);
+    /* In place of those two, for a value of any shape, such as a list of lists. */
+    bool (*parse_node)(const struct setting *setting, const struct node *node, void *value,
+                       struct problem *problem);
+    /* NULL if no table that has it is ever printed. */
     void (*print)(const struct setting *setting, const void *value, FILE *out);
     void (*describe)(const struct setting *setting, struct phrase *allowed);
 };
@@ -30,8 +35,9 @@ struct value_type {
 /* Sections whose names the user chooses. Both functions take the struct that their row's offset leads
  * to, and return the struct that one section's members are in. */
 struct collection {
-    void *(*add)(void *owner, const char *name, struct problem *problem);     /* NULL: refused */
-    const void *(*get)(const void *owner, uint32_t index, const char **name); /* NULL: past the end */
+    void *(*add)(void *owner, const char *name, struct problem *problem); /* NULL: refused */
+    const void *(*get)(const void *owner, uint32_t index,
+                       const char **name); /* NULL: past the end; for printing */
 };
 
 struct choice {
@@ -54,6 +60,12 @@ struct setting {
     const struct setting *members;
     const struct collection *collection; /* NULL for a single section */
 };
+
+/* A key has the name of its field. */
+#define KEY(owner, field) .key = #field, .offset = offsetof(struct owner, field)
+#define KEY_AT(name, owner, field) .key = (name), .offset = offsetof(struct owner, field)
+
+extern const struct choice solver_choices[];
 
 extern const struct value_type count_type;          /* uint32_t, from least to most */
 extern const struct value_type optional_count_type; /* the same, or "off", which is 0 */

@@ -4,6 +4,9 @@
 
 extern const struct command status_command, top_command, metrics_command, demo_command, bench_command;
 
+/* In run/. */
+extern const struct command run_command;
+
 /* A group of commands, in store/. */
 extern const struct command store_command;
 

@@ -3,6 +3,7 @@ SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c measure.c timing
 CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c client/ctl/store/*.c))) \
               $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
 CTL_LIBS = $(CONFIG_LIBS) -lcsv -lm
+include client/ctl/run/module.mk
 
 all: $(BUILD)/bin/jostlectl
 

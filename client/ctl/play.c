@@ -10,7 +10,7 @@
 /* How long a daemon that hangs can delay Ctrl-C. */
 enum { WAIT_SLICE_MS = 100 };
 
-static bool refuse_as_library(struct problem *problem) {
+bool refuse_as_library(struct problem *problem) {
     refuse(problem, "%s", jostle_last_error());
     return false;
 }
@@ -82,12 +82,12 @@ static bool fill_frame(const struct play *play, struct problem *problem) {
     return true;
 }
 
-static bool solve_frame(struct play *play, struct problem *problem) {
+bool solve_begun_frame(jostle_world *world, const jostle_output **output, struct problem *problem) {
     uint64_t sequence;
-    if (jostle_submit(play->world, &sequence) != JOSTLE_OK) return refuse_as_library(problem);
+    if (jostle_submit(world, &sequence) != JOSTLE_OK) return refuse_as_library(problem);
     jostle_status status = JOSTLE_E_TIMEOUT;
     while (status == JOSTLE_E_TIMEOUT && !interrupt_pending())
-        status = jostle_wait(play->world, sequence, WAIT_SLICE_MS, &play->output);
+        status = jostle_wait(world, sequence, WAIT_SLICE_MS, output);
     return status == JOSTLE_OK || refuse_as_library(problem);
 }
 
@@ -102,10 +102,9 @@ static void record_times(struct play *play, uint64_t frame_ns) {
     laps_add(&play->passes[PASS_TRANSPORT], frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
 }
 
-bool play_frame(struct play *play, struct problem *problem) {
-    if (!fill_frame(play, problem)) return false;
+bool play_begun_frame(struct play *play, struct problem *problem) {
     const uint64_t start_ns = monotonic_ns();
-    if (!solve_frame(play, problem)) return false;
+    if (!solve_begun_frame(play->world, &play->output, problem)) return false;
     record_times(play, monotonic_ns() - start_ns);
     play->frames_done++;
 
@@ -115,6 +114,10 @@ bool play_frame(struct play *play, struct problem *problem) {
                       play->frames_done);
     jostle_apply(play->agents, play->output->results, play->trial.agent_count);
     return true;
+}
+
+bool play_frame(struct play *play, struct problem *problem) {
+    return fill_frame(play, problem) && play_begun_frame(play, problem);
 }
 
 bool play_to_end(struct play *play, struct progress *progress, struct problem *problem) {

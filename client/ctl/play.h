@@ -47,6 +47,11 @@ void play_close(const struct play *play);
 /* These also fail when a signal asks the program to end; the problem then means nothing. */
 bool play_frame(struct play *play, struct problem *problem);
 bool play_to_end(struct play *play, struct progress *progress, struct problem *problem);
+bool play_begun_frame(struct play *play, struct problem *problem); /* that the caller has filled */
+bool solve_begun_frame(jostle_world *world, const jostle_output **output, struct problem *problem);
+
+/* Takes the problem from jostle_last_error. Returns false. */
+bool refuse_as_library(struct problem *problem);
 
 /* Needs at least one frame. */
 bool play_measure(const struct play *play, struct outcome *outcome, struct problem *problem);

@@ -12,7 +12,7 @@ void report_summary(const struct trial *trial, const struct outcome *outcome) {
     label("agents");
     printf("%s\n", words_grouped(trial->agent_count).text);
     label("frames");
-    printf("%s of %s, with %s of %s\n", words_grouped(outcome->frames_done).text, scene_names[trial->scene],
+    printf("%s of %s, with %s of %s\n", words_grouped(outcome->frames_done).text, trial_name(trial),
            words_counted(outcome->substeps, "substep").text, trial_solver_name(outcome->solver));
     label("time");
     printf("%.2f ms per frame (median of the last %u; p99 %.2f ms)\n", figures->median_ms,

@@ -32,9 +32,13 @@ bool trial_check(const struct trial *trial, struct problem *problem) {
 
 const char *trial_solver_name(uint32_t solver) { return solver == JOSTLE_SOLVER_AVBD ? "AVBD" : "PBD"; }
 
+const char *trial_name(const struct trial *trial) {
+    return trial->name ? trial->name : scene_names[trial->scene];
+}
+
 struct trial_label trial_label(const struct trial *trial) {
     struct trial_label label;
-    (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", scene_names[trial->scene],
+    (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", trial_name(trial),
                    words_counted(trial->agent_count, "agent").text, trial->has_queries ? ", queries" : "",
                    trial->solver ? ", " : "", trial->solver ? trial_solver_name(trial->solver) : "");
     return label;

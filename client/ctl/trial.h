@@ -10,6 +10,7 @@ enum { TRIAL_MAX_FRAMES = 10000000 };
 
 struct trial {
     enum scene_kind scene;
+    const char *name; /* of a scene file, which is played instead; or NULL */
     uint32_t agent_count, frame_count;
     uint32_t substeps; /* 0: the daemon's setting */
     uint32_t solver;   /* JOSTLE_SOLVER_*, or 0 likewise */
@@ -30,6 +31,8 @@ bool trial_check(const struct trial *trial, struct problem *problem);
 
 /* "PBD" or "AVBD" */
 const char *trial_solver_name(uint32_t solver);
+
+const char *trial_name(const struct trial *trial);
 
 struct trial_label {
     char text[96];

@@ -1,0 +1,107 @@
+#include "client/ctl/run/heightmap.h"
+
+#include <png.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "shm/level_ranges.h"
+
+enum { SIGNATURE_BYTES = 8, MOST_DEFLATE_RATIO = 1032 };
+
+struct reading {
+    png_structp png;
+    png_infop info;
+    png_bytep pixels;
+    struct heightmap map;
+};
+
+static void on_error(png_structp png, png_const_charp message) {
+    refuse(png_get_error_ptr(png), "it is damaged or cut short (%s)", message);
+    png_longjmp(png, 1);
+}
+
+/* Warnings are about chunks that hold no heights. */
+static void on_warning(png_structp png, png_const_charp message) { (void)png, (void)message; }
+
+static bool check_size(const struct heightmap *map, FILE *file, struct problem *problem) {
+    const uint64_t pixel_count = (uint64_t)map->columns * map->rows;
+    if (map->columns < 2 || map->rows < 2 || map->columns > MAX_FIELD_SIDE || map->rows > MAX_FIELD_SIDE ||
+        pixel_count > MAX_LEVEL_SAMPLES)
+        return refuse(problem, "it has %u x %u pixels; a side may have from 2 to %d, with %d in all",
+                      map->columns, map->rows, MAX_FIELD_SIDE, MAX_LEVEL_SAMPLES);
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+        pixel_count * map->bits / 8 / MOST_DEFLATE_RATIO > (uint64_t)status.st_size)
+        return refuse(problem, "it is cut short of its %u x %u pixels", map->columns, map->rows);
+    return true;
+}
+
+static uint32_t value_at(png_const_bytep row, size_t index, bool is_wide) {
+    return is_wide ? (uint32_t)row[2 * index] << 8 | row[2 * index + 1] : row[index];
+}
+
+static void convert_row(png_const_bytep row, size_t channels, struct heightmap *map, float *levels) {
+    const bool is_wide = map->bits == 16;
+    const size_t step = channels == 3 ? 1 : 0;
+    for (size_t x = 0; x < map->columns; x++) {
+        const uint32_t red = value_at(row, x * channels, is_wide);
+        const uint32_t green = value_at(row, x * channels + step, is_wide);
+        const uint32_t blue = value_at(row, x * channels + 2 * step, is_wide);
+        map->is_tinted |= red != green || green != blue;
+        levels[x] = (float)((red + green + blue) / (3.0 * (is_wide ? UINT16_MAX : UINT8_MAX)));
+    }
+}
+
+static bool read_pixels(struct reading *reading, struct problem *problem) {
+    struct heightmap *map = &reading->map;
+    png_set_expand(reading->png);
+    png_set_strip_alpha(reading->png);
+    const int passes = png_set_interlace_handling(reading->png);
+    png_read_update_info(reading->png, reading->info);
+
+    /* Only an interlaced image needs all of its rows at once. */
+    const size_t row_bytes = png_get_rowbytes(reading->png, reading->info);
+    const size_t kept_rows = passes > 1 ? map->rows : 1;
+    reading->pixels = calloc(kept_rows, row_bytes);
+    map->levels = calloc((size_t)map->columns * map->rows, sizeof *map->levels);
+    if (!reading->pixels || !map->levels) return refuse(problem, "out of memory");
+    for (int pass = 1; pass <= passes; pass++) {
+        for (size_t y = 0; y < map->rows; y++) {
+            png_bytep row = reading->pixels + y % kept_rows * row_bytes;
+            png_read_row(reading->png, row, NULL);
+            if (pass < passes) continue;
+            convert_row(row, png_get_channels(reading->png, reading->info), map,
+                        map->levels + (map->rows - 1 - y) * map->columns);
+        }
+    }
+    return true;
+}
+
+static bool read_image(struct reading *reading, FILE *file, struct problem *problem) {
+    if (setjmp(png_jmpbuf(reading->png))) return false;
+    png_init_io(reading->png, file);
+    png_set_sig_bytes(reading->png, SIGNATURE_BYTES);
+    png_set_keep_unknown_chunks(reading->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_read_info(reading->png, reading->info);
+    reading->map.columns = png_get_image_width(reading->png, reading->info);
+    reading->map.rows = png_get_image_height(reading->png, reading->info);
+    reading->map.bits = png_get_bit_depth(reading->png, reading->info);
+    return check_size(&reading->map, file, problem) && read_pixels(reading, problem);
+}
+
+bool heightmap_read(FILE *file, struct heightmap *map, struct problem *problem) {
+    png_byte signature[SIGNATURE_BYTES];
+    if (fread(signature, sizeof signature, 1, file) != 1 || png_sig_cmp(signature, 0, sizeof signature) != 0)
+        return refuse(problem, "it is not a PNG; export the heightmap as a 16-bit grey PNG");
+    struct reading reading = {
+        .png = png_create_read_struct(PNG_LIBPNG_VER_STRING, problem, on_error, on_warning)};
+    reading.info = png_create_info_struct(reading.png);
+    const bool ok = reading.info ? read_image(&reading, file, problem) : refuse(problem, "out of memory");
+    png_destroy_read_struct(&reading.png, &reading.info, NULL);
+    free(reading.pixels);
+    if (ok)
+        *map = reading.map;
+    else
+        free(reading.map.levels);
+    return ok;
+}

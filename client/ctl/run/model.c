@@ -1,0 +1,59 @@
+#include "client/ctl/run/model.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/ctl/program.h"
+
+#define IMPORTER "../libexec/jostle/import-mesh"
+
+enum { TRIANGLE_BYTES = 9 * sizeof(float), EXIT_NOT_LOADED = 127 };
+
+static bool refuse_import(int status, int error_fd, struct problem *problem) {
+    char said[300] = "";
+    if (pread(error_fd, said, sizeof said - 1, 0) > 0) said[strcspn(said, "\n")] = '\0';
+    if (WIFSIGNALED(status))
+        return refuse(problem, "Assimp could not make sense of it (%s); export it again",
+                      strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) == EXIT_NOT_LOADED)
+        return refuse(problem, "meshes need the Assimp library (on Debian, libassimp5): %s", said);
+    return refuse(problem, "%s", said);
+}
+
+static bool take_triangles(int fd, struct model *model, struct problem *problem) {
+    const off_t size_bytes = lseek(fd, 0, SEEK_END);
+    if (size_bytes < TRIANGLE_BYTES) return refuse(problem, "it has no faces");
+    float *corners = malloc((size_t)size_bytes);
+    if (!corners || pread(fd, corners, (size_t)size_bytes, 0) != size_bytes) {
+        free(corners);
+        return refuse(problem, "out of memory");
+    }
+    *model = (struct model){(uint32_t)(size_bytes / TRIANGLE_BYTES), corners};
+    return true;
+}
+
+static bool import(const char *path, int out_fd, int error_fd, struct problem *problem) {
+    struct program_path importer;
+    if (!program_find_beside(IMPORTER, &importer))
+        return refuse(problem, "cannot find " IMPORTER " from this program's folder; install jostle again");
+    pid_t pid;
+    if (!program_start((const char *const[]){importer.text, path, NULL}, out_fd, error_fd, &pid, problem))
+        return false;
+    const int status = program_wait(pid);
+    return status == 0 || refuse_import(status, error_fd, problem);
+}
+
+bool model_read(const char *path, struct model *model, struct problem *problem) {
+    const int out_fd = memfd_create("triangles", MFD_CLOEXEC), error_fd = memfd_create("errors", MFD_CLOEXEC);
+    const bool ok = out_fd < 0 || error_fd < 0
+                        ? refuse(problem, "%s", strerror(errno))
+                        : import(path, out_fd, error_fd, problem) && take_triangles(out_fd, model, problem);
+    if (out_fd >= 0) close(out_fd);
+    if (error_fd >= 0) close(error_fd);
+    return ok;
+}

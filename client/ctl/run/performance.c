@@ -1,0 +1,71 @@
+#include "client/ctl/run/performance.h"
+
+#include "client/ctl/run/props.h"
+
+/* How far under the lowest geometry an agent has fallen off the level. */
+#define ABYSS_M 20.0
+
+static bool open_world(const char *socket, const struct stage *stage, struct play *play,
+                       struct problem *problem) {
+    const struct scene_file *scene = stage->scene;
+    const float gravity = scene->physics.gravity;
+    const jostle_options options = {.size = sizeof options,
+                                    .socket = socket,
+                                    .max_agents = scene->agent_count,
+                                    .max_obstacles = scene->obstacle_count,
+                                    .max_blasts = scene->blast_count,
+                                    .substeps = play->trial.substeps,
+                                    .solver = play->trial.solver,
+                                    .gravity = gravity > 0 ? gravity : 0,
+                                    .flags = (stage->land.has_floor ? 0u : JOSTLE_WORLD_NO_FLOOR) |
+                                             (gravity == 0 ? JOSTLE_WORLD_NO_GRAVITY : 0u)};
+    return jostle_open(&options, &play->world) == JOSTLE_OK || refuse_as_library(problem);
+}
+
+static bool build_level(const struct stage *stage, struct play *play, struct problem *problem) {
+    jostle_obstacle still[SCENE_MAX_OBSTACLES];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < stage->scene->obstacle_count; i++)
+        if (!prop_moves(&stage->scene->obstacles[i]))
+            still[count++] = prop_at(stage->scene, i, stage->obstacle_grounds[i], 0);
+    return stage_build_level(stage, play->world, still, count, &play->level, problem);
+}
+
+static bool add_props(const struct stage *stage, uint32_t frame_index, jostle_frame *frame,
+                      struct problem *problem) {
+    const struct scene_file *scene = stage->scene;
+    for (uint32_t i = 0; i < scene->obstacle_count; i++)
+        if (prop_moves(&scene->obstacles[i]))
+            frame->obstacles[frame->obstacle_count++] =
+                prop_at(scene, i, stage->obstacle_grounds[i], frame_index);
+    for (uint32_t i = 0; i < scene->blast_count; i++) {
+        if (scene_frame_at(scene, scene->blasts[i].time_ms) != frame_index) continue;
+        const jostle_blast blast = prop_blast(&scene->blasts[i], stage->blast_grounds[i]);
+        if (jostle_add_blast(frame, &blast) != JOSTLE_OK) return refuse_as_library(problem);
+    }
+    return true;
+}
+
+static bool perform_frame(struct stage *stage, struct play *play, struct problem *problem) {
+    jostle_frame *frame;
+    if (jostle_begin_frame(play->world, &frame) != JOSTLE_OK) return refuse_as_library(problem);
+    frame->dt = 1.0f / (float)stage->scene->frame_rate;
+    frame->level = play->level;
+    army_fill_frame(stage->scene, &stage->army, play->frames_done, stage->bottom - ABYSS_M, frame);
+    return add_props(stage, play->frames_done, frame, problem) && play_begun_frame(play, problem);
+}
+
+bool perform_stage(const char *socket, struct stage *stage, const struct trial *trial,
+                   struct progress *progress, struct outcome *outcome, struct problem *problem) {
+    struct play play = {.trial = *trial, .agents = stage->army.agents};
+    if (!open_world(socket, stage, &play, problem)) return false;
+    bool ok = build_level(stage, &play, problem);
+    while (ok && play.frames_done < trial->frame_count) {
+        ok = perform_frame(stage, &play, problem);
+        progress_show(progress, play.frames_done);
+    }
+    progress_end(progress);
+    ok = ok && play_measure(&play, outcome, problem);
+    jostle_close(play.world);
+    return ok;
+}

@@ -1,0 +1,107 @@
+/* jostlectl run */
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/ctl/commands.h"
+#include "client/ctl/interrupt.h"
+#include "client/ctl/report.h"
+#include "client/ctl/run/performance.h"
+#include "client/ctl/run/survey.h"
+#include "client/ctl/server.h"
+#include "client/ctl/words.h"
+#include "shm/ranges.h"
+#include "shm/text.h"
+
+#define RECORD_VARIABLE "JOSTLE_RECORD"
+
+enum { LOGGED_STEPS = 4 };
+
+struct run {
+    struct stage stage;
+    struct trial trial;
+    char name[48];
+    char *recording; /* its path, or NULL */
+};
+
+static bool survey_and_perform(const struct server *server, void *context, struct problem *problem) {
+    struct run *run = context;
+    if (!survey_stage(server->socket.text, &run->stage, problem)) return false;
+    if (run->recording && setenv(RECORD_VARIABLE, run->recording, 1) != 0)
+        return refuse(problem, "out of memory");
+
+    struct progress progress =
+        progress_begin(stderr, trial_label(&run->trial).text, run->trial.frame_count, LOGGED_STEPS);
+    struct outcome outcome;
+    if (!perform_stage(server->socket.text, &run->stage, &run->trial, &progress, &outcome, problem))
+        return false;
+    putchar('\n');
+    report_summary(&run->trial, &outcome);
+    putchar('\n');
+    army_report(run->stage.scene, &run->stage.army);
+    return true;
+}
+
+/* What the command line has set stays. */
+static void complete_trial(struct run *run) {
+    const struct scene_file *scene = run->stage.scene;
+    (void)snprintf(run->name, sizeof run->name, "%s", basename(scene->path));
+    make_printable(run->name, sizeof run->name);
+    run->trial.name = run->name;
+    run->trial.agent_count = scene->agent_count;
+    run->trial.frame_count = run->stage.frame_count;
+    if (!run->trial.substeps) run->trial.substeps = scene->physics.substeps;
+    if (!run->trial.solver) run->trial.solver = scene->physics.solver;
+}
+
+/* The variable is put aside, so that the survey's world is not recorded. */
+static bool choose_recording(const struct arguments *arguments, struct run *run, struct problem *problem) {
+    const char *path = arguments_text(arguments, "--record");
+    if (!path) path = getenv(RECORD_VARIABLE);
+    if (!path || !*path) return true;
+    run->recording = strdup(path);
+    return (run->recording && unsetenv(RECORD_VARIABLE) == 0) || refuse(problem, "out of memory");
+}
+
+static bool read_and_run(const struct arguments *arguments, struct run *run, struct problem *problem) {
+    if (!stage_read(arguments_text(arguments, "--scene"), run->trial.frame_count, &run->stage, problem))
+        return false;
+    complete_trial(run);
+    land_describe(run->stage.scene, &run->stage.land);
+    if (arguments_text(arguments, "--check")) {
+        printf("%s can be read: %s, %s.\n", run->name, words_counted(run->trial.agent_count, "agent").text,
+               words_counted(run->trial.frame_count, "frame").text);
+        return true;
+    }
+    if (!choose_recording(arguments, run, problem)) return false;
+    interrupt_catch();
+    return server_use(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
+                      survey_and_perform, run, problem);
+}
+
+static enum exit_code run_scene(const struct arguments *arguments, struct problem *problem) {
+    struct run run = {0};
+    if (!arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &run.trial.frame_count, problem) ||
+        !arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &run.trial.substeps, problem) ||
+        !trial_read_solver(arguments, &run.trial.solver, problem))
+        return CODE_USAGE;
+    const bool ok = read_and_run(arguments, &run, problem);
+    stage_free(&run.stage);
+    free(run.recording);
+    return ok ? CODE_DONE : CODE_FAILED;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Play a scene file, and print its figures",
+    .details = "If no daemon is running, it starts a private one. jostle-scene(5) describes the file.\n",
+    .flags = {{"--scene", "SCENE", "a YAML file", true},
+              {"--record", "FILE", "write a recording of the run", false},
+              {"--frames", "N", "how many (default: as the scene's duration says)", false},
+              {"--substeps", "N", "in a frame (default: the scene's, else the daemon's setting)", false},
+              {"--solver", "NAME", "pbd or avbd (default: the scene's, else the daemon's setting)", false},
+              {"--check", NULL, "only read the scene and the files that it names", false},
+              PRIVATE_FLAG,
+              SOCKET_FLAG},
+    .required_operands = 1,
+    .run = run_scene,
+};

@@ -1,0 +1,32 @@
+#include "client/ctl/run/stage.h"
+
+#include <stdlib.h>
+
+#include "client/ctl/run/props.h"
+
+bool stage_read(const char *path, uint32_t frame_count, struct stage *stage, struct problem *problem) {
+    *stage = (struct stage){.scene = scene_file_load(path, problem)};
+    const struct scene_file *scene = stage->scene;
+    if (!scene) return false;
+    stage->frame_count = frame_count ? frame_count : scene_frame_at(scene, scene->duration_ms);
+    if (stage->frame_count == 0) stage->frame_count = 1;
+    return props_check(scene, stage->frame_count, problem) && land_read(scene, &stage->land, problem) &&
+           army_muster(scene, &stage->army, problem);
+}
+
+void stage_free(const struct stage *stage) {
+    army_free(&stage->army);
+    land_free(&stage->land);
+    free(stage->scene);
+}
+
+bool stage_build_level(const struct stage *stage, jostle_world *world, const jostle_obstacle *obstacles,
+                       uint32_t obstacle_count, jostle_level **level, struct problem *problem) {
+    jostle_geometry geometry = land_geometry(&stage->land);
+    geometry.obstacles = obstacles;
+    geometry.obstacle_count = obstacle_count;
+    *level = NULL;
+    if (geometry.obstacle_count + geometry.heightfield_count + geometry.mesh_count == 0) return true;
+    return jostle_create_level(world, &geometry, level) == JOSTLE_OK ||
+           refuse(problem, "cannot build the level: %s", jostle_last_error());
+}

@@ -1,0 +1,31 @@
+# Two armies meet head on. Then a wedge of cavalry rides into the blue flank.
+# Play it with:  jostlectl run clash.yaml
+duration: 20 s
+
+groups:
+  red:
+    count: 4000
+    team: 1
+    position: [-32, 0]
+    columns: 100
+    goal: [100, 0]
+    keep_formation: yes     # each marches straight ahead, rather than all to one spot
+  blue:
+    count: 4000
+    team: 2
+    position: [32, 0]
+    columns: 100
+    goal: [-100, 0]
+    keep_formation: yes
+  cavalry:
+    count: 144
+    team: 3
+    position: [14, -95]
+    formation: wedge
+    radius: 0.8
+    height: 2.6
+    mass: 600
+    speed: 8
+    start: 6 s
+    goal: [14, 100]
+    keep_formation: yes

@@ -1,0 +1,27 @@
+# Five giants wade through an army that tries to hold its ranks.
+duration: 30 s
+
+physics:
+  solver: avbd              # it suits heavy agents among light ones
+
+groups:
+  army:
+    count: 5000
+    team: 1
+    columns: 100
+    spacing: 1.1
+    goal: [0, 0]            # with keep_formation, each goes back to its own place
+    keep_formation: yes
+    speed: 1.5
+  giants:
+    count: 5
+    team: 2
+    position: [-40, 0]
+    columns: 5
+    spacing: 18
+    radius: 3
+    height: 14
+    mass: 30_000
+    speed: 3.5
+    goal: [45, 0]
+    keep_formation: yes
