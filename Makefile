@@ -35,7 +35,7 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
 
 include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
-include client/examples/module.mk
+include client/embedded/module.mk client/examples/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
 include systemd/install.mk .ci/lint.mk
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "client/error.h"
@@ -118,4 +119,12 @@ jostle_status fail_unanswered(const struct socket_path *path, int error) {
                            "the daemon at %s has not answered in %d seconds; see its log", path->text,
                            PATIENCE_S);
     return client_fail(JOSTLE_E_UNAVAILABLE, "the daemon at %s hung up; see its log", path->text);
+}
+
+jostle_status client_fail_message(const struct message *message) {
+    if (message->type != MESSAGE_REFUSAL)
+        return client_fail(JOSTLE_E_MISMATCH, "the program at the socket does not answer as jostled does");
+    struct refusal_message refusal;
+    message_read(message, &refusal, sizeof refusal);
+    return client_fail_refusal(refusal.refusal, refusal.text, sizeof refusal.text);
 }

@@ -32,3 +32,6 @@ void say_goodbye(int socket, uint64_t patience_ns);
 
 /* For a failure of receive_before. */
 jostle_status fail_unanswered(const struct socket_path *path, int error);
+
+/* For a message that is not the awaited answer: a refusal, or nonsense. */
+jostle_status client_fail_message(const struct message *message);

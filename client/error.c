@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "shm/protocol.h"
 #include "shm/text.h"
 
 static _Thread_local char last_error[640];
@@ -49,12 +50,4 @@ static jostle_status status_of(uint32_t refusal) {
 
 jostle_status client_fail_refusal(uint32_t refusal, const char *text, size_t text_bytes) {
     return client_fail(status_of(refusal), "%.*s", (int)text_bytes, text);
-}
-
-jostle_status client_fail_message(const struct message *message) {
-    if (message->type != MESSAGE_REFUSAL)
-        return client_fail(JOSTLE_E_MISMATCH, "the program at the socket does not answer as jostled does");
-    struct refusal_message refusal;
-    message_read(message, &refusal, sizeof refusal);
-    return client_fail_refusal(refusal.refusal, refusal.text, sizeof refusal.text);
 }

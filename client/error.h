@@ -4,7 +4,6 @@
 #include <stdint.h>
 
 #include "jostle.h"
-#include "shm/message.h"
 
 /* These record the words and return the status, so that a call can end with `return client_fail(...)`. */
 jostle_status client_fail(jostle_status status, const char *format, ...)
@@ -13,6 +12,3 @@ jostle_status client_fail_errno(const char *action);
 
 /* For a REFUSAL_* from the daemon, whose text need not be terminated. */
 jostle_status client_fail_refusal(uint32_t refusal, const char *text, size_t text_bytes);
-
-/* For a message that is not the awaited answer: a refusal, or nonsense. */
-jostle_status client_fail_message(const struct message *message);

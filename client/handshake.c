@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "client/dial.h"
 #include "client/error.h"
 #include "shm/clock.h"
 #include "shm/ranges.h"

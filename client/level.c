@@ -1,9 +1,6 @@
 /* Creates and destroys levels. */
-#include <unistd.h>
-
 #include "client/dial.h"
 #include "client/error.h"
-#include "client/level_pack.h"
 #include "client/world.h"
 
 /* A level that the daemon cannot survive, say for lack of memory, must not be offered for ever. */
@@ -24,18 +21,6 @@ static jostle_status await_build(struct link *link, jostle_level *level) {
     }
 }
 
-static jostle_status add_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level) {
-    int fd = -1;
-    uint64_t blob_bytes = 0;
-    jostle_status status = link_require(&world->link, FEATURE_LEVELS, "levels");
-    if (status == JOSTLE_OK) status = level_pack(geometry, &fd, &blob_bytes);
-    if (status != JOSTLE_OK) return status;
-    *level = offers_add(&world->link.offers, fd, blob_bytes);
-    if (*level) return JOSTLE_OK;
-    close(fd);
-    return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a level");
-}
-
 jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry,
                                   jostle_level **level) {
     if (!world || !geometry || !level)
@@ -44,7 +29,7 @@ jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *ge
                            : !geometry ? "geometry"
                                        : "level");
     jostle_level *made = NULL;
-    jostle_status status = add_level(world, geometry, &made);
+    jostle_status status = link_add_level(&world->link, geometry, &made);
     if (!made) return status;
     made->world = world;
     status = await_build(&world->link, made);

@@ -1,5 +1,4 @@
-/* Copies a game's geometry into a sealed memfd, as shm/level_blob.h lays it out. It checks only what it needs
- * for that: the daemon checks the rest. */
+/* Copies a game's geometry into a sealed memfd. */
 #pragma once
 #include "jostle.h"
 

@@ -8,6 +8,7 @@
 #include "client/dial.h"
 #include "client/error.h"
 #include "client/handshake.h"
+#include "client/level_pack.h"
 #include "shm/clock.h"
 #include "shm/message.h"
 
@@ -55,6 +56,18 @@ jostle_status link_require(const struct link *link, uint64_t feature, const char
                        "the daemon that opened this world is too old for %s; upgrade jostled at %s, and open "
                        "a new world",
                        what, link->path.text);
+}
+
+jostle_status link_add_level(struct link *link, const jostle_geometry *geometry, jostle_level **level) {
+    int fd = -1;
+    uint64_t blob_bytes = 0;
+    jostle_status status = link_require(link, FEATURE_LEVELS, "levels");
+    if (status == JOSTLE_OK) status = level_pack(geometry, &fd, &blob_bytes);
+    if (status != JOSTLE_OK) return status;
+    *level = offers_add(&link->offers, fd, blob_bytes);
+    if (*level) return JOSTLE_OK;
+    close(fd);
+    return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a level");
 }
 
 void link_sweep_levels(struct link *link) {

@@ -2,6 +2,9 @@
  * first and again after a restart. Apart from link_open, link_sleep and link_close nothing here blocks, so a
  * game that only polls gets through a restart too.
  *
+ * libjostle-embedded has the same functions in embedded/link.c, over an engine in the game's process. That
+ * link is always up, and has no socket, timer, segments or seat.
+ *
  * Threads: one at a time. */
 #pragma once
 #include <stdbool.h>
@@ -34,6 +37,7 @@ struct link {
     struct ring ring;
     struct offers offers;
     struct seat seat;
+    struct engine *engine; /* only in libjostle-embedded */
 };
 
 /* After a failure there is nothing to close. */
@@ -53,6 +57,9 @@ jostle_status link_drain(struct link *link);
  * frame needs solving or a level building. A refusal of that level is reported once, and the next call offers
  * it again. */
 jostle_status link_advance(struct link *link, jostle_level *wanted);
+
+/* Copies the geometry. link_advance then sees to it that the level is built. */
+jostle_status link_add_level(struct link *link, const jostle_geometry *geometry, jostle_level **level);
 
 /* Lets go of the destroyed levels that no unsolved frame names. */
 void link_sweep_levels(struct link *link);

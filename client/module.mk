@@ -10,17 +10,25 @@ all: $(BUILD)/lib/libjostle.so $(BUILD)/lib/libjostle.a
 # objcopy cannot hide names in an object that is left for the linker to compile.
 $(SHIPPED_OBJECTS): PROJECT_CFLAGS += -fno-lto
 
+define link_shared
+@mkdir -p $(@D)
+$(LINK) -shared -Wl,-soname,$(@F) -Wl,--version-script=client/libjostle.map $(filter %.o,$^) -o $@
+endef
+
+# One object, so that the names its parts share can be made local and cannot clash with a game's.
+define link_static
+@mkdir -p $(@D)
+$(LD) -r $^ -o $(BUILD)/obj/$(@F:.a=.o)
+$(OBJCOPY) --wildcard --keep-global-symbol='jostle_*' $(BUILD)/obj/$(@F:.a=.o)
+rm -f $@
+$(AR) rcs $@ $(BUILD)/obj/$(@F:.a=.o)
+endef
+
 $(BUILD)/lib/libjostle.so.1: $(SHIPPED_OBJECTS) client/libjostle.map
-	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--version-script=client/libjostle.map $(SHIPPED_OBJECTS) -o $@
+	$(link_shared)
 
 $(BUILD)/lib/libjostle.so: $(BUILD)/lib/libjostle.so.1
 	ln -sf $(<F) $@
 
-# One object, so that the names its parts share can be made local and cannot clash with a game's.
 $(BUILD)/lib/libjostle.a: $(SHIPPED_OBJECTS)
-	@mkdir -p $(@D)
-	$(LD) -r $(SHIPPED_OBJECTS) -o $(BUILD)/obj/libjostle.o
-	$(OBJCOPY) --wildcard --keep-global-symbol='jostle_*' $(BUILD)/obj/libjostle.o
-	rm -f $@
-	$(AR) rcs $@ $(BUILD)/obj/libjostle.o
+	$(link_static)

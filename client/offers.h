@@ -24,6 +24,7 @@ struct jostle_level {
     bool destroyed;         /* by the game; it stays while a frame or an offer needs it */
     struct level_answer answer;
     jostle_level_info info;
+    struct level *built; /* only in libjostle-embedded */
 };
 
 struct offers {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "client/dial.h"
 #include "client/error.h"
 
 jostle_status seat_take(struct seat *seat, const struct message *message, struct descriptors *received) {

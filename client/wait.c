@@ -165,6 +165,9 @@ jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, u
 
 int jostle_fd(jostle_world *world) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_fd: world is NULL");
+    if (world->link.poll_fd < 0)
+        return client_fail(JOSTLE_E_UNAVAILABLE,
+                           "this system has no descriptors; poll with jostle_wait and 0 ms");
     if (!world->polled) {
         world->polled = true;
         ring_ask_for_wake(&world->link.ring, true);

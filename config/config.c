@@ -1,4 +1,4 @@
-/* The daemon's settings: their defaults, their keys and their limits. */
+/* The daemon's settings: their keys and their limits. */
 #include "config/config.h"
 
 #include <stdio.h>
@@ -15,50 +15,6 @@ enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_MIB 
 enum { USUAL_PRIORITY = 10, MAX_PRIORITY = 99 };
 
 _Static_assert(sizeof(enum event_loop_choice) == sizeof(uint32_t), "choice_type writes 32 bits");
-
-void config_defaults(struct config *config) {
-    *config = (struct config){
-        .pin_cores = true,
-        .event_loop = EVENT_LOOP_AUTO,
-        .capacity = {.agents = 2000000,
-                     .agents_per_client = 65536,
-                     .worlds = 256,
-                     .clients = 256,
-                     .ring_slots = 2,
-                     .extras = {[EXTRA_OBSTACLES] = 1000000,
-                                [EXTRA_PUSHES] = 4000000,
-                                [EXTRA_BLASTS] = 100000,
-                                [EXTRA_QUERIES] = 4000000,
-                                [EXTRA_HITS] = 32000000,
-                                [EXTRA_EVENTS] = 8000000},
-                     .extras_per_client = {[EXTRA_OBSTACLES] = 1024,
-                                           [EXTRA_PUSHES] = 4096,
-                                           [EXTRA_BLASTS] = 64,
-                                           [EXTRA_QUERIES] = 1024,
-                                           [EXTRA_HITS] = 8192,
-                                           [EXTRA_EVENTS] = 4096},
-                     .level_mib = 2048,
-                     .levels_per_world = 16},
-        .per_user = {.agents = UINT32_MAX,
-                     .worlds = UINT32_MAX,
-                     .clients = UINT32_MAX,
-                     .extras = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX},
-                     .level_mib = UINT32_MAX},
-        .store = {.chunk_size = 32,
-                  .region_entities = 65536,
-                  .count = 256,
-                  .entities = 100000000,
-                  .memory_mib = 2048,
-                  .import_mib = 4096},
-        .physics = {.substeps = DEFAULT_SUBSTEPS,
-                    .solver = JOSTLE_SOLVER_PBD,
-                    .gravity = DEFAULT_GRAVITY,
-                    .avbd = {.sweeps = DEFAULT_SWEEPS,
-                             .penalty = DEFAULT_AVBD_PENALTY,
-                             .alpha = DEFAULT_AVBD_ALPHA,
-                             .beta = DEFAULT_AVBD_BETA}},
-    };
-}
 
 static void *add_preset(void *owner, const char *name, struct problem *problem) {
     struct config *config = owner;
@@ -226,12 +182,6 @@ bool config_load(const char *path, struct config *config, struct problem *proble
     source_free(&source);
     if (ok) *config = fresh;
     return ok;
-}
-
-const struct preset *config_find_preset(const struct config *config, const char *name) {
-    for (uint32_t i = 0; i < config->preset_count; i++)
-        if (strcmp(config->presets[i].name, name) == 0) return &config->presets[i];
-    return NULL;
 }
 
 void config_print(const struct config *config, FILE *out) { document_print(settings, config, out); }

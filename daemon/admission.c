@@ -29,10 +29,7 @@ static bool check_membership(const struct hello *hello, int seat_fd, struct prob
     if (is_named && !(hello->features & FEATURE_NAMES))
         return refuse(problem, "name is \"%s\", but this libjostle has no named worlds; install a newer one",
                       hello->name);
-    if (!is_named && hello->members > 1)
-        return refuse(problem, "members is %u, but a world without a name has only one", hello->members);
-    if (hello->members > MAX_MEMBERS)
-        return refuse(problem, "members is %u; a world may have at most %d", hello->members, MAX_MEMBERS);
+    if (!terms_check_members(hello, problem)) return false;
     if (seat_fd < 0) return true;
     return (is_named && hello->flags & HELLO_RESUME && hello->seat < MAX_MEMBERS &&
             is_empty_memfd(seat_fd)) ||
@@ -97,18 +94,6 @@ static enum refusal check_joining(const struct listing *listing, const struct wo
     return REFUSAL_CAPACITY;
 }
 
-static struct welcome make_welcome(const struct hello *hello, const struct world_terms *terms) {
-    const struct world_settings settings = settings_of_terms(terms);
-    return (struct welcome){.type = MESSAGE_WELCOME,
-                            .protocol_version = hello->protocol_version < PROTOCOL_VERSION
-                                                    ? hello->protocol_version
-                                                    : PROTOCOL_VERSION,
-                            .simulation_version = SIMULATION_VERSION,
-                            .features = hello->features & PROTOCOL_FEATURES,
-                            .settings_hash = hash_world_settings(&settings),
-                            .terms = *terms};
-}
-
 static enum refusal settle(const struct connection *connection, const struct hello *hello,
                            struct admission *admission, struct problem *problem) {
     const struct server *server = connection->server;
@@ -120,7 +105,7 @@ static enum refusal settle(const struct connection *connection, const struct hel
     const enum refusal refusal = listing ? check_joining(listing, &terms, problem) : REFUSAL_NONE;
     if (refusal) return refusal;
     if (!ledger_has_room(server, connection->peer.uid, &terms, !listing, problem)) return REFUSAL_CAPACITY;
-    admission->welcome = make_welcome(hello, &terms);
+    admission->welcome = terms_welcome(hello, &terms);
     return REFUSAL_NONE;
 }
 

@@ -1,6 +1,5 @@
 #include "daemon/digest.h"
 
-#include <endian.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -22,6 +21,10 @@ static const uint8_t schedules[SCHEDULES][16] = {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 
                                                  {10, 2, 8, 4, 7, 6, 1, 5, 15, 11, 9, 14, 3, 12, 13, 0}};
 
 static inline uint64_t rotate_right(uint64_t word, int by) { return word >> by | word << (64 - by); }
+
+static inline uint64_t from_little_endian(uint64_t word) {
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word : __builtin_bswap64(word);
+}
 
 static inline void stir(uint64_t *a, uint64_t *b, uint64_t *c, uint64_t *d, uint64_t first, uint64_t second) {
     *d = rotate_right(*d ^ (*a += *b + first), 32);
@@ -45,7 +48,7 @@ static inline void run_round(uint64_t work[16], const uint64_t block[16], const 
 static void absorb(uint64_t state[8], const unsigned char *bytes, size_t first, size_t end, bool is_last) {
     uint64_t block[16] = {0}, work[16];
     memcpy(block, bytes + first, end - first);
-    for (int i = 0; i < 16; i++) block[i] = le64toh(block[i]);
+    for (int i = 0; i < 16; i++) block[i] = from_little_endian(block[i]);
     memcpy(work, state, sizeof initial);
     memcpy(work + 8, initial, sizeof initial);
     work[12] ^= end;

@@ -4,7 +4,7 @@
 
 #include "daemon/connection.h"
 #include "daemon/server.h"
-#include "shm/ranges.h"
+#include "daemon/terms.h"
 
 struct tally ledger_count(const struct server *server, uid_t user) {
     struct tally tally = {0};
@@ -80,29 +80,17 @@ static bool check_allowance(const struct allowance *allowance, const struct worl
     return true;
 }
 
-static bool check_extras_fit_a_world(const struct world_terms *terms, struct problem *problem) {
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
-        const struct extra_rule rule = extra_rule(extra);
-        if (terms->room[extra] > rule.most)
-            return refuse(problem, "max_%s is %u; one world may have at most %u", rule.name,
-                          terms->room[extra], rule.most);
-    }
-    return true;
-}
-
 bool ledger_has_room(const struct server *server, uid_t user, const struct world_terms *terms,
                      bool needs_world, struct problem *problem) {
     const struct allowance whole = daemon_allowance(server), own = user_allowance(server, user);
-    if (!check_extras_fit_a_world(terms, problem) || !check_allowance(&whole, terms, needs_world, problem) ||
+    if (!terms_check_extras(terms, problem) || !check_allowance(&whole, terms, needs_world, problem) ||
         !check_allowance(&own, terms, needs_world, problem))
         return false;
     if (whole.used.clients >= server->client_room)
         return refuse(problem,
                       "the daemon has descriptors for only %u clients; raise its limit on open files",
                       server->client_room);
-    return terms->max_agents <= MAX_WORLD_AGENTS ||
-           refuse(problem, "max_agents is %u; one world may have at most %d", terms->max_agents,
-                  MAX_WORLD_AGENTS);
+    return terms_check_agents(terms, problem);
 }
 
 static uint64_t count_once(struct shared_level *shared, uint64_t census) {

@@ -7,6 +7,7 @@
 #include "daemon/physics/level.h"
 #include "shm/level_blob.h"
 #include "shm/level_ranges.h"
+#include "shm/mix.h"
 
 /* A piece's bounds and its share of the hierarchy, which is there twice for a moment; and a sample's height
  * with what is noted about its cell. */
@@ -119,6 +120,10 @@ void level_unpack_release(jostle_geometry *geometry) {
     free((void *)geometry->heightfields);
     free((void *)geometry->meshes);
     *geometry = (jostle_geometry){0};
+}
+
+struct digest level_digest(const void *blob, uint64_t size_bytes, float units_per_metre, uint32_t up_axis) {
+    return digest_of(blob, (size_t)size_bytes, (uint64_t)up_axis << 32 | float_bits(units_per_metre));
 }
 
 uint64_t level_build_estimate(const jostle_geometry *geometry) {

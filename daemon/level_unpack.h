@@ -5,6 +5,7 @@
 #pragma once
 #include <stdint.h>
 
+#include "daemon/digest.h"
 #include "jostle/geometry.h"
 #include "shm/protocol.h"
 
@@ -13,6 +14,9 @@
 enum refusal level_unpack(const void *blob, uint64_t size_bytes, jostle_geometry *geometry,
                           struct problem *problem);
 void level_unpack_release(jostle_geometry *geometry);
+
+/* What a level is known by. Its first word is the hash that games see. */
+struct digest level_digest(const void *blob, uint64_t size_bytes, float units_per_metre, uint32_t up_axis);
 
 /* About the most memory that level_build takes at any moment. */
 uint64_t level_build_estimate(const jostle_geometry *geometry);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "daemon/level_unpack.h"
-#include "shm/mix.h"
 
 void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes) {
     *shelf = (struct shelf){
@@ -113,8 +112,8 @@ static enum refusal add(struct shelf *shelf, const struct level_source *source, 
 
 enum refusal shelf_obtain(struct shelf *shelf, const struct level_source *source,
                           struct shared_level **shared, struct problem *problem) {
-    const uint64_t salt = (uint64_t)source->up_axis << 32 | float_bits(source->units_per_metre);
-    const struct digest digest = digest_of(source->blob, (size_t)source->size_bytes, salt);
+    const struct digest digest =
+        level_digest(source->blob, source->size_bytes, source->units_per_metre, source->up_axis);
     struct shared_level *found = find_and_hold(shelf, &digest);
     if (!found) return add(shelf, source, &digest, shared, problem);
     *shared = found;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "shm/ranges.h"
+#include "shm/version.h"
 
 /* ---- Defaults */
 
@@ -99,6 +100,29 @@ static bool check_terms(const struct world_terms *terms, struct problem *problem
     return check_world_settings(&settings, problem);
 }
 
+bool terms_check_extras(const struct world_terms *terms, struct problem *problem) {
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
+        const struct extra_rule rule = extra_rule(extra);
+        if (terms->room[extra] > rule.most)
+            return refuse(problem, "max_%s is %u; one world may have at most %u", rule.name,
+                          terms->room[extra], rule.most);
+    }
+    return true;
+}
+
+bool terms_check_agents(const struct world_terms *terms, struct problem *problem) {
+    return terms->max_agents <= MAX_WORLD_AGENTS ||
+           refuse(problem, "max_agents is %u; one world may have at most %d", terms->max_agents,
+                  MAX_WORLD_AGENTS);
+}
+
+bool terms_check_members(const struct hello *hello, struct problem *problem) {
+    if (!hello->name[0] && hello->members > 1)
+        return refuse(problem, "members is %u, but a world without a name has only one", hello->members);
+    return hello->members <= MAX_MEMBERS ||
+           refuse(problem, "members is %u; a world may have at most %d", hello->members, MAX_MEMBERS);
+}
+
 /* Both ways to have no gravity become one, so that worlds with the same results have the same settings hash,
  * and the options in effect mean the same to a daemon with another default. */
 static void normalise_gravity(struct world_terms *terms) {
@@ -118,6 +142,18 @@ bool terms_settle(const struct config *config, const struct hello *hello, const 
     normalise_gravity(terms);
     if (!hello->name[0]) terms->straggler_timeout_ms = 0;
     return true;
+}
+
+struct welcome terms_welcome(const struct hello *hello, const struct world_terms *terms) {
+    const struct world_settings settings = settings_of_terms(terms);
+    return (struct welcome){.type = MESSAGE_WELCOME,
+                            .protocol_version = hello->protocol_version < PROTOCOL_VERSION
+                                                    ? hello->protocol_version
+                                                    : PROTOCOL_VERSION,
+                            .simulation_version = SIMULATION_VERSION,
+                            .features = hello->features & PROTOCOL_FEATURES,
+                            .settings_hash = hash_world_settings(&settings),
+                            .terms = *terms};
 }
 
 /* ---- Agreement */

@@ -10,5 +10,13 @@
 bool terms_settle(const struct config *config, const struct hello *hello, const struct world_terms *inherited,
                   struct world_terms *terms, struct problem *problem);
 
+/* These refuse more than any world may have, whatever the configuration. */
+bool terms_check_members(const struct hello *hello, struct problem *problem);
+bool terms_check_agents(const struct world_terms *terms, struct problem *problem);
+bool terms_check_extras(const struct world_terms *terms, struct problem *problem);
+
+/* The answer to a hello whose terms are settled. */
+struct welcome terms_welcome(const struct hello *hello, const struct world_terms *terms);
+
 /* Whether a member with these terms can be solved in that world. If not, says what differs. */
 bool terms_agree(const struct world_terms *member, const struct world_terms *world, struct problem *problem);

@@ -7,7 +7,10 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
+
+_Static_assert(sizeof(struct socket_path) == sizeof((struct sockaddr_un *)0)->sun_path, "a path must fit");
 
 bool socket_path_set(struct socket_path *path, const char *text, struct problem *problem) {
     const size_t length = strlen(text);

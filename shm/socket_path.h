@@ -1,19 +1,19 @@
 /* Where daemons listen when nobody names a socket. */
 #pragma once
 #include <stdbool.h>
-#include <sys/un.h>
 
 #include "shm/problem.h"
 
 #define SYSTEM_SOCKET "/run/jostle/jostle.sock"
 
 struct socket_path {
-    char text[sizeof(((struct sockaddr_un *)0)->sun_path)];
+    char text[108]; /* as sun_path, whose header libjostle-embedded must do without */
 };
 
 /* Refuses a path that is empty, or too long for a socket. */
 bool socket_path_set(struct socket_path *path, const char *text, struct problem *problem);
 
+/* Its callers include <sys/un.h>. */
 struct sockaddr_un socket_path_address(const struct socket_path *path);
 
 /* $JOSTLE_SOCKET, or NULL if it is unset or empty. */

@@ -30,6 +30,8 @@ install: check-prefix all
 	install -D -m 755 -t '$(DEST)/bin' $(BUILD)/bin/jostled $(BUILD)/bin/jostlectl
 	install -D -m 644 -t '$(DEST)/lib' $(BUILD)/lib/libjostle.so.1 $(BUILD)/lib/libjostle.a
 	ln -sf libjostle.so.1 '$(DEST)/lib/libjostle.so'
+	install -m 644 -t '$(DEST)/lib' $(BUILD)/lib/libjostle-embedded.so.1 $(BUILD)/lib/libjostle-embedded.a
+	ln -sf libjostle-embedded.so.1 '$(DEST)/lib/libjostle-embedded.so'
 	install -D -m 644 -t '$(DEST)/include' client/include/jostle.h
 	install -D -m 644 -t '$(DEST)/include/jostle' $(PUBLIC_HEADERS)
 	install -D -m 644 -t '$(DEST)/share/doc/jostle' $(wildcard $(MANUAL))
@@ -38,6 +40,7 @@ install: check-prefix all
 	install -D -m 644 systemd/jostle.sysusers '$(DESTDIR)$(SYSUSERSDIR)/jostle.conf'
 	@$(call install_filled,systemd/jostle.service.in,$(DESTDIR)$(UNITDIR)/jostle.service)
 	@$(call install_filled,client/jostle.pc.in,$(DEST)/lib/pkgconfig/jostle.pc)
+	@$(call install_filled,client/embedded/jostle-embedded.pc.in,$(DEST)/lib/pkgconfig/jostle-embedded.pc)
 	@if [ -e '$(DESTDIR)$(CONFIG_FILE)' ] || [ -L '$(DESTDIR)$(CONFIG_FILE)' ]; then \
 	    echo "Kept your $(DESTDIR)$(CONFIG_FILE)"; \
 	else install -D -m 644 config/jostle.yaml '$(DESTDIR)$(CONFIG_FILE)'; fi
@@ -51,6 +54,8 @@ uninstall: check-prefix
 	elif [ -e '$(DESTDIR)$(CONFIG_FILE)' ]; then echo "Kept your $(DESTDIR)$(CONFIG_FILE)"; fi
 	rm -f '$(DEST)/bin/jostled' '$(DEST)/bin/jostlectl' '$(DEST)/include/jostle.h'
 	rm -f '$(DEST)/lib/libjostle.so.1' '$(DEST)/lib/libjostle.so' '$(DEST)/lib/libjostle.a'
+	rm -f '$(DEST)/lib/libjostle-embedded.so.1' '$(DEST)/lib/libjostle-embedded.so'
+	rm -f '$(DEST)/lib/libjostle-embedded.a' '$(DEST)/lib/pkgconfig/jostle-embedded.pc'
 	rm -f '$(DEST)/lib/pkgconfig/jostle.pc' '$(DESTDIR)$(SYSUSERSDIR)/jostle.conf'
 	rm -f '$(DESTDIR)$(UNITDIR)/jostle.socket' '$(DESTDIR)$(UNITDIR)/jostle.service'
 	rm -rf '$(DEST)/include/jostle' '$(DEST)/share/doc/jostle'

@@ -6,6 +6,9 @@
  * So a frame needs the results of the one before, and a game's loop is: begin, fill, submit, do
  * other work, wait, apply.
  *
+ * libjostle has the daemon solve the frames. libjostle-embedded solves them in the game's process, to
+ * the same bits, and answers JOSTLE_E_UNAVAILABLE to a world's name, a preset and the store.
+ *
  * Every length, in speeds and impulses too, is in the world's units; masses are in kilograms and
  * times in seconds. Reserved fields and unknown flags must be zero. Records never change size:
  * more data per agent comes as further arrays. One thread at a time calls the functions of one
@@ -26,7 +29,7 @@ extern "C" {
 typedef enum jostle_status {
     JOSTLE_OK = 0,
     JOSTLE_E_INVALID = -1,     /* an argument, setting or frame is out of range */
-    JOSTLE_E_UNAVAILABLE = -2, /* no daemon answers */
+    JOSTLE_E_UNAVAILABLE = -2, /* no daemon answers, or the library has none */
     JOSTLE_E_DENIED = -3,      /* this user may not use that socket or world */
     JOSTLE_E_CAPACITY = -4,    /* over a configured limit */
     JOSTLE_E_MISMATCH = -5,    /* versions differ, or a world's members disagree */
@@ -99,6 +102,11 @@ void jostle_close(jostle_world *world);
 
 /* Valid until the world is closed. */
 const jostle_info *jostle_get_info(const jostle_world *world);
+
+/* How many threads libjostle-embedded solves the worlds on that are opened from now on; at most 256.
+ * 0, as at first: $JOSTLE_THREADS, else one for each CPU. It changes no result. Any thread may call it.
+ * With libjostle it has no effect, since the daemon's configuration decides. */
+jostle_status jostle_set_threads(uint32_t count);
 
 /* ---- Levels ------------------------------------------------------------------------------- */
 

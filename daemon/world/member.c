@@ -80,25 +80,6 @@ bool member_check_header(const struct member *member, const struct frame_header 
            check_extra(member, EXTRA_QUERIES, header->query_count, problem) && check_dt(header->dt, problem);
 }
 
-struct solver_frame member_frame(const struct member *member, const struct frame_header *header,
-                                 uint64_t sequence) {
-    const struct ring *ring = &member->ring;
-    return (struct solver_frame){.dt = header->dt,
-                                 .agent_count = header->agent_count,
-                                 .profile_count = header->profile_count,
-                                 .obstacle_count = header->obstacle_count,
-                                 .push_count = header->push_count,
-                                 .blast_count = header->blast_count,
-                                 .agents = ring_array(ring, SECTION_AGENTS, sequence),
-                                 .handoffs = ring_array(ring, SECTION_HANDOFFS, sequence),
-                                 .profiles = ring_array(ring, SECTION_PROFILES, sequence),
-                                 .obstacles = ring_array(ring, SECTION_OBSTACLES, sequence),
-                                 .pushes = ring_array(ring, SECTION_PUSHES, sequence),
-                                 .blasts = ring_array(ring, SECTION_BLASTS, sequence),
-                                 .results = ring_array(ring, SECTION_RESULTS, sequence),
-                                 .events = ring_array(ring, SECTION_EVENTS, sequence)};
-}
-
 struct solver_inquiry member_inquiry(const struct member *member, const struct frame_header *header,
                                      uint32_t first_agent) {
     const uint64_t sequence = member->solved + 1;

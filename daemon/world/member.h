@@ -62,10 +62,6 @@ enum member_state member_look(struct member *member, struct frame_header *header
 bool member_check_header(const struct member *member, const struct frame_header *header,
                          struct problem *problem);
 
-/* The arrays of one of its frames. It names no level and asks no queries. */
-struct solver_frame member_frame(const struct member *member, const struct frame_header *header,
-                                 uint64_t sequence);
-
 /* The queries of its next frame, whose agents the solver has from `first_agent` on. */
 struct solver_inquiry member_inquiry(const struct member *member, const struct frame_header *header,
                                      uint32_t first_agent);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/world/profiles.h"
+#include "daemon/world/ring_frame.h"
 #include "shm/gameplay_check.h"
 #include "shm/obstacle_check.h"
 
@@ -182,7 +183,7 @@ void merge_run_task(const struct cast *cast, const struct workspace *workspace, 
 
     const struct stretch stretch = {role,
                                     workspace,
-                                    member_frame(role->member, header, role->sequence),
+                                    ring_frame(&role->member->ring, header, role->sequence),
                                     profile_count,
                                     task * MERGE_TASK_RECORDS,
                                     merge_task_end(task, arrays[array].count)};

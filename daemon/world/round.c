@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/world/merge.h"
+#include "daemon/world/ring_frame.h"
 #include "daemon/world/split.h"
 #include "jostle.h"
 #include "shm/clock.h"
@@ -50,7 +51,8 @@ static uint32_t begin_solving(struct round *round) {
     const struct role *lead = cast_lead(round->cast);
     round->step = lead ? ROUND_SOLVE : ROUND_ENDED;
     if (!lead) return 0;
-    if (!round->workspace->merges) round->frame = member_frame(lead->member, &lead->header, lead->sequence);
+    if (!round->workspace->merges)
+        round->frame = ring_frame(&lead->member->ring, &lead->header, lead->sequence);
     round->frame.dt = lead->header.dt;
     round->frame.level = lead->level;
     round->solver = choose_solver(round);
@@ -113,7 +115,8 @@ static uint32_t after_query_pass(struct round *round) {
 
 static bool is_solver_step(enum round_step step) { return step == ROUND_SOLVE || step == ROUND_QUERIES; }
 
-uint32_t round_next_pass(struct round *round) {
+static uint32_t next_pass(void *context) {
+    struct round *round = context;
     static uint32_t (*const after[ROUND_ENDED])(struct round *) = {
         [ROUND_BEGUN] = after_beginning, [ROUND_MERGE] = after_merge,  [ROUND_SOLVE] = after_solver_pass,
         [ROUND_RESULTS] = after_split,   [ROUND_EVENTS] = after_split, [ROUND_QUERIES] = after_query_pass};
@@ -130,7 +133,8 @@ uint32_t round_next_pass(struct round *round) {
     return task_count;
 }
 
-void round_run_task(const struct round *round, uint32_t task) {
+static void run_task(void *context, uint32_t task) {
+    const struct round *round = context;
     if (is_solver_step(round->step))
         solver_run_task(round->solver, task);
     else if (round->step == ROUND_MERGE)
@@ -141,8 +145,13 @@ void round_run_task(const struct round *round, uint32_t task) {
         split_events(round->cast, round->workspace, round->outcome.event_count, task);
 }
 
-bool round_pass_is_short(const struct round *round) {
+static bool is_short(void *context) {
+    const struct round *round = context;
     return !is_solver_step(round->step) || solver_pass_is_short(round->solver);
+}
+
+struct job_work round_passes(struct round *round) {
+    return (struct job_work){next_pass, run_task, round, is_short};
 }
 
 struct frame_report round_report(const struct round *round, const struct role *role) {

@@ -2,6 +2,7 @@
  *
  * Threads: as for the solver. */
 #pragma once
+#include "daemon/pool.h"
 #include "daemon/world/cast.h"
 #include "shm/status.h"
 
@@ -36,10 +37,9 @@ void round_begin(struct round *round, const struct cast *cast, struct workspace 
 /* Follows every round, whether it ended or was abandoned, after which its solver must not be used. */
 void round_release(struct round *round);
 
-/* As solver_next_pass. After 0 each role that is still playing has its output, but for the report. */
-uint32_t round_next_pass(struct round *round);
-void round_run_task(const struct round *round, uint32_t task);
-bool round_pass_is_short(const struct round *round);
+/* They work as the solver's do. After the last, each role that is still playing has its output, but for the
+ * report. */
+struct job_work round_passes(struct round *round);
 
 /* All but what the world knows: its tick, members and time. */
 struct frame_report round_report(const struct round *round, const struct role *role);

@@ -1,5 +1,6 @@
 #include "daemon/world/sprint.h"
 
+#include "daemon/world/desks.h"
 #include "shm/clock.h"
 
 /* A sprint ends between these, as soon as there is a worker to help with the rest. */
@@ -11,7 +12,7 @@ enum { TINY_FRAME_AGENTS = 256 };
 
 static void take_next_pass(struct sprint *sprint) {
     sprint->next_task = 0;
-    sprint->task_count = round_next_pass(sprint->round);
+    sprint->task_count = sprint->passes.next_pass(sprint->passes.context);
 }
 
 uint32_t sprint_next_pass(struct sprint *sprint) {
@@ -19,9 +20,8 @@ uint32_t sprint_next_pass(struct sprint *sprint) {
         sprint->state = SPRINT_OVER;
         return sprint->task_count - sprint->next_task;
     }
-    const struct round *round = sprint->round;
-    if (sprint->state == SPRINT_AHEAD && round->agent_count > TINY_FRAME_AGENTS &&
-        round->agent_count <= SMALL_FRAME_AGENTS) {
+    if (sprint->state == SPRINT_AHEAD && sprint->agent_count > TINY_FRAME_AGENTS &&
+        sprint->agent_count <= SMALL_FRAME_AGENTS) {
         sprint->state = SPRINT_RUNNING;
         return 1;
     }
@@ -36,17 +36,17 @@ static bool may_go_on(const struct sprint *sprint, uint64_t spent_ns) {
 
 void sprint_run_task(struct sprint *sprint, uint32_t task) {
     if (sprint->state != SPRINT_RUNNING) {
-        round_run_task(sprint->round, sprint->next_task + task);
+        sprint->passes.run_task(sprint->passes.context, sprint->next_task + task);
         return;
     }
     const uint64_t start_ns = monotonic_ns();
     take_next_pass(sprint);
     while (sprint->task_count > 0 && may_go_on(sprint, monotonic_ns() - start_ns)) {
-        round_run_task(sprint->round, sprint->next_task++);
+        sprint->passes.run_task(sprint->passes.context, sprint->next_task++);
         if (sprint->next_task == sprint->task_count) take_next_pass(sprint);
     }
 }
 
 bool sprint_pass_is_short(const struct sprint *sprint) {
-    return sprint->state != SPRINT_RUNNING && round_pass_is_short(sprint->round);
+    return sprint->state != SPRINT_RUNNING && sprint->passes.is_short(sprint->passes.context);
 }

@@ -2,20 +2,20 @@
  * worker nearly as much as it saves the first, and turning to other worlds between them would cool its cache.
  * What is left of one that proves slow goes to the pool pass by pass, like any frame.
  *
- * Threads: as for the round. */
+ * Threads: as for a job's work. */
 #pragma once
 #include "daemon/pool.h"
-#include "daemon/world/round.h"
 
-/* Starts each frame with only the round and the job filled in. */
+/* Starts each frame with only the first three filled in. */
 struct sprint {
-    struct round *round;
+    struct job_work passes; /* of the frame */
+    uint32_t agent_count;
     const struct job *job;
     enum { SPRINT_AHEAD, SPRINT_RUNNING, SPRINT_OVER } state;
-    uint32_t next_task, task_count; /* of the round's present pass */
+    uint32_t next_task, task_count; /* of the frame's present pass */
 };
 
-/* These stand in for the round's. */
+/* These stand in for those of its passes. */
 uint32_t sprint_next_pass(struct sprint *sprint);
 void sprint_run_task(struct sprint *sprint, uint32_t task);
 bool sprint_pass_is_short(const struct sprint *sprint);

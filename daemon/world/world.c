@@ -7,6 +7,7 @@
 
 #include "daemon/world/figures.h"
 #include "daemon/world/muster.h"
+#include "daemon/world/round.h"
 #include "daemon/world/sprint.h"
 #include "jostle.h"
 #include "shm/clock.h"
@@ -127,7 +128,8 @@ static bool start_frame(struct world *world) {
     if (world->is_named) mark_outputs(&world->cast, false);
     round_begin(&world->round, &world->cast, world->roster.pinned.workspace, world->desks,
                 world->started.start_ns);
-    world->sprint = (struct sprint){.round = &world->round, .job = world->job};
+    world->sprint = (struct sprint){
+        .passes = round_passes(&world->round), .agent_count = world->round.agent_count, .job = world->job};
     return true;
 }
 

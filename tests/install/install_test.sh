@@ -26,9 +26,13 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/include/jostle/records.h
 ./usr/include/jostle/store.h
 ./usr/include/jostle/store_records.h
+./usr/lib/libjostle-embedded.a
+./usr/lib/libjostle-embedded.so
+./usr/lib/libjostle-embedded.so.1
 ./usr/lib/libjostle.a
 ./usr/lib/libjostle.so
 ./usr/lib/libjostle.so.1
+./usr/lib/pkgconfig/jostle-embedded.pc
 ./usr/lib/pkgconfig/jostle.pc
 ./usr/lib/systemd/system/jostle.service
 ./usr/lib/systemd/system/jostle.socket

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdalign.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "client/dial.h"

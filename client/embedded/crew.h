@@ -1,0 +1,26 @@
+/* The threads that a process's worlds share. They start with the first world and end with the last, so a game
+ * may unload the library once it has closed its worlds.
+ *
+ * Threads: any. */
+#pragma once
+#include <sys/types.h>
+
+#include "daemon/pool.h"
+#include "jostle.h"
+
+struct crew {
+    struct pool *pool;
+    uint32_t thread_count, world_count;
+    pid_t process;
+};
+
+/* Starts a new crew if the game now wants another number of threads. */
+jostle_status crew_join(struct crew **crew);
+void crew_leave(struct crew *crew);
+
+/* False in a forked child, which has none of the threads. */
+bool crew_is_here(const struct crew *crew);
+
+/* Runs long work to its end on a thread of its own, since the game's may have little stack. Gives an errno.
+ */
+int crew_run_aside(void *(*run)(void *context), void *context);

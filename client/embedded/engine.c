@@ -1,0 +1,86 @@
+/* An engine's life. engine_work.c has its frames. */
+#include "client/embedded/engine.h"
+
+#include <stdlib.h>
+
+#include "client/error.h"
+#include "shm/clock.h"
+#include "shm/mix.h"
+
+static struct solver_setup setup_of(const struct world_terms *terms) {
+    const uint32_t *room = terms->room;
+    return (struct solver_setup){.settings = settings_of_terms(terms),
+                                 .max_agents = terms->max_agents,
+                                 .room = {.obstacles = room[EXTRA_OBSTACLES],
+                                          .pushes = room[EXTRA_PUSHES],
+                                          .blasts = room[EXTRA_BLASTS],
+                                          .queries = room[EXTRA_QUERIES],
+                                          .hits = room[EXTRA_HITS],
+                                          .events = room[EXTRA_EVENTS]},
+                                 .secret = mix64(monotonic_ns() ^ (uintptr_t)terms)};
+}
+
+static jostle_status reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes) {
+    struct problem unused;
+    if (arena_reserve(arena, total_bytes, busy_bytes, &unused)) return JOSTLE_OK;
+    return client_fail(JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world; ask for fewer max_agents",
+                       total_bytes >> 20);
+}
+
+static jostle_status reserve_memory(struct engine *engine) {
+    const struct solver_memory solver = solver_memory_needed(&engine->setup);
+    jostle_status status = reserve(&engine->solver_memory, solver.total_bytes, solver.busy_bytes);
+    for (int role = 0; role < SEGMENT_COUNT && status == JOSTLE_OK; role++) {
+        status = reserve(&engine->ring_memory[role], (size_t)engine->ring.layout.segment_bytes[role], 0);
+        engine->ring.bases[role] = engine->ring_memory[role].base;
+    }
+    return status;
+}
+
+static jostle_status equip(struct engine *engine, const struct world_terms *terms) {
+    engine->setup = setup_of(terms);
+    engine->ring.layout = layout_plan(shape_of_terms(terms));
+    struct problem problem;
+    if (!isa_choose("auto", &engine->setup.isa, &problem))
+        return client_fail(JOSTLE_E_SYSTEM, "%s", problem.text);
+    jostle_status status = reserve_memory(engine);
+    if (status == JOSTLE_OK) status = crew_join(&engine->crew);
+    if (status != JOSTLE_OK) return status;
+    engine->job = pool_add_job(engine->crew->pool, engine_work(engine));
+    return engine->job ? JOSTLE_OK : client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+}
+
+jostle_status engine_create(const struct world_terms *terms, struct engine **engine) {
+    struct engine *made = calloc(1, sizeof *made);
+    if (!made) return client_fail_errno("allocate a world");
+    if (!bell_open(&made->bell)) {
+        const jostle_status status = client_fail_errno("make the world's descriptor");
+        free(made);
+        return status;
+    }
+    const jostle_status status = equip(made, terms);
+    if (status == JOSTLE_OK)
+        *engine = made;
+    else
+        engine_destroy(made);
+    return status;
+}
+
+void engine_destroy(struct engine *engine) {
+    if (engine->job && crew_is_here(engine->crew)) {
+        job_cancel(engine->job);
+        job_remove(engine->job);
+    }
+    if (engine->crew) crew_leave(engine->crew);
+    bell_close(&engine->bell);
+    arena_release(&engine->solver_memory);
+    for (int role = 0; role < SEGMENT_COUNT; role++) arena_release(&engine->ring_memory[role]);
+    free(engine);
+}
+
+void engine_submit(struct engine *engine, const struct level *level) {
+    const uint64_t before = atomic_load_explicit(&engine->submitted, memory_order_relaxed);
+    engine->levels[before % engine->ring.layout.slot_count] = level;
+    atomic_store_explicit(&engine->submitted, before + 1, memory_order_release);
+    job_wake(engine->job);
+}

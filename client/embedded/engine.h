@@ -1,0 +1,47 @@
+/* Solves one world's frames in the game's process, from a ring in private memory. All of the solver runs on
+ * the crew, so the game's thread lends it neither time nor stack.
+ *
+ * Threads: one at a time.
+ * Trust:   the library has checked each frame's header. The solver checks the records. */
+#pragma once
+#include "client/embedded/crew.h"
+#include "client/embedded/system.h"
+#include "daemon/physics/solver.h"
+#include "daemon/world/arena.h"
+#include "daemon/world/sprint.h"
+#include "shm/protocol.h"
+#include "shm/ring.h"
+
+struct engine {
+    struct ring ring;
+    struct bell bell; /* rings when the fence moves, if the game has asked */
+    struct crew *crew;
+    struct job *job;
+    struct solver_setup setup;
+    struct arena solver_memory, ring_memory[SEGMENT_COUNT];
+    const struct level *levels[MAX_RING_SLOTS];
+    _Atomic uint64_t submitted; /* its release publishes the frame's level */
+
+    /* These belong to the thread that owns the job. */
+    enum { ENGINE_RESTS, ENGINE_STARTS, ENGINE_SOLVES } state;
+    struct solver *solver; /* NULL until the first frame */
+    uint64_t solved;
+    struct frame_header header;
+    bool is_refused;
+    struct problem refusal;
+    struct sprint sprint;
+    enum solver_phase phase;
+    uint64_t start_ns, pass_start_ns, phase_ns[PHASE_COUNT];
+};
+
+/* The terms are settled. */
+jostle_status engine_create(const struct world_terms *terms, struct engine **engine);
+
+/* Abandons frames in flight. */
+void engine_destroy(struct engine *engine);
+
+/* Sets the ring's next frame going. Its level may be NULL, and must live until it is solved. */
+void engine_submit(struct engine *engine, const struct level *level);
+
+/* For engine_create. */
+struct job_work engine_work(struct engine *engine);

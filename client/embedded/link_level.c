@@ -1,0 +1,84 @@
+/* Builds a level from the same bytes that a daemon would be sent, so that its hash and errors are the same.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/embedded/crew.h"
+#include "client/error.h"
+#include "client/level_copy.h"
+#include "client/link.h"
+#include "daemon/level_unpack.h"
+#include "daemon/physics/level.h"
+
+struct build {
+    const struct world_terms *terms;
+    unsigned char *blob;
+    uint64_t blob_bytes;
+
+    struct level *level; /* NULL: the refusal and the problem say why */
+    uint64_t hash;
+    enum refusal refusal;
+    struct problem problem;
+};
+
+static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, uint64_t offset) {
+    memcpy((unsigned char *)blob + offset, bytes, (size_t)size_bytes);
+    return true;
+}
+
+static void *run_build(void *context) {
+    struct build *build = context;
+    const float metre = build->terms->units_per_metre;
+    const uint32_t up_axis = build->terms->up_axis;
+    jostle_geometry geometry;
+    build->refusal = level_unpack(build->blob, build->blob_bytes, &geometry, &build->problem);
+    if (build->refusal) return NULL;
+    errno = 0;
+    build->level = level_build(&geometry, metre, up_axis, &build->problem);
+    if (build->level)
+        build->hash = level_digest(build->blob, build->blob_bytes, metre, up_axis).words[0];
+    else
+        build->refusal = errno == ENOMEM ? REFUSAL_SYSTEM : REFUSAL_INVALID;
+    level_unpack_release(&geometry);
+    return NULL;
+}
+
+static jostle_status build_from_blob(struct build *build) {
+    const int error = crew_run_aside(run_build, build);
+    if (error)
+        return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s", strerror(error));
+    return build->level
+               ? JOSTLE_OK
+               : client_fail_refusal(build->refusal, build->problem.text, sizeof build->problem.text);
+}
+
+static jostle_status build_level(const jostle_geometry *geometry, struct build *build) {
+    jostle_status status = level_measure(geometry, &build->blob_bytes);
+    if (status != JOSTLE_OK) return status;
+    build->blob = calloc(1, (size_t)build->blob_bytes);
+    if (!build->blob) return client_fail_errno("copy the level");
+    status = level_copy(geometry, copy_into_blob, build->blob);
+    if (status == JOSTLE_OK) status = build_from_blob(build);
+    free(build->blob);
+    return status;
+}
+
+jostle_status link_add_level(struct link *link, const jostle_geometry *geometry, jostle_level **level) {
+    struct build build = {.terms = &link->welcome.terms};
+    const jostle_status status = build_level(geometry, &build);
+    if (!build.level) return status;
+    jostle_level *added = offers_add(&link->offers, -1, build.blob_bytes);
+    if (!added) {
+        level_free(build.level);
+        return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a level");
+    }
+    added->state = LEVEL_HELD;
+    added->built = build.level;
+    added->answer = (struct level_answer){.hash = build.hash,
+                                          .size_bytes = build.level->size_bytes,
+                                          .triangle_count = build.level->triangle_count,
+                                          .skipped_count = build.level->skipped_count};
+    *level = added;
+    return JOSTLE_OK;
+}
