@@ -1,16 +1,13 @@
-# Three shells land in a standing crowd, which a turning beam also sweeps.
+# Shells walk across a standing crowd, and throw it into the air.
 duration: 10 s
 
 groups:
   crowd:
     count: 6000
     team: 1
-    formation: disc
-
-obstacles:
-  beam: {position: [0, -66], size: [44, 1, 2], spin: 18}
+    columns: 60
 
 blasts:
-  first: {time: 1 s, position: [-20, 10], radius: 14, impulse: 1100, lift: 700}
-  second: {time: 3 s, position: [22, 14], radius: 12, impulse: 1100, lift: 700}
-  third: {time: 5 s, position: [2, -16], radius: 18, impulse: 1400, lift: 900}
+  first: {time: 1 s, position: [-34, -10], radius: 10, impulse: 1200, lift: 500}
+  second: {time: 2.5 s, position: [-12, 8], radius: 12, impulse: 1200, lift: 500}
+  third: {time: 4 s, position: [20, -4], radius: 18, impulse: 1800, lift: 700}

@@ -20,12 +20,12 @@ groups:
   cavalry:
     count: 144
     team: 3
-    position: [14, -95]
+    position: [3, -95]
     formation: wedge
     radius: 0.8
     height: 2.6
     mass: 600
     speed: 8
     start: 6 s
-    goal: [14, 100]
+    goal: [3, 100]
     keep_formation: yes

@@ -19,6 +19,7 @@ groups:
     position: [-40, 0]
     columns: 5
     spacing: 18
+    jitter: 0
     radius: 3
     height: 14
     mass: 30_000

@@ -1,5 +1,5 @@
 # Three columns march down from the hills, through the gates of a walled town, to its square.
-duration: 50 s
+duration: 60 s
 
 terrain:
   file: town-hills.png
