@@ -37,7 +37,7 @@ SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
 include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
 include client/embedded/module.mk client/examples/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
-include systemd/install.mk .ci/lint.mk
+include systemd/install.mk docs/man/module.mk debian/module.mk .ci/lint.mk client/abi/module.mk
 
 # Only now has every module added its programs.
 test-programs: all $(CHOSEN_TESTS)
@@ -67,7 +67,7 @@ fuzz:
 	@$(MAKE) $(IN_PARALLEL) --keep-going BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' run-fuzzers
 
 lint:
-	@$(PACKAGES) install build test bench fuzz lint
+	@$(PACKAGES) install build test bench fuzz lint abi
 	@$(MAKE) $(IN_PARALLEL) --keep-going lint-files
 	@echo "Lint found nothing."
 

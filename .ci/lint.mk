@@ -1,6 +1,6 @@
 # One stamp for each file and tool, so that lint runs in parallel and only on what has changed.
 LINT := $(BUILD)/lint
-LINT_ONLY ?= .ci client config daemon shm systemd tests
+LINT_ONLY ?= .ci client config daemon docs/man shm systemd tests
 LINT_FILES = $(shell find $(LINT_ONLY:./%=%) -type f | sort)
 
 LANES_VARIANTS := $(foreach isa,$(KERNEL_ISAS),'$(KERNEL_FLAGS_$(isa))')

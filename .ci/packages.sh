@@ -1,7 +1,7 @@
 #!/bin/bash
 # Finds which of the things that a job needs are missing. "check" only names them; "install" also
 # installs them on Debian and Ubuntu.
-# Usage: .ci/packages.sh check|install JOB...    where a JOB is build, test, bench, fuzz, lint or ci
+# Usage: .ci/packages.sh check|install JOB...    where a JOB is build, test, bench, fuzz, lint, abi, deb, debcheck or ci
 set -euo pipefail
 
 readonly mode=$1
@@ -15,6 +15,7 @@ missing=()
 has_program() { command -v "$1"; }
 has_header() { echo "#include <$1>" | "${cc[@]}" "${cppflags[@]}" -E -x c -; }
 has_cxx_header() { echo "#include <$1>" | "${cxx[@]}" "${cppflags[@]}" -E -x c++ -; }
+has_package() { [[ $(dpkg-query --show --showformat="\${db:Status-Status}" "$1") == installed ]]; }
 has_module() { pkg-config --exists "$1"; }
 has_clang_sanitizers() { echo 'int main(void) { return 0; }' | clang -fsanitize=address -x c - -o /dev/null; }
 
@@ -34,6 +35,7 @@ need_for() {
         need libcsv-dev has_header csv.h
         need libpng-dev has_header png.h
         need libassimp-dev has_header assimp/cimport.h
+        need lowdown has_program lowdown
         need libsqlite3-dev has_header sqlite3.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h
@@ -52,6 +54,17 @@ need_for() {
         ;;
     lint)
         for tool in clang-format clang-tidy cppcheck shellcheck; do need "$tool" has_program "$tool"; done
+        ;;
+    abi)
+        need abigail-tools has_program abidiff
+        ;;
+    deb)
+        need build-essential has_package build-essential
+        need debhelper has_program dh
+        ;;
+    debcheck)
+        need lintian has_program lintian
+        need git has_program git
         ;;
     fuzz)
         need clang has_program clang

@@ -1,0 +1,68 @@
+#!/bin/bash
+# Compares libraries with the released interface, or records one as that. Run it from the top of the checkout.
+# Usage: client/abi/abi.sh check LIBRARY...  |  client/abi/abi.sh record LIBRARY
+set -euo pipefail
+
+readonly baseline=client/abi/libjostle.abi promises=client/abi/promises.txt
+readonly includes=(-Iclient/include -Ishm/include)
+read -ra cc <<<"${CC:-cc}"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# What the headers only name, such as jostle_world, is left opaque.
+describe() {
+    mkdir -p "$scratch/include"
+    cp -R client/include/. shm/include/. "$scratch/include"
+    abidw --headers-dir "$scratch/include" --drop-private-types --exported-interfaces-only --drop-undefined-syms \
+        --no-architecture --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --short-locs \
+        --type-id-style hash "$1"
+}
+
+include_headers() { printf '#include <%s>\n' stddef.h stdio.h jostle.h jostle/store.h; }
+
+# A game compiles constants into itself, so abidiff never sees most of them. It also forgives any other change to a
+# struct that has grown, so the places and sizes of fields are kept here too.
+list_expressions() {
+    include_headers | "${cc[@]}" "${includes[@]}" -E -dD -x c - | grep -oE '\bJOSTLE_[A-Z0-9_]+' | grep -v '_H$' | sort -u
+    awk -F "'" '/<class-decl name=.jostle_.* size-in-bits/ { owner = $2 } /<\/class-decl>/ { owner = "" }
+        owner && /<var-decl name=/ && $2 != "" && $2 !~ /^reserved/ {
+            printf "offsetof(%s, %s)\nsizeof(((%s *)0)->%s)\n", owner, $2, owner, $2 }' "$baseline" | sort -u
+}
+
+record() {
+    describe "$1" >"$scratch/baseline"
+    cp "$scratch/baseline" "$baseline"
+    {
+        include_headers
+        echo 'int main(void) {'
+        list_expressions | sed 's/.*/printf("& == %lld\\n", (long long)(&));/'
+        echo '}'
+    } | "${cc[@]}" "${includes[@]}" -x c - -o "$scratch/list"
+    "$scratch/list" >"$promises"
+}
+
+give_up() {
+    echo "$1 Games that were built with the released library would break." >&2
+    exit 1
+}
+
+check_library() {
+    describe "$1" >"$scratch/now"
+    grep -q '<function-decl' "$scratch/now" || { echo "$1 has no debug information: build it with -g." >&2 && exit 1; }
+    abidiff --no-default-suppression --suppressions client/abi/growth.abignore --leaf-changes-only --no-added-syms \
+        --ignore-soname "$baseline" "$scratch/now" >"$scratch/report" ||
+        give_up "$(cat "$scratch/report")"$'\n'"$1 differs from $baseline."
+}
+
+check() {
+    local library
+    if grep -n "path='/" "$baseline"; then echo "$baseline holds a path of some machine." >&2 && exit 1; fi
+    for library; do check_library "$library"; done
+    { include_headers && sed 's/.*/_Static_assert(&, "&");/' "$promises"; } |
+        "${cc[@]}" "${includes[@]}" -fsyntax-only -x c - || give_up "The headers differ from $promises."
+}
+
+case ${1:-} in
+check | record) "$@" ;;
+*) echo "Usage: $0 check LIBRARY... | record LIBRARY" >&2 && exit 2 ;;
+esac

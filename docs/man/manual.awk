@@ -1,0 +1,45 @@
+# Fits a page of the manual for man. Its title and the tables of the section `skip` go, links become their
+# words, and other tables become lists, since they are too wide for a terminal.
+
+function unlink(text, words) {
+    while (match(text, /!?\[[^][]*\]\([^)]*\)/)) {
+        words = substr(text, RSTART, RLENGTH)
+        sub(/^!?\[/, "", words)
+        sub(/\].*/, "", words)
+        text = substr(text, 1, RSTART - 1) words substr(text, RSTART + RLENGTH)
+    }
+    return text
+}
+
+function split_row(row, cells, count, i) {
+    gsub(/\\\|/, "\001", row)
+    count = split(substr(row, 2), cells, "|") - 1
+    for (i = 1; i <= count; i++) {
+        gsub(/^ +| +$/, "", cells[i])
+        gsub(/\001/, "|", cells[i])
+    }
+    return count
+}
+
+function print_row(cells, count, i, words) {
+    count = split_row($0, cells)
+    for (i = 2; i <= count; i++) {
+        if (cells[i] == "") continue
+        if (words != "") words = words (words ~ /\.$/ ? " " : ". ")
+        words = words (count > 2 && titles[i] != "" ? "*" titles[i] ":* " : "") cells[i]
+    }
+    printf "%s\n: %s\n\n", cells[1], words
+}
+
+/^```/ { in_code = !in_code }
+in_code || /^```/ { print; next }
+{ $0 = unlink($0) }
+
+/^# / { next }
+/^## / { skipping = substr($0, 4) == skip; if (!skipping) print "# " toupper(substr($0, 4)); next }
+/^### / { print substr($0, 2); next }
+
+!/^\|/ { row = 0; print; next }
+skipping { next }
+++row == 1 && split_row($0, titles) == 2 && titles[1] != "" && titles[2] != "" { printf "*%s / %s*\n\n", titles[1], titles[2] }
+row > 2 { print_row() }
