@@ -27,7 +27,7 @@ install_filled = install -D -m 644 /dev/null '$(2)' && \
     $(1) >'$(2)'
 
 install_pages = $(foreach page,$(MAN_FILES),install -D -m 644 -t '$(call man_folder,$(page))' $(page) &&) \
-    for name in $(FUNCTION_PAGES); do ln -sf jostle.3 "$(DEST)/share/man/man3/$$name" || exit; done
+    for name in $(FUNCTION_PAGES); do ln -sf jostle.3 '$(DEST)/share/man/man3/'$$name || exit; done
 
 .PHONY: install uninstall check-prefix
 # The prefix is written into a unit, a pkg-config file and a sed script, each with its own quoting.

@@ -15,7 +15,7 @@ describe() {
     cp -R client/include/. shm/include/. "$scratch/include"
     abidw --headers-dir "$scratch/include" --drop-private-types --exported-interfaces-only --drop-undefined-syms \
         --no-architecture --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --short-locs \
-        --type-id-style hash "$1"
+        --suppressions client/abi/private.abignore --type-id-style hash "$1"
 }
 
 include_headers() { printf '#include <%s>\n' stddef.h stdio.h jostle.h jostle/store.h; }

@@ -76,8 +76,8 @@ markdown() {
 }
 
 name=${page%.*}
-printf '.TH %s %s %s "jostle %s" "jostle manual"\n.nh\n.ad l\n' "${name^^}" "${page##*.}" \
+printf '.nr HY 0\n.TH %s %s %s "jostle %s" "jostle manual"\n.nh\n.ad l\n' "${name^^}" "${page##*.}" \
     "$(date --utc --date="@${SOURCE_DATE_EPOCH:-$(date +%s)}" +%F)" "$version"
 # man needs a roff dash in the NAME line, and a reader who copies an option needs them everywhere.
 markdown | lowdown -Tman --out-no-smarty --parse-no-metadata --parse-no-autolink --parse-no-super --parse-no-tables |
-    sed -E 's/\\?-/\\-/g'
+    sed -E '/^[.]/! s/\\?-/\\-/g'

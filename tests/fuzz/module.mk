@@ -2,7 +2,7 @@
 FUZZ_CFLAGS := -O1 -gline-tables-only -fno-inline -fno-omit-frame-pointer -fno-sanitize-recover=all -DJOSTLE_FUZZING \
                -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
 FUZZ_SECONDS ?= 300
-FUZZ_ONLY ?= protocol frame level config store
+FUZZ_ONLY ?= protocol frame level config scene store
 FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
 
 # Tracing the solver's comparisons, which are mostly of loop counters, only slows it.
@@ -20,6 +20,9 @@ $(BUILD)/fuzzers/protocol: $(call objects,tests/fuzz/host.c tests/fuzz/caller.c)
     $(DAEMON_OBJECTS) $(CONFIG_OBJECTS)
 $(BUILD)/fuzzers/frame $(BUILD)/fuzzers/level: $(FUZZ_WORLD_OBJECTS) $(FUZZ_GAME_OBJECTS)
 $(BUILD)/fuzzers/config: $(call objects,tests/config/support.c) $(CONFIG_OBJECTS)
+$(BUILD)/fuzzers/scene: $(CONFIG_OBJECTS) $(SCENE_FILE_OBJECTS) $(call objects,tests/scenes/images.c \
+    $(addprefix client/ctl/run/,formation.c heightmap.c props.c turn.c importer/obj_sieve.c))
+$(BUILD)/fuzzers/scene: CONFIG_LIBS += -lpng
 $(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,chain.c failure.c header.c header_codec.c \
     packed.c rows.c slabs.c))
 

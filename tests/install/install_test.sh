@@ -8,7 +8,7 @@ read -ra cc <<<"${CC:-cc}"
 # Everything is built already, and other tests are running it.
 run_make() { make --silent --old-file=all BUILD="$JOSTLE_BUILD" "$@" >"$scratch/make.log"; }
 
-files_under() { (cd "$1" && find . ! -type d ! -path '*/share/doc/*' | LC_ALL=C sort); }
+files_under() { (cd "$1" && find . ! -type d ! -path '*/share/doc/*' ! -name 'jostle_*.3' | LC_ALL=C sort); }
 
 need_systemd() { command -v systemd-analyze >/dev/null || skip "systemd-analyze is not installed"; }
 
@@ -37,6 +37,21 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/lib/systemd/system/jostle.service
 ./usr/lib/systemd/system/jostle.socket
 ./usr/lib/sysusers.d/jostle.conf
+./usr/libexec/jostle/import-mesh
+./usr/share/bash-completion/completions/jostlectl
+./usr/share/bash-completion/completions/jostled
+./usr/share/jostle/scenes/blast.yaml
+./usr/share/jostle/scenes/clash.yaml
+./usr/share/jostle/scenes/gate.yaml
+./usr/share/jostle/scenes/giants.yaml
+./usr/share/jostle/scenes/town-hills.png
+./usr/share/jostle/scenes/town.obj
+./usr/share/jostle/scenes/town.yaml
+./usr/share/man/man1/jostlectl.1
+./usr/share/man/man3/jostle.3
+./usr/share/man/man5/jostle-scene.5
+./usr/share/man/man5/jostle.yaml.5
+./usr/share/man/man8/jostled.8
 END
     expect_text "$stage/usr/lib/systemd/system/jostle.service" \
         "ExecStart=/usr/bin/jostled --config /etc/jostle/jostle.yaml"

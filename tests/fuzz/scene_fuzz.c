@@ -1,0 +1,114 @@
+/* A scene file, a heightmap or an OBJ, as its first byte says. A scene is refused in one line that says
+ * where, or else it gives records that the library's checks accept. */
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "client/ctl/run/formation.h"
+#include "client/ctl/run/heightmap.h"
+#include "client/ctl/run/importer/obj_sieve.h"
+#include "client/ctl/run/props.h"
+#include "config/source.h"
+#include "shm/gameplay_check.h"
+#include "tests/fuzz/target.h"
+#include "tests/scenes/images.h"
+
+enum { AS_SCENE, AS_HEIGHTMAP, AS_OBJ, KIND_COUNT, MOST_LAID_OUT = 500 };
+
+static void check_records(const struct scene_file *scene) {
+    static struct offset offsets[MOST_LAID_OUT];
+    struct problem problem;
+    for (uint32_t i = 0; i < scene->group_count; i++) {
+        if (scene->groups[i].count > MOST_LAID_OUT) continue;
+        formation_lay_out(&scene->groups[i], scene->seed, offsets);
+        for (uint32_t k = 0; k < scene->groups[i].count; k++)
+            assert_true(isfinite(offsets[k].x + offsets[k].y));
+    }
+    for (uint32_t i = 0; i < scene->blast_count; i++) {
+        const jostle_blast blast = prop_blast(&scene->blasts[i], 0);
+        if (!check_blast(&blast, 1, &problem)) fail_msg("%s", problem.text);
+    }
+    if (!props_check(scene, scene_frame_at(scene, scene->duration_ms), &problem))
+        assert_contains(problem.text, "angular_velocity");
+}
+
+static bool run_scene(FILE *file) {
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    struct problem problem;
+    struct scene_file *scene = scene_file_load(path, &problem);
+    if (!scene) {
+        const bool is_libcyamls =
+            fnmatch("/proc/self/fd/*[0-9]: cannot load the file: *", problem.text, 0) == 0;
+        if (fnmatch("/proc/self/fd/*:[1-9]*", problem.text, 0) != 0 || is_libcyamls ||
+            strchr(problem.text, '\n'))
+            fail_msg("a scene gave: %s", problem.text);
+        return false;
+    }
+    check_records(scene);
+    free(scene);
+    return true;
+}
+
+static bool run_heightmap(FILE *file) {
+    struct heightmap map;
+    struct problem problem;
+    if (!heightmap_read(file, &map, &problem)) return false;
+    for (size_t i = 0; i < (size_t)map.columns * map.rows; i++)
+        assert_true(map.levels[i] >= 0 && map.levels[i] <= 1);
+    free(map.levels);
+    return true;
+}
+
+/* What has been sifted passes again unchanged. */
+static bool run_obj(struct input input) {
+    struct bytes bytes = {strndup((const char *)input.bytes, input.size_bytes), input.size_bytes};
+    struct problem problem;
+    const bool ok = sift_obj(&bytes, &problem);
+    if (ok) {
+        struct bytes again = {strdup(bytes.at), bytes.size};
+        assert_true(sift_obj(&again, &problem));
+        assert_string_equal(again.at, bytes.at);
+        free(again.at);
+    }
+    free(bytes.at);
+    return ok;
+}
+
+bool target_run(struct input input) {
+    uint8_t kind;
+    input_take(&input, &kind, sizeof kind);
+    if (input.size_bytes == 0 || input.size_bytes > SOURCE_MAX_BYTES) return false;
+    if (kind % KIND_COUNT == AS_OBJ) return run_obj(input);
+    FILE *file = tmpfile();
+    assert_true(file && fwrite(input.bytes, input.size_bytes, 1, file) == 1);
+    rewind(file);
+    const bool ok = kind % KIND_COUNT == AS_SCENE ? run_scene(file) : run_heightmap(file);
+    (void)fclose(file);
+    return ok;
+}
+
+static void save_file(uint8_t kind, FILE *file) {
+    assert_non_null(file);
+    rewind(file);
+    seed_add(&kind, sizeof kind);
+    for (uint8_t byte; fread(&byte, 1, 1, file) == 1;) seed_add(&byte, 1);
+    (void)fclose(file);
+    seed_save();
+}
+
+void target_make_seeds(void) {
+    static const char *const scenes[] = {"config/scenes/blast.yaml", "config/scenes/clash.yaml",
+                                         "config/scenes/gate.yaml", "config/scenes/giants.yaml",
+                                         "config/scenes/town.yaml"};
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) save_file(AS_SCENE, fopen(scenes[i], "re"));
+    save_file(AS_OBJ, fopen("tests/scenes/fixtures/blender.obj", "re"));
+    static const struct image_kind kinds[] = {{PNG_COLOR_TYPE_PALETTE, 4, true},
+                                              {PNG_COLOR_TYPE_RGB_ALPHA, 16, false}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        FILE *file = tmpfile();
+        assert_non_null(file);
+        image_write(kinds[i], file);
+        save_file(AS_HEIGHTMAP, file);
+    }
+}

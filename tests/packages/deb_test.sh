@@ -1,0 +1,78 @@
+#!/bin/bash
+# What make deb has built. Nothing here changes the machine's own packages or services.
+source tests/install/support.sh
+source tests/packages/outside.sh
+source tests/systemd/machine.sh
+
+readonly folder=$JOSTLE_BUILD/deb
+readonly packages=("$folder"/{jostle,libjostle1,libjostle-embedded1,libjostle-dev}_*.deb)
+
+unpack_into() { for package in "${packages[@]}"; do dpkg-deb --extract "$package" "$1"; done; }
+
+lintian_finds_nothing() {
+    lintian --allow-root --display-info --fail-on error,warning,info --tag-display-limit 0 "$folder"/*.changes
+}
+
+only_meshes_need_assimp() {
+    [[ $(dpkg-deb --field "${packages[0]}" Depends) != *assimp* ]]
+    [[ $(dpkg-deb --field "${packages[0]}" Recommends) == *assimp* ]]
+    [[ $(dpkg-deb --field "${packages[1]}" Depends) =~ ^libc6[^,]*$ ]]
+}
+
+the_example_runs_from_the_unpacked_packages() {
+    cd "$scratch"
+    unpack_into root
+    use_installed "$scratch/root/usr" "$(dirname "$scratch"/root/usr/lib/*/libjostle.so)" \
+        root/usr/share/doc/libjostle-dev/examples/game.c
+}
+
+# The machine's /usr gets a layer in memory. Only folders that the layer already has can be written in.
+boot_for_dpkg() {
+    local stage=$scratch/stage
+    mkdir -p "$stage"/{opt/{layer,work},var/lib/dpkg/{info,updates},etc/systemd/system}
+    cp "${packages[@]}" "$stage/opt"
+    unpack_into "$scratch/files"
+    (cd "$scratch/files" && find . -type d -print0 | sed -z 's|^\./usr/|./|' | (cd "$stage/opt/layer" && xargs -0 mkdir -p))
+    boot_machine "$stage"
+    inside mount -t overlay -o lowerdir=/usr,upperdir=/opt/layer,workdir=/opt/work overlay /usr ||
+        skip "a user namespace may not mount an overlay"
+    # This systemd looks for units only in /etc.
+    inside ln -s /lib/systemd/system/jostle.service /lib/systemd/system/jostle.socket /etc/systemd/system
+}
+
+# The libraries that it depends on are there, but this dpkg does not know of them.
+run_dpkg() { inside dpkg --force-depends "$@" >"$scratch/dpkg.log" 2>&1 || fail "$(cat "$scratch/dpkg.log")"; }
+
+daemon_pid() { inside systemctl show --value --property MainPID jostle.service; }
+
+the_service_installs_upgrades_and_goes_and_its_stores_stay() {
+    local package=/opt/${packages[0]##*/} first
+    boot_for_dpkg
+    run_dpkg --install "$package"
+    inside systemctl --quiet is-active jostle.socket
+    inside test -L /etc/systemd/system/sockets.target.wants/jostle.socket
+    [[ $(daemon_pid) == 0 ]] || fail "the daemon started before any game connected"
+    printf 'id,x,y,z\n7,1,2,3\n' | inside jostlectl store import saga - >/dev/null
+    first=$(daemon_pid)
+    [[ $(inside stat --format=%U "/proc/$first") == jostle ]]
+
+    run_dpkg --install "$package"
+    [[ $(daemon_pid) != 0 && $(daemon_pid) != "$first" ]] || fail "the upgrade did not restart the daemon"
+    inside jostlectl status >/dev/null
+
+    run_dpkg --remove jostle
+    [[ $(daemon_pid) == 0 ]] || fail "the daemon outlived its package"
+    inside test -e /etc/jostle/jostle.yaml
+    run_dpkg --purge jostle
+    inside test ! -e /etc/jostle -a ! -e /run/jostle/jostle.sock -a ! -L /etc/systemd/system/sockets.target.wants/jostle.socket
+
+    run_dpkg --install "$package"
+    inside jostlectl store export saga - >"$scratch/store.csv"
+    expect_text "$scratch/store.csv" 7,1,2,3
+}
+
+run_tests \
+    lintian_finds_nothing \
+    only_meshes_need_assimp \
+    the_example_runs_from_the_unpacked_packages \
+    the_service_installs_upgrades_and_goes_and_its_stores_stay
