@@ -8,6 +8,8 @@ LANES_VARIANTS := $(foreach isa,$(KERNEL_ISAS),'$(KERNEL_FLAGS_$(isa))')
 # Debian has no Box2D v3 or Box3D, so the C drivers of peers compile only where a copy is named.
 LINT_ABSENT := $(if $(BOX2D3_PREFIX),,tests/bench/peers/box2d3.c) \
                $(if $(BOX3D_PREFIX),,tests/bench/peers/box3d.c)
+# make check-windows compiles this one.
+LINT_ABSENT += client/embedded/system_windows.c
 # Each driver sees only its own peer: Box2D v3 and 2.4 both have a box2d/box2d.h.
 LINT_INCLUDES_box2d3.c = $(BOX2D3_PREFIX)/include
 LINT_INCLUDES_box3d.c = $(BOX3D_PREFIX)/include

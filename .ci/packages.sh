@@ -1,7 +1,7 @@
 #!/bin/bash
 # Finds which of the things that a job needs are missing. "check" only names them; "install" also
 # installs them on Debian and Ubuntu.
-# Usage: .ci/packages.sh check|install JOB...    where a JOB is build, test, bench, fuzz, lint or ci
+# Usage: .ci/packages.sh check|install JOB...    where a JOB is one of the cases of need_for
 set -euo pipefail
 
 readonly mode=$1
@@ -54,6 +54,17 @@ need_for() {
     fuzz)
         need clang has_program clang
         need libclang-rt-dev has_clang_sanitizers
+        ;;
+    windows)
+        need gcc-mingw-w64-x86-64-posix has_program "${MINGW_CC:-x86_64-w64-mingw32-gcc-posix}"
+        ;;
+    wine)
+        need wine has_program wine
+        need wine64 has_program wineserver
+        ;;
+    csharp)
+        need mono-mcs has_program mcs
+        need mono-runtime has_program mono
         ;;
     ci)
         need systemd has_program systemd-analyze

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/bench/embedded.h"
 #include "tests/bench/service/bars.h"
 #include "tests/bench/store/study.h"
 #include "tests/ctl/child.h"
@@ -162,6 +163,20 @@ static void each_bar_of_the_service_turns_at_its_limit(void **state) {
     assert_change_gives(BAR_IDLING, ran, false, VERDICT_NOT_JUDGED);
 }
 
+static void the_embedded_bar_needs_both_crowds_no_slower(void **state) {
+    (void)state;
+    struct embedded_study study = {
+        .is_standard = true, .duel_count = 2, .duels = {{SMALL_CROWD, 1, 1, 1}, {LARGE_CROWD, 1, 1, 1}}};
+    assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_MET);
+    for (int slow = 0; slow < 2; slow++) {
+        study.duels[slow].ratio = 1.001;
+        assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_MISSED);
+        study.duels[slow].ratio = 1;
+    }
+    study.duel_count = 1;
+    assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
+}
+
 static void each_bar_of_the_store_turns_at_its_limit(void **state) {
     (void)state;
     const struct store_study at = {.ran = true,
@@ -275,6 +290,7 @@ int main(void) {
         cmocka_unit_test(avbd_is_judged_against_pbd_at_the_same_substeps),
         cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
         cmocka_unit_test(each_bar_of_the_service_turns_at_its_limit),
+        cmocka_unit_test(the_embedded_bar_needs_both_crowds_no_slower),
         cmocka_unit_test(each_bar_of_the_store_turns_at_its_limit),
         fixture_test(every_peer_has_a_row_or_is_called_absent),
         fixture_test(lists_choose_scenes_sizes_and_peers),

@@ -8,7 +8,15 @@
 enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROWD = 4000 };
 
 /* A study sets runs of jostle against each other, with no peers. */
-enum study { STUDY_SIEGE, STUDY_QUERIES, STUDY_SOLVERS, STUDY_SERVICE, STUDY_STORE, STUDY_COUNT };
+enum study {
+    STUDY_SIEGE,
+    STUDY_QUERIES,
+    STUDY_SOLVERS,
+    STUDY_SERVICE,
+    STUDY_STORE,
+    STUDY_EMBEDDED,
+    STUDY_COUNT
+};
 enum { PLAN_MAX_STUDY_TRIALS = 9 };
 
 struct plan {

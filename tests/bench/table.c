@@ -125,7 +125,7 @@ static void print_bar(const char *claim, struct judgement judgement) {
 }
 
 void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service,
-                        const struct store_study *store) {
+                        const struct store_study *store, const struct embedded_study *embedded) {
     print_peer_settings(contests, contest_count);
     puts("\nBars");
     for (int i = 0; i < BAR_COUNT; i++)
@@ -134,4 +134,5 @@ void table_print_ending(const struct contest *contests, size_t contest_count, co
         print_bar(service_bars[i].claim, service_bar_judge(&service_bars[i], service));
     for (enum store_bar bar = 0; bar < STORE_BAR_COUNT; bar++)
         print_bar(store_claims[bar], store_bar_judge(bar, store));
+    print_bar(embedded_claim, embedded_bar_judge(embedded));
 }

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "tests/bench/contest.h"
+#include "tests/bench/embedded.h"
 #include "tests/bench/service/service.h"
 #include "tests/bench/store/study.h"
 
@@ -14,4 +15,4 @@ void table_print_studies(const struct contest *contests, size_t contest_count);
 
 /* The peers' settings, and the bars. */
 void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service,
-                        const struct store_study *store);
+                        const struct store_study *store, const struct embedded_study *embedded);

@@ -1,6 +1,7 @@
 #include "tests/fuzz/host.h"
 
 #include <sys/eventfd.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "tests/support/test.h"

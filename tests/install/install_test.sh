@@ -117,8 +117,8 @@ sysusers_makes_the_user_and_group() {
 build_example() {
     local includes libs
     export PKG_CONFIG_PATH=$scratch/lib/pkgconfig
-    read -ra includes < <(pkg-config --cflags jostle)
-    read -ra libs < <(pkg-config --libs "${@:2}" jostle)
+    read -ra includes < <(pkg-config --cflags "${module:-jostle}")
+    read -ra libs < <(pkg-config --libs "${@:2}" "${module:-jostle}")
     cp client/examples/game.c "$scratch"
     "${cc[@]}" "${cflags[@]}" "${includes[@]}" "$scratch/game.c" "-Wl,$1" "${libs[@]}" -Wl,-Bdynamic -lm \
         -o "$scratch/game"
@@ -151,7 +151,20 @@ the_example_runs_with_the_installed_static_library() {
     play_on_installed_daemon
 }
 
+the_example_links_with_either_installed_embedded_library() {
+    local module=jostle-embedded
+    export JOSTLE_SOCKET=$scratch/nobody.sock
+    run_make install PREFIX="$scratch"
+    build_example -Bstatic --static
+    if grep libjostle "$scratch/needs"; then fail "the game needs a shared library"; fi
+    build_example -Bdynamic
+    expect_text "$scratch/needs" libjostle-embedded.so.1
+    LD_LIBRARY_PATH=$scratch/lib "$scratch/game" >"$scratch/game.log"
+    expect_text "$scratch/game.log" "hash after 5 s"
+}
+
 run_tests \
+    the_example_links_with_either_installed_embedded_library \
     a_staged_install_has_every_file_and_no_staging_path \
     the_units_command_accepts_the_installed_configuration \
     an_edited_configuration_survives_install_and_uninstall \

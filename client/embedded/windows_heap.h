@@ -1,0 +1,20 @@
+/* Is put before every file of a Windows build. Windows has no aligned_alloc, and free cannot take what its
+ * stand-in gives, so all of the library's blocks come from the aligned heap. None is ever freed by a game. */
+#pragma once
+#include <malloc.h>
+#include <stdlib.h>
+
+#define HEAP_ALIGNMENT 16
+
+#define aligned_alloc(alignment, size_bytes) _aligned_malloc(size_bytes, alignment)
+#define malloc(size_bytes) _aligned_malloc(size_bytes, HEAP_ALIGNMENT)
+#define calloc(count, size_bytes) heap_calloc(count, size_bytes)
+#define realloc(block, size_bytes) _aligned_realloc(block, size_bytes, HEAP_ALIGNMENT)
+#define free(block) _aligned_free(block)
+
+static inline void *heap_calloc(size_t count, size_t size_bytes) {
+    size_t total_bytes;
+    if (__builtin_mul_overflow(count, size_bytes, &total_bytes)) return NULL;
+    void *block = malloc(total_bytes);
+    return block ? __builtin_memset(block, 0, total_bytes) : NULL;
+}
