@@ -13,6 +13,17 @@ start_daemon() {
     done
 }
 
-public_headers() { cat client/include/jostle.h client/include/jostle/*.h shm/include/jostle/*.h; }
+readonly public_headers=(client/include/jostle.h client/include/jostle/*.h shm/include/jostle/*.h)
 
-declared_functions() { public_headers | grep -oE '\bjostle_[a-z_]+\(' | tr -d '(' | sort -u; }
+declared_functions() { grep -ohE '\bjostle_[a-z_]+\(' "${public_headers[@]}" | tr -d '(' | sort -u; }
+
+# public_names HEADER...: every function, type and constant, but no guard, variable or family such as JOSTLE_UP_*.
+public_names() { grep -ohE '\b(jostle|JOSTLE)_\w+' "$@" | grep -vE '_$|_H$|^JOSTLE_(EXTENSION|SOCKET|THREADS|RECORD)$' | sort -u; }
+
+# expect_all_named LIST FILE
+expect_all_named() {
+    local missing
+    [[ -s $1 ]] || fail "there are no names to look for"
+    missing=$(grep -oE '\w+' "$2" | sort -u | comm -13 - <(sort -u "$1"))
+    [[ -z $missing ]] || fail "$2 lacks: $missing"
+}

@@ -1,0 +1,857 @@
+// jostle's frame API for C#. It needs unsafe code, Span<T> and a 64-bit process. It calls libjostle, or with
+// JOSTLE_EMBEDDED defined, libjostle-embedded. The names, units and rules are those of <jostle.h>.
+// MIT licence.
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+using System.Text;
+
+#pragma warning disable 169, 649 // reserved fields, and those that only the library writes
+
+namespace Jostle
+{
+    // ---- Constants
+
+    public enum Status
+    {
+        Ok = 0,
+        Invalid = -1,
+        Unavailable = -2,
+        Denied = -3,
+        Capacity = -4,
+        Mismatch = -5,
+        Busy = -6,
+        Timeout = -7,
+        Expired = -8,
+        System = -9,
+    }
+
+    public enum Solver : uint { Default = 0, Pbd = 1, Avbd = 2 }
+
+    public enum Up : uint { Z = 0, Y = 1 }
+
+    [Flags] public enum WorldFlags : uint { None = 0, NoFloor = 1 << 0, NoGravity = 1 << 1 }
+
+    [Flags]
+    public enum AgentFlags : ushort
+    {
+        None = 0,
+        Kinematic = 1 << 0,
+        Flying = 1 << 1,
+        Disabled = 1 << 2,
+        OwnFloor = 1 << 3,
+        Ghost = 1 << 4,
+    }
+
+    [Flags]
+    public enum ResultFlags : uint
+    {
+        None = 0,
+        Grounded = 1 << 0,
+        OnSteep = 1 << 1,
+        TouchedAgent = 1 << 2,
+        TouchedWall = 1 << 3,
+        Crushed = 1 << 4,
+        Overcrowded = 1 << 5,
+        Rejected = 1 << 6,
+    }
+
+    [Flags] public enum ProfileFlags : uint { None = 0, Stacks = 1 << 0, Events = 1 << 1 }
+
+    public enum Shape : uint { Sphere = 1, Box = 2, Cylinder = 3 }
+
+    public enum TeamRule : ushort { Any = 0, Allies = 1, Enemies = 2 }
+
+    [Flags] public enum BlastFlags : uint { None = 0, NoFalloff = 1 << 0, IgnoreMass = 1 << 1 }
+
+    public enum Kind : uint { Agent = 0, Geometry = 1 }
+
+    public enum QueryKind : uint { Sphere = 1, Sector = 2, Nearest = 3, Sweep = 4 }
+
+    [Flags]
+    public enum QueryFlags : uint
+    {
+        None = 0,
+        SkipAgents = 1 << 0,
+        SkipGeometry = 1 << 1,
+        FirstHits = 1 << 2,
+    }
+
+    [Flags] public enum AnswerFlags : uint { None = 0, Truncated = 1 << 0, Rejected = 1 << 1 }
+
+    [Flags] public enum OutputFlags : uint { None = 0, Partial = 1 << 0, EventsTruncated = 1 << 1 }
+
+    // ---- Records
+
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Float2
+    {
+        public float X, Y;
+        public Float2(float x, float y) { X = x; Y = y; }
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Float3
+    {
+        public float X, Y, Z;
+        public Float3(float x, float y, float z) { X = x; Y = y; Z = z; }
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Float4
+    {
+        public float X, Y, Z, W;
+        public Float4(float x, float y, float z, float w) { X = x; Y = y; Z = z; W = w; }
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Double3
+    {
+        public double X, Y, Z;
+        public Double3(double x, double y, double z) { X = x; Y = y; Z = z; }
+    }
+
+    /// <summary>An upright capsule, whose position is that of its feet.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Agent
+    {
+        public ulong Id;
+        public Double3 Position;
+        public Float3 Velocity;
+        public float Radius, Height, Mass;
+        public ushort Profile, Team;
+        public AgentFlags Flags;
+        public ushort Carry;
+    }
+
+    /// <summary>What the game asks of one agent for one frame. All zero: it coasts.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Handoff
+    {
+        public Float3 DesiredVelocity;
+        public float MaxAcceleration;
+        public Float3 Impulse;
+        public float FloorHeight;
+    }
+
+    /// <summary>Where one agent ended, and what it met.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Result
+    {
+        public Double3 Position;
+        public Float3 Velocity, GroundNormal;
+        public float Pressure;
+        public uint GroundId;
+        public ResultFlags Flags;
+        public ushort Contacts, Carry;
+    }
+
+    /// <summary>What a kind of agent has in common. Start from Profile.Default.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Profile
+    {
+        public uint Layer, Mask;
+        public float MaxSpeed, GravityScale, AirControl, Friction, Restitution;
+        public float StepHeight, MaxSlope, PushResistance, AllySoftness;
+        public ProfileFlags Flags;
+        public float EventImpulse;
+        private uint reserved1, reserved2, reserved3;
+
+        public static Profile Default(float unitsPerMetre) => Native.jostle_default_profile(unitsPerMetre);
+    }
+
+    /// <summary>A solid that agents cannot move.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Obstacle
+    {
+        public Double3 Position;
+        public Float4 Rotation;
+        public Float3 HalfExtents, Velocity, AngularVelocity;
+        public uint Id;
+        public Shape Shape;
+        public uint Layer, Flags;
+        private uint reserved;
+    }
+
+    /// <summary>An impulse for the agent with this id.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Push
+    {
+        public ulong Id;
+        public Float3 Impulse;
+        private uint reserved;
+    }
+
+    /// <summary>Chooses agents. All zero: everything.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Filter
+    {
+        public ulong IgnoreId;
+        public uint Mask;
+        public ushort Team;
+        public TeamRule TeamRule;
+    }
+
+    /// <summary>An impulse away from a point.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Blast
+    {
+        public Double3 Position;
+        public float Radius, Impulse, Lift;
+        public BlastFlags Flags;
+        public Filter Filter;
+        private uint reserved0, reserved1;
+    }
+
+    /// <summary>All that passed between two things in one frame.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Event
+    {
+        public ulong Id, OtherId;
+        public Double3 Point;
+        public Float3 Normal;
+        public float Impulse;
+        public Kind OtherKind;
+        private uint reserved;
+    }
+
+    /// <summary>A question about where the frame's agents end up.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Query
+    {
+        public Double3 Position;
+        public Float3 Direction;
+        public float Distance, Radius, HalfAngle;
+        public Filter Filter;
+        public QueryKind Kind;
+        public QueryFlags Flags;
+        public uint MaxHits;
+        private uint reserved;
+    }
+
+    /// <summary>Output.HitsOf gives a query's hits.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Answer
+    {
+        public uint FirstHit, HitCount;
+        public AnswerFlags Flags;
+        private uint reserved;
+    }
+
+    /// <summary>What a query found.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Hit
+    {
+        public ulong Id;
+        public Double3 Point;
+        public Float3 Normal;
+        public float Distance;
+        public Kind Kind;
+        public uint Index;
+    }
+
+    /// <summary>All that lies behind it is solid.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Plane
+    {
+        public Double3 Position;
+        public Float3 Normal;
+        public uint Id, Layer;
+        private uint reserved;
+    }
+
+    /// <summary>Terrain. Geometry.Add takes its heights.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Heightfield
+    {
+        public Double3 Position;
+        public Float2 Spacing;
+        public uint Columns, Rows;
+        internal IntPtr Heights, Holes;
+        public uint Id, Layer;
+    }
+
+    /// <summary>Triangles. Geometry.Add takes their corners.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Mesh
+    {
+        public Double3 Position;
+        internal IntPtr Vertices, Indices;
+        internal uint VertexCount, TriangleCount;
+        public uint Id, Layer;
+    }
+
+    /// <summary>What is left zero takes the default. World.Open takes the strings.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Options
+    {
+        internal uint Size;
+        public uint SimulationVersion;
+        internal IntPtr Socket, Name, Preset;
+        public uint Members, MaxAgents, MaxObstacles, Substeps;
+        public Solver Solver;
+        public float Gravity, UnitsPerMetre;
+        public Up UpAxis;
+        public WorldFlags Flags;
+        private uint reserved;
+        public uint MaxPushes, MaxBlasts, MaxQueries, MaxHits, MaxEvents, Sweeps;
+        public float AvbdPenalty, AvbdAlpha, AvbdBeta;
+        public uint StragglerTimeoutMs;
+
+        public const uint NoTimeout = uint.MaxValue;
+    }
+
+    /// <summary>Lockstep peers compare its hash.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct LevelInfo
+    {
+        public ulong Hash, SizeBytes;
+        public uint TriangleCount, SkippedCount;
+    }
+
+    // ---- Calls
+
+    /// <summary>A failed call, in the library's words.</summary>
+    public sealed class JostleException : Exception
+    {
+        public Status Status { get; }
+
+        public JostleException(Status status, string message) : base(message) { Status = status; }
+    }
+
+    /// <summary>One thread at a time calls a world and its levels. Always dispose of it: the garbage collector
+    /// never closes one, since it cannot see whether a span or a job still uses the world's memory.</summary>
+    public sealed unsafe class World : IDisposable
+    {
+        readonly WorldHandle handle;
+        ulong begun, submitted;
+
+        /// <summary>With every default filled in.</summary>
+        public Options Options { get; }
+        public ulong SettingsHash { get; }
+        public uint SimulationVersion { get; }
+        public uint RingSlots { get; }
+
+        World(WorldHandle opened)
+        {
+            handle = opened;
+            NativeInfo* info = Native.jostle_get_info(handle);
+            Options = *info->Options;
+            SettingsHash = info->SettingsHash;
+            SimulationVersion = info->SimulationVersion;
+            RingSlots = info->RingSlots;
+        }
+
+        /// <summary>For the worlds that libjostle-embedded opens from now on. 0: the default.</summary>
+        public static void SetThreads(uint count) => Native.Check(Native.jostle_set_threads(count));
+
+        public static World Open(Options options = default(Options), string name = null, string preset = null,
+                                 string socket = null)
+        {
+            if (IntPtr.Size != 8) throw new PlatformNotSupportedException("jostle needs a 64-bit process");
+            using (var pins = new Pins())
+            {
+                options.Size = (uint)sizeof(Options);
+                options.Name = pins.Add(Native.Encode(name, nameof(name)));
+                options.Preset = pins.Add(Native.Encode(preset, nameof(preset)));
+                options.Socket = pins.Add(Native.Encode(socket, nameof(socket)));
+                IntPtr world;
+                Native.Check(Native.jostle_open(&options, &world));
+                return new World(new WorldHandle(world));
+            }
+        }
+
+        /// <summary>Ends every span, frame, output and level of this world. It may be repeated.</summary>
+        public void Dispose() => handle.Dispose();
+
+        /// <summary>Copies the geometry, and waits until it is built.</summary>
+        public Level CreateLevel(Geometry geometry)
+        {
+            if (geometry == null) throw new ArgumentNullException(nameof(geometry));
+            using (var pins = new Pins())
+            {
+                NativeGeometry native = geometry.Pin(pins);
+                IntPtr level;
+                Native.Check(Native.jostle_create_level(Handle, &native, &level));
+                return new Level(this, level);
+            }
+        }
+
+        public Frame BeginFrame()
+        {
+            NativeFrame* frame;
+            Native.Check(Native.jostle_begin_frame(Handle, &frame));
+            begun = submitted + 1;
+            return new Frame(this, frame, begun);
+        }
+
+        /// <summary>Returns at once, with the frame's sequence.</summary>
+        public ulong Submit()
+        {
+            ulong sequence;
+            Native.Check(Native.jostle_submit(Handle, &sequence));
+            return submitted = sequence;
+        }
+
+        public Output Wait(ulong sequence)
+        {
+            NativeOutput* output;
+            Native.Check(Native.jostle_wait(Handle, sequence, -1, &output));
+            return new Output(this, output);
+        }
+
+        /// <summary>False if the frame is not solved in that time; 0 ms polls.</summary>
+        public bool TryWait(ulong sequence, int timeoutMs, out Output output)
+        {
+            NativeOutput* native;
+            output = default(Output);
+            Status status = Native.jostle_wait(Handle, sequence, timeoutMs, &native);
+            if (status == Status.Timeout) return false;
+            Native.Check(status);
+            output = new Output(this, native);
+            return true;
+        }
+
+        /// <summary>For an event loop: when it is readable, call TryWait with 0 ms.</summary>
+        public int GetDescriptor()
+        {
+            int descriptor = Native.jostle_fd(Handle);
+            if (descriptor < 0) Native.Check((Status)descriptor);
+            return descriptor;
+        }
+
+        internal bool IsOpen => !handle.IsClosed;
+
+        internal WorldHandle Handle
+        {
+            get
+            {
+                RequireOpen();
+                return handle;
+            }
+        }
+
+        void RequireOpen()
+        {
+            if (!IsOpen) throw new ObjectDisposedException(nameof(World));
+        }
+
+        internal void RequireBegun(ulong sequence)
+        {
+            RequireOpen();
+            if (sequence <= submitted)
+                throw new JostleException(Status.Invalid, "the frame has been submitted; begin the next");
+        }
+
+        internal void RequireUnexpired(ulong sequence)
+        {
+            RequireOpen();
+            if (begun - sequence >= RingSlots)
+                throw new JostleException(Status.Expired, $"the slot of frame {sequence} has been begun again");
+        }
+    }
+
+    /// <summary>A begun slot of the ring, until it is submitted. Set a count, then write every record of its
+    /// span, which holds stale ones. The spans are the ring itself, and never move.</summary>
+    public readonly unsafe struct Frame
+    {
+        readonly World world;
+        readonly NativeFrame* frame;
+        readonly ulong sequence;
+
+        internal Frame(World world, NativeFrame* frame, ulong sequence)
+        {
+            this.world = world;
+            this.frame = frame;
+            this.sequence = sequence;
+        }
+
+        NativeFrame* Begun
+        {
+            get
+            {
+                if (world == null) throw new InvalidOperationException("get a frame from World.BeginFrame");
+                world.RequireBegun(sequence);
+                return frame;
+            }
+        }
+
+        static uint Fit(int count, uint most, string name)
+        {
+            if (count >= 0 && count <= most) return (uint)count;
+            throw new JostleException(Status.Invalid, $"{name} is {count}; this world takes from 0 to {most}");
+        }
+
+        public float Dt
+        {
+            get => Begun->Dt;
+            set => Begun->Dt = value;
+        }
+
+        public int AgentCount
+        {
+            get => (int)Begun->AgentCount;
+            set => Begun->AgentCount = Fit(value, Begun->MaxAgents, nameof(AgentCount));
+        }
+
+        public int ObstacleCount
+        {
+            get => (int)Begun->ObstacleCount;
+            set => Begun->ObstacleCount = Fit(value, Begun->MaxObstacles, nameof(ObstacleCount));
+        }
+
+        public int ProfileCount
+        {
+            get => (int)Begun->ProfileCount;
+            set => Begun->ProfileCount = Fit(value, Begun->MaxProfiles, nameof(ProfileCount));
+        }
+
+        public int QueryCount
+        {
+            get => (int)Begun->QueryCount;
+            set => Begun->QueryCount = Fit(value, Begun->MaxQueries, nameof(QueryCount));
+        }
+
+        public Span<Agent> Agents => new Span<Agent>(Begun->Agents, AgentCount);
+        public Span<Handoff> Handoffs => new Span<Handoff>(Begun->Handoffs, AgentCount);
+        public Span<Obstacle> Obstacles => new Span<Obstacle>(Begun->Obstacles, ObstacleCount);
+        public Span<Profile> Profiles => new Span<Profile>(Begun->Profiles, ProfileCount);
+        public Span<Query> Queries => new Span<Query>(Begun->Queries, QueryCount);
+
+        /// <summary>A frame starts with none, which is also what null gives.</summary>
+        public void SetLevel(Level level) => Begun->Level = level == null ? IntPtr.Zero : level.Handle;
+
+        /// <summary>Any threads may add at once.</summary>
+        public void Add(Push push) => Native.Check(Native.jostle_add_push(Begun, &push));
+
+        /// <summary>Any threads may add at once.</summary>
+        public void Add(Blast blast) => Native.Check(Native.jostle_add_blast(Begun, &blast));
+    }
+
+    /// <summary>A solved frame, until its slot is begun again. The spans are the ring itself.</summary>
+    public readonly unsafe struct Output
+    {
+        readonly World world;
+        readonly NativeOutput* output;
+
+        public ulong Sequence { get; }
+
+        internal Output(World world, NativeOutput* output)
+        {
+            this.world = world;
+            this.output = output;
+            Sequence = output->Sequence;
+        }
+
+        NativeOutput* Valid
+        {
+            get
+            {
+                if (world == null) throw new InvalidOperationException("get an output from World.Wait");
+                world.RequireUnexpired(Sequence);
+                return output;
+            }
+        }
+
+        public ulong Tick => Valid->Tick;
+        public ulong Hash => Valid->Hash;
+        public uint RejectedCount => Valid->RejectedCount;
+        public uint MemberCount => Valid->MemberCount;
+        public OutputFlags Flags => Valid->Flags;
+        public ulong SolveNs => Valid->SolveNs;
+        public ulong RegisterNs => Valid->RegisterNs;
+        public ulong GatherNs => Valid->GatherNs;
+        public ulong SubstepNs => Valid->SubstepNs;
+        public ulong WritebackNs => Valid->WritebackNs;
+        public ulong QueryNs => Valid->QueryNs;
+
+        public ReadOnlySpan<Result> Results => new ReadOnlySpan<Result>(Valid->Results, (int)Valid->AgentCount);
+        public ReadOnlySpan<Event> Events => new ReadOnlySpan<Event>(Valid->Events, (int)Valid->EventCount);
+        public ReadOnlySpan<Answer> Answers => new ReadOnlySpan<Answer>(Valid->Answers, (int)Valid->QueryCount);
+
+        public ReadOnlySpan<Hit> HitsOf(int query)
+        {
+            if ((uint)query >= Valid->QueryCount) throw new ArgumentOutOfRangeException(nameof(query));
+            Answer answer = output->Answers[query];
+            return new ReadOnlySpan<Hit>(output->Hits + answer.FirstHit, (int)answer.HitCount);
+        }
+
+        /// <summary>Copies each result's position, velocity and carry into its agent.</summary>
+        public void Apply(Span<Agent> agents)
+        {
+            uint count = Valid->AgentCount;
+            if (agents.Length < count)
+                throw new ArgumentException($"there are {count} results for {agents.Length} agents", nameof(agents));
+            if (count == 0) return;
+            fixed (Agent* first = &agents[0]) Native.jostle_apply(first, output->Results, count);
+        }
+
+        /// <summary>Null if that agent was not rejected.</summary>
+        public string ExplainRejection(int index)
+        {
+            byte* reason;
+            ulong sequence = Valid->Sequence;
+            Native.Check(Native.jostle_explain_rejection(world.Handle, sequence, (uint)index, &reason));
+            return Native.Decode(reason);
+        }
+    }
+
+    /// <summary>What a level is made of. It refers to the arrays that it is given.</summary>
+    public sealed class Geometry
+    {
+        readonly List<Obstacle> obstacles = new List<Obstacle>();
+        readonly List<Plane> planes = new List<Plane>();
+        readonly List<Func<Pins, Heightfield>> heightfields = new List<Func<Pins, Heightfield>>();
+        readonly List<Func<Pins, Mesh>> meshes = new List<Func<Pins, Mesh>>();
+
+        public void Add(Obstacle obstacle) => obstacles.Add(obstacle);
+
+        public void Add(Plane plane) => planes.Add(plane);
+
+        /// <summary>Row by row: a height for each sample, and if any, a byte for each cell.</summary>
+        public void Add(Heightfield field, float[] heights, byte[] holes = null)
+        {
+            RequireLength(heights, (long)field.Columns * field.Rows, nameof(heights));
+            if (holes != null) RequireLength(holes, (field.Columns - 1L) * (field.Rows - 1L), nameof(holes));
+            heightfields.Add(pins =>
+            {
+                Heightfield pinned = field;
+                pinned.Heights = pins.Add(heights);
+                pinned.Holes = pins.Add(holes);
+                return pinned;
+            });
+        }
+
+        /// <summary>Three floats to a vertex, and three indices to a triangle.</summary>
+        public void Add(Mesh mesh, float[] vertices, int[] indices)
+        {
+            mesh.VertexCount = CountTriples(vertices, nameof(vertices));
+            mesh.TriangleCount = CountTriples(indices, nameof(indices));
+            meshes.Add(pins =>
+            {
+                Mesh pinned = mesh;
+                pinned.Vertices = pins.Add(vertices);
+                pinned.Indices = pins.Add(indices);
+                return pinned;
+            });
+        }
+
+        static void RequireLength(Array array, long length, string name)
+        {
+            if (array == null) throw new ArgumentNullException(name);
+            if (array.Length != length)
+                throw new ArgumentException($"it has {array.Length} items, and Columns and Rows need {length}", name);
+        }
+
+        static uint CountTriples(Array array, string name)
+        {
+            if (array == null) throw new ArgumentNullException(name);
+            if (array.Length % 3 != 0)
+                throw new ArgumentException($"it has {array.Length} items, which is no multiple of 3", name);
+            return (uint)(array.Length / 3);
+        }
+
+        internal unsafe NativeGeometry Pin(Pins pins) => new NativeGeometry
+        {
+            Size = (uint)sizeof(NativeGeometry),
+            ObstacleCount = (uint)obstacles.Count,
+            PlaneCount = (uint)planes.Count,
+            HeightfieldCount = (uint)heightfields.Count,
+            MeshCount = (uint)meshes.Count,
+            Obstacles = pins.Add(obstacles.ToArray()),
+            Planes = pins.Add(planes.ToArray()),
+            Heightfields = pins.Add(heightfields.ConvertAll(pin => pin(pins)).ToArray()),
+            Meshes = pins.Add(meshes.ConvertAll(pin => pin(pins)).ToArray()),
+        };
+    }
+
+    /// <summary>It ends with its world, if it is not disposed of before.</summary>
+    public sealed unsafe class Level : IDisposable
+    {
+        readonly World world;
+        IntPtr level;
+
+        public LevelInfo Info { get; }
+
+        internal Level(World world, IntPtr level)
+        {
+            this.world = world;
+            this.level = level;
+            Info = *Native.jostle_get_level_info(level);
+        }
+
+        bool IsAlive => level != IntPtr.Zero && world.IsOpen;
+
+        internal IntPtr Handle => IsAlive ? level : throw new ObjectDisposedException(nameof(Level));
+
+        /// <summary>Submitted frames are still solved with it. It may be repeated, and follow the world's.</summary>
+        public void Dispose()
+        {
+            if (IsAlive) Native.jostle_destroy_level(level);
+            level = IntPtr.Zero;
+        }
+    }
+
+    // ---- The C library
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct NativeInfo
+    {
+        public ulong SettingsHash;
+        public uint SimulationVersion, RingSlots;
+        public Options* Options;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeGeometry
+    {
+        public uint Size, ObstacleCount, PlaneCount, HeightfieldCount, MeshCount;
+        private uint reserved;
+        public IntPtr Obstacles, Planes, Heightfields, Meshes;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct NativeFrame
+    {
+        public float Dt;
+        public uint AgentCount, ObstacleCount, ProfileCount, MaxAgents, MaxObstacles, MaxProfiles;
+        private uint reserved;
+        public Agent* Agents;
+        public Handoff* Handoffs;
+        public Obstacle* Obstacles;
+        public Profile* Profiles;
+        public IntPtr Level;
+        public Query* Queries;
+        public uint QueryCount, MaxQueries;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct NativeOutput
+    {
+        public ulong Sequence, Tick, Hash;
+        public uint AgentCount, RejectedCount, MemberCount;
+        public OutputFlags Flags;
+        public Result* Results;
+        public ulong SolveNs, RegisterNs, GatherNs, SubstepNs, WritebackNs, QueryNs;
+        public Answer* Answers;
+        public Hit* Hits;
+        public Event* Events;
+        public uint QueryCount, EventCount;
+    }
+
+    /// <summary>Puts off the close until a call that another thread is in has returned.</summary>
+    internal sealed class WorldHandle : SafeHandle
+    {
+        public WorldHandle(IntPtr world) : base(IntPtr.Zero, true)
+        {
+            SetHandle(world);
+            GC.SuppressFinalize(this);
+        }
+
+        public override bool IsInvalid => handle == IntPtr.Zero;
+
+        protected override bool ReleaseHandle()
+        {
+            Native.jostle_close(handle);
+            return true;
+        }
+    }
+
+    /// <summary>Holds arrays still for the length of a call.</summary>
+    internal sealed class Pins : IDisposable
+    {
+        readonly List<GCHandle> handles = new List<GCHandle>();
+
+        public IntPtr Add(Array array)
+        {
+            if (array == null) return IntPtr.Zero;
+            handles.Add(GCHandle.Alloc(array, GCHandleType.Pinned));
+            return handles[handles.Count - 1].AddrOfPinnedObject();
+        }
+
+        public void Dispose() => handles.ForEach(handle => handle.Free());
+    }
+
+    internal static unsafe class Native
+    {
+#if JOSTLE_EMBEDDED
+        const string Library = "jostle-embedded";
+#else
+        const string Library = "libjostle.so.1";
+#endif
+
+        public static void Check(Status status)
+        {
+            if (status != Status.Ok) throw new JostleException(status, Decode(jostle_last_error()));
+        }
+
+        public static byte[] Encode(string text, string name)
+        {
+            if (text == null) return null;
+            if (text.IndexOf('\0') >= 0) throw new ArgumentException("it holds a NUL", name);
+            return Encoding.UTF8.GetBytes(text + '\0');
+        }
+
+        public static string Decode(byte* text)
+        {
+            if (text == null) return null;
+            int length = 0;
+            while (text[length] != 0) length++;
+            return Encoding.UTF8.GetString(text, length);
+        }
+
+        [DllImport(Library)]
+        public static extern byte* jostle_last_error();
+
+        [DllImport(Library)]
+        public static extern Status jostle_set_threads(uint count);
+
+        [DllImport(Library)]
+        public static extern Status jostle_open(Options* options, IntPtr* world);
+
+        [DllImport(Library)]
+        public static extern void jostle_close(IntPtr world);
+
+        [DllImport(Library)]
+        public static extern NativeInfo* jostle_get_info(WorldHandle world);
+
+        [DllImport(Library)]
+        public static extern Status jostle_create_level(
+            WorldHandle world, NativeGeometry* geometry, IntPtr* level);
+
+        [DllImport(Library)]
+        public static extern void jostle_destroy_level(IntPtr level);
+
+        [DllImport(Library)]
+        public static extern LevelInfo* jostle_get_level_info(IntPtr level);
+
+        [DllImport(Library)]
+        public static extern Status jostle_begin_frame(WorldHandle world, NativeFrame** frame);
+
+        [DllImport(Library)]
+        public static extern Status jostle_add_push(NativeFrame* frame, Push* push);
+
+        [DllImport(Library)]
+        public static extern Status jostle_add_blast(NativeFrame* frame, Blast* blast);
+
+        [DllImport(Library)]
+        public static extern Status jostle_submit(WorldHandle world, ulong* sequence);
+
+        [DllImport(Library)]
+        public static extern Status jostle_wait(
+            WorldHandle world, ulong sequence, int timeoutMs, NativeOutput** output);
+
+        [DllImport(Library)]
+        public static extern Status jostle_explain_rejection(
+            WorldHandle world, ulong sequence, uint index, byte** reason);
+
+        [DllImport(Library)]
+        public static extern int jostle_fd(WorldHandle world);
+
+        [DllImport(Library)]
+        public static extern void jostle_apply(Agent* agents, Result* results, uint count);
+
+        [DllImport(Library)]
+        public static extern Profile jostle_default_profile(float unitsPerMetre);
+    }
+}
