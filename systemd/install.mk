@@ -36,6 +36,7 @@ install: check-prefix all
 	install -D -m 644 -t '$(DEST)/include/jostle' $(PUBLIC_HEADERS)
 	install -D -m 644 -t '$(DEST)/share/doc/jostle' $(wildcard $(MANUAL))
 	install -D -m 644 -t '$(DEST)/share/doc/jostle/docs' $(wildcard docs/*.md)
+	install -D -m 644 -t '$(DEST)/share/doc/jostle/examples/csharp' $(wildcard client/csharp/*.cs)
 	install -D -m 644 -t '$(DESTDIR)$(UNITDIR)' systemd/jostle.socket
 	install -D -m 644 systemd/jostle.sysusers '$(DESTDIR)$(SYSUSERSDIR)/jostle.conf'
 	@$(call install_filled,systemd/jostle.service.in,$(DESTDIR)$(UNITDIR)/jostle.service)

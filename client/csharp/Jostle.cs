@@ -453,7 +453,7 @@ namespace Jostle
 
     /// <summary>A begun slot of the ring, until it is submitted. Set a count, then write every record of its
     /// span, which holds stale ones. The spans are the ring itself, and never move.</summary>
-    public readonly unsafe struct Frame
+    public unsafe struct Frame
     {
         readonly World world;
         readonly NativeFrame* frame;
@@ -529,7 +529,7 @@ namespace Jostle
     }
 
     /// <summary>A solved frame, until its slot is begun again. The spans are the ring itself.</summary>
-    public readonly unsafe struct Output
+    public unsafe struct Output
     {
         readonly World world;
         readonly NativeOutput* output;

@@ -145,8 +145,29 @@ static class Calls
         Throws<InvalidOperationException>(() => default(Output).Results.ToArray());
     }
 
+    // docs/engines.md says that an engine's rotations pass unchanged: about z, +x turns toward +y.
+    static void RotationsFollowTheUsualFormulaWhereYIsUp()
+    {
+        using (World world = World.Open(new Options { MaxAgents = 1, UpAxis = Up.Y }))
+        {
+            var plank = new Obstacle { Id = 1, Shape = Shape.Box, HalfExtents = new Float3(3, 0.001f, 1) };
+            plank.Rotation = new Float4(0, 0, (float)Math.Sin(0.25), (float)Math.Cos(0.25));
+            plank.AngularVelocity = new Float3(0, 0, 6);
+            Frame frame = world.BeginFrame();
+            frame.ObstacleCount = frame.QueryCount = 1;
+            frame.Obstacles.Fill(plank);
+            frame.Queries.Fill(new Query
+            {
+                Kind = QueryKind.Sweep, Position = new Double3(1, 5, 0), Direction = new Float3(0, -1, 0), Distance = 9,
+            });
+            Hit hit = world.Wait(world.Submit()).HitsOf(0).ToArray()[0];
+            Expect(Math.Abs(hit.Point.Y - Math.Tan(0.5 + 6.0 / 60)) < 0.01, "the plank's +x end to be raised");
+        }
+    }
+
     static void Main()
     {
+        RotationsFollowTheUsualFormulaWhereYIsUp();
         var tests = new Action<World>[]
         {
             AgentsStandOnEveryKindOfGeometry, KnocksMoveAgentsAndLandingsAreEvents, SpansAreTheRingItself,

@@ -6,7 +6,7 @@ export LD_LIBRARY_PATH=$JOSTLE_BUILD/lib
 
 # run_csharp SOURCE [OPTION]
 run_csharp() {
-    mcs -unsafe -warnaserror -langversion:7.2 "${@:2}" client/csharp/Jostle.cs "$1" -out:"$scratch/program.exe" >&2
+    mcs -unsafe -warnaserror "${@:2}" client/csharp/Jostle.cs "$1" -out:"$scratch/program.exe" >&2
     mono "$scratch/program.exe"
 }
 
