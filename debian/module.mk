@@ -14,6 +14,6 @@ deb:
 	@ls $(DEB_FOLDER)/*.deb
 
 check-packages: deb
-	@$(PACKAGES) install test debcheck
+	@$(PACKAGES) install test debcheck abi
 	@$(MAKE) $(IN_PARALLEL) all $(BUILD)/examples/game
-	@JOSTLE_BUILD='$(abspath $(BUILD))' tests/run.sh $(JOBS) 400 tests/packages/deb_test.sh tests/packages/clone_test.sh
+	@JOSTLE_BUILD='$(abspath $(BUILD))' tests/run.sh $(JOBS) 400 $(sort $(wildcard tests/packages/*_test.sh))
