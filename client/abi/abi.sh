@@ -3,7 +3,7 @@
 # Usage: client/abi/abi.sh check LIBRARY...  |  client/abi/abi.sh record LIBRARY
 set -euo pipefail
 
-readonly baseline=client/abi/libjostle.abi promises=client/abi/promises.txt
+readonly baseline=client/abi/libjostle.abi constants=client/abi/constants.txt
 readonly includes=(-Iclient/include -Ishm/include)
 read -ra cc <<<"${CC:-cc}"
 scratch=$(mktemp -d)
@@ -18,15 +18,11 @@ describe() {
         --suppressions client/abi/private.abignore --type-id-style hash "$1"
 }
 
-include_headers() { printf '#include <%s>\n' stddef.h stdio.h jostle.h jostle/store.h; }
+include_headers() { printf '#include <%s>\n' stdio.h jostle.h jostle/store.h; }
 
-# A game compiles constants into itself, so abidiff never sees most of them. It also forgives any other change to a
-# struct that has grown, so the places and sizes of fields are kept here too.
-list_expressions() {
+# A game compiles these into itself, so abidiff never sees most of them.
+list_constants() {
     include_headers | "${cc[@]}" "${includes[@]}" -E -dD -x c - | grep -oE '\bJOSTLE_[A-Z0-9_]+' | grep -v '_H$' | sort -u
-    awk -F "'" '/<class-decl name=.jostle_.* size-in-bits/ { owner = $2 } /<\/class-decl>/ { owner = "" }
-        owner && /<var-decl name=/ && $2 != "" && $2 !~ /^reserved/ {
-            printf "offsetof(%s, %s)\nsizeof(((%s *)0)->%s)\n", owner, $2, owner, $2 }' "$baseline" | sort -u
 }
 
 record() {
@@ -35,10 +31,10 @@ record() {
     {
         include_headers
         echo 'int main(void) {'
-        list_expressions | sed 's/.*/printf("& == %lld\\n", (long long)(&));/'
+        list_constants | sed 's/.*/printf("& == %lld\\n", (long long)(&));/'
         echo '}'
     } | "${cc[@]}" "${includes[@]}" -x c - -o "$scratch/list"
-    "$scratch/list" >"$promises"
+    "$scratch/list" >"$constants"
 }
 
 give_up() {
@@ -47,19 +43,18 @@ give_up() {
 }
 
 check_library() {
-    describe "$1" >"$scratch/now"
+    describe "$1" | awk -F "'" -f client/abi/ungrow.awk "$baseline" - >"$scratch/now"
     grep -q '<function-decl' "$scratch/now" || { echo "$1 has no debug information: build it with -g." >&2 && exit 1; }
-    abidiff --no-default-suppression --suppressions client/abi/growth.abignore --leaf-changes-only --no-added-syms \
-        --ignore-soname "$baseline" "$scratch/now" >"$scratch/report" ||
-        give_up "$(cat "$scratch/report")"$'\n'"$1 differs from $baseline."
+    abidiff --no-default-suppression --no-added-syms --ignore-soname "$baseline" "$scratch/now" \
+        >"$scratch/report" || give_up "$(cat "$scratch/report")"$'\n'"$1 differs from $baseline."
 }
 
 check() {
     local library
     if grep -n "path='/" "$baseline"; then echo "$baseline holds a path of some machine." >&2 && exit 1; fi
     for library; do check_library "$library"; done
-    { include_headers && sed 's/.*/_Static_assert(&, "&");/' "$promises"; } |
-        "${cc[@]}" "${includes[@]}" -fsyntax-only -x c - || give_up "The headers differ from $promises."
+    { include_headers && sed 's/.*/_Static_assert(&, "&");/' "$constants"; } |
+        "${cc[@]}" "${includes[@]}" -fsyntax-only -x c - || give_up "The headers differ from $constants."
 }
 
 case ${1:-} in

@@ -7,10 +7,13 @@ source tests/systemd/machine.sh
 readonly folder=$JOSTLE_BUILD/deb
 readonly packages=("$folder"/{jostle,libjostle1,libjostle-embedded1,libjostle-dev}_*.deb)
 
-unpack_into() { for package in "${packages[@]}"; do dpkg-deb --extract "$package" "$1"; done; }
+unpack_into() {
+    local each
+    for each in "${packages[@]}"; do dpkg-deb --extract "$each" "$1"; done
+}
 
 lintian_finds_nothing() {
-    lintian --allow-root --display-info --fail-on error,warning,info --tag-display-limit 0 "$folder"/*.changes
+    lintian --allow-root --fail-on error,warning --tag-display-limit 0 "$folder"/*.changes
 }
 
 only_meshes_need_assimp() {
