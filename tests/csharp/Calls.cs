@@ -105,6 +105,19 @@ static class Calls
         Expect(world.Wait(world.Submit()).Results.ToArray()[0].Position.X == 7, "the write to reach the solver");
     }
 
+    static void AFrameMakesNoGarbage(World world)
+    {
+        Agent[] agents = { Soldier(1, 0, 0) };
+        long before = 0;
+        for (int tick = 0; tick < 100; tick++)
+        {
+            if (tick == 1) before = GC.GetAllocatedBytesForCurrentThread();
+            Begin(world, agents).Add(new Push { Id = 1 });
+            world.Wait(world.Submit()).Apply(agents);
+        }
+        Expect(GC.GetAllocatedBytesForCurrentThread() == before, "no allocation");
+    }
+
     static void ErrorsAreExceptionsInTheLibrarysWords(World world)
     {
         Fails(Status.Invalid, "substeps is 99", () => World.Open(new Options { Substeps = 99 }));
@@ -171,7 +184,8 @@ static class Calls
         var tests = new Action<World>[]
         {
             AgentsStandOnEveryKindOfGeometry, KnocksMoveAgentsAndLandingsAreEvents, SpansAreTheRingItself,
-            ErrorsAreExceptionsInTheLibrarysWords, WhatHasEndedThrowsInsteadOfTouchingItsMemory,
+            AFrameMakesNoGarbage, ErrorsAreExceptionsInTheLibrarysWords,
+            WhatHasEndedThrowsInsteadOfTouchingItsMemory,
         };
         foreach (Action<World> test in tests)
         {
