@@ -14,31 +14,31 @@ enum { TURN_FRAMES = 10 };
 enum { DAEMON, EMBEDDED, SIDE_COUNT };
 
 /* Both libraries have the same names, so this program loads the second by hand. */
-#define CALL(name) __typeof__(jostle_##name) *name
 struct library {
-    CALL(open);
-    CALL(close);
-    CALL(begin_frame);
-    CALL(submit);
-    CALL(wait);
-    CALL(last_error);
-    CALL(set_threads);
+    __typeof__(jostle_open) *open;
+    __typeof__(jostle_close) *close;
+    __typeof__(jostle_begin_frame) *begin_frame;
+    __typeof__(jostle_submit) *submit;
+    __typeof__(jostle_wait) *wait;
+    __typeof__(jostle_last_error) *last_error;
+    __typeof__(jostle_set_threads) *set_threads;
+    void *handle;
 };
 
 static const struct library linked = {jostle_open, jostle_close,      jostle_begin_frame, jostle_submit,
-                                      jostle_wait, jostle_last_error, jostle_set_threads};
+                                      jostle_wait, jostle_last_error, jostle_set_threads, NULL};
 
-#define FIND(name) (library->name = (__typeof__(library->name))dlsym(handle, "jostle_" #name))
+#define FIND(name) (library->name = (__typeof__(library->name))dlsym(library->handle, "jostle_" #name))
 
 static bool load_embedded(struct library *library, struct problem *problem) {
     struct program_path path;
-    if (!program_find_beside("../lib/libjostle-embedded.so", &path))
-        return refuse(problem, "this build has no libjostle-embedded; run `make`");
-    void *handle = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
-    if (handle && FIND(open) && FIND(close) && FIND(begin_frame) && FIND(submit) && FIND(wait) &&
+    const bool is_built = program_find_beside("../lib/libjostle-embedded.so", &path);
+    library->handle = is_built ? dlopen(path.text, RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (library->handle && FIND(open) && FIND(close) && FIND(begin_frame) && FIND(submit) && FIND(wait) &&
         FIND(last_error) && FIND(set_threads))
         return true;
-    return refuse(problem, "cannot load this build's libjostle-embedded: %s", dlerror());
+    refuse(problem, "cannot load this build's libjostle-embedded: %s", is_built ? dlerror() : "run `make`");
+    return false;
 }
 
 struct side {

@@ -1,6 +1,6 @@
 /* What only libjostle-embedded does. parity_test.sh compares the rest with the daemon. */
-#include <dirent.h>
 #include <fenv.h>
+#include <glob.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -31,9 +31,8 @@ static unsigned long long number_after(const char *text, const char *key, int ba
     return strtoull(at + strlen(key), NULL, base);
 }
 
-static void add_thread(const char *id, struct workers *workers) {
-    char path[PATH_MAX], text[8192] = "";
-    (void)snprintf(path, sizeof path, "/proc/self/task/%s/status", id);
+static void add_thread(const char *path, struct workers *workers) {
+    char text[8192] = "";
     FILE *file = fopen(path, "re");
     if (!file) return;
     const size_t length = fread(text, 1, sizeof text - 1, file);
@@ -47,11 +46,10 @@ static void add_thread(const char *id, struct workers *workers) {
 
 static struct workers survey_workers(void) {
     struct workers workers = {.blocked = ULLONG_MAX};
-    DIR *tasks = opendir("/proc/self/task");
-    assert_non_null(tasks);
-    for (const struct dirent *task = readdir(tasks); task; task = readdir(tasks))
-        add_thread(task->d_name, &workers);
-    closedir(tasks);
+    glob_t found;
+    assert_int_equal(glob("/proc/self/task/*/status", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) add_thread(found.gl_pathv[i], &workers);
+    globfree(&found);
     return workers;
 }
 
@@ -225,7 +223,7 @@ static void a_forked_child_is_told_and_leaves_its_parents_world_alone(void **sta
                              strstr(jostle_last_error(), "forked");
         const bool plays = skirmish_play(defaults, CROWD, 1) == expected;
         skirmish_close(&game);
-        _exit(!is_told || !plays);
+        _exit(is_told && plays ? 0 : 1);
     }
     assert_int_equal(await_exit(child), 0);
     assert_int_equal(digest_output(skirmish_finish(&game, skirmish_submit(&game))), expected);
