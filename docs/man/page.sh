@@ -41,9 +41,12 @@ jostled_page() {
 
 library_page() {
     local header
-    cat "$here/jostle.md"
+    file_page 'jostle - crowd physics for game processes' api.md
+    section DECLARATIONS
     for header in client/include/*.h shm/include/jostle/*.h client/include/jostle/*.h; do
-        printf '\n## %s\n\n~~~\n%s\n~~~\n' "${header#*/include/}" "$(grep -vE '^(#[ei]|#define \w+_H$|extern "C"|\}$)' "$header" | cat -s)"
+        printf '\n## %s\n\n~~~\n' "${header#*/include/}"
+        grep -vE '^(#[ei]|#define \w+_H$|extern "C"|\}$)' "$header" | cat -s
+        echo '~~~'
     done
 }
 

@@ -34,6 +34,8 @@ boot_for_dpkg() {
     local stage=$scratch/stage
     mkdir -p "$stage"/{opt/{layer,work},var/lib/dpkg/{info,updates},etc/systemd/system}
     cp "${packages[@]}" "$stage/opt"
+    # The machine gets a policy of its own, since that of a container starts no services.
+    install -D /bin/true "$stage/opt/layer/sbin/policy-rc.d"
     unpack_into "$scratch/files"
     (cd "$scratch/files" && find . -type d -print0 | sed -z 's|^\./usr/|./|' | (cd "$stage/opt/layer" && xargs -0 mkdir -p))
     boot_machine "$stage"
