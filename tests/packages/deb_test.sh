@@ -32,7 +32,7 @@ the_example_runs_from_the_unpacked_packages() {
 # The machine's /usr gets a layer in memory. Only folders that the layer already has can be written in.
 boot_for_dpkg() {
     local stage=$scratch/stage
-    mkdir -p "$stage"/{opt/{layer,work},var/lib/dpkg/{info,updates},etc/systemd/system}
+    mkdir -p "$stage"/{opt/{layer,work},var/lib/dpkg/{info,updates}}
     cp "${packages[@]}" "$stage/opt"
     # The machine gets a policy of its own, since that of a container starts no services.
     install -D /bin/true "$stage/opt/layer/sbin/policy-rc.d"
@@ -41,8 +41,9 @@ boot_for_dpkg() {
     boot_machine "$stage"
     inside mount -t overlay -o lowerdir=/usr,upperdir=/opt/layer,workdir=/opt/work overlay /usr ||
         skip "a user namespace may not mount an overlay"
-    # This systemd looks for units only in /etc.
-    inside ln -s /lib/systemd/system/jostle.service /lib/systemd/system/jostle.socket /etc/systemd/system
+    # This systemd is to see the package's units, and none of the host's.
+    inside mount -t tmpfs -o mode=755 tmpfs /usr/lib/systemd/system
+    inside ln -s /usr/lib/systemd/system /opt/units
 }
 
 # The libraries that it depends on are there, but this dpkg does not know of them.

@@ -12,7 +12,7 @@ await_daemon() {
 # use_installed PREFIX LIBRARY_FOLDER EXAMPLE, in the working folder.
 use_installed() {
     local library flags
-    export PATH=$1/bin:/usr/bin:/bin PKG_CONFIG_LIBDIR=$2/pkgconfig LD_LIBRARY_PATH=$2 JOSTLE_SOCKET=$scratch_root/$BASHPID.sock
+    export PATH=$1/bin:/usr/bin:/bin PKG_CONFIG_LIBDIR=$2/pkgconfig LD_LIBRARY_PATH=$2 JOSTLE_SOCKET=${scratch_root:?}/$BASHPID.sock
     jostled --state-dir "$PWD/state" 2>daemon.log &
     daemon=$!
     trap 'kill "$daemon"; wait "$daemon"' EXIT

@@ -61,7 +61,8 @@ become_systemd() {
     configure_systemd
     pivot_root . host
     umount --lazy /host
-    exec env -i container=jostle-test SYSTEMD_UNIT_PATH=/etc/systemd/system /usr/lib/systemd/systemd </dev/null
+    # A test may make /opt/units.
+    exec env -i container=jostle-test SYSTEMD_UNIT_PATH=/etc/systemd/system:/opt/units /usr/lib/systemd/systemd </dev/null
 }
 
 # ---- Outside

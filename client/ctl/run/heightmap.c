@@ -12,7 +12,7 @@ struct reading {
     png_structp png;
     png_infop info;
     png_bytep pixels;
-    struct heightmap map;
+    struct heightmap *map;
 };
 
 static void on_error(png_structp png, png_const_charp message) {
@@ -53,7 +53,7 @@ static void convert_row(png_const_bytep row, size_t channels, struct heightmap *
 }
 
 static bool read_pixels(struct reading *reading, struct problem *problem) {
-    struct heightmap *map = &reading->map;
+    struct heightmap *map = reading->map;
     png_set_expand(reading->png);
     png_set_strip_alpha(reading->png);
     const int passes = png_set_interlace_handling(reading->png);
@@ -83,25 +83,26 @@ static bool read_image(struct reading *reading, FILE *file, struct problem *prob
     png_set_sig_bytes(reading->png, SIGNATURE_BYTES);
     png_set_keep_unknown_chunks(reading->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(reading->png, reading->info);
-    reading->map.columns = png_get_image_width(reading->png, reading->info);
-    reading->map.rows = png_get_image_height(reading->png, reading->info);
-    reading->map.bits = png_get_bit_depth(reading->png, reading->info);
-    return check_size(&reading->map, file, problem) && read_pixels(reading, problem);
+    reading->map->columns = png_get_image_width(reading->png, reading->info);
+    reading->map->rows = png_get_image_height(reading->png, reading->info);
+    reading->map->bits = png_get_bit_depth(reading->png, reading->info);
+    return check_size(reading->map, file, problem) && read_pixels(reading, problem);
 }
 
 bool heightmap_read(FILE *file, struct heightmap *map, struct problem *problem) {
     png_byte signature[SIGNATURE_BYTES];
     if (fread(signature, sizeof signature, 1, file) != 1 || png_sig_cmp(signature, 0, sizeof signature) != 0)
         return refuse(problem, "it is not a PNG; export the heightmap as a 16-bit grey PNG");
+    struct heightmap fresh = {0};
     struct reading reading = {
-        .png = png_create_read_struct(PNG_LIBPNG_VER_STRING, problem, on_error, on_warning)};
+        .map = &fresh, .png = png_create_read_struct(PNG_LIBPNG_VER_STRING, problem, on_error, on_warning)};
     reading.info = png_create_info_struct(reading.png);
     const bool ok = reading.info ? read_image(&reading, file, problem) : refuse(problem, "out of memory");
     png_destroy_read_struct(&reading.png, &reading.info, NULL);
     free(reading.pixels);
     if (ok)
-        *map = reading.map;
+        *map = fresh;
     else
-        free(reading.map.levels);
+        free(fresh.levels);
     return ok;
 }

@@ -82,7 +82,7 @@ static void place_terrain(const struct scene_terrain *plan, struct land *land) {
 
 static bool read_terrain(const struct scene_file *scene, struct land *land, struct problem *problem) {
     const struct scene_terrain *plan = &scene->terrain;
-    struct found_file found;
+    struct found_file found = {{0}};
     if (!find_file(scene, plan->file, &found, problem) || !read_map(found.path, &land->map, problem))
         return refuse_file(scene, &plan->part, &found, problem);
     place_terrain(plan, land);
@@ -117,7 +117,7 @@ static bool place_corners(const struct scene_mesh *plan, const struct model *mod
 static bool read_mesh(const struct scene_file *scene, struct land *land, struct problem *problem) {
     const uint32_t index = land->mesh_count++;
     const struct scene_mesh *plan = &scene->meshes[index];
-    struct found_file found;
+    struct found_file found = {{0}};
     struct model model;
     if (!find_file(scene, plan->file, &found, problem) || !model_read(found.path, &model, problem))
         return refuse_file(scene, &plan->part, &found, problem);

@@ -33,7 +33,8 @@ static bool take_triangles(int fd, struct model *model, struct problem *problem)
         free(corners);
         return refuse(problem, "out of memory");
     }
-    *model = (struct model){(uint32_t)(size_bytes / TRIANGLE_BYTES), corners};
+    model->triangle_count = (uint32_t)(size_bytes / TRIANGLE_BYTES);
+    model->corners = corners;
     return true;
 }
 
