@@ -64,17 +64,18 @@ the_service_installs_upgrades_and_goes_and_its_stores_stay() {
 
     run_dpkg --install "$package"
     [[ $(daemon_pid) != 0 && $(daemon_pid) != "$first" ]] || fail "the upgrade did not restart the daemon"
-    inside jostlectl status >/dev/null
+    inside jostlectl store export saga - >"$scratch/store.csv"
+    expect_text "$scratch/store.csv" 7,1,2,3
 
     run_dpkg --remove jostle
     [[ $(daemon_pid) == 0 ]] || fail "the daemon outlived its package"
     inside test -e /etc/jostle/jostle.yaml
+    inside find /var/lib/jostle -type f -exec sha256sum {} + >"$scratch/stores"
+    expect_text "$scratch/stores" saga
     run_dpkg --purge jostle
     inside test ! -e /etc/jostle -a ! -e /run/jostle/jostle.sock -a ! -L /etc/systemd/system/sockets.target.wants/jostle.socket
-
-    run_dpkg --install "$package"
-    inside jostlectl store export saga - >"$scratch/store.csv"
-    expect_text "$scratch/store.csv" 7,1,2,3
+    inside grep -q '^jostle:' /etc/passwd
+    inside sha256sum --check --quiet <"$scratch/stores"
 }
 
 run_tests \
