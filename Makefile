@@ -33,6 +33,8 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 	$(COMPILE) -c $< -o $@
 
 SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
+# The encoder of recordings, which libjostle leaves to the daemon.
+RECORDING_OBJECTS := $(call objects,$(wildcard shm/recording/*.c))
 
 include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
 include client/examples/module.mk

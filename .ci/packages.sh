@@ -33,6 +33,7 @@ need_for() {
         need libyaml-dev has_header yaml.h
         need libcsv-dev has_header csv.h
         need libsqlite3-dev has_header sqlite3.h
+        need libzstd-dev has_header zstd.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h
         ;;

@@ -23,6 +23,8 @@ enum {
 #define FEATURE_LEVELS UINT64_C(2)
 #define FEATURE_NAMES UINT64_C(4)
 #define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS | FEATURE_NAMES) /* of a world */
+/* Asked for only by a game that records, and never required, so that it can go on without. */
+#define FEATURE_RECORDING UINT64_C(16)
 
 enum message_type {
     MESSAGE_HELLO = 1,
@@ -38,6 +40,8 @@ enum message_type {
     MESSAGE_LEVEL_ANSWER = 11,
     MESSAGE_LEVEL_DROP = 12,
     MESSAGE_SEAT = 13,
+    MESSAGE_RECORD = 14,
+    MESSAGE_RECORD_NEWS = 15,
 };
 
 /* Each is a jostle_status, negated. */
@@ -151,6 +155,35 @@ struct status_reply {
     uint32_t row_offset, row_bytes, row_count;
 };
 
+enum { RECORD_RESULTS_ONLY = 1 << 0 /* enough to draw the world, and not to solve it again */ };
+
+/* Comes with two descriptors: what to write to, and the line, which is one of a pair of packet sockets. Every
+ * answer goes to the line, and the recording stops when the client shuts that. A connection may send one: in
+ * place of a hello, or between its welcome and its attach message to record its own world. */
+struct record_request {
+    uint32_t type, magic;
+    uint32_t flags;
+    uint32_t max_rate, max_frames; /* 0: no limit */
+    uint32_t reserved;
+    char world[WIRE_NAME_BYTES]; /* in place of a hello: a name, or else an id in decimal */
+};
+
+enum record_state {
+    RECORD_RUNNING = 1,
+    RECORD_ENDED = 2,       /* this and any later state is the last news */
+    RECORD_INTERRUPTED = 3, /* the daemon is stopping, and the world may go on with the next */
+};
+
+struct record_news {
+    uint32_t type, state;
+    uint32_t refusal; /* 0, or REFUSAL_*: it has failed, and the text says why */
+    uint32_t reserved;
+    uint64_t frame_count, lost_count, written_bytes;
+    char name[WIRE_NAME_BYTES]; /* of the world */
+    char text[256];
+};
+
+_Static_assert(sizeof(struct record_request) == 88 && sizeof(struct record_news) == 360, "wire layout moved");
 _Static_assert(sizeof(struct world_terms) == 192, "wire layout moved");
 _Static_assert(offsetof(struct hello, terms) == 168 && offsetof(struct welcome, terms) == 32,
                "wire layout moved");

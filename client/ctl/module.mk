@@ -4,6 +4,11 @@ CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c cli
               $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
 CTL_LIBS = $(CONFIG_LIBS) -lcsv -lm
 
+# Recordings are checked, and solved again, by the daemon's own code.
+CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c) \
+               $(call objects,$(addprefix daemon/,pool.c worker.c job.c claims.c)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
+CTL_LIBS += -lzstd
+
 all: $(BUILD)/bin/jostlectl
 
 $(BUILD)/bin/jostlectl: $(call objects,client/ctl/main.c) $(CTL_OBJECTS)
