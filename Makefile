@@ -37,7 +37,7 @@ SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
 RECORDING_OBJECTS := $(call objects,$(wildcard shm/recording/*.c))
 
 include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
-include client/examples/module.mk
+include client/embedded/module.mk client/examples/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
 include systemd/install.mk .ci/lint.mk
 
