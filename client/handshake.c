@@ -65,7 +65,8 @@ static jostle_status accept_first_welcome(struct link *link, const struct welcom
     link->welcome = *welcome;
     link->hello.flags |= HELLO_RESUME;
     link->hello.simulation_version = welcome->simulation_version;
-    link->hello.features = link->hello.required_features = welcome->features;
+    link->hello.features = welcome->features;
+    link->hello.required_features = welcome->features & ~FEATURE_RECORDING;
     link->hello.terms = welcome->terms;
     return make_ring(link, shape_of_terms(&welcome->terms));
 }
@@ -83,8 +84,9 @@ static jostle_status check_later_welcome(const struct link *link, const struct w
 static jostle_status on_welcome(struct link *link, const struct message *message) {
     struct welcome welcome;
     message_read(message, &welcome, sizeof welcome);
-    const jostle_status status = link->hello.flags & HELLO_RESUME ? check_later_welcome(link, &welcome)
-                                                                  : accept_first_welcome(link, &welcome);
+    jostle_status status = link->hello.flags & HELLO_RESUME ? check_later_welcome(link, &welcome)
+                                                            : accept_first_welcome(link, &welcome);
+    if (status == JOSTLE_OK) status = autorecord_offer(&link->record, link->socket, &welcome, &link->path);
     return status == JOSTLE_OK ? send_attach(link) : status;
 }
 

@@ -140,8 +140,11 @@ jostle_status link_open(struct link *link, const struct socket_path *path, const
                           .opener = getpid(),
                           .path = *path,
                           .hello = *hello};
-    jostle_status status = make_poll_set(link);
+    jostle_status status = autorecord_init(&link->record);
+    if (link->record.path) link->hello.features |= FEATURE_RECORDING;
+    if (status == JOSTLE_OK) status = make_poll_set(link);
     if (status == JOSTLE_OK) status = shake_hands(link);
+    if (status == JOSTLE_OK) status = autorecord_confirm(&link->record);
     if (status != JOSTLE_OK) link_close(link);
     return status;
 }
@@ -153,6 +156,7 @@ void link_close(struct link *link) {
         if (getpid() == link->opener) say_goodbye(link->socket, GOODBYE_NS);
         close(link->socket);
     }
+    autorecord_end(&link->record, getpid() == link->opener);
     if (link->timer_fd >= 0) close(link->timer_fd);
     if (link->poll_fd >= 0) close(link->poll_fd);
     for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&link->segments[role]);

@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "client/autorecord.h"
 #include "client/offers.h"
 #include "client/seat.h"
 #include "jostle.h"
@@ -37,6 +38,7 @@ struct link {
     struct ring ring;
     struct offers offers;
     struct seat seat;
+    struct autorecord record;
     struct engine *engine; /* only in libjostle-embedded */
 };
 

@@ -77,6 +77,7 @@ static const struct setting capacity_settings[] = {
     {KEY(capacity_config, level_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
     {KEY(capacity_config, levels_per_world), .type = &count_type, .least = 1,
      .most = CONFIG_MAX_LEVELS_PER_WORLD},
+    {KEY(capacity_config, recordings), .type = &count_type, .most = MAX_CLIENTS},
     {0},
 };
 
@@ -91,6 +92,7 @@ static const struct setting per_user_settings[] = {
     {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), .type = &limit_type, .most = MAX_TOTAL},
     {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), .type = &limit_type, .most = MAX_TOTAL},
     {KEY(user_capacity, level_mib), .type = &limit_type, .least = 1, .most = MAX_MIB},
+    {KEY(user_capacity, recordings), .type = &limit_type, .most = MAX_CLIENTS},
     {0},
 };
 

@@ -34,6 +34,7 @@ struct user_capacity {
     uint32_t agents, worlds, clients;
     uint32_t extras[EXTRA_COUNT];
     uint32_t level_mib;
+    uint32_t recordings;
 };
 
 struct capacity_config {
@@ -43,6 +44,7 @@ struct capacity_config {
     uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* as for agents */
     uint32_t level_mib;                                           /* over all worlds */
     uint32_t levels_per_world;
+    uint32_t recordings;
 };
 
 struct store_config {

@@ -48,6 +48,7 @@ capacity:
 
   level_mib: 2048           # for all levels; one that worlds share counts once
   levels_per_world: 16
+  recordings: 32            # at once, with those who watch; 0 forbids them
 
 # How much of the capacity one user's processes may hold together.
 per_user:
@@ -61,6 +62,7 @@ per_user:
   hits: unlimited
   events: unlimited
   level_mib: unlimited
+  recordings: unlimited
 
 # World stores, which are files in the daemon's state directory.
 store:

@@ -34,6 +34,7 @@ struct connection {
     uint64_t roll_edition; /* of the roll that the seat is on; 0 if it has none */
     struct member *member; /* NULL until the segments are attached */
     _Atomic bool ring_broken;
+    bool has_asked_to_record;
     struct holdings holdings;
     struct level_order *order; /* the level that it awaits an answer about, if any */
 

@@ -17,19 +17,25 @@ bool holdings_have(struct holdings *holdings, uint64_t id) {
     return found;
 }
 
-void holdings_add(struct holdings *holdings, uint64_t id, struct shared_level *shared) {
+void holdings_add(struct holdings *holdings, struct holding holding) {
     pthread_mutex_lock(&holdings->lock);
-    holdings->each[holdings->count++] = (struct holding){id, shared};
+    holdings->each[holdings->count++] = holding;
     pthread_mutex_unlock(&holdings->lock);
 }
 
-struct shared_level *holdings_remove(struct holdings *holdings, uint64_t id) {
+static void release(const struct holding *holding, struct shelf *shelf) {
+    shelf_release(shelf, holding->shared);
+    blueprint_discard(holding->blueprint, shelf->janitor);
+}
+
+bool holdings_release(struct holdings *holdings, uint64_t id, struct shelf *shelf) {
     pthread_mutex_lock(&holdings->lock);
     struct holding *holding = id == holdings->borrowed_id ? NULL : find(holdings, id);
-    struct shared_level *shared = holding ? holding->shared : NULL;
+    const struct holding removed = holding ? *holding : (struct holding){0};
     if (holding) *holding = holdings->each[--holdings->count];
     pthread_mutex_unlock(&holdings->lock);
-    return shared;
+    if (removed.shared) release(&removed, shelf);
+    return removed.shared != NULL;
 }
 
 const struct level *holdings_borrow(struct holdings *holdings, uint64_t id) {
@@ -47,6 +53,13 @@ void holdings_give_back(struct holdings *holdings) {
     pthread_mutex_unlock(&holdings->lock);
 }
 
+struct blueprint *holdings_hold_blueprint(struct holdings *holdings) {
+    pthread_mutex_lock(&holdings->lock);
+    struct blueprint *blueprint = blueprint_hold(find(holdings, holdings->borrowed_id)->blueprint);
+    pthread_mutex_unlock(&holdings->lock);
+    return blueprint;
+}
+
 void holdings_release_all(struct holdings *holdings, struct shelf *shelf) {
-    while (holdings->count > 0) shelf_release(shelf, holdings->each[--holdings->count].shared);
+    while (holdings->count > 0) release(&holdings->each[--holdings->count], shelf);
 }

@@ -5,11 +5,13 @@
 #include <pthread.h>
 
 #include "config/config.h"
+#include "daemon/blueprint.h"
 #include "daemon/shelf.h"
 
 struct holding {
     uint64_t id;
     struct shared_level *shared;
+    struct blueprint *blueprint; /* without one, recordings lack the level */
 };
 
 struct holdings {
@@ -23,14 +25,17 @@ void holdings_init(struct holdings *holdings);
 bool holdings_have(struct holdings *holdings, uint64_t id);
 
 /* There must be room. */
-void holdings_add(struct holdings *holdings, uint64_t id, struct shared_level *shared);
+void holdings_add(struct holdings *holdings, struct holding holding);
 
-/* NULL if there is no such level, or it is borrowed. */
-struct shared_level *holdings_remove(struct holdings *holdings, uint64_t id);
+/* False if there is no such level, or it is borrowed. */
+bool holdings_release(struct holdings *holdings, uint64_t id, struct shelf *shelf);
 
 /* For one frame at a time. NULL if there is no such level. */
 const struct level *holdings_borrow(struct holdings *holdings, uint64_t id);
 void holdings_give_back(struct holdings *holdings);
+
+/* Of the level that is borrowed. The caller releases it. */
+struct blueprint *holdings_hold_blueprint(struct holdings *holdings);
 
 /* Only once no frame can be running. */
 void holdings_release_all(struct holdings *holdings, struct shelf *shelf);

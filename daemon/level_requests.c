@@ -16,7 +16,7 @@ struct level_order {
     _Atomic bool abandoned;
     struct shelf *shelf;
     uint64_t level_id;
-    struct segment blob;
+    struct blueprint *blueprint; /* NULL once it is released or handed on */
     float units_per_metre;
     uint32_t up_axis;
 
@@ -32,21 +32,28 @@ struct level_order {
 
 static void run_order(void *context) {
     struct level_order *order = context;
-    const struct level_source source = {.blob = order->blob.base,
-                                        .size_bytes = order->blob.size_bytes,
+    const struct level_source source = {.blob = order->blueprint->blob.base,
+                                        .size_bytes = order->blueprint->blob.size_bytes,
                                         .units_per_metre = order->units_per_metre,
                                         .up_axis = order->up_axis,
                                         .abandoned = &order->abandoned};
     if (!order->refusal)
         order->refusal = shelf_obtain(order->shelf, &source, &order->shared, &order->problem);
-    segment_release(&order->blob);
+    if (order->refusal) {
+        blueprint_release(order->blueprint);
+        order->blueprint = NULL;
+        return;
+    }
+    order->blueprint->hash = order->shared->digest.words[0];
+    blueprint_put_away(order->blueprint);
 }
 
 /* ---- Answering */
 
-static struct level_answer accept_level(struct connection *connection, const struct level_order *order) {
+static struct level_answer accept_level(struct connection *connection, struct level_order *order) {
     const struct level *level = order->shared->level;
-    holdings_add(&connection->holdings, order->level_id, order->shared);
+    holdings_add(&connection->holdings, (struct holding){order->level_id, order->shared, order->blueprint});
+    order->blueprint = NULL;
     log_limited(LEVEL_INFO, "world %" PRIu64 " has level %016" PRIx64 ": %zu KiB, %u triangles, %u skipped",
                 connection->listing->id, order->shared->digest.words[0], level->size_bytes >> 10,
                 level->triangle_count, level->skipped_count);
@@ -90,12 +97,13 @@ static void finish_order(void *context) {
         answer_order(order->connection, order);
     else if (order->shared)
         shelf_release(order->shelf, order->shared);
+    blueprint_discard(order->blueprint, order->shelf->janitor);
     free(order);
 }
 
 static void discard_order(void *context) {
     struct level_order *order = context;
-    segment_release(&order->blob);
+    blueprint_release(order->blueprint);
     free(order);
 }
 
@@ -160,8 +168,8 @@ static struct level_order *make_order(struct connection *connection, const struc
                                   .units_per_metre = connection->terms.units_per_metre,
                                   .up_axis = connection->terms.up_axis,
                                   .errand = {.run = run_order, .finish = finish_order, .context = order}};
-    if (segment_map(connection->received.fds[0], SEGMENT_LEVEL, offer->size_bytes, &order->blob, problem))
-        return order;
+    order->blueprint = blueprint_map(connection->received.fds[0], offer->size_bytes, problem);
+    if (order->blueprint) return order;
     free(order);
     return NULL;
 }
@@ -186,12 +194,9 @@ enum refusal on_level_drop(struct connection *connection, const struct message *
                            struct problem *problem) {
     struct level_drop drop;
     message_read(message, &drop, sizeof drop);
-    struct shared_level *shared = holdings_remove(&connection->holdings, drop.level_id);
-    if (!shared) {
-        refuse(problem, "level %" PRIu64 " cannot be dropped: it is unknown, or a frame is using it",
-               drop.level_id);
-        return REFUSAL_INVALID;
-    }
-    shelf_release(&connection->server->shelf, shared);
-    return REFUSAL_NONE;
+    if (holdings_release(&connection->holdings, drop.level_id, &connection->server->shelf))
+        return REFUSAL_NONE;
+    refuse(problem, "level %" PRIu64 " cannot be dropped: it is unknown, or a frame is using it",
+           drop.level_id);
+    return REFUSAL_INVALID;
 }

@@ -1,5 +1,6 @@
 DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/world/*.c daemon/store/*.c)))
-DAEMON_LIBS := -luring -lsystemd -lsqlite3 $(PHYSICS_LIBS)
+DAEMON_OBJECTS += $(call objects,$(wildcard daemon/recording/*.c)) $(RECORDING_OBJECTS)
+DAEMON_LIBS := -luring -lsystemd -lsqlite3 -lzstd $(PHYSICS_LIBS)
 
 all: $(BUILD)/bin/jostled
 

@@ -2,6 +2,7 @@
 
 #include "daemon/level_requests.h"
 #include "daemon/membership.h"
+#include "daemon/recording/request.h"
 #include "daemon/status.h"
 #include "daemon/store_requests.h"
 
@@ -42,6 +43,8 @@ static const struct route {
     {MESSAGE_STATUS_REQUEST, STAGE_STRANGER, 0, 0, on_status_request},
     {MESSAGE_STORE_HELLO, STAGE_STRANGER, 0, 0, on_store_hello},
     {MESSAGE_STORE_LIST, STAGE_STRANGER, 0, 0, on_store_hello},
+    {MESSAGE_RECORD, STAGE_STRANGER, 0, 2, on_record},
+    {MESSAGE_RECORD, STAGE_WELCOMED, FEATURE_RECORDING, 2, on_record},
     {MESSAGE_ATTACH, STAGE_WELCOMED, 0, MAX_PACKET_DESCRIPTORS, on_attach},
     {MESSAGE_LEVEL_OFFER, STAGE_ATTACHED, FEATURE_LEVELS, MAX_PACKET_DESCRIPTORS, on_level_offer},
     {MESSAGE_LEVEL_DROP, STAGE_ATTACHED, FEATURE_LEVELS, 0, on_level_drop},

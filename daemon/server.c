@@ -7,6 +7,7 @@
 #include "daemon/connection.h"
 #include "daemon/ledger.h"
 #include "daemon/log.h"
+#include "daemon/recording/studio.h"
 #include "daemon/soft_limit.h"
 #include "shm/clock.h"
 
@@ -146,10 +147,14 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     store_sessions_init(&server->sessions, setup->state_dir, &server->janitor, &setup->cores->spare);
     share_out_descriptors(server);
     server->timer = loop_add_timer(setup->loop, on_timer, server);
-    if (server->timer < 0 || !loop_watch(setup->loop, setup->listener, on_listener, server))
+    server->studio = studio_create(&setup->cores->spare);
+    if (!server->studio)
+        refuse(problem, "out of memory");
+    else if (server->timer < 0 || !loop_watch(setup->loop, setup->listener, on_listener, server))
         refuse(problem, "cannot watch the socket: %s", strerror(errno));
     else if (start_helpers(server, problem))
         return true;
+    if (server->studio) studio_destroy(server->studio);
     loop_forget(setup->loop, setup->listener);
     loop_close(setup->loop, server->timer);
     desks_destroy(&server->desks);
@@ -158,6 +163,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
 
 void server_stop(struct server *server) {
     loop_forget(server->setup.loop, server->setup.listener);
+    studio_announce_stop(server->studio);
     for (struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;
          listing = TAILQ_NEXT(listing, link))
         world_halt(listing->world);
@@ -167,6 +173,7 @@ void server_stop(struct server *server) {
     store_sessions_stop(&server->sessions);
     builders_stop(&server->builders);
     janitor_stop(&server->janitor);
+    studio_destroy(server->studio);
     loop_close(server->setup.loop, server->timer);
     desks_destroy(&server->desks);
 }

@@ -37,6 +37,7 @@ struct server {
     struct desks desks;
     struct directory directory;
     struct store_sessions sessions;
+    struct studio *studio;
     struct connection_list strangers, clients; /* oldest first */
     uint32_t stranger_count, stranger_limit;
     uint32_t client_room; /* how many clients the limit on descriptors allows */

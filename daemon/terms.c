@@ -151,7 +151,7 @@ struct welcome terms_welcome(const struct hello *hello, const struct world_terms
                                                     ? hello->protocol_version
                                                     : PROTOCOL_VERSION,
                             .simulation_version = SIMULATION_VERSION,
-                            .features = hello->features & PROTOCOL_FEATURES,
+                            .features = hello->features & (PROTOCOL_FEATURES | FEATURE_RECORDING),
                             .settings_hash = hash_world_settings(&settings),
                             .terms = *terms};
 }

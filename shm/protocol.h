@@ -155,7 +155,10 @@ struct status_reply {
     uint32_t row_offset, row_bytes, row_count;
 };
 
-enum { RECORD_RESULTS_ONLY = 1 << 0 /* enough to draw the world, and not to solve it again */ };
+enum {
+    RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, and not to solve it again */
+    RECORD_PROGRESS = 1 << 1,     /* news four times a second, which the client must read */
+};
 
 /* Comes with two descriptors: what to write to, and the line, which is one of a pair of packet sockets. Every
  * answer goes to the line, and the recording stops when the client shuts that. A connection may send one: in

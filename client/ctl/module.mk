@@ -5,7 +5,7 @@ CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c cli
 CTL_LIBS = $(CONFIG_LIBS) -lcsv -lm
 
 # Recordings are checked, and solved again, by the daemon's own code.
-CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c) \
+CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c daemon/digest.c) \
                $(call objects,$(addprefix daemon/,pool.c worker.c job.c claims.c)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
 CTL_LIBS += -lzstd
 

@@ -12,8 +12,9 @@ _Static_assert((int)PHASE_COUNT == TIMED_PASS_COUNT && (int)PHASE_QUERY == TIMED
                "the solver's phases are the timed passes");
 
 void round_begin(struct round *round, const struct cast *cast, struct workspace *workspace,
-                 struct desks *desks, uint64_t now_ns) {
-    *round = (struct round){.cast = cast, .workspace = workspace, .desks = desks, .pass_start_ns = now_ns};
+                 struct capture *capture, struct desks *desks, uint64_t now_ns) {
+    *round = (struct round){
+        .cast = cast, .workspace = workspace, .capture = capture, .desks = desks, .pass_start_ns = now_ns};
     cast_vet(cast);
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
         if (role->kind == ROLE_PLAYING || role->kind == ROLE_STANDING)
@@ -47,14 +48,20 @@ static void refuse_everyone(struct round *round, const struct problem *problem) 
 /* ---- Each of these follows a pass of its step, and gives the next pass's tasks, or 0 to be on with the step
  * that it has set. */
 
-static uint32_t begin_solving(struct round *round) {
+static uint32_t settle_frame(struct round *round) {
     const struct role *lead = cast_lead(round->cast);
-    round->step = lead ? ROUND_SOLVE : ROUND_ENDED;
-    if (!lead) return 0;
-    if (!round->workspace->merges)
-        round->frame = ring_frame(&lead->member->ring, &lead->header, lead->sequence);
-    round->frame.dt = lead->header.dt;
-    round->frame.level = lead->level;
+    const bool merges = round->workspace->merges;
+    round->step = lead ? ROUND_CAPTURE : ROUND_ENDED;
+    if (lead) {
+        if (!merges) round->frame = ring_frame(&lead->member->ring, &lead->header, lead->sequence);
+        round->frame.dt = lead->header.dt;
+        round->frame.level = lead->level;
+    }
+    return capture_begin(round->capture, round->cast, merges, &round->frame);
+}
+
+static uint32_t after_capture(struct round *round) {
+    round->step = ROUND_SOLVE;
     round->solver = choose_solver(round);
     struct problem problem;
     if (!solver_begin(round->solver, &round->frame, &problem)) refuse_everyone(round, &problem);
@@ -62,13 +69,13 @@ static uint32_t begin_solving(struct round *round) {
 }
 
 static uint32_t after_beginning(struct round *round) {
-    if (!round->workspace->merges) return begin_solving(round);
+    if (!round->workspace->merges) return settle_frame(round);
     round->step = ROUND_MERGE;
     return merge_plan(round->cast, round->workspace, &round->frame);
 }
 
 static uint32_t after_merge(struct round *round) {
-    return merge_dismiss_faulty(round->cast) ? after_beginning(round) : begin_solving(round);
+    return merge_dismiss_faulty(round->cast) ? after_beginning(round) : settle_frame(round);
 }
 
 static void credit_sole_role(const struct round *round) {
@@ -105,7 +112,9 @@ static uint32_t after_query_pass(struct round *round) {
     while (task_count == 0 && round->next_asker < round->cast->count) {
         const struct role *role = &round->cast->roles[round->next_asker++];
         if (role->kind != ROLE_PLAYING || role->header.query_count == 0) continue;
-        const struct solver_inquiry inquiry = member_inquiry(role->member, &role->header, role->first_agent);
+        struct solver_inquiry inquiry = member_inquiry(role->member, &role->header, role->first_agent);
+        if (round->capture->take) inquiry.queries = round->capture->take->frame.queries + round->asked_count;
+        round->asked_count += inquiry.query_count;
         solver_inquire(solver, &inquiry);
         task_count = solver_next_pass(solver);
     }
@@ -118,8 +127,9 @@ static bool is_solver_step(enum round_step step) { return step == ROUND_SOLVE ||
 static uint32_t next_pass(void *context) {
     struct round *round = context;
     static uint32_t (*const after[ROUND_ENDED])(struct round *) = {
-        [ROUND_BEGUN] = after_beginning, [ROUND_MERGE] = after_merge,  [ROUND_SOLVE] = after_solver_pass,
-        [ROUND_RESULTS] = after_split,   [ROUND_EVENTS] = after_split, [ROUND_QUERIES] = after_query_pass};
+        [ROUND_BEGUN] = after_beginning,   [ROUND_MERGE] = after_merge,   [ROUND_CAPTURE] = after_capture,
+        [ROUND_SOLVE] = after_solver_pass, [ROUND_RESULTS] = after_split, [ROUND_EVENTS] = after_split,
+        [ROUND_QUERIES] = after_query_pass};
     uint32_t task_count = 0;
     while (task_count == 0 && round->step != ROUND_ENDED) task_count = after[round->step](round);
 
@@ -129,7 +139,7 @@ static uint32_t next_pass(void *context) {
     if (is_solver_step(round->step))
         round->timed = (enum timed_pass)solver_phase(round->solver);
     else
-        round->timed = round->step == ROUND_MERGE ? TIMED_REGISTER : TIMED_WRITEBACK;
+        round->timed = round->step < ROUND_SOLVE ? TIMED_REGISTER : TIMED_WRITEBACK;
     return task_count;
 }
 
@@ -139,6 +149,8 @@ static void run_task(void *context, uint32_t task) {
         solver_run_task(round->solver, task);
     else if (round->step == ROUND_MERGE)
         merge_run_task(round->cast, round->workspace, round->frame.profile_count, task);
+    else if (round->step == ROUND_CAPTURE)
+        capture_run_task(round->capture, task);
     else if (round->step == ROUND_RESULTS)
         split_results(round->cast, round->workspace, task);
     else

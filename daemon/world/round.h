@@ -3,12 +3,14 @@
  * Threads: as for the solver. */
 #pragma once
 #include "daemon/pool.h"
+#include "daemon/world/capture.h"
 #include "daemon/world/cast.h"
 #include "shm/status.h"
 
 enum round_step {
     ROUND_BEGUN,
     ROUND_MERGE,
+    ROUND_CAPTURE,
     ROUND_SOLVE,
     ROUND_RESULTS,
     ROUND_EVENTS,
@@ -19,20 +21,22 @@ enum round_step {
 struct round {
     const struct cast *cast;
     struct workspace *workspace;
+    struct capture *capture;
     struct desks *desks;   /* may be NULL */
     struct desk *desk;     /* NULL, or where the solver is */
     struct solver *solver; /* NULL until solving begins */
     uint32_t agent_count;  /* the frame has no more than these */
     enum round_step step;
     struct solver_frame frame;
-    uint32_t next_asker; /* the role whose queries come next */
+    uint32_t next_asker;  /* the role whose queries come next */
+    uint32_t asked_count; /* of the queries of the roles before it */
     struct solver_report outcome;
     uint64_t pass_start_ns, pass_ns[TIMED_PASS_COUNT];
     enum timed_pass timed;
 };
 
 void round_begin(struct round *round, const struct cast *cast, struct workspace *workspace,
-                 struct desks *desks, uint64_t now_ns);
+                 struct capture *capture, struct desks *desks, uint64_t now_ns);
 
 /* Follows every round, whether it ended or was abandoned, after which its solver must not be used. */
 void round_release(struct round *round);

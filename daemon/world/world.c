@@ -26,6 +26,9 @@ struct world {
 
     /* These belong to the thread that owns the job. */
     bool in_frame;
+    uint32_t trailing_count; /* not 0: so many tasks are copying a frame whose fences have moved */
+    uint64_t ended_tick;
+    struct capture capture;
     struct muster muster;
     struct muster_verdict started;
     struct cast cast;
@@ -71,6 +74,26 @@ static void move_fences(const struct cast *cast) {
     }
 }
 
+static void let_frame_go(struct world *world) {
+    capture_deliver(&world->capture, world->ended_tick);
+    world->trailing_count = 0;
+    roster_unpin(&world->roster);
+}
+
+static void trail_alone(struct world *world) {
+    for (uint32_t task = 0; task < world->trailing_count; task++) capture_run_task(&world->capture, task);
+    let_frame_go(world);
+}
+
+static void begin_trailing(struct world *world, uint64_t tick, uint64_t solve_ns) {
+    const struct round *round = &world->round;
+    const struct frame_ending ending = {tick, solve_ns, round->pass_ns, &round->outcome,
+                                        round->workspace->setup.room.events};
+    world->ended_tick = tick;
+    world->trailing_count = capture_end(&world->capture, &world->cast, &ending);
+    if (world->trailing_count <= (getenv("X_TRAIL") ? 8U : 1U)) trail_alone(world);
+}
+
 static void finish_frame(struct world *world) {
     const struct cast *cast = &world->cast;
     const uint64_t tick = world->is_named ? atomic_load(&world->tick) + 1 : cast->roles[0].sequence;
@@ -89,7 +112,7 @@ static void finish_frame(struct world *world) {
     }
     move_fences(cast);
     world->in_frame = false;
-    roster_unpin(&world->roster);
+    begin_trailing(world, tick, times.solve_ns);
 }
 
 /* ---- Starting one */
@@ -126,7 +149,7 @@ static bool start_frame(struct world *world) {
     }
     atomic_store_explicit(&world->first_task_ns, 0, memory_order_relaxed);
     if (world->is_named) mark_outputs(&world->cast, false);
-    round_begin(&world->round, &world->cast, world->roster.pinned.workspace, world->desks,
+    round_begin(&world->round, &world->cast, world->roster.pinned.workspace, &world->capture, world->desks,
                 world->started.start_ns);
     world->sprint = (struct sprint){
         .passes = round_passes(&world->round), .agent_count = world->round.agent_count, .job = world->job};
@@ -143,11 +166,13 @@ static bool is_pausing(const struct world *world) {
 
 static uint32_t next_pass(void *context) {
     struct world *world = context;
+    if (world->trailing_count > 0) let_frame_go(world);
     for (uint32_t started_count = 0;; started_count++) {
         if (world->in_frame) {
             const uint32_t task_count = sprint_next_pass(&world->sprint);
             if (task_count > 0) return task_count;
             finish_frame(world);
+            if (world->trailing_count > 0) return world->trailing_count;
         }
         if (!start_frame(world)) return 0;
         if (started_count > 0) return 1;
@@ -158,7 +183,10 @@ static void run_task(void *context, uint32_t task) {
     struct world *world = context;
     if (atomic_load_explicit(&world->first_task_ns, memory_order_relaxed) == 0)
         atomic_store_explicit(&world->first_task_ns, monotonic_ns(), memory_order_relaxed);
-    if (!is_pausing(world)) sprint_run_task(&world->sprint, task);
+    if (world->trailing_count > 0)
+        capture_run_task(&world->capture, task);
+    else if (!is_pausing(world))
+        sprint_run_task(&world->sprint, task);
 }
 
 static bool is_short(void *context) {
@@ -175,6 +203,8 @@ static void on_timer(void *context) {
 }
 
 static bool equip(struct world *world, struct pool *pool, struct problem *problem) {
+    world->capture.tap = tap_create();
+    if (!world->capture.tap) return refuse(problem, "the daemon is out of memory");
     if (world->is_named) world->timer = loop_add_timer(world->loop, on_timer, world);
     if (world->is_named && world->timer < 0)
         return refuse(problem, "the daemon cannot make a timer: %s", strerror(errno));
@@ -202,12 +232,17 @@ struct world *world_create(const struct world_setup *setup, struct problem *prob
         return world;
     }
     loop_close(world->loop, world->timer);
+    tap_close(world->capture.tap);
     free(world);
     return NULL;
 }
 
 struct roster *world_roster(struct world *world) {
     return &world->roster;
+}
+
+struct tap *world_tap(const struct world *world) {
+    return world->capture.tap;
 }
 
 bool world_add_member(struct world *world, const struct arrival *arrival, struct problem *problem) {
@@ -232,6 +267,9 @@ void world_halt(struct world *world) {
 static void clear_away(void *context) {
     struct world *world = context;
     job_remove(world->job);
+    /* A game that dies of its last frame's results must find that frame in its recording. */
+    if (world->trailing_count > 0) trail_alone(world);
+    tap_close(world->capture.tap);
     round_release(&world->round);
     desks_leave(world->desks);
     roster_unpin(&world->roster);

@@ -7,6 +7,7 @@
 #include "daemon/world/roster.h"
 #include "shm/status.h"
 
+struct tap;
 struct world;
 
 struct world_setup {
@@ -24,6 +25,7 @@ struct world_setup {
 struct world *world_create(const struct world_setup *setup, struct problem *problem);
 
 struct roster *world_roster(struct world *world);
+struct tap *world_tap(const struct world *world);
 
 /* As roster_add. The caller wakes the world afterwards. */
 bool world_add_member(struct world *world, const struct arrival *arrival, struct problem *problem);

@@ -19,12 +19,12 @@ static void every_key_reaches_its_field(void **state) {
         "shared_names: [overworld, \"lobby-*\"]\n"
         "store: {chunk_size: 2.5, region_entities: 51, count: 0, entities: 5M, memory_mib: 53, import_mib: "
         "54}\n"
-        "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34,\n"
+        "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34, recordings: 35,\n"
         "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
         "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26,\n"
         "  obstacles_per_client: 11, pushes_per_client: 12, blasts_per_client: 13, queries_per_client: 14,\n"
-        "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5}\n"
+        "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5, recordings: 6}\n"
         "physics: {substeps: '12', solver: AVBD, gravity: 1.62,\n"
         "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3, straggler_timeout: 50ms}\n");
     const struct config expected = {
@@ -35,8 +35,12 @@ static void every_key_reaches_its_field(void **state) {
         .realtime_priority = 42,
         .lock_memory = true,
         .shared_names = {.count = 2, .names = {"overworld", "lobby-*"}},
-        .per_user =
-            {.agents = 31, .worlds = 32, .clients = 33, .extras = {41, 42, 43, 44, 45, 0}, .level_mib = 34},
+        .per_user = {.agents = 31,
+                     .worlds = 32,
+                     .clients = 33,
+                     .extras = {41, 42, 43, 44, 45, 0},
+                     .level_mib = 34,
+                     .recordings = 35},
         .store = {.chunk_size = 2.5f,
                   .region_entities = 51,
                   .entities = 5000000,
@@ -50,7 +54,8 @@ static void every_key_reaches_its_field(void **state) {
                      .extras = {21, 22, 23, 24, 25, 26},
                      .extras_per_client = {11, 12, 13, 14, 15, 0},
                      .level_mib = 4096,
-                     .levels_per_world = 5},
+                     .levels_per_world = 5,
+                     .recordings = 6},
         .physics = {.substeps = 12,
                     .solver = JOSTLE_SOLVER_AVBD,
                     .gravity = 1.62f,

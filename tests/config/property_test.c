@@ -66,6 +66,7 @@ static void add_random_users(uint64_t *seed, struct config *config) {
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
         config->per_user.extras[extra] = random_limit(seed);
     config->per_user.level_mib = random_limit(seed);
+    config->per_user.recordings = random_limit(seed);
 }
 
 static struct config random_config(uint64_t *seed) {
@@ -96,6 +97,7 @@ static struct config random_config(uint64_t *seed) {
     }
     config.capacity.level_mib = 1 + below(seed, 100000);
     config.capacity.levels_per_world = 1 + below(seed, CONFIG_MAX_LEVELS_PER_WORLD);
+    config.capacity.recordings = below(seed, 1000);
     config.realtime_priority = below(seed, 100);
     config.lock_memory = below(seed, 2);
     add_random_users(seed, &config);

@@ -13,8 +13,8 @@ endif
 FUZZ_GAME_OBJECTS := $(call objects,tests/fuzz/script.c tests/fuzz/mutator.c $(wildcard tests/support/*.c) \
     $(addprefix tests/system/,fixture.c game.c peer.c stage.c)) $(CLIENT_OBJECTS) $(PHYSICS_OBJECTS)
 FUZZ_WORLD_OBJECTS := $(call objects,tests/fuzz/rig.c tests/fuzz/inline_pool.c $(wildcard daemon/world/*.c) \
-    $(addprefix daemon/,digest.c holdings.c janitor.c level_unpack.c log.c loop.c shelf.c timeslice.c) \
-    $(wildcard daemon/poller_*.c))
+    $(addprefix daemon/,blueprint.c digest.c holdings.c janitor.c level_unpack.c log.c loop.c shelf.c timeslice.c) \
+    $(wildcard daemon/poller_*.c) shm/recording/history.c)
 
 $(BUILD)/fuzzers/protocol: $(call objects,tests/fuzz/host.c tests/fuzz/caller.c) $(FUZZ_GAME_OBJECTS) \
     $(DAEMON_OBJECTS) $(CONFIG_OBJECTS)

@@ -204,7 +204,8 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) {
         *game = (struct rig_game){0};
         holdings_init(&game->holdings);
-        if (rig->level) holdings_add(&game->holdings, SCRIPT_LEVEL_ID, rig->level);
+        if (rig->level)
+            holdings_add(&game->holdings, (struct holding){.id = SCRIPT_LEVEL_ID, .shared = rig->level});
     }
     play(rig, input);
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) rig_leave(rig, game);

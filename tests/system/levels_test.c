@@ -54,7 +54,7 @@ static void worlds_share_a_level_only_if_content_units_and_axis_agree(void **sta
     assert_int_not_equal(facts_in((jostle_options){.units_per_metre = 2}, 1, &games[3]).hash, first.hash);
     assert_int_not_equal(facts_in((jostle_options){.up_axis = JOSTLE_UP_Y}, 1, &games[4]).hash, first.hash);
     assert_int_equal(summary_of(daemon).level_count, 4);
-    assert_int_equal(count_mappings(daemon->pid, "jostle-level"), 0);
+    assert_int_equal(count_mappings(daemon->pid, "jostle-level"), COUNT_OF(games));
     for (size_t i = 0; i < COUNT_OF(games); i++) game_close(&games[i]);
     AWAIT(summary_of(daemon).level_count == 0 && summary_of(daemon).level_bytes == 0);
 }

@@ -1,0 +1,25 @@
+/* Writes a recording's blocks to a client's descriptor.
+ *
+ * Threads: one that may block for as long as the client likes, since even fstat can.
+ * Trust:   none in the descriptor. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "shm/problem.h"
+
+struct outlet {
+    int fd;
+    bool is_file;
+    uint64_t written_bytes;
+    /* Asked while a reader takes nothing. Once it is true, the reader gets two more seconds. */
+    bool (*is_ending)(void *context);
+    void *context;
+};
+
+/* Refuses anything but a file, a pipe or a socket that is open for writing. */
+bool outlet_examine(struct outlet *outlet, struct problem *problem);
+
+/* False, with errno: ETIMEDOUT if it gave up on the reader. */
+bool outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes);

@@ -1,0 +1,149 @@
+#include "daemon/recording/recorder.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "shm/clock.h"
+#include "shm/message.h"
+
+#define NEWS_EVERY_NS (250 * NS_PER_MS)
+
+/* What the planes leave is mostly noise, on which higher levels gain little. */
+enum { ZSTD_LEVEL = 1 };
+
+/* A line that is shut, or has anything to read, asks for the end. */
+static void listen_for(struct recorder *recorder, int timeout_ms) {
+    struct pollfd watches[] = {
+        {.fd = recorder->is_told_to_stop ? -1 : recorder->setup.line, .events = POLLIN},
+        {.fd = recorder->bell, .events = POLLIN}};
+    if (poll(watches, 2, timeout_ms) <= 0) return;
+    eventfd_t rings;
+    if (watches[1].revents) (void)eventfd_read(recorder->bell, &rings);
+    if (!watches[0].revents) return;
+    recorder->is_told_to_stop = true;
+    feed_stop(recorder->feed);
+}
+
+/* ---- The encoder's sink */
+
+static bool is_ending(void *context) {
+    struct recorder *recorder = context;
+    listen_for(recorder, 0);
+    return feed_is_ending(recorder->feed);
+}
+
+static bool write_block(void *context, const void *bytes, size_t size_bytes) {
+    struct recorder *recorder = context;
+    return outlet_write(&recorder->outlet, bytes, size_bytes);
+}
+
+static size_t compress(void *context, void *to, size_t room_bytes, const void *from, size_t size_bytes) {
+    const struct recorder *recorder = context;
+    const size_t packed_bytes =
+        ZSTD_compressCCtx(recorder->zstd, to, room_bytes, from, size_bytes, ZSTD_LEVEL);
+    return ZSTD_isError(packed_bytes) ? 0 : packed_bytes;
+}
+
+/* ---- Writing. These give false with errno. */
+
+static bool write_level(struct recorder *recorder, const struct blueprint *level) {
+    const uint64_t before_bytes = recorder->outlet.written_bytes;
+    if (!encoder_write_level(&recorder->encoder, level->hash, level->blob.base, level->blob.size_bytes))
+        return false;
+    if (recorder->outlet.written_bytes != before_bytes) blueprint_put_away(level);
+    return true;
+}
+
+static bool write_parcel(struct recorder *recorder, const struct parcel *parcel) {
+    if (parcel->missed.first_tick) {
+        recorder->news.lost_count += parcel->missed.last_tick - parcel->missed.first_tick + 1;
+        if (!encoder_write_gap(&recorder->encoder, parcel->missed)) return false;
+    }
+    if (!parcel->take) return true;
+    struct recording_frame frame = parcel->take->frame;
+    if (recorder->setup.request.flags & RECORD_RESULTS_ONLY) frame.head.flags |= FRAME_RESULTS_ONLY;
+    if (frame.head.flags & FRAME_HAS_LEVEL && !write_level(recorder, parcel->take->level)) return false;
+    if (!encoder_write_frame(&recorder->encoder, &frame)) return false;
+    recorder->news.frame_count++;
+    return true;
+}
+
+static void send_news(struct recorder *recorder) {
+    recorder->news.written_bytes = recorder->outlet.written_bytes;
+    recorder->news_due_ns = monotonic_ns() + NEWS_EVERY_NS;
+    (void)message_send(recorder->setup.line, &recorder->news, sizeof recorder->news);
+}
+
+static bool write_feed(struct recorder *recorder) {
+    for (;;) {
+        struct parcel parcel;
+        const enum feed_outcome outcome = feed_peek(recorder->feed, &parcel);
+        if (outcome == FEED_ENDED) return encoder_write_end(&recorder->encoder);
+        listen_for(recorder, outcome == FEED_EMPTY ? -1 : 0);
+        if (outcome == FEED_EMPTY) continue;
+        if (!write_parcel(recorder, &parcel)) return false;
+        feed_pop(recorder->feed);
+        if (recorder->setup.request.flags & RECORD_PROGRESS && monotonic_ns() >= recorder->news_due_ns)
+            send_news(recorder);
+    }
+}
+
+static enum refusal write_session(struct recorder *recorder, struct problem *problem) {
+    if (!outlet_examine(&recorder->outlet, problem)) return REFUSAL_INVALID;
+    /* The client that waits for this may be the one to read the pipe. */
+    if (!recorder->outlet.is_file) send_news(recorder);
+    const struct recording_sink sink = {write_block, compress, recorder};
+    recorder->zstd = ZSTD_createCCtx();
+    errno = ENOMEM;
+    if (recorder->zstd && encoder_begin(&recorder->encoder, &sink, &recorder->setup.world, unix_ns())) {
+        if (recorder->outlet.is_file) send_news(recorder);
+        if (write_feed(recorder)) return REFUSAL_NONE;
+    }
+    refuse(problem, "cannot write the recording: %s",
+           errno == ETIMEDOUT ? "its reader has stopped reading" : strerror(errno));
+    return REFUSAL_STORAGE;
+}
+
+/* ---- Life */
+
+bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup) {
+    const struct record_request *request = &setup->request;
+    *recorder = (struct recorder){.setup = *setup,
+                                  .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                  .outlet = {.fd = setup->file, .is_ending = is_ending, .context = recorder},
+                                  .news = {.type = MESSAGE_RECORD_NEWS, .state = RECORD_RUNNING}};
+    if (recorder->bell < 0) return false;
+    memcpy(recorder->news.name, setup->world.name, sizeof recorder->news.name);
+    const struct feed_terms terms = {.interval_ns = request->max_rate ? NS_PER_S / request->max_rate : 0,
+                                     .max_frames = request->max_frames,
+                                     .is_live = request->max_rate && request->flags & RECORD_RESULTS_ONLY,
+                                     .bell = recorder->bell};
+    recorder->feed = feed_open(setup->tap, &terms);
+    if (recorder->feed) return true;
+    close(recorder->bell);
+    errno = ENOMEM;
+    return false;
+}
+
+struct record_news recorder_run(struct recorder *recorder) {
+    struct problem problem = {{0}};
+    const enum refusal refusal = write_session(recorder, &problem);
+    struct record_news news = recorder->news;
+    news.state = RECORD_ENDED;
+    news.refusal = refusal;
+    news.written_bytes = recorder->outlet.written_bytes;
+    (void)snprintf(news.text, sizeof news.text, "%.*s", (int)sizeof news.text - 1, problem.text);
+    return news;
+}
+
+void recorder_close(struct recorder *recorder) {
+    feed_close(recorder->feed);
+    close(recorder->bell);
+    encoder_free(&recorder->encoder);
+    ZSTD_freeCCtx(recorder->zstd);
+}

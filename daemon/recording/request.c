@@ -1,0 +1,149 @@
+#include "daemon/recording/request.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/access.h"
+#include "daemon/ledger.h"
+#include "daemon/log.h"
+#include "daemon/recording/studio.h"
+#include "daemon/server.h"
+
+enum { DESCRIPTOR_FILE, DESCRIPTOR_LINE, DESCRIPTOR_COUNT };
+enum { KNOWN_FLAGS = RECORD_RESULTS_ONLY | RECORD_PROGRESS };
+
+/* ---- Which world */
+
+/* Those who could join it. A pattern of shared_names never opens a private world. */
+static bool may_see(const struct connection *connection, const struct listing *listing) {
+    const uid_t caller = connection->peer.uid;
+    return listing->name[0] ? access_allows(&connection->server->setup.config->shared_names, listing->name,
+                                            listing->owner, caller)
+                            : listing->owner == caller;
+}
+
+static bool is_called(const struct listing *listing, const char *word, bool by_id) {
+    char id[24];
+    (void)snprintf(id, sizeof id, "%" PRIu64, listing->id);
+    return word[0] && strcmp(by_id ? id : listing->name, word) == 0;
+}
+
+static enum refusal find_world(const struct connection *connection, const char *word, struct listing **found,
+                               struct problem *problem) {
+    const struct listing *forbidden = NULL;
+    for (int by_id = 0; by_id <= 1; by_id++)
+        for (struct listing *listing = TAILQ_FIRST(&connection->server->directory.listings); listing;
+             listing = TAILQ_NEXT(listing, link)) {
+            if (!is_called(listing, word, by_id)) continue;
+            *found = listing;
+            if (may_see(connection, listing)) return REFUSAL_NONE;
+            forbidden = listing;
+        }
+    if (forbidden)
+        refuse(problem, "the world \"%s\" belongs to user %u; run as that user", word, forbidden->owner);
+    else
+        refuse(problem, "no world has the name or number \"%s\"; `jostlectl status` lists them", word);
+    return forbidden ? REFUSAL_DENIED : REFUSAL_NOT_FOUND;
+}
+
+/* ---- Beginning */
+
+static bool has_room(const struct server *server, uid_t user, struct problem *problem) {
+    const struct config *config = server->setup.config;
+    if (studio_count(server->studio, EVERY_USER) >= config->capacity.recordings)
+        return refuse(problem, "the daemon has its limit of %u recordings; raise capacity.recordings",
+                      config->capacity.recordings);
+    return studio_count(server->studio, user) < config->per_user.recordings ||
+           refuse(problem, "user %u has its limit of %u recordings; raise per_user.recordings", user,
+                  config->per_user.recordings);
+}
+
+static enum refusal begin(const struct connection *connection, const struct record_request *request,
+                          struct problem *problem) {
+    if (request->flags & ~(uint32_t)KNOWN_FLAGS || request->reserved) {
+        refuse(problem, "the recording needs something that this daemon does not have; upgrade it");
+        return REFUSAL_MISMATCH;
+    }
+    struct listing *listing = connection->listing;
+    const enum refusal refusal =
+        listing ? REFUSAL_NONE : find_world(connection, request->world, &listing, problem);
+    if (refusal) return refusal;
+    if (!has_room(connection->server, connection->peer.uid, problem)) return REFUSAL_CAPACITY;
+
+    const struct world_settings settings = settings_of_terms(&listing->terms);
+    struct recorder_setup setup = {.tap = world_tap(listing->world),
+                                   .world = describe_recorded_world(&settings, listing->name),
+                                   .request = *request,
+                                   .file = connection->received.fds[DESCRIPTOR_FILE],
+                                   .line = connection->received.fds[DESCRIPTOR_LINE]};
+    setup.world.max_rate = request->max_rate;
+    if (!studio_start(connection->server->studio, &setup, connection->peer.uid, listing->id, problem))
+        return REFUSAL_SYSTEM;
+    log_limited(LEVEL_INFO, "world %" PRIu64 " is being recorded by pid %d (uid %u)", listing->id,
+                connection->peer.pid, connection->peer.uid);
+    return REFUSAL_NONE;
+}
+
+/* ---- Declining */
+
+struct leftovers {
+    struct chore chore;
+    int fds[DESCRIPTOR_COUNT];
+};
+
+static void close_leftovers(void *context) {
+    struct leftovers *leftovers = context;
+    for (int i = 0; i < DESCRIPTOR_COUNT; i++) close(leftovers->fds[i]);
+    free(leftovers);
+}
+
+/* False if the connection must keep the descriptors, for lack of memory. */
+static bool decline(const struct connection *connection, enum refusal refusal, const char *text) {
+    const int *fds = connection->received.fds;
+    struct record_news news = {.type = MESSAGE_RECORD_NEWS, .state = RECORD_ENDED, .refusal = refusal};
+    (void)snprintf(news.text, sizeof news.text, "%.*s", (int)sizeof news.text - 1, text);
+    log_limited(LEVEL_WARNING, "refused pid %d (uid %u) a recording: %s", connection->peer.pid,
+                connection->peer.uid, text);
+    (void)message_send(fds[DESCRIPTOR_LINE], &news, sizeof news);
+    struct leftovers *leftovers = malloc(sizeof *leftovers);
+    if (!leftovers) return false;
+    *leftovers = (struct leftovers){{.run = close_leftovers, .context = leftovers}, {fds[0], fds[1]}};
+    janitor_add(&connection->server->janitor, &leftovers->chore);
+    return true;
+}
+
+/* ---- The request */
+
+static bool has_option(int fd, int option, int wanted) {
+    int value = 0;
+    socklen_t size_bytes = sizeof value;
+    return getsockopt(fd, SOL_SOCKET, option, &value, &size_bytes) == 0 && value == wanted;
+}
+
+static bool is_well_formed(const struct connection *connection, const struct record_request *request) {
+    const struct descriptors *received = &connection->received;
+    return request->magic == PROTOCOL_MAGIC && !connection->has_asked_to_record &&
+           received->count == DESCRIPTOR_COUNT &&
+           has_option(received->fds[DESCRIPTOR_LINE], SO_DOMAIN, AF_UNIX) &&
+           has_option(received->fds[DESCRIPTOR_LINE], SO_TYPE, SOCK_SEQPACKET);
+}
+
+enum refusal on_record(struct connection *connection, const struct message *message,
+                       struct problem *problem) {
+    struct record_request request;
+    message_read(message, &request, sizeof request);
+    request.world[sizeof request.world - 1] = '\0';
+    if (!is_well_formed(connection, &request)) {
+        refuse(problem, "a request to record is malformed or repeated, or lacks its file and line");
+        return REFUSAL_MISMATCH;
+    }
+    connection->has_asked_to_record = true;
+    const enum refusal refusal = begin(connection, &request, problem);
+    if (refusal && !decline(connection, refusal, problem->text)) return refusal;
+    connection->received.count = 0;
+    if (!connection->listing) connection_drop(connection, NULL);
+    return REFUSAL_NONE;
+}

@@ -1,0 +1,142 @@
+#include "daemon/recording/studio.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "daemon/ledger.h"
+#include "daemon/log.h"
+#include "daemon/policy.h"
+#include "shm/clock.h"
+#include "shm/message.h"
+
+#define STOP_PATIENCE_NS (2 * NS_PER_S)
+#define WARN_EVERY_NS NS_PER_S
+
+struct booth {
+    LIST_ENTRY(booth) link;
+    struct studio *studio;
+    uid_t user;
+    uint64_t world_id;
+    struct recorder recorder;
+};
+
+struct studio {
+    pthread_mutex_t lock;
+    pthread_cond_t emptied;
+    LIST_HEAD(booth_list, booth) booths;
+    cpu_set_t cpus;
+    _Atomic bool is_stopping;
+    _Atomic uint64_t warning_due_ns;
+};
+
+struct studio *studio_create(const cpu_set_t *cpus) {
+    struct studio *studio = malloc(sizeof *studio);
+    if (studio)
+        *studio = (struct studio){
+            .lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER, .cpus = *cpus};
+    return studio;
+}
+
+void studio_announce_stop(struct studio *studio) { atomic_store(&studio->is_stopping, true); }
+
+void studio_destroy(struct studio *studio) {
+    const struct timespec deadline = timespec_from_ns(monotonic_ns() + STOP_PATIENCE_NS);
+    pthread_mutex_lock(&studio->lock);
+    while (!LIST_EMPTY(&studio->booths) &&
+           pthread_cond_clockwait(&studio->emptied, &studio->lock, CLOCK_MONOTONIC, &deadline) == 0) {
+    }
+    const bool is_empty = LIST_EMPTY(&studio->booths);
+    pthread_mutex_unlock(&studio->lock);
+    if (is_empty)
+        free(studio);
+    else
+        log_line(LEVEL_WARNING, "stopping with a recording unfinished, since its file takes nothing");
+}
+
+uint32_t studio_count(struct studio *studio, uid_t user) {
+    uint32_t count = 0;
+    pthread_mutex_lock(&studio->lock);
+    for (const struct booth *booth = LIST_FIRST(&studio->booths); booth; booth = LIST_NEXT(booth, link))
+        count += user == EVERY_USER || booth->user == user;
+    pthread_mutex_unlock(&studio->lock);
+    return count;
+}
+
+/* A game hears of a failure only when it closes its world. */
+static void warn_of_failure(const struct booth *booth, const struct record_news *news) {
+    const uint64_t now_ns = monotonic_ns();
+    if (!booth->recorder.outlet.is_file || now_ns < atomic_load(&booth->studio->warning_due_ns)) return;
+    atomic_store(&booth->studio->warning_due_ns, now_ns + WARN_EVERY_NS);
+    log_line(LEVEL_WARNING, "a recording of world %" PRIu64 " has failed: %s", booth->world_id, news->text);
+}
+
+static void vacate(struct booth *booth) {
+    struct studio *studio = booth->studio;
+    pthread_mutex_lock(&studio->lock);
+    LIST_REMOVE(booth, link);
+    free(booth);
+    pthread_cond_signal(&studio->emptied);
+    pthread_mutex_unlock(&studio->lock);
+}
+
+/* A whole recording gets a fair share of the processor, or a game that never rests would starve it into gaps.
+ * As a batch thread it still takes no core from a worker when it wakes. */
+static void take_place(const struct booth *booth) {
+    (void)pthread_setname_np(pthread_self(), "recorder");
+    (void)sched_setaffinity(0, sizeof booth->studio->cpus, &booth->studio->cpus);
+    if (booth->recorder.setup.request.max_rate) give_way_to_frames();
+    if (getenv("X_NICE")) give_way_to_frames();
+    if (!getenv("X_NOBATCH"))
+        (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+}
+
+static void *booth_main(void *argument) {
+    struct booth *booth = argument;
+    const struct recorder_setup *setup = &booth->recorder.setup;
+    take_place(booth);
+    struct record_news news = recorder_run(&booth->recorder);
+    recorder_close(&booth->recorder);
+    close(setup->file);
+    if (news.refusal)
+        warn_of_failure(booth, &news);
+    else if (atomic_load(&booth->studio->is_stopping))
+        news.state = RECORD_INTERRUPTED;
+    (void)message_send(setup->line, &news, sizeof news);
+    close(setup->line);
+    vacate(booth);
+    return NULL;
+}
+
+static int start_thread(struct booth *booth) {
+    struct studio *studio = booth->studio;
+    pthread_mutex_lock(&studio->lock);
+    LIST_INSERT_HEAD(&studio->booths, booth, link);
+    pthread_mutex_unlock(&studio->lock);
+    pthread_t thread;
+    const int error = pthread_create(&thread, NULL, booth_main, booth);
+    if (error) {
+        recorder_close(&booth->recorder);
+        vacate(booth);
+    } else {
+        (void)pthread_detach(thread);
+    }
+    return error;
+}
+
+bool studio_start(struct studio *studio, const struct recorder_setup *setup, uid_t user, uint64_t world_id,
+                  struct problem *problem) {
+    struct booth *booth = malloc(sizeof *booth);
+    if (booth) *booth = (struct booth){.studio = studio, .user = user, .world_id = world_id};
+    if (!booth || !recorder_open(&booth->recorder, setup)) {
+        refuse(problem, "the daemon cannot begin a recording: %s", strerror(errno));
+        free(booth);
+        return false;
+    }
+    const int error = start_thread(booth);
+    return !error || refuse(problem, "the daemon cannot start a thread to record: %s", strerror(error));
+}
