@@ -4,6 +4,9 @@
 
 extern const struct command status_command, top_command, metrics_command, demo_command, bench_command;
 
+/* In recording/. */
+extern const struct command record_command, replay_command, diff_command;
+
 /* A group of commands, in store/. */
 extern const struct command store_command;
 

@@ -6,7 +6,8 @@
 #include "config/spelling.h"
 
 static const struct command *const commands[] = {
-    &status_command, &top_command, &metrics_command, &demo_command, &bench_command, &store_command, NULL};
+    &status_command, &top_command,    &metrics_command, &demo_command,  &bench_command,
+    &record_command, &replay_command, &diff_command,    &store_command, NULL};
 
 static void print_commands(FILE *out, const struct command *const *choices) {
     for (; *choices; choices++) (void)fprintf(out, "  %-16s%s\n", (*choices)->name, (*choices)->summary);

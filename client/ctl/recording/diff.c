@@ -1,0 +1,186 @@
+/* jostlectl diff */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "client/ctl/commands.h"
+#include "client/ctl/recording/compare.h"
+#include "client/ctl/recording/synopsis.h"
+#include "client/ctl/store/meter.h"
+#include "client/ctl/words.h"
+
+static const char *const labels[2] = {"A", "B"};
+
+struct diff {
+    struct recording *sides[2];
+    uint64_t shifts[2]; /* added to a side's ticks, to match them with the other's */
+    size_t next[2];
+    struct comparison comparison;
+    uint64_t compared_count, damaged_count;
+    uint64_t agreed_tick; /* A's last that was compared and agreed; 0 if none was */
+    bool queries_differ;
+};
+
+static size_t count_of(const struct diff *diff, int side) {
+    return recording_info(diff->sides[side])->frame_count;
+}
+
+static const struct recorded_frame *head_of(const struct diff *diff, int side) {
+    return recording_head(diff->sides[side], diff->next[side]);
+}
+
+/* Moves on to a tick that both have. */
+static bool align(struct diff *diff) {
+    while (diff->next[0] < count_of(diff, 0) && diff->next[1] < count_of(diff, 1)) {
+        const uint64_t a = head_of(diff, 0)->tick + diff->shifts[0],
+                       b = head_of(diff, 1)->tick + diff->shifts[1];
+        if (a == b) return true;
+        diff->next[a > b]++;
+    }
+    return false;
+}
+
+/* A private world counts its frames from 1, so a peer that joined late has other numbers for the same ones.
+ */
+static void suggest_offset(const struct diff *diff) {
+    for (int side = 0; side < 2 && count_of(diff, side) > 0; side++) {
+        const struct recorded_frame *first = recording_head(diff->sides[side], 0);
+        for (size_t i = 0; i < count_of(diff, !side) && first->agent_count > 0; i++) {
+            const struct recorded_frame *other = recording_head(diff->sides[!side], i);
+            if (other->hash != first->hash) continue;
+            const uint64_t offset = side ? other->tick - first->tick : first->tick - other->tick;
+            if (offset != diff->shifts[1] - diff->shifts[0])
+                printf("%s's first frame has the hash of %s's frame %" PRIu64 "; try --offset=%" PRId64 ".\n",
+                       labels[side], labels[!side], other->tick, (int64_t)offset);
+            return;
+        }
+    }
+}
+
+static void print_finding(const struct diff *diff, const char *words) {
+    const uint64_t tick = head_of(diff, 0)->tick, other_tick = head_of(diff, 1)->tick;
+    printf("\nFrame %" PRIu64, tick);
+    if (other_tick != tick) printf(" (B's %" PRIu64 ")", other_tick);
+    printf(": %s\n", words);
+    difference_print(&diff->comparison.difference, labels);
+    if (diff->comparison.agent_count > 1)
+        printf("  and %s\n", words_counted(diff->comparison.agent_count - 1, "more agent").text);
+}
+
+static enum exit_code report(const struct diff *diff, enum finding finding, struct problem *problem) {
+    const uint64_t tick = head_of(diff, 0)->tick;
+    const bool is_whole = !((head_of(diff, 0)->flags | head_of(diff, 1)->flags) & FRAME_RESULTS_ONLY);
+    print_finding(diff, finding == FINDING_INPUT ? "an input differs first."
+                        : is_whole               ? "a result differs first."
+                                                 : "a result differs; not all its inputs were recorded.");
+    for (int side = 0; side < 2; side++)
+        if (head_of(diff, side)->flags & FRAME_PARTIAL)
+            printf("In %s this frame is partial: a member was late or refused.\n", labels[side]);
+    if (diff->agreed_tick + 1 != tick)
+        puts("The frame before it could not be compared, so they may have parted earlier.");
+    if (diff->agreed_tick == 0) suggest_offset(diff);
+    refuse(problem, "the recordings differ in frame %" PRIu64, tick);
+    return CODE_FAILED;
+}
+
+static enum finding compare_next(struct diff *diff) {
+    const struct recording_frame *frames[2];
+    struct problem fault;
+    for (int side = 0; side < 2; side++) {
+        frames[side] = recording_read(diff->sides[side], diff->next[side], &fault);
+        if (frames[side]) continue;
+        note_damage(&diff->damaged_count, &fault);
+        return FINDING_NONE;
+    }
+    const enum finding finding = compare_frames(&diff->comparison, frames);
+    if (finding < FINDING_QUERY) return finding;
+    /* Peers may well ask different things, and that must not hide a desync. */
+    if (finding == FINDING_QUERY && !diff->queries_differ)
+        print_finding(diff, "an input differs first, but only a query, which moves no agent.");
+    diff->queries_differ |= finding == FINDING_QUERY;
+    diff->compared_count++;
+    diff->agreed_tick = frames[0]->head.tick;
+    return FINDING_NONE;
+}
+
+static enum exit_code conclude_agreement(const struct diff *diff, struct problem *problem) {
+    if (diff->compared_count == 0) {
+        suggest_offset(diff);
+        refuse(problem, "the recordings have no frame in common");
+        return CODE_FAILED;
+    }
+    printf("\nNo %sdifference in the %s that both have.\n", diff->queries_differ ? "other " : "",
+           words_counted(diff->compared_count, "frame").text);
+    bool is_damaged = diff->damaged_count > 0;
+    for (int side = 0; side < 2; side++) {
+        const uint64_t left_count = count_of(diff, side) - diff->compared_count - diff->damaged_count;
+        if (left_count > 0)
+            printf("Only %s has %s.\n", labels[side], words_counted(left_count, "more frame").text);
+        is_damaged |= recording_info(diff->sides[side])->skipped_bytes > 0;
+    }
+    if (!diff->queries_differ && !is_damaged) return CODE_DONE;
+    refuse(problem, diff->queries_differ ? "the recordings differ in their queries"
+                                         : "a recording is damaged, so not all of it was compared");
+    return CODE_FAILED;
+}
+
+static enum exit_code compare_all(struct diff *diff, struct problem *problem) {
+    const struct world_settings *settings = &recording_info(diff->sides[0])->world.settings;
+    struct difference *difference = &diff->comparison.difference;
+    diff->comparison.units_per_metre = settings->units_per_metre;
+    if (fields_differ(settings_fields, settings, &recording_info(diff->sides[1])->world.settings,
+                      difference)) {
+        (void)snprintf(difference->subject, sizeof difference->subject, "the world's settings");
+        puts("\nEvery frame: an input differs first.");
+        difference_print(difference, labels);
+        refuse(problem, "the recordings differ in their settings");
+        return CODE_FAILED;
+    }
+    struct meter meter = meter_begin("comparing");
+    enum finding finding = FINDING_NONE;
+    for (; align(diff) && (finding = compare_next(diff)) == FINDING_NONE; diff->next[0]++, diff->next[1]++)
+        meter_show(&meter, 0, diff->next[0], count_of(diff, 0));
+    meter_end(&meter);
+    if (finding == FINDING_NONE) return conclude_agreement(diff, problem);
+    if (finding != FINDING_NO_MEMORY) return report(diff, finding, problem);
+    refuse(problem, "out of memory");
+    return CODE_FAILED;
+}
+
+static bool read_offset(const char *text, struct diff *diff, struct problem *problem) {
+    if (!text) return true;
+    const bool is_negative = *text == '-';
+    uint32_t size = 0;
+    if (!argument_count("--offset", text + is_negative, 0, UINT32_MAX, &size, problem)) return false;
+    diff->shifts[!is_negative] = size;
+    return true;
+}
+
+static enum exit_code run_diff(const struct arguments *arguments, struct problem *problem) {
+    const char *const paths[2] = {arguments_text(arguments, "--first"),
+                                  arguments_text(arguments, "--second")};
+    struct diff diff = {0};
+    if (!read_offset(arguments_text(arguments, "--offset"), &diff, problem)) return CODE_USAGE;
+    enum exit_code code = CODE_FAILED;
+    diff.sides[0] = recording_open(paths[0], problem);
+    diff.sides[1] = diff.sides[0] ? recording_open(paths[1], problem) : NULL;
+    if (diff.sides[1]) {
+        synopsis_print(diff.sides[0], "A is ", paths[0]);
+        synopsis_print(diff.sides[1], "B is ", paths[1]);
+        code = compare_all(&diff, problem);
+    }
+    comparison_free(&diff.comparison);
+    for (int side = 0; side < 2; side++) recording_close(diff.sides[side]);
+    return code;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Find where two recordings first differ",
+    .details = "Names the frame, agent and field, and whether an input or a result differed first.\n"
+               "Frames are matched by number, and agents by id. Exits with 1 on a difference.\n",
+    .flags = {{"--first", "A", "a recording", true},
+              {"--second", "B", "another", true},
+              {"--offset", "N", "match B's frame 1 with A's frame 1 + N; may be negative", false}},
+    .required_operands = 2,
+    .run = run_diff,
+};

@@ -1,0 +1,20 @@
+/* The file that `jostlectl record` writes. Nothing that exists is lost unless the user says so, and even then
+ * only once the recording has begun. */
+#pragma once
+#include <limits.h>
+
+#include "shm/problem.h"
+
+struct target_file {
+    int fd;
+    const char *path;    /* borrowed; "-" is standard output */
+    char made[PATH_MAX]; /* the file that was created for it, if any */
+};
+
+bool target_open(struct target_file *target, const char *path, bool replaces, struct problem *problem);
+
+/* Puts it in the place of the file that it replaces. */
+bool target_commit(struct target_file *target, struct problem *problem);
+
+/* Syncs it, or removes what was never committed. False, with errno, if it has not reached the disk. */
+bool target_close(const struct target_file *target);
