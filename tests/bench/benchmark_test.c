@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tests/bench/embedded.h"
+#include "tests/bench/recording.h"
 #include "tests/bench/service/bars.h"
 #include "tests/bench/store/study.h"
 #include "tests/ctl/child.h"
@@ -177,6 +178,19 @@ static void the_embedded_bar_needs_both_crowds_no_slower(void **state) {
     assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
 }
 
+static void the_recording_bar_needs_a_small_cost_and_every_frame(void **state) {
+    (void)state;
+    struct recording_study study = {
+        .ran = true, .is_standard = true, .paced = {1, 1.099, 360, 360}, .back_to_back = {1, 2, 360, 360}};
+    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MET);
+    study.paced.kept_count = 359;
+    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MISSED);
+    study.paced = (struct recording_cost){1, 1.101, 360, 360};
+    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MISSED);
+    study.is_standard = false;
+    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
+}
+
 static void each_bar_of_the_store_turns_at_its_limit(void **state) {
     (void)state;
     const struct store_study at = {.ran = true,
@@ -274,6 +288,7 @@ static void studies_run_alone_and_without_peers(void **state) {
     assert_contains(out, "300 agents back to back, ending in one hash");
     assert_true(number_after(out, "the shared, beside  12 private worlds") > 0.0);
     assert_true(number_after(out, "SQLite with an R*Tree       4,000") > 0.0);
+    assert_contains(out, "kept 8 of 8");
     assert_null(strstr(out->bytes, "march"));
     assert_null(strstr(out->bytes, "time / jostle's"));
     assert_nothing_left(fixture);
@@ -291,6 +306,7 @@ int main(void) {
         cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
         cmocka_unit_test(each_bar_of_the_service_turns_at_its_limit),
         cmocka_unit_test(the_embedded_bar_needs_both_crowds_no_slower),
+        cmocka_unit_test(the_recording_bar_needs_a_small_cost_and_every_frame),
         cmocka_unit_test(each_bar_of_the_store_turns_at_its_limit),
         fixture_test(every_peer_has_a_row_or_is_called_absent),
         fixture_test(lists_choose_scenes_sizes_and_peers),

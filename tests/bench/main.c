@@ -27,7 +27,9 @@ static bool run_plan(const struct plan *plan, struct problem *problem) {
     if (plan->studies[STUDY_STORE] && !store_study_run(plan, &store, problem)) return false;
     struct embedded_study embedded = {0};
     if (plan->studies[STUDY_EMBEDDED] && !embedded_study_run(plan, &embedded, problem)) return false;
-    table_print_ending(contests, contest_count + study_count, &service, &store, &embedded);
+    struct recording_study recording = {0};
+    if (plan->studies[STUDY_RECORDING] && !recording_study_run(plan, &recording, problem)) return false;
+    table_print_ending(contests, contest_count + study_count, &service, &store, &embedded, &recording);
     return true;
 }
 
@@ -43,7 +45,8 @@ static const struct command benchmark = {
     .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n"
                "With neither --scenes nor --studies, it runs the first four scenes and every study.\n",
     .flags = {{"--scenes", "LIST", "of march, clash, swarm, press and siege, or all", false},
-              {"--studies", "LIST", "of siege, queries, solvers, service, store and embedded, or all", false},
+              {"--studies", "LIST",
+               "of siege, queries, solvers, service, store, embedded and recording, or all", false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
               {"--peers", "LIST", "of box2d3, box3d, box2d2 and bullet, or all, or none", false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},

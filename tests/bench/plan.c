@@ -65,8 +65,8 @@ static bool read_sizes(const char *list, struct plan *plan, struct problem *prob
 
 /* With neither list, all but siege of the scenes, which has its study. With one, nothing of the other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct problem *problem) {
-    static const char *const study_names[STUDY_COUNT] = {"siege",   "queries", "solvers",
-                                                         "service", "store",   "embedded"};
+    static const char *const study_names[STUDY_COUNT] = {"siege", "queries",  "solvers",  "service",
+                                                         "store", "embedded", "recording"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
     return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, problem) &&

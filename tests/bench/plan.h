@@ -15,6 +15,7 @@ enum study {
     STUDY_SERVICE,
     STUDY_STORE,
     STUDY_EMBEDDED,
+    STUDY_RECORDING,
     STUDY_COUNT
 };
 enum { PLAN_MAX_STUDY_TRIALS = 9 };

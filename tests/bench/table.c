@@ -125,7 +125,8 @@ static void print_bar(const char *claim, struct judgement judgement) {
 }
 
 void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service,
-                        const struct store_study *store, const struct embedded_study *embedded) {
+                        const struct store_study *store, const struct embedded_study *embedded,
+                        const struct recording_study *recording) {
     print_peer_settings(contests, contest_count);
     puts("\nBars");
     for (int i = 0; i < BAR_COUNT; i++)
@@ -135,4 +136,5 @@ void table_print_ending(const struct contest *contests, size_t contest_count, co
     for (enum store_bar bar = 0; bar < STORE_BAR_COUNT; bar++)
         print_bar(store_claims[bar], store_bar_judge(bar, store));
     print_bar(embedded_claim, embedded_bar_judge(embedded));
+    print_bar(recording_claim, recording_bar_judge(recording));
 }

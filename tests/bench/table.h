@@ -4,6 +4,7 @@
 
 #include "tests/bench/contest.h"
 #include "tests/bench/embedded.h"
+#include "tests/bench/recording.h"
 #include "tests/bench/service/service.h"
 #include "tests/bench/store/study.h"
 
@@ -15,4 +16,5 @@ void table_print_studies(const struct contest *contests, size_t contest_count);
 
 /* The peers' settings, and the bars. */
 void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service,
-                        const struct store_study *store, const struct embedded_study *embedded);
+                        const struct store_study *store, const struct embedded_study *embedded,
+                        const struct recording_study *recording);

@@ -136,15 +136,15 @@ static bool agent_differs(const struct comparison *comparison, const struct reco
                           struct difference *difference) {
     if (one_is_absent(pair, difference)) return true;
     if (kind == FINDING_RESULT)
-        return part_differs("result", result_fields, &frames[0]->results[pair[0]->index],
+        return part_differs("result", result_rules, &frames[0]->results[pair[0]->index],
                             &frames[1]->results[pair[1]->index], difference);
     const struct agent_input a = input_of(frames[0], pair[0]->index, is_whole(frames),
                                           comparison->units_per_metre),
                              b = input_of(frames[1], pair[1]->index, is_whole(frames),
                                           comparison->units_per_metre);
-    return fields_differ(agent_fields, &a.agent, &b.agent, difference) ||
-           part_differs("handoff", handoff_fields, &a.handoff, &b.handoff, difference) ||
-           part_differs("profile", profile_fields, &a.profile, &b.profile, difference);
+    return fields_differ(agent_rules, &a.agent, &b.agent, difference) ||
+           part_differs("handoff", handoff_rules, &a.handoff, &b.handoff, difference) ||
+           part_differs("profile", profile_rules, &a.profile, &b.profile, difference);
 }
 
 static bool agents_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
@@ -173,10 +173,10 @@ static bool records_differ(struct comparison *comparison, const struct recording
         const struct field_rule *rules;
         const char *name;
         bool has_id;
-    } kinds[ARRAY_COUNT] = {[ARRAY_OBSTACLES] = {obstacle_fields, "obstacle", true},
-                            [ARRAY_PUSHES] = {push_fields, "a push of agent", true},
-                            [ARRAY_BLASTS] = {blast_fields, "a blast", false},
-                            [ARRAY_QUERIES] = {query_fields, "a query", false}};
+    } kinds[ARRAY_COUNT] = {[ARRAY_OBSTACLES] = {obstacle_rules, "obstacle", true},
+                            [ARRAY_PUSHES] = {push_rules, "a push of agent", true},
+                            [ARRAY_BLASTS] = {blast_rules, "a blast", false},
+                            [ARRAY_QUERIES] = {query_rules, "a query", false}};
     if (are_identical(frames, array) || (array != ARRAY_OBSTACLES && !is_whole(frames))) return false;
     struct difference *difference = &comparison->difference;
     struct pairing pairing = pair_up(comparison, frames, array);
@@ -220,13 +220,13 @@ static bool reserve_orders(struct comparison *comparison, const struct recording
 enum finding compare_frames(struct comparison *comparison, const struct recording_frame *const frames[2]) {
     comparison->agent_count = 0;
     if (!reserve_orders(comparison, frames)) return FINDING_NO_MEMORY;
-    if (heads_differ(comparison, frames, frame_input_fields) ||
+    if (heads_differ(comparison, frames, frame_input_rules) ||
         agents_differ(comparison, frames, FINDING_INPUT) ||
         records_differ(comparison, frames, ARRAY_OBSTACLES) ||
         records_differ(comparison, frames, ARRAY_PUSHES) || records_differ(comparison, frames, ARRAY_BLASTS))
         return FINDING_INPUT;
     if (agents_differ(comparison, frames, FINDING_RESULT) ||
-        heads_differ(comparison, frames, frame_result_fields))
+        heads_differ(comparison, frames, frame_result_rules))
         return FINDING_RESULT;
     return records_differ(comparison, frames, ARRAY_QUERIES) ? FINDING_QUERY : FINDING_NONE;
 }

@@ -127,7 +127,7 @@ static enum exit_code compare_all(struct diff *diff, struct problem *problem) {
     const struct world_settings *settings = &recording_info(diff->sides[0])->world.settings;
     struct difference *difference = &diff->comparison.difference;
     diff->comparison.units_per_metre = settings->units_per_metre;
-    if (fields_differ(settings_fields, settings, &recording_info(diff->sides[1])->world.settings,
+    if (fields_differ(settings_rules, settings, &recording_info(diff->sides[1])->world.settings,
                       difference)) {
         (void)snprintf(difference->subject, sizeof difference->subject, "the world's settings");
         puts("\nEvery frame: an input differs first.");

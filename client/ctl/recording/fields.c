@@ -13,93 +13,93 @@
     RULE(record, filter.ignore_id, U64, 1), RULE(record, filter.mask, U32, 1), \
         RULE(record, filter.team, U16, 1), RULE(record, filter.team_rule, U16, 1)
 
-const struct field_rule agent_fields[] = {
+const struct field_rule agent_rules[] = {
     RULE(jostle_agent, position, DOUBLE, 3), RULE(jostle_agent, velocity, FLOAT, 3),
     RULE(jostle_agent, radius, FLOAT, 1),    RULE(jostle_agent, height, FLOAT, 1),
     RULE(jostle_agent, mass, FLOAT, 1),      RULE(jostle_agent, profile, U16, 1),
     RULE(jostle_agent, team, U16, 1),        RULE(jostle_agent, flags, U16, 1),
     RULE(jostle_agent, carry, U16, 1),       {0}};
 
-const struct field_rule handoff_fields[] = {RULE(jostle_handoff, desired_velocity, FLOAT, 3),
-                                            RULE(jostle_handoff, max_acceleration, FLOAT, 1),
-                                            RULE(jostle_handoff, impulse, FLOAT, 3),
-                                            RULE(jostle_handoff, floor_height, FLOAT, 1),
-                                            {0}};
-
-const struct field_rule result_fields[] = {RULE(jostle_result, position, DOUBLE, 3),
-                                           RULE(jostle_result, velocity, FLOAT, 3),
-                                           RULE(jostle_result, ground_normal, FLOAT, 3),
-                                           RULE(jostle_result, pressure, FLOAT, 1),
-                                           RULE(jostle_result, ground_id, U32, 1),
-                                           RULE(jostle_result, flags, U32, 1),
-                                           RULE(jostle_result, contacts, U16, 1),
-                                           RULE(jostle_result, carry, U16, 1),
+const struct field_rule handoff_rules[] = {RULE(jostle_handoff, desired_velocity, FLOAT, 3),
+                                           RULE(jostle_handoff, max_acceleration, FLOAT, 1),
+                                           RULE(jostle_handoff, impulse, FLOAT, 3),
+                                           RULE(jostle_handoff, floor_height, FLOAT, 1),
                                            {0}};
 
-const struct field_rule profile_fields[] = {RULE(jostle_profile, layer, U32, 1),
-                                            RULE(jostle_profile, mask, U32, 1),
-                                            RULE(jostle_profile, max_speed, FLOAT, 1),
-                                            RULE(jostle_profile, gravity_scale, FLOAT, 1),
-                                            RULE(jostle_profile, air_control, FLOAT, 1),
-                                            RULE(jostle_profile, friction, FLOAT, 1),
-                                            RULE(jostle_profile, restitution, FLOAT, 1),
-                                            RULE(jostle_profile, step_height, FLOAT, 1),
-                                            RULE(jostle_profile, max_slope, FLOAT, 1),
-                                            RULE(jostle_profile, push_resistance, FLOAT, 1),
-                                            RULE(jostle_profile, ally_softness, FLOAT, 1),
-                                            RULE(jostle_profile, flags, U32, 1),
-                                            RULE(jostle_profile, event_impulse, FLOAT, 1),
-                                            RULE(jostle_profile, reserved, U32, 4),
+const struct field_rule result_rules[] = {RULE(jostle_result, position, DOUBLE, 3),
+                                          RULE(jostle_result, velocity, FLOAT, 3),
+                                          RULE(jostle_result, ground_normal, FLOAT, 3),
+                                          RULE(jostle_result, pressure, FLOAT, 1),
+                                          RULE(jostle_result, ground_id, U32, 1),
+                                          RULE(jostle_result, flags, U32, 1),
+                                          RULE(jostle_result, contacts, U16, 1),
+                                          RULE(jostle_result, carry, U16, 1),
+                                          {0}};
+
+const struct field_rule profile_rules[] = {RULE(jostle_profile, layer, U32, 1),
+                                           RULE(jostle_profile, mask, U32, 1),
+                                           RULE(jostle_profile, max_speed, FLOAT, 1),
+                                           RULE(jostle_profile, gravity_scale, FLOAT, 1),
+                                           RULE(jostle_profile, air_control, FLOAT, 1),
+                                           RULE(jostle_profile, friction, FLOAT, 1),
+                                           RULE(jostle_profile, restitution, FLOAT, 1),
+                                           RULE(jostle_profile, step_height, FLOAT, 1),
+                                           RULE(jostle_profile, max_slope, FLOAT, 1),
+                                           RULE(jostle_profile, push_resistance, FLOAT, 1),
+                                           RULE(jostle_profile, ally_softness, FLOAT, 1),
+                                           RULE(jostle_profile, flags, U32, 1),
+                                           RULE(jostle_profile, event_impulse, FLOAT, 1),
+                                           RULE(jostle_profile, reserved, U32, 4),
+                                           {0}};
+
+const struct field_rule obstacle_rules[] = {RULE(jostle_obstacle, position, DOUBLE, 3),
+                                            RULE(jostle_obstacle, rotation, FLOAT, 4),
+                                            RULE(jostle_obstacle, half_extents, FLOAT, 3),
+                                            RULE(jostle_obstacle, velocity, FLOAT, 3),
+                                            RULE(jostle_obstacle, angular_velocity, FLOAT, 3),
+                                            RULE(jostle_obstacle, shape, U32, 1),
+                                            RULE(jostle_obstacle, layer, U32, 1),
+                                            RULE(jostle_obstacle, flags, U32, 1),
+                                            RULE(jostle_obstacle, reserved, U32, 1),
                                             {0}};
 
-const struct field_rule obstacle_fields[] = {RULE(jostle_obstacle, position, DOUBLE, 3),
-                                             RULE(jostle_obstacle, rotation, FLOAT, 4),
-                                             RULE(jostle_obstacle, half_extents, FLOAT, 3),
-                                             RULE(jostle_obstacle, velocity, FLOAT, 3),
-                                             RULE(jostle_obstacle, angular_velocity, FLOAT, 3),
-                                             RULE(jostle_obstacle, shape, U32, 1),
-                                             RULE(jostle_obstacle, layer, U32, 1),
-                                             RULE(jostle_obstacle, flags, U32, 1),
-                                             RULE(jostle_obstacle, reserved, U32, 1),
-                                             {0}};
-
-const struct field_rule push_fields[] = {
+const struct field_rule push_rules[] = {
     RULE(jostle_push, impulse, FLOAT, 3), RULE(jostle_push, reserved, U32, 1), {0}};
 
-const struct field_rule blast_fields[] = {
+const struct field_rule blast_rules[] = {
     RULE(jostle_blast, position, DOUBLE, 3), RULE(jostle_blast, radius, FLOAT, 1),
     RULE(jostle_blast, impulse, FLOAT, 1),   RULE(jostle_blast, lift, FLOAT, 1),
     RULE(jostle_blast, flags, U32, 1),       FILTER_RULES(jostle_blast),
     RULE(jostle_blast, reserved, U32, 2),    {0}};
 
-const struct field_rule query_fields[] = {RULE(jostle_query, position, DOUBLE, 3),
-                                          RULE(jostle_query, direction, FLOAT, 3),
-                                          RULE(jostle_query, distance, FLOAT, 1),
-                                          RULE(jostle_query, radius, FLOAT, 1),
-                                          RULE(jostle_query, half_angle, FLOAT, 1),
-                                          FILTER_RULES(jostle_query),
-                                          RULE(jostle_query, kind, U32, 1),
-                                          RULE(jostle_query, flags, U32, 1),
-                                          RULE(jostle_query, max_hits, U32, 1),
-                                          RULE(jostle_query, reserved, U32, 1),
-                                          {0}};
+const struct field_rule query_rules[] = {RULE(jostle_query, position, DOUBLE, 3),
+                                         RULE(jostle_query, direction, FLOAT, 3),
+                                         RULE(jostle_query, distance, FLOAT, 1),
+                                         RULE(jostle_query, radius, FLOAT, 1),
+                                         RULE(jostle_query, half_angle, FLOAT, 1),
+                                         FILTER_RULES(jostle_query),
+                                         RULE(jostle_query, kind, U32, 1),
+                                         RULE(jostle_query, flags, U32, 1),
+                                         RULE(jostle_query, max_hits, U32, 1),
+                                         RULE(jostle_query, reserved, U32, 1),
+                                         {0}};
 
-const struct field_rule settings_fields[] = {RULE(struct world_settings, substeps, U32, 1),
-                                             RULE(struct world_settings, solver, U32, 1),
-                                             RULE(struct world_settings, units_per_metre, FLOAT, 1),
-                                             RULE(struct world_settings, up_axis, U32, 1),
-                                             RULE(struct world_settings, flags, U32, 1),
-                                             RULE(struct world_settings, gravity, FLOAT, 1),
-                                             RULE(struct world_settings, avbd.sweeps, U32, 1),
-                                             RULE(struct world_settings, avbd.penalty, FLOAT, 1),
-                                             RULE(struct world_settings, avbd.alpha, FLOAT, 1),
-                                             RULE(struct world_settings, avbd.beta, FLOAT, 1),
-                                             {0}};
+const struct field_rule settings_rules[] = {RULE(struct world_settings, substeps, U32, 1),
+                                            RULE(struct world_settings, solver, U32, 1),
+                                            RULE(struct world_settings, units_per_metre, FLOAT, 1),
+                                            RULE(struct world_settings, up_axis, U32, 1),
+                                            RULE(struct world_settings, flags, U32, 1),
+                                            RULE(struct world_settings, gravity, FLOAT, 1),
+                                            RULE(struct world_settings, avbd.sweeps, U32, 1),
+                                            RULE(struct world_settings, avbd.penalty, FLOAT, 1),
+                                            RULE(struct world_settings, avbd.alpha, FLOAT, 1),
+                                            RULE(struct world_settings, avbd.beta, FLOAT, 1),
+                                            {0}};
 
-const struct field_rule frame_input_fields[] = {
+const struct field_rule frame_input_rules[] = {
     RULE(struct recorded_frame, dt, FLOAT, 1), RULE(struct recorded_frame, level_hash, HASH, 1), {0}};
 
-const struct field_rule frame_result_fields[] = {RULE(struct recorded_frame, hash, HASH, 1), {0}};
+const struct field_rule frame_result_rules[] = {RULE(struct recorded_frame, hash, HASH, 1), {0}};
 
 static size_t size_of(enum field_type type) {
     return type == FIELD_U16 ? 2 : type == FIELD_U32 || type == FIELD_FLOAT ? 4 : 8;

@@ -13,9 +13,9 @@ struct field_rule {
 };
 
 /* Each ends with a rule that has no name. */
-extern const struct field_rule agent_fields[], handoff_fields[], result_fields[], profile_fields[],
-    obstacle_fields[], push_fields[], blast_fields[], query_fields[], settings_fields[], frame_input_fields[],
-    frame_result_fields[];
+extern const struct field_rule agent_rules[], handoff_rules[], result_rules[], profile_rules[],
+    obstacle_rules[], push_rules[], blast_rules[], query_rules[], settings_rules[], frame_input_rules[],
+    frame_result_rules[];
 
 struct difference {
     char subject[64]; /* such as "agent 7" */
