@@ -37,6 +37,7 @@ need_for() {
         need libassimp-dev has_header assimp/cimport.h
         need lowdown has_program lowdown
         need libsqlite3-dev has_header sqlite3.h
+        need libzstd-dev has_header zstd.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h
         ;;

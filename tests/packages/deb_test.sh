@@ -64,7 +64,7 @@ the_service_installs_upgrades_and_goes_and_its_stores_stay() {
 
     run_dpkg --install "$package"
     [[ $(daemon_pid) != 0 && $(daemon_pid) != "$first" ]] || fail "the upgrade did not restart the daemon"
-    inside jostlectl store export saga - >"$scratch/store.csv"
+    inside jostlectl store export saga >"$scratch/store.csv"
     expect_text "$scratch/store.csv" 7,1,2,3
 
     run_dpkg --remove jostle
