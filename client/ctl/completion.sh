@@ -18,7 +18,7 @@ _jostle_offer_value() {
         _jostle_offer "${list/ or / }"
     elif [[ $1 == DIR ]]; then
         _jostle_offer_paths dirnames
-    elif [[ $1 =~ ^(FILE|PATH|SCENE|[A-M])$ ]]; then
+    elif [[ $1 =~ ^(FILE|PAGE|PATH|SCENE|A|B)$ ]]; then
         _jostle_offer_paths default
     fi
 }

@@ -185,6 +185,26 @@ static void the_hash_follows_the_scene_and_not_the_daemon(void **state) {
     assert_contains(out, "30 of scene.yaml, with 2 substeps of AVBD");
 }
 
+static void a_recording_holds_the_whole_run_and_replays_to_its_hash(void **state) {
+    struct fixture *fixture = *state;
+    char option[128], forced[160], replay[128];
+    (void)snprintf(option, sizeof option, "--record %s/a.jrec", fixture->daemon.folder);
+    (void)snprintf(forced, sizeof forced, "%s --force", option);
+    (void)snprintf(replay, sizeof replay, "bin/jostlectl replay %s/a.jrec", fixture->daemon.folder);
+    run_well(fixture, GROUP "duration: 0.1", option);
+    assert_int_equal(run(fixture, CROWD, option), 1);
+    assert_contains(&fixture->child.error, "a.jrec exists; --force replaces it");
+
+    run_well(fixture, CROWD "meshes: {m: {file: fixtures/blender.glb}}", forced);
+    assert_contains(&fixture->child.out, "Recorded 30 frames");
+    const uint64_t hash = hash_after(&fixture->child.out, "hash");
+    assert_int_equal(child_run(fixture, replay), 0);
+    assert_int_equal(hash_after(&fixture->child.out, "The last is"), hash);
+
+    assert_int_equal(run(fixture, CROWD, "--record /nowhere/a.jrec"), 1);
+    assert_contains(&fixture->child.error, "cannot open /nowhere/a.jrec");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(the_shipped_scenes_play_with_no_daemon_running),
@@ -194,6 +214,7 @@ int main(void) {
         fixture_test(agents_start_on_terrain_meshes_and_obstacles),
         fixture_test(waypoints_doors_blasts_and_edges_do_their_work),
         fixture_test(the_hash_follows_the_scene_and_not_the_daemon),
+        fixture_test(a_recording_holds_the_whole_run_and_replays_to_its_hash),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,13 +6,13 @@
 #include "client/ctl/interrupt.h"
 #include "client/ctl/report.h"
 #include "client/ctl/run/performance.h"
+#include "client/ctl/run/record_file.h"
 #include "client/ctl/run/survey.h"
 #include "client/ctl/server.h"
 #include "client/ctl/words.h"
 #include "shm/ranges.h"
+#include "shm/recording/name.h"
 #include "shm/text.h"
-
-#define RECORD_VARIABLE "JOSTLE_RECORD"
 
 enum { LOGGED_STEPS = 4 };
 
@@ -20,12 +20,15 @@ struct run {
     struct stage stage;
     struct trial trial;
     char name[48];
-    char *recording; /* its path, or NULL */
+    char *recording;      /* its path, or NULL */
+    bool names_recording; /* with --record, rather than in the environment */
+    bool may_replace;
 };
 
 static bool survey_and_perform(const struct server *server, void *context, struct problem *problem) {
     struct run *run = context;
     if (!survey_stage(server->socket.text, &run->stage, problem)) return false;
+    if (run->names_recording && !record_file_clear(run->recording, run->may_replace, problem)) return false;
     if (run->recording && setenv(RECORD_VARIABLE, run->recording, 1) != 0)
         return refuse(problem, "out of memory");
 
@@ -38,7 +41,7 @@ static bool survey_and_perform(const struct server *server, void *context, struc
     report_summary(&run->trial, &outcome);
     putchar('\n');
     army_report(run->stage.scene, &run->stage.army);
-    return true;
+    return !run->names_recording || record_file_confirm(run->recording, run->trial.frame_count, problem);
 }
 
 /* What the command line has set stays. */
@@ -56,6 +59,10 @@ static void complete_trial(struct run *run) {
 /* The variable is put aside, so that the survey's world is not recorded. */
 static bool choose_recording(const struct arguments *arguments, struct run *run, struct problem *problem) {
     const char *path = arguments_text(arguments, "--record");
+    if (path && strcmp(path, "-") == 0)
+        return refuse(problem, "--record needs a file: the figures take standard output");
+    run->names_recording = path != NULL;
+    run->may_replace = arguments_text(arguments, "--force") != NULL;
     if (!path) path = getenv(RECORD_VARIABLE);
     if (!path || !*path) return true;
     run->recording = strdup(path);
@@ -96,6 +103,7 @@ const struct command run_command = {
     .details = "If no daemon is running, it starts a private one. jostle-scene(5) describes the file.\n",
     .flags = {{"--scene", "SCENE", "a YAML file", true},
               {"--record", "FILE", "write a recording of the run", false},
+              {"--force", NULL, "replace the recording if it exists", false},
               {"--frames", "N", "how many (default: as the scene's duration says)", false},
               {"--substeps", "N", "in a frame (default: the scene's, else the daemon's setting)", false},
               {"--solver", "NAME", "pbd or avbd (default: the scene's, else the daemon's setting)", false},
