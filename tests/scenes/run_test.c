@@ -94,6 +94,8 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
         {"a.obj", TRIANGLE, "it has no faces"},
         {"a.glb", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
         {"a.gltf", "{\"extensionsUsed\": [\"EXT_mesh_gpu_instancing\"]}", "without GPU instances"},
+        {"a.glb", "glTF2222 and no more", "it is cut short"},
+        {"a.gltf", "{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [", "a.gltf: "},
         {"a.fbx", "Kaydara", "must end in .obj, .gltf or .glb"},
         {"gone.obj", NULL, "gone.obj: No such file"},
     };

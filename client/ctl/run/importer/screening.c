@@ -1,6 +1,8 @@
 #include "client/ctl/run/importer/screening.h"
 
+#include <endian.h>
 #include <errno.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +63,14 @@ static bool screen_extensions(const struct bytes *bytes, struct problem *problem
     return true;
 }
 
+/* Its header gives its length, after the magic and the version. */
+static bool screen_glb(const struct bytes *bytes, struct problem *problem) {
+    uint32_t header[3] = {0, 0, UINT32_MAX};
+    if (bytes->size >= sizeof header) memcpy(header, bytes->at, sizeof header);
+    return le32toh(header[2]) <= bytes->size ? screen_extensions(bytes, problem)
+                                             : refuse(problem, "it is cut short");
+}
+
 static bool ends_in(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, extension) == 0;
@@ -70,7 +80,7 @@ bool screen_file(const char *path, struct bytes *bytes, struct problem *problem)
     if (!ends_in(path, ".obj") && !ends_in(path, ".gltf") && !ends_in(path, ".glb"))
         return refuse(problem, "its name must end in .obj, .gltf or .glb; export it as one of those");
     if (!read_whole(path, bytes, problem)) return false;
-    if (ends_in(path, ".glb") && starts_with(bytes, "glTF")) return screen_extensions(bytes, problem);
+    if (ends_in(path, ".glb") && starts_with(bytes, "glTF")) return screen_glb(bytes, problem);
     if (!screen_text(bytes, problem)) return false;
     if (ends_in(path, ".obj")) return sift_obj(bytes, problem);
     if (ends_in(path, ".gltf") && bytes->at[strspn(bytes->at, " \t\r\n")] == '{')
