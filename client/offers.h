@@ -24,7 +24,9 @@ struct jostle_level {
     bool destroyed;         /* by the game; it stays while a frame or an offer needs it */
     struct level_answer answer;
     jostle_level_info info;
-    struct level *built; /* only in libjostle-embedded */
+    /* Only libjostle-embedded has these, and the second only while it records. */
+    struct level *built;
+    struct blueprint *blueprint;
 };
 
 struct offers {

@@ -111,8 +111,15 @@ static void start_aside(void *context) {
     pthread_attr_destroy(&attributes);
 }
 
-int crew_run_aside(void *(*run)(void *context), void *context) {
+int crew_start_aside(void *(*run)(void *context), void *context, pthread_t *thread) {
     struct aside aside = {.run = run, .context = context};
     system_without_signals(start_aside, &aside);
-    return aside.error ? aside.error : pthread_join(aside.thread, NULL);
+    *thread = aside.thread;
+    return aside.error;
+}
+
+int crew_run_aside(void *(*run)(void *context), void *context) {
+    pthread_t thread;
+    const int error = crew_start_aside(run, context, &thread);
+    return error ? error : pthread_join(thread, NULL);
 }

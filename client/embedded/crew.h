@@ -21,6 +21,7 @@ void crew_leave(struct crew *crew);
 /* False in a forked child, which has none of the threads. */
 bool crew_is_here(const struct crew *crew);
 
-/* Runs long work to its end on a thread of its own, since the game's may have little stack. Gives an errno.
- */
+/* These give work a thread of its own, with a large stack and none of the game's signals. The second waits
+ * for its end. They return an errno. */
+int crew_start_aside(void *(*run)(void *context), void *context, pthread_t *thread);
 int crew_run_aside(void *(*run)(void *context), void *context);

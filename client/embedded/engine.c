@@ -47,7 +47,8 @@ static jostle_status equip(struct engine *engine, const struct world_terms *term
     if (status == JOSTLE_OK) status = crew_join(&engine->crew);
     if (status != JOSTLE_OK) return status;
     engine->job = pool_add_job(engine->crew->pool, engine_work(engine));
-    return engine->job ? JOSTLE_OK : client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+    if (!engine->job) return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+    return scribe_open(&engine->setup.settings, &engine->scribe);
 }
 
 jostle_status engine_create(const struct world_terms *terms, struct engine **engine) {
@@ -58,6 +59,7 @@ jostle_status engine_create(const struct world_terms *terms, struct engine **eng
         free(made);
         return status;
     }
+    pthread_mutex_init(&made->copy_lock, NULL);
     const jostle_status status = equip(made, terms);
     if (status == JOSTLE_OK)
         *engine = made;
@@ -66,11 +68,20 @@ jostle_status engine_create(const struct world_terms *terms, struct engine **eng
     return status;
 }
 
-void engine_destroy(struct engine *engine) {
-    if (engine->job && crew_is_here(engine->crew)) {
+static void stop_work(struct engine *engine) {
+    if (engine->job) {
         job_cancel(engine->job);
         job_remove(engine->job);
     }
+    scribe_close(engine->scribe);
+    pthread_mutex_destroy(&engine->copy_lock);
+}
+
+void engine_destroy(struct engine *engine) {
+    if (engine->crew && !crew_is_here(engine->crew))
+        scribe_disown(engine->scribe);
+    else
+        stop_work(engine);
     if (engine->crew) crew_leave(engine->crew);
     bell_close(&engine->bell);
     arena_release(&engine->solver_memory);
@@ -78,9 +89,12 @@ void engine_destroy(struct engine *engine) {
     free(engine);
 }
 
-void engine_submit(struct engine *engine, const struct level *level) {
+void engine_submit(struct engine *engine, const jostle_level *level) {
     const uint64_t before = atomic_load_explicit(&engine->submitted, memory_order_relaxed);
     engine->levels[before % engine->ring.layout.slot_count] = level;
+    const bool awaits_copy = engine->scribe && crew_is_here(engine->crew);
+    if (awaits_copy) pthread_mutex_lock(&engine->copy_lock);
     atomic_store_explicit(&engine->submitted, before + 1, memory_order_release);
+    if (awaits_copy) pthread_mutex_unlock(&engine->copy_lock);
     job_wake(engine->job);
 }

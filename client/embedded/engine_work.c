@@ -12,7 +12,8 @@ static struct solver_frame next_frame(const struct engine *engine) {
     const struct ring *ring = &engine->ring;
     const uint64_t sequence = engine->solved + 1;
     struct solver_frame frame = ring_frame(ring, &engine->header, sequence);
-    frame.level = engine->levels[engine->solved % ring->layout.slot_count];
+    const jostle_level *level = engine_level(engine);
+    frame.level = level ? level->built : NULL;
     frame.query_count = engine->header.query_count;
     frame.queries = ring_array(ring, SECTION_QUERIES, sequence);
     frame.answers = ring_array(ring, SECTION_ANSWERS, sequence);
@@ -79,8 +80,13 @@ static struct frame_report make_report(const struct engine *engine) {
 
 static void finish_frame(struct engine *engine) {
     const struct frame_report report = make_report(engine);
-    ring_write_report(&engine->ring, ++engine->solved, &report);
-    if (ring_move_fence(&engine->ring, engine->solved)) bell_ring(&engine->bell);
+    ring_write_report(&engine->ring, engine->solved + 1, &report);
+    if (!engine->scribe) {
+        engine_publish(engine);
+        return;
+    }
+    const struct solver_frame frame = next_frame(engine);
+    engine_publish_and_record(engine, &frame, &report);
 }
 
 /* ---- The job */

@@ -75,6 +75,7 @@ static void free_level_at(jostle_level **place) {
     jostle_level *level = *place;
     *place = level->next;
     level_free(level->built);
+    blueprint_release(level->blueprint);
     free(level);
 }
 
@@ -105,7 +106,7 @@ void link_announce(struct link *link) {
     ring_read_header(&link->ring, atomic_load(&link->engine->submitted) + 1, &header);
     const jostle_level *level = link->offers.first;
     while (level && level->id != header.level_id) level = level->next;
-    engine_submit(link->engine, level ? level->built : NULL);
+    engine_submit(link->engine, level);
 }
 
 void link_ring(struct link *link) { bell_ring(&link->engine->bell); }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/embedded/crew.h"
+#include "client/embedded/engine.h"
 #include "client/error.h"
 #include "client/level_copy.h"
 #include "client/link.h"
@@ -13,11 +13,9 @@
 
 struct build {
     const struct world_terms *terms;
-    unsigned char *blob;
-    uint64_t blob_bytes;
+    struct blueprint *blueprint;
 
     struct level *level; /* NULL: the refusal and the problem say why */
-    uint64_t hash;
     enum refusal refusal;
     struct problem problem;
 };
@@ -29,15 +27,16 @@ static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, u
 
 static void *run_build(void *context) {
     struct build *build = context;
+    const struct segment *blob = &build->blueprint->blob;
     const float metre = build->terms->units_per_metre;
     const uint32_t up_axis = build->terms->up_axis;
     jostle_geometry geometry;
-    build->refusal = level_unpack(build->blob, build->blob_bytes, &geometry, &build->problem);
+    build->refusal = level_unpack(blob->base, blob->size_bytes, &geometry, &build->problem);
     if (build->refusal) return NULL;
     errno = 0;
     build->level = level_build(&geometry, metre, up_axis, &build->problem);
     if (build->level)
-        build->hash = level_digest(build->blob, build->blob_bytes, metre, up_axis).words[0];
+        build->blueprint->hash = level_digest(blob->base, blob->size_bytes, metre, up_axis).words[0];
     else
         build->refusal = errno == ENOMEM ? REFUSAL_SYSTEM : REFUSAL_INVALID;
     level_unpack_release(&geometry);
@@ -53,32 +52,39 @@ static jostle_status build_from_blob(struct build *build) {
                : client_fail_refusal(build->refusal, build->problem.text, sizeof build->problem.text);
 }
 
-static jostle_status build_level(const jostle_geometry *geometry, struct build *build) {
-    jostle_status status = level_measure(geometry, &build->blob_bytes);
+static jostle_status copy_geometry(const jostle_geometry *geometry, struct segment *blob) {
+    uint64_t size_bytes = 0;
+    const jostle_status status = level_measure(geometry, &size_bytes);
     if (status != JOSTLE_OK) return status;
-    build->blob = calloc(1, (size_t)build->blob_bytes);
-    if (!build->blob) return client_fail_errno("copy the level");
-    status = level_copy(geometry, copy_into_blob, build->blob);
-    if (status == JOSTLE_OK) status = build_from_blob(build);
-    free(build->blob);
-    return status;
+    *blob = (struct segment){.base = calloc(1, (size_t)size_bytes), .size_bytes = (size_t)size_bytes};
+    return blob->base ? level_copy(geometry, copy_into_blob, blob->base)
+                      : client_fail_errno("copy the level");
 }
 
-jostle_status link_add_level(struct link *link, const jostle_geometry *geometry, jostle_level **level) {
-    struct build build = {.terms = &link->welcome.terms};
-    const jostle_status status = build_level(geometry, &build);
-    if (!build.level) return status;
-    jostle_level *added = offers_add(&link->offers, -1, build.blob_bytes);
+static jostle_status list_level(struct link *link, const struct build *build, jostle_level **level) {
+    jostle_level *added = offers_add(&link->offers, -1, build->blueprint->blob.size_bytes);
     if (!added) {
-        level_free(build.level);
+        level_free(build->level);
         return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a level");
     }
     added->state = LEVEL_HELD;
-    added->built = build.level;
-    added->answer = (struct level_answer){.hash = build.hash,
-                                          .size_bytes = build.level->size_bytes,
-                                          .triangle_count = build.level->triangle_count,
-                                          .skipped_count = build.level->skipped_count};
+    added->built = build->level;
+    added->blueprint = link->engine->scribe ? blueprint_hold(build->blueprint) : NULL;
+    added->answer = (struct level_answer){.hash = build->blueprint->hash,
+                                          .size_bytes = build->level->size_bytes,
+                                          .triangle_count = build->level->triangle_count,
+                                          .skipped_count = build->level->skipped_count};
     *level = added;
     return JOSTLE_OK;
+}
+
+jostle_status link_add_level(struct link *link, const jostle_geometry *geometry, jostle_level **level) {
+    struct build build = {.terms = &link->welcome.terms,
+                          .blueprint = blueprint_hold(calloc(1, sizeof *build.blueprint))};
+    if (!build.blueprint) return client_fail_errno("allocate a level");
+    jostle_status status = copy_geometry(geometry, &build.blueprint->blob);
+    if (status == JOSTLE_OK) status = build_from_blob(&build);
+    if (build.level) status = list_level(link, &build, level);
+    blueprint_release(build.blueprint);
+    return status;
 }

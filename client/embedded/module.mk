@@ -1,12 +1,12 @@
 # libjostle-embedded: the library's front and the daemon's solver, joined by the files of this folder.
 EMBEDDED_SYSTEM := $(if $(findstring mingw,$(shell $(CC) -dumpmachine)),windows,linux)
-EMBEDDED_SOURCES_linux := daemon/cgroup.c daemon/world/arena.c
+EMBEDDED_SOURCES_linux := client/record_file_linux.c daemon/cgroup.c daemon/recording/outlet.c daemon/world/arena.c
 EMBEDDED_SOURCES := $(filter-out client/embedded/system_%,$(wildcard client/embedded/*.c)) \
     client/embedded/system_$(EMBEDDED_SYSTEM).c $(EMBEDDED_SOURCES_$(EMBEDDED_SYSTEM)) \
-    $(patsubst %,client/%.c,append error frame level level_copy offers_list options threads wait world) \
-    $(patsubst %,daemon/%.c,claims digest job level_unpack pool terms worker world/sprint) config/defaults.c \
+    $(patsubst %,client/%.c,append error frame level level_copy offers_list options record_file threads wait world) \
+    $(patsubst %,daemon/%.c,claims digest job level_unpack pool terms worker world/sprint world/tap) config/defaults.c \
     $(patsubst %,shm/%.c,extras gameplay_check layout obstacle_check problem records rejection ring settings text)
-EMBEDDED_OBJECTS := $(call objects,$(EMBEDDED_SOURCES)) $(PHYSICS_OBJECTS)
+EMBEDDED_OBJECTS := $(call objects,$(EMBEDDED_SOURCES)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
 
 all: $(BUILD)/lib/libjostle-embedded.so $(BUILD)/lib/libjostle-embedded.a
 

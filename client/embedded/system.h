@@ -1,5 +1,6 @@
 /* All that libjostle-embedded needs beyond C and POSIX threads. A port is one more file with these functions,
- * and with arena_reserve and arena_release of daemon/world/arena.h. */
+ * with arena_reserve and arena_release of daemon/world/arena.h, with those of daemon/recording/outlet.h, and
+ * with the last two of client/record_file.h. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

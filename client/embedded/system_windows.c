@@ -1,9 +1,16 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <io.h>
+#include <share.h>
+#include <sys/stat.h>
 #include <windows.h>
 
 #include "client/embedded/system.h"
+#include "client/record_file.h"
+#include "daemon/recording/outlet.h"
 #include "daemon/world/arena.h"
 #include "shm/clock.h"
+#include "shm/recording/name.h"
 
 uint32_t system_cpu_count(void) {
     const int count = pthread_num_processors_np();
@@ -45,4 +52,36 @@ void bell_await(const struct bell *bell, uint64_t deadline_ns) {
     if (deadline_ns <= now_ns) return;
     const uint64_t left_ms = (deadline_ns - now_ns - 1) / NS_PER_MS + 1;
     WaitForSingleObject(bell->handle, left_ms < INFINITE ? (DWORD)left_ms : INFINITE);
+}
+
+const char *record_variable(void) { return getenv(RECORD_VARIABLE); }
+
+int record_claim(const char *name) {
+    const int fd = _sopen(name, _O_WRONLY | _O_CREAT | _O_APPEND | _O_BINARY | _O_NOINHERIT, _SH_DENYWR,
+                          _S_IREAD | _S_IWRITE);
+    if (fd >= 0 && _filelengthi64(fd) <= 0) return fd;
+    const int error = errno;
+    const DWORD attributes = GetFileAttributesA(name);
+    const bool is_a_file = attributes != INVALID_FILE_ATTRIBUTES && !(attributes & FILE_ATTRIBUTE_DIRECTORY);
+    if (fd >= 0) _close(fd);
+    errno = fd >= 0 || (error == EACCES && is_a_file) ? EEXIST : error;
+    return -1;
+}
+
+bool outlet_examine(struct outlet *outlet, struct problem *problem) {
+    outlet->is_file = GetFileType((HANDLE)_get_osfhandle(outlet->fd)) == FILE_TYPE_DISK;
+    return outlet->is_file || refuse(problem, "a recording must go to a file");
+}
+
+bool outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes) {
+    enum { STEP_BYTES = 1 << 24 };
+    for (size_t done = 0; done < size_bytes;) {
+        const size_t left = size_bytes - done;
+        const int count =
+            _write(outlet->fd, (const char *)bytes + done, left < STEP_BYTES ? (unsigned)left : STEP_BYTES);
+        if (count == 0) errno = ENOSPC;
+        if (count <= 0) return false;
+        done += (size_t)count;
+    }
+    return true;
 }

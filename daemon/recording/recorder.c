@@ -111,6 +111,11 @@ static enum refusal write_session(struct recorder *recorder, struct problem *pro
 
 /* ---- Life */
 
+static void ring_bell(void *context) {
+    const struct recorder *recorder = context;
+    (void)eventfd_write(recorder->bell, 1);
+}
+
 bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup) {
     const struct record_request *request = &setup->request;
     *recorder = (struct recorder){.setup = *setup,
@@ -122,7 +127,8 @@ bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup
     const struct feed_terms terms = {.interval_ns = request->max_rate ? NS_PER_S / request->max_rate : 0,
                                      .max_frames = request->max_frames,
                                      .is_live = request->max_rate && request->flags & RECORD_RESULTS_ONLY,
-                                     .bell = recorder->bell};
+                                     .wake = ring_bell,
+                                     .context = recorder};
     recorder->feed = feed_open(setup->tap, &terms);
     if (recorder->feed) return true;
     close(recorder->bell);

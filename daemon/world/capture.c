@@ -41,16 +41,6 @@ static struct recording_frame describe(const struct cast *cast, const struct sol
                                     .results = frame->results};
 }
 
-/* Gives the size. Without a take it only measures. */
-static size_t lay_out(const struct recording_frame *sources, struct take *take) {
-    size_t size_bytes = 0;
-    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
-        if (take) frame_set_array(&take->frame, array, take->bytes + size_bytes);
-        size_bytes += whole_lines(bytes_of(frame_array(sources, array)));
-    }
-    return size_bytes;
-}
-
 /* ---- Passes */
 
 static void add_span(struct capture *capture, const void *to, const void *from, size_t size_bytes) {
@@ -113,11 +103,11 @@ uint32_t capture_begin(struct capture *capture, const struct cast *cast, bool is
     capture->has_claim = tap_has_feeds(capture->tap);
     if (!capture->has_claim) return 0;
     capture->sources = describe(cast, frame);
-    struct take *take = tap_claim(capture->tap, lay_out(&capture->sources, NULL), monotonic_ns());
+    struct take *take = tap_claim(capture->tap, take_lay_out(&capture->sources, NULL), monotonic_ns());
     capture->take = take;
     if (!take) return 0;
     take->frame.head = capture->sources.head;
-    (void)lay_out(&capture->sources, take);
+    (void)take_lay_out(&capture->sources, take);
     const struct role *lead = cast_lead(cast);
     if (!lead) return 0;
     if (lead->level) take->level = holdings_hold_blueprint(lead->member->holdings);

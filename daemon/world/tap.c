@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <sys/queue.h>
+
+#include "shm/recording/history.h"
 
 /* A feed holds up to FEED_BYTES, or two frames if that is more. */
 enum { FEED_BYTES = 256 << 20, FEED_PARCELS = 8192, LEAST_FEED_PARCELS = 2 };
@@ -11,7 +11,7 @@ enum { FEED_BYTES = 256 << 20, FEED_PARCELS = 8192, LEAST_FEED_PARCELS = 2 };
 enum wish { WISH_NONE, WISH_TAKE, WISH_MISS };
 
 struct feed {
-    LIST_ENTRY(feed) link;
+    struct feed *next;
     struct tap *tap;
     struct feed_terms terms;
     uint64_t due_ns, claimed_count;
@@ -27,7 +27,7 @@ struct tap {
     pthread_mutex_t lock;
     _Atomic uint32_t feed_count;
     bool is_closed;
-    LIST_HEAD(feed_list, feed) feeds;
+    struct feed *feeds;
     struct take *claimed; /* the world's */
     /* Used again latest first, since fresh memory costs a frame several times as much as the copy. */
     struct take *spares;
@@ -35,6 +35,17 @@ struct tap {
 };
 
 /* ---- Takes. Memory is got and freed outside the lock. */
+
+size_t take_lay_out(const struct recording_frame *sources, struct take *take) {
+    enum { ALIGNMENT = alignof(struct take) };
+    size_t size_bytes = 0;
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        const struct array_view view = frame_array(sources, array);
+        if (take) frame_set_array(&take->frame, array, take->bytes + size_bytes);
+        size_bytes += ((size_t)view.count * view.record_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+    return size_bytes;
+}
 
 static void free_takes(struct take *take) {
     while (take) {
@@ -88,7 +99,7 @@ struct tap *tap_create(void) {
 }
 
 static void rouse(struct feed *feed) {
-    if (feed->is_asleep) (void)eventfd_write(feed->terms.bell, 1);
+    if (feed->is_asleep) feed->terms.wake(feed->terms.context);
     feed->is_asleep = false;
 }
 
@@ -110,7 +121,7 @@ void tap_close(struct tap *tap) {
     release_take(tap, tap->claimed);
     pthread_mutex_lock(&tap->lock);
     tap->is_closed = true;
-    for (struct feed *feed = LIST_FIRST(&tap->feeds); feed; feed = LIST_NEXT(feed, link)) {
+    for (struct feed *feed = tap->feeds; feed; feed = feed->next) {
         feed->wish = WISH_NONE;
         feed->is_stopped = true;
         rouse(feed);
@@ -139,7 +150,7 @@ static enum wish ask(struct feed *feed, size_t size_bytes, uint64_t now_ns) {
 struct take *tap_claim(struct tap *tap, size_t size_bytes, uint64_t now_ns) {
     bool is_wanted = false;
     pthread_mutex_lock(&tap->lock);
-    for (struct feed *feed = LIST_FIRST(&tap->feeds); feed; feed = LIST_NEXT(feed, link)) {
+    for (struct feed *feed = tap->feeds; feed; feed = feed->next) {
         feed->wish = ask(feed, size_bytes, now_ns);
         is_wanted |= feed->wish == WISH_TAKE;
     }
@@ -163,7 +174,7 @@ void tap_deliver(struct tap *tap, uint64_t tick) {
     struct take *take = tap->claimed;
     tap->claimed = NULL;
     pthread_mutex_lock(&tap->lock);
-    for (struct feed *feed = LIST_FIRST(&tap->feeds); feed; feed = LIST_NEXT(feed, link)) {
+    for (struct feed *feed = tap->feeds; feed; feed = feed->next) {
         if (feed->wish == WISH_NONE) continue;
         if (feed->wish == WISH_TAKE && take)
             push(feed, take);
@@ -188,7 +199,8 @@ struct feed *feed_open(struct tap *tap, const struct feed_terms *terms) {
     feed->tap = tap;
     feed->terms = *terms;
     pthread_mutex_lock(&tap->lock);
-    LIST_INSERT_HEAD(&tap->feeds, feed, link);
+    feed->next = tap->feeds;
+    tap->feeds = feed;
     tap->feed_count++;
     pthread_mutex_unlock(&tap->lock);
     return feed;
@@ -197,7 +209,9 @@ struct feed *feed_open(struct tap *tap, const struct feed_terms *terms) {
 void feed_close(struct feed *feed) {
     struct tap *tap = feed->tap;
     pthread_mutex_lock(&tap->lock);
-    LIST_REMOVE(feed, link);
+    struct feed **place = &tap->feeds;
+    while (*place != feed) place = &(*place)->next;
+    *place = feed->next;
     pthread_mutex_unlock(&tap->lock);
     while (feed->count > 0) feed_pop(feed);
     free(feed);

@@ -25,6 +25,9 @@ struct take {
     alignas(64) unsigned char bytes[];
 };
 
+/* Points its arrays into its bytes, and gives their size. Without a take it only measures. */
+size_t take_lay_out(const struct recording_frame *sources, struct take *take);
+
 /* ---- For the world */
 
 /* NULL if there is no memory. */
@@ -48,7 +51,9 @@ struct feed_terms {
     uint64_t interval_ns; /* between frames; 0: every frame */
     uint32_t max_frames;  /* 0: no limit */
     bool is_live;         /* it wants a fresh frame when it is ready, rather than a backlog */
-    int bell;             /* a borrowed eventfd, rung when there is news after FEED_EMPTY */
+    /* Called under the lock, when there is news after FEED_EMPTY. */
+    void (*wake)(void *context);
+    void *context;
 };
 
 /* The world must still hold the tap. NULL if there is no memory. */

@@ -1,0 +1,138 @@
+#include "client/embedded/scribe.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "client/embedded/crew.h"
+#include "client/error.h"
+#include "client/record_file.h"
+#include "shm/clock.h"
+#include "shm/recording/name.h"
+
+/* ---- Writing, which is never on the game's thread: it may raise SIGPIPE or SIGXFSZ. */
+
+static bool write_block(void *outlet, const void *bytes, size_t size_bytes) {
+    return outlet_write(outlet, bytes, size_bytes);
+}
+
+static void *begin_file(void *context) {
+    struct scribe *scribe = context;
+    const struct recording_sink sink = {.write = write_block, .context = &scribe->outlet};
+    scribe->error = encoder_begin(&scribe->encoder, &sink, &scribe->world, unix_ns()) ? 0 : errno;
+    return NULL;
+}
+
+static bool write_parcel(struct scribe *scribe, const struct parcel *parcel) {
+    struct encoder *encoder = &scribe->encoder;
+    if (parcel->missed.first_tick) {
+        scribe->lost_count += parcel->missed.last_tick - parcel->missed.first_tick + 1;
+        if (!encoder_write_gap(encoder, parcel->missed)) return false;
+    }
+    if (!parcel->take) return true;
+    const struct blueprint *level = parcel->take->level;
+    return (!level || encoder_write_level(encoder, level->hash, level->blob.base, level->blob.size_bytes)) &&
+           encoder_write_frame(encoder, &parcel->take->frame);
+}
+
+/* Gives an errno. */
+static int write_feed(struct scribe *scribe) {
+    for (;;) {
+        struct parcel parcel;
+        const enum feed_outcome outcome = feed_peek(scribe->feed, &parcel);
+        if (outcome == FEED_ENDED) return encoder_write_end(&scribe->encoder) ? 0 : errno;
+        if (outcome == FEED_EMPTY) {
+            bell_await(&scribe->bell, UINT64_MAX);
+            bell_clear(&scribe->bell);
+        } else if (write_parcel(scribe, &parcel)) {
+            feed_pop(scribe->feed);
+        } else {
+            return errno;
+        }
+    }
+}
+
+static void *write_recording(void *context) {
+    struct scribe *scribe = context;
+    if (!scribe->outlet.is_file) begin_file(scribe);
+    const int error = scribe->error ? scribe->error : write_feed(scribe);
+    feed_stop(scribe->feed);
+    if (error)
+        record_file_tell(scribe->path, "cannot write the recording: %s",
+                         error == ETIMEDOUT ? "its reader has stopped reading" : strerror(error));
+    record_file_tell_lost(scribe->path, scribe->lost_count);
+    return NULL;
+}
+
+/* ---- Life */
+
+static bool is_ending(void *context) {
+    const struct scribe *scribe = context;
+    return feed_is_ending(scribe->feed);
+}
+
+static void wake(void *bell) { bell_ring(bell); }
+
+static jostle_status open_feed(struct scribe *scribe) {
+    scribe->has_bell = bell_open(&scribe->bell);
+    if (scribe->has_bell) scribe->tap = tap_create();
+    if (scribe->tap)
+        scribe->feed = feed_open(scribe->tap, &(struct feed_terms){.wake = wake, .context = &scribe->bell});
+    return scribe->feed ? JOSTLE_OK : client_fail_errno("set up the recording");
+}
+
+/* A file is begun now, so that a full disk fails the open. The game itself may be the one to read a pipe. */
+static jostle_status start_writing(struct scribe *scribe) {
+    struct problem problem;
+    if (!outlet_examine(&scribe->outlet, &problem))
+        return client_fail(JOSTLE_E_INVALID, RECORD_VARIABLE " names %s, but %s", scribe->path, problem.text);
+    int error = scribe->outlet.is_file ? crew_run_aside(begin_file, scribe) : 0;
+    if (scribe->error)
+        return client_fail(JOSTLE_E_STORAGE, RECORD_VARIABLE " names %s, but cannot write the recording: %s",
+                           scribe->path, strerror(scribe->error));
+    if (!error) error = crew_start_aside(write_recording, scribe, &scribe->thread);
+    if (error) return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to record: %s", strerror(error));
+    scribe->has_thread = true;
+    system_name_thread(scribe->thread, "jostle-record");
+    return JOSTLE_OK;
+}
+
+jostle_status scribe_open(const struct world_settings *settings, struct scribe **scribe) {
+    char *path = NULL;
+    *scribe = NULL;
+    jostle_status status = record_file_wanted(&path);
+    if (!path) return status;
+    struct scribe *made = malloc(sizeof *made);
+    if (!made) {
+        free(path);
+        return client_fail(JOSTLE_E_SYSTEM, "cannot allocate the recording");
+    }
+    *made = (struct scribe){.path = path,
+                            .outlet = {.fd = -1, .is_ending = is_ending, .context = made},
+                            .world = describe_recorded_world(settings, NULL)};
+    status = open_feed(made);
+    if (status == JOSTLE_OK) status = record_file_open(&made->path, &made->outlet.fd);
+    if (status == JOSTLE_OK) status = start_writing(made);
+    if (status == JOSTLE_OK)
+        *scribe = made;
+    else
+        scribe_close(made);
+    return status;
+}
+
+void scribe_close(struct scribe *scribe) {
+    if (!scribe) return;
+    tap_close(scribe->tap);
+    if (scribe->has_thread) pthread_join(scribe->thread, NULL);
+    if (scribe->feed) feed_close(scribe->feed);
+    if (scribe->has_bell) bell_close(&scribe->bell);
+    if (scribe->outlet.fd >= 0) close(scribe->outlet.fd);
+    encoder_free(&scribe->encoder);
+    free(scribe->path);
+    free(scribe);
+}
+
+void scribe_disown(const struct scribe *scribe) {
+    if (!scribe) return;
+    bell_close(&scribe->bell);
+    close(scribe->outlet.fd);
+}

@@ -1,0 +1,32 @@
+/* Writes a world's frames to the file that JOSTLE_RECORD names, from a thread of its own.
+ *
+ * Threads: the game's opens and closes it, and whichever solves the world feeds its tap. */
+#pragma once
+#include "client/embedded/system.h"
+#include "daemon/recording/outlet.h"
+#include "daemon/world/tap.h"
+#include "jostle.h"
+#include "shm/recording/encoder.h"
+
+struct scribe {
+    struct tap *tap;
+    struct feed *feed;
+    struct bell bell;
+    char *path;
+    struct outlet outlet;
+    struct recorded_world world;
+    struct encoder encoder;
+    bool has_bell, has_thread;
+    pthread_t thread;
+    int error; /* of beginning the file */
+    uint64_t lost_count;
+};
+
+/* Gives NULL if nothing is to be recorded. */
+jostle_status scribe_open(const struct world_settings *settings, struct scribe **scribe);
+
+/* Waits until the frames that it has are written. Takes NULL. */
+void scribe_close(struct scribe *scribe);
+
+/* For a forked child, which has no such thread, and in which the tap may be locked for good. Takes NULL. */
+void scribe_disown(const struct scribe *scribe);

@@ -1,0 +1,27 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/record_file.h"
+#include "shm/recording/name.h"
+
+const char *record_variable(void) { return secure_getenv(RECORD_VARIABLE); }
+
+/* The lock lasts as long as the game or a daemon has the file. */
+int record_claim(const char *name) {
+    const int fd = open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    struct stat file;
+    if (fd < 0) {
+        const int error = errno;
+        errno = error == EACCES && stat(name, &file) == 0 && S_ISREG(file.st_mode) ? EEXIST : error;
+        return -1;
+    }
+    const bool is_locked = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    if (!is_locked && fstat(fd, &file) == 0 && (!S_ISREG(file.st_mode) || file.st_size == 0)) return fd;
+    close(fd);
+    errno = EEXIST;
+    return -1;
+}
