@@ -1,6 +1,7 @@
 EMBEDDED_TESTS := $(BUILD)/tests/embedded
 TRANSCRIPT_OBJECTS := $(call objects,tests/embedded/transcript.c tests/embedded/skirmish.c)
-TEST_PROGRAMS += $(EMBEDDED_TESTS)/world_test $(wildcard tests/embedded/*_test.sh)
+EMBEDDED_PROGRAMS := $(EMBEDDED_TESTS)/world_test $(EMBEDDED_TESTS)/scribe_test
+TEST_PROGRAMS += $(EMBEDDED_PROGRAMS) $(wildcard tests/embedded/*_test.sh)
 
 test-programs: $(addprefix $(EMBEDDED_TESTS)/transcript-,daemon static shared)
 
@@ -18,7 +19,7 @@ $(addprefix $(EMBEDDED_TESTS)/transcript-,static.exe shared.exe): $(TRANSCRIPT_O
 	@mkdir -p $(@D)
 	$(LINK) $(if $(filter %.a,$^),-static) $(TRANSCRIPT_OBJECTS) $(filter-out %.o,$^) -o $@
 
-$(EMBEDDED_TESTS)/world_test: $(call objects,tests/embedded/world_test.c tests/embedded/skirmish.c tests/support/wait.c) \
+$(EMBEDDED_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,tests/embedded/skirmish.c tests/support/wait.c) \
     $(BUILD)/lib/libjostle-embedded.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka -lm -o $@
@@ -27,6 +28,6 @@ $(EMBEDDED_TESTS)/world_test: $(call objects,tests/embedded/world_test.c tests/e
 check-windows:
 	@MINGW_CC='$(MINGW_CC)' $(PACKAGES) install build windows wine || \
 	    { echo "The Windows check COULD NOT RUN: it needs MinGW and Wine." >&2; exit 1; }
-	@$(MAKE) $(IN_PARALLEL) $(EMBEDDED_TESTS)/transcript-static
+	@$(MAKE) $(IN_PARALLEL) all $(EMBEDDED_TESTS)/transcript-static
 	@$(MAKE) $(FOR_WINDOWS) $(addprefix $(WINDOWS_BUILD)/tests/embedded/transcript-,static.exe shared.exe)
 	@JOSTLE_BUILD='$(abspath $(BUILD))' MINGW='$(MINGW)' tests/embedded/windows_check.sh

@@ -1,7 +1,7 @@
 #!/bin/bash
 # libjostle-embedded beside libjostle and the real daemon, as a game and a linker see it.
 source tests/embedded/support.sh
-unset JOSTLE_THREADS
+unset JOSTLE_THREADS JOSTLE_RECORD
 readonly lib=$JOSTLE_BUILD/lib programs=$JOSTLE_BUILD/tests/embedded
 
 outputs_and_errors_are_the_daemons_on_any_number_of_threads() {
@@ -11,6 +11,15 @@ outputs_and_errors_are_the_daemons_on_any_number_of_threads() {
     export JOSTLE_SOCKET=$scratch/nobody.sock
     JOSTLE_THREADS=1 "$programs/transcript-static" 4 | diff "$scratch/daemon" -
     JOSTLE_THREADS=5 "$programs/transcript-shared" 4 | diff "$scratch/daemon" -
+}
+
+its_recordings_are_the_daemons() {
+    start_daemon
+    mkdir "$scratch/daemon" "$scratch/embedded"
+    JOSTLE_RECORD=$scratch/daemon/run.jrec "$programs/transcript-daemon" 2 >"$scratch/printed" 2>"$scratch/told"
+    JOSTLE_RECORD=$scratch/embedded/run.jrec "$programs/transcript-shared" 2 2>"$scratch/told" | diff "$scratch/printed" -
+    expect_text "$scratch/told" "recorded to $scratch/embedded/run.7.jrec"
+    expect_same_recordings "$scratch/daemon" "$scratch/embedded"
 }
 
 exports() { nm -D --defined-only "$1" | awk '{ print $3 }' | sort; }
@@ -29,11 +38,12 @@ it_has_a_soname_and_needs_only_libc() {
     if grep NEEDED "$scratch/dynamic" | grep -vE '\[(lib[cm]\.|ld-|lib[a-z]+san\.)'; then fail "it needs those"; fi
 }
 
-it_cannot_print_exit_or_connect() {
+it_cannot_use_standard_output_exit_or_connect() {
     nm -D --undefined-only "$lib/libjostle-embedded.so" >"$scratch/imports"
-    if grep -E ' _*(v?[fd]?printf(_chk)?|f?puts|perror|std(out|err)|exit|abort|raise|kill|sigaction|socket)(@|$)' \
+    if grep -E ' _*(v?printf(_chk)?|puts|stdout|exit|abort|raise|kill|sigaction|socket)(@|$)' \
         "$scratch/imports"; then fail "it calls those"; fi
 }
 
-run_tests outputs_and_errors_are_the_daemons_on_any_number_of_threads it_exports_the_same_names_and_versions \
-    the_static_library_has_no_other_global_names it_has_a_soname_and_needs_only_libc it_cannot_print_exit_or_connect
+run_tests outputs_and_errors_are_the_daemons_on_any_number_of_threads its_recordings_are_the_daemons \
+    it_exports_the_same_names_and_versions the_static_library_has_no_other_global_names \
+    it_has_a_soname_and_needs_only_libc it_cannot_use_standard_output_exit_or_connect

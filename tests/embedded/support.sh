@@ -27,3 +27,13 @@ expect_all_named() {
     missing=$(grep -oE '\w+' "$2" | sort -u | comm -13 - <(sort -u "$1"))
     [[ -z $missing ]] || fail "$2 lacks: $missing"
 }
+
+# expect_same_recordings FOLDER FOLDER: both have the same files, which replay and have the same frames.
+expect_same_recordings() {
+    local file
+    diff <(ls "$1") <(ls "$2")
+    for file in "$2"/*; do
+        { "$JOSTLE_BUILD/bin/jostlectl" diff "$1/${file##*/}" "$file" &&
+            "$JOSTLE_BUILD/bin/jostlectl" replay "$file"; } >"$scratch/said" 2>&1 || fail "$(cat "$scratch/said")"
+    done
+}

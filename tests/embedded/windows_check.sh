@@ -3,7 +3,7 @@
 source tests/embedded/support.sh
 readonly built=$JOSTLE_BUILD/windows frames=60
 export WINEPREFIX=$built/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' WINEPATH=$built/lib
-unset DISPLAY WAYLAND_DISPLAY
+unset JOSTLE_RECORD DISPLAY WAYLAND_DISPLAY
 
 # same_as_native PROGRAM THREADS
 same_as_native() {
@@ -16,6 +16,13 @@ same_as_native() {
 the_dll_gives_the_native_bits_and_errors() { same_as_native transcript-shared.exe 3; }
 
 the_static_library_gives_the_native_bits_and_errors() { same_as_native transcript-static.exe 0; }
+
+the_dlls_recordings_are_the_native_ones() {
+    mkdir "$scratch/native" "$scratch/windows"
+    (cd "$scratch/native" && JOSTLE_RECORD=run.jrec "$JOSTLE_BUILD/tests/embedded/transcript-static" 9) >/dev/null 2>&1
+    (cd "$scratch/windows" && JOSTLE_RECORD=run.jrec wine "$built/tests/embedded/transcript-shared.exe" 9) >/dev/null 2>&1
+    expect_same_recordings "$scratch/native" "$scratch/windows"
+}
 
 the_dll_exports_the_header_and_needs_only_windows() {
     "$MINGW-objdump" -p "$built/lib/jostle-embedded.dll" >"$scratch/headers"
@@ -34,7 +41,8 @@ if ! output=$(wine cmd /c exit 2>&1); then
     fail "The Windows check COULD NOT RUN: the library is built, but Wine does not start here."
 fi
 run_tests the_dll_exports_the_header_and_needs_only_windows no_wide_move_needs_an_aligned_address \
-    the_dll_gives_the_native_bits_and_errors the_static_library_gives_the_native_bits_and_errors
+    the_dll_gives_the_native_bits_and_errors the_static_library_gives_the_native_bits_and_errors \
+    the_dlls_recordings_are_the_native_ones
 status=$?
 wineserver --kill
 ((status == 0)) || fail "The Windows check FAILED."
