@@ -31,7 +31,8 @@ static jostle_status reserve_memory(struct engine *engine) {
     const struct solver_memory solver = solver_memory_needed(&engine->setup);
     jostle_status status = reserve(&engine->solver_memory, solver.total_bytes, solver.busy_bytes);
     for (int role = 0; role < SEGMENT_COUNT && status == JOSTLE_OK; role++) {
-        status = reserve(&engine->ring_memory[role], (size_t)engine->ring.layout.segment_bytes[role], 0);
+        const size_t size_bytes = (size_t)engine->ring.layout.segment_bytes[role];
+        status = reserve(&engine->ring_memory[role], size_bytes, size_bytes);
         engine->ring.bases[role] = engine->ring_memory[role].base;
     }
     return status;

@@ -2,6 +2,7 @@
  *
  * A frame's slot stays as it is until the game has submitted the next. So unless that has happened, the copy
  * follows the fence and costs the game nothing, and the next submit waits for it if need be. */
+#include <sched.h>
 #include <string.h>
 
 #include "client/embedded/engine.h"
@@ -56,8 +57,8 @@ static void copy(struct tap *tap, const struct recording_frame *frame, struct bl
 
 void engine_publish_and_record(struct engine *engine, const struct solver_frame *frame,
                                const struct frame_report *report) {
-    struct recording_frame recorded = report->refusal ? (struct recording_frame){.head.flags = FRAME_REFUSED}
-                                                      : describe(engine, frame, report);
+    struct recording_frame recorded = {.head.flags = FRAME_REFUSED};
+    if (!report->refusal) recorded = describe(engine, frame, report);
     const struct recorded_member member = {.pid = (uint32_t)engine->crew->process,
                                            .part = report->refusal ? PART_REFUSED : PART_PLAYING,
                                            .agent_count = report->agent_count,
@@ -73,7 +74,10 @@ void engine_publish_and_record(struct engine *engine, const struct solver_frame 
 
     pthread_mutex_lock(&engine->copy_lock);
     const bool slot_is_safe = atomic_load(&engine->submitted) == recorded.head.tick;
-    if (slot_is_safe) engine_publish(engine);
+    if (slot_is_safe) {
+        engine_publish(engine);
+        (void)sched_yield(); /* the game may have woken on this core */
+    }
     copy(engine->scribe->tap, &recorded, level);
     pthread_mutex_unlock(&engine->copy_lock);
     if (!slot_is_safe) engine_publish(engine);

@@ -53,6 +53,7 @@ static int write_feed(struct scribe *scribe) {
 
 static void *write_recording(void *context) {
     struct scribe *scribe = context;
+    system_stay_behind();
     if (!scribe->outlet.is_file) begin_file(scribe);
     const int error = scribe->error ? scribe->error : write_feed(scribe);
     feed_stop(scribe->feed);

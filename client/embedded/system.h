@@ -16,6 +16,9 @@ void system_without_signals(void (*start)(void *context), void *context);
 /* For debuggers and profilers. */
 void system_name_thread(pthread_t thread, const char *name);
 
+/* From now on this thread takes no core from another when it wakes. It keeps its share of them. */
+void system_stay_behind(void);
+
 /* Wakes a game from another thread. Once rung, it rings until it is cleared. */
 struct bell {
     int fd; /* readable while it rings; -1 on a system without descriptors */

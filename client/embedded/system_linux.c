@@ -31,6 +31,10 @@ void system_without_signals(void (*start)(void *context), void *context) {
 
 void system_name_thread(pthread_t thread, const char *name) { (void)pthread_setname_np(thread, name); }
 
+void system_stay_behind(void) {
+    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+}
+
 bool bell_open(struct bell *bell) {
     *bell = (struct bell){.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     return bell->fd >= 0;

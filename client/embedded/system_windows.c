@@ -22,6 +22,8 @@ void system_without_signals(void (*start)(void *context), void *context) { start
 /* MinGW names a thread by raising an exception, which a game's crash reporter could take for a fault. */
 void system_name_thread(pthread_t thread, const char *name) { (void)thread, (void)name; }
 
+void system_stay_behind(void) { SetThreadPriorityBoost(GetCurrentThread(), TRUE); }
+
 bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, struct problem *problem) {
     (void)busy_bytes; /* large pages need a privilege that games do not have */
     void *mapping = VirtualAlloc(NULL, total_bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
