@@ -3,6 +3,12 @@ SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c scene_hard.c mea
 CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c client/ctl/store/*.c))) \
               $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
 CTL_LIBS = $(CONFIG_LIBS) -lcsv -lm
+include client/ctl/run/module.mk
+
+# Recordings are checked, and solved again, by the daemon's own code.
+CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c daemon/digest.c) \
+               $(call objects,$(addprefix daemon/,pool.c worker.c job.c claims.c)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
+CTL_LIBS += -lzstd
 
 all: $(BUILD)/bin/jostlectl
 
