@@ -17,6 +17,7 @@ has_header() { echo "#include <$1>" | "${cc[@]}" "${cppflags[@]}" -E -x c -; }
 has_cxx_header() { echo "#include <$1>" | "${cxx[@]}" "${cppflags[@]}" -E -x c++ -; }
 has_package() { [[ $(dpkg-query --show --showformat="\${db:Status-Status}" "$1") == installed ]]; }
 has_module() { pkg-config --exists "$1"; }
+has_aarch64_libc() { echo '#include <stdio.h>' | "${AARCH64_CC:-aarch64-linux-gnu-gcc}" -E -x c -; }
 has_clang_sanitizers() { echo 'int main(void) { return 0; }' | clang -fsanitize=address -x c - -o /dev/null; }
 
 # need PACKAGE PROBE...
@@ -73,6 +74,11 @@ need_for() {
         ;;
     windows)
         need gcc-mingw-w64-x86-64-posix has_program "${MINGW_CC:-x86_64-w64-mingw32-gcc-posix}"
+        ;;
+    aarch64)
+        need gcc-aarch64-linux-gnu has_program "${AARCH64_CC:-aarch64-linux-gnu-gcc}"
+        need libc6-dev-arm64-cross has_aarch64_libc
+        need qemu-user has_program qemu-aarch64
         ;;
     wine)
         need wine has_program wine

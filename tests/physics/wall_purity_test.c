@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "shm/mix.h"
-#include "shm/version.h"
 #include "tests/physics/yard.h"
 
 enum { FRAMES = 20 };
@@ -104,20 +103,6 @@ static void a_new_world_carries_on_from_any_frame(void **state) {
     }
 }
 
-/* The same for every compiler and machine. If a change moves it on purpose, raise SIMULATION_VERSION too. */
-static void results_are_those_of_this_simulation_version(void **state) {
-    (void)state;
-    uint64_t total = SIMULATION_VERSION;
-    bool avbd = false;
-    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
-        struct yard *yard = busy_yard(seed, 101, false);
-        avbd = yard->sim->setup.settings.solver == JOSTLE_SOLVER_AVBD;
-        total = mix64(total + digest_run(yard, sim_copy(yard->sim)));
-        yard_free(yard);
-    }
-    assert_int_equal(total, avbd ? UINT64_C(0x34d3245a907def6e) : UINT64_C(0x742d7e92018e84e5));
-}
-
 static float one_of(uint64_t *random, float least, float usual, float most) {
     return (float[]){least, usual, most}[random_below(random, 3)];
 }
@@ -181,7 +166,6 @@ int main(void) {
         cmocka_unit_test(listening_for_events_changes_no_bit),
         cmocka_unit_test(distant_geometry_changes_no_bit),
         cmocka_unit_test(a_new_world_carries_on_from_any_frame),
-        cmocka_unit_test(results_are_those_of_this_simulation_version),
         cmocka_unit_test(extreme_sizes_speeds_and_steps_give_finite_results),
     };
     return run_with_both_solvers(tests);

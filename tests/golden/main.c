@@ -1,0 +1,84 @@
+/* Checks that every instruction set of this machine gives the golden hashes. It needs only libc, so that it can
+ * be cross-compiled and run under an emulator.
+ *
+ * golden           checks them all
+ * golden ISA...    checks these, and fails if the machine lacks one
+ * golden --print   prints hashes.h anew, from the scalar kernels */
+#include <inttypes.h>
+
+#include "shm/version.h"
+#include "tests/golden/hashes.h"
+#include "tests/golden/works.h"
+#include "tests/support/test.h"
+
+enum { SOLVER_COUNT = 2, SKIPPED_STATUS = 77 };
+
+static const struct {
+    const char *name;
+    uint64_t (*run)(struct machine machine);
+} works[] = {{"scenes", work_scenes}, {"medleys", work_medleys}, {"yards", work_yards}, {"siege", work_siege}, {"horde", work_horde}};
+
+static int print_hashes(void) {
+    puts("/* Written by `make golden-hashes`. A change that moves one must raise SIMULATION_VERSION. */");
+    printf("#pragma once\n#include <stdint.h>\n\nenum { GOLDEN_VERSION = %d };\n\n", SIMULATION_VERSION);
+    puts("/* PBD and AVBD. */\nstatic const uint64_t golden_hashes[][2] = {");
+    for (size_t i = 0; i < COUNT_OF(works); i++)
+        printf("    {0x%016" PRIx64 ", 0x%016" PRIx64 "}, /* %s */\n",
+               works[i].run((struct machine){ISA_SCALAR, false}),
+               works[i].run((struct machine){ISA_SCALAR, true}), works[i].name);
+    puts("};");
+    return fflush(stdout) != 0;
+}
+
+static bool check(enum isa isa) {
+    bool agrees = true;
+    for (size_t i = 0; i < COUNT_OF(works); i++) {
+        for (int avbd = 0; avbd < SOLVER_COUNT; avbd++) {
+            const uint64_t hash = works[i].run((struct machine){isa, avbd});
+            const uint64_t golden = i < COUNT_OF(golden_hashes) ? golden_hashes[i][avbd] : 0;
+            if (hash == golden) continue;
+            printf("%s: %s under %s gives 0x%016" PRIx64 ", not 0x%016" PRIx64 "\n", isa_name(isa),
+                   works[i].name, avbd ? "AVBD" : "PBD", hash, golden);
+            agrees = false;
+        }
+    }
+    printf("golden hashes, %s: %s\n", isa_name(isa), agrees ? "the same" : "DIFFERENT");
+    (void)fflush(stdout);
+    return agrees;
+}
+
+static bool check_named(const char *name) {
+    enum isa isa;
+    struct problem problem;
+    if (isa_choose(name, &isa, &problem)) return check(isa);
+    puts(problem.text);
+    return false;
+}
+
+/* A sanitizer makes the kernels fifteen times slower, so it gets the widest alone. */
+static bool check_all(void) {
+    if (IS_SANITIZED) return check_named("auto");
+    bool agrees = true;
+    for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
+        if (isa_available(isa))
+            agrees &= check(isa);
+        else
+            printf("golden hashes, %s: not on this machine\n", isa_name(isa));
+    }
+    return agrees;
+}
+
+int main(int argc, char **argv) {
+#ifdef __SANITIZE_THREAD__
+    return SKIPPED_STATUS; /* one thread has no race to find */
+#endif
+    if (argc == 2 && strcmp(argv[1], "--print") == 0) return print_hashes();
+    bool agrees = argc > 1 || check_all();
+    for (int i = 1; i < argc; i++) agrees &= check_named(argv[i]);
+    if ((int)GOLDEN_VERSION != (int)SIMULATION_VERSION) {
+        printf("The hashes are of simulation version %d, and this is %d.\n", GOLDEN_VERSION, SIMULATION_VERSION);
+        agrees = false;
+    }
+    if (!agrees) puts("If results were meant to change, raise SIMULATION_VERSION and run `make golden-hashes`.");
+    return !agrees;
+}

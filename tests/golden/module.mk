@@ -1,0 +1,31 @@
+# The golden hashes. Their program borrows the scenes of tests/physics, built again without cmocka.
+GOLDEN := $(BUILD)/tests/golden/physics_hashes
+GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/physics/%.c,random_scene sim site yard)
+GOLDEN_SOURCES := $(patsubst %,client/ctl/%.c,scene scene_hard scene_town) \
+    $(patsubst %,shm/%.c,gameplay_check obstacle_check problem records rejection settings)
+TEST_PROGRAMS += $(GOLDEN)
+
+$(BUILD)/obj/%.bare.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -Itests/golden/bare -c $< -o $@
+
+$(GOLDEN): $(GOLDEN_BARE_SOURCES:%.c=$(BUILD)/obj/%.bare.o) $(call objects,$(GOLDEN_SOURCES)) $(PHYSICS_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(PHYSICS_LIBS) -o $@
+
+.PHONY: golden-hashes check-aarch64
+golden-hashes: $(GOLDEN)
+	$(GOLDEN) --print >$(GOLDEN).h
+	cp $(GOLDEN).h tests/golden/hashes.h
+	@cat tests/golden/hashes.h
+
+# Warnings are errors here, since lint's compiler never sees the NEON lanes. The daemon's libraries are not
+# needed, so their stamp counts as made.
+AARCH64_CC ?= aarch64-linux-gnu-gcc
+AARCH64_GOLDEN := $(GOLDEN:$(BUILD)/%=$(BUILD)/aarch64/%)
+check-aarch64:
+	@AARCH64_CC='$(AARCH64_CC)' $(PACKAGES) install aarch64
+	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/aarch64 --old-file=$(BUILD)/aarch64/libraries-found CC='$(AARCH64_CC)' \
+	    CFLAGS='-O2 -Werror' LDFLAGS=-static $(AARCH64_GOLDEN)
+	@echo "On aarch64, under qemu-user:"
+	@printf '%s\n' scalar neon | xargs -n 1 -P $(JOBS) qemu-aarch64 $(AARCH64_GOLDEN)

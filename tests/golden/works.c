@@ -1,0 +1,173 @@
+#include "tests/golden/works.h"
+
+#include <stdlib.h>
+
+#include "client/ctl/scene.h"
+#include "client/ctl/scene_queries.h"
+#include "client/ctl/scene_town.h"
+#include "shm/mix.h"
+#include "tests/physics/piled_scene.h"
+#include "tests/physics/yard.h"
+
+enum { YARD_AGENTS = 101, YARD_FRAMES = 20, YARD_EVENTS = 4096, HITS_PER_QUERY = 4, QUERY_KINDS = 4 };
+
+/* Also counts, since a hash of no events or no hits would check nothing. */
+struct record {
+    uint64_t hash;
+    uint32_t event_count, hit_counts[QUERY_KINDS];
+};
+
+static void absorb(struct record *record, const void *items, size_t size_bytes) {
+    for (size_t at = 0; at < size_bytes; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)items + at, sizeof word);
+        record->hash = mix64(record->hash + word);
+    }
+}
+
+static void play_frame(struct sim *sim, struct record *record) {
+    sim_run(sim, 1);
+    record->hash = mix64(record->hash + sim->report.hash + sim_digest(sim));
+    absorb(record, sim->events, sim->report.event_count * sizeof *sim->events);
+    record->event_count += sim->report.event_count;
+    for (uint32_t i = 0; i < sim->query_count; i++) {
+        const jostle_answer *answer = &sim->answers[i];
+        absorb(record, answer, sizeof *answer);
+        absorb(record, sim->hits + answer->first_hit, answer->hit_count * sizeof *sim->hits);
+        record->hit_counts[sim->queries[i].kind - 1] += answer->hit_count;
+    }
+}
+
+static struct sim *on_machine(struct sim *sim, struct machine machine) {
+    sim->setup.isa = machine.isa;
+    if (machine.avbd) sim_use_avbd(sim);
+    return sim;
+}
+
+static struct sim *new_scene(enum scene_kind kind, uint32_t count, struct machine machine) {
+    struct sim *sim = on_machine(sim_new(count), machine);
+    sim->count = count;
+    scene_place(kind, sim->agents, count);
+    return sim;
+}
+
+static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, struct machine machine,
+                       struct record *record) {
+    struct sim *sim = new_scene(kind, count, machine);
+    for (uint32_t frame = 1; frame <= frames; frame++) {
+        scene_steer(kind, sim->agents, sim->handoffs, count);
+        play_frame(sim, record);
+        scene_advance(kind, sim->agents, count, frame);
+    }
+    sim_free(sim);
+}
+
+uint64_t work_scenes(struct machine machine) {
+    struct record record = {0};
+    for (uint32_t kind = 0; kind < ALL_SCENE_COUNT; kind++)
+        if (kind != SCENE_SIEGE) play_scene(kind, 503, kind < SCENE_COUNT ? 120 : 30, machine, &record);
+    return record.hash;
+}
+
+uint64_t work_horde(struct machine machine) {
+    struct record record = {0};
+    play_scene(SCENE_FLYERS, 40003, 2, machine, &record);
+    return record.hash;
+}
+
+uint64_t work_medleys(struct machine machine) {
+    struct record record = {0};
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        struct sim *sim = on_machine(piled_scene(seed), machine);
+        for (int frame = 0; frame < 5; frame++) play_frame(sim, &record);
+        sim_free(sim);
+    }
+    return record.hash;
+}
+
+static jostle_query query_from(const struct yard *yard, const jostle_agent *agent, uint64_t *random) {
+    const float metre = (float)yard->metre;
+    jostle_query query = {.filter = {.ignore_id = agent->id, .team = agent->team}};
+    query.kind = JOSTLE_QUERY_SPHERE + random_below(random, QUERY_KINDS);
+    query.filter.team_rule = (uint16_t)random_below(random, 3);
+    query.max_hits = 1 + random_below(random, HITS_PER_QUERY);
+    query.distance = random_between(random, 0.5f, 8) * metre;
+    query.radius = (float)random_below(random, 3) * 0.3f * metre;
+    query.half_angle = random_between(random, 0.1f, 3);
+    for (int axis = 0; axis < 3; axis++) {
+        query.position[axis] = agent->position[axis] + (axis == yard->up ? metre : 0);
+        query.direction[axis] = random_between(random, -1, 1);
+    }
+    return query;
+}
+
+static void add_gameplay(const struct yard *yard, uint64_t *random) {
+    struct sim *sim = yard->sim;
+    const float metre = (float)yard->metre;
+    sim->query_count = sim->count;
+    for (uint32_t i = 0; i < sim->count; i++) sim->queries[i] = query_from(yard, &sim->agents[i], random);
+
+    const jostle_agent *struck = &sim->agents[random_below(random, sim->count)];
+    sim->push_count = sim->blast_count = 1;
+    sim->pushes[0] = (jostle_push){.id = struck->id, .impulse = {200 * metre}};
+    sim->blasts[0] = (jostle_blast){.radius = 3 * metre, .impulse = 150 * metre, .lift = 50 * metre};
+    memcpy(sim->blasts[0].position, struck->position, sizeof struck->position);
+}
+
+uint64_t work_yards(struct machine machine) {
+    struct record record = {0};
+    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
+        struct yard *yard = yard_new((struct yard_options){seed, YARD_AGENTS, .moving = true});
+        struct sim *sim = on_machine(yard->sim, machine);
+        sim_make_room(sim, (struct solver_extras){sim->obstacle_count, .pushes = 1, .blasts = 1,
+                                                  .queries = YARD_AGENTS, .hits = HITS_PER_QUERY * YARD_AGENTS,
+                                                  .events = YARD_EVENTS});
+        sim->profiles[0].flags |= JOSTLE_PROFILE_EVENTS;
+        scene_enlist(SCENE_SWARM, sim->agents, sim->count);
+        uint64_t random = seed;
+        for (uint32_t frame = 0; frame < YARD_FRAMES; frame++) {
+            yard_stir(yard, sim, frame);
+            add_gameplay(yard, &random);
+            play_frame(sim, &record);
+        }
+        yard_free(yard);
+    }
+    assert_true(record.event_count > 1000);
+    for (int kind = 0; kind < QUERY_KINDS; kind++) assert_true(record.hit_counts[kind] > 1000);
+    return record.hash;
+}
+
+/* Kept to the end, because building it takes longer than playing in it. */
+static const struct level *town_level(struct sim *sim) {
+    static const struct level *level;
+    if (level) return level;
+    jostle_geometry *town = town_build();
+    assert_non_null(town);
+    site_set_level(sim, *town);
+    free(town);
+    return level = sim->level;
+}
+
+uint64_t work_siege(struct machine machine) {
+    enum { COUNT = 2003 };
+    struct sim *sim = new_scene(SCENE_SIEGE, COUNT, machine);
+    sim_make_room(sim, (struct solver_extras){TOWN_OBSTACLES, .queries = COUNT, .hits = COUNT});
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    sim->level = town_level(sim);
+    sim->obstacle_count = TOWN_OBSTACLES;
+    sim->query_count = COUNT;
+    scene_enlist(SCENE_SIEGE, sim->agents, COUNT);
+
+    struct record record = {0};
+    for (uint32_t frame = 0; frame < 30; frame++) {
+        scene_steer(SCENE_SIEGE, sim->agents, sim->handoffs, COUNT);
+        town_place_obstacles(sim->obstacles, frame);
+        for (uint32_t i = 0; i < COUNT; i++) sim->queries[i] = scene_query(&sim->agents[i]);
+        play_frame(sim, &record);
+    }
+    assert_true(sim_count_flagged(sim, JOSTLE_RESULT_GROUNDED) > COUNT * 9 / 10);
+    assert_true(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL) > 0);
+    assert_true(record.hit_counts[JOSTLE_QUERY_NEAREST - 1] > COUNT);
+    sim_free(sim);
+    return record.hash;
+}
