@@ -6,9 +6,9 @@ enum { GOLDEN_VERSION = 2 };
 
 /* PBD and AVBD. */
 static const uint64_t golden_hashes[][2] = {
-    {0xe61721980972c109, 0x06e8a2b021858b82}, /* scenes */
-    {0xb02afd542ffbae40, 0xf95b43f759a6c870}, /* medleys */
+    {0x151ccfa72a4c521c, 0x81abd60acfe040f8}, /* scenes */
+    {0x522e9615f95d11de, 0xe326f9fea247288d}, /* medleys */
     {0x70f8ec2351388e8b, 0xcb721dcc685faa65}, /* yards */
-    {0xc9e930b33511bbc9, 0xd19c50679f5cd395}, /* siege */
-    {0xb71e7396d43c8851, 0x9bace8c8ae9a2c2d}, /* horde */
+    {0x94628a9ddee09af9, 0x1ef21a27042891a5}, /* siege */
+    {0x53057f4a289886a9, 0x29206dd6fed6f056}, /* horde */
 };

@@ -28,4 +28,4 @@ check-aarch64:
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/aarch64 --old-file=$(BUILD)/aarch64/libraries-found CC='$(AARCH64_CC)' \
 	    CFLAGS='-O2 -Werror' LDFLAGS=-static $(AARCH64_GOLDEN)
 	@echo "On aarch64, under qemu-user:"
-	@printf '%s\n' scalar neon | xargs -n 1 -P $(JOBS) qemu-aarch64 $(AARCH64_GOLDEN)
+	@printf '%s\n' scalar neon | xargs -n 1 -P $(JOBS) qemu-aarch64 -cpu cortex-a72 $(AARCH64_GOLDEN)

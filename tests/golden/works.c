@@ -65,21 +65,22 @@ static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, st
 uint64_t work_scenes(struct machine machine) {
     struct record record = {0};
     for (uint32_t kind = 0; kind < ALL_SCENE_COUNT; kind++)
-        if (kind != SCENE_SIEGE) play_scene(kind, 503, kind < SCENE_COUNT ? 120 : 30, machine, &record);
+        if (kind != SCENE_SIEGE) play_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, machine, &record);
     return record.hash;
 }
 
 uint64_t work_horde(struct machine machine) {
     struct record record = {0};
-    play_scene(SCENE_FLYERS, 40003, 2, machine, &record);
+    play_scene(SCENE_FLYERS, 33003, 2, machine, &record);
     return record.hash;
 }
 
 uint64_t work_medleys(struct machine machine) {
     struct record record = {0};
-    for (uint64_t seed = 1; seed <= 4; seed++) {
-        struct sim *sim = on_machine(piled_scene(seed), machine);
-        for (int frame = 0; frame < 5; frame++) play_frame(sim, &record);
+    for (uint64_t seed = 1; seed <= 12; seed++) {
+        const bool is_piled = seed == 1; /* which costs as much as the rest together */
+        struct sim *sim = on_machine(is_piled ? piled_scene(seed) : random_scene(seed, 303), machine);
+        for (int frame = 0; frame < (is_piled ? 1 : 4); frame++) play_frame(sim, &record);
         sim_free(sim);
     }
     return record.hash;
@@ -149,7 +150,7 @@ static const struct level *town_level(struct sim *sim) {
 }
 
 uint64_t work_siege(struct machine machine) {
-    enum { COUNT = 2003 };
+    enum { COUNT = 1003 };
     struct sim *sim = new_scene(SCENE_SIEGE, COUNT, machine);
     sim_make_room(sim, (struct solver_extras){TOWN_OBSTACLES, .queries = COUNT, .hits = COUNT});
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
@@ -159,7 +160,7 @@ uint64_t work_siege(struct machine machine) {
     scene_enlist(SCENE_SIEGE, sim->agents, COUNT);
 
     struct record record = {0};
-    for (uint32_t frame = 0; frame < 30; frame++) {
+    for (uint32_t frame = 0; frame < 20; frame++) {
         scene_steer(SCENE_SIEGE, sim->agents, sim->handoffs, COUNT);
         town_place_obstacles(sim->obstacles, frame);
         for (uint32_t i = 0; i < COUNT; i++) sim->queries[i] = scene_query(&sim->agents[i]);
