@@ -14,6 +14,11 @@ struct judgement conclude(enum verdict verdict, const char *format, ...) {
     return judgement;
 }
 
+struct judgement conclude_without_two_cores(uint32_t worker_count) {
+    return conclude(VERDICT_NOT_JUDGED, "it needs 2 cores, not %u; try `taskset -c 0,1 make bench`",
+                    worker_count);
+}
+
 static struct judgement judge_quality(const struct contest *const *contests) {
     const struct figures *ours = &contests[0]->jostle.figures;
     const bool met =
@@ -28,20 +33,56 @@ static bool overlaps_no_more(const struct overlap *ours, const struct overlap *t
            ours->p99_percent <= theirs->p99_percent + EQUAL_OVERLAP_POINTS;
 }
 
-static struct judgement judge_speed(const struct contest *const *contests) {
-    const struct contest *contest = contests[0];
-    if (!contest->peer_ran[PEER_BOX2D3]) return conclude(VERDICT_NOT_JUDGED, "Box2D v3 did not run");
-    if (contest->worker_count != 2)
-        return conclude(VERDICT_NOT_JUDGED, "it needs 2 cores, not %u; try `taskset -c 0,1 make bench`",
-                        contest->worker_count);
+/* Whichever peer sets the time, Box2D v3 sets the overlap. */
+static struct judgement judge_speed(const struct contest *contest, enum peer_kind peer, double least_ratio) {
+    const enum peer_kind lacking = contest->peer_ran[peer] ? PEER_BOX2D3 : peer;
+    if (!contest->peer_ran[lacking])
+        return conclude(VERDICT_NOT_JUDGED, "%s did not run", peer_entries[lacking].title);
+    if (contest->worker_count != 2) return conclude_without_two_cores(contest->worker_count);
 
-    const struct figures *ours = &contest->jostle.figures, *theirs = &contest->peers[PEER_BOX2D3].figures;
-    const double ratio = theirs->median_ms / ours->median_ms;
-    const bool met = ratio >= 8.0 && overlaps_no_more(&ours->overlap, &theirs->overlap);
-    return conclude(met ? VERDICT_MET : VERDICT_MISSED,
-                    "%.2f times as fast; mean overlap %.2f%% against %.2f%%, p99 %.2f%% against %.2f%%",
-                    ratio, ours->overlap.mean_percent, theirs->overlap.mean_percent,
-                    ours->overlap.p99_percent, theirs->overlap.p99_percent);
+    const struct overlap *ours = &contest->jostle.figures.overlap,
+                         *theirs = &contest->peers[PEER_BOX2D3].figures.overlap;
+    const double ratio = contest->peers[peer].figures.median_ms / contest->jostle.figures.median_ms;
+    return conclude(
+        verdict_of(ratio >= least_ratio && overlaps_no_more(ours, theirs)),
+        "%.2f times as fast; mean overlap %.2f%% against Box2D v3's %.2f%%, p99 %.2f%% against %.2f%%", ratio,
+        ours->mean_percent, theirs->mean_percent, ours->p99_percent, theirs->p99_percent);
+}
+
+static struct judgement judge_jam_speed(const struct contest *const *contests) {
+    return judge_speed(contests[0], PEER_BOX2D3, 20.0);
+}
+
+static struct judgement judge_march_speed(const struct contest *const *contests) {
+    return judge_speed(contests[0], PEER_BOX2D3, 15.0);
+}
+
+static struct judgement judge_small_speed(const struct contest *const *contests) {
+    return judge_speed(contests[0], PEER_BOX2D3, 8.0);
+}
+
+static struct judgement judge_box3d_speed(const struct contest *const *contests) {
+    return judge_speed(contests[0], PEER_BOX3D, 60.0);
+}
+
+static double tail_of(const struct figures *figures) { return figures->p99_ms / figures->median_ms; }
+
+/* The peer's tail shows how much of it is the machine's. Without the peer there is no such excuse. */
+static struct judgement judge_tail(const struct contest *const *contests) {
+    const struct contest *contest = contests[0];
+    if (contest->worker_count != 2) return conclude_without_two_cores(contest->worker_count);
+    const double ours = tail_of(&contest->jostle.figures);
+    if (!contest->peer_ran[PEER_BOX2D3])
+        return conclude(verdict_of(ours <= 1.3), "%.2f times; Box2D v3 did not run", ours);
+    const double theirs = tail_of(&contest->peers[PEER_BOX2D3].figures);
+    return conclude(verdict_of(ours <= 1.3 || ours <= theirs), "%.2f times, against Box2D v3's %.2f", ours,
+                    theirs);
+}
+
+static struct judgement judge_memory(const struct contest *const *contests) {
+    const double bytes = (double)contests[0]->jostle.resident_bytes / contests[0]->trial.agent_count;
+    if (bytes <= 0.0) return conclude(VERDICT_NOT_JUDGED, "/proc does not give the daemon's memory");
+    return conclude(verdict_of(bytes <= 750.0), "%.1f bytes an agent", bytes);
 }
 
 static double median_ms(const struct contest *contest) { return contest->jostle.figures.median_ms; }
@@ -85,9 +126,37 @@ const struct bar bars[BAR_COUNT] = {
     [BAR_QUALITY] = {"swarm 10,000: mean overlap at most 1.16%, p99 4.42%, core speed 0.15 m/s",
                      judge_quality,
                      {{.scene = SCENE_SWARM, .agent_count = SMALL_CROWD}}},
-    [BAR_SPEED] = {"swarm 100,000 on two cores: at least 8 times as fast as Box2D v3, with no more overlap",
-                   judge_speed,
-                   {LARGE(SCENE_SWARM, false)}},
+    [BAR_SWARM_SPEED] =
+        {"swarm 100,000 on two cores: at least 20 times as fast as Box2D v3, with no more overlap",
+         judge_jam_speed,
+         {LARGE(SCENE_SWARM, false)}},
+    [BAR_CLASH_SPEED] =
+        {"clash 100,000 on two cores: at least 20 times as fast as Box2D v3, with no more overlap",
+         judge_jam_speed,
+         {LARGE(SCENE_CLASH, false)}},
+    [BAR_MARCH_SPEED] =
+        {"march 100,000 on two cores: at least 15 times as fast as Box2D v3, with no more overlap",
+         judge_march_speed,
+         {LARGE(SCENE_MARCH, false)}},
+    [BAR_SMALL_SPEED] =
+        {"swarm 10,000 on two cores: at least 8 times as fast as Box2D v3, with no more overlap",
+         judge_small_speed,
+         {{.scene = SCENE_SWARM, .agent_count = SMALL_CROWD}}},
+    [BAR_BOX3D_SPEED] = {"swarm 100,000 on two cores: at least 60 times as fast as Box3D",
+                         judge_box3d_speed,
+                         {LARGE(SCENE_SWARM, false)}},
+    [BAR_SWARM_TAIL] = {"swarm 100,000: p99 at most 1.3 times the median, or no more times than Box2D v3's",
+                        judge_tail,
+                        {LARGE(SCENE_SWARM, false)}},
+    [BAR_CLASH_TAIL] = {"clash 100,000: p99 at most 1.3 times the median, or no more times than Box2D v3's",
+                        judge_tail,
+                        {LARGE(SCENE_CLASH, false)}},
+    [BAR_MARCH_TAIL] = {"march 100,000: p99 at most 1.3 times the median, or no more times than Box2D v3's",
+                        judge_tail,
+                        {LARGE(SCENE_MARCH, false)}},
+    [BAR_MEMORY] = {"swarm 100,000: the daemon takes at most 750 bytes an agent, rings included",
+                    judge_memory,
+                    {LARGE(SCENE_SWARM, false)}},
     [BAR_SIEGE] = {"siege 100,000: at most 2 times the time of swarm 100,000",
                    judge_siege,
                    {LARGE(SCENE_SWARM, false), LARGE(SCENE_SIEGE, false)}},

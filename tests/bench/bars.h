@@ -16,6 +16,8 @@ struct judgement {
 struct judgement conclude(enum verdict verdict, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+struct judgement conclude_without_two_cores(uint32_t worker_count);
+
 enum { BAR_MAX_TRIALS = 3 };
 
 struct bar {
@@ -24,7 +26,23 @@ struct bar {
     struct trial trials[BAR_MAX_TRIALS];                              /* those with no agents are unused */
 };
 
-enum { BAR_QUALITY, BAR_SPEED, BAR_SIEGE, BAR_SWARM_QUERIES, BAR_CLASH_QUERIES, BAR_AVBD, BAR_COUNT };
+enum {
+    BAR_QUALITY,
+    BAR_SWARM_SPEED,
+    BAR_CLASH_SPEED,
+    BAR_MARCH_SPEED,
+    BAR_SMALL_SPEED,
+    BAR_BOX3D_SPEED,
+    BAR_SWARM_TAIL,
+    BAR_CLASH_TAIL,
+    BAR_MARCH_TAIL,
+    BAR_MEMORY,
+    BAR_SIEGE,
+    BAR_SWARM_QUERIES,
+    BAR_CLASH_QUERIES,
+    BAR_AVBD,
+    BAR_COUNT
+};
 extern const struct bar bars[BAR_COUNT];
 
 /* Only contests of the full length, with the bar's own settings, count. Those of studies come last. */

@@ -5,8 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/bench/curve.h"
 #include "tests/bench/embedded.h"
 #include "tests/bench/recording.h"
+#include "tests/bench/scaling/study.h"
 #include "tests/bench/service/bars.h"
 #include "tests/bench/store/study.h"
 #include "tests/ctl/child.h"
@@ -33,7 +35,7 @@ static enum verdict speed_of(double median_ms, double mean, double p99) {
     const struct contest contest =
         swarm_of(LARGE_CROWD, (struct figures){.median_ms = median_ms,
                                                .overlap = {.mean_percent = mean, .p99_percent = p99}});
-    return bar_judge(&bars[BAR_SPEED], &contest, 1).verdict;
+    return bar_judge(&bars[BAR_SWARM_SPEED], &contest, 1).verdict;
 }
 
 static void any_one_figure_can_miss_a_bar(void **state) {
@@ -44,8 +46,8 @@ static void any_one_figure_can_miss_a_bar(void **state) {
     assert_int_equal(quality_of(1.16, 4.42, 0.16), VERDICT_MISSED);
     assert_int_equal(quality_of(0.0, 0.0, NAN), VERDICT_MISSED);
 
-    assert_int_equal(speed_of(20.0, 3.09, 9.09), VERDICT_MET);
-    assert_int_equal(speed_of(20.1, 3.0, 9.0), VERDICT_MISSED);
+    assert_int_equal(speed_of(8.0, 3.09, 9.09), VERDICT_MET);
+    assert_int_equal(speed_of(8.01, 3.0, 9.0), VERDICT_MISSED);
     assert_int_equal(speed_of(1.0, 3.11, 9.0), VERDICT_MISSED);
     assert_int_equal(speed_of(1.0, 3.0, 9.11), VERDICT_MISSED);
 }
@@ -61,7 +63,156 @@ static void a_bar_is_judged_only_under_its_own_conditions(void **state) {
     unfit[4].trial.scene = SCENE_MARCH;
     unfit[5].trial.agent_count = SMALL_CROWD;
     for (int i = 0; i < 6; i++)
-        assert_int_equal(bar_judge(&bars[BAR_SPEED], &unfit[i], 1).verdict, VERDICT_NOT_JUDGED);
+        assert_int_equal(bar_judge(&bars[BAR_SWARM_SPEED], &unfit[i], 1).verdict, VERDICT_NOT_JUDGED);
+}
+
+static enum verdict verdict_on(int bar, const struct contest *contest) {
+    return bar_judge(&bars[bar], contest, 1).verdict;
+}
+
+static void each_bar_against_a_peer_turns_at_its_own_ratio(void **state) {
+    (void)state;
+    static const struct {
+        int bar;
+        enum scene_kind scene;
+        uint32_t agent_count;
+        enum peer_kind peer;
+        double ratio;
+    } rows[] = {{BAR_SWARM_SPEED, SCENE_SWARM, 100000, PEER_BOX2D3, 20},
+                {BAR_CLASH_SPEED, SCENE_CLASH, 100000, PEER_BOX2D3, 20},
+                {BAR_MARCH_SPEED, SCENE_MARCH, 100000, PEER_BOX2D3, 15},
+                {BAR_SMALL_SPEED, SCENE_SWARM, 10000, PEER_BOX2D3, 8},
+                {BAR_BOX3D_SPEED, SCENE_SWARM, 100000, PEER_BOX3D, 60}};
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        struct contest at =
+            swarm_of(rows[i].agent_count, (struct figures){.median_ms = 1.0, .overlap = {3.09, 9.09}});
+        at.trial.scene = rows[i].scene;
+        at.peer_ran[rows[i].peer] = true;
+        at.peers[rows[i].peer].figures.median_ms = rows[i].ratio;
+        assert_int_equal(verdict_on(rows[i].bar, &at), VERDICT_MET);
+
+        struct contest slow = at, sunk = at, alone = at, unchecked = at;
+        slow.jostle.figures.median_ms = 1.001;
+        sunk.jostle.figures.overlap.p99_percent = 9.11;
+        alone.peer_ran[rows[i].peer] = unchecked.peer_ran[PEER_BOX2D3] = false;
+        assert_int_equal(verdict_on(rows[i].bar, &slow), VERDICT_MISSED);
+        assert_int_equal(verdict_on(rows[i].bar, &sunk), VERDICT_MISSED);
+        assert_int_equal(verdict_on(rows[i].bar, &alone), VERDICT_NOT_JUDGED);
+        assert_int_equal(verdict_on(rows[i].bar, &unchecked), VERDICT_NOT_JUDGED);
+    }
+}
+
+static void a_long_tail_is_excused_only_by_the_peers(void **state) {
+    (void)state;
+    static const enum scene_kind scenes[] = {SCENE_SWARM, SCENE_CLASH, SCENE_MARCH};
+    for (int bar = BAR_SWARM_TAIL; bar <= BAR_MARCH_TAIL; bar++) {
+        struct contest run = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 10.0, .p99_ms = 13.0});
+        run.trial.scene = scenes[bar - BAR_SWARM_TAIL];
+        run.peers[PEER_BOX2D3].figures.p99_ms = 160.0;
+        assert_int_equal(verdict_on(bar, &run), VERDICT_MET);
+        run.jostle.figures.p99_ms = 13.1;
+        assert_int_equal(verdict_on(bar, &run), VERDICT_MISSED);
+        run.peers[PEER_BOX2D3].figures.p99_ms = 210.0;
+        assert_int_equal(verdict_on(bar, &run), VERDICT_MET);
+        run.peer_ran[PEER_BOX2D3] = false;
+        assert_int_equal(verdict_on(bar, &run), VERDICT_MISSED);
+    }
+}
+
+static void memory_that_could_not_be_read_meets_no_bar(void **state) {
+    (void)state;
+    struct contest run = swarm_of(LARGE_CROWD, (struct figures){0});
+    assert_int_equal(verdict_on(BAR_MEMORY, &run), VERDICT_NOT_JUDGED);
+    run.jostle.resident_bytes = 75000000;
+    assert_int_equal(verdict_on(BAR_MEMORY, &run), VERDICT_MET);
+    run.jostle.resident_bytes++;
+    assert_int_equal(verdict_on(BAR_MEMORY, &run), VERDICT_MISSED);
+}
+
+static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
+    (void)state;
+    const struct leg base = {.median_ms = 10.0, .worker_count = 2}, hard = {.median_ms = 15.0};
+    const struct scaling_study at = {.is_standard = true,
+                                     .ran_scaling = true,
+                                     .ran_hard = true,
+                                     .sizes = {base, {.median_ms = 115.0}},
+                                     .workers = {base, {.median_ms = 18.5}},
+                                     .serial.percent = 2.99,
+                                     .hard = {base, hard, hard, hard, hard}};
+    for (enum scaling_bar past = 0; past < SCALING_BAR_COUNT; past++) {
+        struct scaling_study study = at;
+        if (past == BAR_MILLION) study.sizes[1].median_ms = 115.1;
+        if (past == BAR_WORKERS) study.workers[1].median_ms = 18.4;
+        if (past == BAR_SERIAL) study.serial.percent = 3.0;
+        if (past >= BAR_CHURN) study.hard[1 + past - BAR_CHURN].median_ms = 15.1;
+        for (enum scaling_bar bar = 0; bar < SCALING_BAR_COUNT; bar++)
+            assert_int_equal(scaling_bar_judge(bar, &study).verdict,
+                             bar == past ? VERDICT_MISSED : VERDICT_MET);
+
+        struct scaling_study unfit[] = {at, at, at};
+        unfit[0].is_standard = false;
+        *(past >= BAR_CHURN ? &unfit[1].ran_hard : &unfit[1].ran_scaling) = false;
+        unfit[2].sizes[0].worker_count = unfit[2].workers[0].worker_count = unfit[2].hard[0].worker_count = 4;
+        for (int i = 0; i < (past == BAR_SERIAL ? 2 : 3); i++)
+            assert_int_equal(scaling_bar_judge(past, &unfit[i]).verdict, VERDICT_NOT_JUDGED);
+    }
+}
+
+/* Each bout as its scene's initial and its agents, and then its peers' numbers. */
+static void assert_bouts(const struct plan *plan, const char *expected) {
+    struct bout bouts[PLAN_MAX_BOUTS];
+    char text[256] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    assert_non_null(out);
+    for (size_t i = 0, count = plan_bouts(plan, bouts); i < count; i++) {
+        (void)fprintf(out, "%s%c%u:", i ? " " : "", scene_names[bouts[i].trial.scene][0],
+                      bouts[i].trial.agent_count);
+        for (int kind = 0; kind < PEER_COUNT; kind++)
+            if (bouts[i].peers[kind]) (void)fputc('0' + kind, out);
+    }
+    assert_int_equal(fclose(out), 0);
+    assert_string_equal(text, expected);
+}
+
+static void a_peer_runs_only_what_is_needed_and_nothing_twice(void **state) {
+    (void)state;
+    struct plan plan = {.studies[STUDY_SPEED] = true,
+                        .sizes = {SMALL_CROWD, LARGE_CROWD},
+                        .size_count = 2,
+                        .peers = {true, true, true, true},
+                        .peers_absent[PEER_BULLET] = true};
+    assert_bouts(&plan, "s10000:0 s100000:01 c100000:0 m100000:0");
+    plan.studies[STUDY_CURVE] = true;
+    assert_bouts(&plan, "s10000:012 s100000:01 c100000:0 m100000:0 s1000000: s1000:012 s100:012");
+    plan.studies[STUDY_CURVE] = plan.peers[PEER_BOX3D] = false;
+    plan.scenes[SCENE_CLASH] = plan.scenes[SCENE_FLYERS] = true;
+    assert_bouts(&plan, "c10000:02 f10000: c100000:0 f100000: s10000:0 s100000:0 m100000:0");
+}
+
+/* The axes run from 100 to 10,000 agents over x from 76 to 600, and from 0.1 to 1,000 ms over y from 350
+ * to 44. */
+static void the_plot_has_each_side_of_swarm_on_logarithmic_axes(void **state) {
+    (void)state;
+    struct contest runs[] = {swarm_of(10000, (struct figures){.median_ms = 10.0}),
+                             swarm_of(100, (struct figures){.median_ms = 0.1}),
+                             swarm_of(1000, (struct figures){.median_ms = 1.0}),
+                             swarm_of(500, (struct figures){.median_ms = 7.0})};
+    runs[0].peer_ran[PEER_BOX2D3] = false;
+    runs[1].peers[PEER_BOX2D3].figures.median_ms = 10.0;
+    runs[2].peers[PEER_BOX2D3].figures.median_ms = 1000.0;
+    runs[3].trial.scene = SCENE_CLASH;
+    struct series series[1 + PEER_COUNT];
+    assert_int_equal(curve_collect(runs, 4, series), 2);
+
+    char text[4096] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    assert_non_null(out);
+    plot_write(out, "Title", series, 2);
+    assert_int_equal(fclose(out), 0);
+    assert_non_null(strstr(text, "points=\"76.0,350.0 338.0,273.5 600.0,197.0\""));
+    assert_non_null(strstr(text, "points=\"76.0,197.0 338.0,44.0\""));
+    assert_non_null(strstr(text, ">Box2D v3<"));
+    assert_non_null(strstr(text, "</svg>"));
 }
 
 static struct contest timed(enum scene_kind scene, bool has_queries, double median_ms) {
@@ -273,11 +424,12 @@ static void lists_choose_scenes_sizes_and_peers(void **state) {
     assert_contains(&fixture->child.error, "did you mean 'bullet'?");
 }
 
-static void studies_run_alone_and_without_peers(void **state) {
+static void every_study_runs(void **state) {
     struct fixture *fixture = *state;
     const struct text *out = &fixture->child.out;
-    assert_int_equal(child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 8 --rounds 1"),
-                     0);
+    assert_int_equal(
+        child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 8 --rounds 1 --peers none"),
+        0);
     assert_contains(out, "siege, 300 agents, 4 substeps");
     assert_contains(out, "300 on the ground");
     assert_contains(out, "300 of 300 found an enemy");
@@ -289,18 +441,45 @@ static void studies_run_alone_and_without_peers(void **state) {
     assert_true(number_after(out, "the shared, beside  12 private worlds") > 0.0);
     assert_true(number_after(out, "SQLite with an R*Tree       4,000") > 0.0);
     assert_contains(out, "kept 8 of 8");
-    assert_null(strstr(out->bytes, "march"));
-    assert_null(strstr(out->bytes, "time / jostle's"));
+    assert_contains(out, "3         30        300      3,000\n  jostle");
+    assert_contains(out, "\nswarm, 300 agents, 1 worker\n");
+    assert_true(number_after(out, "  clash, 3,000 agents") > 0.0 &&
+                number_after(out, "  flyers, 300 agents") > 0.0);
+    assert_true(number_after(out, "\n  serial") > 0.0);
+    assert_contains(out, "to copy 160 bytes an agent");
+    assert_null(strstr(out->bytes, "\npress"));
     assert_nothing_left(fixture);
 
     assert_int_equal(child_run(fixture, "bench/benchmark --studies siege --agents 1M"), 2);
     assert_contains(&fixture->child.error, "siege has room for 500,000");
+    assert_int_equal(child_run(fixture, "bench/benchmark --studies scaling --agents 2M"), 2);
+    assert_contains(&fixture->child.error, "10 times as many");
+}
+
+static void a_plot_that_cannot_be_written_is_an_error(void **state) {
+    struct fixture *fixture = *state;
+    assert_int_equal(child_run(fixture, "bench/benchmark --studies curve --plot /dev/null/plot.svg"), 2);
+    assert_contains(&fixture->child.error, "cannot write /dev/null/plot.svg");
+    assert_int_equal(child_run(fixture, "bench/benchmark --studies hard --plot /dev/null"), 2);
+    assert_contains(&fixture->child.error, "needs the study curve");
+    assert_int_equal(
+        child_run(
+            fixture,
+            "bench/benchmark --studies curve --agents 1 --frames 1 --rounds 1 --peers none --plot /dev/full"),
+        1);
+    assert_contains(&fixture->child.error, "No space left");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_one_figure_can_miss_a_bar),
         cmocka_unit_test(a_bar_is_judged_only_under_its_own_conditions),
+        cmocka_unit_test(each_bar_against_a_peer_turns_at_its_own_ratio),
+        cmocka_unit_test(a_long_tail_is_excused_only_by_the_peers),
+        cmocka_unit_test(memory_that_could_not_be_read_meets_no_bar),
+        cmocka_unit_test(each_bar_of_scaling_turns_at_its_limit_alone),
+        cmocka_unit_test(a_peer_runs_only_what_is_needed_and_nothing_twice),
+        cmocka_unit_test(the_plot_has_each_side_of_swarm_on_logarithmic_axes),
         cmocka_unit_test(siege_and_queries_are_judged_against_the_swarm_that_took_turns_with_them),
         cmocka_unit_test(avbd_is_judged_against_pbd_at_the_same_substeps),
         cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
@@ -310,7 +489,8 @@ int main(void) {
         cmocka_unit_test(each_bar_of_the_store_turns_at_its_limit),
         fixture_test(every_peer_has_a_row_or_is_called_absent),
         fixture_test(lists_choose_scenes_sizes_and_peers),
-        fixture_test(studies_run_alone_and_without_peers),
+        fixture_test(every_study_runs),
+        fixture_test(a_plot_that_cannot_be_written_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

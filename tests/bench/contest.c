@@ -49,8 +49,6 @@ static bool run_jostle(const struct plan *plan, uint32_t round, struct contest *
 
 static bool run_peer(const struct plan *plan, uint32_t round, enum peer_kind kind, struct contest *contest,
                      struct problem *problem) {
-    if (!plan_includes(plan, kind, &contest->trial)) return true;
-
     struct progress progress = begin_progress(plan, &contest->trial, round, peer_entries[kind].title);
     struct peer_message message;
     if (!peer_run(kind, &contest->trial, contest->worker_count, &progress, &message, problem)) return false;
@@ -61,13 +59,14 @@ static bool run_peer(const struct plan *plan, uint32_t round, enum peer_kind kin
     return true;
 }
 
-bool contest_run(const struct plan *plan, const struct trial *trial, struct contest *contest,
+bool contest_run(const struct plan *plan, const struct bout *bout, struct contest *contest,
                  struct problem *problem) {
-    *contest = (struct contest){.trial = *trial};
+    *contest = (struct contest){.trial = bout->trial};
     for (uint32_t round = 1; round <= plan->round_count; round++) {
         if (!run_jostle(plan, round, contest, problem)) return false;
         for (int kind = 0; kind < PEER_COUNT; kind++)
-            if (!run_peer(plan, round, (enum peer_kind)kind, contest, problem)) return false;
+            if (bout->peers[kind] && !run_peer(plan, round, (enum peer_kind)kind, contest, problem))
+                return false;
     }
     return true;
 }

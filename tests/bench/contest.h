@@ -12,7 +12,7 @@ struct contest {
     struct peer_message peers[PEER_COUNT];
 };
 
-bool contest_run(const struct plan *plan, const struct trial *trial, struct contest *contest,
+bool contest_run(const struct plan *plan, const struct bout *bout, struct contest *contest,
                  struct problem *problem);
 
 /* The trials of the plan's studies, which take turns with each other instead of with peers. */

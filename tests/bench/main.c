@@ -1,35 +1,37 @@
 /* What `make bench` runs. docs/performance.md gives the method. */
 #include "client/ctl/command.h"
 #include "client/ctl/interrupt.h"
+#include "tests/bench/curve.h"
 #include "tests/bench/table.h"
+
+static bool run_other_studies(const struct plan *plan, struct findings *findings, struct problem *problem) {
+    const bool *chosen = plan->studies;
+    return scaling_study_run(plan, &findings->scaling, problem) &&
+           (!chosen[STUDY_SERVICE] || service_run(plan, &findings->service, problem)) &&
+           (!chosen[STUDY_STORE] || store_study_run(plan, &findings->store, problem)) &&
+           (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &findings->embedded, problem)) &&
+           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &findings->recording, problem));
+}
 
 static bool run_plan(const struct plan *plan, struct problem *problem) {
     struct daemon_summary daemon;
     if (!contest_describe_daemon(&daemon, problem)) return false;
     table_print_heading(plan, &daemon);
 
-    struct contest contests[PLAN_MAX_SIZES * ALL_SCENE_COUNT + PLAN_MAX_STUDY_TRIALS];
-    size_t contest_count = 0;
-    for (uint32_t size = 0; size < plan->size_count; size++) {
-        for (int scene = 0; scene < ALL_SCENE_COUNT; scene++) {
-            if (!plan->scenes[scene]) continue;
-            const struct trial trial = plan_trial(plan, (enum scene_kind)scene, plan->sizes[size]);
-            if (!contest_run(plan, &trial, &contests[contest_count], problem)) return false;
-            table_print_contest(&contests[contest_count++]);
-        }
+    struct bout bouts[PLAN_MAX_BOUTS];
+    struct contest contests[PLAN_MAX_BOUTS + PLAN_MAX_STUDY_TRIALS];
+    const size_t contest_count = plan_bouts(plan, bouts);
+    for (size_t i = 0; i < contest_count; i++) {
+        if (!contest_run(plan, &bouts[i], &contests[i], problem)) return false;
+        table_print_contest(&contests[i]);
     }
+    if (plan->studies[STUDY_CURVE] && !curve_report(plan, contests, contest_count, problem)) return false;
     size_t study_count;
     if (!contest_run_studies(plan, contests + contest_count, &study_count, problem)) return false;
     table_print_studies(contests + contest_count, study_count);
-    struct service service = {0};
-    if (plan->studies[STUDY_SERVICE] && !service_run(plan, &service, problem)) return false;
-    struct store_study store = {0};
-    if (plan->studies[STUDY_STORE] && !store_study_run(plan, &store, problem)) return false;
-    struct embedded_study embedded = {0};
-    if (plan->studies[STUDY_EMBEDDED] && !embedded_study_run(plan, &embedded, problem)) return false;
-    struct recording_study recording = {0};
-    if (plan->studies[STUDY_RECORDING] && !recording_study_run(plan, &recording, problem)) return false;
-    table_print_ending(contests, contest_count + study_count, &service, &store, &embedded, &recording);
+    struct findings findings = {0};
+    if (!run_other_studies(plan, &findings, problem)) return false;
+    table_print_ending(contests, contest_count + study_count, &findings);
     return true;
 }
 
@@ -44,15 +46,19 @@ static const struct command benchmark = {
     .summary = "Time the benchmark scenes through a private daemon, beside other engines",
     .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n"
                "With neither --scenes nor --studies, it runs the first four scenes and every study.\n",
-    .flags = {{"--scenes", "LIST", "of march, clash, swarm, press and siege, or all", false},
+    .flags = {{"--scenes", "LIST",
+               "of march, clash, swarm, press, siege, churn, sizes, clumps and flyers, or all", false},
               {"--studies", "LIST",
-               "of siege, queries, solvers, service, store, embedded and recording, or all", false},
+               "of speed, curve, scaling, hard, siege, queries, solvers, service, store, embedded and "
+               "recording, or all",
+               false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
               {"--peers", "LIST", "of box2d3, box3d, box2d2 and bullet, or all, or none", false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},
               {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "jostle's, in a frame (default: the daemon's)", false},
-              {"--solver", "NAME", "jostle's: pbd or avbd (default: the daemon's)", false}},
+              {"--solver", "NAME", "jostle's: pbd or avbd (default: the daemon's)", false},
+              {"--plot", "FILE", "write the study curve there, as an SVG", false}},
     .run = run_benchmark,
 };
 

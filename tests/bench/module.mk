@@ -1,6 +1,6 @@
 BENCH := $(BUILD)/bench
 BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c \
-    tests/bench/store/*.c)))
+    tests/bench/scaling/*.c tests/bench/store/*.c)) daemon/world/arena.c)
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
 	@mkdir -p $(@D)

@@ -1,8 +1,10 @@
 #include "tests/bench/plan.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "client/ctl/words.h"
 #include "config/scalar.h"
 #include "shm/ranges.h"
 
@@ -63,9 +65,10 @@ static bool read_sizes(const char *list, struct plan *plan, struct problem *prob
     return true;
 }
 
-/* With neither list, all but siege of the scenes, which has its study. With one, nothing of the other. */
+/* With neither list, the scenes that have no study, and every study. With one, nothing of the other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct problem *problem) {
-    static const char *const study_names[STUDY_COUNT] = {"siege", "queries",  "solvers",  "service",
+    static const char *const study_names[STUDY_COUNT] = {"speed", "curve",    "scaling",  "hard",
+                                                         "siege", "queries",  "solvers",  "service",
                                                          "store", "embedded", "recording"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
@@ -86,7 +89,22 @@ static bool check_sizes(const struct plan *plan, struct problem *problem) {
     const struct trial hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
                                   .agent_count = plan_largest_size(plan),
                                   .has_queries = plan->studies[STUDY_QUERIES]};
+    if ((plan->studies[STUDY_SCALING] || plan->studies[STUDY_CURVE]) &&
+        hardest.agent_count > MAX_WORLD_AGENTS / PLAN_SIZE_STEP)
+        return refuse(problem,
+                      "--agents: scaling and curve also run %d times as many, and a world has room for %s",
+                      PLAN_SIZE_STEP, words_grouped(MAX_WORLD_AGENTS).text);
     return trial_check(&hardest, problem);
+}
+
+/* Likewise. A plot that is there stays until the new one is ready. */
+static bool read_plot(const char *path, struct plan *plan, struct problem *problem) {
+    plan->plot_path = path;
+    if (!path) return true;
+    if (!plan->studies[STUDY_CURVE]) return refuse(problem, "--plot needs the study curve");
+    FILE *file = fopen(path, "ae");
+    if (file && fclose(file) == 0) return true;
+    return refuse(problem, "--plot: cannot write %s: %s", path, strerror(errno));
 }
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem) {
@@ -101,7 +119,8 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct prob
            arguments_count(arguments, "--rounds", 1, MAX_ROUNDS, &plan->round_count, problem) &&
            arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &plan->frame_count, problem) &&
            arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &plan->substeps, problem) &&
-           trial_read_solver(arguments, &plan->solver, problem);
+           trial_read_solver(arguments, &plan->solver, problem) &&
+           read_plot(arguments_text(arguments, "--plot"), plan, problem);
 }
 
 struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count) {
@@ -145,8 +164,61 @@ size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_S
     return count;
 }
 
+static bool is_at_hand(const struct plan *plan, enum peer_kind kind) {
+    return plan->peers[kind] && !plan->peers_absent[kind];
+}
+
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial) {
-    if (!plan->peers[kind] || plan->peers_absent[kind] || (int)trial->scene >= SCENE_COUNT) return false;
+    if (!is_at_hand(plan, kind) || (int)trial->scene >= SCENE_COUNT) return false;
     if (plan->peers_named || trial->agent_count <= SMALL_CROWD) return true;
     return !peer_entries[kind].is_slow && trial->scene == SCENE_SWARM; /* a peer takes minutes on each */
+}
+
+struct card {
+    struct bout *bouts;
+    size_t count;
+};
+
+static struct bout *book(const struct plan *plan, struct card *card, enum scene_kind scene,
+                         uint32_t agent_count) {
+    for (struct bout *bout = card->bouts; bout < card->bouts + card->count; bout++)
+        if (bout->trial.scene == scene && bout->trial.agent_count == agent_count) return bout;
+    card->bouts[card->count] = (struct bout){.trial = plan_trial(plan, scene, agent_count)};
+    return &card->bouts[card->count++];
+}
+
+static void book_scene(const struct plan *plan, struct card *card, enum scene_kind scene,
+                       uint32_t agent_count) {
+    struct bout *bout = book(plan, card, scene, agent_count);
+    for (enum peer_kind kind = 0; kind < PEER_COUNT; kind++)
+        bout->peers[kind] |= plan_includes(plan, kind, &bout->trial);
+}
+
+/* Only what the bars need, whichever peers are named. */
+static void book_speed(const struct plan *plan, struct card *card) {
+    const uint32_t large = plan_largest_size(plan), small = (large + PLAN_SIZE_STEP - 1) / PLAN_SIZE_STEP;
+    static const enum scene_kind scenes[PLAN_SPEED_BOUTS] = {SCENE_SWARM, SCENE_SWARM, SCENE_CLASH,
+                                                             SCENE_MARCH};
+    for (int i = 0; i < PLAN_SPEED_BOUTS; i++)
+        book(plan, card, scenes[i], i == 0 ? small : large)->peers[PEER_BOX2D3] |=
+            is_at_hand(plan, PEER_BOX2D3);
+    book(plan, card, SCENE_SWARM, large)->peers[PEER_BOX3D] |= is_at_hand(plan, PEER_BOX3D);
+}
+
+/* A peer would take most of an hour on the largest. */
+static void book_curve(const struct plan *plan, struct card *card) {
+    uint32_t size = plan_largest_size(plan);
+    book(plan, card, SCENE_SWARM, PLAN_SIZE_STEP * size);
+    for (int i = 1; i < PLAN_CURVE_SIZES && size > 0; i++, size /= PLAN_SIZE_STEP)
+        book_scene(plan, card, SCENE_SWARM, size);
+}
+
+size_t plan_bouts(const struct plan *plan, struct bout bouts[PLAN_MAX_BOUTS]) {
+    struct card card = {bouts, 0};
+    for (uint32_t size = 0; size < plan->size_count; size++)
+        for (int scene = 0; scene < ALL_SCENE_COUNT; scene++)
+            if (plan->scenes[scene]) book_scene(plan, &card, (enum scene_kind)scene, plan->sizes[size]);
+    if (plan->studies[STUDY_SPEED]) book_speed(plan, &card);
+    if (plan->studies[STUDY_CURVE]) book_curve(plan, &card);
+    return card.count;
 }

@@ -7,8 +7,15 @@
 
 enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROWD = 4000 };
 
-/* A study sets runs of jostle against each other, with no peers. */
+/* Studies that take other sizes take the largest, times or over powers of this. */
+enum { PLAN_SIZE_STEP = 10, PLAN_CURVE_SIZES = 5 };
+
+/* The first two have peers. The rest set runs of jostle against each other. */
 enum study {
+    STUDY_SPEED,
+    STUDY_CURVE,
+    STUDY_SCALING,
+    STUDY_HARD,
     STUDY_SIEGE,
     STUDY_QUERIES,
     STUDY_SOLVERS,
@@ -27,6 +34,17 @@ struct plan {
     bool peers_absent[PEER_COUNT]; /* wanted, but not built */
     bool peers_named;              /* then they run every trial, however long it takes */
     uint32_t round_count, frame_count, substeps, solver;
+    const char *plot_path; /* or NULL */
+};
+
+/* A trial, and the peers that run it too. */
+struct bout {
+    struct trial trial;
+    bool peers[PEER_COUNT];
+};
+enum {
+    PLAN_SPEED_BOUTS = 4,
+    PLAN_MAX_BOUTS = PLAN_MAX_SIZES * ALL_SCENE_COUNT + PLAN_SPEED_BOUTS + PLAN_CURVE_SIZES
 };
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem);
@@ -35,8 +53,11 @@ uint32_t plan_largest_size(const struct plan *plan);
 
 struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
 
+/* Of the scenes, and of the studies with peers. What several of them need is there once. Returns how many. */
+size_t plan_bouts(const struct plan *plan, struct bout bouts[PLAN_MAX_BOUTS]);
+
 /* Those of the chosen studies, each once. Returns how many. */
 size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_STUDY_TRIALS]);
 
-/* Whether the peer is to run this trial. */
+/* Whether the peer is to run this trial of a chosen scene. */
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial);

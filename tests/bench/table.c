@@ -50,7 +50,8 @@ void table_print_heading(const struct plan *plan, const struct daemon_summary *d
            plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count : SCENE_TIMED_FRAMES,
            words_counted(plan->frame_count, "frame").text, words_counted(plan->round_count, "round").text);
     if (!plan->peers_named)
-        printf("          above %s agents only Box2D v3 and Box3D run, on swarm; --peers lifts that\n",
+        printf("          above %s agents only Box2D v3 and Box3D run, on swarm and for the bars; --peers "
+               "lifts that\n",
                words_grouped(SMALL_CROWD).text);
     print_absent_peers(plan);
     (void)fflush(stdout);
@@ -124,17 +125,18 @@ static void print_bar(const char *claim, struct judgement judgement) {
     printf("  %s\n    %s: %s\n", claim, verdicts[judgement.verdict], judgement.evidence);
 }
 
-void table_print_ending(const struct contest *contests, size_t contest_count, const struct service *service,
-                        const struct store_study *store, const struct embedded_study *embedded,
-                        const struct recording_study *recording) {
+void table_print_ending(const struct contest *contests, size_t contest_count,
+                        const struct findings *findings) {
     print_peer_settings(contests, contest_count);
     puts("\nBars");
     for (int i = 0; i < BAR_COUNT; i++)
         print_bar(bars[i].claim, bar_judge(&bars[i], contests, contest_count));
+    for (enum scaling_bar bar = 0; bar < SCALING_BAR_COUNT; bar++)
+        print_bar(scaling_claims[bar], scaling_bar_judge(bar, &findings->scaling));
     for (int i = 0; i < SERVICE_BAR_COUNT; i++)
-        print_bar(service_bars[i].claim, service_bar_judge(&service_bars[i], service));
+        print_bar(service_bars[i].claim, service_bar_judge(&service_bars[i], &findings->service));
     for (enum store_bar bar = 0; bar < STORE_BAR_COUNT; bar++)
-        print_bar(store_claims[bar], store_bar_judge(bar, store));
-    print_bar(embedded_claim, embedded_bar_judge(embedded));
-    print_bar(recording_claim, recording_bar_judge(recording));
+        print_bar(store_claims[bar], store_bar_judge(bar, &findings->store));
+    print_bar(embedded_claim, embedded_bar_judge(&findings->embedded));
+    print_bar(recording_claim, recording_bar_judge(&findings->recording));
 }

@@ -1,5 +1,5 @@
-/* Checks that every instruction set of this machine gives the golden hashes. It needs only libc, so that it can
- * be cross-compiled and run under an emulator.
+/* Checks that every instruction set of this machine gives the golden hashes. It needs only libc, so that it
+ * can be cross-compiled and run under an emulator.
  *
  * golden           checks them all
  * golden ISA...    checks these, and fails if the machine lacks one
@@ -16,7 +16,11 @@ enum { SOLVER_COUNT = 2, SKIPPED_STATUS = 77 };
 static const struct {
     const char *name;
     uint64_t (*run)(struct machine machine);
-} works[] = {{"scenes", work_scenes}, {"medleys", work_medleys}, {"yards", work_yards}, {"siege", work_siege}, {"horde", work_horde}};
+} works[] = {{"scenes", work_scenes},
+             {"medleys", work_medleys},
+             {"yards", work_yards},
+             {"siege", work_siege},
+             {"horde", work_horde}};
 
 static int print_hashes(void) {
     puts("/* Written by `make golden-hashes`. A change that moves one must raise SIMULATION_VERSION. */");
@@ -76,9 +80,11 @@ int main(int argc, char **argv) {
     bool agrees = argc > 1 || check_all();
     for (int i = 1; i < argc; i++) agrees &= check_named(argv[i]);
     if ((int)GOLDEN_VERSION != (int)SIMULATION_VERSION) {
-        printf("The hashes are of simulation version %d, and this is %d.\n", GOLDEN_VERSION, SIMULATION_VERSION);
+        printf("The hashes are of simulation version %d, and this is %d.\n", GOLDEN_VERSION,
+               SIMULATION_VERSION);
         agrees = false;
     }
-    if (!agrees) puts("If results were meant to change, raise SIMULATION_VERSION and run `make golden-hashes`.");
+    if (!agrees)
+        puts("If results were meant to change, raise SIMULATION_VERSION and run `make golden-hashes`.");
     return !agrees;
 }

@@ -120,9 +120,9 @@ uint64_t work_yards(struct machine machine) {
     for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
         struct yard *yard = yard_new((struct yard_options){seed, YARD_AGENTS, .moving = true});
         struct sim *sim = on_machine(yard->sim, machine);
-        sim_make_room(sim, (struct solver_extras){sim->obstacle_count, .pushes = 1, .blasts = 1,
-                                                  .queries = YARD_AGENTS, .hits = HITS_PER_QUERY * YARD_AGENTS,
-                                                  .events = YARD_EVENTS});
+        sim_make_room(
+            sim, (struct solver_extras){sim->obstacle_count, .pushes = 1, .blasts = 1, .queries = YARD_AGENTS,
+                                        .hits = HITS_PER_QUERY * YARD_AGENTS, .events = YARD_EVENTS});
         sim->profiles[0].flags |= JOSTLE_PROFILE_EVENTS;
         scene_enlist(SCENE_SWARM, sim->agents, sim->count);
         uint64_t random = seed;

@@ -1,4 +1,5 @@
-/* The work that the golden hashes are taken of. Each gives a hash of all that the solver wrote in every frame.
+/* The work that the golden hashes are taken of. Each gives a hash of all that the solver wrote in every
+ * frame.
  */
 #pragma once
 #include "daemon/physics/isa.h"

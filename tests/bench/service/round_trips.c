@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "client/ctl/interrupt.h"
+#include "tests/bench/cores.h"
 #include "tests/bench/service/service.h"
 
 enum { TRIPS_PER_TURN = 500, TURNS_PER_ROUND = 20 };
@@ -43,14 +44,6 @@ static bool time_turn(const struct ends *ends, bool (*trip)(const struct ends *,
         if (!trip(ends, problem)) return false;
     samples_add(us, (double)(monotonic_ns() - start_ns) / NS_PER_US / TRIPS_PER_TURN);
     return !interrupt_pending();
-}
-
-static cpu_set_t nth_core(const cpu_set_t *allowed, int index) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, allowed) && index-- == 0) CPU_SET(cpu, &set);
-    return set;
 }
 
 /* The daemon's first thread is its event loop. False where the machine cannot do it, as on one core. */

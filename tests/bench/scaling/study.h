@@ -1,0 +1,35 @@
+/* The studies scaling and hard: how a frame's time follows the agents, the workers and the kind of crowd.
+ * docs/performance.md gives the method. */
+#pragma once
+#include "tests/bench/bars.h"
+#include "tests/bench/scaling/relay.h"
+#include "tests/bench/scaling/serial.h"
+
+enum { HARD_SCENE_COUNT = SCENE_FLYERS - SCENE_CHURN + 1 };
+
+/* All zero: neither ran. */
+struct scaling_study {
+    bool is_standard; /* in its agents, frames and settings */
+    bool ran_scaling, ran_hard;
+    struct leg sizes[2];   /* clash, and with ten times the agents */
+    struct leg workers[2]; /* swarm, and with one worker */
+    struct serial_part serial;
+    double floor_ms;
+    struct leg hard[1 + HARD_SCENE_COUNT]; /* swarm first */
+};
+
+/* Runs and prints those of the two that the plan has. */
+bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct problem *problem);
+
+enum scaling_bar {
+    BAR_MILLION,
+    BAR_WORKERS,
+    BAR_SERIAL,
+    BAR_CHURN,
+    BAR_SIZES,
+    BAR_CLUMPS,
+    BAR_FLYERS,
+    SCALING_BAR_COUNT
+};
+extern const char *const scaling_claims[SCALING_BAR_COUNT];
+struct judgement scaling_bar_judge(enum scaling_bar bar, const struct scaling_study *study);
