@@ -1,6 +1,8 @@
 #!/bin/bash
 # Compares libraries with the released interface, or records one as that. Run it from the top of the checkout.
-# Usage: client/abi/abi.sh check LIBRARY...  |  client/abi/abi.sh record LIBRARY
+# Usage: client/abi/abi.sh check LIBRARY...     fails if a game that was built with the baseline would break
+#        client/abi/abi.sh covers LIBRARY       fails if the library has more than the baseline
+#        client/abi/abi.sh record LIBRARY
 set -euo pipefail
 
 readonly baseline=client/abi/libjostle.abi constants=client/abi/constants.txt
@@ -22,19 +24,21 @@ include_headers() { printf '#include <%s>\n' stdio.h jostle.h jostle/store.h; }
 
 # A game compiles these into itself, so abidiff never sees most of them.
 list_constants() {
-    include_headers | "${cc[@]}" "${includes[@]}" -E -dD -x c - | grep -oE '\bJOSTLE_[A-Z0-9_]+' | grep -v '_H$' | sort -u
+    include_headers | "${cc[@]}" "${includes[@]}" -E -dD -x c - | grep -oE '\bJOSTLE_[A-Z0-9_]+' |
+        grep -vE '_H$|^JOSTLE_EXTENSION$' | LC_ALL=C sort -u
 }
 
 record() {
     describe "$1" >"$scratch/baseline"
-    cp "$scratch/baseline" "$baseline"
     {
         include_headers
         echo 'int main(void) {'
         list_constants | sed 's/.*/printf("& == %lld\\n", (long long)(&));/'
         echo '}'
     } | "${cc[@]}" "${includes[@]}" -x c - -o "$scratch/list"
-    "$scratch/list" >"$constants"
+    "$scratch/list" >"$scratch/constants"
+    cp "$scratch/baseline" "$baseline"
+    cp "$scratch/constants" "$constants"
 }
 
 give_up() {
@@ -57,7 +61,16 @@ check() {
         "${cc[@]}" "${includes[@]}" -fsyntax-only -x c - || give_up "The headers differ from $constants."
 }
 
+# What the baseline lacks could be changed later without anyone noticing.
+covers() {
+    describe "$1" >"$scratch/now"
+    abidiff --no-default-suppression --leaf-changes-only "$baseline" "$scratch/now" >&2 &&
+        diff <(cut -d ' ' -f 1 "$constants") <(list_constants) >&2 && return
+    echo "These additions break no game. Run make abi-baseline, and commit client/abi/." >&2
+    exit 1
+}
+
 case ${1:-} in
-check | record) "$@" ;;
-*) echo "Usage: $0 check LIBRARY... | record LIBRARY" >&2 && exit 2 ;;
+check | covers | record) "$@" ;;
+*) echo "Usage: $0 check LIBRARY... | covers LIBRARY | record LIBRARY" >&2 && exit 2 ;;
 esac

@@ -24,11 +24,16 @@ expect_break() {
     expect_text report "$1"
 }
 
-a_new_function_flag_and_last_field_pass() {
+a_new_function_flag_and_last_field_pass_once_they_are_recorded() {
     change client/include/jostle.h 's/^} jostle_options;/uint64_t added;\n&\nenum { JOSTLE_ADDED = 1 };\nint jostle_added(void);/'
     change client/error.c "\$a int jostle_added(void) { return 1; }"
     change client/libjostle.map "\$a JOSTLE_99 { global: jostle_added; };"
     check_copy || fail "$(cat report)"
+    if client/abi/abi.sh covers library.so 2>report; then fail "the baseline covers what it lacks"; fi
+    expect_text report jostle_added
+    client/abi/abi.sh record library.so
+    client/abi/abi.sh covers library.so
+    expect_text client/abi/constants.txt "JOSTLE_ADDED == 1"
 }
 
 a_field_in_the_middle_fails() {
@@ -52,7 +57,7 @@ a_changed_flag_fails() {
 }
 
 run_tests \
-    a_new_function_flag_and_last_field_pass \
+    a_new_function_flag_and_last_field_pass_once_they_are_recorded \
     a_field_in_the_middle_fails \
     a_changed_type_fails_even_in_a_struct_that_has_grown \
     a_lost_function_fails \
