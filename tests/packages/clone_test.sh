@@ -1,6 +1,5 @@
 #!/bin/bash
 # git clone, make, make install.
-source tests/install/support.sh
 source tests/packages/outside.sh
 unset BUILD PREFIX DESTDIR
 
@@ -16,6 +15,7 @@ the_example_runs_from_an_installed_clone() {
     git rev-parse HEAD >/dev/null 2>&1 || skip "this is not a git checkout"
     git -c advice.detachedHead=false clone --quiet . "$scratch/clone"
     lend_objects "$scratch/clone"
+    note_checkouts_results
     cd "$scratch"
     make --silent -C clone -j"$(nproc)"
     make --silent -C clone install PREFIX="$scratch/prefix" >/dev/null

@@ -1,10 +1,9 @@
 #!/bin/bash
-# What make deb has built. Nothing here changes the machine's own packages or services.
-source tests/install/support.sh
+# What make check-packages has built. Nothing here changes the machine's own packages or services.
 source tests/packages/outside.sh
 source tests/systemd/machine.sh
 
-readonly folder=$JOSTLE_BUILD/deb
+readonly folder=$JOSTLE_BUILD/deb-check
 readonly packages=("$folder"/{jostle,libjostle1,libjostle-embedded1,libjostle-dev}_*.deb)
 
 unpack_into() {
@@ -23,6 +22,7 @@ only_meshes_need_assimp() {
 }
 
 the_example_runs_from_the_unpacked_packages() {
+    note_checkouts_results
     cd "$scratch"
     unpack_into root
     use_installed "$scratch/root/usr" "$(dirname "$scratch"/root/usr/lib/*/libjostle.so)" \
