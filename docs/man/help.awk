@@ -21,11 +21,11 @@ function enter(kind) {
 /^  -/ || (lists && /^  [^ ]/) {
     enter("term")
     term = substr($0, 3)
-    words = ""
-    if (match(term, /  +/)) {
-        words = substr(term, RSTART + RLENGTH)
-        term = substr(term, 1, RSTART - 1)
-    }
+    # A long one has only one space before its words.
+    match(term, /^(-., )?[^ ]+( [A-Z]+( |$))?/)
+    words = substr(term, RLENGTH + 1)
+    term = substr(term, 1, RLENGTH)
+    sub(/^ +/, "", words)
     sub(/ +$/, "", term)
     printf "**%s**\n: %s", plain(term), words == "" ? "" : plain(words) "\n"
     next

@@ -26,7 +26,8 @@ function print_row(cells, count, i, words) {
     for (i = 2; i <= count; i++) {
         if (cells[i] == "") continue
         if (words != "") words = words (words ~ /\.$/ ? " " : ". ")
-        words = words (count > 2 && titles[i] != "" && titles[i] !~ /^(Meaning|Notes)$/ ? "*" titles[i] ":* " : "") cells[i]
+        if (titles[i] == "Default" && sub(/^required/, "Required", cells[i])) words = words cells[i]
+        else words = words (count > 2 && titles[i] != "" && titles[i] !~ /^(Meaning|Notes)$/ ? "*" titles[i] ":* " : "") cells[i]
     }
     printf "%s\n: %s\n\n", cells[1], words
 }

@@ -29,6 +29,7 @@ jostlectl_page() {
     awk -f "$here/help.awk" <<<"$help"
     section COMMANDS
     for command in $(members_in "$help"); do describe_command "$command"; done
+    from_manual jostlectl.md | sed -n '/^# WHICH DAEMON/,/^# /{/^# WHICH/p; /^# /!p}'
 }
 
 jostled_page() {
@@ -78,9 +79,12 @@ markdown() {
     see_also
 }
 
+# lowdown 1.0 ends a term by moving back up a line, which leaves a gap wherever groff has turned a page.
+tag_paragraphs() { sed -zE 's/\.LP\n([^\n]*)\n\.if n \\\n([^\n]*\n){3}\.IP "" 5n\n/.TP 3n\n\1\n/g'; }
+
 name=${page%.*}
 printf '.nr HY 0\n.TH %s %s %s "jostle %s" "jostle manual"\n.nh\n.ad l\n' "${name^^}" "${page##*.}" \
     "$(date --utc --date="@${SOURCE_DATE_EPOCH:-$(date +%s)}" +%F)" "$version"
 # man needs a roff dash in the NAME line, and a reader who copies an option needs them everywhere.
 markdown | lowdown -Tman --out-no-smarty --parse-no-metadata --parse-no-autolink --parse-no-super --parse-no-tables |
-    sed -E '/^[.]/! s/\\?-/\\-/g'
+    sed -E '/^[.]/! s/\\?-/\\-/g' | tag_paragraphs

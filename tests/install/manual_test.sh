@@ -24,13 +24,54 @@ the_pages_have_every_option_key_and_function() {
     grep -oP 'jostle_\w+(?=;)' client/libjostle.map | expect_in_page jostle.3
 }
 
-# expect_offer 'WORD...' PROGRAM WORD... The last word is the one being typed.
-expect_offer() {
-    COMP_WORDS=("${@:2}") COMP_CWORD=$(($# - 2))
+# complete_line PROGRAM WORD... fills COMPREPLY. The last word is the one being typed.
+complete_line() {
+    COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
     # An interactive shell has neither option.
     set +eu
-    _jostle "$programs/$2"
+    _jostle "$programs/$1"
     set -eu
+}
+
+# expect_options PART_OF_PAGE PROGRAM COMMAND...: each has an entry of its own there, and is completed.
+expect_options() {
+    local option options
+    options=$("$programs/$2" "${@:3}" --help | grep -oP '^  (-., )?\K--[a-z-]+')
+    complete_line "${@:2}" --
+    [[ ${COMPREPLY[*]} == "${options//$'\n'/ }" ]] || fail "${*:2} offered \"${COMPREPLY[*]}\""
+    for option in $options; do
+        grep -qxP "\\\\fB(-., )?$option( [A-Z]+)?\\\\fR" <<<"${1//\\-/-}" || fail "${*:2} $option has no entry"
+    done
+}
+
+# A title is on the line after its .SS.
+part_of_page() {
+    sed 's/\\-/-/g' "$JOSTLE_BUILD/man/jostlectl.1" |
+        awk -v title="$1" '/^[.]S[SH]/ { if (NF == 1) getline; sub(/^[.]S[SH] /, ""); gsub(/"/, ""); inside = $0 == title } inside'
+}
+
+# walk_commands COMMAND... prints each command that completion offers there and below.
+walk_commands() {
+    local command part
+    complete_line jostlectl "$@" ''
+    for command in "${COMPREPLY[@]}"; do
+        echo "$command"
+        part=$(part_of_page "${*:+$* }$command")
+        [[ $part ]] || fail "jostlectl.1 lacks $* $command"
+        if [[ $part == *Commands:* ]]; then walk_commands "$@" "$command"; else expect_options "$part" jostlectl "$@" "$command"; fi
+    done
+}
+
+every_command_and_option_has_an_entry_and_is_completed() {
+    expect_options "$(cat "$JOSTLE_BUILD/man/jostled.8")" jostled
+    expect_options "$(part_of_page SYNOPSIS)" jostlectl
+    (walk_commands) >"$scratch/walked" || fail "$(tail -n 1 "$scratch/walked")"
+    grep -rhoP 'const struct command \K\w+(?=_command = )' client/ctl | sed 's/^store_//' | sort | diff - <(sort "$scratch/walked")
+}
+
+# expect_offer 'WORD...' PROGRAM WORD...
+expect_offer() {
+    complete_line "${@:2}"
     [[ ${COMPREPLY[*]} == "$1" ]] || fail "${*:2} offered \"${COMPREPLY[*]}\""
 }
 
@@ -57,5 +98,6 @@ completion_leaves_only_paths_to_readline() {
 
 run_tests \
     the_pages_have_every_option_key_and_function \
+    every_command_and_option_has_an_entry_and_is_completed \
     completion_offers_commands_options_and_choices \
     completion_leaves_only_paths_to_readline
