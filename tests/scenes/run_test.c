@@ -91,11 +91,14 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
     static const char *const cases[][3] = {
         {"a.obj", TRIANGLE "f 1 2 4\n", "on line 4, a face names vertex 4, and there are 3"},
         {"a.obj", "v 0 0 0\nv 1,5 0 0\n", "on line 2, \"1,5\" is not a number"},
+        {"a.obj", "v 0 0 0# fine\nv 0 0 -1.#IND00\n", "on line 2, \"-1.#IND00\" is not a number"},
+        {"a.obj", TRIANGLE "f 1 2 3\nsurf 0 1 0 1 1 2 3\n", "on line 5, \"surf\" begins a curved surface"},
         {"a.obj", TRIANGLE, "it has no faces"},
         {"a.glb", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
         {"a.gltf", "{\"extensionsUsed\": [\"EXT_mesh_gpu_instancing\"]}", "without GPU instances"},
         {"a.glb", "glTF2222 and no more", "it is cut short"},
-        {"a.gltf", "{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [", "a.gltf: "},
+        {"a.gltf", "{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [",
+         "a.gltf: its JSON is damaged or cut short"},
         {"a.fbx", "Kaydara", "must end in .obj, .gltf or .glb"},
         {"gone.obj", NULL, "gone.obj: No such file"},
     };
@@ -107,6 +110,14 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
         assert_contains(&fixture->child.error, "scene.yaml:3: meshes.m: cannot read ");
         assert_contains(&fixture->child.error, cases[i][2]);
     }
+}
+
+static void a_level_given_as_the_scene_is_told_what_to_write(void **state) {
+    struct fixture *fixture = *state;
+    assert_int_equal(child_run(fixture, "bin/jostlectl run maps/Keep.GLB"), 1);
+    assert_contains(&fixture->child.error, "meshes: {level: {file: Keep.GLB}}");
+    assert_int_equal(child_run(fixture, "bin/jostlectl run hills.png"), 1);
+    assert_contains(&fixture->child.error, "terrain: {file: hills.png, ");
 }
 
 /* The image rises by 1 m to each pixel eastward, and by 11 m to each southward. */
@@ -213,6 +224,7 @@ int main(void) {
         fixture_test(blenders_exports_have_blenders_coordinates),
         fixture_test(an_untidy_obj_is_read_and_placed),
         fixture_test(a_bad_mesh_is_refused_with_its_cause),
+        fixture_test(a_level_given_as_the_scene_is_told_what_to_write),
         fixture_test(agents_start_on_terrain_meshes_and_obstacles),
         fixture_test(waypoints_doors_blasts_and_edges_do_their_work),
         fixture_test(the_hash_follows_the_scene_and_not_the_daemon),

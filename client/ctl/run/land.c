@@ -138,7 +138,9 @@ static bool read_mesh(const struct scene_file *scene, struct land *land, struct 
         return refuse_part(problem, scene, &plan->part, "with it the meshes have over %d triangles",
                            MAX_LEVEL_TRIANGLES);
     return place_corners(plan, &model, &land->mesh_bounds[index]) ||
-           refuse_part(problem, scene, &plan->part, "a vertex is not a number, or is over 1,000 km away");
+           refuse_part(problem, scene, &plan->part,
+                       "a vertex is not a number, or is over 1,000 km away; export a map with its origin on "
+                       "the level");
 }
 
 static void settle_floor(const struct scene_file *scene, struct land *land) {

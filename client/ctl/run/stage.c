@@ -1,11 +1,30 @@
 #include "client/ctl/run/stage.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/ctl/run/props.h"
 
+#define NOT_A_SCENE \
+    "%.200s is not a scene; write a YAML file beside it with groups: {crowd: {count: 1000}} and "
+
+static bool has_name(const char *path, const char *pattern) {
+    return fnmatch(pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/* Read as YAML, a level's own file would get an error that helps nobody. */
+static bool check_is_scene(const char *path, struct problem *problem) {
+    if (has_name(path, "*.@(obj|gltf|glb)"))
+        return refuse(problem, NOT_A_SCENE "meshes: {level: {file: %.100s}}", path, basename(path));
+    if (has_name(path, "*.png"))
+        return refuse(problem, NOT_A_SCENE "terrain: {file: %.100s, size: 500, heights: [0, 50]}", path,
+                      basename(path));
+    return true;
+}
+
 bool stage_read(const char *path, uint32_t frame_count, struct stage *stage, struct problem *problem) {
-    *stage = (struct stage){.scene = scene_file_load(path, problem)};
+    *stage = (struct stage){.scene = check_is_scene(path, problem) ? scene_file_load(path, problem) : NULL};
     const struct scene_file *scene = stage->scene;
     if (!scene) return false;
     stage->frame_count = frame_count ? frame_count : scene_frame_at(scene, scene->duration_ms);

@@ -89,6 +89,13 @@ static void watch_log(const char *message, char *problem) {
     if (strstr(message, "out-of-range indices")) refuse((struct problem *)problem, LOST_VERTEX);
 }
 
+/* Assimp knows a glTF by parsing it, so it takes a damaged one for an unknown format. */
+static bool refuse_as_assimp(struct problem *problem) {
+    const char *said = aiGetErrorString();
+    if (!strstr(said, "No suitable reader")) return refuse(problem, "%s", said);
+    return refuse(problem, "its JSON is damaged or cut short, or names no glTF version that is known");
+}
+
 static bool import(const char *path, struct bytes *bytes, struct walk *walk) {
     static const struct placement unmoved = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
     if (!screen_file(path, bytes, &walk->problem)) return false;
@@ -96,7 +103,7 @@ static bool import(const char *path, struct bytes *bytes, struct walk *walk) {
     aiAttachLogStream(&(struct aiLogStream){.callback = watch_log, .user = (char *)&walk->problem});
     walk->model = aiImportFileEx(path, 0, &files.io);
     if (*walk->problem.text) return false;
-    if (!walk->model) return refuse(&walk->problem, "%s", aiGetErrorString());
+    if (!walk->model) return refuse_as_assimp(&walk->problem);
     if (walk->model->mRootNode && !write_node(walk, walk->model->mRootNode, &unmoved)) return false;
     return fflush(stdout) == 0 || refuse(&walk->problem, "%s", strerror(errno));
 }

@@ -34,7 +34,10 @@ static struct word next_word(struct sieve *sieve) {
         pass_line(sieve);
         sieve->in += strspn(sieve->in, BLANKS);
     }
-    const struct word word = {sieve->in, (int)strcspn(sieve->in, BLANKS BREAKS "#\\")};
+    struct word word = {sieve->in, (int)strcspn(sieve->in, BLANKS BREAKS "#\\")};
+    /* Windows has printed NaN as 1.#QNAN or -1.#IND, which is not a number and a comment. */
+    if (word.length > 0 && strncmp(word.at + word.length - 1, ".#", 2) == 0)
+        word.length = (int)strcspn(word.at, BLANKS BREAKS);
     sieve->in += word.length;
     return word;
 }
@@ -85,6 +88,8 @@ static bool sift_statement(struct sieve *sieve) {
     const struct word word = next_word(sieve);
     if (word.length == 1 && *word.at == 'v') return sift_vertex(sieve);
     if (word.length == 1 && *word.at == 'f') return sift_face(sieve);
+    if (word.length == 4 && strncmp(word.at, "surf", 4) == 0)
+        return refuse_word(sieve, word, "begins a curved surface; export it as polygons, and not as NURBS");
     for (int i = 0; i < word.length; i++)
         if ((unsigned char)word.at[i] > '~')
             return refuse_word(sieve, word, "holds a character that OBJ lacks");
