@@ -13,8 +13,9 @@
 
 #define NEWS_EVERY_NS (250 * NS_PER_MS)
 
-/* What the planes leave is mostly noise, on which higher levels gain little. */
-enum { ZSTD_LEVEL = 1 };
+/* What the planes leave is mostly noise, on which higher levels gain little. The hasty level halves the
+ * recorder's time, for a file that is about a quarter larger. */
+enum { USUAL_LEVEL = 1, HASTY_LEVEL = -40 };
 
 /* A line that is shut, or has anything to read, asks for the end. */
 static void listen_for(struct recorder *recorder, int timeout_ms) {
@@ -45,7 +46,7 @@ static bool write_block(void *context, const void *bytes, size_t size_bytes) {
 static size_t compress(void *context, void *to, size_t room_bytes, const void *from, size_t size_bytes) {
     const struct recorder *recorder = context;
     const size_t packed_bytes =
-        ZSTD_compressCCtx(recorder->zstd, to, room_bytes, from, size_bytes, ZSTD_LEVEL);
+        ZSTD_compressCCtx(recorder->zstd, to, room_bytes, from, size_bytes, recorder->zstd_level);
     return ZSTD_isError(packed_bytes) ? 0 : packed_bytes;
 }
 
@@ -59,6 +60,13 @@ static bool write_level(struct recorder *recorder, const struct blueprint *level
     return true;
 }
 
+/* A world that hardly rests between frames pays for whatever time the recorder takes. */
+static void choose_effort(struct recorder *recorder, const struct recorded_frame *head) {
+    recorder->zstd_level =
+        head->unix_ns - recorder->last_frame_ns < 2 * head->solve_ns ? HASTY_LEVEL : USUAL_LEVEL;
+    recorder->last_frame_ns = head->unix_ns;
+}
+
 static bool write_parcel(struct recorder *recorder, const struct parcel *parcel) {
     if (parcel->missed.first_tick) {
         recorder->news.lost_count += parcel->missed.last_tick - parcel->missed.first_tick + 1;
@@ -68,6 +76,7 @@ static bool write_parcel(struct recorder *recorder, const struct parcel *parcel)
     struct recording_frame frame = parcel->take->frame;
     if (recorder->setup.request.flags & RECORD_RESULTS_ONLY) frame.head.flags |= FRAME_RESULTS_ONLY;
     if (frame.head.flags & FRAME_HAS_LEVEL && !write_level(recorder, parcel->take->level)) return false;
+    choose_effort(recorder, &frame.head);
     if (!encoder_write_frame(&recorder->encoder, &frame)) return false;
     recorder->news.frame_count++;
     return true;
@@ -115,6 +124,7 @@ bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup
     const struct record_request *request = &setup->request;
     *recorder = (struct recorder){.setup = *setup,
                                   .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                  .zstd_level = USUAL_LEVEL,
                                   .outlet = {.fd = setup->file, .is_ending = is_ending, .context = recorder},
                                   .news = {.type = MESSAGE_RECORD_NEWS, .state = RECORD_RUNNING}};
     if (recorder->bell < 0) return false;

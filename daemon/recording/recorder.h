@@ -23,6 +23,8 @@ struct recorder {
     bool is_told_to_stop;
     struct outlet outlet;
     struct ZSTD_CCtx_s *zstd;
+    int zstd_level;
+    uint64_t last_frame_ns;
     struct encoder encoder;
     struct record_news news;
     uint64_t news_due_ns;

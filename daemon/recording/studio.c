@@ -90,9 +90,7 @@ static void take_place(const struct booth *booth) {
     (void)pthread_setname_np(pthread_self(), "recorder");
     (void)sched_setaffinity(0, sizeof booth->studio->cpus, &booth->studio->cpus);
     if (booth->recorder.setup.request.max_rate) give_way_to_frames();
-    if (getenv("X_NICE")) give_way_to_frames();
-    if (!getenv("X_NOBATCH"))
-        (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 }
 
 static void *booth_main(void *argument) {

@@ -180,12 +180,14 @@ static void the_embedded_bar_needs_both_crowds_no_slower(void **state) {
 
 static void the_recording_bar_needs_a_small_cost_and_every_frame(void **state) {
     (void)state;
-    struct recording_study study = {
-        .ran = true, .is_standard = true, .paced = {1, 1.099, 360, 360}, .back_to_back = {1, 2, 360, 360}};
+    struct recording_study study = {.ran = true,
+                                    .is_standard = true,
+                                    .paced = {1, 1, 1.099, 360, 360},
+                                    .back_to_back = {1, 2, 2, 360, 360}};
     assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MET);
     study.paced.kept_count = 359;
     assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MISSED);
-    study.paced = (struct recording_cost){1, 1.101, 360, 360};
+    study.paced = (struct recording_cost){1, 1, 1.101, 360, 360};
     assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MISSED);
     study.is_standard = false;
     assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);

@@ -12,7 +12,7 @@ enum side { PLAIN, RECORDED, SIDE_COUNT };
 
 /* Short turns share the machine's moods out evenly. Back to back there are none, since the recorder would
  * catch up during the other side's. */
-enum { PACED_TURN_FRAMES = 10 };
+enum { PACED_TURN_FRAMES = 4 };
 
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)
 
@@ -106,9 +106,7 @@ static bool run_round(const struct trial *trial, struct tally *tally, struct pro
     return private_daemon_stop(&match.daemon, problem) && played;
 }
 
-static double percent_added(const struct recording_cost *cost) {
-    return 100 * (cost->recorded_ms / cost->plain_ms - 1);
-}
+static double percent_added(const struct recording_cost *cost) { return 100 * (cost->ratio - 1); }
 
 static void print_tally(const struct tally *tally, const struct spread spreads[SIDE_COUNT]) {
     const double ms_each = 1.0 / (double)NS_PER_MS / (double)tally->played_count;
@@ -127,6 +125,14 @@ static void print_tally(const struct tally *tally, const struct spread spreads[S
     }
 }
 
+/* Both sides solve the same frames, of which some take twice as long as others. */
+static double median_ratio(const struct samples ms[SIDE_COUNT]) {
+    struct samples ratios = {0};
+    for (size_t i = 0; i < ms[PLAIN].count && i < ms[RECORDED].count; i++)
+        samples_add(&ratios, ms[RECORDED].values[i] / ms[PLAIN].values[i]);
+    return samples_sum_up(&ratios).median;
+}
+
 static bool measure_cost(const struct plan *plan, const struct trial *trial, bool is_paced,
                          struct recording_cost *cost, struct problem *problem) {
     struct tally tally = {.is_paced = is_paced};
@@ -134,10 +140,11 @@ static bool measure_cost(const struct plan *plan, const struct trial *trial, boo
     (void)fflush(stdout);
     for (uint32_t round = 0; round < plan->round_count && played; round++)
         played = run_round(trial, &tally, problem);
+    const double ratio = median_ratio(tally.ms);
     const struct spread spreads[SIDE_COUNT] = {samples_sum_up(&tally.ms[PLAIN]),
                                                samples_sum_up(&tally.ms[RECORDED])};
-    *cost = (struct recording_cost){spreads[PLAIN].median, spreads[RECORDED].median, tally.played_count,
-                                    tally.kept_count};
+    *cost = (struct recording_cost){spreads[PLAIN].median, spreads[RECORDED].median, ratio,
+                                    tally.played_count, tally.kept_count};
     if (played) print_tally(&tally, spreads);
     return played;
 }

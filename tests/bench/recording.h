@@ -5,6 +5,7 @@
 /* Of the timed frames of all rounds, from submit to results. */
 struct recording_cost {
     double plain_ms, recorded_ms;      /* medians */
+    double ratio;                      /* the median, over frames, of the recorded time over the plain */
     uint64_t played_count, kept_count; /* of the recorded world's timed frames */
 };
 

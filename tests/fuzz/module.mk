@@ -2,7 +2,7 @@
 FUZZ_CFLAGS := -O1 -gline-tables-only -fno-inline -fno-omit-frame-pointer -fno-sanitize-recover=all -DJOSTLE_FUZZING \
                -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
 FUZZ_SECONDS ?= 300
-FUZZ_ONLY ?= protocol frame level config store
+FUZZ_ONLY ?= protocol frame level config store recording
 FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
 
 # Tracing the solver's comparisons, which are mostly of loop counters, only slows it.
@@ -22,6 +22,8 @@ $(BUILD)/fuzzers/frame $(BUILD)/fuzzers/level: $(FUZZ_WORLD_OBJECTS) $(FUZZ_GAME
 $(BUILD)/fuzzers/config: $(call objects,tests/config/support.c) $(CONFIG_OBJECTS)
 $(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,chain.c failure.c header.c header_codec.c \
     packed.c rows.c slabs.c))
+$(BUILD)/fuzzers/recording: $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS) $(call objects,daemon/digest.c daemon/level_unpack.c \
+    $(addprefix client/ctl/recording/,block.c compare.c decoder.c fields.c index.c reader.c stream.c))
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(call objects,tests/fuzz/target.c) $(SHM_OBJECTS)
 	@mkdir -p $(@D)

@@ -1,0 +1,147 @@
+/* A recording's bytes, through both readers. The first byte says whether to forge the checksums, behind which
+ * the fuzzer could otherwise not get. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client/ctl/recording/compare.h"
+#include "client/ctl/recording/reader.h"
+#include "client/ctl/recording/stream.h"
+#include "shm/level_blob.h"
+#include "shm/recording/checksum.h"
+#include "shm/recording/encoder.h"
+#include "tests/fuzz/target.h"
+
+/* A few bytes can rightly stand for the largest world, which only costs time. */
+enum { MOST_BODY_BYTES = 1 << 19, FIXTURE_SEED_BYTES = 11000 };
+
+static void forge_checksums(unsigned char *block, size_t left_bytes) {
+    struct block_header header;
+    if (left_bytes < sizeof header) return;
+    memcpy(&header, block, sizeof header);
+    const size_t front_bytes = block_front_bytes(&header), unchecked = offsetof(struct block_header, format);
+    if (front_bytes > left_bytes) return;
+    if (header.stored_bytes <= left_bytes - front_bytes)
+        header.body_checksum = checksum_of(block + front_bytes, header.stored_bytes);
+    memcpy(block, &header, sizeof header);
+    header.front_checksum = checksum_of(block + unchecked, front_bytes - unchecked);
+    memcpy(block, &header, sizeof header);
+}
+
+/* Backward, since one block's checksum may cover another's. False if some frame is too large. */
+static bool prepare(unsigned char *bytes, size_t size_bytes, bool forges) {
+    for (size_t left = BLOCK_MAGIC_BYTES; left <= size_bytes; left++) {
+        unsigned char *block = bytes + size_bytes - left;
+        struct block_front front;
+        if (*block != (unsigned char)*BLOCK_MAGIC || memcmp(block, BLOCK_MAGIC, BLOCK_MAGIC_BYTES) != 0)
+            continue;
+        if (forges) forge_checksums(block, left);
+        if (block_read_front(block, left, &front) == FRONT_SOUND && front.header.kind == BLOCK_FRAME &&
+            frame_body_bound(&front.frame) > MOST_BODY_BYTES)
+            return false;
+    }
+    return true;
+}
+
+/* Two readers go opposite ways, so that frames are both followed and sought. */
+static bool read_frames(struct recording *forward, struct recording *backward) {
+    const size_t count = recording_info(forward)->frame_count;
+    struct comparison comparison = {.units_per_metre =
+                                        recording_info(forward)->world.settings.units_per_metre};
+    struct problem problem;
+    bool is_sound = count > 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct recorded_frame *head = recording_head(forward, i);
+        assert_int_equal(recording_find(forward, head->tick), i);
+        const struct recording_frame *const frames[2] = {recording_read(forward, i, &problem),
+                                                         recording_read(backward, count - 1 - i, &problem)};
+        if (frames[0] && frames[1]) {
+            const enum finding finding = compare_frames(&comparison, frames);
+            assert_true(finding == FINDING_NONE || 2 * i + 1 != count);
+        }
+        is_sound &= frames[0] && (!(head->flags & FRAME_HAS_LEVEL) ||
+                                  recording_level(forward, head->level_hash, &problem));
+    }
+    comparison_free(&comparison);
+    return is_sound;
+}
+
+static bool read_both_ways(int fd) {
+    struct problem problem;
+    struct recording_stream stream = {0};
+    while (recording_stream_next(&stream, fd, &problem) == STREAM_FRAME)
+        (void)recording_stream_level(&stream);
+    recording_stream_free(&stream);
+
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct recording *forward = recording_open(path, &problem), *backward = recording_open(path, &problem);
+    const bool is_sound = forward && backward && read_frames(forward, backward);
+    recording_close(forward);
+    recording_close(backward);
+    return is_sound;
+}
+
+bool target_run(struct input input) {
+    unsigned char forges;
+    input_take(&input, &forges, sizeof forges);
+    unsigned char *bytes = malloc(input.size_bytes + 1);
+    assert_non_null(bytes);
+    if (input.size_bytes > 0) memcpy(bytes, input.bytes, input.size_bytes);
+    const int fd = memfd_create("recording", MFD_CLOEXEC);
+    const bool is_small = prepare(bytes, input.size_bytes, forges != 0);
+    assert_int_equal(pwrite(fd, bytes, input.size_bytes, 0), input.size_bytes);
+    free(bytes);
+    const bool is_sound = is_small && read_both_ways(fd);
+    close(fd);
+    return is_sound;
+}
+
+static bool add_to_seed(void *context, const void *bytes, size_t size_bytes) {
+    (void)context;
+    seed_add(bytes, size_bytes);
+    return true;
+}
+
+/* Stored, so that a mutation changes one field. */
+static void save_stored_seed(const char *fixture, size_t first, uint32_t flags) {
+    struct problem problem;
+    struct recording *recording = recording_open(fixture, &problem);
+    assert_non_null(recording);
+    const struct {
+        struct blob_header header;
+        jostle_plane plane;
+    } level = {{.magic = LEVEL_BLOB_MAGIC, .plane_count = 1}, {.normal = {0, 0, 1}}};
+    struct encoder encoder;
+    seed_add("\1", 1);
+    assert_true(
+        encoder_begin(&encoder, &(struct recording_sink){.write = add_to_seed},
+                      &recording_info(recording)->world, 1) &&
+        encoder_write_level(&encoder, recording_head(recording, first)->level_hash, &level, sizeof level) &&
+        encoder_write_gap(&encoder, (struct recorded_gap){1, first}));
+    for (size_t i = first; i < first + 3; i++) {
+        struct recording_frame frame = *recording_read(recording, i, &problem);
+        frame.head.flags |= flags;
+        assert_true(encoder_write_frame(&encoder, &frame));
+    }
+    assert_true(encoder_write_end(&encoder));
+    encoder_free(&encoder);
+    recording_close(recording);
+    seed_save();
+}
+
+void target_make_seeds(void) {
+    static const char fixture[] = "tests/recording/fixtures/format-1.jrec";
+    unsigned char bytes[FIXTURE_SEED_BYTES];
+    const int fd = open(fixture, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(read(fd, bytes, sizeof bytes), sizeof bytes);
+    close(fd);
+    for (unsigned char forges = 0; forges <= 1; forges++) {
+        seed_add(&forges, sizeof forges);
+        seed_add(bytes, sizeof bytes);
+        seed_save();
+    }
+    save_stored_seed(fixture, 8, 0);
+    save_stored_seed(fixture, 23, FRAME_RESULTS_ONLY);
+}
