@@ -6,7 +6,7 @@
 #include "config/spelling.h"
 
 static const struct command *const commands[] = {
-    &status_command, &top_command,    &metrics_command, &demo_command,  &bench_command,
+    &status_command, &top_command,    &metrics_command, &demo_command,  &run_command, &bench_command,
     &record_command, &replay_command, &diff_command,    &store_command, NULL};
 
 static void print_commands(FILE *out, const struct command *const *choices) {
