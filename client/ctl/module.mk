@@ -9,6 +9,9 @@ include client/ctl/run/module.mk
 CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c daemon/digest.c) \
                $(call objects,$(addprefix daemon/,pool.c worker.c job.c claims.c)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
 CTL_LIBS += -lzstd
+# For tests and the fuzzer, which read recordings without the commands.
+RECORDING_READER_OBJECTS := $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS) $(call objects,daemon/digest.c daemon/level_unpack.c \
+    $(addprefix client/ctl/recording/,block.c compare.c decoder.c fields.c index.c reader.c stream.c))
 
 all: $(BUILD)/bin/jostlectl
 

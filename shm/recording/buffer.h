@@ -15,6 +15,8 @@ static inline bool buffer_reserve(struct buffer *buffer, uint64_t size_bytes) {
     if (size_bytes > PTRDIFF_MAX / 2) return false;
     const size_t room_bytes = (size_t)(size_bytes + size_bytes / 8 + 64);
     unsigned char *bytes = realloc(buffer->bytes, room_bytes);
-    if (bytes) *buffer = (struct buffer){bytes, room_bytes};
-    return bytes != NULL;
+    if (!bytes) return false;
+    buffer->bytes = bytes;
+    buffer->room_bytes = room_bytes;
+    return true;
 }

@@ -14,8 +14,8 @@ enum { KEYFRAME_INTERVAL = 32 };
 struct recorded_world describe_recorded_world(const struct world_settings *settings, const char *name) {
     struct recorded_world world = {.simulation_version = SIMULATION_VERSION,
                                    .settings_hash = hash_world_settings(settings),
-                                   .settings = *settings,
-                                   .release = RELEASE_VERSION};
+                                   .release = RELEASE_VERSION,
+                                   .settings = *settings};
     (void)snprintf(world.name, sizeof world.name, "%s", name ? name : "");
     return world;
 }

@@ -46,9 +46,9 @@ struct recorded_world {
     uint32_t simulation_version;
     uint32_t max_rate; /* not 0: frames were left out, to keep to so many a second */
     uint64_t settings_hash;
-    struct world_settings settings;
-    char release[32]; /* of the writer */
-    char name[64];    /* any bytes, with a terminator; empty for a private world */
+    char release[32];               /* of the writer */
+    char name[64];                  /* any bytes, with a terminator; empty for a private world */
+    struct world_settings settings; /* last, so that it can grow */
 };
 
 /* The head of BLOCK_LEVEL, whose body is a piece of a blob of shm/level_blob.h. A level's pieces come in

@@ -66,6 +66,15 @@ static struct coded_group group_at(const struct history *history, enum frame_arr
                                 record_bytes, history->arrays[array].bytes + (size_t)first * record_bytes};
 }
 
+/* Not jostle_apply: that may come to copy more, and the format may not. */
+static void predict_agents(jostle_agent *agents, const jostle_result *results, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        memcpy(agents[i].position, results[i].position, sizeof agents[i].position);
+        memcpy(agents[i].velocity, results[i].velocity, sizeof agents[i].velocity);
+        agents[i].carry = results[i].carry;
+    }
+}
+
 static void predict_results(jostle_result *results, const jostle_agent *agents, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         memcpy(results[i].position, agents[i].position, sizeof results[i].position);
@@ -78,7 +87,7 @@ static void predict_results(jostle_result *results, const jostle_agent *agents, 
 static bool walk_agents(const struct history *history, uint32_t first, group_visitor *visit, void *context) {
     const struct coded_group agents = group_at(history, ARRAY_AGENTS, first),
                              results = group_at(history, ARRAY_RESULTS, first);
-    jostle_apply((void *)agents.records, (void *)results.records, agents.count);
+    predict_agents((void *)agents.records, (void *)results.records, agents.count);
     if (!visit(context, &agents)) return false;
     if (history->counts[ARRAY_HANDOFFS] > 0) {
         const struct coded_group handoffs = group_at(history, ARRAY_HANDOFFS, first);

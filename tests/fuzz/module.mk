@@ -25,8 +25,7 @@ $(BUILD)/fuzzers/scene: $(CONFIG_OBJECTS) $(SCENE_FILE_OBJECTS) $(call objects,t
 $(BUILD)/fuzzers/scene: CONFIG_LIBS += -lpng
 $(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,chain.c failure.c header.c header_codec.c \
     packed.c rows.c slabs.c))
-$(BUILD)/fuzzers/recording: $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS) $(call objects,daemon/digest.c daemon/level_unpack.c \
-    $(addprefix client/ctl/recording/,block.c compare.c decoder.c fields.c index.c reader.c stream.c))
+$(BUILD)/fuzzers/recording: $(RECORDING_READER_OBJECTS)
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(call objects,tests/fuzz/target.c) $(SHM_OBJECTS)
 	@mkdir -p $(@D)

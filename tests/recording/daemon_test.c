@@ -49,6 +49,27 @@ static jostle_status finish_tape(struct tape *tape) {
     return status;
 }
 
+/* Until told_since, standard error goes to a file. Gives the descriptor that it had. */
+static int begin_listening(void) {
+    const int before = dup(STDERR_FILENO),
+              file = open("told", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    assert_true(before >= 0 && dup2(file, STDERR_FILENO) >= 0);
+    close(file);
+    return before;
+}
+
+static const char *told_since(int before) {
+    assert_true(dup2(before, STDERR_FILENO) >= 0);
+    close(before);
+    return load_text("told");
+}
+
+static const char *told_on_closing(struct game *game) {
+    const int before = begin_listening();
+    game_close(game);
+    return told_since(before);
+}
+
 /* ---- JOSTLE_RECORD */
 
 static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
@@ -83,7 +104,7 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
         digests[i] = digest_frame(&given);
         game_apply(&game, output);
     }
-    game_close(&game);
+    assert_string_equal(told_on_closing(&game), "");
 
     struct recording *recording = must_open("a");
     assert_true(recording_info(recording)->is_finished && recording_info(recording)->frame_count == 4);
@@ -201,7 +222,7 @@ static void the_file_goes_on_through_restarts(void **state) {
         start_daemon(*state, life == 3 ? "capacity: {recordings: 0}" : NULL);
     }
     game_play(&game, 1);
-    game_close(&game);
+    assert_contains(told_on_closing(&game), "raise capacity.recordings");
     const char *printed = ctl(0, "replay", "a");
     assert_contains(printed, "Replayed 6 frames");
     assert_contains(printed, "cut short");
@@ -211,7 +232,10 @@ static void no_file_is_lost_or_shared(void **state) {
     start_daemon(*state, NULL);
     save_bytes("a.jrec", "precious", 8);
     save_bytes("a.3.jrec", "", 0);
+    const int before = begin_listening();
     struct game games[] = {open_recorded("a.jrec", 5, defaults), open_recorded("a.jrec", 5, defaults)};
+    assert_contains(told_since(before),
+                    "a.jrec: that file is taken, so this world is recorded to a.3.jrec\n");
     for (uint32_t i = 0; i < 2; i++) game_play(&games[i], i + 1);
     for (uint32_t i = 0; i < 2; i++) game_close(&games[i]);
     struct stat file;
@@ -267,8 +291,9 @@ static void a_daemon_too_old_to_record_is_named(void **state) {
 
 /* ---- Files that do not keep up */
 
+enum { OVERFLOW_FRAMES = 9000 }; /* more than a feed and a pipe hold */
+
 static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state) {
-    enum { FRAME_COUNT = 9000 }; /* more than a feed and a pipe hold */
     start_daemon(*state, NULL);
     struct game game = game_open(1, (jostle_options){.substeps = 1});
     int ends[2];
@@ -277,7 +302,7 @@ static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state)
     struct tape stalled, other;
     assert_ok(start_tape(*state, &stalled, (struct tape_order){.world = "1"}, ends[1]));
     close(ends[1]);
-    game_play(&game, FRAME_COUNT - 3);
+    game_play(&game, OVERFLOW_FRAMES - 3);
     const int file = open("other", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_ok(start_tape(*state, &other, (struct tape_order){.world = "1"}, file));
     close(file);
@@ -292,10 +317,44 @@ static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state)
     const struct recording_info *info = recording_info(recording);
     assert_ok(finish_tape(&stalled));
     assert_true(info->is_finished && info->gap_count == 1 && info->gaps[0].cause == GAP_BEHIND);
-    assert_true(info->gaps[0].first_tick == info->frame_count + 1 && info->gaps[0].last_tick == FRAME_COUNT);
-    assert_int_equal(stalled.news.lost_count, FRAME_COUNT - info->frame_count);
+    assert_true(info->gaps[0].first_tick == info->frame_count + 1 &&
+                info->gaps[0].last_tick == OVERFLOW_FRAMES);
+    assert_int_equal(stalled.news.lost_count, OVERFLOW_FRAMES - info->frame_count);
     recording_close(recording);
     close(ends[0]);
+}
+
+static pid_t start_draining(int from, const char *path) {
+    const pid_t pid = fork_child();
+    if (pid != 0) return pid;
+    const int to = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fcntl(from, F_SETFL, 0) == 0 && dup2(from, STDIN_FILENO) >= 0 && dup2(to, STDOUT_FILENO) >= 0)
+        execlp("cat", "cat", NULL);
+    _exit(127);
+}
+
+static void a_game_goes_on_being_recorded_after_a_gap_and_is_told(void **state) {
+    start_daemon(*state, NULL);
+    assert_int_equal(mkfifo("slow", 0600), 0);
+    const int reader = open("slow", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    assert_true(fcntl(reader, F_SETPIPE_SZ, 4096) > 0);
+    struct game game = open_recorded("slow", 1, (jostle_options){.substeps = 1});
+    game_play(&game, OVERFLOW_FRAMES);
+    const pid_t drain = start_draining(reader, "a");
+    AWAIT(frames_in("a") > OVERFLOW_FRAMES * 3 / 4);
+    game_play(&game, 3);
+    assert_contains(told_on_closing(&game), "frames are missing, since the writer could not keep up");
+    assert_int_equal(await_exit(drain), 0);
+    close(reader);
+
+    struct recording *recording = must_open("a");
+    const struct recording_info *info = recording_info(recording);
+    assert_true(info->gap_count == 1 && info->gaps[0].last_tick == OVERFLOW_FRAMES);
+    assert_int_equal(info->frame_count, info->gaps[0].first_tick - 1 + 3);
+    recording_close(recording);
+    const char *printed = ctl(0, "replay", "a", "--from=9000");
+    assert_contains(printed, "to 9000 are missing; the writer could not keep up");
+    assert_contains(printed, "Replayed 3 frames");
 }
 
 static void a_stalled_reader_does_not_keep_the_daemon_from_stopping(void **state) {
@@ -325,7 +384,7 @@ static void a_full_disk_ends_the_recording_and_not_the_game(void **state) {
                           "a recording of world 1 has failed: cannot write the recording: File too large");
     game_play(&game, 1);
     assert_int_equal(game.hash, expected_hash(100, 31));
-    game_close(&game);
+    assert_string_equal(told_on_closing(&game), "jostle: a: cannot write the recording: File too large\n");
     assert_in_range(frames_in("a"), 1, 29);
     assert_contains(ctl(0, "replay", "a"), "cut short");
 }
@@ -465,6 +524,7 @@ int main(void) {
         RECORDING_TEST(a_recording_that_cannot_begin_fails_the_open),
         RECORDING_TEST(a_daemon_too_old_to_record_is_named),
         RECORDING_TEST(a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up),
+        RECORDING_TEST(a_game_goes_on_being_recorded_after_a_gap_and_is_told),
         RECORDING_TEST(a_stalled_reader_does_not_keep_the_daemon_from_stopping),
         RECORDING_TEST(a_full_disk_ends_the_recording_and_not_the_game),
         RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),

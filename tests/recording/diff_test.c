@@ -36,7 +36,7 @@ static struct recording_frame frame_of(const struct draft_frame *draft) {
 static struct script record_game(struct test_daemon *daemon) {
     start_daemon(daemon, NULL);
     assert_int_equal(setenv(RECORD_VARIABLE, "a", 1), 0);
-    struct game game = game_open(AGENT_COUNT, (jostle_options){0});
+    struct game game = game_open(AGENT_COUNT, (jostle_options){.substeps = 4});
     for (int left = FRAME_COUNT; left > 0; left--) (void)play_busy_frame(&game, NULL, NULL);
     game_close(&game);
     test_daemon_stop(daemon);
@@ -177,6 +177,14 @@ static void another_simulation_version_opens_and_says_so(void **state) {
     assert_contains(ctl(1, "replay", "b"), "as they may: simulation version");
 }
 
+static void a_setting_of_a_later_release_is_owned_up_to(void **state) {
+    struct script script = record_game(*state);
+    assert_null(strstr(ctl(0, "replay", "a"), "does not know"));
+    script.world.settings_hash ^= 1;
+    save_as_b(&script);
+    assert_contains(ctl(0, "replay", "b"), "settings that this jostlectl does not know");
+}
+
 static void damage_and_emptiness_are_failures(void **state) {
     struct script script = record_game(*state);
     struct reel reel = {0};
@@ -200,6 +208,7 @@ int main(void) {
         RECORDING_TEST(diff_looks_past_order_numbering_and_missing_frames),
         RECORDING_TEST(replay_finds_a_wrong_hash_result_or_input),
         RECORDING_TEST(another_simulation_version_opens_and_says_so),
+        RECORDING_TEST(a_setting_of_a_later_release_is_owned_up_to),
         RECORDING_TEST(damage_and_emptiness_are_failures),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,7 @@
 #include "tests/support/random.h"
 
 enum { MOST_FRAMES = 70, NOISE_RECORDS = 2100 };
+enum { FIRST_BLOCK_BYTES = sizeof(struct block_header) + sizeof(struct recorded_world) };
 
 static const struct world_settings settings = {
     .substeps = 4, .solver = JOSTLE_SOLVER_PBD, .units_per_metre = 1};
@@ -110,8 +111,7 @@ static void a_file_cut_anywhere_opens_to_its_last_whole_frame(void **state) {
     struct sample sample = {0};
     add_session(&sample, 1, 4, 3, true);
     size_t whole_count = 0;
-    for (size_t size = sizeof(struct block_header) + sizeof(struct recorded_world);
-         size < sample.reel.size_bytes; size++) {
+    for (size_t size = FIRST_BLOCK_BYTES; size < sample.reel.size_bytes; size++) {
         whole_count += whole_count < sample.frame_count && size == sample.ends[whole_count];
         struct recording *recording = open_bytes(&sample, size);
         assert_true(!recording_info(recording)->is_finished && recording_info(recording)->skipped_bytes == 0);
@@ -180,6 +180,13 @@ static void what_is_no_recording_is_refused_in_words(void **state) {
     assert_refused("empty", "is empty");
     save_bytes("text", "agents: 5\n", 10);
     assert_refused("text", "not a jostle recording");
+    struct sample sample = {0};
+    add_session(&sample, 1, 1, 3, true);
+    for (size_t size = 1; size < FIRST_BLOCK_BYTES; size++) {
+        save_bytes("stub", sample.reel.buffer.bytes, size);
+        assert_refused("stub", "cut short at its start");
+    }
+    free(sample.reel.buffer.bytes);
     const struct block_header later = {.magic = BLOCK_MAGIC, .format = RECORDING_FORMAT + 1};
     save_bytes("later", &later, sizeof later);
     assert_refused("later", "format 2, and this jostlectl reads up to 1");
@@ -250,7 +257,10 @@ static void a_number_goes_before_the_extension(void **state) {
         assert_true(number_recording(cases[i][0], 2, name, sizeof name));
         assert_string_equal(name, cases[i][1]);
     }
-    assert_false(number_recording("fifteen-letters", 2, name, sizeof name));
+    assert_true(number_recording("fifteen-letters", 1, name, sizeof name));
+    char *longest = strdup(name);
+    assert_false(number_recording(longest, 2, name, sizeof name));
+    free(longest);
 }
 
 /* The file is never to be made again, nor this test edited to pass. Its digest is of the file's content,
@@ -277,10 +287,11 @@ static void format_1_still_reads_as_it_was_written(void **state) {
         recording_level(recording, recording_head(recording, 0)->level_hash, &problem);
     assert_true(level && level->heightfields[0].columns == 9 && level->mesh_count == 1 &&
                 level->plane_count == 1);
-    if (info->world.simulation_version == SIMULATION_VERSION)
-        assert_contains(ctl(0, "replay", fixture_path), "Replayed 39 frames: every hash matches");
-    else
-        assert_contains(ctl(0, "diff", fixture_path, fixture_path), "another simulation version");
+    const bool is_current = info->world.simulation_version == SIMULATION_VERSION;
+    const char *printed = ctl(is_current ? 0 : EITHER_VERDICT, "replay", fixture_path);
+    assert_contains(printed, is_current ? "every hash matches" : "another simulation version");
+    assert_contains(printed, " 39 frames");
+    assert_null(strstr(printed, "cannot"));
     recording_close(recording);
 }
 

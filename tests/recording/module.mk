@@ -1,11 +1,11 @@
 RECORDING_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/recording/*_test.c))
-RECORDING_TEST_OBJECTS := $(call objects,tests/recording/support.c \
+RECORDING_TEST_OBJECTS := $(RECORDING_READER_OBJECTS) $(CLIENT_OBJECTS) $(SHM_OBJECTS) $(call objects,tests/recording/support.c \
     $(addprefix tests/system/,fixture.c game.c peer.c stage.c troupe.c walker.c))
 TEST_PROGRAMS += $(RECORDING_TESTS)
 
 # SUPPORT_OBJECTS comes from a module that is read later.
 .SECONDEXPANSION:
-$(RECORDING_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(RECORDING_TEST_OBJECTS) $$(SUPPORT_OBJECTS) $(CTL_OBJECTS) \
+$(RECORDING_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(RECORDING_TEST_OBJECTS) $$(SUPPORT_OBJECTS) \
     | $(BUILD)/bin/jostled $(BUILD)/bin/jostlectl
 	@mkdir -p $(@D)
-	$(LINK) $^ $(CTL_LIBS) -lcmocka -o $@
+	$(LINK) $^ -lzstd -lm -lcmocka -o $@

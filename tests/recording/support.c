@@ -50,6 +50,14 @@ void reel_load(struct reel *reel, const char *path) {
     close(fd);
 }
 
+const char *load_text(const char *path) {
+    static struct reel text;
+    text.size_bytes = 0;
+    reel_load(&text, path);
+    assert_true(append(&text, "", 1));
+    return (const char *)text.buffer.bytes;
+}
+
 void save_bytes(const char *path, const void *bytes, size_t size_bytes) {
     /* Some file systems sync a file that is emptied and written again. */
     (void)unlink(path);
@@ -101,11 +109,9 @@ pid_t ctl_start(const char *const *words) {
 }
 
 const char *ctl_finish(pid_t pid, int status) {
-    static struct reel printed;
     const int got = await_exit(pid);
-    printed.size_bytes = 0;
-    reel_load(&printed, "printed");
-    assert_true(append(&printed, "", 1));
-    if (got != status) fail_msg("jostlectl gave %d, not %d:\n%s", got, status, printed.buffer.bytes);
-    return (const char *)printed.buffer.bytes;
+    const char *printed = load_text("printed");
+    if (status == EITHER_VERDICT ? got != 0 && got != 1 : got != status)
+        fail_msg("jostlectl gave %d, not %d:\n%s", got, status, printed);
+    return printed;
 }

@@ -17,6 +17,7 @@ struct reel {
 };
 struct recording_sink reel_sink(struct reel *reel, bool compresses);
 void reel_load(struct reel *reel, const char *path);
+const char *load_text(const char *path); /* valid until the next call */
 void save_bytes(const char *path, const void *bytes, size_t size_bytes);
 
 struct recording *must_open(const char *path);
@@ -28,6 +29,8 @@ uint64_t digest_frame(const struct recording_frame *frame);
 /* Starts jostlectl with these words, for the test's daemon. */
 pid_t ctl_start(const char *const *words);
 
-/* Requires that exit status. Gives all that it printed, valid until the next call. */
+enum { EITHER_VERDICT = -1 /* 0 or 1 */ };
+
+/* Requires that exit status. Gives all that it printed, through load_text. */
 const char *ctl_finish(pid_t pid, int status);
 #define ctl(status, ...) ctl_finish(ctl_start(LIST(__VA_ARGS__)), status)

@@ -176,6 +176,8 @@ static bool check_start(struct scan *scan, const char *path, struct problem *pro
     struct indexed_block first;
     const enum front_verdict verdict = look_at(scan, 0, &first);
     if (scan->file_bytes == 0) return refuse(problem, "%s is empty; nothing was recorded", path);
+    if (verdict == FRONT_SHORT && !scan->error)
+        return refuse(problem, "%s is cut short at its start; nothing was recorded", path);
     if (verdict == FRONT_NEWER) return refuse_newer_format(path, &first.front.header, problem);
     return true;
 }

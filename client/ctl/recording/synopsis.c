@@ -34,6 +34,8 @@ static void print_world(const struct recorded_world *world) {
     if (world->simulation_version != SIMULATION_VERSION)
         printf("  another simulation version: this jostlectl has %d, which may give other results\n",
                SIMULATION_VERSION);
+    else if (world->settings_hash != hash_world_settings(&world->settings))
+        puts("  it has settings that this jostlectl does not know, which may give other results");
     if (world->max_rate) printf("  thinned to %s a second\n", words_counted(world->max_rate, "frame").text);
 }
 
