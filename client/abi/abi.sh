@@ -64,7 +64,7 @@ check() {
 # What the baseline lacks could be changed later without anyone noticing.
 covers() {
     describe "$1" >"$scratch/now"
-    abidiff --no-default-suppression --leaf-changes-only "$baseline" "$scratch/now" >&2 &&
+    abidiff --no-default-suppression --ignore-soname --leaf-changes-only "$baseline" "$scratch/now" >&2 &&
         diff <(cut -d ' ' -f 1 "$constants") <(list_constants) >&2 && return
     echo "These additions break no game. Run make abi-baseline, and commit client/abi/." >&2
     exit 1

@@ -141,14 +141,7 @@ build_example() {
 }
 
 play_on_installed_daemon() {
-    export JOSTLE_SOCKET=$scratch_root/$BASHPID.sock
-    "$scratch/bin/jostled" --socket "$JOSTLE_SOCKET" 2>"$scratch/daemon.log" &
-    daemon=$!
-    trap 'kill "$daemon"; wait "$daemon"' EXIT
-    until "$scratch/bin/jostlectl" status >/dev/null 2>&1; do
-        kill -0 "$daemon" || fail "the daemon ended: $(cat "$scratch/daemon.log")"
-        sleep 0.02
-    done
+    start_daemon_from "$scratch"
     "$scratch/game" >"$scratch/game.log"
 }
 

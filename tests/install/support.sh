@@ -14,6 +14,20 @@ skip() {
 # expect_text FILE TEXT
 expect_text() { grep -qF -- "$2" "$1" || fail "expected \"$2\" in: $(cat "$1")"; }
 
+# start_daemon_from PREFIX runs the real daemon at $JOSTLE_SOCKET until the test ends.
+start_daemon_from() {
+    export JOSTLE_SOCKET=$scratch_root/$BASHPID.sock
+    "$1/bin/jostled" --socket "$JOSTLE_SOCKET" 2>"$scratch/daemon.log" &
+    daemon=$!
+    trap 'kill "$daemon"; wait "$daemon"' EXIT
+    until "$1/bin/jostlectl" status >/dev/null 2>&1; do
+        kill -0 "$daemon" || fail "the daemon ended: $(cat "$scratch/daemon.log")"
+        sleep 0.02
+    done
+}
+
+start_daemon() { start_daemon_from "$JOSTLE_BUILD"; }
+
 run_tests() {
     local name status any_failed=0
     scratch_root=$(mktemp -d)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Uses an installed jostle as a studio would, and expects the results of the checkout's build.
-source tests/embedded/support.sh
+source tests/install/support.sh
 
 # town_hash PREFIX SCENE_FOLDER
 town_hash() { "$1/bin/jostlectl" run "$2/town.yaml" --frames 10 --private 2>"$scratch/progress" | grep -E '^Mesh town|hash'; }
@@ -17,7 +17,7 @@ note_checkouts_results() {
 use_installed() {
     local library flags
     export PKG_CONFIG_LIBDIR=$2/pkgconfig LD_LIBRARY_PATH=$2
-    JOSTLE_BUILD=$1 start_daemon
+    start_daemon_from "$1"
     for library in jostle jostle-embedded; do
         read -ra flags < <(pkg-config --define-variable=prefix="$1" --cflags --libs "$library")
         cc "$3" "${flags[@]}" -o game
