@@ -1,10 +1,11 @@
-/* The study of what recording costs a game. docs/recording.md gives the method. */
+/* The study of what recording costs a game. docs/performance.md gives the method. */
 #pragma once
 #include "tests/bench/bars.h"
 
 /* Of the timed frames of all rounds, from submit to results. */
 struct recording_cost {
     double plain_ms, recorded_ms;      /* medians */
+    double ratio;                      /* the median, over frames, of the recorded time over the plain */
     uint64_t played_count, kept_count; /* of the recorded world's timed frames */
 };
 
