@@ -117,8 +117,7 @@ static uint32_t answer_in_lanes(struct party *party, const struct assignment *as
         struct reply *reply = assignments[i].reply;
         reply->answer = (jostle_answer){assignments[i].first_hit, pick->distance < INFINITY, 0, 0};
         if (reply->answer.hit_count == 0) continue;
-        write_agent_hit(crowd, &party->bodies[i], &party->questions[i], pick,
-                        &reply->lone_hit);
+        write_agent_hit(crowd, &party->bodies[i], &party->questions[i], pick, &reply->lone_hit);
     }
     return party->settled;
 }

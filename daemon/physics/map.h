@@ -14,7 +14,7 @@ static inline float to_map_height(const struct crowd *crowd, double height) {
 
 /* Covers the grid's rounding to whole ticks, and that of a few operations on map figures up to this size. */
 #define GRID_PADDING 2.0f
-#define MAP_PADDING(size) (GRID_PADDING + (size) * 0x1p-21f)
+#define MAP_PADDING(size) (GRID_PADDING + (size)*0x1p-21f)
 
 /* The cell of a place on the map, or the nearest one. */
 static inline uint32_t map_cell(const struct grid *grid, const struct tier *tier, uint32_t axis,

@@ -16,8 +16,8 @@ struct party {
     bool in_earnest; /* it goes on even for too few queries to be worth the lanes */
     struct question questions[PARTY_QUERIES];
 
-    uint32_t settled;                 /* a bit for each query */
-    struct pick picks[PARTY_QUERIES]; /* of those; infinitely far if nobody is in range */
+    uint32_t settled;                     /* a bit for each query */
+    struct pick picks[PARTY_QUERIES];     /* of those; infinitely far if nobody is in range */
     struct upright bodies[PARTY_QUERIES]; /* of the picks */
-    uint32_t steps;                   /* work done, as hunt.h counts it */
+    uint32_t steps;                       /* work done, as hunt.h counts it */
 };

@@ -9,8 +9,14 @@
 
 enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
 enum { CHUNK_QUERIES = 2048, QUERY_BANDS = 256 };
-/* A task takes about a band's worth of queries, and up to twice as many again so as to start where a band does. */
-enum { LEAST_TASK_QUERIES = 256, MOST_TASK_QUERIES = 4096, TASK_ROOM = 3 * MOST_TASK_QUERIES, TASK_DONE = UINT16_MAX };
+/* A task takes about a band's worth of queries, and up to twice as many again so as to start where a band
+ * does. */
+enum {
+    LEAST_TASK_QUERIES = 256,
+    MOST_TASK_QUERIES = 4096,
+    TASK_ROOM = 3 * MOST_TASK_QUERIES,
+    TASK_DONE = UINT16_MAX
+};
 enum { PARTY_BUCKETS = 48 }; /* over which a party's starts may spread */
 /* After so many steps a task yields, and its pass is offered again. */
 enum { SLICE_STEPS = 1 << 18 };
@@ -37,7 +43,9 @@ static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_Q
 
 static uint32_t task_queries(uint32_t query_count) {
     const uint32_t share = query_count / QUERY_BANDS;
-    return share < LEAST_TASK_QUERIES ? LEAST_TASK_QUERIES : share < MOST_TASK_QUERIES ? share : MOST_TASK_QUERIES;
+    return share < LEAST_TASK_QUERIES  ? LEAST_TASK_QUERIES
+           : share < MOST_TASK_QUERIES ? share
+                                       : MOST_TASK_QUERIES;
 }
 
 static uint32_t tasks_for(uint32_t query_count) {
@@ -216,13 +224,15 @@ INLINE struct assignment assignment_for(const struct crowd *crowd, const struct 
     union sheet *sheet = &crowd->queries->sheets[entry->index];
     const uint32_t first = first_hit_of(crowd, entry), left = crowd->inquiry.hit_room - first;
     const uint32_t wanted = hits_wanted(&sheet->query);
-    return (struct assignment){&sheet->query, &sheet->reply, entry->key, first, wanted < left ? wanted : left};
+    return (struct assignment){&sheet->query, &sheet->reply, entry->key, first,
+                               wanted < left ? wanted : left};
 }
 
 static uint64_t answer_alone(const struct crowd *crowd, const struct assignment *assignment) {
     if (assignment->query->kind != 0)
         return answer_query(crowd, &crowd->queries->targets, assignment, crowd->queries->picks);
-    assignment->reply->answer = (jostle_answer){.first_hit = assignment->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
+    assignment->reply->answer =
+        (jostle_answer){.first_hit = assignment->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
     return 0;
 }
 
@@ -248,7 +258,8 @@ static uint32_t answer_some(const struct crowd *crowd, const struct entry *entri
     for (; taken < count && joined < PARTY_QUERIES && *steps < SLICE_STEPS &&
            is_beside(columns, row_start, leader, entries[taken].key);
          taken++) {
-        if (taken + PREFETCH_QUERIES < count) prefetch_query(crowd->queries, &entries[taken + PREFETCH_QUERIES]);
+        if (taken + PREFETCH_QUERIES < count)
+            prefetch_query(crowd->queries, &entries[taken + PREFETCH_QUERIES]);
         party[joined] = assignment_for(crowd, &entries[taken]);
         if (suits_a_party(crowd, &party[joined]))
             joined++;
@@ -266,7 +277,8 @@ static void answer_task(struct crowd *crowd, uint32_t task) {
     struct entry collected[TASK_ROOM], entries[TASK_ROOM];
     const uint32_t count = collect_entries(crowd, task, collected);
     if (count > 0) order_entries(collected, count, entries);
-    for (uint32_t i = next; i < count && i < next + PREFETCH_QUERIES; i++) prefetch_query(queries, &entries[i]);
+    for (uint32_t i = next; i < count && i < next + PREFETCH_QUERIES; i++)
+        prefetch_query(queries, &entries[i]);
     for (uint64_t steps = 0; next < count && steps < SLICE_STEPS;)
         next += answer_some(crowd, &entries[next], count - next, &steps);
     queries->answered[task] = (uint16_t)(next < count ? next : TASK_DONE);

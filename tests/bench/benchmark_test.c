@@ -144,14 +144,14 @@ static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
         if (past == BAR_MILLION) study.sizes[1].median_ms = 115.1;
         if (past == BAR_WORKERS) study.workers[1].median_ms = 18.4;
         if (past == BAR_SERIAL) study.serial.percent = 3.0;
-        if (past >= BAR_CHURN) study.hard[1 + past - BAR_CHURN].median_ms = 15.1;
+        if (past >= BAR_HARD_CHURN) study.hard[1 + past - BAR_CHURN].median_ms = 15.1;
         for (enum scaling_bar bar = 0; bar < SCALING_BAR_COUNT; bar++)
             assert_int_equal(scaling_bar_judge(bar, &study).verdict,
                              bar == past ? VERDICT_MISSED : VERDICT_MET);
 
         struct scaling_study unfit[] = {at, at, at};
         unfit[0].is_standard = false;
-        *(past >= BAR_CHURN ? &unfit[1].ran_hard : &unfit[1].ran_scaling) = false;
+        *(past >= BAR_HARD_CHURN ? &unfit[1].ran_hard : &unfit[1].ran_scaling) = false;
         unfit[2].sizes[0].worker_count = unfit[2].workers[0].worker_count = unfit[2].hard[0].worker_count = 4;
         for (int i = 0; i < (past == BAR_SERIAL ? 2 : 3); i++)
             assert_int_equal(scaling_bar_judge(past, &unfit[i]).verdict, VERDICT_NOT_JUDGED);

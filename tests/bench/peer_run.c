@@ -1,9 +1,9 @@
 #include "tests/bench/peer_run.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "client/ctl/interrupt.h"
@@ -34,28 +34,46 @@ static bool start(enum peer_kind kind, const struct trial *trial, uint32_t threa
     return program_start(argv, out_fd, STDERR_FILENO, pid, problem);
 }
 
-/* A message is smaller than PIPE_BUF, so it arrives whole. */
-static bool follow(int fd, uint32_t frame_count, struct progress *progress, struct peer_message *message) {
-    message->frames_done = 0;
-    while (message->frames_done < frame_count && !interrupt_pending() &&
-           read(fd, message, sizeof *message) == (ssize_t)sizeof *message)
-        progress_show(progress, message->frames_done);
-    progress_end(progress);
-    return message->frames_done == frame_count;
-}
-
-bool peer_run(enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
-              struct progress *progress, struct peer_message *message, struct problem *problem) {
+bool peer_start(struct peer_run *run, enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
+                struct problem *problem) {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0) return refuse(problem, "cannot make a pipe: %s", strerror(errno));
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return refuse(problem, "cannot make a pair of sockets: %s", strerror(errno));
     pid_t pid = 0;
     const bool started = start(kind, trial, thread_count, ends[1], &pid, problem);
     close(ends[1]);
-    const bool finished = started && follow(ends[0], trial->frame_count, progress, message);
-    close(ends[0]);
-    if (!started) return false;
+    if (started)
+        *run = (struct peer_run){.kind = kind, .pid = pid, .fd = ends[0], .frame_count = trial->frame_count};
+    else
+        close(ends[0]);
+    return started;
+}
 
-    if (interrupt_pending()) kill(pid, SIGKILL);
-    const int status = program_wait(pid);
-    return (finished && status == 0) || program_refuse_ending(peer_entries[kind].title, status, problem);
+static bool play_one_frame(struct peer_run *run) {
+    return !interrupt_pending() && send(run->fd, "", 1, MSG_NOSIGNAL) == 1 &&
+           recv(run->fd, &run->latest, sizeof run->latest, 0) == (ssize_t)sizeof run->latest;
+}
+
+static int reap(struct peer_run *run) {
+    close(run->fd);
+    const int status = program_wait(run->pid);
+    run->pid = 0;
+    return status;
+}
+
+bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, struct problem *problem) {
+    while (run->latest.frames_done < until && play_one_frame(run))
+        if (progress) progress_show(progress, run->latest.frames_done);
+    const bool played = run->latest.frames_done == until;
+    if (played && until < run->frame_count) return true;
+
+    if (interrupt_pending()) kill(run->pid, SIGKILL);
+    const int status = reap(run);
+    return (played && status == 0) || program_refuse_ending(peer_entries[run->kind].title, status, problem);
+}
+
+void peer_abandon(struct peer_run *run) {
+    if (run->pid == 0) return;
+    kill(run->pid, SIGKILL);
+    (void)reap(run);
 }

@@ -21,6 +21,21 @@ extern const struct peer_entry peer_entries[PEER_COUNT];
 /* False if its driver has not been built. */
 bool peer_find(enum peer_kind kind, struct program_path *path);
 
-/* Gives the driver's last message. */
-bool peer_run(enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
-              struct progress *progress, struct peer_message *message, struct problem *problem);
+/* A driver's process. All zero: there is none. */
+struct peer_run {
+    enum peer_kind kind;
+    pid_t pid;
+    int fd;
+    uint32_t frame_count;
+    struct peer_message latest;
+};
+
+bool peer_start(struct peer_run *run, enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
+                struct problem *problem);
+
+/* Lets it play until it has done that many frames. After its last one, or a failure, the process is gone.
+ * The progress may be NULL. */
+bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, struct problem *problem);
+
+/* Ends the process, if there is one. */
+void peer_abandon(struct peer_run *run);

@@ -1,6 +1,4 @@
-/* The work that the golden hashes are taken of. Each gives a hash of all that the solver wrote in every
- * frame.
- */
+/* The work that the golden hashes are taken of. Each gives a hash of all that the solver wrote. */
 #pragma once
 #include "daemon/physics/isa.h"
 

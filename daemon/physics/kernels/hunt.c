@@ -133,8 +133,7 @@ static bool is_visitor(const struct crowd *crowd, const struct strip *strip, uin
 INLINE void test_slot(struct hunt *hunt, struct probe *probe, uint32_t slot, const struct strip *strip) {
     const uint64_t id = hunt->crowd->members[slot].id;
     hunt->steps_left -= EXACT_STEPS;
-    if (id == hunt->question.filter.ignore_id || (strip && is_visitor(hunt->crowd, strip, slot)))
-        return;
+    if (id == hunt->question.filter.ignore_id || (strip && is_visitor(hunt->crowd, strip, slot))) return;
     const struct upright body = final_body(hunt->crowd, slot);
     const float distance = question_distance(&hunt->question, probe->kind, &body);
     shortlist_offer(&hunt->list, (struct pick){id, distance, slot});

@@ -106,7 +106,8 @@ INLINE bool scan_slots(struct round *round, size_t slot, size_t end) {
         }
         if (round->seekers->ignores_any) admitted &= heed(round, round->party->crowd->members[slot].id);
         const lanes gap = lanes_select(admitted, gaps_to(round, targets, slot), lanes_splat(INFINITY));
-        leaders->slot = words_select(lanes_less(gap, leaders->gap), words_splat((uint32_t)slot), leaders->slot);
+        leaders->slot =
+            words_select(lanes_less(gap, leaders->gap), words_splat((uint32_t)slot), leaders->slot);
         leaders->second_gap = lanes_min(leaders->second_gap, lanes_max(leaders->gap, gap));
         leaders->gap = lanes_min(leaders->gap, gap);
         slot++;
@@ -156,7 +157,8 @@ INLINE uint32_t judge(struct party *party, const struct round *round, uint32_t o
         if (gaps[lane] <= bounds[lane]) {
             party->bodies[i] = final_body(party->crowd, slots[lane]);
             const float distance = question_distance(question, JOSTLE_QUERY_NEAREST, &party->bodies[i]);
-            if (distance <= question->distance) pick = (struct pick){party->crowd->members[slots[lane]].id, distance, slots[lane]};
+            if (distance <= question->distance)
+                pick = (struct pick){party->crowd->members[slots[lane]].id, distance, slots[lane]};
         }
         party->picks[i] = pick;
         const float bound = bound_for(party, round->seekers, i, least(pick.distance, question->distance));
@@ -172,7 +174,8 @@ static uint32_t run_round(struct party *party, const struct seekers *seekers, ui
     struct round round = {.party = party,
                           .seekers = seekers,
                           .first = first,
-                          .masks = words_have(bit_at(words_counting()), open) & words_load(&seekers->mask[first]),
+                          .masks =
+                              words_have(bit_at(words_counting()), open) & words_load(&seekers->mask[first]),
                           .leaders = {lanes_splat(INFINITY), lanes_splat(INFINITY), words_splat(0)}};
     float bounds[LANE_COUNT];
     lanes_store(bounds, lanes_at_most(lanes_load(&seekers->furthest[first]),

@@ -12,7 +12,7 @@ _Static_assert(MOST_NEIGHBOURS < 1 << 16, "a header holds two counts of rows");
 struct block_pairs {
     uint32_t slot;
     const uint32_t *first, *first_plain, *end; /* rows of one neighbour for each lane */
-    const uint32_t *region;      /* that holds them, and its AVBD states */
+    const uint32_t *region;                    /* that holds them, and its AVBD states */
     float *states;
 };
 

@@ -68,7 +68,8 @@ INLINE bool may_touch(const struct crowd *crowd, uint32_t slot, uint32_t other) 
     const struct extent *extents = crowd->extents;
     return extents[other].bottom <= extents[slot].top && extents[slot].bottom <= extents[other].top &&
            (stances[slot].layer & stances[other].mask) && (stances[slot].mask & stances[other].layer) &&
-           !pass_through_as_allies(crowd, crowd->slots.natures[slot].traits, crowd->slots.natures[other].traits);
+           !pass_through_as_allies(crowd, crowd->slots.natures[slot].traits,
+                                   crowd->slots.natures[other].traits);
 }
 
 /* Returns how many are left. */

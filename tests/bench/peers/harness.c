@@ -1,8 +1,11 @@
 /* Plays a scene in whichever engine is linked beside it. See protocol.h. */
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "shm/ranges.h"
 #include "tests/bench/peers/peer.h"
@@ -65,13 +68,19 @@ static bool report(const struct run *run, uint32_t frames_done) {
     return fwrite(&message, sizeof message, 1, stdout) == 1 && fflush(stdout) == 0;
 }
 
+static bool await_turn(void) {
+    char go;
+    const ssize_t received = recv(STDOUT_FILENO, &go, 1, 0);
+    return received == 1 || (received < 0 && errno == ENOTSOCK);
+}
+
 static bool play(struct run *run) {
     scene_place(run->scene, run->agents, run->agent_count);
     run->peer = peer_create(run->agents, run->agent_count, run->thread_count);
     if (!run->peer) return false;
 
     bool reported = true;
-    for (uint32_t frame = 1; reported && frame <= run->frame_count; frame++) {
+    for (uint32_t frame = 1; reported && frame <= run->frame_count && await_turn(); frame++) {
         play_frame(run);
         reported = report(run, frame);
     }

@@ -1,7 +1,8 @@
 /* How the benchmark talks to a peer's executable.
  *
- * It runs `PEER SCENE AGENTS FRAMES THREADS`. The peer writes one message after each frame to standard
- * output. Both come from one build, so the struct travels as it is. */
+ * It runs `PEER SCENE AGENTS FRAMES THREADS` with a socket for standard output. The peer waits for a byte
+ * from it before each frame, so that the sides can take turns, and writes one message after. With no socket,
+ * as under a profiler, it does not wait. Both come from one build, so the struct travels as it is. */
 #pragma once
 #include <stdint.h>
 

@@ -6,10 +6,10 @@ const char *const scaling_claims[SCALING_BAR_COUNT] = {
     [BAR_MILLION] = "clash 1,000,000 on two cores: at most 11.5 times the time of 100,000",
     [BAR_WORKERS] = "swarm 100,000: two workers at least 1.85 times as fast as one",
     [BAR_SERIAL] = "swarm 100,000: under 3% of a frame is serial",
-    [BAR_CHURN] = "churn 100,000 on two cores: at most 1.5 times the time of swarm",
-    [BAR_SIZES] = "sizes 100,000 on two cores: at most 1.5 times the time of swarm",
-    [BAR_CLUMPS] = "clumps 100,000 on two cores: at most 1.5 times the time of swarm",
-    [BAR_FLYERS] = "flyers 100,000 on two cores: at most 1.5 times the time of swarm",
+    [BAR_HARD_CHURN] = "churn 100,000 on two cores: at most 1.5 times the time of swarm",
+    [BAR_HARD_SIZES] = "sizes 100,000 on two cores: at most 1.5 times the time of swarm",
+    [BAR_HARD_CLUMPS] = "clumps 100,000 on two cores: at most 1.5 times the time of swarm",
+    [BAR_HARD_FLYERS] = "flyers 100,000 on two cores: at most 1.5 times the time of swarm",
 };
 
 /* Of the other's time over the base's. The base has the daemon's usual workers. */
@@ -30,12 +30,12 @@ static struct judgement judge_serial(const struct scaling_study *study) {
 }
 
 struct judgement scaling_bar_judge(enum scaling_bar bar, const struct scaling_study *study) {
-    const bool is_hard = bar >= BAR_CHURN;
+    const bool is_hard = bar >= BAR_HARD_CHURN;
     if (!(is_hard ? study->ran_hard : study->ran_scaling))
         return conclude(VERDICT_NOT_JUDGED, "no run of the study %s", is_hard ? "hard" : "scaling");
     if (!study->is_standard)
         return conclude(VERDICT_NOT_JUDGED, "it ran with other agents, frames, substeps or solver");
-    if (is_hard) return judge_ratio(&study->hard[0], &study->hard[1 + bar - BAR_CHURN], 0.0, 1.5);
+    if (is_hard) return judge_ratio(&study->hard[0], &study->hard[1 + bar - BAR_HARD_CHURN], 0.0, 1.5);
     if (bar == BAR_MILLION) return judge_ratio(&study->sizes[0], &study->sizes[1], 0.0, 11.5);
     if (bar == BAR_WORKERS) return judge_ratio(&study->workers[0], &study->workers[1], 1.85, INFINITY);
     return judge_serial(study);

@@ -36,7 +36,7 @@ static bool line_up(struct leg *leg, struct runner *runner, struct problem *prob
 
 static bool take_turn(struct runner *runner, struct problem *problem) {
     struct play *play = &runner->play;
-    for (int i = 0; i < RELAY_TURN_FRAMES && play->frames_done < play->trial.frame_count; i++) {
+    for (int i = 0; i < TURN_FRAMES && play->frames_done < play->trial.frame_count; i++) {
         if (!play_frame(play, problem)) return false;
         if (play->frames_done + SCENE_TIMED_FRAMES > play->trial.frame_count)
             samples_add(&runner->ms, laps_latest_ms(&play->frames));

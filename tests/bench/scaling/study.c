@@ -5,7 +5,7 @@
 #include "tests/bench/scaling/floor.h"
 
 static void print_legs(const char *title, const struct leg *legs, size_t count) {
-    printf("\n%s, in turns of %d frames\n", title, RELAY_TURN_FRAMES);
+    printf("\n%s, in turns of %d frames\n", title, TURN_FRAMES);
     printf("  %-26s%8s%11s%8s%11s%7s%10s\n", "", "workers", "median ms", "ratio", "overlap %", "p99 %",
            "core m/s");
     for (const struct leg *leg = legs; leg < legs + count; leg++) {

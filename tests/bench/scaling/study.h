@@ -25,10 +25,10 @@ enum scaling_bar {
     BAR_MILLION,
     BAR_WORKERS,
     BAR_SERIAL,
-    BAR_CHURN,
-    BAR_SIZES,
-    BAR_CLUMPS,
-    BAR_FLYERS,
+    BAR_HARD_CHURN,
+    BAR_HARD_SIZES,
+    BAR_HARD_CLUMPS,
+    BAR_HARD_FLYERS,
     SCALING_BAR_COUNT
 };
 extern const char *const scaling_claims[SCALING_BAR_COUNT];
