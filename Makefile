@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 PROJECT_CPPFLAGS := -I. -Ishm/include -Iclient/include -D_GNU_SOURCE
 # These come after CFLAGS because result bits depend on them.
 PROJECT_CFLAGS := -std=c17 -fPIC -pthread -fno-fast-math -ffp-contract=off -fno-math-errno
@@ -69,11 +69,12 @@ fuzz:
 	@$(MAKE) $(IN_PARALLEL) --keep-going BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' run-fuzzers
 
 lint:
-	@$(PACKAGES) install build test bench fuzz lint abi
+	@$(PACKAGES) install build test bench fuzz lint abi aarch64
 	@$(MAKE) $(IN_PARALLEL) --keep-going lint-files
 	@echo "Lint found nothing."
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -path $(BUILD)/fuzz -prune -o -name '*.d' -print 2>/dev/null)
+# Not those of the rest of $(BUILD), which another make may be writing.
+-include $(shell find $(BUILD)/obj $(if $(filter lint-files,$(MAKECMDGOALS)),$(LINT)) -name '*.d' 2>/dev/null)

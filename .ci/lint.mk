@@ -3,7 +3,12 @@ LINT := $(BUILD)/lint
 LINT_ONLY ?= .ci client config daemon docs/man shm systemd tests
 LINT_FILES = $(shell find $(LINT_ONLY:./%=%) -type f | sort)
 
-LANES_VARIANTS := $(foreach isa,$(KERNEL_ISAS),'$(KERNEL_FLAGS_$(isa))')
+# The kernels are written once, so each is analysed with one set of lanes. One that includes all of
+# daemon/physics/lanes/ is analysed with every set, NEON's too.
+LINT_MAIN_ISA := $(lastword $(filter scalar sse2 neon,$(KERNEL_ISAS)))
+LINT_ISAS := $(sort $(KERNEL_ISAS) neon)
+LINT_WITH_EVERY_ISA := daemon/physics/kernels/write.c
+TIDY_TARGET_neon := --target=aarch64-linux-gnu
 
 # Debian has no Box2D v3 or Box3D, so the C drivers of peers compile only where a copy is named.
 LINT_ABSENT := $(if $(BOX2D3_PREFIX),,tests/bench/peers/box2d3.c) \
@@ -16,7 +21,11 @@ LINT_INCLUDES_box3d.c = $(BOX3D_PREFIX)/include
 LINT_INCLUDES_bullet.cpp = $(patsubst -I%,%,$(shell pkg-config --cflags-only-I bullet))
 
 # These describe $<, the file being checked. A header is checked through the files that include it.
-lint_variants = $(if $(filter $(KERNEL_SOURCES),$<),$(LANES_VARIANTS),'')
+is_kernel = $(filter $(KERNEL_SOURCES),$<)
+compiled_isas = $(if $(is_kernel),$(KERNEL_ISAS),any)
+analysed_isas = $(if $(filter $(LINT_WITH_EVERY_ISA),$<),$(LINT_ISAS),$(if $(is_kernel),$(LINT_MAIN_ISA),any))
+# With WERROR, the build has already judged the warnings of what it compiled.
+is_judged = $(and $(WERROR),$(wildcard $(BUILD)/obj/$(basename $<).o $(BUILD)/obj/$(basename $<).scalar.o))
 lint_flags = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(addprefix -isystem ,$(LINT_INCLUDES_$(<F)))
 lint_standard = $(if $(filter %.cpp,$<),-std=c++17,-std=c17)
 lint_compiler = $(if $(filter %.cpp,$<),$(CXX) -Wall -Wextra -Wconversion,$(CC) $(WARNINGS))
@@ -35,23 +44,19 @@ $(LINT)/%.format: % .clang-format
 # Also finds the headers that the next two depend on. Some warnings need the optimiser.
 $(LINT)/%.compile: % .ci/lint.mk
 	@mkdir -p $(@D)
-	for variant in $(lint_variants); do \
-	    $(lint_compiler) $(lint_standard) $(lint_flags) $$variant -O2 -Werror \
-	        -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null || exit; \
-	done
+	$(foreach isa,$(compiled_isas),$(lint_compiler) $(lint_standard) $(lint_flags) $(KERNEL_FLAGS_$(isa)) -O2 -Werror \
+	    -MMD -MP -MT $@ -MF $@.d $(if $(is_judged),-E,-S) $< -o /dev/null &&) true
 	@touch $@
 
 $(LINT)/%.tidy: % $(LINT)/%.compile .clang-tidy
-	for variant in $(lint_variants); do \
-	    clang-tidy --quiet $(if $(filter tests/%,$<),$(TIDY_IN_TESTS)) $< -- \
-	        $(lint_standard) $(lint_flags) $$variant -fno-caret-diagnostics || exit; \
-	done
+	$(foreach isa,$(analysed_isas),clang-tidy --quiet $(if $(filter tests/%,$<),$(TIDY_IN_TESTS)) $< -- \
+	    $(lint_standard) $(lint_flags) $(KERNEL_FLAGS_$(isa)) $(TIDY_TARGET_$(isa)) -fno-caret-diagnostics &&) true
 	@touch $@
 
 # cppcheck reads no system headers, so it can take the drivers of absent peers too.
 $(LINT)/%.cppcheck: % .ci/lint.mk
 	@mkdir -p $(@D)
-	$(CPPCHECK) $(PROJECT_CPPFLAGS) $(if $(filter $(KERNEL_SOURCES),$<),$(KERNEL_FLAGS_scalar)) $<
+	$(foreach isa,$(analysed_isas),$(CPPCHECK) $(PROJECT_CPPFLAGS) $(filter -D%,$(KERNEL_FLAGS_$(isa))) $< &&) true
 	@touch $@
 
 $(LINT)/%.shellcheck: %

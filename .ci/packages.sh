@@ -78,6 +78,8 @@ need_for() {
     aarch64)
         need gcc-aarch64-linux-gnu has_program "${AARCH64_CC:-aarch64-linux-gnu-gcc}"
         need libc6-dev-arm64-cross has_aarch64_libc
+        ;;
+    qemu)
         need qemu-user has_program qemu-aarch64
         ;;
     wine)

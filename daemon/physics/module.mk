@@ -20,6 +20,10 @@ $$(BUILD)/obj/%.$(1).o: %.c | $$(BUILD)/libraries-found
 endef
 $(foreach isa,$(KERNEL_ISAS),$(eval $(call kernel_rule,$(isa))))
 
+# A sanitized build may compile the kernels for just the sets in OWN_ISAS, and link those of the other sets from an
+# up-to-date build in KERNELS_FROM.
+kernel_build = $(if $(and $(KERNELS_FROM),$(filter-out $(OWN_ISAS),$(1))),$(KERNELS_FROM),$(BUILD))
+
 PHYSICS_OBJECTS := $(call objects,$(wildcard daemon/physics/*.c daemon/physics/ground/*.c)) \
-	$(foreach isa,$(KERNEL_ISAS),$(KERNEL_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
+	$(foreach isa,$(KERNEL_ISAS),$(KERNEL_SOURCES:%.c=$(call kernel_build,$(isa))/obj/%.$(isa).o))
 PHYSICS_LIBS := -lm

@@ -24,8 +24,8 @@ golden-hashes: $(GOLDEN)
 AARCH64_CC ?= aarch64-linux-gnu-gcc
 AARCH64_GOLDEN := $(GOLDEN:$(BUILD)/%=$(BUILD)/aarch64/%)
 check-aarch64:
-	@AARCH64_CC='$(AARCH64_CC)' $(PACKAGES) install aarch64
+	@AARCH64_CC='$(AARCH64_CC)' $(PACKAGES) install aarch64 qemu
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/aarch64 --old-file=$(BUILD)/aarch64/libraries-found CC='$(AARCH64_CC)' \
-	    CFLAGS='-O2 -Werror' LDFLAGS=-static $(AARCH64_GOLDEN)
+	    CFLAGS=-O2 WERROR=1 LDFLAGS=-static $(AARCH64_GOLDEN)
 	@echo "On aarch64, under qemu-user:"
 	@printf '%s\n' scalar neon | xargs -n 1 -P $(JOBS) qemu-aarch64 -cpu cortex-a72 $(AARCH64_GOLDEN)

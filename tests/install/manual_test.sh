@@ -85,6 +85,8 @@ completion_offers_commands_options_and_choices() {
     expect_offer "z y" jostlectl store import --up-axis ''
     expect_offer "--config --cores --check" jostled --c
     expect_offer "scalar sse2" jostled --isa s
+    expect_offer "auto avx2 avx512" jostled --isa a
+    expect_offer "neon" jostled --isa n
 }
 
 completion_leaves_only_paths_to_readline() {

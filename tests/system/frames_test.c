@@ -48,6 +48,7 @@ static void frames_may_be_empty_and_change_size(void **state) {
 static uint64_t hash_through_daemon(struct test_daemon *daemon, const char *cores, const char *isa) {
     test_daemon_start(daemon,
                       &(struct test_daemon_options){.arguments = LIST("--cores", cores, "--isa", isa)});
+    test_daemon_await_log(daemon, isa);
     struct game game = game_open(3001, defaults);
     game_play(&game, 4);
     const uint64_t hash = game.hash;

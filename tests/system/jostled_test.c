@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/physics/isa.h"
 #include "shm/version.h"
 #include "tests/system/fixture.h"
 #include "tests/system/game.h"
@@ -48,6 +49,16 @@ static void help_version_and_mistakes_end_at_once(void **state) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_exits(*state, (struct test_daemon_options){.arguments = cases[i].arguments}, cases[i].status,
                      cases[i].words);
+}
+
+static void an_instruction_set_is_refused_just_where_the_processor_lacks_it(void **state) {
+    static const char *const names[ISA_COUNT] = {"scalar", "sse2", "avx2", "avx512", "neon"};
+    for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
+        char refusal[64];
+        (void)snprintf(refusal, sizeof refusal, "does not have %s; use auto", names[isa]);
+        const struct test_daemon_options options = {.arguments = LIST("--check", "--isa", names[isa])};
+        assert_exits(*state, options, !isa_available(isa), isa_available(isa) ? "substeps" : refusal);
+    }
 }
 
 static void check_prints_the_settings_in_effect_and_opens_nothing(void **state) {
@@ -236,6 +247,7 @@ static void a_games_text_cannot_forge_or_flood_the_log(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(help_version_and_mistakes_end_at_once),
+        DAEMON_TEST(an_instruction_set_is_refused_just_where_the_processor_lacks_it),
         DAEMON_TEST(check_prints_the_settings_in_effect_and_opens_nothing),
         DAEMON_TEST(with_no_arguments_it_listens_where_the_library_looks),
         DAEMON_TEST(a_stop_with_frames_in_flight_is_clean_and_removes_the_socket),
