@@ -144,7 +144,7 @@ static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
         if (past == BAR_MILLION) study.sizes[1].median_ms = 115.1;
         if (past == BAR_WORKERS) study.workers[1].median_ms = 18.4;
         if (past == BAR_SERIAL) study.serial.percent = 3.0;
-        if (past >= BAR_HARD_CHURN) study.hard[1 + past - BAR_CHURN].median_ms = 15.1;
+        if (past >= BAR_HARD_CHURN) study.hard[1 + past - BAR_HARD_CHURN].median_ms = 15.1;
         for (enum scaling_bar bar = 0; bar < SCALING_BAR_COUNT; bar++)
             assert_int_equal(scaling_bar_judge(bar, &study).verdict,
                              bar == past ? VERDICT_MISSED : VERDICT_MET);
@@ -403,8 +403,21 @@ static void every_peer_has_a_row_or_is_called_absent(void **state) {
     assert_contains(out, "hardware:");
     assert_contains(out, "bytes an agent");
     assert_contains(out, "not judged");
-    assert_contains(&fixture->child.error, "round 2 of 2, jostle");
+    assert_contains(&fixture->child.error, "round 2 of 2, timed frames");
     assert_nothing_left(fixture);
+}
+
+static void frames_rehearsed_between_turns_leave_no_trace(void **state) {
+    struct fixture *fixture = *state;
+    if (!is_built(PEER_BOX2D2)) skip();
+#define SHORT_SWARM "bench/benchmark --scenes swarm --agents 90 --frames 25 --rounds 1 --peers "
+    assert_int_equal(child_run(fixture, SHORT_SWARM "none"), 0);
+    const char *alone = strstr(fixture->child.out.bytes, "hash ");
+    assert_non_null(alone);
+    char hash[32];
+    (void)snprintf(hash, sizeof hash, "%.21s", alone);
+    assert_int_equal(child_run(fixture, SHORT_SWARM "box2d2"), 0);
+    assert_contains(&fixture->child.out, hash);
 }
 
 static void lists_choose_scenes_sizes_and_peers(void **state) {
@@ -490,6 +503,7 @@ int main(void) {
         cmocka_unit_test(the_recording_bar_needs_a_small_cost_and_every_frame),
         cmocka_unit_test(each_bar_of_the_store_turns_at_its_limit),
         fixture_test(every_peer_has_a_row_or_is_called_absent),
+        fixture_test(frames_rehearsed_between_turns_leave_no_trace),
         fixture_test(lists_choose_scenes_sizes_and_peers),
         fixture_test(every_study_runs),
         fixture_test(a_plot_that_cannot_be_written_is_an_error),
