@@ -5,6 +5,7 @@
  * golden ISA...    checks these, and fails if the machine lacks one
  * golden --print   prints hashes.h anew, from the scalar kernels */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "shm/version.h"
 #include "tests/golden/hashes.h"
