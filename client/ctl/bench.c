@@ -55,7 +55,7 @@ const struct command bench_command = {
     .summary = "Time a benchmark scene through the daemon",
     .details = "If no daemon is running, it starts a private one. Counts may be written as 100k.\n",
     .flags = {{"--scene", "SCENE",
-               "swarm (default), march, clash, press, siege, churn, sizes, clumps or flyers", true},
+               "march, clash, swarm, press, siege, churn, sizes, clumps or flyers (default: swarm)", true},
               {"--agents", "N", "how many (default: 100k)", false},
               {"--frames", "N", "of 1/60 s; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "in a frame (default: the daemon's setting)", false},

@@ -81,7 +81,7 @@ completion_offers_commands_options_and_choices() {
     expect_offer "--record" jostlectl run a.yaml --re
     expect_offer "pbd avbd" jostlectl run --solver ''
     expect_offer "avbd" jostlectl run --solver = a
-    expect_offer "swarm siege" jostlectl bench s
+    expect_offer "swarm siege sizes" jostlectl bench s
     expect_offer "z y" jostlectl store import --up-axis ''
     expect_offer "--config --cores --check" jostled --c
     expect_offer "scalar sse2" jostled --isa s
