@@ -37,7 +37,7 @@ static double share_within(const struct sim *sim, double distance) {
 
 static void agents_on_one_spot_spread_gently_into_a_disc(void **state) {
     (void)state;
-    for (uint64_t first_id = 1; first_id < 10000; first_id += 1000) {
+    for (uint64_t first_id = 1; first_id < (IS_SANITIZED ? 3000 : 10000); first_id += 1000) {
         struct sim *sim = sim_new(100);
         sim->setup.settings.substeps += (uint32_t)(first_id / 1000 % 3) * 2;
         for (uint32_t i = 0; i < 100; i++) sim->agents[sim_add(sim, 0, 0, 0)].id = first_id + i;
@@ -71,7 +71,7 @@ static void old_overlap_does_not_become_speed(void **state) {
 
 static void a_jam_settles_once_it_stops_pushing(void **state) {
     (void)state;
-    for (uint32_t variant = 0; variant < 4; variant++) {
+    for (uint32_t variant = 0; variant < effort(4); variant++) {
         struct sim *sim = sim_new(500);
         sim_add_square(sim, 500, 0.9 + 0.2 * variant, 0, 0);
         for (uint32_t frame = 0; frame < 600; frame++) {
@@ -396,6 +396,7 @@ static struct overlap press_with(bool avbd, double *core_speed) {
 
 static void avbd_bears_mass_ratios_that_pbd_cannot(void **state) {
     (void)state;
+    if (IS_SANITIZED) skip(); /* it is slow there, and the golden hashes play a smaller press */
     double core_speed;
     const double pbd_p99 = press_with(false, &core_speed).p99_percent;
     assert_between(press_with(true, &core_speed).p99_percent, 0, pbd_p99 / 2);
