@@ -1,15 +1,17 @@
 /* One relaxed Jacobi projection: reads every slot's Pre version, and writes this batch's Current one.
  *
- * A block's way through it is one long chain of roots and divisions. Cut into three stages, each run over a
+ * A block's way through it is one long chain of roots and divisions. Cut into four stages, each run over a
  * few blocks, the chains are short enough for the processor to overlap. */
 #include "daemon/physics/kernels/ground.h"
 #include "daemon/physics/kernels/prefetch.h"
+#include "daemon/physics/kernels/shoulders.h"
 #include "daemon/physics/kernels/strays.h"
 
 enum { STRETCH_BLOCKS = 4 };
 
 /* A block between the stages. Only the last changes the crowd, events aside. */
 struct passage {
+    struct contacts sums;
     struct urges urges;
     struct motion motion;
     words contact_count, supported;
@@ -44,6 +46,7 @@ INLINE bool is_level(const struct crowd *crowd, const struct block_pairs *pairs)
 
 INLINE void add_full_pairs(const struct pair_source *source, struct contacts *sums) {
     for (const uint32_t *list = source->pairs->first; list < source->pairs->first_plain; list += LANE_COUNT) {
+        if (!source->swept_by_avbd && add_shouldering_pair(source, list, sums)) continue;
         const struct full_pair pair = test_full_pair(source, list);
         const lanes push = add_full_pair(source, list, &pair, sums);
         if (source->crowd->has_events) note_pair(source, list, &pair, push);
@@ -66,12 +69,28 @@ INLINE lanes mean_depth(const struct pair_source *source, const struct contacts 
     return lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH);
 }
 
-/* Goes on from the sums of its full pairs. */
-INLINE void meet_neighbours(const struct stepper *stepper, struct passage *passage, bool level,
-                            struct contacts sums) {
+/* On level ground the rest are never read. */
+INLINE void keep_level_sums(struct contacts *to, const struct contacts *sums) {
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        to->push[axis] = sums->push[axis];
+        to->closing[axis] = sums->closing[axis];
+    }
+    to->load = sums->load;
+    to->count = sums->count;
+    to->deepest = sums->deepest;
+    to->largest_share = sums->largest_share;
+}
+
+INLINE void meet_plain_neighbours(const struct stepper *stepper, struct passage *passage) {
+    struct contacts sums = {.count = words_splat(0)};
+    add_plain_pairs_by_solver(source_of(stepper, passage, true), &sums);
+    keep_level_sums(&passage->sums, &sums);
+}
+
+INLINE void weigh_contacts(const struct stepper *stepper, struct passage *passage, bool level,
+                           struct contacts sums) {
     struct crowd *crowd = stepper->crowd;
     const struct pair_source source = source_of(stepper, passage, level);
-    add_plain_pairs_by_solver(source, &sums);
     find_urges(&source, &sums, &passage->urges);
     passage->contact_count = sums.count;
     if (is_last_substep(stepper)) {
@@ -152,12 +171,21 @@ NEVER_INLINE static void meet_any_neighbours(const struct stepper *stepper, stru
     const struct pair_source source = source_of(stepper, passage, false);
     struct contacts sums = {.count = words_splat(0)};
     add_full_pairs(&source, &sums);
+    add_plain_pairs_by_solver(source, &sums);
     const words upward = sums.push[2] | sums.closing[2] | sums.drag[2] | sums.support_count;
     passage->level &= !mask_any(words_have(upward, UINT32_MAX));
+    passage->sums = sums;
+}
+
+NEVER_INLINE static void weigh_any_contacts(const struct stepper *stepper, struct passage *passage) {
     if (passage->level)
-        meet_neighbours(stepper, passage, true, sums);
+        weigh_contacts(stepper, passage, true, passage->sums);
     else
-        meet_neighbours(stepper, passage, false, sums);
+        weigh_contacts(stepper, passage, false, passage->sums);
+}
+
+INLINE bool is_usual(const struct passage *passage) {
+    return passage->level && passage->pairs.first_plain == passage->pairs.first;
 }
 
 NEVER_INLINE static void settle_any_block(const struct stepper *stepper, const struct passage *passage) {
@@ -170,13 +198,25 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     const struct crowd *crowd = stepper->crowd;
     for (struct passage *passage = first; passage < end; passage++) {
         prefetch_slots(crowd, stepper->batch, &passage->pairs);
-        if (passage->level && passage->pairs.first_plain == passage->pairs.first)
-            meet_neighbours(stepper, passage, true, (struct contacts){.count = words_splat(0)});
+        if (is_usual(passage))
+            meet_plain_neighbours(stepper, passage);
         else
             meet_any_neighbours(stepper, passage);
     }
     for (struct passage *passage = first; passage < end; passage++) {
-        if (crowd->has_scenery) prefetch_parts(crowd, passage->pairs.slot);
+        if (is_usual(passage)) {
+            struct contacts sums = {.count = words_splat(0)};
+            keep_level_sums(&sums, &passage->sums);
+            weigh_contacts(stepper, passage, true, sums);
+        } else {
+            weigh_any_contacts(stepper, passage);
+        }
+    }
+    for (struct passage *passage = first; passage < end; passage++) {
+        if (crowd->has_scenery) {
+            prefetch_heights(crowd, passage->pairs.slot);
+            prefetch_parts(crowd, passage->pairs.slot);
+        }
         if (passage->level)
             move_block(stepper, passage, true);
         else
@@ -185,6 +225,7 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     const bool has_only_floor = !crowd->has_scenery && !crowd->has_events;
     for (const struct passage *passage = first; passage < end; passage++) {
         if (stepper->scratch->work_done >= SLICE_WORK) return passage->pairs.slot;
+        if (crowd->has_scenery) prefetch_terrain(crowd, passage->pairs.slot);
         if (passage->level && has_only_floor)
             settle_block(stepper, passage, true);
         else
@@ -204,7 +245,7 @@ INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from) {
         while (count < length && next_block(stepper->batch, &pairs)) {
             if (pairs.slot < from) continue;
             if (stepper->crowd->has_scenery) prefetch_footings(stepper->crowd, pairs.slot);
-            passages[count].pairs = pairs;
+            copy_block_pairs(&passages[count].pairs, &pairs);
             passages[count++].level = is_level(stepper->crowd, &pairs);
         }
         from = step_stretch(stepper, passages, passages + count);
