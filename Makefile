@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 PROJECT_CPPFLAGS := -I. -Ishm/include -Iclient/include -D_GNU_SOURCE
 # These come after CFLAGS because result bits depend on them.
 PROJECT_CFLAGS := -std=c17 -fPIC -pthread -fno-fast-math -ffp-contract=off -fno-math-errno
@@ -33,11 +33,13 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 	$(COMPILE) -c $< -o $@
 
 SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
+# The encoder of recordings, which libjostle leaves to the daemon.
+RECORDING_OBJECTS := $(call objects,$(wildcard shm/recording/*.c))
 
 include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
-include client/examples/module.mk
+include client/embedded/module.mk client/examples/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
-include systemd/install.mk .ci/lint.mk
+include systemd/install.mk docs/man/module.mk debian/module.mk .ci/lint.mk client/abi/module.mk
 
 # Only now has every module added its programs.
 test-programs: all $(CHOSEN_TESTS)
@@ -67,11 +69,12 @@ fuzz:
 	@$(MAKE) $(IN_PARALLEL) --keep-going BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' run-fuzzers
 
 lint:
-	@$(PACKAGES) install build test bench fuzz lint
+	@$(PACKAGES) install build test bench fuzz lint abi aarch64
 	@$(MAKE) $(IN_PARALLEL) --keep-going lint-files
 	@echo "Lint found nothing."
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -path $(BUILD)/fuzz -prune -o -name '*.d' -print 2>/dev/null)
+# Not those of the rest of $(BUILD), which another make may be writing.
+-include $(shell find $(BUILD)/obj $(if $(filter lint-files,$(MAKECMDGOALS)),$(LINT)) -name '*.d' 2>/dev/null)

@@ -2,12 +2,16 @@
  * first and again after a restart. Apart from link_open, link_sleep and link_close nothing here blocks, so a
  * game that only polls gets through a restart too.
  *
+ * libjostle-embedded has the same functions in embedded/link.c, over an engine in the game's process. That
+ * link is always up, and has no socket, timer, segments or seat.
+ *
  * Threads: one at a time. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "client/autorecord.h"
 #include "client/offers.h"
 #include "client/seat.h"
 #include "jostle.h"
@@ -34,6 +38,8 @@ struct link {
     struct ring ring;
     struct offers offers;
     struct seat seat;
+    struct autorecord record;
+    struct engine *engine; /* only in libjostle-embedded */
 };
 
 /* After a failure there is nothing to close. */
@@ -53,6 +59,9 @@ jostle_status link_drain(struct link *link);
  * frame needs solving or a level building. A refusal of that level is reported once, and the next call offers
  * it again. */
 jostle_status link_advance(struct link *link, jostle_level *wanted);
+
+/* Copies the geometry. link_advance then sees to it that the level is built. */
+jostle_status link_add_level(struct link *link, const jostle_geometry *geometry, jostle_level **level);
 
 /* Lets go of the destroyed levels that no unsolved frame names. */
 void link_sweep_levels(struct link *link);

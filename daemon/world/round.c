@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/world/merge.h"
+#include "daemon/world/ring_frame.h"
 #include "daemon/world/split.h"
 #include "jostle.h"
 #include "shm/clock.h"
@@ -11,8 +12,9 @@ _Static_assert((int)PHASE_COUNT == TIMED_PASS_COUNT && (int)PHASE_QUERY == TIMED
                "the solver's phases are the timed passes");
 
 void round_begin(struct round *round, const struct cast *cast, struct workspace *workspace,
-                 struct desks *desks, uint64_t now_ns) {
-    *round = (struct round){.cast = cast, .workspace = workspace, .desks = desks, .pass_start_ns = now_ns};
+                 struct capture *capture, struct desks *desks, uint64_t now_ns) {
+    *round = (struct round){
+        .cast = cast, .workspace = workspace, .capture = capture, .desks = desks, .pass_start_ns = now_ns};
     cast_vet(cast);
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
         if (role->kind == ROLE_PLAYING || role->kind == ROLE_STANDING)
@@ -46,13 +48,20 @@ static void refuse_everyone(struct round *round, const struct problem *problem) 
 /* ---- Each of these follows a pass of its step, and gives the next pass's tasks, or 0 to be on with the step
  * that it has set. */
 
-static uint32_t begin_solving(struct round *round) {
+static uint32_t settle_frame(struct round *round) {
     const struct role *lead = cast_lead(round->cast);
-    round->step = lead ? ROUND_SOLVE : ROUND_ENDED;
-    if (!lead) return 0;
-    if (!round->workspace->merges) round->frame = member_frame(lead->member, &lead->header, lead->sequence);
-    round->frame.dt = lead->header.dt;
-    round->frame.level = lead->level;
+    const bool merges = round->workspace->merges;
+    round->step = lead ? ROUND_CAPTURE : ROUND_ENDED;
+    if (lead) {
+        if (!merges) round->frame = ring_frame(&lead->member->ring, &lead->header, lead->sequence);
+        round->frame.dt = lead->header.dt;
+        round->frame.level = lead->level;
+    }
+    return capture_begin(round->capture, round->cast, merges, &round->frame);
+}
+
+static uint32_t after_capture(struct round *round) {
+    round->step = ROUND_SOLVE;
     round->solver = choose_solver(round);
     struct problem problem;
     if (!solver_begin(round->solver, &round->frame, &problem)) refuse_everyone(round, &problem);
@@ -60,13 +69,13 @@ static uint32_t begin_solving(struct round *round) {
 }
 
 static uint32_t after_beginning(struct round *round) {
-    if (!round->workspace->merges) return begin_solving(round);
+    if (!round->workspace->merges) return settle_frame(round);
     round->step = ROUND_MERGE;
     return merge_plan(round->cast, round->workspace, &round->frame);
 }
 
 static uint32_t after_merge(struct round *round) {
-    return merge_dismiss_faulty(round->cast) ? after_beginning(round) : begin_solving(round);
+    return merge_dismiss_faulty(round->cast) ? after_beginning(round) : settle_frame(round);
 }
 
 static void credit_sole_role(const struct round *round) {
@@ -103,7 +112,9 @@ static uint32_t after_query_pass(struct round *round) {
     while (task_count == 0 && round->next_asker < round->cast->count) {
         const struct role *role = &round->cast->roles[round->next_asker++];
         if (role->kind != ROLE_PLAYING || role->header.query_count == 0) continue;
-        const struct solver_inquiry inquiry = member_inquiry(role->member, &role->header, role->first_agent);
+        struct solver_inquiry inquiry = member_inquiry(role->member, &role->header, role->first_agent);
+        if (round->capture->take) inquiry.queries = round->capture->take->frame.queries + round->asked_count;
+        round->asked_count += inquiry.query_count;
         solver_inquire(solver, &inquiry);
         task_count = solver_next_pass(solver);
     }
@@ -113,10 +124,12 @@ static uint32_t after_query_pass(struct round *round) {
 
 static bool is_solver_step(enum round_step step) { return step == ROUND_SOLVE || step == ROUND_QUERIES; }
 
-uint32_t round_next_pass(struct round *round) {
+static uint32_t next_pass(void *context) {
+    struct round *round = context;
     static uint32_t (*const after[ROUND_ENDED])(struct round *) = {
-        [ROUND_BEGUN] = after_beginning, [ROUND_MERGE] = after_merge,  [ROUND_SOLVE] = after_solver_pass,
-        [ROUND_RESULTS] = after_split,   [ROUND_EVENTS] = after_split, [ROUND_QUERIES] = after_query_pass};
+        [ROUND_BEGUN] = after_beginning,   [ROUND_MERGE] = after_merge,   [ROUND_CAPTURE] = after_capture,
+        [ROUND_SOLVE] = after_solver_pass, [ROUND_RESULTS] = after_split, [ROUND_EVENTS] = after_split,
+        [ROUND_QUERIES] = after_query_pass};
     uint32_t task_count = 0;
     while (task_count == 0 && round->step != ROUND_ENDED) task_count = after[round->step](round);
 
@@ -126,23 +139,31 @@ uint32_t round_next_pass(struct round *round) {
     if (is_solver_step(round->step))
         round->timed = (enum timed_pass)solver_phase(round->solver);
     else
-        round->timed = round->step == ROUND_MERGE ? TIMED_REGISTER : TIMED_WRITEBACK;
+        round->timed = round->step < ROUND_SOLVE ? TIMED_REGISTER : TIMED_WRITEBACK;
     return task_count;
 }
 
-void round_run_task(const struct round *round, uint32_t task) {
+static void run_task(void *context, uint32_t task) {
+    const struct round *round = context;
     if (is_solver_step(round->step))
         solver_run_task(round->solver, task);
     else if (round->step == ROUND_MERGE)
         merge_run_task(round->cast, round->workspace, round->frame.profile_count, task);
+    else if (round->step == ROUND_CAPTURE)
+        capture_run_task(round->capture, task);
     else if (round->step == ROUND_RESULTS)
         split_results(round->cast, round->workspace, task);
     else
         split_events(round->cast, round->workspace, round->outcome.event_count, task);
 }
 
-bool round_pass_is_short(const struct round *round) {
+static bool is_short(void *context) {
+    const struct round *round = context;
     return !is_solver_step(round->step) || solver_pass_is_short(round->solver);
+}
+
+struct job_work round_passes(struct round *round) {
+    return (struct job_work){next_pass, run_task, round, is_short};
 }
 
 struct frame_report round_report(const struct round *round, const struct role *role) {

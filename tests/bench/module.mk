@@ -1,6 +1,6 @@
 BENCH := $(BUILD)/bench
 BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c \
-    tests/bench/store/*.c)))
+    tests/bench/scaling/*.c tests/bench/store/*.c)) daemon/world/arena.c)
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
 	@mkdir -p $(@D)
@@ -46,6 +46,7 @@ $(BENCH)/peers/bullet: tests/bench/peers/bullet.cpp $(HARNESS_OBJECTS)
 
 # The benchmark takes a driver that exists for a peer that is present, so stale ones must go.
 .PHONY: bench-programs run-bench
+bench-programs: $(BUILD)/lib/libjostle-embedded.so
 bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/peers/,$(PEERS))
 	@rm -f $(addprefix $(BENCH)/peers/,$(filter-out $(PEERS),$(ALL_PEERS)))
 
