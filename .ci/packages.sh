@@ -72,6 +72,9 @@ need_for() {
         need clang has_program clang
         need libclang-rt-dev has_clang_sanitizers
         ;;
+    simde)
+        need libsimde-dev has_header simde/x86/avx512.h
+        ;;
     windows)
         need gcc-mingw-w64-x86-64-posix has_program "${MINGW_CC:-x86_64-w64-mingw32-gcc-posix}"
         ;;

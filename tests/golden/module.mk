@@ -29,3 +29,14 @@ check-aarch64:
 	    CFLAGS=-O2 WERROR=1 LDFLAGS=-static $(AARCH64_GOLDEN)
 	@echo "On aarch64, under qemu-user:"
 	@printf '%s\n' scalar neon | xargs -n 1 -P $(JOBS) qemu-aarch64 -cpu cortex-a72 $(AARCH64_GOLDEN)
+
+# For a machine that has AVX2 and no AVX-512, which qemu does not emulate: SIMDe stands in for the intrinsics.
+SIMDE_GOLDEN := $(GOLDEN:$(BUILD)/%=$(BUILD)/simde/%)
+SIMDE_FLAGS := -DLANES_AVX512 -mavx2 -O1 -Wno-psabi
+.PHONY: check-avx512-emulated
+check-avx512-emulated: $(GOLDEN)
+	@$(PACKAGES) install simde
+	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/simde KERNELS_FROM=$(BUILD) OWN_ISAS=avx512 \
+	    KERNEL_FLAGS_avx512='$(SIMDE_FLAGS)' CPPFLAGS='-include tests/golden/emulate_avx512.h' $(SIMDE_GOLDEN)
+	@echo "With SIMDe in place of the instructions:"
+	@$(SIMDE_GOLDEN) avx512
