@@ -38,6 +38,16 @@ static void add_part(struct listing *listing, struct part_ref ref, struct fence 
     listing->count += listing->count <= to->room;
 }
 
+/* Whether a spine with this gap comes within the distance, when lifted or lowered by up to so much. */
+static bool is_near_when_lifted(const struct part *part, struct spine spine, const struct gap *gap,
+                                float lift, float distance) {
+    /* The part lies behind a plane, which lifting brings only so much nearer. That settles it for a wall. */
+    if (gap->distance - fabsf(gap->normal.z) * lift > distance) return false;
+    spine.base.z -= lift;
+    spine.length += 2.0f * lift;
+    return part_gap(part, spine).distance <= distance;
+}
+
 static void list_if_in_range(struct listing *listing, struct part_ref ref) {
     const struct walker *walker = listing->walker;
     const struct range *range = listing->range;
@@ -48,8 +58,7 @@ static void list_if_in_range(struct listing *listing, struct part_ref ref) {
                            part_top_speed(&part) * walker->rules->dt;
     if (part_is_beyond(&part, spine, distance, range->up)) return;
     const struct gap gap = part_gap(&part, spine);
-    /* The part lies behind a plane, which moving up or down brings only so much nearer. */
-    if (gap.distance - fabsf(gap.normal.z) * range->up <= distance)
+    if (gap.distance <= distance || is_near_when_lifted(&part, spine, &gap, range->up, distance))
         add_part(listing, ref, (struct fence){gap.normal, gap.distance - walker->radius});
 }
 
