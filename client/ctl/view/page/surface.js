@@ -1,0 +1,128 @@
+/* Pixels that are drawn without a GPU, which a remote desktop or a build machine may lack. A canvas's own
+ * paths are far too slow for 100,000 discs. Every shape is clipped first, so its cost is bounded at any zoom. */
+/* exported Surface, rgb, mix, css */
+'use strict';
+
+const OPAQUE = 0xff << 24;
+const STAMP_STEPS = 8, STAMP_PHASES = 4, LARGEST_STAMP = 6;
+
+const rgb = hex => OPAQUE | (hex & 0xff) << 16 | hex & 0xff00 | hex >> 16;
+const css = colour => `rgb(${colour & 255}, ${colour >> 8 & 255}, ${colour >> 16 & 255})`;
+
+/* The share of the second colour is out of 256. */
+function mix(under, over, share) {
+    const rest = 256 - share;
+    const outer = (Math.imul(under & 0xff00ff, rest) + Math.imul(over & 0xff00ff, share)) >>> 8 & 0xff00ff;
+    return OPAQUE | outer | (Math.imul(under & 0xff00, rest) + Math.imul(over & 0xff00, share)) >>> 8 & 0xff00;
+}
+
+/* Out of 256, of the pixel whose middle is so far from that of a disc. */
+const coverOf = (radius, dx, dy) => Math.min((radius + 0.5 - Math.sqrt(dx * dx + dy * dy)) * 256, 256) | 0;
+
+class Surface {
+    constructor(width, height, hasDepth) {
+        this.width = width;
+        this.height = height;
+        this.image = new ImageData(width, height);
+        this.pixels = new Int32Array(this.image.data.buffer);
+        this.depths = hasDepth ? new Float32Array(width * height) : null;
+        this.stamps = new Array((LARGEST_STAMP * STAMP_STEPS + 1) * STAMP_PHASES ** 2).fill(null);
+    }
+
+    /* Pairs of an offset and a cover, for one size of disc at one place within a pixel. */
+    makeStamp(size, phaseX, phaseY) {
+        const pairs = [], radius = size / STAMP_STEPS, reach = Math.ceil(radius) + 1;
+        const x = (phaseX + 0.5) / STAMP_PHASES - 0.5, y = (phaseY + 0.5) / STAMP_PHASES - 0.5;
+        for (let row = -reach; row <= reach; row++) {
+            for (let column = -reach; column <= reach; column++) {
+                const cover = coverOf(radius, column - x, row - y);
+                if (cover > 12) pairs.push(row * this.width + column, cover);
+            }
+        }
+        return Int32Array.from(pairs);
+    }
+
+    disc(x, y, radius, colour) {
+        const {pixels, width} = this, reach = radius + 2;
+        if (radius > LARGEST_STAMP || x < reach || y < reach || x > width - reach || y > this.height - reach) {
+            this.clippedDisc(x, y, radius, colour);
+            return;
+        }
+        const size = radius * STAMP_STEPS + 0.5 | 0;
+        const phaseX = x * STAMP_PHASES & STAMP_PHASES - 1, phaseY = y * STAMP_PHASES & STAMP_PHASES - 1;
+        const key = (size * STAMP_PHASES + phaseY) * STAMP_PHASES + phaseX;
+        const stamp = this.stamps[key] || (this.stamps[key] = this.makeStamp(size, phaseX, phaseY));
+        const middle = (y | 0) * width + (x | 0);
+        for (let i = 0; i < stamp.length; i += 2) {
+            const at = middle + stamp[i];
+            pixels[at] = mix(pixels[at], colour, stamp[i + 1]);
+        }
+    }
+
+    clippedDisc(x, y, radius, colour) {
+        const {pixels, width} = this, outer = radius + 0.5, solid = Math.max(radius - 0.5, 0) ** 2;
+        const bottom = Math.min(y + outer, this.height);
+        for (let row = Math.max(y - outer, 0) | 0; row < bottom; row++) {
+            const dy = row + 0.5 - y, half = Math.sqrt(Math.max(outer * outer - dy * dy, 0));
+            const right = Math.min(x + half, width);
+            for (let column = Math.max(x - half, 0) | 0; column < right; column++) {
+                const dx = column + 0.5 - x, at = row * width + column;
+                if (dx * dx + dy * dy < solid) pixels[at] = colour;
+                else pixels[at] = mix(pixels[at], colour, Math.max(coverOf(radius, dx, dy), 0));
+            }
+        }
+    }
+
+    /* Fills a convex polygon, given as x, y, x, y and so on. Its depth is that at the surface's corner, plus
+     * so much for each pixel. Where the surface has depths, the greatest shows. */
+    polygon(points, colour, depth = 0, perColumn = 0, perRow = 0) {
+        const {pixels, depths, width} = this;
+        let top = Infinity, bottom = -Infinity;
+        for (let i = 1; i < points.length; i += 2) {
+            top = Math.min(top, points[i]);
+            bottom = Math.max(bottom, points[i]);
+        }
+        for (let y = Math.max(Math.ceil(top - 0.5), 0) + 0.5; y < bottom && y < this.height; y++) {
+            let left = Infinity, right = -Infinity;
+            for (let i = 0, j = points.length - 2; i < points.length; j = i, i += 2) {
+                if (points[i + 1] <= y === points[j + 1] <= y) continue;
+                const x = points[i] + (points[j] - points[i]) * (y - points[i + 1]) / (points[j + 1] - points[i + 1]);
+                left = Math.min(left, x);
+                right = Math.max(right, x);
+            }
+            for (let x = Math.max(Math.ceil(left - 0.5), 0) + 0.5; x < right && x < width; x++) {
+                const at = (y | 0) * width + (x | 0), here = depth + x * perColumn + y * perRow;
+                if (depths && here < depths[at]) continue;
+                if (depths) depths[at] = here;
+                pixels[at] = colour;
+            }
+        }
+    }
+
+    /* Smooth, and one pixel wide. One of no length is still a dot. */
+    line(x0, y0, x1, y1, colour) {
+        if (Math.abs(x1 - x0) >= Math.abs(y1 - y0))
+            this.run(x0, y0, x1, y1, this.width, this.height, 1, this.width, colour);
+        else
+            this.run(y0, x0, y1, x1, this.height, this.width, this.width, 1, colour);
+    }
+
+    /* A line in terms of the axis along which it goes farther, and the one across that. */
+    run(along0, across0, along1, across1, alongSize, acrossSize, alongStride, acrossStride, colour) {
+        if (Math.max(across0, across1) < 0 || Math.min(across0, across1) > acrossSize) return;
+        const {pixels} = this, slope = (across1 - across0) / (along1 - along0) || 0;
+        const last = Math.min(Math.max(along0, along1), alongSize - 1);
+        for (let along = Math.max(Math.floor(Math.min(along0, along1)), 0); along <= last; along++) {
+            const across = across0 + (along + 0.5 - along0) * slope - 0.5;
+            if (across < 0 || across >= acrossSize - 1) continue;
+            const at = along * alongStride + (across | 0) * acrossStride, share = (across % 1) * 256 | 0;
+            pixels[at] = mix(pixels[at], colour, 256 - share);
+            pixels[at + acrossStride] = mix(pixels[at + acrossStride], colour, share);
+        }
+    }
+
+    outline(points, colour) {
+        for (let i = 0, j = points.length - 2; i < points.length; j = i, i += 2)
+            this.line(points[j], points[j + 1], points[i], points[i + 1], colour);
+    }
+}
