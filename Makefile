@@ -33,9 +33,11 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 	$(COMPILE) -c $< -o $@
 
 SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
+# The encoder of recordings, which libjostle leaves to the daemon.
+RECORDING_OBJECTS := $(call objects,$(wildcard shm/recording/*.c))
 
 include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
-include client/examples/module.mk
+include client/embedded/module.mk client/examples/module.mk
 include tests/module.mk $(wildcard tests/*/module.mk)
 include systemd/install.mk .ci/lint.mk
 
