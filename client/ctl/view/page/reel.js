@@ -34,7 +34,7 @@ function indexOfId(roster, id) {
 
 class Unpacker {
     constructor() {
-        this.blocks = document.querySelectorAll('script.block');
+        this.parcels = document.querySelectorAll('script.parcel');
         this.waiting = new Map();
         this.tickets = 0;
         this.worker = new Worker(URL.createObjectURL(new Blob([$('unpacker').text], {type: 'text/javascript'})));
@@ -46,24 +46,24 @@ class Unpacker {
         };
     }
 
-    unpack(block) {
+    unpack(parcel) {
         const ticket = this.tickets++;
-        this.worker.postMessage({ticket, text: this.blocks[block].text});
+        this.worker.postMessage({ticket, text: this.parcels[parcel].text});
         return new Promise((resolve, reject) => this.waiting.set(ticket, {resolve, reject}));
     }
 }
 
-/* For blocks that a run of stills shares. */
-class SharedBlock {
+/* For parcels that a run of stills shares. */
+class SharedParcel {
     constructor(unpacker) {
         this.unpacker = unpacker;
-        this.block = -1;
+        this.parcel = -1;
         this.columns = null;
     }
 
-    unpack(block) {
-        if (block < 0) return null;
-        if (block !== this.block) Object.assign(this, {block, columns: this.unpacker.unpack(block)});
+    unpack(parcel) {
+        if (parcel < 0) return null;
+        if (parcel !== this.parcel) Object.assign(this, {parcel, columns: this.unpacker.unpack(parcel)});
         return this.columns;
     }
 }
@@ -72,14 +72,14 @@ class Reel {
     static async open() {
         if (!$('end')) throw new Error('This page is incomplete: its file has lost its end.');
         const unpacker = new Unpacker();
-        return new Reel(unpacker, await unpacker.unpack(unpacker.blocks.length - 1));
+        return new Reel(unpacker, await unpacker.unpack(unpacker.parcels.length - 1));
     }
 
     constructor(unpacker, contents) {
         this.unpacker = unpacker;
         this.contents = contents;
-        this.rosters = new SharedBlock(unpacker);
-        this.levels = new SharedBlock(unpacker);
+        this.rosters = new SharedParcel(unpacker);
+        this.levels = new SharedParcel(unpacker);
         this.cache = new Map();
         this.loading = new Map();
         this.onload = () => {};

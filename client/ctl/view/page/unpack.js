@@ -1,4 +1,4 @@
-/* A worker that turns a block, as block.h lays it out, into an object of typed arrays. */
+/* A worker that turns a parcel, as parcel.h lays it out, into an object of typed arrays. */
 /* eslint-env worker */
 'use strict';
 
