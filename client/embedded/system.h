@@ -1,5 +1,6 @@
 /* All that libjostle-embedded needs beyond C and POSIX threads. A port is one more file with these functions,
- * and with arena_reserve and arena_release of daemon/world/arena.h. */
+ * with arena_reserve and arena_release of daemon/world/arena.h, with those of daemon/recording/outlet.h, and
+ * with the last two of client/record_file.h. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +15,9 @@ void system_without_signals(void (*start)(void *context), void *context);
 
 /* For debuggers and profilers. */
 void system_name_thread(pthread_t thread, const char *name);
+
+/* From now on this thread takes no core from another when it wakes. It keeps its share of them. */
+void system_stay_behind(void);
 
 /* Wakes a game from another thread. Once rung, it rings until it is cleared. */
 struct bell {

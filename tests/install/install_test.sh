@@ -8,7 +8,7 @@ read -ra cc <<<"${CC:-cc}"
 # Everything is built already, and other tests are running it.
 run_make() { make --silent --old-file=all BUILD="$JOSTLE_BUILD" "$@" >"$scratch/make.log"; }
 
-files_under() { (cd "$1" && find . ! -type d ! -path '*/share/doc/*' | LC_ALL=C sort); }
+files_under() { (cd "$1" && find . ! -type d ! -path '*/share/doc/*' ! -name 'jostle_*.3' | LC_ALL=C sort); }
 
 need_systemd() { command -v systemd-analyze >/dev/null || skip "systemd-analyze is not installed"; }
 
@@ -37,6 +37,21 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/lib/systemd/system/jostle.service
 ./usr/lib/systemd/system/jostle.socket
 ./usr/lib/sysusers.d/jostle.conf
+./usr/libexec/jostle/import-mesh
+./usr/share/bash-completion/completions/jostlectl
+./usr/share/bash-completion/completions/jostled
+./usr/share/jostle/scenes/blast.yaml
+./usr/share/jostle/scenes/clash.yaml
+./usr/share/jostle/scenes/gate.yaml
+./usr/share/jostle/scenes/giants.yaml
+./usr/share/jostle/scenes/town-hills.png
+./usr/share/jostle/scenes/town.obj
+./usr/share/jostle/scenes/town.yaml
+./usr/share/man/man1/jostlectl.1
+./usr/share/man/man3/jostle.3
+./usr/share/man/man5/jostle-scene.5
+./usr/share/man/man5/jostle.yaml.5
+./usr/share/man/man8/jostled.8
 END
     expect_text "$stage/usr/lib/systemd/system/jostle.service" \
         "ExecStart=/usr/bin/jostled --config /etc/jostle/jostle.yaml"
@@ -117,8 +132,8 @@ sysusers_makes_the_user_and_group() {
 build_example() {
     local includes libs
     export PKG_CONFIG_PATH=$scratch/lib/pkgconfig
-    read -ra includes < <(pkg-config --cflags jostle)
-    read -ra libs < <(pkg-config --libs "${@:2}" jostle)
+    read -ra includes < <(pkg-config --cflags "${module:-jostle}")
+    read -ra libs < <(pkg-config --libs "${@:2}" "${module:-jostle}")
     cp client/examples/game.c "$scratch"
     "${cc[@]}" "${cflags[@]}" "${includes[@]}" "$scratch/game.c" "-Wl,$1" "${libs[@]}" -Wl,-Bdynamic -lm \
         -o "$scratch/game"
@@ -151,7 +166,20 @@ the_example_runs_with_the_installed_static_library() {
     play_on_installed_daemon
 }
 
+the_example_links_with_either_installed_embedded_library() {
+    local module=jostle-embedded
+    export JOSTLE_SOCKET=$scratch/nobody.sock
+    run_make install PREFIX="$scratch"
+    build_example -Bstatic --static
+    if grep libjostle "$scratch/needs"; then fail "the game needs a shared library"; fi
+    build_example -Bdynamic
+    expect_text "$scratch/needs" libjostle-embedded.so.1
+    LD_LIBRARY_PATH=$scratch/lib "$scratch/game" >"$scratch/game.log"
+    expect_text "$scratch/game.log" "hash after 5 s"
+}
+
 run_tests \
+    the_example_links_with_either_installed_embedded_library \
     a_staged_install_has_every_file_and_no_staging_path \
     the_units_command_accepts_the_installed_configuration \
     an_edited_configuration_survives_install_and_uninstall \
