@@ -38,6 +38,7 @@ need_for() {
         need lowdown has_program lowdown
         need libsqlite3-dev has_header sqlite3.h
         need libzstd-dev has_header zstd.h
+        need zlib1g-dev has_header zlib.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h
         ;;

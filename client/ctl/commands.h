@@ -10,6 +10,9 @@ extern const struct command run_command;
 /* In recording/. */
 extern const struct command record_command, replay_command, diff_command;
 
+/* In view/. */
+extern const struct command view_command, watch_command;
+
 /* A group of commands, in store/. */
 extern const struct command store_command;
 

@@ -3,16 +3,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "client/ctl/escape.h"
+#include "client/ctl/outlines.h"
 #include "client/ctl/paint.h"
 
 enum { TEXT_ROWS = 2 };
+
+static bool draw(struct picture *picture, struct screen_size size, const struct moment *moment) {
+    if (!picture_create(picture, size.columns, 2 * (size.rows - TEXT_ROWS))) return false;
+    picture_draw(picture, &moment->view, moment->agents, moment->results, moment->count);
+    outline_obstacles(picture, &moment->view, moment->obstacles, moment->obstacle_count);
+    if (moment->level) outline_level(picture, &moment->view, moment->level);
+    return true;
+}
 
 static bool compose_picture(FILE *out, struct screen_style style, struct screen_size size,
                             const struct moment *moment) {
     if (size.rows <= TEXT_ROWS) return true;
     struct picture picture;
-    if (!picture_create(&picture, size.columns, 2 * (size.rows - TEXT_ROWS))) return false;
-    picture_draw(&picture, &moment->view, moment->agents, moment->results, moment->count);
+    if (!draw(&picture, size, moment)) return false;
     paint_picture(out, &picture, style, 2);
     picture_free(&picture);
     return true;
@@ -20,7 +29,9 @@ static bool compose_picture(FILE *out, struct screen_style style, struct screen_
 
 /* Padded rather than erased first, which would flicker. */
 static void compose_line(FILE *out, int row, int columns, const char *attributes, const char *text) {
-    (void)fprintf(out, "\033[%d;1H\033[%sm%-*.*s\033[0m", row, attributes, columns, columns, text);
+    const struct text_extent extent = escaped_fit(text, columns);
+    (void)fprintf(out, "\033[%d;1H\033[%sm%.*s%*s\033[0m", row, attributes, extent.bytes, text,
+                  columns - extent.columns, "");
 }
 
 static bool compose(FILE *out, struct screen_style style, const struct moment *moment) {
@@ -41,4 +52,14 @@ bool display_show(const struct screen *screen, const struct moment *moment) {
         fclose(out) == 0 && composed && fwrite(text, 1, length, stdout) == length && fflush(stdout) == 0;
     free(text);
     return shown;
+}
+
+bool display_print(FILE *out, struct screen_size size, const struct moment *moment) {
+    struct picture picture;
+    if (!draw(&picture, size, moment)) return false;
+    (void)fprintf(out, "%s\n", moment->title);
+    paint_plainly(out, &picture);
+    (void)fprintf(out, "%s\n", moment->status);
+    picture_free(&picture);
+    return true;
 }

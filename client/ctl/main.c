@@ -5,9 +5,19 @@
 #include "client/ctl/commands.h"
 #include "config/spelling.h"
 
-static const struct command *const commands[] = {
-    &status_command, &top_command,    &metrics_command, &demo_command,  &run_command, &bench_command,
-    &record_command, &replay_command, &diff_command,    &store_command, NULL};
+static const struct command *const commands[] = {&status_command,
+                                                 &top_command,
+                                                 &watch_command,
+                                                 &metrics_command,
+                                                 &demo_command,
+                                                 &run_command,
+                                                 &bench_command,
+                                                 &record_command,
+                                                 &replay_command,
+                                                 &diff_command,
+                                                 &view_command,
+                                                 &store_command,
+                                                 NULL};
 
 static void print_commands(FILE *out, const struct command *const *choices) {
     for (; *choices; choices++) (void)fprintf(out, "  %-16s%s\n", (*choices)->name, (*choices)->summary);

@@ -9,6 +9,7 @@ include client/ctl/run/module.mk
 CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c daemon/digest.c) \
                $(call objects,$(addprefix daemon/,pool.c worker.c job.c claims.c)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
 CTL_LIBS += -lzstd
+include client/ctl/view/module.mk
 
 all: $(BUILD)/bin/jostlectl
 

@@ -4,6 +4,7 @@
 
 #define UPPER_HALF_BLOCK "\xE2\x96\x80"
 
+enum { WALL_LETTER = '=' };
 enum layer { FOREGROUND = 38, BACKGROUND = 48 }; /* as the escape codes number them */
 
 struct colour {
@@ -17,7 +18,7 @@ struct pen {
     int foreground, background; /* -1: unknown */
 };
 
-static const struct colour ground = {18, 18, 18};
+static const struct colour ground = {18, 18, 18}, wall = {175, 175, 135};
 
 static const struct {
     struct colour calm, pressed;
@@ -41,6 +42,7 @@ static struct colour team_colour(struct shade shade) {
 
 /* The root lets a lone agent, which covers little of a pixel, still be seen. */
 static struct colour pixel_colour(struct shade shade) {
+    if (shade.has_wall) return wall;
     return blend(ground, team_colour(shade), fminf(1.2f * sqrtf(shade.cover), 1.0f));
 }
 
@@ -91,9 +93,10 @@ static char letter_of(struct shade shade) {
 
 static void paint_letter(struct pen *pen, struct shade upper, struct shade lower) {
     const struct shade shade = upper.cover > lower.cover ? upper : lower;
-    const char letter = letter_of(shade);
+    const bool has_wall = upper.has_wall || lower.has_wall;
+    const char letter = has_wall ? (char)WALL_LETTER : letter_of(shade);
     set_colour(pen, BACKGROUND, ground);
-    if (letter != ' ') set_colour(pen, FOREGROUND, team_colour(shade));
+    if (letter != ' ') set_colour(pen, FOREGROUND, has_wall ? wall : team_colour(shade));
     (void)fputc(letter, pen->out);
 }
 
@@ -107,4 +110,13 @@ void paint_picture(FILE *out, const struct picture *picture, struct screen_style
                                                   picture_shade(picture, x, y + 1));
     }
     (void)fputs("\033[0m", out);
+}
+
+void paint_plainly(FILE *out, const struct picture *picture) {
+    struct pen pen = {.out = out, .depth = COLOURS_NONE};
+    for (int y = 0; y + 1 < picture->height; y += 2) {
+        for (int x = 0; x < picture->width; x++)
+            paint_letter(&pen, picture_shade(picture, x, y), picture_shade(picture, x, y + 1));
+        (void)fputc('\n', out);
+    }
 }

@@ -8,3 +8,6 @@
 
 /* The picture's height must be even. Rows of the screen count from 1. */
 void paint_picture(FILE *out, const struct picture *picture, struct screen_style style, int first_row);
+
+/* As lines of letters, with no escape codes. */
+void paint_plainly(FILE *out, const struct picture *picture);

@@ -39,3 +39,13 @@ struct words words_duration(uint64_t seconds) {
     (void)snprintf(words.text, sizeof words.text, "%" PRIu64 " s", seconds);
     return words;
 }
+
+struct words words_bytes(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++) size /= 1024;
+    struct words words;
+    (void)snprintf(words.text, sizeof words.text, "%.*f %s", unit > 0, size, units[unit]);
+    return words;
+}

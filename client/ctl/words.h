@@ -14,3 +14,6 @@ struct words words_counted(uint64_t number, const char *noun);
 
 /* The two largest units: "45 s", "3 min 20 s", "2 d 5 h". */
 struct words words_duration(uint64_t seconds);
+
+/* "512 B", "1.5 MiB" */
+struct words words_bytes(uint64_t bytes);

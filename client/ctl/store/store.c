@@ -52,16 +52,6 @@ struct words words_entities(uint64_t count) {
     return words;
 }
 
-struct words words_bytes(uint64_t bytes) {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++) size /= 1024;
-    struct words words;
-    (void)snprintf(words.text, sizeof words.text, "%.*f %s", unit > 0, size, units[unit]);
-    return words;
-}
-
 static const struct command *const members[] = {&store_list_command,
                                                 &store_info_command,
                                                 &store_check_command,

@@ -38,6 +38,3 @@ struct shown_name shown_name(const char *name);
 
 /* "1 entity", "2,048 entities" */
 struct words words_entities(uint64_t count);
-
-/* "512 B", "1.5 MiB" */
-struct words words_bytes(uint64_t bytes);

@@ -30,4 +30,6 @@ static inline int32_t centimetres(const struct axes *axes, double length) {
     return nearest_int(length * axes->metres_per_unit * 100.0);
 }
 
-static inline float metres(const struct axes *axes, float length) { return (float)(length * axes->metres_per_unit); }
+static inline float metres(const struct axes *axes, float length) {
+    return (float)(length * axes->metres_per_unit);
+}

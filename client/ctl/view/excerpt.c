@@ -19,7 +19,8 @@ static void widen_to_gaps(struct excerpt *excerpt, uint64_t from, uint64_t to) {
 
 bool excerpt_choose(struct excerpt *excerpt, struct recording *recording, const char *path, uint64_t from,
                     uint64_t to, struct problem *problem) {
-    const size_t frame_count = recording_info(recording)->frame_count, first = recording_find(recording, from);
+    const size_t frame_count = recording_info(recording)->frame_count,
+                 first = recording_find(recording, from);
     const size_t end = to == UINT64_MAX ? frame_count : recording_find(recording, to + 1);
     *excerpt = (struct excerpt){.recording = recording, .path = path, .first = first};
     if (frame_count == 0) return true;

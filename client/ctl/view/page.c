@@ -48,7 +48,8 @@ static int32_t put(struct page *page, const struct parcel *parcel) {
 /* ---- The timeline */
 
 static uint64_t tick_step(const struct excerpt *excerpt, size_t frame) {
-    return excerpt_head(excerpt, frame)->tick - (frame ? excerpt_head(excerpt, frame - 1)->tick : excerpt->first_tick);
+    return excerpt_head(excerpt, frame)->tick -
+           (frame ? excerpt_head(excerpt, frame - 1)->tick : excerpt->first_tick);
 }
 
 static void add_gaps(struct parcel *parcel, const struct recording_info *info) {
@@ -69,7 +70,8 @@ static bool put_timeline(struct page *page, struct problem *problem) {
     add_gaps(parcel, recording_info(excerpt->recording));
     if (!parcel_seal(parcel)) return refuse_memory(problem);
     if (parcel_page_bytes(parcel) > page->room_bytes / 2)
-        return refuse(problem, "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
+        return refuse(problem,
+                      "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
                       words_counted(count, "frame").text, words_bytes(page->findings->limit_bytes).text);
     put(page, parcel);
     return true;
@@ -140,13 +142,16 @@ static bool put_still(struct page *page, size_t index, uint64_t later_bytes, str
     if (!frame) return note_damage(page, index) || refuse_memory(problem);
     if (!still_take(&page->still, frame, &page->axes)) return refuse_memory(problem);
 
-    const bool is_first = findings->still_count == 0, shares_roster = parcel_equals(&still->roster, &page->roster);
-    const uint64_t size_bytes = ENTRY_BYTES + parcel_page_bytes(&still->motion) + parcel_page_bytes(&still->detail) +
+    const bool is_first = findings->still_count == 0,
+               shares_roster = parcel_equals(&still->roster, &page->roster);
+    const uint64_t size_bytes = ENTRY_BYTES + parcel_page_bytes(&still->motion) +
+                                parcel_page_bytes(&still->detail) +
                                 (shares_roster ? 0 : parcel_page_bytes(&still->roster));
     if (size_bytes + (is_first ? 0 : later_bytes) > page->room_bytes) {
         findings->is_thinned = true;
-        return !is_first || refuse(problem, "one frame takes %s, and does not fit in a page of %s; raise --max-size",
-                                   words_bytes(size_bytes).text, words_bytes(findings->limit_bytes).text);
+        return !is_first ||
+               refuse(problem, "one frame takes %s, and does not fit in a page of %s; raise --max-size",
+                      words_bytes(size_bytes).text, words_bytes(findings->limit_bytes).text);
     }
     struct entry entry = {.frame = index, .level = NO_PARCEL};
     page->room_bytes -= ENTRY_BYTES;
@@ -167,7 +172,8 @@ static bool put_stills(struct page *page, struct progress *progress, struct prob
     if (!thinning_begin(&thinning, page->excerpt, &page->still)) return refuse_memory(problem);
     const size_t last = page->excerpt->count - 1;
     for (size_t frame = 0, next; !ferror(page->out); frame = next) {
-        if (!put_still(page, frame, frame < last ? thinning.last_bytes + ENTRY_BYTES : 0, problem)) return false;
+        if (!put_still(page, frame, frame < last ? thinning.last_bytes + ENTRY_BYTES : 0, problem))
+            return false;
         progress_show(progress, (uint32_t)frame + 1);
         if (frame == last) break;
         next = thinning_next(&thinning, frame, page->room_bytes, MOST_STILLS - findings->still_count);

@@ -32,8 +32,10 @@ static void close_column(struct parcel *parcel) {
 bool parcel_open_column(struct parcel *parcel, const char *name, enum column_kind kind, size_t count) {
     close_column(parcel);
     const size_t name_bytes = strlen(name) + 1;
-    const uint64_t most_bytes = parcel->plain_bytes + name_bytes + COLUMN_HEAD_BYTES + count * LONGEST_VALUE_BYTES;
-    if (most_bytes > MOST_PLAIN_BYTES || !buffer_reserve(&parcel->plain, most_bytes)) parcel->has_failed = true;
+    const uint64_t most_bytes =
+        parcel->plain_bytes + name_bytes + COLUMN_HEAD_BYTES + count * LONGEST_VALUE_BYTES;
+    if (most_bytes > MOST_PLAIN_BYTES || !buffer_reserve(&parcel->plain, most_bytes))
+        parcel->has_failed = true;
     if (parcel->has_failed) return false;
 
     const unsigned char letter = (unsigned char)kind;
@@ -70,7 +72,8 @@ bool parcel_seal(struct parcel *parcel) {
 }
 
 bool parcel_equals(const struct parcel *a, const struct parcel *b) {
-    return a->sealed_bytes == b->sealed_bytes && memcmp(a->sealed.bytes, b->sealed.bytes, a->sealed_bytes) == 0;
+    return a->sealed_bytes == b->sealed_bytes &&
+           memcmp(a->sealed.bytes, b->sealed.bytes, a->sealed_bytes) == 0;
 }
 
 uint64_t parcel_page_bytes(const struct parcel *parcel) {
@@ -81,7 +84,8 @@ static void write_base64(const unsigned char *bytes, size_t size_bytes, FILE *ou
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t at = 0; at < size_bytes; at += 3) {
         const size_t left = size_bytes - at;
-        const int group = bytes[at] << 16 | (left > 1 ? bytes[at + 1] << 8 : 0) | (left > 2 ? bytes[at + 2] : 0);
+        const int group =
+            bytes[at] << 16 | (left > 1 ? bytes[at + 1] << 8 : 0) | (left > 2 ? bytes[at + 2] : 0);
         for (size_t digit = 0; digit < 4; digit++)
             putc_unlocked(digit <= left ? digits[group >> (18 - 6 * digit) & 63] : '=', out);
     }

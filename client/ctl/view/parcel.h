@@ -1,8 +1,8 @@
 /* A parcel is a few named columns, deflated, and written into the page as base64. page/unpack.js reads it.
  *
  * A column is its name with a terminator, a byte for its kind, the count of its values and of its bytes as
- * 32 bits each, and those bytes. Values of 32 bits are written as the step from the one before: folded so that
- * small steps of either sign are small, then seven bits to a byte.
+ * 32 bits each, and those bytes. Values of 32 bits are written as the step from the one before: folded so
+ * that small steps of either sign are small, then seven bits to a byte.
  *
  * Errors: a parcel that runs out of memory takes no more, and parcel_seal says so. It starts all zero. */
 #pragma once
@@ -55,7 +55,7 @@ static inline uint32_t bits_of_float(float value) {
 void parcel_put_double(struct parcel *parcel, double value);
 
 /* Each of these adds a column, whose value is an expression in the row, `i`. */
-#define ADD_COLUMN(parcel, name, kind, count, put)                                                   \
+#define ADD_COLUMN(parcel, name, kind, count, put) \
     for (size_t i = 0, rows = parcel_open_column(parcel, name, kind, count) ? (count) : 0; i < rows; i++) put
 #define ADD_INTS(parcel, name, count, value) \
     ADD_COLUMN(parcel, name, COLUMN_INT, count, parcel_put_uint(parcel, (uint32_t)(value)))

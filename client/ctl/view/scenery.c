@@ -18,8 +18,10 @@ static float extent_of(const jostle_obstacle *shape, int axis, const struct axes
     return is_used ? metres(axes, shape->half_extents[axis]) : 0.0f;
 }
 
-void scenery_add_shapes(struct parcel *parcel, const jostle_obstacle *shapes, size_t count, const struct axes *axes) {
-    static const char *const halves[] = {"halfX", "halfY", "halfZ"}, *const spins[] = {"spinX", "spinY", "spinZ"};
+void scenery_add_shapes(struct parcel *parcel, const jostle_obstacle *shapes, size_t count,
+                        const struct axes *axes) {
+    static const char *const halves[] = {"halfX", "halfY", "halfZ"}, *const spins[] = {"spinX", "spinY",
+                                                                                       "spinZ"};
     static const char *const turns[] = {"turnX", "turnY", "turnZ", "turnW"};
     ADD_UINTS(parcel, "shape", count, shapes[i].shape);
     ADD_INTS(parcel, "shapeX", count, millimetres(axes, shapes[i].position[0]));
@@ -43,8 +45,8 @@ static int larger_first(const void *left, const void *right, void *axes) {
     return (a < b) - (a > b);
 }
 
-static bool add_largest_shapes(struct parcel *parcel, const jostle_geometry *level, struct axes axes, size_t most,
-                               struct coarsening *coarsening) {
+static bool add_largest_shapes(struct parcel *parcel, const jostle_geometry *level, struct axes axes,
+                               size_t most, struct coarsening *coarsening) {
     const size_t count = level->obstacle_count;
     if (count <= most) {
         scenery_add_shapes(parcel, level->obstacles, count, &axes);
@@ -67,7 +69,8 @@ static float normal_part(const jostle_plane *plane, int axis) {
     return (float)(plane->normal[axis] / sqrt(x * x + y * y + z * z));
 }
 
-static void add_planes(struct parcel *parcel, const jostle_plane *planes, size_t count, const struct axes *axes) {
+static void add_planes(struct parcel *parcel, const jostle_plane *planes, size_t count,
+                       const struct axes *axes) {
     ADD_INTS(parcel, "planeX", count, millimetres(axes, planes[i].position[0]));
     ADD_INTS(parcel, "planeY", count, millimetres(axes, planes[i].position[axes->y]));
     ADD_INTS(parcel, "planeUp", count, millimetres(axes, planes[i].position[axes->up]));
@@ -93,13 +96,15 @@ static double step_of(float spacing, uint32_t samples, uint32_t stride) {
 static size_t count_samples(const jostle_geometry *level, uint32_t stride) {
     size_t count = 0;
     for (uint32_t i = 0; i < level->heightfield_count; i++)
-        count += (size_t)kept_of(level->heightfields[i].columns, stride) * kept_of(level->heightfields[i].rows, stride);
+        count += (size_t)kept_of(level->heightfields[i].columns, stride) *
+                 kept_of(level->heightfields[i].rows, stride);
     return count;
 }
 
 typedef int32_t sampler(const jostle_heightfield *field, size_t column, size_t row, const struct axes *axes);
 
-static int32_t height_at(const jostle_heightfield *field, size_t column, size_t row, const struct axes *axes) {
+static int32_t height_at(const jostle_heightfield *field, size_t column, size_t row,
+                         const struct axes *axes) {
     return millimetres(axes, field->position[axes->up] + field->heights[row * field->columns + column]);
 }
 
@@ -110,8 +115,8 @@ static int32_t hole_at(const jostle_heightfield *field, size_t column, size_t ro
            field->holes[row * (field->columns - 1) + column];
 }
 
-static void add_samples(struct parcel *parcel, const char *name, sampler *sample, const jostle_geometry *level,
-                        uint32_t stride, const struct axes *axes) {
+static void add_samples(struct parcel *parcel, const char *name, sampler *sample,
+                        const jostle_geometry *level, uint32_t stride, const struct axes *axes) {
     if (!parcel_open_column(parcel, name, COLUMN_INT, count_samples(level, stride))) return;
     for (uint32_t i = 0; i < level->heightfield_count; i++) {
         const jostle_heightfield *field = &level->heightfields[i];
@@ -122,8 +127,8 @@ static void add_samples(struct parcel *parcel, const char *name, sampler *sample
     }
 }
 
-static void add_terrain(struct parcel *parcel, const jostle_geometry *level, const struct axes *axes, size_t most,
-                        struct coarsening *coarsening) {
+static void add_terrain(struct parcel *parcel, const jostle_geometry *level, const struct axes *axes,
+                        size_t most, struct coarsening *coarsening) {
     const jostle_heightfield *fields = level->heightfields;
     const size_t count = level->heightfield_count;
     const double metre = axes->metres_per_unit;
@@ -134,7 +139,8 @@ static void add_terrain(struct parcel *parcel, const jostle_geometry *level, con
     ADD_UINTS(parcel, "fieldRows", count, kept_of(fields[i].rows, stride));
     ADD_DOUBLES(parcel, "fieldX", count, fields[i].position[0] * metre);
     ADD_DOUBLES(parcel, "fieldY", count, fields[i].position[axes->y] * metre);
-    ADD_DOUBLES(parcel, "fieldStepX", count, step_of(fields[i].spacing[0], fields[i].columns, stride) * metre);
+    ADD_DOUBLES(parcel, "fieldStepX", count,
+                step_of(fields[i].spacing[0], fields[i].columns, stride) * metre);
     ADD_DOUBLES(parcel, "fieldStepY", count, step_of(fields[i].spacing[1], fields[i].rows, stride) * metre);
     add_samples(parcel, "sampleUp", height_at, level, stride, axes);
     add_samples(parcel, "sampleHole", hole_at, level, stride, axes);
@@ -171,7 +177,8 @@ static size_t weld(const jostle_geometry *level, int shift, const struct axes *a
     for (uint32_t i = 0; i < level->mesh_count; i++) {
         for (size_t triangle = 0; triangle < level->meshes[i].triangle_count && count <= most; triangle++) {
             struct corner *at = &corners[3 * count];
-            for (size_t k = 0; k < 3; k++) at[k] = corner_of(&level->meshes[i], 3 * triangle + k, shift, axes);
+            for (size_t k = 0; k < 3; k++)
+                at[k] = corner_of(&level->meshes[i], 3 * triangle + k, shift, axes);
             count += !share_cell(at[0], at[1], shift) && !share_cell(at[1], at[2], shift) &&
                      !share_cell(at[2], at[0], shift);
         }
@@ -179,8 +186,8 @@ static size_t weld(const jostle_geometry *level, int shift, const struct axes *a
     return count;
 }
 
-static bool add_meshes(struct parcel *parcel, const jostle_geometry *level, const struct axes *axes, size_t most,
-                       struct coarsening *coarsening) {
+static bool add_meshes(struct parcel *parcel, const jostle_geometry *level, const struct axes *axes,
+                       size_t most, struct coarsening *coarsening) {
     enum { COARSEST_SHIFT = 30 };
     struct corner *corners = malloc(3 * (most + 1) * sizeof *corners);
     if (!corners) return false;
@@ -201,7 +208,9 @@ bool scenery_pack_level(struct parcel *parcel, const jostle_geometry *level, con
     parcel_clear(parcel);
     add_planes(parcel, level->planes, level->plane_count, axes);
     add_terrain(parcel, level, axes, affordable(room_bytes, BYTES_PER_SAMPLE, MOST_SAMPLES), coarsening);
-    return add_meshes(parcel, level, axes, affordable(room_bytes, BYTES_PER_TRIANGLE, MOST_TRIANGLES), coarsening) &&
-           add_largest_shapes(parcel, level, *axes, affordable(room_bytes, BYTES_PER_SHAPE, MOST_SHAPES), coarsening) &&
+    return add_meshes(parcel, level, axes, affordable(room_bytes, BYTES_PER_TRIANGLE, MOST_TRIANGLES),
+                      coarsening) &&
+           add_largest_shapes(parcel, level, *axes, affordable(room_bytes, BYTES_PER_SHAPE, MOST_SHAPES),
+                              coarsening) &&
            parcel_seal(parcel);
 }

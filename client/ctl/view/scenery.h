@@ -11,7 +11,8 @@ struct coarsening {
     uint32_t dropped_shapes;  /* the smallest */
 };
 
-void scenery_add_shapes(struct parcel *parcel, const jostle_obstacle *shapes, size_t count, const struct axes *axes);
+void scenery_add_shapes(struct parcel *parcel, const jostle_obstacle *shapes, size_t count,
+                        const struct axes *axes);
 
 /* Seals the level into the parcel, coarser if it would be slow to draw or take much over so many bytes. False
  * if memory runs out. */

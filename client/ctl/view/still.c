@@ -37,7 +37,8 @@ static bool is_on_map(const jostle_result *result, const struct axes *axes) {
     return fabs(result->position[0]) <= edge && fabs(result->position[axes->y]) <= edge;
 }
 
-static struct cast gather(const struct recording_frame *frame, const struct axes *axes, struct place *places) {
+static struct cast gather(const struct recording_frame *frame, const struct axes *axes,
+                          struct place *places) {
     struct cast cast = {.frame = frame, .places = places};
     bool is_sorted = true;
     for (uint32_t i = 0; i < frame->head.agent_count; i++) {
@@ -119,8 +120,10 @@ static bool pack_detail(struct parcel *parcel, const struct cast *cast, const st
     ADD_INTS(parcel, "contacts", count, result_at(cast, i)->contacts);
     ADD_UINTS(parcel, "groundId", count, result_at(cast, i)->ground_id);
     ADD_INTS(parcel, "wantX", steered, centimetres(axes, handoffs[places[i].index].desired_velocity[0]));
-    ADD_INTS(parcel, "wantY", steered, centimetres(axes, handoffs[places[i].index].desired_velocity[axes->y]));
-    ADD_INTS(parcel, "wantUp", steered, centimetres(axes, handoffs[places[i].index].desired_velocity[axes->up]));
+    ADD_INTS(parcel, "wantY", steered,
+             centimetres(axes, handoffs[places[i].index].desired_velocity[axes->y]));
+    ADD_INTS(parcel, "wantUp", steered,
+             centimetres(axes, handoffs[places[i].index].desired_velocity[axes->up]));
     return parcel_seal(parcel);
 }
 

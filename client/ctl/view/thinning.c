@@ -42,7 +42,8 @@ bool thinning_begin(struct thinning *thinning, const struct excerpt *excerpt, st
     }
     if (!try_frame(excerpt, excerpt->count - 1, still, &own_bytes, &roster_bytes)) return false;
     thinning->last_bytes = own_bytes + roster_bytes;
-    for (size_t frame = 1; frame < excerpt->count; frame++) thinning->ahead_bytes += forecast(thinning, frame);
+    for (size_t frame = 1; frame < excerpt->count; frame++)
+        thinning->ahead_bytes += forecast(thinning, frame);
     return true;
 }
 

@@ -37,7 +37,8 @@ static bool read_limit(const char *text, uint32_t *limit_bytes, struct problem *
     if (!text) return true;
     char count[64];
     const size_t length = strlen(text);
-    (void)snprintf(count, sizeof count, "%.*s", (int)(length - (length > 1 && text[length - 1] == 'B')), text);
+    (void)snprintf(count, sizeof count, "%.*s", (int)(length - (length > 1 && text[length - 1] == 'B')),
+                   text);
     return argument_count("--max-size", count, LEAST_PAGE_BYTES, MOST_PAGE_BYTES, limit_bytes, problem);
 }
 
@@ -45,20 +46,21 @@ static bool name_output(const char *given, struct order *order, struct problem *
     const char *input = order->input, *slash = strrchr(input, '/'), *name = slash ? slash + 1 : input;
     const char *dot = strrchr(name, '.'), *end = dot && dot > name ? dot : name + strlen(name);
     if (!given && strcmp(input, "-") == 0) given = "-";
-    const int length = given ? snprintf(order->output, sizeof order->output, "%s", given)
-                             : snprintf(order->output, sizeof order->output, "%.*s.html", (int)(end - input), input);
+    const int length =
+        given ? snprintf(order->output, sizeof order->output, "%s", given)
+              : snprintf(order->output, sizeof order->output, "%.*s.html", (int)(end - input), input);
     if (length >= (int)sizeof order->output) return refuse(problem, "the page's path is too long");
     if (strcmp(order->output, "-") == 0)
         return !isatty(STDOUT_FILENO) || refuse(problem, "a page is not for a terminal; give --output PAGE");
 
     struct stat in, out;
-    const bool is_input = stat(input, &in) == 0 && stat(order->output, &out) == 0 && in.st_dev == out.st_dev &&
-                          in.st_ino == out.st_ino;
+    const bool is_input = stat(input, &in) == 0 && stat(order->output, &out) == 0 &&
+                          in.st_dev == out.st_dev && in.st_ino == out.st_ino;
     return !is_input || refuse(problem, "the page would replace %s itself; give another --output", input);
 }
 
-static bool write_to(FILE *out, const struct order *order, const struct excerpt *excerpt, struct findings *findings,
-                     struct problem *problem) {
+static bool write_to(FILE *out, const struct order *order, const struct excerpt *excerpt,
+                     struct findings *findings, struct problem *problem) {
     struct progress progress = progress_begin(stderr, "packing", (uint32_t)excerpt->count, 0);
     const bool written = page_write(out, excerpt, order->limit_bytes, &progress, findings, problem);
     progress_end(&progress);
@@ -79,7 +81,8 @@ static FILE *open_draft(const struct draft *draft) {
 static bool write_file(const struct order *order, const struct excerpt *excerpt, struct findings *findings,
                        struct problem *problem) {
     struct draft draft;
-    if (!draft_begin(&draft, order->output, order->replaces || page_is_at(order->output), problem)) return false;
+    if (!draft_begin(&draft, order->output, order->replaces || page_is_at(order->output), problem))
+        return false;
     FILE *out = open_draft(&draft);
     const bool written = out ? write_to(out, order, excerpt, findings, problem)
                              : refuse(problem, "cannot write %s: %s", order->output, strerror(errno));
@@ -99,7 +102,8 @@ static bool make_page(const struct order *order, struct recording *recording, st
         return false;
     (void)fputs(notes_caveats(&excerpt, &findings).text, stderr);
     if (!is_piped)
-        printf("Wrote %s: %s in %s. Open it in a browser.\n", escape_text(order->output, screen_has_unicode()).text,
+        printf("Wrote %s: %s in %s. Open it in a browser.\n",
+               escape_text(order->output, screen_has_unicode()).text,
                words_counted(findings.still_count, "frame").text, words_bytes(findings.page_bytes).text);
     return true;
 }
@@ -122,7 +126,8 @@ static enum exit_code run_view(const struct arguments *arguments, struct problem
 const struct command view_command = {
     .name = "view",
     .summary = "Turn a recording into a web page that plays it",
-    .details = "The page is one file and needs no network. If not all frames fit, it is thinned, and says so.\n",
+    .details =
+        "The page is one file and needs no network. If not all frames fit, it is thinned, and says so.\n",
     .flags = {{"--file", "FILE", "a recording, or - for standard input", true},
               {"--output", "PAGE", "or - for standard output (default: FILE, ending in .html)", false},
               {"--from", "TICK", "the first to show (default: the recording's first)", false},

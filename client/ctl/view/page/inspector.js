@@ -32,12 +32,14 @@ class Inspector {
 
     describe({tick, roster, motion, detail}, i) {
         const {unitsPerMetre} = this.reel.contents, unit = unitsPerMetre === 1 ? 'm' : 'units';
-        const {vx, vy, vUp} = motion, size = metres => `${rounded(metres * unitsPerMetre, 6)} ${unit}`;
+        const {vx, vy, vUp} = motion, size = units => `${rounded(units, 6)} ${unit}`;
+        const desired = detail.wantX.length === 0 ? 'not recorded'
+            : `${this.vector(detail.wantX[i], detail.wantY[i], detail.wantUp[i], 0.01)} ${unit}/s`;
         return [
             ['Tick', grouped(tick)],
             ['Position', `${this.vector(motion.x[i], motion.y[i], detail.up[i], MM)} ${unit}`],
             ['Velocity', `${this.vector(vx[i], vy[i], vUp[i], 0.01)} ${unit}/s`],
-            ['Desired', `${this.vector(detail.wantX[i], detail.wantY[i], detail.wantUp[i], 0.01)} ${unit}/s`],
+            ['Desired', desired],
             ['Speed', `${this.inUnits(Math.hypot(vx[i], vy[i], vUp[i]), 0.01)} ${unit}/s`],
             ['Pressure', `${rounded(motion.pressure[i])} N`],
             ['Contacts', grouped(detail.contacts[i])],
@@ -45,8 +47,8 @@ class Inspector {
             ['Result', flagNames(motion.outcome[i], RESULT_FLAGS)],
             ['Team', String(roster.team[i])],
             ['Profile', String(roster.profile[i])],
-            ['Radius', size(roster.radius[i])],
-            ['Height', size(roster.height[i])],
+            ['Radius', size(roster.ownRadius[i])],
+            ['Height', size(roster.ownHeight[i])],
             ['Mass', `${rounded(roster.mass[i], 6)} kg`],
             ['Flags', flagNames(roster.flags[i], AGENT_FLAGS)],
         ];

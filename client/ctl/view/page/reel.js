@@ -6,6 +6,7 @@
 
 const MM = 0.001; /* places are in millimetres, and velocities in centimetres a second */
 const AGENT_GHOST = 1 << 4, RESULT_REJECTED = 1 << 6;
+const LARGEST_RADIUS_M = 100, USUAL_RADIUS_M = 0.4, USUAL_DT_S = 1 / 60;
 const CACHED_AGENTS = 3e6, MOST_CACHED_STILLS = 512, MOST_LOADING = 2;
 
 /* In rising values. -1 if all are greater. */
@@ -31,6 +32,10 @@ function indexOfId(roster, id) {
     }
     return low < roster.idLow.length && idAt(roster, low) === id ? low : -1;
 }
+
+/* In metres. A rejected agent's own may be anything, and would hide the crowd. */
+const drawnRadii = ({ownRadius}, unitsPerMetre) =>
+    ownRadius.map(own => own > 0 && own / unitsPerMetre <= LARGEST_RADIUS_M ? own / unitsPerMetre : USUAL_RADIUS_M);
 
 class Unpacker {
     constructor() {
@@ -72,7 +77,8 @@ class Reel {
     static async open() {
         if (!$('end')) throw new Error('This page is incomplete: its file has lost its end.');
         const unpacker = new Unpacker();
-        return new Reel(unpacker, await unpacker.unpack(unpacker.parcels.length - 1));
+        const parts = await Promise.all([0, unpacker.parcels.length - 1].map(parcel => unpacker.unpack(parcel)));
+        return new Reel(unpacker, Object.assign(...parts));
     }
 
     constructor(unpacker, contents) {
@@ -85,25 +91,34 @@ class Reel {
         this.onload = () => {};
         this.layOutTime();
         this.stillTicks = Float64Array.from(contents.stillFrame, frame => this.ticks[frame]);
+        this.findGaps();
         this.mostAgents = contents.agentCount.reduce((most, count) => Math.max(most, count), 0);
         this.cacheSize = Math.min(Math.max(Math.floor(CACHED_AGENTS / this.mostAgents), 6), MOST_CACHED_STILLS);
     }
 
     layOutTime() {
-        const {firstTick, lastTick, missedBefore, dt} = this.contents;
+        const {firstTick, tickStep, dt} = this.contents;
         this.ticks = new Float64Array(dt.length);
         this.seconds = new Float64Array(dt.length);
-        this.gaps = [];
-        let next = firstTick, seconds = 0;
-        for (let frame = 0; frame < dt.length; frame++) {
-            const missed = missedBefore[frame];
-            if (missed > 0) this.gaps.push({first: next, last: next + missed - 1});
-            this.ticks[frame] = next + missed;
-            next += missed + 1;
-            seconds += (missed + 1) * dt[frame];
-            this.seconds[frame] = seconds;
+        for (let frame = 0, tick = firstTick, seconds = 0; frame < dt.length; frame++) {
+            if (dt[frame] === 0) dt[frame] = frame > 0 ? dt[frame - 1] : USUAL_DT_S; /* it was refused */
+            this.ticks[frame] = tick += tickStep[frame];
+            this.seconds[frame] = seconds += (tickStep[frame] + (frame === 0 ? 1 : 0)) * dt[frame];
         }
-        if (dt.length > 0 && next <= lastTick) this.gaps.push({first: next, last: lastTick});
+    }
+
+    /* A frame that could not be read is a gap too. Frames that a rate left out are none. */
+    findGaps() {
+        const {firstTick, lastTick, gapFirst, gapLast, damagedTick} = this.contents;
+        const missed = Array.from(gapFirst, (first, i) =>
+            ({first: Math.max(first, firstTick), last: Math.min(gapLast[i], lastTick), fate: 'not recorded'}));
+        const damaged = [];
+        for (const tick of damagedTick) {
+            const run = damaged[damaged.length - 1];
+            if (run && lastAtMost(this.stillTicks, run.last) === lastAtMost(this.stillTicks, tick)) run.last = tick;
+            else damaged.push({first: tick, last: tick, fate: 'damaged in the recording'});
+        }
+        this.gaps = [...missed, ...damaged].filter(gap => gap.first <= gap.last).sort((a, b) => a.first - b.first);
         this.gapStarts = this.gaps.map(gap => gap.first);
     }
 
@@ -117,6 +132,11 @@ class Reel {
     gapAt(tick) {
         const gap = this.gapBefore(tick);
         return gap && tick < gap.last + 1 ? gap : null;
+    }
+
+    hasGapBetween(earlier, later) {
+        const gap = this.gapBefore(later);
+        return gap !== undefined && gap.last > earlier;
     }
 
     /* Gives the still if it is unpacked. Otherwise starts on it, unless that would make a queue, in which a
@@ -143,6 +163,7 @@ class Reel {
         const [roster, motion, level] = await Promise.all([this.rosters.unpack(stillRoster[index]),
                                                            this.unpacker.unpack(stillMotion[index]),
                                                            this.levels.unpack(stillLevel[index])]);
+        if (!roster.radius) roster.radius = drawnRadii(roster, this.contents.unitsPerMetre);
         const still = {index, frame: stillFrame[index], tick: this.stillTicks[index], count: motion.x.length,
                        roster, motion, level, detail: null};
         this.loading.delete(index);

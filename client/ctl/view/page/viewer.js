@@ -116,7 +116,7 @@ class Viewer {
         }
         this.arrived = still;
         const dt = reel.contents.dt[still.frame];
-        const glides = next && next.tick - still.tick === next.frame - still.frame && player.tick > still.tick;
+        const glides = next && !reel.hasGapBetween(still.tick, next.tick) && player.tick > still.tick;
         const ticks = glides ? player.tick - still.tick : 0, ticksApart = glides ? next.tick - still.tick : 1;
         this.stage.crowd.place(still, glides ? next : null, ticks / ticksApart, ticksApart * dt);
         return (1 + ticks) * dt;
@@ -147,7 +147,7 @@ class Viewer {
         if (!gap) return;
         const ticks = gap.first < gap.last ? `Ticks ${grouped(gap.first)} to ${grouped(gap.last)} were`
             : `Tick ${grouped(gap.first)} was`;
-        setText($('banner'), `${ticks} not recorded. This is tick ${grouped(tick)}.`);
+        setText($('banner'), `${ticks} ${gap.fate}. This is tick ${grouped(tick)}.`);
     }
 }
 
