@@ -79,7 +79,8 @@ class Browser {
 
     async open(path) {
         this.url = pathToFileURL(path).href;
-        await this.call('Page.navigate', {url: this.url});
+        const {errorText} = await this.call('Page.navigate', {url: this.url});
+        if (errorText) throw new Error(`${path}: ${errorText}`);
         await this.until(url => location.href === url && document.body?.classList.contains('ready'), this.url);
     }
 

@@ -3,7 +3,7 @@
 /* exported Backdrop, levelOf, gridStep */
 'use strict';
 
-const VOID = rgb(0x0e1116), GRID = rgb(0x181d25), PLANE = rgb(0x151a21), BEHIND_PLANE = rgb(0x2c3440);
+const VOID = rgb(0x0e1116), GRID = rgb(0x1d232d), PLANE = rgb(0x151a21), BEHIND_PLANE = rgb(0x2c3440);
 const SOLID = rgb(0x404a5a), SOLID_LIT = rgb(0x7c8aa0), SOLID_DARK = rgb(0x161b23), EDGE = rgb(0x9aa8bd);
 const STEEPEST_FLOOR = 0.25; /* the upward part of its normal */
 const QUICK_MS = 8, REST_MS = 120;
