@@ -2,7 +2,7 @@
 FUZZ_CFLAGS := -O1 -gline-tables-only -fno-inline -fno-omit-frame-pointer -fno-sanitize-recover=all -DJOSTLE_FUZZING \
                -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
 FUZZ_SECONDS ?= 300
-FUZZ_ONLY ?= protocol frame level config scene store
+FUZZ_ONLY ?= protocol frame level config scene store recording
 FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
 
 # Tracing the solver's comparisons, which are mostly of loop counters, only slows it.
@@ -25,6 +25,7 @@ $(BUILD)/fuzzers/scene: $(CONFIG_OBJECTS) $(SCENE_FILE_OBJECTS) $(call objects,t
 $(BUILD)/fuzzers/scene: CONFIG_LIBS += -lpng
 $(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,chain.c failure.c header.c header_codec.c \
     packed.c rows.c slabs.c))
+$(BUILD)/fuzzers/recording: $(RECORDING_READER_OBJECTS)
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(call objects,tests/fuzz/target.c) $(SHM_OBJECTS)
 	@mkdir -p $(@D)
