@@ -4,16 +4,17 @@
 'use strict';
 
 const OPAQUE = 0xff << 24;
-const STAMP_STEPS = 8, STAMP_PHASES = 4, LARGEST_STAMP = 6;
+const STAMP_STEPS = 8, STAMP_PHASES = 4, LARGEST_STAMP = 24;
+const FAINTEST_COVER = 24, SOLID_COVER = 224; /* beyond these, blending costs time and does not show */
 
 const rgb = hex => OPAQUE | (hex & 0xff) << 16 | hex & 0xff00 | hex >> 16;
 const css = colour => `rgb(${colour & 255}, ${colour >> 8 & 255}, ${colour >> 16 & 255})`;
 
 /* The share of the second colour is out of 256. */
 function mix(under, over, share) {
-    const rest = 256 - share;
-    const outer = (Math.imul(under & 0xff00ff, rest) + Math.imul(over & 0xff00ff, share)) >>> 8 & 0xff00ff;
-    return OPAQUE | outer | (Math.imul(under & 0xff00, rest) + Math.imul(over & 0xff00, share)) >>> 8 & 0xff00;
+    const outer = under & 0xff00ff, green = under & 0xff00;
+    return OPAQUE | outer + (Math.imul((over & 0xff00ff) - outer, share) >> 8) & 0xff00ff |
+           green + (Math.imul((over & 0xff00) - green, share) >> 8) & 0xff00;
 }
 
 /* Out of 256, of the pixel whose middle is so far from that of a disc. */
@@ -29,17 +30,19 @@ class Surface {
         this.stamps = new Array((LARGEST_STAMP * STAMP_STEPS + 1) * STAMP_PHASES ** 2).fill(null);
     }
 
-    /* Pairs of an offset and a cover, for one size of disc at one place within a pixel. */
+    /* One size of disc at one place within a pixel: the offsets of its solid pixels, and for each pixel of
+     * its edge the offset times 256 plus the cover. */
     makeStamp(size, phaseX, phaseY) {
-        const pairs = [], radius = size / STAMP_STEPS, reach = Math.ceil(radius) + 1;
+        const solid = [], edge = [], radius = size / STAMP_STEPS, reach = Math.ceil(radius) + 1;
         const x = (phaseX + 0.5) / STAMP_PHASES - 0.5, y = (phaseY + 0.5) / STAMP_PHASES - 0.5;
         for (let row = -reach; row <= reach; row++) {
             for (let column = -reach; column <= reach; column++) {
-                const cover = coverOf(radius, column - x, row - y);
-                if (cover > 12) pairs.push(row * this.width + column, cover);
+                const cover = coverOf(radius, column - x, row - y), offset = row * this.width + column;
+                if (cover >= SOLID_COVER) solid.push(offset);
+                else if (cover >= FAINTEST_COVER) edge.push(offset * 256 + cover);
             }
         }
-        return Int32Array.from(pairs);
+        return {solid: Int32Array.from(solid), edge: Int32Array.from(edge)};
     }
 
     disc(x, y, radius, colour) {
@@ -51,11 +54,12 @@ class Surface {
         const size = radius * STAMP_STEPS + 0.5 | 0;
         const phaseX = x * STAMP_PHASES & STAMP_PHASES - 1, phaseY = y * STAMP_PHASES & STAMP_PHASES - 1;
         const key = (size * STAMP_PHASES + phaseY) * STAMP_PHASES + phaseX;
-        const stamp = this.stamps[key] || (this.stamps[key] = this.makeStamp(size, phaseX, phaseY));
-        const middle = (y | 0) * width + (x | 0);
-        for (let i = 0; i < stamp.length; i += 2) {
-            const at = middle + stamp[i];
-            pixels[at] = mix(pixels[at], colour, stamp[i + 1]);
+        const {solid, edge} = this.stamps[key] || (this.stamps[key] = this.makeStamp(size, phaseX, phaseY));
+        const middle = (y | 0) * width + (x | 0) | 0;
+        for (let i = 0; i < solid.length; i++) pixels[middle + solid[i] | 0] = colour;
+        for (let i = 0; i < edge.length; i++) {
+            const at = middle + (edge[i] >> 8) | 0;
+            pixels[at] = mix(pixels[at], colour, edge[i] & 255);
         }
     }
 
