@@ -83,6 +83,10 @@ need_for() {
         need mono-mcs has_program mcs
         need mono-runtime has_program mono
         ;;
+    browser)
+        need chromium has_program "${CHROMIUM:-chromium}"
+        need nodejs has_program node
+        ;;
     ci)
         need systemd has_program systemd-analyze
         ;;

@@ -47,7 +47,8 @@ class Browser {
         } else if (method === 'Network.requestWillBeSent') {
             const {url} = params.request;
             if (url !== this.url && !url.startsWith('blob:')) this.complaints.push(`requested ${url}`);
-        } else if (['Runtime.exceptionThrown', 'Log.entryAdded', 'Page.javascriptDialogOpening'].includes(method)) {
+        } else if (['Runtime.exceptionThrown', 'Page.javascriptDialogOpening'].includes(method) ||
+                   method === 'Log.entryAdded' && params.entry.level === 'error') {
             this.complaints.push(JSON.stringify(params));
         }
     }

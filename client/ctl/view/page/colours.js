@@ -20,7 +20,7 @@ function ramp(...stops) {
 
 function speedScale({topSpeed}) {
     const top = topSpeed > 1 && topSpeed < 10 ? Math.ceil(topSpeed) : niceAbove(Math.max(topSpeed, 0.1));
-    const colours = ramp(0x4a55b8, 0x2f93c4, 0x2fc79c, 0x9be04f, 0xfff36b), perStep = 2.55 / top;
+    const colours = ramp(0x4a55b8, 0x2f93c4, 0x2fc79c, 0x9be04f, 0xfff36b), perStep = 2.56 / top;
     return {
         title: 'Speed, m/s',
         colours,

@@ -9,7 +9,7 @@ function showHeading({fileName, worldName, facts, notes}) {
     $('title').textContent = $('title').title = title;
     $('facts').textContent = $('facts').title = details;
     for (const note of notes.split('\n').filter(Boolean)) {
-        const colon = note.indexOf(': ');
-        $('notes').append(element('p', '', element('b', '', note.slice(0, colon)), note.slice(colon + 1)));
+        const [, topic, initial, rest] = note.match(/^(.*?): (.)(.*)$/);
+        $('notes').append(element('p', '', element('b', '', topic), ` ${initial.toUpperCase()}${rest}`));
     }
 }
