@@ -261,6 +261,7 @@ static void a_recording_that_cannot_begin_fails_the_open(void **state) {
 /* It answers as the release before recordings did. */
 static void *play_old_daemon(void *listener) {
     for (int left = 2; left > 0; left--) {
+        /* cppcheck-suppress nullPointer ; accept4 takes NULL for an address that is not wanted */
         const int socket = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC);
         struct message message;
         const struct welcome welcome = {.type = MESSAGE_WELCOME,

@@ -155,7 +155,7 @@ static bool agents_differ(struct comparison *comparison, const struct recording_
              : are_identical(frames, ARRAY_HANDOFFS) && are_identical(frames, ARRAY_PROFILES)))
         return false;
     struct pairing pairing = pair_up(comparison, frames, ARRAY_AGENTS);
-    struct difference later;
+    struct difference later = {0};
     for (const struct entry *pair[2]; next_pair(&pairing, pair);) {
         struct difference *difference = comparison->agent_count == 0 ? &comparison->difference : &later;
         if (!agent_differs(comparison, frames, pair, kind, difference)) continue;

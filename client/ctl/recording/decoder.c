@@ -1,5 +1,7 @@
 #include "client/ctl/recording/decoder.h"
 
+#include <string.h>
+
 #include "daemon/level_unpack.h"
 #include "daemon/physics/level_check.h"
 #include "shm/ranges.h"
@@ -61,7 +63,8 @@ bool level_decoder_take(struct level_decoder *level, const struct block_front *f
     const struct recorded_level_piece *piece = &front->piece;
     if (piece->offset == 0) {
         level_decoder_free(level);
-        *level = (struct level_decoder){.hash = piece->hash, .blob_bytes = piece->blob_bytes};
+        level->hash = piece->hash;
+        level->blob_bytes = piece->blob_bytes;
     }
     if (piece->hash != level->hash || piece->blob_bytes != level->blob_bytes ||
         piece->offset != level->filled_bytes)
@@ -80,5 +83,5 @@ bool level_decoder_take(struct level_decoder *level, const struct block_front *f
 void level_decoder_free(struct level_decoder *level) {
     level_unpack_release(&level->geometry);
     free(level->blob.bytes);
-    *level = (struct level_decoder){0};
+    memset(level, 0, sizeof *level);
 }
