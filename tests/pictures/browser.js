@@ -3,6 +3,7 @@
 const {spawn} = require('node:child_process');
 const {once} = require('node:events');
 const fs = require('node:fs');
+const os = require('node:os');
 const {pathToFileURL} = require('node:url');
 
 const PATIENCE_MS = 30000;
@@ -14,15 +15,6 @@ const OPTIONS = ['--headless', '--remote-debugging-pipe', '--no-sandbox', '--dis
 
 class Browser {
     /* Its profile goes in the folder. */
-    static async start(folder, width = 1280, height = 800) {
-        const browser = new Browser(folder);
-        const {targetId} = await browser.call('Target.createTarget', {url: 'about:blank'});
-        browser.sessionId = (await browser.call('Target.attachToTarget', {targetId, flatten: true})).sessionId;
-        for (const domain of ['Page', 'Runtime', 'Network', 'Log']) await browser.call(`${domain}.enable`);
-        await browser.resize(width, height);
-        return browser;
-    }
-
     constructor(folder) {
         this.process = spawn(process.env.CHROMIUM || 'chromium', [...OPTIONS, `--user-data-dir=${folder}/profile`],
                              {stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe']});
@@ -35,7 +27,14 @@ class Browser {
             unread = messages.pop();
             for (const message of messages) this.receive(JSON.parse(message));
         });
-        this.process.on('exit', () => this.calls.forEach(({reject}) => reject(new Error('Chromium has ended'))));
+        this.ended = once(this.process, 'exit');
+        this.ended.then(() => this.calls.forEach(({reject}) => reject(new Error('Chromium has ended'))));
+    }
+
+    async attach() {
+        const {targetId} = await this.call('Target.createTarget', {url: 'about:blank'});
+        this.sessionId = (await this.call('Target.attachToTarget', {targetId, flatten: true})).sessionId;
+        for (const domain of ['Page', 'Runtime', 'Network', 'Log']) await this.call(`${domain}.enable`);
     }
 
     receive({id, result, error, method, params}) {
@@ -129,11 +128,23 @@ class Browser {
     }
 
     async stop() {
-        const ended = once(this.process, 'exit');
         this.sessionId = undefined;
         this.call('Browser.close').catch(() => {}); /* it may end before it answers */
-        await ended;
+        await this.ended;
     }
 }
 
-module.exports = {Browser};
+/* Lends the action a browser with a window of that size, and an empty folder. */
+async function withBrowser(width, height, action) {
+    const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`), browser = new Browser(folder);
+    try {
+        await browser.attach();
+        await browser.resize(width, height);
+        await action(browser, folder);
+    } finally {
+        await browser.stop();
+        fs.rmSync(folder, {recursive: true, maxRetries: 5});
+    }
+}
+
+module.exports = {withBrowser};

@@ -4,21 +4,20 @@
 const assert = require('node:assert/strict');
 const {execFileSync} = require('node:child_process');
 const fs = require('node:fs');
-const os = require('node:os');
-const {Browser} = require('./browser.js');
+const {withBrowser} = require('./browser.js');
 
 const BUILD = process.env.JOSTLE_BUILD, SCREENSHOTS = `${BUILD}/tests/pictures/screenshots`;
-const SCENES = `${__dirname}/../../config/scenes`, FOLDER = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`);
+const SCENES = `${__dirname}/../../config/scenes`;
 const TEAMS = ['ff6b4a', '3fa7ff', '4fd68a'], OBSTACLE = '6b5a35', SOLID = '404a5a', REJECTED = 'ff2bd6';
 
-let browser;
+let browser, folder;
 
 const execute = (program, ...words) =>
-    execFileSync(`${BUILD}/${program}`, words, {cwd: FOLDER, stdio: 'pipe', env: {...process.env, TMPDIR: FOLDER}});
+    execFileSync(`${BUILD}/${program}`, words, {cwd: folder, stdio: 'pipe', env: {...process.env, TMPDIR: folder}});
 
 async function view(file, ...options) {
     execute('bin/jostlectl', 'view', file, '--output', 'page.html', ...options);
-    await browser.open(`${FOLDER}/page.html`);
+    await browser.open(`${folder}/page.html`);
 }
 
 function record(scene, file, frames) {
@@ -169,7 +168,7 @@ const tests = {
 
     async names_stay_text() {
         const file = '<b onclick="x">&amp;\'.jrec';
-        fs.renameSync(`${FOLDER}/named.jrec`, `${FOLDER}/${file}`);
+        fs.renameSync(`${folder}/named.jrec`, `${folder}/${file}`);
         await view(file);
         assert.equal(await browser.text('title'), '</script><img src=x onerror=alert(1)>&lt;\\xff\\x0a戦');
         assert.ok((await browser.text('facts')).startsWith(file));
@@ -180,8 +179,8 @@ const tests = {
         await view('empty.jrec');
         assert.match(await browser.text('banner'), /holds no frames/);
         execute('bin/jostlectl', 'view', 'plain.jrec');
-        fs.truncateSync(`${FOLDER}/plain.html`, fs.statSync(`${FOLDER}/plain.html`).size - 2000);
-        await browser.open(`${FOLDER}/plain.html`);
+        fs.truncateSync(`${folder}/plain.html`, fs.statSync(`${folder}/plain.html`).size - 2000);
+        await browser.open(`${folder}/plain.html`);
         await browser.awaitText('banner', 'its file has lost its end');
         assert.match(browser.complaints.pop(), /lost its end/);
     },
@@ -198,7 +197,7 @@ const tests = {
     },
 
     async a_hundred_thousand_agents_are_all_drawn() {
-        fs.writeFileSync(`${FOLDER}/host.yaml`, 'groups:\n  host: {count: 100k, team: 1, goal: [0, 500]}\n');
+        fs.writeFileSync(`${folder}/host.yaml`, 'groups:\n  host: {count: 100k, team: 1, goal: [0, 500]}\n');
         record('host.yaml', 'host.jrec', 3);
         await browser.resize(1920, 1080);
         await view('host.jrec');
@@ -230,12 +229,9 @@ async function passes(name) {
     }
 }
 
-async function main() {
+withBrowser(1280, 800, async (...lent) => {
+    [browser, folder] = lent;
     fs.mkdirSync(SCREENSHOTS, {recursive: true});
     execute('tests/pictures/write_samples');
-    browser = await Browser.start(FOLDER);
     for (const name of Object.keys(tests)) if (!await passes(name)) process.exitCode = 1;
-    await browser.stop();
-}
-
-main().finally(() => fs.rmSync(FOLDER, {recursive: true, maxRetries: 5}));
+});

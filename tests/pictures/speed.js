@@ -1,9 +1,7 @@
 /* Measures how fast a page opens, plays and scrubs in headless Chromium, with no GPU.
  * Usage: node tests/pictures/speed.js PAGE */
 'use strict';
-const fs = require('node:fs');
-const os = require('node:os');
-const {Browser} = require('./browser.js');
+const {withBrowser} = require('./browser.js');
 
 const PLAYED_MS = 3000, SCRUBS = 9;
 
@@ -60,15 +58,4 @@ async function measure(browser, page) {
     console.log(`a scrub is drawn in ${percentile(times, 0.5)} ms, at worst ${percentile(times, 1)} ms`);
 }
 
-async function main(page) {
-    const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`), browser = await Browser.start(folder, 1920, 1080);
-    try {
-        await measure(browser, page);
-    } finally {
-        await browser.stop();
-        fs.rmSync(folder, {recursive: true, maxRetries: 5});
-    }
-}
-
-if (process.argv.length === 3) main(process.argv[2]);
-else console.error('Usage: node tests/pictures/speed.js PAGE'), process.exitCode = 2;
+withBrowser(1920, 1080, browser => measure(browser, process.argv[2]));
