@@ -59,6 +59,12 @@ $(LINT)/%.shellcheck: %
 	shellcheck --external-sources $<
 	@touch $@
 
+# One run for all, since starting takes longer than checking. Only Debian's own node looks in /usr/share/nodejs.
+LINT_SCRIPTS = $(filter %.js,$(LINT_FILES))
+.PHONY: lint-scripts
+lint-scripts:
+	NODE_PATH=/usr/share/nodejs eslint --report-unused-disable-directives $(LINT_SCRIPTS)
+
 .PHONY: lint-files
 ifneq ($(filter lint-files,$(MAKECMDGOALS)),)
 LINT_CODE := $(filter %.c %.cpp,$(LINT_FILES))
@@ -68,5 +74,6 @@ $(if $(LINT_FILES),,$(error LINT_ONLY=$(LINT_ONLY) names no files))
 $(LINT_COMPILED:%=$(LINT)/%.cppcheck): $(LINT)/%.cppcheck: $(LINT)/%.compile
 lint-files: $(patsubst %,$(LINT)/%.format,$(LINT_CODE) $(filter %.h,$(LINT_FILES))) \
             $(patsubst %,$(LINT)/%.shellcheck,$(filter %.sh .ci/run,$(LINT_FILES))) \
+            $(if $(LINT_SCRIPTS),lint-scripts) \
             $(LINT_COMPILED:%=$(LINT)/%.tidy) $(LINT_CODE:%=$(LINT)/%.cppcheck)
 endif

@@ -55,7 +55,7 @@ need_for() {
         need libbullet-dev has_module bullet
         ;;
     lint)
-        for tool in clang-format clang-tidy cppcheck shellcheck; do need "$tool" has_program "$tool"; done
+        for tool in clang-format clang-tidy cppcheck shellcheck eslint; do need "$tool" has_program "$tool"; done
         ;;
     abi)
         need abigail-tools has_program abidiff

@@ -8,16 +8,20 @@ const {pathToFileURL} = require('node:url');
 
 const PATIENCE_MS = 30000;
 
-/* Its sandbox cannot start as root or in most containers. No name resolves, so it reaches no other machine. */
-const OPTIONS = ['--headless', '--remote-debugging-pipe', '--no-sandbox', '--disable-gpu', '--no-first-run',
+/* No name resolves, so it reaches no other machine. Its sandbox refuses to start as root. */
+const OPTIONS = ['--headless', '--remote-debugging-pipe', '--disable-gpu', '--no-first-run',
                  '--disable-dev-shm-usage', '--disable-background-networking', '--disable-component-update',
-                 '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND'];
+                 '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND',
+                 ...process.getuid() === 0 ? ['--no-sandbox'] : []];
 
 class Browser {
     /* Its profile goes in the folder. */
     constructor(folder) {
         this.process = spawn(process.env.CHROMIUM || 'chromium', [...OPTIONS, `--user-data-dir=${folder}/profile`],
-                             {stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe']});
+                             {stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe']});
+        this.process.stdio[3].on('error', () => {}); /* its end is reported below, with the reason */
+        let said = '';
+        this.process.stderr.on('data', text => { said += text; });
         this.calls = new Map();
         this.lastId = 0;
         this.complaints = []; /* errors, dialogs, and requests for anything but the page */
@@ -28,7 +32,7 @@ class Browser {
             for (const message of messages) this.receive(JSON.parse(message));
         });
         this.ended = once(this.process, 'exit');
-        this.ended.then(() => this.calls.forEach(({reject}) => reject(new Error('Chromium has ended'))));
+        this.ended.then(() => this.calls.forEach(({reject}) => reject(new Error(`Chromium has ended: ${said}`))));
     }
 
     async attach() {
@@ -81,7 +85,7 @@ class Browser {
         this.url = pathToFileURL(path).href;
         const {errorText} = await this.call('Page.navigate', {url: this.url});
         if (errorText) throw new Error(`${path}: ${errorText}`);
-        await this.until(url => location.href === url && document.body?.classList.contains('ready'), this.url);
+        await this.until(url => location.href === url && !!document.querySelector('body.ready'), this.url);
     }
 
     async resize(width, height, deviceScaleFactor = 1) {

@@ -83,7 +83,8 @@ const tests = {
         await view('plain.jrec');
         assert.equal(await browser.text('frame-times'), 'Frame time: median 50 ms, p99 99 ms, worst 100 ms');
         const shares = await browser.run(ticks => ticks.map(tick => {
-            const {plot} = window.viewer, {data} = $('plot').getContext('2d').getImageData(plot.xOf(tick + 0.5), 0, 1, 78);
+            const {plot} = window.viewer;
+            const {data} = $('plot').getContext('2d').getImageData(plot.xOf(tick + 0.5), 0, 1, 78);
             return data.filter((blue, at) => at % 4 === 2 && blue > 150 && data[at - 2] < 100).length / plot.height;
         }), [30, 80]);
         assert.ok(Math.abs(shares[0] - 0.3) < 0.05 && Math.abs(shares[1] - 0.8) < 0.05, `${shares}`);
@@ -129,7 +130,8 @@ const tests = {
         await view('centimetres.jrec');
         assert.deepEqual(await agentColours(1), TEAMS);
         const state = await inspect(await lookAtAgent(1, 1));
-        assert.deepEqual([state.Position, state.Radius, state.Pressure], ['1010.0, 200.0, 500.0 units', '100 units', '1,000 N']);
+        assert.deepEqual([state.Position, state.Radius, state.Pressure],
+                         ['1010.0, 200.0, 500.0 units', '100 units', '1,000 N']);
         assert.match(await browser.text('axes'), /z ↓\s+y up/);
     },
 

@@ -5,7 +5,8 @@ const {withBrowser} = require('./browser.js');
 
 const PLAYED_MS = 3000, SCRUBS = 9;
 
-const percentile = (values, share) => [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1].toFixed(1);
+const percentile = (values, share) =>
+    [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1].toFixed(1);
 
 /* In the page. Gives the time of each drawing, and how many showed a frame that was overdue. */
 async function play(ms) {

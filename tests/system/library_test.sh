@@ -28,19 +28,9 @@ it_has_a_soname_and_needs_only_libc() {
     ! grep NEEDED "$folder/dynamic" | grep -vE '\[(libc\.|ld-|lib[a-z]+san\.)'
 }
 
-it_cannot_exit_or_signal() {
-    ! nm -D --undefined-only "$shared" | grep -E ' _*(exit|abort|assert_fail|raise|kill|signal|sigaction)(@|$)'
-}
-
-# Whoever sets JOSTLE_RECORD must hear of a recording that went wrong, and the game does not know of it.
-it_prints_only_about_a_recording() {
-    local source
-    for source in client/*.c shm/*.c; do
-        # That one is jostlectl's alone.
-        [[ $source == client/store_admin.c ]] || nm -A --undefined-only "$JOSTLE_BUILD/obj/${source%.c}.o"
-    done >"$folder/needs"
-    diff <(echo record_file.o) <(grep -E ' _*(v?[fd]?printf(_chk)?|f?puts|f?write|perror|std(out|err))$' "$folder/needs" |
-        sed 's/:[^:]*$//; s|.*/||' | sort -u)
+it_cannot_print_exit_or_signal() {
+    ! nm -D --undefined-only "$shared" |
+        grep -E ' _*(v?[fd]?printf(_chk)?|f?puts|f?write|perror|std(out|err)|exit|abort|assert_fail|raise|kill|signal|sigaction)(@|$)'
 }
 
 # CC compiles the C++ too, so that one sanitizer runtime serves both.
@@ -70,8 +60,8 @@ the_header_is_plain_c99() {
 }
 
 for name in the_shared_library_exports_the_header_under_versions the_static_library_has_no_other_global_names \
-    it_has_a_soname_and_needs_only_libc it_cannot_exit_or_signal it_prints_only_about_a_recording \
-    a_cxx_game_links_with_either_library the_header_is_plain_c99; do
+    it_has_a_soname_and_needs_only_libc it_cannot_print_exit_or_signal a_cxx_game_links_with_either_library \
+    the_header_is_plain_c99; do
     echo "[ RUN      ] $name"
     "$name"
     echo "[       OK ] $name"

@@ -132,7 +132,8 @@ class Backdrop {
 
     stretchOnto({pixels, width, height}, camera) {
         const old = this.surface.pixels, inside = (place, size) => place >= 0 && place < size ? place | 0 : -1;
-        const columns = new Int32Array(width).map((_, x) => inside(this.camera.screenX(camera.groundX(x + 0.5)), width));
+        const columns = new Int32Array(width).map((_, x) =>
+            inside(this.camera.screenX(camera.groundX(x + 0.5)), width));
         for (let y = 0; y < height; y++) {
             const row = inside(this.camera.screenY(camera.groundY(y + 0.5)), height);
             for (let x = 0; x < width; x++)

@@ -1,6 +1,6 @@
 /* The picture: level, moving obstacles, agents and marks, with its scale bar. */
-/* global $, Backdrop, Bounds, Camera, Crowd, Surface, counted, gridStep, groupsOf, length, levelOf, rgb, setText,
-   traceShape */
+/* global $, Backdrop, Bounds, Camera, Crowd, Surface, counted, distanceWords, gridStep, groupsOf, levelOf, rgb,
+   setText, traceShape */
 /* exported Stage, MOVING_EDGE */
 'use strict';
 
@@ -94,7 +94,7 @@ class Stage {
     showRuler() {
         const {camera} = this, step = gridStep(camera), [second, up] = this.upAxis === 1 ? 'zy' : 'yz';
         $('scale-bar').style.width = `${step * camera.scale / this.density}px`;
-        setText($('scale-bar'), length(step));
+        setText($('scale-bar'), distanceWords(step));
         setText($('axes'), `x →   ${second} ${camera.down > 0 ? '↓' : '↑'}   ${up} up`);
     }
 

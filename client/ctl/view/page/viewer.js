@@ -54,7 +54,8 @@ class Viewer {
 
     colourBy(mode) {
         this.colours.mode = mode;
-        for (const each of Object.keys(this.colours.scales)) $(`by-${each}`).setAttribute('aria-pressed', each === mode);
+        for (const each of Object.keys(this.colours.scales))
+            $(`by-${each}`).setAttribute('aria-pressed', each === mode);
     }
 
     choose(id) {
@@ -141,7 +142,8 @@ class Viewer {
         const {reel, player, shown: {tick, frame}} = this, {agentCount, solveUs} = reel.contents;
         const gap = reel.gapAt(player.tick);
         setText($('play'), player.isPlaying ? 'Pause' : 'Play');
-        setText($('position'), [`Tick ${grouped(tick)}`, clock(reel.seconds[frame]), counted(agentCount[frame], 'agent'),
+        setText($('position'), [`Tick ${grouped(tick)}`, clock(reel.seconds[frame]),
+                                counted(agentCount[frame], 'agent'),
                                 `${rounded(solveUs[frame] / 1000)} ms`].join('  ·  '));
         $('banner').hidden = !gap;
         if (!gap) return;

@@ -1,6 +1,7 @@
 /* Numbers as people read them, and text on its way into the page. Nothing here or elsewhere parses text as
  * HTML. */
-/* exported $, element, row, setText, grouped, counted, rounded, clock, length, niceBelow, niceAbove, clamp */
+/* exported $, element, row, setText, grouped, counted, rounded, clock, distanceWords, niceBelow, niceAbove,
+   clamp */
 'use strict';
 
 const $ = id => document.getElementById(id);
@@ -34,7 +35,7 @@ function clock(seconds) {
     return `${Math.floor(hundredths / 6000)}:${(hundredths % 6000 / 100).toFixed(2).padStart(5, '0')}`;
 }
 
-function length(metres) {
+function distanceWords(metres) {
     if (metres >= 1000) return `${rounded(metres / 1000)} km`;
     return metres >= 1 ? `${rounded(metres)} m` : `${rounded(metres * 100)} cm`;
 }
