@@ -91,7 +91,7 @@ static void begin_trailing(struct world *world, uint64_t tick, uint64_t solve_ns
                                         round->workspace->setup.room.events};
     world->ended_tick = tick;
     world->trailing_count = capture_end(&world->capture, &world->cast, &ending);
-    if (world->trailing_count <= (getenv("X_TRAIL") ? 8U : 1U)) trail_alone(world);
+    if (world->trailing_count <= 1) trail_alone(world);
 }
 
 static void finish_frame(struct world *world) {

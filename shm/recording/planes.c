@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Eight bytes of eight records are turned at once. */
-enum { TILE = 8 };
+enum { TILE = 8, LINE_WORDS = 8 };
 
 static uint64_t load(const unsigned char *bytes) {
     uint64_t word;
@@ -28,18 +28,34 @@ static inline void transpose(uint64_t tile[TILE]) {
     for (int i = 0; i < TILE; i += 2) exchange(&tile[i], &tile[i + 1], 8, bytes);
 }
 
-/* A bit for each byte of the word at that offset that differs in some record.
- */
-static unsigned char find_differences(const struct coded_group *group, const unsigned char *truth,
-                                      size_t offset) {
-    const size_t stride = group->record_bytes, end = group->count * stride;
-    const unsigned char *predicted = group->records;
-    uint64_t any = 0;
-#pragma GCC unroll 4
-    for (size_t at = offset; at < end; at += stride) any |= load(predicted + at) ^ load(truth + at);
+/* A bit for each byte of the word that is not zero. */
+static unsigned char mask_of(uint64_t word) {
     unsigned mask = 0;
-    for (int byte = 0; byte < TILE; byte++) mask |= (any >> 8 * byte & 0xFF ? 1U : 0U) << byte;
+    for (int byte = 0; byte < TILE; byte++) mask |= (word >> 8 * byte & 0xFF ? 1U : 0U) << byte;
     return (unsigned char)mask;
+}
+
+/* Sets the bit of each byte that differs in some record. Agents, handoffs and results fit evenly into a cache
+ * line, so they take one pass from end to end, which the compiler does in vectors. */
+static void find_differences(const struct coded_group *group, const unsigned char *truth,
+                             unsigned char *masks) {
+    const size_t stride = group->record_bytes, end = group->count * stride, word_count = stride / TILE;
+    const unsigned char *predicted = group->records;
+    uint64_t line[LINE_WORDS] = {0};
+    size_t at = 0;
+    for (; sizeof line % stride == 0 && at + sizeof line <= end; at += sizeof line) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < LINE_WORDS; i++)
+            line[i] |= load(predicted + at + i * TILE) ^ load(truth + at + i * TILE);
+    }
+    memset(masks, 0, word_count);
+    for (size_t i = 0; i < LINE_WORDS; i++) masks[i % word_count] |= mask_of(line[i]);
+    for (size_t word = 0; word < word_count; word++) {
+        uint64_t any = 0;
+        for (size_t rest = at + word * TILE; rest < end; rest += stride)
+            any |= load(predicted + rest) ^ load(truth + rest);
+        masks[word] |= mask_of(any);
+    }
 }
 
 static unsigned char *encode_word(const struct coded_group *group, const unsigned char *truth, size_t offset,
@@ -74,14 +90,9 @@ unsigned char *planes_encode(const struct coded_group *group, const unsigned cha
     const size_t word_count = group->record_bytes / TILE;
     unsigned char *masks = out;
     out += word_count;
-    if (memcmp(group->records, truth, (size_t)group->count * group->record_bytes) == 0) {
-        memset(masks, 0, word_count);
-        return out;
-    }
-    for (size_t word = 0; word < word_count; word++) {
-        masks[word] = find_differences(group, truth, word * TILE);
+    find_differences(group, truth, masks);
+    for (size_t word = 0; word < word_count; word++)
         if (masks[word]) out = encode_word(group, truth, word * TILE, masks[word], out);
-    }
     return out;
 }
 
