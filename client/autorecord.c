@@ -17,16 +17,6 @@ jostle_status autorecord_init(struct autorecord *record) {
     return record_file_wanted(&record->path);
 }
 
-/* Tells of losses, if the last news comes by the deadline. */
-static jostle_status hear_out(struct autorecord *record, uint64_t deadline_ns) {
-    const jostle_status status = tape_await(&record->tape, RECORD_ENDED, deadline_ns);
-    const struct record_news *news = &record->tape.news;
-    if (news->refusal) record_file_tell(record->path, "%s", news->text);
-    record_file_tell_lost(record->path, news->lost_count);
-    tape_close(&record->tape);
-    return status;
-}
-
 static jostle_status request(struct autorecord *record, int socket, const struct welcome *welcome,
                              const struct socket_path *daemon) {
     if (!(welcome->features & FEATURE_RECORDING))
@@ -47,11 +37,9 @@ jostle_status autorecord_offer(struct autorecord *record, int socket, const stru
                                const struct socket_path *daemon) {
     if (!record->path) return JOSTLE_OK;
     const bool is_first = record->file < 0;
-    if (record->tape.line >= 0) (void)hear_out(record, 0);
+    tape_close(&record->tape);
     const jostle_status status = request(record, socket, welcome, daemon);
-    if (status == JOSTLE_OK || is_first) return status;
-    record_file_tell(record->path, "%s", jostle_last_error());
-    return JOSTLE_OK;
+    return is_first ? status : JOSTLE_OK;
 }
 
 jostle_status autorecord_confirm(struct autorecord *record) {
@@ -67,8 +55,7 @@ void autorecord_end(struct autorecord *record, bool is_opener) {
     if (!record->path) return;
     if (is_opener && record->tape.line >= 0) {
         tape_stop(&record->tape);
-        const jostle_status status = hear_out(record, monotonic_ns() + FINISH_PATIENCE_NS);
-        if (status == JOSTLE_E_TIMEOUT) record_file_tell(record->path, "the daemon is still writing it");
+        (void)tape_await(&record->tape, RECORD_ENDED, monotonic_ns() + FINISH_PATIENCE_NS);
     }
     tape_close(&record->tape);
     if (record->file >= 0) close(record->file);

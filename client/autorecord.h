@@ -2,7 +2,7 @@
  * world has in turn is given it to write to.
  *
  * A game that knows nothing of this has no call through which to hear of it. So what cannot fail jostle_open
- * is said on standard error: that the file has another name, or that frames are lost. */
+ * is left to the daemon's log and to the file itself. */
 #pragma once
 #include "client/tape.h"
 

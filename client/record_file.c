@@ -1,32 +1,12 @@
 #include "client/record_file.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "client/error.h"
 #include "shm/recording/name.h"
-#include "shm/text.h"
-
-void record_file_tell(const char *path, const char *format, ...) {
-    char words[512], line[PATH_MAX + sizeof words];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(words, sizeof words, format, arguments);
-    va_end(arguments);
-    (void)snprintf(line, sizeof line, "%s: %s", path, words);
-    make_printable(line, sizeof line);
-    (void)fprintf(stderr, "jostle: %s\n", line);
-}
-
-void record_file_tell_lost(const char *path, uint64_t frame_count) {
-    if (frame_count)
-        record_file_tell(path, "%" PRIu64 " frames are missing, since the writer could not keep up",
-                         frame_count);
-}
 
 jostle_status record_file_wanted(char **path) {
     const char *value = record_variable();
@@ -58,8 +38,6 @@ jostle_status record_file_open(char **path, int *fd) {
         close(claimed);
         return client_fail(JOSTLE_E_SYSTEM, "cannot hold the name of the recording");
     }
-    if (strcmp(name, *path) != 0)
-        record_file_tell(*path, "that file is taken, so this world is recorded to %s", name);
     free(*path);
     *path = copy;
     *fd = claimed;

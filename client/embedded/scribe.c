@@ -24,43 +24,37 @@ static void *begin_file(void *context) {
 
 static bool write_parcel(struct scribe *scribe, const struct parcel *parcel) {
     struct encoder *encoder = &scribe->encoder;
-    if (parcel->missed.first_tick) {
-        scribe->lost_count += parcel->missed.last_tick - parcel->missed.first_tick + 1;
-        if (!encoder_write_gap(encoder, parcel->missed)) return false;
-    }
+    if (parcel->missed.first_tick && !encoder_write_gap(encoder, parcel->missed)) return false;
     if (!parcel->take) return true;
     const struct blueprint *level = parcel->take->level;
     return (!level || encoder_write_level(encoder, level->hash, level->blob.base, level->blob.size_bytes)) &&
            encoder_write_frame(encoder, &parcel->take->frame);
 }
 
-/* Gives an errno. */
-static int write_feed(struct scribe *scribe) {
+/* A file that takes no more lacks its end block, which is how its readers know. */
+static void write_feed(struct scribe *scribe) {
     for (;;) {
         struct parcel parcel;
         const enum feed_outcome outcome = feed_peek(scribe->feed, &parcel);
-        if (outcome == FEED_ENDED) return encoder_write_end(&scribe->encoder) ? 0 : errno;
+        if (outcome == FEED_ENDED) break;
         if (outcome == FEED_EMPTY) {
             bell_await(&scribe->bell, UINT64_MAX);
             bell_clear(&scribe->bell);
         } else if (write_parcel(scribe, &parcel)) {
             feed_pop(scribe->feed);
         } else {
-            return errno;
+            return;
         }
     }
+    (void)encoder_write_end(&scribe->encoder);
 }
 
 static void *write_recording(void *context) {
     struct scribe *scribe = context;
     system_stay_behind();
     if (!scribe->outlet.is_file) begin_file(scribe);
-    const int error = scribe->error ? scribe->error : write_feed(scribe);
+    if (!scribe->error) write_feed(scribe);
     feed_stop(scribe->feed);
-    if (error)
-        record_file_tell(scribe->path, "cannot write the recording: %s",
-                         error == ETIMEDOUT ? "its reader has stopped reading" : strerror(error));
-    record_file_tell_lost(scribe->path, scribe->lost_count);
     return NULL;
 }
 

@@ -19,7 +19,6 @@ struct scribe {
     bool has_bell, has_thread;
     pthread_t thread;
     int error; /* of beginning the file */
-    uint64_t lost_count;
 };
 
 /* Gives NULL if nothing is to be recorded. */

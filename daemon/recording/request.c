@@ -61,6 +61,18 @@ static bool has_room(const struct server *server, uid_t user, struct problem *pr
                   config->per_user.recordings);
 }
 
+struct file_name {
+    char text[512];
+};
+
+/* For the log: a game takes another name if its file is taken, and has no way to say which. */
+static struct file_name name_of(int fd) {
+    struct file_name name = {{0}};
+    char link[32];
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return readlink(link, name.text, sizeof name.text - 1) > 0 ? name : (struct file_name){"its file"};
+}
+
 static enum refusal begin(const struct connection *connection, const struct record_request *request,
                           struct problem *problem) {
     if (request->flags & ~(uint32_t)KNOWN_FLAGS || request->reserved) {
@@ -80,10 +92,11 @@ static enum refusal begin(const struct connection *connection, const struct reco
                                    .file = connection->received.fds[DESCRIPTOR_FILE],
                                    .line = connection->received.fds[DESCRIPTOR_LINE]};
     setup.world.max_rate = request->max_rate;
+    const struct file_name name = name_of(setup.file);
     if (!studio_start(connection->server->studio, &setup, connection->peer.uid, listing->id, problem))
         return REFUSAL_SYSTEM;
-    log_limited(LEVEL_INFO, "world %" PRIu64 " is being recorded by pid %d (uid %u)", listing->id,
-                connection->peer.pid, connection->peer.uid);
+    log_limited(LEVEL_INFO, "world %" PRIu64 " is being recorded by pid %d (uid %u) to %s", listing->id,
+                connection->peer.pid, connection->peer.uid, name.text);
     return REFUSAL_NONE;
 }
 

@@ -67,12 +67,20 @@ uint32_t studio_count(struct studio *studio, uid_t user) {
     return count;
 }
 
-/* A game hears of a failure only when it closes its world. */
-static void warn_of_failure(const struct booth *booth, const struct record_news *news) {
+/* libjostle never prints, so the log is where its user hears of this. */
+static void warn_of_losses(const struct booth *booth, const struct record_news *news) {
     const uint64_t now_ns = monotonic_ns();
-    if (!booth->recorder.outlet.is_file || now_ns < atomic_load(&booth->studio->warning_due_ns)) return;
+    const bool has_failed = news->refusal && booth->recorder.outlet.is_file;
+    if (!(has_failed || news->lost_count) || now_ns < atomic_load(&booth->studio->warning_due_ns)) return;
     atomic_store(&booth->studio->warning_due_ns, now_ns + WARN_EVERY_NS);
-    log_line(LEVEL_WARNING, "a recording of world %" PRIu64 " has failed: %s", booth->world_id, news->text);
+    if (has_failed)
+        log_line(LEVEL_WARNING, "a recording of world %" PRIu64 " has failed: %s", booth->world_id,
+                 news->text);
+    else
+        log_line(LEVEL_WARNING,
+                 "a recording of world %" PRIu64 " lacks %" PRIu64
+                 " frames, since its writer could not keep up",
+                 booth->world_id, news->lost_count);
 }
 
 static void vacate(struct booth *booth) {
@@ -100,10 +108,8 @@ static void *booth_main(void *argument) {
     struct record_news news = recorder_run(&booth->recorder);
     recorder_close(&booth->recorder);
     close(setup->file);
-    if (news.refusal)
-        warn_of_failure(booth, &news);
-    else if (atomic_load(&booth->studio->is_stopping))
-        news.state = RECORD_INTERRUPTED;
+    warn_of_losses(booth, &news);
+    if (!news.refusal && atomic_load(&booth->studio->is_stopping)) news.state = RECORD_INTERRUPTED;
     (void)message_send(setup->line, &news, sizeof news);
     close(setup->line);
     vacate(booth);

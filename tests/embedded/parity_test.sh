@@ -16,9 +16,9 @@ outputs_and_errors_are_the_daemons_on_any_number_of_threads() {
 its_recordings_are_the_daemons() {
     start_daemon
     mkdir "$scratch/daemon" "$scratch/embedded"
-    JOSTLE_RECORD=$scratch/daemon/run.jrec "$programs/transcript-daemon" 2 >"$scratch/printed" 2>"$scratch/told"
-    JOSTLE_RECORD=$scratch/embedded/run.jrec "$programs/transcript-shared" 2 2>"$scratch/told" | diff "$scratch/printed" -
-    expect_text "$scratch/told" "recorded to $scratch/embedded/run.7.jrec"
+    JOSTLE_RECORD=$scratch/daemon/run.jrec "$programs/transcript-daemon" 2 >"$scratch/printed"
+    JOSTLE_RECORD=$scratch/embedded/run.jrec "$programs/transcript-shared" 2 | diff "$scratch/printed" -
+    [[ -s $scratch/embedded/run.7.jrec ]] || fail "not every world has a file of its own"
     expect_same_recordings "$scratch/daemon" "$scratch/embedded"
 }
 
@@ -38,12 +38,12 @@ it_has_a_soname_and_needs_only_libc() {
     if grep NEEDED "$scratch/dynamic" | grep -vE '\[(lib[cm]\.|ld-|lib[a-z]+san\.)'; then fail "it needs those"; fi
 }
 
-it_cannot_use_standard_output_exit_or_connect() {
+it_cannot_print_exit_or_connect() {
     nm -D --undefined-only "$lib/libjostle-embedded.so" >"$scratch/imports"
-    if grep -E ' _*(v?printf(_chk)?|puts|stdout|exit|abort|raise|kill|sigaction|socket)(@|$)' \
+    if grep -E ' _*(v?[fd]?printf(_chk)?|f?puts|fwrite|perror|std(out|err)|exit|abort|raise|kill|sigaction|socket)(@|$)' \
         "$scratch/imports"; then fail "it calls those"; fi
 }
 
 run_tests outputs_and_errors_are_the_daemons_on_any_number_of_threads its_recordings_are_the_daemons \
     it_exports_the_same_names_and_versions the_static_library_has_no_other_global_names \
-    it_has_a_soname_and_needs_only_libc it_cannot_use_standard_output_exit_or_connect
+    it_has_a_soname_and_needs_only_libc it_cannot_print_exit_or_connect

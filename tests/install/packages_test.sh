@@ -8,13 +8,14 @@ add_program() {
     chmod +x "$scratch/bin/$1"
 }
 
-# A machine with two of the four lint tools, on which we are that user.
+# A machine with three of the five lint tools, on which we are that user.
 new_machine() {
     mkdir "$scratch/bin"
     ln -s "$(command -v env)" "$(command -v ln)" "$scratch/bin"
     add_program id "echo $1"
     add_program clang-format true
     add_program clang-tidy true
+    add_program eslint true
     : >"$scratch/calls"
 }
 

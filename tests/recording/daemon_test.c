@@ -49,27 +49,6 @@ static jostle_status finish_tape(struct tape *tape) {
     return status;
 }
 
-/* Until told_since, standard error goes to a file. Gives the descriptor that it had. */
-static int begin_listening(void) {
-    const int before = dup(STDERR_FILENO),
-              file = open("told", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    assert_true(before >= 0 && dup2(file, STDERR_FILENO) >= 0);
-    close(file);
-    return before;
-}
-
-static const char *told_since(int before) {
-    assert_true(dup2(before, STDERR_FILENO) >= 0);
-    close(before);
-    return load_text("told");
-}
-
-static const char *told_on_closing(struct game *game) {
-    const int before = begin_listening();
-    game_close(game);
-    return told_since(before);
-}
-
 /* ---- JOSTLE_RECORD */
 
 static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
@@ -104,7 +83,7 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
         digests[i] = digest_frame(&given);
         game_apply(&game, output);
     }
-    assert_string_equal(told_on_closing(&game), "");
+    game_close(&game);
 
     struct recording *recording = must_open("a");
     assert_true(recording_info(recording)->is_finished && recording_info(recording)->frame_count == 4);
@@ -222,7 +201,8 @@ static void the_file_goes_on_through_restarts(void **state) {
         start_daemon(*state, life == 3 ? "capacity: {recordings: 0}" : NULL);
     }
     game_play(&game, 1);
-    assert_contains(told_on_closing(&game), "raise capacity.recordings");
+    game_close(&game);
+    test_daemon_await_log(*state, "raise capacity.recordings");
     const char *printed = ctl(0, "replay", "a");
     assert_contains(printed, "Replayed 6 frames");
     assert_contains(printed, "cut short");
@@ -232,10 +212,8 @@ static void no_file_is_lost_or_shared(void **state) {
     start_daemon(*state, NULL);
     save_bytes("a.jrec", "precious", 8);
     save_bytes("a.3.jrec", "", 0);
-    const int before = begin_listening();
     struct game games[] = {open_recorded("a.jrec", 5, defaults), open_recorded("a.jrec", 5, defaults)};
-    assert_contains(told_since(before),
-                    "a.jrec: that file is taken, so this world is recorded to a.3.jrec\n");
+    test_daemon_await_log(*state, "/a.3.jrec");
     for (uint32_t i = 0; i < 2; i++) game_play(&games[i], i + 1);
     for (uint32_t i = 0; i < 2; i++) game_close(&games[i]);
     struct stat file;
@@ -334,7 +312,7 @@ static pid_t start_draining(int from, const char *path) {
     _exit(127);
 }
 
-static void a_game_goes_on_being_recorded_after_a_gap_and_is_told(void **state) {
+static void a_game_goes_on_being_recorded_after_a_gap_that_is_logged(void **state) {
     start_daemon(*state, NULL);
     assert_int_equal(mkfifo("slow", 0600), 0);
     const int reader = open("slow", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -344,7 +322,8 @@ static void a_game_goes_on_being_recorded_after_a_gap_and_is_told(void **state) 
     const pid_t drain = start_draining(reader, "a");
     AWAIT(frames_in("a") > OVERFLOW_FRAMES * 3 / 4);
     game_play(&game, 3);
-    assert_contains(told_on_closing(&game), "frames are missing, since the writer could not keep up");
+    game_close(&game);
+    test_daemon_await_log(*state, "frames, since its writer could not keep up");
     assert_int_equal(await_exit(drain), 0);
     close(reader);
 
@@ -385,7 +364,7 @@ static void a_full_disk_ends_the_recording_and_not_the_game(void **state) {
                           "a recording of world 1 has failed: cannot write the recording: File too large");
     game_play(&game, 1);
     assert_int_equal(game.hash, expected_hash(100, 31));
-    assert_string_equal(told_on_closing(&game), "jostle: a: cannot write the recording: File too large\n");
+    game_close(&game);
     assert_in_range(frames_in("a"), 1, 29);
     assert_contains(ctl(0, "replay", "a"), "cut short");
 }
@@ -525,7 +504,7 @@ int main(void) {
         RECORDING_TEST(a_recording_that_cannot_begin_fails_the_open),
         RECORDING_TEST(a_daemon_too_old_to_record_is_named),
         RECORDING_TEST(a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up),
-        RECORDING_TEST(a_game_goes_on_being_recorded_after_a_gap_and_is_told),
+        RECORDING_TEST(a_game_goes_on_being_recorded_after_a_gap_that_is_logged),
         RECORDING_TEST(a_stalled_reader_does_not_keep_the_daemon_from_stopping),
         RECORDING_TEST(a_full_disk_ends_the_recording_and_not_the_game),
         RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),
