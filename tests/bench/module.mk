@@ -46,7 +46,7 @@ $(BENCH)/peers/bullet: tests/bench/peers/bullet.cpp $(HARNESS_OBJECTS)
 
 # The benchmark takes a driver that exists for a peer that is present, so stale ones must go.
 .PHONY: bench-programs run-bench
-bench-programs: $(BUILD)/lib/libjostle-embedded.so
+bench-programs: $(BUILD)/lib/libjostle-embedded.so $(BUILD)/bin/jostlectl
 bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/peers/,$(PEERS))
 	@rm -f $(addprefix $(BENCH)/peers/,$(filter-out $(PEERS),$(ALL_PEERS)))
 

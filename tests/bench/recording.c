@@ -1,14 +1,18 @@
 #include "tests/bench/recording.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "client/ctl/program.h"
 #include "client/ctl/recording/reader.h"
 #include "client/ctl/words.h"
 #include "shm/recording/name.h"
 #include "tests/bench/service/samples.h"
 
 enum side { PLAIN, RECORDED, SIDE_COUNT };
+enum part { PACED, BACK_TO_BACK, WATCHED };
 
 /* Short turns share the machine's moods out evenly. Back to back there are none, since the recorder would
  * catch up during the other side's. */
@@ -17,7 +21,7 @@ enum { PACED_TURN_FRAMES = 4 };
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)
 
 struct tally {
-    bool is_paced;
+    enum part part;
     struct samples ms[SIDE_COUNT];
     uint64_t spent_ns[SIDE_COUNT], cpu_ns[SIDE_COUNT]; /* by the game's loop, and by the daemon */
     uint64_t played_count, kept_count;
@@ -29,6 +33,7 @@ struct match {
     char path[128];
     struct play sides[SIDE_COUNT];
     uint32_t first_timed, frame_count;
+    pid_t watcher;
 };
 
 static bool play_until(struct match *match, enum side side, uint32_t end, struct tally *tally,
@@ -38,7 +43,7 @@ static bool play_until(struct match *match, enum side side, uint32_t end, struct
     for (uint64_t due_ns = start_ns + TICK_NS; play->frames_done < end; due_ns += TICK_NS) {
         if (!play_frame(play, problem)) return false;
         if (tally) samples_add(&tally->ms[side], laps_latest_ms(&play->frames));
-        if (tally && tally->is_paced) timing_sleep_until(due_ns);
+        if (tally && tally->part != BACK_TO_BACK) timing_sleep_until(due_ns);
     }
     if (!tally) return true;
     tally->spent_ns[side] += monotonic_ns() - start_ns;
@@ -66,15 +71,34 @@ static bool play_back_to_back(struct match *match, struct tally *tally, struct p
     return true;
 }
 
+/* It draws as often as on a terminal, and ends with the world. */
+static bool start_watcher(struct match *match, struct problem *problem) {
+    struct program_path path;
+    if (!program_find_beside("../bin/jostlectl", &path))
+        return refuse(problem, "jostlectl has not been built");
+    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    const char *const words[] = {
+        path.text, "watch", "2", "--rate=10", "--count=0", "--socket", match->daemon.socket.text, NULL};
+    const bool started = program_start(words, nowhere, STDERR_FILENO, &match->watcher, problem);
+    close(nowhere);
+    return started;
+}
+
+static bool await_watcher(const struct match *match, struct problem *problem) {
+    const int status = program_wait(match->watcher);
+    return status == 0 || program_refuse_ending("jostlectl watch", status, problem);
+}
+
 static bool play_both(struct match *match, const struct trial *trial, struct tally *tally,
                       struct problem *problem) {
     (void)unsetenv(RECORD_VARIABLE);
     if (!play_open(&match->sides[PLAIN], match->daemon.socket.text, trial, problem)) return false;
-    (void)setenv(RECORD_VARIABLE, match->path, 1);
+    if (tally->part != WATCHED) (void)setenv(RECORD_VARIABLE, match->path, 1);
     bool played = play_open(&match->sides[RECORDED], match->daemon.socket.text, trial, problem);
     (void)unsetenv(RECORD_VARIABLE);
     if (played) {
-        played = (tally->is_paced ? play_paced : play_back_to_back)(match, tally, problem) &&
+        played = (tally->part != WATCHED || start_watcher(match, problem)) &&
+                 (tally->part == BACK_TO_BACK ? play_back_to_back : play_paced)(match, tally, problem) &&
                  (match->sides[PLAIN].output->hash == match->sides[RECORDED].output->hash ||
                   refuse(problem, "recording changed the world's hash"));
         play_close(&match->sides[RECORDED]);
@@ -88,7 +112,6 @@ static bool count_kept(const struct match *match, struct tally *tally, struct pr
     struct recording *recording = recording_open(match->path, problem);
     if (!recording) return false;
     const struct recording_info *info = recording_info(recording);
-    tally->played_count += match->frame_count - match->first_timed;
     tally->kept_count += info->frame_count - recording_find(recording, match->first_timed + 1);
     tally->file_bytes += info->file_bytes;
     tally->file_agent_count += info->frame_count * match->sides[RECORDED].trial.agent_count;
@@ -102,7 +125,10 @@ static bool run_round(const struct trial *trial, struct tally *tally, struct pro
         .frame_count = trial->frame_count};
     if (!contest_start_daemon(&match.daemon, problem)) return false;
     (void)snprintf(match.path, sizeof match.path, "%s/study.jrec", match.daemon.folder.path);
-    const bool played = play_both(&match, trial, tally, problem) && count_kept(&match, tally, problem);
+    const bool played =
+        play_both(&match, trial, tally, problem) &&
+        (tally->part == WATCHED ? await_watcher(&match, problem) : count_kept(&match, tally, problem));
+    tally->played_count += match.frame_count - match.first_timed;
     return private_daemon_stop(&match.daemon, problem) && played;
 }
 
@@ -112,12 +138,15 @@ static void print_tally(const struct tally *tally, const struct spread spreads[S
     const double ms_each = 1.0 / (double)NS_PER_MS / (double)tally->played_count;
     for (enum side side = PLAIN; side < SIDE_COUNT; side++) {
         printf("  %-14s%-10s%8.3f%8.2f%8.2f%12.2f",
-               side              ? ""
-               : tally->is_paced ? "at 60 Hz"
-                                 : "back to back",
-               side ? "recorded" : "plain", spreads[side].median, spreads[side].p99,
-               (double)tally->spent_ns[side] * ms_each, (double)tally->cpu_ns[side] * ms_each);
-        if (side == RECORDED)
+               side                          ? ""
+               : tally->part == BACK_TO_BACK ? "back to back"
+                                             : "at 60 Hz",
+               side == PLAIN            ? "plain"
+               : tally->part == WATCHED ? "watched"
+                                        : "recorded",
+               spreads[side].median, spreads[side].p99, (double)tally->spent_ns[side] * ms_each,
+               (double)tally->cpu_ns[side] * ms_each);
+        if (side == RECORDED && tally->part != WATCHED)
             printf("  kept %s of %s, %.1f bytes an agent", words_grouped(tally->kept_count).text,
                    words_grouped(tally->played_count).text,
                    (double)tally->file_bytes / (double)tally->file_agent_count);
@@ -133,20 +162,42 @@ static double median_ratio(const struct samples ms[SIDE_COUNT]) {
     return samples_sum_up(&ratios).median;
 }
 
-static bool measure_cost(const struct plan *plan, const struct trial *trial, bool is_paced,
+/* A watcher is given only some frames, which a median would hide. */
+static double ratio_of_sums(const struct samples ms[SIDE_COUNT]) {
+    double sums[SIDE_COUNT] = {0};
+    for (enum side side = PLAIN; side < SIDE_COUNT; side++)
+        for (size_t i = 0; i < ms[side].count; i++) sums[side] += ms[side].values[i];
+    return sums[RECORDED] / sums[PLAIN];
+}
+
+static bool measure_cost(const struct plan *plan, const struct trial *trial, enum part part,
                          struct recording_cost *cost, struct problem *problem) {
-    struct tally tally = {.is_paced = is_paced};
+    struct tally tally = {.part = part};
     bool played = true;
     (void)fflush(stdout);
     for (uint32_t round = 0; round < plan->round_count && played; round++)
         played = run_round(trial, &tally, problem);
-    const double ratio = median_ratio(tally.ms);
+    const double ratio = (part == WATCHED ? ratio_of_sums : median_ratio)(tally.ms);
     const struct spread spreads[SIDE_COUNT] = {samples_sum_up(&tally.ms[PLAIN]),
                                                samples_sum_up(&tally.ms[RECORDED])};
     *cost = (struct recording_cost){spreads[PLAIN].median, spreads[RECORDED].median, ratio,
                                     tally.played_count, tally.kept_count};
     if (played) print_tally(&tally, spreads);
     return played;
+}
+
+static void print_heading(const char *doing, const struct trial *trial) {
+    printf("\n%s %s\n", doing, trial_label(trial).text);
+    printf("  %-24s%8s%8s%8s%12s\n", "ms a frame", "median", "p99", "loop", "daemon CPU");
+}
+
+static bool measure_watching(const struct plan *plan, struct problem *problem) {
+    const struct trial trial = plan_trial(plan, SCENE_SWARM, plan_largest_size(plan));
+    struct recording_cost cost;
+    print_heading("Watching", &trial);
+    if (!measure_cost(plan, &trial, WATCHED, &cost, problem)) return false;
+    printf("  watching adds %+.1f%% to the mean frame\n", percent_added(&cost));
+    return true;
 }
 
 bool recording_study_run(const struct plan *plan, struct recording_study *study, struct problem *problem) {
@@ -156,10 +207,10 @@ bool recording_study_run(const struct plan *plan, struct recording_study *study,
         (struct recording_study){.ran = true,
                                  .is_standard = largest >= SMALL_CROWD && plan->frame_count >= SCENE_FRAMES &&
                                                 plan->substeps == 0 && plan->solver == 0};
-    printf("\nRecording %s\n", trial_label(&trial).text);
-    printf("  %-24s%8s%8s%8s%12s\n", "ms a frame", "median", "p99", "loop", "daemon CPU");
-    return measure_cost(plan, &trial, true, &study->paced, problem) &&
-           measure_cost(plan, &trial, false, &study->back_to_back, problem);
+    print_heading("Recording", &trial);
+    return measure_cost(plan, &trial, PACED, &study->paced, problem) &&
+           measure_cost(plan, &trial, BACK_TO_BACK, &study->back_to_back, problem) &&
+           measure_watching(plan, problem);
 }
 
 const char recording_claim[] =

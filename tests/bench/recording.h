@@ -1,4 +1,4 @@
-/* The study of what recording costs a game. docs/performance.md gives the method. */
+/* The study of what recording and watching cost a game. docs/performance.md gives the method. */
 #pragma once
 #include "tests/bench/bars.h"
 
