@@ -93,12 +93,12 @@ static void vacate(struct booth *booth) {
 }
 
 /* A whole recording gets a fair share of the processor, or a game that never rests would starve it into gaps.
- * As a batch thread it still takes no core from a worker when it wakes. */
+ */
 static void take_place(const struct booth *booth) {
     (void)pthread_setname_np(pthread_self(), "recorder");
     (void)sched_setaffinity(0, sizeof booth->studio->cpus, &booth->studio->cpus);
     if (booth->recorder.setup.request.max_rate) give_way_to_frames();
-    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    become_batch();
 }
 
 static void *booth_main(void *argument) {

@@ -112,6 +112,10 @@ uint32_t capture_begin(struct capture *capture, const struct cast *cast, bool is
     if (!lead) return 0;
     if (lead->level) take->level = holdings_hold_blueprint(lead->member->holdings);
 
+    if (take->is_only_watched) {
+        capture->sources.handoffs = NULL;
+        return 0;
+    }
     capture->span_count = 0;
     add_queries(capture, cast);
     if (!is_merged) {
@@ -119,6 +123,10 @@ uint32_t capture_begin(struct capture *capture, const struct cast *cast, bool is
         read_from_copy(frame, &take->frame);
     }
     return plan_tasks(capture);
+}
+
+const jostle_query *capture_queries(const struct capture *capture) {
+    return capture->take && !capture->take->is_only_watched ? capture->take->frame.queries : NULL;
 }
 
 /* ---- Its end */

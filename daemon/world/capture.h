@@ -3,7 +3,7 @@
  * What lies in a game's ring is copied before the solver runs, and the solver is given the copy. So a
  * recording holds exactly what was solved, whatever the game writes meanwhile. Results, and the merged
  * records of several members, are written by the daemon alone, so they are copied once the fences have moved
- * and no game waits.
+ * and no game waits. So is all of a frame that is only watched, since nobody will solve that again.
  *
  * Threads: as for the solver. */
 #pragma once
@@ -30,6 +30,9 @@ struct capture {
  * lead the frame is not read. */
 uint32_t capture_begin(struct capture *capture, const struct cast *cast, bool is_merged,
                        struct solver_frame *frame);
+
+/* The copy of all members' queries, or NULL if they are to be read where they are. */
+const jostle_query *capture_queries(const struct capture *capture);
 
 /* What only the frame's end can tell. */
 struct frame_ending {

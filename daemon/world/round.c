@@ -113,7 +113,8 @@ static uint32_t after_query_pass(struct round *round) {
         const struct role *role = &round->cast->roles[round->next_asker++];
         if (role->kind != ROLE_PLAYING || role->header.query_count == 0) continue;
         struct solver_inquiry inquiry = member_inquiry(role->member, &role->header, role->first_agent);
-        if (round->capture->take) inquiry.queries = round->capture->take->frame.queries + round->asked_count;
+        const jostle_query *copies = capture_queries(round->capture);
+        if (copies) inquiry.queries = copies + round->asked_count;
         round->asked_count += inquiry.query_count;
         solver_inquire(solver, &inquiry);
         task_count = solver_next_pass(solver);

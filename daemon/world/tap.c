@@ -148,16 +148,19 @@ static enum wish ask(struct feed *feed, size_t size_bytes, uint64_t now_ns) {
 }
 
 struct take *tap_claim(struct tap *tap, size_t size_bytes, uint64_t now_ns) {
-    bool is_wanted = false;
+    bool is_wanted = false, is_only_watched = true;
     pthread_mutex_lock(&tap->lock);
     for (struct feed *feed = tap->feeds; feed; feed = feed->next) {
         feed->wish = ask(feed, size_bytes, now_ns);
         is_wanted |= feed->wish == WISH_TAKE;
+        is_only_watched &= feed->wish != WISH_TAKE || feed->terms.is_live;
     }
     struct take *spare = is_wanted ? pop_spare(tap) : NULL;
     pthread_mutex_unlock(&tap->lock);
     struct take *take = is_wanted ? fit_take(spare, size_bytes) : NULL;
-    if (take) *take = (struct take){.room_bytes = take->room_bytes, .holder_count = 1};
+    if (take)
+        *take = (struct take){
+            .is_only_watched = is_only_watched, .room_bytes = take->room_bytes, .holder_count = 1};
     tap->claimed = take;
     return take;
 }

@@ -16,6 +16,7 @@ struct tap;
 struct take {
     struct recording_frame frame; /* its arrays are in `bytes` */
     struct blueprint *level;      /* held; may be NULL */
+    bool is_only_watched; /* by live feeds, which read only its members, obstacles, agents and results */
 
     /* The tap's own. */
     struct take *next_spare;

@@ -282,6 +282,7 @@ static void studies_run_alone_and_without_peers(void **state) {
                      0);
     assert_contains(out, "siege, 300 agents, 4 substeps");
     assert_contains(out, "300 on the ground");
+    assert_contains(out, "watching adds ");
     assert_contains(out, "300 of 300 found an enemy");
     assert_contains(out, "clash, 300 agents, queries, 4 substeps");
     assert_contains(out, "press, 300 agents, PBD, 16 substeps");

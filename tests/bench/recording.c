@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/ctl/program.h"
@@ -18,6 +19,7 @@ enum part { PACED, BACK_TO_BACK, WATCHED };
  * catch up during the other side's. */
 enum { PACED_TURN_FRAMES = 4 };
 
+#define WATCHER_PATIENCE_NS (20 * NS_PER_S)
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)
 
 struct tally {
@@ -76,12 +78,23 @@ static bool start_watcher(struct match *match, struct problem *problem) {
     struct program_path path;
     if (!program_find_beside("../bin/jostlectl", &path))
         return refuse(problem, "jostlectl has not been built");
-    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    const int pictures = open(match->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     const char *const words[] = {
         path.text, "watch", "2", "--rate=10", "--count=0", "--socket", match->daemon.socket.text, NULL};
-    const bool started = program_start(words, nowhere, STDERR_FILENO, &match->watcher, problem);
-    close(nowhere);
+    const bool started = program_start(words, pictures, STDERR_FILENO, &match->watcher, problem);
+    close(pictures);
     return started;
+}
+
+/* A short study may be over before the watcher has started. */
+static bool play_until_drawn(struct match *match, struct problem *problem) {
+    const uint64_t end_ns = monotonic_ns() + WATCHER_PATIENCE_NS;
+    for (struct stat file; stat(match->path, &file) < 0 || file.st_size == 0;) {
+        if (monotonic_ns() > end_ns) return refuse(problem, "jostlectl watch drew nothing");
+        if (!play_frame(&match->sides[RECORDED], problem)) return false;
+        timing_sleep_until(monotonic_ns() + TICK_NS);
+    }
+    return true;
 }
 
 static bool await_watcher(const struct match *match, struct problem *problem) {
@@ -100,7 +113,8 @@ static bool play_both(struct match *match, const struct trial *trial, struct tal
         played = (tally->part != WATCHED || start_watcher(match, problem)) &&
                  (tally->part == BACK_TO_BACK ? play_back_to_back : play_paced)(match, tally, problem) &&
                  (match->sides[PLAIN].output->hash == match->sides[RECORDED].output->hash ||
-                  refuse(problem, "recording changed the world's hash"));
+                  refuse(problem, "recording changed the world's hash")) &&
+                 (tally->part != WATCHED || play_until_drawn(match, problem));
         play_close(&match->sides[RECORDED]);
     }
     play_close(&match->sides[PLAIN]);

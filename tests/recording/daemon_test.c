@@ -399,6 +399,7 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
     assert_int_equal(recording_stream_next(&stream, ends[0], &problem), STREAM_FRAME);
     const struct recording_frame *frame = &stream.decoder.frame;
     assert_true(frame->head.agent_count == 40 && frame->head.obstacle_count == 1 && !frame->handoffs);
+    assert_true(frame->agents[39].id == game.agents[39].id && frame->agents[39].radius > 0);
     assert_int_equal(recording_stream_level(&stream)->mesh_count, 1);
     recording_stream_free(&stream);
     close(ends[0]);

@@ -9,6 +9,7 @@
 #include "client/ctl/view/follower.h"
 #include "client/ctl/view/framing.h"
 #include "client/ctl/words.h"
+#include "daemon/policy.h"
 #include "shm/clock.h"
 
 enum { LIVE_RATE = 10, PLAIN_RATE = 1, HIGHEST_RATE = 60, PATIENT_S = 2 };
@@ -170,6 +171,8 @@ static enum exit_code run_watch(const struct arguments *arguments, struct proble
     const enum exit_code code =
         follower_open(&watcher.follower, arguments_text(arguments, "--socket"), watcher.world, rate, problem);
     if (code != CODE_DONE) return code;
+    give_way_to_frames();
+    become_batch();
     const enum follow_outcome outcome =
         is_live ? show_live(&watcher, problem) : print_pictures(&watcher, count, problem);
     follower_close(&watcher.follower);
