@@ -158,6 +158,7 @@ struct status_reply {
 enum {
     RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, and not to solve it again */
     RECORD_PROGRESS = 1 << 1,     /* news four times a second, which the client must read */
+    RECORD_LIVE = 1 << 2,         /* with results only: fresh frames, and few of a large world */
 };
 
 /* Comes with two descriptors: what to write to, and the line, which is one of a pair of packet sockets. Every

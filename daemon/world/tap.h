@@ -51,7 +51,7 @@ void tap_deliver(struct tap *tap, uint64_t tick);
 struct feed_terms {
     uint64_t interval_ns; /* between frames; 0: every frame */
     uint32_t max_frames;  /* 0: no limit */
-    bool is_live;         /* it wants a fresh frame when it is ready, rather than a backlog */
+    bool is_live;         /* it gets fresh frames rather than a backlog, and fewer if they are large */
     /* Called under the lock, when there is news after FEED_EMPTY. */
     void (*wake)(void *context);
     void *context;

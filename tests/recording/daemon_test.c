@@ -382,7 +382,8 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
     struct tape tape;
     const uint64_t start_ns = monotonic_ns();
-    assert_ok(start_tape(daemon, &tape, (struct tape_order){"arena", RECORD_RESULTS_ONLY, 2, 0}, ends[1]));
+    assert_ok(start_tape(daemon, &tape, (struct tape_order){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0},
+                         ends[1]));
     close(ends[1]);
     for (int left = 20; left > 0; left--) {
         uint64_t sequence;

@@ -12,7 +12,7 @@
 
 static jostle_status join(struct follower *follower, const char *world) {
     const struct tape_order order = {
-        .world = world, .flags = RECORD_RESULTS_ONLY, .max_rate = follower->rate};
+        .world = world, .flags = RECORD_RESULTS_ONLY | RECORD_LIVE, .max_rate = follower->rate};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return client_fail(JOSTLE_E_SYSTEM, "cannot make a pipe: %s", strerror(errno));

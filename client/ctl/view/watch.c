@@ -12,7 +12,7 @@
 #include "daemon/policy.h"
 #include "shm/clock.h"
 
-enum { LIVE_RATE = 10, PLAIN_RATE = 1, HIGHEST_RATE = 60, PATIENT_S = 2 };
+enum { LIVE_RATE = 10, PLAIN_RATE = 1, HIGHEST_RATE = 60, PATIENT_S = 2, SHOWN_AGENTS_PER_S = 200000 };
 
 /* How long a key or a new size goes unnoticed. */
 #define GLANCE_NS (50 * NS_PER_MS)
@@ -33,10 +33,12 @@ static enum follow_outcome take_frame(struct watcher *watcher, struct problem *p
     return outcome;
 }
 
-/* 0 until it is worth a mention. */
+/* 0 until it is worth a mention. The daemon sends the frames of a large world seldom. */
 static uint64_t idle_s(const struct watcher *watcher) {
+    const struct recording_frame *frame = follower_frame(&watcher->follower);
+    const uint64_t usual_s = frame ? frame->head.agent_count / SHOWN_AGENTS_PER_S : 0;
     const uint64_t seconds = (monotonic_ns() - watcher->framed_ns) / NS_PER_S;
-    return seconds < PATIENT_S ? 0 : seconds;
+    return seconds < usual_s + PATIENT_S ? 0 : seconds;
 }
 
 /* ---- One picture */
@@ -184,9 +186,11 @@ static enum exit_code run_watch(const struct arguments *arguments, struct proble
 const struct command watch_command = {
     .name = "watch",
     .summary = "Show a running world from above, live in the terminal",
-    .details =
-        "The world never waits for it. On a terminal it is live until q is pressed or the world closes;\n"
-        "arrows pan, + and - zoom, and 0 fits the crowd. Elsewhere it prints one picture and ends.\n",
+    .details = "The world never waits for it, and a large one is drawn less often. On a terminal it is live "
+               "until q is\n"
+               "pressed or the world closes; arrows pan, + and - zoom, and 0 fits the crowd. Elsewhere it "
+               "prints one\n"
+               "picture and ends.\n",
     .flags = {{"--world", "WORLD", "its name, or its number in `jostlectl status`", true},
               {"--rate", "N", "pictures a second at most, up to 60 (default: 10 live, else 1)", false},
               {"--count", "N", "print N plain pictures, even on a terminal; 0 has no end", false},
