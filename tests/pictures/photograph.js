@@ -1,4 +1,4 @@
-/* Takes a screenshot of a page at one tick, after some keys. docs/pictures.md makes the README's with it.
+/* Takes a screenshot of a page at one tick, after some keys. docs/development.md makes the README's with it.
  * Usage: node tests/pictures/photograph.js PAGE PNG TICK [KEY]... */
 'use strict';
 const {withBrowser} = require('./browser.js');
