@@ -55,7 +55,7 @@ static void show_progress(const struct session *session, const struct progress *
 
 /* Until this daemon's last news. */
 static jostle_status follow(struct session *session) {
-    const struct progress progress = progress_begin(stderr, "recording until Ctrl-C", 1, 1);
+    const struct progress progress = progress_begin(stderr, "recording (Ctrl-C ends)", 1, 1);
     jostle_status status = JOSTLE_E_TIMEOUT;
     for (uint64_t shown_ns = 0; status == JOSTLE_E_TIMEOUT;) {
         if (progress.rewrites || shown_ns == 0 || monotonic_ns() >= shown_ns + LOG_EVERY_NS) {
