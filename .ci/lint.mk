@@ -63,7 +63,7 @@ $(LINT)/%.shellcheck: %
 LINT_SCRIPTS = $(filter %.js,$(LINT_FILES))
 .PHONY: lint-scripts
 lint-scripts:
-	NODE_PATH=/usr/share/nodejs eslint --report-unused-disable-directives $(LINT_SCRIPTS)
+	NODE_PATH=/usr/share/nodejs eslint --format unix --report-unused-disable-directives $(LINT_SCRIPTS)
 
 .PHONY: lint-files
 ifneq ($(filter lint-files,$(MAKECMDGOALS)),)
