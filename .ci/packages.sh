@@ -39,6 +39,7 @@ need_for() {
         need lowdown has_program lowdown
         need libsqlite3-dev has_header sqlite3.h
         need libzstd-dev has_header zstd.h
+        need zlib1g-dev has_header zlib.h
         need liburing-dev has_header liburing.h
         need libsystemd-dev has_header systemd/sd-daemon.h
         ;;
@@ -55,7 +56,7 @@ need_for() {
         need libbullet-dev has_module bullet
         ;;
     lint)
-        for tool in clang-format clang-tidy cppcheck shellcheck; do need "$tool" has_program "$tool"; done
+        for tool in clang-format clang-tidy cppcheck shellcheck eslint; do need "$tool" has_program "$tool"; done
         ;;
     abi)
         need abigail-tools has_program abidiff
@@ -92,6 +93,10 @@ need_for() {
     csharp)
         need mono-mcs has_program mcs
         need mono-runtime has_program mono
+        ;;
+    browser)
+        need chromium has_program "${CHROMIUM:-chromium}"
+        need nodejs has_program node
         ;;
     ci)
         need systemd has_program systemd-analyze

@@ -16,6 +16,7 @@ struct tap;
 struct take {
     struct recording_frame frame; /* its arrays are in `bytes` */
     struct blueprint *level;      /* held; may be NULL */
+    bool is_only_watched; /* by live feeds, which read only its members, obstacles, agents and results */
 
     /* The tap's own. */
     struct take *next_spare;
@@ -50,7 +51,7 @@ void tap_deliver(struct tap *tap, uint64_t tick);
 struct feed_terms {
     uint64_t interval_ns; /* between frames; 0: every frame */
     uint32_t max_frames;  /* 0: no limit */
-    bool is_live;         /* it wants a fresh frame when it is ready, rather than a backlog */
+    bool is_live;         /* it gets fresh frames rather than a backlog, and fewer if they are large */
     /* Called under the lock, when there is news after FEED_EMPTY. */
     void (*wake)(void *context);
     void *context;

@@ -134,7 +134,7 @@ static void collect_slot(struct collector *collector, uint32_t i, bool on_open_t
     uint32_t count = 0;
     for (uint32_t piece = matches->of_slot[i].first; piece < matches->of_slot[i].end; piece++) {
         pieces[count] = matches->pieces[piece];
-        count += matches->slots[piece] >> i & 1U;
+        count += (uint32_t)(matches->slots[piece] >> i) & 1U;
     }
     const struct prospect prospect = {collector->first_slot + i, pieces, count, on_open_terrain};
     collector->work += footing_collect(collector->crowd, &prospect, &collector->around);
