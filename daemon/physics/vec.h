@@ -2,6 +2,7 @@
  * axis. */
 #pragma once
 #include <math.h>
+#include <stdbool.h>
 
 typedef struct {
     float x, y, z;
@@ -12,6 +13,7 @@ static inline vec3 vec_sub(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y,
 static inline vec3 vec_scale(vec3 a, float by) { return (vec3){a.x * by, a.y * by, a.z * by}; }
 static inline vec3 vec_add_scaled(vec3 a, vec3 b, float by) { return vec_add(a, vec_scale(b, by)); }
 static inline float vec_dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+static inline bool points_up(vec3 a) { return a.x == 0.0f && a.y == 0.0f && a.z > 0.0f; }
 static inline float vec_length(vec3 a) { return sqrtf(vec_dot(a, a)); }
 
 static inline vec3 vec_limit(vec3 a, float length) {

@@ -59,6 +59,24 @@ static void collect_underfoot(struct crowd *crowd, uint32_t slot, const struct w
     set_among_parts(crowd, slot, walker, around, count > MOST_PARTS);
 }
 
+/* For a slot whose parts are listed: the cheapest way through them that will do. */
+static void choose_way(struct crowd *crowd, const struct prospect *prospect, const struct walker *walker,
+                       struct surroundings *around) {
+    const uint32_t slot = prospect->slot, count = *FOOTING(crowd, slot, part_count);
+    if (prospect->on_open_terrain && try_sliding(crowd, slot, walker, true)) return;
+    surround(walker, listed_parts(crowd, slot), count, around);
+    if (!prospect->on_open_terrain) {
+        const uint32_t buried_count = find_flat_ground(crowd, slot, walker, around);
+        if (buried_count == count) {
+            *OWN(crowd, slot, status) |= STATUS_OPEN_TERRAIN | STATUS_ON_GROUND;
+            crowd->batches[slot / TASK_SLOTS].part_count -= count;
+            return;
+        }
+        if (try_sliding(crowd, slot, walker, buried_count > 0)) return;
+    }
+    set_among_parts(crowd, slot, walker, around, false);
+}
+
 uint32_t footing_collect(struct crowd *crowd, const struct prospect *prospect, struct surroundings *around) {
     const uint32_t slot = prospect->slot;
     struct batch *batch = &crowd->batches[slot / TASK_SLOTS];
@@ -79,10 +97,7 @@ uint32_t footing_collect(struct crowd *crowd, const struct prospect *prospect, s
     } else if (count > 0) {
         *FOOTING(crowd, slot, part_count) = (uint16_t)count;
         batch->part_count += count;
-        if (!try_sliding(crowd, slot, &walker, prospect->on_open_terrain)) {
-            surround(&walker, refs, count, around);
-            set_among_parts(crowd, slot, &walker, around, false);
-        }
+        choose_way(crowd, prospect, &walker, around);
     }
     return prospect->pieces && count <= room ? 8 * (prospect->piece_count + count) : 2 * MOST_PARTS;
 }

@@ -24,6 +24,9 @@ struct terrain_cells {
     float rises[3][GROUP_SLOTS]; /* from there: along x, along y, and to the last corner */
 };
 
+/* Flat ground is one cell with no spacing, so its agents keep this place in it. */
+#define FLAT_CELL_PLACE 0.5f
+
 /* What the kernels read, and where each slot's parts are listed. */
 struct footing_group {
     alignas(64) float ground_velocity[2][GROUP_SLOTS];

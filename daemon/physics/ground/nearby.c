@@ -104,8 +104,7 @@ static void list_field(struct listing *listing, uint32_t piece) {
     const struct field *field = &walker->scenery->level->fields[piece & PIECE_INDEX];
     const vec3 centre = listing->range->centre;
     const bool over = is_over_field(walker, field, centre);
-    if (over)
-        add_part(listing, (struct part_ref){piece, WHOLE_FIELD}, (struct fence){.offset = walker->radius});
+    if (over) add_part(listing, (struct part_ref){piece, WHOLE_FIELD}, no_fence(walker));
 
     const float side = listing->range->across + walker->radius, places[2] = {centre.x, centre.y};
     const uint32_t cells[2] = {field->columns - 1, field->rows - 1};

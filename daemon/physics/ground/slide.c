@@ -28,10 +28,10 @@ bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker
     const struct part_ref *refs = listed_parts(crowd, slot);
     struct fence *fences = listed_fences(crowd, slot);
     struct surface_contact walls[MOST_WALLS];
-    uint32_t wall_count = 0, field_count = 0;
+    uint32_t wall_count = 0, ground_count = 0;
     for (uint32_t i = 0; i < *FOOTING(crowd, slot, part_count); i++) {
-        if (refs[i].triangle == WHOLE_FIELD) {
-            field_count++;
+        if (is_no_fence(&fences[i])) {
+            ground_count++;
             continue;
         }
         const float speed = top_speed_of(walker->scenery, refs[i]);
@@ -41,8 +41,8 @@ bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker
         fences[i].offset -= speed * walker->rules->dt;
         if (clear < 0.1f * touch && wall_count < MOST_WALLS) walls[wall_count++].normal = fences[i].normal;
     }
-    const bool on_floor = field_count == 0 && walker->floor == 0.0f;
-    if (!on_floor && !(field_count == 1 && on_open_terrain)) return false;
+    const bool on_floor = ground_count == 0 && walker->floor == 0.0f;
+    if (!on_floor && !on_open_terrain) return false;
     *OWN(crowd, slot, status) |= STATUS_SLIDING | (on_floor ? 0U : STATUS_OPEN_TERRAIN | STATUS_ON_GROUND);
     lean_on(crowd, slot, walls, wall_count);
     return true;

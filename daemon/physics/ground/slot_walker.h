@@ -14,6 +14,11 @@ static inline void set_up_footing(struct crowd *crowd, uint32_t slot) {
     start_of(crowd, slot, crowd->footings[slot].origin);
 }
 
+/* If a slot whose parts have just been listed stands on flat ground, sets its cell up and takes the fences
+ * from the parts that it therefore cannot touch. Returns how many those are, the ground included, or 0. */
+uint32_t find_flat_ground(struct crowd *crowd, uint32_t slot, const struct walker *walker,
+                          const struct surroundings *around);
+
 /* Makes a slot whose parts have just been listed a sliding one, if it can be. */
 bool try_sliding(struct crowd *crowd, uint32_t slot, const struct walker *walker, bool on_open_terrain);
 

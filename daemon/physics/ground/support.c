@@ -63,7 +63,7 @@ struct support find_support(const struct walker *walker, const struct part *part
         .walkable = true,
         .contact = {.normal = {0.0f, 0.0f, 1.0f}, .point = {place.x, place.y, walker->floor}}};
     /* Geometry that is flush with the floor wins, so that a platform there carries. */
-    const float flush = 0.1f * walker->rules->touch_distance;
+    const float flush = FLUSH_SHARE * walker->rules->touch_distance;
     for (const struct part *part = parts; part < parts + part_count; part++) {
         if (part->kind == PART_FIELD) try_field(walker, part, place, &best);
         if (part->kind == PART_FIELD || !may_support(walker, part)) continue;

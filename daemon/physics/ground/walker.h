@@ -26,6 +26,18 @@ static inline bool is_walkable(const struct walker *walker, vec3 normal) {
     return normal.z >= walker->profile->surface.slope_cosine && normal.z > LEAST_GROUND_NORMAL;
 }
 
+/* Of the touching distance: surfaces whose heights differ by less are flush. */
+#define FLUSH_SHARE 0.1f
+
+/* For a part that is the agent's open ground, or under it. */
+static inline struct fence no_fence(const struct walker *walker) {
+    return (struct fence){.offset = walker->radius};
+}
+
+static inline bool is_no_fence(const struct fence *fence) {
+    return fence->offset > 0.0f && vec_dot(fence->normal, fence->normal) == 0.0f;
+}
+
 /* An upright cylinder of places for the feet. */
 struct range {
     vec3 centre;

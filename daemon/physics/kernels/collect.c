@@ -110,17 +110,22 @@ INLINE uint64_t match_piece(const struct collector *collector, const struct boun
     return ~apart & bits_between(first, end) & collector->movers;
 }
 
-/* Returns which of the chosen stand on open terrain. Those that are `alone` with it are then done. */
-INLINE uint64_t try_terrain(const struct collector *collector, uint32_t field, uint64_t chosen,
-                            uint64_t alone) {
+/* Returns which of the chosen stand on a field or level plane. Those that are `alone` with it are then done.
+ */
+static uint64_t try_ground(struct crowd *crowd, uint32_t first_slot, uint32_t piece, uint64_t chosen,
+                           uint64_t alone) {
+    const uint32_t index = piece & PIECE_INDEX;
     uint64_t open = 0;
     for (uint32_t i = 0; i < STRETCH_SLOTS; i += LANE_COUNT) {
         if ((chosen >> i & ALL_LANES) == 0) continue;
-        const uint32_t slot = collector->first_slot + i;
-        prefetch_share(slot, &collector->crowd->footing_groups[(slot + STRETCH_SLOTS) / GROUP_SLOTS].cells,
+        const uint32_t slot = first_slot + i;
+        prefetch_share(slot, &crowd->footing_groups[(slot + STRETCH_SLOTS) / GROUP_SLOTS].cells,
                        sizeof(struct footing_group) - offsetof(struct footing_group, cells));
-        const words standing = start_on_terrain(collector->crowd, slot, field, lanes_of_bits(chosen >> i));
-        uint32_t *status = OWN(collector->crowd, slot, status);
+        const words standing = piece >> PIECE_KIND_SHIFT == PIECE_FIELD
+                                   ? start_on_terrain(crowd, slot, index, lanes_of_bits(chosen >> i))
+                                   : start_on_plane(crowd, slot, &crowd->scenery.level->planes[index],
+                                                    lanes_of_bits(chosen >> i));
+        uint32_t *status = OWN(crowd, slot, status);
         words_store(status, words_load(status) | (standing & lanes_of_bits(alone >> i) &
                                                   (STATUS_OPEN_TERRAIN | STATUS_ON_GROUND)));
         open |= (uint64_t)mask_bits(standing) << i;
@@ -152,8 +157,9 @@ static void collect_matched(struct collector *collector) {
         PREFETCH_TO_WRITE(&collector->crowd->footings[collector->first_slot + lowest_bit(left)]);
     uint64_t open = 0;
     for (uint32_t i = 0; i < matches->field_count; i++)
-        open |= try_terrain(collector, matches->fields[i].index,
-                            matches->fields[i].slots & ~matches->near_fields, ~matches->near_several);
+        open |= try_ground(collector->crowd, collector->first_slot,
+                           piece_of(PIECE_FIELD, matches->fields[i].index),
+                           matches->fields[i].slots & ~matches->near_fields, ~matches->near_several);
     for (uint64_t left = matches->near_any & (matches->near_several | ~open); left; left &= left - 1)
         collect_slot(collector, lowest_bit(left), open >> lowest_bit(left) & 1U);
     clear_matches(matches);
@@ -169,6 +175,19 @@ INLINE void match_field(struct matches *matches, uint32_t index, uint64_t slots)
         matches->fields[matches->field_count++].slots = 0;
     }
     matches->fields[matches->field_count - 1].slots |= first_met;
+}
+
+/* Takes those who are near nothing but a level plane, and stand on it, out of the matches. */
+INLINE void settle_on_planes(struct collector *collector, uint32_t first_piece) {
+    struct matches *matches = &collector->matches;
+    for (uint32_t i = first_piece; i < matches->count; i++) {
+        const uint32_t piece = matches->pieces[i].piece;
+        if (piece >> PIECE_KIND_SHIFT != PIECE_PLANE ||
+            !points_up(collector->crowd->scenery.level->planes[piece & PIECE_INDEX].normal))
+            continue;
+        const uint64_t alone = matches->slots[i] & ~matches->near_several;
+        matches->near_any &= ~try_ground(collector->crowd, collector->first_slot, piece, alone, alone);
+    }
 }
 
 /* Keeps those of the pieces just found that are near some slot of the run. */
@@ -192,6 +211,7 @@ INLINE void match_run(struct collector *collector, uint32_t found_count, uint32_
         matches->of_slot[i].first = (uint16_t)first_piece;
         matches->of_slot[i].end = (uint16_t)matches->count;
     }
+    settle_on_planes(collector, first_piece);
     collector->work += found_count;
 }
 

@@ -96,21 +96,46 @@ INLINE lanes set_up_cells(struct crowd *crowd, uint32_t slot, const struct field
            rises[2] * shared;
 }
 
+/* Which of a block keep to ground of these layers, if they start on it. */
+INLINE words may_stand(const struct crowd *crowd, uint32_t slot, uint32_t layer) {
+    const struct bodies own = load_block(&crowd->slots, slot, 0);
+    lanes body_row[4];
+    load_profile_row(crowd, &crowd->profiles->body, own.traits & TRAIT_PROFILE, body_row);
+    return words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_OWN_FLOOR) &
+           words_have(lanes_bits(body_row[1]), layer) &
+           lanes_over(load_mobility(crowd, own.traits, false).fall_speed, 0.0f) &
+           ~lanes_over(own.velocity.z, crowd->rules.takeoff_speed);
+}
+
+/* Returns which of the chosen stand on a level plane. It does for them what find_flat_ground would. */
+INLINE words start_on_plane(struct crowd *crowd, uint32_t slot, const struct plane *plane, words chosen) {
+    const double *feet = START(crowd, slot, feet[2]);
+    float heights[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) heights[lane] = (float)(plane->point[2] - feet[lane]);
+    chosen &= may_stand(crowd, slot, plane->layer) &
+              lanes_under(lanes_abs(lanes_load(heights)), crowd->rules.touch_distance);
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        store_where(chosen, FOOTING(crowd, slot, cells.place[axis]),
+                    lanes_bits(lanes_splat(FLAT_CELL_PLACE)));
+        store_where(chosen, FOOTING(crowd, slot, cells.per_spacing[axis]), words_splat(0));
+    }
+    for (uint32_t i = 0; i < 3; i++)
+        store_where(chosen, FOOTING(crowd, slot, cells.rises[i]), words_splat(0));
+    store_where(chosen, FOOTING(crowd, slot, cells.height), words_load(heights));
+    store_where(chosen, FOOTING(crowd, slot, ground_id), words_splat(plane->id));
+    return chosen;
+}
+
 /* Returns which of the chosen stand on the field, with nothing steep or missing in their range. */
 INLINE words start_on_terrain(struct crowd *crowd, uint32_t slot, uint32_t field_index, words chosen) {
     const struct rules *rules = &crowd->rules;
     const struct field *field = &crowd->scenery.level->fields[field_index];
     const struct bodies own = load_block(&crowd->slots, slot, 0);
-    lanes body_row[4];
-    load_profile_row(crowd, &crowd->profiles->body, own.traits & TRAIT_PROFILE, body_row);
     const lanes distance =
         lanes_load(START(crowd, slot, radius)) + lanes_load(OWN(crowd, slot, travel)) + rules->touch_distance;
     const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, distance),
                                           find_cells(crowd, slot, field, 1, distance)};
-    chosen &= words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_OWN_FLOOR) &
-              words_have(lanes_bits(body_row[1]), field->layer) &
-              lanes_over(load_mobility(crowd, own.traits, false).fall_speed, 0.0f) &
-              ~lanes_over(own.velocity.z, rules->takeoff_speed) & places[0].valid & places[1].valid;
+    chosen &= may_stand(crowd, slot, field->layer) & places[0].valid & places[1].valid;
     chosen = find_gentle(field, places, chosen, load_surface(crowd, own.traits).slope_cosine);
     chosen &= lanes_under(lanes_abs(set_up_cells(crowd, slot, field, places, chosen)), rules->touch_distance);
     store_where(chosen, FOOTING(crowd, slot, field), words_splat(field_index));
