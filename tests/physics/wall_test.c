@@ -4,7 +4,7 @@
 
 #include "tests/physics/yard.h"
 
-enum { AGENTS = 80, FRAMES = 70, SEEDS = 20 };
+enum { AGENTS = 80, FRAMES = 70, SEEDS = 24 };
 
 /* The solver's touch distance of 1 mm, and rounding. */
 #define TOUCH_M 0.0012

@@ -64,6 +64,21 @@ static void set_up_world(struct yard *yard, uint64_t seed) {
     sim->profiles[3].mask = 1;
 }
 
+/* In a flat yard, many things lie at one of a few heights: flush with each other, or a step or a ledge apart.
+ */
+static float deck_height(struct yard *yard) {
+    static const float decks_m[] = {0, 0, 0.25f, 0.75f};
+    return decks_m[random_below(&yard->random, 4)] * (float)yard->metre;
+}
+
+static void make_slab(struct yard *yard, jostle_obstacle *solid) {
+    solid->shape = JOSTLE_SHAPE_BOX;
+    solid->rotation[0] = solid->rotation[yard->north] = 0;
+    solid->half_extents[0] = length(yard, 0.5f, 3);
+    solid->half_extents[yard->north] = length(yard, 0.5f, 3);
+    solid->position[yard->up] = yard->centre[yard->up] + deck_height(yard) - solid->half_extents[yard->up];
+}
+
 static void add_solid(struct yard *yard, jostle_obstacle *solid, uint32_t id, bool moving) {
     *solid = (jostle_obstacle){.id = id, .shape = JOSTLE_SHAPE_SPHERE + random_below(&yard->random, 3)};
     solid->layer = one_in(yard, 5) ? 2 : 0;
@@ -76,6 +91,7 @@ static void add_solid(struct yard *yard, jostle_obstacle *solid, uint32_t id, bo
         if (moving) solid->velocity[axis] = length(yard, -3, 3) * (axis == yard->up ? 0.3f : 1);
         if (moving && one_in(yard, 2)) solid->angular_velocity[axis] = between(yard, -2, 2);
     }
+    if (yard->ground == YARD_FLAT && one_in(yard, 3)) make_slab(yard, solid);
     add_part(yard, id, solid->layer)->obstacle = solid;
 }
 
@@ -83,9 +99,10 @@ static void add_plane(struct yard *yard, float east, float north, float up, doub
     jostle_plane *plane = &yard->planes[yard->geometry.plane_count];
     plane->id = FIRST_PLANE_ID + yard->geometry.plane_count++;
     place(yard, -east * behind_m, -north * behind_m, -up * behind_m, plane->position);
-    plane->normal[0] = east + between(yard, -0.06f, 0.06f);
-    plane->normal[yard->north] = north + between(yard, -0.06f, 0.06f);
-    plane->normal[yard->up] = up + between(yard, -0.06f, 0.06f);
+    const float tilt = yard->ground == YARD_FLAT ? 0 : 0.06f;
+    plane->normal[0] = east + between(yard, -tilt, tilt);
+    plane->normal[yard->north] = north + between(yard, -tilt, tilt);
+    plane->normal[yard->up] = up + between(yard, -tilt, tilt);
     add_part(yard, plane->id, 0)->plane = plane;
 }
 
@@ -127,9 +144,10 @@ static void add_field(struct yard *yard, const float *terrain, uint32_t column, 
 }
 
 static void add_ground(struct yard *yard) {
-    if (yard->ground == YARD_PLANE) add_plane(yard, 0, 0, 1, 0);
+    const bool has_only_plane = yard->ground == YARD_PLANE || yard->ground == YARD_FLAT;
+    if (has_only_plane) add_plane(yard, 0, 0, 1, 0);
     if (yard->ground == YARD_HOLED) add_plane(yard, 0, 0, 1, 4);
-    if (yard->ground < YARD_GENTLE) return;
+    if (has_only_plane) return;
 
     float terrain[YARD_SAMPLES * YARD_SAMPLES];
     for (uint32_t i = 0; i < YARD_SAMPLES * YARD_SAMPLES; i++)
@@ -153,6 +171,7 @@ static void add_mesh(struct yard *yard) {
     for (uint32_t triangle = 0; triangle < YARD_TRIANGLES; triangle++) {
         struct landscape_part *part = add_part(yard, mesh->id, 0);
         const float rise_m = one_in(yard, 2) ? 0.4f : 2;
+        const float deck = yard->ground == YARD_FLAT && triangle % 2 ? deck_height(yard) : -1;
         double spot[3];
         place_anywhere(yard, 0, 3, spot);
         for (uint32_t i = 0; i < 9; i++) {
@@ -160,6 +179,7 @@ static void add_mesh(struct yard *yard) {
             const float size_m = axis == yard->up ? rise_m : 2;
             float *vertex = &yard->vertices[9 * triangle + i / 3 * 3 + (uint32_t)axis];
             *vertex = (float)(spot[axis] - mesh->position[axis]) + length(yard, -size_m, size_m);
+            if (deck >= 0 && axis == yard->up) *vertex = deck;
             if (triangle == 0) *vertex = partition_m[i / 3][i % 3] * (float)yard->metre;
             part->corners[i / 3][axis] = mesh->position[axis] + *vertex;
             yard->indices[3 * triangle + i / 3] = 3 * triangle + i / 3;
@@ -188,6 +208,7 @@ static void add_agent(struct yard *yard) {
     const uint32_t index = sim_add(yard->sim, 0, 0, 0);
     jostle_agent *agent = &yard->sim->agents[index];
     place_anywhere(yard, 0.2f, 3, agent->position);
+    if (yard->ground == YARD_FLAT) agent->position[yard->up] = yard->centre[yard->up] + deck_height(yard);
     agent->radius = one_in(yard, 3) ? length(yard, 0.08f, 1) : length(yard, 0.3f, 0.45f);
     agent->height = one_in(yard, 3) ? length(yard, 0, 3) : length(yard, 1.6f, 2);
     if (one_in(yard, 5)) agent->mass = between(yard, 5, 2000);

@@ -5,7 +5,7 @@
 #include "tests/physics/site.h"
 
 /* A seed's ground is the remainder of dividing it by their count. */
-enum yard_ground { YARD_PLANE, YARD_GENTLE, YARD_STEEP, YARD_HOLED, YARD_TILED, YARD_GROUNDS };
+enum yard_ground { YARD_PLANE, YARD_GENTLE, YARD_STEEP, YARD_HOLED, YARD_TILED, YARD_FLAT, YARD_GROUNDS };
 
 enum {
     YARD_SOLIDS = 24, /* in the frame, and as many again in the level */
