@@ -8,10 +8,19 @@
 /* A feed holds up to FEED_BYTES, or two frames if that is more. */
 enum { FEED_BYTES = 256 << 20, FEED_PARCELS = 8192, LEAST_FEED_PARCELS = 2 };
 
+/* A queued frame keeps its level mapped after the game has destroyed it, when no capacity counts it any more.
+ * So a feed holds up to FEED_BYTES of levels too, or three if that is more. */
+enum { FEED_LEVELS = 64, LEAST_FEED_LEVELS = 3 };
+
 /* Holds a live feed to about 200,000 agents a second, which takes a few hundredths of a core to show. */
 enum { LIVE_NS_PER_BYTE = 30 };
 
 enum wish { WISH_NONE, WISH_TAKE, WISH_MISS };
+
+struct queued_level {
+    const struct blueprint *level;
+    uint32_t parcel_count;
+};
 
 struct feed {
     struct feed *next;
@@ -21,8 +30,9 @@ struct feed {
     enum wish wish; /* about the frame that is claimed */
     bool is_stopped, is_asleep;
     struct recorded_gap missed; /* since the last parcel */
-    uint32_t first, count;
-    size_t queued_bytes;
+    uint32_t first, count, level_count;
+    size_t queued_bytes, level_bytes;
+    struct queued_level levels[FEED_LEVELS];
     struct parcel parcels[FEED_PARCELS];
 };
 
@@ -93,6 +103,29 @@ static void release_take(struct tap *tap, struct take *take) {
     if (was_last && !is_kept) free(take);
 }
 
+/* ---- A feed's levels */
+
+static bool has_room_for_level(const struct feed *feed) {
+    return feed->level_count < LEAST_FEED_LEVELS ||
+           (feed->level_count < FEED_LEVELS && feed->level_bytes < FEED_BYTES);
+}
+
+/* Adds it if it is new. */
+static struct queued_level *find_level(struct feed *feed, const struct blueprint *level) {
+    for (uint32_t i = 0; i < feed->level_count; i++)
+        if (feed->levels[i].level == level) return &feed->levels[i];
+    feed->level_bytes += level->blob.size_bytes;
+    feed->levels[feed->level_count] = (struct queued_level){.level = level};
+    return &feed->levels[feed->level_count++];
+}
+
+static void forget_level(struct feed *feed, const struct blueprint *level) {
+    struct queued_level *queued = find_level(feed, level);
+    if (--queued->parcel_count > 0) return;
+    feed->level_bytes -= level->blob.size_bytes;
+    *queued = feed->levels[--feed->level_count];
+}
+
 /* ---- The world's side */
 
 struct tap *tap_create(void) {
@@ -151,7 +184,7 @@ static enum wish ask(struct feed *feed, size_t size_bytes, uint64_t now_ns) {
     if (feed->is_stopped || now_ns < feed->due_ns || (terms->is_live && feed->count > 0)) return WISH_NONE;
     const uint64_t interval_ns = interval_after(terms, size_bytes);
     feed->due_ns = (now_ns - feed->due_ns < interval_ns ? feed->due_ns : now_ns) + interval_ns;
-    if (!has_room(feed, size_bytes)) return WISH_MISS;
+    if (!has_room(feed, size_bytes) || !has_room_for_level(feed)) return WISH_MISS;
     feed->is_stopped = ++feed->claimed_count == terms->max_frames;
     return WISH_TAKE;
 }
@@ -179,6 +212,7 @@ static void push(struct feed *feed, struct take *take) {
     feed->missed = (struct recorded_gap){0};
     if (!take) return;
     feed->queued_bytes += take->room_bytes;
+    if (take->level) find_level(feed, take->level)->parcel_count++;
     take->holder_count++;
 }
 
@@ -260,6 +294,7 @@ void feed_pop(struct feed *feed) {
     pthread_mutex_lock(&feed->tap->lock);
     struct take *take = feed->parcels[feed->first].take;
     if (take) feed->queued_bytes -= take->room_bytes;
+    if (take && take->level) forget_level(feed, take->level);
     /* Starting over keeps a feed that is not behind to one page of its queue. */
     feed->first = --feed->count == 0 ? 0 : (feed->first + 1) % FEED_PARCELS;
     pthread_mutex_unlock(&feed->tap->lock);
