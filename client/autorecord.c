@@ -33,12 +33,24 @@ static jostle_status request(struct autorecord *record, int socket, const struct
     return client_fail(JOSTLE_E_SYSTEM, "cannot pass the recording to the daemon: %s", strerror(-error));
 }
 
+static void take_news(struct autorecord *record) {
+    if (record->tape.line < 0) return;
+    const struct record_news *news = &record->tape.news;
+    const int error = tape_listen(&record->tape, RECORD_ENDED, monotonic_ns());
+    if (news->refusal) refuse(&record->ending, "%s", news->text);
+    if (news->lost_count) record->loss = WRITER_WAS_BEHIND;
+    if (error && error != -ETIMEDOUT && news->state == RECORD_RUNNING)
+        record->loss = "a daemon died, with any frames that it had not written";
+}
+
 jostle_status autorecord_offer(struct autorecord *record, int socket, const struct welcome *welcome,
                                const struct socket_path *daemon) {
     if (!record->path) return JOSTLE_OK;
     const bool is_first = record->file < 0;
+    take_news(record);
     tape_close(&record->tape);
     const jostle_status status = request(record, socket, welcome, daemon);
+    if (status != JOSTLE_OK) refuse(&record->ending, "%s", jostle_last_error());
     return is_first ? status : JOSTLE_OK;
 }
 
@@ -51,11 +63,17 @@ jostle_status autorecord_confirm(struct autorecord *record) {
     return client_fail(status, RECORD_VARIABLE " names %s, but %s", record->path, record->tape.news.text);
 }
 
+jostle_status autorecord_check(struct autorecord *record, bool is_opener) {
+    if (!record->path) return JOSTLE_OK;
+    if (is_opener) take_news(record);
+    return record_file_judge(record->path, *record->ending.text ? record->ending.text : NULL, record->loss);
+}
+
 void autorecord_end(struct autorecord *record, bool is_opener) {
     if (!record->path) return;
     if (is_opener && record->tape.line >= 0) {
         tape_stop(&record->tape);
-        (void)tape_await(&record->tape, RECORD_ENDED, monotonic_ns() + FINISH_PATIENCE_NS);
+        (void)tape_listen(&record->tape, RECORD_ENDED, monotonic_ns() + FINISH_PATIENCE_NS);
     }
     tape_close(&record->tape);
     if (record->file >= 0) close(record->file);

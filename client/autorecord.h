@@ -1,15 +1,17 @@
 /* Records a world to the file that JOSTLE_RECORD names. The library opens the file, and each daemon that the
  * world has in turn is given it to write to.
  *
- * A game that knows nothing of this has no call through which to hear of it. So what cannot fail jostle_open
- * is left to the daemon's log and to the file itself. */
+ * The game may know nothing of this, so once the world is open no trouble here fails a call. */
 #pragma once
 #include "client/tape.h"
+#include "shm/problem.h"
 
 struct autorecord {
     char *path; /* NULL: the world is not recorded, and nothing else here is set */
     int file;   /* -1 until the first welcome */
     struct tape tape;
+    struct problem ending; /* why a daemon has given up or refused; empty if none has */
+    const char *loss;      /* why frames are missing, or NULL */
 };
 
 /* Reads the environment. */
@@ -21,6 +23,9 @@ jostle_status autorecord_offer(struct autorecord *record, int socket, const stru
 
 /* Once the world is open: waits to hear that the recording has begun. */
 jostle_status autorecord_confirm(struct autorecord *record);
+
+/* As jostle_check_recording. The daemon's news is left to the process that opened the world. */
+jostle_status autorecord_check(struct autorecord *record, bool is_opener);
 
 /* The process that opened the world waits a little, until the file is whole. */
 void autorecord_end(struct autorecord *record, bool is_opener);

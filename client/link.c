@@ -70,6 +70,10 @@ jostle_status link_add_level(struct link *link, const jostle_geometry *geometry,
     return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a level");
 }
 
+jostle_status link_check_recording(struct link *link) {
+    return autorecord_check(&link->record, getpid() == link->opener);
+}
+
 void link_sweep_levels(struct link *link) {
     offers_sweep(&link->offers, link->socket, link->opener, ring_solved(&link->ring));
 }

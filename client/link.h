@@ -69,6 +69,9 @@ void link_sweep_levels(struct link *link);
 /* JOSTLE_E_MISMATCH, in words about what was wanted, if the world opened without that FEATURE_*. */
 jostle_status link_require(const struct link *link, uint64_t feature, const char *what);
 
+/* As jostle_check_recording. */
+jostle_status link_check_recording(struct link *link);
+
 /* Sleeps until the deadline, a signal or some news. Sets `drained` if link_drain would have nothing to add.
  */
 jostle_status link_sleep(struct link *link, uint64_t deadline_ns, bool *drained);

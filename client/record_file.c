@@ -43,3 +43,9 @@ jostle_status record_file_open(char **path, int *fd) {
     *fd = claimed;
     return JOSTLE_OK;
 }
+
+jostle_status record_file_judge(const char *path, const char *ending, const char *loss) {
+    if (ending) return client_fail(JOSTLE_E_STORAGE, "the recording to %s was cut short: %s", path, ending);
+    return loss ? client_fail(JOSTLE_E_STORAGE, "the recording to %s is not whole: %s", path, loss)
+                : JOSTLE_OK;
+}

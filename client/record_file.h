@@ -15,3 +15,9 @@ const char *record_variable(void);
 
 /* Opens a file for writing, and keeps other worlds from it. Gives -1 with errno: EEXIST if it is taken. */
 int record_claim(const char *name);
+
+/* The verdict of jostle_check_recording, from why the recording has ended and why it lacks frames. Each is
+ * NULL if it does not apply. */
+jostle_status record_file_judge(const char *path, const char *ending, const char *loss);
+
+#define WRITER_WAS_BEHIND "its writer could not keep up"

@@ -27,17 +27,24 @@ int tape_request(struct tape *tape, int socket, const struct tape_order *order, 
     return error;
 }
 
-jostle_status tape_await(struct tape *tape, enum record_state state, uint64_t deadline_ns) {
+int tape_listen(struct tape *tape, enum record_state state, uint64_t deadline_ns) {
     struct record_news *news = &tape->news;
     while (news->state < state) {
         struct message message;
         const int error = receive_before(tape->line, deadline_ns, &message);
-        if (error == -ETIMEDOUT) return client_fail(JOSTLE_E_TIMEOUT, "the daemon is still writing");
-        if (error) return client_fail(JOSTLE_E_UNAVAILABLE, "the daemon went away");
-        if (message.type != MESSAGE_RECORD_NEWS) return client_fail_message(&message);
+        if (error) return error;
+        if (message.type != MESSAGE_RECORD_NEWS) return -EPROTO;
         message_read(&message, news, sizeof *news);
         news->name[sizeof news->name - 1] = news->text[sizeof news->text - 1] = '\0';
     }
+    return 0;
+}
+
+jostle_status tape_await(struct tape *tape, enum record_state state, uint64_t deadline_ns) {
+    const struct record_news *news = &tape->news;
+    const int error = tape_listen(tape, state, deadline_ns);
+    if (error == -ETIMEDOUT) return client_fail(JOSTLE_E_TIMEOUT, "the daemon is still writing");
+    if (error) return client_fail(JOSTLE_E_UNAVAILABLE, "the daemon went away");
     return news->refusal ? client_fail_refusal(news->refusal, news->text, sizeof news->text) : JOSTLE_OK;
 }
 

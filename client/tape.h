@@ -31,8 +31,11 @@ jostle_status tape_start(struct tape *tape, const struct socket_path *path, cons
 /* Sends the request on a connection, and does not wait. Returns 0 or -errno. */
 int tape_request(struct tape *tape, int socket, const struct tape_order *order, int fd);
 
-/* Takes in news until the state is at least the given one, or the deadline. JOSTLE_E_TIMEOUT at the deadline,
- * JOSTLE_E_UNAVAILABLE if the daemon has gone, and the recording's own failure if it has ended with one. */
+/* Takes in news until the state is at least the given one, or the deadline. Returns 0 or -errno. */
+int tape_listen(struct tape *tape, enum record_state state, uint64_t deadline_ns);
+
+/* The same, with words: JOSTLE_E_TIMEOUT at the deadline, JOSTLE_E_UNAVAILABLE if the daemon has gone, and
+ * the recording's own failure if it has ended with one. */
 jostle_status tape_await(struct tape *tape, enum record_state state, uint64_t deadline_ns);
 
 /* The daemon writes what it has, and then sends its last news. */

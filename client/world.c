@@ -45,3 +45,8 @@ void jostle_close(jostle_world *world) {
 }
 
 const jostle_info *jostle_get_info(const jostle_world *world) { return world ? &world->info : NULL; }
+
+jostle_status jostle_check_recording(jostle_world *world) {
+    if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_check_recording: world is NULL");
+    return link_check_recording(&world->link);
+}

@@ -420,6 +420,9 @@ namespace Jostle
             return descriptor;
         }
 
+        /// <summary>Throws once a recording that JOSTLE_RECORD began has ended, or lacks frames.</summary>
+        public void CheckRecording() => Native.Check(Native.jostle_check_recording(Handle));
+
         internal bool IsOpen => !handle.IsClosed;
 
         internal WorldHandle Handle
@@ -805,6 +808,9 @@ namespace Jostle
 
         [DllImport(Library)]
         public static extern Status jostle_set_threads(uint count);
+
+        [DllImport(Library)]
+        public static extern Status jostle_check_recording(WorldHandle world);
 
         [DllImport(Library)]
         public static extern Status jostle_open(Options* options, IntPtr* world);

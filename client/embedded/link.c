@@ -91,6 +91,8 @@ jostle_status link_require(const struct link *link, uint64_t feature, const char
     return JOSTLE_OK;
 }
 
+jostle_status link_check_recording(struct link *link) { return scribe_check(link->engine->scribe); }
+
 void link_sweep_levels(struct link *link) {
     const uint64_t solved = ring_solved(&link->ring);
     for (jostle_level **place = &link->offers.first; *place;) {

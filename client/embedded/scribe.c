@@ -24,6 +24,7 @@ static void *begin_file(void *context) {
 
 static bool write_parcel(struct scribe *scribe, const struct parcel *parcel) {
     struct encoder *encoder = &scribe->encoder;
+    if (parcel->missed.first_tick) scribe->has_gap = true;
     if (parcel->missed.first_tick && !encoder_write_gap(encoder, parcel->missed)) return false;
     if (!parcel->take) return true;
     const struct blueprint *level = parcel->take->level;
@@ -43,6 +44,7 @@ static void write_feed(struct scribe *scribe) {
         } else if (write_parcel(scribe, &parcel)) {
             feed_pop(scribe->feed);
         } else {
+            scribe->error = errno;
             return;
         }
     }
@@ -112,6 +114,13 @@ jostle_status scribe_open(const struct world_settings *settings, struct scribe *
     else
         scribe_close(made);
     return status;
+}
+
+jostle_status scribe_check(const struct scribe *scribe) {
+    if (!scribe) return JOSTLE_OK;
+    const int error = scribe->error;
+    return record_file_judge(scribe->path, error ? strerror(error) : NULL,
+                             scribe->has_gap ? WRITER_WAS_BEHIND : NULL);
 }
 
 void scribe_close(struct scribe *scribe) {

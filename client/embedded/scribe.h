@@ -18,11 +18,15 @@ struct scribe {
     struct encoder encoder;
     bool has_bell, has_thread;
     pthread_t thread;
-    int error; /* of beginning the file */
+    _Atomic int error; /* the errno that has ended the writing */
+    _Atomic bool has_gap;
 };
 
 /* Gives NULL if nothing is to be recorded. */
 jostle_status scribe_open(const struct world_settings *settings, struct scribe **scribe);
+
+/* As jostle_check_recording. Takes NULL. */
+jostle_status scribe_check(const struct scribe *scribe);
 
 /* Waits until the frames that it has are written. Takes NULL. */
 void scribe_close(struct scribe *scribe);

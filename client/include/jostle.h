@@ -37,7 +37,7 @@ typedef enum jostle_status {
     JOSTLE_E_TIMEOUT = -7,     /* not yet; the call may be repeated */
     JOSTLE_E_EXPIRED = -8,     /* that frame's slot has been used again */
     JOSTLE_E_SYSTEM = -9,
-    /* Only the functions of <jostle/store.h> return these. */
+    /* Only the functions of <jostle/store.h> return these, but the last is a recording's too. */
     JOSTLE_E_CONFLICT = -10,  /* another region has claimed or changed those chunks: begin again */
     JOSTLE_E_NOT_FOUND = -11, /* no such store or entity */
     JOSTLE_E_RESTARTED = -12, /* the daemon has restarted, and a region or unsaved commits are lost */
@@ -96,12 +96,17 @@ typedef struct jostle_world jostle_world;
 jostle_status jostle_open(const jostle_options *options, jostle_world **world);
 
 /* Abandons frames in flight, unmaps every array and destroys the world's levels. Takes NULL. It
- * waits, for 250 ms at most, until the daemon has freed the world's capacity. In a forked child it
- * lets go of the child's copy, and the parent's world lives on. */
+ * waits, for 250 ms at most, until the daemon has freed the world's capacity, and longer for a
+ * recording to be written. In a forked child it lets go of the child's copy, and the parent's world
+ * lives on. */
 void jostle_close(jostle_world *world);
 
 /* Valid until the world is closed. */
 const jostle_info *jostle_get_info(const jostle_world *world);
+
+/* A recording that $JOSTLE_RECORD has begun fails no frame, so ask here: JOSTLE_E_STORAGE, from then
+ * on, once it is known to have ended or to lack frames. JOSTLE_OK if there is none. Never waits. */
+jostle_status jostle_check_recording(jostle_world *world);
 
 /* How many threads libjostle-embedded solves the worlds on that are opened from now on; at most 256.
  * 0, as at first: $JOSTLE_THREADS, else one for each CPU. It changes no result. Any thread may call it.

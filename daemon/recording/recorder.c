@@ -30,6 +30,12 @@ static void listen_for(struct recorder *recorder, int timeout_ms) {
     feed_stop(recorder->feed);
 }
 
+static void send_news(struct recorder *recorder) {
+    recorder->news.written_bytes = recorder->outlet.written_bytes;
+    recorder->news_due_ns = monotonic_ns() + NEWS_EVERY_NS;
+    (void)message_send(recorder->setup.line, &recorder->news, sizeof recorder->news);
+}
+
 /* ---- The encoder's sink */
 
 static bool is_ending(void *context) {
@@ -69,7 +75,10 @@ static void choose_effort(struct recorder *recorder, const struct recorded_frame
 
 static bool write_parcel(struct recorder *recorder, const struct parcel *parcel) {
     if (parcel->missed.first_tick) {
+        /* A game may never read its line, which must keep room for the last news. */
+        const bool is_first_gap = recorder->news.lost_count == 0;
         recorder->news.lost_count += parcel->missed.last_tick - parcel->missed.first_tick + 1;
+        if (is_first_gap) send_news(recorder);
         if (!encoder_write_gap(&recorder->encoder, parcel->missed)) return false;
     }
     if (!parcel->take) return true;
@@ -80,12 +89,6 @@ static bool write_parcel(struct recorder *recorder, const struct parcel *parcel)
     if (!encoder_write_frame(&recorder->encoder, &frame)) return false;
     recorder->news.frame_count++;
     return true;
-}
-
-static void send_news(struct recorder *recorder) {
-    recorder->news.written_bytes = recorder->outlet.written_bytes;
-    recorder->news_due_ns = monotonic_ns() + NEWS_EVERY_NS;
-    (void)message_send(recorder->setup.line, &recorder->news, sizeof recorder->news);
 }
 
 static bool write_feed(struct recorder *recorder) {

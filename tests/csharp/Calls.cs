@@ -87,6 +87,7 @@ static class Calls
         frame.Add(new Push { Id = 1, Impulse = new Float3(160, 0, 0) });
         frame.Add(new Blast { Position = new Double3(11, 0, 1), Radius = 3, Impulse = 400 });
         Expect(world.GetDescriptor() >= 0, "a descriptor");
+        world.CheckRecording();
         Output output;
         Expect(world.TryWait(world.Submit(), 60000, out output), "the frame to be solved");
         output.Apply(agents);

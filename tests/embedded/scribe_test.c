@@ -89,9 +89,13 @@ static void a_stalled_file_holds_up_no_frame_and_gets_a_gap(void **state) {
     play_empty_frames(world, MORE_THAN_ARE_QUEUED);
     pthread_t reader;
     assert_int_equal(pthread_create(&reader, NULL, read_blocks, &reading), 0);
+    uint64_t played_count = MORE_THAN_ARE_QUEUED;
+    AWAIT((play_empty_frames(world, 1), played_count++, jostle_check_recording(world) != JOSTLE_OK));
+    assert_fails(jostle_check_recording(world), JOSTLE_E_STORAGE,
+                 "run.jrec is not whole: its writer could not keep up");
     jostle_close(world);
     pthread_join(reader, NULL);
-    assert_int_equal(reading.last_tick, MORE_THAN_ARE_QUEUED);
+    assert_int_equal(reading.last_tick, played_count);
     assert_int_equal(reading.gap_count, 1);
     assert_true(reading.is_finished);
 }
@@ -104,6 +108,8 @@ static void the_game_outlives_the_reader_of_its_pipe(void **state) {
     assert_ok(jostle_open(&small, &world));
     close(fd);
     play_empty_frames(world, 50);
+    AWAIT(jostle_check_recording(world) != JOSTLE_OK);
+    assert_fails(jostle_check_recording(world), JOSTLE_E_STORAGE, "run.jrec was cut short: Broken pipe");
     jostle_close(world);
 }
 
@@ -132,6 +138,7 @@ static void a_forked_childs_close_does_not_end_the_recording(void **state) {
     }
     assert_int_equal(await_exit(child), 0);
     play_empty_frames(world, 3);
+    assert_ok(jostle_check_recording(world));
     jostle_close(world);
     struct reading reading = {.file = fopen(path, "re")};
     assert_non_null(reading.file);

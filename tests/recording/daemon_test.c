@@ -191,6 +191,7 @@ static void the_file_goes_on_through_restarts(void **state) {
             assert_ok(jostle_submit(game.world, &sequence));
             game_finish(&game, sequence);
         }
+        assert_status(jostle_check_recording(game.world), life < 3 ? JOSTLE_OK : JOSTLE_E_STORAGE);
         if (life == 1) {
             test_daemon_stop(*state);
         } else {
@@ -200,7 +201,9 @@ static void the_file_goes_on_through_restarts(void **state) {
         /* A daemon that will not record does not end the game. */
         start_daemon(*state, life == 3 ? "capacity: {recordings: 0}" : NULL);
     }
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "a is not whole: a daemon died");
     game_play(&game, 1);
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "raise capacity.recordings");
     game_close(&game);
     test_daemon_await_log(*state, "raise capacity.recordings");
     const char *printed = ctl(0, "replay", "a");
@@ -322,6 +325,8 @@ static void a_game_goes_on_being_recorded_after_a_gap_that_is_logged(void **stat
     const pid_t drain = start_draining(reader, "a");
     AWAIT(frames_in("a") > OVERFLOW_FRAMES * 3 / 4);
     game_play(&game, 3);
+    AWAIT(jostle_check_recording(game.world) != JOSTLE_OK);
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "its writer could not keep up");
     game_close(&game);
     test_daemon_await_log(*state, "frames, since its writer could not keep up");
     assert_int_equal(await_exit(drain), 0);
@@ -364,6 +369,8 @@ static void a_full_disk_ends_the_recording_and_not_the_game(void **state) {
                           "a recording of world 1 has failed: cannot write the recording: File too large");
     game_play(&game, 1);
     assert_int_equal(game.hash, expected_hash(100, 31));
+    AWAIT(jostle_check_recording(game.world) != JOSTLE_OK);
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "File too large");
     game_close(&game);
     assert_in_range(frames_in("a"), 1, 29);
     assert_contains(ctl(0, "replay", "a"), "cut short");
