@@ -1,4 +1,4 @@
-/* A scene file, a heightmap or an OBJ, as its first byte says. A scene is refused in one line that says
+/* A scene file, a heightmap, an OBJ or JSON, as its first byte says. A scene is refused in one line that says
  * where, or else it gives records that the library's checks accept. */
 #include <fnmatch.h>
 #include <math.h>
@@ -6,6 +6,7 @@
 
 #include "client/ctl/run/formation.h"
 #include "client/ctl/run/heightmap.h"
+#include "client/ctl/run/importer/json_check.h"
 #include "client/ctl/run/importer/obj_sieve.h"
 #include "client/ctl/run/props.h"
 #include "config/source.h"
@@ -13,7 +14,7 @@
 #include "tests/fuzz/target.h"
 #include "tests/scenes/images.h"
 
-enum { AS_SCENE, AS_HEIGHTMAP, AS_OBJ, KIND_COUNT, MOST_LAID_OUT = 500 };
+enum { AS_SCENE, AS_HEIGHTMAP, AS_OBJ, AS_JSON, KIND_COUNT, MOST_LAID_OUT = 500 };
 
 static void check_records(const struct scene_file *scene) {
     static struct offset offsets[MOST_LAID_OUT];
@@ -80,6 +81,8 @@ bool target_run(struct input input) {
     input_take(&input, &kind, sizeof kind);
     if (input.size_bytes == 0 || input.size_bytes > SOURCE_MAX_BYTES) return false;
     if (kind % KIND_COUNT == AS_OBJ) return run_obj(input);
+    if (kind % KIND_COUNT == AS_JSON)
+        return check_json((const char *)input.bytes, input.size_bytes, &(struct problem){{0}});
     FILE *file = tmpfile();
     assert_true(file && fwrite(input.bytes, input.size_bytes, 1, file) == 1);
     rewind(file);
@@ -103,6 +106,7 @@ void target_make_seeds(void) {
                                          "config/scenes/town.yaml"};
     for (size_t i = 0; i < COUNT_OF(scenes); i++) save_file(AS_SCENE, fopen(scenes[i], "re"));
     save_file(AS_OBJ, fopen("tests/scenes/fixtures/blender.obj", "re"));
+    save_file(AS_JSON, fopen("tests/scenes/fixtures/blender.gltf", "re"));
     static const struct image_kind kinds[] = {{PNG_COLOR_TYPE_PALETTE, 4, true},
                                               {PNG_COLOR_TYPE_RGB_ALPHA, 16, false}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

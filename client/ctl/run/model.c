@@ -27,7 +27,7 @@ static bool refuse_import(int status, int error_fd, struct problem *problem) {
 
 static bool take_triangles(int fd, struct model *model, struct problem *problem) {
     const off_t size_bytes = lseek(fd, 0, SEEK_END);
-    if (size_bytes < TRIANGLE_BYTES) return refuse(problem, "it has no faces, or is damaged");
+    if (size_bytes < TRIANGLE_BYTES) return refuse(problem, "it has no faces");
     float *corners = malloc((size_t)size_bytes);
     if (!corners || pread(fd, corners, (size_t)size_bytes, 0) != size_bytes) {
         free(corners);

@@ -84,16 +84,12 @@ static bool write_node(struct walk *walk, const struct aiNode *node, const struc
     return true;
 }
 
-/* Assimp only logs it when it drops faces, which would leave a hole in a wall. */
+/* Assimp only logs it when it drops faces, which would leave a hole in a wall, and when neither of its glTF
+ * readers takes a file, which it then tries as every other format. */
 static void watch_log(const char *message, char *problem) {
     if (strstr(message, "out-of-range indices")) refuse((struct problem *)problem, LOST_VERTEX);
-}
-
-/* Assimp knows a glTF by parsing it, so it takes a damaged one for an unknown format. */
-static bool refuse_as_assimp(struct problem *problem) {
-    const char *said = aiGetErrorString();
-    if (!strstr(said, "No suitable reader")) return refuse(problem, "%s", said);
-    return refuse(problem, "its JSON is damaged or cut short, or names no glTF version that is known");
+    if (strstr(message, "File extension not known"))
+        refuse((struct problem *)problem, "its asset.version names no glTF version that is known");
 }
 
 static bool import(const char *path, struct bytes *bytes, struct walk *walk) {
@@ -103,7 +99,7 @@ static bool import(const char *path, struct bytes *bytes, struct walk *walk) {
     aiAttachLogStream(&(struct aiLogStream){.callback = watch_log, .user = (char *)&walk->problem});
     walk->model = aiImportFileEx(path, 0, &files.io);
     if (*walk->problem.text) return false;
-    if (!walk->model) return refuse_as_assimp(&walk->problem);
+    if (!walk->model) return refuse(&walk->problem, "%s", aiGetErrorString());
     if (walk->model->mRootNode && !write_node(walk, walk->model->mRootNode, &unmoved)) return false;
     return fflush(stdout) == 0 || refuse(&walk->problem, "%s", strerror(errno));
 }

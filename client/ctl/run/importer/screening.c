@@ -9,6 +9,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "client/ctl/run/importer/json_check.h"
 #include "client/ctl/run/importer/obj_sieve.h"
 
 #define BYTE_ORDER_MARK "\uFEFF"
@@ -63,12 +64,16 @@ static bool screen_extensions(const struct bytes *bytes, struct problem *problem
     return true;
 }
 
-/* Its header gives its length, after the magic and the version. */
 static bool screen_glb(const struct bytes *bytes, struct problem *problem) {
-    uint32_t header[3] = {0, 0, UINT32_MAX};
-    if (bytes->size >= sizeof header) memcpy(header, bytes->at, sizeof header);
-    return le32toh(header[2]) <= bytes->size ? screen_extensions(bytes, problem)
-                                             : refuse(problem, "it is cut short");
+    struct {
+        uint32_t magic, version, file_bytes, json_bytes, json_type;
+    } header;
+    if (bytes->size < sizeof header) return refuse(problem, "it is cut short");
+    memcpy(&header, bytes->at, sizeof header);
+    const size_t json_bytes = le32toh(header.json_bytes);
+    if (le32toh(header.file_bytes) > bytes->size || json_bytes > bytes->size - sizeof header)
+        return refuse(problem, "it is cut short");
+    return check_json(bytes->at + sizeof header, json_bytes, problem) && screen_extensions(bytes, problem);
 }
 
 static bool ends_in(const char *path, const char *extension) {
@@ -84,6 +89,6 @@ bool screen_file(const char *path, struct bytes *bytes, struct problem *problem)
     if (!screen_text(bytes, problem)) return false;
     if (ends_in(path, ".obj")) return sift_obj(bytes, problem);
     if (ends_in(path, ".gltf") && bytes->at[strspn(bytes->at, " \t\r\n")] == '{')
-        return screen_extensions(bytes, problem);
+        return check_json(bytes->at, bytes->size, problem) && screen_extensions(bytes, problem);
     return refuse(problem, "it does not hold the format that its name says");
 }
