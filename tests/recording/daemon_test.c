@@ -451,6 +451,23 @@ static void record_replaces_a_file_only_when_told_to_and_able(void **state) {
     game_close(&game);
 }
 
+static void force_follows_a_link_and_spares_a_recording_that_is_under_way(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = open_recorded("a", 20, defaults);
+    const char scene[] = "groups: {a: {count: 1}}";
+    save_bytes("scene.yaml", scene, strlen(scene));
+    assert_contains(ctl(1, "record", "1", "a", "--force", "--seconds=1"),
+                    "another recording is being written");
+    assert_contains(ctl(1, "run", "scene.yaml", "--record=a", "--force"),
+                    "another recording is being written");
+    game_play(&game, 3);
+    game_close(&game);
+    assert_int_equal(frames_in("a"), 3);
+    assert_int_equal(symlink("a", "latest"), 0);
+    (void)ctl(0, "run", "scene.yaml", "--record=latest", "--force", "--frames=5");
+    assert_true(frames_in("a") == 5 && frames_in("latest") == 5);
+}
+
 static void only_those_who_could_join_a_world_may_record_it(void **state) {
     enum { ONE_USER = 61001, OTHER_USER = 61002 };
     const struct test_daemon *daemon = *state;
@@ -519,6 +536,7 @@ int main(void) {
         RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),
         RECORDING_TEST(record_follows_a_named_world_until_it_is_interrupted),
         RECORDING_TEST(record_replaces_a_file_only_when_told_to_and_able),
+        RECORDING_TEST(force_follows_a_link_and_spares_a_recording_that_is_under_way),
         RECORDING_TEST(only_those_who_could_join_a_world_may_record_it),
         RECORDING_TEST(a_bad_request_is_refused),
     };

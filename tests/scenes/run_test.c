@@ -218,6 +218,12 @@ static void a_recording_holds_the_whole_run_and_replays_to_its_hash(void **state
     assert_int_equal(child_run(fixture, replay), 0);
     assert_int_equal(hash_after(&fixture->child.out, "The last is"), hash);
 
+    test_daemon_start(&fixture->daemon, &(struct test_daemon_options){.yaml = "capacity: {recordings: 0}"});
+    assert_int_equal(run(fixture, CROWD, forced), 1);
+    assert_contains(&fixture->child.error, "raise capacity.recordings");
+    assert_int_equal(child_run(fixture, replay), 0);
+    assert_int_equal(hash_after(&fixture->child.out, "The last is"), hash);
+
     assert_int_equal(run(fixture, CROWD, "--record /nowhere/a.jrec"), 1);
     assert_contains(&fixture->child.error, "cannot open /nowhere/a.jrec");
 }

@@ -11,24 +11,37 @@
 
 enum { WRITE_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY };
 
+/* A link stays, and the file that it leads to is replaced. */
 static int make_file(struct target_file *target, bool beside) {
+    if (beside && !realpath(target->path, target->replaced)) return -1;
     errno = ENAMETOOLONG;
-    if (snprintf(target->made, sizeof target->made, "%s%s", target->path, beside ? ".partial-XXXXXX" : "") >=
-        (int)sizeof target->made)
+    if (snprintf(target->made, sizeof target->made, "%s%s", beside ? target->replaced : target->path,
+                 beside ? ".partial-XXXXXX" : "") >= (int)sizeof target->made)
         return -1;
     return beside ? mkostemp(target->made, O_APPEND | O_CLOEXEC)
                   : open(target->made, WRITE_FLAGS | O_CREAT | O_EXCL, 0600);
 }
 
-/* The lock is the one by which games know that an empty file is taken. */
+/* Every writer of a recording holds this lock. */
+static bool is_locked(int fd) { return flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK; }
+
+static bool is_being_written(const char *path) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return false;
+    const bool is_taken = is_locked(fd);
+    close(fd);
+    return is_taken;
+}
+
 static int open_file(struct target_file *target, bool replaces) {
     struct stat file;
     const bool exists = stat(target->path, &file) == 0,
-               has_content = exists && S_ISREG(file.st_mode) && file.st_size > 0;
-    errno = EEXIST;
-    if (has_content && !replaces) return -1;
+               has_content = exists && S_ISREG(file.st_mode) && file.st_size > 0,
+               is_taken = has_content && is_being_written(target->path);
+    errno = is_taken ? EBUSY : EEXIST;
+    if (is_taken || (has_content && !replaces)) return -1;
     const int fd = exists && !has_content ? open(target->path, WRITE_FLAGS) : make_file(target, has_content);
-    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return fd;
+    if (fd < 0 || !is_locked(fd)) return fd;
     close(fd);
     errno = EBUSY;
     return -1;
@@ -42,11 +55,12 @@ bool target_open(struct target_file *target, const char *path, bool replaces, st
     target->fd = to_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_file(target, replaces);
     if (target->fd >= 0) return true;
     if (errno == EEXIST) return refuse(problem, "%s exists; --force replaces it", path);
+    if (errno == EBUSY) return refuse(problem, "another recording is being written to %s", path);
     return refuse(problem, "cannot write %s: %s", path, strerror(errno));
 }
 
 bool target_commit(struct target_file *target, struct problem *problem) {
-    if (*target->made && rename(target->made, target->path) < 0)
+    if (*target->replaced && rename(target->made, target->replaced) < 0)
         return refuse(problem, "cannot replace %s: %s", target->path, strerror(errno));
     *target->made = '\0';
     return true;

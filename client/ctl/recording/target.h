@@ -1,4 +1,4 @@
-/* The file that `jostlectl record` writes. Nothing that exists is lost unless the user says so, and even then
+/* The file that jostlectl records to. Nothing that exists is lost unless the user says so, and even then
  * only once the recording has begun. */
 #pragma once
 #include <limits.h>
@@ -7,8 +7,9 @@
 
 struct target_file {
     int fd;
-    const char *path;    /* borrowed; "-" is standard output */
-    char made[PATH_MAX]; /* the file that was created for it, if any */
+    const char *path;        /* borrowed; "-" is standard output */
+    char made[PATH_MAX];     /* the file that was created for it, if any */
+    char replaced[PATH_MAX]; /* the one whose place that is to take, if any */
 };
 
 bool target_open(struct target_file *target, const char *path, bool replaces, struct problem *problem);

@@ -25,13 +25,9 @@ struct run {
     bool may_replace;
 };
 
-static bool survey_and_perform(const struct server *server, void *context, struct problem *problem) {
-    struct run *run = context;
-    if (!survey_stage(server->socket.text, &run->stage, problem)) return false;
-    if (run->names_recording && !record_file_clear(run->recording, run->may_replace, problem)) return false;
-    if (run->recording && setenv(RECORD_VARIABLE, run->recording, 1) != 0)
-        return refuse(problem, "out of memory");
-
+static bool perform(const struct server *server, struct run *run, const char *recording,
+                    struct problem *problem) {
+    if (recording && setenv(RECORD_VARIABLE, recording, 1) != 0) return refuse(problem, "out of memory");
     struct progress progress =
         progress_begin(stderr, trial_label(&run->trial).text, run->trial.frame_count, LOGGED_STEPS);
     struct outcome outcome;
@@ -41,7 +37,20 @@ static bool survey_and_perform(const struct server *server, void *context, struc
     report_summary(&run->trial, &outcome);
     putchar('\n');
     army_report(run->stage.scene, &run->stage.army);
-    return !run->names_recording || record_file_confirm(run->recording, run->trial.frame_count, problem);
+    return true;
+}
+
+static bool survey_and_perform(const struct server *server, void *context, struct problem *problem) {
+    struct run *run = context;
+    if (!survey_stage(server->socket.text, &run->stage, problem)) return false;
+    if (!run->names_recording) return perform(server, run, run->recording, problem);
+    struct target_file draft = {0};
+    const char *recording = record_file_prepare(&draft, run->recording, run->may_replace, problem);
+    if (!recording) return false;
+    const bool has_played = perform(server, run, recording, problem);
+    struct problem lesser;
+    const bool is_settled = record_file_settle(&draft, has_played ? problem : &lesser);
+    return has_played && is_settled && record_file_confirm(run->recording, run->trial.frame_count, problem);
 }
 
 /* What the command line has set stays. */
