@@ -435,6 +435,26 @@ static void record_follows_a_named_world_until_it_is_interrupted(void **state) {
     game_close(&game);
 }
 
+static void record_counts_the_frames_of_a_daemon_that_was_killed(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = game_open(20, (jostle_options){.name = "arena"});
+    const pid_t recorder = ctl_start(LIST("record", "arena", "a", "--frames=200"));
+    play_until_recorded(&game, "a", 5);
+    test_daemon_kill(*state);
+    start_daemon(*state, NULL);
+    /* These are a gap, since record cannot find the world again meanwhile. */
+    assert_int_equal(kill(recorder, SIGSTOP), 0);
+    game_play(&game, 2);
+    assert_int_equal(kill(recorder, SIGCONT), 0);
+    play_until_recorded(&game, "a", 200);
+    game_play(&game, 10);
+    game_close(&game);
+    const char *printed = ctl_finish(recorder, 0);
+    assert_contains(printed, "Recorded 200 frames to a");
+    assert_contains(printed, "are missing; the daemon was restarted");
+    assert_int_equal(frames_in("a"), 200);
+}
+
 static void record_replaces_a_file_only_when_told_to_and_able(void **state) {
     assert_contains(ctl(3, "record", "1", "a"), "no daemon at");
     start_daemon(*state, NULL);
@@ -535,6 +555,7 @@ int main(void) {
         RECORDING_TEST(a_full_disk_ends_the_recording_and_not_the_game),
         RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),
         RECORDING_TEST(record_follows_a_named_world_until_it_is_interrupted),
+        RECORDING_TEST(record_counts_the_frames_of_a_daemon_that_was_killed),
         RECORDING_TEST(record_replaces_a_file_only_when_told_to_and_able),
         RECORDING_TEST(force_follows_a_link_and_spares_a_recording_that_is_under_way),
         RECORDING_TEST(only_those_who_could_join_a_world_may_record_it),

@@ -3,8 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/ctl/progress.h"
+#include "client/ctl/recording/synopsis.h"
 #include "client/ctl/recording/target.h"
 #include "client/ctl/screen.h"
 #include "client/ctl/store/store.h"
@@ -23,6 +25,7 @@ struct session {
     struct target_file target;
     struct tape tape;
     struct record_news totals; /* of the daemons before the present one */
+    bool has_lost_daemon;
 };
 
 static volatile sig_atomic_t is_interrupted;
@@ -73,11 +76,27 @@ static jostle_status follow(struct session *session) {
     return status;
 }
 
+/* A daemon that is killed has written more than it has told, so this takes the totals from the file, and
+ * gives that open. NULL if it cannot be read back. */
+static struct recording *recount(struct session *session) {
+    const char *path = session->target.path;
+    struct stat file;
+    struct problem unused;
+    if (strcmp(path, "-") == 0 || stat(path, &file) < 0 || !S_ISREG(file.st_mode)) return NULL;
+    struct recording *recording = recording_open(path, &unused);
+    if (!recording) return NULL;
+    session->totals.frame_count = recording_info(recording)->frame_count;
+    session->totals.written_bytes = recording_info(recording)->file_bytes;
+    return recording;
+}
+
 /* A name outlives its daemon, and a number does not. */
 static bool find_again(struct session *session) {
     const struct record_news last = session->tape.news;
     struct tape_order order = session->order;
     order.world = last.name;
+    session->has_lost_daemon = true;
+    if (order.max_frames) recording_close(recount(session));
     if (!*last.name || (order.max_frames && session->totals.frame_count >= order.max_frames)) return false;
     if (order.max_frames) order.max_frames -= (uint32_t)session->totals.frame_count;
     for (const uint64_t end_ns = monotonic_ns() + PATIENCE_S * NS_PER_S;
@@ -106,15 +125,22 @@ static enum exit_code record(struct session *session, struct problem *problem) {
     return CODE_NO_DAEMON;
 }
 
-static void print_totals(const struct session *session) {
+static void print_totals(struct session *session) {
+    struct recording *recording = session->has_lost_daemon ? recount(session) : NULL;
     const struct record_news *totals = &session->totals;
     FILE *out = strcmp(session->target.path, "-") == 0 ? stderr : stdout;
     (void)fprintf(out, "Recorded %s to %s: %s.\n", words_counted(totals->frame_count, "frame").text,
                   escape_text(session->target.path, screen_has_unicode()).text,
                   words_bytes(totals->written_bytes).text);
-    if (totals->lost_count > 0)
+    if (recording)
+        synopsis_print_losses(recording_info(recording));
+    else if (session->has_lost_daemon)
+        (void)fputs("The daemon was restarted, so it may have gaps, and more frames than were counted.\n",
+                    out);
+    else if (totals->lost_count > 0)
         (void)fprintf(out, "The writer could not keep up, so it has gaps of %s in all.\n",
                       words_counted(totals->lost_count, "frame").text);
+    recording_close(recording);
 }
 
 static enum exit_code run_record(const struct arguments *arguments, struct problem *problem) {

@@ -39,7 +39,7 @@ static void print_world(const struct recorded_world *world) {
     if (world->max_rate) printf("  thinned to %s a second\n", words_counted(world->max_rate, "frame").text);
 }
 
-static void print_losses(const struct recording_info *info) {
+void synopsis_print_losses(const struct recording_info *info) {
     for (size_t i = 0; i < info->gap_count && i < SHOWN_GAPS; i++)
         printf("  gap: frames %" PRIu64 " to %" PRIu64 " are missing; %s\n", info->gaps[i].first_tick,
                info->gaps[i].last_tick, gap_cause_words(info->gaps[i].cause));
@@ -55,7 +55,7 @@ void synopsis_print(const struct recording *recording, const char *label, const 
     printf("%s%s: ", label, escape_text(path, screen_has_unicode()).text);
     print_frames(recording);
     print_world(&recording_info(recording)->world);
-    print_losses(recording_info(recording));
+    synopsis_print_losses(recording_info(recording));
     (void)fflush(stdout);
 }
 
