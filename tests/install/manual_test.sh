@@ -87,6 +87,7 @@ completion_offers_commands_options_and_choices() {
     expect_offer "scalar sse2" jostled --isa s
     expect_offer "auto avx2 avx512" jostled --isa a
     expect_offer "neon" jostled --isa n
+    expect_offer "scalar sse2" jostlectl replay a.jrec --isa s
 }
 
 completion_leaves_only_paths_to_readline() {

@@ -151,7 +151,7 @@ const struct command replay_command = {
               {"--from", "N", "the first frame to solve", false},
               {"--to", "N", "the last", false},
               {"--threads", "N", "how many solve (default: one for each CPU)", false},
-              {"--isa", "NAME", "the instruction set, as for jostled (default: auto)", false}},
+              {"--isa", "NAME", "auto, scalar, sse2, avx2, avx512 or neon (default: auto)", false}},
     .required_operands = 1,
     .run = run_replay,
 };
