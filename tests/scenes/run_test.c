@@ -101,6 +101,7 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
         {"a.gltf", "{\"asset\": {\"generator\": \"Blender I/O v3\"},\n \"scale\": [-1.5e-3, NaN]}",
          "its JSON is damaged at line 2, column 21"},
         {"a.gltf", "{\"a\": [true, {}, \"\\\"\"],}", "its JSON is damaged at line 1, column 24"},
+        {"a.gltf", "{\"\\u00e9\": \"C:\\users\"}", "its JSON is damaged at line 1, column 17"},
         {"a.gltf", "{}\n>>>>>>> theirs\n", "its JSON is damaged at line 2, column 1"},
         {"a.gltf", "{\"asset\": {\"generator\": \"Blender I/O v3\"}}", "names no glTF version that is known"},
         {"a.fbx", "Kaydara", "must end in .obj, .gltf or .glb"},

@@ -48,12 +48,19 @@ static bool take_number(struct json *json) {
     return take_run(json, DIGITS);
 }
 
-/* This and the next begin after their opening mark. */
+/* This and the like begin after their opening mark. */
+static bool finish_escape(struct json *json) {
+    if (!take(json, "u")) return take(json, "\"\\/bfnrt");
+    for (int left = 4; left > 0; left--)
+        if (!take(json, DIGITS "abcdefABCDEF")) return false;
+    return true;
+}
+
 static bool finish_string(struct json *json) {
     while (json->at < json->end && (unsigned char)*json->at >= ' ') {
         const char byte = *json->at++;
         if (byte == '"') return true;
-        if (byte == '\\' && !take(json, "\"\\/bfnrtu")) return false;
+        if (byte == '\\' && !finish_escape(json)) return false;
     }
     return false;
 }
