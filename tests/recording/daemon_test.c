@@ -191,6 +191,7 @@ static void the_file_goes_on_through_restarts(void **state) {
             assert_ok(jostle_submit(game.world, &sequence));
             game_finish(&game, sequence);
         }
+        assert_status(jostle_check_recording(game.world), life < 3 ? JOSTLE_OK : JOSTLE_E_STORAGE);
         if (life == 1) {
             test_daemon_stop(*state);
         } else {
@@ -200,7 +201,9 @@ static void the_file_goes_on_through_restarts(void **state) {
         /* A daemon that will not record does not end the game. */
         start_daemon(*state, life == 3 ? "capacity: {recordings: 0}" : NULL);
     }
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "a is not whole: a daemon died");
     game_play(&game, 1);
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "raise capacity.recordings");
     game_close(&game);
     test_daemon_await_log(*state, "raise capacity.recordings");
     const char *printed = ctl(0, "replay", "a");
@@ -322,6 +325,8 @@ static void a_game_goes_on_being_recorded_after_a_gap_that_is_logged(void **stat
     const pid_t drain = start_draining(reader, "a");
     AWAIT(frames_in("a") > OVERFLOW_FRAMES * 3 / 4);
     game_play(&game, 3);
+    AWAIT(jostle_check_recording(game.world) != JOSTLE_OK);
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "its writer could not keep up");
     game_close(&game);
     test_daemon_await_log(*state, "frames, since its writer could not keep up");
     assert_int_equal(await_exit(drain), 0);
@@ -364,6 +369,8 @@ static void a_full_disk_ends_the_recording_and_not_the_game(void **state) {
                           "a recording of world 1 has failed: cannot write the recording: File too large");
     game_play(&game, 1);
     assert_int_equal(game.hash, expected_hash(100, 31));
+    AWAIT(jostle_check_recording(game.world) != JOSTLE_OK);
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "File too large");
     game_close(&game);
     assert_in_range(frames_in("a"), 1, 29);
     assert_contains(ctl(0, "replay", "a"), "cut short");
@@ -428,6 +435,26 @@ static void record_follows_a_named_world_until_it_is_interrupted(void **state) {
     game_close(&game);
 }
 
+static void record_counts_the_frames_of_a_daemon_that_was_killed(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = game_open(20, (jostle_options){.name = "arena"});
+    const pid_t recorder = ctl_start(LIST("record", "arena", "a", "--frames=200"));
+    play_until_recorded(&game, "a", 5);
+    test_daemon_kill(*state);
+    start_daemon(*state, NULL);
+    /* These are a gap, since record cannot find the world again meanwhile. */
+    assert_int_equal(kill(recorder, SIGSTOP), 0);
+    game_play(&game, 2);
+    assert_int_equal(kill(recorder, SIGCONT), 0);
+    play_until_recorded(&game, "a", 200);
+    game_play(&game, 10);
+    game_close(&game);
+    const char *printed = ctl_finish(recorder, 0);
+    assert_contains(printed, "Recorded 200 frames to a");
+    assert_contains(printed, "are missing; the daemon was restarted");
+    assert_int_equal(frames_in("a"), 200);
+}
+
 static void record_replaces_a_file_only_when_told_to_and_able(void **state) {
     assert_contains(ctl(3, "record", "1", "a"), "no daemon at");
     start_daemon(*state, NULL);
@@ -442,6 +469,23 @@ static void record_replaces_a_file_only_when_told_to_and_able(void **state) {
     assert_contains(ctl_finish(recorder, 0), "Recorded 3 frames to a");
     assert_contains(ctl(1, "replay", "a"), "--results-only");
     game_close(&game);
+}
+
+static void force_follows_a_link_and_spares_a_recording_that_is_under_way(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = open_recorded("a", 20, defaults);
+    const char scene[] = "groups: {a: {count: 1}}";
+    save_bytes("scene.yaml", scene, strlen(scene));
+    assert_contains(ctl(1, "record", "1", "a", "--force", "--seconds=1"),
+                    "another recording is being written");
+    assert_contains(ctl(1, "run", "scene.yaml", "--record=a", "--force"),
+                    "another recording is being written");
+    game_play(&game, 3);
+    game_close(&game);
+    assert_int_equal(frames_in("a"), 3);
+    assert_int_equal(symlink("a", "latest"), 0);
+    (void)ctl(0, "run", "scene.yaml", "--record=latest", "--force", "--frames=5");
+    assert_true(frames_in("a") == 5 && frames_in("latest") == 5);
 }
 
 static void only_those_who_could_join_a_world_may_record_it(void **state) {
@@ -511,7 +555,9 @@ int main(void) {
         RECORDING_TEST(a_full_disk_ends_the_recording_and_not_the_game),
         RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),
         RECORDING_TEST(record_follows_a_named_world_until_it_is_interrupted),
+        RECORDING_TEST(record_counts_the_frames_of_a_daemon_that_was_killed),
         RECORDING_TEST(record_replaces_a_file_only_when_told_to_and_able),
+        RECORDING_TEST(force_follows_a_link_and_spares_a_recording_that_is_under_way),
         RECORDING_TEST(only_those_who_could_join_a_world_may_record_it),
         RECORDING_TEST(a_bad_request_is_refused),
     };
