@@ -41,7 +41,7 @@ struct collector {
 };
 
 INLINE uint64_t bits_between(uint32_t first, uint32_t end) {
-    return UINT64_MAX >> (64 - (end - first)) << first;
+    return first < end ? UINT64_MAX >> (64 - (end - first)) << first : 0;
 }
 
 INLINE words lanes_of_bits(uint64_t bits) {

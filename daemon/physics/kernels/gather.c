@@ -68,7 +68,7 @@ INLINE void draft_rows(const struct crowd *crowd, struct windows *windows, struc
         words neighbours;
         const words found = take_neighbours(windows, crowd->nobody, &neighbours);
         if (!mask_any(found)) break;
-        words_store(draft->rows[row], neighbours);
+        memcpy(draft->rows[row], &neighbours, sizeof neighbours);
         counts -= found;
     }
     draft->row_count = row;

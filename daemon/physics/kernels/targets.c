@@ -12,7 +12,7 @@ INLINE lanes3 locate(const struct crowd *crowd, uint32_t slot, lanes *drift) {
     float places[3][GROUP_SLOTS], drifts[LANE_COUNT];
     find_final_feet(crowd, slot, feet);
     const double per_coarse_tick = crowd->rules.per_coarse_tick;
-    const int32_t *x = &crowd->footprints.x[slot], *y = &crowd->footprints.y[slot];
+    const int32_t *x = crowd->footprints.x + slot, *y = crowd->footprints.y + slot;
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         places[0][lane] = to_map(crowd, 0, feet[0][lane]);
         places[1][lane] = to_map(crowd, 1, feet[1][lane]);
