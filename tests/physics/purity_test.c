@@ -54,6 +54,38 @@ static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
     }
 }
 
+/* So tight that AVBD cannot carry all its pairs over the second gather, which the rams call for. The birds
+ * are out of reach, and only some ways of gathering see that at once. */
+static struct sim *crush_under_birds(uint64_t seed) {
+    enum { CRUSHED = 1100, BIRDS = 400, AGENTS_PER_RAM = 100 };
+    struct sim *sim = sim_new(CRUSHED + BIRDS);
+    for (uint32_t i = 0; i < CRUSHED + BIRDS; i++) {
+        jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, i < CRUSHED ? 0 : 8)];
+        for (uint32_t axis = 0; axis < 2; axis++) agent->position[axis] = random_between(&seed, -4, 4);
+        if (i % 4 == 1) agent->height = 0.8f;
+        if (i >= CRUSHED) {
+            agent->flags = JOSTLE_AGENT_FLYING;
+            agent->radius = 0.13f;
+        } else if (i % AGENTS_PER_RAM == 0) {
+            agent->flags = JOSTLE_AGENT_KINEMATIC;
+            agent->velocity[0] = 25;
+        }
+    }
+    return sim;
+}
+
+static void instruction_sets_agree_on_a_crush_that_is_gathered_again(void **state) {
+    (void)state;
+    for (uint64_t seed = 30; seed < 30 + effort(4); seed++) {
+        struct sim *sim = crush_under_birds(seed), *scalar = sim_copy(sim);
+        scalar->setup.isa = ISA_SCALAR;
+        sim_run(sim, 1);
+        assert_true(sim->report.regather_count > 0);
+        assert_int_equal(digest_after(scalar, 1), mix64(digest(sim)));
+        sim_free(sim);
+    }
+}
+
 static void the_callers_rounding_mode_changes_no_bit_and_is_kept(void **state) {
     (void)state;
     struct sim *sim = random_scene(2, 300), *upward = sim_copy(sim);
@@ -132,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_of_agents_changes_no_bit),
         cmocka_unit_test(threads_instruction_sets_and_capacity_change_no_bit),
+        cmocka_unit_test(instruction_sets_agree_on_a_crush_that_is_gathered_again),
         cmocka_unit_test(the_callers_rounding_mode_changes_no_bit_and_is_kept),
         cmocka_unit_test(a_new_world_carries_on_from_any_frame),
         cmocka_unit_test(a_frame_leaves_nothing_for_the_next),
