@@ -162,7 +162,10 @@ static void keep_pairs(const struct batch *batch, struct kept_pairs *kept) {
                                        pair_state(&pairs, list, PAIR_PENALTY)[lane]};
                 if (kept->pairs[count].multiplier > 0.0f) count++;
             }
-            kept->starts[pairs.slot + lane - batch->first_slot + 1] = count;
+            uint16_t *start = &kept->starts[pairs.slot + lane - batch->first_slot];
+            /* All of a slot's or none, since their order depends on which lanes share its block. */
+            if (count == MOST_KEPT_PAIRS) count = start[0];
+            start[1] = count;
         }
     }
 }
