@@ -66,6 +66,25 @@ static void heavy_queries_are_answered_in_slices(void **state) {
     sim_free(sim);
 }
 
+/* From the middle of a ring everyone ties, so each of these is more than a slice's work. */
+static void heavy_queries_for_the_nearest_are_answered_in_slices(void **state) {
+    (void)state;
+    enum { RING_AGENTS = 9000, QUERIES = 20 };
+    struct sim *sim = with_room(sim_new(RING_AGENTS));
+    for (uint32_t i = 0; i < RING_AGENTS; i++) {
+        const double angle = 2 * M_PI * i / RING_AGENTS;
+        sim_add(sim, 1200 * cos(angle), 1200 * sin(angle), 0);
+    }
+    for (uint32_t i = 0; i < QUERIES; i++) ask(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 2000);
+    sim_solve(sim);
+    assert_true(passes_to_ask_again(sim) >= QUERIES);
+    for (uint32_t i = 0; i < QUERIES; i++) {
+        assert_int_equal(sim->answers[i].hit_count, 1);
+        assert_near(hits_of(sim, i)->distance, 1199.6, 0.01);
+    }
+    sim_free(sim);
+}
+
 static void armies_of_one_team_hide_no_enemy(void **state) {
     (void)state;
     struct sim *sim = with_room(sim_new(4096));
@@ -336,6 +355,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_match_brute_force_on_random_scenes),
         cmocka_unit_test(heavy_queries_are_answered_in_slices),
+        cmocka_unit_test(heavy_queries_for_the_nearest_are_answered_in_slices),
         cmocka_unit_test(armies_of_one_team_hide_no_enemy),
         cmocka_unit_test(agents_thrown_far_from_their_cells_are_found_where_they_end),
         cmocka_unit_test(answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
