@@ -168,16 +168,14 @@ uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
     return (uint64_t)(steps - hunt.steps_left) + STEPS_PER_SWEEP_STEP * geometry.steps;
 }
 
-uint64_t answer_party(const struct crowd *crowd, const struct targets *targets,
-                      const struct assignment *assignments, uint32_t count) {
+uint32_t answer_party(const struct crowd *crowd, const struct targets *targets,
+                      const struct assignment *assignments, uint32_t count, uint64_t *steps) {
     struct party party;
     party.crowd = crowd;
     party.targets = targets;
     party.count = count;
     party.in_earnest = false;
     const uint32_t settled = answer_in_lanes(&party, assignments);
-    uint64_t steps = party.steps;
-    for (uint32_t i = 0; i < count; i++)
-        if (!(settled >> i & 1U)) steps += answer_query(crowd, targets, &assignments[i], NULL);
-    return steps;
+    *steps += party.steps;
+    return settled;
 }

@@ -29,6 +29,7 @@ static inline bool suits_a_party(const struct crowd *crowd, const struct assignm
 uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
                       const struct assignment *assignment, struct pick *picks);
 
-/* The same for up to PARTY_QUERIES that suit a party. It is faster, the closer together they start. */
-uint64_t answer_party(const struct crowd *crowd, const struct targets *targets,
-                      const struct assignment *assignments, uint32_t count);
+/* For up to PARTY_QUERIES that suit a party, which had best start close together. Returns a bit for each that
+ * it answered, and adds its work to the steps. */
+uint32_t answer_party(const struct crowd *crowd, const struct targets *targets,
+                      const struct assignment *assignments, uint32_t count, uint64_t *steps);

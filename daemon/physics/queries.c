@@ -28,6 +28,12 @@ union sheet {
 };
 _Static_assert(sizeof(union sheet) == sizeof(jostle_query), "queries are copied in bulk");
 
+/* How far a task has come among its entries. Those that a party left over may each take a slice. */
+struct task_progress {
+    uint16_t next, left_count;
+    uint16_t left_over[PARTY_QUERIES];
+};
+
 struct queries {
     alignas(64) struct targets targets;
     union sheet *sheets;
@@ -36,7 +42,7 @@ struct queries {
     uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
     uint32_t band_firsts[QUERY_BANDS + 1];
     enum step step;
-    uint16_t *answered; /* by each task so far */
+    struct task_progress *answered; /* by each task so far */
 };
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
@@ -247,14 +253,15 @@ INLINE bool is_beside(uint32_t columns, uint32_t row_start, uint32_t leader, uin
     return bucket + PARTY_BUCKETS / 4 - leader < PARTY_BUCKETS && bucket - row_start < columns;
 }
 
-/* Answers entries from the first on, up to a party's worth. Returns how many. */
-static uint32_t answer_some(const struct crowd *crowd, const struct entry *entries, uint32_t count,
-                            uint64_t *steps) {
+/* Takes the next entries, up to a party's worth. None may be left over from the last. */
+static void answer_some(const struct crowd *crowd, const struct entry *entries, uint32_t count,
+                        struct task_progress *progress, uint64_t *steps) {
     const struct targets *targets = &crowd->queries->targets;
     const uint32_t columns = crowd->batch_count > 0 ? crowd->grid.tiers[targets->main_tier].tile_columns : 1;
-    const uint32_t leader = entries->key, row_start = leader - leader % columns;
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): order_entries has filled them all */
+    const uint32_t leader = entries[progress->next].key, row_start = leader - leader % columns;
     struct assignment party[PARTY_QUERIES];
-    uint32_t taken = 0, joined = 0;
+    uint32_t taken = progress->next, joined = 0;
     for (; taken < count && joined < PARTY_QUERIES && *steps < SLICE_STEPS &&
            is_beside(columns, row_start, leader, entries[taken].key);
          taken++) {
@@ -262,27 +269,38 @@ static uint32_t answer_some(const struct crowd *crowd, const struct entry *entri
             prefetch_query(crowd->queries, &entries[taken + PREFETCH_QUERIES]);
         party[joined] = assignment_for(crowd, &entries[taken]);
         if (suits_a_party(crowd, &party[joined]))
-            joined++;
+            progress->left_over[joined++] = (uint16_t)taken;
         else
             *steps += answer_alone(crowd, &party[joined]);
     }
-    if (joined > 0) *steps += answer_party(crowd, targets, party, joined);
-    return taken;
+    progress->next = (uint16_t)taken;
+    const uint32_t settled = joined > 0 ? answer_party(crowd, targets, party, joined, steps) : 0;
+    for (uint32_t i = 0; i < joined; i++)
+        if (!(settled >> i & 1U)) progress->left_over[progress->left_count++] = progress->left_over[i];
 }
 
 static void answer_task(struct crowd *crowd, uint32_t task) {
     struct queries *queries = crowd->queries;
-    uint32_t next = queries->answered[task];
-    if (next == TASK_DONE) return;
+    struct task_progress progress = queries->answered[task];
+    if (progress.next == TASK_DONE) return;
     struct entry collected[TASK_ROOM], entries[TASK_ROOM];
     const uint32_t count = collect_entries(crowd, task, collected);
     if (count > 0) order_entries(collected, count, entries);
-    for (uint32_t i = next; i < count && i < next + PREFETCH_QUERIES; i++)
+    for (uint32_t i = progress.next; i < count && i - progress.next < PREFETCH_QUERIES; i++)
         prefetch_query(queries, &entries[i]);
-    for (uint64_t steps = 0; next < count && steps < SLICE_STEPS;)
-        next += answer_some(crowd, &entries[next], count - next, &steps);
-    queries->answered[task] = (uint16_t)(next < count ? next : TASK_DONE);
-    if (next < count) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
+    for (uint64_t steps = 0; progress.next != TASK_DONE && steps < SLICE_STEPS;) {
+        if (progress.left_count > 0) {
+            const struct entry *entry = &entries[progress.left_over[--progress.left_count]];
+            const struct assignment assignment = assignment_for(crowd, entry);
+            steps += answer_alone(crowd, &assignment);
+        } else if (progress.next < count) {
+            answer_some(crowd, entries, count, &progress, &steps);
+        } else {
+            progress.next = TASK_DONE;
+        }
+    }
+    queries->answered[task] = progress;
+    if (progress.next != TASK_DONE) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
 }
 
 static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
