@@ -97,8 +97,13 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
         {"a.glb", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
         {"a.gltf", "{\"extensionsUsed\": [\"EXT_mesh_gpu_instancing\"]}", "without GPU instances"},
         {"a.glb", "glTF2222 and no more", "it is cut short"},
-        {"a.gltf", "{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [",
-         "a.gltf: its JSON is damaged or cut short"},
+        {"a.gltf", "{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [", "a.gltf: its JSON is cut short"},
+        {"a.gltf", "{\"asset\": {\"generator\": \"Blender I/O v3\"},\n \"scale\": [-1.5e-3, NaN]}",
+         "its JSON is damaged at line 2, column 21"},
+        {"a.gltf", "{\"a\": [true, {}, \"\\\"\"],}", "its JSON is damaged at line 1, column 24"},
+        {"a.gltf", "{\"\\u00e9\": \"C:\\users\"}", "its JSON is damaged at line 1, column 17"},
+        {"a.gltf", "{}\n>>>>>>> theirs\n", "its JSON is damaged at line 2, column 1"},
+        {"a.gltf", "{\"asset\": {\"generator\": \"Blender I/O v3\"}}", "names no glTF version that is known"},
         {"a.fbx", "Kaydara", "must end in .obj, .gltf or .glb"},
         {"gone.obj", NULL, "gone.obj: No such file"},
     };
@@ -211,6 +216,12 @@ static void a_recording_holds_the_whole_run_and_replays_to_its_hash(void **state
     run_well(fixture, CROWD "meshes: {m: {file: fixtures/blender.glb}}", forced);
     assert_contains(&fixture->child.out, "Recorded 30 frames");
     const uint64_t hash = hash_after(&fixture->child.out, "hash");
+    assert_int_equal(child_run(fixture, replay), 0);
+    assert_int_equal(hash_after(&fixture->child.out, "The last is"), hash);
+
+    test_daemon_start(&fixture->daemon, &(struct test_daemon_options){.yaml = "capacity: {recordings: 0}"});
+    assert_int_equal(run(fixture, CROWD, forced), 1);
+    assert_contains(&fixture->child.error, "raise capacity.recordings");
     assert_int_equal(child_run(fixture, replay), 0);
     assert_int_equal(hash_after(&fixture->child.out, "The last is"), hash);
 
