@@ -107,6 +107,7 @@ static void write_hit(const struct hunt *hunt, const struct geometry_hits *geome
 
 /* Returns a bit for each query that it answered. */
 static uint32_t answer_in_lanes(struct party *party, const struct assignment *assignments) {
+    /* cppcheck-suppress ctuuninitvar ; only what this fills in is unset */
     const struct crowd *crowd = party->crowd;
     for (uint32_t i = 0; i < party->count; i++)
         question_from(&crowd->rules, assignments[i].query, &party->questions[i]);
