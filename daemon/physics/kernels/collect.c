@@ -240,7 +240,8 @@ static uint32_t search_run(struct collector *collector, uint32_t first, uint32_t
     return end;
 }
 
-static void collect_stretch(struct collector *collector, uint32_t first_slot, uint32_t count) {
+/* Returns how many slots it took: all, or whole groups. */
+static uint32_t collect_stretch(struct collector *collector, uint32_t first_slot, uint32_t count) {
     collector->first_slot = first_slot;
     collector->movers = collector->run_starts = 0;
     collector->longest_run = STRETCH_SLOTS;
@@ -255,8 +256,11 @@ static void collect_stretch(struct collector *collector, uint32_t first_slot, ui
         const uint64_t later_starts =
             collector->run_starts & bits_between(first, count) & ~(UINT64_C(1) << first);
         first = search_run(collector, first, later_starts ? lowest_bit(later_starts) : count);
+        if (collector->work >= SLICE_WORK && round_up(first, GROUP_SLOTS) < count)
+            count = round_up(first, GROUP_SLOTS);
     }
     collect_matched(collector);
+    return count;
 }
 
 void LANES_NAME(collect_batch)(struct crowd *crowd, uint32_t task) {
@@ -272,8 +276,9 @@ void LANES_NAME(collect_batch)(struct crowd *crowd, uint32_t task) {
         collector.highest_step = most(collector.highest_step, crowd->profiles[i].body.step_height);
     }
     uint32_t slot = batch_resume(batch, 1);
-    for (; slot < batch->end_slot && collector.work < SLICE_WORK; slot += STRETCH_SLOTS)
-        collect_stretch(&collector, slot,
-                        batch->end_slot - slot < STRETCH_SLOTS ? batch->end_slot - slot : STRETCH_SLOTS);
+    while (slot < batch->end_slot && collector.work < SLICE_WORK)
+        slot +=
+            collect_stretch(&collector, slot,
+                            batch->end_slot - slot < STRETCH_SLOTS ? batch->end_slot - slot : STRETCH_SLOTS);
     batch_pause(crowd, batch, slot);
 }

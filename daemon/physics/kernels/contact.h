@@ -113,6 +113,7 @@ INLINE lanes3 heading(const struct pair_source *source, const uint32_t *list, la
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         if (!(coincident >> lane & 1U)) continue;
         float chosen[2];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a block's own rows have no list */
         parting_direction(members[source->slot + lane].id, members[list[lane]].id, chosen);
         x[lane] = chosen[0];
         y[lane] = chosen[1];

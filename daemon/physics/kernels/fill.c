@@ -146,9 +146,8 @@ void LANES_NAME(fill_batch)(struct crowd *crowd, uint32_t task) {
     const uint32_t in_tier = tier->first_slot + tier->count - first;
     const uint32_t known = in_tier < TASK_SLOTS + PREFETCH_SLOTS ? in_tier : TASK_SLOTS + PREFETCH_SLOTS;
     uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
-    for (uint32_t i = 0; i < known; i++) indices[i] = crowd->members[first + i].index;
-    for (uint32_t i = known; i < count + GROUP_SLOTS + PREFETCH_SLOTS; i++)
-        indices[i] = crowd->frame.agent_count;
+    for (uint32_t i = 0; i < TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS; i++)
+        indices[i] = i < known ? crowd->members[first + i].index : crowd->frame.agent_count;
     memset((void *)&crowd->lookouts[first], 0, count * sizeof *crowd->lookouts);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {

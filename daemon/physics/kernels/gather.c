@@ -68,7 +68,8 @@ INLINE void draft_rows(const struct crowd *crowd, struct windows *windows, struc
         words neighbours;
         const words found = take_neighbours(windows, crowd->nobody, &neighbours);
         if (!mask_any(found)) break;
-        memcpy(draft->rows[row], &neighbours, sizeof neighbours);
+        /* cppcheck-suppress uninitvar ; this writes them */
+        words_store(draft->rows[row], neighbours);
         counts -= found;
     }
     draft->row_count = row;

@@ -1,5 +1,6 @@
 /* Puts a block's rows in order. Each lane's pairs that need the full test go first, so that one giant or
- * flyer does not slow all the pairs of its block. Pairs that can never touch are dropped. */
+ * flyer does not slow all the pairs of its block. Pairs that can never touch are dropped. The order of a
+ * lane's pairs thus depends on its block, so nothing may go by it. */
 #pragma once
 #include "daemon/physics/kernels/search.h"
 

@@ -248,7 +248,7 @@ INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from) {
             copy_block_pairs(&passages[count].pairs, &pairs);
             passages[count++].level = is_level(stepper->crowd, &pairs);
         }
-        from = step_stretch(stepper, passages, passages + count);
+        from = count > 0 ? step_stretch(stepper, passages, passages + count) : stepper->batch->end_slot;
     }
     return from;
 }
