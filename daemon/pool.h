@@ -2,7 +2,7 @@
  * them: the thread that finishes a pass's last task asks for the next pass. Before each task a worker turns
  * to the job that has had the least time of late, so no job can starve another.
  *
- * The pool knows nothing of worlds, sockets or Linux.
+ * The pool knows nothing of worlds or sockets, and needs only POSIX threads.
  *
  * Threads: different jobs may be used from different threads. One job's wakes must not overlap its cancel. */
 #pragma once

@@ -34,7 +34,8 @@ enum worker_state { WORKER_BUSY, WORKER_SEARCHING, WORKER_ASLEEP };
 
 struct worker {
     alignas(CACHE_PAIR_BYTES) _Atomic uint32_t state;
-    sem_t alarm; /* posted by whoever else takes the state away from WORKER_ASLEEP */
+    sem_t alarm;     /* posted by whoever else takes the state away from WORKER_ASLEEP */
+    _Atomic int cpu; /* where it last found itself; -1 while it sleeps */
 
     alignas(CACHE_PAIR_BYTES) _Atomic uint64_t steps; /* odd while it works on a job */
     uint64_t steps_seen;                              /* pool_made_progress's */
@@ -42,6 +43,7 @@ struct worker {
     uint64_t cpu_ns, cpu_read_ns;    /* its processor time, and when that was read */
     uint64_t offer_ns;               /* when it next offers its core to others */
     uint64_t pause_ns, pause_end_ns; /* of its latest pause in those offers */
+    uint64_t look_around_ns;         /* when it next looks whether another worker has its CPU */
     struct pool *pool;
     uint32_t index;
     pthread_t thread;

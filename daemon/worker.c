@@ -23,6 +23,8 @@ enum {
     MOST_PAUSE_NS = 640000000
 };
 
+enum { LOOK_AROUND_EVERY_NS = 100000, LEAST_NAP_GAP_NS = 1000000 };
+
 struct survey {
     struct job *best; /* NULL if no job has a task to take */
     bool any_shared;
@@ -101,6 +103,36 @@ static void offer_core(struct worker *worker, uint64_t now_ns) {
         back_ns + (away_ns < LONG_ABSENCE_NS ? OFFER_EVERY_NS + away_ns : next_pause(worker, back_ns));
 }
 
+/* Negative where that cannot be known. */
+static int present_cpu(void) {
+#ifdef __linux__
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+static bool shares_cpu(const struct worker *worker, int cpu) {
+    for (const struct worker *other = worker->pool->workers; other < worker; other++)
+        if (atomic_load_explicit(&other->cpu, memory_order_relaxed) == cpu) return true;
+    return false;
+}
+
+/* Two unpinned workers that are woken together may be put on one CPU, and left there for ten milliseconds
+ * beside an idle one. The shortest nap makes the kernel choose again, while the other worker keeps the CPU
+ * busy. */
+static void keep_apart(struct worker *worker, uint64_t now_ns) {
+    if (now_ns < worker->look_around_ns) return;
+    worker->look_around_ns = now_ns + LOOK_AROUND_EVERY_NS;
+    const int cpu = present_cpu();
+    if (cpu != atomic_load_explicit(&worker->cpu, memory_order_relaxed))
+        atomic_store_explicit(&worker->cpu, cpu, memory_order_relaxed);
+    if (cpu < 0 || !shares_cpu(worker, cpu)) return;
+    (void)nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    atomic_store_explicit(&worker->cpu, present_cpu(), memory_order_relaxed);
+    worker->look_around_ns = now_ns + LEAST_NAP_GAP_NS;
+}
+
 static void run_task(struct worker *worker, struct job *job, uint32_t task) {
     count_step(worker);
     worker->last_job = job;
@@ -112,7 +144,9 @@ static void run_task(struct worker *worker, struct job *job, uint32_t task) {
     const bool has_dealt = claims_finish(&job->claims) && job_continue(job);
     count_step(worker);
     /* The dealer of a pass has woken nobody for its own share. */
-    if (!has_dealt) offer_core(worker, end_ns);
+    if (has_dealt) return;
+    offer_core(worker, end_ns);
+    keep_apart(worker, end_ns);
 }
 
 static void give_way(const struct pool *pool) {
@@ -149,8 +183,10 @@ static void sleep_for_tasks(struct worker *worker) {
     atomic_store(&worker->state, WORKER_ASLEEP);
     /* Whoever published a pass before that store has not seen it. */
     if (pool_has_tasks(worker->pool) && rouse(worker)) return;
+    atomic_store_explicit(&worker->cpu, -1, memory_order_relaxed);
     while (sem_wait(&worker->alarm) < 0 && errno == EINTR) {
     }
+    atomic_store_explicit(&worker->cpu, present_cpu(), memory_order_relaxed);
 }
 
 void *worker_main(void *argument) {
