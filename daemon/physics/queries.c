@@ -6,17 +6,10 @@
 #include "daemon/physics/answer.h"
 #include "daemon/physics/kernels.h"
 #include "daemon/physics/party.h"
+#include "daemon/physics/query_order.h"
 
 enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
-enum { CHUNK_QUERIES = 2048, QUERY_BANDS = 256 };
-/* A task takes about a band's worth of queries, and up to twice as many again so as to start where a band
- * does. */
-enum {
-    LEAST_TASK_QUERIES = 256,
-    MOST_TASK_QUERIES = 4096,
-    TASK_ROOM = 3 * MOST_TASK_QUERIES,
-    TASK_DONE = UINT16_MAX
-};
+enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
 enum { PARTY_BUCKETS = 48 }; /* over which a party's starts may spread */
 /* After so many steps a task yields, and its pass is offered again. */
 enum { SLICE_STEPS = 1 << 18 };
@@ -40,23 +33,12 @@ struct queries {
     struct pick *picks;
     struct partition partition; /* an entry's id is how many hits the queries before it in its chunk want */
     uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
-    uint32_t band_firsts[QUERY_BANDS + 1];
+    struct query_order order;
     enum step step;
     struct task_progress *answered; /* by each task so far */
 };
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
-
-static uint32_t task_queries(uint32_t query_count) {
-    const uint32_t share = query_count / QUERY_BANDS;
-    return share < LEAST_TASK_QUERIES  ? LEAST_TASK_QUERIES
-           : share < MOST_TASK_QUERIES ? share
-                                       : MOST_TASK_QUERIES;
-}
-
-static uint32_t tasks_for(uint32_t query_count) {
-    return (query_count + task_queries(query_count) - 1) / task_queries(query_count);
-}
 
 static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
     const uint32_t left = crowd->inquiry.query_count - chunk * CHUNK_QUERIES;
@@ -144,17 +126,14 @@ static uint32_t plan_answers(struct crowd *crowd) {
     const struct partition *partition = &queries->partition;
     if (!crowd->has_targets) targets_finish(&queries->targets, crowd);
     crowd->has_targets = true;
-    memset(queries->band_firsts, 0, sizeof queries->band_firsts);
     uint64_t wanted = 0;
     for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
         const uint64_t own = queries->chunk_hits[chunk];
         queries->chunk_hits[chunk] = wanted;
         wanted += own;
-        const uint16_t *starts = partition->starts + (size_t)chunk * (partition->band_count + 1);
-        for (uint32_t band = 0; band <= partition->band_count; band++)
-            queries->band_firsts[band] += starts[band];
     }
-    const uint32_t task_count = tasks_for(crowd->inquiry.query_count);
+    query_order_plan(&queries->order, partition, crowd->inquiry.query_count);
+    const uint32_t task_count = queries->order.task_count;
     memset(queries->answered, 0, task_count * sizeof *queries->answered);
     queries->step = STEP_ANSWER;
     return task_count;
@@ -165,60 +144,9 @@ uint32_t queries_plan_pass(struct crowd *crowd, uint32_t pass) {
     if (pass == 0) return plan_prepare(crowd);
     if (queries->step == STEP_PREPARE) return plan_answers(crowd);
     if (queries->step == STEP_DELIVER) return 0;
-    if (atomic_exchange(&crowd->unfinished, false)) return tasks_for(crowd->inquiry.query_count);
+    if (atomic_exchange(&crowd->unfinished, false)) return queries->order.task_count;
     queries->step = STEP_DELIVER;
     return queries->partition.chunk_count;
-}
-
-/* A place among all the entries, taken in order of band. */
-struct cut {
-    uint32_t band, entry;
-};
-
-static struct cut cut_before(const struct crowd *crowd, uint32_t task) {
-    const uint32_t *firsts = crowd->queries->band_firsts, count = crowd->inquiry.query_count;
-    const uint32_t share = task_queries(count), entry = task * share;
-    if (entry >= count) return (struct cut){0, count};
-    uint32_t band = 0;
-    while (firsts[band + 1] <= entry) band++;
-    return (struct cut){band, entry - firsts[band] < 2 * share ? firsts[band] : entry};
-}
-
-/* Collects a task's entries. Returns how many they are. */
-static uint32_t collect_entries(const struct crowd *crowd, uint32_t task, struct entry *entries) {
-    const struct queries *queries = crowd->queries;
-    const struct partition *partition = &queries->partition;
-    const struct cut cut = cut_before(crowd, task);
-    const uint32_t wanted = cut_before(crowd, task + 1).entry - cut.entry;
-    uint32_t skipped = cut.entry - queries->band_firsts[cut.band], count = 0;
-    for (uint32_t band = cut.band; count < wanted; band++) {
-        if (queries->band_firsts[band] == queries->band_firsts[band + 1]) continue;
-        for (uint32_t chunk = 0; chunk < partition->chunk_count && count < wanted; chunk++) {
-            const struct entry_run run = partition_run(partition, chunk, band);
-            PREFETCH(run.end + 4); /* for the next band */
-            const uint32_t length = (uint32_t)(run.end - run.begin),
-                           passed = skipped < length ? skipped : length;
-            skipped -= passed;
-            for (uint32_t i = passed; i < length && count < wanted; i++) entries[count++] = run.begin[i];
-        }
-    }
-    return count;
-}
-
-/* Orders entries by key, nearly. Queries then sweep along the rows, which the processor sees coming. */
-static void order_entries(const struct entry *entries, uint32_t count, struct entry *ordered) {
-    uint32_t low = UINT32_MAX, high = 0, shift = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        low = entries[i].key < low ? entries[i].key : low;
-        high = entries[i].key > high ? entries[i].key : high;
-    }
-    while ((high - low) >> shift >= count) shift++;
-    const uint32_t place_count = ((high - low) >> shift) + 1;
-    uint16_t places[TASK_ROOM + 1];
-    memset(places, 0, (place_count + 1) * sizeof *places);
-    for (uint32_t i = 0; i < count; i++) places[((entries[i].key - low) >> shift) + 1]++;
-    for (uint32_t i = 0; i < place_count; i++) places[i + 1] += places[i];
-    for (uint32_t i = 0; i < count; i++) ordered[places[(entries[i].key - low) >> shift]++] = entries[i];
 }
 
 static uint32_t first_hit_of(const struct crowd *crowd, const struct entry *entry) {
@@ -258,7 +186,6 @@ static void answer_some(const struct crowd *crowd, const struct entry *entries, 
                         struct task_progress *progress, uint64_t *steps) {
     const struct targets *targets = &crowd->queries->targets;
     const uint32_t columns = crowd->batch_count > 0 ? crowd->grid.tiers[targets->main_tier].tile_columns : 1;
-    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): order_entries has filled them all */
     const uint32_t leader = entries[progress->next].key, row_start = leader - leader % columns;
     struct assignment party[PARTY_QUERIES];
     uint32_t taken = progress->next, joined = 0;
@@ -283,9 +210,8 @@ static void answer_task(struct crowd *crowd, uint32_t task) {
     struct queries *queries = crowd->queries;
     struct task_progress progress = queries->answered[task];
     if (progress.next == TASK_DONE) return;
-    struct entry collected[TASK_ROOM], entries[TASK_ROOM];
-    const uint32_t count = collect_entries(crowd, task, collected);
-    if (count > 0) order_entries(collected, count, entries);
+    struct entry entries[TASK_ROOM];
+    const uint32_t count = query_order_list(&queries->order, task, entries);
     for (uint32_t i = progress.next; i < count && i - progress.next < PREFETCH_QUERIES; i++)
         prefetch_query(queries, &entries[i]);
     for (uint64_t steps = 0; progress.next != TASK_DONE && steps < SLICE_STEPS;) {
