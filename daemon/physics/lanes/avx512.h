@@ -47,21 +47,38 @@ INLINE lanes join_halves(__m256 low, __m256 high) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
 }
 
-INLINE __m256 load_two_rows4(struct rows rows, uint32_t lane) {
-    return _mm256_set_m128(_mm_loadu_ps(row(rows, lane + 1)), _mm_loadu_ps(row(rows, lane)));
+INLINE void load_packed_rows4(struct rows rows, lanes out[4]) {
+    lanes even[2], odd[2];
+    unzip(_mm512_loadu_ps(row(rows, 0)), _mm512_loadu_ps(row(rows, 4)), &even[0], &odd[0]);
+    unzip(_mm512_loadu_ps(row(rows, 8)), _mm512_loadu_ps(row(rows, 12)), &even[1], &odd[1]);
+    unzip(even[0], even[1], &out[0], &out[2]);
+    unzip(odd[0], odd[1], &out[1], &out[3]);
 }
 
-INLINE lanes load_four_rows(struct rows rows, uint32_t lane) {
-    if (are_packed(rows, 4)) return _mm512_loadu_ps(row(rows, lane));
-    return join_halves(load_two_rows4(rows, lane), load_two_rows4(rows, lane + 2));
+INLINE lanes load_every_fourth_row(struct rows rows, uint32_t lane) {
+    lanes four = _mm512_castps128_ps512(_mm_loadu_ps(row(rows, lane)));
+    four = _mm512_insertf32x4(four, _mm_loadu_ps(row(rows, lane + 4)), 1);
+    four = _mm512_insertf32x4(four, _mm_loadu_ps(row(rows, lane + 8)), 2);
+    return _mm512_insertf32x4(four, _mm_loadu_ps(row(rows, lane + 12)), 3);
+}
+
+/* Each row is loaded into the quarter where it ends up, since shuffles within quarters are the cheapest. */
+INLINE void load_scattered_rows4(struct rows rows, lanes out[4]) {
+    const lanes a = load_every_fourth_row(rows, 0), b = load_every_fourth_row(rows, 1);
+    const lanes c = load_every_fourth_row(rows, 2), d = load_every_fourth_row(rows, 3);
+    const lanes low[2] = {_mm512_unpacklo_ps(a, b), _mm512_unpacklo_ps(c, d)};
+    const lanes high[2] = {_mm512_unpackhi_ps(a, b), _mm512_unpackhi_ps(c, d)};
+    out[0] = _mm512_shuffle_ps(low[0], low[1], _MM_SHUFFLE(1, 0, 1, 0));
+    out[1] = _mm512_shuffle_ps(low[0], low[1], _MM_SHUFFLE(3, 2, 3, 2));
+    out[2] = _mm512_shuffle_ps(high[0], high[1], _MM_SHUFFLE(1, 0, 1, 0));
+    out[3] = _mm512_shuffle_ps(high[0], high[1], _MM_SHUFFLE(3, 2, 3, 2));
 }
 
 INLINE void rows_load4(struct rows rows, lanes out[4]) {
-    lanes even[2], odd[2];
-    unzip(load_four_rows(rows, 0), load_four_rows(rows, 4), &even[0], &odd[0]);
-    unzip(load_four_rows(rows, 8), load_four_rows(rows, 12), &even[1], &odd[1]);
-    unzip(even[0], even[1], &out[0], &out[2]);
-    unzip(odd[0], odd[1], &out[1], &out[3]);
+    if (are_packed(rows, 4))
+        load_packed_rows4(rows, out);
+    else
+        load_scattered_rows4(rows, out);
 }
 
 INLINE __m128 load_two_rows2(struct rows rows, uint32_t lane) {
