@@ -252,6 +252,11 @@ static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_
     if (slot < batch->end_slot) atomic_store_explicit(&crowd->unfinished, true, memory_order_relaxed);
 }
 
+/* Whether a batch is of a tier with few of the crowd, so that its neighbours lie scattered in memory. */
+static inline bool is_outnumbered(const struct crowd *crowd, const struct batch *batch) {
+    return crowd->grid.tiers[batch->tier].count < crowd->grid.slot_count / 4;
+}
+
 /* Work on a band, in visits to an entry, after which its task yields. */
 enum { BAND_SLICE_WORK = 65536 };
 

@@ -1,6 +1,7 @@
 /* Lists, for each slot, the neighbours that it may touch before either outgrows its reach. */
 #include <math.h>
 
+#include "daemon/physics/kernels/gather_prefetch.h"
 #include "daemon/physics/kernels/listing.h"
 #include "daemon/physics/kernels/pairs.h"
 #include "daemon/physics/kernels/windows.h"
@@ -84,6 +85,7 @@ static void complete_finds(const struct crowd *crowd, struct batch *batch, uint3
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) finds->slots[lane][row] = draft->rows[row][lane];
 
     const uint32_t room = batch->neighbour_limit < MOST_FOUND / 10 ? 10 * batch->neighbour_limit : MOST_FOUND;
+    if (is_outnumbered(crowd, batch)) prefetch_searches(crowd, batch, slot, alone);
     for (; alone; alone &= alone - 1) {
         const uint32_t lane = lowest_bit(alone);
         struct search search = search_from(crowd, slot + lane, finds->slots[lane], room);
@@ -140,6 +142,7 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
         memcpy(listing.counts, finds.counts, sizeof listing.counts);
         write_rows(crowd, &finds, listing.row_count, listing.rows);
     }
+    if (is_outnumbered(crowd, batch)) prefetch_listed(crowd, &listing);
     const uint32_t full_count = sort_out_pairs(crowd, &listing);
     *next = header_of(listing.row_count, full_count);
     *listed += words_load(listing.counts);

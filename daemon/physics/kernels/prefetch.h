@@ -23,6 +23,28 @@ INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
     prefetch_lines(&slots->builds[slot + batch->row_slots], sizeof(struct build[LANE_COUNT]));
 }
 
+INLINE void prefetch_statures(const struct crowd *crowd, uint32_t slot) {
+    prefetch_lines(&crowd->slots.up[crowd->substep & 1U][slot], sizeof(struct up[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.natures[slot], sizeof(struct nature[LANE_COUNT]));
+}
+
+/* For a block with pairs that are not plain. Those that follow it are likely to have some too. */
+INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *batch,
+                                 const struct block_pairs *pairs) {
+    const struct slots *slots = &crowd->slots;
+    const uint32_t version = crowd->substep & 1U;
+    prefetch_statures(crowd, pairs->slot + AHEAD_SLOTS);
+    prefetch_statures(crowd, pairs->slot + AHEAD_SLOTS + batch->row_slots);
+    if (!is_outnumbered(crowd, batch)) return;
+    for (const uint32_t *other = pairs->first; other < pairs->end; other++) {
+        PREFETCH_FAR(&slots->across[version][*other]);
+        PREFETCH_FAR(&slots->builds[*other]);
+        if (other >= pairs->first_plain) continue;
+        PREFETCH_FAR(&slots->up[version][*other]);
+        PREFETCH_FAR(&slots->natures[*other]);
+    }
+}
+
 INLINE void prefetch_terrain(const struct crowd *crowd, uint32_t slot) {
     const struct footing_group *group = &crowd->footing_groups[(slot + AHEAD_SLOTS) / GROUP_SLOTS];
     prefetch_share(slot, group->first_part,

@@ -170,6 +170,8 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
 NEVER_INLINE static void meet_any_neighbours(const struct stepper *stepper, struct passage *passage) {
     const struct pair_source source = source_of(stepper, passage, false);
     struct contacts sums = {.count = words_splat(0)};
+    if (passage->pairs.first_plain != passage->pairs.first)
+        prefetch_mixed_pairs(stepper->crowd, stepper->batch, &passage->pairs);
     add_full_pairs(&source, &sums);
     add_plain_pairs_by_solver(source, &sums);
     const words upward = sums.push[2] | sums.closing[2] | sums.drag[2] | sums.support_count;
