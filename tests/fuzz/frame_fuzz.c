@@ -94,6 +94,7 @@ void target_make_seeds(void) {
         save_private_world(solver, ISA_AVX2, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
         save_private_world(solver, ISA_SSE2, 3 * SCRIPT_AGENTS, 0);
         save_private_world(solver, ISA_AVX2, RIG_AGENTS, 0);
+        save_private_world(solver, ISA_AVX512, 3 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
         save_shared_world(solver, ISA_AVX2, 2);
         save_shared_world(solver, ISA_SCALAR, 3);
     }

@@ -1,6 +1,8 @@
 # make fuzz comes back here with clang and these flags, in a build folder of its own.
 FUZZ_CFLAGS := -O1 -gline-tables-only -fno-inline -fno-omit-frame-pointer -fno-sanitize-recover=all -DJOSTLE_FUZZING \
                -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
+# ASan aligns a frame to 32 bytes, and clang 14 then passes AVX-512 vectors on it as if it were aligned to 64.
+FUZZ_CFLAGS += -mllvm -asan-realign-stack=64 -Wno-unused-command-line-argument
 FUZZ_SECONDS ?= 300
 FUZZ_ONLY ?= protocol frame level config scene store recording
 FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
