@@ -38,12 +38,14 @@ static void join_neighbours(struct field *fields, uint32_t index, const struct b
     struct field *field = &fields[index];
     struct found_piece found[MOST_NEIGHBOURS];
     struct piece_search search = {footprint_of(field), 1, found, 0, MOST_NEIGHBOURS, MOST_STEPS};
-    field->has_caves = !bvh_find(bvh, &search) || field->has_holes;
+    field->is_stacked = !bvh_find(bvh, &search);
+    field->has_neighbours = search.count > 1;
     for (uint32_t i = 0; i < search.count; i++) {
         const uint32_t other = found[i].piece, root = root_of(parents, index);
-        field->has_caves |= other != index && are_stacked(field, &fields[other]);
+        field->is_stacked |= other != index && are_stacked(field, &fields[other]);
         parents[root_of(parents, other)] = root;
     }
+    field->has_caves = field->is_stacked || field->has_holes;
 }
 
 static void spread_caves(struct field *fields, uint32_t count, const struct bvh *bvh, uint32_t *parents) {

@@ -101,19 +101,21 @@ struct extent {
 
 /* Beside the JOSTLE_RESULT_* flags. */
 enum {
-    STATUS_RESULT_FLAGS = 0xff,
+    STATUS_RESULT_FLAGS = 0x7f,
     STATUS_CALM = 1 << 8,    /* its neighbours count on its staying under CALM_STEP */
     STATUS_STRAYED = 1 << 9, /* it has outgrown its first reach */
-    STATUS_ON_FLOOR = 1 << 10,
+    STATUS_AT_WALL = 1 << 7,   /* its contact cache has a wall */
+    STATUS_ON_FLOOR = 1 << 10,  /* set only by the last substep */
     STATUS_ON_GROUND = 1 << 11,   /* on geometry */
-    STATUS_AMONG_PARTS = 1 << 12, /* geometry is near it, so its footing is in use */
-    STATUS_TANGLED = 1 << 13,     /* it may overlap geometry */
-    STATUS_OPEN_TERRAIN = 1 << 14,
-    STATUS_SLIDING = 1 << 15, /* the parts near it have been only walls so far */
+    STATUS_NEAR_GEOMETRY = 1 << 12, /* its contact cache is in use */
+    STATUS_OVERLAPS = 1 << 13,     /* it may be inside geometry */
+    STATUS_ON_FIELD = 1 << 14, /* its ground is a heightfield that is walkable throughout its range */
+    STATUS_FOLLOWS_GROUND = 1 << 15, /* see kernels/character_step.h */
     STATUS_WALKER = 1 << 16,  /* it is free, does not fly, and gravity does not lift it */
     STATUS_RESTING =
-        1 << 17, /* a walker that has kept exactly to the floor, so both versions have its height */
-    STATUS_CONTACTS_SHIFT = 18, /* the last substep puts its count of them there */
+        1 << 17, /* a walker that has kept exactly to the height of its ground, so both versions have its height */
+    STATUS_MOVING_GROUND = 1 << 18, /* its contact cache has a velocity */
+    STATUS_CONTACTS_SHIFT = 19, /* the last substep puts its count of them there */
 };
 
 /* What only the agent itself needs, one array per field. */
@@ -166,10 +168,9 @@ struct batch {
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
     uint32_t sliced_pass, slots_done; /* how far the last pass that works in slices has come */
-    uint32_t part_count;
     bool has_strays;
     atomic_bool stale; /* its pairs must be gathered again */
-    uint64_t candidate_count, pair_count, hash;
+    uint64_t candidate_count, pair_count, part_count, hash;
 };
 
 struct crowd {
@@ -209,10 +210,9 @@ struct crowd {
     bool has_scenery;
     struct scenery scenery;
     void *scenery_memory;
-    struct footing *footings;
-    struct footing_group *footing_groups;
-    struct part_ref *part_refs;
-    struct fence *fences; /* one for each part_ref */
+    bool has_ledge_rules; /* some profile stays on the ground */
+    struct ground_group *ground_groups;
+    struct contact_cache *contact_caches;
 
     struct knocks *knocks;
     struct queries *queries;
@@ -239,7 +239,7 @@ static inline void crowd_refuse(struct crowd *crowd, const struct problem *probl
 /* Work among geometry, in tests of a part, after which a task yields. Where it does so changes no result. */
 enum { SLICE_WORK = 32768 };
 
-/* Where a batch's task takes up a pass. They count from 1: collecting parts, then each substep. */
+/* Where a batch's task takes up a pass. They count from 1: starting characters, then each substep. */
 static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
     if (batch->sliced_pass != pass) batch->slots_done = 0;
     batch->sliced_pass = pass;

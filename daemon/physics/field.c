@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/physics/dvec.h"
+#include "daemon/physics/geometry/heightfield_surface.h"
 #include "daemon/physics/solids.h"
 
 static const struct height_range no_heights = {INFINITY, -INFINITY};
@@ -34,7 +35,8 @@ static uint8_t flatness_of(const struct field *field, uint32_t column, uint32_t 
     const double per_x = 1.0 / (double)field->spacing[0], per_y = 1.0 / (double)field->spacing[1];
     const double near_x = ((double)near[1] - near[0]) * per_x, right_y = ((double)far[1] - near[1]) * per_y;
     const double far_x = ((double)far[1] - far[0]) * per_x, left_y = ((double)far[0] - near[0]) * per_y;
-    const double steepest = dmost(near_x * near_x + right_y * right_y, far_x * far_x + left_y * left_y);
+    const double near_y = field->flips_diagonals ? left_y : right_y, far_y = field->flips_diagonals ? right_y : left_y;
+    const double steepest = dmost(near_x * near_x + near_y * near_y, far_x * far_x + far_y * far_y);
     return (uint8_t)(1.0 + 254.0 / sqrt(1.0 + steepest));
 }
 
@@ -48,17 +50,15 @@ static void rate_cells(struct field *field, uint8_t *flatness, const uint8_t *ho
     }
 }
 
-static uint8_t least_flatness(const struct field *field, uint32_t first_column, uint32_t first_row) {
-    const uint32_t columns = field->columns - 1, rows = field->rows - 1,
-                   beyond = (1 << PATCH_SHIFT) + PATCH_APRON;
-    const uint32_t left = first_column > PATCH_APRON ? first_column - PATCH_APRON : 0;
-    uint8_t found = UINT8_MAX;
-    for (uint32_t y = first_row > PATCH_APRON ? first_row - PATCH_APRON : 0;
-         y < first_row + beyond && y < rows; y++)
-        for (uint32_t x = left; x < first_column + beyond && x < columns; x++)
-            if (field->flatness[(size_t)y * columns + x] < found)
-                found = field->flatness[(size_t)y * columns + x];
-    return found;
+static uint8_t patch_flatness_at(const struct field *field, uint32_t column, uint32_t row) {
+    const uint32_t corner[2] = {column, row};
+    uint32_t first[2], last[2];
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const uint32_t end = corner[axis] + (1 << PATCH_SHIFT) + PATCH_APRON, cells = field_cells(field, axis);
+        first[axis] = corner[axis] > PATCH_APRON ? corner[axis] - PATCH_APRON : 0;
+        last[axis] = (end < cells ? end : cells) - 1;
+    }
+    return field_min_flatness(field, first, last);
 }
 
 static void rate_patches(struct field *field, uint8_t *patches) {
@@ -66,7 +66,7 @@ static void rate_patches(struct field *field, uint8_t *patches) {
     field->patch_columns = patches_along(field->columns);
     for (uint32_t row = 0; row < patches_along(field->rows); row++)
         for (uint32_t column = 0; column < field->patch_columns; column++)
-            *patches++ = least_flatness(field, column << PATCH_SHIFT, row << PATCH_SHIFT);
+            *patches++ = patch_flatness_at(field, column << PATCH_SHIFT, row << PATCH_SHIFT);
     memset(patches, 0, sizeof(uint64_t));
 }
 
@@ -115,13 +115,14 @@ static struct bounds bounds_of(const struct field *field, const struct rules *ru
     return bounds_around(rules, low, high);
 }
 
-void field_build(struct field *field, void *memory, const jostle_heightfield *source,
+void field_build(struct field *field, void *memory, const jostle_heightfield *source, bool flips_diagonals,
                  const struct rules *rules) {
     *field = (struct field){.spacing = {source->spacing[0], source->spacing[1]},
                             .per_spacing = {1.0f / source->spacing[0], 1.0f / source->spacing[1]},
                             .columns = source->columns,
                             .rows = source->rows,
-                            .id = source->id,
+                            .flips_diagonals = flips_diagonals,
+.id = source->id,
                             .layer = layer_or_first(source->layer)};
     place_from_game(rules, source->position, field->origin);
 

@@ -17,5 +17,5 @@ static inline struct height_range field_block_heights(const struct field *field,
 
 /* These take a checked heightfield. The memory is aligned for floats, and must outlive the field. */
 size_t field_bytes(const jostle_heightfield *source);
-void field_build(struct field *field, void *memory, const jostle_heightfield *source,
+void field_build(struct field *field, void *memory, const jostle_heightfield *source, bool flips_diagonals,
                  const struct rules *rules);

@@ -1,8 +1,8 @@
 #include "daemon/physics/layout.h"
 
 #include "daemon/physics/carve.h"
+#include "daemon/physics/character/slot_state.h"
 #include "daemon/physics/events.h"
-#include "daemon/physics/ground/footing.h"
 #include "daemon/physics/ids.h"
 #include "daemon/physics/knocks.h"
 #include "daemon/physics/queries.h"
@@ -79,10 +79,8 @@ static void carve_optional_arrays(struct crowd *crowd, struct carver *carver, si
     crowd->busy_pair_states =
         carve(carver, avbd_slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
     for (uint32_t i = 0; i < 2; i++) crowd->felt[i] = carve(carver, slots, sizeof(float));
-    crowd->footings = carve(carver, slots, sizeof *crowd->footings);
-    crowd->footing_groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->footing_groups);
-    crowd->part_refs = carve(carver, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->part_refs);
-    crowd->fences = carve(carver, slots / TASK_SLOTS * BATCH_PARTS, sizeof *crowd->fences);
+    crowd->ground_groups = carve(carver, slots / GROUP_SLOTS, sizeof *crowd->ground_groups);
+    crowd->contact_caches = carve(carver, slots, sizeof *crowd->contact_caches);
 }
 
 /* Places what is sized for the world rather than the frame, after room for the largest frame. */
@@ -137,6 +135,7 @@ void layout_nobody(struct crowd *crowd) {
     crowd->slots.natures[crowd->nobody] = (struct nature){0};
     crowd->stances[crowd->nobody] = (struct stance){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
     crowd->members[crowd->nobody] = (struct entry){0};
+    if (crowd->has_scenery) crowd->contact_caches[crowd->nobody] = (struct contact_cache){.takes_off = false};
     if (crowd->uses_avbd)
         crowd->nudges[0][crowd->nobody] = crowd->nudges[1][crowd->nobody] = (struct nudge){0};
 }

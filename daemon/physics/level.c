@@ -7,6 +7,7 @@
 #include "daemon/physics/dvec.h"
 #include "daemon/physics/field.h"
 #include "daemon/physics/float_mode.h"
+#include "daemon/physics/geometry/outlines.h"
 #include "daemon/physics/level_check.h"
 #include "daemon/physics/solids.h"
 
@@ -14,6 +15,8 @@
  * three points on a line, or than this length. */
 #define THINNEST_SHARE 2.5e-7
 #define THINNEST_M 1e-7
+
+enum { LEVEL_SPARE_ENTRIES = 1 << 17 }; /* see struct part_source */
 
 /* A level's arrays are blocks in a chain, so that any failure has one way out. */
 struct block {
@@ -95,7 +98,8 @@ static bool add_fields(struct builder *builder) {
         const jostle_heightfield *source = &builder->geometry->heightfields[i];
         void *memory = allocate(builder, 1, field_bytes(source));
         if (!memory) return false;
-        field_build(&fields[i], memory, source, &builder->rules);
+        field_build(&fields[i], memory, source, builder->geometry->flags & JOSTLE_GEOMETRY_FLIP_DIAGONALS,
+ &builder->rules);
         add_piece(builder, fields[i].bounds, piece_of(PIECE_FIELD, i), fields[i].layer);
     }
     builder->level->fields = fields;
@@ -120,19 +124,10 @@ static bool read_triangle(const struct builder *builder, struct triangle_source 
     const dvec3 area = dvec_cross(a, b);
     if (dvec_length(area) <= thinnest * length) return false;
     triangle->normal = dvec_rounded(dvec_unit(area));
+    if (triangle->normal.z < 0.0f)
+        *triangle = (struct triangle){{triangle->corners[0], triangle->corners[2], triangle->corners[1]},
+                                      vec_scale(triangle->normal, -1.0f)};
     return true;
-}
-
-static struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3],
-                                     const struct rules *rules) {
-    const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
-    const float parts[3][3] = {{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}};
-    double low[3], high[3];
-    for (int i = 0; i < 3; i++) {
-        low[i] = origin[i] + (double)least(least(parts[i][0], parts[i][1]), parts[i][2]);
-        high[i] = origin[i] + (double)most(most(parts[i][0], parts[i][1]), parts[i][2]);
-    }
-    return bounds_around(rules, low, high);
 }
 
 static void list_triangles(struct builder *builder, const struct mesh *mesh, uint32_t index) {
@@ -189,6 +184,42 @@ static bool add_triangles(struct builder *builder) {
     return true;
 }
 
+/* Solids come before triangles, so that pieces rise along the parts. */
+static void outline_part(const void *context, uint32_t index, struct part_outline *outline) {
+    const struct builder *builder = context;
+    const struct level *level = builder->level;
+    if (index < level->solid_count) {
+        outline_solid(outline, &level->solids[index], &builder->rules);
+        outline->piece = piece_of(PIECE_SOLID, index);
+        return;
+    }
+    const struct mesh_triangle *triangle = &level->triangles[index - level->solid_count];
+    outline_triangle(outline, &triangle->triangle, level->meshes[triangle->mesh].origin, &builder->rules);
+    outline->piece = piece_of(PIECE_TRIANGLE, index - level->solid_count);
+}
+
+static void outline_field(const void *context, uint32_t index, struct part_outline *outline) {
+    const struct builder *builder = context;
+    outline_box(outline, &builder->level->fields[index].bounds);
+    outline->piece = piece_of(PIECE_FIELD, index);
+}
+
+static bool add_grid(struct builder *builder, const struct part_source *source, struct part_grid *grid) {
+    struct part_grid_plan plan;
+    part_grid_plan(source, &plan);
+    void *memory = allocate(builder, 1, plan.size_bytes);
+    if (memory) part_grid_build(grid, memory, source, &plan);
+    return memory != NULL;
+}
+
+static bool add_grids(struct builder *builder) {
+    struct level *level = builder->level;
+    const struct part_source parts = {outline_part, builder, level->solid_count + level->triangle_count,
+                                      LEVEL_SPARE_ENTRIES};
+    const struct part_source fields = {outline_field, builder, level->field_count, 0};
+    return add_grid(builder, &parts, &level->parts) && add_grid(builder, &fields, &level->field_parts);
+}
+
 static bool add_all(struct builder *builder) {
     const jostle_geometry *geometry = builder->geometry;
     size_t triangle_count = 0;
@@ -200,7 +231,7 @@ static bool add_all(struct builder *builder) {
     builder->sources = calloc(triangle_count + 1, sizeof *builder->sources);
     const bool added = builder->pieces && builder->sources && add_solids(builder) && add_planes(builder) &&
                        add_fields(builder) && add_meshes(builder) && add_bvh(builder) &&
-                       add_triangles(builder);
+                       add_triangles(builder) && add_grids(builder);
     free(builder->sources);
     return added;
 }

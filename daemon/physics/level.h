@@ -3,7 +3,7 @@
 #pragma once
 #include <stddef.h>
 
-#include "daemon/physics/pieces.h"
+#include "daemon/physics/geometry/part_grid.h"
 #include "jostle/geometry.h"
 #include "shm/problem.h"
 
@@ -27,7 +27,9 @@ struct field {
     uint32_t patch_columns;
     struct bounds bounds;
     uint32_t id, layer;
+    bool flips_diagonals;
     bool has_holes, has_caves;          /* see caves.h */
+    bool has_neighbours, is_stacked;    /* another field meets its footprint; lies over or under it */
     const struct height_range *pyramid; /* see field.h */
     uint32_t top_rank, rank_starts[FIELD_RANKS];
 };
@@ -51,7 +53,9 @@ struct level {
     const struct field *fields;
     const struct mesh *meshes;
     const struct mesh_triangle *triangles;
-    const struct bvh *bvh; /* over solids, fields and triangles */
+    const struct bvh *bvh; /* over solids, fields and triangles, for casts and very large agents */
+    struct part_grid parts; /* solids and triangles, for other agents */
+    struct part_grid field_parts;
 };
 
 /* The geometry must not change during the call, and is not needed after it. It can take seconds. NULL, with

@@ -24,6 +24,6 @@ $(foreach isa,$(KERNEL_ISAS),$(eval $(call kernel_rule,$(isa))))
 # up-to-date build in KERNELS_FROM.
 kernel_build = $(if $(and $(KERNELS_FROM),$(filter-out $(OWN_ISAS),$(1))),$(KERNELS_FROM),$(BUILD))
 
-PHYSICS_OBJECTS := $(call objects,$(wildcard daemon/physics/*.c daemon/physics/ground/*.c)) \
+PHYSICS_OBJECTS := $(call objects,$(wildcard daemon/physics/*.c daemon/physics/geometry/*.c daemon/physics/character/*.c)) \
 	$(foreach isa,$(KERNEL_ISAS),$(KERNEL_SOURCES:%.c=$(call kernel_build,$(isa))/obj/%.$(isa).o))
 PHYSICS_LIBS := -lm

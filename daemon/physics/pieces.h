@@ -44,14 +44,37 @@ struct plane {
     uint32_t id, layer;
 };
 
+/* Of a place over the plane, along its normal. */
+static inline float plane_height(const struct plane *plane, const double place[3]) {
+    return (float)((place[0] - plane->point[0]) * (double)plane->normal.x +
+                   (place[1] - plane->point[1]) * (double)plane->normal.y +
+                   (place[2] - plane->point[2]) * (double)plane->normal.z);
+}
+
 /* Solid from both sides. */
 struct triangle {
     vec3 corners[3]; /* from an origin that goes with it */
-    vec3 normal;     /* of length 1, along (corners[1] - corners[0]) x (corners[2] - corners[0]) */
+    vec3 normal;     /* of length 1, along (corners[1] - corners[0]) x (corners[2] - corners[0]); never downward */
 };
 
 /* Turns the solid's axes by its spin over the time, and returns how far its centre has moved. */
 vec3 solid_pose_after(const struct solid *solid, float time, vec3 axes[3]);
+
+/* No point of it moves faster. */
+static inline float solid_top_speed(const struct solid *solid) {
+    return solid->moving ? vec_length(solid->velocity) + vec_length(solid->spin) * vec_length(solid->half)
+                         : 0.0f;
+}
+
+/* How far it reaches from its centre along a direction of length 1, when its axes are these. */
+static inline float solid_reach(const struct solid *solid, const vec3 axes[3], vec3 direction) {
+    const vec3 half = solid->half;
+    if (solid->shape == JOSTLE_SHAPE_SPHERE) return half.x;
+    const float x = vec_dot(direction, axes[0]), y = vec_dot(direction, axes[1]);
+    const float across =
+        solid->shape == JOSTLE_SHAPE_BOX ? fabsf(x) * half.x + fabsf(y) * half.y : sqrtf(x * x + y * y) * half.x;
+    return across + fabsf(vec_dot(direction, axes[2])) * half.z;
+}
 
 /* The point of a solid, in its own axes, that is nearest to another; inside, that point itself. */
 static inline vec3 solid_nearest(const struct solid *solid, vec3 point) {

@@ -56,11 +56,11 @@ struct profile_rules rules_for_profile(const struct world_settings *settings, co
                                        const jostle_profile *profile) {
     const float gravity = settings->flags & JOSTLE_WORLD_NO_GRAVITY ? 0.0f : settings->gravity;
     const float slope_cosine = cosine(profile->max_slope),
-                slope_sine = sqrtf(1.0f - slope_cosine * slope_cosine);
+                walkable = slope_cosine > MIN_SLOPE_NORMAL ? slope_cosine : MIN_SLOPE_NORMAL;
     return (struct profile_rules){
         .event_impulse = profile->event_impulse,
-        .slope_tangent =
-            slope_sine < MOST_SLOPE_TANGENT * slope_cosine ? slope_sine / slope_cosine : MOST_SLOPE_TANGENT,
+        .walkable_cosine = walkable,
+        .walkable_tangent = sqrtf(1.0f - walkable * walkable) / walkable,
         .motion = {profile->max_speed, gravity * profile->gravity_scale * rules->h, profile->air_control,
                    profile->restitution},
         .surface = {profile->friction, profile->ally_softness, slope_cosine, profile->flags},

@@ -53,8 +53,10 @@
 #define BOUNCE_SPEED 1.0f         /* a slower landing does not bounce */
 #define TAKEOFF_SPEED 0.25f       /* an agent that leaves its ground more slowly stays on it */
 #define ESCAPE_SPEED 1.4f         /* out of geometry that it finds itself in */
-#define LEAST_GROUND_NORMAL 0.05f /* a surface whose normal has less of an upward part is a wall */
-#define MOST_SLOPE_TANGENT 3.0f   /* steeper ground is followed as steps are */
+#define MIN_SLOPE_NORMAL 0.05f /* a surface whose normal has less of an upward part is a wall */
+#define MAX_FOLLOWED_TANGENT 3.0f /* steeper ground is followed as steps are */
+#define MAX_STEP_SHARE 0.45f /* of its height: no agent takes a higher step */
+#define FLUSH_SHARE 0.1f /* of the touching distance: surfaces whose heights differ by less are flush */
 #define TINY_LENGTH 1e-18f        /* stands in for 0 as a divisor */
 #define KINEMATIC_MASS 1e34f
 #define NO_FLOOR (-1e30f)
@@ -73,6 +75,7 @@ enum {
     CARRY_ON_FLOOR = 1 << 0,
     CARRY_ON_GROUND = 1 << 1 /* on geometry */,
     CARRY_GROUNDED = CARRY_ON_FLOOR | CARRY_ON_GROUND,
+    CARRY_KNOCKED = 1 << 2, /* an impulse still carries it, so ledges may not hold it */
     CARRY_GIVE_SHIFT = 4,
     MOST_GIVE = 0xfff
 };
@@ -104,7 +107,8 @@ struct profile_rules {
         uint32_t layer, mask;
         float push_resistance, step_height;
     } body;
-    float event_impulse, slope_tangent;
+    float walkable_cosine, walkable_tangent; /* of the steepest ground; these start a row too */
+    float event_impulse, unused;
 };
 
 struct rules rules_for_frame(const struct world_settings *settings, float dt);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "daemon/physics/bvh.h"
+#include "daemon/physics/geometry/outlines.h"
 #include "daemon/physics/obstacle_grid.h"
 #include "daemon/physics/solids.h"
 #include "shm/obstacle_check.h"
@@ -10,8 +11,10 @@
 /* A step looks at one node, leaf, row or obstacle. Even with no room, a search must get to the leaves. */
 enum { STEPS_PER_PIECE = 64, LEAST_STEPS = 4096 };
 
+enum { OBSTACLE_SPARE_ENTRIES = 4096 }; /* see struct part_source */
+
 size_t scenery_bytes(uint32_t max_obstacles) {
-    return max_obstacles ? obstacle_grid_bytes(max_obstacles) : 0;
+    return max_obstacles ? obstacle_grid_bytes(max_obstacles) + part_grid_max_bytes(max_obstacles, OBSTACLE_SPARE_ENTRIES) : 0;
 }
 
 static bool stage_obstacles(struct solid *staged, const struct solver_frame *frame, const struct rules *rules,
@@ -27,6 +30,25 @@ static bool stage_obstacles(struct solid *staged, const struct solver_frame *fra
     return true;
 }
 
+struct obstacle_source {
+    const struct solid *solids;
+    const struct rules *rules;
+};
+
+static void outline_obstacle(const void *context, uint32_t index, struct part_outline *outline) {
+    const struct obstacle_source *source = context;
+    outline_solid(outline, &source->solids[index], source->rules);
+    outline->piece = piece_of(PIECE_OBSTACLE, index);
+}
+
+static void list_obstacle_parts(struct scenery *scenery, void *memory, const struct rules *rules) {
+    const struct obstacle_source obstacles = {scenery->obstacles, rules};
+    const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count, OBSTACLE_SPARE_ENTRIES};
+    struct part_grid_plan plan;
+    part_grid_plan(&source, &plan);
+    part_grid_build(&scenery->obstacle_parts, memory, &source, &plan);
+}
+
 bool scenery_build(struct scenery *scenery, void *memory, const struct solver_frame *frame,
                    const struct rules *rules, struct problem *problem) {
     *scenery = (struct scenery){.level = frame->level};
@@ -38,6 +60,7 @@ bool scenery_build(struct scenery *scenery, void *memory, const struct solver_fr
     scenery->obstacle_count = grid->count;
     scenery->obstacles = grid->solids;
     scenery->grid = grid;
+    list_obstacle_parts(scenery, (char *)memory + obstacle_grid_bytes(grid->count), rules);
     return true;
 }
 

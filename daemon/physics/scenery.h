@@ -12,7 +12,8 @@ struct scenery {
     uint32_t obstacle_count;
     /* In an order that follows from their contents alone, so that the game's order cannot matter. */
     const struct solid *obstacles;
-    struct obstacle_grid *grid; /* NULL if there are none */
+    struct obstacle_grid *grid; /* for casts and very large agents; NULL if there are none */
+    struct part_grid obstacle_parts; /* for other agents */
 };
 
 size_t scenery_bytes(uint32_t max_obstacles);
@@ -27,17 +28,3 @@ bool scenery_build(struct scenery *scenery, void *memory, const struct solver_fr
  * take more than some multiple of `room` steps. */
 uint32_t scenery_find(const struct scenery *scenery, const struct rules *rules, const struct bounds *box,
                       uint32_t mask, struct found_piece *found, uint32_t room);
-
-INLINE void prefetch_piece(const struct scenery *scenery, uint32_t piece) {
-    const uint32_t index = piece & PIECE_INDEX;
-    if (piece >> PIECE_KIND_SHIFT == PIECE_TRIANGLE) {
-        PREFETCH(&scenery->level->triangles[index].triangle);
-        PREFETCH(&scenery->level->triangles[index].mesh);
-    } else if (piece >> PIECE_KIND_SHIFT <= PIECE_SOLID) {
-        const struct solid *solid =
-            &(piece >> PIECE_KIND_SHIFT == PIECE_SOLID ? scenery->level->solids : scenery->obstacles)[index];
-        PREFETCH(solid->centre);
-        PREFETCH(&solid->half);
-        PREFETCH(&solid->upright);
-    }
-}

@@ -30,6 +30,18 @@ struct bounds bounds_around(const struct rules *rules, const double low[3], cons
     return bounds;
 }
 
+struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3],
+                                     const struct rules *rules) {
+    const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
+    const float parts[3][3] = {{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}};
+    double low[3], high[3];
+    for (int i = 0; i < 3; i++) {
+        low[i] = origin[i] + (double)least(least(parts[i][0], parts[i][1]), parts[i][2]);
+        high[i] = origin[i] + (double)most(most(parts[i][0], parts[i][1]), parts[i][2]);
+    }
+    return bounds_around(rules, low, high);
+}
+
 /* Angular velocities and a quaternion's vector change sign under the reflection that puts y up. */
 INLINE vec3 turning_from_game(const struct rules *rules, const float vector[3]) {
     const vec3 turning = vec_from_game(rules, vector);
@@ -104,16 +116,6 @@ void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, c
 
 static float hypotenuse(float a, float b) { return sqrtf(a * a + b * b); }
 
-/* How far it reaches in a direction that is given in its own axes. */
-INLINE float extent_along(const struct solid *solid, vec3 direction) {
-    const vec3 half = solid->half;
-    if (solid->shape == JOSTLE_SHAPE_SPHERE) return half.x;
-    const float across = solid->shape == JOSTLE_SHAPE_BOX
-                             ? fabsf(direction.x) * half.x + fabsf(direction.y) * half.y
-                             : hypotenuse(direction.x, direction.y) * half.x;
-    return across + fabsf(direction.z) * half.z;
-}
-
 /* Along an axis, a point moves no faster than its distance from the centre times the spin about the other
  * two, and never gets farther out than that distance. */
 static vec3 extents_while_turning(const struct solid *solid, vec3 still, float time) {
@@ -133,10 +135,8 @@ INLINE void bound_travel(struct bounds *bounds, int axis, double start, float ex
 }
 
 void solid_bounds(struct bounds *bounds, const struct solid *solid, const struct rules *rules) {
-    const vec3 *axes = solid->axes;
-    vec3 reach = {extent_along(solid, (vec3){axes[0].x, axes[1].x, axes[2].x}),
-                  extent_along(solid, (vec3){axes[0].y, axes[1].y, axes[2].y}),
-                  extent_along(solid, (vec3){axes[0].z, axes[1].z, axes[2].z})};
+    vec3 reach = {solid_reach(solid, solid->axes, world_axes[0]), solid_reach(solid, solid->axes, world_axes[1]),
+                  solid_reach(solid, solid->axes, world_axes[2])};
     if (!is_zero(solid->spin)) reach = extents_while_turning(solid, reach, rules->dt);
 
     const vec3 shift = vec_scale(solid->velocity, rules->dt);

@@ -18,6 +18,9 @@ static inline void place_from_game(const struct rules *rules, const double posit
 /* Rounds outward. What lies beyond the range of coarse ticks, where no agent can be, counts as at its end. */
 struct bounds bounds_around(const struct rules *rules, const double low[3], const double high[3]);
 
+/* The corners are measured from the origin. */
+struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3], const struct rules *rules);
+
 /* The obstacle has passed check_obstacle. */
 void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules);
 

@@ -61,7 +61,7 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings,
                           struct problem *problem) {
     crowd->profile_count = crowd->frame.profile_count > 0 ? crowd->frame.profile_count : 1;
-    crowd->has_events = false;
+    crowd->has_events = crowd->has_ledge_rules = false;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         const jostle_profile profile = crowd->frame.profile_count > 0
                                            ? crowd->frame.profiles[i]
@@ -71,6 +71,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         if (!check_profile(&profile, i, settings->units_per_metre, problem)) return false;
         crowd->profiles[i] = rules_for_profile(settings, &crowd->rules, &profile);
         crowd->has_events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
+        crowd->has_ledge_rules |= (profile.flags & JOSTLE_PROFILE_STAYS_ON_GROUND) != 0;
     }
     return true;
 }
@@ -292,7 +293,7 @@ static void run_task(struct solver *solver, uint32_t task) {
         break;
     case PASS_FILL:
         if (crowd->batches[task].sliced_pass == 0) kernels->fill_batch(crowd, task);
-        if (crowd->has_scenery) kernels->collect_batch(crowd, task);
+        if (crowd->has_scenery) kernels->start_characters(crowd, task);
         break;
     case PASS_WRITE:
         if (task < crowd->batch_count)
@@ -340,6 +341,7 @@ struct solver_report solver_report(const struct solver *solver) {
     for (uint32_t i = 0; i < crowd->batch_count; i++) {
         report.hash += crowd->batches[i].hash;
         report.candidate_count += crowd->batches[i].candidate_count;
+        report.part_count += crowd->batches[i].part_count;
         report.pair_count += crowd->batches[i].pair_count;
     }
     report.hash = mix64(report.hash + GOLDEN_GAMMA);

@@ -3,6 +3,7 @@
 #include "daemon/physics/sweep_field.h"
 
 #include "daemon/physics/field.h"
+#include "daemon/physics/geometry/heightfield_surface.h"
 
 struct walk {
     struct sweep_tally *tally;
@@ -27,8 +28,10 @@ static dvec3 sample_at(const struct walk *walk, uint32_t column, uint32_t row) {
     return point_at(walk, column, row, walk->field->heights[row * walk->field->columns + column]);
 }
 
-static void try_triangle(struct walk *walk, dvec3 a, dvec3 b, dvec3 c) {
-    const dvec3 corners[3] = {a, b, c};
+static void try_triangle(struct walk *walk, uint32_t column, uint32_t row, bool is_north) {
+    const uint8_t(*offsets)[2] = field_triangle_corners(walk->field, is_north);
+    dvec3 corners[3];
+    for (uint32_t i = 0; i < 3; i++) corners[i] = sample_at(walk, column + offsets[i][0], row + offsets[i][1]);
     struct cast_touch touch;
     if (walk->limit < 0.0 || !cast_at_triangle(&walk->tally->cast, corners, walk->limit, &touch)) return;
     tally_add(walk->tally, &touch, walk->field->id);
@@ -37,9 +40,8 @@ static void try_triangle(struct walk *walk, dvec3 a, dvec3 b, dvec3 c) {
 
 static void try_cell(struct walk *walk, uint32_t column, uint32_t row) {
     if (walk->field->flatness[row * (walk->field->columns - 1) + column] == 0) return;
-    const dvec3 first = sample_at(walk, column, row), last = sample_at(walk, column + 1, row + 1);
-    try_triangle(walk, first, sample_at(walk, column + 1, row), last);
-    try_triangle(walk, first, last, sample_at(walk, column, row + 1));
+    try_triangle(walk, column, row, false);
+    try_triangle(walk, column, row, true);
 }
 
 static struct height_range heights_of(const struct field *field, uint32_t rank, uint32_t column,

@@ -16,6 +16,15 @@ static inline float vec_dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z
 static inline bool points_up(vec3 a) { return a.x == 0.0f && a.y == 0.0f && a.z > 0.0f; }
 static inline float vec_length(vec3 a) { return sqrtf(vec_dot(a, a)); }
 
+static inline vec3 vec_raised(vec3 a, float by) { return (vec3){a.x, a.y, a.z + by}; }
+static inline float vec_level_length(vec3 a) { return sqrtf(a.x * a.x + a.y * a.y); }
+
+/* Of length 1. A vector with no level part gives the x axis. */
+static inline vec3 vec_level_direction(vec3 a) {
+    const float length = vec_level_length(a);
+    return length > 1e-18f ? (vec3){a.x / length, a.y / length, 0.0f} : (vec3){1.0f, 0.0f, 0.0f};
+}
+
 static inline vec3 vec_limit(vec3 a, float length) {
     return vec_dot(a, a) > length * length ? vec_scale(a, length / vec_length(a)) : a;
 }

@@ -15,6 +15,17 @@ INLINE void store3(float *x, lanes3 value) {
     lanes_store(x + 2 * GROUP_SLOTS, value.z);
 }
 
+/* Of vectors that store3 has written. */
+INLINE vec3 lane_of(float parts[3][GROUP_SLOTS], uint32_t lane) {
+    return (vec3){parts[0][lane], parts[1][lane], parts[2][lane]};
+}
+
+INLINE void set_lane(float parts[3][GROUP_SLOTS], uint32_t lane, vec3 value) {
+    parts[0][lane] = value.x;
+    parts[1][lane] = value.y;
+    parts[2][lane] = value.z;
+}
+
 INLINE void prefetch_lines(const void *first, size_t bytes) {
 #pragma GCC unroll 16
     for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);

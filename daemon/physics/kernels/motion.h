@@ -1,7 +1,7 @@
 /* Moves a block through one substep, given what its neighbours do to it. */
 #pragma once
 #include "daemon/physics/kernels/contact.h"
-#include "daemon/physics/kernels/footing_lanes.h"
+#include "daemon/physics/kernels/ground_contact.h"
 
 /* The speed that steering may gain in this substep. */
 INLINE lanes steering_budget(const struct pair_source *source, const struct mobility *mobility,
@@ -16,7 +16,7 @@ INLINE lanes steering_budget(const struct pair_source *source, const struct mobi
 /* The desired velocity, which for an agent that rides on others is relative to them. */
 INLINE lanes3 goal_velocity(const struct pair_source *source, const struct contacts *sums, words riding) {
     lanes3 goal = load3(OWN3(source->crowd, source->slot, desired));
-    if (is_near_parts(source->crowd, source->slot))
+    if (any_with_status(source->crowd, source->slot, STATUS_MOVING_GROUND))
         goal = select3(riding, goal, add3(goal, ground_velocity(source->crowd, source->slot)));
     if (source->level) return goal;
     const lanes unit = SUPPORT_TICKS * source->rules->tick / words_to_lanes(sums->support_count);

@@ -1,6 +1,6 @@
 /* A substep reads more streams than the processor follows by itself. */
 #pragma once
-#include "daemon/physics/kernels/footing_lanes.h"
+#include "daemon/physics/kernels/ground_contact.h"
 #include "daemon/physics/kernels/pairs.h"
 
 enum { AHEAD_SLOTS = 6 * GROUP_SLOTS, USUAL_ROWS = 9 };
@@ -45,53 +45,17 @@ INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *
     }
 }
 
-INLINE void prefetch_terrain(const struct crowd *crowd, uint32_t slot) {
-    const struct footing_group *group = &crowd->footing_groups[(slot + AHEAD_SLOTS) / GROUP_SLOTS];
-    prefetch_share(slot, group->first_part,
-                   offsetof(struct footing_group, ground_normal) -
-                       offsetof(struct footing_group, first_part));
-}
-
-INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
+/* The last substep also finds the heights of agents on the ground. */
+INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
     const uint32_t ahead = slot + AHEAD_SLOTS;
+    const struct ground_group *group = &crowd->ground_groups[ahead / GROUP_SLOTS];
+    if (crowd->substep + 1 < crowd->rules.substeps) {
+        prefetch_share(slot, group->limit, sizeof group->limit);
+        return;
+    }
+    prefetch_share(slot, group, sizeof *group);
+    prefetch_share(slot, &crowd->starts[ahead / GROUP_SLOTS], offsetof(struct start_group, mass));
     prefetch_lines(&crowd->slots.up[0][ahead], sizeof(struct up[LANE_COUNT]));
     prefetch_lines(&crowd->slots.up[1][ahead], sizeof(struct up[LANE_COUNT]));
     prefetch_lines(&crowd->slots.natures[ahead], sizeof(struct nature[LANE_COUNT]));
-    if (crowd->substep + 1 == crowd->rules.substeps)
-        prefetch_share(slot, crowd->footing_groups[ahead / GROUP_SLOTS].ground_normal,
-                       sizeof(float[3][GROUP_SLOTS]));
-}
-
-INLINE uint32_t lanes_near_parts(const struct crowd *crowd, uint32_t slot) {
-    return mask_bits(words_have(words_load(OWN(crowd, slot, status)), STATUS_AMONG_PARTS | STATUS_SLIDING));
-}
-
-INLINE size_t first_listed(const struct crowd *crowd, uint32_t slot) {
-    return (size_t)(slot / TASK_SLOTS) * BATCH_PARTS + *FOOTING(crowd, slot, first_part);
-}
-
-/* For a block that is about to be begun. */
-INLINE void prefetch_footings(const struct crowd *crowd, uint32_t slot) {
-    const uint32_t near_parts = lanes_near_parts(crowd, slot);
-    if (near_parts == 0) return;
-    const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
-    prefetch_lines(group, offsetof(struct footing_group, first_part));
-    for (uint32_t left = near_parts; left; left &= left - 1) {
-        const size_t first = first_listed(crowd, slot + lowest_bit(left));
-        PREFETCH(&crowd->footings[slot + lowest_bit(left)]);
-        PREFETCH(&crowd->footings[slot + lowest_bit(left)].sole);
-        PREFETCH(&crowd->part_refs[first]);
-        PREFETCH(&crowd->fences[first]);
-        PREFETCH(&crowd->fences[first + 3]);
-    }
-}
-
-/* Once its lists of them have arrived. */
-INLINE void prefetch_parts(const struct crowd *crowd, uint32_t slot) {
-    for (uint32_t left = lanes_near_parts(crowd, slot); left; left &= left - 1) {
-        const uint32_t count = *FOOTING(crowd, slot + lowest_bit(left), part_count);
-        const struct part_ref *refs = &crowd->part_refs[first_listed(crowd, slot + lowest_bit(left))];
-        for (uint32_t i = 0; i < count && count != PARTS_UNLISTED; i++)
-            prefetch_piece(&crowd->scenery, refs[i].piece);
-    }
 }

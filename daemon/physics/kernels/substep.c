@@ -2,7 +2,7 @@
  *
  * A block's way through it is one long chain of roots and divisions. Cut into four stages, each run over a
  * few blocks, the chains are short enough for the processor to overlap. */
-#include "daemon/physics/kernels/ground.h"
+#include "daemon/physics/kernels/character_step.h"
 #include "daemon/physics/kernels/prefetch.h"
 #include "daemon/physics/kernels/shoulders.h"
 #include "daemon/physics/kernels/strays.h"
@@ -28,15 +28,12 @@ INLINE struct pair_source source_of(const struct stepper *stepper, const struct 
     return source;
 }
 
-INLINE bool is_last_substep(const struct stepper *stepper) {
-    return stepper->crowd->substep + 1 == stepper->rules->substeps;
-}
-
 /* Whether all of a block are walkers on their ground. AVBD's nudges are level only among plain pairs. */
 INLINE bool is_level(const struct crowd *crowd, const struct block_pairs *pairs) {
     const words status = words_load(OWN(crowd, pairs->slot, status));
     if (crowd->uses_avbd && pairs->first_plain != pairs->first) return false;
-    if (!crowd->has_scenery) return mask_bits(words_lack(status, STATUS_RESTING)) == 0;
+    const bool all_rest = !mask_any(words_lack(status, STATUS_RESTING));
+    if (all_rest || !crowd->has_scenery) return all_rest;
     const lanes rising = load_block(&crowd->slots, pairs->slot, crowd->substep & 1U).velocity.z;
     return mask_bits(is_grounded(crowd, pairs->slot, rising) & words_have(status, STATUS_WALKER) &
                      lanes_equal(rising, lanes_zero())) == ALL_LANES;
@@ -120,23 +117,24 @@ INLINE words ticks_gained(const struct rules *rules, lanes before, lanes after) 
 INLINE void store_ending(const struct pair_source *source, const struct passage *passage, words on_floor,
                          words status) {
     const words grounded =
-        on_floor | words_have(status, STATUS_ON_FLOOR | STATUS_ON_GROUND) | passage->supported;
+        on_floor | words_have(status, STATUS_ON_GROUND) | passage->supported;
     status |= (grounded & JOSTLE_RESULT_GROUNDED) | (on_floor & STATUS_ON_FLOOR) |
               passage->contact_count << STATUS_CONTACTS_SHIFT;
     words_store(OWN(source->crowd, source->slot, status), status);
     lanes_store(OWN(source->crowd, source->slot, squeeze), passage->squeeze);
 }
 
-INLINE void settle_block(const struct stepper *stepper, const struct passage *passage, bool stays_on_floor) {
+INLINE void settle_block(const struct stepper *stepper, const struct passage *passage, bool keeps_height) {
     struct crowd *crowd = stepper->crowd;
     const struct rules *rules = stepper->rules;
-    const struct pair_source source = source_of(stepper, passage, stays_on_floor);
+    const struct pair_source source = source_of(stepper, passage, keeps_height);
     const uint32_t slot = source.slot;
     const lanes3 before = load3(OWN3(crowd, slot, moved));
     struct motion motion = passage->motion;
     words on_floor = words_splat(UINT32_MAX);
-    if (stays_on_floor) {
+    if (keeps_height) {
         motion.moved.z = motion.velocity.z = lanes_zero();
+        if (any_with_status(crowd, slot, STATUS_AT_WALL)) slide_along_walls(&source, words_splat(UINT32_MAX), &motion);
     } else {
         on_floor = meet_ground(stepper, &source, before, &motion);
     }
@@ -147,13 +145,13 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
     store_across(&crowd->slots, slot, source.version ^ 1U, &after);
     lanes_store(OWN(crowd, slot, moved[0]), motion.moved.x);
     lanes_store(OWN(crowd, slot, moved[1]), motion.moved.y);
-    if (!stays_on_floor) {
+    if (!keeps_height) {
         store_up(&crowd->slots, slot, source.version ^ 1U, &after);
         lanes_store(OWN(crowd, slot, moved[2]), motion.moved.z);
     }
     lanes_store(OWN(crowd, slot, pushed), lanes_load(OWN(crowd, slot, pushed)) + passage->urges.load);
 
-    const words status = (words_load(OWN(crowd, slot, status)) & ~(stays_on_floor ? 0U : STATUS_RESTING)) |
+    const words status = (words_load(OWN(crowd, slot, status)) & ~(keeps_height ? 0U : STATUS_RESTING)) |
                          (words_have(passage->contact_count, UINT32_MAX) & JOSTLE_RESULT_TOUCHED_AGENT);
     if (is_last_substep(stepper)) {
         store_ending(&source, passage, on_floor, status);
@@ -194,6 +192,15 @@ NEVER_INLINE static void settle_any_block(const struct stepper *stepper, const s
     settle_block(stepper, passage, false);
 }
 
+INLINE bool keeps_its_height(const struct stepper *stepper, const struct passage *passage) {
+    const struct crowd *crowd = stepper->crowd;
+    const uint32_t slot = passage->pairs.slot;
+    if (!passage->level || crowd->has_events) return false;
+    return !crowd->has_scenery ||
+           (!is_last_substep(stepper) && !mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
+            stays_within_limits(crowd, slot, &passage->motion));
+}
+
 /* Returns the slot before which it stopped. */
 INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *first,
                              const struct passage *end) {
@@ -215,20 +222,15 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
         }
     }
     for (struct passage *passage = first; passage < end; passage++) {
-        if (crowd->has_scenery) {
-            prefetch_heights(crowd, passage->pairs.slot);
-            prefetch_parts(crowd, passage->pairs.slot);
-        }
+        if (crowd->has_scenery) prefetch_ground(crowd, passage->pairs.slot);
         if (passage->level)
             move_block(stepper, passage, true);
         else
             move_block(stepper, passage, false);
     }
-    const bool has_only_floor = !crowd->has_scenery && !crowd->has_events;
     for (const struct passage *passage = first; passage < end; passage++) {
-        if (stepper->scratch->work_done >= SLICE_WORK) return passage->pairs.slot;
-        if (crowd->has_scenery) prefetch_terrain(crowd, passage->pairs.slot);
-        if (passage->level && has_only_floor)
+        if (character_work(stepper->character) >= SLICE_WORK) return passage->pairs.slot;
+        if (keeps_its_height(stepper, passage))
             settle_block(stepper, passage, true);
         else
             settle_any_block(stepper, passage);
@@ -241,12 +243,11 @@ INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from) {
     /* A stretch that is cut short is begun again, which would note its events twice. */
     const uint32_t length = stepper->crowd->has_events ? 1 : STRETCH_BLOCKS;
     struct block_pairs pairs = first_block(stepper->batch);
-    while (from < stepper->batch->end_slot && stepper->scratch->work_done < SLICE_WORK) {
+    while (from < stepper->batch->end_slot && character_work(stepper->character) < SLICE_WORK) {
         struct passage passages[STRETCH_BLOCKS];
         uint32_t count = 0;
         while (count < length && next_block(stepper->batch, &pairs)) {
             if (pairs.slot < from) continue;
-            if (stepper->crowd->has_scenery) prefetch_footings(stepper->crowd, pairs.slot);
             copy_block_pairs(&passages[count].pairs, &pairs);
             passages[count++].level = is_level(stepper->crowd, &pairs);
         }
@@ -264,8 +265,9 @@ void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t task) {
         if (crowd->has_events) events_begin_substep(crowd, task);
     }
     const struct rules rules = crowd->rules; /* a copy, which the compiler knows that no store changes */
-    struct surroundings scratch;
-    scratch.work_done = 0;
-    const struct stepper stepper = {crowd, batch, &rules, &scratch};
+    struct character character;
+    character_for_frame(&character, crowd, LANES_NAME(find_parts), LANES_NAME(collide_triangles));
+    const struct stepper stepper = {crowd, batch, &rules, &character};
     batch_pause(crowd, batch, step_blocks(&stepper, from));
+    batch->part_count += character_work(&character);
 }

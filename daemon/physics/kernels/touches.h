@@ -2,7 +2,7 @@
 #pragma once
 #include "daemon/physics/events.h"
 #include "daemon/physics/kernels/capsules.h"
-#include "daemon/physics/kernels/footing_lanes.h"
+#include "daemon/physics/kernels/ground_contact.h"
 
 INLINE void note_pair(const struct pair_source *source, const uint32_t *list, const struct full_pair *pair,
                       lanes push) {
@@ -28,26 +28,49 @@ INLINE void note_pair(const struct pair_source *source, const uint32_t *list, co
     }
 }
 
-/* On the floor, or on open terrain. */
-INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes speed_gained, bool terrain) {
-    const uint32_t chosen =
-        mask_bits(load_surface(source->crowd, source->own.traits).listens & lanes_over(speed_gained, 0.0f));
+/* On the floor, or for the lanes that follow it, on their ground. */
+INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes speed_gained, words follows) {
+    struct crowd *crowd = source->crowd;
+    const uint32_t chosen = mask_bits(load_surface(crowd, source->own.traits).listens & lanes_over(speed_gained, 0.0f));
     if (chosen == 0) return;
+    const uint32_t on_geometry =
+        mask_bits(follows & words_have(words_load(OWN(crowd, source->slot, status)), STATUS_ON_GROUND));
     float points[3][GROUP_SLOTS], speeds[LANE_COUNT];
     store3(points[0], moved);
     lanes_store(speeds, speed_gained);
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        if (!(chosen >> lane & 1U)) continue;
-        const uint32_t slot = source->slot + lane;
-        struct footing_group *group = &source->crowd->footing_groups[slot / GROUP_SLOTS];
-        const vec3 normal =
-            terrain ? lane_of(group->ground_normal, slot % GROUP_SLOTS) : (vec3){0.0f, 0.0f, 1.0f};
-        const struct touch touch = {JOSTLE_KIND_GEOMETRY,
-                                    terrain ? group->ground_id[slot % GROUP_SLOTS] : 0,
-                                    lane_of(points, lane),
-                                    normal,
-                                    speeds[lane] * normal.z * own_mass(source->crowd, slot),
-                                    0.0f};
-        events_note(source->crowd, slot, &touch);
+    for (uint32_t left = chosen; left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left), slot = source->slot + lane;
+        struct touch touch = {JOSTLE_KIND_GEOMETRY, .point = lane_of(points, lane), .normal = {0.0f, 0.0f, 1.0f}};
+        if (on_geometry >> lane & 1U) {
+            touch.other = *GROUND(crowd, slot, id);
+            touch.normal = lane_of(crowd->ground_groups[slot / GROUP_SLOTS].normal, slot % GROUP_SLOTS);
+        }
+        touch.impulse = speeds[lane] * touch.normal.z * own_mass(crowd, slot);
+        events_note(crowd, slot, &touch);
+    }
+}
+
+/* Shares a change of velocity between the wall lines that gave it. */
+INLINE void note_walls(const struct pair_source *source, const struct wall_lines lines[KEPT_WALLS],
+                       const words touches[KEPT_WALLS], lanes3 change) {
+    struct crowd *crowd = source->crowd;
+    const lanes sine = lines[0].x * lines[1].y - lines[0].y * lines[1].x;
+    const words cornered = touches[0] & touches[1] & lanes_over(lanes_abs(sine), 1e-3f);
+    const words listens = load_surface(crowd, source->own.traits).listens;
+    for (uint32_t wall = 0; wall < KEPT_WALLS; wall++) {
+        const struct wall_lines *line = &lines[wall], *other = &lines[1 - wall];
+        const lanes speed = lanes_select(cornered, (change.x * other->y - change.y * other->x) / (wall ? -sine : sine),
+                                         change.x * line->x + change.y * line->y);
+        float speeds[LANE_COUNT];
+        lanes_store(speeds, speed);
+        for (uint32_t left = mask_bits(listens & touches[wall] & line->is_solid & lanes_over(speed, 0.0f)); left;
+             left &= left - 1) {
+            const uint32_t slot = source->slot + lowest_bit(left);
+            const struct contact_cache *cache = &crowd->contact_caches[slot];
+            events_note(crowd, slot,
+                        &(struct touch){JOSTLE_KIND_GEOMETRY, cache->wall_sources[wall].id, cache->wall_sources[wall].point,
+                                        {cache->walls[wall].x, cache->walls[wall].y, 0.0f},
+                                        speeds[lowest_bit(left)] * own_mass(crowd, slot), 0.0f});
+        }
     }
 }

@@ -1,5 +1,5 @@
 /* Writes the results of accepted agents to the game's memory. */
-#include "daemon/physics/ground/footing.h"
+#include "daemon/physics/character/slot_state.h"
 #include "daemon/physics/kernels/block.h"
 #include "daemon/physics/lanes/stream.h"
 #include "daemon/physics/state_hash.h"
@@ -33,7 +33,7 @@ INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct b
         lanes_at_most(lanes_load(OWN(crowd, slot, squeeze)) * (0.5f * GIVE_SHARE / GIVE_STEP) / own->radius,
                       (float)MOST_GIVE);
     const words next = lanes_truncate(give + (wanted - give) * crowd->rules.give_rate);
-    return (words_lack(own->traits, TRAIT_KINEMATIC) & next) << CARRY_GIVE_SHIFT |
+    return (words_lack(own->traits, TRAIT_KINEMATIC) & next) << CARRY_GIVE_SHIFT | (carry & CARRY_KNOCKED) |
            (words_have(status, STATUS_ON_FLOOR) & CARRY_ON_FLOOR) |
            (words_have(status, STATUS_ON_GROUND) & CARRY_ON_GROUND);
 }
@@ -47,10 +47,9 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words
     const lanes3 level = {lanes_zero(), lanes_zero(),
                           lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
     if (!crowd->has_scenery) return (struct ground){level, words_splat(0)};
-    const struct footing_group *group = &crowd->footing_groups[slot / GROUP_SLOTS];
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
-    return (struct ground){select3(on_geometry, load3(&group->ground_normal[0][slot % GROUP_SLOTS]), level),
-                           on_geometry & words_load(FOOTING(crowd, slot, ground_id))};
+    return (struct ground){select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), level),
+                           on_geometry & words_load(GROUND(crowd, slot, id))};
 }
 
 INLINE void find_endings(const struct crowd *crowd, uint32_t slot, struct endings *endings) {
@@ -117,7 +116,7 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
         prefetch_share(slot, &crowd->starts[ahead], sizeof(struct start_group));
         prefetch_share(slot, &crowd->groups[ahead], sizeof(struct group));
         if (crowd->has_scenery)
-            prefetch_share(slot, crowd->footing_groups[ahead].ground_normal, sizeof(float[4][GROUP_SLOTS]));
+            prefetch_share(slot, crowd->ground_groups[ahead].id, sizeof(float[4][GROUP_SLOTS]));
         hash += streams ? write_block(crowd, slot, batch->end_slot, true)
                         : write_block(crowd, slot, batch->end_slot, false);
     }

@@ -1,0 +1,467 @@
+#include "daemon/physics/character/controller.h"
+
+enum {
+    MAX_STRIDES = 64,
+    MAX_SUBSTEP_WORK = 65536, /* in parts found and tested; past that a character stops short */
+};
+
+/* The margin of the smallest search, for a stride that leaves no substep to prepare for. */
+#define NARROW_MARGIN_RADII 0.05f
+
+/* A wall so near is kept as a line. Sliding along a curved wall's line ends about so far off it. */
+#define LINE_GAP_RADII 0.01f
+
+static const vec3 zero = {0.0f, 0.0f, 0.0f};
+
+static bool falls(const struct character *character, const struct profile_rules *profile) {
+    return !character->flies && profile->motion.fall_speed > 0.0f;
+}
+
+/* Whether a character with this upward speed stays on its support. */
+static bool keeps_to(const struct character *character, const struct profile_rules *profile,
+                     const struct support *support, float rising) {
+    const float limit = profile->motion.fall_speed < 0.0f ? 0.0f : character->view.rules->takeoff_speed;
+    return is_standing(support) && rising - support->contact.velocity.z <= limit;
+}
+
+static vec3 gradient_of_support(const struct support *support) {
+    vec3 normal = support->contact.normal;
+    normal.z = most(normal.z, MIN_SLOPE_NORMAL);
+    return is_standing(support) ? gradient_of(normal) : zero;
+}
+
+/* A range that holds the feet wherever walkable ground takes them within the margin. */
+static struct collider_range range_around(const struct character *character, vec3 feet, float margin, float drop) {
+    const float vertical = margin * clamp(character->body.shape.slope_tangent, 1.0f, MAX_FOLLOWED_TANGENT);
+    return (struct collider_range){feet, margin, vertical + drop, vertical};
+}
+
+/* ---- What comes next ---- */
+
+static bool is_field(const struct collider *body, uint32_t index) {
+    return index < body->first_triangle && body->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
+}
+
+/* From the body's contacts, for a character whose height changes by up to `slope` for each unit that it
+ * moves. It is negative if something that moves can come within the range. */
+static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
+    const struct collider *body = &character->body;
+    float clearance = FAR_GAP;
+    for (uint32_t i = 0; i < body->count; i++) {
+        float gap = body->contacts.gap[i], upward = body->contacts.normal[2][i];
+        if (gap >= FAR_GAP) continue;
+        if (contact_moves(body, i)) {
+            gap -= solid_top_speed(contact_solid(body, i)) * character->view.rules->dt;
+            if (gap < range * (1.0f + slope)) return -1.0f;
+        }
+        if (i == ground || (ground == NO_CONTACT && contact_is_floor(body, i))) continue;
+        /* One triangle stands for all of a field, which may rise beyond it. */
+        if (is_field(body, i)) gap *= body->shape.slope_cosine / upward;
+        clearance = least(clearance, gap / (1.0f + fabsf(upward) * slope));
+    }
+    return clamp(clearance, 0.0f, range);
+}
+
+/* Sets the mode and the clearance, from the body's contacts at the state's feet. */
+static void plan_ahead(const struct character *character, const struct profile_rules *profile,
+                       struct character_state *state, float range, bool is_on_open_ground) {
+    const struct collider *body = &character->body;
+    const struct support *support = &state->support;
+    const bool stands = is_standing(support);
+    state->mode = CONTACT_MODE_EXACT;
+    state->clearance = 0.0f;
+    if (state->may_overlap || state->takes_off || state->wall_count > KEPT_WALLS ||
+        (stands && !falls(character, profile)))
+        return;
+
+    const float slope = is_on_open_ground ? least(body->shape.slope_tangent, MAX_FOLLOWED_TANGENT)
+                                          : vec_level_length(state->gradient);
+    const float clearance = find_clearance(character, stands ? support->contact.index : NO_CONTACT, slope, range);
+    if (clearance < 0.0f) return;
+    state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
+    if (support->kind == SUPPORT_EDGE) return;
+    state->clearance = least(clearance, is_on_open_ground ? range : body->reach / most(slope, 1.0f));
+    if (stands && state->clearance > 0.0f && (!is_on_open_ground || body->hides_parts))
+        state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
+}
+
+/* Past the capacity it only counts. */
+static void keep_wall(struct character_state *state, const struct surface_contact *contact, bool is_ledge) {
+    if (!is_standing(&state->support) && fabsf(contact->normal.z) > MIN_SLOPE_NORMAL) return;
+    struct half_space line = wall_along_ground(contact->normal, -most(contact->gap, 0.0f), state->gradient, 0.0f);
+    if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
+    line.offset += vec_dot(line.normal, state->feet);
+    if (state->wall_count < KEPT_WALLS)
+        state->walls[state->wall_count] = (struct wall_line){line, contact->point, contact->id, is_ledge};
+    state->wall_count++;
+}
+
+/* ---- The start of a frame ---- */
+
+struct survey_of_contacts {
+    bool has_others; /* than the floor and the open ground */
+    float min_gap;
+};
+
+static struct survey_of_contacts survey_contacts(const struct collider *body, uint32_t open_ground) {
+    struct survey_of_contacts survey = {body->hides_parts, FAR_GAP};
+    for (uint32_t i = 0; i < body->count; i++) {
+        const float gap = body->contacts.gap[i];
+        if (gap >= FAR_GAP) continue;
+        survey.min_gap = least(survey.min_gap, gap);
+        survey.has_others |=
+            i >= body->first_triangle || (body->parts[i].piece != FLOOR_PIECE && body->parts[i].piece != open_ground);
+    }
+    return survey;
+}
+
+/* For a character whose contacts cannot be trusted: it stands if it stood, until its first substep tells. */
+static void assume_support(struct character_state *state, bool stands) {
+    const vec3 up = {0.0f, 0.0f, 1.0f};
+    state->support = (struct support){stands ? SUPPORT_EDGE : SUPPORT_NONE, state->feet.z,
+                                      {.normal = up, .point = state->feet, .index = NO_CONTACT}, up};
+    state->gradient = zero;
+    state->wall_count = 0;
+    state->mode = CONTACT_MODE_EXACT;
+    state->clearance = 0.0f;
+}
+
+static void find_walls(struct character *character, struct character_state *state) {
+    const struct collider *body = &character->body;
+    const vec3 gradient = state->support.kind == SUPPORT_FACE ? state->gradient : zero;
+    uint32_t indices[MAX_SOLVER_PLANES];
+    const uint32_t count = list_touching(body, LINE_GAP_RADII * body->shape.radius, false, indices);
+    for (uint32_t i = 0; i < count; i++) {
+        struct tread tread;
+        if (is_standing(&state->support) && find_tread(character, indices[i], gradient, &tread)) continue;
+        const struct surface_contact contact = collider_contact(body, indices[i]);
+        keep_wall(state, &contact, false);
+    }
+}
+
+/* Only a stride can tell a ledge from a seam, and gives the line that holds a crowd back from it. */
+static bool may_be_at_ledge(const struct character *character, const struct support *support) {
+    return character->view.needs_ledges && is_standing(support) &&
+           (support->kind != SUPPORT_FACE ||
+            collider_inset(&character->body, support->contact.index) < character_touch(character));
+}
+
+static void begin_among_contacts(struct character *character, const struct character_start *start, float drop,
+                                 struct character_state *state) {
+    const struct collider *body = &character->body;
+    struct support *support = &state->support;
+    *support = find_support(character, drop);
+    const float shift = fabsf(body->feet.z);
+    const bool touches = shift <= character_touch(character), is_settled = shift <= FLUSH_SHARE * character_touch(character);
+    state->gradient = gradient_of_support(support);
+    if (is_standing(support) ? !keeps_to(character, start->profile, support, start->rising) : !touches) {
+        state->takes_off = start->stood && touches && is_standing(support) && falls(character, start->profile);
+        support->kind = SUPPORT_NONE;
+    }
+    state->mode = CONTACT_MODE_EXACT;
+    state->clearance = 0.0f;
+    if (!is_settled || body->count == 0) return;
+
+    const bool is_on_open_ground = is_standing(support) && start->open_ground != FLOOR_PIECE &&
+                                   support->contact.index < body->first_triangle &&
+                                   body->parts[support->contact.index].piece == start->open_ground;
+    find_walls(character, state);
+    if (is_on_open_ground || !may_be_at_ledge(character, support))
+        plan_ahead(character, start->profile, state, start->range, is_on_open_ground);
+}
+
+bool character_begin(struct character *character, const struct character_start *start,
+                     struct character_state *state) {
+    struct collider *body = &character->body;
+    const float touch = character_touch(character);
+    const bool follows = start->stood && falls(character, start->profile);
+    const float drop = follows ? stride_drop(character, zero) : touch;
+    state->feet = zero;
+    state->may_overlap = state->takes_off = false;
+    state->wall_count = 0;
+    const struct collider_range range = range_around(character, zero, start->range, drop);
+    if (!collider_gather(body, &range) || !collider_collide(body, zero, drop, 0.0f)) {
+        assume_support(state, follows);
+        return true;
+    }
+    const struct survey_of_contacts survey = survey_contacts(body, start->open_ground);
+    const bool is_under_terrain = start->open_ground == FLOOR_PIECE && collider_terrain_depth(body, zero) > touch;
+    if (!survey.has_others && !is_under_terrain) return false;
+
+    state->may_overlap = survey.min_gap < -touch || is_under_terrain;
+    if (state->may_overlap)
+        assume_support(state, !character->flies && start->rising <= character->view.rules->takeoff_speed &&
+                                  (follows || (body->face != NO_CONTACT && body->contacts.gap[body->face] < touch)));
+    else
+        begin_among_contacts(character, start, start->rising > character->view.rules->takeoff_speed ? touch : drop, state);
+    return true;
+}
+
+/* ---- Velocity ---- */
+
+static void note_impact(struct character_move *move, const struct surface_contact *contact, vec3 normal, float speed) {
+    if (speed > 0.0f && move->impact_count < MAX_IMPACTS)
+        move->impacts[move->impact_count++] = (struct impact){contact->id, contact->point, normal, speed};
+}
+
+/* The share of a speed that comes back. What gravity added in this substep is not an impact. */
+static float bounce_of(const struct character *character, const struct profile_rules *profile, float speed,
+                       vec3 normal) {
+    const float impact = speed - (character->flies ? 0.0f : profile->motion.fall_speed * normal.z);
+    return impact > character->view.rules->bounce_speed ? profile->motion.restitution : 0.0f;
+}
+
+/* A wall's friction acts on a walker only along its level direction, so it never holds one up. */
+static void apply_friction(const struct character *character, struct character_move *move,
+                           const struct surface_contact *wall, vec3 normal, float speed) {
+    vec3 slip = vec_sub(move->velocity, wall->velocity);
+    slip = vec_add_scaled(slip, normal, -vec_dot(slip, normal));
+    if (!character->flies && normal.z > -MIN_SLOPE_NORMAL) {
+        const vec3 along = vec_level_direction((vec3){-normal.y, normal.x, 0.0f});
+        slip = vec_scale(along, vec_dot(slip, along));
+    }
+    const float share = move->profile->surface.friction * speed / most(vec_length(slip), TINY_LENGTH);
+    move->velocity = vec_add_scaled(move->velocity, slip, -least(share, 1.0f));
+}
+
+static float top_wall_speed(const struct constraints *touching) {
+    float speed = 0.0f;
+    for (uint32_t i = 0; i < touching->count; i++) speed = most(speed, vec_length(touching->walls[i].contact.velocity));
+    return speed;
+}
+
+static void respond_to_walls(const struct character *character, struct character_move *move,
+                             const struct constraints *touching) {
+    const struct velocity_change change =
+        constrain_velocity(touching, &character->body.shape, move->velocity, move->coasting_velocity,
+                           character_slop(character) * character->view.rules->per_h);
+    const float max_speed = most(vec_length(move->velocity), 2.0f * top_wall_speed(touching));
+    move->velocity = change.count > 1 ? vec_limit(change.velocity, max_speed) : change.velocity;
+    for (uint32_t i = 0; i < change.count; i++) {
+        const struct wall *wall = &touching->walls[change.walls[i]];
+        const float speed = change.speeds[i];
+        if (wall->is_ledge || speed <= 0.0f) continue;
+        if (move->profile->surface.friction > 0.0f && change.count == 1)
+            apply_friction(character, move, &wall->contact, change.normals[i], speed);
+        const float impact = least(speed, max_speed), bounce = impact * bounce_of(character, move->profile, impact, change.normals[i]);
+        vec3 away = change.normals[i];
+        if (touching->mode == MOTION_FALLING && move->coasting_velocity.z >= 0.0f) away.z = least(away.z, 0.0f);
+        move->velocity = vec_add_scaled(move->velocity, away, bounce);
+        note_impact(move, &wall->contact, change.normals[i], speed + bounce);
+    }
+}
+
+/* A walker keeps its level speed on a slope, and its upward speed is that of the ground. */
+static void respond_to_ground(const struct character *character, struct character_move *move,
+                              const struct support *support, bool was_standing) {
+    const struct surface_contact *ground = &support->contact;
+    const vec3 relative = vec_sub(move->velocity, ground->velocity);
+    const float speed = -vec_dot(relative, ground->normal);
+    const float bounce =
+        was_standing || relative.z >= 0.0f ? 0.0f : bounce_of(character, move->profile, speed, ground->normal);
+    if (bounce > 0.0f) {
+        move->velocity = vec_add_scaled(move->velocity, ground->normal, speed * (1.0f + bounce));
+        note_impact(move, ground, support->normal, speed * (1.0f + bounce));
+    } else if (was_standing || keeps_to(character, move->profile, support, move->velocity.z)) {
+        move->velocity.z = ground->velocity.z;
+        note_impact(move, ground, support->normal, -relative.z * support->normal.z);
+    }
+}
+
+static bool is_held_by_wall(const struct character *character, const struct stride_result *result) {
+    const struct constraints *touching = &result->touching;
+    for (const struct wall *wall = touching->walls; wall < touching->walls + touching->count; wall++) {
+        const float upward = wall->contact.normal.z;
+        if (touching->mode == MOTION_WALKING ? !wall->is_ledge
+            : character->flies                 ? !is_walkable(&character->body.shape, upward)
+                                               : upward < MIN_SLOPE_NORMAL)
+            return true;
+    }
+    return false;
+}
+
+static void respond(const struct character *character, struct character_move *move, const struct stride *stride,
+                    const struct stride_result *result) {
+    const bool stands = is_standing(&result->support);
+    if (result->is_buried) {
+        const vec3 level =
+            vec_limit((vec3){move->velocity.x, move->velocity.y, 0.0f}, character->view.rules->escape_speed);
+        move->velocity = (vec3){level.x, level.y, move->velocity.z};
+    }
+    if (result->is_stopped) {
+        const vec3 carried = stands ? result->support.contact.velocity : zero;
+        const bool is_stuck = result->feet.z == stride->from.z && stride->movement.z != 0.0f;
+        move->velocity = (vec3){carried.x, carried.y, is_stuck ? carried.z : move->velocity.z};
+    }
+    if (result->touching.count > 0) respond_to_walls(character, move, &result->touching);
+    if (stands && stride->mode != MOTION_FREE)
+        respond_to_ground(character, move, &result->support, stride->mode == MOTION_WALKING);
+    if (is_held_by_wall(character, result) || (result->is_stopped && !stride->ledges.holds))
+        move->result_flags |= JOSTLE_RESULT_TOUCHED_WALL;
+    if (result->is_crushed) move->result_flags |= JOSTLE_RESULT_CRUSHED;
+}
+
+/* ---- A move ---- */
+
+/* What is left of a move. */
+struct journey {
+    vec3 movement;
+    float time;
+    uint32_t strides;
+};
+
+static enum motion_mode mode_of(const struct character *character, const struct character_move *move,
+                                const struct character_state *state) {
+    if (character->flies || move->profile->motion.fall_speed < 0.0f) return MOTION_FREE;
+    const bool walks = falls(character, move->profile) && keeps_to(character, move->profile, &state->support, move->velocity.z);
+    return walks ? MOTION_WALKING : MOTION_FALLING;
+}
+
+/* Cuts the next stride from what is left, given how fast the parts around it move. */
+static void plan_stride(const struct character *character, const struct character_move *move,
+                        const struct character_state *state, const struct journey *left, float part_speed,
+                        struct stride *stride) {
+    const enum motion_mode mode = mode_of(character, move, state);
+    const bool walks = mode == MOTION_WALKING;
+    const float longest = STRIDE_RADII * character->body.shape.radius;
+    const vec3 movement = {left->movement.x, left->movement.y,
+                           walks ? state->support.contact.velocity.z * left->time : left->movement.z};
+    const float needed = (vec_length(movement) + part_speed * left->time) / longest;
+    const float share = 1.0f / (float)(1 + (uint32_t)least(needed, (float)(left->strides - 1))),
+                duration = left->time * share;
+    *stride = (struct stride){.from = state->feet,
+                              .movement = vec_limit(vec_scale(movement, share), longest),
+                              .coasting = vec_scale(move->coasting_velocity, duration),
+                              .time = move->end_time - (left->time - duration),
+                              .duration = duration,
+                              .mode = mode,
+                              .gradient = walks ? state->gradient : zero,
+                              .is_on_face = state->support.kind == SUPPORT_FACE,
+                              .may_overlap = state->may_overlap,
+                              .ledges = move->ledges};
+    stride->ledges.holds &= walks;
+    for (uint32_t i = 0; walks && i < state->wall_count && i < KEPT_WALLS; i++)
+        if (!state->walls[i].is_ledge) stride->known_walls[stride->known_count++] = state->walls[i].line.normal;
+}
+
+/* Where parts are too many, it looks only from the stride's end onward. So geometry that is too fine stops a
+ * character from going in, and never from going away. */
+static bool gather_for(struct character *character, const struct stride *stride, float range) {
+    const float narrow = most(NARROW_MARGIN_RADII * character->body.shape.radius, 4.0f * character_touch(character));
+    const float drop =
+        stride->mode == MOTION_WALKING ? stride_drop(character, stride->movement) : character_touch(character);
+    const float length = vec_length(stride->movement);
+    vec3 end = vec_add(stride->from, stride->movement);
+    struct collider_range wide = range_around(character, end, most(range, narrow) + 0.5f * length, drop);
+    if (collider_gather(&character->body, &wide)) return true;
+    end = vec_add_scaled(end, vec_level_direction(stride->movement), narrow - 2.0f * character_touch(character));
+    wide.centre = end;
+    wide.radius = narrow;
+    return collider_gather(&character->body, &wide);
+}
+
+static void absorb_stride(const struct character *character, struct character_move *move,
+                          const struct stride_result *result, struct character_state *state) {
+    state->feet = result->feet;
+    state->support = result->support;
+    if (is_standing(&state->support) && !keeps_to(character, move->profile, &state->support, move->velocity.z))
+        state->support.kind = SUPPORT_NONE;
+    state->gradient = gradient_of_support(&state->support);
+    state->may_overlap = result->may_overlap;
+    state->wall_count = 0;
+    for (uint32_t i = 0; i < result->touching.count; i++) {
+        struct surface_contact contact = result->touching.walls[i].contact;
+        contact.gap = 0.0f;
+        keep_wall(state, &contact, result->touching.walls[i].is_ledge);
+    }
+}
+
+/* False if the parts were too many. */
+static bool advance(struct character *character, struct character_move *move, struct character_state *state,
+                    struct journey *left) {
+    struct stride stride;
+    plan_stride(character, move, state, left, 0.0f, &stride);
+    if (!gather_for(character, &stride, move->range)) return false;
+    if (character->body.top_speed > 0.0f) plan_stride(character, move, state, left, character->body.top_speed, &stride);
+    struct stride_result result;
+    if (!take_stride(character, &stride, &result)) return false;
+
+    const vec3 before = move->velocity;
+    respond(character, move, &stride, &result);
+    absorb_stride(character, move, &result, state);
+    const float time = left->time - stride.duration;
+    left->movement =
+        vec_add_scaled(vec_scale(left->movement, time / left->time), vec_sub(move->velocity, before), time);
+    if (result.is_stopped) left->movement.x = left->movement.y = 0.0f;
+    left->time = time;
+    left->strides--;
+    return true;
+}
+
+/* A jump is relative to the slope that the character is running up. */
+static void take_off(struct character_move *move, struct character_state *state, float duration) {
+    const float rate = most(vec_dot(state->gradient, vec_sub(move->velocity, state->support.contact.velocity)), 0.0f);
+    move->velocity.z += rate;
+    move->target.z += rate * duration;
+    state->takes_off = false;
+}
+
+/* It rises at the top speed at most, which keeps its offsets in range. True while it is still under. */
+static bool rise_through_terrain(struct character *character, struct character_move *move,
+                                 struct character_state *state) {
+    const struct rules *rules = character->view.rules;
+    const struct collider_range range = range_around(character, state->feet, rules->touch_distance, 0.0f);
+    if (!collider_gather(&character->body, &range)) return false;
+    const float depth = collider_terrain_depth(&character->body, state->feet), max_rise = rules->top_speed * rules->h;
+    if (depth <= rules->touch_distance) return false;
+    state->feet.z += least(depth, max_rise);
+    move->target.z += least(depth, max_rise);
+    return depth > max_rise;
+}
+
+/* A fast character with nothing along its way needs no strides. */
+static bool flies_freely(struct character *character, const struct character_move *move,
+                         struct character_state *state) {
+    const vec3 movement = vec_sub(move->target, state->feet);
+    const float half = 0.5f * vec_length(movement), touch = character_touch(character);
+    if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
+    const float half_height = 0.5f * fabsf(movement.z) + touch;
+    const struct collider_range range = {vec_add_scaled(state->feet, movement, 0.5f),
+                                         0.5f * vec_level_length(movement) + 2.0f * touch, half_height, half_height};
+    if (!collider_gather(&character->body, &range) || character->body.count > 0) return false;
+    state->feet = move->target;
+    assume_support(state, false);
+    state->may_overlap = false;
+    return true;
+}
+
+void character_move(struct character *character, struct character_move *move, struct character_state *state) {
+    const struct rules *rules = character->view.rules;
+    const uint32_t work_before = character_work(character);
+    const float max_height = state->feet.z + rules->top_speed * rules->h;
+    move->result_flags = move->impact_count = 0;
+    if (state->takes_off) take_off(move, state, rules->h);
+    if (state->may_overlap && rise_through_terrain(character, move, state)) {
+        move->velocity = zero;
+        assume_support(state, false);
+        return;
+    }
+    if (flies_freely(character, move, state)) return;
+
+    struct journey left = {vec_sub(move->target, state->feet), rules->h, MAX_STRIDES};
+    while (left.time > 0.0f) {
+        if (character_work(character) - work_before <= MAX_SUBSTEP_WORK && advance(character, move, state, &left))
+            continue;
+        /* It counts as standing, so that it can steer away. */
+        move->velocity = zero;
+        move->result_flags |= JOSTLE_RESULT_OVERCROWDED;
+        assume_support(state, !character->flies);
+        return;
+    }
+    move->velocity = vec_limit(move->velocity, rules->top_speed);
+    state->may_overlap |= state->feet.z > max_height;
+    state->feet.z = least(state->feet.z, max_height);
+    state->mode = CONTACT_MODE_EXACT;
+    state->clearance = 0.0f;
+    if (move->range > 0.0f) plan_ahead(character, move->profile, state, move->range, false);
+}

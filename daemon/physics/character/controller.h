@@ -1,0 +1,76 @@
+/* The character controller: moves one agent through any geometry, and says how far it can then go before it
+ * must be collided again. Lengths are from the origin of the character's view. */
+#pragma once
+#include "daemon/physics/character/stride.h"
+
+enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
+
+/* A wall that the character touches, as a line that limits its level position. */
+struct wall_line {
+    struct half_space line; /* its normal is level; zero if unused */
+    vec3 point;
+    uint32_t id;
+    bool is_ledge;
+};
+
+/* How the character's next substeps may be taken. */
+enum contact_mode {
+    CONTACT_MODE_AIRBORNE, /* freely, within its clearance */
+    CONTACT_MODE_GROUNDED, /* along its ground and its wall lines */
+    CONTACT_MODE_EXACT,    /* only by the controller */
+};
+
+struct character_state {
+    vec3 feet;
+    struct support support;
+    vec3 gradient; /* of its ground */
+    bool may_overlap;
+    bool takes_off; /* it stood until an impulse at the start of the frame */
+    uint32_t wall_count;
+    struct wall_line walls[KEPT_WALLS];
+
+    enum contact_mode mode;
+    /* Within this distance nothing else can touch it, and its ground is one plane. On the ground the distance
+     * is level. The floor does not count for one in the air. */
+    float clearance;
+};
+
+struct character_start {
+    const struct profile_rules *profile;
+    float rising; /* its upward speed */
+    float range;  /* the most clearance that is worth finding */
+    bool stood;   /* at the end of the last frame */
+    /* A heightfield or level plane that it is known to stand on, walkable throughout the range, or
+     * FLOOR_PIECE. */
+    uint32_t open_ground;
+};
+
+/* Finds the state of a character at the origin, at the start of a frame. False, with no state, if nothing is
+ * near but the floor and the open ground. If its support is the open ground, the clearance allows for that. */
+bool character_begin(struct character *character, const struct character_start *start,
+                     struct character_state *state);
+
+/* A change of speed that geometry gave, along its normal. */
+struct impact {
+    uint32_t id;
+    vec3 point, normal;
+    float speed;
+};
+
+struct character_move {
+    const struct profile_rules *profile;
+    vec3 target;
+    vec3 velocity;          /* it is corrected */
+    vec3 coasting_velocity; /* before this substep's steering and pushes */
+    float end_time;         /* of the substep, within the frame */
+    float range;            /* as at the start; 0 if no substep follows */
+    struct ledge_rule ledges;
+
+    /* These are set. */
+    uint32_t result_flags; /* JOSTLE_RESULT_TOUCHED_WALL, _CRUSHED and _OVERCROWDED */
+    uint32_t impact_count;
+    struct impact impacts[MAX_IMPACTS];
+};
+
+/* Of the state it reads the feet, the support's kind and velocity, the gradient, the flags and the walls. */
+void character_move(struct character *character, struct character_move *move, struct character_state *state);

@@ -1,0 +1,147 @@
+#include "daemon/physics/character/slot_state.h"
+
+#include "daemon/physics/events.h"
+
+/* A grounded agent's collision is put off until it has gone so far, or until the frame ends. */
+#define DEFERRED_RADII 0.25f
+
+static const struct profile_rules *profile_of(const struct crowd *crowd, uint32_t slot) {
+    return &crowd->profiles[crowd->slots.natures[slot].traits & TRAIT_PROFILE];
+}
+
+static void load_character(const struct crowd *crowd, uint32_t slot, struct character *character) {
+    const struct nature nature = crowd->slots.natures[slot];
+    start_of(crowd, slot, character->view.origin);
+    character->view.floor = *OWN(crowd, slot, floor);
+    character_set_agent(character, profile_of(crowd, slot), *START(crowd, slot, radius), nature.spine,
+                        nature.traits & TRAIT_FLYING);
+}
+
+static uint32_t carry_of(const struct crowd *crowd, uint32_t slot) {
+    return *START(crowd, slot, flags_and_carry) >> START_CARRY_SHIFT;
+}
+
+static void store_cache(struct contact_cache *cache, const struct character_state *state) {
+    const struct support *support = &state->support;
+    const vec3 velocity =
+        is_standing(support) || state->takes_off ? support->contact.velocity : (vec3){0.0f, 0.0f, 0.0f};
+    cache->anchor.feet = state->feet;
+    cache->anchor.clearance = state->clearance;
+    cache->ground.gradient[0] = state->gradient.x;
+    cache->ground.gradient[1] = state->gradient.y;
+    cache->ground.velocity[0] = velocity.x;
+    cache->ground.velocity[1] = velocity.y;
+    cache->ground_rising = velocity.z;
+    cache->is_on_edge = support->kind == SUPPORT_EDGE;
+    cache->takes_off = state->takes_off;
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        cache->walls[i] = (struct cached_wall){.offset = 0.0f};
+        if (i >= state->wall_count) continue;
+        const struct wall_line *wall = &state->walls[i];
+        cache->walls[i] = (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset,
+                                               wall->is_ledge ? 0 : UINT32_MAX};
+        cache->wall_sources[i].point = wall->point;
+        cache->wall_sources[i].id = wall->id;
+    }
+}
+
+/* The kernels tell by its height whether an agent is on the floor. */
+static uint32_t status_of(const struct character_state *state) {
+    const struct support *support = &state->support;
+    return STATUS_NEAR_GEOMETRY | (state->wall_count > 0 ? STATUS_AT_WALL : 0U) |
+           (is_standing(support) && support->contact.moves ? STATUS_MOVING_GROUND : 0U) | (state->may_overlap ? STATUS_OVERLAPS : 0U) |
+           (state->mode == CONTACT_MODE_GROUNDED ? STATUS_FOLLOWS_GROUND : 0U) |
+           (support->kind == SUPPORT_STEEP ? JOSTLE_RESULT_ON_STEEP : 0U) |
+           (is_standing(support) && !support->contact.is_floor ? STATUS_ON_GROUND : 0U);
+}
+
+static void store_state(struct crowd *crowd, uint32_t slot, const struct character_state *state, float range) {
+    enum {
+        REPLACED = STATUS_ON_GROUND | STATUS_ON_FIELD | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND | STATUS_RESTING | STATUS_AT_WALL | STATUS_MOVING_GROUND |
+                   JOSTLE_RESULT_ON_STEEP
+    };
+    store_cache(&crowd->contact_caches[slot], state);
+    uint32_t *status = OWN(crowd, slot, status);
+    *status = (*status & ~(uint32_t)REPLACED) | status_of(state);
+    const float deferred = least(range, DEFERRED_RADII * *START(crowd, slot, radius));
+    *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT      ? -1.0f
+                                  : state->mode == CONTACT_MODE_GROUNDED ? most(state->clearance, deferred)
+                                                                         : state->clearance;
+    if (state->support.kind == SUPPORT_NONE) return;
+    *GROUND(crowd, slot, id) = state->support.contact.id;
+    *GROUND(crowd, slot, normal[0]) = state->support.normal.x;
+    *GROUND(crowd, slot, normal[1]) = state->support.normal.y;
+    *GROUND(crowd, slot, normal[2]) = state->support.normal.z;
+}
+
+void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct character *character) {
+    load_character(crowd, slot, character);
+    const struct character_start start = {.profile = profile_of(crowd, slot),
+                                          .rising = crowd->slots.up[0][slot].vz,
+                                          .range = *GROUND(crowd, slot, limit),
+                                          .stood = carry_of(crowd, slot) & CARRY_GROUNDED,
+                                          .open_ground = open_ground};
+    struct character_state state;
+    if (!character_begin(character, &start, &state)) return;
+    store_state(crowd, slot, &state, start.range);
+    if (state.mode != CONTACT_MODE_GROUNDED) return;
+
+    const uint32_t index = state.support.contact.index;
+    const bool is_on_field = open_ground >> PIECE_KIND_SHIFT == PIECE_FIELD &&
+                             index < character->body.first_triangle && character->body.parts[index].piece == open_ground;
+    *OWN(crowd, slot, status) |= (is_on_field ? STATUS_ON_FIELD : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
+}
+
+static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,
+                       struct character_state *state) {
+    const uint32_t status = *OWN(crowd, slot, status);
+    const struct contact_cache *cache = &crowd->contact_caches[status & STATUS_NEAR_GEOMETRY ? slot : crowd->nobody];
+    const bool stands = move->is_on_floor || (status & STATUS_ON_GROUND);
+    state->feet = status & STATUS_FOLLOWS_GROUND ? cache->anchor.feet : move->from;
+    state->support.kind = !stands ? SUPPORT_NONE : cache->is_on_edge ? SUPPORT_EDGE : SUPPORT_FACE;
+    state->support.contact.velocity =
+        (vec3){cache->ground.velocity[0], cache->ground.velocity[1], cache->ground_rising};
+    state->gradient = (vec3){cache->ground.gradient[0], cache->ground.gradient[1], 0.0f};
+    state->may_overlap = status & STATUS_OVERLAPS;
+    state->takes_off = cache->takes_off;
+    state->wall_count = 0;
+    for (const struct cached_wall *wall = cache->walls; wall < cache->walls + KEPT_WALLS; wall++)
+        if (wall->is_solid) state->walls[state->wall_count++] = (struct wall_line){.line.normal = {wall->x, wall->y, 0.0f}};
+}
+
+static void note_impacts(struct crowd *crowd, uint32_t slot, const struct character_move *move) {
+    for (const struct impact *impact = move->impacts; impact < move->impacts + move->impact_count; impact++)
+        events_note(crowd, slot,
+                    &(struct touch){JOSTLE_KIND_GEOMETRY, impact->id, impact->point, impact->normal,
+                                    impact->speed * own_mass(crowd, slot), 0.0f});
+}
+
+void slot_move(struct crowd *crowd, uint32_t slot, struct slot_move *move, struct character *character) {
+    const struct rules *rules = &crowd->rules;
+    load_character(crowd, slot, character);
+    struct character_state state;
+    load_state(crowd, slot, move, &state);
+
+    const float radius = character->body.shape.radius;
+    const float time_left = rules->h * (float)(rules->substeps - crowd->substep - 1);
+    struct character_move request;
+    request.profile = profile_of(crowd, slot);
+    request.target = move->to;
+    request.velocity = move->velocity;
+    request.coasting_velocity = move->coasting_velocity;
+    request.end_time = rules->h * (float)(crowd->substep + 1);
+    request.range = time_left > 0.0f ? least(vec_length(move->velocity) * time_left + 0.05f * radius,
+                                             MAX_RANGE_RADII * radius)
+                                     : 0.0f;
+    request.ledges = (struct ledge_rule){.holds = character->view.needs_ledges};
+    if (request.ledges.holds && (carry_of(crowd, slot) & CARRY_KNOCKED))
+        request.ledges = (struct ledge_rule){
+            true, true, move->velocity, {*OWN(crowd, slot, desired[0]), *OWN(crowd, slot, desired[1]), 0.0f}};
+    character_move(character, &request, &state);
+
+    move->to = state.feet;
+    move->velocity = request.velocity;
+    store_state(crowd, slot, &state, request.range);
+    *OWN(crowd, slot, status) |= request.result_flags;
+    if (request.profile->surface.flags & JOSTLE_PROFILE_EVENTS) note_impacts(crowd, slot, &request);
+}

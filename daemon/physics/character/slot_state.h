@@ -1,0 +1,66 @@
+/* What a frame keeps of each agent's contact with geometry, between the kernels and the controller.
+ *
+ * Most agents are in the open: nothing is within their range but the floor, a level plane or walkable terrain.
+ * They have only their columns of a ground_group. The rest are STATUS_NEAR_GEOMETRY, and have a contact_cache
+ * too. Lengths are from where the agent's feet began the frame. */
+#pragma once
+#include "daemon/physics/character/controller.h"
+#include "daemon/physics/crowd.h"
+
+struct ground_group {
+    /* How far from its anchor an agent may go before the controller takes it. Negative for every substep. */
+    alignas(64) float limit[GROUP_SLOTS];
+    uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_FIELD */
+    /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed. */
+    uint32_t id[GROUP_SLOTS];
+    float normal[3][GROUP_SLOTS];
+};
+
+#define GROUND(crowd, slot, member) (&(crowd)->ground_groups[(slot) / GROUP_SLOTS].member[(slot) % GROUP_SLOTS])
+
+/* The controller's last state, in rows that lanes can load. All zero stands for an agent in the open. */
+struct contact_cache {
+    alignas(64) struct {
+        vec3 feet; /* where it was last collided */
+        float clearance;
+    } anchor;
+    struct cached_wall {
+        float x, y, offset; /* x * moved.x + y * moved.y >= offset */
+        uint32_t is_solid;  /* all ones, or 0 for a ledge */
+    } walls[KEPT_WALLS];
+    struct {
+        float gradient[2], velocity[2];
+    } ground;
+
+    float ground_rising;
+    bool is_on_edge, takes_off;
+    struct {
+        vec3 point;
+        uint32_t id;
+    } wall_sources[KEPT_WALLS];
+};
+
+/* The controller's range is no more than so many radii, so that heights in a frame's pairs stay about right. */
+#define MAX_RANGE_RADII 2.0f
+
+/* Sets up the thread's character for this frame and instruction set. */
+static inline void character_for_frame(struct character *character, const struct crowd *crowd,
+                                       part_grid_find_function *find_parts,
+                                       collide_triangles_function *collide_triangles) {
+    character_init(character, &(struct geometry_view){.scenery = &crowd->scenery,
+                                                      .rules = &crowd->rules,
+                                                      .find_parts = find_parts,
+                                                      .collide_triangles = collide_triangles});
+}
+
+/* For a slot that has been set up as if in the open, but may have more near it. */
+void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct character *character);
+
+struct slot_move {
+    vec3 from, to, velocity; /* the last two are corrected */
+    vec3 coasting_velocity;
+    bool is_on_floor; /* at the start */
+};
+
+/* Takes a slot through the geometry in the present substep, and updates its status and cache. */
+void slot_move(struct crowd *crowd, uint32_t slot, struct slot_move *move, struct character *character);

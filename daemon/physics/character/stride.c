@@ -1,0 +1,499 @@
+/* Collides the character where it wants to be, adds the planes that it has gone behind to a small set, and
+ * moves it to the nearest place that the set allows. That repeats until a place is clear. */
+#include "daemon/physics/character/stride.h"
+
+#include "daemon/physics/character/depenetration.h"
+
+enum { MAX_ITERATIONS = 12, MAX_STEPS = 8 };
+
+/* Short of a whole radius, past which the spine could be through a wall. */
+#define MAX_TRAVEL_RADII 0.95f
+
+/* Walls may move a character so many times as fast as they come at it. Faster than that, they pinch it. */
+#define MAX_PUSH_RATIO 2.0f
+
+/* Of the touching distance: how far inside its rim a ledge holds the feet. */
+#define LEDGE_INSET_SHARE 0.2f
+
+/* A contact with less of an upward part is too steep for its plane to tell how far a step lifts. */
+#define MIN_LIFTING_NORMAL 0.3f
+
+enum outcome {
+    OUTCOME_CLEAR,
+    OUTCOME_AGAIN,    /* the place has changed, and must be collided */
+    OUTCOME_BLOCKED,  /* still walls let it get no nearer to its goal */
+    OUTCOME_NO_ROOM,  /* it found no clear place */
+    OUTCOME_PINCHED,  /* the clear place is too far for the speed of the walls that push it */
+    OUTCOME_OVERFLOW, /* too many parts */
+};
+
+struct step {
+    uint32_t index;
+    vec3 point;
+    struct tread tread;
+};
+
+/* One try at a stride. */
+struct attempt {
+    struct character *character;
+    const struct stride *stride;
+    vec3 wanted; /* the movement */
+    vec3 feet;
+    struct constraints constraints;
+    uint32_t ground; /* the contact that bears it, or NO_CONTACT */
+    bool has_groove;
+    struct half_space groove; /* for movements */
+    uint32_t step_count, steps_gather_count;
+    struct step steps[MAX_STEPS];
+    float push_ratio;
+};
+
+/* ---- Steps ---- */
+
+static const struct step *known_step(const struct attempt *attempt, uint32_t index) {
+    for (uint32_t i = 0; i < attempt->step_count; i++)
+        if (attempt->steps[i].index == index) return &attempt->steps[i];
+    return NULL;
+}
+
+static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
+    const vec3 normal = contact_normal(&attempt->character->body, index);
+    for (uint32_t i = 0; i < attempt->stride->known_count; i++)
+        if (vec_dot(normal, attempt->stride->known_walls[i]) > 0.9999f) return true;
+    return false;
+}
+
+/* Parts that share an edge give the same contact, and need only one probe between them. */
+static bool learn_step(struct attempt *attempt, uint32_t index) {
+    struct character *character = attempt->character;
+    if (attempt->step_count == MAX_STEPS || overlap_of(character, index) || is_known_wall(attempt, index))
+        return false;
+    struct step *step = &attempt->steps[attempt->step_count];
+    *step = (struct step){.index = index, .point = contact_point(&character->body, index)};
+    const struct step *twin = attempt->steps;
+    while (vec_length(vec_sub(twin->point, step->point)) > character_touch(character)) twin++;
+    const vec3 gradient = attempt->stride->is_on_face ? attempt->stride->gradient : (vec3){0.0f, 0.0f, 0.0f};
+    if (twin < step)
+        step->tread = twin->tread;
+    else if (!find_tread(character, index, gradient, &step->tread))
+        return false;
+    attempt->step_count++;
+    return true;
+}
+
+/* ---- Ground ---- */
+
+struct bearing {
+    uint32_t index;
+    float height; /* of the feet on it */
+};
+
+static float height_on(const struct collider *body, uint32_t index) {
+    return body->feet.z - body->contacts.gap[index] / body->contacts.normal[2][index];
+}
+
+/* An edge may bear a wide shape with a gentle normal, and yet be too high to climb. */
+static bool is_too_high(struct attempt *attempt, uint32_t index) {
+    const struct character *character = attempt->character;
+    const struct collider *body = &character->body;
+    const float from = attempt->stride->from.z, slop = character_slop(character);
+    return attempt->stride->mode == MOTION_WALKING && body->contacts.kind[index] == CONTACT_EDGE &&
+           body->contacts.point[2][index] > from + character->step_height + character_touch(character) &&
+           height_on(body, index) > from + slop && !known_step(attempt, index) && !learn_step(attempt, index);
+}
+
+/* A step that the shape is deep in is first cleared altogether. Newton's method then lowers the shape onto it.
+ */
+static float height_on_step(const struct attempt *attempt, const struct step *step) {
+    const struct collider *body = &attempt->character->body;
+    const float gap = body->contacts.gap[step->index], upward = body->contacts.normal[2][step->index];
+    if (gap < -character_slop(attempt->character) && upward < MIN_LIFTING_NORMAL && step->tread.height > body->feet.z)
+        return step->tread.height;
+    if (upward <= 0.0f || gap >= FAR_GAP) return -FAR_GAP;
+    return fabsf(gap) <= character_slop(attempt->character) && upward < MIN_LIFTING_NORMAL
+               ? body->feet.z
+               : height_on(body, step->index);
+}
+
+/* The highest ground or step. Ground that is too high to climb is turned into a wall. */
+static struct bearing highest_bearing(struct attempt *attempt) {
+    struct collider *body = &attempt->character->body;
+    uint32_t index = nearest_ground(body).index;
+    for (; index != NO_CONTACT && is_too_high(attempt, index); index = nearest_ground(body).index)
+        body->contacts.kind[index] = CONTACT_CONE;
+    struct bearing best = {index, index != NO_CONTACT ? height_on(body, index) : -FAR_GAP};
+    for (const struct step *step = attempt->steps; step < attempt->steps + attempt->step_count; step++) {
+        const float height = height_on_step(attempt, step);
+        if (height > best.height) best = (struct bearing){step->index, height};
+    }
+    return best;
+}
+
+static float groove_height(const struct attempt *attempt) {
+    const struct half_space *groove = &attempt->groove;
+    const vec3 from = attempt->stride->from, movement = vec_sub(attempt->feet, from);
+    return from.z + (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) / groove->normal.z;
+}
+
+static void walk_on(struct attempt *attempt, vec3 normal, float height) {
+    struct constraints *constraints = &attempt->constraints;
+    normal.z = most(normal.z, MIN_SLOPE_NORMAL);
+    constraints->mode = MOTION_WALKING;
+    constraints->gradient = gradient_of(normal);
+    attempt->feet.z = height;
+    const vec3 movement = vec_sub(attempt->feet, attempt->stride->from);
+    constraints->height = movement.z - vec_dot(constraints->gradient, movement);
+}
+
+/* Ground below this is no longer the slope that a walker was on, and is left to a step down. */
+static float lowest_followed(const struct attempt *attempt) {
+    const struct stride *stride = attempt->stride;
+    const struct character *character = attempt->character;
+    if (stride->mode == MOTION_WALKING)
+        return stride->from.z + least(attempt->wanted.z, 0.0f) - character_touch(character) -
+               vec_level_length(attempt->wanted) * least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
+    return attempt->constraints.mode == MOTION_WALKING ? stride->from.z + attempt->wanted.z - character_slop(character)
+                                                       : attempt->feet.z;
+}
+
+/* Sets the feet on the ground, if that is near. False if their height is only an estimate. */
+static bool meet_ground(struct attempt *attempt) {
+    struct collider *body = &attempt->character->body;
+    if (attempt->stride->mode == MOTION_FREE) return true;
+    const struct bearing bearing = highest_bearing(attempt);
+    const float before = attempt->feet.z, slop = character_slop(attempt->character);
+    attempt->ground = NO_CONTACT;
+    if (attempt->has_groove && groove_height(attempt) > bearing.height) {
+        walk_on(attempt, attempt->groove.normal, groove_height(attempt));
+    } else if (bearing.height >= lowest_followed(attempt)) {
+        attempt->ground = bearing.index;
+        walk_on(attempt, contact_normal(body, bearing.index), bearing.height);
+    } else if (attempt->stride->mode == MOTION_FALLING) {
+        attempt->constraints.mode = MOTION_FALLING;
+    }
+    const float shift = fabsf(attempt->feet.z - before);
+    if (shift > 0.0f) collider_shift(body, attempt->feet);
+    if (shift <= slop) return true;
+    return attempt->ground != NO_CONTACT && body->contacts.kind[attempt->ground] == CONTACT_FEET && shift < body->reach;
+}
+
+/* ---- Walls ---- */
+
+/* A wall that is met again takes the place of its older plane. False if there are too many. */
+static bool add_wall(struct attempt *attempt, const struct wall *wall) {
+    struct constraints *constraints = &attempt->constraints;
+    uint32_t i = 0;
+    while (i < constraints->count && (vec_dot(constraints->walls[i].contact.normal, wall->contact.normal) < 0.99999f ||
+                                      constraints->walls[i].is_ledge != wall->is_ledge))
+        i++;
+    if (i == MAX_SOLVER_PLANES) return false;
+    if (i == constraints->count || wall->offset > constraints->walls[i].offset) constraints->walls[i] = *wall;
+    constraints->count += i == constraints->count;
+    return true;
+}
+
+static struct wall wall_of(const struct attempt *attempt, uint32_t index) {
+    const struct character *character = attempt->character;
+    const struct overlap *overlap = overlap_of(character, index);
+    struct wall wall = {.contact = collider_contact(&character->body, index)};
+    wall.offset = vec_dot(wall.contact.normal, vec_sub(attempt->feet, attempt->stride->from)) - wall.contact.gap;
+    wall.pushes = overlap || wall.contact.moves;
+    /* One that is walking out of a solid has that speed, so that others make way for it. */
+    if (overlap && overlap->depth > 0.25f * character->body.shape.radius)
+        wall.contact.velocity =
+            vec_add_scaled(wall.contact.velocity, overlap->normal, character->view.rules->escape_speed);
+    if (overlap) wall.contact.velocity = vec_scale(wall.contact.velocity, character->overlaps.scale);
+    return wall;
+}
+
+static void look_for_groove(struct attempt *attempt) {
+    const struct constraints *constraints = &attempt->constraints;
+    struct half_space planes[MAX_SOLVER_PLANES];
+    uint32_t count = 0;
+    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
+        if (!wall->is_ledge && !wall->pushes) planes[count++] = (struct half_space){wall->contact.normal, wall->offset};
+    attempt->has_groove = find_groove(&attempt->character->body.shape, planes, count, &attempt->groove);
+    if (attempt->has_groove && (attempt->ground == NO_CONTACT || groove_height(attempt) > attempt->feet.z))
+        walk_on(attempt, attempt->groove.normal, groove_height(attempt));
+}
+
+static bool solve_movement(const struct attempt *attempt, vec3 wanted, struct plane_solution *solution) {
+    const struct character *character = attempt->character;
+    return constrain_movement(&attempt->constraints, &character->body.shape, wanted, attempt->stride->coasting,
+                              character_slop(character), solution);
+}
+
+/* Moves the feet to the nearest place that the walls allow. */
+static enum outcome keep_to_walls(struct attempt *attempt) {
+    struct collider *body = &attempt->character->body;
+    if (attempt->stride->mode == MOTION_WALKING && attempt->constraints.count > 1) look_for_groove(attempt);
+    struct plane_solution solution;
+    if (!solve_movement(attempt, attempt->wanted, &solution)) return OUTCOME_NO_ROOM;
+    attempt->feet = vec_add(attempt->stride->from, solution.point);
+    const vec3 travel = {solution.point.x, solution.point.y,
+                         attempt->constraints.mode == MOTION_WALKING ? 0.0f : solution.point.z};
+    if (vec_length(travel) > MAX_TRAVEL_RADII * body->shape.radius) return OUTCOME_NO_ROOM;
+    if (vec_length(vec_sub(attempt->feet, body->feet)) > character_slop(attempt->character)) return OUTCOME_AGAIN;
+    collider_shift(body, attempt->feet);
+    return OUTCOME_CLEAR;
+}
+
+static enum outcome meet_walls(struct attempt *attempt, bool was_shifted) {
+    const struct collider *body = &attempt->character->body;
+    const float slop = character_slop(attempt->character);
+    uint32_t indices[MAX_SOLVER_PLANES];
+    const uint32_t count = list_touching(body, slop, attempt->stride->mode == MOTION_FREE, indices);
+    uint32_t wall_count = 0;
+    float deepest = 0.0f;
+    for (uint32_t i = 0; i < count; i++) {
+        const float gap = body->contacts.gap[indices[i]];
+        /* A shift leaves only lower bounds on the gaps. */
+        if (was_shifted && gap < -slop) return OUTCOME_AGAIN;
+        if (known_step(attempt, indices[i])) continue;
+        if (attempt->stride->mode == MOTION_WALKING && learn_step(attempt, indices[i])) {
+            if (gap < -slop) return OUTCOME_AGAIN;
+            continue;
+        }
+        const struct wall wall = wall_of(attempt, indices[i]);
+        if (!add_wall(attempt, &wall)) return OUTCOME_NO_ROOM;
+        wall_count++;
+        deepest = least(deepest, gap);
+    }
+    if (wall_count == 0) return OUTCOME_CLEAR;
+    const enum outcome outcome = keep_to_walls(attempt);
+    return outcome == OUTCOME_CLEAR && deepest < -2.0f * slop ? OUTCOME_NO_ROOM : outcome;
+}
+
+/* ---- Ledges ---- */
+
+static bool is_pushed(const struct attempt *attempt) {
+    const struct constraints *constraints = &attempt->constraints;
+    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
+        if (wall->pushes && wall->offset > character_slop(attempt->character)) return true;
+    return false;
+}
+
+static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
+    const struct ledge_rule *rule = &attempt->stride->ledges;
+    return rule->is_knocked &&
+           vec_dot(rule->velocity, outward) > most(vec_dot(rule->desired_velocity, outward), 0.0f) +
+                                                  attempt->character->view.rules->takeoff_speed;
+}
+
+/* A character that starts beyond a ledge's rim is not pulled back, but goes no farther. */
+static enum outcome meet_ledge(struct attempt *attempt) {
+    struct character *character = attempt->character;
+    struct ledge ledge;
+    if (!attempt->stride->ledges.holds || is_pushed(attempt) || !find_ledge(character, &ledge) ||
+        passes_ledge(attempt, ledge.outward))
+        return OUTCOME_CLEAR;
+    const vec3 inward = vec_scale(ledge.outward, -1.0f), from = attempt->stride->from;
+    const float rim = vec_dot(inward, vec_sub(ledge.point, from)), inset = LEDGE_INSET_SHARE * character_touch(character);
+    const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
+                              .offset = rim > inset ? 0.0f : rim + inset,
+                              .is_ledge = true};
+    return add_wall(attempt, &wall) ? keep_to_walls(attempt) : OUTCOME_NO_ROOM;
+}
+
+/* ---- An attempt ---- */
+
+/* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
+ * And one that ends beyond its goal has been pushed out on the far side of a gap. */
+static bool makes_progress(const struct attempt *attempt) {
+    const float slop = character_slop(attempt->character);
+    vec3 wanted = attempt->wanted, correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
+    if (attempt->constraints.mode == MOTION_WALKING) wanted.z = correction.z = 0.0f;
+    const float length = vec_length(wanted);
+    if (attempt->constraints.count < 2) return true;
+    return vec_length(correction) <= length + slop && vec_dot(correction, wanted) <= slop * length;
+}
+
+/* How far the walls would move a character that wanted to stand, over how far the farthest of them comes. */
+static float push_ratio(const struct attempt *attempt) {
+    const struct constraints *constraints = &attempt->constraints;
+    float push = TINY_LENGTH;
+    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++) {
+        const float own_rise = constraints->mode == MOTION_WALKING ? constraints->height : 0.0f;
+        push = most(push, wall->offset - wall->contact.normal.z * own_rise);
+    }
+    struct plane_solution solution;
+    if (!solve_movement(attempt, (vec3){0.0f, 0.0f, 0.0f}, &solution)) return FAR_GAP;
+    if (constraints->mode == MOTION_WALKING) solution.point.z = 0.0f;
+    return vec_length(solution.point) / push;
+}
+
+static enum outcome judge(struct attempt *attempt) {
+    if (!is_pushed(attempt)) return makes_progress(attempt) ? OUTCOME_CLEAR : OUTCOME_BLOCKED;
+    attempt->push_ratio = push_ratio(attempt);
+    return attempt->push_ratio > MAX_PUSH_RATIO ? OUTCOME_PINCHED : OUTCOME_CLEAR;
+}
+
+static float drop_from(const struct attempt *attempt, float height) {
+    const struct stride *stride = attempt->stride;
+    if (stride->mode != MOTION_WALKING) return character_touch(attempt->character);
+    return most(height - stride->from.z + stride_drop(attempt->character, attempt->wanted), 0.0f);
+}
+
+static enum outcome iterate(struct attempt *attempt) {
+    struct character *character = attempt->character;
+    if (!character_collide(character, attempt->feet, drop_from(attempt, attempt->feet.z), attempt->stride->time))
+        return character->overlaps.count > 0 ? OUTCOME_NO_ROOM : OUTCOME_OVERFLOW;
+    if (attempt->steps_gather_count != character->body.gather_count) attempt->step_count = 0;
+    attempt->steps_gather_count = character->body.gather_count;
+
+    const float before = attempt->feet.z;
+    if (!meet_ground(attempt)) return OUTCOME_AGAIN;
+    const enum outcome outcome = meet_walls(attempt, fabsf(attempt->feet.z - before) > character_touch(character));
+    return outcome == OUTCOME_CLEAR ? meet_ledge(attempt) : outcome;
+}
+
+static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
+    const struct stride *stride = attempt->stride;
+    struct constraints *constraints = &attempt->constraints;
+    attempt->wanted = wanted;
+    attempt->feet = vec_add(stride->from, wanted);
+    attempt->ground = NO_CONTACT;
+    attempt->has_groove = false;
+    attempt->step_count = attempt->steps_gather_count = constraints->count = 0;
+    constraints->mode = stride->mode;
+    constraints->height = wanted.z;
+    constraints->gradient = vec_limit(stride->gradient, attempt->character->body.shape.slope_tangent);
+    attempt->feet.z += vec_dot(constraints->gradient, wanted);
+    for (uint32_t i = 0; i < MAX_ITERATIONS; i++) {
+        const enum outcome outcome = iterate(attempt);
+        if (outcome != OUTCOME_AGAIN) return outcome == OUTCOME_CLEAR ? judge(attempt) : outcome;
+    }
+    return OUTCOME_NO_ROOM;
+}
+
+/* ---- The result ---- */
+
+static void keep_touching_walls(const struct attempt *attempt, struct stride_result *result) {
+    const struct constraints *all = &attempt->constraints;
+    struct constraints *touching = &result->touching;
+    const vec3 movement = vec_sub(attempt->feet, attempt->stride->from);
+    const float max_gap = 4.0f * character_slop(attempt->character);
+    touching->mode = all->mode;
+    touching->height = all->height;
+    touching->gradient = all->gradient;
+    touching->count = 0;
+    for (const struct wall *wall = all->walls; wall < all->walls + all->count; wall++)
+        if (vec_dot(wall->contact.normal, movement) - wall->offset <= max_gap)
+            touching->walls[touching->count++] = *wall;
+}
+
+/* A walker that has lost its ground steps down to any within its drop. If there is none, it stays at its
+ * height. False if that meets too many parts. */
+static bool finish_attempt(const struct attempt *attempt, struct stride_result *result) {
+    struct character *character = attempt->character;
+    const struct collider *body = &character->body;
+    keep_touching_walls(attempt, result);
+    result->feet = attempt->feet;
+    if (attempt->ground != NO_CONTACT) {
+        const struct step *step = known_step(attempt, attempt->ground);
+        result->support = support_on(body, attempt->ground, attempt->feet.z);
+        result->feet.z = result->support.height;
+        if (step && result->support.kind != SUPPORT_FACE) result->support.normal = step->tread.normal;
+        return true;
+    }
+    const float touch = character_touch(character);
+    result->support = find_support(character, drop_from(attempt, attempt->feet.z));
+    if (attempt->stride->mode == MOTION_WALKING && is_standing(&result->support)) {
+        result->feet.z = result->support.height;
+        return true;
+    }
+    if (fabsf(body->feet.z - attempt->feet.z) <= touch && body->count > 0) {
+        collider_shift(&character->body, attempt->feet);
+        return true;
+    }
+    result->support.kind = SUPPORT_NONE;
+    return character_collide(character, attempt->feet, touch, attempt->stride->time) || character->overlaps.count > 0;
+}
+
+/* ---- A stride ---- */
+
+/* Makes overlaps of what the character is inside at the stride's start, with parts in their poses at a time. */
+static bool gather_overlaps(struct character *character, const struct stride *stride, float time,
+                            float min_depth, bool with_ground, struct overlap_summary *summary) {
+    const struct character_shape *shape = &character->body.shape;
+    const float vertical = stride_drop(character, stride->movement) +
+                           shape->radius * most(least(shape->slope_tangent, MAX_FOLLOWED_TANGENT), 1.0f);
+    character->overlaps.count = 0;
+    if (!collider_gather(&character->body,
+                         &(struct collider_range){stride->from, shape->radius, 2.0f * vertical, vertical}) ||
+        !collider_collide(&character->body, stride->from, 0.0f, time))
+        return false;
+    *summary = find_overlaps(character, min_depth, with_ground, stride->duration);
+    return true;
+}
+
+/* Whatever has closed in on the character becomes an overlap, which it need only not go deeper into. Still
+ * overlaps that pinch it push more gently instead. */
+static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome first, struct stride_result *result) {
+    struct character *character = attempt->character;
+    if (first == OUTCOME_PINCHED && character->body.top_speed == 0.0f) {
+        character->overlaps.scale = 0.9f * MAX_PUSH_RATIO / attempt->push_ratio;
+        if (run_attempt(attempt, attempt->wanted) == OUTCOME_CLEAR) return OUTCOME_CLEAR;
+    }
+    struct overlap_summary summary;
+    if (!gather_overlaps(character, attempt->stride, attempt->stride->time, 0.0f, true, &summary))
+        return OUTCOME_OVERFLOW;
+    if (character->overlaps.count == 0) return first;
+    character->overlaps.scale = 0.0f;
+    result->may_overlap |= summary.max_depth > character_touch(character);
+    result->is_crushed |= summary.max_depth > character_touch(character);
+    return run_attempt(attempt, attempt->wanted);
+}
+
+/* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */
+static bool stop(struct attempt *attempt, struct stride_result *result) {
+    const struct stride *stride = attempt->stride;
+    result->is_stopped = true;
+    if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR)
+        return finish_attempt(attempt, result);
+    struct character *character = attempt->character;
+    const float touch = character_touch(character);
+    result->feet = stride->from;
+    result->touching.count = 0;
+    if (!character_collide(character, stride->from, touch, stride->time)) return false;
+    uint32_t indices[MAX_SOLVER_PLANES];
+    result->support.kind = SUPPORT_NONE;
+    if (list_touching(&character->body, touch, true, indices) == 0 || character->flies) return true;
+    result->support = support_on(&character->body, indices[0], stride->from.z);
+    result->support.kind = SUPPORT_EDGE;
+    result->support.height = stride->from.z;
+    result->support.normal = result->support.contact.normal = (vec3){0.0f, 0.0f, 1.0f};
+    result->support.contact.velocity = (vec3){0.0f, 0.0f, 0.0f};
+    return true;
+}
+
+/* Whatever pushes a buried character, it goes at a walking pace. */
+static vec3 limit_level(vec3 movement, float limit) {
+    const vec3 level = vec_limit((vec3){movement.x, movement.y, 0.0f}, limit);
+    return (vec3){level.x, level.y, movement.z};
+}
+
+bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result) {
+    struct overlap_summary summary = {.is_buried = false};
+    character->overlaps.count = 0;
+    if (stride->may_overlap && !gather_overlaps(character, stride, stride->time - stride->duration,
+                                                character_touch(character), false, &summary))
+        return false;
+    result->is_stopped = false;
+    result->is_buried = summary.is_buried;
+    result->is_crushed = summary.is_trapped;
+    result->may_overlap = character->overlaps.count > 0;
+
+    struct attempt attempt;
+    attempt.character = character;
+    attempt.stride = stride;
+    const float pace = character->view.rules->escape_speed * stride->duration;
+    enum outcome outcome = run_attempt(&attempt, summary.is_buried ? limit_level(stride->movement, pace) : stride->movement);
+    if (outcome == OUTCOME_NO_ROOM || outcome == OUTCOME_PINCHED) outcome = retry_with_overlaps(&attempt, outcome, result);
+    if (outcome == OUTCOME_OVERFLOW) return false;
+    if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
+    if (!finish_attempt(&attempt, result)) return false;
+    /* This holds a character where no ledge is plain to see, as at the end of a groove. */
+    const bool must_stand = stride->ledges.holds && !stride->ledges.is_knocked && !is_pushed(&attempt);
+    return must_stand && !is_standing(&result->support) ? stop(&attempt, result) : true;
+}

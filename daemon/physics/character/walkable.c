@@ -1,0 +1,338 @@
+#include "daemon/physics/character/walkable.h"
+
+enum { MAX_DROPS = 10 };
+
+/* Lowering a shape by a step's height moves it less than the touching distance into a face with less of an
+ * upward part. */
+#define MIN_BEARING_NORMAL 1e-3f
+
+/* A tread is at least so deep, or in proportion for a character that takes small steps. */
+#define TREAD_DEPTH_M 0.15f
+#define TREAD_STEPS 0.43f
+#define MIN_TREAD_RADII 0.1f
+
+/* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
+ * With all of it, a walker could climb the inner corner of two cliffs. */
+#define GROOVE_GAP_RADII 0.05f
+#define GROOVE_SLOPE_SHARE 0.7f
+
+/* ---- Choosing contacts ---- */
+
+/* Among flush surfaces what moves comes first, so that a platform carries. Then come faces, edges and the
+ * floor. */
+static float flush_rank(const struct collider *collider, uint32_t index) {
+    if (contact_moves(collider, index)) return -1.0f;
+    if (contact_is_floor(collider, index)) return 1.0f;
+    return collider->contacts.kind[index] == CONTACT_FEET ? 0.0f : 0.5f;
+}
+
+struct contact_choice nearest_ground(const struct collider *collider) {
+    const struct part_contacts *contacts = &collider->contacts;
+    const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
+    struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
+    for (uint32_t i = 0; i < collider->count; i++)
+        if (contacts->gap[i] < nearest.score + flush && is_ground_contact(collider, i))
+            choose_least(collider, &nearest, i,
+                         contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i));
+    return nearest;
+}
+
+/* The same for what is too steep to be ground, if that comes within the distance. It may be entered by a
+ * little, so that ground wins where the shape touches both. */
+static struct contact_choice nearest_slope(const struct collider *collider, float distance) {
+    const struct part_contacts *contacts = &collider->contacts;
+    const float allowance = 2.0f * SLOP_SHARE * collider->view->rules->touch_distance;
+    struct contact_choice nearest = {NO_CONTACT, distance};
+    for (uint32_t i = 0; i < collider->count; i++) {
+        const float upward = contacts->normal[2][i], gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
+        if (gap <= nearest.score * upward && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
+            choose_least(collider, &nearest, i, gap / upward);
+    }
+    return nearest;
+}
+
+static bool is_behind_any(const struct collider *collider, uint32_t index, const uint32_t *others,
+                          uint32_t count) {
+    const float slop = SLOP_SHARE * collider->view->rules->touch_distance;
+    for (uint32_t i = 0; i < count; i++) {
+        const vec3 normal = contact_normal(collider, others[i]);
+        const float agreement = vec_dot(normal, contact_normal(collider, index));
+        const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, others[i]));
+        if (index == others[i] || agreement > 0.99999f || (agreement > 0.0f && vec_dot(normal, offset) <= slop))
+            return true;
+    }
+    return false;
+}
+
+uint32_t list_touching(const struct collider *collider, float max_gap, bool with_ground,
+                       uint32_t indices[MAX_SOLVER_PLANES]) {
+    for (uint32_t count = 0; count < MAX_SOLVER_PLANES; count++) {
+        struct contact_choice deepest = {NO_CONTACT, max_gap};
+        uint32_t left = 0;
+        for (uint32_t i = 0; i < collider->count; i++) {
+            const float gap = collider->contacts.gap[i];
+            if (gap >= max_gap || (!with_ground && is_ground_contact(collider, i)) ||
+                is_behind_any(collider, i, indices, count))
+                continue;
+            choose_least(collider, &deepest, i, gap);
+            left++;
+        }
+        indices[count] = deepest.index;
+        if (left <= 1) return count + left;
+    }
+    return MAX_SOLVER_PLANES;
+}
+
+/* ---- Lowering a shape ---- */
+
+/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe. Returns the
+ * contact that the shape comes to rest on, or NO_CONTACT. */
+static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
+    const float slop = SLOP_SHARE * collider->view->rules->touch_distance;
+    for (uint32_t i = 0; i < MAX_DROPS; i++) {
+        const float drop = collider->feet.z - lowest;
+        const struct contact_choice ground = nearest_ground(collider),
+                                    slope = nearest_slope(collider, ground.score);
+        const uint32_t index = slope.index != NO_CONTACT ? slope.index : ground.index;
+        if (index == NO_CONTACT) return NO_CONTACT;
+        const float gap = collider->contacts.gap[index], distance = gap / collider->contacts.normal[2][index];
+        if (index == slope.index && gap < slop) return index;
+        if (distance > drop) return NO_CONTACT;
+
+        const vec3 feet = vec_raised(collider->feet, -distance);
+        if (fabsf(gap) < slop || (collider->contacts.kind[index] == CONTACT_FEET && fabsf(distance) < collider->reach)) {
+            collider_shift(collider, feet);
+            return index;
+        }
+        if (!(character ? character_collide(character, feet, feet.z - lowest, collider->time)
+                        : collider_collide(collider, feet, feet.z - lowest, collider->time)))
+            return NO_CONTACT;
+    }
+    return NO_CONTACT;
+}
+
+/* ---- Probes ---- */
+
+static float probe_radius(const struct character *character) {
+    const float depth = least(TREAD_DEPTH_M * character->view.rules->metre, TREAD_STEPS * character->step_height);
+    return 0.5f * most(depth, MIN_TREAD_RADII * character->body.shape.radius);
+}
+
+enum landing_kind { LANDING_BLOCKED, LANDING_NONE, LANDING_STEEP, LANDING_EDGE, LANDING_FACE };
+
+struct landing {
+    enum landing_kind kind;
+    vec3 feet, normal;
+};
+
+/* Lowers a sphere as wide as a tread from a place down to a height. */
+static struct landing drop_probe(struct character *character, vec3 start, float lowest) {
+    struct collider *probe = &character->probe;
+    const float margin = 2.0f * character_touch(character), drop = most(start.z - lowest, 0.0f);
+    probe->shape = character->body.shape;
+    probe->shape.radius = probe_radius(character);
+    probe->shape.spine = 0.0f;
+    /* A wide range keeps the faces that the sphere will slide into from being left out as far away. */
+    const struct collider_range range = {start, probe->shape.radius + margin, drop + margin, margin};
+    if (!collider_gather(probe, &range) || !collider_collide(probe, start, drop, character->body.time))
+        return (struct landing){.kind = LANDING_BLOCKED};
+    for (uint32_t i = 0; i < probe->count; i++)
+        if (probe->contacts.gap[i] < -0.02f * probe->shape.radius) return (struct landing){.kind = LANDING_BLOCKED};
+
+    const uint32_t index = lower_shape(NULL, probe, lowest);
+    if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
+    return (struct landing){probe->contacts.kind[index] == CONTACT_FEET ? LANDING_FACE
+                            : is_ground_contact(probe, index)           ? LANDING_EDGE
+                                                                        : LANDING_STEEP,
+                            probe->feet, contact_normal(probe, index)};
+}
+
+/* The height of the landing's face, carried on to a place. */
+static float height_at(const struct landing *landing, vec3 place) {
+    if (landing->kind != LANDING_FACE) return landing->feet.z;
+    return landing->feet.z + vec_dot(gradient_of(landing->normal), vec_sub(place, landing->feet));
+}
+
+/* ---- Steps ---- */
+
+/* What a contact says of a possible step. */
+struct riser {
+    vec3 point, outward;
+    float run;      /* of a face, for each unit of height; 0 for an edge */
+    float max_base; /* the highest that walkable ground from the feet could be at the point */
+    bool is_edge;   /* the shape is on its upper edge */
+};
+
+static float followed_slope(const struct character *character) {
+    return least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
+}
+
+/* A thin rail has no tread behind it, but a second probe finds its top. */
+static struct landing probe_tread(struct character *character, const struct riser *riser, float expected_top) {
+    const struct character_shape *shape = &character->body.shape;
+    const float radius = probe_radius(character), lowest = riser->point.z - 2.0f * radius;
+    const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
+                              character->body.feet.z + shape->spine + 2.0f * (shape->radius - radius));
+    const float run = riser->run * most(expected_top - riser->point.z, 0.0f);
+    vec3 place = vec_add_scaled(riser->point, riser->outward, -(run + 0.9f * radius));
+    place.z = start + character_touch(character);
+    const struct landing first = drop_probe(character, place, lowest);
+    if (first.kind != LANDING_NONE && (first.kind != LANDING_STEEP || vec_dot(first.normal, riser->outward) > 0.0f))
+        return first;
+    return drop_probe(character, vec_add_scaled(place, riser->outward, run + 0.6f * radius), lowest);
+}
+
+/* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
+static float probe_base(struct character *character, const struct riser *riser) {
+    const vec3 feet = character->body.feet;
+    const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
+    const float back = 1.05f * radius + riser->run * most(riser->point.z - feet.z, 0.0f);
+    vec3 place = vec_add_scaled(riser->point, riser->outward, back);
+    place.z = riser->max_base + character_touch(character);
+    const struct landing landing = drop_probe(character, place, feet.z - distance * followed_slope(character));
+    return landing.kind == LANDING_FACE ? least(height_at(&landing, riser->point), riser->max_base) : -FAR_GAP;
+}
+
+/* Many tiny steps are a slope, and must be no steeper than any other. */
+static bool is_too_steep_behind(const struct character *character, const struct riser *riser, float height) {
+    const float slope = followed_slope(character);
+    return riser->is_edge &&
+           height > riser->point.z + probe_radius(character) * (slope + sqrtf(1.0f + slope * slope) - 1.0f);
+}
+
+static bool read_riser(const struct character *character, uint32_t index, struct riser *riser) {
+    const struct collider *body = &character->body;
+    const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
+    const uint32_t kind = body->contacts.kind[index];
+    const float level_part = vec_level_length(normal);
+    if (character->flies || normal.z < -MIN_SLOPE_NORMAL || level_part == 0.0f) return false;
+    *riser = (struct riser){
+        .point = point,
+        .outward = {normal.x / level_part, normal.y / level_part, 0.0f},
+        .run = kind == CONTACT_FACE ? most(normal.z, 0.0f) / level_part : 0.0f,
+        .max_base = body->feet.z + vec_level_length(vec_sub(point, body->feet)) * followed_slope(character),
+        .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
+    const struct solid *solid = contact_solid(body, index);
+    const bool is_column = solid && solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
+    const float top = is_column ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z : point.z;
+    return top <= riser->max_base + character->step_height + character_touch(character);
+}
+
+bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
+    struct riser riser;
+    if (!read_riser(character, index, &riser)) return false;
+    const vec3 feet = character->body.feet;
+    const float step = character->step_height + character_touch(character),
+                rise = vec_dot(gradient, vec_sub(riser.point, feet));
+    const struct landing top = probe_tread(character, &riser, feet.z + rise + step);
+    if (top.kind < LANDING_EDGE || is_too_steep_behind(character, &riser, top.feet.z)) return false;
+
+    *tread = (struct tread){most(height_at(&top, riser.point), riser.point.z), top.normal};
+    const bool goes_downhill = rise < -character_touch(character);
+    if (tread->height <= feet.z + step + (goes_downhill ? rise : 0.0f)) return true;
+    const float base = probe_base(character, &riser);
+    return tread->height <= (base == -FAR_GAP ? feet.z : base) + step;
+}
+
+/* ---- Grooves ---- */
+
+/* Gravity, with what the planes bear taken out, points down the crease, and its length is that slope's sine.
+ */
+bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
+                 struct half_space *groove) {
+    const vec3 down = {0.0f, 0.0f, -1.0f};
+    struct half_space directions[MAX_SOLVER_PLANES];
+    for (uint32_t i = 0; i < count; i++) directions[i] = (struct half_space){planes[i].normal, 0.0f};
+    struct plane_solution slide;
+    if (count < 2 || !solve_planes(directions, count, down, 1e-6f, &slide) || slide.active_count < 2 ||
+        vec_length(slide.point) > GROOVE_SLOPE_SHARE * shape->slope_tangent * shape->slope_cosine + 1e-3f)
+        return false;
+
+    float weights[3], offset = 0.0f;
+    plane_weights(directions, down, &slide, weights);
+    for (uint32_t i = 0; i < slide.active_count; i++) offset += weights[i] * planes[slide.active[i]].offset;
+    const vec3 bearing = vec_sub(slide.point, down);
+    const float scale = 1.0f / vec_length(bearing);
+    *groove = (struct half_space){vec_scale(bearing, scale), offset * scale};
+    return true;
+}
+
+static bool rests_in_groove(const struct collider *body, vec3 *normal) {
+    uint32_t indices[MAX_SOLVER_PLANES];
+    struct half_space planes[MAX_SOLVER_PLANES], groove;
+    const uint32_t count = list_touching(body, GROOVE_GAP_RADII * body->shape.radius, false, indices);
+    for (uint32_t i = 0; i < count; i++) planes[i] = (struct half_space){contact_normal(body, indices[i]), 0.0f};
+    if (!find_groove(&body->shape, planes, count, &groove)) return false;
+    *normal = groove.normal;
+    return true;
+}
+
+/* ---- Support ---- */
+
+struct support support_on(const struct collider *collider, uint32_t index, float height) {
+    const struct surface_contact contact = collider_contact(collider, index);
+    return (struct support){contact.kind == CONTACT_FEET ? SUPPORT_FACE : SUPPORT_EDGE,
+                            contact.is_floor ? collider->view->floor : height, contact, contact.normal};
+}
+
+struct support find_support(struct character *character, float drop) {
+    struct collider *body = &character->body;
+    const uint32_t index = lower_shape(character, body, body->feet.z - drop);
+    if (index == NO_CONTACT) return (struct support){.kind = SUPPORT_NONE};
+    struct support support = support_on(body, index, body->feet.z);
+    if (is_ground_contact(body, index)) return support;
+    if (character->flies) return (struct support){.kind = SUPPORT_NONE};
+
+    struct tread tread;
+    if (find_tread(character, index, (vec3){0.0f, 0.0f, 0.0f}, &tread))
+        support.normal = tread.normal;
+    else if (rests_in_groove(body, &support.normal))
+        support.contact.normal = support.normal;
+    else
+        support.kind = support.normal.z >= MIN_SLOPE_NORMAL ? SUPPORT_STEEP : SUPPORT_NONE;
+    return support;
+}
+
+/* ---- Ledges ---- */
+
+/* The nearest rim of a walkable face that is not more than a step from the feet in height. */
+static bool find_rim(const struct character *character, vec3 *rim) {
+    const struct collider *body = &character->body;
+    const float step = character->step_height + body->shape.radius;
+    struct contact_choice nearest = {NO_CONTACT, body->shape.radius + step};
+    for (uint32_t i = 0; i < body->count; i++) {
+        vec3 point;
+        if (body->contacts.gap[i] >= FAR_GAP || body->contacts.kind[i] == CONTACT_FEET ||
+            !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
+            continue;
+        choose_least(body, &nearest, i, vec_length(vec_sub(point, body->feet)));
+        if (nearest.index == i) *rim = point;
+    }
+    return nearest.index != NO_CONTACT;
+}
+
+/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. */
+static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
+    const struct character_shape *shape = &character->body.shape;
+    const float step = character->step_height + character_touch(character);
+    const float farthest =
+        least(step / most(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
+    for (uint32_t halves = 1; halves <= 2; halves++) {
+        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, 0.5f * (float)halves * farthest);
+        if (drop_probe(character, vec_raised(place, step), place.z - step).kind == LANDING_FACE) return true;
+    }
+    return false;
+}
+
+bool find_ledge(struct character *character, struct ledge *ledge) {
+    const struct collider *body = &character->body;
+    const float touch = character_touch(character),
+                face = body->face != NO_CONTACT ? body->contacts.point[2][body->face] : -FAR_GAP;
+    if (face >= body->feet.z - touch || !find_rim(character, &ledge->point) ||
+        face >= ledge->point.z - character->step_height - touch)
+        return false;
+    const vec3 offset = vec_sub(body->feet, ledge->point);
+    if (vec_level_length(offset) < 0.01f * touch) return false;
+    ledge->outward = vec_level_direction(offset);
+    return !has_ground_beyond(character, ledge);
+}

@@ -1,0 +1,78 @@
+/* Where a character can stand and walk. Movement and route planning must both take their answers from here.
+ *
+ * - Ground is whatever bears the shape with a normal no steeper than its slope limit.
+ * - A step is anything steeper that has a tread behind it, no more than the step height above the ground at
+ *   its foot. It bears the shape as ground does.
+ * - A groove is several steep faces that together bear the shape.
+ * - A ledge is where ground ends, with none within the step height beyond it.
+ *
+ * Each function starts from the body's present contacts, which character_collide sets. */
+#pragma once
+#include "daemon/physics/character/character.h"
+#include "daemon/physics/character/plane_solver.h"
+
+static inline bool is_walkable(const struct character_shape *shape, float normal_z) {
+    return normal_z >= shape->slope_cosine;
+}
+
+/* The cone's side has exactly the limiting slope whatever it touches, so that says nothing. */
+static inline bool is_ground_contact(const struct collider *collider, uint32_t index) {
+    const uint32_t kind = collider->contacts.kind[index];
+    return kind == CONTACT_FEET ||
+           (kind != CONTACT_CONE && is_walkable(&collider->shape, collider->contacts.normal[2][index]));
+}
+
+/* The ground that the shape would reach first if it were lowered. The score is about that distance. */
+struct contact_choice nearest_ground(const struct collider *collider);
+
+/* Lists the contacts with less than the gap, deepest first, leaving out ground if asked. A contact is also
+ * left out if its point is behind one that is already listed, as the seams of a flat wall are. */
+uint32_t list_touching(const struct collider *collider, float max_gap, bool with_ground,
+                       uint32_t indices[MAX_SOLVER_PLANES]);
+
+enum support_kind {
+    SUPPORT_NONE,
+    SUPPORT_STEEP, /* it slides */
+    SUPPORT_FACE,  /* its feet are on a walkable face */
+    SUPPORT_EDGE,  /* it stands on an edge, on a step or in a groove */
+};
+
+struct support {
+    enum support_kind kind;
+    float height; /* of the feet on it */
+    struct surface_contact contact;
+    vec3 normal; /* as results report it. On a step that is the tread's, not the contact's. */
+};
+
+static inline bool is_standing(const struct support *support) { return support->kind >= SUPPORT_FACE; }
+
+/* For a ground contact that the shape touches at the given height of its feet. */
+struct support support_on(const struct collider *collider, uint32_t index, float height);
+
+/* Lowers the body by up to the drop, to the first thing that it rests on. Ground may also raise it. The body's
+ * contacts are left at that place. */
+struct support find_support(struct character *character, float drop);
+
+struct tread {
+    float height;
+    vec3 normal;
+};
+
+/* Whether a contact is with a step. The gradient is the rise per unit of x and y of the face under the feet,
+ * or zero. */
+bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread);
+
+/* Whether steep planes together form a groove, and if so the plane in which they bear a shape. */
+bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
+                 struct half_space *groove);
+
+struct ledge {
+    vec3 point;   /* on its rim */
+    vec3 outward; /* level, and of length 1 */
+};
+
+/* Whether the feet have passed a ledge. The body was collided with a drop of at least the step height, and
+ * its view needs ledges. */
+bool find_ledge(struct character *character, struct ledge *ledge);
+
+static inline vec3 gradient_of(vec3 normal) { return (vec3){-normal.x / normal.z, -normal.y / normal.z, 0.0f}; }

@@ -1,0 +1,175 @@
+/* Collides one character's shape with all the geometry near it: heightfields, meshes, solids and planes.
+ *
+ * The shape is an upright capsule, less what lies outside a cone whose tip is at the feet and whose side has
+ * the steepest walkable slope. Steep faces meet the whole capsule. Walkable ones meet only what is inside the
+ * cone, so the feet stand exactly on any walkable surface, however it is cut into triangles.
+ *
+ * Positions are those of the feet, in floats, from the view's origin. No result depends on the order in which
+ * parts are found, or on parts that are out of reach.
+ *
+ * Ownership: a collider is working memory for one thread. It borrows its view, and never allocates. */
+#pragma once
+#include <stdalign.h>
+
+#include "daemon/physics/grid.h"
+#include "daemon/physics/scenery.h"
+
+enum { MAX_NEARBY_PARTS = 2048, NO_CONTACT = UINT32_MAX };
+
+/* The gap of a contact that is out of reach, or hidden under the ground. */
+#define FAR_GAP 1e30f
+
+struct character_shape {
+    float radius, spine;               /* the spine runs between the centres of the capsule's spheres */
+    float slope_cosine, slope_tangent; /* of the steepest walkable slope */
+};
+
+/* Normals point upward or are level, and corners run anticlockwise around them. */
+struct triangle_packet {
+    alignas(64) float corners[3][3][GROUP_SLOTS];
+    float normal[3][GROUP_SLOTS];
+    float offset[GROUP_SLOTS]; /* a point's height over the plane is normal . point + offset */
+    uint32_t id[GROUP_SLOTS];
+};
+
+enum contact_kind {
+    CONTACT_FEET,   /* the feet, straight over a walkable face */
+    CONTACT_CONE,   /* the cone's side, against the rim of a walkable face */
+    CONTACT_FACE,   /* the capsule, against a face */
+    CONTACT_EDGE,   /* the capsule, against an edge, a corner or a curved surface */
+    CONTACT_INSIDE, /* the spine is inside a solid, so the normal and the point mean nothing */
+};
+
+/* Each part is convex, so the shape is clear of it while gap + normal . movement >= 0. */
+struct part_contacts {
+    float gap[MAX_NEARBY_PARTS + GROUP_SLOTS];
+    float normal[3][MAX_NEARBY_PARTS + GROUP_SLOTS];
+    float point[3][MAX_NEARBY_PARTS + GROUP_SLOTS];
+    uint32_t kind[MAX_NEARBY_PARTS + GROUP_SLOTS];
+};
+
+struct collider;
+
+/* Sets the contacts of the collider's triangles. */
+typedef void collide_triangles_function(struct collider *collider);
+
+/* The geometry as one character sees it. */
+struct geometry_view {
+    const struct scenery *scenery;
+    const struct rules *rules;
+    part_grid_find_function *find_parts; /* these two are an instruction set's kernels */
+    collide_triangles_function *collide_triangles;
+    double origin[3];
+    uint32_t mask;
+    float floor;       /* the height of the endless floor or its own, or NO_FLOOR */
+    bool needs_ledges; /* a heightfield's walkable triangles are wanted wherever they end */
+};
+
+/* Where the feet may be for the gathered parts to suffice. */
+struct collider_range {
+    vec3 centre;
+    float radius, below, above;
+};
+
+/* What a part other than a triangle is, beside its contact. */
+struct nearby_part {
+    uint32_t piece; /* or FLOOR_PIECE */
+    uint32_t id;
+    const struct solid *solid; /* or NULL */
+    float inset;               /* for CONTACT_FEET: how far the face is known to go on, on every side */
+};
+
+#define FLOOR_PIECE UINT32_MAX
+
+struct collider {
+    const struct geometry_view *view;
+    struct character_shape shape;
+    uint32_t work; /* a running count of parts found and tested, which only the owner resets */
+
+    struct collider_range range;
+    uint32_t gather_count;         /* contacts keep their indices while this stays the same */
+    uint32_t first_triangle, count; /* the other parts come first */
+    float top_speed;               /* of any point of a gathered part */
+
+    /* Of the present contacts. */
+    vec3 feet;
+    float time;     /* within the frame */
+    float reach;    /* no part without a contact is nearer */
+    uint32_t face;  /* the highest CONTACT_FEET, or NO_CONTACT */
+    bool hides_parts; /* some lie under that face's plane */
+
+    struct part_contacts contacts;
+    struct nearby_part parts[MAX_NEARBY_PARTS];
+    struct triangle_packet packets[MAX_NEARBY_PARTS / GROUP_SLOTS];
+};
+
+/* Finds the parts that the shape could touch from within the range. False if they are too many. */
+bool collider_gather(struct collider *collider, const struct collider_range *range);
+
+/* Finds the gathered parts' contacts with the shape, in their poses at a time in the frame. If the feet, or
+ * the drop below them, are out of the range, it first gathers around them. False if that fails. */
+bool collider_collide(struct collider *collider, vec3 feet, float drop, float time);
+
+/* Moves the feet without colliding again. The gaps stay lower bounds. */
+void collider_shift(struct collider *collider, vec3 feet);
+
+/* How far the feet lie under a heightfield on which they belong, or a negative number. */
+float collider_terrain_depth(const struct collider *collider, vec3 feet);
+
+/* One contact, with all that is known of it. */
+struct surface_contact {
+    float gap;
+    vec3 normal, point, velocity;
+    enum contact_kind kind;
+    uint32_t id;
+    uint32_t index; /* in the collider, or NO_CONTACT */
+    bool moves, is_floor;
+};
+
+struct surface_contact collider_contact(const struct collider *collider, uint32_t index);
+
+/* Whether a contact with one score comes before another. Ties go by content, never by index. */
+bool collider_breaks_tie(const struct collider *collider, uint32_t index, uint32_t other);
+
+/* For CONTACT_FEET: how far the feet can move level without leaving the face. */
+float collider_inset(const struct collider *collider, uint32_t index);
+
+/* The point of a contact's part that is nearest to the feet, among its walkable faces. False if it has none.
+ */
+bool collider_walkable_point(const struct collider *collider, uint32_t index, vec3 *point);
+
+/* Keeps the contact with the least score. */
+struct contact_choice {
+    uint32_t index;
+    float score;
+};
+
+static inline void choose_least(const struct collider *collider, struct contact_choice *choice, uint32_t index,
+                                float score) {
+    if (score < choice->score || (RARELY(score == choice->score) && choice->index != NO_CONTACT &&
+                                  collider_breaks_tie(collider, index, choice->index)))
+        *choice = (struct contact_choice){index, score};
+}
+
+static inline vec3 contact_normal(const struct collider *collider, uint32_t index) {
+    const struct part_contacts *contacts = &collider->contacts;
+    return (vec3){contacts->normal[0][index], contacts->normal[1][index], contacts->normal[2][index]};
+}
+
+static inline vec3 contact_point(const struct collider *collider, uint32_t index) {
+    const struct part_contacts *contacts = &collider->contacts;
+    return (vec3){contacts->point[0][index], contacts->point[1][index], contacts->point[2][index]};
+}
+
+static inline const struct solid *contact_solid(const struct collider *collider, uint32_t index) {
+    return index < collider->first_triangle ? collider->parts[index].solid : NULL;
+}
+
+static inline bool contact_moves(const struct collider *collider, uint32_t index) {
+    const struct solid *solid = contact_solid(collider, index);
+    return solid && solid->moving;
+}
+
+static inline bool contact_is_floor(const struct collider *collider, uint32_t index) {
+    return index < collider->first_triangle && collider->parts[index].piece == FLOOR_PIECE;
+}

@@ -1,0 +1,242 @@
+/* Finds the parts near a character, and copies their triangles into packets. */
+#include "daemon/physics/dvec.h"
+#include "daemon/physics/geometry/collider.h"
+#include "daemon/physics/geometry/heightfield_surface.h"
+
+enum {
+    MAX_GRID_RADIUS = 8 << PART_CELL_SHIFT, /* a wider search would read too many cells, so it uses the trees */
+    MAX_FIELD_CELLS = 16384,                /* of one heightfield, in one search */
+    GATHER_WORK = 4,
+};
+
+/* The cylinder that the shape can occupy, from the view's origin. */
+struct volume {
+    float x, y, radius;
+    float bottom, top;
+};
+
+struct gatherer {
+    struct collider *collider;
+    const struct geometry_view *view;
+    struct volume volume;
+    uint32_t triangle_count;
+    bool overflows;
+};
+
+static bool has_capacity(struct gatherer *gatherer) {
+    gatherer->overflows |= gatherer->collider->first_triangle + gatherer->triangle_count >= MAX_NEARBY_PARTS;
+    return !gatherer->overflows;
+}
+
+static void add_part(struct gatherer *gatherer, uint32_t piece, uint32_t id, const struct solid *solid) {
+    struct collider *collider = gatherer->collider;
+    if (has_capacity(gatherer))
+        collider->parts[collider->first_triangle++] = (struct nearby_part){piece, id, solid, 0.0f};
+}
+
+/* Corners are in doubles until here, so that one which triangles share is the same point in each. */
+INLINE void add_triangle(struct gatherer *gatherer, const dvec3 corners[3], vec3 normal, uint32_t id) {
+    if (!has_capacity(gatherer)) return;
+    struct triangle_packet *packet = &gatherer->collider->packets[gatherer->triangle_count / GROUP_SLOTS];
+    const uint32_t lane = gatherer->triangle_count++ % GROUP_SLOTS;
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        packet->corners[i][0][lane] = (float)corners[i].x;
+        packet->corners[i][1][lane] = (float)corners[i].y;
+        packet->corners[i][2][lane] = (float)corners[i].z;
+    }
+    packet->normal[0][lane] = normal.x;
+    packet->normal[1][lane] = normal.y;
+    packet->normal[2][lane] = normal.z;
+    packet->offset[lane] = (float)-dvec_dot(corners[0], dvec_from(normal));
+    packet->id[lane] = id;
+}
+
+INLINE void add_mesh_triangle(struct gatherer *gatherer, uint32_t index) {
+    const struct level *level = gatherer->view->scenery->level;
+    const struct triangle *triangle = &level->triangles[index].triangle;
+    const struct mesh *mesh = &level->meshes[level->triangles[index].mesh];
+    if (!(mesh->layer & gatherer->view->mask)) return;
+    const dvec3 shift = dvec_sub(dvec_at(mesh->origin), dvec_at(gatherer->view->origin));
+    const dvec3 corners[3] = {dvec_add(shift, dvec_from(triangle->corners[0])),
+                              dvec_add(shift, dvec_from(triangle->corners[1])),
+                              dvec_add(shift, dvec_from(triangle->corners[2]))};
+    add_triangle(gatherer, corners, triangle->normal, mesh->id);
+}
+
+static void add_solid(struct gatherer *gatherer, uint32_t piece, const struct solid *solid) {
+    if (!(solid->layer & gatherer->view->mask)) return;
+    add_part(gatherer, piece, solid->id, solid);
+    gatherer->collider->top_speed = most(gatherer->collider->top_speed, solid_top_speed(solid));
+}
+
+/* ---- Heightfields ---- */
+
+/* Both ends included. */
+struct field_window {
+    uint32_t first[2], last[2];
+    bool reaches_border;
+};
+
+static struct field_window window_of(const struct gatherer *gatherer, const struct field *field) {
+    const struct volume *volume = &gatherer->volume;
+    struct field_window window = {.reaches_border = false};
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const double centre = field_coordinate(field, axis, gatherer->view->origin, axis ? volume->y : volume->x),
+                     side = (double)(volume->radius * field->per_spacing[axis]);
+        window.first[axis] = field_cell(field, axis, centre - side);
+        window.last[axis] = field_cell(field, axis, centre + side);
+        window.reaches_border |= centre < side || centre + side > field_cells(field, axis);
+    }
+    return window;
+}
+
+static void add_field_triangle(struct gatherer *gatherer, const struct field *field, uint32_t column,
+                               uint32_t row, bool is_north, bool steep_only) {
+    const vec3 normal = field_triangle_normal(field, column, row, is_north);
+    if (steep_only && normal.z >= gatherer->collider->shape.slope_cosine) return;
+    const dvec3 shift = dvec_sub(dvec_at(field->origin), dvec_at(gatherer->view->origin));
+    const uint8_t(*offsets)[2] = field_triangle_corners(field, is_north);
+    dvec3 corners[3];
+    for (uint32_t i = 0; i < 3; i++) {
+        const uint32_t x = column + offsets[i][0], y = row + offsets[i][1];
+        corners[i] = dvec_add(shift, (dvec3){x * (double)field->spacing[0], y * (double)field->spacing[1],
+                                             field->heights[(size_t)y * field->columns + x]});
+    }
+    if (dmost(dmost(corners[0].z, corners[1].z), corners[2].z) >= (double)gatherer->volume.bottom &&
+        dleast(dleast(corners[0].z, corners[1].z), corners[2].z) <= (double)gatherer->volume.top)
+        add_triangle(gatherer, corners, normal, field->id);
+}
+
+static void add_field_cells(struct gatherer *gatherer, const struct field *field,
+                            const struct field_window *window, bool steep_only) {
+    const uint32_t flattest = steep_only ? steep_flatness(gatherer->collider->shape.slope_cosine) : UINT8_MAX;
+    for (uint32_t row = window->first[1]; row <= window->last[1] && !gatherer->overflows; row++) {
+        for (uint32_t column = window->first[0]; column <= window->last[0]; column++) {
+            const uint32_t flatness = field->flatness[(size_t)row * (field->columns - 1) + column];
+            if (flatness == 0 || flatness > flattest) continue;
+            add_field_triangle(gatherer, field, column, row, false, steep_only);
+            add_field_triangle(gatherer, field, column, row, true, steep_only);
+        }
+    }
+}
+
+/* A character that is put inside a field with no caves belongs on top. */
+static bool is_over_field(const struct gatherer *gatherer, const struct field *field) {
+    const struct collider *collider = gatherer->collider;
+    if (!field->has_caves) return true;
+    const vec3 feet = collider->range.centre;
+    return feet.z + collider->shape.radius + 0.5f * collider->shape.spine >=
+           sample_field(field, gatherer->view->origin, feet.x, feet.y).height;
+}
+
+/* From above, the triangle under the feet stands for all the walkable ones, since none of those can reach
+ * into the cone unless the surface is broken. */
+static void add_field(struct gatherer *gatherer, uint32_t piece) {
+    const struct field *field = &gatherer->view->scenery->level->fields[piece & PIECE_INDEX];
+    if (!(field->layer & gatherer->view->mask)) return;
+    const bool over = is_over_field(gatherer, field);
+    if (over) add_part(gatherer, piece, field->id, NULL);
+
+    const struct field_window window = window_of(gatherer, field);
+    const uint64_t cell_count =
+        (uint64_t)(window.last[0] - window.first[0] + 1) * (window.last[1] - window.first[1] + 1);
+    if (cell_count > MAX_FIELD_CELLS) {
+        gatherer->overflows |= !over; /* from above, the surface still holds so large a character */
+        return;
+    }
+    gatherer->collider->work += (uint32_t)cell_count / 16;
+    const uint32_t flatness = field_min_flatness(field, window.first, window.last);
+    const bool has_steep = flatness <= steep_flatness(gatherer->collider->shape.slope_cosine);
+    const bool is_broken = flatness == 0 || window.reaches_border || (has_steep && gatherer->view->needs_ledges);
+    const bool wants_all = !over || (is_broken && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
+    if (wants_all || has_steep) add_field_cells(gatherer, field, &window, !wants_all);
+}
+
+/* ---- Searching ---- */
+
+static void add_planes(struct gatherer *gatherer, const struct level *level) {
+    const struct volume *volume = &gatherer->volume;
+    for (uint32_t i = 0; i < level->plane_count; i++) {
+        const struct plane *plane = &level->planes[i];
+        const vec3 normal = plane->normal,
+                   end = {volume->x, volume->y, normal.z > 0.0f ? volume->bottom : volume->top};
+        if (plane->layer & gatherer->view->mask &&
+            plane_height(plane, gatherer->view->origin) + vec_dot(normal, end) <= volume->radius)
+            add_part(gatherer, piece_of(PIECE_PLANE, i), plane->id, NULL);
+    }
+}
+
+INLINE void add_piece(struct gatherer *gatherer, uint32_t piece) {
+    const struct scenery *scenery = gatherer->view->scenery;
+    const uint32_t kind = piece >> PIECE_KIND_SHIFT, index = piece & PIECE_INDEX;
+    if (kind == PIECE_TRIANGLE)
+        add_mesh_triangle(gatherer, index);
+    else if (kind == PIECE_FIELD)
+        add_field(gatherer, piece);
+    else if (kind != PIECE_PLANE)
+        add_solid(gatherer, piece, kind == PIECE_SOLID ? &scenery->level->solids[index] : &scenery->obstacles[index]);
+}
+
+static void add_from_grid(struct gatherer *gatherer, const struct part_grid *grid,
+                          const struct part_search *search) {
+    if (grid->tier_count == 0) return;
+    uint32_t pieces[MAX_NEARBY_PARTS + GROUP_SLOTS];
+    const uint32_t count =
+        gatherer->view->find_parts(grid, search, pieces, MAX_NEARBY_PARTS, &gatherer->collider->work);
+    gatherer->overflows |= count > MAX_NEARBY_PARTS;
+    for (uint32_t i = 0; i < count && !gatherer->overflows; i++) add_piece(gatherer, pieces[i]);
+}
+
+NEVER_INLINE static void add_from_trees(struct gatherer *gatherer, const struct part_search *search) {
+    const struct geometry_view *view = gatherer->view;
+    const struct bounds box = {{search->x - search->radius, search->y - search->radius, search->bottom},
+                               {search->x + search->radius, search->y + search->radius, search->top}};
+    struct found_piece found[MAX_NEARBY_PARTS];
+    const uint32_t count = scenery_find(view->scenery, view->rules, &box, view->mask, found, MAX_NEARBY_PARTS);
+    gatherer->overflows |= count > MAX_NEARBY_PARTS;
+    for (uint32_t i = 0; i < count && !gatherer->overflows; i++) add_piece(gatherer, found[i].piece);
+}
+
+static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
+    const double per_tick = view->rules->per_coarse_tick;
+    /* Each conversion drops less than a tick. */
+    return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_tick),
+                                .y = (int32_t)((view->origin[1] + (double)volume->y) * per_tick),
+                                .radius = (int32_t)((double)volume->radius * per_tick) + 3,
+                                .bottom = (int32_t)((view->origin[2] + (double)volume->bottom) * per_tick) - 1,
+                                .top = (int32_t)((view->origin[2] + (double)volume->top) * per_tick) + 1};
+}
+
+bool collider_gather(struct collider *collider, const struct collider_range *range) {
+    const struct geometry_view *view = collider->view;
+    const struct scenery *scenery = view->scenery;
+    const struct character_shape *shape = &collider->shape;
+    const vec3 centre = range->centre;
+    struct gatherer gatherer = {.collider = collider,
+                                .view = view,
+                                .volume = {centre.x, centre.y, shape->radius + range->radius,
+                                           centre.z - range->below,
+                                           centre.z + range->above + shape->spine + 2.0f * shape->radius}};
+    collider->range = *range;
+    collider->gather_count++;
+    collider->first_triangle = 0;
+    collider->top_speed = 0.0f;
+    if (view->floor >= gatherer.volume.bottom) add_part(&gatherer, FLOOR_PIECE, 0, NULL);
+    if (scenery->level) add_planes(&gatherer, scenery->level);
+
+    const struct part_search search = search_for(&gatherer.volume, view);
+    if (RARELY(search.radius > MAX_GRID_RADIUS)) {
+        add_from_trees(&gatherer, &search);
+    } else {
+        add_from_grid(&gatherer, &scenery->obstacle_parts, &search);
+        if (scenery->level) add_from_grid(&gatherer, &scenery->level->parts, &search);
+        if (scenery->level) add_from_grid(&gatherer, &scenery->level->field_parts, &search);
+    }
+    collider->count = collider->first_triangle + gatherer.triangle_count;
+    collider->work += GATHER_WORK + (gatherer.overflows ? MAX_NEARBY_PARTS : collider->count);
+    if (!gatherer.overflows) return true;
+    collider->first_triangle = collider->count = 0;
+    collider->range.below = -FAR_GAP; /* so that it covers no place */
+    return false;
+}

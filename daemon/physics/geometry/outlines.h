@@ -1,0 +1,15 @@
+/* The outlines by which parts are put in a part_grid. */
+#pragma once
+#include "daemon/physics/geometry/part_grid.h"
+#include "daemon/physics/rules.h"
+
+/* These leave the outline's piece to the caller. */
+
+/* The corners are measured from the origin. */
+void outline_triangle(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                      const struct rules *rules);
+
+/* A moving solid is widened on every side by how far any point of it can travel in the frame. */
+void outline_solid(struct part_outline *outline, const struct solid *solid, const struct rules *rules);
+
+void outline_box(struct part_outline *outline, const struct bounds *bounds);

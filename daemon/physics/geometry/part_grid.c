@@ -1,0 +1,218 @@
+/* Plans and builds the grid. kernels/part_search.h searches it. */
+#include "daemon/physics/geometry/part_grid.h"
+
+#include <string.h>
+
+#include "daemon/physics/dvec.h"
+
+enum {
+    ENTRIES_PER_PART = 16,
+    FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at ENTRIES_PER_PART */
+    PADDING_ENTRIES = 16,    /* a search reads whole vectors */
+    HASH_PITCH = 0x3779b1,   /* odd, and far from any power of two */
+};
+
+/* Both ends included. */
+struct cell_range {
+    int64_t first, last;
+};
+
+static uint32_t shift_of(uint32_t tier) { return PART_CELL_SHIFT + 2 * tier; }
+
+static struct cell_range cells_covering(int64_t low, int64_t high, uint32_t shift) {
+    return (struct cell_range){(low - PART_APRON) >> shift, (high + PART_APRON) >> shift};
+}
+
+static struct cell_range cells_along(const struct bounds *bounds, int axis, uint32_t shift) {
+    return cells_covering(bounds->low[axis], bounds->high[axis], shift);
+}
+
+static uint64_t length_of(struct cell_range range) { return (uint64_t)(range.last - range.first + 1); }
+
+/* The most cells of one row that the slab crosses. */
+static uint64_t max_columns(const struct part_outline *outline, uint32_t shift) {
+    const uint64_t in_bounds = length_of(cells_along(&outline->bounds, 0, shift));
+    if (in_bounds <= 4) return in_bounds;
+    const double cell = (double)(INT64_C(1) << shift);
+    const double width =
+        outline->slab_high - outline->slab_low + fabs(outline->normal[1]) * (cell + 2 * PART_APRON);
+    const double run = width / dmost(fabs(outline->normal[0]), 1e-12) + 2 * PART_APRON + 4;
+    return (uint64_t)dleast(run / cell + 2.0, (double)in_bounds);
+}
+
+struct placement {
+    uint32_t tier;
+    uint64_t cell_count; /* at most */
+};
+
+/* The last tier's cells are wider than the world, so every part fits some tier. */
+static struct placement place_part(const struct part_outline *outline, uint32_t max_cells) {
+    for (uint32_t tier = 0;; tier++) {
+        const uint32_t shift = shift_of(tier);
+        const uint64_t count = length_of(cells_along(&outline->bounds, 1, shift)) * max_columns(outline, shift);
+        if (count <= max_cells) return (struct placement){tier, count};
+    }
+}
+
+static uint64_t max_entries(uint32_t count, uint32_t spare_entries) {
+    return (uint64_t)ENTRIES_PER_PART * count + spare_entries;
+}
+
+/* False once the entries are over the allowance. */
+static bool try_plan(const struct part_source *source, struct part_grid_plan *plan) {
+    memset(plan->tiers, 0, sizeof plan->tiers);
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < source->count; i++) {
+        struct part_outline outline;
+        source->outline(source->context, i, &outline);
+        const struct placement placement = place_part(&outline, plan->max_cells);
+        struct part_tier_plan *tier = &plan->tiers[placement.tier];
+        if (tier->entry_count == 0) tier->bounds = outline.bounds;
+        bounds_include(&tier->bounds, &outline.bounds);
+        tier->entry_count += placement.cell_count;
+        total += placement.cell_count;
+        if (total > max_entries(source->count, source->spare_entries)) return false;
+    }
+    return true;
+}
+
+/* A tier has under four buckets for each entry. */
+static struct part_tier shape_of(const struct part_tier_plan *plan, uint32_t tier) {
+    const uint32_t shift = shift_of(tier);
+    const uint64_t columns = length_of(cells_along(&plan->bounds, 0, shift)),
+                   cells = columns * length_of(cells_along(&plan->bounds, 1, shift));
+    uint32_t bucket_count = 1;
+    while (bucket_count < cells && bucket_count < 2 * plan->entry_count) bucket_count *= 2;
+    return (struct part_tier){.shift = shift,
+                              .row_pitch = cells <= bucket_count ? (uint32_t)columns : HASH_PITCH,
+                              .bucket_mask = bucket_count - 1};
+}
+
+/* Two more than the buckets serve the counting sort. */
+static size_t start_count(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
+
+size_t part_grid_max_bytes(uint32_t count, uint32_t spare_entries) {
+    const size_t entries = max_entries(count, spare_entries);
+    return (entries + PADDING_ENTRIES) * sizeof(struct part_entry) +
+           (4 * entries + (size_t)3 * PART_TIERS) * sizeof(uint32_t);
+}
+
+void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
+    plan->max_cells = FINEST_MAX_CELLS;
+    while (!try_plan(source, plan)) plan->max_cells /= 4;
+    plan->size_bytes = PADDING_ENTRIES * sizeof(struct part_entry);
+    for (uint32_t i = 0; i < PART_TIERS; i++) {
+        if (plan->tiers[i].entry_count == 0) continue;
+        const struct part_tier tier = shape_of(&plan->tiers[i], i);
+        plan->size_bytes +=
+            plan->tiers[i].entry_count * sizeof(struct part_entry) + start_count(&tier) * sizeof(uint32_t);
+    }
+}
+
+/* ---- Building ---- */
+
+/* The cells of a row that the slab crosses within the bounds. */
+static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row, uint32_t shift) {
+    const struct cell_range all = cells_along(&outline->bounds, 0, shift);
+    if (max_columns(outline, shift) == length_of(all)) return all;
+    const int64_t cell = INT64_C(1) << shift;
+    const double south = outline->normal[1] * (double)(row * cell - PART_APRON),
+                 north = outline->normal[1] * (double)((row + 1) * cell + PART_APRON);
+    const double a = (outline->slab_low - dmost(south, north)) / outline->normal[0],
+                 b = (outline->slab_high - dleast(south, north)) / outline->normal[0];
+    const double west = outline->bounds.low[0], east = outline->bounds.high[0];
+    return cells_covering((int64_t)dclamp(dleast(a, b) - 1.0, west, east),
+                          (int64_t)dclamp(dmost(a, b) + 1.0, west, east), shift);
+}
+
+static uint32_t byte_of(double value) { return (uint32_t)dclamp(value + PART_BYTE_ZERO, 0.0, UINT8_MAX); }
+
+/* Rounds outward, and widens by so many units. */
+static uint32_t pack_range(double low, double high, double padding) {
+    return byte_of(low - padding) | byte_of(high + padding + 1.0) << 8;
+}
+
+static struct part_entry entry_for(const struct part_outline *outline, int64_t column, int64_t row,
+                                   uint32_t shift) {
+    const int32_t *low = outline->bounds.low, *high = outline->bounds.high;
+    const double cell = (double)(INT64_C(1) << shift), per_unit = (1 << PART_UNIT_SHIFT) / cell;
+    const double x = ((double)column + 0.5) * cell, y = ((double)row + 0.5) * cell;
+    const double centre = outline->normal[0] * x + outline->normal[1] * y;
+    const int32_t bottom = low[2] >> PART_HEIGHT_SHIFT, span = (high[2] >> PART_HEIGHT_SHIFT) - bottom;
+    /* Within the apron, rounding the normal moves a point by under one unit. */
+    const uint32_t slab =
+        pack_range((outline->slab_low - centre) * per_unit, (outline->slab_high - centre) * per_unit, 1.0);
+    return (struct part_entry){
+        .piece = outline->piece,
+        .heights = ((uint32_t)bottom & UINT16_MAX) | (uint32_t)(span < UINT16_MAX ? span : UINT16_MAX) << 16,
+        .box = pack_range((low[0] - x) * per_unit, (high[0] - x) * per_unit, 0.0) |
+               pack_range((low[1] - y) * per_unit, (high[1] - y) * per_unit, 0.0) << 16,
+        .slab = byte_of(outline->normal[0] * PART_NORMAL_SCALE + 0.5) |
+                byte_of(outline->normal[1] * PART_NORMAL_SCALE + 0.5) << 8 | slab << 16};
+}
+
+struct grid_builder {
+    struct part_tier tiers[PART_TIERS];
+    uint32_t *starts[PART_TIERS];
+    struct part_entry *entries; /* NULL while counting */
+};
+
+/* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
+static void add_part(const struct grid_builder *builder, const struct part_outline *outline, uint32_t index) {
+    const struct part_tier *tier = &builder->tiers[index];
+    uint32_t *starts = builder->starts[index];
+    const struct cell_range rows = cells_along(&outline->bounds, 1, tier->shift);
+    for (int64_t row = rows.first; row <= rows.last; row++) {
+        const struct cell_range columns = columns_in_row(outline, row, tier->shift);
+        for (int64_t column = columns.first; column <= columns.last; column++) {
+            const uint32_t bucket = part_bucket(tier, (int32_t)column, (int32_t)row);
+            if (builder->entries)
+                builder->entries[starts[bucket + 1]++] = entry_for(outline, column, row, tier->shift);
+            else
+                starts[bucket + 2]++;
+        }
+    }
+}
+
+static void add_parts(const struct grid_builder *builder, const struct part_source *source,
+                      uint32_t max_cells) {
+    for (uint32_t i = 0; i < source->count; i++) {
+        struct part_outline outline;
+        source->outline(source->context, i, &outline);
+        add_part(builder, &outline, place_part(&outline, max_cells).tier);
+    }
+}
+
+/* Returns the count of entries. */
+static uint32_t sum_counts(const struct grid_builder *builder) {
+    uint32_t sum = 0;
+    for (uint32_t tier = 0; tier < PART_TIERS; tier++) {
+        uint32_t *starts = builder->starts[tier];
+        for (size_t i = 0; starts && i < start_count(&builder->tiers[tier]); i++) starts[i] = sum += starts[i];
+    }
+    return sum;
+}
+
+void part_grid_build(struct part_grid *grid, void *memory, const struct part_source *source,
+                     const struct part_grid_plan *plan) {
+    struct part_entry *entries = memory;
+    size_t capacity = PADDING_ENTRIES;
+    for (uint32_t i = 0; i < PART_TIERS; i++) capacity += plan->tiers[i].entry_count;
+
+    struct grid_builder builder = {.entries = NULL};
+    uint32_t *starts = (uint32_t *)(entries + capacity);
+    grid->tier_count = 0;
+    grid->entries = entries;
+    for (uint32_t i = 0; i < PART_TIERS; i++) {
+        if (plan->tiers[i].entry_count == 0) continue;
+        struct part_tier *tier = &builder.tiers[i];
+        *tier = shape_of(&plan->tiers[i], i);
+        tier->starts = builder.starts[i] = memset(starts, 0, start_count(tier) * sizeof *starts);
+        starts += start_count(tier);
+        grid->tiers[grid->tier_count++] = *tier;
+    }
+    add_parts(&builder, source, plan->max_cells);
+    memset(entries + sum_counts(&builder), 0, PADDING_ENTRIES * sizeof *entries);
+    builder.entries = entries;
+    add_parts(&builder, source, plan->max_cells);
+}

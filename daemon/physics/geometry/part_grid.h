@@ -1,0 +1,94 @@
+/* A broad phase for characters: a 2D grid in which one cell lists every part within an apron of it.
+ *
+ * A part is listed in the cells that its shape covers, so a long diagonal wall costs only those beside it.
+ * Each part goes in the finest tier where it covers few enough cells, so memory follows the count of parts,
+ * whatever their size. Cells are hashed unless a plain table is as small. A search may therefore return
+ * parts that are farther than asked, but never misses one.
+ *
+ * Ownership: lives in memory that it is given. A level's is built once, and the obstacles' in each frame.
+ * Threads:   any number may search a built grid. */
+#pragma once
+#include <stddef.h>
+
+#include "daemon/physics/pieces.h"
+
+/* Lengths are in coarse ticks. Cells are 1 to 2 m wide in the first tier, and four times as wide in each of
+ * the next. The apron covers a usual agent's radius and a frame's travel. */
+enum { PART_CELL_SHIFT = 10, PART_APRON = 640, PART_TIERS = 12 };
+
+/* An entry measures from its cell's centre, in units of the cell's width >> PART_UNIT_SHIFT. Each byte is
+ * offset by PART_BYTE_ZERO. Heights are in coarse ticks >> PART_HEIGHT_SHIFT, and wrap at 16 bits. */
+enum { PART_UNIT_SHIFT = 6, PART_BYTE_ZERO = 128, PART_NORMAL_SCALE = 127, PART_HEIGHT_SHIFT = 4 };
+
+/* Seen from above, a part lies within its bounds, and where slab_low <= normal . (x, y) <= slab_high. */
+struct part_outline {
+    struct bounds bounds;
+    double normal[2]; /* of length 1 */
+    double slab_low, slab_high;
+    uint32_t piece;
+};
+
+/* Where a part lies in one cell. Each word holds its fields from the lowest bits up. */
+struct part_entry {
+    uint32_t piece;
+    uint32_t heights; /* the lowest, then the span */
+    uint32_t box;     /* low x, high x, low y, high y */
+    uint32_t slab;    /* the normal's x and y, then low and high */
+};
+
+struct part_tier {
+    uint32_t shift; /* from coarse ticks to cells */
+    uint32_t row_pitch, bucket_mask;
+    const uint32_t *starts; /* each bucket's first entry, and the end of the last */
+};
+
+struct part_grid {
+    uint32_t tier_count;
+    struct part_tier tiers[PART_TIERS]; /* those in use */
+    const struct part_entry *entries;   /* a bucket's are in the order of the parts */
+};
+
+/* Outlines are made on demand, since holding a large level's would take more memory than its grid. */
+struct part_source {
+    void (*outline)(const void *context, uint32_t index, struct part_outline *outline);
+    const void *context;
+    uint32_t count;
+    uint32_t spare_entries; /* beyond its allowance for each part, so that a few large parts get fine cells */
+};
+
+struct part_grid_plan {
+    uint32_t max_cells; /* of one part */
+    size_t size_bytes;
+    struct part_tier_plan {
+        uint64_t entry_count; /* at most */
+        struct bounds bounds;
+    } tiers[PART_TIERS];
+};
+
+/* No plan for so many parts is larger. */
+size_t part_grid_max_bytes(uint32_t count, uint32_t spare_entries);
+
+void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan);
+
+/* The memory has the plan's size, and is aligned to 16 bytes. */
+void part_grid_build(struct part_grid *grid, void *memory, const struct part_source *source,
+                     const struct part_grid_plan *plan);
+
+static inline int32_t part_cell(const struct part_tier *tier, int64_t coarse) {
+    return (int32_t)(coarse >> tier->shift);
+}
+
+static inline uint32_t part_bucket(const struct part_tier *tier, int32_t column, int32_t row) {
+    return ((uint32_t)row * tier->row_pitch + (uint32_t)column) & tier->bucket_mask;
+}
+
+/* An upright cylinder, in coarse ticks. */
+struct part_search {
+    int32_t x, y, radius;
+    int32_t bottom, top;
+};
+
+/* Lists, once each, the pieces that may lie in the cylinder. Returns how many, or capacity + 1 if there are
+ * more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to the work. */
+typedef uint32_t part_grid_find_function(const struct part_grid *grid, const struct part_search *search,
+                                         uint32_t *pieces, uint32_t capacity, uint32_t *work);

@@ -1,0 +1,197 @@
+/* Takes a block through the geometry and onto the floor. They come last in a substep, so that no crowd can
+ * press an agent through them.
+ *
+ * An agent on still ground keeps its height for the frame, and slides along the lines of the walls that it
+ * touches. The controller then takes it from its anchor to that place: when it has gone past its limit, and
+ * at the end of the frame unless it has stayed within its clearance. */
+#pragma once
+#include "daemon/physics/kernels/motion.h"
+#include "daemon/physics/kernels/open_ground.h"
+#include "daemon/physics/kernels/touches.h"
+
+/* What the blocks of one task share. */
+struct stepper {
+    struct crowd *crowd;
+    struct batch *batch;
+    const struct rules *rules;
+    struct character *character;
+};
+
+INLINE bool is_last_substep(const struct stepper *stepper) {
+    return stepper->crowd->substep + 1 == stepper->rules->substeps;
+}
+
+/* ---- Walls ---- */
+
+/* The nearest point that is on the open side of both lines, where they apply. */
+INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const words applies[KEPT_WALLS],
+                            lanes3 point) {
+    lanes3 on_line[KEPT_WALLS];
+    words crosses[KEPT_WALLS];
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        const lanes gap = gap_to_lines(&lines[i], point);
+        crosses[i] = applies[i] & lanes_under(gap, 0.0f);
+        on_line[i] = (lanes3){point.x - lines[i].x * gap, point.y - lines[i].y * gap, point.z};
+    }
+    const words first_serves = crosses[0] & ~(applies[1] & lanes_under(gap_to_lines(&lines[1], on_line[0]), 0.0f));
+    const words second_serves = crosses[1] & ~(applies[0] & lanes_under(gap_to_lines(&lines[0], on_line[1]), 0.0f));
+    const lanes3 slid = select3(crosses[0] & (first_serves | ~crosses[1]), on_line[0], select3(crosses[1], on_line[1], point));
+    const lanes sine = lines[0].x * lines[1].y - lines[0].y * lines[1].x;
+    const words cornered =
+        (crosses[0] | crosses[1]) & ~first_serves & ~second_serves & lanes_over(lanes_abs(sine), 1e-3f);
+    if (!mask_any(cornered)) return slid;
+    const lanes3 corner = {(lines[0].offset * lines[1].y - lines[1].offset * lines[0].y) / sine,
+                           (lines[1].offset * lines[0].x - lines[0].offset * lines[1].x) / sine, point.z};
+    return select3(cornered, corner, slid);
+}
+
+/* Adds restitution and friction to the change that walls have made to a velocity. Returns their impulse, over
+ * the mass. */
+INLINE lanes rebound(const struct pair_source *source, words solid, lanes3 change, lanes3 *velocity) {
+    const lanes speed = length_of(true, change);
+    const lanes bounce = lanes_where(solid & lanes_over(speed, source->rules->bounce_speed),
+                                     load_mobility(source->crowd, source->own.traits, true).restitution);
+    const lanes grip = lanes_where(solid, load_surface(source->crowd, source->own.traits).friction) * speed;
+    const lanes kept = 1.0f - lanes_at_most(grip / lanes_at_least(length_of(true, *velocity), TINY_LENGTH), 1.0f);
+    velocity->x = lanes_select(solid, velocity->x * kept + change.x * bounce, velocity->x);
+    velocity->y = lanes_select(solid, velocity->y * kept + change.y * bounce, velocity->y);
+    return speed * (1.0f + bounce);
+}
+
+/* For the agents that follow their ground. */
+NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows, struct motion *motion) {
+    struct crowd *crowd = source->crowd;
+    struct wall_lines lines[KEPT_WALLS];
+    words touches[KEPT_WALLS];
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        lines[i] = load_wall_lines(crowd, source->slot, i);
+        touches[i] = follows;
+    }
+    const lanes3 wanted = motion->moved;
+    motion->moved = keep_to_lines(lines, touches, wanted);
+    const words held = ~(lanes_equal(wanted.x, motion->moved.x) & lanes_equal(wanted.y, motion->moved.y));
+    if (!mask_any(held)) return;
+
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        touches[i] = held & lanes_under(gap_to_lines(&lines[i], motion->moved), SLOP_SHARE * source->rules->touch_distance);
+        lines[i].offset = lanes_zero();
+    }
+    const lanes3 before = motion->velocity;
+    motion->velocity = keep_to_lines(lines, touches, before);
+    const words at_first = touches[0] & lines[0].is_solid, solid = at_first | (touches[1] & lines[1].is_solid);
+    const lanes3 change = {motion->velocity.x - before.x, motion->velocity.y - before.y, lanes_zero()};
+    const lanes speed = rebound(source, solid, change, &motion->velocity);
+    uint32_t *status = OWN(crowd, source->slot, status);
+    words_store(status, words_load(status) | (solid & JOSTLE_RESULT_TOUCHED_WALL));
+    if (crowd->has_events) note_walls(source, lines, touches, scale3(change, speed / lanes_at_least(length_of(true, change), TINY_LENGTH)));
+}
+
+/* ---- Ground ---- */
+
+/* Sets the chosen on their heightfields. A change of under a tick is dropped, so that rest is exact. */
+INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, struct motion *motion) {
+    const uint32_t *indices = GROUND(crowd, slot, field);
+    while (mask_any(chosen)) {
+        const uint32_t index = indices[lowest_bit(mask_bits(chosen))];
+        const struct field *field = &crowd->scenery.level->fields[index];
+        const words on_it = chosen & words_equal(words_load(indices), words_splat(index));
+        const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, motion->moved.x),
+                                              find_cells(crowd, slot, field, 1, motion->moved.y)};
+        const struct field_samples samples = sample_cells(crowd, slot, field, places, on_it);
+        motion->moved.z = lanes_select(on_it & lanes_over(lanes_abs(samples.height), 0.5f * crowd->rules.tick),
+                                       samples.height, motion->moved.z);
+        store_ground_normal(crowd, slot, on_it, samples.slope);
+        chosen &= ~on_it;
+    }
+}
+
+/* Gives the chosen the height of their ground, at the end of the frame. */
+INLINE void land_on_ground(struct crowd *crowd, uint32_t slot, words chosen, words status, lanes3 offset,
+                           struct motion *motion) {
+    const words on_field = chosen & words_have(status, STATUS_ON_FIELD);
+    const words on_plane = chosen & ~on_field & words_have(status, STATUS_NEAR_GEOMETRY);
+    land_on_fields(crowd, slot, on_field, motion);
+    if (!mask_any(on_plane)) return;
+    lanes ground[4];
+    load_cache_row(crowd, slot, &crowd->contact_caches->ground, ground);
+    motion->moved.z =
+        lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y), motion->moved.z);
+}
+
+/* ---- The controller ---- */
+
+NEVER_INLINE static void call_controller(const struct stepper *stepper, const struct pair_source *source,
+                                         uint32_t chosen, lanes3 before, struct motion *motion) {
+    float from[3][GROUP_SLOTS], to[3][GROUP_SLOTS], velocity[3][GROUP_SLOTS], coasting[3][GROUP_SLOTS];
+    store3(from[0], before);
+    store3(to[0], motion->moved);
+    store3(velocity[0], motion->velocity);
+    store3(coasting[0], source->own.velocity);
+    const lanes floor = lanes_load(OWN(stepper->crowd, source->slot, floor));
+    const uint32_t on_floor = mask_bits(stands_on_floor(stepper->rules, before.z - floor, source->own.velocity.z));
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen);
+        struct slot_move move = {lane_of(from, lane), lane_of(to, lane), lane_of(velocity, lane),
+                                 lane_of(coasting, lane), on_floor >> lane & 1U};
+        slot_move(stepper->crowd, source->slot + lane, &move, stepper->character);
+        set_lane(to, lane, move.to);
+        set_lane(velocity, lane, move.velocity);
+    }
+    motion->moved = load3(to[0]);
+    motion->velocity = load3(velocity[0]);
+}
+
+INLINE words is_past(lanes distance_squared, lanes limit) {
+    return lanes_less(limit * lanes_abs(limit), distance_squared);
+}
+
+/* For a block that is all STATUS_RESTING, before the last substep: whether it needs nothing but its walls. It
+ * holds or fails alike before and after those act, so it may be asked first. */
+INLINE bool stays_within_limits(const struct crowd *crowd, uint32_t slot, const struct motion *motion) {
+    const lanes squared = dot_of(true, motion->moved, motion->moved);
+    return !mask_any(is_past(1.001f * squared, lanes_load(GROUND(crowd, slot, limit))));
+}
+
+/* Returns which lanes the floor need not be tried for. */
+INLINE words meet_geometry(const struct stepper *stepper, const struct pair_source *source, lanes3 before,
+                           struct motion *motion) {
+    struct crowd *crowd = stepper->crowd;
+    const uint32_t slot = source->slot;
+    const words status = words_load(OWN(crowd, slot, status));
+    const words grounded = words_have(status, STATUS_FOLLOWS_GROUND),
+                follows = grounded & ~lanes_over(motion->velocity.z, stepper->rules->takeoff_speed);
+    if (crowd->has_events) note_ground(source, motion->moved, lanes_where(follows, -motion->velocity.z), follows);
+    motion->moved.z = lanes_select(follows, before.z, motion->moved.z);
+    motion->velocity.z = lanes_where(~follows, motion->velocity.z);
+    if (mask_any(follows & words_have(status, STATUS_AT_WALL))) slide_along_walls(source, follows, motion);
+
+    const words near = words_have(status, STATUS_NEAR_GEOMETRY);
+    lanes3 offset = motion->moved;
+    lanes limit = lanes_load(GROUND(crowd, slot, limit));
+    /* The floor will stop a fall, so that part of it is no distance. */
+    offset.z = lanes_max(offset.z, lanes_load(OWN(crowd, slot, floor)));
+    if (mask_any(near)) {
+        lanes anchor[4];
+        load_cache_row(crowd, slot, &crowd->contact_caches->anchor, anchor);
+        offset = sub3(offset, (lanes3){anchor[0], anchor[1], anchor[2]});
+        if (is_last_substep(stepper)) limit = lanes_select(near & follows, anchor[3], limit);
+    }
+    const words controlled = is_past(dot3(offset, offset), limit) | (grounded & ~follows);
+    if (is_last_substep(stepper)) land_on_ground(crowd, slot, follows & ~controlled, status, offset, motion);
+    if (mask_any(controlled)) call_controller(stepper, source, mask_bits(controlled), before, motion);
+    return follows | controlled;
+}
+
+/* Returns which lanes stand on the floor. */
+INLINE words meet_ground(const struct stepper *stepper, const struct pair_source *source, lanes3 before,
+                         struct motion *motion) {
+    struct crowd *crowd = stepper->crowd;
+    const struct mobility mobility = load_mobility(crowd, source->own.traits, false);
+    const words free = words_lack(source->own.traits, TRAIT_KINEMATIC);
+    const words done = crowd->has_scenery ? meet_geometry(stepper, source, before, motion) : words_splat(0);
+    const lanes rising = motion->velocity.z;
+    const words on_floor =
+        land(source->rules, &mobility, free & ~done, lanes_load(OWN(crowd, source->slot, floor)), motion);
+    if (crowd->has_events) note_ground(source, motion->moved, motion->velocity.z - rising, words_splat(0));
+    return on_floor & words_lack(words_load(OWN(crowd, source->slot, status)), STATUS_ON_GROUND);
+}

@@ -1,0 +1,68 @@
+/* What a block stands and leans on, as the controller last found it. */
+#pragma once
+#include "daemon/physics/character/slot_state.h"
+#include "daemon/physics/kernels/block.h"
+
+INLINE words stands_on_floor(const struct rules *rules, lanes above_floor, lanes rising) {
+    return lanes_under(lanes_abs(above_floor), rules->touch_distance) & ~lanes_over(rising, 0.0f);
+}
+
+/* On the floor or on geometry, at the start of a substep. */
+INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes rising) {
+    const lanes moved_z = load3(OWN3(crowd, slot, moved)).z;
+    const words on_floor =
+        stands_on_floor(&crowd->rules, moved_z - lanes_load(OWN(crowd, slot, floor)), rising);
+    if (!crowd->has_scenery) return on_floor;
+    return on_floor | words_have(words_load(OWN(crowd, slot, status)), STATUS_ON_GROUND);
+}
+
+/* Whether any of the block has one of these STATUS_* bits, which only geometry sets. */
+INLINE bool any_with_status(const struct crowd *crowd, uint32_t slot, uint32_t bits) {
+    return crowd->has_scenery && mask_any(words_have(words_load(OWN(crowd, slot, status)), bits));
+}
+
+/* One row of each lane's contact_cache, given that row of the first. Agents in the open get zeros. */
+INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, const void *first_row, lanes out[4]) {
+    const words near = words_have(words_load(OWN(crowd, slot, status)), STATUS_NEAR_GEOMETRY);
+    uint32_t indices[LANE_COUNT];
+    words_store(indices, words_select(near, words_counting() + slot, words_splat(crowd->nobody)));
+    rows_load4(rows_at(first_row, indices, sizeof(struct contact_cache)), out);
+}
+
+INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
+    lanes row[4];
+    load_cache_row(crowd, slot, &crowd->contact_caches->ground, row);
+    const words moves = words_have(words_load(OWN(crowd, slot, status)), STATUS_MOVING_GROUND);
+    return where3(moves, (lanes3){row[2], row[3], lanes_zero()});
+}
+
+/* A struct cached_wall in each lane. */
+struct wall_lines {
+    lanes x, y, offset;
+    words is_solid;
+};
+
+INLINE struct wall_lines load_wall_lines(const struct crowd *crowd, uint32_t slot, uint32_t wall) {
+    lanes row[4];
+    load_cache_row(crowd, slot, &crowd->contact_caches->walls[wall], row);
+    return (struct wall_lines){row[0], row[1], row[2], lanes_bits(row[3])};
+}
+
+INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {
+    return lines->x * place.x + lines->y * place.y - lines->offset;
+}
+
+/* A push, less what the ground and the walls bear. */
+INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, words grounded, lanes3 push) {
+    push.z = lanes_select(grounded, lanes_positive(push.z), push.z);
+    if (!any_with_status(crowd, slot, STATUS_AT_WALL)) return push;
+    const lanes3 place = load3(OWN3(crowd, slot, moved));
+    for (uint32_t wall = 0; wall < KEPT_WALLS; wall++) {
+        const struct wall_lines lines = load_wall_lines(crowd, slot, wall);
+        const words leans = lanes_under(gap_to_lines(&lines, place), FLUSH_SHARE * crowd->rules.touch_distance);
+        const lanes into = lanes_where(leans, lanes_at_most(push.x * lines.x + push.y * lines.y, 0.0f));
+        push.x -= lines.x * into;
+        push.y -= lines.y * into;
+    }
+    return push;
+}

@@ -1,0 +1,70 @@
+/* Samples a heightfield under a block's agents. geometry/heightfield_surface.h does the same for one. */
+#pragma once
+#include "daemon/physics/character/slot_state.h"
+#include "daemon/physics/kernels/block.h"
+#include "shm/level_ranges.h"
+
+/* Along one axis of a field. */
+struct cell_places {
+    words cell;
+    lanes within;
+};
+
+/* A place off the field gets a cell that is off it too. The loop is in a form that the compiler takes in
+ * vectors. */
+INLINE struct cell_places find_cells(const struct crowd *crowd, uint32_t slot, const struct field *field,
+                                     uint32_t axis, lanes moved) {
+    const double *feet = START(crowd, slot, feet[axis]);
+    const double origin = field->origin[axis], per_spacing = field->per_spacing[axis];
+    int32_t cells[LANE_COUNT];
+    float offsets[LANE_COUNT], withins[LANE_COUNT];
+    lanes_store(offsets, moved);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        const double place = (feet[lane] - origin + (double)offsets[lane]) * per_spacing,
+                     low = place > -1.0 ? place : -1.0;
+        const double held = low < MAX_FIELD_SIDE ? low : MAX_FIELD_SIDE;
+        cells[lane] = (int32_t)held;
+        withins[lane] = (float)(held - cells[lane]);
+    }
+    return (struct cell_places){words_load(cells), lanes_load(withins)};
+}
+
+struct field_samples {
+    lanes height; /* over the feet at the start of the frame */
+    lanes slope[2];
+};
+
+/* Lanes that are not chosen get nonsense. */
+INLINE struct field_samples sample_cells(const struct crowd *crowd, uint32_t slot, const struct field *field,
+                                         const struct cell_places places[2], words chosen) {
+    uint32_t corners[LANE_COUNT];
+    words_store(corners, chosen & (places[1].cell * field->columns + places[0].cell));
+    lanes south[2], north[2];
+    rows_load2(rows_at(field->heights, corners, sizeof(float)), south);
+    rows_load2(rows_at(field->heights + field->columns, corners, sizeof(float)), north);
+    const lanes across = places[0].within, along = places[1].within;
+    const words is_north = lanes_over(field->flips_diagonals ? along + across - 1.0f : along - across, 0.0f);
+    const words has_east_side = field->flips_diagonals ? is_north : ~is_north;
+    const lanes west = lanes_select(is_north, north[0], south[0]),
+                rise_x = lanes_select(is_north, north[1], south[1]) - west,
+                rise_y = lanes_select(has_east_side, north[1] - south[1], north[0] - south[0]);
+
+    float heights[LANE_COUNT];
+    lanes_store(heights, west);
+    const double *feet = START(crowd, slot, feet[2]);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        heights[lane] = (float)(field->origin[2] - feet[lane] + (double)heights[lane]);
+    return (struct field_samples){
+        lanes_load(heights) + (rise_x * across + rise_y * (along - lanes_where(is_north, lanes_one()))),
+        {rise_x * field->per_spacing[0], rise_y * field->per_spacing[1]}};
+}
+
+INLINE void store_where(words chosen, void *to, words value) {
+    words_store(to, words_select(chosen, value, words_load(to)));
+}
+
+INLINE void store_ground_normal(struct crowd *crowd, uint32_t slot, words chosen, const lanes slope[2]) {
+    float *stored = GROUND(crowd, slot, normal[0]);
+    const lanes3 normal = {-slope[0], -slope[1], lanes_one()};
+    store3(stored, select3(chosen, scale3(normal, 1.0f / length3(normal)), load3(stored)));
+}
