@@ -64,7 +64,8 @@ static void put_records(struct packer *packer, const jostle_geometry *geometry) 
                                        .obstacle_count = geometry->obstacle_count,
                                        .plane_count = geometry->plane_count,
                                        .heightfield_count = geometry->heightfield_count,
-                                       .mesh_count = geometry->mesh_count};
+                                       .mesh_count = geometry->mesh_count,
+                                       .flags = geometry->flags};
     put(packer, "header", &header, 1, sizeof header);
     put(packer, "obstacles", geometry->obstacles, geometry->obstacle_count, sizeof(jostle_obstacle));
     put(packer, "planes", geometry->planes, geometry->plane_count, sizeof(jostle_plane));
@@ -97,8 +98,6 @@ static jostle_status check_struct(const jostle_geometry *geometry) {
                            geometry->size);
     const jostle_status status = check_unknown_fields("geometry", geometry, sizeof *geometry, geometry->size);
     if (status != JOSTLE_OK) return status;
-    if (geometry->reserved)
-        return client_fail(JOSTLE_E_INVALID, "geometry.reserved is %u; it must be 0", geometry->reserved);
     if (geometry->heightfield_count && !geometry->heightfields)
         return client_fail(JOSTLE_E_INVALID, "heightfields is NULL");
     if (geometry->mesh_count && !geometry->meshes) return client_fail(JOSTLE_E_INVALID, "meshes is NULL");

@@ -69,13 +69,14 @@ static bool check_counts(const struct blob_header *header, struct problem *probl
 static bool read_records(struct reader *reader, jostle_geometry *geometry, struct records *records,
                          struct problem *problem) {
     const struct blob_header *header = take(reader, 1, sizeof *header);
-    if (reader->overran || header->magic != LEVEL_BLOB_MAGIC || header->reserved)
+    if (reader->overran || header->magic != LEVEL_BLOB_MAGIC)
         return refuse(problem, "the level's header is not one that this daemon knows");
     if (!check_counts(header, problem)) return false;
     geometry->obstacle_count = header->obstacle_count;
     geometry->plane_count = header->plane_count;
     geometry->heightfield_count = header->heightfield_count;
     geometry->mesh_count = header->mesh_count;
+    geometry->flags = header->flags;
     geometry->obstacles = take(reader, header->obstacle_count, sizeof(jostle_obstacle));
     geometry->planes = take(reader, header->plane_count, sizeof(jostle_plane));
     records->fields = take(reader, header->heightfield_count, sizeof *records->fields);

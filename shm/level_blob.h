@@ -17,7 +17,7 @@ enum { LEVEL_BLOB_MAGIC = 0x314c564c /* "LVL1" */ };
 struct blob_header {
     uint32_t magic;
     uint32_t obstacle_count, plane_count, heightfield_count, mesh_count;
-    uint32_t reserved;
+    uint32_t flags; /* JOSTLE_GEOMETRY_* */
 };
 
 struct blob_heightfield {

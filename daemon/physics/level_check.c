@@ -172,7 +172,8 @@ bool check_level_geometry(const jostle_geometry *geometry, float units_per_metre
                                     .up_axis = up_axis,
                                     .coordinate_limit = MAX_COORDINATE_M * (double)units_per_metre,
                                     .problem = problem};
-    if (geometry->reserved) return refuse(problem, "reserved is %u; it must be 0", geometry->reserved);
+    const uint32_t unknown_flags = geometry->flags & ~(uint32_t)JOSTLE_GEOMETRY_FLIP_DIAGONALS;
+    if (unknown_flags) return refuse(problem, "geometry.flags has the unknown bits 0x%x", unknown_flags);
     if (!check_arrays(geometry, problem)) return false;
     for (uint32_t i = 0; i < geometry->obstacle_count; i++)
         if (!check_still_obstacle(&inspection, &geometry->obstacles[i], i)) return false;

@@ -50,7 +50,7 @@ static void assert_refused(const char *words) {
 
 static void broken_obstacles_and_planes_are_named(void **state) {
     (void)state;
-    assert_change_refused(geometry.reserved = 3, "reserved is 3");
+    assert_change_refused(geometry.flags = 3, "geometry.flags has the unknown bits 0x2");
     assert_change_refused(geometry.planes = NULL, "planes is NULL, but plane_count is 2");
     assert_change_refused(geometry.plane_count = MAX_LEVEL_PLANES + 1, "plane_count is 257");
     assert_change_refused(geometry.obstacle_count = UINT32_MAX, "obstacle_count is 4294967295");

@@ -22,7 +22,8 @@ typedef struct jostle_plane {
 } jostle_plane;
 
 /* Terrain: heights on a regular grid. Columns run along x, and rows along the other level axis. Each cell is
- * two triangles, split from its first corner to its last. */
+ * two triangles, split from (column, row) to (column + 1, row + 1) unless the geometry's flags say otherwise.
+ */
 typedef struct jostle_heightfield {
     double position[3];     /* of the first sample, were its height 0 */
     float spacing[2];       /* between columns, and between rows */
@@ -45,12 +46,15 @@ typedef struct jostle_mesh {
 typedef struct jostle_geometry {
     uint32_t size; /* sizeof(jostle_geometry) */
     uint32_t obstacle_count, plane_count, heightfield_count, mesh_count;
-    uint32_t reserved;
+    uint32_t flags;                   /* JOSTLE_GEOMETRY_* */
     const jostle_obstacle *obstacles; /* with no velocity: what moves belongs in the frame */
     const jostle_plane *planes;
     const jostle_heightfield *heightfields;
     const jostle_mesh *meshes;
 } jostle_geometry;
+
+/* Splits every heightfield cell along its other diagonal, from (column + 1, row) to (column, row + 1). */
+enum { JOSTLE_GEOMETRY_FLIP_DIAGONALS = 1 << 0 };
 
 #ifdef __cplusplus
 }
