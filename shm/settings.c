@@ -95,8 +95,9 @@ bool check_profile(const jostle_profile *profile, uint32_t index, float units_pe
         if (!within(fields[i].value, fields[i].least, fields[i].most))
             return refuse(problem, "profiles[%u].%s is %g; it must be from %g to %g", index, fields[i].name,
                           (double)fields[i].value, (double)fields[i].least, (double)fields[i].most);
-    const uint32_t unknown_flags =
-        profile->flags & ~(uint32_t)(JOSTLE_PROFILE_STACKS | JOSTLE_PROFILE_EVENTS);
+    const uint32_t known_flags =
+        JOSTLE_PROFILE_STACKS | JOSTLE_PROFILE_EVENTS | JOSTLE_PROFILE_STAYS_ON_GROUND;
+    const uint32_t unknown_flags = profile->flags & ~known_flags;
     if (unknown_flags)
         return refuse(problem, "profiles[%u].flags has the unknown bits 0x%x", index, unknown_flags);
     for (size_t i = 1; i < sizeof profile->reserved / sizeof *profile->reserved; i++)

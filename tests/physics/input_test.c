@@ -184,8 +184,8 @@ static void a_bad_frame_is_refused_by_name(void **state) {
     const struct solver_frame frame = {.dt = 0.01f, .profile_count = 2, .profiles = sim->profiles};
     sim->profiles[1].max_slope = 50;
     expect_refusal(sim, frame, "profiles[1].max_slope is 50");
-    sim->profiles[0].flags = 12;
-    expect_refusal(sim, frame, "profiles[0].flags has the unknown bits 0xc");
+    sim->profiles[0].flags = 0x30 | JOSTLE_PROFILE_STAYS_ON_GROUND;
+    expect_refusal(sim, frame, "profiles[0].flags has the unknown bits 0x30");
     sim_free(sim);
 }
 

@@ -97,7 +97,10 @@ typedef struct jostle_profile {
 
 enum {
     JOSTLE_PROFILE_STACKS = 1 << 0, /* may stand on other agents; otherwise it slides off */
-    JOSTLE_PROFILE_EVENTS = 1 << 1  /* its contacts are reported as events */
+    JOSTLE_PROFILE_EVENTS = 1 << 1, /* its contacts are reported as events */
+    /* Neither steering nor other agents take it down a drop deeper than its step height, or onto a slope that
+     * it cannot walk on. Impulses still can. */
+    JOSTLE_PROFILE_STAYS_ON_GROUND = 1 << 3
 };
 
 jostle_profile jostle_default_profile(float units_per_metre);
