@@ -56,7 +56,9 @@ namespace Jostle
         Rejected = 1 << 6,
     }
 
-    [Flags] public enum ProfileFlags : uint { None = 0, Stacks = 1 << 0, Events = 1 << 1 }
+    [Flags] public enum ProfileFlags : uint { None = 0, Stacks = 1 << 0, Events = 1 << 1, StaysOnGround = 1 << 3 }
+
+    [Flags] public enum GeometryFlags : uint { None = 0, FlipDiagonals = 1 << 0 }
 
     public enum Shape : uint { Sphere = 1, Box = 2, Cylinder = 3 }
 
@@ -607,6 +609,8 @@ namespace Jostle
         readonly List<Func<Pins, Heightfield>> heightfields = new List<Func<Pins, Heightfield>>();
         readonly List<Func<Pins, Mesh>> meshes = new List<Func<Pins, Mesh>>();
 
+        public GeometryFlags Flags { get; set; }
+
         public void Add(Obstacle obstacle) => obstacles.Add(obstacle);
 
         public void Add(Plane plane) => planes.Add(plane);
@@ -661,6 +665,7 @@ namespace Jostle
             PlaneCount = (uint)planes.Count,
             HeightfieldCount = (uint)heightfields.Count,
             MeshCount = (uint)meshes.Count,
+            Flags = Flags,
             Obstacles = pins.Add(obstacles.ToArray()),
             Planes = pins.Add(planes.ToArray()),
             Heightfields = pins.Add(heightfields.ConvertAll(pin => pin(pins)).ToArray()),
@@ -709,7 +714,7 @@ namespace Jostle
     internal struct NativeGeometry
     {
         public uint Size, ObstacleCount, PlaneCount, HeightfieldCount, MeshCount;
-        private uint reserved;
+        public GeometryFlags Flags;
         public IntPtr Obstacles, Planes, Heightfields, Meshes;
     }
 

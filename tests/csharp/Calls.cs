@@ -57,6 +57,9 @@ static class Calls
     {
         Level level = world.CreateLevel(Platforms());
         Expect(level.Info.TriangleCount == 1 && level.Info.SkippedCount == 1, "one triangle of two");
+        Geometry flipped = Platforms();
+        flipped.Flags = GeometryFlags.FlipDiagonals;
+        using (Level other = world.CreateLevel(flipped)) Expect(other.Info.Hash != level.Info.Hash, "another hash");
         Frame frame = Begin(world, Soldier(1, 0, 1), Soldier(2, 10, 1), Soldier(3, 20, 1), Soldier(4, 30, 1));
         frame.SetLevel(level);
         frame.ObstacleCount = frame.QueryCount = 1;

@@ -59,6 +59,23 @@ static void worlds_share_a_level_only_if_content_units_and_axis_agree(void **sta
     AWAIT(summary_of(daemon).level_count == 0 && summary_of(daemon).level_bytes == 0);
 }
 
+static void flipped_diagonals_make_another_level_and_unknown_flags_are_refused(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = game_open(1, defaults);
+    struct stage *stage = stage_make(4, 1);
+    const uint64_t plain_hash = jostle_get_level_info(create(&game, stage))->hash;
+    stage->geometry.flags = JOSTLE_GEOMETRY_FLIP_DIAGONALS;
+    assert_int_not_equal(jostle_get_level_info(create(&game, stage))->hash, plain_hash);
+    assert_int_equal(summary_of(*state).level_count, 2);
+
+    jostle_level *level = NULL;
+    stage->geometry.flags |= 4;
+    assert_fails(jostle_create_level(game.world, &stage->geometry, &level), JOSTLE_E_INVALID,
+                 "geometry.flags has the unknown bits 0x4");
+    stage_free(stage);
+    game_close(&game);
+}
+
 static void a_shared_level_outlives_the_world_that_brought_it(void **state) {
     start_daemon(*state, NULL);
     struct stage *stage = stage_make(4, 1);
@@ -264,6 +281,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(each_frame_is_solved_in_the_level_that_it_names),
         DAEMON_TEST(worlds_share_a_level_only_if_content_units_and_axis_agree),
+        DAEMON_TEST(flipped_diagonals_make_another_level_and_unknown_flags_are_refused),
         DAEMON_TEST(a_shared_level_outlives_the_world_that_brought_it),
         DAEMON_TEST(broken_geometry_is_named_and_leaves_nothing_behind),
         DAEMON_TEST(limits_on_levels_are_refused_by_name_and_free_again_after_a_destroy),

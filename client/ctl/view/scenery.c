@@ -142,6 +142,7 @@ static void add_terrain(struct parcel *parcel, const jostle_geometry *level, con
     ADD_DOUBLES(parcel, "fieldStepX", count,
                 step_of(fields[i].spacing[0], fields[i].columns, stride) * metre);
     ADD_DOUBLES(parcel, "fieldStepY", count, step_of(fields[i].spacing[1], fields[i].rows, stride) * metre);
+    ADD_UINTS(parcel, "fieldIsFlipped", count, (level->flags & JOSTLE_GEOMETRY_FLIP_DIAGONALS) != 0);
     add_samples(parcel, "sampleUp", height_at, level, stride, axes);
     add_samples(parcel, "sampleHole", hole_at, level, stride, axes);
 }

@@ -22,6 +22,7 @@ class Field {
         this.y = level.fieldY[i];
         this.stepX = level.fieldStepX[i];
         this.stepY = level.fieldStepY[i];
+        this.within = level.fieldIsFlipped[i] ? withinFlipped : within;
         const end = firstSample + this.columns * this.rows;
         this.heights = level.sampleUp.subarray(firstSample, end);
         this.holes = level.sampleHole.subarray(firstSample, end);
@@ -46,6 +47,11 @@ function within(values, at, columns, u, v) {
     const first = values[at], last = values[at + columns + 1];
     if (u >= v) return first + u * (values[at + 1] - first) + v * (last - values[at + 1]);
     return first + v * (values[at + columns] - first) + u * (last - values[at + columns]);
+}
+
+/* The other diagonal is that of the same cell with its rows exchanged. */
+function withinFlipped(values, at, columns, u, v) {
+    return within(values, at + columns, -columns, u, 1 - v);
 }
 
 class Terrain {
@@ -83,11 +89,11 @@ class Terrain {
         for (let x = left, bandBefore = 0; x < right; x++) {
             const across = Math.min(Math.max(start + x * perPixel, 0), end), column = across | 0;
             const cell = rowStart + column, at = y * width + x;
-            const up = within(heights, cell, columns, across - column, v), band = (up - lowest) * perBand | 0;
+            const up = field.within(heights, cell, columns, across - column, v), band = (up - lowest) * perBand | 0;
             const isContour = x > left && band !== bandBefore || !isFirstRow && band !== bandsAbove[x];
             bandBefore = bandsAbove[x] = band;
             if (holes[cell] || up * MM < depths[at]) continue;
-            const light = within(lights, cell, columns, across - column, v) | 0;
+            const light = field.within(lights, cell, columns, across - column, v) | 0;
             const colour = RELIEF[((up - lowest) * perTint | 0) * LIGHTS + light];
             depths[at] = up * MM;
             pixels[at] = isContour ? mix(colour, SUNLIGHT, 28) : colour;
