@@ -36,6 +36,8 @@ need_for() {
         need libcsv-dev has_header csv.h
         need libpng-dev has_header png.h
         need libassimp-dev has_header assimp/cimport.h
+        need libjansson-dev has_header jansson.h
+        need libxml2-dev has_program xml2-config
         need lowdown has_program lowdown
         need libsqlite3-dev has_header sqlite3.h
         need libzstd-dev has_header zstd.h

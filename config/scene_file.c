@@ -1,6 +1,7 @@
 /* Loads a scene, and then applies the rules and defaults that involve more than one key. */
 #include "config/scene_file.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,12 +103,23 @@ static bool finish_each(const struct place *top, const char *key, struct scene_f
     return true;
 }
 
+bool is_raw_heightmap(const char *name) {
+    return fnmatch("*.@(r16|raw)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static bool check_raw_layout(const struct place *place, const char *file) {
+    static const char not_raw[] = "only an .r16 or .raw file takes it";
+    return is_raw_heightmap(file) ||
+           (forbid(place, "pixels", not_raw) && forbid(place, "byte_order", not_raw) &&
+            forbid(place, "first_row", not_raw));
+}
+
 static bool finish_terrain(const struct place *top, struct scene_terrain *terrain) {
     if (!has(top, "terrain")) return true;
     const struct place place = place_of_child(top, node_child(top->node, "terrain"));
     terrain->part.line = (uint32_t)place.node->line;
     return require(&place, "file", "hills.png") && require(&place, "size", "[500, 500]") &&
-           require(&place, "heights", "[0, 40]");
+           require(&place, "heights", "[0, 40]") && check_raw_layout(&place, terrain->file);
 }
 
 static bool finish_scene(const struct place *top, struct scene_file *scene) {

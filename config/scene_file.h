@@ -55,6 +55,7 @@ struct scene_group {
     bool keep_formation;
     uint32_t start_ms;
     float friction, push_resistance, ally_softness, step_height, max_slope;
+    bool stays_on_ground;
 };
 
 struct scene_obstacle {
@@ -78,18 +79,31 @@ struct scene_blast {
     uint32_t spares_team;
 };
 
+enum byte_order { ORDER_UNSTATED, ORDER_LITTLE, ORDER_BIG };
+enum first_row { ROW_UNSTATED, ROW_NORTH, ROW_SOUTH };
+
+/* What a heightmap with no header cannot say of itself. */
+struct raw_layout {
+    struct numbers pixels; /* columns and rows, or none */
+    uint32_t byte_order, first_row;
+};
+
 struct scene_terrain {
     struct part part;
     char file[SCENE_PATH_BYTES]; /* empty: there is none */
     struct numbers size;         /* one number is the width, of square cells */
     struct numbers heights;      /* of black and of white */
     struct numbers position;     /* of its middle */
+    struct raw_layout raw;
+    bool flip_diagonals;
 };
+
+enum mesh_up { MESH_UP_AUTO, MESH_UP_Y, MESH_UP_Z };
 
 struct scene_mesh {
     struct part part;
     char file[SCENE_PATH_BYTES];
-    uint32_t up; /* JOSTLE_UP_* */
+    uint32_t up; /* enum mesh_up */
     struct numbers scale, rotation, position;
 };
 
@@ -116,6 +130,9 @@ struct scene_file {
 
 /* NULL on failure. The caller frees it. */
 struct scene_file *scene_file_load(const char *path, struct problem *problem);
+
+/* Whether the name is that of a heightmap with no header. */
+bool is_raw_heightmap(const char *name);
 
 /* The frame that starts nearest to that time, counting from 0. SCENE_NEVER stays so. */
 uint32_t scene_frame_at(const struct scene_file *scene, uint32_t time_ms);

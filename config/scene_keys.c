@@ -4,6 +4,7 @@
 
 #include "config/scene_values.h"
 #include "jostle/records.h"
+#include "shm/level_ranges.h"
 #include "shm/ranges.h"
 #include "shm/settings.h"
 
@@ -40,8 +41,7 @@ static void *add_mesh(void *owner, const char *name, struct problem *problem) {
     struct scene_file *scene = owner;
     if (!check_new_part(name, scene->mesh_count, SCENE_MAX_MESHES, "meshes", problem)) return NULL;
     struct scene_mesh *mesh = &scene->meshes[scene->mesh_count++];
-    *mesh =
-        (struct scene_mesh){.part = part_named(name, "meshes"), .up = JOSTLE_UP_Y, .scale = {3, {1, 1, 1}}};
+    *mesh = (struct scene_mesh){.part = part_named(name, "meshes"), .scale = {3, {1, 1, 1}}};
     return mesh;
 }
 
@@ -83,7 +83,9 @@ static void *add_blast(void *owner, const char *name, struct problem *problem) {
 static const struct collection meshes = {.add = add_mesh}, obstacles = {.add = add_obstacle},
                                groups = {.add = add_group}, blasts = {.add = add_blast};
 
-static const struct choice up_axes[] = {{"y", JOSTLE_UP_Y}, {"z", JOSTLE_UP_Z}, {0}};
+static const struct choice up_axes[] = {{"auto", MESH_UP_AUTO}, {"y", MESH_UP_Y}, {"z", MESH_UP_Z}, {0}};
+static const struct choice byte_orders[] = {{"little", ORDER_LITTLE}, {"big", ORDER_BIG}, {0}};
+static const struct choice first_rows[] = {{"north", ROW_NORTH}, {"south", ROW_SOUTH}, {0}};
 static const struct choice shapes[] = {
     {"box", JOSTLE_SHAPE_BOX}, {"cylinder", JOSTLE_SHAPE_CYLINDER}, {"sphere", JOSTLE_SHAPE_SPHERE}, {0}};
 static const struct choice formations[] = {{"block", FORMATION_BLOCK},
@@ -105,6 +107,10 @@ static const struct setting terrain_settings[] = {
     {KEY(scene_terrain, size), .type = &area_type, ANY_SIZE},
     {KEY(scene_terrain, heights), .type = &span_type, ANYWHERE},
     {KEY(scene_terrain, position), .type = &vector_type, ANYWHERE},
+    {KEY(scene_terrain, flip_diagonals), .type = &switch_type},
+    {KEY_AT("pixels", scene_terrain, raw.pixels), .type = &grid_type, .least = 2, .most = MAX_FIELD_SIDE},
+    {KEY_AT("byte_order", scene_terrain, raw.byte_order), .type = &choice_type, .choices = byte_orders},
+    {KEY_AT("first_row", scene_terrain, raw.first_row), .type = &choice_type, .choices = first_rows},
     {0},
 };
 
@@ -159,6 +165,7 @@ static const struct setting group_settings[] = {
     {KEY(scene_group, ally_softness), .type = &real_type, .most = 1},
     {KEY(scene_group, step_height), .type = &real_type, .most = MAX_STEP_HEIGHT_M},
     {KEY(scene_group, max_slope), .type = &real_type, .most = 90},
+    {KEY(scene_group, stays_on_ground), .type = &switch_type},
     {0},
 };
 

@@ -47,6 +47,14 @@ static bool complete_span(struct numbers *span, struct problem *problem) {
     return true;
 }
 
+static bool complete_grid(struct numbers *grid, struct problem *problem) {
+    if (grid->count == 1) *grid = (struct numbers){2, {grid->at[0], grid->at[0]}};
+    for (int axis = 0; axis < 2; axis++)
+        if (grid->at[axis] != (float)(uint32_t)grid->at[axis])
+            return refuse(problem, "%g is not a whole number", (double)grid->at[axis]);
+    return true;
+}
+
 static bool complete_rotation(struct numbers *angles, struct problem *problem) {
     (void)problem;
     if (angles->count == 1) *angles = (struct numbers){3, {0, 0, angles->at[0]}};
@@ -78,6 +86,7 @@ NUMBERS_TYPE(spot, TWO, complete_nothing, "[x, y]");
 NUMBERS_TYPE(vector, TWO | THREE, complete_nothing, "[x, y] or [x, y, z]");
 NUMBERS_TYPE(box, THREE, complete_nothing, "[x, y, z]");
 NUMBERS_TYPE(area, ONE | TWO, complete_nothing, "a width, or [x, y]");
+NUMBERS_TYPE(grid, ONE | TWO, complete_grid, "[columns, rows], or one number for both");
 NUMBERS_TYPE(span, ONE | TWO, complete_span, "the heights of [black, white], or only of white");
 NUMBERS_TYPE(scale, ONE | THREE, complete_scale, "one factor, or [x, y, z]");
 NUMBERS_TYPE(rotation, ONE | THREE, complete_rotation, "an angle about z, or angles about [x, y, z]");

@@ -7,6 +7,7 @@ extern const struct value_type spot_type;     /* [x, y] */
 extern const struct value_type vector_type;   /* [x, y] or [x, y, z] */
 extern const struct value_type box_type;      /* [x, y, z] */
 extern const struct value_type area_type;     /* x, or [x, y] */
+extern const struct value_type grid_type;     /* [columns, rows], or one number for both; they are whole */
 extern const struct value_type span_type;     /* [black, white], or white with black at 0 */
 extern const struct value_type scale_type;    /* [x, y, z], or one number for all three; none is 0 */
 extern const struct value_type rotation_type; /* [x, y, z], or z */

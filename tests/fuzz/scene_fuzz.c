@@ -1,4 +1,4 @@
-/* A scene file, a heightmap, an OBJ or JSON, as its first byte says. A scene is refused in one line that says
+/* A scene file, a heightmap or a mesh, as its first byte says. A scene is refused in one line that says
  * where, or else it gives records that the library's checks accept. */
 #include <fnmatch.h>
 #include <math.h>
@@ -6,15 +6,30 @@
 
 #include "client/ctl/run/formation.h"
 #include "client/ctl/run/heightmap.h"
-#include "client/ctl/run/importer/json_check.h"
+#include "client/ctl/run/importer/collada_sieve.h"
+#include "client/ctl/run/importer/fbx.h"
+#include "client/ctl/run/importer/gltf_sieve.h"
 #include "client/ctl/run/importer/obj_sieve.h"
 #include "client/ctl/run/props.h"
+#include "client/ctl/run/raw_heightmap.h"
 #include "config/source.h"
 #include "shm/gameplay_check.h"
 #include "tests/fuzz/target.h"
 #include "tests/scenes/images.h"
 
-enum { AS_SCENE, AS_HEIGHTMAP, AS_OBJ, AS_JSON, KIND_COUNT, MOST_LAID_OUT = 500 };
+enum {
+    AS_SCENE,
+    AS_HEIGHTMAP,
+    AS_R16,
+    AS_OBJ,
+    AS_GLTF,
+    AS_GLB,
+    AS_COLLADA,
+    AS_BINARY_FBX,
+    AS_ASCII_FBX,
+    KIND_COUNT,
+    MOST_LAID_OUT = 500
+};
 
 static void check_records(const struct scene_file *scene) {
     static struct offset offsets[MOST_LAID_OUT];
@@ -51,10 +66,12 @@ static bool run_scene(FILE *file) {
     return true;
 }
 
-static bool run_heightmap(FILE *file) {
+static bool run_heightmap(FILE *file, bool is_raw) {
     struct heightmap map;
     struct problem problem;
-    if (!heightmap_read(file, &map, &problem)) return false;
+    if (!(is_raw ? raw_heightmap_read(file, "a.r16", &(struct raw_layout){0}, &map, &problem)
+                 : heightmap_read(file, &map, &problem)))
+        return false;
     for (size_t i = 0; i < (size_t)map.columns * map.rows; i++)
         assert_true(map.levels[i] >= 0 && map.levels[i] <= 1);
     free(map.levels);
@@ -76,17 +93,39 @@ static bool run_obj(struct input input) {
     return ok;
 }
 
+static bool sift_model(int kind, struct model_file *file, struct problem *problem) {
+    if (kind == AS_GLTF) return sift_gltf(file, problem);
+    if (kind == AS_GLB) return sift_glb(file, problem);
+    if (kind == AS_COLLADA) return sift_collada(file, problem);
+    return sift_fbx(&file->bytes, kind == AS_BINARY_FBX, problem);
+}
+
+/* Nothing lies beside the model, so a glTF can name no other file. */
+static bool run_model(int kind, struct input input) {
+    struct model_file file = {.path = "/dev/null/model",
+                              .bytes = {calloc(input.size_bytes + 1, 1), input.size_bytes},
+                              .axes = Y_UP_AXES,
+                              .metres_per_unit = 1};
+    assert_non_null(file.bytes.at);
+    memcpy(file.bytes.at, input.bytes, input.size_bytes);
+    struct problem problem = {{0}};
+    const bool ok = sift_model(kind, &file, &problem);
+    assert_true(ok ? file.metres_per_unit > 0 : *problem.text);
+    free(file.bytes.at);
+    return ok;
+}
+
 bool target_run(struct input input) {
     uint8_t kind;
     input_take(&input, &kind, sizeof kind);
     if (input.size_bytes == 0 || input.size_bytes > SOURCE_MAX_BYTES) return false;
     if (kind % KIND_COUNT == AS_OBJ) return run_obj(input);
-    if (kind % KIND_COUNT == AS_JSON)
-        return check_json((const char *)input.bytes, input.size_bytes, &(struct problem){{0}});
+    if (kind % KIND_COUNT > AS_OBJ) return run_model(kind % KIND_COUNT, input);
     FILE *file = tmpfile();
     assert_true(file && fwrite(input.bytes, input.size_bytes, 1, file) == 1);
     rewind(file);
-    const bool ok = kind % KIND_COUNT == AS_SCENE ? run_scene(file) : run_heightmap(file);
+    const bool ok =
+        kind % KIND_COUNT == AS_SCENE ? run_scene(file) : run_heightmap(file, kind % KIND_COUNT == AS_R16);
     (void)fclose(file);
     return ok;
 }
@@ -106,7 +145,15 @@ void target_make_seeds(void) {
                                          "config/scenes/town.yaml"};
     for (size_t i = 0; i < COUNT_OF(scenes); i++) save_file(AS_SCENE, fopen(scenes[i], "re"));
     save_file(AS_OBJ, fopen("tests/scenes/fixtures/blender.obj", "re"));
-    save_file(AS_JSON, fopen("tests/scenes/fixtures/blender.gltf", "re"));
+    save_file(AS_GLTF, fopen("tests/scenes/fixtures/blender.gltf", "re"));
+    save_file(AS_GLTF, fopen("tests/scenes/fixtures/sparse-skin.gltf", "re"));
+    save_file(AS_GLB, fopen("tests/scenes/fixtures/blender.glb", "re"));
+    save_file(AS_COLLADA, fopen("tests/scenes/fixtures/blender.dae", "re"));
+    save_file(AS_BINARY_FBX, fopen("tests/scenes/fixtures/blender.fbx", "re"));
+    save_file(AS_ASCII_FBX, fopen("tests/scenes/fixtures/triangle.fbx", "re"));
+    save_file(AS_COLLADA, fopen("tests/scenes/fixtures/triangle.dae", "re"));
+    static char flat[2 * 32 * 32];
+    save_file(AS_R16, fmemopen(flat, sizeof flat, "r"));
     static const struct image_kind kinds[] = {{PNG_COLOR_TYPE_PALETTE, 4, true},
                                               {PNG_COLOR_TYPE_RGB_ALPHA, 16, false}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

@@ -198,6 +198,21 @@ const tests = {
         assert.ok(street.substr(2, 2) > street.substr(4, 2), `terrain is green, and this is ${street}`);
     },
 
+    /* One cell of 40 m, whose north-east corner is 8 m up. Its middle lies on either diagonal. */
+    async terrain_is_split_along_the_levels_diagonal() {
+        fs.writeFileSync(`${folder}/cell.r16`, Buffer.from([0, 0, 255, 255, 0, 0, 0, 0]));
+        for (const [flip, expected] of [['no', 4000], ['yes', 0]]) {
+            fs.writeFileSync(`${folder}/cell.yaml`, 'groups: {a: {count: 1}}\n' +
+                             `terrain: {file: cell.r16, size: 40, heights: 8, flip_diagonals: ${flip}}\n`);
+            record('cell.yaml', `cell-${flip}.jrec`, 1);
+            await view(`cell-${flip}.jrec`);
+            assert.equal(await browser.run(() => {
+                const [field] = window.levelOf(window.viewer.stage.crowd.still).terrain.fields;
+                return field.within(field.heights, 0, field.columns, 0.5, 0.5);
+            }), expected);
+        }
+    },
+
     async a_hundred_thousand_agents_are_all_drawn() {
         fs.writeFileSync(`${folder}/host.yaml`, 'groups:\n  host: {count: 100k, team: 1, goal: [0, 500]}\n');
         record('host.yaml', 'host.jrec', 3);

@@ -3,6 +3,6 @@ TEST_PROGRAMS += $(SCENE_TESTS)
 
 .SECONDEXPANSION:
 $(SCENE_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $$(SUPPORT_OBJECTS) $(CTL_OBJECTS) \
-    $(call objects,tests/ctl/child.c tests/scenes/images.c client/ctl/run/importer/ears.c)
+    $(call objects,tests/ctl/child.c tests/scenes/images.c tests/scenes/runs.c client/ctl/run/importer/ears.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(CTL_LIBS) -lcmocka -o $@

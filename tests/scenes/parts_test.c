@@ -62,6 +62,9 @@ static void a_mistake_is_named_with_its_line(void **state) {
          "later than start"},
         {GROUP "blasts:\n b: {time: 1, position: [0, 0], radius: 1}", "\"impulse\" is missing"},
         {GROUP "terrain: {file: a.png, size: 10}", ":2: terrain: \"heights\" is missing"},
+        {GROUP "terrain: {file: a.png, size: 10, heights: 1, first_row: south}",
+         "first_row: only an .r16 or .raw"},
+        {GROUP "terrain: {file: a.raw, size: 10, heights: 1, pixels: [4, 2.5]}", "2.5 is not a whole number"},
         {GROUP "meshes:\n m: {file: a.obj, scale: [1, 0, 1]}", "a scale of 0"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

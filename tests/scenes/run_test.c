@@ -5,39 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/ctl/child.h"
+#include "client/ctl/recording/reader.h"
 #include "tests/scenes/images.h"
+#include "tests/scenes/runs.h"
 
-#define GROUP "groups: {a: {count: 1}}\n"
 #define TRIANGLE "v 0 0 0\nv 4 0 0\nv 0 0 -2\n"
-
-static FILE *create(const struct fixture *fixture, const char *name) {
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/%s", fixture->daemon.folder, name);
-    FILE *file = fopen(path, "we");
-    assert_non_null(file);
-    return file;
-}
-
-static void put(const struct fixture *fixture, const char *name, const char *text) {
-    FILE *file = create(fixture, name);
-    assert_true(fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
-/* The scene is not in the working folder, and has the fixtures beside it. */
-static int run(struct fixture *fixture, const char *scene, const char *options) {
-    char line[PATH_MAX], fixtures[PATH_MAX];
-    (void)snprintf(line, sizeof line, "%s/fixtures", fixture->daemon.folder);
-    assert_non_null(realpath("tests/scenes/fixtures", fixtures));
-    assert_true(access(line, F_OK) == 0 || symlink(fixtures, line) == 0);
-    put(fixture, "scene.yaml", scene);
-    (void)snprintf(line, sizeof line, "bin/jostlectl run %s/scene.yaml %s", fixture->daemon.folder, options);
-    return child_run(fixture, line);
-}
-
-static void run_well(struct fixture *fixture, const char *scene, const char *options) {
-    if (run(fixture, scene, options) != 0) fail_msg("%s", fixture->child.error.bytes);
-}
 
 static void the_shipped_scenes_play_with_no_daemon_running(void **state) {
     struct fixture *fixture = *state;
@@ -65,12 +37,16 @@ static void blenders_exports_have_blenders_coordinates(void **state) {
                    "meshes:\n"
                    "  obj: {file: fixtures/blender.obj}\n"
                    "  glb: {file: fixtures/blender.glb}\n"
+                   "  fbx: {file: fixtures/blender.fbx}\n"
+                   "  dae: {file: fixtures/blender.dae}\n"
                    "  gltf: {file: fixtures\\blender.gltf}\n",
              "--check");
 #define BOUNDS ": 42 triangles; x -20.00 to 31.00, y -7.00 to 24.42, z 0.00 to 8.28 m"
     assert_contains(&fixture->child.out, "Mesh obj" BOUNDS);
     assert_contains(&fixture->child.out, "Mesh glb" BOUNDS);
     assert_contains(&fixture->child.out, "Mesh gltf" BOUNDS);
+    assert_contains(&fixture->child.out, "Mesh fbx" BOUNDS);
+    assert_contains(&fixture->child.out, "Mesh dae" BOUNDS);
     assert_contains(&fixture->child.out,
                     "9 x 5 pixels of 16 bits; x -40.00 to 40.00, y -20.00 to 20.00, z 10.00 to 60.00");
 }
@@ -99,12 +75,13 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
         {"a.glb", "glTF2222 and no more", "it is cut short"},
         {"a.gltf", "{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [", "a.gltf: its JSON is cut short"},
         {"a.gltf", "{\"asset\": {\"generator\": \"Blender I/O v3\"},\n \"scale\": [-1.5e-3, NaN]}",
-         "its JSON is damaged at line 2, column 21"},
+         "its JSON is damaged at line 2, column 23"},
         {"a.gltf", "{\"a\": [true, {}, \"\\\"\"],}", "its JSON is damaged at line 1, column 24"},
         {"a.gltf", "{\"\\u00e9\": \"C:\\users\"}", "its JSON is damaged at line 1, column 17"},
         {"a.gltf", "{}\n>>>>>>> theirs\n", "its JSON is damaged at line 2, column 1"},
         {"a.gltf", "{\"asset\": {\"generator\": \"Blender I/O v3\"}}", "names no glTF version that is known"},
-        {"a.fbx", "Kaydara", "must end in .obj, .gltf or .glb"},
+        {"a.fbx", "Kaydara", "is not an FBX of 2011 or later"},
+        {"a.blend", "BLENDER", "must end in .obj, .gltf, .glb, .fbx or .dae"},
         {"gone.obj", NULL, "gone.obj: No such file"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -229,6 +206,31 @@ static void a_recording_holds_the_whole_run_and_replays_to_its_hash(void **state
     assert_contains(&fixture->child.error, "cannot open /nowhere/a.jrec");
 }
 
+static void the_scenes_flags_reach_the_daemon_and_its_recording(void **state) {
+    struct fixture *fixture = *state;
+    char path[128], option[160];
+    (void)snprintf(path, sizeof path, "%s/a.jrec", fixture->daemon.folder);
+    (void)snprintf(option, sizeof option, "--frames 2 --record %s", path);
+    put(fixture, "a.r16", "aabbccdd");
+    run_well(fixture,
+             "terrain: {file: a.r16, size: 40, heights: 5, flip_diagonals: yes}\n"
+             "groups: {a: {count: 1}, b: {count: 1, position: [5, 0], stays_on_ground: yes}}\n",
+             option);
+    struct problem problem;
+    struct recording *recording = recording_open(path, &problem);
+    assert_non_null(recording);
+    const struct recording_frame *frame = recording_read(recording, 0, &problem);
+    assert_non_null(frame);
+    assert_int_equal(frame->profiles[0].flags, 0);
+    assert_int_equal(frame->profiles[1].flags, JOSTLE_PROFILE_STAYS_ON_GROUND);
+    const jostle_geometry *level = recording_level(recording, frame->head.level_hash, &problem);
+    assert_non_null(level);
+    assert_int_equal(level->flags, JOSTLE_GEOMETRY_FLIP_DIAGONALS);
+    recording_close(recording);
+    (void)snprintf(option, sizeof option, "bin/jostlectl replay %s", path);
+    assert_int_equal(child_run(fixture, option), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(the_shipped_scenes_play_with_no_daemon_running),
@@ -240,6 +242,7 @@ int main(void) {
         fixture_test(waypoints_doors_blasts_and_edges_do_their_work),
         fixture_test(the_hash_follows_the_scene_and_not_the_daemon),
         fixture_test(a_recording_holds_the_whole_run_and_replays_to_its_hash),
+        fixture_test(the_scenes_flags_reach_the_daemon_and_its_recording),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -80,6 +80,7 @@ static jostle_profile profile_of(const struct scene_group *group) {
     profile.ally_softness = group->ally_softness;
     profile.step_height = group->step_height;
     profile.max_slope = (float)(group->max_slope * RADIANS_PER_DEGREE);
+    if (group->stays_on_ground) profile.flags |= JOSTLE_PROFILE_STAYS_ON_GROUND;
     return profile;
 }
 

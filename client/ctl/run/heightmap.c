@@ -12,6 +12,8 @@ struct reading {
     png_structp png;
     png_infop info;
     png_bytep pixels;
+    png_colorp palette; /* NULL unless the pixels are indices */
+    int palette_count;
     struct heightmap *map;
 };
 
@@ -20,7 +22,7 @@ static void on_error(png_structp png, png_const_charp message) {
     png_longjmp(png, 1);
 }
 
-/* Warnings are about chunks that hold no heights. */
+/* What is left as a warning is about chunks that hold no heights. */
 static void on_warning(png_structp png, png_const_charp message) { (void)png, (void)message; }
 
 static bool check_size(const struct heightmap *map, FILE *file, struct problem *problem) {
@@ -52,15 +54,39 @@ static void convert_row(png_const_bytep row, size_t channels, struct heightmap *
     }
 }
 
+/* libpng would take an index that is past the palette's end for black. Works in place, from the right. */
+static bool look_up_colours(const struct reading *reading, png_bytep row, size_t y, struct problem *problem) {
+    for (size_t x = reading->map->columns; x-- > 0;) {
+        if (row[x] >= reading->palette_count)
+            return refuse(problem,
+                          "it is damaged: pixel %zu of row %zu has colour %d, and the palette has only %d", x,
+                          y, row[x], reading->palette_count);
+        const png_color colour = reading->palette[row[x]];
+        row[3 * x] = colour.red, row[3 * x + 1] = colour.green, row[3 * x + 2] = colour.blue;
+    }
+    return true;
+}
+
+/* Asks for one or three channels of whole bytes. */
+static void choose_transforms(struct reading *reading) {
+    if (png_get_color_type(reading->png, reading->info) == PNG_COLOR_TYPE_PALETTE) {
+        png_get_PLTE(reading->png, reading->info, &reading->palette, &reading->palette_count);
+        png_set_packing(reading->png);
+    } else {
+        png_set_expand(reading->png);
+        png_set_strip_alpha(reading->png);
+    }
+}
+
 static bool read_pixels(struct reading *reading, struct problem *problem) {
     struct heightmap *map = reading->map;
-    png_set_expand(reading->png);
-    png_set_strip_alpha(reading->png);
+    choose_transforms(reading);
     const int passes = png_set_interlace_handling(reading->png);
     png_read_update_info(reading->png, reading->info);
 
     /* Only an interlaced image needs all of its rows at once. */
-    const size_t row_bytes = png_get_rowbytes(reading->png, reading->info);
+    const size_t channels = reading->palette ? 3 : png_get_channels(reading->png, reading->info);
+    const size_t row_bytes = png_get_rowbytes(reading->png, reading->info) * (reading->palette ? 3 : 1);
     const size_t kept_rows = passes > 1 ? map->rows : 1;
     reading->pixels = calloc(kept_rows, row_bytes);
     map->levels = calloc((size_t)map->columns * map->rows, sizeof *map->levels);
@@ -70,8 +96,8 @@ static bool read_pixels(struct reading *reading, struct problem *problem) {
             png_bytep row = reading->pixels + y % kept_rows * row_bytes;
             png_read_row(reading->png, row, NULL);
             if (pass < passes) continue;
-            convert_row(row, png_get_channels(reading->png, reading->info), map,
-                        map->levels + (map->rows - 1 - y) * map->columns);
+            if (reading->palette && !look_up_colours(reading, row, y, problem)) return false;
+            convert_row(row, channels, map, map->levels + (map->rows - 1 - y) * map->columns);
         }
     }
     return true;
@@ -83,6 +109,8 @@ static bool read_image(struct reading *reading, FILE *file, struct problem *prob
     png_set_sig_bytes(reading->png, SIGNATURE_BYTES);
     png_set_keep_unknown_chunks(reading->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(reading->png, reading->info);
+    /* By default libpng only warns of a wrong Adler-32 checksum, and of more pixels than the header says. */
+    png_set_benign_errors(reading->png, 0);
     reading->map->columns = png_get_image_width(reading->png, reading->info);
     reading->map->rows = png_get_image_height(reading->png, reading->info);
     reading->map->bits = png_get_bit_depth(reading->png, reading->info);
@@ -92,7 +120,8 @@ static bool read_image(struct reading *reading, FILE *file, struct problem *prob
 bool heightmap_read(FILE *file, struct heightmap *map, struct problem *problem) {
     png_byte signature[SIGNATURE_BYTES];
     if (fread(signature, sizeof signature, 1, file) != 1 || png_sig_cmp(signature, 0, sizeof signature) != 0)
-        return refuse(problem, "it is not a PNG; export the heightmap as a 16-bit grey PNG");
+        return refuse(problem,
+                      "it is not a PNG; export the heightmap as a 16-bit grey PNG, an .r16 or a .raw");
     struct heightmap fresh = {0};
     struct reading reading = {
         .map = &fresh, .png = png_create_read_struct(PNG_LIBPNG_VER_STRING, problem, on_error, on_warning)};

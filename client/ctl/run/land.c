@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/ctl/run/model.h"
+#include "client/ctl/run/raw_heightmap.h"
 #include "client/ctl/run/turn.h"
 #include "client/ctl/words.h"
 #include "shm/level_ranges.h"
@@ -48,10 +48,12 @@ static bool refuse_file(const struct scene_file *scene, const struct part *part,
     return refuse_part(problem, scene, part, "cannot read %.200s: %s", found->path, reason.text);
 }
 
-static bool read_map(const char *path, struct heightmap *map, struct problem *problem) {
+static bool read_map(const char *path, const struct raw_layout *layout, struct heightmap *map,
+                     struct problem *problem) {
     FILE *file = fopen(path, "re");
     if (!file) return refuse(problem, "%s", strerror(errno));
-    const bool ok = heightmap_read(file, map, problem);
+    const bool ok = is_raw_heightmap(path) ? raw_heightmap_read(file, path, layout, map, problem)
+                                           : heightmap_read(file, map, problem);
     (void)fclose(file);
     return ok;
 }
@@ -83,10 +85,12 @@ static void place_terrain(const struct scene_terrain *plan, struct land *land) {
 static bool read_terrain(const struct scene_file *scene, struct land *land, struct problem *problem) {
     const struct scene_terrain *plan = &scene->terrain;
     struct found_file found = {{0}};
-    if (!find_file(scene, plan->file, &found, problem) || !read_map(found.path, &land->map, problem))
+    if (!find_file(scene, plan->file, &found, problem) ||
+        !read_map(found.path, &plan->raw, &land->map, problem))
         return refuse_file(scene, &plan->part, &found, problem);
     place_terrain(plan, land);
     land->has_terrain = true;
+    land->geometry_flags = plan->flip_diagonals ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0;
     if (land->terrain.spacing[0] >= MIN_FIELD_SPACING_M && land->terrain.spacing[1] >= MIN_FIELD_SPACING_M)
         return true;
     return refuse_part(problem, scene, &plan->part,
@@ -98,11 +102,10 @@ static bool read_terrain(const struct scene_file *scene, struct land *land, stru
 static bool place_corners(const struct scene_mesh *plan, const struct model *model, struct bounds *bounds) {
     const float *angles = plan->rotation.at;
     const struct turn turn = turn_from_angles(angles[0], angles[1], angles[2]);
-    const bool is_y_up = plan->up == JOSTLE_UP_Y;
     *bounds = no_bounds;
     for (size_t i = 0; i < 3 * (size_t)model->triangle_count; i++) {
         float *corner = model->corners + 3 * i;
-        double point[3] = {corner[0], is_y_up ? -corner[2] : corner[1], is_y_up ? corner[1] : corner[2]};
+        double point[3] = {corner[0], corner[1], corner[2]};
         for (int axis = 0; axis < 3; axis++) point[axis] *= plan->scale.at[axis];
         turn_apply(&turn, point);
         for (int axis = 0; axis < 3; axis++) {
@@ -119,9 +122,10 @@ static bool read_mesh(const struct scene_file *scene, struct land *land, struct 
     const struct scene_mesh *plan = &scene->meshes[index];
     struct found_file found = {{0}};
     struct model model;
-    if (!find_file(scene, plan->file, &found, problem) || !model_read(found.path, &model, problem))
+    if (!find_file(scene, plan->file, &found, problem) || !model_read(found.path, plan->up, &model, problem))
         return refuse_file(scene, &plan->part, &found, problem);
 
+    memcpy(land->mesh_notes[index], model.note, sizeof model.note);
     const uint32_t corner_count = 3 * model.triangle_count;
     uint32_t *indices = calloc(corner_count, sizeof *indices);
     land->meshes[index] =
@@ -176,6 +180,7 @@ void land_free(const struct land *land) {
 jostle_geometry land_geometry(const struct land *land) {
     static const jostle_plane floor = {.normal = {0, 0, 1}}; /* a level replaces the world's own */
     return (jostle_geometry){.size = sizeof(jostle_geometry),
+                             .flags = land->geometry_flags,
                              .plane_count = land->has_floor,
                              .planes = &floor,
                              .heightfield_count = land->has_terrain,
@@ -203,5 +208,6 @@ void land_describe(const struct scene_file *scene, const struct land *land) {
         make_printable(part.name, sizeof part.name);
         printf("Mesh %s: %s", part.name, words_counted(land->meshes[i].triangle_count, "triangle").text);
         describe_bounds(&land->mesh_bounds[i]);
+        if (*land->mesh_notes[i]) puts(land->mesh_notes[i]);
     }
 }

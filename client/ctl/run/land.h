@@ -1,6 +1,7 @@
 /* A scene's terrain and meshes, read from their files and put in place. */
 #pragma once
 #include "client/ctl/run/heightmap.h"
+#include "client/ctl/run/model.h"
 #include "config/scene_file.h"
 #include "jostle/geometry.h"
 
@@ -12,12 +13,14 @@ struct bounds {
 
 struct land {
     bool has_floor, has_terrain;
+    uint32_t geometry_flags;
     struct heightmap map; /* its levels have become the terrain's heights */
     jostle_heightfield terrain;
     struct bounds terrain_bounds;
     uint32_t mesh_count, triangle_count;
     jostle_mesh meshes[SCENE_MAX_MESHES];
     struct bounds mesh_bounds[SCENE_MAX_MESHES];
+    char mesh_notes[SCENE_MAX_MESHES][MODEL_NOTE_BYTES];
     double bottom, top; /* of it all, the floor included */
 };
 

@@ -9,19 +9,21 @@
 #include <unistd.h>
 
 #include "client/ctl/program.h"
+#include "shm/text.h"
 
 #define IMPORTER "../libexec/jostle/import-mesh"
 
 enum { TRIANGLE_BYTES = 9 * sizeof(float), EXIT_NOT_LOADED = 127 };
 
-static bool refuse_import(int status, int error_fd, struct problem *problem) {
-    char said[300] = "";
-    if (pread(error_fd, said, sizeof said - 1, 0) > 0) said[strcspn(said, "\n")] = '\0';
+static bool refuse_import(int status, const char *said, struct problem *problem) {
     if (WIFSIGNALED(status))
         return refuse(problem, "Assimp could not make sense of it (%s); export it again",
                       strsignal(WTERMSIG(status)));
     if (WEXITSTATUS(status) == EXIT_NOT_LOADED)
-        return refuse(problem, "meshes need the Assimp library (on Debian, libassimp5): %s", said);
+        return refuse(
+            problem,
+            "meshes need Assimp, Jansson and libxml2 (on Debian, libassimp5, libjansson4 and libxml2): %s",
+            said);
     return refuse(problem, "%s", said);
 }
 
@@ -38,22 +40,29 @@ static bool take_triangles(int fd, struct model *model, struct problem *problem)
     return true;
 }
 
-static bool import(const char *path, int out_fd, int error_fd, struct problem *problem) {
+static bool import(const char *path, const char *up, int out_fd, int error_fd, struct model *model,
+                   struct problem *problem) {
     struct program_path importer;
     if (!program_find_beside(IMPORTER, &importer))
         return refuse(problem, "cannot find " IMPORTER " from this program's folder; install jostle again");
     pid_t pid;
-    if (!program_start((const char *const[]){importer.text, path, NULL}, out_fd, error_fd, &pid, problem))
+    if (!program_start((const char *const[]){importer.text, path, up, NULL}, out_fd, error_fd, &pid, problem))
         return false;
     const int status = program_wait(pid);
-    return status == 0 || refuse_import(status, error_fd, problem);
+    char *said = model->note;
+    if (pread(error_fd, said, sizeof model->note - 1, 0) > 0) said[strcspn(said, "\n")] = '\0';
+    make_printable(said, sizeof model->note);
+    return status == 0 || refuse_import(status, said, problem);
 }
 
-bool model_read(const char *path, struct model *model, struct problem *problem) {
+bool model_read(const char *path, enum mesh_up up, struct model *model, struct problem *problem) {
+    static const char *const up_words[] = {[MESH_UP_AUTO] = "auto", [MESH_UP_Y] = "y", [MESH_UP_Z] = "z"};
+    *model = (struct model){0};
     const int out_fd = memfd_create("triangles", MFD_CLOEXEC), error_fd = memfd_create("errors", MFD_CLOEXEC);
     const bool ok = out_fd < 0 || error_fd < 0
                         ? refuse(problem, "%s", strerror(errno))
-                        : import(path, out_fd, error_fd, problem) && take_triangles(out_fd, model, problem);
+                        : import(path, up_words[up], out_fd, error_fd, model, problem) &&
+                              take_triangles(out_fd, model, problem);
     if (out_fd >= 0) close(out_fd);
     if (error_fd >= 0) close(error_fd);
     return ok;

@@ -4,8 +4,11 @@ CTL_LIBS += -lpng
 
 # jostlectl finds it from its own folder, here as where it is installed.
 IMPORTER := libexec/jostle/import-mesh
+IMPORTER_LIBS := -lassimp -ljansson -lxml2 -lresolv -lm
+XML_CPPFLAGS := $(patsubst -I%,-isystem %,$(shell xml2-config --cflags 2>/dev/null))
+PROJECT_CPPFLAGS += $(XML_CPPFLAGS)
 all: $(BUILD)/$(IMPORTER)
 
-$(BUILD)/$(IMPORTER): $(call objects,$(wildcard client/ctl/run/importer/*.c) shm/problem.c)
+$(BUILD)/$(IMPORTER): $(call objects,$(wildcard client/ctl/run/importer/*.c) client/ctl/run/turn.c shm/problem.c)
 	@mkdir -p $(@D)
-	$(LINK) $^ -lassimp -o $@
+	$(LINK) $^ $(IMPORTER_LIBS) -o $@

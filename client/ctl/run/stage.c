@@ -15,9 +15,9 @@ static bool has_name(const char *path, const char *pattern) {
 
 /* Read as YAML, a level's own file would get an error that helps nobody. */
 static bool check_is_scene(const char *path, struct problem *problem) {
-    if (has_name(path, "*.@(obj|gltf|glb)"))
+    if (has_name(path, "*.@(obj|gltf|glb|fbx|dae)"))
         return refuse(problem, NOT_A_SCENE "meshes: {level: {file: %.100s}}", path, basename(path));
-    if (has_name(path, "*.png"))
+    if (has_name(path, "*.@(png|r16|raw)"))
         return refuse(problem, NOT_A_SCENE "terrain: {file: %.100s, size: 500, heights: [0, 50]}", path,
                       basename(path));
     return true;

@@ -41,15 +41,25 @@ static FILE *open_regular(const char *path) {
 }
 
 /* Older exporters leave names unencoded, and the model's folder is never encoded. */
-static FILE *open_stream(const struct file_system *system, const char *path) {
-    if (strcmp(path, system->path) == 0) return fmemopen(system->bytes->at, system->bytes->size, "r");
-    const char *slash = strrchr(system->path, '/');
-    const size_t folder_bytes = slash ? (size_t)(slash - system->path) : 0;
+static FILE *open_encoded(const char *model_path, const char *path) {
+    const char *slash = strrchr(model_path, '/');
+    const size_t folder_bytes = slash ? (size_t)(slash - model_path) : 0;
     char decoded[PATH_MAX];
     (void)snprintf(decoded, sizeof decoded, "%s", path);
-    decode_percents(decoded + (strncmp(decoded, system->path, folder_bytes) == 0 ? folder_bytes : 0));
+    decode_percents(decoded + (strncmp(decoded, model_path, folder_bytes) == 0 ? folder_bytes : 0));
     FILE *stream = open_regular(decoded);
     return stream ? stream : open_regular(path);
+}
+
+FILE *open_beside(const char *model_path, const char *uri) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*s%s", (int)(basename(model_path) - model_path), model_path, uri);
+    return open_encoded(model_path, path);
+}
+
+static FILE *open_stream(const struct file_system *system, const char *path) {
+    return strcmp(path, system->path) == 0 ? fmemopen(system->bytes->at, system->bytes->size, "r")
+                                           : open_encoded(system->path, path);
 }
 
 static struct aiFile *open_file(struct aiFileIO *io, const char *path, const char *mode) {

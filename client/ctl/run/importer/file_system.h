@@ -2,6 +2,7 @@
  * %20 and the like Assimp does not decode. */
 #pragma once
 #include <assimp/cfileio.h>
+#include <stdio.h>
 
 #include "client/ctl/run/importer/screening.h"
 
@@ -13,3 +14,6 @@ struct file_system {
 
 /* Borrows both. */
 struct file_system file_system_for(const char *path, const struct bytes *bytes);
+
+/* Opens a file that the model names. NULL if there is none. */
+FILE *open_beside(const char *model_path, const char *uri);

@@ -1,15 +1,15 @@
 #include "client/ctl/run/importer/screening.h"
 
-#include <endian.h>
 #include <errno.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "client/ctl/run/importer/json_check.h"
+#include "client/ctl/run/importer/collada_sieve.h"
+#include "client/ctl/run/importer/fbx.h"
+#include "client/ctl/run/importer/gltf_sieve.h"
 #include "client/ctl/run/importer/obj_sieve.h"
 
 #define BYTE_ORDER_MARK "\uFEFF"
@@ -39,8 +39,6 @@ static bool starts_with(const struct bytes *bytes, const char *text) {
 }
 
 static bool screen_text(struct bytes *bytes, struct problem *problem) {
-    if (starts_with(bytes, "version https://git-lfs"))
-        return refuse(problem, "it is only a Git LFS pointer; run git lfs pull");
     if (memchr(bytes->at, 0, bytes->size))
         return refuse(problem, "it is not plain text; save it as UTF-8, or export it again");
     if (!starts_with(bytes, BYTE_ORDER_MARK)) return true;
@@ -49,46 +47,45 @@ static bool screen_text(struct bytes *bytes, struct problem *problem) {
     return true;
 }
 
-/* Assimp ignores these extensions, and would give the wrong shape or leave copies out. */
-static bool screen_extensions(const struct bytes *bytes, struct problem *problem) {
-    static const struct {
-        const char *name, *feature;
-    } unread[] = {{"\"EXT_mesh_gpu_instancing\"", "GPU instances"},
-                  {"\"EXT_meshopt_compression\"", "meshopt compression"},
-                  {"\"KHR_meshopt_compression\"", "meshopt compression"},
-                  {"\"KHR_mesh_quantization\"", "quantization"}};
-    for (size_t i = 0; i < sizeof unread / sizeof *unread; i++)
-        if (memmem(bytes->at, bytes->size, unread[i].name, strlen(unread[i].name)))
-            return refuse(problem, "the extension %s is not supported; export it without %s", unread[i].name,
-                          unread[i].feature);
-    return true;
-}
-
-static bool screen_glb(const struct bytes *bytes, struct problem *problem) {
-    struct {
-        uint32_t magic, version, file_bytes, json_bytes, json_type;
-    } header;
-    if (bytes->size < sizeof header) return refuse(problem, "it is cut short");
-    memcpy(&header, bytes->at, sizeof header);
-    const size_t json_bytes = le32toh(header.json_bytes);
-    if (le32toh(header.file_bytes) > bytes->size || json_bytes > bytes->size - sizeof header)
-        return refuse(problem, "it is cut short");
-    return check_json(bytes->at + sizeof header, json_bytes, problem) && screen_extensions(bytes, problem);
-}
-
 static bool ends_in(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, extension) == 0;
 }
 
-bool screen_file(const char *path, struct bytes *bytes, struct problem *problem) {
-    if (!ends_in(path, ".obj") && !ends_in(path, ".gltf") && !ends_in(path, ".glb"))
-        return refuse(problem, "its name must end in .obj, .gltf or .glb; export it as one of those");
-    if (!read_whole(path, bytes, problem)) return false;
-    if (ends_in(path, ".glb") && starts_with(bytes, "glTF")) return screen_glb(bytes, problem);
+static bool find_format(const char *path, enum model_format *format, struct problem *problem) {
+    static const struct {
+        const char *extension;
+        enum model_format format;
+    } formats[] = {{".obj", FORMAT_OBJ},
+                   {".gltf", FORMAT_GLTF},
+                   {".glb", FORMAT_GLTF},
+                   {".fbx", FORMAT_FBX},
+                   {".dae", FORMAT_COLLADA}};
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        *format = formats[i].format;
+        if (ends_in(path, formats[i].extension)) return true;
+    }
+    return refuse(problem, "its name must end in .obj, .gltf, .glb, .fbx or .dae; export it as one of those");
+}
+
+static bool screen_gltf(struct model_file *file, struct problem *problem) {
+    struct bytes *bytes = &file->bytes;
+    const bool is_binary = ends_in(file->path, ".glb");
+    if (is_binary && starts_with(bytes, "glTF")) return sift_glb(file, problem);
     if (!screen_text(bytes, problem)) return false;
-    if (ends_in(path, ".obj")) return sift_obj(bytes, problem);
-    if (ends_in(path, ".gltf") && bytes->at[strspn(bytes->at, " \t\r\n")] == '{')
-        return check_json(bytes->at, bytes->size, problem) && screen_extensions(bytes, problem);
+    if (!is_binary && bytes->at[strspn(bytes->at, " \t\r\n")] == '{') return sift_gltf(file, problem);
     return refuse(problem, "it does not hold the format that its name says");
+}
+
+bool screen_file(const char *path, struct model_file *file, struct problem *problem) {
+    *file = (struct model_file){.path = path, .axes = Y_UP_AXES, .metres_per_unit = 1};
+    struct bytes *bytes = &file->bytes;
+    if (!find_format(path, &file->format, problem) || !read_whole(path, bytes, problem)) return false;
+    if (starts_with(bytes, "version https://git-lfs"))
+        return refuse(problem, "it is only a Git LFS pointer; run git lfs pull");
+    if (file->format == FORMAT_GLTF) return screen_gltf(file, problem);
+    if (file->format == FORMAT_COLLADA) return sift_collada(file, problem);
+    if (file->format == FORMAT_OBJ) return screen_text(bytes, problem) && sift_obj(bytes, problem);
+    if (starts_with(bytes, "Kaydara FBX Binary")) return sift_fbx(bytes, true, problem);
+    return screen_text(bytes, problem) && sift_fbx(bytes, false, problem);
 }

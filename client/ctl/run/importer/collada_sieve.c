@@ -1,0 +1,186 @@
+#include "client/ctl/run/importer/collada_sieve.h"
+
+#include <libxml/hash.h>
+#include <libxml/parser.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/ctl/run/importer/collada_mesh.h"
+
+struct sieve {
+    struct model_file *file;
+    xmlHashTable
+        *targets; /* what can be instanced, by id and element name; the sieve itself where two share them */
+    struct problem *problem;
+};
+
+/* ---- Units and axes */
+
+static bool read_up_axis(const xmlNode *element, struct file_axes *axes, struct problem *problem) {
+    char *text = (char *)xmlNodeGetContent(element), word[8] = "";
+    if (text) (void)sscanf(text, "%7s", word);
+    xmlFree(text);
+    *axes = *word == 'X' ? X_UP_AXES : *word == 'Z' ? Z_UP_AXES : Y_UP_AXES;
+    return strcmp(word, "X_UP") == 0 || strcmp(word, "Y_UP") == 0 || strcmp(word, "Z_UP") == 0 ||
+           refuse_element(problem, element, "must be X_UP, Y_UP or Z_UP");
+}
+
+/* Leaves what the asset does not state as it is. */
+static bool read_asset(xmlNode *asset, struct model_file *file, struct problem *problem) {
+    const xmlNode *unit = child_named(asset, "unit"), *up_axis = child_named(asset, "up_axis");
+    const char *metres = unit ? attribute_of(unit, "meter") : "";
+    if (*metres && !(parse_number(metres, &file->metres_per_unit) && file->metres_per_unit > 0))
+        return refuse_element(problem, unit, "has meter=\"%.40s\", which is not a length", metres);
+    return !up_axis || read_up_axis(up_axis, &file->axes, problem);
+}
+
+static bool check_inner_asset(const struct sieve *sieve, xmlNode *asset) {
+    struct model_file inner = *sieve->file;
+    if (!read_asset(asset, &inner, sieve->problem)) return false;
+    return (inner.axes.up == sieve->file->axes.up &&
+            fabs(inner.metres_per_unit / sieve->file->metres_per_unit - 1) < 1e-6) ||
+           refuse_element(sieve->problem, asset,
+                          "has another unit or up axis than the file; export it with one of each");
+}
+
+/* ---- Transforms */
+
+/* Assimp takes the axis to be of length 1. */
+static bool normalise_axis(const xmlNode *element, double axis_and_angle[4], struct problem *problem) {
+    double *axis = axis_and_angle;
+    const double length = sqrt(axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2]);
+    if (length == 0) return axis_and_angle[3] == 0 || refuse_element(problem, element, "has no axis");
+    for (int i = 0; i < 3; i++) axis[i] /= length;
+    return true;
+}
+
+static bool sift_transform(xmlNode *element, struct problem *problem) {
+    const size_t count = is_named(element, "*matrix")  ? 16
+                         : is_named(element, "lookat") ? 9
+                         : is_named(element, "rotate") ? 4
+                         : is_named(element, "skew")   ? 7
+                                                       : 3;
+    struct number_list list = {0};
+    bool ok = read_number_list(element, &list, problem);
+    if (ok && list.count != count)
+        ok = refuse_element(problem, element, "has %zu numbers, and needs %zu", list.count, count);
+    if (ok && is_named(element, "skew") && list.at[0] != 0)
+        ok = refuse_element(problem, element, "is not supported; export transforms as matrices");
+    if (ok && is_named(element, "rotate")) ok = normalise_axis(element, list.at, problem);
+    ok = ok && write_number_list(element, &list, problem);
+    free(list.at);
+    if (ok && is_named(element, "skew")) remove_element(element);
+    return ok;
+}
+
+/* ---- References */
+
+static void list_targets(struct sieve *sieve, xmlNode *parent) {
+    for (xmlNode *element = xmlFirstElementChild(parent); element; element = xmlNextElementSibling(element)) {
+        const xmlChar *id = (const xmlChar *)attribute_of(element, "id");
+        if (*id && is_named(element, "@(geometry|controller|node|visual_scene)") &&
+            xmlHashAddEntry2(sieve->targets, id, element->name, element) != 0)
+            xmlHashUpdateEntry2(sieve->targets, id, element->name, sieve, NULL);
+        if (is_named(element, "@(library_*|visual_scene|node)")) list_targets(sieve, element);
+    }
+}
+
+static bool check_instance(const struct sieve *sieve, const xmlNode *instance) {
+    const char *url = attribute_of(instance, "url");
+    if (*url != '#')
+        return refuse_element(sieve->problem, instance,
+                              "names \"%.60s\", outside the file; export the level as one file", url);
+    void *target =
+        xmlHashLookup2(sieve->targets, (const xmlChar *)url + 1, instance->name + strlen("instance_"));
+    if (!target || target == sieve)
+        return refuse_element(sieve->problem, instance, "names \"%.60s\", which is %s", url,
+                              target ? "the id of two elements" : "not there");
+    return !child_named(target, "@(brep|convex_mesh)") ||
+           refuse_element(sieve->problem, instance,
+                          "names \"%.60s\", which has no polygons; export it as a mesh", url);
+}
+
+/* ---- The document */
+
+static bool sift_children(struct sieve *sieve, xmlNode *parent);
+
+static bool sift_element(struct sieve *sieve, xmlNode *element) {
+    if (is_named(element,
+                 "@(extra|bind_material|instance_camera|instance_light|instance_physics_scene|"
+                 "instance_kinematics_scene|library_!(geometries|controllers|nodes|visual_scenes))")) {
+        remove_element(element);
+        return true;
+    }
+    if (is_named(element, "asset")) return check_inner_asset(sieve, element);
+    if (is_named(element, "mesh")) return sift_collada_mesh(element, sieve->problem);
+    if (is_named(element, "@(matrix|bind_shape_matrix|translate|rotate|scale|lookat|skew)"))
+        return sift_transform(element, sieve->problem);
+    if (is_named(element, "instance_@(geometry|controller|node|visual_scene)") &&
+        !check_instance(sieve, element))
+        return false;
+    return sift_children(sieve, element);
+}
+
+static bool sift_children(struct sieve *sieve, xmlNode *parent) {
+    for (xmlNode *element = xmlFirstElementChild(parent), *next; element; element = next) {
+        next = xmlNextElementSibling(element);
+        if (!sift_element(sieve, element)) return false;
+    }
+    return true;
+}
+
+static bool write_document(xmlDoc *document, struct bytes *bytes, struct problem *problem) {
+    struct bytes sifted = {0};
+    FILE *out = open_memstream(&sifted.at, &sifted.size);
+    if (!out) return refuse(problem, "out of memory");
+    xmlElemDump(out, document, xmlDocGetRootElement(document));
+    const bool lost = ferror(out), written = fclose(out) == 0 && !lost;
+    free(bytes->at);
+    *bytes = sifted;
+    return written || refuse(problem, "out of memory");
+}
+
+static bool sift_document(xmlDoc *document, struct model_file *file, struct problem *problem) {
+    xmlNode *root = xmlDocGetRootElement(document);
+    if (!root || !is_named(root, "COLLADA"))
+        return refuse(problem, "it does not hold the format that its name says");
+    if (!child_named(child_named(root, "scene"), "instance_visual_scene"))
+        return refuse(problem, "it has no scene");
+    struct sieve sieve = {.file = file, .targets = xmlHashCreate(0), .problem = problem};
+    if (!sieve.targets) return refuse(problem, "out of memory");
+    list_targets(&sieve, root);
+    const bool ok = read_asset(child_named(root, "asset"), file, problem) && sift_children(&sieve, root);
+    xmlHashFree(sieve.targets, NULL);
+    return ok && write_document(document, &file->bytes, problem);
+}
+
+/* Collada has no use for entities, and with long texts allowed nothing would limit their expansion. */
+static void stop_at_doctype(void *context, const xmlChar *name, const xmlChar *public_id,
+                            const xmlChar *system_id) {
+    (void)name, (void)public_id, (void)system_id;
+    xmlParserCtxt *parser = context;
+    refuse(parser->_private, "it has a DOCTYPE, which Collada does not use; remove it");
+    xmlStopParser(parser);
+}
+
+bool sift_collada(struct model_file *file, struct problem *problem) {
+    xmlParserCtxt *parser = xmlNewParserCtxt();
+    if (!parser) return refuse(problem, "out of memory");
+    *problem->text = '\0';
+    parser->_private = problem;
+    parser->sax->internalSubset = stop_at_doctype;
+    xmlDoc *document = xmlCtxtReadMemory(parser, file->bytes.at, (int)file->bytes.size, NULL, NULL,
+                                         XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_BIG_LINES |
+                                             XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    const xmlError *error = xmlCtxtGetLastError(parser);
+    if (!document && !*problem->text) {
+        const char *message = error && error->message ? error->message : "it is not XML";
+        refuse(problem, "its XML is damaged at line %d (%.*s)", error ? error->line : 1,
+               (int)strcspn(message, "\n"), message);
+    }
+    const bool ok = !*problem->text && sift_document(document, file, problem);
+    xmlFreeDoc(document);
+    xmlFreeParserCtxt(parser);
+    return ok;
+}

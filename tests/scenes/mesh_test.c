@@ -1,0 +1,254 @@
+/* Each case edits a small file, and gives the bounds or the refusal that must follow. Every file holds the
+ * triangle (0, 0, 0), (4, 0, 0), (0, 2, 3) in its own axes. */
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/scenes/runs.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum { MAX_TEXT_BYTES = 4096, MAX_EDITS = 3 };
+
+struct variant {
+    const char *expected;
+    const char *edits[2 * MAX_EDITS]; /* a text, and then what replaces it */
+};
+
+static void replace(char *text, const char *old, const char *new) {
+    char edited[MAX_TEXT_BYTES];
+    const char *at = strstr(text, old);
+    assert_non_null(at);
+    const int length =
+        snprintf(edited, sizeof edited, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+    assert_in_range(length, 1, sizeof edited - 1);
+    memcpy(text, edited, (size_t)length + 1);
+}
+
+static int run_variant(struct fixture *fixture, const char *name, const struct variant *variant) {
+    char text[MAX_TEXT_BYTES] = "", line[128];
+    (void)snprintf(line, sizeof line, "tests/scenes/fixtures/%s", name);
+    FILE *file = fopen(line, "re");
+    assert_true(file && fread(text, 1, sizeof text - 1, file) > 0);
+    (void)fclose(file);
+    for (size_t i = 0; i < COUNT_OF(variant->edits) && variant->edits[i]; i += 2)
+        replace(text, variant->edits[i], variant->edits[i + 1]);
+    put(fixture, name, text);
+    (void)snprintf(line, sizeof line, GROUP "meshes: {m: {file: %s}}", name);
+    return run(fixture, line, "--check");
+}
+
+static void assert_read(struct fixture *fixture, const char *name, const struct variant *variants,
+                        size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (run_variant(fixture, name, &variants[i]) != 0)
+            fail_msg("case %zu: %s", i, fixture->child.error.bytes);
+        assert_contains(&fixture->child.out, variants[i].expected);
+    }
+}
+
+static void assert_refused(struct fixture *fixture, const char *name, const struct variant *variants,
+                           size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (run_variant(fixture, name, &variants[i]) != 1)
+            fail_msg("case %zu: %s", i, fixture->child.out.bytes);
+        assert_contains(&fixture->child.error, variants[i].expected);
+    }
+}
+
+#define AS_WRITTEN "1 triangle; x 0.00 to 4.00, y 0.00 to 2.00, z 0.00 to 3.00 m"
+#define FROM_Y_UP "1 triangle; x 0.00 to 4.00, y -3.00 to 0.00, z 0.00 to 2.00 m"
+#define QUARTER_TURNED "1 triangle; x -2.00 to 0.00, y 0.00 to 4.00, z 0.00 to 3.00 m"
+
+/* ---- glTF */
+
+#define AT_THE_JOINT "1 triangle; x 0.00 to 4.00, y -3.00 to 0.00, z 10.00 to 12.00 m"
+#define UNSKINNED "\"skin\": 0, \"translation\": [100, 0, 0]"
+#define REQUIRING(name) "\"scenes\"", "\"extensionsRequired\": [\"" name "\"], \"scenes\""
+
+static void a_gltf_is_read_as_its_specification_says(void **state) {
+    static const struct variant variants[] = {
+        {AT_THE_JOINT, {NULL}},
+        {"x 100.00 to 104.00, y -3.00 to 0.00, z 0.00 to 2.00", {"\"skin\": 0,", ""}},
+        {"2 triangles; x 0.00 to 4.00, y -3.00 to 0.00, z 10.00 to 12.00",
+         {"\"same\", \"translation\"", "\"same\", \"mesh\": 0, \"translation\""}},
+        {AT_THE_JOINT, {"\"byteOffset\": 12,", "\"byteOffset\": 1.2e1,"}},
+        {AT_THE_JOINT, {REQUIRING("KHR_materials_unlit")}},
+        {"x 0.00 to 4.00, y -3.00 to 0.00, z 8.00 to 10.00",
+         {REQUIRING("KHR_mesh_quantization"), "\"POSITION\": 0", "\"POSITION\": 3"}},
+        {"x 0.00 to 3.00, y 0.00 to 4.00, z 0.00 to 2.00", {UNSKINNED, "\"rotation\": [0, 0.7, 0, 0.7]"}},
+        {"Its shape keys are not applied", {"\"primitives\"", "\"weights\": [0.5], \"primitives\""}},
+    };
+    assert_read(*state, "sparse-skin.gltf", variants, COUNT_OF(variants));
+}
+
+static void a_broken_gltf_is_refused_with_its_cause(void **state) {
+    static const struct variant variants[] = {
+        {"requires the extension ACME_bent_space", {REQUIRING("ACME_bent_space")}},
+        {"without meshopt compression", {REQUIRING("EXT_meshopt_compression")}},
+        {"nodes[0].translation must be 3 numbers", {"[100, 0, 0]", "[100, 0]"}},
+        {"nodes[0].rotation is not a unit quaternion", {UNSKINNED, "\"rotation\": [0, 90, 0, 0]"}},
+        {"nodes[0] has both a matrix and", {"\"skin\": 0", "\"matrix\": []"}},
+        {"node 0 is not affine", {UNSKINNED, "\"matrix\": [1,0,0,5, 0,1,0,0, 0,0,1,0, 0,0,0,1]"}},
+        {"duplicate object key", {"\"skin\": 0", "\"mesh\": 0"}},
+        {"it names meshes[-1]", {"\"mesh\": 0", "\"mesh\": -1"}},
+        {"\"nodes\" is not a list of nodes", {"[0, 1]", "[\"0\", 1]"}},
+        {"accessors[0] must hold VEC3", {"VEC3", "VEC2"}},
+        {"accessors[0] must hold SCALAR of unsigned integers",
+         {"\"attributes\"", "\"indices\": 0, \"attributes\""}},
+        {"reaches outside bufferViews[0]", {"\"bufferView\": 0,", "\"bufferView\": 0, \"byteOffset\": 8,"}},
+        {"bufferViews[0] has a bad", {"\"byteStride\": 16", "\"byteStride\": 8"}},
+        {"replaces element 2 of 2", {"\"count\": 3", "\"count\": 2"}},
+        {"buffers[0] (gone.bin", {"data:application/octet-stream;base64,", "gone.bin"}},
+        {"has no joints or weights", {", \"WEIGHTS_0\": 2", ""}},
+        {"a joint or vertex that is not in the scene", {"[0, 1]", "[0]"}},
+    };
+    assert_refused(*state, "sparse-skin.gltf", variants, COUNT_OF(variants));
+}
+
+/* ---- FBX */
+
+#define VECTOR(name, values) "P: \"" name "\", \"Vector3D\", \"Vector\", \"\"," values "\n"
+#define LOCAL(name, values) "P: \"Lcl " name "\", \"Lcl " name "\", \"\", \"A\"," values "\n"
+#define CHOICE(name, value) "P: \"" name "\", \"enum\", \"\", \"\"," #value "\n"
+#define ACTIVE "P: \"RotationActive\", \"bool\", \"\", \"\",1\n"
+#define INHERITING(type)                            \
+    ";PARENT", LOCAL("Scaling", "2,1,1"), ";CHILD", \
+        LOCAL("Translation", "1,0,0") LOCAL("Rotation", "0,0,90") CHOICE("InheritType", type)
+
+static void an_fbx_has_its_units_axes_pivots_and_instances(void **state) {
+    static const struct variant variants[] = {
+        {AS_WRITTEN, {NULL}},
+        {"x 0.00 to 0.04, y 0.00 to 0.02, z 0.00 to 0.03", {"\"\",100", "\"\",1"}},
+        {FROM_Y_UP, {"\"\",1", "\"\",2", "\"\",2", "\"\",1", "\"\",-1", "\"\",1"}},
+        {"x 2.00 to 4.00, y -4.00 to 0.00, z 0.00 to 3.00",
+         {";CHILD", LOCAL("Rotation", "0,0,90") VECTOR("RotationPivot", "4,0,0")}},
+        {"x -4.00 to 4.00, y 0.00 to 2.00, z 0.00 to 3.00",
+         {";CHILD", LOCAL("Scaling", "2,1,1") VECTOR("ScalingPivot", "4,0,0")}},
+        {QUARTER_TURNED, {";CHILD", ACTIVE VECTOR("PreRotation", "0,0,90")}},
+        {QUARTER_TURNED, {";CHILD", ACTIVE VECTOR("PostRotation", "0,0,-90")}},
+        {AS_WRITTEN, {";CHILD", VECTOR("PreRotation", "0,0,90")}},
+        {"x -2.00 to 0.00, y -3.00 to 0.00, z 0.00 to 4.00",
+         {";CHILD", ACTIVE CHOICE("RotationOrder", 5) LOCAL("Rotation", "90,0,90")}},
+        {"x 0.00 to 3.00, y 0.00 to 4.00, z 0.00 to 2.00",
+         {";CHILD", ACTIVE CHOICE("RotationOrder", 5) VECTOR("GeometricRotation", "90,0,90")}},
+        {AS_WRITTEN, {";PARENT", VECTOR("GeometricTranslation", "9,9,9")}},
+        {"x 0.00 to 4001.20,", {"0,4,0", "0,4000,0", ";CHILD", LOCAL("Scaling", "1.0003,1,1")}},
+        {"x 0.00 to 2.00, y 0.00 to 8.00,", {INHERITING(0)}},
+        {"x -2.00 to 2.00, y 0.00 to 4.00,", {INHERITING(1)}},
+        {"x 0.00 to 2.00, y 0.00 to 4.00,", {INHERITING(2)}},
+        {"2 triangles; x 0.00 to 14.00,",
+         {";CHILD", LOCAL("Translation", "10,0,0"), "C: \"OO\",1,3", "C: \"OO\",1,3\nC: \"OO\",1,2"}},
+    };
+    assert_read(*state, "triangle.fbx", variants, COUNT_OF(variants));
+}
+
+#define SECOND_GEOMETRY(text)                                                          \
+    "\tModel: 2", "Geometry: 4, \"Geometry::B\", " text "\nModel: 2", "C: \"OO\",1,3", \
+        "C: \"OO\",1,3\nC: \"OO\",4,2"
+
+static void an_fbx_that_would_lose_a_part_is_refused(void **state) {
+    static const struct variant variants[] = {
+        {"it has a curved surface", {SECOND_GEOMETRY("\"NurbsSurface\" {\n}")}},
+        {"polygon vertex index out of range",
+         {SECOND_GEOMETRY(
+             "\"Mesh\" {\nVertices: *3 {\na: 0,0,0\n}\nPolygonVertexIndex: *3 {\na: 0,1,-3\n}\n}")}},
+        {"older than FBX 2011", {"7400", "6100"}},
+        {"two objects have the same id", {"Model: 2,", "Model: 3,"}},
+        {"do not name three different axes", {"\"\",2", "\"\",1"}},
+        {"UnitScaleFactor is -1", {"\"\",100", "\"\",-1"}},
+        {"unexpected end of file", {"C: \"OO\",1,3\n}", "C: \"OO\",1,3\n"}},
+    };
+    assert_refused(*state, "triangle.fbx", variants, COUNT_OF(variants));
+}
+
+/* ---- Collada */
+
+#define IN_NODE(text) "<instance_node", text "<instance_node"
+#define AS_LIST(name, indices) "<triangles", "<" name, "<p>0 1 2</p></triangles>", indices "</" name ">"
+
+static void a_collada_file_has_its_units_axes_transforms_and_instances(void **state) {
+    static const struct variant variants[] = {
+        {AS_WRITTEN, {NULL}},
+        {AS_WRITTEN, {"Z_UP", "\n Z_UP\n"}},
+        {FROM_Y_UP, {"<up_axis>Z_UP</up_axis>", ""}},
+        {"x -2.00 to 0.00, y -3.00 to 0.00, z 0.00 to 4.00", {"Z_UP", "X_UP"}},
+        {"x 0.00 to 2.25, y 0.00 to 1.00, z 0.00 to 1.50",
+         {"meter=\"1\"", "meter=\" 0,5\"", "4 0 0", "4,5 <!-- a note --> 0 0"}},
+        {QUARTER_TURNED, {IN_NODE("<rotate>0 0 5 90</rotate>")}},
+        {"2 triangles; x 0.00 to 14.00,",
+         {"</visual_scene>",
+          "<node><translate>10 0 0</translate><instance_node url=\"#part\"/></node></visual_scene>"}},
+        {AS_WRITTEN, {"\"X\"", "\"a\"", "\"Y\"", "\"b\"", "\"Z\"", "\"c\""}},
+        {"3 triangles; x -1.00 to 4.00, y -5.00 to 2.00,", {AS_LIST("trifans", "<p>0 1 2 3 4</p>")}},
+        {"2 triangles; x -1.00 to 4.00, y 0.00 to 2.00,", {AS_LIST("tristrips", "<p>0 1 2 3</p>")}},
+        {"2 triangles; x -1.00 to 4.00, y 0.00 to 2.00,",
+         {AS_LIST("polylist", "<vcount>4</vcount><p>0 1 2 3</p>")}},
+        {AS_WRITTEN,
+         {AS_LIST("polygons", "<input semantic=\"UV\" source=\"#points\" offset=\"1\"/><p>0 4 1 4 2 4</p>")}},
+        {AS_WRITTEN, {"<triangles count=\"1\"", "<triangles"}},
+    };
+    assert_read(*state, "triangle.dae", variants, COUNT_OF(variants));
+}
+
+static void instances_that_share_only_some_materials_keep_all_their_faces(void **state) {
+#define SHARED "<instance_material symbol=\"a\" target=\"#red\"/><instance_material symbol=\"b\" target=\"#"
+#define COPY(colour)                                                                    \
+    "<instance_geometry url=\"#shape\"><bind_material><technique_common>" SHARED colour \
+    "\"/></technique_common></bind_material></instance_geometry>"
+    static const struct variant variant = {
+        "4 triangles; x -1.00 to 4.00, y -105.00 to 2.00,",
+        {"<triangles count=\"1\">", "<triangles count=\"1\" material=\"a\">", "</mesh>",
+         "<triangles count=\"1\" material=\"b\"><input semantic=\"VERTEX\" source=\"#corners\" "
+         "offset=\"0\"/><p>0 3 4</p></triangles></mesh>",
+         "<instance_node url=\"#part\"/>",
+         COPY("red") "</node><node><translate>0 -100 0</translate>" COPY("blue")}};
+    assert_read(*state, "triangle.dae", &variant, 1);
+}
+
+static void a_collada_file_that_would_be_misread_is_refused_with_its_line(void **state) {
+    static const struct variant variants[] = {
+        {"on line 3, <up_axis> must be", {"Z_UP", "z"}},
+        {"on line 3, <unit> has meter=\"cm\"", {"meter=\"1\"", "meter=\"cm\""}},
+        {"on line 8, <float_array> holds \"-1.#IND\"", {"-5", "-1.#IND"}},
+        {"on line 8, <float_array> has 16 numbers", {"4 0 0", "4 000 0 0"}},
+        {"on line 16, <p> names vertex -1, and there are 5", {"0 1 2<", "0 1 -1<"}},
+        {"has a count of 2, and holds only 1", {"<triangles count=\"1\"", "<triangles count=\"2\""}},
+        {"which its <vcount> contradicts", {AS_LIST("polylist", "<vcount>3</vcount><p>0 1 2 3</p>")}},
+        {"<ph> is a polygon with holes", {AS_LIST("polygons", "<ph><p>0 1 2</p><h>0 3 4</h></ph>")}},
+        {"on line 25, <skew> is not supported", {IN_NODE("<skew>45 0 1 0 1 0 0</skew>")}},
+        {"<translate> has 2 numbers, and needs 3", {IN_NODE("<translate>1 2</translate>")}},
+        {"<asset> has another unit or up axis", {IN_NODE("<asset><unit meter=\"0.01\"/></asset>")}},
+        {"\"b.dae#part\", outside the file", {"#part", "b.dae#part"}},
+        {"\"#gone\", which is not there", {"#shape", "#gone"}},
+        {"the id of two elements",
+         {"</library_geometries>", "<geometry id=\"shape\"/></library_geometries>"}},
+        {"it has no faces", {"<instance_geometry url=\"#shape\"/>", ""}},
+        {"it has a DOCTYPE", {"<COLLADA", "<!DOCTYPE COLLADA><COLLADA"}},
+        {"its XML is damaged at line", {"</mesh>", ""}},
+    };
+    assert_refused(*state, "triangle.dae", variants, COUNT_OF(variants));
+}
+
+static void the_up_key_overrides_the_files_axis(void **state) {
+    struct fixture *fixture = *state;
+    run_well(fixture,
+             GROUP
+             "meshes: {f: {file: fixtures/triangle.fbx, up: y}, c: {file: fixtures/triangle.dae, up: y}}",
+             "--check");
+    assert_contains(&fixture->child.out, "Mesh f: " FROM_Y_UP);
+    assert_contains(&fixture->child.out, "Mesh c: " FROM_Y_UP);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        fixture_test(a_gltf_is_read_as_its_specification_says),
+        fixture_test(a_broken_gltf_is_refused_with_its_cause),
+        fixture_test(an_fbx_has_its_units_axes_pivots_and_instances),
+        fixture_test(an_fbx_that_would_lose_a_part_is_refused),
+        fixture_test(a_collada_file_has_its_units_axes_transforms_and_instances),
+        fixture_test(instances_that_share_only_some_materials_keep_all_their_faces),
+        fixture_test(a_collada_file_that_would_be_misread_is_refused_with_its_line),
+        fixture_test(the_up_key_overrides_the_files_axis),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
