@@ -205,6 +205,33 @@ static void instances_that_share_only_some_materials_keep_all_their_faces(void *
     assert_read(*state, "triangle.dae", &variant, 1);
 }
 
+#define SOURCE(id, array, count, values, stride, type)                                                       \
+    "<source id='" id "'><" array " id='" id "s' count='" count "'>" values "</" array "><technique_common>" \
+    "<accessor source='#" id "s' count='1' stride='" stride "'><param type='" type "'/></accessor>"          \
+    "</technique_common></source>"
+#define SHIFTED(x) "1 0 0 " x " 0 1 0 0 0 0 1 0 0 0 0 1"
+#define CONTROLLER                                                                                           \
+    "<library_controllers><controller id='skin'><skin source='#shape'><bind_shape_matrix>" SHIFTED(          \
+        "1") "</bind_shape_matrix>" SOURCE("joint", "Name_array", "1", "bone", "1", "name")                  \
+        SOURCE("bind", "float_array", "16", SHIFTED("20"), "16", "float4x4")                                 \
+            SOURCE("weight", "float_array", "1", "1", "1",                                                   \
+                   "float") "<joints><input semantic='JOINT' source='#joint'/><input "                       \
+                            "semantic='INV_BIND_MATRIX' source='#bind'/></joints>"                           \
+                            "<vertex_weights count='5'><input semantic='JOINT' source='#joint' offset='0'/>" \
+                            "<input semantic='WEIGHT' source='#weight' offset='1'/><vcount>1 1 1 1 "         \
+                            "1</vcount><v>0 0 0 0 0 0 0 0 0 0</v>"                                           \
+                            "</vertex_weights></skin></controller></library_controllers><library_nodes>"
+#define SKINNED(transform)                                           \
+    "<library_nodes>", CONTROLLER, "<instance_node url=\"#part\"/>", \
+        transform "<instance_controller url='#skin'/></node><node id='bone'><translate>300 0 0</translate>"
+
+static void a_collada_skin_follows_its_joints_unless_its_node_is_moved(void **state) {
+    assert_read(*state, "triangle.dae", &(struct variant){"1 triangle; x 321.00 to 325.00,", {SKINNED("")}},
+                1);
+    assert_refused(*state, "triangle.dae",
+                   &(struct variant){"under a moved node", {SKINNED("<scale>2 2 2</scale>")}}, 1);
+}
+
 static void a_collada_file_that_would_be_misread_is_refused_with_its_line(void **state) {
     static const struct variant variants[] = {
         {"on line 3, <up_axis> must be", {"Z_UP", "z"}},
@@ -247,6 +274,7 @@ int main(void) {
         fixture_test(an_fbx_that_would_lose_a_part_is_refused),
         fixture_test(a_collada_file_has_its_units_axes_transforms_and_instances),
         fixture_test(instances_that_share_only_some_materials_keep_all_their_faces),
+        fixture_test(a_collada_skin_follows_its_joints_unless_its_node_is_moved),
         fixture_test(a_collada_file_that_would_be_misread_is_refused_with_its_line),
         fixture_test(the_up_key_overrides_the_files_axis),
     };

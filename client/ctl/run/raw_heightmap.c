@@ -170,7 +170,7 @@ bool raw_heightmap_read(FILE *file, const char *name, const struct raw_layout *l
                         struct problem *problem) {
     const bool is_r16 = fnmatch("*.r16", name, FNM_CASEFOLD) == 0;
     struct raw_file raw = {0};
-    const bool ok = read_bytes(file, &raw, problem) && check_has_no_header(&raw, problem) &&
+    const bool ok = read_bytes(file, &raw, problem) && raw.bytes && check_has_no_header(&raw, problem) &&
                     settle_layout(&raw, is_r16, layout, problem) &&
                     convert(&raw, layout->first_row == ROW_SOUTH, map, problem);
     free(raw.bytes);

@@ -75,7 +75,8 @@ static bool parse_list(const xmlNode *element, const char *text, struct number_l
 bool read_number_list(const xmlNode *element, struct number_list *list, struct problem *problem) {
     char *text = (char *)xmlNodeGetContent(element);
     *list = (struct number_list){.at = text ? calloc(strlen(text) / 2 + 1, sizeof *list->at) : NULL};
-    const bool ok = list->at ? parse_list(element, text, list, problem) : refuse(problem, "out of memory");
+    const bool ok =
+        text && list->at ? parse_list(element, text, list, problem) : refuse(problem, "out of memory");
     xmlFree(text);
     return ok;
 }

@@ -57,7 +57,7 @@ static bool is_size(json_int_t value) { return value >= 0 && value <= UINT32_MAX
 static bool locate(const struct gltf *gltf, struct run *run) {
     json_t *view = gltf_item(gltf, "bufferViews", run->view);
     if (!view) return false;
-    const json_int_t element_bytes = (json_int_t)(run->width * bytes_of(run->component));
+    const json_int_t element_bytes = (json_int_t)run->width * (json_int_t)bytes_of(run->component);
     json_int_t offset = 0, length = 0, stride = 0;
     const bool is_read = json_unpack(view, "{s:I, s?I, s:I, s?I}", "buffer", &run->buffer, "byteOffset",
                                      &offset, "byteLength", &length, "byteStride", &stride) == 0;
