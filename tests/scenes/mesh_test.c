@@ -118,6 +118,7 @@ static void a_broken_gltf_is_refused_with_its_cause(void **state) {
 static void an_fbx_has_its_units_axes_pivots_and_instances(void **state) {
     static const struct variant variants[] = {
         {AS_WRITTEN, {NULL}},
+        {AS_WRITTEN, {"0,4,0", "0,3.99999999999999911182158029987476766109466552734375,0"}},
         {"x 0.00 to 0.04, y 0.00 to 0.02, z 0.00 to 0.03", {"\"\",100", "\"\",1"}},
         {FROM_Y_UP, {"\"\",1", "\"\",2", "\"\",2", "\"\",1", "\"\",-1", "\"\",1"}},
         {"x 2.00 to 4.00, y -4.00 to 0.00, z 0.00 to 3.00",

@@ -46,6 +46,22 @@ static void rename_property(const struct bytes *bytes, const char *objects, cons
         if (follows_property_key(at, is_binary)) at[is_binary ? 5 : 1] = (char)tolower((unsigned char)*name);
 }
 
+/* Assimp reads a number of over 31 characters as 0. */
+static void shorten_numbers(char *text) {
+    static const char numeric[] = "0123456789+-.eE";
+    for (text += strcspn(text, numeric); *text; text += strcspn(text, numeric)) {
+        const size_t length = strspn(text, numeric);
+        char shorter[32], *end = text;
+        const double value = length >= sizeof shorter ? strtod(text, &end) : 0;
+        if (end == text + length) {
+            memset(text, ' ', length);
+            const int shorter_length = snprintf(shorter, sizeof shorter, "%.17g", value);
+            memcpy(text, shorter, (size_t)shorter_length);
+        }
+        text += length;
+    }
+}
+
 bool sift_fbx(struct bytes *bytes, bool is_binary, struct problem *problem) {
     const char *key = is_binary ? "\7Objects" : "Objects:";
     const char *objects = memmem(bytes->at, bytes->size, key, strlen(key));
@@ -56,6 +72,7 @@ bool sift_fbx(struct bytes *bytes, bool is_binary, struct problem *problem) {
                  string_after(is_binary ? "\1Geometry" : "\", ", curved_classes[i], is_binary)))
             return refuse(problem,
                           "it has a curved surface; export it as polygons, and not as NURBS or patches");
+    if (!is_binary) shorten_numbers(bytes->at);
     for (const char *const *name = fbx_pose_properties; *name; name++)
         rename_property(bytes, objects, *name, is_binary);
     return true;

@@ -4,7 +4,7 @@
 
 #include "client/ctl/run/importer/screening.h"
 
-/* Renames the properties that fbx_pose reads, in place. */
+/* Edits the bytes in place. Among other things it renames the properties that fbx_pose reads. */
 bool sift_fbx(struct bytes *bytes, bool is_binary, struct problem *problem);
 
 /* For once Assimp has read it. Sets the file's axes and metres_per_unit. */
