@@ -87,17 +87,6 @@ static struct judgement judge_memory(const struct contest *const *contests) {
 
 static double median_ms(const struct contest *contest) { return contest->jostle.figures.median_ms; }
 
-/* A crowd that has fallen through the terrain, or met no wall, would be cheap. */
-static struct judgement judge_siege(const struct contest *const *contests) {
-    const struct outcome *siege = &contests[1]->jostle;
-    const double ratio = median_ms(contests[1]) / median_ms(contests[0]);
-    const double grounded = 100.0 * siege->grounded_count / contests[1]->trial.agent_count;
-    const bool met = ratio <= 2.0 && grounded >= 90.0 && siege->walled_count > 0;
-    return conclude(met ? VERDICT_MET : VERDICT_MISSED,
-                    "%.2f times, %.2f ms against %.2f ms; %.1f%% on the ground, %u against a wall", ratio,
-                    median_ms(contests[1]), median_ms(contests[0]), grounded, siege->walled_count);
-}
-
 /* Swarm, then a scene without queries and with them. */
 static struct judgement judge_queries(const struct contest *const *contests) {
     const struct outcome *asking = &contests[2]->jostle;
@@ -157,9 +146,6 @@ const struct bar bars[BAR_COUNT] = {
     [BAR_MEMORY] = {"swarm 100,000: the daemon takes at most 750 bytes an agent, rings included",
                     judge_memory,
                     {LARGE(SCENE_SWARM, false)}},
-    [BAR_SIEGE] = {"siege 100,000: at most 2 times the time of swarm 100,000",
-                   judge_siege,
-                   {LARGE(SCENE_SWARM, false), LARGE(SCENE_SIEGE, false)}},
     [BAR_SWARM_QUERIES] = {"swarm 100,000: as many nearest-enemy queries add at most one swarm frame",
                            judge_queries,
                            {LARGE(SCENE_SWARM, false), LARGE(SCENE_SWARM, false), LARGE(SCENE_SWARM, true)}},

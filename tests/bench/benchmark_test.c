@@ -7,10 +7,13 @@
 
 #include "tests/bench/curve.h"
 #include "tests/bench/embedded.h"
+#include "tests/bench/levels.h"
 #include "tests/bench/recording.h"
 #include "tests/bench/scaling/study.h"
 #include "tests/bench/service/bars.h"
 #include "tests/bench/store/study.h"
+#include "tests/bench/walk/course.h"
+#include "tests/bench/walk/study.h"
 #include "tests/ctl/child.h"
 
 static struct contest swarm_of(uint32_t agent_count, struct figures ours) {
@@ -132,14 +135,18 @@ static void memory_that_could_not_be_read_meets_no_bar(void **state) {
 static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
     (void)state;
     const struct leg base = {.median_ms = 10.0, .worker_count = 2}, hard = {.median_ms = 15.0};
+    const struct leg siege = {
+        .trial.agent_count = 100, .median_ms = 15.0, .outcome = {.grounded_count = 90, .walled_count = 1}};
     const struct scaling_study at = {.is_standard = true,
                                      .ran_scaling = true,
                                      .ran_hard = true,
+                                     .ran_siege = true,
                                      .sizes = {base, {.median_ms = 115.0}},
                                      .workers = {base, {.median_ms = 18.5}},
                                      .serial.percent = 2.99,
-                                     .hard = {base, hard, hard, hard, hard}};
-    for (enum scaling_bar past = 0; past < SCALING_BAR_COUNT; past++) {
+                                     .hard = {base, hard, hard, hard, hard},
+                                     .siege = {base, siege}};
+    for (enum scaling_bar past = 0; past <= BAR_HARD_FLYERS; past++) {
         struct scaling_study study = at;
         if (past == BAR_MILLION) study.sizes[1].median_ms = 115.1;
         if (past == BAR_WORKERS) study.workers[1].median_ms = 18.4;
@@ -156,6 +163,15 @@ static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
         for (int i = 0; i < (past == BAR_SERIAL ? 2 : 3); i++)
             assert_int_equal(scaling_bar_judge(past, &unfit[i]).verdict, VERDICT_NOT_JUDGED);
     }
+
+    struct scaling_study sieges[] = {at, at, at, at, at};
+    sieges[0].siege[1].median_ms = 15.1;
+    sieges[1].siege[1].outcome.grounded_count = 89;
+    sieges[2].siege[1].outcome.walled_count = 0;
+    sieges[3].ran_siege = sieges[4].is_standard = false;
+    for (int i = 0; i < 5; i++)
+        assert_int_equal(scaling_bar_judge(BAR_SIEGE, &sieges[i]).verdict,
+                         i < 3 ? VERDICT_MISSED : VERDICT_NOT_JUDGED);
 }
 
 /* Each bout as its scene's initial and its agents, and then its peers' numbers. */
@@ -220,28 +236,81 @@ static struct contest timed(enum scene_kind scene, bool has_queries, double medi
                                       .agent_count = LARGE_CROWD,
                                       .frame_count = SCENE_FRAMES,
                                       .has_queries = has_queries},
-                            .jostle = {.figures.median_ms = median_ms,
-                                       .grounded_count = LARGE_CROWD,
-                                       .walled_count = 1,
-                                       .answered_count = 1}};
+                            .jostle = {.figures.median_ms = median_ms, .answered_count = 1}};
 }
 
-static void siege_and_queries_are_judged_against_the_swarm_that_took_turns_with_them(void **state) {
+static void queries_are_judged_against_the_swarm_that_took_turns_with_them(void **state) {
     (void)state;
-    struct contest runs[] = {timed(SCENE_SWARM, false, 1.0),  timed(SCENE_SWARM, false, 10.0),
-                             timed(SCENE_SIEGE, false, 20.0), timed(SCENE_SWARM, true, 20.0),
-                             timed(SCENE_CLASH, false, 6.0),  timed(SCENE_CLASH, true, 16.0)};
-    for (int bar = BAR_SIEGE; bar <= BAR_CLASH_QUERIES; bar++) {
+    struct contest runs[] = {timed(SCENE_SWARM, false, 1.0), timed(SCENE_SWARM, false, 10.0),
+                             timed(SCENE_SWARM, true, 20.0), timed(SCENE_CLASH, false, 6.0),
+                             timed(SCENE_CLASH, true, 16.0)};
+    for (int bar = BAR_SWARM_QUERIES; bar <= BAR_CLASH_QUERIES; bar++) {
         runs[1].jostle.figures.median_ms = 9.9;
-        assert_int_equal(bar_judge(&bars[bar], runs, 6).verdict, VERDICT_MISSED);
+        assert_int_equal(bar_judge(&bars[bar], runs, 5).verdict, VERDICT_MISSED);
         runs[1].jostle.figures.median_ms = 10.0;
-        assert_int_equal(bar_judge(&bars[bar], runs, 6).verdict, VERDICT_MET);
-        assert_int_equal(bar_judge(&bars[bar], runs + 2, 4).verdict, VERDICT_NOT_JUDGED);
+        assert_int_equal(bar_judge(&bars[bar], runs, 5).verdict, VERDICT_MET);
+        assert_int_equal(bar_judge(&bars[bar], runs + 2, 3).verdict, VERDICT_NOT_JUDGED);
     }
-    runs[2].jostle.grounded_count = LARGE_CROWD / 2;
-    runs[3].jostle.answered_count = 0;
-    assert_int_equal(bar_judge(&bars[BAR_SIEGE], runs, 6).verdict, VERDICT_MISSED);
-    assert_int_equal(bar_judge(&bars[BAR_SWARM_QUERIES], runs, 6).verdict, VERDICT_MISSED);
+    runs[2].jostle.answered_count = 0;
+    assert_int_equal(bar_judge(&bars[BAR_SWARM_QUERIES], runs, 5).verdict, VERDICT_MISSED);
+}
+
+/* The mesh is walked between two others, on which jostle is well ahead. */
+static enum verdict walk_of(double jolt_us, uint32_t grounded_count) {
+    const struct walk_row ahead = {.jostle = {1, 3, 1000}, .jolt = {20, 3, 900}};
+    struct walk_study study = {.ran = true, .is_standard = true};
+    assert_int_equal(walk_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
+    walk_study_add(&study, &ahead);
+    walk_study_add(&study, &(struct walk_row){.jostle = {1, 3, grounded_count}, .jolt = {jolt_us, 3, 950}});
+    walk_study_add(&study, &ahead);
+    return walk_bar_judge(&study).verdict;
+}
+
+static void any_one_mesh_can_miss_the_bar_of_walk(void **state) {
+    (void)state;
+    assert_int_equal(walk_of(10, 940), VERDICT_MET);
+    assert_int_equal(walk_of(9.99, 1000), VERDICT_MISSED);
+    assert_int_equal(walk_of(30, 939), VERDICT_MISSED);
+}
+
+static void each_bar_of_levels_turns_at_its_limit(void **state) {
+    (void)state;
+    const struct level_cost usual = {
+        .seconds = 4.99, .geometry_bytes = 100, .size_bytes = 1200, .resident_bytes = (4 << 20) + 1000};
+    const struct levels_study at = {true, true, {{.seconds = 0.416, .size_bytes = 100}, usual, usual, usual}};
+    struct levels_study past[] = {at, at, at, at, at};
+    past[0].costs[LEVEL_HEIGHTFIELD].seconds = 5;
+    past[1].costs[LEVEL_SMALL_MESH].seconds = 0.415;
+    past[2].costs[LEVEL_LARGE_MESH].size_bytes++;
+    past[3].costs[LEVEL_WIDE_PLANE].resident_bytes++;
+    past[4].costs[LEVEL_WIDE_PLANE].size_bytes = usual.resident_bytes + 1;
+    static const enum levels_bar missed[] = {BAR_BUILD_TIME, BAR_BUILD_GROWTH, BAR_BUILD_GROWTH,
+                                             BAR_BUILD_MEMORY, BAR_BUILD_MEMORY};
+    for (int i = 0; i < 5; i++)
+        for (enum levels_bar bar = 0; bar < LEVELS_BAR_COUNT; bar++)
+            assert_int_equal(levels_bar_judge(bar, &past[i]).verdict,
+                             bar == missed[i] ? VERDICT_MISSED : VERDICT_MET);
+}
+
+/* A floor 10 m square, whose half at x < 0 lies under a ceiling 1 m high that faces down. */
+static void walkers_start_by_area_on_upward_faces_and_clear_of_the_mesh(void **state) {
+    (void)state;
+    static const float corners[][9] = {{-5, 0, -5, -5, 0, 5, 5, 0, 5},
+                                       {-5, 0, -5, 5, 0, 5, 5, 0, -5},
+                                       {-5, 1, -5, 0, 1, 5, -5, 1, 5},
+                                       {-5, 1, -5, 0, 1, -5, 0, 1, 5}};
+    struct course course = {.triangle_count = 4, .walker_count = WALK_WALKERS, .max_slope = 0.8f};
+    assert_true(course_place_walkers(&course, (const float *)corners));
+    uint32_t north_count = 0;
+    for (int i = 0; i < WALK_WALKERS; i++) {
+        assert_true(course.starts[i][0] > WALK_RADIUS);
+        assert_float_equal(course.starts[i][1], 0.05, 1e-6);
+        north_count += course.starts[i][2] > 0;
+    }
+    assert_in_range(north_count, 450, 550);
+
+    course.triangle_count = 2;
+    assert_false(course_place_walkers(&course, (const float *)&corners[2]));
 }
 
 /* PBD's p99 overlap is 80% over its substeps. */
@@ -370,11 +439,13 @@ static void each_bar_of_the_store_turns_at_its_limit(void **state) {
     }
 }
 
-static bool is_built(enum peer_kind kind) {
+static bool has_driver(const char *name) {
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/bench/peers/%s", getenv("JOSTLE_BUILD"), peer_entries[kind].name);
+    (void)snprintf(path, sizeof path, "%s/bench/peers/%s", getenv("JOSTLE_BUILD"), name);
     return access(path, X_OK) == 0;
 }
+
+static bool is_built(enum peer_kind kind) { return has_driver(peer_entries[kind].name); }
 
 /* A driver that did not steer would show no overlap, and one that did not collide would show a deep one. */
 static void assert_row_of_a_jam(const struct text *out, const char *side) {
@@ -445,7 +516,11 @@ static void every_study_runs(void **state) {
     assert_int_equal(
         child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 8 --rounds 1 --peers none"),
         0);
-    assert_contains(out, "siege, 300 agents, 4 substeps");
+    assert_true(number_after(out, "  siege, 300 agents") > 0.0);
+    assert_true(number_after(out, "  the village                1,000") > 0.0);
+    assert_true(number_after(out, "  10,000 triangles") > 0.0);
+    assert_true(number_after(out, "  a heightfield of 226 squared") > 0.0);
+    assert_contains(out, "  a plane of 100 km");
     assert_contains(out, "300 on the ground");
     assert_contains(out, "watching adds ");
     assert_contains(out, "300 of 300 found an enemy");
@@ -472,6 +547,49 @@ static void every_study_runs(void **state) {
     assert_contains(&fixture->child.error, "10 times as many");
 }
 
+/* Each engine has three columns after the triangles: its time, its walkers on the ground, and their speed. */
+static void assert_row_of_walkers(const struct text *out, const char *mesh, int engine_count) {
+    assert_contains(out, mesh);
+    char *rest = strstr(out->bytes, mesh) + strlen(mesh);
+    rest += strspn(rest, " ");
+    rest += strcspn(rest, " ");
+    for (int engine = 0; engine < engine_count; engine++) {
+        assert_true(strtod(rest, &rest) > 0.0);
+        assert_in_range(strtoul(rest, &rest, 10), 40, 50);
+        assert_float_equal(strtod(rest, &rest), 2.7, 0.31);
+    }
+}
+
+static void walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    struct scratch folder;
+    struct problem problem;
+    assert_true(scratch_create(&folder, &problem));
+    char variable[128], path[128];
+    (void)snprintf(variable, sizeof variable, "WALK_MESHES=%s", folder.path);
+    (void)snprintf(path, sizeof path, "%s/Far.OBJ", folder.path);
+    fixture->environment[0] = variable;
+#define SHORT_WALK "bench/benchmark --studies walk --agents 50 --frames 135 --rounds 2"
+    assert_int_equal(child_run(fixture, SHORT_WALK), 1);
+    assert_contains(&fixture->child.error, "has no .obj file");
+
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    (void)fputs("v 5000 0 0\nv 5000 0 200\nv 5200 20 200\nv 5200 20 0\nf 1 2 3 4\n", file);
+    assert_int_equal(fclose(file), 0);
+    assert_int_equal(child_run(fixture, SHORT_WALK), 0);
+    assert_row_of_walkers(out, "the endless floor", 1);
+    assert_row_of_walkers(out, "Far.OBJ", has_driver("jolt") ? 2 : 1);
+    assert_row_of_walkers(out, "the village", has_driver("jolt") ? 2 : 1);
+    assert_int_equal(strstr(out->bytes, "absent:   Jolt,") == NULL, has_driver("jolt"));
+
+    scratch_remove(&folder);
+    assert_int_equal(child_run(fixture, SHORT_WALK), 2);
+    assert_contains(&fixture->child.error, "WALK_MESHES: cannot read");
+    assert_nothing_left(fixture);
+}
+
 static void a_plot_that_cannot_be_written_is_an_error(void **state) {
     struct fixture *fixture = *state;
     assert_int_equal(child_run(fixture, "bench/benchmark --studies curve --plot /dev/null/plot.svg"), 2);
@@ -496,7 +614,10 @@ int main(void) {
         cmocka_unit_test(each_bar_of_scaling_turns_at_its_limit_alone),
         cmocka_unit_test(a_peer_runs_only_what_is_needed_and_nothing_twice),
         cmocka_unit_test(the_plot_has_each_side_of_swarm_on_logarithmic_axes),
-        cmocka_unit_test(siege_and_queries_are_judged_against_the_swarm_that_took_turns_with_them),
+        cmocka_unit_test(queries_are_judged_against_the_swarm_that_took_turns_with_them),
+        cmocka_unit_test(any_one_mesh_can_miss_the_bar_of_walk),
+        cmocka_unit_test(each_bar_of_levels_turns_at_its_limit),
+        cmocka_unit_test(walkers_start_by_area_on_upward_faces_and_clear_of_the_mesh),
         cmocka_unit_test(avbd_is_judged_against_pbd_at_the_same_substeps),
         cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
         cmocka_unit_test(each_bar_of_the_service_turns_at_its_limit),
@@ -507,6 +628,7 @@ int main(void) {
         fixture_test(frames_rehearsed_between_turns_leave_no_trace),
         fixture_test(lists_choose_scenes_sizes_and_peers),
         fixture_test(every_study_runs),
+        fixture_test(walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built),
         fixture_test(a_plot_that_cannot_be_written_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,45 +1,17 @@
 #include "tests/bench/embedded.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/ctl/interrupt.h"
+#include "tests/bench/library.h"
 #include "tests/bench/service/samples.h"
 
 /* Long enough to warm the caches, and short enough that both sides meet the same noise. */
 enum { TURN_FRAMES = 10 };
 
 enum { DAEMON, EMBEDDED, SIDE_COUNT };
-
-/* Both libraries have the same names, so this program loads the second by hand. */
-struct library {
-    __typeof__(jostle_open) *open;
-    __typeof__(jostle_close) *close;
-    __typeof__(jostle_begin_frame) *begin_frame;
-    __typeof__(jostle_submit) *submit;
-    __typeof__(jostle_wait) *wait;
-    __typeof__(jostle_last_error) *last_error;
-    __typeof__(jostle_set_threads) *set_threads;
-    void *handle;
-};
-
-static const struct library linked = {jostle_open, jostle_close,      jostle_begin_frame, jostle_submit,
-                                      jostle_wait, jostle_last_error, jostle_set_threads, NULL};
-
-#define FIND(name) (library->name = (__typeof__(library->name))dlsym(library->handle, "jostle_" #name))
-
-static bool load_embedded(struct library *library, struct problem *problem) {
-    struct program_path path;
-    const bool is_built = program_find_beside("../lib/libjostle-embedded.so", &path);
-    library->handle = is_built ? dlopen(path.text, RTLD_NOW | RTLD_LOCAL) : NULL;
-    if (library->handle && FIND(open) && FIND(close) && FIND(begin_frame) && FIND(submit) && FIND(wait) &&
-        FIND(last_error) && FIND(set_threads))
-        return true;
-    refuse(problem, "cannot load this build's libjostle-embedded: %s", is_built ? dlerror() : "run `make`");
-    return false;
-}
 
 struct side {
     const struct library *library;
@@ -54,7 +26,7 @@ struct tally {
 };
 
 static bool succeeds(const struct side *side, jostle_status status, struct problem *problem) {
-    return status == JOSTLE_OK || refuse(problem, "%s", side->library->last_error());
+    return library_check(side->library, status, problem);
 }
 
 static bool open_side(struct side *side, const jostle_options *options, struct problem *problem) {
@@ -112,7 +84,7 @@ static bool run_round(const struct library *embedded, const struct trial *trial,
                                     .max_agents = trial->agent_count,
                                     .substeps = trial->substeps,
                                     .solver = trial->solver};
-    struct side sides[SIDE_COUNT] = {[DAEMON].library = &linked, [EMBEDDED].library = embedded};
+    struct side sides[SIDE_COUNT] = {[DAEMON].library = &library_linked, [EMBEDDED].library = embedded};
     const bool played =
         succeeds(&sides[EMBEDDED], embedded->set_threads(daemon.summary.worker_count), problem) &&
         open_side(&sides[DAEMON], &options, problem) && open_side(&sides[EMBEDDED], &options, problem) &&
@@ -143,7 +115,7 @@ static bool run_duel(const struct plan *plan, const struct library *embedded, st
 
 bool embedded_study_run(const struct plan *plan, struct embedded_study *study, struct problem *problem) {
     struct library embedded = {0};
-    if (!load_embedded(&embedded, problem)) return false;
+    if (!library_load_embedded(&embedded, problem)) return false;
     *study = (struct embedded_study){.is_standard = plan->frame_count >= SCENE_FRAMES &&
                                                     plan->substeps == 0 && plan->solver == 0,
                                      .duel_count = plan->size_count};

@@ -7,6 +7,8 @@
 static bool run_other_studies(const struct plan *plan, struct findings *findings, struct problem *problem) {
     const bool *chosen = plan->studies;
     return scaling_study_run(plan, &findings->scaling, problem) &&
+           (!chosen[STUDY_WALK] || walk_study_run(plan, &findings->walk, problem)) &&
+           (!chosen[STUDY_LEVELS] || levels_study_run(plan, &findings->levels, problem)) &&
            (!chosen[STUDY_SERVICE] || service_run(plan, &findings->service, problem)) &&
            (!chosen[STUDY_STORE] || store_study_run(plan, &findings->store, problem)) &&
            (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &findings->embedded, problem)) &&
@@ -45,15 +47,16 @@ static enum exit_code run_benchmark(const struct arguments *arguments, struct pr
 static const struct command benchmark = {
     .summary = "Time the benchmark scenes through a private daemon, beside other engines",
     .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n"
-               "With neither --scenes nor --studies, it runs the first four scenes and every study.\n",
+               "With neither --scenes nor --studies, it runs the first four scenes and every study.\n"
+               "The study walk also takes the .obj files in the folder that $WALK_MESHES names.\n",
     .flags = {{"--scenes", "LIST",
                "of march, clash, swarm, press, siege, churn, sizes, clumps and flyers, or all", false},
               {"--studies", "LIST",
-               "of speed, curve, scaling, hard, siege, queries, solvers, service, store, embedded and "
-               "recording, or all",
+               "of speed, curve, scaling, hard, siege, walk, levels, queries, solvers, service, store, "
+               "embedded and recording, or all",
                false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
-              {"--peers", "LIST", "of box2d3, box3d, box2d2 and bullet, or all, or none", false},
+              {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet and jolt, or all, or none", false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},
               {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "jostle's, in a frame (default: the daemon's)", false},

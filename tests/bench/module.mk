@@ -1,6 +1,6 @@
 BENCH := $(BUILD)/bench
 BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c \
-    tests/bench/scaling/*.c tests/bench/store/*.c)) daemon/world/arena.c)
+    tests/bench/scaling/*.c tests/bench/store/*.c tests/bench/walk/*.c)) daemon/world/arena.c)
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
 	@mkdir -p $(@D)
@@ -8,8 +8,8 @@ $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OB
 
 # A peer is built if Debian's package is installed, or if a variable names an installed copy.
 HAS_CXX := $(shell command -v $(firstword $(CXX)))
-ALL_PEERS := box2d3 box3d box2d2 bullet
-PEERS := $(if $(BOX2D3_PREFIX),box2d3) $(if $(BOX3D_PREFIX),box3d) \
+ALL_PEERS := box2d3 box3d box2d2 bullet jolt
+PEERS := $(if $(BOX2D3_PREFIX),box2d3) $(if $(BOX3D_PREFIX),box3d) $(if $(JOLT_PREFIX),jolt) \
          $(if $(HAS_CXX),$(shell pkg-config --max-version=2.99 box2d 2>/dev/null && echo box2d2)) \
          $(if $(HAS_CXX),$(shell pkg-config --exists bullet 2>/dev/null && echo bullet))
 HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c) $(SCENE_OBJECTS)
@@ -44,9 +44,31 @@ $(BENCH)/peers/box2d2: tests/bench/peers/box2d2.cpp $(HARNESS_OBJECTS)
 $(BENCH)/peers/bullet: tests/bench/peers/bullet.cpp $(HARNESS_OBJECTS)
 	$(call build_packaged_peer,bullet)
 
+# Jolt's headers must see the definitions that the library was built with. These are those of its
+# Distribution build for x86-64, which has AVX2 and link-time optimisation.
+JOLT_FLAGS ?= -O3 -flto=auto -ffp-contract=fast -fno-rtti -fno-exceptions -DNDEBUG -DJPH_OBJECT_STREAM \
+              -mavx2 -mbmi -mpopcnt -mlzcnt -mf16c -mfma
+JOLT_LIBRARIES := $(if $(JOLT_PREFIX),$(wildcard $(JOLT_PREFIX)/lib*/libJolt.*))
+# The link is slow, so it is kept under a name that changes with the copy and the flags.
+JOLT_DRIVER := $(BUILD)/obj/tests/bench/peers/jolt-$(if $(JOLT_PREFIX),$(firstword \
+    $(shell echo '$(abspath $(JOLT_PREFIX)) $(JOLT_FLAGS)' | cksum)))
+$(JOLT_DRIVER): tests/bench/peers/jolt.cpp $(call objects,tests/bench/walk/course.c) tests/bench/walk/driver.h \
+        $(JOLT_LIBRARIES)
+	@mkdir -p $(@D)
+	@test -f '$(JOLT_PREFIX)/include/Jolt/Jolt.h' || \
+	    { echo 'JOLT_PREFIX=$(JOLT_PREFIX) is not an installed copy: it has no include/Jolt/Jolt.h' >&2; exit 1; }
+	$(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=c++17 $(JOLT_FLAGS) -isystem '$(JOLT_PREFIX)/include' \
+	    $(filter %.cpp %.o,$^) $(foreach lib,lib lib64,-L'$(JOLT_PREFIX)/$(lib)' -Wl,-rpath,'$(JOLT_PREFIX)/$(lib)') \
+	    -lJolt -lstdc++ -lm -o $@
+
+.PHONY: $(BENCH)/peers/jolt
+$(BENCH)/peers/jolt: $(JOLT_DRIVER)
+	@mkdir -p $(@D)
+	@ln -f $< $@
+
 # The benchmark takes a driver that exists for a peer that is present, so stale ones must go.
 .PHONY: bench-programs run-bench
-bench-programs: $(BUILD)/lib/libjostle-embedded.so $(BUILD)/bin/jostlectl
+bench-programs: $(BUILD)/lib/libjostle-embedded.so $(BUILD)/bin/jostlectl $(BUILD)/$(IMPORTER)
 bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/peers/,$(PEERS))
 	@rm -f $(addprefix $(BENCH)/peers/,$(filter-out $(PEERS),$(ALL_PEERS)))
 

@@ -1,12 +1,15 @@
 #include "tests/bench/plan.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/ctl/words.h"
 #include "config/scalar.h"
 #include "shm/ranges.h"
+#include "tests/bench/walk/driver.h"
 
 enum { DEFAULT_ROUNDS = 3, MAX_ROUNDS = 99 };
 
@@ -39,14 +42,18 @@ static bool read_set(const char *flag, const char *list, const char *const *name
 static bool read_peers(const char *list, struct plan *plan, struct problem *problem) {
     plan->peers_named = list != NULL;
     if (list && is_word(list, "none")) return true;
-    const char *names[PEER_COUNT];
+    const char *names[PEER_COUNT + 1] = {[PEER_COUNT] = "jolt"};
     for (int kind = 0; kind < PEER_COUNT; kind++) names[kind] = peer_entries[kind].name;
-    if (!read_set("--peers", list, names, PEER_COUNT, plan->peers, problem)) return false;
+    bool chosen[PEER_COUNT + 1];
+    if (!read_set("--peers", list, names, PEER_COUNT + 1, chosen, problem)) return false;
+    memcpy(plan->peers, chosen, sizeof plan->peers);
+    plan->wants_jolt = chosen[PEER_COUNT];
 
     /* Decided once, so that a driver which vanishes in mid-run is an error and not a missing row. */
     struct program_path path;
     for (int kind = 0; kind < PEER_COUNT; kind++)
         plan->peers_absent[kind] = plan->peers[kind] && !peer_find((enum peer_kind)kind, &path);
+    plan->is_jolt_absent = plan->wants_jolt && !program_find_beside(DRIVER_PATH, &path);
     return true;
 }
 
@@ -67,9 +74,9 @@ static bool read_sizes(const char *list, struct plan *plan, struct problem *prob
 
 /* With neither list, the scenes that have no study, and every study. With one, nothing of the other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct problem *problem) {
-    static const char *const study_names[STUDY_COUNT] = {"speed", "curve",    "scaling",  "hard",
-                                                         "siege", "queries",  "solvers",  "service",
-                                                         "store", "embedded", "recording"};
+    static const char *const study_names[STUDY_COUNT] = {
+        "speed",   "curve",   "scaling", "hard",  "siege",    "walk",     "levels",
+        "queries", "solvers", "service", "store", "embedded", "recording"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
     return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, problem) &&
@@ -107,6 +114,16 @@ static bool read_plot(const char *path, struct plan *plan, struct problem *probl
     return refuse(problem, "--plot: cannot write %s: %s", path, strerror(errno));
 }
 
+static bool read_mesh_folder(struct plan *plan, struct problem *problem) {
+    const char *path = getenv("WALK_MESHES");
+    if (!plan->studies[STUDY_WALK] || !path || !*path) return true;
+    DIR *folder = opendir(path);
+    if (!folder) return refuse(problem, "WALK_MESHES: cannot read %s: %s", path, strerror(errno));
+    closedir(folder);
+    plan->mesh_folder = path;
+    return true;
+}
+
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem) {
     *plan = (struct plan){.sizes = {SMALL_CROWD, LARGE_CROWD},
                           .size_count = 2,
@@ -120,7 +137,7 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct prob
            arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &plan->frame_count, problem) &&
            arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &plan->substeps, problem) &&
            trial_read_solver(arguments, &plan->solver, problem) &&
-           read_plot(arguments_text(arguments, "--plot"), plan, problem);
+           read_plot(arguments_text(arguments, "--plot"), plan, problem) && read_mesh_folder(plan, problem);
 }
 
 struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count) {
@@ -136,8 +153,7 @@ size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_S
         uint32_t studies; /* one bit for each that needs it */
         struct trial trial;
     } rows[PLAN_MAX_STUDY_TRIALS] = {
-        {1 << STUDY_SIEGE | 1 << STUDY_QUERIES, {.scene = SCENE_SWARM}},
-        {1 << STUDY_SIEGE, {.scene = SCENE_SIEGE}},
+        {1 << STUDY_QUERIES, {.scene = SCENE_SWARM}},
         {1 << STUDY_QUERIES, {.scene = SCENE_SWARM, .has_queries = true}},
         {1 << STUDY_QUERIES, {.scene = SCENE_CLASH}},
         {1 << STUDY_QUERIES, {.scene = SCENE_CLASH, .has_queries = true}},

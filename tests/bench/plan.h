@@ -10,13 +10,15 @@ enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROW
 /* Studies that take other sizes take the largest, times or over powers of this. */
 enum { PLAN_SIZE_STEP = 10, PLAN_CURVE_SIZES = 5 };
 
-/* The first two have peers. The rest set runs of jostle against each other. */
+/* The first two have the peers of peer_run.h, and walk has Jolt. The rest measure jostle alone. */
 enum study {
     STUDY_SPEED,
     STUDY_CURVE,
     STUDY_SCALING,
     STUDY_HARD,
     STUDY_SIEGE,
+    STUDY_WALK,
+    STUDY_LEVELS,
     STUDY_QUERIES,
     STUDY_SOLVERS,
     STUDY_SERVICE,
@@ -25,16 +27,18 @@ enum study {
     STUDY_RECORDING,
     STUDY_COUNT
 };
-enum { PLAN_MAX_STUDY_TRIALS = 9 };
+enum { PLAN_MAX_STUDY_TRIALS = 8 };
 
 struct plan {
     bool scenes[ALL_SCENE_COUNT], studies[STUDY_COUNT];
     uint32_t sizes[PLAN_MAX_SIZES], size_count;
     bool peers[PEER_COUNT];
-    bool peers_absent[PEER_COUNT]; /* wanted, but not built */
-    bool peers_named;              /* then they run every trial, however long it takes */
+    bool peers_absent[PEER_COUNT];   /* wanted, but not built */
+    bool peers_named;                /* then they run every trial, however long it takes */
+    bool wants_jolt, is_jolt_absent; /* likewise */
     uint32_t round_count, frame_count, substeps, solver;
-    const char *plot_path; /* or NULL */
+    const char *plot_path;   /* or NULL */
+    const char *mesh_folder; /* for walk; or NULL */
 };
 
 /* A trial, and the peers that run it too. */

@@ -133,6 +133,9 @@ void table_print_ending(const struct contest *contests, size_t contest_count,
         print_bar(bars[i].claim, bar_judge(&bars[i], contests, contest_count));
     for (enum scaling_bar bar = 0; bar < SCALING_BAR_COUNT; bar++)
         print_bar(scaling_claims[bar], scaling_bar_judge(bar, &findings->scaling));
+    print_bar(walk_claim, walk_bar_judge(&findings->walk));
+    for (enum levels_bar bar = 0; bar < LEVELS_BAR_COUNT; bar++)
+        print_bar(levels_claims[bar], levels_bar_judge(bar, &findings->levels));
     for (int i = 0; i < SERVICE_BAR_COUNT; i++)
         print_bar(service_bars[i].claim, service_bar_judge(&service_bars[i], &findings->service));
     for (enum store_bar bar = 0; bar < STORE_BAR_COUNT; bar++)

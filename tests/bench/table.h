@@ -4,14 +4,18 @@
 
 #include "tests/bench/contest.h"
 #include "tests/bench/embedded.h"
+#include "tests/bench/levels.h"
 #include "tests/bench/recording.h"
 #include "tests/bench/scaling/study.h"
 #include "tests/bench/service/service.h"
 #include "tests/bench/store/study.h"
+#include "tests/bench/walk/study.h"
 
 /* Of the studies that are not made of contests. Each is all zero if it did not run. */
 struct findings {
     struct scaling_study scaling;
+    struct walk_study walk;
+    struct levels_study levels;
     struct service service;
     struct store_study store;
     struct embedded_study embedded;

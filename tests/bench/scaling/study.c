@@ -16,6 +16,7 @@ static void print_legs(const char *title, const struct leg *legs, size_t count) 
     }
     for (const struct leg *leg = legs; leg < legs + count; leg++) {
         printf("%s, %s\n", trial_label(&leg->trial).text, words_counted(leg->worker_count, "worker").text);
+        report_findings(&leg->trial, &leg->outcome);
         report_passes(&leg->trial, &leg->outcome);
         report_memory(leg->outcome.resident_bytes, leg->trial.agent_count);
     }
@@ -68,13 +69,22 @@ static bool run_hard(const struct plan *plan, uint32_t count, struct scaling_stu
     return run_legs(plan, "Hard crowds", study->hard, 1 + HARD_SCENE_COUNT, problem);
 }
 
+static bool run_siege(const struct plan *plan, uint32_t count, struct scaling_study *study,
+                      struct problem *problem) {
+    study->siege[0].trial = plan_trial(plan, SCENE_SWARM, count);
+    study->siege[1].trial = plan_trial(plan, SCENE_SIEGE, count);
+    return run_legs(plan, "Siege", study->siege, 2, problem);
+}
+
 bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct problem *problem) {
     const uint32_t count = plan_largest_size(plan);
     *study =
         (struct scaling_study){.is_standard = count == LARGE_CROWD && plan->frame_count == SCENE_FRAMES &&
                                               plan->substeps == 0 && plan->solver == 0,
                                .ran_scaling = plan->studies[STUDY_SCALING],
-                               .ran_hard = plan->studies[STUDY_HARD]};
+                               .ran_hard = plan->studies[STUDY_HARD],
+                               .ran_siege = plan->studies[STUDY_SIEGE]};
     return (!study->ran_scaling || run_scaling(plan, count, study, problem)) &&
-           (!study->ran_hard || run_hard(plan, count, study, problem));
+           (!study->ran_hard || run_hard(plan, count, study, problem)) &&
+           (!study->ran_siege || run_siege(plan, count, study, problem));
 }
