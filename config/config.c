@@ -104,7 +104,7 @@ static const struct setting store_settings[] = {
 };
 
 static const struct setting physics_settings[] = {
-    {KEY(physics_config, substeps), .type = &count_type, .least = 1, .most = MAX_SUBSTEPS},
+    {KEY(physics_config, substeps), .type = &substeps_type, .least = 1, .most = MAX_SUBSTEPS},
     {KEY(physics_config, solver), .type = &choice_type, .choices = solver_choices},
     {KEY(physics_config, gravity), .type = &switchable_type, .least = 0, .most = MAX_GRAVITY,
      .when_on = DEFAULT_GRAVITY, .unit = "metres a second squared, downward"},

@@ -75,7 +75,7 @@ store:
 
 # For games that do not choose their own.
 physics:
-  substeps: 4               # more give less overlap, and take longer
+  substeps: auto            # 4 at 60 Hz, 8 at 30 Hz; or a number. More give less overlap, and take longer.
   solver: pbd               # or avbd
   gravity: 9.81             # downward, in metres a second squared; or off
 

@@ -1,8 +1,9 @@
-/* Whole numbers that a word may stand in for: priorities, limits and durations. */
+/* Whole numbers that a word may stand in for: priorities, limits, substeps and durations. */
 #include <string.h>
 
 #include "config/scalar.h"
 #include "config/setting.h"
+#include "jostle/records.h"
 
 static bool means_none(const char *text) {
     bool on;
@@ -62,6 +63,28 @@ static void limit_describe(const struct setting *setting, struct phrase *allowed
 }
 
 const struct value_type limit_type = {.parse = limit_parse, .print = limit_print, .describe = limit_describe};
+
+/* ---- Substeps ---- */
+
+static bool substeps_parse(const struct setting *setting, const char *text, void *value,
+                           struct problem *problem) {
+    if (!is_word(text, "auto")) return count_type.parse(setting, text, value, problem);
+    *(uint32_t *)value = JOSTLE_SUBSTEPS_AUTO;
+    return true;
+}
+
+static void substeps_print(const struct setting *setting, const void *value, FILE *out) {
+    (void)setting;
+    print_or(value, JOSTLE_SUBSTEPS_AUTO, "auto", "", out);
+}
+
+static void substeps_describe(const struct setting *setting, struct phrase *allowed) {
+    count_type.describe(setting, allowed);
+    phrase_add(allowed, ", or auto");
+}
+
+const struct value_type substeps_type = {
+    .parse = substeps_parse, .print = substeps_print, .describe = substeps_describe};
 
 /* ---- Durations ---- */
 

@@ -93,7 +93,7 @@ static const struct choice formations[] = {{"block", FORMATION_BLOCK},
                                            {0}};
 
 static const struct setting physics_settings[] = {
-    {KEY(scene_physics, substeps), .type = &count_type, .least = 1, .most = MAX_SUBSTEPS},
+    {KEY(scene_physics, substeps), .type = &substeps_type, .least = 1, .most = MAX_SUBSTEPS},
     {KEY(scene_physics, solver), .type = &choice_type, .choices = solver_choices},
     {KEY(scene_physics, gravity), .type = &switchable_type, .most = MAX_GRAVITY, .when_on = DEFAULT_GRAVITY,
      .unit = "metres a second squared, downward"},

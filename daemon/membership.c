@@ -114,13 +114,13 @@ static void log_arrival(const struct connection *connection, bool resumed) {
     const struct world_terms *terms = &connection->terms;
     if (listing->name[0])
         log_limited(LEVEL_INFO,
-                    "world %" PRIu64 " was %s by pid %d (uid %u): up to %u agents, %u substeps, name \"%s\"",
+                    "world %" PRIu64 " was %s by pid %d (uid %u): up to %u agents, %s substeps, name \"%s\"",
                     listing->id, resumed ? "rejoined" : "joined", connection->peer.pid, connection->peer.uid,
-                    terms->max_agents, terms->substeps, listing->name);
+                    terms->max_agents, substeps_format(terms->substeps).text, listing->name);
     else
-        log_limited(LEVEL_INFO, "world %" PRIu64 " of pid %d (uid %u) %s: up to %u agents, %u substeps",
+        log_limited(LEVEL_INFO, "world %" PRIu64 " of pid %d (uid %u) %s: up to %u agents, %s substeps",
                     listing->id, connection->peer.pid, connection->peer.uid, resumed ? "resumed" : "opened",
-                    terms->max_agents, terms->substeps);
+                    terms->max_agents, substeps_format(terms->substeps).text);
 }
 
 enum refusal on_attach(struct connection *connection, const struct message *message,

@@ -186,7 +186,7 @@ static void describe(const struct world_terms *terms, struct setting_text texts[
         word("up_axis", terms->up_axis == JOSTLE_UP_Y ? "y" : "z"),
         word("the flag JOSTLE_WORLD_NO_FLOOR", terms->flags & JOSTLE_WORLD_NO_FLOOR ? "set" : "clear"),
         number("gravity", terms->gravity),
-        number("substeps", terms->substeps),
+        word("substeps", substeps_format(terms->substeps).text),
         word("solver", terms->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd"),
         number("sweeps", terms->avbd.sweeps),
         number("avbd_penalty", terms->avbd.penalty),

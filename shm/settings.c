@@ -2,12 +2,17 @@
 
 #include <float.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "shm/mix.h"
 #include "shm/ranges.h"
 #include "shm/version.h"
 
 #define QUARTER_TURN 1.5707965f /* a hair over, so that any rounding of 90 degrees passes */
+
+/* A game may write 1/60 s as 0.0167, and should not pay for a fifth substep. */
+#define AUTO_SUBSTEP_RATE_HZ 240.0
+#define DT_ROUNDING_ALLOWANCE 1.01
 
 /* False for NaN too. */
 static bool within(float value, float least, float most) { return value >= least && value <= most; }
@@ -32,8 +37,10 @@ static bool check_solver(const struct world_settings *settings, struct problem *
 
 bool check_world_settings(const struct world_settings *settings, struct problem *problem) {
     const uint32_t known_flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
-    if (settings->substeps < 1 || settings->substeps > MAX_SUBSTEPS)
-        return refuse(problem, "substeps is %u; it must be from 1 to %d", settings->substeps, MAX_SUBSTEPS);
+    if (settings->substeps != JOSTLE_SUBSTEPS_AUTO &&
+        (settings->substeps < 1 || settings->substeps > MAX_SUBSTEPS))
+        return refuse(problem, "substeps is %u; it must be from 1 to %d, or JOSTLE_SUBSTEPS_AUTO",
+                      settings->substeps, MAX_SUBSTEPS);
     if (!check_solver(settings, problem) || !check_field("units_per_metre", settings->units_per_metre,
                                                          MIN_UNITS_PER_METRE, MAX_UNITS_PER_METRE, problem))
         return false;
@@ -72,6 +79,18 @@ bool check_dt(float dt, struct problem *problem) {
     if (within(dt, MIN_DT_S, MAX_DT_S)) return true;
     return refuse(problem, "dt is %g; it must be from %g to %g seconds", (double)dt, (double)MIN_DT_S,
                   (double)MAX_DT_S);
+}
+
+uint32_t substeps_for_frame(uint32_t setting, float dt) {
+    if (setting != JOSTLE_SUBSTEPS_AUTO) return setting;
+    const uint32_t count = 1 + (uint32_t)((double)dt * AUTO_SUBSTEP_RATE_HZ / DT_ROUNDING_ALLOWANCE);
+    return count < MAX_SUBSTEPS ? count : MAX_SUBSTEPS;
+}
+
+struct substeps_text substeps_format(uint32_t setting) {
+    struct substeps_text result = {"auto"};
+    if (setting != JOSTLE_SUBSTEPS_AUTO) (void)snprintf(result.text, sizeof result.text, "%u", setting);
+    return result;
 }
 
 bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre,

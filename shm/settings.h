@@ -7,7 +7,7 @@
 #include "jostle/records.h"
 #include "shm/problem.h"
 
-enum { DEFAULT_SUBSTEPS = 4 };
+#define DEFAULT_SUBSTEPS JOSTLE_SUBSTEPS_AUTO
 #define DEFAULT_GRAVITY 9.81f
 
 enum { DEFAULT_SWEEPS = 4 };
@@ -25,9 +25,9 @@ struct avbd_settings {
 
 /* Every default is filled in: no zero here means "unset". */
 struct world_settings {
-    uint32_t substeps;
-    uint32_t solver; /* JOSTLE_SOLVER_* */
-    float gravity;   /* in the world's units */
+    uint32_t substeps; /* may be JOSTLE_SUBSTEPS_AUTO, so count them with substeps_for_frame */
+    uint32_t solver;   /* JOSTLE_SOLVER_* */
+    float gravity;     /* in the world's units */
     float units_per_metre;
     uint32_t up_axis; /* JOSTLE_UP_* */
     uint32_t flags;   /* JOSTLE_WORLD_* */
@@ -40,6 +40,17 @@ bool check_world_settings(const struct world_settings *settings, struct problem 
 uint64_t hash_world_settings(const struct world_settings *settings);
 
 bool check_dt(float dt, struct problem *problem);
+
+/* How many substeps a frame takes, given the world's setting. Both arguments must have been checked. Result
+ * bits depend on this, so a change raises SIMULATION_VERSION. */
+uint32_t substeps_for_frame(uint32_t setting, float dt);
+
+struct substeps_text {
+    char text[12];
+};
+
+/* The setting as a configuration gives it: "auto", or the number. */
+struct substeps_text substeps_format(uint32_t setting);
 
 /* The index only names the profile in the problem. */
 bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre,

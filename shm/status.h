@@ -54,11 +54,11 @@ struct world_row {
     uint32_t max_agents;  /* summed over its members, as is level_count */
     uint32_t agent_count; /* of the last frame */
     uint32_t rejected_count;
-    uint32_t substeps;
+    uint32_t substeps;    /* the world's setting, which may be JOSTLE_SUBSTEPS_AUTO */
     uint64_t frame_count; /* solved by this daemon */
     uint64_t solve_ns;    /* of the last frame */
     uint32_t level_count;
-    uint32_t reserved;
+    float dt; /* of the last frame that was solved; 0 before the first */
 
     char name[64]; /* any bytes, with a terminator; empty for a private world */
     uint32_t member_count;

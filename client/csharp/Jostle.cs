@@ -299,6 +299,7 @@ namespace Jostle
         public uint StragglerTimeoutMs;
 
         public const uint NoTimeout = uint.MaxValue;
+        public const uint SubstepsAuto = uint.MaxValue;
     }
 
     /// <summary>Lockstep peers compare its hash.</summary>

@@ -58,7 +58,7 @@ const struct command bench_command = {
                "march, clash, swarm, press, siege, churn, sizes, clumps or flyers (default: swarm)", true},
               {"--agents", "N", "how many (default: 100k)", false},
               {"--frames", "N", "of 1/60 s; the last 120 are timed (default: 420)", false},
-              {"--substeps", "N", "in a frame (default: the daemon's setting)", false},
+              {"--substeps", "N", "in a frame, or auto (default: the daemon's setting)", false},
               {"--solver", "NAME", "pbd or avbd (default: the daemon's setting)", false},
               {"--queries", NULL, "have each agent seek its nearest enemy in every frame", false},
               PRIVATE_FLAG,

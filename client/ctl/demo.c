@@ -121,7 +121,7 @@ const struct command demo_command = {
     .details = "If no daemon is running, it starts a private one. Counts may be written as 100k.\n",
     .flags = {{"--agents", "N", "in both armies together (default: 10k)", true},
               {"--frames", "N", "of 1/60 s (default: 720)", false},
-              {"--substeps", "N", "in a frame (default: the daemon's setting)", false},
+              {"--substeps", "N", "in a frame, or auto (default: the daemon's setting)", false},
               PRIVATE_FLAG,
               SOCKET_FLAG},
     .run = run_demo,

@@ -6,6 +6,7 @@
 #include "client/ctl/commands.h"
 #include "client/ctl/watch.h"
 #include "shm/clock.h"
+#include "shm/settings.h"
 
 static double seconds(uint64_t span_ns) { return (double)span_ns / NS_PER_S; }
 
@@ -94,8 +95,8 @@ static void print_world_info(const struct daemon_status *status) {
     begin_family("world_info", "gauge", "Whose a world is, and how it is solved. Always 1.");
     for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++) {
         begin_sample("world_info", row);
-        printf(",uid=\"%u\",solver=\"%s\",substeps=\"%u\"} 1\n", row->uid, watch_solver_name(row),
-               row->substeps);
+        printf(",uid=\"%u\",solver=\"%s\",substeps=\"%s\"} 1\n", row->uid, watch_solver_name(row),
+               substeps_format(row->substeps).text);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "client/ctl/interrupt.h"
 #include "client/ctl/scene_queries.h"
 #include "client/ctl/scene_town.h"
+#include "shm/settings.h"
 
 /* How long a daemon that hangs can delay Ctrl-C. */
 enum { WAIT_SLICE_MS = 100 };
@@ -53,7 +54,7 @@ bool play_open(struct play *play, const char *socket, const struct trial *trial,
                                     .flags = has_town ? JOSTLE_WORLD_NO_FLOOR : 0,
                                     .max_queries = query_count,
                                     .max_hits = query_count};
-    *play = (struct play){.trial = *trial};
+    *play = (struct play){.trial = *trial, .dt = SCENE_DT_S};
     if (jostle_open(&options, &play->world) != JOSTLE_OK) return refuse_as_library(problem);
     if (set_scene(play, problem)) return true;
     play_close(play);
@@ -68,7 +69,7 @@ void play_close(const struct play *play) {
 static bool fill_frame(const struct play *play, struct problem *problem) {
     jostle_frame *frame;
     if (jostle_begin_frame(play->world, &frame) != JOSTLE_OK) return refuse_as_library(problem);
-    frame->dt = SCENE_DT_S;
+    frame->dt = play->dt;
     frame->agent_count = play->trial.agent_count;
     memcpy(frame->agents, play->agents, frame->agent_count * sizeof *frame->agents);
     scene_steer(play->trial.scene, play->agents, frame->handoffs, frame->agent_count);
@@ -152,7 +153,7 @@ bool play_measure(const struct play *play, struct outcome *outcome, struct probl
         outcome->pass_ms[pass] = laps_percentile_ms(&play->passes[pass], 50);
     outcome->frames_done = play->frames_done;
     outcome->frames_timed = laps_count(&play->frames);
-    outcome->substeps = jostle_get_info(play->world)->options->substeps;
+    outcome->substeps = substeps_for_frame(jostle_get_info(play->world)->options->substeps, play->dt);
     outcome->solver = jostle_get_info(play->world)->options->solver;
     outcome->hash = play->output->hash;
     outcome->resident_bytes = 0;

@@ -27,6 +27,7 @@ struct play {
     jostle_level *level; /* or NULL */
     jostle_agent *agents;
     const jostle_output *output; /* of the latest frame; NULL before the first */
+    float dt;
     uint32_t frames_done;
     struct laps frames, passes[PASS_COUNT];
 };
@@ -34,7 +35,8 @@ struct play {
 struct outcome {
     struct figures figures;
     double pass_ms[PASS_COUNT]; /* medians */
-    uint32_t frames_done, frames_timed, substeps, solver;
+    uint32_t frames_done, frames_timed, solver;
+    uint32_t substeps; /* that each frame took */
     /* In the last frame: agents on the ground, agents against a wall, and queries with a hit. */
     uint32_t grounded_count, walled_count, answered_count;
     uint64_t hash;

@@ -7,6 +7,7 @@
 #include "client/ctl/status_json.h"
 #include "client/ctl/timing.h"
 #include "client/ctl/watch.h"
+#include "jostle/records.h"
 
 static void print_usage(const char *label, struct usage usage, const char *state) {
     printf("  %-12s%s of %s %s\n", label, words_grouped(usage.used).text, words_grouped(usage.limit).text,
@@ -41,9 +42,12 @@ static void print_summary(const struct daemon_summary *summary, const char *sock
 static void print_world(const struct world_row *row) {
     char pid[12] = "-";
     if (row->pid != 0) (void)snprintf(pid, sizeof pid, "%u", row->pid);
-    printf("%5" PRIu64 " %7s %5u %7u %10s %10s %8s %8u %6u %11s %8.2f  %s\n", row->id, pid, row->uid,
+    char substeps[16];
+    (void)snprintf(substeps, sizeof substeps, "%s%u", row->substeps == JOSTLE_SUBSTEPS_AUTO ? "auto " : "",
+                   watch_substeps(row));
+    printf("%5" PRIu64 " %7s %5u %7u %10s %10s %8s %8s %6u %11s %8.2f  %s\n", row->id, pid, row->uid,
            row->member_count, words_grouped(row->agent_count).text, words_grouped(row->max_agents).text,
-           words_grouped(row->rejected_count).text, row->substeps, row->level_count,
+           words_grouped(row->rejected_count).text, substeps, row->level_count,
            words_grouped(row->frame_count).text, (double)row->solve_ns / NS_PER_MS, watch_name(row).text);
     const struct notes notes = watch_notes(row);
     for (int i = 0; i < notes.count; i++) printf("      %s\n", notes.lines[i]);

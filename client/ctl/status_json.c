@@ -4,6 +4,7 @@
 
 #include "client/ctl/json.h"
 #include "client/ctl/watch.h"
+#include "jostle/records.h"
 
 static void write_usage(struct json *json, const char *key, uint64_t used, uint64_t limit) {
     json_open(json, key, '{');
@@ -75,7 +76,8 @@ static void write_world(struct json *json, const struct world_row *row) {
     json_number_or_null(json, "awaited_pid", row->awaited_pid);
     json_number_or_null(json, "straggler_timeout_ms", row->straggler_timeout_ms);
     json_text(json, "solver", watch_solver_name(row));
-    json_number(json, "substeps", row->substeps);
+    json_number(json, "substeps", watch_substeps(row));
+    json_bool(json, "auto_substeps", row->substeps == JOSTLE_SUBSTEPS_AUTO);
     json_number(json, "levels", row->level_count);
     json_number(json, "max_agents", row->max_agents);
     json_number(json, "agents", row->agent_count);

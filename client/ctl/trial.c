@@ -3,12 +3,23 @@
 #include <stdio.h>
 
 #include "client/ctl/words.h"
+#include "config/setting.h"
 #include "shm/ranges.h"
 
 bool trial_read(const struct arguments *arguments, struct trial *trial, struct problem *problem) {
     return arguments_count(arguments, "--agents", 1, MAX_WORLD_AGENTS, &trial->agent_count, problem) &&
            arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &trial->frame_count, problem) &&
-           arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &trial->substeps, problem);
+           trial_read_substeps(arguments, &trial->substeps, problem);
+}
+
+bool trial_read_substeps(const struct arguments *arguments, uint32_t *substeps, struct problem *problem) {
+    static const struct setting setting = {.least = 1, .most = MAX_SUBSTEPS};
+    const char *text = arguments_text(arguments, "--substeps");
+    struct problem reason;
+    if (!text || substeps_type.parse(&setting, text, substeps, &reason)) return true;
+    struct phrase allowed = {{0}};
+    substeps_type.describe(&setting, &allowed);
+    return refuse(problem, "--substeps: %s (allowed: %s)", reason.text, allowed.text);
 }
 
 bool trial_read_solver(const struct arguments *arguments, uint32_t *solver, struct problem *problem) {

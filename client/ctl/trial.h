@@ -23,7 +23,8 @@ struct trial {
 /* Overrides the trial with those of --agents, --frames and --substeps that were given. */
 bool trial_read(const struct arguments *arguments, struct trial *trial, struct problem *problem);
 
-/* Leaves the solver alone if --solver was not given. */
+/* Each leaves the value alone if its flag, --substeps or --solver, was not given. */
+bool trial_read_substeps(const struct arguments *arguments, uint32_t *substeps, struct problem *problem);
 bool trial_read_solver(const struct arguments *arguments, uint32_t *solver, struct problem *problem);
 
 /* Refuses more agents than its scene or its queries allow. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "client/ctl/screen.h"
+#include "shm/settings.h"
 
 const char *const timed_pass_names[TIMED_PASS_COUNT] = {"register", "gather", "substep", "writeback",
                                                         "query"};
@@ -20,6 +21,10 @@ enum exit_code watch_fetch(const struct arguments *arguments, struct daemon_stat
 
 const char *watch_solver_name(const struct world_row *row) {
     return row->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd";
+}
+
+uint32_t watch_substeps(const struct world_row *row) {
+    return substeps_for_frame(row->substeps, row->dt > 0 ? row->dt : 1.0f / 60);
 }
 
 struct escaped watch_name(const struct world_row *row) {

@@ -17,6 +17,9 @@ enum exit_code watch_refuse(jostle_status result, struct problem *problem);
 /* "pbd" or "avbd" */
 const char *watch_solver_name(const struct world_row *row);
 
+/* How many its last frame took. Before the first, how many a frame of 1/60 s would. */
+uint32_t watch_substeps(const struct world_row *row);
+
 /* For people: escaped for their locale, and "-" for a private world. */
 struct escaped watch_name(const struct world_row *row);
 

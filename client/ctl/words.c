@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "jostle/records.h"
+
 struct words words_grouped(uint64_t number) {
     char digits[24];
     const int count = snprintf(digits, sizeof digits, "%" PRIu64, number);
@@ -20,6 +22,11 @@ struct words words_counted(uint64_t number, const char *noun) {
     const size_t length = strlen(words.text);
     (void)snprintf(words.text + length, sizeof words.text - length, " %s%s", noun, number == 1 ? "" : "s");
     return words;
+}
+
+struct words words_substeps(uint32_t setting) {
+    return setting == JOSTLE_SUBSTEPS_AUTO ? (struct words){"auto substeps"}
+                                           : words_counted(setting, "substep");
 }
 
 static struct words two_units(uint64_t large, const char *large_unit, uint64_t small,

@@ -12,6 +12,9 @@ struct words words_grouped(uint64_t number);
 /* "1 worker", "2,048 workers" */
 struct words words_counted(uint64_t number, const char *noun);
 
+/* A world's setting: "4 substeps", "auto substeps" */
+struct words words_substeps(uint32_t setting);
+
 /* The two largest units: "45 s", "3 min 20 s", "2 d 5 h". */
 struct words words_duration(uint64_t seconds);
 

@@ -63,7 +63,7 @@ typedef struct jostle_options {
     uint32_t members;            /* of a named world: its first frame waits for so many */
     uint32_t max_agents;         /* of this process, in one frame */
     uint32_t max_obstacles;
-    uint32_t substeps;
+    uint32_t substeps;     /* in each frame, or JOSTLE_SUBSTEPS_AUTO */
     uint32_t solver;       /* JOSTLE_SOLVER_* */
     float gravity;         /* downward acceleration */
     float units_per_metre; /* 0: 1 */

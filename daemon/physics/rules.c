@@ -20,10 +20,11 @@ static float cosine(float radians) {
 
 struct rules rules_for_frame(const struct world_settings *settings, float dt) {
     const float metre = settings->units_per_metre, tick = tick_length(metre);
-    const float h = dt / (float)settings->substeps;
+    const uint32_t substeps = substeps_for_frame(settings->substeps, dt);
+    const float h = dt / (float)substeps;
     const bool y_up = settings->up_axis == JOSTLE_UP_Y;
     return (struct rules){
-        .substeps = settings->substeps,
+        .substeps = substeps,
         .y_axis = y_up ? 2 : 1,
         .z_axis = y_up ? 1 : 2,
         .has_floor = !(settings->flags & JOSTLE_WORLD_NO_FLOOR),

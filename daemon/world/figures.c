@@ -35,6 +35,7 @@ void figures_add_frame(struct figures *figures, const struct round *round, uint6
     row->tick = tick;
     row->solve_ns = times.solve_ns;
     row->agent_count = cast_lead(round->cast) ? round->frame.agent_count : 0;
+    if (cast_lead(round->cast)) row->dt = round->frame.dt;
     row->rejected_count = round->outcome.rejected_count;
     add_totals(&row->totals, round, times);
     if (fault)

@@ -59,7 +59,7 @@ static const struct command benchmark = {
               {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet and jolt, or all, or none", false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},
               {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
-              {"--substeps", "N", "jostle's, in a frame (default: the daemon's)", false},
+              {"--substeps", "N", "jostle's, in a frame, or auto (default: the daemon's)", false},
               {"--solver", "NAME", "jostle's: pbd or avbd (default: the daemon's)", false},
               {"--plot", "FILE", "write the study curve there, as an SVG", false}},
     .run = run_benchmark,

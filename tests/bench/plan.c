@@ -135,7 +135,7 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct prob
            read_peers(arguments_text(arguments, "--peers"), plan, problem) &&
            arguments_count(arguments, "--rounds", 1, MAX_ROUNDS, &plan->round_count, problem) &&
            arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &plan->frame_count, problem) &&
-           arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &plan->substeps, problem) &&
+           trial_read_substeps(arguments, &plan->substeps, problem) &&
            trial_read_solver(arguments, &plan->solver, problem) &&
            read_plot(arguments_text(arguments, "--plot"), plan, problem) && read_mesh_folder(plan, problem);
 }

@@ -173,6 +173,14 @@ static void a_preset_inherits_from_physics_even_when_it_comes_first(void **state
     assert_null(config_find_preset(&config, "hord"));
 }
 
+static void substeps_are_auto_unless_a_number_is_given(void **state) {
+    (void)state;
+    assert_int_equal(load_text("").physics.substeps, JOSTLE_SUBSTEPS_AUTO);
+    const struct config config = load_text("physics: {substeps: 4}\npresets: {slow: {substeps: Auto}}");
+    assert_int_equal(config.physics.substeps, 4);
+    assert_int_equal(config_find_preset(&config, "slow")->physics.substeps, JOSTLE_SUBSTEPS_AUTO);
+}
+
 static void an_alias_repeats_its_latest_anchor(void **state) {
     (void)state;
     assert_means("presets:\n  a: &x {substeps: &n 2}\n  b: *x\n  c: &x {gravity: *n}\n  d: *x\n",
@@ -195,6 +203,7 @@ int main(void) {
         cmocka_unit_test(words_stand_for_priorities_limits_and_names),
         cmocka_unit_test(a_time_is_read_in_its_unit),
         cmocka_unit_test(a_preset_inherits_from_physics_even_when_it_comes_first),
+        cmocka_unit_test(substeps_are_auto_unless_a_number_is_given),
         cmocka_unit_test(an_alias_repeats_its_latest_anchor),
         cmocka_unit_test(a_small_total_lowers_the_default_share_of_a_client),
     };

@@ -23,7 +23,7 @@ static float real_between(uint64_t *seed, float least, float most) {
 
 static struct physics_config random_physics(uint64_t *seed) {
     struct physics_config physics;
-    physics.substeps = 1 + below(seed, MAX_SUBSTEPS);
+    physics.substeps = below(seed, 4) ? 1 + below(seed, MAX_SUBSTEPS) : JOSTLE_SUBSTEPS_AUTO;
     physics.solver = below(seed, 2) ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD;
     physics.gravity = real_of_bits(below(seed, float_bits(MAX_GRAVITY) + 1));
     physics.avbd.sweeps = 1 + below(seed, MAX_SWEEPS);

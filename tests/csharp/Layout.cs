@@ -59,6 +59,7 @@ static class Layout
     {
         Console.WriteLine("#include <jostle.h>\n#include <stddef.h>");
         Assert($"JOSTLE_NO_TIMEOUT == {Options.NoTimeout}");
+        Assert($"JOSTLE_SUBSTEPS_AUTO == {Options.SubstepsAuto}");
         foreach (Type type in typeof(World).Assembly.GetTypes().Where(type => type.Namespace == "Jostle"))
         {
             bool isRecord = type.IsValueType && !type.IsNested && type != typeof(Frame) && type != typeof(Output);

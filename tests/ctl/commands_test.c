@@ -40,7 +40,7 @@ static void a_bad_command_line_is_told_what_is_wrong(void **state) {
         {"bin/jostlectl bench --agents many", "--agents: \"many\" is not a number"},
         {"bin/jostlectl bench --frames -1", "--frames: \"-1\""},
         {"bin/jostlectl demo --agents=0", "from 1 to 16,777,216"},
-        {"bin/jostlectl demo --substeps 65", "from 1 to 64"},
+        {"bin/jostlectl demo --substeps 65", "from 1 to 64, or auto"},
         {"bin/jostlectl demo --private=no", "--private takes no value"},
         {"bin/jostlectl status --jsno", "did you mean '--json'?"},
         {"bin/jostlectl top --interval 0", "--interval: '0' is not a time from 10ms to 3600s"},
@@ -84,6 +84,32 @@ static void status_shows_the_daemon_and_its_worlds(void **state) {
     assert_contains(out, "12,345        0        7      1");
     assert_contains(out, "obstacles   1,024 of 1,000,000 reserved");
     assert_contains(out, "levels      1, in 0.0 of 2,048 MiB");
+}
+
+static void status_counts_the_substeps_that_follow_dt(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    test_daemon_start(&fixture->daemon, NULL);
+    const jostle_options options = {.size = sizeof options, .socket = fixture->daemon.socket};
+    jostle_world *world;
+    assert_int_equal(jostle_open(&options, &world), JOSTLE_OK);
+    assert_int_equal(jostle_get_info(world)->options->substeps, JOSTLE_SUBSTEPS_AUTO);
+    assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
+    assert_contains(out, " auto 4 ");
+
+    jostle_frame *frame;
+    assert_int_equal(jostle_begin_frame(world, &frame), JOSTLE_OK);
+    frame->dt = 1.0f / 30;
+    assert_int_equal(jostle_submit(world, NULL), JOSTLE_OK);
+    assert_int_equal(jostle_wait(world, 1, -1, NULL), JOSTLE_OK);
+    assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
+    assert_contains(out, " auto 8 ");
+    assert_int_equal(child_run(fixture, "bin/jostlectl status --json"), 0);
+    assert_contains(out, "\"substeps\": 8,");
+    assert_contains(out, "\"auto_substeps\": true");
+    assert_int_equal(child_run(fixture, "bin/jostlectl metrics"), 0);
+    assert_contains(out, "substeps=\"auto\"");
+    jostle_close(world);
 }
 
 static void the_socket_option_beats_the_environment_on_either_side_of_the_command(void **state) {
@@ -140,6 +166,7 @@ int main(void) {
         fixture_test(a_bad_command_line_is_told_what_is_wrong),
         fixture_test(status_without_a_daemon_says_how_to_start_one),
         fixture_test(status_shows_the_daemon_and_its_worlds),
+        fixture_test(status_counts_the_substeps_that_follow_dt),
         fixture_test(the_socket_option_beats_the_environment_on_either_side_of_the_command),
         fixture_test(bench_gives_one_hash_on_a_private_and_on_a_running_daemon),
         fixture_test(a_full_daemon_refuses_and_a_private_one_serves),

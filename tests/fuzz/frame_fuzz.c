@@ -73,6 +73,15 @@ static void save_private_world(uint32_t solver, enum isa isa, uint32_t agent_cou
     seed_save();
 }
 
+static void save_world_with_auto_substeps(void) {
+    struct rig_setup setup = {.settings = sample_settings(JOSTLE_SOLVER_PBD), .isa = ISA_AVX2};
+    setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+    seed_add(&setup, sizeof setup);
+    add_step(JOIN, 0);
+    add_frame(0, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    seed_save();
+}
+
 /* After a whole frame, one member leaves and another is late. */
 static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_count) {
     const struct rig_setup setup = {
@@ -98,4 +107,5 @@ void target_make_seeds(void) {
         save_shared_world(solver, ISA_AVX2, 2);
         save_shared_world(solver, ISA_SCALAR, 3);
     }
+    save_world_with_auto_substeps();
 }

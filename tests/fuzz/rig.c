@@ -213,10 +213,12 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
     return rig->outcome;
 }
 
+/* Substeps that follow dt may be 60, which is affordable only without AVBD's sweeps. */
 static bool is_worth_playing(const struct world_settings *settings) {
     struct problem problem;
-    return check_world_settings(settings, &problem) &&
-           settings->substeps * (settings->avbd.sweeps + 1) <= MAX_SWEEPS_IN_FRAME;
+    if (!check_world_settings(settings, &problem)) return false;
+    if (settings->substeps == JOSTLE_SUBSTEPS_AUTO) return settings->solver == JOSTLE_SOLVER_PBD;
+    return settings->substeps * (settings->avbd.sweeps + 1) <= MAX_SWEEPS_IN_FRAME;
 }
 
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input) {

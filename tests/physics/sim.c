@@ -55,7 +55,7 @@ struct sim *sim_new(uint32_t max_agents) {
     struct sim *sim = calloc(1, sizeof *sim);
     if (!sim) abort();
     sim->setup = (struct solver_setup){
-        .settings = {.substeps = DEFAULT_SUBSTEPS,
+        .settings = {.substeps = 4,
                      .solver = JOSTLE_SOLVER_PBD,
                      .gravity = DEFAULT_GRAVITY,
                      .units_per_metre = 1.0f},

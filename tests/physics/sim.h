@@ -31,8 +31,8 @@ struct sim {
     struct solver *solver; /* made at the first frame, so that a test can change the setup until then */
 };
 
-/* Default settings at 60 Hz, on the widest instruction set. Every profile is the default, and none is in use.
- */
+/* Default settings at 60 Hz, on the widest instruction set. The 4 substeps are fixed, so a longer dt tests
+ * longer substeps. Every profile is the default, and none is in use. */
 struct sim *sim_new(uint32_t max_agents);
 
 /* Before the first frame. A new sim has room for 256 obstacles, and nothing else beside agents. */

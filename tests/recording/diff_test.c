@@ -98,6 +98,8 @@ static void diff_names_the_first_frame_agent_and_field_and_its_side(void **state
     assert_contains(printed, "may have parted earlier");
     script.world.settings.substeps = 9;
     assert_contains(diff_with(&script, 1), "settings: substeps\n    A  4\n    B  9");
+    script.world.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+    assert_contains(diff_with(&script, 1), "settings: substeps\n    A  4\n    B  auto");
 }
 
 /* A field that the tables of compare.h lack would pass for agreement. */

@@ -203,6 +203,29 @@ static void the_hash_follows_the_scene_and_not_the_daemon(void **state) {
     assert_contains(out, "30 of scene.yaml, with 2 substeps of AVBD");
 }
 
+static void substeps_follow_the_frame_rate_unless_a_number_is_given(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    char option[128], replay[128];
+    (void)snprintf(option, sizeof option, "--record %s/a.jrec", fixture->daemon.folder);
+    (void)snprintf(replay, sizeof replay, "bin/jostlectl replay %s/a.jrec", fixture->daemon.folder);
+    run_well(fixture, CROWD "frame_rate: 20", option);
+    assert_contains(out, "with 12 substeps");
+    const uint64_t hash = hash_after(out, "hash");
+    assert_int_equal(child_run(fixture, replay), 0);
+    assert_contains(out, "auto substeps of PBD");
+
+    test_daemon_start(&fixture->daemon, &(struct test_daemon_options){.yaml = "physics: {substeps: 5}"});
+    run_well(fixture, CROWD "frame_rate: 20", "");
+    assert_contains(out, "with 5 substeps");
+    run_well(fixture, CROWD "frame_rate: 20\nphysics: {substeps: auto}", "");
+    assert_int_equal(hash_after(out, "hash"), hash);
+    run_well(fixture, CROWD "frame_rate: 20\nphysics: {substeps: 3}", "--substeps auto");
+    assert_int_equal(hash_after(out, "hash"), hash);
+    run_well(fixture, CROWD "frame_rate: 20", "--substeps 12");
+    assert_int_equal(hash_after(out, "hash"), hash);
+}
+
 static void a_recording_holds_the_whole_run_and_replays_to_its_hash(void **state) {
     struct fixture *fixture = *state;
     char option[128], forced[160], replay[128];
@@ -239,6 +262,7 @@ int main(void) {
         fixture_test(agents_start_on_terrain_meshes_and_obstacles),
         fixture_test(waypoints_doors_blasts_and_edges_do_their_work),
         fixture_test(the_hash_follows_the_scene_and_not_the_daemon),
+        fixture_test(substeps_follow_the_frame_rate_unless_a_number_is_given),
         fixture_test(a_recording_holds_the_whole_run_and_replays_to_its_hash),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -180,6 +180,7 @@ static void a_member_with_other_settings_is_told_which(void **state) {
         const char *words;
     } cases[] = {
         {{.substeps = 6}, "substeps is 6 here and 8 there"},
+        {{.substeps = JOSTLE_SUBSTEPS_AUTO}, "substeps is auto here and 8 there"},
         {{.preset = "coarse"}, "substeps is 2 here and 8 there"},
         {{.solver = JOSTLE_SOLVER_AVBD}, "solver is avbd here and pbd there"},
         {{.gravity = 9.810001f}, "gravity is 9.81000137 here and 9.81 there"},

@@ -84,7 +84,7 @@ const struct field_rule query_rules[] = {RULE(jostle_query, position, DOUBLE, 3)
                                          RULE(jostle_query, reserved, U32, 1),
                                          {0}};
 
-const struct field_rule settings_rules[] = {RULE(struct world_settings, substeps, U32, 1),
+const struct field_rule settings_rules[] = {RULE(struct world_settings, substeps, SUBSTEPS, 1),
                                             RULE(struct world_settings, solver, U32, 1),
                                             RULE(struct world_settings, units_per_metre, FLOAT, 1),
                                             RULE(struct world_settings, up_axis, U32, 1),
@@ -102,7 +102,7 @@ const struct field_rule frame_input_rules[] = {
 const struct field_rule frame_result_rules[] = {RULE(struct recorded_frame, hash, HASH, 1), {0}};
 
 static size_t size_of(enum field_type type) {
-    return type == FIELD_U16 ? 2 : type == FIELD_U32 || type == FIELD_FLOAT ? 4 : 8;
+    return type == FIELD_U16 ? 2 : type == FIELD_U32 || type == FIELD_SUBSTEPS || type == FIELD_FLOAT ? 4 : 8;
 }
 
 /* With enough digits that different bits never read the same. */
@@ -114,7 +114,9 @@ static void show(enum field_type type, const unsigned char *bytes, char *text, s
     } value = {0};
     memcpy(&value, bytes, size_of(type));
     const double real = type == FIELD_FLOAT ? (double)value.single : value.wide;
-    if (type < FIELD_FLOAT)
+    if (type == FIELD_SUBSTEPS)
+        (void)snprintf(text, text_bytes, "%s", substeps_format((uint32_t)value.bits).text);
+    else if (type < FIELD_FLOAT)
         (void)snprintf(text, text_bytes, type == FIELD_HASH ? "%016" PRIx64 : "%" PRIu64, value.bits);
     else if (isnan(real))
         (void)snprintf(text, text_bytes, "NaN (0x%" PRIx64 ")", value.bits);

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum field_type { FIELD_U16, FIELD_U32, FIELD_U64, FIELD_HASH, FIELD_FLOAT, FIELD_DOUBLE };
+enum field_type { FIELD_U16, FIELD_U32, FIELD_U64, FIELD_HASH, FIELD_SUBSTEPS, FIELD_FLOAT, FIELD_DOUBLE };
 
 struct field_rule {
     const char *name;

@@ -29,7 +29,7 @@ static void print_world(const struct recorded_world *world) {
     printf("  ");
     if (*world->name) printf("world \"%s\", ", escape_text(world->name, screen_has_unicode()).text);
     printf("%s of %s, by jostle %s with simulation version %u\n",
-           words_counted(world->settings.substeps, "substep").text, trial_solver_name(world->settings.solver),
+           words_substeps(world->settings.substeps).text, trial_solver_name(world->settings.solver),
            world->release, world->simulation_version);
     if (world->simulation_version != SIMULATION_VERSION)
         printf("  another simulation version: this jostlectl has %d, which may give other results\n",

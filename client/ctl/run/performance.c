@@ -49,7 +49,7 @@ static bool add_props(const struct stage *stage, uint32_t frame_index, jostle_fr
 static bool perform_frame(struct stage *stage, struct play *play, struct problem *problem) {
     jostle_frame *frame;
     if (jostle_begin_frame(play->world, &frame) != JOSTLE_OK) return refuse_as_library(problem);
-    frame->dt = 1.0f / (float)stage->scene->frame_rate;
+    frame->dt = play->dt;
     frame->level = play->level;
     army_fill_frame(stage->scene, &stage->army, play->frames_done, stage->bottom - ABYSS_M, frame);
     return add_props(stage, play->frames_done, frame, problem) && play_begun_frame(play, problem);
@@ -57,7 +57,8 @@ static bool perform_frame(struct stage *stage, struct play *play, struct problem
 
 bool perform_stage(const char *socket, struct stage *stage, const struct trial *trial,
                    struct progress *progress, struct outcome *outcome, struct problem *problem) {
-    struct play play = {.trial = *trial, .agents = stage->army.agents};
+    struct play play = {
+        .trial = *trial, .agents = stage->army.agents, .dt = 1.0f / (float)stage->scene->frame_rate};
     if (!open_world(socket, stage, &play, problem)) return false;
     bool ok = build_level(stage, &play, problem);
     while (ok && play.frames_done < trial->frame_count) {

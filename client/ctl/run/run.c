@@ -97,7 +97,7 @@ static bool read_and_run(const struct arguments *arguments, struct run *run, str
 static enum exit_code run_scene(const struct arguments *arguments, struct problem *problem) {
     struct run run = {0};
     if (!arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &run.trial.frame_count, problem) ||
-        !arguments_count(arguments, "--substeps", 1, MAX_SUBSTEPS, &run.trial.substeps, problem) ||
+        !trial_read_substeps(arguments, &run.trial.substeps, problem) ||
         !trial_read_solver(arguments, &run.trial.solver, problem))
         return CODE_USAGE;
     const bool ok = read_and_run(arguments, &run, problem);
@@ -114,7 +114,8 @@ const struct command run_command = {
               {"--record", "FILE", "write a recording of the run", false},
               {"--force", NULL, "replace the recording if it exists", false},
               {"--frames", "N", "how many (default: as the scene's duration says)", false},
-              {"--substeps", "N", "in a frame (default: the scene's, else the daemon's setting)", false},
+              {"--substeps", "N", "in a frame, or auto (default: the scene's, else the daemon's setting)",
+               false},
               {"--solver", "NAME", "pbd or avbd (default: the scene's, else the daemon's setting)", false},
               {"--check", NULL, "only read the scene and the files that it names", false},
               PRIVATE_FLAG,

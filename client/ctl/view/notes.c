@@ -32,7 +32,7 @@ struct page_text notes_facts(const struct excerpt *excerpt) {
     struct page_text facts = {{0}};
     say(&facts, "%s · %s%s · %s, %s", words_counted(excerpt->count, "frame").text, varies ? "up to " : "",
         words_counted(most_agents, "agent").text, trial_solver_name(settings->solver),
-        words_counted(settings->substeps, "substep").text);
+        words_substeps(settings->substeps).text);
     if (settings->units_per_metre != 1.0f)
         say(&facts, " · %g units to a metre", (double)settings->units_per_metre);
     return facts;

@@ -123,6 +123,10 @@ enum { JOSTLE_SOLVER_PBD = 1, JOSTLE_SOLVER_AVBD = 2 };
 enum { JOSTLE_UP_Z = 0, JOSTLE_UP_Y = 1 };
 enum { JOSTLE_WORLD_NO_FLOOR = 1 << 0, JOSTLE_WORLD_NO_GRAVITY = 1 << 1 };
 
+/* As substeps, and the built-in default. Each frame takes the fewest substeps that are no longer than 1/240
+ * s, allowing 1% for the rounding of dt: 4 at 60 Hz, 8 at 30 Hz. */
+#define JOSTLE_SUBSTEPS_AUTO UINT32_MAX
+
 #ifdef __cplusplus
 }
 #endif
