@@ -25,8 +25,8 @@ struct words words_counted(uint64_t number, const char *noun) {
 }
 
 struct words words_substeps(uint32_t setting) {
-    return setting == JOSTLE_SUBSTEPS_AUTO ? (struct words){"auto substeps"}
-                                           : words_counted(setting, "substep");
+    if (setting == JOSTLE_SUBSTEPS_AUTO) return (struct words){"auto substeps"};
+    return words_counted(setting, "substep");
 }
 
 static struct words two_units(uint64_t large, const char *large_unit, uint64_t small,

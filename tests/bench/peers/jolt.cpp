@@ -87,13 +87,13 @@ void add_walkers(Scene &scene) {
     std::sort(scene.walkers.begin(), scene.walkers.end(),
               [&](const Walker &a, const Walker &b) { return place(a) < place(b); });
 
-    const RefConst<Shape> capsule = new CapsuleShape(WALK_HEIGHT / 2 - WALK_RADIUS, WALK_RADIUS);
+    CharacterVirtualSettings settings;
+    settings.mShape = new CapsuleShape(WALK_HEIGHT / 2 - WALK_RADIUS, WALK_RADIUS);
+    settings.mShapeOffset = Vec3(0, WALK_HEIGHT / 2, 0);
+    settings.mSupportingVolume = Plane(Vec3::sAxisY(), -WALK_RADIUS);
+    settings.mMaxSlopeAngle = scene.course.max_slope;
     for (Walker &walker : scene.walkers) {
-        CharacterVirtualSettings settings;
-        settings.mShape = capsule;
-        settings.mShapeOffset = Vec3(0, WALK_HEIGHT / 2, 0);
-        settings.mSupportingVolume = Plane(Vec3::sAxisY(), -WALK_RADIUS);
-        settings.mMaxSlopeAngle = scene.course.max_slope;
+        settings.mID = CharacterID::sNextCharacterID();
         walker.character = new CharacterVirtual(&settings, walker.start, Quat::sIdentity(), &scene.system);
     }
 }
