@@ -35,6 +35,8 @@ lint_compiler = $(if $(filter %.cpp,$<),$(CXX) -Wall -Wextra -Wconversion,$(CC) 
 # A failed cmocka assertion leaves by longjmp without being declared noreturn, so in a test the analyzer
 # follows paths that cannot happen.
 TIDY_IN_TESTS := --checks=-clang-analyzer-core.NullDereference,-clang-analyzer-core.NonNullParamChecker
+# Nor can it follow Jolt's atomic reference counts.
+$(LINT)/tests/bench/peers/jolt.cpp.tidy: TIDY_IN_TESTS := $(TIDY_IN_TESTS),-clang-analyzer-cplusplus.NewDelete
 CPPCHECK := cppcheck --quiet --error-exitcode=1 --inline-suppr --library=posix --library=gnu \
             --enable=warning,performance,portability --platform=unix64 -D__GNUC__ -D__linux__
 

@@ -1,8 +1,9 @@
 /* Jolt: a CharacterVirtual for each walker of the study walk, on one thread. tests/bench/walk/driver.h gives
  * the protocol.
  *
- * It gets its best case: one static mesh, no inner bodies, listeners or collisions between characters, no
- * physics step, and neighbours updated one after another. Only ExtendedUpdate is timed. */
+ * It gets its best case: one static mesh whose back faces it ignores, no inner bodies, listeners or
+ * collisions between characters, no physics step, and neighbours updated one after another. Only
+ * ExtendedUpdate is timed. */
 #include <Jolt/Jolt.h>
 
 #include <Jolt/ConfigurationString.h>
@@ -92,6 +93,7 @@ void add_walkers(Scene &scene) {
     settings.mShapeOffset = Vec3(0, WALK_HEIGHT / 2, 0);
     settings.mSupportingVolume = Plane(Vec3::sAxisY(), -WALK_RADIUS);
     settings.mMaxSlopeAngle = scene.course.max_slope;
+    settings.mBackFaceMode = EBackFaceMode::IgnoreBackFaces;
     for (Walker &walker : scene.walkers) {
         settings.mID = CharacterID::sNextCharacterID();
         walker.character = new CharacterVirtual(&settings, walker.start, Quat::sIdentity(), &scene.system);
