@@ -1,7 +1,7 @@
 /* Augmented vertex block descent (Giles, Diaz and Yuksel, 2025), as Jacobi sweeps over contacts that are
  * linearised once a substep. As with PBD, sums are integers, so the order of neighbours cannot matter. */
 #include "daemon/physics/kernels/capsules.h"
-#include "daemon/physics/kernels/footing_lanes.h"
+#include "daemon/physics/kernels/ground_contact.h"
 
 #define FORCE_PARTS 4.0f
 #define STIFFNESS_PARTS 4096.0f
