@@ -160,7 +160,7 @@ static void begin_among_contacts(struct character *character, const struct chara
     }
     state->mode = CONTACT_MODE_EXACT;
     state->clearance = 0.0f;
-    if (!is_settled || body->count == 0) return;
+    if (!is_settled || body->overflows) return;
 
     const bool is_on_open_ground = is_standing(support) && start->open_ground != FLOOR_PIECE &&
                                    support->contact.index < body->first_triangle &&
@@ -425,10 +425,12 @@ static bool flies_freely(struct character *character, const struct character_mov
     const vec3 movement = vec_sub(move->target, state->feet);
     const float half = 0.5f * vec_length(movement), touch = character_touch(character);
     if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
-    const float half_height = 0.5f * fabsf(movement.z) + touch;
+    const float half_height = 0.5f * fabsf(movement.z) + 2.0f * touch;
     const struct collider_range range = {vec_add_scaled(state->feet, movement, 0.5f),
                                          0.5f * vec_level_length(movement) + 2.0f * touch, half_height, half_height};
-    if (!collider_gather(&character->body, &range) || character->body.count > 0) return false;
+    if (!collider_gather(&character->body, &range) || !collider_collide(&character->body, range.centre, 0.0f, move->end_time) ||
+        survey_contacts(&character->body, FLOOR_PIECE).min_gap < FAR_GAP)
+        return false;
     state->feet = move->target;
     assume_support(state, false);
     state->may_overlap = false;

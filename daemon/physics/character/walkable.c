@@ -31,7 +31,7 @@ struct contact_choice nearest_ground(const struct collider *collider) {
     const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
     for (uint32_t i = 0; i < collider->count; i++)
-        if (contacts->gap[i] < nearest.score + flush && is_ground_contact(collider, i))
+        if (contacts->gap[i] < FAR_GAP && is_ground_contact(collider, i))
             choose_least(collider, &nearest, i,
                          contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i));
     return nearest;
@@ -45,7 +45,7 @@ static struct contact_choice nearest_slope(const struct collider *collider, floa
     struct contact_choice nearest = {NO_CONTACT, distance};
     for (uint32_t i = 0; i < collider->count; i++) {
         const float upward = contacts->normal[2][i], gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
-        if (gap <= nearest.score * upward && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
+        if (gap < FAR_GAP && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
             choose_least(collider, &nearest, i, gap / upward);
     }
     return nearest;
@@ -61,6 +61,16 @@ static bool is_behind_any(const struct collider *collider, uint32_t index, const
         if (index == others[i] || agreement > 0.99999f || (agreement > 0.0f && vec_dot(normal, offset) <= slop))
             return true;
     }
+    return false;
+}
+
+bool is_seam(const struct collider *collider, uint32_t index) {
+    const struct part_contacts *contacts = &collider->contacts;
+    if (contacts->kind[index] != CONTACT_EDGE) return false;
+    for (uint32_t i = 0; i < collider->count; i++)
+        if (contacts->gap[i] < contacts->gap[index] && !is_ground_contact(collider, i) &&
+            is_behind_any(collider, index, &i, 1))
+            return true;
     return false;
 }
 
@@ -132,8 +142,7 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
     probe->shape = character->body.shape;
     probe->shape.radius = probe_radius(character);
     probe->shape.spine = 0.0f;
-    /* A wide range keeps the faces that the sphere will slide into from being left out as far away. */
-    const struct collider_range range = {start, probe->shape.radius + margin, drop + margin, margin};
+    const struct collider_range range = {start, margin, drop + margin, margin};
     if (!collider_gather(probe, &range) || !collider_collide(probe, start, drop, character->body.time))
         return (struct landing){.kind = LANDING_BLOCKED};
     for (uint32_t i = 0; i < probe->count; i++)

@@ -34,10 +34,10 @@ static struct part_contact field_contact(const struct collider *collider, const 
 }
 
 /* A search may find more parts than it was asked for. Those must have no effect. */
-static bool is_out_of_reach(const struct collider *collider, const struct part_contact *contact) {
-    const float x = contact->point.x - collider->feet.x, y = contact->point.y - collider->feet.y;
-    const float limit = collider->shape.radius + collider->reach;
-    return contact->gap > collider->reach && x * x + y * y > limit * limit;
+static bool is_out_of_reach(const struct collider *collider, const struct posed_solid *posed, vec3 point) {
+    const vec3 offset = vec_sub(point, collider->feet);
+    return offset.x * offset.x + offset.y * offset.y > collider->level_limit * collider->level_limit &&
+           solid_level_distance(posed, collider->feet) > collider->level_limit;
 }
 
 static struct part_contact part_contact(const struct collider *collider, const struct nearby_part *part) {
@@ -46,7 +46,7 @@ static struct part_contact part_contact(const struct collider *collider, const s
         struct posed_solid posed;
         pose_solid(&posed, part->solid, view->origin, collider->time);
         const struct part_contact contact = solid_contact(&posed, &collider->shape, collider->feet);
-        return !part->solid->moving && is_out_of_reach(collider, &contact) ? no_contact : contact;
+        return !part->solid->moving && is_out_of_reach(collider, &posed, contact.point) ? no_contact : contact;
     }
     if (part->piece == FLOOR_PIECE)
         return feet_contact(collider->feet, view->floor, (vec3){0.0f, 0.0f, 1.0f}, FAR_GAP);
@@ -137,6 +137,8 @@ bool collider_collide(struct collider *collider, vec3 feet, float drop, float ti
         if (!collider_gather(collider, &(struct collider_range){feet, margin, drop + margin, margin})) return false;
         collider->reach = margin;
     }
+    collider->level_limit =
+ collider->shape.radius + collider->range.radius - vec_level_length(vec_sub(feet, collider->range.centre));
     collider->feet = feet;
     collider->time = time;
     collider->hides_parts = false;

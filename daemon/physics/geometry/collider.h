@@ -89,12 +89,14 @@ struct collider {
     struct collider_range range;
     uint32_t gather_count;         /* contacts keep their indices while this stays the same */
     uint32_t first_triangle, count; /* the other parts come first */
+    bool overflows; /* the parts were too many, so it has none */
     float top_speed;               /* of any point of a gathered part */
 
     /* Of the present contacts. */
     vec3 feet;
     float time;     /* within the frame */
     float reach;    /* no part without a contact is nearer */
+    float level_limit; /* seen from above, parts that are farther from the feet have no contact */
     uint32_t face;  /* the highest CONTACT_FEET, or NO_CONTACT */
     bool hides_parts; /* some lie under that face's plane */
 

@@ -2,6 +2,7 @@
 #include "daemon/physics/dvec.h"
 #include "daemon/physics/geometry/collider.h"
 #include "daemon/physics/geometry/heightfield_surface.h"
+#include "daemon/physics/geometry/solid_contact.h"
 
 enum {
     MAX_GRID_RADIUS = 8 << PART_CELL_SHIFT, /* a wider search would read too many cells, so it uses the trees */
@@ -64,8 +65,17 @@ INLINE void add_mesh_triangle(struct gatherer *gatherer, uint32_t index) {
     add_triangle(gatherer, corners, triangle->normal, mesh->id);
 }
 
+/* A search may find more parts than it was asked for. The speeds of those must have no effect. */
+static bool can_come_near(const struct gatherer *gatherer, const struct solid *solid) {
+    const struct volume *volume = &gatherer->volume;
+    struct posed_solid posed;
+    pose_solid(&posed, solid, gatherer->view->origin, 0.0f);
+    return solid_level_distance(&posed, (vec3){volume->x, volume->y, 0.0f}) <=
+           volume->radius + solid_top_speed(solid) * gatherer->view->rules->dt;
+}
+
 static void add_solid(struct gatherer *gatherer, uint32_t piece, const struct solid *solid) {
-    if (!(solid->layer & gatherer->view->mask)) return;
+    if (!(solid->layer & gatherer->view->mask) || (solid->moving && !can_come_near(gatherer, solid))) return;
     add_part(gatherer, piece, solid->id, solid);
     gatherer->collider->top_speed = most(gatherer->collider->top_speed, solid_top_speed(solid));
 }
@@ -235,6 +245,7 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
     }
     collider->count = collider->first_triangle + gatherer.triangle_count;
     collider->work += GATHER_WORK + (gatherer.overflows ? MAX_NEARBY_PARTS : collider->count);
+    collider->overflows = gatherer.overflows;
     if (!gatherer.overflows) return true;
     collider->first_triangle = collider->count = 0;
     collider->range.below = -FAR_GAP; /* so that it covers no place */

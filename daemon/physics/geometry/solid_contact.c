@@ -65,6 +65,12 @@ static float nearest_height(const struct posed_solid *posed, vec3 base, float sp
     return height;
 }
 
+float solid_level_distance(const struct posed_solid *posed, vec3 point) {
+    const float reach = vec_length(posed->solid->half);
+    const vec3 base = {point.x, point.y, posed->centre.z - reach};
+    return vec_length(offset_from_solid(posed, vec_raised(base, nearest_height(posed, base, 2.0f * reach))));
+}
+
 static bool is_from_face(const struct solid *solid, vec3 offset) {
     if (solid->shape == JOSTLE_SHAPE_BOX) return (offset.x != 0.0f) + (offset.y != 0.0f) + (offset.z != 0.0f) == 1;
     return solid->shape == JOSTLE_SHAPE_CYLINDER && offset.x == 0.0f && offset.y == 0.0f;

@@ -28,5 +28,8 @@ struct part_contact solid_contact(const struct posed_solid *posed, const struct 
 struct part_contact solid_walkable_face(const struct posed_solid *posed, const struct character_shape *shape,
                                         vec3 feet);
 
+/* Seen from above. It may be a little too large. */
+float solid_level_distance(const struct posed_solid *posed, vec3 point);
+
 /* From the solid's nearest point to another, or zero inside. */
 vec3 offset_from_solid(const struct posed_solid *posed, vec3 point);

@@ -30,12 +30,24 @@ INLINE struct triangle_contacts select_contacts(words mask, const struct triangl
                                       select3(mask, yes->point, no->point), words_select(mask, yes->kind, no->kind)};
 }
 
+/* Twice that of the feet and an edge, seen from above. Two triangles get exactly opposite areas from an edge
+ * that they share. */
+INLINE lanes level_area(lanes3 from, lanes3 to) { return from.x * to.y - from.y * to.x; }
+
+INLINE words lies_under_feet(const struct triangles *triangles) {
+    const lanes3 *corners = triangles->corners;
+    const lanes least_area = lanes_min(lanes_min(level_area(corners[0], corners[1]), level_area(corners[1], corners[2])),
+                                       level_area(corners[2], corners[0]));
+    return ~lanes_under(least_area, 0.0f) & lanes_over(triangles->normal.z, 0.0f);
+}
+
 /* ---- The capsule ---- */
 
 struct nearest_points {
     lanes squared; /* of the distance */
     lanes3 point;  /* on the triangle */
     lanes height;  /* on the spine */
+    lanes level_squared; /* of the least distance, seen from above */
 };
 
 /* Takes the edge's nearest point to the spine, if it is nearer than the best so far. */
@@ -49,9 +61,10 @@ INLINE void try_edge(const struct character_shape *shape, lanes3 from, lanes3 to
     const lanes3 point = add3(from, scale3(edge, share));
     const lanes height = shape->radius + clamp_up_to(point.z - shape->radius, shape->spine);
     const lanes squared = point.x * point.x + point.y * point.y + (height - point.z) * (height - point.z);
+    const lanes x = from.x + edge.x * from_above, y = from.y + edge.y * from_above;
     const words nearer = lanes_less(squared, best->squared);
     *best = (struct nearest_points){lanes_min(squared, best->squared), select3(nearer, point, best->point),
-                                    lanes_select(nearer, height, best->height)};
+                                    lanes_select(nearer, height, best->height), lanes_min(x * x + y * y, best->level_squared)};
 }
 
 /* Whether a point of the spine lies over the triangle, along its normal. */
@@ -65,12 +78,16 @@ INLINE words lies_over(const struct triangles *triangles, lanes height) {
     return ~outside;
 }
 
-INLINE struct triangle_contacts edge_contacts(const struct character_shape *shape,
-                                              const struct triangles *triangles) {
-    struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
+INLINE struct nearest_points nearest_on_edges(const struct character_shape *shape, const struct triangles *triangles) {
+    struct nearest_points best = {.squared = lanes_splat(FAR_GAP), .level_squared = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
         try_edge(shape, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
+    return best;
+}
+
+INLINE struct triangle_contacts edge_contacts(const struct character_shape *shape,
+                                              const struct triangles *triangles, struct nearest_points best) {
     const lanes distance = lanes_sqrt(best.squared);
     const lanes3 offset = {-best.point.x, -best.point.y, best.height - best.point.z};
     const lanes3 normal = select3(lanes_over(distance, 1e-4f * shape->radius),
@@ -82,7 +99,7 @@ INLINE struct triangle_contacts edge_contacts(const struct character_shape *shap
 
 /* A spine that passes through a triangle belongs on the side that has its middle. */
 INLINE struct triangle_contacts capsule_contacts(const struct character_shape *shape,
-                                                 const struct triangles *triangles) {
+                                                 const struct triangles *triangles, struct nearest_points best) {
     const lanes3 normal = triangles->normal;
     const lanes low = triangles->height + normal.z * shape->radius, high = low + normal.z * shape->spine;
     const lanes nearest = shape->radius + clamp_up_to(-low / lanes_at_least(normal.z, TINY_LENGTH), shape->spine);
@@ -93,7 +110,7 @@ INLINE struct triangle_contacts capsule_contacts(const struct character_shape *s
         scale3(normal, side),
         {-normal.x * off_plane, -normal.y * off_plane, nearest - normal.z * off_plane},
         words_splat(CONTACT_FACE)};
-    const struct triangle_contacts edges = edge_contacts(shape, triangles);
+    const struct triangle_contacts edges = edge_contacts(shape, triangles, best);
     return select_contacts(lies_over(triangles, nearest), &faces, &edges);
 }
 
@@ -102,29 +119,24 @@ INLINE struct triangle_contacts capsule_contacts(const struct character_shape *s
 struct cone_support {
     lanes clearance; /* of the cone over the point, straight up */
     lanes3 point;
-    words outside; /* the feet are not over the triangle */
 };
 
 /* Takes the edge's point that would first touch the cone if that were lowered. With the cone's slope k, the
  * edge's slope m and the edge's level distance d, it lies d m / sqrt(k^2 - m^2) past the nearest point. */
 INLINE void try_rim(float slope, lanes3 from, lanes3 to, struct cone_support *best) {
     const lanes3 edge = sub3(to, from);
-    /* Two triangles get exactly opposite areas from an edge that they share, so no feet fall between them. */
-    const lanes area = from.x * to.y - from.y * to.x;
     const lanes level_squared = edge.x * edge.x + edge.y * edge.y, along = -(edge.x * from.x + edge.y * from.y);
     const lanes root = lanes_sqrt(lanes_at_least(slope * slope * level_squared - edge.z * edge.z, TINY_LENGTH));
     const lanes share = clamp_up_to(
-        (along * root + lanes_abs(area) * edge.z) / lanes_at_least(root * level_squared, 1e-36f), 1.0f);
+        (along * root + lanes_abs(level_area(from, to)) * edge.z) / lanes_at_least(root * level_squared, 1e-36f), 1.0f);
     const lanes3 point = add3(from, scale3(edge, share));
     const lanes clearance = slope * length_of(true, point) - point.z;
     const words lower = lanes_less(clearance, best->clearance);
-    *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point),
-                                  best->outside | lanes_under(area, 0.0f)};
+    *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point)};
 }
 
-/* Feet within the crack's width of a triangle count as over it. */
 INLINE struct triangle_contacts cone_contacts(const struct character_shape *shape,
-                                              const struct triangles *triangles, float crack) {
+                                              const struct triangles *triangles, words is_over) {
     struct cone_support best = {.clearance = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
@@ -139,7 +151,7 @@ INLINE struct triangle_contacts cone_contacts(const struct character_shape *shap
     const lanes under = -triangles->height / lanes_at_least(triangles->normal.z, shape->slope_cosine);
     const struct triangle_contacts faces = {
         triangles->height, triangles->normal, {lanes_zero(), lanes_zero(), under}, words_splat(CONTACT_FEET)};
-    return select_contacts(best.outside & lanes_over(distance, crack), &rims, &faces);
+    return select_contacts(is_over, &faces, &rims);
 }
 
 /* ---- A packet ---- */
@@ -160,17 +172,17 @@ INLINE struct triangles load_triangles(const struct triangle_packet *packet, uin
 INLINE struct triangle_contacts collide_packet(const struct collider *collider,
                                                const struct triangles *triangles) {
     const struct character_shape *shape = &collider->shape;
-    struct triangle_contacts contacts = capsule_contacts(shape, triangles);
-    const float limit = shape->radius + collider->reach;
-    const words beyond = lanes_over(dot_of(true, contacts.point, contacts.point), limit * limit);
+    const struct nearest_points nearest = nearest_on_edges(shape, triangles);
+    struct triangle_contacts contacts = capsule_contacts(shape, triangles, nearest);
+    const float crack = FLUSH_SHARE * collider->view->rules->touch_distance;
+    const words is_over = lies_under_feet(triangles) | lanes_under(nearest.level_squared, crack * crack);
+    const words beyond = ~is_over & lanes_over(nearest.level_squared, collider->level_limit * collider->level_limit);
     contacts.gap = lanes_select(beyond, lanes_splat(FAR_GAP), contacts.gap);
 
     const words walkable = ~lanes_under(triangles->normal.z, shape->slope_cosine);
     if (!mask_any(walkable)) return contacts;
-    const struct triangle_contacts cones =
-        cone_contacts(shape, triangles, FLUSH_SHARE * collider->view->rules->touch_distance);
-    const words underfoot = words_equal(cones.kind, words_splat(CONTACT_FEET)) &
-                            lanes_over(triangles->height + triangles->normal.z * shape->radius, 0.0f);
+    const struct triangle_contacts cones = cone_contacts(shape, triangles, is_over);
+    const words underfoot = is_over & lanes_over(triangles->height + triangles->normal.z * shape->radius, 0.0f);
     return select_contacts(walkable & (underfoot | lanes_less(contacts.gap, cones.gap)), &cones, &contacts);
 }
 
