@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tests/physics/body_oracle.h"
 #include "tests/physics/yard.h"
 
 enum { AGENTS = 80, FRAMES = 70, SEEDS = 24 };
@@ -20,7 +21,7 @@ struct sighting {
     const jostle_result *result;
     double travel;                        /* the most that it may have gone in the frame */
     double gaps[YARD_PARTS];              /* from its skin; infinite if out of reach, or not in its mask */
-    double depth;                         /* in the deepest still part that acts on its capsule */
+    double depth;                         /* in the deepest still part */
     const struct landscape_part *terrain; /* straight over or under its feet */
     double over_terrain;
 };
@@ -34,78 +35,6 @@ static void expect(const struct sighting *seen, bool holds, const char *fault, d
     if (!holds)
         fail_msg("seed %u, frame %u, agent %u %s: %g", (unsigned)seen->seed, seen->frame,
                  (unsigned)seen->agent->id, fault, value);
-}
-
-static bool moves(const struct landscape_part *part) {
-    for (int axis = 0; part->obstacle && axis < 3; axis++)
-        if (part->obstacle->velocity[axis] != 0 || part->obstacle->angular_velocity[axis] != 0) return true;
-    return false;
-}
-
-/* In the pose that the game holds now. */
-static double distance_now(const struct landscape_part *part, const double point[3]) {
-    if (!moves(part)) return part_distance(part, point);
-    jostle_obstacle still = *part->obstacle;
-    memset(still.velocity, 0, sizeof still.velocity);
-    memset(still.angular_velocity, 0, sizeof still.angular_velocity);
-    return part_distance(&(struct landscape_part){.obstacle = &still, .up = part->up}, point);
-}
-
-static double distance_over_feet(const struct landscape_part *part, const jostle_agent *agent,
-                                 double height) {
-    double point[3] = {agent->position[0], agent->position[1], agent->position[2]};
-    point[part->up] += height;
-    return distance_now(part, point);
-}
-
-static bool is_beside(const struct landscape_part *part, const double feet[3], double distance) {
-    if (part->plane) return true;
-    for (int axis = 0; axis < 3; axis++) {
-        if (axis == part->up) continue;
-        const double first = part->corners[0][axis] - feet[axis],
-                     second = part->corners[1][axis] - feet[axis],
-                     third = part->corners[2][axis] - feet[axis];
-        if (part->obstacle ? fabs(part->obstacle->position[axis] - feet[axis]) > part_radius(part) + distance
-                           : (first > distance && second > distance && third > distance) ||
-                                 (first < -distance && second < -distance && third < -distance))
-            return false;
-    }
-    return true;
-}
-
-/* The distance to a convex part has one minimum along the spine, which a golden section finds. */
-static double gap_to(const struct landscape_part *part, const jostle_agent *agent, double reach) {
-    if (!is_beside(part, agent->position, agent->radius + reach)) return HUGE_VAL;
-    double low = agent->radius, high = fmax(agent->height - agent->radius, low);
-    if (distance_over_feet(part, agent, (low + high) / 2) > high + reach) return HUGE_VAL;
-    const double golden = (sqrt(5) - 1) / 2;
-    double best = low + (high - low) * golden, least = distance_over_feet(part, agent, best);
-    for (int step = 0; step < 22; step++) {
-        const double other = low + high - best, distance = distance_over_feet(part, agent, other);
-        const double worse = distance < least ? best : other;
-        if (distance < least) best = other;
-        least = fmin(least, distance);
-        *(worse < best ? &low : &high) = worse;
-    }
-    return least - agent->radius;
-}
-
-/* Of length 1, and not downward. */
-static void face_normal(const struct landscape_part *part, double normal[3]) {
-    const double *a = part->corners[0], *b = part->corners[1], *c = part->corners[2];
-    for (int i = 0; i < 3; i++) {
-        const int j = (i + 1) % 3, k = (i + 2) % 3;
-        normal[i] = (b[j] - a[j]) * (c[k] - a[k]) - (b[k] - a[k]) * (c[j] - a[j]);
-    }
-    const double size = copysign(hypot(hypot(normal[0], normal[1]), normal[2]), normal[part->up]);
-    for (int i = 0; i < 3; i++) normal[i] /= size;
-}
-
-static double height_over_face(const struct landscape_part *part, const double point[3]) {
-    double normal[3], height = 0;
-    face_normal(part, normal);
-    for (int i = 0; i < 3; i++) height += (point[i] - part->corners[0][i]) * normal[i];
-    return height / normal[part->up];
 }
 
 static const jostle_profile *profile_of(const struct sighting *seen) {
@@ -129,18 +58,17 @@ static void find_terrain(struct sighting *seen, const struct landscape_part *par
 
 static void survey(struct sighting *seen) {
     const struct yard *yard = seen->yard;
-    seen->depth = -HUGE_VAL;
+    const struct landscape_part *parts[YARD_PARTS];
     seen->terrain = NULL;
     for (uint32_t i = 0; i < yard->part_count; i++) {
-        const struct landscape_part *part = &yard->parts[i];
+        const struct landscape_part *part = parts[i] = &yard->parts[i];
         seen->gaps[i] = HUGE_VAL;
         if (!(part->layer & profile_of(seen)->mask)) continue;
-        seen->gaps[i] = gap_to(part, seen->agent, (seen->travel + 0.01) * yard->metre) / yard->metre;
-        if (part->of_field && seen->gaps[i] == HUGE_VAL && seen->terrain) continue;
-        find_terrain(seen, part);
-        if (-seen->gaps[i] <= seen->depth || moves(part) || !acts_on_capsule(seen, part)) continue;
-        seen->depth = -seen->gaps[i];
+        seen->gaps[i] = body_gap(part, seen->agent, (seen->travel + 0.2) * yard->metre);
+        if (!part->of_field || seen->gaps[i] < HUGE_VAL || !seen->terrain) find_terrain(seen, part);
     }
+    seen->depth = body_depth(parts, seen->gaps, yard->part_count, seen->agent, profile_of(seen)->max_slope) / yard->metre;
+    for (uint32_t i = 0; i < yard->part_count; i++) seen->gaps[i] /= yard->metre;
 }
 
 /* Once an agent has been clear it stays so. Only a hole may have let it under the terrain. */
@@ -148,7 +76,7 @@ static void check_place(const struct sighting *seen, struct history *history) {
     const bool side = height_over_face(seen->yard->partition, seen->agent->position) > 0;
     const bool buried = seen->terrain && seen->over_terrain < -TOUCH_M && seen->yard->ground != YARD_HOLED;
     if (!history->clear) {
-        *history = (struct history){.clear = seen->depth < 0 && !buried, .side = side};
+        *history = (struct history){.clear = seen->depth < 0.1 * TOUCH_M && !buried, .side = side};
         return;
     }
     expect(seen, seen->depth < TOUCH_M, "is inside something still", seen->depth);
@@ -251,6 +179,12 @@ static void watch_yard(uint64_t seed, bool moving) {
 static void agents_keep_out_of_still_geometry_and_report_it_truly(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < effort(SEEDS); seed++) watch_yard(seed, false);
+    /* These have found faults that the others miss. */
+    static const uint64_t hard_seeds[] = {2024, 3003, 3057};
+    for (uint32_t i = 0; i < effort(3); i++) {
+ watch_yard(hard_seeds[i], false);
+ watch_yard(hard_seeds[i], true);
+}
 }
 
 static void moving_obstacles_press_no_agent_into_still_geometry(void **state) {

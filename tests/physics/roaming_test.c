@@ -1,0 +1,363 @@
+/* Walkers roam, jump and halt on seeded levels, and brute force checks every frame of each.
+ *
+ *     roaming_test [FIRST_SEED SEEDS [MESH.obj]...]
+ *
+ * With meshes, which have y up, each seed plays on each of them in place of a generated level. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shm/mix.h"
+#include "tests/physics/playground.h"
+
+enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_NEAR = 4096 };
+enum profile { PLAIN, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
+
+#define TOUCH_M 0.0012 /* the solver's touch distance, and rounding */
+#define JUMP_SPEED 4.5f
+
+static struct {
+    uint64_t first_seed;
+    uint32_t seed_count, mesh_count;
+    char **meshes;
+    uint32_t fault_count;
+} run = {.seed_count = 16};
+
+/* What is known of one walker's past. */
+struct history {
+    uint32_t age, halted_frames, steady_frames; /* since it was placed, told to halt, and last changed its wish */
+    bool walked_here;                           /* it has neither jumped nor dropped in this leg */
+    double leg_start[3], leg_top;
+    double ceiling;                /* the highest that it could have got, by now */
+    double path, window_start[3]; /* over some steady frames */
+};
+
+struct roam {
+    const struct playground *playground;
+    struct sim *sim;
+    uint64_t seed, random;
+    uint32_t frame;
+    bool is_crowd; /* the walkers collide with each other */
+    struct history histories[WALKERS];
+};
+
+/* One walker at the end of a frame, with the parts that its capsule is near. */
+struct sighting {
+    struct roam *roam;
+    uint32_t index;
+    const jostle_agent *agent, *before;
+    const jostle_result *result;
+    const jostle_profile *profile;
+    struct history *history;
+    uint32_t count;
+    const struct landscape_part *parts[MAX_NEAR];
+    double gaps[MAX_NEAR];
+};
+
+/* A long run reports every fault, and places that walker anew. */
+static void expect(const struct sighting *seen, bool holds, const char *fault, double value) {
+    if (holds || seen->history->age == 0) return;
+    const double *feet = seen->agent->position;
+    print_error("seed %u, frame %u: walker %u %s: %g, at (%.4f, %.4f, %.4f)\n", (unsigned)seen->roam->seed,
+                seen->roam->frame, seen->index, fault, value, feet[0], feet[1], feet[2]);
+    run.fault_count++;
+    seen->history->age = 0;
+}
+
+static double level_distance(const double a[3], const double b[3]) { return hypot(a[0] - b[0], a[1] - b[1]); }
+static double distance(const double a[3], const double b[3]) { return hypot(level_distance(a, b), a[2] - b[2]); }
+
+static void find_parts(struct sighting *seen, double reach) {
+    const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, seen->agent->position);
+    seen->count = 0;
+    for (uint32_t i = 0; i < bucket->count; i++) {
+        seen->parts[seen->count] = bucket->parts[i];
+        seen->gaps[seen->count] = body_gap(bucket->parts[i], seen->agent, reach);
+        seen->count += seen->gaps[seen->count] < reach;
+        assert_true(seen->count < MAX_NEAR);
+    }
+}
+
+/* ---- Checks ---- */
+
+static void check_clear(const struct sighting *seen) {
+    const double depth = body_depth(seen->parts, seen->gaps, seen->count, seen->agent, seen->profile->max_slope);
+    expect(seen, depth < TOUCH_M, "is inside something", depth);
+    const uint32_t flags = seen->result->flags & (JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED);
+    expect(seen, flags == 0, "is crushed or overcrowded", flags);
+
+    double from[3], way[3];
+    const double length = distance(seen->before->position, seen->agent->position);
+    for (int axis = 0; axis < 3; axis++) {
+        from[axis] = seen->before->position[axis] + (axis == 2 ? 0.55 * seen->agent->height : 0);
+        way[axis] = (seen->agent->position[axis] - seen->before->position[axis]) / length;
+    }
+    for (uint32_t i = 0; i < seen->count && length > 0; i++)
+        expect(seen, part_first_touch(seen->parts[i], from, way, length, 0) > length, "has passed through something", length);
+}
+
+/* The height of the highest walkable surface under a point, within a depth, that has a little room over it. */
+static double tread_under(const struct sighting *seen, const double point[3], double depth) {
+    const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, point);
+    double highest = -HUGE_VAL;
+    for (uint32_t i = 0; i < bucket->count; i++) {
+        const struct landscape_part *part = bucket->parts[i];
+        const double drop = is_beside(part, point, 0) ? part_first_touch(part, point, (double[]){0, 0, -1}, depth, 0) : HUGE_VAL;
+        if (drop > depth || drop <= 0 || point[2] - drop <= highest) continue;
+        const double over[3] = {point[0], point[1], point[2] - drop + 0.06};
+        bool has_room = true;
+        for (uint32_t j = 0; j < bucket->count && has_room; j++)
+            has_room = !is_beside(bucket->parts[j], over, 0.06) ||
+                       part_distance(bucket->parts[j], over) > 0.059 * cosf(seen->profile->max_slope);
+        if (has_room) highest = point[2] - drop;
+    }
+    return highest;
+}
+
+/* The highest tread under the body or just beyond it. */
+static double highest_tread(const struct sighting *seen) {
+    const double *feet = seen->agent->position, radius = seen->agent->radius;
+    const double above = radius + seen->profile->step_height;
+    double highest = tread_under(seen, (double[]){feet[0], feet[1], feet[2] + above}, 2 * above);
+    for (uint32_t i = 1; i < 120 && highest < feet[2] - TOUCH_M; i++) {
+        const double out = (radius + 0.2) * sqrt(i / 120.0), angle = 2.39996 * i;
+        const double point[3] = {feet[0] + out * cos(angle), feet[1] + out * sin(angle), feet[2] + above};
+        highest = fmax(highest, tread_under(seen, point, 2 * above));
+    }
+    return highest;
+}
+
+/* A walker gets no higher than a step and its own roundness over the last tread that it was near, unless by a
+ * jump, or up a groove. In the air it gains no energy upward. */
+static void check_height(const struct sighting *seen) {
+    const jostle_agent *agent = seen->agent, *before = seen->before;
+    struct history *history = seen->history;
+    const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
+    const double allowance = seen->profile->step_height + agent->radius;
+    const double apex = agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
+    const double path = level_distance(agent->position, before->position);
+    if (stands) history->ceiling += 0.7 * sinf(seen->profile->max_slope) * 1.35 * path;
+    if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
+    if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0) history->ceiling = fmax(history->ceiling, apex);
+    /* A rising walker that meets walkable ground is lifted along it. */
+    if (!stands && agent->velocity[2] > 0 && apex > history->ceiling && highest_tread(seen) > agent->position[2] - allowance)
+        history->ceiling = apex;
+    expect(seen, apex <= history->ceiling + 0.01, "has gained height", apex - history->ceiling);
+    history->ceiling = fmin(history->ceiling, apex + allowance);
+}
+
+static void check_stillness(const struct sighting *seen) {
+    struct history *history = seen->history;
+    const double moved = distance(seen->agent->position, seen->before->position);
+    const double speed = sim_speed(seen->roam->sim, seen->index);
+    const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
+    history->halted_frames = stands && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
+    if (history->halted_frames > LEG_FRAMES * 3 / 4) expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
+    if (moved < 1e-6 && history->steady_frames > 1) expect(seen, speed < 0.01, "reports speed while still", speed);
+
+    history->path += moved;
+    if (++history->steady_frames % 10 != 0) return;
+    if (history->steady_frames > LEG_FRAMES / 2 && history->path < 0.05)
+        expect(seen, history->path < 0.005 + 5 * distance(history->window_start, seen->agent->position), "shakes against something", history->path);
+    history->path = 0;
+    memcpy(history->window_start, seen->agent->position, sizeof history->window_start);
+}
+
+static void check_walker(struct sighting *seen, bool was_grounded) {
+    find_parts(seen, distance(seen->agent->position, seen->before->position) + 0.2 * seen->agent->radius);
+    check_clear(seen);
+    check_height(seen);
+    if (!seen->roam->is_crowd) check_stillness(seen);
+    const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
+    if (seen->agent->profile == STAYS_ON_GROUND && was_grounded && seen->roam->sim->handoffs[seen->index].impulse[2] == 0)
+        expect(seen, stands, "has left the ground", seen->result->flags);
+    struct history *history = seen->history;
+    history->leg_top = fmax(history->leg_top, seen->agent->position[2]);
+    history->walked_here &= stands && history->leg_top - seen->agent->position[2] < 0.5 * seen->profile->step_height;
+}
+
+/* ---- Leaving ---- */
+
+/* The farthest that copies of a walker get, each on its own heading. */
+static double farthest_escape(const struct sighting *seen, bool jumps) {
+    struct sim *sim = sim_copy(seen->roam->sim);
+    sim->count = HEADINGS;
+    for (uint32_t i = 0; i < PROFILES; i++) sim->profiles[i].layer = 2;
+    for (uint32_t i = 0; i < HEADINGS; i++) {
+        sim->agents[i] = *seen->agent;
+        sim->agents[i].id = i + 1;
+        sim->handoffs[i] = (jostle_handoff){
+            .desired_velocity = {2 * cosf((float)(2 * M_PI * i / HEADINGS)), 2 * sinf((float)(2 * M_PI * i / HEADINGS))},
+            .max_acceleration = 20,
+            .impulse[2] = jumps ? JUMP_SPEED * seen->agent->mass : 0};
+    }
+    double farthest = 0;
+    for (uint32_t frame = 0; frame < 20; frame++) {
+        sim_run(sim, 1);
+        for (uint32_t i = 0; i < HEADINGS; i++) farthest = fmax(farthest, distance(sim->agents[i].position, seen->agent->position));
+    }
+    sim_free(sim);
+    return farthest;
+}
+
+/* One that walked to its place can walk away. One that fell into a pit can at least jump. */
+static void check_can_leave(const struct sighting *seen) {
+    const struct history *history = seen->history;
+    if (sim_speed(seen->roam->sim, seen->index) > 0.05) return;
+    const bool walked = history->walked_here && level_distance(history->leg_start, seen->agent->position) > 0.3;
+    const double by_walking = farthest_escape(seen, false);
+    if (by_walking < 0.1) expect(seen, !walked && farthest_escape(seen, true) > 0.1, "cannot leave its place", by_walking);
+}
+
+/* ---- Playing ---- */
+
+static double between(struct roam *roam, double least, double most) {
+    return least + (most - least) * random_between(&roam->random, 0, 1);
+}
+
+/* A little over a part, and clear of all. */
+static void place_walker(struct sighting *seen) {
+    struct roam *roam = seen->roam;
+    const struct playground *playground = roam->playground;
+    jostle_agent *agent = &roam->sim->agents[seen->index];
+    for (bool is_clear = false; !is_clear;) {
+        const struct landscape_part *part = &playground->parts[random_below(&roam->random, playground->part_count)];
+        if (part->obstacle) continue;
+        for (int axis = 0; axis < 3; axis++)
+            agent->position[axis] = (part->corners[0][axis] + part->corners[1][axis] + part->corners[2][axis]) / 3;
+        agent->position[2] += between(roam, 0.05, 0.6);
+        find_parts(seen, 0.01);
+        is_clear = seen->count == 0 && highest_tread(seen) > -HUGE_VAL;
+        const struct part_bucket *bucket = playground_parts_near(playground, agent->position);
+        for (uint32_t i = 0; i < bucket->count; i++)
+            is_clear &= !bucket->parts[i]->of_field ||
+                        part_first_touch(bucket->parts[i], agent->position, (double[]){0, 0, 1}, 100, 0) > 100;
+    }
+    memset(agent->velocity, 0, sizeof agent->velocity);
+    agent->carry = 0;
+    roam->sim->results[seen->index].flags = 0;
+    *seen->history = (struct history){.age = 1, .ceiling = agent->position[2]};
+}
+
+static void begin_leg(struct roam *roam, uint32_t index) {
+    jostle_handoff *handoff = &roam->sim->handoffs[index];
+    struct history *history = &roam->histories[index];
+    const bool halts = random_below(&roam->random, 4) == 0;
+    const double heading = between(roam, 0, 2 * M_PI), speed = halts ? 0 : between(roam, 0.3, 6);
+    handoff->desired_velocity[0] = (float)(speed * cos(heading));
+    handoff->desired_velocity[1] = (float)(speed * sin(heading));
+    history->halted_frames = halts;
+    history->steady_frames = 0;
+    history->walked_here = true;
+    history->leg_top = -HUGE_VAL;
+    memcpy(history->leg_start, roam->sim->agents[index].position, sizeof history->leg_start);
+}
+
+static void maybe_jump(struct roam *roam, uint32_t index) {
+    struct history *history = &roam->histories[index];
+    roam->sim->handoffs[index].impulse[2] = 0;
+    if (history->halted_frames || !(roam->sim->results[index].flags & JOSTLE_RESULT_GROUNDED) ||
+        random_below(&roam->random, 150) != 0)
+        return;
+    roam->sim->handoffs[index].impulse[2] = JUMP_SPEED * roam->sim->agents[index].mass;
+    history->steady_frames = 0;
+}
+
+static struct sim *make_walkers(struct roam *roam) {
+    struct sim *sim = sim_new(WALKERS);
+    const struct playground *playground = roam->playground;
+    if (roam->seed % 3 == 1) sim_use_avbd(sim);
+    sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+    sim->dt = roam->seed % 5 == 4 ? 1.0f / 30 : 1.0f / 60;
+    sim->level = playground->level;
+    sim->obstacle_count = playground->frame_solid_count;
+    memcpy(sim->obstacles, playground->solids, sim->obstacle_count * sizeof *sim->obstacles);
+    sim->profile_count = PROFILES;
+    sim->profiles[AIR_CONTROL].air_control = 1;
+    sim->profiles[AIR_CONTROL].friction = (float)between(roam, 0, 1.5);
+    sim->profiles[OTHER_LIMITS].max_slope = (float)between(roam, 0.45, 1.1);
+    sim->profiles[OTHER_LIMITS].step_height = (float)between(roam, 0.05, 0.6);
+    sim->profiles[STAYS_ON_GROUND].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    for (uint32_t i = 0; i < PROFILES; i++) {
+        sim->profiles[i].layer = roam->is_crowd ? 1 : 2;
+        sim->profiles[i].mask = 1;
+    }
+    for (uint32_t i = 0; i < WALKERS; i++) {
+        jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 0)];
+        agent->profile = (uint16_t)(i % PROFILES);
+        if (i >= WALKERS / 2) agent->radius = (float)between(roam, 0.15, 0.8);
+        if (i >= WALKERS / 2) agent->height = agent->radius * (float)between(roam, 2, 6);
+        sim->handoffs[i].max_acceleration = i % 3 ? 10 : 40;
+    }
+    return sim;
+}
+
+static void look_at(struct sighting *seen, uint32_t index) {
+    struct sim *sim = seen->roam->sim;
+    seen->index = index;
+    seen->agent = &sim->agents[index];
+    seen->result = &sim->results[index];
+    seen->profile = &sim->profiles[seen->agent->profile];
+    seen->history = &seen->roam->histories[index];
+}
+
+static void play_frame(struct sighting *seen) {
+    struct roam *roam = seen->roam;
+    struct sim *sim = roam->sim;
+    jostle_agent before[WALKERS];
+    bool was_grounded[WALKERS];
+    for (uint32_t i = 0; i < WALKERS; i++) {
+        look_at(seen, i);
+        if (seen->history->age == 0 || seen->agent->position[2] < roam->playground->low[2] - 2) place_walker(seen);
+        if (roam->frame % LEG_FRAMES == 0) begin_leg(roam, i);
+        maybe_jump(roam, i);
+        before[i] = sim->agents[i];
+        was_grounded[i] = sim->results[i].flags & JOSTLE_RESULT_GROUNDED;
+    }
+    sim_solve(sim);
+    jostle_apply(sim->agents, sim->results, WALKERS);
+    for (uint32_t i = 0; i < WALKERS; i++) {
+        look_at(seen, i);
+        seen->before = &before[i];
+        check_walker(seen, was_grounded[i]);
+        if (roam->frame % LEG_FRAMES == LEG_FRAMES - 1) check_can_leave(seen);
+    }
+}
+
+static void roam_on(const struct playground *playground, uint64_t seed) {
+    static struct sighting seen;
+    struct roam roam = {.playground = playground, .seed = seed, .random = mix64(~seed), .is_crowd = seed % 7 == 6};
+    roam.sim = make_walkers(&roam);
+    seen.roam = &roam;
+    for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) play_frame(&seen);
+    seen.roam = NULL;
+    sim_free(roam.sim);
+}
+
+static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
+    (void)state;
+    const uint64_t end = run.first_seed + effort(run.seed_count);
+    for (uint64_t seed = run.first_seed; seed < end && run.mesh_count == 0; seed++) {
+        struct playground *playground = playground_generate(seed);
+        roam_on(playground, seed);
+        playground_free(playground);
+    }
+    for (uint32_t i = 0; i < run.mesh_count; i++) {
+        struct playground *playground = playground_load(run.meshes[i]);
+        print_message("%s\n", run.meshes[i]);
+        for (uint64_t seed = run.first_seed; seed < end; seed++) roam_on(playground, seed);
+        playground_free(playground);
+    }
+    assert_int_equal(run.fault_count, 0);
+}
+
+int main(int argc, char **argv) {
+    if (argc >= 3) {
+        run.first_seed = strtoull(argv[1], NULL, 10);
+        run.seed_count = (uint32_t)strtoul(argv[2], NULL, 10);
+        run.mesh_count = (uint32_t)argc - 3;
+        run.meshes = argv + 3;
+    }
+    const struct CMUnitTest tests[] = {cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
