@@ -10,7 +10,7 @@
 #include "shm/mix.h"
 #include "tests/physics/playground.h"
 
-enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_NEAR = 4096 };
+enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_REVERSALS = 12, MAX_NEAR = 4096 };
 enum profile { PLAIN, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
 
 #define TOUCH_M 0.0012 /* the solver's touch distance, and rounding */
@@ -29,7 +29,8 @@ struct history {
     bool walked_here;                           /* it has neither jumped nor dropped in this leg */
     double leg_start[3], leg_top;
     double ceiling;                /* the highest that it could have got, by now */
-    double path, window_start[3]; /* over some steady frames */
+    double last_step[3];
+    uint32_t reversals; /* of its movement, in this leg */
 };
 
 struct roam {
@@ -155,12 +156,21 @@ static void check_stillness(const struct sighting *seen) {
     if (history->halted_frames > LEG_FRAMES * 3 / 4) expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
     if (moved < 1e-6 && history->steady_frames > 1) expect(seen, speed < 0.01, "reports speed while still", speed);
 
-    history->path += moved;
-    if (++history->steady_frames % 10 != 0) return;
-    if (history->steady_frames > LEG_FRAMES / 2 && history->path < 0.05)
-        expect(seen, history->path < 0.005 + 5 * distance(history->window_start, seen->agent->position), "shakes against something", history->path);
-    history->path = 0;
-    memcpy(history->window_start, seen->agent->position, sizeof history->window_start);
+    history->steady_frames++;
+}
+
+/* One that presses on against something may swing slowly to and fro, as in a bay, but must not rattle. */
+static void check_rattle(const struct sighting *seen) {
+    struct history *history = seen->history;
+    double step[3], agreement = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        step[axis] = seen->agent->position[axis] - seen->before->position[axis];
+        agreement += step[axis] * history->last_step[axis];
+    }
+    if (distance(seen->agent->position, seen->before->position) < TOUCH_M) return;
+    memcpy(history->last_step, step, sizeof step);
+    history->reversals += agreement < 0;
+    expect(seen, history->reversals < MAX_REVERSALS, "rattles against something", history->reversals);
 }
 
 static void check_walker(struct sighting *seen, bool was_grounded) {
@@ -168,6 +178,7 @@ static void check_walker(struct sighting *seen, bool was_grounded) {
     check_clear(seen);
     check_height(seen);
     if (!seen->roam->is_crowd) check_stillness(seen);
+    if (!seen->roam->is_crowd) check_rattle(seen);
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
     if (seen->agent->profile == STAYS_ON_GROUND && was_grounded && seen->roam->sim->handoffs[seen->index].impulse[2] == 0)
         expect(seen, stands, "has left the ground", seen->result->flags);
@@ -247,7 +258,7 @@ static void begin_leg(struct roam *roam, uint32_t index) {
     handoff->desired_velocity[0] = (float)(speed * cos(heading));
     handoff->desired_velocity[1] = (float)(speed * sin(heading));
     history->halted_frames = halts;
-    history->steady_frames = 0;
+    history->steady_frames = history->reversals = 0;
     history->walked_here = true;
     history->leg_top = -HUGE_VAL;
     memcpy(history->leg_start, roam->sim->agents[index].position, sizeof history->leg_start);

@@ -71,12 +71,23 @@ static void survey(struct sighting *seen) {
     for (uint32_t i = 0; i < yard->part_count; i++) seen->gaps[i] /= yard->metre;
 }
 
+/* Its whole capsule is outside everything still, but for the slope that it stands on. */
+static bool is_clear(const struct sighting *seen) {
+    for (uint32_t i = 0; i < seen->yard->part_count; i++) {
+        const struct landscape_part *part = &seen->yard->parts[i];
+        const bool is_its_slope = part->id == seen->result->ground_id && !part->obstacle &&
+                                  has_walkable_slope(part, profile_of(seen)->max_slope);
+        if (seen->gaps[i] < -0.1 * TOUCH_M && !part_moves(part) && !is_its_slope) return false;
+    }
+    return seen->depth < 0.1 * TOUCH_M;
+}
+
 /* Once an agent has been clear it stays so. Only a hole may have let it under the terrain. */
 static void check_place(const struct sighting *seen, struct history *history) {
     const bool side = height_over_face(seen->yard->partition, seen->agent->position) > 0;
     const bool buried = seen->terrain && seen->over_terrain < -TOUCH_M && seen->yard->ground != YARD_HOLED;
     if (!history->clear) {
-        *history = (struct history){.clear = seen->depth < 0.1 * TOUCH_M && !buried, .side = side};
+        *history = (struct history){.clear = is_clear(seen) && !buried, .side = side};
         return;
     }
     expect(seen, seen->depth < TOUCH_M, "is inside something still", seen->depth);

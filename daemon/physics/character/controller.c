@@ -38,10 +38,6 @@ static struct collider_range range_around(const struct character *character, vec
 
 /* ---- What comes next ---- */
 
-static bool is_field(const struct collider *body, uint32_t index) {
-    return index < body->first_triangle && body->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
-}
-
 /* From the body's contacts, for a character whose height changes by up to `slope` for each unit that it
  * moves. It is negative if something that moves can come within the range. */
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
@@ -56,7 +52,7 @@ static float find_clearance(const struct character *character, uint32_t ground, 
         }
         if (i == ground || (ground == NO_CONTACT && contact_is_floor(body, i))) continue;
         /* One triangle stands for all of a field, which may rise beyond it. */
-        if (is_field(body, i)) gap *= body->shape.slope_cosine / upward;
+        if (contact_is_field(body, i)) gap *= body->shape.slope_cosine / upward;
         clearance = least(clearance, gap / (1.0f + fabsf(upward) * slope));
     }
     return clamp(clearance, 0.0f, range);
@@ -110,7 +106,7 @@ static struct survey_of_contacts survey_contacts(const struct collider *body, ui
         if (gap >= FAR_GAP) continue;
         survey.min_gap = least(survey.min_gap, gap);
         survey.has_others |=
-            i >= body->first_triangle || (body->parts[i].piece != FLOOR_PIECE && body->parts[i].piece != open_ground);
+            !contact_is_floor(body, i) && !contact_is_piece(body, i, open_ground);
     }
     return survey;
 }
@@ -163,8 +159,7 @@ static void begin_among_contacts(struct character *character, const struct chara
     if (!is_settled || body->overflows) return;
 
     const bool is_on_open_ground = is_standing(support) && start->open_ground != FLOOR_PIECE &&
-                                   support->contact.index < body->first_triangle &&
-                                   body->parts[support->contact.index].piece == start->open_ground;
+                                   contact_is_piece(body, support->contact.index, start->open_ground);
     find_walls(character, state);
     if (is_on_open_ground || !may_be_at_ledge(character, support))
         plan_ahead(character, start->profile, state, start->range, is_on_open_ground);

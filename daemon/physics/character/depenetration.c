@@ -177,7 +177,8 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
     overlaps->scale = 1.0f;
     for (uint32_t i = 0; i < body->count; i++) {
         const float depth = -body->contacts.gap[i];
-        if (depth <= min_depth) continue;
+        /* A heightfield is not convex, so no plane can stand for it. */
+        if (depth <= min_depth || contact_is_field(body, i)) continue;
         const bool buried = is_buried(character, i);
         if (!with_ground && !buried && !character->flies && is_ground_contact(body, i) &&
             depth <= character->step_height * body->contacts.normal[2][i] + character_touch(character))

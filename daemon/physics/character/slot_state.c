@@ -86,9 +86,8 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
     store_state(crowd, slot, &state, start.range);
     if (state.mode != CONTACT_MODE_GROUNDED) return;
 
-    const uint32_t index = state.support.contact.index;
     const bool is_on_field = open_ground >> PIECE_KIND_SHIFT == PIECE_FIELD &&
-                             index < character->body.first_triangle && character->body.parts[index].piece == open_ground;
+                             contact_is_piece(&character->body, state.support.contact.index, open_ground);
     *OWN(crowd, slot, status) |= (is_on_field ? STATUS_ON_FIELD : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
 }
 

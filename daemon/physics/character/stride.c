@@ -326,7 +326,8 @@ static float push_ratio(const struct attempt *attempt) {
 static enum outcome judge(struct attempt *attempt) {
     if (!is_pushed(attempt)) return makes_progress(attempt) ? OUTCOME_CLEAR : OUTCOME_BLOCKED;
     attempt->push_ratio = push_ratio(attempt);
-    return attempt->push_ratio > MAX_PUSH_RATIO ? OUTCOME_PINCHED : OUTCOME_CLEAR;
+    const struct overlaps *overlaps = &attempt->character->overlaps;
+    return attempt->push_ratio * (overlaps->count > 0 ? overlaps->scale : 1.0f) > MAX_PUSH_RATIO ? OUTCOME_PINCHED : OUTCOME_CLEAR;
 }
 
 static float drop_from(const struct attempt *attempt, float height) {
@@ -384,17 +385,16 @@ static void keep_touching_walls(const struct attempt *attempt, struct stride_res
 }
 
 /* A walker that has lost its ground steps down to any within its drop. If there is none, it stays at its
- * height. False if that meets too many parts. */
+ * height. One on a step is judged afresh at its final place, as the next frame will judge it. False if that
+ * meets too many parts. */
 static bool finish_attempt(const struct attempt *attempt, struct stride_result *result) {
     struct character *character = attempt->character;
     const struct collider *body = &character->body;
     keep_touching_walls(attempt, result);
     result->feet = attempt->feet;
-    if (attempt->ground != NO_CONTACT) {
-        const struct step *step = known_step(attempt, attempt->ground);
+    if (attempt->ground != NO_CONTACT && is_ground_contact(body, attempt->ground)) {
         result->support = support_on(body, attempt->ground, attempt->feet.z);
         result->feet.z = result->support.height;
-        if (step && result->support.kind != SUPPORT_FACE) result->support.normal = step->tread.normal;
         return true;
     }
     const float touch = character_touch(character);
@@ -428,11 +428,17 @@ static bool gather_overlaps(struct character *character, const struct stride *st
     return true;
 }
 
+static bool meets_moving_wall(const struct attempt *attempt) {
+    for (uint32_t i = 0; i < attempt->constraints.count; i++)
+        if (attempt->constraints.walls[i].contact.moves) return true;
+    return false;
+}
+
 /* Whatever has closed in on the character becomes an overlap, which it need only not go deeper into. Still
  * overlaps that pinch it push more gently instead. */
 static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome first, struct stride_result *result) {
     struct character *character = attempt->character;
-    if (first == OUTCOME_PINCHED && character->body.top_speed == 0.0f) {
+    if (first == OUTCOME_PINCHED && !meets_moving_wall(attempt)) {
         character->overlaps.scale = 0.9f * MAX_PUSH_RATIO / attempt->push_ratio;
         if (run_attempt(attempt, attempt->wanted) == OUTCOME_CLEAR) return OUTCOME_CLEAR;
     }
@@ -474,6 +480,15 @@ static vec3 limit_level(vec3 movement, float limit) {
     return (vec3){level.x, level.y, movement.z};
 }
 
+/* A walker does not climb onto what turns out not to bear it. One that stays on the ground is held even where
+ * no ledge is plain to see, as at the end of a groove. */
+static bool may_leave_ground(const struct attempt *attempt) {
+    const struct stride *stride = attempt->stride;
+    if (stride->mode != MOTION_WALKING || is_pushed(attempt)) return true;
+    const bool has_climbed = attempt->ground != NO_CONTACT && attempt->feet.z > stride->from.z;
+    return !has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
+}
+
 bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result) {
     struct overlap_summary summary = {.is_buried = false};
     character->overlaps.count = 0;
@@ -494,7 +509,5 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome == OUTCOME_OVERFLOW) return false;
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
-    /* This holds a character where no ledge is plain to see, as at the end of a groove. */
-    const bool must_stand = stride->ledges.holds && !stride->ledges.is_knocked && !is_pushed(&attempt);
-    return must_stand && !is_standing(&result->support) ? stop(&attempt, result) : true;
+    return is_standing(&result->support) || may_leave_ground(&attempt) ? true : stop(&attempt, result);
 }

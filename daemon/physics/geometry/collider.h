@@ -172,6 +172,15 @@ static inline bool contact_moves(const struct collider *collider, uint32_t index
     return solid && solid->moving;
 }
 
+/* Whether a contact is with this piece, which is no triangle. */
+static inline bool contact_is_piece(const struct collider *collider, uint32_t index, uint32_t piece) {
+    return index < collider->first_triangle && collider->parts[index].piece == piece;
+}
+
 static inline bool contact_is_floor(const struct collider *collider, uint32_t index) {
-    return index < collider->first_triangle && collider->parts[index].piece == FLOOR_PIECE;
+    return contact_is_piece(collider, index, FLOOR_PIECE);
+}
+
+static inline bool contact_is_field(const struct collider *collider, uint32_t index) {
+    return index < collider->first_triangle && collider->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
 }
