@@ -151,7 +151,7 @@ struct nudge {
 /* A block of LANE_COUNT slots lists its pairs as a header, then rows of one neighbour for each lane. */
 enum {
     BUSY_PAIR_WORDS = 12 * TASK_SLOTS,
-    PAIR_STATE_FLOATS = 8, /* that AVBD keeps for each word of the lists */
+    PAIR_STATE_FLOATS = 7, /* that AVBD keeps for each word of the lists */
     ROW_SLACK = 3,         /* rows are written four at a time */
 };
 

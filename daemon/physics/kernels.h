@@ -20,7 +20,6 @@ struct kernels {
     task_function *substep_batch;     /* resolves contacts, and moves */
     task_function *announce_batch;    /* tells the neighbours of strays to gather again */
     task_function *write_batch;       /* writes results, and hashes them */
-    task_function *avbd_gather_batch; /* also carries the pairs' states over */
     task_function *avbd_sweep_batch;
     map_function *map_batch;    /* sets up its agents as the targets of queries */
     hunt_function *hunt_agents; /* finds the agents for one query */

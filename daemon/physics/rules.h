@@ -24,6 +24,9 @@
 #define DEEP_OVERLAP 0.6f /* of its radius */
 #define PARTING_SPEED 1.2f
 
+/* Under AVBD, the share of its unbalanced force that an agent loses while a jam springs back. */
+#define LOCAL_DAMPING 0.75f
+
 /* In a pile each agent has a pace of its own, up to this many times PARTING_SPEED. At one pace, agents from
  * one spot would spread as a ring. */
 #define PILE_PACE 1.6f

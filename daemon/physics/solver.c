@@ -278,7 +278,7 @@ static void run_task(struct solver *solver, uint32_t task) {
         [PASS_SURVEY_AGAIN] = kernels->survey_chunk,
         [PASS_PARTITION] = sort_partition_chunk,
         [PASS_SORT] = sort_band,
-        [PASS_GATHER] = crowd->uses_avbd ? kernels->avbd_gather_batch : kernels->gather_batch,
+        [PASS_GATHER] = kernels->gather_batch,
         [PASS_SWEEP] = kernels->avbd_sweep_batch,
         [PASS_SUBSTEP] = kernels->substep_batch,
         [PASS_ANNOUNCE] = kernels->announce_batch,

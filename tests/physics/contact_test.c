@@ -10,8 +10,6 @@ static void pressure_and_contacts_report_a_queue(void **state) {
     sim->agents[sim_add(sim, 0, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
     for (uint32_t i = 1; i <= 3; i++) sim->handoffs[sim_add(sim, 0.81 * i, 0, 0)].desired_velocity[0] = -3;
     sim_add(sim, 0, 0.81, 0);
-    /* With fewer sweeps, AVBD's forces are rough. */
-    if (sim->setup.settings.solver == JOSTLE_SOLVER_AVBD) sim->setup.settings.avbd.sweeps = 16;
     sim_run(sim, 180);
     /* Each walker leans with 800 N, and feels those ahead and behind. */
     const float pressures[] = {2400, 4000, 2400, 800, 0};

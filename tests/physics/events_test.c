@@ -37,7 +37,7 @@ static void impulses_add_up_to_the_momentum_exchanged(void **state) {
             if (sim->report.event_count) total += sim->events[0].impulse;
         }
         const double lost = 80 * (speeds[i % 3] - sim->agents[0].velocity[0]);
-        assert_near(total, lost, (sim->setup.settings.solver == JOSTLE_SOLVER_AVBD ? 0.06 : 0.03) * lost);
+        assert_near(total, lost, 0.03 * lost);
         sim_free(sim);
     }
 }

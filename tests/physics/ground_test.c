@@ -356,12 +356,10 @@ static void a_flyer_slides_along_a_wall_and_a_ceiling(void **state) {
     }
 }
 
-/* Four agents of 80 kg lean on it at 10 m/s², in a corridor that keeps them in line. AVBD's pressure is
- * true only once it has converged. */
+/* Four agents of 80 kg lean on it at 10 m/s², in a corridor that keeps them in line. */
 static void an_agent_pinned_to_a_wall_feels_the_queue_behind_it(void **state) {
     (void)state;
     struct sim *sim = sim_new(5);
-    if (sim->setup.settings.solver == JOSTLE_SOLVER_AVBD) sim->setup.settings.avbd.sweeps = 16;
     site_add_block(sim, 0.4, -1, 0, 1, 1, 3);
     site_add_block(sim, -9, 0.41, 0, 1, 1, 3);
     site_add_block(sim, -9, -1, 0, 1, -0.41, 3);

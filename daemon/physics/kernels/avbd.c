@@ -1,34 +1,54 @@
 /* Augmented vertex block descent (Giles, Diaz and Yuksel, 2025), as Jacobi sweeps over contacts that are
- * linearised once a substep. As with PBD, sums are integers, so the order of neighbours cannot matter. */
+ * linearised once a substep. As with PBD, sums are integers, so the order of neighbours cannot matter.
+ *
+ * The sweeps only find each pair's force. The substep then applies that force to both agents, so momentum is
+ * kept however far the sweeps are from converging. Applying their nudges would not keep it. */
 #include "daemon/physics/kernels/capsules.h"
 #include "daemon/physics/kernels/footing_lanes.h"
 
 #define FORCE_PARTS 4.0f
 #define STIFFNESS_PARTS 4096.0f
-#define MOST_PENALTY 1000.0f
 
-/* Of a multiplier, from one substep to the next. Keeping all of it lets a jam ring. */
-#define MULTIPLIER_KEPT 0.8f
+/* A few sweeps can only follow a small penalty: past this much for each, the forces that they leave overshoot. */
+#define MAX_PENALTY_PER_SWEEP 0.6f
+
+/* A pair's multiplier starts at MULTIPLIER_GAIN times its penalty, integrated over its overlap. With the overlap
+ * that is not forgiven, the gain must stay under 2, or the shortest waves would grow. */
+#define MULTIPLIER_GAIN 1.5f
+#define MAX_OVERLAP_GAIN 1.8f
 
 INLINE void store_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field, lanes value) {
     lanes_store(pair_state(pairs, list, field), value);
 }
 
-/* The starting gap is taken anew in each substep: one kept for the frame leaves a jam less calm. A pair that
- * is not pushing starts afresh, so a gather need only carry over the pairs that are. */
+/* The penalty grows with the overlap that is not forgiven, up to its limit. */
+struct penalty {
+    lanes value, integral; /* the second is over the overlap */
+};
+
+INLINE struct penalty penalty_at(const struct avbd_settings *settings, lanes overlap, lanes radius) {
+    const float limit = MAX_PENALTY_PER_SWEEP * (float)settings->sweeps;
+    const float start = settings->penalty < limit ? settings->penalty : limit;
+    const lanes slope = settings->beta * (1.0f - settings->alpha) / radius;
+    const lanes growth = lanes_at_most(slope * overlap, limit - start), value = start + growth;
+    return (struct penalty){value, value * overlap - 0.5f * growth * growth / slope};
+}
+
+/* Overlap is all that a frame remembers of a pair's force, so the multiplier is warm started from it. Each
+ * substep of a jam at rest then solves the same problem, and the jam does not shake. */
 INLINE void linearise(const struct pair_source *source, const uint32_t *list, const struct contact *contact) {
     const struct avbd_settings *settings = &source->crowd->setup.settings.avbd;
     const struct block_pairs *pairs = source->pairs;
-    const lanes multiplier = load_state(pairs, list, PAIR_MULTIPLIER);
-    const words pushing = lanes_over(multiplier, 0.0f);
-    store_state(pairs, list, PAIR_MULTIPLIER, multiplier * MULTIPLIER_KEPT);
-    store_state(pairs, list, PAIR_PENALTY,
-                lanes_select(pushing, load_state(pairs, list, PAIR_PENALTY), lanes_splat(settings->penalty)));
-    store_state(pairs, list, PAIR_ERROR,
-                contact->depth + contact->closing - settings->alpha * lanes_positive(contact->depth));
-    store_state(pairs, list, PAIR_GROWTH,
-                settings->beta / lanes_at_least(contact->radius, source->rules->tick));
-    store_state(pairs, list, PAIR_SHARE, contact->share);
+    const lanes overlap = lanes_positive(contact->depth), share = contact->share;
+    const struct penalty penalty =
+        penalty_at(settings, overlap, lanes_at_least(contact->radius, source->rules->tick));
+    const lanes gain = lanes_at_most(lanes_splat(MULTIPLIER_GAIN + 1.0f - settings->alpha), MAX_OVERLAP_GAIN);
+    store_state(pairs, list, PAIR_FORCE,
+                gain * penalty.integral + penalty.value * (contact->depth - overlap + contact->closing));
+    store_state(pairs, list, PAIR_PENALTY, penalty.value);
+    /* The root allows for the neighbour, which moves in the same sweep. It doubles the term for equal masses. */
+    store_state(pairs, list, PAIR_HESSIAN, penalty.value * (share + lanes_sqrt(share * (1.0f - share))));
+    store_state(pairs, list, PAIR_SHARE, share);
     store_state(pairs, list, PAIR_NORMAL, contact->normal.x);
     store_state(pairs, list, PAIR_NORMAL + 1, contact->normal.y);
     store_state(pairs, list, PAIR_NORMAL + 2, contact->normal.z);
@@ -64,25 +84,11 @@ INLINE void sweep_row(const struct block_pairs *pairs, const uint32_t *list, str
                       lanes3 own, struct descent *descent) {
     const lanes3 normal = {load_state(pairs, list, PAIR_NORMAL), load_state(pairs, list, PAIR_NORMAL + 1),
                            load_state(pairs, list, PAIR_NORMAL + 2)};
-    lanes error = load_state(pairs, list, PAIR_ERROR);
-    lanes multiplier = load_state(pairs, list, PAIR_MULTIPLIER),
-          penalty = load_state(pairs, list, PAIR_PENALTY);
-    if (!stage.first) {
-        error -= dot3(sub3(own, load_nudges(stage.nudges, list)), normal);
-        multiplier = lanes_positive(multiplier + penalty * error);
-        const lanes growth = lanes_where(lanes_over(multiplier, 0.0f),
-                                         load_state(pairs, list, PAIR_GROWTH) * lanes_abs(error));
-        penalty = lanes_at_most(penalty + growth, MOST_PENALTY);
-        store_state(pairs, list, PAIR_MULTIPLIER, multiplier);
-        store_state(pairs, list, PAIR_PENALTY, penalty);
-    }
-    const lanes force = lanes_at_most(lanes_positive(multiplier + penalty * error),
-                                      MOST_FORCE_TICKS * stage.tick),
-                share = load_state(pairs, list, PAIR_SHARE);
-
-    /* Twice the penalty, since the neighbour moves in the same sweep. */
-    const lanes3 stiffness =
-        scale3(normal, lanes_where(lanes_over(force, 0.0f), (2.0f * STIFFNESS_PARTS) * penalty * share));
+    const lanes undone =
+        stage.first ? lanes_zero() : dot3(sub3(own, load_nudges(stage.nudges, list)), normal);
+    const lanes force = pair_force(pairs, list, undone, stage.tick), share = load_state(pairs, list, PAIR_SHARE);
+    const lanes3 stiffness = scale3(
+        normal, lanes_where(lanes_over(force, 0.0f), STIFFNESS_PARTS * load_state(pairs, list, PAIR_HESSIAN)));
     const lanes3 parts = scale3(normal, force * share * (FORCE_PARTS * stage.per_tick));
     descent->force[0] += lanes_truncate(parts.x);
     descent->force[1] += lanes_truncate(parts.y);
@@ -137,63 +143,4 @@ void LANES_NAME(avbd_sweep_batch)(struct crowd *crowd, uint32_t task) {
                     (struct sweep_stage){nudges, true, crowd->rules.tick, crowd->rules.per_tick});
     }
     batch->pair_count += batch->listed_count;
-}
-
-enum { MOST_KEPT_PAIRS = 24 * TASK_SLOTS };
-
-/* The pushing pairs of a batch, slot by slot. Any more than fit start afresh. */
-struct kept_pairs {
-    uint16_t starts[TASK_SLOTS + 1];
-    struct kept_pair {
-        uint32_t other;
-        float multiplier, penalty;
-    } pairs[MOST_KEPT_PAIRS];
-};
-
-static void keep_pairs(const struct batch *batch, struct kept_pairs *kept) {
-    uint16_t count = 0;
-    kept->starts[0] = 0;
-    for (struct block_pairs pairs = first_block(batch); next_block(batch, &pairs);) {
-        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-            for (const uint32_t *list = pairs.first; list < pairs.end && count < MOST_KEPT_PAIRS;
-                 list += LANE_COUNT) {
-                kept->pairs[count] =
-                    (struct kept_pair){list[lane], pair_state(&pairs, list, PAIR_MULTIPLIER)[lane],
-                                       pair_state(&pairs, list, PAIR_PENALTY)[lane]};
-                if (kept->pairs[count].multiplier > 0.0f) count++;
-            }
-            uint16_t *start = &kept->starts[pairs.slot + lane - batch->first_slot];
-            /* All of a slot's or none, since their order depends on which lanes share its block. */
-            if (count == MOST_KEPT_PAIRS) count = start[0];
-            start[1] = count;
-        }
-    }
-}
-
-static void restore_pairs(const struct block_pairs *pairs, uint32_t lane, const struct kept_pair *kept,
-                          uint32_t count) {
-    for (const uint32_t *list = pairs->first; list < pairs->end; list += LANE_COUNT) {
-        for (uint32_t i = 0; i < count; i++) {
-            if (kept[i].other != list[lane]) continue;
-            pair_state(pairs, list, PAIR_MULTIPLIER)[lane] = kept[i].multiplier;
-            pair_state(pairs, list, PAIR_PENALTY)[lane] = kept[i].penalty;
-        }
-    }
-}
-
-void LANES_NAME(avbd_gather_batch)(struct crowd *crowd, uint32_t task) {
-    const struct batch *batch = &crowd->batches[task];
-    if (!atomic_load(&batch->stale) && !atomic_load(&crowd->all_stale)) return;
-    struct kept_pairs kept;
-    const bool again = crowd->substep > 0;
-    if (again) keep_pairs(batch, &kept);
-    LANES_NAME(gather_batch)(crowd, task);
-    for (struct block_pairs pairs = first_block(batch); next_block(batch, &pairs);) {
-        for (const uint32_t *list = pairs.first; list < pairs.end; list += LANE_COUNT)
-            store_state(&pairs, list, PAIR_MULTIPLIER, lanes_zero());
-        for (uint32_t lane = 0; again && lane < LANE_COUNT; lane++) {
-            const uint16_t *starts = &kept.starts[pairs.slot + lane - batch->first_slot];
-            restore_pairs(&pairs, lane, &kept.pairs[starts[0]], (uint32_t)(starts[1] - starts[0]));
-        }
-    }
 }

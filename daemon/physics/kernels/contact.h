@@ -8,6 +8,7 @@ struct contacts {
     words push[3];    /* in push parts, as are the next two */
     words closing[3]; /* the push that would just stop each contact from deepening */
     words load;       /* the pushes' lengths, as they would move the agent's own mass */
+    words borne;      /* AVBD only: the part of the load that does not move the neighbours away */
     words count;
     lanes deepest, largest_share;
 
@@ -58,15 +59,17 @@ INLINE const struct nudge *final_nudges(const struct crowd *crowd) {
     return crowd->nudges[crowd->sweep & 1U];
 }
 
-/* What a pair pushes with where AVBD's sweeps left it. */
-INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal) {
+/* What a pair pushes with where AVBD's sweeps left it. A push between two free agents undoes its own length of
+ * their depth, so a push that undoes much less is borne by other agents or by a wall. */
+INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal, lanes parts,
+                         struct contacts *sums) {
     const struct nudge *nudges = final_nudges(source->crowd);
     const lanes undone =
         dot3(sub3(load_nudges(&nudges[source->slot], NULL), load_nudges(nudges, list)), normal);
-    const lanes error = load_state(source->pairs, list, PAIR_ERROR) - undone;
-    const lanes force = load_state(source->pairs, list, PAIR_MULTIPLIER) +
-                        load_state(source->pairs, list, PAIR_PENALTY) * error;
-    return lanes_at_most(lanes_positive(force), MOST_FORCE_TICKS * source->rules->tick);
+    const lanes force = pair_force(source->pairs, list, undone, source->rules->tick);
+    const lanes borne = lanes_positive(force - 2.0f * lanes_abs(undone));
+    sums->borne += lanes_truncate(lanes_at_most(borne * parts, MOST_PUSH_PARTS));
+    return force;
 }
 
 /* Returns the push, as a length. */
@@ -76,7 +79,7 @@ INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
     const lanes overlap = lanes_positive(contact->depth), coming = contact->depth + contact->closing;
     const lanes parts = contact->share * rules->per_push_part;
     const lanes whole_push = source->swept_by_avbd
-                                 ? swept_force(source, list, contact->normal)
+                                 ? swept_force(source, list, contact->normal, parts, sums)
                                  : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
     const lanes push = lanes_at_most(whole_push * parts, MOST_PUSH_PARTS);
     const words pushing = lanes_over(whole_push, 0.0f) &

@@ -72,12 +72,18 @@ INLINE lanes parting_pace(const struct pair_source *source, const struct contact
                         pace);
 }
 
-/* AVBD's nudges keep momentum only once they have converged. A lone contact's force keeps it exactly. */
-INLINE lanes3 summed_push(const struct pair_source *source, const struct contacts *sums) {
-    const lanes3 push = sum_to_lanes(sums->push, source->rules->push_part);
-    if (!source->swept_by_avbd) return push;
-    return select3(words_less(words_splat(1), sums->count),
-                   load_nudges(&final_nudges(source->crowd)[source->slot], NULL), push);
+/* AVBD's contacts are stiff, which calls for two changes to how much of a push is taken as speed. A push that
+ * is borne may stop the agent, or a heavy one would plough on through light ones that have nowhere to go. And
+ * a jam that springs back has local damping (Cundall): an agent that the push is speeding up loses a share of
+ * the unbalanced force. Neither acts at rest or at a steady speed, so neither falsifies a steady force. */
+INLINE lanes taken_by_avbd(const struct pair_source *source, const struct contacts *sums, lanes3 direction,
+                           lanes size, lanes allowed, lanes opposed) {
+    const struct rules *rules = source->rules;
+    const lanes outward = dot_of(source->level, source->own.velocity, direction) * rules->h;
+    const lanes braking = lanes_min(words_to_lanes(sums->borne) * rules->push_part, -outward);
+    const lanes taken = lanes_min(lanes_positive(allowed + lanes_positive(braking)), size);
+    const words springs_back = words_less(words_splat(1), sums->count) & lanes_over(outward, 0.0f);
+    return taken - lanes_where(springs_back, LOCAL_DAMPING * lanes_positive(taken - lanes_positive(opposed)));
 }
 
 /* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
@@ -85,7 +91,7 @@ INLINE lanes3 summed_push(const struct pair_source *source, const struct contact
 INLINE struct response respond(const struct pair_source *source, const struct contacts *sums, words on_floor,
                                lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
-    const lanes3 push = unblocked(source->crowd, source->slot, on_floor, summed_push(source, sums));
+    const lanes3 push = unblocked(source->crowd, source->slot, on_floor, sum_to_lanes(sums->push, rules->push_part));
     const lanes size = length_of(source->level, push), load = words_to_lanes(sums->load) * rules->push_part;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
@@ -96,7 +102,10 @@ INLINE struct response respond(const struct pair_source *source, const struct co
         (source->level ? budget : budget + lanes_positive(fall_speed * direction.z)) * rules->h;
     const lanes balanced = lanes_positive(load / source->leverage - size);
     const lanes allowed = closing + effort + allowed_release(source, sums, direction, balanced);
-    const lanes taken = lanes_min(lanes_positive(allowed), size), left = size - taken;
+    const lanes taken = source->swept_by_avbd
+                            ? taken_by_avbd(source, sums, direction, size, allowed, closing + effort)
+                            : lanes_min(lanes_positive(allowed), size);
+    const lanes left = size - taken;
 
     return (struct response){
         .kick = scale3(direction, taken * rules->per_h),

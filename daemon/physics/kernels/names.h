@@ -6,7 +6,7 @@
 task_function LANES_NAME(admit_chunk), LANES_NAME(survey_chunk), LANES_NAME(fill_batch),
     LANES_NAME(collect_batch), LANES_NAME(gather_batch);
 task_function LANES_NAME(substep_batch), LANES_NAME(announce_batch), LANES_NAME(write_batch);
-task_function LANES_NAME(avbd_gather_batch), LANES_NAME(avbd_sweep_batch);
+task_function LANES_NAME(avbd_sweep_batch);
 map_function LANES_NAME(map_batch);
 hunt_function LANES_NAME(hunt_agents);
 party_function LANES_NAME(find_nearest);

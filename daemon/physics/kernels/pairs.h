@@ -51,10 +51,9 @@ INLINE void copy_block_pairs(struct block_pairs *to, const struct block_pairs *f
 /* What AVBD keeps for a pair. Forces are lengths, as they would move the pair's reduced mass in a substep.
  * Both agents keep a copy, and work out the same bits for it. */
 enum pair_field {
-    PAIR_MULTIPLIER,
+    PAIR_FORCE, /* before either agent is nudged; negative while the pair is apart */
     PAIR_PENALTY,
-    PAIR_ERROR, /* the depth to undo, less what is forgiven of its starting gap */
-    PAIR_GROWTH,
+    PAIR_HESSIAN, /* the pair's term, along its normal, in the agent's Hessian */
     PAIR_SHARE,
     PAIR_NORMAL,
     PAIR_FIELD_END = PAIR_NORMAL + 3
@@ -70,6 +69,12 @@ INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *list, u
 }
 
 #define MOST_FORCE_TICKS 8388608.0f
+
+/* The augmented Lagrangian's force, once the agents' nudges have undone so much of the pair's depth. */
+INLINE lanes pair_force(const struct block_pairs *pairs, const uint32_t *list, lanes undone, float tick) {
+    const lanes force = load_state(pairs, list, PAIR_FORCE) - load_state(pairs, list, PAIR_PENALTY) * undone;
+    return lanes_at_most(lanes_positive(force), MOST_FORCE_TICKS * tick);
+}
 
 INLINE lanes3 load_nudges(const struct nudge *nudges, const uint32_t *list) {
     lanes parts[4];

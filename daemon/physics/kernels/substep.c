@@ -76,6 +76,7 @@ INLINE void keep_level_sums(struct contacts *to, const struct contacts *sums) {
         to->closing[axis] = sums->closing[axis];
     }
     to->load = sums->load;
+    to->borne = sums->borne;
     to->count = sums->count;
     to->deepest = sums->deepest;
     to->largest_share = sums->largest_share;

@@ -9,7 +9,6 @@ const struct kernels LANES_NAME(kernels) = {
     .substep_batch = LANES_NAME(substep_batch),
     .announce_batch = LANES_NAME(announce_batch),
     .write_batch = LANES_NAME(write_batch),
-    .avbd_gather_batch = LANES_NAME(avbd_gather_batch),
     .avbd_sweep_batch = LANES_NAME(avbd_sweep_batch),
     .map_batch = LANES_NAME(map_batch),
     .hunt_agents = LANES_NAME(hunt_agents),
