@@ -31,6 +31,11 @@
  * one spot would spread as a ring. */
 #define PILE_PACE 1.6f
 
+/* Soft allies undo this share of their overlap in a substep, at up to PARTING_SPEED each. They give that up
+ * in the direction in which they move, or wish to, at ALLY_YIELD_SPEED or more. */
+#define ALLY_STIFFNESS 0.3f
+#define ALLY_YIELD_SPEED 0.05f
+
 /* An agent that falls on another and may not stand there slides off, as on a slope of at least 45 degrees.
  * Between several it sinks, losing its speed at this rate. */
 #define SLIDE_NORMAL 0.7f

@@ -106,6 +106,18 @@ static vec respond(const struct rules *rules, struct body *body, const struct su
     return scale(direction, taken * rules->per_h);
 }
 
+static vec not_opposing(const struct rules *rules, vec shift, vec velocity) {
+    const float full_speed = ALLY_YIELD_SPEED * rules->metre;
+    velocity.z = 0;
+    return sub(shift, scale(velocity, fminf(dot(shift, velocity), 0) /
+                                          fmaxf(dot(velocity, velocity), full_speed * full_speed)));
+}
+
+static vec ally_shift(const struct rules *rules, const struct body *body, const struct sums *sums) {
+    const vec shift = limit(from_sum(sums->ally_shift, rules->push_part), rules->parting_step);
+    return not_opposing(rules, not_opposing(rules, shift, body->velocity), body->desired);
+}
+
 static void travel(const struct rules *rules, struct body *body, vec step) {
     const vec before = body->moved;
     body->moved = add(before, limit(step, 1.01f * rules->top_speed * rules->h));
@@ -127,6 +139,7 @@ static void step_body(const struct rules *rules, struct body *body, const struct
     if (sums->count > 0) budget = fminf(budget, rules->lean_speed);
     vec shift = {0, 0, 0}, goal = body->desired;
     const vec pushed = respond(rules, body, sums, budget, &shift);
+    if (!body->kinematic) shift = add(shift, ally_shift(rules, body, sums));
     const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
     const vec kick = body->kinematic
                          ? pushed

@@ -30,7 +30,7 @@ struct body {
 };
 
 struct sums {
-    uint32_t push[3], closing[3], drag[3], support_velocity[2];
+    uint32_t push[3], closing[3], drag[3], support_velocity[2], ally_shift[3];
     uint32_t load, drag_share, count, support_count;
     float deepest, largest_share;
 };

@@ -109,13 +109,25 @@ static void add_rubbing(const struct rules *rules, const struct pair *pair, vec 
     }
 }
 
-static float contact_radius(const struct body *own, const struct body *other) {
-    if (!(own->profile.body.layer & other->profile.body.mask)) return 0;
-    if (!(own->profile.body.mask & other->profile.body.layer)) return 0;
+/* 1 for agents that never touch. */
+static float softness_of(const struct body *own, const struct body *other) {
+    if (!(own->profile.body.layer & other->profile.body.mask)) return 1;
+    if (!(own->profile.body.mask & other->profile.body.layer)) return 1;
     const bool allies = own->agent->team != 0 && own->agent->team == other->agent->team;
-    const float softness =
-        allies ? fminf(own->profile.surface.ally_softness, other->profile.surface.ally_softness) : 0;
-    return (own->radius + other->radius) * (1 - softness);
+    return allies ? fminf(own->profile.surface.ally_softness, other->profile.surface.ally_softness) : 0;
+}
+
+static void add_ally_overlap(const struct rules *rules, const struct pair *pair, struct sums *sums) {
+    const struct body *own = pair->own, *other = pair->other;
+    const vec apart = pair->apart;
+    const float gap = spine_gap(pair, apart.z), across = sqrtf(apart.x * apart.x + apart.y * apart.y);
+    if (((gap > 0 ? own : other)->profile.surface.flags & JOSTLE_PROFILE_STACKS) && across < fabsf(gap)) return;
+    const float radius = own->radius + other->radius, share = other->mass / (own->mass + other->mass);
+    const float overlap = positive(sqrtf(positive(radius * radius - gap * gap)) - across);
+    const float parts = fminf(ALLY_STIFFNESS * overlap * share * rules->per_push_part, MOST_PUSH_PARTS);
+    float heading[2] = {apart.x * (1 / across), apart.y * (1 / across)};
+    if (across < 0.5f * rules->tick) parting_direction(own->agent->id, other->agent->id, heading);
+    add_whole(sums->ally_shift, scale((vec){heading[0], heading[1], 0}, parts));
 }
 
 void oracle_add_pair(const struct rules *rules, const struct body *own, const struct body *other,
@@ -125,11 +137,13 @@ void oracle_add_pair(const struct rules *rules, const struct body *own, const st
         if (fabs(own->start[axis] - other->start[axis]) > 1000 * rules->metre) return; /* ticks would wrap */
         apart[axis] = (float)(int32_t)(own->ticks[axis] - other->ticks[axis]) * rules->tick;
     }
+    const float softness = softness_of(own, other);
     struct pair pair = {.own = own,
                         .other = other,
                         .apart = {apart[0], apart[1], apart[2]},
-                        .radius = contact_radius(own, other)};
-    if (pair.radius == 0) return;
+                        .radius = (own->radius + other->radius) * (1 - softness)};
+    if (softness == 1) return;
+    if (softness > 0) add_ally_overlap(rules, &pair, sums);
 
     const vec velocity = sub(other->velocity, own->velocity), approach = scale(velocity, rules->h);
     const bool swept = dot(approach, approach) > (pair.radius * SWEPT_STEP) * (pair.radius * SWEPT_STEP);

@@ -152,6 +152,7 @@ struct full_pair {
     lanes friction;                  /* both agents', added */
     lanes beside; /* the height on the agent's spine, from its base, nearest to the other's middle */
     words listens;
+    words soft; /* they are allies that may overlap, but not pass freely */
 };
 
 INLINE struct full_pair test_full_pair(const struct pair_source *source, const uint32_t *list) {
@@ -193,7 +194,8 @@ INLINE struct full_pair test_full_pair(const struct pair_source *source, const u
                               stop,
                               surfaces[0].friction + surfaces[1].friction,
                               lanes_min(lanes_positive(0.5f * other.spine - pair.apart.z), own->spine),
-                              surfaces[0].listens};
+                              surfaces[0].listens,
+ lanes_over(softness, 0.0f) & lanes_under(softness, 1.0f)};
 }
 
 /* Returns the push, as a length. */

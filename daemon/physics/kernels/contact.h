@@ -15,6 +15,7 @@ struct contacts {
     words drag[3];    /* in ticks: sweeps and friction, which act on velocity in full */
     words drag_share; /* in 65536ths: how many times over they would stop the agent */
     words support_velocity[2], support_count;
+    words ally_shift[2]; /* in push parts */
 };
 
 INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {

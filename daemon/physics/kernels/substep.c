@@ -2,6 +2,7 @@
  *
  * A block's way through it is one long chain of roots and divisions. Cut into four stages, each run over a
  * few blocks, the chains are short enough for the processor to overlap. */
+#include "daemon/physics/kernels/allies.h"
 #include "daemon/physics/kernels/ground.h"
 #include "daemon/physics/kernels/prefetch.h"
 #include "daemon/physics/kernels/shoulders.h"
@@ -49,6 +50,7 @@ INLINE void add_full_pairs(const struct pair_source *source, struct contacts *su
         if (!source->swept_by_avbd && add_shouldering_pair(source, list, sums)) continue;
         const struct full_pair pair = test_full_pair(source, list);
         const lanes push = add_full_pair(source, list, &pair, sums);
+        add_ally_overlap(source, list, pair.soft, sums);
         if (source->crowd->has_events) note_pair(source, list, &pair, push);
     }
 }
@@ -185,6 +187,8 @@ NEVER_INLINE static void weigh_any_contacts(const struct stepper *stepper, struc
         weigh_contacts(stepper, passage, true, passage->sums);
     else
         weigh_contacts(stepper, passage, false, passage->sums);
+    const struct pair_source source = source_of(stepper, passage, false);
+    part_allies(&source, &passage->sums, &passage->urges);
 }
 
 INLINE bool is_usual(const struct passage *passage) {
