@@ -42,7 +42,7 @@ struct heap {
     uint32_t first_slot, count, unsifted;
 };
 
-enum band_step { BAND_READING, BAND_PLACING, BAND_RANKING, BAND_DONE };
+enum band_step { BAND_READING, BAND_PLACING, BAND_RANKING, BAND_RANKING_CROWDED, BAND_DONE };
 
 /* One band has every agent if they stand on one spot or share one id, so its task can pause. */
 struct band_progress {
@@ -169,6 +169,7 @@ struct batch {
     uint32_t part_count;
     bool has_strays;
     atomic_bool stale; /* its pairs must be gathered again */
+    _Atomic uint32_t lookout; /* as in crowd.lookouts, for all its slots: from strays among too many to list */
     uint64_t candidate_count, pair_count, hash;
 };
 
@@ -226,7 +227,7 @@ struct crowd {
     bool refused;
     struct problem refusal;
 
-    alignas(64) atomic_bool has_repeated_ids, has_ghosts, has_new_strays, all_stale, unfinished;
+    alignas(64) atomic_bool has_repeated_ids, has_ghosts, has_new_strays, unfinished;
     struct profile_rules profiles[MAX_PROFILES];
 };
 

@@ -3,7 +3,7 @@
 #include "daemon/physics/partition.h"
 
 enum {
-    TIER_BINS = 12,    /* reaches in a tier differ by under three times */
+    TIER_BINS = 12,    /* which span TIER_RATIO at most */
     SMALL_TABLE = 256, /* buckets that any tier may use */
     LEAST_BAND_SHIFT = 10,
     BAND_AGENTS = 1024,

@@ -60,10 +60,10 @@ static void carve_first_arrays(struct crowd *crowd, struct carver *carver, uint3
 static void carve_grid_arrays(struct crowd *crowd, struct carver *carver, size_t slots, uint32_t buckets) {
     crowd->busy_pairs = carve(carver, slots / TASK_SLOTS * BUSY_PAIR_WORDS, sizeof(uint32_t));
     crowd->batches = carve(carver, slots / TASK_SLOTS, sizeof *crowd->batches);
-    crowd->members = carve(carver, slots, sizeof *crowd->members);
+    crowd->members = carve(carver, slots + GROUP_SLOTS, sizeof *crowd->members);
     crowd->footprints = carve_footprints(carver, slots);
     crowd->lookouts = carve(carver, slots, sizeof *crowd->lookouts);
-    crowd->stances = carve(carver, slots, sizeof *crowd->stances);
+    crowd->stances = carve(carver, slots + GROUP_SLOTS, sizeof *crowd->stances);
     crowd->extents = carve(carver, slots, sizeof *crowd->extents);
     crowd->slots.across[0] = carve(carver, slots, sizeof(struct across));
     crowd->slots.up[0] = carve(carver, slots, sizeof(struct up));
@@ -161,6 +161,7 @@ static void plan_batches(struct crowd *crowd) {
                 .neighbour_limit = tier->neighbour_limit,
                 .pairs = crowd->busy_pairs + (size_t)crowd->batch_count * BUSY_PAIR_WORDS,
                 .spilled_pairs = spare,
+                .stale = true,
             };
             if (crowd->uses_avbd) place_pair_states(crowd, &crowd->batches[crowd->batch_count]);
             crowd->batch_count++;

@@ -88,7 +88,6 @@ static void reset_crowd(struct solver *solver) {
     atomic_init(&crowd->has_repeated_ids, false);
     atomic_init(&crowd->has_ghosts, false);
     atomic_init(&crowd->has_new_strays, false);
-    atomic_init(&crowd->all_stale, true);
     atomic_init(&crowd->unfinished, false);
     ids_plan(crowd);
 
@@ -159,7 +158,6 @@ static enum pass end_substep(struct crowd *crowd) {
     if (++crowd->substep == crowd->rules.substeps) return PASS_WRITE;
     if (!atomic_exchange(&crowd->has_new_strays, false)) return begin_substep(crowd);
     crowd->regather_count++;
-    atomic_store(&crowd->all_stale, false);
     return PASS_ANNOUNCE;
 }
 

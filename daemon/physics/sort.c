@@ -40,11 +40,16 @@ void sort_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     partition_chunk(&crowd->partition, chunk, entries, count);
 }
 
-static void sift_down(struct entry *heap, uint32_t count, uint32_t node) {
+/* Ids with one sample key differ in their high halves, so this has no ties. */
+INLINE uint64_t rank_of(const struct entry *member, bool crowded) {
+    return crowded ? (uint64_t)sample_key(member->id) << 32 | member->id >> 32 : member->id;
+}
+
+INLINE void sift_down(struct entry *heap, uint32_t count, uint32_t node, bool crowded) {
     const struct entry sinking = heap[node];
     for (uint32_t child = 2 * node + 1; child < count; child = 2 * node + 1) {
-        child += child + 1 < count && heap[child + 1].id > heap[child].id;
-        if (heap[child].id <= sinking.id) break;
+        child += child + 1 < count && rank_of(&heap[child + 1], crowded) > rank_of(&heap[child], crowded);
+        if (rank_of(&heap[child], crowded) <= rank_of(&sinking, crowded)) break;
         heap[node] = heap[child];
         node = child;
     }
@@ -52,18 +57,18 @@ static void sift_down(struct entry *heap, uint32_t count, uint32_t node) {
 }
 
 /* Heapsort, since qsort may allocate and cannot pause. Returns whether the bucket is done. */
-static bool rank_by_id(struct entry *members, struct heap *heap, int32_t *work_left) {
+INLINE bool rank_bucket(struct entry *members, struct heap *heap, bool crowded, int32_t *work_left) {
     struct entry *nodes = members + heap->first_slot;
     const int32_t sift_work = 2 * (32 - __builtin_clz(heap->count | 1));
     for (; heap->count > 1 && *work_left > 0; *work_left -= sift_work) {
         if (heap->unsifted > 0) {
-            sift_down(nodes, heap->count, --heap->unsifted);
+            sift_down(nodes, heap->count, --heap->unsifted, crowded);
             continue;
         }
         const struct entry largest = nodes[0];
         nodes[0] = nodes[--heap->count];
         nodes[heap->count] = largest;
-        sift_down(nodes, heap->count, 0);
+        sift_down(nodes, heap->count, 0, crowded);
     }
     return heap->count <= 1;
 }
@@ -119,21 +124,48 @@ static uint32_t next_out_of_rank(const struct entry *members, uint32_t slot, uin
     return slot;
 }
 
-static bool rank_buckets(struct slice *slice) {
-    struct entry *members = slice->crowd->members;
+/* Finds a slot in the next bucket that may be crowded, and misses none that is. */
+static uint32_t next_maybe_crowded(const struct entry *members, uint32_t slot, uint32_t end_slot) {
+    enum { STRIDE = CROWDED_BUCKET / 2 };
+    for (; slot + STRIDE < end_slot; slot += STRIDE)
+        if (members[slot].key == members[slot + STRIDE].key) return slot;
+    return end_slot;
+}
+
+/* Moves on past the bucket of the present slot, and sets it up for sorting if it is of the wanted kind. */
+static void take_bucket(struct slice *slice, bool crowded) {
     const uint32_t *starts = slice->crowd->bucket_starts;
     struct band_progress *progress = &slice->progress;
-    while (rank_by_id(members, &progress->heap, &slice->work_left) && slice->work_left > 0) {
-        if (progress->slot >= slice->end_slot) return true;
+    const uint32_t bucket = slice->crowd->members[progress->slot].key;
+    progress->slot = bucket + 1 < slice->end_bucket ? starts[bucket + 1] : slice->end_slot;
+    const uint32_t count = progress->slot - starts[bucket];
+    if ((count >= CROWDED_BUCKET) == crowded) progress->heap = (struct heap){starts[bucket], count, count / 2};
+}
+
+static bool rank_buckets(struct slice *slice) {
+    struct entry *members = slice->crowd->members;
+    struct band_progress *progress = &slice->progress;
+    while (rank_bucket(members, &progress->heap, false, &slice->work_left) && slice->work_left > 0) {
+        if (progress->slot >= slice->end_slot) {
+            progress->slot = slice->first_slot;
+            return true;
+        }
         const uint32_t from = progress->slot, most = from + (uint32_t)slice->work_left;
         const uint32_t end = most < slice->end_slot ? most : slice->end_slot;
         progress->slot = next_out_of_rank(members, from, end);
         slice->work_left -= (int32_t)(progress->slot - from);
-        if (progress->slot == end) continue;
-        const uint32_t bucket = members[progress->slot].key;
-        progress->slot = bucket + 1 < slice->end_bucket ? starts[bucket + 1] : slice->end_slot;
-        const uint32_t count = progress->slot - starts[bucket];
-        progress->heap = (struct heap){starts[bucket], count, count / 2};
+        if (progress->slot < end) take_bucket(slice, false);
+    }
+    return false;
+}
+
+static bool rank_crowded_buckets(struct slice *slice) {
+    struct entry *members = slice->crowd->members;
+    struct band_progress *progress = &slice->progress;
+    while (rank_bucket(members, &progress->heap, true, &slice->work_left) && slice->work_left > 0) {
+        progress->slot = next_maybe_crowded(members, progress->slot, slice->end_slot);
+        if (progress->slot == slice->end_slot) return true;
+        take_bucket(slice, true);
     }
     return false;
 }
@@ -164,6 +196,7 @@ void sort_band(struct crowd *crowd, uint32_t band) {
     enum band_step *step = &slice.progress.step;
     if (*step == BAND_READING && count_members(&slice)) *step = BAND_PLACING;
     if (*step == BAND_PLACING && place_members(&slice)) *step = BAND_RANKING;
-    if (*step == BAND_RANKING && rank_buckets(&slice)) *step = BAND_DONE;
+    if (*step == BAND_RANKING && rank_buckets(&slice)) *step = BAND_RANKING_CROWDED;
+    if (*step == BAND_RANKING_CROWDED && rank_crowded_buckets(&slice)) *step = BAND_DONE;
     band_pause(crowd, band, &slice.progress);
 }

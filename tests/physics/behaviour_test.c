@@ -280,18 +280,12 @@ static double deepest_inside_giant(const struct sim *sim, uint32_t giant) {
     return deepest;
 }
 
-/* In candidates. A profile puts a pair at about two, and the passes that every agent goes through at over
- * 100. */
-static uint64_t frame_cost(const struct sim *sim) {
-    return sim->report.candidate_count + 2 * sim->report.pair_count + UINT64_C(100) * sim->count;
-}
-
 static void a_giant_ploughs_through_at_little_cost(void **state) {
     (void)state;
     struct sim *sim = sim_new(10001);
     sim_add_square(sim, 10000, 1.0, 0, 0);
     sim_solve(sim);
-    const uint64_t work_without = frame_cost(sim);
+    const uint64_t work_without = sim_cost(sim);
 
     const uint32_t giant = sim_add(sim, -56, 0, 0);
     sim->agents[giant].radius = 5;
@@ -301,7 +295,7 @@ static void a_giant_ploughs_through_at_little_cost(void **state) {
     uint64_t work = 0;
     for (uint32_t frame = 0; frame < 360; frame++) {
         sim_run(sim, 1);
-        work += frame_cost(sim);
+        work += sim_cost(sim);
         assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_OVERCROWDED), 0);
     }
     assert_between(sim->agents[giant].position[0], -30, -26);

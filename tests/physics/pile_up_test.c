@@ -40,15 +40,19 @@ static void pile_ups_are_sorted_in_slices_that_change_no_bit(void **state) {
     (void)state;
     enum { AGENTS = BAND_SLICE_WORK + 2 * MAX_CHUNK_AGENTS };
     struct sim *sim = empty_sim(AGENTS);
-    /* Two buckets of one band. Within each, the order decides which neighbours an agent keeps. */
+    for (uint32_t i = 0; i < AGENTS; i++) sim_add(sim, i % 256, i >> 8, 0);
+    const uint32_t passes_when_spread = count_register_passes(sim);
+
+    /* Two buckets of one band. Agents sample each by its order. */
+    sim->count = 0;
     for (uint32_t i = 0; i < AGENTS; i++)
         sim_add(sim, (i % 4 == 0) * 5.0 + (double)(mix64(i) % 100) * 1e-3, 0, 0);
-    const uint32_t passes_in_order = count_register_passes(sim);
+    assert_true(count_register_passes(sim) > passes_when_spread + 20);
     sim_solve(sim);
     const uint64_t hash = sim->report.hash;
 
     shuffle(sim);
-    assert_true(count_register_passes(sim) > passes_in_order + 20);
+    assert_true(count_register_passes(sim) > passes_when_spread + 20);
     sim_solve(sim);
     assert_int_equal(sim->report.hash, hash);
     sim_free(sim);

@@ -1,4 +1,4 @@
-/* A random scene with a pile-up, where the grid does decide which pairs are seen. */
+/* A random scene with a pile-up, where agents miss some of their pairs. */
 #pragma once
 #include <math.h>
 

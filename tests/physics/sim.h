@@ -78,6 +78,12 @@ double sim_top_speed(const struct sim *sim);
 uint32_t sim_count_flagged(const struct sim *sim, uint32_t result_flag);
 uint64_t sim_work(const struct sim *sim); /* of the last frame */
 
+/* Of the last frame, in candidates. A profile puts a pair at about two, and the passes that every agent goes
+ * through at over 100. */
+static inline uint64_t sim_cost(const struct sim *sim) {
+    return sim->report.candidate_count + 2 * sim->report.pair_count + UINT64_C(100) * sim->count;
+}
+
 /* Bit for bit. */
 bool same_result(const jostle_result *a, const jostle_result *b);
 

@@ -1,8 +1,7 @@
 /* Lists, for each slot, the neighbours that it may touch before either outgrows its reach. */
-#include <math.h>
-
 #include "daemon/physics/kernels/gather_prefetch.h"
 #include "daemon/physics/kernels/listing.h"
+#include "daemon/physics/kernels/overcrowding.h"
 #include "daemon/physics/kernels/pairs.h"
 #include "daemon/physics/kernels/windows.h"
 
@@ -11,35 +10,6 @@ struct finds {
     uint32_t counts[LANE_COUNT];
     uint32_t slots[LANE_COUNT][FOUND_WORDS];
 };
-
-/* Keeps the `limit` neighbours whose sides are nearest, judged in rings, and within a ring by the order
- * found. */
-static void keep_nearest(const struct crowd *crowd, uint32_t slot, uint32_t *found, uint32_t count,
-                         uint32_t limit) {
-    enum { RINGS = 64 };
-    const struct footprints *footprints = &crowd->footprints;
-    const float per_ring = (float)RINGS / (2.0f * footprints->reach[slot]);
-    uint8_t rings[MOST_FOUND];
-    uint32_t places[RINGS] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        const float dx = (float)(footprints->x[found[i]] - footprints->x[slot]);
-        const float dy = (float)(footprints->y[found[i]] - footprints->y[slot]);
-        const float side =
-            sqrtf(dx * dx + dy * dy) - crowd->slots.builds[found[i]].radius * crowd->rules.per_coarse_tick;
-        const float ring = (side + 0.5f * footprints->reach[slot]) * per_ring;
-        rings[i] = (uint8_t)(ring < 0.0f ? 0.0f : ring < (float)RINGS ? ring : (float)(RINGS - 1));
-        places[rings[i]]++;
-    }
-    for (uint32_t ring = 0; ring < RINGS; ring++) {
-        if (places[ring] > limit) places[ring] = limit;
-        limit -= places[ring];
-    }
-    for (uint32_t i = 0, kept = 0; i < count; i++) {
-        if (places[rings[i]] == 0) continue;
-        places[rings[i]]--;
-        found[kept++] = found[i];
-    }
-}
 
 /* Writes the finds as rows, and up to three rows more. */
 INLINE void write_rows(const struct crowd *crowd, const struct finds *finds, uint32_t row_count,
@@ -77,8 +47,15 @@ INLINE void draft_rows(const struct crowd *crowd, struct windows *windows, struc
     draft->counts = counts;
 }
 
-/* Each lane's finds are its part of the draft, unless it is one of those that search alone. */
-static void complete_finds(const struct crowd *crowd, struct batch *batch, uint32_t slot,
+static float lookout_of(const struct crowd *crowd, const struct batch *batch, uint32_t slot) {
+    const uint32_t own = atomic_load_explicit(&crowd->lookouts[slot], memory_order_relaxed),
+                   shared = atomic_load_explicit(&batch->lookout, memory_order_relaxed);
+    return (float)(own > shared ? own : shared);
+}
+
+/* Each lane's finds are its part of the draft, unless it is one of those that search alone. Returns a bit for
+ * each lane whose search was cut short. */
+static uint32_t complete_finds(const struct crowd *crowd, struct batch *batch, uint32_t slot,
                            const struct draft *draft, uint32_t alone, struct finds *finds) {
     words_store(finds->counts, draft->counts);
     for (uint32_t row = 0; row < draft->row_count; row++)
@@ -86,25 +63,29 @@ static void complete_finds(const struct crowd *crowd, struct batch *batch, uint3
 
     const uint32_t room = batch->neighbour_limit < MOST_FOUND / 10 ? 10 * batch->neighbour_limit : MOST_FOUND;
     if (is_outnumbered(crowd, batch)) prefetch_searches(crowd, batch, slot, alone);
+    uint32_t cut_short = 0;
     for (; alone; alone &= alone - 1) {
         const uint32_t lane = lowest_bit(alone);
         struct search search = search_from(crowd, slot + lane, finds->slots[lane], room);
-        search_grid(crowd, &search,
-                    (float)atomic_load_explicit(&crowd->lookouts[slot + lane], memory_order_relaxed));
-        if (RARELY(search.cut_short)) *OWN(crowd, slot + lane, status) |= JOSTLE_RESULT_OVERCROWDED;
+        search_grid(crowd, &search, lookout_of(crowd, batch, slot + lane));
+        cut_short |= (uint32_t)search.cut_short << lane;
         finds->counts[lane] = search.count;
         batch->candidate_count += search.candidate_count;
     }
+    return cut_short;
 }
 
-static void limit_neighbours(const struct crowd *crowd, uint32_t slot, uint32_t limit, struct finds *finds) {
+static void limit_neighbours(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t cut_short,
+                             struct sample_cache *cache, struct finds *finds) {
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        if (finds->counts[lane] <= limit) continue;
-        finds->counts[lane] = keep_touchable(crowd, slot + lane, finds->slots[lane], finds->counts[lane]);
-        if (finds->counts[lane] <= limit) continue;
-        keep_nearest(crowd, slot + lane, finds->slots[lane], finds->counts[lane], limit);
-        finds->counts[lane] = limit;
-        *OWN(crowd, slot + lane, status) |= JOSTLE_RESULT_OVERCROWDED;
+        uint32_t *found = finds->slots[lane], *count = &finds->counts[lane];
+        if (!(cut_short >> lane & 1U) && *count <= batch->neighbour_limit) {
+            if (*count <= LEAST_NEIGHBOURS) continue;
+            *count = keep_touchable(crowd, slot + lane, found, *count);
+            if (has_room_for(crowd, batch, slot + lane, found, *count)) continue;
+        }
+        *count = LANES_NAME(choose_neighbours)(crowd, batch, slot + lane, lookout_of(crowd, batch, slot + lane),
+                                               cache, found);
     }
 }
 
@@ -118,14 +99,14 @@ INLINE uint32_t *make_room(struct batch *batch, uint32_t slot, uint32_t row_coun
 }
 
 INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t *next,
-                              words *listed) {
+struct sample_cache *cache, words *listed) {
     struct windows windows;
     struct draft draft;
     struct listing listing = {.slot = slot};
     const uint32_t alone = scan_windows(crowd, batch, slot, &windows);
     batch->candidate_count += windows.candidate_count;
     draft_rows(crowd, &windows, &draft);
-    if (alone == 0 && draft.row_count <= batch->neighbour_limit) {
+    if (alone == 0 && draft.row_count <= LEAST_NEIGHBOURS) {
         next = make_room(batch, slot, draft.row_count, next);
         listing.rows = next + HEADER_WORDS;
         listing.row_count = draft.row_count;
@@ -134,8 +115,9 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
             words_store(&listing.rows[(size_t)row * LANE_COUNT], words_load(draft.rows[row]));
     } else {
         struct finds finds;
-        complete_finds(crowd, batch, slot, &draft, alone, &finds);
-        limit_neighbours(crowd, slot, batch->neighbour_limit, &finds);
+        const uint32_t unsearched = cache->was_overcrowded ? alone : 0;
+        const uint32_t cut_short = unsearched | complete_finds(crowd, batch, slot, &draft, alone & ~unsearched, &finds);
+        limit_neighbours(crowd, batch, slot, cut_short, cache, &finds);
         listing.row_count = longest(finds.counts);
         next = make_room(batch, slot, listing.row_count, next);
         listing.rows = next + HEADER_WORDS;
@@ -158,14 +140,16 @@ static uint32_t slots_to_next_row(const struct crowd *crowd, const struct batch 
 
 void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
     struct batch *batch = &crowd->batches[task];
-    if (!atomic_load(&batch->stale) && !atomic_load(&crowd->all_stale)) return;
+    if (!atomic_load(&batch->stale)) return;
     atomic_store_explicit(&batch->stale, false, memory_order_relaxed);
 
     uint32_t *next = batch->pairs;
     words listed = words_splat(0);
+    struct sample_cache cache;
+    cache.was_overcrowded = cache.in_use = false;
     batch->spill_slot = UINT32_MAX;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT)
-        next = gather_block(crowd, batch, slot, next, &listed);
+        next = gather_block(crowd, batch, slot, next, &cache, &listed);
     batch->listed_count = words_sum(listed);
     batch->pairs_end = batch->spill_slot == UINT32_MAX ? next : batch->pairs + BUSY_PAIR_WORDS;
     batch->row_slots = slots_to_next_row(crowd, batch);
@@ -178,17 +162,13 @@ static void announce_stray(struct crowd *crowd, struct batch *batch, uint32_t sl
     search_grid(crowd, &search, search.reach);
     batch->candidate_count += search.candidate_count;
     if (search.cut_short) {
-        /* Some neighbour may still take it for plain. */
-        *OWN(crowd, slot, status) |= JOSTLE_RESULT_OVERCROWDED;
-        atomic_store_explicit(&crowd->all_stale, true, memory_order_relaxed);
+        LANES_NAME(announce_to_batches)(crowd, batch, slot);
+        return;
     }
     found[search.count++] = slot;
     const uint32_t reach = (uint32_t)search.reach + 1;
     for (uint32_t i = 0; i < search.count; i++) {
-        _Atomic uint32_t *lookout = &crowd->lookouts[found[i]];
-        uint32_t seen = atomic_load_explicit(lookout, memory_order_relaxed);
-        while (seen < reach && !atomic_compare_exchange_weak(lookout, &seen, reach)) {
-        }
+        widen_lookout(&crowd->lookouts[found[i]], reach);
         atomic_store_explicit(&crowd->batches[found[i] / TASK_SLOTS].stale, true, memory_order_relaxed);
     }
 }

@@ -1,17 +1,13 @@
-/* Finds the slots whose footprints overlap one slot's. Its cost is bounded whatever the crowd: past the
- * bounds it looks at a sample, and says that it was cut short. Which sample follows from the slots' order
- * alone. */
+/* Finds the slots whose footprints overlap one slot's. Among too many it gives up at once, and says that it
+ * was cut short; overcrowding.h then takes over. */
 #pragma once
 #include "daemon/physics/kernels/names.h"
 
 enum {
     CELL_CANDIDATES = 48,
-    LONG_RUN_CANDIDATES = 4096,
-    SIFT_STEP = 64,
     TIER_CANDIDATES = 32768,
-    MOST_FOUND = 2 * MOST_NEIGHBOURS,
-    FOUND_WORDS =
-        MOST_FOUND + SIFT_STEP + 2 * GROUP_SLOTS, /* room for whole vectors, and no multiple of a page */
+    MOST_FOUND = MOST_NEIGHBOURS,
+    FOUND_WORDS = MOST_FOUND + 2 * GROUP_SLOTS, /* room for whole vectors, and no multiple of a page */
     FEW_MEMBERS = 16,                             /* a tier so small is scanned whole */
 };
 
@@ -83,35 +79,12 @@ static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, 
     return kept;
 }
 
-/* Takes up to `most` touchable slots from a run, starting near the searcher's own so that neighbours tend to
- * agree. Those that it cannot touch, such as soft allies or a crowd on another floor, do not use up its room.
- */
-static inline void scan_long_run(const struct crowd *crowd, struct search *search, uint32_t first,
-                                 uint32_t end, uint32_t most) {
-    const uint32_t length = end - first, full = search->count + most;
-    uint32_t next = first + (search->slot - first - most / 2) % length, scanned = 0;
-    while (scanned < length && scanned < LONG_RUN_CANDIDATES && search->count < full) {
-        const uint32_t before = search->count,
-                       wanted = length - scanned < SIFT_STEP ? length - scanned : SIFT_STEP;
-        const uint32_t count = end - next < wanted ? end - next : wanted;
-        scan_slots(&crowd->footprints, search, next, next + count);
-        search->count =
-            before + keep_touchable(crowd, search->slot, search->found + before, search->count - before);
-        scanned += count;
-        next = next + count < end ? next + count : first;
-    }
-    search->cut_short |= scanned < length || search->count > full;
-    if (search->count > full) search->count = full;
-}
-
 INLINE void scan_run(const struct crowd *crowd, struct search *search, uint32_t first, uint32_t end,
                      uint32_t most) {
     const uint32_t room = search->room - search->count;
-    if (room < most) most = room;
-    if (RARELY(end - first > most)) {
-        struct search copy = *search; /* lets the usual search stay in registers */
-        scan_long_run(crowd, &copy, first, end, most);
-        *search = copy;
+    if (RARELY(end - first > (room < most ? room : most))) {
+        search->cut_short = true;
+        search->room = search->count; /* so that later runs are not scanned either */
     } else {
         scan_slots(&crowd->footprints, search, first, end);
     }
@@ -127,17 +100,20 @@ INLINE struct cell_range cells_within(const struct grid *grid, const struct tier
 
 /* Hashed tiles share buckets, so two runs of one search can hold the same slot. It counts in its own run
  * only. */
+INLINE bool is_in_cells(const struct crowd *crowd, const struct tier *tier, uint32_t slot,
+                        struct cell_range columns, uint32_t row) {
+    const struct grid *grid = &crowd->grid;
+    const uint32_t column = tier_cell(tier, 0, (uint32_t)crowd->footprints.x[slot] - (uint32_t)grid->low[0]);
+    return column >= columns.first && column <= columns.last &&
+           tier_cell(tier, 1, (uint32_t)crowd->footprints.y[slot] - (uint32_t)grid->low[1]) == row;
+}
+
 static inline void drop_visitors(const struct crowd *crowd, const struct tier *tier, struct search *search,
                                  uint32_t from, struct cell_range columns, uint32_t row) {
-    const struct grid *grid = &crowd->grid;
     uint32_t kept = from;
     for (uint32_t i = from; i < search->count; i++) {
-        const uint32_t slot = search->found[i];
-        const uint32_t column =
-            tier_cell(tier, 0, (uint32_t)crowd->footprints.x[slot] - (uint32_t)grid->low[0]);
-        search->found[kept] = slot;
-        kept += column >= columns.first && column <= columns.last &&
-                tier_cell(tier, 1, (uint32_t)crowd->footprints.y[slot] - (uint32_t)grid->low[1]) == row;
+        search->found[kept] = search->found[i];
+        kept += is_in_cells(crowd, tier, search->found[i], columns, row);
     }
     search->count = kept;
 }

@@ -189,8 +189,7 @@ INLINE uint32_t scan_windows(const struct crowd *crowd, const struct batch *batc
     windows->count = windows->candidate_count = 0;
     if (own->tile_places != 0) windows->joined &= inside_tiles(crowd, own, slot);
     if (crowd->substep > 0) {
-        /* A stray that could not warn all whom it touches is found by some searches and not by others. */
-        if (atomic_load_explicit(&crowd->all_stale, memory_order_relaxed)) return live_bits;
+        if (atomic_load_explicit(&batch->lookout, memory_order_relaxed) != 0) return live_bits;
         windows->joined &= words_lack(words_load((const void *)&crowd->lookouts[slot]), UINT32_MAX);
     }
     if (scan_tiers(crowd, own, live, windows)) return live_bits & ~mask_bits(windows->joined);
