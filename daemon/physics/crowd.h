@@ -169,7 +169,8 @@ struct batch {
     uint32_t part_count;
     bool has_strays;
     atomic_bool stale; /* its pairs must be gathered again */
-    _Atomic uint32_t lookout; /* as in crowd.lookouts, for all its slots: from strays among too many to list */
+    _Atomic uint32_t
+        lookout; /* as in crowd.lookouts, for all its slots: from strays among too many to list */
     uint64_t candidate_count, pair_count, hash;
 };
 

@@ -19,8 +19,8 @@ enum {
 
     CROWDED_BUCKET = 32, /* a bucket with this many members is in the order of their sample keys, not ids */
 
-    /* Every agent has room for LEAST_NEIGHBOURS. Tiers that may have much smaller agents around them share out
-     * spare room as well, up to MOST_NEIGHBOURS each. */
+    /* Every agent has room for LEAST_NEIGHBOURS. Tiers that may have much smaller agents around them share
+     * out spare room as well, up to MOST_NEIGHBOURS each. */
     LEAST_NEIGHBOURS = 64,
     MOST_NEIGHBOURS = 4096,
     SPARE_NEIGHBOURS = 262144,
@@ -32,7 +32,7 @@ enum {
 
 /* A multiplicative hash of an id's halves, by which an overcrowded agent samples its neighbours. The macro
  * takes scalars or lanes. */
-#define SAMPLE_KEY(low, high) ((low) * 0x9e3779b1U + (high) * 0x85ebca6bU)
+#define SAMPLE_KEY(low, high) ((low)*0x9e3779b1U + (high)*0x85ebca6bU)
 static inline uint32_t sample_key(uint64_t id) { return SAMPLE_KEY((uint32_t)id, (uint32_t)(id >> 32)); }
 
 /* What some accepted agents need of the grid. */

@@ -31,9 +31,11 @@
  * one spot would spread as a ring. */
 #define PILE_PACE 1.6f
 
-/* Soft allies undo this share of their overlap in a substep, at up to PARTING_SPEED each. They give that up
- * in the direction in which they move, or wish to, at ALLY_YIELD_SPEED or more. */
+/* Soft allies undo ALLY_STIFFNESS of their overlap in a substep, at up to PARTING_SPEED each. This fades out
+ * as an agent's contact forces near ALLY_YIELD_ACCELERATION, and in the direction against its movement or its
+ * desired velocity as those near ALLY_YIELD_SPEED. */
 #define ALLY_STIFFNESS 0.3f
+#define ALLY_YIELD_ACCELERATION 20.0f
 #define ALLY_YIELD_SPEED 0.05f
 
 /* An agent that falls on another and may not stand there slides off, as on a slope of at least 45 degrees.

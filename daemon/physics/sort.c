@@ -92,10 +92,12 @@ static bool count_members(struct slice *slice) {
         for (const struct entry *entry = run.begin; entry < run.end; entry++) starts[entry->key]++;
         slice->work_left -= (int32_t)(run.end - run.begin);
     }
-    for (uint32_t bucket = slice->first_bucket, end = slice->first_slot; bucket < slice->end_bucket;
-         bucket++) {
-        end += starts[bucket];
-        starts[bucket] = end;
+    uint32_t end = slice->first_slot;
+    const uint32_t *last = starts + slice->end_bucket;
+#pragma GCC unroll 4
+    for (uint32_t *bucket = starts + slice->first_bucket; bucket < last; bucket++) {
+        end += *bucket;
+        *bucket = end;
     }
     return true;
 }
@@ -139,7 +141,8 @@ static void take_bucket(struct slice *slice, bool crowded) {
     const uint32_t bucket = slice->crowd->members[progress->slot].key;
     progress->slot = bucket + 1 < slice->end_bucket ? starts[bucket + 1] : slice->end_slot;
     const uint32_t count = progress->slot - starts[bucket];
-    if ((count >= CROWDED_BUCKET) == crowded) progress->heap = (struct heap){starts[bucket], count, count / 2};
+    if ((count >= CROWDED_BUCKET) == crowded)
+        progress->heap = (struct heap){starts[bucket], count, count / 2};
 }
 
 static bool rank_buckets(struct slice *slice) {

@@ -53,7 +53,8 @@ static void soft_allies_give_way_under_load_and_part_without_it(void **state) {
     (void)state;
     const struct gathering gatherings[] = {
         {0.5f, 10, 60, 4}, {0.2f, 1e6f, 144, 2}, {0.5f, 40, 20, 12}, {0.7f, 100, 30, 8}, {0.95f, 10, 60, 4}};
-    for (uint32_t i = 0; i < effort(sizeof gatherings / sizeof *gatherings); i++) gather_and_stand(gatherings[i]);
+    for (uint32_t i = 0; i < effort(sizeof gatherings / sizeof *gatherings); i++)
+        gather_and_stand(gatherings[i]);
 }
 
 static void wholly_soft_allies_stay_where_they_are(void **state) {
@@ -84,7 +85,8 @@ static void idle_allies_give_way_to_an_enemy_that_presses_them(void **state) {
     struct sim *sim = allies_sim(3, 0.5f);
     sim->agents[add_ally(sim, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
     add_ally(sim, 0.8, 0);
-    sim->handoffs[sim_add(sim, 1.6, 0, 0)] = (jostle_handoff){.desired_velocity = {-1}, .max_acceleration = 30};
+    sim->handoffs[sim_add(sim, 1.6, 0, 0)] =
+        (jostle_handoff){.desired_velocity = {-1}, .max_acceleration = 30};
     sim_run(sim, 180);
     assert_near(sim_distance(sim, 0, 1), 0.4, 0.01);
     assert_near(sim_distance(sim, 1, 2), 0.8, 0.01);

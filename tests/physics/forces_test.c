@@ -16,20 +16,21 @@ static struct sim *listening_sim(uint32_t max_agents) {
 struct queue {
     uint32_t length;
     float every_third_mass;
-    bool at_wall; /* its head is free and stands at a wall; otherwise it is kinematic */
+    bool at_wall; /* its head leans on a wall; otherwise it is kinematic */
 };
 
-/* Every agent but the head leans at 10 m/s², so each pair bears ten times the mass behind it. */
+/* Every agent leans at 10 m/s², so each pair bears ten times the mass behind it. */
 static void check_queue(struct queue queue) {
     struct sim *sim = listening_sim(queue.length + 1);
     sim_use_avbd(sim);
-    sim->agents[sim_add_coasting(sim, 0, 0, 0)].flags = queue.at_wall ? 0 : JOSTLE_AGENT_KINEMATIC;
+    sim->agents[sim_add(sim, 0, 0, 0)].flags = queue.at_wall ? 0 : JOSTLE_AGENT_KINEMATIC;
+    sim->handoffs[0].desired_velocity[0] = -3;
     if (queue.at_wall) site_add_block(sim, -2, -1, 0, -0.4, 1, 3);
     for (uint32_t i = 1; i <= queue.length; i++) {
         sim->handoffs[sim_add(sim, 0.81 * i, 0, 0)].desired_velocity[0] = -3;
         if (i % 3 == 0) sim->agents[i].mass = queue.every_third_mass;
     }
-    sim_run(sim, queue.length <= 20 ? 180 : 720);
+    sim_run(sim, queue.length <= 20 ? 240 : 600);
 
     double loads[102] = {0}; /* between each agent and the one ahead */
     for (uint32_t i = queue.length; i > 0; i--) loads[i] = loads[i + 1] + 10.0 * sim->agents[i].mass;

@@ -96,7 +96,8 @@ static vec respond(const struct rules *rules, struct body *body, const struct su
     const float release = release_for(rules, body, sums, direction, positive(load / body->leverage - size));
     const float taken = fminf(positive(closing + effort + release), size), left = size - taken;
 
-    body->pushed += positive(load - left * body->leverage);
+    body->load = positive(load - left * body->leverage);
+    body->pushed += body->load;
     body->squeeze = positive(load / body->leverage) / fmaxf(bearing * STIFFNESS, TINY_LENGTH);
     if (body->kinematic) return (vec){0, 0, 0};
     float pace = fminf(2 * sums->largest_share, 1) * rules->parting_step;
@@ -114,7 +115,9 @@ static vec not_opposing(const struct rules *rules, vec shift, vec velocity) {
 }
 
 static vec ally_shift(const struct rules *rules, const struct body *body, const struct sums *sums) {
-    const vec shift = limit(from_sum(sums->ally_shift, rules->push_part), rules->parting_step);
+    const float yield_load = ALLY_YIELD_ACCELERATION * rules->metre * rules->h * rules->h;
+    const vec shift = scale(limit(from_sum(sums->ally_shift, rules->push_part), rules->parting_step),
+                            positive(1 - body->load / yield_load));
     return not_opposing(rules, not_opposing(rules, shift, body->velocity), body->desired);
 }
 

@@ -24,7 +24,7 @@ struct body {
     uint32_t ticks[3];
     vec velocity, desired, moved;
     float radius, mass, spine, leverage, steering, max_speed, fall_speed;
-    float pushed, squeeze;
+    float load, pushed, squeeze;
     uint32_t contacts;
     bool touched, supported;
 };

@@ -121,7 +121,8 @@ static void add_ally_overlap(const struct rules *rules, const struct pair *pair,
     const struct body *own = pair->own, *other = pair->other;
     const vec apart = pair->apart;
     const float gap = spine_gap(pair, apart.z), across = sqrtf(apart.x * apart.x + apart.y * apart.y);
-    if (((gap > 0 ? own : other)->profile.surface.flags & JOSTLE_PROFILE_STACKS) && across < fabsf(gap)) return;
+    if (((gap > 0 ? own : other)->profile.surface.flags & JOSTLE_PROFILE_STACKS) && across < fabsf(gap))
+        return;
     const float radius = own->radius + other->radius, share = other->mass / (own->mass + other->mass);
     const float overlap = positive(sqrtf(positive(radius * radius - gap * gap)) - across);
     const float parts = fminf(ALLY_STIFFNESS * overlap * share * rules->per_push_part, MOST_PUSH_PARTS);

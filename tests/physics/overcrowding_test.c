@@ -1,4 +1,5 @@
-/* Piles, in which agents have more neighbours than they can take: what they cost, and which pairs they keep. */
+/* Piles, in which agents have more neighbours than they can take: what they cost, and which pairs they keep.
+ */
 #include <math.h>
 
 #include "client/ctl/scene.h"
@@ -42,7 +43,14 @@ static void a_pile_costs_under_twenty_usual_frames_at_every_density(void **state
     sim_free(sim);
 }
 
-enum pile_kind { PILE_ON_ONE_SPOT, PILE_THIN, PILE_OF_ALL_SIZES, PILE_WITH_BULLETS, PILE_OF_LAYERS, PILE_KIND_COUNT };
+enum pile_kind {
+    PILE_ON_ONE_SPOT,
+    PILE_THIN,
+    PILE_OF_ALL_SIZES,
+    PILE_WITH_BULLETS,
+    PILE_OF_LAYERS,
+    PILE_KIND_COUNT
+};
 
 static struct sim *pile_of_kind(enum pile_kind kind, uint64_t seed) {
     struct sim *sim = sim_new(SMALL_PILE_AGENTS + DISTANT_AGENTS);
@@ -52,7 +60,8 @@ static struct sim *pile_of_kind(enum pile_kind kind, uint64_t seed) {
     const float half_width = kind == PILE_ON_ONE_SPOT ? 0 : kind == PILE_THIN ? 3 : 1.5f;
     for (uint32_t i = 0; i < SMALL_PILE_AGENTS; i++) {
         const float x = random_between(&seed, -half_width, half_width);
-        jostle_agent *agent = &sim->agents[sim_add(sim, x, random_between(&seed, -half_width, half_width), 0)];
+        jostle_agent *agent =
+            &sim->agents[sim_add(sim, x, random_between(&seed, -half_width, half_width), 0)];
         if (kind == PILE_OF_ALL_SIZES) agent->radius = i % 300 == 0 ? 3 : random_between(&seed, 0.1f, 1);
         if (kind == PILE_WITH_BULLETS && i % 100 == 0) agent->velocity[i / 100 % 2] = 80;
         if (kind != PILE_OF_LAYERS) continue;
@@ -65,7 +74,8 @@ static struct sim *pile_of_kind(enum pile_kind kind, uint64_t seed) {
 /* A crowd beside the pile or far from it, which may be piled up too. */
 static void add_distant_agents(struct sim *sim, uint64_t *seed) {
     const float radii[] = {0.02f, 0.1f, 0.4f, 0.9f, 2, 20}, radius = radii[random_below(seed, 6)];
-    const uint32_t first = sim->count, count = random_below(seed, 2) ? DISTANT_AGENTS / 2 : 1 + random_below(seed, 40);
+    const uint32_t first = sim->count,
+                   count = random_below(seed, 2) ? DISTANT_AGENTS / 2 : 1 + random_below(seed, 40);
     const double spacing = radius * (random_below(seed, 4) ? 2.1 : 0.2),
                  away = (random_below(seed, 2) ? 30 : 9000) + 25 * (radius + spacing);
     sim_add_square(sim, count, spacing, random_below(seed, 2) ? away : -away, random_between(seed, -50, 50));

@@ -9,11 +9,12 @@
 #define FORCE_PARTS 4.0f
 #define STIFFNESS_PARTS 4096.0f
 
-/* A few sweeps can only follow a small penalty: past this much for each, the forces that they leave overshoot. */
+/* A few sweeps can only follow a small penalty: past this much for each, the forces that they leave
+ * overshoot. */
 #define MAX_PENALTY_PER_SWEEP 0.6f
 
-/* A pair's multiplier starts at MULTIPLIER_GAIN times its penalty, integrated over its overlap. With the overlap
- * that is not forgiven, the gain must stay under 2, or the shortest waves would grow. */
+/* A pair's multiplier starts at MULTIPLIER_GAIN times its penalty, integrated over its overlap. With the
+ * overlap that is not forgiven, the gain must stay under 2, or the shortest waves would grow. */
 #define MULTIPLIER_GAIN 1.5f
 #define MAX_OVERLAP_GAIN 1.8f
 
@@ -46,7 +47,8 @@ INLINE void linearise(const struct pair_source *source, const uint32_t *list, co
     store_state(pairs, list, PAIR_FORCE,
                 gain * penalty.integral + penalty.value * (contact->depth - overlap + contact->closing));
     store_state(pairs, list, PAIR_PENALTY, penalty.value);
-    /* The root allows for the neighbour, which moves in the same sweep. It doubles the term for equal masses. */
+    /* The root allows for the neighbour, which moves in the same sweep. It doubles the term for equal masses.
+     */
     store_state(pairs, list, PAIR_HESSIAN, penalty.value * (share + lanes_sqrt(share * (1.0f - share))));
     store_state(pairs, list, PAIR_SHARE, share);
     store_state(pairs, list, PAIR_NORMAL, contact->normal.x);
@@ -86,9 +88,11 @@ INLINE void sweep_row(const struct block_pairs *pairs, const uint32_t *list, str
                            load_state(pairs, list, PAIR_NORMAL + 2)};
     const lanes undone =
         stage.first ? lanes_zero() : dot3(sub3(own, load_nudges(stage.nudges, list)), normal);
-    const lanes force = pair_force(pairs, list, undone, stage.tick), share = load_state(pairs, list, PAIR_SHARE);
-    const lanes3 stiffness = scale3(
-        normal, lanes_where(lanes_over(force, 0.0f), STIFFNESS_PARTS * load_state(pairs, list, PAIR_HESSIAN)));
+    const lanes force = pair_force(pairs, list, undone, stage.tick),
+                share = load_state(pairs, list, PAIR_SHARE);
+    const lanes3 stiffness =
+        scale3(normal,
+               lanes_where(lanes_over(force, 0.0f), STIFFNESS_PARTS * load_state(pairs, list, PAIR_HESSIAN)));
     const lanes3 parts = scale3(normal, force * share * (FORCE_PARTS * stage.per_tick));
     descent->force[0] += lanes_truncate(parts.x);
     descent->force[1] += lanes_truncate(parts.y);

@@ -195,7 +195,7 @@ INLINE struct full_pair test_full_pair(const struct pair_source *source, const u
                               surfaces[0].friction + surfaces[1].friction,
                               lanes_min(lanes_positive(0.5f * other.spine - pair.apart.z), own->spine),
                               surfaces[0].listens,
- lanes_over(softness, 0.0f) & lanes_under(softness, 1.0f)};
+                              lanes_over(softness, 0.0f) & lanes_under(softness, 1.0f)};
 }
 
 /* Returns the push, as a length. */

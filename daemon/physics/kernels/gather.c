@@ -56,7 +56,7 @@ static float lookout_of(const struct crowd *crowd, const struct batch *batch, ui
 /* Each lane's finds are its part of the draft, unless it is one of those that search alone. Returns a bit for
  * each lane whose search was cut short. */
 static uint32_t complete_finds(const struct crowd *crowd, struct batch *batch, uint32_t slot,
-                           const struct draft *draft, uint32_t alone, struct finds *finds) {
+                               const struct draft *draft, uint32_t alone, struct finds *finds) {
     words_store(finds->counts, draft->counts);
     for (uint32_t row = 0; row < draft->row_count; row++)
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) finds->slots[lane][row] = draft->rows[row][lane];
@@ -75,8 +75,8 @@ static uint32_t complete_finds(const struct crowd *crowd, struct batch *batch, u
     return cut_short;
 }
 
-static void limit_neighbours(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t cut_short,
-                             struct sample_cache *cache, struct finds *finds) {
+static void limit_neighbours(const struct crowd *crowd, struct batch *batch, uint32_t slot,
+                             uint32_t cut_short, struct sample_cache *cache, struct finds *finds) {
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         uint32_t *found = finds->slots[lane], *count = &finds->counts[lane];
         if (!(cut_short >> lane & 1U) && *count <= batch->neighbour_limit) {
@@ -84,8 +84,8 @@ static void limit_neighbours(const struct crowd *crowd, struct batch *batch, uin
             *count = keep_touchable(crowd, slot + lane, found, *count);
             if (has_room_for(crowd, batch, slot + lane, found, *count)) continue;
         }
-        *count = LANES_NAME(choose_neighbours)(crowd, batch, slot + lane, lookout_of(crowd, batch, slot + lane),
-                                               cache, found);
+        *count = LANES_NAME(choose_neighbours)(crowd, batch, slot + lane,
+                                               lookout_of(crowd, batch, slot + lane), cache, found);
     }
 }
 
@@ -98,11 +98,28 @@ INLINE uint32_t *make_room(struct batch *batch, uint32_t slot, uint32_t row_coun
     return batch->spilled_pairs;
 }
 
+/* For a block that the windows do not settle. Returns where its header goes. */
+INLINE uint32_t *list_by_lane(const struct crowd *crowd, struct batch *batch, const struct draft *draft,
+                              uint32_t alone, struct sample_cache *cache, uint32_t *next,
+                              struct listing *listing) {
+    struct finds finds;
+    const uint32_t slot = listing->slot, unsearched = cache->was_overcrowded ? alone : 0;
+    const uint32_t cut_short = complete_finds(crowd, batch, slot, draft, alone & ~unsearched, &finds);
+    limit_neighbours(crowd, batch, slot, cut_short | unsearched, cache, &finds);
+    listing->row_count = longest(finds.counts);
+    next = make_room(batch, slot, listing->row_count, next);
+    listing->rows = next + HEADER_WORDS;
+    memcpy(listing->counts, finds.counts, sizeof listing->counts);
+    write_rows(crowd, &finds, listing->row_count, listing->rows);
+    return next;
+}
+
 INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t *next,
-struct sample_cache *cache, words *listed) {
+                              struct sample_cache *cache, words *listed) {
     struct windows windows;
     struct draft draft;
-    struct listing listing = {.slot = slot};
+    struct listing listing;
+    listing.slot = slot;
     const uint32_t alone = scan_windows(crowd, batch, slot, &windows);
     batch->candidate_count += windows.candidate_count;
     draft_rows(crowd, &windows, &draft);
@@ -114,15 +131,7 @@ struct sample_cache *cache, words *listed) {
         for (uint32_t row = 0; row < draft.row_count; row++)
             words_store(&listing.rows[(size_t)row * LANE_COUNT], words_load(draft.rows[row]));
     } else {
-        struct finds finds;
-        const uint32_t unsearched = cache->was_overcrowded ? alone : 0;
-        const uint32_t cut_short = unsearched | complete_finds(crowd, batch, slot, &draft, alone & ~unsearched, &finds);
-        limit_neighbours(crowd, batch, slot, cut_short, cache, &finds);
-        listing.row_count = longest(finds.counts);
-        next = make_room(batch, slot, listing.row_count, next);
-        listing.rows = next + HEADER_WORDS;
-        memcpy(listing.counts, finds.counts, sizeof listing.counts);
-        write_rows(crowd, &finds, listing.row_count, listing.rows);
+        next = list_by_lane(crowd, batch, &draft, alone, cache, next, &listing);
     }
     if (is_outnumbered(crowd, batch)) prefetch_listed(crowd, &listing);
     const uint32_t full_count = sort_out_pairs(crowd, &listing);

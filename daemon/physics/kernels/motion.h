@@ -77,13 +77,15 @@ INLINE lanes parting_pace(const struct pair_source *source, const struct contact
  * a jam that springs back has local damping (Cundall): an agent that the push is speeding up loses a share of
  * the unbalanced force. Neither acts at rest or at a steady speed, so neither falsifies a steady force. */
 INLINE lanes taken_by_avbd(const struct pair_source *source, const struct contacts *sums, lanes3 direction,
-                           lanes size, lanes allowed, lanes opposed) {
+                           lanes size, lanes allowed, lanes closing, lanes effort) {
     const struct rules *rules = source->rules;
     const lanes outward = dot_of(source->level, source->own.velocity, direction) * rules->h;
     const lanes braking = lanes_min(words_to_lanes(sums->borne) * rules->push_part, -outward);
-    const lanes taken = lanes_min(lanes_positive(allowed + lanes_positive(braking)), size);
+    const lanes taken =
+        lanes_min(lanes_positive(allowed + lanes_positive(braking - lanes_positive(closing))), size);
     const words springs_back = words_less(words_splat(1), sums->count) & lanes_over(outward, 0.0f);
-    return taken - lanes_where(springs_back, LOCAL_DAMPING * lanes_positive(taken - lanes_positive(opposed)));
+    return taken - lanes_where(springs_back,
+                               LOCAL_DAMPING * lanes_positive(taken - lanes_positive(closing + effort)));
 }
 
 /* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
@@ -91,7 +93,8 @@ INLINE lanes taken_by_avbd(const struct pair_source *source, const struct contac
 INLINE struct response respond(const struct pair_source *source, const struct contacts *sums, words on_floor,
                                lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
-    const lanes3 push = unblocked(source->crowd, source->slot, on_floor, sum_to_lanes(sums->push, rules->push_part));
+    const lanes3 push =
+        unblocked(source->crowd, source->slot, on_floor, sum_to_lanes(sums->push, rules->push_part));
     const lanes size = length_of(source->level, push), load = words_to_lanes(sums->load) * rules->push_part;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
@@ -103,7 +106,7 @@ INLINE struct response respond(const struct pair_source *source, const struct co
     const lanes balanced = lanes_positive(load / source->leverage - size);
     const lanes allowed = closing + effort + allowed_release(source, sums, direction, balanced);
     const lanes taken = source->swept_by_avbd
-                            ? taken_by_avbd(source, sums, direction, size, allowed, closing + effort)
+                            ? taken_by_avbd(source, sums, direction, size, allowed, closing, effort)
                             : lanes_min(lanes_positive(allowed), size);
     const lanes left = size - taken;
 

@@ -4,7 +4,8 @@
 
 enum {
     SAMPLE_SIZE = 96,
-    SAMPLING_COST = 4, /* in candidates of an ordinary search, as which the work is reported */
+    SAMPLED_NEIGHBOURS = 32, /* that are kept of a sample, which only has to show the way out of the pile */
+    SAMPLING_COST = 4,       /* in candidates of an ordinary search, as which the work is reported */
     KEY_BITS = 32,
     MAX_OVERLAPS = 65536,
 
@@ -14,8 +15,8 @@ enum {
     END_RANK = RINGS << TIE_BITS,
 };
 
-/* A level is refused if more footprints overlap the agent's, touchable or not, than MOST_FOUND and so many for
- * each square metre of its reach squared. */
+/* A level is refused if more footprints overlap the agent's, touchable or not, than MOST_FOUND and so many
+ * for each square metre of its reach squared. */
 #define OVERLAPS_PER_M2 16.0f
 
 /* ---- The cells around an agent ---- */
@@ -34,7 +35,8 @@ typedef bool run_visitor(void *context, const struct cell_run *run);
 
 INLINE bool visit_tier(const struct crowd *crowd, const struct tier *tier, const struct search *search,
                        float lookout, run_visitor *visit, void *context) {
-    const uint32_t distance = (uint32_t)(search->reach + (lookout > tier->widest ? lookout : tier->widest)) + 1;
+    const uint32_t distance =
+        (uint32_t)(search->reach + (lookout > tier->widest ? lookout : tier->widest)) + 1;
     const struct cell_range columns = cells_within(&crowd->grid, tier, 0, search->x, distance);
     const struct cell_range rows = cells_within(&crowd->grid, tier, 1, search->y, distance);
     const uint32_t shift = tier->tile_shift, tiles = (columns.last >> shift) - (columns.first >> shift) + 1;
@@ -65,7 +67,8 @@ struct slot_range {
 };
 
 INLINE struct slot_range slots_of(const struct cell_run *run) {
-    if (!run->starts) return (struct slot_range){run->tier->first_slot, run->tier->first_slot + run->tier->count};
+    if (!run->starts)
+        return (struct slot_range){run->tier->first_slot, run->tier->first_slot + run->tier->count};
     return (struct slot_range){run->starts[0], run->starts[run->columns.last - run->columns.first + 1]};
 }
 
@@ -74,7 +77,7 @@ INLINE struct slot_range slots_of(const struct cell_run *run) {
 struct sample {
     const struct crowd *crowd;
     struct sample_cache *cache;
-    struct search search; /* its finds are the sample's neighbours that the agent can touch */
+    struct search search;      /* its finds are the sample's neighbours that the agent can touch */
     uint32_t key, shared_bits; /* the agent's key, and a mask of the bits that the level compares */
     uint32_t overlap_count, overlap_limit;
     uint32_t differences[FOUND_WORDS]; /* each find's key, exclusive-or the agent's */
@@ -121,20 +124,25 @@ INLINE uint32_t without_visitors(const struct crowd *crowd, const struct cell_ru
     return chosen;
 }
 
-INLINE void add_finds(struct sample *sample, uint32_t first, uint32_t chosen, words differences, words ranks) {
+INLINE void add_finds(struct sample *sample, uint32_t first, uint32_t chosen, words differences,
+                      words ranks) {
     uint32_t held[2][LANE_COUNT], count = sample->search.count;
     words_store(held[0], differences);
     words_store(held[1], ranks);
     (void)append_indices(&sample->search.found[count], first, chosen);
-    for (; chosen; chosen &= chosen - 1, count++) {
-        sample->differences[count] = held[0][lowest_bit(chosen)];
-        sample->ranks[count] = held[1][lowest_bit(chosen)];
+    /* Every lane is written, since a loop over the chosen ones would be mispredicted. */
+#pragma GCC unroll 16
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        sample->differences[count] = held[0][lane];
+        sample->ranks[count] = held[1][lane];
+        count += chosen >> lane & 1U;
     }
     sample->search.count = count;
 }
 
 /* False once the level is refused. */
-static bool sample_slots(struct sample *restrict sample, const struct cell_run *run, struct slot_range range) {
+static bool sample_slots(struct sample *restrict sample, const struct cell_run *run,
+                         struct slot_range range) {
     const struct crowd *crowd = sample->crowd;
     const struct footprints footprints = crowd->footprints;
     const struct search own = sample->search;
@@ -236,17 +244,18 @@ static uint32_t refine(struct sample *sample, uint32_t level) {
 
 /* Keeps the finds under the greatest rank that leaves few enough, so a tie is kept or dropped whole. The
  * search for that rank interpolates and bisects by turns. */
-static uint32_t keep_nearest(const struct sample *sample) {
+static uint32_t keep_nearest(const struct sample *sample, uint32_t limit) {
     uint32_t rank = 0, count = 0, high = END_RANK, high_count = count_under_rank(sample, END_RANK);
-    if (high_count <= LEAST_NEIGHBOURS) {
+    if (high_count <= limit) {
         rank = high;
         count = high_count;
     }
-    for (uint32_t turn = 0; count < LEAST_NEIGHBOURS && high - rank > 1; turn++) {
+    for (uint32_t turn = 0; count < limit && high - rank > 1; turn++) {
         const uint64_t width = high - rank;
-        const uint64_t step = turn % 3 == 2 ? width / 2 : width * (LEAST_NEIGHBOURS - count) / (high_count - count);
-        const uint32_t middle = rank + (step > 0 ? (uint32_t)step : 1), under = count_under_rank(sample, middle);
-        if (under > LEAST_NEIGHBOURS) {
+        const uint64_t step = turn % 3 == 2 ? width / 2 : width * (limit - count) / (high_count - count);
+        const uint32_t middle = rank + (step > 0 ? (uint32_t)step : 1),
+                       under = count_under_rank(sample, middle);
+        if (under > limit) {
             high = middle;
             high_count = under;
         } else {
@@ -262,13 +271,15 @@ static uint32_t keep_nearest(const struct sample *sample) {
     return count;
 }
 
-/* Where the search for the right level starts. An agent overlaps some five times as many as share its cell. */
+/* Where the search for the right level starts. An agent overlaps some five times as many as share its cell.
+ */
 static uint32_t likely_level(const struct crowd *crowd, uint32_t slot, struct sample_cache *cache) {
     const uint32_t bucket = crowd->members[slot].key;
     if (!cache->in_use) {
         cache->in_use = true;
         cache->bucket = UINT32_MAX;
-        for (uint32_t i = 0; i < CACHED_RANGES; i++) cache->ranges[i] = (struct cached_range){.bucket = UINT32_MAX};
+        for (uint32_t i = 0; i < CACHED_RANGES; i++)
+            cache->ranges[i] = (struct cached_range){.bucket = UINT32_MAX};
     }
     if (cache->bucket == bucket) return cache->level;
     cache->bucket = bucket;
@@ -312,9 +323,10 @@ uint32_t LANES_NAME(choose_neighbours)(const struct crowd *crowd, struct batch *
     *OWN(crowd, slot, status) |= JOSTLE_RESULT_OVERCROWDED;
     if (level > KEY_BITS) return 0; /* thousands of ids around it have its own key */
     level = refine(&sample, level);
-    /* A level that is too fine must be sampled again, so the next agent starts coarser if this one only just did. */
+    /* A level that is too fine must be sampled again, so the next agent starts coarser if this one only just
+     * did. */
     cache->level = level - (level > 0 && count_in_level(&sample, level) < SAMPLE_SIZE + SAMPLE_SIZE / 8);
-    return keep_nearest(&sample);
+    return keep_nearest(&sample, level == 0 ? LEAST_NEIGHBOURS : SAMPLED_NEIGHBOURS);
 }
 
 /* ---- Strays ---- */

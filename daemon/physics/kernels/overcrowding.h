@@ -3,7 +3,7 @@
  *
  * The sample of level n is the neighbours whose sample keys begin with the same n bits as the agent's own. An
  * overcrowded agent takes the finest level that still has SAMPLE_SIZE neighbours that it can touch, and keeps
- * the LEAST_NEIGHBOURS nearest of these. A crowded bucket is sorted by key, so a sample is one short range of
+ * the nearest of these. A crowded bucket is sorted by key, so a sample is one short range of
  * each bucket, and the cost for an agent does not grow with the pile. */
 #pragma once
 #include "daemon/physics/kernels/search.h"
@@ -13,7 +13,7 @@ enum { CACHED_RANGES = 64 };
 /* What one agent of a task found out that the next is likely to need. It changes no result. */
 struct sample_cache {
     bool was_overcrowded; /* so an ordinary search would likely be wasted */
-    bool in_use; /* the rest need no first value while this is false */
+    bool in_use;          /* the rest need no first value while this is false */
     uint32_t bucket, level;
     struct cached_range {
         uint32_t bucket, low_key, high_key;
@@ -21,8 +21,8 @@ struct sample_cache {
     } ranges[CACHED_RANGES];
 };
 
-/* A neighbour takes one of an agent's LEAST_NEIGHBOURS places. One that is surely in a lower tier takes a part
- * of a place, by its area, so a giant has room for all of a crowd that is not piled up. */
+/* A neighbour takes one of an agent's LEAST_NEIGHBOURS places. One that is surely in a lower tier takes a
+ * part of a place, by its area, so a giant has room for all of a crowd that is not piled up. */
 static inline bool has_room_for(const struct crowd *crowd, const struct batch *batch, uint32_t slot,
                                 const uint32_t *found, uint32_t count) {
     enum { PLACE = 1024 };

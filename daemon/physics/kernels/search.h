@@ -8,7 +8,7 @@ enum {
     TIER_CANDIDATES = 32768,
     MOST_FOUND = MOST_NEIGHBOURS,
     FOUND_WORDS = MOST_FOUND + 2 * GROUP_SLOTS, /* room for whole vectors, and no multiple of a page */
-    FEW_MEMBERS = 16,                             /* a tier so small is scanned whole */
+    FEW_MEMBERS = 16,                           /* a tier so small is scanned whole */
 };
 
 struct search {

@@ -7,7 +7,8 @@
 /* Covers the rounding of the full test. */
 #define SURE_MARGIN 1.01f
 
-/* False, with nothing added, if some lane needs the full test. Not for AVBD, whose pairs push from afar. */
+/* False, with nothing added, if some lane needs the full test. Not for AVBD, whose sweeps decide its forces.
+ */
 INLINE bool add_shouldering_pair(const struct pair_source *source, const uint32_t *list,
                                  struct contacts *sums) {
     const struct rules *rules = source->rules;
