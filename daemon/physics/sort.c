@@ -117,13 +117,14 @@ static bool place_members(struct slice *slice) {
     return true;
 }
 
-static uint32_t next_out_of_rank(const struct entry *members, uint32_t slot, uint32_t end_slot) {
+static uint32_t next_out_of_rank(const struct entry *members, size_t slot, uint32_t end_slot) {
+#pragma GCC unroll 4
     for (; slot < end_slot; slot++) {
         const uint32_t same_bucket = members[slot].key == members[slot - 1].key;
         const uint32_t out_of_rank = members[slot].id < members[slot - 1].id;
         if (same_bucket & out_of_rank) break; /* one branch, since each half alone is unpredictable */
     }
-    return slot;
+    return (uint32_t)slot;
 }
 
 /* Finds a slot in the next bucket that may be crowded, and misses none that is. */

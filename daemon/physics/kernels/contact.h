@@ -60,17 +60,21 @@ INLINE const struct nudge *final_nudges(const struct crowd *crowd) {
     return crowd->nudges[crowd->sweep & 1U];
 }
 
-/* What a pair pushes with where AVBD's sweeps left it. One that only the nudges would close pushes with
- * nothing, since the agents may not be allowed to move so far.
+/* Above all that the multiplier and the error can give, so it limits only what nudges add. */
+#define MAX_FORCE_GAIN 4.0f
+
+/* What a pair pushes with where AVBD's sweeps left it. The force fades out with the depth that the pair has
+ * or is about to have, since the agents may not be allowed to move as far as their nudges.
  *
  * A push between two free agents undoes its own length of their depth. So a push that undoes much less is
  * borne by other agents or by a wall. */
-INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal,
-                         words touching, lanes parts, struct contacts *sums) {
+INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal, lanes depth,
+                         lanes parts, struct contacts *sums) {
     const struct nudge *nudges = final_nudges(source->crowd);
     const lanes undone =
         dot3(sub3(load_nudges(&nudges[source->slot], NULL), load_nudges(nudges, list)), normal);
-    const lanes force = lanes_where(touching, pair_force(source->pairs, list, undone, source->rules->tick));
+    const lanes most = MAX_FORCE_GAIN * load_state(source->pairs, list, PAIR_PENALTY) * lanes_positive(depth);
+    const lanes force = lanes_min(pair_force(source->pairs, list, undone, source->rules->tick), most);
     const lanes borne = lanes_positive(force - 2.0f * lanes_abs(undone));
     sums->borne += lanes_truncate(lanes_at_most(borne * parts, MOST_PUSH_PARTS));
     return force;
@@ -83,9 +87,9 @@ INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
     const lanes overlap = lanes_positive(contact->depth), coming = contact->depth + contact->closing;
     const lanes parts = contact->share * rules->per_push_part;
     const lanes whole_push =
-        source->swept_by_avbd ? swept_force(source, list, contact->normal,
-                                            lanes_over(lanes_max(contact->depth, coming), 0.0f), parts, sums)
-                              : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
+        source->swept_by_avbd
+            ? swept_force(source, list, contact->normal, lanes_max(contact->depth, coming), parts, sums)
+            : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
     const lanes push = lanes_at_most(whole_push * parts, MOST_PUSH_PARTS);
     const words pushing = lanes_over(whole_push, 0.0f);
     const lanes closing = lanes_where(pushing, (coming - overlap) * parts);
