@@ -99,11 +99,11 @@ INLINE uint32_t *make_room(struct batch *batch, uint32_t slot, uint32_t row_coun
 }
 
 /* For a block that the windows do not settle. Returns where its header goes. */
-INLINE uint32_t *list_by_lane(const struct crowd *crowd, struct batch *batch, const struct draft *draft,
-                              uint32_t alone, struct sample_cache *cache, uint32_t *next,
-                              struct listing *listing) {
+INLINE uint32_t *list_by_lane(const struct crowd *crowd, struct batch *batch, uint32_t slot,
+                              const struct draft *draft, uint32_t alone, struct sample_cache *cache,
+                              uint32_t *next, struct listing *listing) {
     struct finds finds;
-    const uint32_t slot = listing->slot, unsearched = cache->was_overcrowded ? alone : 0;
+    const uint32_t unsearched = cache->was_overcrowded ? alone : 0;
     const uint32_t cut_short = complete_finds(crowd, batch, slot, draft, alone & ~unsearched, &finds);
     limit_neighbours(crowd, batch, slot, cut_short | unsearched, cache, &finds);
     listing->row_count = longest(finds.counts);
@@ -131,7 +131,7 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
         for (uint32_t row = 0; row < draft.row_count; row++)
             words_store(&listing.rows[(size_t)row * LANE_COUNT], words_load(draft.rows[row]));
     } else {
-        next = list_by_lane(crowd, batch, &draft, alone, cache, next, &listing);
+        next = list_by_lane(crowd, batch, slot, &draft, alone, cache, next, &listing);
     }
     if (is_outnumbered(crowd, batch)) prefetch_listed(crowd, &listing);
     const uint32_t full_count = sort_out_pairs(crowd, &listing);
