@@ -42,7 +42,7 @@ struct heap {
     uint32_t first_slot, count, unsifted;
 };
 
-enum band_step { BAND_READING, BAND_PLACING, BAND_RANKING, BAND_DONE };
+enum band_step { BAND_READING, BAND_PLACING, BAND_RANKING, BAND_RANKING_CROWDED, BAND_DONE };
 
 /* One band has every agent if they stand on one spot or share one id, so its task can pause. */
 struct band_progress {
@@ -153,7 +153,7 @@ struct nudge {
 /* A block of LANE_COUNT slots lists its pairs as a header, then rows of one neighbour for each lane. */
 enum {
     BUSY_PAIR_WORDS = 12 * TASK_SLOTS,
-    PAIR_STATE_FLOATS = 8, /* that AVBD keeps for each word of the lists */
+    PAIR_STATE_FLOATS = 7, /* that AVBD keeps for each word of the lists */
     ROW_SLACK = 3,         /* rows are written four at a time */
 };
 
@@ -170,6 +170,8 @@ struct batch {
     uint32_t sliced_pass, slots_done; /* how far the last pass that works in slices has come */
     bool has_strays;
     atomic_bool stale; /* its pairs must be gathered again */
+    _Atomic uint32_t
+        lookout; /* as in crowd.lookouts, for all its slots: from strays among too many to list */
     uint64_t candidate_count, pair_count, part_count, hash;
 };
 
@@ -226,7 +228,7 @@ struct crowd {
     bool refused;
     struct problem refusal;
 
-    alignas(64) atomic_bool has_repeated_ids, has_ghosts, has_new_strays, all_stale, unfinished;
+    alignas(64) atomic_bool has_repeated_ids, has_ghosts, has_new_strays, unfinished;
     struct profile_rules profiles[MAX_PROFILES];
 };
 

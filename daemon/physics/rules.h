@@ -24,9 +24,19 @@
 #define DEEP_OVERLAP 0.6f /* of its radius */
 #define PARTING_SPEED 1.2f
 
+/* Under AVBD, the share of its unbalanced force that an agent loses while a jam springs back. */
+#define LOCAL_DAMPING 0.75f
+
 /* In a pile each agent has a pace of its own, up to this many times PARTING_SPEED. At one pace, agents from
  * one spot would spread as a ring. */
 #define PILE_PACE 1.6f
+
+/* Soft allies undo ALLY_STIFFNESS of their overlap in a substep, at up to PARTING_SPEED each. This fades out
+ * as an agent's contact forces near ALLY_YIELD_ACCELERATION, and in the direction against its movement or its
+ * desired velocity as those near ALLY_YIELD_SPEED. */
+#define ALLY_STIFFNESS 0.3f
+#define ALLY_YIELD_ACCELERATION 20.0f
+#define ALLY_YIELD_SPEED 0.05f
 
 /* An agent that falls on another and may not stand there slides off, as on a slope of at least 45 degrees.
  * Between several it sinks, losing its speed at this rate. */

@@ -89,7 +89,6 @@ static void reset_crowd(struct solver *solver) {
     atomic_init(&crowd->has_repeated_ids, false);
     atomic_init(&crowd->has_ghosts, false);
     atomic_init(&crowd->has_new_strays, false);
-    atomic_init(&crowd->all_stale, true);
     atomic_init(&crowd->unfinished, false);
     ids_plan(crowd);
 
@@ -160,7 +159,6 @@ static enum pass end_substep(struct crowd *crowd) {
     if (++crowd->substep == crowd->rules.substeps) return PASS_WRITE;
     if (!atomic_exchange(&crowd->has_new_strays, false)) return begin_substep(crowd);
     crowd->regather_count++;
-    atomic_store(&crowd->all_stale, false);
     return PASS_ANNOUNCE;
 }
 
@@ -279,7 +277,7 @@ static void run_task(struct solver *solver, uint32_t task) {
         [PASS_SURVEY_AGAIN] = kernels->survey_chunk,
         [PASS_PARTITION] = sort_partition_chunk,
         [PASS_SORT] = sort_band,
-        [PASS_GATHER] = crowd->uses_avbd ? kernels->avbd_gather_batch : kernels->gather_batch,
+        [PASS_GATHER] = kernels->gather_batch,
         [PASS_SWEEP] = kernels->avbd_sweep_batch,
         [PASS_SUBSTEP] = kernels->substep_batch,
         [PASS_ANNOUNCE] = kernels->announce_batch,

@@ -96,7 +96,8 @@ static vec respond(const struct rules *rules, struct body *body, const struct su
     const float release = release_for(rules, body, sums, direction, positive(load / body->leverage - size));
     const float taken = fminf(positive(closing + effort + release), size), left = size - taken;
 
-    body->pushed += positive(load - left * body->leverage);
+    body->load = positive(load - left * body->leverage);
+    body->pushed += body->load;
     body->squeeze = positive(load / body->leverage) / fmaxf(bearing * STIFFNESS, TINY_LENGTH);
     if (body->kinematic) return (vec){0, 0, 0};
     float pace = fminf(2 * sums->largest_share, 1) * rules->parting_step;
@@ -104,6 +105,20 @@ static vec respond(const struct rules *rules, struct body *body, const struct su
         pace = pace * PILE_PACE * sqrtf((float)(pile_rank(body->agent->id) + 1) / 65536);
     *shift = scale(direction, fminf(left * (DAMPING / STIFFNESS), pace));
     return scale(direction, taken * rules->per_h);
+}
+
+static vec not_opposing(const struct rules *rules, vec shift, vec velocity) {
+    const float full_speed = ALLY_YIELD_SPEED * rules->metre;
+    velocity.z = 0;
+    return sub(shift, scale(velocity, fminf(dot(shift, velocity), 0) /
+                                          fmaxf(dot(velocity, velocity), full_speed * full_speed)));
+}
+
+static vec ally_shift(const struct rules *rules, const struct body *body, const struct sums *sums) {
+    const float yield_load = ALLY_YIELD_ACCELERATION * rules->metre * rules->h * rules->h;
+    const vec shift = scale(limit(from_sum(sums->ally_shift, rules->push_part), rules->parting_step),
+                            positive(1 - body->load / yield_load));
+    return not_opposing(rules, not_opposing(rules, shift, body->velocity), body->desired);
 }
 
 static void travel(const struct rules *rules, struct body *body, vec step) {
@@ -127,6 +142,7 @@ static void step_body(const struct rules *rules, struct body *body, const struct
     if (sums->count > 0) budget = fminf(budget, rules->lean_speed);
     vec shift = {0, 0, 0}, goal = body->desired;
     const vec pushed = respond(rules, body, sums, budget, &shift);
+    if (!body->kinematic) shift = add(shift, ally_shift(rules, body, sums));
     const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
     const vec kick = body->kinematic
                          ? pushed

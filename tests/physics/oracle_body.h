@@ -24,13 +24,13 @@ struct body {
     uint32_t ticks[3];
     vec velocity, desired, moved;
     float radius, mass, spine, leverage, steering, max_speed, fall_speed;
-    float pushed, squeeze;
+    float load, pushed, squeeze;
     uint32_t contacts;
     bool touched, supported;
 };
 
 struct sums {
-    uint32_t push[3], closing[3], drag[3], support_velocity[2];
+    uint32_t push[3], closing[3], drag[3], support_velocity[2], ally_shift[3];
     uint32_t load, drag_share, count, support_count;
     float deepest, largest_share;
 };

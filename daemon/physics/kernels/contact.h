@@ -8,12 +8,14 @@ struct contacts {
     words push[3];    /* in push parts, as are the next two */
     words closing[3]; /* the push that would just stop each contact from deepening */
     words load;       /* the pushes' lengths, as they would move the agent's own mass */
+    words borne;      /* AVBD only: the part of the load that does not move the neighbours away */
     words count;
     lanes deepest, largest_share;
 
     words drag[3];    /* in ticks: sweeps and friction, which act on velocity in full */
     words drag_share; /* in 65536ths: how many times over they would stop the agent */
     words support_velocity[2], support_count;
+    words ally_shift[2]; /* in push parts */
 };
 
 INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
@@ -58,15 +60,24 @@ INLINE const struct nudge *final_nudges(const struct crowd *crowd) {
     return crowd->nudges[crowd->sweep & 1U];
 }
 
-/* What a pair pushes with where AVBD's sweeps left it. */
-INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal) {
+/* Above all that the multiplier and the error can give, so it limits only what nudges add. */
+#define MAX_FORCE_GAIN 4.0f
+
+/* What a pair pushes with where AVBD's sweeps left it. The force fades out with the depth that the pair has
+ * or is about to have, since the agents may not be allowed to move as far as their nudges.
+ *
+ * A push between two free agents undoes its own length of their depth. So a push that undoes much less is
+ * borne by other agents or by a wall. */
+INLINE lanes swept_force(const struct pair_source *source, const uint32_t *list, lanes3 normal, lanes depth,
+                         lanes parts, struct contacts *sums) {
     const struct nudge *nudges = final_nudges(source->crowd);
     const lanes undone =
         dot3(sub3(load_nudges(&nudges[source->slot], NULL), load_nudges(nudges, list)), normal);
-    const lanes error = load_state(source->pairs, list, PAIR_ERROR) - undone;
-    const lanes force = load_state(source->pairs, list, PAIR_MULTIPLIER) +
-                        load_state(source->pairs, list, PAIR_PENALTY) * error;
-    return lanes_at_most(lanes_positive(force), MOST_FORCE_TICKS * source->rules->tick);
+    const lanes most = MAX_FORCE_GAIN * load_state(source->pairs, list, PAIR_PENALTY) * lanes_positive(depth);
+    const lanes force = lanes_min(pair_force(source->pairs, list, undone, source->rules->tick), most);
+    const lanes borne = lanes_positive(force - 2.0f * lanes_abs(undone));
+    sums->borne += lanes_truncate(lanes_at_most(borne * parts, MOST_PUSH_PARTS));
+    return force;
 }
 
 /* Returns the push, as a length. */
@@ -75,13 +86,12 @@ INLINE lanes add_contact(const struct pair_source *source, const uint32_t *list,
     const struct rules *rules = source->rules;
     const lanes overlap = lanes_positive(contact->depth), coming = contact->depth + contact->closing;
     const lanes parts = contact->share * rules->per_push_part;
-    const lanes whole_push = source->swept_by_avbd
-                                 ? swept_force(source, list, contact->normal)
-                                 : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
+    const lanes whole_push =
+        source->swept_by_avbd
+            ? swept_force(source, list, contact->normal, lanes_max(contact->depth, coming), parts, sums)
+            : lanes_positive(DAMPING * coming + (STIFFNESS - DAMPING) * overlap);
     const lanes push = lanes_at_most(whole_push * parts, MOST_PUSH_PARTS);
-    const words pushing = lanes_over(whole_push, 0.0f) &
-                          (source->swept_by_avbd ? lanes_over(lanes_max(contact->depth, coming), 0.0f)
-                                                 : words_splat(UINT32_MAX));
+    const words pushing = lanes_over(whole_push, 0.0f);
     const lanes closing = lanes_where(pushing, (coming - overlap) * parts);
 
     sums->push[0] += lanes_truncate(push * contact->normal.x);

@@ -7,7 +7,7 @@
 task_function LANES_NAME(admit_chunk), LANES_NAME(survey_chunk), LANES_NAME(fill_batch),
     LANES_NAME(start_characters), LANES_NAME(gather_batch);
 task_function LANES_NAME(substep_batch), LANES_NAME(announce_batch), LANES_NAME(write_batch);
-task_function LANES_NAME(avbd_gather_batch), LANES_NAME(avbd_sweep_batch);
+task_function LANES_NAME(avbd_sweep_batch);
 part_grid_find_function LANES_NAME(find_parts);
 collide_triangles_function LANES_NAME(collide_triangles);
 map_function LANES_NAME(map_batch);
