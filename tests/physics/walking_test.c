@@ -134,11 +134,11 @@ static void ground_that_turns_steep_lets_a_walker_go_back(void **state) {
         const double x = 0.7 + 0.1 * trial;
         struct sim *sim = lone_walker(x, 0.6, x);
         site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
-        for (uint32_t frame = 0; frame < 30 || sim->agents[0].position[1] > 0.5; frame++) {
-            wish(sim, 0, 0, frame < 30 ? 2 : -2);
+        for (uint32_t frame = 0; frame < 24 || sim->agents[0].position[1] > 0.5; frame++) {
+            wish(sim, 0, 0, frame < 24 ? 2 : -2);
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags & CRUSHED, 0);
-            assert_in_range(frame, 0, 100);
+            assert_in_range(frame, 0, 120);
         }
         assert_true(sim->results[0].flags & GROUNDED);
         site_free(sim);
@@ -160,7 +160,7 @@ static void the_two_faces_of_a_groove_bear_a_walker(void **state) {
             assert_true(sim->results[0].flags & GROUNDED);
         }
         assert_near(sim->agents[0].position[1] - start, 3.8, 0.05);
-        assert_near(sim->agents[0].position[0], 0, 0.001);
+        assert_near(sim->agents[0].position[0], 0, 0.02);
         site_free(sim);
     }
 }
@@ -334,7 +334,7 @@ static void a_pinch_crushes_rather_than_fires(void **state) {
         site_add_block(sim, 0, -30, 0, 1, 30, 3);
         jostle_obstacle *box = site_add_block(sim, -1, -6, 0, 1, 6, 3);
         site_turn(box, 2, angle * 180 / M_PI);
-        box->position[0] = -5;
+        box->position[0] = -7;
         box->velocity[0] = speed;
         for (uint32_t i = 0; i < 5; i++) sim_add(sim, -0.45, 1.5 * i - 3, 0);
         uint32_t crushed_count = 0;

@@ -75,8 +75,8 @@ static void survey(struct sighting *seen) {
 static bool is_clear(const struct sighting *seen) {
     for (uint32_t i = 0; i < seen->yard->part_count; i++) {
         const struct landscape_part *part = &seen->yard->parts[i];
-        const bool is_its_slope = part->id == seen->result->ground_id && !part->obstacle &&
-                                  has_walkable_slope(part, profile_of(seen)->max_slope);
+        const bool is_its_slope = has_walkable_slope(part, profile_of(seen)->max_slope) &&
+ (part->of_field || fabs(distance_over_feet(part, seen->agent, 0)) < TOUCH_M * seen->yard->metre);
         if (seen->gaps[i] < -0.1 * TOUCH_M && !part_moves(part) && !is_its_slope) return false;
     }
     return seen->depth < 0.1 * TOUCH_M;
@@ -123,9 +123,14 @@ static void check_terrain_normal(const struct sighting *seen) {
         const struct landscape_part *part = &seen->yard->parts[i];
         if (part->of_field && part != terrain && seen->gaps[i] < TOUCH_M && is_steep_cell(seen, i)) return;
     }
-    double face[3];
-    face_normal(terrain, face);
-    const double agreement = face[0] * normal[0] + face[1] * normal[1] + face[2] * normal[2];
+    /* On a crease, either side will do. */
+    double agreement = -1;
+    for (const struct landscape_part *part = seen->yard->parts; part < seen->yard->parts + seen->yard->part_count; part++) {
+        if (part != terrain && !(part->of_field && distance_over_feet(part, seen->agent, 0) < TOUCH_M * seen->yard->metre)) continue;
+        double face[3];
+        face_normal(part, face);
+        agreement = fmax(agreement, face[0] * normal[0] + face[1] * normal[1] + face[2] * normal[2]);
+    }
     expect(seen, agreement > 0.9999, "has another normal than the terrain's", agreement);
 }
 

@@ -14,12 +14,22 @@ struct overlap {
     float depth;
     float push;  /* how far along the normal the character must go in this stride */
     bool buried; /* the normal is an escape direction, since the part's own leads nowhere */
+    bool is_face; /* the normal is that of a face, which holds the point */
+    vec3 point;
 };
+
+enum { MAX_SCREENS = 3 };
 
 struct overlaps {
     uint32_t count;
     uint32_t gather_count; /* the indices hold while the body's is the same */
     vec3 feet;             /* where they were found */
+    /* Some of the faces that the character is in. What lies behind them is ignored, or the seams of a ceiling
+     * that its head is through would hold it fast. */
+    uint32_t screen_count;
+    struct {
+        vec3 normal, point;
+    } screens[MAX_SCREENS];
     float scale;           /* of every push */
     struct overlap list[MAX_NEARBY_PARTS];
 };

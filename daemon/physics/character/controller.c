@@ -348,6 +348,7 @@ static bool gather_for(struct character *character, const struct stride *stride,
     const float length = vec_length(stride->movement);
     vec3 end = vec_add(stride->from, stride->movement);
     struct collider_range wide = range_around(character, end, most(range, narrow) + 0.5f * length, drop);
+    wide.above += stride->mode == MOTION_WALKING ? character->step_height : 0.0f;
     if (collider_gather(&character->body, &wide)) return true;
     end = vec_add_scaled(end, vec_level_direction(stride->movement), narrow - 2.0f * character_touch(character));
     wide.centre = end;

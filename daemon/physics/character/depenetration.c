@@ -123,13 +123,15 @@ static bool is_buried(const struct character *character, uint32_t index) {
 }
 
 /* A solid that is over the lower sphere is a ceiling, and the character belongs under it. */
-static bool find_underside(const struct collider *body, uint32_t index, vec3 *normal) {
+static bool find_underside(const struct collider *body, struct overlap *overlap) {
     struct posed_solid posed;
-    pose_solid(&posed, contact_solid(body, index), body->view->origin, body->time);
-    const vec3 offset = offset_from_solid(&posed, vec_raised(body->feet, body->shape.radius));
+    pose_solid(&posed, contact_solid(body, overlap->index), body->view->origin, body->time);
+    const vec3 centre = vec_raised(body->feet, body->shape.radius), offset = offset_from_solid(&posed, centre);
     const float distance = vec_length(offset);
     if (offset.z >= -SIDEWAYS_NORMAL * distance) return false;
-    *normal = vec_scale(offset, 1.0f / distance);
+    overlap->normal = vec_scale(offset, 1.0f / distance);
+    overlap->point = vec_sub(centre, offset);
+    overlap->is_face = true;
     return true;
 }
 
@@ -159,11 +161,36 @@ static void direct_burials(struct character *character, struct overlap_summary *
     for (uint32_t i = 0; i < character->overlaps.count; i++) {
         struct overlap *overlap = &character->overlaps.list[i];
         if (!overlap->buried) continue;
-        overlap->buried = is_near || !find_underside(&character->body, overlap->index, &overlap->normal);
+        overlap->buried = is_near || !find_underside(&character->body, overlap);
         if (overlap->buried) overlap->normal = exit.direction;
         summary->is_buried |= overlap->buried;
     }
     summary->is_trapped = summary->is_buried && !is_open;
+}
+
+/* The deepest face comes first. Other overlaps that it hides are dropped. */
+static void choose_screens(struct character *character) {
+    struct collider *body = &character->body;
+    struct overlaps *overlaps = &character->overlaps;
+    for (overlaps->screen_count = 0; overlaps->screen_count < MAX_SCREENS; overlaps->screen_count++) {
+        struct contact_choice deepest = {NO_CONTACT, -character_touch(character)};
+        struct overlap *screen = NULL;
+        for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
+            if (!overlap->is_face || contact_moves(body, overlap->index)) continue;
+            choose_least(body, &deepest, overlap->index, -overlap->depth);
+            if (deepest.index == overlap->index) screen = overlap;
+        }
+        if (!screen) return;
+        screen->is_face = false;
+        overlaps->screens[overlaps->screen_count].normal = screen->normal;
+        overlaps->screens[overlaps->screen_count].point = screen->point;
+        collider_hide_behind(body, screen->normal, screen->point, 0.0f);
+        body->contacts.gap[screen->index] = -screen->depth;
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < overlaps->count; i++)
+            if (body->contacts.gap[overlaps->list[i].index] < FAR_GAP) overlaps->list[kept++] = overlaps->list[i];
+        overlaps->count = kept;
+    }
 }
 
 struct overlap_summary find_overlaps(struct character *character, float min_depth, bool with_ground,
@@ -183,10 +210,12 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
         if (!with_ground && !buried && !character->flies && is_ground_contact(body, i) &&
             depth <= character->step_height * body->contacts.normal[2][i] + character_touch(character))
             continue;
-        overlaps->list[overlaps->count++] = (struct overlap){i, contact_normal(body, i), depth, 0.0f, buried};
+        overlaps->list[overlaps->count++] = (struct overlap){.index = i, .normal = contact_normal(body, i), .depth = depth, .buried = buried,
+ .is_face = !buried && body->contacts.kind[i] == CONTACT_FACE, .point = contact_point(body, i)};
         summary.max_depth = most(summary.max_depth, depth);
     }
     direct_burials(character, &summary);
+    choose_screens(character);
 
     const float pace = character->view.rules->escape_speed * duration;
     for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
@@ -212,6 +241,8 @@ bool character_collide(struct character *character, vec3 feet, float drop, float
     if (overlaps->count == 0) return true;
     if (overlaps->gather_count != body->gather_count) return false;
 
+    for (uint32_t i = 0; i < overlaps->screen_count; i++)
+        collider_hide_behind(body, overlaps->screens[i].normal, overlaps->screens[i].point, body->reach);
     struct part_contacts *contacts = &body->contacts;
     for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
         const uint32_t i = overlap->index;

@@ -16,7 +16,7 @@ enum { MAX_ITERATIONS = 12, MAX_STEPS = 8 };
 #define LEDGE_INSET_SHARE 0.2f
 
 /* A contact with less of an upward part is too steep for its plane to tell how far a step lifts. */
-#define MIN_LIFTING_NORMAL 0.3f
+#define MIN_LIFTING_NORMAL 0.6f
 
 enum outcome {
     OUTCOME_CLEAR,
@@ -102,17 +102,22 @@ static bool is_too_high(struct attempt *attempt, uint32_t index) {
            height_on(body, index) > from + slop && !known_step(attempt, index) && !learn_step(attempt, index);
 }
 
-/* A step that the shape is deep in is first cleared altogether. Newton's method then lowers the shape onto it.
- */
+/* A steep contact's plane lifts far too much, so the sphere is set on the step's edge instead. Where that edge
+ * slopes it is too little, and the next iteration adds the rest. */
 static float height_on_step(const struct attempt *attempt, const struct step *step) {
     const struct collider *body = &attempt->character->body;
     const float gap = body->contacts.gap[step->index], upward = body->contacts.normal[2][step->index];
-    if (gap < -character_slop(attempt->character) && upward < MIN_LIFTING_NORMAL && step->tread.height > body->feet.z)
-        return step->tread.height;
-    if (upward <= 0.0f || gap >= FAR_GAP) return -FAR_GAP;
-    return fabsf(gap) <= character_slop(attempt->character) && upward < MIN_LIFTING_NORMAL
-               ? body->feet.z
-               : height_on(body, step->index);
+    const float slop = character_slop(attempt->character), radius = body->shape.radius;
+    if (gap >= FAR_GAP || (upward <= 0.0f && gap >= -slop)) return -FAR_GAP;
+    if (fabsf(gap) <= slop && upward < MIN_LIFTING_NORMAL) return body->feet.z;
+    const float on_plane = upward > 0.0f ? height_on(body, step->index) : FAR_GAP;
+    if (gap > 0.0f || upward >= MIN_LIFTING_NORMAL) return on_plane;
+
+    const vec3 point = contact_point(body, step->index);
+    const bool is_edge = body->contacts.kind[step->index] == CONTACT_EDGE && upward > MIN_SLOPE_NORMAL;
+    const float distance = least(vec_level_length(vec_sub(point, body->feet)), radius);
+    const float on_edge = (is_edge ? point.z : step->tread.height) + sqrtf(radius * radius - distance * distance) - radius;
+    return least(on_plane, most(on_edge, body->feet.z - gap));
 }
 
 /* The highest ground or step. An edge that is too high to climb, or is only a seam in a steep face, is
@@ -252,8 +257,9 @@ static enum outcome meet_walls(struct attempt *attempt, bool was_shifted) {
         if (was_shifted && gap < -slop) return OUTCOME_AGAIN;
         if (known_step(attempt, indices[i])) continue;
         if (attempt->stride->mode == MOTION_WALKING && learn_step(attempt, indices[i])) {
-            if (gap < -slop) return OUTCOME_AGAIN;
-            continue;
+            if (gap >= -slop) continue;
+            (void)meet_ground(attempt);
+            return OUTCOME_AGAIN;
         }
         const struct wall wall = wall_of(attempt, indices[i]);
         if (!add_wall(attempt, &wall)) return OUTCOME_NO_ROOM;
@@ -291,7 +297,7 @@ static enum outcome meet_ledge(struct attempt *attempt) {
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = attempt->stride->from;
     const float rim = vec_dot(inward, vec_sub(ledge.point, from)), inset = LEDGE_INSET_SHARE * character_touch(character);
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
-                              .offset = rim > inset ? 0.0f : rim + inset,
+                              .offset = least(rim + inset, 0.0f),
                               .is_ledge = true};
     return add_wall(attempt, &wall) ? keep_to_walls(attempt) : OUTCOME_NO_ROOM;
 }

@@ -195,7 +195,7 @@ static struct landing probe_tread(struct character *character, const struct rise
 static float probe_base(struct character *character, const struct riser *riser) {
     const vec3 feet = character->body.feet;
     const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
-    const float back = 1.05f * radius + riser->run * most(riser->point.z - feet.z, 0.0f);
+    const float back = 1.5f * radius + riser->run * most(riser->point.z - feet.z, 0.0f);
     vec3 place = vec_add_scaled(riser->point, riser->outward, back);
     place.z = riser->max_base + character_touch(character);
     const struct landing landing = drop_probe(character, place, feet.z - distance * followed_slope(character));
@@ -237,10 +237,10 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
     if (top.kind < LANDING_EDGE || is_too_steep_behind(character, &riser, top.feet.z)) return false;
 
     *tread = (struct tread){most(height_at(&top, riser.point), riser.point.z), top.normal};
-    const bool goes_downhill = rise < -character_touch(character);
-    if (tread->height <= feet.z + step + (goes_downhill ? rise : 0.0f)) return true;
+    const float expected_base = feet.z + least(rise, 0.0f);
+    if (tread->height <= expected_base + step) return true;
     const float base = probe_base(character, &riser);
-    return tread->height <= (base == -FAR_GAP ? feet.z : base) + step;
+    return base != -FAR_GAP && tread->height <= base + step;
 }
 
 /* ---- Grooves ---- */

@@ -83,7 +83,7 @@ INLINE vec3 triangle_corner(const struct collider *collider, uint32_t index, uin
     return (vec3){parts[0][lane], parts[1][lane], parts[2][lane]};
 }
 
-/* ---- Parts under the ground ---- */
+/* ---- Hidden parts ---- */
 
 /* How far a part reaches along a direction, or FAR_GAP if that is endless or will change. */
 static float part_extent(const struct collider *collider, uint32_t index, vec3 direction) {
@@ -97,20 +97,18 @@ static float part_extent(const struct collider *collider, uint32_t index, vec3 d
            solid_reach(solid, solid->axes, direction);
 }
 
-/* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
- * far side of a ramp. So a part that is wholly under the plane of the face beneath the feet has no contact. */
-static void hide_parts_under_face(struct collider *collider) {
+bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point, float max_gap) {
     struct part_contacts *contacts = &collider->contacts;
-    const vec3 normal = contact_normal(collider, collider->face);
-    const float surface =
-        vec_dot(normal, contact_point(collider, collider->face)) + FLUSH_SHARE * collider->view->rules->touch_distance;
+    const float surface = vec_dot(normal, point) + FLUSH_SHARE * collider->view->rules->touch_distance;
+    bool hides = false;
     for (uint32_t i = 0; i < collider->count; i++) {
-        if (contacts->gap[i] > collider->reach || contacts->kind[i] == CONTACT_FEET ||
+        if (contacts->gap[i] > max_gap || contacts->kind[i] == CONTACT_FEET ||
             vec_dot(normal, contact_point(collider, i)) > surface || part_extent(collider, i, normal) > surface)
             continue;
         contacts->gap[i] = FAR_GAP;
-        collider->hides_parts = true;
+        hides = true;
     }
+    return hides;
 }
 
 static uint32_t highest_face(const struct collider *collider) {
@@ -141,12 +139,14 @@ bool collider_collide(struct collider *collider, vec3 feet, float drop, float ti
  collider->shape.radius + collider->range.radius - vec_level_length(vec_sub(feet, collider->range.centre));
     collider->feet = feet;
     collider->time = time;
-    collider->hides_parts = false;
     collider->work += collider->count + 1;
     collide_parts(collider);
     if (collider->count > collider->first_triangle) collider->view->collide_triangles(collider);
     collider->face = highest_face(collider);
-    if (collider->face != NO_CONTACT && collider->count > 1) hide_parts_under_face(collider);
+    /* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
+     * far side of a ramp. */
+    collider->hides_parts = collider->face != NO_CONTACT && collider->contacts.gap[collider->face] >= -touch &&
+        collider_hide_behind(collider, contact_normal(collider, collider->face), contact_point(collider, collider->face), collider->reach);
     return true;
 }
 

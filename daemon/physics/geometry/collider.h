@@ -112,6 +112,10 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
  * the drop below them, are out of the range, it first gathers around them. False if that fails. */
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time);
 
+/* Removes the contacts, with up to the gap, of still parts that lie wholly behind a plane. The faces under the
+ * feet stay. Returns whether there were any. */
+bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point, float max_gap);
+
 /* Moves the feet without colliding again. The gaps stay lower bounds. */
 void collider_shift(struct collider *collider, vec3 feet);
 
