@@ -228,6 +228,7 @@ static void build_level(struct playground *playground, jostle_geometry geometry)
     if (!playground->level) fail_msg("%s", problem.text);
     free(vertices);
     free(indices);
+    playground->field_reach = geometry.heightfield_count > 0 ? HALF_SIDE_M : HUGE_VAL;
     find_bounds(playground);
     fill_buckets(playground);
 }

@@ -11,7 +11,8 @@ struct playground {
     uint32_t frame_solid_count; /* these first solids belong in the frame, and the rest are in the level */
     uint32_t solid_count;
     jostle_obstacle solids[PLAYGROUND_SOLIDS];
-    double low[3], high[3]; /* of its ground */
+    double low[3], high[3]; /* of its parts */
+    double field_reach; /* of its heightfield, along x and y; infinite if it has none */
 
     uint32_t part_count, part_capacity;
     struct landscape_part *parts;

@@ -312,6 +312,14 @@ static void look_at(struct sighting *seen, uint32_t index) {
     seen->history = &seen->roam->histories[index];
 }
 
+/* One that came back in under a heightfield would rightly be put on top. */
+static bool has_fallen_off(const struct sighting *seen) {
+    const struct playground *playground = seen->roam->playground;
+    const double *feet = seen->agent->position;
+    return feet[2] < playground->low[2] - 2 ||
+           (fmax(fabs(feet[0]), fabs(feet[1])) > playground->field_reach + TOUCH_M);
+}
+
 static void play_frame(struct sighting *seen) {
     struct roam *roam = seen->roam;
     struct sim *sim = roam->sim;
@@ -319,7 +327,7 @@ static void play_frame(struct sighting *seen) {
     bool was_grounded[WALKERS];
     for (uint32_t i = 0; i < WALKERS; i++) {
         look_at(seen, i);
-        if (seen->history->age == 0 || seen->agent->position[2] < roam->playground->low[2] - 2) place_walker(seen);
+        if (seen->history->age == 0 || has_fallen_off(seen)) place_walker(seen);
         if (roam->frame % LEG_FRAMES == 0) begin_leg(roam, i);
         maybe_jump(roam, i);
         before[i] = sim->agents[i];

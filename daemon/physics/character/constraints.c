@@ -10,6 +10,14 @@ struct half_space wall_along_ground(vec3 normal, float offset, vec3 gradient, fl
     return (struct half_space){vec_scale(level, 1.0f / length), left / length};
 }
 
+void set_wall_line(struct wall *wall, const struct constraints *constraints) {
+    const vec3 normal = wall->contact.normal;
+    wall->line = wall_along_ground(normal, wall->offset, constraints->gradient, constraints->height);
+    const bool is_parallel = wall->line.normal.x == 0.0f && wall->line.normal.y == 0.0f;
+    const float speed = is_parallel ? 0.0f : vec_dot(normal, wall->contact.velocity);
+    wall->line_speed = wall_along_ground(normal, speed, constraints->gradient, 0.0f).offset;
+}
+
 /* Solves exactly if it can. Walls that leave exactly the character's width need the tolerance. */
 static bool solve(const struct half_space *planes, uint32_t count, vec3 wanted, float tolerance,
                   struct plane_solution *solution) {
@@ -53,9 +61,7 @@ bool constrain_movement(const struct constraints *constraints, const struct char
     const bool walks = constraints->mode == MOTION_WALKING;
     for (uint32_t i = 0; i < constraints->count; i++) {
         const struct wall *wall = &constraints->walls[i];
-        planes[i] = walks ? wall_along_ground(wall->contact.normal, wall->offset, constraints->gradient,
-                                              constraints->height)
-                          : (struct half_space){wall->contact.normal, wall->offset};
+        planes[i] = walks ? wall->line : (struct half_space){wall->contact.normal, wall->offset};
     }
     if (!constrain(constraints, planes, shape, &wanted, coasting, slop, solution)) return false;
     if (walks) solution->point.z = constraints->height + vec_dot(constraints->gradient, solution->point);
@@ -71,8 +77,7 @@ struct velocity_change constrain_velocity(const struct constraints *constraints,
         const struct surface_contact *contact = &constraints->walls[i].contact;
         planes[i] = (struct half_space){contact->normal, vec_dot(contact->normal, contact->velocity)};
         if (constraints->mode != MOTION_WALKING) continue;
-        planes[i] = wall_along_ground(contact->normal, planes[i].offset, constraints->gradient, 0.0f);
-        if (vec_dot(planes[i].normal, planes[i].normal) == 0.0f) planes[i].offset = 0.0f;
+        planes[i] = (struct half_space){constraints->walls[i].line.normal, constraints->walls[i].line_speed};
     }
     struct plane_solution solution;
     vec3 start = wanted;

@@ -6,6 +6,10 @@
 struct wall {
     struct surface_contact contact;
     float offset; /* a movement from the stride's start keeps clear while normal . movement >= offset */
+    /* For walking: the same limit on level movement, over the ground where it was met. A wall that leans has
+     * another line on each side of a crease, so it may be listed once for each. */
+    struct half_space line;
+    float line_speed; /* at which that line advances */
     bool pushes;  /* it moves, or the character is inside it */
     bool is_ledge;
 };
@@ -28,6 +32,9 @@ struct constraints {
 /* A wall, as it limits level movement over ground with the gradient and height. The normal is zero where the
  * two are parallel. */
 struct half_space wall_along_ground(vec3 normal, float offset, vec3 gradient, float height);
+
+/* For the constraints' present ground. */
+void set_wall_line(struct wall *wall, const struct constraints *constraints);
 
 /* The allowed movement that is nearest to the wanted one. `coasting` is the movement without this substep's
  * steering and pushes. False if the walls leave no room. */

@@ -58,6 +58,13 @@ static float find_clearance(const struct character *character, uint32_t ground, 
     return clamp(clearance, 0.0f, range);
 }
 
+/* A ledge's line leads off the ground at a corner, so the kernels may not slide along it. */
+static bool is_at_ledge(const struct character_state *state) {
+    for (uint32_t i = 0; i < state->wall_count && i < KEPT_WALLS; i++)
+        if (state->walls[i].is_ledge) return true;
+    return false;
+}
+
 /* Sets the mode and the clearance, from the body's contacts at the state's feet. */
 static void plan_ahead(const struct character *character, const struct profile_rules *profile,
                        struct character_state *state, float range, bool is_on_open_ground) {
@@ -66,7 +73,7 @@ static void plan_ahead(const struct character *character, const struct profile_r
     const bool stands = is_standing(support);
     state->mode = CONTACT_MODE_EXACT;
     state->clearance = 0.0f;
-    if (state->may_overlap || state->takes_off || state->wall_count > KEPT_WALLS ||
+    if (state->may_overlap || state->takes_off || state->wall_count > KEPT_WALLS || is_at_ledge(state) ||
         (stands && !falls(character, profile)))
         return;
 
@@ -81,10 +88,9 @@ static void plan_ahead(const struct character *character, const struct profile_r
         state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
 }
 
-/* Past the capacity it only counts. */
-static void keep_wall(struct character_state *state, const struct surface_contact *contact, bool is_ledge) {
+/* The line is measured from the feet. Past the capacity it only counts. */
+static void keep_wall(struct character_state *state, const struct surface_contact *contact, struct half_space line, bool is_ledge) {
     if (!is_standing(&state->support) && fabsf(contact->normal.z) > MIN_SLOPE_NORMAL) return;
-    struct half_space line = wall_along_ground(contact->normal, -most(contact->gap, 0.0f), state->gradient, 0.0f);
     if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
     line.offset += vec_dot(line.normal, state->feet);
     if (state->wall_count < KEPT_WALLS)
@@ -131,15 +137,8 @@ static void find_walls(struct character *character, struct character_state *stat
         struct tread tread;
         if (is_standing(&state->support) && find_tread(character, indices[i], gradient, &tread)) continue;
         const struct surface_contact contact = collider_contact(body, indices[i]);
-        keep_wall(state, &contact, false);
+        keep_wall(state, &contact, wall_along_ground(contact.normal, -most(contact.gap, 0.0f), state->gradient, 0.0f), false);
     }
-}
-
-/* Only a stride can tell a ledge from a seam, and gives the line that holds a crowd back from it. */
-static bool may_be_at_ledge(const struct character *character, const struct support *support) {
-    return character->view.needs_ledges && is_standing(support) &&
-           (support->kind != SUPPORT_FACE ||
-            collider_inset(&character->body, support->contact.index) < character_touch(character));
 }
 
 static void begin_among_contacts(struct character *character, const struct character_start *start, float drop,
@@ -161,8 +160,8 @@ static void begin_among_contacts(struct character *character, const struct chara
     const bool is_on_open_ground = is_standing(support) && start->open_ground != FLOOR_PIECE &&
                                    contact_is_piece(body, support->contact.index, start->open_ground);
     find_walls(character, state);
-    if (is_on_open_ground || !may_be_at_ledge(character, support))
-        plan_ahead(character, start->profile, state, start->range, is_on_open_ground);
+    /* Only a stride can tell whether an edge is a ledge. */
+    if (!character->view.needs_ledges || support->kind != SUPPORT_EDGE) plan_ahead(character, start->profile, state, start->range, is_on_open_ground);
 }
 
 bool character_begin(struct character *character, const struct character_start *start,
@@ -366,9 +365,9 @@ static void absorb_stride(const struct character *character, struct character_mo
     state->may_overlap = result->may_overlap;
     state->wall_count = 0;
     for (uint32_t i = 0; i < result->touching.count; i++) {
-        struct surface_contact contact = result->touching.walls[i].contact;
-        contact.gap = 0.0f;
-        keep_wall(state, &contact, result->touching.walls[i].is_ledge);
+        const struct wall *wall = &result->touching.walls[i];
+        const vec3 normal = result->touching.mode == MOTION_WALKING ? wall->line.normal : wall_along_ground(wall->contact.normal, 0.0f, zero, 0.0f).normal;
+        keep_wall(state, &wall->contact, (struct half_space){normal, 0.0f}, wall->is_ledge);
     }
 }
 

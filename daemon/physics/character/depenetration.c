@@ -117,8 +117,8 @@ static bool find_exit(struct character *character, const uint32_t *indices, uint
 static bool is_buried(const struct character *character, uint32_t index) {
     const struct collider *body = &character->body;
     if (body->contacts.kind[index] == CONTACT_INSIDE) return true;
-    return !character->flies && contact_solid(body, index) &&
-           is_walkable(&body->shape, body->contacts.normal[2][index]) &&
+    return !character->flies && contact_solid(body, index) && is_ground_contact(body, index) &&
+           body->contacts.gap[index] < -character_touch(character) &&
            body->contacts.point[2][index] > body->feet.z + character->step_height + character_touch(character);
 }
 

@@ -39,7 +39,7 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
         if (i >= state->wall_count) continue;
         const struct wall_line *wall = &state->walls[i];
         cache->walls[i] = (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset,
-                                               wall->is_ledge ? 0 : UINT32_MAX};
+                                               !wall->is_ledge};
         cache->wall_sources[i].point = wall->point;
         cache->wall_sources[i].id = wall->id;
     }

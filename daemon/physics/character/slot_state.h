@@ -26,7 +26,7 @@ struct contact_cache {
     } anchor;
     struct cached_wall {
         float x, y, offset; /* x * moved.x + y * moved.y >= offset */
-        uint32_t is_solid;  /* all ones, or 0 for a ledge */
+        uint32_t is_solid; /* 0 for a ledge, or if unused */
     } walls[KEPT_WALLS];
     struct {
         float gradient[2], velocity[2];

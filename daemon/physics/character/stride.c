@@ -12,8 +12,8 @@ enum { MAX_ITERATIONS = 12, MAX_STEPS = 8 };
 /* Walls may move a character so many times as fast as they come at it. Faster than that, they pinch it. */
 #define MAX_PUSH_RATIO 2.0f
 
-/* Of the touching distance: how far inside its rim a ledge holds the feet. */
-#define LEDGE_INSET_SHARE 0.2f
+/* Of the touching distance: how far past its rim a ledge holds the feet. There it is seen in every stride. */
+#define LEDGE_MARGIN_SHARE 0.5f
 
 /* A contact with less of an upward part is too steep for its plane to tell how far a step lifts. */
 #define MIN_LIFTING_NORMAL 0.6f
@@ -141,25 +141,30 @@ static float groove_height(const struct attempt *attempt) {
     return from.z + (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) / groove->normal.z;
 }
 
+static void redraw_lines(struct constraints *constraints) {
+    for (uint32_t i = 0; i < constraints->count; i++) set_wall_line(&constraints->walls[i], constraints);
+}
+
 static void walk_on(struct attempt *attempt, vec3 normal, float height) {
     struct constraints *constraints = &attempt->constraints;
     normal.z = most(normal.z, MIN_SLOPE_NORMAL);
+    const bool lands = constraints->mode != MOTION_WALKING;
     constraints->mode = MOTION_WALKING;
     constraints->gradient = gradient_of(normal);
     attempt->feet.z = height;
     const vec3 movement = vec_sub(attempt->feet, attempt->stride->from);
     constraints->height = movement.z - vec_dot(constraints->gradient, movement);
+    if (lands) redraw_lines(constraints);
 }
 
 /* Ground below this is no longer the slope that a walker was on, and is left to a step down. */
 static float lowest_followed(const struct attempt *attempt) {
     const struct stride *stride = attempt->stride;
     const struct character *character = attempt->character;
-    if (stride->mode == MOTION_WALKING)
-        return stride->from.z + least(attempt->wanted.z, 0.0f) - character_touch(character) -
-               vec_level_length(attempt->wanted) * least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
-    return attempt->constraints.mode == MOTION_WALKING ? stride->from.z + attempt->wanted.z - character_slop(character)
-                                                       : attempt->feet.z;
+    if (attempt->constraints.mode != MOTION_WALKING) return attempt->feet.z;
+    const float distance = stride->mode == MOTION_WALKING ? vec_level_length(vec_sub(attempt->feet, stride->from)) : 0.0f;
+    const float fall = distance * least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
+    return least(stride->from.z + least(attempt->wanted.z, 0.0f) - fall, attempt->feet.z) - character_slop(character);
 }
 
 /* Sets the feet on the ground, if that is near. False if their height is only an estimate. */
@@ -185,15 +190,19 @@ static bool meet_ground(struct attempt *attempt) {
 
 /* ---- Walls ---- */
 
+static bool is_same_wall(const struct wall *a, const struct wall *b, enum motion_mode mode) {
+    return vec_dot(a->contact.normal, b->contact.normal) > 0.99999f && a->is_ledge == b->is_ledge &&
+           (mode != MOTION_WALKING || vec_length(vec_sub(a->line.normal, b->line.normal)) < 0.005f);
+}
+
 /* A wall that is met again takes the place of its older plane. False if there are too many. */
-static bool add_wall(struct attempt *attempt, const struct wall *wall) {
+static bool add_wall(struct attempt *attempt, struct wall wall) {
     struct constraints *constraints = &attempt->constraints;
+    if (constraints->mode == MOTION_WALKING) set_wall_line(&wall, constraints);
     uint32_t i = 0;
-    while (i < constraints->count && (vec_dot(constraints->walls[i].contact.normal, wall->contact.normal) < 0.99999f ||
-                                      constraints->walls[i].is_ledge != wall->is_ledge))
-        i++;
+    while (i < constraints->count && !is_same_wall(&constraints->walls[i], &wall, constraints->mode)) i++;
     if (i == MAX_SOLVER_PLANES) return false;
-    if (i == constraints->count || wall->offset > constraints->walls[i].offset) constraints->walls[i] = *wall;
+    constraints->walls[i] = wall;
     constraints->count += i == constraints->count;
     return true;
 }
@@ -219,8 +228,9 @@ static void look_for_groove(struct attempt *attempt) {
     for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
         if (!wall->is_ledge && !wall->pushes) planes[count++] = (struct half_space){wall->contact.normal, wall->offset};
     attempt->has_groove = find_groove(&attempt->character->body.shape, planes, count, &attempt->groove);
-    if (attempt->has_groove && (attempt->ground == NO_CONTACT || groove_height(attempt) > attempt->feet.z))
-        walk_on(attempt, attempt->groove.normal, groove_height(attempt));
+    if (!attempt->has_groove || (attempt->ground != NO_CONTACT && groove_height(attempt) <= attempt->feet.z)) return;
+    walk_on(attempt, attempt->groove.normal, groove_height(attempt));
+    redraw_lines(&attempt->constraints);
 }
 
 static bool solve_movement(const struct attempt *attempt, vec3 wanted, struct plane_solution *solution) {
@@ -261,8 +271,7 @@ static enum outcome meet_walls(struct attempt *attempt, bool was_shifted) {
             (void)meet_ground(attempt);
             return OUTCOME_AGAIN;
         }
-        const struct wall wall = wall_of(attempt, indices[i]);
-        if (!add_wall(attempt, &wall)) return OUTCOME_NO_ROOM;
+        if (!add_wall(attempt, wall_of(attempt, indices[i]))) return OUTCOME_NO_ROOM;
         wall_count++;
         deepest = least(deepest, gap);
     }
@@ -295,11 +304,11 @@ static enum outcome meet_ledge(struct attempt *attempt) {
         passes_ledge(attempt, ledge.outward))
         return OUTCOME_CLEAR;
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = attempt->stride->from;
-    const float rim = vec_dot(inward, vec_sub(ledge.point, from)), inset = LEDGE_INSET_SHARE * character_touch(character);
+    const float limit = vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
-                              .offset = least(rim + inset, 0.0f),
+                              .offset = limit > character_touch(character) ? 0.0f : limit,
                               .is_ledge = true};
-    return add_wall(attempt, &wall) ? keep_to_walls(attempt) : OUTCOME_NO_ROOM;
+    return add_wall(attempt, wall) ? keep_to_walls(attempt) : OUTCOME_NO_ROOM;
 }
 
 /* ---- An attempt ---- */
@@ -386,7 +395,8 @@ static void keep_touching_walls(const struct attempt *attempt, struct stride_res
     touching->gradient = all->gradient;
     touching->count = 0;
     for (const struct wall *wall = all->walls; wall < all->walls + all->count; wall++)
-        if (vec_dot(wall->contact.normal, movement) - wall->offset <= max_gap)
+        if ((all->mode == MOTION_WALKING ? vec_dot(wall->line.normal, movement) - wall->line.offset
+                                         : vec_dot(wall->contact.normal, movement) - wall->offset) <= max_gap)
             touching->walls[touching->count++] = *wall;
 }
 
@@ -469,9 +479,11 @@ static bool stop(struct attempt *attempt, struct stride_result *result) {
     result->feet = stride->from;
     result->touching.count = 0;
     if (!character_collide(character, stride->from, touch, stride->time)) return false;
+    result->support = find_support(character, touch);
+    collider_shift(&character->body, stride->from);
     uint32_t indices[MAX_SOLVER_PLANES];
-    result->support.kind = SUPPORT_NONE;
-    if (list_touching(&character->body, touch, true, indices) == 0 || character->flies) return true;
+    if (is_standing(&result->support) || character->flies || list_touching(&character->body, touch, true, indices) == 0)
+        return true;
     result->support = support_on(&character->body, indices[0], stride->from.z);
     result->support.kind = SUPPORT_EDGE;
     result->support.height = stride->from.z;
@@ -488,10 +500,10 @@ static vec3 limit_level(vec3 movement, float limit) {
 
 /* A walker does not climb onto what turns out not to bear it. One that stays on the ground is held even where
  * no ledge is plain to see, as at the end of a groove. */
-static bool may_leave_ground(const struct attempt *attempt) {
+static bool may_leave_ground(const struct attempt *attempt, const struct support *support) {
     const struct stride *stride = attempt->stride;
     if (stride->mode != MOTION_WALKING || is_pushed(attempt)) return true;
-    const bool has_climbed = attempt->ground != NO_CONTACT && attempt->feet.z > stride->from.z;
+    const bool has_climbed = (attempt->ground != NO_CONTACT || support->kind == SUPPORT_STEEP) && attempt->feet.z > stride->from.z;
     return !has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
 }
 
@@ -515,5 +527,5 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome == OUTCOME_OVERFLOW) return false;
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
-    return is_standing(&result->support) || may_leave_ground(&attempt) ? true : stop(&attempt, result);
+    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support) ? true : stop(&attempt, result);
 }

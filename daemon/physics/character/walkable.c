@@ -214,10 +214,10 @@ static bool read_riser(const struct character *character, uint32_t index, struct
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
     const float level_part = vec_level_length(normal);
-    if (character->flies || normal.z < -MIN_SLOPE_NORMAL || level_part == 0.0f) return false;
+    if (character->flies || normal.z < -MIN_SLOPE_NORMAL || (kind != CONTACT_CONE && level_part == 0.0f)) return false;
     *riser = (struct riser){
         .point = point,
-        .outward = {normal.x / level_part, normal.y / level_part, 0.0f},
+        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(body->feet, point) : normal),
         .run = kind == CONTACT_FACE ? most(normal.z, 0.0f) / level_part : 0.0f,
         .max_base = body->feet.z + vec_level_length(vec_sub(point, body->feet)) * followed_slope(character),
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
@@ -314,7 +314,9 @@ static bool find_rim(const struct character *character, vec3 *rim) {
         if (body->contacts.gap[i] >= FAR_GAP || body->contacts.kind[i] == CONTACT_FEET ||
             !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
             continue;
-        choose_least(body, &nearest, i, vec_length(vec_sub(point, body->feet)));
+        const float distance = vec_level_length(vec_sub(point, body->feet)),
+        off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
+        choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
         if (nearest.index == i) *rim = point;
     }
     return nearest.index != NO_CONTACT;

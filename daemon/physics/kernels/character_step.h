@@ -47,14 +47,14 @@ INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const wor
 
 /* Adds restitution and friction to the change that walls have made to a velocity. Returns their impulse, over
  * the mass. */
-INLINE lanes rebound(const struct pair_source *source, words solid, lanes3 change, lanes3 *velocity) {
+INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change, lanes3 *velocity) {
     const lanes speed = length_of(true, change);
-    const lanes bounce = lanes_where(solid & lanes_over(speed, source->rules->bounce_speed),
+    const lanes bounce = lanes_where(held & lanes_over(speed, source->rules->bounce_speed),
                                      load_mobility(source->crowd, source->own.traits, true).restitution);
-    const lanes grip = lanes_where(solid, load_surface(source->crowd, source->own.traits).friction) * speed;
+    const lanes grip = lanes_where(held, load_surface(source->crowd, source->own.traits).friction) * speed;
     const lanes kept = 1.0f - lanes_at_most(grip / lanes_at_least(length_of(true, *velocity), TINY_LENGTH), 1.0f);
-    velocity->x = lanes_select(solid, velocity->x * kept + change.x * bounce, velocity->x);
-    velocity->y = lanes_select(solid, velocity->y * kept + change.y * bounce, velocity->y);
+    velocity->x = lanes_select(held, velocity->x * kept + change.x * bounce, velocity->x);
+    velocity->y = lanes_select(held, velocity->y * kept + change.y * bounce, velocity->y);
     return speed * (1.0f + bounce);
 }
 
@@ -78,11 +78,10 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
     }
     const lanes3 before = motion->velocity;
     motion->velocity = keep_to_lines(lines, touches, before);
-    const words at_first = touches[0] & lines[0].is_solid, solid = at_first | (touches[1] & lines[1].is_solid);
     const lanes3 change = {motion->velocity.x - before.x, motion->velocity.y - before.y, lanes_zero()};
-    const lanes speed = rebound(source, solid, change, &motion->velocity);
+    const lanes speed = rebound(source, held, change, &motion->velocity);
     uint32_t *status = OWN(crowd, source->slot, status);
-    words_store(status, words_load(status) | (solid & JOSTLE_RESULT_TOUCHED_WALL));
+    words_store(status, words_load(status) | (held & JOSTLE_RESULT_TOUCHED_WALL));
     if (crowd->has_events) note_walls(source, lines, touches, scale3(change, speed / lanes_at_least(length_of(true, change), TINY_LENGTH)));
 }
 

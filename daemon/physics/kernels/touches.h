@@ -63,7 +63,7 @@ INLINE void note_walls(const struct pair_source *source, const struct wall_lines
                                          change.x * line->x + change.y * line->y);
         float speeds[LANE_COUNT];
         lanes_store(speeds, speed);
-        for (uint32_t left = mask_bits(listens & touches[wall] & line->is_solid & lanes_over(speed, 0.0f)); left;
+        for (uint32_t left = mask_bits(listens & touches[wall] & lanes_over(speed, 0.0f)); left;
              left &= left - 1) {
             const uint32_t slot = source->slot + lowest_bit(left);
             const struct contact_cache *cache = &crowd->contact_caches[slot];
