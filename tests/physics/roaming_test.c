@@ -25,7 +25,8 @@ static struct {
 
 /* What is known of one walker's past. */
 struct history {
-    uint32_t age, halted_frames, steady_frames; /* since it was placed, told to halt, and last changed its wish */
+    bool is_placed;
+ uint32_t halted_frames, still_frames; /* on the ground since it was told to halt; since it last moved */
     bool walked_here;                           /* it has neither jumped nor dropped in this leg */
     double leg_start[3], leg_top;
     double ceiling;                /* the highest that it could have got, by now */
@@ -57,12 +58,12 @@ struct sighting {
 
 /* A long run reports every fault, and places that walker anew. */
 static void expect(const struct sighting *seen, bool holds, const char *fault, double value) {
-    if (holds || seen->history->age == 0) return;
+    if (holds || !seen->history->is_placed) return;
     const double *feet = seen->agent->position;
     print_error("seed %u, frame %u: walker %u %s: %g, at (%.4f, %.4f, %.4f)\n", (unsigned)seen->roam->seed,
                 seen->roam->frame, seen->index, fault, value, feet[0], feet[1], feet[2]);
     run.fault_count++;
-    seen->history->age = 0;
+    seen->history->is_placed = false;
 }
 
 static double level_distance(const double a[3], const double b[3]) { return hypot(a[0] - b[0], a[1] - b[1]); }
@@ -154,9 +155,9 @@ static void check_stillness(const struct sighting *seen) {
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
     history->halted_frames = stands && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
     if (history->halted_frames > LEG_FRAMES * 3 / 4) expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
-    if (moved < 1e-6 && history->steady_frames > 1) expect(seen, speed < 0.01, "reports speed while still", speed);
+    history->still_frames = moved < 1e-6 ? history->still_frames + 1 : 0;
+    if (history->still_frames > 1) expect(seen, speed < 0.01, "reports speed while still", speed);
 
-    history->steady_frames++;
 }
 
 /* One that presses on against something may swing slowly to and fro, as in a bay, but must not rattle. */
@@ -247,7 +248,7 @@ static void place_walker(struct sighting *seen) {
     memset(agent->velocity, 0, sizeof agent->velocity);
     agent->carry = 0;
     roam->sim->results[seen->index].flags = 0;
-    *seen->history = (struct history){.age = 1, .ceiling = agent->position[2]};
+    *seen->history = (struct history){.is_placed = true, .ceiling = agent->position[2]};
 }
 
 static void begin_leg(struct roam *roam, uint32_t index) {
@@ -258,7 +259,7 @@ static void begin_leg(struct roam *roam, uint32_t index) {
     handoff->desired_velocity[0] = (float)(speed * cos(heading));
     handoff->desired_velocity[1] = (float)(speed * sin(heading));
     history->halted_frames = halts;
-    history->steady_frames = history->reversals = 0;
+    history->reversals = 0;
     history->walked_here = true;
     history->leg_top = -HUGE_VAL;
     memcpy(history->leg_start, roam->sim->agents[index].position, sizeof history->leg_start);
@@ -271,7 +272,6 @@ static void maybe_jump(struct roam *roam, uint32_t index) {
         random_below(&roam->random, 150) != 0)
         return;
     roam->sim->handoffs[index].impulse[2] = JUMP_SPEED * roam->sim->agents[index].mass;
-    history->steady_frames = 0;
 }
 
 static struct sim *make_walkers(struct roam *roam) {
@@ -327,7 +327,7 @@ static void play_frame(struct sighting *seen) {
     bool was_grounded[WALKERS];
     for (uint32_t i = 0; i < WALKERS; i++) {
         look_at(seen, i);
-        if (seen->history->age == 0 || has_fallen_off(seen)) place_walker(seen);
+        if (!seen->history->is_placed || has_fallen_off(seen)) place_walker(seen);
         if (roam->frame % LEG_FRAMES == 0) begin_leg(roam, i);
         maybe_jump(roam, i);
         before[i] = sim->agents[i];

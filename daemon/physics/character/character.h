@@ -75,6 +75,14 @@ static inline float character_slop(const struct character *character) {
     return SLOP_SHARE * character_touch(character);
 }
 
+/* The overlap of a contact, or NULL. */
+static inline const struct overlap *overlap_of(const struct character *character, uint32_t index) {
+    const struct overlaps *overlaps = &character->overlaps;
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++)
+        if (overlap->index == index) return overlap;
+    return NULL;
+}
+
 /* Collides the body, with each overlap's plane in place of its part. False if the parts are too many, or if
  * there are overlaps and the feet have left the range in which those were found. */
 bool character_collide(struct character *character, vec3 feet, float drop, float time);

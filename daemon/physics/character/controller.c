@@ -31,9 +31,9 @@ static vec3 gradient_of_support(const struct support *support) {
 }
 
 /* A range that holds the feet wherever walkable ground takes them within the margin. */
-static struct collider_range range_around(const struct character *character, vec3 feet, float margin, float drop) {
+static struct collider_range walking_range(const struct character *character, vec3 feet, float margin, float drop) {
     const float vertical = margin * clamp(character->body.shape.slope_tangent, 1.0f, MAX_FOLLOWED_TANGENT);
-    return (struct collider_range){feet, margin, vertical + drop, vertical};
+    return range_around(&character->body, feet, margin, vertical, drop);
 }
 
 /* ---- What comes next ---- */
@@ -84,8 +84,10 @@ static void plan_ahead(const struct character *character, const struct profile_r
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (support->kind == SUPPORT_EDGE) return;
     state->clearance = least(clearance, is_on_open_ground ? range : body->reach / most(slope, 1.0f));
-    if (stands && state->clearance > 0.0f && (!is_on_open_ground || body->hides_parts))
-        state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
+    if (state->clearance == 0.0f) return;
+    if (stands && !is_on_open_ground) state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
+    if (body->hides_parts && (is_on_open_ground || !stands || body->face != support->contact.index))
+        state->clearance = least(state->clearance, collider_inset(body, body->face));
 }
 
 /* The line is measured from the feet. Past the capacity it only counts. */
@@ -173,7 +175,7 @@ bool character_begin(struct character *character, const struct character_start *
     state->feet = zero;
     state->may_overlap = state->takes_off = false;
     state->wall_count = 0;
-    const struct collider_range range = range_around(character, zero, start->range, drop);
+    const struct collider_range range = walking_range(character, zero, start->range, drop);
     if (!collider_gather(body, &range) || !collider_collide(body, zero, drop, 0.0f)) {
         assume_support(state, follows);
         return true;
@@ -346,7 +348,7 @@ static bool gather_for(struct character *character, const struct stride *stride,
         stride->mode == MOTION_WALKING ? stride_drop(character, stride->movement) : character_touch(character);
     const float length = vec_length(stride->movement);
     vec3 end = vec_add(stride->from, stride->movement);
-    struct collider_range wide = range_around(character, end, most(range, narrow) + 0.5f * length, drop);
+    struct collider_range wide = walking_range(character, end, most(range, narrow) + 0.5f * length, drop);
     wide.above += stride->mode == MOTION_WALKING ? character->step_height : 0.0f;
     if (collider_gather(&character->body, &wide)) return true;
     end = vec_add_scaled(end, vec_level_direction(stride->movement), narrow - 2.0f * character_touch(character));
@@ -405,7 +407,7 @@ static void take_off(struct character_move *move, struct character_state *state,
 static bool rise_through_terrain(struct character *character, struct character_move *move,
                                  struct character_state *state) {
     const struct rules *rules = character->view.rules;
-    const struct collider_range range = range_around(character, state->feet, rules->touch_distance, 0.0f);
+    const struct collider_range range = walking_range(character, state->feet, rules->touch_distance, 0.0f);
     if (!collider_gather(&character->body, &range)) return false;
     const float depth = collider_terrain_depth(&character->body, state->feet), max_rise = rules->top_speed * rules->h;
     if (depth <= rules->touch_distance) return false;
@@ -421,8 +423,7 @@ static bool flies_freely(struct character *character, const struct character_mov
     const float half = 0.5f * vec_length(movement), touch = character_touch(character);
     if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
     const float half_height = 0.5f * fabsf(movement.z) + 2.0f * touch;
-    const struct collider_range range = {vec_add_scaled(state->feet, movement, 0.5f),
-                                         0.5f * vec_level_length(movement) + 2.0f * touch, half_height, half_height};
+    const struct collider_range range = range_around(&character->body, vec_add_scaled(state->feet, movement, 0.5f), 0.5f * vec_level_length(movement) + 2.0f * touch, half_height, 0.0f);
     if (!collider_gather(&character->body, &range) || !collider_collide(&character->body, range.centre, 0.0f, move->end_time) ||
         survey_contacts(&character->body, FLOOR_PIECE).min_gap < FAR_GAP)
         return false;

@@ -26,7 +26,8 @@ struct exits {
 static bool collide_probe(struct character *character, struct character_shape shape, vec3 feet, float drop) {
     const float margin = 2.0f * character_touch(character);
     character->probe.shape = shape;
-    return collider_gather(&character->probe, &(struct collider_range){feet, margin, drop + margin, margin}) &&
+    const struct collider_range range = range_around(&character->probe, feet, margin, margin, drop);
+    return collider_gather(&character->probe, &range) &&
            collider_collide(&character->probe, feet, drop, character->body.time);
 }
 
@@ -225,13 +226,6 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
         overlap->push = most((overlap->buried ? pace : least(overlap->depth, pace)) + approach * duration, 0.0f);
     }
     return summary;
-}
-
-const struct overlap *overlap_of(const struct character *character, uint32_t index) {
-    const struct overlaps *overlaps = &character->overlaps;
-    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++)
-        if (overlap->index == index) return overlap;
-    return NULL;
 }
 
 bool character_collide(struct character *character, vec3 feet, float drop, float time) {

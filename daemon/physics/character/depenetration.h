@@ -12,6 +12,3 @@ struct overlap_summary {
  * duration. Ground within a step is left out unless asked for, since the character simply steps onto it. */
 struct overlap_summary find_overlaps(struct character *character, float min_depth, bool with_ground,
                                      float duration);
-
-/* The overlap of a contact, or NULL. */
-const struct overlap *overlap_of(const struct character *character, uint32_t index);

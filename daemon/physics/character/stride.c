@@ -66,7 +66,7 @@ static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
 /* Parts that share an edge give the same contact, and need only one probe between them. */
 static bool learn_step(struct attempt *attempt, uint32_t index) {
     struct character *character = attempt->character;
-    if (attempt->step_count == MAX_STEPS || overlap_of(character, index) || is_known_wall(attempt, index))
+    if (attempt->step_count == MAX_STEPS || is_known_wall(attempt, index))
         return false;
     struct step *step = &attempt->steps[attempt->step_count];
     *step = (struct step){.index = index, .point = contact_point(&character->body, index)};
@@ -135,10 +135,12 @@ static struct bearing highest_bearing(struct attempt *attempt) {
     return best;
 }
 
+static float height_in(const struct attempt *attempt, const struct half_space *groove, vec3 movement) {
+    return attempt->stride->from.z + (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) / groove->normal.z;
+}
+
 static float groove_height(const struct attempt *attempt) {
-    const struct half_space *groove = &attempt->groove;
-    const vec3 from = attempt->stride->from, movement = vec_sub(attempt->feet, from);
-    return from.z + (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) / groove->normal.z;
+    return height_in(attempt, &attempt->groove, vec_sub(attempt->feet, attempt->stride->from));
 }
 
 static void redraw_lines(struct constraints *constraints) {
@@ -221,13 +223,22 @@ static struct wall wall_of(const struct attempt *attempt, uint32_t index) {
     return wall;
 }
 
+/* Of the grooves that pairs of still walls form, takes the one that is highest where the character is going. */
 static void look_for_groove(struct attempt *attempt) {
     const struct constraints *constraints = &attempt->constraints;
-    struct half_space planes[MAX_SOLVER_PLANES];
-    uint32_t count = 0;
-    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
-        if (!wall->is_ledge && !wall->pushes) planes[count++] = (struct half_space){wall->contact.normal, wall->offset};
-    attempt->has_groove = find_groove(&attempt->character->body.shape, planes, count, &attempt->groove);
+    float highest = -FAR_GAP;
+    for (const struct wall *a = constraints->walls + 1; a < constraints->walls + constraints->count; a++) {
+        for (const struct wall *b = constraints->walls; b < a; b++) {
+            const struct half_space sides[2] = {{a->contact.normal, a->offset}, {b->contact.normal, b->offset}};
+            struct half_space groove;
+            if (a->is_ledge || a->pushes || b->is_ledge || b->pushes || sides[0].normal.z + sides[1].normal.z <= 0.0f ||
+                !find_groove(&attempt->character->body.shape, sides, 2, &groove) || height_in(attempt, &groove, attempt->wanted) <= highest)
+                continue;
+            highest = height_in(attempt, &groove, attempt->wanted);
+            attempt->groove = groove;
+            attempt->has_groove = true;
+        }
+    }
     if (!attempt->has_groove || (attempt->ground != NO_CONTACT && groove_height(attempt) <= attempt->feet.z)) return;
     walk_on(attempt, attempt->groove.normal, groove_height(attempt));
     redraw_lines(&attempt->constraints);
@@ -296,7 +307,7 @@ static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
                                                   attempt->character->view.rules->takeoff_speed;
 }
 
-/* A character that starts beyond a ledge's rim is not pulled back, but goes no farther. */
+/* A character that starts well beyond the rim stands on something else, so that ledge does not hold it. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
     struct ledge ledge;
@@ -305,8 +316,9 @@ static enum outcome meet_ledge(struct attempt *attempt) {
         return OUTCOME_CLEAR;
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = attempt->stride->from;
     const float limit = vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
+    if (limit > character_touch(character)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
-                              .offset = limit > character_touch(character) ? 0.0f : limit,
+                              .offset = limit,
                               .is_ledge = true};
     return add_wall(attempt, wall) ? keep_to_walls(attempt) : OUTCOME_NO_ROOM;
 }
@@ -436,8 +448,8 @@ static bool gather_overlaps(struct character *character, const struct stride *st
     const float vertical = stride_drop(character, stride->movement) +
                            shape->radius * most(least(shape->slope_tangent, MAX_FOLLOWED_TANGENT), 1.0f);
     character->overlaps.count = 0;
-    if (!collider_gather(&character->body,
-                         &(struct collider_range){stride->from, shape->radius, 2.0f * vertical, vertical}) ||
+    const struct collider_range range = range_around(&character->body, stride->from, shape->radius, vertical, vertical);
+    if (!collider_gather(&character->body, &range) ||
         !collider_collide(&character->body, stride->from, 0.0f, time))
         return false;
     *summary = find_overlaps(character, min_depth, with_ground, stride->duration);

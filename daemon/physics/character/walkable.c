@@ -68,7 +68,7 @@ bool is_seam(const struct collider *collider, uint32_t index) {
     const struct part_contacts *contacts = &collider->contacts;
     if (contacts->kind[index] != CONTACT_EDGE) return false;
     for (uint32_t i = 0; i < collider->count; i++)
-        if (contacts->gap[i] < contacts->gap[index] && !is_ground_contact(collider, i) &&
+        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE && !is_ground_contact(collider, i) &&
             is_behind_any(collider, index, &i, 1))
             return true;
     return false;
@@ -142,7 +142,7 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
     probe->shape = character->body.shape;
     probe->shape.radius = probe_radius(character);
     probe->shape.spine = 0.0f;
-    const struct collider_range range = {start, margin, drop + margin, margin};
+    const struct collider_range range = range_around(probe, start, margin, margin, drop);
     if (!collider_gather(probe, &range) || !collider_collide(probe, start, drop, character->body.time))
         return (struct landing){.kind = LANDING_BLOCKED};
     for (uint32_t i = 0; i < probe->count; i++)
@@ -214,7 +214,7 @@ static bool read_riser(const struct character *character, uint32_t index, struct
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
     const float level_part = vec_level_length(normal);
-    if (character->flies || normal.z < -MIN_SLOPE_NORMAL || (kind != CONTACT_CONE && level_part == 0.0f)) return false;
+    if (character->flies || overlap_of(character, index) || normal.z < -MIN_SLOPE_NORMAL || (kind != CONTACT_CONE && level_part == 0.0f)) return false;
     *riser = (struct riser){
         .point = point,
         .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(body->feet, point) : normal),

@@ -129,10 +129,13 @@ static float reach_within(const struct collider_range *range, vec3 feet, float d
 
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time) {
     const float touch = collider->view->rules->touch_distance;
+    /* Which parts are hidden must not depend on how deep the search went. */
+    drop = most(drop, shape_dip(&collider->shape));
     collider->reach = reach_within(&collider->range, feet, drop);
     if (collider->reach < touch) {
         const float margin = most(collider->range.radius, 2.0f * touch);
-        if (!collider_gather(collider, &(struct collider_range){feet, margin, drop + margin, margin})) return false;
+        const struct collider_range range = range_around(collider, feet, margin, margin, drop);
+ if (!collider_gather(collider, &range)) return false;
         collider->reach = margin;
     }
     collider->level_limit =

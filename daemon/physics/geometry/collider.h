@@ -24,6 +24,11 @@ struct character_shape {
     float slope_cosine, slope_tangent; /* of the steepest walkable slope */
 };
 
+/* How far the feet can be over a walkable plane while the capsule still dips into it. */
+static inline float shape_dip(const struct character_shape *shape) {
+    return shape->radius * (1.0f / most(shape->slope_cosine, MIN_FOLLOWED_COSINE) - 1.0f);
+}
+
 /* Normals point upward or are level, and corners run anticlockwise around them. */
 struct triangle_packet {
     alignas(64) float corners[3][3][GROUP_SLOTS];
@@ -104,6 +109,11 @@ struct collider {
     struct nearby_part parts[MAX_NEARBY_PARTS];
     struct triangle_packet packets[MAX_NEARBY_PARTS / GROUP_SLOTS];
 };
+
+/* For feet within the margin of a place, sideways and up, or lower by a drop as well. */
+static inline struct collider_range range_around(const struct collider *collider, vec3 feet, float margin, float vertical_margin, float drop) {
+    return (struct collider_range){feet, margin, vertical_margin + most(drop, shape_dip(&collider->shape)), vertical_margin};
+}
 
 /* Finds the parts that the shape could touch from within the range. False if they are too many. */
 bool collider_gather(struct collider *collider, const struct collider_range *range);

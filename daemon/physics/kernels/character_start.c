@@ -22,7 +22,7 @@ struct starters {
 struct start_task {
     struct crowd *crowd;
     const struct field *last_field; /* neighbours are likely to share one */
-    float max_step, max_slope;      /* over all profiles */
+    float max_step, max_slope, max_dip;      /* over all profiles */
     struct character character;
 };
 
@@ -49,7 +49,7 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
     block->reach = lanes_truncate((block->radius + block->range) * rules->per_coarse_tick) + 6U;
     /* The extent leaves out how far the radius has given way. */
     const lanes vertical = block->range * task->max_slope + 0.04f * block->radius + 2.0f * rules->touch_distance;
-    block->bottom = lanes_bits(extent[0]) - lanes_truncate((vertical + task->max_step) * rules->per_coarse_tick) - 4U;
+    block->bottom = lanes_bits(extent[0]) - lanes_truncate((vertical + lanes_at_least(block->radius * task->max_dip, task->max_step)) * rules->per_coarse_tick) - 4U;
     block->top = lanes_bits(extent[1]) + lanes_truncate(vertical * rules->per_coarse_tick) + 4U;
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
     block->is_open = words_splat(0);
@@ -275,10 +275,11 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
     struct start_task task;
     task.crowd = crowd;
     task.last_field = level && level->field_count == 1 ? level->fields : NULL;
-    task.max_step = 0.0f;
+    task.max_step = task.max_dip = 0.0f;
     task.max_slope = 1.0f;
     for (const struct profile_rules *profile = crowd->profiles; profile < crowd->profiles + crowd->profile_count; profile++) {
         task.max_step = most(task.max_step, profile->body.step_height);
+        task.max_dip = most(task.max_dip, shape_dip(&(struct character_shape){.radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
         task.max_slope = most(task.max_slope, least(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
     }
     character_for_frame(&task.character, crowd, LANES_NAME(find_parts), LANES_NAME(collide_triangles));
