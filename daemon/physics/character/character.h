@@ -15,6 +15,7 @@ struct overlap {
     float push;  /* how far along the normal the character must go in this stride */
     bool buried; /* the normal is an escape direction, since the part's own leads nowhere */
     bool is_face; /* the normal is that of a face, which holds the point */
+    bool is_cone; /* the normal is that of the cone, so the part is no ground */
     vec3 point;
 };
 

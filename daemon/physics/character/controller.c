@@ -276,6 +276,12 @@ static bool is_held_by_wall(const struct character *character, const struct stri
     return false;
 }
 
+static bool touches_overhang(const struct constraints *touching) {
+    for (uint32_t i = 0; i < touching->count; i++)
+        if (touching->walls[i].contact.normal.z < -MIN_SLOPE_NORMAL) return true;
+    return false;
+}
+
 static void respond(const struct character *character, struct character_move *move, const struct stride *stride,
                     const struct stride_result *result) {
     const bool stands = is_standing(&result->support);
@@ -290,6 +296,9 @@ static void respond(const struct character *character, struct character_move *mo
         move->velocity = (vec3){carried.x, carried.y, is_stuck ? carried.z : move->velocity.z};
     }
     if (result->touching.count > 0) respond_to_walls(character, move, &result->touching);
+    /* A jump that an overhang turns back onto the ground is over. */
+    if (stands && stride->mode == MOTION_FALLING && touches_overhang(&result->touching))
+        move->velocity.z = least(move->velocity.z, result->support.contact.velocity.z);
     if (stands && stride->mode != MOTION_FREE)
         respond_to_ground(character, move, &result->support, stride->mode == MOTION_WALKING);
     if (is_held_by_wall(character, result) || (result->is_stopped && !stride->ledges.holds))

@@ -15,8 +15,9 @@ enum { MAX_ITERATIONS = 12, MAX_STEPS = 8 };
 /* Of the touching distance: how far past its rim a ledge holds the feet. There it is seen in every stride. */
 #define LEDGE_MARGIN_SHARE 0.5f
 
-/* A contact with less of an upward part is too steep for its plane to tell how far a step lifts. */
-#define MIN_LIFTING_NORMAL 0.6f
+/* A step's plane tells how far it lifts a shape only if it is not too steep, and the lift is small. */
+#define MIN_LIFTING_NORMAL 0.3f
+#define MAX_PLANE_LIFT_RADII 0.05f
 
 enum outcome {
     OUTCOME_CLEAR,
@@ -111,7 +112,7 @@ static float height_on_step(const struct attempt *attempt, const struct step *st
     if (gap >= FAR_GAP || (upward <= 0.0f && gap >= -slop)) return -FAR_GAP;
     if (fabsf(gap) <= slop && upward < MIN_LIFTING_NORMAL) return body->feet.z;
     const float on_plane = upward > 0.0f ? height_on(body, step->index) : FAR_GAP;
-    if (gap > 0.0f || upward >= MIN_LIFTING_NORMAL) return on_plane;
+    if (on_plane - body->feet.z < MAX_PLANE_LIFT_RADII * radius) return on_plane;
 
     const vec3 point = contact_point(body, step->index);
     const bool is_edge = body->contacts.kind[step->index] == CONTACT_EDGE && upward > MIN_SLOPE_NORMAL;
@@ -183,6 +184,8 @@ static bool meet_ground(struct attempt *attempt) {
         walk_on(attempt, contact_normal(body, bearing.index), bearing.height);
     } else if (attempt->stride->mode == MOTION_FALLING) {
         attempt->constraints.mode = MOTION_FALLING;
+    } else {
+        walk_on(attempt, (vec3){0.0f, 0.0f, 1.0f}, before);
     }
     const float shift = fabsf(attempt->feet.z - before);
     if (shift > 0.0f) collider_shift(body, attempt->feet);
@@ -484,8 +487,10 @@ static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome fi
 static bool stop(struct attempt *attempt, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
     result->is_stopped = true;
-    if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR)
-        return finish_attempt(attempt, result);
+    if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR) {
+        if (!finish_attempt(attempt, result)) return false;
+        if (stride->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(attempt)) return true;
+    }
     struct character *character = attempt->character;
     const float touch = character_touch(character);
     result->feet = stride->from;

@@ -11,6 +11,8 @@ enum { MAX_DROPS = 10 };
 #define TREAD_STEPS 0.43f
 #define MIN_TREAD_RADII 0.1f
 
+#define MAX_RISER_RUN 3.0f /* for each unit of height */
+
 /* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
  * With all of it, a walker could climb the inner corner of two cliffs. */
 #define GROOVE_GAP_RADII 0.05f
@@ -167,7 +169,7 @@ static float height_at(const struct landing *landing, vec3 place) {
 /* What a contact says of a possible step. */
 struct riser {
     vec3 point, outward;
-    float run;      /* of a face, for each unit of height; 0 for an edge */
+    float run;      /* how far it leans back for each unit of height */
     float max_base; /* the highest that walkable ground from the feet could be at the point */
     bool is_edge;   /* the shape is on its upper edge */
 };
@@ -176,37 +178,46 @@ static float followed_slope(const struct character *character) {
     return least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
 }
 
-/* A thin rail has no tread behind it, but a second probe finds its top. */
-static struct landing probe_tread(struct character *character, const struct riser *riser, float expected_top) {
+/* Many tiny steps are a slope, and must be no steeper than any other. */
+static bool is_tread(const struct character *character, const struct riser *riser, const struct landing *landing) {
+    const float slope = followed_slope(character);
+    const float max_rise = probe_radius(character) * (slope + sqrtf(1.0f + slope * slope) - 1.0f);
+    return landing->kind == LANDING_FACE ||
+           (landing->kind == LANDING_EDGE && (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
+}
+
+/* Looks just behind the contact, and then farther up a riser that leans. A thin rail has nothing behind it,
+ * so there it looks at the rail's top. */
+static bool probe_tread(struct character *character, const struct riser *riser, float max_top, struct landing *landing) {
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character), lowest = riser->point.z - 2.0f * radius;
     const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
                               character->body.feet.z + shape->spine + 2.0f * (shape->radius - radius));
-    const float run = riser->run * most(expected_top - riser->point.z, 0.0f);
-    vec3 place = vec_add_scaled(riser->point, riser->outward, -(run + 0.9f * radius));
-    place.z = start + character_touch(character);
-    const struct landing first = drop_probe(character, place, lowest);
-    if (first.kind != LANDING_NONE && (first.kind != LANDING_STEEP || vec_dot(first.normal, riser->outward) > 0.0f))
-        return first;
-    return drop_probe(character, vec_add_scaled(place, riser->outward, run + 0.6f * radius), lowest);
+    const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
+    const float run = riser->run * most(max_top - riser->point.z, 0.0f);
+    const uint32_t tries = run > 2.0f * radius ? 2 : run > 0.1f * radius ? 1 : 0;
+    for (uint32_t i = 0; i <= tries; i++) {
+        const float distance = 0.9f * radius + (i > 0 ? run * (float)i / (float)tries : 0.0f);
+        *landing = drop_probe(character, vec_add_scaled(over, riser->outward, -distance), lowest);
+        if (is_tread(character, riser, landing)) return true;
+        if (landing->kind == LANDING_BLOCKED) return false;
+        if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f) {
+            *landing = drop_probe(character, vec_add_scaled(over, riser->outward, 0.6f * radius - distance), lowest);
+            return is_tread(character, riser, landing);
+        }
+    }
+    return false;
 }
 
 /* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
 static float probe_base(struct character *character, const struct riser *riser) {
     const vec3 feet = character->body.feet;
     const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
-    const float back = 1.5f * radius + riser->run * most(riser->point.z - feet.z, 0.0f);
+    const float back = 1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
     vec3 place = vec_add_scaled(riser->point, riser->outward, back);
     place.z = riser->max_base + character_touch(character);
     const struct landing landing = drop_probe(character, place, feet.z - distance * followed_slope(character));
     return landing.kind == LANDING_FACE ? least(height_at(&landing, riser->point), riser->max_base) : -FAR_GAP;
-}
-
-/* Many tiny steps are a slope, and must be no steeper than any other. */
-static bool is_too_steep_behind(const struct character *character, const struct riser *riser, float height) {
-    const float slope = followed_slope(character);
-    return riser->is_edge &&
-           height > riser->point.z + probe_radius(character) * (slope + sqrtf(1.0f + slope * slope) - 1.0f);
 }
 
 static bool read_riser(const struct character *character, uint32_t index, struct riser *riser) {
@@ -218,7 +229,7 @@ static bool read_riser(const struct character *character, uint32_t index, struct
     *riser = (struct riser){
         .point = point,
         .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(body->feet, point) : normal),
-        .run = kind == CONTACT_FACE ? most(normal.z, 0.0f) / level_part : 0.0f,
+        .run = kind == CONTACT_CONE ? 0.0f : least(most(normal.z, 0.0f) / level_part, MAX_RISER_RUN),
         .max_base = body->feet.z + vec_level_length(vec_sub(point, body->feet)) * followed_slope(character),
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct solid *solid = contact_solid(body, index);
@@ -233,10 +244,12 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
     const vec3 feet = character->body.feet;
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
-    const struct landing top = probe_tread(character, &riser, feet.z + rise + step);
-    if (top.kind < LANDING_EDGE || is_too_steep_behind(character, &riser, top.feet.z)) return false;
+    struct landing top;
+    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) return false;
 
-    *tread = (struct tread){most(height_at(&top, riser.point), riser.point.z), top.normal};
+    /* Carried far back, a sloping tread's plane would say little of the step's edge. */
+    const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
+    *tread = (struct tread){most(height_at(&top, edge), riser.point.z), top.normal};
     const float expected_base = feet.z + least(rise, 0.0f);
     if (tread->height <= expected_base + step) return true;
     const float base = probe_base(character, &riser);
@@ -284,6 +297,23 @@ struct support support_on(const struct collider *collider, uint32_t index, float
                             contact.is_floor ? collider->view->floor : height, contact, contact.normal};
 }
 
+/* Where triangles meet, rounding decides which of them is nearest, and they need not agree about a tread. So
+ * it stands if any that it rests on is a step. */
+static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *normal) {
+    const struct collider *body = &character->body;
+    struct tread tread;
+    struct contact_choice step = {NO_CONTACT, FAR_GAP};
+    for (uint32_t i = 0; i < body->count; i++) {
+        const bool rests = body->contacts.gap[i] < 3.0f * character_slop(character) && body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
+        const bool is_twin = body->contacts.kind[i] == body->contacts.kind[nearest] &&
+                             vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
+        if ((i != nearest && (!rests || is_twin)) || !find_tread(character, i, (vec3){0.0f, 0.0f, 0.0f}, &tread)) continue;
+        choose_least(body, &step, i, body->contacts.gap[i]);
+        if (step.index == i) *normal = tread.normal;
+    }
+    return step.index != NO_CONTACT;
+}
+
 struct support find_support(struct character *character, float drop) {
     struct collider *body = &character->body;
     const uint32_t index = lower_shape(character, body, body->feet.z - drop);
@@ -292,10 +322,8 @@ struct support find_support(struct character *character, float drop) {
     if (is_ground_contact(body, index)) return support;
     if (character->flies) return (struct support){.kind = SUPPORT_NONE};
 
-    struct tread tread;
-    if (find_tread(character, index, (vec3){0.0f, 0.0f, 0.0f}, &tread))
-        support.normal = tread.normal;
-    else if (rests_in_groove(body, &support.normal))
+    if (rests_on_step(character, index, &support.normal)) return support;
+    if (rests_in_groove(body, &support.normal))
         support.contact.normal = support.normal;
     else
         support.kind = support.normal.z >= MIN_SLOPE_NORMAL ? SUPPORT_STEEP : SUPPORT_NONE;
