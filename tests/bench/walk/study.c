@@ -146,7 +146,8 @@ static bool walk_file(struct run *run, const char *name, struct problem *problem
     (void)snprintf(path, sizeof path, "%s/%s", run->plan->mesh_folder, name);
     struct model model;
     struct problem reason;
-    if (!model_read(path, MESH_UP_Y, &model, &reason)) return refuse(problem, "%s: %s", path, reason.text);
+    /* Calling z up leaves the axes as the file has them, with y up. */
+    if (!model_read(path, MESH_UP_Z, &model, &reason)) return refuse(problem, "%s: %s", path, reason.text);
     centre(&model);
     const bool walked = walk_mesh(run, name, &model, problem);
     free(model.corners);
