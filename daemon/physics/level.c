@@ -40,7 +40,7 @@ struct builder {
     struct owned_level *owned;
     struct level *level;
     struct found_piece *pieces;
-    uint32_t piece_count;
+    uint32_t piece_count, gentle_count;
     struct triangle_source *sources; /* of the triangles that are kept */
 };
 
@@ -130,6 +130,8 @@ static bool read_triangle(const struct builder *builder, struct triangle_source 
     return true;
 }
 
+static bool is_gentle(const struct triangle *triangle) { return triangle->normal.z >= 0.6f; }
+
 static void list_triangles(struct builder *builder, const struct mesh *mesh, uint32_t index) {
     struct level *level = builder->level;
     for (uint32_t i = 0; i < builder->geometry->meshes[index].triangle_count; i++) {
@@ -142,6 +144,7 @@ static void list_triangles(struct builder *builder, const struct mesh *mesh, uin
         add_piece(builder, triangle_bounds(&triangle, mesh->origin, &builder->rules),
                   piece_of(PIECE_TRIANGLE, level->triangle_count), mesh->layer);
         builder->sources[level->triangle_count++] = source;
+        builder->gentle_count += is_gentle(&triangle);
     }
 }
 
@@ -168,17 +171,21 @@ static bool add_bvh(struct builder *builder) {
     return true;
 }
 
-/* In the order of the leaves, so that triangles near each other are near in memory. */
+/* Those that are likely to be walkable come first, so that a search lists them together. Each kind is in the
+ * order of the leaves, so that triangles near each other are near in memory. */
 static bool add_triangles(struct builder *builder) {
     struct mesh_triangle *triangles = allocate(builder, builder->level->triangle_count, sizeof *triangles);
     if (!triangles) return false;
-    for (uint32_t i = 0, count = 0; i < builder->piece_count; i++) {
+    uint32_t next[2] = {builder->gentle_count, 0};
+    for (uint32_t i = 0; i < builder->piece_count; i++) {
         uint32_t *piece = &builder->pieces[i].piece;
         if (*piece >> PIECE_KIND_SHIFT != PIECE_TRIANGLE) continue;
         const struct triangle_source source = builder->sources[*piece & PIECE_INDEX];
-        triangles[count].mesh = source.mesh;
-        read_triangle(builder, source, &triangles[count].triangle);
-        *piece = piece_of(PIECE_TRIANGLE, count++);
+        struct mesh_triangle triangle = {.mesh = source.mesh};
+        read_triangle(builder, source, &triangle.triangle);
+        const uint32_t index = next[is_gentle(&triangle.triangle)]++;
+        triangles[index] = triangle;
+        *piece = piece_of(PIECE_TRIANGLE, index);
     }
     builder->level->triangles = triangles;
     return true;

@@ -44,6 +44,12 @@ struct plane {
     uint32_t id, layer;
 };
 
+/* Holds the points x with normal . x >= offset. The normal has length 1, or is zero. */
+struct half_space {
+    vec3 normal;
+    float offset;
+};
+
 /* Of a place over the plane, along its normal. */
 static inline float plane_height(const struct plane *plane, const double place[3]) {
     return (float)((place[0] - plane->point[0]) * (double)plane->normal.x +

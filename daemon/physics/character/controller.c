@@ -42,8 +42,9 @@ static struct collider_range walking_range(const struct character *character, ve
  * moves. It is negative if something that moves can come within the range. */
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
     const struct collider *body = &character->body;
-    float clearance = FAR_GAP;
-    for (uint32_t i = 0; i < body->count; i++) {
+    float clearance = body->rest_gap / (1.0f + slope);
+    for (uint32_t n = 0; n < body->near_count; n++) {
+ const uint32_t i = body->near[n];
         float gap = body->contacts.gap[i], upward = body->contacts.normal[2][i];
         if (gap >= FAR_GAP) continue;
         if (contact_moves(body, i)) {
@@ -83,7 +84,7 @@ static void plan_ahead(const struct character *character, const struct profile_r
     if (clearance < 0.0f) return;
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (support->kind == SUPPORT_EDGE) return;
-    state->clearance = least(clearance, is_on_open_ground ? range : body->reach / most(slope, 1.0f));
+    state->clearance = least(clearance, is_on_open_ground ? range : body->room / most(slope, 1.0f));
     if (state->clearance == 0.0f) return;
     if (stands && !is_on_open_ground) state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
     if (body->hides_parts && (is_on_open_ground || !stands || body->face != support->contact.index))
@@ -108,8 +109,9 @@ struct survey_of_contacts {
 };
 
 static struct survey_of_contacts survey_contacts(const struct collider *body, uint32_t open_ground) {
-    struct survey_of_contacts survey = {body->hides_parts, FAR_GAP};
-    for (uint32_t i = 0; i < body->count; i++) {
+    struct survey_of_contacts survey = {body->hides_parts || body->rest_gap < FAR_GAP, body->rest_gap};
+    for (uint32_t n = 0; n < body->near_count; n++) {
+ const uint32_t i = body->near[n];
         const float gap = body->contacts.gap[i];
         if (gap >= FAR_GAP) continue;
         survey.min_gap = least(survey.min_gap, gap);
@@ -130,17 +132,27 @@ static void assume_support(struct character_state *state, bool stands) {
     state->clearance = 0.0f;
 }
 
-static void find_walls(struct character *character, struct character_state *state) {
-    const struct collider *body = &character->body;
+/* A wall's line keeps the character off all that lies behind the wall's plane, so that need not limit its
+ * clearance. On uneven ground that holds only for an upright wall. */
+static void find_walls(struct character *character, bool is_ground_even, struct character_state *state) {
+    struct collider *body = &character->body;
     const vec3 gradient = state->support.kind == SUPPORT_FACE ? state->gradient : zero;
     uint32_t indices[MAX_SOLVER_PLANES];
     const uint32_t count = list_touching(body, LINE_GAP_RADII * body->shape.radius, false, indices);
+    uint32_t screen_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct tread tread;
         if (is_standing(&state->support) && find_tread(character, indices[i], gradient, &tread)) continue;
         const struct surface_contact contact = collider_contact(body, indices[i]);
+        const uint32_t count_before = state->wall_count;
         keep_wall(state, &contact, wall_along_ground(contact.normal, -most(contact.gap, 0.0f), state->gradient, 0.0f), false);
+        if (state->wall_count > count_before && contact.kind != CONTACT_CONE && (is_ground_even || fabsf(contact.normal.z) < 1e-4f))
+            indices[screen_count++] = indices[i];
     }
+    if (screen_count == 0 || state->support.kind != SUPPORT_FACE) return;
+    for (uint32_t i = 0; i < screen_count; i++)
+        (void)collider_hide_behind(body, contact_normal(body, indices[i]), contact_point(body, indices[i]));
+    collider_list_near(body, NEAR_GAP_RADII * body->shape.radius);
 }
 
 static void begin_among_contacts(struct character *character, const struct character_start *start, float drop,
@@ -161,7 +173,7 @@ static void begin_among_contacts(struct character *character, const struct chara
 
     const bool is_on_open_ground = is_standing(support) && start->open_ground != FLOOR_PIECE &&
                                    contact_is_piece(body, support->contact.index, start->open_ground);
-    find_walls(character, state);
+    if (body->near_count > 1 || !is_standing(support)) find_walls(character, !is_on_open_ground, state);
     /* Only a stride can tell whether an edge is a ledge. */
     if (!character->view.needs_ledges || support->kind != SUPPORT_EDGE) plan_ahead(character, start->profile, state, start->range, is_on_open_ground);
 }

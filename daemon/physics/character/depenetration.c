@@ -48,10 +48,12 @@ static bool has_ground(struct character *character) {
     const struct collider *probe = &character->probe;
     const float height = shape.spine + 2.0f * shape.radius;
     if (!collide_probe(character, shape, character->body.feet, height)) return false;
-    for (uint32_t i = 0; i < probe->count; i++)
+    for (uint32_t n = 0; n < probe->near_count; n++) {
+ const uint32_t i = probe->near[n];
         if (probe->contacts.kind[i] == CONTACT_FEET && probe->contacts.gap[i] >= -character->step_height &&
             probe->contacts.gap[i] <= height)
             return true;
+}
     return false;
 }
 
@@ -185,7 +187,7 @@ static void choose_screens(struct character *character) {
         screen->is_face = false;
         overlaps->screens[overlaps->screen_count].normal = screen->normal;
         overlaps->screens[overlaps->screen_count].point = screen->point;
-        collider_hide_behind(body, screen->normal, screen->point, 0.0f);
+        collider_hide_behind(body, screen->normal, screen->point);
         body->contacts.gap[screen->index] = -screen->depth;
         uint32_t kept = 0;
         for (uint32_t i = 0; i < overlaps->count; i++)
@@ -203,7 +205,8 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
     overlaps->gather_count = body->gather_count;
     overlaps->feet = body->feet;
     overlaps->scale = 1.0f;
-    for (uint32_t i = 0; i < body->count; i++) {
+    for (uint32_t n = 0; n < body->near_count; n++) {
+ const uint32_t i = body->near[n];
         const float depth = -body->contacts.gap[i];
         /* A heightfield is not convex, so no plane can stand for it. */
         if (depth <= min_depth || contact_is_field(body, i)) continue;
@@ -236,7 +239,7 @@ bool character_collide(struct character *character, vec3 feet, float drop, float
     if (overlaps->gather_count != body->gather_count) return false;
 
     for (uint32_t i = 0; i < overlaps->screen_count; i++)
-        collider_hide_behind(body, overlaps->screens[i].normal, overlaps->screens[i].point, body->reach);
+        collider_hide_behind(body, overlaps->screens[i].normal, overlaps->screens[i].point);
     struct part_contacts *contacts = &body->contacts;
     for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
         const uint32_t i = overlap->index;
@@ -253,5 +256,6 @@ bool character_collide(struct character *character, vec3 feet, float drop, float
         contacts->point[1][i] = point.y;
         contacts->point[2][i] = point.z;
     }
+    collider_list_near(body, FAR_GAP);
     return true;
 }

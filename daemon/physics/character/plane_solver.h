@@ -1,16 +1,8 @@
 /* Finds the point nearest to a target among a few half-spaces. It serves for movements and for velocities. */
 #pragma once
-#include <stdint.h>
-
-#include "daemon/physics/vec.h"
+#include "daemon/physics/pieces.h"
 
 enum { MAX_SOLVER_PLANES = 8 };
-
-/* Allows the points x with normal . x >= offset. The normal has length 1, or is zero. */
-struct half_space {
-    vec3 normal;
-    float offset;
-};
 
 struct plane_solution {
     vec3 point;

@@ -45,12 +45,8 @@ struct contact_cache {
 
 /* Sets up the thread's character for this frame and instruction set. */
 static inline void character_for_frame(struct character *character, const struct crowd *crowd,
-                                       part_grid_find_function *find_parts,
-                                       collide_triangles_function *collide_triangles) {
-    character_init(character, &(struct geometry_view){.scenery = &crowd->scenery,
-                                                      .rules = &crowd->rules,
-                                                      .find_parts = find_parts,
-                                                      .collide_triangles = collide_triangles});
+                                       const struct collider_kernels *kernels) {
+    character_init(character, &(struct geometry_view){.scenery = &crowd->scenery, .rules = &crowd->rules, .kernels = kernels});
 }
 
 /* For a slot that has been set up as if in the open, but may have more near it. */

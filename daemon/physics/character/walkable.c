@@ -15,7 +15,7 @@ enum { MAX_DROPS = 10 };
 
 /* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
  * With all of it, a walker could climb the inner corner of two cliffs. */
-#define GROOVE_GAP_RADII 0.05f
+#define GROOVE_GAP_RADII NEAR_GAP_RADII
 #define GROOVE_SLOPE_SHARE 0.7f
 
 /* ---- Choosing contacts ---- */
@@ -32,10 +32,12 @@ struct contact_choice nearest_ground(const struct collider *collider) {
     const struct part_contacts *contacts = &collider->contacts;
     const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
-    for (uint32_t i = 0; i < collider->count; i++)
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+ const uint32_t i = collider->near[n];
         if (contacts->gap[i] < FAR_GAP && is_ground_contact(collider, i))
             choose_least(collider, &nearest, i,
                          contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i));
+}
     return nearest;
 }
 
@@ -45,7 +47,8 @@ static struct contact_choice nearest_slope(const struct collider *collider, floa
     const struct part_contacts *contacts = &collider->contacts;
     const float allowance = 2.0f * SLOP_SHARE * collider->view->rules->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, distance};
-    for (uint32_t i = 0; i < collider->count; i++) {
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+ const uint32_t i = collider->near[n];
         const float upward = contacts->normal[2][i], gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
         if (gap < FAR_GAP && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
             choose_least(collider, &nearest, i, gap / upward);
@@ -69,10 +72,12 @@ static bool is_behind_any(const struct collider *collider, uint32_t index, const
 bool is_seam(const struct collider *collider, uint32_t index) {
     const struct part_contacts *contacts = &collider->contacts;
     if (contacts->kind[index] != CONTACT_EDGE) return false;
-    for (uint32_t i = 0; i < collider->count; i++)
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+ const uint32_t i = collider->near[n];
         if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE && !is_ground_contact(collider, i) &&
             is_behind_any(collider, index, &i, 1))
             return true;
+}
     return false;
 }
 
@@ -81,7 +86,8 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
     for (uint32_t count = 0; count < MAX_SOLVER_PLANES; count++) {
         struct contact_choice deepest = {NO_CONTACT, max_gap};
         uint32_t left = 0;
-        for (uint32_t i = 0; i < collider->count; i++) {
+        for (uint32_t n = 0; n < collider->near_count; n++) {
+ const uint32_t i = collider->near[n];
             const float gap = collider->contacts.gap[i];
             if (gap >= max_gap || (!with_ground && is_ground_contact(collider, i)) ||
                 is_behind_any(collider, i, indices, count))
@@ -147,8 +153,10 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
     const struct collider_range range = range_around(probe, start, margin, margin, drop);
     if (!collider_gather(probe, &range) || !collider_collide(probe, start, drop, character->body.time))
         return (struct landing){.kind = LANDING_BLOCKED};
-    for (uint32_t i = 0; i < probe->count; i++)
+    for (uint32_t n = 0; n < probe->near_count; n++) {
+ const uint32_t i = probe->near[n];
         if (probe->contacts.gap[i] < -0.02f * probe->shape.radius) return (struct landing){.kind = LANDING_BLOCKED};
+}
 
     const uint32_t index = lower_shape(NULL, probe, lowest);
     if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
@@ -238,9 +246,22 @@ static bool read_riser(const struct character *character, uint32_t index, struct
     return top <= riser->max_base + character->step_height + character_touch(character);
 }
 
+/* Most walls show that they are too tall by the body's own contacts, which spares a probe. */
+static bool touches_above(const struct character *character, const struct riser *riser) {
+    const struct collider *body = &character->body;
+    const float max_top = riser->max_base + character->step_height + character_touch(character);
+    for (uint32_t n = 0; n < body->near_count; n++) {
+        const uint32_t i = body->near[n];
+        if (body->contacts.point[2][i] > max_top && body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
+            vec_dot(contact_normal(body, i), riser->outward) > 0.95f)
+            return true;
+    }
+    return false;
+}
+
 bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
     struct riser riser;
-    if (!read_riser(character, index, &riser)) return false;
+    if (!read_riser(character, index, &riser) || touches_above(character, &riser)) return false;
     const vec3 feet = character->body.feet;
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
@@ -291,19 +312,14 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
 
 /* ---- Support ---- */
 
-struct support support_on(const struct collider *collider, uint32_t index, float height) {
-    const struct surface_contact contact = collider_contact(collider, index);
-    return (struct support){contact.kind == CONTACT_FEET ? SUPPORT_FACE : SUPPORT_EDGE,
-                            contact.is_floor ? collider->view->floor : height, contact, contact.normal};
-}
-
 /* Where triangles meet, rounding decides which of them is nearest, and they need not agree about a tread. So
  * it stands if any that it rests on is a step. */
 static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *normal) {
     const struct collider *body = &character->body;
     struct tread tread;
     struct contact_choice step = {NO_CONTACT, FAR_GAP};
-    for (uint32_t i = 0; i < body->count; i++) {
+    for (uint32_t n = 0; n < body->near_count; n++) {
+ const uint32_t i = body->near[n];
         const bool rests = body->contacts.gap[i] < 3.0f * character_slop(character) && body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
         const bool is_twin = body->contacts.kind[i] == body->contacts.kind[nearest] &&
                              vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;

@@ -50,7 +50,11 @@ struct support {
 static inline bool is_standing(const struct support *support) { return support->kind >= SUPPORT_FACE; }
 
 /* For a ground contact that the shape touches at the given height of its feet. */
-struct support support_on(const struct collider *collider, uint32_t index, float height);
+INLINE struct support support_on(const struct collider *collider, uint32_t index, float height) {
+    const struct surface_contact contact = collider_contact(collider, index);
+    return (struct support){contact.kind == CONTACT_FEET ? SUPPORT_FACE : SUPPORT_EDGE,
+                            contact.is_floor ? collider->view->floor : height, contact, contact.normal};
+}
 
 /* Lowers the body by up to the drop, to the first thing that it rests on. Ground may also raise it. The body's
  * contacts are left at that place. */

@@ -56,6 +56,7 @@ static struct part_contact part_contact(const struct collider *collider, const s
                : field_contact(collider, &view->scenery->level->fields[index]);
 }
 
+/* Adds the faces that are under the feet to the near contacts. */
 static void collide_parts(struct collider *collider) {
     struct part_contacts *contacts = &collider->contacts;
     for (uint32_t i = 0; i < collider->first_triangle; i++) {
@@ -69,41 +70,31 @@ static void collide_parts(struct collider *collider) {
         contacts->point[2][i] = contact.point.z;
         contacts->kind[i] = contact.kind;
         collider->parts[i].inset = contact.inset;
+        collider->near[collider->near_count] = i;
+        collider->near_count += contact.kind == CONTACT_FEET;
     }
 }
 
-INLINE const struct triangle_packet *packet_of(const struct collider *collider, uint32_t index, uint32_t *lane) {
-    *lane = (index - collider->first_triangle) % GROUP_SLOTS;
-    return &collider->packets[(index - collider->first_triangle) / GROUP_SLOTS];
-}
-
 INLINE vec3 triangle_corner(const struct collider *collider, uint32_t index, uint32_t corner) {
-    uint32_t lane;
-    const float(*parts)[GROUP_SLOTS] = packet_of(collider, index, &lane)->corners[corner];
-    return (vec3){parts[0][lane], parts[1][lane], parts[2][lane]};
+    const float(*parts)[PART_CAPACITY] = collider->triangles.corners[corner];
+    index -= collider->first_triangle;
+    return (vec3){parts[0][index], parts[1][index], parts[2][index]};
 }
 
 /* ---- Hidden parts ---- */
 
-/* How far a part reaches along a direction, or FAR_GAP if that is endless or will change. */
-static float part_extent(const struct collider *collider, uint32_t index, vec3 direction) {
-    if (index >= collider->first_triangle)
-        return most(most(vec_dot(direction, triangle_corner(collider, index, 0)),
-                         vec_dot(direction, triangle_corner(collider, index, 1))),
-                    vec_dot(direction, triangle_corner(collider, index, 2)));
-    const struct solid *solid = collider->parts[index].solid;
-    if (!solid || solid->moving) return FAR_GAP;
-    return vec_dot(direction, vec_between(collider->view->origin, solid->centre)) +
-           solid_reach(solid, solid->axes, direction);
+static struct half_space screen_at(const struct collider *collider, vec3 normal, vec3 point) {
+    return (struct half_space){normal, vec_dot(normal, point) + FLUSH_SHARE * collider->view->rules->touch_distance};
 }
 
-bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point, float max_gap) {
+static bool hide_solids(struct collider *collider, const struct half_space *screen) {
     struct part_contacts *contacts = &collider->contacts;
-    const float surface = vec_dot(normal, point) + FLUSH_SHARE * collider->view->rules->touch_distance;
     bool hides = false;
-    for (uint32_t i = 0; i < collider->count; i++) {
-        if (contacts->gap[i] > max_gap || contacts->kind[i] == CONTACT_FEET ||
-            vec_dot(normal, contact_point(collider, i)) > surface || part_extent(collider, i, normal) > surface)
+    for (uint32_t i = 0; i < collider->first_triangle; i++) {
+        const struct solid *solid = collider->parts[i].solid;
+        if (!solid || solid->moving || contacts->gap[i] >= FAR_GAP || contacts->kind[i] == CONTACT_FEET ||
+            vec_dot(screen->normal, vec_between(collider->view->origin, solid->centre)) +
+            solid_reach(solid, solid->axes, screen->normal) > screen->offset)
             continue;
         contacts->gap[i] = FAR_GAP;
         hides = true;
@@ -111,53 +102,91 @@ bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point, fl
     return hides;
 }
 
-static uint32_t highest_face(const struct collider *collider) {
+bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point) {
+    const struct half_space screen = screen_at(collider, normal, point);
+    const bool hides_solids = hide_solids(collider, &screen);
+    return (collider->count > collider->first_triangle && collider->view->kernels->hide_triangles(collider, &screen)) || hides_solids;
+}
+
+static void choose_face(struct collider *collider) {
     struct contact_choice highest = {NO_CONTACT, FAR_GAP};
-    for (uint32_t i = 0; i < collider->count; i++)
-        if (collider->contacts.kind[i] == CONTACT_FEET)
-            choose_least(collider, &highest, i, -collider->contacts.point[2][i]);
-    return highest.index;
+    for (uint32_t i = 0; i < collider->near_count; i++)
+        choose_least(collider, &highest, collider->near[i], -collider->contacts.point[2][collider->near[i]]);
+    collider->face = highest.index;
+}
+
+/* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the far
+ * side of a ramp. So what is wholly under the plane of the face beneath the feet has no contact. */
+static void collide_all(struct collider *collider) {
+    const struct collider_kernels *kernels = collider->view->kernels;
+    const bool has_triangles = collider->count > collider->first_triangle;
+    collider->near_count = 0;
+    collide_parts(collider);
+    if (has_triangles) kernels->find_faces(collider);
+    choose_face(collider);
+
+    const uint32_t face = collider->face;
+    const bool screens = face != NO_CONTACT && collider->contacts.gap[face] >= -collider->view->rules->touch_distance;
+    if (screens && face >= collider->first_triangle) {
+        /* Hiding first spares most of a mesh's floor the costly tests, but cannot tell whether it mattered. */
+        const struct half_space screen = screen_at(collider, contact_normal(collider, face), contact_point(collider, face));
+        kernels->collide_triangles(collider, &screen);
+        (void)hide_solids(collider, &screen);
+        collider->hides_parts = true;
+        return;
+    }
+    if (has_triangles) kernels->collide_triangles(collider, NULL);
+    collider->hides_parts = screens && collider->count > 1 &&
+        collider_hide_behind(collider, contact_normal(collider, face), contact_point(collider, face));
 }
 
 /* ---- Colliding ---- */
 
-static float reach_within(const struct collider_range *range, vec3 feet, float drop) {
-    const vec3 offset = vec_sub(feet, range->centre);
-    return least(range->radius - vec_level_length(offset),
-                 least(range->above - offset.z, range->below + offset.z - drop));
+INLINE float level_room(const struct collider *collider) {
+    const float x = collider->feet.x - collider->range.centre.x, y = collider->feet.y - collider->range.centre.y;
+    return collider->range.radius - sqrtf(x * x + y * y);
+}
+
+INLINE float vertical_room(const struct collider *collider, float drop) {
+    const float offset = collider->feet.z - collider->range.centre.z;
+    return least(collider->range.above - offset, collider->range.below + offset - drop);
+}
+
+void collider_list_near(struct collider *collider, float max_gap) {
+    collider->rest_gap = collider->view->kernels->list_near(collider, max_gap);
+    collider->reach = least(collider->rest_gap, collider->room);
 }
 
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time) {
     const float touch = collider->view->rules->touch_distance;
     /* Which parts are hidden must not depend on how deep the search went. */
-    drop = most(drop, shape_dip(&collider->shape));
-    collider->reach = reach_within(&collider->range, feet, drop);
-    if (collider->reach < touch) {
-        const float margin = most(collider->range.radius, 2.0f * touch);
-        const struct collider_range range = range_around(collider, feet, margin, margin, drop);
- if (!collider_gather(collider, &range)) return false;
-        collider->reach = margin;
-    }
-    collider->level_limit =
- collider->shape.radius + collider->range.radius - vec_level_length(vec_sub(feet, collider->range.centre));
+    const float depth = most(drop, shape_dip(&collider->shape));
     collider->feet = feet;
     collider->time = time;
+    if (RARELY(least(level_room(collider), vertical_room(collider, depth)) < touch)) {
+        const float margin = most(collider->range.radius, 2.0f * touch);
+        const struct collider_range range = range_around(collider, feet, margin, margin, drop);
+        if (!collider_gather(collider, &range)) return false;
+    }
+    collider->room = least(level_room(collider), vertical_room(collider, depth));
+    collider->level_limit = collider->shape.radius + level_room(collider);
     collider->work += collider->count + 1;
-    collide_parts(collider);
-    if (collider->count > collider->first_triangle) collider->view->collide_triangles(collider);
-    collider->face = highest_face(collider);
-    /* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
-     * far side of a ramp. */
-    collider->hides_parts = collider->face != NO_CONTACT && collider->contacts.gap[collider->face] >= -touch &&
-        collider_hide_behind(collider, contact_normal(collider, collider->face), contact_point(collider, collider->face), collider->reach);
+    collide_all(collider);
+
+    /* Nothing under the face beneath the feet can bear the shape. */
+    const float fall = collider->face != NO_CONTACT ? least(drop, feet.z - collider->contacts.point[2][collider->face]) : drop;
+    collider_list_near(collider, most(fall, 0.0f) + most(NEAR_GAP_RADII * collider->shape.radius, 2.0f * touch));
     return true;
 }
 
 void collider_shift(struct collider *collider, vec3 feet) {
     const vec3 shift = vec_sub(feet, collider->feet);
-    for (uint32_t i = 0; i < collider->count; i++)
-        collider->contacts.gap[i] += vec_dot(shift, contact_normal(collider, i));
-    collider->reach = least(collider->reach, reach_within(&collider->range, feet, 0.0f));
+    const float distance = fabsf(shift.x) + fabsf(shift.y) + fabsf(shift.z);
+    for (uint32_t i = 0; i < collider->near_count; i++)
+        collider->contacts.gap[collider->near[i]] += vec_dot(shift, contact_normal(collider, collider->near[i]));
+    collider->reach -= distance;
+    collider->rest_gap -= distance;
+    collider->room -= distance;
     collider->feet = feet;
 }
 
@@ -174,43 +203,26 @@ float collider_terrain_depth(const struct collider *collider, vec3 feet) {
 
 /* ---- One contact ---- */
 
-static uint32_t contact_id(const struct collider *collider, uint32_t index) {
-    if (index < collider->first_triangle) return collider->parts[index].id;
-    uint32_t lane;
-    const struct triangle_packet *packet = packet_of(collider, index, &lane);
-    return packet->id[lane];
-}
-
-struct surface_contact collider_contact(const struct collider *collider, uint32_t index) {
-    struct surface_contact contact = {.gap = collider->contacts.gap[index],
-                                      .normal = contact_normal(collider, index),
-                                      .point = contact_point(collider, index),
-                                      .kind = (enum contact_kind)collider->contacts.kind[index],
-                                      .id = contact_id(collider, index),
-                                      .index = index,
-                                      .moves = contact_moves(collider, index),
-                                      .is_floor = contact_is_floor(collider, index)};
-    if (!contact.moves) return contact;
+vec3 collider_velocity(const struct collider *collider, uint32_t index) {
     /* Ground carries a character through the next substep, while a wall acts at once. */
     struct posed_solid posed;
     pose_solid(&posed, collider->parts[index].solid, collider->view->origin, collider->time);
-    contact.velocity =
-        solid_point_velocity(&posed, contact.point, contact.kind == CONTACT_FEET ? collider->view->rules->h : 0.0f);
-    return contact;
+    return solid_point_velocity(&posed, contact_point(collider, index),
+                                collider->contacts.kind[index] == CONTACT_FEET ? collider->view->rules->h : 0.0f);
 }
 
 bool collider_breaks_tie(const struct collider *collider, uint32_t index, uint32_t other) {
+    const struct surface_contact contacts[2] = {collider_contact(collider, index), collider_contact(collider, other)};
+    if (contacts[0].id != contacts[1].id) return contacts[0].id < contacts[1].id;
     float keys[2][12];
     for (uint32_t i = 0; i < 2; i++) {
-        const struct surface_contact contact = collider_contact(collider, i ? other : index);
-        const vec3 vectors[3] = {contact.normal, contact.point, contact.velocity};
-        keys[i][0] = (float)contact.kind;
-        keys[i][1] = contact.gap;
-        keys[i][2] = contact.kind == CONTACT_FEET ? -collider_inset(collider, contact.index) : 0.0f;
+        const struct surface_contact *contact = &contacts[i];
+        const vec3 vectors[3] = {contact->normal, contact->point, contact->velocity};
+        keys[i][0] = (float)contact->kind;
+        keys[i][1] = contact->gap;
+        keys[i][2] = contact->kind == CONTACT_FEET ? -collider_inset(collider, contact->index) : 0.0f;
         memcpy(&keys[i][3], vectors, sizeof vectors);
     }
-    if (contact_id(collider, index) != contact_id(collider, other))
-        return contact_id(collider, index) < contact_id(collider, other);
     for (uint32_t i = 0; i < 12; i++)
         if (keys[0][i] != keys[1][i]) return keys[0][i] < keys[1][i];
     return false;
@@ -250,9 +262,7 @@ bool collider_walkable_point(const struct collider *collider, uint32_t index, ve
     *point = contact_point(collider, index);
     if (collider->contacts.kind[index] == CONTACT_FEET) return true;
     if (index >= collider->first_triangle) {
-        uint32_t lane;
-        const struct triangle_packet *packet = packet_of(collider, index, &lane);
-        if (packet->normal[2][lane] < collider->shape.slope_cosine) return false;
+        if (collider->triangles.normal[2][index - collider->first_triangle] < collider->shape.slope_cosine) return false;
         *point = nearest_on_rim(collider, index);
         return true;
     }

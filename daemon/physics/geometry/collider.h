@@ -19,6 +19,9 @@ enum { MAX_NEARBY_PARTS = 2048, NO_CONTACT = UINT32_MAX };
 /* The gap of a contact that is out of reach, or hidden under the ground. */
 #define FAR_GAP 1e30f
 
+/* A contact with less of a gap is always among the near ones. */
+#define NEAR_GAP_RADII 0.05f
+
 struct character_shape {
     float radius, spine;               /* the spine runs between the centres of the capsule's spheres */
     float slope_cosine, slope_tangent; /* of the steepest walkable slope */
@@ -29,12 +32,15 @@ static inline float shape_dip(const struct character_shape *shape) {
     return shape->radius * (1.0f / most(shape->slope_cosine, MIN_FOLLOWED_COSINE) - 1.0f);
 }
 
+/* A vector may be read or written from any part on. */
+enum { PART_CAPACITY = MAX_NEARBY_PARTS + GROUP_SLOTS };
+
 /* Normals point upward or are level, and corners run anticlockwise around them. */
-struct triangle_packet {
-    alignas(64) float corners[3][3][GROUP_SLOTS];
-    float normal[3][GROUP_SLOTS];
-    float offset[GROUP_SLOTS]; /* a point's height over the plane is normal . point + offset */
-    uint32_t id[GROUP_SLOTS];
+struct nearby_triangles {
+    alignas(64) float corners[3][3][PART_CAPACITY];
+    float normal[3][PART_CAPACITY];
+    float offset[PART_CAPACITY]; /* a point's height over the plane is normal . point + offset */
+    uint32_t id[PART_CAPACITY];
 };
 
 enum contact_kind {
@@ -47,23 +53,35 @@ enum contact_kind {
 
 /* Each part is convex, so the shape is clear of it while gap + normal . movement >= 0. */
 struct part_contacts {
-    float gap[MAX_NEARBY_PARTS + GROUP_SLOTS];
-    float normal[3][MAX_NEARBY_PARTS + GROUP_SLOTS];
-    float point[3][MAX_NEARBY_PARTS + GROUP_SLOTS];
-    uint32_t kind[MAX_NEARBY_PARTS + GROUP_SLOTS];
+    float gap[PART_CAPACITY];
+    float normal[3][PART_CAPACITY];
+    float point[3][PART_CAPACITY];
+    uint32_t kind[PART_CAPACITY];
 };
 
 struct collider;
 
-/* Sets the contacts of the collider's triangles. */
-typedef void collide_triangles_function(struct collider *collider);
+/* The steps of colliding that run on lanes, with a part in each. */
+struct collider_kernels {
+    part_grid_find_function *find_parts;
+    /* Copies triangles of one mesh of the level to a place among the collider's. */
+    void (*load_triangles)(struct collider *collider, uint32_t place, const uint32_t *pieces, uint32_t count,
+                           const struct mesh *mesh);
+    /* Sets the contacts of the triangles that are under the feet, and adds them to the near ones. */
+    void (*find_faces)(struct collider *collider);
+    /* Sets the contacts of the other triangles. With a plane, those that lie wholly behind it get none. */
+    void (*collide_triangles)(struct collider *collider, const struct half_space *screen);
+    /* Removes the contacts of triangles that lie wholly behind a plane. Returns whether there were any. */
+    bool (*hide_triangles)(struct collider *collider, const struct half_space *screen);
+    /* Lists the contacts with up to the gap as the near ones. Returns the least gap of the rest. */
+    float (*list_near)(struct collider *collider, float max_gap);
+};
 
 /* The geometry as one character sees it. */
 struct geometry_view {
     const struct scenery *scenery;
     const struct rules *rules;
-    part_grid_find_function *find_parts; /* these two are an instruction set's kernels */
-    collide_triangles_function *collide_triangles;
+    const struct collider_kernels *kernels;
     double origin[3];
     uint32_t mask;
     float floor;       /* the height of the endless floor or its own, or NO_FLOOR */
@@ -100,14 +118,19 @@ struct collider {
     /* Of the present contacts. */
     vec3 feet;
     float time;     /* within the frame */
-    float reach;    /* no part without a contact is nearer */
+    float reach;    /* only the near contacts can be touched within this distance */
+    float rest_gap; /* the least gap of the other contacts */
+    float room; /* within this distance, no part is missing */
     float level_limit; /* seen from above, parts that are farther from the feet have no contact */
     uint32_t face;  /* the highest CONTACT_FEET, or NO_CONTACT */
     bool hides_parts; /* some lie under that face's plane */
 
+    /* The contacts that may touch the shape or bear it within the drop. The others only limit the reach. */
+    uint32_t near_count;
+    uint32_t near[PART_CAPACITY];
     struct part_contacts contacts;
     struct nearby_part parts[MAX_NEARBY_PARTS];
-    struct triangle_packet packets[MAX_NEARBY_PARTS / GROUP_SLOTS];
+    struct nearby_triangles triangles;
 };
 
 /* For feet within the margin of a place, sideways and up, or lower by a drop as well. */
@@ -122,11 +145,14 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
  * the drop below them, are out of the range, it first gathers around them. False if that fails. */
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time);
 
-/* Removes the contacts, with up to the gap, of still parts that lie wholly behind a plane. The faces under the
- * feet stay. Returns whether there were any. */
-bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point, float max_gap);
+/* Removes the contacts of still parts that lie wholly behind a plane. The faces under the feet stay. Returns
+ * whether there were any. */
+bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point);
 
-/* Moves the feet without colliding again. The gaps stay lower bounds. */
+/* Chooses the near contacts anew, as those with up to the gap. */
+void collider_list_near(struct collider *collider, float max_gap);
+
+/* Moves the feet without colliding again. The near contacts' gaps stay lower bounds. */
 void collider_shift(struct collider *collider, vec3 feet);
 
 /* How far the feet lie under a heightfield on which they belong, or a negative number. */
@@ -142,7 +168,8 @@ struct surface_contact {
     bool moves, is_floor;
 };
 
-struct surface_contact collider_contact(const struct collider *collider, uint32_t index);
+/* Of a point on a moving part. */
+vec3 collider_velocity(const struct collider *collider, uint32_t index);
 
 /* Whether a contact with one score comes before another. Ties go by content, never by index. */
 bool collider_breaks_tie(const struct collider *collider, uint32_t index, uint32_t other);
@@ -197,4 +224,18 @@ static inline bool contact_is_floor(const struct collider *collider, uint32_t in
 
 static inline bool contact_is_field(const struct collider *collider, uint32_t index) {
     return index < collider->first_triangle && collider->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
+}
+
+INLINE struct surface_contact collider_contact(const struct collider *collider, uint32_t index) {
+    const bool is_triangle = index >= collider->first_triangle, moves = contact_moves(collider, index);
+    return (struct surface_contact){
+        .gap = collider->contacts.gap[index],
+        .normal = contact_normal(collider, index),
+        .point = contact_point(collider, index),
+        .velocity = moves ? collider_velocity(collider, index) : (vec3){0.0f, 0.0f, 0.0f},
+        .kind = (enum contact_kind)collider->contacts.kind[index],
+        .id = is_triangle ? collider->triangles.id[index - collider->first_triangle] : collider->parts[index].id,
+        .index = index,
+        .moves = moves,
+        .is_floor = contact_is_floor(collider, index)};
 }

@@ -1,4 +1,4 @@
-/* Finds the parts near a character, and copies their triangles into packets. */
+/* Finds the parts near a character, and copies their triangles for the lanes. */
 #include "daemon/physics/dvec.h"
 #include "daemon/physics/geometry/collider.h"
 #include "daemon/physics/geometry/heightfield_surface.h"
@@ -24,45 +24,47 @@ struct gatherer {
     bool overflows;
 };
 
-static bool has_capacity(struct gatherer *gatherer) {
-    gatherer->overflows |= gatherer->collider->first_triangle + gatherer->triangle_count >= MAX_NEARBY_PARTS;
+static bool has_capacity(struct gatherer *gatherer, uint32_t count) {
+    gatherer->overflows |= gatherer->collider->first_triangle + gatherer->triangle_count + count > MAX_NEARBY_PARTS;
     return !gatherer->overflows;
 }
 
 static void add_part(struct gatherer *gatherer, uint32_t piece, uint32_t id, const struct solid *solid) {
     struct collider *collider = gatherer->collider;
-    if (has_capacity(gatherer))
+    if (has_capacity(gatherer, 1))
         collider->parts[collider->first_triangle++] = (struct nearby_part){piece, id, solid, 0.0f};
 }
 
 /* Corners are in doubles until here, so that one which triangles share is the same point in each. */
 INLINE void add_triangle(struct gatherer *gatherer, const dvec3 corners[3], vec3 normal, uint32_t id) {
-    if (!has_capacity(gatherer)) return;
-    struct triangle_packet *packet = &gatherer->collider->packets[gatherer->triangle_count / GROUP_SLOTS];
-    const uint32_t lane = gatherer->triangle_count++ % GROUP_SLOTS;
-#pragma GCC unroll 3
+    if (!has_capacity(gatherer, 1)) return;
+    struct nearby_triangles *triangles = &gatherer->collider->triangles;
+    const uint32_t place = gatherer->triangle_count++;
     for (uint32_t i = 0; i < 3; i++) {
-        packet->corners[i][0][lane] = (float)corners[i].x;
-        packet->corners[i][1][lane] = (float)corners[i].y;
-        packet->corners[i][2][lane] = (float)corners[i].z;
+        triangles->corners[i][0][place] = (float)corners[i].x;
+        triangles->corners[i][1][place] = (float)corners[i].y;
+        triangles->corners[i][2][place] = (float)corners[i].z;
     }
-    packet->normal[0][lane] = normal.x;
-    packet->normal[1][lane] = normal.y;
-    packet->normal[2][lane] = normal.z;
-    packet->offset[lane] = (float)-dvec_dot(corners[0], dvec_from(normal));
-    packet->id[lane] = id;
+    triangles->normal[0][place] = normal.x;
+    triangles->normal[1][place] = normal.y;
+    triangles->normal[2][place] = normal.z;
+    triangles->offset[place] = (float)-dvec_dot(corners[0], dvec_from(normal));
+    triangles->id[place] = id;
 }
 
-INLINE void add_mesh_triangle(struct gatherer *gatherer, uint32_t index) {
+/* Takes the first piece, which is a mesh's triangle, and those of the same mesh that follow it. Returns how
+ * many those are. */
+INLINE uint32_t add_mesh_triangles(struct gatherer *gatherer, const uint32_t *pieces, uint32_t count) {
     const struct level *level = gatherer->view->scenery->level;
-    const struct triangle *triangle = &level->triangles[index].triangle;
-    const struct mesh *mesh = &level->meshes[level->triangles[index].mesh];
-    if (!(mesh->layer & gatherer->view->mask)) return;
-    const dvec3 shift = dvec_sub(dvec_at(mesh->origin), dvec_at(gatherer->view->origin));
-    const dvec3 corners[3] = {dvec_add(shift, dvec_from(triangle->corners[0])),
-                              dvec_add(shift, dvec_from(triangle->corners[1])),
-                              dvec_add(shift, dvec_from(triangle->corners[2]))};
-    add_triangle(gatherer, corners, triangle->normal, mesh->id);
+    const uint32_t mesh = level->mesh_count > 1 ? level->triangles[pieces[0] & PIECE_INDEX].mesh : 0;
+    uint32_t run = 1;
+    while (run < count && pieces[run] >> PIECE_KIND_SHIFT == PIECE_TRIANGLE &&
+           (level->mesh_count == 1 || level->triangles[pieces[run] & PIECE_INDEX].mesh == mesh))
+        run++;
+    if (!(level->meshes[mesh].layer & gatherer->view->mask) || !has_capacity(gatherer, run)) return run;
+    gatherer->view->kernels->load_triangles(gatherer->collider, gatherer->triangle_count, pieces, run, &level->meshes[mesh]);
+    gatherer->triangle_count += run;
+    return run;
 }
 
 /* A search may find more parts than it was asked for. The speeds of those must have no effect. */
@@ -177,35 +179,50 @@ static void add_planes(struct gatherer *gatherer, const struct level *level) {
     }
 }
 
-INLINE void add_piece(struct gatherer *gatherer, uint32_t piece) {
+/* The array may be read a vector past its end. */
+INLINE void add_pieces(struct gatherer *gatherer, const uint32_t *pieces, uint32_t count) {
     const struct scenery *scenery = gatherer->view->scenery;
-    const uint32_t kind = piece >> PIECE_KIND_SHIFT, index = piece & PIECE_INDEX;
-    if (kind == PIECE_TRIANGLE)
-        add_mesh_triangle(gatherer, index);
-    else if (kind == PIECE_FIELD)
-        add_field(gatherer, piece);
-    else if (kind != PIECE_PLANE)
-        add_solid(gatherer, piece, kind == PIECE_SOLID ? &scenery->level->solids[index] : &scenery->obstacles[index]);
+    gatherer->overflows |= count > MAX_NEARBY_PARTS;
+    for (uint32_t i = 0; i < count && !gatherer->overflows; i++) {
+        const uint32_t kind = pieces[i] >> PIECE_KIND_SHIFT, index = pieces[i] & PIECE_INDEX;
+        if (kind == PIECE_TRIANGLE)
+            i += add_mesh_triangles(gatherer, pieces + i, count - i) - 1;
+        else if (kind == PIECE_FIELD)
+            add_field(gatherer, pieces[i]);
+        else if (kind != PIECE_PLANE)
+            add_solid(gatherer, pieces[i], kind == PIECE_SOLID ? &scenery->level->solids[index] : &scenery->obstacles[index]);
+    }
 }
 
-static void add_from_grid(struct gatherer *gatherer, const struct part_grid *grid,
-                          const struct part_search *search) {
-    if (grid->tier_count == 0) return;
-    uint32_t pieces[MAX_NEARBY_PARTS + GROUP_SLOTS];
-    const uint32_t count =
-        gatherer->view->find_parts(grid, search, pieces, MAX_NEARBY_PARTS, &gatherer->collider->work);
-    gatherer->overflows |= count > MAX_NEARBY_PARTS;
-    for (uint32_t i = 0; i < count && !gatherer->overflows; i++) add_piece(gatherer, pieces[i]);
+static void add_from_grid(struct gatherer *gatherer, const struct part_grid *grid, const struct part_search *search) {
+    uint32_t pieces[PART_CAPACITY];
+    add_pieces(gatherer, pieces, gatherer->view->kernels->find_parts(grid, search, pieces, MAX_NEARBY_PARTS, &gatherer->collider->work));
+}
+
+static struct bounds bounds_of(const struct part_search *search) {
+    return (struct bounds){{search->x - search->radius, search->y - search->radius, search->bottom},
+                           {search->x + search->radius, search->y + search->radius, search->top}};
+}
+
+static void add_from_grids(struct gatherer *gatherer, const struct part_search *search) {
+    const struct scenery *scenery = gatherer->view->scenery;
+    const struct level *level = scenery->level;
+    if (scenery->obstacle_count > 0) add_from_grid(gatherer, &scenery->obstacle_parts, search);
+    if (!level) return;
+    if (level->parts.tier_count > 0) add_from_grid(gatherer, &level->parts, search);
+    if (level->field_count > 1) add_from_grid(gatherer, &level->field_parts, search);
+    const struct bounds box = bounds_of(search);
+    if (level->field_count == 1 && bounds_overlap(&level->fields->bounds, &box)) add_field(gatherer, piece_of(PIECE_FIELD, 0));
 }
 
 NEVER_INLINE static void add_from_trees(struct gatherer *gatherer, const struct part_search *search) {
     const struct geometry_view *view = gatherer->view;
-    const struct bounds box = {{search->x - search->radius, search->y - search->radius, search->bottom},
-                               {search->x + search->radius, search->y + search->radius, search->top}};
+    const struct bounds box = bounds_of(search);
     struct found_piece found[MAX_NEARBY_PARTS];
     const uint32_t count = scenery_find(view->scenery, view->rules, &box, view->mask, found, MAX_NEARBY_PARTS);
-    gatherer->overflows |= count > MAX_NEARBY_PARTS;
-    for (uint32_t i = 0; i < count && !gatherer->overflows; i++) add_piece(gatherer, found[i].piece);
+    uint32_t pieces[PART_CAPACITY];
+    for (uint32_t i = 0; i < count && count <= MAX_NEARBY_PARTS; i++) pieces[i] = found[i].piece;
+    add_pieces(gatherer, pieces, count);
 }
 
 static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
@@ -236,18 +253,15 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
     if (scenery->level) add_planes(&gatherer, scenery->level);
 
     const struct part_search search = search_for(&gatherer.volume, view);
-    if (RARELY(search.radius > MAX_GRID_RADIUS)) {
+    if (RARELY(search.radius > MAX_GRID_RADIUS))
         add_from_trees(&gatherer, &search);
-    } else {
-        add_from_grid(&gatherer, &scenery->obstacle_parts, &search);
-        if (scenery->level) add_from_grid(&gatherer, &scenery->level->parts, &search);
-        if (scenery->level) add_from_grid(&gatherer, &scenery->level->field_parts, &search);
-    }
+    else
+        add_from_grids(&gatherer, &search);
     collider->count = collider->first_triangle + gatherer.triangle_count;
     collider->work += GATHER_WORK + (gatherer.overflows ? MAX_NEARBY_PARTS : collider->count);
     collider->overflows = gatherer.overflows;
     if (!gatherer.overflows) return true;
-    collider->first_triangle = collider->count = 0;
+    collider->first_triangle = collider->count = collider->near_count = 0;
     collider->range.below = -FAR_GAP; /* so that it covers no place */
     return false;
 }

@@ -282,7 +282,7 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
         task.max_dip = most(task.max_dip, shape_dip(&(struct character_shape){.radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
         task.max_slope = most(task.max_slope, least(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
     }
-    character_for_frame(&task.character, crowd, LANES_NAME(find_parts), LANES_NAME(collide_triangles));
+    character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));
     uint32_t slot = batch_resume(batch, 1);
     for (; slot < batch->end_slot && character_work(&task.character) < SLICE_WORK; slot += LANE_COUNT)
         start_block(&task, slot);

@@ -9,7 +9,7 @@ task_function LANES_NAME(admit_chunk), LANES_NAME(survey_chunk), LANES_NAME(fill
 task_function LANES_NAME(substep_batch), LANES_NAME(announce_batch), LANES_NAME(write_batch);
 task_function LANES_NAME(avbd_sweep_batch);
 part_grid_find_function LANES_NAME(find_parts);
-collide_triangles_function LANES_NAME(collide_triangles);
+extern const struct collider_kernels LANES_NAME(collider_kernels);
 map_function LANES_NAME(map_batch);
 hunt_function LANES_NAME(hunt_agents);
 party_function LANES_NAME(find_nearest);

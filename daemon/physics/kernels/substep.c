@@ -271,7 +271,7 @@ void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t task) {
     }
     const struct rules rules = crowd->rules; /* a copy, which the compiler knows that no store changes */
     struct character character;
-    character_for_frame(&character, crowd, LANES_NAME(find_parts), LANES_NAME(collide_triangles));
+    character_for_frame(&character, crowd, &LANES_NAME(collider_kernels));
     const struct stepper stepper = {crowd, batch, &rules, &character};
     batch_pause(crowd, batch, step_blocks(&stepper, from));
     batch->part_count += character_work(&character);

@@ -30,15 +30,38 @@ INLINE struct triangle_contacts select_contacts(words mask, const struct triangl
                                       select3(mask, yes->point, no->point), words_select(mask, yes->kind, no->kind)};
 }
 
-/* Twice that of the feet and an edge, seen from above. Two triangles get exactly opposite areas from an edge
- * that they share. */
+/* Twice that of the feet and an edge, seen from above. */
 INLINE lanes level_area(lanes3 from, lanes3 to) { return from.x * to.y - from.y * to.x; }
 
-INLINE words lies_under_feet(const struct triangles *triangles) {
+INLINE lanes min3(lanes a, lanes b, lanes c) { return lanes_min(lanes_min(a, b), c); }
+INLINE lanes max3(lanes a, lanes b, lanes c) { return lanes_max(lanes_max(a, b), c); }
+
+/* Feet within a crack's width of a triangle count as over it. */
+INLINE words lies_under_feet(const struct triangles *triangles, float crack) {
     const lanes3 *corners = triangles->corners;
-    const lanes least_area = lanes_min(lanes_min(level_area(corners[0], corners[1]), level_area(corners[1], corners[2])),
-                                       level_area(corners[2], corners[0]));
-    return ~lanes_under(least_area, 0.0f) & lanes_over(triangles->normal.z, 0.0f);
+    words outside = lanes_over(min3(corners[0].x, corners[1].x, corners[2].x), crack) |
+                    lanes_under(max3(corners[0].x, corners[1].x, corners[2].x), -crack) |
+                    lanes_over(min3(corners[0].y, corners[1].y, corners[2].y), crack) |
+                    lanes_under(max3(corners[0].y, corners[1].y, corners[2].y), -crack);
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = corners[i], to = corners[(i + 1) % 3];
+        outside |= lanes_less(level_area(from, to), -crack * lanes_max(lanes_abs(to.x - from.x), lanes_abs(to.y - from.y)));
+    }
+    return ~outside;
+}
+
+/* The square of the least distance from the feet to the rim, seen from above. */
+INLINE lanes level_distance_squared(const struct triangles *triangles) {
+    lanes least_squared = lanes_splat(FAR_GAP);
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
+        const lanes share = clamp_up_to(-(edge.x * from.x + edge.y * from.y) / lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH), 1.0f);
+        const lanes x = from.x + edge.x * share, y = from.y + edge.y * share;
+        least_squared = lanes_min(x * x + y * y, least_squared);
+    }
+    return least_squared;
 }
 
 /* ---- The capsule ---- */
@@ -47,7 +70,6 @@ struct nearest_points {
     lanes squared; /* of the distance */
     lanes3 point;  /* on the triangle */
     lanes height;  /* on the spine */
-    lanes level_squared; /* of the least distance, seen from above */
 };
 
 /* Takes the edge's nearest point to the spine, if it is nearer than the best so far. */
@@ -61,10 +83,9 @@ INLINE void try_edge(const struct character_shape *shape, lanes3 from, lanes3 to
     const lanes3 point = add3(from, scale3(edge, share));
     const lanes height = shape->radius + clamp_up_to(point.z - shape->radius, shape->spine);
     const lanes squared = point.x * point.x + point.y * point.y + (height - point.z) * (height - point.z);
-    const lanes x = from.x + edge.x * from_above, y = from.y + edge.y * from_above;
     const words nearer = lanes_less(squared, best->squared);
     *best = (struct nearest_points){lanes_min(squared, best->squared), select3(nearer, point, best->point),
-                                    lanes_select(nearer, height, best->height), lanes_min(x * x + y * y, best->level_squared)};
+                                    lanes_select(nearer, height, best->height)};
 }
 
 /* Whether a point of the spine lies over the triangle, along its normal. */
@@ -79,7 +100,7 @@ INLINE words lies_over(const struct triangles *triangles, lanes height) {
 }
 
 INLINE struct nearest_points nearest_on_edges(const struct character_shape *shape, const struct triangles *triangles) {
-    struct nearest_points best = {.squared = lanes_splat(FAR_GAP), .level_squared = lanes_splat(FAR_GAP)};
+    struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
         try_edge(shape, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
@@ -102,7 +123,9 @@ INLINE struct triangle_contacts capsule_contacts(const struct character_shape *s
                                                  const struct triangles *triangles, struct nearest_points best) {
     const lanes3 normal = triangles->normal;
     const lanes low = triangles->height + normal.z * shape->radius, high = low + normal.z * shape->spine;
-    const lanes nearest = shape->radius + clamp_up_to(-low / lanes_at_least(normal.z, TINY_LENGTH), shape->spine);
+    /* An upright face is met at the top of the spine, which shows that it is too tall to be a step. */
+    const lanes nearest = shape->radius + lanes_select(lanes_under(normal.z, 1e-5f), lanes_splat(shape->spine),
+                          clamp_up_to(-low / lanes_at_least(normal.z, TINY_LENGTH), shape->spine));
     const lanes side = lanes_select(lanes_under(low + high, 0.0f), -lanes_one(), lanes_one());
     const lanes off_plane = triangles->height + normal.z * nearest;
     const struct triangle_contacts faces = {
@@ -135,75 +158,199 @@ INLINE void try_rim(float slope, lanes3 from, lanes3 to, struct cone_support *be
     *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point)};
 }
 
-INLINE struct triangle_contacts cone_contacts(const struct character_shape *shape,
-                                              const struct triangles *triangles, words is_over) {
+INLINE struct triangle_contacts cone_contacts(const struct character_shape *shape, const struct triangles *triangles) {
     struct cone_support best = {.clearance = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
         try_rim(shape->slope_tangent, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
     const lanes distance = length_of(true, best.point);
     const lanes outward = -shape->slope_tangent * shape->slope_cosine / lanes_at_least(distance, TINY_LENGTH);
-    const struct triangle_contacts rims = {
+    return (struct triangle_contacts){
         best.clearance * shape->slope_cosine,
         {best.point.x * outward, best.point.y * outward, lanes_splat(shape->slope_cosine)},
         best.point,
         words_splat(CONTACT_CONE)};
+}
+
+INLINE struct triangle_contacts feet_contacts(const struct character_shape *shape, const struct triangles *triangles) {
     const lanes under = -triangles->height / lanes_at_least(triangles->normal.z, shape->slope_cosine);
-    const struct triangle_contacts faces = {
-        triangles->height, triangles->normal, {lanes_zero(), lanes_zero(), under}, words_splat(CONTACT_FEET)};
-    return select_contacts(is_over, &faces, &rims);
+    return (struct triangle_contacts){triangles->height, triangles->normal, {lanes_zero(), lanes_zero(), under}, words_splat(CONTACT_FEET)};
 }
 
-/* ---- A packet ---- */
+/* ---- A vector of triangles ---- */
 
-/* Lanes past the last triangle get a plain one, so that stale memory cannot make them slow. */
-INLINE struct triangles load_triangles(const struct triangle_packet *packet, uint32_t lane, words used,
-                                       lanes3 feet) {
-    struct triangles triangles;
-#pragma GCC unroll 3
-    for (uint32_t i = 0; i < 3; i++)
-        triangles.corners[i] = sub3(where3(used, load3(&packet->corners[i][0][lane])), feet);
-    triangles.normal = where3(used, load3(&packet->normal[0][lane]));
-    triangles.height = lanes_where(used, lanes_load(&packet->offset[lane])) + dot3(triangles.normal, feet);
-    return triangles;
+INLINE lanes3 load_vectors(const float (*parts)[PART_CAPACITY], uint32_t first) {
+    return (lanes3){lanes_load(&parts[0][first]), lanes_load(&parts[1][first]), lanes_load(&parts[2][first])};
 }
 
-/* Each contact's plane separates the shape from its triangle, so the one with the larger gap is the better. */
-INLINE struct triangle_contacts collide_packet(const struct collider *collider,
-                                               const struct triangles *triangles) {
-    const struct character_shape *shape = &collider->shape;
-    const struct nearest_points nearest = nearest_on_edges(shape, triangles);
-    struct triangle_contacts contacts = capsule_contacts(shape, triangles, nearest);
-    const float crack = FLUSH_SHARE * collider->view->rules->touch_distance;
-    const words is_over = lies_under_feet(triangles) | lanes_under(nearest.level_squared, crack * crack);
-    const words beyond = ~is_over & lanes_over(nearest.level_squared, collider->level_limit * collider->level_limit);
-    contacts.gap = lanes_select(beyond, lanes_splat(FAR_GAP), contacts.gap);
-
-    const words walkable = ~lanes_under(triangles->normal.z, shape->slope_cosine);
-    if (!mask_any(walkable)) return contacts;
-    const struct triangle_contacts cones = cone_contacts(shape, triangles, is_over);
-    const words underfoot = is_over & lanes_over(triangles->height + triangles->normal.z * shape->radius, 0.0f);
-    return select_contacts(walkable & (underfoot | lanes_less(contacts.gap, cones.gap)), &cones, &contacts);
+INLINE void store_vectors(float (*parts)[PART_CAPACITY], uint32_t first, lanes3 vectors) {
+    lanes_store(&parts[0][first], vectors.x);
+    lanes_store(&parts[1][first], vectors.y);
+    lanes_store(&parts[2][first], vectors.z);
 }
 
-void LANES_NAME(collide_triangles)(struct collider *collider) {
-    const uint32_t count = collider->count - collider->first_triangle;
-    const lanes3 feet = splat3(collider->feet);
+INLINE words lanes_before(uint32_t first, uint32_t end) { return words_less(words_counting() + first, words_splat(end)); }
+
+/* Lanes past the last triangle hold anything. */
+INLINE struct triangles triangles_at(const struct collider *collider, uint32_t first) {
+    const struct nearby_triangles *all = &collider->triangles;
+    const lanes3 feet = splat3(collider->feet), normal = load_vectors(all->normal, first);
+    return (struct triangles){{sub3(load_vectors(all->corners[0], first), feet), sub3(load_vectors(all->corners[1], first), feet),
+                               sub3(load_vectors(all->corners[2], first), feet)},
+                              normal, lanes_load(&all->offset[first]) + dot3(normal, feet)};
+}
+
+INLINE void store_contacts(struct collider *collider, uint32_t first, const struct triangle_contacts *contacts) {
     struct part_contacts *out = &collider->contacts;
+    first += collider->first_triangle;
+    lanes_store(&out->gap[first], contacts->gap);
+    store_vectors(out->normal, first, contacts->normal);
+    store_vectors(out->point, first, add3(contacts->point, splat3(collider->feet)));
+    words_store(&out->kind[first], contacts->kind);
+}
+
+INLINE words is_walkable_face(const struct collider *collider, const struct triangles *triangles) {
+    return ~lanes_under(triangles->normal.z, collider->shape.slope_cosine);
+}
+
+INLINE float crack_width(const struct collider *collider) { return FLUSH_SHARE * collider->view->rules->touch_distance; }
+
+INLINE words lies_behind(const struct collider *collider, uint32_t first, const struct half_space *screen) {
+    const lanes3 normal = splat3(screen->normal);
+    const float(*corners)[3][PART_CAPACITY] = collider->triangles.corners;
+    return ~lanes_over(max3(dot3(normal, load_vectors(corners[0], first)), dot3(normal, load_vectors(corners[1], first)),
+                            dot3(normal, load_vectors(corners[2], first))), screen->offset);
+}
+
+/* Each contact's plane separates the shape from its triangle, so the one with the larger gap is the better.
+ * Where the cone is well clear, its own will do. Only the wanted lanes are set. */
+INLINE struct triangle_contacts collide_lanes(const struct collider *collider, const struct triangles *triangles, words wanted) {
+    const struct character_shape *shape = &collider->shape;
+    const words is_over = lies_under_feet(triangles, crack_width(collider));
+    wanted &= is_over | ~lanes_over(level_distance_squared(triangles), collider->level_limit * collider->level_limit);
+    const words walkable = wanted & is_walkable_face(collider, triangles);
+    struct triangle_contacts contacts = {.gap = lanes_splat(FAR_GAP), .kind = words_splat(CONTACT_EDGE)};
+    if (mask_any(walkable)) {
+        const struct triangle_contacts feet = feet_contacts(shape, triangles), rims = cone_contacts(shape, triangles);
+        const struct triangle_contacts cones = select_contacts(is_over, &feet, &rims);
+        contacts = select_contacts(walkable, &cones, &contacts);
+    }
+    wanted &= ~(walkable & lanes_over(contacts.gap, NEAR_GAP_RADII * shape->radius));
+    if (!mask_any(wanted)) return contacts;
+    const struct triangle_contacts capsules = capsule_contacts(shape, triangles, nearest_on_edges(shape, triangles));
+    return select_contacts(wanted & (~walkable | ~lanes_less(capsules.gap, contacts.gap)), &capsules, &contacts);
+}
+
+/* ---- The kernels ---- */
+
+/* An offset in two floats is as exact as a double, since adding the first leaves a small number. */
+INLINE lanes shifted(lanes value, double shift) {
+    const float high = (float)shift;
+    return value + high + (float)(shift - (double)high);
+}
+
+/* In doubles, since a large triangle's corners are far away. The compiler takes the loop in vectors. */
+INLINE lanes plane_offsets(lanes3 corner, lanes3 normal, const double shift[3]) {
+    float corners[3][GROUP_SLOTS], normals[3][GROUP_SLOTS], offsets[LANE_COUNT];
+    store3(corners[0], corner);
+    store3(normals[0], normal);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        offsets[lane] = (float)-(((double)corners[0][lane] + shift[0]) * (double)normals[0][lane] +
+                                 ((double)corners[1][lane] + shift[1]) * (double)normals[1][lane] +
+                                 ((double)corners[2][lane] + shift[2]) * (double)normals[2][lane]);
+    return lanes_load(offsets);
+}
+
+static void load_triangles(struct collider *collider, uint32_t place, const uint32_t *pieces, uint32_t count, const struct mesh *mesh) {
+    const double *origin = collider->view->origin;
+    const double shift[3] = {mesh->origin[0] - origin[0], mesh->origin[1] - origin[1], mesh->origin[2] - origin[2]};
+    const char *source = (const char *)collider->view->scenery->level->triangles;
+    struct nearby_triangles *out = &collider->triangles;
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
-        const words used = words_less(words_counting() + i, words_splat(count));
-        const struct triangles triangles =
-            load_triangles(&collider->packets[i / GROUP_SLOTS], i % GROUP_SLOTS, used, feet);
-        const struct triangle_contacts contacts = collide_packet(collider, &triangles);
-        const lanes3 point = add3(contacts.point, feet);
-        const uint32_t first = collider->first_triangle + i;
-        lanes_store(&out->gap[first], contacts.gap);
-        lanes_store(&out->normal[0][first], contacts.normal.x);
-        lanes_store(&out->normal[1][first], contacts.normal.y);
-        lanes_store(&out->normal[2][first], contacts.normal.z);
-        lanes_store(&out->point[0][first], point.x);
-        lanes_store(&out->point[1][first], point.y);
-        lanes_store(&out->point[2][first], point.z);
-        words_store(&out->kind[first], contacts.kind);
+        uint32_t indices[LANE_COUNT];
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) indices[lane] = pieces[i + lane < count ? i + lane : i] & PIECE_INDEX;
+        lanes floats[12];
+#pragma GCC unroll 3
+        for (size_t row = 0; row < 3; row++)
+            rows_load4(rows_at(source + row * sizeof(float[4]), indices, sizeof(struct mesh_triangle)), &floats[4 * row]);
+#pragma GCC unroll 9
+        for (uint32_t part = 0; part < 9; part++)
+            lanes_store(&out->corners[part / 3][part % 3][place + i], shifted(floats[part], shift[part % 3]));
+        const lanes3 normal = {floats[9], floats[10], floats[11]};
+        store_vectors(out->normal, place + i, normal);
+        lanes_store(&out->offset[place + i], plane_offsets((lanes3){floats[0], floats[1], floats[2]}, normal, shift));
+        words_store(&out->id[place + i], words_splat(mesh->id));
     }
 }
+
+/* A face that is over the middle of the lower sphere is not underfoot. */
+static void find_faces(struct collider *collider) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        const struct triangles triangles = triangles_at(collider, i);
+        const words underfoot = lanes_before(i, count) & is_walkable_face(collider, &triangles) &
+                                lies_under_feet(&triangles, crack_width(collider)) &
+                                lanes_over(triangles.height + triangles.normal.z * collider->shape.radius, 0.0f);
+        struct triangle_contacts contacts = feet_contacts(&collider->shape, &triangles);
+        contacts.gap = lanes_select(underfoot, contacts.gap, lanes_splat(FAR_GAP));
+        contacts.kind = words_select(underfoot, contacts.kind, words_splat(CONTACT_EDGE));
+        store_contacts(collider, i, &contacts);
+        collider->near_count += append_indices(&collider->near[collider->near_count], collider->first_triangle + i, mask_bits(underfoot));
+    }
+}
+
+INLINE words is_underfoot(const struct collider *collider, uint32_t first) {
+    return words_equal(words_load(&collider->contacts.kind[collider->first_triangle + first]), words_splat(CONTACT_FEET));
+}
+
+static void collide_triangles(struct collider *collider, const struct half_space *screen) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        const words underfoot = is_underfoot(collider, i);
+        words wanted = lanes_before(i, count) & ~underfoot;
+        if (screen) wanted &= ~lies_behind(collider, i, screen);
+        if (!mask_any(wanted)) continue;
+        const struct triangles triangles = triangles_at(collider, i);
+        struct triangle_contacts contacts = collide_lanes(collider, &triangles, wanted);
+        if (mask_any(underfoot)) {
+            const struct triangle_contacts feet = feet_contacts(&collider->shape, &triangles);
+            contacts = select_contacts(underfoot, &feet, &contacts);
+        }
+        store_contacts(collider, i, &contacts);
+    }
+}
+
+static bool hide_triangles(struct collider *collider, const struct half_space *screen) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    bool hides = false;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        float *gaps = &collider->contacts.gap[collider->first_triangle + i];
+        const words hidden = lanes_before(i, count) & lanes_under(lanes_load(gaps), FAR_GAP) & ~is_underfoot(collider, i) & lies_behind(collider, i, screen);
+        lanes_store(gaps, lanes_select(hidden, lanes_splat(FAR_GAP), lanes_load(gaps)));
+        hides |= mask_any(hidden);
+    }
+    return hides;
+}
+
+/* Parts other than triangles may move or be uneven, so those are all listed. */
+static float list_near(struct collider *collider, float max_gap) {
+    uint32_t near_count = 0;
+    for (uint32_t i = 0; i < collider->first_triangle; i++) {
+        collider->near[near_count] = i;
+        near_count += collider->contacts.gap[i] < FAR_GAP;
+    }
+    lanes rest = lanes_splat(FAR_GAP);
+    for (uint32_t i = collider->first_triangle; i < collider->count; i += LANE_COUNT) {
+        const lanes gaps = lanes_select(lanes_before(i, collider->count), lanes_load(&collider->contacts.gap[i]), lanes_splat(FAR_GAP));
+        const words near = lanes_under(gaps, max_gap);
+        near_count += append_indices(&collider->near[near_count], i, mask_bits(near));
+        rest = lanes_min(rest, lanes_select(near, rest, gaps));
+    }
+    collider->near_count = near_count;
+    float gaps[LANE_COUNT], least_gap = FAR_GAP;
+    lanes_store(gaps, rest);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) least_gap = least(least_gap, gaps[lane]);
+    return least_gap;
+}
+
+const struct collider_kernels LANES_NAME(collider_kernels) = {LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles, hide_triangles, list_near};
