@@ -102,20 +102,20 @@ struct extent {
 /* Beside the JOSTLE_RESULT_* flags. */
 enum {
     STATUS_RESULT_FLAGS = 0x7f,
-    STATUS_CALM = 1 << 8,    /* its neighbours count on its staying under CALM_STEP */
-    STATUS_STRAYED = 1 << 9, /* it has outgrown its first reach */
-    STATUS_AT_WALL = 1 << 7,   /* its contact cache has a wall */
-    STATUS_ON_FLOOR = 1 << 10,  /* set only by the last substep */
-    STATUS_ON_GROUND = 1 << 11,   /* on geometry */
-    STATUS_NEAR_GEOMETRY = 1 << 12, /* its contact cache is in use */
-    STATUS_OVERLAPS = 1 << 13,     /* it may be inside geometry */
-    STATUS_ON_FIELD = 1 << 14, /* its ground is a heightfield that is walkable throughout its range */
+    STATUS_CALM = 1 << 8,            /* its neighbours count on its staying under CALM_STEP */
+    STATUS_STRAYED = 1 << 9,         /* it has outgrown its first reach */
+    STATUS_AT_WALL = 1 << 7,         /* its contact cache has a wall */
+    STATUS_ON_FLOOR = 1 << 10,       /* set only by the last substep */
+    STATUS_ON_GROUND = 1 << 11,      /* on geometry */
+    STATUS_NEAR_GEOMETRY = 1 << 12,  /* its contact cache is in use */
+    STATUS_OVERLAPS = 1 << 13,       /* it may be inside geometry */
+    STATUS_ON_FIELD = 1 << 14,       /* its ground is a heightfield that is walkable throughout its range */
     STATUS_FOLLOWS_GROUND = 1 << 15, /* see kernels/character_step.h */
-    STATUS_WALKER = 1 << 16,  /* it is free, does not fly, and gravity does not lift it */
-    STATUS_RESTING =
-        1 << 17, /* a walker that has kept exactly to the height of its ground, so both versions have its height */
+    STATUS_WALKER = 1 << 16,         /* it is free, does not fly, and gravity does not lift it */
+    STATUS_RESTING = 1 << 17, /* a walker that has kept exactly to the height of its ground, so both versions
+                                 have its height */
     STATUS_MOVING_GROUND = 1 << 18, /* its contact cache has a velocity */
-    STATUS_CONTACTS_SHIFT = 19, /* the last substep puts its count of them there */
+    STATUS_CONTACTS_SHIFT = 19,     /* the last substep puts its count of them there */
 };
 
 /* What only the agent itself needs, one array per field. */

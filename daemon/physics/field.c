@@ -35,7 +35,8 @@ static uint8_t flatness_of(const struct field *field, uint32_t column, uint32_t 
     const double per_x = 1.0 / (double)field->spacing[0], per_y = 1.0 / (double)field->spacing[1];
     const double near_x = ((double)near[1] - near[0]) * per_x, right_y = ((double)far[1] - near[1]) * per_y;
     const double far_x = ((double)far[1] - far[0]) * per_x, left_y = ((double)far[0] - near[0]) * per_y;
-    const double near_y = field->flips_diagonals ? left_y : right_y, far_y = field->flips_diagonals ? right_y : left_y;
+    const double near_y = field->flips_diagonals ? left_y : right_y,
+                 far_y = field->flips_diagonals ? right_y : left_y;
     const double steepest = dmost(near_x * near_x + near_y * near_y, far_x * far_x + far_y * far_y);
     return (uint8_t)(1.0 + 254.0 / sqrt(1.0 + steepest));
 }
@@ -54,7 +55,8 @@ static uint8_t patch_flatness_at(const struct field *field, uint32_t column, uin
     const uint32_t corner[2] = {column, row};
     uint32_t first[2], last[2];
     for (uint32_t axis = 0; axis < 2; axis++) {
-        const uint32_t end = corner[axis] + (1 << PATCH_SHIFT) + PATCH_APRON, cells = field_cells(field, axis);
+        const uint32_t end = corner[axis] + (1 << PATCH_SHIFT) + PATCH_APRON,
+                       cells = field_cells(field, axis);
         first[axis] = corner[axis] > PATCH_APRON ? corner[axis] - PATCH_APRON : 0;
         last[axis] = (end < cells ? end : cells) - 1;
     }
@@ -122,7 +124,7 @@ void field_build(struct field *field, void *memory, const jostle_heightfield *so
                             .columns = source->columns,
                             .rows = source->rows,
                             .flips_diagonals = flips_diagonals,
-.id = source->id,
+                            .id = source->id,
                             .layer = layer_or_first(source->layer)};
     place_from_game(rules, source->position, field->origin);
 

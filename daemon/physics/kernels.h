@@ -12,14 +12,14 @@ typedef void hunt_function(struct hunt *hunt);
 typedef void party_function(struct party *party);
 
 struct kernels {
-    task_function *admit_chunk;    /* copies and checks the game's records, and gives each a footprint */
-    task_function *survey_chunk;   /* sums up what its footprints need of the grid */
-    task_function *fill_batch;     /* sets up the slots of sorted agents */
+    task_function *admit_chunk;      /* copies and checks the game's records, and gives each a footprint */
+    task_function *survey_chunk;     /* sums up what its footprints need of the grid */
+    task_function *fill_batch;       /* sets up the slots of sorted agents */
     task_function *start_characters; /* finds what each slot stands on and touches */
-    task_function *gather_batch;   /* lists each slot's pairs */
-    task_function *substep_batch;  /* resolves contacts, and moves */
-    task_function *announce_batch; /* tells the neighbours of strays to gather again */
-    task_function *write_batch;    /* writes results, and hashes them */
+    task_function *gather_batch;     /* lists each slot's pairs */
+    task_function *substep_batch;    /* resolves contacts, and moves */
+    task_function *announce_batch;   /* tells the neighbours of strays to gather again */
+    task_function *write_batch;      /* writes results, and hashes them */
     task_function *avbd_sweep_batch;
     map_function *map_batch;    /* sets up its agents as the targets of queries */
     hunt_function *hunt_agents; /* finds the agents for one query */

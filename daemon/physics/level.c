@@ -99,7 +99,7 @@ static bool add_fields(struct builder *builder) {
         void *memory = allocate(builder, 1, field_bytes(source));
         if (!memory) return false;
         field_build(&fields[i], memory, source, builder->geometry->flags & JOSTLE_GEOMETRY_FLIP_DIAGONALS,
- &builder->rules);
+                    &builder->rules);
         add_piece(builder, fields[i].bounds, piece_of(PIECE_FIELD, i), fields[i].layer);
     }
     builder->level->fields = fields;

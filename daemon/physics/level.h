@@ -53,7 +53,7 @@ struct level {
     const struct field *fields;
     const struct mesh *meshes;
     const struct mesh_triangle *triangles;
-    const struct bvh *bvh; /* over solids, fields and triangles, for casts and very large agents */
+    const struct bvh *bvh;  /* over solids, fields and triangles, for casts and very large agents */
     struct part_grid parts; /* solids and triangles, for other agents */
     struct part_grid field_parts;
 };

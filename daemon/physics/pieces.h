@@ -60,7 +60,8 @@ static inline float plane_height(const struct plane *plane, const double place[3
 /* Solid from both sides. */
 struct triangle {
     vec3 corners[3]; /* from an origin that goes with it */
-    vec3 normal;     /* of length 1, along (corners[1] - corners[0]) x (corners[2] - corners[0]); never downward */
+    vec3
+        normal; /* of length 1, along (corners[1] - corners[0]) x (corners[2] - corners[0]); never downward */
 };
 
 /* Turns the solid's axes by its spin over the time, and returns how far its centre has moved. */
@@ -77,8 +78,8 @@ static inline float solid_reach(const struct solid *solid, const vec3 axes[3], v
     const vec3 half = solid->half;
     if (solid->shape == JOSTLE_SHAPE_SPHERE) return half.x;
     const float x = vec_dot(direction, axes[0]), y = vec_dot(direction, axes[1]);
-    const float across =
-        solid->shape == JOSTLE_SHAPE_BOX ? fabsf(x) * half.x + fabsf(y) * half.y : sqrtf(x * x + y * y) * half.x;
+    const float across = solid->shape == JOSTLE_SHAPE_BOX ? fabsf(x) * half.x + fabsf(y) * half.y
+                                                          : sqrtf(x * x + y * y) * half.x;
     return across + fabsf(vec_dot(direction, axes[2])) * half.z;
 }
 

@@ -60,15 +60,15 @@
 #define STEER_STEP 0.1f
 
 #define TOUCH_DISTANCE_M 0.001f
-#define BOUNCE_SPEED 1.0f         /* a slower landing does not bounce */
-#define TAKEOFF_SPEED 0.25f       /* an agent that leaves its ground more slowly stays on it */
-#define ESCAPE_SPEED 1.4f         /* out of geometry that it finds itself in */
-#define MIN_SLOPE_NORMAL 0.05f /* a surface whose normal has less of an upward part is a wall */
-#define MAX_FOLLOWED_TANGENT 3.0f /* steeper ground is followed as steps are */
+#define BOUNCE_SPEED 1.0f          /* a slower landing does not bounce */
+#define TAKEOFF_SPEED 0.25f        /* an agent that leaves its ground more slowly stays on it */
+#define ESCAPE_SPEED 1.4f          /* out of geometry that it finds itself in */
+#define MIN_SLOPE_NORMAL 0.05f     /* a surface whose normal has less of an upward part is a wall */
+#define MAX_FOLLOWED_TANGENT 3.0f  /* steeper ground is followed as steps are */
 #define MIN_FOLLOWED_COSINE 0.316f /* of that slope */
-#define MAX_STEP_SHARE 0.45f /* of its height: no agent takes a higher step */
-#define FLUSH_SHARE 0.1f /* of the touching distance: surfaces whose heights differ by less are flush */
-#define TINY_LENGTH 1e-18f        /* stands in for 0 as a divisor */
+#define MAX_STEP_SHARE 0.45f       /* of its height: no agent takes a higher step */
+#define FLUSH_SHARE 0.1f   /* of the touching distance: surfaces whose heights differ by less are flush */
+#define TINY_LENGTH 1e-18f /* stands in for 0 as a divisor */
 #define KINEMATIC_MASS 1e34f
 #define NO_FLOOR (-1e30f)
 

@@ -14,7 +14,9 @@ enum { STEPS_PER_PIECE = 64, LEAST_STEPS = 4096 };
 enum { OBSTACLE_SPARE_ENTRIES = 4096 }; /* see struct part_source */
 
 size_t scenery_bytes(uint32_t max_obstacles) {
-    return max_obstacles ? obstacle_grid_bytes(max_obstacles) + part_grid_max_bytes(max_obstacles, OBSTACLE_SPARE_ENTRIES) : 0;
+    return max_obstacles ? obstacle_grid_bytes(max_obstacles) +
+                               part_grid_max_bytes(max_obstacles, OBSTACLE_SPARE_ENTRIES)
+                         : 0;
 }
 
 static bool stage_obstacles(struct solid *staged, const struct solver_frame *frame, const struct rules *rules,
@@ -43,7 +45,8 @@ static void outline_obstacle(const void *context, uint32_t index, struct part_ou
 
 static void list_obstacle_parts(struct scenery *scenery, void *memory, const struct rules *rules) {
     const struct obstacle_source obstacles = {scenery->obstacles, rules};
-    const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count, OBSTACLE_SPARE_ENTRIES};
+    const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count,
+                                       OBSTACLE_SPARE_ENTRIES};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
     part_grid_build(&scenery->obstacle_parts, memory, &source, &plan);

@@ -12,7 +12,7 @@ struct scenery {
     uint32_t obstacle_count;
     /* In an order that follows from their contents alone, so that the game's order cannot matter. */
     const struct solid *obstacles;
-    struct obstacle_grid *grid; /* for casts and very large agents; NULL if there are none */
+    struct obstacle_grid *grid;      /* for casts and very large agents; NULL if there are none */
     struct part_grid obstacle_parts; /* for other agents */
 };
 

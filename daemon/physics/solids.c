@@ -31,7 +31,7 @@ struct bounds bounds_around(const struct rules *rules, const double low[3], cons
 }
 
 struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3],
-                                     const struct rules *rules) {
+                              const struct rules *rules) {
     const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
     const float parts[3][3] = {{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}};
     double low[3], high[3];
@@ -135,7 +135,8 @@ INLINE void bound_travel(struct bounds *bounds, int axis, double start, float ex
 }
 
 void solid_bounds(struct bounds *bounds, const struct solid *solid, const struct rules *rules) {
-    vec3 reach = {solid_reach(solid, solid->axes, world_axes[0]), solid_reach(solid, solid->axes, world_axes[1]),
+    vec3 reach = {solid_reach(solid, solid->axes, world_axes[0]),
+                  solid_reach(solid, solid->axes, world_axes[1]),
                   solid_reach(solid, solid->axes, world_axes[2])};
     if (!is_zero(solid->spin)) reach = extents_while_turning(solid, reach, rules->dt);
 

@@ -19,7 +19,8 @@ static inline void place_from_game(const struct rules *rules, const double posit
 struct bounds bounds_around(const struct rules *rules, const double low[3], const double high[3]);
 
 /* The corners are measured from the origin. */
-struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3], const struct rules *rules);
+struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3],
+                              const struct rules *rules);
 
 /* The obstacle has passed check_obstacle. */
 void solid_from_obstacle(struct solid *solid, const jostle_obstacle *obstacle, const struct rules *rules);

@@ -110,7 +110,7 @@ struct solver_report {
     uint32_t regather_count;  /* substeps before which some pairs were gathered again */
     uint64_t candidate_count; /* work done: agents looked at while gathering */
     uint64_t pair_count;      /* work done: pairs evaluated, over all substeps */
-    uint64_t part_count; /* work done: parts of geometry found and tested */
+    uint64_t part_count;      /* work done: parts of geometry found and tested */
 };
 
 /* Of the frame that ended last. */

@@ -31,7 +31,8 @@ static dvec3 sample_at(const struct walk *walk, uint32_t column, uint32_t row) {
 static void try_triangle(struct walk *walk, uint32_t column, uint32_t row, bool is_north) {
     const uint8_t(*offsets)[2] = field_triangle_corners(walk->field, is_north);
     dvec3 corners[3];
-    for (uint32_t i = 0; i < 3; i++) corners[i] = sample_at(walk, column + offsets[i][0], row + offsets[i][1]);
+    for (uint32_t i = 0; i < 3; i++)
+        corners[i] = sample_at(walk, column + offsets[i][0], row + offsets[i][1]);
     struct cast_touch touch;
     if (walk->limit < 0.0 || !cast_at_triangle(&walk->tally->cast, corners, walk->limit, &touch)) return;
     tally_add(walk->tally, &touch, walk->field->id);

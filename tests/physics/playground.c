@@ -60,7 +60,8 @@ static void add_triangle(struct playground *playground, const double *a, const d
 
 /* Hills, with some of: noise, terraces whose risers are about a step high, and folds that meet in creases. */
 static void raise_ground(struct maker *maker) {
-    const double hills = between(maker, 0, 2.2), rate = between(maker, 0.25, 0.7), phase = between(maker, 0, 6);
+    const double hills = between(maker, 0, 2.2), rate = between(maker, 0.25, 0.7),
+                 phase = between(maker, 0, 6);
     const double noise = one_in(maker, 3) ? 0 : between(maker, 0, 0.9) * maker->spacing;
     const double terrace = one_in(maker, 4) ? between(maker, 0.15, 0.6) : 0;
     const double fold = one_in(maker, 3) ? between(maker, 0.5, 2.5) : 0, angle = between(maker, 0, 3);
@@ -79,7 +80,8 @@ static void add_ground(struct maker *maker, bool as_field, bool flips) {
     double(*points)[3] = resized(NULL, (size_t)side * side, sizeof *points);
     for (uint32_t i = 0; i < side * side; i++) {
         const uint32_t row = i / side;
-        points[i][0] = maker->spacing * (i % side + (as_field ? 0 : between(maker, -0.24, 0.24))) - HALF_SIDE_M;
+        points[i][0] =
+            maker->spacing * (i % side + (as_field ? 0 : between(maker, -0.24, 0.24))) - HALF_SIDE_M;
         points[i][1] = maker->spacing * (row + (as_field ? 0 : between(maker, -0.24, 0.24))) - HALF_SIDE_M;
         points[i][2] = maker->heights[i];
     }
@@ -87,8 +89,10 @@ static void add_ground(struct maker *maker, bool as_field, bool flips) {
         const uint32_t first = cell + cell / (side - 1);
         const uint32_t ring[4] = {first, first + 1, first + side + 1, first + side};
         const uint32_t from = as_field ? flips : one_in(maker, 2);
-        add_triangle(maker->playground, points[ring[from]], points[ring[from + 1]], points[ring[from + 2]], as_field);
-        add_triangle(maker->playground, points[ring[from]], points[ring[from + 2]], points[ring[(from + 3) % 4]], as_field);
+        add_triangle(maker->playground, points[ring[from]], points[ring[from + 1]], points[ring[from + 2]],
+                     as_field);
+        add_triangle(maker->playground, points[ring[from]], points[ring[from + 2]],
+                     points[ring[(from + 3) % 4]], as_field);
     }
     free(points);
 }
@@ -101,7 +105,8 @@ static jostle_obstacle box_on_ground(struct maker *maker) {
                    row = random_below(&maker->random, maker->samples);
     const double angle = one_in(maker, 3) ? 0 : between(maker, 0, 3.2);
     return (jostle_obstacle){.shape = JOSTLE_SHAPE_BOX,
-                             .position = {column * maker->spacing - HALF_SIDE_M, row * maker->spacing - HALF_SIDE_M,
+                             .position = {column * maker->spacing - HALF_SIDE_M,
+                                          row * maker->spacing - HALF_SIDE_M,
                                           maker->heights[row * maker->samples + column]},
                              .rotation = {0, 0, (float)sin(angle), (float)cos(angle)}};
 }
@@ -113,7 +118,8 @@ static void add_box_faces(struct playground *playground, const jostle_obstacle *
         for (uint32_t i = 0; i < 4; i++) {
             const bool is_high[3] = {face % 2, i == 1 || i == 2, i >= 2};
             for (uint32_t j = 0; j < 3; j++)
-                corners[i][(face / 2 + j) % 3] = (is_high[j] ? 1 : -1) * (double)box->half_extents[(face / 2 + j) % 3];
+                corners[i][(face / 2 + j) % 3] =
+                    (is_high[j] ? 1 : -1) * (double)box->half_extents[(face / 2 + j) % 3];
             site_rotate(box, corners[i], false, corners[i]);
             for (uint32_t axis = 0; axis < 3; axis++) corners[i][axis] += box->position[axis];
         }
@@ -139,7 +145,8 @@ static void add_flight(struct maker *maker) {
     for (uint32_t i = 0; i < 8; i++) {
         jostle_obstacle step = foot;
         double shift[3] = {(i - 8.0) * tread / 2, 0, (i + 0.5) * rise};
-        memcpy(step.half_extents, (float[]){(float)((8 - i) * tread / 2 + 0.5), (float)width, (float)(rise / 2)},
+        memcpy(step.half_extents,
+               (float[]){(float)((8 - i) * tread / 2 + 0.5), (float)width, (float)(rise / 2)},
                sizeof step.half_extents);
         site_rotate(&foot, shift, false, shift);
         for (uint32_t axis = 0; axis < 3; axis++) step.position[axis] += shift[axis];
@@ -170,12 +177,14 @@ static void add_prop(struct maker *maker) {
 /* ---- The level ---- */
 
 static uint32_t bucket_along(const struct playground *playground, uint32_t axis, double coordinate) {
-    const double share = (coordinate - playground->low[axis]) / (playground->high[axis] - playground->low[axis]);
+    const double share =
+        (coordinate - playground->low[axis]) / (playground->high[axis] - playground->low[axis]);
     return (uint32_t)fmin(fmax(share * PLAYGROUND_BUCKETS, 0), PLAYGROUND_BUCKETS - 1);
 }
 
 static void fill_buckets(struct playground *playground) {
-    for (const struct landscape_part *part = playground->parts; part < playground->parts + playground->part_count; part++) {
+    for (const struct landscape_part *part = playground->parts;
+         part < playground->parts + playground->part_count; part++) {
         uint32_t first[2], last[2];
         for (uint32_t axis = 0; axis < 2; axis++) {
             double low, high;
@@ -186,7 +195,8 @@ static void fill_buckets(struct playground *playground) {
         for (uint32_t row = first[1]; row <= last[1]; row++) {
             for (uint32_t column = first[0]; column <= last[0]; column++) {
                 struct part_bucket *bucket = &playground->buckets[row][column];
-                if (bucket->count % 32 == 0) bucket->parts = resized(bucket->parts, bucket->count + 32, sizeof(void *));
+                if (bucket->count % 32 == 0)
+                    bucket->parts = resized(bucket->parts, bucket->count + 32, sizeof(void *));
                 bucket->parts[bucket->count++] = part;
             }
         }
@@ -210,14 +220,19 @@ static void find_bounds(struct playground *playground) {
 static void build_level(struct playground *playground, jostle_geometry geometry) {
     float *vertices = resized(NULL, playground->part_count, sizeof(float[9]));
     uint32_t *indices = resized(NULL, playground->part_count, sizeof(uint32_t[3])), count = 0;
-    for (const struct landscape_part *part = playground->parts; part < playground->parts + playground->part_count; part++) {
+    for (const struct landscape_part *part = playground->parts;
+         part < playground->parts + playground->part_count; part++) {
         for (uint32_t i = 0; i < 3 && !part->obstacle && !part->of_field; i++, count++) {
             indices[count] = count;
-            for (uint32_t axis = 0; axis < 3; axis++) vertices[3 * count + axis] = (float)part->corners[i][axis];
+            for (uint32_t axis = 0; axis < 3; axis++)
+                vertices[3 * count + axis] = (float)part->corners[i][axis];
         }
     }
-    const jostle_mesh mesh = {
-        .vertices = vertices, .indices = indices, .vertex_count = count, .triangle_count = count / 3, .id = MESH_ID};
+    const jostle_mesh mesh = {.vertices = vertices,
+                              .indices = indices,
+                              .vertex_count = count,
+                              .triangle_count = count / 3,
+                              .id = MESH_ID};
     geometry.size = sizeof geometry;
     geometry.mesh_count = 1;
     geometry.meshes = &mesh;
@@ -265,7 +280,8 @@ struct playground *playground_generate(uint64_t seed) {
 }
 
 /* A polygon becomes a fan. */
-static void add_obj_face(struct playground *playground, char *text, double (*vertices)[3], size_t vertex_count) {
+static void add_obj_face(struct playground *playground, char *text, double (*vertices)[3],
+                         size_t vertex_count) {
     const double *first = NULL, *last = NULL;
     char *rest;
     for (char *word = strtok_r(text, " \t\r\n", &rest); word; word = strtok_r(NULL, " \t\r\n", &rest)) {

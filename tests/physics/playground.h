@@ -12,7 +12,7 @@ struct playground {
     uint32_t solid_count;
     jostle_obstacle solids[PLAYGROUND_SOLIDS];
     double low[3], high[3]; /* of its parts */
-    double field_reach; /* of its heightfield, along x and y; infinite if it has none */
+    double field_reach;     /* of its heightfield, along x and y; infinite if it has none */
 
     uint32_t part_count, part_capacity;
     struct landscape_part *parts;

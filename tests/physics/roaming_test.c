@@ -26,10 +26,10 @@ static struct {
 /* What is known of one walker's past. */
 struct history {
     bool is_placed;
- uint32_t halted_frames, still_frames; /* on the ground since it was told to halt; since it last moved */
-    bool walked_here;                           /* it has neither jumped nor dropped in this leg */
+    uint32_t halted_frames, still_frames; /* on the ground since it was told to halt; since it last moved */
+    bool walked_here;                     /* it has neither jumped nor dropped in this leg */
     double leg_start[3], leg_top;
-    double ceiling;                /* the highest that it could have got, by now */
+    double ceiling; /* the highest that it could have got, by now */
     double last_step[3];
     uint32_t reversals; /* of its movement, in this leg */
 };
@@ -67,7 +67,9 @@ static void expect(const struct sighting *seen, bool holds, const char *fault, d
 }
 
 static double level_distance(const double a[3], const double b[3]) { return hypot(a[0] - b[0], a[1] - b[1]); }
-static double distance(const double a[3], const double b[3]) { return hypot(level_distance(a, b), a[2] - b[2]); }
+static double distance(const double a[3], const double b[3]) {
+    return hypot(level_distance(a, b), a[2] - b[2]);
+}
 
 static void find_parts(struct sighting *seen, double reach) {
     const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, seen->agent->position);
@@ -83,7 +85,8 @@ static void find_parts(struct sighting *seen, double reach) {
 /* ---- Checks ---- */
 
 static void check_clear(const struct sighting *seen) {
-    const double depth = body_depth(seen->parts, seen->gaps, seen->count, seen->agent, seen->profile->max_slope);
+    const double depth =
+        body_depth(seen->parts, seen->gaps, seen->count, seen->agent, seen->profile->max_slope);
     expect(seen, depth < TOUCH_M, "is inside something", depth);
     const uint32_t flags = seen->result->flags & (JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED);
     expect(seen, flags == 0, "is crushed or overcrowded", flags);
@@ -95,16 +98,20 @@ static void check_clear(const struct sighting *seen) {
         way[axis] = (seen->agent->position[axis] - seen->before->position[axis]) / length;
     }
     for (uint32_t i = 0; i < seen->count && length > 0; i++)
-        expect(seen, part_first_touch(seen->parts[i], from, way, length, 0) > length, "has passed through something", length);
+        expect(seen, part_first_touch(seen->parts[i], from, way, length, 0) > length,
+               "has passed through something", length);
 }
 
-/* The height of the highest walkable surface under a point, within a depth, that has a little room over it. */
+/* The height of the highest walkable surface under a point, within a depth, that has a little room over it.
+ */
 static double tread_under(const struct sighting *seen, const double point[3], double depth) {
     const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, point);
     double highest = -HUGE_VAL;
     for (uint32_t i = 0; i < bucket->count; i++) {
         const struct landscape_part *part = bucket->parts[i];
-        const double drop = is_beside(part, point, 0) ? part_first_touch(part, point, (double[]){0, 0, -1}, depth, 0) : HUGE_VAL;
+        const double drop = is_beside(part, point, 0)
+                                ? part_first_touch(part, point, (double[]){0, 0, -1}, depth, 0)
+                                : HUGE_VAL;
         if (drop > depth || drop <= 0 || point[2] - drop <= highest) continue;
         const double over[3] = {point[0], point[1], point[2] - drop + 0.06};
         bool has_room = true;
@@ -140,9 +147,11 @@ static void check_height(const struct sighting *seen) {
     const double path = level_distance(agent->position, before->position);
     if (stands) history->ceiling += 0.7 * sinf(seen->profile->max_slope) * 1.35 * path;
     if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
-    if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0) history->ceiling = fmax(history->ceiling, apex);
+    if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0)
+        history->ceiling = fmax(history->ceiling, apex);
     /* A rising walker that meets walkable ground is lifted along it. */
-    if (!stands && agent->velocity[2] > 0 && apex > history->ceiling && highest_tread(seen) > agent->position[2] - allowance)
+    if (!stands && agent->velocity[2] > 0 && apex > history->ceiling &&
+        highest_tread(seen) > agent->position[2] - allowance)
         history->ceiling = apex;
     expect(seen, apex <= history->ceiling + 0.01, "has gained height", apex - history->ceiling);
     history->ceiling = fmin(history->ceiling, apex + allowance);
@@ -153,11 +162,12 @@ static void check_stillness(const struct sighting *seen) {
     const double moved = distance(seen->agent->position, seen->before->position);
     const double speed = sim_speed(seen->roam->sim, seen->index);
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
-    history->halted_frames = stands && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
-    if (history->halted_frames > LEG_FRAMES * 3 / 4) expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
+    history->halted_frames =
+        stands && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
+    if (history->halted_frames > LEG_FRAMES * 3 / 4)
+        expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
     history->still_frames = moved < 1e-6 ? history->still_frames + 1 : 0;
     if (history->still_frames > 1) expect(seen, speed < 0.01, "reports speed while still", speed);
-
 }
 
 /* One that presses on against something may swing slowly to and fro, as in a bay, but must not rattle. */
@@ -181,11 +191,13 @@ static void check_walker(struct sighting *seen, bool was_grounded) {
     if (!seen->roam->is_crowd) check_stillness(seen);
     if (!seen->roam->is_crowd) check_rattle(seen);
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
-    if (seen->agent->profile == STAYS_ON_GROUND && was_grounded && seen->roam->sim->handoffs[seen->index].impulse[2] == 0)
+    if (seen->agent->profile == STAYS_ON_GROUND && was_grounded &&
+        seen->roam->sim->handoffs[seen->index].impulse[2] == 0)
         expect(seen, stands, "has left the ground", seen->result->flags);
     struct history *history = seen->history;
     history->leg_top = fmax(history->leg_top, seen->agent->position[2]);
-    history->walked_here &= stands && history->leg_top - seen->agent->position[2] < 0.5 * seen->profile->step_height;
+    history->walked_here &=
+        stands && history->leg_top - seen->agent->position[2] < 0.5 * seen->profile->step_height;
 }
 
 /* ---- Leaving ---- */
@@ -198,15 +210,16 @@ static double farthest_escape(const struct sighting *seen, bool jumps) {
     for (uint32_t i = 0; i < HEADINGS; i++) {
         sim->agents[i] = *seen->agent;
         sim->agents[i].id = i + 1;
-        sim->handoffs[i] = (jostle_handoff){
-            .desired_velocity = {2 * cosf((float)(2 * M_PI * i / HEADINGS)), 2 * sinf((float)(2 * M_PI * i / HEADINGS))},
-            .max_acceleration = 20,
-            .impulse[2] = jumps ? JUMP_SPEED * seen->agent->mass : 0};
+        sim->handoffs[i] = (jostle_handoff){.desired_velocity = {2 * cosf((float)(2 * M_PI * i / HEADINGS)),
+                                                                 2 * sinf((float)(2 * M_PI * i / HEADINGS))},
+                                            .max_acceleration = 20,
+                                            .impulse[2] = jumps ? JUMP_SPEED * seen->agent->mass : 0};
     }
     double farthest = 0;
     for (uint32_t frame = 0; frame < 20; frame++) {
         sim_run(sim, 1);
-        for (uint32_t i = 0; i < HEADINGS; i++) farthest = fmax(farthest, distance(sim->agents[i].position, seen->agent->position));
+        for (uint32_t i = 0; i < HEADINGS; i++)
+            farthest = fmax(farthest, distance(sim->agents[i].position, seen->agent->position));
     }
     sim_free(sim);
     return farthest;
@@ -216,9 +229,11 @@ static double farthest_escape(const struct sighting *seen, bool jumps) {
 static void check_can_leave(const struct sighting *seen) {
     const struct history *history = seen->history;
     if (sim_speed(seen->roam->sim, seen->index) > 0.05) return;
-    const bool walked = history->walked_here && level_distance(history->leg_start, seen->agent->position) > 0.3;
+    const bool walked =
+        history->walked_here && level_distance(history->leg_start, seen->agent->position) > 0.3;
     const double by_walking = farthest_escape(seen, false);
-    if (by_walking < 0.1) expect(seen, !walked && farthest_escape(seen, true) > 0.1, "cannot leave its place", by_walking);
+    if (by_walking < 0.1)
+        expect(seen, !walked && farthest_escape(seen, true) > 0.1, "cannot leave its place", by_walking);
 }
 
 /* ---- Playing ---- */
@@ -233,17 +248,19 @@ static void place_walker(struct sighting *seen) {
     const struct playground *playground = roam->playground;
     jostle_agent *agent = &roam->sim->agents[seen->index];
     for (bool is_clear = false; !is_clear;) {
-        const struct landscape_part *part = &playground->parts[random_below(&roam->random, playground->part_count)];
+        const struct landscape_part *part =
+            &playground->parts[random_below(&roam->random, playground->part_count)];
         if (part->obstacle) continue;
         for (int axis = 0; axis < 3; axis++)
-            agent->position[axis] = (part->corners[0][axis] + part->corners[1][axis] + part->corners[2][axis]) / 3;
+            agent->position[axis] =
+                (part->corners[0][axis] + part->corners[1][axis] + part->corners[2][axis]) / 3;
         agent->position[2] += between(roam, 0.05, 0.6);
         find_parts(seen, 0.01);
         is_clear = seen->count == 0 && highest_tread(seen) > -HUGE_VAL;
         const struct part_bucket *bucket = playground_parts_near(playground, agent->position);
         for (uint32_t i = 0; i < bucket->count; i++)
-            is_clear &= !bucket->parts[i]->of_field ||
-                        part_first_touch(bucket->parts[i], agent->position, (double[]){0, 0, 1}, 100, 0) > 100;
+            is_clear &= !bucket->parts[i]->of_field || part_first_touch(bucket->parts[i], agent->position,
+                                                                        (double[]){0, 0, 1}, 100, 0) > 100;
     }
     memset(agent->velocity, 0, sizeof agent->velocity);
     agent->carry = 0;
@@ -345,7 +362,8 @@ static void play_frame(struct sighting *seen) {
 
 static void roam_on(const struct playground *playground, uint64_t seed) {
     static struct sighting seen;
-    struct roam roam = {.playground = playground, .seed = seed, .random = mix64(~seed), .is_crowd = seed % 7 == 6};
+    struct roam roam = {
+        .playground = playground, .seed = seed, .random = mix64(~seed), .is_crowd = seed % 7 == 6};
     roam.sim = make_walkers(&roam);
     seen.roam = &roam;
     for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) play_frame(&seen);

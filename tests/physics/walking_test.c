@@ -40,7 +40,8 @@ static void lay_field(struct sim *sim, const struct section *section, double hal
     const uint32_t columns = (uint32_t)lround((section->corners[section->count - 1][0] - west) / spacing) + 1;
     float *heights = calloc(2 * (size_t)columns, sizeof *heights);
     assert_non_null(heights);
-    for (uint32_t i = 0; i < 2 * columns; i++) heights[i] = (float)height_of(section, west + i % columns * spacing);
+    for (uint32_t i = 0; i < 2 * columns; i++)
+        heights[i] = (float)height_of(section, west + i % columns * spacing);
     const jostle_heightfield field = {.position = {west, -half_width, 0},
                                       .spacing = {(float)spacing, (float)(2 * half_width)},
                                       .columns = columns,
@@ -56,9 +57,9 @@ static void lay(struct sim *sim, const struct section *section, enum kind kind, 
     for (uint32_t i = 1; i < section->count && kind != FIELD; i++) {
         const double *from = section->corners[i - 1], *to = section->corners[i];
         const double angle = atan2(to[1] - from[1], to[0] - from[0]), half_depth = 0.002;
-        jostle_obstacle *slab =
-            site_add_box(sim, (double[]){0, 0, -half_depth},
-                         (float[]){(float)hypot(to[0] - from[0], to[1] - from[1]) / 2, (float)half_width, (float)half_depth});
+        jostle_obstacle *slab = site_add_box(sim, (double[]){0, 0, -half_depth},
+                                             (float[]){(float)hypot(to[0] - from[0], to[1] - from[1]) / 2,
+                                                       (float)half_width, (float)half_depth});
         site_turn(slab, 1, -angle * 180 / M_PI);
         slab->position[0] += (from[0] + to[0]) / 2;
         slab->position[2] += (from[1] + to[1]) / 2;
@@ -109,7 +110,8 @@ static void feet_stand_on_the_surface_of_a_sphere_and_a_lying_cylinder(void **st
 static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
     (void)state;
     static const float heights[4][4] = {{0}, {0, 2, 0}};
-    const jostle_heightfield field = {.spacing = {8, 8}, .columns = 4, .rows = 4, .heights = heights[0], .id = 1};
+    const jostle_heightfield field = {
+        .spacing = {8, 8}, .columns = 4, .rows = 4, .heights = heights[0], .id = 1};
     for (uint32_t flips = 0; flips < 2; flips++) {
         struct sim *sim = lone_walker(9, 14, 1);
         site_set_level(sim, (jostle_geometry){.heightfield_count = 1,
@@ -119,8 +121,10 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
         wish(sim, 0, 2, -1);
         for (uint32_t frame = 0; frame < 160; frame++) {
             sim_run(sim, 1);
-            const double across = sim->agents[0].position[0] / 8 - 1, along = sim->agents[0].position[1] / 8 - 1;
-            assert_near(sim->agents[0].position[2], 2 * fmax(1 - (flips ? across + along : fmax(across, along)), 0), 1e-4);
+            const double across = sim->agents[0].position[0] / 8 - 1,
+                         along = sim->agents[0].position[1] / 8 - 1;
+            assert_near(sim->agents[0].position[2],
+                        2 * fmax(1 - (flips ? across + along : fmax(across, along)), 0), 1e-4);
         }
         site_free(sim);
     }
@@ -129,7 +133,8 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
 static void ground_that_turns_steep_lets_a_walker_go_back(void **state) {
     (void)state;
     static const float heights[3][3] = {{0, 1, 2}, {0, 1, 2}, {0, 1, 2.25f}};
-    const jostle_heightfield field = {.spacing = {1, 1}, .columns = 3, .rows = 3, .heights = heights[0], .id = 1};
+    const jostle_heightfield field = {
+        .spacing = {1, 1}, .columns = 3, .rows = 3, .heights = heights[0], .id = 1};
     for (uint32_t trial = 0; trial < 12; trial++) {
         const double x = 0.7 + 0.1 * trial;
         struct sim *sim = lone_walker(x, 0.6, x);
@@ -239,7 +244,8 @@ static void no_crowd_presses_a_walker_up_ground_that_is_too_steep(void **state) 
 
 static double pass_kerb(enum kind kind, double degrees, double height) {
     const double slope = tan(radians(degrees));
-    const struct section hill = {4, {{-3, -3 * slope}, {0, 0}, {0.01, 0.01 * slope + height}, {6, 6 * slope + height}}};
+    const struct section hill = {
+        4, {{-3, -3 * slope}, {0, 0}, {0.01, 0.01 * slope + height}, {6, 6 * slope + height}}};
     struct sim *sim = walker_on(&hill, kind, -2);
     wish(sim, 0, 2, 0);
     for (uint32_t frame = 0; frame < 120; frame++) {
@@ -272,7 +278,8 @@ static void a_jump_clears_the_slope_that_it_runs_up(void **state) {
         double cleared = 0;
         for (uint32_t frame = 0; frame < 60; frame++) {
             sim_run(sim, 1);
-            cleared = fmax(cleared, sim->agents[0].position[2] - height_of(&hill, sim->agents[0].position[0]));
+            cleared =
+                fmax(cleared, sim->agents[0].position[2] - height_of(&hill, sim->agents[0].position[0]));
         }
         assert_near(cleared, 4 * 4 / (2 * 9.81), 0.02);
         assert_int_equal(sim->results[0].flags, GROUNDED);
@@ -289,8 +296,10 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
         struct sim *sim = sim_new(1);
         sim->agents[sim_add(sim, 0.2, 0.1, 0)].height = 1;
         if (trial / 3 != FIELD) site_add_block(sim, -4, -4, 1.3, 4, 4, (double[]){1.32, 1.5, 3}[trial % 3]);
-        if (trial / 3 == MESH || trial / 3 == FINE_MESH) site_turn_into_mesh(sim, trial / 3 == MESH ? 9 : 0.31, true);
-        if (trial / 3 == FIELD) site_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = storeys});
+        if (trial / 3 == MESH || trial / 3 == FINE_MESH)
+            site_turn_into_mesh(sim, trial / 3 == MESH ? 9 : 0.31, true);
+        if (trial / 3 == FIELD)
+            site_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = storeys});
         sim_run(sim, 5);
         assert_int_equal(sim->results[0].flags, GROUNDED);
         sim->agents[0].height = 1.8f;
@@ -317,7 +326,8 @@ static void a_solid_that_appears_lifts_only_by_a_step(void **state) {
             trial % 2 ? JOSTLE_SHAPE_CYLINDER : JOSTLE_SHAPE_BOX;
         sim_run(sim, height < 0.35 ? 30 : 420);
         for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++) {
-            const double *feet = agent->position, out = trial % 2 ? hypot(feet[0], feet[1]) : fmax(fabs(feet[0]), fabs(feet[1]));
+            const double *feet = agent->position,
+                         out = trial % 2 ? hypot(feet[0], feet[1]) : fmax(fabs(feet[0]), fabs(feet[1]));
             assert_near(feet[2], height < 0.35 ? height : 0, 0.001);
             assert_true(height < 0.35 || out > half_side);
         }
@@ -379,7 +389,8 @@ static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint
         sim_run(sim, 1);
         assert_near(sim_speed(sim, 0), 0, 0.001);
         assert_near(sim->agents[0].position[0], x, 1e-4);
-        assert_int_equal(sim->results[0].flags & (CRUSHED | JOSTLE_RESULT_TOUCHED_WALL), JOSTLE_RESULT_TOUCHED_WALL);
+        assert_int_equal(sim->results[0].flags & (CRUSHED | JOSTLE_RESULT_TOUCHED_WALL),
+                         JOSTLE_RESULT_TOUCHED_WALL);
     }
     wish(sim, 0, -3, 0);
     sim_run(sim, 60);
@@ -390,7 +401,8 @@ static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint
 static void a_wedged_agent_is_still_and_says_so(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 24; trial++)
-        press_into_wedge((double[]){5, 20, 70}[trial % 3], trial / 3 % 2, trial / 6 % 2, trial / 12 ? JOSTLE_AGENT_FLYING : 0);
+        press_into_wedge((double[]){5, 20, 70}[trial % 3], trial / 3 % 2, trial / 6 % 2,
+                         trial / 12 ? JOSTLE_AGENT_FLYING : 0);
 }
 
 /* Two banks at height 0, joined from x = -10 to 10 by a bridge 4 wide. */
@@ -402,7 +414,8 @@ static struct sim *bridge(enum kind kind, uint32_t count, bool stays) {
     sim->profile_count = 1;
     sim->profiles[0].flags = stays ? JOSTLE_PROFILE_STAYS_ON_GROUND : 0;
     for (uint32_t i = 0; i < SIDE * SIDE; i++)
-        heights[i / SIDE][i % SIDE] = abs((int)(i % SIDE) - 50) < 10 && abs((int)(i / SIDE) - 50) > 2 ? -9 : 0;
+        heights[i / SIDE][i % SIDE] =
+            abs((int)(i % SIDE) - 50) < 10 && abs((int)(i / SIDE) - 50) > 2 ? -9 : 0;
     const jostle_heightfield field = {{-50, -50, 0}, {1, 1}, SIDE, SIDE, heights[0], NULL, 1, 0};
     if (kind == FIELD) {
         site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
@@ -434,7 +447,8 @@ static uint32_t count_falls_from_bridge(enum kind kind, bool stays) {
 
 static void no_crowd_pushes_one_that_stays_on_the_ground_off_a_bridge(void **state) {
     (void)state;
-    for (enum kind kind = BOXES; kind < effort(KINDS); kind++) assert_int_equal(count_falls_from_bridge(kind, true), 0);
+    for (enum kind kind = BOXES; kind < effort(KINDS); kind++)
+        assert_int_equal(count_falls_from_bridge(kind, true), 0);
     assert_in_range(count_falls_from_bridge(BOXES, false), 100, 400);
 }
 
@@ -461,8 +475,16 @@ static void only_an_impulse_takes_one_that_stays_on_the_ground_over_a_ledge(void
 static void one_that_stays_on_the_ground_takes_stairs_and_stops_at_what_is_steep(void **state) {
     (void)state;
     const struct section way = {10,
-                                {{-1, 0}, {1, 0}, {1.01, -0.3}, {1.3, -0.3}, {1.31, -0.6}, {2, -0.6}, {2.2, -0.9},
-                                 {3, -0.9}, {4, -1.7}, {6, -5}}};
+                                {{-1, 0},
+                                 {1, 0},
+                                 {1.01, -0.3},
+                                 {1.3, -0.3},
+                                 {1.31, -0.6},
+                                 {2, -0.6},
+                                 {2.2, -0.9},
+                                 {3, -0.9},
+                                 {4, -1.7},
+                                 {6, -5}}};
     for (enum kind kind = BOXES; kind < KINDS; kind++) {
         struct sim *sim = walker_on(&way, kind, 0);
         sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;

@@ -67,7 +67,8 @@ static void survey(struct sighting *seen) {
         seen->gaps[i] = body_gap(part, seen->agent, (seen->travel + 0.2) * yard->metre);
         if (!part->of_field || seen->gaps[i] < HUGE_VAL || !seen->terrain) find_terrain(seen, part);
     }
-    seen->depth = body_depth(parts, seen->gaps, yard->part_count, seen->agent, profile_of(seen)->max_slope) / yard->metre;
+    seen->depth = body_depth(parts, seen->gaps, yard->part_count, seen->agent, profile_of(seen)->max_slope) /
+                  yard->metre;
     for (uint32_t i = 0; i < yard->part_count; i++) seen->gaps[i] /= yard->metre;
 }
 
@@ -75,8 +76,9 @@ static void survey(struct sighting *seen) {
 static bool is_clear(const struct sighting *seen) {
     for (uint32_t i = 0; i < seen->yard->part_count; i++) {
         const struct landscape_part *part = &seen->yard->parts[i];
-        const bool is_its_slope = has_walkable_slope(part, profile_of(seen)->max_slope) &&
- (part->of_field || fabs(distance_over_feet(part, seen->agent, 0)) < TOUCH_M * seen->yard->metre);
+        const bool is_its_slope =
+            has_walkable_slope(part, profile_of(seen)->max_slope) &&
+            (part->of_field || fabs(distance_over_feet(part, seen->agent, 0)) < TOUCH_M * seen->yard->metre);
         if (seen->gaps[i] < -0.1 * TOUCH_M && !part_moves(part) && !is_its_slope) return false;
     }
     return seen->depth < 0.1 * TOUCH_M;
@@ -125,8 +127,11 @@ static void check_terrain_normal(const struct sighting *seen) {
     }
     /* On a crease, either side will do. */
     double agreement = -1;
-    for (const struct landscape_part *part = seen->yard->parts; part < seen->yard->parts + seen->yard->part_count; part++) {
-        if (part != terrain && !(part->of_field && distance_over_feet(part, seen->agent, 0) < TOUCH_M * seen->yard->metre)) continue;
+    for (const struct landscape_part *part = seen->yard->parts;
+         part < seen->yard->parts + seen->yard->part_count; part++) {
+        if (part != terrain &&
+            !(part->of_field && distance_over_feet(part, seen->agent, 0) < TOUCH_M * seen->yard->metre))
+            continue;
         double face[3];
         face_normal(part, face);
         agreement = fmax(agreement, face[0] * normal[0] + face[1] * normal[1] + face[2] * normal[2]);
@@ -198,9 +203,9 @@ static void agents_keep_out_of_still_geometry_and_report_it_truly(void **state) 
     /* These have found faults that the others miss. */
     static const uint64_t hard_seeds[] = {2024, 3003, 3057};
     for (uint32_t i = 0; i < effort(3); i++) {
- watch_yard(hard_seeds[i], false);
- watch_yard(hard_seeds[i], true);
-}
+        watch_yard(hard_seeds[i], false);
+        watch_yard(hard_seeds[i], true);
+    }
 }
 
 static void moving_obstacles_press_no_agent_into_still_geometry(void **state) {

@@ -12,8 +12,8 @@ struct overlap {
     uint32_t index; /* of its contact */
     vec3 normal;
     float depth;
-    float push;  /* how far along the normal the character must go in this stride */
-    bool buried; /* the normal is an escape direction, since the part's own leads nowhere */
+    float push;   /* how far along the normal the character must go in this stride */
+    bool buried;  /* the normal is an escape direction, since the part's own leads nowhere */
     bool is_face; /* the normal is that of a face, which holds the point */
     bool is_cone; /* the normal is that of the cone, so the part is no ground */
     vec3 point;
@@ -31,7 +31,7 @@ struct overlaps {
     struct {
         vec3 normal, point;
     } screens[MAX_SCREENS];
-    float scale;           /* of every push */
+    float scale; /* of every push */
     struct overlap list[MAX_NEARBY_PARTS];
 };
 
@@ -79,7 +79,8 @@ static inline float character_slop(const struct character *character) {
 /* The overlap of a contact, or NULL. */
 static inline const struct overlap *overlap_of(const struct character *character, uint32_t index) {
     const struct overlaps *overlaps = &character->overlaps;
-    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++)
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+         overlap++)
         if (overlap->index == index) return overlap;
     return NULL;
 }

@@ -32,10 +32,12 @@ static vec3 deny_lift(const struct half_space *planes, uint32_t count, const str
     struct half_space upright[MAX_SOLVER_PLANES];
     bool has_slope = false;
     for (uint32_t i = 0; i < count; i++) {
-        upright[i] = wall_along_ground(planes[i].normal, planes[i].offset, (vec3){0.0f, 0.0f, 0.0f}, wanted.z);
+        upright[i] =
+            wall_along_ground(planes[i].normal, planes[i].offset, (vec3){0.0f, 0.0f, 0.0f}, wanted.z);
         const float upward = planes[i].normal.z;
         if (upward == 0.0f) continue;
-        if (upward < 0.0f || upright[i].normal.x * upright[i].normal.x + upright[i].normal.y * upright[i].normal.y == 0.0f ||
+        if (upward < 0.0f ||
+            upright[i].normal.x * upright[i].normal.x + upright[i].normal.y * upright[i].normal.y == 0.0f ||
             upward > shape->slope_cosine) {
             upright[i] = (struct half_space){.offset = 0.0f};
             continue;
@@ -55,8 +57,8 @@ static bool constrain(const struct constraints *constraints, struct half_space *
     return solve(planes, constraints->count, *wanted, tolerance, solution);
 }
 
-bool constrain_movement(const struct constraints *constraints, const struct character_shape *shape, vec3 wanted,
-                        vec3 coasting, float slop, struct plane_solution *solution) {
+bool constrain_movement(const struct constraints *constraints, const struct character_shape *shape,
+                        vec3 wanted, vec3 coasting, float slop, struct plane_solution *solution) {
     struct half_space planes[MAX_SOLVER_PLANES];
     const bool walks = constraints->mode == MOTION_WALKING;
     for (uint32_t i = 0; i < constraints->count; i++) {

@@ -10,7 +10,7 @@ struct wall {
      * another line on each side of a crease, so it may be listed once for each. */
     struct half_space line;
     float line_speed; /* at which that line advances */
-    bool pushes;  /* it moves, or the character is inside it */
+    bool pushes;      /* it moves, or the character is inside it */
     bool is_ledge;
 };
 
@@ -38,8 +38,8 @@ void set_wall_line(struct wall *wall, const struct constraints *constraints);
 
 /* The allowed movement that is nearest to the wanted one. `coasting` is the movement without this substep's
  * steering and pushes. False if the walls leave no room. */
-bool constrain_movement(const struct constraints *constraints, const struct character_shape *shape, vec3 wanted,
-                        vec3 coasting, float slop, struct plane_solution *solution);
+bool constrain_movement(const struct constraints *constraints, const struct character_shape *shape,
+                        vec3 wanted, vec3 coasting, float slop, struct plane_solution *solution);
 
 struct velocity_change {
     vec3 velocity;
@@ -49,7 +49,8 @@ struct velocity_change {
     float speeds[3];
 };
 
-/* The same for a velocity, against walls that all touch the character. A walking one's upward part is kept. */
+/* The same for a velocity, against walls that all touch the character. A walking one's upward part is kept.
+ */
 struct velocity_change constrain_velocity(const struct constraints *constraints,
                                           const struct character_shape *shape, vec3 wanted, vec3 coasting,
                                           float tolerance);

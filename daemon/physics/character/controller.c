@@ -31,7 +31,8 @@ static vec3 gradient_of_support(const struct support *support) {
 }
 
 /* A range that holds the feet wherever walkable ground takes them within the margin. */
-static struct collider_range walking_range(const struct character *character, vec3 feet, float margin, float drop) {
+static struct collider_range walking_range(const struct character *character, vec3 feet, float margin,
+                                           float drop) {
     const float vertical = margin * clamp(character->body.shape.slope_tangent, 1.0f, MAX_FOLLOWED_TANGENT);
     return range_around(&character->body, feet, margin, vertical, drop);
 }
@@ -42,9 +43,10 @@ static struct collider_range walking_range(const struct character *character, ve
  * moves. It is negative if something that moves can come within the range. */
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
     const struct collider *body = &character->body;
-    float clearance = body->rest_gap / (1.0f + slope);
+    /* The slope lengthens its way, but by no more than that. */
+    float clearance = least(body->rest_gap, body->max_gap) / sqrtf(1.0f + slope * slope);
     for (uint32_t n = 0; n < body->near_count; n++) {
- const uint32_t i = body->near[n];
+        const uint32_t i = body->near[n];
         float gap = body->contacts.gap[i], upward = body->contacts.normal[2][i];
         if (gap >= FAR_GAP) continue;
         if (contact_moves(body, i)) {
@@ -80,19 +82,22 @@ static void plan_ahead(const struct character *character, const struct profile_r
 
     const float slope = is_on_open_ground ? least(body->shape.slope_tangent, MAX_FOLLOWED_TANGENT)
                                           : vec_level_length(state->gradient);
-    const float clearance = find_clearance(character, stands ? support->contact.index : NO_CONTACT, slope, range);
+    const float clearance =
+        find_clearance(character, stands ? support->contact.index : NO_CONTACT, slope, range);
     if (clearance < 0.0f) return;
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (support->kind == SUPPORT_EDGE) return;
     state->clearance = least(clearance, is_on_open_ground ? range : body->room / most(slope, 1.0f));
     if (state->clearance == 0.0f) return;
-    if (stands && !is_on_open_ground) state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
+    if (stands && !is_on_open_ground)
+        state->clearance = least(state->clearance, collider_inset(body, support->contact.index));
     if (body->hides_parts && (is_on_open_ground || !stands || body->face != support->contact.index))
         state->clearance = least(state->clearance, collider_inset(body, body->face));
 }
 
 /* The line is measured from the feet. Past the capacity it only counts. */
-static void keep_wall(struct character_state *state, const struct surface_contact *contact, struct half_space line, bool is_ledge) {
+static void keep_wall(struct character_state *state, const struct surface_contact *contact,
+                      struct half_space line, bool is_ledge) {
     if (!is_standing(&state->support) && fabsf(contact->normal.z) > MIN_SLOPE_NORMAL) return;
     if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
     line.offset += vec_dot(line.normal, state->feet);
@@ -111,12 +116,11 @@ struct survey_of_contacts {
 static struct survey_of_contacts survey_contacts(const struct collider *body, uint32_t open_ground) {
     struct survey_of_contacts survey = {body->hides_parts || body->rest_gap < FAR_GAP, body->rest_gap};
     for (uint32_t n = 0; n < body->near_count; n++) {
- const uint32_t i = body->near[n];
+        const uint32_t i = body->near[n];
         const float gap = body->contacts.gap[i];
         if (gap >= FAR_GAP) continue;
         survey.min_gap = least(survey.min_gap, gap);
-        survey.has_others |=
-            !contact_is_floor(body, i) && !contact_is_piece(body, i, open_ground);
+        survey.has_others |= !contact_is_floor(body, i) && !contact_is_piece(body, i, open_ground);
     }
     return survey;
 }
@@ -124,8 +128,10 @@ static struct survey_of_contacts survey_contacts(const struct collider *body, ui
 /* For a character whose contacts cannot be trusted: it stands if it stood, until its first substep tells. */
 static void assume_support(struct character_state *state, bool stands) {
     const vec3 up = {0.0f, 0.0f, 1.0f};
-    state->support = (struct support){stands ? SUPPORT_EDGE : SUPPORT_NONE, state->feet.z,
-                                      {.normal = up, .point = state->feet, .index = NO_CONTACT}, up};
+    state->support = (struct support){stands ? SUPPORT_EDGE : SUPPORT_NONE,
+                                      state->feet.z,
+                                      {.normal = up, .point = state->feet, .index = NO_CONTACT},
+                                      up};
     state->gradient = zero;
     state->wall_count = 0;
     state->mode = CONTACT_MODE_EXACT;
@@ -145,8 +151,10 @@ static void find_walls(struct character *character, bool is_ground_even, struct 
         if (is_standing(&state->support) && find_tread(character, indices[i], gradient, &tread)) continue;
         const struct surface_contact contact = collider_contact(body, indices[i]);
         const uint32_t count_before = state->wall_count;
-        keep_wall(state, &contact, wall_along_ground(contact.normal, -most(contact.gap, 0.0f), state->gradient, 0.0f), false);
-        if (state->wall_count > count_before && contact.kind != CONTACT_CONE && (is_ground_even || fabsf(contact.normal.z) < 1e-4f))
+        keep_wall(state, &contact,
+                  wall_along_ground(contact.normal, -most(contact.gap, 0.0f), state->gradient, 0.0f), false);
+        if (state->wall_count > count_before && contact.kind != CONTACT_CONE &&
+            (is_ground_even || fabsf(contact.normal.z) < 1e-4f))
             indices[screen_count++] = indices[i];
     }
     if (screen_count == 0 || state->support.kind != SUPPORT_FACE) return;
@@ -159,12 +167,17 @@ static void begin_among_contacts(struct character *character, const struct chara
                                  struct character_state *state) {
     const struct collider *body = &character->body;
     struct support *support = &state->support;
-    *support = find_support(character, drop);
+    /* The usual case is a walker on a face, with nothing else near. */
+    const bool is_alone = body->near_count == 1 && body->near[0] == body->face &&
+                          fabsf(body->contacts.gap[body->face]) < character_slop(character);
+    *support = is_alone ? support_on(body, body->face, 0.0f) : find_support(character, drop);
     const float shift = fabsf(body->feet.z);
-    const bool touches = shift <= character_touch(character), is_settled = shift <= FLUSH_SHARE * character_touch(character);
+    const bool touches = shift <= character_touch(character),
+               is_settled = shift <= FLUSH_SHARE * character_touch(character);
     state->gradient = gradient_of_support(support);
     if (is_standing(support) ? !keeps_to(character, start->profile, support, start->rising) : !touches) {
-        state->takes_off = start->stood && touches && is_standing(support) && falls(character, start->profile);
+        state->takes_off =
+            start->stood && touches && is_standing(support) && falls(character, start->profile);
         support->kind = SUPPORT_NONE;
     }
     state->mode = CONTACT_MODE_EXACT;
@@ -175,7 +188,8 @@ static void begin_among_contacts(struct character *character, const struct chara
                                    contact_is_piece(body, support->contact.index, start->open_ground);
     if (body->near_count > 1 || !is_standing(support)) find_walls(character, !is_on_open_ground, state);
     /* Only a stride can tell whether an edge is a ledge. */
-    if (!character->view.needs_ledges || support->kind != SUPPORT_EDGE) plan_ahead(character, start->profile, state, start->range, is_on_open_ground);
+    if (!character->view.needs_ledges || support->kind != SUPPORT_EDGE)
+        plan_ahead(character, start->profile, state, start->range, is_on_open_ground);
 }
 
 bool character_begin(struct character *character, const struct character_start *start,
@@ -193,21 +207,25 @@ bool character_begin(struct character *character, const struct character_start *
         return true;
     }
     const struct survey_of_contacts survey = survey_contacts(body, start->open_ground);
-    const bool is_under_terrain = start->open_ground == FLOOR_PIECE && collider_terrain_depth(body, zero) > touch;
+    const bool is_under_terrain =
+        start->open_ground == FLOOR_PIECE && collider_terrain_depth(body, zero) > touch;
     if (!survey.has_others && !is_under_terrain) return false;
 
     state->may_overlap = survey.min_gap < -touch || is_under_terrain;
     if (state->may_overlap)
-        assume_support(state, !character->flies && start->rising <= character->view.rules->takeoff_speed &&
-                                  (follows || (body->face != NO_CONTACT && body->contacts.gap[body->face] < touch)));
+        assume_support(state,
+                       !character->flies && start->rising <= character->view.rules->takeoff_speed &&
+                           (follows || (body->face != NO_CONTACT && body->contacts.gap[body->face] < touch)));
     else
-        begin_among_contacts(character, start, start->rising > character->view.rules->takeoff_speed ? touch : drop, state);
+        begin_among_contacts(character, start,
+                             start->rising > character->view.rules->takeoff_speed ? touch : drop, state);
     return true;
 }
 
 /* ---- Velocity ---- */
 
-static void note_impact(struct character_move *move, const struct surface_contact *contact, vec3 normal, float speed) {
+static void note_impact(struct character_move *move, const struct surface_contact *contact, vec3 normal,
+                        float speed) {
     if (speed > 0.0f && move->impact_count < MAX_IMPACTS)
         move->impacts[move->impact_count++] = (struct impact){contact->id, contact->point, normal, speed};
 }
@@ -234,7 +252,8 @@ static void apply_friction(const struct character *character, struct character_m
 
 static float top_wall_speed(const struct constraints *touching) {
     float speed = 0.0f;
-    for (uint32_t i = 0; i < touching->count; i++) speed = most(speed, vec_length(touching->walls[i].contact.velocity));
+    for (uint32_t i = 0; i < touching->count; i++)
+        speed = most(speed, vec_length(touching->walls[i].contact.velocity));
     return speed;
 }
 
@@ -251,9 +270,11 @@ static void respond_to_walls(const struct character *character, struct character
         if (wall->is_ledge || speed <= 0.0f) continue;
         if (move->profile->surface.friction > 0.0f && change.count == 1)
             apply_friction(character, move, &wall->contact, change.normals[i], speed);
-        const float impact = least(speed, max_speed), bounce = impact * bounce_of(character, move->profile, impact, change.normals[i]);
+        const float impact = least(speed, max_speed),
+                    bounce = impact * bounce_of(character, move->profile, impact, change.normals[i]);
         vec3 away = change.normals[i];
-        if (touching->mode == MOTION_FALLING && move->coasting_velocity.z >= 0.0f) away.z = least(away.z, 0.0f);
+        if (touching->mode == MOTION_FALLING && move->coasting_velocity.z >= 0.0f)
+            away.z = least(away.z, 0.0f);
         move->velocity = vec_add_scaled(move->velocity, away, bounce);
         note_impact(move, &wall->contact, change.normals[i], speed + bounce);
     }
@@ -265,8 +286,9 @@ static void respond_to_ground(const struct character *character, struct characte
     const struct surface_contact *ground = &support->contact;
     const vec3 relative = vec_sub(move->velocity, ground->velocity);
     const float speed = -vec_dot(relative, ground->normal);
-    const float bounce =
-        was_standing || relative.z >= 0.0f ? 0.0f : bounce_of(character, move->profile, speed, ground->normal);
+    const float bounce = was_standing || relative.z >= 0.0f
+                             ? 0.0f
+                             : bounce_of(character, move->profile, speed, ground->normal);
     if (bounce > 0.0f) {
         move->velocity = vec_add_scaled(move->velocity, ground->normal, speed * (1.0f + bounce));
         note_impact(move, ground, support->normal, speed * (1.0f + bounce));
@@ -281,8 +303,8 @@ static bool is_held_by_wall(const struct character *character, const struct stri
     for (const struct wall *wall = touching->walls; wall < touching->walls + touching->count; wall++) {
         const float upward = wall->contact.normal.z;
         if (touching->mode == MOTION_WALKING ? !wall->is_ledge
-            : character->flies                 ? !is_walkable(&character->body.shape, upward)
-                                               : upward < MIN_SLOPE_NORMAL)
+            : character->flies               ? !is_walkable(&character->body.shape, upward)
+                                             : upward < MIN_SLOPE_NORMAL)
             return true;
     }
     return false;
@@ -294,8 +316,8 @@ static bool touches_overhang(const struct constraints *touching) {
     return false;
 }
 
-static void respond(const struct character *character, struct character_move *move, const struct stride *stride,
-                    const struct stride_result *result) {
+static void respond(const struct character *character, struct character_move *move,
+                    const struct stride *stride, const struct stride_result *result) {
     const bool stands = is_standing(&result->support);
     if (result->is_buried) {
         const vec3 level =
@@ -330,7 +352,8 @@ struct journey {
 static enum motion_mode mode_of(const struct character *character, const struct character_move *move,
                                 const struct character_state *state) {
     if (character->flies || move->profile->motion.fall_speed < 0.0f) return MOTION_FREE;
-    const bool walks = falls(character, move->profile) && keeps_to(character, move->profile, &state->support, move->velocity.z);
+    const bool walks = falls(character, move->profile) &&
+                       keeps_to(character, move->profile, &state->support, move->velocity.z);
     return walks ? MOTION_WALKING : MOTION_FALLING;
 }
 
@@ -358,21 +381,24 @@ static void plan_stride(const struct character *character, const struct characte
                               .ledges = move->ledges};
     stride->ledges.holds &= walks;
     for (uint32_t i = 0; walks && i < state->wall_count && i < KEPT_WALLS; i++)
-        if (!state->walls[i].is_ledge) stride->known_walls[stride->known_count++] = state->walls[i].line.normal;
+        if (!state->walls[i].is_ledge)
+            stride->known_walls[stride->known_count++] = state->walls[i].line.normal;
 }
 
 /* Where parts are too many, it looks only from the stride's end onward. So geometry that is too fine stops a
  * character from going in, and never from going away. */
 static bool gather_for(struct character *character, const struct stride *stride, float range) {
-    const float narrow = most(NARROW_MARGIN_RADII * character->body.shape.radius, 4.0f * character_touch(character));
-    const float drop =
-        stride->mode == MOTION_WALKING ? stride_drop(character, stride->movement) : character_touch(character);
+    const float narrow =
+        most(NARROW_MARGIN_RADII * character->body.shape.radius, 4.0f * character_touch(character));
+    const float drop = stride->mode == MOTION_WALKING ? stride_drop(character, stride->movement)
+                                                      : character_touch(character);
     const float length = vec_length(stride->movement);
     vec3 end = vec_add(stride->from, stride->movement);
     struct collider_range wide = walking_range(character, end, most(range, narrow) + 0.5f * length, drop);
     wide.above += stride->mode == MOTION_WALKING ? character->step_height : 0.0f;
     if (collider_gather(&character->body, &wide)) return true;
-    end = vec_add_scaled(end, vec_level_direction(stride->movement), narrow - 2.0f * character_touch(character));
+    end = vec_add_scaled(end, vec_level_direction(stride->movement),
+                         narrow - 2.0f * character_touch(character));
     wide.centre = end;
     wide.radius = narrow;
     return collider_gather(&character->body, &wide);
@@ -382,14 +408,17 @@ static void absorb_stride(const struct character *character, struct character_mo
                           const struct stride_result *result, struct character_state *state) {
     state->feet = result->feet;
     state->support = result->support;
-    if (is_standing(&state->support) && !keeps_to(character, move->profile, &state->support, move->velocity.z))
+    if (is_standing(&state->support) &&
+        !keeps_to(character, move->profile, &state->support, move->velocity.z))
         state->support.kind = SUPPORT_NONE;
     state->gradient = gradient_of_support(&state->support);
     state->may_overlap = result->may_overlap;
     state->wall_count = 0;
     for (uint32_t i = 0; i < result->touching.count; i++) {
         const struct wall *wall = &result->touching.walls[i];
-        const vec3 normal = result->touching.mode == MOTION_WALKING ? wall->line.normal : wall_along_ground(wall->contact.normal, 0.0f, zero, 0.0f).normal;
+        const vec3 normal = result->touching.mode == MOTION_WALKING
+                                ? wall->line.normal
+                                : wall_along_ground(wall->contact.normal, 0.0f, zero, 0.0f).normal;
         keep_wall(state, &wall->contact, (struct half_space){normal, 0.0f}, wall->is_ledge);
     }
 }
@@ -400,7 +429,8 @@ static bool advance(struct character *character, struct character_move *move, st
     struct stride stride;
     plan_stride(character, move, state, left, 0.0f, &stride);
     if (!gather_for(character, &stride, move->range)) return false;
-    if (character->body.top_speed > 0.0f) plan_stride(character, move, state, left, character->body.top_speed, &stride);
+    if (character->body.top_speed > 0.0f)
+        plan_stride(character, move, state, left, character->body.top_speed, &stride);
     struct stride_result result;
     if (!take_stride(character, &stride, &result)) return false;
 
@@ -418,7 +448,8 @@ static bool advance(struct character *character, struct character_move *move, st
 
 /* A jump is relative to the slope that the character is running up. */
 static void take_off(struct character_move *move, struct character_state *state, float duration) {
-    const float rate = most(vec_dot(state->gradient, vec_sub(move->velocity, state->support.contact.velocity)), 0.0f);
+    const float rate =
+        most(vec_dot(state->gradient, vec_sub(move->velocity, state->support.contact.velocity)), 0.0f);
     move->velocity.z += rate;
     move->target.z += rate * duration;
     state->takes_off = false;
@@ -430,7 +461,8 @@ static bool rise_through_terrain(struct character *character, struct character_m
     const struct rules *rules = character->view.rules;
     const struct collider_range range = walking_range(character, state->feet, rules->touch_distance, 0.0f);
     if (!collider_gather(&character->body, &range)) return false;
-    const float depth = collider_terrain_depth(&character->body, state->feet), max_rise = rules->top_speed * rules->h;
+    const float depth = collider_terrain_depth(&character->body, state->feet),
+                max_rise = rules->top_speed * rules->h;
     if (depth <= rules->touch_distance) return false;
     state->feet.z += least(depth, max_rise);
     move->target.z += least(depth, max_rise);
@@ -444,8 +476,11 @@ static bool flies_freely(struct character *character, const struct character_mov
     const float half = 0.5f * vec_length(movement), touch = character_touch(character);
     if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
     const float half_height = 0.5f * fabsf(movement.z) + 2.0f * touch;
-    const struct collider_range range = range_around(&character->body, vec_add_scaled(state->feet, movement, 0.5f), 0.5f * vec_level_length(movement) + 2.0f * touch, half_height, 0.0f);
-    if (!collider_gather(&character->body, &range) || !collider_collide(&character->body, range.centre, 0.0f, move->end_time) ||
+    const struct collider_range range =
+        range_around(&character->body, vec_add_scaled(state->feet, movement, 0.5f),
+                     0.5f * vec_level_length(movement) + 2.0f * touch, half_height, 0.0f);
+    if (!collider_gather(&character->body, &range) ||
+        !collider_collide(&character->body, range.centre, 0.0f, move->end_time) ||
         survey_contacts(&character->body, FLOOR_PIECE).min_gap < FAR_GAP)
         return false;
     state->feet = move->target;
@@ -469,7 +504,8 @@ void character_move(struct character *character, struct character_move *move, st
 
     struct journey left = {vec_sub(move->target, state->feet), rules->h, MAX_STRIDES};
     while (left.time > 0.0f) {
-        if (character_work(character) - work_before <= MAX_SUBSTEP_WORK && advance(character, move, state, &left))
+        if (character_work(character) - work_before <= MAX_SUBSTEP_WORK &&
+            advance(character, move, state, &left))
             continue;
         /* It counts as standing, so that it can steer away. */
         move->velocity = zero;

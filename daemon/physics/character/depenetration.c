@@ -49,11 +49,11 @@ static bool has_ground(struct character *character) {
     const float height = shape.spine + 2.0f * shape.radius;
     if (!collide_probe(character, shape, character->body.feet, height)) return false;
     for (uint32_t n = 0; n < probe->near_count; n++) {
- const uint32_t i = probe->near[n];
+        const uint32_t i = probe->near[n];
         if (probe->contacts.kind[i] == CONTACT_FEET && probe->contacts.gap[i] >= -character->step_height &&
             probe->contacts.gap[i] <= height)
             return true;
-}
+    }
     return false;
 }
 
@@ -70,7 +70,8 @@ static void find_exit_axes(const struct posed_solid *posed, vec3 feet, vec3 axes
 
 static void add_exit(struct exits *exits, struct exit exit) {
     uint32_t place = exits->count++;
-    for (; place > 0 && exits->list[place - 1].cost > exit.cost; place--) exits->list[place] = exits->list[place - 1];
+    for (; place > 0 && exits->list[place - 1].cost > exit.cost; place--)
+        exits->list[place] = exits->list[place - 1];
     exits->list[place] = exit;
 }
 
@@ -87,15 +88,19 @@ static void add_exits(const struct character *character, const struct posed_soli
                                vec_dot(vec_sub(base, posed->centre), direction) -
                                least(direction.z * shape->spine, 0.0f);
         const bool climbs = is_walkable(shape, direction.z), sinks = direction.z < -SIDEWAYS_NORMAL;
-        if (is_grounded && (sinks || (climbs && distance > character->step_height + character_touch(character))))
+        if (is_grounded &&
+            (sinks || (climbs && distance > character->step_height + character_touch(character))))
             continue;
-        const bool is_dear = !character->flies && (sinks || (climbs && distance > shape->spine + 2.0f * shape->radius));
-        add_exit(exits, (struct exit){direction, distance, is_dear ? VERTICAL_EXIT_COST * distance : distance});
+        const bool is_dear =
+            !character->flies && (sinks || (climbs && distance > shape->spine + 2.0f * shape->radius));
+        add_exit(exits,
+                 (struct exit){direction, distance, is_dear ? VERTICAL_EXIT_COST * distance : distance});
     }
 }
 
 /* The nearest free way out of the solids, or failing that the nearest. False if none is free. */
-static bool find_exit(struct character *character, const uint32_t *indices, uint32_t count, struct exit *exit) {
+static bool find_exit(struct character *character, const uint32_t *indices, uint32_t count,
+                      struct exit *exit) {
     const struct collider *body = &character->body;
     const bool is_grounded = !character->flies && has_ground(character);
     struct exits exits = {.count = 0};
@@ -122,14 +127,16 @@ static bool is_buried(const struct character *character, uint32_t index) {
     if (body->contacts.kind[index] == CONTACT_INSIDE) return true;
     return !character->flies && contact_solid(body, index) && is_ground_contact(body, index) &&
            body->contacts.gap[index] < -character_touch(character) &&
-           body->contacts.point[2][index] > body->feet.z + character->step_height + character_touch(character);
+           body->contacts.point[2][index] >
+               body->feet.z + character->step_height + character_touch(character);
 }
 
 /* A solid that is over the lower sphere is a ceiling, and the character belongs under it. */
 static bool find_underside(const struct collider *body, struct overlap *overlap) {
     struct posed_solid posed;
     pose_solid(&posed, contact_solid(body, overlap->index), body->view->origin, body->time);
-    const vec3 centre = vec_raised(body->feet, body->shape.radius), offset = offset_from_solid(&posed, centre);
+    const vec3 centre = vec_raised(body->feet, body->shape.radius),
+               offset = offset_from_solid(&posed, centre);
     const float distance = vec_length(offset);
     if (offset.z >= -SIDEWAYS_NORMAL * distance) return false;
     overlap->normal = vec_scale(offset, 1.0f / distance);
@@ -142,10 +149,12 @@ static bool find_underside(const struct collider *body, struct overlap *overlap)
 static uint32_t choose_burials(const struct character *character, uint32_t indices[MAX_BURIALS]) {
     const struct overlaps *overlaps = &character->overlaps;
     uint32_t count = 0;
-    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+         overlap++) {
         if (!overlap->buried) continue;
         uint32_t place = count;
-        for (; place > 0 && collider_breaks_tie(&character->body, overlap->index, indices[place - 1]); place--)
+        for (; place > 0 && collider_breaks_tie(&character->body, overlap->index, indices[place - 1]);
+             place--)
             if (place < MAX_BURIALS) indices[place] = indices[place - 1];
         if (place < MAX_BURIALS) indices[place] = overlap->index;
         count += count < MAX_BURIALS;
@@ -178,7 +187,8 @@ static void choose_screens(struct character *character) {
     for (overlaps->screen_count = 0; overlaps->screen_count < MAX_SCREENS; overlaps->screen_count++) {
         struct contact_choice deepest = {NO_CONTACT, -character_touch(character)};
         struct overlap *screen = NULL;
-        for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
+        for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+             overlap++) {
             if (!overlap->is_face || contact_moves(body, overlap->index)) continue;
             choose_least(body, &deepest, overlap->index, -overlap->depth);
             if (deepest.index == overlap->index) screen = overlap;
@@ -191,7 +201,8 @@ static void choose_screens(struct character *character) {
         body->contacts.gap[screen->index] = -screen->depth;
         uint32_t kept = 0;
         for (uint32_t i = 0; i < overlaps->count; i++)
-            if (body->contacts.gap[overlaps->list[i].index] < FAR_GAP) overlaps->list[kept++] = overlaps->list[i];
+            if (body->contacts.gap[overlaps->list[i].index] < FAR_GAP)
+                overlaps->list[kept++] = overlaps->list[i];
         overlaps->count = kept;
     }
 }
@@ -206,7 +217,7 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
     overlaps->feet = body->feet;
     overlaps->scale = 1.0f;
     for (uint32_t n = 0; n < body->near_count; n++) {
- const uint32_t i = body->near[n];
+        const uint32_t i = body->near[n];
         const float depth = -body->contacts.gap[i];
         /* A heightfield is not convex, so no plane can stand for it. */
         if (depth <= min_depth || contact_is_field(body, i)) continue;
@@ -214,8 +225,14 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
         if (!with_ground && !buried && !character->flies && is_ground_contact(body, i) &&
             depth <= character->step_height * body->contacts.normal[2][i] + character_touch(character))
             continue;
-        overlaps->list[overlaps->count++] = (struct overlap){.index = i, .normal = contact_normal(body, i), .depth = depth, .buried = buried,
- .is_face = !buried && body->contacts.kind[i] == CONTACT_FACE, .is_cone = body->contacts.kind[i] == CONTACT_CONE, .point = contact_point(body, i)};
+        overlaps->list[overlaps->count++] =
+            (struct overlap){.index = i,
+                             .normal = contact_normal(body, i),
+                             .depth = depth,
+                             .buried = buried,
+                             .is_face = !buried && body->contacts.kind[i] == CONTACT_FACE,
+                             .is_cone = body->contacts.kind[i] == CONTACT_CONE,
+                             .point = contact_point(body, i)};
         summary.max_depth = most(summary.max_depth, depth);
     }
     direct_burials(character, &summary);
@@ -226,7 +243,8 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
         const float approach = contact_moves(body, overlap->index)
                                    ? vec_dot(collider_contact(body, overlap->index).velocity, overlap->normal)
                                    : 0.0f;
-        overlap->push = most((overlap->buried ? pace : least(overlap->depth, pace)) + approach * duration, 0.0f);
+        overlap->push =
+            most((overlap->buried ? pace : least(overlap->depth, pace)) + approach * duration, 0.0f);
     }
     return summary;
 }
@@ -241,7 +259,8 @@ bool character_collide(struct character *character, vec3 feet, float drop, float
     for (uint32_t i = 0; i < overlaps->screen_count; i++)
         collider_hide_behind(body, overlaps->screens[i].normal, overlaps->screens[i].point);
     struct part_contacts *contacts = &body->contacts;
-    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+         overlap++) {
         const uint32_t i = overlap->index;
         const vec3 normal = overlap->normal;
         const vec3 point = vec_add_scaled(

@@ -17,7 +17,8 @@ static float depth_behind(const struct half_space *plane, vec3 point) {
 
 /* The solution is on the first two of its active planes, which meet along the direction. Only the planes
  * before the second remain to be kept. */
-static bool solve_on_line(const struct plane_problem *problem, vec3 direction, struct plane_solution *solution) {
+static bool solve_on_line(const struct plane_problem *problem, vec3 direction,
+                          struct plane_solution *solution) {
     float low = -INFINITY, high = INFINITY, travel = 0.0f;
     for (uint32_t i = 0; i < solution->active[1]; i++) {
         const float rate = vec_dot(problem->planes[i].normal, direction),
@@ -38,10 +39,12 @@ static bool solve_on_line(const struct plane_problem *problem, vec3 direction, s
     return low <= high;
 }
 
-static bool solve_on_plane(const struct plane_problem *problem, uint32_t index, struct plane_solution *solution) {
+static bool solve_on_plane(const struct plane_problem *problem, uint32_t index,
+                           struct plane_solution *solution) {
     const struct half_space *plane = &problem->planes[index];
     if (vec_dot(plane->normal, plane->normal) == 0.0f) return false;
-    const vec3 projected = vec_add_scaled(problem->target, plane->normal, depth_behind(plane, problem->target));
+    const vec3 projected =
+        vec_add_scaled(problem->target, plane->normal, depth_behind(plane, problem->target));
     *solution = (struct plane_solution){projected, 1, {index}};
     for (uint32_t i = 0; i < index; i++) {
         const struct half_space *other = &problem->planes[i];

@@ -49,16 +49,18 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
 static uint32_t status_of(const struct character_state *state) {
     const struct support *support = &state->support;
     return STATUS_NEAR_GEOMETRY | (state->wall_count > 0 ? STATUS_AT_WALL : 0U) |
-           (is_standing(support) && support->contact.moves ? STATUS_MOVING_GROUND : 0U) | (state->may_overlap ? STATUS_OVERLAPS : 0U) |
+           (is_standing(support) && support->contact.moves ? STATUS_MOVING_GROUND : 0U) |
+           (state->may_overlap ? STATUS_OVERLAPS : 0U) |
            (state->mode == CONTACT_MODE_GROUNDED ? STATUS_FOLLOWS_GROUND : 0U) |
            (support->kind == SUPPORT_STEEP ? JOSTLE_RESULT_ON_STEEP : 0U) |
            (is_standing(support) && !support->contact.is_floor ? STATUS_ON_GROUND : 0U);
 }
 
-static void store_state(struct crowd *crowd, uint32_t slot, const struct character_state *state, float range) {
+static void store_state(struct crowd *crowd, uint32_t slot, const struct character_state *state,
+                        float range) {
     enum {
-        REPLACED = STATUS_ON_GROUND | STATUS_ON_FIELD | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND | STATUS_RESTING | STATUS_AT_WALL | STATUS_MOVING_GROUND |
-                   JOSTLE_RESULT_ON_STEEP
+        REPLACED = STATUS_ON_GROUND | STATUS_ON_FIELD | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND |
+                   STATUS_RESTING | STATUS_AT_WALL | STATUS_MOVING_GROUND | JOSTLE_RESULT_ON_STEEP
     };
     store_cache(&crowd->contact_caches[slot], state);
     uint32_t *status = OWN(crowd, slot, status);
@@ -88,13 +90,15 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
 
     const bool is_on_field = open_ground >> PIECE_KIND_SHIFT == PIECE_FIELD &&
                              contact_is_piece(&character->body, state.support.contact.index, open_ground);
-    *OWN(crowd, slot, status) |= (is_on_field ? STATUS_ON_FIELD : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
+    *OWN(crowd, slot, status) |=
+        (is_on_field ? STATUS_ON_FIELD : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
 }
 
 static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,
                        struct character_state *state) {
     const uint32_t status = *OWN(crowd, slot, status);
-    const struct contact_cache *cache = &crowd->contact_caches[status & STATUS_NEAR_GEOMETRY ? slot : crowd->nobody];
+    const struct contact_cache *cache =
+        &crowd->contact_caches[status & STATUS_NEAR_GEOMETRY ? slot : crowd->nobody];
     const bool stands = move->is_on_floor || (status & STATUS_ON_GROUND);
     state->feet = status & STATUS_FOLLOWS_GROUND ? cache->anchor.feet : move->from;
     state->support.kind = !stands ? SUPPORT_NONE : cache->is_on_edge ? SUPPORT_EDGE : SUPPORT_FACE;
@@ -105,7 +109,8 @@ static void load_state(const struct crowd *crowd, uint32_t slot, const struct sl
     state->takes_off = cache->takes_off;
     state->wall_count = 0;
     for (const struct cached_wall *wall = cache->walls; wall < cache->walls + KEPT_WALLS; wall++)
-        if (wall->is_solid) state->walls[state->wall_count++] = (struct wall_line){.line.normal = {wall->x, wall->y, 0.0f}};
+        if (wall->is_solid)
+            state->walls[state->wall_count++] = (struct wall_line){.line.normal = {wall->x, wall->y, 0.0f}};
 }
 
 static void note_impacts(struct crowd *crowd, uint32_t slot, const struct character_move *move) {

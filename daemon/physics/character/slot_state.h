@@ -1,8 +1,8 @@
 /* What a frame keeps of each agent's contact with geometry, between the kernels and the controller.
  *
- * Most agents are in the open: nothing is within their range but the floor, a level plane or walkable terrain.
- * They have only their columns of a ground_group. The rest are STATUS_NEAR_GEOMETRY, and have a contact_cache
- * too. Lengths are from where the agent's feet began the frame. */
+ * Most agents are in the open: nothing is within their range but the floor, a level plane or walkable
+ * terrain. They have only their columns of a ground_group. The rest are STATUS_NEAR_GEOMETRY, and have a
+ * contact_cache too. Lengths are from where the agent's feet began the frame. */
 #pragma once
 #include "daemon/physics/character/controller.h"
 #include "daemon/physics/crowd.h"
@@ -11,12 +11,14 @@ struct ground_group {
     /* How far from its anchor an agent may go before the controller takes it. Negative for every substep. */
     alignas(64) float limit[GROUP_SLOTS];
     uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_FIELD */
-    /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed. */
+    /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed.
+     */
     uint32_t id[GROUP_SLOTS];
     float normal[3][GROUP_SLOTS];
 };
 
-#define GROUND(crowd, slot, member) (&(crowd)->ground_groups[(slot) / GROUP_SLOTS].member[(slot) % GROUP_SLOTS])
+#define GROUND(crowd, slot, member) \
+    (&(crowd)->ground_groups[(slot) / GROUP_SLOTS].member[(slot) % GROUP_SLOTS])
 
 /* The controller's last state, in rows that lanes can load. All zero stands for an agent in the open. */
 struct contact_cache {
@@ -26,7 +28,7 @@ struct contact_cache {
     } anchor;
     struct cached_wall {
         float x, y, offset; /* x * moved.x + y * moved.y >= offset */
-        uint32_t is_solid; /* 0 for a ledge, or if unused */
+        uint32_t is_solid;  /* 0 for a ledge, or if unused */
     } walls[KEPT_WALLS];
     struct {
         float gradient[2], velocity[2];
@@ -40,13 +42,15 @@ struct contact_cache {
     } wall_sources[KEPT_WALLS];
 };
 
-/* The controller's range is no more than so many radii, so that heights in a frame's pairs stay about right. */
+/* The controller's range is no more than so many radii, so that heights in a frame's pairs stay about right.
+ */
 #define MAX_RANGE_RADII 2.0f
 
 /* Sets up the thread's character for this frame and instruction set. */
 static inline void character_for_frame(struct character *character, const struct crowd *crowd,
                                        const struct collider_kernels *kernels) {
-    character_init(character, &(struct geometry_view){.scenery = &crowd->scenery, .rules = &crowd->rules, .kernels = kernels});
+    character_init(character, &(struct geometry_view){
+                                  .scenery = &crowd->scenery, .rules = &crowd->rules, .kernels = kernels});
 }
 
 /* For a slot that has been set up as if in the open, but may have more near it. */

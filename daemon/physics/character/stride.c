@@ -67,8 +67,7 @@ static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
 /* Parts that share an edge give the same contact, and need only one probe between them. */
 static bool learn_step(struct attempt *attempt, uint32_t index) {
     struct character *character = attempt->character;
-    if (attempt->step_count == MAX_STEPS || is_known_wall(attempt, index))
-        return false;
+    if (attempt->step_count == MAX_STEPS || is_known_wall(attempt, index)) return false;
     struct step *step = &attempt->steps[attempt->step_count];
     *step = (struct step){.index = index, .point = contact_point(&character->body, index)};
     const struct step *twin = attempt->steps;
@@ -103,8 +102,8 @@ static bool is_too_high(struct attempt *attempt, uint32_t index) {
            height_on(body, index) > from + slop && !known_step(attempt, index) && !learn_step(attempt, index);
 }
 
-/* A steep contact's plane lifts far too much, so the sphere is set on the step's edge instead. Where that edge
- * slopes it is too little, and the next iteration adds the rest. */
+/* A steep contact's plane lifts far too much, so the sphere is set on the step's edge instead. Where that
+ * edge slopes it is too little, and the next iteration adds the rest. */
 static float height_on_step(const struct attempt *attempt, const struct step *step) {
     const struct collider *body = &attempt->character->body;
     const float gap = body->contacts.gap[step->index], upward = body->contacts.normal[2][step->index];
@@ -117,7 +116,8 @@ static float height_on_step(const struct attempt *attempt, const struct step *st
     const vec3 point = contact_point(body, step->index);
     const bool is_edge = body->contacts.kind[step->index] == CONTACT_EDGE && upward > MIN_SLOPE_NORMAL;
     const float distance = least(vec_level_length(vec_sub(point, body->feet)), radius);
-    const float on_edge = (is_edge ? point.z : step->tread.height) + sqrtf(radius * radius - distance * distance) - radius;
+    const float on_edge =
+        (is_edge ? point.z : step->tread.height) + sqrtf(radius * radius - distance * distance) - radius;
     return least(on_plane, most(on_edge, body->feet.z - gap));
 }
 
@@ -126,7 +126,8 @@ static float height_on_step(const struct attempt *attempt, const struct step *st
 static struct bearing highest_bearing(struct attempt *attempt) {
     struct collider *body = &attempt->character->body;
     uint32_t index = nearest_ground(body).index;
-    for (; index != NO_CONTACT && (is_seam(body, index) || is_too_high(attempt, index)); index = nearest_ground(body).index)
+    for (; index != NO_CONTACT && (is_seam(body, index) || is_too_high(attempt, index));
+         index = nearest_ground(body).index)
         body->contacts.kind[index] = CONTACT_CONE;
     struct bearing best = {index, index != NO_CONTACT ? height_on(body, index) : -FAR_GAP};
     for (const struct step *step = attempt->steps; step < attempt->steps + attempt->step_count; step++) {
@@ -137,7 +138,9 @@ static struct bearing highest_bearing(struct attempt *attempt) {
 }
 
 static float height_in(const struct attempt *attempt, const struct half_space *groove, vec3 movement) {
-    return attempt->stride->from.z + (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) / groove->normal.z;
+    return attempt->stride->from.z +
+           (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) /
+               groove->normal.z;
 }
 
 static float groove_height(const struct attempt *attempt) {
@@ -165,9 +168,11 @@ static float lowest_followed(const struct attempt *attempt) {
     const struct stride *stride = attempt->stride;
     const struct character *character = attempt->character;
     if (attempt->constraints.mode != MOTION_WALKING) return attempt->feet.z;
-    const float distance = stride->mode == MOTION_WALKING ? vec_level_length(vec_sub(attempt->feet, stride->from)) : 0.0f;
+    const float distance =
+        stride->mode == MOTION_WALKING ? vec_level_length(vec_sub(attempt->feet, stride->from)) : 0.0f;
     const float fall = distance * least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
-    return least(stride->from.z + least(attempt->wanted.z, 0.0f) - fall, attempt->feet.z) - character_slop(character);
+    return least(stride->from.z + least(attempt->wanted.z, 0.0f) - fall, attempt->feet.z) -
+           character_slop(character);
 }
 
 /* Sets the feet on the ground, if that is near. False if their height is only an estimate. */
@@ -190,7 +195,8 @@ static bool meet_ground(struct attempt *attempt) {
     const float shift = fabsf(attempt->feet.z - before);
     if (shift > 0.0f) collider_shift(body, attempt->feet);
     if (shift <= slop) return true;
-    return attempt->ground != NO_CONTACT && body->contacts.kind[attempt->ground] == CONTACT_FEET && shift < body->reach;
+    return attempt->ground != NO_CONTACT && body->contacts.kind[attempt->ground] == CONTACT_FEET &&
+           shift < body->reach;
 }
 
 /* ---- Walls ---- */
@@ -216,7 +222,8 @@ static struct wall wall_of(const struct attempt *attempt, uint32_t index) {
     const struct character *character = attempt->character;
     const struct overlap *overlap = overlap_of(character, index);
     struct wall wall = {.contact = collider_contact(&character->body, index)};
-    wall.offset = vec_dot(wall.contact.normal, vec_sub(attempt->feet, attempt->stride->from)) - wall.contact.gap;
+    wall.offset =
+        vec_dot(wall.contact.normal, vec_sub(attempt->feet, attempt->stride->from)) - wall.contact.gap;
     wall.pushes = overlap || wall.contact.moves;
     /* One that is walking out of a solid has that speed, so that others make way for it. */
     if (overlap && overlap->depth > 0.25f * character->body.shape.radius)
@@ -226,31 +233,36 @@ static struct wall wall_of(const struct attempt *attempt, uint32_t index) {
     return wall;
 }
 
-/* Of the grooves that pairs of still walls form, takes the one that is highest where the character is going. */
+/* Of the grooves that pairs of still walls form, takes the one that is highest where the character is going.
+ */
 static void look_for_groove(struct attempt *attempt) {
     const struct constraints *constraints = &attempt->constraints;
     float highest = -FAR_GAP;
     for (const struct wall *a = constraints->walls + 1; a < constraints->walls + constraints->count; a++) {
         for (const struct wall *b = constraints->walls; b < a; b++) {
-            const struct half_space sides[2] = {{a->contact.normal, a->offset}, {b->contact.normal, b->offset}};
+            const struct half_space sides[2] = {{a->contact.normal, a->offset},
+                                                {b->contact.normal, b->offset}};
             struct half_space groove;
-            if (a->is_ledge || a->pushes || b->is_ledge || b->pushes || sides[0].normal.z + sides[1].normal.z <= 0.0f ||
-                !find_groove(&attempt->character->body.shape, sides, 2, &groove) || height_in(attempt, &groove, attempt->wanted) <= highest)
+            if (a->is_ledge || a->pushes || b->is_ledge || b->pushes ||
+                sides[0].normal.z + sides[1].normal.z <= 0.0f ||
+                !find_groove(&attempt->character->body.shape, sides, 2, &groove) ||
+                height_in(attempt, &groove, attempt->wanted) <= highest)
                 continue;
             highest = height_in(attempt, &groove, attempt->wanted);
             attempt->groove = groove;
             attempt->has_groove = true;
         }
     }
-    if (!attempt->has_groove || (attempt->ground != NO_CONTACT && groove_height(attempt) <= attempt->feet.z)) return;
+    if (!attempt->has_groove || (attempt->ground != NO_CONTACT && groove_height(attempt) <= attempt->feet.z))
+        return;
     walk_on(attempt, attempt->groove.normal, groove_height(attempt));
     redraw_lines(&attempt->constraints);
 }
 
 static bool solve_movement(const struct attempt *attempt, vec3 wanted, struct plane_solution *solution) {
     const struct character *character = attempt->character;
-    return constrain_movement(&attempt->constraints, &character->body.shape, wanted, attempt->stride->coasting,
-                              character_slop(character), solution);
+    return constrain_movement(&attempt->constraints, &character->body.shape, wanted,
+                              attempt->stride->coasting, character_slop(character), solution);
 }
 
 /* Moves the feet to the nearest place that the walls allow. */
@@ -263,7 +275,8 @@ static enum outcome keep_to_walls(struct attempt *attempt) {
     const vec3 travel = {solution.point.x, solution.point.y,
                          attempt->constraints.mode == MOTION_WALKING ? 0.0f : solution.point.z};
     if (vec_length(travel) > MAX_TRAVEL_RADII * body->shape.radius) return OUTCOME_NO_ROOM;
-    if (vec_length(vec_sub(attempt->feet, body->feet)) > character_slop(attempt->character)) return OUTCOME_AGAIN;
+    if (vec_length(vec_sub(attempt->feet, body->feet)) > character_slop(attempt->character))
+        return OUTCOME_AGAIN;
     collider_shift(body, attempt->feet);
     return OUTCOME_CLEAR;
 }
@@ -318,7 +331,8 @@ static enum outcome meet_ledge(struct attempt *attempt) {
         passes_ledge(attempt, ledge.outward))
         return OUTCOME_CLEAR;
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = attempt->stride->from;
-    const float limit = vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
+    const float limit =
+        vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     if (limit > character_touch(character)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = limit,
@@ -332,7 +346,8 @@ static enum outcome meet_ledge(struct attempt *attempt) {
  * And one that ends beyond its goal has been pushed out on the far side of a gap. */
 static bool makes_progress(const struct attempt *attempt) {
     const float slop = character_slop(attempt->character);
-    vec3 wanted = attempt->wanted, correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
+    vec3 wanted = attempt->wanted,
+         correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
     if (attempt->constraints.mode == MOTION_WALKING) wanted.z = correction.z = 0.0f;
     const float length = vec_length(wanted);
     if (attempt->constraints.count < 2) return true;
@@ -343,7 +358,8 @@ static bool makes_progress(const struct attempt *attempt) {
 static float push_ratio(const struct attempt *attempt) {
     const struct constraints *constraints = &attempt->constraints;
     float push = TINY_LENGTH;
-    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++) {
+    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count;
+         wall++) {
         const float own_rise = constraints->mode == MOTION_WALKING ? constraints->height : 0.0f;
         push = most(push, wall->offset - wall->contact.normal.z * own_rise);
     }
@@ -357,7 +373,9 @@ static enum outcome judge(struct attempt *attempt) {
     if (!is_pushed(attempt)) return makes_progress(attempt) ? OUTCOME_CLEAR : OUTCOME_BLOCKED;
     attempt->push_ratio = push_ratio(attempt);
     const struct overlaps *overlaps = &attempt->character->overlaps;
-    return attempt->push_ratio * (overlaps->count > 0 ? overlaps->scale : 1.0f) > MAX_PUSH_RATIO ? OUTCOME_PINCHED : OUTCOME_CLEAR;
+    return attempt->push_ratio * (overlaps->count > 0 ? overlaps->scale : 1.0f) > MAX_PUSH_RATIO
+               ? OUTCOME_PINCHED
+               : OUTCOME_CLEAR;
 }
 
 static float drop_from(const struct attempt *attempt, float height) {
@@ -368,14 +386,16 @@ static float drop_from(const struct attempt *attempt, float height) {
 
 static enum outcome iterate(struct attempt *attempt) {
     struct character *character = attempt->character;
-    if (!character_collide(character, attempt->feet, drop_from(attempt, attempt->feet.z), attempt->stride->time))
+    if (!character_collide(character, attempt->feet, drop_from(attempt, attempt->feet.z),
+                           attempt->stride->time))
         return character->overlaps.count > 0 ? OUTCOME_NO_ROOM : OUTCOME_OVERFLOW;
     if (attempt->steps_gather_count != character->body.gather_count) attempt->step_count = 0;
     attempt->steps_gather_count = character->body.gather_count;
 
     const float before = attempt->feet.z;
     if (!meet_ground(attempt)) return OUTCOME_AGAIN;
-    const enum outcome outcome = meet_walls(attempt, fabsf(attempt->feet.z - before) > character_touch(character));
+    const enum outcome outcome =
+        meet_walls(attempt, fabsf(attempt->feet.z - before) > character_touch(character));
     return outcome == OUTCOME_CLEAR ? meet_ledge(attempt) : outcome;
 }
 
@@ -439,19 +459,22 @@ static bool finish_attempt(const struct attempt *attempt, struct stride_result *
         return true;
     }
     result->support.kind = SUPPORT_NONE;
-    return character_collide(character, attempt->feet, touch, attempt->stride->time) || character->overlaps.count > 0;
+    return character_collide(character, attempt->feet, touch, attempt->stride->time) ||
+           character->overlaps.count > 0;
 }
 
 /* ---- A stride ---- */
 
-/* Makes overlaps of what the character is inside at the stride's start, with parts in their poses at a time. */
+/* Makes overlaps of what the character is inside at the stride's start, with parts in their poses at a time.
+ */
 static bool gather_overlaps(struct character *character, const struct stride *stride, float time,
                             float min_depth, bool with_ground, struct overlap_summary *summary) {
     const struct character_shape *shape = &character->body.shape;
     const float vertical = stride_drop(character, stride->movement) +
                            shape->radius * most(least(shape->slope_tangent, MAX_FOLLOWED_TANGENT), 1.0f);
     character->overlaps.count = 0;
-    const struct collider_range range = range_around(&character->body, stride->from, shape->radius, vertical, vertical);
+    const struct collider_range range =
+        range_around(&character->body, stride->from, shape->radius, vertical, vertical);
     if (!collider_gather(&character->body, &range) ||
         !collider_collide(&character->body, stride->from, 0.0f, time))
         return false;
@@ -467,7 +490,8 @@ static bool meets_moving_wall(const struct attempt *attempt) {
 
 /* Whatever has closed in on the character becomes an overlap, which it need only not go deeper into. Still
  * overlaps that pinch it push more gently instead. */
-static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome first, struct stride_result *result) {
+static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome first,
+                                        struct stride_result *result) {
     struct character *character = attempt->character;
     if (first == OUTCOME_PINCHED && !meets_moving_wall(attempt)) {
         character->overlaps.scale = 0.9f * MAX_PUSH_RATIO / attempt->push_ratio;
@@ -489,7 +513,8 @@ static bool stop(struct attempt *attempt, struct stride_result *result) {
     result->is_stopped = true;
     if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR) {
         if (!finish_attempt(attempt, result)) return false;
-        if (stride->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(attempt)) return true;
+        if (stride->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(attempt))
+            return true;
     }
     struct character *character = attempt->character;
     const float touch = character_touch(character);
@@ -499,7 +524,8 @@ static bool stop(struct attempt *attempt, struct stride_result *result) {
     result->support = find_support(character, touch);
     collider_shift(&character->body, stride->from);
     uint32_t indices[MAX_SOLVER_PLANES];
-    if (is_standing(&result->support) || character->flies || list_touching(&character->body, touch, true, indices) == 0)
+    if (is_standing(&result->support) || character->flies ||
+        list_touching(&character->body, touch, true, indices) == 0)
         return true;
     result->support = support_on(&character->body, indices[0], stride->from.z);
     result->support.kind = SUPPORT_EDGE;
@@ -520,7 +546,8 @@ static vec3 limit_level(vec3 movement, float limit) {
 static bool may_leave_ground(const struct attempt *attempt, const struct support *support) {
     const struct stride *stride = attempt->stride;
     if (stride->mode != MOTION_WALKING || is_pushed(attempt)) return true;
-    const bool has_climbed = (attempt->ground != NO_CONTACT || support->kind == SUPPORT_STEEP) && attempt->feet.z > stride->from.z;
+    const bool has_climbed =
+        (attempt->ground != NO_CONTACT || support->kind == SUPPORT_STEEP) && attempt->feet.z > stride->from.z;
     return !has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
 }
 
@@ -539,10 +566,14 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     attempt.character = character;
     attempt.stride = stride;
     const float pace = character->view.rules->escape_speed * stride->duration;
-    enum outcome outcome = run_attempt(&attempt, summary.is_buried ? limit_level(stride->movement, pace) : stride->movement);
-    if (outcome == OUTCOME_NO_ROOM || outcome == OUTCOME_PINCHED) outcome = retry_with_overlaps(&attempt, outcome, result);
+    enum outcome outcome =
+        run_attempt(&attempt, summary.is_buried ? limit_level(stride->movement, pace) : stride->movement);
+    if (outcome == OUTCOME_NO_ROOM || outcome == OUTCOME_PINCHED)
+        outcome = retry_with_overlaps(&attempt, outcome, result);
     if (outcome == OUTCOME_OVERFLOW) return false;
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
-    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support) ? true : stop(&attempt, result);
+    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support)
+               ? true
+               : stop(&attempt, result);
 }

@@ -18,9 +18,9 @@ struct stride {
     vec3 coasting;        /* the movement without this substep's steering and pushes */
     float time, duration; /* its end within the frame, and its length */
     enum motion_mode mode;
-    vec3 gradient;        /* for walking: of its ground at the start */
-    bool is_on_face;      /* for walking: that ground is a face */
-    bool may_overlap;     /* at the start */
+    vec3 gradient;    /* for walking: of its ground at the start */
+    bool is_on_face;  /* for walking: that ground is a face */
+    bool may_overlap; /* at the start */
     struct ledge_rule ledges;
     uint32_t known_count; /* the level normals of walls that are known not to be steps */
     vec3 known_walls[2];

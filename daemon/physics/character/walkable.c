@@ -33,11 +33,11 @@ struct contact_choice nearest_ground(const struct collider *collider) {
     const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
     for (uint32_t n = 0; n < collider->near_count; n++) {
- const uint32_t i = collider->near[n];
+        const uint32_t i = collider->near[n];
         if (contacts->gap[i] < FAR_GAP && is_ground_contact(collider, i))
             choose_least(collider, &nearest, i,
                          contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i));
-}
+    }
     return nearest;
 }
 
@@ -48,8 +48,9 @@ static struct contact_choice nearest_slope(const struct collider *collider, floa
     const float allowance = 2.0f * SLOP_SHARE * collider->view->rules->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, distance};
     for (uint32_t n = 0; n < collider->near_count; n++) {
- const uint32_t i = collider->near[n];
-        const float upward = contacts->normal[2][i], gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
+        const uint32_t i = collider->near[n];
+        const float upward = contacts->normal[2][i],
+                    gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
         if (gap < FAR_GAP && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
             choose_least(collider, &nearest, i, gap / upward);
     }
@@ -63,7 +64,8 @@ static bool is_behind_any(const struct collider *collider, uint32_t index, const
         const vec3 normal = contact_normal(collider, others[i]);
         const float agreement = vec_dot(normal, contact_normal(collider, index));
         const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, others[i]));
-        if (index == others[i] || agreement > 0.99999f || (agreement > 0.0f && vec_dot(normal, offset) <= slop))
+        if (index == others[i] || agreement > 0.99999f ||
+            (agreement > 0.0f && vec_dot(normal, offset) <= slop))
             return true;
     }
     return false;
@@ -73,11 +75,11 @@ bool is_seam(const struct collider *collider, uint32_t index) {
     const struct part_contacts *contacts = &collider->contacts;
     if (contacts->kind[index] != CONTACT_EDGE) return false;
     for (uint32_t n = 0; n < collider->near_count; n++) {
- const uint32_t i = collider->near[n];
-        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE && !is_ground_contact(collider, i) &&
-            is_behind_any(collider, index, &i, 1))
+        const uint32_t i = collider->near[n];
+        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE &&
+            !is_ground_contact(collider, i) && is_behind_any(collider, index, &i, 1))
             return true;
-}
+    }
     return false;
 }
 
@@ -87,7 +89,7 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
         struct contact_choice deepest = {NO_CONTACT, max_gap};
         uint32_t left = 0;
         for (uint32_t n = 0; n < collider->near_count; n++) {
- const uint32_t i = collider->near[n];
+            const uint32_t i = collider->near[n];
             const float gap = collider->contacts.gap[i];
             if (gap >= max_gap || (!with_ground && is_ground_contact(collider, i)) ||
                 is_behind_any(collider, i, indices, count))
@@ -118,7 +120,8 @@ static uint32_t lower_shape(struct character *character, struct collider *collid
         if (distance > drop) return NO_CONTACT;
 
         const vec3 feet = vec_raised(collider->feet, -distance);
-        if (fabsf(gap) < slop || (collider->contacts.kind[index] == CONTACT_FEET && fabsf(distance) < collider->reach)) {
+        if (fabsf(gap) < slop ||
+            (collider->contacts.kind[index] == CONTACT_FEET && fabsf(distance) < collider->reach)) {
             collider_shift(collider, feet);
             return index;
         }
@@ -132,7 +135,8 @@ static uint32_t lower_shape(struct character *character, struct collider *collid
 /* ---- Probes ---- */
 
 static float probe_radius(const struct character *character) {
-    const float depth = least(TREAD_DEPTH_M * character->view.rules->metre, TREAD_STEPS * character->step_height);
+    const float depth =
+        least(TREAD_DEPTH_M * character->view.rules->metre, TREAD_STEPS * character->step_height);
     return 0.5f * most(depth, MIN_TREAD_RADII * character->body.shape.radius);
 }
 
@@ -154,9 +158,10 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
     if (!collider_gather(probe, &range) || !collider_collide(probe, start, drop, character->body.time))
         return (struct landing){.kind = LANDING_BLOCKED};
     for (uint32_t n = 0; n < probe->near_count; n++) {
- const uint32_t i = probe->near[n];
-        if (probe->contacts.gap[i] < -0.02f * probe->shape.radius) return (struct landing){.kind = LANDING_BLOCKED};
-}
+        const uint32_t i = probe->near[n];
+        if (probe->contacts.gap[i] < -0.02f * probe->shape.radius)
+            return (struct landing){.kind = LANDING_BLOCKED};
+    }
 
     const uint32_t index = lower_shape(NULL, probe, lowest);
     if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
@@ -187,16 +192,19 @@ static float followed_slope(const struct character *character) {
 }
 
 /* Many tiny steps are a slope, and must be no steeper than any other. */
-static bool is_tread(const struct character *character, const struct riser *riser, const struct landing *landing) {
+static bool is_tread(const struct character *character, const struct riser *riser,
+                     const struct landing *landing) {
     const float slope = followed_slope(character);
     const float max_rise = probe_radius(character) * (slope + sqrtf(1.0f + slope * slope) - 1.0f);
     return landing->kind == LANDING_FACE ||
-           (landing->kind == LANDING_EDGE && (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
+           (landing->kind == LANDING_EDGE &&
+            (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
 }
 
 /* Looks just behind the contact, and then farther up a riser that leans. A thin rail has nothing behind it,
  * so there it looks at the rail's top. */
-static bool probe_tread(struct character *character, const struct riser *riser, float max_top, struct landing *landing) {
+static bool probe_tread(struct character *character, const struct riser *riser, float max_top,
+                        struct landing *landing) {
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character), lowest = riser->point.z - 2.0f * radius;
     const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
@@ -210,7 +218,8 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
         if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f) {
-            *landing = drop_probe(character, vec_add_scaled(over, riser->outward, 0.6f * radius - distance), lowest);
+            *landing =
+                drop_probe(character, vec_add_scaled(over, riser->outward, 0.6f * radius - distance), lowest);
             return is_tread(character, riser, landing);
         }
     }
@@ -221,11 +230,14 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
 static float probe_base(struct character *character, const struct riser *riser) {
     const vec3 feet = character->body.feet;
     const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
-    const float back = 1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
+    const float back =
+        1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
     vec3 place = vec_add_scaled(riser->point, riser->outward, back);
     place.z = riser->max_base + character_touch(character);
-    const struct landing landing = drop_probe(character, place, feet.z - distance * followed_slope(character));
-    return landing.kind == LANDING_FACE ? least(height_at(&landing, riser->point), riser->max_base) : -FAR_GAP;
+    const struct landing landing =
+        drop_probe(character, place, feet.z - distance * followed_slope(character));
+    return landing.kind == LANDING_FACE ? least(height_at(&landing, riser->point), riser->max_base)
+                                        : -FAR_GAP;
 }
 
 static bool read_riser(const struct character *character, uint32_t index, struct riser *riser) {
@@ -233,7 +245,9 @@ static bool read_riser(const struct character *character, uint32_t index, struct
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
     const float level_part = vec_level_length(normal);
-    if (character->flies || overlap_of(character, index) || normal.z < -MIN_SLOPE_NORMAL || (kind != CONTACT_CONE && level_part == 0.0f)) return false;
+    if (character->flies || overlap_of(character, index) || normal.z < -MIN_SLOPE_NORMAL ||
+        (kind != CONTACT_CONE && level_part == 0.0f))
+        return false;
     *riser = (struct riser){
         .point = point,
         .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(body->feet, point) : normal),
@@ -242,7 +256,8 @@ static bool read_riser(const struct character *character, uint32_t index, struct
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct solid *solid = contact_solid(body, index);
     const bool is_column = solid && solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
-    const float top = is_column ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z : point.z;
+    const float top =
+        is_column ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z : point.z;
     return top <= riser->max_base + character->step_height + character_touch(character);
 }
 
@@ -252,7 +267,8 @@ static bool touches_above(const struct character *character, const struct riser 
     const float max_top = riser->max_base + character->step_height + character_touch(character);
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
-        if (body->contacts.point[2][i] > max_top && body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
+        if (body->contacts.point[2][i] > max_top &&
+            body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
             vec_dot(contact_normal(body, i), riser->outward) > 0.95f)
             return true;
     }
@@ -304,7 +320,8 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
     uint32_t indices[MAX_SOLVER_PLANES];
     struct half_space planes[MAX_SOLVER_PLANES], groove;
     const uint32_t count = list_touching(body, GROOVE_GAP_RADII * body->shape.radius, false, indices);
-    for (uint32_t i = 0; i < count; i++) planes[i] = (struct half_space){contact_normal(body, indices[i]), 0.0f};
+    for (uint32_t i = 0; i < count; i++)
+        planes[i] = (struct half_space){contact_normal(body, indices[i]), 0.0f};
     if (!find_groove(&body->shape, planes, count, &groove)) return false;
     *normal = groove.normal;
     return true;
@@ -319,11 +336,14 @@ static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *n
     struct tread tread;
     struct contact_choice step = {NO_CONTACT, FAR_GAP};
     for (uint32_t n = 0; n < body->near_count; n++) {
- const uint32_t i = body->near[n];
-        const bool rests = body->contacts.gap[i] < 3.0f * character_slop(character) && body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
+        const uint32_t i = body->near[n];
+        const bool rests = body->contacts.gap[i] < 3.0f * character_slop(character) &&
+                           body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
         const bool is_twin = body->contacts.kind[i] == body->contacts.kind[nearest] &&
                              vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
-        if ((i != nearest && (!rests || is_twin)) || !find_tread(character, i, (vec3){0.0f, 0.0f, 0.0f}, &tread)) continue;
+        if ((i != nearest && (!rests || is_twin)) ||
+            !find_tread(character, i, (vec3){0.0f, 0.0f, 0.0f}, &tread))
+            continue;
         choose_least(body, &step, i, body->contacts.gap[i]);
         if (step.index == i) *normal = tread.normal;
     }
@@ -359,7 +379,7 @@ static bool find_rim(const struct character *character, vec3 *rim) {
             !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
             continue;
         const float distance = vec_level_length(vec_sub(point, body->feet)),
-        off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
+                    off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
         choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
         if (nearest.index == i) *rim = point;
     }

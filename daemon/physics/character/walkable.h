@@ -56,8 +56,8 @@ INLINE struct support support_on(const struct collider *collider, uint32_t index
                             contact.is_floor ? collider->view->floor : height, contact, contact.normal};
 }
 
-/* Lowers the body by up to the drop, to the first thing that it rests on. Ground may also raise it. The body's
- * contacts are left at that place. */
+/* Lowers the body by up to the drop, to the first thing that it rests on. Ground may also raise it. The
+ * body's contacts are left at that place. */
 struct support find_support(struct character *character, float drop);
 
 struct tread {
@@ -82,4 +82,6 @@ struct ledge {
  * its view needs ledges. */
 bool find_ledge(struct character *character, struct ledge *ledge);
 
-static inline vec3 gradient_of(vec3 normal) { return (vec3){-normal.x / normal.z, -normal.y / normal.z, 0.0f}; }
+static inline vec3 gradient_of(vec3 normal) {
+    return (vec3){-normal.x / normal.z, -normal.y / normal.z, 0.0f};
+}

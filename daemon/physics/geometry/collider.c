@@ -9,7 +9,8 @@
 static const struct part_contact no_contact = {.gap = FAR_GAP, .kind = CONTACT_EDGE};
 
 static struct part_contact feet_contact(vec3 feet, float height, vec3 normal, float inset) {
-    return (struct part_contact){(feet.z - height) * normal.z, normal, {feet.x, feet.y, height}, CONTACT_FEET, inset};
+    return (struct part_contact){
+        (feet.z - height) * normal.z, normal, {feet.x, feet.y, height}, CONTACT_FEET, inset};
 }
 
 static struct part_contact plane_contact(const struct collider *collider, const struct plane *plane) {
@@ -17,7 +18,8 @@ static struct part_contact plane_contact(const struct collider *collider, const 
     const vec3 normal = plane->normal, feet = collider->feet;
     const float offset = plane_height(plane, collider->view->origin);
     if (normal.z >= shape->slope_cosine)
-        return feet_contact(feet, -(offset + normal.x * feet.x + normal.y * feet.y) / normal.z, normal, FAR_GAP);
+        return feet_contact(feet, -(offset + normal.x * feet.x + normal.y * feet.y) / normal.z, normal,
+                            FAR_GAP);
     const vec3 centre = vec_raised(feet, shape->radius + (normal.z < 0.0f ? shape->spine : 0.0f));
     const float height = offset + vec_dot(normal, centre);
     return (struct part_contact){height - shape->radius, normal, vec_add_scaled(centre, normal, -height),
@@ -46,7 +48,8 @@ static struct part_contact part_contact(const struct collider *collider, const s
         struct posed_solid posed;
         pose_solid(&posed, part->solid, view->origin, collider->time);
         const struct part_contact contact = solid_contact(&posed, &collider->shape, collider->feet);
-        return !part->solid->moving && is_out_of_reach(collider, &posed, contact.point) ? no_contact : contact;
+        return !part->solid->moving && is_out_of_reach(collider, &posed, contact.point) ? no_contact
+                                                                                        : contact;
     }
     if (part->piece == FLOOR_PIECE)
         return feet_contact(collider->feet, view->floor, (vec3){0.0f, 0.0f, 1.0f}, FAR_GAP);
@@ -84,7 +87,8 @@ INLINE vec3 triangle_corner(const struct collider *collider, uint32_t index, uin
 /* ---- Hidden parts ---- */
 
 static struct half_space screen_at(const struct collider *collider, vec3 normal, vec3 point) {
-    return (struct half_space){normal, vec_dot(normal, point) + FLUSH_SHARE * collider->view->rules->touch_distance};
+    return (struct half_space){normal,
+                               vec_dot(normal, point) + FLUSH_SHARE * collider->view->rules->touch_distance};
 }
 
 static bool hide_solids(struct collider *collider, const struct half_space *screen) {
@@ -94,7 +98,8 @@ static bool hide_solids(struct collider *collider, const struct half_space *scre
         const struct solid *solid = collider->parts[i].solid;
         if (!solid || solid->moving || contacts->gap[i] >= FAR_GAP || contacts->kind[i] == CONTACT_FEET ||
             vec_dot(screen->normal, vec_between(collider->view->origin, solid->centre)) +
-            solid_reach(solid, solid->axes, screen->normal) > screen->offset)
+                    solid_reach(solid, solid->axes, screen->normal) >
+                screen->offset)
             continue;
         contacts->gap[i] = FAR_GAP;
         hides = true;
@@ -105,7 +110,9 @@ static bool hide_solids(struct collider *collider, const struct half_space *scre
 bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point) {
     const struct half_space screen = screen_at(collider, normal, point);
     const bool hides_solids = hide_solids(collider, &screen);
-    return (collider->count > collider->first_triangle && collider->view->kernels->hide_triangles(collider, &screen)) || hides_solids;
+    return (collider->count > collider->first_triangle &&
+            collider->view->kernels->hide_triangles(collider, &screen)) ||
+           hides_solids;
 }
 
 static void choose_face(struct collider *collider) {
@@ -115,9 +122,9 @@ static void choose_face(struct collider *collider) {
     collider->face = highest.index;
 }
 
-/* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the far
- * side of a ramp. So what is wholly under the plane of the face beneath the feet has no contact. */
-static void collide_all(struct collider *collider) {
+/* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
+ * far side of a ramp. So what is wholly under the plane of the face beneath the feet has no contact. */
+static void collide_all(struct collider *collider, float drop) {
     const struct collider_kernels *kernels = collider->view->kernels;
     const bool has_triangles = collider->count > collider->first_triangle;
     collider->near_count = 0;
@@ -126,24 +133,36 @@ static void collide_all(struct collider *collider) {
     choose_face(collider);
 
     const uint32_t face = collider->face;
-    const bool screens = face != NO_CONTACT && collider->contacts.gap[face] >= -collider->view->rules->touch_distance;
+    /* Nothing under the face beneath the feet can bear the shape. */
+    const float fall =
+        face != NO_CONTACT ? least(drop, collider->feet.z - collider->contacts.point[2][face]) : drop;
+    const float near_gap = most(fall, 0.0f) + most(NEAR_GAP_RADII * collider->shape.radius,
+                                                   2.0f * collider->view->rules->touch_distance);
+    collider->max_gap = most(near_gap, collider->room);
+    const bool screens =
+        face != NO_CONTACT && collider->contacts.gap[face] >= -collider->view->rules->touch_distance;
     if (screens && face >= collider->first_triangle) {
-        /* Hiding first spares most of a mesh's floor the costly tests, but cannot tell whether it mattered. */
-        const struct half_space screen = screen_at(collider, contact_normal(collider, face), contact_point(collider, face));
+        /* Hiding first spares most of a mesh's floor the costly tests, but cannot tell whether it mattered.
+         */
+        const struct half_space screen =
+            screen_at(collider, contact_normal(collider, face), contact_point(collider, face));
         kernels->collide_triangles(collider, &screen);
         (void)hide_solids(collider, &screen);
         collider->hides_parts = true;
-        return;
+    } else {
+        if (has_triangles) kernels->collide_triangles(collider, NULL);
+        collider->hides_parts =
+            screens && collider->count > 1 &&
+            collider_hide_behind(collider, contact_normal(collider, face), contact_point(collider, face));
     }
-    if (has_triangles) kernels->collide_triangles(collider, NULL);
-    collider->hides_parts = screens && collider->count > 1 &&
-        collider_hide_behind(collider, contact_normal(collider, face), contact_point(collider, face));
+    collider_list_near(collider, near_gap);
 }
 
 /* ---- Colliding ---- */
 
 INLINE float level_room(const struct collider *collider) {
-    const float x = collider->feet.x - collider->range.centre.x, y = collider->feet.y - collider->range.centre.y;
+    const float x = collider->feet.x - collider->range.centre.x,
+                y = collider->feet.y - collider->range.centre.y;
     return collider->range.radius - sqrtf(x * x + y * y);
 }
 
@@ -171,11 +190,7 @@ bool collider_collide(struct collider *collider, vec3 feet, float drop, float ti
     collider->room = least(level_room(collider), vertical_room(collider, depth));
     collider->level_limit = collider->shape.radius + level_room(collider);
     collider->work += collider->count + 1;
-    collide_all(collider);
-
-    /* Nothing under the face beneath the feet can bear the shape. */
-    const float fall = collider->face != NO_CONTACT ? least(drop, feet.z - collider->contacts.point[2][collider->face]) : drop;
-    collider_list_near(collider, most(fall, 0.0f) + most(NEAR_GAP_RADII * collider->shape.radius, 2.0f * touch));
+    collide_all(collider, drop);
     return true;
 }
 
@@ -183,7 +198,8 @@ void collider_shift(struct collider *collider, vec3 feet) {
     const vec3 shift = vec_sub(feet, collider->feet);
     const float distance = fabsf(shift.x) + fabsf(shift.y) + fabsf(shift.z);
     for (uint32_t i = 0; i < collider->near_count; i++)
-        collider->contacts.gap[collider->near[i]] += vec_dot(shift, contact_normal(collider, collider->near[i]));
+        collider->contacts.gap[collider->near[i]] +=
+            vec_dot(shift, contact_normal(collider, collider->near[i]));
     collider->reach -= distance;
     collider->rest_gap -= distance;
     collider->room -= distance;
@@ -192,7 +208,8 @@ void collider_shift(struct collider *collider, vec3 feet) {
 
 float collider_terrain_depth(const struct collider *collider, vec3 feet) {
     float depth = -FAR_GAP;
-    for (const struct nearby_part *part = collider->parts; part < collider->parts + collider->first_triangle; part++) {
+    for (const struct nearby_part *part = collider->parts; part < collider->parts + collider->first_triangle;
+         part++) {
         if (part->piece >> PIECE_KIND_SHIFT != PIECE_FIELD) continue;
         const struct field *field = &collider->view->scenery->level->fields[part->piece & PIECE_INDEX];
         const struct field_sample sample = sample_field(field, collider->view->origin, feet.x, feet.y);
@@ -208,11 +225,13 @@ vec3 collider_velocity(const struct collider *collider, uint32_t index) {
     struct posed_solid posed;
     pose_solid(&posed, collider->parts[index].solid, collider->view->origin, collider->time);
     return solid_point_velocity(&posed, contact_point(collider, index),
-                                collider->contacts.kind[index] == CONTACT_FEET ? collider->view->rules->h : 0.0f);
+                                collider->contacts.kind[index] == CONTACT_FEET ? collider->view->rules->h
+                                                                               : 0.0f);
 }
 
 bool collider_breaks_tie(const struct collider *collider, uint32_t index, uint32_t other) {
-    const struct surface_contact contacts[2] = {collider_contact(collider, index), collider_contact(collider, other)};
+    const struct surface_contact contacts[2] = {collider_contact(collider, index),
+                                                collider_contact(collider, other)};
     if (contacts[0].id != contacts[1].id) return contacts[0].id < contacts[1].id;
     float keys[2][12];
     for (uint32_t i = 0; i < 2; i++) {
@@ -233,7 +252,8 @@ float collider_inset(const struct collider *collider, uint32_t index) {
     float min_squared = FAR_GAP;
     vec3 from = vec_sub(triangle_corner(collider, index, 2), collider->feet);
     for (uint32_t i = 0; i < 3; i++) {
-        const vec3 to = vec_sub(triangle_corner(collider, index, i), collider->feet), edge = vec_sub(to, from);
+        const vec3 to = vec_sub(triangle_corner(collider, index, i), collider->feet),
+                   edge = vec_sub(to, from);
         const float area = most(from.x * to.y - from.y * to.x, 0.0f);
         min_squared = least(min_squared, area * area / (edge.x * edge.x + edge.y * edge.y + TINY_LENGTH));
         from = to;
@@ -262,7 +282,8 @@ bool collider_walkable_point(const struct collider *collider, uint32_t index, ve
     *point = contact_point(collider, index);
     if (collider->contacts.kind[index] == CONTACT_FEET) return true;
     if (index >= collider->first_triangle) {
-        if (collider->triangles.normal[2][index - collider->first_triangle] < collider->shape.slope_cosine) return false;
+        if (collider->triangles.normal[2][index - collider->first_triangle] < collider->shape.slope_cosine)
+            return false;
         *point = nearest_on_rim(collider, index);
         return true;
     }

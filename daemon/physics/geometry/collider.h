@@ -110,20 +110,21 @@ struct collider {
     uint32_t work; /* a running count of parts found and tested, which only the owner resets */
 
     struct collider_range range;
-    uint32_t gather_count;         /* contacts keep their indices while this stays the same */
+    uint32_t gather_count;          /* contacts keep their indices while this stays the same */
     uint32_t first_triangle, count; /* the other parts come first */
-    bool overflows; /* the parts were too many, so it has none */
-    float top_speed;               /* of any point of a gathered part */
+    bool overflows;                 /* the parts were too many, so it has none */
+    float top_speed;                /* of any point of a gathered part */
 
     /* Of the present contacts. */
     vec3 feet;
-    float time;     /* within the frame */
-    float reach;    /* only the near contacts can be touched within this distance */
-    float rest_gap; /* the least gap of the other contacts */
-    float room; /* within this distance, no part is missing */
+    float time;        /* within the frame */
+    float reach;       /* only the near contacts can be touched within this distance */
+    float rest_gap;    /* the least gap of the other contacts */
+    float room;        /* within this distance, no part is missing */
+    float max_gap;     /* triangles whose planes are farther have no contact */
     float level_limit; /* seen from above, parts that are farther from the feet have no contact */
-    uint32_t face;  /* the highest CONTACT_FEET, or NO_CONTACT */
-    bool hides_parts; /* some lie under that face's plane */
+    uint32_t face;     /* the highest CONTACT_FEET, or NO_CONTACT */
+    bool hides_parts;  /* some lie under that face's plane */
 
     /* The contacts that may touch the shape or bear it within the drop. The others only limit the reach. */
     uint32_t near_count;
@@ -134,8 +135,10 @@ struct collider {
 };
 
 /* For feet within the margin of a place, sideways and up, or lower by a drop as well. */
-static inline struct collider_range range_around(const struct collider *collider, vec3 feet, float margin, float vertical_margin, float drop) {
-    return (struct collider_range){feet, margin, vertical_margin + most(drop, shape_dip(&collider->shape)), vertical_margin};
+static inline struct collider_range range_around(const struct collider *collider, vec3 feet, float margin,
+                                                 float vertical_margin, float drop) {
+    return (struct collider_range){feet, margin, vertical_margin + most(drop, shape_dip(&collider->shape)),
+                                   vertical_margin};
 }
 
 /* Finds the parts that the shape could touch from within the range. False if they are too many. */
@@ -187,8 +190,8 @@ struct contact_choice {
     float score;
 };
 
-static inline void choose_least(const struct collider *collider, struct contact_choice *choice, uint32_t index,
-                                float score) {
+static inline void choose_least(const struct collider *collider, struct contact_choice *choice,
+                                uint32_t index, float score) {
     if (score < choice->score || (RARELY(score == choice->score) && choice->index != NO_CONTACT &&
                                   collider_breaks_tie(collider, index, choice->index)))
         *choice = (struct contact_choice){index, score};
@@ -223,7 +226,8 @@ static inline bool contact_is_floor(const struct collider *collider, uint32_t in
 }
 
 static inline bool contact_is_field(const struct collider *collider, uint32_t index) {
-    return index < collider->first_triangle && collider->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
+    return index < collider->first_triangle &&
+           collider->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
 }
 
 INLINE struct surface_contact collider_contact(const struct collider *collider, uint32_t index) {
@@ -234,7 +238,8 @@ INLINE struct surface_contact collider_contact(const struct collider *collider, 
         .point = contact_point(collider, index),
         .velocity = moves ? collider_velocity(collider, index) : (vec3){0.0f, 0.0f, 0.0f},
         .kind = (enum contact_kind)collider->contacts.kind[index],
-        .id = is_triangle ? collider->triangles.id[index - collider->first_triangle] : collider->parts[index].id,
+        .id = is_triangle ? collider->triangles.id[index - collider->first_triangle]
+                          : collider->parts[index].id,
         .index = index,
         .moves = moves,
         .is_floor = contact_is_floor(collider, index)};

@@ -5,8 +5,9 @@
 #include "daemon/physics/geometry/solid_contact.h"
 
 enum {
-    MAX_GRID_RADIUS = 8 << PART_CELL_SHIFT, /* a wider search would read too many cells, so it uses the trees */
-    MAX_FIELD_CELLS = 16384,                /* of one heightfield, in one search */
+    MAX_GRID_RADIUS =
+        8 << PART_CELL_SHIFT, /* a wider search would read too many cells, so it uses the trees */
+    MAX_FIELD_CELLS = 16384,  /* of one heightfield, in one search */
     GATHER_WORK = 4,
 };
 
@@ -25,7 +26,8 @@ struct gatherer {
 };
 
 static bool has_capacity(struct gatherer *gatherer, uint32_t count) {
-    gatherer->overflows |= gatherer->collider->first_triangle + gatherer->triangle_count + count > MAX_NEARBY_PARTS;
+    gatherer->overflows |=
+        gatherer->collider->first_triangle + gatherer->triangle_count + count > MAX_NEARBY_PARTS;
     return !gatherer->overflows;
 }
 
@@ -57,12 +59,13 @@ INLINE void add_triangle(struct gatherer *gatherer, const dvec3 corners[3], vec3
 INLINE uint32_t add_mesh_triangles(struct gatherer *gatherer, const uint32_t *pieces, uint32_t count) {
     const struct level *level = gatherer->view->scenery->level;
     const uint32_t mesh = level->mesh_count > 1 ? level->triangles[pieces[0] & PIECE_INDEX].mesh : 0;
-    uint32_t run = 1;
+    uint32_t run = level->mesh_count == 1 && level->solid_count == 0 ? count : 1;
     while (run < count && pieces[run] >> PIECE_KIND_SHIFT == PIECE_TRIANGLE &&
            (level->mesh_count == 1 || level->triangles[pieces[run] & PIECE_INDEX].mesh == mesh))
         run++;
     if (!(level->meshes[mesh].layer & gatherer->view->mask) || !has_capacity(gatherer, run)) return run;
-    gatherer->view->kernels->load_triangles(gatherer->collider, gatherer->triangle_count, pieces, run, &level->meshes[mesh]);
+    gatherer->view->kernels->load_triangles(gatherer->collider, gatherer->triangle_count, pieces, run,
+                                            &level->meshes[mesh]);
     gatherer->triangle_count += run;
     return run;
 }
@@ -94,7 +97,8 @@ static struct field_window window_of(const struct gatherer *gatherer, const stru
     const struct volume *volume = &gatherer->volume;
     struct field_window window = {.reaches_border = false};
     for (uint32_t axis = 0; axis < 2; axis++) {
-        const double centre = field_coordinate(field, axis, gatherer->view->origin, axis ? volume->y : volume->x),
+        const double centre =
+                         field_coordinate(field, axis, gatherer->view->origin, axis ? volume->y : volume->x),
                      side = (double)(volume->radius * field->per_spacing[axis]);
         window.first[axis] = field_cell(field, axis, centre - side);
         window.last[axis] = field_cell(field, axis, centre + side);
@@ -160,7 +164,8 @@ static void add_field(struct gatherer *gatherer, uint32_t piece) {
     gatherer->collider->work += (uint32_t)cell_count / 16;
     const uint32_t flatness = field_min_flatness(field, window.first, window.last);
     const bool has_steep = flatness <= steep_flatness(gatherer->collider->shape.slope_cosine);
-    const bool is_broken = flatness == 0 || window.reaches_border || (has_steep && gatherer->view->needs_ledges);
+    const bool is_broken =
+        flatness == 0 || window.reaches_border || (has_steep && gatherer->view->needs_ledges);
     const bool wants_all = !over || (is_broken && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
     if (wants_all || has_steep) add_field_cells(gatherer, field, &window, !wants_all);
 }
@@ -179,7 +184,7 @@ static void add_planes(struct gatherer *gatherer, const struct level *level) {
     }
 }
 
-/* The array may be read a vector past its end. */
+/* The pieces are of one grid. Their array may be read a vector past its end. */
 INLINE void add_pieces(struct gatherer *gatherer, const uint32_t *pieces, uint32_t count) {
     const struct scenery *scenery = gatherer->view->scenery;
     gatherer->overflows |= count > MAX_NEARBY_PARTS;
@@ -190,13 +195,17 @@ INLINE void add_pieces(struct gatherer *gatherer, const uint32_t *pieces, uint32
         else if (kind == PIECE_FIELD)
             add_field(gatherer, pieces[i]);
         else if (kind != PIECE_PLANE)
-            add_solid(gatherer, pieces[i], kind == PIECE_SOLID ? &scenery->level->solids[index] : &scenery->obstacles[index]);
+            add_solid(gatherer, pieces[i],
+                      kind == PIECE_SOLID ? &scenery->level->solids[index] : &scenery->obstacles[index]);
     }
 }
 
-static void add_from_grid(struct gatherer *gatherer, const struct part_grid *grid, const struct part_search *search) {
+static void add_from_grid(struct gatherer *gatherer, const struct part_grid *grid,
+                          const struct part_search *search) {
     uint32_t pieces[PART_CAPACITY];
-    add_pieces(gatherer, pieces, gatherer->view->kernels->find_parts(grid, search, pieces, MAX_NEARBY_PARTS, &gatherer->collider->work));
+    add_pieces(gatherer, pieces,
+               gatherer->view->kernels->find_parts(grid, search, pieces, MAX_NEARBY_PARTS,
+                                                   &gatherer->collider->work));
 }
 
 static struct bounds bounds_of(const struct part_search *search) {
@@ -212,17 +221,19 @@ static void add_from_grids(struct gatherer *gatherer, const struct part_search *
     if (level->parts.tier_count > 0) add_from_grid(gatherer, &level->parts, search);
     if (level->field_count > 1) add_from_grid(gatherer, &level->field_parts, search);
     const struct bounds box = bounds_of(search);
-    if (level->field_count == 1 && bounds_overlap(&level->fields->bounds, &box)) add_field(gatherer, piece_of(PIECE_FIELD, 0));
+    if (level->field_count == 1 && bounds_overlap(&level->fields->bounds, &box))
+        add_field(gatherer, piece_of(PIECE_FIELD, 0));
 }
 
 NEVER_INLINE static void add_from_trees(struct gatherer *gatherer, const struct part_search *search) {
     const struct geometry_view *view = gatherer->view;
     const struct bounds box = bounds_of(search);
     struct found_piece found[MAX_NEARBY_PARTS];
-    const uint32_t count = scenery_find(view->scenery, view->rules, &box, view->mask, found, MAX_NEARBY_PARTS);
-    uint32_t pieces[PART_CAPACITY];
-    for (uint32_t i = 0; i < count && count <= MAX_NEARBY_PARTS; i++) pieces[i] = found[i].piece;
-    add_pieces(gatherer, pieces, count);
+    const uint32_t count =
+        scenery_find(view->scenery, view->rules, &box, view->mask, found, MAX_NEARBY_PARTS);
+    gatherer->overflows |= count > MAX_NEARBY_PARTS;
+    for (uint32_t i = 0; i < count && !gatherer->overflows; i++)
+        add_pieces(gatherer, (const uint32_t[GROUP_SLOTS]){found[i].piece}, 1);
 }
 
 static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
@@ -231,7 +242,8 @@ static struct part_search search_for(const struct volume *volume, const struct g
     return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_tick),
                                 .y = (int32_t)((view->origin[1] + (double)volume->y) * per_tick),
                                 .radius = (int32_t)((double)volume->radius * per_tick) + 3,
-                                .bottom = (int32_t)((view->origin[2] + (double)volume->bottom) * per_tick) - 1,
+                                .bottom =
+                                    (int32_t)((view->origin[2] + (double)volume->bottom) * per_tick) - 1,
                                 .top = (int32_t)((view->origin[2] + (double)volume->top) * per_tick) + 1};
 }
 

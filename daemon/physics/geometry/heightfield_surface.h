@@ -8,7 +8,8 @@
 INLINE uint32_t steep_flatness(float slope_cosine) { return 1 + (uint32_t)(254.0f * slope_cosine); }
 
 /* In cells from the first sample. */
-INLINE double field_coordinate(const struct field *field, uint32_t axis, const double origin[3], float offset) {
+INLINE double field_coordinate(const struct field *field, uint32_t axis, const double origin[3],
+                               float offset) {
     return (origin[axis] - field->origin[axis] + (double)offset) * (double)field->per_spacing[axis];
 }
 
@@ -23,7 +24,8 @@ INLINE uint32_t field_cell(const struct field *field, uint32_t axis, double coor
 }
 
 /* Of the cells from the first column and row to the last. It is 0 if any is a hole. */
-static inline uint8_t field_min_flatness(const struct field *field, const uint32_t first[2], const uint32_t last[2]) {
+static inline uint8_t field_min_flatness(const struct field *field, const uint32_t first[2],
+                                         const uint32_t last[2]) {
     uint8_t found = UINT8_MAX;
     for (size_t row = first[1]; row <= last[1]; row++) {
         const uint8_t *flatness = &field->flatness[row * (field->columns - 1)];
@@ -47,7 +49,8 @@ INLINE struct field_sample sample_field(const struct field *field, const double 
     const uint32_t column = field_cell(field, 0, u), row = field_cell(field, 1, v);
     const float given_across = (float)(u - column), given_along = (float)(v - row);
     const float across = clamp(given_across, 0.0f, 1.0f), along = clamp(given_along, 0.0f, 1.0f);
-    const float *south = &field->heights[(size_t)row * field->columns + column], *north = south + field->columns;
+    const float *south = &field->heights[(size_t)row * field->columns + column],
+                *north = south + field->columns;
 
     /* The northern triangle has the cell's north side, and the southern one its south side. */
     const float past_diagonal = field->flips_diagonals ? along + across - 1.0f : along - across;
@@ -55,8 +58,8 @@ INLINE struct field_sample sample_field(const struct field *field, const double 
     const float *side = is_north ? north : south;
     const float rise_x = side[1] - side[0], rise_y = north[has_east_side] - south[has_east_side];
     const float rise = rise_x * across + rise_y * (along - (float)is_north);
-    const float inset = least(least(least(across, 1.0f - across), least(along, 1.0f - along)),
-                              0.7f * fabsf(past_diagonal));
+    const float inset =
+        least(least(least(across, 1.0f - across), least(along, 1.0f - along)), 0.7f * fabsf(past_diagonal));
     return (struct field_sample){
         .height = (float)(field->origin[2] - origin[2] + (double)side[0]) + rise,
         .slope = {rise_x * field->per_spacing[0], rise_y * field->per_spacing[1]},
@@ -80,7 +83,8 @@ INLINE const uint8_t (*field_triangle_corners(const struct field *field, bool is
 
 /* Of one of a cell's triangles. */
 INLINE vec3 field_triangle_normal(const struct field *field, uint32_t column, uint32_t row, bool is_north) {
-    const float *south = &field->heights[(size_t)row * field->columns + column], *north = south + field->columns;
+    const float *south = &field->heights[(size_t)row * field->columns + column],
+                *north = south + field->columns;
     const float *side = is_north ? north : south;
     const bool has_east_side = is_north == field->flips_diagonals;
     return normal_of_slope((side[1] - side[0]) * field->per_spacing[0],

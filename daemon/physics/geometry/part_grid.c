@@ -49,7 +49,8 @@ struct placement {
 static struct placement place_part(const struct part_outline *outline, uint32_t max_cells) {
     for (uint32_t tier = 0;; tier++) {
         const uint32_t shift = shift_of(tier);
-        const uint64_t count = length_of(cells_along(&outline->bounds, 1, shift)) * max_columns(outline, shift);
+        const uint64_t count =
+            length_of(cells_along(&outline->bounds, 1, shift)) * max_columns(outline, shift);
         if (count <= max_cells) return (struct placement){tier, count};
     }
 }
@@ -188,7 +189,8 @@ static uint32_t sum_counts(const struct grid_builder *builder) {
     uint32_t sum = 0;
     for (uint32_t tier = 0; tier < PART_TIERS; tier++) {
         uint32_t *starts = builder->starts[tier];
-        for (size_t i = 0; starts && i < start_count(&builder->tiers[tier]); i++) starts[i] = sum += starts[i];
+        for (size_t i = 0; starts && i < start_count(&builder->tiers[tier]); i++)
+            starts[i] = sum += starts[i];
     }
     return sum;
 }

@@ -72,12 +72,13 @@ float solid_level_distance(const struct posed_solid *posed, vec3 point) {
 }
 
 static bool is_from_face(const struct solid *solid, vec3 offset) {
-    if (solid->shape == JOSTLE_SHAPE_BOX) return (offset.x != 0.0f) + (offset.y != 0.0f) + (offset.z != 0.0f) == 1;
+    if (solid->shape == JOSTLE_SHAPE_BOX)
+        return (offset.x != 0.0f) + (offset.y != 0.0f) + (offset.z != 0.0f) == 1;
     return solid->shape == JOSTLE_SHAPE_CYLINDER && offset.x == 0.0f && offset.y == 0.0f;
 }
 
-static struct part_contact capsule_contact(const struct posed_solid *posed, const struct character_shape *shape,
-                                           vec3 feet) {
+static struct part_contact capsule_contact(const struct posed_solid *posed,
+                                           const struct character_shape *shape, vec3 feet) {
     const vec3 base = vec_raised(feet, shape->radius),
                nearest = vec_raised(base, nearest_height(posed, base, shape->spine));
     const vec3 local = local_offset(posed, nearest), offset = from_local(posed, local);
@@ -111,7 +112,8 @@ static void offer_plane(struct plane_choice *choice, struct upper_plane plane, v
     if (height > choice->height) *choice = (struct plane_choice){plane, height};
 }
 
-static void offer_face(struct plane_choice *choice, vec3 axis, float half, float slope_cosine, vec3 from_centre) {
+static void offer_face(struct plane_choice *choice, vec3 axis, float half, float slope_cosine,
+                       vec3 from_centre) {
     if (fabsf(axis.z) < slope_cosine) return;
     const vec3 normal = vec_scale(axis, axis.z < 0.0f ? -1.0f : 1.0f);
     offer_plane(choice, (struct upper_plane){normal, half, .is_flat = true}, from_centre);
@@ -123,16 +125,19 @@ static void offer_tangent(struct plane_choice *choice, vec3 top, vec3 side, floa
     if (top.z < slope_cosine) return;
     const float min_cosine = slope_cosine / top.z, max_sine = sqrtf(1.0f - min_cosine * min_cosine);
     const float wanted = vec_dot(from_centre, side) / radius, sine = clamp(wanted, -max_sine, max_sine);
-    const vec3 normal = vec_add_scaled(vec_scale(top, most(sqrtf(1.0f - sine * sine), min_cosine)), side, sine);
+    const vec3 normal =
+        vec_add_scaled(vec_scale(top, most(sqrtf(1.0f - sine * sine), min_cosine)), side, sine);
     offer_plane(choice, (struct upper_plane){normal, radius, .is_clamped = sine != wanted}, from_centre);
 }
 
-static struct plane_choice choose_plane(const struct posed_solid *posed, float slope_cosine, vec3 from_centre) {
+static struct plane_choice choose_plane(const struct posed_solid *posed, float slope_cosine,
+                                        vec3 from_centre) {
     const struct solid *solid = posed->solid;
     const vec3 up = {0.0f, 0.0f, 1.0f}, axis = posed->axes[2];
     struct plane_choice choice = {.height = -FAR_GAP};
     if (solid->shape == JOSTLE_SHAPE_SPHERE) {
-        offer_tangent(&choice, up, vec_level_direction(from_centre), solid->half.x, slope_cosine, from_centre);
+        offer_tangent(&choice, up, vec_level_direction(from_centre), solid->half.x, slope_cosine,
+                      from_centre);
         return choice;
     }
     offer_face(&choice, axis, solid->half.z, slope_cosine, from_centre);
@@ -180,7 +185,8 @@ struct part_contact solid_walkable_face(const struct posed_solid *posed, const s
     return contact;
 }
 
-/* The shape is clear of the solid if its capsule is, or if its feet are over a walkable plane of the solid. */
+/* The shape is clear of the solid if its capsule is, or if its feet are over a walkable plane of the solid.
+ */
 struct part_contact solid_contact(const struct posed_solid *posed, const struct character_shape *shape,
                                   vec3 feet) {
     const struct solid *solid = posed->solid;

@@ -21,8 +21,8 @@ struct starters {
 
 struct start_task {
     struct crowd *crowd;
-    const struct field *last_field; /* neighbours are likely to share one */
-    float max_step, max_slope, max_dip;      /* over all profiles */
+    const struct field *last_field;     /* neighbours are likely to share one */
+    float max_step, max_slope, max_dip; /* over all profiles */
     struct character character;
 };
 
@@ -41,15 +41,21 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
                        lanes_equal(own.velocity.z, lanes_zero());
     block->mask = lanes_bits(body_row[1]);
     block->radius = lanes_load(START(crowd, slot, radius));
-    block->range = lanes_at_least(lanes_min(lanes_load(OWN(crowd, slot, travel)), MAX_RANGE_RADII * block->radius),
-                                  2.0f * rules->touch_distance);
+    block->range =
+        lanes_at_least(lanes_min(lanes_load(OWN(crowd, slot, travel)), MAX_RANGE_RADII * block->radius),
+                       2.0f * rules->touch_distance);
     block->slope_cosine = walking_row[0];
     block->x = words_load(&crowd->footprints.x[slot]);
     block->y = words_load(&crowd->footprints.y[slot]);
     block->reach = lanes_truncate((block->radius + block->range) * rules->per_coarse_tick) + 6U;
     /* The extent leaves out how far the radius has given way. */
-    const lanes vertical = block->range * task->max_slope + 0.04f * block->radius + 2.0f * rules->touch_distance;
-    block->bottom = lanes_bits(extent[0]) - lanes_truncate((vertical + lanes_at_least(block->radius * task->max_dip, task->max_step)) * rules->per_coarse_tick) - 4U;
+    const lanes vertical =
+        block->range * task->max_slope + 0.04f * block->radius + 2.0f * rules->touch_distance;
+    block->bottom =
+        lanes_bits(extent[0]) -
+        lanes_truncate((vertical + lanes_at_least(block->radius * task->max_dip, task->max_step)) *
+                       rules->per_coarse_tick) -
+        4U;
     block->top = lanes_bits(extent[1]) + lanes_truncate(vertical * rules->per_coarse_tick) + 4U;
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
     block->is_open = words_splat(0);
@@ -74,13 +80,15 @@ struct cell_windows {
     words is_inside; /* with a cell to spare, which a neighbouring field may overlap */
 };
 
-INLINE struct cell_windows find_windows(const struct field *field, uint32_t axis, const struct cell_places *places,
-                                        lanes distance) {
-    struct cell_windows windows = {.side = lanes_at_most(distance * field->per_spacing[axis], 2.0f * MAX_OPEN_SIDE)};
+INLINE struct cell_windows find_windows(const struct field *field, uint32_t axis,
+                                        const struct cell_places *places, lanes distance) {
+    struct cell_windows windows = {
+        .side = lanes_at_most(distance * field->per_spacing[axis], 2.0f * MAX_OPEN_SIDE)};
     windows.first = places->cell - lanes_truncate(windows.side + 1.0f - places->within);
     windows.last = places->cell + lanes_truncate(places->within + windows.side);
     const uint32_t spare = field->has_neighbours;
-    windows.is_inside = ~lanes_over(windows.side, MAX_OPEN_SIDE) & ~words_less(windows.first, words_splat(spare)) &
+    windows.is_inside = ~lanes_over(windows.side, MAX_OPEN_SIDE) &
+                        ~words_less(windows.first, words_splat(spare)) &
                         words_less(windows.last, words_splat(field_cells(field, axis) - spare));
     return windows;
 }
@@ -123,7 +131,8 @@ INLINE words try_field(struct crowd *crowd, struct starters *block, const struct
                                             find_windows(field, 1, &places[1], distance)};
     const words inside = chosen & windows[0].is_inside & windows[1].is_inside;
     if (field->is_stacked) return inside;
-    chosen = find_walkable(field, places, windows, inside & words_have(block->mask, field->layer), block->slope_cosine);
+    chosen = find_walkable(field, places, windows, inside & words_have(block->mask, field->layer),
+                           block->slope_cosine);
     const struct field_samples samples = sample_cells(crowd, block->slot, field, places, chosen);
     chosen &= lanes_under(lanes_abs(samples.height), FLUSH_SHARE * touch);
 
@@ -150,7 +159,8 @@ static const struct field *field_under(struct start_task *task, uint32_t slot) {
         const struct field *field = &level->fields[pieces[i] & PIECE_INDEX];
         const double u = field_coordinate(field, 0, feet, 0.0f), v = field_coordinate(field, 1, feet, 0.0f),
                      spare = field->has_neighbours;
-        if (u >= spare && v >= spare && u <= field_cells(field, 0) - spare && v <= field_cells(field, 1) - spare)
+        if (u >= spare && v >= spare && u <= field_cells(field, 0) - spare &&
+            v <= field_cells(field, 1) - spare)
             return field;
     }
     return NULL;
@@ -185,7 +195,8 @@ INLINE words meet_plane(struct crowd *crowd, struct starters *block, uint32_t in
         heights[lane] = plane_height(plane, feet);
     }
     const lanes height = lanes_load(heights);
-    const lanes extent = words_to_lanes(block->top - block->bottom + block->reach) / crowd->rules.per_coarse_tick;
+    const lanes extent =
+        words_to_lanes(block->top - block->bottom + block->reach) / crowd->rules.per_coarse_tick;
     const words near = words_have(block->mask, plane->layer) & lanes_less(height, extent);
     if (!points_up(plane->normal)) return near;
     const words stands = near & block->may_stand & ~block->is_open &
@@ -218,7 +229,8 @@ INLINE bool has_entry_near(const struct part_grid *grid, const struct part_tier 
 INLINE uint32_t find_near_parts(const struct part_grid *grid, const struct starters *block, uint32_t near) {
     const words beyond = words_max(block->reach - PART_APRON, words_splat(0));
     for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
-        const words column = cells_of(block->x - beyond, tier->shift), row = cells_of(block->y - beyond, tier->shift);
+        const words column = cells_of(block->x - beyond, tier->shift),
+                    row = cells_of(block->y - beyond, tier->shift);
         near |= mask_bits(~(words_equal(column, cells_of(block->x + beyond, tier->shift)) &
                             words_equal(row, cells_of(block->y + beyond, tier->shift))));
         uint32_t buckets[LANE_COUNT];
@@ -277,9 +289,11 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
     task.last_field = level && level->field_count == 1 ? level->fields : NULL;
     task.max_step = task.max_dip = 0.0f;
     task.max_slope = 1.0f;
-    for (const struct profile_rules *profile = crowd->profiles; profile < crowd->profiles + crowd->profile_count; profile++) {
+    for (const struct profile_rules *profile = crowd->profiles;
+         profile < crowd->profiles + crowd->profile_count; profile++) {
         task.max_step = most(task.max_step, profile->body.step_height);
-        task.max_dip = most(task.max_dip, shape_dip(&(struct character_shape){.radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
+        task.max_dip = most(task.max_dip, shape_dip(&(struct character_shape){
+                                              .radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
         task.max_slope = most(task.max_slope, least(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
     }
     character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));

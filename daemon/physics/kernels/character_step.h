@@ -33,9 +33,12 @@ INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const wor
         crosses[i] = applies[i] & lanes_under(gap, 0.0f);
         on_line[i] = (lanes3){point.x - lines[i].x * gap, point.y - lines[i].y * gap, point.z};
     }
-    const words first_serves = crosses[0] & ~(applies[1] & lanes_under(gap_to_lines(&lines[1], on_line[0]), 0.0f));
-    const words second_serves = crosses[1] & ~(applies[0] & lanes_under(gap_to_lines(&lines[0], on_line[1]), 0.0f));
-    const lanes3 slid = select3(crosses[0] & (first_serves | ~crosses[1]), on_line[0], select3(crosses[1], on_line[1], point));
+    const words first_serves =
+        crosses[0] & ~(applies[1] & lanes_under(gap_to_lines(&lines[1], on_line[0]), 0.0f));
+    const words second_serves =
+        crosses[1] & ~(applies[0] & lanes_under(gap_to_lines(&lines[0], on_line[1]), 0.0f));
+    const lanes3 slid = select3(crosses[0] & (first_serves | ~crosses[1]), on_line[0],
+                                select3(crosses[1], on_line[1], point));
     const lanes sine = lines[0].x * lines[1].y - lines[0].y * lines[1].x;
     const words cornered =
         (crosses[0] | crosses[1]) & ~first_serves & ~second_serves & lanes_over(lanes_abs(sine), 1e-3f);
@@ -52,14 +55,16 @@ INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change
     const lanes bounce = lanes_where(held & lanes_over(speed, source->rules->bounce_speed),
                                      load_mobility(source->crowd, source->own.traits, true).restitution);
     const lanes grip = lanes_where(held, load_surface(source->crowd, source->own.traits).friction) * speed;
-    const lanes kept = 1.0f - lanes_at_most(grip / lanes_at_least(length_of(true, *velocity), TINY_LENGTH), 1.0f);
+    const lanes kept =
+        1.0f - lanes_at_most(grip / lanes_at_least(length_of(true, *velocity), TINY_LENGTH), 1.0f);
     velocity->x = lanes_select(held, velocity->x * kept + change.x * bounce, velocity->x);
     velocity->y = lanes_select(held, velocity->y * kept + change.y * bounce, velocity->y);
     return speed * (1.0f + bounce);
 }
 
 /* For the agents that follow their ground. */
-NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows, struct motion *motion) {
+NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows,
+                                           struct motion *motion) {
     struct crowd *crowd = source->crowd;
     struct wall_lines lines[KEPT_WALLS];
     words touches[KEPT_WALLS];
@@ -73,7 +78,8 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
     if (!mask_any(held)) return;
 
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
-        touches[i] = held & lanes_under(gap_to_lines(&lines[i], motion->moved), SLOP_SHARE * source->rules->touch_distance);
+        touches[i] = held & lanes_under(gap_to_lines(&lines[i], motion->moved),
+                                        SLOP_SHARE * source->rules->touch_distance);
         lines[i].offset = lanes_zero();
     }
     const lanes3 before = motion->velocity;
@@ -82,7 +88,9 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
     const lanes speed = rebound(source, held, change, &motion->velocity);
     uint32_t *status = OWN(crowd, source->slot, status);
     words_store(status, words_load(status) | (held & JOSTLE_RESULT_TOUCHED_WALL));
-    if (crowd->has_events) note_walls(source, lines, touches, scale3(change, speed / lanes_at_least(length_of(true, change), TINY_LENGTH)));
+    if (crowd->has_events)
+        note_walls(source, lines, touches,
+                   scale3(change, speed / lanes_at_least(length_of(true, change), TINY_LENGTH)));
 }
 
 /* ---- Ground ---- */
@@ -97,8 +105,9 @@ INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, str
         const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, motion->moved.x),
                                               find_cells(crowd, slot, field, 1, motion->moved.y)};
         const struct field_samples samples = sample_cells(crowd, slot, field, places, on_it);
-        motion->moved.z = lanes_select(on_it & lanes_over(lanes_abs(samples.height), 0.5f * crowd->rules.tick),
-                                       samples.height, motion->moved.z);
+        motion->moved.z =
+            lanes_select(on_it & lanes_over(lanes_abs(samples.height), 0.5f * crowd->rules.tick),
+                         samples.height, motion->moved.z);
         store_ground_normal(crowd, slot, on_it, samples.slope);
         chosen &= ~on_it;
     }
@@ -113,8 +122,8 @@ INLINE void land_on_ground(struct crowd *crowd, uint32_t slot, words chosen, wor
     if (!mask_any(on_plane)) return;
     lanes ground[4];
     load_cache_row(crowd, slot, &crowd->contact_caches->ground, ground);
-    motion->moved.z =
-        lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y), motion->moved.z);
+    motion->moved.z = lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y),
+                                   motion->moved.z);
 }
 
 /* ---- The controller ---- */
@@ -127,7 +136,8 @@ NEVER_INLINE static void call_controller(const struct stepper *stepper, const st
     store3(velocity[0], motion->velocity);
     store3(coasting[0], source->own.velocity);
     const lanes floor = lanes_load(OWN(stepper->crowd, source->slot, floor));
-    const uint32_t on_floor = mask_bits(stands_on_floor(stepper->rules, before.z - floor, source->own.velocity.z));
+    const uint32_t on_floor =
+        mask_bits(stands_on_floor(stepper->rules, before.z - floor, source->own.velocity.z));
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         struct slot_move move = {lane_of(from, lane), lane_of(to, lane), lane_of(velocity, lane),
@@ -159,7 +169,8 @@ INLINE words meet_geometry(const struct stepper *stepper, const struct pair_sour
     const words status = words_load(OWN(crowd, slot, status));
     const words grounded = words_have(status, STATUS_FOLLOWS_GROUND),
                 follows = grounded & ~lanes_over(motion->velocity.z, stepper->rules->takeoff_speed);
-    if (crowd->has_events) note_ground(source, motion->moved, lanes_where(follows, -motion->velocity.z), follows);
+    if (crowd->has_events)
+        note_ground(source, motion->moved, lanes_where(follows, -motion->velocity.z), follows);
     motion->moved.z = lanes_select(follows, before.z, motion->moved.z);
     motion->velocity.z = lanes_where(~follows, motion->velocity.z);
     if (mask_any(follows & words_have(status, STATUS_AT_WALL))) slide_along_walls(source, follows, motion);

@@ -82,13 +82,15 @@ INLINE void fill_stances(const struct crowd *crowd, uint32_t slot, const struct 
     rows_store2(&crowd->extents[slot], extent);
 }
 
-/* An agent counts as knocked from an impulse until it goes little faster, along its course, than it wants to. */
+/* An agent counts as knocked from an impulse until it goes little faster, along its course, than it wants to.
+ */
 INLINE words start_carry(const struct crowd *crowd, const struct inputs *in, const struct launch *launch) {
     const words rest = in->carry & ~(uint32_t)CARRY_KNOCKED;
     if (!crowd->has_ledge_rules) return rest;
     lanes surface_row[4];
     load_profile_row(crowd, &crowd->profiles->surface, in->profile, surface_row);
-    const words struck = words_have(in->carry, CARRY_KNOCKED) | lanes_over(dot_of(true, in->impulse, in->impulse), 0.0f);
+    const words struck =
+        words_have(in->carry, CARRY_KNOCKED) | lanes_over(dot_of(true, in->impulse, in->impulse), 0.0f);
     const lanes excess = dot_of(true, launch->velocity, sub3(launch->velocity, launch->desired));
     const words knocked = words_have(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND) & struck &
                           lanes_less(length_of(true, launch->velocity) * crowd->rules.takeoff_speed, excess);
@@ -110,7 +112,8 @@ INLINE void fill_block(const struct crowd *crowd, uint32_t slot, const uint32_t 
     words_store(&crowd->footprints.y[slot], words_load(places.coarse[1]));
     lanes_store(START(crowd, slot, radius), in.radius);
     lanes_store(START(crowd, slot, mass), in.mass);
-    words_store(START(crowd, slot, flags_and_carry), in.flags | start_carry(crowd, &in, &launch) << START_CARRY_SHIFT);
+    words_store(START(crowd, slot, flags_and_carry), in.flags | start_carry(crowd, &in, &launch)
+                                                                    << START_CARRY_SHIFT);
 
     const words free = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC);
     const struct bodies bodies = {

@@ -58,7 +58,8 @@ INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, words grounded
     const lanes3 place = load3(OWN3(crowd, slot, moved));
     for (uint32_t wall = 0; wall < KEPT_WALLS; wall++) {
         const struct wall_lines lines = load_wall_lines(crowd, slot, wall);
-        const words leans = lanes_under(gap_to_lines(&lines, place), FLUSH_SHARE * crowd->rules.touch_distance);
+        const words leans =
+            lanes_under(gap_to_lines(&lines, place), FLUSH_SHARE * crowd->rules.touch_distance);
         const lanes into = lanes_where(leans, lanes_at_most(push.x * lines.x + push.y * lines.y, 0.0f));
         push.x -= lines.x * into;
         push.y -= lines.y * into;

@@ -21,16 +21,17 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
     if (starts[1] - starts[0] > MAX_CELL_ENTRIES) list->count = list->capacity + 1;
     const struct cell_search in_cell = search_in_cell(search, tier, column, row);
     const struct part_entry *end = grid->entries + starts[1];
-    uint32_t last = UINT32_MAX;
-    for (const struct part_entry *first = grid->entries + starts[0];
-         first < end && list->count <= list->capacity; first += LANE_COUNT) {
+    uint32_t last = UINT32_MAX, count = list->count;
+    for (const struct part_entry *first = grid->entries + starts[0]; first < end && count <= list->capacity;
+         first += LANE_COUNT) {
         for (uint32_t left = match_entries(&in_cell, first, end); left; left &= left - 1) {
             const uint32_t piece = first[lowest_bit(left)].piece;
-            list->pieces[list->count] = piece;
-            list->count += piece != last;
+            list->pieces[count] = piece;
+            count += piece != last;
             last = piece;
         }
     }
+    list->count = count;
     *work += (starts[1] - starts[0]) / 16;
 }
 
@@ -39,7 +40,8 @@ static void merge_pieces(struct piece_list *list, uint32_t first, const struct p
     uint32_t added = 0;
     for (uint32_t i = first, j = 0; j < other->count; j++) {
         while (i < list->count && list->pieces[i] < other->pieces[j]) i++;
-        if (i == list->count || list->pieces[i] != other->pieces[j]) other->pieces[added++] = other->pieces[j];
+        if (i == list->count || list->pieces[i] != other->pieces[j])
+            other->pieces[added++] = other->pieces[j];
     }
     uint32_t kept = list->count;
     list->count += added;
@@ -58,9 +60,10 @@ NEVER_INLINE static void list_cells(const struct part_grid *grid, const struct p
     const int64_t beyond = search->radius - PART_APRON;
     const uint32_t first = list->count;
     uint32_t pieces[MAX_NEARBY_PARTS + GROUP_SLOTS];
-    for (int32_t row = part_cell(tier, search->y - beyond); row <= part_cell(tier, search->y + beyond); row++) {
-        for (int32_t column = part_cell(tier, search->x - beyond); column <= part_cell(tier, search->x + beyond);
-             column++) {
+    for (int32_t row = part_cell(tier, search->y - beyond); row <= part_cell(tier, search->y + beyond);
+         row++) {
+        for (int32_t column = part_cell(tier, search->x - beyond);
+             column <= part_cell(tier, search->x + beyond); column++) {
             struct piece_list in_cell = {pieces, 0, list->capacity};
             list_cell(grid, tier, search, column, row, &in_cell, work);
             if (in_cell.count > in_cell.capacity) list->count = list->capacity + 1;
@@ -78,7 +81,8 @@ uint32_t LANES_NAME(find_parts)(const struct part_grid *grid, const struct part_
         if (search->radius > PART_APRON)
             list_cells(grid, tier, search, &list, work);
         else
-            list_cell(grid, tier, search, part_cell(tier, search->x), part_cell(tier, search->y), &list, work);
+            list_cell(grid, tier, search, part_cell(tier, search->x), part_cell(tier, search->y), &list,
+                      work);
     }
     return list.count > capacity ? capacity + 1 : list.count;
 }

@@ -22,9 +22,7 @@ INLINE struct cell_search search_in_cell(const struct part_search *search, const
                                 .span = (uint32_t)((search->top >> PART_HEIGHT_SHIFT) - bottom)};
 }
 
-INLINE lanes unpack_byte(words packed, uint32_t byte) {
-    return words_to_lanes(packed >> (8 * byte) & 0xffU) - (float)PART_BYTE_ZERO;
-}
+INLINE lanes unpack_byte(words packed, uint32_t byte) { return words_to_lanes(packed >> (8 * byte) & 0xffU); }
 
 /* From a value to a range, which is packed from the given byte on. It is negative inside. */
 INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
@@ -38,12 +36,16 @@ INLINE uint32_t match_entries(const struct cell_search *search, const struct par
     rows_load4(rows_at(first, NULL, sizeof *first), row);
     const words heights = lanes_bits(row[1]), box = lanes_bits(row[2]), slab = lanes_bits(row[3]);
     const words above = (search->bottom + search->span - heights) & 0xffffU;
-    const words apart = words_less((heights >> 16) + search->span, above);
+    const uint32_t level = ~mask_bits(words_less((heights >> 16) + search->span, above)) &
+                           (end - first < LANE_COUNT ? (1U << (end - first)) - 1 : ALL_LANES);
+    if (level == 0) return 0;
 
-    const lanes x = lanes_splat(search->x), y = lanes_splat(search->y);
-    const lanes dx = lanes_positive(distance_to_range(x, box, 0)), dy = lanes_positive(distance_to_range(y, box, 2));
-    const lanes across = (unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y) * (1.0f / PART_NORMAL_SCALE);
-    const uint32_t missed = mask_bits(apart | lanes_over(dx * dx + dy * dy, search->radius * search->radius) |
+    const lanes dx = lanes_positive(distance_to_range(lanes_splat(search->x + PART_BYTE_ZERO), box, 0)),
+                dy = lanes_positive(distance_to_range(lanes_splat(search->y + PART_BYTE_ZERO), box, 2));
+    const float x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
+    const lanes across =
+        unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
+    const uint32_t missed = mask_bits(lanes_over(dx * dx + dy * dy, search->radius * search->radius) |
                                       lanes_over(distance_to_range(across, slab, 2), search->radius));
-    return ~missed & (end - first < LANE_COUNT ? (1U << (end - first)) - 1 : ALL_LANES);
+    return level & ~missed;
 }

@@ -119,8 +119,7 @@ INLINE words ticks_gained(const struct rules *rules, lanes before, lanes after) 
 /* What only the last substep reports. */
 INLINE void store_ending(const struct pair_source *source, const struct passage *passage, words on_floor,
                          words status) {
-    const words grounded =
-        on_floor | words_have(status, STATUS_ON_GROUND) | passage->supported;
+    const words grounded = on_floor | words_have(status, STATUS_ON_GROUND) | passage->supported;
     status |= (grounded & JOSTLE_RESULT_GROUNDED) | (on_floor & STATUS_ON_FLOOR) |
               passage->contact_count << STATUS_CONTACTS_SHIFT;
     words_store(OWN(source->crowd, source->slot, status), status);
@@ -137,7 +136,8 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
     words on_floor = words_splat(UINT32_MAX);
     if (keeps_height) {
         motion.moved.z = motion.velocity.z = lanes_zero();
-        if (any_with_status(crowd, slot, STATUS_AT_WALL)) slide_along_walls(&source, words_splat(UINT32_MAX), &motion);
+        if (any_with_status(crowd, slot, STATUS_AT_WALL))
+            slide_along_walls(&source, words_splat(UINT32_MAX), &motion);
     } else {
         on_floor = meet_ground(stepper, &source, before, &motion);
     }
@@ -202,7 +202,8 @@ INLINE bool keeps_its_height(const struct stepper *stepper, const struct passage
     const uint32_t slot = passage->pairs.slot;
     if (!passage->level || crowd->has_events) return false;
     return !crowd->has_scenery ||
-           (!is_last_substep(stepper) && !mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
+           (!is_last_substep(stepper) &&
+            !mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
             stays_within_limits(crowd, slot, &passage->motion));
 }
 

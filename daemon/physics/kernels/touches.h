@@ -31,7 +31,8 @@ INLINE void note_pair(const struct pair_source *source, const uint32_t *list, co
 /* On the floor, or for the lanes that follow it, on their ground. */
 INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes speed_gained, words follows) {
     struct crowd *crowd = source->crowd;
-    const uint32_t chosen = mask_bits(load_surface(crowd, source->own.traits).listens & lanes_over(speed_gained, 0.0f));
+    const uint32_t chosen =
+        mask_bits(load_surface(crowd, source->own.traits).listens & lanes_over(speed_gained, 0.0f));
     if (chosen == 0) return;
     const uint32_t on_geometry =
         mask_bits(follows & words_have(words_load(OWN(crowd, source->slot, status)), STATUS_ON_GROUND));
@@ -40,7 +41,8 @@ INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes sp
     lanes_store(speeds, speed_gained);
     for (uint32_t left = chosen; left; left &= left - 1) {
         const uint32_t lane = lowest_bit(left), slot = source->slot + lane;
-        struct touch touch = {JOSTLE_KIND_GEOMETRY, .point = lane_of(points, lane), .normal = {0.0f, 0.0f, 1.0f}};
+        struct touch touch = {JOSTLE_KIND_GEOMETRY, .point = lane_of(points, lane),
+                              .normal = {0.0f, 0.0f, 1.0f}};
         if (on_geometry >> lane & 1U) {
             touch.other = *GROUND(crowd, slot, id);
             touch.normal = lane_of(crowd->ground_groups[slot / GROUP_SLOTS].normal, slot % GROUP_SLOTS);
@@ -59,8 +61,9 @@ INLINE void note_walls(const struct pair_source *source, const struct wall_lines
     const words listens = load_surface(crowd, source->own.traits).listens;
     for (uint32_t wall = 0; wall < KEPT_WALLS; wall++) {
         const struct wall_lines *line = &lines[wall], *other = &lines[1 - wall];
-        const lanes speed = lanes_select(cornered, (change.x * other->y - change.y * other->x) / (wall ? -sine : sine),
-                                         change.x * line->x + change.y * line->y);
+        const lanes speed =
+            lanes_select(cornered, (change.x * other->y - change.y * other->x) / (wall ? -sine : sine),
+                         change.x * line->x + change.y * line->y);
         float speeds[LANE_COUNT];
         lanes_store(speeds, speed);
         for (uint32_t left = mask_bits(listens & touches[wall] & lanes_over(speed, 0.0f)); left;
@@ -68,9 +71,12 @@ INLINE void note_walls(const struct pair_source *source, const struct wall_lines
             const uint32_t slot = source->slot + lowest_bit(left);
             const struct contact_cache *cache = &crowd->contact_caches[slot];
             events_note(crowd, slot,
-                        &(struct touch){JOSTLE_KIND_GEOMETRY, cache->wall_sources[wall].id, cache->wall_sources[wall].point,
+                        &(struct touch){JOSTLE_KIND_GEOMETRY,
+                                        cache->wall_sources[wall].id,
+                                        cache->wall_sources[wall].point,
                                         {cache->walls[wall].x, cache->walls[wall].y, 0.0f},
-                                        speeds[lowest_bit(left)] * own_mass(crowd, slot), 0.0f});
+                                        speeds[lowest_bit(left)] * own_mass(crowd, slot),
+                                        0.0f});
         }
     }
 }
