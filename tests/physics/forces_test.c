@@ -23,8 +23,7 @@ struct queue {
 static void check_queue(struct queue queue) {
     struct sim *sim = listening_sim(queue.length + 1);
     sim_use_avbd(sim);
-    sim->agents[sim_add(sim, 0, 0, 0)].flags = queue.at_wall ? 0 : JOSTLE_AGENT_KINEMATIC;
-    sim->handoffs[0].desired_velocity[0] = -3;
+    sim->agents[sim_add_coasting(sim, 0, 0, 0)].flags = queue.at_wall ? 0 : JOSTLE_AGENT_KINEMATIC;
     if (queue.at_wall) site_add_block(sim, -2, -1, 0, -0.4, 1, 3);
     for (uint32_t i = 1; i <= queue.length; i++) {
         sim->handoffs[sim_add(sim, 0.81 * i, 0, 0)].desired_velocity[0] = -3;

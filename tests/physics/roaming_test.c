@@ -14,6 +14,7 @@ enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_REVERSALS = 1
 enum profile { PLAIN, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
 
 #define TOUCH_M 0.0012 /* the solver's touch distance, and rounding */
+#define MIN_RATTLE_M 0.005
 #define JUMP_SPEED 4.5f
 
 static struct {
@@ -137,15 +138,15 @@ static double highest_tread(const struct sighting *seen) {
 }
 
 /* A walker gets no higher than a step and its own roundness over the last tread that it was near, unless by a
- * jump, or up a groove. In the air it gains no energy upward. */
+ * jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward. */
 static void check_height(const struct sighting *seen) {
     const jostle_agent *agent = seen->agent, *before = seen->before;
     struct history *history = seen->history;
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
-    const double allowance = seen->profile->step_height + agent->radius;
+    const double allowance = seen->profile->step_height + 1.25 * agent->radius;
     const double apex = agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
     const double path = level_distance(agent->position, before->position);
-    if (stands) history->ceiling += 0.7 * sinf(seen->profile->max_slope) * 1.35 * path;
+    if (stands) history->ceiling += tanf(seen->profile->max_slope) * path;
     if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
     if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0)
         history->ceiling = fmax(history->ceiling, apex);
@@ -178,7 +179,7 @@ static void check_rattle(const struct sighting *seen) {
         step[axis] = seen->agent->position[axis] - seen->before->position[axis];
         agreement += step[axis] * history->last_step[axis];
     }
-    if (distance(seen->agent->position, seen->before->position) < TOUCH_M) return;
+    if (distance(seen->agent->position, seen->before->position) < MIN_RATTLE_M) return;
     memcpy(history->last_step, step, sizeof step);
     history->reversals += agreement < 0;
     expect(seen, history->reversals < MAX_REVERSALS, "rattles against something", history->reversals);

@@ -11,6 +11,9 @@ enum {
 /* A wall so near is kept as a line. Sliding along a curved wall's line ends about so far off it. */
 #define LINE_GAP_RADII 0.01f
 
+/* A character so near the rim of its face may be held at a crease. */
+#define CREASE_RADII 0.02f
+
 static const vec3 zero = {0.0f, 0.0f, 0.0f};
 
 static bool falls(const struct character *character, const struct profile_rules *profile) {
@@ -61,11 +64,18 @@ static float find_clearance(const struct character *character, uint32_t ground, 
     return clamp(clearance, 0.0f, range);
 }
 
-/* A ledge's line leads off the ground at a corner, so the kernels may not slide along it. */
-static bool is_at_ledge(const struct character_state *state) {
-    for (uint32_t i = 0; i < state->wall_count && i < KEPT_WALLS; i++)
-        if (state->walls[i].is_ledge) return true;
-    return false;
+/* Whether the kernels may slide the character along its walls' lines. A ledge's line leads off the ground at a
+ * corner. The line of a wall that leans changes at each crease of the ground, and in a groove the walls are the
+ * ground. */
+static bool has_lasting_lines(const struct collider *body, const struct character_state *state) {
+    if (state->wall_count > KEPT_WALLS) return false;
+    for (const struct wall_line *wall = state->walls; wall < state->walls + state->wall_count; wall++) {
+        if (wall->is_ledge) return false;
+        if (wall->leans && (state->support.kind != SUPPORT_FACE ||
+                            collider_inset(body, state->support.contact.index) < CREASE_RADII * body->shape.radius))
+            return false;
+    }
+    return true;
 }
 
 /* Sets the mode and the clearance, from the body's contacts at the state's feet. */
@@ -76,7 +86,7 @@ static void plan_ahead(const struct character *character, const struct profile_r
     const bool stands = is_standing(support);
     state->mode = CONTACT_MODE_EXACT;
     state->clearance = 0.0f;
-    if (state->may_overlap || state->takes_off || state->wall_count > KEPT_WALLS || is_at_ledge(state) ||
+    if (state->may_overlap || state->takes_off || !has_lasting_lines(body, state) ||
         (stands && !falls(character, profile)))
         return;
 
@@ -102,7 +112,7 @@ static void keep_wall(struct character_state *state, const struct surface_contac
     if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
     line.offset += vec_dot(line.normal, state->feet);
     if (state->wall_count < KEPT_WALLS)
-        state->walls[state->wall_count] = (struct wall_line){line, contact->point, contact->id, is_ledge};
+        state->walls[state->wall_count] = (struct wall_line){line, contact->point, contact->id, is_ledge, fabsf(contact->normal.z) > MIN_SLOPE_NORMAL};
     state->wall_count++;
 }
 

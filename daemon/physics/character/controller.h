@@ -10,7 +10,7 @@ struct wall_line {
     struct half_space line; /* its normal is level; zero if unused */
     vec3 point;
     uint32_t id;
-    bool is_ledge;
+    bool is_ledge, leans;
 };
 
 /* How the character's next substeps may be taken. */

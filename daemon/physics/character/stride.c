@@ -179,7 +179,12 @@ static float lowest_followed(const struct attempt *attempt) {
 static bool meet_ground(struct attempt *attempt) {
     struct collider *body = &attempt->character->body;
     if (attempt->stride->mode == MOTION_FREE) return true;
-    const struct bearing bearing = highest_bearing(attempt);
+    struct bearing bearing = highest_bearing(attempt);
+    /* Until the feet are on their face, what lies under it is not hidden, and may seem to bear them. */
+    const uint32_t face = body->face;
+    const bool is_under_face = face != NO_CONTACT && face != bearing.index && body->contacts.kind[face] == CONTACT_FEET &&
+                               body->contacts.gap[face] < -character_touch(attempt->character);
+    if (is_under_face) bearing = (struct bearing){face, height_on(body, face)};
     const float before = attempt->feet.z, slop = character_slop(attempt->character);
     attempt->ground = NO_CONTACT;
     if (attempt->has_groove && groove_height(attempt) > bearing.height) {
@@ -194,7 +199,7 @@ static bool meet_ground(struct attempt *attempt) {
     }
     const float shift = fabsf(attempt->feet.z - before);
     if (shift > 0.0f) collider_shift(body, attempt->feet);
-    if (shift <= slop) return true;
+    if (shift <= slop || is_under_face) return !is_under_face;
     return attempt->ground != NO_CONTACT && body->contacts.kind[attempt->ground] == CONTACT_FEET &&
            shift < body->reach;
 }
@@ -323,7 +328,7 @@ static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
                                                   attempt->character->view.rules->takeoff_speed;
 }
 
-/* A character that starts well beyond the rim stands on something else, so that ledge does not hold it. */
+/* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
     struct ledge ledge;
@@ -333,9 +338,10 @@ static enum outcome meet_ledge(struct attempt *attempt) {
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = attempt->stride->from;
     const float limit =
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
-    if (limit > character_touch(character)) return OUTCOME_CLEAR;
+    const bool is_beyond = limit > character_touch(character);
+    if (is_beyond && !ledge.bears) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
-                              .offset = limit,
+                              .offset = is_beyond ? 0.0f : limit,
                               .is_ledge = true};
     return add_wall(attempt, wall) ? keep_to_walls(attempt) : OUTCOME_NO_ROOM;
 }

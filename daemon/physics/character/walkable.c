@@ -369,7 +369,7 @@ struct support find_support(struct character *character, float drop) {
 /* ---- Ledges ---- */
 
 /* The nearest rim of a walkable face that is not more than a step from the feet in height. */
-static bool find_rim(const struct character *character, vec3 *rim) {
+static bool find_rim(const struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float step = character->step_height + body->shape.radius;
     struct contact_choice nearest = {NO_CONTACT, body->shape.radius + step};
@@ -381,7 +381,9 @@ static bool find_rim(const struct character *character, vec3 *rim) {
         const float distance = vec_level_length(vec_sub(point, body->feet)),
                     off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
         choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
-        if (nearest.index == i) *rim = point;
+        if (nearest.index != i) continue;
+        ledge->point = point;
+        ledge->bears = body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius && point.z <= body->feet.z + character->step_height;
     }
     return nearest.index != NO_CONTACT;
 }
@@ -403,7 +405,7 @@ bool find_ledge(struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float touch = character_touch(character),
                 face = body->face != NO_CONTACT ? body->contacts.point[2][body->face] : -FAR_GAP;
-    if (face >= body->feet.z - touch || !find_rim(character, &ledge->point) ||
+    if (face >= body->feet.z - touch || !find_rim(character, ledge) ||
         face >= ledge->point.z - character->step_height - touch)
         return false;
     const vec3 offset = vec_sub(body->feet, ledge->point);

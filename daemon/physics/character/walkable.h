@@ -76,6 +76,7 @@ bool find_groove(const struct character_shape *shape, const struct half_space *p
 struct ledge {
     vec3 point;   /* on its rim */
     vec3 outward; /* level, and of length 1 */
+    bool bears; /* the shape hangs on its rim */
 };
 
 /* Whether the feet have passed a ledge. The body was collided with a drop of at least the step height, and
