@@ -16,8 +16,6 @@
 #define THINNEST_SHARE 2.5e-7
 #define THINNEST_M 1e-7
 
-enum { LEVEL_SPARE_ENTRIES = 1 << 17 }; /* see struct part_source */
-
 /* A level's arrays are blocks in a chain, so that any failure has one way out. */
 struct block {
     struct block *next;
@@ -221,9 +219,11 @@ static bool add_grid(struct builder *builder, const struct part_source *source, 
 
 static bool add_grids(struct builder *builder) {
     struct level *level = builder->level;
-    const struct part_source parts = {outline_part, builder, level->solid_count + level->triangle_count,
-                                      LEVEL_SPARE_ENTRIES};
-    const struct part_source fields = {outline_field, builder, level->field_count, 0};
+    const struct part_source parts = {outline_part,
+                                      builder,
+                                      level->solid_count + level->triangle_count,
+                                      {.per_part = 16, .spare = 1 << 17}};
+    const struct part_source fields = {outline_field, builder, level->field_count, {.per_part = 16}};
     return add_grid(builder, &parts, &level->parts) && add_grid(builder, &fields, &level->field_parts);
 }
 

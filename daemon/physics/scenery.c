@@ -11,12 +11,13 @@
 /* A step looks at one node, leaf, row or obstacle. Even with no room, a search must get to the leaves. */
 enum { STEPS_PER_PIECE = 64, LEAST_STEPS = 4096 };
 
-enum { OBSTACLE_SPARE_ENTRIES = 4096 }; /* see struct part_source */
+/* Small, since the grid is built in every frame, by one task. */
+static const struct part_allowance obstacle_allowance = {.per_part = 4, .spare = 16384};
 
 size_t scenery_bytes(uint32_t max_obstacles) {
-    return max_obstacles ? obstacle_grid_bytes(max_obstacles) +
-                               part_grid_max_bytes(max_obstacles, OBSTACLE_SPARE_ENTRIES)
-                         : 0;
+    return max_obstacles
+               ? obstacle_grid_bytes(max_obstacles) + part_grid_max_bytes(max_obstacles, obstacle_allowance)
+               : 0;
 }
 
 static bool stage_obstacles(struct solid *staged, const struct solver_frame *frame, const struct rules *rules,
@@ -46,7 +47,7 @@ static void outline_obstacle(const void *context, uint32_t index, struct part_ou
 static void list_obstacle_parts(struct scenery *scenery, void *memory, const struct rules *rules) {
     const struct obstacle_source obstacles = {scenery->obstacles, rules};
     const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count,
-                                       OBSTACLE_SPARE_ENTRIES};
+                                       obstacle_allowance};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
     part_grid_build(&scenery->obstacle_parts, memory, &source, &plan);

@@ -50,13 +50,16 @@ static double work_among_walls(enum wall_kind kind, double degrees) {
         site_turn(site_add_block(sim, -250, 2.5 * i - 250.1, 0, 250, 2.5 * i - 249.9, 3), 2, degrees);
     uint64_t random = 1;
     for (uint32_t i = 0; i < AGENTS; i++) {
-        double place[3] = {5.0 * (i % 100) - 248, 5.0 * floor(i / 100.0) - 250 + random_between(&random, 0.5f, 2), 0};
+        double place[3] = {5.0 * (i % 100) - 248,
+                           5.0 * floor(i / 100.0) - 250 + random_between(&random, 0.5f, 2), 0};
         site_rotate(&sim->obstacles[0], place, false, place);
         sim->handoffs[sim_add(sim, place[0], place[1], 0)].desired_velocity[i % 2] = 2;
     }
     const jostle_plane floor = {.normal = {0, 0, 1}};
     if (kind == LEVEL_BOXES)
-        site_set_level(sim, (jostle_geometry){.obstacle_count = 200, .obstacles = sim->obstacles, .plane_count = 1, .planes = &floor});
+        site_set_level(
+            sim, (jostle_geometry){
+                     .obstacle_count = 200, .obstacles = sim->obstacles, .plane_count = 1, .planes = &floor});
     if (kind == LEVEL_TRIANGLES) site_turn_into_mesh(sim, 1000, true);
     sim->obstacle_count = kind == FRAME_BOXES ? 200 : 0;
     sim_run(sim, 3);

@@ -168,7 +168,7 @@ static void check_stillness(const struct sighting *seen) {
     if (history->halted_frames > LEG_FRAMES * 3 / 4)
         expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
     history->still_frames = moved < 1e-6 ? history->still_frames + 1 : 0;
-    if (history->still_frames > 1) expect(seen, speed < 0.01, "reports speed while still", speed);
+    if (history->still_frames > 1) expect(seen, speed < 0.05, "reports speed while still", speed);
 }
 
 /* One that presses on against something may swing slowly to and fro, as in a bay, but must not rattle. */

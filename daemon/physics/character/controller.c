@@ -14,6 +14,9 @@ enum {
 /* A character so near the rim of its face may be held at a crease. */
 #define CREASE_RADII 0.02f
 
+/* A part that travels no farther in a frame need only be met at its end. */
+#define SLOW_PART_RADII 0.05f
+
 static const vec3 zero = {0.0f, 0.0f, 0.0f};
 
 static bool falls(const struct character *character, const struct profile_rules *profile) {
@@ -43,7 +46,7 @@ static struct collider_range walking_range(const struct character *character, ve
 /* ---- What comes next ---- */
 
 /* From the body's contacts, for a character whose height changes by up to `slope` for each unit that it
- * moves. It is negative if something that moves can come within the range. */
+ * moves. */
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
     const struct collider *body = &character->body;
     /* The slope lengthens its way, but by no more than that. */
@@ -52,10 +55,8 @@ static float find_clearance(const struct character *character, uint32_t ground, 
         const uint32_t i = body->near[n];
         float gap = body->contacts.gap[i], upward = body->contacts.normal[2][i];
         if (gap >= FAR_GAP) continue;
-        if (contact_moves(body, i)) {
+        if (contact_moves(body, i))
             gap -= solid_top_speed(contact_solid(body, i)) * character->view.rules->dt;
-            if (gap < range * (1.0f + slope)) return -1.0f;
-        }
         if (i == ground || (ground == NO_CONTACT && contact_is_floor(body, i))) continue;
         /* One triangle stands for all of a field, which may rise beyond it. */
         if (contact_is_field(body, i)) gap *= body->shape.slope_cosine / upward;
@@ -64,15 +65,28 @@ static float find_clearance(const struct character *character, uint32_t ground, 
     return clamp(clearance, 0.0f, range);
 }
 
-/* Whether the kernels may slide the character along its walls' lines. A ledge's line leads off the ground at a
- * corner. The line of a wall that leans changes at each crease of the ground, and in a groove the walls are the
- * ground. */
+/* How far the moving parts that can come within the range travel in the frame, at most. */
+static float travel_of_parts(const struct character *character, float range) {
+    const struct collider *body = &character->body;
+    float max_travel = 0.0f;
+    for (uint32_t i = 0; i < body->first_triangle && body->top_speed > 0.0f; i++) {
+        const float travel = contact_moves(body, i)
+                                 ? solid_top_speed(contact_solid(body, i)) * character->view.rules->dt
+                                 : 0.0f;
+        if (body->contacts.gap[i] - travel < range) max_travel = most(max_travel, travel);
+    }
+    return max_travel;
+}
+
+/* Whether the kernels may slide the character along its walls' lines. A ledge's line leads off the ground at
+ * a corner. The line of a wall that leans changes at each crease of the ground, and in a groove the walls are
+ * the ground. */
 static bool has_lasting_lines(const struct collider *body, const struct character_state *state) {
-    if (state->wall_count > KEPT_WALLS) return false;
+    if (state->wall_count > KEPT_WALLS || state->support.kind == SUPPORT_GROOVE) return false;
     for (const struct wall_line *wall = state->walls; wall < state->walls + state->wall_count; wall++) {
         if (wall->is_ledge) return false;
-        if (wall->leans && (state->support.kind != SUPPORT_FACE ||
-                            collider_inset(body, state->support.contact.index) < CREASE_RADII * body->shape.radius))
+        if (wall->leans && state->support.kind == SUPPORT_FACE &&
+            collider_inset(body, state->support.contact.index) < CREASE_RADII * body->shape.radius)
             return false;
     }
     return true;
@@ -92,11 +106,14 @@ static void plan_ahead(const struct character *character, const struct profile_r
 
     const float slope = is_on_open_ground ? least(body->shape.slope_tangent, MAX_FOLLOWED_TANGENT)
                                           : vec_level_length(state->gradient);
+    const float part_travel = travel_of_parts(character, range * (1.0f + slope));
+    if (part_travel > (stands && !support->contact.moves ? SLOW_PART_RADII * body->shape.radius : 0.0f))
+        return;
+    state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
+    if (part_travel > 0.0f) state->clearance = -1.0f;
+    if (part_travel > 0.0f || (stands && support->kind != SUPPORT_FACE)) return;
     const float clearance =
         find_clearance(character, stands ? support->contact.index : NO_CONTACT, slope, range);
-    if (clearance < 0.0f) return;
-    state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
-    if (support->kind == SUPPORT_EDGE) return;
     state->clearance = least(clearance, is_on_open_ground ? range : body->room / most(slope, 1.0f));
     if (state->clearance == 0.0f) return;
     if (stands && !is_on_open_ground)
@@ -112,7 +129,8 @@ static void keep_wall(struct character_state *state, const struct surface_contac
     if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
     line.offset += vec_dot(line.normal, state->feet);
     if (state->wall_count < KEPT_WALLS)
-        state->walls[state->wall_count] = (struct wall_line){line, contact->point, contact->id, is_ledge, fabsf(contact->normal.z) > MIN_SLOPE_NORMAL};
+        state->walls[state->wall_count] = (struct wall_line){line, contact->point, contact->id, is_ledge,
+                                                             fabsf(contact->normal.z) > MIN_SLOPE_NORMAL};
     state->wall_count++;
 }
 

@@ -31,7 +31,7 @@ struct character_state {
 
     enum contact_mode mode;
     /* Within this distance nothing else can touch it, and its ground is one plane. On the ground the distance
-     * is level. The floor does not count for one in the air. */
+     * is level. The floor does not count for one in the air. It is negative near a part that moves. */
     float clearance;
 };
 

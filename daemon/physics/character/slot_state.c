@@ -32,7 +32,7 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     cache->ground.velocity[0] = velocity.x;
     cache->ground.velocity[1] = velocity.y;
     cache->ground_rising = velocity.z;
-    cache->is_on_edge = support->kind == SUPPORT_EDGE;
+    cache->is_on_edge = is_standing(support) && support->kind != SUPPORT_FACE;
     cache->takes_off = state->takes_off;
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         cache->walls[i] = (struct cached_wall){.offset = 0.0f};

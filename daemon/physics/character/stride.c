@@ -182,7 +182,8 @@ static bool meet_ground(struct attempt *attempt) {
     struct bearing bearing = highest_bearing(attempt);
     /* Until the feet are on their face, what lies under it is not hidden, and may seem to bear them. */
     const uint32_t face = body->face;
-    const bool is_under_face = face != NO_CONTACT && face != bearing.index && body->contacts.kind[face] == CONTACT_FEET &&
+    const bool is_under_face = face != NO_CONTACT && face != bearing.index &&
+                               body->contacts.kind[face] == CONTACT_FEET &&
                                body->contacts.gap[face] < -character_touch(attempt->character);
     if (is_under_face) bearing = (struct bearing){face, height_on(body, face)};
     const float before = attempt->feet.z, slop = character_slop(attempt->character);

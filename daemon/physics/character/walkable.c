@@ -359,10 +359,10 @@ struct support find_support(struct character *character, float drop) {
     if (character->flies) return (struct support){.kind = SUPPORT_NONE};
 
     if (rests_on_step(character, index, &support.normal)) return support;
-    if (rests_in_groove(body, &support.normal))
-        support.contact.normal = support.normal;
-    else
-        support.kind = support.normal.z >= MIN_SLOPE_NORMAL ? SUPPORT_STEEP : SUPPORT_NONE;
+    support.kind = rests_in_groove(body, &support.normal) ? SUPPORT_GROOVE
+                   : support.normal.z >= MIN_SLOPE_NORMAL ? SUPPORT_STEEP
+                                                          : SUPPORT_NONE;
+    support.contact.normal = support.normal;
     return support;
 }
 
@@ -383,7 +383,8 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
         choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
         if (nearest.index != i) continue;
         ledge->point = point;
-        ledge->bears = body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius && point.z <= body->feet.z + character->step_height;
+        ledge->bears = body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
+                       point.z <= body->feet.z + character->step_height;
     }
     return nearest.index != NO_CONTACT;
 }

@@ -37,7 +37,8 @@ enum support_kind {
     SUPPORT_NONE,
     SUPPORT_STEEP, /* it slides */
     SUPPORT_FACE,  /* its feet are on a walkable face */
-    SUPPORT_EDGE,  /* it stands on an edge, on a step or in a groove */
+    SUPPORT_EDGE,  /* it stands on an edge or a step */
+    SUPPORT_GROOVE,
 };
 
 struct support {
@@ -76,7 +77,7 @@ bool find_groove(const struct character_shape *shape, const struct half_space *p
 struct ledge {
     vec3 point;   /* on its rim */
     vec3 outward; /* level, and of length 1 */
-    bool bears; /* the shape hangs on its rim */
+    bool bears;   /* the shape hangs on its rim */
 };
 
 /* Whether the feet have passed a ledge. The body was collided with a drop of at least the step height, and

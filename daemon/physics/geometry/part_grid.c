@@ -6,8 +6,7 @@
 #include "daemon/physics/dvec.h"
 
 enum {
-    ENTRIES_PER_PART = 16,
-    FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at ENTRIES_PER_PART */
+    FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
     PADDING_ENTRIES = 16,    /* a search reads whole vectors */
     HASH_PITCH = 0x3779b1,   /* odd, and far from any power of two */
 };
@@ -55,8 +54,8 @@ static struct placement place_part(const struct part_outline *outline, uint32_t 
     }
 }
 
-static uint64_t max_entries(uint32_t count, uint32_t spare_entries) {
-    return (uint64_t)ENTRIES_PER_PART * count + spare_entries;
+static uint64_t max_entries(uint32_t count, struct part_allowance allowance) {
+    return (uint64_t)allowance.per_part * count + allowance.spare;
 }
 
 /* False once the entries are over the allowance. */
@@ -72,7 +71,7 @@ static bool try_plan(const struct part_source *source, struct part_grid_plan *pl
         bounds_include(&tier->bounds, &outline.bounds);
         tier->entry_count += placement.cell_count;
         total += placement.cell_count;
-        if (total > max_entries(source->count, source->spare_entries)) return false;
+        if (total > max_entries(source->count, source->allowance)) return false;
     }
     return true;
 }
@@ -92,8 +91,8 @@ static struct part_tier shape_of(const struct part_tier_plan *plan, uint32_t tie
 /* Two more than the buckets serve the counting sort. */
 static size_t start_count(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
 
-size_t part_grid_max_bytes(uint32_t count, uint32_t spare_entries) {
-    const size_t entries = max_entries(count, spare_entries);
+size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
+    const size_t entries = max_entries(count, allowance);
     return (entries + PADDING_ENTRIES) * sizeof(struct part_entry) +
            (4 * entries + (size_t)3 * PART_TIERS) * sizeof(uint32_t);
 }

@@ -48,12 +48,18 @@ struct part_grid {
     const struct part_entry *entries;   /* a bucket's are in the order of the parts */
 };
 
+/* How many entries a grid may have. More give finer cells, which take longer to build. */
+struct part_allowance {
+    uint32_t per_part; /* at least 4 */
+    uint32_t spare;    /* so that a few large parts get fine cells */
+};
+
 /* Outlines are made on demand, since holding a large level's would take more memory than its grid. */
 struct part_source {
     void (*outline)(const void *context, uint32_t index, struct part_outline *outline);
     const void *context;
     uint32_t count;
-    uint32_t spare_entries; /* beyond its allowance for each part, so that a few large parts get fine cells */
+    struct part_allowance allowance;
 };
 
 struct part_grid_plan {
@@ -66,7 +72,7 @@ struct part_grid_plan {
 };
 
 /* No plan for so many parts is larger. */
-size_t part_grid_max_bytes(uint32_t count, uint32_t spare_entries);
+size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance);
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan);
 

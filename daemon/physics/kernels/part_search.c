@@ -21,15 +21,16 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
     if (starts[1] - starts[0] > MAX_CELL_ENTRIES) list->count = list->capacity + 1;
     const struct cell_search in_cell = search_in_cell(search, tier, column, row);
     const struct part_entry *end = grid->entries + starts[1];
-    uint32_t last = UINT32_MAX, count = list->count;
-    for (const struct part_entry *first = grid->entries + starts[0]; first < end && count <= list->capacity;
-         first += LANE_COUNT) {
-        for (uint32_t left = match_entries(&in_cell, first, end); left; left &= left - 1) {
-            const uint32_t piece = first[lowest_bit(left)].piece;
-            list->pieces[count] = piece;
-            count += piece != last;
-            last = piece;
-        }
+    /* It lists entries first, without a branch for each, and then turns them into pieces. */
+    uint32_t found = list->count, count = found, last = UINT32_MAX;
+    for (uint32_t first = starts[0]; first < starts[1] && found <= list->capacity; first += LANE_COUNT)
+        found +=
+            append_indices(&list->pieces[found], first, match_entries(&in_cell, grid->entries + first, end));
+    for (uint32_t i = count; i < found; i++) {
+        const uint32_t piece = grid->entries[list->pieces[i]].piece;
+        list->pieces[count] = piece;
+        count += piece != last || found > list->capacity;
+        last = piece;
     }
     list->count = count;
     *work += (starts[1] - starts[0]) / 16;

@@ -264,16 +264,16 @@ INLINE lanes gap_to_planes(const struct character_shape *shape, const struct tri
 INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
                                               const struct triangles *triangles, words wanted) {
     const struct character_shape *shape = &collider->shape;
-    words walkable = wanted & is_walkable_face(collider, triangles);
-    const words is_over =
-        mask_any(walkable) ? walkable & lies_under_feet(triangles, crack_width(collider)) : walkable;
-    const words is_around = lanes_over(min3(level_area(triangles->corners[0], triangles->corners[1]),
-                                            level_area(triangles->corners[1], triangles->corners[2]),
-                                            level_area(triangles->corners[2], triangles->corners[0])),
-                                       0.0f);
-    wanted &= is_around |
-              ~lanes_over(level_distance_squared(triangles), collider->level_limit * collider->level_limit);
-    walkable &= wanted;
+    words walkable = wanted & is_walkable_face(collider, triangles), is_over = walkable;
+    /* A capsule's gap leaves out what is out of reach by itself, unless the shape is to be lowered. */
+    if (mask_any(walkable) || collider->max_gap > collider->room) {
+        const words is_around =
+            lies_under_feet(triangles, crack_width(collider)) & lanes_over(triangles->normal.z, 0.0f);
+        wanted &= is_around | ~lanes_over(level_distance_squared(triangles),
+                                          collider->level_limit * collider->level_limit);
+        walkable &= wanted;
+        is_over &= is_around;
+    }
     struct triangle_contacts contacts = {.gap = lanes_splat(FAR_GAP), .kind = words_splat(CONTACT_EDGE)};
     if (mask_any(walkable)) {
         const struct triangle_contacts rims = cone_contacts(shape, triangles);
@@ -285,8 +285,11 @@ INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
     }
     wanted &= ~(walkable & lanes_over(contacts.gap, NEAR_GAP_RADII * shape->radius));
     if (!mask_any(wanted)) return contacts;
-    const struct triangle_contacts capsules =
+    struct triangle_contacts capsules =
         capsule_contacts(shape, triangles, nearest_on_edges(shape, triangles));
+    capsules.gap =
+        lanes_select(lanes_under(capsules.gap, collider->max_gap), capsules.gap, lanes_splat(FAR_GAP));
+
     return select_contacts(wanted & (~walkable | ~lanes_less(capsules.gap, contacts.gap)), &capsules,
                            &contacts);
 }
