@@ -4,14 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/physics/bvh.h"
 #include "daemon/physics/level.h"
 #include "shm/level_blob.h"
 #include "shm/level_ranges.h"
 #include "shm/mix.h"
 
-/* A piece's bounds and its share of the hierarchy, which is there twice for a moment; and a sample's height
- * with what is noted about its cell. */
-enum { BYTES_PER_PIECE = 112, BYTES_PER_SAMPLE = 8, BYTES_PER_BLOCK = 64 };
+/* A part, which is a triangle or a solid, has its bounds, a share of a hierarchy whose nodes are full, and an
+ * entry in each grid cell that it comes near. The apron is wider than half a cell, so even a point comes near
+ * four. A sample has its height, and its cell's flatness. */
+enum {
+    BYTES_PER_PART = sizeof(struct found_piece) +
+                     sizeof(struct bvh_node) / (BVH_WIDTH - 1) / BVH_LEAF_PIECES +
+                     4 * sizeof(struct part_entry),
+    BYTES_PER_SAMPLE = sizeof(float) + 1,
+};
 
 struct reader {
     const unsigned char *bytes;
@@ -128,15 +135,14 @@ struct digest level_digest(const void *blob, uint64_t size_bytes, float units_pe
 }
 
 uint64_t level_build_estimate(const jostle_geometry *geometry) {
-    uint64_t bytes = sizeof(struct level) + 16 * BYTES_PER_BLOCK +
-                     (uint64_t)geometry->obstacle_count * (sizeof(struct solid) + BYTES_PER_PIECE) +
+    uint64_t bytes = sizeof(struct level) +
+                     (uint64_t)geometry->obstacle_count * (sizeof(struct solid) + BYTES_PER_PART) +
                      (uint64_t)geometry->plane_count * sizeof(struct plane);
     for (uint32_t i = 0; i < geometry->heightfield_count; i++)
-        bytes +=
-            sizeof(struct field) + BYTES_PER_PIECE + BYTES_PER_BLOCK +
-            (uint64_t)geometry->heightfields[i].columns * geometry->heightfields[i].rows * BYTES_PER_SAMPLE;
+        bytes += sizeof(struct field) + (uint64_t)geometry->heightfields[i].columns *
+                                            geometry->heightfields[i].rows * BYTES_PER_SAMPLE;
     for (uint32_t i = 0; i < geometry->mesh_count; i++)
         bytes += sizeof(struct mesh) + (uint64_t)geometry->meshes[i].triangle_count *
-                                           (sizeof(struct mesh_triangle) + BYTES_PER_PIECE);
+                                           (sizeof(struct mesh_triangle) + BYTES_PER_PART);
     return bytes;
 }

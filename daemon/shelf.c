@@ -53,10 +53,9 @@ static enum refusal build_within_limit(struct shelf *shelf, const struct level_s
                                        const jostle_geometry *geometry, struct level **level,
                                        struct problem *problem) {
     uint64_t reserved_bytes = 0;
-    /* A level keeps over half of its build's peak. Reserving the whole peak would make levels that fit in one
-     * order fail in another, as after a restart. */
-    if (!reserve(shelf, &reserved_bytes, level_build_estimate(geometry) / 2, problem))
-        return REFUSAL_CAPACITY;
+    /* Reserving more than the level will keep would make levels that fit in one order fail in another, as
+     * after a restart. */
+    if (!reserve(shelf, &reserved_bytes, level_build_estimate(geometry), problem)) return REFUSAL_CAPACITY;
     errno = 0;
     *level = level_build(geometry, source->units_per_metre, source->up_axis, problem);
     const enum refusal refusal = *level            ? REFUSAL_CAPACITY

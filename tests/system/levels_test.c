@@ -8,6 +8,8 @@
 #include "tests/system/fixture.h"
 #include "tests/system/stage.h"
 
+enum { SIDE = 41 }; /* of a stage that takes most of a MiB */
+
 static const jostle_options defaults = {0};
 
 static jostle_level *create(const struct game *game, const struct stage *stage) {
@@ -133,15 +135,15 @@ static void limits_on_levels_are_refused_by_name_and_free_again_after_a_destroy(
     struct game game = game_open(1, defaults), other = game_open(1, defaults);
     jostle_level *large = NULL, *level = NULL;
     assert_fails(stage_create(game.world, 200, 1, &level), JOSTLE_E_CAPACITY, "the geometry has 1.4 MiB");
-    assert_ok(stage_create(game.world, 64, 1, &large));
-    assert_fails(stage_create(game.world, 64, 2, &level), JOSTLE_E_CAPACITY, "capacity.level_mib");
-    assert_ok(stage_create(other.world, 64, 1, &level)); /* a shared copy takes no room */
+    assert_ok(stage_create(game.world, SIDE, 1, &large));
+    assert_fails(stage_create(game.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "capacity.level_mib");
+    assert_ok(stage_create(other.world, SIDE, 1, &level)); /* a shared copy takes no room */
     game_close(&other);
     assert_ok(stage_create(game.world, 2, 1, &level));
     assert_fails(stage_create(game.world, 2, 2, &level), JOSTLE_E_CAPACITY, "capacity.levels_per_world");
     for (uint64_t seed = 2; seed < 8; seed++) {
         jostle_destroy_level(large);
-        assert_ok(stage_create(game.world, 64, seed, &large));
+        assert_ok(stage_create(game.world, SIDE, seed, &large));
     }
     game_close(&game);
 }
@@ -218,13 +220,13 @@ static void a_game_that_only_polls_gets_its_levels_through_a_restart(void **stat
 
 static void a_new_daemon_without_room_for_the_level_says_so_until_it_has(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stage = stage_make(64, 1);
+    struct stage *stage = stage_make(SIDE, 1);
     struct game game = game_open(100, defaults);
     const struct busy_frame busy = orphan_frame(*state, &game, create(&game, stage));
     start_daemon(*state, "capacity: {level_mib: 1}");
     struct game rival = game_open(1, defaults);
     jostle_level *level = NULL;
-    assert_ok(stage_create(rival.world, 64, 2, &level));
+    assert_ok(stage_create(rival.world, SIDE, 2, &level));
     for (int i = 0; i < 2; i++)
         assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_CAPACITY, "capacity.level_mib");
     game_close(&rival);

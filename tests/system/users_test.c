@@ -115,7 +115,7 @@ static void one_user_cannot_take_more_than_its_share(void **state) {
 }
 
 static void a_users_levels_count_once_each_toward_its_share(void **state) {
-    enum { SIDE = 60 }; /* two thirds of a MiB */
+    enum { SIDE = 37 }; /* two thirds of a MiB */
     start_for_everyone(*state, "per_user: {level_mib: 1}");
     const struct walker first = open_as(ONE_USER, defaults), second = open_as(ONE_USER, defaults),
                         other = open_as(OTHER_USER, (jostle_options){.name = "other"});
@@ -123,7 +123,7 @@ static void a_users_levels_count_once_each_toward_its_share(void **state) {
     assert_ok(stage_create(first.world, SIDE, 1, &level));
     assert_ok(stage_create(second.world, SIDE, 1, &level));
     assert_fails(stage_create(second.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "user 61001 holds");
-    assert_fails(stage_create(other.world, 4 * SIDE, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
+    assert_fails(stage_create(other.world, 240, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
     assert_int_equal(summary_of(*state).level_count, 1);
     assert_ok(stage_create(other.world, SIDE, 2, &level));
     jostle_close(first.world);
