@@ -46,11 +46,14 @@ static void play(struct rig *rig, struct input input) {
 }
 
 bool target_run(struct input input) {
-    static struct input blob;
-    if (!blob.bytes) blob.bytes = sample_level(2, &blob.size_bytes);
+    static struct input blobs[2];
     struct rig_setup setup;
     input_take(&input, &setup, sizeof setup);
-    return rig_run(&setup, blob, play, input);
+    const bool flips = setup.flips_diagonals & 1;
+    struct input *blob = &blobs[flips];
+    if (!blob->bytes)
+        blob->bytes = sample_level(2, flips ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0, &blob->size_bytes);
+    return rig_run(&setup, *blob, play, input);
 }
 
 /* ---- Seeds */
@@ -84,8 +87,11 @@ static void save_world_with_auto_substeps(void) {
 
 /* After a whole frame, one member leaves and another is late. */
 static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_count) {
-    const struct rig_setup setup = {
-        .settings = sample_settings(solver), .isa = (uint8_t)isa, .is_named = 1, .has_timeout = 1};
+    const struct rig_setup setup = {.settings = sample_settings(solver),
+                                    .isa = (uint8_t)isa,
+                                    .is_named = 1,
+                                    .has_timeout = 1,
+                                    .flips_diagonals = 1};
     seed_add(&setup, sizeof setup);
     for (uint8_t game = 0; game < member_count; game++) {
         add_step(JOIN, game);

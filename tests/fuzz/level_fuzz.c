@@ -22,17 +22,17 @@ bool target_run(struct input input) {
     return rig_run(&setup, input, play, frame);
 }
 
-static void save_level(uint32_t side, uint32_t up_axis, uint32_t flags) {
+static void save_level(uint32_t side, uint32_t up_axis, uint32_t world_flags, uint32_t geometry_flags) {
     struct rig_setup setup = {.settings = sample_settings(JOSTLE_SOLVER_PBD), .isa = ISA_AVX2};
     setup.settings.up_axis = up_axis;
-    setup.settings.flags = flags;
+    setup.settings.flags = world_flags;
     struct script_frame frame = sample_frame(0, 2 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
     frame.header.dt = 0.1f;
     frame.header.obstacle_count = 0;
     frame.shift[0] = -1;
     frame.shift[1] = 4.2;
     size_t blob_bytes = 0;
-    unsigned char *blob = sample_level(side, &blob_bytes);
+    unsigned char *blob = sample_level(side, geometry_flags, &blob_bytes);
     seed_add(&setup, sizeof setup);
     seed_add(&frame, sizeof frame);
     seed_add(blob, blob_bytes);
@@ -41,7 +41,8 @@ static void save_level(uint32_t side, uint32_t up_axis, uint32_t flags) {
 }
 
 void target_make_seeds(void) {
-    save_level(1, JOSTLE_UP_Z, 0);
-    save_level(2, JOSTLE_UP_Y, 0);
-    save_level(5, JOSTLE_UP_Z, JOSTLE_WORLD_NO_FLOOR);
+    save_level(1, JOSTLE_UP_Z, 0, 0);
+    save_level(2, JOSTLE_UP_Y, 0, 0);
+    save_level(5, JOSTLE_UP_Z, JOSTLE_WORLD_NO_FLOOR, 0);
+    save_level(2, JOSTLE_UP_Z, 0, JOSTLE_GEOMETRY_FLIP_DIAGONALS);
 }

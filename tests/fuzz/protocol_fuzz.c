@@ -165,7 +165,7 @@ static void add_level(uint8_t caller, uint64_t level_id) {
         unsigned char blob[2048];
     } packet = {.offer = {.type = MESSAGE_LEVEL_OFFER, .level_id = level_id}};
     size_t blob_bytes = 0;
-    unsigned char *blob = sample_level(1, &blob_bytes);
+    unsigned char *blob = sample_level(1, 0, &blob_bytes);
     assert_true(blob_bytes <= sizeof packet.blob);
     memcpy(packet.blob, blob, blob_bytes);
     free(blob);

@@ -10,7 +10,8 @@ enum { RIG_MEMBERS = 3, RIG_AGENTS = 200 };
 
 struct rig_setup {
     struct world_settings settings;
-    uint8_t isa, is_named, has_timeout, unused;
+    uint8_t isa, is_named, has_timeout;
+    uint8_t flips_diagonals; /* of the level, if the input has none of its own */
 };
 
 struct rig_game {

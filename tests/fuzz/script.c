@@ -61,7 +61,7 @@ static void add_sample_records(struct script_frame *frame) {
                                                      JOSTLE_QUERY_NEAREST};
     for (uint32_t i = 0; i < SCRIPT_RECORDS; i++) {
         frame->profiles[i] = jostle_default_profile(1.0f);
-        frame->profiles[i].flags = i + 1;
+        frame->profiles[i].flags = (i + 1) | (i == 1 ? JOSTLE_PROFILE_STAYS_ON_GROUND : 0);
         frame->profiles[i].friction = frame->profiles[i].ally_softness = 0.25f * (float)i;
         frame->obstacles[i] = (jostle_obstacle){.position = {1.5 * i - 1.5, -2, 0.5},
                                                 .half_extents = {0.7f, 0.7f, 0.7f},
@@ -106,8 +106,9 @@ struct world_settings sample_settings(uint32_t solver) {
                                    .avbd = solver == JOSTLE_SOLVER_AVBD ? avbd : (struct avbd_settings){0}};
 }
 
-unsigned char *sample_level(uint32_t side, size_t *size_bytes) {
+unsigned char *sample_level(uint32_t side, uint32_t flags, size_t *size_bytes) {
     struct stage *stage = stage_make(side, 1);
+    stage->geometry.flags = flags;
     int fd = -1;
     uint64_t blob_bytes = 0;
     assert_ok(level_pack(&stage->geometry, &fd, &blob_bytes));

@@ -31,4 +31,4 @@ struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t
 struct world_settings sample_settings(uint32_t solver);
 
 /* The blob of a level with every kind of element, whose mesh has side * side squares. The caller frees it. */
-unsigned char *sample_level(uint32_t side, size_t *size_bytes);
+unsigned char *sample_level(uint32_t side, uint32_t flags, size_t *size_bytes);
