@@ -78,6 +78,7 @@ a_check_names_a_missing_library_and_installs_nothing() {
     new_machine 0
     add_apt
     add_program make true
+    add_program xml2-config true
     add_program lowdown true
     add_program cc "read -r line; [ \"\$line\" != '#include <liburing.h>' ]"
     if CC=cc packages check build; then fail "it claimed success"; fi
