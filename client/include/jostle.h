@@ -144,7 +144,8 @@ const jostle_level_info *jostle_get_level_info(const jostle_level *level);
 /* One slot of the shared-memory ring. The library owns the struct, and may add fields at its end.
  * The counts start at 0 and the arrays hold stale records: write every record that you count,
  * handoffs too. Read the array pointers anew each frame. Once submitted, the arrays may be read
- * but not written. A frame without a level has an endless floor at height 0. */
+ * but not written. A frame without a level has an endless floor at height 0, unless the world has
+ * JOSTLE_WORLD_NO_FLOOR. A frame with a level has no such floor; a plane in the level can be one. */
 typedef struct jostle_frame {
     float dt; /* starts at 1/60; a world's members must agree */
     uint32_t agent_count, obstacle_count;
