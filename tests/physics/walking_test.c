@@ -437,8 +437,7 @@ static uint32_t count_falls_from_bridge(enum kind kind, bool stays) {
     }
     uint32_t fallen = 0, across = 0;
     for (uint32_t i = 0; i < sim->count; i++) {
-        /* Where a heightfield's bank meets the bridge, a groove bears a walker a little lower. */
-        fallen += sim->agents[i].position[2] < -sim->profiles[0].step_height;
+        fallen += sim->agents[i].position[2] < -0.1;
         across += sim->agents[i].position[0] > 10;
     }
     assert_in_range(across, 40, 400);

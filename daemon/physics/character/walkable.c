@@ -383,10 +383,15 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
         choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
         if (nearest.index != i) continue;
         ledge->point = point;
-        ledge->bears = body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
-                       point.z <= body->feet.z + character->step_height;
     }
-    return nearest.index != NO_CONTACT;
+    if (nearest.index == NO_CONTACT) return false;
+
+    /* The lower sphere may rest on the rim by way of the steep face beyond it. */
+    const float radius = body->shape.radius;
+    ledge->bears = vec_length(vec_sub(vec_raised(body->feet, radius), ledge->point)) <
+                       (1.0f + NEAR_GAP_RADII) * radius &&
+                   ledge->point.z <= body->feet.z + character->step_height;
+    return true;
 }
 
 /* Ground may go on past a bevel, or past a gap that is too narrow to fall through. */

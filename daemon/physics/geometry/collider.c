@@ -122,6 +122,12 @@ static void choose_face(struct collider *collider) {
     collider->face = highest.index;
 }
 
+/* Feet that something else holds well over a face must not lose that support to the face's plane. */
+static bool is_at_face(const struct collider *collider, uint32_t face) {
+    const float gap = collider->contacts.gap[face], touch = collider->view->rules->touch_distance;
+    return gap >= -touch && gap <= most(NEAR_GAP_RADII * collider->shape.radius, touch);
+}
+
 /* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
  * far side of a ramp. So what is wholly under the plane of the face beneath the feet has no contact. */
 static void collide_all(struct collider *collider, float drop) {
@@ -139,8 +145,7 @@ static void collide_all(struct collider *collider, float drop) {
     const float near_gap = most(fall, 0.0f) + most(NEAR_GAP_RADII * collider->shape.radius,
                                                    2.0f * collider->view->rules->touch_distance);
     collider->max_gap = most(near_gap, collider->room);
-    const bool screens =
-        face != NO_CONTACT && collider->contacts.gap[face] >= -collider->view->rules->touch_distance;
+    const bool screens = face != NO_CONTACT && is_at_face(collider, face);
     if (screens && face >= collider->first_triangle) {
         /* Hiding first spares most of a mesh's floor the costly tests, but cannot tell whether it mattered.
          */
