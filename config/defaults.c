@@ -24,7 +24,7 @@ void config_defaults(struct config *config) {
                                            [EXTRA_QUERIES] = 1024,
                                            [EXTRA_HITS] = 8192,
                                            [EXTRA_EVENTS] = 4096},
-                     .level_mib = 2048,
+                     .level_mib = 5120,
                      .levels_per_world = 16,
                      .recordings = 32},
         .per_user = {.agents = UINT32_MAX,

@@ -46,7 +46,7 @@ capacity:
   events: 8_000_000
   events_per_client: 4096
 
-  level_mib: 2048           # for all levels; one that worlds share counts once
+  level_mib: 5120           # for all levels; one that worlds share counts once
   levels_per_world: 16
   recordings: 32            # at once, with those who watch; 0 forbids them
 

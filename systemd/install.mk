@@ -14,7 +14,7 @@ LDCONFIG ?= $(if $(DESTDIR),,$(if $(SYSTEM_PREFIX),-ldconfig))
 DEST = $(DESTDIR)$(PREFIX)
 CONFIG_FILE = $(SYSCONFDIR)/jostle/jostle.yaml
 PUBLIC_HEADERS := $(wildcard shm/include/jostle/*.h client/include/jostle/*.h)
-MANUAL := README.md LICENSE config/jostle.yaml
+MANUAL := README.md CHANGELOG.md LICENSE config/jostle.yaml
 COMPLETIONS = $(DEST)/share/bash-completion/completions
 # Each leads to the library's page.
 FUNCTION_PAGES = $(shell sed -n 's/^ *\(jostle_[a-z_]*\);/\1.3/p' client/libjostle.map)
