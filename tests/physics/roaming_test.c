@@ -372,14 +372,22 @@ static void roam_on(const struct playground *playground, uint64_t seed) {
     sim_free(roam.sim);
 }
 
+static void roam_on_generated(uint64_t seed) {
+    struct playground *playground = playground_generate(seed);
+    roam_on(playground, seed);
+    playground_free(playground);
+}
+
+static void a_rim_bears_a_walker_beside_a_pillar(void **state) {
+    (void)state;
+    roam_on_generated(119);
+    assert_int_equal(run.fault_count, 0);
+}
+
 static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
     (void)state;
     const uint64_t end = run.first_seed + effort(run.seed_count);
-    for (uint64_t seed = run.first_seed; seed < end && run.mesh_count == 0; seed++) {
-        struct playground *playground = playground_generate(seed);
-        roam_on(playground, seed);
-        playground_free(playground);
-    }
+    for (uint64_t seed = run.first_seed; seed < end && run.mesh_count == 0; seed++) roam_on_generated(seed);
     for (uint32_t i = 0; i < run.mesh_count; i++) {
         struct playground *playground = playground_load(run.meshes[i]);
         print_message("%s\n", run.meshes[i]);
@@ -396,6 +404,7 @@ int main(int argc, char **argv) {
         run.mesh_count = (uint32_t)argc - 3;
         run.meshes = argv + 3;
     }
-    const struct CMUnitTest tests[] = {cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_rim_bears_a_walker_beside_a_pillar),
+                                       cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -175,7 +175,7 @@ static void hits_have_the_same_bits_on_every_compiler_and_machine(void **state) 
         }
         landscape_free(landscape);
     }
-    assert_int_equal(digest, UINT64_C(0xff800cd52734a8a7));
+    assert_int_equal(digest, UINT64_C(0x23b170ddc907798d));
 }
 
 enum { SIDE = 12 };

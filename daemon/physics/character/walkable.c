@@ -261,7 +261,8 @@ static bool read_riser(const struct character *character, uint32_t index, struct
     return top <= riser->max_base + character->step_height + character_touch(character);
 }
 
-/* Most walls show that they are too tall by the body's own contacts, which spares a probe. */
+/* Most walls show that they are too tall by the body's own contacts, which spares a probe. A wall
+ * that leaves room for a tread says nothing of what is before it. */
 static bool touches_above(const struct character *character, const struct riser *riser) {
     const struct collider *body = &character->body;
     const float max_top = riser->max_base + character->step_height + character_touch(character);
@@ -269,7 +270,9 @@ static bool touches_above(const struct character *character, const struct riser 
         const uint32_t i = body->near[n];
         if (body->contacts.point[2][i] > max_top &&
             body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
-            vec_dot(contact_normal(body, i), riser->outward) > 0.95f)
+            vec_dot(contact_normal(body, i), riser->outward) > 0.95f &&
+            vec_dot(vec_sub(riser->point, contact_point(body, i)), riser->outward) <
+                2.0f * probe_radius(character))
             return true;
     }
     return false;
