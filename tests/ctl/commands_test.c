@@ -83,7 +83,7 @@ static void status_shows_the_daemon_and_its_worlds(void **state) {
     assert_int_equal((pid_t)number_after(out, "NAME\n    1"), getpid());
     assert_contains(out, "12,345        0        7      1");
     assert_contains(out, "obstacles   1,024 of 1,000,000 reserved");
-    assert_contains(out, "levels      1, in 0.0 of 2,048 MiB");
+    assert_contains(out, "levels      1, in 0.0 of 5,120 MiB");
 }
 
 static void status_counts_the_substeps_that_follow_dt(void **state) {
