@@ -64,7 +64,7 @@ bool is_beside(const struct landscape_part *part, const double feet[3], double d
 static double gap_along_axis(const struct landscape_part *part, const jostle_agent *agent, double low,
                              double taper) {
     const double golden = (sqrt(5) - 1) / 2;
-    double high = fmax(agent->height - agent->radius, agent->radius), best = low + (high - low) * golden;
+    double high = fmaxf(agent->height - agent->radius, agent->radius), best = low + (high - low) * golden;
     double least = distance_over_feet(part, agent, best) - fmin(agent->radius, taper * best);
     for (int step = 0; step < 22; step++) {
         const double other = low + high - best,
@@ -79,7 +79,7 @@ static double gap_along_axis(const struct landscape_part *part, const jostle_age
 
 double body_gap(const struct landscape_part *part, const jostle_agent *agent, double reach) {
     if (!is_beside(part, agent->position, agent->radius + reach)) return HUGE_VAL;
-    const double middle = fmax(agent->height / 2, agent->radius);
+    const double middle = fmaxf(agent->height / 2, agent->radius);
     if (distance_over_feet(part, agent, middle) > middle + reach) return HUGE_VAL;
     return gap_along_axis(part, agent, agent->radius, 1);
 }
@@ -107,7 +107,7 @@ static bool is_level_triangle(const struct landscape_part *part) {
 
 /* Whether the part gets nearer as the upper sphere rises, and is clear of the lower half of the body. */
 static bool is_overhead(const struct landscape_part *part, const jostle_agent *agent, double max_slope) {
-    const double top = fmax(agent->height - agent->radius, agent->radius);
+    const double top = fmaxf(agent->height - agent->radius, agent->radius);
     return top > agent->radius * tan(max_slope) &&
            distance_over_feet(part, agent, top * 1.01) < distance_over_feet(part, agent, top);
 }

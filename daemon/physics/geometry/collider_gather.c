@@ -56,8 +56,8 @@ INLINE void add_triangle(struct gatherer *gatherer, const dvec3 corners[3], vec3
 
 /* Takes the first piece, which is a mesh's triangle, and those of the same mesh that follow it. Returns how
  * many those are. */
-INLINE uint32_t add_mesh_triangles(struct gatherer *gatherer, const uint32_t *pieces, uint32_t count) {
-    const struct level *level = gatherer->view->scenery->level;
+INLINE uint32_t add_mesh_triangles(struct gatherer *gatherer, const struct level *level,
+                                   const uint32_t *pieces, uint32_t count) {
     const uint32_t mesh = level->mesh_count > 1 ? level->triangles[pieces[0] & PIECE_INDEX].mesh : 0;
     uint32_t run = level->mesh_count == 1 && level->solid_count == 0 ? count : 1;
     while (run < count && pieces[run] >> PIECE_KIND_SHIFT == PIECE_TRIANGLE &&
@@ -148,8 +148,8 @@ static bool is_over_field(const struct gatherer *gatherer, const struct field *f
 
 /* From above, the triangle under the feet stands for all the walkable ones, since none of those can reach
  * into the cone unless the surface is broken. */
-static void add_field(struct gatherer *gatherer, uint32_t piece) {
-    const struct field *field = &gatherer->view->scenery->level->fields[piece & PIECE_INDEX];
+static void add_field(struct gatherer *gatherer, const struct level *level, uint32_t piece) {
+    const struct field *field = &level->fields[piece & PIECE_INDEX];
     if (!(field->layer & gatherer->view->mask)) return;
     const bool over = is_over_field(gatherer, field);
     if (over) add_part(gatherer, piece, field->id, NULL);
@@ -184,19 +184,25 @@ static void add_planes(struct gatherer *gatherer, const struct level *level) {
     }
 }
 
+/* Takes the first piece, which is the level's, and any that are loaded with it. Returns how many it took. */
+INLINE uint32_t add_level_pieces(struct gatherer *gatherer, const struct level *level, const uint32_t *pieces,
+                                 uint32_t count) {
+    const uint32_t kind = pieces[0] >> PIECE_KIND_SHIFT;
+    if (kind == PIECE_TRIANGLE) return add_mesh_triangles(gatherer, level, pieces, count);
+    if (kind == PIECE_FIELD) add_field(gatherer, level, pieces[0]);
+    if (kind == PIECE_SOLID) add_solid(gatherer, pieces[0], &level->solids[pieces[0] & PIECE_INDEX]);
+    return 1;
+}
+
 /* The pieces are of one grid. Their array may be read a vector past its end. */
 INLINE void add_pieces(struct gatherer *gatherer, const uint32_t *pieces, uint32_t count) {
     const struct scenery *scenery = gatherer->view->scenery;
     gatherer->overflows |= count > MAX_NEARBY_PARTS;
     for (uint32_t i = 0; i < count && !gatherer->overflows; i++) {
-        const uint32_t kind = pieces[i] >> PIECE_KIND_SHIFT, index = pieces[i] & PIECE_INDEX;
-        if (kind == PIECE_TRIANGLE)
-            i += add_mesh_triangles(gatherer, pieces + i, count - i) - 1;
-        else if (kind == PIECE_FIELD)
-            add_field(gatherer, pieces[i]);
-        else if (kind != PIECE_PLANE)
-            add_solid(gatherer, pieces[i],
-                      kind == PIECE_SOLID ? &scenery->level->solids[index] : &scenery->obstacles[index]);
+        if (pieces[i] >> PIECE_KIND_SHIFT == PIECE_OBSTACLE)
+            add_solid(gatherer, pieces[i], &scenery->obstacles[pieces[i] & PIECE_INDEX]);
+        else if (scenery->level)
+            i += add_level_pieces(gatherer, scenery->level, pieces + i, count - i) - 1;
     }
 }
 
@@ -222,7 +228,7 @@ static void add_from_grids(struct gatherer *gatherer, const struct part_search *
     if (level->field_count > 1) add_from_grid(gatherer, &level->field_parts, search);
     const struct bounds box = bounds_of(search);
     if (level->field_count == 1 && bounds_overlap(&level->fields->bounds, &box))
-        add_field(gatherer, piece_of(PIECE_FIELD, 0));
+        add_field(gatherer, level, piece_of(PIECE_FIELD, 0));
 }
 
 NEVER_INLINE static void add_from_trees(struct gatherer *gatherer, const struct part_search *search) {

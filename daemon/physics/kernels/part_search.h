@@ -12,10 +12,11 @@ struct cell_search {
 INLINE struct cell_search search_in_cell(const struct part_search *search, const struct part_tier *tier,
                                          int32_t column, int32_t row) {
     const int64_t cell = INT64_C(1) << tier->shift;
+    const int64_t centre_x = column * cell + cell / 2, centre_y = row * cell + cell / 2;
     const float per_unit = 1.0f / (float)(cell >> PART_UNIT_SHIFT);
     const int32_t bottom = search->bottom >> PART_HEIGHT_SHIFT;
-    return (struct cell_search){.x = (float)(search->x - column * cell - cell / 2) * per_unit,
-                                .y = (float)(search->y - row * cell - cell / 2) * per_unit,
+    return (struct cell_search){.x = (float)(search->x - centre_x) * per_unit,
+                                .y = (float)(search->y - centre_y) * per_unit,
                                 /* A rounded normal may be a little longer than 1. */
                                 .radius = (float)search->radius * per_unit * 1.01f,
                                 .bottom = (uint32_t)bottom,
