@@ -77,7 +77,8 @@ static void raise_ground(struct maker *maker) {
 
 static void add_ground(struct maker *maker, bool as_field, bool flips) {
     const uint32_t side = maker->samples;
-    double(*points)[3] = resized(NULL, (size_t)side * side, sizeof *points);
+    double(*points)[3] = calloc((size_t)side * side, sizeof *points);
+    if (!points) abort();
     for (uint32_t i = 0; i < side * side; i++) {
         const uint32_t row = i / side;
         points[i][0] =

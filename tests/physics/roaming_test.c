@@ -48,7 +48,8 @@ struct roam {
 struct sighting {
     struct roam *roam;
     uint32_t index;
-    const jostle_agent *agent, *before;
+    const jostle_agent *agent;
+    jostle_agent before;
     const jostle_result *result;
     const jostle_profile *profile;
     struct history *history;
@@ -93,10 +94,10 @@ static void check_clear(const struct sighting *seen) {
     expect(seen, flags == 0, "is crushed or overcrowded", flags);
 
     double from[3], way[3];
-    const double length = distance(seen->before->position, seen->agent->position);
+    const double length = distance(seen->before.position, seen->agent->position);
     for (int axis = 0; axis < 3; axis++) {
-        from[axis] = seen->before->position[axis] + (axis == 2 ? 0.55 * seen->agent->height : 0);
-        way[axis] = (seen->agent->position[axis] - seen->before->position[axis]) / length;
+        from[axis] = seen->before.position[axis] + (axis == 2 ? 0.55 * seen->agent->height : 0);
+        way[axis] = (seen->agent->position[axis] - seen->before.position[axis]) / length;
     }
     for (uint32_t i = 0; i < seen->count && length > 0; i++)
         expect(seen, part_first_touch(seen->parts[i], from, way, length, 0) > length,
@@ -140,7 +141,7 @@ static double highest_tread(const struct sighting *seen) {
 /* A walker gets no higher than a step and its own roundness over the last tread that it was near, unless by a
  * jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward. */
 static void check_height(const struct sighting *seen) {
-    const jostle_agent *agent = seen->agent, *before = seen->before;
+    const jostle_agent *agent = seen->agent, *before = &seen->before;
     struct history *history = seen->history;
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
     const double allowance = seen->profile->step_height + 1.25 * agent->radius;
@@ -160,7 +161,7 @@ static void check_height(const struct sighting *seen) {
 
 static void check_stillness(const struct sighting *seen) {
     struct history *history = seen->history;
-    const double moved = distance(seen->agent->position, seen->before->position);
+    const double moved = distance(seen->agent->position, seen->before.position);
     const double speed = sim_speed(seen->roam->sim, seen->index);
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
     history->halted_frames =
@@ -176,17 +177,17 @@ static void check_rattle(const struct sighting *seen) {
     struct history *history = seen->history;
     double step[3], agreement = 0;
     for (int axis = 0; axis < 3; axis++) {
-        step[axis] = seen->agent->position[axis] - seen->before->position[axis];
+        step[axis] = seen->agent->position[axis] - seen->before.position[axis];
         agreement += step[axis] * history->last_step[axis];
     }
-    if (distance(seen->agent->position, seen->before->position) < MIN_RATTLE_M) return;
+    if (distance(seen->agent->position, seen->before.position) < MIN_RATTLE_M) return;
     memcpy(history->last_step, step, sizeof step);
     history->reversals += agreement < 0;
     expect(seen, history->reversals < MAX_REVERSALS, "rattles against something", history->reversals);
 }
 
 static void check_walker(struct sighting *seen, bool was_grounded) {
-    find_parts(seen, distance(seen->agent->position, seen->before->position) + 0.2 * seen->agent->radius);
+    find_parts(seen, distance(seen->agent->position, seen->before.position) + 0.2 * seen->agent->radius);
     check_clear(seen);
     check_height(seen);
     if (!seen->roam->is_crowd) check_stillness(seen);
@@ -355,7 +356,7 @@ static void play_frame(struct sighting *seen) {
     jostle_apply(sim->agents, sim->results, WALKERS);
     for (uint32_t i = 0; i < WALKERS; i++) {
         look_at(seen, i);
-        seen->before = &before[i];
+        seen->before = before[i];
         check_walker(seen, was_grounded[i]);
         if (roam->frame % LEG_FRAMES == LEG_FRAMES - 1) check_can_leave(seen);
     }

@@ -407,6 +407,7 @@ static enum outcome iterate(struct attempt *attempt) {
 }
 
 static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
+    /* cppcheck-suppress ctuuninitvar ; the caller sets the character and the stride, and this the rest */
     const struct stride *stride = attempt->stride;
     struct constraints *constraints = &attempt->constraints;
     attempt->wanted = wanted;

@@ -65,7 +65,7 @@ NEVER_INLINE static void list_cells(const struct part_grid *grid, const struct p
          row++) {
         for (int32_t column = part_cell(tier, search->x - beyond);
              column <= part_cell(tier, search->x + beyond); column++) {
-            struct piece_list in_cell = {pieces, 0, list->capacity};
+            struct piece_list in_cell = {.pieces = pieces, .capacity = list->capacity};
             list_cell(grid, tier, search, column, row, &in_cell, work);
             if (in_cell.count > in_cell.capacity) list->count = list->capacity + 1;
             if (list->count > list->capacity) return;
