@@ -317,7 +317,7 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
 static void a_solid_that_appears_lifts_only_by_a_step(void **state) {
     (void)state;
     static const double heights[] = {1.5, 0.6, 0.38, 0.3};
-    for (uint32_t trial = 0; trial < 8; trial++) {
+    for (uint32_t trial = 0; trial < effort(8); trial++) {
         struct sim *sim = sim_new(196);
         sim_add_square(sim, 196, 0.82, 0, 0);
         sim_run(sim, 1);
