@@ -8,6 +8,7 @@
 #include "daemon/physics/field.h"
 #include "daemon/physics/float_mode.h"
 #include "daemon/physics/geometry/outlines.h"
+#include "daemon/physics/geometry/rims.h"
 #include "daemon/physics/level_check.h"
 #include "daemon/physics/solids.h"
 
@@ -38,7 +39,8 @@ struct builder {
     struct owned_level *owned;
     struct level *level;
     struct found_piece *pieces;
-    uint32_t piece_count, gentle_count;
+    uint32_t piece_count;
+    struct rims rims;
     struct triangle_source *sources; /* of the triangles that are kept */
 };
 
@@ -128,7 +130,12 @@ static bool read_triangle(const struct builder *builder, struct triangle_source 
     return true;
 }
 
-static bool is_gentle(const struct triangle *triangle) { return triangle->normal.z >= 0.6f; }
+static bool is_gentle(const struct triangle *triangle) { return triangle->normal.z >= GENTLE_COSINE; }
+
+/* As for a heightfield's cell. Rounding in the normal does not make a level triangle slope. */
+static uint8_t triangle_flatness(const struct triangle *triangle) {
+    return (uint8_t)(1.00003f + 254.0f * triangle->normal.z);
+}
 
 static void list_triangles(struct builder *builder, const struct mesh *mesh, uint32_t index) {
     struct level *level = builder->level;
@@ -142,8 +149,16 @@ static void list_triangles(struct builder *builder, const struct mesh *mesh, uin
         add_piece(builder, triangle_bounds(&triangle, mesh->origin, &builder->rules),
                   piece_of(PIECE_TRIANGLE, level->triangle_count), mesh->layer);
         builder->sources[level->triangle_count++] = source;
-        builder->gentle_count += is_gentle(&triangle);
+        level->first_gentle += !is_gentle(&triangle);
     }
+}
+
+static void split_origin(struct mesh *mesh, const struct rules *rules) {
+    const double cell = (double)part_cell_length(rules);
+    double whole[3];
+    for (uint32_t axis = 0; axis < 3; axis++) whole[axis] = (int32_t)(mesh->origin[axis] / cell) * cell;
+    mesh->whole = dvec_rounded(dvec_at(whole));
+    mesh->rest = vec_between(whole, mesh->origin);
 }
 
 static bool add_meshes(struct builder *builder) {
@@ -154,6 +169,7 @@ static bool add_meshes(struct builder *builder) {
         const jostle_mesh *source = &builder->geometry->meshes[i];
         meshes[i] = (struct mesh){.id = source->id, .layer = layer_or_first(source->layer)};
         place_from_game(&builder->rules, source->position, meshes[i].origin);
+        split_origin(&meshes[i], &builder->rules);
         list_triangles(builder, &meshes[i], i);
     }
     builder->level->meshes = meshes;
@@ -169,12 +185,12 @@ static bool add_bvh(struct builder *builder) {
     return true;
 }
 
-/* Those that are likely to be walkable come first, so that a search lists them together. Each kind is in the
+/* The gentle ones come last, so that a search lists them together or leaves them out. Each kind is in the
  * order of the leaves, so that triangles near each other are near in memory. */
 static bool add_triangles(struct builder *builder) {
     struct mesh_triangle *triangles = allocate(builder, builder->level->triangle_count, sizeof *triangles);
     if (!triangles) return false;
-    uint32_t next[2] = {builder->gentle_count, 0};
+    uint32_t next[2] = {0, builder->level->first_gentle};
     for (uint32_t i = 0; i < builder->piece_count; i++) {
         uint32_t *piece = &builder->pieces[i].piece;
         if (*piece >> PIECE_KIND_SHIFT != PIECE_TRIANGLE) continue;
@@ -189,10 +205,23 @@ static bool add_triangles(struct builder *builder) {
     return true;
 }
 
-/* Solids come before triangles, so that pieces rise along the parts. */
+static void outline_rim_piece(const struct builder *builder, uint32_t piece, struct part_outline *outline) {
+    const struct level *level = builder->level;
+    const struct mesh_triangle *triangle = &level->triangles[(piece & PIECE_INDEX) >> RIM_TRIANGLE_SHIFT];
+    outline_rim(outline, &triangle->triangle, piece & ALL_EDGES, level->meshes[triangle->mesh].origin,
+                &builder->rules);
+    outline->piece = piece;
+}
+
+/* Rims come first, then solids and then triangles, so that pieces rise along the parts. */
 static void outline_part(const void *context, uint32_t index, struct part_outline *outline) {
     const struct builder *builder = context;
     const struct level *level = builder->level;
+    if (index < builder->rims.count) {
+        outline_rim_piece(builder, builder->rims.pieces[index], outline);
+        return;
+    }
+    index -= builder->rims.count;
     if (index < level->solid_count) {
         outline_solid(outline, &level->solids[index], &builder->rules);
         outline->piece = piece_of(PIECE_SOLID, index);
@@ -201,6 +230,15 @@ static void outline_part(const void *context, uint32_t index, struct part_outlin
     const struct mesh_triangle *triangle = &level->triangles[index - level->solid_count];
     outline_triangle(outline, &triangle->triangle, level->meshes[triangle->mesh].origin, &builder->rules);
     outline->piece = piece_of(PIECE_TRIANGLE, index - level->solid_count);
+    if (is_gentle(&triangle->triangle)) outline->flatness = triangle_flatness(&triangle->triangle);
+}
+
+static void outline_gentle(const void *context, uint32_t index, struct part_outline *outline) {
+    const struct builder *builder = context;
+    const struct level *level = builder->level;
+    const struct mesh_triangle *triangle = &level->triangles[level->first_gentle + index];
+    outline_ground(outline, &triangle->triangle, level->meshes[triangle->mesh].origin, &builder->rules);
+    outline->piece = piece_of(PIECE_TRIANGLE, level->first_gentle + index);
 }
 
 static void outline_field(const void *context, uint32_t index, struct part_outline *outline) {
@@ -219,12 +257,19 @@ static bool add_grid(struct builder *builder, const struct part_source *source, 
 
 static bool add_grids(struct builder *builder) {
     struct level *level = builder->level;
+    if (!find_rims(level, &builder->rims)) return false;
     const struct part_source parts = {outline_part,
                                       builder,
-                                      level->solid_count + level->triangle_count,
+                                      builder->rims.count + level->solid_count + level->triangle_count,
+                                      PART_APRON,
                                       {.per_part = 16, .spare = 1 << 17}};
-    const struct part_source fields = {outline_field, builder, level->field_count, {.per_part = 16}};
-    return add_grid(builder, &parts, &level->parts) && add_grid(builder, &fields, &level->field_parts);
+    const struct part_source ground = {outline_gentle, builder, level->triangle_count - level->first_gentle, 0,
+                                       {.per_part = 6, .spare = 1 << 16}};
+    const struct part_source fields = {outline_field, builder, level->field_count, PART_APRON, {.per_part = 16}};
+    const bool added = add_grid(builder, &parts, &level->parts) && add_grid(builder, &ground, &level->ground) &&
+                       add_grid(builder, &fields, &level->field_parts);
+    free(builder->rims.pieces);
+    return added;
 }
 
 static bool add_all(struct builder *builder) {

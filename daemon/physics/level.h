@@ -34,9 +34,17 @@ struct field {
     uint32_t top_rank, rank_starts[FIELD_RANKS];
 };
 
+/* A triangle whose normal has this much of an upward part is gentle. That takes in ramps of 45 degrees. */
+#define GENTLE_COSINE 0.7f
+#define GENTLE_TANGENT 1.021f
+
+/* Lanes have no doubles, so they hold a place as a whole number of the grid's finest cells, and a rest. */
 struct mesh {
     double origin[3];
-    uint32_t id, layer;
+    vec3 whole; /* this and the rest each start a row */
+    uint32_t id;
+    vec3 rest;
+    uint32_t layer;
 };
 
 struct mesh_triangle {
@@ -46,6 +54,7 @@ struct mesh_triangle {
 
 struct level {
     uint32_t solid_count, plane_count, field_count, mesh_count, triangle_count;
+    uint32_t first_gentle;  /* the steep triangles come before */
     uint32_t skipped_count; /* degenerate triangles */
     size_t size_bytes;
     const struct solid *solids;
@@ -54,7 +63,8 @@ struct level {
     const struct mesh *meshes;
     const struct mesh_triangle *triangles;
     const struct bvh *bvh;  /* over solids, fields and triangles, for casts and very large agents */
-    struct part_grid parts; /* solids and triangles, for other agents */
+    struct part_grid parts; /* rims, solids and triangles, for other agents */
+    struct part_grid ground; /* the gentle triangles again, to find those over and under a point */
     struct part_grid field_parts;
 };
 

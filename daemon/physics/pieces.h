@@ -73,6 +73,11 @@ static inline float solid_top_speed(const struct solid *solid) {
                          : 0.0f;
 }
 
+/* Whether it stands still, with upright sides up to a flat top. */
+static inline bool is_column(const struct solid *solid) {
+    return solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
+}
+
 /* How far it reaches from its centre along a direction of length 1, when its axes are these. */
 static inline float solid_reach(const struct solid *solid, const vec3 axes[3], vec3 direction) {
     const vec3 half = solid->half;

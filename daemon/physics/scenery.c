@@ -46,7 +46,7 @@ static void outline_obstacle(const void *context, uint32_t index, struct part_ou
 
 static void list_obstacle_parts(struct scenery *scenery, void *memory, const struct rules *rules) {
     const struct obstacle_source obstacles = {scenery->obstacles, rules};
-    const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count,
+    const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count, PART_APRON,
                                        obstacle_allowance};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);

@@ -8,9 +8,6 @@ enum {
 /* The margin of the smallest search, for a stride that leaves no substep to prepare for. */
 #define NARROW_MARGIN_RADII 0.05f
 
-/* A wall so near is kept as a line. Sliding along a curved wall's line ends about so far off it. */
-#define LINE_GAP_RADII 0.01f
-
 /* A character so near the rim of its face may be held at a crease. */
 #define CREASE_RADII 0.02f
 

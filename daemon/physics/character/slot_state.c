@@ -21,6 +21,23 @@ static uint32_t carry_of(const struct crowd *crowd, uint32_t slot) {
     return *START(crowd, slot, flags_and_carry) >> START_CARRY_SHIFT;
 }
 
+static void store_walls(struct contact_cache *cache, const struct wall_line *walls, uint32_t count) {
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        cache->walls[i] = (struct cached_wall){.offset = 0.0f};
+        if (i >= count) continue;
+        const struct wall_line *wall = &walls[i];
+        cache->walls[i] = (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset,
+                                               !wall->is_ledge};
+        cache->wall_sources[i].point = wall->point;
+        cache->wall_sources[i].id = wall->id;
+    }
+}
+
+/* For an agent that follows its ground. */
+static float limit_of(const struct crowd *crowd, uint32_t slot, float clearance, float range) {
+    return most(clearance, least(range, DEFERRED_RADII * *START(crowd, slot, radius)));
+}
+
 static void store_cache(struct contact_cache *cache, const struct character_state *state) {
     const struct support *support = &state->support;
     const vec3 velocity =
@@ -34,15 +51,7 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     cache->ground_rising = velocity.z;
     cache->is_on_edge = is_standing(support) && support->kind != SUPPORT_FACE;
     cache->takes_off = state->takes_off;
-    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
-        cache->walls[i] = (struct cached_wall){.offset = 0.0f};
-        if (i >= state->wall_count) continue;
-        const struct wall_line *wall = &state->walls[i];
-        cache->walls[i] = (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset,
-                                               !wall->is_ledge};
-        cache->wall_sources[i].point = wall->point;
-        cache->wall_sources[i].id = wall->id;
-    }
+    store_walls(cache, state->walls, state->wall_count);
 }
 
 /* The kernels tell by its height whether an agent is on the floor. */
@@ -59,15 +68,14 @@ static uint32_t status_of(const struct character_state *state) {
 static void store_state(struct crowd *crowd, uint32_t slot, const struct character_state *state,
                         float range) {
     enum {
-        REPLACED = STATUS_ON_GROUND | STATUS_ON_FIELD | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND |
+        REPLACED = STATUS_ON_GROUND | STATUS_ON_SURFACE | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND |
                    STATUS_RESTING | STATUS_AT_WALL | STATUS_MOVING_GROUND | JOSTLE_RESULT_ON_STEEP
     };
     store_cache(&crowd->contact_caches[slot], state);
     uint32_t *status = OWN(crowd, slot, status);
     *status = (*status & ~(uint32_t)REPLACED) | status_of(state);
-    const float deferred = least(range, DEFERRED_RADII * *START(crowd, slot, radius));
     *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT      ? -1.0f
-                                  : state->mode == CONTACT_MODE_GROUNDED ? most(state->clearance, deferred)
+                                  : state->mode == CONTACT_MODE_GROUNDED ? limit_of(crowd, slot, state->clearance, range)
                                                                          : state->clearance;
     if (state->support.kind == SUPPORT_NONE) return;
     *GROUND(crowd, slot, id) = state->support.contact.id;
@@ -91,7 +99,16 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
     const bool is_on_field = open_ground >> PIECE_KIND_SHIFT == PIECE_FIELD &&
                              contact_is_piece(&character->body, state.support.contact.index, open_ground);
     *OWN(crowd, slot, status) |=
-        (is_on_field ? STATUS_ON_FIELD : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
+        (is_on_field ? STATUS_ON_SURFACE : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
+}
+
+void slot_keep_walls(struct crowd *crowd, uint32_t slot, const struct wall_line *walls, uint32_t count,
+                     float clearance, const float gradient[2]) {
+    struct contact_cache *cache = &crowd->contact_caches[slot];
+    *cache = (struct contact_cache){.anchor.clearance = clearance, .ground.gradient = {gradient[0], gradient[1]}};
+    store_walls(cache, walls, count);
+    *OWN(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | (count > 0 ? STATUS_AT_WALL : 0U);
+    *GROUND(crowd, slot, limit) = limit_of(crowd, slot, clearance, *GROUND(crowd, slot, limit));
 }
 
 static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,

@@ -1,16 +1,18 @@
 /* What a frame keeps of each agent's contact with geometry, between the kernels and the controller.
  *
- * Most agents are in the open: nothing is within their range but the floor, a level plane or walkable
- * terrain. They have only their columns of a ground_group. The rest are STATUS_NEAR_GEOMETRY, and have a
+ * Most agents are in the open: nothing is within their range but the floor, a level plane, walkable
+ * terrain or gentle mesh triangles. They have only their columns of a ground_group. The rest are STATUS_NEAR_GEOMETRY, and have a
  * contact_cache too. Lengths are from where the agent's feet began the frame. */
 #pragma once
 #include "daemon/physics/character/controller.h"
 #include "daemon/physics/crowd.h"
 
+#define MESH_SURFACE UINT32_MAX
+
 struct ground_group {
     /* How far from its anchor an agent may go before the controller takes it. Negative for every substep. */
     alignas(64) float limit[GROUP_SLOTS];
-    uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_FIELD */
+    uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: its index, or MESH_SURFACE */
     /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed.
      */
     uint32_t id[GROUP_SLOTS];
@@ -55,6 +57,10 @@ static inline void character_for_frame(struct character *character, const struct
 
 /* For a slot that has been set up as if in the open, but may have more near it. */
 void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct character *character);
+
+/* For such a slot that stands on open ground, when its walls and its clearance have been found. */
+void slot_keep_walls(struct crowd *crowd, uint32_t slot, const struct wall_line *walls, uint32_t count,
+                     float clearance, const float gradient[2]);
 
 struct slot_move {
     vec3 from, to, velocity; /* the last two are corrected */

@@ -28,12 +28,40 @@ void outline_triangle(struct part_outline *outline, const struct triangle *trian
     const vec3 edge = longer(longer(vec_sub(corners[1], corners[0]), vec_sub(corners[2], corners[1])),
                              vec_sub(corners[0], corners[2]));
     outline->bounds = triangle_bounds(triangle, origin, rules);
+    outline->flatness = 0;
     align_slab(outline, edge.x, edge.y);
     double offsets[3];
     for (int i = 0; i < 3; i++)
         offsets[i] = outline->normal[0] * (double)corners[i].x + outline->normal[1] * (double)corners[i].y;
     bound_slab(outline, origin, dleast(dleast(offsets[0], offsets[1]), offsets[2]),
                dmost(dmost(offsets[0], offsets[1]), offsets[2]), rules);
+}
+
+void outline_rim(struct part_outline *outline, const struct triangle *triangle, uint32_t edges,
+                 const double origin[3], const struct rules *rules) {
+    struct triangle rim = *triangle;
+    for (uint32_t i = 0; i < 3; i++)
+        if (edges == 1U << i) rim.corners[(i + 2) % 3] = rim.corners[i];
+    outline_triangle(outline, &rim, origin, rules);
+}
+
+/* The coarse tick that holds a coordinate. */
+static int32_t tick_at(double coarse) { return (int32_t)floor(dclamp(coarse, INT32_MIN, INT32_MAX)); }
+
+void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                    const struct rules *rules) {
+    outline_triangle(outline, triangle, origin, rules);
+    const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
+    const float low[2] = {least(least(a.x, b.x), c.x), least(least(a.y, b.y), c.y)},
+                high[2] = {most(most(a.x, b.x), c.x), most(most(a.y, b.y), c.y)};
+    const double per_tick = rules->per_coarse_tick,
+                 inset = (double)(0.2f * FLUSH_SHARE * rules->touch_distance);
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const double from = origin[axis] + (double)low[axis] + inset,
+                     to = origin[axis] + (double)high[axis] - inset;
+        outline->bounds.low[axis] = tick_at(from * per_tick);
+        outline->bounds.high[axis] = tick_at(dmost(from, to) * per_tick);
+    }
 }
 
 void outline_solid(struct part_outline *outline, const struct solid *solid, const struct rules *rules) {
@@ -48,6 +76,7 @@ void outline_solid(struct part_outline *outline, const struct solid *solid, cons
         high[i] = solid->centre[i] + reach;
     }
     outline->bounds = bounds_around(rules, low, high);
+    outline->flatness = 0;
 
     const vec3 length =
         longer(longer(vec_scale(solid->axes[0], solid->half.x), vec_scale(solid->axes[1], solid->half.y)),

@@ -9,6 +9,15 @@
 void outline_triangle(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
                       const struct rules *rules);
 
+/* Of the triangle's edges from corner n to corner n + 1, for each set bit n. */
+void outline_rim(struct part_outline *outline, const struct triangle *triangle, uint32_t edges,
+                 const double origin[3], const struct rules *rules);
+
+/* For a grid with no apron. The outline is smaller by less than a crack's width, which keeps a triangle out of
+ * the cells that it only borders. */
+void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                    const struct rules *rules);
+
 /* A moving solid is widened on every side by how far any point of it can travel in the frame. */
 void outline_solid(struct part_outline *outline, const struct solid *solid, const struct rules *rules);
 

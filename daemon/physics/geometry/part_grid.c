@@ -16,26 +16,33 @@ struct cell_range {
     int64_t first, last;
 };
 
-static uint32_t shift_of(uint32_t tier) { return PART_CELL_SHIFT + 2 * tier; }
+struct cell_size {
+    uint32_t shift;
+    int32_t apron;
+};
 
-static struct cell_range cells_covering(int64_t low, int64_t high, uint32_t shift) {
-    return (struct cell_range){(low - PART_APRON) >> shift, (high + PART_APRON) >> shift};
+static struct cell_size size_in_tier(const struct part_source *source, uint32_t tier) {
+    return (struct cell_size){PART_CELL_SHIFT + 2 * tier, (int32_t)source->apron};
 }
 
-static struct cell_range cells_along(const struct bounds *bounds, int axis, uint32_t shift) {
-    return cells_covering(bounds->low[axis], bounds->high[axis], shift);
+static struct cell_range cells_covering(int64_t low, int64_t high, struct cell_size size) {
+    return (struct cell_range){(low - size.apron) >> size.shift, (high + size.apron) >> size.shift};
+}
+
+static struct cell_range cells_along(const struct bounds *bounds, int axis, struct cell_size size) {
+    return cells_covering(bounds->low[axis], bounds->high[axis], size);
 }
 
 static uint64_t length_of(struct cell_range range) { return (uint64_t)(range.last - range.first + 1); }
 
 /* The most cells of one row that the slab crosses. */
-static uint64_t max_columns(const struct part_outline *outline, uint32_t shift) {
-    const uint64_t in_bounds = length_of(cells_along(&outline->bounds, 0, shift));
+static uint64_t max_columns(const struct part_outline *outline, struct cell_size size) {
+    const uint64_t in_bounds = length_of(cells_along(&outline->bounds, 0, size));
     if (in_bounds <= 4) return in_bounds;
-    const double cell = (double)(INT64_C(1) << shift);
+    const double cell = (double)(INT64_C(1) << size.shift);
     const double width =
-        outline->slab_high - outline->slab_low + fabs(outline->normal[1]) * (cell + 2 * PART_APRON);
-    const double run = width / dmost(fabs(outline->normal[0]), 1e-12) + 2 * PART_APRON + 4;
+        outline->slab_high - outline->slab_low + fabs(outline->normal[1]) * (cell + 2 * size.apron);
+    const double run = width / dmost(fabs(outline->normal[0]), 1e-12) + 2 * size.apron + 4;
     return (uint64_t)dleast(run / cell + 2.0, (double)in_bounds);
 }
 
@@ -45,11 +52,11 @@ struct placement {
 };
 
 /* The last tier's cells are wider than the world, so every part fits some tier. */
-static struct placement place_part(const struct part_outline *outline, uint32_t max_cells) {
+static struct placement place_part(const struct part_source *source, const struct part_outline *outline, uint32_t max_cells) {
     for (uint32_t tier = 0;; tier++) {
-        const uint32_t shift = shift_of(tier);
+        const struct cell_size size = size_in_tier(source, tier);
         const uint64_t count =
-            length_of(cells_along(&outline->bounds, 1, shift)) * max_columns(outline, shift);
+            length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
         if (count <= max_cells) return (struct placement){tier, count};
     }
 }
@@ -65,7 +72,7 @@ static bool try_plan(const struct part_source *source, struct part_grid_plan *pl
     for (uint32_t i = 0; i < source->count; i++) {
         struct part_outline outline;
         source->outline(source->context, i, &outline);
-        const struct placement placement = place_part(&outline, plan->max_cells);
+        const struct placement placement = place_part(source, &outline, plan->max_cells);
         struct part_tier_plan *tier = &plan->tiers[placement.tier];
         if (tier->entry_count == 0) tier->bounds = outline.bounds;
         bounds_include(&tier->bounds, &outline.bounds);
@@ -76,25 +83,24 @@ static bool try_plan(const struct part_source *source, struct part_grid_plan *pl
     return true;
 }
 
-/* A tier has under four buckets for each entry. */
-static struct part_tier shape_of(const struct part_tier_plan *plan, uint32_t tier) {
-    const uint32_t shift = shift_of(tier);
-    const uint64_t columns = length_of(cells_along(&plan->bounds, 0, shift)),
-                   cells = columns * length_of(cells_along(&plan->bounds, 1, shift));
+/* A tier has under two buckets for each entry. */
+static struct part_tier shape_of(const struct part_tier_plan *plan, struct cell_size size) {
+    const uint64_t columns = length_of(cells_along(&plan->bounds, 0, size)),
+                   cells = columns * length_of(cells_along(&plan->bounds, 1, size));
     uint32_t bucket_count = 1;
-    while (bucket_count < cells && bucket_count < 2 * plan->entry_count) bucket_count *= 2;
-    return (struct part_tier){.shift = shift,
+    while (bucket_count < cells && bucket_count < plan->entry_count) bucket_count *= 2;
+    return (struct part_tier){.shift = size.shift,
                               .row_pitch = cells <= bucket_count ? (uint32_t)columns : HASH_PITCH,
                               .bucket_mask = bucket_count - 1};
 }
 
 /* Two more than the buckets serve the counting sort. */
-static size_t start_count(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
+static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
 
 size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
     const size_t entries = max_entries(count, allowance);
     return (entries + PADDING_ENTRIES) * sizeof(struct part_entry) +
-           (4 * entries + (size_t)3 * PART_TIERS) * sizeof(uint32_t);
+           (2 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
 }
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
@@ -103,26 +109,26 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
     plan->size_bytes = PADDING_ENTRIES * sizeof(struct part_entry);
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
-        const struct part_tier tier = shape_of(&plan->tiers[i], i);
+        const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
         plan->size_bytes +=
-            plan->tiers[i].entry_count * sizeof(struct part_entry) + start_count(&tier) * sizeof(uint32_t);
+            plan->tiers[i].entry_count * sizeof(struct part_entry) + stored_buckets(&tier) * sizeof(struct grid_bucket);
     }
 }
 
 /* ---- Building ---- */
 
 /* The cells of a row that the slab crosses within the bounds. */
-static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row, uint32_t shift) {
-    const struct cell_range all = cells_along(&outline->bounds, 0, shift);
-    if (max_columns(outline, shift) == length_of(all)) return all;
-    const int64_t cell = INT64_C(1) << shift;
-    const double south = outline->normal[1] * (double)(row * cell - PART_APRON),
-                 north = outline->normal[1] * (double)((row + 1) * cell + PART_APRON);
+static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row, struct cell_size size) {
+    const struct cell_range all = cells_along(&outline->bounds, 0, size);
+    if (max_columns(outline, size) == length_of(all)) return all;
+    const int64_t cell = INT64_C(1) << size.shift;
+    const double south = outline->normal[1] * (double)(row * cell - size.apron),
+                 north = outline->normal[1] * (double)((row + 1) * cell + size.apron);
     const double a = (outline->slab_low - dmost(south, north)) / outline->normal[0],
                  b = (outline->slab_high - dleast(south, north)) / outline->normal[0];
     const double west = outline->bounds.low[0], east = outline->bounds.high[0];
     return cells_covering((int64_t)dclamp(dleast(a, b) - 1.0, west, east),
-                          (int64_t)dclamp(dmost(a, b) + 1.0, west, east), shift);
+                          (int64_t)dclamp(dmost(a, b) + 1.0, west, east), size);
 }
 
 static uint32_t byte_of(double value) { return (uint32_t)dclamp(value + PART_BYTE_ZERO, 0.0, UINT8_MAX); }
@@ -152,34 +158,42 @@ static struct part_entry entry_for(const struct part_outline *outline, int64_t c
 }
 
 struct grid_builder {
+    const struct part_source *source;
     struct part_tier tiers[PART_TIERS];
-    uint32_t *starts[PART_TIERS];
+    struct grid_bucket *buckets[PART_TIERS];
     struct part_entry *entries; /* NULL while counting */
 };
 
+static void note_gentle(struct grid_bucket *bucket, uint8_t flatness) {
+    if (bucket->gentle_count < UINT16_MAX) bucket->gentle_count++;
+    if (bucket->steepness < UINT8_MAX - flatness) bucket->steepness = UINT8_MAX - flatness;
+}
+
 /* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
 static void add_part(const struct grid_builder *builder, const struct part_outline *outline, uint32_t index) {
-    const struct part_tier *tier = &builder->tiers[index];
-    uint32_t *starts = builder->starts[index];
-    const struct cell_range rows = cells_along(&outline->bounds, 1, tier->shift);
+    const struct cell_size size = size_in_tier(builder->source, index);
+    const struct cell_range rows = cells_along(&outline->bounds, 1, size);
     for (int64_t row = rows.first; row <= rows.last; row++) {
-        const struct cell_range columns = columns_in_row(outline, row, tier->shift);
+        const struct cell_range columns = columns_in_row(outline, row, size);
         for (int64_t column = columns.first; column <= columns.last; column++) {
-            const uint32_t bucket = part_bucket(tier, (int32_t)column, (int32_t)row);
-            if (builder->entries)
-                builder->entries[starts[bucket + 1]++] = entry_for(outline, column, row, tier->shift);
-            else
-                starts[bucket + 2]++;
+            struct grid_bucket *bucket =
+                &builder->buckets[index][bucket_index(&builder->tiers[index], (int32_t)column, (int32_t)row)];
+            if (!builder->entries) {
+                bucket[2].first++;
+                continue;
+            }
+            builder->entries[bucket[1].first++] = entry_for(outline, column, row, size.shift);
+            if (outline->flatness > 0) note_gentle(bucket, outline->flatness);
         }
     }
 }
 
-static void add_parts(const struct grid_builder *builder, const struct part_source *source,
-                      uint32_t max_cells) {
+static void add_parts(const struct grid_builder *builder, uint32_t max_cells) {
+    const struct part_source *source = builder->source;
     for (uint32_t i = 0; i < source->count; i++) {
         struct part_outline outline;
         source->outline(source->context, i, &outline);
-        add_part(builder, &outline, place_part(&outline, max_cells).tier);
+        add_part(builder, &outline, place_part(source, &outline, max_cells).tier);
     }
 }
 
@@ -187,9 +201,9 @@ static void add_parts(const struct grid_builder *builder, const struct part_sour
 static uint32_t sum_counts(const struct grid_builder *builder) {
     uint32_t sum = 0;
     for (uint32_t tier = 0; tier < PART_TIERS; tier++) {
-        uint32_t *starts = builder->starts[tier];
-        for (size_t i = 0; starts && i < start_count(&builder->tiers[tier]); i++)
-            starts[i] = sum += starts[i];
+        struct grid_bucket *buckets = builder->buckets[tier];
+        for (size_t i = 0; buckets && i < stored_buckets(&builder->tiers[tier]); i++)
+            buckets[i].first = sum += buckets[i].first;
     }
     return sum;
 }
@@ -200,20 +214,20 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
     size_t capacity = PADDING_ENTRIES;
     for (uint32_t i = 0; i < PART_TIERS; i++) capacity += plan->tiers[i].entry_count;
 
-    struct grid_builder builder = {.entries = NULL};
-    uint32_t *starts = (uint32_t *)(entries + capacity);
+    struct grid_builder builder = {.source = source};
+    struct grid_bucket *buckets = (struct grid_bucket *)(entries + capacity);
     grid->tier_count = 0;
     grid->entries = entries;
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         struct part_tier *tier = &builder.tiers[i];
-        *tier = shape_of(&plan->tiers[i], i);
-        tier->starts = builder.starts[i] = memset(starts, 0, start_count(tier) * sizeof *starts);
-        starts += start_count(tier);
+        *tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
+        tier->buckets = builder.buckets[i] = memset(buckets, 0, stored_buckets(tier) * sizeof *buckets);
+        buckets += stored_buckets(tier);
         grid->tiers[grid->tier_count++] = *tier;
     }
-    add_parts(&builder, source, plan->max_cells);
+    add_parts(&builder, plan->max_cells);
     memset(entries + sum_counts(&builder), 0, PADDING_ENTRIES * sizeof *entries);
     builder.entries = entries;
-    add_parts(&builder, source, plan->max_cells);
+    add_parts(&builder, plan->max_cells);
 }

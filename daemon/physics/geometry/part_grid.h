@@ -11,6 +11,7 @@
 #include <stddef.h>
 
 #include "daemon/physics/pieces.h"
+#include "daemon/physics/rules.h"
 
 /* Lengths are in coarse ticks. Cells are 1 to 2 m wide in the first tier, and four times as wide in each of
  * the next. The apron covers a usual agent's radius and a frame's travel. */
@@ -26,6 +27,7 @@ struct part_outline {
     double normal[2]; /* of length 1 */
     double slab_low, slab_high;
     uint32_t piece;
+    uint8_t flatness; /* of a gentle triangle, and 0 for any other part. The gentle ones must come last. */
 };
 
 /* Where a part lies in one cell. Each word holds its fields from the lowest bits up. */
@@ -36,10 +38,17 @@ struct part_entry {
     uint32_t slab;    /* the normal's x and y, then low and high */
 };
 
+/* Its entries end where those of the next begin. */
+struct grid_bucket {
+    uint32_t first;
+    uint16_t gentle_count; /* up to its maximum */
+    uint16_t steepness;    /* UINT8_MAX less the least flatness of those */
+};
+
 struct part_tier {
     uint32_t shift; /* from coarse ticks to cells */
     uint32_t row_pitch, bucket_mask;
-    const uint32_t *starts; /* each bucket's first entry, and the end of the last */
+    const struct grid_bucket *buckets;
 };
 
 struct part_grid {
@@ -59,6 +68,7 @@ struct part_source {
     void (*outline)(const void *context, uint32_t index, struct part_outline *outline);
     const void *context;
     uint32_t count;
+    uint32_t apron; /* PART_APRON, or 0 for a grid that is searched only at points */
     struct part_allowance allowance;
 };
 
@@ -80,11 +90,16 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
 void part_grid_build(struct part_grid *grid, void *memory, const struct part_source *source,
                      const struct part_grid_plan *plan);
 
+/* Of the first tier, in the world's units. */
+static inline float part_cell_length(const struct rules *rules) {
+    return rules->tick * (float)(1 << (COARSE_SHIFT + PART_CELL_SHIFT));
+}
+
 static inline int32_t part_cell(const struct part_tier *tier, int64_t coarse) {
     return (int32_t)(coarse >> tier->shift);
 }
 
-static inline uint32_t part_bucket(const struct part_tier *tier, int32_t column, int32_t row) {
+static inline uint32_t bucket_index(const struct part_tier *tier, int32_t column, int32_t row) {
     return ((uint32_t)row * tier->row_pitch + (uint32_t)column) & tier->bucket_mask;
 }
 
@@ -94,7 +109,7 @@ struct part_search {
     int32_t bottom, top;
 };
 
-/* Lists, once each, the pieces that may lie in the cylinder. Returns how many, or capacity + 1 if there are
+/* Lists, once each, the pieces other than rims that may lie in the cylinder. Returns how many, or capacity + 1 if there are
  * more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to the work. */
 typedef uint32_t part_grid_find_function(const struct part_grid *grid, const struct part_search *search,
                                          uint32_t *pieces, uint32_t capacity, uint32_t *work);

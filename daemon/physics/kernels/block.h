@@ -26,6 +26,17 @@ INLINE void set_lane(float parts[3][GROUP_SLOTS], uint32_t lane, vec3 value) {
     parts[2][lane] = value.z;
 }
 
+/* Of vectors that are in memory. */
+INLINE vec3 vector_in(const lanes3 *vectors, uint32_t lane) {
+    return (vec3){float_in(&vectors->x, lane), float_in(&vectors->y, lane), float_in(&vectors->z, lane)};
+}
+
+INLINE void set_vector_in(lanes3 *vectors, uint32_t lane, vec3 value) {
+    set_float_in(&vectors->x, lane, value.x);
+    set_float_in(&vectors->y, lane, value.y);
+    set_float_in(&vectors->z, lane, value.z);
+}
+
 INLINE void prefetch_lines(const void *first, size_t bytes) {
 #pragma GCC unroll 16
     for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
@@ -84,15 +95,20 @@ INLINE void store_up(const struct slots *slots, uint32_t first, uint32_t version
     rows_store2(&slots->up[version][first], (lanes[2]){words_as_lanes(bodies->z), bodies->velocity.z});
 }
 
+/* The same row of four words in every lane. */
+INLINE void splat_row(const void *first, lanes out[4]) {
+    uint32_t row[4];
+    memcpy(row, first, sizeof row);
+    out[0] = words_as_lanes(words_splat(row[0]));
+    out[1] = words_as_lanes(words_splat(row[1]));
+    out[2] = words_as_lanes(words_splat(row[2]));
+    out[3] = words_as_lanes(words_splat(row[3]));
+}
+
 /* One row of each lane's struct profile_rules, given that row of the first profile. */
 INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, words profile, lanes out[4]) {
     if (crowd->profile_count == 1) {
-        uint32_t row[4];
-        memcpy(row, first_row, sizeof row);
-        out[0] = words_as_lanes(words_splat(row[0]));
-        out[1] = words_as_lanes(words_splat(row[1]));
-        out[2] = words_as_lanes(words_splat(row[2]));
-        out[3] = words_as_lanes(words_splat(row[3]));
+        splat_row(first_row, out);
         return;
     }
     uint32_t indices[LANE_COUNT];

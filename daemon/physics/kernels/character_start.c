@@ -1,8 +1,9 @@
-/* Finds what each agent stands on and touches at the start of a frame. Lanes take the agents in the open, and
- * the controller takes the rest. Which of the two finds that nothing is near changes no bit. */
+/* Finds what each agent stands on and touches at the start of a frame. Lanes take the walkers on open
+ * ground, with wall_search.c for those that have parts near them. The controller takes the rest. */
 #include "daemon/physics/geometry/heightfield_surface.h"
+#include "daemon/physics/kernels/mesh_ground.h"
 #include "daemon/physics/kernels/open_ground.h"
-#include "daemon/physics/kernels/part_search.h"
+#include "daemon/physics/kernels/wall_search.h"
 
 #define MAX_OPEN_SIDE 8.0f /* in cells of a field, from the agent */
 
@@ -12,17 +13,23 @@ struct starters {
     words free;      /* not kinematic */
     words may_stand; /* it would keep to ground that it starts on */
     words mask;
-    lanes radius, range, slope_cosine;
+    lanes radius, spine, range, slope_cosine;
     words x, y, bottom, top; /* in coarse ticks: what it could touch, and more */
     words reach;
     uint32_t open_grounds[LANE_COUNT];
-    words is_open; /* it stands on such a ground */
+    words is_open;       /* it stands on such a ground, or on gentle triangles */
+    words is_on_field;
+    words is_over_field; /* it is too far over a heightfield to meet it */
+    words is_blocked;    /* only the controller can take it */
+    words flatness;      /* the least of its ground within reach, in the form of a heightfield's */
+    lanes gradient[2];
 };
 
 struct start_task {
     struct crowd *crowd;
     const struct field *last_field;     /* neighbours are likely to share one */
     float max_step, max_slope, max_dip; /* over all profiles */
+    struct near_walkers walkers;
     struct character character;
 };
 
@@ -44,6 +51,7 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
     block->range =
         lanes_at_least(lanes_min(lanes_load(OWN(crowd, slot, travel)), MAX_RANGE_RADII * block->radius),
                        2.0f * rules->touch_distance);
+    block->spine = own.spine;
     block->slope_cosine = walking_row[0];
     block->x = words_load(&crowd->footprints.x[slot]);
     block->y = words_load(&crowd->footprints.y[slot]);
@@ -56,19 +64,30 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
         lanes_truncate((vertical + lanes_at_least(block->radius * task->max_dip, task->max_step)) *
                        rules->per_coarse_tick) -
         4U;
-    block->top = lanes_bits(extent[1]) + lanes_truncate(vertical * rules->per_coarse_tick) + 4U;
+    const lanes over_head = vertical + block->radius * (1.0f / GENTLE_COSINE - 1.0f); /* see wall_search.c */
+    block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * rules->per_coarse_tick) + 4U;
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
-    block->is_open = words_splat(0);
+    block->is_open = block->is_on_field = block->is_over_field = block->is_blocked = words_splat(0);
+    block->flatness = words_splat(UINT8_MAX);
+    block->gradient[0] = block->gradient[1] = lanes_zero();
 }
 
-INLINE void stand_on(struct crowd *crowd, struct starters *block, words chosen, uint32_t piece, uint32_t id) {
-    store_where(chosen, block->open_grounds, words_splat(piece));
-    store_where(chosen, GROUND(crowd, block->slot, id), words_splat(id));
+INLINE void stand_on(struct crowd *crowd, struct starters *block, words chosen, words id, uint32_t more_status) {
+    store_where(chosen, GROUND(crowd, block->slot, id), id);
     block->is_open |= chosen;
-    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING |
-                          (piece >> PIECE_KIND_SHIFT == PIECE_FIELD ? STATUS_ON_FIELD : 0U);
+    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING | more_status;
     uint32_t *status = OWN(crowd, block->slot, status);
     words_store(status, words_load(status) | (chosen & bits));
+}
+
+INLINE void note_slopes(struct starters *block, words chosen, words flatness, const lanes gradient[2]) {
+    block->flatness = words_select(chosen, flatness, block->flatness);
+    for (uint32_t axis = 0; axis < 2; axis++)
+        block->gradient[axis] = lanes_select(chosen, gradient[axis], block->gradient[axis]);
+}
+
+INLINE words is_walkable_flatness(words flatness, lanes slope_cosine) {
+    return words_less(lanes_truncate(254.0f * slope_cosine) + 1U, flatness);
 }
 
 /* ---- Heightfields ---- */
@@ -93,36 +112,29 @@ INLINE struct cell_windows find_windows(const struct field *field, uint32_t axis
     return windows;
 }
 
-/* Which of the chosen have only walkable cells within reach. Most can tell from their patch. */
-INLINE words find_walkable(const struct field *field, const struct cell_places places[2],
+/* No cell within reach of the chosen has less flatness. For most, their patch shows that all are walkable. */
+INLINE words find_flatness(const struct field *field, const struct cell_places places[2],
                            const struct cell_windows windows[2], words chosen, lanes slope_cosine) {
-    const words steep = lanes_truncate(254.0f * slope_cosine) + 1U;
-    uint32_t patches[LANE_COUNT], walkable[LANE_COUNT];
+    uint32_t patches[LANE_COUNT];
     words_store(patches, chosen & ((places[1].cell >> PATCH_SHIFT) * field->patch_columns +
                                    (places[0].cell >> PATCH_SHIFT)));
     lanes bytes[2];
     rows_load2(rows_at(field->patch_flatness, patches, 1), bytes);
-    const words sure = chosen & words_less(steep, lanes_bits(bytes[0]) & 0xffU) &
+    words flatness = lanes_bits(bytes[0]) & 0xffU;
+    const words sure = is_walkable_flatness(flatness, slope_cosine) &
                        lanes_under(lanes_max(windows[0].side, windows[1].side), PATCH_APRON - 1);
-    if (!mask_any(chosen & ~sure)) return sure;
-
-    uint32_t firsts[2][LANE_COUNT], lasts[2][LANE_COUNT], steeps[LANE_COUNT];
-    for (uint32_t axis = 0; axis < 2; axis++) {
-        words_store(firsts[axis], windows[axis].first);
-        words_store(lasts[axis], windows[axis].last);
-    }
-    words_store(steeps, steep);
-    words_store(walkable, sure);
     for (uint32_t left = mask_bits(chosen & ~sure); left; left &= left - 1) {
         const uint32_t i = lowest_bit(left);
-        walkable[i] = field_min_flatness(field, (uint32_t[2]){firsts[0][i], firsts[1][i]},
-                                         (uint32_t[2]){lasts[0][i], lasts[1][i]}) > steeps[i];
+        const uint32_t first[2] = {word_in(&windows[0].first, i), word_in(&windows[1].first, i)},
+                       last[2] = {word_in(&windows[0].last, i), word_in(&windows[1].last, i)};
+        set_word_in(&flatness, i, field_min_flatness(field, first, last));
     }
-    return words_have(words_load(walkable), UINT32_MAX);
+    return flatness;
 }
 
 /* Returns which of the chosen are well within the field, whether they stand on it or not. */
-INLINE words try_field(struct crowd *crowd, struct starters *block, const struct field *field, words chosen) {
+INLINE words try_field(const struct start_task *task, struct starters *block, const struct field *field, words chosen) {
+    struct crowd *crowd = task->crowd;
     const float touch = crowd->rules.touch_distance;
     const lanes distance = block->radius + block->range + touch;
     const struct cell_places places[2] = {find_cells(crowd, block->slot, field, 0, lanes_zero()),
@@ -131,15 +143,20 @@ INLINE words try_field(struct crowd *crowd, struct starters *block, const struct
                                             find_windows(field, 1, &places[1], distance)};
     const words inside = chosen & windows[0].is_inside & windows[1].is_inside;
     if (field->is_stacked) return inside;
-    chosen = find_walkable(field, places, windows, inside & words_have(block->mask, field->layer),
-                           block->slope_cosine);
+    chosen = inside & words_have(block->mask, field->layer);
+    const words flatness = find_flatness(field, places, windows, chosen, block->slope_cosine);
+    chosen &= is_walkable_flatness(flatness, block->slope_cosine);
     const struct field_samples samples = sample_cells(crowd, block->slot, field, places, chosen);
+    block->is_over_field |= chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
     chosen &= lanes_under(lanes_abs(samples.height), FLUSH_SHARE * touch);
 
     const uint32_t index = (uint32_t)(field - crowd->scenery.level->fields);
     store_where(chosen, GROUND(crowd, block->slot, field), words_splat(index));
-    if (crowd->has_events) store_ground_normal(crowd, block->slot, chosen, samples.slope);
-    stand_on(crowd, block, chosen, piece_of(PIECE_FIELD, index), field->id);
+    if (crowd->has_events) store_ground_normal(crowd, block->slot, chosen, normal_of_slopes(samples.slope));
+    store_where(chosen, block->open_grounds, words_splat(piece_of(PIECE_FIELD, index)));
+    stand_on(crowd, block, chosen, words_splat(field->id), STATUS_ON_SURFACE);
+    note_slopes(block, chosen, flatness, samples.slope);
+    block->is_on_field |= chosen;
     return inside;
 }
 
@@ -170,7 +187,7 @@ INLINE void stand_on_fields(struct start_task *task, struct starters *block) {
     const struct level *level = task->crowd->scenery.level;
     words left = block->may_stand;
     for (const struct field *field = task->last_field; mask_any(left);) {
-        if (field) left &= ~try_field(task->crowd, block, field, left);
+        if (field) left &= ~try_field(task, block, field, left);
         if (!mask_any(left) || level->field_count == 1) return;
         const uint32_t lane = lowest_bit(mask_bits(left));
         const struct field *tried = field;
@@ -201,73 +218,95 @@ INLINE words meet_plane(struct crowd *crowd, struct starters *block, uint32_t in
     if (!points_up(plane->normal)) return near;
     const words stands = near & block->may_stand & ~block->is_open &
                          lanes_under(lanes_abs(height), FLUSH_SHARE * crowd->rules.touch_distance);
-    stand_on(crowd, block, stands, piece_of(PIECE_PLANE, index), plane->id);
-    store_ground_normal(crowd, block->slot, stands, (lanes[2]){lanes_zero(), lanes_zero()});
+    store_where(stands, block->open_grounds, words_splat(piece_of(PIECE_PLANE, index)));
+    stand_on(crowd, block, stands, words_splat(plane->id), 0);
+    store_ground_normal(crowd, block->slot, stands, (lanes3){lanes_zero(), lanes_zero(), lanes_one()});
     return near & ~stands;
+}
+
+/* ---- Meshes ---- */
+
+/* Leaves the standing to the caller, since the slopes around are not yet known. */
+INLINE void find_meshes(struct start_task *task, const struct starters *block, words chosen, struct mesh_ground *ground) {
+    const struct crowd *crowd = task->crowd;
+    const struct ground_search search = {
+        .slot = block->slot,
+        .chosen = chosen,
+        .mask = block->mask,
+        .tolerance = lanes_splat(FLUSH_SHARE * crowd->rules.touch_distance),
+        /* A ceiling may come down as fast as the ground rises. */
+        .headroom = block->spine + block->radius * (1.0f + 1.0f / GENTLE_COSINE) + block->range * (2.0f * GENTLE_TANGENT)};
+    task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
+}
+
+INLINE void stand_on_meshes(struct crowd *crowd, struct starters *block, const struct mesh_ground *ground, words steepness) {
+    const words flatness = UINT8_MAX - steepness, chosen = ground->is_found & is_walkable_flatness(flatness, block->slope_cosine);
+    stand_on(crowd, block, chosen, ground->id, STATUS_ON_SURFACE);
+    store_where(chosen, GROUND(crowd, block->slot, field), words_splat(MESH_SURFACE));
+    store_ground_normal(crowd, block->slot, chosen, ground->normal);
+    const lanes per_upward = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
+    note_slopes(block, chosen, flatness, (lanes[2]){ground->normal.x * per_upward, ground->normal.y * per_upward});
+    block->is_blocked |= ground->is_found & ~chosen;
 }
 
 /* ---- Parts ---- */
 
-INLINE words cells_of(words coarse, uint32_t shift) {
-    const words negative = words_less(coarse, words_splat(0));
-    return shift < 32 ? ((coarse ^ negative) >> shift) ^ negative : negative;
+INLINE struct block_search search_around(const struct starters *block) {
+    return (struct block_search){.x = block->x, .y = block->y, .radius = block->reach, .bottom = block->bottom,
+                                 .top = block->top, .chosen = block->free & ~block->is_blocked};
 }
 
-INLINE bool has_entry_near(const struct part_grid *grid, const struct part_tier *tier,
-                           const struct part_search *search) {
-    const int32_t column = part_cell(tier, search->x), row = part_cell(tier, search->y);
-    const uint32_t *starts = &tier->starts[part_bucket(tier, column, row)];
-    if (starts[1] - starts[0] > 2 * GROUP_SLOTS) return true;
-    const struct cell_search in_cell = search_in_cell(search, tier, column, row);
-    const struct part_entry *end = grid->entries + starts[1];
-    for (const struct part_entry *first = grid->entries + starts[0]; first < end; first += LANE_COUNT)
-        if (match_entries(&in_cell, first, end)) return true;
-    return false;
+/* The most that the ground rises for each unit of distance. */
+INLINE lanes max_slope(const struct starters *block) {
+    const lanes cosine = lanes_max(words_to_lanes(block->flatness - 1U) / 254.0f, block->slope_cosine);
+    return lanes_sqrt(1.0f - cosine * cosine) / cosine;
 }
 
-/* Adds to the bits of those that may have a part near them. */
-INLINE uint32_t find_near_parts(const struct part_grid *grid, const struct starters *block, uint32_t near) {
-    const words beyond = words_max(block->reach - PART_APRON, words_splat(0));
-    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
-        const words column = cells_of(block->x - beyond, tier->shift),
-                    row = cells_of(block->y - beyond, tier->shift);
-        near |= mask_bits(~(words_equal(column, cells_of(block->x + beyond, tier->shift)) &
-                            words_equal(row, cells_of(block->y + beyond, tier->shift))));
-        uint32_t buckets[LANE_COUNT];
-        words_store(buckets, (row * tier->row_pitch + column) & tier->bucket_mask);
-        lanes starts[2];
-        rows_load2(rows_at(tier->starts, buckets, sizeof(uint32_t)), starts);
-        const uint32_t listed = mask_bits(~words_equal(lanes_bits(starts[0]), lanes_bits(starts[1]))) & ~near;
-        if (listed == 0) continue;
-
-        int32_t x[LANE_COUNT], y[LANE_COUNT], reach[LANE_COUNT], bottom[LANE_COUNT], top[LANE_COUNT];
-        words_store(x, block->x);
-        words_store(y, block->y);
-        words_store(reach, block->reach);
-        words_store(bottom, block->bottom);
-        words_store(top, block->top);
-        for (uint32_t left = listed; left; left &= left - 1) {
-            const uint32_t i = lowest_bit(left);
-            const struct part_search search = {x[i], y[i], reach[i], bottom[i], top[i]};
-            near |= (uint32_t)has_entry_near(grid, tier, &search) << i;
-        }
+NEVER_INLINE static void queue_walkers(struct start_task *task, const struct starters *block,
+                                       const struct candidates *candidates, uint32_t chosen) {
+    const lanes slope = max_slope(block);
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen);
+        struct near_walker *walker = &task->walkers.list[task->walkers.count++];
+        walker->slot = block->slot + lane;
+        walker->open_ground = block->open_grounds[lane];
+        walker->count = candidates->counts[lane];
+        walker->slope = float_in(&slope, lane);
+        walker->gradient[0] = float_in(&block->gradient[0], lane);
+        walker->gradient[1] = float_in(&block->gradient[1], lane);
+        memcpy(walker->pieces, candidates->pieces[lane], sizeof walker->pieces);
+        task->character.body.work += walker->count;
     }
-    return near;
 }
 
 /* ---- A batch ---- */
 
-INLINE uint32_t meet_level(struct start_task *task, struct starters *block) {
+INLINE void meet_level(struct start_task *task, struct starters *block, struct candidates *candidates) {
     const struct level *level = task->crowd->scenery.level;
-    words near = words_splat(0);
+    words may_find_mesh = block->may_stand;
     if (level->field_count > 0) {
         stand_on_fields(task, block);
-        near = ~block->is_open;
+        may_find_mesh &= block->is_over_field;
     }
-    for (uint32_t i = 0; i < level->plane_count; i++) near |= meet_plane(task->crowd, block, i);
-    /* The ground of a level with neither is made of parts, so there is little to gain by looking first. */
-    if (level->field_count + level->plane_count == 0) return ALL_LANES;
-    return find_near_parts(&level->parts, block, mask_bits(near));
+    for (uint32_t i = 0; i < level->plane_count; i++) block->is_blocked |= meet_plane(task->crowd, block, i);
+    may_find_mesh &= ~block->is_open & ~block->is_blocked;
+
+    struct mesh_ground ground;
+    ground.is_found = words_splat(0);
+    if (level->ground.tier_count > 0 && mask_any(may_find_mesh)) find_meshes(task, block, may_find_mesh, &ground);
+    if (level->field_count > 0) block->is_blocked |= ~block->is_on_field & ~ground.is_found;
+    struct block_search search = search_around(block);
+    search.skips_gentle = ground.is_found;
+    search_cylinders(&level->parts, &search, candidates);
+    if (mask_any(ground.is_found)) stand_on_meshes(task->crowd, block, &ground, candidates->steepness);
+}
+
+/* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
+INLINE void meet_obstacles(const struct crowd *crowd, const struct starters *block, struct candidates *candidates) {
+    struct block_search search = search_around(block);
+    const lanes cosine = lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
+    search.radius += lanes_truncate(block->range * (1.0f / cosine - 1.0f) * crowd->rules.per_coarse_tick);
+    search_cylinders(&crowd->scenery.obstacle_parts, &search, candidates);
 }
 
 INLINE void start_block(struct start_task *task, uint32_t slot) {
@@ -275,9 +314,18 @@ INLINE void start_block(struct start_task *task, uint32_t slot) {
     struct starters block;
     load_starters(task, slot, &block);
     lanes_store(GROUND(crowd, slot, limit), lanes_select(block.free, block.range, lanes_splat(1e18f)));
-    uint32_t near = crowd->scenery.level ? meet_level(task, &block) : 0;
-    if (near != ALL_LANES) near = find_near_parts(&crowd->scenery.obstacle_parts, &block, near);
-    for (uint32_t left = near & mask_bits(block.free); left; left &= left - 1)
+    struct candidates candidates;
+    clear_candidates(&candidates);
+    if (crowd->scenery.level) meet_level(task, &block, &candidates);
+    if (crowd->scenery.obstacle_count > 0) meet_obstacles(crowd, &block, &candidates);
+    task->character.body.work += candidates.work;
+
+    const words near = block.free & (block.is_blocked | words_have(words_load(candidates.counts), UINT32_MAX));
+    if (!mask_any(near)) return;
+    const words on_floor = block.may_stand & lanes_equal(lanes_load(OWN(crowd, slot, floor)), lanes_zero());
+    const words queued = near & (block.is_open | on_floor) & ~block.is_blocked & ~has_too_many(&candidates);
+    if (mask_any(queued)) queue_walkers(task, &block, &candidates, mask_bits(queued));
+    for (uint32_t left = mask_bits(near & ~queued); left; left &= left - 1)
         slot_begin(crowd, slot + lowest_bit(left), block.open_grounds[lowest_bit(left)], &task->character);
 }
 
@@ -289,6 +337,7 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
     task.last_field = level && level->field_count == 1 ? level->fields : NULL;
     task.max_step = task.max_dip = 0.0f;
     task.max_slope = 1.0f;
+    task.walkers.count = 0;
     for (const struct profile_rules *profile = crowd->profiles;
          profile < crowd->profiles + crowd->profile_count; profile++) {
         task.max_step = most(task.max_step, profile->body.step_height);
@@ -298,8 +347,12 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
     }
     character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));
     uint32_t slot = batch_resume(batch, 1);
-    for (; slot < batch->end_slot && character_work(&task.character) < SLICE_WORK; slot += LANE_COUNT)
+    for (; slot < batch->end_slot && character_work(&task.character) < SLICE_WORK; slot += LANE_COUNT) {
         start_block(&task, slot);
+        if (task.walkers.count > NEAR_WALKER_CAPACITY - LANE_COUNT)
+            LANES_NAME(search_walls)(crowd, &task.walkers, &task.character);
+    }
+    LANES_NAME(search_walls)(crowd, &task.walkers, &task.character);
     batch->part_count += character_work(&task.character);
     batch_pause(crowd, batch, slot);
 }

@@ -5,6 +5,7 @@
  * touches. The controller then takes it from its anchor to that place: when it has gone past its limit, and
  * at the end of the frame unless it has stayed within its clearance. */
 #pragma once
+#include "daemon/physics/kernels/mesh_ground.h"
 #include "daemon/physics/kernels/motion.h"
 #include "daemon/physics/kernels/open_ground.h"
 #include "daemon/physics/kernels/touches.h"
@@ -95,7 +96,11 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
 
 /* ---- Ground ---- */
 
-/* Sets the chosen on their heightfields. A change of under a tick is dropped, so that rest is exact. */
+/* A change of under a tick is dropped, so that rest is exact. */
+INLINE void set_heights(const struct rules *rules, words chosen, lanes height, struct motion *motion) {
+    motion->moved.z = lanes_select(chosen & lanes_over(lanes_abs(height), 0.5f * rules->tick), height, motion->moved.z);
+}
+
 INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, struct motion *motion) {
     const uint32_t *indices = GROUND(crowd, slot, field);
     while (mask_any(chosen)) {
@@ -105,25 +110,48 @@ INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, str
         const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, motion->moved.x),
                                               find_cells(crowd, slot, field, 1, motion->moved.y)};
         const struct field_samples samples = sample_cells(crowd, slot, field, places, on_it);
-        motion->moved.z =
-            lanes_select(on_it & lanes_over(lanes_abs(samples.height), 0.5f * crowd->rules.tick),
-                         samples.height, motion->moved.z);
-        store_ground_normal(crowd, slot, on_it, samples.slope);
+        set_heights(&crowd->rules, on_it, samples.height, motion);
+        store_ground_normal(crowd, slot, on_it, normal_of_slopes(samples.slope));
         chosen &= ~on_it;
     }
 }
 
-/* Gives the chosen the height of their ground, at the end of the frame. */
-INLINE void land_on_ground(struct crowd *crowd, uint32_t slot, words chosen, words status, lanes3 offset,
+/* Returns which of the chosen found no ground. */
+NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const struct pair_source *source, words chosen,
+                            struct motion *motion) {
+    struct crowd *crowd = stepper->crowd;
+    lanes body_row[4];
+    load_profile_row(crowd, &crowd->profiles->body, source->own.traits & TRAIT_PROFILE, body_row);
+    const lanes distance = lanes_where(chosen, length_of(true, motion->moved));
+    const lanes tolerance = distance * GENTLE_TANGENT + 2.0f * FLUSH_SHARE * stepper->rules->touch_distance;
+    const struct ground_search search = {source->slot, chosen & lanes_over(distance, 0.0f), lanes_bits(body_row[1]),
+                                         {motion->moved.x, motion->moved.y}, tolerance, tolerance};
+    if (!mask_any(search.chosen)) return search.chosen;
+    struct mesh_ground ground;
+    stepper->character->body.work += LANES_NAME(find_mesh_ground)(crowd, &search, &ground);
+    set_heights(stepper->rules, ground.is_found, ground.height, motion);
+    store_ground_normal(crowd, source->slot, ground.is_found, ground.normal);
+    store_where(ground.is_found, GROUND(crowd, source->slot, id), ground.id);
+    return search.chosen & ~ground.is_found;
+}
+
+/* Gives the chosen the height of their ground, at the end of the frame. Returns which found none. */
+INLINE words land_on_ground(const struct stepper *stepper, const struct pair_source *source, words chosen, lanes3 offset,
                            struct motion *motion) {
-    const words on_field = chosen & words_have(status, STATUS_ON_FIELD);
-    const words on_plane = chosen & ~on_field & words_have(status, STATUS_NEAR_GEOMETRY);
-    land_on_fields(crowd, slot, on_field, motion);
-    if (!mask_any(on_plane)) return;
+    struct crowd *crowd = stepper->crowd;
+    const uint32_t slot = source->slot;
+    const words status = words_load(OWN(crowd, slot, status));
+    const words on_surface = chosen & words_have(status, STATUS_ON_SURFACE);
+    const words on_mesh = on_surface & words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
+    const words on_plane = chosen & ~on_surface & words_have(status, STATUS_NEAR_GEOMETRY);
+    land_on_fields(crowd, slot, on_surface & ~on_mesh, motion);
+    const words lost = mask_any(on_mesh) ? land_on_meshes(stepper, source, on_mesh, motion) : words_splat(0);
+    if (!mask_any(on_plane)) return lost;
     lanes ground[4];
     load_cache_row(crowd, slot, &crowd->contact_caches->ground, ground);
     motion->moved.z = lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y),
                                    motion->moved.z);
+    return lost;
 }
 
 /* ---- The controller ---- */
@@ -186,8 +214,8 @@ INLINE words meet_geometry(const struct stepper *stepper, const struct pair_sour
         offset = sub3(offset, (lanes3){anchor[0], anchor[1], anchor[2]});
         if (is_last_substep(stepper)) limit = lanes_select(near & follows, anchor[3], limit);
     }
-    const words controlled = is_past(dot3(offset, offset), limit) | (grounded & ~follows);
-    if (is_last_substep(stepper)) land_on_ground(crowd, slot, follows & ~controlled, status, offset, motion);
+    words controlled = is_past(dot3(offset, offset), limit) | (grounded & ~follows);
+    if (is_last_substep(stepper)) controlled |= land_on_ground(stepper, source, follows & ~controlled, offset, motion);
     if (mask_any(controlled)) call_controller(stepper, source, mask_bits(controlled), before, motion);
     return follows | controlled;
 }

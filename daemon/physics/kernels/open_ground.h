@@ -63,8 +63,12 @@ INLINE void store_where(words chosen, void *to, words value) {
     words_store(to, words_select(chosen, value, words_load(to)));
 }
 
-INLINE void store_ground_normal(struct crowd *crowd, uint32_t slot, words chosen, const lanes slope[2]) {
+INLINE void store_ground_normal(struct crowd *crowd, uint32_t slot, words chosen, lanes3 normal) {
     float *stored = GROUND(crowd, slot, normal[0]);
+    store3(stored, select3(chosen, normal, load3(stored)));
+}
+
+INLINE lanes3 normal_of_slopes(const lanes slope[2]) {
     const lanes3 normal = {-slope[0], -slope[1], lanes_one()};
-    store3(stored, select3(chosen, scale3(normal, 1.0f / length3(normal)), load3(stored)));
+    return scale3(normal, 1.0f / length3(normal));
 }

@@ -81,3 +81,9 @@ INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {
     memcpy(out, &indices, sizeof indices);
     return (uint32_t)__builtin_popcount(bits);
 }
+
+INLINE uint32_t append_words(uint32_t *out, words value, uint32_t bits) {
+    const __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&set_bits[bits]));
+    _mm256_storeu_si256((void *)out, _mm256_permutevar8x32_epi32((__m256i)value, order));
+    return (uint32_t)__builtin_popcount(bits);
+}

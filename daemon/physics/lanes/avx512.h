@@ -115,8 +115,11 @@ INLINE void rows_store2(void *first, const lanes in[2]) {
 }
 
 /* Compressing straight to memory is many times slower on some processors. */
-INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {
-    const words indices = (words){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
-    _mm512_storeu_si512(out, _mm512_mask_compress_epi32((__m512i)indices, (__mmask16)bits, (__m512i)indices));
+INLINE uint32_t append_words(uint32_t *out, words value, uint32_t bits) {
+    _mm512_storeu_si512(out, _mm512_mask_compress_epi32((__m512i)value, (__mmask16)bits, (__m512i)value));
     return (uint32_t)__builtin_popcount(bits);
+}
+
+INLINE uint32_t append_indices(uint32_t *out, uint32_t first, uint32_t bits) {
+    return append_words(out, (words){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first, bits);
 }

@@ -12,6 +12,7 @@
  *   rows_load4, rows_load2    the first floats of each lane's row
  *   rows_store4, rows_store2  the reverse, to rows that follow each other with no gaps
  *   append_indices            first + n for each set bit n; it may write LANE_COUNT words whatever it counts
+ *   append_words              the same with lane n of a vector, if the set has an instruction for it
  */
 #pragma once
 #include <stdbool.h>
@@ -90,6 +91,43 @@ INLINE words words_min(words a, words b) { return words_select(words_less(a, b),
 INLINE words words_max(words a, words b) { return words_select(words_less(b, a), a, b); }
 INLINE words words_lack(words value, uint32_t bits) { return words_equal(value & bits, words_splat(0)); }
 INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, bits); }
+INLINE words words_have_any(words value, words bits) { return ~words_equal(value & bits, words_splat(0)); }
+
+/* As unsigned numbers. */
+INLINE words words_below(words a, words b) { return words_less(a ^ 0x80000000U, b ^ 0x80000000U); }
+
+/* One lane of a vector that is in memory. */
+
+INLINE uint32_t word_in(const words *vector, uint32_t lane) {
+    uint32_t word;
+    memcpy(&word, (const char *)vector + lane * sizeof word, sizeof word);
+    return word;
+}
+
+INLINE float float_in(const lanes *vector, uint32_t lane) {
+    float value;
+    memcpy(&value, (const char *)vector + lane * sizeof value, sizeof value);
+    return value;
+}
+
+INLINE void set_word_in(words *vector, uint32_t lane, uint32_t word) {
+    memcpy((char *)vector + lane * sizeof word, &word, sizeof word);
+}
+
+INLINE void set_float_in(lanes *vector, uint32_t lane, float value) {
+    memcpy((char *)vector + lane * sizeof value, &value, sizeof value);
+}
+
+#if !defined(LANES_AVX512) && !defined(LANES_AVX2)
+INLINE uint32_t append_words(uint32_t *out, words value, uint32_t bits) {
+    uint32_t count = 0;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        out[count] = word_in(&value, lane);
+        count += bits >> lane & 1U;
+    }
+    return count;
+}
+#endif
 
 /* Bit n of each lane, or 0 if n is not under 32. Shifts by lane are not in every instruction set. */
 INLINE words bit_at(words n) {

@@ -1,0 +1,322 @@
+#include "daemon/physics/kernels/wall_search.h"
+
+#include "daemon/physics/geometry/rims.h"
+#include "daemon/physics/geometry/solid_contact.h"
+#include "daemon/physics/kernels/level_triangles.h"
+
+/* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. That
+ * error grows with the square of the way, so only a walker with no more range gets lines that it is not yet at.
+ */
+#define SPECULATIVE_RANGE_RADII 0.5f
+
+struct walkers {
+    const struct crowd *crowd;
+    const struct near_walker *sources[LANE_COUNT];
+    double origins[3][GROUP_SLOTS];
+    struct split_places feet;
+    struct capsule_sizes capsule;
+    lanes range, slope, step_height, slope_cosine, slope_tangent;
+    lanes reach; /* the longest way within the range, slope included */
+    words mask, counts;
+};
+
+/* One candidate of each walker. */
+struct candidate_contacts {
+    struct triangle_contacts contacts; /* the gap is FAR_GAP if there is none, or it is out of reach */
+    lanes3 corners[3];                 /* of a triangle */
+    lanes top;                         /* the part is no step lower than this */
+    words id, pieces, is_solid;
+};
+
+struct wall_choice {
+    words is_found, round, id;
+    lanes score, gap, top;
+    lanes3 normal, point;
+};
+
+struct search {
+    struct walkers walkers;
+    uint32_t round_count;
+    words needs_controller;
+    struct candidate_contacts rounds[MAX_CANDIDATES];
+};
+
+/* ---- Contacts ---- */
+
+/* A ragged block repeats its last walker. */
+INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *all, const uint16_t *order,
+                         uint32_t count, struct walkers *walkers) {
+    float radii[LANE_COUNT], ranges[LANE_COUNT], slopes[LANE_COUNT];
+    uint32_t slots[LANE_COUNT], counts[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        const struct near_walker *source = &all->list[order[lane < count ? lane : count - 1]];
+        walkers->sources[lane] = source;
+        slots[lane] = source->slot;
+        counts[lane] = lane < count ? source->count : 0;
+        slopes[lane] = source->slope;
+        radii[lane] = *START(crowd, source->slot, radius);
+        ranges[lane] = *GROUND(crowd, source->slot, limit);
+        for (uint32_t axis = 0; axis < 3; axis++)
+            walkers->origins[axis][lane] = *START(crowd, source->slot, feet[axis]);
+    }
+    lanes nature[2], body_row[4], walking_row[4];
+    rows_load2(rows_at(crowd->slots.natures, slots, sizeof(struct nature)), nature);
+    load_profile_row(crowd, &crowd->profiles->body, lanes_bits(nature[1]) & TRAIT_PROFILE, body_row);
+    load_profile_row(crowd, &crowd->profiles->walkable_cosine, lanes_bits(nature[1]) & TRAIT_PROFILE, walking_row);
+    walkers->crowd = crowd;
+    walkers->feet = split_places(&crowd->rules, (const double(*)[GROUP_SLOTS])walkers->origins, 0);
+    walkers->capsule = (struct capsule_sizes){lanes_load(radii), nature[0]};
+    walkers->range = lanes_load(ranges);
+    walkers->slope = lanes_load(slopes);
+    walkers->reach = walkers->range * lanes_sqrt(1.0f + walkers->slope * walkers->slope);
+    walkers->step_height = lanes_min(body_row[3], MAX_STEP_SHARE * (nature[0] + 2.0f * lanes_load(radii)));
+    walkers->slope_cosine = walking_row[0];
+    walkers->slope_tangent = walking_row[1];
+    walkers->mask = lanes_bits(body_row[1]);
+    walkers->counts = words_load(counts);
+}
+
+/* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane. */
+INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct triangles *triangles, words chosen,
+                          struct triangle_contacts *contacts) {
+    chosen &= words_equal(contacts->kind, words_splat(CONTACT_FACE));
+    const lanes side = lanes_select(lanes_under(dot3(contacts->normal, triangles->normal), 0.0f), -lanes_one(), lanes_one());
+    contacts->normal = select3(chosen, scale3(triangles->normal, side), contacts->normal);
+    contacts->gap = lanes_select(chosen, gap_to_planes(capsule, triangles), contacts->gap);
+}
+
+/* A gentle ceiling may slope down from a rim or a steep triangle that is over the head. So there the capsule
+ * counts as the cone of that slope which fits over it. */
+INLINE lanes ceiling_allowance(lanes radius, lanes3 normal) {
+    return radius * lanes_positive(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
+}
+
+INLINE void collide_triangles(const struct walkers *walkers, words chosen, struct candidate_contacts *round) {
+    const words is_rim = words_equal(round->pieces >> PIECE_KIND_SHIFT, words_splat(PIECE_RIM));
+    const words index = round->pieces & PIECE_INDEX & chosen;
+    const struct level_triangles loaded = load_level_triangles(
+        walkers->crowd, words_select(is_rim, index >> RIM_TRIANGLE_SHIFT, index), &walkers->feet, chosen);
+    const struct triangles *triangles = &loaded.triangles;
+    const struct nearest_points nearest =
+        nearest_on_edges(&walkers->capsule, triangles, round->pieces | ~is_rim);
+    struct triangle_contacts contacts = capsule_contacts(&walkers->capsule, triangles, nearest, ~is_rim);
+    snap_to_faces(&walkers->capsule, triangles, ~is_rim, &contacts);
+    contacts.gap -= ceiling_allowance(walkers->capsule.radius, contacts.normal);
+    contacts.gap = lanes_select(chosen & words_have_any(loaded.layer, walkers->mask) &
+                                    lanes_less(contacts.gap, walkers->reach),
+                                contacts.gap, lanes_splat(FAR_GAP));
+    round->contacts = contacts;
+    round->top = contacts.point.z;
+    round->id = loaded.id;
+    for (uint32_t i = 0; i < 3; i++) round->corners[i] = triangles->corners[i];
+}
+
+INLINE const struct solid *solid_of(const struct crowd *crowd, uint32_t piece) {
+    return piece >> PIECE_KIND_SHIFT == PIECE_OBSTACLE ? &crowd->scenery.obstacles[piece & PIECE_INDEX]
+                                                       : &crowd->scenery.level->solids[piece & PIECE_INDEX];
+}
+
+INLINE void origin_of(const struct walkers *walkers, uint32_t lane, double origin[3]) {
+    for (uint32_t axis = 0; axis < 3; axis++) origin[axis] = walkers->origins[axis][lane];
+}
+
+/* One that moves counts as nearer by its travel, and as no wall. */
+NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t chosen,
+                                        struct candidate_contacts *round) {
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen);
+        const struct solid *solid = solid_of(walkers->crowd, word_in(&round->pieces, lane));
+        if (!(solid->layer & word_in(&walkers->mask, lane))) continue;
+        double origin[3];
+        origin_of(walkers, lane, origin);
+        struct posed_solid posed;
+        pose_solid(&posed, solid, origin, 0.0f);
+        const struct character_shape shape = {
+            float_in(&walkers->capsule.radius, lane), float_in(&walkers->capsule.spine, lane),
+            float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
+        const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
+        const float gap = contact.gap - solid_top_speed(solid) * walkers->crowd->rules.dt;
+        if (gap >= float_in(&walkers->reach, lane)) continue;
+        set_float_in(&round->contacts.gap, lane, solid->moving ? -FAR_GAP : gap);
+        set_vector_in(&round->contacts.normal, lane, contact.normal);
+        set_vector_in(&round->contacts.point, lane, contact.point);
+        set_word_in(&round->contacts.kind, lane, contact.kind);
+        set_word_in(&round->id, lane, solid->id);
+        set_float_in(&round->top, lane, is_column(solid) ? posed.centre.z + solid->half.z : contact.point.z);
+    }
+}
+
+INLINE void collide_round(const struct walkers *walkers, uint32_t index, struct candidate_contacts *round) {
+    uint32_t pieces[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) pieces[lane] = walkers->sources[lane]->pieces[index];
+    const words listed = words_less(words_splat(index), walkers->counts), kind = words_load(pieces) >> PIECE_KIND_SHIFT;
+    const words is_solid =
+        listed & (words_equal(kind, words_splat(PIECE_SOLID)) | words_equal(kind, words_splat(PIECE_OBSTACLE)));
+    if (!mask_any(listed & ~is_solid)) *round = (struct candidate_contacts){.contacts.gap = lanes_splat(FAR_GAP)};
+    round->pieces = words_load(pieces);
+    round->is_solid = is_solid;
+    if (mask_any(listed & ~is_solid)) collide_triangles(walkers, listed & ~is_solid, round);
+    if (mask_any(is_solid)) collide_solids(walkers, mask_bits(is_solid), round);
+}
+
+/* ---- Wall lines ---- */
+
+/* Whether a part is too tall to be a step, if the ground rises toward it at a slope. */
+INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top, lanes slope) {
+    return lanes_less(length_of(true, point) * slope + walkers->step_height + walkers->crowd->rules.touch_distance, top);
+}
+
+/* A line leaves out the height of the feet, so a wall may lean only as far as that cannot matter. */
+INLINE words can_be_line(const struct walkers *walkers, const struct candidate_contacts *round) {
+    const struct triangle_contacts *contacts = &round->contacts;
+    const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
+    const lanes max_gap = lanes_select(lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius),
+                                       walkers->range, LINE_GAP_RADII * radius);
+    return lanes_less(contacts->gap, max_gap) & lanes_under(lean, GENTLE_COSINE) &
+           lanes_under(lean * walkers->slope * walkers->range, SLOP_SHARE * walkers->crowd->rules.touch_distance) &
+           ~words_equal(contacts->kind, words_splat(CONTACT_CONE)) &
+           is_too_tall(walkers, contacts->point, round->top, walkers->slope);
+}
+
+/* The nearest. A face comes before an edge that is flush with it, and other ties go by content. */
+INLINE struct wall_choice choose_wall(const struct search *search) {
+    const float slop = SLOP_SHARE * search->walkers.crowd->rules.touch_distance;
+    struct wall_choice best = {.score = lanes_splat(FAR_GAP)};
+    for (uint32_t i = 0; i < search->round_count; i++) {
+        const struct candidate_contacts *round = &search->rounds[i];
+        const struct triangle_contacts *contacts = &round->contacts;
+        if (!mask_any(lanes_under(contacts->gap, FAR_GAP))) continue;
+        const lanes score = contacts->gap - lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
+        const words wins_tie = words_below(round->id, best.id) |
+                               (words_equal(round->id, best.id) & lanes_less(contacts->normal.x, best.normal.x));
+        const words better = can_be_line(&search->walkers, round) &
+                             (lanes_less(score, best.score) | (lanes_equal(score, best.score) & wins_tie));
+        best = (struct wall_choice){best.is_found | better,
+                                    words_select(better, words_splat(i), best.round),
+                                    words_select(better, round->id, best.id),
+                                    lanes_select(better, score, best.score),
+                                    lanes_select(better, contacts->gap, best.gap),
+                                    lanes_select(better, round->top, best.top),
+                                    select3(better, contacts->normal, best.normal),
+                                    select3(better, contacts->point, best.point)};
+    }
+    return best;
+}
+
+/* How far the chosen lanes' solids reach from the feet, along a direction for each. */
+NEVER_INLINE static lanes reach_of_solids(const struct walkers *walkers, const struct candidate_contacts *round,
+                                          const lanes3 *direction, uint32_t chosen, lanes others) {
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen);
+        const struct solid *solid = solid_of(walkers->crowd, word_in(&round->pieces, lane));
+        const vec3 along = vector_in(direction, lane);
+        double origin[3];
+        origin_of(walkers, lane, origin);
+        set_float_in(&others, lane,
+                     vec_dot(along, vec_between(origin, solid->centre)) + solid_reach(solid, solid->axes, along));
+    }
+    return others;
+}
+
+/* A wall's line keeps the walker off all that lies behind the wall's plane. */
+INLINE void hide_behind(struct search *search, const struct wall_choice *wall) {
+    const lanes plane = dot3(wall->normal, wall->point) + crack_width(&search->walkers.crowd->rules);
+    for (uint32_t i = 0; i < search->round_count; i++) {
+        struct candidate_contacts *round = &search->rounds[i];
+        const words is_wall = wall->is_found & words_equal(wall->round, words_splat(i));
+        const words others = wall->is_found & ~is_wall & lanes_under(round->contacts.gap, FAR_GAP);
+        lanes reach = max3(dot3(wall->normal, round->corners[0]), dot3(wall->normal, round->corners[1]),
+                           dot3(wall->normal, round->corners[2]));
+        if (mask_any(others & round->is_solid))
+            reach = reach_of_solids(&search->walkers, round, &wall->normal, mask_bits(others & round->is_solid), reach);
+        round->contacts.gap = lanes_select(is_wall | (others & lanes_less_equal(reach, plane)),
+                                           lanes_splat(FAR_GAP), round->contacts.gap);
+    }
+}
+
+/* ---- Clearance ---- */
+
+/* From the contacts that are left. Only the controller can tell whether a steep one that touches is a step. */
+INLINE lanes find_clearance(struct search *search) {
+    const struct walkers *walkers = &search->walkers;
+    lanes clearance = walkers->range;
+    for (uint32_t i = 0; i < search->round_count; i++) {
+        const struct triangle_contacts *contacts = &search->rounds[i].contacts;
+        const words is_left = lanes_under(contacts->gap, FAR_GAP);
+        if (!mask_any(is_left)) continue;
+        const lanes rate = length_of(true, contacts->normal) + lanes_abs(contacts->normal.z) * walkers->slope;
+        clearance = lanes_select(is_left, lanes_min(contacts->gap / lanes_at_least(rate, 1e-6f), clearance), clearance);
+        search->needs_controller |= lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
+                                    lanes_less(contacts->normal.z, walkers->slope_cosine);
+    }
+    return lanes_positive(clearance);
+}
+
+/* ---- A block ---- */
+
+INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane) {
+    const vec3 normal = vector_in(&wall->normal, lane);
+    const float scale = 1.0f / vec_level_length(normal);
+    return (struct wall_line){
+        .line = {{normal.x * scale, normal.y * scale, 0.0f}, -most(float_in(&wall->gap, lane), 0.0f) * scale},
+        .point = vector_in(&wall->point, lane),
+        .id = word_in(&wall->id, lane)};
+}
+
+INLINE void store_walls(struct crowd *crowd, const struct walkers *walkers, uint32_t lane,
+                        const struct wall_choice walls[KEPT_WALLS], float clearance) {
+    const struct near_walker *source = walkers->sources[lane];
+    struct wall_line lines[KEPT_WALLS];
+    uint32_t count = 0;
+    for (; count < KEPT_WALLS && word_in(&walls[count].is_found, lane); count++)
+        lines[count] = line_in(&walls[count], lane);
+    slot_keep_walls(crowd, source->slot, lines, count, clearance, source->gradient);
+}
+
+INLINE void search_block(struct crowd *crowd, struct search *search, struct character *character) {
+    const struct walkers *walkers = &search->walkers;
+    search->round_count = walkers->sources[0]->count;
+    search->needs_controller = words_splat(0);
+    for (uint32_t i = 0; i < search->round_count; i++) {
+        collide_round(walkers, i, &search->rounds[i]);
+        search->needs_controller |= lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
+    }
+    struct wall_choice walls[KEPT_WALLS] = {{.is_found = words_splat(0)}, {.is_found = words_splat(0)}};
+    words may_be_step = words_splat(0);
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        walls[i] = choose_wall(search);
+        if (!mask_any(walls[i].is_found)) break;
+        hide_behind(search, &walls[i]);
+        may_be_step |= walls[i].is_found & ~is_too_tall(walkers, walls[i].point, walls[i].top, walkers->slope_tangent);
+    }
+    const lanes clearance = find_clearance(search);
+    /* What is before a low wall may be the step from which it can be climbed. */
+    const words is_limited = lanes_less(clearance, walkers->range), listed = words_have(walkers->counts, UINT32_MAX);
+    const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
+
+    for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left; left &= left - 1)
+        store_walls(crowd, walkers, lowest_bit(left), walls, float_in(&clearance, lowest_bit(left)));
+    for (uint32_t left = mask_bits(controlled); left; left &= left - 1) {
+        const struct near_walker *source = walkers->sources[lowest_bit(left)];
+        slot_begin(crowd, source->slot, source->open_ground, character);
+    }
+}
+
+/* By falling count of candidates, so that the lanes of a block end together. */
+static void sort_walkers(const struct near_walkers *walkers, uint16_t order[NEAR_WALKER_CAPACITY]) {
+    uint16_t starts[MAX_CANDIDATES + 1] = {0};
+    for (uint32_t i = 0; i < walkers->count; i++) starts[walkers->list[i].count - 1]++;
+    for (uint32_t i = MAX_CANDIDATES; i-- > 0;) starts[i] += starts[i + 1];
+    for (uint32_t i = 0; i < walkers->count; i++) order[starts[walkers->list[i].count]++] = (uint16_t)i;
+}
+
+void LANES_NAME(search_walls)(struct crowd *crowd, struct near_walkers *walkers, struct character *character) {
+    uint16_t order[NEAR_WALKER_CAPACITY];
+    sort_walkers(walkers, order);
+    struct search search;
+    for (uint32_t first = 0; first < walkers->count; first += LANE_COUNT) {
+        load_walkers(crowd, walkers, &order[first], walkers->count - first, &search.walkers);
+        search_block(crowd, &search, character);
+    }
+    walkers->count = 0;
+}
