@@ -329,6 +329,12 @@ static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
                                                   attempt->character->view.rules->takeoff_speed;
 }
 
+/* A bare ridge or a groove may cross over a face that the walker cannot step down to. The rims of that face
+ * would let the walker in and never let it out. */
+static bool passes_over(const struct attempt *attempt, const struct ledge *ledge) {
+    return !attempt->stride->is_on_face && !ledge->touches;
+}
+
 /* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
@@ -340,7 +346,7 @@ static enum outcome meet_ledge(struct attempt *attempt) {
     const float limit =
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     const bool is_beyond = limit > character_touch(character);
-    if (is_beyond && !ledge.bears) return OUTCOME_CLEAR;
+    if (!ledge.bears && (is_beyond || passes_over(attempt, &ledge))) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = is_beyond ? 0.0f : limit,
                               .is_ledge = true};

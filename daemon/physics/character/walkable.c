@@ -376,11 +376,13 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float step = character->step_height + body->shape.radius;
     struct contact_choice nearest = {NO_CONTACT, body->shape.radius + step};
+    ledge->touches = false;
     for (uint32_t i = 0; i < body->count; i++) {
         vec3 point;
         if (body->contacts.gap[i] >= FAR_GAP || body->contacts.kind[i] == CONTACT_FEET ||
             !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
             continue;
+        ledge->touches |= body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius;
         const float distance = vec_level_length(vec_sub(point, body->feet)),
                     off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
         choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));

@@ -78,6 +78,7 @@ struct ledge {
     vec3 point;   /* on its rim */
     vec3 outward; /* level, and of length 1 */
     bool bears;   /* the shape hangs on its rim */
+    bool touches; /* the shape touches a part with a walkable face, be it this one or another */
 };
 
 /* Whether the feet have passed a ledge. The body was collided with a drop of at least the step height, and
