@@ -326,6 +326,14 @@ static void respond_to_ground(const struct character *character, struct characte
     }
 }
 
+/* An edge that lifts a rising character takes that height out of its jump: v^2 falls by 2 g lift. */
+static void pay_for_lift(const struct character *character, struct character_move *move, float lift) {
+    const float rising = move->velocity.z,
+                gravity = move->profile->motion.fall_speed * character->view.rules->per_h;
+    if (rising > 0.0f && lift > 0.0f)
+        move->velocity.z = sqrtf(most(rising * rising - 2.0f * gravity * lift, 0.0f));
+}
+
 static bool is_held_by_wall(const struct character *character, const struct stride_result *result) {
     const struct constraints *touching = &result->touching;
     for (const struct wall *wall = touching->walls; wall < touching->walls + touching->count; wall++) {
@@ -361,6 +369,8 @@ static void respond(const struct character *character, struct character_move *mo
     /* A jump that an overhang turns back onto the ground is over. */
     if (stands && stride->mode == MOTION_FALLING && touches_overhang(&result->touching))
         move->velocity.z = least(move->velocity.z, result->support.contact.velocity.z);
+    if (stride->mode == MOTION_FALLING && result->support.kind == SUPPORT_EDGE)
+        pay_for_lift(character, move, result->feet.z - stride->from.z - stride->movement.z);
     if (stands && stride->mode != MOTION_FREE)
         respond_to_ground(character, move, &result->support, stride->mode == MOTION_WALKING);
     if (is_held_by_wall(character, result) || (result->is_stopped && !stride->ledges.holds))
