@@ -64,6 +64,14 @@ static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
     return false;
 }
 
+/* A walker that is already on a step is first lowered to the ground beside it. Measured from there, the step
+ * that bears it could seem too high, and would throw it back as a wall. */
+static bool probe_step(const struct attempt *attempt, uint32_t index, struct tread *tread) {
+    const struct stride *stride = attempt->stride;
+    return stride->is_on_face ? find_tread(attempt->character, index, stride->gradient, tread)
+                              : find_tread_from_edge(attempt->character, index, stride->from.z, tread);
+}
+
 /* Parts that share an edge give the same contact, and need only one probe between them. */
 static bool learn_step(struct attempt *attempt, uint32_t index) {
     struct character *character = attempt->character;
@@ -72,10 +80,9 @@ static bool learn_step(struct attempt *attempt, uint32_t index) {
     *step = (struct step){.index = index, .point = contact_point(&character->body, index)};
     const struct step *twin = attempt->steps;
     while (vec_length(vec_sub(twin->point, step->point)) > character_touch(character)) twin++;
-    const vec3 gradient = attempt->stride->is_on_face ? attempt->stride->gradient : (vec3){0.0f, 0.0f, 0.0f};
     if (twin < step)
         step->tread = twin->tread;
-    else if (!find_tread(character, index, gradient, &step->tread))
+    else if (!probe_step(attempt, index, &step->tread))
         return false;
     attempt->step_count++;
     return true;

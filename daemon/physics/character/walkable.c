@@ -182,6 +182,7 @@ static float height_at(const struct landing *landing, vec3 place) {
 /* What a contact says of a possible step. */
 struct riser {
     vec3 point, outward;
+    vec3 feet;      /* from which its height is measured */
     float run;      /* how far it leans back for each unit of height */
     float max_base; /* the highest that walkable ground from the feet could be at the point */
     bool is_edge;   /* the shape is on its upper edge */
@@ -208,7 +209,7 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character), lowest = riser->point.z - 2.0f * radius;
     const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
-                              character->body.feet.z + shape->spine + 2.0f * (shape->radius - radius));
+                              riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
     const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
     const float run = riser->run * most(max_top - riser->point.z, 0.0f);
     const uint32_t tries = run > 2.0f * radius ? 2 : run > 0.1f * radius ? 1 : 0;
@@ -228,7 +229,7 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
 
 /* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
 static float probe_base(struct character *character, const struct riser *riser) {
-    const vec3 feet = character->body.feet;
+    const vec3 feet = riser->feet;
     const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
     const float back =
         1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
@@ -240,7 +241,7 @@ static float probe_base(struct character *character, const struct riser *riser) 
                                         : -FAR_GAP;
 }
 
-static bool read_riser(const struct character *character, uint32_t index, struct riser *riser) {
+static bool read_riser(const struct character *character, uint32_t index, vec3 feet, struct riser *riser) {
     const struct collider *body = &character->body;
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
@@ -250,9 +251,10 @@ static bool read_riser(const struct character *character, uint32_t index, struct
         return false;
     *riser = (struct riser){
         .point = point,
-        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(body->feet, point) : normal),
+        .feet = feet,
+        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
         .run = kind == CONTACT_CONE ? 0.0f : least(most(normal.z, 0.0f) / level_part, MAX_RISER_RUN),
-        .max_base = body->feet.z + vec_level_length(vec_sub(point, body->feet)) * followed_slope(character),
+        .max_base = feet.z + vec_level_length(vec_sub(point, feet)) * followed_slope(character),
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct solid *solid = contact_solid(body, index);
     const bool is_column = solid && solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
@@ -278,10 +280,10 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
-bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
+static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
+                         struct tread *tread) {
     struct riser riser;
-    if (!read_riser(character, index, &riser) || touches_above(character, &riser)) return false;
-    const vec3 feet = character->body.feet;
+    if (!read_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
@@ -294,6 +296,16 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
     if (tread->height <= expected_base + step) return true;
     const float base = probe_base(character, &riser);
     return base != -FAR_GAP && tread->height <= base + step;
+}
+
+bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
+    return measure_step(character, index, character->body.feet, gradient, tread);
+}
+
+bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread) {
+    vec3 feet = character->body.feet;
+    feet.z = most(feet.z, height);
+    return measure_step(character, index, feet, (vec3){0.0f, 0.0f, 0.0f}, tread);
 }
 
 /* ---- Grooves ---- */

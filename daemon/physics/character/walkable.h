@@ -70,6 +70,10 @@ struct tread {
  * or zero. */
 bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread);
 
+/* The same for a character that stands on an edge, with its feet at the given height. The step is measured
+ * from there, even if the body has since been lowered. */
+bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread);
+
 /* Whether steep planes together form a groove, and if so the plane in which they bear a shape. */
 bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
                  struct half_space *groove);

@@ -1,0 +1,113 @@
+/* Walkers on sharp edges and at the limits of steps and ledges, where they could be trapped, rattle or gain
+ * height. */
+#include <math.h>
+
+#include "tests/physics/site.h"
+
+enum { GROUNDED = JOSTLE_RESULT_GROUNDED, MAX_CORNERS = 96 };
+
+static struct sim *lone_walker(double x, double y, double z) {
+    struct sim *sim = sim_new(1);
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    sim->profile_count = 1;
+    sim_add(sim, x, y, z);
+    return sim;
+}
+
+static void wish(struct sim *sim, double x, double y) {
+    sim->handoffs[0].desired_velocity[0] = (float)x;
+    sim->handoffs[0].desired_velocity[1] = (float)y;
+}
+
+static void lay_triangles(struct sim *sim, const float (*triangles)[9], uint32_t count) {
+    uint32_t indices[MAX_CORNERS];
+    assert_true(3 * count <= MAX_CORNERS);
+    for (uint32_t i = 0; i < 3 * count; i++) indices[i] = i;
+    const jostle_mesh mesh = {.vertices = (const float *)triangles,
+                              .indices = indices,
+                              .vertex_count = 3 * count,
+                              .triangle_count = count,
+                              .id = 100};
+    site_set_level(sim, (jostle_geometry){.mesh_count = 1, .meshes = &mesh});
+}
+
+/* The shelf is too narrow to step down to, so its rims would fence the walker in. */
+static void a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge(void **state) {
+    (void)state;
+    static const float ridge_and_shelf[][9] = {{-5, 0, 0, 5, 0, 0, 0, 1, -3},
+                                               {-5, 0, 0, 5, 0, 0, 0, -1, -3},
+                                               {0, -0.15f, -0.3f, 0, 0.15f, -0.3f, 0.3f, 0, -0.3f}};
+    struct sim *sim = lone_walker(-1, 0, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, ridge_and_shelf, COUNT_OF(ridge_and_shelf));
+    for (uint32_t leg = 0; leg < 2; leg++) {
+        wish(sim, leg == 0 ? 1 : -1, 0);
+        for (uint32_t frame = 0; frame < 150; frame++) {
+            sim_run(sim, 1);
+            assert_true(sim->results[0].flags & GROUNDED);
+        }
+        assert_near(sim->agents[0].position[0], leg == 0 ? 1.45 : -0.85, 0.05);
+    }
+    site_free(sim);
+}
+
+/* A platform ends at x = 0. Beyond a gap, a slab rises at 45 degrees from a rim of the given height. */
+static struct sim *walker_before_a_gap(double rim_height) {
+    struct sim *sim = lone_walker(-0.1, 0, 0);
+    site_add_block(sim, -3, -20, -1, 0, 20, 0);
+    jostle_obstacle *slab = site_add_block(sim, 0, -20, -0.05, 8, 20, 0);
+    site_turn(slab, 1, -45);
+    slab->position[0] += 0.454;
+    slab->position[2] += rim_height;
+    return sim;
+}
+
+/* The walker rolls down off the platform's edge as it meets the slab, which makes that seem higher. */
+static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        struct sim *sim = walker_before_a_gap(0.27 + 0.001 * trial);
+        sim->dt = 1.0f / 30;
+        sim->setup.settings.substeps = 1;
+        wish(sim, 2, 1);
+        for (uint32_t frame = 0; frame < 40; frame++) {
+            const double before = sim->agents[0].position[0];
+            sim_run(sim, 1);
+            assert_between(sim->agents[0].position[0] - before, -0.001, 0.07);
+        }
+        site_free(sim);
+    }
+}
+
+static double apex_of(const jostle_agent *agent) {
+    return agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
+}
+
+static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **state) {
+    (void)state;
+    static const float floor_and_fence[][9] = {{-9, -9, 0, 9, -9, 0, 0, 9, 0}, {0, -5, 1, 0, 5, 1, 0, 0, -9}};
+    struct sim *sim = lone_walker(-0.4, 0, 0);
+    sim->profiles[0].air_control = 1;
+    lay_triangles(sim, floor_and_fence, COUNT_OF(floor_and_fence));
+    wish(sim, 3, 0);
+    sim_run(sim, 5);
+    sim->handoffs[0].impulse[2] = 4.4f * sim->agents[0].mass;
+    sim_run(sim, 1);
+    const double apex = apex_of(&sim->agents[0]);
+    for (uint32_t frame = 0; frame < 60 && !(sim->results[0].flags & GROUNDED); frame++) {
+        assert_between(apex_of(&sim->agents[0]), 0, apex + 0.001);
+        sim_run(sim, 1);
+    }
+    sim_run(sim, 30);
+    assert_true(sim->agents[0].position[0] > 0.4);
+    site_free(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge),
+        cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
+        cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
+    };
+    return run_with_both_solvers(tests);
+}
