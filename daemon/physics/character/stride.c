@@ -339,7 +339,8 @@ static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
 /* A bare ridge or a groove may cross over a face that the walker cannot step down to. The rims of that face
  * would let the walker in and never let it out. */
 static bool passes_over(const struct attempt *attempt, const struct ledge *ledge) {
-    return !attempt->stride->is_on_face && !ledge->touches;
+    return !attempt->stride->is_on_face && (attempt->ground != NO_CONTACT || attempt->has_groove) &&
+           !ledge->touches;
 }
 
 /* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
