@@ -290,7 +290,11 @@ static void respond_to_walls(const struct character *character, struct character
     const struct velocity_change change =
         constrain_velocity(touching, &character->body.shape, move->velocity, move->coasting_velocity,
                            character_slop(character) * character->view.rules->per_h);
-    const float max_speed = most(vec_length(move->velocity), 2.0f * top_wall_speed(touching));
+    /* Steep slopes undo steering against a slide, which gives back the coasting speed. */
+    const vec3 coasting = {move->coasting_velocity.x, move->coasting_velocity.y, move->velocity.z};
+    const float own_speed =
+        most(vec_length(move->velocity), touching->mode == MOTION_FALLING ? vec_length(coasting) : 0.0f);
+    const float max_speed = most(own_speed, 2.0f * top_wall_speed(touching));
     move->velocity = change.count > 1 ? vec_limit(change.velocity, max_speed) : change.velocity;
     for (uint32_t i = 0; i < change.count; i++) {
         const struct wall *wall = &touching->walls[change.walls[i]];
