@@ -138,8 +138,23 @@ static double highest_tread(const struct sighting *seen) {
     return highest;
 }
 
+/* Whether it touches the rounded top of another walker, which may then strike it upward. */
+static bool is_over_another(const struct sighting *seen) {
+    const struct sim *sim = seen->roam->sim;
+    const jostle_agent *agent = seen->agent;
+    for (const jostle_agent *other = sim->agents; other < sim->agents + sim->count; other++) {
+        const double rise =
+            agent->position[2] + agent->radius - (other->position[2] + other->height - other->radius);
+        const double gap =
+            hypot(level_distance(agent->position, other->position), rise) - agent->radius - other->radius;
+        if (rise > 0 && gap < distance(agent->position, seen->before.position)) return true;
+    }
+    return false;
+}
+
 /* A walker gets no higher than a step and its own roundness over the last tread that it was near, unless by a
- * jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward. */
+ * jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward, except from
+ * another walker. */
 static void check_height(const struct sighting *seen) {
     const jostle_agent *agent = seen->agent, *before = &seen->before;
     struct history *history = seen->history;
@@ -151,6 +166,8 @@ static void check_height(const struct sighting *seen) {
     if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
     if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0)
         history->ceiling = fmax(history->ceiling, apex);
+    if (!stands && seen->roam->is_crowd && apex > history->ceiling && is_over_another(seen))
+        history->ceiling = apex;
     /* A rising walker that meets walkable ground is lifted along it. */
     if (!stands && agent->velocity[2] > 0 && apex > history->ceiling &&
         highest_tread(seen) > agent->position[2] - allowance)
