@@ -19,6 +19,14 @@ static void wish(struct sim *sim, double x, double y) {
     sim->handoffs[0].desired_velocity[1] = (float)y;
 }
 
+static void walk_on_the_ground(struct sim *sim, double x, double y, uint32_t frames) {
+    wish(sim, x, y);
+    for (uint32_t frame = 0; frame < frames; frame++) {
+        sim_run(sim, 1);
+        assert_true(sim->results[0].flags & GROUNDED);
+    }
+}
+
 static void lay_triangles(struct sim *sim, const float (*triangles)[9], uint32_t count) {
     uint32_t indices[MAX_CORNERS];
     assert_true(3 * count <= MAX_CORNERS);
@@ -40,15 +48,86 @@ static void a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge(void **sta
     struct sim *sim = lone_walker(-1, 0, 0);
     sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
     lay_triangles(sim, ridge_and_shelf, COUNT_OF(ridge_and_shelf));
-    for (uint32_t leg = 0; leg < 2; leg++) {
-        wish(sim, leg == 0 ? 1 : -1, 0);
-        for (uint32_t frame = 0; frame < 150; frame++) {
-            sim_run(sim, 1);
-            assert_true(sim->results[0].flags & GROUNDED);
-        }
-        assert_near(sim->agents[0].position[0], leg == 0 ? 1.45 : -0.85, 0.05);
-    }
+    walk_on_the_ground(sim, 1, 0, 150);
+    assert_near(sim->agents[0].position[0], 1.45, 0.05);
+    walk_on_the_ground(sim, -1, 0, 150);
+    assert_near(sim->agents[0].position[0], -0.85, 0.05);
     site_free(sim);
+}
+
+/* The walker starts where the ledge holds it, half a millimetre past the tip. There a probe for a tread
+ * behind one side comes down beyond the other. */
+static void a_walker_held_at_a_sharp_corner_can_walk_back(void **state) {
+    (void)state;
+    static const float corner[][9] = {{0, 0, 0, 3.77f, -0.56f, 0, 1.43f, 3, 0}};
+    struct sim *sim = lone_walker(-0.0005, 0.00007, -0.0006);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, corner, COUNT_OF(corner));
+    walk_on_the_ground(sim, 1, 1, 60);
+    assert_near(sim->agents[0].position[0], 0.93, 0.05);
+    site_free(sim);
+}
+
+/* The walker hangs on the corner of a platform, and a wall keeps it from going straight in. Either way along
+ * the wall leads away from that corner at first. */
+static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state) {
+    (void)state;
+    static const float corner_and_wall[][9] = {{0, 0, 0, -3, 3, 0, -3, -3, 0},
+                                               {-0.38f, -5, 3, -0.38f, 5, 3, -0.38f, 0, -3}};
+    struct sim *sim = lone_walker(0.02, 0, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, corner_and_wall, COUNT_OF(corner_and_wall));
+    sim_run(sim, 20);
+    walk_on_the_ground(sim, -1, 1, 60);
+    assert_between(sim->agents[0].position[1], 0.1, 0.4);
+    walk_on_the_ground(sim, -1, -1, 60);
+    assert_between(sim->agents[0].position[1], -0.4, -0.1);
+    site_free(sim);
+}
+
+static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
+    (void)state;
+    static const float rail_and_post[][9] = {{-5, 0, 0, 0, 0, 0, 0, 0, -3},
+                                             {0, -0.2f, 0, 0, 0.2f, 0, 0.3f, 0, 0}};
+    struct sim *sim = lone_walker(-1, 0, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, rail_and_post, COUNT_OF(rail_and_post));
+    walk_on_the_ground(sim, 1, 0, 120);
+    assert_near(sim->agents[0].position[0], 0.3, 0.01);
+    walk_on_the_ground(sim, -1, 0, 120);
+    assert_near(sim->agents[0].position[0], -1.65, 0.05);
+    site_free(sim);
+}
+
+/* Drops a walker off centre into a crease that falls at 45 degrees, which is too steep for a groove. It
+ * steers once it is in the crease. Returns how far along that it gets. */
+static double slide_down_a_gully(uint32_t trial, double steering) {
+    const float width = 2.0f + (float)(trial % 5) * 3.0f;
+    const float gully[][9] = {{-20, 0, 20, 20, 0, -20, 0, width, 20}, {-20, 0, 20, 20, 0, -20, 0, -9, 20}};
+    struct sim *sim = lone_walker(0, -0.04 * trial, 7);
+    sim->handoffs[0].max_acceleration = 40;
+    lay_triangles(sim, gully, COUNT_OF(gully));
+    for (uint32_t frame = 0; frame < 120; frame++) {
+        if (frame == 80) {
+            sim->profiles[0].air_control = steering != 0;
+            wish(sim, steering, 0);
+        }
+        sim_run(sim, 1);
+        assert_false(sim->results[0].flags & GROUNDED);
+    }
+    const double distance = sim->agents[0].position[0];
+    site_free(sim);
+    return distance;
+}
+
+/* Neither face pushes along the crease, so gravity alone sets the distance. */
+static void a_steep_gully_neither_bears_nor_halts_a_falling_walker(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        const double unhindered = slide_down_a_gully(trial, 0);
+        assert_near(unhindered, 7.1, 0.1);
+        assert_near(slide_down_a_gully(trial, -3), unhindered, 0.1);
+    }
 }
 
 /* A platform ends at x = 0. Beyond a gap, a slab rises at 45 degrees from a rim of the given height. */
@@ -106,6 +185,10 @@ static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge),
+        cmocka_unit_test(a_walker_held_at_a_sharp_corner_can_walk_back),
+        cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
+        cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
+        cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
         cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
         cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
     };

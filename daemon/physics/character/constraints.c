@@ -25,12 +25,22 @@ static bool solve(const struct half_space *planes, uint32_t count, vec3 wanted, 
            solve_planes(planes, count, wanted, tolerance, solution);
 }
 
+/* What is left of a coasting movement between upright walls. A character that coasts from one side of a gully
+ * into the other cannot keep all its speed away from the first, except by shooting out along the crease. */
+static vec3 coast_between(const struct half_space *upright, uint32_t count, vec3 coasting, float tolerance) {
+    struct half_space still[MAX_SOLVER_PLANES];
+    for (uint32_t i = 0; i < count; i++)
+        still[i] = (struct half_space){upright[i].normal, least(upright[i].offset, 0.0f)};
+    struct plane_solution solution;
+    return solve(still, count, coasting, tolerance, &solution) ? solution.point : coasting;
+}
+
 /* Left to itself, a steep slope would turn level movement into lift. So it first acts as an upright wall, on
  * all but the movement away from it that the character already had. */
 static vec3 deny_lift(const struct half_space *planes, uint32_t count, const struct character_shape *shape,
                       vec3 wanted, vec3 coasting, float tolerance) {
     struct half_space upright[MAX_SOLVER_PLANES];
-    bool has_slope = false;
+    uint32_t slopes[MAX_SOLVER_PLANES], slope_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         upright[i] =
             wall_along_ground(planes[i].normal, planes[i].offset, (vec3){0.0f, 0.0f, 0.0f}, wanted.z);
@@ -42,11 +52,16 @@ static vec3 deny_lift(const struct half_space *planes, uint32_t count, const str
             upright[i] = (struct half_space){.offset = 0.0f};
             continue;
         }
-        upright[i].offset = least(upright[i].offset, most(vec_dot(upright[i].normal, coasting), 0.0f));
-        has_slope = true;
+        slopes[slope_count++] = i;
+    }
+    if (slope_count == 0) return wanted;
+    if (count > 1) coasting = coast_between(upright, count, coasting, tolerance);
+    for (uint32_t i = 0; i < slope_count; i++) {
+        struct half_space *slope = &upright[slopes[i]];
+        slope->offset = least(slope->offset, most(vec_dot(slope->normal, coasting), 0.0f));
     }
     struct plane_solution level;
-    return has_slope && solve(upright, count, wanted, tolerance, &level) ? level.point : wanted;
+    return solve(upright, count, wanted, tolerance, &level) ? level.point : wanted;
 }
 
 static bool constrain(const struct constraints *constraints, struct half_space *planes,

@@ -343,7 +343,14 @@ static bool passes_over(const struct attempt *attempt, const struct ledge *ledge
            !ledge->touches;
 }
 
-/* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
+static bool meets_solid_wall(const struct attempt *attempt) {
+    for (uint32_t i = 0; i < attempt->constraints.count; i++)
+        if (!attempt->constraints.walls[i].is_ledge) return true;
+    return false;
+}
+
+/* A character that starts well beyond the rim goes no farther, unless it stands on something else. It may
+ * also follow a wall, since that can bar every way that leads straight in. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
     struct ledge ledge;
@@ -355,6 +362,7 @@ static enum outcome meet_ledge(struct attempt *attempt) {
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     const bool is_beyond = limit > character_touch(character);
     if (!ledge.bears && (is_beyond || passes_over(attempt, &ledge))) return OUTCOME_CLEAR;
+    if (is_beyond && meets_solid_wall(attempt)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = is_beyond ? 0.0f : limit,
                               .is_ledge = true};
@@ -364,15 +372,18 @@ static enum outcome meet_ledge(struct attempt *attempt) {
 /* ---- An attempt ---- */
 
 /* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
- * And one that ends beyond its goal has been pushed out on the far side of a gap. */
+ * And one that ends beyond its goal has been pushed out on the far side of a gap. Steep slopes rightly undo a
+ * falling character's steering, so its goal is uncertain by that much. */
 static bool makes_progress(const struct attempt *attempt) {
-    const float slop = character_slop(attempt->character);
+    if (attempt->constraints.count < 2) return true;
+    float slack = character_slop(attempt->character);
+    if (attempt->constraints.mode == MOTION_FALLING)
+        slack += vec_level_length(vec_sub(attempt->wanted, attempt->stride->coasting));
     vec3 wanted = attempt->wanted,
          correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
     if (attempt->constraints.mode == MOTION_WALKING) wanted.z = correction.z = 0.0f;
     const float length = vec_length(wanted);
-    if (attempt->constraints.count < 2) return true;
-    return vec_length(correction) <= length + slop && vec_dot(correction, wanted) <= slop * length;
+    return vec_length(correction) <= length + slack && vec_dot(correction, wanted) <= slack * length;
 }
 
 /* How far the walls would move a character that wanted to stand, over how far the farthest of them comes. */

@@ -11,6 +11,9 @@ enum { MAX_DROPS = 10 };
 #define TREAD_STEPS 0.43f
 #define MIN_TREAD_RADII 0.1f
 
+/* In touching distances: a rim so near the feet needs no tread behind it. */
+#define UNDERFOOT_TOUCHES 4.0f
+
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
 
 /* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
@@ -280,6 +283,15 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
+/* The tip of a sharp corner is too narrow for a probe, though feet can stand on it. So a rim that is as good
+ * as under the feet is a step, or a walker that a ledge holds there could not get back. */
+static bool is_rim_underfoot(const struct character *character, uint32_t index) {
+    const struct collider *body = &character->body;
+    return body->contacts.kind[index] == CONTACT_CONE &&
+           vec_length(vec_sub(contact_point(body, index), body->feet)) <
+               UNDERFOOT_TOUCHES * character_touch(character);
+}
+
 static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
                          struct tread *tread) {
     struct riser riser;
@@ -287,7 +299,10 @@ static bool measure_step(struct character *character, uint32_t index, vec3 feet,
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
-    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) return false;
+    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
+        *tread = (struct tread){riser.point.z, {0.0f, 0.0f, 1.0f}};
+        return is_rim_underfoot(character, index);
+    }
 
     /* Carried far back, a sloping tread's plane would say little of the step's edge. */
     const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
@@ -411,15 +426,18 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
     return true;
 }
 
-/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. */
+/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. It may also go on as a
+ * rail or a ridge, but an edge within the probe's radius of the rim may be that rim itself. */
 static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
     const struct character_shape *shape = &character->body.shape;
     const float step = character->step_height + character_touch(character);
     const float farthest =
         least(step / most(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
     for (uint32_t halves = 1; halves <= 2; halves++) {
-        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, 0.5f * (float)halves * farthest);
-        if (drop_probe(character, vec_raised(place, step), place.z - step).kind == LANDING_FACE) return true;
+        const float distance = 0.5f * (float)halves * farthest;
+        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, distance);
+        const enum landing_kind kind = drop_probe(character, vec_raised(place, step), place.z - step).kind;
+        if (kind == LANDING_FACE || (kind == LANDING_EDGE && distance > probe_radius(character))) return true;
     }
     return false;
 }
