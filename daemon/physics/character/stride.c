@@ -99,6 +99,17 @@ static float height_on(const struct collider *body, uint32_t index) {
     return body->feet.z - body->contacts.gap[index] / body->contacts.normal[2][index];
 }
 
+/* Whether a walker that stays on the ground hangs on the side of an edge, with no face at its feet. It may
+ * not drop off, so the way back up must be open, whatever its step height. */
+static bool hangs_on(const struct attempt *attempt, uint32_t index) {
+    const struct stride *stride = attempt->stride;
+    const struct collider *body = &attempt->character->body;
+    return stride->ledges.holds && !stride->is_on_face &&
+           vec_dot(stride->gradient, contact_normal(body, index)) < 0.0f &&
+           (body->face == NO_CONTACT ||
+            body->contacts.point[2][body->face] < stride->from.z - character_touch(attempt->character));
+}
+
 /* An edge may bear a wide shape with a gentle normal, and yet be too high to climb. */
 static bool is_too_high(struct attempt *attempt, uint32_t index) {
     const struct character *character = attempt->character;
@@ -106,7 +117,8 @@ static bool is_too_high(struct attempt *attempt, uint32_t index) {
     const float from = attempt->stride->from.z, slop = character_slop(character);
     return attempt->stride->mode == MOTION_WALKING && body->contacts.kind[index] == CONTACT_EDGE &&
            body->contacts.point[2][index] > from + character->step_height + character_touch(character) &&
-           height_on(body, index) > from + slop && !known_step(attempt, index) && !learn_step(attempt, index);
+           height_on(body, index) > from + slop && !hangs_on(attempt, index) && !known_step(attempt, index) &&
+           !learn_step(attempt, index);
 }
 
 /* A steep contact's plane lifts far too much, so the sphere is set on the step's edge instead. Where that
@@ -371,11 +383,21 @@ static enum outcome meet_ledge(struct attempt *attempt) {
 
 /* ---- An attempt ---- */
 
+/* The plane of a wall that is met far into a stride may pass behind the stride's start, though the wall does
+ * not. A tiny stride is exempt, so that a character can still be moved out of a wall that it starts in. */
+static bool is_thrown_back(const struct attempt *attempt) {
+    const vec3 wanted = attempt->wanted, movement = vec_sub(attempt->feet, attempt->stride->from);
+    const float progress = movement.x * wanted.x + movement.y * wanted.y;
+    if (progress >= 0.0f || attempt->stride->mode != MOTION_WALKING) return false;
+    const float length = vec_level_length(wanted), allowance = 2.0f * character_touch(attempt->character);
+    return length > allowance && progress < -allowance * length;
+}
+
 /* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
  * And one that ends beyond its goal has been pushed out on the far side of a gap. Steep slopes rightly undo a
  * falling character's steering, so its goal is uncertain by that much. */
 static bool makes_progress(const struct attempt *attempt) {
-    if (attempt->constraints.count < 2) return true;
+    if (attempt->constraints.count < 2) return attempt->constraints.count == 0 || !is_thrown_back(attempt);
     float slack = character_slop(attempt->character);
     if (attempt->constraints.mode == MOTION_FALLING)
         slack += vec_level_length(vec_sub(attempt->wanted, attempt->stride->coasting));
@@ -521,6 +543,17 @@ static bool meets_moving_wall(const struct attempt *attempt) {
     return false;
 }
 
+/* An overlap's plane is a tangent, which goes on where the part curves away. If the overlaps were only
+ * rounding, the parts themselves must say whether a walker that stays on the ground still stands. */
+static enum outcome drop_overlaps(struct attempt *attempt) {
+    attempt->character->overlaps.count = 0;
+    attempt->ground = NO_CONTACT;
+    return character_collide(attempt->character, attempt->feet, drop_from(attempt, attempt->feet.z),
+                             attempt->stride->time)
+               ? OUTCOME_CLEAR
+               : OUTCOME_OVERFLOW;
+}
+
 /* Whatever has closed in on the character becomes an overlap, which it need only not go deeper into. Still
  * overlaps that pinch it push more gently instead. */
 static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome first,
@@ -537,7 +570,10 @@ static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome fi
     character->overlaps.scale = 0.0f;
     result->may_overlap |= summary.max_depth > character_touch(character);
     result->is_crushed |= summary.max_depth > character_touch(character);
-    return run_attempt(attempt, attempt->wanted);
+    const enum outcome outcome = run_attempt(attempt, attempt->wanted);
+    return outcome == OUTCOME_CLEAR && attempt->stride->ledges.holds && !result->may_overlap
+               ? drop_overlaps(attempt)
+               : outcome;
 }
 
 /* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */

@@ -396,6 +396,25 @@ struct support find_support(struct character *character, float drop) {
     return support;
 }
 
+struct support find_support_again(struct character *character, float drop) {
+    static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}};
+    struct collider *body = &character->body;
+    const vec3 feet = body->feet;
+    struct support support = find_support(character, drop);
+    if (is_standing(&support) || !character->view.needs_ledges) return support;
+    for (uint32_t i = 0; i < sizeof sides / sizeof *sides; i++) {
+        const vec3 beside = vec_add_scaled(feet, sides[i], character_slop(character));
+        if (!character_collide(character, beside, drop, body->time)) break;
+        support = find_support(character, drop);
+        if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch(character)) continue;
+        collider_shift(body, feet);
+        support.height = feet.z;
+        return support;
+    }
+    return character_collide(character, feet, drop, body->time) ? find_support(character, drop)
+                                                                : (struct support){.kind = SUPPORT_NONE};
+}
+
 /* ---- Ledges ---- */
 
 /* The nearest rim of a walkable face that is not more than a step from the feet in height. */
