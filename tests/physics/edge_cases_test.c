@@ -158,6 +158,64 @@ static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
     }
 }
 
+/* The last face is just too steep. Its plane, carried on, passes through the walker where that starts. */
+static void the_plane_of_a_face_ahead_does_not_throw_a_walker_back(void **state) {
+    (void)state;
+    static const float hillside[][9] = {
+        {-0.031f, -0.333f, -0.365f, 0.344f, 0.042f, 0.082f, -0.031f, 0.042f, 0.043f},
+        {-0.031f, 0.042f, 0.043f, 0.344f, 0.042f, 0.082f, 0.344f, 0.417f, 0.341f},
+        {-0.031f, 0.042f, 0.043f, 0.344f, 0.417f, 0.341f, -0.031f, 0.417f, 0.159f},
+        {-0.031f, 0.417f, 0.159f, 0.344f, 0.417f, 0.341f, 0.344f, 0.792f, 0.761f}};
+    struct sim *sim = lone_walker(0, 0, 0.001);
+    sim->agents[0].radius = 0.64f;
+    sim->profiles[0].step_height = 0.05f;
+    lay_triangles(sim, hillside, COUNT_OF(hillside));
+    sim_run(sim, 5);
+    sim->agents[0].velocity[0] = 2.1f;
+    sim->agents[0].velocity[1] = 2.6f;
+    walk_on_the_ground(sim, 2.1, 2.6, 1);
+    assert_between(sim->agents[0].position[0] + sim->agents[0].position[1], -0.002, 0.1);
+    site_free(sim);
+}
+
+/* Ever slower steps take it to within rounding of where the rail is too steep to bear it. */
+static void a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it(void **state) {
+    (void)state;
+    static const float rail[][9] = {{-5, 0, 0, 5, 0, 0, 0, 0, -3}};
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        struct sim *sim = lone_walker(0, 0, 0);
+        sim->agents[0].radius = 0.3f + 0.01f * (float)trial;
+        sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+        sim->profiles[0].step_height = 0;
+        lay_triangles(sim, rail, COUNT_OF(rail));
+        for (uint32_t leg = 0; leg < 6; leg++) walk_on_the_ground(sim, 0, pow(0.1, leg), 60);
+        walk_on_the_ground(sim, 0, -0.3, 30);
+        assert_between(sim->agents[0].position[1], 0, 0.766 * sim->agents[0].radius - 0.1);
+        site_free(sim);
+    }
+}
+
+/* The ridge bears the walker at first. Farther down it is only the ridge's tangent plane that would. */
+static void a_walker_is_not_led_off_a_ridge_along_its_tangent(void **state) {
+    (void)state;
+    static const float spur[][9] = {
+        {0.5864f, -0.3836f, -0.5599f, 0.5864f, 0.1164f, 0.5371f, 0.0864f, 0.1164f, 0.0538f},
+        {0.0864f, 0.1164f, 0.0538f, 0.0864f, 0.6164f, 0.5199f, -0.4136f, 0.6164f, 0.3732f},
+        {0.0864f, 0.1164f, 0.0538f, -0.4136f, 0.6164f, 0.3732f, -0.4136f, 0.1164f, -0.7776f},
+        {0.5864f, 0.1164f, 0.5371f, 0.0864f, 0.6164f, 0.5199f, 0.0864f, 0.1164f, 0.0538f}};
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        struct sim *sim = lone_walker(0, 0.03, 0.04);
+        sim->dt = 1.0f / 30;
+        sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+        sim->agents[0].radius = 0.205f;
+        sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+        lay_triangles(sim, spur, COUNT_OF(spur));
+        sim_run(sim, 10);
+        walk_on_the_ground(sim, 1.5 + 0.1 * trial, -5, 60);
+        site_free(sim);
+    }
+}
+
 static double apex_of(const jostle_agent *agent) {
     return agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
 }
@@ -190,6 +248,9 @@ int main(void) {
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
         cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
+        cmocka_unit_test(the_plane_of_a_face_ahead_does_not_throw_a_walker_back),
+        cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
+        cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),
         cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
     };
     return run_with_both_solvers(tests);

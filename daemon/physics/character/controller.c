@@ -198,7 +198,9 @@ static void begin_among_contacts(struct character *character, const struct chara
     /* The usual case is a walker on a face, with nothing else near. */
     const bool is_alone = body->near_count == 1 && body->near[0] == body->face &&
                           fabsf(body->contacts.gap[body->face]) < character_slop(character);
-    *support = is_alone ? support_on(body, body->face, 0.0f) : find_support(character, drop);
+    *support = is_alone       ? support_on(body, body->face, 0.0f)
+               : start->stood ? find_support_again(character, drop)
+                              : find_support(character, drop);
     const float shift = fabsf(body->feet.z);
     const bool touches = shift <= character_touch(character),
                is_settled = shift <= FLUSH_SHARE * character_touch(character);
