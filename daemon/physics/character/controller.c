@@ -195,7 +195,9 @@ static void begin_among_contacts(struct character *character, const struct chara
     /* The usual case is a walker on a face, with nothing else near. */
     const bool is_alone = body->near_count == 1 && body->near[0] == body->face &&
                           fabsf(body->contacts.gap[body->face]) < character_slop(character);
-    *support = is_alone ? support_on(body, body->face, 0.0f) : find_support(character, drop);
+    *support = is_alone       ? support_on(body, body->face, 0.0f)
+               : start->stood ? find_support_again(character, drop)
+                              : find_support(character, drop);
     const float shift = fabsf(body->feet.z);
     const bool touches = shift <= character_touch(character),
                is_settled = shift <= FLUSH_SHARE * character_touch(character);
@@ -287,7 +289,11 @@ static void respond_to_walls(const struct character *character, struct character
     const struct velocity_change change =
         constrain_velocity(touching, &character->body.shape, move->velocity, move->coasting_velocity,
                            character_slop(character) * character->view.rules->per_h);
-    const float max_speed = most(vec_length(move->velocity), 2.0f * top_wall_speed(touching));
+    /* Steep slopes undo steering against a slide, which gives back the coasting speed. */
+    const vec3 coasting = {move->coasting_velocity.x, move->coasting_velocity.y, move->velocity.z};
+    const float own_speed =
+        most(vec_length(move->velocity), touching->mode == MOTION_FALLING ? vec_length(coasting) : 0.0f);
+    const float max_speed = most(own_speed, 2.0f * top_wall_speed(touching));
     move->velocity = change.count > 1 ? vec_limit(change.velocity, max_speed) : change.velocity;
     for (uint32_t i = 0; i < change.count; i++) {
         const struct wall *wall = &touching->walls[change.walls[i]];
@@ -321,6 +327,14 @@ static void respond_to_ground(const struct character *character, struct characte
         move->velocity.z = ground->velocity.z;
         note_impact(move, ground, support->normal, -relative.z * support->normal.z);
     }
+}
+
+/* An edge that lifts a rising character takes that height out of its jump: v^2 falls by 2 g lift. */
+static void pay_for_lift(const struct character *character, struct character_move *move, float lift) {
+    const float rising = move->velocity.z,
+                gravity = move->profile->motion.fall_speed * character->view.rules->per_h;
+    if (rising > 0.0f && lift > 0.0f)
+        move->velocity.z = sqrtf(most(rising * rising - 2.0f * gravity * lift, 0.0f));
 }
 
 static bool is_held_by_wall(const struct character *character, const struct stride_result *result) {
@@ -358,6 +372,8 @@ static void respond(const struct character *character, struct character_move *mo
     /* A jump that an overhang turns back onto the ground is over. */
     if (stands && stride->mode == MOTION_FALLING && touches_overhang(&result->touching))
         move->velocity.z = least(move->velocity.z, result->support.contact.velocity.z);
+    if (stride->mode == MOTION_FALLING && result->support.kind == SUPPORT_EDGE)
+        pay_for_lift(character, move, result->feet.z - stride->from.z - stride->movement.z);
     if (stands && stride->mode != MOTION_FREE)
         respond_to_ground(character, move, &result->support, stride->mode == MOTION_WALKING);
     if (is_held_by_wall(character, result) || (result->is_stopped && !stride->ledges.holds))

@@ -64,6 +64,14 @@ static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
     return false;
 }
 
+/* A walker that is already on a step is first lowered to the ground beside it. Measured from there, the step
+ * that bears it could seem too high, and would throw it back as a wall. */
+static bool probe_step(const struct attempt *attempt, uint32_t index, struct tread *tread) {
+    const struct stride *stride = attempt->stride;
+    return stride->is_on_face ? find_tread(attempt->character, index, stride->gradient, tread)
+                              : find_tread_from_edge(attempt->character, index, stride->from.z, tread);
+}
+
 /* Parts that share an edge give the same contact, and need only one probe between them. */
 static bool learn_step(struct attempt *attempt, uint32_t index) {
     struct character *character = attempt->character;
@@ -72,10 +80,9 @@ static bool learn_step(struct attempt *attempt, uint32_t index) {
     *step = (struct step){.index = index, .point = contact_point(&character->body, index)};
     const struct step *twin = attempt->steps;
     while (vec_length(vec_sub(twin->point, step->point)) > character_touch(character)) twin++;
-    const vec3 gradient = attempt->stride->is_on_face ? attempt->stride->gradient : (vec3){0.0f, 0.0f, 0.0f};
     if (twin < step)
         step->tread = twin->tread;
-    else if (!find_tread(character, index, gradient, &step->tread))
+    else if (!probe_step(attempt, index, &step->tread))
         return false;
     attempt->step_count++;
     return true;
@@ -92,6 +99,17 @@ static float height_on(const struct collider *body, uint32_t index) {
     return body->feet.z - body->contacts.gap[index] / body->contacts.normal[2][index];
 }
 
+/* Whether a walker that stays on the ground hangs on the side of an edge, with no face at its feet. It may
+ * not drop off, so the way back up must be open, whatever its step height. */
+static bool hangs_on(const struct attempt *attempt, uint32_t index) {
+    const struct stride *stride = attempt->stride;
+    const struct collider *body = &attempt->character->body;
+    return stride->ledges.holds && !stride->is_on_face &&
+           vec_dot(stride->gradient, contact_normal(body, index)) < 0.0f &&
+           (body->face == NO_CONTACT ||
+            body->contacts.point[2][body->face] < stride->from.z - character_touch(attempt->character));
+}
+
 /* An edge may bear a wide shape with a gentle normal, and yet be too high to climb. */
 static bool is_too_high(struct attempt *attempt, uint32_t index) {
     const struct character *character = attempt->character;
@@ -99,7 +117,8 @@ static bool is_too_high(struct attempt *attempt, uint32_t index) {
     const float from = attempt->stride->from.z, slop = character_slop(character);
     return attempt->stride->mode == MOTION_WALKING && body->contacts.kind[index] == CONTACT_EDGE &&
            body->contacts.point[2][index] > from + character->step_height + character_touch(character) &&
-           height_on(body, index) > from + slop && !known_step(attempt, index) && !learn_step(attempt, index);
+           height_on(body, index) > from + slop && !hangs_on(attempt, index) && !known_step(attempt, index) &&
+           !learn_step(attempt, index);
 }
 
 /* A steep contact's plane lifts far too much, so the sphere is set on the step's edge instead. Where that
@@ -329,7 +348,21 @@ static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
                                                   attempt->character->view.rules->takeoff_speed;
 }
 
-/* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
+/* A bare ridge or a groove may cross over a face that the walker cannot step down to. The rims of that face
+ * would let the walker in and never let it out. */
+static bool passes_over(const struct attempt *attempt, const struct ledge *ledge) {
+    return !attempt->stride->is_on_face && (attempt->ground != NO_CONTACT || attempt->has_groove) &&
+           !ledge->touches;
+}
+
+static bool meets_solid_wall(const struct attempt *attempt) {
+    for (uint32_t i = 0; i < attempt->constraints.count; i++)
+        if (!attempt->constraints.walls[i].is_ledge) return true;
+    return false;
+}
+
+/* A character that starts well beyond the rim goes no farther, unless it stands on something else. It may
+ * also follow a wall, since that can bar every way that leads straight in. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
     struct ledge ledge;
@@ -340,7 +373,8 @@ static enum outcome meet_ledge(struct attempt *attempt) {
     const float limit =
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     const bool is_beyond = limit > character_touch(character);
-    if (is_beyond && !ledge.bears) return OUTCOME_CLEAR;
+    if (!ledge.bears && (is_beyond || passes_over(attempt, &ledge))) return OUTCOME_CLEAR;
+    if (is_beyond && meets_solid_wall(attempt)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = is_beyond ? 0.0f : limit,
                               .is_ledge = true};
@@ -349,16 +383,29 @@ static enum outcome meet_ledge(struct attempt *attempt) {
 
 /* ---- An attempt ---- */
 
+/* The plane of a wall that is met far into a stride may pass behind the stride's start, though the wall does
+ * not. A tiny stride is exempt, so that a character can still be moved out of a wall that it starts in. */
+static bool is_thrown_back(const struct attempt *attempt) {
+    const vec3 wanted = attempt->wanted, movement = vec_sub(attempt->feet, attempt->stride->from);
+    const float progress = movement.x * wanted.x + movement.y * wanted.y;
+    if (progress >= 0.0f || attempt->stride->mode != MOTION_WALKING) return false;
+    const float length = vec_level_length(wanted), allowance = 2.0f * character_touch(attempt->character);
+    return length > allowance && progress < -allowance * length;
+}
+
 /* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
- * And one that ends beyond its goal has been pushed out on the far side of a gap. */
+ * And one that ends beyond its goal has been pushed out on the far side of a gap. Steep slopes rightly undo a
+ * falling character's steering, so its goal is uncertain by that much. */
 static bool makes_progress(const struct attempt *attempt) {
-    const float slop = character_slop(attempt->character);
+    if (attempt->constraints.count < 2) return attempt->constraints.count == 0 || !is_thrown_back(attempt);
+    float slack = character_slop(attempt->character);
+    if (attempt->constraints.mode == MOTION_FALLING)
+        slack += vec_level_length(vec_sub(attempt->wanted, attempt->stride->coasting));
     vec3 wanted = attempt->wanted,
          correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
     if (attempt->constraints.mode == MOTION_WALKING) wanted.z = correction.z = 0.0f;
     const float length = vec_length(wanted);
-    if (attempt->constraints.count < 2) return true;
-    return vec_length(correction) <= length + slop && vec_dot(correction, wanted) <= slop * length;
+    return vec_length(correction) <= length + slack && vec_dot(correction, wanted) <= slack * length;
 }
 
 /* How far the walls would move a character that wanted to stand, over how far the farthest of them comes. */
@@ -496,6 +543,17 @@ static bool meets_moving_wall(const struct attempt *attempt) {
     return false;
 }
 
+/* An overlap's plane is a tangent, which goes on where the part curves away. If the overlaps were only
+ * rounding, the parts themselves must say whether a walker that stays on the ground still stands. */
+static enum outcome drop_overlaps(struct attempt *attempt) {
+    attempt->character->overlaps.count = 0;
+    attempt->ground = NO_CONTACT;
+    return character_collide(attempt->character, attempt->feet, drop_from(attempt, attempt->feet.z),
+                             attempt->stride->time)
+               ? OUTCOME_CLEAR
+               : OUTCOME_OVERFLOW;
+}
+
 /* Whatever has closed in on the character becomes an overlap, which it need only not go deeper into. Still
  * overlaps that pinch it push more gently instead. */
 static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome first,
@@ -512,7 +570,10 @@ static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome fi
     character->overlaps.scale = 0.0f;
     result->may_overlap |= summary.max_depth > character_touch(character);
     result->is_crushed |= summary.max_depth > character_touch(character);
-    return run_attempt(attempt, attempt->wanted);
+    const enum outcome outcome = run_attempt(attempt, attempt->wanted);
+    return outcome == OUTCOME_CLEAR && attempt->stride->ledges.holds && !result->may_overlap
+               ? drop_overlaps(attempt)
+               : outcome;
 }
 
 /* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */

@@ -11,6 +11,9 @@ enum { MAX_DROPS = 10 };
 #define TREAD_STEPS 0.43f
 #define MIN_TREAD_RADII 0.1f
 
+/* In touching distances: a rim so near the feet needs no tread behind it. */
+#define UNDERFOOT_TOUCHES 4.0f
+
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
 
 /* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
@@ -182,6 +185,7 @@ static float height_at(const struct landing *landing, vec3 place) {
 /* What a contact says of a possible step. */
 struct riser {
     vec3 point, outward;
+    vec3 feet;      /* from which its height is measured */
     float run;      /* how far it leans back for each unit of height */
     float max_base; /* the highest that walkable ground from the feet could be at the point */
     bool is_edge;   /* the shape is on its upper edge */
@@ -208,7 +212,7 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character), lowest = riser->point.z - 2.0f * radius;
     const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
-                              character->body.feet.z + shape->spine + 2.0f * (shape->radius - radius));
+                              riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
     const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
     const float run = riser->run * most(max_top - riser->point.z, 0.0f);
     const uint32_t tries = run > 2.0f * radius ? 2 : run > 0.1f * radius ? 1 : 0;
@@ -228,7 +232,7 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
 
 /* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
 static float probe_base(struct character *character, const struct riser *riser) {
-    const vec3 feet = character->body.feet;
+    const vec3 feet = riser->feet;
     const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
     const float back =
         1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
@@ -240,7 +244,7 @@ static float probe_base(struct character *character, const struct riser *riser) 
                                         : -FAR_GAP;
 }
 
-static bool read_riser(const struct character *character, uint32_t index, struct riser *riser) {
+static bool read_riser(const struct character *character, uint32_t index, vec3 feet, struct riser *riser) {
     const struct collider *body = &character->body;
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
@@ -250,9 +254,10 @@ static bool read_riser(const struct character *character, uint32_t index, struct
         return false;
     *riser = (struct riser){
         .point = point,
-        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(body->feet, point) : normal),
+        .feet = feet,
+        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
         .run = kind == CONTACT_CONE ? 0.0f : least(most(normal.z, 0.0f) / level_part, MAX_RISER_RUN),
-        .max_base = body->feet.z + vec_level_length(vec_sub(point, body->feet)) * followed_slope(character),
+        .max_base = feet.z + vec_level_length(vec_sub(point, feet)) * followed_slope(character),
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct solid *solid = contact_solid(body, index);
     const bool is_column = solid && solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
@@ -278,14 +283,26 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
-bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
+/* The tip of a sharp corner is too narrow for a probe, though feet can stand on it. So a rim that is as good
+ * as under the feet is a step, or a walker that a ledge holds there could not get back. */
+static bool is_rim_underfoot(const struct character *character, uint32_t index) {
+    const struct collider *body = &character->body;
+    return body->contacts.kind[index] == CONTACT_CONE &&
+           vec_length(vec_sub(contact_point(body, index), body->feet)) <
+               UNDERFOOT_TOUCHES * character_touch(character);
+}
+
+static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
+                         struct tread *tread) {
     struct riser riser;
-    if (!read_riser(character, index, &riser) || touches_above(character, &riser)) return false;
-    const vec3 feet = character->body.feet;
+    if (!read_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
-    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) return false;
+    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
+        *tread = (struct tread){riser.point.z, {0.0f, 0.0f, 1.0f}};
+        return is_rim_underfoot(character, index);
+    }
 
     /* Carried far back, a sloping tread's plane would say little of the step's edge. */
     const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
@@ -294,6 +311,16 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
     if (tread->height <= expected_base + step) return true;
     const float base = probe_base(character, &riser);
     return base != -FAR_GAP && tread->height <= base + step;
+}
+
+bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
+    return measure_step(character, index, character->body.feet, gradient, tread);
+}
+
+bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread) {
+    vec3 feet = character->body.feet;
+    feet.z = most(feet.z, height);
+    return measure_step(character, index, feet, (vec3){0.0f, 0.0f, 0.0f}, tread);
 }
 
 /* ---- Grooves ---- */
@@ -369,6 +396,25 @@ struct support find_support(struct character *character, float drop) {
     return support;
 }
 
+struct support find_support_again(struct character *character, float drop) {
+    static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}};
+    struct collider *body = &character->body;
+    const vec3 feet = body->feet;
+    struct support support = find_support(character, drop);
+    if (is_standing(&support) || !character->view.needs_ledges) return support;
+    for (uint32_t i = 0; i < sizeof sides / sizeof *sides; i++) {
+        const vec3 beside = vec_add_scaled(feet, sides[i], character_slop(character));
+        if (!character_collide(character, beside, drop, body->time)) break;
+        support = find_support(character, drop);
+        if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch(character)) continue;
+        collider_shift(body, feet);
+        support.height = feet.z;
+        return support;
+    }
+    return character_collide(character, feet, drop, body->time) ? find_support(character, drop)
+                                                                : (struct support){.kind = SUPPORT_NONE};
+}
+
 /* ---- Ledges ---- */
 
 /* The nearest rim of a walkable face that is not more than a step from the feet in height. */
@@ -376,11 +422,13 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float step = character->step_height + body->shape.radius;
     struct contact_choice nearest = {NO_CONTACT, body->shape.radius + step};
+    ledge->touches = false;
     for (uint32_t i = 0; i < body->count; i++) {
         vec3 point;
         if (body->contacts.gap[i] >= FAR_GAP || body->contacts.kind[i] == CONTACT_FEET ||
             !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
             continue;
+        ledge->touches |= body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius;
         const float distance = vec_level_length(vec_sub(point, body->feet)),
                     off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
         choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
@@ -397,15 +445,18 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
     return true;
 }
 
-/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. */
+/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. It may also go on as a
+ * rail or a ridge, but an edge within the probe's radius of the rim may be that rim itself. */
 static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
     const struct character_shape *shape = &character->body.shape;
     const float step = character->step_height + character_touch(character);
     const float farthest =
         least(step / most(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
     for (uint32_t halves = 1; halves <= 2; halves++) {
-        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, 0.5f * (float)halves * farthest);
-        if (drop_probe(character, vec_raised(place, step), place.z - step).kind == LANDING_FACE) return true;
+        const float distance = 0.5f * (float)halves * farthest;
+        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, distance);
+        const enum landing_kind kind = drop_probe(character, vec_raised(place, step), place.z - step).kind;
+        if (kind == LANDING_FACE || (kind == LANDING_EDGE && distance > probe_radius(character))) return true;
     }
     return false;
 }

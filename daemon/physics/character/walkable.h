@@ -61,6 +61,10 @@ INLINE struct support support_on(const struct collider *collider, uint32_t index
  * body's contacts are left at that place. */
 struct support find_support(struct character *character, float drop);
 
+/* The same for a character that stood here at the end of the last frame. One that stays on the ground is held
+ * at the very limit of its support, where rounding decides, so it stands if it would within the slop. */
+struct support find_support_again(struct character *character, float drop);
+
 struct tread {
     float height;
     vec3 normal;
@@ -70,6 +74,10 @@ struct tread {
  * or zero. */
 bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread);
 
+/* The same for a character that stands on an edge, with its feet at the given height. The step is measured
+ * from there, even if the body has since been lowered. */
+bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread);
+
 /* Whether steep planes together form a groove, and if so the plane in which they bear a shape. */
 bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
                  struct half_space *groove);
@@ -78,6 +86,7 @@ struct ledge {
     vec3 point;   /* on its rim */
     vec3 outward; /* level, and of length 1 */
     bool bears;   /* the shape hangs on its rim */
+    bool touches; /* the shape touches a part with a walkable face, be it this one or another */
 };
 
 /* Whether the feet have passed a ledge. The body was collided with a drop of at least the step height, and

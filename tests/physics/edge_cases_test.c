@@ -1,0 +1,257 @@
+/* Walkers on sharp edges and at the limits of steps and ledges, where they could be trapped, rattle or gain
+ * height. */
+#include <math.h>
+
+#include "tests/physics/site.h"
+
+enum { GROUNDED = JOSTLE_RESULT_GROUNDED, MAX_CORNERS = 96 };
+
+static struct sim *lone_walker(double x, double y, double z) {
+    struct sim *sim = sim_new(1);
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    sim->profile_count = 1;
+    sim_add(sim, x, y, z);
+    return sim;
+}
+
+static void wish(struct sim *sim, double x, double y) {
+    sim->handoffs[0].desired_velocity[0] = (float)x;
+    sim->handoffs[0].desired_velocity[1] = (float)y;
+}
+
+static void walk_on_the_ground(struct sim *sim, double x, double y, uint32_t frames) {
+    wish(sim, x, y);
+    for (uint32_t frame = 0; frame < frames; frame++) {
+        sim_run(sim, 1);
+        assert_true(sim->results[0].flags & GROUNDED);
+    }
+}
+
+static void lay_triangles(struct sim *sim, const float (*triangles)[9], uint32_t count) {
+    uint32_t indices[MAX_CORNERS];
+    assert_true(3 * count <= MAX_CORNERS);
+    for (uint32_t i = 0; i < 3 * count; i++) indices[i] = i;
+    const jostle_mesh mesh = {.vertices = (const float *)triangles,
+                              .indices = indices,
+                              .vertex_count = 3 * count,
+                              .triangle_count = count,
+                              .id = 100};
+    site_set_level(sim, (jostle_geometry){.mesh_count = 1, .meshes = &mesh});
+}
+
+/* The shelf is too narrow to step down to, so its rims would fence the walker in. */
+static void a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge(void **state) {
+    (void)state;
+    static const float ridge_and_shelf[][9] = {{-5, 0, 0, 5, 0, 0, 0, 1, -3},
+                                               {-5, 0, 0, 5, 0, 0, 0, -1, -3},
+                                               {0, -0.15f, -0.3f, 0, 0.15f, -0.3f, 0.3f, 0, -0.3f}};
+    struct sim *sim = lone_walker(-1, 0, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, ridge_and_shelf, COUNT_OF(ridge_and_shelf));
+    walk_on_the_ground(sim, 1, 0, 150);
+    assert_near(sim->agents[0].position[0], 1.45, 0.05);
+    walk_on_the_ground(sim, -1, 0, 150);
+    assert_near(sim->agents[0].position[0], -0.85, 0.05);
+    site_free(sim);
+}
+
+/* The walker starts where the ledge holds it, half a millimetre past the tip. There a probe for a tread
+ * behind one side comes down beyond the other. */
+static void a_walker_held_at_a_sharp_corner_can_walk_back(void **state) {
+    (void)state;
+    static const float corner[][9] = {{0, 0, 0, 3.77f, -0.56f, 0, 1.43f, 3, 0}};
+    struct sim *sim = lone_walker(-0.0005, 0.00007, -0.0006);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, corner, COUNT_OF(corner));
+    walk_on_the_ground(sim, 1, 1, 60);
+    assert_near(sim->agents[0].position[0], 0.93, 0.05);
+    site_free(sim);
+}
+
+/* The walker hangs on the corner of a platform, and a wall keeps it from going straight in. Either way along
+ * the wall leads away from that corner at first. */
+static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state) {
+    (void)state;
+    static const float corner_and_wall[][9] = {{0, 0, 0, -3, 3, 0, -3, -3, 0},
+                                               {-0.38f, -5, 3, -0.38f, 5, 3, -0.38f, 0, -3}};
+    struct sim *sim = lone_walker(0.02, 0, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, corner_and_wall, COUNT_OF(corner_and_wall));
+    sim_run(sim, 20);
+    walk_on_the_ground(sim, -1, 1, 60);
+    assert_between(sim->agents[0].position[1], 0.1, 0.4);
+    walk_on_the_ground(sim, -1, -1, 60);
+    assert_between(sim->agents[0].position[1], -0.4, -0.1);
+    site_free(sim);
+}
+
+static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
+    (void)state;
+    static const float rail_and_post[][9] = {{-5, 0, 0, 0, 0, 0, 0, 0, -3},
+                                             {0, -0.2f, 0, 0, 0.2f, 0, 0.3f, 0, 0}};
+    struct sim *sim = lone_walker(-1, 0, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, rail_and_post, COUNT_OF(rail_and_post));
+    walk_on_the_ground(sim, 1, 0, 120);
+    assert_near(sim->agents[0].position[0], 0.3, 0.01);
+    walk_on_the_ground(sim, -1, 0, 120);
+    assert_near(sim->agents[0].position[0], -1.65, 0.05);
+    site_free(sim);
+}
+
+/* Drops a walker off centre into a crease that falls at 45 degrees, which is too steep for a groove. It
+ * steers once it is in the crease. Returns how far along that it gets. */
+static double slide_down_a_gully(uint32_t trial, double steering) {
+    const float width = 2.0f + (float)(trial % 5) * 3.0f;
+    const float gully[][9] = {{-20, 0, 20, 20, 0, -20, 0, width, 20}, {-20, 0, 20, 20, 0, -20, 0, -9, 20}};
+    struct sim *sim = lone_walker(0, -0.04 * trial, 7);
+    sim->handoffs[0].max_acceleration = 40;
+    lay_triangles(sim, gully, COUNT_OF(gully));
+    for (uint32_t frame = 0; frame < 120; frame++) {
+        if (frame == 80) {
+            sim->profiles[0].air_control = steering != 0;
+            wish(sim, steering, 0);
+        }
+        sim_run(sim, 1);
+        assert_false(sim->results[0].flags & GROUNDED);
+    }
+    const double distance = sim->agents[0].position[0];
+    site_free(sim);
+    return distance;
+}
+
+/* Neither face pushes along the crease, so gravity alone sets the distance. */
+static void a_steep_gully_neither_bears_nor_halts_a_falling_walker(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        const double unhindered = slide_down_a_gully(trial, 0);
+        assert_near(unhindered, 7.1, 0.1);
+        assert_near(slide_down_a_gully(trial, -3), unhindered, 0.1);
+    }
+}
+
+/* A platform ends at x = 0. Beyond a gap, a slab rises at 45 degrees from a rim of the given height. */
+static struct sim *walker_before_a_gap(double rim_height) {
+    struct sim *sim = lone_walker(-0.1, 0, 0);
+    site_add_block(sim, -3, -20, -1, 0, 20, 0);
+    jostle_obstacle *slab = site_add_block(sim, 0, -20, -0.05, 8, 20, 0);
+    site_turn(slab, 1, -45);
+    slab->position[0] += 0.454;
+    slab->position[2] += rim_height;
+    return sim;
+}
+
+/* The walker rolls down off the platform's edge as it meets the slab, which makes that seem higher. */
+static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        struct sim *sim = walker_before_a_gap(0.27 + 0.001 * trial);
+        sim->dt = 1.0f / 30;
+        sim->setup.settings.substeps = 1;
+        wish(sim, 2, 1);
+        for (uint32_t frame = 0; frame < 40; frame++) {
+            const double before = sim->agents[0].position[0];
+            sim_run(sim, 1);
+            assert_between(sim->agents[0].position[0] - before, -0.001, 0.07);
+        }
+        site_free(sim);
+    }
+}
+
+/* The last face is just too steep. Its plane, carried on, passes through the walker where that starts. */
+static void the_plane_of_a_face_ahead_does_not_throw_a_walker_back(void **state) {
+    (void)state;
+    static const float hillside[][9] = {
+        {-0.031f, -0.333f, -0.365f, 0.344f, 0.042f, 0.082f, -0.031f, 0.042f, 0.043f},
+        {-0.031f, 0.042f, 0.043f, 0.344f, 0.042f, 0.082f, 0.344f, 0.417f, 0.341f},
+        {-0.031f, 0.042f, 0.043f, 0.344f, 0.417f, 0.341f, -0.031f, 0.417f, 0.159f},
+        {-0.031f, 0.417f, 0.159f, 0.344f, 0.417f, 0.341f, 0.344f, 0.792f, 0.761f}};
+    struct sim *sim = lone_walker(0, 0, 0.001);
+    sim->agents[0].radius = 0.64f;
+    sim->profiles[0].step_height = 0.05f;
+    lay_triangles(sim, hillside, COUNT_OF(hillside));
+    sim_run(sim, 5);
+    sim->agents[0].velocity[0] = 2.1f;
+    sim->agents[0].velocity[1] = 2.6f;
+    walk_on_the_ground(sim, 2.1, 2.6, 1);
+    assert_between(sim->agents[0].position[0] + sim->agents[0].position[1], -0.002, 0.1);
+    site_free(sim);
+}
+
+/* Ever slower steps take it to within rounding of where the rail is too steep to bear it. */
+static void a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it(void **state) {
+    (void)state;
+    static const float rail[][9] = {{-5, 0, 0, 5, 0, 0, 0, 0, -3}};
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        struct sim *sim = lone_walker(0, 0, 0);
+        sim->agents[0].radius = 0.3f + 0.01f * (float)trial;
+        sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+        sim->profiles[0].step_height = 0;
+        lay_triangles(sim, rail, COUNT_OF(rail));
+        for (uint32_t leg = 0; leg < 6; leg++) walk_on_the_ground(sim, 0, pow(0.1, leg), 60);
+        walk_on_the_ground(sim, 0, -0.3, 30);
+        assert_between(sim->agents[0].position[1], 0, 0.766 * sim->agents[0].radius - 0.1);
+        site_free(sim);
+    }
+}
+
+/* The ridge bears the walker at first. Farther down it is only the ridge's tangent plane that would. */
+static void a_walker_is_not_led_off_a_ridge_along_its_tangent(void **state) {
+    (void)state;
+    static const float spur[][9] = {
+        {0.5864f, -0.3836f, -0.5599f, 0.5864f, 0.1164f, 0.5371f, 0.0864f, 0.1164f, 0.0538f},
+        {0.0864f, 0.1164f, 0.0538f, 0.0864f, 0.6164f, 0.5199f, -0.4136f, 0.6164f, 0.3732f},
+        {0.0864f, 0.1164f, 0.0538f, -0.4136f, 0.6164f, 0.3732f, -0.4136f, 0.1164f, -0.7776f},
+        {0.5864f, 0.1164f, 0.5371f, 0.0864f, 0.6164f, 0.5199f, 0.0864f, 0.1164f, 0.0538f}};
+    for (uint32_t trial = 0; trial < 40; trial++) {
+        struct sim *sim = lone_walker(0, 0.03, 0.04);
+        sim->dt = 1.0f / 30;
+        sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+        sim->agents[0].radius = 0.205f;
+        sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+        lay_triangles(sim, spur, COUNT_OF(spur));
+        sim_run(sim, 10);
+        walk_on_the_ground(sim, 1.5 + 0.1 * trial, -5, 60);
+        site_free(sim);
+    }
+}
+
+static double apex_of(const jostle_agent *agent) {
+    return agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
+}
+
+static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **state) {
+    (void)state;
+    static const float floor_and_fence[][9] = {{-9, -9, 0, 9, -9, 0, 0, 9, 0}, {0, -5, 1, 0, 5, 1, 0, 0, -9}};
+    struct sim *sim = lone_walker(-0.4, 0, 0);
+    sim->profiles[0].air_control = 1;
+    lay_triangles(sim, floor_and_fence, COUNT_OF(floor_and_fence));
+    wish(sim, 3, 0);
+    sim_run(sim, 5);
+    sim->handoffs[0].impulse[2] = 4.4f * sim->agents[0].mass;
+    sim_run(sim, 1);
+    const double apex = apex_of(&sim->agents[0]);
+    for (uint32_t frame = 0; frame < 60 && !(sim->results[0].flags & GROUNDED); frame++) {
+        assert_between(apex_of(&sim->agents[0]), 0, apex + 0.001);
+        sim_run(sim, 1);
+    }
+    sim_run(sim, 30);
+    assert_true(sim->agents[0].position[0] > 0.4);
+    site_free(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge),
+        cmocka_unit_test(a_walker_held_at_a_sharp_corner_can_walk_back),
+        cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
+        cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
+        cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
+        cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
+        cmocka_unit_test(the_plane_of_a_face_ahead_does_not_throw_a_walker_back),
+        cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
+        cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),
+        cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
+    };
+    return run_with_both_solvers(tests);
+}
