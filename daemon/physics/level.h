@@ -34,9 +34,9 @@ struct field {
     uint32_t top_rank, rank_starts[FIELD_RANKS];
 };
 
-/* A triangle whose normal has this much of an upward part is gentle. That takes in ramps of 45 degrees. */
-#define GENTLE_COSINE 0.7f
-#define GENTLE_TANGENT 1.021f
+/* A triangle whose normal has this much of an upward part is gentle. That is just under the default slope limit. */
+#define GENTLE_COSINE 0.65f
+#define GENTLE_TANGENT 1.17f
 
 /* Lanes have no doubles, so they hold a place as a whole number of the grid's finest cells, and a rest. */
 struct mesh {

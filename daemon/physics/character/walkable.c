@@ -205,25 +205,53 @@ static bool is_tread(const struct character *character, const struct riser *rise
             (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
 }
 
-/* Looks just behind the contact, and then farther up a riser that leans. A thin rail has nothing behind it,
- * so there it looks at the rail's top. */
-static bool probe_tread(struct character *character, const struct riser *riser, float max_top,
-                        struct landing *landing) {
+/* The places to look for a tread: just behind the contact, and then farther up a riser that leans. */
+struct tread_search {
+    uint32_t count;
+    vec3 places[3];
+    float lowest;
+};
+
+static struct tread_search plan_tread_search(const struct character *character, const struct riser *riser, float max_top) {
     const struct character_shape *shape = &character->body.shape;
-    const float radius = probe_radius(character), lowest = riser->point.z - 2.0f * radius;
+    const float radius = probe_radius(character);
     const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
                               riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
     const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
     const float run = riser->run * most(max_top - riser->point.z, 0.0f);
-    const uint32_t tries = run > 2.0f * radius ? 2 : run > 0.1f * radius ? 1 : 0;
-    for (uint32_t i = 0; i <= tries; i++) {
-        const float distance = 0.9f * radius + (i > 0 ? run * (float)i / (float)tries : 0.0f);
-        *landing = drop_probe(character, vec_add_scaled(over, riser->outward, -distance), lowest);
+    struct tread_search search = {.count = run > 2.0f * radius ? 3 : run > 0.1f * radius ? 2 : 1,
+                                  .lowest = riser->point.z - 2.0f * radius};
+    for (uint32_t i = 0; i < search.count; i++) {
+        const float distance = 0.9f * radius + (i > 0 ? run * (float)i / (float)(search.count - 1) : 0.0f);
+        search.places[i] = vec_add_scaled(over, riser->outward, -distance);
+    }
+    return search;
+}
+
+/* Whether the body's own triangles show a steep slope that goes on past the step height, which spares the
+ * probes. */
+static bool is_long_slope(const struct collider *body, const struct riser *riser, const struct tread_search *search,
+                          float max_top) {
+    if (body->count == body->first_triangle || riser->run == 0.0f) return false;
+    for (uint32_t i = search->count; i-- > 0;) {
+        const float height = body->view->kernels->find_slope(body, search->places[i], search->lowest, riser->outward);
+        if (height <= (i + 1 == search->count ? max_top : -FAR_GAP)) return false;
+    }
+    return true;
+}
+
+/* A thin rail has nothing behind it, so there it looks at the rail's top. */
+static bool probe_tread(struct character *character, const struct riser *riser, float max_top,
+                        struct landing *landing) {
+    const struct tread_search search = plan_tread_search(character, riser, max_top);
+    if (is_long_slope(&character->body, riser, &search, max_top)) return false;
+    for (const vec3 *place = search.places; place < search.places + search.count; place++) {
+        *landing = drop_probe(character, *place, search.lowest);
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
         if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f) {
-            *landing =
-                drop_probe(character, vec_add_scaled(over, riser->outward, 0.6f * radius - distance), lowest);
+            const vec3 nearer = vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character));
+            *landing = drop_probe(character, nearer, search.lowest);
             return is_tread(character, riser, landing);
         }
     }

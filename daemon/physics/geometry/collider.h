@@ -75,6 +75,9 @@ struct collider_kernels {
     bool (*hide_triangles)(struct collider *collider, const struct half_space *screen);
     /* Lists the contacts with up to the gap as the near ones. Returns the least gap of the rest. */
     float (*list_near)(struct collider *collider, float max_gap);
+    /* Casts a ray down through the triangles, to a height. If all that it meets are too steep to walk on and
+     * face outward, returns the height of the highest, and otherwise -FAR_GAP. */
+    float (*find_slope)(const struct collider *collider, vec3 from, float lowest, vec3 outward);
 };
 
 /* The geometry as one character sees it. */

@@ -59,7 +59,7 @@ INLINE void add_triangle(struct gatherer *gatherer, const dvec3 corners[3], vec3
 INLINE uint32_t add_mesh_triangles(struct gatherer *gatherer, const struct level *level,
                                    const uint32_t *pieces, uint32_t count) {
     const uint32_t mesh = level->mesh_count > 1 ? level->triangles[pieces[0] & PIECE_INDEX].mesh : 0;
-    uint32_t run = level->mesh_count == 1 && level->solid_count == 0 ? count : 1;
+    uint32_t run = level->mesh_count == 1 && level->parts.tier_count == 1 ? count : 1;
     while (run < count && pieces[run] >> PIECE_KIND_SHIFT == PIECE_TRIANGLE &&
            (level->mesh_count == 1 || level->triangles[pieces[run] & PIECE_INDEX].mesh == mesh))
         run++;

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "daemon/physics/dvec.h"
+#include "daemon/physics/found.h"
 
 enum {
     FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
     PADDING_ENTRIES = 16,    /* a search reads whole vectors */
-    HASH_PITCH = 0x3779b1,   /* odd, and far from any power of two */
 };
+
+#define ENTRY_BYTES (sizeof(struct part_entry) + sizeof(uint32_t)) /* with its key */
 
 /* Both ends included. */
 struct cell_range {
@@ -99,19 +101,19 @@ static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier
 
 size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
     const size_t entries = max_entries(count, allowance);
-    return (entries + PADDING_ENTRIES) * sizeof(struct part_entry) +
+    return (entries + PADDING_ENTRIES) * ENTRY_BYTES +
            (2 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
 }
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
     plan->max_cells = FINEST_MAX_CELLS;
     while (!try_plan(source, plan)) plan->max_cells /= 4;
-    plan->size_bytes = PADDING_ENTRIES * sizeof(struct part_entry);
+    plan->size_bytes = PADDING_ENTRIES * ENTRY_BYTES;
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
         plan->size_bytes +=
-            plan->tiers[i].entry_count * sizeof(struct part_entry) + stored_buckets(&tier) * sizeof(struct grid_bucket);
+            plan->tiers[i].entry_count * ENTRY_BYTES + stored_buckets(&tier) * sizeof(struct grid_bucket);
     }
 }
 
@@ -157,6 +159,12 @@ static struct part_entry entry_for(const struct part_outline *outline, int64_t c
                 byte_of(outline->normal[1] * PART_NORMAL_SCALE + 0.5) << 8 | slab << 16};
 }
 
+static uint32_t key_of(const struct part_entry *entry) {
+    const uint32_t box = entry->box;
+    return key_slices(box & 0xff, box >> 8 & 0xff) | key_slices(box >> 16 & 0xff, (int32_t)(box >> 24)) << 8 |
+           key_heights(entry->heights, entry->heights >> 16);
+}
+
 struct grid_builder {
     const struct part_source *source;
     struct part_tier tiers[PART_TIERS];
@@ -164,7 +172,10 @@ struct grid_builder {
     struct part_entry *entries; /* NULL while counting */
 };
 
-static void note_gentle(struct grid_bucket *bucket, uint8_t flatness) {
+static void note_part(struct grid_bucket *bucket, const struct part_outline *outline) {
+    const uint8_t flatness = outline->flatness;
+    if (outline->piece >> PIECE_KIND_SHIFT == PIECE_RIM && bucket->rim_count < UINT8_MAX) bucket->rim_count++;
+    if (flatness == 0) return;
     if (bucket->gentle_count < UINT16_MAX) bucket->gentle_count++;
     if (bucket->steepness < UINT8_MAX - flatness) bucket->steepness = UINT8_MAX - flatness;
 }
@@ -183,7 +194,7 @@ static void add_part(const struct grid_builder *builder, const struct part_outli
                 continue;
             }
             builder->entries[bucket[1].first++] = entry_for(outline, column, row, size.shift);
-            if (outline->flatness > 0) note_gentle(bucket, outline->flatness);
+            note_part(bucket, outline);
         }
     }
 }
@@ -215,7 +226,9 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
     for (uint32_t i = 0; i < PART_TIERS; i++) capacity += plan->tiers[i].entry_count;
 
     struct grid_builder builder = {.source = source};
-    struct grid_bucket *buckets = (struct grid_bucket *)(entries + capacity);
+    uint32_t *keys = (uint32_t *)(entries + capacity);
+    struct grid_bucket *buckets = (struct grid_bucket *)(keys + capacity);
+    grid->keys = keys;
     grid->tier_count = 0;
     grid->entries = entries;
     for (uint32_t i = 0; i < PART_TIERS; i++) {
@@ -227,7 +240,9 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
         grid->tiers[grid->tier_count++] = *tier;
     }
     add_parts(&builder, plan->max_cells);
-    memset(entries + sum_counts(&builder), 0, PADDING_ENTRIES * sizeof *entries);
+    const uint32_t count = sum_counts(&builder);
+    memset(entries + count, 0, PADDING_ENTRIES * sizeof *entries);
     builder.entries = entries;
     add_parts(&builder, plan->max_cells);
+    for (uint32_t i = 0; i < count + PADDING_ENTRIES; i++) keys[i] = key_of(&entries[i]);
 }

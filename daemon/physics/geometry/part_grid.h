@@ -38,12 +38,34 @@ struct part_entry {
     uint32_t slab;    /* the normal's x and y, then low and high */
 };
 
+/* An entry's key has a bit for each slice of its cell that the part meets: 8 along x, 8 along y and then 16 in
+ * height, which wrap. Where a cell has many entries, their keys rule most of them out. */
+enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
+
+/* The ends are bytes of an entry's box. The outer slices reach to any distance. */
+static inline uint32_t key_slices(int32_t low, int32_t high) {
+    const int32_t middle = PART_BYTE_ZERO >> KEY_SLICE_SHIFT;
+    const int32_t first = (low >> KEY_SLICE_SHIFT) - middle + 4, last = (high >> KEY_SLICE_SHIFT) - middle + 4;
+    return (2U << (last < 0 ? 0 : last > 7 ? 7 : last)) - (1U << (first < 0 ? 0 : first > 7 ? 7 : first));
+}
+
+/* From an entry's lowest height and its span. */
+static inline uint32_t key_heights(uint32_t bottom, uint32_t span) {
+    const uint32_t beyond = ((bottom & ((1 << KEY_HEIGHT_SHIFT) - 1)) + span) >> KEY_HEIGHT_SHIFT;
+    const uint32_t bits = ((2U << (beyond < 15 ? beyond : 15)) - 1) << (bottom >> KEY_HEIGHT_SHIFT & 15);
+    return (bits | bits >> 16) << 16;
+}
+
 /* Its entries end where those of the next begin. */
 struct grid_bucket {
     uint32_t first;
-    uint16_t gentle_count; /* up to its maximum */
-    uint16_t steepness;    /* UINT8_MAX less the least flatness of those */
+    uint16_t gentle_count; /* up to its maximum, as is the next */
+    uint8_t rim_count;
+    uint8_t steepness; /* UINT8_MAX less the least flatness of the gentle parts */
 };
+
+/* The pitch of a hashed tier: odd, and far from any power of two. */
+enum { HASH_PITCH = 0x3779b1 };
 
 struct part_tier {
     uint32_t shift; /* from coarse ticks to cells */
@@ -55,6 +77,7 @@ struct part_grid {
     uint32_t tier_count;
     struct part_tier tiers[PART_TIERS]; /* those in use */
     const struct part_entry *entries;   /* a bucket's are in the order of the parts */
+    const uint32_t *keys;               /* one for each entry */
 };
 
 /* How many entries a grid may have. More give finer cells, which take longer to build. */
@@ -109,7 +132,7 @@ struct part_search {
     int32_t bottom, top;
 };
 
-/* Lists, once each, the pieces other than rims that may lie in the cylinder. Returns how many, or capacity + 1 if there are
+/* Lists, once each, the pieces that may lie in the cylinder, less most rims. Returns how many, or capacity + 1 if there are
  * more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to the work. */
 typedef uint32_t part_grid_find_function(const struct part_grid *grid, const struct part_search *search,
                                          uint32_t *pieces, uint32_t capacity, uint32_t *work);

@@ -55,21 +55,14 @@ struct cell_searches {
     uint32_t bottom[LANE_COUNT], span[LANE_COUNT], first[LANE_COUNT], end[LANE_COUNT];
 };
 
-INLINE void scan_entries(const struct part_entry *entries, const struct cell_searches *searches,
+INLINE void scan_entries(const struct part_grid *grid, const struct cell_searches *searches,
                          uint32_t chosen, struct candidates *candidates) {
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         const struct cell_search search = {searches->x[lane], searches->y[lane], searches->radius[lane],
                                            searches->bottom[lane], searches->span[lane]};
-        const struct part_entry *end = entries + searches->end[lane];
-        uint32_t count = candidates->counts[lane];
-        for (const struct part_entry *first = entries + searches->first[lane];
-             first < end && count <= MAX_CANDIDATES; first += LANE_COUNT) {
-            words pieces;
-            const uint32_t matches = match_entries(&search, first, end, &pieces);
-            count += append_words(&candidates->pieces[lane][count], pieces, matches);
-        }
-        candidates->counts[lane] = count;
+        candidates->counts[lane] = list_matches(grid, &search, searches->first[lane], searches->end[lane],
+                                                candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
     }
 }
 
@@ -82,7 +75,7 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     rows_load4(rows_at(tier->buckets, buckets, sizeof(struct grid_bucket)), row);
     const words first = lanes_bits(row[0]), gentle = lanes_bits(row[1]),
                 end = lanes_bits(row[2]) - (search->skips_gentle & gentle & UINT16_MAX);
-    candidates->steepness = words_max(candidates->steepness, chosen & gentle >> 16);
+    candidates->steepness = words_max(candidates->steepness, chosen & gentle >> 24);
     if (!mask_any(chosen & words_less(first, lanes_bits(row[2])))) return;
     const words crowded = chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), lanes_bits(row[2]) - first);
     if (RARELY(mask_any(crowded))) give_up(candidates, crowded);
@@ -97,7 +90,7 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     words_store(searches.span, shift_down(search->top, PART_HEIGHT_SHIFT) - bottom);
     words_store(searches.first, first);
     words_store(searches.end, end);
-    scan_entries(grid->entries, &searches, mask_bits(chosen), candidates);
+    scan_entries(grid, &searches, mask_bits(chosen), candidates);
     candidates->work += count_bits(mask_bits(chosen));
 }
 

@@ -17,22 +17,16 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
                       const struct part_search *search, int32_t column, int32_t row, struct piece_list *list,
                       uint32_t *work) {
     const struct grid_bucket *bucket = &tier->buckets[bucket_index(tier, column, row)];
-    const uint32_t starts[2] = {bucket[0].first, bucket[1].first};
+    const uint32_t starts[2] = {bucket[0].first + bucket->rim_count, bucket[1].first};
     if (starts[0] == starts[1]) return;
     if (starts[1] - starts[0] > MAX_CELL_ENTRIES) list->count = list->capacity + 1;
     const struct cell_search in_cell = search_in_cell(search, tier, column, row);
-    const struct part_entry *end = grid->entries + starts[1];
-    uint32_t found = list->count, count = found, last = UINT32_MAX;
-    for (uint32_t first = starts[0]; first < starts[1] && found <= list->capacity; first += LANE_COUNT) {
-        words pieces;
-        const uint32_t matches = match_entries(&in_cell, grid->entries + first, end, &pieces);
-        const words is_rim = words_equal(pieces >> PIECE_KIND_SHIFT, words_splat(PIECE_RIM));
-        found += append_words(&list->pieces[found], pieces, matches & ~mask_bits(is_rim));
-    }
-    for (uint32_t i = count; i < found; i++) {
+    const uint32_t found = list_matches(grid, &in_cell, starts[0], starts[1], list->pieces, list->count, list->capacity);
+    uint32_t count = tier->row_pitch == HASH_PITCH && found <= list->capacity ? list->count : found;
+    for (uint32_t i = count, last = UINT32_MAX; i < found; i++) {
         const uint32_t piece = list->pieces[i];
         list->pieces[count] = piece;
-        count += piece != last || found > list->capacity;
+        count += piece != last;
         last = piece;
     }
     list->count = count;

@@ -3,6 +3,8 @@
 #include "daemon/physics/geometry/part_grid.h"
 #include "daemon/physics/kernels/names.h"
 
+enum { SIFTED_ENTRIES = 128 };
+
 /* The cylinder in the units of one cell's entries. */
 struct cell_search {
     float x, y, radius;
@@ -34,24 +36,66 @@ INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
     return lanes_max(unpack_byte(packed, byte) - value, value - unpack_byte(packed, byte + 1));
 }
 
-/* Returns a bit for each of the entries from `first` on, up to LANE_COUNT of them, that may meet it. Also
- * gives all their pieces. */
-INLINE uint32_t match_entries(const struct cell_search *search, const struct part_entry *first,
-                              const struct part_entry *end, words *pieces) {
+/* A bit for each of the first lanes. */
+INLINE uint32_t first_lanes(uint32_t count) { return count < LANE_COUNT ? (1U << count) - 1 : ALL_LANES; }
+
+/* Appends the pieces of those of so many entries, up to LANE_COUNT, that may meet the cylinder. */
+INLINE uint32_t match_entries(const struct cell_search *search, struct rows entries, uint32_t count,
+                              uint32_t *pieces) {
     lanes row[4];
-    rows_load4(rows_at(first, NULL, sizeof *first), row);
-    *pieces = lanes_bits(row[0]);
+    rows_load4(entries, row);
     const words heights = lanes_bits(row[1]), box = lanes_bits(row[2]), slab = lanes_bits(row[3]);
     const words above = (search->bottom + search->span - heights) & 0xffffU;
-    const uint32_t level = ~mask_bits(words_less((heights >> 16) + search->span, above)) &
-                           (end - first < LANE_COUNT ? (1U << (end - first)) - 1 : ALL_LANES);
-
     const lanes dx = lanes_positive(distance_to_range(lanes_splat(search->x + PART_BYTE_ZERO), box, 0)),
                 dy = lanes_positive(distance_to_range(lanes_splat(search->y + PART_BYTE_ZERO), box, 2));
     const float x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
     const lanes across =
         unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
-    const uint32_t missed = mask_bits(lanes_over(dx * dx + dy * dy, search->radius * search->radius) |
+    const uint32_t missed = mask_bits(words_less((heights >> 16) + search->span, above) |
+                                      lanes_over(dx * dx + dy * dy, search->radius * search->radius) |
                                       lanes_over(distance_to_range(across, slab, 2), search->radius));
-    return level & ~missed;
+    return append_words(pieces, lanes_bits(row[0]), first_lanes(count) & ~missed);
+}
+
+/* Every entry that match_entries takes shares a bit with each of this key's three parts. */
+INLINE uint32_t key_of_search(const struct cell_search *search) {
+    const float low = PART_BYTE_ZERO - 1 - search->radius, high = PART_BYTE_ZERO + 1 + search->radius;
+    return key_slices((int32_t)(search->x + low), (int32_t)(search->x + high)) |
+           key_slices((int32_t)(search->y + low), (int32_t)(search->y + high)) << 8 |
+           key_heights(search->bottom, search->span);
+}
+
+/* Lists the entries from `first` on whose keys match, until the end or until the list is nearly full. */
+INLINE uint32_t sift_entries(const struct part_grid *grid, uint32_t key, uint32_t *first, uint32_t end,
+                             uint32_t indices[SIFTED_ENTRIES + 2 * LANE_COUNT]) {
+    uint32_t count = 0;
+    for (; *first < end && count < SIFTED_ENTRIES; *first += LANE_COUNT) {
+        const words shared = words_load(&grid->keys[*first]) & key;
+        const uint32_t missed = mask_bits(words_lack(shared, KEY_X) | words_lack(shared, KEY_Y) |
+                                          words_lack(shared, ~(uint32_t)(KEY_X | KEY_Y)));
+        count += append_indices(&indices[count], *first, first_lanes(end - *first) & ~missed);
+    }
+    words_store(&indices[count], words_splat(0));
+    return count;
+}
+
+/* Appends to a list, in order, the pieces of the entries that may meet the cylinder. It stops once the list is
+ * over its capacity, by a vector at most. Returns the list's length. */
+INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_search *search, uint32_t first,
+                             uint32_t end, uint32_t *pieces, uint32_t count, uint32_t capacity) {
+    if (end - first <= 2 * LANE_COUNT) {
+        for (; first < end && count <= capacity; first += LANE_COUNT)
+            count += match_entries(search, rows_at(&grid->entries[first], NULL, sizeof *grid->entries),
+                                   end - first, &pieces[count]);
+        return count;
+    }
+    const uint32_t key = key_of_search(search);
+    while (first < end && count <= capacity) {
+        uint32_t indices[SIFTED_ENTRIES + 2 * LANE_COUNT];
+        const uint32_t sifted = sift_entries(grid, key, &first, end, indices);
+        for (uint32_t i = 0; i < sifted && count <= capacity; i += LANE_COUNT)
+            count += match_entries(search, rows_at(grid->entries, &indices[i], sizeof *grid->entries),
+                                   sifted - i, &pieces[count]);
+    }
+    return count;
 }

@@ -64,14 +64,18 @@ INLINE words lanes_before(uint32_t first, uint32_t end) {
 }
 
 /* Lanes past the last triangle hold anything. */
-INLINE struct triangles triangles_at(const struct collider *collider, uint32_t first) {
+INLINE struct triangles triangles_from(const struct collider *collider, uint32_t first, vec3 place) {
     const struct nearby_triangles *all = &collider->triangles;
-    const lanes3 feet = splat3(collider->feet), normal = load_vectors(all->normal, first);
+    const lanes3 feet = splat3(place), normal = load_vectors(all->normal, first);
     return (struct triangles){{sub3(load_vectors(all->corners[0], first), feet),
                                sub3(load_vectors(all->corners[1], first), feet),
                                sub3(load_vectors(all->corners[2], first), feet)},
                               normal,
                               lanes_load(&all->offset[first]) + dot3(normal, feet)};
+}
+
+INLINE struct triangles triangles_at(const struct collider *collider, uint32_t first) {
+    return triangles_from(collider, first, collider->feet);
 }
 
 INLINE void store_contacts(struct collider *collider, uint32_t first,
@@ -282,5 +286,21 @@ static float list_near(struct collider *collider, float max_gap) {
     return least_gap;
 }
 
+static float find_slope(const struct collider *collider, vec3 from, float lowest, vec3 outward) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    float highest = -FAR_GAP;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        const struct triangles triangles = triangles_from(collider, i, from);
+        const lanes depth = triangles.height / lanes_at_least(triangles.normal.z, MIN_SLOPE_NORMAL);
+        const words met = lanes_before(i, count) & lanes_over(triangles.normal.z, MIN_SLOPE_NORMAL) &
+                          lanes_within(depth, 0.0f, from.z - lowest) & lies_under_feet(&triangles, 0.0f);
+        const words faces_out = lanes_over(dot_of(true, triangles.normal, splat3(outward)), 0.0f);
+        if (mask_any(met & (is_walkable_face(collider, &triangles) | ~faces_out))) return -FAR_GAP;
+        for (uint32_t left = mask_bits(met); left; left &= left - 1)
+            highest = most(highest, from.z - float_in(&depth, lowest_bit(left)));
+    }
+    return highest;
+}
+
 const struct collider_kernels LANES_NAME(collider_kernels) = {
-    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles, hide_triangles, list_near};
+    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles, hide_triangles, list_near, find_slope};
