@@ -108,7 +108,8 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
 
 /* ---- Lowering a shape ---- */
 
-/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe. Returns the
+/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, whose other
+ * contacts are not needed once it is on a face. Returns the
  * contact that the shape comes to rest on, or NO_CONTACT. */
 static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
     const float slop = SLOP_SHARE * collider->view->rules->touch_distance;
@@ -124,7 +125,7 @@ static uint32_t lower_shape(struct character *character, struct collider *collid
 
         const vec3 feet = vec_raised(collider->feet, -distance);
         if (fabsf(gap) < slop ||
-            (collider->contacts.kind[index] == CONTACT_FEET && fabsf(distance) < collider->reach)) {
+            (collider->contacts.kind[index] == CONTACT_FEET && (!character || fabsf(distance) < collider->reach))) {
             collider_shift(collider, feet);
             return index;
         }
@@ -150,15 +151,22 @@ struct landing {
     vec3 feet, normal;
 };
 
-/* Lowers a sphere as wide as a tread from a place down to a height. */
-static struct landing drop_probe(struct character *character, vec3 start, float lowest) {
+/* For a sphere as wide as a tread, from a place down to a height. */
+static bool gather_for_probe(struct character *character, vec3 start, float lowest) {
     struct collider *probe = &character->probe;
-    const float margin = 2.0f * character_touch(character), drop = most(start.z - lowest, 0.0f);
+    const float margin = 2.0f * character_touch(character);
     probe->shape = character->body.shape;
     probe->shape.radius = probe_radius(character);
     probe->shape.spine = 0.0f;
-    const struct collider_range range = range_around(probe, start, margin, margin, drop);
-    if (!collider_gather(probe, &range) || !collider_collide(probe, start, drop, character->body.time))
+    const struct collider_range range = range_around(probe, start, margin, margin, most(start.z - lowest, 0.0f));
+    return collider_gather(probe, &range);
+}
+
+/* Lowers that sphere. */
+static struct landing drop_probe(struct character *character, vec3 start, float lowest) {
+    struct collider *probe = &character->probe;
+    if (!gather_for_probe(character, start, lowest) ||
+        !collider_collide(probe, start, most(start.z - lowest, 0.0f), character->body.time))
         return (struct landing){.kind = LANDING_BLOCKED};
     for (uint32_t n = 0; n < probe->near_count; n++) {
         const uint32_t i = probe->near[n];
@@ -228,23 +236,48 @@ static struct tread_search plan_tread_search(const struct character *character, 
     return search;
 }
 
-/* Whether the body's own triangles show a steep slope that goes on past the step height, which spares the
- * probes. */
-static bool is_long_slope(const struct collider *body, const struct riser *riser, const struct tread_search *search,
-                          float max_top) {
-    if (body->count == body->first_triangle || riser->run == 0.0f) return false;
-    for (uint32_t i = search->count; i-- > 0;) {
-        const float height = body->view->kernels->find_slope(body, search->places[i], search->lowest, riser->outward);
-        if (height <= (i + 1 == search->count ? max_top : -FAR_GAP)) return false;
+/* Follows steep triangles upward, in the upright plane through a riser, for as long as each joins the last.
+ * Places are from the riser's point. */
+static struct section_point climb_slope(const struct collider *collider, const struct riser *riser, struct section_point start) {
+    const float joint = 2.0f * collider->view->rules->touch_distance;
+    struct slope_segment segments[MAX_SLOPE_SEGMENTS];
+    const uint32_t count =
+        collider->view->kernels->cut_slopes(collider, riser->point, vec_scale(riser->outward, -1.0f), segments);
+    for (struct section_point end = start, next = end;; end = next) {
+        for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
+            const struct section_point low = segment->low, high = segment->high;
+            if (low.z > end.z + joint || high.z <= most(next.z, end.z + joint)) continue;
+            const float share = most(end.z - low.z, 0.0f) / most(high.z - low.z, TINY_LENGTH);
+            if (fabsf(low.along + (high.along - low.along) * share - end.along) <= joint) next = high;
+        }
+        if (next.z == end.z) return end;
     }
-    return true;
+}
+
+/* Whether every probe of the search would meet a slope that ends there. */
+static bool covers_search(const struct character *character, const struct riser *riser,
+                          const struct tread_search *search, struct section_point end) {
+    const vec3 farthest = vec_sub(search->places[search->count - 1], riser->point);
+    return end.z > farthest.z || end.along > vec_level_length(farthest) + probe_radius(character);
+}
+
+/* Most risers that lean are the foot of a long slope or a wall. Their triangles show that, which spares the
+ * probes. The body's own may end too soon, so the probe then gathers the rest. */
+static bool is_long_slope(struct character *character, const struct riser *riser, const struct tread_search *search) {
+    if (character->body.count == character->body.first_triangle) return false;
+    const struct section_point end = climb_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
+    if (covers_search(character, riser, search, end)) return true;
+    if (end.z == 0.0f) return false;
+    const vec3 top = vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
+    return gather_for_probe(character, top, riser->point.z + end.z) &&
+           covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
 }
 
 /* A thin rail has nothing behind it, so there it looks at the rail's top. */
 static bool probe_tread(struct character *character, const struct riser *riser, float max_top,
                         struct landing *landing) {
     const struct tread_search search = plan_tread_search(character, riser, max_top);
-    if (is_long_slope(&character->body, riser, &search, max_top)) return false;
+    if (is_long_slope(character, riser, &search)) return false;
     for (const vec3 *place = search.places; place < search.places + search.count; place++) {
         *landing = drop_probe(character, *place, search.lowest);
         if (is_tread(character, riser, landing)) return true;

@@ -59,6 +59,15 @@ struct part_contacts {
     uint32_t kind[PART_CAPACITY];
 };
 
+/* Where an upright plane cuts a triangle. Each end is a distance along the plane and a height. */
+struct slope_segment {
+    struct section_point {
+        float along, z;
+    } low, high;
+};
+
+enum { MAX_SLOPE_SEGMENTS = 32 };
+
 struct collider;
 
 /* The steps of colliding that run on lanes, with a part in each. */
@@ -75,9 +84,10 @@ struct collider_kernels {
     bool (*hide_triangles)(struct collider *collider, const struct half_space *screen);
     /* Lists the contacts with up to the gap as the near ones. Returns the least gap of the rest. */
     float (*list_near)(struct collider *collider, float max_gap);
-    /* Casts a ray down through the triangles, to a height. If all that it meets are too steep to walk on and
-     * face outward, returns the height of the highest, and otherwise -FAR_GAP. */
-    float (*find_slope)(const struct collider *collider, vec3 from, float lowest, vec3 outward);
+    /* Cuts the triangles that are too steep to walk on with an upright plane, through a point and along a
+     * level direction. Returns how many segments there are, or 0 if they are too many. */
+    uint32_t (*cut_slopes)(const struct collider *collider, vec3 point, vec3 direction,
+                           struct slope_segment segments[MAX_SLOPE_SEGMENTS]);
 };
 
 /* The geometry as one character sees it. */

@@ -286,21 +286,38 @@ static float list_near(struct collider *collider, float max_gap) {
     return least_gap;
 }
 
-static float find_slope(const struct collider *collider, vec3 from, float lowest, vec3 outward) {
+/* Adds an edge's crossing of the plane y = 0, if it has one, to the ends of a segment in that plane. */
+INLINE void cut_edge(lanes3 from, lanes3 to, lanes3 *low, lanes3 *high) {
+    const words crosses = lanes_over(from.y, 0.0f) ^ lanes_over(to.y, 0.0f);
+    const lanes3 point = add3(from, scale3(sub3(to, from), from.y / lanes_select(crosses, from.y - to.y, lanes_one())));
+    *low = select3(crosses & lanes_less(point.z, low->z), point, *low);
+    *high = select3(crosses & lanes_less(high->z, point.z), point, *high);
+}
+
+static uint32_t cut_slopes(const struct collider *collider, vec3 point, vec3 direction,
+                           struct slope_segment segments[MAX_SLOPE_SEGMENTS]) {
     const uint32_t count = collider->count - collider->first_triangle;
-    float highest = -FAR_GAP;
+    uint32_t found = 0;
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
-        const struct triangles triangles = triangles_from(collider, i, from);
-        const lanes depth = triangles.height / lanes_at_least(triangles.normal.z, MIN_SLOPE_NORMAL);
-        const words met = lanes_before(i, count) & lanes_over(triangles.normal.z, MIN_SLOPE_NORMAL) &
-                          lanes_within(depth, 0.0f, from.z - lowest) & lies_under_feet(&triangles, 0.0f);
-        const words faces_out = lanes_over(dot_of(true, triangles.normal, splat3(outward)), 0.0f);
-        if (mask_any(met & (is_walkable_face(collider, &triangles) | ~faces_out))) return -FAR_GAP;
-        for (uint32_t left = mask_bits(met); left; left &= left - 1)
-            highest = most(highest, from.z - float_in(&depth, lowest_bit(left)));
+        const struct triangles triangles = triangles_from(collider, i, point);
+        const words steep = lanes_before(i, count) & ~is_walkable_face(collider, &triangles);
+        if (!mask_any(steep)) continue;
+        lanes3 corners[3], low = {.z = lanes_splat(FAR_GAP)}, high = {.z = lanes_splat(-FAR_GAP)};
+#pragma GCC unroll 3
+        for (uint32_t k = 0; k < 3; k++)
+            corners[k] = (lanes3){dot_of(true, triangles.corners[k], splat3(direction)),
+                                  level_area(splat3(direction), triangles.corners[k]), triangles.corners[k].z};
+#pragma GCC unroll 3
+        for (uint32_t k = 0; k < 3; k++) cut_edge(corners[k], corners[(k + 1) % 3], &low, &high);
+        for (uint32_t left = mask_bits(steep & lanes_over(high.z, 0.0f)); left; left &= left - 1) {
+            if (found == MAX_SLOPE_SEGMENTS) return 0;
+            const uint32_t lane = lowest_bit(left);
+            segments[found++] = (struct slope_segment){{float_in(&low.x, lane), float_in(&low.z, lane)},
+                                                       {float_in(&high.x, lane), float_in(&high.z, lane)}};
+        }
     }
-    return highest;
+    return found;
 }
 
 const struct collider_kernels LANES_NAME(collider_kernels) = {
-    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles, hide_triangles, list_near, find_slope};
+    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles, hide_triangles, list_near, cut_slopes};
