@@ -65,6 +65,13 @@ static uint32_t status_of(const struct character_state *state) {
            (is_standing(support) && !support->contact.is_floor ? STATUS_ON_GROUND : 0U);
 }
 
+static void store_ground(struct crowd *crowd, uint32_t slot, uint32_t id, vec3 normal) {
+    *GROUND(crowd, slot, id) = id;
+    *GROUND(crowd, slot, normal[0]) = normal.x;
+    *GROUND(crowd, slot, normal[1]) = normal.y;
+    *GROUND(crowd, slot, normal[2]) = normal.z;
+}
+
 static void store_state(struct crowd *crowd, uint32_t slot, const struct character_state *state,
                         float range) {
     enum {
@@ -77,11 +84,7 @@ static void store_state(struct crowd *crowd, uint32_t slot, const struct charact
     *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT      ? -1.0f
                                   : state->mode == CONTACT_MODE_GROUNDED ? limit_of(crowd, slot, state->clearance, range)
                                                                          : state->clearance;
-    if (state->support.kind == SUPPORT_NONE) return;
-    *GROUND(crowd, slot, id) = state->support.contact.id;
-    *GROUND(crowd, slot, normal[0]) = state->support.normal.x;
-    *GROUND(crowd, slot, normal[1]) = state->support.normal.y;
-    *GROUND(crowd, slot, normal[2]) = state->support.normal.z;
+    if (state->support.kind != SUPPORT_NONE) store_ground(crowd, slot, state->support.contact.id, state->support.normal);
 }
 
 void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct character *character) {
@@ -102,13 +105,17 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
         (is_on_field ? STATUS_ON_SURFACE : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
 }
 
-void slot_keep_walls(struct crowd *crowd, uint32_t slot, const struct wall_line *walls, uint32_t count,
-                     float clearance, const float gradient[2]) {
+void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
     struct contact_cache *cache = &crowd->contact_caches[slot];
-    *cache = (struct contact_cache){.anchor.clearance = clearance, .ground.gradient = {gradient[0], gradient[1]}};
-    store_walls(cache, walls, count);
-    *OWN(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | (count > 0 ? STATUS_AT_WALL : 0U);
-    *GROUND(crowd, slot, limit) = limit_of(crowd, slot, clearance, *GROUND(crowd, slot, limit));
+    *cache = (struct contact_cache){.anchor.clearance = contacts->clearance,
+                                    .ground.gradient = {contacts->gradient[0], contacts->gradient[1]},
+                                    .is_on_edge = contacts->is_on_edge};
+    store_walls(cache, contacts->walls, contacts->wall_count);
+    *OWN(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | STATUS_RESTING |
+                                 (contacts->wall_count > 0 ? STATUS_AT_WALL : 0U) |
+                                 (contacts->is_on_edge ? STATUS_ON_GROUND : 0U);
+    *GROUND(crowd, slot, limit) = limit_of(crowd, slot, contacts->clearance, *GROUND(crowd, slot, limit));
+    if (contacts->is_on_edge) store_ground(crowd, slot, contacts->edge_id, contacts->edge_normal);
 }
 
 static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,

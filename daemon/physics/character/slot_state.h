@@ -58,9 +58,19 @@ static inline void character_for_frame(struct character *character, const struct
 /* For a slot that has been set up as if in the open, but may have more near it. */
 void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct character *character);
 
-/* For such a slot that stands on open ground, when its walls and its clearance have been found. */
-void slot_keep_walls(struct crowd *crowd, uint32_t slot, const struct wall_line *walls, uint32_t count,
-                     float clearance, const float gradient[2]);
+/* What lanes have found of a walker's contacts. */
+struct walker_contacts {
+    uint32_t wall_count;
+    struct wall_line walls[KEPT_WALLS];
+    float clearance, gradient[2];
+    /* It stands on this edge, and not on the open ground that its slot was set up with. */
+    bool is_on_edge;
+    vec3 edge_normal;
+    uint32_t edge_id;
+};
+
+/* In place of slot_begin. */
+void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts);
 
 struct slot_move {
     vec3 from, to, velocity; /* the last two are corrected */

@@ -19,6 +19,7 @@ struct starters {
     uint32_t open_grounds[LANE_COUNT];
     words is_open;       /* it stands on such a ground, or on gentle triangles */
     words is_on_field;
+    words seeks_edge;    /* it stood on a mesh, and is over no gentle face of it */
     words is_over_field; /* it is too far over a heightfield to meet it */
     words is_blocked;    /* only the controller can take it */
     words flatness;      /* the least of its ground within reach, in the form of a heightfield's */
@@ -67,7 +68,7 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
     const lanes over_head = vertical + block->radius * (1.0f / GENTLE_COSINE - 1.0f); /* see wall_search.c */
     block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * rules->per_coarse_tick) + 4U;
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
-    block->is_open = block->is_on_field = block->is_over_field = block->is_blocked = words_splat(0);
+    block->is_open = block->is_on_field = block->seeks_edge = block->is_over_field = block->is_blocked = words_splat(0);
     block->flatness = words_splat(UINT8_MAX);
     block->gradient[0] = block->gradient[1] = lanes_zero();
 }
@@ -226,8 +227,16 @@ INLINE words meet_plane(struct crowd *crowd, struct starters *block, uint32_t in
 
 /* ---- Meshes ---- */
 
+/* Only a stride can tell whether an edge is a ledge, so those that ledges hold are left out. */
+INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
+    lanes surface_row[4];
+    load_profile_row(crowd, &crowd->profiles->surface, load_block(&crowd->slots, slot, 0).traits & TRAIT_PROFILE, surface_row);
+    return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
+           words_lack(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND);
+}
+
 /* Leaves the standing to the caller, since the slopes around are not yet known. */
-INLINE void find_meshes(struct start_task *task, const struct starters *block, words chosen, struct mesh_ground *ground) {
+INLINE void find_meshes(struct start_task *task, struct starters *block, words chosen, struct mesh_ground *ground) {
     const struct crowd *crowd = task->crowd;
     const struct ground_search search = {
         .slot = block->slot,
@@ -237,16 +246,20 @@ INLINE void find_meshes(struct start_task *task, const struct starters *block, w
         /* A ceiling may come down as fast as the ground rises. */
         .headroom = block->spine + block->radius * (1.0f + 1.0f / GENTLE_COSINE) + block->range * (2.0f * GENTLE_TANGENT)};
     task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
+    block->is_blocked |= ground->is_blocked;
+    block->seeks_edge = chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
 }
 
 INLINE void stand_on_meshes(struct crowd *crowd, struct starters *block, const struct mesh_ground *ground, words steepness) {
-    const words flatness = UINT8_MAX - steepness, chosen = ground->is_found & is_walkable_flatness(flatness, block->slope_cosine);
+    const words flatness = UINT8_MAX - steepness, is_walkable = is_walkable_flatness(flatness, block->slope_cosine);
+    const words chosen = ground->is_found & is_walkable;
     stand_on(crowd, block, chosen, ground->id, STATUS_ON_SURFACE);
     store_where(chosen, GROUND(crowd, block->slot, field), words_splat(MESH_SURFACE));
     store_ground_normal(crowd, block->slot, chosen, ground->normal);
     const lanes per_upward = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
     note_slopes(block, chosen, flatness, (lanes[2]){ground->normal.x * per_upward, ground->normal.y * per_upward});
-    block->is_blocked |= ground->is_found & ~chosen;
+    block->flatness &= ~block->seeks_edge;
+    block->is_blocked |= (ground->is_found | block->seeks_edge) & ~is_walkable;
 }
 
 /* ---- Parts ---- */
@@ -270,6 +283,7 @@ NEVER_INLINE static void queue_walkers(struct start_task *task, const struct sta
         struct near_walker *walker = &task->walkers.list[task->walkers.count++];
         walker->slot = block->slot + lane;
         walker->open_ground = block->open_grounds[lane];
+        walker->seeks_edge = word_in(&block->seeks_edge, lane);
         walker->count = candidates->counts[lane];
         walker->slope = float_in(&slope, lane);
         walker->gradient[0] = float_in(&block->gradient[0], lane);
@@ -294,11 +308,12 @@ INLINE void meet_level(struct start_task *task, struct starters *block, struct c
     struct mesh_ground ground;
     ground.is_found = words_splat(0);
     if (level->ground.tier_count > 0 && mask_any(may_find_mesh)) find_meshes(task, block, may_find_mesh, &ground);
-    if (level->field_count > 0) block->is_blocked |= ~block->is_on_field & ~ground.is_found;
+    const words on_mesh = ground.is_found | block->seeks_edge;
+    if (level->field_count > 0) block->is_blocked |= ~block->is_on_field & ~on_mesh;
     struct block_search search = search_around(block);
-    search.skips_gentle = ground.is_found;
+    search.skips_gentle = on_mesh;
     search_cylinders(&level->parts, &search, candidates);
-    if (mask_any(ground.is_found)) stand_on_meshes(task->crowd, block, &ground, candidates->steepness);
+    if (mask_any(on_mesh)) stand_on_meshes(task->crowd, block, &ground, candidates->steepness);
 }
 
 /* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
@@ -320,10 +335,11 @@ INLINE void start_block(struct start_task *task, uint32_t slot) {
     if (crowd->scenery.obstacle_count > 0) meet_obstacles(crowd, &block, &candidates);
     task->character.body.work += candidates.work;
 
-    const words near = block.free & (block.is_blocked | words_have(words_load(candidates.counts), UINT32_MAX));
+    const words has_parts = words_have(words_load(candidates.counts), UINT32_MAX);
+    const words near = block.free & (block.is_blocked | block.seeks_edge | has_parts);
     if (!mask_any(near)) return;
     const words on_floor = block.may_stand & lanes_equal(lanes_load(OWN(crowd, slot, floor)), lanes_zero());
-    const words queued = near & (block.is_open | on_floor) & ~block.is_blocked & ~has_too_many(&candidates);
+    const words queued = has_parts & (block.is_open | block.seeks_edge | on_floor) & ~block.is_blocked & ~has_too_many(&candidates);
     if (mask_any(queued)) queue_walkers(task, &block, &candidates, mask_bits(queued));
     for (uint32_t left = mask_bits(near & ~queued); left; left &= left - 1)
         slot_begin(crowd, slot + lowest_bit(left), block.open_grounds[lowest_bit(left)], &task->character);

@@ -25,8 +25,8 @@ INLINE void list_ground(const struct crowd *crowd, const struct ground_search *s
     search_at_points(&crowd->scenery.level->ground, &columns, candidates);
 }
 
-/* Takes the highest face within the tolerance. Returns which lanes have a face too low over them. */
-INLINE words try_faces(const struct crowd *crowd, const struct ground_search *search,
+/* Takes the highest face within the tolerance. */
+INLINE void try_faces(const struct crowd *crowd, const struct ground_search *search,
                        const struct split_places *feet, words pieces, words chosen, struct mesh_ground *best) {
     const struct level_triangles loaded = load_level_triangles(crowd, pieces & PIECE_INDEX & chosen, feet, chosen);
     const struct triangles *triangles = &loaded.triangles;
@@ -36,10 +36,9 @@ INLINE words try_faces(const struct crowd *crowd, const struct ground_search *se
     const words better = chosen & ~is_over &
                          (lanes_less(best->height, height) |
                           (lanes_equal(best->height, height) & words_below(loaded.id, best->id)));
-    *best = (struct mesh_ground){best->is_found | better, lanes_select(better, height, best->height),
+    *best = (struct mesh_ground){best->is_blocked | (chosen & is_over & lanes_less(height, search->headroom)), best->is_found | better, lanes_select(better, height, best->height),
                                  select3(better, triangles->normal, best->normal),
                                  words_select(better, loaded.id, best->id)};
-    return chosen & is_over & lanes_less(height, search->headroom);
 }
 
 uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct ground_search *search,
@@ -51,15 +50,14 @@ uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct gr
     struct candidates candidates;
     list_ground(crowd, search, &feet, &candidates);
 
-    words blocked = has_too_many(&candidates);
-    const words counts = words_load(candidates.counts) & ~blocked;
-    struct mesh_ground best = {.height = -search->tolerance};
+    struct mesh_ground best = {.is_blocked = has_too_many(&candidates), .height = -search->tolerance};
+    const words counts = words_load(candidates.counts) & ~best.is_blocked;
     lanes pieces[4];
     for (uint32_t i = 0; mask_any(words_less(words_splat(i), counts)); i++) {
         if (i % 4 == 0) rows_load4(rows_at(&candidates.pieces[0][i], NULL, sizeof *candidates.pieces), pieces);
-        blocked |= try_faces(crowd, search, &feet, lanes_bits(pieces[i % 4]), words_less(words_splat(i), counts), &best);
+        try_faces(crowd, search, &feet, lanes_bits(pieces[i % 4]), words_less(words_splat(i), counts), &best);
     }
-    best.is_found &= ~blocked;
+    best.is_found &= ~best.is_blocked;
     *ground = best;
     return candidates.work + words_sum(counts);
 }

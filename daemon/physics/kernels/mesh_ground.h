@@ -11,7 +11,8 @@ struct ground_search {
 };
 
 struct mesh_ground {
-    words is_found; /* the rest is nonsense where it is not */
+    words is_blocked; /* it has too little headroom, or the triangles were too many */
+    words is_found;   /* the rest is nonsense where it is not */
     lanes height;
     lanes3 normal;
     words id;

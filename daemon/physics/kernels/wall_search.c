@@ -17,7 +17,7 @@ struct walkers {
     struct capsule_sizes capsule;
     lanes range, slope, step_height, slope_cosine, slope_tangent;
     lanes reach; /* the longest way within the range, slope included */
-    words mask, counts;
+    words mask, counts, seeks_edge;
 };
 
 /* One candidate of each walker. */
@@ -47,13 +47,14 @@ struct search {
 INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *all, const uint16_t *order,
                          uint32_t count, struct walkers *walkers) {
     float radii[LANE_COUNT], ranges[LANE_COUNT], slopes[LANE_COUNT];
-    uint32_t slots[LANE_COUNT], counts[LANE_COUNT];
+    uint32_t slots[LANE_COUNT], counts[LANE_COUNT], seeks_edge[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const struct near_walker *source = &all->list[order[lane < count ? lane : count - 1]];
         walkers->sources[lane] = source;
         slots[lane] = source->slot;
         counts[lane] = lane < count ? source->count : 0;
         slopes[lane] = source->slope;
+        seeks_edge[lane] = source->seeks_edge;
         radii[lane] = *START(crowd, source->slot, radius);
         ranges[lane] = *GROUND(crowd, source->slot, limit);
         for (uint32_t axis = 0; axis < 3; axis++)
@@ -74,6 +75,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->slope_tangent = walking_row[1];
     walkers->mask = lanes_bits(body_row[1]);
     walkers->counts = words_load(counts);
+    walkers->seeks_edge = 0U - words_load(seeks_edge);
 }
 
 /* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane. */
@@ -157,6 +159,28 @@ INLINE void collide_round(const struct walkers *walkers, uint32_t index, struct 
     round->is_solid = is_solid;
     if (mask_any(listed & ~is_solid)) collide_triangles(walkers, listed & ~is_solid, round);
     if (mask_any(is_solid)) collide_solids(walkers, mask_bits(is_solid), round);
+}
+
+/* ---- Edges ---- */
+
+struct edge_choice {
+    words is_found, id;
+    lanes3 normal;
+};
+
+/* Of the edges that touch it from below, the one that bears it most directly. */
+INLINE struct edge_choice choose_edge(const struct search *search) {
+    const float flush = crack_width(&search->walkers.crowd->rules);
+    struct edge_choice best = {.normal.z = lanes_splat(MIN_SLOPE_NORMAL)};
+    for (uint32_t i = 0; i < search->round_count && mask_any(search->walkers.seeks_edge); i++) {
+        const struct triangle_contacts *contacts = &search->rounds[i].contacts;
+        const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
+                             words_equal(contacts->kind, words_splat(CONTACT_EDGE)) & ~search->rounds[i].is_solid &
+                             lanes_less(best.normal.z, contacts->normal.z);
+        best = (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
+                                    select3(better, contacts->normal, best.normal)};
+    }
+    return best;
 }
 
 /* ---- Wall lines ---- */
@@ -246,7 +270,7 @@ INLINE lanes find_clearance(struct search *search) {
         if (!mask_any(is_left)) continue;
         const lanes rate = length_of(true, contacts->normal) + lanes_abs(contacts->normal.z) * walkers->slope;
         clearance = lanes_select(is_left, lanes_min(contacts->gap / lanes_at_least(rate, 1e-6f), clearance), clearance);
-        search->needs_controller |= lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
+        search->needs_controller |= ~walkers->seeks_edge & lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
                                     lanes_less(contacts->normal.z, walkers->slope_cosine);
     }
     return lanes_positive(clearance);
@@ -263,14 +287,26 @@ INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane) {
         .id = word_in(&wall->id, lane)};
 }
 
-INLINE void store_walls(struct crowd *crowd, const struct walkers *walkers, uint32_t lane,
-                        const struct wall_choice walls[KEPT_WALLS], float clearance) {
+/* A steep edge may no longer be a step, so a negative clearance has the controller look even at rest. */
+INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choice *edge, uint32_t lane,
+                          struct walker_contacts *contacts) {
+    const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
+    contacts->clearance = normal.z < float_in(&walkers->slope_cosine, lane) ? -1.0f : 0.0f;
+    contacts->gradient[0] = gradient.x;
+    contacts->gradient[1] = gradient.y;
+    contacts->edge_normal = normal;
+    contacts->edge_id = word_in(&edge->id, lane);
+}
+
+INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, uint32_t lane,
+                        const struct wall_choice walls[KEPT_WALLS], const struct edge_choice *edge, float clearance) {
     const struct near_walker *source = walkers->sources[lane];
-    struct wall_line lines[KEPT_WALLS];
-    uint32_t count = 0;
-    for (; count < KEPT_WALLS && word_in(&walls[count].is_found, lane); count++)
-        lines[count] = line_in(&walls[count], lane);
-    slot_keep_walls(crowd, source->slot, lines, count, clearance, source->gradient);
+    struct walker_contacts contacts = {.clearance = clearance, .gradient = {source->gradient[0], source->gradient[1]},
+                                       .is_on_edge = source->seeks_edge};
+    for (uint32_t i = 0; i < KEPT_WALLS && word_in(&walls[i].is_found, lane); i++)
+        contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane);
+    if (source->seeks_edge) stand_on_edge(walkers, edge, lane, &contacts);
+    slot_begin_with(crowd, source->slot, &contacts);
 }
 
 INLINE void search_block(struct crowd *crowd, struct search *search, struct character *character) {
@@ -281,6 +317,8 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
         collide_round(walkers, i, &search->rounds[i]);
         search->needs_controller |= lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
     }
+    const struct edge_choice edge = choose_edge(search);
+    search->needs_controller |= walkers->seeks_edge & ~edge.is_found;
     struct wall_choice walls[KEPT_WALLS] = {{.is_found = words_splat(0)}, {.is_found = words_splat(0)}};
     words may_be_step = words_splat(0);
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
@@ -291,11 +329,11 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
     }
     const lanes clearance = find_clearance(search);
     /* What is before a low wall may be the step from which it can be climbed. */
-    const words is_limited = lanes_less(clearance, walkers->range), listed = words_have(walkers->counts, UINT32_MAX);
+    const words is_limited = walkers->seeks_edge | lanes_less(clearance, walkers->range), listed = words_have(walkers->counts, UINT32_MAX);
     const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
 
     for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left; left &= left - 1)
-        store_walls(crowd, walkers, lowest_bit(left), walls, float_in(&clearance, lowest_bit(left)));
+        store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, float_in(&clearance, lowest_bit(left)));
     for (uint32_t left = mask_bits(controlled); left; left &= left - 1) {
         const struct near_walker *source = walkers->sources[lowest_bit(left)];
         slot_begin(crowd, source->slot, source->open_ground, character);

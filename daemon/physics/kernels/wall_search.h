@@ -2,7 +2,8 @@
  *
  * Every part is convex, so the plane of its contact keeps a walker clear of it for the whole frame. The planes
  * of up to two walls that are too tall to be steps become the walker's wall lines, and the rest limit its
- * clearance. A walker that touches anything else is left to the controller. */
+ * clearance. A walker that touches anything else is left to the controller. One that stands on an edge has no
+ * clearance, so the controller takes it once, at the end of the frame. */
 #pragma once
 #include "daemon/physics/character/slot_state.h"
 #include "daemon/physics/kernels/candidates.h"
@@ -12,6 +13,7 @@ struct near_walker {
     uint32_t count; /* of pieces, from 1 to MAX_CANDIDATES */
     float slope;    /* the most that its ground has within its range */
     float gradient[2];
+    bool seeks_edge; /* it stood in the last frame, and has no face under its feet */
     uint32_t pieces[MAX_CANDIDATES];
 };
 
