@@ -11,6 +11,8 @@ enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
 /* A wall that the character touches, as a line that limits its level position. */
 struct wall_line {
     struct half_space line; /* its normal is level; zero if unused */
+    /* Where it must be checked: the gap that each unit of height over the plane of the ground adds. */
+    float lean;
     vec3 point;
     uint32_t id;
     bool is_ledge, leans;

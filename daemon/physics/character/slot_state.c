@@ -24,10 +24,11 @@ static uint32_t carry_of(const struct crowd *crowd, uint32_t slot) {
 static void store_walls(struct contact_cache *cache, const struct wall_line *walls, uint32_t count) {
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         cache->walls[i] = (struct cached_wall){.offset = 0.0f};
+        cache->is_solid[i] = i < count && !walls[i].is_ledge;
         if (i >= count) continue;
         const struct wall_line *wall = &walls[i];
         cache->walls[i] = (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset,
-                                               !wall->is_ledge};
+wall->lean};
         cache->wall_sources[i].point = wall->point;
         cache->wall_sources[i].id = wall->id;
     }
@@ -133,7 +134,7 @@ static void load_state(const struct crowd *crowd, uint32_t slot, const struct sl
     state->takes_off = cache->takes_off;
     state->wall_count = 0;
     for (const struct cached_wall *wall = cache->walls; wall < cache->walls + KEPT_WALLS; wall++)
-        if (wall->is_solid)
+        if (cache->is_solid[wall - cache->walls])
             state->walls[state->wall_count++] = (struct wall_line){.line.normal = {wall->x, wall->y, 0.0f}};
 }
 

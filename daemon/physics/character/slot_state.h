@@ -30,7 +30,7 @@ struct contact_cache {
     } anchor;
     struct cached_wall {
         float x, y, offset; /* x * moved.x + y * moved.y >= offset */
-        uint32_t is_solid;  /* 0 for a ledge, or if unused */
+        float lean;         /* as in a wall_line */
     } walls[KEPT_WALLS];
     struct {
         float gradient[2], velocity[2];
@@ -38,6 +38,7 @@ struct contact_cache {
 
     float ground_rising;
     bool is_on_edge, takes_off;
+    bool is_solid[KEPT_WALLS]; /* false for a ledge, or if unused */
     struct {
         vec3 point;
         uint32_t id;

@@ -236,13 +236,9 @@ static struct tread_search plan_tread_search(const struct character *character, 
     return search;
 }
 
-/* Follows steep triangles upward, in the upright plane through a riser, for as long as each joins the last.
- * Places are from the riser's point. */
-static struct section_point climb_slope(const struct collider *collider, const struct riser *riser, struct section_point start) {
-    const float joint = 2.0f * collider->view->rules->touch_distance;
-    struct slope_segment segments[MAX_SLOPE_SEGMENTS];
-    const uint32_t count =
-        collider->view->kernels->cut_slopes(collider, riser->point, vec_scale(riser->outward, -1.0f), segments);
+struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments, uint32_t count,
+                                  struct section_point start) {
+    const float joint = 2.0f * rules->touch_distance;
     for (struct section_point end = start, next = end;; end = next) {
         for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
             const struct section_point low = segment->low, high = segment->high;
@@ -252,6 +248,14 @@ static struct section_point climb_slope(const struct collider *collider, const s
         }
         if (next.z == end.z) return end;
     }
+}
+
+/* In the upright plane through a riser. Places are from the riser's point. */
+static struct section_point climb_slope(const struct collider *collider, const struct riser *riser, struct section_point start) {
+    struct slope_segment segments[MAX_SLOPE_SEGMENTS];
+    const uint32_t count =
+        collider->view->kernels->cut_slopes(collider, riser->point, vec_scale(riser->outward, -1.0f), segments);
+    return follow_slope(collider->view->rules, segments, count, start);
 }
 
 /* Whether every probe of the search would meet a slope that ends there. */

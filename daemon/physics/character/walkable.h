@@ -78,6 +78,11 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
  * from there, even if the body has since been lowered. */
 bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread);
 
+/* Follows the section of steep triangles upward for as long as each joins the last, and returns where they
+ * end. There is no tread on the way. */
+struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments, uint32_t count,
+                                  struct section_point start);
+
 /* Whether steep planes together form a groove, and if so the plane in which they bear a shape. */
 bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
                  struct half_space *groove);

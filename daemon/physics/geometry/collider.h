@@ -53,7 +53,7 @@ enum contact_kind {
 
 /* Each part is convex, so the shape is clear of it while gap + normal . movement >= 0. */
 struct part_contacts {
-    float gap[PART_CAPACITY];
+    alignas(64) float gap[PART_CAPACITY];
     float normal[3][PART_CAPACITY];
     float point[3][PART_CAPACITY];
     uint32_t kind[PART_CAPACITY];

@@ -135,7 +135,19 @@ NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const st
     return search.chosen & ~ground.is_found;
 }
 
-/* Gives the chosen the height of their ground, at the end of the frame. Returns which found none. */
+/* The line of a wall that leans holds on the plane of the ground. Returns which of the chosen have left that
+ * plane for a place that is in a wall. */
+INLINE words enter_walls(const struct crowd *crowd, uint32_t slot, words chosen, const lanes ground[4], lanes3 moved) {
+    const lanes over_plane = moved.z - (ground[0] * moved.x + ground[1] * moved.y);
+    words inside = words_splat(0);
+    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+        const struct wall_lines lines = load_wall_lines(crowd, slot, i);
+        inside |= lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + lines.lean * over_plane, -SLOP_SHARE * crowd->rules.touch_distance);
+    }
+    return chosen & inside;
+}
+
+/* Gives the chosen the height of their ground, at the end of the frame. Returns which need the controller. */
 INLINE words land_on_ground(const struct stepper *stepper, const struct pair_source *source, words chosen, lanes3 offset,
                            struct motion *motion) {
     struct crowd *crowd = stepper->crowd;
@@ -146,12 +158,13 @@ INLINE words land_on_ground(const struct stepper *stepper, const struct pair_sou
     const words on_plane = chosen & ~on_surface & words_have(status, STATUS_NEAR_GEOMETRY);
     land_on_fields(crowd, slot, on_surface & ~on_mesh, motion);
     const words lost = mask_any(on_mesh) ? land_on_meshes(stepper, source, on_mesh, motion) : words_splat(0);
-    if (!mask_any(on_plane)) return lost;
+    const words at_wall = on_surface & words_have(status, STATUS_AT_WALL);
+    if (!mask_any(on_plane | at_wall)) return lost;
     lanes ground[4];
     load_cache_row(crowd, slot, &crowd->contact_caches->ground, ground);
     motion->moved.z = lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y),
                                    motion->moved.z);
-    return lost;
+    return mask_any(at_wall) ? lost | enter_walls(crowd, slot, at_wall, ground, motion->moved) : lost;
 }
 
 /* ---- The controller ---- */

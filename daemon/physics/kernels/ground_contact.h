@@ -38,13 +38,13 @@ INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
 
 /* A struct cached_wall in each lane. */
 struct wall_lines {
-    lanes x, y, offset;
+    lanes x, y, offset, lean;
 };
 
 INLINE struct wall_lines load_wall_lines(const struct crowd *crowd, uint32_t slot, uint32_t wall) {
     lanes row[4];
     load_cache_row(crowd, slot, &crowd->contact_caches->walls[wall], row);
-    return (struct wall_lines){row[0], row[1], row[2]};
+    return (struct wall_lines){row[0], row[1], row[2], row[3]};
 }
 
 INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {

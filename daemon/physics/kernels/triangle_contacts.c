@@ -280,18 +280,7 @@ static float list_near(struct collider *collider, float max_gap) {
         rest = lanes_min(rest, lanes_select(near, rest, gaps));
     }
     collider->near_count = near_count;
-    float gaps[LANE_COUNT], least_gap = FAR_GAP;
-    lanes_store(gaps, rest);
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) least_gap = least(least_gap, gaps[lane]);
-    return least_gap;
-}
-
-/* Adds an edge's crossing of the plane y = 0, if it has one, to the ends of a segment in that plane. */
-INLINE void cut_edge(lanes3 from, lanes3 to, lanes3 *low, lanes3 *high) {
-    const words crosses = lanes_over(from.y, 0.0f) ^ lanes_over(to.y, 0.0f);
-    const lanes3 point = add3(from, scale3(sub3(to, from), from.y / lanes_select(crosses, from.y - to.y, lanes_one())));
-    *low = select3(crosses & lanes_less(point.z, low->z), point, *low);
-    *high = select3(crosses & lanes_less(high->z, point.z), point, *high);
+    return lanes_least(rest);
 }
 
 static uint32_t cut_slopes(const struct collider *collider, vec3 point, vec3 direction,
@@ -302,18 +291,10 @@ static uint32_t cut_slopes(const struct collider *collider, vec3 point, vec3 dir
         const struct triangles triangles = triangles_from(collider, i, point);
         const words steep = lanes_before(i, count) & ~is_walkable_face(collider, &triangles);
         if (!mask_any(steep)) continue;
-        lanes3 corners[3], low = {.z = lanes_splat(FAR_GAP)}, high = {.z = lanes_splat(-FAR_GAP)};
-#pragma GCC unroll 3
-        for (uint32_t k = 0; k < 3; k++)
-            corners[k] = (lanes3){dot_of(true, triangles.corners[k], splat3(direction)),
-                                  level_area(splat3(direction), triangles.corners[k]), triangles.corners[k].z};
-#pragma GCC unroll 3
-        for (uint32_t k = 0; k < 3; k++) cut_edge(corners[k], corners[(k + 1) % 3], &low, &high);
-        for (uint32_t left = mask_bits(steep & lanes_over(high.z, 0.0f)); left; left &= left - 1) {
+        const struct slope_segments cut = cut_triangles(triangles.corners, splat3(direction));
+        for (uint32_t left = mask_bits(steep & lanes_over(cut.high.z, 0.0f)); left; left &= left - 1) {
             if (found == MAX_SLOPE_SEGMENTS) return 0;
-            const uint32_t lane = lowest_bit(left);
-            segments[found++] = (struct slope_segment){{float_in(&low.x, lane), float_in(&low.z, lane)},
-                                                       {float_in(&high.x, lane), float_in(&high.z, lane)}};
+            segments[found++] = segment_in(&cut, lowest_bit(left));
         }
     }
     return found;

@@ -153,6 +153,38 @@ INLINE lanes gap_to_planes(const struct capsule_sizes *capsule, const struct tri
     return lanes_max(low, -(low + triangles->normal.z * capsule->spine)) - capsule->radius;
 }
 
+/* ---- Sections ---- */
+
+/* A struct slope_segment in each lane, with x along the plane. The high end is at -FAR_GAP if there is none. */
+struct slope_segments {
+    lanes3 low, high;
+};
+
+/* Adds an edge's crossing of the plane y = 0, if it has one. */
+INLINE void cut_edge(lanes3 from, lanes3 to, struct slope_segments *cut) {
+    const words crosses = lanes_over(from.y, 0.0f) ^ lanes_over(to.y, 0.0f);
+    const lanes3 point = add3(from, scale3(sub3(to, from), from.y / lanes_select(crosses, from.y - to.y, lanes_one())));
+    cut->low = select3(crosses & lanes_less(point.z, cut->low.z), point, cut->low);
+    cut->high = select3(crosses & lanes_less(cut->high.z, point.z), point, cut->high);
+}
+
+/* With the upright plane through the corners' origin and along a level direction. */
+INLINE struct slope_segments cut_triangles(const lanes3 corners[3], lanes3 direction) {
+    lanes3 turned[3];
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++)
+        turned[i] = (lanes3){dot_of(true, corners[i], direction), level_area(direction, corners[i]), corners[i].z};
+    struct slope_segments cut = {.low.z = lanes_splat(FAR_GAP), .high.z = lanes_splat(-FAR_GAP)};
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) cut_edge(turned[i], turned[(i + 1) % 3], &cut);
+    return cut;
+}
+
+INLINE struct slope_segment segment_in(const struct slope_segments *cut, uint32_t lane) {
+    return (struct slope_segment){{float_in(&cut->low.x, lane), float_in(&cut->low.z, lane)},
+                                  {float_in(&cut->high.x, lane), float_in(&cut->high.z, lane)}};
+}
+
 /* ---- A level's triangles ---- */
 
 /* The shift is a sum. Adding its first part to a nearby corner leaves a small and exact number. */

@@ -9,6 +9,9 @@
  */
 #define SPECULATIVE_RANGE_RADII 0.5f
 
+/* A wall whose normal has less of an upward part does not lean. */
+#define UPRIGHT_NORMAL 1e-4f
+
 struct walkers {
     const struct crowd *crowd;
     const struct near_walker *sources[LANE_COUNT];
@@ -26,6 +29,7 @@ struct candidate_contacts {
     lanes3 corners[3];                 /* of a triangle */
     lanes top;                         /* the part is no step lower than this */
     words id, pieces, is_solid;
+    words is_steep; /* a triangle that is too steep to walk on */
 };
 
 struct wall_choice {
@@ -110,6 +114,7 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen, struc
     round->contacts = contacts;
     round->top = contacts.point.z;
     round->id = loaded.id;
+    round->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) & lanes_less(triangles->normal.z, walkers->slope_cosine);
     for (uint32_t i = 0; i < 3; i++) round->corners[i] = triangles->corners[i];
 }
 
@@ -190,19 +195,18 @@ INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top,
     return lanes_less(length_of(true, point) * slope + walkers->step_height + walkers->crowd->rules.touch_distance, top);
 }
 
-/* A line leaves out the height of the feet, so a wall may lean only as far as that cannot matter. */
-INLINE words can_be_line(const struct walkers *walkers, const struct candidate_contacts *round) {
-    const struct triangle_contacts *contacts = &round->contacts;
+/* On an edge the height of the feet is not known ahead, so a wall there must be upright. */
+INLINE words can_be_line(const struct walkers *walkers, const struct triangle_contacts *contacts) {
     const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
     const lanes max_gap = lanes_select(lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius),
                                        walkers->range, LINE_GAP_RADII * radius);
-    return lanes_less(contacts->gap, max_gap) & lanes_under(lean, GENTLE_COSINE) &
-           lanes_under(lean * walkers->slope * walkers->range, SLOP_SHARE * walkers->crowd->rules.touch_distance) &
-           ~words_equal(contacts->kind, words_splat(CONTACT_CONE)) &
-           is_too_tall(walkers, contacts->point, round->top, walkers->slope);
+    const words may_lean = ~walkers->seeks_edge & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
+                           lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->rules.touch_distance);
+    return lanes_less(contacts->gap, max_gap) & (lanes_under(lean, UPRIGHT_NORMAL) | may_lean) &
+           ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
 }
 
-/* The nearest. A face comes before an edge that is flush with it, and other ties go by content. */
+/* The nearest. Among those that are flush, tall ones come first and then faces. Other ties go by content. */
 INLINE struct wall_choice choose_wall(const struct search *search) {
     const float slop = SLOP_SHARE * search->walkers.crowd->rules.touch_distance;
     struct wall_choice best = {.score = lanes_splat(FAR_GAP)};
@@ -210,10 +214,12 @@ INLINE struct wall_choice choose_wall(const struct search *search) {
         const struct candidate_contacts *round = &search->rounds[i];
         const struct triangle_contacts *contacts = &round->contacts;
         if (!mask_any(lanes_under(contacts->gap, FAR_GAP))) continue;
-        const lanes score = contacts->gap - lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
+        const words is_tall = is_too_tall(&search->walkers, contacts->point, round->top, search->walkers.slope);
+        const lanes score = contacts->gap - lanes_where(is_tall, lanes_splat(2.0f * slop)) -
+                            lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
         const words wins_tie = words_below(round->id, best.id) |
                                (words_equal(round->id, best.id) & lanes_less(contacts->normal.x, best.normal.x));
-        const words better = can_be_line(&search->walkers, round) &
+        const words better = can_be_line(&search->walkers, contacts) & (is_tall | round->is_steep) &
                              (lanes_less(score, best.score) | (lanes_equal(score, best.score) & wins_tie));
         best = (struct wall_choice){best.is_found | better,
                                     words_select(better, words_splat(i), best.round),
@@ -225,6 +231,37 @@ INLINE struct wall_choice choose_wall(const struct search *search) {
                                     select3(better, contacts->point, best.point)};
     }
     return best;
+}
+
+/* Raises the tops of the chosen walls to where the steep triangles over their points end. */
+NEVER_INLINE static void follow_walls(const struct search *search, words chosen, struct wall_choice *wall) {
+    const lanes3 inward = scale3(wall->normal, -1.0f / lanes_at_least(length_of(true, wall->normal), TINY_LENGTH));
+    struct slope_segment segments[LANE_COUNT][MAX_CANDIDATES];
+    uint32_t counts[LANE_COUNT] = {0};
+    for (const struct candidate_contacts *round = search->rounds; round < search->rounds + search->round_count; round++) {
+        if (!mask_any(chosen & round->is_steep)) continue;
+        const lanes3 corners[3] = {sub3(round->corners[0], wall->point), sub3(round->corners[1], wall->point),
+                                   sub3(round->corners[2], wall->point)};
+        const struct slope_segments cut = cut_triangles(corners, inward);
+        for (uint32_t left = mask_bits(chosen & round->is_steep & lanes_over(cut.high.z, 0.0f)); left; left &= left - 1)
+            segments[lowest_bit(left)][counts[lowest_bit(left)]++] = segment_in(&cut, lowest_bit(left));
+    }
+    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        const struct section_point end = follow_slope(&search->walkers.crowd->rules, segments[lane], counts[lane], (struct section_point){0.0f, 0.0f});
+        set_float_in(&wall->top, lane, float_in(&wall->point.z, lane) + end.z);
+    }
+}
+
+/* The nearest contact that can be a line, if it is too tall to be a step. */
+INLINE struct wall_choice find_wall(const struct search *search) {
+    const struct walkers *walkers = &search->walkers;
+    struct wall_choice wall = choose_wall(search);
+    const words is_low = wall.is_found & ~is_too_tall(walkers, wall.point, wall.top, walkers->slope);
+    if (!mask_any(is_low)) return wall;
+    follow_walls(search, is_low, &wall);
+    wall.is_found &= is_too_tall(walkers, wall.point, wall.top, walkers->slope);
+    return wall;
 }
 
 /* How far the chosen lanes' solids reach from the feet, along a direction for each. */
@@ -278,11 +315,12 @@ INLINE lanes find_clearance(struct search *search) {
 
 /* ---- A block ---- */
 
-INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane) {
-    const vec3 normal = vector_in(&wall->normal, lane);
-    const float scale = 1.0f / vec_level_length(normal);
+INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, const float gradient[2]) {
+    const vec3 normal = vector_in(&wall->normal, lane), level = {normal.x + normal.z * gradient[0], normal.y + normal.z * gradient[1], 0.0f};
+    const float scale = 1.0f / most(vec_level_length(level), TINY_LENGTH);
     return (struct wall_line){
-        .line = {{normal.x * scale, normal.y * scale, 0.0f}, -most(float_in(&wall->gap, lane), 0.0f) * scale},
+        .line = {vec_scale(level, scale), -most(float_in(&wall->gap, lane), 0.0f) * scale},
+        .lean = fabsf(normal.z) < UPRIGHT_NORMAL ? 0.0f : normal.z * scale,
         .point = vector_in(&wall->point, lane),
         .id = word_in(&wall->id, lane)};
 }
@@ -304,7 +342,7 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
     struct walker_contacts contacts = {.clearance = clearance, .gradient = {source->gradient[0], source->gradient[1]},
                                        .is_on_edge = source->seeks_edge};
     for (uint32_t i = 0; i < KEPT_WALLS && word_in(&walls[i].is_found, lane); i++)
-        contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane);
+        contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane, source->gradient);
     if (source->seeks_edge) stand_on_edge(walkers, edge, lane, &contacts);
     slot_begin_with(crowd, source->slot, &contacts);
 }
@@ -322,7 +360,8 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
     struct wall_choice walls[KEPT_WALLS] = {{.is_found = words_splat(0)}, {.is_found = words_splat(0)}};
     words may_be_step = words_splat(0);
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
-        walls[i] = choose_wall(search);
+        walls[i] = find_wall(search);
+        walls[i].is_found &= walls[0].is_found;
         if (!mask_any(walls[i].is_found)) break;
         hide_behind(search, &walls[i]);
         may_be_step |= walls[i].is_found & ~is_too_tall(walkers, walls[i].point, walls[i].top, walkers->slope_tangent);

@@ -142,6 +142,17 @@ INLINE uint32_t words_sum(words value) {
     return sum;
 }
 
+/* Of lanes that hold no NaN and no negative zero, so that the order cannot matter. */
+INLINE float lanes_least(lanes value) {
+    float parts[LANE_COUNT];
+    lanes_store(parts, value);
+#pragma GCC unroll 4
+    for (uint32_t half = LANE_COUNT / 2; half > 0; half /= 2)
+        for (uint32_t lane = 0; lane < half; lane++)
+            parts[lane] = parts[lane] < parts[lane + half] ? parts[lane] : parts[lane + half];
+    return parts[0];
+}
+
 INLINE lanes lanes_zero(void) { return lanes_splat(0.0f); }
 INLINE lanes lanes_one(void) { return lanes_splat(1.0f); }
 INLINE lanes lanes_where(words mask, lanes value) { return words_as_lanes(mask & lanes_bits(value)); }
