@@ -68,6 +68,36 @@ static void a_walker_held_at_a_sharp_corner_can_walk_back(void **state) {
     site_free(sim);
 }
 
+/* The line from the walker through the tip runs along a side, so a probe behind the tip misses the plate. */
+static void a_walker_that_hangs_on_a_corner_can_climb_back(void **state) {
+    (void)state;
+    static const float plate[][9] = {
+        {0.1838f, -0.1284f, 0.0011f, 0.1599f, 0.2042f, -0.0534f, 0.0246f, -0.0171f, 0.0357f}};
+    struct sim *sim = lone_walker(0, 0.0001, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, plate, COUNT_OF(plate));
+    walk_on_the_ground(sim, 1, 0, 20);
+    assert_between(sim->agents[0].position[0], 0.1, 0.2);
+    site_free(sim);
+}
+
+/* The walker rests on the crest beside a small walkable face, and leans on a cliff. Once its feet are over
+ * that face the crest is hidden, and only the cliff holds it up. */
+static void a_cliff_does_not_keep_a_walker_from_the_face_under_it(void **state) {
+    (void)state;
+    static const float hollow[][9] = {
+        {0.18f, -0.1793f, -0.0893f, 0.18f, 0.1957f, -0.2203f, -0.195f, 0.1957f, 0.0628f},
+        {0.18f, -0.1793f, -0.0893f, -0.195f, 0.1957f, 0.0628f, -0.195f, -0.1793f, -0.3739f},
+        {0.18f, 0.1957f, -0.2203f, -0.195f, 0.5707f, 0.5875f, -0.195f, 0.1957f, 0.0628f}};
+    struct sim *sim = lone_walker(0, 0, 0);
+    sim->agents[0].radius = 0.4079f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, hollow, COUNT_OF(hollow));
+    walk_on_the_ground(sim, 1, 0, 20);
+    assert_near(sim->agents[0].position[0], 0.285, 0.02);
+    site_free(sim);
+}
+
 /* The walker hangs on the corner of a platform, and a wall keeps it from going straight in. Either way along
  * the wall leads away from that corner at first. */
 static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state) {
@@ -244,6 +274,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge),
         cmocka_unit_test(a_walker_held_at_a_sharp_corner_can_walk_back),
+        cmocka_unit_test(a_walker_that_hangs_on_a_corner_can_climb_back),
+        cmocka_unit_test(a_cliff_does_not_keep_a_walker_from_the_face_under_it),
         cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),

@@ -504,7 +504,9 @@ static bool finish_attempt(const struct attempt *attempt, struct stride_result *
         return true;
     }
     const float touch = character_touch(character);
-    result->support = find_support(character, drop_from(attempt, attempt->feet.z));
+    const float drop = drop_from(attempt, attempt->feet.z);
+    result->support =
+        attempt->stride->ledges.holds ? keep_support(character, drop) : find_support(character, drop);
     if (attempt->stride->mode == MOTION_WALKING && is_standing(&result->support)) {
         result->feet.z = result->support.height;
         return true;

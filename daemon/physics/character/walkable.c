@@ -11,9 +11,6 @@ enum { MAX_DROPS = 10 };
 #define TREAD_STEPS 0.43f
 #define MIN_TREAD_RADII 0.1f
 
-/* In touching distances: a rim so near the feet needs no tread behind it. */
-#define UNDERFOOT_TOUCHES 4.0f
-
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
 
 /* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
@@ -143,7 +140,7 @@ static float probe_radius(const struct character *character) {
     return 0.5f * most(depth, MIN_TREAD_RADII * character->body.shape.radius);
 }
 
-enum landing_kind { LANDING_BLOCKED, LANDING_NONE, LANDING_STEEP, LANDING_EDGE, LANDING_FACE };
+enum landing_kind { LANDING_BLOCKED, LANDING_NONE, LANDING_STEEP, LANDING_RIM, LANDING_EDGE, LANDING_FACE };
 
 struct landing {
     enum landing_kind kind;
@@ -168,9 +165,10 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
 
     const uint32_t index = lower_shape(NULL, probe, lowest);
     if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
-    return (struct landing){probe->contacts.kind[index] == CONTACT_FEET ? LANDING_FACE
-                            : is_ground_contact(probe, index)           ? LANDING_EDGE
-                                                                        : LANDING_STEEP,
+    return (struct landing){probe->contacts.kind[index] == CONTACT_FEET   ? LANDING_FACE
+                            : probe->contacts.kind[index] == CONTACT_CONE ? LANDING_RIM
+                            : is_ground_contact(probe, index)             ? LANDING_EDGE
+                                                                          : LANDING_STEEP,
                             probe->feet, contact_normal(probe, index)};
 }
 
@@ -189,6 +187,7 @@ struct riser {
     float run;      /* how far it leans back for each unit of height */
     float max_base; /* the highest that walkable ground from the feet could be at the point */
     bool is_edge;   /* the shape is on its upper edge */
+    bool is_rim;    /* that edge is the rim of a walkable face */
 };
 
 static float followed_slope(const struct character *character) {
@@ -205,8 +204,17 @@ static bool is_tread(const struct character *character, const struct riser *rise
             (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
 }
 
-/* Looks just behind the contact, and then farther up a riser that leans. A thin rail has nothing behind it,
- * so there it looks at the rail's top. */
+/* For a step with nothing behind it: a thin rail, or the tip of a face, where the probe may pass just beside
+ * the face and come to rest on its rim. */
+static bool probe_narrow_top(struct character *character, const struct riser *riser, vec3 start, float lowest,
+                             struct landing *landing) {
+    *landing = drop_probe(character, start, lowest);
+    if (landing->kind == LANDING_RIM && riser->is_rim)
+        *landing = (struct landing){LANDING_EDGE, landing->feet, {0.0f, 0.0f, 1.0f}};
+    return is_tread(character, riser, landing);
+}
+
+/* Looks just behind the contact, and then farther up a riser that leans. */
 static bool probe_tread(struct character *character, const struct riser *riser, float max_top,
                         struct landing *landing) {
     const struct character_shape *shape = &character->body.shape;
@@ -221,11 +229,10 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
         *landing = drop_probe(character, vec_add_scaled(over, riser->outward, -distance), lowest);
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
-        if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f) {
-            *landing =
-                drop_probe(character, vec_add_scaled(over, riser->outward, 0.6f * radius - distance), lowest);
-            return is_tread(character, riser, landing);
-        }
+        if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f)
+            return probe_narrow_top(character, riser,
+                                    vec_add_scaled(over, riser->outward, 0.6f * radius - distance), lowest,
+                                    landing);
     }
     return false;
 }
@@ -258,6 +265,7 @@ static bool read_riser(const struct character *character, uint32_t index, vec3 f
         .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
         .run = kind == CONTACT_CONE ? 0.0f : least(most(normal.z, 0.0f) / level_part, MAX_RISER_RUN),
         .max_base = feet.z + vec_level_length(vec_sub(point, feet)) * followed_slope(character),
+        .is_rim = kind == CONTACT_CONE,
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct solid *solid = contact_solid(body, index);
     const bool is_column = solid && solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
@@ -283,15 +291,6 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
-/* The tip of a sharp corner is too narrow for a probe, though feet can stand on it. So a rim that is as good
- * as under the feet is a step, or a walker that a ledge holds there could not get back. */
-static bool is_rim_underfoot(const struct character *character, uint32_t index) {
-    const struct collider *body = &character->body;
-    return body->contacts.kind[index] == CONTACT_CONE &&
-           vec_length(vec_sub(contact_point(body, index), body->feet)) <
-               UNDERFOOT_TOUCHES * character_touch(character);
-}
-
 static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
                          struct tread *tread) {
     struct riser riser;
@@ -299,10 +298,7 @@ static bool measure_step(struct character *character, uint32_t index, vec3 feet,
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
-    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
-        *tread = (struct tread){riser.point.z, {0.0f, 0.0f, 1.0f}};
-        return is_rim_underfoot(character, index);
-    }
+    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) return false;
 
     /* Carried far back, a sloping tread's plane would say little of the step's edge. */
     const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
@@ -396,16 +392,28 @@ struct support find_support(struct character *character, float drop) {
     return support;
 }
 
+struct support keep_support(struct character *character, float drop) {
+    const struct collider *body = &character->body;
+    const struct support support = find_support(character, drop);
+    const uint32_t face = body->face;
+    if (support.kind != SUPPORT_STEEP || face == NO_CONTACT || body->contacts.kind[face] != CONTACT_FEET ||
+        body->contacts.gap[face] > NEAR_GAP_RADII * body->shape.radius)
+        return support;
+    const struct surface_contact contact = collider_contact(body, face);
+    return (struct support){SUPPORT_EDGE, support.height, contact, contact.normal};
+}
+
 struct support find_support_again(struct character *character, float drop) {
     static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}};
     struct collider *body = &character->body;
     const vec3 feet = body->feet;
-    struct support support = find_support(character, drop);
-    if (is_standing(&support) || !character->view.needs_ledges) return support;
+    if (!character->view.needs_ledges) return find_support(character, drop);
+    struct support support = keep_support(character, drop);
+    if (is_standing(&support)) return support;
     for (uint32_t i = 0; i < sizeof sides / sizeof *sides; i++) {
         const vec3 beside = vec_add_scaled(feet, sides[i], character_slop(character));
         if (!character_collide(character, beside, drop, body->time)) break;
-        support = find_support(character, drop);
+        support = keep_support(character, drop);
         if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch(character)) continue;
         collider_shift(body, feet);
         support.height = feet.z;

@@ -61,6 +61,11 @@ INLINE struct support support_on(const struct collider *collider, uint32_t index
  * body's contacts are left at that place. */
 struct support find_support(struct character *character, float drop);
 
+/* The same for a walker that stays on the ground. A face just under its feet hides the edge that bore it, and
+ * may leave it leaning on a steep face. It then still stands, or it could never get from that edge to that
+ * face. */
+struct support keep_support(struct character *character, float drop);
+
 /* The same for a character that stood here at the end of the last frame. One that stays on the ground is held
  * at the very limit of its support, where rounding decides, so it stands if it would within the slop. */
 struct support find_support_again(struct character *character, float drop);
