@@ -519,10 +519,10 @@ static bool flies_freely(struct character *character, const struct character_mov
     const vec3 movement = vec_sub(move->target, state->feet);
     const float half = 0.5f * vec_length(movement), touch = character_touch(character);
     if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
-    const float half_height = 0.5f * fabsf(movement.z) + 2.0f * touch;
+    /* A triangle has a contact only within the least of the margins, so each must span half the way. */
+    const float margin = half + 2.0f * touch;
     const struct collider_range range =
-        range_around(&character->body, vec_add_scaled(state->feet, movement, 0.5f),
-                     0.5f * vec_level_length(movement) + 2.0f * touch, half_height, 0.0f);
+        range_around(&character->body, vec_add_scaled(state->feet, movement, 0.5f), margin, margin, 0.0f);
     if (!collider_gather(&character->body, &range) ||
         !collider_collide(&character->body, range.centre, 0.0f, move->end_time) ||
         survey_contacts(&character->body, FLOOR_PIECE).min_gap < FAR_GAP)
