@@ -270,6 +270,22 @@ static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **
     site_free(sim);
 }
 
+/* Each substep takes it several radii, and the wall may be anywhere along one. */
+static void a_fast_level_flight_does_not_pass_through_a_mesh(void **state) {
+    (void)state;
+    static const float wall[][9] = {{0, -50, -50, 0, 50, -50, 0, 0, 50}};
+    for (uint32_t trial = 0; trial < 20; trial++) {
+        struct sim *sim = lone_walker(-3 - 0.05 * trial, 0, 0);
+        sim->setup.settings.substeps = 1;
+        sim->agents[0].radius = 0.1f;
+        sim->agents[0].velocity[0] = 60;
+        lay_triangles(sim, wall, COUNT_OF(wall));
+        sim_run(sim, 10);
+        assert_near(sim->agents[0].position[0], -0.1, 0.002);
+        site_free(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge),
@@ -284,6 +300,7 @@ int main(void) {
         cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
         cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),
         cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
+        cmocka_unit_test(a_fast_level_flight_does_not_pass_through_a_mesh),
     };
     return run_with_both_solvers(tests);
 }
