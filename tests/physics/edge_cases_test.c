@@ -68,6 +68,36 @@ static void a_walker_held_at_a_sharp_corner_can_walk_back(void **state) {
     site_free(sim);
 }
 
+/* The line from the walker through the tip runs along a side, so a probe behind the tip misses the plate. */
+static void a_walker_that_hangs_on_a_corner_can_climb_back(void **state) {
+    (void)state;
+    static const float plate[][9] = {
+        {0.1838f, -0.1284f, 0.0011f, 0.1599f, 0.2042f, -0.0534f, 0.0246f, -0.0171f, 0.0357f}};
+    struct sim *sim = lone_walker(0, 0.0001, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, plate, COUNT_OF(plate));
+    walk_on_the_ground(sim, 1, 0, 20);
+    assert_between(sim->agents[0].position[0], 0.1, 0.2);
+    site_free(sim);
+}
+
+/* The walker rests on the crest beside a small walkable face, and leans on a cliff. Once its feet are over
+ * that face the crest is hidden, and only the cliff holds it up. */
+static void a_cliff_does_not_keep_a_walker_from_the_face_under_it(void **state) {
+    (void)state;
+    static const float hollow[][9] = {
+        {0.18f, -0.1793f, -0.0893f, 0.18f, 0.1957f, -0.2203f, -0.195f, 0.1957f, 0.0628f},
+        {0.18f, -0.1793f, -0.0893f, -0.195f, 0.1957f, 0.0628f, -0.195f, -0.1793f, -0.3739f},
+        {0.18f, 0.1957f, -0.2203f, -0.195f, 0.5707f, 0.5875f, -0.195f, 0.1957f, 0.0628f}};
+    struct sim *sim = lone_walker(0, 0, 0);
+    sim->agents[0].radius = 0.4079f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, hollow, COUNT_OF(hollow));
+    walk_on_the_ground(sim, 1, 0, 20);
+    assert_near(sim->agents[0].position[0], 0.285, 0.02);
+    site_free(sim);
+}
+
 /* The walker hangs on the corner of a platform, and a wall keeps it from going straight in. Either way along
  * the wall leads away from that corner at first. */
 static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state) {
@@ -240,10 +270,28 @@ static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **
     site_free(sim);
 }
 
+/* Each substep takes it several radii, and the wall may be anywhere along one. */
+static void a_fast_level_flight_does_not_pass_through_a_mesh(void **state) {
+    (void)state;
+    static const float wall[][9] = {{0, -50, -50, 0, 50, -50, 0, 0, 50}};
+    for (uint32_t trial = 0; trial < 20; trial++) {
+        struct sim *sim = lone_walker(-3 - 0.05 * trial, 0, 0);
+        sim->setup.settings.substeps = 1;
+        sim->agents[0].radius = 0.1f;
+        sim->agents[0].velocity[0] = 60;
+        lay_triangles(sim, wall, COUNT_OF(wall));
+        sim_run(sim, 10);
+        assert_near(sim->agents[0].position[0], -0.1, 0.002);
+        site_free(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge),
         cmocka_unit_test(a_walker_held_at_a_sharp_corner_can_walk_back),
+        cmocka_unit_test(a_walker_that_hangs_on_a_corner_can_climb_back),
+        cmocka_unit_test(a_cliff_does_not_keep_a_walker_from_the_face_under_it),
         cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
@@ -252,6 +300,7 @@ int main(void) {
         cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
         cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),
         cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
+        cmocka_unit_test(a_fast_level_flight_does_not_pass_through_a_mesh),
     };
     return run_with_both_solvers(tests);
 }
