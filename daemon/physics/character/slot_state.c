@@ -44,7 +44,7 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     const vec3 velocity =
         is_standing(support) || state->takes_off ? support->contact.velocity : (vec3){0.0f, 0.0f, 0.0f};
     cache->anchor.feet = state->feet;
-    cache->anchor.clearance = state->clearance;
+    cache->anchor.clearance = cache->uneven_clearance = state->clearance;
     cache->ground.gradient[0] = state->gradient.x;
     cache->ground.gradient[1] = state->gradient.y;
     cache->ground.velocity[0] = velocity.x;
@@ -108,7 +108,7 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
 
 void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
     struct contact_cache *cache = &crowd->contact_caches[slot];
-    *cache = (struct contact_cache){.anchor.clearance = contacts->clearance,
+    *cache = (struct contact_cache){.anchor.clearance = contacts->clearance, .uneven_clearance = contacts->uneven_clearance,
                                     .ground.gradient = {contacts->gradient[0], contacts->gradient[1]},
                                     .is_on_edge = contacts->is_on_edge};
     store_walls(cache, contacts->walls, contacts->wall_count);

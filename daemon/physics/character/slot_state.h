@@ -36,6 +36,7 @@ struct contact_cache {
         float gradient[2], velocity[2];
     } ground;
 
+    float uneven_clearance; /* with STATUS_ON_SURFACE; it starts a row */
     float ground_rising;
     bool is_on_edge, takes_off;
     bool is_solid[KEPT_WALLS]; /* false for a ledge, or if unused */
@@ -63,7 +64,9 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
 struct walker_contacts {
     uint32_t wall_count;
     struct wall_line walls[KEPT_WALLS];
-    float clearance, gradient[2];
+    /* The clearance holds on the plane of the ground, which has the gradient. The other holds wherever the
+     * ground goes. */
+    float clearance, uneven_clearance, gradient[2];
     /* It stands on this edge, and not on the open ground that its slot was set up with. */
     bool is_on_edge;
     vec3 edge_normal;

@@ -453,6 +453,17 @@ static enum outcome iterate(struct attempt *attempt) {
     return outcome == OUTCOME_CLEAR ? meet_ledge(attempt) : outcome;
 }
 
+/* Off a face the lower sphere is most likely to roll over a level edge, as on stairs. A good guess spares an
+ * iteration. */
+static float expected_rise(const struct attempt *attempt) {
+    const vec3 gradient = attempt->constraints.gradient;
+    const float on_plane = vec_dot(gradient, attempt->wanted), slope = vec_level_length(gradient);
+    if (attempt->stride->is_on_face || slope < 0.01f) return on_plane;
+    const float radius = attempt->character->body.shape.radius, height = radius / sqrtf(1.0f + slope * slope);
+    const float distance = slope * height - on_plane / slope;
+    return fabsf(distance) < 0.9f * radius ? sqrtf(radius * radius - distance * distance) - height : on_plane;
+}
+
 static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
     /* cppcheck-suppress ctuuninitvar ; the caller sets the character and the stride, and this the rest */
     const struct stride *stride = attempt->stride;
@@ -465,7 +476,7 @@ static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
     constraints->mode = stride->mode;
     constraints->height = wanted.z;
     constraints->gradient = vec_limit(stride->gradient, attempt->character->body.shape.slope_tangent);
-    attempt->feet.z += vec_dot(constraints->gradient, wanted);
+    attempt->feet.z += expected_rise(attempt);
     for (uint32_t i = 0; i < MAX_ITERATIONS; i++) {
         const enum outcome outcome = iterate(attempt);
         if (outcome != OUTCOME_AGAIN) return outcome == OUTCOME_CLEAR ? judge(attempt) : outcome;

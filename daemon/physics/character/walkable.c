@@ -105,11 +105,10 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
 
 /* ---- Lowering a shape ---- */
 
-/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, whose other
- * contacts are not needed once it is on a face. Returns the
+/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, which need not be so exact, and whose other contacts are not needed once it is on a face. Returns the
  * contact that the shape comes to rest on, or NO_CONTACT. */
 static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
-    const float slop = SLOP_SHARE * collider->view->rules->touch_distance;
+    const float slop = (character ? SLOP_SHARE : 1.0f) * collider->view->rules->touch_distance;
     for (uint32_t i = 0; i < MAX_DROPS; i++) {
         const float drop = collider->feet.z - lowest;
         const struct contact_choice ground = nearest_ground(collider),

@@ -22,6 +22,10 @@ INLINE bool is_last_substep(const struct stepper *stepper) {
     return stepper->crowd->substep + 1 == stepper->rules->substeps;
 }
 
+INLINE words is_past(lanes distance_squared, lanes limit) {
+    return lanes_less(limit * lanes_abs(limit), distance_squared);
+}
+
 /* ---- Walls ---- */
 
 /* The nearest point that is on the open side of both lines, where they apply. */
@@ -135,16 +139,21 @@ NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const st
     return search.chosen & ~ground.is_found;
 }
 
-/* The line of a wall that leans holds on the plane of the ground. Returns which of the chosen have left that
- * plane for a place that is in a wall. */
-INLINE words enter_walls(const struct crowd *crowd, uint32_t slot, words chosen, const lanes ground[4], lanes3 moved) {
+/* A clearance, and the line of a wall that leans, hold on the plane of the ground. Returns which of the chosen
+ * have left that plane for a place that may not be clear. */
+INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen, const lanes ground[4], lanes3 moved) {
+    const float slop = SLOP_SHARE * crowd->rules.touch_distance;
     const lanes over_plane = moved.z - (ground[0] * moved.x + ground[1] * moved.y);
-    words inside = words_splat(0);
+    chosen &= lanes_over(lanes_abs(over_plane), 0.5f * slop);
+    if (!mask_any(chosen)) return chosen;
+    lanes row[4];
+    load_cache_row(crowd, slot, &crowd->contact_caches->uneven_clearance, row);
+    words may_touch = is_past(dot_of(true, moved, moved), row[0]);
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         const struct wall_lines lines = load_wall_lines(crowd, slot, i);
-        inside |= lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + lines.lean * over_plane, -SLOP_SHARE * crowd->rules.touch_distance);
+        may_touch |= lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + lines.lean * over_plane, -slop);
     }
-    return chosen & inside;
+    return chosen & may_touch;
 }
 
 /* Gives the chosen the height of their ground, at the end of the frame. Returns which need the controller. */
@@ -155,16 +164,15 @@ INLINE words land_on_ground(const struct stepper *stepper, const struct pair_sou
     const words status = words_load(OWN(crowd, slot, status));
     const words on_surface = chosen & words_have(status, STATUS_ON_SURFACE);
     const words on_mesh = on_surface & words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
-    const words on_plane = chosen & ~on_surface & words_have(status, STATUS_NEAR_GEOMETRY);
+    const words near = chosen & words_have(status, STATUS_NEAR_GEOMETRY), on_plane = near & ~on_surface;
     land_on_fields(crowd, slot, on_surface & ~on_mesh, motion);
     const words lost = mask_any(on_mesh) ? land_on_meshes(stepper, source, on_mesh, motion) : words_splat(0);
-    const words at_wall = on_surface & words_have(status, STATUS_AT_WALL);
-    if (!mask_any(on_plane | at_wall)) return lost;
+    if (!mask_any(near)) return lost;
     lanes ground[4];
     load_cache_row(crowd, slot, &crowd->contact_caches->ground, ground);
     motion->moved.z = lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y),
                                    motion->moved.z);
-    return mask_any(at_wall) ? lost | enter_walls(crowd, slot, at_wall, ground, motion->moved) : lost;
+    return lost | leave_plane(crowd, slot, near & on_surface, ground, motion->moved);
 }
 
 /* ---- The controller ---- */
@@ -189,10 +197,6 @@ NEVER_INLINE static void call_controller(const struct stepper *stepper, const st
     }
     motion->moved = load3(to[0]);
     motion->velocity = load3(velocity[0]);
-}
-
-INLINE words is_past(lanes distance_squared, lanes limit) {
-    return lanes_less(limit * lanes_abs(limit), distance_squared);
 }
 
 /* For a block that is all STATUS_RESTING, before the last substep: whether it needs nothing but its walls. It

@@ -19,6 +19,7 @@ struct walkers {
     struct split_places feet;
     struct capsule_sizes capsule;
     lanes range, slope, step_height, slope_cosine, slope_tangent;
+    lanes gradient[2];
     lanes reach; /* the longest way within the range, slope included */
     words mask, counts, seeks_edge;
 };
@@ -30,6 +31,7 @@ struct candidate_contacts {
     lanes top;                         /* the part is no step lower than this */
     words id, pieces, is_solid;
     words is_steep; /* a triangle that is too steep to walk on */
+    words is_under; /* a triangle that is wholly under the plane of the ground, where collider.h hides it */
 };
 
 struct wall_choice {
@@ -50,7 +52,7 @@ struct search {
 /* A ragged block repeats its last walker. */
 INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *all, const uint16_t *order,
                          uint32_t count, struct walkers *walkers) {
-    float radii[LANE_COUNT], ranges[LANE_COUNT], slopes[LANE_COUNT];
+    float radii[LANE_COUNT], ranges[LANE_COUNT], slopes[LANE_COUNT], gradients[2][LANE_COUNT];
     uint32_t slots[LANE_COUNT], counts[LANE_COUNT], seeks_edge[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const struct near_walker *source = &all->list[order[lane < count ? lane : count - 1]];
@@ -58,6 +60,8 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
         slots[lane] = source->slot;
         counts[lane] = lane < count ? source->count : 0;
         slopes[lane] = source->slope;
+        gradients[0][lane] = source->gradient[0];
+        gradients[1][lane] = source->gradient[1];
         seeks_edge[lane] = source->seeks_edge;
         radii[lane] = *START(crowd, source->slot, radius);
         ranges[lane] = *GROUND(crowd, source->slot, limit);
@@ -73,6 +77,8 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->capsule = (struct capsule_sizes){lanes_load(radii), nature[0]};
     walkers->range = lanes_load(ranges);
     walkers->slope = lanes_load(slopes);
+    walkers->gradient[0] = lanes_load(gradients[0]);
+    walkers->gradient[1] = lanes_load(gradients[1]);
     walkers->reach = walkers->range * lanes_sqrt(1.0f + walkers->slope * walkers->slope);
     walkers->step_height = lanes_min(body_row[3], MAX_STEP_SHARE * (nature[0] + 2.0f * lanes_load(radii)));
     walkers->slope_cosine = walking_row[0];
@@ -97,6 +103,10 @@ INLINE lanes ceiling_allowance(lanes radius, lanes3 normal) {
     return radius * lanes_positive(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
 }
 
+INLINE lanes reach_along(const lanes3 corners[3], lanes3 direction) {
+    return max3(dot3(direction, corners[0]), dot3(direction, corners[1]), dot3(direction, corners[2]));
+}
+
 INLINE void collide_triangles(const struct walkers *walkers, words chosen, struct candidate_contacts *round) {
     const words is_rim = words_equal(round->pieces >> PIECE_KIND_SHIFT, words_splat(PIECE_RIM));
     const words index = round->pieces & PIECE_INDEX & chosen;
@@ -114,6 +124,8 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen, struc
     round->contacts = contacts;
     round->top = contacts.point.z;
     round->id = loaded.id;
+    const lanes3 up = {-walkers->gradient[0], -walkers->gradient[1], lanes_one()};
+    round->is_under = chosen & ~walkers->seeks_edge & lanes_under(reach_along(triangles->corners, up), 0.5f * crack_width(&walkers->crowd->rules));
     round->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) & lanes_less(triangles->normal.z, walkers->slope_cosine);
     for (uint32_t i = 0; i < 3; i++) round->corners[i] = triangles->corners[i];
 }
@@ -219,7 +231,7 @@ INLINE struct wall_choice choose_wall(const struct search *search) {
                             lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
         const words wins_tie = words_below(round->id, best.id) |
                                (words_equal(round->id, best.id) & lanes_less(contacts->normal.x, best.normal.x));
-        const words better = can_be_line(&search->walkers, contacts) & (is_tall | round->is_steep) &
+        const words better = can_be_line(&search->walkers, contacts) & (is_tall | round->is_steep) & ~round->is_under &
                              (lanes_less(score, best.score) | (lanes_equal(score, best.score) & wins_tie));
         best = (struct wall_choice){best.is_found | better,
                                     words_select(better, words_splat(i), best.round),
@@ -286,8 +298,7 @@ INLINE void hide_behind(struct search *search, const struct wall_choice *wall) {
         struct candidate_contacts *round = &search->rounds[i];
         const words is_wall = wall->is_found & words_equal(wall->round, words_splat(i));
         const words others = wall->is_found & ~is_wall & lanes_under(round->contacts.gap, FAR_GAP);
-        lanes reach = max3(dot3(wall->normal, round->corners[0]), dot3(wall->normal, round->corners[1]),
-                           dot3(wall->normal, round->corners[2]));
+        lanes reach = reach_along(round->corners, wall->normal);
         if (mask_any(others & round->is_solid))
             reach = reach_of_solids(&search->walkers, round, &wall->normal, mask_bits(others & round->is_solid), reach);
         round->contacts.gap = lanes_select(is_wall | (others & lanes_less_equal(reach, plane)),
@@ -297,20 +308,29 @@ INLINE void hide_behind(struct search *search, const struct wall_choice *wall) {
 
 /* ---- Clearance ---- */
 
+/* How far a walker can go, as in a struct walker_contacts. */
+struct clearances {
+    lanes on_plane, off_plane;
+};
+
 /* From the contacts that are left. Only the controller can tell whether a steep one that touches is a step. */
-INLINE lanes find_clearance(struct search *search) {
+INLINE struct clearances find_clearances(struct search *search) {
     const struct walkers *walkers = &search->walkers;
-    lanes clearance = walkers->range;
-    for (uint32_t i = 0; i < search->round_count; i++) {
-        const struct triangle_contacts *contacts = &search->rounds[i].contacts;
-        const words is_left = lanes_under(contacts->gap, FAR_GAP);
+    struct clearances found = {walkers->range, walkers->range};
+    for (const struct candidate_contacts *round = search->rounds; round < search->rounds + search->round_count; round++) {
+        const lanes gap = round->contacts.gap;
+        const lanes3 normal = round->contacts.normal;
+        const words is_left = lanes_under(gap, FAR_GAP), is_over = is_left & ~round->is_under;
         if (!mask_any(is_left)) continue;
-        const lanes rate = length_of(true, contacts->normal) + lanes_abs(contacts->normal.z) * walkers->slope;
-        clearance = lanes_select(is_left, lanes_min(contacts->gap / lanes_at_least(rate, 1e-6f), clearance), clearance);
-        search->needs_controller |= ~walkers->seeks_edge & lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
-                                    lanes_less(contacts->normal.z, walkers->slope_cosine);
+        /* Each is how fast the gap can close as the walker moves. */
+        const lanes on_plane = length_of(true, (lanes3){normal.x + normal.z * walkers->gradient[0], normal.y + normal.z * walkers->gradient[1], lanes_zero()}),
+                    off_plane = length_of(true, normal) + lanes_abs(normal.z) * walkers->slope;
+        found.on_plane = lanes_select(is_over, lanes_min(gap / lanes_at_least(on_plane, 1e-6f), found.on_plane), found.on_plane);
+        found.off_plane = lanes_select(is_left, lanes_min(gap / lanes_at_least(off_plane, 1e-6f), found.off_plane), found.off_plane);
+        search->needs_controller |= is_over & ~walkers->seeks_edge & lanes_less(gap, LINE_GAP_RADII * walkers->capsule.radius) &
+                                    lanes_less(normal.z, walkers->slope_cosine);
     }
-    return lanes_positive(clearance);
+    return (struct clearances){lanes_positive(found.on_plane), lanes_positive(found.off_plane)};
 }
 
 /* ---- A block ---- */
@@ -337,9 +357,9 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
 }
 
 INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, uint32_t lane,
-                        const struct wall_choice walls[KEPT_WALLS], const struct edge_choice *edge, float clearance) {
+                        const struct wall_choice walls[KEPT_WALLS], const struct edge_choice *edge, const struct clearances *clearances) {
     const struct near_walker *source = walkers->sources[lane];
-    struct walker_contacts contacts = {.clearance = clearance, .gradient = {source->gradient[0], source->gradient[1]},
+    struct walker_contacts contacts = {.clearance = float_in(&clearances->on_plane, lane), .uneven_clearance = float_in(&clearances->off_plane, lane), .gradient = {source->gradient[0], source->gradient[1]},
                                        .is_on_edge = source->seeks_edge};
     for (uint32_t i = 0; i < KEPT_WALLS && word_in(&walls[i].is_found, lane); i++)
         contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane, source->gradient);
@@ -353,7 +373,7 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
     search->needs_controller = words_splat(0);
     for (uint32_t i = 0; i < search->round_count; i++) {
         collide_round(walkers, i, &search->rounds[i]);
-        search->needs_controller |= lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
+        search->needs_controller |= ~search->rounds[i].is_under & lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
     }
     const struct edge_choice edge = choose_edge(search);
     search->needs_controller |= walkers->seeks_edge & ~edge.is_found;
@@ -366,13 +386,13 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
         hide_behind(search, &walls[i]);
         may_be_step |= walls[i].is_found & ~is_too_tall(walkers, walls[i].point, walls[i].top, walkers->slope_tangent);
     }
-    const lanes clearance = find_clearance(search);
+    const struct clearances clearances = find_clearances(search);
     /* What is before a low wall may be the step from which it can be climbed. */
-    const words is_limited = walkers->seeks_edge | lanes_less(clearance, walkers->range), listed = words_have(walkers->counts, UINT32_MAX);
+    const words is_limited = walkers->seeks_edge | lanes_less(clearances.off_plane, walkers->range), listed = words_have(walkers->counts, UINT32_MAX);
     const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
 
     for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left; left &= left - 1)
-        store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, float_in(&clearance, lowest_bit(left)));
+        store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, &clearances);
     for (uint32_t left = mask_bits(controlled); left; left &= left - 1) {
         const struct near_walker *source = walkers->sources[lowest_bit(left)];
         slot_begin(crowd, source->slot, source->open_ground, character);
