@@ -2,8 +2,8 @@
 #pragma once
 #include "daemon/physics/pieces.h"
 
-/* A piece is its kind, shifted, plus its index in that kind's array. Rims are only in a level's grid of parts;
- * geometry/rims.h describes them. */
+/* A piece is its kind, shifted, plus its index in that kind's array. Rims are only in a level's grid of
+ * parts; geometry/rims.h describes them. */
 enum piece_kind { PIECE_RIM, PIECE_OBSTACLE, PIECE_SOLID, PIECE_PLANE, PIECE_FIELD, PIECE_TRIANGLE };
 enum { PIECE_KIND_SHIFT = 29, PIECE_INDEX = (1 << PIECE_KIND_SHIFT) - 1 };
 

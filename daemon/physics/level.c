@@ -263,10 +263,15 @@ static bool add_grids(struct builder *builder) {
                                       builder->rims.count + level->solid_count + level->triangle_count,
                                       PART_APRON,
                                       {.per_part = 16, .spare = 1 << 17}};
-    const struct part_source ground = {outline_gentle, builder, level->triangle_count - level->first_gentle, 0,
+    const struct part_source ground = {outline_gentle,
+                                       builder,
+                                       level->triangle_count - level->first_gentle,
+                                       0,
                                        {.per_part = 6, .spare = 1 << 16}};
-    const struct part_source fields = {outline_field, builder, level->field_count, PART_APRON, {.per_part = 16}};
-    const bool added = add_grid(builder, &parts, &level->parts) && add_grid(builder, &ground, &level->ground) &&
+    const struct part_source fields = {
+        outline_field, builder, level->field_count, PART_APRON, {.per_part = 16}};
+    const bool added = add_grid(builder, &parts, &level->parts) &&
+                       add_grid(builder, &ground, &level->ground) &&
                        add_grid(builder, &fields, &level->field_parts);
     free(builder->rims.pieces);
     return added;

@@ -34,7 +34,8 @@ struct field {
     uint32_t top_rank, rank_starts[FIELD_RANKS];
 };
 
-/* A triangle whose normal has this much of an upward part is gentle. That is just under the default slope limit. */
+/* A triangle whose normal has this much of an upward part is gentle. That is just under the default slope
+ * limit. */
 #define GENTLE_COSINE 0.65f
 #define GENTLE_TANGENT 1.17f
 
@@ -62,8 +63,8 @@ struct level {
     const struct field *fields;
     const struct mesh *meshes;
     const struct mesh_triangle *triangles;
-    const struct bvh *bvh;  /* over solids, fields and triangles, for casts and very large agents */
-    struct part_grid parts; /* rims, solids and triangles, for other agents */
+    const struct bvh *bvh;   /* over solids, fields and triangles, for casts and very large agents */
+    struct part_grid parts;  /* rims, solids and triangles, for other agents */
     struct part_grid ground; /* the gentle triangles again, to find those over and under a point */
     struct part_grid field_parts;
 };

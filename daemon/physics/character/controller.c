@@ -126,8 +126,8 @@ static void keep_wall(struct character_state *state, const struct surface_contac
     if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
     line.offset += vec_dot(line.normal, state->feet);
     if (state->wall_count < KEPT_WALLS)
-        state->walls[state->wall_count] = (struct wall_line){line, 0.0f, contact->point, contact->id, is_ledge,
-                                                             fabsf(contact->normal.z) > MIN_SLOPE_NORMAL};
+        state->walls[state->wall_count] = (struct wall_line){
+            line, 0.0f, contact->point, contact->id, is_ledge, fabsf(contact->normal.z) > MIN_SLOPE_NORMAL};
     state->wall_count++;
 }
 

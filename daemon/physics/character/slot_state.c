@@ -27,8 +27,8 @@ static void store_walls(struct contact_cache *cache, const struct wall_line *wal
         cache->is_solid[i] = i < count && !walls[i].is_ledge;
         if (i >= count) continue;
         const struct wall_line *wall = &walls[i];
-        cache->walls[i] = (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset,
-wall->lean};
+        cache->walls[i] =
+            (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset, wall->lean};
         cache->wall_sources[i].point = wall->point;
         cache->wall_sources[i].id = wall->id;
     }
@@ -82,10 +82,12 @@ static void store_state(struct crowd *crowd, uint32_t slot, const struct charact
     store_cache(&crowd->contact_caches[slot], state);
     uint32_t *status = OWN(crowd, slot, status);
     *status = (*status & ~(uint32_t)REPLACED) | status_of(state);
-    *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT      ? -1.0f
-                                  : state->mode == CONTACT_MODE_GROUNDED ? limit_of(crowd, slot, state->clearance, range)
-                                                                         : state->clearance;
-    if (state->support.kind != SUPPORT_NONE) store_ground(crowd, slot, state->support.contact.id, state->support.normal);
+    *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT ? -1.0f
+                                  : state->mode == CONTACT_MODE_GROUNDED
+                                      ? limit_of(crowd, slot, state->clearance, range)
+                                      : state->clearance;
+    if (state->support.kind != SUPPORT_NONE)
+        store_ground(crowd, slot, state->support.contact.id, state->support.normal);
 }
 
 void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct character *character) {
@@ -108,7 +110,8 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t open_ground, struct
 
 void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
     struct contact_cache *cache = &crowd->contact_caches[slot];
-    *cache = (struct contact_cache){.anchor.clearance = contacts->clearance, .uneven_clearance = contacts->uneven_clearance,
+    *cache = (struct contact_cache){.anchor.clearance = contacts->clearance,
+                                    .uneven_clearance = contacts->uneven_clearance,
                                     .ground.gradient = {contacts->gradient[0], contacts->gradient[1]},
                                     .is_on_edge = contacts->is_on_edge};
     store_walls(cache, contacts->walls, contacts->wall_count);

@@ -1,8 +1,9 @@
 /* What a frame keeps of each agent's contact with geometry, between the kernels and the controller.
  *
  * Most agents are in the open: nothing is within their range but the floor, a level plane, walkable
- * terrain or gentle mesh triangles. They have only their columns of a ground_group. The rest are STATUS_NEAR_GEOMETRY, and have a
- * contact_cache too. Lengths are from where the agent's feet began the frame. */
+ * terrain or gentle mesh triangles. They have only their columns of a ground_group. The rest are
+ * STATUS_NEAR_GEOMETRY, and have a contact_cache too. Lengths are from where the agent's feet began the
+ * frame. */
 #pragma once
 #include "daemon/physics/character/controller.h"
 #include "daemon/physics/crowd.h"

@@ -105,8 +105,9 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
 
 /* ---- Lowering a shape ---- */
 
-/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, which need not be so exact, and whose other contacts are not needed once it is on a face. Returns the
- * contact that the shape comes to rest on, or NO_CONTACT. */
+/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, which need
+ * not be so exact, and whose other contacts are not needed once it is on a face. Returns the contact that the
+ * shape comes to rest on, or NO_CONTACT. */
 static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
     const float slop = (character ? SLOP_SHARE : 1.0f) * collider->view->rules->touch_distance;
     for (uint32_t i = 0; i < MAX_DROPS; i++) {
@@ -120,8 +121,8 @@ static uint32_t lower_shape(struct character *character, struct collider *collid
         if (distance > drop) return NO_CONTACT;
 
         const vec3 feet = vec_raised(collider->feet, -distance);
-        if (fabsf(gap) < slop ||
-            (collider->contacts.kind[index] == CONTACT_FEET && (!character || fabsf(distance) < collider->reach))) {
+        if (fabsf(gap) < slop || (collider->contacts.kind[index] == CONTACT_FEET &&
+                                  (!character || fabsf(distance) < collider->reach))) {
             collider_shift(collider, feet);
             return index;
         }
@@ -154,7 +155,8 @@ static bool gather_for_probe(struct character *character, vec3 start, float lowe
     probe->shape = character->body.shape;
     probe->shape.radius = probe_radius(character);
     probe->shape.spine = 0.0f;
-    const struct collider_range range = range_around(probe, start, margin, margin, most(start.z - lowest, 0.0f));
+    const struct collider_range range =
+        range_around(probe, start, margin, margin, most(start.z - lowest, 0.0f));
     return collider_gather(probe, &range);
 }
 
@@ -218,14 +220,17 @@ struct tread_search {
     float lowest;
 };
 
-static struct tread_search plan_tread_search(const struct character *character, const struct riser *riser, float max_top) {
+static struct tread_search plan_tread_search(const struct character *character, const struct riser *riser,
+                                             float max_top) {
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character);
     const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
                               riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
     const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
     const float run = riser->run * most(max_top - riser->point.z, 0.0f);
-    struct tread_search search = {.count = run > 2.0f * radius ? 3 : run > 0.1f * radius ? 2 : 1,
+    struct tread_search search = {.count = run > 2.0f * radius   ? 3
+                                           : run > 0.1f * radius ? 2
+                                                                 : 1,
                                   .lowest = riser->point.z - 2.0f * radius};
     for (uint32_t i = 0; i < search.count; i++) {
         const float distance = 0.9f * radius + (i > 0 ? run * (float)i / (float)(search.count - 1) : 0.0f);
@@ -234,8 +239,8 @@ static struct tread_search plan_tread_search(const struct character *character, 
     return search;
 }
 
-struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments, uint32_t count,
-                                  struct section_point start) {
+struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
+                                  uint32_t count, struct section_point start) {
     const float joint = 2.0f * rules->touch_distance;
     for (struct section_point end = start, next = end;; end = next) {
         for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
@@ -249,10 +254,11 @@ struct section_point follow_slope(const struct rules *rules, const struct slope_
 }
 
 /* In the upright plane through a riser. Places are from the riser's point. */
-static struct section_point climb_slope(const struct collider *collider, const struct riser *riser, struct section_point start) {
+static struct section_point climb_slope(const struct collider *collider, const struct riser *riser,
+                                        struct section_point start) {
     struct slope_segment segments[MAX_SLOPE_SEGMENTS];
-    const uint32_t count =
-        collider->view->kernels->cut_slopes(collider, riser->point, vec_scale(riser->outward, -1.0f), segments);
+    const uint32_t count = collider->view->kernels->cut_slopes(collider, riser->point,
+                                                               vec_scale(riser->outward, -1.0f), segments);
     return follow_slope(collider->view->rules, segments, count, start);
 }
 
@@ -265,12 +271,14 @@ static bool covers_search(const struct character *character, const struct riser 
 
 /* Most risers that lean are the foot of a long slope or a wall. Their triangles show that, which spares the
  * probes. The body's own may end too soon, so the probe then gathers the rest. */
-static bool is_long_slope(struct character *character, const struct riser *riser, const struct tread_search *search) {
+static bool is_long_slope(struct character *character, const struct riser *riser,
+                          const struct tread_search *search) {
     if (character->body.count == character->body.first_triangle) return false;
     const struct section_point end = climb_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
     if (covers_search(character, riser, search, end)) return true;
     if (end.z == 0.0f) return false;
-    const vec3 top = vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
+    const vec3 top =
+        vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
     return gather_for_probe(character, top, riser->point.z + end.z) &&
            covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
 }
@@ -294,7 +302,9 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
         if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f)
-            return probe_narrow_top(character, riser, vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character)), search.lowest, landing);
+            return probe_narrow_top(character, riser,
+                                    vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character)),
+                                    search.lowest, landing);
     }
     return false;
 }

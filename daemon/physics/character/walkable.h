@@ -85,8 +85,8 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 
 /* Follows the section of steep triangles upward for as long as each joins the last, and returns where they
  * end. There is no tread on the way. */
-struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments, uint32_t count,
-                                  struct section_point start);
+struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
+                                  uint32_t count, struct section_point start);
 
 /* Whether steep planes together form a groove, and if so the plane in which they bear a shape. */
 bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,

@@ -54,11 +54,11 @@ struct placement {
 };
 
 /* The last tier's cells are wider than the world, so every part fits some tier. */
-static struct placement place_part(const struct part_source *source, const struct part_outline *outline, uint32_t max_cells) {
+static struct placement place_part(const struct part_source *source, const struct part_outline *outline,
+                                   uint32_t max_cells) {
     for (uint32_t tier = 0;; tier++) {
         const struct cell_size size = size_in_tier(source, tier);
-        const uint64_t count =
-            length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
+        const uint64_t count = length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
         if (count <= max_cells) return (struct placement){tier, count};
     }
 }
@@ -120,7 +120,8 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
 /* ---- Building ---- */
 
 /* The cells of a row that the slab crosses within the bounds. */
-static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row, struct cell_size size) {
+static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row,
+                                        struct cell_size size) {
     const struct cell_range all = cells_along(&outline->bounds, 0, size);
     if (max_columns(outline, size) == length_of(all)) return all;
     const int64_t cell = INT64_C(1) << size.shift;

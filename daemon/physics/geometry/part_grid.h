@@ -38,14 +38,15 @@ struct part_entry {
     uint32_t slab;    /* the normal's x and y, then low and high */
 };
 
-/* An entry's key has a bit for each slice of its cell that the part meets: 8 along x, 8 along y and then 16 in
- * height, which wrap. Where a cell has many entries, their keys rule most of them out. */
+/* An entry's key has a bit for each slice of its cell that the part meets: 8 along x, 8 along y and then 16
+ * in height, which wrap. Where a cell has many entries, their keys rule most of them out. */
 enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
 
 /* The ends are bytes of an entry's box. The outer slices reach to any distance. */
 static inline uint32_t key_slices(int32_t low, int32_t high) {
     const int32_t middle = PART_BYTE_ZERO >> KEY_SLICE_SHIFT;
-    const int32_t first = (low >> KEY_SLICE_SHIFT) - middle + 4, last = (high >> KEY_SLICE_SHIFT) - middle + 4;
+    const int32_t first = (low >> KEY_SLICE_SHIFT) - middle + 4,
+                  last = (high >> KEY_SLICE_SHIFT) - middle + 4;
     return (2U << (last < 0 ? 0 : last > 7 ? 7 : last)) - (1U << (first < 0 ? 0 : first > 7 ? 7 : first));
 }
 
@@ -132,7 +133,8 @@ struct part_search {
     int32_t bottom, top;
 };
 
-/* Lists, once each, the pieces that may lie in the cylinder, less most rims. Returns how many, or capacity + 1 if there are
- * more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to the work. */
+/* Lists, once each, the pieces that may lie in the cylinder, less most rims. Returns how many, or capacity +
+ * 1 if there are more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to
+ * the work. */
 typedef uint32_t part_grid_find_function(const struct part_grid *grid, const struct part_search *search,
                                          uint32_t *pieces, uint32_t capacity, uint32_t *work);

@@ -9,7 +9,8 @@
 
 _Static_assert(MAX_LEVEL_TRIANGLES <= PIECE_INDEX >> RIM_TRIANGLE_SHIFT, "a rim's piece holds any triangle");
 
-/* A search of the table gives up after so many places. Its edge then counts as a rim, which is only slower. */
+/* A search of the table gives up after so many places. Its edge then counts as a rim, which is only slower.
+ */
 enum { MAX_PROBES = 64 };
 
 /* A place in the table holds an edge's hash, with these in its lowest bits. It is 0 if empty. */
@@ -51,7 +52,8 @@ static uint64_t *find_place(const struct edge_table *table, uint64_t edge) {
     return NULL;
 }
 
-/* The gentle triangles come last, so going backward enters their edges before the steep ones look for them. */
+/* The gentle triangles come last, so going backward enters their edges before the steep ones look for them.
+ */
 static void note_edges(const struct level *level, const struct edge_table *table) {
     for (uint32_t index = level->triangle_count; index-- > 0;) {
         uint64_t edges[3];

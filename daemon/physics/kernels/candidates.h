@@ -55,14 +55,15 @@ struct cell_searches {
     uint32_t bottom[LANE_COUNT], span[LANE_COUNT], first[LANE_COUNT], end[LANE_COUNT];
 };
 
-INLINE void scan_entries(const struct part_grid *grid, const struct cell_searches *searches,
-                         uint32_t chosen, struct candidates *candidates) {
+INLINE void scan_entries(const struct part_grid *grid, const struct cell_searches *searches, uint32_t chosen,
+                         struct candidates *candidates) {
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         const struct cell_search search = {searches->x[lane], searches->y[lane], searches->radius[lane],
                                            searches->bottom[lane], searches->span[lane]};
-        candidates->counts[lane] = list_matches(grid, &search, searches->first[lane], searches->end[lane],
-                                                candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
+        candidates->counts[lane] =
+            list_matches(grid, &search, searches->first[lane], searches->end[lane], candidates->pieces[lane],
+                         candidates->counts[lane], MAX_CANDIDATES);
     }
 }
 
@@ -118,7 +119,8 @@ INLINE void search_cylinders(const struct part_grid *grid, const struct block_se
         for (uint32_t i = 0; i < cell_count; i++) {
             const words chosen = search->chosen & ~words_less(more[0], words_splat(i & 1)) &
                                  ~words_less(more[1], words_splat(i >> 1));
-            search_cells(grid, tier, search, (words[2]){low[0] + (i & 1), low[1] + (i >> 1)}, chosen, candidates);
+            search_cells(grid, tier, search, (words[2]){low[0] + (i & 1), low[1] + (i >> 1)}, chosen,
+                         candidates);
         }
     }
 }

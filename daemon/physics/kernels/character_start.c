@@ -17,7 +17,7 @@ struct starters {
     words x, y, bottom, top; /* in coarse ticks: what it could touch, and more */
     words reach;
     uint32_t open_grounds[LANE_COUNT];
-    words is_open;       /* it stands on such a ground, or on gentle triangles */
+    words is_open; /* it stands on such a ground, or on gentle triangles */
     words is_on_field;
     words seeks_edge;    /* it stood on a mesh, and is over no gentle face of it */
     words is_over_field; /* it is too far over a heightfield to meet it */
@@ -68,12 +68,14 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
     const lanes over_head = vertical + block->radius * (1.0f / GENTLE_COSINE - 1.0f); /* see wall_search.c */
     block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * rules->per_coarse_tick) + 4U;
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
-    block->is_open = block->is_on_field = block->seeks_edge = block->is_over_field = block->is_blocked = words_splat(0);
+    block->is_open = block->is_on_field = block->seeks_edge = block->is_over_field = block->is_blocked =
+        words_splat(0);
     block->flatness = words_splat(UINT8_MAX);
     block->gradient[0] = block->gradient[1] = lanes_zero();
 }
 
-INLINE void stand_on(struct crowd *crowd, struct starters *block, words chosen, words id, uint32_t more_status) {
+INLINE void stand_on(struct crowd *crowd, struct starters *block, words chosen, words id,
+                     uint32_t more_status) {
     store_where(chosen, GROUND(crowd, block->slot, id), id);
     block->is_open |= chosen;
     const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING | more_status;
@@ -134,7 +136,8 @@ INLINE words find_flatness(const struct field *field, const struct cell_places p
 }
 
 /* Returns which of the chosen are well within the field, whether they stand on it or not. */
-INLINE words try_field(const struct start_task *task, struct starters *block, const struct field *field, words chosen) {
+INLINE words try_field(const struct start_task *task, struct starters *block, const struct field *field,
+                       words chosen) {
     struct crowd *crowd = task->crowd;
     const float touch = crowd->rules.touch_distance;
     const lanes distance = block->radius + block->range + touch;
@@ -148,7 +151,8 @@ INLINE words try_field(const struct start_task *task, struct starters *block, co
     const words flatness = find_flatness(field, places, windows, chosen, block->slope_cosine);
     chosen &= is_walkable_flatness(flatness, block->slope_cosine);
     const struct field_samples samples = sample_cells(crowd, block->slot, field, places, chosen);
-    block->is_over_field |= chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
+    block->is_over_field |=
+        chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
     chosen &= lanes_under(lanes_abs(samples.height), FLUSH_SHARE * touch);
 
     const uint32_t index = (uint32_t)(field - crowd->scenery.level->fields);
@@ -230,34 +234,40 @@ INLINE words meet_plane(struct crowd *crowd, struct starters *block, uint32_t in
 /* Only a stride can tell whether an edge is a ledge, so those that ledges hold are left out. */
 INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
     lanes surface_row[4];
-    load_profile_row(crowd, &crowd->profiles->surface, load_block(&crowd->slots, slot, 0).traits & TRAIT_PROFILE, surface_row);
+    load_profile_row(crowd, &crowd->profiles->surface,
+                     load_block(&crowd->slots, slot, 0).traits & TRAIT_PROFILE, surface_row);
     return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
            words_lack(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND);
 }
 
 /* Leaves the standing to the caller, since the slopes around are not yet known. */
-INLINE void find_meshes(struct start_task *task, struct starters *block, words chosen, struct mesh_ground *ground) {
+INLINE void find_meshes(struct start_task *task, struct starters *block, words chosen,
+                        struct mesh_ground *ground) {
     const struct crowd *crowd = task->crowd;
-    const struct ground_search search = {
-        .slot = block->slot,
-        .chosen = chosen,
-        .mask = block->mask,
-        .tolerance = lanes_splat(FLUSH_SHARE * crowd->rules.touch_distance),
-        /* A ceiling may come down as fast as the ground rises. */
-        .headroom = block->spine + block->radius * (1.0f + 1.0f / GENTLE_COSINE) + block->range * (2.0f * GENTLE_TANGENT)};
+    const struct ground_search search = {.slot = block->slot,
+                                         .chosen = chosen,
+                                         .mask = block->mask,
+                                         .tolerance = lanes_splat(FLUSH_SHARE * crowd->rules.touch_distance),
+                                         /* A ceiling may come down as fast as the ground rises. */
+                                         .headroom = block->spine +
+                                                     block->radius * (1.0f + 1.0f / GENTLE_COSINE) +
+                                                     block->range * (2.0f * GENTLE_TANGENT)};
     task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
     block->is_blocked |= ground->is_blocked;
     block->seeks_edge = chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
 }
 
-INLINE void stand_on_meshes(struct crowd *crowd, struct starters *block, const struct mesh_ground *ground, words steepness) {
-    const words flatness = UINT8_MAX - steepness, is_walkable = is_walkable_flatness(flatness, block->slope_cosine);
+INLINE void stand_on_meshes(struct crowd *crowd, struct starters *block, const struct mesh_ground *ground,
+                            words steepness) {
+    const words flatness = UINT8_MAX - steepness,
+                is_walkable = is_walkable_flatness(flatness, block->slope_cosine);
     const words chosen = ground->is_found & is_walkable;
     stand_on(crowd, block, chosen, ground->id, STATUS_ON_SURFACE);
     store_where(chosen, GROUND(crowd, block->slot, field), words_splat(MESH_SURFACE));
     store_ground_normal(crowd, block->slot, chosen, ground->normal);
     const lanes per_upward = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
-    note_slopes(block, chosen, flatness, (lanes[2]){ground->normal.x * per_upward, ground->normal.y * per_upward});
+    note_slopes(block, chosen, flatness,
+                (lanes[2]){ground->normal.x * per_upward, ground->normal.y * per_upward});
     block->flatness &= ~block->seeks_edge;
     block->is_blocked |= (ground->is_found | block->seeks_edge) & ~is_walkable;
 }
@@ -265,8 +275,12 @@ INLINE void stand_on_meshes(struct crowd *crowd, struct starters *block, const s
 /* ---- Parts ---- */
 
 INLINE struct block_search search_around(const struct starters *block) {
-    return (struct block_search){.x = block->x, .y = block->y, .radius = block->reach, .bottom = block->bottom,
-                                 .top = block->top, .chosen = block->free & ~block->is_blocked};
+    return (struct block_search){.x = block->x,
+                                 .y = block->y,
+                                 .radius = block->reach,
+                                 .bottom = block->bottom,
+                                 .top = block->top,
+                                 .chosen = block->free & ~block->is_blocked};
 }
 
 /* The most that the ground rises for each unit of distance. */
@@ -307,7 +321,8 @@ INLINE void meet_level(struct start_task *task, struct starters *block, struct c
 
     struct mesh_ground ground;
     ground.is_found = words_splat(0);
-    if (level->ground.tier_count > 0 && mask_any(may_find_mesh)) find_meshes(task, block, may_find_mesh, &ground);
+    if (level->ground.tier_count > 0 && mask_any(may_find_mesh))
+        find_meshes(task, block, may_find_mesh, &ground);
     const words on_mesh = ground.is_found | block->seeks_edge;
     if (level->field_count > 0) block->is_blocked |= ~block->is_on_field & ~on_mesh;
     struct block_search search = search_around(block);
@@ -317,9 +332,11 @@ INLINE void meet_level(struct start_task *task, struct starters *block, struct c
 }
 
 /* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
-INLINE void meet_obstacles(const struct crowd *crowd, const struct starters *block, struct candidates *candidates) {
+INLINE void meet_obstacles(const struct crowd *crowd, const struct starters *block,
+                           struct candidates *candidates) {
     struct block_search search = search_around(block);
-    const lanes cosine = lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
+    const lanes cosine =
+        lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
     search.radius += lanes_truncate(block->range * (1.0f / cosine - 1.0f) * crowd->rules.per_coarse_tick);
     search_cylinders(&crowd->scenery.obstacle_parts, &search, candidates);
 }
@@ -339,7 +356,8 @@ INLINE void start_block(struct start_task *task, uint32_t slot) {
     const words near = block.free & (block.is_blocked | block.seeks_edge | has_parts);
     if (!mask_any(near)) return;
     const words on_floor = block.may_stand & lanes_equal(lanes_load(OWN(crowd, slot, floor)), lanes_zero());
-    const words queued = has_parts & (block.is_open | block.seeks_edge | on_floor) & ~block.is_blocked & ~has_too_many(&candidates);
+    const words queued = has_parts & (block.is_open | block.seeks_edge | on_floor) & ~block.is_blocked &
+                         ~has_too_many(&candidates);
     if (mask_any(queued)) queue_walkers(task, &block, &candidates, mask_bits(queued));
     for (uint32_t left = mask_bits(near & ~queued); left; left &= left - 1)
         slot_begin(crowd, slot + lowest_bit(left), block.open_grounds[lowest_bit(left)], &task->character);

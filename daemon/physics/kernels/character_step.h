@@ -102,7 +102,8 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
 
 /* A change of under a tick is dropped, so that rest is exact. */
 INLINE void set_heights(const struct rules *rules, words chosen, lanes height, struct motion *motion) {
-    motion->moved.z = lanes_select(chosen & lanes_over(lanes_abs(height), 0.5f * rules->tick), height, motion->moved.z);
+    motion->moved.z =
+        lanes_select(chosen & lanes_over(lanes_abs(height), 0.5f * rules->tick), height, motion->moved.z);
 }
 
 INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, struct motion *motion) {
@@ -121,15 +122,19 @@ INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, str
 }
 
 /* Returns which of the chosen found no ground. */
-NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const struct pair_source *source, words chosen,
-                            struct motion *motion) {
+NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const struct pair_source *source,
+                                         words chosen, struct motion *motion) {
     struct crowd *crowd = stepper->crowd;
     lanes body_row[4];
     load_profile_row(crowd, &crowd->profiles->body, source->own.traits & TRAIT_PROFILE, body_row);
     const lanes distance = lanes_where(chosen, length_of(true, motion->moved));
     const lanes tolerance = distance * GENTLE_TANGENT + 2.0f * FLUSH_SHARE * stepper->rules->touch_distance;
-    const struct ground_search search = {source->slot, chosen & lanes_over(distance, 0.0f), lanes_bits(body_row[1]),
-                                         {motion->moved.x, motion->moved.y}, tolerance, tolerance};
+    const struct ground_search search = {source->slot,
+                                         chosen & lanes_over(distance, 0.0f),
+                                         lanes_bits(body_row[1]),
+                                         {motion->moved.x, motion->moved.y},
+                                         tolerance,
+                                         tolerance};
     if (!mask_any(search.chosen)) return search.chosen;
     struct mesh_ground ground;
     stepper->character->body.work += LANES_NAME(find_mesh_ground)(crowd, &search, &ground);
@@ -139,9 +144,10 @@ NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const st
     return search.chosen & ~ground.is_found;
 }
 
-/* A clearance, and the line of a wall that leans, hold on the plane of the ground. Returns which of the chosen
- * have left that plane for a place that may not be clear. */
-INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen, const lanes ground[4], lanes3 moved) {
+/* A clearance, and the line of a wall that leans, hold on the plane of the ground. Returns which of the
+ * chosen have left that plane for a place that may not be clear. */
+INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen, const lanes ground[4],
+                         lanes3 moved) {
     const float slop = SLOP_SHARE * crowd->rules.touch_distance;
     const lanes over_plane = moved.z - (ground[0] * moved.x + ground[1] * moved.y);
     chosen &= lanes_over(lanes_abs(over_plane), 0.5f * slop);
@@ -151,19 +157,21 @@ INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen,
     words may_touch = is_past(dot_of(true, moved, moved), row[0]);
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         const struct wall_lines lines = load_wall_lines(crowd, slot, i);
-        may_touch |= lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + lines.lean * over_plane, -slop);
+        may_touch |=
+            lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + lines.lean * over_plane, -slop);
     }
     return chosen & may_touch;
 }
 
 /* Gives the chosen the height of their ground, at the end of the frame. Returns which need the controller. */
-INLINE words land_on_ground(const struct stepper *stepper, const struct pair_source *source, words chosen, lanes3 offset,
-                           struct motion *motion) {
+INLINE words land_on_ground(const struct stepper *stepper, const struct pair_source *source, words chosen,
+                            lanes3 offset, struct motion *motion) {
     struct crowd *crowd = stepper->crowd;
     const uint32_t slot = source->slot;
     const words status = words_load(OWN(crowd, slot, status));
     const words on_surface = chosen & words_have(status, STATUS_ON_SURFACE);
-    const words on_mesh = on_surface & words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
+    const words on_mesh =
+        on_surface & words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
     const words near = chosen & words_have(status, STATUS_NEAR_GEOMETRY), on_plane = near & ~on_surface;
     land_on_fields(crowd, slot, on_surface & ~on_mesh, motion);
     const words lost = mask_any(on_mesh) ? land_on_meshes(stepper, source, on_mesh, motion) : words_splat(0);
@@ -232,7 +240,8 @@ INLINE words meet_geometry(const struct stepper *stepper, const struct pair_sour
         if (is_last_substep(stepper)) limit = lanes_select(near & follows, anchor[3], limit);
     }
     words controlled = is_past(dot3(offset, offset), limit) | (grounded & ~follows);
-    if (is_last_substep(stepper)) controlled |= land_on_ground(stepper, source, follows & ~controlled, offset, motion);
+    if (is_last_substep(stepper))
+        controlled |= land_on_ground(stepper, source, follows & ~controlled, offset, motion);
     if (mask_any(controlled)) call_controller(stepper, source, mask_bits(controlled), before, motion);
     return follows | controlled;
 }

@@ -8,7 +8,8 @@ struct split_places {
 };
 
 /* The loop is in a form that the compiler takes in vectors. */
-INLINE void split_coordinates(const struct rules *rules, const double *coordinates, lanes *whole, lanes *rest) {
+INLINE void split_coordinates(const struct rules *rules, const double *coordinates, lanes *whole,
+                              lanes *rest) {
     const double cell = (double)part_cell_length(rules), per_cell = 1.0 / cell;
     float wholes[LANE_COUNT], rests[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
@@ -35,7 +36,8 @@ struct level_triangles {
 };
 
 /* The two rows of each triangle's mesh. */
-INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles, lanes whole[4], lanes rest[4]) {
+INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles, lanes whole[4],
+                           lanes rest[4]) {
     if (level->mesh_count == 1) {
         splat_row(&level->meshes->whole, whole);
         splat_row(&level->meshes->rest, rest);
@@ -52,9 +54,11 @@ NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         const struct mesh_triangle *source = &level->triangles[indices[lane]];
-        const dvec3 place = dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));
-        set_float_in(&heights, lane, height_over_triangle(&source->triangle,
-                                             dvec_sub(dvec_at(level->meshes[source->mesh].origin), place)));
+        const dvec3 place =
+            dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));
+        set_float_in(&heights, lane,
+                     height_over_triangle(&source->triangle,
+                                          dvec_sub(dvec_at(level->meshes[source->mesh].origin), place)));
     }
     return heights;
 }

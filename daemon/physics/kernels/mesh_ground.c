@@ -27,16 +27,19 @@ INLINE void list_ground(const struct crowd *crowd, const struct ground_search *s
 
 /* Takes the highest face within the tolerance. */
 INLINE void try_faces(const struct crowd *crowd, const struct ground_search *search,
-                       const struct split_places *feet, words pieces, words chosen, struct mesh_ground *best) {
-    const struct level_triangles loaded = load_level_triangles(crowd, pieces & PIECE_INDEX & chosen, feet, chosen);
+                      const struct split_places *feet, words pieces, words chosen, struct mesh_ground *best) {
+    const struct level_triangles loaded =
+        load_level_triangles(crowd, pieces & PIECE_INDEX & chosen, feet, chosen);
     const struct triangles *triangles = &loaded.triangles;
     const lanes height = -triangles->height / lanes_at_least(triangles->normal.z, GENTLE_COSINE);
-    chosen &= words_have_any(loaded.layer, search->mask) & lies_under_feet(triangles, crack_width(&crowd->rules));
+    chosen &=
+        words_have_any(loaded.layer, search->mask) & lies_under_feet(triangles, crack_width(&crowd->rules));
     const words is_over = lanes_less(search->tolerance, height);
     const words better = chosen & ~is_over &
                          (lanes_less(best->height, height) |
                           (lanes_equal(best->height, height) & words_below(loaded.id, best->id)));
-    *best = (struct mesh_ground){best->is_blocked | (chosen & is_over & lanes_less(height, search->headroom)), best->is_found | better, lanes_select(better, height, best->height),
+    *best = (struct mesh_ground){best->is_blocked | (chosen & is_over & lanes_less(height, search->headroom)),
+                                 best->is_found | better, lanes_select(better, height, best->height),
                                  select3(better, triangles->normal, best->normal),
                                  words_select(better, loaded.id, best->id)};
 }
@@ -54,7 +57,8 @@ uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct gr
     const words counts = words_load(candidates.counts) & ~best.is_blocked;
     lanes pieces[4];
     for (uint32_t i = 0; mask_any(words_less(words_splat(i), counts)); i++) {
-        if (i % 4 == 0) rows_load4(rows_at(&candidates.pieces[0][i], NULL, sizeof *candidates.pieces), pieces);
+        if (i % 4 == 0)
+            rows_load4(rows_at(&candidates.pieces[0][i], NULL, sizeof *candidates.pieces), pieces);
         try_faces(crowd, search, &feet, lanes_bits(pieces[i % 4]), words_less(words_splat(i), counts), &best);
     }
     best.is_found &= ~best.is_blocked;

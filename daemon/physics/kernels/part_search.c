@@ -21,7 +21,8 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
     if (starts[0] == starts[1]) return;
     if (starts[1] - starts[0] > MAX_CELL_ENTRIES) list->count = list->capacity + 1;
     const struct cell_search in_cell = search_in_cell(search, tier, column, row);
-    const uint32_t found = list_matches(grid, &in_cell, starts[0], starts[1], list->pieces, list->count, list->capacity);
+    const uint32_t found =
+        list_matches(grid, &in_cell, starts[0], starts[1], list->pieces, list->count, list->capacity);
     uint32_t count = tier->row_pitch == HASH_PITCH && found <= list->capacity ? list->count : found;
     for (uint32_t i = count, last = UINT32_MAX; i < found; i++) {
         const uint32_t piece = list->pieces[i];

@@ -79,8 +79,8 @@ INLINE uint32_t sift_entries(const struct part_grid *grid, uint32_t key, uint32_
     return count;
 }
 
-/* Appends to a list, in order, the pieces of the entries that may meet the cylinder. It stops once the list is
- * over its capacity, by a vector at most. Returns the list's length. */
+/* Appends to a list, in order, the pieces of the entries that may meet the cylinder. It stops once the list
+ * is over its capacity, by a vector at most. Returns the list's length. */
 INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_search *search, uint32_t first,
                              uint32_t end, uint32_t *pieces, uint32_t count, uint32_t capacity) {
     if (end - first <= 2 * LANE_COUNT) {

@@ -18,7 +18,7 @@ INLINE void try_rim(float slope, lanes3 from, lanes3 to, struct cone_support *be
     const lanes root =
         lanes_sqrt(lanes_at_least(slope * slope * level_squared - edge.z * edge.z, TINY_LENGTH));
     const lanes share = clamp_share((along * root + lanes_abs(level_area(from, to)) * edge.z) /
-                                        lanes_at_least(root * level_squared, 1e-36f));
+                                    lanes_at_least(root * level_squared, 1e-36f));
     const lanes3 point = add3(from, scale3(edge, share));
     const lanes clearance = slope * length_of(true, point) - point.z;
     const words lower = lanes_less(clearance, best->clearance);
@@ -108,7 +108,7 @@ INLINE lanes level_distance_squared(const struct triangles *triangles) {
     for (uint32_t i = 0; i < 3; i++) {
         const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
         const lanes share = clamp_share(-(edge.x * from.x + edge.y * from.y) /
-                                            lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
+                                        lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
         const lanes x = from.x + edge.x * share, y = from.y + edge.y * share;
         least_squared = lanes_min(x * x + y * y, least_squared);
     }
@@ -127,8 +127,8 @@ INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
     words walkable = wanted & is_walkable_face(collider, triangles), is_over = walkable;
     /* A capsule's gap leaves out what is out of reach by itself, unless the shape is to be lowered. */
     if (mask_any(walkable) || collider->max_gap > collider->room) {
-        const words is_around =
-            lies_under_feet(triangles, crack_width(collider->view->rules)) & lanes_over(triangles->normal.z, 0.0f);
+        const words is_around = lies_under_feet(triangles, crack_width(collider->view->rules)) &
+                                lanes_over(triangles->normal.z, 0.0f);
         wanted &= is_around | ~lanes_over(level_distance_squared(triangles),
                                           collider->level_limit * collider->level_limit);
         walkable &= wanted;
@@ -147,7 +147,8 @@ INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
     if (!mask_any(wanted)) return contacts;
     const struct capsule_sizes capsule = capsule_of(collider);
     const words all = words_splat(UINT32_MAX);
-    struct triangle_contacts capsules = capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, all), all);
+    struct triangle_contacts capsules =
+        capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, all), all);
     capsules.gap =
         lanes_select(lanes_under(capsules.gap, collider->max_gap), capsules.gap, lanes_splat(FAR_GAP));
 
@@ -174,7 +175,8 @@ NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t plac
     for (; chosen; chosen &= chosen - 1) {
         const struct triangle *triangle =
             &collider->view->scenery->level->triangles[indices[lowest_bit(chosen)]].triangle;
-        collider->triangles.offset[place + lowest_bit(chosen)] = height_over_triangle(triangle, dvec_at(shift));
+        collider->triangles.offset[place + lowest_bit(chosen)] =
+            height_over_triangle(triangle, dvec_at(shift));
     }
 }
 
@@ -301,4 +303,5 @@ static uint32_t cut_slopes(const struct collider *collider, vec3 point, vec3 dir
 }
 
 const struct collider_kernels LANES_NAME(collider_kernels) = {
-    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles, hide_triangles, list_near, cut_slopes};
+    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles,
+    hide_triangles,         list_near,      cut_slopes};

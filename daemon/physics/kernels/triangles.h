@@ -74,20 +74,21 @@ struct nearest_points {
 
 /* Takes the edge's nearest point to the spine, if it is nearer than the best so far. */
 INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to, words chosen,
- struct nearest_points *best) {
+                     struct nearest_points *best) {
     const lanes3 edge = sub3(to, from);
     const lanes level_squared = edge.x * edge.x + edge.y * edge.y,
                 along = -(edge.x * from.x + edge.y * from.y);
     const lanes from_above = clamp_share(along / lanes_at_least(level_squared, TINY_LENGTH));
     const lanes guess =
         capsule->radius + clamp_up_to(from.z + edge.z * from_above - capsule->radius, capsule->spine);
-    const lanes share = clamp_share(
-        (along + edge.z * (guess - from.z)) / (level_squared + edge.z * edge.z + TINY_LENGTH));
+    const lanes share =
+        clamp_share((along + edge.z * (guess - from.z)) / (level_squared + edge.z * edge.z + TINY_LENGTH));
     const lanes3 point = add3(from, scale3(edge, share));
     const lanes height = capsule->radius + clamp_up_to(point.z - capsule->radius, capsule->spine);
     const lanes squared = point.x * point.x + point.y * point.y + (height - point.z) * (height - point.z);
     const words nearer = chosen & lanes_less(squared, best->squared);
-    *best = (struct nearest_points){lanes_select(nearer, squared, best->squared), select3(nearer, point, best->point),
+    *best = (struct nearest_points){lanes_select(nearer, squared, best->squared),
+                                    select3(nearer, point, best->point),
                                     lanes_select(nearer, height, best->height)};
 }
 
@@ -109,7 +110,8 @@ INLINE struct nearest_points nearest_on_edges(const struct capsule_sizes *capsul
     struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
-        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], words_have(edges, 1U << i), &best);
+        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], words_have(edges, 1U << i),
+                 &best);
     return best;
 }
 
@@ -129,13 +131,14 @@ INLINE struct triangle_contacts edge_contacts(const struct capsule_sizes *capsul
 /* A spine that passes through a triangle belongs on the side that has its middle. */
 INLINE struct triangle_contacts capsule_contacts(const struct capsule_sizes *capsule,
                                                  const struct triangles *triangles,
-struct nearest_points best, words with_face) {
+                                                 struct nearest_points best, words with_face) {
     const lanes3 normal = triangles->normal;
     const lanes low = triangles->height + normal.z * capsule->radius, high = low + normal.z * capsule->spine;
     /* An upright face is met at the top of the spine, which shows that it is too tall to be a step. */
     const lanes nearest =
-        capsule->radius + lanes_select(lanes_under(normal.z, 1e-5f), capsule->spine,
-                                     clamp_up_to(-low / lanes_at_least(normal.z, TINY_LENGTH), capsule->spine));
+        capsule->radius +
+        lanes_select(lanes_under(normal.z, 1e-5f), capsule->spine,
+                     clamp_up_to(-low / lanes_at_least(normal.z, TINY_LENGTH), capsule->spine));
     const lanes side = lanes_select(lanes_under(low + high, 0.0f), -lanes_one(), lanes_one());
     const lanes off_plane = triangles->height + normal.z * nearest;
     const struct triangle_contacts faces = {
@@ -155,7 +158,8 @@ INLINE lanes gap_to_planes(const struct capsule_sizes *capsule, const struct tri
 
 /* ---- Sections ---- */
 
-/* A struct slope_segment in each lane, with x along the plane. The high end is at -FAR_GAP if there is none. */
+/* A struct slope_segment in each lane, with x along the plane. The high end is at -FAR_GAP if there is none.
+ */
 struct slope_segments {
     lanes3 low, high;
 };
@@ -163,7 +167,8 @@ struct slope_segments {
 /* Adds an edge's crossing of the plane y = 0, if it has one. */
 INLINE void cut_edge(lanes3 from, lanes3 to, struct slope_segments *cut) {
     const words crosses = lanes_over(from.y, 0.0f) ^ lanes_over(to.y, 0.0f);
-    const lanes3 point = add3(from, scale3(sub3(to, from), from.y / lanes_select(crosses, from.y - to.y, lanes_one())));
+    const lanes3 point =
+        add3(from, scale3(sub3(to, from), from.y / lanes_select(crosses, from.y - to.y, lanes_one())));
     cut->low = select3(crosses & lanes_less(point.z, cut->low.z), point, cut->low);
     cut->high = select3(crosses & lanes_less(cut->high.z, point.z), point, cut->high);
 }
@@ -173,7 +178,8 @@ INLINE struct slope_segments cut_triangles(const lanes3 corners[3], lanes3 direc
     lanes3 turned[3];
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
-        turned[i] = (lanes3){dot_of(true, corners[i], direction), level_area(direction, corners[i]), corners[i].z};
+        turned[i] =
+            (lanes3){dot_of(true, corners[i], direction), level_area(direction, corners[i]), corners[i].z};
     struct slope_segments cut = {.low.z = lanes_splat(FAR_GAP), .high.z = lanes_splat(-FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) cut_edge(turned[i], turned[(i + 1) % 3], &cut);
@@ -188,16 +194,18 @@ INLINE struct slope_segment segment_in(const struct slope_segments *cut, uint32_
 /* ---- A level's triangles ---- */
 
 /* The shift is a sum. Adding its first part to a nearby corner leaves a small and exact number. */
-INLINE void load_shifted_triangles(const struct level *level, const uint32_t *indices, lanes3 high, lanes3 low,
-                                   struct triangles *triangles) {
+INLINE void load_shifted_triangles(const struct level *level, const uint32_t *indices, lanes3 high,
+                                   lanes3 low, struct triangles *triangles) {
     lanes floats[12];
 #pragma GCC unroll 3
     for (size_t row = 0; row < 3; row++)
-        rows_load4(rows_at((const char *)level->triangles + row * sizeof(float[4]), indices, sizeof(struct mesh_triangle)),
+        rows_load4(rows_at((const char *)level->triangles + row * sizeof(float[4]), indices,
+                           sizeof(struct mesh_triangle)),
                    &floats[4 * row]);
 #pragma GCC unroll 3
     for (size_t k = 0; k < 3; k++)
-        triangles->corners[k] = add3(add3((lanes3){floats[3 * k], floats[3 * k + 1], floats[3 * k + 2]}, high), low);
+        triangles->corners[k] =
+            add3(add3((lanes3){floats[3 * k], floats[3 * k + 1], floats[3 * k + 2]}, high), low);
     triangles->normal = (lanes3){floats[9], floats[10], floats[11]};
     triangles->height = -dot3(triangles->corners[0], triangles->normal);
 }

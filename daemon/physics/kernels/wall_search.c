@@ -5,7 +5,8 @@
 #include "daemon/physics/kernels/level_triangles.h"
 
 /* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. That
- * error grows with the square of the way, so only a walker with no more range gets lines that it is not yet at.
+ * error grows with the square of the way, so only a walker with no more range gets lines that it is not yet
+ * at.
  */
 #define SPECULATIVE_RANGE_RADII 0.5f
 
@@ -71,7 +72,8 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     lanes nature[2], body_row[4], walking_row[4];
     rows_load2(rows_at(crowd->slots.natures, slots, sizeof(struct nature)), nature);
     load_profile_row(crowd, &crowd->profiles->body, lanes_bits(nature[1]) & TRAIT_PROFILE, body_row);
-    load_profile_row(crowd, &crowd->profiles->walkable_cosine, lanes_bits(nature[1]) & TRAIT_PROFILE, walking_row);
+    load_profile_row(crowd, &crowd->profiles->walkable_cosine, lanes_bits(nature[1]) & TRAIT_PROFILE,
+                     walking_row);
     walkers->crowd = crowd;
     walkers->feet = split_places(&crowd->rules, (const double(*)[GROUP_SLOTS])walkers->origins, 0);
     walkers->capsule = (struct capsule_sizes){lanes_load(radii), nature[0]};
@@ -88,11 +90,13 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->seeks_edge = 0U - words_load(seeks_edge);
 }
 
-/* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane. */
-INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct triangles *triangles, words chosen,
-                          struct triangle_contacts *contacts) {
+/* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane.
+ */
+INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct triangles *triangles,
+                          words chosen, struct triangle_contacts *contacts) {
     chosen &= words_equal(contacts->kind, words_splat(CONTACT_FACE));
-    const lanes side = lanes_select(lanes_under(dot3(contacts->normal, triangles->normal), 0.0f), -lanes_one(), lanes_one());
+    const lanes side =
+        lanes_select(lanes_under(dot3(contacts->normal, triangles->normal), 0.0f), -lanes_one(), lanes_one());
     contacts->normal = select3(chosen, scale3(triangles->normal, side), contacts->normal);
     contacts->gap = lanes_select(chosen, gap_to_planes(capsule, triangles), contacts->gap);
 }
@@ -125,8 +129,11 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen, struc
     round->top = contacts.point.z;
     round->id = loaded.id;
     const lanes3 up = {-walkers->gradient[0], -walkers->gradient[1], lanes_one()};
-    round->is_under = chosen & ~walkers->seeks_edge & lanes_under(reach_along(triangles->corners, up), 0.5f * crack_width(&walkers->crowd->rules));
-    round->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) & lanes_less(triangles->normal.z, walkers->slope_cosine);
+    round->is_under =
+        chosen & ~walkers->seeks_edge &
+        lanes_under(reach_along(triangles->corners, up), 0.5f * crack_width(&walkers->crowd->rules));
+    round->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) &
+                      lanes_less(triangles->normal.z, walkers->slope_cosine);
     for (uint32_t i = 0; i < 3; i++) round->corners[i] = triangles->corners[i];
 }
 
@@ -168,10 +175,12 @@ NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t 
 INLINE void collide_round(const struct walkers *walkers, uint32_t index, struct candidate_contacts *round) {
     uint32_t pieces[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) pieces[lane] = walkers->sources[lane]->pieces[index];
-    const words listed = words_less(words_splat(index), walkers->counts), kind = words_load(pieces) >> PIECE_KIND_SHIFT;
-    const words is_solid =
-        listed & (words_equal(kind, words_splat(PIECE_SOLID)) | words_equal(kind, words_splat(PIECE_OBSTACLE)));
-    if (!mask_any(listed & ~is_solid)) *round = (struct candidate_contacts){.contacts.gap = lanes_splat(FAR_GAP)};
+    const words listed = words_less(words_splat(index), walkers->counts),
+                kind = words_load(pieces) >> PIECE_KIND_SHIFT;
+    const words is_solid = listed & (words_equal(kind, words_splat(PIECE_SOLID)) |
+                                     words_equal(kind, words_splat(PIECE_OBSTACLE)));
+    if (!mask_any(listed & ~is_solid))
+        *round = (struct candidate_contacts){.contacts.gap = lanes_splat(FAR_GAP)};
     round->pieces = words_load(pieces);
     round->is_solid = is_solid;
     if (mask_any(listed & ~is_solid)) collide_triangles(walkers, listed & ~is_solid, round);
@@ -192,10 +201,11 @@ INLINE struct edge_choice choose_edge(const struct search *search) {
     for (uint32_t i = 0; i < search->round_count && mask_any(search->walkers.seeks_edge); i++) {
         const struct triangle_contacts *contacts = &search->rounds[i].contacts;
         const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
-                             words_equal(contacts->kind, words_splat(CONTACT_EDGE)) & ~search->rounds[i].is_solid &
-                             lanes_less(best.normal.z, contacts->normal.z);
-        best = (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
-                                    select3(better, contacts->normal, best.normal)};
+                             words_equal(contacts->kind, words_splat(CONTACT_EDGE)) &
+                             ~search->rounds[i].is_solid & lanes_less(best.normal.z, contacts->normal.z);
+        best =
+            (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
+                                 select3(better, contacts->normal, best.normal)};
     }
     return best;
 }
@@ -204,7 +214,8 @@ INLINE struct edge_choice choose_edge(const struct search *search) {
 
 /* Whether a part is too tall to be a step, if the ground rises toward it at a slope. */
 INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top, lanes slope) {
-    return lanes_less(length_of(true, point) * slope + walkers->step_height + walkers->crowd->rules.touch_distance, top);
+    return lanes_less(
+        length_of(true, point) * slope + walkers->step_height + walkers->crowd->rules.touch_distance, top);
 }
 
 /* On an edge the height of the feet is not known ahead, so a wall there must be upright. */
@@ -212,8 +223,9 @@ INLINE words can_be_line(const struct walkers *walkers, const struct triangle_co
     const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
     const lanes max_gap = lanes_select(lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius),
                                        walkers->range, LINE_GAP_RADII * radius);
-    const words may_lean = ~walkers->seeks_edge & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
-                           lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->rules.touch_distance);
+    const words may_lean =
+        ~walkers->seeks_edge & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
+        lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->rules.touch_distance);
     return lanes_less(contacts->gap, max_gap) & (lanes_under(lean, UPRIGHT_NORMAL) | may_lean) &
            ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
 }
@@ -226,12 +238,16 @@ INLINE struct wall_choice choose_wall(const struct search *search) {
         const struct candidate_contacts *round = &search->rounds[i];
         const struct triangle_contacts *contacts = &round->contacts;
         if (!mask_any(lanes_under(contacts->gap, FAR_GAP))) continue;
-        const words is_tall = is_too_tall(&search->walkers, contacts->point, round->top, search->walkers.slope);
-        const lanes score = contacts->gap - lanes_where(is_tall, lanes_splat(2.0f * slop)) -
-                            lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
-        const words wins_tie = words_below(round->id, best.id) |
-                               (words_equal(round->id, best.id) & lanes_less(contacts->normal.x, best.normal.x));
-        const words better = can_be_line(&search->walkers, contacts) & (is_tall | round->is_steep) & ~round->is_under &
+        const words is_tall =
+            is_too_tall(&search->walkers, contacts->point, round->top, search->walkers.slope);
+        const lanes score =
+            contacts->gap - lanes_where(is_tall, lanes_splat(2.0f * slop)) -
+            lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
+        const words wins_tie =
+            words_below(round->id, best.id) |
+            (words_equal(round->id, best.id) & lanes_less(contacts->normal.x, best.normal.x));
+        const words better = can_be_line(&search->walkers, contacts) & (is_tall | round->is_steep) &
+                             ~round->is_under &
                              (lanes_less(score, best.score) | (lanes_equal(score, best.score) & wins_tie));
         best = (struct wall_choice){best.is_found | better,
                                     words_select(better, words_splat(i), best.round),
@@ -247,20 +263,24 @@ INLINE struct wall_choice choose_wall(const struct search *search) {
 
 /* Raises the tops of the chosen walls to where the steep triangles over their points end. */
 NEVER_INLINE static void follow_walls(const struct search *search, words chosen, struct wall_choice *wall) {
-    const lanes3 inward = scale3(wall->normal, -1.0f / lanes_at_least(length_of(true, wall->normal), TINY_LENGTH));
+    const lanes3 inward =
+        scale3(wall->normal, -1.0f / lanes_at_least(length_of(true, wall->normal), TINY_LENGTH));
     struct slope_segment segments[LANE_COUNT][MAX_CANDIDATES];
     uint32_t counts[LANE_COUNT] = {0};
-    for (const struct candidate_contacts *round = search->rounds; round < search->rounds + search->round_count; round++) {
+    for (const struct candidate_contacts *round = search->rounds;
+         round < search->rounds + search->round_count; round++) {
         if (!mask_any(chosen & round->is_steep)) continue;
         const lanes3 corners[3] = {sub3(round->corners[0], wall->point), sub3(round->corners[1], wall->point),
                                    sub3(round->corners[2], wall->point)};
         const struct slope_segments cut = cut_triangles(corners, inward);
-        for (uint32_t left = mask_bits(chosen & round->is_steep & lanes_over(cut.high.z, 0.0f)); left; left &= left - 1)
+        for (uint32_t left = mask_bits(chosen & round->is_steep & lanes_over(cut.high.z, 0.0f)); left;
+             left &= left - 1)
             segments[lowest_bit(left)][counts[lowest_bit(left)]++] = segment_in(&cut, lowest_bit(left));
     }
     for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
         const uint32_t lane = lowest_bit(left);
-        const struct section_point end = follow_slope(&search->walkers.crowd->rules, segments[lane], counts[lane], (struct section_point){0.0f, 0.0f});
+        const struct section_point end = follow_slope(&search->walkers.crowd->rules, segments[lane],
+                                                      counts[lane], (struct section_point){0.0f, 0.0f});
         set_float_in(&wall->top, lane, float_in(&wall->point.z, lane) + end.z);
     }
 }
@@ -277,8 +297,9 @@ INLINE struct wall_choice find_wall(const struct search *search) {
 }
 
 /* How far the chosen lanes' solids reach from the feet, along a direction for each. */
-NEVER_INLINE static lanes reach_of_solids(const struct walkers *walkers, const struct candidate_contacts *round,
-                                          const lanes3 *direction, uint32_t chosen, lanes others) {
+NEVER_INLINE static lanes reach_of_solids(const struct walkers *walkers,
+                                          const struct candidate_contacts *round, const lanes3 *direction,
+                                          uint32_t chosen, lanes others) {
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         const struct solid *solid = solid_of(walkers->crowd, word_in(&round->pieces, lane));
@@ -286,7 +307,8 @@ NEVER_INLINE static lanes reach_of_solids(const struct walkers *walkers, const s
         double origin[3];
         origin_of(walkers, lane, origin);
         set_float_in(&others, lane,
-                     vec_dot(along, vec_between(origin, solid->centre)) + solid_reach(solid, solid->axes, along));
+                     vec_dot(along, vec_between(origin, solid->centre)) +
+                         solid_reach(solid, solid->axes, along));
     }
     return others;
 }
@@ -300,7 +322,8 @@ INLINE void hide_behind(struct search *search, const struct wall_choice *wall) {
         const words others = wall->is_found & ~is_wall & lanes_under(round->contacts.gap, FAR_GAP);
         lanes reach = reach_along(round->corners, wall->normal);
         if (mask_any(others & round->is_solid))
-            reach = reach_of_solids(&search->walkers, round, &wall->normal, mask_bits(others & round->is_solid), reach);
+            reach = reach_of_solids(&search->walkers, round, &wall->normal,
+                                    mask_bits(others & round->is_solid), reach);
         round->contacts.gap = lanes_select(is_wall | (others & lanes_less_equal(reach, plane)),
                                            lanes_splat(FAR_GAP), round->contacts.gap);
     }
@@ -313,21 +336,28 @@ struct clearances {
     lanes on_plane, off_plane;
 };
 
-/* From the contacts that are left. Only the controller can tell whether a steep one that touches is a step. */
+/* From the contacts that are left. Only the controller can tell whether a steep one that touches is a step.
+ */
 INLINE struct clearances find_clearances(struct search *search) {
     const struct walkers *walkers = &search->walkers;
     struct clearances found = {walkers->range, walkers->range};
-    for (const struct candidate_contacts *round = search->rounds; round < search->rounds + search->round_count; round++) {
+    for (const struct candidate_contacts *round = search->rounds;
+         round < search->rounds + search->round_count; round++) {
         const lanes gap = round->contacts.gap;
         const lanes3 normal = round->contacts.normal;
         const words is_left = lanes_under(gap, FAR_GAP), is_over = is_left & ~round->is_under;
         if (!mask_any(is_left)) continue;
         /* Each is how fast the gap can close as the walker moves. */
-        const lanes on_plane = length_of(true, (lanes3){normal.x + normal.z * walkers->gradient[0], normal.y + normal.z * walkers->gradient[1], lanes_zero()}),
+        const lanes on_plane =
+                        length_of(true, (lanes3){normal.x + normal.z * walkers->gradient[0],
+                                                 normal.y + normal.z * walkers->gradient[1], lanes_zero()}),
                     off_plane = length_of(true, normal) + lanes_abs(normal.z) * walkers->slope;
-        found.on_plane = lanes_select(is_over, lanes_min(gap / lanes_at_least(on_plane, 1e-6f), found.on_plane), found.on_plane);
-        found.off_plane = lanes_select(is_left, lanes_min(gap / lanes_at_least(off_plane, 1e-6f), found.off_plane), found.off_plane);
-        search->needs_controller |= is_over & ~walkers->seeks_edge & lanes_less(gap, LINE_GAP_RADII * walkers->capsule.radius) &
+        found.on_plane = lanes_select(
+            is_over, lanes_min(gap / lanes_at_least(on_plane, 1e-6f), found.on_plane), found.on_plane);
+        found.off_plane = lanes_select(
+            is_left, lanes_min(gap / lanes_at_least(off_plane, 1e-6f), found.off_plane), found.off_plane);
+        search->needs_controller |= is_over & ~walkers->seeks_edge &
+                                    lanes_less(gap, LINE_GAP_RADII * walkers->capsule.radius) &
                                     lanes_less(normal.z, walkers->slope_cosine);
     }
     return (struct clearances){lanes_positive(found.on_plane), lanes_positive(found.off_plane)};
@@ -336,7 +366,8 @@ INLINE struct clearances find_clearances(struct search *search) {
 /* ---- A block ---- */
 
 INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, const float gradient[2]) {
-    const vec3 normal = vector_in(&wall->normal, lane), level = {normal.x + normal.z * gradient[0], normal.y + normal.z * gradient[1], 0.0f};
+    const vec3 normal = vector_in(&wall->normal, lane),
+               level = {normal.x + normal.z * gradient[0], normal.y + normal.z * gradient[1], 0.0f};
     const float scale = 1.0f / most(vec_level_length(level), TINY_LENGTH);
     return (struct wall_line){
         .line = {vec_scale(level, scale), -most(float_in(&wall->gap, lane), 0.0f) * scale},
@@ -357,9 +388,12 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
 }
 
 INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, uint32_t lane,
-                        const struct wall_choice walls[KEPT_WALLS], const struct edge_choice *edge, const struct clearances *clearances) {
+                           const struct wall_choice walls[KEPT_WALLS], const struct edge_choice *edge,
+                           const struct clearances *clearances) {
     const struct near_walker *source = walkers->sources[lane];
-    struct walker_contacts contacts = {.clearance = float_in(&clearances->on_plane, lane), .uneven_clearance = float_in(&clearances->off_plane, lane), .gradient = {source->gradient[0], source->gradient[1]},
+    struct walker_contacts contacts = {.clearance = float_in(&clearances->on_plane, lane),
+                                       .uneven_clearance = float_in(&clearances->off_plane, lane),
+                                       .gradient = {source->gradient[0], source->gradient[1]},
                                        .is_on_edge = source->seeks_edge};
     for (uint32_t i = 0; i < KEPT_WALLS && word_in(&walls[i].is_found, lane); i++)
         contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane, source->gradient);
@@ -373,7 +407,8 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
     search->needs_controller = words_splat(0);
     for (uint32_t i = 0; i < search->round_count; i++) {
         collide_round(walkers, i, &search->rounds[i]);
-        search->needs_controller |= ~search->rounds[i].is_under & lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
+        search->needs_controller |= ~search->rounds[i].is_under &
+                                    lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
     }
     const struct edge_choice edge = choose_edge(search);
     search->needs_controller |= walkers->seeks_edge & ~edge.is_found;
@@ -384,14 +419,17 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
         walls[i].is_found &= walls[0].is_found;
         if (!mask_any(walls[i].is_found)) break;
         hide_behind(search, &walls[i]);
-        may_be_step |= walls[i].is_found & ~is_too_tall(walkers, walls[i].point, walls[i].top, walkers->slope_tangent);
+        may_be_step |=
+            walls[i].is_found & ~is_too_tall(walkers, walls[i].point, walls[i].top, walkers->slope_tangent);
     }
     const struct clearances clearances = find_clearances(search);
     /* What is before a low wall may be the step from which it can be climbed. */
-    const words is_limited = walkers->seeks_edge | lanes_less(clearances.off_plane, walkers->range), listed = words_have(walkers->counts, UINT32_MAX);
+    const words is_limited = walkers->seeks_edge | lanes_less(clearances.off_plane, walkers->range),
+                listed = words_have(walkers->counts, UINT32_MAX);
     const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
 
-    for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left; left &= left - 1)
+    for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left;
+         left &= left - 1)
         store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, &clearances);
     for (uint32_t left = mask_bits(controlled); left; left &= left - 1) {
         const struct near_walker *source = walkers->sources[lowest_bit(left)];
@@ -407,7 +445,8 @@ static void sort_walkers(const struct near_walkers *walkers, uint16_t order[NEAR
     for (uint32_t i = 0; i < walkers->count; i++) order[starts[walkers->list[i].count]++] = (uint16_t)i;
 }
 
-void LANES_NAME(search_walls)(struct crowd *crowd, struct near_walkers *walkers, struct character *character) {
+void LANES_NAME(search_walls)(struct crowd *crowd, struct near_walkers *walkers,
+                              struct character *character) {
     uint16_t order[NEAR_WALKER_CAPACITY];
     sort_walkers(walkers, order);
     struct search search;

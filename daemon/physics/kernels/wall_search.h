@@ -1,9 +1,9 @@
 /* The narrow phase for walkers on open ground that have parts near them, with a walker in each lane.
  *
- * Every part is convex, so the plane of its contact keeps a walker clear of it for the whole frame. The planes
- * of up to two walls that are too tall to be steps become the walker's wall lines, and the rest limit its
- * clearance. A walker that touches anything else is left to the controller. One that stands on an edge has no
- * clearance, so the controller takes it once, at the end of the frame. */
+ * Every part is convex, so the plane of its contact keeps a walker clear of it for the whole frame. The
+ * planes of up to two walls that are too tall to be steps become the walker's wall lines, and the rest limit
+ * its clearance. A walker that touches anything else is left to the controller. One that stands on an edge
+ * has no clearance, so the controller takes it once, at the end of the frame. */
 #pragma once
 #include "daemon/physics/character/slot_state.h"
 #include "daemon/physics/kernels/candidates.h"
