@@ -279,7 +279,7 @@ static bool is_long_slope(struct character *character, const struct riser *riser
     if (end.z == 0.0f) return false;
     const vec3 top =
         vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
-    return gather_for_probe(character, top, riser->point.z + end.z) &&
+    return vec_level_length(vec_sub(top, character->body.feet)) > character->body.level_limit && gather_for_probe(character, top, riser->point.z + end.z) &&
            covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
 }
 
@@ -431,7 +431,12 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
  * it stands if any that it rests on is a step. */
 static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *normal) {
     const struct collider *body = &character->body;
+    const vec3 level = {0.0f, 0.0f, 0.0f};
     struct tread tread;
+    if (find_tread(character, nearest, level, &tread)) {
+        *normal = tread.normal;
+        return true;
+    }
     struct contact_choice step = {NO_CONTACT, FAR_GAP};
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
@@ -439,9 +444,7 @@ static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *n
                            body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
         const bool is_twin = body->contacts.kind[i] == body->contacts.kind[nearest] &&
                              vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
-        if ((i != nearest && (!rests || is_twin)) ||
-            !find_tread(character, i, (vec3){0.0f, 0.0f, 0.0f}, &tread))
-            continue;
+        if (!rests || is_twin || !find_tread(character, i, level, &tread)) continue;
         choose_least(body, &step, i, body->contacts.gap[i]);
         if (step.index == i) *normal = tread.normal;
     }

@@ -3,6 +3,8 @@
 #include "daemon/physics/dvec.h"
 #include "daemon/physics/solids.h"
 
+#define SLAB_PADDING 1.0 /* in coarse ticks */
+
 /* Sets the slab's normal at right angles to the level part of a direction. */
 static void align_slab(struct part_outline *outline, double x, double y) {
     const double length = sqrt(x * x + y * y);
@@ -14,8 +16,8 @@ static void align_slab(struct part_outline *outline, double x, double y) {
 static void bound_slab(struct part_outline *outline, const double origin[3], double low, double high,
                        const struct rules *rules) {
     const double centre = outline->normal[0] * origin[0] + outline->normal[1] * origin[1];
-    outline->slab_low = (centre + low) * (double)rules->per_coarse_tick - 1.0;
-    outline->slab_high = (centre + high) * (double)rules->per_coarse_tick + 1.0;
+    outline->slab_low = (centre + low) * (double)rules->per_coarse_tick - SLAB_PADDING;
+    outline->slab_high = (centre + high) * (double)rules->per_coarse_tick + SLAB_PADDING;
 }
 
 static float level_length_squared(vec3 vector) { return vector.x * vector.x + vector.y * vector.y; }
@@ -62,6 +64,8 @@ void outline_ground(struct part_outline *outline, const struct triangle *triangl
         outline->bounds.low[axis] = tick_at(from * per_tick);
         outline->bounds.high[axis] = tick_at(dmost(from, to) * per_tick);
     }
+    outline->slab_low += SLAB_PADDING + inset * per_tick;
+    outline->slab_high -= SLAB_PADDING + inset * per_tick;
 }
 
 void outline_solid(struct part_outline *outline, const struct solid *solid, const struct rules *rules) {

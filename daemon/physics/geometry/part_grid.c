@@ -11,7 +11,10 @@ enum {
     PADDING_ENTRIES = 16,    /* a search reads whole vectors */
 };
 
-#define ENTRY_BYTES (sizeof(struct part_entry) + sizeof(uint32_t)) /* with its key */
+/* With its key. */
+static size_t entry_bytes(uint32_t apron) {
+    return sizeof(uint32_t) + (apron > 0 ? sizeof(struct part_entry) : sizeof(uint32_t));
+}
 
 /* Both ends included. */
 struct cell_range {
@@ -101,19 +104,19 @@ static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier
 
 size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
     const size_t entries = max_entries(count, allowance);
-    return (entries + PADDING_ENTRIES) * ENTRY_BYTES +
+    return (entries + PADDING_ENTRIES) * entry_bytes(PART_APRON) +
            (2 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
 }
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
     plan->max_cells = FINEST_MAX_CELLS;
     while (!try_plan(source, plan)) plan->max_cells /= 4;
-    plan->size_bytes = PADDING_ENTRIES * ENTRY_BYTES;
+    plan->size_bytes = PADDING_ENTRIES * entry_bytes(source->apron);
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
         plan->size_bytes +=
-            plan->tiers[i].entry_count * ENTRY_BYTES + stored_buckets(&tier) * sizeof(struct grid_bucket);
+            plan->tiers[i].entry_count * entry_bytes(source->apron) + stored_buckets(&tier) * sizeof(struct grid_bucket);
     }
 }
 
@@ -166,19 +169,53 @@ static uint32_t key_of(const struct part_entry *entry) {
            key_heights(entry->heights, entry->heights >> 16);
 }
 
+/* For a grid with no apron. */
+static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
+    const uint32_t square_shift = shift - KEY_SQUARE_SHIFT;
+    const struct cell_size square = {square_shift, 0};
+    const struct cell_range columns = cells_along(&outline->bounds, 0, square), rows = cells_along(&outline->bounds, 1, square);
+    const double side = (double)(INT64_C(1) << square_shift), *normal = outline->normal;
+    const double reach = 0.5 * side * (fabs(normal[0]) + fabs(normal[1]));
+    const int32_t bottom = outline->bounds.low[2] >> PART_HEIGHT_SHIFT;
+    uint32_t key = key_heights((uint32_t)bottom, (uint32_t)((outline->bounds.high[2] >> PART_HEIGHT_SHIFT) - bottom));
+    for (uint32_t i = 0; i < KEY_SQUARES * KEY_SQUARES; i++) {
+        const int64_t x = column * KEY_SQUARES + i % KEY_SQUARES, y = row * KEY_SQUARES + i / KEY_SQUARES;
+        const double centre = side * (normal[0] * ((double)x + 0.5) + normal[1] * ((double)y + 0.5));
+        key |= (uint32_t)((x >= columns.first) & (x <= columns.last) & (y >= rows.first) & (y <= rows.last) &
+                          (centre + reach >= outline->slab_low) & (centre - reach <= outline->slab_high)) << i;
+    }
+    return key;
+}
+
 struct grid_builder {
     const struct part_source *source;
     struct part_tier tiers[PART_TIERS];
     struct grid_bucket *buckets[PART_TIERS];
-    struct part_entry *entries; /* NULL while counting */
+    uint32_t *keys, *pieces;
+    struct part_entry *entries;
+    bool is_counting;
 };
 
-static void note_part(struct grid_bucket *bucket, const struct part_outline *outline) {
+static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key) {
     const uint8_t flatness = outline->flatness;
     if (outline->piece >> PIECE_KIND_SHIFT == PIECE_RIM && bucket->rim_count < UINT8_MAX) bucket->rim_count++;
-    if (flatness == 0) return;
+    if (flatness == 0) {
+        bucket->key |= key;
+        return;
+    }
     if (bucket->gentle_count < UINT16_MAX) bucket->gentle_count++;
     if (bucket->steepness < UINT8_MAX - flatness) bucket->steepness = UINT8_MAX - flatness;
+}
+
+/* Returns its key. */
+static uint32_t store_entry(const struct grid_builder *builder, uint32_t place, const struct part_outline *outline,
+                            int64_t column, int64_t row, uint32_t shift) {
+    if (builder->pieces) {
+        builder->pieces[place] = outline->piece;
+        return builder->keys[place] = key_of_squares(outline, column, row, shift);
+    }
+    builder->entries[place] = entry_for(outline, column, row, shift);
+    return builder->keys[place] = key_of(&builder->entries[place]);
 }
 
 /* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
@@ -190,12 +227,10 @@ static void add_part(const struct grid_builder *builder, const struct part_outli
         for (int64_t column = columns.first; column <= columns.last; column++) {
             struct grid_bucket *bucket =
                 &builder->buckets[index][bucket_index(&builder->tiers[index], (int32_t)column, (int32_t)row)];
-            if (!builder->entries) {
+            if (builder->is_counting)
                 bucket[2].first++;
-                continue;
-            }
-            builder->entries[bucket[1].first++] = entry_for(outline, column, row, size.shift);
-            note_part(bucket, outline);
+            else
+                note_part(bucket, outline, store_entry(builder, bucket[1].first++, outline, column, row, size.shift));
         }
     }
 }
@@ -220,18 +255,24 @@ static uint32_t sum_counts(const struct grid_builder *builder) {
     return sum;
 }
 
+/* A search reads whole vectors, so the entries are followed by some that match nothing. */
+static void pad_entries(const struct grid_builder *builder, uint32_t count) {
+    memset(builder->keys + count, 0, PADDING_ENTRIES * sizeof *builder->keys);
+    if (builder->pieces) memset(builder->pieces + count, 0, PADDING_ENTRIES * sizeof *builder->pieces);
+    if (builder->entries) memset(builder->entries + count, 0, PADDING_ENTRIES * sizeof *builder->entries);
+}
+
 void part_grid_build(struct part_grid *grid, void *memory, const struct part_source *source,
                      const struct part_grid_plan *plan) {
-    struct part_entry *entries = memory;
     size_t capacity = PADDING_ENTRIES;
     for (uint32_t i = 0; i < PART_TIERS; i++) capacity += plan->tiers[i].entry_count;
-
-    struct grid_builder builder = {.source = source};
-    uint32_t *keys = (uint32_t *)(entries + capacity);
-    struct grid_bucket *buckets = (struct grid_bucket *)(keys + capacity);
-    grid->keys = keys;
-    grid->tier_count = 0;
-    grid->entries = entries;
+    struct grid_bucket *buckets = (void *)((char *)memory + capacity * entry_bytes(source->apron));
+    struct grid_builder builder = {.source = source,
+                                   .keys = (uint32_t *)buckets - capacity,
+                                   .pieces = source->apron > 0 ? NULL : memory,
+                                   .entries = source->apron > 0 ? memory : NULL,
+                                   .is_counting = true};
+    *grid = (struct part_grid){.keys = builder.keys, .pieces = builder.pieces, .entries = builder.entries};
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         struct part_tier *tier = &builder.tiers[i];
@@ -241,9 +282,7 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
         grid->tiers[grid->tier_count++] = *tier;
     }
     add_parts(&builder, plan->max_cells);
-    const uint32_t count = sum_counts(&builder);
-    memset(entries + count, 0, PADDING_ENTRIES * sizeof *entries);
-    builder.entries = entries;
+    pad_entries(&builder, sum_counts(&builder));
+    builder.is_counting = false;
     add_parts(&builder, plan->max_cells);
-    for (uint32_t i = 0; i < count + PADDING_ENTRIES; i++) keys[i] = key_of(&entries[i]);
 }

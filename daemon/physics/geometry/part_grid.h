@@ -39,8 +39,10 @@ struct part_entry {
 };
 
 /* An entry's key has a bit for each slice of its cell that the part meets: 8 along x, 8 along y and then 16
- * in height, which wrap. Where a cell has many entries, their keys rule most of them out. */
-enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
+ * in height, which wrap. Where a cell has many entries, their keys rule most of them out. In a grid with
+ * no apron the first 16 bits are for squares instead, 4 to a side and row by row. */
+enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_LEVEL = KEY_X | KEY_Y, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
+enum { KEY_SQUARE_SHIFT = 2, KEY_SQUARES = 1 << KEY_SQUARE_SHIFT };
 
 /* The ends are bytes of an entry's box. The outer slices reach to any distance. */
 static inline uint32_t key_slices(int32_t low, int32_t high) {
@@ -63,6 +65,7 @@ struct grid_bucket {
     uint16_t gentle_count; /* up to its maximum, as is the next */
     uint8_t rim_count;
     uint8_t steepness; /* UINT8_MAX less the least flatness of the gentle parts */
+    uint32_t key;      /* all the bits of the other parts' keys */
 };
 
 /* The pitch of a hashed tier: odd, and far from any power of two. */
@@ -77,8 +80,9 @@ struct part_tier {
 struct part_grid {
     uint32_t tier_count;
     struct part_tier tiers[PART_TIERS]; /* those in use */
-    const struct part_entry *entries;   /* a bucket's are in the order of the parts */
-    const uint32_t *keys;               /* one for each entry */
+    /* A bucket's entries are in the order of the parts. With no apron an entry is only its key and piece. */
+    const uint32_t *keys, *pieces;
+    const struct part_entry *entries;
 };
 
 /* How many entries a grid may have. More give finer cells, which take longer to build. */

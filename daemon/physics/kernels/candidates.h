@@ -49,59 +49,115 @@ INLINE lanes place_in_cell(const struct part_tier *tier, words coarse, words cel
     return (offset - 0.5f * width) * ((float)(1 << PART_UNIT_SHIFT) / width);
 }
 
-/* A struct cell_search and its entries for each lane. */
-struct cell_searches {
-    float x[LANE_COUNT], y[LANE_COUNT], radius[LANE_COUNT];
-    uint32_t bottom[LANE_COUNT], span[LANE_COUNT], first[LANE_COUNT], end[LANE_COUNT];
+/* The bits from one to another, which is under 31. */
+INLINE words bits_between(words first, words last) { return bit_at(last + 1U) - bit_at(first); }
+
+/* As key_slices, for places from a cell's centre. */
+INLINE words slices_between(lanes low, lanes high) {
+    const float per_slice = 1.0f / (1 << KEY_SLICE_SHIFT);
+    return bits_between(lanes_truncate(lanes_at_most(lanes_positive(low * per_slice + 4.0f), 7.0f)),
+                        lanes_truncate(lanes_at_most(lanes_positive(high * per_slice + 4.0f), 7.0f)));
+}
+
+/* As key_heights, for heights in coarse ticks. */
+INLINE words heights_between(words bottom, words top) {
+    const words first = shift_down(bottom, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT);
+    const words beyond = words_min(shift_down(top, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT) - first, words_splat(15));
+    const words bits = bits_between(first & 15U, (first & 15U) + beyond);
+    return (bits | bits >> 16) << 16;
+}
+
+/* A struct grid_bucket in each lane, and where its entries end. */
+struct buckets {
+    words first, end, gentle_count, steepness, key;
 };
 
-INLINE void scan_entries(const struct part_grid *grid, const struct cell_searches *searches, uint32_t chosen,
+INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
+    uint32_t indices[LANE_COUNT];
+    words_store(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
+    lanes row[4];
+    rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
+    return (struct buckets){lanes_bits(row[0]), lanes_bits(row[3]), lanes_bits(row[1]) & UINT16_MAX,
+                            lanes_bits(row[1]) >> 24, lanes_bits(row[2])};
+}
+
+/* Gives up on those of the chosen that would read too many entries, and returns the rest. */
+INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets *buckets, words chosen) {
+    const words crowded = chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), buckets->end - buckets->first);
+    if (RARELY(mask_any(crowded))) give_up(candidates, crowded);
+    return chosen & ~crowded;
+}
+
+/* ---- Points ---- */
+
+INLINE void sift_pieces(const struct part_grid *grid, const struct buckets *buckets, const words *keys,
+                        uint32_t chosen, struct candidates *candidates) {
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen), end = word_in(&buckets->end, lane);
+        uint32_t count = candidates->counts[lane];
+        for (uint32_t first = word_in(&buckets->first, lane); first < end && count <= MAX_CANDIDATES; first += LANE_COUNT) {
+            const words shared = words_load(&grid->keys[first]) & word_in(keys, lane);
+            const uint32_t missed = mask_bits(words_lack(shared, KEY_LEVEL) | words_lack(shared, ~(uint32_t)KEY_LEVEL));
+            count += append_words(&candidates->pieces[lane][count], words_load(&grid->pieces[first]),
+                                  first_lanes(end - first) & ~missed);
+        }
+        candidates->counts[lane] = count;
+    }
+}
+
+/* For a grid with no apron. The search is along the cylinders' axes. */
+INLINE void search_at_points(const struct part_grid *grid, const struct block_search *search,
+                             struct candidates *candidates) {
+    const words heights = heights_between(search->bottom, search->top);
+    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        const words square[2] = {shift_down(search->x, tier->shift - KEY_SQUARE_SHIFT),
+                                 shift_down(search->y, tier->shift - KEY_SQUARE_SHIFT)};
+        const struct buckets buckets = load_buckets(tier, (words[2]){shift_down(square[0], KEY_SQUARE_SHIFT), shift_down(square[1], KEY_SQUARE_SHIFT)}, search->chosen);
+        const words keys = heights | bit_at((square[1] & (KEY_SQUARES - 1U)) << KEY_SQUARE_SHIFT | (square[0] & (KEY_SQUARES - 1U)));
+        const words chosen = keep_uncrowded(candidates, &buckets, search->chosen & ~words_lack(keys & buckets.key, KEY_LEVEL));
+        sift_pieces(grid, &buckets, &keys, mask_bits(chosen), candidates);
+    }
+}
+
+/* ---- Cylinders ---- */
+
+/* A struct cell_search and its entries in each lane. */
+struct cell_searches {
+    lanes x, y, radius;
+    words bottom, span, key, first, end;
+};
+
+NEVER_INLINE static void scan_entries(const struct part_grid *grid, const struct cell_searches *searches, uint32_t chosen,
                          struct candidates *candidates) {
+    candidates->work += count_bits(chosen);
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
-        const struct cell_search search = {searches->x[lane], searches->y[lane], searches->radius[lane],
-                                           searches->bottom[lane], searches->span[lane]};
-        candidates->counts[lane] =
-            list_matches(grid, &search, searches->first[lane], searches->end[lane], candidates->pieces[lane],
-                         candidates->counts[lane], MAX_CANDIDATES);
+        const struct cell_search search = {float_in(&searches->x, lane), float_in(&searches->y, lane), float_in(&searches->radius, lane),
+                                           word_in(&searches->bottom, lane), word_in(&searches->span, lane), word_in(&searches->key, lane)};
+        candidates->counts[lane] = list_matches(grid, &search, word_in(&searches->first, lane), word_in(&searches->end, lane),
+                                                candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
     }
 }
 
 INLINE void search_cells(const struct part_grid *grid, const struct part_tier *tier,
                          const struct block_search *search, const words cell[2], words chosen,
                          struct candidates *candidates) {
-    uint32_t buckets[LANE_COUNT];
-    words_store(buckets, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
-    lanes row[4];
-    rows_load4(rows_at(tier->buckets, buckets, sizeof(struct grid_bucket)), row);
-    const words first = lanes_bits(row[0]), gentle = lanes_bits(row[1]),
-                end = lanes_bits(row[2]) - (search->skips_gentle & gentle & UINT16_MAX);
-    candidates->steepness = words_max(candidates->steepness, chosen & gentle >> 24);
-    if (!mask_any(chosen & words_less(first, lanes_bits(row[2])))) return;
-    const words crowded = chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), lanes_bits(row[2]) - first);
-    if (RARELY(mask_any(crowded))) give_up(candidates, crowded);
-    chosen &= ~crowded & words_less(first, end);
+    const struct buckets buckets = load_buckets(tier, cell, chosen);
+    chosen &= words_less(buckets.first, buckets.end);
+    if (!mask_any(chosen)) return;
+    candidates->steepness = words_max(candidates->steepness, chosen & buckets.steepness);
 
-    struct cell_searches searches;
+    const lanes x = place_in_cell(tier, search->x, cell[0]), y = place_in_cell(tier, search->y, cell[1]);
+    const lanes radius = words_to_lanes(search->radius) * radius_scale(tier), wider = radius + 1.0f;
+    const words key = slices_between(x - wider, x + wider) | slices_between(y - wider, y + wider) << 8 |
+                      heights_between(search->bottom, search->top);
+    chosen &= ~miss_key(key & buckets.key) | (~search->skips_gentle & words_have(buckets.gentle_count, UINT32_MAX));
+    chosen = keep_uncrowded(candidates, &buckets, chosen);
+    if (!mask_any(chosen)) return;
     const words bottom = shift_down(search->bottom, PART_HEIGHT_SHIFT);
-    lanes_store(searches.x, place_in_cell(tier, search->x, cell[0]));
-    lanes_store(searches.y, place_in_cell(tier, search->y, cell[1]));
-    lanes_store(searches.radius, words_to_lanes(search->radius) * radius_scale(tier));
-    words_store(searches.bottom, bottom);
-    words_store(searches.span, shift_down(search->top, PART_HEIGHT_SHIFT) - bottom);
-    words_store(searches.first, first);
-    words_store(searches.end, end);
+    const struct cell_searches searches = {x, y, radius, bottom, shift_down(search->top, PART_HEIGHT_SHIFT) - bottom, key,
+                                           buckets.first, buckets.end - (search->skips_gentle & buckets.gentle_count)};
     scan_entries(grid, &searches, mask_bits(chosen), candidates);
-    candidates->work += count_bits(mask_bits(chosen));
-}
-
-/* For a grid with no apron. The search is of the cell that holds the cylinder's axis. */
-INLINE void search_at_points(const struct part_grid *grid, const struct block_search *search,
-                             struct candidates *candidates) {
-    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
-        search_cells(grid, tier, search,
-                     (words[2]){shift_down(search->x, tier->shift), shift_down(search->y, tier->shift)},
-                     search->chosen, candidates);
 }
 
 /* A cylinder that is wider than the apron reads up to four cells of a tier. */

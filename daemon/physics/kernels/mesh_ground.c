@@ -17,7 +17,6 @@ INLINE void list_ground(const struct crowd *crowd, const struct ground_search *s
     const struct block_search columns = {
         .x = coarse_at(rules, feet->whole.x, feet->rest.x),
         .y = coarse_at(rules, feet->whole.y, feet->rest.y),
-        .radius = words_splat(2),
         .bottom = coarse_at(rules, feet->whole.z, feet->rest.z - search->tolerance),
         .top = coarse_at(rules, feet->whole.z, feet->rest.z + search->headroom),
         .chosen = search->chosen};

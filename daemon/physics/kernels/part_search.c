@@ -20,7 +20,8 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
     const uint32_t starts[2] = {bucket[0].first + bucket->rim_count, bucket[1].first};
     if (starts[0] == starts[1]) return;
     if (starts[1] - starts[0] > MAX_CELL_ENTRIES) list->count = list->capacity + 1;
-    const struct cell_search in_cell = search_in_cell(search, tier, column, row);
+    struct cell_search in_cell = search_in_cell(search, tier, column, row);
+    in_cell.key = key_of_search(&in_cell);
     const uint32_t found =
         list_matches(grid, &in_cell, starts[0], starts[1], list->pieces, list->count, list->capacity);
     uint32_t count = tier->row_pitch == HASH_PITCH && found <= list->capacity ? list->count : found;

@@ -9,6 +9,7 @@ enum { SIFTED_ENTRIES = 128 };
 struct cell_search {
     float x, y, radius;
     uint32_t bottom, span;
+    uint32_t key; /* shares a bit in each of its three parts with every entry that can match */
 };
 
 /* From coarse ticks to those units, for a radius. A rounded normal may be a little longer than 1. */
@@ -57,7 +58,6 @@ INLINE uint32_t match_entries(const struct cell_search *search, struct rows entr
     return append_words(pieces, lanes_bits(row[0]), first_lanes(count) & ~missed);
 }
 
-/* Every entry that match_entries takes shares a bit with each of this key's three parts. */
 INLINE uint32_t key_of_search(const struct cell_search *search) {
     const float low = PART_BYTE_ZERO - 1 - search->radius, high = PART_BYTE_ZERO + 1 + search->radius;
     return key_slices((int32_t)(search->x + low), (int32_t)(search->x + high)) |
@@ -65,14 +65,16 @@ INLINE uint32_t key_of_search(const struct cell_search *search) {
            key_heights(search->bottom, search->span);
 }
 
+INLINE words miss_key(words shared) {
+    return words_lack(shared, KEY_X) | words_lack(shared, KEY_Y) | words_lack(shared, ~(uint32_t)KEY_LEVEL);
+}
+
 /* Lists the entries from `first` on whose keys match, until the end or until the list is nearly full. */
 INLINE uint32_t sift_entries(const struct part_grid *grid, uint32_t key, uint32_t *first, uint32_t end,
                              uint32_t indices[SIFTED_ENTRIES + 2 * LANE_COUNT]) {
     uint32_t count = 0;
     for (; *first < end && count < SIFTED_ENTRIES; *first += LANE_COUNT) {
-        const words shared = words_load(&grid->keys[*first]) & key;
-        const uint32_t missed = mask_bits(words_lack(shared, KEY_X) | words_lack(shared, KEY_Y) |
-                                          words_lack(shared, ~(uint32_t)(KEY_X | KEY_Y)));
+        const uint32_t missed = mask_bits(miss_key(words_load(&grid->keys[*first]) & key));
         count += append_indices(&indices[count], *first, first_lanes(end - *first) & ~missed);
     }
     words_store(&indices[count], words_splat(0));
@@ -83,16 +85,15 @@ INLINE uint32_t sift_entries(const struct part_grid *grid, uint32_t key, uint32_
  * is over its capacity, by a vector at most. Returns the list's length. */
 INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_search *search, uint32_t first,
                              uint32_t end, uint32_t *pieces, uint32_t count, uint32_t capacity) {
-    if (end - first <= 2 * LANE_COUNT) {
-        for (; first < end && count <= capacity; first += LANE_COUNT)
+    if (end - first <= LANE_COUNT) {
+        if (count <= capacity)
             count += match_entries(search, rows_at(&grid->entries[first], NULL, sizeof *grid->entries),
                                    end - first, &pieces[count]);
         return count;
     }
-    const uint32_t key = key_of_search(search);
     while (first < end && count <= capacity) {
         uint32_t indices[SIFTED_ENTRIES + 2 * LANE_COUNT];
-        const uint32_t sifted = sift_entries(grid, key, &first, end, indices);
+        const uint32_t sifted = sift_entries(grid, search->key, &first, end, indices);
         for (uint32_t i = 0; i < sifted && count <= capacity; i += LANE_COUNT)
             count += match_entries(search, rows_at(grid->entries, &indices[i], sizeof *grid->entries),
                                    sifted - i, &pieces[count]);

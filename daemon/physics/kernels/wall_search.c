@@ -201,7 +201,7 @@ INLINE struct edge_choice choose_edge(const struct search *search) {
     for (uint32_t i = 0; i < search->round_count && mask_any(search->walkers.seeks_edge); i++) {
         const struct triangle_contacts *contacts = &search->rounds[i].contacts;
         const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
-                             words_equal(contacts->kind, words_splat(CONTACT_EDGE)) &
+                             
                              ~search->rounds[i].is_solid & lanes_less(best.normal.z, contacts->normal.z);
         best =
             (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
