@@ -12,7 +12,7 @@
 enum { STEPS_PER_PIECE = 64, LEAST_STEPS = 4096 };
 
 /* Small, since the grid is built in every frame, by one task. */
-static const struct part_allowance obstacle_allowance = {.per_part = 4, .spare = 16384};
+static const struct part_allowance obstacle_allowance = {.per_part = 4, .spare = 16384, .first_tier = 1};
 
 size_t scenery_bytes(uint32_t max_obstacles) {
     return max_obstacles

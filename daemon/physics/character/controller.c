@@ -11,9 +11,6 @@ enum {
 /* A character so near the rim of its face may be held at a crease. */
 #define CREASE_RADII 0.02f
 
-/* A part that travels no farther in a frame need only be met at its end. */
-#define SLOW_PART_RADII 0.05f
-
 static const vec3 zero = {0.0f, 0.0f, 0.0f};
 
 static bool falls(const struct character *character, const struct profile_rules *profile) {

@@ -8,6 +8,9 @@ enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
 /* A wall so near is kept as a line. Sliding along a curved wall's line ends about so far off it. */
 #define LINE_GAP_RADII 0.01f
 
+/* A part that travels no farther in a frame need only be met at its end. */
+#define SLOW_PART_RADII 0.05f
+
 /* A wall that the character touches, as a line that limits its level position. */
 struct wall_line {
     struct half_space line; /* its normal is level; zero if unused */

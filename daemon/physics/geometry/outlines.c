@@ -3,8 +3,6 @@
 #include "daemon/physics/dvec.h"
 #include "daemon/physics/solids.h"
 
-#define SLAB_PADDING 1.0 /* in coarse ticks */
-
 /* Sets the slab's normal at right angles to the level part of a direction. */
 static void align_slab(struct part_outline *outline, double x, double y) {
     const double length = sqrt(x * x + y * y);
@@ -16,8 +14,8 @@ static void align_slab(struct part_outline *outline, double x, double y) {
 static void bound_slab(struct part_outline *outline, const double origin[3], double low, double high,
                        const struct rules *rules) {
     const double centre = outline->normal[0] * origin[0] + outline->normal[1] * origin[1];
-    outline->slab_low = (centre + low) * (double)rules->per_coarse_tick - SLAB_PADDING;
-    outline->slab_high = (centre + high) * (double)rules->per_coarse_tick + SLAB_PADDING;
+    outline->slab_low = (centre + low) * (double)rules->per_coarse_tick - 1.0;
+    outline->slab_high = (centre + high) * (double)rules->per_coarse_tick + 1.0;
 }
 
 static float level_length_squared(vec3 vector) { return vector.x * vector.x + vector.y * vector.y; }
@@ -53,19 +51,17 @@ static int32_t tick_at(double coarse) { return (int32_t)floor(dclamp(coarse, INT
 void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
                     const struct rules *rules) {
     outline_triangle(outline, triangle, origin, rules);
-    const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
-    const float low[2] = {least(least(a.x, b.x), c.x), least(least(a.y, b.y), c.y)},
-                high[2] = {most(most(a.x, b.x), c.x), most(most(a.y, b.y), c.y)};
-    const double per_tick = rules->per_coarse_tick,
-                 inset = (double)(0.2f * FLUSH_SHARE * rules->touch_distance);
-    for (uint32_t axis = 0; axis < 2; axis++) {
-        const double from = origin[axis] + (double)low[axis] + inset,
-                     to = origin[axis] + (double)high[axis] - inset;
-        outline->bounds.low[axis] = tick_at(from * per_tick);
-        outline->bounds.high[axis] = tick_at(dmost(from, to) * per_tick);
+    double(*corners)[2] = outline->corners;
+    for (uint32_t i = 0; i < 3; i++) {
+        corners[i][0] = (origin[0] + (double)triangle->corners[i].x) * (double)rules->per_coarse_tick;
+        corners[i][1] = (origin[1] + (double)triangle->corners[i].y) * (double)rules->per_coarse_tick;
     }
-    outline->slab_low += SLAB_PADDING + inset * per_tick;
-    outline->slab_high -= SLAB_PADDING + inset * per_tick;
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const double low = dleast(dleast(corners[0][axis], corners[1][axis]), corners[2][axis]) + GROUND_INSET,
+                     high = dmost(dmost(corners[0][axis], corners[1][axis]), corners[2][axis]) - GROUND_INSET;
+        outline->bounds.low[axis] = tick_at(low);
+        outline->bounds.high[axis] = tick_at(dmost(low, high));
+    }
 }
 
 void outline_solid(struct part_outline *outline, const struct solid *solid, const struct rules *rules) {

@@ -13,8 +13,7 @@ void outline_triangle(struct part_outline *outline, const struct triangle *trian
 void outline_rim(struct part_outline *outline, const struct triangle *triangle, uint32_t edges,
                  const double origin[3], const struct rules *rules);
 
-/* For a grid with no apron. The outline is smaller by less than a crack's width, which keeps a triangle out
- * of the cells that it only borders. */
+/* For a grid with no apron. */
 void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
                     const struct rules *rules);
 

@@ -8,6 +8,7 @@
 
 enum {
     FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
+    SMALL_TIER_ENTRIES = 1 << 16,
     PADDING_ENTRIES = 16,    /* a search reads whole vectors */
 };
 
@@ -59,7 +60,7 @@ struct placement {
 /* The last tier's cells are wider than the world, so every part fits some tier. */
 static struct placement place_part(const struct part_source *source, const struct part_outline *outline,
                                    uint32_t max_cells) {
-    for (uint32_t tier = 0;; tier++) {
+    for (uint32_t tier = source->allowance.first_tier;; tier++) {
         const struct cell_size size = size_in_tier(source, tier);
         const uint64_t count = length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
         if (count <= max_cells) return (struct placement){tier, count};
@@ -88,12 +89,13 @@ static bool try_plan(const struct part_source *source, struct part_grid_plan *pl
     return true;
 }
 
-/* A tier has under two buckets for each entry. */
+/* A tier has under four buckets for each entry, and a large one under two. */
 static struct part_tier shape_of(const struct part_tier_plan *plan, struct cell_size size) {
     const uint64_t columns = length_of(cells_along(&plan->bounds, 0, size)),
                    cells = columns * length_of(cells_along(&plan->bounds, 1, size));
+    const uint64_t wanted = plan->entry_count * (plan->entry_count < SMALL_TIER_ENTRIES ? 2 : 1);
     uint32_t bucket_count = 1;
-    while (bucket_count < cells && bucket_count < plan->entry_count) bucket_count *= 2;
+    while (bucket_count < cells && bucket_count < wanted) bucket_count *= 2;
     return (struct part_tier){.shift = size.shift,
                               .row_pitch = cells <= bucket_count ? (uint32_t)columns : HASH_PITCH,
                               .bucket_mask = bucket_count - 1};
@@ -105,7 +107,7 @@ static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier
 size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
     const size_t entries = max_entries(count, allowance);
     return (entries + PADDING_ENTRIES) * entry_bytes(PART_APRON) +
-           (2 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
+           (4 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
 }
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
@@ -169,22 +171,42 @@ static uint32_t key_of(const struct part_entry *entry) {
            key_heights(entry->heights, entry->heights >> 16);
 }
 
+/* Of a cell's squares, those that reach to the left of an edge by more than the inset. The ends are from the
+ * cell's corner, in squares. */
+static uint32_t squares_left_of(const double from[2], const double to[2], double inset) {
+    const double x = from[1] - to[1], y = to[0] - from[0];
+    const double first = dmost(x, 0.0) + dmost(y, 0.0) - x * from[0] - y * from[1] - inset * dmost(fabs(x), fabs(y));
+    uint32_t squares = 0;
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < KEY_SQUARES * KEY_SQUARES; i++) {
+        const uint32_t column = i % KEY_SQUARES, row = i / KEY_SQUARES;
+        squares |= (uint32_t)(first + x * column + y * row > 0.0) << i;
+    }
+    return squares;
+}
+
+/* A bit for each of a cell's columns or rows of squares that the bounds meet. */
+static uint32_t squares_along(const struct bounds *bounds, int axis, int64_t cell, uint32_t shift) {
+    const struct cell_range range = cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
+    const int64_t first = range.first - cell * KEY_SQUARES, last = range.last - cell * KEY_SQUARES;
+    return (2U << (last < KEY_SQUARES ? last : KEY_SQUARES - 1)) - (1U << (first > 0 ? first : 0));
+}
+
 /* For a grid with no apron. */
 static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
-    const uint32_t square_shift = shift - KEY_SQUARE_SHIFT;
-    const struct cell_size square = {square_shift, 0};
-    const struct cell_range columns = cells_along(&outline->bounds, 0, square), rows = cells_along(&outline->bounds, 1, square);
-    const double side = (double)(INT64_C(1) << square_shift), *normal = outline->normal;
-    const double reach = 0.5 * side * (fabs(normal[0]) + fabs(normal[1]));
-    const int32_t bottom = outline->bounds.low[2] >> PART_HEIGHT_SHIFT;
-    uint32_t key = key_heights((uint32_t)bottom, (uint32_t)((outline->bounds.high[2] >> PART_HEIGHT_SHIFT) - bottom));
-    for (uint32_t i = 0; i < KEY_SQUARES * KEY_SQUARES; i++) {
-        const int64_t x = column * KEY_SQUARES + i % KEY_SQUARES, y = row * KEY_SQUARES + i / KEY_SQUARES;
-        const double centre = side * (normal[0] * ((double)x + 0.5) + normal[1] * ((double)y + 0.5));
-        key |= (uint32_t)((x >= columns.first) & (x <= columns.last) & (y >= rows.first) & (y <= rows.last) &
-                          (centre + reach >= outline->slab_low) & (centre - reach <= outline->slab_high)) << i;
+    const uint32_t columns = squares_along(&outline->bounds, 0, column, shift), rows = squares_along(&outline->bounds, 1, row, shift);
+    uint32_t squares = 0;
+    for (uint32_t i = 0; i < KEY_SQUARES; i++) squares |= (rows >> i & 1U) * columns << i * KEY_SQUARES;
+
+    const double per_square = KEY_SQUARES / (double)(INT64_C(1) << shift);
+    double corners[3][2];
+    for (uint32_t i = 0; i < 3; i++) {
+        corners[i][0] = outline->corners[i][0] * per_square - (double)(column * KEY_SQUARES);
+        corners[i][1] = outline->corners[i][1] * per_square - (double)(row * KEY_SQUARES);
     }
-    return key;
+    for (uint32_t i = 0; i < 3; i++) squares &= squares_left_of(corners[i], corners[(i + 1) % 3], GROUND_INSET * per_square);
+    const int32_t bottom = outline->bounds.low[2] >> PART_HEIGHT_SHIFT;
+    return squares | key_heights((uint32_t)bottom, (uint32_t)((outline->bounds.high[2] >> PART_HEIGHT_SHIFT) - bottom));
 }
 
 struct grid_builder {
@@ -196,14 +218,16 @@ struct grid_builder {
     bool is_counting;
 };
 
-static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key) {
+static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key, uint32_t tag) {
+    const bool is_first = bucket->key == 0 && bucket->gentle_count == 0;
+    bucket->tag = (uint8_t)(is_first || bucket->tag == tag ? tag : 0);
     const uint8_t flatness = outline->flatness;
     if (outline->piece >> PIECE_KIND_SHIFT == PIECE_RIM && bucket->rim_count < UINT8_MAX) bucket->rim_count++;
     if (flatness == 0) {
         bucket->key |= key;
         return;
     }
-    if (bucket->gentle_count < UINT16_MAX) bucket->gentle_count++;
+    if (bucket->gentle_count < UINT8_MAX) bucket->gentle_count++;
     if (bucket->steepness < UINT8_MAX - flatness) bucket->steepness = UINT8_MAX - flatness;
 }
 
@@ -230,7 +254,7 @@ static void add_part(const struct grid_builder *builder, const struct part_outli
             if (builder->is_counting)
                 bucket[2].first++;
             else
-                note_part(bucket, outline, store_entry(builder, bucket[1].first++, outline, column, row, size.shift));
+                note_part(bucket, outline, store_entry(builder, bucket[1].first++, outline, column, row, size.shift), CELL_TAG((uint32_t)column, (uint32_t)row));
         }
     }
 }

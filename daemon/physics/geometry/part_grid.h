@@ -21,11 +21,16 @@ enum { PART_CELL_SHIFT = 10, PART_APRON = 640, PART_TIERS = 12 };
  * offset by PART_BYTE_ZERO. Heights are in coarse ticks >> PART_HEIGHT_SHIFT, and wrap at 16 bits. */
 enum { PART_UNIT_SHIFT = 6, PART_BYTE_ZERO = 128, PART_NORMAL_SCALE = 127, PART_HEIGHT_SHIFT = 4 };
 
+/* A grid with no apron takes a triangle as smaller by this, which is well under the width of a crack that feet
+ * bridge. That keeps the triangle out of the cells and squares that it only borders. */
+#define GROUND_INSET 0.01
+
 /* Seen from above, a part lies within its bounds, and where slab_low <= normal . (x, y) <= slab_high. */
 struct part_outline {
     struct bounds bounds;
     double normal[2]; /* of length 1 */
     double slab_low, slab_high;
+    double corners[3][2]; /* only for a grid with no apron, whose parts are triangles: anticlockwise */
     uint32_t piece;
     uint8_t flatness; /* of a gentle triangle, and 0 for any other part. The gentle ones must come last. */
 };
@@ -62,8 +67,8 @@ static inline uint32_t key_heights(uint32_t bottom, uint32_t span) {
 /* Its entries end where those of the next begin. */
 struct grid_bucket {
     uint32_t first;
-    uint16_t gentle_count; /* up to its maximum, as is the next */
-    uint8_t rim_count;
+    uint8_t gentle_count, rim_count; /* up to their maximum */
+    uint8_t tag;                     /* that of the one cell whose entries it has, or 0 */
     uint8_t steepness; /* UINT8_MAX less the least flatness of the gentle parts */
     uint32_t key;      /* all the bits of the other parts' keys */
 };
@@ -89,6 +94,7 @@ struct part_grid {
 struct part_allowance {
     uint32_t per_part; /* at least 4 */
     uint32_t spare;    /* so that a few large parts get fine cells */
+    uint32_t first_tier;
 };
 
 /* Outlines are made on demand, since holding a large level's would take more memory than its grid. */
@@ -130,6 +136,9 @@ static inline int32_t part_cell(const struct part_tier *tier, int64_t coarse) {
 static inline uint32_t bucket_index(const struct part_tier *tier, int32_t column, int32_t row) {
     return ((uint32_t)row * tier->row_pitch + (uint32_t)column) & tier->bucket_mask;
 }
+
+/* Tells apart most of the cells that share a bucket. It is a byte, and never 0. Lanes use it too. */
+#define CELL_TAG(column, row) (((column)*0x9e3779b1U + (row)*0x85ebca6bU) >> 24 | 1U)
 
 /* An upright cylinder, in coarse ticks. */
 struct part_search {

@@ -67,7 +67,7 @@ INLINE words heights_between(words bottom, words top) {
     return (bits | bits >> 16) << 16;
 }
 
-/* A struct grid_bucket in each lane, and where its entries end. */
+/* A struct grid_bucket in each lane, and where its entries end. That of another cell is empty. */
 struct buckets {
     words first, end, gentle_count, steepness, key;
 };
@@ -77,8 +77,10 @@ INLINE struct buckets load_buckets(const struct part_tier *tier, const words cel
     words_store(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
     lanes row[4];
     rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
-    return (struct buckets){lanes_bits(row[0]), lanes_bits(row[3]), lanes_bits(row[1]) & UINT16_MAX,
-                            lanes_bits(row[1]) >> 24, lanes_bits(row[2])};
+    const words first = lanes_bits(row[0]), counts = lanes_bits(row[1]), tag = counts >> 16 & UINT8_MAX;
+    const words is_own = words_lack(tag, UINT8_MAX) | words_equal(tag, CELL_TAG(cell[0], cell[1]));
+    return (struct buckets){first, words_select(is_own, lanes_bits(row[3]), first), counts & UINT8_MAX, counts >> 24,
+                            lanes_bits(row[2]) & is_own};
 }
 
 /* Gives up on those of the chosen that would read too many entries, and returns the rest. */

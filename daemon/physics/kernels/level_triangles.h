@@ -7,17 +7,15 @@ struct split_places {
     lanes3 whole, rest;
 };
 
-/* The loop is in a form that the compiler takes in vectors. */
+/* The loops are in a form that the compiler takes in vectors. */
 INLINE void split_coordinates(const struct rules *rules, const double *coordinates, lanes *whole,
                               lanes *rest) {
     const double cell = (double)part_cell_length(rules), per_cell = 1.0 / cell;
-    float wholes[LANE_COUNT], rests[LANE_COUNT];
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        const double rounded = (int32_t)(coordinates[lane] * per_cell) * cell;
-        wholes[lane] = (float)rounded;
-        rests[lane] = (float)(coordinates[lane] - rounded);
-    }
-    *whole = lanes_load(wholes);
+    int32_t cells[LANE_COUNT];
+    float rests[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells[lane] = (int32_t)(coordinates[lane] * per_cell);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) rests[lane] = (float)(coordinates[lane] - cells[lane] * cell);
+    *whole = words_to_lanes(words_load(cells)) * part_cell_length(rules);
     *rest = lanes_load(rests);
 }
 

@@ -10,7 +10,7 @@ struct cell_places {
     lanes within;
 };
 
-/* A place off the field gets a cell that is off it too. The loop is in a form that the compiler takes in
+/* A place off the field gets a cell that is off it too. The loops are in a form that the compiler takes in
  * vectors. */
 INLINE struct cell_places find_cells(const struct crowd *crowd, uint32_t slot, const struct field *field,
                                      uint32_t axis, lanes moved) {
@@ -19,14 +19,15 @@ INLINE struct cell_places find_cells(const struct crowd *crowd, uint32_t slot, c
     int32_t cells[LANE_COUNT];
     float offsets[LANE_COUNT], withins[LANE_COUNT];
     lanes_store(offsets, moved);
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        const double place = (feet[lane] - origin + (double)offsets[lane]) * per_spacing,
-                     low = place > -1.0 ? place : -1.0;
-        const double held = low < MAX_FIELD_SIDE ? low : MAX_FIELD_SIDE;
-        cells[lane] = (int32_t)held;
-        withins[lane] = (float)(held - cells[lane]);
-    }
-    return (struct cell_places){words_load(cells), lanes_load(withins)};
+    double places[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        places[lane] = (feet[lane] - origin + (double)offsets[lane]) * per_spacing;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) offsets[lane] = (float)places[lane];
+    words_store(cells, lanes_truncate(lanes_at_most(lanes_at_least(lanes_load(offsets), -1.0f), MAX_FIELD_SIDE)));
+    /* A place that has been rounded up into the next cell belongs in the last. */
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) withins[lane] = (float)(places[lane] - cells[lane]);
+    const words is_before = lanes_under(lanes_load(withins), 0.0f);
+    return (struct cell_places){words_load(cells) + is_before, lanes_at_most(lanes_positive(lanes_load(withins) + lanes_where(is_before, lanes_one())), 1.0f)};
 }
 
 struct field_samples {

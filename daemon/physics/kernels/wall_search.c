@@ -30,7 +30,7 @@ struct candidate_contacts {
     struct triangle_contacts contacts; /* the gap is FAR_GAP if there is none, or it is out of reach */
     lanes3 corners[3];                 /* of a triangle */
     lanes top;                         /* the part is no step lower than this */
-    words id, pieces, is_solid;
+    words id, pieces, is_solid, moves;
     words is_steep; /* a triangle that is too steep to walk on */
     words is_under; /* a triangle that is wholly under the plane of the ground, where collider.h hides it */
 };
@@ -45,6 +45,7 @@ struct search {
     struct walkers walkers;
     uint32_t round_count;
     words needs_controller;
+    words meets_moving; /* the controller must take it at the end of the frame */
     struct candidate_contacts rounds[MAX_CANDIDATES];
 };
 
@@ -146,7 +147,7 @@ INLINE void origin_of(const struct walkers *walkers, uint32_t lane, double origi
     for (uint32_t axis = 0; axis < 3; axis++) origin[axis] = walkers->origins[axis][lane];
 }
 
-/* One that moves counts as nearer by its travel, and as no wall. */
+/* One that moves fast leaves the walker to the controller, as an overlap does. */
 NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t chosen,
                                         struct candidate_contacts *round) {
     for (; chosen; chosen &= chosen - 1) {
@@ -161,9 +162,10 @@ NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t 
             float_in(&walkers->capsule.radius, lane), float_in(&walkers->capsule.spine, lane),
             float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
         const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
-        const float gap = contact.gap - solid_top_speed(solid) * walkers->crowd->rules.dt;
-        if (gap >= float_in(&walkers->reach, lane)) continue;
-        set_float_in(&round->contacts.gap, lane, solid->moving ? -FAR_GAP : gap);
+        const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
+        if (contact.gap - travel >= float_in(&walkers->reach, lane)) continue;
+        set_float_in(&round->contacts.gap, lane, travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP : contact.gap);
+        set_word_in(&round->moves, lane, 0U - solid->moving);
         set_vector_in(&round->contacts.normal, lane, contact.normal);
         set_vector_in(&round->contacts.point, lane, contact.point);
         set_word_in(&round->contacts.kind, lane, contact.kind);
@@ -183,6 +185,7 @@ INLINE void collide_round(const struct walkers *walkers, uint32_t index, struct 
         *round = (struct candidate_contacts){.contacts.gap = lanes_splat(FAR_GAP)};
     round->pieces = words_load(pieces);
     round->is_solid = is_solid;
+    round->moves = words_splat(0);
     if (mask_any(listed & ~is_solid)) collide_triangles(walkers, listed & ~is_solid, round);
     if (mask_any(is_solid)) collide_solids(walkers, mask_bits(is_solid), round);
 }
@@ -360,7 +363,7 @@ INLINE struct clearances find_clearances(struct search *search) {
                                     lanes_less(gap, LINE_GAP_RADII * walkers->capsule.radius) &
                                     lanes_less(normal.z, walkers->slope_cosine);
     }
-    return (struct clearances){lanes_positive(found.on_plane), lanes_positive(found.off_plane)};
+    return (struct clearances){lanes_select(search->meets_moving, -lanes_one(), lanes_positive(found.on_plane)), lanes_where(~search->meets_moving, lanes_positive(found.off_plane))};
 }
 
 /* ---- A block ---- */
@@ -380,7 +383,7 @@ INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, c
 INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choice *edge, uint32_t lane,
                           struct walker_contacts *contacts) {
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
-    contacts->clearance = normal.z < float_in(&walkers->slope_cosine, lane) ? -1.0f : 0.0f;
+    contacts->clearance = normal.z < float_in(&walkers->slope_cosine, lane) ? -1.0f : least(contacts->clearance, 0.0f);
     contacts->gradient[0] = gradient.x;
     contacts->gradient[1] = gradient.y;
     contacts->edge_normal = normal;
@@ -404,9 +407,10 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
 INLINE void search_block(struct crowd *crowd, struct search *search, struct character *character) {
     const struct walkers *walkers = &search->walkers;
     search->round_count = walkers->sources[0]->count;
-    search->needs_controller = words_splat(0);
+    search->needs_controller = search->meets_moving = words_splat(0);
     for (uint32_t i = 0; i < search->round_count; i++) {
         collide_round(walkers, i, &search->rounds[i]);
+        search->meets_moving |= search->rounds[i].moves;
         search->needs_controller |= ~search->rounds[i].is_under &
                                     lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
     }
