@@ -1,5 +1,6 @@
 /* The broad phase for a block, with an agent in each lane: lists the parts of a part_grid near each. */
 #pragma once
+#include "daemon/physics/kernels/block.h"
 #include "daemon/physics/kernels/part_search.h"
 
 /* An agent with more candidates, or with more entries in a cell, is left to the controller. */
@@ -75,6 +76,7 @@ struct buckets {
 INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
     uint32_t indices[LANE_COUNT];
     words_store(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
+    prefetch_along_row(&tier->buckets[indices[0]], &tier->buckets[indices[LANE_COUNT - 1]], sizeof *tier->buckets);
     lanes row[4];
     rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
     const words first = lanes_bits(row[0]), counts = lanes_bits(row[1]), tag = counts >> 16 & UINT8_MAX;
@@ -132,6 +134,11 @@ struct cell_searches {
 NEVER_INLINE static void scan_entries(const struct part_grid *grid, const struct cell_searches *searches, uint32_t chosen,
                          struct candidates *candidates) {
     candidates->work += count_bits(chosen);
+    for (uint32_t left = chosen; left; left &= left - 1) {
+        const uint32_t first = word_in(&searches->first, lowest_bit(left));
+        PREFETCH(&grid->keys[first]);
+        prefetch_lines(&grid->entries[first], sizeof(struct part_entry[GROUP_SLOTS]));
+    }
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         const struct cell_search search = {float_in(&searches->x, lane), float_in(&searches->y, lane), float_in(&searches->radius, lane),

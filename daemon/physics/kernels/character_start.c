@@ -298,6 +298,7 @@ NEVER_INLINE static void queue_walkers(struct start_task *task, const struct sta
         walker->slot = block->slot + lane;
         walker->open_ground = block->open_grounds[lane];
         walker->seeks_edge = word_in(&block->seeks_edge, lane);
+        prefetch_lines(&task->crowd->contact_caches[walker->slot], sizeof(struct contact_cache));
         walker->count = candidates->counts[lane];
         walker->slope = float_in(&slope, lane);
         walker->gradient[0] = float_in(&block->gradient[0], lane);

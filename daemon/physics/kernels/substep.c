@@ -229,6 +229,7 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     }
     for (struct passage *passage = first; passage < end; passage++) {
         if (crowd->has_scenery) prefetch_ground(crowd, passage->pairs.slot);
+        if (crowd->has_scenery) prefetch_caches(crowd, stepper->batch, passage->pairs.slot);
         if (passage->level)
             move_block(stepper, passage, true);
         else
