@@ -14,9 +14,11 @@ enum { STEPS_PER_PIECE = 64, LEAST_STEPS = 4096 };
 /* Small, since the grid is built in every frame, by one task. */
 static const struct part_allowance obstacle_allowance = {.per_part = 4, .spare = 16384, .first_tier = 1};
 
+static size_t outline_bytes(uint32_t count) { return (count * sizeof(struct part_outline) + 63) / 64 * 64; }
+
 size_t scenery_bytes(uint32_t max_obstacles) {
     return max_obstacles
-               ? obstacle_grid_bytes(max_obstacles) + part_grid_max_bytes(max_obstacles, obstacle_allowance)
+               ? obstacle_grid_bytes(max_obstacles) + outline_bytes(max_obstacles) + part_grid_max_bytes(max_obstacles, obstacle_allowance)
                : 0;
 }
 
@@ -33,24 +35,21 @@ static bool stage_obstacles(struct solid *staged, const struct solver_frame *fra
     return true;
 }
 
-struct obstacle_source {
-    const struct solid *solids;
-    const struct rules *rules;
-};
-
-static void outline_obstacle(const void *context, uint32_t index, struct part_outline *outline) {
-    const struct obstacle_source *source = context;
-    outline_solid(outline, &source->solids[index], source->rules);
-    outline->piece = piece_of(PIECE_OBSTACLE, index);
+static void copy_outline(const void *outlines, uint32_t index, struct part_outline *outline) {
+    *outline = ((const struct part_outline *)outlines)[index];
 }
 
-static void list_obstacle_parts(struct scenery *scenery, void *memory, const struct rules *rules) {
-    const struct obstacle_source obstacles = {scenery->obstacles, rules};
-    const struct part_source source = {outline_obstacle, &obstacles, scenery->obstacle_count, PART_APRON,
-                                       obstacle_allowance};
+/* Building a grid asks for each outline several times, so they are made once, at the start of the memory. */
+static void list_obstacle_parts(struct scenery *scenery, char *memory, const struct rules *rules) {
+    struct part_outline *outlines = (void *)memory;
+    for (uint32_t i = 0; i < scenery->obstacle_count; i++) {
+        outline_solid(&outlines[i], &scenery->obstacles[i], rules);
+        outlines[i].piece = piece_of(PIECE_OBSTACLE, i);
+    }
+    const struct part_source source = {copy_outline, outlines, scenery->obstacle_count, PART_APRON, obstacle_allowance};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
-    part_grid_build(&scenery->obstacle_parts, memory, &source, &plan);
+    part_grid_build(&scenery->obstacle_parts, memory + outline_bytes(scenery->obstacle_count), &source, &plan);
 }
 
 bool scenery_build(struct scenery *scenery, void *memory, const struct solver_frame *frame,

@@ -25,10 +25,12 @@ static void store_walls(struct contact_cache *cache, const struct wall_line *wal
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         cache->walls[i] = (struct cached_wall){.offset = 0.0f};
         cache->is_solid[i] = i < count && !walls[i].is_ledge;
+        cache->leans[i] = 0.0f;
         if (i >= count) continue;
         const struct wall_line *wall = &walls[i];
         cache->walls[i] =
-            (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset, wall->lean};
+            (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset, i + 1 < count};
+        cache->leans[i] = wall->lean;
         cache->wall_sources[i].point = wall->point;
         cache->wall_sources[i].id = wall->id;
     }

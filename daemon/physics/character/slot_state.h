@@ -31,13 +31,14 @@ struct contact_cache {
     } anchor;
     struct cached_wall {
         float x, y, offset; /* x * moved.x + y * moved.y >= offset */
-        float lean;         /* as in a wall_line */
+        uint32_t has_next;
     } walls[KEPT_WALLS];
     struct {
         float gradient[2], velocity[2];
     } ground;
 
     float uneven_clearance; /* with STATUS_ON_SURFACE; it starts a row */
+    float leans[KEPT_WALLS]; /* as in a wall_line */
     float ground_rising;
     bool is_on_edge, takes_off;
     bool is_solid[KEPT_WALLS]; /* false for a ledge, or if unused */

@@ -5,6 +5,8 @@
 #include "daemon/physics/kernels/open_ground.h"
 #include "daemon/physics/kernels/wall_search.h"
 
+enum { PREFETCH_GROUPS = 4 };
+
 #define MAX_OPEN_SIDE 8.0f /* in cells of a field, from the agent */
 
 /* A block at the start of the frame. */
@@ -344,6 +346,7 @@ INLINE void meet_obstacles(const struct crowd *crowd, const struct starters *blo
 
 INLINE void start_block(struct start_task *task, uint32_t slot) {
     struct crowd *crowd = task->crowd;
+    prefetch_share(slot, &crowd->ground_groups[slot / GROUP_SLOTS + PREFETCH_GROUPS], offsetof(struct ground_group, normal));
     struct starters block;
     load_starters(task, slot, &block);
     lanes_store(GROUND(crowd, slot, limit), lanes_select(block.free, block.range, lanes_splat(1e18f)));

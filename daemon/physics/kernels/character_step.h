@@ -28,16 +28,17 @@ INLINE words is_past(lanes distance_squared, lanes limit) {
 
 /* ---- Walls ---- */
 
-/* The nearest point that is on the open side of both lines, where they apply. */
-INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const words applies[KEPT_WALLS],
+/* The nearest point that is on the open side of the lines, where they apply. */
+INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const words applies[KEPT_WALLS], uint32_t count,
                             lanes3 point) {
     lanes3 on_line[KEPT_WALLS];
     words crosses[KEPT_WALLS];
-    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         const lanes gap = gap_to_lines(&lines[i], point);
         crosses[i] = applies[i] & lanes_under(gap, 0.0f);
         on_line[i] = (lanes3){point.x - lines[i].x * gap, point.y - lines[i].y * gap, point.z};
     }
+    if (count == 1) return select3(crosses[0], on_line[0], point);
     const words first_serves =
         crosses[0] & ~(applies[1] & lanes_under(gap_to_lines(&lines[1], on_line[0]), 0.0f));
     const words second_serves =
@@ -54,12 +55,14 @@ INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const wor
 }
 
 /* Adds restitution and friction to the change that walls have made to a velocity. Returns their impulse, over
- * the mass. */
+ * the mass, if there are events. */
 INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change, lanes3 *velocity) {
+    const lanes restitution = load_mobility(source->crowd, source->own.traits, true).restitution,
+                friction = load_surface(source->crowd, source->own.traits).friction;
+    if (!source->crowd->has_events && !mask_any(lanes_over(restitution + friction, 0.0f))) return lanes_zero();
     const lanes speed = length_of(true, change);
-    const lanes bounce = lanes_where(held & lanes_over(speed, source->rules->bounce_speed),
-                                     load_mobility(source->crowd, source->own.traits, true).restitution);
-    const lanes grip = lanes_where(held, load_surface(source->crowd, source->own.traits).friction) * speed;
+    const lanes bounce = lanes_where(held & lanes_over(speed, source->rules->bounce_speed), restitution);
+    const lanes grip = lanes_where(held, friction) * speed;
     const lanes kept =
         1.0f - lanes_at_most(grip / lanes_at_least(length_of(true, *velocity), TINY_LENGTH), 1.0f);
     velocity->x = lanes_select(held, velocity->x * kept + change.x * bounce, velocity->x);
@@ -67,18 +70,13 @@ INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change
     return speed * (1.0f + bounce);
 }
 
-/* For the agents that follow their ground. */
-NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows,
-                                           struct motion *motion) {
+/* Lines past the count are unused in every lane. */
+INLINE void slide_along_lines(const struct pair_source *source, words follows, struct wall_lines lines[KEPT_WALLS],
+                              uint32_t count, struct motion *motion) {
     struct crowd *crowd = source->crowd;
-    struct wall_lines lines[KEPT_WALLS];
-    words touches[KEPT_WALLS];
-    for (uint32_t i = 0; i < KEPT_WALLS; i++) {
-        lines[i] = load_wall_lines(crowd, source->slot, i);
-        touches[i] = follows;
-    }
+    words touches[KEPT_WALLS] = {follows, follows};
     const lanes3 wanted = motion->moved;
-    motion->moved = keep_to_lines(lines, touches, wanted);
+    motion->moved = keep_to_lines(lines, touches, count, wanted);
     const words held = ~(lanes_equal(wanted.x, motion->moved.x) & lanes_equal(wanted.y, motion->moved.y));
     if (!mask_any(held)) return;
 
@@ -88,7 +86,7 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
         lines[i].offset = lanes_zero();
     }
     const lanes3 before = motion->velocity;
-    motion->velocity = keep_to_lines(lines, touches, before);
+    motion->velocity = keep_to_lines(lines, touches, count, before);
     const lanes3 change = {motion->velocity.x - before.x, motion->velocity.y - before.y, lanes_zero()};
     const lanes speed = rebound(source, held, change, &motion->velocity);
     uint32_t *status = OWN(crowd, source->slot, status);
@@ -96,6 +94,18 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
     if (crowd->has_events)
         note_walls(source, lines, touches,
                    scale3(change, speed / lanes_at_least(length_of(true, change), TINY_LENGTH)));
+}
+
+/* For the agents that follow their ground. */
+NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows,
+                                           struct motion *motion) {
+    struct wall_lines lines[KEPT_WALLS] = {load_wall_lines(source->crowd, source->slot, 0)};
+    if (mask_any(lines[0].has_next)) {
+        lines[1] = load_wall_lines(source->crowd, source->slot, 1);
+        slide_along_lines(source, follows, lines, KEPT_WALLS, motion);
+    } else {
+        slide_along_lines(source, follows, lines, 1, motion);
+    }
 }
 
 /* ---- Ground ---- */
@@ -158,7 +168,7 @@ INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen,
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         const struct wall_lines lines = load_wall_lines(crowd, slot, i);
         may_touch |=
-            lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + lines.lean * over_plane, -slop);
+            lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + row[1 + i] * over_plane, -slop);
     }
     return chosen & may_touch;
 }

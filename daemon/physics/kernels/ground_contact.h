@@ -38,13 +38,14 @@ INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
 
 /* A struct cached_wall in each lane. */
 struct wall_lines {
-    lanes x, y, offset, lean;
+    lanes x, y, offset;
+    words has_next;
 };
 
 INLINE struct wall_lines load_wall_lines(const struct crowd *crowd, uint32_t slot, uint32_t wall) {
     lanes row[4];
     load_cache_row(crowd, slot, &crowd->contact_caches->walls[wall], row);
-    return (struct wall_lines){row[0], row[1], row[2], row[3]};
+    return (struct wall_lines){row[0], row[1], row[2], words_have(lanes_bits(row[3]), UINT32_MAX)};
 }
 
 INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {
@@ -63,6 +64,7 @@ INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, words grounded
         const lanes into = lanes_where(leans, lanes_at_most(push.x * lines.x + push.y * lines.y, 0.0f));
         push.x -= lines.x * into;
         push.y -= lines.y * into;
+        if (!mask_any(lines.has_next)) break;
     }
     return push;
 }
