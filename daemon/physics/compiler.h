@@ -11,6 +11,8 @@
  */
 #define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 #define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
+/* Makes later reads of an object load it, rather than take it from registers. */
+#define KEEP_IN_MEMORY(object) __asm__("" : "+m"(object))
 #else
 #define INLINE static inline
 #define NEVER_INLINE
@@ -18,4 +20,5 @@
 #define PREFETCH(address) ((void)(address))
 #define PREFETCH_FAR(address) ((void)(address))
 #define PREFETCH_TO_WRITE(address) ((void)(address))
+#define KEEP_IN_MEMORY(object) ((void)0)
 #endif

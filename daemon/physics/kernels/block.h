@@ -120,7 +120,7 @@ INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, w
         return;
     }
     uint32_t indices[LANE_COUNT];
-    words_store(indices, profile);
+    store_indices(indices, profile);
     rows_load4(rows_at(first_row, indices, sizeof(struct profile_rules)), out);
 }
 

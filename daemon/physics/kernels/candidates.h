@@ -75,7 +75,7 @@ struct buckets {
 
 INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
     uint32_t indices[LANE_COUNT];
-    words_store(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
+    store_indices(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
     prefetch_along_row(&tier->buckets[indices[0]], &tier->buckets[indices[LANE_COUNT - 1]], sizeof *tier->buckets);
     lanes row[4];
     rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);

@@ -121,7 +121,7 @@ INLINE struct cell_windows find_windows(const struct field *field, uint32_t axis
 INLINE words find_flatness(const struct field *field, const struct cell_places places[2],
                            const struct cell_windows windows[2], words chosen, lanes slope_cosine) {
     uint32_t patches[LANE_COUNT];
-    words_store(patches, chosen & ((places[1].cell >> PATCH_SHIFT) * field->patch_columns +
+    store_indices(patches, chosen & ((places[1].cell >> PATCH_SHIFT) * field->patch_columns +
                                    (places[0].cell >> PATCH_SHIFT)));
     lanes bytes[2];
     rows_load2(rows_at(field->patch_flatness, patches, 1), bytes);

@@ -25,7 +25,7 @@ INLINE bool any_with_status(const struct crowd *crowd, uint32_t slot, uint32_t b
 INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, const void *first_row, lanes out[4]) {
     const words near = words_have(words_load(OWN(crowd, slot, status)), STATUS_NEAR_GEOMETRY);
     uint32_t indices[LANE_COUNT];
-    words_store(indices, words_select(near, words_counting() + slot, words_splat(crowd->nobody)));
+    store_indices(indices, words_select(near, words_counting() + slot, words_splat(crowd->nobody)));
     rows_load4(rows_at(first_row, indices, sizeof(struct contact_cache)), out);
 }
 

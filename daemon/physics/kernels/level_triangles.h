@@ -66,7 +66,7 @@ INLINE struct level_triangles load_level_triangles(const struct crowd *crowd, wo
                                                    const struct split_places *feet, words chosen) {
     const struct level *level = crowd->scenery.level;
     uint32_t indices[LANE_COUNT];
-    words_store(indices, index);
+    store_indices(indices, index);
     lanes whole[4], rest[4];
     load_mesh_rows(level, indices, whole, rest);
     struct level_triangles loaded = {.id = lanes_bits(whole[3]), .layer = lanes_bits(rest[3])};

@@ -39,7 +39,7 @@ struct field_samples {
 INLINE struct field_samples sample_cells(const struct crowd *crowd, uint32_t slot, const struct field *field,
                                          const struct cell_places places[2], words chosen) {
     uint32_t corners[LANE_COUNT];
-    words_store(corners, chosen & (places[1].cell * field->columns + places[0].cell));
+    store_indices(corners, chosen & (places[1].cell * field->columns + places[0].cell));
     prefetch_along_row(&field->heights[corners[0]], &field->heights[corners[LANE_COUNT - 1] + field->columns], sizeof(float));
     lanes south[2], north[2];
     rows_load2(rows_at(field->heights, corners, sizeof(float)), south);

@@ -190,7 +190,7 @@ static void load_triangles(struct collider *collider, uint32_t place, const uint
     struct nearby_triangles *out = &collider->triangles;
     for (uint32_t i = 0; i < count; i += LANE_COUNT, place += LANE_COUNT) {
         uint32_t indices[LANE_COUNT];
-        words_store(indices,
+        store_indices(indices,
                     words_select(lanes_before(i, count), words_load(&pieces[i]), words_splat(pieces[i])) &
                         PIECE_INDEX);
         struct triangles triangles;

@@ -30,7 +30,8 @@ struct candidate_contacts {
     struct triangle_contacts contacts; /* the gap is FAR_GAP if there is none, or it is out of reach */
     lanes3 corners[3];                 /* of a triangle */
     lanes top;                         /* the part is no step lower than this */
-    words id, pieces, is_solid, moves;
+    words id, pieces, is_solid;
+    words is_met; /* a solid that moves, and may touch the walker where it stands */
     words is_steep; /* a triangle that is too steep to walk on */
     words is_under; /* a triangle that is wholly under the plane of the ground, where collider.h hides it */
 };
@@ -147,7 +148,8 @@ INLINE void origin_of(const struct walkers *walkers, uint32_t lane, double origi
     for (uint32_t axis = 0; axis < 3; axis++) origin[axis] = walkers->origins[axis][lane];
 }
 
-/* One that moves fast leaves the walker to the controller, as an overlap does. */
+/* One that moves fast leaves the walker to the controller, as an overlap does. One that moves slowly and is
+ * not met counts as nearer by its travel, and as no wall. */
 NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t chosen,
                                         struct candidate_contacts *round) {
     for (; chosen; chosen &= chosen - 1) {
@@ -164,13 +166,16 @@ NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t 
         const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
         const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
         if (contact.gap - travel >= float_in(&walkers->reach, lane)) continue;
-        set_float_in(&round->contacts.gap, lane, travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP : contact.gap);
-        set_word_in(&round->moves, lane, 0U - solid->moving);
+        const bool is_met = solid->moving && contact.gap - travel < LINE_GAP_RADII * shape.radius;
+        set_float_in(&round->contacts.gap, lane,
+                     travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP : contact.gap - (is_met ? 0.0f : travel));
+        set_word_in(&round->is_met, lane, 0U - is_met);
         set_vector_in(&round->contacts.normal, lane, contact.normal);
         set_vector_in(&round->contacts.point, lane, contact.point);
         set_word_in(&round->contacts.kind, lane, contact.kind);
         set_word_in(&round->id, lane, solid->id);
-        set_float_in(&round->top, lane, is_column(solid) ? posed.centre.z + solid->half.z : contact.point.z);
+        const float top = is_column(solid) ? posed.centre.z + solid->half.z : contact.point.z;
+        set_float_in(&round->top, lane, solid->moving && !is_met ? -FAR_GAP : top);
     }
 }
 
@@ -185,7 +190,7 @@ INLINE void collide_round(const struct walkers *walkers, uint32_t index, struct 
         *round = (struct candidate_contacts){.contacts.gap = lanes_splat(FAR_GAP)};
     round->pieces = words_load(pieces);
     round->is_solid = is_solid;
-    round->moves = words_splat(0);
+    round->is_met = words_splat(0);
     if (mask_any(listed & ~is_solid)) collide_triangles(walkers, listed & ~is_solid, round);
     if (mask_any(is_solid)) collide_solids(walkers, mask_bits(is_solid), round);
 }
@@ -310,8 +315,7 @@ NEVER_INLINE static lanes reach_of_solids(const struct walkers *walkers,
         double origin[3];
         origin_of(walkers, lane, origin);
         set_float_in(&others, lane,
-                     vec_dot(along, vec_between(origin, solid->centre)) +
-                         solid_reach(solid, solid->axes, along));
+                     vec_dot(along, vec_between(origin, solid->centre)) + solid_reach(solid, solid->axes, along) + solid_top_speed(solid) * walkers->crowd->rules.dt);
     }
     return others;
 }
@@ -410,7 +414,7 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
     search->needs_controller = search->meets_moving = words_splat(0);
     for (uint32_t i = 0; i < search->round_count; i++) {
         collide_round(walkers, i, &search->rounds[i]);
-        search->meets_moving |= search->rounds[i].moves;
+        search->meets_moving |= search->rounds[i].is_met;
         search->needs_controller |= ~search->rounds[i].is_under &
                                     lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
     }

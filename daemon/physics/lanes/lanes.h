@@ -73,6 +73,12 @@ INLINE words words_load(const void *from) {
 INLINE void lanes_store(float *to, lanes value) { memcpy(to, &value, sizeof value); }
 INLINE void words_store(void *to, words value) { memcpy(to, &value, sizeof value); }
 
+/* For a struct rows. Loading each index is cheaper than extracting it from the vector. */
+INLINE void store_indices(uint32_t indices[LANE_COUNT], words value) {
+    words_store(indices, value);
+    if (LANE_COUNT > 1) KEEP_IN_MEMORY(*(uint32_t(*)[LANE_COUNT])indices);
+}
+
 /* 0, 1, 2 and so on. */
 INLINE words words_counting(void) {
     static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
