@@ -17,9 +17,9 @@ static const struct part_allowance obstacle_allowance = {.per_part = 4, .spare =
 static size_t outline_bytes(uint32_t count) { return (count * sizeof(struct part_outline) + 63) / 64 * 64; }
 
 size_t scenery_bytes(uint32_t max_obstacles) {
-    return max_obstacles
-               ? obstacle_grid_bytes(max_obstacles) + outline_bytes(max_obstacles) + part_grid_max_bytes(max_obstacles, obstacle_allowance)
-               : 0;
+    return max_obstacles ? obstacle_grid_bytes(max_obstacles) + outline_bytes(max_obstacles) +
+                               part_grid_max_bytes(max_obstacles, obstacle_allowance)
+                         : 0;
 }
 
 static bool stage_obstacles(struct solid *staged, const struct solver_frame *frame, const struct rules *rules,
@@ -46,10 +46,12 @@ static void list_obstacle_parts(struct scenery *scenery, char *memory, const str
         outline_solid(&outlines[i], &scenery->obstacles[i], rules);
         outlines[i].piece = piece_of(PIECE_OBSTACLE, i);
     }
-    const struct part_source source = {copy_outline, outlines, scenery->obstacle_count, PART_APRON, obstacle_allowance};
+    const struct part_source source = {copy_outline, outlines, scenery->obstacle_count, PART_APRON,
+                                       obstacle_allowance};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
-    part_grid_build(&scenery->obstacle_parts, memory + outline_bytes(scenery->obstacle_count), &source, &plan);
+    part_grid_build(&scenery->obstacle_parts, memory + outline_bytes(scenery->obstacle_count), &source,
+                    &plan);
 }
 
 bool scenery_build(struct scenery *scenery, void *memory, const struct solver_frame *frame,

@@ -82,6 +82,7 @@ static void store_state(struct crowd *crowd, uint32_t slot, const struct charact
                    STATUS_RESTING | STATUS_AT_WALL | STATUS_MOVING_GROUND | JOSTLE_RESULT_ON_STEEP
     };
     store_cache(&crowd->contact_caches[slot], state);
+    *GROUND(crowd, slot, end_limit) = least(state->clearance, 0.0f);
     uint32_t *status = OWN(crowd, slot, status);
     *status = (*status & ~(uint32_t)REPLACED) | status_of(state);
     *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT ? -1.0f
@@ -121,6 +122,9 @@ void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_con
                                  (contacts->wall_count > 0 ? STATUS_AT_WALL : 0U) |
                                  (contacts->is_on_edge ? STATUS_ON_GROUND : 0U);
     *GROUND(crowd, slot, limit) = limit_of(crowd, slot, contacts->clearance, *GROUND(crowd, slot, limit));
+    const bool leans = cache->leans[0] != 0.0f || cache->leans[1] != 0.0f;
+    float *end_limit = GROUND(crowd, slot, end_limit);
+    *end_limit = least(least(contacts->clearance, contacts->uneven_clearance), leans ? 0.0f : *end_limit);
     if (contacts->is_on_edge) store_ground(crowd, slot, contacts->edge_id, contacts->edge_normal);
 }
 

@@ -279,7 +279,8 @@ static bool is_long_slope(struct character *character, const struct riser *riser
     if (end.z == 0.0f) return false;
     const vec3 top =
         vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
-    return vec_level_length(vec_sub(top, character->body.feet)) > character->body.level_limit && gather_for_probe(character, top, riser->point.z + end.z) &&
+    return vec_level_length(vec_sub(top, character->body.feet)) > character->body.level_limit &&
+           gather_for_probe(character, top, riser->point.z + end.z) &&
            covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
 }
 

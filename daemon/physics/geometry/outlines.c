@@ -57,7 +57,8 @@ void outline_ground(struct part_outline *outline, const struct triangle *triangl
         corners[i][1] = (origin[1] + (double)triangle->corners[i].y) * (double)rules->per_coarse_tick;
     }
     for (uint32_t axis = 0; axis < 2; axis++) {
-        const double low = dleast(dleast(corners[0][axis], corners[1][axis]), corners[2][axis]) + GROUND_INSET,
+        const double low =
+                         dleast(dleast(corners[0][axis], corners[1][axis]), corners[2][axis]) + GROUND_INSET,
                      high = dmost(dmost(corners[0][axis], corners[1][axis]), corners[2][axis]) - GROUND_INSET;
         outline->bounds.low[axis] = tick_at(low);
         outline->bounds.high[axis] = tick_at(dmost(low, high));

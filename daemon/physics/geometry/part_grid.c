@@ -9,7 +9,7 @@
 enum {
     FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
     SMALL_TIER_ENTRIES = 1 << 16,
-    PADDING_ENTRIES = 16,    /* a search reads whole vectors */
+    PADDING_ENTRIES = 16, /* a search reads whole vectors */
 };
 
 /* With its key. */
@@ -117,8 +117,8 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
-        plan->size_bytes +=
-            plan->tiers[i].entry_count * entry_bytes(source->apron) + stored_buckets(&tier) * sizeof(struct grid_bucket);
+        plan->size_bytes += plan->tiers[i].entry_count * entry_bytes(source->apron) +
+                            stored_buckets(&tier) * sizeof(struct grid_bucket);
     }
 }
 
@@ -175,7 +175,8 @@ static uint32_t key_of(const struct part_entry *entry) {
  * cell's corner, in squares. */
 static uint32_t squares_left_of(const double from[2], const double to[2], double inset) {
     const double x = from[1] - to[1], y = to[0] - from[0];
-    const double first = dmost(x, 0.0) + dmost(y, 0.0) - x * from[0] - y * from[1] - inset * dmost(fabs(x), fabs(y));
+    const double first =
+        dmost(x, 0.0) + dmost(y, 0.0) - x * from[0] - y * from[1] - inset * dmost(fabs(x), fabs(y));
     uint32_t squares = 0;
 #pragma GCC unroll 16
     for (uint32_t i = 0; i < KEY_SQUARES * KEY_SQUARES; i++) {
@@ -187,14 +188,17 @@ static uint32_t squares_left_of(const double from[2], const double to[2], double
 
 /* A bit for each of a cell's columns or rows of squares that the bounds meet. */
 static uint32_t squares_along(const struct bounds *bounds, int axis, int64_t cell, uint32_t shift) {
-    const struct cell_range range = cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
+    const struct cell_range range =
+        cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
     const int64_t first = range.first - cell * KEY_SQUARES, last = range.last - cell * KEY_SQUARES;
     return (2U << (last < KEY_SQUARES ? last : KEY_SQUARES - 1)) - (1U << (first > 0 ? first : 0));
 }
 
 /* For a grid with no apron. */
-static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
-    const uint32_t columns = squares_along(&outline->bounds, 0, column, shift), rows = squares_along(&outline->bounds, 1, row, shift);
+static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row,
+                               uint32_t shift) {
+    const uint32_t columns = squares_along(&outline->bounds, 0, column, shift),
+                   rows = squares_along(&outline->bounds, 1, row, shift);
     uint32_t squares = 0;
     for (uint32_t i = 0; i < KEY_SQUARES; i++) squares |= (rows >> i & 1U) * columns << i * KEY_SQUARES;
 
@@ -204,9 +208,11 @@ static uint32_t key_of_squares(const struct part_outline *outline, int64_t colum
         corners[i][0] = outline->corners[i][0] * per_square - (double)(column * KEY_SQUARES);
         corners[i][1] = outline->corners[i][1] * per_square - (double)(row * KEY_SQUARES);
     }
-    for (uint32_t i = 0; i < 3; i++) squares &= squares_left_of(corners[i], corners[(i + 1) % 3], GROUND_INSET * per_square);
+    for (uint32_t i = 0; i < 3; i++)
+        squares &= squares_left_of(corners[i], corners[(i + 1) % 3], GROUND_INSET * per_square);
     const int32_t bottom = outline->bounds.low[2] >> PART_HEIGHT_SHIFT;
-    return squares | key_heights((uint32_t)bottom, (uint32_t)((outline->bounds.high[2] >> PART_HEIGHT_SHIFT) - bottom));
+    return squares |
+           key_heights((uint32_t)bottom, (uint32_t)((outline->bounds.high[2] >> PART_HEIGHT_SHIFT) - bottom));
 }
 
 struct grid_builder {
@@ -218,7 +224,8 @@ struct grid_builder {
     bool is_counting;
 };
 
-static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key, uint32_t tag) {
+static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key,
+                      uint32_t tag) {
     const bool is_first = bucket->key == 0 && bucket->gentle_count == 0;
     bucket->tag = (uint8_t)(is_first || bucket->tag == tag ? tag : 0);
     const uint8_t flatness = outline->flatness;
@@ -232,8 +239,8 @@ static void note_part(struct grid_bucket *bucket, const struct part_outline *out
 }
 
 /* Returns its key. */
-static uint32_t store_entry(const struct grid_builder *builder, uint32_t place, const struct part_outline *outline,
-                            int64_t column, int64_t row, uint32_t shift) {
+static uint32_t store_entry(const struct grid_builder *builder, uint32_t place,
+                            const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
     if (builder->pieces) {
         builder->pieces[place] = outline->piece;
         return builder->keys[place] = key_of_squares(outline, column, row, shift);
@@ -254,7 +261,9 @@ static void add_part(const struct grid_builder *builder, const struct part_outli
             if (builder->is_counting)
                 bucket[2].first++;
             else
-                note_part(bucket, outline, store_entry(builder, bucket[1].first++, outline, column, row, size.shift), CELL_TAG((uint32_t)column, (uint32_t)row));
+                note_part(bucket, outline,
+                          store_entry(builder, bucket[1].first++, outline, column, row, size.shift),
+                          CELL_TAG((uint32_t)column, (uint32_t)row));
         }
     }
 }

@@ -21,8 +21,8 @@ enum { PART_CELL_SHIFT = 10, PART_APRON = 640, PART_TIERS = 12 };
  * offset by PART_BYTE_ZERO. Heights are in coarse ticks >> PART_HEIGHT_SHIFT, and wrap at 16 bits. */
 enum { PART_UNIT_SHIFT = 6, PART_BYTE_ZERO = 128, PART_NORMAL_SCALE = 127, PART_HEIGHT_SHIFT = 4 };
 
-/* A grid with no apron takes a triangle as smaller by this, which is well under the width of a crack that feet
- * bridge. That keeps the triangle out of the cells and squares that it only borders. */
+/* A grid with no apron takes a triangle as smaller by this, which is well under the width of a crack that
+ * feet bridge. That keeps the triangle out of the cells and squares that it only borders. */
 #define GROUND_INSET 0.01
 
 /* Seen from above, a part lies within its bounds, and where slab_low <= normal . (x, y) <= slab_high. */
@@ -69,8 +69,8 @@ struct grid_bucket {
     uint32_t first;
     uint8_t gentle_count, rim_count; /* up to their maximum */
     uint8_t tag;                     /* that of the one cell whose entries it has, or 0 */
-    uint8_t steepness; /* UINT8_MAX less the least flatness of the gentle parts */
-    uint32_t key;      /* all the bits of the other parts' keys */
+    uint8_t steepness;               /* UINT8_MAX less the least flatness of the gentle parts */
+    uint32_t key;                    /* all the bits of the other parts' keys */
 };
 
 /* The pitch of a hashed tier: odd, and far from any power of two. */

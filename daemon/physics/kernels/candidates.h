@@ -14,18 +14,29 @@ struct block_search {
     words skips_gentle; /* it stands on gentle triangles, so only their rims matter to it */
 };
 
+/* A struct cell_search and its entries in each lane. */
+struct scan {
+    lanes x, y, radius;
+    words bottom, span, key, first, end;
+    const struct part_grid *grid;
+    uint32_t chosen; /* a bit for each lane */
+};
+
+enum { MAX_PENDING_SCANS = 4 };
+
 /* A piece may be listed twice. */
 struct candidates {
     uint32_t counts[LANE_COUNT]; /* over MAX_CANDIDATES where the list is not whole */
     uint32_t pieces[LANE_COUNT][MAX_CANDIDATES + GROUP_SLOTS];
     words steepness; /* the most of any bucket that was read */
-    uint32_t work;
+    uint32_t work, scan_count;
+    struct scan scans[MAX_PENDING_SCANS];
 };
 
 INLINE void clear_candidates(struct candidates *candidates) {
     words_store(candidates->counts, words_splat(0));
     candidates->steepness = words_splat(0);
-    candidates->work = 0;
+    candidates->work = candidates->scan_count = 0;
 }
 
 INLINE words has_too_many(const struct candidates *candidates) {
@@ -63,7 +74,8 @@ INLINE words slices_between(lanes low, lanes high) {
 /* As key_heights, for heights in coarse ticks. */
 INLINE words heights_between(words bottom, words top) {
     const words first = shift_down(bottom, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT);
-    const words beyond = words_min(shift_down(top, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT) - first, words_splat(15));
+    const words beyond =
+        words_min(shift_down(top, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT) - first, words_splat(15));
     const words bits = bits_between(first & 15U, (first & 15U) + beyond);
     return (bits | bits >> 16) << 16;
 }
@@ -76,18 +88,19 @@ struct buckets {
 INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
     uint32_t indices[LANE_COUNT];
     store_indices(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
-    prefetch_along_row(&tier->buckets[indices[0]], &tier->buckets[indices[LANE_COUNT - 1]], sizeof *tier->buckets);
+    if (tier->row_pitch != HASH_PITCH) prefetch_along_rows(&tier->buckets[indices[0]], sizeof *tier->buckets, tier->row_pitch);
     lanes row[4];
     rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
     const words first = lanes_bits(row[0]), counts = lanes_bits(row[1]), tag = counts >> 16 & UINT8_MAX;
     const words is_own = words_lack(tag, UINT8_MAX) | words_equal(tag, CELL_TAG(cell[0], cell[1]));
-    return (struct buckets){first, words_select(is_own, lanes_bits(row[3]), first), counts & UINT8_MAX, counts >> 24,
-                            lanes_bits(row[2]) & is_own};
+    return (struct buckets){first, words_select(is_own, lanes_bits(row[3]), first), counts & UINT8_MAX,
+                            counts >> 24, lanes_bits(row[2]) & is_own};
 }
 
 /* Gives up on those of the chosen that would read too many entries, and returns the rest. */
 INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets *buckets, words chosen) {
-    const words crowded = chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), buckets->end - buckets->first);
+    const words crowded =
+        chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), buckets->end - buckets->first);
     if (RARELY(mask_any(crowded))) give_up(candidates, crowded);
     return chosen & ~crowded;
 }
@@ -99,9 +112,11 @@ INLINE void sift_pieces(const struct part_grid *grid, const struct buckets *buck
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen), end = word_in(&buckets->end, lane);
         uint32_t count = candidates->counts[lane];
-        for (uint32_t first = word_in(&buckets->first, lane); first < end && count <= MAX_CANDIDATES; first += LANE_COUNT) {
+        for (uint32_t first = word_in(&buckets->first, lane); first < end && count <= MAX_CANDIDATES;
+             first += LANE_COUNT) {
             const words shared = words_load(&grid->keys[first]) & word_in(keys, lane);
-            const uint32_t missed = mask_bits(words_lack(shared, KEY_LEVEL) | words_lack(shared, ~(uint32_t)KEY_LEVEL));
+            const uint32_t missed =
+                mask_bits(words_lack(shared, KEY_LEVEL) | words_lack(shared, ~(uint32_t)KEY_LEVEL));
             count += append_words(&candidates->pieces[lane][count], words_load(&grid->pieces[first]),
                                   first_lanes(end - first) & ~missed);
         }
@@ -116,35 +131,43 @@ INLINE void search_at_points(const struct part_grid *grid, const struct block_se
     for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
         const words square[2] = {shift_down(search->x, tier->shift - KEY_SQUARE_SHIFT),
                                  shift_down(search->y, tier->shift - KEY_SQUARE_SHIFT)};
-        const struct buckets buckets = load_buckets(tier, (words[2]){shift_down(square[0], KEY_SQUARE_SHIFT), shift_down(square[1], KEY_SQUARE_SHIFT)}, search->chosen);
-        const words keys = heights | bit_at((square[1] & (KEY_SQUARES - 1U)) << KEY_SQUARE_SHIFT | (square[0] & (KEY_SQUARES - 1U)));
-        const words chosen = keep_uncrowded(candidates, &buckets, search->chosen & ~words_lack(keys & buckets.key, KEY_LEVEL));
+        const struct buckets buckets = load_buckets(
+            tier,
+            (words[2]){shift_down(square[0], KEY_SQUARE_SHIFT), shift_down(square[1], KEY_SQUARE_SHIFT)},
+            search->chosen);
+        const words keys = heights | bit_at((square[1] & (KEY_SQUARES - 1U)) << KEY_SQUARE_SHIFT |
+                                            (square[0] & (KEY_SQUARES - 1U)));
+        const words chosen =
+            keep_uncrowded(candidates, &buckets, search->chosen & ~words_lack(keys & buckets.key, KEY_LEVEL));
         sift_pieces(grid, &buckets, &keys, mask_bits(chosen), candidates);
     }
 }
 
 /* ---- Cylinders ---- */
 
-/* A struct cell_search and its entries in each lane. */
-struct cell_searches {
-    lanes x, y, radius;
-    words bottom, span, key, first, end;
-};
-
-NEVER_INLINE static void scan_entries(const struct part_grid *grid, const struct cell_searches *searches, uint32_t chosen,
-                         struct candidates *candidates) {
-    candidates->work += count_bits(chosen);
-    for (uint32_t left = chosen; left; left &= left - 1) {
-        const uint32_t first = word_in(&searches->first, lowest_bit(left));
-        PREFETCH(&grid->keys[first]);
-        prefetch_lines(&grid->entries[first], sizeof(struct part_entry[GROUP_SLOTS]));
+INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
+    candidates->work += count_bits(scan->chosen);
+    for (uint32_t left = scan->chosen; left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        const struct cell_search search = {float_in(&scan->x, lane),      float_in(&scan->y, lane),
+                                           float_in(&scan->radius, lane), word_in(&scan->bottom, lane),
+                                           word_in(&scan->span, lane),    word_in(&scan->key, lane)};
+        candidates->counts[lane] = list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
+                         candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
     }
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen);
-        const struct cell_search search = {float_in(&searches->x, lane), float_in(&searches->y, lane), float_in(&searches->radius, lane),
-                                           word_in(&searches->bottom, lane), word_in(&searches->span, lane), word_in(&searches->key, lane)};
-        candidates->counts[lane] = list_matches(grid, &search, word_in(&searches->first, lane), word_in(&searches->end, lane),
-                                                candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
+}
+
+/* The lists are whole only after this. */
+NEVER_INLINE static void finish_scans(struct candidates *candidates) {
+    for (uint32_t i = 0; i < candidates->scan_count; i++) run_scan(&candidates->scans[i], candidates);
+    candidates->scan_count = 0;
+}
+
+INLINE void prefetch_scan(const struct scan *scan) {
+    for (uint32_t left = scan->chosen; left; left &= left - 1) {
+        const uint32_t first = word_in(&scan->first, lowest_bit(left));
+        prefetch_lines(&scan->grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
+        prefetch_lines(&scan->grid->entries[first], sizeof(struct part_entry[2 * GROUP_SLOTS]));
     }
 }
 
@@ -160,13 +183,17 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     const lanes radius = words_to_lanes(search->radius) * radius_scale(tier), wider = radius + 1.0f;
     const words key = slices_between(x - wider, x + wider) | slices_between(y - wider, y + wider) << 8 |
                       heights_between(search->bottom, search->top);
-    chosen &= ~miss_key(key & buckets.key) | (~search->skips_gentle & words_have(buckets.gentle_count, UINT32_MAX));
+    chosen &=
+        ~miss_key(key & buckets.key) | (~search->skips_gentle & words_have(buckets.gentle_count, UINT32_MAX));
     chosen = keep_uncrowded(candidates, &buckets, chosen);
     if (!mask_any(chosen)) return;
     const words bottom = shift_down(search->bottom, PART_HEIGHT_SHIFT);
-    const struct cell_searches searches = {x, y, radius, bottom, shift_down(search->top, PART_HEIGHT_SHIFT) - bottom, key,
-                                           buckets.first, buckets.end - (search->skips_gentle & buckets.gentle_count)};
-    scan_entries(grid, &searches, mask_bits(chosen), candidates);
+    if (candidates->scan_count == MAX_PENDING_SCANS) finish_scans(candidates);
+    struct scan *scan = &candidates->scans[candidates->scan_count++];
+    *scan = (struct scan){.x = x, .y = y, .radius = radius, .bottom = bottom,
+                          .span = shift_down(search->top, PART_HEIGHT_SHIFT) - bottom, .key = key, .first = buckets.first,
+                          .end = buckets.end - (search->skips_gentle & buckets.gentle_count), .grid = grid, .chosen = mask_bits(chosen)};
+    prefetch_scan(scan);
 }
 
 /* A cylinder that is wider than the apron reads up to four cells of a tier. */

@@ -26,6 +26,7 @@ struct starters {
     words is_blocked;    /* only the controller can take it */
     words flatness;      /* the least of its ground within reach, in the form of a heightfield's */
     lanes gradient[2];
+    struct candidates candidates;
 };
 
 struct start_task {
@@ -72,6 +73,7 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
     block->is_open = block->is_on_field = block->seeks_edge = block->is_over_field = block->is_blocked =
         words_splat(0);
+    clear_candidates(&block->candidates);
     block->flatness = words_splat(UINT8_MAX);
     block->gradient[0] = block->gradient[1] = lanes_zero();
 }
@@ -122,7 +124,7 @@ INLINE words find_flatness(const struct field *field, const struct cell_places p
                            const struct cell_windows windows[2], words chosen, lanes slope_cosine) {
     uint32_t patches[LANE_COUNT];
     store_indices(patches, chosen & ((places[1].cell >> PATCH_SHIFT) * field->patch_columns +
-                                   (places[0].cell >> PATCH_SHIFT)));
+                                     (places[0].cell >> PATCH_SHIFT)));
     lanes bytes[2];
     rows_load2(rows_at(field->patch_flatness, patches, 1), bytes);
     words flatness = lanes_bits(bytes[0]) & 0xffU;
@@ -266,6 +268,7 @@ INLINE void stand_on_meshes(struct crowd *crowd, struct starters *block, const s
     const words chosen = ground->is_found & is_walkable;
     stand_on(crowd, block, chosen, ground->id, STATUS_ON_SURFACE);
     store_where(chosen, GROUND(crowd, block->slot, field), words_splat(MESH_SURFACE));
+    store_where(chosen, GROUND(crowd, block->slot, end_limit), words_splat(0));
     store_ground_normal(crowd, block->slot, chosen, ground->normal);
     const lanes per_upward = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
     note_slopes(block, chosen, flatness,
@@ -291,8 +294,12 @@ INLINE lanes max_slope(const struct starters *block) {
     return lanes_sqrt(1.0f - cosine * cosine) / cosine;
 }
 
-NEVER_INLINE static void queue_walkers(struct start_task *task, const struct starters *block,
-                                       const struct candidates *candidates, uint32_t chosen) {
+INLINE void prefetch_triangle(const struct mesh_triangle *triangle) {
+    PREFETCH_FAR(triangle);
+    PREFETCH_FAR(&triangle->mesh);
+}
+
+NEVER_INLINE static void queue_walkers(struct start_task *task, const struct starters *block, uint32_t chosen) {
     const lanes slope = max_slope(block);
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
@@ -301,18 +308,21 @@ NEVER_INLINE static void queue_walkers(struct start_task *task, const struct sta
         walker->open_ground = block->open_grounds[lane];
         walker->seeks_edge = word_in(&block->seeks_edge, lane);
         prefetch_lines(&task->crowd->contact_caches[walker->slot], sizeof(struct contact_cache));
-        walker->count = candidates->counts[lane];
+        walker->count = block->candidates.counts[lane];
         walker->slope = float_in(&slope, lane);
         walker->gradient[0] = float_in(&block->gradient[0], lane);
         walker->gradient[1] = float_in(&block->gradient[1], lane);
-        memcpy(walker->pieces, candidates->pieces[lane], sizeof walker->pieces);
+        memcpy(walker->pieces, block->candidates.pieces[lane], sizeof walker->pieces);
+        for (uint32_t i = 0; i < walker->count; i++)
+            if (walker->pieces[i] >> PIECE_KIND_SHIFT == PIECE_TRIANGLE)
+                prefetch_triangle(&task->crowd->scenery.level->triangles[walker->pieces[i] & PIECE_INDEX]);
         task->character.body.work += walker->count;
     }
 }
 
 /* ---- A batch ---- */
 
-INLINE void meet_level(struct start_task *task, struct starters *block, struct candidates *candidates) {
+INLINE void meet_level(struct start_task *task, struct starters *block) {
     const struct level *level = task->crowd->scenery.level;
     words may_find_mesh = block->may_stand;
     if (level->field_count > 0) {
@@ -330,41 +340,65 @@ INLINE void meet_level(struct start_task *task, struct starters *block, struct c
     if (level->field_count > 0) block->is_blocked |= ~block->is_on_field & ~on_mesh;
     struct block_search search = search_around(block);
     search.skips_gentle = on_mesh;
-    search_cylinders(&level->parts, &search, candidates);
-    if (mask_any(on_mesh)) stand_on_meshes(task->crowd, block, &ground, candidates->steepness);
+    search_cylinders(&level->parts, &search, &block->candidates);
+    if (mask_any(on_mesh)) stand_on_meshes(task->crowd, block, &ground, block->candidates.steepness);
 }
 
 /* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
-INLINE void meet_obstacles(const struct crowd *crowd, const struct starters *block,
-                           struct candidates *candidates) {
+INLINE void meet_obstacles(const struct crowd *crowd, struct starters *block) {
     struct block_search search = search_around(block);
     const lanes cosine =
         lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
     search.radius += lanes_truncate(block->range * (1.0f / cosine - 1.0f) * crowd->rules.per_coarse_tick);
-    search_cylinders(&crowd->scenery.obstacle_parts, &search, candidates);
+    search_cylinders(&crowd->scenery.obstacle_parts, &search, &block->candidates);
 }
 
-INLINE void start_block(struct start_task *task, uint32_t slot) {
+/* Finds a block's ground, and the cells to scan for it. */
+INLINE void begin_block(struct start_task *task, uint32_t slot, struct starters *block) {
     struct crowd *crowd = task->crowd;
-    prefetch_share(slot, &crowd->ground_groups[slot / GROUP_SLOTS + PREFETCH_GROUPS], offsetof(struct ground_group, normal));
-    struct starters block;
-    load_starters(task, slot, &block);
-    lanes_store(GROUND(crowd, slot, limit), lanes_select(block.free, block.range, lanes_splat(1e18f)));
-    struct candidates candidates;
-    clear_candidates(&candidates);
-    if (crowd->scenery.level) meet_level(task, &block, &candidates);
-    if (crowd->scenery.obstacle_count > 0) meet_obstacles(crowd, &block, &candidates);
-    task->character.body.work += candidates.work;
+    prefetch_share(slot, &crowd->ground_groups[slot / GROUP_SLOTS + PREFETCH_GROUPS],
+                   offsetof(struct ground_group, normal));
+    load_starters(task, slot, block);
+    lanes_store(GROUND(crowd, slot, limit), lanes_select(block->free, block->range, lanes_splat(1e18f)));
+    lanes_store(GROUND(crowd, slot, end_limit), block->range);
+    if (crowd->scenery.level) meet_level(task, block);
+    if (crowd->scenery.obstacle_count > 0) meet_obstacles(crowd, block);
+}
 
-    const words has_parts = words_have(words_load(candidates.counts), UINT32_MAX);
-    const words near = block.free & (block.is_blocked | block.seeks_edge | has_parts);
+INLINE void end_block(struct start_task *task, struct starters *block) {
+    struct crowd *crowd = task->crowd;
+    const uint32_t slot = block->slot;
+    if (block->candidates.scan_count > 0) finish_scans(&block->candidates);
+    task->character.body.work += block->candidates.work;
+    const words has_parts = words_have(words_load(block->candidates.counts), UINT32_MAX);
+    const words near = block->free & (block->is_blocked | block->seeks_edge | has_parts);
     if (!mask_any(near)) return;
-    const words on_floor = block.may_stand & lanes_equal(lanes_load(OWN(crowd, slot, floor)), lanes_zero());
-    const words queued = has_parts & (block.is_open | block.seeks_edge | on_floor) & ~block.is_blocked &
-                         ~has_too_many(&candidates);
-    if (mask_any(queued)) queue_walkers(task, &block, &candidates, mask_bits(queued));
+    const words on_floor = block->may_stand & lanes_equal(lanes_load(OWN(crowd, slot, floor)), lanes_zero());
+    const words queued = has_parts & (block->is_open | block->seeks_edge | on_floor) & ~block->is_blocked &
+                         ~has_too_many(&block->candidates);
+    if (mask_any(queued)) queue_walkers(task, block, mask_bits(queued));
     for (uint32_t left = mask_bits(near & ~queued); left; left &= left - 1)
-        slot_begin(crowd, slot + lowest_bit(left), block.open_grounds[lowest_bit(left)], &task->character);
+        slot_begin(crowd, slot + lowest_bit(left), block->open_grounds[lowest_bit(left)], &task->character);
+    if (task->walkers.count > NEAR_WALKER_CAPACITY - LANE_COUNT)
+        LANES_NAME(search_walls)(crowd, &task->walkers, &task->character);
+}
+
+/* Each block is begun before the last is ended, so that its entries have time to reach the cache. Returns the
+ * slot before which it stopped. */
+INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t end_slot) {
+    struct starters blocks[2], *begun = NULL;
+    do {
+        struct starters *next = NULL;
+        if (slot < end_slot && character_work(&task->character) < SLICE_WORK) {
+            next = &blocks[slot / LANE_COUNT % 2];
+            begin_block(task, slot, next);
+            slot += LANE_COUNT;
+        }
+        if (begun) end_block(task, begun);
+        begun = next;
+    } while (begun);
+    LANES_NAME(search_walls)(task->crowd, &task->walkers, &task->character);
+    return slot;
 }
 
 void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
@@ -384,13 +418,7 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
         task.max_slope = most(task.max_slope, least(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
     }
     character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));
-    uint32_t slot = batch_resume(batch, 1);
-    for (; slot < batch->end_slot && character_work(&task.character) < SLICE_WORK; slot += LANE_COUNT) {
-        start_block(&task, slot);
-        if (task.walkers.count > NEAR_WALKER_CAPACITY - LANE_COUNT)
-            LANES_NAME(search_walls)(crowd, &task.walkers, &task.character);
-    }
-    LANES_NAME(search_walls)(crowd, &task.walkers, &task.character);
+    const uint32_t slot = start_blocks(&task, batch_resume(batch, 1), batch->end_slot);
     batch->part_count += character_work(&task.character);
     batch_pause(crowd, batch, slot);
 }

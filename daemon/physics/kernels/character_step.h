@@ -29,8 +29,8 @@ INLINE words is_past(lanes distance_squared, lanes limit) {
 /* ---- Walls ---- */
 
 /* The nearest point that is on the open side of the lines, where they apply. */
-INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const words applies[KEPT_WALLS], uint32_t count,
-                            lanes3 point) {
+INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const words applies[KEPT_WALLS],
+                            uint32_t count, lanes3 point) {
     lanes3 on_line[KEPT_WALLS];
     words crosses[KEPT_WALLS];
     for (uint32_t i = 0; i < count; i++) {
@@ -59,7 +59,8 @@ INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const wor
 INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change, lanes3 *velocity) {
     const lanes restitution = load_mobility(source->crowd, source->own.traits, true).restitution,
                 friction = load_surface(source->crowd, source->own.traits).friction;
-    if (!source->crowd->has_events && !mask_any(lanes_over(restitution + friction, 0.0f))) return lanes_zero();
+    if (!source->crowd->has_events && !mask_any(lanes_over(restitution + friction, 0.0f)))
+        return lanes_zero();
     const lanes speed = length_of(true, change);
     const lanes bounce = lanes_where(held & lanes_over(speed, source->rules->bounce_speed), restitution);
     const lanes grip = lanes_where(held, friction) * speed;
@@ -71,8 +72,8 @@ INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change
 }
 
 /* Lines past the count are unused in every lane. */
-INLINE void slide_along_lines(const struct pair_source *source, words follows, struct wall_lines lines[KEPT_WALLS],
-                              uint32_t count, struct motion *motion) {
+INLINE void slide_along_lines(const struct pair_source *source, words follows,
+                              struct wall_lines lines[KEPT_WALLS], uint32_t count, struct motion *motion) {
     struct crowd *crowd = source->crowd;
     words touches[KEPT_WALLS] = {follows, follows};
     const lanes3 wanted = motion->moved;
@@ -99,7 +100,7 @@ INLINE void slide_along_lines(const struct pair_source *source, words follows, s
 /* For the agents that follow their ground. */
 NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows,
                                            struct motion *motion) {
-    struct wall_lines lines[KEPT_WALLS] = {load_wall_lines(source->crowd, source->slot, 0)};
+    struct wall_lines lines[KEPT_WALLS] = {*source->first_walls};
     if (mask_any(lines[0].has_next)) {
         lines[1] = load_wall_lines(source->crowd, source->slot, 1);
         slide_along_lines(source, follows, lines, KEPT_WALLS, motion);
@@ -109,27 +110,6 @@ NEVER_INLINE static void slide_along_walls(const struct pair_source *source, wor
 }
 
 /* ---- Ground ---- */
-
-/* A change of under a tick is dropped, so that rest is exact. */
-INLINE void set_heights(const struct rules *rules, words chosen, lanes height, struct motion *motion) {
-    motion->moved.z =
-        lanes_select(chosen & lanes_over(lanes_abs(height), 0.5f * rules->tick), height, motion->moved.z);
-}
-
-INLINE void land_on_fields(struct crowd *crowd, uint32_t slot, words chosen, struct motion *motion) {
-    const uint32_t *indices = GROUND(crowd, slot, field);
-    while (mask_any(chosen)) {
-        const uint32_t index = indices[lowest_bit(mask_bits(chosen))];
-        const struct field *field = &crowd->scenery.level->fields[index];
-        const words on_it = chosen & words_equal(words_load(indices), words_splat(index));
-        const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, motion->moved.x),
-                                              find_cells(crowd, slot, field, 1, motion->moved.y)};
-        const struct field_samples samples = sample_cells(crowd, slot, field, places, on_it);
-        set_heights(&crowd->rules, on_it, samples.height, motion);
-        store_ground_normal(crowd, slot, on_it, normal_of_slopes(samples.slope));
-        chosen &= ~on_it;
-    }
-}
 
 /* Returns which of the chosen found no ground. */
 NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const struct pair_source *source,
@@ -148,7 +128,7 @@ NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const st
     if (!mask_any(search.chosen)) return search.chosen;
     struct mesh_ground ground;
     stepper->character->body.work += LANES_NAME(find_mesh_ground)(crowd, &search, &ground);
-    set_heights(stepper->rules, ground.is_found, ground.height, motion);
+    motion->moved.z = landed_height(stepper->rules, ground.is_found, ground.height, motion->moved.z);
     store_ground_normal(crowd, source->slot, ground.is_found, ground.normal);
     store_where(ground.is_found, GROUND(crowd, source->slot, id), ground.id);
     return search.chosen & ~ground.is_found;
@@ -183,7 +163,12 @@ INLINE words land_on_ground(const struct stepper *stepper, const struct pair_sou
     const words on_mesh =
         on_surface & words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
     const words near = chosen & words_have(status, STATUS_NEAR_GEOMETRY), on_plane = near & ~on_surface;
-    land_on_fields(crowd, slot, on_surface & ~on_mesh, motion);
+    words_store(OWN(crowd, slot, status), status & ~(uint32_t)STATUS_ON_SURFACE);
+    if (mask_any(on_surface & ~on_mesh)) {
+        lanes3 normal = load3(GROUND(crowd, slot, normal[0]));
+        land_on_fields(crowd, slot, on_surface & ~on_mesh, &motion->moved, &normal);
+        store3(GROUND(crowd, slot, normal[0]), normal);
+    }
     const words lost = mask_any(on_mesh) ? land_on_meshes(stepper, source, on_mesh, motion) : words_splat(0);
     if (!mask_any(near)) return lost;
     lanes ground[4];
@@ -217,11 +202,12 @@ NEVER_INLINE static void call_controller(const struct stepper *stepper, const st
     motion->velocity = load3(velocity[0]);
 }
 
-/* For a block that is all STATUS_RESTING, before the last substep: whether it needs nothing but its walls. It
- * holds or fails alike before and after those act, so it may be asked first. */
-INLINE bool stays_within_limits(const struct crowd *crowd, uint32_t slot, const struct motion *motion) {
-    const lanes squared = dot_of(true, motion->moved, motion->moved);
-    return !mask_any(is_past(1.001f * squared, lanes_load(GROUND(crowd, slot, limit))));
+/* For a block that is all STATUS_RESTING: whether it needs nothing but its walls. Those only shorten its way,
+ * so it may be asked before they act. */
+INLINE bool stays_within_limits(const struct stepper *stepper, uint32_t slot, const struct motion *motion) {
+    const struct crowd *crowd = stepper->crowd;
+    const lanes limit = lanes_load(is_last_substep(stepper) ? GROUND(crowd, slot, end_limit) : GROUND(crowd, slot, limit));
+    return !mask_any(is_past(1.001f * dot_of(true, motion->moved, motion->moved), limit));
 }
 
 /* Returns which lanes the floor need not be tried for. */

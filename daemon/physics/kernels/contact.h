@@ -40,6 +40,7 @@ struct pair_source {
     bool swept_by_avbd; /* its pairs' forces have been found already */
     bool level;         /* all its agents walk with no upward speed, and no pair gives them any */
     const struct block_pairs *pairs;
+    const struct wall_lines *first_walls; /* in a substep with scenery, or else NULL */
 };
 
 INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules *rules,
@@ -53,7 +54,7 @@ INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules
                                 lanes_load(OWN(crowd, slot, leverage)),
                                 swept_by_avbd,
                                 false,
-                                pairs};
+pairs, NULL};
 }
 
 INLINE const struct nudge *final_nudges(const struct crowd *crowd) {

@@ -52,19 +52,25 @@ INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {
     return lines->x * place.x + lines->y * place.y - lines->offset;
 }
 
-/* A push, less what the ground and the walls bear. */
-INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, words grounded, lanes3 push) {
+INLINE struct wall_lines load_first_walls(const struct crowd *crowd, uint32_t slot) {
+    return any_with_status(crowd, slot, STATUS_AT_WALL) ? load_wall_lines(crowd, slot, 0) : (struct wall_lines){.x = lanes_zero()};
+}
+
+INLINE void bear_push(const struct rules *rules, const struct wall_lines *lines, lanes3 place, lanes3 *push) {
+    const words leans = lanes_under(gap_to_lines(lines, place), FLUSH_SHARE * rules->touch_distance);
+    const lanes into = lanes_where(leans, lanes_at_most(push->x * lines->x + push->y * lines->y, 0.0f));
+    push->x -= lines->x * into;
+    push->y -= lines->y * into;
+}
+
+/* A push, less what the ground and the walls bear. The first walls are NULL if there are none. */
+INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, const struct wall_lines *first_walls, words grounded, lanes3 push) {
     push.z = lanes_select(grounded, lanes_positive(push.z), push.z);
-    if (!any_with_status(crowd, slot, STATUS_AT_WALL)) return push;
+    if (!first_walls) return push;
     const lanes3 place = load3(OWN3(crowd, slot, moved));
-    for (uint32_t wall = 0; wall < KEPT_WALLS; wall++) {
-        const struct wall_lines lines = load_wall_lines(crowd, slot, wall);
-        const words leans =
-            lanes_under(gap_to_lines(&lines, place), FLUSH_SHARE * crowd->rules.touch_distance);
-        const lanes into = lanes_where(leans, lanes_at_most(push.x * lines.x + push.y * lines.y, 0.0f));
-        push.x -= lines.x * into;
-        push.y -= lines.y * into;
-        if (!mask_any(lines.has_next)) break;
-    }
+    bear_push(&crowd->rules, first_walls, place, &push);
+    if (!mask_any(first_walls->has_next)) return push;
+    const struct wall_lines second_walls = load_wall_lines(crowd, slot, 1);
+    bear_push(&crowd->rules, &second_walls, place, &push);
     return push;
 }

@@ -14,7 +14,8 @@ INLINE void split_coordinates(const struct rules *rules, const double *coordinat
     int32_t cells[LANE_COUNT];
     float rests[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells[lane] = (int32_t)(coordinates[lane] * per_cell);
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) rests[lane] = (float)(coordinates[lane] - cells[lane] * cell);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        rests[lane] = (float)(coordinates[lane] - cells[lane] * cell);
     *whole = words_to_lanes(words_load(cells)) * part_cell_length(rules);
     *rest = lanes_load(rests);
 }

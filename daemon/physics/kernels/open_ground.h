@@ -23,11 +23,14 @@ INLINE struct cell_places find_cells(const struct crowd *crowd, uint32_t slot, c
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         places[lane] = (feet[lane] - origin + (double)offsets[lane]) * per_spacing;
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) offsets[lane] = (float)places[lane];
-    words_store(cells, lanes_truncate(lanes_at_most(lanes_at_least(lanes_load(offsets), -1.0f), MAX_FIELD_SIDE)));
+    words_store(cells,
+                lanes_truncate(lanes_at_most(lanes_at_least(lanes_load(offsets), -1.0f), MAX_FIELD_SIDE)));
     /* A place that has been rounded up into the next cell belongs in the last. */
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) withins[lane] = (float)(places[lane] - cells[lane]);
     const words is_before = lanes_under(lanes_load(withins), 0.0f);
-    return (struct cell_places){words_load(cells) + is_before, lanes_at_most(lanes_positive(lanes_load(withins) + lanes_where(is_before, lanes_one())), 1.0f)};
+    return (struct cell_places){
+        words_load(cells) + is_before,
+        lanes_at_most(lanes_positive(lanes_load(withins) + lanes_where(is_before, lanes_one())), 1.0f)};
 }
 
 struct field_samples {
@@ -40,7 +43,7 @@ INLINE struct field_samples sample_cells(const struct crowd *crowd, uint32_t slo
                                          const struct cell_places places[2], words chosen) {
     uint32_t corners[LANE_COUNT];
     store_indices(corners, chosen & (places[1].cell * field->columns + places[0].cell));
-    prefetch_along_row(&field->heights[corners[0]], &field->heights[corners[LANE_COUNT - 1] + field->columns], sizeof(float));
+    prefetch_along_rows(&field->heights[corners[0] + field->columns], sizeof(float), field->columns);
     lanes south[2], north[2];
     rows_load2(rows_at(field->heights, corners, sizeof(float)), south);
     rows_load2(rows_at(field->heights + field->columns, corners, sizeof(float)), north);
@@ -73,4 +76,25 @@ INLINE void store_ground_normal(struct crowd *crowd, uint32_t slot, words chosen
 INLINE lanes3 normal_of_slopes(const lanes slope[2]) {
     const lanes3 normal = {-slope[0], -slope[1], lanes_one()};
     return scale3(normal, 1.0f / length3(normal));
+}
+
+/* A change of under a tick is dropped, so that rest is exact. */
+INLINE lanes landed_height(const struct rules *rules, words chosen, lanes ground, lanes feet) {
+    return lanes_select(chosen & lanes_over(lanes_abs(ground), 0.5f * rules->tick), ground, feet);
+}
+
+/* Sets the chosen on their heightfields, and gives them their normals. */
+INLINE void land_on_fields(const struct crowd *crowd, uint32_t slot, words chosen, lanes3 *moved, lanes3 *normal) {
+    const uint32_t *indices = GROUND(crowd, slot, field);
+    while (mask_any(chosen)) {
+        const uint32_t index = indices[lowest_bit(mask_bits(chosen))];
+        const struct field *field = &crowd->scenery.level->fields[index];
+        const words on_it = chosen & words_equal(words_load(indices), words_splat(index));
+        const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, moved->x),
+                                              find_cells(crowd, slot, field, 1, moved->y)};
+        const struct field_samples samples = sample_cells(crowd, slot, field, places, on_it);
+        moved->z = landed_height(&crowd->rules, on_it, samples.height, moved->z);
+        *normal = select3(on_it, normal_of_slopes(samples.slope), *normal);
+        chosen &= ~on_it;
+    }
 }

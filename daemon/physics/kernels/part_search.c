@@ -18,7 +18,8 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
                       uint32_t *work) {
     const struct grid_bucket *bucket = &tier->buckets[bucket_index(tier, column, row)];
     const uint32_t starts[2] = {bucket[0].first + bucket->rim_count, bucket[1].first};
-    if (starts[0] == starts[1] || (bucket->tag && bucket->tag != CELL_TAG((uint32_t)column, (uint32_t)row))) return;
+    if (starts[0] == starts[1] || (bucket->tag && bucket->tag != CELL_TAG((uint32_t)column, (uint32_t)row)))
+        return;
     if (starts[1] - starts[0] > MAX_CELL_ENTRIES) list->count = list->capacity + 1;
     struct cell_search in_cell = search_in_cell(search, tier, column, row);
     in_cell.key = key_of_search(&in_cell);

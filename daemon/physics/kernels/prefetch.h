@@ -49,7 +49,8 @@ INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *
 INLINE void prefetch_caches(const struct crowd *crowd, const struct batch *batch, uint32_t slot) {
     const uint32_t ahead = slot + AHEAD_SLOTS / 2, is_last = crowd->substep + 1 == crowd->rules.substeps;
     if (ahead >= batch->end_slot) return;
-    const words wanted = words_have(words_load(OWN(crowd, ahead, status)), is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
+    const words wanted =
+        words_have(words_load(OWN(crowd, ahead, status)), is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
     for (uint32_t left = mask_bits(wanted); left; left &= left - 1) {
         const struct contact_cache *cache = &crowd->contact_caches[ahead + lowest_bit(left)];
         PREFETCH(cache);
@@ -57,12 +58,16 @@ INLINE void prefetch_caches(const struct crowd *crowd, const struct batch *batch
     }
 }
 
-/* The last substep also finds the heights of agents on the ground. */
+/* The last substep also finds the heights of agents on meshes. */
 INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
     const uint32_t ahead = slot + AHEAD_SLOTS;
     const struct ground_group *group = &crowd->ground_groups[ahead / GROUP_SLOTS];
     if (crowd->substep + 1 < crowd->rules.substeps) {
         prefetch_share(slot, group->limit, sizeof group->limit);
+        return;
+    }
+    if (!crowd->scenery.level || crowd->scenery.level->field_count + crowd->scenery.level->plane_count > 0) {
+        prefetch_share(slot, group->end_limit, sizeof group->end_limit);
         return;
     }
     prefetch_share(slot, group, sizeof *group);

@@ -17,6 +17,7 @@ struct passage {
     struct motion motion;
     words contact_count, supported;
     lanes squeeze; /* only in the last substep */
+    struct wall_lines first_walls; /* only with scenery */
     struct block_pairs pairs;
     bool level;
 };
@@ -26,6 +27,7 @@ INLINE struct pair_source source_of(const struct stepper *stepper, const struct 
     struct pair_source source =
         pair_source_of(stepper->crowd, stepper->rules, &passage->pairs, stepper->crowd->uses_avbd);
     source.level = level;
+    source.first_walls = stepper->crowd->has_scenery ? &passage->first_walls : NULL;
     return source;
 }
 
@@ -133,7 +135,7 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
     const uint32_t slot = source.slot;
     const lanes3 before = load3(OWN3(crowd, slot, moved));
     struct motion motion = passage->motion;
-    words on_floor = words_splat(UINT32_MAX);
+    words on_floor = words_lack(words_load(OWN(crowd, slot, status)), STATUS_ON_GROUND);
     if (keeps_height) {
         motion.moved.z = motion.velocity.z = lanes_zero();
         if (any_with_status(crowd, slot, STATUS_AT_WALL))
@@ -201,10 +203,8 @@ INLINE bool keeps_its_height(const struct stepper *stepper, const struct passage
     const struct crowd *crowd = stepper->crowd;
     const uint32_t slot = passage->pairs.slot;
     if (!passage->level || crowd->has_events) return false;
-    return !crowd->has_scenery ||
-           (!is_last_substep(stepper) &&
-            !mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
-            stays_within_limits(crowd, slot, &passage->motion));
+    return !crowd->has_scenery || (!mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
+            stays_within_limits(stepper, slot, &passage->motion));
 }
 
 /* Returns the slot before which it stopped. */
@@ -213,6 +213,7 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     const struct crowd *crowd = stepper->crowd;
     for (struct passage *passage = first; passage < end; passage++) {
         prefetch_slots(crowd, stepper->batch, &passage->pairs);
+        if (crowd->has_scenery) passage->first_walls = load_first_walls(crowd, passage->pairs.slot);
         if (is_usual(passage))
             meet_plain_neighbours(stepper, passage);
         else

@@ -191,8 +191,8 @@ static void load_triangles(struct collider *collider, uint32_t place, const uint
     for (uint32_t i = 0; i < count; i += LANE_COUNT, place += LANE_COUNT) {
         uint32_t indices[LANE_COUNT];
         store_indices(indices,
-                    words_select(lanes_before(i, count), words_load(&pieces[i]), words_splat(pieces[i])) &
-                        PIECE_INDEX);
+                      words_select(lanes_before(i, count), words_load(&pieces[i]), words_splat(pieces[i])) &
+                          PIECE_INDEX);
         struct triangles triangles;
         load_shifted_triangles(collider->view->scenery->level, indices, by.high, by.low, &triangles);
 #pragma GCC unroll 3

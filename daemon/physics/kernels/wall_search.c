@@ -31,7 +31,7 @@ struct candidate_contacts {
     lanes3 corners[3];                 /* of a triangle */
     lanes top;                         /* the part is no step lower than this */
     words id, pieces, is_solid;
-    words is_met; /* a solid that moves, and may touch the walker where it stands */
+    words is_met;   /* a solid that moves, and may touch the walker where it stands */
     words is_steep; /* a triangle that is too steep to walk on */
     words is_under; /* a triangle that is wholly under the plane of the ground, where collider.h hides it */
 };
@@ -168,7 +168,8 @@ NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t 
         if (contact.gap - travel >= float_in(&walkers->reach, lane)) continue;
         const bool is_met = solid->moving && contact.gap - travel < LINE_GAP_RADII * shape.radius;
         set_float_in(&round->contacts.gap, lane,
-                     travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP : contact.gap - (is_met ? 0.0f : travel));
+                     travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP
+                                                             : contact.gap - (is_met ? 0.0f : travel));
         set_word_in(&round->is_met, lane, 0U - is_met);
         set_vector_in(&round->contacts.normal, lane, contact.normal);
         set_vector_in(&round->contacts.point, lane, contact.point);
@@ -209,7 +210,7 @@ INLINE struct edge_choice choose_edge(const struct search *search) {
     for (uint32_t i = 0; i < search->round_count && mask_any(search->walkers.seeks_edge); i++) {
         const struct triangle_contacts *contacts = &search->rounds[i].contacts;
         const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
-                             
+
                              ~search->rounds[i].is_solid & lanes_less(best.normal.z, contacts->normal.z);
         best =
             (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
@@ -315,7 +316,9 @@ NEVER_INLINE static lanes reach_of_solids(const struct walkers *walkers,
         double origin[3];
         origin_of(walkers, lane, origin);
         set_float_in(&others, lane,
-                     vec_dot(along, vec_between(origin, solid->centre)) + solid_reach(solid, solid->axes, along) + solid_top_speed(solid) * walkers->crowd->rules.dt);
+                     vec_dot(along, vec_between(origin, solid->centre)) +
+                         solid_reach(solid, solid->axes, along) +
+                         solid_top_speed(solid) * walkers->crowd->rules.dt);
     }
     return others;
 }
@@ -367,7 +370,9 @@ INLINE struct clearances find_clearances(struct search *search) {
                                     lanes_less(gap, LINE_GAP_RADII * walkers->capsule.radius) &
                                     lanes_less(normal.z, walkers->slope_cosine);
     }
-    return (struct clearances){lanes_select(search->meets_moving, -lanes_one(), lanes_positive(found.on_plane)), lanes_where(~search->meets_moving, lanes_positive(found.off_plane))};
+    return (struct clearances){
+        lanes_select(search->meets_moving, -lanes_one(), lanes_positive(found.on_plane)),
+        lanes_where(~search->meets_moving, lanes_positive(found.off_plane))};
 }
 
 /* ---- A block ---- */
@@ -387,7 +392,8 @@ INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, c
 INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choice *edge, uint32_t lane,
                           struct walker_contacts *contacts) {
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
-    contacts->clearance = normal.z < float_in(&walkers->slope_cosine, lane) ? -1.0f : least(contacts->clearance, 0.0f);
+    contacts->clearance =
+        normal.z < float_in(&walkers->slope_cosine, lane) ? -1.0f : least(contacts->clearance, 0.0f);
     contacts->gradient[0] = gradient.x;
     contacts->gradient[1] = gradient.y;
     contacts->edge_normal = normal;

@@ -1,6 +1,5 @@
 /* Writes the results of accepted agents to the game's memory. */
-#include "daemon/physics/character/slot_state.h"
-#include "daemon/physics/kernels/block.h"
+#include "daemon/physics/kernels/open_ground.h"
 #include "daemon/physics/lanes/stream.h"
 #include "daemon/physics/state_hash.h"
 
@@ -43,13 +42,20 @@ struct ground {
     words id;
 };
 
+/* Those that the last substep has left on a heightfield get their height here, where their feet are read anyway.
+ */
 INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words status) {
-    const lanes3 level = {lanes_zero(), lanes_zero(),
-                          lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
-    if (!crowd->has_scenery) return (struct ground){level, words_splat(0)};
+    lanes3 normal = {lanes_zero(), lanes_zero(), lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
+    if (!crowd->has_scenery) return (struct ground){normal, words_splat(0)};
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
-    return (struct ground){select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), level),
-                           on_geometry & words_load(GROUND(crowd, slot, id))};
+    const words on_field = words_have(status, STATUS_ON_SURFACE) & ~words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
+    if (mask_any(on_geometry & ~on_field)) normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
+    if (mask_any(on_field)) {
+        lanes3 moved = load3(OWN3(crowd, slot, moved));
+        land_on_fields(crowd, slot, on_field, &moved, &normal);
+        lanes_store(OWN(crowd, slot, moved[2]), moved.z);
+    }
+    return (struct ground){normal, on_geometry & words_load(GROUND(crowd, slot, id))};
 }
 
 INLINE void find_endings(const struct crowd *crowd, uint32_t slot, struct endings *endings) {
@@ -116,7 +122,7 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
         prefetch_share(slot, &crowd->starts[ahead], sizeof(struct start_group));
         prefetch_share(slot, &crowd->groups[ahead], sizeof(struct group));
         if (crowd->has_scenery)
-            prefetch_share(slot, crowd->ground_groups[ahead].id, sizeof(float[4][GROUP_SLOTS]));
+            prefetch_share(slot, crowd->ground_groups[ahead].field, sizeof(float[2][GROUP_SLOTS]));
         hash += streams ? write_block(crowd, slot, batch->end_slot, true)
                         : write_block(crowd, slot, batch->end_slot, false);
     }
