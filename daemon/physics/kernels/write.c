@@ -3,7 +3,7 @@
 #include "daemon/physics/lanes/stream.h"
 #include "daemon/physics/state_hash.h"
 
-enum { PREFETCH_SLOTS = 16 };
+enum { PREFETCH_SLOTS = 16, PREFETCH_GROUPS = 4 };
 
 /* Each lane's result, in the pieces that make it up. */
 struct endings {
@@ -37,16 +37,26 @@ INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct b
            (words_have(status, STATUS_ON_GROUND) & CARRY_ON_GROUND);
 }
 
+INLINE void prefetch_groups(const struct crowd *crowd, uint32_t slot) {
+    const uint32_t ahead = slot / GROUP_SLOTS + PREFETCH_GROUPS;
+    prefetch_share(slot, &crowd->starts[ahead], sizeof(struct start_group));
+    prefetch_share(slot, &crowd->groups[ahead], sizeof(struct group));
+}
+
 struct ground {
     lanes3 normal;
     words id;
 };
 
+INLINE struct ground level_ground(words status) {
+    return (struct ground){.normal.z = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
+}
+
 /* Those that the last substep has left on a heightfield get their height here, where their feet are read anyway.
  */
-INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words status) {
-    lanes3 normal = {lanes_zero(), lanes_zero(), lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
-    if (!crowd->has_scenery) return (struct ground){normal, words_splat(0)};
+INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
+    const words status = words_load(OWN(crowd, slot, status));
+    lanes3 normal = level_ground(status).normal;
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
     const words on_field = words_have(status, STATUS_ON_SURFACE) & ~words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
     if (mask_any(on_geometry & ~on_field)) normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
@@ -58,7 +68,18 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot, words
     return (struct ground){normal, on_geometry & words_load(GROUND(crowd, slot, id))};
 }
 
-INLINE void find_endings(const struct crowd *crowd, uint32_t slot, struct endings *endings) {
+/* This is a loop of its own, since loads that follow streaming stores may have to wait for them. */
+INLINE void find_grounds(const struct crowd *crowd, const struct batch *batch, struct ground *grounds) {
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
+        const uint32_t ahead = slot / GROUP_SLOTS + PREFETCH_GROUPS;
+        prefetch_groups(crowd, slot);
+        prefetch_share(slot, crowd->ground_groups[ahead].field, sizeof(float[2][GROUP_SLOTS]));
+        *grounds++ = find_ground(crowd, slot);
+    }
+}
+
+/* The ground is NULL in a frame without scenery. */
+INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const struct ground *found, struct endings *endings) {
     const struct rules *rules = &crowd->rules;
     const struct bodies own = load_block(&crowd->slots, slot, rules->substeps & 1U);
     const words status = words_load(OWN(crowd, slot, status));
@@ -66,7 +87,7 @@ INLINE void find_endings(const struct crowd *crowd, uint32_t slot, struct ending
     const lanes mass = lanes_load(START(crowd, slot, mass));
     const words carry = next_carry(
         crowd, slot, &own, words_load(START(crowd, slot, flags_and_carry)) >> START_CARRY_SHIFT, status);
-    const struct ground ground = find_ground(crowd, slot, status);
+    const struct ground ground = found ? *found : level_ground(status);
     to_game_axes(rules, own.velocity, velocity);
     to_game_axes(rules, ground.normal, normal);
     find_final_feet(crowd, slot, endings->feet);
@@ -94,9 +115,9 @@ INLINE uint64_t write_result(jostle_result *results, struct entry member, const 
                       (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
 }
 
-INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot, bool streams) {
+INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot, const struct ground *ground, bool streams) {
     struct endings endings;
-    find_endings(crowd, slot, &endings);
+    find_endings(crowd, slot, ground, &endings);
     const double *const feet[3] = {endings.feet[0], endings.feet[crowd->rules.y_axis],
                                    endings.feet[crowd->rules.z_axis]};
     const struct entry *members = &crowd->members[slot];
@@ -116,15 +137,14 @@ INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t e
 void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     struct batch *batch = &crowd->batches[task];
     const bool streams = should_stream(crowd->frame.results, crowd->frame.agent_count);
+    struct ground grounds[TASK_SLOTS / LANE_COUNT];
+    if (crowd->has_scenery) find_grounds(crowd, batch, grounds);
     uint64_t hash = 0;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
-        const uint32_t ahead = slot / GROUP_SLOTS + 4;
-        prefetch_share(slot, &crowd->starts[ahead], sizeof(struct start_group));
-        prefetch_share(slot, &crowd->groups[ahead], sizeof(struct group));
-        if (crowd->has_scenery)
-            prefetch_share(slot, crowd->ground_groups[ahead].field, sizeof(float[2][GROUP_SLOTS]));
-        hash += streams ? write_block(crowd, slot, batch->end_slot, true)
-                        : write_block(crowd, slot, batch->end_slot, false);
+        const struct ground *ground = crowd->has_scenery ? &grounds[(slot - batch->first_slot) / LANE_COUNT] : NULL;
+        if (!ground) prefetch_groups(crowd, slot);
+        hash += streams ? write_block(crowd, slot, batch->end_slot, ground, true)
+                        : write_block(crowd, slot, batch->end_slot, ground, false);
     }
     if (streams) end_streaming();
     batch->hash = hash;
