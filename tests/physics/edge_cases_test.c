@@ -188,6 +188,28 @@ static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
     }
 }
 
+/* The slab rises at 18 degrees from a rim over the floor. Feet on that rim are never over the slab's plane.
+ */
+static void a_walker_that_runs_onto_a_tilted_slab_does_not_hover(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 60; trial++) {
+        struct sim *sim = lone_walker(-1 - 0.003 * trial, 0, 0);
+        sim->setup.settings.substeps = 1;
+        site_add_block(sim, -3, -3, -1, 3, 3, 0);
+        jostle_obstacle *slab = site_add_block(sim, 0, -3, -0.1, 4, 3, 0);
+        site_turn(slab, 1, -18);
+        slab->position[2] += 0.22;
+        sim->agents[0].velocity[0] = 10;
+        for (uint32_t frame = 0; frame < 12; frame++) {
+            walk_on_the_ground(sim, 10, 0, 1);
+            const double *feet = sim->agents[0].position;
+            assert_between(feet[2], -0.001, fmax(0.22 + tan(M_PI / 10) * feet[0], 0) + 0.001);
+        }
+        assert_true(sim->agents[0].position[0] > 0.5);
+        site_free(sim);
+    }
+}
+
 /* The last face is just too steep. Its plane, carried on, passes through the walker where that starts. */
 static void the_plane_of_a_face_ahead_does_not_throw_a_walker_back(void **state) {
     (void)state;
@@ -296,6 +318,7 @@ int main(void) {
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
         cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
+        cmocka_unit_test(a_walker_that_runs_onto_a_tilted_slab_does_not_hover),
         cmocka_unit_test(the_plane_of_a_face_ahead_does_not_throw_a_walker_back),
         cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
         cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),

@@ -41,7 +41,8 @@ struct attempt {
     vec3 wanted; /* the movement */
     vec3 feet;
     struct constraints constraints;
-    uint32_t ground; /* the contact that bears it, or NO_CONTACT */
+    uint32_t ground;       /* the contact that bears it, or NO_CONTACT */
+    uint32_t lifting_edge; /* the contact that raised it in the last iteration, or NO_CONTACT */
     bool has_groove;
     struct half_space groove; /* for movements */
     uint32_t step_count, steps_gather_count;
@@ -194,10 +195,21 @@ static float lowest_followed(const struct attempt *attempt) {
            character_slop(character);
 }
 
+/* An edge's plane lifts the shape a little too far, and there the contact may be the cone's, which is no
+ * ground. Unless that is known as a step, the feet would drop back into the edge, and so on without end. */
+static void follow_lifting_edge(struct attempt *attempt) {
+    const uint32_t index = attempt->lifting_edge;
+    if (index != NO_CONTACT && attempt->character->body.contacts.kind[index] == CONTACT_CONE &&
+        !known_step(attempt, index))
+        (void)learn_step(attempt, index);
+    attempt->lifting_edge = NO_CONTACT;
+}
+
 /* Sets the feet on the ground, if that is near. False if their height is only an estimate. */
 static bool meet_ground(struct attempt *attempt) {
     struct collider *body = &attempt->character->body;
     if (attempt->stride->mode == MOTION_FREE) return true;
+    follow_lifting_edge(attempt);
     struct bearing bearing = highest_bearing(attempt);
     /* Until the feet are on their face, what lies under it is not hidden, and may seem to bear them. */
     const uint32_t face = body->face;
@@ -220,8 +232,11 @@ static bool meet_ground(struct attempt *attempt) {
     const float shift = fabsf(attempt->feet.z - before);
     if (shift > 0.0f) collider_shift(body, attempt->feet);
     if (shift <= slop || is_under_face) return !is_under_face;
-    return attempt->ground != NO_CONTACT && body->contacts.kind[attempt->ground] == CONTACT_FEET &&
-           shift < body->reach;
+    if (attempt->ground == NO_CONTACT) return false;
+    const uint32_t kind = body->contacts.kind[attempt->ground];
+    if (kind == CONTACT_EDGE && attempt->feet.z > before && attempt->stride->mode == MOTION_WALKING)
+        attempt->lifting_edge = attempt->ground;
+    return kind == CONTACT_FEET && shift < body->reach;
 }
 
 /* ---- Walls ---- */
@@ -443,7 +458,10 @@ static enum outcome iterate(struct attempt *attempt) {
     if (!character_collide(character, attempt->feet, drop_from(attempt, attempt->feet.z),
                            attempt->stride->time))
         return character->overlaps.count > 0 ? OUTCOME_NO_ROOM : OUTCOME_OVERFLOW;
-    if (attempt->steps_gather_count != character->body.gather_count) attempt->step_count = 0;
+    if (attempt->steps_gather_count != character->body.gather_count) {
+        attempt->step_count = 0;
+        attempt->lifting_edge = NO_CONTACT;
+    }
     attempt->steps_gather_count = character->body.gather_count;
 
     const float before = attempt->feet.z;
@@ -459,7 +477,7 @@ static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
     struct constraints *constraints = &attempt->constraints;
     attempt->wanted = wanted;
     attempt->feet = vec_add(stride->from, wanted);
-    attempt->ground = NO_CONTACT;
+    attempt->ground = attempt->lifting_edge = NO_CONTACT;
     attempt->has_groove = false;
     attempt->step_count = attempt->steps_gather_count = constraints->count = 0;
     constraints->mode = stride->mode;
