@@ -129,6 +129,39 @@ static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
     site_free(sim);
 }
 
+static void a_walker_leaves_a_platform_across_a_groove(void **state) {
+    (void)state;
+    static const float platform_and_groove[][9] = {{-3, 0, 0, 0, -3, 0, 0, 3, 0},
+                                                   {0, -3, 0, 0, 3, 0, 0.2f, 0, -0.3f},
+                                                   {0.2f, 0, -0.3f, 1.2f, -9, 1.2f, 1.2f, 9, 1.2f}};
+    struct sim *sim = lone_walker(-0.5, 0, 0);
+    sim->agents[0].radius = 0.3f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, platform_and_groove, COUNT_OF(platform_and_groove));
+    walk_on_the_ground(sim, 1, 0, 60);
+    assert_between(sim->agents[0].position[0], 0.02, 0.2);
+    site_free(sim);
+}
+
+/* The walker rests on a steep face that is a step from here, and not from just beside here. */
+static void a_walker_gets_back_over_a_strip_that_would_not_bear_it(void **state) {
+    (void)state;
+    static const float crag[][9] = {
+        {-0.1910f, -0.4778f, 0.0166f, 0.2303f, -0.4109f, 0.3742f, 0.1862f, -0.1127f, 0.0802f},
+        {-0.1910f, -0.4778f, 0.0166f, 0.1862f, -0.1127f, 0.0802f, -0.2218f, -0.1484f, -0.0322f},
+        {0.5441f, -0.5230f, 0.2030f, 0.6235f, -0.1326f, 0.2993f, 0.1862f, -0.1127f, 0.0802f},
+        {0.5441f, -0.5230f, 0.2030f, 0.1862f, -0.1127f, 0.0802f, 0.2303f, -0.4109f, 0.3742f},
+        {-0.2218f, -0.1484f, -0.0322f, 0.1862f, -0.1127f, 0.0802f, 0.1923f, 0.2382f, -0.2315f},
+        {0.6235f, -0.1326f, 0.2993f, 0.1923f, 0.2382f, -0.2315f, 0.1862f, -0.1127f, 0.0802f}};
+    struct sim *sim = lone_walker(0, 0, 0);
+    sim->agents[0].radius = 0.3112f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, crag, COUNT_OF(crag));
+    walk_on_the_ground(sim, -1, -1, 30);
+    assert_between(sim->agents[0].position[0], -0.5, -0.1);
+    site_free(sim);
+}
+
 /* Drops a walker off centre into a crease that falls at 45 degrees, which is too steep for a groove. It
  * steers once it is in the crease. Returns how far along that it gets. */
 static double slide_down_a_gully(uint32_t trial, double steering) {
@@ -316,6 +349,8 @@ int main(void) {
         cmocka_unit_test(a_cliff_does_not_keep_a_walker_from_the_face_under_it),
         cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
+        cmocka_unit_test(a_walker_leaves_a_platform_across_a_groove),
+        cmocka_unit_test(a_walker_gets_back_over_a_strip_that_would_not_bear_it),
         cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
         cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
         cmocka_unit_test(a_walker_that_runs_onto_a_tilted_slab_does_not_hover),

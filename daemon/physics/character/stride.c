@@ -398,14 +398,16 @@ static enum outcome meet_ledge(struct attempt *attempt) {
 
 /* ---- An attempt ---- */
 
-/* The plane of a wall that is met far into a stride may pass behind the stride's start, though the wall does
- * not. A tiny stride is exempt, so that a character can still be moved out of a wall that it starts in. */
+/* The plane of a wall that is met during a stride may pass behind the stride's start, though the wall does
+ * not. A character that wants to stand is exempt, so that it can still be moved out of a wall that it starts
+ * in. */
 static bool is_thrown_back(const struct attempt *attempt) {
-    const vec3 wanted = attempt->wanted, movement = vec_sub(attempt->feet, attempt->stride->from);
-    const float progress = movement.x * wanted.x + movement.y * wanted.y;
-    if (progress >= 0.0f || attempt->stride->mode != MOTION_WALKING) return false;
-    const float length = vec_level_length(wanted), allowance = 2.0f * character_touch(attempt->character);
-    return length > allowance && progress < -allowance * length;
+    const vec3 wanted = attempt->wanted,
+               correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
+    const float squared = wanted.x * wanted.x + wanted.y * wanted.y;
+    if (correction.x * correction.x + correction.y * correction.y <= squared) return false;
+    return attempt->stride->mode == MOTION_WALKING && squared > 0.0f &&
+           vec_level_length(correction) > sqrtf(squared) + 2.0f * character_touch(attempt->character);
 }
 
 /* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
@@ -640,6 +642,28 @@ static bool may_leave_ground(const struct attempt *attempt, const struct support
     return !has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
 }
 
+/* A long stride can carry a walker over a narrow strip that would not bear it. One that stays on the ground
+ * cannot get back over that from rest, so it tries longer strides before it stops. False if none ends
+ * standing. */
+static bool stride_over(struct attempt *attempt, struct stride_result *result) {
+    static const float lengths_radii[] = {0.1f, 0.25f};
+    const struct stride *stride = attempt->stride;
+    const vec3 wanted = attempt->wanted;
+    if (!stride->ledges.holds || stride->is_on_face || attempt->character->overlaps.count > 0 ||
+        vec_level_length(wanted) < character_slop(attempt->character))
+        return false;
+    for (uint32_t i = 0; i < sizeof lengths_radii / sizeof *lengths_radii; i++) {
+        const float length = lengths_radii[i] * attempt->character->body.shape.radius;
+        if (length <= vec_level_length(wanted)) continue;
+        const vec3 longer = vec_raised(vec_scale(vec_level_direction(wanted), length), wanted.z);
+        if (run_attempt(attempt, longer) == OUTCOME_CLEAR &&
+            vec_dot(vec_sub(attempt->feet, stride->from), vec_level_direction(wanted)) > 0.5f * length &&
+            finish_attempt(attempt, result) && is_standing(&result->support))
+            return true;
+    }
+    return false;
+}
+
 bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result) {
     struct overlap_summary summary = {.is_buried = false};
     character->overlaps.count = 0;
@@ -662,7 +686,6 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome == OUTCOME_OVERFLOW) return false;
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
-    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support)
-               ? true
-               : stop(&attempt, result);
+    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support) ||
+           stride_over(&attempt, result) || stop(&attempt, result);
 }

@@ -454,7 +454,8 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
 }
 
 /* Ground may go on past a bevel, or past a gap that is too narrow to fall through. It may also go on as a
- * rail or a ridge, but an edge within the probe's radius of the rim may be that rim itself. */
+ * rail or a ridge, but an edge within the probe's radius of the rim may be that rim itself. A steep face that
+ * rises away from the rim is the far side of a groove. */
 static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
     const struct character_shape *shape = &character->body.shape;
     const float step = character->step_height + character_touch(character);
@@ -463,8 +464,11 @@ static bool has_ground_beyond(struct character *character, const struct ledge *l
     for (uint32_t halves = 1; halves <= 2; halves++) {
         const float distance = 0.5f * (float)halves * farthest;
         const vec3 place = vec_add_scaled(ledge->point, ledge->outward, distance);
-        const enum landing_kind kind = drop_probe(character, vec_raised(place, step), place.z - step).kind;
-        if (kind == LANDING_FACE || (kind == LANDING_EDGE && distance > probe_radius(character))) return true;
+        const struct landing landing = drop_probe(character, vec_raised(place, step), place.z - step);
+        if (landing.kind == LANDING_FACE ||
+            (landing.kind == LANDING_EDGE && distance > probe_radius(character)) ||
+            (landing.kind == LANDING_STEEP && vec_dot(landing.normal, ledge->outward) < 0.0f))
+            return true;
     }
     return false;
 }
