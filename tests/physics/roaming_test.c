@@ -15,6 +15,7 @@ enum profile { PLAIN, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
 
 #define TOUCH_M 0.0012 /* the solver's touch distance, and rounding */
 #define MIN_RATTLE_M 0.005
+#define TOP_SPEED 6.0
 #define JUMP_SPEED 4.5f
 
 static struct {
@@ -181,8 +182,10 @@ static void check_stillness(const struct sighting *seen) {
     const double moved = distance(seen->agent->position, seen->before.position);
     const double speed = sim_speed(seen->roam->sim, seen->index);
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
+    /* One that lands faster than it ever walks needs longer to brake. */
+    const bool brakes = stands && speed <= TOP_SPEED;
     history->halted_frames =
-        stands && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
+        brakes && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
     if (history->halted_frames > LEG_FRAMES * 3 / 4)
         expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
     history->still_frames = moved < 1e-6 ? history->still_frames + 1 : 0;
@@ -291,7 +294,7 @@ static void begin_leg(struct roam *roam, uint32_t index) {
     jostle_handoff *handoff = &roam->sim->handoffs[index];
     struct history *history = &roam->histories[index];
     const bool halts = random_below(&roam->random, 4) == 0;
-    const double heading = between(roam, 0, 2 * M_PI), speed = halts ? 0 : between(roam, 0.3, 6);
+    const double heading = between(roam, 0, 2 * M_PI), speed = halts ? 0 : between(roam, 0.3, TOP_SPEED);
     handoff->desired_velocity[0] = (float)(speed * cos(heading));
     handoff->desired_velocity[1] = (float)(speed * sin(heading));
     history->halted_frames = halts;
