@@ -115,6 +115,20 @@ static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state
     site_free(sim);
 }
 
+/* The shelf's rim runs into the wall's line. Past there the walker still has the rim to hang on, as does one
+ * that comes the other way. */
+static void a_walker_follows_a_wall_where_a_shelf_pinches_out(void **state) {
+    (void)state;
+    static const float shelf_and_wall[][9] = {{0.5f, -3, 0, -0.5f, 3, 0, -0.5f, -3, 0},
+                                              {-0.4f, -9, 3, -0.4f, 9, 3, -0.4f, 0, -3}};
+    struct sim *sim = lone_walker(0, -0.5, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, shelf_and_wall, COUNT_OF(shelf_and_wall));
+    walk_on_the_ground(sim, -1, 1, 90);
+    assert_between(sim->agents[0].position[1], 0.3, 1);
+    site_free(sim);
+}
+
 static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
     (void)state;
     static const float rail_and_post[][9] = {{-5, 0, 0, 0, 0, 0, 0, 0, -3},
@@ -348,6 +362,7 @@ int main(void) {
         cmocka_unit_test(a_walker_that_hangs_on_a_corner_can_climb_back),
         cmocka_unit_test(a_cliff_does_not_keep_a_walker_from_the_face_under_it),
         cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
+        cmocka_unit_test(a_walker_follows_a_wall_where_a_shelf_pinches_out),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_walker_leaves_a_platform_across_a_groove),
         cmocka_unit_test(a_walker_gets_back_over_a_strip_that_would_not_bear_it),

@@ -15,6 +15,9 @@ enum { MAX_ITERATIONS = 12, MAX_STEPS = 8 };
 /* Of the touching distance: how far past its rim a ledge holds the feet. There it is seen in every stride. */
 #define LEDGE_MARGIN_SHARE 0.5f
 
+/* A rim and a wall form a narrow wedge if they meet at under 45 degrees. */
+#define MIN_WEDGE_COSINE 0.7f
+
 /* A step's plane tells how far it lifts a shape only if it is not too steep, and the lift is small. */
 #define MIN_LIFTING_NORMAL 0.3f
 #define MAX_PLANE_LIFT_RADII 0.05f
@@ -370,14 +373,17 @@ static bool passes_over(const struct attempt *attempt, const struct ledge *ledge
            !ledge->touches;
 }
 
-static bool meets_solid_wall(const struct attempt *attempt) {
-    for (uint32_t i = 0; i < attempt->constraints.count; i++)
-        if (!attempt->constraints.walls[i].is_ledge) return true;
+/* A wall may bar every way straight in from beyond a rim, so there a walker may follow any wall. It may also
+ * follow one out over a rim that meets it in a narrow wedge, since it could have come in that way. */
+static bool follows_wall(const struct attempt *attempt, const struct ledge *ledge, bool is_beyond) {
+    const struct constraints *constraints = &attempt->constraints;
+    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
+        if (!wall->is_ledge && (is_beyond || vec_dot(wall->line.normal, ledge->outward) > MIN_WEDGE_COSINE))
+            return true;
     return false;
 }
 
-/* A character that starts well beyond the rim goes no farther, unless it stands on something else. It may
- * also follow a wall, since that can bar every way that leads straight in. */
+/* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
     struct ledge ledge;
@@ -389,7 +395,7 @@ static enum outcome meet_ledge(struct attempt *attempt) {
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     const bool is_beyond = limit > character_touch(character);
     if (!ledge.bears && (is_beyond || passes_over(attempt, &ledge))) return OUTCOME_CLEAR;
-    if (is_beyond && meets_solid_wall(attempt)) return OUTCOME_CLEAR;
+    if (follows_wall(attempt, &ledge, is_beyond)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = is_beyond ? 0.0f : limit,
                               .is_ledge = true};

@@ -11,6 +11,9 @@ enum { MAX_DROPS = 10 };
 #define TREAD_STEPS 0.43f
 #define MIN_TREAD_RADII 0.1f
 
+/* In touching distances: a rim so near the feet needs no tread behind it. A ledge holds them within this. */
+#define UNDERFOOT_TOUCHES 4.0f
+
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
 
 /* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
@@ -291,6 +294,12 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
+/* Feet that are as good as on a rim can stand there, whatever a probe finds behind it. */
+static bool is_rim_underfoot(const struct character *character, const struct riser *riser) {
+    return riser->is_rim && vec_length(vec_sub(riser->point, character->body.feet)) <
+                                UNDERFOOT_TOUCHES * character_touch(character);
+}
+
 static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
                          struct tread *tread) {
     struct riser riser;
@@ -298,7 +307,10 @@ static bool measure_step(struct character *character, uint32_t index, vec3 feet,
     const float step = character->step_height + character_touch(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
-    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) return false;
+    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
+        *tread = (struct tread){riser.point.z, {0.0f, 0.0f, 1.0f}};
+        return is_rim_underfoot(character, &riser);
+    }
 
     /* Carried far back, a sloping tread's plane would say little of the step's edge. */
     const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
