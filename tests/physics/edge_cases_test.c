@@ -115,6 +115,21 @@ static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state
     site_free(sim);
 }
 
+/* The walker hangs on a corner and rounds a post, whose side curves away from every stride. */
+static void a_ledge_does_not_slow_a_walker_that_rounds_a_post(void **state) {
+    (void)state;
+    static const float corner_and_post[][9] = {{-0.04f, -0.02f, 0.05f, -0.8f, 3, 0.05f, -0.8f, -3, 0.05f},
+                                               {-0.5f, 0, -3, -0.5f, 0, 3, -3, 0, 0}};
+    struct sim *sim = lone_walker(0, 0, 0.01);
+    sim->agents[0].radius = 0.5f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, corner_and_post, COUNT_OF(corner_and_post));
+    sim_run(sim, 20);
+    walk_on_the_ground(sim, 0, -2, 20);
+    assert_between(sim->agents[0].position[1], -0.6, -0.1);
+    site_free(sim);
+}
+
 /* The shelf's rim runs into the wall's line. Past there the walker still has the rim to hang on, as does one
  * that comes the other way. */
 static void a_walker_follows_a_wall_where_a_shelf_pinches_out(void **state) {
@@ -363,6 +378,7 @@ int main(void) {
         cmocka_unit_test(a_cliff_does_not_keep_a_walker_from_the_face_under_it),
         cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
         cmocka_unit_test(a_walker_follows_a_wall_where_a_shelf_pinches_out),
+        cmocka_unit_test(a_ledge_does_not_slow_a_walker_that_rounds_a_post),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_walker_leaves_a_platform_across_a_groove),
         cmocka_unit_test(a_walker_gets_back_over_a_strip_that_would_not_bear_it),

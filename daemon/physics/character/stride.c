@@ -373,6 +373,20 @@ static bool passes_over(const struct attempt *attempt, const struct ledge *ledge
            !ledge->touches;
 }
 
+/* Whether a wall is just behind the rim. One that curves away is near, though no stride along it touches it.
+ */
+static bool is_near_wall(const struct attempt *attempt, const struct ledge *ledge) {
+    const struct collider *body = &attempt->character->body;
+    for (uint32_t n = 0; n < body->near_count; n++) {
+        const uint32_t i = body->near[n];
+        if (body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
+            body->contacts.normal[2][i] < MIN_LIFTING_NORMAL && !known_step(attempt, i) &&
+            vec_dot(contact_normal(body, i), ledge->outward) > MIN_WEDGE_COSINE)
+            return true;
+    }
+    return false;
+}
+
 /* A wall may bar every way straight in from beyond a rim, so there a walker may follow any wall. It may also
  * follow one out over a rim that meets it in a narrow wedge, since it could have come in that way. */
 static bool follows_wall(const struct attempt *attempt, const struct ledge *ledge, bool is_beyond) {
@@ -380,7 +394,7 @@ static bool follows_wall(const struct attempt *attempt, const struct ledge *ledg
     for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
         if (!wall->is_ledge && (is_beyond || vec_dot(wall->line.normal, ledge->outward) > MIN_WEDGE_COSINE))
             return true;
-    return false;
+    return is_beyond && is_near_wall(attempt, ledge);
 }
 
 /* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
