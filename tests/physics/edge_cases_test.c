@@ -115,6 +115,35 @@ static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state
     site_free(sim);
 }
 
+/* The walker hangs on a corner and rounds a post, whose side curves away from every stride. */
+static void a_ledge_does_not_slow_a_walker_that_rounds_a_post(void **state) {
+    (void)state;
+    static const float corner_and_post[][9] = {{-0.04f, -0.02f, 0.05f, -0.8f, 3, 0.05f, -0.8f, -3, 0.05f},
+                                               {-0.5f, 0, -3, -0.5f, 0, 3, -3, 0, 0}};
+    struct sim *sim = lone_walker(0, 0, 0.01);
+    sim->agents[0].radius = 0.5f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, corner_and_post, COUNT_OF(corner_and_post));
+    sim_run(sim, 20);
+    walk_on_the_ground(sim, 0, -2, 20);
+    assert_between(sim->agents[0].position[1], -0.6, -0.1);
+    site_free(sim);
+}
+
+/* The shelf's rim runs into the wall's line. Past there the walker still has the rim to hang on, as does one
+ * that comes the other way. */
+static void a_walker_follows_a_wall_where_a_shelf_pinches_out(void **state) {
+    (void)state;
+    static const float shelf_and_wall[][9] = {{0.5f, -3, 0, -0.5f, 3, 0, -0.5f, -3, 0},
+                                              {-0.4f, -9, 3, -0.4f, 9, 3, -0.4f, 0, -3}};
+    struct sim *sim = lone_walker(0, -0.5, 0);
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, shelf_and_wall, COUNT_OF(shelf_and_wall));
+    walk_on_the_ground(sim, -1, 1, 90);
+    assert_between(sim->agents[0].position[1], 0.3, 1);
+    site_free(sim);
+}
+
 static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
     (void)state;
     static const float rail_and_post[][9] = {{-5, 0, 0, 0, 0, 0, 0, 0, -3},
@@ -126,6 +155,39 @@ static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
     assert_near(sim->agents[0].position[0], 0.3, 0.01);
     walk_on_the_ground(sim, -1, 0, 120);
     assert_near(sim->agents[0].position[0], -1.65, 0.05);
+    site_free(sim);
+}
+
+static void a_walker_leaves_a_platform_across_a_groove(void **state) {
+    (void)state;
+    static const float platform_and_groove[][9] = {{-3, 0, 0, 0, -3, 0, 0, 3, 0},
+                                                   {0, -3, 0, 0, 3, 0, 0.2f, 0, -0.3f},
+                                                   {0.2f, 0, -0.3f, 1.2f, -9, 1.2f, 1.2f, 9, 1.2f}};
+    struct sim *sim = lone_walker(-0.5, 0, 0);
+    sim->agents[0].radius = 0.3f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, platform_and_groove, COUNT_OF(platform_and_groove));
+    walk_on_the_ground(sim, 1, 0, 60);
+    assert_between(sim->agents[0].position[0], 0.02, 0.2);
+    site_free(sim);
+}
+
+/* The walker rests on a steep face that is a step from here, and not from just beside here. */
+static void a_walker_gets_back_over_a_strip_that_would_not_bear_it(void **state) {
+    (void)state;
+    static const float crag[][9] = {
+        {-0.1910f, -0.4778f, 0.0166f, 0.2303f, -0.4109f, 0.3742f, 0.1862f, -0.1127f, 0.0802f},
+        {-0.1910f, -0.4778f, 0.0166f, 0.1862f, -0.1127f, 0.0802f, -0.2218f, -0.1484f, -0.0322f},
+        {0.5441f, -0.5230f, 0.2030f, 0.6235f, -0.1326f, 0.2993f, 0.1862f, -0.1127f, 0.0802f},
+        {0.5441f, -0.5230f, 0.2030f, 0.1862f, -0.1127f, 0.0802f, 0.2303f, -0.4109f, 0.3742f},
+        {-0.2218f, -0.1484f, -0.0322f, 0.1862f, -0.1127f, 0.0802f, 0.1923f, 0.2382f, -0.2315f},
+        {0.6235f, -0.1326f, 0.2993f, 0.1923f, 0.2382f, -0.2315f, 0.1862f, -0.1127f, 0.0802f}};
+    struct sim *sim = lone_walker(0, 0, 0);
+    sim->agents[0].radius = 0.3112f;
+    sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
+    lay_triangles(sim, crag, COUNT_OF(crag));
+    walk_on_the_ground(sim, -1, -1, 30);
+    assert_between(sim->agents[0].position[0], -0.5, -0.1);
     site_free(sim);
 }
 
@@ -184,6 +246,28 @@ static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
             sim_run(sim, 1);
             assert_between(sim->agents[0].position[0] - before, -0.001, 0.07);
         }
+        site_free(sim);
+    }
+}
+
+/* The slab rises at 18 degrees from a rim over the floor. Feet on that rim are never over the slab's plane.
+ */
+static void a_walker_that_runs_onto_a_tilted_slab_does_not_hover(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 60; trial++) {
+        struct sim *sim = lone_walker(-1 - 0.003 * trial, 0, 0);
+        sim->setup.settings.substeps = 1;
+        site_add_block(sim, -3, -3, -1, 3, 3, 0);
+        jostle_obstacle *slab = site_add_block(sim, 0, -3, -0.1, 4, 3, 0);
+        site_turn(slab, 1, -18);
+        slab->position[2] += 0.22;
+        sim->agents[0].velocity[0] = 10;
+        for (uint32_t frame = 0; frame < 12; frame++) {
+            walk_on_the_ground(sim, 10, 0, 1);
+            const double *feet = sim->agents[0].position;
+            assert_between(feet[2], -0.001, fmax(0.22 + tan(M_PI / 10) * feet[0], 0) + 0.001);
+        }
+        assert_true(sim->agents[0].position[0] > 0.5);
         site_free(sim);
     }
 }
@@ -293,9 +377,14 @@ int main(void) {
         cmocka_unit_test(a_walker_that_hangs_on_a_corner_can_climb_back),
         cmocka_unit_test(a_cliff_does_not_keep_a_walker_from_the_face_under_it),
         cmocka_unit_test(a_walker_between_a_ledge_and_a_wall_can_follow_the_wall),
+        cmocka_unit_test(a_walker_follows_a_wall_where_a_shelf_pinches_out),
+        cmocka_unit_test(a_ledge_does_not_slow_a_walker_that_rounds_a_post),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
+        cmocka_unit_test(a_walker_leaves_a_platform_across_a_groove),
+        cmocka_unit_test(a_walker_gets_back_over_a_strip_that_would_not_bear_it),
         cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
         cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
+        cmocka_unit_test(a_walker_that_runs_onto_a_tilted_slab_does_not_hover),
         cmocka_unit_test(the_plane_of_a_face_ahead_does_not_throw_a_walker_back),
         cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
         cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),

@@ -15,6 +15,9 @@ enum { MAX_ITERATIONS = 12, MAX_STEPS = 8 };
 /* Of the touching distance: how far past its rim a ledge holds the feet. There it is seen in every stride. */
 #define LEDGE_MARGIN_SHARE 0.5f
 
+/* A rim and a wall form a narrow wedge if they meet at under 45 degrees. */
+#define MIN_WEDGE_COSINE 0.7f
+
 /* A step's plane tells how far it lifts a shape only if it is not too steep, and the lift is small. */
 #define MIN_LIFTING_NORMAL 0.3f
 #define MAX_PLANE_LIFT_RADII 0.05f
@@ -41,7 +44,8 @@ struct attempt {
     vec3 wanted; /* the movement */
     vec3 feet;
     struct constraints constraints;
-    uint32_t ground; /* the contact that bears it, or NO_CONTACT */
+    uint32_t ground;       /* the contact that bears it, or NO_CONTACT */
+    uint32_t lifting_edge; /* the contact that raised it in the last iteration, or NO_CONTACT */
     bool has_groove;
     struct half_space groove; /* for movements */
     uint32_t step_count, steps_gather_count;
@@ -194,10 +198,21 @@ static float lowest_followed(const struct attempt *attempt) {
            character_slop(character);
 }
 
+/* An edge's plane lifts the shape a little too far, and there the contact may be the cone's, which is no
+ * ground. Unless that is known as a step, the feet would drop back into the edge, and so on without end. */
+static void follow_lifting_edge(struct attempt *attempt) {
+    const uint32_t index = attempt->lifting_edge;
+    if (index != NO_CONTACT && attempt->character->body.contacts.kind[index] == CONTACT_CONE &&
+        !known_step(attempt, index))
+        (void)learn_step(attempt, index);
+    attempt->lifting_edge = NO_CONTACT;
+}
+
 /* Sets the feet on the ground, if that is near. False if their height is only an estimate. */
 static bool meet_ground(struct attempt *attempt) {
     struct collider *body = &attempt->character->body;
     if (attempt->stride->mode == MOTION_FREE) return true;
+    follow_lifting_edge(attempt);
     struct bearing bearing = highest_bearing(attempt);
     /* Until the feet are on their face, what lies under it is not hidden, and may seem to bear them. */
     const uint32_t face = body->face;
@@ -220,8 +235,11 @@ static bool meet_ground(struct attempt *attempt) {
     const float shift = fabsf(attempt->feet.z - before);
     if (shift > 0.0f) collider_shift(body, attempt->feet);
     if (shift <= slop || is_under_face) return !is_under_face;
-    return attempt->ground != NO_CONTACT && body->contacts.kind[attempt->ground] == CONTACT_FEET &&
-           shift < body->reach;
+    if (attempt->ground == NO_CONTACT) return false;
+    const uint32_t kind = body->contacts.kind[attempt->ground];
+    if (kind == CONTACT_EDGE && attempt->feet.z > before && attempt->stride->mode == MOTION_WALKING)
+        attempt->lifting_edge = attempt->ground;
+    return kind == CONTACT_FEET && shift < body->reach;
 }
 
 /* ---- Walls ---- */
@@ -355,14 +373,31 @@ static bool passes_over(const struct attempt *attempt, const struct ledge *ledge
            !ledge->touches;
 }
 
-static bool meets_solid_wall(const struct attempt *attempt) {
-    for (uint32_t i = 0; i < attempt->constraints.count; i++)
-        if (!attempt->constraints.walls[i].is_ledge) return true;
+/* Whether a wall is just behind the rim. One that curves away is near, though no stride along it touches it.
+ */
+static bool is_near_wall(const struct attempt *attempt, const struct ledge *ledge) {
+    const struct collider *body = &attempt->character->body;
+    for (uint32_t n = 0; n < body->near_count; n++) {
+        const uint32_t i = body->near[n];
+        if (body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
+            body->contacts.normal[2][i] < MIN_LIFTING_NORMAL && !known_step(attempt, i) &&
+            vec_dot(contact_normal(body, i), ledge->outward) > MIN_WEDGE_COSINE)
+            return true;
+    }
     return false;
 }
 
-/* A character that starts well beyond the rim goes no farther, unless it stands on something else. It may
- * also follow a wall, since that can bar every way that leads straight in. */
+/* A wall may bar every way straight in from beyond a rim, so there a walker may follow any wall. It may also
+ * follow one out over a rim that meets it in a narrow wedge, since it could have come in that way. */
+static bool follows_wall(const struct attempt *attempt, const struct ledge *ledge, bool is_beyond) {
+    const struct constraints *constraints = &attempt->constraints;
+    for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
+        if (!wall->is_ledge && (is_beyond || vec_dot(wall->line.normal, ledge->outward) > MIN_WEDGE_COSINE))
+            return true;
+    return is_beyond && is_near_wall(attempt, ledge);
+}
+
+/* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
 static enum outcome meet_ledge(struct attempt *attempt) {
     struct character *character = attempt->character;
     struct ledge ledge;
@@ -374,7 +409,7 @@ static enum outcome meet_ledge(struct attempt *attempt) {
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * character_touch(character);
     const bool is_beyond = limit > character_touch(character);
     if (!ledge.bears && (is_beyond || passes_over(attempt, &ledge))) return OUTCOME_CLEAR;
-    if (is_beyond && meets_solid_wall(attempt)) return OUTCOME_CLEAR;
+    if (follows_wall(attempt, &ledge, is_beyond)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = is_beyond ? 0.0f : limit,
                               .is_ledge = true};
@@ -383,14 +418,16 @@ static enum outcome meet_ledge(struct attempt *attempt) {
 
 /* ---- An attempt ---- */
 
-/* The plane of a wall that is met far into a stride may pass behind the stride's start, though the wall does
- * not. A tiny stride is exempt, so that a character can still be moved out of a wall that it starts in. */
+/* The plane of a wall that is met during a stride may pass behind the stride's start, though the wall does
+ * not. A character that wants to stand is exempt, so that it can still be moved out of a wall that it starts
+ * in. */
 static bool is_thrown_back(const struct attempt *attempt) {
-    const vec3 wanted = attempt->wanted, movement = vec_sub(attempt->feet, attempt->stride->from);
-    const float progress = movement.x * wanted.x + movement.y * wanted.y;
-    if (progress >= 0.0f || attempt->stride->mode != MOTION_WALKING) return false;
-    const float length = vec_level_length(wanted), allowance = 2.0f * character_touch(attempt->character);
-    return length > allowance && progress < -allowance * length;
+    const vec3 wanted = attempt->wanted,
+               correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
+    const float squared = wanted.x * wanted.x + wanted.y * wanted.y;
+    if (correction.x * correction.x + correction.y * correction.y <= squared) return false;
+    return attempt->stride->mode == MOTION_WALKING && squared > 0.0f &&
+           vec_level_length(correction) > sqrtf(squared) + 2.0f * character_touch(attempt->character);
 }
 
 /* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
@@ -443,7 +480,10 @@ static enum outcome iterate(struct attempt *attempt) {
     if (!character_collide(character, attempt->feet, drop_from(attempt, attempt->feet.z),
                            attempt->stride->time))
         return character->overlaps.count > 0 ? OUTCOME_NO_ROOM : OUTCOME_OVERFLOW;
-    if (attempt->steps_gather_count != character->body.gather_count) attempt->step_count = 0;
+    if (attempt->steps_gather_count != character->body.gather_count) {
+        attempt->step_count = 0;
+        attempt->lifting_edge = NO_CONTACT;
+    }
     attempt->steps_gather_count = character->body.gather_count;
 
     const float before = attempt->feet.z;
@@ -470,7 +510,7 @@ static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
     struct constraints *constraints = &attempt->constraints;
     attempt->wanted = wanted;
     attempt->feet = vec_add(stride->from, wanted);
-    attempt->ground = NO_CONTACT;
+    attempt->ground = attempt->lifting_edge = NO_CONTACT;
     attempt->has_groove = false;
     attempt->step_count = attempt->steps_gather_count = constraints->count = 0;
     constraints->mode = stride->mode;
@@ -633,6 +673,28 @@ static bool may_leave_ground(const struct attempt *attempt, const struct support
     return !has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
 }
 
+/* A long stride can carry a walker over a narrow strip that would not bear it. One that stays on the ground
+ * cannot get back over that from rest, so it tries longer strides before it stops. False if none ends
+ * standing. */
+static bool stride_over(struct attempt *attempt, struct stride_result *result) {
+    static const float lengths_radii[] = {0.1f, 0.25f};
+    const struct stride *stride = attempt->stride;
+    const vec3 wanted = attempt->wanted;
+    if (!stride->ledges.holds || stride->is_on_face || attempt->character->overlaps.count > 0 ||
+        vec_level_length(wanted) < character_slop(attempt->character))
+        return false;
+    for (uint32_t i = 0; i < sizeof lengths_radii / sizeof *lengths_radii; i++) {
+        const float length = lengths_radii[i] * attempt->character->body.shape.radius;
+        if (length <= vec_level_length(wanted)) continue;
+        const vec3 longer = vec_raised(vec_scale(vec_level_direction(wanted), length), wanted.z);
+        if (run_attempt(attempt, longer) == OUTCOME_CLEAR &&
+            vec_dot(vec_sub(attempt->feet, stride->from), vec_level_direction(wanted)) > 0.5f * length &&
+            finish_attempt(attempt, result) && is_standing(&result->support))
+            return true;
+    }
+    return false;
+}
+
 bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result) {
     struct overlap_summary summary = {.is_buried = false};
     character->overlaps.count = 0;
@@ -655,7 +717,6 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome == OUTCOME_OVERFLOW) return false;
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
-    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support)
-               ? true
-               : stop(&attempt, result);
+    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support) ||
+           stride_over(&attempt, result) || stop(&attempt, result);
 }
