@@ -57,7 +57,7 @@ static float nearest_height(const struct posed_solid *posed, vec3 base, float sp
     for (uint32_t i = 0; i < MAX_GUESSES; i++) {
         height = low + (high - low) * (low_slope / (low_slope - high_slope));
         const vec3 offset = offset_from_solid(posed, vec_raised(base, height));
-        if (offset.z * offset.z <= 1e-6f * vec_dot(offset, offset)) break;
+        if (offset.z * offset.z <= 1e-7f * vec_dot(offset, offset)) break;
         *(offset.z < 0.0f ? &low : &high) = height;
         *(offset.z < 0.0f ? &low_slope : &high_slope) = offset.z;
         if (i > 0) *(offset.z < 0.0f ? &high_slope : &low_slope) *= 0.5f;
