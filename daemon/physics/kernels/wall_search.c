@@ -148,35 +148,55 @@ INLINE void origin_of(const struct walkers *walkers, uint32_t lane, double origi
     for (uint32_t axis = 0; axis < 3; axis++) origin[axis] = walkers->origins[axis][lane];
 }
 
+/* The solid is no step lower than this. A convex solid that holds a point just behind its contact's plane
+ * rises all the way from the contact to that point, so a side that leans is tried at the height of a step. */
+static float top_of_solid(const struct walkers *walkers, uint32_t lane, const struct posed_solid *posed,
+                          const struct part_contact *contact) {
+    if (is_column(posed->solid)) return posed->centre.z + posed->solid->half.z;
+    const float touch = walkers->crowd->rules.touch_distance, level_part = vec_level_length(contact->normal);
+    const float step_height = float_in(&walkers->step_height, lane);
+    const float top = vec_level_length(contact->point) * float_in(&walkers->slope, lane) + step_height + 2.0f * touch;
+    if (contact->point.z >= top || level_part <= most(contact->normal.z * float_in(&walkers->slope_tangent, lane), MIN_SLOPE_NORMAL))
+        return contact->point.z;
+    const float run = (top - contact->point.z) * contact->normal.z / level_part + 0.1f * step_height;
+    vec3 behind = vec_add_scaled(contact->point, contact->normal, -run / level_part);
+    behind.z = top;
+    return vec_length(offset_from_solid(posed, behind)) == 0.0f ? top : contact->point.z;
+}
+
 /* One that moves fast leaves the walker to the controller, as an overlap does. One that moves slowly and is
  * not met counts as nearer by its travel, and as no wall. */
+static void collide_solid(const struct walkers *walkers, uint32_t lane, const struct solid *solid,
+                          struct candidate_contacts *round) {
+    double origin[3];
+    origin_of(walkers, lane, origin);
+    struct posed_solid posed;
+    pose_solid(&posed, solid, origin, 0.0f);
+    const struct character_shape shape = {
+        float_in(&walkers->capsule.radius, lane), float_in(&walkers->capsule.spine, lane),
+        float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
+    const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
+    const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
+    if (contact.gap - travel >= float_in(&walkers->reach, lane)) return;
+
+    const bool is_met = solid->moving && contact.gap - travel < LINE_GAP_RADII * shape.radius;
+    const float gap = is_met ? contact.gap : contact.gap - travel;
+    set_float_in(&round->contacts.gap, lane, travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP : gap);
+    set_vector_in(&round->contacts.normal, lane, contact.normal);
+    set_vector_in(&round->contacts.point, lane, contact.point);
+    set_word_in(&round->contacts.kind, lane, contact.kind);
+    set_word_in(&round->id, lane, solid->id);
+    set_word_in(&round->is_met, lane, 0U - is_met);
+    const bool may_be_wall = (is_met || !solid->moving) && contact.kind != CONTACT_INSIDE;
+    set_float_in(&round->top, lane, may_be_wall ? top_of_solid(walkers, lane, &posed, &contact) : -FAR_GAP);
+}
+
 NEVER_INLINE static void collide_solids(const struct walkers *walkers, uint32_t chosen,
                                         struct candidate_contacts *round) {
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
         const struct solid *solid = solid_of(walkers->crowd, word_in(&round->pieces, lane));
-        if (!(solid->layer & word_in(&walkers->mask, lane))) continue;
-        double origin[3];
-        origin_of(walkers, lane, origin);
-        struct posed_solid posed;
-        pose_solid(&posed, solid, origin, 0.0f);
-        const struct character_shape shape = {
-            float_in(&walkers->capsule.radius, lane), float_in(&walkers->capsule.spine, lane),
-            float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
-        const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
-        const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
-        if (contact.gap - travel >= float_in(&walkers->reach, lane)) continue;
-        const bool is_met = solid->moving && contact.gap - travel < LINE_GAP_RADII * shape.radius;
-        set_float_in(&round->contacts.gap, lane,
-                     travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP
-                                                             : contact.gap - (is_met ? 0.0f : travel));
-        set_word_in(&round->is_met, lane, 0U - is_met);
-        set_vector_in(&round->contacts.normal, lane, contact.normal);
-        set_vector_in(&round->contacts.point, lane, contact.point);
-        set_word_in(&round->contacts.kind, lane, contact.kind);
-        set_word_in(&round->id, lane, solid->id);
-        const float top = is_column(solid) ? posed.centre.z + solid->half.z : contact.point.z;
-        set_float_in(&round->top, lane, solid->moving && !is_met ? -FAR_GAP : top);
+        if (solid->layer & word_in(&walkers->mask, lane)) collide_solid(walkers, lane, solid, round);
     }
 }
 
