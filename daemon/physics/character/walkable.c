@@ -276,7 +276,9 @@ static bool covers_search(const struct character *character, const struct riser 
  * probes. The body's own may end too soon, so the probe then gathers the rest. */
 static bool is_long_slope(struct character *character, const struct riser *riser,
                           const struct tread_search *search) {
-    if (character->body.count == character->body.first_triangle) return false;
+    /* Probes also see a tread that is just beside the section. A walker that stays on the ground could be
+     * trapped without that support. */
+    if (character->view.needs_ledges || character->body.count == character->body.first_triangle) return false;
     const struct section_point end = climb_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
     if (covers_search(character, riser, search, end)) return true;
     if (end.z == 0.0f) return false;
