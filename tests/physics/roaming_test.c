@@ -405,6 +405,12 @@ static void a_rim_bears_a_walker_beside_a_pillar(void **state) {
     assert_int_equal(run.fault_count, 0);
 }
 
+static void a_walker_between_a_wall_and_an_overhang_reports_no_speed(void **state) {
+    (void)state;
+    roam_on_generated(101);
+    assert_int_equal(run.fault_count, 0);
+}
+
 static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
     (void)state;
     const uint64_t end = run.first_seed + effort(run.seed_count);
@@ -425,7 +431,9 @@ int main(int argc, char **argv) {
         run.mesh_count = (uint32_t)argc - 3;
         run.meshes = argv + 3;
     }
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_rim_bears_a_walker_beside_a_pillar),
-                                       cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rim_bears_a_walker_beside_a_pillar),
+        cmocka_unit_test(a_walker_between_a_wall_and_an_overhang_reports_no_speed),
+        cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -527,6 +527,16 @@ static bool flies_freely(struct character *character, const struct character_mov
     return true;
 }
 
+/* The kernels may have slid a walker along one wall of a wedge, and the strides back along the other. It then
+ * has speed but has gone nowhere. */
+static bool is_wedged(const struct character *character, const struct character_move *move,
+                      const struct character_state *state, vec3 from) {
+    return state->wall_count > 0 && is_standing(&state->support) && character->body.top_speed == 0.0f &&
+           move->profile->motion.restitution == 0.0f && !state->may_overlap &&
+           vec_level_length(vec_sub(state->feet, from)) <
+               0.1f * character->view.rules->h * vec_level_length(move->velocity);
+}
+
 void character_move(struct character *character, struct character_move *move, struct character_state *state) {
     const struct rules *rules = character->view.rules;
     const uint32_t work_before = character_work(character);
@@ -540,6 +550,7 @@ void character_move(struct character *character, struct character_move *move, st
     }
     if (flies_freely(character, move, state)) return;
 
+    const vec3 from = state->feet;
     struct journey left = {vec_sub(move->target, state->feet), rules->h, MAX_STRIDES};
     while (left.time > 0.0f) {
         if (character_work(character) - work_before <= MAX_SUBSTEP_WORK &&
@@ -551,6 +562,7 @@ void character_move(struct character *character, struct character_move *move, st
         assume_support(state, !character->flies);
         return;
     }
+    if (is_wedged(character, move, state, from)) move->velocity.x = move->velocity.y = 0.0f;
     move->velocity = vec_limit(move->velocity, rules->top_speed);
     state->may_overlap |= state->feet.z > max_height;
     state->feet.z = least(state->feet.z, max_height);

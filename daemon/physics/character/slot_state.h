@@ -13,8 +13,8 @@
 struct ground_group {
     /* How far from its anchor an agent may go before the controller takes it. Negative for every substep. */
     alignas(64) float limit[GROUP_SLOTS];
-    /* With STATUS_RESTING: how far it may end the frame from its start, and need nothing more than the height of
-     * its heightfield. */
+    /* With STATUS_RESTING: how far it may end the frame from its start, and need nothing more than the height
+     * of its heightfield. */
     float end_limit[GROUP_SLOTS];
     uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: its index, or MESH_SURFACE */
     /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed.

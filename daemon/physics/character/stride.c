@@ -500,8 +500,9 @@ static float expected_rise(const struct attempt *attempt) {
     const float on_plane = vec_dot(gradient, attempt->wanted), slope = vec_level_length(gradient);
     if (attempt->stride->is_on_face || slope < 0.01f) return on_plane;
     const float radius = attempt->character->body.shape.radius, height = radius / sqrtf(1.0f + slope * slope);
-    const float distance = slope * height - on_plane / slope;
-    return fabsf(distance) < 0.9f * radius ? sqrtf(radius * radius - distance * distance) - height : on_plane;
+    const float nearer = on_plane / slope,
+                squared = height * height + nearer * (2.0f * slope * height - nearer);
+    return squared > 0.2f * radius * radius ? sqrtf(squared) - height : on_plane;
 }
 
 static enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {

@@ -129,7 +129,8 @@ INLINE void sweep_block(struct crowd *crowd, const struct block_pairs *pairs, st
     const words grounded = is_grounded(crowd, slot, bodies.velocity.z);
     const lanes3 free = where3(words_lack(bodies.traits, TRAIT_KINEMATIC), add3(own, step));
     const struct wall_lines walls = load_first_walls(crowd, slot);
-    const lanes3 nudge = limit3(unblocked(crowd, slot, crowd->has_scenery ? &walls : NULL, grounded, free), bodies.radius);
+    const lanes3 nudge =
+        limit3(unblocked(crowd, slot, crowd->has_scenery ? &walls : NULL, grounded, free), bodies.radius);
     const lanes parts[4] = {nudge.x, nudge.y, nudge.z, lanes_zero()};
     rows_store4(&crowd->nudges[~crowd->sweep & 1U][slot], parts);
 }

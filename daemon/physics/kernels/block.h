@@ -42,8 +42,8 @@ INLINE void prefetch_lines(const void *first, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
 }
 
-/* Slots run along x in rows, so the blocks that follow are likely to read on from a lane's cell, in its row of
- * cells and the next. Earlier rows are in the cache. */
+/* Slots run along x in rows, so the blocks that follow are likely to read on from a lane's cell, in its row
+ * of cells and the next. Earlier rows are in the cache. */
 INLINE void prefetch_along_rows(const void *cell, size_t cell_bytes, size_t row_cells) {
     enum { CELLS_AHEAD = 48 };
     prefetch_lines((const char *)cell + CELLS_AHEAD * cell_bytes, LANE_COUNT * cell_bytes);

@@ -88,7 +88,8 @@ struct buckets {
 INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
     uint32_t indices[LANE_COUNT];
     store_indices(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
-    if (tier->row_pitch != HASH_PITCH) prefetch_along_rows(&tier->buckets[indices[0]], sizeof *tier->buckets, tier->row_pitch);
+    if (tier->row_pitch != HASH_PITCH)
+        prefetch_along_rows(&tier->buckets[indices[0]], sizeof *tier->buckets, tier->row_pitch);
     lanes row[4];
     rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
     const words first = lanes_bits(row[0]), counts = lanes_bits(row[1]), tag = counts >> 16 & UINT8_MAX;
@@ -152,7 +153,8 @@ INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
         const struct cell_search search = {float_in(&scan->x, lane),      float_in(&scan->y, lane),
                                            float_in(&scan->radius, lane), word_in(&scan->bottom, lane),
                                            word_in(&scan->span, lane),    word_in(&scan->key, lane)};
-        candidates->counts[lane] = list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
+        candidates->counts[lane] =
+            list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
                          candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
     }
 }
@@ -190,9 +192,16 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     const words bottom = shift_down(search->bottom, PART_HEIGHT_SHIFT);
     if (candidates->scan_count == MAX_PENDING_SCANS) finish_scans(candidates);
     struct scan *scan = &candidates->scans[candidates->scan_count++];
-    *scan = (struct scan){.x = x, .y = y, .radius = radius, .bottom = bottom,
-                          .span = shift_down(search->top, PART_HEIGHT_SHIFT) - bottom, .key = key, .first = buckets.first,
-                          .end = buckets.end - (search->skips_gentle & buckets.gentle_count), .grid = grid, .chosen = mask_bits(chosen)};
+    *scan = (struct scan){.x = x,
+                          .y = y,
+                          .radius = radius,
+                          .bottom = bottom,
+                          .span = shift_down(search->top, PART_HEIGHT_SHIFT) - bottom,
+                          .key = key,
+                          .first = buckets.first,
+                          .end = buckets.end - (search->skips_gentle & buckets.gentle_count),
+                          .grid = grid,
+                          .chosen = mask_bits(chosen)};
     prefetch_scan(scan);
 }
 

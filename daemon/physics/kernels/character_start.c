@@ -299,7 +299,8 @@ INLINE void prefetch_triangle(const struct mesh_triangle *triangle) {
     PREFETCH_FAR(&triangle->mesh);
 }
 
-NEVER_INLINE static void queue_walkers(struct start_task *task, const struct starters *block, uint32_t chosen) {
+NEVER_INLINE static void queue_walkers(struct start_task *task, const struct starters *block,
+                                       uint32_t chosen) {
     const lanes slope = max_slope(block);
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);

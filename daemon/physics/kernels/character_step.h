@@ -206,7 +206,8 @@ NEVER_INLINE static void call_controller(const struct stepper *stepper, const st
  * so it may be asked before they act. */
 INLINE bool stays_within_limits(const struct stepper *stepper, uint32_t slot, const struct motion *motion) {
     const struct crowd *crowd = stepper->crowd;
-    const lanes limit = lanes_load(is_last_substep(stepper) ? GROUND(crowd, slot, end_limit) : GROUND(crowd, slot, limit));
+    const lanes limit =
+        lanes_load(is_last_substep(stepper) ? GROUND(crowd, slot, end_limit) : GROUND(crowd, slot, limit));
     return !mask_any(is_past(1.001f * dot_of(true, motion->moved, motion->moved), limit));
 }
 

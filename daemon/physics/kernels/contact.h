@@ -54,7 +54,8 @@ INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules
                                 lanes_load(OWN(crowd, slot, leverage)),
                                 swept_by_avbd,
                                 false,
-pairs, NULL};
+                                pairs,
+                                NULL};
 }
 
 INLINE const struct nudge *final_nudges(const struct crowd *crowd) {

@@ -53,7 +53,8 @@ INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {
 }
 
 INLINE struct wall_lines load_first_walls(const struct crowd *crowd, uint32_t slot) {
-    return any_with_status(crowd, slot, STATUS_AT_WALL) ? load_wall_lines(crowd, slot, 0) : (struct wall_lines){.x = lanes_zero()};
+    return any_with_status(crowd, slot, STATUS_AT_WALL) ? load_wall_lines(crowd, slot, 0)
+                                                        : (struct wall_lines){.x = lanes_zero()};
 }
 
 INLINE void bear_push(const struct rules *rules, const struct wall_lines *lines, lanes3 place, lanes3 *push) {
@@ -64,7 +65,8 @@ INLINE void bear_push(const struct rules *rules, const struct wall_lines *lines,
 }
 
 /* A push, less what the ground and the walls bear. The first walls are NULL if there are none. */
-INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, const struct wall_lines *first_walls, words grounded, lanes3 push) {
+INLINE lanes3 unblocked(const struct crowd *crowd, uint32_t slot, const struct wall_lines *first_walls,
+                        words grounded, lanes3 push) {
     push.z = lanes_select(grounded, lanes_positive(push.z), push.z);
     if (!first_walls) return push;
     const lanes3 place = load3(OWN3(crowd, slot, moved));

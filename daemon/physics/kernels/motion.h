@@ -93,8 +93,8 @@ INLINE lanes taken_by_avbd(const struct pair_source *source, const struct contac
 INLINE struct response respond(const struct pair_source *source, const struct contacts *sums, words on_floor,
                                lanes budget, lanes fall_speed) {
     const struct rules *rules = source->rules;
-    const lanes3 push =
-        unblocked(source->crowd, source->slot, source->first_walls, on_floor, sum_to_lanes(sums->push, rules->push_part));
+    const lanes3 push = unblocked(source->crowd, source->slot, source->first_walls, on_floor,
+                                  sum_to_lanes(sums->push, rules->push_part));
     const lanes size = length_of(source->level, push), load = words_to_lanes(sums->load) * rules->push_part;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 

@@ -84,7 +84,8 @@ INLINE lanes landed_height(const struct rules *rules, words chosen, lanes ground
 }
 
 /* Sets the chosen on their heightfields, and gives them their normals. */
-INLINE void land_on_fields(const struct crowd *crowd, uint32_t slot, words chosen, lanes3 *moved, lanes3 *normal) {
+INLINE void land_on_fields(const struct crowd *crowd, uint32_t slot, words chosen, lanes3 *moved,
+                           lanes3 *normal) {
     const uint32_t *indices = GROUND(crowd, slot, field);
     while (mask_any(chosen)) {
         const uint32_t index = indices[lowest_bit(mask_bits(chosen))];

@@ -16,7 +16,7 @@ struct passage {
     struct urges urges;
     struct motion motion;
     words contact_count, supported;
-    lanes squeeze; /* only in the last substep */
+    lanes squeeze;                 /* only in the last substep */
     struct wall_lines first_walls; /* only with scenery */
     struct block_pairs pairs;
     bool level;
@@ -203,7 +203,8 @@ INLINE bool keeps_its_height(const struct stepper *stepper, const struct passage
     const struct crowd *crowd = stepper->crowd;
     const uint32_t slot = passage->pairs.slot;
     if (!passage->level || crowd->has_events) return false;
-    return !crowd->has_scenery || (!mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
+    return !crowd->has_scenery ||
+           (!mask_any(words_lack(words_load(OWN(crowd, slot, status)), STATUS_RESTING)) &&
             stays_within_limits(stepper, slot, &passage->motion));
 }
 

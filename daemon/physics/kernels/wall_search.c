@@ -155,8 +155,10 @@ static float top_of_solid(const struct walkers *walkers, uint32_t lane, const st
     if (is_column(posed->solid)) return posed->centre.z + posed->solid->half.z;
     const float touch = walkers->crowd->rules.touch_distance, level_part = vec_level_length(contact->normal);
     const float step_height = float_in(&walkers->step_height, lane);
-    const float top = vec_level_length(contact->point) * float_in(&walkers->slope, lane) + step_height + 2.0f * touch;
-    if (contact->point.z >= top || level_part <= most(contact->normal.z * float_in(&walkers->slope_tangent, lane), MIN_SLOPE_NORMAL))
+    const float top =
+        vec_level_length(contact->point) * float_in(&walkers->slope, lane) + step_height + 2.0f * touch;
+    if (contact->point.z >= top ||
+        level_part <= most(contact->normal.z * float_in(&walkers->slope_tangent, lane), MIN_SLOPE_NORMAL))
         return contact->point.z;
     const float run = (top - contact->point.z) * contact->normal.z / level_part + 0.1f * step_height;
     vec3 behind = vec_add_scaled(contact->point, contact->normal, -run / level_part);

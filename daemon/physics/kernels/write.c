@@ -52,14 +52,17 @@ INLINE struct ground level_ground(words status) {
     return (struct ground){.normal.z = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
 }
 
-/* Those that the last substep has left on a heightfield get their height here, where their feet are read anyway.
+/* Those that the last substep has left on a heightfield get their height here, where their feet are read
+ * anyway.
  */
 INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
     const words status = words_load(OWN(crowd, slot, status));
     lanes3 normal = level_ground(status).normal;
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
-    const words on_field = words_have(status, STATUS_ON_SURFACE) & ~words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
-    if (mask_any(on_geometry & ~on_field)) normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
+    const words on_field = words_have(status, STATUS_ON_SURFACE) &
+                           ~words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
+    if (mask_any(on_geometry & ~on_field))
+        normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
     if (mask_any(on_field)) {
         lanes3 moved = load3(OWN3(crowd, slot, moved));
         land_on_fields(crowd, slot, on_field, &moved, &normal);
@@ -79,7 +82,8 @@ INLINE void find_grounds(const struct crowd *crowd, const struct batch *batch, s
 }
 
 /* The ground is NULL in a frame without scenery. */
-INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const struct ground *found, struct endings *endings) {
+INLINE void find_endings(const struct crowd *crowd, uint32_t slot, const struct ground *found,
+                         struct endings *endings) {
     const struct rules *rules = &crowd->rules;
     const struct bodies own = load_block(&crowd->slots, slot, rules->substeps & 1U);
     const words status = words_load(OWN(crowd, slot, status));
@@ -115,7 +119,8 @@ INLINE uint64_t write_result(jostle_result *results, struct entry member, const 
                       (uint16_t)(endings->third[lane].contacts_and_carry >> 16));
 }
 
-INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot, const struct ground *ground, bool streams) {
+INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot,
+                            const struct ground *ground, bool streams) {
     struct endings endings;
     find_endings(crowd, slot, ground, &endings);
     const double *const feet[3] = {endings.feet[0], endings.feet[crowd->rules.y_axis],
@@ -141,7 +146,8 @@ void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     if (crowd->has_scenery) find_grounds(crowd, batch, grounds);
     uint64_t hash = 0;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
-        const struct ground *ground = crowd->has_scenery ? &grounds[(slot - batch->first_slot) / LANE_COUNT] : NULL;
+        const struct ground *ground =
+            crowd->has_scenery ? &grounds[(slot - batch->first_slot) / LANE_COUNT] : NULL;
         if (!ground) prefetch_groups(crowd, slot);
         hash += streams ? write_block(crowd, slot, batch->end_slot, ground, true)
                         : write_block(crowd, slot, batch->end_slot, ground, false);
