@@ -346,9 +346,9 @@ static bool read_riser(const struct character *character, uint32_t index, vec3 f
         .is_rim = kind == CONTACT_CONE,
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct solid *solid = contact_solid(body, index);
-    const bool is_column = solid && solid->upright && solid->shape != JOSTLE_SHAPE_SPHERE && !solid->moving;
-    const float top =
-        is_column ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z : point.z;
+    const float top = solid && is_column(solid)
+                          ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z
+                          : point.z;
     return top <= riser->max_base + character->step_height + character_touch(character);
 }
 

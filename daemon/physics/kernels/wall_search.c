@@ -5,9 +5,8 @@
 #include "daemon/physics/kernels/level_triangles.h"
 
 /* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. That
- * error grows with the square of the way, so only a walker with no more range gets lines that it is not yet
- * at.
- */
+ * error grows with the square of the distance walked. So only a walker with less range than this gets a line
+ * for a wall that it does not yet touch. */
 #define SPECULATIVE_RANGE_RADII 0.5f
 
 /* A wall whose normal has less of an upward part does not lean. */
@@ -225,14 +224,13 @@ struct edge_choice {
     lanes3 normal;
 };
 
-/* Of the edges that touch it from below, the one that bears it most directly. */
+/* Of the triangles that touch it from below, the one that bears it most directly. */
 INLINE struct edge_choice choose_edge(const struct search *search) {
     const float flush = crack_width(&search->walkers.crowd->rules);
     struct edge_choice best = {.normal.z = lanes_splat(MIN_SLOPE_NORMAL)};
     for (uint32_t i = 0; i < search->round_count && mask_any(search->walkers.seeks_edge); i++) {
         const struct triangle_contacts *contacts = &search->rounds[i].contacts;
         const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
-
                              ~search->rounds[i].is_solid & lanes_less(best.normal.z, contacts->normal.z);
         best =
             (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
@@ -399,6 +397,7 @@ INLINE struct clearances find_clearances(struct search *search) {
 
 /* ---- A block ---- */
 
+/* As wall_along_ground. */
 INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, const float gradient[2]) {
     const vec3 normal = vector_in(&wall->normal, lane),
                level = {normal.x + normal.z * gradient[0], normal.y + normal.z * gradient[1], 0.0f};
