@@ -18,6 +18,6 @@ void level_unpack_release(jostle_geometry *geometry);
 /* What a level is known by. Its first word is the hash that games see. */
 struct digest level_digest(const void *blob, uint64_t size_bytes, float units_per_metre, uint32_t up_axis);
 
-/* About the least memory that the built level keeps, from its counts alone. The grid grows with the parts'
- * sizes, so level_build may take up to about four times as much, and 4 MiB more. */
+/* About the least memory that the built level keeps, from its counts alone. Its grids grow with the parts'
+ * sizes. */
 uint64_t level_build_estimate(const jostle_geometry *geometry);

@@ -42,28 +42,43 @@ static bool reserve(struct shelf *shelf, uint64_t *reserved_bytes, uint64_t want
     if (fits) *reserved_bytes = wanted_bytes;
     shelf->usage.used_bytes = others_bytes + *reserved_bytes;
     pthread_mutex_unlock(&shelf->lock);
-    return fits || refuse(problem,
-                          "the level needs %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
-                          "destroy a level, or raise capacity.level_mib",
-                          (double)wanted_bytes / BYTES_PER_MIB, (double)left_bytes / BYTES_PER_MIB,
-                          (double)limit_bytes / BYTES_PER_MIB);
+    return fits ||
+           refuse(problem,
+                  "the level needs at least %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
+                  "destroy a level, or raise capacity.level_mib",
+                  (double)wanted_bytes / BYTES_PER_MIB, (double)left_bytes / BYTES_PER_MIB,
+                  (double)limit_bytes / BYTES_PER_MIB);
+}
+
+struct reservation {
+    struct shelf *shelf;
+    uint64_t size_bytes;
+    bool was_refused;
+};
+
+static bool grow_reservation(void *context, uint64_t size_bytes, struct problem *problem) {
+    struct reservation *reservation = context;
+    reservation->was_refused = size_bytes > reservation->size_bytes &&
+                               !reserve(reservation->shelf, &reservation->size_bytes, size_bytes, problem);
+    return !reservation->was_refused;
 }
 
 static enum refusal build_within_limit(struct shelf *shelf, const struct level_source *source,
                                        const jostle_geometry *geometry, struct level **level,
                                        struct problem *problem) {
-    uint64_t reserved_bytes = 0;
+    struct reservation reservation = {.shelf = shelf};
     /* Reserving more than the level will keep would make levels that fit in one order fail in another, as
      * after a restart. */
-    if (!reserve(shelf, &reserved_bytes, level_build_estimate(geometry), problem)) return REFUSAL_CAPACITY;
+    if (!grow_reservation(&reservation, level_build_estimate(geometry), problem)) return REFUSAL_CAPACITY;
     errno = 0;
-    *level = level_build(geometry, source->units_per_metre, source->up_axis, problem);
-    const enum refusal refusal = *level            ? REFUSAL_CAPACITY
-                                 : errno == ENOMEM ? REFUSAL_SYSTEM
-                                                   : REFUSAL_INVALID;
-    if (*level && reserve(shelf, &reserved_bytes, (*level)->size_bytes, problem)) return REFUSAL_NONE;
+    *level = level_build_within(geometry, source->units_per_metre, source->up_axis,
+                                &(struct level_budget){grow_reservation, &reservation}, problem);
+    const enum refusal refusal = *level || reservation.was_refused ? REFUSAL_CAPACITY
+                                 : errno == ENOMEM                 ? REFUSAL_SYSTEM
+                                                                   : REFUSAL_INVALID;
+    if (*level && reserve(shelf, &reservation.size_bytes, (*level)->size_bytes, problem)) return REFUSAL_NONE;
     level_free(*level);
-    (void)reserve(shelf, &reserved_bytes, 0, problem);
+    (void)reserve(shelf, &reservation.size_bytes, 0, problem);
     return refusal;
 }
 

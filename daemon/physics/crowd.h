@@ -180,6 +180,7 @@ struct crowd {
     struct rules rules;
     struct solver_setup setup;
     uint32_t profile_count;
+    bool has_pairs; /* some profile's mask has some profile's layer */
     uint32_t substep, sweep;
     uint32_t regather_count;
 

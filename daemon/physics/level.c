@@ -35,6 +35,9 @@ struct triangle_source {
 
 struct builder {
     const jostle_geometry *geometry;
+    const struct level_budget *budget; /* or NULL */
+    struct problem *problem;
+    bool is_over_budget;
     struct rules rules;
     struct owned_level *owned;
     struct level *level;
@@ -44,9 +47,16 @@ struct builder {
     struct triangle_source *sources; /* of the triangles that are kept */
 };
 
+static bool may_keep(struct builder *builder, size_t more_bytes) {
+    const struct level_budget *budget = builder->budget;
+    builder->is_over_budget =
+        budget && !budget->allows(budget->context, builder->level->size_bytes + more_bytes, builder->problem);
+    return !builder->is_over_budget;
+}
+
 static void *allocate(struct builder *builder, size_t count, size_t element_bytes) {
     const size_t size_bytes = sizeof(struct block) + count * element_bytes;
-    struct block *block = malloc(size_bytes);
+    struct block *block = may_keep(builder, size_bytes) ? malloc(size_bytes) : NULL;
     if (!block) return NULL;
     block->next = builder->owned->blocks;
     builder->owned->blocks = block;
@@ -181,6 +191,7 @@ static bool add_bvh(struct builder *builder) {
     struct bvh *bvh = bvh_build(builder->pieces, builder->piece_count);
     if (!bvh) return false;
     builder->level->bvh = builder->owned->bvh = bvh;
+    if (!may_keep(builder, bvh_bytes(bvh->node_count))) return false;
     builder->level->size_bytes += bvh_bytes(bvh->node_count);
     return true;
 }
@@ -258,11 +269,12 @@ static bool add_grid(struct builder *builder, const struct part_source *source, 
 static bool add_grids(struct builder *builder) {
     struct level *level = builder->level;
     if (!find_rims(level, &builder->rims)) return false;
-    const struct part_source parts = {outline_part,
-                                      builder,
-                                      builder->rims.count + level->solid_count + level->triangle_count,
-                                      PART_APRON,
-                                      {.per_part = 16, .spare = 1 << 17}};
+    const struct part_source parts = {
+        outline_part,
+        builder,
+        builder->rims.count + level->solid_count + level->triangle_count,
+        PART_APRON,
+        {.per_part = 4, .spare = 12 * (level->solid_count + level->triangle_count) + (1 << 17)}};
     const struct part_source ground = {outline_gentle,
                                        builder,
                                        level->triangle_count - level->first_gentle,
@@ -294,7 +306,7 @@ static bool add_all(struct builder *builder) {
 }
 
 static struct level *build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
-                           struct problem *problem) {
+                           const struct level_budget *budget, struct problem *problem) {
     const struct world_settings settings = {
         .substeps = 1, .solver = JOSTLE_SOLVER_PBD, .units_per_metre = units_per_metre, .up_axis = up_axis};
     if (!check_world_settings(&settings, problem) ||
@@ -305,23 +317,31 @@ static struct level *build(const jostle_geometry *geometry, float units_per_metr
     if (owned) {
         /* Nothing in a level moves, so any dt will do. */
         struct builder builder = {.geometry = geometry,
+                                  .budget = budget,
+                                  .problem = problem,
                                   .rules = rules_for_frame(&settings, 1.0f),
                                   .owned = owned,
                                   .level = &owned->level};
         owned->level.size_bytes = sizeof *owned;
         if (add_all(&builder)) return &owned->level;
         level_free(&owned->level);
+        if (builder.is_over_budget) return NULL;
     }
     refuse(problem, "there is not enough memory for the level");
     return NULL;
 }
 
-struct level *level_build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
-                          struct problem *problem) {
+struct level *level_build_within(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                                 const struct level_budget *budget, struct problem *problem) {
     const float_mode before = float_mode_enter();
-    struct level *level = build(geometry, units_per_metre, up_axis, problem);
+    struct level *level = build(geometry, units_per_metre, up_axis, budget, problem);
     float_mode_leave(&before);
     return level;
+}
+
+struct level *level_build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                          struct problem *problem) {
+    return level_build_within(geometry, units_per_metre, up_axis, NULL, problem);
 }
 
 void level_free(struct level *level) {

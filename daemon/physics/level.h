@@ -74,4 +74,15 @@ struct level {
 struct level *level_build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
                           struct problem *problem);
 
+/* Asked before a level keeps more memory, with the size that it would then have. A refusal sets the problem.
+ */
+struct level_budget {
+    bool (*allows)(void *context, uint64_t size_bytes, struct problem *problem);
+    void *context;
+};
+
+/* The same, but it is also NULL as soon as the budget refuses. */
+struct level *level_build_within(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                                 const struct level_budget *budget, struct problem *problem);
+
 void level_free(struct level *level);

@@ -62,6 +62,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
                           struct problem *problem) {
     crowd->profile_count = crowd->frame.profile_count > 0 ? crowd->frame.profile_count : 1;
     crowd->has_events = crowd->has_ledge_rules = false;
+    uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         const jostle_profile profile = crowd->frame.profile_count > 0
                                            ? crowd->frame.profiles[i]
@@ -72,7 +73,10 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         crowd->profiles[i] = rules_for_profile(settings, &crowd->rules, &profile);
         crowd->has_events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
         crowd->has_ledge_rules |= (profile.flags & JOSTLE_PROFILE_STAYS_ON_GROUND) != 0;
+        layers |= crowd->profiles[i].body.layer;
+        masks |= crowd->profiles[i].body.mask;
     }
+    crowd->has_pairs = (layers & masks) != 0;
     return true;
 }
 
@@ -157,7 +161,7 @@ static enum pass begin_substep(struct crowd *crowd) {
 
 static enum pass end_substep(struct crowd *crowd) {
     if (++crowd->substep == crowd->rules.substeps) return PASS_WRITE;
-    if (!atomic_exchange(&crowd->has_new_strays, false)) return begin_substep(crowd);
+    if (!atomic_exchange(&crowd->has_new_strays, false) || !crowd->has_pairs) return begin_substep(crowd);
     crowd->regather_count++;
     return PASS_ANNOUNCE;
 }

@@ -12,15 +12,33 @@ static const struct lattice {
     float width, pitch;
 } lattices[] = {{0.01f, 0.01f}, {0.25f, 0.25f}, {1, 1}, {3, 3}, {4, 4}, {100, 100}, {1.7f, 500}};
 
-/* A larger estimate would refuse a level that fits, and a smaller one would let a build take too much. */
+struct tally {
+    uint64_t limit_bytes, allowed_bytes;
+};
+
+static bool allow_up_to_limit(void *context, uint64_t size_bytes, struct problem *problem) {
+    struct tally *tally = context;
+    if (size_bytes > tally->limit_bytes) return refuse(problem, "over the limit");
+    tally->allowed_bytes = size_bytes;
+    return true;
+}
+
+/* A larger estimate would refuse a level that fits. What a build takes beyond it must be asked for first. */
 static void assert_estimate_holds(jostle_geometry geometry) {
     geometry.size = sizeof geometry;
     struct problem problem;
-    struct level *level = level_build(&geometry, 1, JOSTLE_UP_Z, &problem);
+    struct tally tally = {.limit_bytes = UINT64_MAX};
+    const struct level_budget budget = {allow_up_to_limit, &tally};
+    struct level *level = level_build_within(&geometry, 1, JOSTLE_UP_Z, &budget, &problem);
     assert_non_null(level);
     const uint64_t estimate = level_build_estimate(&geometry);
     assert_in_range(level->size_bytes, estimate, 4 * estimate + SPARE_BYTES);
+    assert_int_equal(tally.allowed_bytes, level->size_bytes);
     level_free(level);
+
+    tally.limit_bytes = tally.allowed_bytes - 1;
+    assert_null(level_build_within(&geometry, 1, JOSTLE_UP_Z, &budget, &problem));
+    assert_string_equal(problem.text, "over the limit");
 }
 
 static void meshes_take_one_to_four_times_their_estimate(void **state) {

@@ -41,6 +41,15 @@ static void one_fast_agent_does_not_widen_everyones_search(void **state) {
     assert_between(work_of(sim) / work_of(clumps(1, 0, 0)), 1, 1.2);
 }
 
+static void agents_that_all_pass_through_each_other_search_for_no_neighbours(void **state) {
+    (void)state;
+    struct sim *sim = clumps(1, 0, 0);
+    sim->profile_count = 1;
+    sim->profiles[0].layer = 2;
+    sim->profiles[0].mask = 1;
+    assert_between(work_of(sim), 0, 0);
+}
+
 enum wall_kind { FRAME_BOXES, LEVEL_BOXES, LEVEL_TRIANGLES, WALL_KINDS };
 
 /* 10,000 agents walk between 200 walls that are 500 long and 2.5 apart. */
@@ -79,6 +88,7 @@ static void turned_walls_cost_as_walls_on_the_axes_do(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cost_follows_agents_and_not_area),
+        cmocka_unit_test(agents_that_all_pass_through_each_other_search_for_no_neighbours),
         cmocka_unit_test(turned_walls_cost_as_walls_on_the_axes_do),
         cmocka_unit_test(one_fast_agent_does_not_widen_everyones_search),
     };

@@ -249,8 +249,10 @@ struct section_point follow_slope(const struct rules *rules, const struct slope_
         for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
             const struct section_point low = segment->low, high = segment->high;
             if (low.z > end.z + joint || high.z <= most(next.z, end.z + joint)) continue;
-            const float share = most(end.z - low.z, 0.0f) / most(high.z - low.z, TINY_LENGTH);
-            if (fabsf(low.along + (high.along - low.along) * share - end.along) <= joint) next = high;
+            const float rise = high.z - low.z;
+            const float miss =
+                (low.along - end.along) * rise + (high.along - low.along) * most(end.z - low.z, 0.0f);
+            if (fabsf(miss) <= joint * rise) next = high;
         }
         if (next.z == end.z) return end;
     }

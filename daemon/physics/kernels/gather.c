@@ -140,6 +140,11 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
     return listing.rows + (size_t)listing.row_count * LANE_COUNT;
 }
 
+INLINE uint32_t *list_no_pairs(uint32_t *next) {
+    *next = header_of(0, 0);
+    return next + HEADER_WORDS;
+}
+
 static uint32_t slots_to_next_row(const struct crowd *crowd, const struct batch *batch) {
     const struct tier *tier = &crowd->grid.tiers[batch->tier];
     const uint32_t bucket = crowd->members[batch->first_slot].key + tier->tile_columns;
@@ -158,7 +163,8 @@ void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
     cache.was_overcrowded = cache.in_use = false;
     batch->spill_slot = UINT32_MAX;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT)
-        next = gather_block(crowd, batch, slot, next, &cache, &listed);
+        next =
+            crowd->has_pairs ? gather_block(crowd, batch, slot, next, &cache, &listed) : list_no_pairs(next);
     batch->listed_count = words_sum(listed);
     batch->pairs_end = batch->spill_slot == UINT32_MAX ? next : batch->pairs + BUSY_PAIR_WORDS;
     batch->row_slots = slots_to_next_row(crowd, batch);
