@@ -10,6 +10,7 @@
 #include "client/ctl/interrupt.h"
 #include "client/ctl/words.h"
 #include "shm/settings.h"
+#include "tests/bench/cores.h"
 #include "tests/bench/round.h"
 #include "tests/bench/service/samples.h"
 #include "tests/bench/village.h"
@@ -181,7 +182,7 @@ static bool walk_village(struct run *run, struct problem *problem) {
 }
 
 static void print_heading(const struct run *run) {
-    printf("\nWalk: %s on one thread, in turns of %d frames; us for a walker and frame\n",
+    printf("\nWalk: %s on one core, in turns of %d frames; us for a walker and frame\n",
            words_counted(run->walker_count, "walker").text, TURN_FRAMES);
     if (run->plan->is_jolt_absent)
         puts("  absent:   Jolt, which is not measured; set JOLT_PREFIX to an installed copy");
@@ -191,7 +192,7 @@ static void print_heading(const struct run *run) {
            "Jolt us", "grounded", "m/s", "ratio");
 }
 
-bool walk_study_run(const struct plan *plan, struct walk_study *study, struct problem *problem) {
+static bool walk_all(const struct plan *plan, struct walk_study *study, struct problem *problem) {
     struct run run = {.plan = plan,
                       .study = study,
                       .walker_count = min_u32(plan_largest_size(plan), WALK_WALKERS),
@@ -209,6 +210,19 @@ bool walk_study_run(const struct plan *plan, struct walk_study *study, struct pr
         return false;
     if (study->row_count > 0) printf("  Jolt: %s\n", run.jolt.text);
     return true;
+}
+
+/* The library's thread and Jolt's process inherit the one core, so both engines meet the same noise. */
+bool walk_study_run(const struct plan *plan, struct walk_study *study, struct problem *problem) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return refuse(problem, "cannot list the cores: %s", strerror(errno));
+    const cpu_set_t first = nth_core(&allowed, 0);
+    if (sched_setaffinity(0, sizeof first, &first) < 0)
+        return refuse(problem, "cannot keep to one core: %s", strerror(errno));
+    const bool walked = walk_all(plan, study, problem);
+    (void)sched_setaffinity(0, sizeof allowed, &allowed);
+    return walked;
 }
 
 const char walk_claim[] =
