@@ -85,7 +85,8 @@ bool find_rims(const struct level *level, struct rims *rims) {
     size_t place_count = 1;
     while (place_count < 4 * gentle_count) place_count *= 2;
     const struct edge_table table = {calloc(place_count, sizeof(uint64_t)), place_count - 1};
-    *rims = (struct rims){.pieces = table.places ? calloc(gentle_count + 1, sizeof(uint32_t)) : NULL};
+    if (!table.places) return false;
+    *rims = (struct rims){.pieces = calloc(gentle_count + 1, sizeof(uint32_t))};
     if (rims->pieces) {
         note_edges(level, &table);
         for (uint32_t index = level->first_gentle; index < level->triangle_count; index++) {

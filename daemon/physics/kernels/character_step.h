@@ -32,7 +32,7 @@ INLINE words is_past(lanes distance_squared, lanes limit) {
 INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const words applies[KEPT_WALLS],
                             uint32_t count, lanes3 point) {
     lanes3 on_line[KEPT_WALLS];
-    words crosses[KEPT_WALLS];
+    words crosses[KEPT_WALLS] = {words_splat(0), words_splat(0)};
     for (uint32_t i = 0; i < count; i++) {
         const lanes gap = gap_to_lines(&lines[i], point);
         crosses[i] = applies[i] & lanes_under(gap, 0.0f);
