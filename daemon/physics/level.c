@@ -110,6 +110,8 @@ static bool add_fields(struct builder *builder) {
         if (!memory) return false;
         field_build(&fields[i], memory, source, builder->geometry->flags & JOSTLE_GEOMETRY_FLIP_DIAGONALS,
                     &builder->rules);
+        if (i == 0) builder->level->field_bounds = fields[i].bounds;
+        bounds_include(&builder->level->field_bounds, &fields[i].bounds);
         add_piece(builder, fields[i].bounds, piece_of(PIECE_FIELD, i), fields[i].layer);
     }
     builder->level->fields = fields;

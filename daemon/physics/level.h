@@ -67,6 +67,7 @@ struct level {
     struct part_grid parts;  /* rims, solids and triangles, for other agents */
     struct part_grid ground; /* the gentle triangles again, to find those over and under a point */
     struct part_grid field_parts;
+    struct bounds field_bounds; /* of them all */
 };
 
 /* The geometry must not change during the call, and is not needed after it. It can take seconds. NULL, with

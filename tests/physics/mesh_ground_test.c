@@ -155,8 +155,8 @@ static void a_walker_passes_through_a_ramp_that_its_mask_leaves_out(void **state
 }
 
 /* The upper sphere's centre is at height 1.4, and stays a radius from the ceiling. */
-static void walk_under_ceiling(float start_x, float start_z, float slope, double from_x) {
-    struct sim *sim = walker_from(from_x, 0, 3);
+static void walk_under_ceiling(float start_x, float start_z, float slope, double from_x, float speed) {
+    struct sim *sim = walker_from(from_x, 0, speed);
     add_strip(&meshes[0], -8, 0, 8, 0);
     add_strip(&meshes[0], start_x, start_z, 6, start_z - slope * (6 - start_x));
     set_level(sim, 1, NULL);
@@ -171,9 +171,11 @@ static void walk_under_ceiling(float start_x, float start_z, float slope, double
 
 static void a_gentle_ceiling_stops_a_walker(void **state) {
     (void)state;
-    walk_under_ceiling(-6, 3, 0.2f, -3);
+    walk_under_ceiling(-6, 3, 0.2f, -3, 3);
     /* The head meets this one before the feet are under it, while its rim is still well clear. */
-    for (uint32_t i = 0; i < 10; i++) walk_under_ceiling(0, 1.99f, 1.15f, -3 - 0.005 * i);
+    for (uint32_t i = 0; i < 10; i++) walk_under_ceiling(0, 1.99f, 1.15f, -3 - 0.005 * i, 3);
+    for (uint32_t i = 0; i < 60; i++)
+        walk_under_ceiling(0, 2.02f + 0.004f * (float)i, 1.15f, -3 - 0.013 * i, 6);
 }
 
 static void a_gentle_slope_stops_a_walker_with_a_lower_limit(void **state) {
@@ -187,6 +189,44 @@ static void a_gentle_slope_stops_a_walker_with_a_lower_limit(void **state) {
     assert_near(sim->agents[0].position[0], -0.4 * tan(atan(0.8) / 2), 0.01);
     assert_near(sim->agents[0].position[2], 0, FLUSH_M);
     site_free(sim);
+}
+
+static void a_dense_mesh_on_another_storey_does_not_stop_a_walker(void **state) {
+    (void)state;
+    enum { TRIANGLES = 70000 };
+    static float vertices[3 * TRIANGLES][3];
+    static uint32_t indices[3 * TRIANGLES];
+    uint64_t random = 1;
+    for (uint32_t i = 0; i < 3 * TRIANGLES; i++) {
+        for (uint32_t axis = 0; axis < 3; axis++) vertices[i][axis] = random_between(&random, 0, 0.5f);
+        indices[i] = i;
+    }
+    const jostle_mesh statue = {.position = {0, 0, 30},
+                                .vertices = vertices[0],
+                                .indices = indices,
+                                .vertex_count = 3 * TRIANGLES,
+                                .triangle_count = TRIANGLES};
+    const jostle_plane floor = {.normal = {0, 0, 1}};
+    struct sim *sim = walker_from(-3, 0, 3);
+    site_set_level(sim,
+                   (jostle_geometry){.mesh_count = 1, .meshes = &statue, .plane_count = 1, .planes = &floor});
+    sim_run(sim, 120);
+    assert_between(sim->agents[0].position[0], 2, 3);
+    site_free(sim);
+}
+
+static void a_runner_that_clears_a_corner_keeps_its_course(void **state) {
+    (void)state;
+    for (uint32_t i = 0; i < 20; i++) {
+        struct sim *sim = walker_from(-4 - 0.005 * i, 0, 6);
+        site_add_block(sim, 0, 0.71, 0, 1, 2, 3);
+        for (uint32_t frame = 0; frame < 90; frame++) {
+            sim_run(sim, 1);
+            assert_false(sim->results[0].flags & JOSTLE_RESULT_TOUCHED_WALL);
+        }
+        assert_near(sim->agents[0].position[1], 0.3, 1e-6);
+        site_free(sim);
+    }
 }
 
 /* Of 100 walkers in a row, for each of them and each frame. */
@@ -227,6 +267,8 @@ int main(void) {
         cmocka_unit_test(a_walker_passes_through_a_ramp_that_its_mask_leaves_out),
         cmocka_unit_test(a_gentle_ceiling_stops_a_walker),
         cmocka_unit_test(a_gentle_slope_stops_a_walker_with_a_lower_limit),
+        cmocka_unit_test(a_dense_mesh_on_another_storey_does_not_stop_a_walker),
+        cmocka_unit_test(a_runner_that_clears_a_corner_keeps_its_course),
         cmocka_unit_test(a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall),
     };
     return run_with_both_solvers(tests);

@@ -253,9 +253,18 @@ static struct part_search search_for(const struct volume *volume, const struct g
                                 .top = (int32_t)((view->origin[2] + (double)volume->top) * per_tick) + 1};
 }
 
+/* Forgets the parts so far, and adds those that are in no grid or tree. */
+static void begin_parts(struct gatherer *gatherer) {
+    const struct geometry_view *view = gatherer->view;
+    gatherer->collider->first_triangle = gatherer->triangle_count = 0;
+    gatherer->collider->top_speed = 0.0f;
+    gatherer->overflows = false;
+    if (view->floor >= gatherer->volume.bottom) add_part(gatherer, FLOOR_PIECE, 0, NULL);
+    if (view->scenery->level) add_planes(gatherer, view->scenery->level);
+}
+
 bool collider_gather(struct collider *collider, const struct collider_range *range) {
     const struct geometry_view *view = collider->view;
-    const struct scenery *scenery = view->scenery;
     const struct character_shape *shape = &collider->shape;
     const vec3 centre = range->centre;
     struct gatherer gatherer = {.collider = collider,
@@ -265,16 +274,14 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
                                            centre.z + range->above + shape->spine + 2.0f * shape->radius}};
     collider->range = *range;
     collider->gather_count++;
-    collider->first_triangle = 0;
-    collider->top_speed = 0.0f;
-    if (view->floor >= gatherer.volume.bottom) add_part(&gatherer, FLOOR_PIECE, 0, NULL);
-    if (scenery->level) add_planes(&gatherer, scenery->level);
-
     const struct part_search search = search_for(&gatherer.volume, view);
-    if (RARELY(search.radius > MAX_GRID_RADIUS))
+    begin_parts(&gatherer);
+    if (search.radius <= MAX_GRID_RADIUS) add_from_grids(&gatherer, &search);
+    /* A grid's cell may be too full of parts that are far above or below, which the trees leave out. */
+    if (RARELY(search.radius > MAX_GRID_RADIUS || gatherer.overflows)) {
+        begin_parts(&gatherer);
         add_from_trees(&gatherer, &search);
-    else
-        add_from_grids(&gatherer, &search);
+    }
     collider->count = collider->first_triangle + gatherer.triangle_count;
     collider->work += GATHER_WORK + (gatherer.overflows ? MAX_NEARBY_PARTS : collider->count);
     collider->overflows = gatherer.overflows;

@@ -18,11 +18,12 @@ struct starters {
     lanes radius, spine, range, slope_cosine;
     words x, y, bottom, top; /* in coarse ticks: what it could touch, and more */
     words reach;
+    lanes depth; /* how far under its feet it could find ground */
     uint32_t open_grounds[LANE_COUNT];
     words is_open; /* it stands on such a ground, or on gentle triangles */
     words is_on_field;
     words seeks_edge;    /* it stood on a mesh, and is over no gentle face of it */
-    words is_over_field; /* it is too far over a heightfield to meet it */
+    words is_over_field; /* it is too far over or beside the heightfields to meet them */
     words is_blocked;    /* only the controller can take it */
     words flatness;      /* the least of its ground within reach, in the form of a heightfield's */
     lanes gradient[2];
@@ -63,12 +64,11 @@ INLINE void load_starters(const struct start_task *task, uint32_t slot, struct s
     /* The extent leaves out how far the radius has given way. */
     const lanes vertical =
         block->range * task->max_slope + 0.04f * block->radius + 2.0f * rules->touch_distance;
-    block->bottom =
-        lanes_bits(extent[0]) -
-        lanes_truncate((vertical + lanes_at_least(block->radius * task->max_dip, task->max_step)) *
-                       rules->per_coarse_tick) -
-        4U;
-    const lanes over_head = vertical + block->radius * (1.0f / GENTLE_COSINE - 1.0f); /* see wall_search.c */
+    block->depth = vertical + lanes_at_least(block->radius * task->max_dip, task->max_step);
+    block->bottom = lanes_bits(extent[0]) - lanes_truncate(block->depth * rules->per_coarse_tick) - 4U;
+    /* A gentle ceiling may slope down from a part that is well over the head. */
+    const lanes over_head =
+        vertical + block->range * GENTLE_TANGENT + block->radius * (1.0f / GENTLE_COSINE - 1.0f);
     block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * rules->per_coarse_tick) + 4U;
     words_store(block->open_grounds, words_splat(FLOOR_PIECE));
     block->is_open = block->is_on_field = block->seeks_edge = block->is_over_field = block->is_blocked =
@@ -192,9 +192,19 @@ static const struct field *field_under(struct start_task *task, uint32_t slot) {
     return NULL;
 }
 
+/* One that is under a heightfield may belong on top of it, so that does not count. */
+INLINE words is_clear_of(const struct bounds *bounds, const struct starters *block) {
+    return words_less(block->x + block->reach, words_splat((uint32_t)bounds->low[0])) |
+           words_less(words_splat((uint32_t)bounds->high[0]), block->x - block->reach) |
+           words_less(block->y + block->reach, words_splat((uint32_t)bounds->low[1])) |
+           words_less(words_splat((uint32_t)bounds->high[1]), block->y - block->reach) |
+           words_less(words_splat((uint32_t)bounds->high[2]), block->bottom);
+}
+
 INLINE void stand_on_fields(struct start_task *task, struct starters *block) {
     const struct level *level = task->crowd->scenery.level;
-    words left = block->may_stand;
+    block->is_over_field = is_clear_of(&level->field_bounds, block);
+    words left = block->may_stand & ~block->is_over_field;
     for (const struct field *field = task->last_field; mask_any(left);) {
         if (field) left &= ~try_field(task, block, field, left);
         if (!mask_any(left) || level->field_count == 1) return;
@@ -223,7 +233,8 @@ INLINE words meet_plane(struct crowd *crowd, struct starters *block, uint32_t in
     const lanes height = lanes_load(heights);
     const lanes extent =
         words_to_lanes(block->top - block->bottom + block->reach) / crowd->rules.per_coarse_tick;
-    const words near = words_have(block->mask, plane->layer) & lanes_less(height, extent);
+    const words near = words_have(block->mask, plane->layer) &
+                       lanes_less(height, points_up(plane->normal) ? block->depth : extent);
     if (!points_up(plane->normal)) return near;
     const words stands = near & block->may_stand & ~block->is_open &
                          lanes_under(lanes_abs(height), FLUSH_SHARE * crowd->rules.touch_distance);

@@ -4,7 +4,7 @@
 #include "daemon/physics/geometry/collider.h"
 
 /* A search gives up on a cell with more entries than this, since every agent there would read them all. */
-enum { MAX_CELL_ENTRIES = 1 << 16 };
+enum { MAX_CELL_ENTRIES = 1 << 13 };
 
 struct piece_list {
     uint32_t *pieces;

@@ -4,9 +4,9 @@
 #include "daemon/physics/geometry/solid_contact.h"
 #include "daemon/physics/kernels/level_triangles.h"
 
-/* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. That
- * error grows with the square of the distance walked. So only a walker with less range than this gets a line
- * for a wall that it does not yet touch. */
+/* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. So a
+ * walker gets a line for a wall that it does not yet touch only if that is a face, and its range is under
+ * this. */
 #define SPECULATIVE_RANGE_RADII 0.5f
 
 /* A wall whose normal has less of an upward part does not lean. */
@@ -108,6 +108,9 @@ INLINE lanes ceiling_allowance(lanes radius, lanes3 normal) {
     return radius * lanes_positive(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
 }
 
+/* How fast such a ceiling can come down as the walker moves. */
+INLINE lanes ceiling_slope(lanes3 normal) { return lanes_positive(-normal.z) * GENTLE_TANGENT; }
+
 INLINE lanes reach_along(const lanes3 corners[3], lanes3 direction) {
     return max3(dot3(direction, corners[0]), dot3(direction, corners[1]), dot3(direction, corners[2]));
 }
@@ -123,9 +126,10 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen, struc
     struct triangle_contacts contacts = capsule_contacts(&walkers->capsule, triangles, nearest, ~is_rim);
     snap_to_faces(&walkers->capsule, triangles, ~is_rim, &contacts);
     contacts.gap -= ceiling_allowance(walkers->capsule.radius, contacts.normal);
-    contacts.gap = lanes_select(chosen & words_have_any(loaded.layer, walkers->mask) &
-                                    lanes_less(contacts.gap, walkers->reach),
-                                contacts.gap, lanes_splat(FAR_GAP));
+    contacts.gap = lanes_select(
+        chosen & words_have_any(loaded.layer, walkers->mask) &
+            lanes_less(contacts.gap, walkers->reach + walkers->range * ceiling_slope(contacts.normal)),
+        contacts.gap, lanes_splat(FAR_GAP));
     round->contacts = contacts;
     round->top = contacts.point.z;
     round->id = loaded.id;
@@ -250,8 +254,9 @@ INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top,
 /* On an edge the height of the feet is not known ahead, so a wall there must be upright. */
 INLINE words can_be_line(const struct walkers *walkers, const struct triangle_contacts *contacts) {
     const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
-    const lanes max_gap = lanes_select(lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius),
-                                       walkers->range, LINE_GAP_RADII * radius);
+    const words may_speculate = lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius) &
+                                words_equal(contacts->kind, words_splat(CONTACT_FACE));
+    const lanes max_gap = lanes_select(may_speculate, walkers->range, LINE_GAP_RADII * radius);
     const words may_lean =
         ~walkers->seeks_edge & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
         lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->rules.touch_distance);
@@ -377,11 +382,12 @@ INLINE struct clearances find_clearances(struct search *search) {
         const lanes3 normal = round->contacts.normal;
         const words is_left = lanes_under(gap, FAR_GAP), is_over = is_left & ~round->is_under;
         if (!mask_any(is_left)) continue;
+        const lanes ceiling = lanes_where(~round->is_solid, ceiling_slope(normal));
+        const lanes3 along_plane = {normal.x + normal.z * walkers->gradient[0],
+                                    normal.y + normal.z * walkers->gradient[1], lanes_zero()};
         /* Each is how fast the gap can close as the walker moves. */
-        const lanes on_plane =
-                        length_of(true, (lanes3){normal.x + normal.z * walkers->gradient[0],
-                                                 normal.y + normal.z * walkers->gradient[1], lanes_zero()}),
-                    off_plane = length_of(true, normal) + lanes_abs(normal.z) * walkers->slope;
+        const lanes on_plane = length_of(true, along_plane) + ceiling,
+                    off_plane = length_of(true, normal) + lanes_abs(normal.z) * walkers->slope + ceiling;
         found.on_plane = lanes_select(
             is_over, lanes_min(gap / lanes_at_least(on_plane, 1e-6f), found.on_plane), found.on_plane);
         found.off_plane = lanes_select(

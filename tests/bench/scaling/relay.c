@@ -15,11 +15,7 @@ struct runner {
 /* A daemon takes a worker for each core that it inherits. */
 static bool start_on_one_core(struct private_daemon *daemon, struct problem *problem) {
     cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return refuse(problem, "cannot read the cores: %s", strerror(errno));
-    const cpu_set_t one = nth_core(&allowed, 0);
-    if (sched_setaffinity(0, sizeof one, &one) < 0)
-        return refuse(problem, "cannot keep to one core: %s", strerror(errno));
+    if (!keep_to_one_core(&allowed, problem)) return false;
     const bool started = contest_start_daemon(daemon, problem);
     (void)sched_setaffinity(0, sizeof allowed, &allowed);
     return started;

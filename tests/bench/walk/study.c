@@ -215,11 +215,7 @@ static bool walk_all(const struct plan *plan, struct walk_study *study, struct p
 /* The library's thread and Jolt's process inherit the one core, so both engines meet the same noise. */
 bool walk_study_run(const struct plan *plan, struct walk_study *study, struct problem *problem) {
     cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return refuse(problem, "cannot list the cores: %s", strerror(errno));
-    const cpu_set_t first = nth_core(&allowed, 0);
-    if (sched_setaffinity(0, sizeof first, &first) < 0)
-        return refuse(problem, "cannot keep to one core: %s", strerror(errno));
+    if (!keep_to_one_core(&allowed, problem)) return false;
     const bool walked = walk_all(plan, study, problem);
     (void)sched_setaffinity(0, sizeof allowed, &allowed);
     return walked;
