@@ -45,8 +45,11 @@ void outline_rim(struct part_outline *outline, const struct triangle *triangle, 
     outline_triangle(outline, &rim, origin, rules);
 }
 
-/* The coarse tick that holds a coordinate. */
-static int32_t tick_at(double coarse) { return (int32_t)floor(dclamp(coarse, INT32_MIN, INT32_MAX)); }
+/* The coarse tick that holds a coordinate. glibc's floor cannot be linked statically into a dynamic game. */
+static int32_t tick_at(double coarse) {
+    const double held = dclamp(coarse, INT32_MIN, INT32_MAX);
+    return (int32_t)held - ((int32_t)held > held);
+}
 
 void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
                     const struct rules *rules) {
