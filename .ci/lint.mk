@@ -37,6 +37,8 @@ lint_compiler = $(if $(filter %.cpp,$<),$(CXX) -Wall -Wextra -Wconversion,$(CC) 
 TIDY_IN_TESTS := --checks=-clang-analyzer-core.NullDereference,-clang-analyzer-core.NonNullParamChecker
 # Nor can it follow Jolt's atomic reference counts.
 $(LINT)/tests/bench/peers/jolt.cpp.tidy: TIDY_IN_TESTS := $(TIDY_IN_TESTS),-clang-analyzer-cplusplus.NewDelete
+# The analyzer gives up on a function after so many states. Most of lint's time goes on those that reach it.
+ANALYZER_STATES = $(if $(filter tests/%,$<),25000,100000)
 CPPCHECK := cppcheck --quiet --error-exitcode=1 --inline-suppr --library=posix --library=gnu \
             --enable=warning,performance,portability --platform=unix64 -D__GNUC__ -D__linux__
 
@@ -54,7 +56,8 @@ $(LINT)/%.compile: % .ci/lint.mk
 
 $(LINT)/%.tidy: % $(LINT)/%.compile .clang-tidy
 	$(foreach isa,$(analysed_isas),clang-tidy --quiet $(if $(filter tests/%,$<),$(TIDY_IN_TESTS)) $< -- \
-	    $(lint_standard) $(lint_flags) $(KERNEL_FLAGS_$(isa)) $(TIDY_TARGET_$(isa)) -fno-caret-diagnostics &&) true
+	    $(lint_standard) $(lint_flags) $(KERNEL_FLAGS_$(isa)) $(TIDY_TARGET_$(isa)) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STATES) &&) true
 	@touch $@
 
 # cppcheck reads no system headers, so it can take the drivers of absent peers too.
