@@ -17,6 +17,8 @@ enum { MAX_ITERATIONS = 12 };
 #define MIN_LIFTING_NORMAL 0.3f
 #define MAX_PLANE_LIFT_RADII 0.05f
 
+#define SAME_WALL_COSINE 0.9999f
+
 /* ---- Steps ---- */
 
 static const struct step *known_step(const struct attempt *attempt, uint32_t index) {
@@ -25,10 +27,14 @@ static const struct step *known_step(const struct attempt *attempt, uint32_t ind
     return NULL;
 }
 
+/* Probes are costly, so a wall that has been met before or during the stride is not probed again. */
 static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
     const vec3 normal = contact_normal(&attempt->character->body, index);
     for (uint32_t i = 0; i < attempt->stride->known_count; i++)
-        if (vec_dot(normal, attempt->stride->known_walls[i]) > 0.9999f) return true;
+        if (vec_dot(normal, attempt->stride->known_walls[i]) > SAME_WALL_COSINE) return true;
+    const struct constraints *met = &attempt->constraints;
+    for (const struct wall *wall = met->walls; wall < met->walls + met->count; wall++)
+        if (!wall->is_ledge && vec_dot(normal, wall->contact.normal) > SAME_WALL_COSINE) return true;
     return false;
 }
 
@@ -36,8 +42,8 @@ static bool is_known_wall(const struct attempt *attempt, uint32_t index) {
  * that bears it could seem too high, and would throw it back as a wall. */
 static bool probe_step(const struct attempt *attempt, uint32_t index, struct tread *tread) {
     const struct stride *stride = attempt->stride;
-    return stride->is_on_face ? find_tread(attempt->character, index, stride->gradient, tread)
-                              : find_tread_from_edge(attempt->character, index, stride->from.z, tread);
+    return starts_on_face(stride) ? find_tread(attempt->character, index, stride->gradient, tread)
+                                  : find_tread_from_edge(attempt->character, index, stride->from.z, tread);
 }
 
 /* Parts that share an edge give the same contact, and need only one probe between them. */
@@ -72,7 +78,7 @@ static float height_on(const struct collider *body, uint32_t index) {
 static bool hangs_on(const struct attempt *attempt, uint32_t index) {
     const struct stride *stride = attempt->stride;
     const struct collider *body = &attempt->character->body;
-    return stride->ledges.holds && !stride->is_on_face &&
+    return stride->ledges.holds && !starts_on_face(stride) &&
            vec_dot(stride->gradient, contact_normal(body, index)) < 0.0f &&
            (body->face == NO_CONTACT ||
             body->contacts.point[2][body->face] < stride->from.z - character_touch(attempt->character));
@@ -333,7 +339,7 @@ static bool passes_ledge(const struct attempt *attempt, vec3 outward) {
 /* A bare ridge or a groove may cross over a face that the walker cannot step down to. The rims of that face
  * would let the walker in and never let it out. */
 static bool passes_over(const struct attempt *attempt, const struct ledge *ledge) {
-    return !attempt->stride->is_on_face && (attempt->ground != NO_CONTACT || attempt->has_groove) &&
+    return !starts_on_face(attempt->stride) && (attempt->ground != NO_CONTACT || attempt->has_groove) &&
            !ledge->touches;
 }
 
@@ -462,7 +468,7 @@ static enum outcome iterate(struct attempt *attempt) {
 static float expected_rise(const struct attempt *attempt) {
     const vec3 gradient = attempt->constraints.gradient;
     const float on_plane = vec_dot(gradient, attempt->wanted), slope = vec_level_length(gradient);
-    if (attempt->stride->is_on_face || slope < 0.01f) return on_plane;
+    if (starts_on_face(attempt->stride) || slope < 0.01f) return on_plane;
     const float radius = attempt->character->body.shape.radius, height = radius / sqrtf(1.0f + slope * slope);
     const float nearer = on_plane / slope,
                 squared = height * height + nearer * (2.0f * slope * height - nearer);

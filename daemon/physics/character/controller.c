@@ -276,8 +276,8 @@ static void plan_stride(const struct character *character, const struct characte
                               .time = move->end_time - (left->time - duration),
                               .duration = duration,
                               .mode = mode,
+                              .support = &state->support,
                               .gradient = walks ? state->gradient : zero,
-                              .is_on_face = state->support.kind == SUPPORT_FACE,
                               .may_overlap = state->may_overlap,
                               .ledges = move->ledges};
     stride->ledges.holds &= walks;

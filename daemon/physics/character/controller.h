@@ -81,5 +81,6 @@ struct character_move {
     struct impact impacts[MAX_IMPACTS];
 };
 
-/* Of the state it reads the feet, the support's kind and velocity, the gradient, the flags and the walls. */
+/* Of the state it reads the feet, the gradient, the flags and the walls. Of the support it reads the kind and
+ * the velocity, and the rest too if that is an edge. */
 void character_move(struct character *character, struct character_move *move, struct character_state *state);

@@ -1,6 +1,7 @@
 #include "daemon/physics/character/slot_state.h"
 
 #include "daemon/physics/events.h"
+#include "daemon/physics/geometry/heightfield_surface.h"
 
 /* A grounded agent's collision is put off until it has gone so far, or until the frame ends. */
 #define DEFERRED_RADII 0.25f
@@ -128,6 +129,20 @@ void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_con
     if (contacts->is_on_edge) store_ground(crowd, slot, contacts->edge_id, contacts->edge_normal);
 }
 
+static void load_edge(const struct crowd *crowd, uint32_t slot, struct character_state *state) {
+    struct support *support = &state->support;
+    support->height = state->feet.z;
+    support->normal = (vec3){*GROUND(crowd, slot, normal[0]), *GROUND(crowd, slot, normal[1]),
+                             *GROUND(crowd, slot, normal[2])};
+    support->contact =
+        (struct surface_contact){.normal = normal_of_slope(state->gradient.x, state->gradient.y),
+                                 .point = state->feet,
+                                 .velocity = support->contact.velocity,
+                                 .kind = CONTACT_EDGE,
+                                 .id = *GROUND(crowd, slot, id),
+                                 .index = NO_CONTACT};
+}
+
 static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,
                        struct character_state *state) {
     const uint32_t status = *OWN(crowd, slot, status);
@@ -139,6 +154,7 @@ static void load_state(const struct crowd *crowd, uint32_t slot, const struct sl
     state->support.contact.velocity =
         (vec3){cache->ground.velocity[0], cache->ground.velocity[1], cache->ground_rising};
     state->gradient = (vec3){cache->ground.gradient[0], cache->ground.gradient[1], 0.0f};
+    if (state->support.kind == SUPPORT_EDGE) load_edge(crowd, slot, state);
     state->may_overlap = status & STATUS_OVERLAPS;
     state->takes_off = cache->takes_off;
     state->wall_count = 0;

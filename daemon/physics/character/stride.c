@@ -108,10 +108,22 @@ static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome fi
                : outcome;
 }
 
+/* Nothing has moved under a walker that stops among still parts. Finding an edge again would take probes. */
+static bool can_stay_on_edge(const struct attempt *attempt, const struct stride_result *result) {
+    return attempt->stride->mode == MOTION_WALKING && !starts_on_face(attempt->stride) &&
+           attempt->wanted.z == 0.0f && attempt->character->body.top_speed == 0.0f && !result->may_overlap;
+}
+
 /* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */
 static bool stop(struct attempt *attempt, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
     result->is_stopped = true;
+    if (can_stay_on_edge(attempt, result)) {
+        result->feet = stride->from;
+        result->support = *stride->support;
+        result->touching.count = 0;
+        return true;
+    }
     if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR) {
         if (!finish_attempt(attempt, result)) return false;
         if (stride->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(attempt))
@@ -159,7 +171,7 @@ static bool stride_over(struct attempt *attempt, struct stride_result *result) {
     static const float lengths_radii[] = {0.1f, 0.25f};
     const struct stride *stride = attempt->stride;
     const vec3 wanted = attempt->wanted;
-    if (!stride->ledges.holds || stride->is_on_face || attempt->character->overlaps.count > 0 ||
+    if (!stride->ledges.holds || starts_on_face(stride) || attempt->character->overlaps.count > 0 ||
         vec_level_length(wanted) < character_slop(attempt->character))
         return false;
     for (uint32_t i = 0; i < sizeof lengths_radii / sizeof *lengths_radii; i++) {

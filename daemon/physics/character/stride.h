@@ -18,13 +18,17 @@ struct stride {
     vec3 coasting;        /* the movement without this substep's steering and pushes */
     float time, duration; /* its end within the frame, and its length */
     enum motion_mode mode;
-    vec3 gradient;    /* for walking: of its ground at the start */
-    bool is_on_face;  /* for walking: that ground is a face */
-    bool may_overlap; /* at the start */
+    const struct support *support; /* at the start, as are the next two */
+    vec3 gradient;                 /* for walking */
+    bool may_overlap;
     struct ledge_rule ledges;
     uint32_t known_count; /* the level normals of walls that are known not to be steps */
     vec3 known_walls[2];
 };
+
+static inline bool starts_on_face(const struct stride *stride) {
+    return stride->support->kind == SUPPORT_FACE;
+}
 
 struct stride_result {
     vec3 feet;
@@ -36,7 +40,8 @@ struct stride_result {
 };
 
 /* The body's parts have been gathered around the stride's end, and with a margin of a radius if it may
- * overlap. False if it met too many parts. Otherwise the body's contacts are left at the result's feet. */
+ * overlap. False if it met too many parts. Otherwise the body's contacts are left at the result's feet,
+ * unless it has stopped on the edge that it started on. */
 bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result);
 
 /* How far below its start a walking stride may find ground. */

@@ -60,18 +60,13 @@ static struct contact_choice nearest_slope(const struct collider *collider, floa
     return nearest;
 }
 
-static bool is_behind_any(const struct collider *collider, uint32_t index, const uint32_t *others,
-                          uint32_t count) {
-    const float slop = SLOP_SHARE * collider->view->rules->touch_distance;
-    for (uint32_t i = 0; i < count; i++) {
-        const vec3 normal = contact_normal(collider, others[i]);
-        const float agreement = vec_dot(normal, contact_normal(collider, index));
-        const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, others[i]));
-        if (index == others[i] || agreement > 0.99999f ||
-            (agreement > 0.0f && vec_dot(normal, offset) <= slop))
-            return true;
-    }
-    return false;
+static bool is_behind(const struct collider *collider, uint32_t index, uint32_t other) {
+    const vec3 normal = contact_normal(collider, other);
+    const float agreement = vec_dot(normal, contact_normal(collider, index));
+    const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
+    return (agreement > 0.99999f) |
+           ((agreement > 0.0f) &
+            (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->rules->touch_distance));
 }
 
 bool is_seam(const struct collider *collider, uint32_t index) {
@@ -80,7 +75,7 @@ bool is_seam(const struct collider *collider, uint32_t index) {
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = collider->near[n];
         if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE &&
-            !is_ground_contact(collider, i) && is_behind_any(collider, index, &i, 1))
+            !is_ground_contact(collider, i) && is_behind(collider, index, i))
             return true;
     }
     return false;
@@ -88,22 +83,24 @@ bool is_seam(const struct collider *collider, uint32_t index) {
 
 uint32_t list_touching(const struct collider *collider, float max_gap, bool with_ground,
                        uint32_t indices[MAX_SOLVER_PLANES]) {
-    for (uint32_t count = 0; count < MAX_SOLVER_PLANES; count++) {
-        struct contact_choice deepest = {NO_CONTACT, max_gap};
-        uint32_t left = 0;
-        for (uint32_t n = 0; n < collider->near_count; n++) {
-            const uint32_t i = collider->near[n];
-            const float gap = collider->contacts.gap[i];
-            if (gap >= max_gap || (!with_ground && is_ground_contact(collider, i)) ||
-                is_behind_any(collider, i, indices, count))
-                continue;
-            choose_least(collider, &deepest, i, gap);
-            left++;
-        }
-        indices[count] = deepest.index;
-        if (left <= 1) return count + left;
+    uint32_t left[MAX_NEARBY_PARTS], left_count = 0, count = 0;
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+        const uint32_t i = left[left_count] = collider->near[n];
+        left_count += (collider->contacts.gap[i] < max_gap) & (with_ground | !is_ground_contact(collider, i));
     }
-    return MAX_SOLVER_PLANES;
+    while (left_count > 0 && count < MAX_SOLVER_PLANES) {
+        struct contact_choice deepest = {NO_CONTACT, max_gap};
+        for (uint32_t n = 0; n < left_count; n++)
+            choose_least(collider, &deepest, left[n], collider->contacts.gap[left[n]]);
+        indices[count++] = deepest.index;
+        uint32_t kept = 0;
+        for (uint32_t n = 0; n < left_count; n++) {
+            const uint32_t i = left[kept] = left[n];
+            kept += (i != deepest.index) & !is_behind(collider, i, deepest.index);
+        }
+        left_count = kept;
+    }
+    return count;
 }
 
 /* ---- Lowering a shape ---- */

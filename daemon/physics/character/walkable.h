@@ -18,8 +18,8 @@ static inline bool is_walkable(const struct character_shape *shape, float normal
 /* The cone's side has exactly the limiting slope whatever it touches, so that says nothing. */
 static inline bool is_ground_contact(const struct collider *collider, uint32_t index) {
     const uint32_t kind = collider->contacts.kind[index];
-    return kind == CONTACT_FEET ||
-           (kind != CONTACT_CONE && is_walkable(&collider->shape, collider->contacts.normal[2][index]));
+    return (kind == CONTACT_FEET) |
+           ((kind != CONTACT_CONE) & is_walkable(&collider->shape, collider->contacts.normal[2][index]));
 }
 
 /* The ground that the shape would reach first if it were lowered. The score is about that distance. */

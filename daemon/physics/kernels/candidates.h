@@ -16,8 +16,8 @@ struct block_search {
 
 /* A struct cell_search and its entries in each lane. */
 struct scan {
-    lanes x, y, radius;
-    words bottom, span, key, first, end;
+    struct cell_searches cylinders;
+    words key, first, end;
     const struct part_grid *grid;
     uint32_t chosen; /* a bit for each lane */
 };
@@ -147,12 +147,13 @@ INLINE void search_at_points(const struct part_grid *grid, const struct block_se
 /* ---- Cylinders ---- */
 
 INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
+    const struct cell_searches *all = &scan->cylinders;
     candidates->work += count_bits(scan->chosen);
     for (uint32_t left = scan->chosen; left; left &= left - 1) {
         const uint32_t lane = lowest_bit(left);
-        const struct cell_search search = {float_in(&scan->x, lane),      float_in(&scan->y, lane),
-                                           float_in(&scan->radius, lane), word_in(&scan->bottom, lane),
-                                           word_in(&scan->span, lane),    word_in(&scan->key, lane)};
+        const struct cell_search search = {float_in(&all->x, lane),      float_in(&all->y, lane),
+                                           float_in(&all->radius, lane), word_in(&all->bottom, lane),
+                                           word_in(&all->span, lane),    word_in(&scan->key, lane)};
         candidates->counts[lane] =
             list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
                          candidates->pieces[lane], candidates->counts[lane], MAX_CANDIDATES);
@@ -173,6 +174,22 @@ INLINE void prefetch_scan(const struct scan *scan) {
     }
 }
 
+/* Where each chosen lane's cell has one entry, as is usual among obstacles, one test serves them all. */
+INLINE void match_lone_entries(const struct part_grid *grid, const struct cell_searches *cylinders,
+                               words first, words chosen, struct candidates *candidates) {
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices, first & chosen);
+    lanes row[4];
+    rows_load4(rows_at(grid->entries, indices, sizeof *grid->entries), row);
+    const words pieces = lanes_bits(row[0]);
+    candidates->work += count_bits(mask_bits(chosen));
+    chosen &= ~miss_entries(cylinders, row) & ~has_too_many(candidates);
+    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        candidates->pieces[lane][candidates->counts[lane]++] = word_in(&pieces, lane);
+    }
+}
+
 INLINE void search_cells(const struct part_grid *grid, const struct part_tier *tier,
                          const struct block_search *search, const words cell[2], words chosen,
                          struct candidates *candidates) {
@@ -190,18 +207,16 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     chosen = keep_uncrowded(candidates, &buckets, chosen);
     if (!mask_any(chosen)) return;
     const words bottom = shift_down(search->bottom, PART_HEIGHT_SHIFT);
+    const struct cell_searches cylinders = {x, y, radius, bottom,
+                                            shift_down(search->top, PART_HEIGHT_SHIFT) - bottom};
+    const words end = buckets.end - (search->skips_gentle & buckets.gentle_count);
+    if (!mask_any(chosen & ~words_equal(buckets.first + 1U, end))) {
+        match_lone_entries(grid, &cylinders, buckets.first, chosen, candidates);
+        return;
+    }
     if (candidates->scan_count == MAX_PENDING_SCANS) finish_scans(candidates);
     struct scan *scan = &candidates->scans[candidates->scan_count++];
-    *scan = (struct scan){.x = x,
-                          .y = y,
-                          .radius = radius,
-                          .bottom = bottom,
-                          .span = shift_down(search->top, PART_HEIGHT_SHIFT) - bottom,
-                          .key = key,
-                          .first = buckets.first,
-                          .end = buckets.end - (search->skips_gentle & buckets.gentle_count),
-                          .grid = grid,
-                          .chosen = mask_bits(chosen)};
+    *scan = (struct scan){cylinders, key, buckets.first, end, grid, mask_bits(chosen)};
     prefetch_scan(scan);
 }
 

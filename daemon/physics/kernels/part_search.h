@@ -40,22 +40,35 @@ INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
 /* A bit for each of the first lanes. */
 INLINE uint32_t first_lanes(uint32_t count) { return count < LANE_COUNT ? (1U << count) - 1 : ALL_LANES; }
 
+/* A struct cell_search in each lane. */
+struct cell_searches {
+    lanes x, y, radius;
+    words bottom, span;
+};
+
+/* Which lanes' entries, each a struct part_entry, cannot meet their cylinders. */
+INLINE words miss_entries(const struct cell_searches *search, const lanes entries[4]) {
+    const words heights = lanes_bits(entries[1]), box = lanes_bits(entries[2]), slab = lanes_bits(entries[3]);
+    const words above = (search->bottom + search->span - heights) & 0xffffU;
+    const lanes dx = lanes_positive(distance_to_range(search->x + PART_BYTE_ZERO, box, 0)),
+                dy = lanes_positive(distance_to_range(search->y + PART_BYTE_ZERO, box, 2));
+    const lanes x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
+    const lanes across =
+        unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
+    return words_less((heights >> 16) + search->span, above) |
+           lanes_less(search->radius * search->radius, dx * dx + dy * dy) |
+           lanes_less(search->radius, distance_to_range(across, slab, 2));
+}
+
 /* Appends the pieces of those of so many entries, up to LANE_COUNT, that may meet the cylinder. */
 INLINE uint32_t match_entries(const struct cell_search *search, struct rows entries, uint32_t count,
                               uint32_t *pieces) {
+    const struct cell_searches all = {lanes_splat(search->x), lanes_splat(search->y),
+                                      lanes_splat(search->radius), words_splat(search->bottom),
+                                      words_splat(search->span)};
     lanes row[4];
     rows_load4(entries, row);
-    const words heights = lanes_bits(row[1]), box = lanes_bits(row[2]), slab = lanes_bits(row[3]);
-    const words above = (search->bottom + search->span - heights) & 0xffffU;
-    const lanes dx = lanes_positive(distance_to_range(lanes_splat(search->x + PART_BYTE_ZERO), box, 0)),
-                dy = lanes_positive(distance_to_range(lanes_splat(search->y + PART_BYTE_ZERO), box, 2));
-    const float x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
-    const lanes across =
-        unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
-    const uint32_t missed = mask_bits(words_less((heights >> 16) + search->span, above) |
-                                      lanes_over(dx * dx + dy * dy, search->radius * search->radius) |
-                                      lanes_over(distance_to_range(across, slab, 2), search->radius));
-    return append_words(pieces, lanes_bits(row[0]), first_lanes(count) & ~missed);
+    return append_words(pieces, lanes_bits(row[0]), first_lanes(count) & ~mask_bits(miss_entries(&all, row)));
 }
 
 INLINE uint32_t key_of_search(const struct cell_search *search) {

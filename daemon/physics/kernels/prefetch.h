@@ -45,16 +45,17 @@ INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *
     }
 }
 
-/* The statuses that tell which are wanted were asked for twice as far ahead. */
-INLINE void prefetch_caches(const struct crowd *crowd, const struct batch *batch, uint32_t slot) {
-    const uint32_t ahead = slot + AHEAD_SLOTS / 2, is_last = crowd->substep + 1 == crowd->rules.substeps;
-    if (ahead >= batch->end_slot) return;
-    const words wanted =
-        words_have(words_load(OWN(crowd, ahead, status)), is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
-    for (uint32_t left = mask_bits(wanted); left; left &= left - 1) {
-        const struct contact_cache *cache = &crowd->contact_caches[ahead + lowest_bit(left)];
-        PREFETCH(cache);
-        if (is_last) PREFETCH(&cache->uneven_clearance);
+/* For blocks whose contacts are about to be added up, which gives their caches time to arrive. */
+INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t end_slot) {
+    const bool is_last = crowd->substep + 1 == crowd->rules.substeps;
+    for (; slot < end_slot; slot += LANE_COUNT) {
+        const words wanted =
+            words_have(words_load(OWN(crowd, slot, status)), is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
+        for (uint32_t left = mask_bits(wanted); left; left &= left - 1) {
+            const struct contact_cache *cache = &crowd->contact_caches[slot + lowest_bit(left)];
+            PREFETCH(cache);
+            if (is_last) PREFETCH(&cache->uneven_clearance);
+        }
     }
 }
 

@@ -212,15 +212,17 @@ INLINE bool keeps_its_height(const struct stepper *stepper, const struct passage
 INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *first,
                              const struct passage *end) {
     const struct crowd *crowd = stepper->crowd;
+    const uint32_t end_slot = end[-1].pairs.slot + LANE_COUNT;
+    if (crowd->has_scenery) prefetch_caches(crowd, first->pairs.slot, end_slot);
     for (struct passage *passage = first; passage < end; passage++) {
         prefetch_slots(crowd, stepper->batch, &passage->pairs);
-        if (crowd->has_scenery) passage->first_walls = load_first_walls(crowd, passage->pairs.slot);
         if (is_usual(passage))
             meet_plain_neighbours(stepper, passage);
         else
             meet_any_neighbours(stepper, passage);
     }
     for (struct passage *passage = first; passage < end; passage++) {
+        if (crowd->has_scenery) passage->first_walls = load_first_walls(crowd, passage->pairs.slot);
         if (is_usual(passage)) {
             struct contacts sums = {.count = words_splat(0)};
             keep_level_sums(&sums, &passage->sums);
@@ -231,7 +233,6 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
     }
     for (struct passage *passage = first; passage < end; passage++) {
         if (crowd->has_scenery) prefetch_ground(crowd, passage->pairs.slot);
-        if (crowd->has_scenery) prefetch_caches(crowd, stepper->batch, passage->pairs.slot);
         if (passage->level)
             move_block(stepper, passage, true);
         else
@@ -244,7 +245,7 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
         else
             settle_any_block(stepper, passage);
     }
-    return end[-1].pairs.slot + LANE_COUNT;
+    return end_slot;
 }
 
 /* Returns the slot before which it stopped. */

@@ -7,6 +7,7 @@
 struct cone_support {
     lanes clearance; /* of the cone over the point, straight up */
     lanes3 point;
+    lanes distance; /* of the point, seen from above */
 };
 
 /* Takes the edge's point that would first touch the cone if that were lowered. With the cone's slope k, the
@@ -20,9 +21,10 @@ INLINE void try_rim(float slope, lanes3 from, lanes3 to, struct cone_support *be
     const lanes share = clamp_share((along * root + lanes_abs(level_area(from, to)) * edge.z) /
                                     lanes_at_least(root * level_squared, 1e-36f));
     const lanes3 point = add3(from, scale3(edge, share));
-    const lanes clearance = slope * length_of(true, point) - point.z;
+    const lanes distance = length_of(true, point), clearance = slope * distance - point.z;
     const words lower = lanes_less(clearance, best->clearance);
-    *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point)};
+    *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point),
+                                  lanes_select(lower, distance, best->distance)};
 }
 
 INLINE struct triangle_contacts cone_contacts(const struct character_shape *shape,
@@ -31,8 +33,8 @@ INLINE struct triangle_contacts cone_contacts(const struct character_shape *shap
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
         try_rim(shape->slope_tangent, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
-    const lanes distance = length_of(true, best.point);
-    const lanes outward = -shape->slope_tangent * shape->slope_cosine / lanes_at_least(distance, TINY_LENGTH);
+    const lanes outward =
+        -shape->slope_tangent * shape->slope_cosine / lanes_at_least(best.distance, TINY_LENGTH);
     return (struct triangle_contacts){
         best.clearance * shape->slope_cosine,
         {best.point.x * outward, best.point.y * outward, lanes_splat(shape->slope_cosine)},
@@ -102,14 +104,12 @@ INLINE words lies_behind(const struct collider *collider, uint32_t first, const 
 }
 
 /* The square of the least distance from the feet to the rim, seen from above. */
-INLINE lanes level_distance_squared(const struct triangles *triangles) {
+INLINE lanes level_distance_squared(const struct triangles *triangles, const struct edge_shares *shares) {
     lanes least_squared = lanes_splat(FAR_GAP);
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) {
         const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
-        const lanes share = clamp_share(-(edge.x * from.x + edge.y * from.y) /
-                                        lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
-        const lanes x = from.x + edge.x * share, y = from.y + edge.y * share;
+        const lanes x = from.x + edge.x * shares->of_edge[i], y = from.y + edge.y * shares->of_edge[i];
         least_squared = lanes_min(x * x + y * y, least_squared);
     }
     return least_squared;
@@ -124,12 +124,13 @@ INLINE struct capsule_sizes capsule_of(const struct collider *collider) {
 INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
                                               const struct triangles *triangles, words wanted) {
     const struct character_shape *shape = &collider->shape;
+    const struct edge_shares shares = nearest_from_above(triangles);
     words walkable = wanted & is_walkable_face(collider, triangles), is_over = walkable;
     /* A capsule's gap leaves out what is out of reach by itself, unless the shape is to be lowered. */
     if (mask_any(walkable) || collider->max_gap > collider->room) {
         const words is_around = lies_under_feet(triangles, crack_width(collider->view->rules)) &
                                 lanes_over(triangles->normal.z, 0.0f);
-        wanted &= is_around | ~lanes_over(level_distance_squared(triangles),
+        wanted &= is_around | ~lanes_over(level_distance_squared(triangles, &shares),
                                           collider->level_limit * collider->level_limit);
         walkable &= wanted;
         is_over &= is_around;
@@ -148,7 +149,7 @@ INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
     const struct capsule_sizes capsule = capsule_of(collider);
     const words all = words_splat(UINT32_MAX);
     struct triangle_contacts capsules =
-        capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, all), all);
+        capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, &shares, all), all);
     capsules.gap =
         lanes_select(lanes_under(capsules.gap, collider->max_gap), capsules.gap, lanes_splat(FAR_GAP));
 

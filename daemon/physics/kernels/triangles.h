@@ -72,13 +72,28 @@ struct nearest_points {
     lanes height;  /* on the spine */
 };
 
+/* How far along each edge its nearest point to the feet is, seen from above. */
+struct edge_shares {
+    lanes of_edge[3];
+};
+
+INLINE struct edge_shares nearest_from_above(const struct triangles *triangles) {
+    struct edge_shares shares;
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
+        shares.of_edge[i] = clamp_share(-(edge.x * from.x + edge.y * from.y) /
+                                        lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
+    }
+    return shares;
+}
+
 /* Takes the edge's nearest point to the spine, if it is nearer than the best so far. */
-INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to, words chosen,
-                     struct nearest_points *best) {
+INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to, lanes from_above,
+                     words chosen, struct nearest_points *best) {
     const lanes3 edge = sub3(to, from);
     const lanes level_squared = edge.x * edge.x + edge.y * edge.y,
                 along = -(edge.x * from.x + edge.y * from.y);
-    const lanes from_above = clamp_share(along / lanes_at_least(level_squared, TINY_LENGTH));
     const lanes guess =
         capsule->radius + clamp_up_to(from.z + edge.z * from_above - capsule->radius, capsule->spine);
     const lanes share =
@@ -106,12 +121,13 @@ INLINE words lies_over(const struct triangles *triangles, lanes height) {
 
 /* Of the edges from corner n to corner n + 1, for each set bit n. */
 INLINE struct nearest_points nearest_on_edges(const struct capsule_sizes *capsule,
-                                              const struct triangles *triangles, words edges) {
+                                              const struct triangles *triangles,
+                                              const struct edge_shares *shares, words edges) {
     struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
-        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], words_have(edges, 1U << i),
-                 &best);
+        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], shares->of_edge[i],
+                 words_have(edges, 1U << i), &best);
     return best;
 }
 

@@ -121,8 +121,9 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen, struc
     const struct level_triangles loaded = load_level_triangles(
         walkers->crowd, words_select(is_rim, index >> RIM_TRIANGLE_SHIFT, index), &walkers->feet, chosen);
     const struct triangles *triangles = &loaded.triangles;
+    const struct edge_shares shares = nearest_from_above(triangles);
     const struct nearest_points nearest =
-        nearest_on_edges(&walkers->capsule, triangles, round->pieces | ~is_rim);
+        nearest_on_edges(&walkers->capsule, triangles, &shares, round->pieces | ~is_rim);
     struct triangle_contacts contacts = capsule_contacts(&walkers->capsule, triangles, nearest, ~is_rim);
     snap_to_faces(&walkers->capsule, triangles, ~is_rim, &contacts);
     contacts.gap -= ceiling_allowance(walkers->capsule.radius, contacts.normal);
@@ -415,15 +416,16 @@ INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, c
         .id = word_in(&wall->id, lane)};
 }
 
-/* A steep edge may no longer be a step, so a negative clearance has the controller look even at rest. */
+/* A steep edge may no longer be a step, so a negative clearance has the controller look even at rest. Until
+ * then its tread counts as level. */
 INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choice *edge, uint32_t lane,
                           struct walker_contacts *contacts) {
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
-    contacts->clearance =
-        normal.z < float_in(&walkers->slope_cosine, lane) ? -1.0f : least(contacts->clearance, 0.0f);
+    const bool is_steep = normal.z < float_in(&walkers->slope_cosine, lane);
+    contacts->clearance = is_steep ? -1.0f : least(contacts->clearance, 0.0f);
     contacts->gradient[0] = gradient.x;
     contacts->gradient[1] = gradient.y;
-    contacts->edge_normal = normal;
+    contacts->edge_normal = is_steep ? (vec3){0.0f, 0.0f, 1.0f} : normal;
     contacts->edge_id = word_in(&edge->id, lane);
 }
 
