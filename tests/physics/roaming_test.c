@@ -126,18 +126,40 @@ static double tread_under(const struct sighting *seen, const double point[3], do
     return highest;
 }
 
-/* The highest tread under the body or just beyond it. */
-static double highest_tread(const struct sighting *seen) {
+/* The same for a rail or a ridge, on which a ball as wide as a tread would rest. */
+static double rail_under(const struct sighting *seen, const double point[3], double depth) {
+    const double radius = 0.075, lift = 1e-4;
+    const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, point);
+    const struct landscape_part *first = NULL;
+    for (uint32_t i = 0; i < bucket->count; i++) {
+        if (!is_beside(bucket->parts[i], point, radius)) continue;
+        const double drop = part_first_touch(bucket->parts[i], point, (double[]){0, 0, -1}, depth, radius);
+        if (drop < depth) first = bucket->parts[i];
+        depth = fmin(depth, drop);
+    }
+    if (!first || depth <= 0) return -HUGE_VAL;
+    const double centre[3] = {point[0], point[1], point[2] - depth},
+                 over[3] = {point[0], point[1], centre[2] + lift};
+    const double upward = (part_distance(first, over) - part_distance(first, centre)) / lift;
+    return upward >= cosf(seen->profile->max_slope) ? centre[2] - radius : -HUGE_VAL;
+}
+
+typedef double surface_finder(const struct sighting *seen, const double point[3], double depth);
+
+/* The highest under the body or just beyond it. */
+static double highest_surface(const struct sighting *seen, surface_finder *surface_under) {
     const double *feet = seen->agent->position, radius = seen->agent->radius;
     const double above = radius + seen->profile->step_height;
-    double highest = tread_under(seen, (double[]){feet[0], feet[1], feet[2] + above}, 2 * above);
+    double highest = surface_under(seen, (double[]){feet[0], feet[1], feet[2] + above}, 2 * above);
     for (uint32_t i = 1; i < 120 && highest < feet[2] - TOUCH_M; i++) {
         const double out = (radius + 0.2) * sqrt(i / 120.0), angle = 2.39996 * i;
         const double point[3] = {feet[0] + out * cos(angle), feet[1] + out * sin(angle), feet[2] + above};
-        highest = fmax(highest, tread_under(seen, point, 2 * above));
+        highest = fmax(highest, surface_under(seen, point, 2 * above));
     }
     return highest;
 }
+
+static double highest_tread(const struct sighting *seen) { return highest_surface(seen, tread_under); }
 
 /* Whether it touches the rounded top of another walker, which may then strike it upward. */
 static bool is_over_another(const struct sighting *seen) {
@@ -153,9 +175,9 @@ static bool is_over_another(const struct sighting *seen) {
     return false;
 }
 
-/* A walker gets no higher than a step and its own roundness over the last tread that it was near, unless by a
- * jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward, except from
- * another walker. */
+/* A walker gets no higher than a step and its own roundness over the last tread or rail that it was near,
+ * unless by a jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward, except
+ * from another walker. */
 static void check_height(const struct sighting *seen) {
     const jostle_agent *agent = seen->agent, *before = &seen->before;
     struct history *history = seen->history;
@@ -165,6 +187,8 @@ static void check_height(const struct sighting *seen) {
     const double path = level_distance(agent->position, before->position);
     if (stands) history->ceiling += tanf(seen->profile->max_slope) * path;
     if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
+    if (stands && apex > history->ceiling)
+        history->ceiling = fmax(history->ceiling, highest_surface(seen, rail_under) + allowance);
     if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0)
         history->ceiling = fmax(history->ceiling, apex);
     if (!stands && seen->roam->is_crowd && apex > history->ceiling && is_over_another(seen))
@@ -411,6 +435,12 @@ static void a_walker_between_a_wall_and_an_overhang_reports_no_speed(void **stat
     assert_int_equal(run.fault_count, 0);
 }
 
+static void a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank(void **state) {
+    (void)state;
+    roam_on_generated(509);
+    assert_int_equal(run.fault_count, 0);
+}
+
 static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
     (void)state;
     const uint64_t end = run.first_seed + effort(run.seed_count);
@@ -434,6 +464,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rim_bears_a_walker_beside_a_pillar),
         cmocka_unit_test(a_walker_between_a_wall_and_an_overhang_reports_no_speed),
+        cmocka_unit_test(a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank),
         cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

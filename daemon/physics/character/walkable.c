@@ -306,7 +306,8 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
         *landing = drop_probe(character, *place, search.lowest);
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
-        if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) <= 0.0f)
+        /* A plank may slope along its rim alone, and rounding must not say which way it then faces. */
+        if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) < MIN_SLOPE_NORMAL)
             return probe_narrow_top(character, riser,
                                     vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character)),
                                     search.lowest, landing);
