@@ -14,13 +14,8 @@ static struct sim *lone_walker(double x, double y, double z) {
     return sim;
 }
 
-static void wish(struct sim *sim, double x, double y) {
-    sim->handoffs[0].desired_velocity[0] = (float)x;
-    sim->handoffs[0].desired_velocity[1] = (float)y;
-}
-
 static void walk_on_the_ground(struct sim *sim, double x, double y, uint32_t frames) {
-    wish(sim, x, y);
+    sim_steer(sim, 0, x, y);
     for (uint32_t frame = 0; frame < frames; frame++) {
         sim_run(sim, 1);
         assert_true(sim->results[0].flags & GROUNDED);
@@ -202,7 +197,7 @@ static double slide_down_a_gully(uint32_t trial, double steering) {
     for (uint32_t frame = 0; frame < 120; frame++) {
         if (frame == 80) {
             sim->profiles[0].air_control = steering != 0;
-            wish(sim, steering, 0);
+            sim_steer(sim, 0, steering, 0);
         }
         sim_run(sim, 1);
         assert_false(sim->results[0].flags & GROUNDED);
@@ -240,7 +235,7 @@ static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
         struct sim *sim = walker_before_a_gap(0.27 + 0.001 * trial);
         sim->dt = 1.0f / 30;
         sim->setup.settings.substeps = 1;
-        wish(sim, 2, 1);
+        sim_steer(sim, 0, 2, 1);
         for (uint32_t frame = 0; frame < 40; frame++) {
             const double before = sim->agents[0].position[0];
             sim_run(sim, 1);
@@ -340,7 +335,7 @@ static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **
     struct sim *sim = lone_walker(-0.4, 0, 0);
     sim->profiles[0].air_control = 1;
     lay_triangles(sim, floor_and_fence, COUNT_OF(floor_and_fence));
-    wish(sim, 3, 0);
+    sim_steer(sim, 0, 3, 0);
     sim_run(sim, 5);
     sim->handoffs[0].impulse[2] = 4.4f * sim->agents[0].mass;
     sim_run(sim, 1);

@@ -5,11 +5,6 @@
 
 enum { SIDE = 21, GROUNDED = JOSTLE_RESULT_GROUNDED, TOUCHED_WALL = JOSTLE_RESULT_TOUCHED_WALL };
 
-static void wish(struct sim *sim, uint32_t index, float x, float y) {
-    sim->handoffs[index].desired_velocity[0] = x;
-    sim->handoffs[index].desired_velocity[1] = y;
-}
-
 static void expect_standing(const struct sim *sim, uint32_t index, double height, uint32_t id) {
     assert_true(sim->results[index].flags & GROUNDED);
     assert_near(sim->agents[index].position[2], height, 0.001);
@@ -103,7 +98,7 @@ static void an_obstacle_stops_only_those_whose_mask_has_its_layer(void **state) 
     for (uint16_t i = 0; i < 4; i++) {
         sim->agents[sim_add(sim, 0, i, 0)].profile = i;
         sim->profiles[i].mask = masks[i];
-        wish(sim, i, 4, 0);
+        sim_steer(sim, i, 4, 0);
     }
     sim_run(sim, 180);
     for (uint32_t i = 0; i < 3; i++) assert_near(sim->agents[i].position[0], 1.6 + 2 * i, 0.001);
@@ -123,7 +118,7 @@ static void a_hole_leads_under_the_terrain(void **state) {
     site_set_level(sim,
                    (jostle_geometry){
                        .plane_count = 1, .heightfield_count = 2, .planes = &floor, .heightfields = fields});
-    wish(sim, sim_add(sim, 2, 0, 5), 3, 0);
+    sim_steer(sim, sim_add(sim, 2, 0, 5), 3, 0);
     sim_run(sim, 50);
     expect_standing(sim, 0, 5, 1);
     sim_run(sim, 100);
@@ -161,7 +156,7 @@ static void a_walker_crosses_from_tile_to_tile_to_mesh_and_back(void **state) {
         (jostle_geometry){.heightfield_count = 2, .mesh_count = 1, .heightfields = fields, .meshes = &deck});
     const jostle_agent *agent = &sim->agents[sim_add(sim, 12, 0.3, 3)];
     for (uint32_t frame = 0; frame < 900; frame++) {
-        wish(sim, 0, frame < 450 ? 5 : -5, 0);
+        sim_steer(sim, 0, frame < 450 ? 5 : -5, 0);
         sim_run(sim, 1);
         const double x = agent->position[0];
         assert_int_equal(sim->results[0].flags, GROUNDED);
@@ -180,7 +175,7 @@ static void a_cliff_stops_a_walker_at_any_speed(void **state) {
         struct tile tile;
         const jostle_heightfield field = lay_tile(&tile, 0, cliff, 1);
         site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
-        wish(sim, sim_add(sim, 5, 0.3, 0), (float[]){2, 8, 60}[trial], 0);
+        sim_steer(sim, sim_add(sim, 5, 0.3, 0), (float[]){2, 8, 60}[trial], 0);
         sim->handoffs[0].max_acceleration = 1000;
         for (uint32_t frame = 0; frame < 200; frame++) {
             sim_run(sim, 1);
@@ -218,7 +213,7 @@ static void a_field_over_another_is_a_roof(void **state) {
     jostle_heightfield fields[] = {lay_tile(&tiles[0], 0, plateau, 1), lay_tile(&tiles[1], 0, plateau, 2)};
     fields[1].position[2] = 3;
     site_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = fields});
-    for (uint32_t i = 0; i < 2; i++) wish(sim, sim_add(sim, 3, 0, 5 + 3 * i), 3, 0);
+    for (uint32_t i = 0; i < 2; i++) sim_steer(sim, sim_add(sim, 3, 0, 5 + 3 * i), 3, 0);
     sim_run(sim, 120);
     for (uint32_t i = 0; i < 2; i++) expect_standing(sim, i, 5 + 3 * i, 1 + i);
     site_free(sim);
@@ -232,7 +227,7 @@ static void a_low_ceiling_admits_only_those_who_fit(void **state) {
         if (as_mesh) site_turn_into_mesh(sim, 1, true);
         for (uint32_t i = 0; i < 3; i++) {
             sim->agents[sim_add(sim, 0, 2 * i, 0)].height = (float[]){1.69f, 1.72f, 2.2f}[i];
-            wish(sim, i, 3, 0);
+            sim_steer(sim, i, 3, 0);
         }
         sim_run(sim, 120);
         assert_near(sim->agents[0].position[0], 5.55, 0.05);
@@ -248,7 +243,7 @@ static void a_walker_jumps_onto_a_box_and_falls_off_its_far_side(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     site_add_block(sim, 2, -2, 0, 6, 2, 1);
-    wish(sim, sim_add_coasting(sim, 0, 0, 3), 3, 0);
+    sim_steer(sim, sim_add_coasting(sim, 0, 0, 3), 3, 0);
     sim->handoffs[0].impulse[2] = 80 * 5.5f;
     sim_run(sim, 30);
     assert_int_equal(sim->results[0].flags, 0);
@@ -342,7 +337,7 @@ static void a_flyer_slides_along_a_wall_and_a_ceiling(void **state) {
         if (as_mesh) site_turn_into_mesh(sim, 0.7, true);
         jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 2)];
         agent->flags = JOSTLE_AGENT_FLYING;
-        wish(sim, 0, 4, 1);
+        sim_steer(sim, 0, 4, 1);
         sim->handoffs[0].desired_velocity[2] = 1;
         sim_run(sim, 120);
         for (uint32_t frame = 0; frame < 120; frame++) {
@@ -363,7 +358,7 @@ static void an_agent_pinned_to_a_wall_feels_the_queue_behind_it(void **state) {
     site_add_block(sim, 0.4, -1, 0, 1, 1, 3);
     site_add_block(sim, -9, 0.41, 0, 1, 1, 3);
     site_add_block(sim, -9, -1, 0, 1, -0.41, 3);
-    for (uint32_t i = 0; i < 5; i++) wish(sim, sim_add(sim, -0.81 * i, 0, 0), 3, 0);
+    for (uint32_t i = 0; i < 5; i++) sim_steer(sim, sim_add(sim, -0.81 * i, 0, 0), 3, 0);
     sim_run(sim, 180);
     assert_near(sim->results[0].pressure, 3200, 160);
     assert_near(sim->agents[0].position[0], 0, 0.001);
@@ -378,7 +373,7 @@ static void an_agent_on_its_own_floor_meets_steps_and_walls(void **state) {
     site_add_block(sim, 7, -2, 0, 8, 2, 9);
     sim->agents[sim_add(sim, 0, 0, 7)].flags = JOSTLE_AGENT_OWN_FLOOR;
     sim->handoffs[0].floor_height = 7;
-    wish(sim, 0, 3, 0);
+    sim_steer(sim, 0, 3, 0);
     sim_run(sim, 70);
     expect_standing(sim, 0, 7.2, 1);
     sim_run(sim, 110);

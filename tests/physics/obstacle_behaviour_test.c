@@ -3,11 +3,6 @@
 
 #include "tests/physics/site.h"
 
-static void wish(struct sim *sim, uint32_t index, float x, float y) {
-    sim->handoffs[index].desired_velocity[0] = x;
-    sim->handoffs[index].desired_velocity[1] = y;
-}
-
 static bool has_flag(const struct sim *sim, uint32_t index, uint32_t flag) {
     return sim->results[index].flags & flag;
 }
@@ -22,7 +17,7 @@ static void press_into_corner(bool as_mesh) {
     for (uint32_t i = 0; i < 4; i++) site_turn(&sim->obstacles[i], 2, 7);
     const jostle_obstacle pen = sim->obstacles[0];
     if (as_mesh) site_turn_into_mesh(sim, 2, true);
-    for (uint32_t i = 0; i < sim->count; i++) wish(sim, i, 4.243f, 4.243f);
+    for (uint32_t i = 0; i < sim->count; i++) sim_steer(sim, i, 4.243f, 4.243f);
 
     for (uint32_t second = 0; second < effort(60); second++) {
         sim_run(sim, 60);
@@ -101,7 +96,7 @@ static void slide_along_seams(double mesh_side) {
         site_add_block(sim, i, 1, 0, i + 1, 2, 1);
     }
     if (mesh_side > 0) site_turn_into_mesh(sim, mesh_side, false);
-    wish(sim, sim_add(sim, 0.5, 0.5, 0), 4, 1);
+    sim_steer(sim, sim_add(sim, 0.5, 0.5, 0), 4, 1);
     sim_run(sim, 90);
     for (uint32_t frame = 0; frame < 600; frame++) {
         const double before = sim->agents[0].position[0];
@@ -181,7 +176,7 @@ static void a_walker_keeps_to_a_slope_both_ways(void **state) {
         struct sim *sim = ramp(trial / 2, 45);
         const float speed = trial % 2 ? 6 : -6;
         sim_run(sim, 30);
-        wish(sim, 0, speed, 0);
+        sim_steer(sim, 0, speed, 0);
         for (uint32_t frame = 0; frame < 150; frame++) {
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
@@ -199,7 +194,7 @@ static void walk_stairs(float radius, double tread, bool as_mesh) {
     site_add_block(sim, 20, -2, 0, 22, 2, 0.5);
     if (as_mesh) site_turn_into_mesh(sim, 1, true);
     sim->agents[sim_add(sim, 0, 0.1, 0)].radius = radius;
-    wish(sim, 0, 4, 0);
+    sim_steer(sim, 0, 4, 0);
     double highest = 0;
     for (uint32_t frame = 1; frame <= 420; frame++) {
         sim_run(sim, 1);
@@ -226,7 +221,7 @@ static void add_marchers(struct sim *sim, double height, float speed) {
     sim_add_square(sim, 100, 0.8, -2 * speed, 0);
     for (uint32_t i = first; i < sim->count; i++) {
         sim->agents[i].position[2] = height;
-        wish(sim, i, speed * (i % 2 ? 1.0f : 0.8f), 0);
+        sim_steer(sim, i, speed * (i % 2 ? 1.0f : 0.8f), 0);
     }
 }
 
@@ -363,7 +358,7 @@ static void none_of_many_obstacles_is_ignored(void **state) {
                 ->shape = JOSTLE_SHAPE_SPHERE;
         }
         const double *post = sim->obstacles[target].position;
-        wish(sim, 0, (float)post[0] * 5, (float)post[1] * 5);
+        sim_steer(sim, 0, (float)post[0] * 5, (float)post[1] * 5);
         for (uint32_t frame = 0; frame < 20; frame++) {
             sim_run(sim, 1);
             for (uint32_t i = 0; i < 200; i++)

@@ -218,6 +218,11 @@ static void move_obstacle(jostle_obstacle *obstacle, double dt) {
     for (uint32_t i = 0; i < 4; i++) q[i] = (float)(turned[i] / sqrt(1 + x * x + y * y + z * z));
 }
 
+void sim_steer(struct sim *sim, uint32_t index, double x, double y) {
+    sim->handoffs[index].desired_velocity[0] = (float)x;
+    sim->handoffs[index].desired_velocity[1] = (float)y;
+}
+
 void sim_run(struct sim *sim, uint32_t frames) {
     for (uint32_t frame = 0; frame < frames; frame++) {
         sim_solve(sim);

@@ -68,6 +68,9 @@ void sim_seek(struct sim *sim, uint32_t first, double x, double y);
 /* Solves a frame, and leaves the agents as they were. */
 void sim_solve(struct sim *sim);
 
+/* Sets the level velocity that an agent desires. */
+void sim_steer(struct sim *sim, uint32_t index, double x, double y);
+
 /* Solves frames and applies their results. Impulses, pushes and blasts act in the first only, and obstacles
  * move on. */
 void sim_run(struct sim *sim, uint32_t frames);

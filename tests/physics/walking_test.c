@@ -17,11 +17,6 @@ static struct sim *lone_walker(double x, double y, double z) {
     return sim;
 }
 
-static void wish(struct sim *sim, uint32_t index, double x, double y) {
-    sim->handoffs[index].desired_velocity[0] = (float)x;
-    sim->handoffs[index].desired_velocity[1] = (float)y;
-}
-
 /* Ground whose height depends on x alone: straight from each corner to the next. */
 struct section {
     uint32_t count;
@@ -79,7 +74,7 @@ static void feet_stand_on_the_surface_of_any_walkable_slope(void **state) {
     const struct section hills = {7, {{-1, 0}, {1, 0}, {3, 2}, {4, 2}, {5, 3.1}, {7, 1.5}, {12, 0}}};
     for (uint32_t trial = 0; trial < 2 * KINDS; trial++) {
         struct sim *sim = walker_on(&hills, trial / 2, trial % 2 ? 10 : 0);
-        wish(sim, 0, trial % 2 ? -3 : 3, 0.2);
+        sim_steer(sim, 0, trial % 2 ? -3 : 3, 0.2);
         for (uint32_t frame = 0; frame < 200; frame++) {
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, GROUNDED);
@@ -97,7 +92,7 @@ static void feet_stand_on_the_surface_of_a_sphere_and_a_lying_cylinder(void **st
         jostle_obstacle *mound = site_add_box(sim, (double[]){0, 0, 0}, (float[]){3, 3, 3});
         mound->shape = shape ? JOSTLE_SHAPE_CYLINDER : JOSTLE_SHAPE_SPHERE;
         site_turn(mound, 0, 90);
-        wish(sim, 0, 1, 0);
+        sim_steer(sim, 0, 1, 0);
         for (uint32_t frame = 0; frame < 135; frame++) {
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, GROUNDED);
@@ -118,7 +113,7 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
                                               .heightfields = &field,
                                               .flags = flips ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
         sim_run(sim, 40);
-        wish(sim, 0, 2, -1);
+        sim_steer(sim, 0, 2, -1);
         for (uint32_t frame = 0; frame < 160; frame++) {
             sim_run(sim, 1);
             const double across = sim->agents[0].position[0] / 8 - 1,
@@ -140,7 +135,7 @@ static void ground_that_turns_steep_lets_a_walker_go_back(void **state) {
         struct sim *sim = lone_walker(x, 0.6, x);
         site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
         for (uint32_t frame = 0; frame < 24 || sim->agents[0].position[1] > 0.5; frame++) {
-            wish(sim, 0, 0, frame < 24 ? 2 : -2);
+            sim_steer(sim, 0, 0, frame < 24 ? 2 : -2);
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags & CRUSHED, 0);
             assert_in_range(frame, 0, 120);
@@ -159,7 +154,7 @@ static void the_two_faces_of_a_groove_bear_a_walker(void **state) {
         sim->agents[0].position[2] = 2.5;
         sim_run(sim, 60);
         const double start = sim->agents[0].position[1];
-        wish(sim, 0, 0, 2);
+        sim_steer(sim, 0, 0, 2);
         for (uint32_t frame = 0; frame < 120; frame++) {
             sim_run(sim, 1);
             assert_true(sim->results[0].flags & GROUNDED);
@@ -183,7 +178,7 @@ static double climb_courses(enum kind kind, double rise, double tread, float rad
     courses.corners[courses.count++][1] = 20 * rise;
     struct sim *sim = walker_on(&courses, kind, -1);
     sim->agents[0].radius = radius;
-    wish(sim, 0, 3, 0.1);
+    sim_steer(sim, 0, 3, 0.1);
     double highest = 0;
     for (uint32_t frame = 0; frame < 180; frame++) {
         sim_run(sim, 1);
@@ -214,7 +209,7 @@ static void nothing_takes_a_walker_up_ground_that_is_too_steep(void **state) {
         sim->profiles[0].air_control = 1;
         sim->profiles[0].friction = trial % 4 == 3 ? 5 : 0;
         sim->handoffs[0].max_acceleration = 40;
-        wish(sim, 0, 6, 0);
+        sim_steer(sim, 0, 6, 0);
         const double highest = sim->agents[0].position[2] + (jumps ? 4 * 4 / (2 * 9.81) : 0);
         for (uint32_t frame = 0; frame < 180; frame++) {
             if (jumps && frame < 120 && (sim->results[0].flags & GROUNDED)) sim->handoffs[0].impulse[2] = 320;
@@ -247,7 +242,7 @@ static double pass_kerb(enum kind kind, double degrees, double height) {
     const struct section hill = {
         4, {{-3, -3 * slope}, {0, 0}, {0.01, 0.01 * slope + height}, {6, 6 * slope + height}}};
     struct sim *sim = walker_on(&hill, kind, -2);
-    wish(sim, 0, 2, 0);
+    sim_steer(sim, 0, 2, 0);
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_run(sim, 1);
         assert_true(sim->results[0].flags & GROUNDED);
@@ -272,7 +267,7 @@ static void a_jump_clears_the_slope_that_it_runs_up(void **state) {
     const struct section hill = {2, {{-1, -tan(radians(35))}, {14, 14 * tan(radians(35))}}};
     for (enum kind kind = BOXES; kind < KINDS; kind++) {
         struct sim *sim = walker_on(&hill, kind, 0);
-        wish(sim, 0, 6, 0);
+        sim_steer(sim, 0, 6, 0);
         sim_run(sim, 50);
         sim->handoffs[0].impulse[2] = 320;
         double cleared = 0;
@@ -304,7 +299,7 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
         assert_int_equal(sim->results[0].flags, GROUNDED);
         sim->agents[0].height = 1.8f;
         for (uint32_t frame = 0; frame < 120; frame++) {
-            if (frame == 60) wish(sim, 0, 1, 0);
+            if (frame == 60) sim_steer(sim, 0, 1, 0);
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags & (GROUNDED | CRUSHED), GROUNDED | CRUSHED);
             assert_near(sim->agents[0].position[2], 0, 0.001);
@@ -382,7 +377,7 @@ static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint
                   is_ceiling ? 1 : 2, is_ceiling ? degrees : -side * degrees / 2);
     if (as_mesh) site_turn_into_mesh(sim, 1.3, true);
     sim->agents[sim_add(sim, -30, 0.01, 0)].flags = flags;
-    wish(sim, 0, 9, 0);
+    sim_steer(sim, 0, 9, 0);
     sim_run(sim, 330);
     const double x = sim->agents[0].position[0];
     for (uint32_t frame = 0; frame < 30; frame++) {
@@ -392,7 +387,7 @@ static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint
         assert_int_equal(sim->results[0].flags & (CRUSHED | JOSTLE_RESULT_TOUCHED_WALL),
                          JOSTLE_RESULT_TOUCHED_WALL);
     }
-    wish(sim, 0, -3, 0);
+    sim_steer(sim, 0, -3, 0);
     sim_run(sim, 60);
     assert_near(sim->agents[0].position[0], x - 2.55, 0.05);
     site_free(sim);
@@ -456,7 +451,7 @@ static void only_an_impulse_takes_one_that_stays_on_the_ground_over_a_ledge(void
     (void)state;
     for (enum kind kind = BOXES; kind < KINDS; kind++) {
         struct sim *sim = bridge(kind, 2, true);
-        wish(sim, sim_add(sim, -8, 0, 0), 2, 2);
+        sim_steer(sim, sim_add(sim, -8, 0, 0), 2, 2);
         sim_add(sim, 5, 0, 0);
         for (uint32_t frame = 0; frame < 180; frame++) {
             sim->handoffs[0].impulse[1] = 2; /* a wind */
@@ -489,7 +484,7 @@ static void one_that_stays_on_the_ground_takes_stairs_and_stops_at_what_is_steep
         struct sim *sim = walker_on(&way, kind, 0);
         sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
         for (uint32_t frame = 0; frame < 330; frame++) {
-            wish(sim, 0, frame < 180 ? 2 : -2, 0);
+            sim_steer(sim, 0, frame < 180 ? 2 : -2, 0);
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, GROUNDED);
             if (frame == 179) assert_near(sim->agents[0].position[0], 4, 0.011);

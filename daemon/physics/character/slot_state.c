@@ -132,8 +132,7 @@ void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_con
 static void load_edge(const struct crowd *crowd, uint32_t slot, struct character_state *state) {
     struct support *support = &state->support;
     support->height = state->feet.z;
-    support->normal = (vec3){*GROUND(crowd, slot, normal[0]), *GROUND(crowd, slot, normal[1]),
-                             *GROUND(crowd, slot, normal[2])};
+    support->normal = ground_normal_of(crowd, slot);
     support->contact =
         (struct surface_contact){.normal = normal_of_slope(state->gradient.x, state->gradient.y),
                                  .point = state->feet,

@@ -26,6 +26,11 @@ struct ground_group {
 #define GROUND(crowd, slot, member) \
     (&(crowd)->ground_groups[(slot) / GROUP_SLOTS].member[(slot) % GROUP_SLOTS])
 
+static inline vec3 ground_normal_of(const struct crowd *crowd, uint32_t slot) {
+    return (vec3){*GROUND(crowd, slot, normal[0]), *GROUND(crowd, slot, normal[1]),
+                  *GROUND(crowd, slot, normal[2])};
+}
+
 /* The controller's last state, in rows that lanes can load. All zero stands for an agent in the open. */
 struct contact_cache {
     alignas(64) struct {

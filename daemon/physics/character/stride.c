@@ -100,8 +100,10 @@ static enum outcome retry_with_overlaps(struct attempt *attempt, enum outcome fi
         return OUTCOME_OVERFLOW;
     if (character->overlaps.count == 0) return first;
     character->overlaps.scale = 0.0f;
-    result->may_overlap |= summary.max_depth > character_touch(character);
-    result->is_crushed |= summary.max_depth > character_touch(character);
+    const bool is_deep = summary.max_depth > character_touch(character);
+    /* Still parts cannot close in on a character that was clear of them. */
+    result->is_crushed |= is_deep && (result->may_overlap || character->body.top_speed > 0.0f);
+    result->may_overlap |= is_deep;
     const enum outcome outcome = run_attempt(attempt, attempt->wanted);
     return outcome == OUTCOME_CLEAR && attempt->stride->ledges.holds && !result->may_overlap
                ? drop_overlaps(attempt)

@@ -15,17 +15,6 @@ INLINE void store3(float *x, lanes3 value) {
     lanes_store(x + 2 * GROUP_SLOTS, value.z);
 }
 
-/* Of vectors that store3 has written. */
-INLINE vec3 lane_of(float parts[3][GROUP_SLOTS], uint32_t lane) {
-    return (vec3){parts[0][lane], parts[1][lane], parts[2][lane]};
-}
-
-INLINE void set_lane(float parts[3][GROUP_SLOTS], uint32_t lane, vec3 value) {
-    parts[0][lane] = value.x;
-    parts[1][lane] = value.y;
-    parts[2][lane] = value.z;
-}
-
 /* Of vectors that are in memory. */
 INLINE vec3 vector_in(const lanes3 *vectors, uint32_t lane) {
     return (vec3){float_in(&vectors->x, lane), float_in(&vectors->y, lane), float_in(&vectors->z, lane)};

@@ -299,9 +299,14 @@ INLINE struct block_search search_around(const struct starters *block) {
                                  .chosen = block->free & ~block->is_blocked};
 }
 
+/* Of the steepest ground within reach. */
+INLINE lanes min_cosine(const struct starters *block) {
+    return lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
+}
+
 /* The most that the ground rises for each unit of distance. */
 INLINE lanes max_slope(const struct starters *block) {
-    const lanes cosine = lanes_max(words_to_lanes(block->flatness - 1U) / 254.0f, block->slope_cosine);
+    const lanes cosine = min_cosine(block);
     return lanes_sqrt(1.0f - cosine * cosine) / cosine;
 }
 
@@ -359,9 +364,8 @@ INLINE void meet_level(struct start_task *task, struct starters *block) {
 /* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
 INLINE void meet_obstacles(const struct crowd *crowd, struct starters *block) {
     struct block_search search = search_around(block);
-    const lanes cosine =
-        lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
-    search.radius += lanes_truncate(block->range * (1.0f / cosine - 1.0f) * crowd->rules.per_coarse_tick);
+    search.radius +=
+        lanes_truncate(block->range * (1.0f / min_cosine(block) - 1.0f) * crowd->rules.per_coarse_tick);
     search_cylinders(&crowd->scenery.obstacle_parts, &search, &block->candidates);
 }
 
@@ -380,7 +384,7 @@ INLINE void begin_block(struct start_task *task, uint32_t slot, struct starters 
 INLINE void end_block(struct start_task *task, struct starters *block) {
     struct crowd *crowd = task->crowd;
     const uint32_t slot = block->slot;
-    if (block->candidates.scan_count > 0) finish_scans(&block->candidates);
+    finish_scans(&block->candidates);
     task->character.body.work += block->candidates.work;
     const words has_parts = words_have(words_load(block->candidates.counts), UINT32_MAX);
     const words near = block->free & (block->is_blocked | block->seeks_edge | has_parts);

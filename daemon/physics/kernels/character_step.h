@@ -182,24 +182,18 @@ INLINE words land_on_ground(const struct stepper *stepper, const struct pair_sou
 
 NEVER_INLINE static void call_controller(const struct stepper *stepper, const struct pair_source *source,
                                          uint32_t chosen, lanes3 before, struct motion *motion) {
-    float from[3][GROUP_SLOTS], to[3][GROUP_SLOTS], velocity[3][GROUP_SLOTS], coasting[3][GROUP_SLOTS];
-    store3(from[0], before);
-    store3(to[0], motion->moved);
-    store3(velocity[0], motion->velocity);
-    store3(coasting[0], source->own.velocity);
     const lanes floor = lanes_load(OWN(stepper->crowd, source->slot, floor));
     const uint32_t on_floor =
         mask_bits(stands_on_floor(stepper->rules, before.z - floor, source->own.velocity.z));
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen);
-        struct slot_move move = {lane_of(from, lane), lane_of(to, lane), lane_of(velocity, lane),
-                                 lane_of(coasting, lane), on_floor >> lane & 1U};
+        struct slot_move move = {vector_in(&before, lane), vector_in(&motion->moved, lane),
+                                 vector_in(&motion->velocity, lane), vector_in(&source->own.velocity, lane),
+                                 on_floor >> lane & 1U};
         slot_move(stepper->crowd, source->slot + lane, &move, stepper->character);
-        set_lane(to, lane, move.to);
-        set_lane(velocity, lane, move.velocity);
+        set_vector_in(&motion->moved, lane, move.to);
+        set_vector_in(&motion->velocity, lane, move.velocity);
     }
-    motion->moved = load3(to[0]);
-    motion->velocity = load3(velocity[0]);
 }
 
 /* For a block that is all STATUS_RESTING: whether it needs nothing but its walls. Those only shorten its way,

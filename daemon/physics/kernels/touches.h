@@ -15,15 +15,13 @@ INLINE void note_pair(const struct pair_source *source, const uint32_t *list, co
     point = sub3(point, scale3(normal, own->radius));
     point.z += own->radius + pair->beside;
 
-    float points[3][GROUP_SLOTS], normals[3][GROUP_SLOTS], stops[LANE_COUNT], pushes[LANE_COUNT];
-    store3(points[0], point);
-    store3(normals[0], normal);
-    lanes_store(stops, pair->stop * own->mass * source->rules->per_h);
-    lanes_store(pushes, push * own->mass * source->rules->per_h);
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        if (!(chosen >> lane & 1U)) continue;
-        const struct touch touch = {JOSTLE_KIND_AGENT,      list[lane],  lane_of(points, lane),
-                                    lane_of(normals, lane), stops[lane], pushes[lane]};
+    const lanes stop = pair->stop * own->mass * source->rules->per_h,
+                impulse = push * own->mass * source->rules->per_h;
+    for (uint32_t left = chosen; left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        const struct touch touch = {JOSTLE_KIND_AGENT,       list[lane],
+                                    vector_in(&point, lane), vector_in(&normal, lane),
+                                    float_in(&stop, lane),   float_in(&impulse, lane)};
         events_note(source->crowd, source->slot + lane, &touch);
     }
 }
@@ -36,18 +34,15 @@ INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes sp
     if (chosen == 0) return;
     const uint32_t on_geometry =
         mask_bits(follows & words_have(words_load(OWN(crowd, source->slot, status)), STATUS_ON_GROUND));
-    float points[3][GROUP_SLOTS], speeds[LANE_COUNT];
-    store3(points[0], moved);
-    lanes_store(speeds, speed_gained);
     for (uint32_t left = chosen; left; left &= left - 1) {
         const uint32_t lane = lowest_bit(left), slot = source->slot + lane;
-        struct touch touch = {JOSTLE_KIND_GEOMETRY, .point = lane_of(points, lane),
+        struct touch touch = {JOSTLE_KIND_GEOMETRY, .point = vector_in(&moved, lane),
                               .normal = {0.0f, 0.0f, 1.0f}};
         if (on_geometry >> lane & 1U) {
             touch.other = *GROUND(crowd, slot, id);
-            touch.normal = lane_of(crowd->ground_groups[slot / GROUP_SLOTS].normal, slot % GROUP_SLOTS);
+            touch.normal = ground_normal_of(crowd, slot);
         }
-        touch.impulse = speeds[lane] * touch.normal.z * own_mass(crowd, slot);
+        touch.impulse = float_in(&speed_gained, lane) * touch.normal.z * own_mass(crowd, slot);
         events_note(crowd, slot, &touch);
     }
 }

@@ -404,7 +404,7 @@ INLINE struct clearances find_clearances(struct search *search) {
 
 /* ---- A block ---- */
 
-/* As wall_along_ground. */
+/* Unlike wall_along_ground, it gives a line however small the angle, since parts are hidden behind it. */
 INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, const float gradient[2]) {
     const vec3 normal = vector_in(&wall->normal, lane),
                level = {normal.x + normal.z * gradient[0], normal.y + normal.z * gradient[1], 0.0f};
