@@ -80,6 +80,10 @@ INLINE struct bodies load_block(const struct slots *slots, uint32_t first, uint3
     return load_bodies(slots, first, NULL, version);
 }
 
+INLINE words load_traits(const struct crowd *crowd, uint32_t slot) {
+    return load_block(&crowd->slots, slot, 0).traits;
+}
+
 INLINE void store_across(const struct slots *slots, uint32_t first, uint32_t version,
                          const struct bodies *bodies) {
     const lanes across[4] = {words_as_lanes(bodies->x), words_as_lanes(bodies->y), bodies->velocity.x,

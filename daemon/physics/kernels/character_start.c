@@ -249,8 +249,7 @@ INLINE words meet_plane(struct crowd *crowd, struct starters *block, uint32_t in
 /* Only a stride can tell whether an edge is a ledge, so those that ledges hold are left out. */
 INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
     lanes surface_row[4];
-    load_profile_row(crowd, &crowd->profiles->surface,
-                     load_block(&crowd->slots, slot, 0).traits & TRAIT_PROFILE, surface_row);
+    load_profile_row(crowd, &crowd->profiles->surface, load_traits(crowd, slot) & TRAIT_PROFILE, surface_row);
     return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
            words_lack(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND);
 }

@@ -56,13 +56,13 @@ INLINE lanes3 keep_to_lines(const struct wall_lines lines[KEPT_WALLS], const wor
 
 /* Adds restitution and friction to the change that walls have made to a velocity. Returns their impulse, over
  * the mass, if there are events. */
-INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change, lanes3 *velocity) {
-    const lanes restitution = load_mobility(source->crowd, source->own.traits, true).restitution,
-                friction = load_surface(source->crowd, source->own.traits).friction;
-    if (!source->crowd->has_events && !mask_any(lanes_over(restitution + friction, 0.0f)))
-        return lanes_zero();
+INLINE lanes rebound(const struct crowd *crowd, uint32_t slot, words held, lanes3 change, lanes3 *velocity) {
+    const words traits = load_traits(crowd, slot);
+    const lanes restitution = load_mobility(crowd, traits, true).restitution,
+                friction = load_surface(crowd, traits).friction;
+    if (!crowd->has_events && !mask_any(lanes_over(restitution + friction, 0.0f))) return lanes_zero();
     const lanes speed = length_of(true, change);
-    const lanes bounce = lanes_where(held & lanes_over(speed, source->rules->bounce_speed), restitution);
+    const lanes bounce = lanes_where(held & lanes_over(speed, crowd->rules.bounce_speed), restitution);
     const lanes grip = lanes_where(held, friction) * speed;
     const lanes kept =
         1.0f - lanes_at_most(grip / lanes_at_least(length_of(true, *velocity), TINY_LENGTH), 1.0f);
@@ -72,9 +72,8 @@ INLINE lanes rebound(const struct pair_source *source, words held, lanes3 change
 }
 
 /* Lines past the count are unused in every lane. */
-INLINE void slide_along_lines(const struct pair_source *source, words follows,
+INLINE void slide_along_lines(struct crowd *crowd, uint32_t slot, words follows,
                               struct wall_lines lines[KEPT_WALLS], uint32_t count, struct motion *motion) {
-    struct crowd *crowd = source->crowd;
     words touches[KEPT_WALLS] = {follows, follows};
     const lanes3 wanted = motion->moved;
     motion->moved = keep_to_lines(lines, touches, count, wanted);
@@ -83,29 +82,31 @@ INLINE void slide_along_lines(const struct pair_source *source, words follows,
 
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         touches[i] = held & lanes_under(gap_to_lines(&lines[i], motion->moved),
-                                        SLOP_SHARE * source->rules->touch_distance);
+                                        SLOP_SHARE * crowd->rules.touch_distance);
         lines[i].offset = lanes_zero();
     }
     const lanes3 before = motion->velocity;
     motion->velocity = keep_to_lines(lines, touches, count, before);
     const lanes3 change = {motion->velocity.x - before.x, motion->velocity.y - before.y, lanes_zero()};
-    const lanes speed = rebound(source, held, change, &motion->velocity);
-    uint32_t *status = OWN(crowd, source->slot, status);
+    const lanes speed = rebound(crowd, slot, held, change, &motion->velocity);
+    uint32_t *status = OWN(crowd, slot, status);
     words_store(status, words_load(status) | (held & JOSTLE_RESULT_TOUCHED_WALL));
     if (crowd->has_events)
-        note_walls(source, lines, touches,
+        note_walls(crowd, slot, lines, touches,
                    scale3(change, speed / lanes_at_least(length_of(true, change), TINY_LENGTH)));
 }
 
-/* For the agents that follow their ground. */
-NEVER_INLINE static void slide_along_walls(const struct pair_source *source, words follows,
+/* For the agents that follow their ground. It takes no pair_source, since passing one would make every block
+ * load all its rows. */
+NEVER_INLINE static void slide_along_walls(struct crowd *crowd, uint32_t slot,
+                                           const struct wall_lines *first_walls, words follows,
                                            struct motion *motion) {
-    struct wall_lines lines[KEPT_WALLS] = {*source->first_walls};
+    struct wall_lines lines[KEPT_WALLS] = {*first_walls};
     if (mask_any(lines[0].has_next)) {
-        lines[1] = load_wall_lines(source->crowd, source->slot, 1);
-        slide_along_lines(source, follows, lines, KEPT_WALLS, motion);
+        lines[1] = load_wall_lines(crowd, slot, 1);
+        slide_along_lines(crowd, slot, follows, lines, KEPT_WALLS, motion);
     } else {
-        slide_along_lines(source, follows, lines, 1, motion);
+        slide_along_lines(crowd, slot, follows, lines, 1, motion);
     }
 }
 
@@ -217,7 +218,8 @@ INLINE words meet_geometry(const struct stepper *stepper, const struct pair_sour
         note_ground(source, motion->moved, lanes_where(follows, -motion->velocity.z), follows);
     motion->moved.z = lanes_select(follows, before.z, motion->moved.z);
     motion->velocity.z = lanes_where(~follows, motion->velocity.z);
-    if (mask_any(follows & words_have(status, STATUS_AT_WALL))) slide_along_walls(source, follows, motion);
+    if (mask_any(follows & words_have(status, STATUS_AT_WALL)))
+        slide_along_walls(crowd, slot, source->first_walls, follows, motion);
 
     const words near = words_have(status, STATUS_NEAR_GEOMETRY);
     lanes3 offset = motion->moved;

@@ -139,7 +139,7 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
     if (keeps_height) {
         motion.moved.z = motion.velocity.z = lanes_zero();
         if (any_with_status(crowd, slot, STATUS_AT_WALL))
-            slide_along_walls(&source, words_splat(UINT32_MAX), &motion);
+            slide_along_walls(crowd, slot, &passage->first_walls, words_splat(UINT32_MAX), &motion);
     } else {
         on_floor = meet_ground(stepper, &source, before, &motion);
     }

@@ -48,12 +48,11 @@ INLINE void note_ground(const struct pair_source *source, lanes3 moved, lanes sp
 }
 
 /* Shares a change of velocity between the wall lines that gave it. */
-INLINE void note_walls(const struct pair_source *source, const struct wall_lines lines[KEPT_WALLS],
+INLINE void note_walls(struct crowd *crowd, uint32_t first_slot, const struct wall_lines lines[KEPT_WALLS],
                        const words touches[KEPT_WALLS], lanes3 change) {
-    struct crowd *crowd = source->crowd;
     const lanes sine = lines[0].x * lines[1].y - lines[0].y * lines[1].x;
     const words cornered = touches[0] & touches[1] & lanes_over(lanes_abs(sine), 1e-3f);
-    const words listens = load_surface(crowd, source->own.traits).listens;
+    const words listens = load_surface(crowd, load_traits(crowd, first_slot)).listens;
     for (uint32_t wall = 0; wall < KEPT_WALLS; wall++) {
         const struct wall_lines *line = &lines[wall], *other = &lines[1 - wall];
         const lanes speed =
@@ -63,7 +62,7 @@ INLINE void note_walls(const struct pair_source *source, const struct wall_lines
         lanes_store(speeds, speed);
         for (uint32_t left = mask_bits(listens & touches[wall] & lanes_over(speed, 0.0f)); left;
              left &= left - 1) {
-            const uint32_t slot = source->slot + lowest_bit(left);
+            const uint32_t slot = first_slot + lowest_bit(left);
             const struct contact_cache *cache = &crowd->contact_caches[slot];
             events_note(crowd, slot,
                         &(struct touch){JOSTLE_KIND_GEOMETRY,
