@@ -24,6 +24,10 @@
 #define DEEP_OVERLAP 0.6f /* of its radius */
 #define PARTING_SPEED 1.2f
 
+/* Several contacts together make an agent no faster than the fastest agent that it touches, or than this
+ * speed at right angles to its desired velocity. */
+#define PINCH_SPEED 3.0f
+
 /* Under AVBD, the share of its unbalanced force that an agent loses while a jam springs back. */
 #define LOCAL_DAMPING 0.75f
 

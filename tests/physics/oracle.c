@@ -107,6 +107,15 @@ static vec respond(const struct rules *rules, struct body *body, const struct su
     return scale(direction, taken * rules->per_h);
 }
 
+static vec unpinched(const struct rules *rules, const struct body *body, const struct sums *sums, vec kick) {
+    const vec after = add(body->velocity, kick);
+    const float speed = PINCH_SPEED * rules->metre,
+                allowed = fmaxf(fmaxf(level_square(body->velocity), sums->fastest),
+                                level_square(body->desired) + speed * speed);
+    if (sums->count < 2 || level_square(after) <= allowed) return kick;
+    return sub(kick, scale((vec){after.x, after.y, 0}, 1 - sqrtf(allowed / level_square(after))));
+}
+
 static vec not_opposing(const struct rules *rules, vec shift, vec velocity) {
     const float full_speed = ALLY_YIELD_SPEED * rules->metre;
     velocity.z = 0;
@@ -144,9 +153,11 @@ static void step_body(const struct rules *rules, struct body *body, const struct
     const vec pushed = respond(rules, body, sums, budget, &shift);
     if (!body->kinematic) shift = add(shift, ally_shift(rules, body, sums));
     const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
-    const vec kick = body->kinematic
-                         ? pushed
-                         : add(pushed, scale(from_sum(sums->drag, rules->tick), rules->per_h / excess));
+    const vec kick =
+        body->kinematic
+            ? pushed
+            : unpinched(rules, body, sums,
+                        add(pushed, scale(from_sum(sums->drag, rules->tick), rules->per_h / excess)));
     if (riding) {
         const uint32_t carried[3] = {sums->support_velocity[0], sums->support_velocity[1], 0};
         goal = add(goal, from_sum(carried, SUPPORT_TICKS * rules->tick / (float)sums->support_count));

@@ -74,7 +74,10 @@ static void add_drag(const struct rules *rules, vec drag, float share, struct su
 static float add_push(const struct rules *rules, const struct pair *pair, float closing, float share,
                       struct sums *sums) {
     const float overlap = positive(pair->depth), coming = pair->depth + closing;
-    if (fmaxf(pair->depth, coming) > -rules->touch_distance) sums->count++;
+    if (fmaxf(pair->depth, coming) > -rules->touch_distance) {
+        sums->count++;
+        sums->fastest = fmaxf(sums->fastest, level_square(pair->other->velocity));
+    }
     sums->deepest = fmaxf(sums->deepest, overlap);
     const float both = DAMPING * coming + (STIFFNESS - DAMPING) * overlap;
     if (both <= 0) return 0;

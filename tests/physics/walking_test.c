@@ -221,6 +221,25 @@ static void nothing_takes_a_walker_up_ground_that_is_too_steep(void **state) {
     }
 }
 
+/* Just over the limit, a seam a little below the capsule has a normal that could be ground's. */
+static void the_seams_of_a_steep_face_bear_no_walker(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
+        const double degrees = (double[]){50.5, 51, 53}[trial % 3];
+        const struct section cliff = {3, {{-4, 0}, {0, 0}, {4, 4 * tan(radians(degrees))}}};
+        struct sim *sim = walker_on(&cliff, trial / 3, -2);
+        sim->profiles[0].air_control = 1;
+        sim->handoffs[0].max_acceleration = 40;
+        for (uint32_t frame = 0; frame < 300; frame++) {
+            sim_steer(sim, 0, 6, frame / 40 % 2 ? 1.5f : -1.5f);
+            if (sim->results[0].flags & GROUNDED) sim->handoffs[0].impulse[2] = 320;
+            sim_run(sim, 1);
+            if (sim->results[0].flags & GROUNDED) assert_near(sim->agents[0].position[2], 0, 0.001);
+        }
+        site_free(sim);
+    }
+}
+
 static void no_crowd_presses_a_walker_up_ground_that_is_too_steep(void **state) {
     (void)state;
     const struct section cliff = {3, {{-14, 0}, {0, 0}, {3, 3 * tan(radians(55))}}};
@@ -330,17 +349,23 @@ static void a_solid_that_appears_lifts_only_by_a_step(void **state) {
     }
 }
 
+/* A wall at x = 0, and a box that closes on it at an angle. */
+static jostle_obstacle *add_pinch(struct sim *sim, double angle, float speed) {
+    site_add_block(sim, 0, -30, 0, 1, 30, 3);
+    jostle_obstacle *box = site_add_block(sim, -1, -6, 0, 1, 6, 3);
+    site_turn(box, 2, angle * 180 / M_PI);
+    box->position[0] = -7;
+    box->velocity[0] = speed;
+    return box;
+}
+
 static void a_pinch_crushes_rather_than_fires(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 8; trial++) {
         const double angle = (double[]){0.02, 0.15, 0.4, 0.8}[trial % 4];
         const float speed = trial < 4 ? 8 : 1;
         struct sim *sim = sim_new(5);
-        site_add_block(sim, 0, -30, 0, 1, 30, 3);
-        jostle_obstacle *box = site_add_block(sim, -1, -6, 0, 1, 6, 3);
-        site_turn(box, 2, angle * 180 / M_PI);
-        box->position[0] = -7;
-        box->velocity[0] = speed;
+        const jostle_obstacle *box = add_pinch(sim, angle, speed);
         for (uint32_t i = 0; i < 5; i++) sim_add(sim, -0.45, 1.5 * i - 3, 0);
         uint32_t crushed_count = 0;
         while (box->position[0] < 0) {
@@ -350,6 +375,29 @@ static void a_pinch_crushes_rather_than_fires(void **state) {
             crushed_count += sim_count_flagged(sim, CRUSHED);
         }
         assert_int_equal(crushed_count > 0, angle < 0.5);
+        site_free(sim);
+    }
+}
+
+/* A glancing blow between two that are already out may add a little, as momentum demands. */
+static void a_pinched_crowd_fires_none_of_its_agents(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 12; trial++) {
+        const uint32_t count = 20 * (1 + trial % 3);
+        const float speed = trial < 6 ? 8 : 20;
+        struct sim *sim = sim_new(count);
+        if (trial % 2) sim_use_avbd(sim);
+        const jostle_obstacle *box = add_pinch(sim, 0.15, speed);
+        for (uint32_t i = 0; i < count; i++)
+            sim_add(sim, -0.45 - 0.85 * floor(i / 10.0), 0.85 * (i % 10) - 4, 0);
+        uint32_t crushed_count = 0;
+        while (box->position[0] < 0) {
+            sim_run(sim, 1);
+            assert_between(sim_top_speed(sim), 0, 2.1 * speed);
+            for (uint32_t i = 0; i < count; i++) assert_between(sim->agents[i].position[0], -30, -0.399);
+            crushed_count += sim_count_flagged(sim, CRUSHED);
+        }
+        assert_true(crushed_count > 0);
         site_free(sim);
     }
 }
@@ -503,12 +551,14 @@ int main(void) {
         cmocka_unit_test(the_two_faces_of_a_groove_bear_a_walker),
         cmocka_unit_test(a_step_needs_a_tread),
         cmocka_unit_test(nothing_takes_a_walker_up_ground_that_is_too_steep),
+        cmocka_unit_test(the_seams_of_a_steep_face_bear_no_walker),
         cmocka_unit_test(no_crowd_presses_a_walker_up_ground_that_is_too_steep),
         cmocka_unit_test(a_step_counts_from_the_ground_at_its_foot),
         cmocka_unit_test(a_jump_clears_the_slope_that_it_runs_up),
         cmocka_unit_test(a_walker_that_stands_up_under_a_ceiling_stays_under_it),
         cmocka_unit_test(a_solid_that_appears_lifts_only_by_a_step),
         cmocka_unit_test(a_pinch_crushes_rather_than_fires),
+        cmocka_unit_test(a_pinched_crowd_fires_none_of_its_agents),
         cmocka_unit_test(upward_gravity_lifts_a_walker_off_any_ground),
         cmocka_unit_test(a_wedged_agent_is_still_and_says_so),
         cmocka_unit_test(no_crowd_pushes_one_that_stays_on_the_ground_off_a_bridge),

@@ -114,13 +114,11 @@ static float height_on_step(const struct attempt *attempt, const struct step *st
     return least(on_plane, most(on_edge, body->feet.z - gap));
 }
 
-/* The highest ground or step. An edge that is too high to climb, or is only a seam in a steep face, is
- * turned into a wall. */
+/* The highest ground or step. An edge that is too high to climb is turned into a wall. */
 static struct bearing highest_bearing(struct attempt *attempt) {
     struct collider *body = &attempt->character->body;
     uint32_t index = nearest_ground(body).index;
-    for (; index != NO_CONTACT && (is_seam(body, index) || is_too_high(attempt, index));
-         index = nearest_ground(body).index)
+    for (; index != NO_CONTACT && is_too_high(attempt, index); index = nearest_ground(body).index)
         body->contacts.kind[index] = CONTACT_CONE;
     struct bearing best = {index, index != NO_CONTACT ? height_on(body, index) : -FAR_GAP};
     for (const struct step *step = attempt->steps; step < attempt->steps + attempt->step_count; step++) {

@@ -42,8 +42,9 @@ static void respond_to_walls(const struct character *character, struct character
     const vec3 coasting = {move->coasting_velocity.x, move->coasting_velocity.y, move->velocity.z};
     const float own_speed =
         most(vec_length(move->velocity), touching->mode == MOTION_FALLING ? vec_length(coasting) : 0.0f);
-    const float max_speed = most(own_speed, 2.0f * top_wall_speed(touching));
-    move->velocity = change.count > 1 ? vec_limit(change.velocity, max_speed) : change.velocity;
+    const float wall_speed = top_wall_speed(touching), max_speed = most(own_speed, 2.0f * wall_speed);
+    move->velocity =
+        change.count > 1 || wall_speed > 0.0f ? vec_limit(change.velocity, max_speed) : change.velocity;
     for (uint32_t i = 0; i < change.count; i++) {
         const struct wall *wall = &touching->walls[change.walls[i]];
         const float speed = change.speeds[i];

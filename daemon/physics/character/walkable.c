@@ -31,15 +31,37 @@ static float flush_rank(const struct collider *collider, uint32_t index) {
     return collider->contacts.kind[index] == CONTACT_FEET ? 0.0f : 0.5f;
 }
 
+static bool is_behind(const struct collider *collider, uint32_t index, uint32_t other) {
+    const vec3 normal = contact_normal(collider, other);
+    const float agreement = vec_dot(normal, contact_normal(collider, index));
+    const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
+    return (agreement > 0.99999f) |
+           ((agreement > 0.0f) &
+            (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->rules->touch_distance));
+}
+
+/* Whether an edge lies behind a deeper contact with something steep, so that clearing that clears it too. */
+static bool is_seam(const struct collider *collider, uint32_t index) {
+    const struct part_contacts *contacts = &collider->contacts;
+    if (contacts->kind[index] != CONTACT_EDGE) return false;
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+        const uint32_t i = collider->near[n];
+        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE &&
+            !is_ground_contact(collider, i) && is_behind(collider, index, i))
+            return true;
+    }
+    return false;
+}
+
 struct contact_choice nearest_ground(const struct collider *collider) {
     const struct part_contacts *contacts = &collider->contacts;
     const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = collider->near[n];
-        if (contacts->gap[i] < FAR_GAP && is_ground_contact(collider, i))
-            choose_least(collider, &nearest, i,
-                         contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i));
+        if (contacts->gap[i] >= FAR_GAP || !is_ground_contact(collider, i)) continue;
+        const float score = contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i);
+        if (score <= nearest.score && !is_seam(collider, i)) choose_least(collider, &nearest, i, score);
     }
     return nearest;
 }
@@ -58,27 +80,6 @@ static struct contact_choice nearest_slope(const struct collider *collider, floa
             choose_least(collider, &nearest, i, gap / upward);
     }
     return nearest;
-}
-
-static bool is_behind(const struct collider *collider, uint32_t index, uint32_t other) {
-    const vec3 normal = contact_normal(collider, other);
-    const float agreement = vec_dot(normal, contact_normal(collider, index));
-    const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
-    return (agreement > 0.99999f) |
-           ((agreement > 0.0f) &
-            (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->rules->touch_distance));
-}
-
-bool is_seam(const struct collider *collider, uint32_t index) {
-    const struct part_contacts *contacts = &collider->contacts;
-    if (contacts->kind[index] != CONTACT_EDGE) return false;
-    for (uint32_t n = 0; n < collider->near_count; n++) {
-        const uint32_t i = collider->near[n];
-        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE &&
-            !is_ground_contact(collider, i) && is_behind(collider, index, i))
-            return true;
-    }
-    return false;
 }
 
 uint32_t list_touching(const struct collider *collider, float max_gap, bool with_ground,

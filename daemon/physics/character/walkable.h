@@ -22,11 +22,9 @@ static inline bool is_ground_contact(const struct collider *collider, uint32_t i
            ((kind != CONTACT_CONE) & is_walkable(&collider->shape, collider->contacts.normal[2][index]));
 }
 
-/* The ground that the shape would reach first if it were lowered. The score is about that distance. */
+/* The ground that the shape would reach first if it were lowered. The score is about that distance. The seams
+ * of a steep face are not ground, whatever their normals. */
 struct contact_choice nearest_ground(const struct collider *collider);
-
-/* Whether an edge lies behind a deeper contact with something steep, so that clearing that clears it too. */
-bool is_seam(const struct collider *collider, uint32_t index);
 
 /* Lists the contacts with less than the gap, deepest first, leaving out ground if asked. A contact is also
  * left out if its point is behind one that is already listed, as the seams of a flat wall are. */

@@ -2,6 +2,7 @@
 #pragma once
 #include "daemon/physics/kernels/contact.h"
 #include "daemon/physics/kernels/ground_contact.h"
+#include "daemon/physics/kernels/pinch.h"
 
 /* The speed that steering may gain in this substep. */
 INLINE lanes steering_budget(const struct pair_source *source, const struct mobility *mobility,
@@ -164,7 +165,9 @@ INLINE void find_urges(const struct pair_source *source, const struct contacts *
 
     const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
     const bool is_dragged = !source->level || source->pairs->first_plain != source->pairs->first;
-    const lanes3 kick = is_dragged ? where3(free, add3(response.kick, drag_of(rules, sums))) : response.kick;
+    const lanes3 kick =
+        limit_pinch(source, sums->count,
+                    is_dragged ? where3(free, add3(response.kick, drag_of(rules, sums))) : response.kick);
     /* Steering answers the velocity that contacts have left. Answering the one before would feed their
      * ringing. */
     lanes3 wish = sub3(goal_velocity(source, sums, riding), add3(own->velocity, kick));
