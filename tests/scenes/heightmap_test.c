@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "client/ctl/run/raw_heightmap.h"
+#include "shm/mix.h"
 #include "tests/support/test.h"
 
 /* ---- Raw files */
@@ -14,9 +15,30 @@ struct export {
 };
 
 /* Rows count from the south. */
+static double level_at(unsigned column, unsigned row) {
+    return 0.45 + 0.2 * sin(column * 0.21) + 0.2 * cos(row * 0.13 + column * 0.05);
+}
+
 static unsigned height_at(const struct export *export, unsigned column, unsigned row) {
-    const double level = 0.45 + 0.2 * sin(column * 0.21) + 0.2 * cos(row * 0.13 + column * 0.05);
-    return (unsigned)(level * ((1u << export->bits) - 1));
+    return (unsigned)(level_at(column, row) * ((1u << export->bits) - 1));
+}
+
+/* 32 bits are a float. */
+static uint32_t pixel_at(const struct export *export, unsigned column, unsigned row) {
+    if (export->bits < 32) return height_at(export, column, row);
+    const float level = (float)level_at(column, row);
+    uint32_t bits;
+    memcpy(&bits, &level, sizeof bits);
+    return bits;
+}
+
+/* Closes the file. */
+static bool try_file(FILE *file, const char *name, struct raw_layout layout, struct heightmap *map,
+                     struct problem *problem) {
+    rewind(file);
+    const bool ok = raw_heightmap_read(file, name, &layout, map, problem);
+    (void)fclose(file);
+    return ok;
 }
 
 static bool try_export(const char *name, struct export export, struct raw_layout layout,
@@ -25,16 +47,13 @@ static bool try_export(const char *name, struct export export, struct raw_layout
     assert_non_null(file);
     for (unsigned i = 0; i < export.columns * export.rows; i++) {
         const unsigned row = i / export.columns;
-        const unsigned height =
-            height_at(&export, i % export.columns, export.starts_south ? row : export.rows - 1 - row);
+        const uint32_t pixel =
+            pixel_at(&export, i % export.columns, export.starts_south ? row : export.rows - 1 - row);
         for (unsigned shift = 0; shift < export.bits; shift += 8)
-            (void)fputc((int)(height >> (export.is_big_endian ? export.bits - 8 - shift : shift) & 0xff),
+            (void)fputc((int)(pixel >> (export.is_big_endian ? export.bits - 8 - shift : shift) & 0xff),
                         file);
     }
-    rewind(file);
-    const bool ok = raw_heightmap_read(file, name, &layout, map, problem);
-    (void)fclose(file);
-    return ok;
+    return try_file(file, name, layout, map, problem);
 }
 
 static void assert_reads_back(const char *name, struct export export, struct raw_layout layout) {
@@ -44,6 +63,7 @@ static void assert_reads_back(const char *name, struct export export, struct raw
     assert_int_equal(map.columns, export.columns);
     assert_int_equal(map.rows, export.rows);
     assert_int_equal(map.bits, export.bits);
+    assert_string_equal(map.doubt.text, "");
     for (unsigned i = 0; i < map.columns * map.rows; i++)
         assert_int_equal(lround(map.levels[i] * (double)((1u << export.bits) - 1)),
                          height_at(&export, i % map.columns, i / map.columns));
@@ -83,13 +103,91 @@ static void what_a_raw_file_leaves_open_is_asked_for_by_key(void **state) {
     const struct raw_layout south = {.first_row = ROW_SOUTH};
     assert_asks("a.raw", (struct export){33, 33, 16, false, true}, unstated, "add first_row: south");
     assert_asks("a.raw", (struct export){33, 33, 16, false, true}, south, "add byte_order: little");
-    assert_asks("a.raw", (struct export){64, 64, 8, false, true}, south, "or has 32 bits, add pixels");
-    assert_asks("a.r16", (struct export){65, 65, 16, true, false}, unstated, "add byte_order: big");
+    assert_asks("a.raw", (struct export){16, 16, 8, false, true}, south,
+                "a square of 8-bit or of 32-bit pixels; add pixels: 16");
     assert_asks("a.r16", (struct export){127, 64, 16, false, false}, unstated, "add pixels: [columns, rows]");
-    assert_asks("a.r16", (struct export){32, 128, 16, false, false}, unstated, "add pixels: [32, 128]");
-    assert_asks("a.r16", (struct export){128, 32, 16, false, false}, unstated, "add pixels: [128, 32]");
     assert_asks("a.r16", (struct export){9, 8, 16, false, false}, (struct raw_layout){.pixels = {2, {9, 9}}},
                 "it has 144 bytes, and 9 x 9 pixels of 16 bits take 162");
+}
+
+static const struct raw_layout little_from_south = {.byte_order = ORDER_LITTLE, .first_row = ROW_SOUTH};
+
+static void a_square_of_8_bits_is_told_from_floats(void **state) {
+    (void)state;
+    assert_reads_back("a.raw", (struct export){64, 64, 8, false, true},
+                      (struct raw_layout){.first_row = ROW_SOUTH});
+    static const struct export floats[] = {
+        {65, 65, 32, false, true}, {65, 65, 32, true, true}, {128, 64, 32, false, true}};
+    for (size_t i = 0; i < COUNT_OF(floats); i++)
+        assert_asks("a.raw", floats[i], little_from_south, "it seems to have 32 bits a pixel");
+}
+
+static void a_file_that_is_smoother_in_another_layout_is_refused_with_that_layout(void **state) {
+    (void)state;
+    static const struct {
+        struct export export;
+        const char *words;
+    } cases[] = {
+        {{65, 65, 16, true, true}, "16 bits a pixel; give it pixels: [65, 65] and byte_order: big"},
+        {{32, 128, 16, false, true}, "16 bits a pixel; give it pixels: [32, 128] and byte_order: little"},
+        {{128, 32, 16, true, true}, "16 bits a pixel; give it pixels: [128, 32] and byte_order: big"},
+        {{800, 32, 16, false, true}, "16 bits a pixel; give it pixels: [800, 32]"},
+        {{32, 800, 16, false, true}, "16 bits a pixel; give it pixels: [32, 800]"},
+        {{128, 64, 8, false, true}, "8 bits a pixel; give it pixels: [128, 64]"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_asks("a.raw", cases[i].export, little_from_south, cases[i].words);
+        assert_asks("a.r16", cases[i].export, unstated, cases[i].words);
+    }
+    assert_asks("a.raw", (struct export){128, 64, 16, false, true}, little_from_south,
+                "16 bits a pixel; give it pixels: [128, 64]");
+    assert_asks("a.r16", (struct export){129, 65, 16, false, false},
+                (struct raw_layout){.pixels = {2, {65, 129}}}, "give it pixels: [129, 65]");
+}
+
+static void a_layout_that_is_stated_whole_is_followed_and_doubted(void **state) {
+    (void)state;
+    const struct raw_layout layout = {.pixels = {2, {65, 129}}, .byte_order = ORDER_LITTLE};
+    struct heightmap map = {0};
+    struct problem problem;
+    assert_true(try_export("a.r16", (struct export){129, 65, 16, false, false}, layout, &map, &problem));
+    assert_int_equal(map.columns, 65);
+    assert_contains(map.doubt.text, "give it pixels: [129, 65]");
+    free(map.levels);
+}
+
+enum ground { NOISE, FLAT, RAMP, STAIRS, SPIKES, BLOCKS, WIDENED_BYTES, SHIFTED_BYTES, GROUND_COUNT };
+
+static uint16_t ground_at(enum ground ground, unsigned column, unsigned row) {
+    const uint64_t random = mix64(1000 * row + column);
+    const unsigned byte = (unsigned)(255 * level_at(column, row));
+    const uint64_t heights[GROUND_COUNT] = {
+        [NOISE] = random,
+        [FLAT] = 32768,
+        [RAMP] = 65535 * row / 65,
+        [STAIRS] = row / 9 * 5000,
+        [SPIKES] = random % 100 == 0 ? random >> 16 : 0,
+        [BLOCKS] = column % 13 < 3 || row % 13 < 3 ? 0 : mix64(column / 13 * 100 + row / 13),
+        [WIDENED_BYTES] = 257 * byte,
+        [SHIFTED_BYTES] = 256 * byte};
+    return (uint16_t)heights[ground];
+}
+
+static void rough_or_artificial_ground_needs_no_keys(void **state) {
+    (void)state;
+    enum { SIDE = 65 };
+    for (enum ground ground = 0; ground < GROUND_COUNT; ground++) {
+        FILE *file = tmpfile();
+        assert_non_null(file);
+        for (unsigned i = 0; i < SIDE * SIDE; i++)
+            assert_int_equal(
+                fwrite(&(uint16_t){ground_at(ground, i % SIDE, i / SIDE)}, sizeof(uint16_t), 1, file), 1);
+        struct heightmap map = {0};
+        struct problem problem;
+        if (!try_file(file, "a.r16", unstated, &map, &problem))
+            fail_msg("ground %d: %s", (int)ground, problem.text);
+        assert_int_equal(map.columns, SIDE);
+        free(map.levels);
+    }
 }
 
 /* ---- PNGs */
@@ -164,6 +262,10 @@ int main(void) {
         cmocka_unit_test(unreals_r16_needs_no_keys_unless_it_is_a_rectangle),
         cmocka_unit_test(each_choice_in_unitys_dialog_gives_the_same_terrain),
         cmocka_unit_test(what_a_raw_file_leaves_open_is_asked_for_by_key),
+        cmocka_unit_test(a_square_of_8_bits_is_told_from_floats),
+        cmocka_unit_test(a_file_that_is_smoother_in_another_layout_is_refused_with_that_layout),
+        cmocka_unit_test(a_layout_that_is_stated_whole_is_followed_and_doubted),
+        cmocka_unit_test(rough_or_artificial_ground_needs_no_keys),
         cmocka_unit_test(a_png_with_a_bad_checksum_index_or_length_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

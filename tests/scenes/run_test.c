@@ -62,6 +62,20 @@ static void an_untidy_obj_is_read_and_placed(void **state) {
     assert_contains(&fixture->child.out, "1 triangle; x 8.00 to 10.00, y -8.00 to -1.00, z 1.00 to 4.00");
 }
 
+static void a_doubt_about_a_stated_raw_layout_is_printed(void **state) {
+    struct fixture *fixture = *state;
+    FILE *file = create(fixture, "bowl.r16");
+    for (unsigned i = 0; i < 33 * 33; i++) {
+        const unsigned height = 29 * (i % 33 * (i % 33) + i / 33 * (i / 33));
+        assert_int_equal(
+            fwrite((unsigned char[]){(unsigned char)(height >> 8), (unsigned char)height}, 2, 1, file), 1);
+    }
+    assert_int_equal(fclose(file), 0);
+    run_well(fixture, GROUP "terrain: {file: bowl.r16, size: 32, heights: 1, pixels: 33, byte_order: little}",
+             "--check");
+    assert_contains(&fixture->child.out, "read as the scene states, but it is smoother in another layout");
+}
+
 static void a_bad_mesh_is_refused_with_its_cause(void **state) {
     struct fixture *fixture = *state;
     static const char *const cases[][3] = {
@@ -259,6 +273,7 @@ int main(void) {
         fixture_test(the_shipped_scenes_play_with_no_daemon_running),
         fixture_test(blenders_exports_have_blenders_coordinates),
         fixture_test(an_untidy_obj_is_read_and_placed),
+        fixture_test(a_doubt_about_a_stated_raw_layout_is_printed),
         fixture_test(a_bad_mesh_is_refused_with_its_cause),
         fixture_test(a_level_given_as_the_scene_is_told_what_to_write),
         fixture_test(agents_start_on_terrain_meshes_and_obstacles),

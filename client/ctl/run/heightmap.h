@@ -10,6 +10,7 @@ struct heightmap {
     uint32_t bits;  /* of each stored value */
     bool is_tinted; /* some pixel is not grey, and gave the mean of its red, green and blue */
     float *levels; /* from 0 for black to 1 for white, by rows from the image's bottom; the caller frees it */
+    struct problem doubt; /* empty, or why a raw file seems to have another layout than the scene states */
 };
 
 /* A problem holds only the reason. */

@@ -200,6 +200,8 @@ void land_describe(const struct scene_file *scene, const struct land *land) {
     if (land->has_terrain) {
         printf("Terrain: %u x %u pixels of %u bits", land->map.columns, land->map.rows, land->map.bits);
         describe_bounds(&land->terrain_bounds);
+        if (*land->map.doubt.text)
+            printf("The heightmap is read as the scene states, but %s.\n", land->map.doubt.text);
         if (land->map.is_tinted)
             puts("The heightmap has colours, so heights are the mean of red, green and blue.");
     }
