@@ -7,7 +7,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-enum { MAX_TEXT_BYTES = 4096, MAX_EDITS = 3 };
+enum { MAX_TEXT_BYTES = 4096, MAX_EDITS = 4 };
 
 struct variant {
     const char *expected;
@@ -73,6 +73,8 @@ static void a_gltf_is_read_as_its_specification_says(void **state) {
          {"\"same\", \"translation\"", "\"same\", \"mesh\": 0, \"translation\""}},
         {AT_THE_JOINT, {"\"byteOffset\": 12,", "\"byteOffset\": 1.2e1,"}},
         {AT_THE_JOINT, {REQUIRING("KHR_materials_unlit")}},
+        {AT_THE_JOINT, {REQUIRING("EXT_texture_webp")}},
+        {AT_THE_JOINT, {"\"skin\": 0", "\"extras\": {\"id\": 18446744073709551615}, \"skin\": 0"}},
         {"x 0.00 to 4.00, y -3.00 to 0.00, z 8.00 to 10.00",
          {REQUIRING("KHR_mesh_quantization"), "\"POSITION\": 0", "\"POSITION\": 3"}},
         {"x 0.00 to 3.00, y 0.00 to 4.00, z 0.00 to 2.00", {UNSKINNED, "\"rotation\": [0, 0.7, 0, 0.7]"}},
@@ -84,6 +86,12 @@ static void a_gltf_is_read_as_its_specification_says(void **state) {
 static void a_broken_gltf_is_refused_with_its_cause(void **state) {
     static const struct variant variants[] = {
         {"requires the extension ACME_bent_space", {REQUIRING("ACME_bent_space")}},
+        {"requires the extension ACME_texture_displacement", {REQUIRING("ACME_texture_displacement")}},
+        {"requires the extension KHR_materials_displacement", {REQUIRING("KHR_materials_displacement")}},
+        {"a strip or fan of triangles has under three corners",
+         {"\"attributes\"", "\"mode\": 6, \"indices\": 4, \"attributes\"", "\n  ],\n  \"bufferViews\"",
+          ", {\"bufferView\": 0, \"count\": 1, \"componentType\": 5121, \"type\": \"SCALAR\"}], "
+          "\"bufferViews\""}},
         {"without meshopt compression", {REQUIRING("EXT_meshopt_compression")}},
         {"nodes[0].translation must be 3 numbers", {"[100, 0, 0]", "[100, 0]"}},
         {"nodes[0].rotation is not a unit quaternion", {UNSKINNED, "\"rotation\": [0, 90, 0, 0]"}},

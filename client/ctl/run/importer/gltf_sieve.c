@@ -38,12 +38,25 @@ static json_t *with_whole_numbers(json_t *value) {
 
 /* ---- Extensions */
 
+/* Whether the extension is read, or is known to leave the shape of every mesh alone. */
+static bool is_supported(const char *name) {
+    static const char *const patterns[] = {
+        DRACO,
+        "KHR_@(mesh_quantization|animation_pointer|lights_punctual|technique?(s)_webgl|xmp?(_json_ld))",
+        "KHR_materials_@(anisotropy|clearcoat|common|diffuse_transmission|dispersion)",
+        "KHR_materials_@(emissive_strength|ior|iridescence|pbrSpecularGlossiness|sheen)",
+        "KHR_materials_@(specular|transmission|unlit|variants|volume)",
+        "@(KHR_texture_@(basisu|transform)|EXT_texture_@(astc|avif|webp)|MSFT_texture_dds)",
+        "EXT_lights_@(ies|image_based)"};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (matches(patterns[i], name)) return true;
+    return false;
+}
+
 static bool check_extension(const char *name, bool is_required, struct problem *problem) {
-    static const char harmless[] = "@(" DRACO "|KHR_mesh_quantization|*_materials_*|*_texture_*|*_lights_*|"
-                                   "KHR_technique*_webgl|KHR_xmp*|KHR_animation_pointer)";
     if (strcmp(name, "EXT_mesh_gpu_instancing") == 0)
         return refuse(problem, "the extension %s is not supported; export it without GPU instances", name);
-    if (!is_required || matches(harmless, name)) return true;
+    if (!is_required || is_supported(name)) return true;
     return refuse(problem, "it requires the extension %.60s, which is not supported; export it without %s",
                   name, matches("*_meshopt_compression", name) ? "meshopt compression" : "that");
 }
@@ -79,6 +92,13 @@ static bool sift_attributes(struct gltf *gltf, json_t *primitive, bool is_skinne
     return true;
 }
 
+/* Assimp takes 2 from the count of a strip's or fan's corners without looking at it. */
+static bool check_corner_count(const struct gltf *gltf, const json_t *accessor_index) {
+    const json_t *accessor = gltf_item(gltf, "accessors", json_integer_value(accessor_index));
+    return json_integer_value(json_object_get(accessor, "count")) >= 3 ||
+           refuse(gltf->problem, "a strip or fan of triangles has under three corners");
+}
+
 /* Adds a copy of it to `kept`, unless it has no faces. */
 static bool sift_primitive(struct gltf *gltf, json_t *primitive, bool is_skinned, json_t *kept) {
     json_int_t mode = MODE_TRIANGLES;
@@ -91,7 +111,9 @@ static bool sift_primitive(struct gltf *gltf, json_t *primitive, bool is_skinned
     json_t *copy = json_deep_copy(primitive);
     if (json_array_append_new(kept, copy) != 0) return refuse(gltf->problem, "out of memory");
     keep_only(copy, "@(mode|attributes|indices|extensions)");
-    return sift_attributes(gltf, copy, is_skinned) && (!indices || mend_accessor(gltf, indices, USE_INDICES));
+    return sift_attributes(gltf, copy, is_skinned) &&
+           (!indices || mend_accessor(gltf, indices, USE_INDICES)) &&
+           (mode == MODE_TRIANGLES || check_corner_count(gltf, indices ? indices : positions));
 }
 
 struct sieve {
@@ -216,7 +238,6 @@ static bool check_scene(const struct gltf *gltf) {
 
 static bool sift_version_2(struct sieve *sieve) {
     json_t *root = sieve->gltf.root;
-    json_decref(with_whole_numbers(root));
     if (!check_scene(&sieve->gltf)) return false;
     for (size_t i = 0; i < json_array_size(json_object_get(root, "nodes")); i++)
         if (!sift_node(sieve, i)) return false;
@@ -231,11 +252,13 @@ static bool sift_version_2(struct sieve *sieve) {
 
 /* ---- The file */
 
-/* The text ends at that size, or at a zero, with which some exporters pad it. */
+/* The text ends at that size, or at a zero, with which some exporters pad it. Integers are parsed as
+ * reals, because an id among the extras may be too large for a json_int_t. */
 static json_t *parse(const char *text, size_t size_bytes, struct problem *problem) {
     json_error_t error;
-    json_t *root =
-        json_loadb(text, strnlen(text, size_bytes), JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    json_t *root = json_loadb(text, strnlen(text, size_bytes),
+                              JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
+    json_decref(with_whole_numbers(root));
     if (root) return root;
     if (json_error_code(&error) == json_error_premature_end_of_input)
         refuse(problem, "its JSON is cut short");
