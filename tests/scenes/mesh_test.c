@@ -127,6 +127,10 @@ static void an_fbx_has_its_units_axes_pivots_and_instances(void **state) {
     static const struct variant variants[] = {
         {AS_WRITTEN, {NULL}},
         {AS_WRITTEN, {"0,4,0", "0,3.99999999999999911182158029987476766109466552734375,0"}},
+        {AS_WRITTEN, {"0,4,0", "0\r\n,4e0, ; a note\r\n0"}},
+        {AS_WRITTEN, {";CHILD", "P: \"Surface\", \"KString\", \"\", \"U\", \"Patch\""}},
+        {AS_WRITTEN, {";CHILD", VECTOR("Wind", "1.#QNAN,0,0")}},
+        {AS_WRITTEN, {"C: \"OO\",1,3", "C: \"OO\",1,3\nC: \"OO\",77,3"}},
         {"x 0.00 to 0.04, y 0.00 to 0.02, z 0.00 to 0.03", {"\"\",100", "\"\",1"}},
         {FROM_Y_UP, {"\"\",1", "\"\",2", "\"\",2", "\"\",1", "\"\",-1", "\"\",1"}},
         {"x 2.00 to 4.00, y -4.00 to 0.00, z 0.00 to 3.00",
@@ -158,6 +162,7 @@ static void an_fbx_has_its_units_axes_pivots_and_instances(void **state) {
 static void an_fbx_that_would_lose_a_part_is_refused(void **state) {
     static const struct variant variants[] = {
         {"it has a curved surface", {SECOND_GEOMETRY("\"NurbsSurface\" {\n}")}},
+        {"it has a curved surface", {SECOND_GEOMETRY("\"Subdiv\" {\n}")}},
         {"polygon vertex index out of range",
          {SECOND_GEOMETRY(
              "\"Mesh\" {\nVertices: *3 {\na: 0,0,0\n}\nPolygonVertexIndex: *3 {\na: 0,1,-3\n}\n}")}},
@@ -165,7 +170,31 @@ static void an_fbx_that_would_lose_a_part_is_refused(void **state) {
         {"two objects have the same id", {"Model: 2,", "Model: 3,"}},
         {"do not name three different axes", {"\"\",2", "\"\",1"}},
         {"UnitScaleFactor is -1", {"\"\",100", "\"\",-1"}},
-        {"unexpected end of file", {"C: \"OO\",1,3\n}", "C: \"OO\",1,3\n"}},
+        {"it is cut short", {"C: \"OO\",1,3\n}", "C: \"OO\",1,3\n"}},
+        {"it is damaged at line 33", {"Connections:", "}\nConnections:"}},
+        {"on line 18, the last polygon of a PolygonVertexIndex has no negative index",
+         {"*3", "*6", "0,1,-3", "0,1,-3,0,1,2"}},
+        {"the node \"Child\" names a mesh that is not there", {"\"OO\",1,3", "\"OO\",77,3"}},
+        {"the mesh \"Triangle\" belongs to a node that is not there", {"\"OO\",1,3", "\"OO\",1,77"}},
+        {"the node \"Child\" has a mesh, but no connections lead", {"\"OO\",2,0", "\"OO\",2,77"}},
+        {"the node \"Parent\" is its own ancestor", {"C: \"OO\",1,3", "C: \"OO\",1,3\nC: \"OO\",2,3"}},
+    };
+    assert_refused(*state, "triangle.fbx", variants, COUNT_OF(variants));
+}
+
+static void an_ascii_fbx_with_bad_numbers_is_refused_with_their_line(void **state) {
+    static const struct variant variants[] = {
+        {"on line 16, Vertices has 12 numbers, and should have 9; if it has decimal commas",
+         {"4,0,0,0,2,3", "4,5,0,0,0,2,5,3,5"}},
+        {"on line 16, Vertices has 9 numbers, and should have 12", {"*9", "*12"}},
+        {"on line 19, PolygonVertexIndex has 3 numbers, and should have 6", {"*3", "*6"}},
+        {"on line 16, Vertices holds \"1.#QNAN\"", {"0,4,0", "0,1.#QNAN,0"}},
+        {"on line 29, Lcl Translation has 6 numbers, and should have 3",
+         {";CHILD", LOCAL("Translation", "10,5,20,5,30,5")}},
+        {"on line 29, Lcl Translation holds \"-1.#IND\"", {";CHILD", LOCAL("Translation", "-1.#IND,0,0")}},
+        {"on line 10, UnitScaleFactor has 2 numbers, and should have 1", {"\"\",100", "\"\",2,54"}},
+        {"on line 29, PreRotation has the unknown type \"Euler\"",
+         {";CHILD", "P: \"PreRotation\", \"Euler\", \"\", \"\",0,0,90"}},
     };
     assert_refused(*state, "triangle.fbx", variants, COUNT_OF(variants));
 }
@@ -281,6 +310,7 @@ int main(void) {
         fixture_test(a_broken_gltf_is_refused_with_its_cause),
         fixture_test(an_fbx_has_its_units_axes_pivots_and_instances),
         fixture_test(an_fbx_that_would_lose_a_part_is_refused),
+        fixture_test(an_ascii_fbx_with_bad_numbers_is_refused_with_their_line),
         fixture_test(a_collada_file_has_its_units_axes_transforms_and_instances),
         fixture_test(instances_that_share_only_some_materials_keep_all_their_faces),
         fixture_test(a_collada_skin_follows_its_joints_unless_its_node_is_moved),

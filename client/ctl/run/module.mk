@@ -4,7 +4,7 @@ CTL_LIBS += -lpng
 
 # jostlectl finds it from its own folder, here as where it is installed.
 IMPORTER := libexec/jostle/import-mesh
-IMPORTER_LIBS := -lassimp -ljansson -lxml2 -lresolv -lm
+IMPORTER_LIBS := -lassimp -ljansson -lxml2 -lz -lresolv -lm
 XML_CPPFLAGS := $(patsubst -I%,-isystem %,$(shell xml2-config --cflags 2>/dev/null))
 PROJECT_CPPFLAGS += $(XML_CPPFLAGS)
 all: $(BUILD)/$(IMPORTER)

@@ -131,10 +131,8 @@ static void watch_log(const char *message, char *context) {
          "it instances a node that is nested in a library; export it without instances"},
         {"Unable to find geometry",
          "a controller has no mesh of its own; export it without skinning and shape keys"},
-        {"duplicate object id", "two objects have the same id; export it again"},
         {"will hide previous value: lcl ", "a node has two transforms; export it again"},
         {"resulted in overflow", "a number has too many digits; export it again"},
-        {"old format version", "it is older than FBX 2011; export it as a later version"},
     };
     struct walk *walk = (struct walk *)(void *)context;
     const char *fbx_error = strncmp(message, "Error", strlen("Error")) == 0 ? strstr(message, "FBX-") : NULL;

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "client/ctl/run/importer/collada_sieve.h"
-#include "client/ctl/run/importer/fbx.h"
+#include "client/ctl/run/importer/fbx_sieve.h"
 #include "client/ctl/run/importer/gltf_sieve.h"
 #include "client/ctl/run/importer/obj_sieve.h"
 
