@@ -213,6 +213,12 @@ static void a_collada_file_has_its_units_axes_transforms_and_instances(void **st
         {"x 0.00 to 2.25, y 0.00 to 1.00, z 0.00 to 1.50",
          {"meter=\"1\"", "meter=\" 0,5\"", "4 0 0", "4,5 <!-- a note --> 0 0"}},
         {QUARTER_TURNED, {IN_NODE("<rotate>0 0 5 90</rotate>")}},
+        {QUARTER_TURNED, {IN_NODE("<lookat>0 0 0  0 0 -2  -1 0 1</lookat>")}},
+        {AS_WRITTEN, {IN_NODE("<node><lookat>0 0 9  0 0 0  0 0 1</lookat></node>")}},
+        {AS_WRITTEN, {"id=\"level\"", "id=\"part\"", "#level", "#part"}},
+        {"2 triangles; x 0.00 to 4.00, y 0.00 to 2.00, z 0.00 to 23.00",
+         {"<node id=\"first\">", "<node id='empty' name='first'/><node id='first'>", "</visual_scene>",
+          "<node><translate>0 0 20</translate><instance_node url='#first'/></node></visual_scene>"}},
         {"2 triangles; x 0.00 to 14.00,",
          {"</visual_scene>",
           "<node><translate>10 0 0</translate><instance_node url=\"#part\"/></node></visual_scene>"}},
@@ -243,31 +249,55 @@ static void instances_that_share_only_some_materials_keep_all_their_faces(void *
     assert_read(*state, "triangle.dae", &variant, 1);
 }
 
-#define SOURCE(id, array, count, values, stride, type)                                                       \
-    "<source id='" id "'><" array " id='" id "s' count='" count "'>" values "</" array "><technique_common>" \
-    "<accessor source='#" id "s' count='1' stride='" stride "'><param type='" type "'/></accessor>"          \
-    "</technique_common></source>"
-#define SHIFTED(x) "1 0 0 " x " 0 1 0 0 0 0 1 0 0 0 0 1"
-#define CONTROLLER                                                                                           \
-    "<library_controllers><controller id='skin'><skin source='#shape'><bind_shape_matrix>" SHIFTED(          \
-        "1") "</bind_shape_matrix>" SOURCE("joint", "Name_array", "1", "bone", "1", "name")                  \
-        SOURCE("bind", "float_array", "16", SHIFTED("20"), "16", "float4x4")                                 \
-            SOURCE("weight", "float_array", "1", "1", "1",                                                   \
-                   "float") "<joints><input semantic='JOINT' source='#joint'/><input "                       \
-                            "semantic='INV_BIND_MATRIX' source='#bind'/></joints>"                           \
-                            "<vertex_weights count='5'><input semantic='JOINT' source='#joint' offset='0'/>" \
-                            "<input semantic='WEIGHT' source='#weight' offset='1'/><vcount>1 1 1 1 "         \
-                            "1</vcount><v>0 0 0 0 0 0 0 0 0 0</v>"                                           \
-                            "</vertex_weights></skin></controller></library_controllers><library_nodes>"
-#define SKINNED(transform)                                           \
-    "<library_nodes>", CONTROLLER, "<instance_node url=\"#part\"/>", \
-        transform "<instance_controller url='#skin'/></node><node id='bone'><translate>300 0 0</translate>"
+/* In skin.dae the triangle follows the second of two joints, which is 300 m east. Its inverse bind matrix
+ * adds 20 m, and the bind shape matrix 1 m. */
+#define AT_THE_HAND "1 triangle; x 321.00 to 325.00, y 0.00 to 2.00, z 0.00 to 3.00 m"
+#define BIND_SHAPE "<bind_shape_matrix>1 0 0 1 0 1 0 0 0 0 1 0 0 0 0 1</bind_shape_matrix>"
+#define INFLUENCES "<v>1 0 1 0 1 0</v>"
+#define SKELETON "<skeleton>#rig</skeleton>"
+#define SECOND_RIG                                                                        \
+    "<node id=\"rig\"", "<node id='twin'><node sid='hand' name='hand'><translate>-500 0 " \
+                        "0</translate></node></node><node id=\"rig\""
 
-static void a_collada_skin_follows_its_joints_unless_its_node_is_moved(void **state) {
-    assert_read(*state, "triangle.dae", &(struct variant){"1 triangle; x 321.00 to 325.00,", {SKINNED("")}},
-                1);
-    assert_refused(*state, "triangle.dae",
-                   &(struct variant){"under a moved node", {SKINNED("<scale>2 2 2</scale>")}}, 1);
+static void a_collada_skin_follows_its_joints_however_it_is_written(void **state) {
+    static const struct variant variants[] = {
+        {AT_THE_HAND, {NULL}},
+        {"x 320.00 to 324.00, y 0.00 to 2.00, z 0.00 to 3.00", {BIND_SHAPE, ""}},
+        {AT_THE_HAND, {"<v>", "<v> "}},
+        {AT_THE_HAND,
+         {"<v>", "<v>\n\t", "<vcount>", "<vcount>\n\t", ">arm hand<", ">\n arm <!-- a note --> hand\n<"}},
+        {AT_THE_HAND,
+         {"#joints\" offset=\"0", "#joints\" offset=\"1", "#weights\" offset=\"1", "#weights\" offset=\"0",
+          INFLUENCES, "<v>0 1 0 1 0 1</v>"}},
+        {"x 241.00 to 325.00,", {">1 0.25<", ">0,75 0,25<", "<vcount>1", "<vcount>2", "<v>", "<v>-1 1 "}},
+        {"x 1.00 to 5.00,", {INFLUENCES, "<v>-1 0 -1 0 -1 0</v>"}},
+        {AT_THE_HAND, {SKELETON, ""}},
+        {AT_THE_HAND, {"arm hand", "rig rig_hand"}},
+        {AT_THE_HAND, {SECOND_RIG}},
+        {"2 triangles; x -479.00 to 325.00,",
+         {SECOND_RIG, "</instance_controller>",
+          "</instance_controller><instance_controller url='#skin'><skeleton> #twin "
+          "</skeleton></instance_controller>"}},
+    };
+    assert_read(*state, "skin.dae", variants, COUNT_OF(variants));
+}
+
+static void a_broken_or_ambiguous_collada_skin_is_refused(void **state) {
+    static const struct variant variants[] = {
+        {"under a moved node", {"<instance_controller", "<scale>2 2 2</scale><instance_controller"}},
+        {"has the joint \"hand\", which could be any of several nodes", {SECOND_RIG, SKELETON, ""}},
+        {"a joint or vertex that is not in the scene", {"arm hand", "arm foot"}},
+        {"<Name_array> has 3 values", {"arm hand", "arm left hand"}},
+        {"names joint 2 and weight 0, and there are 2 and 2", {"<v>1", "<v>2"}},
+        {"names joint 1 and weight 2", {"<v>1 0", "<v>1 2"}},
+        {"has 4 indices, which its <vcount> contradicts", {INFLUENCES, "<v>1 0 1 0</v>"}},
+        {"is for 2 vertices, and its mesh has 3", {"<vcount>1 ", "<vcount>"}},
+        {"<float_array> holds \"1.#QNAN\"", {">1 0.25<", ">1.#QNAN 0.25<"}},
+        {"has fewer matrices than the skin has joints",
+         {"count=\"2\" stride=\"16\"", "count=\"1\" stride=\"16\""}},
+        {"has no <source> for the INV_BIND_MATRIX", {"source=\"#binds\"", "source=\"#gone\""}},
+    };
+    assert_refused(*state, "skin.dae", variants, COUNT_OF(variants));
 }
 
 static void a_collada_file_that_would_be_misread_is_refused_with_its_line(void **state) {
@@ -287,6 +317,9 @@ static void a_collada_file_that_would_be_misread_is_refused_with_its_line(void *
         {"\"#gone\", which is not there", {"#shape", "#gone"}},
         {"the id of two elements",
          {"</library_geometries>", "<geometry id=\"shape\"/></library_geometries>"}},
+        {"on line 21, <node> holds an instance of itself",
+         {"<instance_geometry", "<node><instance_node url='#part'/></node><instance_geometry"}},
+        {"<lookat> looks nowhere, or along its up vector", {IN_NODE("<lookat>0 0 9  0 0 0  0 0 1</lookat>")}},
         {"it has no faces", {"<instance_geometry url=\"#shape\"/>", ""}},
         {"it has a DOCTYPE", {"<COLLADA", "<!DOCTYPE COLLADA><COLLADA"}},
         {"its XML is damaged at line", {"</mesh>", ""}},
@@ -313,7 +346,8 @@ int main(void) {
         fixture_test(an_ascii_fbx_with_bad_numbers_is_refused_with_their_line),
         fixture_test(a_collada_file_has_its_units_axes_transforms_and_instances),
         fixture_test(instances_that_share_only_some_materials_keep_all_their_faces),
-        fixture_test(a_collada_skin_follows_its_joints_unless_its_node_is_moved),
+        fixture_test(a_collada_skin_follows_its_joints_however_it_is_written),
+        fixture_test(a_broken_or_ambiguous_collada_skin_is_refused),
         fixture_test(a_collada_file_that_would_be_misread_is_refused_with_its_line),
         fixture_test(the_up_key_overrides_the_files_axis),
     };

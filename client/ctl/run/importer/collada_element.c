@@ -7,9 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
-
-enum { MAX_NUMBER_BYTES = 400 };
+enum { MAX_NUMBER_BYTES = 400, MAX_ATTRIBUTE_BYTES = 256 };
 
 bool is_named(const xmlNode *element, const char *pattern) {
     return fnmatch(pattern, (const char *)element->name, FNM_EXTMATCH) == 0;
@@ -21,11 +19,27 @@ xmlNode *child_named(xmlNode *element, const char *pattern) {
     return child;
 }
 
+xmlNode *child_with(xmlNode *element, const char *name, const char *attribute, const char *value) {
+    xmlNode *child = xmlFirstElementChild(element);
+    while (child && !(is_named(child, name) && strcmp(attribute_of(child, attribute), value) == 0))
+        child = xmlNextElementSibling(child);
+    return child;
+}
+
 const char *attribute_of(const xmlNode *element, const char *name) {
     const xmlAttr *attribute = xmlHasProp(element, (const xmlChar *)name);
     return attribute && attribute->children && attribute->children->content
                ? (const char *)attribute->children->content
                : "";
+}
+
+void set_attribute(xmlNode *element, const char *name, const char *format, ...) {
+    char text[MAX_ATTRIBUTE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    xmlSetProp(element, (const xmlChar *)name, (const xmlChar *)text);
 }
 
 void remove_element(xmlNode *element) {

@@ -4,6 +4,8 @@
 
 #include "shm/problem.h"
 
+#define SPACES " \t\r\n"
+
 struct number_list {
     double *at; /* the caller frees it, even after a failure */
     size_t count;
@@ -13,8 +15,12 @@ struct number_list {
 bool is_named(const xmlNode *element, const char *pattern);
 /* NULL if it has none, or is NULL itself. */
 xmlNode *child_named(xmlNode *element, const char *pattern);
+/* The first child of that name whose attribute has that value, or NULL. */
+xmlNode *child_with(xmlNode *element, const char *name, const char *attribute, const char *value);
 /* Empty if it has none. */
 const char *attribute_of(const xmlNode *element, const char *name);
+void set_attribute(xmlNode *element, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 void remove_element(xmlNode *element);
 
 /* "on line N, <name> reason". Returns false. */

@@ -6,19 +6,6 @@
 
 /* ---- Positions */
 
-static xmlNode *child_with(xmlNode *element, const char *name, const char *attribute, const char *value) {
-    xmlNode *child = xmlFirstElementChild(element);
-    while (child && !(is_named(child, name) && strcmp(attribute_of(child, attribute), value) == 0))
-        child = xmlNextElementSibling(child);
-    return child;
-}
-
-static void set_count(xmlNode *element, const char *name, size_t count) {
-    char text[24];
-    (void)snprintf(text, sizeof text, "%zu", count);
-    xmlSetProp(element, (const xmlChar *)name, (const xmlChar *)text);
-}
-
 /* The first three parameters that have any name are x, y and z. */
 static bool name_coordinates(xmlNode *accessor, size_t stride, struct problem *problem) {
     static const char *const names[] = {"X", "Y", "Z"};
@@ -53,10 +40,10 @@ static bool sift_source(xmlNode *source, size_t *vertex_count, struct problem *p
     if (stated_count != values.count || offset + *vertex_count * stride > values.count)
         return refuse_element(problem, array,
                               "has %zu numbers, which its count or its <accessor> contradicts", values.count);
-    set_count(array, "count", values.count);
-    set_count(accessor, "count", *vertex_count);
-    set_count(accessor, "offset", offset);
-    set_count(accessor, "stride", stride);
+    set_attribute(array, "count", "%zu", values.count);
+    set_attribute(accessor, "count", "%zu", *vertex_count);
+    set_attribute(accessor, "offset", "%zu", offset);
+    set_attribute(accessor, "stride", "%zu", stride);
     return true;
 }
 
@@ -189,8 +176,8 @@ static bool write_polylist(const struct faces *faces) {
     xmlNode *element = faces->element, *input = child_with(element, "input", "semantic", "VERTEX");
     remove_others(element, "*", input);
     xmlNodeSetName(element, (const xmlChar *)"polylist");
-    set_count(element, "count", faces->sizes.count);
-    set_count(input, "offset", 0);
+    set_attribute(element, "count", "%zu", faces->sizes.count);
+    set_attribute(input, "offset", "0");
     return write_number_list(xmlNewChild(element, NULL, (const xmlChar *)"vcount", NULL), &faces->sizes,
                              faces->problem) &&
            write_number_list(xmlNewChild(element, NULL, (const xmlChar *)"p", NULL), &faces->corners,

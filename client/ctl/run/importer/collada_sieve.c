@@ -1,17 +1,15 @@
 #include "client/ctl/run/importer/collada_sieve.h"
 
-#include <libxml/hash.h>
 #include <libxml/parser.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/ctl/run/importer/collada_links.h"
 #include "client/ctl/run/importer/collada_mesh.h"
 
 struct sieve {
     struct model_file *file;
-    xmlHashTable
-        *targets; /* what can be instanced, by id and element name; the sieve itself where two share them */
     struct problem *problem;
 };
 
@@ -46,13 +44,29 @@ static bool check_inner_asset(const struct sieve *sieve, xmlNode *asset) {
 
 /* ---- Transforms */
 
+static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
 /* Assimp takes the axis to be of length 1. */
 static bool normalise_axis(const xmlNode *element, double axis_and_angle[4], struct problem *problem) {
     double *axis = axis_and_angle;
-    const double length = sqrt(axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2]);
+    const double length = sqrt(dot(axis, axis));
     if (length == 0) return axis_and_angle[3] == 0 || refuse_element(problem, element, "has no axis");
     for (int i = 0; i < 3; i++) axis[i] /= length;
     return true;
+}
+
+/* Assimp takes the up vector to be perpendicular to the view. A camera's or a light's node does not matter.
+ */
+static bool straighten_up(const xmlNode *element, double eye_target_up[9], struct problem *problem) {
+    const double *eye = eye_target_up, *target = eye + 3;
+    const double view[3] = {target[0] - eye[0], target[1] - eye[1], target[2] - eye[2]};
+    double *up = eye_target_up + 6;
+    const double square_before = dot(up, up),
+                 share = dot(view, view) > 0 ? dot(up, view) / dot(view, view) : 0;
+    for (int i = 0; i < 3; i++) up[i] -= share * view[i];
+    return (dot(view, view) > 0 && dot(up, up) > 1e-12 * square_before) ||
+           !child_named(element->parent, "@(node|instance_@(geometry|controller|node))") ||
+           refuse_element(problem, element, "looks nowhere, or along its up vector");
 }
 
 static bool sift_transform(xmlNode *element, struct problem *problem) {
@@ -68,37 +82,11 @@ static bool sift_transform(xmlNode *element, struct problem *problem) {
     if (ok && is_named(element, "skew") && list.at[0] != 0)
         ok = refuse_element(problem, element, "is not supported; export transforms as matrices");
     if (ok && is_named(element, "rotate")) ok = normalise_axis(element, list.at, problem);
+    if (ok && is_named(element, "lookat")) ok = straighten_up(element, list.at, problem);
     ok = ok && write_number_list(element, &list, problem);
     free(list.at);
     if (ok && is_named(element, "skew")) remove_element(element);
     return ok;
-}
-
-/* ---- References */
-
-static void list_targets(struct sieve *sieve, xmlNode *parent) {
-    for (xmlNode *element = xmlFirstElementChild(parent); element; element = xmlNextElementSibling(element)) {
-        const xmlChar *id = (const xmlChar *)attribute_of(element, "id");
-        if (*id && is_named(element, "@(geometry|controller|node|visual_scene)") &&
-            xmlHashAddEntry2(sieve->targets, id, element->name, element) != 0)
-            xmlHashUpdateEntry2(sieve->targets, id, element->name, sieve, NULL);
-        if (is_named(element, "@(library_*|visual_scene|node)")) list_targets(sieve, element);
-    }
-}
-
-static bool check_instance(const struct sieve *sieve, const xmlNode *instance) {
-    const char *url = attribute_of(instance, "url");
-    if (*url != '#')
-        return refuse_element(sieve->problem, instance,
-                              "names \"%.60s\", outside the file; export the level as one file", url);
-    void *target =
-        xmlHashLookup2(sieve->targets, (const xmlChar *)url + 1, instance->name + strlen("instance_"));
-    if (!target || target == sieve)
-        return refuse_element(sieve->problem, instance, "names \"%.60s\", which is %s", url,
-                              target ? "the id of two elements" : "not there");
-    return !child_named(target, "@(brep|convex_mesh)") ||
-           refuse_element(sieve->problem, instance,
-                          "names \"%.60s\", which has no polygons; export it as a mesh", url);
 }
 
 /* ---- The document */
@@ -116,9 +104,6 @@ static bool sift_element(struct sieve *sieve, xmlNode *element) {
     if (is_named(element, "mesh")) return sift_collada_mesh(element, sieve->problem);
     if (is_named(element, "@(matrix|bind_shape_matrix|translate|rotate|scale|lookat|skew)"))
         return sift_transform(element, sieve->problem);
-    if (is_named(element, "instance_@(geometry|controller|node|visual_scene)") &&
-        !check_instance(sieve, element))
-        return false;
     return sift_children(sieve, element);
 }
 
@@ -147,12 +132,9 @@ static bool sift_document(xmlDoc *document, struct model_file *file, struct prob
         return refuse(problem, "it does not hold the format that its name says");
     if (!child_named(child_named(root, "scene"), "instance_visual_scene"))
         return refuse(problem, "it has no scene");
-    struct sieve sieve = {.file = file, .targets = xmlHashCreate(0), .problem = problem};
-    if (!sieve.targets) return refuse(problem, "out of memory");
-    list_targets(&sieve, root);
-    const bool ok = read_asset(child_named(root, "asset"), file, problem) && sift_children(&sieve, root);
-    xmlHashFree(sieve.targets, NULL);
-    return ok && write_document(document, &file->bytes, problem);
+    struct sieve sieve = {.file = file, .problem = problem};
+    return read_asset(child_named(root, "asset"), file, problem) && sift_children(&sieve, root) &&
+           resolve_collada_links(root, problem) && write_document(document, &file->bytes, problem);
 }
 
 /* Collada has no use for entities, and with long texts allowed nothing would limit their expansion. */
