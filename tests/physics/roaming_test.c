@@ -441,6 +441,12 @@ static void a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plan
     assert_int_equal(run.fault_count, 0);
 }
 
+static void a_wall_just_behind_a_step_counts_at_the_end_of_a_stride(void **state) {
+    (void)state;
+    roam_on_generated(370);
+    assert_int_equal(run.fault_count, 0);
+}
+
 static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
     (void)state;
     const uint64_t end = run.first_seed + effort(run.seed_count);
@@ -465,6 +471,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_rim_bears_a_walker_beside_a_pillar),
         cmocka_unit_test(a_walker_between_a_wall_and_an_overhang_reports_no_speed),
         cmocka_unit_test(a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank),
+        cmocka_unit_test(a_wall_just_behind_a_step_counts_at_the_end_of_a_stride),
         cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

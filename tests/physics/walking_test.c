@@ -165,6 +165,41 @@ static void the_two_faces_of_a_groove_bear_a_walker(void **state) {
     }
 }
 
+/* The crease comes up through the ground, so the walker first meets the two faces as walls that close in. */
+static void a_walker_goes_up_into_a_groove_from_level_ground(void **state) {
+    (void)state;
+    static const uint32_t indices[] = {0, 1, 2, 1, 3, 2, 0, 4, 1, 1, 4, 5, 6, 7, 8};
+    for (uint32_t trial = 0; trial < 12; trial++) {
+        const float rise = 2 * tanf((float)radians(60 + 5 * (trial % 2))),
+                    speed = (float[]){0.3f, 1, 4}[trial % 3];
+        const float vertices[][3] = {{0, -9, -0.9f},
+                                     {0, 9, 0.9f},
+                                     {2, -9, rise - 0.9f},
+                                     {2, 9, rise + 0.9f},
+                                     {-2, -9, rise - 0.9f},
+                                     {-2, 9, rise + 0.9f},
+                                     {-9, -9, 0},
+                                     {9, -9, 0},
+                                     {0, 9, 0}};
+        const bool is_on_mesh = trial < 6;
+        const jostle_mesh mesh = {.vertices = vertices[0],
+                                  .indices = indices,
+                                  .vertex_count = 9,
+                                  .triangle_count = is_on_mesh ? 5 : 4,
+                                  .id = 1};
+        const jostle_plane ground = {.normal = {0, 0, 1}};
+        struct sim *sim = lone_walker(0, -6, 0);
+        site_set_level(sim,
+                       (jostle_geometry){
+                           .mesh_count = 1, .meshes = &mesh, .plane_count = !is_on_mesh, .planes = &ground});
+        sim_steer(sim, 0, 0, speed);
+        sim_run(sim, (uint32_t)(60 * 4 / speed));
+        assert_between(sim->agents[0].position[1], -3, -2);
+        assert_true(sim->results[0].flags & GROUNDED);
+        site_free(sim);
+    }
+}
+
 /* The height that a walker reaches at twenty courses, each set back by the tread. */
 static double climb_courses(enum kind kind, double rise, double tread, float radius) {
     struct section courses = {1, {{-2, 0}}};
@@ -549,6 +584,7 @@ int main(void) {
         cmocka_unit_test(a_heightfield_splits_its_cells_along_either_diagonal),
         cmocka_unit_test(ground_that_turns_steep_lets_a_walker_go_back),
         cmocka_unit_test(the_two_faces_of_a_groove_bear_a_walker),
+        cmocka_unit_test(a_walker_goes_up_into_a_groove_from_level_ground),
         cmocka_unit_test(a_step_needs_a_tread),
         cmocka_unit_test(nothing_takes_a_walker_up_ground_that_is_too_steep),
         cmocka_unit_test(the_seams_of_a_steep_face_bear_no_walker),

@@ -68,13 +68,15 @@ static float travel_of_parts(const struct character *character, float range) {
 }
 
 /* Whether the kernels may slide the character along its walls' lines. A ledge's line leads off the ground at
- * a corner. The line of a wall that leans changes at each crease of the ground, and in a groove the walls are
- * the ground. */
+ * a corner. The line of a wall that leans changes at each crease of the ground. In a groove the walls are
+ * the ground, and where one begins their lines would bar the way into it. */
 static bool has_lasting_lines(const struct collider *body, const struct character_state *state) {
     if (state->wall_count > KEPT_WALLS || state->support.kind == SUPPORT_GROOVE) return false;
+    if (state->wall_count == 2 && forms_groove(&body->shape, state->walls[0].normal, state->walls[1].normal))
+        return false;
     for (const struct wall_line *wall = state->walls; wall < state->walls + state->wall_count; wall++) {
         if (wall->is_ledge) return false;
-        if (wall->leans && state->support.kind == SUPPORT_FACE &&
+        if (fabsf(wall->normal.z) > MIN_SLOPE_NORMAL && state->support.kind == SUPPORT_FACE &&
             collider_inset(body, state->support.contact.index) < CREASE_RADII * body->shape.radius)
             return false;
     }
@@ -118,8 +120,8 @@ static void keep_wall(struct character_state *state, const struct surface_contac
     if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
     line.offset += vec_dot(line.normal, state->feet);
     if (state->wall_count < KEPT_WALLS)
-        state->walls[state->wall_count] = (struct wall_line){
-            line, 0.0f, contact->point, contact->id, is_ledge, fabsf(contact->normal.z) > MIN_SLOPE_NORMAL};
+        state->walls[state->wall_count] =
+            (struct wall_line){line, 0.0f, contact->point, contact->normal, contact->id, is_ledge};
     state->wall_count++;
 }
 

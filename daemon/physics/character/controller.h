@@ -16,9 +16,9 @@ struct wall_line {
     struct half_space line; /* its normal is level; zero if unused */
     /* Where it must be checked: the gap that each unit of height over the plane of the ground adds. */
     float lean;
-    vec3 point;
+    vec3 point, normal; /* of the contact */
     uint32_t id;
-    bool is_ledge, leans;
+    bool is_ledge;
 };
 
 /* How the character's next substeps may be taken. */

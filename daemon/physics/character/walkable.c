@@ -430,6 +430,11 @@ bool find_groove(const struct character_shape *shape, const struct half_space *p
     return true;
 }
 
+bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b) {
+    struct half_space groove;
+    return a.z + b.z > 0.0f && find_groove(shape, (struct half_space[2]){{a, 0.0f}, {b, 0.0f}}, 2, &groove);
+}
+
 static bool rests_in_groove(const struct collider *body, vec3 *normal) {
     uint32_t indices[MAX_SOLVER_PLANES];
     struct half_space planes[MAX_SOLVER_PLANES], groove;
@@ -483,8 +488,20 @@ struct support find_support(struct character *character, float drop) {
     return support;
 }
 
+/* A wall within the near gap can decide whether an edge is a step. A stride that ends near the rim of its
+ * gathered range would miss one that the next frame sees. */
+static bool collide_with_near_gap(struct character *character, float drop) {
+    struct collider *body = &character->body;
+    const float near_gap = NEAR_GAP_RADII * body->shape.radius;
+    if (body->level_limit - body->shape.radius >= near_gap) return true;
+    const vec3 feet = body->feet;
+    const struct collider_range range = range_around(body, feet, 2.0f * near_gap, 2.0f * near_gap, drop);
+    return collider_gather(body, &range) && character_collide(character, feet, drop, body->time);
+}
+
 struct support keep_support(struct character *character, float drop) {
     const struct collider *body = &character->body;
+    if (!collide_with_near_gap(character, drop)) return (struct support){.kind = SUPPORT_NONE};
     const struct support support = find_support(character, drop);
     const uint32_t face = body->face;
     if (support.kind != SUPPORT_STEEP || face == NO_CONTACT || body->contacts.kind[face] != CONTACT_FEET ||

@@ -90,6 +90,9 @@ struct section_point follow_slope(const struct rules *rules, const struct slope_
 bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
                  struct half_space *groove);
 
+/* The same for two faces, by their normals. */
+bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b);
+
 struct ledge {
     vec3 point;   /* on its rim */
     vec3 outward; /* level, and of length 1 */

@@ -152,6 +152,12 @@ INLINE void origin_of(const struct walkers *walkers, uint32_t lane, double origi
     for (uint32_t axis = 0; axis < 3; axis++) origin[axis] = walkers->origins[axis][lane];
 }
 
+INLINE struct character_shape shape_in(const struct walkers *walkers, uint32_t lane) {
+    return (struct character_shape){
+        float_in(&walkers->capsule.radius, lane), float_in(&walkers->capsule.spine, lane),
+        float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
+}
+
 /* The solid is no step lower than this. A convex solid that holds a point just behind its contact's plane
  * rises all the way from the contact to that point, so a side that leans is tried at the height of a step. */
 static float top_of_solid(const struct walkers *walkers, uint32_t lane, const struct posed_solid *posed,
@@ -178,9 +184,7 @@ static void collide_solid(const struct walkers *walkers, uint32_t lane, const st
     origin_of(walkers, lane, origin);
     struct posed_solid posed;
     pose_solid(&posed, solid, origin, 0.0f);
-    const struct character_shape shape = {
-        float_in(&walkers->capsule.radius, lane), float_in(&walkers->capsule.spine, lane),
-        float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
+    const struct character_shape shape = shape_in(walkers, lane);
     const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
     const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
     if (contact.gap - travel >= float_in(&walkers->reach, lane)) return;
@@ -413,6 +417,7 @@ INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, c
         .line = {vec_scale(level, scale), -most(float_in(&wall->gap, lane), 0.0f) * scale},
         .lean = fabsf(normal.z) < UPRIGHT_NORMAL ? 0.0f : normal.z * scale,
         .point = vector_in(&wall->point, lane),
+        .normal = normal,
         .id = word_in(&wall->id, lane)};
 }
 
@@ -427,6 +432,20 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
     contacts->gradient[1] = gradient.y;
     contacts->edge_normal = is_steep ? (vec3){0.0f, 0.0f, 1.0f} : normal;
     contacts->edge_id = word_in(&edge->id, lane);
+}
+
+/* Only the controller can take a walker up into a groove. */
+INLINE words find_grooves(const struct walkers *walkers, const struct wall_choice walls[KEPT_WALLS]) {
+    words found = words_splat(0);
+    if (!mask_any(walls[1].is_found)) return found;
+    const words may_bear = walls[1].is_found & lanes_over(walls[0].normal.z + walls[1].normal.z, 0.0f);
+    for (uint32_t left = mask_bits(may_bear); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        const struct character_shape shape = shape_in(walkers, lane);
+        if (forms_groove(&shape, vector_in(&walls[0].normal, lane), vector_in(&walls[1].normal, lane)))
+            set_word_in(&found, lane, UINT32_MAX);
+    }
+    return found;
 }
 
 INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, uint32_t lane,
@@ -465,6 +484,7 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
         may_be_step |=
             walls[i].is_found & ~is_too_tall(walkers, walls[i].point, walls[i].top, walkers->slope_tangent);
     }
+    search->needs_controller |= find_grooves(walkers, walls);
     const struct clearances clearances = find_clearances(search);
     /* What is before a low wall may be the step from which it can be climbed. */
     const words is_limited = walkers->seeks_edge | lanes_less(clearances.off_plane, walkers->range),
