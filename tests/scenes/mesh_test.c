@@ -199,6 +199,20 @@ static void an_ascii_fbx_with_bad_numbers_is_refused_with_their_line(void **stat
     assert_refused(*state, "triangle.fbx", variants, COUNT_OF(variants));
 }
 
+#define WITH_NODE_DEFAULT(property)                                                                          \
+    "Objects: {", "Definitions: {\nObjectType: \"Model\" {\nPropertyTemplate: \"FbxNode\" {\nProperties70: " \
+                  "{\nP: " property "\n}\n}\n}\n}\nObjects: {"
+
+static void an_fbx_whose_template_poses_its_nodes_is_refused(void **state) {
+    static const struct variant variants[] = {
+        {"its template for nodes has an unusual RotationActive",
+         {WITH_NODE_DEFAULT("\"RotationActive\", \"bool\", \"\", \"\",1")}},
+        {"its template for nodes has an unusual Lcl Scaling",
+         {WITH_NODE_DEFAULT("\"Lcl Scaling\", \"Lcl Scaling\", \"\", \"A\",1,1,2")}},
+    };
+    assert_refused(*state, "triangle.fbx", variants, COUNT_OF(variants));
+}
+
 /* ---- Collada */
 
 #define IN_NODE(text) "<instance_node", text "<instance_node"
@@ -344,6 +358,7 @@ int main(void) {
         fixture_test(an_fbx_has_its_units_axes_pivots_and_instances),
         fixture_test(an_fbx_that_would_lose_a_part_is_refused),
         fixture_test(an_ascii_fbx_with_bad_numbers_is_refused_with_their_line),
+        fixture_test(an_fbx_whose_template_poses_its_nodes_is_refused),
         fixture_test(a_collada_file_has_its_units_axes_transforms_and_instances),
         fixture_test(instances_that_share_only_some_materials_keep_all_their_faces),
         fixture_test(a_collada_skin_follows_its_joints_however_it_is_written),

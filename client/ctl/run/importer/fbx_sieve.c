@@ -74,6 +74,24 @@ static bool sift_property(const struct fbx_record *record, struct problem *probl
     return true;
 }
 
+/* A node takes the properties that it lacks from a template, but Assimp passes on only the node's own. */
+static bool check_node_default(const struct fbx_record *record, struct problem *problem) {
+    static const char *const switches[] = {"RotationActive", "RotationSpaceForLimitOnly", "InheritType",
+                                           NULL};
+    static const char *const scalings[] = {"Lcl Scaling", "GeometricScaling", NULL};
+    const struct fbx_value name = fbx_value_at(record, 0);
+    if (!fbx_is_among(name, switches) && !fbx_is_among(name, fbx_pose_properties)) return true;
+    const double usual = fbx_is_among(name, scalings) ? 1 : 0;
+    for (size_t i = FIRST_PROPERTY_VALUE; i < record->value_count; i++) {
+        double number;
+        if (!fbx_number(record->values[i], &number) || number != usual)
+            return refuse_record(problem, record,
+                                 "its template for nodes has an unusual %.*s; export it as glTF",
+                                 TEXT_OF(name));
+    }
+    return true;
+}
+
 /* ---- Meshes */
 
 static bool is_shape_array(const struct fbx_record *record) {
@@ -155,6 +173,9 @@ static bool sift_record(const struct fbx_record *record, void *context) {
     if (fbx_is_named(record, "Geometry")) return check_geometry(record, sieve->problem);
     if (fbx_is_named(record, "P") && (fbx_is_named(owner, "Model") || fbx_is_named(owner, "GlobalSettings")))
         return sift_property(record, sieve->problem);
+    if (fbx_is_named(record, "P") && fbx_is_named(owner, "PropertyTemplate") &&
+        fbx_equals(fbx_value_at(owner, 0), "FbxNode"))
+        return check_node_default(record, sieve->problem);
     if (parent && fbx_is_named(record, "a") && is_shape_array(parent))
         return sift_text_array(record, sieve->problem);
     return !is_shape_array(record) || check_binary_array(record, sieve->problem);
