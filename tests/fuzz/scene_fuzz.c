@@ -7,7 +7,7 @@
 #include "client/ctl/run/formation.h"
 #include "client/ctl/run/heightmap.h"
 #include "client/ctl/run/importer/collada_sieve.h"
-#include "client/ctl/run/importer/fbx.h"
+#include "client/ctl/run/importer/fbx_sieve.h"
 #include "client/ctl/run/importer/gltf_sieve.h"
 #include "client/ctl/run/importer/obj_sieve.h"
 #include "client/ctl/run/props.h"
