@@ -87,7 +87,9 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
     uint32_t left[MAX_NEARBY_PARTS], left_count = 0, count = 0;
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = left[left_count] = collider->near[n];
-        left_count += (collider->contacts.gap[i] < max_gap) & (with_ground | !is_ground_contact(collider, i));
+        const bool is_touching =
+            (collider->contacts.gap[i] < max_gap) & (with_ground | !is_ground_contact(collider, i));
+        left_count += is_touching;
     }
     while (left_count > 0 && count < MAX_SOLVER_PLANES) {
         struct contact_choice deepest = {NO_CONTACT, max_gap};
@@ -97,7 +99,8 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
         uint32_t kept = 0;
         for (uint32_t n = 0; n < left_count; n++) {
             const uint32_t i = left[kept] = left[n];
-            kept += (i != deepest.index) & !is_behind(collider, i, deepest.index);
+            const bool stays = (i != deepest.index) & !is_behind(collider, i, deepest.index);
+            kept += stays;
         }
         left_count = kept;
     }
