@@ -5,8 +5,6 @@
 
 #include "tests/scenes/runs.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
 enum fault { SOUND, OPEN_POLYGON, SHORT_ARRAY, LOST_MESH, LOOP, NAN_OFFSET, NURBS, CUT_SHORT };
 enum { ROOT_ID = 0, MESH_ID = 1, NODE_ID = 2, INNER_NODE_ID = 3, UNUSED_ID = 77 };
 

@@ -5,8 +5,6 @@
 
 #include "tests/scenes/runs.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
 enum { MAX_TEXT_BYTES = 4096, MAX_EDITS = 4 };
 
 struct variant {

@@ -4,6 +4,7 @@
 
 #include "tests/ctl/child.h"
 
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define GROUP "groups: {a: {count: 1}}\n"
 
 FILE *create(const struct fixture *fixture, const char *name);

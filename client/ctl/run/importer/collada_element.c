@@ -26,6 +26,10 @@ xmlNode *child_with(xmlNode *element, const char *name, const char *attribute, c
     return child;
 }
 
+xmlNode *accessor_of(xmlNode *source) {
+    return child_named(child_named(source, "technique_common"), "accessor");
+}
+
 const char *attribute_of(const xmlNode *element, const char *name) {
     const xmlAttr *attribute = xmlHasProp(element, (const xmlChar *)name);
     return attribute && attribute->children && attribute->children->content
@@ -40,6 +44,10 @@ void set_attribute(xmlNode *element, const char *name, const char *format, ...) 
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     xmlSetProp(element, (const xmlChar *)name, (const xmlChar *)text);
+}
+
+xmlNode *add_child(xmlNode *parent, const char *name) {
+    return xmlNewChild(parent, NULL, (const xmlChar *)name, NULL);
 }
 
 void remove_element(xmlNode *element) {
@@ -115,4 +123,8 @@ bool write_number_list(xmlNode *element, const struct number_list *list, struct 
     if (ok) xmlNodeSetContent(element, (const xmlChar *)text);
     free(text);
     return ok || refuse(problem, "out of memory");
+}
+
+bool is_index(double number, size_t count) {
+    return number >= 0 && number < (double)count && number == floor(number);
 }

@@ -17,10 +17,13 @@ bool is_named(const xmlNode *element, const char *pattern);
 xmlNode *child_named(xmlNode *element, const char *pattern);
 /* The first child of that name whose attribute has that value, or NULL. */
 xmlNode *child_with(xmlNode *element, const char *name, const char *attribute, const char *value);
+/* The <accessor> of a <source>, or NULL. */
+xmlNode *accessor_of(xmlNode *source);
 /* Empty if it has none. */
 const char *attribute_of(const xmlNode *element, const char *name);
 void set_attribute(xmlNode *element, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+xmlNode *add_child(xmlNode *parent, const char *name);
 void remove_element(xmlNode *element);
 
 /* "on line N, <name> reason". Returns false. */
@@ -36,3 +39,6 @@ bool read_count(const xmlNode *element, const char *name, size_t *value, struct 
 
 /* Replaces the element's content. */
 bool write_number_list(xmlNode *element, const struct number_list *list, struct problem *problem);
+
+/* Whether the number is whole, and from 0 to one under the count. */
+bool is_index(double number, size_t count);

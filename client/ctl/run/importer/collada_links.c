@@ -154,7 +154,7 @@ static xmlNode *copy_controller(struct links *links, xmlNode *instance, xmlNode 
     }
     xmlNode *geometry = follow(links, skin, "source", "geometry");
     if (!geometry || !child_named(child_named(geometry, "mesh"), "source")) return geometry;
-    xmlNode *copy = xmlNewChild(links->skins, NULL, (const xmlChar *)"controller", NULL);
+    xmlNode *copy = add_child(links->skins, "controller");
     give_key(links, copy);
     const struct skin_binding binding = {.geometry = geometry,
                                          .geometry_id = attribute_of(geometry, KEY),
@@ -206,7 +206,7 @@ static bool resolve(struct links *links) {
 bool resolve_collada_links(xmlNode *root, struct problem *problem) {
     struct links links = {.root = root,
                           .targets = xmlHashCreate(0),
-                          .skins = xmlNewChild(root, NULL, (const xmlChar *)"library_controllers", NULL),
+                          .skins = add_child(root, "library_controllers"),
                           .problem = problem};
     const bool ok = links.targets && links.skins ? resolve(&links) : refuse(problem, "out of memory");
     xmlHashFree(links.targets, NULL);

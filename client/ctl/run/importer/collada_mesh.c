@@ -1,6 +1,5 @@
 #include "client/ctl/run/importer/collada_mesh.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +12,7 @@ static bool name_coordinates(xmlNode *accessor, size_t stride, struct problem *p
     for (xmlNode *param = xmlFirstElementChild(accessor); param;
          param = xmlNextElementSibling(param), count++) {
         const bool is_coordinate = *attribute_of(param, "name") && named_count < 3;
-        xmlSetProp(param, (const xmlChar *)"name",
-                   (const xmlChar *)(is_coordinate ? names[named_count++] : ""));
+        set_attribute(param, "name", "%s", is_coordinate ? names[named_count++] : "");
     }
     return (named_count == 3 && count <= stride) ||
            refuse_element(problem, accessor, "does not give three coordinates within its stride");
@@ -22,7 +20,7 @@ static bool name_coordinates(xmlNode *accessor, size_t stride, struct problem *p
 
 static bool sift_source(xmlNode *source, size_t *vertex_count, struct problem *problem) {
     xmlNode *array = child_named(source, "float_array");
-    xmlNode *accessor = child_named(child_named(source, "technique_common"), "accessor");
+    xmlNode *accessor = accessor_of(source);
     const char *url = accessor ? attribute_of(accessor, "source") : "";
     if (!array || *url != '#' || strcmp(url + 1, attribute_of(array, "id")) != 0)
         return refuse_element(problem, source, "needs a <float_array> and an <accessor> that names it");
@@ -96,7 +94,7 @@ static bool read_corners(const struct faces *faces, const xmlNode *p, struct num
     list->count /= faces->stride;
     for (size_t i = 0; i < list->count; i++) {
         const double index = list->at[i] = list->at[i * faces->stride + faces->offset];
-        if (index < 0 || index >= (double)faces->vertex_count || index != floor(index))
+        if (!is_index(index, faces->vertex_count))
             return refuse_element(faces->problem, p, "names vertex %.10g, and there are %zu", index,
                                   faces->vertex_count);
     }
@@ -121,9 +119,7 @@ static bool add_polylist(struct faces *faces, const struct number_list *list) {
     const bool is_read = !vcount || read_number_list(vcount, &sizes, faces->problem);
     size_t used = 0, i = 0;
     for (; is_read && i < sizes.count; used += (size_t)sizes.at[i++]) {
-        if (sizes.at[i] < 0 || sizes.at[i] > (double)(list->count - used) ||
-            sizes.at[i] != floor(sizes.at[i]))
-            break;
+        if (!is_index(sizes.at[i], list->count - used + 1)) break;
         if (sizes.at[i] > 0) add_face(faces, list->at + used, (size_t)sizes.at[i]);
     }
     free(sizes.at);
@@ -178,10 +174,8 @@ static bool write_polylist(const struct faces *faces) {
     xmlNodeSetName(element, (const xmlChar *)"polylist");
     set_attribute(element, "count", "%zu", faces->sizes.count);
     set_attribute(input, "offset", "0");
-    return write_number_list(xmlNewChild(element, NULL, (const xmlChar *)"vcount", NULL), &faces->sizes,
-                             faces->problem) &&
-           write_number_list(xmlNewChild(element, NULL, (const xmlChar *)"p", NULL), &faces->corners,
-                             faces->problem);
+    return write_number_list(add_child(element, "vcount"), &faces->sizes, faces->problem) &&
+           write_number_list(add_child(element, "p"), &faces->corners, faces->problem);
 }
 
 static bool sift_faces(xmlNode *element, size_t vertex_count, struct problem *problem) {

@@ -1,6 +1,5 @@
 #include "client/ctl/run/importer/collada_skin.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,14 +13,6 @@ struct skin {
     size_t joint_count, weight_count;
     struct problem *problem;
 };
-
-static xmlNode *add_child(xmlNode *parent, const char *name) {
-    return xmlNewChild(parent, NULL, (const xmlChar *)name, NULL);
-}
-
-static xmlNode *accessor_of(xmlNode *source) {
-    return child_named(child_named(source, "technique_common"), "accessor");
-}
 
 /* ---- Sources */
 
@@ -162,10 +153,6 @@ static bool copy_weights(struct skin *skin) {
                                       skin->problem);
     free(weights.at);
     return ok;
-}
-
-static bool is_index(double number, size_t count) {
-    return number >= 0 && number < (double)count && number == floor(number);
 }
 
 /* Each influence takes `stride` indices of <v>, of which one is its joint's and one its weight's. */
