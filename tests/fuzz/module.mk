@@ -23,7 +23,7 @@ $(BUILD)/fuzzers/protocol: $(call objects,tests/fuzz/host.c tests/fuzz/caller.c)
 $(BUILD)/fuzzers/frame $(BUILD)/fuzzers/level: $(FUZZ_WORLD_OBJECTS) $(FUZZ_GAME_OBJECTS)
 $(BUILD)/fuzzers/config: $(call objects,tests/config/support.c) $(CONFIG_OBJECTS)
 $(BUILD)/fuzzers/scene: $(CONFIG_OBJECTS) $(SCENE_FILE_OBJECTS) $(call objects,tests/scenes/images.c \
-    $(addprefix client/ctl/run/,formation.c heightmap.c props.c raw_heightmap.c raw_reading.c turn.c) \
+    $(addprefix client/ctl/run/,formation.c heightmap.c props.c raw_heightmap.c raw_layout_detection.c turn.c) \
     $(filter-out %/main.c,$(wildcard client/ctl/run/importer/*.c)))
 $(BUILD)/fuzzers/scene: CONFIG_LIBS += -lpng $(IMPORTER_LIBS)
 $(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,chain.c failure.c header.c header_codec.c \

@@ -6,10 +6,10 @@
 
 #include "client/ctl/run/formation.h"
 #include "client/ctl/run/heightmap.h"
-#include "client/ctl/run/importer/collada_sieve.h"
-#include "client/ctl/run/importer/fbx_sieve.h"
-#include "client/ctl/run/importer/gltf_sieve.h"
-#include "client/ctl/run/importer/obj_sieve.h"
+#include "client/ctl/run/importer/collada_preprocess.h"
+#include "client/ctl/run/importer/fbx_preprocess.h"
+#include "client/ctl/run/importer/gltf_preprocess.h"
+#include "client/ctl/run/importer/obj_preprocess.h"
 #include "client/ctl/run/props.h"
 #include "client/ctl/run/raw_heightmap.h"
 #include "config/source.h"
@@ -82,10 +82,10 @@ static bool run_heightmap(FILE *file, bool is_raw) {
 static bool run_obj(struct input input) {
     struct bytes bytes = {strndup((const char *)input.bytes, input.size_bytes), input.size_bytes};
     struct problem problem;
-    const bool ok = sift_obj(&bytes, &problem);
+    const bool ok = preprocess_obj(&bytes, &problem);
     if (ok) {
         struct bytes again = {strdup(bytes.at), bytes.size};
-        assert_true(sift_obj(&again, &problem));
+        assert_true(preprocess_obj(&again, &problem));
         assert_string_equal(again.at, bytes.at);
         free(again.at);
     }
@@ -94,10 +94,10 @@ static bool run_obj(struct input input) {
 }
 
 static bool sift_model(int kind, struct model_file *file, struct problem *problem) {
-    if (kind == AS_GLTF) return sift_gltf(file, problem);
-    if (kind == AS_GLB) return sift_glb(file, problem);
-    if (kind == AS_COLLADA) return sift_collada(file, problem);
-    return sift_fbx(&file->bytes, kind == AS_BINARY_FBX, problem);
+    if (kind == AS_GLTF) return preprocess_gltf(file, problem);
+    if (kind == AS_GLB) return preprocess_glb(file, problem);
+    if (kind == AS_COLLADA) return preprocess_collada(file, problem);
+    return preprocess_fbx(&file->bytes, kind == AS_BINARY_FBX, problem);
 }
 
 /* Nothing lies beside the model, so a glTF can name no other file. */

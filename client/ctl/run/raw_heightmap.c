@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/ctl/run/raw_reading.h"
+#include "client/ctl/run/raw_layout_detection.h"
 #include "shm/level_ranges.h"
 
 struct raw_file {

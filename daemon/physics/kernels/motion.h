@@ -2,7 +2,7 @@
 #pragma once
 #include "daemon/physics/kernels/contact.h"
 #include "daemon/physics/kernels/ground_contact.h"
-#include "daemon/physics/kernels/pinch.h"
+#include "daemon/physics/kernels/pinch_speed_limit.h"
 
 /* The speed that steering may gain in this substep. */
 INLINE lanes steering_budget(const struct pair_source *source, const struct mobility *mobility,

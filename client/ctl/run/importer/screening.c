@@ -7,10 +7,10 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "client/ctl/run/importer/collada_sieve.h"
-#include "client/ctl/run/importer/fbx_sieve.h"
-#include "client/ctl/run/importer/gltf_sieve.h"
-#include "client/ctl/run/importer/obj_sieve.h"
+#include "client/ctl/run/importer/collada_preprocess.h"
+#include "client/ctl/run/importer/fbx_preprocess.h"
+#include "client/ctl/run/importer/gltf_preprocess.h"
+#include "client/ctl/run/importer/obj_preprocess.h"
 
 #define BYTE_ORDER_MARK "\uFEFF"
 
@@ -71,9 +71,9 @@ static bool find_format(const char *path, enum model_format *format, struct prob
 static bool screen_gltf(struct model_file *file, struct problem *problem) {
     struct bytes *bytes = &file->bytes;
     const bool is_binary = ends_in(file->path, ".glb");
-    if (is_binary && starts_with(bytes, "glTF")) return sift_glb(file, problem);
+    if (is_binary && starts_with(bytes, "glTF")) return preprocess_glb(file, problem);
     if (!screen_text(bytes, problem)) return false;
-    if (!is_binary && bytes->at[strspn(bytes->at, " \t\r\n")] == '{') return sift_gltf(file, problem);
+    if (!is_binary && bytes->at[strspn(bytes->at, " \t\r\n")] == '{') return preprocess_gltf(file, problem);
     return refuse(problem, "it does not hold the format that its name says");
 }
 
@@ -84,8 +84,8 @@ bool screen_file(const char *path, struct model_file *file, struct problem *prob
     if (starts_with(bytes, "version https://git-lfs"))
         return refuse(problem, "it is only a Git LFS pointer; run git lfs pull");
     if (file->format == FORMAT_GLTF) return screen_gltf(file, problem);
-    if (file->format == FORMAT_COLLADA) return sift_collada(file, problem);
-    if (file->format == FORMAT_OBJ) return screen_text(bytes, problem) && sift_obj(bytes, problem);
-    if (starts_with(bytes, "Kaydara FBX Binary")) return sift_fbx(bytes, true, problem);
-    return screen_text(bytes, problem) && sift_fbx(bytes, false, problem);
+    if (file->format == FORMAT_COLLADA) return preprocess_collada(file, problem);
+    if (file->format == FORMAT_OBJ) return screen_text(bytes, problem) && preprocess_obj(bytes, problem);
+    if (starts_with(bytes, "Kaydara FBX Binary")) return preprocess_fbx(bytes, true, problem);
+    return screen_text(bytes, problem) && preprocess_fbx(bytes, false, problem);
 }

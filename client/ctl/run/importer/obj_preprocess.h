@@ -6,4 +6,4 @@
 #include "client/ctl/run/importer/screening.h"
 
 /* Replaces the bytes. */
-bool sift_obj(struct bytes *bytes, struct problem *problem);
+bool preprocess_obj(struct bytes *bytes, struct problem *problem);

@@ -6,4 +6,4 @@
 #include "client/ctl/run/importer/screening.h"
 
 /* Edits the bytes in place. Among other things it renames the properties that fbx_pose reads. */
-bool sift_fbx(struct bytes *bytes, bool is_binary, struct problem *problem);
+bool preprocess_fbx(struct bytes *bytes, bool is_binary, struct problem *problem);

@@ -1,4 +1,4 @@
-#include "client/ctl/run/importer/fbx_sieve.h"
+#include "client/ctl/run/importer/fbx_preprocess.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "client/ctl/run/importer/fbx_links.h"
+#include "client/ctl/run/importer/fbx_connections.h"
 #include "client/ctl/run/importer/fbx_pose.h"
 
 #define TEXT_OF(value) (int)((value).size_bytes < 40 ? (value).size_bytes : 40), (value).at
@@ -181,9 +181,9 @@ static bool sift_record(const struct fbx_record *record, void *context) {
     return !is_shape_array(record) || check_binary_array(record, sieve->problem);
 }
 
-bool sift_fbx(struct bytes *bytes, bool is_binary, struct problem *problem) {
+bool preprocess_fbx(struct bytes *bytes, bool is_binary, struct problem *problem) {
     struct sieve sieve = {.problem = problem};
     return walk_fbx(bytes, is_binary, sift_record, &sieve, problem) &&
            (sieve.has_objects || refuse(problem, "it is cut short, or is not an FBX of 2011 or later")) &&
-           check_fbx_links(bytes, is_binary, problem);
+           check_fbx_connections(bytes, is_binary, problem);
 }

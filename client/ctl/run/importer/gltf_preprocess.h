@@ -6,5 +6,5 @@
 #include "client/ctl/run/importer/screening.h"
 
 /* Both replace the file's bytes. */
-bool sift_gltf(struct model_file *file, struct problem *problem);
-bool sift_glb(struct model_file *file, struct problem *problem);
+bool preprocess_gltf(struct model_file *file, struct problem *problem);
+bool preprocess_glb(struct model_file *file, struct problem *problem);

@@ -1,4 +1,4 @@
-#include "client/ctl/run/importer/gltf_sieve.h"
+#include "client/ctl/run/importer/gltf_preprocess.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -296,7 +296,7 @@ static char *sift_json(struct model_file *file, struct bytes text, struct bytes 
     return sifted;
 }
 
-bool sift_gltf(struct model_file *file, struct problem *problem) {
+bool preprocess_gltf(struct model_file *file, struct problem *problem) {
     char *sifted = sift_json(file, file->bytes, (struct bytes){0}, problem);
     if (!sifted) return false;
     free(file->bytes.at);
@@ -325,7 +325,7 @@ static bool rebuild_glb(struct bytes *bytes, struct glb_header header, const cha
     return true;
 }
 
-bool sift_glb(struct model_file *file, struct problem *problem) {
+bool preprocess_glb(struct model_file *file, struct problem *problem) {
     struct glb_header header;
     if (file->bytes.size < sizeof header) return refuse(problem, "it is cut short");
     memcpy(&header, file->bytes.at, sizeof header);

@@ -1,4 +1,4 @@
-#include "client/ctl/run/importer/fbx_links.h"
+#include "client/ctl/run/importer/fbx_connections.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -146,7 +146,7 @@ static bool check_nodes(const struct graph *graph) {
     return true;
 }
 
-bool check_fbx_links(const struct bytes *bytes, bool is_binary, struct problem *problem) {
+bool check_fbx_connections(const struct bytes *bytes, bool is_binary, struct problem *problem) {
     struct graph graph = {.problem = problem};
     bool ok = add_object(&graph, &(struct object){.id = 0, .name = "RootNode", .kind = OBJECT_NODE});
     struct object *root = graph.objects;

@@ -4,4 +4,4 @@
 #pragma once
 #include "client/ctl/run/importer/fbx_record.h"
 
-bool check_fbx_links(const struct bytes *bytes, bool is_binary, struct problem *problem);
+bool check_fbx_connections(const struct bytes *bytes, bool is_binary, struct problem *problem);

@@ -1,12 +1,12 @@
-#include "client/ctl/run/importer/collada_sieve.h"
+#include "client/ctl/run/importer/collada_preprocess.h"
 
 #include <libxml/parser.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/run/importer/collada_links.h"
 #include "client/ctl/run/importer/collada_mesh.h"
+#include "client/ctl/run/importer/collada_references.h"
 
 struct sieve {
     struct model_file *file;
@@ -134,7 +134,7 @@ static bool sift_document(xmlDoc *document, struct model_file *file, struct prob
         return refuse(problem, "it has no scene");
     struct sieve sieve = {.file = file, .problem = problem};
     return read_asset(child_named(root, "asset"), file, problem) && sift_children(&sieve, root) &&
-           resolve_collada_links(root, problem) && write_document(document, &file->bytes, problem);
+           resolve_collada_references(root, problem) && write_document(document, &file->bytes, problem);
 }
 
 /* Collada has no use for entities, and with long texts allowed nothing would limit their expansion. */
@@ -146,7 +146,7 @@ static void stop_at_doctype(void *context, const xmlChar *name, const xmlChar *p
     xmlStopParser(parser);
 }
 
-bool sift_collada(struct model_file *file, struct problem *problem) {
+bool preprocess_collada(struct model_file *file, struct problem *problem) {
     xmlParserCtxt *parser = xmlNewParserCtxt();
     if (!parser) return refuse(problem, "out of memory");
     *problem->text = '\0';

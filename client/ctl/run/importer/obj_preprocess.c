@@ -1,4 +1,4 @@
-#include "client/ctl/run/importer/obj_sieve.h"
+#include "client/ctl/run/importer/obj_preprocess.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,7 +105,7 @@ static bool sift_all(struct sieve *sieve) {
                   sieve->highest_line, sieve->highest_index, sieve->vertex_count);
 }
 
-bool sift_obj(struct bytes *bytes, struct problem *problem) {
+bool preprocess_obj(struct bytes *bytes, struct problem *problem) {
     struct bytes sifted = {0};
     struct sieve sieve = {
         .in = bytes->at, .out = open_memstream(&sifted.at, &sifted.size), .line = 1, .problem = problem};

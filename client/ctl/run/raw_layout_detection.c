@@ -1,4 +1,4 @@
-#include "client/ctl/run/raw_reading.h"
+#include "client/ctl/run/raw_layout_detection.h"
 
 #include <math.h>
 

@@ -6,4 +6,4 @@
 #include "client/ctl/run/importer/collada_element.h"
 
 /* For once the meshes and transforms have been sifted. */
-bool resolve_collada_links(xmlNode *root, struct problem *problem);
+bool resolve_collada_references(xmlNode *root, struct problem *problem);

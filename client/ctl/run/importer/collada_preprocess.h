@@ -6,4 +6,4 @@
 #include "client/ctl/run/importer/screening.h"
 
 /* Replaces the file's bytes, and sets its axes and metres_per_unit. */
-bool sift_collada(struct model_file *file, struct problem *problem);
+bool preprocess_collada(struct model_file *file, struct problem *problem);

@@ -1,4 +1,4 @@
-#include "client/ctl/run/importer/collada_links.h"
+#include "client/ctl/run/importer/collada_references.h"
 
 #include <libxml/hash.h>
 #include <string.h>
@@ -203,7 +203,7 @@ static bool resolve(struct links *links) {
     return true;
 }
 
-bool resolve_collada_links(xmlNode *root, struct problem *problem) {
+bool resolve_collada_references(xmlNode *root, struct problem *problem) {
     struct links links = {.root = root,
                           .targets = xmlHashCreate(0),
                           .skins = add_child(root, "library_controllers"),
