@@ -135,7 +135,6 @@ void layout_nobody(struct crowd *crowd) {
     crowd->slots.natures[crowd->nobody] = (struct nature){0};
     crowd->stances[crowd->nobody] = (struct stance){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
     crowd->members[crowd->nobody] = (struct entry){0};
-    if (crowd->has_scenery) crowd->contact_caches[crowd->nobody] = (struct contact_cache){.takes_off = false};
     if (crowd->uses_avbd)
         crowd->nudges[0][crowd->nobody] = crowd->nudges[1][crowd->nobody] = (struct nudge){0};
 }

@@ -2,13 +2,13 @@
 #pragma once
 #include <stdint.h>
 
-enum { GOLDEN_VERSION = 5 };
+enum { GOLDEN_VERSION = 6 };
 
 /* PBD and AVBD. */
 static const uint64_t golden_hashes[][2] = {
     {0x77af9bfd60ea2eaa, 0xad220c6e2b4c5e7f}, /* scenes */
     {0x3b052c9c105fbcb5, 0xe7f2c8a0cb1c2fb8}, /* medleys */
-    {0x609e9e9a9e4002f4, 0xe284709378704084}, /* yards */
-    {0xc9556f95658079c6, 0x109a900c021a836a}, /* siege */
+    {0x18d01878ea707fb7, 0xe5652ca2147a2bea}, /* yards */
+    {0xe18b66beef7e8450, 0xc0848bd5fce28007}, /* siege */
     {0x7bdefbef67163f80, 0xe3377a530ac1680b}, /* horde */
 };

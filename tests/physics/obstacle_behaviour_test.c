@@ -246,6 +246,60 @@ static void crowds_over_and_under_a_bridge_do_not_feel_each_other(void **state) 
     site_free(under);
 }
 
+/* The two shapes overlap, and the walker presses into the notch between them from one side. */
+static void press_into_notch(uint32_t shape, double half_spacing, double ground, float acceleration) {
+    struct sim *sim = sim_new(1);
+    sim->dt = 1.0f / 30;
+    sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+    const float radius = 3;
+    for (int side = -1; side <= 1; side += 2)
+        site_add_box(sim, (double[]){side * half_spacing, 4, ground}, (float[]){radius, radius, radius})
+            ->shape = shape;
+    if (ground > 0) site_add_block(sim, -10, -10, 0, 10, 10, ground);
+    const jostle_agent *agent = &sim->agents[sim_add(sim, 0.3 * half_spacing, 0, ground)];
+    sim_steer(sim, 0, 0, 3);
+    sim->handoffs[0].max_acceleration = acceleration;
+    sim_run(sim, 240);
+    for (uint32_t frame = 0; frame < 30; frame++) {
+        sim_run(sim, 1);
+        assert_near(agent->position[0], 0, 0.001);
+    }
+    site_free(sim);
+}
+
+static void a_walker_comes_to_rest_in_a_blunt_notch(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 40; trial++)
+        press_into_notch(trial & 1 ? JOSTLE_SHAPE_SPHERE : JOSTLE_SHAPE_CYLINDER, 0.4 + 0.3 * (trial >> 3),
+                         trial & 2 ? 1 : 0, trial & 4 ? 40 : 10);
+}
+
+/* The wall moves along x, and the walker leans on it from the south. Returns how far the walker is taken. */
+static double lean_on_sliding_wall(float friction, float toward_walker) {
+    struct sim *sim = sim_new(1);
+    sim->profile_count = 1;
+    sim->profiles[0].friction = friction;
+    jostle_obstacle *wall = site_add_block(sim, -10, 0.4, 0, 10, 1, 3);
+    wall->velocity[0] = 0.5f;
+    wall->velocity[1] = -toward_walker;
+    const jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 0)];
+    sim_steer(sim, 0, 0, 2);
+    for (uint32_t frame = 0; frame < 120; frame++) {
+        sim_run(sim, 1);
+        assert_between(wall->position[1] - 0.7 - agent->position[1], -0.001,
+                       toward_walker < 0 ? 0.05 : 0.001);
+    }
+    const double taken = agent->position[0];
+    site_free(sim);
+    return taken;
+}
+
+static void a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction(void **state) {
+    (void)state;
+    for (int way = -1; way <= 1; way++) assert_near(lean_on_sliding_wall(0, 0.2f * (float)way), 0, 0.001);
+    assert_between(lean_on_sliding_wall(2, 0), 0.9, 1);
+}
+
 static void ride_platform(float rising) {
     struct sim *sim = sim_new(1);
     jostle_obstacle *platform = site_add_block(sim, -5, -5, 49, 5, 5, 50);
@@ -381,6 +435,8 @@ int main(void) {
         cmocka_unit_test(a_walker_keeps_to_a_slope_both_ways),
         cmocka_unit_test(stairs_are_walked_and_a_ledge_is_not),
         cmocka_unit_test(crowds_over_and_under_a_bridge_do_not_feel_each_other),
+        cmocka_unit_test(a_walker_comes_to_rest_in_a_blunt_notch),
+        cmocka_unit_test(a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction),
         cmocka_unit_test(a_platform_carries_until_it_is_removed),
         cmocka_unit_test(agents_walk_out_of_a_new_building_by_the_nearest_free_side),
         cmocka_unit_test(a_closing_door_crushes_but_never_pushes_through_the_wall),

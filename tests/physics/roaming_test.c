@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/physics/rules.h"
 #include "shm/mix.h"
 #include "tests/physics/playground.h"
 
@@ -383,37 +384,52 @@ static bool has_fallen_off(const struct sighting *seen) {
            (fmax(fabs(feet[0]), fabs(feet[1])) > playground->field_reach + TOUCH_M);
 }
 
-static void play_frame(struct sighting *seen) {
+static void steer_walkers(struct sighting *seen) {
     struct roam *roam = seen->roam;
-    struct sim *sim = roam->sim;
-    jostle_agent before[WALKERS];
-    bool was_grounded[WALKERS];
     for (uint32_t i = 0; i < WALKERS; i++) {
         look_at(seen, i);
         if (!seen->history->is_placed || has_fallen_off(seen)) place_walker(seen);
         if (roam->frame % LEG_FRAMES == 0) begin_leg(roam, i);
         maybe_jump(roam, i);
+    }
+}
+
+static void play_frame(struct sighting *seen) {
+    struct sim *sim = seen->roam->sim;
+    const uint32_t count = sim->count;
+    jostle_agent before[WALKERS];
+    bool was_grounded[WALKERS];
+    for (uint32_t i = 0; i < count; i++) {
         before[i] = sim->agents[i];
         was_grounded[i] = sim->results[i].flags & JOSTLE_RESULT_GROUNDED;
     }
     sim_solve(sim);
-    jostle_apply(sim->agents, sim->results, WALKERS);
-    for (uint32_t i = 0; i < WALKERS; i++) {
+    jostle_apply(sim->agents, sim->results, count);
+    for (uint32_t i = 0; i < count; i++) {
         look_at(seen, i);
         seen->before = before[i];
         check_walker(seen, was_grounded[i]);
-        if (roam->frame % LEG_FRAMES == LEG_FRAMES - 1) check_can_leave(seen);
+        if (seen->roam->frame % LEG_FRAMES == LEG_FRAMES - 1) check_can_leave(seen);
     }
 }
 
-static void roam_on(const struct playground *playground, uint64_t seed) {
-    static struct sighting seen;
+static struct roam begin_roam(const struct playground *playground, uint64_t seed) {
     struct roam roam = {
         .playground = playground, .seed = seed, .random = mix64(~seed), .is_crowd = seed % 7 == 6};
     roam.sim = make_walkers(&roam);
-    seen.roam = &roam;
-    for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) play_frame(&seen);
-    seen.roam = NULL;
+    return roam;
+}
+
+static struct sighting sighting;
+
+static void roam_on(const struct playground *playground, uint64_t seed) {
+    struct roam roam = begin_roam(playground, seed);
+    sighting.roam = &roam;
+    for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) {
+        steer_walkers(&sighting);
+        play_frame(&sighting);
+    }
+    sighting.roam = NULL;
     sim_free(roam.sim);
 }
 
@@ -423,32 +439,71 @@ static void roam_on_generated(uint64_t seed) {
     playground_free(playground);
 }
 
-static void a_rim_bears_a_walker_beside_a_pillar(void **state) {
-    (void)state;
-    roam_on_generated(119);
+/* ---- Rare cases ---- */
+
+/* The state is a seed that plays out a rare case. */
+static void roam_on_seed(void **state) {
+    run.fault_count = 0;
+    roam_on_generated(*(const uint64_t *)*state);
     assert_int_equal(run.fault_count, 0);
 }
 
-static void a_walker_between_a_wall_and_an_overhang_reports_no_speed(void **state) {
-    (void)state;
-    roam_on_generated(101);
+#define SEED_TEST(seed, title)                                                           \
+    {                                                                                    \
+        .name = #title, .test_func = roam_on_seed, .initial_state = &(uint64_t) { seed } \
+    }
+
+/* One walker of a seed, as it stands on that seed's level. Unlike a whole seed, this still meets its place
+ * after a change to the physics. */
+struct approach {
+    uint64_t seed;
+    uint32_t walker;
+    double position[3];
+    float velocity[2], desired_velocity[2];
+};
+
+static void begin_approach(struct roam *roam, const struct approach *approach) {
+    struct sim *sim = roam->sim;
+    sim->count = 1;
+    sim->agents[0] = sim->agents[approach->walker];
+    sim->handoffs[0] = sim->handoffs[approach->walker];
+    sim->agents[0].carry = CARRY_ON_GROUND;
+    memcpy(sim->agents[0].position, approach->position, sizeof approach->position);
+    memcpy(sim->agents[0].velocity, approach->velocity, sizeof approach->velocity);
+    memcpy(sim->handoffs[0].desired_velocity, approach->desired_velocity, sizeof approach->desired_velocity);
+    roam->is_crowd = false;
+    roam->histories[0] = (struct history){.is_placed = true,
+                                          .walked_here = true,
+                                          .leg_start = {HUGE_VAL},
+                                          .leg_top = -HUGE_VAL,
+                                          .ceiling = approach->position[2]};
+}
+
+/* The state is an approach, which is played for one leg. */
+static void walk_approach(void **state) {
+    const struct approach *approach = *state;
+    struct playground *playground = playground_generate(approach->seed);
+    struct roam roam = begin_roam(playground, approach->seed);
+    begin_approach(&roam, approach);
+    run.fault_count = 0;
+    sighting.roam = &roam;
+    for (roam.frame = 0; roam.frame < LEG_FRAMES; roam.frame++) play_frame(&sighting);
+    sighting.roam = NULL;
+    sim_free(roam.sim);
+    playground_free(playground);
     assert_int_equal(run.fault_count, 0);
 }
 
-static void a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank(void **state) {
-    (void)state;
-    roam_on_generated(509);
-    assert_int_equal(run.fault_count, 0);
-}
+#define APPROACH_TEST(title, ...)                                                                       \
+    {                                                                                                   \
+        .name = #title, .test_func = walk_approach, .initial_state = &(struct approach) { __VA_ARGS__ } \
+    }
 
-static void a_wall_just_behind_a_step_counts_at_the_end_of_a_stride(void **state) {
-    (void)state;
-    roam_on_generated(370);
-    assert_int_equal(run.fault_count, 0);
-}
+/* ---- Any level ---- */
 
 static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
     (void)state;
+    run.fault_count = 0;
     const uint64_t end = run.first_seed + effort(run.seed_count);
     for (uint64_t seed = run.first_seed; seed < end && run.mesh_count == 0; seed++) roam_on_generated(seed);
     for (uint32_t i = 0; i < run.mesh_count; i++) {
@@ -468,10 +523,33 @@ int main(int argc, char **argv) {
         run.meshes = argv + 3;
     }
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_rim_bears_a_walker_beside_a_pillar),
-        cmocka_unit_test(a_walker_between_a_wall_and_an_overhang_reports_no_speed),
-        cmocka_unit_test(a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank),
-        cmocka_unit_test(a_wall_just_behind_a_step_counts_at_the_end_of_a_stride),
+        SEED_TEST(119, a_rim_bears_a_walker_beside_a_pillar),
+        SEED_TEST(101, a_walker_between_a_wall_and_an_overhang_reports_no_speed),
+        SEED_TEST(509, a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank),
+        SEED_TEST(370, a_wall_just_behind_a_step_counts_at_the_end_of_a_stride),
+        SEED_TEST(174, a_walker_that_is_pushed_down_a_gully_does_not_stand_in_it),
+        APPROACH_TEST(a_walker_climbs_back_up_a_groove_that_has_steepened, 553, 35,
+                      {6.05299, -0.27306, -0.44001}, {1.069f, -2.648f}, {2.59f, -2.92f}),
+        APPROACH_TEST(a_walker_leaves_the_pocket_at_the_foot_of_a_groove, 796, 11,
+                      {-6.23388, 1.86616, 0.80353}, {1.137f, 1.698f}, {0.65f, 3.71f}),
+        APPROACH_TEST(a_walker_gets_back_over_the_steep_end_of_a_groove, 471, 12, {2.80491, -6.89694, 0.0},
+                      {0.0f, 0.0f}, {-2.58f, 3.37f}),
+        APPROACH_TEST(a_walker_leaves_a_small_face_between_steep_edges, 549, 46, {3.58949, 4.56926, -0.13985},
+                      {0.0f, 0.0f}, {1.99f, 5.25f}),
+        APPROACH_TEST(a_walker_settles_on_an_edge_in_a_blunt_corner, 689, 3, {-5.64494, -5.06628, 1.03858},
+                      {0.505f, 0.105f}, {1.72f, -3.25f}),
+        APPROACH_TEST(a_walker_settles_between_a_wall_and_a_ledge, 644, 3, {4.95184, 11.56068, 2.81392},
+                      {0.143f, -0.086f}, {2.38f, 2.0f}),
+        APPROACH_TEST(a_walker_settles_between_a_rim_and_the_steep_face_beside_it, 884, 27,
+                      {6.49461, -5.84625, 2.79161}, {0.04f, 0.072f}, {-4.86f, 3.13f}),
+        APPROACH_TEST(a_walker_stands_where_a_face_hides_the_edge_that_bore_it, 789, 30,
+                      {-9.99298, 1.60131, -0.09547}, {0.0f, 0.0f}, {2.33f, -4.89f}),
+        APPROACH_TEST(a_walker_is_not_thrown_back_from_a_step_that_it_took, 362, 18,
+                      {-7.4874, 1.25993, -1.08141}, {-0.393f, 0.0f}, {-0.39f, -2.4f}),
+        APPROACH_TEST(a_walker_does_not_hop_up_an_edge_that_cannot_bear_it, 819, 21,
+                      {-0.23107, 2.24163, 0.07777}, {0.0f, 0.0f}, {5.2f, -1.2f}),
+        APPROACH_TEST(a_walker_stops_on_its_face_before_what_that_hides, 701, 46, {6.3729, -6.03283, 0.32561},
+                      {0.013f, 0.082f}, {0.6f, 2.29f}),
         cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,9 @@ enum { MAX_ITERATIONS = 12 };
 
 #define SAME_WALL_COSINE 0.9999f
 
+/* Of the slop: a place that is solved for twice may differ by so much. */
+#define ROUNDING_SHARE 0.02f
+
 /* ---- Steps ---- */
 
 static const struct step *known_step(const struct attempt *attempt, uint32_t index) {
@@ -245,9 +248,10 @@ static struct wall wall_of(const struct attempt *attempt, uint32_t index) {
 }
 
 /* Of the grooves that pairs of still walls form, takes the one that is highest where the character is going.
- */
+ * Whether it stands there is decided at the stride's end. */
 static void look_for_groove(struct attempt *attempt) {
     const struct constraints *constraints = &attempt->constraints;
+    const float max_sine = slope_sine(&attempt->character->body.shape);
     float highest = -FAR_GAP;
     for (const struct wall *a = constraints->walls + 1; a < constraints->walls + constraints->count; a++) {
         for (const struct wall *b = constraints->walls; b < a; b++) {
@@ -255,8 +259,7 @@ static void look_for_groove(struct attempt *attempt) {
                                                 {b->contact.normal, b->offset}};
             struct half_space groove;
             if (a->is_ledge || a->pushes || b->is_ledge || b->pushes ||
-                sides[0].normal.z + sides[1].normal.z <= 0.0f ||
-                !find_groove(&attempt->character->body.shape, sides, 2, &groove) ||
+                sides[0].normal.z + sides[1].normal.z <= 0.0f || !find_groove(sides, 2, max_sine, &groove) ||
                 height_in(attempt, &groove, attempt->wanted) <= highest)
                 continue;
             highest = height_in(attempt, &groove, attempt->wanted);
@@ -276,6 +279,16 @@ static bool solve_movement(const struct attempt *attempt, vec3 wanted, struct pl
                               attempt->stride->coasting, character_slop(character), solution);
 }
 
+/* Whether the body's contacts still hold at the feet. Past the rim of its face, what that hid would touch it.
+ */
+static bool can_shift(const struct attempt *attempt) {
+    const struct collider *body = &attempt->character->body;
+    const float distance = vec_length(vec_sub(attempt->feet, body->feet)),
+                slop = character_slop(attempt->character);
+    return distance <= slop && (distance <= ROUNDING_SHARE * slop || !body->hides_parts ||
+                                distance <= collider_inset(body, body->face));
+}
+
 /* Moves the feet to the nearest place that the walls allow. */
 static enum outcome keep_to_walls(struct attempt *attempt) {
     struct collider *body = &attempt->character->body;
@@ -286,8 +299,7 @@ static enum outcome keep_to_walls(struct attempt *attempt) {
     const vec3 travel = {solution.point.x, solution.point.y,
                          attempt->constraints.mode == MOTION_WALKING ? 0.0f : solution.point.z};
     if (vec_length(travel) > MAX_TRAVEL_RADII * body->shape.radius) return OUTCOME_NO_ROOM;
-    if (vec_length(vec_sub(attempt->feet, body->feet)) > character_slop(attempt->character))
-        return OUTCOME_AGAIN;
+    if (!can_shift(attempt)) return OUTCOME_AGAIN;
     collider_shift(body, attempt->feet);
     return OUTCOME_CLEAR;
 }

@@ -80,7 +80,9 @@ static bool has_lasting_lines(const struct collider *body, const struct characte
             collider_inset(body, state->support.contact.index) < CREASE_RADII * body->shape.radius)
             return false;
     }
-    return true;
+    /* Any edge may be a ledge. A wall's line would carry the walker past its corner with that wall, with
+     * speed that it should have lost there, and it would swing to and fro for good. */
+    return !(body->view->needs_ledges && state->support.kind == SUPPORT_EDGE && state->wall_count > 0);
 }
 
 /* Sets the mode and the clearance, from the body's contacts at the state's feet. */
@@ -98,8 +100,8 @@ static void plan_ahead(const struct character *character, const struct profile_r
     const float slope = is_on_open_ground ? least(body->shape.slope_tangent, MAX_FOLLOWED_TANGENT)
                                           : vec_level_length(state->gradient);
     const float part_travel = travel_of_parts(character, range * (1.0f + slope));
-    if (part_travel > (stands && !support->contact.moves ? SLOW_PART_RADII * body->shape.radius : 0.0f))
-        return;
+    const bool may_meet_late = stands && !support->contact.moves && profile->surface.friction == 0.0f;
+    if (part_travel > (may_meet_late ? SLOW_PART_RADII * body->shape.radius : 0.0f)) return;
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (part_travel > 0.0f) state->clearance = -1.0f;
     if (part_travel > 0.0f || (stands && support->kind != SUPPORT_FACE)) return;

@@ -8,7 +8,8 @@ enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
 /* A wall so near is kept as a line. Sliding along a curved wall's line ends about so far off it. */
 #define LINE_GAP_RADII 0.01f
 
-/* A part that travels no farther in a frame need only be met at its end. */
+/* A part that travels no farther in a frame need only be met at its end, unless friction makes it drag the
+ * walker along. */
 #define SLOW_PART_RADII 0.05f
 
 /* A wall that the character touches, as a line that limits its level position. */

@@ -53,6 +53,7 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     cache->ground.velocity[0] = velocity.x;
     cache->ground.velocity[1] = velocity.y;
     cache->ground_rising = velocity.z;
+    cache->nearest_part = (vec3){0.0f, 0.0f, 0.0f};
     cache->is_on_edge = is_standing(support) && support->kind != SUPPORT_FACE;
     cache->takes_off = state->takes_off;
     store_walls(cache, state->walls, state->wall_count);
@@ -117,15 +118,16 @@ void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_con
     *cache = (struct contact_cache){.anchor.clearance = contacts->clearance,
                                     .uneven_clearance = contacts->uneven_clearance,
                                     .ground.gradient = {contacts->gradient[0], contacts->gradient[1]},
+                                    .nearest_part = contacts->nearest_part,
                                     .is_on_edge = contacts->is_on_edge};
     store_walls(cache, contacts->walls, contacts->wall_count);
     *OWN(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | STATUS_RESTING |
                                  (contacts->wall_count > 0 ? STATUS_AT_WALL : 0U) |
                                  (contacts->is_on_edge ? STATUS_ON_GROUND : 0U);
-    *GROUND(crowd, slot, limit) = limit_of(crowd, slot, contacts->clearance, *GROUND(crowd, slot, limit));
+    *GROUND(crowd, slot, limit) = limit_of(crowd, slot, contacts->min_clearance, *GROUND(crowd, slot, limit));
     const bool leans = cache->leans[0] != 0.0f || cache->leans[1] != 0.0f;
     float *end_limit = GROUND(crowd, slot, end_limit);
-    *end_limit = least(least(contacts->clearance, contacts->uneven_clearance), leans ? 0.0f : *end_limit);
+    *end_limit = least(least(contacts->clearance, contacts->min_clearance), leans ? 0.0f : *end_limit);
     if (contacts->is_on_edge) store_ground(crowd, slot, contacts->edge_id, contacts->edge_normal);
 }
 
@@ -144,9 +146,10 @@ static void load_edge(const struct crowd *crowd, uint32_t slot, struct character
 
 static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,
                        struct character_state *state) {
+    static const struct contact_cache in_the_open;
     const uint32_t status = *OWN(crowd, slot, status);
     const struct contact_cache *cache =
-        &crowd->contact_caches[status & STATUS_NEAR_GEOMETRY ? slot : crowd->nobody];
+        status & STATUS_NEAR_GEOMETRY ? &crowd->contact_caches[slot] : &in_the_open;
     const bool stands = move->is_on_floor || (status & STATUS_ON_GROUND);
     state->feet = status & STATUS_FOLLOWS_GROUND ? cache->anchor.feet : move->from;
     state->support.kind = !stands ? SUPPORT_NONE : cache->is_on_edge ? SUPPORT_EDGE : SUPPORT_FACE;

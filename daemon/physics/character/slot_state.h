@@ -48,6 +48,7 @@ struct contact_cache {
     float uneven_clearance;  /* with STATUS_ON_SURFACE; it starts a row */
     float leans[KEPT_WALLS]; /* as in a wall_line */
     float ground_rising;
+    vec3 nearest_part; /* as in a struct walker_contacts; it starts a row */
     bool is_on_edge, takes_off;
     bool is_solid[KEPT_WALLS]; /* false for a ledge, or if unused */
     struct {
@@ -77,6 +78,10 @@ struct walker_contacts {
     /* The clearance holds on the plane of the ground, which has the gradient. The other holds wherever the
      * ground goes. */
     float clearance, uneven_clearance, gradient[2];
+    /* Those two leave out the nearest part, of which it is clear while nearest_part . moved >= -1. That is
+     * the contact's normal over its gap, or zero. */
+    vec3 nearest_part;
+    float min_clearance; /* of all parts, in any direction */
     /* It stands on this edge, and not on the open ground that its slot was set up with. */
     bool is_on_edge;
     vec3 edge_normal;

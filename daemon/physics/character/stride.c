@@ -20,6 +20,12 @@ static void keep_touching_walls(const struct attempt *attempt, struct stride_res
             touching->walls[touching->count++] = *wall;
 }
 
+/* Whether a face just under its feet counts as bearing it. That must not help a walker up from that face. */
+static bool is_steadied(const struct attempt *attempt) {
+    const struct stride *stride = attempt->stride;
+    return stride->ledges.holds || (stride->mode == MOTION_WALKING && !starts_on_face(stride));
+}
+
 /* A walker that has lost its ground steps down to any within its drop. If there is none, it stays at its
  * height. One on a step is judged afresh at its final place, as the next frame will judge it. False if that
  * meets too many parts. */
@@ -35,13 +41,17 @@ static bool finish_attempt(const struct attempt *attempt, struct stride_result *
     }
     const float touch = character_touch(character);
     const float drop = drop_from(attempt, attempt->feet.z);
-    result->support =
-        attempt->stride->ledges.holds ? keep_support(character, drop) : find_support(character, drop);
+    result->support = is_steadied(attempt) ? keep_support(character, drop) : find_support(character, drop);
     if (attempt->stride->mode == MOTION_WALKING && is_standing(&result->support)) {
         result->feet.z = result->support.height;
         return true;
     }
-    if (fabsf(body->feet.z - attempt->feet.z) <= touch && !body->overflows) {
+    const bool touches = fabsf(body->feet.z - attempt->feet.z) <= touch;
+    const bool is_on_slope =
+        result->support.kind == SUPPORT_STEEP && (touches || body->feet.z > attempt->stride->from.z);
+    result->has_climbed =
+        (attempt->ground != NO_CONTACT || is_on_slope) && attempt->feet.z > attempt->stride->from.z;
+    if (touches && !body->overflows) {
         collider_shift(&character->body, attempt->feet);
         return true;
     }
@@ -116,6 +126,14 @@ static bool can_stay_on_edge(const struct attempt *attempt, const struct stride_
            attempt->wanted.z == 0.0f && attempt->character->body.top_speed == 0.0f && !result->may_overlap;
 }
 
+/* Between walls that curve, a short fall can find a clear place where a long one does not. */
+static bool move_vertically(struct attempt *attempt) {
+    const float rise = attempt->wanted.z, short_rise = -character_touch(attempt->character);
+    return run_attempt(attempt, (vec3){0.0f, 0.0f, rise}) == OUTCOME_CLEAR ||
+           (attempt->stride->mode == MOTION_FALLING && rise < short_rise &&
+            run_attempt(attempt, (vec3){0.0f, 0.0f, short_rise}) == OUTCOME_CLEAR);
+}
+
 /* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */
 static bool stop(struct attempt *attempt, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
@@ -126,7 +144,7 @@ static bool stop(struct attempt *attempt, struct stride_result *result) {
         result->touching.count = 0;
         return true;
     }
-    if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR) {
+    if (move_vertically(attempt)) {
         if (!finish_attempt(attempt, result)) return false;
         if (stride->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(attempt))
             return true;
@@ -158,22 +176,21 @@ static vec3 limit_level(vec3 movement, float limit) {
 
 /* A walker does not climb onto what turns out not to bear it. One that stays on the ground is held even where
  * no ledge is plain to see, as at the end of a groove. */
-static bool may_leave_ground(const struct attempt *attempt, const struct support *support) {
+static bool may_leave_ground(const struct attempt *attempt, const struct stride_result *result) {
     const struct stride *stride = attempt->stride;
     if (stride->mode != MOTION_WALKING || is_pushed(attempt)) return true;
-    const bool has_climbed =
-        (attempt->ground != NO_CONTACT || support->kind == SUPPORT_STEEP) && attempt->feet.z > stride->from.z;
-    return !has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
+    return !result->has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
 }
 
 /* A long stride can carry a walker over a narrow strip that would not bear it. One that stays on the ground
- * cannot get back over that from rest, so it tries longer strides before it stops. False if none ends
- * standing. */
+ * cannot get back over that from rest, and none can where it is the steep end of a groove. So it tries longer
+ * strides before it stops. False if none ends standing. */
 static bool stride_over(struct attempt *attempt, struct stride_result *result) {
     static const float lengths_radii[] = {0.1f, 0.25f};
     const struct stride *stride = attempt->stride;
     const vec3 wanted = attempt->wanted;
-    if (!stride->ledges.holds || starts_on_face(stride) || attempt->character->overlaps.count > 0 ||
+    const bool may_cross = attempt->has_groove || (stride->ledges.holds && !starts_on_face(stride));
+    if (!may_cross || attempt->character->overlaps.count > 0 ||
         vec_level_length(wanted) < character_slop(attempt->character))
         return false;
     for (uint32_t i = 0; i < sizeof lengths_radii / sizeof *lengths_radii; i++) {
@@ -210,6 +227,6 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome == OUTCOME_OVERFLOW) return false;
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
-    return is_standing(&result->support) || may_leave_ground(&attempt, &result->support) ||
+    return is_standing(&result->support) || may_leave_ground(&attempt, result) ||
            stride_over(&attempt, result) || stop(&attempt, result);
 }

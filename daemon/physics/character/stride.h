@@ -35,6 +35,7 @@ struct stride_result {
     struct support support;
     struct constraints touching; /* the walls that it ends against */
     bool is_stopped;             /* it found no way to move level at all */
+    bool has_climbed;            /* if it does not stand: it has gone up onto what does not bear it */
     bool is_buried, is_crushed;
     bool may_overlap;
 };

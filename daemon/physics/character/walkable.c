@@ -16,8 +16,8 @@ enum { MAX_DROPS = 10 };
 
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
 
-/* Faces so near count as sides of one groove, and its crease may have so much of the walkable slope's sine.
- * With all of it, a walker could climb the inner corner of two cliffs. */
+/* Faces so near count as sides of one groove, and a shape stands in one whose crease has up to so much of the
+ * walkable slope's sine. With all of it, a walker could climb the inner corner of two cliffs. */
 #define GROOVE_GAP_RADII NEAR_GAP_RADII
 #define GROOVE_SLOPE_SHARE 0.7f
 
@@ -31,12 +31,14 @@ static float flush_rank(const struct collider *collider, uint32_t index) {
     return collider->contacts.kind[index] == CONTACT_FEET ? 0.0f : 0.5f;
 }
 
+/* Steep faces meet the whole capsule, so the cone's plane keeps none of them off. */
 static bool is_behind(const struct collider *collider, uint32_t index, uint32_t other) {
+    const uint32_t *kinds = collider->contacts.kind;
     const vec3 normal = contact_normal(collider, other);
     const float agreement = vec_dot(normal, contact_normal(collider, index));
     const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
     return (agreement > 0.99999f) |
-           ((agreement > 0.0f) &
+           ((agreement > 0.0f) & ((kinds[other] != CONTACT_CONE) | (kinds[index] == CONTACT_CONE)) &
             (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->rules->touch_distance));
 }
 
@@ -414,14 +416,13 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 
 /* Gravity, with what the planes bear taken out, points down the crease, and its length is that slope's sine.
  */
-bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
-                 struct half_space *groove) {
+bool find_groove(const struct half_space *planes, uint32_t count, float max_sine, struct half_space *groove) {
     const vec3 down = {0.0f, 0.0f, -1.0f};
     struct half_space directions[MAX_SOLVER_PLANES];
     for (uint32_t i = 0; i < count; i++) directions[i] = (struct half_space){planes[i].normal, 0.0f};
     struct plane_solution slide;
     if (count < 2 || !solve_planes(directions, count, down, 1e-6f, &slide) || slide.active_count < 2 ||
-        vec_length(slide.point) > GROOVE_SLOPE_SHARE * shape->slope_tangent * shape->slope_cosine + 1e-3f)
+        vec_length(slide.point) > max_sine + 1e-3f)
         return false;
 
     float weights[3], offset = 0.0f;
@@ -435,7 +436,8 @@ bool find_groove(const struct character_shape *shape, const struct half_space *p
 
 bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b) {
     struct half_space groove;
-    return a.z + b.z > 0.0f && find_groove(shape, (struct half_space[2]){{a, 0.0f}, {b, 0.0f}}, 2, &groove);
+    return a.z + b.z > 0.0f &&
+           find_groove((struct half_space[2]){{a, 0.0f}, {b, 0.0f}}, 2, slope_sine(shape), &groove);
 }
 
 static bool rests_in_groove(const struct collider *body, vec3 *normal) {
@@ -444,7 +446,7 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
     const uint32_t count = list_touching(body, GROOVE_GAP_RADII * body->shape.radius, false, indices);
     for (uint32_t i = 0; i < count; i++)
         planes[i] = (struct half_space){contact_normal(body, indices[i]), 0.0f};
-    if (!find_groove(&body->shape, planes, count, &groove)) return false;
+    if (!find_groove(planes, count, GROOVE_SLOPE_SHARE * slope_sine(&body->shape), &groove)) return false;
     *normal = groove.normal;
     return true;
 }
@@ -504,23 +506,24 @@ static bool collide_with_near_gap(struct character *character, float drop) {
 
 struct support keep_support(struct character *character, float drop) {
     const struct collider *body = &character->body;
-    if (!collide_with_near_gap(character, drop)) return (struct support){.kind = SUPPORT_NONE};
-    const struct support support = find_support(character, drop);
+    if (character->view.needs_ledges && !collide_with_near_gap(character, drop))
+        return (struct support){.kind = SUPPORT_NONE};
+    struct support support = find_support(character, drop);
     const uint32_t face = body->face;
     if (support.kind != SUPPORT_STEEP || face == NO_CONTACT || body->contacts.kind[face] != CONTACT_FEET ||
         body->contacts.gap[face] > NEAR_GAP_RADII * body->shape.radius)
         return support;
-    const struct surface_contact contact = collider_contact(body, face);
-    return (struct support){SUPPORT_EDGE, support.height, contact, contact.normal};
+    support.kind = SUPPORT_EDGE;
+    support.normal = support.contact.normal = contact_normal(body, face);
+    return support;
 }
 
 struct support find_support_again(struct character *character, float drop) {
     static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}};
     struct collider *body = &character->body;
     const vec3 feet = body->feet;
-    if (!character->view.needs_ledges) return find_support(character, drop);
     struct support support = keep_support(character, drop);
-    if (is_standing(&support)) return support;
+    if (is_standing(&support) || !character->view.needs_ledges) return support;
     for (uint32_t i = 0; i < sizeof sides / sizeof *sides; i++) {
         const vec3 beside = vec_add_scaled(feet, sides[i], character_slop(character));
         if (!character_collide(character, beside, drop, body->time)) break;

@@ -59,9 +59,9 @@ INLINE struct support support_on(const struct collider *collider, uint32_t index
  * body's contacts are left at that place. */
 struct support find_support(struct character *character, float drop);
 
-/* The same for a walker that stays on the ground. A face just under its feet hides the edge that bore it, and
- * may leave it leaning on a steep face. It then still stands, or it could never get from that edge to that
- * face. */
+/* The same for a walker that has been standing. A face just under its feet hides the edge that bore it, and
+ * may leave it leaning on a steep face. It then still stands, or it would slide back onto that edge again and
+ * again. */
 struct support keep_support(struct character *character, float drop);
 
 /* The same for a character that stood here at the end of the last frame. One that stays on the ground is held
@@ -86,11 +86,13 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
                                   uint32_t count, struct section_point start);
 
-/* Whether steep planes together form a groove, and if so the plane in which they bear a shape. */
-bool find_groove(const struct character_shape *shape, const struct half_space *planes, uint32_t count,
-                 struct half_space *groove);
+/* Whether steep planes meet in a crease whose slope has up to the sine, and if so the plane in which they
+ * bear a shape. */
+bool find_groove(const struct half_space *planes, uint32_t count, float max_sine, struct half_space *groove);
 
-/* The same for two faces, by their normals. */
+/* Whether two faces, by their normals, have a crease that a walker may follow. That may be as steep as
+ * ground, which is steeper than it can stand in, since it must be able to go back up wherever it has stepped
+ * down. */
 bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b);
 
 struct ledge {

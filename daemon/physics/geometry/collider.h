@@ -27,6 +27,10 @@ struct character_shape {
     float slope_cosine, slope_tangent; /* of the steepest walkable slope */
 };
 
+static inline float slope_sine(const struct character_shape *shape) {
+    return shape->slope_tangent * shape->slope_cosine;
+}
+
 /* How far the feet can be over a walkable plane while the capsule still dips into it. */
 static inline float shape_dip(const struct character_shape *shape) {
     return shape->radius * (1.0f / most(shape->slope_cosine, MIN_FOLLOWED_COSINE) - 1.0f);

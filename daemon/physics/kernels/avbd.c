@@ -128,9 +128,11 @@ INLINE void sweep_block(struct crowd *crowd, const struct block_pairs *pairs, st
     const struct bodies bodies = load_block(&crowd->slots, slot, crowd->substep & 1U);
     const words grounded = is_grounded(crowd, slot, bodies.velocity.z);
     const lanes3 free = where3(words_lack(bodies.traits, TRAIT_KINEMATIC), add3(own, step));
-    const struct wall_lines walls = load_first_walls(crowd, slot);
+    const bool has_walls = any_with_status(crowd, slot, STATUS_AT_WALL);
+    const struct wall_lines walls =
+        has_walls ? load_wall_lines(crowd, slot, 0) : (struct wall_lines){.x = lanes_zero()};
     const lanes3 nudge =
-        limit3(unblocked(crowd, slot, crowd->has_scenery ? &walls : NULL, grounded, free), bodies.radius);
+        limit3(unblocked(crowd, slot, has_walls ? &walls : NULL, grounded, free), bodies.radius);
     const lanes parts[4] = {nudge.x, nudge.y, nudge.z, lanes_zero()};
     rows_store4(&crowd->nudges[~crowd->sweep & 1U][slot], parts);
 }

@@ -7,6 +7,9 @@
 
 enum { PREFETCH_GROUPS = 4 };
 
+/* So few agents' records are still in the cache. */
+enum { CACHED_RECORDS = 4096 };
+
 #define MAX_OPEN_SIDE 8.0f /* in cells of a field, from the agent */
 
 /* A block at the start of the frame. */
@@ -32,6 +35,7 @@ struct starters {
 
 struct start_task {
     struct crowd *crowd;
+    uint32_t prefetch_end;              /* records are fetched ahead only for the slots before it */
     const struct field *last_field;     /* neighbours are likely to share one */
     float max_step, max_slope, max_dip; /* over all profiles */
     struct near_walkers walkers;
@@ -368,16 +372,33 @@ INLINE void meet_obstacles(const struct crowd *crowd, struct starters *block) {
     search_cylinders(&crowd->scenery.obstacle_parts, &search, &block->candidates);
 }
 
+/* Filling a batch waits for memory, and this pass does not. The next batch is likely to be this thread's next
+ * task, so its records are fetched meanwhile. That is done a quarter of a block at a time, since a long burst
+ * would stall. */
+INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, uint32_t quarter) {
+    const struct crowd *crowd = task->crowd;
+    if (slot + TASK_SLOTS + LANE_COUNT > task->prefetch_end) return;
+    for (uint32_t lane = quarter * LANE_COUNT / 4; lane < (quarter + 1) * LANE_COUNT / 4; lane++) {
+        const struct staged *record = &crowd->staged[crowd->members[slot + TASK_SLOTS + lane].index];
+        PREFETCH_FAR(&record->agent);
+        PREFETCH_FAR(&record->handoff);
+    }
+}
+
 /* Finds a block's ground, and the cells to scan for it. */
 INLINE void begin_block(struct start_task *task, uint32_t slot, struct starters *block) {
     struct crowd *crowd = task->crowd;
     prefetch_share(slot, &crowd->ground_groups[slot / GROUP_SLOTS + PREFETCH_GROUPS],
                    offsetof(struct ground_group, normal));
+    prefetch_next_records(task, slot, 0);
     load_starters(task, slot, block);
+    prefetch_next_records(task, slot, 1);
     lanes_store(GROUND(crowd, slot, limit), lanes_select(block->free, block->range, lanes_splat(1e18f)));
     lanes_store(GROUND(crowd, slot, end_limit), block->range);
     if (crowd->scenery.level) meet_level(task, block);
+    prefetch_next_records(task, slot, 2);
     if (crowd->scenery.obstacle_count > 0) meet_obstacles(crowd, block);
+    prefetch_next_records(task, slot, 3);
 }
 
 INLINE void end_block(struct start_task *task, struct starters *block) {
@@ -421,6 +442,8 @@ void LANES_NAME(start_characters)(struct crowd *crowd, uint32_t batch_index) {
     const struct level *level = crowd->scenery.level;
     struct start_task task;
     task.crowd = crowd;
+    const struct tier *tier = &crowd->grid.tiers[batch->tier];
+    task.prefetch_end = tier->count > CACHED_RECORDS ? tier->first_slot + tier->count : 0;
     task.last_field = level && level->field_count == 1 ? level->fields : NULL;
     task.max_step = task.max_dip = 0.0f;
     task.max_slope = 1.0f;

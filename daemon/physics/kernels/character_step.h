@@ -3,7 +3,7 @@
  *
  * An agent on still ground keeps its height for the frame, and slides along the lines of the walls that it
  * touches. The controller then takes it from its anchor to that place: when it has gone past its limit, and
- * at the end of the frame unless it has stayed within its clearance. */
+ * at the end of the frame unless it has stayed within its clearance and clear of the nearest part. */
 #pragma once
 #include "daemon/physics/kernels/mesh_ground.h"
 #include "daemon/physics/kernels/motion.h"
@@ -144,7 +144,7 @@ INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen,
     chosen &= lanes_over(lanes_abs(over_plane), 0.5f * slop);
     if (!mask_any(chosen)) return chosen;
     lanes row[4];
-    load_cache_row(crowd, slot, &crowd->contact_caches->uneven_clearance, row);
+    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->contact_caches->uneven_clearance, row);
     words may_touch = is_past(dot_of(true, moved, moved), row[0]);
     for (uint32_t i = 0; i < KEPT_WALLS; i++) {
         const struct wall_lines lines = load_wall_lines(crowd, slot, i);
@@ -152,6 +152,12 @@ INLINE words leave_plane(const struct crowd *crowd, uint32_t slot, words chosen,
             lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + row[1 + i] * over_plane, -slop);
     }
     return chosen & may_touch;
+}
+
+INLINE words may_touch_nearest(const struct crowd *crowd, uint32_t slot, lanes3 moved) {
+    lanes row[4];
+    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->contact_caches->nearest_part, row);
+    return lanes_under(dot3((lanes3){row[0], row[1], row[2]}, moved), -1.0f);
 }
 
 /* Gives the chosen the height of their ground, at the end of the frame. Returns which need the controller. */
@@ -173,10 +179,11 @@ INLINE words land_on_ground(const struct stepper *stepper, const struct pair_sou
     const words lost = mask_any(on_mesh) ? land_on_meshes(stepper, source, on_mesh, motion) : words_splat(0);
     if (!mask_any(near)) return lost;
     lanes ground[4];
-    load_cache_row(crowd, slot, &crowd->contact_caches->ground, ground);
+    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->contact_caches->ground, ground);
     motion->moved.z = lanes_select(on_plane, motion->moved.z + (ground[0] * offset.x + ground[1] * offset.y),
                                    motion->moved.z);
-    return lost | leave_plane(crowd, slot, near & on_surface, ground, motion->moved);
+    return lost | (near & may_touch_nearest(crowd, slot, motion->moved)) |
+           leave_plane(crowd, slot, near & on_surface, ground, motion->moved);
 }
 
 /* ---- The controller ---- */
@@ -228,7 +235,7 @@ INLINE words meet_geometry(const struct stepper *stepper, const struct pair_sour
     offset.z = lanes_max(offset.z, lanes_load(OWN(crowd, slot, floor)));
     if (mask_any(near)) {
         lanes anchor[4];
-        load_cache_row(crowd, slot, &crowd->contact_caches->anchor, anchor);
+        load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->contact_caches->anchor, anchor);
         offset = sub3(offset, (lanes3){anchor[0], anchor[1], anchor[2]});
         if (is_last_substep(stepper)) limit = lanes_select(near & follows, anchor[3], limit);
     }

@@ -40,7 +40,7 @@ struct pair_source {
     bool swept_by_avbd; /* its pairs' forces have been found already */
     bool level;         /* all its agents walk with no upward speed, and no pair gives them any */
     const struct block_pairs *pairs;
-    const struct wall_lines *first_walls; /* in a substep with scenery, or else NULL */
+    const struct wall_lines *first_walls; /* in a substep in which the block has any, or else NULL */
 };
 
 INLINE struct pair_source pair_source_of(struct crowd *crowd, const struct rules *rules,

@@ -21,19 +21,25 @@ INLINE bool any_with_status(const struct crowd *crowd, uint32_t slot, uint32_t b
     return crowd->has_scenery && mask_any(words_have(words_load(OWN(crowd, slot, status)), bits));
 }
 
-/* One row of each lane's contact_cache, given that row of the first. Agents in the open get zeros. */
-INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, const void *first_row, lanes out[4]) {
-    const words near = words_have(words_load(OWN(crowd, slot, status)), STATUS_NEAR_GEOMETRY);
-    uint32_t indices[LANE_COUNT];
-    store_indices(indices, words_select(near, words_counting() + slot, words_splat(crowd->nobody)));
-    rows_load4(rows_at(first_row, indices, sizeof(struct contact_cache)), out);
+/* One row of the contact_cache of each lane that has a STATUS_* bit, given that row of the first. The others
+ * get zeros. Most blocks have few such lanes, so they are loaded one by one. */
+INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, uint32_t status_bit,
+                           const void *first_row, lanes out[4]) {
+    const words chosen = words_have(words_load(OWN(crowd, slot, status)), status_bit);
+    out[0] = out[1] = out[2] = out[3] = lanes_zero();
+    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
+        const words is_own = words_equal(words_counting(), words_splat(lowest_bit(left)));
+        lanes own[4];
+        splat_row((const char *)first_row + (slot + lowest_bit(left)) * sizeof(struct contact_cache), own);
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < 4; i++) out[i] = lanes_select(is_own, own[i], out[i]);
+    }
 }
 
 INLINE lanes3 ground_velocity(const struct crowd *crowd, uint32_t slot) {
     lanes row[4];
-    load_cache_row(crowd, slot, &crowd->contact_caches->ground, row);
-    const words moves = words_have(words_load(OWN(crowd, slot, status)), STATUS_MOVING_GROUND);
-    return where3(moves, (lanes3){row[2], row[3], lanes_zero()});
+    load_cache_row(crowd, slot, STATUS_MOVING_GROUND, &crowd->contact_caches->ground, row);
+    return (lanes3){row[2], row[3], lanes_zero()};
 }
 
 /* A struct cached_wall in each lane. */
@@ -44,17 +50,12 @@ struct wall_lines {
 
 INLINE struct wall_lines load_wall_lines(const struct crowd *crowd, uint32_t slot, uint32_t wall) {
     lanes row[4];
-    load_cache_row(crowd, slot, &crowd->contact_caches->walls[wall], row);
+    load_cache_row(crowd, slot, STATUS_AT_WALL, &crowd->contact_caches->walls[wall], row);
     return (struct wall_lines){row[0], row[1], row[2], words_have(lanes_bits(row[3]), UINT32_MAX)};
 }
 
 INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {
     return lines->x * place.x + lines->y * place.y - lines->offset;
-}
-
-INLINE struct wall_lines load_first_walls(const struct crowd *crowd, uint32_t slot) {
-    return any_with_status(crowd, slot, STATUS_AT_WALL) ? load_wall_lines(crowd, slot, 0)
-                                                        : (struct wall_lines){.x = lanes_zero()};
 }
 
 INLINE void bear_push(const struct rules *rules, const struct wall_lines *lines, lanes3 place, lanes3 *push) {

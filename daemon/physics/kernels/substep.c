@@ -17,9 +17,9 @@ struct passage {
     struct motion motion;
     words contact_count, supported;
     lanes squeeze;                 /* only in the last substep */
-    struct wall_lines first_walls; /* only with scenery */
+    struct wall_lines first_walls; /* only if it has walls */
     struct block_pairs pairs;
-    bool level;
+    bool level, has_walls;
 };
 
 INLINE struct pair_source source_of(const struct stepper *stepper, const struct passage *passage,
@@ -27,7 +27,7 @@ INLINE struct pair_source source_of(const struct stepper *stepper, const struct 
     struct pair_source source =
         pair_source_of(stepper->crowd, stepper->rules, &passage->pairs, stepper->crowd->uses_avbd);
     source.level = level;
-    source.first_walls = stepper->crowd->has_scenery ? &passage->first_walls : NULL;
+    source.first_walls = passage->has_walls ? &passage->first_walls : NULL;
     return source;
 }
 
@@ -138,7 +138,7 @@ INLINE void settle_block(const struct stepper *stepper, const struct passage *pa
     words on_floor = words_lack(words_load(OWN(crowd, slot, status)), STATUS_ON_GROUND);
     if (keeps_height) {
         motion.moved.z = motion.velocity.z = lanes_zero();
-        if (any_with_status(crowd, slot, STATUS_AT_WALL))
+        if (passage->has_walls)
             slide_along_walls(crowd, slot, &passage->first_walls, words_splat(UINT32_MAX), &motion);
     } else {
         on_floor = meet_ground(stepper, &source, before, &motion);
@@ -222,7 +222,7 @@ INLINE uint32_t step_stretch(const struct stepper *stepper, struct passage *firs
             meet_any_neighbours(stepper, passage);
     }
     for (struct passage *passage = first; passage < end; passage++) {
-        if (crowd->has_scenery) passage->first_walls = load_first_walls(crowd, passage->pairs.slot);
+        if (passage->has_walls) passage->first_walls = load_wall_lines(crowd, passage->pairs.slot, 0);
         if (is_usual(passage)) {
             struct contacts sums = {.count = words_splat(0)};
             keep_level_sums(&sums, &passage->sums);
@@ -259,6 +259,7 @@ INLINE uint32_t step_blocks(const struct stepper *stepper, uint32_t from) {
         while (count < length && next_block(stepper->batch, &pairs)) {
             if (pairs.slot < from) continue;
             copy_block_pairs(&passages[count].pairs, &pairs);
+            passages[count].has_walls = any_with_status(stepper->crowd, pairs.slot, STATUS_AT_WALL);
             passages[count++].level = is_level(stepper->crowd, &pairs);
         }
         from = count > 0 ? step_stretch(stepper, passages, passages + count) : stepper->batch->end_slot;

@@ -18,7 +18,7 @@ struct walkers {
     double origins[3][GROUP_SLOTS];
     struct split_places feet;
     struct capsule_sizes capsule;
-    lanes range, slope, step_height, slope_cosine, slope_tangent;
+    lanes range, slope, step_height, slope_cosine, slope_tangent, friction;
     lanes gradient[2];
     lanes reach; /* the longest way within the range, slope included */
     words mask, counts, seeks_edge;
@@ -86,6 +86,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->step_height = lanes_min(body_row[3], MAX_STEP_SHARE * (nature[0] + 2.0f * lanes_load(radii)));
     walkers->slope_cosine = walking_row[0];
     walkers->slope_tangent = walking_row[1];
+    walkers->friction = load_surface(crowd, lanes_bits(nature[1])).friction;
     walkers->mask = lanes_bits(body_row[1]);
     walkers->counts = words_load(counts);
     walkers->seeks_edge = 0U - words_load(seeks_edge);
@@ -176,8 +177,14 @@ static float top_of_solid(const struct walkers *walkers, uint32_t lane, const st
     return vec_length(offset_from_solid(posed, behind)) == 0.0f ? top : contact->point.z;
 }
 
-/* One that moves fast leaves the walker to the controller, as an overlap does. One that moves slowly and is
- * not met counts as nearer by its travel, and as no wall. */
+/* Whether a moving solid's upright side slides by or draws away, and so acts as a still wall does. */
+static bool passes_by(const struct rules *rules, const struct solid *solid, vec3 normal) {
+    return fabsf(normal.z) < UPRIGHT_NORMAL && vec_dot(solid->spin, solid->spin) == 0.0f &&
+           vec_dot(normal, solid->velocity) * rules->dt < rules->tick;
+}
+
+/* One that moves fast, or may drag the walker, leaves it to the controller, as an overlap does. One that
+ * comes slowly and is not met counts as nearer by its travel, and as no wall. */
 static void collide_solid(const struct walkers *walkers, uint32_t lane, const struct solid *solid,
                           struct candidate_contacts *round) {
     double origin[3];
@@ -189,15 +196,18 @@ static void collide_solid(const struct walkers *walkers, uint32_t lane, const st
     const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
     if (contact.gap - travel >= float_in(&walkers->reach, lane)) return;
 
-    const bool is_met = solid->moving && contact.gap - travel < LINE_GAP_RADII * shape.radius;
-    const float gap = is_met ? contact.gap : contact.gap - travel;
-    set_float_in(&round->contacts.gap, lane, travel > SLOW_PART_RADII * shape.radius ? -FAR_GAP : gap);
+    const bool comes = solid->moving && !passes_by(&walkers->crowd->rules, solid, contact.normal);
+    const bool is_met = comes && contact.gap - travel < LINE_GAP_RADII * shape.radius;
+    const float gap = comes && !is_met ? contact.gap - travel : contact.gap;
+    const float max_travel =
+        float_in(&walkers->friction, lane) > 0.0f ? 0.0f : SLOW_PART_RADII * shape.radius;
+    set_float_in(&round->contacts.gap, lane, travel > max_travel ? -FAR_GAP : gap);
     set_vector_in(&round->contacts.normal, lane, contact.normal);
     set_vector_in(&round->contacts.point, lane, contact.point);
     set_word_in(&round->contacts.kind, lane, contact.kind);
     set_word_in(&round->id, lane, solid->id);
     set_word_in(&round->is_met, lane, 0U - is_met);
-    const bool may_be_wall = (is_met || !solid->moving) && contact.kind != CONTACT_INSIDE;
+    const bool may_be_wall = (is_met || !comes) && contact.kind != CONTACT_INSIDE;
     set_float_in(&round->top, lane, may_be_wall ? top_of_solid(walkers, lane, &posed, &contact) : -FAR_GAP);
 }
 
@@ -371,39 +381,93 @@ INLINE void hide_behind(struct search *search, const struct wall_choice *wall) {
 
 /* ---- Clearance ---- */
 
-/* How far a walker can go, as in a struct walker_contacts. */
-struct clearances {
-    lanes on_plane, off_plane;
+/* The plane of a contact. The gap is FAR_GAP if there is none. */
+struct contact_planes {
+    lanes gap;
+    lanes3 normal;
 };
 
-/* From the contacts that are left. Only the controller can tell whether a steep one that touches is a step.
+INLINE words comes_before(lanes3 a, lanes3 b) {
+    return lanes_less(a.x, b.x) | (lanes_equal(a.x, b.x) & lanes_less(a.y, b.y));
+}
+
+/* Of the contacts that are left. A ceiling that may slope down has no plane that lasts. Ties go by content.
  */
-INLINE struct clearances find_clearances(struct search *search) {
-    const struct walkers *walkers = &search->walkers;
-    struct clearances found = {walkers->range, walkers->range};
+INLINE struct contact_planes choose_nearest(const struct search *search) {
+    const float slop = SLOP_SHARE * search->walkers.crowd->rules.touch_distance;
+    struct contact_planes best = {.gap = lanes_splat(FAR_GAP)};
     for (const struct candidate_contacts *round = search->rounds;
          round < search->rounds + search->round_count; round++) {
         const lanes gap = round->contacts.gap;
         const lanes3 normal = round->contacts.normal;
-        const words is_left = lanes_under(gap, FAR_GAP), is_over = is_left & ~round->is_under;
+        const words lasts = ~round->is_under & (round->is_solid | ~lanes_under(normal.z, 0.0f)) &
+                            lanes_over(gap, slop) & lanes_under(gap, FAR_GAP);
+        const words better = lasts & (lanes_less(gap, best.gap) |
+                                      (lanes_equal(gap, best.gap) & comes_before(normal, best.normal)));
+        best = (struct contact_planes){lanes_select(better, gap, best.gap),
+                                       select3(better, normal, best.normal)};
+    }
+    return best;
+}
+
+/* A part may be listed twice, and its copy must have no effect. */
+INLINE words has_plane(const struct triangle_contacts *contacts, const struct contact_planes *planes) {
+    return lanes_equal(contacts->gap, planes->gap) & lanes_equal(contacts->normal.x, planes->normal.x) &
+           lanes_equal(contacts->normal.y, planes->normal.y) &
+           lanes_equal(contacts->normal.z, planes->normal.z);
+}
+
+/* How far a walker can go, as in a struct walker_contacts. */
+struct clearances {
+    lanes on_plane, off_plane, min;
+    lanes3 nearest_part;
+};
+
+/* How far it can go toward one part, on the plane of its ground and wherever that ground goes. */
+INLINE void find_distances(const struct walkers *walkers, const struct candidate_contacts *round,
+                           lanes *on_plane, lanes *off_plane) {
+    const lanes3 normal = round->contacts.normal;
+    const lanes ceiling = lanes_where(~round->is_solid, ceiling_slope(normal));
+    const lanes3 along_plane = {normal.x + normal.z * walkers->gradient[0],
+                                normal.y + normal.z * walkers->gradient[1], lanes_zero()};
+    /* Each divisor is how fast the gap can close as the walker moves. */
+    *on_plane = round->contacts.gap / lanes_at_least(length_of(true, along_plane) + ceiling, 1e-6f);
+    *off_plane =
+        round->contacts.gap /
+        lanes_at_least(length_of(true, normal) + lanes_abs(normal.z) * walkers->slope + ceiling, 1e-6f);
+}
+
+/* Only the controller can tell whether something steep that a walker on a face touches is a step. */
+INLINE words may_touch_step(const struct walkers *walkers, const struct triangle_contacts *contacts) {
+    return ~walkers->seeks_edge & lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
+           (lanes_less(contacts->normal.z, walkers->slope_cosine) |
+            words_equal(contacts->kind, words_splat(CONTACT_CONE)));
+}
+
+/* From the contacts that are left. Most walkers only pass by the nearest part, so its plane is kept. */
+INLINE struct clearances find_clearances(struct search *search) {
+    const struct walkers *walkers = &search->walkers;
+    const struct contact_planes nearest = choose_nearest(search);
+    struct clearances found = {walkers->range, walkers->range, walkers->range,
+                               scale3(nearest.normal, 1.0f / nearest.gap)};
+    for (const struct candidate_contacts *round = search->rounds;
+         round < search->rounds + search->round_count; round++) {
+        const words is_left = lanes_under(round->contacts.gap, FAR_GAP), is_over = is_left & ~round->is_under;
         if (!mask_any(is_left)) continue;
-        const lanes ceiling = lanes_where(~round->is_solid, ceiling_slope(normal));
-        const lanes3 along_plane = {normal.x + normal.z * walkers->gradient[0],
-                                    normal.y + normal.z * walkers->gradient[1], lanes_zero()};
-        /* Each is how fast the gap can close as the walker moves. */
-        const lanes on_plane = length_of(true, along_plane) + ceiling,
-                    off_plane = length_of(true, normal) + lanes_abs(normal.z) * walkers->slope + ceiling;
-        found.on_plane = lanes_select(
-            is_over, lanes_min(gap / lanes_at_least(on_plane, 1e-6f), found.on_plane), found.on_plane);
-        found.off_plane = lanes_select(
-            is_left, lanes_min(gap / lanes_at_least(off_plane, 1e-6f), found.off_plane), found.off_plane);
-        search->needs_controller |= is_over & ~walkers->seeks_edge &
-                                    lanes_less(gap, LINE_GAP_RADII * walkers->capsule.radius) &
-                                    lanes_less(normal.z, walkers->slope_cosine);
+        const words is_other = ~has_plane(&round->contacts, &nearest);
+        lanes on_plane, off_plane;
+        find_distances(walkers, round, &on_plane, &off_plane);
+        found.on_plane =
+            lanes_select(is_over & is_other, lanes_min(on_plane, found.on_plane), found.on_plane);
+        found.off_plane =
+            lanes_select(is_left & is_other, lanes_min(off_plane, found.off_plane), found.off_plane);
+        found.min = lanes_select(is_left, lanes_min(off_plane, found.min), found.min);
+        search->needs_controller |= is_over & may_touch_step(walkers, &round->contacts);
     }
     return (struct clearances){
         lanes_select(search->meets_moving, -lanes_one(), lanes_positive(found.on_plane)),
-        lanes_where(~search->meets_moving, lanes_positive(found.off_plane))};
+        lanes_where(~search->meets_moving, lanes_positive(found.off_plane)),
+        lanes_where(~search->meets_moving, lanes_positive(found.min)), found.nearest_part};
 }
 
 /* ---- A block ---- */
@@ -428,6 +492,7 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
     const bool is_steep = normal.z < float_in(&walkers->slope_cosine, lane);
     contacts->clearance = is_steep ? -1.0f : least(contacts->clearance, 0.0f);
+    contacts->min_clearance = 0.0f;
     contacts->gradient[0] = gradient.x;
     contacts->gradient[1] = gradient.y;
     contacts->edge_normal = is_steep ? (vec3){0.0f, 0.0f, 1.0f} : normal;
@@ -454,6 +519,8 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
     const struct near_walker *source = walkers->sources[lane];
     struct walker_contacts contacts = {.clearance = float_in(&clearances->on_plane, lane),
                                        .uneven_clearance = float_in(&clearances->off_plane, lane),
+                                       .nearest_part = vector_in(&clearances->nearest_part, lane),
+                                       .min_clearance = float_in(&clearances->min, lane),
                                        .gradient = {source->gradient[0], source->gradient[1]},
                                        .is_on_edge = source->seeks_edge};
     for (uint32_t i = 0; i < KEPT_WALLS && word_in(&walls[i].is_found, lane); i++)
@@ -487,7 +554,7 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
     search->needs_controller |= find_grooves(walkers, walls);
     const struct clearances clearances = find_clearances(search);
     /* What is before a low wall may be the step from which it can be climbed. */
-    const words is_limited = walkers->seeks_edge | lanes_less(clearances.off_plane, walkers->range),
+    const words is_limited = walkers->seeks_edge | lanes_less(clearances.min, walkers->range),
                 listed = words_have(walkers->counts, UINT32_MAX);
     const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
 
