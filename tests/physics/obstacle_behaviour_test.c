@@ -286,8 +286,9 @@ static double lean_on_sliding_wall(float friction, float toward_walker) {
     sim_steer(sim, 0, 0, 2);
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_run(sim, 1);
-        assert_between(wall->position[1] - 0.7 - agent->position[1], -0.001,
-                       toward_walker < 0 ? 0.05 : 0.001);
+        if (frame < 30) continue;
+        assert_near(agent->position[1], wall->position[1] - 0.7, 0.001);
+        assert_near(agent->velocity[1], -toward_walker, 0.01);
     }
     const double taken = agent->position[0];
     site_free(sim);
@@ -296,8 +297,26 @@ static double lean_on_sliding_wall(float friction, float toward_walker) {
 
 static void a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction(void **state) {
     (void)state;
-    for (int way = -1; way <= 1; way++) assert_near(lean_on_sliding_wall(0, 0.2f * (float)way), 0, 0.001);
+    for (int way = -1; way <= 1; way++) assert_near(lean_on_sliding_wall(0, 0.5f * (float)way), 0, 0.001);
     assert_between(lean_on_sliding_wall(2, 0), 0.9, 1);
+}
+
+static void a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(2);
+    jostle_obstacle *door = site_add_block(sim, -4, -0.1, 0, 4, 0.1, 3);
+    door->angular_velocity[2] = 0.1f;
+    sim_add(sim, 3, 0.5, 0);
+    sim_steer(sim, sim_add(sim, -3, 0.5, 0), 0, -2);
+    for (uint32_t frame = 0; frame < 60; frame++) {
+        sim_run(sim, 1);
+        for (uint32_t i = 0; i < 2 && frame >= 10; i++) {
+            double place[3];
+            site_rotate(door, sim->agents[i].position, true, place);
+            assert_near(place[1], 0.5, 0.001);
+        }
+    }
+    site_free(sim);
 }
 
 static void ride_platform(float rising) {
@@ -437,6 +456,7 @@ int main(void) {
         cmocka_unit_test(crowds_over_and_under_a_bridge_do_not_feel_each_other),
         cmocka_unit_test(a_walker_comes_to_rest_in_a_blunt_notch),
         cmocka_unit_test(a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction),
+        cmocka_unit_test(a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another),
         cmocka_unit_test(a_platform_carries_until_it_is_removed),
         cmocka_unit_test(agents_walk_out_of_a_new_building_by_the_nearest_free_side),
         cmocka_unit_test(a_closing_door_crushes_but_never_pushes_through_the_wall),

@@ -550,6 +550,16 @@ int main(int argc, char **argv) {
                       {-0.23107, 2.24163, 0.07777}, {0.0f, 0.0f}, {5.2f, -1.2f}),
         APPROACH_TEST(a_walker_stops_on_its_face_before_what_that_hides, 701, 46, {6.3729, -6.03283, 0.32561},
                       {0.013f, 0.082f}, {0.6f, 2.29f}),
+        APPROACH_TEST(a_walker_settles_where_a_crease_meets_a_wall_that_leans, 1324, 27,
+                      {0.01778, -10.97341, 1.1573}, {-0.038f, 0.391f}, {-2.03f, -1.12f}),
+        APPROACH_TEST(a_walker_keeps_out_of_a_ceiling_whose_nearest_rim_is_beside_it, 1561, 9,
+                      {-2.62555, 0.13624, 0.22117}, {-1.161f, -3.125f}, {-1.44f, -3.87f}),
+        APPROACH_TEST(a_walker_on_an_edge_settles_between_two_walls, 1019, 36, {-5.89534, 6.71789, 0.69347},
+                      {0.0f, 0.0f}, {4.83f, -3.08f}),
+        APPROACH_TEST(a_walker_is_not_taken_up_a_straight_groove_that_it_cannot_come_down, 1262, 7,
+                      {-1.47394, -7.77805, 0.29944}, {-0.867f, -0.124f}, {-0.87f, -0.11f}),
+        SEED_TEST(974, a_small_walker_settles_in_a_tight_bay),
+        SEED_TEST(1406, a_walker_that_slides_down_beside_a_wall_does_not_stand_there),
         cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

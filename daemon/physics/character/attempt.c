@@ -248,20 +248,26 @@ static struct wall wall_of(const struct attempt *attempt, uint32_t index) {
 }
 
 /* Of the grooves that pairs of still walls form, takes the one that is highest where the character is going.
- * Whether it stands there is decided at the stride's end. */
+ */
 static void look_for_groove(struct attempt *attempt) {
     const struct constraints *constraints = &attempt->constraints;
-    const float max_sine = slope_sine(&attempt->character->body.shape);
+    const struct character_shape *shape = &attempt->character->body.shape;
     float highest = -FAR_GAP;
     for (const struct wall *a = constraints->walls + 1; a < constraints->walls + constraints->count; a++) {
         for (const struct wall *b = constraints->walls; b < a; b++) {
             const struct half_space sides[2] = {{a->contact.normal, a->offset},
                                                 {b->contact.normal, b->offset}};
             struct half_space groove;
+            const bool curves = a->contact.kind != CONTACT_FACE || b->contact.kind != CONTACT_FACE;
             if (a->is_ledge || a->pushes || b->is_ledge || b->pushes ||
-                sides[0].normal.z + sides[1].normal.z <= 0.0f || !find_groove(sides, 2, max_sine, &groove) ||
+                sides[0].normal.z + sides[1].normal.z <= 0.0f ||
+                !find_groove(sides, 2, curves ? slope_sine(shape) : max_groove_sine(shape), &groove) ||
                 height_in(attempt, &groove, attempt->wanted) <= highest)
                 continue;
+            const bool is_steep =
+                vec_level_length(groove.normal) > max_groove_sine(shape) + GROOVE_SINE_SLACK;
+            attempt->meets_steep_groove |= is_steep;
+            if (is_steep && !attempt->follows_steep_grooves) continue;
             highest = height_in(attempt, &groove, attempt->wanted);
             attempt->groove = groove;
             attempt->has_groove = true;
@@ -279,8 +285,8 @@ static bool solve_movement(const struct attempt *attempt, vec3 wanted, struct pl
                               attempt->stride->coasting, character_slop(character), solution);
 }
 
-/* Whether the body's contacts still hold at the feet. Past the rim of its face, what that hid would touch it.
- */
+/* Whether the body's contacts still hold at the feet. Parts that are hidden under its face may touch it once
+ * the feet pass that face's rim. */
 static bool can_shift(const struct attempt *attempt) {
     const struct collider *body = &attempt->character->body;
     const float distance = vec_length(vec_sub(attempt->feet, body->feet)),
@@ -492,7 +498,7 @@ enum outcome run_attempt(struct attempt *attempt, vec3 wanted) {
     attempt->wanted = wanted;
     attempt->feet = vec_add(stride->from, wanted);
     attempt->ground = attempt->lifting_edge = NO_CONTACT;
-    attempt->has_groove = false;
+    attempt->has_groove = attempt->meets_steep_groove = false;
     attempt->step_count = attempt->steps_gather_count = constraints->count = 0;
     constraints->mode = stride->mode;
     constraints->height = wanted.z;

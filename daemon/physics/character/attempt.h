@@ -32,6 +32,9 @@ struct attempt {
     struct constraints constraints;
     uint32_t ground;       /* the contact that bears it, or NO_CONTACT */
     uint32_t lifting_edge; /* the contact that raised it in the last iteration, or NO_CONTACT */
+    /* A steep groove curves, and is too steep to stand in, but no steeper than ground. The caller says
+     * whether to follow one. */
+    bool follows_steep_grooves, meets_steep_groove;
     bool has_groove;
     struct half_space groove; /* for movements */
     uint32_t step_count, steps_gather_count;
@@ -39,7 +42,7 @@ struct attempt {
     float push_ratio;
 };
 
-/* The caller has set the character and the stride. */
+/* The caller has set the character, the stride and follows_steep_grooves. */
 enum outcome run_attempt(struct attempt *attempt, vec3 wanted);
 
 /* Whether a wall that moves, or an overlap, moves the character. */

@@ -45,7 +45,7 @@ static vec3 deny_lift(const struct half_space *planes, uint32_t count, const str
         upright[i] =
             wall_along_ground(planes[i].normal, planes[i].offset, (vec3){0.0f, 0.0f, 0.0f}, wanted.z);
         const float upward = planes[i].normal.z;
-        if (upward == 0.0f) continue;
+        if (fabsf(upward) < UPRIGHT_NORMAL) continue;
         if (upward < 0.0f ||
             upright[i].normal.x * upright[i].normal.x + upright[i].normal.y * upright[i].normal.y == 0.0f ||
             upward > shape->slope_cosine) {

@@ -80,9 +80,7 @@ static bool has_lasting_lines(const struct collider *body, const struct characte
             collider_inset(body, state->support.contact.index) < CREASE_RADII * body->shape.radius)
             return false;
     }
-    /* Any edge may be a ledge. A wall's line would carry the walker past its corner with that wall, with
-     * speed that it should have lost there, and it would swing to and fro for good. */
-    return !(body->view->needs_ledges && state->support.kind == SUPPORT_EDGE && state->wall_count > 0);
+    return true;
 }
 
 /* Sets the mode and the clearance, from the body's contacts at the state's feet. */
@@ -119,7 +117,8 @@ static void plan_ahead(const struct character *character, const struct profile_r
 static void keep_wall(struct character_state *state, const struct surface_contact *contact,
                       struct half_space line, bool is_ledge) {
     if (!is_standing(&state->support) && fabsf(contact->normal.z) > MIN_SLOPE_NORMAL) return;
-    if (line.normal.x == 0.0f && line.normal.y == 0.0f) return;
+    if ((line.normal.x == 0.0f && line.normal.y == 0.0f) || draws_away(contact->normal, contact->velocity))
+        return;
     line.offset += vec_dot(line.normal, state->feet);
     if (state->wall_count < KEPT_WALLS)
         state->walls[state->wall_count] =
@@ -175,7 +174,7 @@ static void find_walls(struct character *character, bool is_ground_even, struct 
         keep_wall(state, &contact,
                   wall_along_ground(contact.normal, -most(contact.gap, 0.0f), state->gradient, 0.0f), false);
         if (state->wall_count > count_before && contact.kind != CONTACT_CONE &&
-            (is_ground_even || fabsf(contact.normal.z) < 1e-4f))
+            (is_ground_even || fabsf(contact.normal.z) < UPRIGHT_NORMAL))
             indices[screen_count++] = indices[i];
     }
     if (screen_count == 0 || state->support.kind != SUPPORT_FACE) return;

@@ -12,6 +12,11 @@ enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
  * walker along. */
 #define SLOW_PART_RADII 0.05f
 
+/* A wall that draws away gets no line, which would stop a walker that follows it. */
+static inline bool draws_away(vec3 normal, vec3 velocity) {
+    return vec_dot(normal, velocity) < -1e-3f * vec_length(velocity);
+}
+
 /* A wall that the character touches, as a line that limits its level position. */
 struct wall_line {
     struct half_space line; /* its normal is level; zero if unused */

@@ -6,6 +6,10 @@
 /* A grounded agent's collision is put off until it has gone so far, or until the frame ends. */
 #define DEFERRED_RADII 0.25f
 
+/* A wall that turns a walker by over 1 degree in one stride makes a corner, so that a tight bay counts too.
+ */
+#define CORNER_COSINE 0.99985f
+
 static const struct profile_rules *profile_of(const struct crowd *crowd, uint32_t slot) {
     return &crowd->profiles[crowd->slots.natures[slot].traits & TRAIT_PROFILE];
 }
@@ -172,6 +176,31 @@ static void note_impacts(struct crowd *crowd, uint32_t slot, const struct charac
                                     impact->speed * own_mass(crowd, slot), 0.0f});
 }
 
+/* Whether a walker that the kernels have slid along a line has been turned by a corner, against its wish, and
+ * could have stopped within the frame. */
+static bool has_overshot_corner(const struct crowd *crowd, uint32_t slot, vec3 before, vec3 after) {
+    const vec3 desired = {*OWN(crowd, slot, desired[0]), *OWN(crowd, slot, desired[1]), 0.0f};
+    const float speed = vec_level_length(after);
+    return vec_dot(after, desired) < 0.0f &&
+           vec_dot(vec_level_direction(before), after) < CORNER_COSINE * speed &&
+           speed < *OWN(crowd, slot, steering) * (float)crowd->rules.substeps;
+}
+
+/* A line lasts for the frame, so a walker gains speed along it even past a corner. It would swing to and fro
+ * about that corner for good, so it is put there instead. */
+static void return_to_corner(struct character *character, const struct slot_move *slide,
+                             struct character_move *move, struct character_state *state) {
+    const struct half_space wall = state->walls[0].line;
+    const vec3 way = vec_level_direction(slide->velocity);
+    const float depth = wall.offset - vec_dot(wall.normal, slide->to), approach = -vec_dot(wall.normal, way);
+    if (depth <= 0.0f || depth > approach * DEFERRED_RADII * character->body.shape.radius) return;
+    struct character_move back = *move;
+    back.target = vec_add_scaled(slide->to, way, -depth / approach);
+    back.velocity = back.coasting_velocity = (vec3){0.0f, 0.0f, move->velocity.z};
+    character_move(character, &back, state);
+    move->velocity = back.velocity;
+}
+
 void slot_move(struct crowd *crowd, uint32_t slot, struct slot_move *move, struct character *character) {
     const struct rules *rules = &crowd->rules;
     load_character(crowd, slot, character);
@@ -193,7 +222,12 @@ void slot_move(struct crowd *crowd, uint32_t slot, struct slot_move *move, struc
     if (request.ledges.holds && (carry_of(crowd, slot) & CARRY_KNOCKED))
         request.ledges = (struct ledge_rule){
             true, true, move->velocity, {*OWN(crowd, slot, desired[0]), *OWN(crowd, slot, desired[1]), 0.0f}};
+    const bool has_slid = state.wall_count > 0 && (*OWN(crowd, slot, status) & STATUS_FOLLOWS_GROUND);
     character_move(character, &request, &state);
+    if (has_slid && state.wall_count > 0 && is_standing(&state.support) &&
+        character->body.top_speed == 0.0f &&
+        has_overshot_corner(crowd, slot, move->velocity, request.velocity))
+        return_to_corner(character, move, &request, &state);
 
     move->to = state.feet;
     move->velocity = request.velocity;

@@ -81,7 +81,7 @@ struct walker_contacts {
     /* Those two leave out the nearest part, of which it is clear while nearest_part . moved >= -1. That is
      * the contact's normal over its gap, or zero. */
     vec3 nearest_part;
-    float min_clearance; /* of all parts, in any direction */
+    float min_clearance; /* wherever the ground goes, with the nearest part counted */
     /* It stands on this edge, and not on the open ground that its slot was set up with. */
     bool is_on_edge;
     vec3 edge_normal;

@@ -20,7 +20,8 @@ static void keep_touching_walls(const struct attempt *attempt, struct stride_res
             touching->walls[touching->count++] = *wall;
 }
 
-/* Whether a face just under its feet counts as bearing it. That must not help a walker up from that face. */
+/* Whether keep_support applies. A walker that starts on a face could use it to get up a slope, and be thrown
+ * back. */
 static bool is_steadied(const struct attempt *attempt) {
     const struct stride *stride = attempt->stride;
     return stride->ledges.holds || (stride->mode == MOTION_WALKING && !starts_on_face(stride));
@@ -126,14 +127,6 @@ static bool can_stay_on_edge(const struct attempt *attempt, const struct stride_
            attempt->wanted.z == 0.0f && attempt->character->body.top_speed == 0.0f && !result->may_overlap;
 }
 
-/* Between walls that curve, a short fall can find a clear place where a long one does not. */
-static bool move_vertically(struct attempt *attempt) {
-    const float rise = attempt->wanted.z, short_rise = -character_touch(attempt->character);
-    return run_attempt(attempt, (vec3){0.0f, 0.0f, rise}) == OUTCOME_CLEAR ||
-           (attempt->stride->mode == MOTION_FALLING && rise < short_rise &&
-            run_attempt(attempt, (vec3){0.0f, 0.0f, short_rise}) == OUTCOME_CLEAR);
-}
-
 /* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */
 static bool stop(struct attempt *attempt, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
@@ -144,7 +137,7 @@ static bool stop(struct attempt *attempt, struct stride_result *result) {
         result->touching.count = 0;
         return true;
     }
-    if (move_vertically(attempt)) {
+    if (run_attempt(attempt, (vec3){0.0f, 0.0f, attempt->wanted.z}) == OUTCOME_CLEAR) {
         if (!finish_attempt(attempt, result)) return false;
         if (stride->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(attempt))
             return true;
@@ -182,27 +175,40 @@ static bool may_leave_ground(const struct attempt *attempt, const struct stride_
     return !result->has_climbed && (!stride->ledges.holds || stride->ledges.is_knocked);
 }
 
-/* A long stride can carry a walker over a narrow strip that would not bear it. One that stays on the ground
- * cannot get back over that from rest, and none can where it is the steep end of a groove. So it tries longer
- * strides before it stops. False if none ends standing. */
-static bool stride_over(struct attempt *attempt, struct stride_result *result) {
-    static const float lengths_radii[] = {0.1f, 0.25f};
+/* Tries the stride at its own length and then at longer ones, from the first given. False if none gets on and
+ * ends standing. */
+static bool try_lengths(struct attempt *attempt, uint32_t first, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
-    const vec3 wanted = attempt->wanted;
-    const bool may_cross = attempt->has_groove || (stride->ledges.holds && !starts_on_face(stride));
-    if (!may_cross || attempt->character->overlaps.count > 0 ||
-        vec_level_length(wanted) < character_slop(attempt->character))
+    const float radius = attempt->character->body.shape.radius;
+    const float lengths[] = {vec_level_length(stride->movement), 0.1f * radius, 0.25f * radius};
+    const vec3 way = vec_level_direction(stride->movement);
+    if (attempt->character->overlaps.count > 0 || lengths[0] < character_slop(attempt->character))
         return false;
-    for (uint32_t i = 0; i < sizeof lengths_radii / sizeof *lengths_radii; i++) {
-        const float length = lengths_radii[i] * attempt->character->body.shape.radius;
-        if (length <= vec_level_length(wanted)) continue;
-        const vec3 longer = vec_raised(vec_scale(vec_level_direction(wanted), length), wanted.z);
-        if (run_attempt(attempt, longer) == OUTCOME_CLEAR &&
-            vec_dot(vec_sub(attempt->feet, stride->from), vec_level_direction(wanted)) > 0.5f * length &&
+    for (uint32_t i = first; i < sizeof lengths / sizeof *lengths; i++) {
+        if (i > 0 && lengths[i] <= lengths[0]) continue;
+        if (run_attempt(attempt, vec_raised(vec_scale(way, lengths[i]), stride->movement.z)) ==
+                OUTCOME_CLEAR &&
+            vec_dot(vec_sub(attempt->feet, stride->from), way) > 0.5f * lengths[i] &&
             finish_attempt(attempt, result) && is_standing(&result->support))
             return true;
     }
     return false;
+}
+
+/* A long stride can carry a walker over a narrow strip that would not bear it. One that stays on the ground
+ * cannot get back over that from rest, so it tries longer strides before it stops. */
+static bool stride_over(struct attempt *attempt, struct stride_result *result) {
+    return attempt->stride->ledges.holds && !starts_on_face(attempt->stride) &&
+           try_lengths(attempt, 1, result);
+}
+
+/* A groove that curves may end in a short stretch that is too steep to stand in. Any walker can step down
+ * that, and must be able to get back up. */
+static bool climb_steep_groove(struct attempt *attempt, struct stride_result *result) {
+    attempt->follows_steep_grooves = true;
+    const bool has_climbed = try_lengths(attempt, 0, result);
+    attempt->follows_steep_grooves = false;
+    return has_climbed;
 }
 
 bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result) {
@@ -219,9 +225,14 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     struct attempt attempt;
     attempt.character = character;
     attempt.stride = stride;
+    attempt.follows_steep_grooves = false;
     const float pace = character->view.rules->escape_speed * stride->duration;
-    enum outcome outcome =
-        run_attempt(&attempt, summary.is_buried ? limit_level(stride->movement, pace) : stride->movement);
+    const vec3 wanted = summary.is_buried ? limit_level(stride->movement, pace) : stride->movement;
+    enum outcome outcome = run_attempt(&attempt, wanted);
+    if (attempt.meets_steep_groove) {
+        if (climb_steep_groove(&attempt, result)) return true;
+        outcome = run_attempt(&attempt, wanted);
+    }
     if (outcome == OUTCOME_NO_ROOM || outcome == OUTCOME_PINCHED)
         outcome = retry_with_overlaps(&attempt, outcome, result);
     if (outcome == OUTCOME_OVERFLOW) return false;

@@ -16,7 +16,7 @@ enum { MAX_DROPS = 10 };
 
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
 
-/* Faces so near count as sides of one groove, and a shape stands in one whose crease has up to so much of the
+/* Faces so near count as sides of one groove. A shape stands in it if its crease has up to so much of the
  * walkable slope's sine. With all of it, a walker could climb the inner corner of two cliffs. */
 #define GROOVE_GAP_RADII NEAR_GAP_RADII
 #define GROOVE_SLOPE_SHARE 0.7f
@@ -414,6 +414,8 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 
 /* ---- Grooves ---- */
 
+float max_groove_sine(const struct character_shape *shape) { return GROOVE_SLOPE_SHARE * slope_sine(shape); }
+
 /* Gravity, with what the planes bear taken out, points down the crease, and its length is that slope's sine.
  */
 bool find_groove(const struct half_space *planes, uint32_t count, float max_sine, struct half_space *groove) {
@@ -422,7 +424,7 @@ bool find_groove(const struct half_space *planes, uint32_t count, float max_sine
     for (uint32_t i = 0; i < count; i++) directions[i] = (struct half_space){planes[i].normal, 0.0f};
     struct plane_solution slide;
     if (count < 2 || !solve_planes(directions, count, down, 1e-6f, &slide) || slide.active_count < 2 ||
-        vec_length(slide.point) > max_sine + 1e-3f)
+        vec_length(slide.point) > max_sine + GROOVE_SINE_SLACK)
         return false;
 
     float weights[3], offset = 0.0f;
@@ -437,7 +439,7 @@ bool find_groove(const struct half_space *planes, uint32_t count, float max_sine
 bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b) {
     struct half_space groove;
     return a.z + b.z > 0.0f &&
-           find_groove((struct half_space[2]){{a, 0.0f}, {b, 0.0f}}, 2, slope_sine(shape), &groove);
+           find_groove((struct half_space[2]){{a, 0.0f}, {b, 0.0f}}, 2, max_groove_sine(shape), &groove);
 }
 
 static bool rests_in_groove(const struct collider *body, vec3 *normal) {
@@ -446,7 +448,7 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
     const uint32_t count = list_touching(body, GROOVE_GAP_RADII * body->shape.radius, false, indices);
     for (uint32_t i = 0; i < count; i++)
         planes[i] = (struct half_space){contact_normal(body, indices[i]), 0.0f};
-    if (!find_groove(planes, count, GROOVE_SLOPE_SHARE * slope_sine(&body->shape), &groove)) return false;
+    if (!find_groove(planes, count, max_groove_sine(&body->shape), &groove)) return false;
     *normal = groove.normal;
     return true;
 }

@@ -86,13 +86,17 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
                                   uint32_t count, struct section_point start);
 
+/* A crease of exactly the steepest slope counts, however it is rounded. */
+#define GROOVE_SINE_SLACK 1e-3f
+
+/* The sine of the steepest crease in which a shape can stand. */
+float max_groove_sine(const struct character_shape *shape);
+
 /* Whether steep planes meet in a crease whose slope has up to the sine, and if so the plane in which they
  * bear a shape. */
 bool find_groove(const struct half_space *planes, uint32_t count, float max_sine, struct half_space *groove);
 
-/* Whether two faces, by their normals, have a crease that a walker may follow. That may be as steep as
- * ground, which is steeper than it can stand in, since it must be able to go back up wherever it has stepped
- * down. */
+/* Whether two faces, by their normals, form a groove in which the shape can stand. */
 bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b);
 
 struct ledge {

@@ -22,6 +22,9 @@ enum { MAX_NEARBY_PARTS = 2048, NO_CONTACT = UINT32_MAX };
 /* A contact with less of a gap is always among the near ones. */
 #define NEAR_GAP_RADII 0.05f
 
+/* A wall whose normal has less of an upward part does not lean. */
+#define UPRIGHT_NORMAL 1e-4f
+
 struct character_shape {
     float radius, spine;               /* the spine runs between the centres of the capsule's spheres */
     float slope_cosine, slope_tangent; /* of the steepest walkable slope */

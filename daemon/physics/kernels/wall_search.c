@@ -9,9 +9,6 @@
  * this. */
 #define SPECULATIVE_RANGE_RADII 0.5f
 
-/* A wall whose normal has less of an upward part does not lean. */
-#define UPRIGHT_NORMAL 1e-4f
-
 struct walkers {
     const struct crowd *crowd;
     const struct near_walker *sources[LANE_COUNT];
@@ -123,10 +120,14 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen, struc
         walkers->crowd, words_select(is_rim, index >> RIM_TRIANGLE_SHIFT, index), &walkers->feet, chosen);
     const struct triangles *triangles = &loaded.triangles;
     const struct edge_shares shares = nearest_from_above(triangles);
+    /* A ceiling's allowance holds only for a convex part, which the rims of one triangle together are not. */
+    const lanes upper_centre = walkers->capsule.radius + walkers->capsule.spine;
+    const words is_whole =
+        ~is_rim | lanes_under(triangles->height + triangles->normal.z * upper_centre, 0.0f);
     const struct nearest_points nearest =
-        nearest_on_edges(&walkers->capsule, triangles, &shares, round->pieces | ~is_rim);
-    struct triangle_contacts contacts = capsule_contacts(&walkers->capsule, triangles, nearest, ~is_rim);
-    snap_to_faces(&walkers->capsule, triangles, ~is_rim, &contacts);
+        nearest_on_edges(&walkers->capsule, triangles, &shares, round->pieces | is_whole);
+    struct triangle_contacts contacts = capsule_contacts(&walkers->capsule, triangles, nearest, is_whole);
+    snap_to_faces(&walkers->capsule, triangles, is_whole, &contacts);
     contacts.gap -= ceiling_allowance(walkers->capsule.radius, contacts.normal);
     contacts.gap = lanes_select(
         chosen & words_have_any(loaded.layer, walkers->mask) &
@@ -177,14 +178,18 @@ static float top_of_solid(const struct walkers *walkers, uint32_t lane, const st
     return vec_length(offset_from_solid(posed, behind)) == 0.0f ? top : contact->point.z;
 }
 
-/* Whether a moving solid's upright side slides by or draws away, and so acts as a still wall does. */
-static bool passes_by(const struct rules *rules, const struct solid *solid, vec3 normal) {
-    return fabsf(normal.z) < UPRIGHT_NORMAL && vec_dot(solid->spin, solid->spin) == 0.0f &&
-           vec_dot(normal, solid->velocity) * rules->dt < rules->tick;
+/* How far a solid's contact plane comes toward the walker in the frame, at most. That is known exactly for an
+ * upright side that does not turn, and is negative if it draws away. */
+static float approach_of(const struct rules *rules, const struct solid *solid, vec3 normal) {
+    if (fabsf(normal.z) >= UPRIGHT_NORMAL || vec_dot(solid->spin, solid->spin) > 0.0f)
+        return solid_top_speed(solid) * rules->dt;
+    const float approach = vec_dot(normal, solid->velocity) * rules->dt;
+    return fabsf(approach) < rules->tick ? 0.0f : approach;
 }
 
 /* One that moves fast, or may drag the walker, leaves it to the controller, as an overlap does. One that
- * comes slowly and is not met counts as nearer by its travel, and as no wall. */
+ * slides by is as a still one. Any other that is not met counts as where it will be at the end of the frame,
+ * and as no wall. */
 static void collide_solid(const struct walkers *walkers, uint32_t lane, const struct solid *solid,
                           struct candidate_contacts *round) {
     double origin[3];
@@ -193,12 +198,13 @@ static void collide_solid(const struct walkers *walkers, uint32_t lane, const st
     pose_solid(&posed, solid, origin, 0.0f);
     const struct character_shape shape = shape_in(walkers, lane);
     const struct part_contact contact = solid_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
-    const float travel = solid_top_speed(solid) * walkers->crowd->rules.dt;
+    const struct rules *rules = &walkers->crowd->rules;
+    const float travel = solid_top_speed(solid) * rules->dt;
     if (contact.gap - travel >= float_in(&walkers->reach, lane)) return;
 
-    const bool comes = solid->moving && !passes_by(&walkers->crowd->rules, solid, contact.normal);
-    const bool is_met = comes && contact.gap - travel < LINE_GAP_RADII * shape.radius;
-    const float gap = comes && !is_met ? contact.gap - travel : contact.gap;
+    const float approach = solid->moving ? approach_of(rules, solid, contact.normal) : 0.0f;
+    const bool is_met = approach > 0.0f && contact.gap - approach < LINE_GAP_RADII * shape.radius;
+    const float gap = is_met || contact.gap < -rules->touch_distance ? contact.gap : contact.gap - approach;
     const float max_travel =
         float_in(&walkers->friction, lane) > 0.0f ? 0.0f : SLOW_PART_RADII * shape.radius;
     set_float_in(&round->contacts.gap, lane, travel > max_travel ? -FAR_GAP : gap);
@@ -207,7 +213,10 @@ static void collide_solid(const struct walkers *walkers, uint32_t lane, const st
     set_word_in(&round->contacts.kind, lane, contact.kind);
     set_word_in(&round->id, lane, solid->id);
     set_word_in(&round->is_met, lane, 0U - is_met);
-    const bool may_be_wall = (is_met || !comes) && contact.kind != CONTACT_INSIDE;
+    const bool may_be_wall =
+        contact.kind != CONTACT_INSIDE &&
+        (is_met ? !draws_away(contact.normal, solid_point_velocity(&posed, contact.point, 0.0f))
+                : approach == 0.0f);
     set_float_in(&round->top, lane, may_be_wall ? top_of_solid(walkers, lane, &posed, &contact) : -FAR_GAP);
 }
 
@@ -388,7 +397,8 @@ struct contact_planes {
 };
 
 INLINE words comes_before(lanes3 a, lanes3 b) {
-    return lanes_less(a.x, b.x) | (lanes_equal(a.x, b.x) & lanes_less(a.y, b.y));
+    const words by_y = lanes_less(a.y, b.y) | (lanes_equal(a.y, b.y) & lanes_less(a.z, b.z));
+    return lanes_less(a.x, b.x) | (lanes_equal(a.x, b.x) & by_y);
 }
 
 /* Of the contacts that are left. A ceiling that may slope down has no plane that lasts. Ties go by content.
