@@ -14,6 +14,19 @@
 #include "shm/clock.h"
 
 enum { BACKLOG_RETRY_MS = 2 };
+#define HALF_PATIENCE_NS (PATIENCE_S * NS_PER_S / 2)
+
+struct patience patience_begin(void) {
+    return (struct patience){.deadline_ns = monotonic_ns() + HALF_PATIENCE_NS};
+}
+
+bool patience_is_over(struct patience *patience) {
+    const uint64_t now_ns = monotonic_ns();
+    if (now_ns < patience->deadline_ns) return false;
+    if (patience->is_second_half) return true;
+    *patience = (struct patience){.deadline_ns = now_ns + HALF_PATIENCE_NS, .is_second_half = true};
+    return false;
+}
 
 int dial(const struct socket_path *path) {
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

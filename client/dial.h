@@ -11,6 +11,18 @@
 /* How long a daemon may take to come back, or to answer. */
 enum { PATIENCE_S = 10 };
 
+/* The time left for finding a daemon. Its second half begins only when the game sees that the first is over.
+ * So a game that was stopped or busy, and could not see a daemon come, still seeks one before it gives up. */
+struct patience {
+    uint64_t deadline_ns; /* the end of the present half */
+    bool is_second_half;
+};
+
+struct patience patience_begin(void);
+
+/* Begins the second half if the first has ended. */
+bool patience_is_over(struct patience *patience);
+
 /* Returns a blocking socket, or -errno. Does not wait itself: a full backlog is -EAGAIN. */
 int dial(const struct socket_path *path);
 

@@ -97,7 +97,7 @@ jostle_status handshake_continue(struct link *link, const struct message *messag
     if (message->type == MESSAGE_SOLVED) return JOSTLE_OK;
     if (message->type != MESSAGE_ATTACHED) return client_fail_message(message);
     link->state = LINK_UP;
-    link->give_up_ns = 0;
+    link->patience = (struct patience){0};
     /* Frames submitted during the handshake have not been announced. */
     (void)message_send_type(link->socket, MESSAGE_SUBMITTED);
     return JOSTLE_OK;

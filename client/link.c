@@ -124,8 +124,8 @@ static jostle_status make_poll_set(struct link *link) {
 /* A daemon that dies before it has answered is sought again, as it would be later. */
 static jostle_status shake_hands(struct link *link) {
     int socket = -1;
-    link->give_up_ns = monotonic_ns() + PATIENCE_NS;
-    jostle_status status = dial_patiently(&link->path, link->give_up_ns, &socket);
+    link->patience = patience_begin();
+    jostle_status status = dial_patiently(&link->path, monotonic_ns() + PATIENCE_NS, &socket);
     if (status == JOSTLE_OK) status = send_hello(link, socket);
     while (status == JOSTLE_OK && link->state != LINK_UP) {
         status = link_advance(link, NULL);
@@ -192,7 +192,7 @@ static jostle_status receive_one(struct link *link, bool block, bool *received) 
     while (descriptors.count > 0) close(descriptors.fds[--descriptors.count]);
     if (status != JOSTLE_OK) hang_up(link);
     if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return JOSTLE_OK;
-    link->give_up_ns = 0; /* a daemon did come, so the next wait asks afresh */
+    link->patience = (struct patience){0}; /* a daemon did come, so the next wait asks afresh */
     return status;
 }
 
@@ -207,7 +207,7 @@ jostle_status link_drain(struct link *link) {
 static jostle_status redial(struct link *link, uint64_t now_ns) {
     const int socket = dial(&link->path);
     if (socket >= 0) return send_hello(link, socket);
-    if (now_ns >= link->give_up_ns)
+    if (patience_is_over(&link->patience))
         return client_fail(
             JOSTLE_E_UNAVAILABLE,
             "the daemon at %s went away and none has come in %d seconds; start it with `jostled "
@@ -221,9 +221,9 @@ static jostle_status redial(struct link *link, uint64_t now_ns) {
  * again before it hangs up would set two solvers to work on them. */
 static jostle_status await_answer(struct link *link, uint64_t now_ns) {
     const uint64_t answer_ns = link->asked_ns + ANSWER_NS;
-    const uint64_t deadline_ns = answer_ns > link->give_up_ns ? answer_ns : link->give_up_ns;
-    if (now_ns >= deadline_ns) return fail_unanswered(&link->path, -ETIMEDOUT);
-    set_timer(link, deadline_ns);
+    const bool is_over = patience_is_over(&link->patience);
+    if (is_over && now_ns >= answer_ns) return fail_unanswered(&link->path, -ETIMEDOUT);
+    set_timer(link, is_over ? answer_ns : link->patience.deadline_ns);
     return JOSTLE_OK;
 }
 
@@ -231,7 +231,7 @@ static jostle_status await_answer(struct link *link, uint64_t now_ns) {
  * that has come to nothing is followed by a pause, or by giving up. */
 static jostle_status end_attempt(struct link *link, uint64_t now_ns) {
     link->asked_ns = 0;
-    if (now_ns >= link->give_up_ns) return fail_unanswered(&link->path, -ECONNRESET);
+    if (patience_is_over(&link->patience)) return fail_unanswered(&link->path, -ECONNRESET);
     set_timer(link, now_ns + REDIAL_NS);
     return JOSTLE_OK;
 }
@@ -239,8 +239,8 @@ static jostle_status end_attempt(struct link *link, uint64_t now_ns) {
 jostle_status link_advance(struct link *link, jostle_level *wanted) {
     if (link->state == LINK_UP) return offer_levels(link, wanted);
     const uint64_t now_ns = monotonic_ns();
-    if (link->give_up_ns == 0) {
-        link->give_up_ns = now_ns + PATIENCE_NS;
+    if (link->patience.deadline_ns == 0) {
+        link->patience = patience_begin();
         link->asked_ns = 0;
     }
     if (link->state == LINK_DOWN) {

@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 #include "client/autorecord.h"
+#include "client/dial.h"
 #include "client/offers.h"
 #include "client/seat.h"
 #include "jostle.h"
@@ -29,8 +30,8 @@ struct link {
     int poll_fd;  /* an epoll set of those two, which outlives every socket */
     bool timer_set;
     pid_t opener;
-    uint64_t give_up_ns; /* 0 unless a daemon is being sought */
-    uint64_t asked_ns;   /* when the message that awaits an answer was sent */
+    struct patience patience; /* all zero unless a daemon is being sought */
+    uint64_t asked_ns;        /* when the message that awaits an answer was sent */
     struct socket_path path;
     struct hello hello;
     struct welcome welcome; /* the first daemon's */

@@ -117,30 +117,38 @@ static jostle_status exchange_with_memory(struct store_link *link, const struct 
 
 /* ---- Finding a daemon */
 
+/* A daemon that has just been asked gets a second, even when patience has run out. */
+static bool await_answer(int socket, struct patience *patience) {
+    const uint64_t answer_ns = monotonic_ns() + NS_PER_S;
+    for (struct pollfd answer = {.fd = socket, .events = POLLIN}; poll(&answer, 1, 0) <= 0;) {
+        const bool is_over = patience_is_over(patience);
+        if (is_over && monotonic_ns() >= answer_ns) return false;
+        await_readable(socket, is_over ? answer_ns : patience->deadline_ns);
+    }
+    return true;
+}
+
 /* Under systemd a socket takes connections even while no daemon can start. */
-static jostle_status say_hello(struct store_link *link, const struct store_call *call, uint64_t give_up_ns) {
+static jostle_status say_hello(struct store_link *link, const struct store_call *call,
+                               struct patience *patience) {
     jostle_status status =
-        link->socket >= 0 ? JOSTLE_OK : dial_patiently(&link->path, give_up_ns, &link->socket);
+        link->socket >= 0 ? JOSTLE_OK : dial_patiently(&link->path, patience->deadline_ns, &link->socket);
     if (status != JOSTLE_OK) return status;
     send_request(link, call, -1);
-    const uint64_t deadline_ns =
-        monotonic_ns() + NS_PER_S > give_up_ns ? monotonic_ns() + NS_PER_S : give_up_ns;
-    struct pollfd answer = {.fd = link->socket, .events = POLLIN};
-    while (poll(&answer, 1, 0) <= 0 && monotonic_ns() < deadline_ns)
-        await_readable(link->socket, deadline_ns);
-    status = answer.revents ? await_reply(link, call) : fail_unanswered(&link->path, -ETIMEDOUT);
+    const bool is_answered = await_answer(link->socket, patience);
+    status = is_answered ? await_reply(link, call) : fail_unanswered(&link->path, -ETIMEDOUT);
     if (status == JOSTLE_OK) return status;
     /* So that the next open finds the capacity free, and a store that this one created gone. */
-    if (link->socket >= 0 && answer.revents) say_goodbye(link->socket, PATIENCE_NS);
+    if (link->socket >= 0 && is_answered) say_goodbye(link->socket, PATIENCE_NS);
     hang_up(link);
     return status;
 }
 
 static jostle_status seek_daemon(struct store_link *link, const struct store_call *call,
-                                 uint64_t give_up_ns) {
+                                 struct patience *patience) {
     for (;;) {
-        const jostle_status status = say_hello(link, call, give_up_ns);
-        if (status != JOSTLE_E_UNAVAILABLE || monotonic_ns() >= give_up_ns) return status;
+        const jostle_status status = say_hello(link, call, patience);
+        if (status != JOSTLE_E_UNAVAILABLE || patience_is_over(patience)) return status;
         (void)poll(NULL, 0, REDIAL_MS);
     }
 }
@@ -161,11 +169,11 @@ static jostle_status count_losses(struct store_link *link, const jostle_store_in
                      : JOSTLE_OK;
 }
 
-static jostle_status reconnect(struct store_link *link, uint64_t give_up_ns) {
+static jostle_status reconnect(struct store_link *link, struct patience *patience) {
     const jostle_store_info before = link->info;
     link->info.component_count = 0;
     const jostle_status status = seek_daemon(
-        link, &(struct store_call){.request = &link->hello, .size_bytes = sizeof link->hello}, give_up_ns);
+        link, &(struct store_call){.request = &link->hello, .size_bytes = sizeof link->hello}, patience);
     const bool lost_rows = link->lost_rows;
     link->lost_rows = false;
     if (status != JOSTLE_OK) {
@@ -179,13 +187,13 @@ static jostle_status reconnect(struct store_link *link, uint64_t give_up_ns) {
 /* ---- Life */
 
 jostle_status store_link_open(struct store_link *link, const struct store_call *call) {
-    const uint64_t give_up_ns = monotonic_ns() + PATIENCE_NS;
+    struct patience patience = patience_begin();
     link->opener = getpid();
     link->info.components = link->components;
     /* Only a daemon that was there at first is waited for. */
-    jostle_status status = dial_patiently(&link->path, give_up_ns, &link->socket);
+    jostle_status status = dial_patiently(&link->path, monotonic_ns() + PATIENCE_NS, &link->socket);
     if (status != JOSTLE_OK) return status;
-    status = seek_daemon(link, call, give_up_ns);
+    status = seek_daemon(link, call, &patience);
     link->hello.flags |= JOSTLE_STORE_MUST_EXIST;
     link->hello.terms = link->reply.terms;
     link->hello.epoch = link->reply.figures.epoch;
@@ -205,9 +213,9 @@ jostle_status store_link_call(struct store_link *link, const struct store_call *
         return client_fail(JOSTLE_E_INVALID,
                            "a forked child can only close its parent's handle; open another");
     jostle_status status = link->socket >= 0 ? exchange_with_memory(link, call) : JOSTLE_E_UNAVAILABLE;
-    const uint64_t give_up_ns = monotonic_ns() + PATIENCE_NS;
-    while (status == JOSTLE_E_UNAVAILABLE && monotonic_ns() < give_up_ns) {
-        status = reconnect(link, give_up_ns);
+    struct patience patience = patience_begin();
+    while (status == JOSTLE_E_UNAVAILABLE && !patience_is_over(&patience)) {
+        status = reconnect(link, &patience);
         if (status != JOSTLE_OK) break;
         status = exchange_with_memory(link, call);
     }

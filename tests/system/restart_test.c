@@ -99,9 +99,12 @@ static struct game orphaned_game(struct test_daemon *daemon) {
 static void after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed(void **state) {
     const uint64_t before_ns = monotonic_ns();
     struct game game = orphaned_game(*state);
-    uint64_t *give_up_ns = &game.world->link.give_up_ns;
-    assert_in_range(*give_up_ns - 10 * NS_PER_S, before_ns, monotonic_ns());
-    *give_up_ns = monotonic_ns() + 30 * NS_PER_MS;
+    uint64_t *deadline_ns = &game.world->link.patience.deadline_ns;
+    assert_in_range(*deadline_ns - 5 * NS_PER_S, before_ns, monotonic_ns());
+    const uint64_t halfway_ns = *deadline_ns = monotonic_ns();
+    assert_status(jostle_wait(game.world, 1, 0, NULL), JOSTLE_E_TIMEOUT);
+    assert_in_range(*deadline_ns - 5 * NS_PER_S, halfway_ns, monotonic_ns());
+    *deadline_ns = monotonic_ns() + 30 * NS_PER_MS;
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE, "10 seconds");
     assert_status(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE);
     start_daemon(*state, NULL);
@@ -144,11 +147,26 @@ static void a_socket_that_never_answers_does_not_hold_a_wait_for_ever(void **sta
     const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
     struct hello hello;
     const int socket = accept_hello(listener, &game, &hello);
-    game.world->link.give_up_ns = game.world->link.asked_ns = 1;
+    game.world->link.patience = (struct patience){.deadline_ns = 1, .is_second_half = true};
+    game.world->link.asked_ns = 1;
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE, "not answered");
     close(socket);
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE, "hung up");
     close(listener);
+    game_close(&game);
+}
+
+/* The times are set back as if the game had been held in a debugger while it awaited an answer. */
+static void a_game_that_was_stopped_while_it_sought_a_daemon_finds_the_next(void **state) {
+    const struct test_daemon *daemon = *state;
+    struct game game = orphaned_game(*state);
+    const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
+    struct hello hello;
+    close(accept_hello(listener, &game, &hello));
+    close(listener);
+    start_daemon(*state, NULL);
+    game.world->link.patience.deadline_ns = game.world->link.asked_ns = 1;
+    assert_ok(jostle_wait(game.world, 1, -1, NULL));
     game_close(&game);
 }
 
@@ -184,6 +202,7 @@ int main(void) {
         DAEMON_TEST(after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed),
         DAEMON_TEST(a_daemon_that_would_give_other_bits_is_a_mismatch),
         DAEMON_TEST(a_socket_that_never_answers_does_not_hold_a_wait_for_ever),
+        DAEMON_TEST(a_game_that_was_stopped_while_it_sought_a_daemon_finds_the_next),
         DAEMON_TEST(an_open_outlives_a_daemon_that_dies_before_it_answers),
         DAEMON_TEST(a_new_daemon_without_room_says_so),
     };
