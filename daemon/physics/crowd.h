@@ -109,7 +109,7 @@ enum {
     STATUS_ON_GROUND = 1 << 11,      /* on geometry */
     STATUS_NEAR_GEOMETRY = 1 << 12,  /* its contact cache is in use */
     STATUS_OVERLAPS = 1 << 13,       /* it may be inside geometry */
-    STATUS_ON_SURFACE = 1 << 14,     /* its ground is terrain or meshes, walkable throughout its range */
+    STATUS_ON_SURFACE = 1 << 14,     /* the kernels find its height, on terrain or meshes */
     STATUS_FOLLOWS_GROUND = 1 << 15, /* see kernels/character_step.h */
     STATUS_WALKER = 1 << 16,         /* it is free, does not fly, and gravity does not lift it */
     STATUS_RESTING = 1 << 17, /* a walker that has kept exactly to the height of its ground, so both versions

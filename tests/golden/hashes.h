@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-enum { GOLDEN_VERSION = 6 };
+enum { GOLDEN_VERSION = 7 };
 
 /* PBD and AVBD. */
 static const uint64_t golden_hashes[][2] = {

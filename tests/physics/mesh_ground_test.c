@@ -229,6 +229,83 @@ static void a_runner_that_clears_a_corner_keeps_its_course(void **state) {
     }
 }
 
+/* ---- Edges ---- */
+
+#define KERB_M 0.12f
+
+/* A kerb whose edge runs along x = 0 up to y = 0, on a floor that rises along y. */
+static void add_kerb(float slope) {
+    const float low = -40 * slope, high = 10 * slope;
+    add_quad(&meshes[0], (const float[4][3]){{-9, -40, low}, {9, -40, low}, {9, 10, high}, {-9, 10, high}});
+    add_quad(&meshes[1], (const float[4][3]){
+                             {0, -40, low + KERB_M}, {9, -40, low + KERB_M}, {9, 0, KERB_M}, {0, 0, KERB_M}});
+    add_quad(&meshes[1],
+             (const float[4][3]){{0, -40, low}, {0, 0, 0}, {0, 0, KERB_M}, {0, -40, low + KERB_M}});
+    add_quad(&meshes[1], (const float[4][3]){{0, 0, 0}, {9, 0, 0}, {9, 0, KERB_M}, {0, 0, KERB_M}});
+}
+
+/* Returns whether the walker, which is beside the kerb, is held well over the floor. If so its lower sphere
+ * must rest on the kerb's edge. */
+static bool check_on_kerb(const struct sim *sim, double slope) {
+    const double *feet = sim->agents[0].position, radius = sim->agents[0].radius;
+    const double over_corner = feet[2] + radius - KERB_M;
+    const double y = fmin((feet[1] + slope * over_corner) / (1 + slope * slope), 0);
+    const double offset[3] = {feet[0], feet[1] - y, over_corner - slope * y};
+    const double distance = hypot(hypot(offset[0], offset[1]), offset[2]);
+    assert_true(distance > radius - TOUCH_M && feet[2] > slope * feet[1] - FLUSH_M);
+    assert_true(sim->results[0].flags & JOSTLE_RESULT_GROUNDED);
+    if (feet[2] < slope * feet[1] + FLUSH_M) {
+        if (distance > radius + TOUCH_M) assert_int_equal(sim->results[0].ground_id, 1);
+        return false;
+    }
+    assert_near(distance, radius, FLUSH_M);
+    assert_int_equal(sim->results[0].ground_id, 2);
+    for (uint32_t axis = 0; axis < 3 && offset[2] > 0.7 * radius; axis++)
+        assert_near(sim->results[0].ground_normal[axis], offset[axis] / radius, 0.01);
+    return true;
+}
+
+static void a_walker_follows_an_edge_to_its_end_and_down_to_the_floor(void **state) {
+    (void)state;
+    uint64_t random = 1;
+    uint32_t frames_on_edge = 0;
+    for (uint32_t i = 0; i < 100; i++) {
+        const float slope = i % 2 ? random_between(&random, -0.1f, 0.1f) : 0;
+        struct sim *sim = sim_new(1);
+        add_kerb(slope);
+        set_level(sim, 1, NULL);
+        sim_add(sim, random_between(&random, -0.2f, -0.05f), -0.5, 0.2);
+        sim_run(sim, 20);
+        const double heading = 2 * M_PI * random_between(&random, 0, 1),
+                     speed = random_between(&random, 0.3f, 5);
+        sim->handoffs[0] = (jostle_handoff){
+            .desired_velocity = {(float)(0.3 * speed * cos(heading)), (float)(speed * sin(heading))},
+            .max_acceleration = 20};
+        for (uint32_t frame = 0; frame < 60 && sim->agents[0].position[0] < 0; frame++) {
+            frames_on_edge += check_on_kerb(sim, slope);
+            sim_run(sim, 1);
+        }
+        site_free(sim);
+    }
+    assert_between(frames_on_edge, 1000, 5000);
+}
+
+/* ---- Work ---- */
+
+static void a_walker_tests_only_a_few_triangles_along_an_edge(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(20);
+    add_kerb(0.05f);
+    set_level(sim, 1, NULL);
+    for (uint32_t i = 0; i < 20; i++)
+        sim->handoffs[sim_add(sim, -0.15, -35.0 + i, 0.05 * (-35.0 + i) + 0.2)] =
+            (jostle_handoff){.desired_velocity = {0, 3}, .max_acceleration = 10};
+    sim_run(sim, 60);
+    assert_near(sim->results[0].ground_normal[0], -0.15 / 0.4, 0.01);
+    assert_between((double)sim->report.part_count / 20, 2, 10);
+    site_free(sim);
+}
+
 /* Of 100 walkers in a row, for each of them and each frame. */
 static double work_on_bumps(bool along_wall) {
     struct sim *sim = sim_new(100);
@@ -269,6 +346,8 @@ int main(void) {
         cmocka_unit_test(a_gentle_slope_stops_a_walker_with_a_lower_limit),
         cmocka_unit_test(a_dense_mesh_on_another_storey_does_not_stop_a_walker),
         cmocka_unit_test(a_runner_that_clears_a_corner_keeps_its_course),
+        cmocka_unit_test(a_walker_follows_an_edge_to_its_end_and_down_to_the_floor),
+        cmocka_unit_test(a_walker_tests_only_a_few_triangles_along_an_edge),
         cmocka_unit_test(a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall),
     };
     return run_with_both_solvers(tests);

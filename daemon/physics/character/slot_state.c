@@ -133,6 +133,11 @@ void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_con
     float *end_limit = GROUND(crowd, slot, end_limit);
     *end_limit = least(least(contacts->clearance, contacts->min_clearance), leans ? 0.0f : *end_limit);
     if (contacts->is_on_edge) store_ground(crowd, slot, contacts->edge_id, contacts->edge_normal);
+    if (!contacts->follows_edge) return;
+    *OWN(crowd, slot, status) |= STATUS_ON_SURFACE;
+    *GROUND(crowd, slot, field) = EDGE_SURFACE;
+    *GROUND(crowd, slot, across[0]) = contacts->across_edge[0];
+    *GROUND(crowd, slot, across[1]) = contacts->across_edge[1];
 }
 
 static void load_edge(const struct crowd *crowd, uint32_t slot, struct character_state *state) {

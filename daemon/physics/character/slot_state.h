@@ -8,7 +8,9 @@
 #include "daemon/physics/character/controller.h"
 #include "daemon/physics/crowd.h"
 
+/* Surfaces other than heightfields: gentle triangles, and the edge of a triangle. */
 #define MESH_SURFACE UINT32_MAX
+#define EDGE_SURFACE (MESH_SURFACE - 1)
 
 struct ground_group {
     /* How far from its anchor an agent may go before the controller takes it. Negative for every substep. */
@@ -16,11 +18,12 @@ struct ground_group {
     /* With STATUS_RESTING: how far it may end the frame from its start, and need nothing more than the height
      * of its heightfield. */
     float end_limit[GROUP_SLOTS];
-    uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: its index, or MESH_SURFACE */
+    uint32_t field[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: its index, MESH_SURFACE or EDGE_SURFACE */
     /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed.
      */
     uint32_t id[GROUP_SLOTS];
     float normal[3][GROUP_SLOTS];
+    float across[2][GROUP_SLOTS]; /* with EDGE_SURFACE, as in a struct edges */
 };
 
 #define GROUND(crowd, slot, member) \
@@ -86,6 +89,8 @@ struct walker_contacts {
     bool is_on_edge;
     vec3 edge_normal;
     uint32_t edge_id;
+    bool follows_edge; /* the kernels can find its height on that edge */
+    float across_edge[2];
 };
 
 /* In place of slot_begin. */

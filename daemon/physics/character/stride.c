@@ -211,6 +211,23 @@ static bool climb_steep_groove(struct attempt *attempt, struct stride_result *re
     return has_climbed;
 }
 
+/* An attempt begins at a guessed height, and keeps it if it finds no ground. That is no climb, so the walker
+ * may still leave its support on the level. */
+static bool leave_level(struct attempt *attempt, struct stride_result *result) {
+    const struct stride *stride = attempt->stride;
+    if (attempt->ground != NO_CONTACT || attempt->has_groove || starts_on_face(stride) ||
+        stride->ledges.holds)
+        return false;
+    struct stride level = *stride;
+    level.gradient = (vec3){0.0f, 0.0f, 0.0f};
+    attempt->stride = &level;
+    const bool has_left = run_attempt(attempt, attempt->wanted) == OUTCOME_CLEAR &&
+                          finish_attempt(attempt, result) &&
+                          (is_standing(&result->support) || !result->has_climbed);
+    attempt->stride = stride;
+    return has_left;
+}
+
 bool take_stride(struct character *character, const struct stride *stride, struct stride_result *result) {
     struct overlap_summary summary = {.is_buried = false};
     character->overlaps.count = 0;
@@ -239,5 +256,5 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
     return is_standing(&result->support) || may_leave_ground(&attempt, result) ||
-           stride_over(&attempt, result) || stop(&attempt, result);
+           leave_level(&attempt, result) || stride_over(&attempt, result) || stop(&attempt, result);
 }

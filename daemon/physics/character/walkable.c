@@ -521,7 +521,7 @@ struct support keep_support(struct character *character, float drop) {
 }
 
 struct support find_support_again(struct character *character, float drop) {
-    static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}};
+    static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
     struct collider *body = &character->body;
     const vec3 feet = body->feet;
     struct support support = keep_support(character, drop);

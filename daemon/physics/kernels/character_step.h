@@ -5,6 +5,7 @@
  * touches. The controller then takes it from its anchor to that place: when it has gone past its limit, and
  * at the end of the frame unless it has stayed within its clearance and clear of the nearest part. */
 #pragma once
+#include "daemon/physics/kernels/edge_ground.h"
 #include "daemon/physics/kernels/mesh_ground.h"
 #include "daemon/physics/kernels/motion.h"
 #include "daemon/physics/kernels/open_ground.h"
@@ -112,6 +113,25 @@ NEVER_INLINE static void slide_along_walls(struct crowd *crowd, uint32_t slot,
 
 /* ---- Ground ---- */
 
+/* Puts the edge in place of the ground that the chosen have found, unless that is higher. */
+INLINE void prefer_edges(const struct crowd *crowd, const struct pair_source *source, words chosen,
+                         lanes3 moved, struct mesh_ground *ground) {
+    const uint32_t slot = source->slot;
+    lanes walking_row[4];
+    load_profile_row(crowd, &crowd->profiles->walkable_cosine, source->own.traits & TRAIT_PROFILE,
+                     walking_row);
+    const struct edges edges = {load3(GROUND(crowd, slot, normal[0])),
+                                {lanes_load(GROUND(crowd, slot, across[0])),
+                                 lanes_load(GROUND(crowd, slot, across[1])), lanes_zero()},
+                                lanes_load(START(crowd, slot, radius))};
+    const struct edge_landing edge = land_on_edges(&edges, walking_row[0], moved);
+    const words on_edge = chosen & ~(ground->is_found & lanes_less(edge.height, ground->height));
+    *ground = (struct mesh_ground){
+        ground->is_blocked, words_select(chosen, edge.is_found & ~ground->is_blocked, ground->is_found),
+        lanes_select(on_edge, edge.height, ground->height), select3(on_edge, edge.normal, ground->normal),
+        words_select(on_edge, words_load(GROUND(crowd, slot, id)), ground->id)};
+}
+
 /* Returns which of the chosen found no ground. */
 NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const struct pair_source *source,
                                          words chosen, struct motion *motion) {
@@ -129,6 +149,9 @@ NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const st
     if (!mask_any(search.chosen)) return search.chosen;
     struct mesh_ground ground;
     stepper->character->body.work += LANES_NAME(find_mesh_ground)(crowd, &search, &ground);
+    const words on_edge = search.chosen & words_equal(words_load(GROUND(crowd, source->slot, field)),
+                                                      words_splat(EDGE_SURFACE));
+    if (mask_any(on_edge)) prefer_edges(crowd, source, on_edge, motion->moved, &ground);
     motion->moved.z = landed_height(stepper->rules, ground.is_found, ground.height, motion->moved.z);
     store_ground_normal(crowd, source->slot, ground.is_found, ground.normal);
     store_where(ground.is_found, GROUND(crowd, source->slot, id), ground.id);
@@ -167,8 +190,7 @@ INLINE words land_on_ground(const struct stepper *stepper, const struct pair_sou
     const uint32_t slot = source->slot;
     const words status = words_load(OWN(crowd, slot, status));
     const words on_surface = chosen & words_have(status, STATUS_ON_SURFACE);
-    const words on_mesh =
-        on_surface & words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
+    const words on_mesh = on_surface & ~is_field_surface(crowd, slot);
     const words near = chosen & words_have(status, STATUS_NEAR_GEOMETRY), on_plane = near & ~on_surface;
     words_store(OWN(crowd, slot, status), status & ~(uint32_t)STATUS_ON_SURFACE);
     if (mask_any(on_surface & ~on_mesh)) {

@@ -83,6 +83,11 @@ INLINE lanes landed_height(const struct rules *rules, words chosen, lanes ground
     return lanes_select(chosen & lanes_over(lanes_abs(ground), 0.5f * rules->tick), ground, feet);
 }
 
+/* For agents with STATUS_ON_SURFACE. */
+INLINE words is_field_surface(const struct crowd *crowd, uint32_t slot) {
+    return words_below(words_load(GROUND(crowd, slot, field)), words_splat(EDGE_SURFACE));
+}
+
 /* Sets the chosen on their heightfields, and gives them their normals. */
 INLINE void land_on_fields(const struct crowd *crowd, uint32_t slot, words chosen, lanes3 *moved,
                            lanes3 *normal) {

@@ -2,6 +2,7 @@
 
 #include "daemon/physics/geometry/rims.h"
 #include "daemon/physics/geometry/solid_contact.h"
+#include "daemon/physics/kernels/edge_ground.h"
 #include "daemon/physics/kernels/level_triangles.h"
 
 /* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. So a
@@ -19,6 +20,7 @@ struct walkers {
     lanes gradient[2];
     lanes reach; /* the longest way within the range, slope included */
     words mask, counts, seeks_edge;
+    words knows_height; /* the kernels can find the height of its feet, wherever it goes */
 };
 
 /* One candidate of each walker. */
@@ -87,6 +89,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->mask = lanes_bits(body_row[1]);
     walkers->counts = words_load(counts);
     walkers->seeks_edge = 0U - words_load(seeks_edge);
+    walkers->knows_height = ~walkers->seeks_edge;
 }
 
 /* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane.
@@ -248,8 +251,10 @@ INLINE void collide_round(const struct walkers *walkers, uint32_t index, struct 
 /* ---- Edges ---- */
 
 struct edge_choice {
-    words is_found, id;
-    lanes3 normal;
+    words is_found, id, is_steep;
+    lanes3 normal, point, corners[3];
+    lanes3 across; /* as in a struct edges */
+    lanes room;    /* how far the walker can go before it may pass an end of the edge */
 };
 
 /* Of the triangles that touch it from below, the one that bears it most directly. */
@@ -257,14 +262,74 @@ INLINE struct edge_choice choose_edge(const struct search *search) {
     const float flush = crack_width(&search->walkers.crowd->rules);
     struct edge_choice best = {.normal.z = lanes_splat(MIN_SLOPE_NORMAL)};
     for (uint32_t i = 0; i < search->round_count && mask_any(search->walkers.seeks_edge); i++) {
-        const struct triangle_contacts *contacts = &search->rounds[i].contacts;
+        const struct candidate_contacts *round = &search->rounds[i];
+        const struct triangle_contacts *contacts = &round->contacts;
         const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
-                             ~search->rounds[i].is_solid & lanes_less(best.normal.z, contacts->normal.z);
-        best =
-            (struct edge_choice){best.is_found | better, words_select(better, search->rounds[i].id, best.id),
-                                 select3(better, contacts->normal, best.normal)};
+                             ~round->is_solid & lanes_less(best.normal.z, contacts->normal.z);
+        if (!mask_any(better)) continue;
+        best.is_found |= better;
+        best.id = words_select(better, round->id, best.id);
+        best.is_steep = words_select(better, round->is_steep, best.is_steep);
+        best.normal = select3(better, contacts->normal, best.normal);
+        best.point = select3(better, contacts->point, best.point);
+        for (uint32_t k = 0; k < 3; k++)
+            best.corners[k] = select3(better, round->corners[k], best.corners[k]);
     }
     return best;
+}
+
+/* The edge is the side of the triangle that is opposite its lowest corner along the normal. At a corner there
+ * is no room. */
+INLINE void measure_edge(struct edge_choice *edge) {
+    const lanes3 *corners = edge->corners;
+    const lanes heights[3] = {dot3(edge->normal, corners[0]), dot3(edge->normal, corners[1]),
+                              dot3(edge->normal, corners[2])};
+    const lanes lowest = min3(heights[0], heights[1], heights[2]);
+    const words omits_first = lanes_equal(heights[0], lowest);
+    const lanes3 from = select3(omits_first, corners[1], corners[0]),
+                 to = select3(omits_first | lanes_equal(heights[1], lowest), corners[2], corners[1]);
+    const lanes3 square = {from.y - to.y, to.x - from.x, lanes_zero()};
+    const lanes side =
+        lanes_select(lanes_under(dot_of(true, square, edge->normal), 0.0f), -lanes_one(), lanes_one());
+    edge->across = scale3(square, side / lanes_at_least(length_of(true, square), TINY_LENGTH));
+    edge->room = lanes_min(length3(sub3(from, edge->point)), length3(sub3(to, edge->point))) * GENTLE_COSINE;
+}
+
+/* The contact's plane turns about the edge as the walker crosses it. A triangle that lies behind that plane
+ * at both ends of the range lies behind it throughout. */
+INLINE void hide_under_edge(struct search *search, words chosen, const struct edge_choice *edge) {
+    const struct walkers *walkers = &search->walkers;
+    const struct edges edges = {edge->normal, edge->across, walkers->capsule.radius};
+    const lanes3 crest = crest_normal(&edges);
+    const lanes sine = sine_around(&edges), turn = walkers->range / edges.radius;
+    const lanes max_sine = cosine_from(min_edge_normal(walkers->slope_cosine));
+    const lanes3 upper = normal_around(&edges, crest, lanes_positive(sine - turn)),
+                 lower = normal_around(&edges, crest, lanes_min(sine + turn, max_sine));
+    const float crack = crack_width(&walkers->crowd->rules);
+    for (struct candidate_contacts *round = search->rounds; round < search->rounds + search->round_count;
+         round++) {
+        const words others = chosen & ~round->is_solid & lanes_under(round->contacts.gap, FAR_GAP);
+        if (!mask_any(others)) continue;
+        const words is_hidden =
+            others & lanes_less(reach_along(round->corners, upper), dot3(upper, edge->point) + crack) &
+            lanes_less(reach_along(round->corners, lower), dot3(lower, edge->point) + crack);
+        round->contacts.gap = lanes_select(is_hidden, lanes_splat(FAR_GAP), round->contacts.gap);
+    }
+}
+
+/* An edge that bears a walker as ground does is its ground, with the contact's plane as the ground's. Any
+ * other may be a step, which only the controller can tell. */
+INLINE void follow_edges(struct search *search, struct edge_choice *edge) {
+    struct walkers *walkers = &search->walkers;
+    const words chosen = edge->is_found & edge->is_steep &
+                         lanes_less(min_edge_normal(walkers->slope_cosine), edge->normal.z) &
+                         lanes_less(edge->point.z + walkers->reach, walkers->step_height);
+    if (!mask_any(chosen)) return;
+    measure_edge(edge);
+    hide_under_edge(search, chosen, edge);
+    walkers->knows_height |= chosen;
+    walkers->gradient[0] = lanes_select(chosen, -edge->normal.x / edge->normal.z, walkers->gradient[0]);
+    walkers->gradient[1] = lanes_select(chosen, -edge->normal.y / edge->normal.z, walkers->gradient[1]);
 }
 
 /* ---- Wall lines ---- */
@@ -275,14 +340,14 @@ INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top,
         length_of(true, point) * slope + walkers->step_height + walkers->crowd->rules.touch_distance, top);
 }
 
-/* On an edge the height of the feet is not known ahead, so a wall there must be upright. */
+/* Where the height of the feet is not known ahead, a wall must be upright. */
 INLINE words can_be_line(const struct walkers *walkers, const struct triangle_contacts *contacts) {
     const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
     const words may_speculate = lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius) &
                                 words_equal(contacts->kind, words_splat(CONTACT_FACE));
     const lanes max_gap = lanes_select(may_speculate, walkers->range, LINE_GAP_RADII * radius);
     const words may_lean =
-        ~walkers->seeks_edge & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
+        walkers->knows_height & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
         lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->rules.touch_distance);
     return lanes_less(contacts->gap, max_gap) & (lanes_under(lean, UPRIGHT_NORMAL) | may_lean) &
            ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
@@ -501,7 +566,11 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
                           struct walker_contacts *contacts) {
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
     const bool is_steep = normal.z < float_in(&walkers->slope_cosine, lane);
-    contacts->clearance = is_steep ? -1.0f : least(contacts->clearance, 0.0f);
+    contacts->follows_edge = word_in(&walkers->knows_height, lane);
+    const float room = contacts->follows_edge ? float_in(&edge->room, lane) : 0.0f;
+    contacts->clearance = is_steep ? -1.0f : least(contacts->clearance, room);
+    contacts->across_edge[0] = float_in(&edge->across.x, lane);
+    contacts->across_edge[1] = float_in(&edge->across.y, lane);
     contacts->min_clearance = 0.0f;
     contacts->gradient[0] = gradient.x;
     contacts->gradient[1] = gradient.y;
@@ -527,14 +596,15 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
                            const struct wall_choice walls[KEPT_WALLS], const struct edge_choice *edge,
                            const struct clearances *clearances) {
     const struct near_walker *source = walkers->sources[lane];
-    struct walker_contacts contacts = {.clearance = float_in(&clearances->on_plane, lane),
-                                       .uneven_clearance = float_in(&clearances->off_plane, lane),
-                                       .nearest_part = vector_in(&clearances->nearest_part, lane),
-                                       .min_clearance = float_in(&clearances->min, lane),
-                                       .gradient = {source->gradient[0], source->gradient[1]},
-                                       .is_on_edge = source->seeks_edge};
+    struct walker_contacts contacts = {
+        .clearance = float_in(&clearances->on_plane, lane),
+        .uneven_clearance = float_in(&clearances->off_plane, lane),
+        .nearest_part = vector_in(&clearances->nearest_part, lane),
+        .min_clearance = float_in(&clearances->min, lane),
+        .gradient = {float_in(&walkers->gradient[0], lane), float_in(&walkers->gradient[1], lane)},
+        .is_on_edge = source->seeks_edge};
     for (uint32_t i = 0; i < KEPT_WALLS && word_in(&walls[i].is_found, lane); i++)
-        contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane, source->gradient);
+        contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane, contacts.gradient);
     if (source->seeks_edge) stand_on_edge(walkers, edge, lane, &contacts);
     slot_begin_with(crowd, source->slot, &contacts);
 }
@@ -549,7 +619,8 @@ INLINE void search_block(struct crowd *crowd, struct search *search, struct char
         search->needs_controller |= ~search->rounds[i].is_under &
                                     lanes_under(search->rounds[i].contacts.gap, -crowd->rules.touch_distance);
     }
-    const struct edge_choice edge = choose_edge(search);
+    struct edge_choice edge = choose_edge(search);
+    follow_edges(search, &edge);
     search->needs_controller |= walkers->seeks_edge & ~edge.is_found;
     struct wall_choice walls[KEPT_WALLS] = {{.is_found = words_splat(0)}, {.is_found = words_splat(0)}};
     words may_be_step = words_splat(0);

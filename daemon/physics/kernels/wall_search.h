@@ -2,8 +2,9 @@
  *
  * Every part is convex, so the plane of its contact keeps a walker clear of it for the whole frame. The
  * planes of up to two walls that are too tall to be steps become the walker's wall lines, and the rest limit
- * its clearance. A walker that touches anything else is left to the controller. One that stands on an edge
- * has no clearance, so the controller takes it once, at the end of the frame. */
+ * its clearance. A walker that touches anything else is left to the controller. An edge that bears it as
+ * gently as ground counts as its ground. On any other edge the controller takes it once, at the end of the
+ * frame. */
 #pragma once
 #include "daemon/physics/character/slot_state.h"
 #include "daemon/physics/kernels/candidates.h"

@@ -59,8 +59,7 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
     const words status = words_load(OWN(crowd, slot, status));
     lanes3 normal = level_ground(status).normal;
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
-    const words on_field = words_have(status, STATUS_ON_SURFACE) &
-                           ~words_equal(words_load(GROUND(crowd, slot, field)), words_splat(MESH_SURFACE));
+    const words on_field = words_have(status, STATUS_ON_SURFACE) & is_field_surface(crowd, slot);
     if (mask_any(on_geometry & ~on_field))
         normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
     if (mask_any(on_field)) {
