@@ -20,7 +20,7 @@ struct patience patience_begin(void) {
     return (struct patience){.deadline_ns = monotonic_ns() + HALF_PATIENCE_NS};
 }
 
-bool patience_is_over(struct patience *patience) {
+bool patience_update(struct patience *patience) {
     const uint64_t now_ns = monotonic_ns();
     if (now_ns < patience->deadline_ns) return false;
     if (patience->is_second_half) return true;

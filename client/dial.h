@@ -20,8 +20,8 @@ struct patience {
 
 struct patience patience_begin(void);
 
-/* Begins the second half if the first has ended. */
-bool patience_is_over(struct patience *patience);
+/* Begins the second half if the first has ended. Returns whether both are over. */
+bool patience_update(struct patience *patience);
 
 /* Returns a blocking socket, or -errno. Does not wait itself: a full backlog is -EAGAIN. */
 int dial(const struct socket_path *path);

@@ -205,9 +205,10 @@ jostle_status link_drain(struct link *link) {
 }
 
 static jostle_status redial(struct link *link, uint64_t now_ns) {
+    link->is_last_attempt = patience_update(&link->patience);
     const int socket = dial(&link->path);
     if (socket >= 0) return send_hello(link, socket);
-    if (patience_is_over(&link->patience))
+    if (link->is_last_attempt)
         return client_fail(
             JOSTLE_E_UNAVAILABLE,
             "the daemon at %s went away and none has come in %d seconds; start it with `jostled "
@@ -221,7 +222,7 @@ static jostle_status redial(struct link *link, uint64_t now_ns) {
  * again before it hangs up would set two solvers to work on them. */
 static jostle_status await_answer(struct link *link, uint64_t now_ns) {
     const uint64_t answer_ns = link->asked_ns + ANSWER_NS;
-    const bool is_over = patience_is_over(&link->patience);
+    const bool is_over = patience_update(&link->patience);
     if (is_over && now_ns >= answer_ns) return fail_unanswered(&link->path, -ETIMEDOUT);
     set_timer(link, is_over ? answer_ns : link->patience.deadline_ns);
     return JOSTLE_OK;
@@ -231,7 +232,7 @@ static jostle_status await_answer(struct link *link, uint64_t now_ns) {
  * that has come to nothing is followed by a pause, or by giving up. */
 static jostle_status end_attempt(struct link *link, uint64_t now_ns) {
     link->asked_ns = 0;
-    if (patience_is_over(&link->patience)) return fail_unanswered(&link->path, -ECONNRESET);
+    if (link->is_last_attempt) return fail_unanswered(&link->path, -ECONNRESET);
     set_timer(link, now_ns + REDIAL_NS);
     return JOSTLE_OK;
 }

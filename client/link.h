@@ -32,6 +32,7 @@ struct link {
     pid_t opener;
     struct patience patience; /* all zero unless a daemon is being sought */
     uint64_t asked_ns;        /* when the message that awaits an answer was sent */
+    bool is_last_attempt;     /* patience was over when the socket was dialled */
     struct socket_path path;
     struct hello hello;
     struct welcome welcome; /* the first daemon's */

@@ -121,7 +121,7 @@ static jostle_status exchange_with_memory(struct store_link *link, const struct 
 static bool await_answer(int socket, struct patience *patience) {
     const uint64_t answer_ns = monotonic_ns() + NS_PER_S;
     for (struct pollfd answer = {.fd = socket, .events = POLLIN}; poll(&answer, 1, 0) <= 0;) {
-        const bool is_over = patience_is_over(patience);
+        const bool is_over = patience_update(patience);
         if (is_over && monotonic_ns() >= answer_ns) return false;
         await_readable(socket, is_over ? answer_ns : patience->deadline_ns);
     }
@@ -147,8 +147,9 @@ static jostle_status say_hello(struct store_link *link, const struct store_call 
 static jostle_status seek_daemon(struct store_link *link, const struct store_call *call,
                                  struct patience *patience) {
     for (;;) {
+        const bool is_last_attempt = patience_update(patience);
         const jostle_status status = say_hello(link, call, patience);
-        if (status != JOSTLE_E_UNAVAILABLE || patience_is_over(patience)) return status;
+        if (status != JOSTLE_E_UNAVAILABLE || is_last_attempt) return status;
         (void)poll(NULL, 0, REDIAL_MS);
     }
 }
@@ -214,7 +215,7 @@ jostle_status store_link_call(struct store_link *link, const struct store_call *
                            "a forked child can only close its parent's handle; open another");
     jostle_status status = link->socket >= 0 ? exchange_with_memory(link, call) : JOSTLE_E_UNAVAILABLE;
     struct patience patience = patience_begin();
-    while (status == JOSTLE_E_UNAVAILABLE && !patience_is_over(&patience)) {
+    while (status == JOSTLE_E_UNAVAILABLE && !patience_update(&patience)) {
         status = reconnect(link, &patience);
         if (status != JOSTLE_OK) break;
         status = exchange_with_memory(link, call);

@@ -151,6 +151,7 @@ static void a_socket_that_never_answers_does_not_hold_a_wait_for_ever(void **sta
     game.world->link.asked_ns = 1;
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE, "not answered");
     close(socket);
+    close(accept_hello(listener, &game, &hello));
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE, "hung up");
     close(listener);
     game_close(&game);
@@ -165,7 +166,8 @@ static void a_game_that_was_stopped_while_it_sought_a_daemon_finds_the_next(void
     close(accept_hello(listener, &game, &hello));
     close(listener);
     start_daemon(*state, NULL);
-    game.world->link.patience.deadline_ns = game.world->link.asked_ns = 1;
+    game.world->link.patience = (struct patience){.deadline_ns = 1, .is_second_half = true};
+    game.world->link.asked_ns = 1;
     assert_ok(jostle_wait(game.world, 1, -1, NULL));
     game_close(&game);
 }
