@@ -290,6 +290,34 @@ static void a_walker_follows_an_edge_to_its_end_and_down_to_the_floor(void **sta
     assert_between(frames_on_edge, 1000, 5000);
 }
 
+/* Two risers share a top edge. One is so long that it is in another tier of the grid, where the bystander
+ * finds more parts than the walker does. */
+static void a_bystander_does_not_decide_which_triangle_bears_a_walker(void **state) {
+    (void)state;
+    uint64_t random = 1;
+    for (uint32_t i = 0; i < 20; i++) {
+        struct sim *sim = sim_new(2);
+        add_strip(&meshes[0], -9, 0, 9, 0);
+        const float reach = 500 + 50 * (float)i;
+        for (uint32_t wall = 0; wall < 3; wall++) {
+            const float x = (float[]){0, -6, -6.5f}[wall], top = wall > 0 ? 3 : KERB_M;
+            add_quad(&meshes[0],
+                     (const float[4][3]){{x, -reach, top}, {x, reach, top}, {x, 0, -1}, {x, 0, -1}});
+        }
+        add_quad(&meshes[1], (const float[4][3]){{0, 0, 0}, {0, 1, 0}, {0, 1, KERB_M}, {0, 0, KERB_M}});
+        set_level(sim, 1, NULL);
+        sim_add(sim, random_between(&random, 0.05f, 0.2f), random_between(&random, 0.7f, 0.99f), 0.2);
+        sim_run(sim, 20);
+        sim->agents[0].velocity[1] = 3;
+        sim_solve(sim);
+        const jostle_result alone = sim->results[0];
+        sim_add(sim, -5, 0, 0);
+        sim_solve(sim);
+        assert_true(alone.position[2] > 0.05 && same_result(&alone, &sim->results[0]));
+        site_free(sim);
+    }
+}
+
 /* ---- Work ---- */
 
 static void a_walker_tests_only_a_few_triangles_along_an_edge(void **state) {
@@ -347,6 +375,7 @@ int main(void) {
         cmocka_unit_test(a_dense_mesh_on_another_storey_does_not_stop_a_walker),
         cmocka_unit_test(a_runner_that_clears_a_corner_keeps_its_course),
         cmocka_unit_test(a_walker_follows_an_edge_to_its_end_and_down_to_the_floor),
+        cmocka_unit_test(a_bystander_does_not_decide_which_triangle_bears_a_walker),
         cmocka_unit_test(a_walker_tests_only_a_few_triangles_along_an_edge),
         cmocka_unit_test(a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall),
     };

@@ -211,16 +211,16 @@ static bool climb_steep_groove(struct attempt *attempt, struct stride_result *re
     return has_climbed;
 }
 
-/* An attempt begins at a guessed height, and keeps it if it finds no ground. That is no climb, so the walker
- * may still leave its support on the level. */
-static bool leave_level(struct attempt *attempt, struct stride_result *result) {
+/* An attempt begins at the height that the slope of its support suggests, and keeps that if it finds no
+ * ground. It would then be refused as a climb, though the walker could step off at its own height. */
+static bool retry_without_rise(struct attempt *attempt, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
     if (attempt->ground != NO_CONTACT || attempt->has_groove || starts_on_face(stride) ||
         stride->ledges.holds)
         return false;
-    struct stride level = *stride;
-    level.gradient = (vec3){0.0f, 0.0f, 0.0f};
-    attempt->stride = &level;
+    struct stride flat = *stride;
+    flat.gradient = (vec3){0.0f, 0.0f, 0.0f};
+    attempt->stride = &flat;
     const bool has_left = run_attempt(attempt, attempt->wanted) == OUTCOME_CLEAR &&
                           finish_attempt(attempt, result) &&
                           (is_standing(&result->support) || !result->has_climbed);
@@ -256,5 +256,5 @@ bool take_stride(struct character *character, const struct stride *stride, struc
     if (outcome != OUTCOME_CLEAR) return stop(&attempt, result);
     if (!finish_attempt(&attempt, result)) return false;
     return is_standing(&result->support) || may_leave_ground(&attempt, result) ||
-           leave_level(&attempt, result) || stride_over(&attempt, result) || stop(&attempt, result);
+           retry_without_rise(&attempt, result) || stride_over(&attempt, result) || stop(&attempt, result);
 }

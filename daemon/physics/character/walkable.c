@@ -521,14 +521,14 @@ struct support keep_support(struct character *character, float drop) {
 }
 
 struct support find_support_again(struct character *character, float drop) {
-    static const vec3 sides[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
+    static const vec3 nudges[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
     struct collider *body = &character->body;
     const vec3 feet = body->feet;
     struct support support = keep_support(character, drop);
     if (is_standing(&support) || !character->view.needs_ledges) return support;
-    for (uint32_t i = 0; i < sizeof sides / sizeof *sides; i++) {
-        const vec3 beside = vec_add_scaled(feet, sides[i], character_slop(character));
-        if (!character_collide(character, beside, drop, body->time)) break;
+    for (uint32_t i = 0; i < sizeof nudges / sizeof *nudges; i++) {
+        const vec3 nudged = vec_add_scaled(feet, nudges[i], character_slop(character));
+        if (!character_collide(character, nudged, drop, body->time)) break;
         support = keep_support(character, drop);
         if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch(character)) continue;
         collider_shift(body, feet);

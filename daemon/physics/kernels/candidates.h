@@ -190,6 +190,12 @@ INLINE void match_lone_entries(const struct part_grid *grid, const struct cell_s
     }
 }
 
+/* An agent's parts of one grid must be listed in the order of the cells, whatever the rest of its block
+ * finds. */
+INLINE bool has_pending_scan(const struct candidates *candidates, const struct part_grid *grid) {
+    return candidates->scan_count > 0 && candidates->scans[candidates->scan_count - 1].grid == grid;
+}
+
 INLINE void search_cells(const struct part_grid *grid, const struct part_tier *tier,
                          const struct block_search *search, const words cell[2], words chosen,
                          struct candidates *candidates) {
@@ -210,7 +216,7 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     const struct cell_searches cylinders = {x, y, radius, bottom,
                                             shift_down(search->top, PART_HEIGHT_SHIFT) - bottom};
     const words end = buckets.end - (search->skips_gentle & buckets.gentle_count);
-    if (!mask_any(chosen & ~words_equal(buckets.first + 1U, end))) {
+    if (!mask_any(chosen & ~words_equal(buckets.first + 1U, end)) && !has_pending_scan(candidates, grid)) {
         match_lone_entries(grid, &cylinders, buckets.first, chosen, candidates);
         return;
     }

@@ -113,9 +113,9 @@ NEVER_INLINE static void slide_along_walls(struct crowd *crowd, uint32_t slot,
 
 /* ---- Ground ---- */
 
-/* Puts the edge in place of the ground that the chosen have found, unless that is higher. */
-INLINE void prefer_edges(const struct crowd *crowd, const struct pair_source *source, words chosen,
-                         lanes3 moved, struct mesh_ground *ground) {
+/* The chosen began the frame on edges. Each ends it on the higher of its edge and the face under its feet. */
+INLINE void take_higher_edges(const struct crowd *crowd, const struct pair_source *source, words chosen,
+                              lanes3 moved, struct mesh_ground *ground) {
     const uint32_t slot = source->slot;
     lanes walking_row[4];
     load_profile_row(crowd, &crowd->profiles->walkable_cosine, source->own.traits & TRAIT_PROFILE,
@@ -151,7 +151,7 @@ NEVER_INLINE static words land_on_meshes(const struct stepper *stepper, const st
     stepper->character->body.work += LANES_NAME(find_mesh_ground)(crowd, &search, &ground);
     const words on_edge = search.chosen & words_equal(words_load(GROUND(crowd, source->slot, field)),
                                                       words_splat(EDGE_SURFACE));
-    if (mask_any(on_edge)) prefer_edges(crowd, source, on_edge, motion->moved, &ground);
+    if (mask_any(on_edge)) take_higher_edges(crowd, source, on_edge, motion->moved, &ground);
     motion->moved.z = landed_height(stepper->rules, ground.is_found, ground.height, motion->moved.z);
     store_ground_normal(crowd, source->slot, ground.is_found, ground.normal);
     store_where(ground.is_found, GROUND(crowd, source->slot, id), ground.id);

@@ -5,7 +5,7 @@
 
 struct edges {
     lanes3 normal; /* of the contact, at the start of the frame */
-    lanes3 across; /* level, square to the edge, of length 1, and toward the side that the walker is on */
+    lanes3 across; /* a horizontal unit vector, perpendicular to the edge and on the walker's side */
     lanes radius;
 };
 
@@ -33,7 +33,8 @@ struct edge_landing {
     lanes3 normal;
 };
 
-/* After a level movement from the start of the frame. */
+/* After a horizontal movement from the start of the frame. Along the crest's normal the sphere's centre lies
+ * radius * cosine from the edge, so crest . (moved + height * up) = radius * (cosine - cosine before). */
 INLINE struct edge_landing land_on_edges(const struct edges *edges, lanes slope_cosine, lanes3 moved) {
     const lanes3 crest = crest_normal(edges);
     const lanes before = sine_around(edges),

@@ -20,7 +20,7 @@ struct walkers {
     lanes gradient[2];
     lanes reach; /* the longest way within the range, slope included */
     words mask, counts, seeks_edge;
-    words knows_height; /* the kernels can find the height of its feet, wherever it goes */
+    words follows_edge; /* the kernels can find its height on that edge */
 };
 
 /* One candidate of each walker. */
@@ -89,7 +89,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->mask = lanes_bits(body_row[1]);
     walkers->counts = words_load(counts);
     walkers->seeks_edge = 0U - words_load(seeks_edge);
-    walkers->knows_height = ~walkers->seeks_edge;
+    walkers->follows_edge = words_splat(0);
 }
 
 /* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane.
@@ -288,10 +288,11 @@ INLINE void measure_edge(struct edge_choice *edge) {
     const words omits_first = lanes_equal(heights[0], lowest);
     const lanes3 from = select3(omits_first, corners[1], corners[0]),
                  to = select3(omits_first | lanes_equal(heights[1], lowest), corners[2], corners[1]);
-    const lanes3 square = {from.y - to.y, to.x - from.x, lanes_zero()};
+    const lanes3 perpendicular = {from.y - to.y, to.x - from.x, lanes_zero()};
     const lanes side =
-        lanes_select(lanes_under(dot_of(true, square, edge->normal), 0.0f), -lanes_one(), lanes_one());
-    edge->across = scale3(square, side / lanes_at_least(length_of(true, square), TINY_LENGTH));
+        lanes_select(lanes_under(dot_of(true, perpendicular, edge->normal), 0.0f), -lanes_one(), lanes_one());
+    edge->across = scale3(perpendicular, side / lanes_at_least(length_of(true, perpendicular), TINY_LENGTH));
+    /* The feet rise and fall on the way, so only this share of a distance is sure to be horizontal. */
     edge->room = lanes_min(length3(sub3(from, edge->point)), length3(sub3(to, edge->point))) * GENTLE_COSINE;
 }
 
@@ -327,7 +328,7 @@ INLINE void follow_edges(struct search *search, struct edge_choice *edge) {
     if (!mask_any(chosen)) return;
     measure_edge(edge);
     hide_under_edge(search, chosen, edge);
-    walkers->knows_height |= chosen;
+    walkers->follows_edge = chosen;
     walkers->gradient[0] = lanes_select(chosen, -edge->normal.x / edge->normal.z, walkers->gradient[0]);
     walkers->gradient[1] = lanes_select(chosen, -edge->normal.y / edge->normal.z, walkers->gradient[1]);
 }
@@ -340,17 +341,24 @@ INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top,
         length_of(true, point) * slope + walkers->step_height + walkers->crowd->rules.touch_distance, top);
 }
 
-/* Where the height of the feet is not known ahead, a wall must be upright. */
+/* On an edge that only the controller can follow, the height of the feet is not known ahead. So a wall there
+ * must be upright. */
 INLINE words can_be_line(const struct walkers *walkers, const struct triangle_contacts *contacts) {
     const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
     const words may_speculate = lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius) &
                                 words_equal(contacts->kind, words_splat(CONTACT_FACE));
     const lanes max_gap = lanes_select(may_speculate, walkers->range, LINE_GAP_RADII * radius);
     const words may_lean =
-        walkers->knows_height & lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
+        (~walkers->seeks_edge | walkers->follows_edge) &
+        lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
         lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->rules.touch_distance);
     return lanes_less(contacts->gap, max_gap) & (lanes_under(lean, UPRIGHT_NORMAL) | may_lean) &
            ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
+}
+
+INLINE words comes_before(lanes3 a, lanes3 b) {
+    const words by_y = lanes_less(a.y, b.y) | (lanes_equal(a.y, b.y) & lanes_less(a.z, b.z));
+    return lanes_less(a.x, b.x) | (lanes_equal(a.x, b.x) & by_y);
 }
 
 /* The nearest. Among those that are flush, tall ones come first and then faces. Other ties go by content. */
@@ -368,7 +376,7 @@ INLINE struct wall_choice choose_wall(const struct search *search) {
             lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
         const words wins_tie =
             words_below(round->id, best.id) |
-            (words_equal(round->id, best.id) & lanes_less(contacts->normal.x, best.normal.x));
+            (words_equal(round->id, best.id) & comes_before(contacts->normal, best.normal));
         const words better = can_be_line(&search->walkers, contacts) & (is_tall | round->is_steep) &
                              ~round->is_under &
                              (lanes_less(score, best.score) | (lanes_equal(score, best.score) & wins_tie));
@@ -460,11 +468,6 @@ struct contact_planes {
     lanes gap;
     lanes3 normal;
 };
-
-INLINE words comes_before(lanes3 a, lanes3 b) {
-    const words by_y = lanes_less(a.y, b.y) | (lanes_equal(a.y, b.y) & lanes_less(a.z, b.z));
-    return lanes_less(a.x, b.x) | (lanes_equal(a.x, b.x) & by_y);
-}
 
 /* Of the contacts that are left. A ceiling that may slope down has no plane that lasts. Ties go by content.
  */
@@ -566,7 +569,7 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
                           struct walker_contacts *contacts) {
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
     const bool is_steep = normal.z < float_in(&walkers->slope_cosine, lane);
-    contacts->follows_edge = word_in(&walkers->knows_height, lane);
+    contacts->follows_edge = word_in(&walkers->follows_edge, lane);
     const float room = contacts->follows_edge ? float_in(&edge->room, lane) : 0.0f;
     contacts->clearance = is_steep ? -1.0f : least(contacts->clearance, room);
     contacts->across_edge[0] = float_in(&edge->across.x, lane);
