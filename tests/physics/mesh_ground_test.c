@@ -141,6 +141,25 @@ static void terrain_that_rises_through_a_floor_bears_a_walker(void **state) {
     walk_onto_crossing_surface(sim, 1, 7);
 }
 
+/* The bank ends just under the floor, and from x = 0 gentler terrain rises through the floor. */
+static void terrain_that_rises_from_a_steep_bank_under_a_floor_bears_a_walker(void **state) {
+    (void)state;
+    const float heights[] = {-9, -0.005f, 2.495f, -9, -0.005f, 2.495f};
+    const jostle_heightfield terrain = {
+        .position = {-5.01, -5, 0}, .spacing = {5, 10}, .columns = 3, .rows = 2, .heights = heights, .id = 7};
+    for (uint32_t i = 0; i < 10; i++) {
+        struct sim *sim = walker_from(-3 - 0.005 * i, 0, 3);
+        add_strip(&meshes[0], -8, 0, 18, 0);
+        set_level(sim, 1, &terrain);
+        for (uint32_t frame = 0; frame < 100; frame++) {
+            sim_run(sim, 1);
+            assert_near(sim->agents[0].position[2], fmax(0, sim->agents[0].position[0] / 2), TOUCH_M);
+        }
+        assert_between(sim->agents[0].position[0], 1, 3);
+        site_free(sim);
+    }
+}
+
 static void a_walker_passes_through_a_ramp_that_its_mask_leaves_out(void **state) {
     (void)state;
     struct sim *sim = walker_from(-3, 0, 3);
@@ -369,6 +388,7 @@ int main(void) {
         cmocka_unit_test(a_rim_is_where_nothing_in_the_same_layers_goes_on),
         cmocka_unit_test(a_ramp_that_rises_through_a_floor_bears_a_walker),
         cmocka_unit_test(terrain_that_rises_through_a_floor_bears_a_walker),
+        cmocka_unit_test(terrain_that_rises_from_a_steep_bank_under_a_floor_bears_a_walker),
         cmocka_unit_test(a_walker_passes_through_a_ramp_that_its_mask_leaves_out),
         cmocka_unit_test(a_gentle_ceiling_stops_a_walker),
         cmocka_unit_test(a_gentle_slope_stops_a_walker_with_a_lower_limit),

@@ -103,6 +103,8 @@ static void plan_ahead(const struct character *character, const struct profile_r
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (part_travel > 0.0f) state->clearance = -1.0f;
     if (part_travel > 0.0f || (stands && support->kind != SUPPORT_FACE)) return;
+    /* Steep terrain that a face hides may lead to walkable terrain that rises through that face. */
+    if (body->omits_terrain && body->hides_parts && !contact_is_field(body, body->face)) return;
     const float clearance =
         find_clearance(character, stands ? support->contact.index : NO_CONTACT, slope, range);
     state->clearance = least(clearance, is_on_open_ground ? range : body->room / most(slope, 1.0f));

@@ -133,7 +133,8 @@ struct collider {
     uint32_t gather_count;          /* contacts keep their indices while this stays the same */
     uint32_t first_triangle, count; /* the other parts come first */
     bool overflows;                 /* the parts were too many, so it has none */
-    float top_speed;                /* of any point of a gathered part */
+    bool omits_terrain; /* it has steep triangles of a heightfield, without the walkable ones beyond them */
+    float top_speed;    /* of any point of a gathered part */
 
     /* Of the present contacts. */
     vec3 feet;

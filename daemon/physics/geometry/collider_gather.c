@@ -167,7 +167,9 @@ static void add_field(struct gatherer *gatherer, const struct level *level, uint
     const bool is_broken =
         flatness == 0 || window.reaches_border || (has_steep && gatherer->view->needs_ledges);
     const bool wants_all = !over || (is_broken && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
+    const uint32_t count_before = gatherer->triangle_count;
     if (wants_all || has_steep) add_field_cells(gatherer, field, &window, !wants_all);
+    gatherer->collider->omits_terrain |= !wants_all && gatherer->triangle_count > count_before;
 }
 
 /* ---- Searching ---- */
@@ -258,7 +260,7 @@ static void begin_parts(struct gatherer *gatherer) {
     const struct geometry_view *view = gatherer->view;
     gatherer->collider->first_triangle = gatherer->triangle_count = 0;
     gatherer->collider->top_speed = 0.0f;
-    gatherer->overflows = false;
+    gatherer->overflows = gatherer->collider->omits_terrain = false;
     if (view->floor >= gatherer->volume.bottom) add_part(gatherer, FLOOR_PIECE, 0, NULL);
     if (view->scenery->level) add_planes(gatherer, view->scenery->level);
 }
