@@ -176,7 +176,7 @@ static bool may_leave_ground(const struct attempt *attempt, const struct stride_
 }
 
 /* Tries the stride at its own length and then at longer ones, from the first given. False if none gets on and
- * ends standing. */
+ * ends standing. One that falls more steeply than ground does not count, since it may lead into a pit. */
 static bool try_lengths(struct attempt *attempt, uint32_t first, struct stride_result *result) {
     const struct stride *stride = attempt->stride;
     const float radius = attempt->character->body.shape.radius;
@@ -189,7 +189,8 @@ static bool try_lengths(struct attempt *attempt, uint32_t first, struct stride_r
         if (run_attempt(attempt, vec_raised(vec_scale(way, lengths[i]), stride->movement.z)) ==
                 OUTCOME_CLEAR &&
             vec_dot(vec_sub(attempt->feet, stride->from), way) > 0.5f * lengths[i] &&
-            finish_attempt(attempt, result) && is_standing(&result->support))
+            finish_attempt(attempt, result) && is_standing(&result->support) &&
+            stride->from.z - result->feet.z <= lengths[i] * attempt->character->body.shape.slope_tangent)
             return true;
     }
     return false;
