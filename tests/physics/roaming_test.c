@@ -561,6 +561,8 @@ int main(int argc, char **argv) {
         APPROACH_TEST(a_walker_leaves_a_groove_along_the_side_that_it_has_climbed, 1153, 16,
                       {3.74920, 3.49591, 0.70542}, {0.111f, -0.011f}, {2.53f, -3.41f}),
         SEED_TEST(3444, a_walker_that_stays_on_the_ground_does_not_hop_down_into_a_pit),
+        SEED_TEST(3280, a_walker_that_lands_beside_a_steep_edge_stays_on_the_ground),
+        SEED_TEST(474, a_jumper_keeps_out_of_terrain_that_rises_beyond_a_steep_bank),
         SEED_TEST(1462, a_crowd_does_not_shake_a_walker_off_the_very_side_of_a_step),
         SEED_TEST(974, a_small_walker_settles_in_a_tight_bay),
         SEED_TEST(1406, a_walker_that_slides_down_beside_a_wall_does_not_stand_there),

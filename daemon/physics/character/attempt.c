@@ -416,6 +416,11 @@ static bool is_thrown_back(const struct attempt *attempt) {
            vec_level_length(correction) > sqrtf(squared) + 2.0f * character_touch(attempt->character);
 }
 
+static bool nears_goal(vec3 wanted, vec3 correction, float slack) {
+    const float length = vec_length(wanted);
+    return vec_length(correction) <= length + slack && vec_dot(correction, wanted) <= slack * length;
+}
+
 /* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
  * And one that ends beyond its goal has been pushed out on the far side of a gap. Steep slopes rightly undo a
  * falling character's steering, so its goal is uncertain by that much. */
@@ -424,11 +429,12 @@ static bool makes_progress(const struct attempt *attempt) {
     float slack = character_slop(attempt->character);
     if (attempt->constraints.mode == MOTION_FALLING)
         slack += vec_level_length(vec_sub(attempt->wanted, attempt->stride->coasting));
-    vec3 wanted = attempt->wanted,
-         correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
-    if (attempt->constraints.mode == MOTION_WALKING) wanted.z = correction.z = 0.0f;
-    const float length = vec_length(wanted);
-    return vec_length(correction) <= length + slack && vec_dot(correction, wanted) <= slack * length;
+    const vec3 wanted = attempt->wanted,
+               correction = vec_sub(vec_sub(attempt->feet, attempt->stride->from), wanted);
+    /* One that lands may rightly be turned aside by its fall. */
+    if (attempt->stride->mode != MOTION_WALKING && nears_goal(wanted, correction, slack)) return true;
+    return attempt->constraints.mode == MOTION_WALKING &&
+           nears_goal((vec3){wanted.x, wanted.y, 0.0f}, (vec3){correction.x, correction.y, 0.0f}, slack);
 }
 
 /* How far the walls would move a character that wanted to stand, over how far the farthest of them comes. */

@@ -34,6 +34,13 @@ static struct collider_range walking_range(const struct character *character, ve
 
 /* ---- What comes next ---- */
 
+/* Walkable terrain has a contact only under the feet, yet it may rise from the rim of any steep triangle. It
+ * then closes in faster than that rim does, and may come through a face that hides the rim. */
+static float share_clear_of_terrain(const struct collider *body, uint32_t ground) {
+    if (!body->omits_terrain || contact_is_field(body, ground)) return 1.0f;
+    return body->hides_parts && !contact_is_field(body, body->face) ? 0.0f : body->shape.slope_cosine;
+}
+
 /* From the body's contacts, for a character whose height changes by up to `slope` for each unit that it
  * moves. */
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
@@ -51,7 +58,7 @@ static float find_clearance(const struct character *character, uint32_t ground, 
         if (contact_is_field(body, i)) gap *= body->shape.slope_cosine / upward;
         clearance = least(clearance, gap / (1.0f + fabsf(upward) * slope));
     }
-    return clamp(clearance, 0.0f, range);
+    return clamp(clearance * share_clear_of_terrain(body, ground), 0.0f, range);
 }
 
 /* How far the moving parts that can come within the range travel in the frame, at most. */
@@ -103,8 +110,6 @@ static void plan_ahead(const struct character *character, const struct profile_r
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (part_travel > 0.0f) state->clearance = -1.0f;
     if (part_travel > 0.0f || (stands && support->kind != SUPPORT_FACE)) return;
-    /* Steep terrain that a face hides may lead to walkable terrain that rises through that face. */
-    if (body->omits_terrain && body->hides_parts && !contact_is_field(body, body->face)) return;
     const float clearance =
         find_clearance(character, stands ? support->contact.index : NO_CONTACT, slope, range);
     state->clearance = least(clearance, is_on_open_ground ? range : body->room / most(slope, 1.0f));
