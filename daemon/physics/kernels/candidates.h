@@ -110,6 +110,11 @@ INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets 
 
 INLINE void sift_pieces(const struct part_grid *grid, const struct buckets *buckets, const words *keys,
                         uint32_t chosen, struct candidates *candidates) {
+    for (uint32_t left = chosen; left; left &= left - 1) {
+        const uint32_t first = word_in(&buckets->first, lowest_bit(left));
+        prefetch_lines(&grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
+        prefetch_lines(&grid->pieces[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
+    }
     for (; chosen; chosen &= chosen - 1) {
         const uint32_t lane = lowest_bit(chosen), end = word_in(&buckets->end, lane);
         uint32_t count = candidates->counts[lane];
@@ -166,11 +171,14 @@ NEVER_INLINE static void finish_scans(struct candidates *candidates) {
     candidates->scan_count = 0;
 }
 
+/* A cell of one vector is searched without its keys. */
 INLINE void prefetch_scan(const struct scan *scan) {
     for (uint32_t left = scan->chosen; left; left &= left - 1) {
         const uint32_t first = word_in(&scan->first, lowest_bit(left));
+        prefetch_lines(&scan->grid->entries[first], sizeof(struct part_entry[GROUP_SLOTS]));
+        if (word_in(&scan->end, lowest_bit(left)) - first <= LANE_COUNT) continue;
         prefetch_lines(&scan->grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
-        prefetch_lines(&scan->grid->entries[first], sizeof(struct part_entry[2 * GROUP_SLOTS]));
+        prefetch_lines(&scan->grid->entries[first + GROUP_SLOTS], sizeof(struct part_entry[GROUP_SLOTS]));
     }
 }
 

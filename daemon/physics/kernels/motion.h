@@ -163,7 +163,10 @@ INLINE void find_urges(const struct pair_source *source, const struct contacts *
     const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
     const lanes budget = steering_budget(source, &mobility, on_floor | riding, sums);
 
-    const struct response response = respond(source, sums, on_floor, budget, mobility.fall_speed);
+    /* With no pairs the response would be all zeros, so skipping it changes no bit. */
+    const bool has_pairs = source->pairs->first != source->pairs->end || source->swept_by_avbd;
+    const struct response response = has_pairs ? respond(source, sums, on_floor, budget, mobility.fall_speed)
+                                               : (struct response){.load = lanes_zero()};
     const bool is_dragged = !source->level || source->pairs->first_plain != source->pairs->first;
     const lanes3 kick =
         limit_pinch(source, sums->count,
