@@ -5,10 +5,10 @@
  * touches. The controller then takes it from its anchor to that place: when it has gone past its limit, and
  * at the end of the frame unless it has stayed within its clearance and clear of the nearest part. */
 #pragma once
-#include "daemon/physics/kernels/edge_ground.h"
 #include "daemon/physics/kernels/mesh_ground.h"
 #include "daemon/physics/kernels/motion.h"
 #include "daemon/physics/kernels/open_ground.h"
+#include "daemon/physics/kernels/sphere_on_edge.h"
 #include "daemon/physics/kernels/touches.h"
 
 /* What the blocks of one task share. */

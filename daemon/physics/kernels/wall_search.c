@@ -2,8 +2,8 @@
 
 #include "daemon/physics/geometry/rims.h"
 #include "daemon/physics/geometry/solid_contact.h"
-#include "daemon/physics/kernels/edge_ground.h"
 #include "daemon/physics/kernels/level_triangles.h"
+#include "daemon/physics/kernels/sphere_on_edge.h"
 
 /* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. So a
  * walker gets a line for a wall that it does not yet touch only if that is a face, and its range is under
