@@ -8,6 +8,17 @@ struct usage {
     uint32_t used, limit;
 };
 
+/* Sums over the stores of all users. */
+struct store_sums {
+    struct usage stores;
+    uint32_t open_count;
+    uint32_t unwritable_count, damaged_count, incomplete_count, recovered_count;
+    uint32_t is_scanning; /* 1 while a new daemon has not yet read every store's file */
+    uint64_t entity_count, file_bytes, memory_bytes;
+    uint64_t unsaved_age_ns; /* the greatest */
+    uint64_t conflict_count;
+};
+
 struct daemon_summary {
     char release[32];
     uint32_t protocol_version, simulation_version;
@@ -27,6 +38,7 @@ struct daemon_summary {
     uint32_t level_count;
     uint32_t reserved_2;
     uint64_t refused_count; /* connections that ended in a refusal */
+    struct store_sums stores;
 };
 
 /* Where a frame's time goes. These numbers are places in an array on the wire. */
@@ -73,5 +85,20 @@ struct world_row {
     char last_fault[160]; /* why an agent was last rejected, or a frame refused; empty if none was */
 };
 
-_Static_assert(sizeof(struct daemon_summary) == 328, "wire layout moved");
+struct store_row {
+    char name[64];  /* any bytes, with a terminator */
+    uint32_t owner; /* UINT32_MAX if the files cannot tell */
+    uint32_t flags; /* as in jostle_store_info */
+    uint32_t handle_count, region_count;
+    uint64_t entity_count, commit, saved_commit; /* 0 if it is unreadable */
+    uint64_t file_bytes, memory_bytes;
+    uint64_t unsaved_age_ns; /* of the oldest commit that is not on disk; 0 if there is none */
+    uint64_t conflict_count; /* of begins and ends, since this daemon started */
+    uint64_t recovery_count; /* of crashes, in the life of its files */
+    uint32_t is_unreadable;  /* 1: it cannot be opened, and has JOSTLE_STORE_UNWRITABLE too */
+    uint32_t reserved;
+    char problem[512]; /* why it takes no commits; empty if it does */
+};
+
+_Static_assert(sizeof(struct daemon_summary) == 400 && sizeof(struct store_row) == 664, "wire layout moved");
 _Static_assert(sizeof(struct world_row) == 416, "wire layout moved");

@@ -32,8 +32,12 @@ enum {
 
 /* Flags of a store's info. */
 enum {
-    JOSTLE_STORE_RECOVERED = 1 << 0, /* it was not closed cleanly last time, and may have lost commits */
-    JOSTLE_STORE_UNWRITABLE = 1 << 1 /* saving fails, as on a full disk; commits are refused meanwhile */
+    /* It was not closed cleanly, and may have lost commits that were not yet on disk. The next
+     * commit of a region clears this. */
+    JOSTLE_STORE_RECOVERED = 1 << 0,
+    JOSTLE_STORE_UNWRITABLE = 1 << 1, /* commits are refused: a save has failed, or as below */
+    JOSTLE_STORE_DAMAGED = 1 << 2,    /* a part of its file cannot be read */
+    JOSTLE_STORE_INCOMPLETE = 1 << 3  /* it lacks synced commits, until an operator accepts that */
 };
 
 /* Flags of a region's options. */
