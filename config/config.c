@@ -78,17 +78,19 @@ static const struct setting capacity_settings[] = {
 };
 
 static const struct setting per_user_settings[] = {
-    {KEY(user_capacity, agents), .type = &limit_type, .least = 1, .most = MAX_TOTAL},
-    {KEY(user_capacity, worlds), .type = &limit_type, .least = 1, .most = MAX_WORLDS},
-    {KEY(user_capacity, clients), .type = &limit_type, .least = 1, .most = MAX_CLIENTS},
-    {KEY_AT("obstacles", user_capacity, extras[EXTRA_OBSTACLES]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY_AT("pushes", user_capacity, extras[EXTRA_PUSHES]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY_AT("blasts", user_capacity, extras[EXTRA_BLASTS]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY_AT("queries", user_capacity, extras[EXTRA_QUERIES]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), .type = &limit_type, .most = MAX_TOTAL},
-    {KEY(user_capacity, level_mib), .type = &limit_type, .least = 1, .most = MAX_MIB},
-    {KEY(user_capacity, recordings), .type = &limit_type, .most = MAX_CLIENTS},
+    {KEY(user_capacity, agents), .type = &share_type, .least = 1, .most = MAX_TOTAL},
+    {KEY(user_capacity, worlds), .type = &share_type, .least = 1, .most = MAX_WORLDS},
+    {KEY(user_capacity, clients), .type = &share_type, .least = 1, .most = MAX_CLIENTS},
+    {KEY_AT("obstacles", user_capacity, extras[EXTRA_OBSTACLES]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY_AT("pushes", user_capacity, extras[EXTRA_PUSHES]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY_AT("blasts", user_capacity, extras[EXTRA_BLASTS]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY_AT("queries", user_capacity, extras[EXTRA_QUERIES]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY(user_capacity, level_mib), .type = &share_type, .least = 1, .most = MAX_MIB},
+    {KEY(user_capacity, recordings), .type = &share_type, .most = MAX_CLIENTS},
+    {KEY(user_capacity, stores), .type = &share_type, .most = MAX_WORLDS},
+    {KEY(user_capacity, store_mib), .type = &share_type, .least = 1, .most = MAX_TOTAL},
     {0},
 };
 
@@ -100,6 +102,7 @@ static const struct setting store_settings[] = {
     {KEY(store_config, entities), .type = &count_type, .least = 1, .most = MAX_TOTAL},
     {KEY(store_config, memory_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
     {KEY(store_config, import_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
+    {KEY(store_config, total_mib), .type = &limit_type, .least = 1, .most = MAX_MIB},
     {0},
 };
 

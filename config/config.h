@@ -29,12 +29,20 @@ struct name_list {
     char names[CONFIG_MAX_SHARED_NAMES][CONFIG_NAME_BYTES];
 };
 
-/* What all of one user's processes may hold together. UINT32_MAX: whatever the daemon has. */
+/* In struct user_capacity: no limit for root and the daemon's own user, and three quarters of the daemon's
+ * capacity for any other. It is above every number that a file can give. */
+#define SHARE_AUTO (UINT32_MAX - 1)
+
+/* What all of one user's processes may hold together. Each field is a number, SHARE_AUTO, or UINT32_MAX for
+ * whatever the daemon has, so read it through user_share. */
 struct user_capacity {
     uint32_t agents, worlds, clients;
     uint32_t extras[EXTRA_COUNT];
     uint32_t level_mib;
     uint32_t recordings;
+    uint32_t stores;
+    uint32_t
+        store_mib; /* on disk; SHARE_AUTO is a share of the size of the user's stores plus the free space */
 };
 
 struct capacity_config {
@@ -53,6 +61,7 @@ struct store_config {
     uint32_t count;
     uint32_t entities, memory_mib; /* of each store */
     uint32_t import_mib;           /* over all imports */
+    uint32_t total_mib; /* the memory of all stores: caches, regions and imports; UINT32_MAX: no limit */
 };
 
 struct physics_config {
@@ -85,6 +94,10 @@ struct config {
 };
 
 void config_defaults(struct config *config);
+
+/* The limit that a field of struct user_capacity puts on one user, or UINT32_MAX if there is none. `capacity`
+ * is the daemon's own limit on the same thing. An automatic share is rounded down, but never to zero. */
+uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin);
 
 /* Gives the defaults, overridden by the file. The config changes only on success. */
 bool config_load(const char *path, struct config *config, struct problem *problem);

@@ -27,18 +27,21 @@ void config_defaults(struct config *config) {
                      .level_mib = 5120,
                      .levels_per_world = 16,
                      .recordings = 32},
-        .per_user = {.agents = UINT32_MAX,
-                     .worlds = UINT32_MAX,
-                     .clients = UINT32_MAX,
-                     .extras = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX},
-                     .level_mib = UINT32_MAX,
-                     .recordings = UINT32_MAX},
+        .per_user = {.agents = SHARE_AUTO,
+                     .worlds = SHARE_AUTO,
+                     .clients = SHARE_AUTO,
+                     .extras = {SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO},
+                     .level_mib = SHARE_AUTO,
+                     .recordings = SHARE_AUTO,
+                     .stores = SHARE_AUTO,
+                     .store_mib = SHARE_AUTO},
         .store = {.chunk_size = 32,
                   .region_entities = 65536,
                   .count = 256,
                   .entities = 100000000,
                   .memory_mib = 2048,
-                  .import_mib = 4096},
+                  .import_mib = 4096,
+                  .total_mib = UINT32_MAX},
         .physics = {.substeps = DEFAULT_SUBSTEPS,
                     .solver = JOSTLE_SOLVER_PBD,
                     .gravity = DEFAULT_GRAVITY,
@@ -47,6 +50,12 @@ void config_defaults(struct config *config) {
                              .alpha = DEFAULT_AVBD_ALPHA,
                              .beta = DEFAULT_AVBD_BETA}},
     };
+}
+
+uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin) {
+    if (setting != SHARE_AUTO) return setting;
+    if (is_admin || capacity == UINT32_MAX) return UINT32_MAX;
+    return capacity == 1 ? 1 : (uint32_t)((uint64_t)capacity * 3 / 4);
 }
 
 const struct preset *config_find_preset(const struct config *config, const char *name) {

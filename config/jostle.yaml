@@ -50,19 +50,22 @@ capacity:
   levels_per_world: 16
   recordings: 32            # at once, with those who watch; 0 forbids them
 
-# How much of the capacity one user's processes may hold together.
+# How much of the capacity one user's processes may hold together: a number, unlimited or auto.
+# auto is three quarters of it, and no limit for root and the daemon's own user.
 per_user:
-  agents: unlimited
-  worlds: unlimited
-  clients: unlimited
-  obstacles: unlimited
-  pushes: unlimited
-  blasts: unlimited
-  queries: unlimited
-  hits: unlimited
-  events: unlimited
-  level_mib: unlimited
-  recordings: unlimited
+  agents: auto
+  worlds: auto
+  clients: auto
+  obstacles: auto
+  pushes: auto
+  blasts: auto
+  queries: auto
+  hits: auto
+  events: auto
+  level_mib: auto
+  recordings: auto
+  stores: auto
+  store_mib: auto           # on disk; auto is three quarters of the user's stores plus the free space
 
 # World stores, which are files in the daemon's state directory.
 store:
@@ -72,6 +75,7 @@ store:
   entities: 100_000_000     # in each store
   memory_mib: 2048          # for each open store; past it the coldest chunks leave memory
   import_mib: 4096          # for all imports under way
+  total_mib: unlimited      # for all stores together: caches, regions and imports
 
 # For games that do not choose their own.
 physics:

@@ -1,6 +1,7 @@
 /* Whole numbers that a word may stand in for: priorities, limits, substeps and durations. */
 #include <string.h>
 
+#include "config/config.h"
 #include "config/scalar.h"
 #include "config/setting.h"
 #include "jostle/records.h"
@@ -63,6 +64,29 @@ static void limit_describe(const struct setting *setting, struct phrase *allowed
 }
 
 const struct value_type limit_type = {.parse = limit_parse, .print = limit_print, .describe = limit_describe};
+
+/* ---- A user's shares ---- */
+
+static bool share_parse(const struct setting *setting, const char *text, void *value,
+                        struct problem *problem) {
+    if (!is_word(text, "auto")) return limit_parse(setting, text, value, problem);
+    *(uint32_t *)value = SHARE_AUTO;
+    return true;
+}
+
+static void share_print(const struct setting *setting, const void *value, FILE *out) {
+    if (*(const uint32_t *)value == SHARE_AUTO)
+        (void)fputs("auto", out);
+    else
+        limit_print(setting, value, out);
+}
+
+static void share_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "auto, ");
+    limit_describe(setting, allowed);
+}
+
+const struct value_type share_type = {.parse = share_parse, .print = share_print, .describe = share_describe};
 
 /* ---- Substeps ---- */
 

@@ -70,7 +70,8 @@ extern const struct choice solver_choices[];
 extern const struct value_type count_type;          /* uint32_t, from least to most */
 extern const struct value_type optional_count_type; /* the same, or "off", which is 0 */
 extern const struct value_type limit_type;          /* the same, or "unlimited", which is UINT32_MAX */
-extern const struct value_type substeps_type;       /* the same, or "auto", which is JOSTLE_SUBSTEPS_AUTO */
+extern const struct value_type share_type;          /* a limit, or "auto", which is SHARE_AUTO */
+extern const struct value_type substeps_type;       /* a count, or "auto", which is JOSTLE_SUBSTEPS_AUTO */
 extern const struct value_type duration_type;   /* uint32_t milliseconds, from least to most; "off" is 0 */
 extern const struct value_type names_type;      /* struct name_list */
 extern const struct value_type real_type;       /* float, from least to most */

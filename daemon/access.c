@@ -7,8 +7,9 @@ static bool matches(const char *pattern, const char *name) {
     return strncmp(pattern, name, length) == 0 && (pattern[length] == '*' || name[length] == '\0');
 }
 
-bool access_allows(const struct name_list *shared, const char *name, uid_t owner, uid_t caller) {
+bool access_allows(const struct name_list *shared, const char *name, uint32_t owner,
+                   const struct credentials *caller) {
     for (uint32_t i = 0; i < shared->count; i++)
         if (matches(shared->names[i], name)) return true;
-    return owner == caller;
+    return credentials_own(caller, owner);
 }

@@ -40,7 +40,7 @@ static bool check_membership(const struct hello *hello, int seat_fd, struct prob
 
 static bool may_use(const struct connection *connection, const struct listing *listing) {
     return access_allows(&connection->server->setup.config->shared_names, listing->name, listing->owner,
-                         connection->peer.uid);
+                         &connection->credentials);
 }
 
 static enum refusal find_for_newcomer(const struct connection *connection, const char *name,

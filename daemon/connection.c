@@ -132,6 +132,7 @@ struct connection *connection_create(struct server *server, int socket) {
         connection->server = server;
         connection->socket = socket;
         connection->pidfd = -1;
+        connection->credentials = credentials_of_peer(&connection->peer);
         holdings_init(&connection->holdings);
         connection->accepted_ns = monotonic_ns();
         return connection;

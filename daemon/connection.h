@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
+#include "daemon/credentials.h"
 #include "daemon/directory.h"
 #include "daemon/holdings.h"
 #include "daemon/janitor.h"
@@ -23,6 +24,7 @@ struct connection {
     int socket;
     int pidfd; /* -1 for a stranger, or where the kernel gives none */
     struct ucred peer;
+    struct credentials credentials; /* of the peer; these decide what it may do */
     uint64_t accepted_ns;
 
     struct listing *listing; /* NULL for a stranger */

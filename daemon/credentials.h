@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct ucred;
+
 /* Of something whose owner cannot be read. No user has this id. */
 #define UNKNOWN_OWNER UINT32_MAX
 
@@ -12,6 +14,9 @@ struct credentials {
     bool is_admin;    /* root, or the daemon's own user */
     bool is_unmapped; /* the daemon's user namespace has no id for it, so `uid` may stand for many users */
 };
+
+/* From a socket's SO_PEERCRED. Call it on the event loop's thread only. */
+struct credentials credentials_of_peer(const struct ucred *peer);
 
 static inline bool credentials_own(const struct credentials *caller, uint32_t owner) {
     return !caller->is_unmapped && caller->uid == owner;

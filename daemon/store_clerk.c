@@ -46,7 +46,7 @@ void clerk_finish(struct clerk *clerk) {
 /* ---- First requests */
 
 static bool may_use(const struct visitor *visitor, const char *name, uint32_t owner) {
-    return access_allows(visitor->context, name, owner, visitor->user);
+    return access_allows(visitor->context, name, owner, &(struct credentials){.uid = visitor->user});
 }
 
 /* The client waits without limit once it has this sign of life. */

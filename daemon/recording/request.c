@@ -19,10 +19,10 @@ enum { KNOWN_FLAGS = RECORD_RESULTS_ONLY | RECORD_PROGRESS | RECORD_LIVE };
 
 /* Those who could join it. A pattern of shared_names never opens a private world. */
 static bool may_see(const struct connection *connection, const struct listing *listing) {
-    const uid_t caller = connection->peer.uid;
+    const struct credentials *caller = &connection->credentials;
     return listing->name[0] ? access_allows(&connection->server->setup.config->shared_names, listing->name,
                                             listing->owner, caller)
-                            : listing->owner == caller;
+                            : credentials_own(caller, listing->owner);
 }
 
 static bool is_called(const struct listing *listing, const char *word, bool by_id) {

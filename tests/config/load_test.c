@@ -18,8 +18,9 @@ static void every_key_reaches_its_field(void **state) {
         "lock_memory: yes\n"
         "shared_names: [overworld, \"lobby-*\"]\n"
         "store: {chunk_size: 2.5, region_entities: 51, count: 0, entities: 5M, memory_mib: 53, import_mib: "
-        "54}\n"
-        "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34, recordings: 35,\n"
+        "54, total_mib: 55}\n"
+        "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34, recordings: 35, stores: 36, "
+        "store_mib: 37,\n"
         "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
         "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26,\n"
@@ -40,12 +41,15 @@ static void every_key_reaches_its_field(void **state) {
                      .clients = 33,
                      .extras = {41, 42, 43, 44, 45, 0},
                      .level_mib = 34,
-                     .recordings = 35},
+                     .recordings = 35,
+                     .stores = 36,
+                     .store_mib = 37},
         .store = {.chunk_size = 2.5f,
                   .region_entities = 51,
                   .entities = 5000000,
                   .memory_mib = 53,
-                  .import_mib = 54},
+                  .import_mib = 54,
+                  .total_mib = 55},
         .capacity = {.agents = 100000,
                      .agents_per_client = 10000,
                      .worlds = 8,
@@ -136,7 +140,9 @@ static void words_mean_what_was_typed(void **state) {
 static void words_stand_for_priorities_limits_and_names(void **state) {
     (void)state;
     assert_means("realtime_priority: on", "realtime_priority: 10");
-    assert_means("realtime_priority: 0\nper_user: {agents: Unlimited, hits: off}", "");
+    assert_means("realtime_priority: 0\nper_user: {agents: Auto}\nstore: {total_mib: Unlimited}", "");
+    assert_means("per_user: {hits: off}", "per_user: {hits: unlimited}");
+    assert_int_equal(load_text("per_user: {hits: unlimited}").per_user.extras[EXTRA_HITS], UINT32_MAX);
     assert_means("realtime_priority: No\nlock_memory: 0", "");
     assert_int_equal(load_text("realtime_priority: 1").realtime_priority, 1);
     assert_means("shared_names: lobby-*", "shared_names:\n- 'lobby-*'");
@@ -192,6 +198,18 @@ static void a_small_total_lowers_the_default_share_of_a_client(void **state) {
     assert_int_equal(load_text("capacity: {agents: 500}").capacity.agents_per_client, 500);
 }
 
+static void an_automatic_share_is_three_quarters_and_a_number_binds_everyone(void **state) {
+    (void)state;
+    assert_int_equal(user_share(SHARE_AUTO, 256, false), 192);
+    assert_int_equal(user_share(SHARE_AUTO, 2000000000, false), 1500000000);
+    assert_int_equal(user_share(SHARE_AUTO, 2, false), 1);
+    assert_int_equal(user_share(SHARE_AUTO, 1, false), 1);
+    assert_int_equal(user_share(SHARE_AUTO, 256, true), UINT32_MAX);
+    assert_int_equal(user_share(SHARE_AUTO, UINT32_MAX, false), UINT32_MAX);
+    assert_int_equal(user_share(7, 256, true), 7);
+    assert_int_equal(user_share(UINT32_MAX, 256, false), UINT32_MAX);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_reaches_its_field),
@@ -206,6 +224,7 @@ int main(void) {
         cmocka_unit_test(substeps_are_auto_unless_a_number_is_given),
         cmocka_unit_test(an_alias_repeats_its_latest_anchor),
         cmocka_unit_test(a_small_total_lowers_the_default_share_of_a_client),
+        cmocka_unit_test(an_automatic_share_is_three_quarters_and_a_number_binds_everyone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

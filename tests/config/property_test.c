@@ -53,6 +53,8 @@ static void add_random_presets(uint64_t *seed, struct config *config) {
 
 static uint32_t random_limit(uint64_t *seed) { return below(seed, 2) ? UINT32_MAX : 1 + below(seed, 60000); }
 
+static uint32_t random_share(uint64_t *seed) { return below(seed, 3) ? random_limit(seed) : SHARE_AUTO; }
+
 static void add_random_users(uint64_t *seed, struct config *config) {
     config->shared_names.count = below(seed, 4);
     for (uint32_t i = 0; i < config->shared_names.count; i++) {
@@ -60,13 +62,15 @@ static void add_random_users(uint64_t *seed, struct config *config) {
         add_awkward_text(seed, name);
         if (strchr(name, '*')) strchr(name, '*')[1] = '\0';
     }
-    config->per_user.agents = random_limit(seed);
-    config->per_user.worlds = random_limit(seed);
-    config->per_user.clients = random_limit(seed);
+    config->per_user.agents = random_share(seed);
+    config->per_user.worlds = random_share(seed);
+    config->per_user.clients = random_share(seed);
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        config->per_user.extras[extra] = random_limit(seed);
-    config->per_user.level_mib = random_limit(seed);
-    config->per_user.recordings = random_limit(seed);
+        config->per_user.extras[extra] = random_share(seed);
+    config->per_user.level_mib = random_share(seed);
+    config->per_user.recordings = random_share(seed);
+    config->per_user.stores = random_share(seed);
+    config->per_user.store_mib = random_share(seed);
 }
 
 static struct config random_config(uint64_t *seed) {
@@ -87,7 +91,8 @@ static struct config random_config(uint64_t *seed) {
                                          .count = below(seed, 1000),
                                          .entities = 1 + below(seed, 1000000),
                                          .memory_mib = 1 + below(seed, 100000),
-                                         .import_mib = 1 + below(seed, 100000)};
+                                         .import_mib = 1 + below(seed, 100000),
+                                         .total_mib = random_limit(seed)};
     config.capacity.worlds = 1 + below(seed, 1000);
     config.capacity.clients = 1 + below(seed, 1000);
     config.capacity.ring_slots = 2 + below(seed, 3);

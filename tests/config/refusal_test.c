@@ -35,7 +35,7 @@ static void bad_priorities_limits_names_and_times_are_told_too(void **state) {
     assert_refused("realtime_priority: -20", 1, "is negative");
     assert_refused("lock_memory: 64M", 1, "neither on nor off");
     assert_refused("per_user:\n  agents: 0", 2,
-                   "per_user.agents: \"0\" is too small; it must be unlimited, or");
+                   "per_user.agents: \"0\" is too small; it must be auto, unlimited, or");
     assert_refused("per_user:\n  hits: none", 2, "is not a number");
     assert_refused("per_user:\n  ring_slots: 2", 2, "per_user.ring_slots: ");
     assert_refused("shared_names: [a*b]", 1, "has a * before its end");
