@@ -8,6 +8,11 @@
 
 #include "daemon/poller.h"
 
+/* liburing has the name from 2.2. The kernel that runs the daemon may have the feature all the same. */
+#ifndef IORING_SETUP_COOP_TASKRUN
+#define IORING_SETUP_COOP_TASKRUN (1U << 8)
+#endif
+
 enum { QUEUE_ENTRIES = 256, NO_TOKEN = 0 };
 
 struct uring_poller {
@@ -26,7 +31,7 @@ static int add(struct poller *poller, int fd, uint64_t token) {
     struct io_uring_sqe *entry = take_entry(ring_of(poller));
     if (!entry) return -EBUSY;
     io_uring_prep_poll_add(entry, fd, POLLIN);
-    io_uring_sqe_set_data64(entry, token);
+    entry->user_data = token;
     return 0;
 }
 
@@ -35,8 +40,10 @@ static void remove_fd(struct poller *poller, int fd, uint64_t token) {
     (void)fd;
     struct io_uring_sqe *entry = take_entry(ring_of(poller));
     if (!entry) return;
-    io_uring_prep_poll_remove(entry, token);
-    io_uring_sqe_set_data64(entry, NO_TOKEN);
+    /* io_uring_prep_poll_remove takes the token as a pointer up to liburing 2.1, and as an integer after. */
+    io_uring_prep_rw(IORING_OP_POLL_REMOVE, entry, -1, NULL, 0, 0);
+    entry->addr = token;
+    entry->user_data = NO_TOKEN;
     (void)io_uring_submit(ring_of(poller));
 }
 
@@ -66,7 +73,7 @@ static int try_ring(struct io_uring *ring) {
     struct io_uring_sqe *entry = take_entry(ring);
     if (!entry) return -EBUSY;
     io_uring_prep_nop(entry);
-    io_uring_sqe_set_data64(entry, NO_TOKEN);
+    entry->user_data = NO_TOKEN;
     const int result = io_uring_submit(ring);
     return result < 0 ? result : 0;
 }
