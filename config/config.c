@@ -126,6 +126,7 @@ static const struct setting physics_settings[] = {
 /* Loaded in this order, whatever the file's: presets start from the finished physics section. */
 static const struct setting settings[] = {
     {KEY(config, socket), .type = &path_type, .most = CONFIG_SOCKET_BYTES - 1},
+    {KEY(config, socket_group), .type = &group_type, .most = CONFIG_NAME_BYTES - 1},
     {KEY(config, cores), .type = &cores_type},
     {KEY(config, pin_cores), .type = &switch_type},
     {KEY(config, realtime_priority), .type = &optional_count_type, .least = 1, .most = MAX_PRIORITY,

@@ -78,7 +78,8 @@ struct preset {
 };
 
 struct config {
-    char socket[CONFIG_SOCKET_BYTES]; /* empty: the default for the user who runs the daemon */
+    char socket[CONFIG_SOCKET_BYTES];     /* empty: the default for the user who runs the daemon */
+    char socket_group[CONFIG_NAME_BYTES]; /* a name or a number; empty: only the daemon's user may connect */
     struct core_list cores;
     bool pin_cores;             /* false: the workers are never pinned */
     uint32_t realtime_priority; /* 0: off */

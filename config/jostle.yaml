@@ -5,6 +5,10 @@
 # Where games connect. Under systemd, jostle.socket decides this instead.
 #socket: /run/jostle/jostle.sock
 
+# A group, by name or number, whose members may connect. With none, only the daemon's own user and root may.
+# Under systemd, jostle.socket decides this too.
+socket_group: none
+
 # The CPUs that solve frames, with one worker on each: a range such as 2-7, or a list such as [2, 3].
 # auto takes as many as the daemon's affinity and cgroup quota allow.
 cores: auto

@@ -178,3 +178,26 @@ static void path_describe(const struct setting *setting, struct phrase *allowed)
 }
 
 const struct value_type path_type = {.parse = path_parse, .print = path_print, .describe = path_describe};
+
+/* ---- Groups of users ---- */
+
+static bool group_parse(const struct setting *setting, const char *text, void *value,
+                        struct problem *problem) {
+    if (!check_text(text, (size_t)setting->most, problem)) return false;
+    (void)strncpy(value, is_word(text, "none") || is_word(text, "off") ? "" : text,
+                  (size_t)setting->most + 1);
+    return true;
+}
+
+static void group_print(const struct setting *setting, const void *value, FILE *out) {
+    (void)setting;
+    const char *group = value;
+    print_text(*group ? group : "none", out);
+}
+
+static void group_describe(const struct setting *setting, struct phrase *allowed) {
+    (void)setting;
+    phrase_add(allowed, "none, or a group's name or number");
+}
+
+const struct value_type group_type = {.parse = group_parse, .print = group_print, .describe = group_describe};

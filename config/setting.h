@@ -79,6 +79,7 @@ extern const struct value_type switchable_type; /* float, from least to most; "o
 extern const struct value_type switch_type;     /* bool */
 extern const struct value_type choice_type;     /* uint32_t, or an enum of that size */
 extern const struct value_type path_type;       /* char[most + 1]; "auto" is the empty path */
+extern const struct value_type group_type;      /* char[most + 1]; "none" is the empty name */
 extern const struct value_type cores_type;      /* struct core_list */
 
 /* Refuses text that is too long or has control characters. */

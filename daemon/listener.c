@@ -12,7 +12,8 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-enum { LOCK_ATTEMPTS = 400, LOCK_RETRY_MS = 5, DYING_GRACE_MS = 500, OWNER_AND_GROUP_UMASK = 0117 };
+enum { LOCK_ATTEMPTS = 400, LOCK_RETRY_MS = 5, DYING_GRACE_MS = 500 };
+enum { OWNER_UMASK = 0177, OWNER_AND_GROUP_UMASK = 0117 };
 
 static bool inherit(int passed_count, struct listener *listener, struct problem *problem) {
     const int fd = SD_LISTEN_FDS_START;
@@ -76,14 +77,27 @@ static bool clear_stale_socket(const struct socket_path *path, struct problem *p
     return true;
 }
 
-static bool bind_and_listen(const struct socket_path *path, struct listener *listener,
+/* Nobody can connect before listen, so the group that the file starts with never has access. */
+static bool give_to_group(const struct socket_path *path, gid_t group, struct problem *problem) {
+    if (group == NO_GROUP || lchown(path->text, (uid_t)-1, group) == 0) return true;
+    refuse(problem, "cannot give %s to group %u: %s; socket_group must be a group of the daemon's user",
+           path->text, group, strerror(errno));
+    (void)unlink(path->text);
+    return false;
+}
+
+static bool bind_and_listen(const struct socket_path *path, gid_t group, struct listener *listener,
                             struct problem *problem) {
     const struct sockaddr_un address = socket_path_address(path);
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0) return refuse(problem, "cannot make a socket: %s", strerror(errno));
-    const mode_t old_umask = umask(OWNER_AND_GROUP_UMASK);
+    const mode_t old_umask = umask(group == NO_GROUP ? OWNER_UMASK : OWNER_AND_GROUP_UMASK);
     const int bound = bind(fd, (const struct sockaddr *)&address, sizeof address);
     umask(old_umask);
+    if (bound == 0 && !give_to_group(path, group, problem)) {
+        close(fd);
+        return false;
+    }
 
     struct stat file;
     if (bound == 0 && listen(fd, SOMAXCONN) == 0 && lstat(path->text, &file) == 0) {
@@ -96,7 +110,7 @@ static bool bind_and_listen(const struct socket_path *path, struct listener *lis
     return false;
 }
 
-bool listener_open(const char *path, struct listener *listener, struct problem *problem) {
+bool listener_open(const char *path, gid_t group, struct listener *listener, struct problem *problem) {
     const int passed_count = sd_listen_fds(1);
     if (passed_count < 0) return refuse(problem, "LISTEN_FDS is set, and wrong: %s", strerror(-passed_count));
     if (passed_count > 0) return inherit(passed_count, listener, problem);
@@ -105,7 +119,8 @@ bool listener_open(const char *path, struct listener *listener, struct problem *
     if (!(*path ? socket_path_set(&place, path, problem) : user_socket_path(true, &place, problem)))
         return false;
     const int lock = lock_folder(&place);
-    const bool listening = clear_stale_socket(&place, problem) && bind_and_listen(&place, listener, problem);
+    const bool listening =
+        clear_stale_socket(&place, problem) && bind_and_listen(&place, group, listener, problem);
     if (lock >= 0) close(lock);
     return listening;
 }

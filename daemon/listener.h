@@ -6,6 +6,8 @@
 #include "shm/problem.h"
 #include "shm/socket_path.h"
 
+#define NO_GROUP ((gid_t)-1)
+
 struct listener {
     int fd; /* does not block */
     struct socket_path path;
@@ -14,9 +16,10 @@ struct listener {
     ino_t inode;
 };
 
-/* An empty path means the user's default. Replaces a socket that nobody listens on, and nothing else. Call it
- * before there are threads, since it changes the umask for a moment. */
-bool listener_open(const char *path, struct listener *listener, struct problem *problem);
+/* An empty path means the user's default. The socket has mode 0660 and the given group, or mode 0600 with
+ * NO_GROUP. Replaces a socket that nobody listens on, and nothing else. Call it before there are threads,
+ * since it changes the umask for a moment. */
+bool listener_open(const char *path, gid_t group, struct listener *listener, struct problem *problem);
 
 /* Removes the socket's file, unless it is systemd's or has been replaced. */
 void listener_close(struct listener *listener);

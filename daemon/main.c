@@ -78,7 +78,9 @@ static bool ensure_stack(struct problem *problem) {
 static bool serve(struct startup *startup, struct problem *problem) {
     struct listener listener;
     service_block_signals();
-    if (!ensure_stack(problem) || !listener_open(startup->config.socket, &listener, problem)) return false;
+    if (!ensure_stack(problem) ||
+        !listener_open(startup->config.socket, startup->socket_group, &listener, problem))
+        return false;
     struct loop *loop = loop_create(startup->config.event_loop, problem);
     const bool succeeded = loop && run_with_pool(startup, &listener, loop, problem);
     if (loop) loop_destroy(loop);

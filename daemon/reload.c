@@ -31,10 +31,12 @@ static bool are_same_cores(const struct core_list *a, const struct core_list *b)
 static struct phrase keep_fixed_settings(const struct config *old, struct config *fresh) {
     struct phrase names = {0};
     note_change(&names, "socket", strcmp(old->socket, fresh->socket) != 0);
+    note_change(&names, "socket_group", strcmp(old->socket_group, fresh->socket_group) != 0);
     note_change(&names, "cores", !are_same_cores(&old->cores, &fresh->cores));
     note_change(&names, "pin_cores", old->pin_cores != fresh->pin_cores);
     note_change(&names, "event_loop", old->event_loop != fresh->event_loop);
     memcpy(fresh->socket, old->socket, sizeof fresh->socket);
+    memcpy(fresh->socket_group, old->socket_group, sizeof fresh->socket_group);
     fresh->cores = old->cores;
     fresh->pin_cores = old->pin_cores;
     fresh->event_loop = old->event_loop;

@@ -1,6 +1,7 @@
 #include "daemon/startup.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -20,6 +21,19 @@ static bool choose_socket(const char *given, struct config *config, struct probl
     if (!socket_path_set(&path, given, problem)) return false;
     memcpy(config->socket, path.text, sizeof config->socket);
     return true;
+}
+
+/* As for chgrp, a name comes before a number, and a number needs no entry in the group database. */
+static bool find_socket_group(const char *text, gid_t *group, struct problem *problem) {
+    *group = NO_GROUP;
+    if (!*text) return true;
+    const struct group *entry = getgrnam(text);
+    const bool is_number = !text[strspn(text, "0123456789")];
+    if (entry)
+        *group = entry->gr_gid;
+    else if (is_number && strtoull(text, NULL, 10) < NO_GROUP)
+        *group = (gid_t)strtoull(text, NULL, 10);
+    return *group != NO_GROUP || refuse(problem, "socket_group: there is no group \"%s\"", text);
 }
 
 /* Gives an errno. */
@@ -78,6 +92,7 @@ bool startup_resolve(const struct arguments *arguments, struct startup *startup,
     if (arguments->cores && !apply_cores(arguments->cores, config, problem)) return false;
     if (!choose_state_dir(arguments->state_dir, startup->state_dir, problem)) return false;
     if (!choose_socket(arguments->socket, config, problem)) return false;
+    if (!find_socket_group(config->socket_group, &startup->socket_group, problem)) return false;
     if (!isa_choose(arguments->isa ? arguments->isa : "auto", &startup->isa, problem)) return false;
     return machine_survey(&machine, problem) && cores_plan(config, &machine, &startup->cores, problem);
 }

@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "daemon/arguments.h"
 #include "daemon/cores.h"
+#include "daemon/listener.h"
 #include "daemon/physics/isa.h"
 #include "daemon/store/folder.h"
 
@@ -11,6 +12,7 @@ struct startup {
     const struct arguments *arguments; /* borrowed */
     struct config config;
     struct core_plan cores;
+    gid_t socket_group; /* may be NO_GROUP */
     enum isa isa;
     char state_dir[MAX_FOLDER_BYTES]; /* empty: there is none */
 };

@@ -11,6 +11,7 @@ static void every_key_reaches_its_field(void **state) {
     (void)state;
     const struct config config = load_text(
         "socket: /srv/game.sock\n"
+        "socket_group: games\n"
         "cores: [5, 2-3]\n"
         "pin_cores: off\n"
         "event_loop: epoll\n"
@@ -30,6 +31,7 @@ static void every_key_reaches_its_field(void **state) {
         "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3, straggler_timeout: 50ms}\n");
     const struct config expected = {
         .socket = "/srv/game.sock",
+        .socket_group = "games",
         .cores = {.count = 3, .cpus = {5, 2, 3}},
         .pin_cores = false,
         .event_loop = EVENT_LOOP_EPOLL,

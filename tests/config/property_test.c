@@ -79,6 +79,7 @@ static struct config random_config(uint64_t *seed) {
         config.socket[0] = '/';
         add_awkward_text(seed, config.socket);
     }
+    if (below(seed, 2)) add_awkward_text(seed, config.socket_group);
     config.cores.count = below(seed, 5);
     for (uint32_t i = 0; i < config.cores.count; i++)
         config.cores.cpus[i] = (uint16_t)(4 * below(seed, 256) + i);

@@ -53,6 +53,7 @@ static void assert_same_physics(const struct physics_config *a, const struct phy
 
 void assert_same_config(const struct config *a, const struct config *b) {
     assert_string_equal(a->socket, b->socket);
+    assert_string_equal(a->socket_group, b->socket_group);
     assert_int_equal(a->cores.count, b->cores.count);
     assert_memory_equal(a->cores.cpus, b->cores.cpus, a->cores.count * sizeof *a->cores.cpus);
     assert_int_equal(a->pin_cores, b->pin_cores);

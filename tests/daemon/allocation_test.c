@@ -55,7 +55,7 @@ static void host_start(struct host *host, const char *socket) {
     pthread_sigmask(SIG_BLOCK, &alarm_only, NULL);
     config_defaults(&host->config);
     assert_int_equal(sched_getaffinity(0, sizeof host->cores.spare, &host->cores.spare), 0);
-    assert_true(listener_open(socket, &host->listener, &problem));
+    assert_true(listener_open(socket, NO_GROUP, &host->listener, &problem));
     struct server_setup setup = {.config = &host->config,
                                  .cores = &host->cores,
                                  .loop = loop_create(EVENT_LOOP_EPOLL, &problem),

@@ -1,6 +1,7 @@
 /* jostled as a program: its command line, socket, event loop, cores and log. */
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -91,11 +92,38 @@ static void with_no_arguments_it_listens_where_the_library_looks(void **state) {
     assert_ok(try_open((jostle_options){.socket = strchr(entry, '=') + 1}));
 }
 
+static void assert_socket_has(const struct test_daemon *daemon, mode_t mode, gid_t group) {
+    struct stat file;
+    assert_int_equal(stat(daemon->socket, &file), 0);
+    assert_int_equal(file.st_mode & 0777, mode);
+    assert_int_equal(file.st_gid, group);
+}
+
+static void the_socket_is_private_until_a_restart_with_a_group(void **state) {
+    struct test_daemon *daemon = *state;
+    const gid_t group = geteuid() == 0 ? 61003 : getegid();
+    char yaml[128];
+    (void)snprintf(yaml, sizeof yaml, "socket_group: %u", group);
+    start_daemon(daemon, NULL);
+    assert_contains(test_daemon_reload(daemon, yaml), "need a restart: socket_group");
+    assert_socket_has(daemon, 0600, getegid());
+    test_daemon_stop(daemon);
+    start_daemon(daemon, yaml);
+    assert_socket_has(daemon, 0660, group);
+    test_daemon_stop(daemon);
+
+    assert_exits(daemon, (struct test_daemon_options){.yaml = "socket_group: no such group"}, 1,
+                 "there is no group \"no such group\"");
+    const struct group *own = getgrgid(getegid());
+    if (!own) return;
+    (void)snprintf(yaml, sizeof yaml, "socket_group: \"%s\"", own->gr_name);
+    start_daemon(daemon, yaml);
+    assert_socket_has(daemon, 0660, getegid());
+}
+
 static void a_stop_with_frames_in_flight_is_clean_and_removes_the_socket(void **state) {
     struct test_daemon *daemon = *state;
     start_daemon(daemon, NULL);
-    struct stat file;
-    assert_true(stat(daemon->socket, &file) == 0 && (file.st_mode & 0777) == 0660);
     struct game game = game_open(10000, (jostle_options){0});
     const int stranger = peer_connect(daemon);
     game_submit(&game);
@@ -250,6 +278,7 @@ int main(void) {
         DAEMON_TEST(an_instruction_set_is_refused_just_where_the_processor_lacks_it),
         DAEMON_TEST(check_prints_the_settings_in_effect_and_opens_nothing),
         DAEMON_TEST(with_no_arguments_it_listens_where_the_library_looks),
+        DAEMON_TEST(the_socket_is_private_until_a_restart_with_a_group),
         DAEMON_TEST(a_stop_with_frames_in_flight_is_clean_and_removes_the_socket),
         DAEMON_TEST(a_live_socket_is_not_stolen),
         DAEMON_TEST(what_is_not_its_own_socket_is_never_removed),
