@@ -43,6 +43,18 @@ static bool may_use(const struct connection *connection, const struct listing *l
                          &connection->credentials);
 }
 
+static enum refusal refuse_unmapped(const char *name, struct problem *problem) {
+    refuse(problem, "the name \"%s\" is not shared, and " UNMAPPED_CAUSE "; add it to shared_names", name);
+    return REFUSAL_DENIED;
+}
+
+/* Anyone can make up a seat, so this holds for a member who comes back after a restart too. */
+static bool may_create(const struct connection *connection, const char *name) {
+    const struct credentials *caller = &connection->credentials;
+    return !name[0] ||
+           access_allows(&connection->server->setup.config->shared_names, name, caller->uid, caller);
+}
+
 static enum refusal find_for_newcomer(const struct connection *connection, const char *name,
                                       struct listing **found, struct problem *problem) {
     const struct directory *directory = &connection->server->directory;
@@ -50,6 +62,7 @@ static enum refusal find_for_newcomer(const struct connection *connection, const
     *found = first;
     while (*found && !may_use(connection, *found)) *found = directory_find(directory, name, *found);
     if (*found || !first) return REFUSAL_NONE;
+    if (connection->credentials.is_unmapped) return refuse_unmapped(name, problem);
     refuse(problem,
            "the world \"%s\" belongs to user %u; run as that user, or add its name to shared_names in the "
            "daemon's configuration",
@@ -119,5 +132,8 @@ enum refusal admit(const struct connection *connection, struct hello *hello, int
         hello->name[0] && seat_fd < 0
             ? find_for_newcomer(connection, hello->name, &admission->listing, problem)
             : REFUSAL_NONE;
-    return refusal ? refusal : settle(connection, hello, admission, problem);
+    if (refusal) return refusal;
+    if (!admission->listing && !may_create(connection, hello->name))
+        return refuse_unmapped(hello->name, problem);
+    return settle(connection, hello, admission, problem);
 }

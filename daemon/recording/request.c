@@ -42,7 +42,9 @@ static enum refusal find_world(const struct connection *connection, const char *
             if (may_see(connection, listing)) return REFUSAL_NONE;
             forbidden = listing;
         }
-    if (forbidden)
+    if (forbidden && connection->credentials.is_unmapped)
+        refuse(problem, "the world \"%s\" is not shared, and " UNMAPPED_CAUSE, word);
+    else if (forbidden)
         refuse(problem, "the world \"%s\" belongs to user %u; run as that user", word, forbidden->owner);
     else
         refuse(problem, "no world has the name or number \"%s\"; `jostlectl status` lists them", word);

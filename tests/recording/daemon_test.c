@@ -11,6 +11,7 @@
 #include "client/tape.h"
 #include "shm/recording/name.h"
 #include "tests/recording/support.h"
+#include "tests/system/namespaces.h"
 #include "tests/system/peer.h"
 #include "tests/system/troupe.h"
 #include "tests/system/walker.h"
@@ -488,8 +489,9 @@ static void force_follows_a_link_and_spares_a_recording_that_is_under_way(void *
     assert_true(frames_in("a") == 5 && frames_in("latest") == 5);
 }
 
+enum { ONE_USER = 61001, OTHER_USER = 61002 };
+
 static void only_those_who_could_join_a_world_may_record_it(void **state) {
-    enum { ONE_USER = 61001, OTHER_USER = 61002 };
     const struct test_daemon *daemon = *state;
     if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
     start_daemon(*state, "shared_names: [plaza]\nper_user: {recordings: 1}");
@@ -511,6 +513,26 @@ static void only_those_who_could_join_a_world_may_record_it(void **state) {
     (void)test_daemon_reload(*state, "shared_names: [\"*\"]");
     assert_status(start_tape(daemon, &tape, (struct tape_order){.world = "1"}, file), JOSTLE_E_DENIED);
     for (size_t i = 0; i < COUNT_OF(games); i++) game_close(&games[i]);
+    close(file);
+}
+
+static void one_unmapped_user_cannot_record_anothers_world(void **state) {
+    const struct test_daemon *daemon = *state;
+    if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
+    require_namespaces();
+    test_daemon_start(*state, &(struct test_daemon_options){.before_exec = enter_namespaces});
+    assert_true(chmod(daemon->folder, 0777) == 0 && chmod(daemon->socket, 0666) == 0);
+    const int file = open("stolen", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_int_equal(seteuid(ONE_USER), 0);
+    struct game game = open_recorded("own", 1, defaults);
+    game_play(&game, 2);
+    assert_true(seteuid(0) == 0 && seteuid(OTHER_USER) == 0);
+    struct tape tape;
+    assert_fails(start_tape(daemon, &tape, (struct tape_order){.world = "1"}, file), JOSTLE_E_DENIED,
+                 "user namespace does not map this user");
+    assert_int_equal(seteuid(0), 0);
+    game_close(&game);
+    assert_int_equal(frames_in("own"), 2);
     close(file);
 }
 
@@ -559,6 +581,7 @@ int main(void) {
         RECORDING_TEST(record_replaces_a_file_only_when_told_to_and_able),
         RECORDING_TEST(force_follows_a_link_and_spares_a_recording_that_is_under_way),
         RECORDING_TEST(only_those_who_could_join_a_world_may_record_it),
+        RECORDING_TEST(one_unmapped_user_cannot_record_anothers_world),
         RECORDING_TEST(a_bad_request_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

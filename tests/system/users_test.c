@@ -1,14 +1,16 @@
 /* Users are kept apart. The daemon knows a game by its effective user when it connects, which root can
  * choose. */
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/system/fixture.h"
+#include "tests/system/namespaces.h"
 #include "tests/system/peer.h"
 #include "tests/system/stage.h"
 #include "tests/system/walker.h"
 
-enum { ROOT = 0, ONE_USER = 61001, OTHER_USER = 61002 };
+enum { ROOT = 0, ONE_USER = 61001, OTHER_USER = 61002, NOBODY = 65534 };
 
 static const jostle_options defaults = {0};
 
@@ -17,14 +19,30 @@ static void become(uid_t user) {
     assert_int_equal(seteuid(user), 0);
 }
 
-static void start_for_everyone(struct test_daemon *daemon, const char *yaml) {
+static void require_root(void) {
     if (getuid() != ROOT || seteuid(ONE_USER) < 0) {
         print_message("Only root can play several users.\n");
         skip();
     }
     become(ROOT);
-    start_daemon(daemon, yaml);
+}
+
+static void open_to_everyone(const struct test_daemon *daemon) {
     assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
+}
+
+static void start_for_everyone(struct test_daemon *daemon, const char *yaml) {
+    require_root();
+    start_daemon(daemon, yaml);
+    open_to_everyone(daemon);
+}
+
+/* Root is the only user that this daemon's namespace maps. */
+static void start_in_user_namespace(struct test_daemon *daemon, const char *yaml) {
+    require_root();
+    require_namespaces();
+    test_daemon_start(daemon, &(struct test_daemon_options){.yaml = yaml, .before_exec = enter_namespaces});
+    open_to_everyone(daemon);
 }
 
 static void restart_for_everyone(struct test_daemon *daemon) {
@@ -146,6 +164,36 @@ static void a_user_who_floods_the_socket_pushes_out_only_its_own_connections(voi
     for (size_t i = 0; i < COUNT_OF(flood); i++) close(flood[i]);
 }
 
+static void an_unmapped_user_has_only_private_worlds_and_shared_names(void **state) {
+    start_in_user_namespace(*state, "shared_names: [walk]");
+    const jostle_options keep = {.name = "keep"};
+    assert_fails(try_as(ONE_USER, keep), JOSTLE_E_DENIED, "user namespace does not map this user");
+    assert_ok(try_as(ONE_USER, defaults));
+    struct walker first = open_as(ONE_USER, defaults), second = open_as(OTHER_USER, defaults);
+    assert_int_equal(step_together(&first, &second)->member_count, 2);
+    const struct walker mapped = open_as(ROOT, keep);
+    assert_fails(try_as(ONE_USER, keep), JOSTLE_E_DENIED, "user namespace does not map this user");
+
+    become(ROOT);
+    (void)test_daemon_reload(*state, "shared_names: []");
+    assert_status(try_as(OTHER_USER, (jostle_options){.name = "walk"}), JOSTLE_E_DENIED);
+    jostle_close(first.world);
+    jostle_close(second.world);
+    jostle_close(mapped.world);
+}
+
+static void the_user_nobody_owns_names_where_every_user_is_mapped(void **state) {
+    char map[64] = "";
+    FILE *file = fopen("/proc/self/uid_map", "re");
+    const bool is_mapped = !file || (fgets(map, sizeof map, file) && strstr(map, " 4294967295"));
+    if (file) (void)fclose(file);
+    if (!is_mapped) skip();
+    start_for_everyone(*state, NULL);
+    const struct walker creator = open_as(NOBODY, defaults);
+    assert_ok(try_as(NOBODY, (jostle_options){.name = "walk"}));
+    jostle_close(creator.world);
+}
+
 #define USERS_TEST(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, tear_down)
 
 int main(void) {
@@ -156,6 +204,8 @@ int main(void) {
         USERS_TEST(one_user_cannot_take_more_than_its_share),
         USERS_TEST(a_users_levels_count_once_each_toward_its_share),
         USERS_TEST(a_user_who_floods_the_socket_pushes_out_only_its_own_connections),
+        USERS_TEST(an_unmapped_user_has_only_private_worlds_and_shared_names),
+        USERS_TEST(the_user_nobody_owns_names_where_every_user_is_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
