@@ -100,6 +100,10 @@ void config_defaults(struct config *config);
  * is the daemon's own limit on the same thing. An automatic share is rounded down, but never to zero. */
 uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin);
 
+/* All of one user's limits, through user_share. Only store_mib may still be SHARE_AUTO, since it depends on
+ * the disk. */
+struct user_capacity user_limits(const struct config *config, bool is_admin);
+
 /* Gives the defaults, overridden by the file. The config changes only on success. */
 bool config_load(const char *path, struct config *config, struct problem *problem);
 

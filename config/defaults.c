@@ -58,6 +58,20 @@ uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin) {
     return capacity == 1 ? 1 : (uint32_t)((uint64_t)capacity * 3 / 4);
 }
 
+struct user_capacity user_limits(const struct config *config, bool is_admin) {
+    const struct capacity_config *capacity = &config->capacity;
+    struct user_capacity limits = config->per_user;
+    limits.agents = user_share(limits.agents, capacity->agents, is_admin);
+    limits.worlds = user_share(limits.worlds, capacity->worlds, is_admin);
+    limits.clients = user_share(limits.clients, capacity->clients, is_admin);
+    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
+        limits.extras[extra] = user_share(limits.extras[extra], capacity->extras[extra], is_admin);
+    limits.level_mib = user_share(limits.level_mib, capacity->level_mib, is_admin);
+    limits.recordings = user_share(limits.recordings, capacity->recordings, is_admin);
+    limits.stores = user_share(limits.stores, config->store.count, is_admin);
+    return limits;
+}
+
 const struct preset *config_find_preset(const struct config *config, const char *name) {
     for (uint32_t i = 0; i < config->preset_count; i++)
         if (strcmp(config->presets[i].name, name) == 0) return &config->presets[i];

@@ -113,7 +113,8 @@ static enum refusal settle(const struct connection *connection, const struct hel
     const struct listing *listing = admission->listing;
     const bool inherits = listing && (!hello->preset[0] || strcmp(hello->preset, listing->preset) == 0);
     struct world_terms terms;
-    if (!terms_settle(server->setup.config, hello, inherits ? &listing->terms : NULL, &terms, problem))
+    if (!terms_settle(server->setup.config, connection->credentials.is_admin, hello,
+                      inherits ? &listing->terms : NULL, &terms, problem))
         return REFUSAL_INVALID;
     const enum refusal refusal = listing ? check_joining(listing, &terms, problem) : REFUSAL_NONE;
     if (refusal) return refusal;

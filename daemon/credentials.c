@@ -47,10 +47,11 @@ static uint32_t uid_of_unmapped_users(void) {
     return uid;
 }
 
+bool user_is_admin(uint32_t uid) { return uid != uid_of_unmapped_users() && (uid == 0 || uid == geteuid()); }
+
 struct credentials credentials_of_peer(const struct ucred *peer) {
-    const bool is_unmapped = peer->uid == uid_of_unmapped_users();
     return (struct credentials){.uid = peer->uid,
                                 .pid = peer->pid > 0 ? (uint32_t)peer->pid : 0,
-                                .is_admin = !is_unmapped && (peer->uid == 0 || peer->uid == geteuid()),
-                                .is_unmapped = is_unmapped};
+                                .is_admin = user_is_admin(peer->uid),
+                                .is_unmapped = peer->uid == uid_of_unmapped_users()};
 }

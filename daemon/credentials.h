@@ -15,8 +15,9 @@ struct credentials {
     bool is_unmapped; /* the daemon's user namespace has no id for it, so `uid` may stand for many users */
 };
 
-/* From a socket's SO_PEERCRED. Call it on the event loop's thread only. */
+/* From a socket's SO_PEERCRED. Call these two on the event loop's thread only. */
 struct credentials credentials_of_peer(const struct ucred *peer);
+bool user_is_admin(uint32_t uid);
 
 static inline bool credentials_own(const struct credentials *caller, uint32_t owner) {
     return !caller->is_unmapped && caller->uid == owner;

@@ -43,8 +43,13 @@ static struct allowance daemon_allowance(const struct server *server) {
 }
 
 static struct allowance user_allowance(const struct server *server, uid_t user) {
+    const struct config *config = server->setup.config;
+    const bool is_admin = user_is_admin(user);
     struct allowance allowance = {
-        .section = "per_user", .limits = server->setup.config->per_user, .used = ledger_count(server, user)};
+        .section = "per_user", .limits = user_limits(config, is_admin), .used = ledger_count(server, user)};
+    /* With few descriptors, a share of capacity.clients could be all the clients that the daemon can take. */
+    if (server->client_room < config->capacity.clients)
+        allowance.limits.clients = user_share(config->per_user.clients, server->client_room, is_admin);
     (void)snprintf(allowance.holder, sizeof allowance.holder, "user %u", user);
     return allowance;
 }
@@ -101,7 +106,7 @@ static uint64_t count_once(struct shared_level *shared, uint64_t census) {
 
 bool ledger_has_level_room(struct server *server, uid_t user, struct shared_level *level,
                            struct problem *problem) {
-    const uint32_t limit_mib = server->setup.config->per_user.level_mib;
+    const uint32_t limit_mib = user_limits(server->setup.config, user_is_admin(user)).level_mib;
     if (limit_mib == UINT32_MAX) return true;
     const uint64_t census = ++server->last_census;
     uint64_t held_bytes = 0;

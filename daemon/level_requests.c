@@ -147,11 +147,12 @@ static bool check_limits(const struct connection *connection, uint64_t size_byte
                       "the geometry has %.1f MiB, and the daemon has %u for all levels; raise "
                       "capacity.level_mib",
                       (double)size_bytes / BYTES_PER_MIB, capacity->level_mib);
-    if (size_bytes > (uint64_t)config->per_user.level_mib << 20)
+    const uint32_t share_mib = user_limits(config, connection->credentials.is_admin).level_mib;
+    if (size_bytes > (uint64_t)share_mib << 20)
         return refuse(
             problem,
             "the geometry has %.1f MiB, and a user may have %u for all levels; raise per_user.level_mib",
-            (double)size_bytes / BYTES_PER_MIB, config->per_user.level_mib);
+            (double)size_bytes / BYTES_PER_MIB, share_mib);
     return true;
 }
 

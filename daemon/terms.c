@@ -33,28 +33,32 @@ static bool find_configured(const struct config *config, const char *name, float
     return true;
 }
 
-static uint32_t default_room(const struct config *config, enum extra extra) {
-    const uint32_t share = config->capacity.extras_per_client[extra], limit = config->per_user.extras[extra];
+static uint32_t default_room(const struct config *config, const struct user_capacity *limits,
+                             enum extra extra) {
+    const uint32_t share = config->capacity.extras_per_client[extra], limit = limits->extras[extra];
     return share < limit ? share : limit;
 }
 
-static void fill_room(const struct config *config, uint32_t room[EXTRA_COUNT]) {
+static void fill_room(const struct config *config, const struct user_capacity *limits,
+                      uint32_t room[EXTRA_COUNT]) {
     /* A game that asks for many queries expects a hit for each. */
     if (room[EXTRA_HITS] == 0 && room[EXTRA_QUERIES] > config->capacity.extras_per_client[EXTRA_HITS])
         room[EXTRA_HITS] = room[EXTRA_QUERIES];
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        if (room[extra] == 0) room[extra] = default_room(config, extra);
+        if (room[extra] == 0) room[extra] = default_room(config, limits, extra);
 }
 
-static void fill_ring(const struct config *config, const struct hello *hello, struct world_terms *terms) {
+static void fill_ring(const struct config *config, bool is_admin, const struct hello *hello,
+                      struct world_terms *terms) {
     const struct capacity_config *capacity = &config->capacity;
+    const struct user_capacity limits = user_limits(config, is_admin);
     if (terms->max_agents == 0) {
         terms->max_agents = capacity->agents_per_client;
         if (terms->max_agents > capacity->agents) terms->max_agents = capacity->agents;
-        if (terms->max_agents > config->per_user.agents) terms->max_agents = config->per_user.agents;
+        if (terms->max_agents > limits.agents) terms->max_agents = limits.agents;
     }
     if (terms->ring_slots == 0) terms->ring_slots = capacity->ring_slots;
-    if (hello->features & FEATURE_EXTRAS) fill_room(config, terms->room);
+    if (hello->features & FEATURE_EXTRAS) fill_room(config, &limits, terms->room);
 }
 
 static struct avbd_settings fill_avbd(struct avbd_settings avbd, const struct avbd_settings *defaults) {
@@ -131,11 +135,11 @@ static void normalise_gravity(struct world_terms *terms) {
     terms->flags |= JOSTLE_WORLD_NO_GRAVITY;
 }
 
-bool terms_settle(const struct config *config, const struct hello *hello, const struct world_terms *inherited,
-                  struct world_terms *terms, struct problem *problem) {
+bool terms_settle(const struct config *config, bool is_admin, const struct hello *hello,
+                  const struct world_terms *inherited, struct world_terms *terms, struct problem *problem) {
     *terms = hello->terms;
     if (!(hello->flags & HELLO_RESUME)) {
-        fill_ring(config, hello, terms);
+        fill_ring(config, is_admin, hello, terms);
         if (!fill_settings(config, hello, inherited, terms, problem)) return false;
     }
     if (!check_terms(terms, problem)) return false;

@@ -6,9 +6,10 @@
 #define STRAGGLER_TIMEOUT_OFF UINT32_MAX
 
 /* Fills in what a first hello leaves open, and checks the result. If `inherited` is not NULL, its solver
- * settings take the place of the configured ones. The hello's texts are terminated. */
-bool terms_settle(const struct config *config, const struct hello *hello, const struct world_terms *inherited,
-                  struct world_terms *terms, struct problem *problem);
+ * settings take the place of the configured ones. The hello's texts are terminated. No default is more than
+ * the share of the user, whom `is_admin` describes. */
+bool terms_settle(const struct config *config, bool is_admin, const struct hello *hello,
+                  const struct world_terms *inherited, struct world_terms *terms, struct problem *problem);
 
 /* These refuse more than any world may have, whatever the configuration. */
 bool terms_check_members(const struct hello *hello, struct problem *problem);

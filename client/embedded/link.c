@@ -42,7 +42,7 @@ static jostle_status settle(const struct hello *hello, struct world_terms *terms
     config_defaults(config);
     struct problem problem;
     const bool is_valid =
-        terms_check_members(hello, &problem) && terms_settle(config, hello, NULL, terms, &problem);
+        terms_check_members(hello, &problem) && terms_settle(config, true, hello, NULL, terms, &problem);
     free(config);
     if (!is_valid) return client_fail(JOSTLE_E_INVALID, "%s", problem.text);
     if (!terms_check_extras(terms, &problem) || !terms_check_agents(terms, &problem))

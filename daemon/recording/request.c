@@ -58,9 +58,9 @@ static bool has_room(const struct server *server, uid_t user, struct problem *pr
     if (studio_count(server->studio, EVERY_USER) >= config->capacity.recordings)
         return refuse(problem, "the daemon has its limit of %u recordings; raise capacity.recordings",
                       config->capacity.recordings);
-    return studio_count(server->studio, user) < config->per_user.recordings ||
-           refuse(problem, "user %u has its limit of %u recordings; raise per_user.recordings", user,
-                  config->per_user.recordings);
+    const uint32_t share = user_limits(config, user_is_admin(user)).recordings;
+    return studio_count(server->studio, user) < share ||
+           refuse(problem, "user %u has its limit of %u recordings; raise per_user.recordings", user, share);
 }
 
 struct file_name {

@@ -494,7 +494,7 @@ enum { ONE_USER = 61001, OTHER_USER = 61002 };
 static void only_those_who_could_join_a_world_may_record_it(void **state) {
     const struct test_daemon *daemon = *state;
     if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
-    start_daemon(*state, "shared_names: [plaza]\nper_user: {recordings: 1}");
+    start_daemon(*state, "shared_names: [plaza]\ncapacity: {recordings: 2}");
     assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
     const int file = open("a", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_int_equal(seteuid(ONE_USER), 0);

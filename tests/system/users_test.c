@@ -132,6 +132,42 @@ static void one_user_cannot_take_more_than_its_share(void **state) {
     assert_ok(try_as(ONE_USER, defaults));
 }
 
+static void by_default_a_user_leaves_a_quarter_to_others(void **state) {
+    static const struct {
+        const char *yaml, *key;
+    } cases[] = {{"capacity: {agents: 200}", "per_user.agents"},
+                 {"capacity: {worlds: 2}", "per_user.worlds"},
+                 {"capacity: {clients: 2}", "per_user.clients"},
+                 {"capacity: {blasts: 20}", "per_user.blasts"}};
+    const jostle_options half = {.max_agents = 100, .max_blasts = 10};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start_for_everyone(*state, cases[i].yaml);
+        const struct walker first = open_as(ONE_USER, half);
+        assert_fails(try_as(ONE_USER, half), JOSTLE_E_CAPACITY, cases[i].key);
+        assert_ok(try_as(OTHER_USER, half));
+        jostle_close(first.world);
+        assert_ok(try_as(ONE_USER, defaults));
+        const struct walker roots = open_as(ROOT, half);
+        assert_ok(try_as(ROOT, half));
+        jostle_close(roots.world);
+        test_daemon_stop(*state);
+    }
+}
+
+static void by_default_a_user_leaves_a_quarter_of_the_levels_memory(void **state) {
+    enum { SIDE = 37 }; /* two thirds of a MiB */
+    start_for_everyone(*state, "capacity: {level_mib: 2}");
+    const struct walker user = open_as(ONE_USER, defaults),
+                        root = open_as(ROOT, (jostle_options){.name = "other"});
+    jostle_level *level = NULL;
+    assert_ok(stage_create(user.world, SIDE, 1, &level));
+    assert_fails(stage_create(user.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
+    assert_ok(stage_create(root.world, SIDE, 1, &level));
+    assert_ok(stage_create(root.world, SIDE, 2, &level));
+    jostle_close(user.world);
+    jostle_close(root.world);
+}
+
 static void a_users_levels_count_once_each_toward_its_share(void **state) {
     enum { SIDE = 37 }; /* two thirds of a MiB */
     start_for_everyone(*state, "per_user: {level_mib: 1}");
@@ -202,6 +238,8 @@ int main(void) {
         USERS_TEST(a_stranger_who_takes_the_name_during_a_restart_gets_a_world_apart),
         USERS_TEST(members_stay_together_when_their_name_is_no_longer_shared),
         USERS_TEST(one_user_cannot_take_more_than_its_share),
+        USERS_TEST(by_default_a_user_leaves_a_quarter_to_others),
+        USERS_TEST(by_default_a_user_leaves_a_quarter_of_the_levels_memory),
         USERS_TEST(a_users_levels_count_once_each_toward_its_share),
         USERS_TEST(a_user_who_floods_the_socket_pushes_out_only_its_own_connections),
         USERS_TEST(an_unmapped_user_has_only_private_worlds_and_shared_names),
