@@ -65,7 +65,7 @@ static void an_unknown_key_gets_a_suggestion(void **state) {
     assert_refused("Physics:", 1, "did you mean \"physics\"");
     assert_refused("capacity:\n  agentsPerClient: 4", 2, "did you mean \"agents_per_client\"");
     assert_refused("capacity:\n  max_agents: 4", 2, "did you mean \"agents\"");
-    assert_refused("colour: red", 1, "colour: unknown key; the keys here are socket, cores");
+    assert_refused("colour: red", 1, "colour: unknown key; the keys here are socket, socket_group, cores");
     assert_refused("physics:\nsubsteps: 4", 2, "belongs indented under \"physics:\"");
     assert_refused("physics:\n  cores: auto", 2, "belongs at the top");
     assert_refused("physics.substeps: 4", 1, "on a line of its own");
