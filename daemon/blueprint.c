@@ -1,7 +1,8 @@
 #include "daemon/blueprint.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
+
+#include "daemon/drop_pages.h"
 
 struct blueprint *blueprint_map(int fd, uint64_t size_bytes, struct problem *problem) {
     struct blueprint *blueprint = calloc(1, sizeof *blueprint);
@@ -16,10 +17,7 @@ struct blueprint *blueprint_map(int fd, uint64_t size_bytes, struct problem *pro
 }
 
 void blueprint_put_away(const struct blueprint *blueprint) {
-    const struct segment *blob = &blueprint->blob;
-    /* Linux before 5.18 has only the second, which fails if memory is locked. */
-    if (madvise(blob->base, blob->size_bytes, MADV_DONTNEED_LOCKED) < 0)
-        (void)madvise(blob->base, blob->size_bytes, MADV_DONTNEED);
+    drop_pages(blueprint->blob.base, blueprint->blob.size_bytes);
 }
 
 struct blueprint *blueprint_hold(struct blueprint *blueprint) {

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "daemon/drop_pages.h"
+
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, struct problem *problem) {
@@ -26,9 +28,7 @@ bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, s
     return true;
 }
 
-void arena_empty(const struct arena *arena) {
-    (void)madvise(arena->mapping, arena->mapping_bytes, MADV_DONTNEED_LOCKED);
-}
+void arena_empty(const struct arena *arena) { drop_pages(arena->mapping, arena->mapping_bytes); }
 
 void arena_release(struct arena *arena) {
     if (arena->mapping) munmap(arena->mapping, arena->mapping_bytes);
