@@ -16,6 +16,11 @@ jostle_status record_file_wanted(char **path) {
     return *path ? JOSTLE_OK : client_fail_errno("hold the name of the recording");
 }
 
+static const char *describe_failure(int error) {
+    if (error == ENXIO) return "nothing is reading it";
+    return error == EPERM ? "this user may not make it private" : strerror(error);
+}
+
 static int claim_first_free(const char *path, char name[PATH_MAX]) {
     int fd = -1;
     errno = EEXIST;
@@ -32,7 +37,7 @@ jostle_status record_file_open(char **path, int *fd) {
     const int claimed = claim_first_free(*path, name);
     if (claimed < 0)
         return client_fail(JOSTLE_E_SYSTEM, "cannot open %s, which " RECORD_VARIABLE " names: %s", *path,
-                           errno == ENXIO ? "nothing is reading it" : strerror(errno));
+                           describe_failure(errno));
     char *copy = strdup(name);
     if (!copy) {
         close(claimed);

@@ -13,7 +13,8 @@ jostle_status record_file_open(char **path, int *fd);
 /* Its value, or NULL. */
 const char *record_variable(void);
 
-/* Opens a file for writing, and keeps other worlds from it. Gives -1 with errno: EEXIST if it is taken. */
+/* Opens a file for writing, and keeps other worlds and other users from it. Gives -1 with errno: EEXIST if it
+ * is taken, and EPERM if it cannot be made private. */
 int record_claim(const char *name);
 
 /* The verdict of jostle_check_recording, from why the recording has ended and why it lacks frames. Each is

@@ -5,14 +5,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/file_mode.h"
 #include "client/record_file.h"
 #include "shm/recording/name.h"
 
 const char *record_variable(void) { return secure_getenv(RECORD_VARIABLE); }
 
+enum { WRITE_FLAGS = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK };
+
+static int give_up(int fd, int error) {
+    close(fd);
+    errno = error;
+    return -1;
+}
+
 /* The lock lasts as long as the game or a daemon has the file. */
 int record_claim(const char *name) {
-    const int fd = open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    const int made = open(name, WRITE_FLAGS | O_EXCL, PRIVATE_MODE);
+    const int fd = made >= 0 ? made : open(name, WRITE_FLAGS, PRIVATE_MODE);
     struct stat file;
     if (fd < 0) {
         const int error = errno;
@@ -20,8 +30,7 @@ int record_claim(const char *name) {
         return -1;
     }
     const bool is_locked = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-    if (!is_locked && fstat(fd, &file) == 0 && (!S_ISREG(file.st_mode) || file.st_size == 0)) return fd;
-    close(fd);
-    errno = EEXIST;
-    return -1;
+    if (is_locked || fstat(fd, &file) < 0 || (S_ISREG(file.st_mode) && file.st_size > 0))
+        return give_up(fd, EEXIST);
+    return made >= 0 || restrict_file_mode(fd, PRIVATE_MODE) ? fd : give_up(fd, EPERM);
 }

@@ -147,6 +147,17 @@ static void a_forked_childs_close_does_not_end_the_recording(void **state) {
     assert_true(reading.is_finished);
 }
 
+static void an_empty_file_that_is_recorded_into_becomes_private(void **state) {
+    (void)state;
+    assert_true(close(creat(path, 0600)) == 0 && chmod(path, 0644) == 0);
+    jostle_world *world;
+    assert_ok(jostle_open(&small, &world));
+    jostle_close(world);
+    struct stat file;
+    assert_true(stat(path, &file) == 0 && file.st_size > 0);
+    assert_int_equal(file.st_mode & ACCESSPERMS, 0600);
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, name_a_new_file)
 
 int main(void) {
@@ -155,6 +166,7 @@ int main(void) {
         TEST(the_game_outlives_the_reader_of_its_pipe),
         TEST(a_file_that_cannot_be_written_fails_the_open),
         TEST(a_forked_childs_close_does_not_end_the_recording),
+        TEST(an_empty_file_that_is_recorded_into_becomes_private),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }

@@ -194,6 +194,28 @@ static void names_never_appear_as_markup(void **state) {
     assert_null(strstr(page, "blink"));
 }
 
+static void a_page_is_as_private_as_its_recording(void **state) {
+    (void)state;
+    static const mode_t modes[][2] = {{0644, 0644}, {0600, 0600}, {0640, 0640}, {0400, 0600}, {0777, 0644}};
+    const mode_t old_mask = umask(022);
+    assert_true(sample_write("a.jrec", plain));
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        assert_int_equal(chmod("a.jrec", modes[i][0]), 0);
+        (void)ctl(0, "view", "a.jrec");
+        assert_int_equal(mode_of("a.html"), modes[i][1]);
+    }
+    /* Only root can give the recording to a group that the page will not have. */
+    assert_int_equal(chmod("a.jrec", 0640), 0);
+    if (chown("a.jrec", (uid_t)-1, 61003) == 0) {
+        (void)ctl(0, "view", "a.jrec");
+        assert_int_equal(mode_of("a.html"), 0600);
+    }
+    assert_true(chmod("a.jrec", 0600) == 0 && chmod("printed", 0644) == 0);
+    (void)ctl(0, "view", "a.jrec", "--output", "-");
+    assert_int_equal(mode_of("printed"), 0600);
+    umask(old_mask);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RECORDING_TEST(agents_are_in_millimetres_by_rising_id_whatever_the_units_and_axes),
@@ -203,6 +225,7 @@ int main(void) {
         RECORDING_TEST(a_full_disk_keeps_the_earlier_page),
         RECORDING_TEST(mistakes_are_named_and_leave_no_page),
         RECORDING_TEST(names_never_appear_as_markup),
+        RECORDING_TEST(a_page_is_as_private_as_its_recording),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -489,7 +489,39 @@ static void force_follows_a_link_and_spares_a_recording_that_is_under_way(void *
     assert_true(frames_in("a") == 5 && frames_in("latest") == 5);
 }
 
+static void make_empty_file(const char *path, mode_t mode) {
+    save_bytes(path, "", 0);
+    assert_int_equal(chmod(path, mode), 0);
+}
+
+static void an_empty_file_that_is_recorded_into_becomes_private(void **state) {
+    start_daemon(*state, NULL);
+    const char *const *const paths = LIST("variable", "record", "run", "printed");
+    for (const char *const *path = paths; *path; path++) make_empty_file(*path, 0644);
+    struct game game = open_recorded("variable", 5, defaults);
+    const pid_t recorder = ctl_start(LIST("record", "1", "record", "--frames=2"));
+    play_until_recorded(&game, "record", 2);
+    (void)ctl_finish(recorder, 0);
+    game_close(&game);
+    const char scene[] = "groups: {a: {count: 1}}";
+    save_bytes("scene.yaml", scene, strlen(scene));
+    (void)ctl(0, "run", "scene.yaml", "--record=run", "--frames=2");
+    (void)ctl(1, "record", "absent", "-");
+    for (const char *const *path = paths; *path; path++) assert_int_equal(mode_of(*path), 0600);
+}
+
 enum { ONE_USER = 61001, OTHER_USER = 61002 };
+
+static void another_users_open_file_is_not_recorded_into(void **state) {
+    const struct test_daemon *daemon = *state;
+    if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
+    start_daemon(*state, NULL);
+    assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
+    make_empty_file("a", 0666);
+    assert_int_equal(seteuid(ONE_USER), 0);
+    record_to("a");
+    assert_fails(try_open(defaults), JOSTLE_E_SYSTEM, "may not make it private");
+}
 
 static void only_those_who_could_join_a_world_may_record_it(void **state) {
     const struct test_daemon *daemon = *state;
@@ -580,6 +612,8 @@ int main(void) {
         RECORDING_TEST(record_counts_the_frames_of_a_daemon_that_was_killed),
         RECORDING_TEST(record_replaces_a_file_only_when_told_to_and_able),
         RECORDING_TEST(force_follows_a_link_and_spares_a_recording_that_is_under_way),
+        RECORDING_TEST(an_empty_file_that_is_recorded_into_becomes_private),
+        RECORDING_TEST(another_users_open_file_is_not_recorded_into),
         RECORDING_TEST(only_those_who_could_join_a_world_may_record_it),
         RECORDING_TEST(one_unmapped_user_cannot_record_anothers_world),
         RECORDING_TEST(a_bad_request_is_refused),

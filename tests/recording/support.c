@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -64,6 +65,12 @@ void save_bytes(const char *path, const void *bytes, size_t size_bytes) {
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_int_equal(write(fd, bytes, size_bytes), size_bytes);
     close(fd);
+}
+
+mode_t mode_of(const char *path) {
+    struct stat file;
+    assert_int_equal(stat(path, &file), 0);
+    return file.st_mode & ACCESSPERMS;
 }
 
 struct recording *must_open(const char *path) {

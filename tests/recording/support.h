@@ -20,6 +20,8 @@ void reel_load(struct reel *reel, const char *path);
 const char *load_text(const char *path); /* valid until the next call */
 void save_bytes(const char *path, const void *bytes, size_t size_bytes);
 
+mode_t mode_of(const char *path);
+
 struct recording *must_open(const char *path);
 const struct recording_frame *must_read(struct recording *recording, size_t index);
 

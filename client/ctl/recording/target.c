@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/file_mode.h"
+
 enum { WRITE_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY };
 
 /* A link stays, and the file that it leads to is replaced. */
@@ -19,7 +21,7 @@ static int make_file(struct target_file *target, bool beside) {
                  beside ? ".partial-XXXXXX" : "") >= (int)sizeof target->made)
         return -1;
     return beside ? mkostemp(target->made, O_APPEND | O_CLOEXEC)
-                  : open(target->made, WRITE_FLAGS | O_CREAT | O_EXCL, 0600);
+                  : open(target->made, WRITE_FLAGS | O_CREAT | O_EXCL, PRIVATE_MODE);
 }
 
 /* Every writer of a recording holds this lock. */
@@ -41,10 +43,18 @@ static int open_file(struct target_file *target, bool replaces) {
     errno = is_taken ? EBUSY : EEXIST;
     if (is_taken || (has_content && !replaces)) return -1;
     const int fd = exists && !has_content ? open(target->path, WRITE_FLAGS) : make_file(target, has_content);
-    if (fd < 0 || !is_locked(fd)) return fd;
+    if (fd < 0) return -1;
+    const bool is_busy = is_locked(fd);
+    if (!is_busy && (*target->made || restrict_file_mode(fd, PRIVATE_MODE))) return fd;
     close(fd);
-    errno = EBUSY;
+    errno = is_busy ? EBUSY : EPERM;
     return -1;
+}
+
+/* A shell makes the file for a redirection with the umask. Under sudo it is another user's, who chose it. */
+static int open_standard_output(void) {
+    (void)restrict_file_mode(STDOUT_FILENO, PRIVATE_MODE);
+    return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
 bool target_open(struct target_file *target, const char *path, bool replaces, struct problem *problem) {
@@ -52,10 +62,11 @@ bool target_open(struct target_file *target, const char *path, bool replaces, st
     const bool to_output = strcmp(path, "-") == 0;
     if (to_output && isatty(STDOUT_FILENO))
         return refuse(problem, "a recording is not text; name a file, or redirect the output");
-    target->fd = to_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_file(target, replaces);
+    target->fd = to_output ? open_standard_output() : open_file(target, replaces);
     if (target->fd >= 0) return true;
     if (errno == EEXIST) return refuse(problem, "%s exists; --force replaces it", path);
     if (errno == EBUSY) return refuse(problem, "another recording is being written to %s", path);
+    if (errno == EPERM) return refuse(problem, "cannot write %s: this user may not make it private", path);
     return refuse(problem, "cannot write %s: %s", path, strerror(errno));
 }
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "client/ctl/commands.h"
@@ -10,6 +11,7 @@
 #include "client/ctl/store/draft.h"
 #include "client/ctl/view/page.h"
 #include "client/ctl/words.h"
+#include "client/file_mode.h"
 
 enum { LEAST_PAGE_BYTES = 200000, DEFAULT_PAGE_BYTES = 100 << 20, MOST_PAGE_BYTES = 1 << 30 };
 
@@ -67,11 +69,27 @@ static bool write_to(FILE *out, const struct order *order, const struct excerpt 
     return written;
 }
 
-/* A draft is private, and a page is as public as any new file. */
-static FILE *open_draft(const struct draft *draft) {
+static bool has_access_list(const char *path) {
+    return getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+}
+
+/* The most permissions with which the page is open to nobody who cannot read the recording. A pipe does not
+ * tell who can, and with an access control list the mode does not. */
+static mode_t widest_page_mode(const char *input, int page_fd) {
+    const char *path = strcmp(input, "-") == 0 ? "/dev/stdin" : input;
+    struct stat source, page;
+    if (stat(path, &source) < 0 || fstat(page_fd, &page) < 0 || !S_ISREG(source.st_mode) ||
+        has_access_list(path))
+        return PRIVATE_MODE;
+    const bool is_public = source.st_mode & S_IRGRP && source.st_mode & S_IROTH;
+    return is_public || source.st_gid == page.st_gid ? PRIVATE_MODE | (source.st_mode & DEFFILEMODE)
+                                                     : PRIVATE_MODE;
+}
+
+static FILE *open_draft(const struct draft *draft, const char *input) {
     const mode_t mask = umask(0);
     umask(mask);
-    (void)fchmod(draft->fd, 0666 & ~mask);
+    (void)fchmod(draft->fd, widest_page_mode(input, draft->fd) & ~mask);
     const int fd = dup(draft->fd);
     FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
     if (fd >= 0 && !out) close(fd);
@@ -83,7 +101,7 @@ static bool write_file(const struct order *order, const struct excerpt *excerpt,
     struct draft draft;
     if (!draft_begin(&draft, order->output, order->replaces || page_is_at(order->output), problem))
         return false;
-    FILE *out = open_draft(&draft);
+    FILE *out = open_draft(&draft, order->input);
     const bool written = out ? write_to(out, order, excerpt, findings, problem)
                              : refuse(problem, "cannot write %s: %s", order->output, strerror(errno));
     if (out) (void)fclose(out); /* page_write has flushed it */
@@ -96,6 +114,7 @@ static bool make_page(const struct order *order, struct recording *recording, st
     struct excerpt excerpt;
     struct findings findings = {0};
     const bool is_piped = strcmp(order->output, "-") == 0;
+    if (is_piped) (void)restrict_file_mode(STDOUT_FILENO, widest_page_mode(order->input, STDOUT_FILENO));
     if (!excerpt_choose(&excerpt, recording, order->input, order->from, order->to, problem) ||
         !(is_piped ? write_to(stdout, order, &excerpt, &findings, problem)
                    : write_file(order, &excerpt, &findings, problem)))
