@@ -1,7 +1,19 @@
-/* Reads how much processor time a process's control groups allow it. */
+/* Reads how much processor time and memory a process's control groups allow it.
+ *
+ * Each function gives the tightest value from the process's own group up to the root, and knows both versions
+ * of cgroups. The arguments are normally OWN_CGROUPS and CGROUP_MOUNT. */
 #pragma once
 #include <stdint.h>
 
-/* The tightest quota from its own group up to the root, in CPUs, rounded up; 0 if there is none. The
- * arguments are normally /proc/self/cgroup and /sys/fs/cgroup. Knows both versions of cgroups. */
+#define OWN_CGROUPS "/proc/self/cgroup"
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+/* In CPUs, rounded up; 0 if there is no quota. */
 uint32_t cgroup_cpu_quota(const char *membership_file, const char *mount);
+
+/* In bytes; UINT64_MAX if there is no limit. */
+uint64_t cgroup_memory_limit(const char *membership_file, const char *mount);
+
+/* How many more bytes a group can take before the memory that the kernel cannot reclaim, which is anonymous
+ * and shared memory, is three quarters of its limit. UINT64_MAX if there is no limit. */
+uint64_t cgroup_memory_room(const char *membership_file, const char *mount);

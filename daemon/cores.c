@@ -24,7 +24,7 @@ bool machine_survey(struct machine *machine, struct problem *problem) {
     machine->usable = find_usable(&machine->affinity);
     const long online_count = sysconf(_SC_NPROCESSORS_ONLN);
     machine->online_count = online_count > 0 ? (uint32_t)online_count : 0;
-    machine->quota = cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    machine->quota = cgroup_cpu_quota(OWN_CGROUPS, CGROUP_MOUNT);
     return true;
 }
 

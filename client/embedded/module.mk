@@ -4,7 +4,8 @@ EMBEDDED_SOURCES_linux := client/record_file_linux.c daemon/cgroup.c daemon/reco
 EMBEDDED_SOURCES := $(filter-out client/embedded/system_%,$(wildcard client/embedded/*.c)) \
     client/embedded/system_$(EMBEDDED_SYSTEM).c $(EMBEDDED_SOURCES_$(EMBEDDED_SYSTEM)) \
     $(patsubst %,client/%.c,append error frame level level_copy offers_list options record_file threads wait world) \
-    $(patsubst %,daemon/%.c,claims digest job level_unpack pool terms worker world/sprint world/tap) config/defaults.c \
+    $(patsubst %,daemon/%.c,claims digest job level_unpack pool recording/reserve terms worker world/sprint world/tap) \
+    config/defaults.c \
     $(patsubst %,shm/%.c,extras gameplay_check layout obstacle_check problem records rejection ring settings text)
 EMBEDDED_OBJECTS := $(call objects,$(EMBEDDED_SOURCES)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
 

@@ -11,13 +11,15 @@
 
 /* ---- Writing, which is never on the game's thread: it may raise SIGPIPE or SIGXFSZ. */
 
-static bool write_block(void *outlet, const void *bytes, size_t size_bytes) {
-    return outlet_write(outlet, bytes, size_bytes);
+static bool write_block(void *context, const void *bytes, size_t size_bytes) {
+    struct scribe *scribe = context;
+    return reserve_allows(&scribe->reserve, &scribe->outlet, size_bytes) &&
+           outlet_write(&scribe->outlet, bytes, size_bytes);
 }
 
 static void *begin_file(void *context) {
     struct scribe *scribe = context;
-    const struct recording_sink sink = {.write = write_block, .context = &scribe->outlet};
+    const struct recording_sink sink = {.write = write_block, .context = scribe};
     scribe->error = encoder_begin(&scribe->encoder, &sink, &scribe->world, unix_ns()) ? 0 : errno;
     return NULL;
 }
@@ -32,7 +34,8 @@ static bool write_parcel(struct scribe *scribe, const struct parcel *parcel) {
            encoder_write_frame(encoder, &parcel->take->frame);
 }
 
-/* A file that takes no more lacks its end block, which is how its readers know. */
+/* A file that has failed lacks its end block, which is how its readers know. One that stops at the reserve of
+ * free space is whole. */
 static void write_feed(struct scribe *scribe) {
     for (;;) {
         struct parcel parcel;
@@ -45,6 +48,7 @@ static void write_feed(struct scribe *scribe) {
             feed_pop(scribe->feed);
         } else {
             scribe->error = errno;
+            if (scribe->reserve.shortage) break;
             return;
         }
     }
@@ -61,6 +65,13 @@ static void *write_recording(void *context) {
 }
 
 /* ---- Life */
+
+/* NULL while it is being written. */
+static const char *describe_failure(const struct scribe *scribe) {
+    const int error = scribe->error;
+    if (!error) return NULL;
+    return scribe->reserve.shortage ? scribe->reserve.shortage : strerror(error);
+}
 
 static bool is_ending(void *context) {
     const struct scribe *scribe = context;
@@ -85,7 +96,7 @@ static jostle_status start_writing(struct scribe *scribe) {
     int error = scribe->outlet.is_file ? crew_run_aside(begin_file, scribe) : 0;
     if (scribe->error)
         return client_fail(JOSTLE_E_STORAGE, RECORD_VARIABLE " names %s, but cannot write the recording: %s",
-                           scribe->path, strerror(scribe->error));
+                           scribe->path, describe_failure(scribe));
     if (!error) error = crew_start_aside(write_recording, scribe, &scribe->thread);
     if (error) return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to record: %s", strerror(error));
     scribe->has_thread = true;
@@ -118,8 +129,7 @@ jostle_status scribe_open(const struct world_settings *settings, struct scribe *
 
 jostle_status scribe_check(const struct scribe *scribe) {
     if (!scribe) return JOSTLE_OK;
-    const int error = scribe->error;
-    return record_file_judge(scribe->path, error ? strerror(error) : NULL,
+    return record_file_judge(scribe->path, describe_failure(scribe),
                              scribe->has_gap ? WRITER_WAS_BEHIND : NULL);
 }
 

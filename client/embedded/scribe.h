@@ -3,7 +3,7 @@
  * Threads: the game's opens and closes it, and whichever solves the world feeds its tap. */
 #pragma once
 #include "client/embedded/system.h"
-#include "daemon/recording/outlet.h"
+#include "daemon/recording/reserve.h"
 #include "daemon/world/tap.h"
 #include "jostle.h"
 #include "shm/recording/encoder.h"
@@ -14,6 +14,7 @@ struct scribe {
     struct bell bell;
     char *path;
     struct outlet outlet;
+    struct reserve reserve; /* the writer's, until `error` is set */
     struct recorded_world world;
     struct encoder encoder;
     bool has_bell, has_thread;

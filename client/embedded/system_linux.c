@@ -14,7 +14,7 @@ uint32_t system_cpu_count(void) {
                              ? CPU_COUNT(&affinity)
                              : sysconf(_SC_NPROCESSORS_ONLN);
     const uint32_t count = allowed > 0 ? (uint32_t)allowed : 1;
-    const uint32_t quota = cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    const uint32_t quota = cgroup_cpu_quota(OWN_CGROUPS, CGROUP_MOUNT);
     return quota != 0 && quota < count ? quota : count;
 }
 

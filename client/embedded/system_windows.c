@@ -75,6 +75,17 @@ bool outlet_examine(struct outlet *outlet, struct problem *problem) {
     return outlet->is_file || refuse(problem, "a recording must go to a file");
 }
 
+struct outlet_space outlet_measure(const struct outlet *outlet) {
+    enum { PATH_LENGTH = 1024 };
+    wchar_t path[PATH_LENGTH], volume[PATH_LENGTH];
+    ULARGE_INTEGER free_bytes, total_bytes;
+    const DWORD length = GetFinalPathNameByHandleW((HANDLE)_get_osfhandle(outlet->fd), path, PATH_LENGTH, 0);
+    if (length == 0 || length >= PATH_LENGTH || !GetVolumePathNameW(path, volume, PATH_LENGTH) ||
+        !GetDiskFreeSpaceExW(volume, &free_bytes, &total_bytes, NULL))
+        return (struct outlet_space){.memory_bytes = UINT64_MAX};
+    return (struct outlet_space){total_bytes.QuadPart, free_bytes.QuadPart, UINT64_MAX};
+}
+
 bool outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes) {
     enum { STEP_BYTES = 1 << 24 };
     for (size_t done = 0; done < size_bytes;) {

@@ -3,10 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+#include "daemon/cgroup.h"
 
 enum { LOOK_EVERY_MS = 100, PATIENCE_MS = 2000 };
 
@@ -20,6 +24,16 @@ bool outlet_examine(struct outlet *outlet, struct problem *problem) {
     if (!outlet->is_file && !S_ISFIFO(file.st_mode) && !S_ISSOCK(file.st_mode))
         return refuse(problem, "a recording must go to a file, a pipe or a socket");
     return (flags & O_ACCMODE) != O_RDONLY || refuse(problem, "the file is not open for writing");
+}
+
+struct outlet_space outlet_measure(const struct outlet *outlet) {
+    struct statfs disk;
+    if (fstatfs(outlet->fd, &disk) < 0) return (struct outlet_space){.memory_bytes = UINT64_MAX};
+    const bool is_in_memory = disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC;
+    return (struct outlet_space){.total_bytes = disk.f_blocks * (uint64_t)disk.f_frsize,
+                                 .free_bytes = disk.f_bavail * (uint64_t)disk.f_frsize,
+                                 .memory_bytes = is_in_memory ? cgroup_memory_room(OWN_CGROUPS, CGROUP_MOUNT)
+                                                              : UINT64_MAX};
 }
 
 static bool await_room(const struct outlet *outlet) {

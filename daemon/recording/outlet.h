@@ -21,5 +21,15 @@ struct outlet {
 /* Refuses anything but a file, a pipe or a socket that is open for writing. */
 bool outlet_examine(struct outlet *outlet, struct problem *problem);
 
+struct outlet_space {
+    uint64_t total_bytes; /* of the file system; 0 if it has no size, or does not tell */
+    uint64_t free_bytes;  /* for an ordinary user */
+    uint64_t
+        memory_bytes; /* that a file in memory may still take from the writer's cgroup; else UINT64_MAX */
+};
+
+/* For a file. */
+struct outlet_space outlet_measure(const struct outlet *outlet);
+
 /* False, with errno: ETIMEDOUT if it gave up on the reader. */
 bool outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes);

@@ -46,7 +46,8 @@ static bool is_ending(void *context) {
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
     struct recorder *recorder = context;
-    return outlet_write(&recorder->outlet, bytes, size_bytes);
+    return reserve_allows(&recorder->reserve, &recorder->outlet, size_bytes) &&
+           outlet_write(&recorder->outlet, bytes, size_bytes);
 }
 
 static size_t compress(void *context, void *to, size_t room_bytes, const void *from, size_t size_bytes) {
@@ -105,6 +106,11 @@ static bool write_feed(struct recorder *recorder) {
     }
 }
 
+static const char *describe_failure(const struct recorder *recorder, int error) {
+    if (recorder->reserve.shortage) return recorder->reserve.shortage;
+    return error == ETIMEDOUT ? "its reader has stopped reading" : strerror(error);
+}
+
 static enum refusal write_session(struct recorder *recorder, struct problem *problem) {
     if (!outlet_examine(&recorder->outlet, problem)) return REFUSAL_INVALID;
     /* The client that waits for this may be the one to read the pipe. */
@@ -115,9 +121,9 @@ static enum refusal write_session(struct recorder *recorder, struct problem *pro
     if (recorder->zstd && encoder_begin(&recorder->encoder, &sink, &recorder->setup.world, unix_ns())) {
         if (recorder->outlet.is_file) send_news(recorder);
         if (write_feed(recorder)) return REFUSAL_NONE;
+        if (recorder->reserve.shortage) (void)encoder_write_end(&recorder->encoder);
     }
-    refuse(problem, "cannot write the recording: %s",
-           errno == ETIMEDOUT ? "its reader has stopped reading" : strerror(errno));
+    refuse(problem, "cannot write the recording: %s", describe_failure(recorder, errno));
     return REFUSAL_STORAGE;
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "daemon/recording/outlet.h"
+#include "daemon/recording/reserve.h"
 #include "daemon/world/tap.h"
 #include "shm/protocol.h"
 #include "shm/recording/encoder.h"
@@ -22,6 +22,7 @@ struct recorder {
     int bell;
     bool is_told_to_stop;
     struct outlet outlet;
+    struct reserve reserve;
     struct ZSTD_CCtx_s *zstd;
     int zstd_level;
     uint64_t last_frame_ns;

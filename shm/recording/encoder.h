@@ -28,8 +28,9 @@ struct encoder {
 /* The description of a world that this release solves. The name may be NULL. */
 struct recorded_world describe_recorded_world(const struct world_settings *settings, const char *name);
 
-/* These give false, with errno, if the sink fails or memory runs out. Only encoder_free may follow that. The
- * session is any number that the file's other sessions do not have, such as the time. */
+/* These give false, with errno, if the sink fails or memory runs out. Only encoder_free may follow that, or
+ * encoder_write_end if the sink wrote none of the block. The session is any number that the file's other
+ * sessions do not have, such as the time. */
 bool encoder_begin(struct encoder *encoder, const struct recording_sink *sink,
                    const struct recorded_world *world, uint64_t session);
 

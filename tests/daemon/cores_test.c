@@ -107,12 +107,38 @@ static void the_tightest_quota_on_the_way_to_the_root_counts(void **state) {
     test_daemon_clean(&scratch);
 }
 
+static void the_tightest_memory_limit_on_the_way_to_the_root_counts(void **state) {
+    (void)state;
+    struct test_daemon scratch;
+    test_daemon_prepare(&scratch);
+    const char *root = scratch.folder;
+    char groups[256];
+    (void)snprintf(groups, sizeof groups, "%s/groups", root);
+    write_file(root, "groups", "4:memory:/docker/game\n0::/pod/game\n");
+    write_file(root, "pod/game/memory.max", "max\n");
+    write_file(root, "memory/docker/game/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_int_equal(cgroup_memory_limit(groups, root), UINT64_MAX);
+    assert_int_equal(cgroup_memory_room(groups, root), UINT64_MAX);
+
+    write_file(root, "pod/memory.max", "8000000000\n");
+    write_file(root, "pod/memory.stat", "anon 1000\nfile 70\nanon_thp 50\nshmem 2000\n");
+    assert_int_equal(cgroup_memory_limit(groups, root), 8000000000);
+    assert_int_equal(cgroup_memory_room(groups, root), 6000000000 - 3000);
+
+    write_file(root, "memory/docker/memory.limit_in_bytes", "4000\n");
+    write_file(root, "memory/docker/memory.stat", "rss 1\ntotal_rss 100\ntotal_shmem 200\n");
+    assert_int_equal(cgroup_memory_limit(groups, root), 4000);
+    assert_int_equal(cgroup_memory_room(groups, root), 2700);
+    test_daemon_clean(&scratch);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slow_work_keeps_off_the_workers_cores_where_there_are_others),
         cmocka_unit_test(workers_follow_the_list_the_affinity_and_the_quota),
         cmocka_unit_test(a_long_list_of_cores_is_cut_visibly),
         cmocka_unit_test(the_tightest_quota_on_the_way_to_the_root_counts),
+        cmocka_unit_test(the_tightest_memory_limit_on_the_way_to_the_root_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,7 @@ $(addprefix $(EMBEDDED_TESTS)/transcript-,static.exe shared.exe): $(TRANSCRIPT_O
 	$(LINK) $(if $(filter %.a,$^),-static) $(TRANSCRIPT_OBJECTS) $(filter-out %.o,$^) -o $@
 
 $(EMBEDDED_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,tests/embedded/skirmish.c tests/support/wait.c) \
-    $(BUILD)/lib/libjostle-embedded.a
+    $(call objects,tests/system/namespaces.c) $(BUILD)/lib/libjostle-embedded.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka -lm -o $@
 

@@ -9,6 +9,7 @@
 
 #include "shm/recording/format.h"
 #include "tests/system/fixture.h"
+#include "tests/system/namespaces.h"
 
 static const jostle_options small = {.size = sizeof small, .max_agents = 1};
 static char folder[] = "/tmp/jostle-scribe-XXXXXX", path[sizeof folder + 16];
@@ -158,6 +159,23 @@ static void an_empty_file_that_is_recorded_into_becomes_private(void **state) {
     assert_int_equal(file.st_mode & ACCESSPERMS, 0600);
 }
 
+static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
+    (void)state;
+    const struct small_disk disk = small_disk_open();
+    setenv("JOSTLE_RECORD", disk.file, 1);
+    jostle_world *world;
+    assert_ok(jostle_open(&small, &world));
+    AWAIT((play_empty_frames(world, 500), jostle_check_recording(world) != JOSTLE_OK));
+    assert_fails(jostle_check_recording(world), JOSTLE_E_STORAGE, "its file system is nearly full");
+    jostle_close(world);
+    assert_only_the_reserve_is_free(&disk);
+    struct reading reading = {.file = fopen(disk.file, "re")};
+    assert_non_null(reading.file);
+    read_blocks(&reading);
+    assert_true(reading.is_finished && reading.last_tick > 0);
+    small_disk_close(&disk);
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, name_a_new_file)
 
 int main(void) {
@@ -166,6 +184,7 @@ int main(void) {
         TEST(the_game_outlives_the_reader_of_its_pipe),
         TEST(a_file_that_cannot_be_written_fails_the_open),
         TEST(a_forked_childs_close_does_not_end_the_recording),
+        TEST(a_recording_ends_whole_at_the_reserve_of_free_space),
         TEST(an_empty_file_that_is_recorded_into_becomes_private),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);

@@ -377,6 +377,51 @@ static void a_full_disk_ends_the_recording_and_not_the_game(void **state) {
     assert_contains(ctl(0, "replay", "a"), "cut short");
 }
 
+static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
+    const struct small_disk disk = small_disk_open();
+    start_daemon(*state, NULL);
+    struct game game = open_recorded(disk.file, 1000, (jostle_options){.substeps = 1});
+    AWAIT((game_play(&game, 5), jostle_check_recording(game.world) != JOSTLE_OK));
+    assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "its file system is nearly full");
+    game_play(&game, 1);
+    game_close(&game);
+    assert_only_the_reserve_is_free(&disk);
+    struct recording *recording = must_open(disk.file);
+    assert_true(recording_info(recording)->is_finished);
+    recording_close(recording);
+    assert_contains(ctl(0, "replay", disk.file), "every hash matches");
+    small_disk_close(&disk);
+}
+
+static void a_recording_that_reaches_the_reserve_within_a_level_is_whole(void **state) {
+    const struct small_disk disk = small_disk_open();
+    start_daemon(*state, NULL);
+    struct game game = open_recorded(disk.file, 10, defaults);
+    game_play(&game, 2);
+    jostle_level *level;
+    assert_ok(stage_create(game.world, 450, 1, &level));
+    (void)play_busy_frame(&game, NULL, NULL);
+    (void)fill_busy_frame(&game, level);
+    uint64_t sequence;
+    assert_ok(jostle_submit(game.world, &sequence));
+    game_finish(&game, sequence);
+    AWAIT(jostle_check_recording(game.world) != JOSTLE_OK);
+    game_close(&game);
+    assert_contains(ctl(0, "replay", disk.file), "Replayed 3 frames: every hash matches");
+    small_disk_close(&disk);
+}
+
+static void a_file_on_tmpfs_does_not_take_the_last_of_a_cgroups_memory(void **state) {
+    const struct small_disk disk = small_disk_open();
+    struct pretended_cgroup cgroup = {"536870912", "anon 300000000\nshmem 200000000\ntotal_rss 500000000\n"};
+    test_daemon_start(
+        *state, &(struct test_daemon_options){.before_exec = enter_pretended_cgroup, .context = &cgroup});
+    record_to(disk.file);
+    assert_fails(try_open((jostle_options){.max_agents = 1}), JOSTLE_E_STORAGE,
+                 "a file on tmpfs takes memory");
+    small_disk_close(&disk);
+}
+
 /* ---- Running worlds */
 
 static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(void **state) {
@@ -607,6 +652,9 @@ int main(void) {
         RECORDING_TEST(a_game_goes_on_being_recorded_after_a_gap_that_is_logged),
         RECORDING_TEST(a_stalled_reader_does_not_keep_the_daemon_from_stopping),
         RECORDING_TEST(a_full_disk_ends_the_recording_and_not_the_game),
+        RECORDING_TEST(a_recording_ends_whole_at_the_reserve_of_free_space),
+        RECORDING_TEST(a_recording_that_reaches_the_reserve_within_a_level_is_whole),
+        RECORDING_TEST(a_file_on_tmpfs_does_not_take_the_last_of_a_cgroups_memory),
         RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),
         RECORDING_TEST(record_follows_a_named_world_until_it_is_interrupted),
         RECORDING_TEST(record_counts_the_frames_of_a_daemon_that_was_killed),

@@ -55,7 +55,9 @@ void enter_pretended_cgroup(void *cgroup) {
     must(mkdir("/sys/fs/cgroup/memory", 0755) == 0, "mkdir");
     write_text("/sys/fs/cgroup/memory.max", pretended->memory_max);
     write_text("/sys/fs/cgroup/memory/memory.limit_in_bytes", pretended->memory_max);
-    if (pretended->memory_stat) write_text("/sys/fs/cgroup/memory.stat", pretended->memory_stat);
+    if (!pretended->memory_stat) return;
+    write_text("/sys/fs/cgroup/memory.stat", pretended->memory_stat);
+    write_text("/sys/fs/cgroup/memory/memory.stat", pretended->memory_stat);
 }
 
 static void hold_small_disk(int ready_fd) {

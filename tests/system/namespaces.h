@@ -9,7 +9,7 @@ void require_namespaces(void);
 /* As `unshare -U -r -m`. It fits test_daemon_options.before_exec, and ends the process if it fails. */
 void enter_namespaces(void *unused);
 
-/* The text of files in a cgroup's folder, in the form of cgroup version 2. */
+/* The text of files in a cgroup's folder, for both versions of cgroups. `memory_stat` may be NULL. */
 struct pretended_cgroup {
     const char *memory_max, *memory_stat;
 };
