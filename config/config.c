@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "config/document.h"
+#include "config/memory.h"
 #include "jostle/store_records.h"
 #include "shm/layout.h"
 #include "shm/ranges.h"
 #include "shm/settings.h"
 
-enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536, MAX_MIB = 1 << 20 };
+enum { MAX_TOTAL = 1000000000, MAX_WORLDS = 65536, MAX_CLIENTS = 65536 };
 
 enum { USUAL_PRIORITY = 10, MAX_PRIORITY = 99, MAX_NODES = 4096 };
 
@@ -70,10 +71,12 @@ static const struct setting capacity_settings[] = {
     {KEY_AT("events", capacity_config, extras[EXTRA_EVENTS]), .type = &count_type, .most = MAX_TOTAL},
     {KEY_AT("events_per_client", capacity_config, extras_per_client[EXTRA_EVENTS]), .type = &count_type,
      .most = MAX_EVENTS},
+    {KEY(capacity_config, world_mib), .type = &limit_type, .least = 1, .most = MAX_MIB},
     {KEY(capacity_config, level_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
     {KEY(capacity_config, levels_per_world), .type = &count_type, .least = 1,
      .most = CONFIG_MAX_LEVELS_PER_WORLD},
     {KEY(capacity_config, recordings), .type = &count_type, .most = MAX_CLIENTS},
+    {KEY(capacity_config, recording_queue_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
     {0},
 };
 
@@ -87,6 +90,7 @@ static const struct setting per_user_settings[] = {
     {KEY_AT("queries", user_capacity, extras[EXTRA_QUERIES]), .type = &share_type, .most = MAX_TOTAL},
     {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), .type = &share_type, .most = MAX_TOTAL},
     {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), .type = &share_type, .most = MAX_TOTAL},
+    {KEY(user_capacity, world_mib), .type = &share_type, .least = 1, .most = MAX_MIB},
     {KEY(user_capacity, level_mib), .type = &share_type, .least = 1, .most = MAX_MIB},
     {KEY(user_capacity, recordings), .type = &share_type, .most = MAX_CLIENTS},
     {KEY(user_capacity, stores), .type = &share_type, .most = MAX_WORLDS},
@@ -165,25 +169,43 @@ static bool fit_client_shares(const struct place *top, struct capacity_config *c
     return fit_client_share(top, "agents", capacity->agents, &capacity->agents_per_client);
 }
 
-static bool load_source(const struct source *source, struct config *config, struct problem *problem) {
+static bool load_source(const struct source *source, uint64_t memory_bytes, struct config *config,
+                        struct problem *problem) {
     struct outline *outline = outline_read(source, MAX_NODES, problem);
     if (!outline) return false;
     const struct place top = {.source = source, .problem = problem, .node = outline_root(outline)};
-    const bool ok = document_check(&top, settings) && document_load(&top, settings, config) &&
-                    fit_client_shares(&top, &config->capacity);
+    bool ok = document_check(&top, settings) && document_load(&top, settings, config);
+    if (ok) {
+        fit_defaults_to_memory(config, top.node, memory_bytes);
+        ok = fit_client_shares(&top, &config->capacity);
+    }
     outline_free(outline);
     return ok;
 }
 
-bool config_load(const char *path, struct config *config, struct problem *problem) {
+static bool load_file(const char *path, uint64_t memory_bytes, struct config *config,
+                      struct problem *problem) {
     struct source source;
     if (!source_read(path, &source, problem)) return false;
+    const bool ok = load_source(&source, memory_bytes, config, problem);
+    source_free(&source);
+    return ok;
+}
+
+bool config_load_within(const char *path, uint64_t memory_bytes, struct config *config,
+                        struct problem *problem) {
     struct config fresh;
     config_defaults(&fresh);
-    const bool ok = load_source(&source, &fresh, problem);
-    source_free(&source);
-    if (ok) *config = fresh;
-    return ok;
+    if (!path)
+        fit_defaults_to_memory(&fresh, NULL, memory_bytes);
+    else if (!load_file(path, memory_bytes, &fresh, problem))
+        return false;
+    *config = fresh;
+    return true;
+}
+
+bool config_load(const char *path, struct config *config, struct problem *problem) {
+    return config_load_within(path, UINT64_MAX, config, problem);
 }
 
 void config_print(const struct config *config, FILE *out) { document_print(settings, config, out); }

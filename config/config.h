@@ -38,7 +38,7 @@ struct name_list {
 struct user_capacity {
     uint32_t agents, worlds, clients;
     uint32_t extras[EXTRA_COUNT];
-    uint32_t level_mib;
+    uint32_t world_mib, level_mib;
     uint32_t recordings;
     uint32_t stores;
     uint32_t
@@ -50,9 +50,11 @@ struct capacity_config {
     uint32_t agents_per_client; /* where a game names no max_agents */
     uint32_t worlds, clients, ring_slots;
     uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* as for agents */
-    uint32_t level_mib;                                           /* over all worlds */
+    uint32_t world_mib; /* for all worlds and their recordings; UINT32_MAX: no limit */
+    uint32_t level_mib; /* over all worlds */
     uint32_t levels_per_world;
     uint32_t recordings;
+    uint32_t recording_queue_mib; /* of frames that wait to be written, for each recording */
 };
 
 struct store_config {
@@ -106,6 +108,11 @@ struct user_capacity user_limits(const struct config *config, bool is_admin);
 
 /* Gives the defaults, overridden by the file. The config changes only on success. */
 bool config_load(const char *path, struct config *config, struct problem *problem);
+
+/* As config_load, for a daemon with so much memory, or UINT64_MAX: the defaults of keys that the file leaves
+ * out are lowered to fit. The path may be NULL. */
+bool config_load_within(const char *path, uint64_t memory_bytes, struct config *config,
+                        struct problem *problem);
 
 /* Reads "auto", "2-7" or "2,3,8-11", as given on a command line. */
 bool config_parse_cores(const char *text, struct core_list *cores, struct problem *problem);

@@ -24,13 +24,16 @@ void config_defaults(struct config *config) {
                                            [EXTRA_QUERIES] = 1024,
                                            [EXTRA_HITS] = 8192,
                                            [EXTRA_EVENTS] = 4096},
+                     .world_mib = UINT32_MAX,
                      .level_mib = 5120,
                      .levels_per_world = 16,
-                     .recordings = 32},
+                     .recordings = 32,
+                     .recording_queue_mib = 256},
         .per_user = {.agents = SHARE_AUTO,
                      .worlds = SHARE_AUTO,
                      .clients = SHARE_AUTO,
                      .extras = {SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO},
+                     .world_mib = SHARE_AUTO,
                      .level_mib = SHARE_AUTO,
                      .recordings = SHARE_AUTO,
                      .stores = SHARE_AUTO,
@@ -66,6 +69,7 @@ struct user_capacity user_limits(const struct config *config, bool is_admin) {
     limits.clients = user_share(limits.clients, capacity->clients, is_admin);
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
         limits.extras[extra] = user_share(limits.extras[extra], capacity->extras[extra], is_admin);
+    limits.world_mib = user_share(limits.world_mib, capacity->world_mib, is_admin);
     limits.level_mib = user_share(limits.level_mib, capacity->level_mib, is_admin);
     limits.recordings = user_share(limits.recordings, capacity->recordings, is_admin);
     limits.stores = user_share(limits.stores, config->store.count, is_admin);

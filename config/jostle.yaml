@@ -1,4 +1,5 @@
 # Settings for jostled. The values here are the defaults, and any key can be left out.
+# Those that are commented out are lower under a cgroup's memory limit, unless you set them.
 # Check a change with:  jostled --check --config FILE
 # Apply it with:        systemctl reload jostle.service
 
@@ -30,8 +31,8 @@ event_loop: auto
 shared_names: []
 
 capacity:
-  agents: 2_000_000         # over all worlds; memory is taken only when a world opens
-  agents_per_client: 65536  # for a game that names no max_agents
+  #agents: 2_000_000        # over all worlds; memory is taken only when a world opens
+  #agents_per_client: 65536 # for a game that names no max_agents
   worlds: 256
   clients: 256
   ring_slots: 2             # frames in each game's shared memory
@@ -50,9 +51,11 @@ capacity:
   events: 8_000_000
   events_per_client: 4096
 
-  level_mib: 5120           # for all levels; one that worlds share counts once
+  #world_mib: unlimited     # for all worlds and recordings; half of a memory limit
+  #level_mib: 5120          # for all levels; one that worlds share counts once
   levels_per_world: 16
   recordings: 32            # at once, with those who watch; 0 forbids them
+  #recording_queue_mib: 256 # for each recording's frames that wait to be written
 
 # How much of the capacity one user's processes may hold together: a number, unlimited or auto.
 # auto is three quarters of it, and no limit for root and the daemon's own user.
@@ -66,6 +69,7 @@ per_user:
   queries: auto
   hits: auto
   events: auto
+  world_mib: auto
   level_mib: auto
   recordings: auto
   stores: auto
@@ -77,9 +81,9 @@ store:
   region_entities: 65536    # for a game that names no max_entities
   count: 256
   entities: 100_000_000     # in each store
-  memory_mib: 2048          # for each open store; past it the coldest chunks leave memory
-  import_mib: 4096          # for all imports under way
-  total_mib: unlimited      # for all stores together: caches, regions and imports
+  #memory_mib: 2048         # for each open store; past it the coldest chunks leave memory
+  #import_mib: 4096         # for all imports under way
+  #total_mib: unlimited     # for all stores' caches, regions and imports; a quarter of a memory limit
 
 # For games that do not choose their own.
 physics:

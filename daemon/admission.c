@@ -6,6 +6,7 @@
 #include "daemon/ledger.h"
 #include "daemon/server.h"
 #include "daemon/terms.h"
+#include "daemon/world_memory.h"
 #include "shm/version.h"
 
 static bool check_versions(const struct hello *hello, struct problem *problem) {
@@ -119,6 +120,8 @@ static enum refusal settle(const struct connection *connection, const struct hel
     const enum refusal refusal = listing ? check_joining(listing, &terms, problem) : REFUSAL_NONE;
     if (refusal) return refusal;
     if (!ledger_has_room(server, connection->peer.uid, &terms, !listing, problem)) return REFUSAL_CAPACITY;
+    if (!world_memory_admits_client(connection, &terms, hello->name[0] != '\0', listing, problem))
+        return REFUSAL_CAPACITY;
     admission->welcome = terms_welcome(hello, &terms);
     return REFUSAL_NONE;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/cgroup.h"
 #include "jostle/records.h"
 #include "shm/socket_path.h"
 
@@ -87,8 +88,9 @@ bool startup_resolve(const struct arguments *arguments, struct startup *startup,
     struct config *config = &startup->config;
     struct machine machine;
     startup->arguments = arguments;
-    config_defaults(config);
-    if (arguments->config && !config_load(arguments->config, config, problem)) return false;
+    if (!config_load_within(arguments->config, cgroup_memory_limit(OWN_CGROUPS, CGROUP_MOUNT), config,
+                            problem))
+        return false;
     if (arguments->cores && !apply_cores(arguments->cores, config, problem)) return false;
     if (!choose_state_dir(arguments->state_dir, startup->state_dir, problem)) return false;
     if (!choose_socket(arguments->socket, config, problem)) return false;

@@ -23,9 +23,10 @@ static struct socket_path file_in_folder(const struct private_daemon *daemon, co
     return path;
 }
 
+/* The user has chosen the size of the one world, and could not raise a limit of this daemon's. */
 static bool write_configuration(const char *path, struct problem *problem) {
     FILE *file = fopen(path, "we");
-    if (file) (void)fprintf(file, "capacity:\n  agents: %d\n", MAX_WORLD_AGENTS);
+    if (file) (void)fprintf(file, "capacity:\n  agents: %d\n  world_mib: unlimited\n", MAX_WORLD_AGENTS);
     if (file && fclose(file) == 0) return true;
     return refuse(problem, "cannot write %s: %s", path, strerror(errno));
 }

@@ -145,6 +145,7 @@ bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup
     memcpy(recorder->news.name, setup->world.name, sizeof recorder->news.name);
     const struct feed_terms terms = {.interval_ns = request->max_rate ? NS_PER_S / request->max_rate : 0,
                                      .max_frames = request->max_frames,
+                                     .queue_bytes = setup->queue_bytes,
                                      .is_live =
                                          request->flags & RECORD_LIVE && request->flags & RECORD_RESULTS_ONLY,
                                      .wake = ring_bell,

@@ -13,6 +13,7 @@ struct recorder_setup {
     struct tap *tap;
     struct recorded_world world;
     struct record_request request;
+    size_t queue_bytes;
     int file, line;
 };
 

@@ -11,6 +11,7 @@
 #include "daemon/log.h"
 #include "daemon/recording/studio.h"
 #include "daemon/server.h"
+#include "daemon/world_memory.h"
 
 enum { DESCRIPTOR_FILE, DESCRIPTOR_LINE, DESCRIPTOR_COUNT };
 enum { KNOWN_FLAGS = RECORD_RESULTS_ONLY | RECORD_PROGRESS | RECORD_LIVE };
@@ -85,14 +86,18 @@ static enum refusal begin(const struct connection *connection, const struct reco
     const enum refusal refusal =
         listing ? REFUSAL_NONE : find_world(connection, request->world, &listing, problem);
     if (refusal) return refusal;
-    if (!has_room(connection->server, connection->peer.uid, problem)) return REFUSAL_CAPACITY;
+    if (!has_room(connection->server, connection->peer.uid, problem) ||
+        !world_memory_admits_recording(connection, listing, problem))
+        return REFUSAL_CAPACITY;
 
     const struct world_settings settings = settings_of_terms(&listing->terms);
-    struct recorder_setup setup = {.tap = world_tap(listing->world),
-                                   .world = describe_recorded_world(&settings, listing->name),
-                                   .request = *request,
-                                   .file = connection->received.fds[DESCRIPTOR_FILE],
-                                   .line = connection->received.fds[DESCRIPTOR_LINE]};
+    struct recorder_setup setup = {
+        .tap = world_tap(listing->world),
+        .world = describe_recorded_world(&settings, listing->name),
+        .request = *request,
+        .queue_bytes = (size_t)connection->server->setup.config->capacity.recording_queue_mib << 20,
+        .file = connection->received.fds[DESCRIPTOR_FILE],
+        .line = connection->received.fds[DESCRIPTOR_LINE]};
     setup.world.max_rate = request->max_rate;
     const struct file_name name = name_of(setup.file);
     if (!studio_start(connection->server->studio, &setup, connection->peer.uid, listing->id, problem))

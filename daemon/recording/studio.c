@@ -67,6 +67,15 @@ uint32_t studio_count(struct studio *studio, uid_t user) {
     return count;
 }
 
+uint32_t studio_count_of_world(struct studio *studio, uid_t user, uint64_t world_id) {
+    uint32_t count = 0;
+    pthread_mutex_lock(&studio->lock);
+    for (const struct booth *booth = LIST_FIRST(&studio->booths); booth; booth = LIST_NEXT(booth, link))
+        count += (user == EVERY_USER || booth->user == user) && booth->world_id == world_id;
+    pthread_mutex_unlock(&studio->lock);
+    return count;
+}
+
 /* libjostle never prints, so the log is where its user hears of this. */
 static void warn_of_losses(const struct booth *booth, const struct record_news *news) {
     const uint64_t now_ns = monotonic_ns();

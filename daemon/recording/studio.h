@@ -21,6 +21,7 @@ void studio_destroy(struct studio *studio);
 
 /* The user may be EVERY_USER. */
 uint32_t studio_count(struct studio *studio, uid_t user);
+uint32_t studio_count_of_world(struct studio *studio, uid_t user, uint64_t world_id);
 
 /* After a success it owns the descriptors. */
 bool studio_start(struct studio *studio, const struct recorder_setup *setup, uid_t user, uint64_t world_id,

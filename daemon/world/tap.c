@@ -5,7 +5,7 @@
 
 #include "shm/recording/history.h"
 
-/* A feed holds up to FEED_BYTES, or two frames if that is more. */
+/* By default a feed holds up to FEED_BYTES, or two frames if that is more. */
 enum { FEED_BYTES = 256 << 20, FEED_PARCELS = 8192, LEAST_FEED_PARCELS = 2 };
 
 /* A queued frame keeps its level mapped after the game has destroyed it, when no capacity counts it any more.
@@ -45,6 +45,7 @@ struct tap {
     /* Used again latest first, since fresh memory costs a frame several times as much as the copy. */
     struct take *spares;
     size_t spare_bytes;
+    size_t spare_limit_bytes; /* as much as the newest feed may hold */
 };
 
 /* ---- Takes. Memory is got and freed outside the lock. */
@@ -91,7 +92,7 @@ static void release_take(struct tap *tap, struct take *take) {
     if (!take) return;
     pthread_mutex_lock(&tap->lock);
     const bool was_last = --take->holder_count == 0;
-    const bool is_kept = was_last && tap->feed_count > 0 && tap->spare_bytes < FEED_BYTES;
+    const bool is_kept = was_last && tap->feed_count > 0 && tap->spare_bytes < tap->spare_limit_bytes;
     struct blueprint *level = take->level;
     if (is_kept) {
         take->next_spare = tap->spares;
@@ -171,7 +172,8 @@ bool tap_has_feeds(const struct tap *tap) { return atomic_load(&tap->feed_count)
 static bool has_room(const struct feed *feed, size_t size_bytes) {
     const uint32_t share = feed->missed.first_tick ? 2 : 1;
     return feed->count < LEAST_FEED_PARCELS ||
-           (feed->count < FEED_PARCELS / share && feed->queued_bytes + size_bytes <= FEED_BYTES / share);
+           (feed->count < FEED_PARCELS / share &&
+            feed->queued_bytes + size_bytes <= feed->terms.queue_bytes / share);
 }
 
 static uint64_t interval_after(const struct feed_terms *terms, size_t size_bytes) {
@@ -244,7 +246,9 @@ struct feed *feed_open(struct tap *tap, const struct feed_terms *terms) {
     if (!feed) return NULL;
     feed->tap = tap;
     feed->terms = *terms;
+    if (terms->queue_bytes == 0) feed->terms.queue_bytes = FEED_BYTES;
     pthread_mutex_lock(&tap->lock);
+    tap->spare_limit_bytes = feed->terms.queue_bytes;
     feed->next = tap->feeds;
     tap->feeds = feed;
     tap->feed_count++;

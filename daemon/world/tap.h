@@ -51,6 +51,7 @@ void tap_deliver(struct tap *tap, uint64_t tick);
 struct feed_terms {
     uint64_t interval_ns; /* between frames; 0: every frame */
     uint32_t max_frames;  /* 0: no limit */
+    size_t queue_bytes;   /* the most that it holds, unless that is less than two frames; 0: 256 MiB */
     bool is_live;         /* it gets fresh frames rather than a backlog, and fewer if they are large */
     /* Called under the lock, when there is news after FEED_EMPTY. */
     void (*wake)(void *context);

@@ -83,6 +83,23 @@ struct workspace *workspace_create(const struct world_settings *settings, enum i
     return NULL;
 }
 
+/* Some kinds of record take memory for each agent as soon as any member has room for one. */
+static uint32_t at_least_one(uint32_t count) { return count ? count : 1; }
+
+uint64_t workspace_bytes_of_member(const struct world_settings *settings, uint32_t max_agents,
+                                   const uint32_t room[EXTRA_COUNT], bool may_merge) {
+    struct workspace alone = {.setup = {.settings = *settings,
+                                        .max_agents = max_agents,
+                                        .room = {.obstacles = at_least_one(room[EXTRA_OBSTACLES]),
+                                                 .pushes = at_least_one(room[EXTRA_PUSHES]),
+                                                 .blasts = at_least_one(room[EXTRA_BLASTS]),
+                                                 .queries = at_least_one(room[EXTRA_QUERIES]),
+                                                 .hits = room[EXTRA_HITS],
+                                                 .events = at_least_one(room[EXTRA_EVENTS])}}};
+    return solver_memory_needed(&alone.setup).total_bytes +
+           (may_merge ? lay_out_merged(&alone, NULL).total_bytes : 0);
+}
+
 struct solver *workspace_solver(struct workspace *workspace) {
     if (!workspace->solver) workspace->solver = solver_init(workspace->solver_memory.base, &workspace->setup);
     return workspace->solver;

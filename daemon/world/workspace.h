@@ -36,6 +36,10 @@ struct workspace *workspace_create(const struct world_settings *settings, enum i
                                    struct member *const *members, uint32_t member_count,
                                    struct problem *problem);
 
+/* The most that one member adds to a workspace, whoever the other members are. */
+uint64_t workspace_bytes_of_member(const struct world_settings *settings, uint32_t max_agents,
+                                   const uint32_t room[EXTRA_COUNT], bool may_merge);
+
 /* For the thread that runs the frames. Until the first call its memory is untouched, and costs nothing. */
 struct solver *workspace_solver(struct workspace *workspace);
 

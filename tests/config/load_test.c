@@ -20,13 +20,15 @@ static void every_key_reaches_its_field(void **state) {
         "shared_names: [overworld, \"lobby-*\"]\n"
         "store: {chunk_size: 2.5, region_entities: 51, count: 0, entities: 5M, memory_mib: 53, import_mib: "
         "54, total_mib: 55}\n"
-        "per_user: {agents: 31, worlds: 32, clients: 33, level_mib: 34, recordings: 35, stores: 36, "
+        "per_user: {agents: 31, worlds: 32, clients: 33, world_mib: 38, level_mib: 34, recordings: 35, "
+        "stores: 36, "
         "store_mib: 37,\n"
         "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
         "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26,\n"
         "  obstacles_per_client: 11, pushes_per_client: 12, blasts_per_client: 13, queries_per_client: 14,\n"
-        "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5, recordings: 6}\n"
+        "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5, recordings: 6,\n"
+        "  world_mib: 7, recording_queue_mib: 9}\n"
         "physics: {substeps: '12', solver: AVBD, gravity: 1.62,\n"
         "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3, straggler_timeout: 50ms}\n");
     const struct config expected = {
@@ -42,6 +44,7 @@ static void every_key_reaches_its_field(void **state) {
                      .worlds = 32,
                      .clients = 33,
                      .extras = {41, 42, 43, 44, 45, 0},
+                     .world_mib = 38,
                      .level_mib = 34,
                      .recordings = 35,
                      .stores = 36,
@@ -61,7 +64,9 @@ static void every_key_reaches_its_field(void **state) {
                      .extras_per_client = {11, 12, 13, 14, 15, 0},
                      .level_mib = 4096,
                      .levels_per_world = 5,
-                     .recordings = 6},
+                     .recordings = 6,
+                     .world_mib = 7,
+                     .recording_queue_mib = 9},
         .physics = {.substeps = 12,
                     .solver = JOSTLE_SOLVER_AVBD,
                     .gravity = 1.62f,
@@ -77,6 +82,11 @@ static void the_shipped_file_holds_the_defaults(void **state) {
     struct problem problem;
     config_defaults(&defaults);
     if (!config_load("config/jostle.yaml", &shipped, &problem)) fail_msg("%s", problem.text);
+    assert_same_config(&shipped, &defaults);
+
+    assert_true(config_load_within(NULL, 64 << 20, &defaults, &problem));
+    assert_true(config_load_within("config/jostle.yaml", 64 << 20, &shipped, &problem));
+    assert_int_equal(shipped.capacity.world_mib, 32);
     assert_same_config(&shipped, &defaults);
 }
 

@@ -67,6 +67,7 @@ static void add_random_users(uint64_t *seed, struct config *config) {
     config->per_user.clients = random_share(seed);
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
         config->per_user.extras[extra] = random_share(seed);
+    config->per_user.world_mib = random_share(seed);
     config->per_user.level_mib = random_share(seed);
     config->per_user.recordings = random_share(seed);
     config->per_user.stores = random_share(seed);
@@ -101,6 +102,8 @@ static struct config random_config(uint64_t *seed) {
         config.capacity.extras_per_client[extra] = below(seed, extra_rule(extra).most + 1);
         config.capacity.extras[extra] = config.capacity.extras_per_client[extra] + below(seed, 1000);
     }
+    config.capacity.world_mib = random_limit(seed);
+    config.capacity.recording_queue_mib = 1 + below(seed, 1000);
     config.capacity.level_mib = 1 + below(seed, 100000);
     config.capacity.levels_per_world = 1 + below(seed, CONFIG_MAX_LEVELS_PER_WORLD);
     config.capacity.recordings = below(seed, 1000);

@@ -138,7 +138,8 @@ static void by_default_a_user_leaves_a_quarter_to_others(void **state) {
     } cases[] = {{"capacity: {agents: 200}", "per_user.agents"},
                  {"capacity: {worlds: 2}", "per_user.worlds"},
                  {"capacity: {clients: 2}", "per_user.clients"},
-                 {"capacity: {blasts: 20}", "per_user.blasts"}};
+                 {"capacity: {blasts: 20}", "per_user.blasts"},
+                 {"capacity: {world_mib: 32}", "per_user.world_mib"}};
     const jostle_options half = {.max_agents = 100, .max_blasts = 10};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         start_for_everyone(*state, cases[i].yaml);
