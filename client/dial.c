@@ -52,7 +52,8 @@ static jostle_status fail_dial(const struct socket_path *path, int error) {
     if (error == EACCES || error == EPERM)
         return client_fail(JOSTLE_E_DENIED,
                            "this user may not use %s; join the group that owns it (for the system's daemon: "
-                           "`sudo usermod -aG jostle $USER`) and log in again",
+                           "`sudo usermod -aG jostle $USER`) and log in again. A daemon that was started by "
+                           "hand needs socket_group set",
                            path->text);
     if (error == EAGAIN) return fail_unanswered(path, -ETIMEDOUT);
     return client_fail(JOSTLE_E_SYSTEM, "cannot connect to %s: %s", path->text, strerror(error));
