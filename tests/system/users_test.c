@@ -219,6 +219,20 @@ static void an_unmapped_user_has_only_private_worlds_and_shared_names(void **sta
     jostle_close(mapped.world);
 }
 
+static void a_restart_gives_an_unmapped_user_no_unshared_name(void **state) {
+    start_in_user_namespace(*state, "shared_names: [walk]");
+    struct walker member = open_as(ONE_USER, defaults);
+    walker_step(&member);
+    become(ROOT);
+    test_daemon_kill(*state);
+    start_in_user_namespace(*state, NULL);
+    become(ONE_USER);
+    walker_submit(&member);
+    assert_fails(jostle_wait(member.world, member.sequence, TEST_PATIENCE_MS, NULL), JOSTLE_E_DENIED,
+                 "does not map this user");
+    jostle_close(member.world);
+}
+
 static void the_user_nobody_owns_names_where_every_user_is_mapped(void **state) {
     char map[64] = "";
     FILE *file = fopen("/proc/self/uid_map", "re");
@@ -244,6 +258,7 @@ int main(void) {
         USERS_TEST(a_users_levels_count_once_each_toward_its_share),
         USERS_TEST(a_user_who_floods_the_socket_pushes_out_only_its_own_connections),
         USERS_TEST(an_unmapped_user_has_only_private_worlds_and_shared_names),
+        USERS_TEST(a_restart_gives_an_unmapped_user_no_unshared_name),
         USERS_TEST(the_user_nobody_owns_names_where_every_user_is_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
