@@ -21,8 +21,9 @@ static int give_up(int fd, int error) {
 
 /* The lock lasts as long as the game or a daemon has the file. */
 int record_claim(const char *name) {
-    const int made = open(name, WRITE_FLAGS | O_EXCL, PRIVATE_MODE);
-    const int fd = made >= 0 ? made : open(name, WRITE_FLAGS, PRIVATE_MODE);
+    int fd = open(name, WRITE_FLAGS | O_EXCL, PRIVATE_MODE);
+    const bool is_new = fd >= 0;
+    if (fd < 0) fd = open(name, WRITE_FLAGS, PRIVATE_MODE);
     struct stat file;
     if (fd < 0) {
         const int error = errno;
@@ -32,5 +33,5 @@ int record_claim(const char *name) {
     const bool is_locked = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
     if (is_locked || fstat(fd, &file) < 0 || (S_ISREG(file.st_mode) && file.st_size > 0))
         return give_up(fd, EEXIST);
-    return made >= 0 || restrict_file_mode(fd, PRIVATE_MODE) ? fd : give_up(fd, EPERM);
+    return is_new || restrict_file_mode(fd, PRIVATE_MODE) ? fd : give_up(fd, EPERM);
 }

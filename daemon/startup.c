@@ -28,6 +28,7 @@ static bool choose_socket(const char *given, struct config *config, struct probl
 static bool find_socket_group(const char *text, gid_t *group, struct problem *problem) {
     *group = NO_GROUP;
     if (!*text) return true;
+    /* cppcheck-suppress getgrnamCalled ; only the event loop's thread looks groups up */
     const struct group *entry = getgrnam(text);
     const bool is_number = !text[strspn(text, "0123456789")];
     if (entry)

@@ -377,6 +377,12 @@ static void a_full_disk_ends_the_recording_and_not_the_game(void **state) {
     assert_contains(ctl(0, "replay", "a"), "cut short");
 }
 
+static void assert_finished(const char *path) {
+    struct recording *recording = must_open(path);
+    assert_true(recording_info(recording)->is_finished);
+    recording_close(recording);
+}
+
 static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
     const struct small_disk disk = small_disk_open();
     start_daemon(*state, NULL);
@@ -386,9 +392,7 @@ static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
     game_play(&game, 1);
     game_close(&game);
     assert_only_the_reserve_is_free(&disk);
-    struct recording *recording = must_open(disk.file);
-    assert_true(recording_info(recording)->is_finished);
-    recording_close(recording);
+    assert_finished(disk.file);
     assert_contains(ctl(0, "replay", disk.file), "every hash matches");
     small_disk_close(&disk);
 }
@@ -407,6 +411,7 @@ static void a_recording_that_reaches_the_reserve_within_a_level_is_whole(void **
     game_finish(&game, sequence);
     AWAIT(jostle_check_recording(game.world) != JOSTLE_OK);
     game_close(&game);
+    assert_finished(disk.file);
     assert_contains(ctl(0, "replay", disk.file), "Replayed 3 frames: every hash matches");
     small_disk_close(&disk);
 }

@@ -114,6 +114,7 @@ static void the_socket_is_private_until_a_restart_with_a_group(void **state) {
 
     assert_exits(daemon, (struct test_daemon_options){.yaml = "socket_group: no such group"}, 1,
                  "there is no group \"no such group\"");
+    /* cppcheck-suppress getgrgidCalled ; the test has one thread */
     const struct group *own = getgrgid(getegid());
     if (!own) return;
     (void)snprintf(yaml, sizeof yaml, "socket_group: \"%s\"", own->gr_name);
