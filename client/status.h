@@ -21,10 +21,13 @@ struct daemon_status {
     struct daemon_summary summary; /* its texts are terminated and printable */
     uint32_t row_count;
     struct world_row *rows; /* by rising id; their texts are terminated, and may hold any bytes */
+    uint32_t store_count;
+    struct store_row *stores; /* in strcmp order of names; their texts are as those of the worlds */
 };
 
 /* The socket is as for resolve_socket. JOSTLE_E_UNAVAILABLE if no daemon answers. Free a successful result.
- */
+ * A daemon that is still scanning its stores is given two seconds to finish, or half of the time until the
+ * deadline if that is less. If is_scanning is set even then, stores may be missing from the rows and sums. */
 jostle_status daemon_status_fetch(const char *socket, struct daemon_status *status);
 
 /* The same with a deadline other than DAEMON_STATUS_PATIENCE_NS from now, on the clock of monotonic_ns. */

@@ -14,9 +14,10 @@ static enum refusal on_status_request(struct connection *connection, const struc
         refuse(problem, "the client does not speak jostle's protocol");
         return REFUSAL_MISMATCH;
     }
+    request.after_name[sizeof request.after_name - 1] = '\0';
     struct status_page page;
-    const size_t size_bytes = status_fill_page(connection->server, request.after_id, &page);
-    return connection_reply(connection, &page, size_bytes, problem);
+    status_fill_page(connection->server, &connection->credentials, &request, &page);
+    return connection_reply(connection, &page, status_page_bytes(&page), problem);
 }
 
 typedef enum refusal request_handler(struct connection *connection, const struct message *message,

@@ -10,7 +10,7 @@
 #include "shm/clock.h"
 #include "shm/version.h"
 
-static struct daemon_summary summarise(struct server *server) {
+static struct daemon_summary summarise(struct server *server, const struct credentials *caller) {
     const struct server_setup *setup = &server->setup;
     const struct capacity_config *capacity = &setup->config->capacity;
     const struct shelf_usage levels = shelf_usage(&server->shelf);
@@ -22,13 +22,16 @@ static struct daemon_summary summarise(struct server *server) {
                                      .worker_count = setup->cores->worker_count,
                                      .uptime_ns = monotonic_ns() - server->start_ns,
                                      .pinned = setup->cores->pinned,
+                                     .has_every_row = caller->is_admin,
                                      .agents = {used.agents, capacity->agents},
                                      .worlds = {used.worlds, capacity->worlds},
                                      .clients = {used.clients, capacity->clients},
                                      .level_bytes = levels.used_bytes,
                                      .level_bytes_limit = levels.limit_bytes,
                                      .level_count = levels.level_count,
-                                     .refused_count = server->refused_count};
+                                     .refused_count = server->refused_count,
+                                     .stores = depot_sum_up(&server->sessions.depot)};
+    summary.stores.stores.limit = setup->config->store.count;
     for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
         summary.extras[extra] = (struct usage){used.extras[extra], capacity->extras[extra]};
     if (server->client_room < summary.clients.limit) summary.clients.limit = server->client_room;
@@ -57,15 +60,29 @@ static struct world_row row_of(const struct listing *listing) {
     return row;
 }
 
-size_t status_fill_page(struct server *server, uint64_t after_id, struct status_page *page) {
-    *page = (struct status_page){.reply = {.type = MESSAGE_STATUS,
-                                           .summary_offset = offsetof(struct status_page, summary),
-                                           .summary_bytes = sizeof page->summary,
-                                           .row_offset = offsetof(struct status_page, rows),
-                                           .row_bytes = sizeof *page->rows},
-                                 .summary = summarise(server)};
+/* An unmapped member's id stands for many users, so it lets none of them see the world. */
+static bool is_member(const struct credentials *caller, const struct listing *listing) {
+    for (const struct connection *holder = TAILQ_FIRST(&listing->holders); holder;
+         holder = TAILQ_NEXT(holder, fellows))
+        if (!holder->credentials.is_unmapped && credentials_own(caller, holder->credentials.uid)) return true;
+    return false;
+}
+
+static bool may_see(const struct credentials *caller, const struct listing *listing) {
+    return credentials_administer(caller, listing->owner) || is_member(caller, listing);
+}
+
+void status_fill_page(struct server *server, const struct credentials *caller,
+                      const struct status_request *request, struct status_page *page) {
+    /* An initialiser need not clear all of a union, and the daemon's stack must not reach a client. */
+    memset(page, 0, sizeof *page);
+    page->type = MESSAGE_STATUS;
+    page->summary = summarise(server, caller);
     for (const struct listing *listing = TAILQ_FIRST(&server->directory.listings);
-         listing && page->reply.row_count < ROWS_PER_PAGE; listing = TAILQ_NEXT(listing, link))
-        if (listing->id > after_id) page->rows[page->reply.row_count++] = row_of(listing);
-    return offsetof(struct status_page, rows) + page->reply.row_count * sizeof *page->rows;
+         listing && page->world_count < WORLDS_PER_PAGE; listing = TAILQ_NEXT(listing, link))
+        if (listing->id > request->after_id && may_see(caller, listing))
+            page->worlds[page->world_count++] = row_of(listing);
+    if (page->world_count == 0)
+        page->store_count =
+            depot_rows(&server->sessions.depot, caller, request->after_name, page->stores, STORES_PER_PAGE);
 }

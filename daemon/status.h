@@ -1,16 +1,12 @@
-/* Describes the daemon and its worlds, a page at a time. */
+/* Describes the daemon, its worlds and its stores, a page at a time.
+ *
+ * Threads: the event loop's. It never waits for the disk.
+ * Trust:   the summary is for every caller. A row is left out unless the caller may see it. */
 #pragma once
+#include "daemon/credentials.h"
 #include "daemon/server.h"
 #include "shm/protocol.h"
 
-enum { ROWS_PER_PAGE = 8 };
-
-struct status_page {
-    struct status_reply reply;
-    struct daemon_summary summary;
-    struct world_row rows[ROWS_PER_PAGE];
-};
-_Static_assert(sizeof(struct status_page) <= MAX_MESSAGE_BYTES, "a page must fit in a message");
-
-/* Gives how many bytes of the page to send. */
-size_t status_fill_page(struct server *server, uint64_t after_id, struct status_page *page);
+/* The request's name must be terminated. */
+void status_fill_page(struct server *server, const struct credentials *caller,
+                      const struct status_request *request, struct status_page *page);

@@ -145,15 +145,29 @@ struct level_drop {
 
 struct status_request {
     uint32_t type, magic;
-    uint64_t after_id; /* of the last row that the client has */
+    uint64_t after_id;                /* of the last world that the client has, or 0 */
+    char after_name[WIRE_NAME_BYTES]; /* of the last store that it has, or empty */
 };
 
-/* The summary and the rows follow. A reply with no rows is the last. */
-struct status_reply {
-    uint32_t type;
-    uint32_t summary_offset, summary_bytes;
-    uint32_t row_offset, row_bytes, row_count;
+enum { WORLDS_PER_PAGE = 8, STORES_PER_PAGE = 5 };
+
+/* A page has further worlds or, once there are none, further stores. A page with neither is the last. Only
+ * the rows that are in use are sent. */
+struct status_page {
+    uint32_t type, reserved;
+    uint32_t world_count, store_count;
+    struct daemon_summary summary;
+    union {
+        struct world_row worlds[WORLDS_PER_PAGE];
+        struct store_row stores[STORES_PER_PAGE];
+    };
 };
+_Static_assert(sizeof(struct status_page) <= MAX_MESSAGE_BYTES, "a page must fit in a message");
+
+static inline size_t status_page_bytes(const struct status_page *page) {
+    return offsetof(struct status_page, worlds) + page->world_count * sizeof *page->worlds +
+           page->store_count * sizeof *page->stores;
+}
 
 enum {
     RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, and not to solve it again */

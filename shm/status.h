@@ -1,4 +1,5 @@
-/* What a daemon tells of itself. These records cross the socket, so fields are only ever added at the end. */
+/* What a daemon tells of itself. Every user gets the summary, so it must hold nothing that identifies a world
+ * or a store. A row goes only to those who may see its world or store. */
 #pragma once
 #include <stdint.h>
 
@@ -16,7 +17,7 @@ struct store_sums {
     uint32_t is_scanning; /* 1 while a new daemon has not yet read every store's file */
     uint64_t entity_count, file_bytes, memory_bytes;
     uint64_t unsaved_age_ns; /* the greatest */
-    uint64_t conflict_count;
+    uint64_t conflict_count, recovery_count;
 };
 
 struct daemon_summary {
@@ -26,17 +27,17 @@ struct daemon_summary {
     uint32_t worker_count;
     uint64_t uptime_ns;
     char isa[16];
-    char event_loop[16]; /* "io_uring" or "epoll" */
-    char cores[128];     /* such as "2-5,8": the workers' own if pinned, else those they may run on */
-    uint32_t pinned;     /* 0 or 1 */
-    uint32_t reserved;
-    struct usage agents; /* summed max_agents of the open worlds */
+    char event_loop[16];    /* "io_uring" or "epoll" */
+    char cores[128];        /* such as "2-5,8": the workers' own if pinned, else those they may run on */
+    uint32_t pinned;        /* 0 or 1 */
+    uint32_t has_every_row; /* 1 if the caller is root or the daemon's user */
+    struct usage agents;    /* summed max_agents of the open worlds */
     struct usage worlds;
     struct usage clients; /* connections that hold a world */
     struct usage extras[EXTRA_COUNT];
     uint64_t level_bytes, level_bytes_limit; /* a level that worlds share counts once */
     uint32_t level_count;
-    uint32_t reserved_2;
+    uint32_t reserved;
     uint64_t refused_count; /* connections that ended in a refusal */
     struct store_sums stores;
 };
@@ -100,5 +101,5 @@ struct store_row {
     char problem[512]; /* why it takes no commits; empty if it does */
 };
 
-_Static_assert(sizeof(struct daemon_summary) == 400 && sizeof(struct store_row) == 664, "wire layout moved");
+_Static_assert(sizeof(struct daemon_summary) == 408 && sizeof(struct store_row) == 664, "wire layout moved");
 _Static_assert(sizeof(struct world_row) == 416, "wire layout moved");

@@ -148,14 +148,16 @@ static enum exit_code run_top(const struct arguments *arguments, struct problem 
 
 const struct command top_command = {
     .name = "top",
-    .summary = "Watch what each world's frames cost",
+    .summary = "Watch what each world's frames cost, and the state of the stores",
     .details = "On a terminal it is live until q is pressed. Elsewhere it prints one snapshot and ends.\n"
                "\n"
                "  MEMB, FPS       members, and frames a second\n"
                "  P50, P99        a frame's time in the daemon, over the last 512 frames\n"
                "  REG ... QUER    mean time in register, gather, substeps, writeback and queries\n"
                "  MWAIT, WWAIT    mean wait for the other members, and for a worker\n"
-               "  PART, REJ       partial frames and rejected agents, since the world opened\n",
+               "  PART, REJ       partial frames and rejected agents, since the world opened\n"
+               "  UNSAVED         age of a store's oldest commit that is not on disk\n"
+               "  CONFLICTS       of a store's regions, since the daemon started\n",
     .flags = {{"--interval", "TIME", "between updates, as 2 or 250ms (default: 1 second)", false},
               {"--count", "N", "print N plain snapshots, even on a terminal; 0 has no end", false},
               SOCKET_FLAG},

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "client/ctl/watch.h"
+#include "client/ctl/watch_stores.h"
+#include "jostle/store_records.h"
 #include "shm/clock.h"
 
 enum column {
@@ -42,7 +44,7 @@ static const int expendable[] = {COLUMN_PARTIAL,
                                  COLUMN_P50,
                                  COLUMN_RATE};
 
-enum { LEAST_NAME_COLUMNS = 8, LINE_BYTES = 2048 };
+enum { LEAST_NAME_COLUMNS = 8, WIDE_STORE_COLUMNS = 64, LINE_BYTES = 4096 };
 
 struct page {
     FILE *out;
@@ -162,8 +164,6 @@ static void print_row(struct page *page, const struct activity *activity) {
     print_line(page, "%s", line);
 }
 
-/* ---- The page */
-
 static void print_worlds(struct page *page, const struct activity *activities, uint32_t count) {
     measure_columns(page, activities, count);
     fit_columns(page);
@@ -181,6 +181,73 @@ static void print_worlds(struct page *page, const struct activity *activities, u
     }
 }
 
+/* ---- Stores */
+
+/* Stores that refuse commits come first, then the recovered, the open and the closed. */
+enum { STORE_RANK_COUNT = 4 };
+static int store_rank(const struct store_row *row) {
+    if (row->flags & ~(uint32_t)JOSTLE_STORE_RECOVERED) return 0;
+    if (row->flags) return 1;
+    return watch_store_is_open(row) ? 2 : 3;
+}
+
+static void print_store_cells(struct page *page, const char *state, const struct words figures[4],
+                              const char *name) {
+    if (page->room.columns < WIDE_STORE_COLUMNS)
+        print_line(page, "%-10s %s", state, name);
+    else
+        print_line(page, "%-10s %11s %10s %9s %9s  %s", state, figures[0].text, figures[1].text,
+                   figures[2].text, figures[3].text, name);
+}
+
+/* False if the page is full. A last line is kept for the count of those that are left out. */
+static bool print_store(struct page *page, const struct store_row *row, uint32_t left_count) {
+    const int kept_rows = left_count > 1;
+    if (page->room.rows <= kept_rows) {
+        print_line(page, "and %u more", left_count);
+        return false;
+    }
+    const struct words figures[] = {watch_store_figure(row, row->entity_count), words_bytes(row->file_bytes),
+                                    watch_store_unsaved_ms(row), words_grouped(row->conflict_count)};
+    print_store_cells(page, watch_store_state(row), figures,
+                      escape_text(row->name, screen_has_unicode()).text);
+    const struct store_text note = watch_store_note(row);
+    if (note.text[0] && page->room.rows > kept_rows) print_line(page, "   %s", note.text);
+    return true;
+}
+
+static void print_stores(struct page *page, const struct store_row *rows, uint32_t count) {
+    if (count == 0) return;
+    static const struct words store_titles[] = {{"ENTITIES"}, {"FILES"}, {"UNSAVED"}, {"CONFLICTS"}};
+    print_store_cells(page, "STATE", store_titles, "STORE");
+    uint32_t left_count = count;
+    for (int rank = 0; rank < STORE_RANK_COUNT; rank++)
+        for (uint32_t i = 0; i < count; i++)
+            if (store_rank(&rows[i]) == rank && !print_store(page, &rows[i], left_count--)) return;
+}
+
+/* The lines that the worlds must leave free: what the stores need, but at most half of the room. */
+static int rows_for_stores(const struct page *page, const struct daemon_status *status) {
+    int needed = status->store_count > 0;
+    for (uint32_t i = 0; i < status->store_count; i++)
+        needed += watch_store_note(&status->stores[i]).text[0] ? 2 : 1;
+    return needed < page->room.rows / 2 ? needed : page->room.rows / 2;
+}
+
+/* ---- The page */
+
+static void print_store_sums(struct page *page, const struct store_sums *sums) {
+    if (sums->stores.used == 0 && !sums->is_scanning) return;
+    print_line(page, "%s%s, %s open, %s in files; %s, %s ms unsaved",
+               words_counted(sums->stores.used, "store").text, sums->is_scanning ? " so far" : "",
+               words_grouped(sums->open_count).text, words_bytes(sums->file_bytes).text,
+               words_counted(sums->conflict_count, "conflict").text,
+               words_grouped(sums->unsaved_age_ns / NS_PER_MS).text);
+    for (int i = 0; i < STORE_CONDITION_COUNT; i++)
+        if (watch_stores_in(sums, &store_conditions[i]) > 0)
+            print_line(page, "Warning: %s", watch_stores_warning(sums, &store_conditions[i]).text);
+}
+
 static void print_summary(struct page *page, const struct daemon_summary *summary) {
     print_line(page, "jostled %s, pid %u, up for %s, %s; times in ms", summary->release, summary->pid,
                words_duration(summary->uptime_ns / NS_PER_S).text,
@@ -190,6 +257,19 @@ static void print_summary(struct page *page, const struct daemon_summary *summar
                words_counted(summary->clients.used, "client").text,
                words_grouped(summary->refused_count).text, words_grouped(summary->agents.used).text,
                words_grouped(summary->agents.limit).text);
+    print_store_sums(page, &summary->stores);
+}
+
+static void print_status(struct page *page, const struct daemon_status *status,
+                         const struct activity *activities) {
+    print_summary(page, &status->summary);
+    const struct escaped hidden = watch_hidden_note(status);
+    if (hidden.text[0]) print_line(page, "%s", hidden.text);
+    const int store_rows = rows_for_stores(page, status);
+    page->room.rows -= store_rows;
+    print_worlds(page, activities, status->row_count);
+    page->room.rows += store_rows;
+    print_stores(page, status->stores, status->store_count);
 }
 
 bool top_page_print(FILE *out, struct screen_size size, const struct look *earlier, const struct look *later,
@@ -202,8 +282,7 @@ bool top_page_print(FILE *out, struct screen_size size, const struct look *earli
     struct activity *activities = calloc(later->status.row_count + 1, sizeof *activities);
     if (!activities) return false;
     activity_between(earlier, later, activities);
-    print_summary(&page, &later->status.summary);
-    print_worlds(&page, activities, later->status.row_count);
+    print_status(&page, &later->status, activities);
     free(activities);
     return true;
 }

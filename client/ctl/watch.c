@@ -19,6 +19,26 @@ enum exit_code watch_fetch(const struct arguments *arguments, struct daemon_stat
     return result == JOSTLE_OK ? CODE_DONE : watch_refuse(result, problem);
 }
 
+static uint32_t excess(uint32_t total, uint32_t shown) { return total > shown ? total - shown : 0; }
+
+struct hidden watch_hidden(const struct daemon_status *status) {
+    const struct daemon_summary *summary = &status->summary;
+    /* The totals are a moment newer than the rows, so they can differ even for a user who sees everything. */
+    if (summary->has_every_row) return (struct hidden){0};
+    return (struct hidden){excess(summary->worlds.used, status->row_count),
+                           excess(summary->stores.stores.used, status->store_count)};
+}
+
+struct escaped watch_hidden_note(const struct daemon_status *status) {
+    const struct hidden hidden = watch_hidden(status);
+    struct escaped note = {""};
+    if (hidden.world_count || hidden.store_count)
+        (void)snprintf(
+            note.text, sizeof note.text, "Not shown: %s and %s of other users. Run as root to see them.",
+            words_counted(hidden.world_count, "world").text, words_counted(hidden.store_count, "store").text);
+    return note;
+}
+
 const char *watch_solver_name(const struct world_row *row) {
     return row->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd";
 }

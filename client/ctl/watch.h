@@ -14,6 +14,15 @@ enum exit_code watch_fetch(const struct arguments *arguments, struct daemon_stat
 /* The code for a fetch that has just failed. */
 enum exit_code watch_refuse(jostle_status result, struct problem *problem);
 
+/* How many worlds and stores the totals count that this user may not see. */
+struct hidden {
+    uint32_t world_count, store_count;
+};
+struct hidden watch_hidden(const struct daemon_status *status);
+
+/* A line that says so, or an empty text if nothing is hidden. */
+struct escaped watch_hidden_note(const struct daemon_status *status);
+
 /* "pbd" or "avbd" */
 const char *watch_solver_name(const struct world_row *row);
 
