@@ -44,6 +44,7 @@ install: check-prefix all
 	ln -sf libjostle-embedded.so.1 '$(DEST)/$(LIB)/libjostle-embedded.so'
 	install -D -m 755 $(BUILD)/$(IMPORTER) '$(DEST)/$(IMPORTER)'
 	install -D -m 644 -t '$(DEST)/share/jostle/scenes' $(wildcard config/scenes/*)
+	install -D -m 644 -t '$(DEST)/share/jostle/prometheus' config/prometheus/alerts.yml
 	install -D -m 644 client/ctl/completion.sh '$(COMPLETIONS)/jostlectl'
 	ln -sf jostlectl '$(COMPLETIONS)/jostled'
 	$(if $(filter yes,$(MAN_PAGES)),$(install_pages))
@@ -79,5 +80,6 @@ uninstall: check-prefix
 	rm -f '$(COMPLETIONS)/jostlectl' '$(COMPLETIONS)/jostled'
 	rm -rf '$(DEST)/include/jostle' '$(DEST)/share/doc/jostle' '$(DEST)/libexec/jostle'
 	rm -f $(foreach file,$(notdir $(wildcard config/scenes/*)),'$(DEST)/share/jostle/scenes/$(file)')
-	@rmdir '$(DEST)/share/jostle/scenes' '$(DEST)/share/jostle' 2>/dev/null || true
+	rm -f '$(DEST)/share/jostle/prometheus/alerts.yml'
+	@rmdir '$(DEST)/share/jostle/scenes' '$(DEST)/share/jostle/prometheus' '$(DEST)/share/jostle' 2>/dev/null || true
 	$(LDCONFIG)

@@ -3,7 +3,7 @@ TEST_PROGRAMS += $(CTL_TESTS)
 
 # SUPPORT_OBJECTS comes from a module that is read later.
 .SECONDEXPANSION:
-$(CTL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,tests/ctl/child.c) $$(SUPPORT_OBJECTS) $(CTL_OBJECTS)
+$(CTL_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,tests/ctl/child.c tests/ctl/script.c) $$(SUPPORT_OBJECTS) $(CTL_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(CTL_LIBS) -lcmocka -o $@
 

@@ -7,11 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/ctl/program.h"
 #include "client/ctl/scene.h"
 #include "client/ctl/top_page.h"
 #include "client/ctl/watch.h"
-#include "tests/ctl/child.h"
+#include "tests/ctl/script.h"
 #include "tests/support/random.h"
 #include "tests/support/wait.h"
 
@@ -90,30 +89,6 @@ static void open_troubled_worlds(struct fixture *fixture) {
 
 static void open_oddly_named_worlds(struct fixture *fixture) {
     for (size_t i = 0; i < NAME_COUNT; i++) play(open_world(fixture, names[i].bytes), 1, 0);
-}
-
-/* Runs a line of the shell, in which ctl is jostlectl. */
-static int run_script(struct fixture *fixture, const char *script) {
-    char path[128], line[160];
-    (void)snprintf(path, sizeof path, "%s/script", fixture->daemon.folder);
-    FILE *file = fopen(path, "we");
-    assert_non_null(file);
-    (void)fprintf(file, "set -o pipefail; ctl() { bin/jostlectl \"$@\"; }\n%s\n", script);
-    assert_int_equal(fclose(file), 0);
-    (void)snprintf(line, sizeof line, "/bin/bash %s", path);
-    return child_run(fixture, line);
-}
-
-static void assert_prints(struct fixture *fixture, const char *script, const char *expected) {
-    const int status = run_script(fixture, script);
-    assert_string_equal(fixture->child.error.bytes, "");
-    assert_string_equal(fixture->child.out.bytes, expected);
-    assert_int_equal(status, 0);
-}
-
-static void assert_ascii_lines(const struct text *text) {
-    for (size_t i = 0; i < text->length; i++)
-        if (text->bytes[i] != '\n') assert_in_range(text->bytes[i], ' ', '~');
 }
 
 /* ---- Text */
@@ -229,11 +204,7 @@ static void metrics_hold_the_figures_and_no_series_twice(void **state) {
 
 static void promtool_has_no_complaint(void **state) {
     struct fixture *fixture = *state;
-    struct program_path path;
-    if (!program_find_on_path("promtool", &path) && !getenv("JOSTLE_NEEDS_PROMTOOL")) {
-        print_message("promtool is not on PATH; `.ci/promtool.sh FOLDER` fetches it\n");
-        skip();
-    }
+    need_promtool();
     open_troubled_worlds(fixture);
     open_oddly_named_worlds(fixture);
     assert_prints(fixture, "ctl metrics | promtool check metrics", "");
