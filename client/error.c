@@ -43,6 +43,8 @@ static jostle_status status_of(uint32_t refusal) {
         return JOSTLE_E_NOT_FOUND;
     case REFUSAL_STORAGE:
         return JOSTLE_E_STORAGE;
+    case REFUSAL_IN_DOUBT:
+        return JOSTLE_E_IN_DOUBT;
     default:
         return JOSTLE_E_SYSTEM;
     }

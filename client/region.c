@@ -5,14 +5,14 @@
 
 #include "client/error.h"
 #include "client/store.h"
-#include "shm/store_rows.h"
 
 enum { FIRST_LEASE_SIZE = 256 };
 
 /* ---- The rows */
 
-jostle_status check_rows_unused(const jostle_store *store) {
-    if (!store->link.holds_rows) return JOSTLE_OK;
+jostle_status check_rows_unused(jostle_store *store) {
+    const jostle_status status = store_link_settle(&store->link);
+    if (status != JOSTLE_OK || !store->link.holds_rows) return status;
     return client_fail(JOSTLE_E_BUSY,
                        "the handle has a region open; end or abandon it, or open another handle");
 }
@@ -22,9 +22,11 @@ jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_com
     struct store_link *link = &store->link;
     struct column_place places[JOSTLE_MAX_COMPONENTS];
     const uint32_t max_entities = store->options.max_entities;
+    const uint64_t rows_bytes =
+        count > JOSTLE_MAX_COMPONENTS ? 0 : lay_out_rows(max_entities, components, count, places);
     link->holds_rows = true;
-    if (count > JOSTLE_MAX_COMPONENTS ||
-        lay_out_rows(max_entities, components, count, places) > link->memory.size_bytes) {
+    link->loss = JOSTLE_OK;
+    if (rows_bytes == 0 || rows_bytes + trailer_size(max_entities) > link->memory.size_bytes) {
         store_link_abandon(link);
         return client_fail(JOSTLE_E_MISMATCH, "the daemon has given rows that do not fit their memory");
     }
@@ -36,6 +38,7 @@ jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_com
                                     .columns = store->columns,
                                     .column_count = count,
                                     .max_entities = max_entities};
+    store->trailer = trailer_at(link->memory.base + rows_bytes, max_entities);
     store->use = use;
     store->hole_count = 0;
     return JOSTLE_OK;
@@ -43,10 +46,12 @@ jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_com
 
 jostle_status check_rows(jostle_store *store, enum rows_use use) {
     if (!store) return client_fail(JOSTLE_E_INVALID, "region is NULL");
-    if (store->use != use) return client_fail(JOSTLE_E_INVALID, "the region is not open; begin one first");
-    if (store->link.holds_rows) return JOSTLE_OK;
-    store->use = ROWS_UNUSED;
-    return client_fail(JOSTLE_E_RESTARTED, "the daemon has gone away, and the region is lost; begin again");
+    if (store->use == use && store->link.holds_rows) return JOSTLE_OK;
+    if (store->use != use || store->link.loss == JOSTLE_OK)
+        return client_fail(JOSTLE_E_INVALID, "the region is not open; begin one first");
+    return client_fail(store->link.loss, "%s, and the region is lost; begin again",
+                       store->link.loss == JOSTLE_E_CONFLICT ? "an operator has evicted its claim"
+                                                             : "the daemon has gone away");
 }
 
 /* ---- Beginning and ending */
@@ -54,20 +59,19 @@ jostle_status check_rows(jostle_store *store, enum rows_use use) {
 static jostle_status ask_to_begin(jostle_store *store, const jostle_region_options *given) {
     jostle_region_options options;
     jostle_status status = read_sized("options", given, sizeof options, &options, sizeof options);
+    if (status == JOSTLE_OK && options.reserved) status = client_fail(JOSTLE_E_INVALID, "reserved must be 0");
     if (status == JOSTLE_OK) status = check_rows_unused(store);
     if (status != JOSTLE_OK) return status;
     struct store_begin request = {.type = MESSAGE_STORE_BEGIN,
                                   .flags = options.flags,
                                   .apron = options.apron,
-                                  .timeout_ms = options.timeout_ms,
-                                  .reserved = options.reserved};
+                                  .timeout_ms = options.timeout_ms};
     memcpy(request.min, options.min, sizeof request.min);
     memcpy(request.max, options.max, sizeof request.max);
     /* Its memory may be replaced, even if this then fails. */
     store->use = ROWS_UNUSED;
     store->region.count = store->region.ghost_count = 0;
-    return store_link_call(&store->link,
-                           &(struct store_call){.request = &request, .size_bytes = sizeof request});
+    return store_link_begin(&store->link, &request);
 }
 
 jostle_status jostle_store_begin(jostle_store *store, const jostle_region_options *options,
@@ -91,11 +95,9 @@ jostle_status jostle_store_begin(jostle_store *store, const jostle_region_option
 jostle_status jostle_region_end(jostle_region *region, uint64_t *commit) {
     jostle_store *store = store_of(region);
     jostle_status status = check_rows(store, ROWS_OF_REGION);
-    if (status != JOSTLE_OK) return status;
-    status = store_link_ask(&store->link, MESSAGE_STORE_END, region->count);
-    if (status == JOSTLE_OK || status == JOSTLE_E_CONFLICT) store->link.holds_rows = false;
-    if (!store->link.holds_rows) store->use = ROWS_UNUSED;
-    if (status == JOSTLE_OK && commit) *commit = store->link.reply.commit;
+    if (status == JOSTLE_OK) status = store_link_end(&store->link, region->count);
+    if (store && store->use == ROWS_OF_REGION && !store->link.holds_rows) store->use = ROWS_UNUSED;
+    if (status == JOSTLE_OK && commit) *commit = store->link.info.ended_commit;
     return status;
 }
 
@@ -132,14 +134,14 @@ static bool take_free_row(jostle_store *store, uint32_t *row) {
 /* A lease may not have been saved, so it ends with its daemon. */
 static jostle_status ensure_lease(jostle_store *store) {
     struct store_link *link = &store->link;
-    if (store->next_id < store->end_id && store->lease_epoch == link->hello.epoch) return JOSTLE_OK;
+    if (store->next_id < store->end_id && store->lease_epoch == link->hello.epochs.present) return JOSTLE_OK;
     if (store->lease_size < MAX_LEASED_IDS)
         store->lease_size = store->lease_size ? 2 * store->lease_size : FIRST_LEASE_SIZE;
     const jostle_status status = store_link_ask(link, MESSAGE_STORE_LEASE, store->lease_size);
     if (status != JOSTLE_OK) return status;
     store->next_id = link->reply.value;
     store->end_id = store->next_id + store->lease_size;
-    store->lease_epoch = link->hello.epoch;
+    store->lease_epoch = link->hello.epochs.present;
     return JOSTLE_OK;
 }
 
@@ -207,6 +209,30 @@ jostle_status jostle_region_find(const jostle_region *region, uint64_t id, uint3
     return client_fail(JOSTLE_E_NOT_FOUND, "the region has no entity %" PRIu64, id);
 }
 
+/* Two processes would simulate the same entities if a claim learned of its loss only at its end. */
+static jostle_status check_claim(jostle_store *store) {
+    struct store_link *link = &store->link;
+    if (store->use != ROWS_OF_REGION) return JOSTLE_OK;
+    if (link->has_claim && store->trailer.notices->is_evicted) {
+        store_link_abandon(link);
+        link->loss = JOSTLE_E_CONFLICT;
+    }
+    if (link->has_claim) return store_link_keep_claim(link);
+    return link->loss != JOSTLE_OK && !(link->claim.begin.flags & JOSTLE_REGION_OPTIMISTIC)
+               ? check_rows(store, ROWS_OF_REGION)
+               : JOSTLE_OK;
+}
+
+/* They keep their places, so that rows and results still have the same indexes. */
+static void disable_stale_ghosts(const jostle_store *store, jostle_frame *frame) {
+    if (store->region.ghost_count == 0 ||
+        !atomic_load_explicit(&store->trailer.notices->has_stale_ghosts, memory_order_acquire))
+        return;
+    for (uint32_t row = 0; row < store->region.ghost_count; row++)
+        if (atomic_load_explicit(&store->trailer.stale_ghosts[row], memory_order_relaxed))
+            frame->agents[row].flags |= JOSTLE_AGENT_DISABLED;
+}
+
 jostle_status jostle_region_fill_frame(const jostle_region *region, jostle_frame *frame) {
     if (!region || !frame)
         return client_fail(JOSTLE_E_INVALID, "jostle_region_fill_frame: %s is NULL",
@@ -215,8 +241,12 @@ jostle_status jostle_region_fill_frame(const jostle_region *region, jostle_frame
         return client_fail(JOSTLE_E_CAPACITY,
                            "the region has %u rows, and the world was opened with max_agents %u",
                            region->count, frame->max_agents);
+    jostle_store *store = store_of((jostle_region *)region);
+    const jostle_status status = check_claim(store);
+    if (status != JOSTLE_OK) return status;
     frame->agent_count = region->count;
     memcpy(frame->agents, region->agents, region->count * sizeof *frame->agents);
     memset(frame->handoffs, 0, region->count * sizeof *frame->handoffs);
+    disable_stale_ghosts(store, frame);
     return JOSTLE_OK;
 }

@@ -3,10 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/error.h"
 #include "client/options.h"
 #include "client/status.h"
+#include "shm/component_type.h"
 
 enum { MAX_STRUCT_BYTES = 4096 };
 
@@ -26,7 +28,7 @@ struct store_hello first_store_message(enum store_message_type type) {
     return (struct store_hello){.type = type,
                                 .magic = PROTOCOL_MAGIC,
                                 .protocol_version = PROTOCOL_VERSION,
-                                .features = FEATURE_STORE,
+                                .pid = (uint32_t)getpid(),
                                 .required_features = FEATURE_STORE};
 }
 
@@ -94,6 +96,7 @@ void jostle_store_close(jostle_store *store) {
     if (!store) return;
     store_link_close(&store->link);
     free(store->holes);
+    free(store->entity_values);
     free(store);
 }
 
@@ -113,21 +116,102 @@ jostle_status jostle_store_sync(jostle_store *store) {
     return store ? store_link_ask(&store->link, MESSAGE_STORE_SYNC, 0) : fail_for_null(__func__);
 }
 
-jostle_status jostle_store_define(jostle_store *store, const char *name, uint32_t size_bytes,
-                                  uint32_t *component) {
-    if (!store || !component) return fail_for_null(__func__);
-    struct store_component request = {.type = MESSAGE_STORE_DEFINE, .component.size_bytes = size_bytes};
+static jostle_status define(jostle_store *store, const char *name, jostle_component wanted,
+                            uint32_t *component) {
+    struct store_component request = {.type = MESSAGE_STORE_DEFINE, .component = wanted};
     jostle_status status = copy_name("component", name, request.component.name);
     if (status == JOSTLE_OK)
-        status = store_link_call(&store->link,
-                                 &(struct store_call){.request = &request, .size_bytes = sizeof request});
+        status = store_link_call(&store->link, &(struct store_call){.request = &request,
+                                                                    .size_bytes = sizeof request,
+                                                                    .effect = EFFECT_REPEATABLE});
     if (status == JOSTLE_OK) *component = (uint32_t)store->link.reply.value;
     return status;
 }
+
+jostle_status jostle_store_define(jostle_store *store, const char *name, uint32_t size_bytes,
+                                  uint32_t *component) {
+    if (!store || !component) return fail_for_null(__func__);
+    return define(store, name, (jostle_component){.size_bytes = size_bytes}, component);
+}
+
+jostle_status jostle_store_define_number(jostle_store *store, const char *name, uint32_t type,
+                                         uint32_t *component) {
+    if (!store || !component) return fail_for_null(__func__);
+    if (number_type_size(type) == 0)
+        return client_fail(JOSTLE_E_INVALID, "type is %u; it must be from JOSTLE_TYPE_U8 to JOSTLE_TYPE_F64",
+                           type);
+    return define(store, name, (jostle_component){.size_bytes = number_type_size(type), .type = type},
+                  component);
+}
+
+/* ---- One entity */
 
 jostle_status jostle_store_find(jostle_store *store, uint64_t id, jostle_agent *agent) {
     if (!store || !agent) return fail_for_null(__func__);
     const jostle_status status = store_link_ask(&store->link, MESSAGE_STORE_FIND, id);
     if (status == JOSTLE_OK) *agent = store->link.reply.agent;
     return status;
+}
+
+/* The values lie first, each aligned. The bytes that the daemon sends are gathered after them. */
+enum {
+    VALUE_ALIGNMENT = 64,
+    MAX_TAGGED_BYTES = JOSTLE_MAX_ENTITY_BYTES + JOSTLE_MAX_COMPONENTS,
+    VALUES_BYTES = JOSTLE_MAX_ENTITY_BYTES + JOSTLE_MAX_COMPONENTS * VALUE_ALIGNMENT,
+    ENTITY_BUFFER_BYTES =
+        (VALUES_BYTES + MAX_TAGGED_BYTES + VALUE_ALIGNMENT) / VALUE_ALIGNMENT * VALUE_ALIGNMENT
+};
+
+struct tagged_values {
+    unsigned char *bytes;
+    size_t size_bytes;
+};
+
+static void take_values(void *context, const struct message *message) {
+    struct tagged_values *tagged = context;
+    if (!message) tagged->size_bytes = 0;
+    if (!message || message->type != MESSAGE_STORE_VALUES) return;
+    struct store_values_message piece;
+    message_read(message, &piece, sizeof piece);
+    if (piece.size_bytes > sizeof piece.bytes || piece.size_bytes > MAX_TAGGED_BYTES - tagged->size_bytes)
+        return;
+    memcpy(tagged->bytes + tagged->size_bytes, piece.bytes, piece.size_bytes);
+    tagged->size_bytes += piece.size_bytes;
+}
+
+static bool unpack_values(jostle_store *store, const struct tagged_values *tagged) {
+    const jostle_store_info *info = &store->link.info;
+    size_t at = 0, used_bytes = 0;
+    for (uint32_t index = 0; index < info->component_count; index++) {
+        const size_t size_bytes = info->components[index].size_bytes;
+        const bool is_present = at + size_bytes < tagged->size_bytes && tagged->bytes[at] == index + 1 &&
+                                used_bytes + size_bytes <= VALUES_BYTES;
+        store->entity_components[index] = is_present ? store->entity_values + used_bytes : NULL;
+        if (!is_present) continue;
+        memcpy(store->entity_values + used_bytes, tagged->bytes + at + 1, size_bytes);
+        used_bytes += (size_bytes + VALUE_ALIGNMENT - 1) / VALUE_ALIGNMENT * VALUE_ALIGNMENT;
+        at += 1 + size_bytes;
+    }
+    return at == store->link.reply.value;
+}
+
+jostle_status jostle_store_get(jostle_store *store, uint64_t id, const jostle_entity **entity) {
+    if (!store || !entity) return fail_for_null(__func__);
+    if (!store->entity_values) store->entity_values = aligned_alloc(VALUE_ALIGNMENT, ENTITY_BUFFER_BYTES);
+    if (!store->entity_values) return client_fail_errno("allocate an entity");
+    const struct store_request request = {.type = MESSAGE_STORE_GET, .value = id};
+    struct tagged_values tagged = {.bytes = store->entity_values + VALUES_BYTES};
+    const jostle_status status = store_link_call(
+        &store->link,
+        &(struct store_call){
+            .request = &request, .size_bytes = sizeof request, .listen = take_values, .context = &tagged});
+    if (status != JOSTLE_OK) return status;
+    if (!unpack_values(store, &tagged))
+        return client_fail(JOSTLE_E_MISMATCH, "the daemon has given components that the store does not have");
+    store->entity = (jostle_entity){.agent = store->link.reply.agent,
+                                    .commit = store->link.reply.commit,
+                                    .components = store->entity_components,
+                                    .component_count = store->link.info.component_count};
+    *entity = &store->entity;
+    return JOSTLE_OK;
 }

@@ -1,6 +1,7 @@
 /* What stands behind a jostle_store. */
 #pragma once
 #include "client/store_link.h"
+#include "shm/store_rows.h"
 
 enum rows_use { ROWS_UNUSED, ROWS_OF_REGION, ROWS_OF_EXPORT, ROWS_OF_IMPORT };
 
@@ -12,7 +13,11 @@ struct jostle_store {
     uint64_t next_id, end_id;    /* of its lease */
     uint32_t lease_size;
     uint64_t lease_epoch;
+    struct region_trailer trailer;
     jostle_store_options options;
+    jostle_entity entity; /* the last that was got */
+    const void *entity_components[JOSTLE_MAX_COMPONENTS];
+    unsigned char *entity_values; /* NULL until then */
     struct store_link link;
 };
 
@@ -27,8 +32,8 @@ struct store_hello first_store_message(enum store_message_type type);
 jostle_status read_sized(const char *name, const void *given, size_t least_bytes, void *copy,
                          size_t known_bytes);
 
-/* JOSTLE_E_BUSY if the handle's rows are in use. */
-jostle_status check_rows_unused(const jostle_store *store);
+/* JOSTLE_E_BUSY if the handle's rows are in use. First settles an end that is in doubt. */
+jostle_status check_rows_unused(jostle_store *store);
 
 /* After a request that has opened them: sets up the region, with no rows. */
 jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_component *components,

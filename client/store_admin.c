@@ -1,61 +1,66 @@
 #include "client/store_admin.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "client/error.h"
 #include "client/status.h"
 #include "client/store.h"
+#include "shm/store_format.h"
 #include "shm/text.h"
 
-enum { COPY_STEP_BYTES = 1 << 16 };
+jostle_status store_open_as(const jostle_store_options *options, uint32_t hello_flags, jostle_store **store) {
+    return open_store(options, hello_flags, store);
+}
 
 /* ---- Listing */
 
-struct listing_tally {
-    struct store_list list;
+/* Gathers a part of each message of one type. */
+struct gathering {
+    uint32_t type;
+    size_t offset, item_bytes;
+    unsigned char *items;
+    uint32_t count;
     bool is_short_of_memory;
 };
 
-/* The daemon's sign of life starts each attempt. */
-static void take_entry(void *context, const struct message *message) {
-    struct listing_tally *tally = context;
-    struct store_list *list = &tally->list;
-    if (message->type == MESSAGE_STORE_PROGRESS) list->count = 0;
-    if (message->type != MESSAGE_STORE_ENTRY) return;
-    struct store_entry *entries = reallocarray(list->entries, list->count + 1, sizeof *entries);
-    tally->is_short_of_memory |= !entries;
-    if (!entries) return;
-    struct store_entry_message given;
-    message_read(message, &given, sizeof given);
-    struct store_entry *entry = &(list->entries = entries)[list->count++];
-    *entry = (struct store_entry){.owner = given.owner,
-                                  .handle_count = given.handle_count,
-                                  .entity_count = given.entity_count,
-                                  .commit = given.commit,
-                                  .file_bytes = given.file_bytes};
-    memcpy(entry->name, given.name, sizeof entry->name - 1);
-    memcpy(entry->problem, given.problem, sizeof entry->problem);
-    make_printable(entry->problem, sizeof entry->problem);
+static void gather(void *context, const struct message *message) {
+    struct gathering *gathering = context;
+    if (!message) gathering->count = 0;
+    if (!message || message->type != gathering->type) return;
+    unsigned char *items = reallocarray(gathering->items, gathering->count + 1, gathering->item_bytes);
+    gathering->is_short_of_memory |= !items;
+    if (!items) return;
+    gathering->items = items;
+    message_read_at(message, gathering->offset, gathering->item_bytes,
+                    items + gathering->count++ * gathering->item_bytes, gathering->item_bytes);
+}
+
+static jostle_status end_gathering(const struct gathering *gathering, jostle_status status) {
+    if (status == JOSTLE_OK && gathering->is_short_of_memory)
+        status = client_fail(JOSTLE_E_SYSTEM, "out of memory");
+    if (status != JOSTLE_OK) free(gathering->items);
+    return status;
 }
 
 jostle_status store_list_fetch(const char *socket, struct store_list *list) {
     struct store_link link = {.hello = first_store_message(MESSAGE_STORE_LIST)};
-    struct listing_tally tally = {.list = {0}};
+    struct gathering rows = {.type = MESSAGE_STORE_ENTRY,
+                             .offset = offsetof(struct store_entry_message, row),
+                             .item_bytes = sizeof(struct store_row)};
     const struct store_call call = {
-        .request = &link.hello, .size_bytes = sizeof link.hello, .listen = take_entry, .context = &tally};
+        .request = &link.hello, .size_bytes = sizeof link.hello, .listen = gather, .context = &rows};
     jostle_status status = resolve_socket(socket, &link.path);
     if (status == JOSTLE_OK) status = store_link_open(&link, &call);
     if (status == JOSTLE_OK) store_link_close(&link);
-    if (status == JOSTLE_OK && tally.is_short_of_memory)
-        status = client_fail(JOSTLE_E_SYSTEM, "out of memory");
-    if (status == JOSTLE_OK)
-        *list = tally.list;
-    else
-        store_list_free(&tally.list);
-    return status;
+    status = end_gathering(&rows, status);
+    if (status != JOSTLE_OK) return status;
+    *list = (struct store_list){rows.count, (void *)rows.items};
+    for (uint32_t i = 0; i < list->count; i++) {
+        list->entries[i].name[sizeof list->entries[i].name - 1] = '\0';
+        make_printable(list->entries[i].problem, sizeof list->entries[i].problem);
+    }
+    return JOSTLE_OK;
 }
 
 void store_list_free(struct store_list *list) {
@@ -63,59 +68,84 @@ void store_list_free(struct store_list *list) {
     *list = (struct store_list){0};
 }
 
-/* ---- Checking and copying */
+jostle_status store_claims_fetch(jostle_store *store, struct claim_list *list) {
+    const struct store_request request = {.type = MESSAGE_STORE_CLAIMS};
+    struct gathering claims = {.type = MESSAGE_STORE_CLAIM, .item_bytes = sizeof(struct store_claim_message)};
+    const struct store_call call = {
+        .request = &request, .size_bytes = sizeof request, .listen = gather, .context = &claims};
+    const jostle_status status = end_gathering(&claims, store_link_call(&store->link, &call));
+    if (status == JOSTLE_OK) *list = (struct claim_list){claims.count, (void *)claims.items};
+    return status;
+}
+
+jostle_status store_evict(jostle_store *store, uint64_t pid, uint32_t *count) {
+    const jostle_status status = store_link_ask(&store->link, MESSAGE_STORE_EVICT, pid);
+    if (status == JOSTLE_OK) *count = (uint32_t)store->link.reply.value;
+    return status;
+}
+
+/* ---- Checking and backing up */
 
 static void pass_on_progress(void *context, const struct message *message) {
     const struct store_progress *progress = context;
     struct store_progress_message given;
+    if (!progress || !message || message->type != MESSAGE_STORE_PROGRESS) return;
     message_read(message, &given, sizeof given);
-    if (progress && given.type == MESSAGE_STORE_PROGRESS)
-        progress->report(progress->context, given.done, given.total);
+    progress->report(progress->context, given.done, given.total);
 }
 
-static jostle_status ask_for_totals(jostle_store *store, enum store_message_type type,
-                                    const struct store_progress *progress, struct store_totals *totals,
-                                    int *received_fd) {
+/* The totals may be NULL. */
+static jostle_status ask_for_totals(jostle_store *store, enum store_message_type type, enum effect effect,
+                                    const struct store_progress *progress, struct store_totals *totals) {
     const struct store_request request = {.type = type};
     const struct store_reply *reply = &store->link.reply;
     const jostle_status status =
-        store_link_call(&store->link, &(struct store_call){&request, sizeof request, pass_on_progress,
-                                                           (void *)progress, received_fd});
-    if (status == JOSTLE_OK)
+        store_link_call(&store->link, &(struct store_call){&request, sizeof request, effect, pass_on_progress,
+                                                           (void *)progress});
+    if (status == JOSTLE_OK && totals)
         *totals = (struct store_totals){reply->commit, reply->entity_count, reply->chunk_count};
     return status;
 }
 
 jostle_status store_check(jostle_store *store, const struct store_progress *progress,
                           struct store_totals *totals) {
-    return ask_for_totals(store, MESSAGE_STORE_CHECK, progress, totals, NULL);
+    return ask_for_totals(store, MESSAGE_STORE_CHECK, EFFECT_NONE, progress, totals);
 }
 
-static jostle_status copy_file(int from, int to) {
-    unsigned char bytes[COPY_STEP_BYTES];
-    for (off_t done = 0;;) {
-        const ssize_t size_bytes = pread(from, bytes, sizeof bytes, done);
-        if (size_bytes <= 0) return size_bytes == 0 ? JOSTLE_OK : client_fail_errno("read the daemon's copy");
-        const ssize_t written = write(to, bytes, (size_t)size_bytes);
-        if (written < 0 && errno != EINTR) return client_fail_errno("write the backup");
-        if (written > 0) done += written;
-    }
+jostle_status store_accept_loss(jostle_store *store, const struct store_progress *progress,
+                                struct store_totals *totals) {
+    return ask_for_totals(store, MESSAGE_STORE_ACCEPT_LOSS, EFFECT_ONCE, progress, totals);
 }
 
-jostle_status store_backup(jostle_store *store, int fd, const struct store_progress *progress,
-                           struct store_totals *totals) {
-    int copy = -1;
-    jostle_status status = ask_for_totals(store, MESSAGE_STORE_BACKUP, progress, totals, &copy);
-    if (status == JOSTLE_OK) status = copy_file(copy, fd);
-    if (copy >= 0) close(copy);
+jostle_status store_backup_begin(jostle_store *store, const struct store_progress *progress,
+                                 struct store_totals *totals) {
+    jostle_status status = check_rows_unused(store);
+    if (status == JOSTLE_OK)
+        status = ask_for_totals(store, MESSAGE_STORE_BACKUP, EFFECT_NONE, progress, totals);
+    if (status == JOSTLE_OK) store->link.holds_rows = true;
     return status;
 }
+
+jostle_status store_backup_next(jostle_store *store, const struct store_progress *progress,
+                                struct dump_batch *batch) {
+    struct store_link *link = &store->link;
+    link->reply.is_complete = 0;
+    jostle_status status = ask_for_totals(store, MESSAGE_STORE_BACKUP_NEXT, EFFECT_NONE, progress, NULL);
+    if (status == JOSTLE_OK && link->reply.value > link->memory.size_bytes)
+        status = client_fail(JOSTLE_E_MISMATCH, "the daemon has given rows that do not fit their memory");
+    *batch = (struct dump_batch){link->memory.base, status == JOSTLE_OK ? link->reply.value : 0,
+                                 link->reply.is_complete != 0};
+    if (batch->size_bytes == 0) link->holds_rows = false;
+    return status;
+}
+
+void store_backup_abandon(jostle_store *store) { store_link_abandon(&store->link); }
 
 /* ---- Exporting */
 
 jostle_status store_export_begin(jostle_store *store, jostle_region **batch, struct store_totals *totals) {
     jostle_status status = check_rows_unused(store);
-    if (status == JOSTLE_OK) status = ask_for_totals(store, MESSAGE_STORE_EXPORT, NULL, totals, NULL);
+    if (status == JOSTLE_OK) status = ask_for_totals(store, MESSAGE_STORE_EXPORT, EFFECT_NONE, NULL, totals);
     if (status == JOSTLE_OK)
         status = take_rows(store, ROWS_OF_EXPORT, store->link.components, store->link.reply.column_count);
     if (status == JOSTLE_OK) *batch = &store->region;
@@ -140,19 +170,18 @@ jostle_status store_export_next(jostle_region *batch) {
 
 /* ---- Importing */
 
-jostle_status store_open_for_import(const jostle_store_options *options, jostle_store **store) {
-    return open_store(options, STORE_HELLO_TENTATIVE, store);
-}
-
 jostle_status store_import_begin(jostle_store *store, const jostle_component *components,
-                                 uint32_t component_count, jostle_region **batch) {
+                                 uint32_t component_count, uint32_t updated_fields, jostle_region **batch) {
+    const struct store_import request = {MESSAGE_STORE_IMPORT, component_count, updated_fields, 0};
     jostle_status status = check_rows_unused(store);
     for (uint32_t i = 0; status == JOSTLE_OK && i < component_count; i++) {
         const struct store_component column = {MESSAGE_STORE_COMPONENT, i, components[i]};
         status = store_link_call(&store->link,
                                  &(struct store_call){.request = &column, .size_bytes = sizeof column});
     }
-    if (status == JOSTLE_OK) status = store_link_ask(&store->link, MESSAGE_STORE_IMPORT, component_count);
+    if (status == JOSTLE_OK)
+        status = store_link_call(&store->link,
+                                 &(struct store_call){.request = &request, .size_bytes = sizeof request});
     if (status == JOSTLE_OK) status = take_rows(store, ROWS_OF_IMPORT, components, component_count);
     if (status == JOSTLE_OK) *batch = &store->region;
     return status;
@@ -175,14 +204,58 @@ jostle_status store_import_send(jostle_region *batch, uint64_t *bad_row) {
 }
 
 jostle_status store_import_commit(jostle_region *batch, const struct store_progress *progress,
-                                  struct store_totals *totals, uint64_t *bad_row) {
+                                  struct import_outcome *outcome) {
     jostle_store *store = store_of(batch);
-    jostle_status status = store_import_send(batch, bad_row);
+    jostle_status status = store_import_send(batch, &outcome->bad_row);
     if (status != JOSTLE_OK) return status;
-    status = ask_for_totals(store, MESSAGE_STORE_IMPORT_COMMIT, progress, totals, NULL);
-    *bad_row = bad_row_of(store, status);
+    status = ask_for_totals(store, MESSAGE_STORE_IMPORT_COMMIT, EFFECT_ONCE, progress, &outcome->totals);
+    outcome->updated_count = store->link.reply.value;
+    outcome->bad_row = bad_row_of(store, status);
     end_batches(store);
-    if (status != JOSTLE_E_RESTARTED && status != JOSTLE_E_UNAVAILABLE) return status;
-    return client_fail(status, "the daemon went away while it saved; the store has all of the rows or none, "
-                               "as its count of entities will show");
+    return status;
+}
+
+/* ---- Offline work */
+
+const struct store_row *store_offline_row(const jostle_store *store) {
+    const struct store_row *row = &store->link.reply.figures.row;
+    return row->name[0] ? row : NULL;
+}
+
+jostle_status store_delete(jostle_store *store) {
+    return ask_for_totals(store, MESSAGE_STORE_DELETE, EFFECT_ONCE, NULL, NULL);
+}
+
+jostle_status store_alter(jostle_store *store, const struct store_alter *request,
+                          const struct store_progress *progress, uint64_t *changed_count) {
+    const jostle_status status =
+        store_link_call(&store->link, &(struct store_call){request, sizeof *request, EFFECT_ONCE,
+                                                           pass_on_progress, (void *)progress});
+    if (status == JOSTLE_OK) *changed_count = store->link.reply.value;
+    return status;
+}
+
+jostle_status store_restore_begin(jostle_store *store) {
+    const jostle_status status = store_link_ask(&store->link, MESSAGE_STORE_RESTORE, 0);
+    store->link.holds_rows = status == JOSTLE_OK;
+    return status;
+}
+
+jostle_status store_restore_send(jostle_store *store, struct dump_batch *batch, uint64_t room_bytes) {
+    struct store_link *link = &store->link;
+    jostle_status status = batch->size_bytes > 0
+                               ? store_link_ask(link, MESSAGE_STORE_RESTORE_ROWS, batch->size_bytes)
+                               : JOSTLE_OK;
+    if (status == JOSTLE_OK && room_bytes > link->memory.size_bytes)
+        status = store_link_offer_memory(link, room_bytes);
+    *batch = (struct dump_batch){.bytes = link->memory.base};
+    return status;
+}
+
+jostle_status store_restore_check(jostle_store *store, struct store_totals *totals) {
+    return ask_for_totals(store, MESSAGE_STORE_RESTORE_CHECK, EFFECT_NONE, NULL, totals);
+}
+
+jostle_status store_restore_commit(jostle_store *store) {
+    return ask_for_totals(store, MESSAGE_STORE_RESTORE_COMMIT, EFFECT_ONCE, NULL, NULL);
 }

@@ -1,226 +1,188 @@
 #include "client/store_link.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <string.h>
-#include <sys/socket.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "client/dial.h"
 #include "client/error.h"
+#include "client/store_exchange.h"
 #include "shm/clock.h"
 
 #define PATIENCE_NS (PATIENCE_S * NS_PER_S)
+#define GOODBYE_NS (PATIENCE_NS - NS_PER_S)
 enum { REDIAL_MS = 10 };
 
-/* ---- One exchange. JOSTLE_E_UNAVAILABLE means that the connection has ended. */
-
-static void hang_up(struct store_link *link) {
-    if (link->socket >= 0) close(link->socket);
-    link->socket = -1;
-    link->lost_rows |= link->holds_rows;
-    link->holds_rows = false;
+static void close_rows(struct store_link *link, jostle_status loss) {
+    if (link->has_claim) exchange_lock_token(link, false);
+    link->holds_rows = link->lost_rows = link->has_claim = false;
+    link->loss = loss;
 }
 
-static void take_component(struct store_link *link, const struct message *message) {
-    struct store_component given;
-    message_read(message, &given, sizeof given);
-    if (given.index > link->info.component_count || given.index >= JOSTLE_MAX_COMPONENTS) return;
-    given.component.name[sizeof given.component.name - 1] = '\0';
-    link->components[given.index] = given.component;
-    link->info.component_count = given.index + 1;
-}
-
-static void take_figures(jostle_store_info *info, const struct store_figures *figures) {
-    info->flags = figures->flags;
-    info->owner = figures->owner;
-    info->commit = figures->commit;
-    info->saved_commit = figures->saved_commit;
-    info->entity_count = figures->entity_count;
-    info->entity_limit = figures->entity_limit;
-    info->chunk_count = figures->chunk_count;
-    info->memory_bytes = figures->memory_bytes;
-    info->file_bytes = figures->file_bytes;
-    info->handle_count = figures->handle_count;
-    info->region_count = figures->region_count;
-}
-
-static int receive(const struct store_link *link, const struct store_call *call, struct message *message) {
-    struct descriptors received;
-    received.count = 0;
-    int error = -EAGAIN;
-    while (error == -EAGAIN)
-        error = message_receive(link->socket, true, message, call->received_fd ? &received : NULL);
-    if (!error && received.count == 1 && message->type == MESSAGE_STORE_REPLY)
-        *call->received_fd = received.fds[--received.count];
-    while (received.count > 0) close(received.fds[--received.count]);
-    return error;
-}
-
-static jostle_status await_reply(struct store_link *link, const struct store_call *call) {
-    for (;;) {
-        struct message message;
-        const int error = receive(link, call, &message);
-        if (error || message.type == MESSAGE_REFUSAL) {
-            hang_up(link);
-            return error ? fail_unanswered(&link->path, error) : client_fail_message(&message);
-        }
-        if (message.type == MESSAGE_STORE_REPLY) {
-            message_read(&message, &link->reply, sizeof link->reply);
-            break;
-        }
-        if (message.type == MESSAGE_STORE_COMPONENT)
-            take_component(link, &message);
-        else if (call->listen)
-            call->listen(call->context, &message);
-    }
-    const struct store_reply *reply = &link->reply;
-    if (reply->figures.epoch) take_figures(&link->info, &reply->figures);
-    if (reply->refusal == REFUSAL_UNAVAILABLE) hang_up(link);
-    return reply->refusal ? client_fail_refusal(reply->refusal, reply->text, sizeof reply->text) : JOSTLE_OK;
-}
-
-/* With no request there would be no answer to wait for, so a send that fails ends the connection. */
-static void send_request(const struct store_link *link, const struct store_call *call, int fd) {
-    const int error = message_send_with(link->socket, call->request, call->size_bytes, fd);
-    if (error) (void)shutdown(link->socket, SHUT_WR);
-}
-
-static jostle_status exchange(struct store_link *link, const struct store_call *call, int fd) {
-    send_request(link, call, fd);
-    return await_reply(link, call);
-}
-
-static jostle_status offer_memory(struct store_link *link, uint64_t size_bytes) {
-    if (size_bytes > link->memory.size_bytes) {
-        struct segment larger;
-        struct problem problem;
-        if (!segment_create(SEGMENT_REGION, size_bytes, &larger, &problem))
-            return client_fail(JOSTLE_E_SYSTEM, "%s", problem.text);
-        segment_release(&link->memory);
-        link->memory = larger;
-    }
-    const struct store_request offer = {.type = MESSAGE_STORE_MEMORY, .value = link->memory.size_bytes};
-    return exchange(link, &(struct store_call){.request = &offer, .size_bytes = sizeof offer},
-                    link->memory.fd);
-}
-
-static jostle_status exchange_with_memory(struct store_link *link, const struct store_call *call) {
-    for (;;) {
-        jostle_status status = exchange(link, call, -1);
-        if (status != JOSTLE_E_CAPACITY || link->socket < 0 || link->reply.needed_bytes == 0) return status;
-        status = offer_memory(link, link->reply.needed_bytes);
-        if (status != JOSTLE_OK) return status;
-    }
+/* Puts words before those of the last error. */
+static jostle_status explain(jostle_status status, const char *words) {
+    char cause[512];
+    (void)snprintf(cause, sizeof cause, "%s", jostle_last_error());
+    return client_fail(status, "%s: %s", words, cause);
 }
 
 /* ---- Finding a daemon */
 
-/* A daemon that has just been asked gets a second, even when patience has run out. */
-static bool await_answer(int socket, struct patience *patience) {
-    const uint64_t answer_ns = monotonic_ns() + NS_PER_S;
-    for (struct pollfd answer = {.fd = socket, .events = POLLIN}; poll(&answer, 1, 0) <= 0;) {
-        const bool is_over = patience_update(patience);
-        if (is_over && monotonic_ns() >= answer_ns) return false;
-        await_readable(socket, is_over ? answer_ns : patience->deadline_ns);
-    }
-    return true;
-}
-
-/* Under systemd a socket takes connections even while no daemon can start. */
-static jostle_status say_hello(struct store_link *link, const struct store_call *call,
-                               struct patience *patience) {
+static jostle_status say_hello(struct store_link *link, const struct store_call *call, uint64_t deadline_ns) {
     jostle_status status =
-        link->socket >= 0 ? JOSTLE_OK : dial_patiently(&link->path, patience->deadline_ns, &link->socket);
-    if (status != JOSTLE_OK) return status;
-    send_request(link, call, -1);
-    const bool is_answered = await_answer(link->socket, patience);
-    status = is_answered ? await_reply(link, call) : fail_unanswered(&link->path, -ETIMEDOUT);
+        link->socket >= 0 ? JOSTLE_OK : dial_patiently(&link->path, deadline_ns, &link->socket);
+    if (status == JOSTLE_OK) status = exchange(link, call);
     if (status == JOSTLE_OK) return status;
     /* So that the next open finds the capacity free, and a store that this one created gone. */
-    if (link->socket >= 0 && is_answered) say_goodbye(link->socket, PATIENCE_NS);
-    hang_up(link);
+    if (link->socket >= 0 && !link->is_silent) say_goodbye(link->socket, GOODBYE_NS);
+    exchange_hang_up(link);
     return status;
 }
 
+/* Under systemd a socket takes connections even while no daemon can start, which shows as silence. */
 static jostle_status seek_daemon(struct store_link *link, const struct store_call *call,
                                  struct patience *patience) {
     for (;;) {
         const bool is_last_attempt = patience_update(patience);
-        const jostle_status status = say_hello(link, call, patience);
-        if (status != JOSTLE_E_UNAVAILABLE || is_last_attempt) return status;
+        const jostle_status status = say_hello(link, call, patience->deadline_ns);
+        if (status != JOSTLE_E_UNAVAILABLE || is_last_attempt || link->is_silent) return status;
         (void)poll(NULL, 0, REDIAL_MS);
     }
 }
 
-/* A daemon that saved nothing has left the store as this handle last knew it to be saved. */
-static jostle_status count_losses(struct store_link *link, const jostle_store_info *before, bool lost_rows) {
-    uint64_t kept = link->reply.value ? link->reply.value : before->saved_commit;
-    if (kept > link->info.commit) kept = link->info.commit;
+static jostle_status fail_outdated(void) {
+    return client_fail(JOSTLE_E_MISMATCH,
+                       "an operator has changed the store's components; close the handle, open "
+                       "another, and define them again");
+}
+
+static jostle_status resume_claim(struct store_link *link) {
+    jostle_status status = exchange_offer_memory(link, link->memory.size_bytes);
+    if (status == JOSTLE_OK)
+        status =
+            exchange(link, &(struct store_call){.request = &link->claim, .size_bytes = sizeof link->claim});
+    if (status == JOSTLE_E_UNAVAILABLE) exchange_hang_up(link);
+    if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return status;
+    close_rows(link, JOSTLE_E_RESTARTED);
+    return explain(JOSTLE_E_RESTARTED, "the daemon has restarted, and the open region is lost; begin again");
+}
+
+static jostle_status count_losses(struct store_link *link, uint64_t seen_commit) {
+    const uint64_t kept = link->reply.value < link->info.commit ? link->reply.value : link->info.commit;
+    const bool lost_rows = link->lost_rows, had_rows = lost_rows || link->holds_rows;
     link->info.kept_commit = kept;
-    link->info.restart_count++;
-    if (kept < before->commit)
+    link->info.restart_count += link->reply.figures.epochs.present != link->hello.epochs.present;
+    link->hello.epochs = link->reply.figures.epochs;
+    if (kept >= seen_commit && !lost_rows) return link->has_claim ? resume_claim(link) : JOSTLE_OK;
+    if (had_rows) close_rows(link, JOSTLE_E_RESTARTED);
+    if (kept >= seen_commit)
         return client_fail(JOSTLE_E_RESTARTED,
-                           "the daemon has restarted, and the commits after %" PRIu64
-                           " are lost%s; begin again",
-                           kept, lost_rows ? ", as is the open region" : "");
-    return lost_rows ? client_fail(JOSTLE_E_RESTARTED,
-                                   "the daemon has restarted, and the open region is lost; begin again")
-                     : JOSTLE_OK;
+                           "the daemon has restarted, and the open region is lost; begin again");
+    return client_fail(
+        JOSTLE_E_RESTARTED,
+        "the daemon has restarted or the store has been restored, and the commits after %" PRIu64
+        " are lost%s; begin again",
+        kept, had_rows ? ", as is the open region" : "");
 }
 
 static jostle_status reconnect(struct store_link *link, struct patience *patience) {
     const jostle_store_info before = link->info;
-    link->info.component_count = 0;
-    const jostle_status status = seek_daemon(
+    jostle_status status = seek_daemon(
         link, &(struct store_call){.request = &link->hello, .size_bytes = sizeof link->hello}, patience);
-    const bool lost_rows = link->lost_rows;
-    link->lost_rows = false;
-    if (status != JOSTLE_OK) {
-        link->info = before;
-        return status;
+    if (status == JOSTLE_OK && !link->is_outdated) return count_losses(link, before.commit);
+    if (status == JOSTLE_OK) {
+        exchange_hang_up(link);
+        status = fail_outdated();
     }
-    link->hello.epoch = link->reply.figures.epoch;
-    return count_losses(link, &before, lost_rows);
+    link->info = before;
+    link->lost_rows = false;
+    if (status != JOSTLE_E_UNAVAILABLE && link->holds_rows) close_rows(link, JOSTLE_E_RESTARTED);
+    return status;
 }
 
 /* ---- Life */
 
+static void release(struct store_link *link) {
+    close_rows(link, JOSTLE_OK);
+    exchange_hang_up(link);
+    if (link->claims_fd >= 0) close(link->claims_fd);
+    segment_release(&link->memory);
+}
+
 jostle_status store_link_open(struct store_link *link, const struct store_call *call) {
     struct patience patience = patience_begin();
     link->opener = getpid();
+    link->claims_fd = -1;
     link->info.components = link->components;
+    link->info.problem = link->problem;
     /* Only a daemon that was there at first is waited for. */
     jostle_status status = dial_patiently(&link->path, monotonic_ns() + PATIENCE_NS, &link->socket);
     if (status != JOSTLE_OK) return status;
     status = seek_daemon(link, call, &patience);
+    if (status != JOSTLE_OK) release(link);
     link->hello.flags |= JOSTLE_STORE_MUST_EXIST;
     link->hello.terms = link->reply.terms;
-    link->hello.epoch = link->reply.figures.epoch;
+    link->hello.epochs = link->reply.figures.epochs;
     return status;
 }
 
 /* The daemon hangs up once it has freed the claim and, for a store's last handle, saved it. */
 void store_link_close(struct store_link *link) {
-    if (link->socket >= 0 && getpid() == link->opener) say_goodbye(link->socket, PATIENCE_NS);
-    hang_up(link);
-    segment_release(&link->memory);
+    if (link->socket >= 0 && getpid() == link->opener && !link->is_silent)
+        say_goodbye(link->socket, GOODBYE_NS);
+    release(link);
 }
 
-jostle_status store_link_call(struct store_link *link, const struct store_call *call) {
+/* ---- Calls */
+
+static bool has_lost_daemon(const struct store_link *link, jostle_status status) {
+    return status == JOSTLE_E_UNAVAILABLE && !link->is_silent;
+}
+
+static jostle_status check_usable(const struct store_link *link) {
     /* It would commit the parent's rows, or take the parent's answers. */
     if (getpid() != link->opener)
         return client_fail(JOSTLE_E_INVALID,
                            "a forked child can only close its parent's handle; open another");
-    jostle_status status = link->socket >= 0 ? exchange_with_memory(link, call) : JOSTLE_E_UNAVAILABLE;
+    return link->is_outdated ? fail_outdated() : JOSTLE_OK;
+}
+
+/* The reply to a request that was given up comes first, and is of no use any more. False after silence. */
+static bool skip_late_reply(struct store_link *link) {
+    link->is_silent = false;
+    if (link->is_unanswered) (void)exchange_await_reply(link, &(struct store_call){.request = NULL});
+    return !link->is_silent;
+}
+
+/* Takes the status of the first attempt, and says whether any request may have reached a daemon. */
+static jostle_status repeat_until_answered(struct store_link *link, const struct store_call *call,
+                                           jostle_status status, bool *was_sent) {
     struct patience patience = patience_begin();
-    while (status == JOSTLE_E_UNAVAILABLE && !patience_update(&patience)) {
+    while (has_lost_daemon(link, status) && !(*was_sent && call->effect == EFFECT_ONCE) &&
+           !patience_update(&patience)) {
         status = reconnect(link, &patience);
-        if (status != JOSTLE_OK) break;
-        status = exchange_with_memory(link, call);
+        if (status != JOSTLE_OK) continue;
+        *was_sent = true;
+        status = exchange(link, call);
     }
     return status;
+}
+
+/* A connection that holds a claim is kept through silence. Any other is given up, so that a request which the
+ * daemon takes up late holds nothing. */
+jostle_status store_link_call(struct store_link *link, const struct store_call *call) {
+    jostle_status status = store_link_settle(link);
+    if (status != JOSTLE_OK) return status;
+    if (!skip_late_reply(link)) return JOSTLE_E_UNAVAILABLE;
+    bool was_sent = link->socket >= 0;
+    status =
+        repeat_until_answered(link, call, was_sent ? exchange(link, call) : JOSTLE_E_UNAVAILABLE, &was_sent);
+    if (link->is_silent && !link->has_claim) exchange_hang_up(link);
+    return status == JOSTLE_E_UNAVAILABLE && was_sent && call->effect != EFFECT_NONE
+               ? explain(JOSTLE_E_IN_DOUBT,
+                         "the store has taken all of the change or none, but has not said which")
+               : status;
 }
 
 jostle_status store_link_ask(struct store_link *link, enum store_message_type type, uint64_t value) {
@@ -228,10 +190,84 @@ jostle_status store_link_ask(struct store_link *link, enum store_message_type ty
     return store_link_call(link, &(struct store_call){.request = &request, .size_bytes = sizeof request});
 }
 
+jostle_status store_link_offer_memory(struct store_link *link, uint64_t size_bytes) {
+    return link->socket >= 0 ? exchange_offer_memory(link, size_bytes) : fail_unanswered(&link->path, 0);
+}
+
+/* ---- Regions */
+
+jostle_status store_link_begin(struct store_link *link, const struct store_begin *request) {
+    link->claim = (struct store_resume){.type = MESSAGE_STORE_RESUME, .begin = *request};
+    link->claim.begin.thread = (uint32_t)gettid();
+    const jostle_status status = store_link_call(
+        link, &(struct store_call){.request = &link->claim.begin, .size_bytes = sizeof *request});
+    link->claim.ghost_count = link->reply.ghost_count;
+    link->claim.column_count = link->reply.column_count;
+    link->claim.chunk_count = (uint32_t)link->reply.chunk_count;
+    return status;
+}
+
+/* A daemon saves no commit before it has sent the reply. So once the connection has ended without one, the
+ * end has not committed, and can be sent again. */
+static jostle_status send_end(struct store_link *link) {
+    const struct store_request request = {.type = MESSAGE_STORE_END, .value = link->ended_rows};
+    const struct store_call call = {.request = &request, .size_bytes = sizeof request};
+    jostle_status status = JOSTLE_E_UNAVAILABLE;
+    bool was_sent = false;
+    if (link->is_ending)
+        status = exchange_await_reply(link, &call);
+    else if (!skip_late_reply(link))
+        exchange_hang_up(link);
+    else if (link->socket >= 0)
+        status = exchange(link, &call);
+    if (link->holds_rows || link->lost_rows) status = repeat_until_answered(link, &call, status, &was_sent);
+    link->is_ending = link->is_silent && link->is_unanswered;
+    return link->is_ending ? explain(JOSTLE_E_IN_DOUBT, "the region may yet commit; end it again to find out")
+                           : status;
+}
+
+jostle_status store_link_end(struct store_link *link, uint32_t row_count) {
+    jostle_status status = check_usable(link);
+    if (status != JOSTLE_OK) return status;
+    link->ended_rows = row_count;
+    status = send_end(link);
+    if (status == JOSTLE_OK) link->info.ended_commit = link->reply.commit;
+    if (status == JOSTLE_OK || status == JOSTLE_E_CONFLICT || status == JOSTLE_E_UNAVAILABLE)
+        close_rows(link, JOSTLE_OK);
+    return status;
+}
+
+jostle_status store_link_settle(struct store_link *link) {
+    if (!link->is_ending) return check_usable(link);
+    const jostle_status status = store_link_end(link, link->ended_rows);
+    if (status == JOSTLE_OK || link->is_ending) return status;
+    explain(JOSTLE_E_RESTARTED, "the end that was in doubt has committed nothing; begin again");
+    if (link->socket >= 0) say_goodbye(link->socket, GOODBYE_NS);
+    close_rows(link, JOSTLE_E_RESTARTED);
+    exchange_hang_up(link);
+    return JOSTLE_E_RESTARTED;
+}
+
+/* While no daemon is there, no frame is solved and no claim is granted either. */
+jostle_status store_link_keep_claim(struct store_link *link) {
+    struct pollfd watch = {.fd = link->socket, .events = POLLRDHUP};
+    if (link->is_ending || getpid() != link->opener || (link->socket >= 0 && poll(&watch, 1, 0) <= 0))
+        return JOSTLE_OK;
+    exchange_hang_up(link);
+    const int socket = dial(&link->path);
+    if (socket < 0) return JOSTLE_OK;
+    link->socket = socket;
+    const jostle_status status = reconnect(link, &(struct patience){.is_second_half = true});
+    return status == JOSTLE_E_UNAVAILABLE ? JOSTLE_OK : status;
+}
+
+/* An end that is in doubt cannot be taken back, so its connection is kept for the outcome. */
 void store_link_abandon(struct store_link *link) {
     const struct store_request request = {.type = MESSAGE_STORE_ABANDON};
-    const bool held = link->holds_rows;
-    link->holds_rows = link->lost_rows = false;
-    if (held && getpid() == link->opener)
-        (void)exchange(link, &(struct store_call){.request = &request, .size_bytes = sizeof request}, -1);
+    const bool is_held =
+        link->holds_rows && link->socket >= 0 && getpid() == link->opener && !link->is_ending;
+    close_rows(link, JOSTLE_OK);
+    if (is_held && !link->is_unanswered)
+        (void)exchange(link, &(struct store_call){.request = &request, .size_bytes = sizeof request});
+    if (is_held && link->is_unanswered) exchange_hang_up(link);
 }

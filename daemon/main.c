@@ -42,8 +42,8 @@ static bool run_server(struct startup *startup, const struct server_setup *setup
         succeeded = loop_run(setup->loop, problem);
         service_stop(&service);
     }
-    server_stop(&server);
-    return succeeded;
+    const bool is_saved = server_stop(&server);
+    return succeeded && (is_saved || refuse(problem, "stopped with commits that could not be saved"));
 }
 
 static bool run_with_pool(struct startup *startup, const struct listener *listener, struct loop *loop,
@@ -56,6 +56,7 @@ static bool run_with_pool(struct startup *startup, const struct listener *listen
                                        .cores = &startup->cores,
                                        .isa = startup->isa,
                                        .state_dir = startup->state_dir,
+                                       .socket_path = listener->path.text,
                                        .loop = loop,
                                        .pool = pool,
                                        .listener = listener->fd};

@@ -129,9 +129,13 @@ static bool start_helpers(struct server *server, struct problem *problem) {
     const struct server_setup *setup = &server->setup;
     if (!janitor_start(&server->janitor, problem)) return false;
     shelf_init(&server->shelf, &server->janitor, (uint64_t)setup->config->capacity.level_mib << 20);
-    if (builders_start(&server->builders, setup->loop, &setup->cores->spare, problem)) return true;
-    janitor_stop(&server->janitor);
-    return false;
+    if (!builders_start(&server->builders, setup->loop, &setup->cores->spare, problem)) {
+        janitor_stop(&server->janitor);
+        return false;
+    }
+    store_sessions_start(&server->sessions, setup->state_dir, setup->socket_path, &server->janitor,
+                         &setup->cores->spare);
+    return true;
 }
 
 bool server_start(struct server *server, const struct server_setup *setup, struct problem *problem) {
@@ -144,7 +148,6 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
                                                              .janitor = &server->janitor,
                                                              .loop = setup->loop,
                                                              .isa = setup->isa});
-    store_sessions_init(&server->sessions, setup->state_dir, &server->janitor, &setup->cores->spare);
     share_out_descriptors(server);
     server->timer = loop_add_timer(setup->loop, on_timer, server);
     server->studio = studio_create(&setup->cores->spare);
@@ -161,7 +164,8 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     return false;
 }
 
-void server_stop(struct server *server) {
+bool server_stop(struct server *server) {
+    depot_announce_stop(&server->sessions.depot);
     loop_forget(server->setup.loop, server->setup.listener);
     studio_announce_stop(server->studio);
     for (struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;
@@ -170,10 +174,11 @@ void server_stop(struct server *server) {
     while (!TAILQ_EMPTY(&server->strangers)) connection_drop(TAILQ_FIRST(&server->strangers), NULL);
     while (!TAILQ_EMPTY(&server->clients))
         connection_drop(TAILQ_FIRST(&server->clients), "the daemon is stopping");
-    store_sessions_stop(&server->sessions);
+    const bool is_saved = store_sessions_stop(&server->sessions);
     builders_stop(&server->builders);
     janitor_stop(&server->janitor);
     studio_destroy(server->studio);
     loop_close(server->setup.loop, server->timer);
     desks_destroy(&server->desks);
+    return is_saved;
 }

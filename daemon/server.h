@@ -22,6 +22,7 @@ struct server_setup {
     const struct core_plan *cores;
     enum isa isa;
     const char *state_dir; /* may be NULL or empty */
+    const char *socket_path;
     struct loop *loop;
     struct pool *pool;
     int listener;
@@ -52,8 +53,8 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
 /* Call it after the config has changed. What is open keeps what it has. */
 void server_apply_config(struct server *server);
 
-/* Hangs up on everyone. Frames in flight are left for the next daemon. */
-void server_stop(struct server *server);
+/* Hangs up on everyone. Frames in flight are left for the next daemon. False if a store has lost commits. */
+bool server_stop(struct server *server);
 
 /* For connections, as they change state. */
 void server_promote(struct server *server, struct connection *connection);

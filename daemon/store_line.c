@@ -27,6 +27,12 @@ void line_send_now(const struct store_line *line, const void *bytes, size_t size
     hang_up_after(line, message_send(line->socket, bytes, size_bytes));
 }
 
+/* Shutting the reading side makes the socket readable, which brings the event loop. */
+void line_disconnect(void *context) {
+    const struct store_line *line = context;
+    (void)shutdown(line->socket, SHUT_RD);
+}
+
 static bool go_on(void *context, uint64_t done, uint64_t total) {
     struct store_line *line = context;
     const uint64_t now_ns = monotonic_ns();

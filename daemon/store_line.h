@@ -18,5 +18,8 @@ void line_send(const struct store_line *line, const void *bytes, size_t size_byt
 /* Never waits. A client that has left no room is hung up on. */
 void line_send_now(const struct store_line *line, const void *bytes, size_t size_bytes);
 
+/* Takes the line. Ends the connection from any thread, but lets the answer to its present request through. */
+void line_disconnect(void *context);
+
 /* Passes on progress a few times a second, unless the total is 0. */
 struct onlooker line_onlooker(struct store_line *line);

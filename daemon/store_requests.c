@@ -13,17 +13,20 @@ static bool check_hello(const struct message *message, struct problem *problem) 
     message_read(message, &hello, sizeof hello);
     if (hello.magic != PROTOCOL_MAGIC || hello.protocol_version == 0)
         return refuse(problem, "the client does not speak jostle's protocol");
-    if (hello.required_features & ~FEATURE_STORE ||
-        hello.flags & ~(uint32_t)(STORE_OPTION_FLAGS | STORE_HELLO_TENTATIVE))
-        return refuse(problem, "the store needs something that jostled %s does not have; upgrade the daemon",
-                      RELEASE_VERSION);
+    if (hello.required_features != FEATURE_STORE || hello.flags & ~(uint32_t)STORE_HELLO_FLAGS)
+        return refuse(
+            problem,
+            "stores need a libjostle of the same release as the daemon, which is jostled %s; upgrade "
+            "the older, and link the game again if it has the static library",
+            RELEASE_VERSION);
     return true;
 }
 
 static enum refusal post(struct connection *connection, const struct message *message,
                          const struct segment *memory, struct problem *problem) {
+    const struct config *config = connection->server->setup.config;
     const struct store_post post = {
-        .message = *message, .memory = *memory, .config = connection->server->setup.config->store};
+        .message = *message, .memory = *memory, .config = config->store, .per_user = config->per_user};
     if (store_session_post(connection->session, &post)) return REFUSAL_NONE;
     refuse(problem, "a request came before the last was answered");
     return REFUSAL_INVALID;
@@ -31,7 +34,10 @@ static enum refusal post(struct connection *connection, const struct message *me
 
 enum refusal on_store_request(struct connection *connection, const struct message *message,
                               struct problem *problem) {
-    return post(connection, message, &(struct segment){0}, problem);
+    if (message->type != MESSAGE_STORE_PING) return post(connection, message, &(struct segment){0}, problem);
+    /* If the socket is full, the client has signs of life to read already. */
+    (void)message_send(connection->socket, &message->type, sizeof message->type);
+    return REFUSAL_NONE;
 }
 
 enum refusal on_store_hello(struct connection *connection, const struct message *message,
@@ -41,7 +47,7 @@ enum refusal on_store_hello(struct connection *connection, const struct message 
     if (!ledger_has_room(server, connection->peer.uid, &connection->terms, false, problem))
         return REFUSAL_CAPACITY;
     struct store_session *session =
-        store_session_start(&server->sessions, connection->socket, connection->peer.uid,
+        store_session_start(&server->sessions, connection->socket, &connection->credentials,
                             &server->setup.config->shared_names, problem);
     if (!session) return REFUSAL_SYSTEM;
     server_promote(server, connection);
@@ -51,7 +57,7 @@ enum refusal on_store_hello(struct connection *connection, const struct message 
 }
 
 static bool check_memory(const struct descriptors *received, uint64_t size_bytes, struct problem *problem) {
-    if (received->count != 1 || size_bytes == 0 || size_bytes > MAX_REGION_BYTES)
+    if (received->count != 1 || size_bytes == 0 || size_bytes > MAX_REGION_BYTES + MAX_TRAILER_BYTES)
         return refuse(problem, "a region's memory cannot be %u descriptors of %" PRIu64 " bytes",
                       received->count, size_bytes);
     return segment_check(received->fds[0], SEGMENT_REGION, size_bytes, problem);

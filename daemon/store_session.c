@@ -1,11 +1,14 @@
 #include "daemon/store_session.h"
 
+#include <stdarg.h>
+
 #include "daemon/log.h"
 #include "daemon/policy.h"
 #include "daemon/store/waiting.h"
 #include "daemon/store_clerk.h"
 
-/* An export's view keeps SQLite from emptying its log, which grows with every save meanwhile. */
+/* The view of an export or a backup keeps SQLite from emptying its log, which grows with every save
+ * meanwhile. */
 #define EXPORT_PATIENCE_NS (600 * NS_PER_S)
 enum { STACK_BYTES = 1 << 20 };
 
@@ -20,22 +23,29 @@ struct store_session {
     struct clerk clerk;
 };
 
-static void warn(const char *text) { log_line(LEVEL_WARNING, "%s", text); }
+__attribute__((format(printf, 1, 2))) static void warn(const char *format, ...) {
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    log_line(LEVEL_WARNING, "%s", text);
+}
 
-void store_sessions_init(struct store_sessions *sessions, const char *state_dir, struct janitor *janitor,
-                         const cpu_set_t *cpus) {
+void store_sessions_start(struct store_sessions *sessions, const char *state_dir, const char *socket,
+                          struct janitor *janitor, const cpu_set_t *cpus) {
     *sessions = (struct store_sessions){.janitor = janitor,
                                         .cpus = cpus,
                                         .lock = PTHREAD_MUTEX_INITIALIZER,
                                         .changed = PTHREAD_COND_INITIALIZER};
-    depot_init(&sessions->depot, state_dir ? state_dir : "", warn);
+    depot_start(&sessions->depot, state_dir ? state_dir : "", socket, warn);
 }
 
-void store_sessions_stop(struct store_sessions *sessions) {
+bool store_sessions_stop(struct store_sessions *sessions) {
     pthread_mutex_lock(&sessions->lock);
     while (sessions->running_count > 0) pthread_cond_wait(&sessions->changed, &sessions->lock);
     pthread_mutex_unlock(&sessions->lock);
-    depot_destroy(&sessions->depot);
+    return depot_stop(&sessions->depot);
 }
 
 static void count_running(struct store_sessions *sessions, int change) {
@@ -50,7 +60,8 @@ static void count_running(struct store_sessions *sessions, int change) {
 enum news { NEWS_POST, NEWS_SILENCE, NEWS_END };
 
 static enum news await_news(struct store_session *session, struct store_post *post) {
-    const uint64_t deadline_ns = session->clerk.export ? monotonic_ns() + EXPORT_PATIENCE_NS : UINT64_MAX;
+    const uint64_t deadline_ns =
+        session->clerk.export || session->clerk.dump ? monotonic_ns() + EXPORT_PATIENCE_NS : UINT64_MAX;
     pthread_mutex_lock(&session->lock);
     while (!session->farewell && !session->has_post && monotonic_ns() < deadline_ns)
         wait_until(&session->changed, &session->lock, deadline_ns);
@@ -97,7 +108,8 @@ static int start_thread(struct store_session *session) {
     return error;
 }
 
-struct store_session *store_session_start(struct store_sessions *sessions, int socket, uid_t user,
+struct store_session *store_session_start(struct store_sessions *sessions, int socket,
+                                          const struct credentials *caller,
                                           const struct name_list *shared_names, struct problem *problem) {
     struct store_session *session = calloc(1, sizeof *session);
     if (!session) {
@@ -107,7 +119,7 @@ struct store_session *store_session_start(struct store_sessions *sessions, int s
     session->all = sessions;
     pthread_mutex_init(&session->lock, NULL);
     condition_init(&session->changed);
-    clerk_init(&session->clerk, &sessions->depot, socket, user, shared_names);
+    clerk_init(&session->clerk, &sessions->depot, socket, caller, shared_names);
     const int error = start_thread(session);
     if (!error) {
         count_running(sessions, 1);

@@ -22,20 +22,23 @@ struct store_sessions {
     uint32_t running_count;
 };
 
-void store_sessions_init(struct store_sessions *sessions, const char *state_dir, struct janitor *janitor,
-                         const cpu_set_t *cpus);
+/* Locks the state directory, which may be NULL, and starts to read its stores. */
+void store_sessions_start(struct store_sessions *sessions, const char *state_dir, const char *socket,
+                          struct janitor *janitor, const cpu_set_t *cpus);
 
-/* Once every session has been told to end. Returns when all stores are saved. */
-void store_sessions_stop(struct store_sessions *sessions);
+/* Once every session has been told to end. Returns when all stores are saved, or false if some cannot be. */
+bool store_sessions_stop(struct store_sessions *sessions);
 
 /* The socket is borrowed, for sending. NULL if the system has not the memory or a thread. */
-struct store_session *store_session_start(struct store_sessions *sessions, int socket, uid_t user,
+struct store_session *store_session_start(struct store_sessions *sessions, int socket,
+                                          const struct credentials *caller,
                                           const struct name_list *shared_names, struct problem *problem);
 
 struct store_post {
     struct message message;
     struct segment memory; /* that it offers, mapped; the session takes it */
     struct store_config config;
+    struct user_capacity per_user;
 };
 
 /* False if the last has not been taken up yet. */

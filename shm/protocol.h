@@ -56,6 +56,7 @@ enum refusal {
     REFUSAL_CONFLICT = 10,
     REFUSAL_NOT_FOUND = 11,
     REFUSAL_STORAGE = 13,
+    REFUSAL_IN_DOUBT = 14,
 };
 
 /* What a world opens with. In a first hello zero means the daemon's choice. The welcome has them filled in,

@@ -18,3 +18,17 @@ uint64_t lay_out_rows(uint32_t max_entities, const jostle_component *components,
     }
     return offset;
 }
+
+uint64_t trailer_size(uint32_t max_entities) {
+    const uint64_t max_chunks =
+        max_entities < JOSTLE_MAX_REGION_CHUNKS ? max_entities : JOSTLE_MAX_REGION_CHUNKS;
+    return padded(sizeof(struct region_notices)) + padded(max_entities) +
+           max_chunks * sizeof(struct chunk_extent);
+}
+
+struct region_trailer trailer_at(unsigned char *start, uint32_t max_entities) {
+    unsigned char *stale_ghosts = start + padded(sizeof(struct region_notices));
+    return (struct region_trailer){.notices = (void *)start,
+                                   .stale_ghosts = (void *)stale_ghosts,
+                                   .chunks = (void *)(stale_ghosts + padded(max_entities))};
+}

@@ -20,7 +20,7 @@ static const struct command *const commands[] = {&status_command,
                                                  NULL};
 
 static void print_commands(FILE *out, const struct command *const *choices) {
-    for (; *choices; choices++) (void)fprintf(out, "  %-16s%s\n", (*choices)->name, (*choices)->summary);
+    for (; *choices; choices++) (void)fprintf(out, "  %-18s%s\n", (*choices)->name, (*choices)->summary);
 }
 
 static void print_group(FILE *out, const struct command *group) {

@@ -2,7 +2,7 @@
 SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c scene_hard.c measure.c timing.c figures.c))
 CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c client/ctl/store/*.c))) \
               $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
-CTL_LIBS = $(CONFIG_LIBS) -lcsv -lm
+CTL_LIBS = $(CONFIG_LIBS) -lcsv -lsqlite3 -lm
 include client/ctl/run/module.mk
 
 # Recordings are checked, and solved again, by the daemon's own code.

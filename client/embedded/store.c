@@ -26,6 +26,17 @@ jostle_status jostle_store_define(jostle_store *store, const char *name, uint32_
     return refuse_store(__func__);
 }
 
+jostle_status jostle_store_define_number(jostle_store *store, const char *name, uint32_t type,
+                                         uint32_t *component) {
+    (void)store, (void)name, (void)type, (void)component;
+    return refuse_store(__func__);
+}
+
+jostle_status jostle_store_get(jostle_store *store, uint64_t id, const jostle_entity **entity) {
+    (void)store, (void)id, (void)entity;
+    return refuse_store(__func__);
+}
+
 jostle_status jostle_store_find(jostle_store *store, uint64_t id, jostle_agent *agent) {
     (void)store, (void)id, (void)agent;
     return refuse_store(__func__);

@@ -41,7 +41,8 @@ typedef enum jostle_status {
     JOSTLE_E_CONFLICT = -10,  /* another region has claimed or changed those chunks: begin again */
     JOSTLE_E_NOT_FOUND = -11, /* no such store or entity */
     JOSTLE_E_RESTARTED = -12, /* the daemon has restarted, and a region or unsaved commits are lost */
-    JOSTLE_E_STORAGE = -13    /* the store's file is damaged, or cannot be read or written */
+    JOSTLE_E_STORAGE = -13,   /* the store's file is damaged, or cannot be read or written */
+    JOSTLE_E_IN_DOUBT = -14   /* it is not known whether the store has taken the change */
 } jostle_status;
 
 /* What went wrong in this thread's last failed call, naming the field and the value. */

@@ -1,5 +1,7 @@
 #include "daemon/store/cache.h"
 
+#include "daemon/store/budget.h"
+
 void cache_init(struct cache *cache) {
     *cache = (struct cache){.limit_bytes = UINT64_MAX};
     slabs_init(&cache->records, sizeof(struct chunk));
@@ -77,7 +79,33 @@ void cache_evict(struct cache *cache, struct chunk *chunk) {
     slabs_give(&cache->records, chunk, chunk);
 }
 
+/* Goes through the smaller of the two. */
+void cache_evict_keys(struct cache *cache, const struct map *keys) {
+    if (cache->chunks.count < keys->count) {
+        for (struct chunk *chunk = TAILQ_FIRST(&cache->saved), *next; chunk; chunk = next) {
+            next = TAILQ_NEXT(chunk, link);
+            if (map_find(keys, chunk->key)) cache_evict(cache, chunk);
+        }
+        return;
+    }
+    size_t cursor = 0;
+    for (const struct map_slot *slot; (slot = map_next(keys, &cursor));) {
+        struct chunk *chunk = cache_find(cache, slot->key);
+        if (chunk) cache_evict(cache, chunk);
+    }
+}
+
+void cache_evict_all(struct cache *cache) {
+    while (!TAILQ_EMPTY(&cache->saved)) cache_evict(cache, TAILQ_FIRST(&cache->saved));
+}
+
+/* Evicted blocks stay in the store's arena, so a cache that has to stop growing gains nothing by shrinking.
+ */
 void cache_trim(struct cache *cache) {
-    while (cache->size_bytes > cache->limit_bytes && !TAILQ_EMPTY(&cache->saved))
+    if (cache->size_bytes > cache->peak_bytes && budget_lets_caches_grow())
+        cache->peak_bytes = cache->size_bytes;
+    const uint64_t limit_bytes =
+        cache->peak_bytes < cache->limit_bytes ? cache->peak_bytes : cache->limit_bytes;
+    while (cache->size_bytes > limit_bytes && !TAILQ_EMPTY(&cache->saved))
         cache_evict(cache, TAILQ_FIRST(&cache->saved));
 }

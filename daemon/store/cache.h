@@ -23,6 +23,7 @@ struct cache {
     struct chunk_list saved, unsaved; /* the first is coldest first */
     uint64_t size_bytes, unsaved_bytes;
     uint64_t limit_bytes;
+    uint64_t peak_bytes;     /* its greatest size while the budget let caches grow */
     uint64_t newest_evicted; /* the highest version that has left */
 };
 
@@ -45,5 +46,9 @@ void cache_mark_saved(struct cache *cache, uint64_t commit);
 /* For a chunk that is saved. */
 void cache_evict(struct cache *cache, struct chunk *chunk);
 
-/* Evicts until it is within its limit, or only unsaved chunks are left. */
+/* For a cache whose chunks are all saved. */
+void cache_evict_keys(struct cache *cache, const struct map *keys);
+void cache_evict_all(struct cache *cache);
+
+/* Evicts until it is within its limit and the budget's, or only unsaved chunks are left. */
 void cache_trim(struct cache *cache);

@@ -93,13 +93,16 @@ bool chain_equals(const struct chain *a, const struct chain *b) {
     return true;
 }
 
-void chain_copy_out(const struct chain *chain, unsigned char *bytes) {
+bool chain_copy_out(const struct chain *chain, struct list *bytes) {
+    unsigned char *copy = list_add_bytes(bytes, chain_size(chain));
+    if (!copy) return false;
     size_t done = 0;
-    for (const struct block *block = chain->first; block; block = next_of(block)) {
+    for (const struct block *block = chain ? chain->first : NULL; block; block = next_of(block)) {
         const size_t step = smaller(chain->size_bytes - done, BLOCK_PAYLOAD_BYTES);
-        memcpy(bytes + done, block->payload, step);
+        memcpy(copy + done, block->payload, step);
         done += step;
     }
+    return true;
 }
 
 const unsigned char *chain_take_across(struct chain_reader *reader, size_t size_bytes,

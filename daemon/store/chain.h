@@ -47,9 +47,11 @@ static inline size_t chain_size(const struct chain *chain) { return chain ? chai
 static inline uint32_t chain_count(const struct chain *chain) { return chain ? chain->entity_count : 0; }
 size_t chain_footprint(const struct chain *chain);
 
-/* These two do not take NULL. */
+/* Does not take NULL. */
 bool chain_equals(const struct chain *a, const struct chain *b);
-void chain_copy_out(const struct chain *chain, unsigned char *bytes);
+
+/* Adds its bytes to a list of bytes. False without memory. */
+bool chain_copy_out(const struct chain *chain, struct list *bytes);
 
 /* For writing up to spare_bytes in place. */
 static inline unsigned char *chain_end(const struct chain *chain) {

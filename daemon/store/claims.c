@@ -1,77 +1,281 @@
-/* Keeps regions out of each other's way. A claim is a range, so it covers chunks that do not exist yet. */
+/* Grants, checks and takes away claims. */
+#include "daemon/store/claims.h"
+
 #include <inttypes.h>
 
-#include "daemon/store/region.h"
 #include "shm/clock.h"
 
-static const struct region *find_claim(const struct store *store, const struct region *region) {
-    const struct region *other = TAILQ_FIRST(&store->regions);
-    while (other &&
-           (other == region || other->state != REGION_CLAIMED || !ranges_meet(&other->own, &region->own)))
-        other = TAILQ_NEXT(other, link);
-    return other;
+#define FOR_EACH_REGION(name, store) \
+    for (struct region *name = TAILQ_FIRST(&(store)->regions); name; name = TAILQ_NEXT(name, link))
+
+static bool is_claim(const struct region *region) {
+    return region->state == REGION_CLAIMED || region->state == REGION_ORPHANED;
 }
 
-static bool failed_for_claim(const struct region *claim, struct failure *failure) {
-    const double size = claim->tiling.chunk_size;
-    return failed(
-        failure, REFUSAL_CONFLICT,
-        "another region has claimed the chunks from (%g, %g) to (%g, %g); begin again once it has ended",
-        claim->own.min[0] * size, claim->own.min[1] * size, (claim->own.max[0] + 1) * size,
-        (claim->own.max[1] + 1) * size);
-}
-
-static bool await_claim(struct region *region, const struct store_handle *handle, int32_t timeout_ms,
-                        struct failure *failure) {
-    const uint64_t deadline_ns =
-        timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
-    for (const struct region *claim;
-         region->state != REGION_CLAIMED && (claim = find_claim(handle->store, region));) {
-        if (monotonic_ns() >= deadline_ns) return failed_for_claim(claim, failure);
-        if (!store_wait(handle, deadline_ns, failure)) return false;
+/* Goes through the smaller of the two. */
+static bool range_has_any(const struct tile_range *range, const struct map *keys) {
+    if (range_size(range) <= keys->count) {
+        uint64_t key = range_next_key(range, 0);
+        while (key && !map_find(keys, key)) key = range_next_key(range, key);
+        return key != 0;
     }
+    size_t cursor = 0;
+    for (const struct map_slot *slot; (slot = map_next(keys, &cursor));)
+        if (range_has(range, slot->key)) return true;
+    return false;
+}
+
+/* ---- Who is in whose way */
+
+static const struct region *find_claim(const struct store *store, const struct region *region) {
+    FOR_EACH_REGION(other, store)
+    if (other != region && is_claim(other) && ranges_meet(&other->own, &region->own)) return other;
+    return NULL;
+}
+
+/* A thread that holds a claim would wait for ever behind a waiter that needs that claim too. */
+static bool may_pass_waiters(const struct store *store, const struct claimant *claimant) {
+    FOR_EACH_REGION(other, store)
+    if (claimant->waits_without_limit && is_claim(other) && other->claimant.pid == claimant->pid &&
+        other->claimant.thread == claimant->thread)
+        return true;
+    return false;
+}
+
+static const struct region *find_obstacle(const struct store *store, const struct region *region) {
+    const struct region *other = find_claim(store, region);
+    if (other) return other;
+    other = TAILQ_FIRST(&store->regions);
+    while (other != region &&
+           !(other->state == REGION_AWAITS_CLAIM && ranges_meet(&other->own, &region->own)))
+        other = TAILQ_NEXT(other, link);
+    return other == region || may_pass_waiters(store, &region->claimant) ? NULL : other;
+}
+
+static const struct region *find_reader_of_sources(const struct store *store) {
+    FOR_EACH_REGION(region, store)
+    if (is_claim(region) && region->has_read && range_has_any(&region->own, &store->import.sources))
+        return region;
+    return NULL;
+}
+
+static bool meets_locked_sources(const struct store *store, const struct region *region) {
+    return store->import.source_lock == SOURCES_LOCKED && range_has_any(&region->own, &store->import.sources);
+}
+
+static struct store_claim_message describe(const struct region *region) {
+    const double size = region->tiling.chunk_size;
+    const struct tile_range *own = &region->own;
+    return (struct store_claim_message){.type = MESSAGE_STORE_CLAIM,
+                                        .state = region->state == REGION_CLAIMED    ? CLAIM_HELD
+                                                 : region->state == REGION_ORPHANED ? CLAIM_HOLDER_AWAY
+                                                                                    : CLAIM_AWAITED,
+                                        .pid = region->claimant.pid,
+                                        .uid = region->claimant.uid,
+                                        .age_ns = monotonic_ns() - region->claimant.since_ns,
+                                        .min = {own->min[0] * size, own->min[1] * size},
+                                        .max = {(own->max[0] + 1) * size, (own->max[1] + 1) * size}};
+}
+
+static bool failed_for_region(const struct region *obstacle, const char *advice, struct failure *failure) {
+    const struct store_claim_message claim = describe(obstacle);
+    return failed(failure, REFUSAL_CONFLICT,
+                  "process %u has %s the chunks from (%g, %g) to (%g, %g) for %.1f s; %s", claim.pid,
+                  is_claim(obstacle) ? "claimed" : "waited for", claim.min[0], claim.min[1], claim.max[0],
+                  claim.max[1], (double)claim.age_ns / NS_PER_S, advice);
+}
+
+#define BEGIN_AGAIN "begin again once it has ended, or run `jostlectl store evict` if it is stuck"
+
+/* ---- Granting */
+
+static void grant(struct region *region) {
     region->state = REGION_CLAIMED;
-    return true;
+    region->claimant.since_ns = monotonic_ns();
 }
 
-bool enter_region(struct region *region, const struct store_handle *handle, const struct store_begin *request,
-                  struct failure *failure) {
-    region->state = request->flags & JOSTLE_REGION_OPTIMISTIC ? REGION_OPTIMISTIC : REGION_AWAITS_CLAIM;
-    TAILQ_INSERT_TAIL(&handle->store->regions, region, link);
-    return region->state == REGION_OPTIMISTIC || await_claim(region, handle, request->timeout_ms, failure);
-}
-
-/* Those that wait are served here, so that a process which begins again at once cannot starve them. */
-void leave_region(struct region *region, struct store *store) {
-    TAILQ_REMOVE(&store->regions, region, link);
-    region->state = REGION_CLOSED;
-    for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link)) {
-        if (other->state != REGION_AWAITS_CLAIM || find_claim(store, other)) continue;
-        other->state = REGION_CLAIMED;
+/* Those that wait are served when a claim ends, so that a process which begins again at once cannot starve
+ * them. Nothing is granted while the daemon stops, since the claims that end then go on with the next. */
+static void serve_waiters(struct store *store) {
+    if (*store->is_stopping) return;
+    if (store->import.source_lock == SOURCES_WANTED && !find_reader_of_sources(store)) {
+        store->import.source_lock = SOURCES_LOCKED;
+        pthread_cond_broadcast(&store->changed);
+    }
+    FOR_EACH_REGION(region, store) {
+        if (region->state != REGION_AWAITS_CLAIM || find_obstacle(store, region)) continue;
+        grant(region);
         pthread_cond_broadcast(&store->changed);
     }
 }
 
-bool check_region(const struct region *region, const struct store *store, struct failure *failure) {
+static void free_orphan(struct store *store, struct region *orphan) {
+    TAILQ_REMOVE(&store->regions, orphan, link);
+    store->orphan_count--;
+    free(orphan);
+}
+
+/* Nothing says when a holder that has not come back dies, so it is asked whenever its claim could matter. */
+static void reap_orphans(struct store *store) {
+    const uint32_t count = store->orphan_count;
+    for (struct region *region = TAILQ_FIRST(&store->regions), *next; count > 0 && region; region = next) {
+        next = TAILQ_NEXT(region, link);
+        if (region->state == REGION_ORPHANED && !claims_is_token_locked(store, region->claimant.token))
+            free_orphan(store, region);
+    }
+    if (store->orphan_count < count) serve_waiters(store);
+}
+
+static bool await_claim(struct region *region, const struct store_handle *handle, int32_t timeout_ms,
+                        struct failure *failure) {
+    struct store *store = handle->store;
+    const uint64_t deadline_ns =
+        timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    for (reap_orphans(store); region->state == REGION_AWAITS_CLAIM; reap_orphans(store)) {
+        const struct region *obstacle = find_obstacle(store, region);
+        if (*store->is_stopping) return failed(failure, REFUSAL_UNAVAILABLE, "the daemon is stopping");
+        if (!obstacle)
+            grant(region);
+        else if (monotonic_ns() >= deadline_ns)
+            return failed_for_region(obstacle, BEGIN_AGAIN, failure);
+        else if (!store_wait(handle, deadline_ns, failure))
+            return false;
+    }
+    /* An import ends by itself, so it is waited for whatever the timeout. */
+    while (meets_locked_sources(store, region))
+        if (!store_wait(handle, UINT64_MAX, failure)) return false;
+    return true;
+}
+
+static void list_region(struct region *region, const struct store_handle *handle,
+                        const struct store_begin *request, enum region_state state) {
+    region->state = state;
+    region->has_read = false;
+    region->claimant = (struct claimant){.pid = handle->caller.pid,
+                                         .uid = handle->caller.uid,
+                                         .thread = request->thread,
+                                         .waits_without_limit = request->timeout_ms < 0,
+                                         .token = request->token,
+                                         .since_ns = monotonic_ns()};
+    TAILQ_INSERT_TAIL(&handle->store->regions, region, link);
+}
+
+bool enter_region(struct region *region, const struct store_handle *handle, const struct store_begin *request,
+                  struct failure *failure) {
+    const bool is_optimistic = request->flags & JOSTLE_REGION_OPTIMISTIC;
+    list_region(region, handle, request, is_optimistic ? REGION_OPTIMISTIC : REGION_AWAITS_CLAIM);
+    region->has_read = is_optimistic || await_claim(region, handle, request->timeout_ms, failure);
+    return region->has_read;
+}
+
+bool adopt_claim(struct region *region, const struct store_handle *handle, const struct store_begin *request,
+                 struct failure *failure) {
+    FOR_EACH_REGION(orphan, handle->store) {
+        if (orphan->state != REGION_ORPHANED || orphan->claimant.token != request->token ||
+            orphan->claimant.uid != handle->caller.uid ||
+            memcmp(&orphan->own, &region->own, sizeof region->own) != 0)
+            continue;
+        free_orphan(handle->store, orphan);
+        list_region(region, handle, request, REGION_CLAIMED);
+        region->has_read = true;
+        return true;
+    }
+    return failed(failure, REFUSAL_CONFLICT, "the store no longer has its claim");
+}
+
+void leave_region(struct region *region, struct store *store) {
+    TAILQ_REMOVE(&store->regions, region, link);
+    region->state = REGION_CLOSED;
+    region->takes_notices = false;
+    serve_waiters(store);
+}
+
+bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns, struct failure *failure) {
+    struct store *store = handle->store;
+    store->import.source_lock = SOURCES_WANTED;
+    for (reap_orphans(store); store->import.source_lock == SOURCES_WANTED; reap_orphans(store)) {
+        const struct region *reader = find_reader_of_sources(store);
+        if (!reader)
+            store->import.source_lock = SOURCES_LOCKED;
+        else if (monotonic_ns() >= deadline_ns)
+            return failed_for_region(reader, "some of the entities to update are there; import again later",
+                                     failure);
+        else if (!store_wait(handle, deadline_ns, failure))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Committing */
+
+bool check_region(const struct region *region, struct store *store, struct failure *failure) {
+    if (region->state == REGION_EVICTED)
+        return failed(failure, REFUSAL_CONFLICT, "an operator has evicted the region's claim; begin again");
     if (region->state != REGION_OPTIMISTIC) return true;
     if (region->newest_version > region->commit)
         return failed(failure, REFUSAL_CONFLICT,
                       "the region was read at commit %" PRIu64 ", and commit %" PRIu64
                       " has changed a chunk of it or of its apron; begin again",
                       region->commit, region->newest_version);
+    if (meets_locked_sources(store, region))
+        return failed(failure, REFUSAL_CONFLICT, "an import is updating the region's entities; begin again");
+    reap_orphans(store);
     const struct region *claim = find_claim(store, region);
-    return !claim || failed_for_claim(claim, failure);
+    return !claim || failed_for_region(claim, BEGIN_AGAIN, failure);
 }
 
 void tell_regions(struct store *store, uint64_t key, uint64_t version) {
-    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
-        if (range_has(&region->read, key)) region->newest_version = version;
+    FOR_EACH_REGION(region, store)
+    if (range_has(&region->read, key)) region->newest_version = version;
 }
+
+void tell_regions_of_all(struct store *store, const struct map *keys, uint64_t version) {
+    FOR_EACH_REGION(region, store)
+    if (range_has_any(&region->read, keys)) region->newest_version = version;
+}
+
+/* ---- For operators */
 
 uint32_t count_open_regions(const struct store *store) {
     uint32_t count = 0;
-    for (const struct region *region = TAILQ_FIRST(&store->regions); region;
-         region = TAILQ_NEXT(region, link))
-        count += region->state != REGION_AWAITS_CLAIM;
+    FOR_EACH_REGION(region, store) count += is_claim(region) || region->state == REGION_OPTIMISTIC;
+    return count;
+}
+
+bool claims_list(struct store *store, struct list *claims, struct failure *failure) {
+    bool has_memory = true;
+    pthread_mutex_lock(&store->lock);
+    reap_orphans(store);
+    FOR_EACH_REGION(region, store) {
+        if (!is_claim(region) && region->state != REGION_AWAITS_CLAIM) continue;
+        struct store_claim_message *added = list_add(claims, sizeof *added);
+        if (added) *added = describe(region);
+        has_memory &= added != NULL;
+    }
+    pthread_mutex_unlock(&store->lock);
+    return has_memory || failed_for_memory(failure);
+}
+
+static void evict(struct store *store, struct region *region) {
+    if (region->state == REGION_ORPHANED) {
+        free_orphan(store, region);
+        return;
+    }
+    region->state = REGION_EVICTED;
+    if (region->takes_notices) region->rows.trailer.notices->is_evicted = 1;
+}
+
+uint32_t claims_evict(struct store *store, uint64_t pid) {
+    uint32_t count = 0;
+    pthread_mutex_lock(&store->lock);
+    for (struct region *region = TAILQ_FIRST(&store->regions), *next; region; region = next) {
+        next = TAILQ_NEXT(region, link);
+        if (!is_claim(region) || (pid != EVERY_PROCESS && pid != region->claimant.pid)) continue;
+        evict(store, region);
+        count++;
+    }
+    serve_waiters(store);
+    pthread_mutex_unlock(&store->lock);
+    claims_record(store);
     return count;
 }

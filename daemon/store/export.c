@@ -2,14 +2,9 @@
 
 static bool take_everything(struct export *export, const struct store_handle *handle,
                             struct failure *failure) {
-    if (!await_no_import(handle, failure)) return false;
-    const struct store_header *header = &handle->store->header;
-    const struct tiling tiling = header_tiling(header);
-    const struct tile_range all =
-        range_of_box(&tiling, (double[]){-INFINITY, -INFINITY}, (double[]){INFINITY, INFINITY});
-    return rows_lay_out(&export->rows, &handle->memory, header->schema.components, NULL, header->schema.count,
-                        failure) &&
-           snapshot_take(&export->snapshot, handle, &all, SNAPSHOT_TO_PASS, failure);
+    const struct schema *schema = &export->snapshot.header.schema;
+    return snapshot_take_all(&export->snapshot, handle, failure) &&
+           rows_lay_out(&export->rows, &handle->memory, schema->components, NULL, schema->count, failure);
 }
 
 struct export *export_begin(const struct store_handle *handle, struct failure *failure) {

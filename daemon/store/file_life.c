@@ -1,233 +1,190 @@
-/* Creates, opens, copies and deletes store files. */
+/* Creates, opens, syncs and checkpoints store files. */
+#include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/store/header_codec.h"
-#include "daemon/store/packed.h"
+#include "daemon/store/paths.h"
 #include "daemon/store/sql.h"
+#include "shm/entropy.h"
 
-#define MARK_SUFFIX "-damaged"
-
-enum { APPLICATION_ID = 0x4A53544C /* "JSTL" */, SQLITE_HEADER_BYTES = 100, COPY_STEP_PAGES = 4096 };
-
-static const char tables[] =
-    "CREATE TABLE header (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, bytes BLOB NOT NULL);"
-    "CREATE TABLE chunks (key INTEGER PRIMARY KEY, version INTEGER NOT NULL, checksum INTEGER NOT NULL,"
-    " bytes BLOB NOT NULL);"
-    "CREATE TABLE ids (id INTEGER PRIMARY KEY, key INTEGER NOT NULL);"
-    "CREATE TABLE epochs (epoch INTEGER PRIMARY KEY, last_commit INTEGER NOT NULL);";
+/* The first two are of SQLite's file format. */
+enum { SQLITE_HEADER_BYTES = 100, USER_VERSION_AT = 60 };
+enum { BUSY_TIMEOUT_MS = 5000, SHORT_TIMEOUT_MS = 50, READERS_TIMEOUT_MS = 250 };
+enum { CHECKPOINT_PAGES = 1024, LONG_LOG_PAGES = 16384 };
 
 /* Debian builds SQLite to overwrite all that is deleted, which would double the writing. */
 static const char connection_settings[] =
     "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON;"
     "PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;";
 
-static bool execute(struct store_file *file, const char *statements, struct failure *failure) {
-    return sqlite3_exec(file->database, statements, NULL, NULL, NULL) == SQLITE_OK ||
-           sql_failed(file, failure);
+/* ---- Opening */
+
+/* Having a hook also turns off SQLite's own checkpoints. */
+static int note_log_length(void *context, sqlite3 *database, const char *name, int page_count) {
+    (void)database, (void)name;
+    ((struct store_file *)context)->log_pages = page_count;
+    return SQLITE_OK;
 }
 
-static const char *with_suffix(const char *path, const char *suffix, char whole[PATH_MAX]) {
-    (void)snprintf(whole, PATH_MAX, "%s%s", path, suffix);
-    return whole;
+/* A file that was copied from elsewhere must not bring code with it. */
+static void configure(struct store_file *file) {
+    sqlite3 *database = file->database;
+    (void)sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    (void)sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    (void)sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    (void)sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    (void)sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS);
+    (void)sqlite3_wal_hook(database, note_log_length, file);
+    (void)sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, &file->main_file);
 }
 
-static void delete_companions(const char *path) {
-    static const char *const suffixes[] = {"-wal", "-shm", "-journal", MARK_SUFFIX};
-    char companion[PATH_MAX];
-    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
-        (void)unlink(with_suffix(path, suffixes[i], companion));
-}
-
-void file_delete(const char *path) {
-    (void)unlink(path);
-    delete_companions(path);
-}
-
-void file_scratch_path(const char *path, char scratch[PATH_MAX]) { with_suffix(path, ".scratch", scratch); }
-
-static uint64_t size_of(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
-}
-
-uint64_t file_size(const char *path) {
-    char log[PATH_MAX];
-    return size_of(path) + size_of(with_suffix(path, "-wal", log));
-}
-
-/* Made here rather than by SQLite, which would let others read it. Its companions take its mode. */
-static struct store_file *connect_to_new(const char *path, struct failure *failure) {
-    file_delete(path);
-    if (mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0) == 0)
-        return sql_connect(path, SQLITE_OPEN_READWRITE, failure);
-    failed(failure, REFUSAL_STORAGE, "cannot create %s: %s", path, strerror(errno));
-    return NULL;
-}
-
-static bool write_draft(const char *path, const struct store_header *header, struct failure *failure) {
-    char identity[96];
-    (void)snprintf(identity, sizeof identity, "PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                   APPLICATION_ID, STORE_FORMAT_VERSION);
-    struct store_file *file = connect_to_new(path, failure);
-    const bool succeeded = file && execute(file, "PRAGMA synchronous = OFF", failure) &&
-                           file_begin_writing(file, failure) && execute(file, identity, failure) &&
-                           execute(file, tables, failure) && file_commit(file, header, 0, failure) &&
-                           execute(file, "PRAGMA journal_mode = WAL", failure);
-    file_close(file);
-    return succeeded;
-}
-
-/* Not for a file that SQLite has open: closing any descriptor of it would drop SQLite's locks. */
-static bool sync_path(const char *path) {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const bool succeeded = fd >= 0 && fsync(fd) == 0;
-    if (fd >= 0) close(fd);
-    return succeeded;
-}
-
-bool file_create(const char *path, const struct store_header *header, struct failure *failure) {
-    char draft[PATH_MAX], folder[PATH_MAX];
-    file_scratch_path(path, draft);
-    /* The log of a store that was deleted by hand would be applied to this one. */
-    delete_companions(path);
-    bool succeeded = write_draft(draft, header, failure);
-    with_suffix(path, "", folder);
-    if (succeeded && !(sync_path(draft) && rename(draft, path) == 0 && sync_path(dirname(folder))))
-        succeeded = failed(failure, REFUSAL_STORAGE, "cannot create %s: %s", path, strerror(errno));
-    file_delete(draft);
-    return succeeded;
-}
-
-static bool check_identity(struct store_file *file, struct failure *failure) {
-    sqlite3_stmt *row;
-    if (!sql_query(file, READ_IDENTITY, NULL, &row, failure)) return false;
-    if (!row || sql_number(row, 0) != APPLICATION_ID) return file_damaged(file, failure, "it is not a store");
-    const uint64_t version = sql_number(row, 1);
-    file_end_view(file);
-    return version == STORE_FORMAT_VERSION ||
-           failed(failure, REFUSAL_MISMATCH,
-                  "%s has format %" PRIu64 ", and this daemon reads format %d; upgrade the daemon",
-                  file->path, version, STORE_FORMAT_VERSION);
-}
-
-bool file_read_header(struct store_file *file, struct store_header *header, struct failure *failure) {
-    sqlite3_stmt *row;
-    if (!sql_query(file, READ_HEADER, NULL, &row, failure)) return false;
-    const unsigned char *bytes = row ? sqlite3_column_blob(row, 1) : NULL;
-    const size_t size_bytes = bytes ? (size_t)sqlite3_column_bytes(row, 1) : 0;
-    if (!bytes || packed_checksum(0, bytes, size_bytes) != sql_number(row, 0))
-        return file_damaged(file, failure, "its header fails its checksum");
-    return header_decode(bytes, size_bytes, header) || file_damaged(file, failure, "its header is malformed");
-}
-
-struct store_file *file_open(const char *path, struct store_header *header, struct failure *failure) {
-    char log[PATH_MAX];
-    const bool had_log = access(with_suffix(path, "-wal", log), F_OK) == 0;
-    struct store_file *file = sql_connect(path, SQLITE_OPEN_READWRITE, failure);
-    if (!file) return NULL;
-    file->had_log = had_log;
-    /* SQLite would take an empty file for a new database, and delete its log. */
-    if ((size_of(path) >= SQLITE_HEADER_BYTES || file_damaged(file, failure, "it is cut short")) &&
-        check_identity(file, failure) && execute(file, connection_settings, failure) &&
-        (!header || file_read_header(file, header, failure)))
+struct store_file *file_connect(const char *path, struct failure *failure) {
+    struct store_file *file = calloc(1, sizeof *file);
+    if (!file) {
+        failed_for_memory(failure);
+        return NULL;
+    }
+    (void)snprintf(file->path, sizeof file->path, "%s", path);
+    if (sqlite3_open_v2(path, &file->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, STORE_VFS) ==
+        SQLITE_OK) {
+        configure(file);
         return file;
-    if (had_log) file_keep_log(file);
+    }
+    sql_failed(file, failure);
     file_close(file);
-    /* On a full disk SQLite leaves the log that it has just made, which would pass for a crash. */
-    if (!had_log && size_of(log) == 0) (void)unlink(log);
     return NULL;
 }
 
-bool file_had_log(const struct store_file *file) { return file->had_log; }
-
-void file_keep_log(struct store_file *file) {
-    (void)sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+void file_close(struct store_file *file) {
+    if (!file) return;
+    for (int i = 0; i < STATEMENT_COUNT; i++) (void)sqlite3_finalize(file->statements[i]);
+    (void)sqlite3_close(file->database);
+    free(file);
 }
 
-/* The note takes the file's time of change. On a full disk it may stay empty, and counts all the same. */
-void file_mark_damaged(const char *path, const struct failure *damage) {
-    char mark[PATH_MAX];
-    struct stat status;
-    if (stat(path, &status) != 0) return;
-    const int fd = open(with_suffix(path, MARK_SUFFIX, mark), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-                        S_IRUSR | S_IWUSR);
-    if (fd < 0) return;
-    (void)dprintf(fd, "%s\n", damage->problem.text);
-    (void)futimens(fd, (const struct timespec[]){status.st_mtim, status.st_mtim});
-    close(fd);
+/* A descriptor of our own would drop SQLite's locks when it was closed. */
+bool file_read_stamp(const struct store_file *file, uint32_t *stamp, struct failure *failure) {
+    uint32_t user_version = 0;
+    const int result = file->main_file->pMethods->xRead(file->main_file, &user_version, sizeof user_version,
+                                                        USER_VERSION_AT);
+    *stamp = store_stamp_of(be32toh(user_version));
+    return result == SQLITE_OK || result == SQLITE_IOERR_SHORT_READ ||
+           failed(failure, REFUSAL_STORAGE, "cannot read %s; see to the disk", file->path);
 }
 
-bool file_check_unmarked(const char *path, struct failure *damage) {
-    char mark[PATH_MAX];
-    struct stat status, marked;
-    if (stat(with_suffix(path, MARK_SUFFIX, mark), &marked) != 0 || stat(path, &status) != 0) return true;
-    if (marked.st_mtim.tv_sec == status.st_mtim.tv_sec && marked.st_mtim.tv_nsec == status.st_mtim.tv_nsec)
-        return failed(damage, REFUSAL_STORAGE, "its file was found to be damaged; restore %s from a backup",
-                      path);
-    (void)unlink(mark);
-    return true;
+static bool read_identity(struct store_file *file, uint32_t *user_version, struct failure *failure) {
+    sqlite3_stmt *row;
+    /* SQLite would take an empty file for a new database, and delete its log. */
+    if (path_size(file->path) < SQLITE_HEADER_BYTES) return file_damaged(file, failure, "it is cut short");
+    if (!sql_query(file, READ_IDENTITY, NULL, &row, failure)) return false;
+    if (!row || sql_number(row, 0) != STORE_APPLICATION_ID)
+        return file_damaged(file, failure, "it is not a store");
+    *user_version = (uint32_t)sql_number(row, 1);
+    sql_reset_all(file);
+    return sql_execute(file, connection_settings, failure);
 }
 
-static ino_t inode_of(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino : 0;
+bool file_identify(struct store_file *file, uint32_t *user_version, struct failure *failure) {
+    for (int attempts = 0; !read_identity(file, user_version, failure);)
+        if (!sql_should_read_again(file, failure, &attempts)) return false;
+    file->format = store_format_of(*user_version);
+    return store_format_is_known(file->format) ||
+           failed(failure, REFUSAL_MISMATCH,
+                  "%s has format %u, and this daemon reads formats up to %d; upgrade the daemon", file->path,
+                  file->format, STORE_FORMAT_VERSION);
 }
+
+struct store_file *file_open(const char *path, struct failure *failure) {
+    struct store_file *file = file_connect(path, failure);
+    uint32_t user_version = 0;
+    if (file && file_identify(file, &user_version, failure)) return file;
+    file_close(file);
+    return NULL;
+}
+
+/* ---- Drafts */
+
+/* The file is made here rather than by SQLite, which would let others read it. Its log takes its mode. */
+struct store_file *file_begin_draft(const char *path, uint32_t stamp, struct failure *failure) {
+    char settings[192];
+    (void)snprintf(settings, sizeof settings,
+                   "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d; "
+                   "PRAGMA user_version = %u;",
+                   STORE_APPLICATION_ID, store_user_version(stamp));
+    if (mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0) != 0) {
+        failed_for_path(failure, "create", path);
+        return NULL;
+    }
+    struct store_file *file = file_connect(path, failure);
+    if (file && sql_execute(file, settings, failure) && sql_execute(file, STORE_TABLES, failure)) return file;
+    file_close(file);
+    return NULL;
+}
+
+bool file_finish_draft(struct store_file *file, const struct store_header *header, struct failure *failure) {
+    const struct path path = path_with(file->path, "");
+    bool unused = false;
+    const bool is_whole = file_write_header(file, header, failure) && file_commit(file, &unused, failure) &&
+                          sql_execute(file, "PRAGMA journal_mode = WAL", failure);
+    file_close(file);
+    (void)paths_delete_log(path.text);
+    return is_whole && path_sync(path.text, failure);
+}
+
+/* The files of a store that was deleted by hand would be taken for this one's, so their removal is synced
+ * too.
+ */
+bool file_create(const char *path, const struct store_header *header, struct failure *failure) {
+    const struct path draft = path_of_draft(path);
+    paths_delete_companions(path);
+    struct store_file *file = file_begin_draft(draft.text, (uint32_t)random_number(), failure);
+    const bool is_created = file && file_finish_draft(file, header, failure) &&
+                            path_sync_ancestors(path, failure) &&
+                            (rename(draft.text, path) == 0 || failed_for_path(failure, "create", path));
+    if (!is_created) (void)unlink(draft.text);
+    return is_created;
+}
+
+/* ---- The log */
 
 /* A copy that another program has made may have been taken out of that mode. Its log appears with a view. */
 bool file_use_log(struct store_file *file, struct failure *failure) {
-    char log[PATH_MAX];
+    uint64_t commit = 0;
     file_end_view(file);
-    if (!execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure) ||
-        !file_begin_view(file, failure))
-        return false;
+    const bool is_ready =
+        sql_execute(file, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384", failure) &&
+        file_begin_view(file, &commit, failure);
     file_end_view(file);
-    file->inode = inode_of(file->path);
-    file->log_inode = inode_of(with_suffix(sqlite3_db_filename(file->database, "main"), "-wal", log));
-    return true;
+    return is_ready;
 }
 
-static bool has_gone(const char *path, ino_t inode) {
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino != inode : errno == ENOENT;
+bool file_sync(struct store_file *file, struct failure *failure) {
+    sqlite3_file *log = NULL;
+    (void)sqlite3_file_control(file->database, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    int result = file->main_file->pMethods->xSync(file->main_file, SQLITE_SYNC_NORMAL);
+    if (result == SQLITE_OK && log && log->pMethods) result = log->pMethods->xSync(log, SQLITE_SYNC_NORMAL);
+    return result == SQLITE_OK || sql_failed_with(file, result, failure);
 }
 
-bool file_check_in_place(const struct store_file *file, struct failure *failure) {
-    char log[PATH_MAX];
-    with_suffix(sqlite3_db_filename(file->database, "main"), "-wal", log);
-    return !(has_gone(file->path, file->inode) || has_gone(log, file->log_inode)) ||
-           failed(failure, REFUSAL_STORAGE,
-                  "the store's files were deleted or replaced while it was open; close every handle of %s",
-                  file->path);
+/* If it fails, the log still has everything. */
+static bool checkpoint(struct store_file *file, int mode, int timeout_ms) {
+    int log_pages = -1, copied_pages = -1;
+    (void)sqlite3_busy_timeout(file->database, timeout_ms);
+    const int result = sqlite3_wal_checkpoint_v2(file->database, "main", mode, &log_pages, &copied_pages);
+    (void)sqlite3_busy_timeout(file->database, BUSY_TIMEOUT_MS);
+    return (result == SQLITE_OK || result == SQLITE_BUSY) && log_pages >= 0 && copied_pages == log_pages;
 }
 
-static bool copy_pages(struct store_file *file, struct store_file *copy, const struct onlooker *onlooker,
-                       struct failure *failure) {
-    sqlite3_backup *backup = sqlite3_backup_init(copy->database, "main", file->database, "main");
-    if (!backup) return sql_failed(copy, failure);
-    int result;
-    while ((result = sqlite3_backup_step(backup, COPY_STEP_PAGES)) == SQLITE_OK) {
-        const int total = sqlite3_backup_pagecount(backup);
-        if (!may_go_on(onlooker, (uint64_t)(total - sqlite3_backup_remaining(backup)), (uint64_t)total,
-                       failure))
-            break;
-    }
-    (void)sqlite3_backup_finish(backup);
-    return result == SQLITE_DONE || (result != SQLITE_OK && sql_failed(copy, failure));
-}
-
-bool file_copy(struct store_file *file, const char *path, const struct onlooker *onlooker,
-               struct failure *failure) {
-    struct store_file *copy = connect_to_new(path, failure);
-    const bool succeeded = copy &&
-                           execute(copy, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", failure) &&
-                           copy_pages(file, copy, onlooker, failure);
-    file_close(copy);
-    return succeeded;
+/* The log starts again only when nobody is reading it, which readers that overlap never allow unless they
+ * are waited for. That is done seldom, since an export outlasts any wait. */
+bool file_checkpoint(struct store_file *file, enum checkpoint kind) {
+    if (kind == CHECKPOINT_ALL) return checkpoint(file, SQLITE_CHECKPOINT_TRUNCATE, SHORT_TIMEOUT_MS);
+    if (file->log_pages < file->pages_at_last_wait) file->pages_at_last_wait = 0;
+    if (file->log_pages - file->pages_at_last_wait < LONG_LOG_PAGES)
+        return file->log_pages >= CHECKPOINT_PAGES && checkpoint(file, SQLITE_CHECKPOINT_PASSIVE, 0);
+    file->pages_at_last_wait = file->log_pages;
+    return checkpoint(file, SQLITE_CHECKPOINT_RESTART, READERS_TIMEOUT_MS);
 }

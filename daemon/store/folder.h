@@ -1,18 +1,24 @@
 /* The state directory, and the names of the stores' files in it. */
 #pragma once
-#include <limits.h>
-
-#include "daemon/store/failure.h"
 #include "daemon/store/list.h"
+#include "daemon/store/paths.h"
 
 enum { MAX_FOLDER_BYTES = 256 }; /* with the terminator; longer paths would crowd out the words of errors */
 
-/* Creates the folder if need be, and keeps other daemons out of it for as long as the descriptor is open. -1
- * after a failure. */
-int folder_lock(const char *folder, struct failure *failure);
+/* Creates the folder if need be, and keeps other daemons out of it for as long as the descriptor is open.
+ * They are told this daemon's process and socket. -1 after a failure. */
+int folder_lock(const char *folder, const char *socket, struct failure *failure);
 
-/* Any name gives a file of its own within the folder. */
-void folder_path(const char *folder, const char *name, char path[PATH_MAX]);
+/* These two take -1. The first is false if the folder has been deleted or replaced since. */
+bool folder_is_locked(const char *folder, int fd);
+void folder_unlock(int fd);
+
+/* For a folder that has just been locked: deletes the files that a crash has left unfinished. */
+void folder_delete_drafts(int fd);
+
+/* Any name gives a file of its own within the folder. The second follows symbolic links from there. */
+struct path folder_link_path(const char *folder, const char *name);
+struct path folder_path(const char *folder, const char *name);
 
 struct store_name {
     char text[JOSTLE_STORE_NAME_BYTES];

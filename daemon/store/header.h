@@ -2,21 +2,22 @@
 #pragma once
 #include <string.h>
 
-#include "daemon/store/failure.h"
+#include "daemon/store/schema.h"
 #include "daemon/store/tiling.h"
 
 /* The store chooses ids from here on. One that a game brings from this range moves next_id past it. */
 #define FIRST_CHOSEN_ID (UINT64_C(1) << 32)
 #define CHOSEN_IDS_END (UINT64_C(1) << 48)
 
-/* Components are only ever added. */
-struct schema {
-    uint32_t count;
-    jostle_component components[JOSTLE_MAX_COMPONENTS];
+enum {
+    HEADER_HAS_IMPORT_ROWS =
+        1 << 0,                   /* the rows of the import tables count, in place of those with their keys */
+    HEADER_IS_TENTATIVE = 1 << 1, /* it was created for an import, which has not committed */
+    HEADER_FLAGS = HEADER_HAS_IMPORT_ROWS | HEADER_IS_TENTATIVE
 };
 
 struct store_header {
-    uint32_t owner, up_axis;
+    uint32_t owner, up_axis, flags;
     float chunk_size, units_per_metre;
     uint64_t commit, entity_count, chunk_count;
     uint64_t next_id;
@@ -42,7 +43,3 @@ void header_note_id(struct store_header *header, uint64_t id);
 /* Whether so many more entities would fit under the limit. */
 bool header_check_room(const struct store_header *header, uint64_t more, uint64_t limit,
                        struct failure *failure);
-
-/* Finds the component, or checks it and adds it. Its name need not be terminated. */
-bool schema_define(struct schema *schema, const jostle_component *component, uint32_t *index,
-                   struct failure *failure);

@@ -14,6 +14,7 @@ enum {
     HIGHEST_ID_AT = 48,
     COMPONENTS_AT = 56,
 };
+enum { COMPONENT_SIZE_AT = JOSTLE_STORE_NAME_BYTES, COMPONENT_TYPE_AT = COMPONENT_SIZE_AT + 2 };
 
 static size_t component_at(uint32_t index) {
     return HEADER_FIXED_BYTES + (size_t)index * HEADER_COMPONENT_BYTES;
@@ -33,32 +34,42 @@ size_t header_encode(const struct store_header *header, unsigned char bytes[MAX_
     for (uint32_t i = 0; i < header->schema.count; i++) {
         const jostle_component *component = &header->schema.components[i];
         memcpy(bytes + component_at(i), component->name, sizeof component->name);
-        put_u32(bytes + component_at(i) + sizeof component->name, component->size_bytes);
+        put_u16(bytes + component_at(i) + COMPONENT_SIZE_AT, (uint16_t)component->size_bytes);
+        put_u16(bytes + component_at(i) + COMPONENT_TYPE_AT, (uint16_t)component->type);
     }
-    return component_at(header->schema.count);
+    put_u32(bytes + component_at(header->schema.count), header->flags);
+    return component_at(header->schema.count) + HEADER_FLAGS_BYTES;
+}
+
+bool header_decode_figures(const unsigned char *bytes, size_t size_bytes, struct store_header *header) {
+    if (size_bytes < HEADER_FIXED_BYTES || get_u32(bytes + COMPONENTS_AT) > JOSTLE_MAX_COMPONENTS)
+        return false;
+    const size_t flags_at = component_at(get_u32(bytes + COMPONENTS_AT));
+    if (size_bytes != flags_at && size_bytes != flags_at + HEADER_FLAGS_BYTES) return false;
+    header->owner = get_u32(bytes + OWNER_AT);
+    header->up_axis = get_u32(bytes + UP_AXIS_AT);
+    header->flags = size_bytes > flags_at ? get_u32(bytes + flags_at) : 0;
+    header->chunk_size = get_f32(bytes + CHUNK_SIZE_AT);
+    header->units_per_metre = get_f32(bytes + UNITS_AT);
+    header->commit = get_u64(bytes + COMMIT_AT);
+    header->entity_count = get_u64(bytes + ENTITIES_AT);
+    header->chunk_count = get_u64(bytes + CHUNKS_AT);
+    header->next_id = get_u64(bytes + NEXT_ID_AT);
+    header->highest_id = get_u64(bytes + HIGHEST_ID_AT);
+    header->schema.count = 0;
+    return true;
 }
 
 bool header_decode(const unsigned char *bytes, size_t size_bytes, struct store_header *header) {
-    if (size_bytes < HEADER_FIXED_BYTES) return false;
-    const uint32_t component_count = get_u32(bytes + COMPONENTS_AT);
-    if (component_count > JOSTLE_MAX_COMPONENTS || size_bytes != component_at(component_count)) return false;
-    *header = (struct store_header){.owner = get_u32(bytes + OWNER_AT),
-                                    .up_axis = get_u32(bytes + UP_AXIS_AT),
-                                    .chunk_size = get_f32(bytes + CHUNK_SIZE_AT),
-                                    .units_per_metre = get_f32(bytes + UNITS_AT),
-                                    .commit = get_u64(bytes + COMMIT_AT),
-                                    .entity_count = get_u64(bytes + ENTITIES_AT),
-                                    .chunk_count = get_u64(bytes + CHUNKS_AT),
-                                    .next_id = get_u64(bytes + NEXT_ID_AT),
-                                    .highest_id = get_u64(bytes + HIGHEST_ID_AT)};
     struct failure ignored;
-    for (uint32_t i = 0; i < component_count; i++) {
-        jostle_component component = {.size_bytes =
-                                          get_u32(bytes + component_at(i) + JOSTLE_STORE_NAME_BYTES)};
+    *header = (struct store_header){.commit = 0};
+    if (!header_decode_figures(bytes, size_bytes, header)) return false;
+    for (uint32_t i = 0; i < get_u32(bytes + COMPONENTS_AT); i++) {
+        jostle_component component = {.size_bytes = get_u16(bytes + component_at(i) + COMPONENT_SIZE_AT),
+                                      .type = get_u16(bytes + component_at(i) + COMPONENT_TYPE_AT)};
         memcpy(component.name, bytes + component_at(i), sizeof component.name);
-        uint32_t index;
-        if (!schema_define(&header->schema, &component, &index, &ignored) || index != i) return false;
+        if (!schema_append(&header->schema, &component, &ignored)) return false;
     }
     return header->next_id >= FIRST_CHOSEN_ID && header->commit <= INT64_MAX &&
-           header_check_shape(header, &ignored);
+           !(header->flags & ~(uint32_t)HEADER_FLAGS) && header_check_shape(header, &ignored);
 }

@@ -63,74 +63,83 @@ void id_changes_free(struct id_changes *changes) {
 
 /* ---- Looking up */
 
-static bool find_unsaved(struct store *store, uint64_t id, uint64_t *key, uint64_t *saved_commit) {
+static bool find_in_memory(struct store *store, uint64_t id, uint64_t *key, uint64_t *written_commit) {
     pthread_mutex_lock(&store->lock);
     const struct map_slot *slot = map_find(&store->unsaved_ids, id);
     if (!slot) slot = map_find(&store->saving_ids, id);
-    if (slot) *key = slot->value;
-    *saved_commit = store->saved_commit;
+    const bool is_known = slot || id == 0 || id > store->header.highest_id;
+    *key = slot ? slot->value : 0;
+    *written_commit = store->written_commit;
     pthread_mutex_unlock(&store->lock);
-    return slot != NULL;
+    return is_known;
 }
 
-/* Gives 0 if there is no such entity. One view serves until the saver has moved more ids into the file, and
- * the caller ends it. */
-static bool locate(const struct store_handle *handle, uint64_t id, uint64_t *view_commit, uint64_t *key,
-                   struct failure *failure) {
-    struct store *store = handle->store;
-    uint64_t saved_commit = 0;
-    *key = 0;
-    if (id == 0 || id > store->header.highest_id || find_unsaved(store, id, key, &saved_commit)) return true;
-    if (saved_commit != *view_commit) file_end_view(handle->file);
-    *view_commit = saved_commit;
-    return file_find_id(handle->file, id, key, failure) || store_note_failure(store, failure);
+/* One view serves until the saver has moved more ids into the file. */
+bool locate_id(const struct store_handle *handle, struct id_lookup *lookup, uint64_t id, uint64_t *key,
+               struct failure *failure) {
+    uint64_t written_commit = 0;
+    if (++lookup->count % IDS_BETWEEN_LOOKS == 0 && !may_go_on(&handle->onlooker, 0, 1, failure))
+        return false;
+    if (find_in_memory(handle->store, id, key, &written_commit)) return true;
+    if (written_commit != lookup->view_commit) file_end_view(handle->file);
+    lookup->view_commit = written_commit;
+    return file_find_id(handle->file, id, key, failure) || store_note_failure(handle->store, failure);
+}
+
+bool failed_for_used_id(const struct placement *placement, struct failure *failure) {
+    return failed_for_id(placement, "another entity of the store", failure);
 }
 
 bool check_unused(const struct store_handle *handle, const struct list *placements, struct failure *failure) {
     const struct placement *each = placements->items, *first_used = NULL;
-    uint64_t view_commit = 0, key = 0;
+    struct id_lookup lookup = {0};
     bool succeeded = true;
     for (size_t i = 0; succeeded && i < placements->count; i++) {
-        succeeded = locate(handle, each[i].id, &view_commit, &key, failure) &&
-                    ((i + 1) % IDS_BETWEEN_LOOKS || may_go_on(&handle->onlooker, 0, 1, failure));
+        uint64_t key = 0;
+        succeeded = locate_id(handle, &lookup, each[i].id, &key, failure);
         if (key && (!first_used || each[i].row < first_used->row)) first_used = &each[i];
     }
     file_end_view(handle->file);
-    return succeeded && (!first_used || failed_for_id(first_used, "another entity of the store", failure));
+    return succeeded && (!first_used || failed_for_used_id(first_used, failure));
 }
 
-static bool find_in_chain(const struct chain *chain, uint64_t id, jostle_agent *agent) {
-    unsigned char scratch[MAX_RECORD_BYTES];
+static bool find_in_chain(const struct chain *chain, uint64_t id, struct found_entity *entity) {
     struct chain_reader reader = chain_read(chain);
     for (uint32_t i = 0; i < chain_count(chain); i++) {
-        const struct body body = body_from_chain(&reader, scratch);
+        const struct body body = body_from_chain(&reader, entity->components);
         if (body_id(body) != id) continue;
-        (void)body_read_agent(body, 0, agent);
+        const size_t at = body_read_agent(body, 0, &entity->agent);
+        entity->components_bytes = body.size_bytes - at;
+        memmove(entity->components, body.bytes + at, entity->components_bytes);
         return true;
     }
     return false;
 }
 
-static bool find_entity(const struct store_handle *handle, uint64_t id, jostle_agent *agent,
+static bool find_entity(const struct store_handle *handle, uint64_t id, struct found_entity *entity,
                         struct failure *failure) {
-    uint64_t view_commit = 0, key = 0;
+    uint64_t key = 0;
     struct held_chunk chunk;
-    const bool located = locate(handle, id, &view_commit, &key, failure);
+    const bool located = locate_id(handle, &(struct id_lookup){0}, id, &key, failure);
     file_end_view(handle->file);
     if (!located) return false;
     if (key == 0) return failed(failure, REFUSAL_NOT_FOUND, "the store has no entity %" PRIu64, id);
     if (!fetch_chunk(handle, key, &chunk, failure)) return false;
-    const bool found = find_in_chain(chunk.chain, id, agent);
+    const bool found = find_in_chain(chunk.chain, id, entity);
     chain_release(chunk.chain);
-    return found ||
-           file_damaged(handle->file, failure, "entity %" PRIu64 " is not where its index says", id) ||
-           store_note_failure(handle->store, failure);
+    return found || file_damaged(handle->file, failure, "entity %" PRIu64 " is not where its index says", id);
 }
 
-bool store_find(const struct store_handle *handle, uint64_t id, jostle_agent *agent,
+/* The index has no checksums, so it is read a second time before it counts as damaged. */
+bool store_find(const struct store_handle *handle, uint64_t id, struct found_entity *entity,
                 struct failure *failure) {
     pthread_mutex_lock(&handle->store->commit_lock);
-    const bool found = find_entity(handle, id, agent, failure);
+    bool found = find_entity(handle, id, entity, failure);
+    if (!found && failure->is_damage) {
+        file_forget_pages(handle->file);
+        found = find_entity(handle, id, entity, failure);
+    }
+    entity->commit = handle->store->header.commit;
     pthread_mutex_unlock(&handle->store->commit_lock);
-    return found;
+    return found || store_note_failure(handle->store, failure);
 }

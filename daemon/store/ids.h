@@ -1,6 +1,7 @@
 /* Which chunk each entity is in, and what a commit changes about that.
  *
- * Threads: the holder of the commit lock. */
+ * Threads: any. An answer stays true only while the caller holds the commit lock, or keeps commits out of the
+ *          entity's chunk. */
 #pragma once
 #include "daemon/store/piles.h"
 #include "daemon/store/state.h"
@@ -22,6 +23,19 @@ bool check_distinct(struct list *placements, struct failure *failure);
  * id, and the moves are complete. */
 bool id_changes_settle(struct id_changes *changes, struct failure *failure);
 void id_changes_free(struct id_changes *changes);
+
+/* Looks up many ids through the handle's view of the file, which the caller ends. Zero it to start. */
+struct id_lookup {
+    uint64_t view_commit;
+    uint64_t count;
+};
+
+/* Gives the key of the entity's chunk, or 0 if there is no such entity. */
+bool locate_id(const struct store_handle *handle, struct id_lookup *lookup, uint64_t id, uint64_t *key,
+               struct failure *failure);
+
+/* Says that the store has the placement's id, and returns false. */
+bool failed_for_used_id(const struct placement *placement, struct failure *failure);
 
 /* Refuses the first of the placements whose id the store has. */
 bool check_unused(const struct store_handle *handle, const struct list *placements, struct failure *failure);

@@ -25,6 +25,13 @@ static inline void *list_add(struct list *list, size_t item_bytes) {
     return (unsigned char *)list->items + list->count++ * item_bytes;
 }
 
+/* For a list of bytes: gives the place of so many more, or NULL without memory. */
+static inline unsigned char *list_add_bytes(struct list *list, size_t size_bytes) {
+    if (!list_reserve(list, list->count + size_bytes, 1)) return NULL;
+    list->count += size_bytes;
+    return (unsigned char *)list->items + list->count - size_bytes;
+}
+
 static inline void list_sort(struct list *list, size_t item_bytes,
                              int (*compare)(const void *, const void *)) {
     if (list->count > 1) qsort(list->items, list->count, item_bytes, compare);

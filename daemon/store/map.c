@@ -46,6 +46,13 @@ struct map_slot *map_put(struct map *map, uint64_t key) {
     return slot;
 }
 
+bool map_put_all(struct map *map, const struct map *from) {
+    if (!map_reserve(map, from->count)) return false;
+    size_t cursor = 0;
+    for (const struct map_slot *slot; (slot = map_next(from, &cursor));) *map_put(map, slot->key) = *slot;
+    return true;
+}
+
 /* Later keys of the same run move up, so that no marks of removal pile up under churn. */
 void map_remove(struct map *map, struct map_slot *slot) {
     const size_t mask = map->slot_count - 1;
@@ -62,6 +69,20 @@ void map_remove(struct map *map, struct map_slot *slot) {
 void map_free(struct map *map) {
     free(map->slots);
     *map = (struct map){0};
+}
+
+static int compare_keys(const void *left, const void *right) {
+    return ORDER_OF(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool map_sorted_keys(const struct map *map, struct list *keys) {
+    if (!list_reserve(keys, map->count, sizeof(uint64_t))) return false;
+    uint64_t *each = keys->items;
+    size_t cursor = 0;
+    keys->count = 0;
+    for (const struct map_slot *slot; (slot = map_next(map, &cursor));) each[keys->count++] = slot->key;
+    list_sort(keys, sizeof *each, compare_keys);
+    return true;
 }
 
 const struct map_slot *map_next(const struct map *map, size_t *cursor) {

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "daemon/store/list.h"
+
 struct map_slot {
     uint64_t key; /* 0: vacant */
     union {
@@ -27,8 +29,14 @@ struct map_slot *map_find(const struct map *map, uint64_t key);
 /* Gives the key's slot, a new one with a value of 0. Room must have been reserved. */
 struct map_slot *map_put(struct map *map, uint64_t key);
 
+/* Puts all of the second map's keys and values into the first. False without memory. */
+bool map_put_all(struct map *map, const struct map *from);
+
 void map_remove(struct map *map, struct map_slot *slot);
 void map_free(struct map *map);
+
+/* Gives a list of its keys, as uint64_t and in order. False without memory. */
+bool map_sorted_keys(const struct map *map, struct list *keys);
 
 /* Gives the slots in turn, from a cursor of 0, and then NULL. */
 const struct map_slot *map_next(const struct map *map, size_t *cursor);

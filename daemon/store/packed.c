@@ -15,6 +15,13 @@ static bool has_sound_parts(const struct schema *schema, struct body body) {
     return at == body.size_bytes;
 }
 
+bool packed_append(struct chain *chain, struct body body) {
+    unsigned char length[LENGTH_BYTES];
+    put_u16(length, (uint16_t)body.size_bytes);
+    chain->entity_count++;
+    return chain_append(chain, length, sizeof length) && chain_append(chain, body.bytes, body.size_bytes);
+}
+
 bool packed_check(const struct store_header *header, uint64_t key, const unsigned char *bytes,
                   size_t size_bytes, uint32_t *entity_count, struct problem *problem) {
     const struct tiling tiling = header_tiling(header);

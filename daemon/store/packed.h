@@ -39,6 +39,15 @@ static inline double body_coordinate(struct body body, int axis) {
     return get_f64(body.bytes + sizeof(uint64_t) + (size_t)axis * sizeof(double));
 }
 
+/* The offset in a body at which its components start. */
+static inline size_t body_components_at(struct body body) {
+    const bool has_capsule = body.size_bytes > PLACE_BYTES && body.bytes[PLACE_BYTES] == CAPSULE_TAG;
+    return PLACE_BYTES + (has_capsule ? 1 + CAPSULE_BYTES : 0);
+}
+
+/* Appends a whole record to a chain, and counts it. False without memory. */
+bool packed_append(struct chain *chain, struct body body);
+
 /* Counts the records of bytes that nobody vouches for. The functions above may be used on those that pass. */
 bool packed_check(const struct store_header *header, uint64_t key, const unsigned char *bytes,
                   size_t size_bytes, uint32_t *entity_count, struct problem *problem);

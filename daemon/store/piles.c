@@ -5,6 +5,15 @@ int compare_placements(const void *left, const void *right) {
     return a->id != b->id ? ORDER_OF(a->id, b->id) : ORDER_OF(a->row, b->row);
 }
 
+static int compare_id(const void *id, const void *placement) {
+    return ORDER_OF(*(const uint64_t *)id, ((const struct placement *)placement)->id);
+}
+
+struct placement *find_placement(const struct list *placements, uint64_t id) {
+    if (placements->count == 0) return NULL;
+    return bsearch(&id, placements->items, placements->count, sizeof(struct placement), compare_id);
+}
+
 void piles_init(struct piles *piles, struct chain_arena *arena, const struct tiling *tiling) {
     piles->arena = arena;
     piles->tiling = *tiling;

@@ -2,7 +2,21 @@
 #pragma once
 #include "daemon/store/snapshot.h"
 
-enum region_state { REGION_CLOSED, REGION_AWAITS_CLAIM, REGION_CLAIMED, REGION_OPTIMISTIC };
+enum region_state {
+    REGION_CLOSED,
+    REGION_AWAITS_CLAIM,
+    REGION_CLAIMED,
+    REGION_ORPHANED, /* claimed from an earlier daemon, by a process that has not come back yet */
+    REGION_EVICTED,
+    REGION_OPTIMISTIC
+};
+
+struct claimant {
+    uint32_t pid, uid, thread;
+    bool waits_without_limit;
+    uint64_t token;
+    uint64_t since_ns;
+};
 
 /* Where a row's entity stood at the begin. */
 struct origin {
@@ -17,18 +31,27 @@ struct region {
     struct tile_range own, read; /* the second has the apron too */
     uint64_t commit;             /* that it was read at */
     uint64_t newest_version;     /* of the chunks that it has read, once that is past its commit */
+    struct claimant claimant;
+    bool has_read;              /* or is reading; a claim that has not may yet let an import go first */
+    bool takes_notices;         /* others may write its trailer, and read its ghost_rows */
+    bool may_have_stale_ghosts; /* of which it has had no notice */
 
     uint64_t unannounced_commit; /* that its end has made, or 0 */
     struct tiling tiling;
     struct rows rows;
     uint32_t ghost_count;
-    struct list chunks;  /* of struct held_chunk: its own that held an entity, as they were read */
-    struct list origins; /* of struct origin: one for each row after the ghosts */
+    struct map ghost_rows; /* by id */
+    struct list chunks;    /* of struct held_chunk: its own that held an entity, as they were read */
+    struct list origins;   /* of struct origin: one for each row after the ghosts */
 };
 
 /* The region must be closed. Fills the handle's rows. */
 bool region_begin(struct region *region, const struct store_handle *handle, const struct store_begin *request,
                   struct failure *failure);
+
+/* The same for a claimed region that an earlier daemon began, whose rows are still in the handle's memory. */
+bool region_resume(struct region *region, const struct store_handle *handle,
+                   const struct store_resume *request, struct failure *failure);
 
 /* Commits the first row_count rows, and closes it. After a conflict it is closed too, and after any other
  * failure it is open. The caller tells its client of a success, and then calls region_announced. */
@@ -45,18 +68,3 @@ bool check_chunk_count(size_t count, struct failure *failure);
 
 /* Of its own chunks. */
 void region_bounds(const struct region *region, double min[3], double max[3]);
-
-/* ---- Under the store's lock */
-
-/* Lists a region whose ranges are set. A claim waits for those in its way. */
-bool enter_region(struct region *region, const struct store_handle *handle, const struct store_begin *request,
-                  struct failure *failure);
-void leave_region(struct region *region, struct store *store);
-
-/* Whether it may commit. */
-bool check_region(const struct region *region, const struct store *store, struct failure *failure);
-
-/* Tells the regions that have read a chunk of its new version. */
-void tell_regions(struct store *store, uint64_t key, uint64_t version);
-
-uint32_t count_open_regions(const struct store *store);

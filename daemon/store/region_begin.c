@@ -1,5 +1,6 @@
-/* Streams a region's chunks into rows. */
-#include "daemon/store/region.h"
+/* Opens a region: streams its chunks into rows, or takes over the rows that an earlier daemon gave out. */
+#include "daemon/store/claims.h"
+#include "daemon/store/ghosts.h"
 
 struct reading {
     struct region *region;
@@ -10,8 +11,10 @@ struct reading {
 
 static bool check_request(const struct store_begin *request, const struct tiling *tiling,
                           struct failure *failure) {
-    if (request->flags & ~(uint32_t)JOSTLE_REGION_OPTIMISTIC || request->reserved)
-        return failed(failure, REFUSAL_INVALID, "flags has unknown bits, or reserved is not 0");
+    if (request->flags & ~(uint32_t)JOSTLE_REGION_OPTIMISTIC)
+        return failed(failure, REFUSAL_INVALID, "flags has unknown bits");
+    if (request->token >= CLAIM_TOKENS_END)
+        return failed(failure, REFUSAL_INVALID, "the claim's token is too large");
     if (!(request->apron >= 0))
         return failed(failure, REFUSAL_INVALID, "apron is %g; it must be 0 or more", request->apron);
     for (int side = 0; side < 2; side++) {
@@ -85,6 +88,7 @@ static bool add_ghosts(struct reading *reading, const struct chain *chain, struc
         const struct body body = body_from_chain(&reader, reading->scratch);
         if (!is_in_apron(reading, body)) continue;
         if (!check_room(reading, 1, failure)) return false;
+        if (!ghosts_add(region, body_id(body), region->ghost_count)) return failed_for_memory(failure);
         rows_unpack(&region->rows, region->ghost_count++, body, JOSTLE_AGENT_GHOST);
     }
     return true;
@@ -116,7 +120,8 @@ static bool read_chunks(struct reading *reading, struct snapshot *snapshot, stru
     }
 }
 
-static bool add_own_rows(struct reading *reading, struct failure *failure) {
+/* A region that is resumed has its rows already. */
+static bool note_own_entities(struct reading *reading, bool fills_rows, struct failure *failure) {
     struct region *region = reading->region;
     if (!list_reserve(&region->origins, reading->own_count, sizeof(struct origin)))
         return failed_for_memory(failure);
@@ -125,36 +130,50 @@ static bool add_own_rows(struct reading *reading, struct failure *failure) {
     uint32_t count = 0;
     for (size_t at = 0; at < region->chunks.count; at++) {
         struct chain_reader reader = chain_read(chunks[at].chain);
-        for (uint32_t left = chunks[at].chain->entity_count; left > 0; left--) {
+        region->rows.trailer.chunks[at] =
+            (struct chunk_extent){chunks[at].key, chunks[at].chain->entity_count};
+        for (uint32_t left = chunks[at].chain->entity_count; left > 0; left--, count++) {
             const struct body body = body_from_chain(&reader, reading->scratch);
             origins[count] = (struct origin){body_id(body), chunks[at].key};
-            rows_unpack(&region->rows, region->ghost_count + count++, body, 0);
+            if (fills_rows) rows_unpack(&region->rows, region->ghost_count + count, body, 0);
         }
     }
     region->origins.count = count;
     return true;
 }
 
-/* ---- The whole */
+/* ---- Beginning */
 
-/* The rows are laid out before the wait too, so that a claim is not won only to be refused for its memory. */
-static bool lay_out(struct region *region, const struct store_handle *handle, struct failure *failure) {
-    const struct schema *schema = &handle->store->header.schema;
-    return rows_lay_out(&region->rows, &handle->memory, schema->components, NULL, schema->count, failure);
+static bool lay_out(struct region *region, const struct store_handle *handle, uint32_t column_count,
+                    struct failure *failure) {
+    return rows_lay_out(&region->rows, &handle->memory, handle->store->header.schema.components, NULL,
+                        column_count, failure);
 }
 
+static bool prepare(struct reading *reading, const struct store_handle *handle,
+                    const struct store_begin *request, struct failure *failure) {
+    struct region *region = reading->region;
+    region->tiling = header_tiling(&handle->store->header);
+    reading->own_count = region->ghost_count = 0;
+    if (!check_request(request, &region->tiling, failure)) return false;
+    set_ranges(reading, request);
+    return true;
+}
+
+/* The rows are laid out before the wait too, so that a claim is not won only to be refused for its memory. */
 static bool take_snapshot(struct reading *reading, const struct store_handle *handle,
                           const struct store_begin *request, struct snapshot *snapshot,
                           struct failure *failure) {
     struct region *region = reading->region;
-    region->tiling = header_tiling(&handle->store->header);
-    if (!check_request(request, &region->tiling, failure) || !lay_out(region, handle, failure)) return false;
-    set_ranges(reading, request);
-    if (!enter_region(region, handle, request, failure) || !await_no_import(handle, failure) ||
-        !lay_out(region, handle, failure))
+    const struct store_header *header = &handle->store->header;
+    if (!prepare(reading, handle, request, failure) ||
+        !lay_out(region, handle, header->schema.count, failure) ||
+        !enter_region(region, handle, request, failure) ||
+        !snapshot_take(snapshot, handle, &region->read, SNAPSHOT_TO_KEEP, failure))
         return false;
-    region->commit = region->newest_version = handle->store->header.commit;
-    return snapshot_take(snapshot, handle, &region->read, SNAPSHOT_TO_KEEP, failure);
+    region->commit = region->newest_version = header->commit;
+    region->may_have_stale_ghosts = false;
+    return lay_out(region, handle, header->schema.count, failure);
 }
 
 bool region_begin(struct region *region, const struct store_handle *handle, const struct store_begin *request,
@@ -162,22 +181,105 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
     struct reading reading;
     struct snapshot snapshot = {.handle = NULL};
     reading.region = region;
-    reading.own_count = region->ghost_count = 0;
     pthread_mutex_lock(&handle->store->lock);
     bool succeeded = take_snapshot(&reading, handle, request, &snapshot, failure);
     pthread_mutex_unlock(&handle->store->lock);
     succeeded = succeeded && read_chunks(&reading, &snapshot, failure);
     snapshot_release(&snapshot);
-    if (succeeded && add_own_rows(&reading, failure)) return true;
+    succeeded = succeeded && note_own_entities(&reading, true, failure);
+    if (succeeded) ghosts_clear_marks(region);
+    succeeded = succeeded && start_notices(region, handle, failure);
+    if (!succeeded) region_close(region, handle);
+    if (succeeded && !(request->flags & JOSTLE_REGION_OPTIMISTIC)) claims_record(handle->store);
+    return succeeded;
+}
+
+/* ---- Resuming */
+
+static bool failed_to_resume(struct failure *failure) {
+    return failed(failure, REFUSAL_CONFLICT, "the region's chunks are not as it read them");
+}
+
+/* Others can only have added to the end of a claimed chunk, so its first entities are those that were read.
+ */
+static bool keep_first_entities(struct reading *reading, const struct store_handle *handle,
+                                const struct held_chunk *chunk, uint64_t entity_count,
+                                struct failure *failure) {
+    if (entity_count == 0 || entity_count > chain_count(chunk->chain)) return failed_to_resume(failure);
+    const struct held_chunk first = {chunk->key, chunk->version, chain_create(&handle->store->arena)};
+    struct chain_reader reader = chain_read(chunk->chain);
+    bool is_copied = first.chain != NULL;
+    for (uint64_t i = 0; is_copied && i < entity_count; i++)
+        is_copied = packed_append(first.chain, body_from_chain(&reader, reading->scratch));
+    const bool is_kept = is_copied ? keep_chunk(reading, &first, failure) : failed_for_memory(failure);
+    chain_release(first.chain);
+    return is_kept;
+}
+
+static bool read_chunks_again(struct reading *reading, struct snapshot *snapshot, uint32_t chunk_count,
+                              struct failure *failure) {
+    const volatile struct chunk_extent *extents = reading->region->rows.trailer.chunks;
+    for (uint32_t done = 0; done < chunk_count;) {
+        struct held_chunk chunk;
+        if (!snapshot_next(snapshot, &chunk, failure)) return false;
+        if (chunk.key == 0) return failed_to_resume(failure);
+        const bool is_taken =
+            chunk.key != extents[done].key ||
+            keep_first_entities(reading, snapshot->handle, &chunk, extents[done++].entity_count, failure);
+        chain_release(chunk.chain);
+        if (!is_taken) return false;
+    }
+    return true;
+}
+
+static bool take_over(struct reading *reading, const struct store_handle *handle,
+                      const struct store_resume *request, struct snapshot *snapshot,
+                      struct failure *failure) {
+    struct region *region = reading->region;
+    const uint32_t max_entities = handle->memory.max_entities;
+    if (request->column_count > handle->store->header.schema.count || request->ghost_count > max_entities ||
+        request->chunk_count > max_entities || request->chunk_count > JOSTLE_MAX_REGION_CHUNKS)
+        return failed(failure, REFUSAL_INVALID, "the region's counts cannot be");
+    if (!prepare(reading, handle, &request->begin, failure) ||
+        !lay_out(region, handle, request->column_count, failure) ||
+        !adopt_claim(region, handle, &request->begin, failure))
+        return false;
+    region->ghost_count = request->ghost_count;
+    region->may_have_stale_ghosts = true;
+    return snapshot_take(snapshot, handle, &region->own, SNAPSHOT_TO_KEEP, failure);
+}
+
+static bool find_ghosts_again(struct region *region, struct failure *failure) {
+    for (uint32_t row = 0; row < region->ghost_count; row++)
+        if (!ghosts_add(region, region->rows.agents[row].id, row)) return failed_for_memory(failure);
+    return true;
+}
+
+bool region_resume(struct region *region, const struct store_handle *handle,
+                   const struct store_resume *request, struct failure *failure) {
+    struct reading reading;
+    struct snapshot snapshot = {.handle = NULL};
+    reading.region = region;
+    pthread_mutex_lock(&handle->store->lock);
+    bool succeeded = take_over(&reading, handle, request, &snapshot, failure);
+    pthread_mutex_unlock(&handle->store->lock);
+    succeeded = succeeded && read_chunks_again(&reading, &snapshot, request->chunk_count, failure);
+    snapshot_release(&snapshot);
+    if (succeeded && note_own_entities(&reading, false, failure) && find_ghosts_again(region, failure) &&
+        start_notices(region, handle, failure))
+        return true;
     region_close(region, handle);
     return false;
 }
+
+/* ---- Closing */
 
 void region_close(struct region *region, const struct store_handle *handle) {
     pthread_mutex_lock(&handle->store->lock);
     if (region->state != REGION_CLOSED) leave_region(region, handle->store);
     pthread_mutex_unlock(&handle->store->lock);
     release_held_chunks(&region->chunks);
+    map_free(&region->ghost_rows);
     region->origins.count = 0;
 }
 

@@ -1,7 +1,8 @@
 /* Packs a region's rows and commits them. All that can fail is done first, beside the store; the commit
  * itself only exchanges chains. */
+#include "daemon/store/claims.h"
+#include "daemon/store/ghosts.h"
 #include "daemon/store/ids.h"
-#include "daemon/store/region.h"
 #include "daemon/store/saver.h"
 #include "shm/clock.h"
 
@@ -17,6 +18,7 @@ struct ending {
     struct id_changes ids;
     struct list changes; /* of struct change */
     struct piles piles;
+    uint64_t growth_bytes; /* about how much larger it makes the file */
 };
 
 /* ---- Packing, with no lock */
@@ -99,7 +101,7 @@ static bool plan_changes(struct ending *ending, const struct map *as_read, struc
 }
 
 static bool check_commit(const struct ending *ending, struct failure *failure) {
-    const struct store *store = ending->handle->store;
+    struct store *store = ending->handle->store;
     const uint64_t added = ending->ids.arrivals.count, removed = ending->ids.removed_count;
     return check_region(ending->region, store, failure) &&
            (ending->piles.chains.count == 0 || store_check_writable(store, failure)) &&
@@ -112,6 +114,18 @@ static bool check_commit_now(const struct ending *ending, struct failure *failur
     const bool may = check_commit(ending, failure);
     pthread_mutex_unlock(&ending->handle->store->lock);
     return may;
+}
+
+static bool check_growth(struct ending *ending, struct failure *failure) {
+    const struct change *changes = ending->changes.items;
+    uint64_t added_bytes = ending->ids.arrivals.count * STORED_ID_BYTES,
+             removed_bytes = ending->ids.removed_count * STORED_ID_BYTES;
+    for (size_t i = 0; i < ending->changes.count; i++) {
+        added_bytes += chain_size(changes[i].chain);
+        removed_bytes += chain_size(changes[i].old.chain);
+    }
+    ending->growth_bytes = added_bytes > removed_bytes ? added_bytes - removed_bytes : 0;
+    return ending->changes.count == 0 || store_check_growth(ending->handle, ending->growth_bytes, failure);
 }
 
 /* ---- Under both locks */
@@ -136,6 +150,8 @@ static void apply(const struct ending *ending) {
     const struct placement *moves = ending->ids.moves.items, *arrivals = ending->ids.arrivals.items;
     const uint64_t now_ns = monotonic_ns();
     store_count_commit(store);
+    store->is_recovered = false;
+    store->unsaved_growth_bytes += ending->growth_bytes;
     store->unannounced_count++;
     ending->region->unannounced_commit = header->commit;
     for (size_t i = 0; i < ending->changes.count; i++) {
@@ -149,7 +165,10 @@ static void apply(const struct ending *ending) {
                  size_bytes > counted_bytes ? size_bytes - counted_bytes : 0, 0);
         cache_change(&store->cache, changes[i].cached, header->commit, changes[i].chain);
         tell_regions(store, changes[i].old.key, header->commit);
+        import_watch_note_chunk(&store->import, changes[i].old.key);
     }
+    tell_of_moves(store, &ending->ids.moves);
+    import_watch_note_arrivals(&store->import, &ending->ids.arrivals);
     const size_t id_count = store->unsaved_ids.count;
     for (size_t i = 0; i < ending->ids.moves.count; i++)
         map_put(&store->unsaved_ids, moves[i].id)->value = moves[i].key;
@@ -191,11 +210,14 @@ static bool commit_rows(struct ending *ending, uint32_t row_count, uint64_t *com
     const struct store_handle *handle = ending->handle;
     struct map as_read = {0};
     bool succeeded = pack_rows(ending, row_count, failure) &&
-                     drop_unchanged_piles(ending, &as_read, failure) && lock_with_room(ending, failure);
+                     drop_unchanged_piles(ending, &as_read, failure) &&
+                     (ending->piles.chains.count == 0 || store_check_in_place(handle->store, failure)) &&
+                     lock_with_room(ending, failure);
     if (succeeded) {
         succeeded = check_commit_now(ending, failure) &&
                     check_unused(handle, &ending->ids.arrivals, failure) &&
-                    plan_changes(ending, &as_read, failure) && publish(ending, commit, failure);
+                    plan_changes(ending, &as_read, failure) && check_growth(ending, failure) &&
+                    publish(ending, commit, failure);
         pthread_mutex_unlock(&handle->store->commit_lock);
     }
     map_free(&as_read);
@@ -230,7 +252,7 @@ void region_announced(struct region *region, const struct store_handle *handle) 
     if (region->unannounced_commit > store->taken_commit)
         store->unannounced_count--;
     else if (--store->saving_unannounced_count == 0)
-        pthread_cond_signal(&store->save_due);
+        pthread_cond_broadcast(&store->save_due);
     pthread_mutex_unlock(&store->lock);
     region->unannounced_commit = 0;
 }

@@ -3,7 +3,13 @@
 #include <inttypes.h>
 
 #include "daemon/store/packed_agent.h"
-#include "shm/store_rows.h"
+
+bool row_memory_check(const struct row_memory *memory, uint64_t size_bytes, struct failure *failure) {
+    if (size_bytes <= memory->size_bytes) return true;
+    failed(failure, REFUSAL_CAPACITY, "the rows need %" PRIu64 " bytes of shared memory", size_bytes);
+    failure->needed_bytes = size_bytes;
+    return false;
+}
 
 bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jostle_component *components,
                   const uint32_t *indexes, uint32_t component_count, struct failure *failure) {
@@ -14,14 +20,11 @@ bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jost
                       "%u rows of these components take %" PRIu64 " MiB, and a region may take %" PRIu64
                       "; lower max_entities",
                       memory->max_entities, size_bytes >> 20, MAX_REGION_BYTES >> 20);
-    if (size_bytes > memory->size_bytes) {
-        failed(failure, REFUSAL_CAPACITY, "the rows need %" PRIu64 " bytes of shared memory", size_bytes);
-        failure->needed_bytes = size_bytes;
-        return false;
-    }
+    if (!row_memory_check(memory, size_bytes + trailer_size(memory->max_entities), failure)) return false;
     *rows = (struct rows){.agents = (void *)memory->base,
                           .max_entities = memory->max_entities,
-                          .largest_record_bytes = BARE_RECORD_BYTES};
+                          .largest_record_bytes = BARE_RECORD_BYTES,
+                          .trailer = trailer_at(memory->base + size_bytes, memory->max_entities)};
     for (uint32_t i = 0; i < component_count; i++) {
         const uint32_t index = indexes ? indexes[i] : i;
         rows->columns[index] = (struct row_column){.values = memory->base + places[i].values_offset,
@@ -81,17 +84,27 @@ bool rows_read_agent(const struct rows *rows, uint32_t row, const struct tiling 
     return true;
 }
 
+static inline size_t write_components(const struct rows *rows, uint32_t row, unsigned char *bytes) {
+    size_t at = 0;
+    for (uint32_t index = 0; index < rows->column_count; index++) {
+        const struct row_column column = rows->columns[index];
+        if (!column.values || !((const volatile uint8_t *)column.present)[row]) continue;
+        bytes[at] = (unsigned char)(index + 1);
+        copy_value(bytes + at + 1, column.values + row * column.size_bytes, column.size_bytes);
+        at += 1 + column.size_bytes;
+    }
+    return at;
+}
+
+size_t rows_write_components(const struct rows *rows, uint32_t row, unsigned char *bytes) {
+    return write_components(rows, row, bytes);
+}
+
 static uint32_t write_record(const struct rows *rows, uint32_t row, const jostle_agent *agent,
                              unsigned char *record) {
     unsigned char *body = record + LENGTH_BYTES;
     size_t at = body_write_agent(body, agent);
-    for (uint32_t index = 0; index < rows->column_count; index++) {
-        const struct row_column column = rows->columns[index];
-        if (!column.values || !((const volatile uint8_t *)column.present)[row]) continue;
-        body[at] = (unsigned char)(index + 1);
-        copy_value(body + at + 1, column.values + row * column.size_bytes, column.size_bytes);
-        at += 1 + column.size_bytes;
-    }
+    at += write_components(rows, row, body + at);
     put_u16(record, (uint16_t)at);
     return (uint32_t)(LENGTH_BYTES + at);
 }

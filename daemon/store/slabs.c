@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
-enum { SLAB_BYTES = 4 << 20 };
+#include "daemon/store/budget.h"
+
+enum { SLAB_BYTES = 4 << 20, CHARGE_STEP_BYTES = 128 << 10 };
 
 void slabs_init(struct slabs *slabs, size_t item_bytes) {
     *slabs = (struct slabs){.lock = PTHREAD_MUTEX_INITIALIZER, .item_bytes = item_bytes};
@@ -12,6 +14,7 @@ void slabs_destroy(struct slabs *slabs) {
     void **mappings = slabs->mappings.items;
     for (size_t i = 0; i < slabs->mappings.count; i++) munmap(mappings[i], SLAB_BYTES);
     list_free(&slabs->mappings);
+    budget_give(slabs->charged_bytes);
     pthread_mutex_destroy(&slabs->lock);
 }
 
@@ -34,6 +37,10 @@ static void add_slab(struct slabs *slabs) {
 }
 
 static void *take_fresh(struct slabs *slabs) {
+    if (slabs_size(slabs) + slabs->item_bytes > slabs->charged_bytes) {
+        if (!budget_take(CHARGE_STEP_BYTES)) return NULL;
+        slabs->charged_bytes += CHARGE_STEP_BYTES;
+    }
     if (slabs->fresh_bytes < slabs->item_bytes) add_slab(slabs);
     if (slabs->fresh_bytes < slabs->item_bytes) return NULL;
     void *item = slabs->fresh;

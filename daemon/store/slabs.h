@@ -23,6 +23,7 @@ struct slabs {
     struct slab_link *free_items;
     unsigned char *fresh; /* the untouched end of the newest slab */
     size_t fresh_bytes;
+    size_t charged_bytes; /* to the budget */
     struct list mappings;
 };
 

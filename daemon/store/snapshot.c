@@ -11,12 +11,6 @@ void release_held_chunks(struct list *chunks) {
     list_free(chunks);
 }
 
-bool await_no_import(const struct store_handle *handle, struct failure *failure) {
-    while (handle->store->is_importing)
-        if (!store_wait(handle, UINT64_MAX, failure)) return false;
-    return true;
-}
-
 static struct held_chunk hold(const struct chunk *chunk) {
     return (struct held_chunk){chunk->key, chunk->version, chain_hold(chunk->chain)};
 }
@@ -97,14 +91,42 @@ static bool gather(struct snapshot *snapshot, struct cache *cache) {
            (!keeps || gather_from_list(snapshot, &cache->saved));
 }
 
+/* The file is ahead of the cache from the end of a direct commit's transaction until that is published. */
+static bool renew_view(const struct store_handle *handle, uint64_t *view_commit, struct failure *failure) {
+    struct store *store = handle->store;
+    const uint64_t least_commit = store->written_commit;
+    pthread_mutex_unlock(&store->lock);
+    file_end_view(handle->file);
+    bool has_view = file_begin_view(handle->file, view_commit, failure) || store_note_failure(store, failure);
+    pthread_mutex_lock(&store->lock);
+    while (has_view && *view_commit > store->header.commit && store->is_committing_directly)
+        has_view = store_wait(handle, UINT64_MAX, failure);
+    return has_view && ((*view_commit >= least_commit && *view_commit <= store->header.commit) ||
+                        failed_for_replacement(store->writer.path.text, failure));
+}
+
+/* The cache has every chunk that has changed since the written commit, so any view from then on will do. */
 bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle,
                    const struct tile_range *range, enum snapshot_use use, struct failure *failure) {
     struct store *store = handle->store;
-    *snapshot = (struct snapshot){.handle = handle, .use = use, .range = *range, .header = store->header};
-    if (!gather(snapshot, &store->cache)) return failed_for_memory(failure);
-    const bool needs_file = snapshot->cached.count < range_size(range);
-    snapshot->next_stored = needs_file ? 0 : NO_KEY;
-    return !needs_file || file_begin_view(handle->file, failure);
+    uint64_t view_commit = 0;
+    for (bool has_view = false;; has_view = true) {
+        *snapshot = (struct snapshot){.handle = handle, .use = use, .range = *range, .header = store->header};
+        if (!gather(snapshot, &store->cache)) return failed_for_memory(failure);
+        const bool needs_file = snapshot->cached.count < range_size(range);
+        snapshot->next_stored = needs_file ? 0 : NO_KEY;
+        if (!needs_file || (has_view && view_commit >= store->written_commit)) return true;
+        release_held_chunks(&snapshot->cached);
+        if (!renew_view(handle, &view_commit, failure)) return false;
+    }
+}
+
+bool snapshot_take_all(struct snapshot *snapshot, const struct store_handle *handle,
+                       struct failure *failure) {
+    const struct tiling tiling = header_tiling(&handle->store->header);
+    const struct tile_range all =
+        range_of_box(&tiling, (double[]){-INFINITY, -INFINITY}, (double[]){INFINITY, INFINITY});
+    return snapshot_take(snapshot, handle, &all, SNAPSHOT_TO_PASS, failure);
 }
 
 /* ---- Reading it */

@@ -27,18 +27,19 @@ struct snapshot {
     uint64_t next_stored; /* the file's next key in the range, or UINT64_MAX */
 };
 
-/* Under the store's lock, and not while it is importing. Release it even after a failure. */
+/* Under the store's lock, which it lets go of while it reads the disk. The snapshot is of the store as it is
+ * on return. Release it even after a failure. */
 bool snapshot_take(struct snapshot *snapshot, const struct store_handle *handle,
                    const struct tile_range *range, enum snapshot_use use, struct failure *failure);
+
+/* The same, for all of the store and SNAPSHOT_TO_PASS. */
+bool snapshot_take_all(struct snapshot *snapshot, const struct store_handle *handle, struct failure *failure);
 
 /* Gives the chunks that hold an entity, by rising key, and then a key of 0. The caller releases each chain.
  */
 bool snapshot_next(struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure);
 
 void snapshot_release(struct snapshot *snapshot);
-
-/* Under the store's lock. False if the client has gone. */
-bool await_no_import(const struct store_handle *handle, struct failure *failure);
 
 /* For the holder of the commit lock: a chunk as it now is. */
 bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_chunk *chunk,

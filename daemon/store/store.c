@@ -2,36 +2,34 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 
-#include "daemon/store/region.h"
+#include "daemon/store/budget.h"
+#include "daemon/store/claims.h"
 #include "daemon/store/saver.h"
 #include "daemon/store/waiting.h"
+#include "shm/entropy.h"
 
 #define LOOK_UP_NS (50 * NS_PER_MS)
-enum { SAVER_STACK_BYTES = 512 << 10 };
+enum { SAVER_STACK_BYTES = 512 << 10, OWN_BYTES = 512 << 10 /* of an open store, beside its chunks */ };
 
-static uint64_t make_epoch(void) {
-    uint64_t number = 0;
-    if (getrandom(&number, sizeof number, GRND_NONBLOCK) != (ssize_t)sizeof number)
-        number = mix64(monotonic_ns());
-    return number >> 1 | 1;
-}
-
-static void init_state(struct store *store) {
-    pthread_mutex_t *const locks[] = {&store->commit_lock, &store->write_lock, &store->backup_lock,
-                                      &store->lock};
+static void init_state(struct store *store, const struct store_setup *setup) {
+    pthread_mutex_t *const locks[] = {&store->commit_lock, &store->claims_lock, &store->lock};
     for (size_t i = 0; i < sizeof locks / sizeof locks[0]; i++) pthread_mutex_init(locks[i], NULL);
     condition_init(&store->changed);
     condition_init(&store->save_due);
     chain_arena_init(&store->arena);
     cache_init(&store->cache);
+    TAILQ_INIT(&store->handles);
     TAILQ_INIT(&store->regions);
-    store->epoch = make_epoch();
+    (void)snprintf(store->name, sizeof store->name, "%s", setup->name);
+    store->warn = setup->warn;
+    store->is_stopping = setup->is_stopping;
+    store->conflict_count = setup->conflict_count;
+    store->claims_fd = -1;
 }
 
 static void free_state(struct store *store) {
-    file_close(store->writer);
+    claims_close(store);
     map_free(&store->unsaved_ids);
     map_free(&store->saving_ids);
     cache_destroy(&store->cache);
@@ -39,11 +37,25 @@ static void free_state(struct store *store) {
     pthread_cond_destroy(&store->changed);
     pthread_cond_destroy(&store->save_due);
     free(store);
+    budget_give(OWN_BYTES);
 }
 
-/* It takes its priority and its CPUs from the handle's thread. */
+static void take_findings(struct store *store, const struct findings *findings) {
+    store->epochs = (struct store_epochs){random_number() >> 1 | 1, findings->newest_epoch};
+    store->opened_commit = store->taken_commit = store->written_commit = store->header.commit;
+    store->saved_commit = findings->durable_commit;
+    store->written_flags = store->header.flags;
+    store->has_staged_rows = findings->has_staged_rows || store->header.flags & HEADER_HAS_IMPORT_ROWS;
+    store->is_recovered = store->writer.control.is_recovered;
+    store->recovery_count = store->writer.control.recovery_count;
+    store->loss = findings->loss;
+    store->damage = findings->damage;
+}
+
+/* The saver takes its priority and its CPUs from the handle's thread. */
 static bool start_saver(struct store *store, struct failure *failure) {
     pthread_attr_t attributes;
+    saver_prepare(store);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SAVER_STACK_BYTES);
     const int error = pthread_create(&store->saver, &attributes, saver_main, store);
@@ -54,44 +66,45 @@ static bool start_saver(struct store *store, struct failure *failure) {
     return true;
 }
 
-struct store *store_open(const char *path, store_warning *warn, struct failure *failure) {
+static bool open_files(struct store *store, const char *path, struct failure *failure) {
+    struct findings findings;
+    if (!writer_open(&store->writer, path, &store->header, &findings, failure)) return false;
+    take_findings(store, &findings);
+    if (writer_start(&store->writer, failure) && claims_open(store, failure) && start_saver(store, failure))
+        return true;
+    writer_close(&store->writer, WRITER_UNTOUCHED);
+    return false;
+}
+
+struct store *store_open(const struct store_setup *setup, struct failure *failure) {
     struct store *store = calloc(1, sizeof *store);
-    if (!store) {
+    if (!store || !budget_take(OWN_BYTES)) {
+        free(store);
         failed_for_memory(failure);
         return NULL;
     }
-    init_state(store);
-    (void)snprintf(store->path, sizeof store->path, "%s", path);
-    store->warn = warn;
-    store->writer = file_open(path, &store->header, failure);
-    store->saved_commit = store->header.commit;
-    if (store->writer && !file_check_unmarked(path, &store->damage)) file_keep_log(store->writer);
-    store->recovered = store->writer && file_had_log(store->writer);
-    if (store->writer && file_use_log(store->writer, failure) && start_saver(store, failure)) return store;
+    init_state(store, setup);
+    if (open_files(store, setup->path, failure)) return store;
     free_state(store);
     return NULL;
 }
 
-bool store_is_displaced(const struct store *store) {
-    struct failure unused;
-    return !file_check_in_place(store->writer, &unused);
-}
-
-void store_close(struct store *store) {
+/* A store that has lost commits is left as a crash would leave it, so that the next to open it is told. */
+bool store_close(struct store *store) {
     pthread_mutex_lock(&store->lock);
     store->is_closing = true;
-    pthread_cond_signal(&store->save_due);
+    pthread_cond_broadcast(&store->save_due);
     pthread_mutex_unlock(&store->lock);
     pthread_join(store->saver, NULL);
-    if (store->saved_commit < store->header.commit) {
-        char text[PATH_MAX + 80];
-        (void)snprintf(text, sizeof text, "commits %" PRIu64 " to %" PRIu64 " of %s are lost",
-                       store->saved_commit + 1, store->header.commit, store->path);
-        store->warn(text);
-        file_keep_log(store->writer); /* so that the next to open it is told */
-    }
-    if (store->damage.refusal || store_is_displaced(store)) file_keep_log(store->writer);
+    const bool is_whole = store->written_commit == store->header.commit;
+    if (!is_whole)
+        store->warn("commits %" PRIu64 " to %" PRIu64 " of %s are lost: %s", store->written_commit + 1,
+                    store->header.commit, store->writer.path.text, store->save_failure.problem.text);
+    writer_close(&store->writer, !is_whole || store->loss.refusal ? WRITER_UNTOUCHED
+                                 : store->damage.refusal          ? WRITER_WITHOUT_MERGE
+                                                                  : WRITER_CLEAN);
     free_state(store);
+    return is_whole;
 }
 
 /* ---- For its parts */
@@ -102,28 +115,94 @@ bool store_wait(const struct store_handle *handle, uint64_t deadline_ns, struct 
     return may_go_on(&handle->onlooker, 0, 0, failure);
 }
 
+static const struct failure *gravest(const struct failure *loss, const struct failure *damage,
+                                     const struct failure *save_failure) {
+    return loss->refusal ? loss : damage->refusal ? damage : save_failure;
+}
+
 bool store_check_writable(const struct store *store, struct failure *failure) {
-    const struct failure *cause = store->damage.refusal ? &store->damage : &store->save_failure;
+    const struct failure *cause = gravest(&store->loss, &store->damage, &store->save_failure);
     return !cause->refusal ||
-           failed(failure, REFUSAL_STORAGE, "the store takes no commits: %.460s", cause->problem.text);
+           failed(failure, REFUSAL_STORAGE, "the store takes no commits: %.480s", cause->problem.text);
 }
 
 void store_count_commit(struct store *store) {
     store->header.commit++;
+    store->header.flags &= ~(uint32_t)HEADER_IS_TENTATIVE;
     if (store->unsaved_since_ns == 0) store->unsaved_since_ns = monotonic_ns();
-    pthread_cond_signal(&store->save_due);
+    pthread_cond_broadcast(&store->save_due);
 }
 
+void describe_condition(struct store_row *row, const struct failure *loss, const struct failure *damage,
+                        const struct failure *save_failure) {
+    const struct failure *cause = gravest(loss, damage, save_failure);
+    row->flags |= (cause->refusal ? JOSTLE_STORE_UNWRITABLE : 0U) |
+                  (damage->refusal ? JOSTLE_STORE_DAMAGED : 0U) |
+                  (loss->refusal ? JOSTLE_STORE_INCOMPLETE : 0U);
+    if (cause->refusal) (void)snprintf(row->problem, sizeof row->problem, "%s", cause->problem.text);
+}
+
+void store_fill_row(const struct store *store, struct store_row *row) {
+    const uint64_t since_ns = store->saving_since_ns ? store->saving_since_ns : store->unsaved_since_ns;
+    *row = (struct store_row){.owner = store->header.owner,
+                              .flags = store->is_recovered ? JOSTLE_STORE_RECOVERED : 0,
+                              .handle_count = store->handle_count,
+                              .region_count = count_open_regions(store),
+                              .entity_count = store->header.entity_count,
+                              .commit = store->header.commit,
+                              .saved_commit = store->saved_commit,
+                              .file_bytes = store->file_bytes,
+                              .memory_bytes = store->cache.size_bytes,
+                              .unsaved_age_ns = since_ns ? monotonic_ns() - since_ns : 0,
+                              .conflict_count = store->conflict_count,
+                              .recovery_count = store->recovery_count};
+    memcpy(row->name, store->name, sizeof row->name);
+    describe_condition(row, &store->loss, &store->damage, &store->save_failure);
+}
+
+bool store_check_in_place(struct store *store, struct failure *failure) {
+    if (writer_check_in_place(&store->writer, failure)) return true;
+    pthread_mutex_lock(&store->lock);
+    saver_note_failure(store, failure);
+    pthread_mutex_unlock(&store->lock);
+    return false;
+}
+
+/* Free pages are used first. A log that has grown far past its usual size grows with every commit. */
+bool store_check_growth(const struct store_handle *handle, uint64_t size_bytes, struct failure *failure) {
+    struct store *store = handle->store;
+    pthread_mutex_lock(&store->lock);
+    const uint32_t owner = store->header.owner;
+    const uint64_t wanted_bytes = size_bytes + store->unsaved_growth_bytes;
+    const uint64_t added_bytes = wanted_bytes > store->free_bytes ? wanted_bytes - store->free_bytes : 0;
+    const bool grows = store->excess_log_bytes > 0 || (size_bytes > 0 && added_bytes > 0);
+    pthread_mutex_unlock(&store->lock);
+    return !grows || handle->check_quota(handle, owner, added_bytes, failure);
+}
+
+/* What a replaced file gives is no sign of damage. */
 bool store_note_failure(struct store *store, const struct failure *failure) {
-    if (!failure->is_damage) return false;
+    struct failure unused;
+    if (!failure->is_damage || !store_check_in_place(store, &unused)) return false;
     pthread_mutex_lock(&store->lock);
     const bool is_news = !store->damage.refusal;
     if (is_news) store->damage = *failure;
     pthread_mutex_unlock(&store->lock);
     if (!is_news) return false;
-    store->warn(failure->problem.text);
-    if (!store_is_displaced(store)) file_mark_damaged(store->path, failure);
+    store->warn("%s", failure->problem.text);
+    damage_note_write(store->writer.path.text, failure);
     return false;
+}
+
+void store_note_sound(struct store *store) {
+    pthread_mutex_lock(&store->lock);
+    const bool was_damaged = store->damage.refusal != REFUSAL_NONE;
+    store->damage.refusal = REFUSAL_NONE;
+    pthread_cond_broadcast(&store->save_due);
+    pthread_mutex_unlock(&store->lock);
+    if (!was_damaged) return;
+    damage_note_remove(store->writer.path.text);
+    store->warn("%s has passed a check, and no longer counts as damaged", store->writer.path.text);
 }
 
 /* ---- For handles */
@@ -134,50 +213,54 @@ void store_describe(const struct store_handle *handle, struct store_header *head
     pthread_mutex_lock(&store->lock);
     header_copy(header, &store->header);
     store->cache.limit_bytes = handle->limits.memory_bytes;
-    const bool is_unwritable = store->damage.refusal || store->save_failure.refusal;
-    *figures = (struct store_figures){.epoch = store->epoch,
-                                      .commit = header->commit,
-                                      .saved_commit = store->saved_commit,
-                                      .entity_count = header->entity_count,
+    *figures = (struct store_figures){.epochs = store->epochs,
                                       .entity_limit = handle->limits.entities,
                                       .chunk_count = header->chunk_count,
-                                      .memory_bytes = store->cache.size_bytes,
-                                      .component_count = header->schema.count,
-                                      .flags = (store->recovered ? JOSTLE_STORE_RECOVERED : 0) |
-                                               (is_unwritable ? JOSTLE_STORE_UNWRITABLE : 0),
-                                      .owner = header->owner,
-                                      .handle_count = store->handle_count,
-                                      .region_count = count_open_regions(store)};
+                                      .schema_commit = store->schema_commit,
+                                      .component_count = header->schema.count};
+    store_fill_row(store, &figures->row);
     pthread_mutex_unlock(&store->lock);
-    figures->file_bytes = file_size(store->path);
 }
 
-bool store_find_epoch(const struct store_handle *handle, uint64_t epoch, uint64_t *last_commit,
-                      struct failure *failure) {
-    *last_commit = UINT64_MAX;
-    const bool succeeded =
-        epoch == handle->store->epoch || file_find_epoch(handle->file, epoch, last_commit, failure);
+/* An epoch that saved nothing has no row, and left the store as the one before it had. */
+bool store_find_kept_commit(const struct store_handle *handle, struct store_epochs epochs, uint64_t *commit,
+                            struct failure *failure) {
+    *commit = UINT64_MAX;
+    const bool succeeded = epochs.present == handle->store->epochs.present ||
+                           (file_find_epoch(handle->file, epochs.present, commit, failure) &&
+                            (*commit > 0 || file_find_epoch(handle->file, epochs.earlier, commit, failure)));
     file_end_view(handle->file);
     return succeeded;
 }
 
+struct definition {
+    const jostle_component *component;
+    uint32_t index;
+};
+
+static bool plan_definition(void *context, struct store_header *header, struct failure *failure) {
+    struct definition *definition = context;
+    return schema_define(&header->schema, definition->component, &definition->index, failure);
+}
+
+/* A game can use a component that is there already, even if the store cannot take its type just now. */
 bool store_define(const struct store_handle *handle, const jostle_component *component, uint32_t *index,
                   struct failure *failure) {
     struct store *store = handle->store;
-    pthread_mutex_lock(&store->commit_lock);
+    struct failure unused;
     pthread_mutex_lock(&store->lock);
     struct schema schema = store->header.schema;
-    bool succeeded = schema_define(&schema, component, index, failure);
-    const bool is_new = succeeded && schema.count > store->header.schema.count;
-    if (is_new && (succeeded = store_check_writable(store, failure))) {
-        store->header.schema = schema;
-        store->schema_commit = store->header.commit + 1;
-        store_count_commit(store);
-    }
-    const bool is_saved = store->schema_commit <= store->saved_commit;
+    const bool is_valid = schema_define(&schema, component, index, failure);
+    const bool is_there =
+        schema_equals(&schema, &store->header.schema) ||
+        (schema.count == store->header.schema.count && !store_check_writable(store, &unused));
     pthread_mutex_unlock(&store->lock);
-    pthread_mutex_unlock(&store->commit_lock);
-    return succeeded && (is_saved || store_sync(handle, failure));
+    if (!is_valid || is_there) return is_valid;
+    struct definition definition = {.component = component};
+    const bool is_committed = saver_commit(
+        store, &(struct direct_commit){.plan = plan_definition, .context = &definition}, failure);
+    *index = definition.index;
+    return is_committed;
 }
 
 uint64_t store_lease_ids(const struct store_handle *handle, uint32_t count) {
@@ -187,4 +270,17 @@ uint64_t store_lease_ids(const struct store_handle *handle, uint32_t count) {
     store->header.next_id += count;
     pthread_mutex_unlock(&store->lock);
     return first;
+}
+
+void store_count_conflict(const struct store_handle *handle) {
+    pthread_mutex_lock(&handle->store->lock);
+    handle->store->conflict_count++;
+    pthread_mutex_unlock(&handle->store->lock);
+}
+
+bool store_check_administrator(const struct store_handle *handle, struct failure *failure) {
+    pthread_mutex_lock(&handle->store->lock);
+    const uint32_t owner = handle->store->header.owner;
+    pthread_mutex_unlock(&handle->store->lock);
+    return credentials_administer(&handle->caller, owner) || failed_for_non_owner(failure);
 }

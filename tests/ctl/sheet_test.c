@@ -193,7 +193,7 @@ static void a_components_type_says_how_its_cells_become_bytes(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char text[128];
-        struct value_type type;
+        jostle_component type;
         (void)snprintf(text, sizeof text, "c:%s", cases[i][0]);
         assert_true(title_read_type(text, &type));
         (void)snprintf(text, sizeof text, "id,x,y,z,c:%s\n1,0,0,0,%s\n", cases[i][0], cases[i][1]);
@@ -300,10 +300,9 @@ static void any_name_makes_a_harmless_title_that_reads_back(void **state) {
         assert_null(strchr("=+-@'", title.text[0]));
         for (const char *at = title.text; *at; at++)
             assert_true(*at > ' ' && *at < 0x7f && !strchr(",;|\"", *at));
-        struct value_type type;
         struct problem problem;
-        assert_true(title_read_type(title.text, &type) &&
-                    title_read_component(title.text, type, &back, &problem));
+        assert_true(title_read_type(title.text, &back));
+        assert_true(title_read_name(title.text, &back, &problem));
         assert_memory_equal(&back, &component, sizeof back);
     }
 }

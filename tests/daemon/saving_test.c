@@ -55,12 +55,7 @@ static void small_saves_show_that_a_stall_is_over(void **state) {
     assert_true(pace_has_room(&pace, 0));
 }
 
-static bool go_on(void *context, uint64_t done, uint64_t total) {
-    (void)context, (void)done, (void)total;
-    return true;
-}
-
-static void warn(const char *text) { fail_msg("%s", text); }
+static void warn(const char *format, ...) { fail_msg("%s", format); }
 
 /* An id of 0 changes nothing. */
 static void end_unannounced(struct region *region, const struct store_handle *handle, uint64_t id) {
@@ -82,19 +77,18 @@ static void a_save_waits_for_the_answers_to_its_own_commits_and_no_others(void *
     (void)state;
     static struct region first, second, reader;
     static jostle_agent rows[256];
-    char folder[] = "/tmp/jostle-saving-XXXXXX", path[PATH_MAX];
+    char folder[] = "/tmp/jostle-saving-XXXXXX";
     struct failure failure;
+    struct depot depot;
+    struct store_handle handle = {
+        .limits = {.entities = 9, .store_count = 1, .user_store_count = 1, .user_store_mib = UINT32_MAX},
+        .onlooker = no_onlooker,
+        .memory = {(unsigned char *)rows, sizeof rows, 1}};
+    const struct opening opening = {.name = "land", .default_chunk_size_m = 10, .shared_names = &(struct name_list){0}};
     assert_non_null(mkdtemp(folder));
-    folder_path(folder, "land", path);
-    const struct store_header header = {.chunk_size = 10, .units_per_metre = 1, .next_id = FIRST_CHOSEN_ID};
-    assert_true(file_create(path, &header, &failure));
-    struct store *store = store_open(path, warn, &failure);
-    const struct store_handle handle = {.store = store,
-                                        .file = file_open(path, NULL, &failure),
-                                        .limits.entities = 9,
-                                        .onlooker.go_on = go_on,
-                                        .memory = {(unsigned char *)rows, sizeof rows, 1}};
-    assert_true(store && handle.file);
+    depot_start(&depot, folder, "", warn);
+    assert_true(depot_open(&depot, &opening, &handle, &failure));
+    struct store *store = handle.store;
 
     end_unannounced(&reader, &handle, 0);
     end_unannounced(&first, &handle, 1);
@@ -108,9 +102,10 @@ static void a_save_waits_for_the_answers_to_its_own_commits_and_no_others(void *
     assert_true(store_sync(&handle, &failure));
 
     region_free(&first), region_free(&second), region_free(&reader);
-    file_close(handle.file);
-    store_close(store);
-    file_delete(path);
+    depot_close(&handle);
+    assert_true(depot_stop(&depot));
+    paths_delete_companions(folder_path(folder, "land").text);
+    assert_int_equal(unlink(folder_path(folder, "land").text), 0);
     assert_int_equal(rmdir(folder), 0);
 }
 

@@ -40,6 +40,7 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/libexec/jostle/import-mesh
 ./usr/share/bash-completion/completions/jostlectl
 ./usr/share/bash-completion/completions/jostled
+./usr/share/jostle/prometheus/alerts.yml
 ./usr/share/jostle/scenes/blast.yaml
 ./usr/share/jostle/scenes/clash.yaml
 ./usr/share/jostle/scenes/gate.yaml

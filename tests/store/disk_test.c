@@ -1,53 +1,19 @@
 /* A store and its file. */
-#include <fcntl.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/store/keeper.h"
 #include "tests/support/random.h"
 
-struct bytes {
-    unsigned char *each;
-    size_t count;
-};
-
-static struct bytes read_file(const char *path) {
-    struct stat status = {0};
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    assert_true(fd >= 0 && fstat(fd, &status) == 0);
-    const struct bytes bytes = {malloc((size_t)status.st_size + 1), (size_t)status.st_size};
-    assert_int_equal(read(fd, bytes.each, bytes.count), bytes.count);
-    close(fd);
-    return bytes;
-}
-
-static void write_file(const char *path, struct bytes bytes) {
-    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    assert_int_equal(write(fd, bytes.each, bytes.count), bytes.count);
-    close(fd);
-}
-
-static void assert_file_is(const char *path, struct bytes expected) {
-    const struct bytes now = read_file(path);
-    assert_true(now.count == expected.count && memcmp(now.each, expected.each, now.count) == 0);
-    free(now.each);
-}
-
-static void crash(struct test_daemon *daemon) {
-    test_daemon_kill(daemon);
-    start_daemon(daemon, NULL);
-}
-
 /* ---- Restarts */
 
-static void a_clean_stop_loses_nothing_but_open_regions(void **state) {
+static void a_clean_stop_loses_nothing_but_optimistic_regions(void **state) {
     start_daemon(*state, NULL);
     jostle_store *idle = open_land(), *busy = open_land();
-    jostle_region *region = begin(busy, box(0, 0, 0, 0));
+    jostle_region *region = begin_optimistic(busy, box(0, 0, 0, 0));
     spawn(region, 2, 0, 0);
     const uint64_t commit = plant(idle, 1, 50, 0);
     test_daemon_stop(*state);
@@ -111,7 +77,6 @@ static void a_full_disk_refuses_commits_and_loses_none(void **state) {
     assert_int_equal(jostle_store_get_info(store)->flags, JOSTLE_STORE_UNWRITABLE);
     jostle_store_close(store);
 
-    limit_files(*state, 32768); /* for the index of the log */
     store = open_land();
     jostle_region *region = begin(store, box(EVERYWHERE));
     assert_int_equal(region->count, 501);
@@ -128,29 +93,19 @@ static void a_full_disk_counts_as_a_crash_only_if_it_has_cost_commits(void **sta
     start_daemon(*state, NULL);
     assert_ok(try_store((jostle_store_options){.chunk_size = 10}, NULL));
     fill_disk(*state);
-    assert_status(try_store((jostle_store_options){0}, NULL), JOSTLE_E_STORAGE);
+    assert_ok(try_store((jostle_store_options){0}, NULL));
     limit_files(*state, RLIM_INFINITY);
     jostle_store *store = open_land();
     assert_int_equal(jostle_store_get_info(store)->flags, 0);
     fill_disk(*state);
     plant(store, 1, 0, 0);
     jostle_store_close(store);
-    test_daemon_stop(*state);
+    assert_int_equal(test_daemon_terminate(*state), 1);
+    assert_contains(test_daemon_log(*state), "commits 1 to 1 of");
     start_daemon(*state, NULL);
     store = open_land();
     assert_int_equal(jostle_store_get_info(store)->flags, JOSTLE_STORE_RECOVERED);
     jostle_store_close(store);
-}
-
-static jostle_status import_field(jostle_store *store, uint64_t first_id, uint32_t count, uint64_t *bad_row) {
-    jostle_region *batch = NULL;
-    struct store_totals totals;
-    assert_ok(store_import_begin(store, &(jostle_component){.name = "imported", .size_bytes = 2}, 1, &batch));
-    for (uint32_t i = 0; i < count; i++) {
-        batch->columns[0].present[spawn(batch, first_id + i, i % 100, 0)] = 1;
-        if (batch->count == batch->max_entities) assert_ok(store_import_send(batch, bad_row));
-    }
-    return store_import_commit(batch, NULL, &totals, bad_row);
 }
 
 static void an_import_is_all_or_nothing_and_joins_open_regions(void **state) {
@@ -185,6 +140,15 @@ static struct bytes make_sound_file(const struct test_daemon *daemon) {
     return read_file(state_file(daemon, "land.store"));
 }
 
+static struct bytes make_backup(const struct test_daemon *daemon) {
+    jostle_store *store = open_land();
+    plant_field(store, 1, 600);
+    assert_ok(back_up(daemon, store, "backup"));
+    jostle_store_close(store);
+    return read_file(folder_file(daemon, "backup"));
+}
+
+/* By hand. */
 static void restore(const struct test_daemon *daemon, struct bytes backup) {
     (void)unlink(state_file(daemon, "land.store-wal"));
     (void)unlink(state_file(daemon, "land.store-shm"));
@@ -205,9 +169,9 @@ static void a_file_that_cannot_be_opened_is_left_as_it_is(void **state) {
         store_list_free(&list);
         assert_file_is(state_file(*state, "land.store"), broken[i]);
     }
-    sound.each[63] = 2; /* SQLite's user_version */
+    sound.each[63] = 3; /* SQLite's user_version */
     write_file(state_file(*state, "land.store"), sound);
-    assert_fails(try_store((jostle_store_options){0}, NULL), JOSTLE_E_MISMATCH, "has format 2");
+    assert_fails(try_store((jostle_store_options){0}, NULL), JOSTLE_E_MISMATCH, "has format 3");
     assert_file_is(state_file(*state, "land.store"), sound);
     free(sound.each);
 }
@@ -308,7 +272,7 @@ static void a_check_notices_rows_that_are_missing(void **state) {
         edit_by_hand(state_file(*state, "land.store"), cases[i][0]);
         jostle_store *store = open_land();
         assert_fails(store_check(store, NULL, &totals), JOSTLE_E_STORAGE, cases[i][1]);
-        assert_status(store_backup(store, -1, NULL, &totals), JOSTLE_E_STORAGE);
+        assert_status(back_up(*state, store, "backup"), JOSTLE_E_STORAGE);
         jostle_store_close(store);
     }
     free(sound.each);
@@ -316,7 +280,7 @@ static void a_check_notices_rows_that_are_missing(void **state) {
 
 static void a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open(void **state) {
     start_daemon(*state, NULL);
-    const struct bytes backup = make_sound_file(*state);
+    const struct bytes backup = make_backup(*state);
     jostle_store *store = open_land();
     fill_disk(*state);
     plant(store, 601, 0, 0);
@@ -333,12 +297,14 @@ static void a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open(void *
 
 static void a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file(void **state) {
     start_daemon(*state, NULL);
-    const struct bytes backup = make_sound_file(*state);
+    const struct bytes backup = make_backup(*state);
     jostle_store *store = open_land();
     plant(store, 601, 0, 0);
     assert_ok(jostle_store_sync(store));
     restore(*state, backup);
-    plant(store, 602, 0, 0);
+    jostle_region *region = begin(store, box(0, 0, 0, 0));
+    spawn(region, 602, 0, 0);
+    assert_fails(jostle_region_end(region, NULL), JOSTLE_E_STORAGE, "replaced while it was open");
     assert_fails(jostle_store_sync(store), JOSTLE_E_STORAGE, "replaced while it was open");
     assert_fails(try_store((jostle_store_options){0}, NULL), JOSTLE_E_STORAGE, "replaced while it was open");
     jostle_store_close(store);
@@ -350,17 +316,14 @@ static void a_store_that_is_replaced_while_open_says_so_and_spares_the_new_file(
 }
 
 static void a_handle_is_told_of_a_restore_even_if_others_have_gone_on(void **state) {
-    struct store_totals totals;
     start_daemon(*state, NULL);
     jostle_store *store = open_land();
     plant(store, 1, 0, 0);
-    const int fd = open(state_file(*state, "backup"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    assert_ok(store_backup(store, fd, NULL, &totals));
-    close(fd);
+    assert_ok(back_up(*state, store, "backup"));
     plant(store, 2, 0, 0);
     assert_ok(jostle_store_sync(store));
     test_daemon_stop(*state);
-    const struct bytes backup = read_file(state_file(*state, "backup"));
+    const struct bytes backup = read_file(folder_file(*state, "backup"));
     restore(*state, backup);
     start_daemon(*state, NULL);
     jostle_store *other = open_land();
@@ -370,16 +333,19 @@ static void a_handle_is_told_of_a_restore_even_if_others_have_gone_on(void **sta
     free(backup.each);
 }
 
-static void two_daemons_never_share_a_state_directory(void **state) {
-    struct test_daemon second = {0};
-    char folder[400];
-    start_daemon(*state, NULL);
-    jostle_store *store = open_land();
-    (void)snprintf(folder, sizeof folder, "%s", state_file(*state, ""));
+static void the_first_daemon_keeps_its_state_directory_until_it_exits(void **state) {
+    struct test_daemon *first = *state, second = {0};
+    char folder[400], holder[200];
+    start_daemon(first, NULL);
+    (void)snprintf(folder, sizeof folder, "%s", state_file(first, ""));
+    (void)snprintf(holder, sizeof holder, "process %d, at %s", first->pid, first->socket);
     test_daemon_start(&second, &(struct test_daemon_options){.arguments = LIST("--state-dir", folder)});
-    assert_fails(try_store((jostle_store_options){.socket = second.socket}, NULL), JOSTLE_E_STORAGE,
-                 "another daemon");
-    jostle_store_close(store);
+    assert_contains(test_daemon_log(&second), holder);
+    for (int round = 0; round < 2; round++) {
+        assert_fails(try_store((jostle_store_options){.socket = second.socket}, NULL), JOSTLE_E_STORAGE, holder);
+        assert_ok(try_store((jostle_store_options){0}, NULL));
+    }
+    test_daemon_stop(first);
     assert_ok(try_store((jostle_store_options){.socket = second.socket}, NULL));
     test_daemon_clean(&second);
 }
@@ -431,7 +397,7 @@ static void an_export_is_of_one_commit_whatever_happens_meanwhile(void **state) 
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(a_clean_stop_loses_nothing_but_open_regions),
+        DAEMON_TEST(a_clean_stop_loses_nothing_but_optimistic_regions),
         DAEMON_TEST(a_commit_is_saved_without_being_asked),
         DAEMON_TEST(a_client_is_told_which_commits_a_crash_has_cost_even_if_others_have_gone_on),
         DAEMON_TEST(a_full_disk_refuses_commits_and_loses_none),
@@ -440,7 +406,7 @@ int main(void) {
         DAEMON_TEST(a_flipped_bit_is_found_or_changes_nothing),
         DAEMON_TEST(once_damage_is_met_the_rest_can_be_read_and_nothing_is_written),
         DAEMON_TEST(a_check_notices_rows_that_are_missing),
-        DAEMON_TEST(two_daemons_never_share_a_state_directory),
+        DAEMON_TEST(the_first_daemon_keeps_its_state_directory_until_it_exits),
         DAEMON_TEST(a_store_may_be_larger_than_its_memory),
         DAEMON_TEST(an_export_is_of_one_commit_whatever_happens_meanwhile),
         DAEMON_TEST(a_restore_is_not_undone_by_a_store_that_a_full_disk_kept_open),

@@ -1,6 +1,14 @@
 #include "tests/store/keeper.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/ctl/store/backup_file.h"
+
+struct problem admin_problem;
 
 jostle_status try_store(jostle_store_options options, jostle_store **store) {
     jostle_store *opened = NULL;
@@ -111,6 +119,99 @@ void assert_sound(jostle_store *store, uint64_t entity_count) {
     struct store_totals totals;
     assert_ok(store_check(store, NULL, &totals));
     assert_int_equal(totals.entity_count, entity_count);
+}
+
+jostle_status import_field(jostle_store *store, uint64_t first_id, uint32_t count, uint64_t *bad_row) {
+    jostle_region *batch = NULL;
+    struct import_outcome outcome;
+    assert_ok(store_import_begin(store, &(jostle_component){.name = "imported", .size_bytes = 2}, 1, 0, &batch));
+    jostle_status status = JOSTLE_OK;
+    for (uint32_t i = 0; status == JOSTLE_OK && i < count; i++) {
+        batch->columns[0].present[spawn(batch, first_id + i, i % 100, 0)] = 1;
+        if (batch->count == batch->max_entities) status = store_import_send(batch, &outcome.bad_row);
+    }
+    if (status == JOSTLE_OK) status = store_import_commit(batch, NULL, &outcome);
+    if (bad_row) *bad_row = outcome.bad_row;
+    return status;
+}
+
+jostle_status try_store_as(const char *name, uint32_t flags, jostle_store **store) {
+    jostle_store *opened = NULL;
+    const jostle_store_options options = {.size = sizeof options, .name = name, .max_entities = 4096};
+    const jostle_status status = store_open_as(&options, flags, &opened);
+    if (store)
+        *store = opened;
+    else
+        jostle_store_close(opened);
+    return status;
+}
+
+jostle_status back_up(const struct test_daemon *daemon, jostle_store *store, const char *file) {
+    struct store_totals totals;
+    bool is_whole = false;
+    write_file(folder_file(daemon, file), (struct bytes){NULL, 0});
+    const jostle_status status =
+        backup_file_write(store, folder_file(daemon, file), NULL, &totals, &is_whole, &admin_problem);
+    if (!is_whole) assert_int_equal(unlink(folder_file(daemon, file)), 0);
+    return status;
+}
+
+jostle_status restore_backup(const struct test_daemon *daemon, const char *name, const char *file) {
+    jostle_store *store = NULL;
+    struct store_totals totals;
+    jostle_status status = try_store_as(name, STORE_HELLO_OFFLINE, &store);
+    if (status == JOSTLE_OK)
+        status = backup_file_send(store, folder_file(daemon, file), NULL, &totals, &admin_problem);
+    if (status == JOSTLE_OK) status = store_restore_commit(store);
+    jostle_store_close(store);
+    return status;
+}
+
+pid_t fork_client(void (*play)(uint32_t number), uint32_t number) {
+    const pid_t child = fork_child();
+    if (child > 0) return child;
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    play(number);
+    _exit(0);
+}
+
+struct bytes read_file(const char *path) {
+    struct stat status = {0};
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    assert_true(fd >= 0 && fstat(fd, &status) == 0);
+    const struct bytes bytes = {malloc((size_t)status.st_size + 1), (size_t)status.st_size};
+    assert_int_equal(read(fd, bytes.each, bytes.count), bytes.count);
+    close(fd);
+    return bytes;
+}
+
+void write_file(const char *path, struct bytes bytes) {
+    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    assert_int_equal(write(fd, bytes.each, bytes.count), bytes.count);
+    close(fd);
+}
+
+void assert_file_is(const char *path, struct bytes expected) {
+    const struct bytes now = read_file(path);
+    assert_true(now.count == expected.count && memcmp(now.each, expected.each, now.count) == 0);
+    free(now.each);
+}
+
+void crash(struct test_daemon *daemon) {
+    test_daemon_kill(daemon);
+    start_daemon(daemon, NULL);
+}
+
+void copy_file(const char *from, const char *to) {
+    const struct bytes bytes = read_file(from);
+    write_file(to, bytes);
+    free(bytes.each);
+}
+
+const char *folder_file(const struct test_daemon *daemon, const char *name) {
+    static char path[400];
+    (void)snprintf(path, sizeof path, "%s/%s", daemon->folder, name);
+    return path;
 }
 
 const char *state_file(const struct test_daemon *daemon, const char *name) {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "client/store_admin.h"
+#include "shm/problem.h"
 #include "tests/system/fixture.h"
 
 #define EVERYWHERE -INFINITY, -INFINITY, INFINITY, INFINITY
@@ -38,6 +39,38 @@ uint32_t define(jostle_store *store, const char *name, uint32_t size_bytes);
 void *value_of(const jostle_region *region, uint32_t component, uint32_t row);
 
 void assert_sound(jostle_store *store, uint64_t entity_count);
+
+/* Imports ids from first_id on, along the x axis up to 100 m, each with the component "imported". */
+jostle_status import_field(jostle_store *store, uint64_t first_id, uint32_t count, uint64_t *bad_row);
+
+/* These two take the name of a file in the daemon's folder, and leave their words in admin_problem. */
+jostle_status back_up(const struct test_daemon *daemon, jostle_store *store, const char *file);
+jostle_status restore_backup(const struct test_daemon *daemon, const char *name, const char *file);
+extern struct problem admin_problem;
+
+/* With STORE_HELLO_* flags. The store may be NULL. */
+jostle_status try_store_as(const char *name, uint32_t flags, jostle_store **store);
+
+/* Kills the daemon, and starts another with no settings. */
+void crash(struct test_daemon *daemon);
+
+/* Runs the function in a child process, in which a failed assertion aborts. */
+pid_t fork_client(void (*play)(uint32_t number), uint32_t number);
+
+struct bytes {
+    unsigned char *each; /* the caller frees them */
+    size_t count;
+};
+
+struct bytes read_file(const char *path);
+
+/* Into the file that is there, as cp does. */
+void write_file(const char *path, struct bytes bytes);
+void copy_file(const char *from, const char *to);
+void assert_file_is(const char *path, struct bytes expected);
+
+/* Of a file in the daemon's folder. Valid until the next call. */
+const char *folder_file(const struct test_daemon *daemon, const char *name);
 
 /* Of a file in the daemon's state directory. Valid until the next call. */
 const char *state_file(const struct test_daemon *daemon, const char *name);

@@ -29,7 +29,7 @@ struct run {
     jostle_store *observer;
     uint64_t commit, synced_commit;
     struct model history[HISTORY_LENGTH]; /* by commit */
-    uint32_t conflict_count, crash_count, lost_count, murder_count;
+    uint32_t conflict_count, crash_count, lost_count, murder_count, resumed_count;
 };
 
 static struct model *present(struct run *run) { return &run->history[run->commit % HISTORY_LENGTH]; }
@@ -95,15 +95,33 @@ static void commit_model(struct run *run, const struct edit *edit, const struct 
     for (uint32_t i = 0; i < CLIENT_COUNT; i++) run->clients[i].changed_chunks |= changed;
 }
 
-/* False if the daemon was lost instead. */
+/* Once for each crash. */
+static void go_back_to(struct run *run, uint64_t kept) {
+    assert_in_range(kept, run->synced_commit, run->commit);
+    run->crash_count++;
+    run->lost_count += kept < run->commit;
+    run->commit = run->synced_commit = kept;
+}
+
+static bool spawns_used_id(struct run *run, const struct edit *edit) {
+    for (uint32_t i = 0; i < edit->spawn_count; i++)
+        if (present(run)->entities[edit->spawned_ids[i]].agent.id) return true;
+    return false;
+}
+
+/* False if the daemon was lost instead. A claim goes on with the next daemon, where a lost commit may have
+ * brought back an id that it spawns. */
 static bool end_region(struct run *run, struct client *client) {
     const struct edit *edit = &client->edit;
     uint64_t commit = 0;
     plan_spawns(run, &client->edit, &client->read);
     edit_region(edit, client->region);
     const jostle_status status = jostle_region_end(client->region, &commit);
+    const jostle_store_info *info = jostle_store_get_info(client->store);
+    if (info->restart_count > run->crash_count) go_back_to(run, info->kept_commit);
+    jostle_region_abandon(client->region);
     client->region = NULL;
-    if (status == JOSTLE_E_RESTARTED) return false;
+    if (status == JOSTLE_E_RESTARTED || (status == JOSTLE_E_INVALID && spawns_used_id(run, edit))) return false;
     const bool conflicts = edit->is_optimistic && (client->changed_chunks & edit_read_chunks(edit) ||
                                                    claimed_chunks(run) & span_chunks(edit->span));
     assert_status(status, conflicts ? JOSTLE_E_CONFLICT : JOSTLE_OK);
@@ -157,19 +175,22 @@ static void *end_and_sync(void *context) {
     return NULL;
 }
 
-/* Each client hears of it exactly if it has lost something. */
-static void take_stock(struct run *run, struct client *client) {
+/* Each client hears of it exactly if it has lost something. A claim is kept unless commits are lost with it. */
+static void take_stock(struct run *run, struct client *client, uint64_t kept) {
     const jostle_store_info *info = jostle_store_get_info(client->store);
-    const bool has_lost = client->region || info->commit > run->commit;
+    const bool has_lost = info->restart_count < run->crash_count &&
+                          ((client->region && client->edit.is_optimistic) || info->commit > kept);
     assert_status(jostle_store_refresh(client->store), has_lost ? JOSTLE_E_RESTARTED : JOSTLE_OK);
-    assert_int_equal(info->kept_commit, run->commit);
-    client->region = NULL;
+    assert_int_equal(info->kept_commit, kept);
+    if (has_lost) client->region = NULL;
+    run->resumed_count += client->region != NULL;
 }
 
 /* The daemon dies about when a client ends its region and has that saved. */
 static void crash_the_daemon(struct run *run, struct client *client) {
     struct last_words words = {run, client, random_below(&seed, 2)};
     const uint32_t delay_us = random_below(&seed, 1U << random_below(&seed, 15));
+    const uint32_t crash_count = run->crash_count;
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, end_and_sync, &words), 0);
     usleep(delay_us);
@@ -178,12 +199,9 @@ static void crash_the_daemon(struct run *run, struct client *client) {
     pthread_join(thread, NULL);
 
     (void)jostle_store_refresh(run->observer);
-    const uint64_t kept = refreshed(run->observer)->commit;
-    assert_in_range(kept, run->synced_commit, run->commit);
-    run->crash_count++;
-    run->lost_count += kept < run->commit;
-    run->commit = run->synced_commit = kept;
-    for (uint32_t i = 0; i < CLIENT_COUNT; i++) take_stock(run, &run->clients[i]);
+    const uint64_t kept = refreshed(run->observer)->kept_commit;
+    if (run->crash_count == crash_count) go_back_to(run, kept);
+    for (uint32_t i = 0; i < CLIENT_COUNT; i++) take_stock(run, &run->clients[i], kept);
 }
 
 /* ---- The run */
@@ -233,10 +251,10 @@ static void the_store_always_equals_the_model_at_a_permitted_commit(void **state
     assert_sound(run.observer, refreshed(run.observer)->entity_count);
     print_message("Seed %" PRIu64 ": %" PRIu64 " commits and %" PRIu64
                   " entities are left after %u conflicts, %u killed clients and %u crashes, of which %u cost "
-                  "commits.\n",
+                  "commits; %u claims were kept through one.\n",
                   first_seed, run.commit, refreshed(run.observer)->entity_count, run.conflict_count,
-                  run.murder_count, run.crash_count, run.lost_count);
-    assert_true(run.conflict_count > 0 && run.murder_count > 0 && run.crash_count > 0);
+                  run.murder_count, run.crash_count, run.lost_count, run.resumed_count);
+    assert_true(run.conflict_count > 0 && run.murder_count > 0 && run.crash_count > 0 && run.resumed_count > 0);
     for (uint32_t i = 0; i < CLIENT_COUNT; i++) jostle_store_close(run.clients[i].store);
     jostle_store_close(run.observer);
 }

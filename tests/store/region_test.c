@@ -82,6 +82,91 @@ static void a_component_is_the_same_for_every_handle_and_keeps_its_size(void **s
     jostle_store_close(second);
 }
 
+static void a_component_keeps_its_type_and_its_spelling(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land(), *other = open_land();
+    uint32_t index = 9;
+    define(store, "health", 4), define(store, "Größe", 4);
+    assert_ok(jostle_store_define_number(other, "health", JOSTLE_TYPE_F32, &index));
+    assert_int_equal(index, 0);
+    assert_int_equal(refreshed(store)->components[0].type, JOSTLE_TYPE_F32);
+    crash(*state);
+    assert_int_equal(define(store, "health", 4), 0);
+    assert_fails(jostle_store_define_number(store, "health", JOSTLE_TYPE_U32, &index), JOSTLE_E_MISMATCH,
+                 "is f32 in this store, not u32");
+    assert_fails(jostle_store_define_number(store, "bytes", JOSTLE_TYPE_BYTES, &index), JOSTLE_E_INVALID, "type is 0");
+    assert_fails(jostle_store_define(store, "Health", 4, &index), JOSTLE_E_MISMATCH, "only in case from the store's \"health\"");
+    assert_fails(jostle_store_define(store, "GRÖßE", 4, &index), JOSTLE_E_MISMATCH, "only in case");
+    jostle_store_close(store), jostle_store_close(other);
+}
+
+static void a_game_can_read_any_entitys_components_beside_its_region(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    const jostle_entity *entity = NULL;
+    for (uint32_t i = 0; i < 14; i++) define(store, (const char[]){(char)('a' + i), 0}, i == 0 ? 3 : JOSTLE_MAX_COMPONENT_BYTES);
+    jostle_region *region = begin(store, box(0, 0, 0, 0));
+    const uint32_t row = spawn(region, 1, 900, 0);
+    for (uint32_t i = 0; i < 14; i++) {
+        memset(value_of(region, i, row), (int)i + 1, region->columns[i].size_bytes);
+        region->columns[i].present[row] = i != 5;
+    }
+    const uint64_t commit = end(region);
+    region = begin(store, box(0, 0, 0, 0));
+    spawn(region, 2, 0, 0);
+    assert_fails(jostle_store_get(store, 2, &entity), JOSTLE_E_NOT_FOUND, "no entity 2");
+    assert_ok(jostle_store_get(store, 1, &entity));
+    assert_true(entity->agent.position[0] == 900);
+    assert_int_equal(entity->commit, commit);
+    assert_int_equal(entity->component_count, 14);
+    assert_null(entity->components[5]);
+    for (uint32_t i = 0; i < 14; i += i == 4 ? 2 : 1) {
+        const uint8_t *bytes = entity->components[i];
+        assert_int_equal((uintptr_t)bytes % 64, 0);
+        assert_int_equal(bytes[0], i + 1);
+        assert_memory_equal(bytes, bytes + 1, region->columns[i].size_bytes - 1);
+    }
+    end(region);
+    assert_ok(jostle_store_get(store, 2, &entity));
+    assert_null(entity->components[0]);
+    jostle_store_close(store);
+}
+
+static jostle_status alter(struct store_alter request) {
+    jostle_store *offline = NULL;
+    uint64_t unused = 0;
+    request.type = MESSAGE_STORE_ALTER;
+    assert_ok(try_store_as("land", STORE_HELLO_OFFLINE, &offline));
+    const jostle_status status = store_alter(offline, &request, NULL, &unused);
+    jostle_store_close(offline);
+    return status;
+}
+
+static void a_handle_is_of_no_more_use_once_its_components_have_been_altered(void **state) {
+    const struct store_alter requests[] = {{.alteration = ALTER_RESIZE, .name = "a", .wanted.size_bytes = 8},
+                                           {.alteration = ALTER_RENAME, .name = "a", .wanted.name = "c"},
+                                           {.alteration = ALTER_DROP, .name = "b"},
+                                           {.alteration = ALTER_DROP, .name = "c"}};
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    define(store, "a", 4), define(store, "b", 4);
+    jostle_region *region = begin(store, box(0, 0, 0, 0));
+    assert_fails(alter((struct store_alter){.alteration = ALTER_RENAME, .name = "a", .wanted.name = "B"}),
+                 JOSTLE_E_MISMATCH, "only in case");
+    end(region);
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        region = begin(store, box(0, 0, 0, 0));
+        spawn(region, 1, 0, 0);
+        assert_ok(alter(requests[i]));
+        assert_fails(jostle_region_end(region, NULL), JOSTLE_E_MISMATCH, "changed the store's components");
+        assert_status(try_begin(store, box(0, 0, 0, 0)), JOSTLE_E_MISMATCH);
+        jostle_store_close(store);
+        store = open_land();
+    }
+    assert_sound(store, 0);
+    jostle_store_close(store);
+}
+
 static void an_entity_may_have_no_capsule_and_get_one_later(void **state) {
     start_daemon(*state, NULL);
     jostle_store *store = open_land();
@@ -295,6 +380,9 @@ int main(void) {
         DAEMON_TEST(positions_and_capsules_lose_no_bits),
         DAEMON_TEST(components_come_and_go_in_any_combination),
         DAEMON_TEST(a_component_is_the_same_for_every_handle_and_keeps_its_size),
+        DAEMON_TEST(a_component_keeps_its_type_and_its_spelling),
+        DAEMON_TEST(a_game_can_read_any_entitys_components_beside_its_region),
+        DAEMON_TEST(a_handle_is_of_no_more_use_once_its_components_have_been_altered),
         DAEMON_TEST(an_entity_may_have_no_capsule_and_get_one_later),
         DAEMON_TEST(a_region_is_whole_chunks_and_its_apron_comes_as_ghosts),
         DAEMON_TEST(frames_take_a_regions_rows_and_what_walks_out_lands_where_it_stands),

@@ -69,7 +69,7 @@ static void spawn(struct test_daemon *daemon, const struct test_daemon_options *
     assert_int_equal(daemon->pid, 0);
     char program[PATH_MAX], config[PATH_BYTES], log_path[PATH_BYTES];
     const char *build = getenv("JOSTLE_BUILD");
-    (void)snprintf(program, sizeof program, "%s/bin/jostled", build ? build : "build");
+    (void)snprintf(program, sizeof program, "%s/%s", build ? build : "build", options->program ? options->program : "bin/jostled");
 
     const char *arguments[MAX_ARGUMENTS] = {program};
     size_t count = 1;
@@ -115,10 +115,14 @@ static void send_signal(const struct test_daemon *daemon, int number) {
     assert_int_equal(kill(daemon->pid, number), 0);
 }
 
-void test_daemon_stop(struct test_daemon *daemon) {
+int test_daemon_terminate(struct test_daemon *daemon) {
     send_signal(daemon, SIGCONT);
     send_signal(daemon, SIGTERM);
-    const int status = reap(daemon);
+    return reap(daemon);
+}
+
+void test_daemon_stop(struct test_daemon *daemon) {
+    const int status = test_daemon_terminate(daemon);
     if (status != 0) fail_msg("jostled ended with status %d:\n%s", status, test_daemon_log(daemon));
 }
 

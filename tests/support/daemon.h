@@ -13,6 +13,7 @@ struct test_daemon {
 };
 
 struct test_daemon_options {
+    const char *program; /* under $JOSTLE_BUILD; NULL: bin/jostled */
     const char *yaml;                   /* text of its configuration file; NULL: no file */
     const char *const *arguments;       /* further ones, ended by NULL; may be NULL */
     const char *const *environment;     /* further "NAME=value" entries, ended by NULL; may be NULL */
@@ -33,6 +34,9 @@ int test_daemon_run(struct test_daemon *daemon, const struct test_daemon_options
 
 /* Sends SIGTERM, and requires exit status 0, which also catches a sanitizer's report. */
 void test_daemon_stop(struct test_daemon *daemon);
+
+/* The same, but gives the exit status. */
+int test_daemon_terminate(struct test_daemon *daemon);
 
 /* Sends SIGKILL and waits for its end. */
 void test_daemon_kill(struct test_daemon *daemon);

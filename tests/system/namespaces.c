@@ -60,11 +60,16 @@ void enter_pretended_cgroup(void *cgroup) {
     write_text("/sys/fs/cgroup/memory/memory.stat", pretended->memory_stat);
 }
 
+void mount_small_disk(const char *folder, const char *options) {
+    enter_namespaces(NULL);
+    must(mount("none", folder, "tmpfs", 0, options) == 0, "mount");
+}
+
 static void hold_small_disk(int ready_fd) {
     char options[32];
     (void)snprintf(options, sizeof options, "size=%d", SMALL_DISK_BYTES);
-    enter_namespaces(NULL);
-    must(mount("none", "/tmp", "tmpfs", 0, options) == 0 && write(ready_fd, "", 1) == 1, "mount");
+    mount_small_disk("/tmp", options);
+    must(write(ready_fd, "", 1) == 1, "write");
     for (;;) pause();
 }
 

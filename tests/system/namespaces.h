@@ -17,6 +17,9 @@ struct pretended_cgroup {
 /* As enter_namespaces, and replaces /sys/fs/cgroup with a struct pretended_cgroup. Nothing is enforced. */
 void enter_pretended_cgroup(void *cgroup);
 
+/* As enter_namespaces, and mounts a tmpfs with those options on the folder. */
+void mount_small_disk(const char *folder, const char *options);
+
 enum { SMALL_DISK_BYTES = 2 << 20 };
 
 /* A tmpfs of SMALL_DISK_BYTES, which lasts as long as the process that has mounted it. */

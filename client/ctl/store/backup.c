@@ -4,57 +4,55 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/ctl/store/backup_file.h"
 #include "client/ctl/store/draft.h"
 #include "client/ctl/store/meter.h"
 #include "client/ctl/store/store.h"
 
-static enum exit_code copy(jostle_store *store, int fd, struct store_totals *totals,
-                           struct problem *problem) {
-    struct meter meter = meter_begin("copying");
-    const struct store_progress hook = meter_hook(&meter);
-    const jostle_status status = store_backup(store, fd, &hook, totals);
-    meter_end(&meter);
-    return outcome_of(status, problem);
-}
-
-static enum exit_code copy_to_output(jostle_store *store, struct store_totals *totals,
-                                     struct problem *problem) {
-    if (isatty(STDOUT_FILENO)) {
-        refuse(problem, "a backup is not text; name a file, or redirect the output");
-        return CODE_USAGE;
-    }
-    const enum exit_code code = copy(store, STDOUT_FILENO, totals, problem);
+static bool send_to_output(const struct draft *draft, struct problem *problem) {
     /* A pipe or a socket has nothing to sync. */
-    if (code != CODE_DONE || fsync(STDOUT_FILENO) == 0 || errno == EINVAL || errno == EROFS) return code;
-    refuse(problem, "cannot write the output: %s", strerror(errno));
-    return CODE_FAILED;
+    const bool is_sent = (copy_stream(draft->fd, STDOUT_FILENO) &&
+                          (fsync(STDOUT_FILENO) == 0 || errno == EINVAL || errno == EROFS)) ||
+                         refuse(problem, "cannot write the output: %s", strerror(errno));
+    draft_discard(draft);
+    return is_sent;
 }
 
-static enum exit_code copy_to_file(jostle_store *store, const char *path, bool replaces,
-                                   struct store_totals *totals, struct problem *problem) {
-    struct draft draft;
-    if (!draft_begin(&draft, path, replaces, problem)) return CODE_FAILED;
-    const enum exit_code code = copy(store, draft.fd, totals, problem);
-    if (code == CODE_DONE) return draft_publish(&draft, problem) ? CODE_DONE : CODE_FAILED;
-    draft_discard(&draft);
-    return code;
-}
-
+/* A store that cannot be saved is in most need of a backup, so one that is whole is kept even then. */
 static enum exit_code back_up(jostle_store *store, const struct arguments *arguments,
                               struct problem *problem) {
     const char *path = arguments_text(arguments, "--file");
-    const bool to_output = strcmp(path, "-") == 0, replaces = arguments_text(arguments, "--force");
+    const bool to_output = strcmp(path, "-") == 0;
+    struct draft draft;
+    if (!(to_output ? make_output_private(problem) && draft_begin_temporary(&draft, problem)
+                    : draft_begin(&draft, path, arguments_text(arguments, "--force"), problem)))
+        return CODE_FAILED;
+    struct meter meter = meter_begin("copying");
+    const struct store_progress hook = meter_hook(&meter);
     struct store_totals totals;
-    const enum exit_code code = to_output ? copy_to_output(store, &totals, problem)
-                                          : copy_to_file(store, path, replaces, &totals, problem);
-    if (code != CODE_DONE) return code;
+    bool is_whole = false;
+    const jostle_status status =
+        backup_file_write(store, draft.draft_path, &hook, &totals, &is_whole, problem);
+    meter_end(&meter);
+    if (!is_whole) {
+        draft_discard(&draft);
+        return code_of(status);
+    }
+    if (!(to_output ? send_to_output(&draft, problem) : draft_publish(&draft, problem))) return CODE_FAILED;
     (void)fprintf(to_output ? stderr : stdout, "Backed up store '%s': %s, at commit %s.\n",
                   shown_name(arguments_text(arguments, "--name")).text,
                   words_entities(totals.entity_count).text, words_grouped(totals.commit).text);
-    return CODE_DONE;
+    if (status == JOSTLE_OK) return CODE_DONE;
+    const struct problem cause = *problem;
+    refuse(problem, "the backup has all that the store has, but %.460s", cause.text);
+    return CODE_FAILED;
 }
 
 static enum exit_code run_backup(const struct arguments *arguments, struct problem *problem) {
+    if (strcmp(arguments_text(arguments, "--file"), "-") == 0 && isatty(STDOUT_FILENO)) {
+        refuse(problem, "a backup is not text; name a file, or redirect the output");
+        return CODE_USAGE;
+    }
     survive_failed_writes();
     return with_store(arguments, back_up, problem);
 }
@@ -62,7 +60,8 @@ static enum exit_code run_backup(const struct arguments *arguments, struct probl
 const struct command store_backup_command = {
     .name = "backup",
     .summary = "Copy a store, as of one commit, to a file",
-    .details = "Games go on meanwhile. The file appears only when it is whole and on disk.\n",
+    .details = "Games go on meanwhile. The file appears only when it is whole and on disk.\n"
+               "For standard output it is made in $TMPDIR first.\n",
     .flags = {STORE_NAME_FLAG,
               {"--file", "FILE", "where to write; - is standard output", true},
               {"--force", NULL, "replace the file if it exists", false},

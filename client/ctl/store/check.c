@@ -24,7 +24,8 @@ static enum exit_code run_check(const struct arguments *arguments, struct proble
 const struct command store_check_command = {
     .name = "check",
     .summary = "Read all of a store's file, and name the first damage",
-    .details = "Games go on meanwhile, and nothing is changed.\n",
+    .details = "It also fails if commits are missing, or cannot be saved. Games go on meanwhile.\n"
+               "A store that was found damaged takes commits again once it passes.\n",
     .flags = {STORE_NAME_FLAG, SOCKET_FLAG},
     .required_operands = 1,
     .run = run_check,

@@ -8,26 +8,6 @@
 #include "client/ctl/store/titles.h"
 #include "config/spelling.h"
 
-#define FIELD(name, member, kind, need) \
-    { name, {kind, sizeof((jostle_agent){0}.member)}, offsetof(jostle_agent, member), need }
-
-const struct field agent_fields[FIELD_COUNT] = {
-    FIELD("id", id, VALUE_UNSIGNED, NEED_ALWAYS),
-    FIELD("x", position[0], VALUE_REAL, NEED_ALWAYS),
-    FIELD("y", position[1], VALUE_REAL, NEED_ALWAYS),
-    FIELD("z", position[2], VALUE_REAL, NEED_ALWAYS),
-    FIELD("radius", radius, VALUE_REAL, NEED_FOR_CAPSULE),
-    FIELD("height", height, VALUE_REAL, NEED_FOR_CAPSULE),
-    FIELD("mass", mass, VALUE_REAL, NEED_FOR_CAPSULE),
-    FIELD("vx", velocity[0], VALUE_REAL, NEED_NEVER),
-    FIELD("vy", velocity[1], VALUE_REAL, NEED_NEVER),
-    FIELD("vz", velocity[2], VALUE_REAL, NEED_NEVER),
-    FIELD("profile", profile, VALUE_UNSIGNED, NEED_NEVER),
-    FIELD("team", team, VALUE_UNSIGNED, NEED_NEVER),
-    FIELD("flags", flags, VALUE_UNSIGNED, NEED_NEVER),
-    FIELD("carry", carry, VALUE_UNSIGNED, NEED_NEVER),
-};
-
 static const char *column_name(const struct header *header, uint32_t column) {
     if (column >= header->column_count) return NULL;
     const struct column *found = &header->columns[column];
@@ -48,16 +28,19 @@ bool refuse_cell(struct problem *problem, const struct header *header, uint64_t 
     return refuse(problem, "line %" PRIu64 ", column %u (%s): %s", line, column + 1, name, reason.text);
 }
 
-/* FIELD_COUNT if there is none. */
+/* AGENT_FIELD_COUNT if there is none. */
 static uint32_t find_field(const char *title) {
     uint32_t field = 0;
-    while (field < FIELD_COUNT && strcasecmp(title, agent_fields[field].name) != 0) field++;
+    while (field < AGENT_FIELD_COUNT && strcasecmp(title, agent_fields[field].name) != 0) field++;
     return field;
 }
 
-uint32_t header_likeness(const struct cells *cells) {
+uint32_t header_likeness(const struct cells *cells, bool counts_components) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < cells->count; i++) count += find_field(cells->text[i]) < FIELD_COUNT;
+    jostle_component unused;
+    for (uint32_t i = 0; i < cells->count; i++)
+        count += find_field(cells->text[i]) < AGENT_FIELD_COUNT ||
+                 (counts_components && title_read_type(cells->text[i], &unused));
     return count;
 }
 
@@ -78,6 +61,7 @@ static uint32_t find_component(const jostle_component *components, uint32_t coun
 static bool add_component(struct header *header, const jostle_component *component, struct column *column,
                           struct problem *problem) {
     column->role = ROLE_COMPONENT;
+    column->type = component_value_type(component);
     column->index = find_component(header->components, header->component_count, component->name);
     if (column->index < header->component_count) return true;
     if (header->component_count == JOSTLE_MAX_COMPONENTS)
@@ -88,7 +72,7 @@ static bool add_component(struct header *header, const jostle_component *compone
 
 static bool refuse_unknown(const char *title, struct problem *problem) {
     struct suggestion suggestion = {.typed = title};
-    for (uint32_t i = 0; i < FIELD_COUNT; i++) suggestion_offer(&suggestion, agent_fields[i].name);
+    for (uint32_t i = 0; i < AGENT_FIELD_COUNT; i++) suggestion_offer(&suggestion, agent_fields[i].name);
     if (suggestion.best)
         return refuse(problem, "is unknown; did you mean '%s'? If not, --skip-unknown leaves it out",
                       suggestion.best);
@@ -102,13 +86,13 @@ static bool read_title(struct header *header, const char *title, bool skip_unkno
     *column = (struct column){.role = ROLE_UNTITLED};
     if (!*title) return true;
     const uint32_t field = find_field(title);
-    if (field < FIELD_COUNT) {
+    if (field < AGENT_FIELD_COUNT) {
         *column = (struct column){ROLE_FIELD, field, agent_fields[field].type};
         return true;
     }
     jostle_component component;
-    if (title_read_type(title, &column->type))
-        return title_read_component(title, column->type, &component, problem) &&
+    if (title_read_type(title, &component))
+        return title_read_name(title, &component, problem) &&
                add_component(header, &component, column, problem);
     column->role = ROLE_SKIPPED;
     if (skip_unknown) return true;
@@ -130,14 +114,22 @@ static bool add_column(struct header *header, const char *title, bool skip_unkno
     return true;
 }
 
-static bool check_needs(const struct header *header, uint64_t line, struct problem *problem) {
+uint32_t header_fields(const struct header *header) {
+    uint32_t fields = 0;
+    for (uint32_t i = 0; i < header->column_count; i++)
+        if (header->columns[i].role == ROLE_FIELD) fields |= 1U << header->columns[i].index;
+    return fields;
+}
+
+static bool check_needs(const struct header *header, bool updates, uint64_t line, struct problem *problem) {
     bool has_capsules = false;
-    for (uint32_t i = 0; i < FIELD_COUNT; i++)
+    for (uint32_t i = 0; i < AGENT_FIELD_COUNT; i++)
         has_capsules |= agent_fields[i].need == NEED_FOR_CAPSULE &&
                         header_find(header, ROLE_FIELD, i) < header->column_count;
-    for (uint32_t i = 0; i < FIELD_COUNT; i++) {
+    for (uint32_t i = 0; i < AGENT_FIELD_COUNT; i++) {
         const enum need need = agent_fields[i].need;
-        const bool is_needed = need == NEED_ALWAYS || (need == NEED_FOR_CAPSULE && has_capsules);
+        const bool is_needed = (need == NEED_ALWAYS && (!updates || i == AGENT_ID)) ||
+                               (need == NEED_FOR_CAPSULE && has_capsules);
         if (is_needed && header_find(header, ROLE_FIELD, i) == header->column_count)
             return refuse(problem, "line %" PRIu64 ": the header has no column '%s'", line,
                           agent_fields[i].name);
@@ -145,7 +137,7 @@ static bool check_needs(const struct header *header, uint64_t line, struct probl
     return true;
 }
 
-bool header_read(const struct cells *cells, bool skip_unknown, struct header *header,
+bool header_read(const struct cells *cells, bool skip_unknown, bool updates, struct header *header,
                  struct problem *problem) {
     header->column_count = header->component_count = header->titled_count = 0;
     for (uint32_t i = 0; i < cells->count; i++) {
@@ -154,7 +146,7 @@ bool header_read(const struct cells *cells, bool skip_unknown, struct header *he
             return refuse_cell(problem, NULL, cells->line, i, "the title '%.80s' %s", cells->text[i],
                                reason.text);
     }
-    return check_needs(header, cells->line, problem);
+    return check_needs(header, updates, cells->line, problem);
 }
 
 void header_adopt_names(struct header *header, const jostle_component *known, uint32_t known_count) {

@@ -3,22 +3,7 @@
 #include "client/ctl/store/cells.h"
 #include "client/ctl/store/value.h"
 #include "jostle/store.h"
-
-/* A capsule's fields are given all together, or not at all. */
-enum need { NEED_ALWAYS, NEED_FOR_CAPSULE, NEED_NEVER };
-
-/* A member of jostle_agent. */
-struct field {
-    const char *name;
-    struct value_type type;
-    uint32_t offset_bytes;
-    enum need need;
-};
-
-enum { FIELD_ID = 0, FIELD_COUNT = 14 };
-
-/* In the order of an export. */
-extern const struct field agent_fields[FIELD_COUNT];
+#include "shm/agent_fields.h"
 
 enum role { ROLE_UNTITLED, ROLE_SKIPPED, ROLE_FIELD, ROLE_COMPONENT };
 
@@ -35,14 +20,18 @@ struct header {
     jostle_component components[JOSTLE_MAX_COMPONENTS];
 };
 
-/* How many of the cells are names of fields. */
-uint32_t header_likeness(const struct cells *cells);
+/* How many of the cells are names of fields, or else titles of components if those count. */
+uint32_t header_likeness(const struct cells *cells, bool counts_components);
 
-bool header_read(const struct cells *cells, bool skip_unknown, struct header *header,
+/* A sheet that updates entities needs no column but their ids. */
+bool header_read(const struct cells *cells, bool skip_unknown, bool updates, struct header *header,
                  struct problem *problem);
 
 /* The column of that field or component, or the count of columns. */
 uint32_t header_find(const struct header *header, enum role role, uint32_t index);
+
+/* A bit for each enum agent_field that has a column. */
+uint32_t header_fields(const struct header *header);
 
 /* Spells each component as the store does, where the two differ only in case. */
 void header_adopt_names(struct header *header, const jostle_component *known, uint32_t known_count);

@@ -47,7 +47,8 @@ bool draft_begin(struct draft *draft, const char *path, bool replaces, struct pr
     if (snprintf(draft_path, sizeof draft_path, "%s.partial-XXXXXX", path) >= (int)sizeof draft_path)
         return refuse_write(path, problem);
     remove_on_signals();
-    *draft = (struct draft){.fd = mkostemp(draft_path, O_CLOEXEC), .path = path, .replaces = replaces};
+    *draft = (struct draft){
+        .fd = mkostemp(draft_path, O_CLOEXEC), .draft_path = draft_path, .path = path, .replaces = replaces};
     return draft->fd >= 0 || refuse_write(path, problem);
 }
 
@@ -78,4 +79,26 @@ bool draft_publish(const struct draft *draft, struct problem *problem) {
 void draft_discard(const struct draft *draft) {
     unlink(draft_path);
     close(draft->fd);
+}
+
+bool draft_begin_temporary(struct draft *draft, struct problem *problem) {
+    const char *folder = getenv("TMPDIR");
+    (void)snprintf(draft_path, sizeof draft_path, "%s/jostlectl-XXXXXX",
+                   folder && *folder ? folder : P_tmpdir);
+    remove_on_signals();
+    *draft = (struct draft){.fd = mkostemp(draft_path, O_CLOEXEC), .draft_path = draft_path};
+    return draft->fd >= 0 ||
+           refuse(problem, "cannot write a temporary file: %s; set TMPDIR to a folder with room",
+                  strerror(errno));
+}
+
+bool copy_stream(int from, int to) {
+    unsigned char bytes[1 << 16];
+    for (;;) {
+        const ssize_t size_bytes = TEMP_FAILURE_RETRY(read(from, bytes, sizeof bytes));
+        if (size_bytes <= 0) return size_bytes == 0;
+        for (ssize_t done = 0, written = 0; done < size_bytes; done += written)
+            if ((written = TEMP_FAILURE_RETRY(write(to, bytes + done, (size_t)(size_bytes - done)))) < 0)
+                return false;
+    }
 }

@@ -6,7 +6,8 @@
 #include "shm/problem.h"
 
 struct draft {
-    int fd; /* to write to */
+    int fd;
+    const char *draft_path; /* where it is until it is published */
     const char *path;
     bool replaces;
 };
@@ -17,3 +18,9 @@ bool draft_begin(struct draft *draft, const char *path, bool replaces, struct pr
 /* Each of these ends the draft. */
 bool draft_publish(const struct draft *draft, struct problem *problem);
 void draft_discard(const struct draft *draft);
+
+/* One in $TMPDIR, which can only be discarded. */
+bool draft_begin_temporary(struct draft *draft, struct problem *problem);
+
+/* Copies from one descriptor to the other, each from where it stands. False with errno. */
+bool copy_stream(int from, int to);

@@ -43,36 +43,42 @@ static bool read_request(const struct arguments *arguments, struct request *requ
     request->store.up_axis = (uint32_t)up_axis;
     if (arguments_text(arguments, "--up-axis"))
         request->store.flags = 0; /* z is zero, and must be checked too */
-    request->sheet = (struct sheet_options){marks[mark], arguments_text(arguments, "--skip-unknown") != NULL};
+    request->sheet = (struct sheet_options){marks[mark], arguments_text(arguments, "--skip-unknown") != NULL,
+                                            arguments_text(arguments, "--update") != NULL};
     return true;
 }
 
-static void report(const char *name, const struct load_result *result) {
+static void report(const char *name, bool updates, const struct load_result *result) {
     if (result->has_rounded_ids)
         (void)fputs(
             "Warning: every id of over 15 digits has only zeros after the 15th, as if a spreadsheet had "
             "rounded it.\n",
             stderr);
+    const struct import_outcome *outcome = &result->outcome;
     printf("Imported %s into store '%s', which now has %s.\n", words_entities(result->row_count).text,
-           shown_name(name).text, words_grouped(result->totals.entity_count).text);
+           shown_name(name).text, words_grouped(outcome->totals.entity_count).text);
+    if (updates)
+        printf("Updated %s, and added %s.\n", words_grouped(outcome->updated_count).text,
+               words_grouped(result->row_count - outcome->updated_count).text);
 }
 
 static enum exit_code import_sheet(const struct load_source *source, const jostle_store_options *options,
                                    struct problem *problem) {
     jostle_store *store;
-    const jostle_status status = store_open_for_import(options, &store);
+    const jostle_status status = store_open_as(options, STORE_HELLO_TENTATIVE | STORE_HELLO_OPERATOR, &store);
     if (status != JOSTLE_OK) return outcome_of(status, problem);
     struct load_result result;
     const enum exit_code code = load_sheet(source, store, &result, problem);
     jostle_store_close(store);
-    if (code == CODE_DONE) report(options->name, &result);
+    if (code == CODE_DONE) report(options->name, source->updates, &result);
     return code;
 }
 
 static enum exit_code import_from(int fd, const char *label, const struct request *request,
                                   struct problem *problem) {
     struct problem fault;
-    struct load_source source = {.sheet = sheet_open(fd, request->sheet, &fault), .label = label};
+    struct load_source source = {
+        .sheet = sheet_open(fd, request->sheet, &fault), .label = label, .updates = request->sheet.updates};
     if (!source.sheet) {
         refuse(problem, "%s: %s", label, fault.text);
         return CODE_FAILED;
@@ -111,9 +117,12 @@ const struct command store_import_command = {
                "  radius,height,mass                 empty or absent for no capsule\n"
                "  vx,vy,vz,profile,team,flags,carry  0 if empty or absent\n"
                "  NAME:TYPE                          a component, which an empty cell leaves off\n"
-               "A TYPE is u8 to u64, i8 to i64, f32, f64, or bytesN for N bytes written as 0x01ab...\n",
+               "A TYPE is u8 to u64, i8 to i64, f32, f64, or bytesN for N bytes written as 0x01ab...\n"
+               "With --update, an entity that the store has takes the file's columns and keeps the rest.\n"
+               "Then only id is needed.\n",
     .flags = {STORE_NAME_FLAG,
               {"--file", "FILE", "what to read; - is standard input", true},
+              {"--update", NULL, "overwrite the entities whose ids the store has", false},
               {"--decimal", "MARK", "point or comma (default: as the numbers show)", false},
               {"--skip-unknown", NULL, "leave out columns with other titles", false},
               {"--chunk-size", "N", "of a new store (default: the daemon's setting)", false},

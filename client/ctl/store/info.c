@@ -1,8 +1,11 @@
 /* jostlectl store info */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "client/ctl/store/shortest.h"
 #include "client/ctl/store/store.h"
+#include "shm/clock.h"
+#include "shm/component_type.h"
 
 static void print_figures(const jostle_store_info *info) {
     const jostle_store_options *options = info->options;
@@ -27,23 +30,45 @@ static void print_warnings(const jostle_store_info *info) {
     if (info->flags & JOSTLE_STORE_RECOVERED)
         printf("  %-12safter a crash or a failed save, which may have cost the last commits\n", "recovered");
     if (info->flags & JOSTLE_STORE_UNWRITABLE)
-        printf("  %-12ssaving fails, so commits are refused; the daemon's log says why\n", "unwritable");
+        printf("  %-12s%s\n",
+               info->flags & JOSTLE_STORE_INCOMPLETE ? "incomplete"
+               : info->flags & JOSTLE_STORE_DAMAGED  ? "damaged"
+                                                     : "unwritable",
+               info->problem);
 }
 
 static void print_components(const jostle_store_info *info) {
-    if (info->component_count > 0) printf("\n%9s %6s  %s\n", "COMPONENT", "BYTES", "NAME");
+    if (info->component_count > 0) printf("\n%9s %9s %6s  %s\n", "COMPONENT", "TYPE", "BYTES", "NAME");
     for (uint32_t i = 0; i < info->component_count; i++)
-        printf("%9u %6u  %s\n", i, info->components[i].size_bytes, shown_name(info->components[i].name).text);
+        printf("%9u %9s %6u  %s\n", i, component_type_name(&info->components[i]).text,
+               info->components[i].size_bytes, shown_name(info->components[i].name).text);
+}
+
+static void print_claims(const struct claim_list *list) {
+    if (list->count > 0) printf("\n%9s %9s %6s %9s  %s\n", "CLAIM", "PID", "UID", "SECONDS", "CHUNKS");
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct store_claim_message *claim = &list->claims[i];
+        printf("%9s %9u %6u %9.1f  from (%g, %g) to (%g, %g)\n",
+               claim->state == CLAIM_HELD      ? "held"
+               : claim->state == CLAIM_AWAITED ? "awaited"
+                                               : "away",
+               claim->pid, claim->uid, (double)claim->age_ns / NS_PER_S, claim->min[0], claim->min[1],
+               claim->max[0], claim->max[1]);
+    }
 }
 
 static enum exit_code describe(jostle_store *store, const struct arguments *arguments,
                                struct problem *problem) {
     (void)arguments;
-    (void)problem;
+    struct claim_list claims;
+    const jostle_status status = store_claims_fetch(store, &claims);
+    if (status != JOSTLE_OK) return outcome_of(status, problem);
     const jostle_store_info *info = jostle_store_get_info(store);
     print_figures(info);
     print_warnings(info);
     print_components(info);
+    print_claims(&claims);
+    free(claims.claims);
     return CODE_DONE;
 }
 
@@ -53,7 +78,7 @@ static enum exit_code run_info(const struct arguments *arguments, struct problem
 
 const struct command store_info_command = {
     .name = "info",
-    .summary = "Show a store's figures and components",
+    .summary = "Show a store's figures, components and claims",
     .flags = {STORE_NAME_FLAG, SOCKET_FLAG},
     .required_operands = 1,
     .run = run_info,

@@ -6,17 +6,20 @@
 /* The name comes last, where its width on the screen cannot upset the columns. */
 #define ROW_FORMAT "%13s %13s %10s %6s %7s  %s"
 
-static void print_entry(const struct store_entry *entry) {
+static void print_entry(const struct store_row *entry) {
     const struct words size = words_bytes(entry->file_bytes);
     const struct shown_name name = shown_name(entry->name);
-    if (*entry->problem) {
-        printf(ROW_FORMAT " (unreadable: %s)\n", "-", "-", size.text, "-", "-", name.text, entry->problem);
-        return;
-    }
-    char owner[12];
-    (void)snprintf(owner, sizeof owner, "%u", entry->owner);
-    printf(ROW_FORMAT "\n", words_grouped(entry->entity_count).text, words_grouped(entry->commit).text,
-           size.text, owner, words_grouped(entry->handle_count).text, name.text);
+    char owner[12] = "-";
+    if (entry->owner != UINT32_MAX) (void)snprintf(owner, sizeof owner, "%u", entry->owner);
+    if (entry->is_unreadable)
+        printf(ROW_FORMAT, "-", "-", size.text, owner, "-", name.text);
+    else
+        printf(ROW_FORMAT, words_grouped(entry->entity_count).text, words_grouped(entry->commit).text,
+               size.text, owner, words_grouped(entry->handle_count).text, name.text);
+    if (entry->flags & JOSTLE_STORE_UNWRITABLE)
+        printf(" (%s%s%s)", entry->is_unreadable ? "unreadable" : "unwritable", entry->problem[0] ? ": " : "",
+               entry->problem);
+    (void)putchar('\n');
 }
 
 static enum exit_code run_list(const struct arguments *arguments, struct problem *problem) {
@@ -34,7 +37,7 @@ static enum exit_code run_list(const struct arguments *arguments, struct problem
 
 const struct command store_list_command = {
     .name = "list",
-    .summary = "List the stores that this user may open",
+    .summary = "List this user's stores, or all of them for root and the daemon's user",
     .flags = {SOCKET_FLAG},
     .run = run_list,
 };

@@ -39,6 +39,8 @@ static enum exit_code add_row(struct load *load, const struct sheet_row *row, st
     uint32_t at;
     const jostle_status status = jostle_region_spawn(load->batch, &row->agent, &at);
     if (status != JOSTLE_OK) return outcome_at(load, status, load->origins.row_count - 1, problem);
+    /* A spawn disables a row with no radius, which an entity that keeps its own must not become. */
+    load->batch->agents[at].flags = row->agent.flags;
     for (uint32_t i = 0; i < load->batch->column_count; i++) {
         const jostle_column *column = &load->batch->columns[i];
         column->present[at] = row->components[i] != NULL;
@@ -74,13 +76,13 @@ static enum exit_code send_rows(struct load *load, struct problem *problem) {
     return CODE_FAILED;
 }
 
-static enum exit_code commit(const struct load *load, struct store_totals *totals, struct problem *problem) {
+static enum exit_code commit(const struct load *load, struct import_outcome *outcome,
+                             struct problem *problem) {
     struct meter meter = meter_begin("saving");
     const struct store_progress hook = meter_hook(&meter);
-    uint64_t bad_row = NO_BAD_ROW;
-    const jostle_status status = store_import_commit(load->batch, &hook, totals, &bad_row);
+    const jostle_status status = store_import_commit(load->batch, &hook, outcome);
     meter_end(&meter);
-    return outcome_at(load, status, bad_row, problem);
+    return outcome_at(load, status, outcome->bad_row, problem);
 }
 
 enum exit_code load_sheet(const struct load_source *source, jostle_store *store, struct load_result *result,
@@ -90,10 +92,12 @@ enum exit_code load_sheet(const struct load_source *source, jostle_store *store,
     header_adopt_names(header, info->components, info->component_count);
 
     struct load load = {.source = source};
-    enum exit_code code = outcome_of(
-        store_import_begin(store, header->components, header->component_count, &load.batch), problem);
+    enum exit_code code =
+        outcome_of(store_import_begin(store, header->components, header->component_count,
+                                      source->updates ? header_fields(header) : 0, &load.batch),
+                   problem);
     if (code == CODE_DONE) code = send_rows(&load, problem);
-    if (code == CODE_DONE) code = commit(&load, &result->totals, problem);
+    if (code == CODE_DONE) code = commit(&load, &result->outcome, problem);
     result->row_count = load.origins.row_count;
     result->has_rounded_ids = load.long_id_count > 0 && load.rounded_id_count == load.long_id_count;
     jostle_region_abandon(load.batch);

@@ -1,4 +1,4 @@
-/* Adds all of a sheet's rows to a store as one commit, or none of them. */
+/* Takes all of a sheet's rows into a store as one commit, or none of them. */
 #pragma once
 #include "client/ctl/store/sheet.h"
 #include "client/ctl/store/store.h"
@@ -7,11 +7,12 @@ struct load_source {
     struct sheet *sheet;
     const char *label;   /* what problems call it */
     uint64_t size_bytes; /* 0 if unknown */
+    bool updates;
 };
 
 struct load_result {
     uint64_t row_count;
-    struct store_totals totals;
+    struct import_outcome outcome;
     bool has_rounded_ids; /* all of its long ids look cut to the 15 digits that a spreadsheet keeps */
 };
 

@@ -6,9 +6,15 @@
 #include "client/ctl/store/columns.h"
 #include "client/ctl/store/numeral.h"
 
-enum { MAX_PREAMBLE_LINES = 1000, MIN_HEADER_LIKENESS = 3, MIN_ROW_NUMBERS = 4 };
+enum { MAX_PREAMBLE_LINES = 1000 };
 
-#define WANTED_HEADER "a header such as id,x,y,z,radius,height,mass"
+/* What tells a header and a row from the title lines above them. */
+struct shape {
+    uint32_t min_known_titles, min_row_numbers;
+    const char *example;
+};
+
+static const struct shape adding = {3, 4, "id,x,y,z,radius,height,mass"}, updating = {2, 2, "id,health:f32"};
 
 /* Excel's way to name a separator: a line of "sep=|". 0 if this is not one. */
 static char declared_separator(const struct line *line) {
@@ -19,12 +25,12 @@ static char declared_separator(const struct line *line) {
 }
 
 /* Such a line must not pass for a title, or its entity would be lost. */
-static bool looks_like_row(const struct cells *cells) {
+static bool looks_like_row(const struct cells *cells, const struct shape *shape) {
     uint32_t count = 0;
     struct numeral numeral;
     for (uint32_t i = 0; i < cells->count; i++)
         count += numeral_scan(cells->text[i], '.', &numeral) || numeral_scan(cells->text[i], ',', &numeral);
-    return count >= MIN_ROW_NUMBERS;
+    return count >= shape->min_row_numbers;
 }
 
 /* Of the lines that are no header, the nearest to one. */
@@ -33,22 +39,23 @@ struct near_miss {
     uint32_t likeness;
 };
 
-static const struct cells *refuse_headless(struct near_miss miss, uint64_t row_line,
+static const struct cells *refuse_headless(const struct shape *shape, struct near_miss miss, uint64_t row_line,
                                            struct problem *problem) {
     if (miss.line)
-        refuse(problem, "line %" PRIu64 ": expected " WANTED_HEADER, miss.line);
+        refuse(problem, "line %" PRIu64 ": expected a header such as %s", miss.line, shape->example);
     else if (row_line)
-        refuse(problem, "line %" PRIu64 ": expected " WANTED_HEADER " before these numbers", row_line);
+        refuse(problem, "line %" PRIu64 ": expected a header such as %s before these numbers", row_line, shape->example);
     else
-        refuse(problem, "expected " WANTED_HEADER ", and found none");
+        refuse(problem, "expected a header such as %s, and found none", shape->example);
     return NULL;
 }
 
-const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, char *separator,
+const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates, char *separator,
                                   struct problem *problem) {
     char separators[] = ",;\t|?"; /* the last place is for one that the file declares */
     char *const declared = separators + strlen(separators) - 1;
     *declared = '\0';
+    const struct shape *shape = updates ? &updating : &adding;
     struct near_miss miss = {0};
     struct line line = {0};
     enum reading reading = READ_ONE;
@@ -56,15 +63,15 @@ const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines
         if (!*declared) *declared = declared_separator(&line);
         for (const char *candidate = separators; *candidate; candidate++) {
             const struct cells *cells = splitter_try(splitter, &line, *candidate);
-            const uint32_t likeness = header_likeness(cells);
+            const uint32_t likeness = header_likeness(cells, updates);
             *separator = *candidate;
-            if (likeness >= MIN_HEADER_LIKENESS) return cells;
+            if (likeness >= shape->min_known_titles) return cells;
             if (likeness > miss.likeness) miss = (struct near_miss){line.number, likeness};
-            if (looks_like_row(cells)) return refuse_headless(miss, line.number, problem);
+            if (looks_like_row(cells, shape)) return refuse_headless(shape, miss, line.number, problem);
         }
     }
     if (reading == READ_FAILED) return NULL;
-    if (line.number > 0) return refuse_headless(miss, 0, problem);
+    if (line.number > 0) return refuse_headless(shape, miss, 0, problem);
     refuse(problem, "is empty");
     return NULL;
 }

@@ -17,10 +17,10 @@ struct sheet {
 static bool read_top(struct sheet *sheet, int fd, struct sheet_options options, struct problem *problem) {
     sheet->lines = lines_open(fd, problem);
     if (!sheet->lines) return false;
-    const struct cells *titles = preamble_skip(sheet->splitter, sheet->lines, &sheet->separator, problem);
+    const struct cells *titles = preamble_skip(sheet->splitter, sheet->lines, options.updates, &sheet->separator, problem);
     if (!titles) return false;
     sheet->decimals = decimals_begin(sheet->separator, options.decimal_mark);
-    return header_read(titles, options.skip_unknown, &sheet->header, problem);
+    return header_read(titles, options.skip_unknown, options.updates, &sheet->header, problem);
 }
 
 struct sheet *sheet_open(int fd, struct sheet_options options, struct problem *problem) {
@@ -119,7 +119,7 @@ static bool read_row(struct sheet *sheet, const struct cells *cells, struct shee
     for (uint32_t i = 0; i < header->column_count && i < cells->count; i++)
         if (!read_cell(sheet, cells, i, row, problem)) return false;
     return row->agent.id != 0 ||
-           refuse_cell(problem, header, cells->line, header_find(header, ROLE_FIELD, FIELD_ID),
+           refuse_cell(problem, header, cells->line, header_find(header, ROLE_FIELD, AGENT_ID),
                        "is 0; ids start at 1");
 }
 

@@ -8,6 +8,7 @@
 struct sheet_options {
     char decimal_mark; /* '.' or ','; 0: as the numbers show */
     bool skip_unknown; /* columns */
+    bool updates;      /* entities that the store has */
 };
 
 struct sheet_row {

@@ -1,8 +1,11 @@
 #include "client/ctl/store/store.h"
 
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "client/file_mode.h"
 #include "shm/text.h"
 
 jostle_store_options options_for_store(const struct arguments *arguments) {
@@ -13,24 +16,79 @@ jostle_store_options options_for_store(const struct arguments *arguments) {
                                   .max_entities = BATCH_ROWS};
 }
 
-enum exit_code with_store(const struct arguments *arguments,
-                          enum exit_code (*work)(jostle_store *store, const struct arguments *arguments,
-                                                 struct problem *problem),
-                          struct problem *problem) {
-    jostle_store_options options = options_for_store(arguments);
-    options.flags |= JOSTLE_STORE_MUST_EXIST;
+static enum exit_code with_handle(const struct arguments *arguments, uint32_t hello_flags, store_work *work,
+                                  struct problem *problem) {
+    const jostle_store_options options = options_for_store(arguments);
     jostle_store *store;
-    const jostle_status status = jostle_store_open(&options, &store);
+    const jostle_status status = store_open_as(&options, hello_flags, &store);
     if (status != JOSTLE_OK) return outcome_of(status, problem);
     const enum exit_code code = work(store, arguments, problem);
     jostle_store_close(store);
     return code;
 }
 
+enum exit_code with_store(const struct arguments *arguments, store_work *work, struct problem *problem) {
+    return with_handle(arguments, JOSTLE_STORE_MUST_EXIST | STORE_HELLO_OPERATOR, work, problem);
+}
+
+enum exit_code with_offline_store(const struct arguments *arguments, store_work *work,
+                                  struct problem *problem) {
+    return with_handle(arguments, STORE_HELLO_OFFLINE, work, problem);
+}
+
+bool confirm(const struct arguments *arguments, struct problem *problem, const char *format, ...) {
+    char consequence[sizeof problem->text - 64], answer[16];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(consequence, sizeof consequence, format, values);
+    va_end(values);
+    make_printable(consequence, sizeof consequence);
+    if (arguments_text(arguments, "--force")) return true;
+    if (!isatty(STDIN_FILENO))
+        return refuse(problem, "%s Nothing was changed; give --force to go on.", consequence);
+    (void)fprintf(stderr, "%s\nGo on? [y/N] ", consequence);
+    return (fgets(answer, sizeof answer, stdin) && rpmatch(answer) == 1) ||
+           refuse(problem, "nothing was changed");
+}
+
+struct store_words words_store(const struct store_row *row) {
+    struct store_words words;
+    if (row->is_unreadable)
+        (void)snprintf(words.text, sizeof words.text, "store '%s', which has %s and cannot be read",
+                       shown_name(row->name).text, words_bytes(row->file_bytes).text);
+    else
+        (void)snprintf(words.text, sizeof words.text, "store '%s', which has %s at commit %s",
+                       shown_name(row->name).text, words_entities(row->entity_count).text,
+                       words_grouped(row->commit).text);
+    return words;
+}
+
+struct store_words words_disconnection(uint32_t handle_count) {
+    struct store_words words = {""};
+    if (handle_count > 0)
+        (void)snprintf(words.text, sizeof words.text,
+                       " It disconnects %s of games, and their open regions are lost.",
+                       words_counted(handle_count, "handle").text);
+    return words;
+}
+
+void warn_if_unwritable(const jostle_store_info *info) {
+    if (info->flags & JOSTLE_STORE_UNWRITABLE) (void)fprintf(stderr, "Warning: %s.\n", info->problem);
+}
+
+bool make_output_private(struct problem *problem) {
+    return restrict_file_mode(STDOUT_FILENO, PRIVATE_MODE) ||
+           refuse(problem,
+                  "the output is another user's file, which others can read; write to one of your own");
+}
+
+enum exit_code code_of(jostle_status status) {
+    return status == JOSTLE_OK ? CODE_DONE : status == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
+}
+
 enum exit_code outcome_of(jostle_status status, struct problem *problem) {
-    if (status == JOSTLE_OK) return CODE_DONE;
-    refuse(problem, "%s", jostle_last_error());
-    return status == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
+    if (status != JOSTLE_OK) refuse(problem, "%s", jostle_last_error());
+    return code_of(status);
 }
 
 void survive_failed_writes(void) {
@@ -54,14 +112,22 @@ struct words words_entities(uint64_t count) {
 
 static const struct command *const members[] = {&store_list_command,
                                                 &store_info_command,
+                                                &store_get_command,
                                                 &store_check_command,
                                                 &store_backup_command,
+                                                &store_restore_command,
+                                                &store_accept_loss_command,
                                                 &store_import_command,
                                                 &store_export_command,
+                                                &store_evict_command,
+                                                &store_drop_component_command,
+                                                &store_rename_component_command,
+                                                &store_resize_component_command,
+                                                &store_delete_command,
                                                 NULL};
 
 const struct command store_command = {
     .name = "store",
-    .summary = "List, check, back up, import and export world stores",
+    .summary = "Look into, back up, restore, import and alter world stores",
     .members = members,
 };

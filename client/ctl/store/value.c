@@ -2,10 +2,15 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/ctl/store/numeral.h"
+#include "client/ctl/store/shortest.h"
+
+/* A real that is no finite number is written as this and its bytes, which keeps a NaN's payload. */
+#define RAW_PREFIX "raw:"
 
 static int hex_digit(char c) {
     if (c >= '0' && c <= '9') return c - '0';
@@ -46,6 +51,8 @@ static bool read_real(const char *text, uint32_t size_bytes, char decimal_mark, 
         float narrow;
         double wide;
     } real;
+    if (strncmp(text, RAW_PREFIX, strlen(RAW_PREFIX)) == 0)
+        return read_bytes(text + strlen(RAW_PREFIX), size_bytes, value, problem);
     if (!scan(text, decimal_mark, &numeral, problem)) return false;
     if (size_bytes == sizeof real.narrow ? !numeral_to_float(&numeral, &real.narrow, problem)
                                          : !numeral_to_double(&numeral, &real.wide, problem))
@@ -89,4 +96,44 @@ bool value_read(const char *text, struct value_type type, char decimal_mark, voi
     if (type.kind == VALUE_BYTES) return read_bytes(text, type.size_bytes, value, problem);
     if (type.kind == VALUE_REAL) return read_real(text, type.size_bytes, decimal_mark, value, problem);
     return read_whole(text, type, decimal_mark, value, problem);
+}
+
+/* ---- Writing */
+
+static void write_bytes(FILE *out, const uint8_t *bytes, uint32_t size_bytes) {
+    static const char digits[] = "0123456789abcdef";
+    (void)fputs("0x", out);
+    for (uint32_t i = 0; i < size_bytes; i++) {
+        (void)putc_unlocked(digits[bytes[i] >> 4], out);
+        (void)putc_unlocked(digits[bytes[i] & 15], out);
+    }
+}
+
+static void write_real(FILE *out, const void *value, uint32_t size_bytes) {
+    union {
+        float narrow;
+        double wide;
+    } real;
+    const bool is_narrow = size_bytes == sizeof real.narrow;
+    memcpy(&real, value, size_bytes);
+    if (is_narrow ? isfinite(real.narrow) : isfinite(real.wide)) {
+        (void)fputs((is_narrow ? shortest_float(real.narrow) : shortest_double(real.wide)).text, out);
+    } else {
+        (void)fputs(RAW_PREFIX, out);
+        write_bytes(out, value, size_bytes);
+    }
+}
+
+void value_write(FILE *out, const void *value, struct value_type type) {
+    uint64_t whole = 0;
+    if (type.kind == VALUE_BYTES) {
+        write_bytes(out, value, type.size_bytes);
+    } else if (type.kind == VALUE_REAL) {
+        write_real(out, value, type.size_bytes);
+    } else if (type.kind == VALUE_SIGNED) {
+        (void)fprintf(out, "%" PRId64, read_signed(value, type.size_bytes));
+    } else {
+        memcpy(&whole, value, type.size_bytes);
+        (void)fprintf(out, "%" PRIu64, whole);
+    }
 }

@@ -9,8 +9,12 @@
  * region's arrays between those calls. Calls wait for the daemon, and so perhaps for its disk.
  *
  * A call that finds the daemon gone seeks a new one for ten seconds, then gives
- * JOSTLE_E_UNAVAILABLE. If the restart cost the handle its region, or any commit that it has made or
- * seen, that call does nothing and gives JOSTLE_E_RESTARTED. The handle works on afterwards. */
+ * JOSTLE_E_UNAVAILABLE. So does one that hears nothing from the daemon for nine seconds, however long
+ * it may wait for a daemon that is busy. A claimed region outlives a restart. If a restart, or an
+ * operator's restore, has cost the handle any commit that it has made or seen, or its region, the call
+ * does nothing, closes the region and gives JOSTLE_E_RESTARTED. The handle works on afterwards. Once
+ * an operator has dropped, renamed or resized a component, every call is JOSTLE_E_MISMATCH: open a
+ * new handle, and define the components again. */
 #ifndef JOSTLE_STORE_H
 #define JOSTLE_STORE_H
 
@@ -44,7 +48,7 @@ typedef struct jostle_store_info {
     const jostle_store_options *options; /* with every default filled in */
     const jostle_component *components;  /* by index */
     uint32_t component_count;
-    uint32_t flags;         /* JOSTLE_STORE_RECOVERED, JOSTLE_STORE_UNWRITABLE */
+    uint32_t flags;         /* JOSTLE_STORE_RECOVERED and those beside it */
     uint32_t owner;         /* the user who created it */
     uint32_t restart_count; /* of the daemon, that this handle has lived through */
     uint64_t kept_commit;   /* of the commits before the last restart, those up to this survived it */
@@ -56,6 +60,8 @@ typedef struct jostle_store_info {
     uint64_t memory_bytes; /* that the daemon's copies of chunks take now */
     uint64_t file_bytes;
     uint32_t handle_count, region_count; /* open now, in all processes */
+    uint64_t ended_commit;               /* that this handle's last successful end has given */
+    const char *problem;                 /* why the store is unwritable; otherwise empty */
 } jostle_store_info;
 
 typedef struct jostle_store jostle_store;
@@ -75,14 +81,31 @@ const jostle_store_info *jostle_store_get_info(const jostle_store *store);
 /* Brings the info up to date. */
 jostle_status jostle_store_refresh(jostle_store *store);
 
-/* Gives the index of the component with that name, which is the same in every process and for the
- * store's life. A new one is on disk when this returns, and has a column from the next begin on.
- * A name that has another size is JOSTLE_E_MISMATCH. */
+/* Gives the index of the component with that name, which is the same for every handle. A new one is
+ * on disk when this returns, and has a column from the next begin on. A name that has another size,
+ * or differs from another only in case, is JOSTLE_E_MISMATCH. After JOSTLE_E_IN_DOUBT, call again. */
 jostle_status jostle_store_define(jostle_store *store, const char *name, uint32_t size_bytes,
                                   uint32_t *component);
 
+/* The same for a component that is one number, of a JOSTLE_TYPE_*. The store remembers the type, so
+ * that exports show the values, and another type is JOSTLE_E_MISMATCH. */
+jostle_status jostle_store_define_number(jostle_store *store, const char *name, uint32_t type,
+                                         uint32_t *component);
+
 /* An entity as last committed, wherever it is; or JOSTLE_E_NOT_FOUND. */
 jostle_status jostle_store_find(jostle_store *store, uint64_t id, jostle_agent *agent);
+
+/* The library owns the struct, and may add fields at its end. */
+typedef struct jostle_entity {
+    jostle_agent agent;
+    uint64_t commit;               /* that it was read at */
+    const void *const *components; /* by component index; aligned to 64, or NULL where absent */
+    uint32_t component_count;
+} jostle_entity;
+
+/* As jostle_store_find, with the entity's components. It needs no region, and disturbs none. The
+ * entity is valid until this is next called, or the handle is closed. */
+jostle_status jostle_store_get(jostle_store *store, uint64_t id, const jostle_entity **entity);
 
 /* Returns once every commit so far is on disk. Without it, that takes up to a second. */
 jostle_status jostle_store_sync(jostle_store *store);
@@ -125,8 +148,8 @@ typedef struct jostle_region {
 } jostle_region;
 
 /* Reads a region. Unless it is optimistic it claims its chunks: JOSTLE_E_CONFLICT if another has
- * claimed one. More rows than max_entities are JOSTLE_E_CAPACITY. If the handle has a region open,
- * this is JOSTLE_E_BUSY. */
+ * claimed one, or was waiting for it first. More rows than max_entities are JOSTLE_E_CAPACITY. If the
+ * handle has a region open, this is JOSTLE_E_BUSY. */
 jostle_status jostle_store_begin(jostle_store *store, const jostle_region_options *options,
                                  jostle_region **region);
 
@@ -134,10 +157,14 @@ jostle_status jostle_store_begin(jostle_store *store, const jostle_region_option
  * inside the region or not. `commit` may be NULL; if nothing changed it is the store's latest.
  *
  * An optimistic region gets JOSTLE_E_CONFLICT if a chunk of it or its apron has changed, or one of
- * its own is claimed. That, JOSTLE_E_RESTARTED and JOSTLE_E_UNAVAILABLE close the region, with
- * nothing committed. After any other error, such as an id in use, a position out of range or a full
- * store, it stays open: mend it and end again, or abandon it. The arrays can be read until the next
- * begin. */
+ * its own is claimed, and so does a claim that an operator has evicted. That, JOSTLE_E_RESTARTED and
+ * JOSTLE_E_UNAVAILABLE close the region, with nothing committed. After any other error, such as an id
+ * in use, a position out of range or a full store, it stays open: mend it and end again, or abandon
+ * it. The arrays can be read until the next begin.
+ *
+ * JOSTLE_E_IN_DOUBT means that the daemon has fallen silent, and may yet commit. Leave the arrays
+ * alone, and end again to learn the outcome. Any other call to the daemon learns it too: it goes on
+ * if the region has committed, and otherwise closes it and gives JOSTLE_E_RESTARTED. */
 jostle_status jostle_region_end(jostle_region *region, uint64_t *commit);
 
 /* Closes it, and forgets its changes. Takes NULL, or a region that is closed. */
@@ -155,7 +182,12 @@ jostle_status jostle_region_remove(jostle_region *region, uint32_t row);
 jostle_status jostle_region_find(const jostle_region *region, uint64_t id, uint32_t *row);
 
 /* Makes the rows a begun frame's agents, with handoffs of zero. Take the results back with
- * jostle_apply(region->agents, output->results, output->agent_count). */
+ * jostle_apply(region->agents, output->results, output->agent_count). A ghost whose entity has since
+ * been removed, or committed far away, gets JOSTLE_AGENT_DISABLED in the frame.
+ *
+ * This is also where a claim first learns that it has been lost, and is closed: JOSTLE_E_CONFLICT if
+ * an operator has evicted it, and JOSTLE_E_RESTARTED if it has read commits that a restart has lost.
+ * It waits for the daemon only once after a restart. */
 jostle_status jostle_region_fill_frame(const jostle_region *region, jostle_frame *frame);
 
 #ifdef __cplusplus

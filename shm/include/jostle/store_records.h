@@ -17,11 +17,26 @@ enum {
     JOSTLE_MAX_REGION_CHUNKS = 1 << 17 /* that hold its entities, at its begin or its end */
 };
 
-/* A kind of data that an entity may have. The store never looks into its bytes. 72 bytes. */
+/* What a component's bytes mean. Tools show a number as such, and refuse one of another type. */
+enum {
+    JOSTLE_TYPE_BYTES = 0, /* anything, such as a struct */
+    JOSTLE_TYPE_U8 = 1,
+    JOSTLE_TYPE_U16 = 2,
+    JOSTLE_TYPE_U32 = 3,
+    JOSTLE_TYPE_U64 = 4,
+    JOSTLE_TYPE_I8 = 5,
+    JOSTLE_TYPE_I16 = 6,
+    JOSTLE_TYPE_I32 = 7,
+    JOSTLE_TYPE_I64 = 8,
+    JOSTLE_TYPE_F32 = 9,
+    JOSTLE_TYPE_F64 = 10
+};
+
+/* A kind of data that an entity may have. 72 bytes. */
 typedef struct jostle_component {
     char name[JOSTLE_STORE_NAME_BYTES];
     uint32_t size_bytes;
-    uint32_t reserved;
+    uint32_t type; /* JOSTLE_TYPE_* */
 } jostle_component;
 
 /* Flags of a store's options. */

@@ -10,6 +10,7 @@ const char *const store_claims[STORE_BAR_COUNT] = {
     [BAR_STORE_SIZE] = "the same in a store of 10 million: within 20% of that in a store of 1 million",
     [BAR_RESTING] = "a resting entity: at most 1.5 times its payload",
     [BAR_CHURN] = "steady churn: memory grows by under 5% from the first third to the last",
+    [BAR_IMPORT] = "during an import of a million rows, another region's commit waits under 100 ms",
 };
 
 struct judgement store_bar_judge(enum store_bar bar, const struct store_study *study) {
@@ -34,6 +35,9 @@ struct judgement store_bar_judge(enum store_bar bar, const struct store_study *s
                         "%.2f times its %d bytes in memory, and %.2f times on disk",
                         study->memory_bytes / PAYLOAD_BYTES, PAYLOAD_BYTES,
                         study->file_bytes / PAYLOAD_BYTES);
+    case BAR_IMPORT:
+        return conclude(verdict_of(study->importing.worst_end_ms < 100), "%.1f ms at worst, in %u commits over %.1f s",
+                        study->importing.worst_end_ms, study->importing.lap_count, study->importing.import_s);
     default:
         return conclude(verdict_of(late_mib < 1.05 * early_mib), "from %.1f to %.1f MiB", early_mib,
                         late_mib);

@@ -14,22 +14,21 @@ static jostle_status spawn_with_components(jostle_region *region, const jostle_a
     return status;
 }
 
-static jostle_status import_land(const struct estate *estate) {
+jostle_status estate_import(const struct estate *estate, uint32_t first_region) {
     const struct belongings sized;
     const jostle_component components[] = {{"health", sizeof sized.health, 0},
                                            {"pack", sizeof sized.pack, 0}};
     jostle_region *batch = NULL;
-    struct store_totals totals;
-    uint64_t bad_row = 0;
-    jostle_status status = store_import_begin(estate->store, components, 2, &batch);
-    for (uint32_t i = 0;
+    struct import_outcome outcome;
+    jostle_status status = store_import_begin(estate->store, components, 2, 0, &batch);
+    for (uint32_t i = first_region * land_region_size(estate->land);
          status == JOSTLE_OK && i < estate->land.region_count * land_region_size(estate->land); i++) {
         const jostle_agent agent = land_entity(estate->land, i);
         status = spawn_with_components(batch, &agent);
         if (status == JOSTLE_OK && batch->count == batch->max_entities)
-            status = store_import_send(batch, &bad_row);
+            status = store_import_send(batch, &outcome.bad_row);
     }
-    return status == JOSTLE_OK ? store_import_commit(batch, NULL, &totals, &bad_row) : status;
+    return status == JOSTLE_OK ? store_import_commit(batch, NULL, &outcome) : status;
 }
 
 bool estate_create(struct estate *estate, const char *socket, const char *name, struct land land,
@@ -40,7 +39,7 @@ bool estate_create(struct estate *estate, const char *socket, const char *name, 
                                           .max_entities = land_region_size(land),
                                           .chunk_size = CHUNK_M};
     *estate = (struct estate){.land = land};
-    return check(jostle_store_open(&options, &estate->store), problem) && check(import_land(estate), problem);
+    return check(jostle_store_open(&options, &estate->store), problem) && check(estate_import(estate, 0), problem);
 }
 
 static bool begin(const struct estate *estate, uint32_t number, jostle_region **region,

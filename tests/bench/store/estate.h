@@ -16,6 +16,9 @@ struct estate {
 bool estate_create(struct estate *estate, const char *socket, const char *name, struct land land,
                    struct problem *problem);
 
+/* Imports the regions of its land from that one on. */
+jostle_status estate_import(const struct estate *estate, uint32_t first_region);
+
 /* Begins the first region, strolls, and ends it. A lap that churns replaces a tenth of the entities too. */
 bool estate_lap(struct estate *estate, bool churns, struct problem *problem);
 

@@ -141,7 +141,8 @@ static bool measure(struct bench *bench, struct land land, struct store_study *s
         if (!time_both_stores(bench, study, problem) || !time_others(bench, round, study, problem))
             return false;
     return time_neighbour(bench, false, &study->alone_ms, problem) &&
-           time_neighbour(bench, true, &study->beside_ms, problem) && weigh_churn(bench, study, problem);
+           time_neighbour(bench, true, &study->beside_ms, problem) && weigh_churn(bench, study, problem) &&
+           importing_measure(&bench->small, &study->importing, problem);
 }
 
 static void print_times(const char *name, uint32_t entity_count, const struct lap_times *times) {
@@ -164,6 +165,10 @@ static void print_study(const struct store_study *study, uint32_t region_size) {
            study->alone_ms.p99);
     printf("    %-33s%24.2f%8.2f\n", "the same, beside such regions", study->beside_ms.median,
            study->beside_ms.p99);
+    printf("    an import of %s rows takes %.2f s; at worst, another region then takes %.1f ms to begin, %.1f to end "
+           "and %.0f to sync\n",
+           words_grouped((uint64_t)region_size * SMALL_REGIONS).text, study->importing.import_s,
+           study->importing.worst_begin_ms, study->importing.worst_end_ms, study->importing.worst_sync_ms);
 }
 
 bool store_study_run(const struct plan *plan, struct store_study *study, struct problem *problem) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "tests/bench/bars.h"
 #include "tests/bench/service/samples.h"
+#include "tests/bench/store/importing.h"
 
 /* Of the round with the best median. */
 struct lap_times {
@@ -14,6 +15,7 @@ struct store_study {
     bool is_standard; /* in its sizes, frames and settings */
     struct lap_times small, large, churning;
     struct spread alone_ms, beside_ms; /* of another world's frames */
+    struct importing importing;
     double swarm_ms, peer_ms, cold_ms;
     double memory_bytes, file_bytes;              /* of a resting entity */
     uint64_t early_churn_bytes, late_churn_bytes; /* the daemon's resident set */
@@ -21,7 +23,7 @@ struct store_study {
 
 bool store_study_run(const struct plan *plan, struct store_study *study, struct problem *problem);
 
-enum store_bar { BAR_REGION, BAR_TABLE, BAR_STORE_SIZE, BAR_RESTING, BAR_CHURN, STORE_BAR_COUNT };
+enum store_bar { BAR_REGION, BAR_TABLE, BAR_STORE_SIZE, BAR_RESTING, BAR_CHURN, BAR_IMPORT, STORE_BAR_COUNT };
 extern const char *const store_claims[STORE_BAR_COUNT];
 
 struct judgement store_bar_judge(enum store_bar bar, const struct store_study *study);
