@@ -340,7 +340,8 @@ static bool drain(struct store *store) {
 
 static bool is_batch_full(const struct store *store, uint32_t times) {
     const uint64_t budgeted_bytes = budget_limit() / BATCHES_PER_BUDGET;
-    return store->cache.unsaved_bytes >= times * (budgeted_bytes < FULL_BATCH_BYTES ? budgeted_bytes : FULL_BATCH_BYTES) ||
+    return store->cache.unsaved_bytes >=
+               times * (budgeted_bytes < FULL_BATCH_BYTES ? budgeted_bytes : FULL_BATCH_BYTES) ||
            store->unsaved_ids.count >= (size_t)times * FULL_BATCH_IDS;
 }
 

@@ -423,7 +423,8 @@ static void each_bar_of_the_store_turns_at_its_limit(void **state) {
                                    .peer_ms = 200,
                                    .memory_bytes = 144,
                                    .early_churn_bytes = 1000,
-                                   .late_churn_bytes = 1049, .importing.worst_end_ms = 99.9},
+                                   .late_churn_bytes = 1049,
+                                   .importing.worst_end_ms = 99.9},
                              past = {.ran = true,
                                      .is_standard = true,
                                      .small.median_ms = 10,
@@ -432,7 +433,8 @@ static void each_bar_of_the_store_turns_at_its_limit(void **state) {
                                      .peer_ms = 199,
                                      .file_bytes = 145,
                                      .early_churn_bytes = 1000,
-                                     .late_churn_bytes = 1051, .importing.worst_end_ms = 100};
+                                     .late_churn_bytes = 1051,
+                                     .importing.worst_end_ms = 100};
     for (enum store_bar bar = 0; bar < STORE_BAR_COUNT; bar++) {
         assert_int_equal(store_bar_judge(bar, &at).verdict, VERDICT_MET);
         assert_int_equal(store_bar_judge(bar, &past).verdict, VERDICT_MISSED);

@@ -122,20 +122,24 @@ static void the_files_of_every_format_open_whole(void **state) {
     test_daemon_start(&fixture->daemon, NULL);
     for (size_t i = 0; i < sizeof fixtures / sizeof *fixtures; i++) {
         const char *name = fixtures[i].name;
-        for (const char *const *suffix = fixtures[i].companions; suffix < fixtures[i].companions + 3 && *suffix; suffix++)
-            assert_int_equal(run(fixture, "/usr/bin/install -m 600 %s/%s.store%s %s/jostle", folder, name, *suffix,
-                                 fixture->daemon.folder), 0);
+        for (const char *const *suffix = fixtures[i].companions;
+             suffix < fixtures[i].companions + 3 && *suffix; suffix++)
+            assert_int_equal(run(fixture, "/usr/bin/install -m 600 %s/%s.store%s %s/jostle", folder, name,
+                                 *suffix, fixture->daemon.folder),
+                             0);
         assert_int_equal(run(fixture, "/bin/cat %s/%s.csv", folder, name), 0);
         char *expected = strdup(fixture->child.out.bytes);
         assert_exports(fixture, name, expected);
         assert_int_equal(run(fixture, "bin/jostlectl store info %s", name), 0);
-        assert_int_equal(strstr(fixture->child.out.bytes, "recovered") != NULL, fixtures[i].companions[1] != NULL);
+        assert_int_equal(strstr(fixture->child.out.bytes, "recovered") != NULL,
+                         fixtures[i].companions[1] != NULL);
         assert_int_equal(import_text(fixture, name, "id,x,y,z\n2,0,0,0\n"), 1);
         assert_int_equal(import_text(fixture, name, "id,x,y,z,health:f32\n3,0,0,0,1\n"), 0);
         assert_int_equal(run(fixture, "bin/jostlectl store check %s", name), 0);
         assert_contains(&fixture->child.out, fixtures[i].totals);
         if (!fixtures[i].companions[1]) {
-            assert_int_equal(run(fixture, "bin/jostlectl store restore %s %s/%s.store --force", name, folder, name), 0);
+            assert_int_equal(
+                run(fixture, "bin/jostlectl store restore %s %s/%s.store --force", name, folder, name), 0);
             assert_exports(fixture, name, expected);
         }
         free(expected);
@@ -148,9 +152,10 @@ static void the_files_of_every_format_open_whole(void **state) {
 #define AT_ORIGIN ",0,0,0,,,,0,0,0,0,0,0,0"
 
 static void numbers_are_exported_as_such_and_keep_their_bits(void **state) {
-    static const char text[] = FIELDS ",a:u64,b:i8,c:i64,d:f32,e:f64,f:bytes2\n"
-                                      "1" AT_ORIGIN ",18446744073709551615,-128,-9223372036854775808,0.1,-0,0x01ff\n"
-                                      "2" AT_ORIGIN ",0,127,,raw:0x0100c07f,raw:0x000000000000f0ff,\n";
+    static const char text[] =
+        FIELDS ",a:u64,b:i8,c:i64,d:f32,e:f64,f:bytes2\n"
+               "1" AT_ORIGIN ",18446744073709551615,-128,-9223372036854775808,0.1,-0,0x01ff\n"
+               "2" AT_ORIGIN ",0,127,,raw:0x0100c07f,raw:0x000000000000f0ff,\n";
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
     assert_int_equal(import_text(fixture, "land", text), 0);
@@ -171,23 +176,29 @@ static void an_import_cannot_give_a_component_another_type_or_a_twin(void **stat
     assert_contains(&fixture->child.error, "only in case");
     assert_int_equal(import_text(fixture, "land", "id,x,y,z,HP:f32\n2,0,0,0,2\n"), 0);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z,hp:bytes4\n3,0,0,0,0x00004040\n"), 0);
-    assert_exports(fixture, "land", FIELDS ",hp:f32\n1" AT_ORIGIN ",1.5\n2" AT_ORIGIN ",2\n3" AT_ORIGIN ",3\n");
+    assert_exports(fixture, "land",
+                   FIELDS ",hp:f32\n1" AT_ORIGIN ",1.5\n2" AT_ORIGIN ",2\n3" AT_ORIGIN ",3\n");
 }
 
 static void an_update_takes_the_files_columns_and_keeps_the_rest(void **state) {
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
-    assert_int_equal(import_text(fixture, "land", "id,x,y,z,radius,height,mass,team,hp:u8,gold:u16\n"
-                                                  "1,1,2,3,0.4,1.8,80,5,10,20\n2,4,5,6,,,,6,11,21\n"), 0);
+    assert_int_equal(import_text(fixture, "land",
+                                 "id,x,y,z,radius,height,mass,team,hp:u8,gold:u16\n"
+                                 "1,1,2,3,0.4,1.8,80,5,10,20\n2,4,5,6,,,,6,11,21\n"),
+                     0);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z\n1,0,0,0\n"), 1);
     assert_int_equal(import_text(fixture, "land --update", "Patch 7\nid;Gold:u16\n2;99\n1;\n"), 0);
     assert_contains(&fixture->child.out, "Updated 2, and added 0");
     assert_int_equal(import_text(fixture, "land --update", "id,team\n1,9\n3,9\n"), 1);
     assert_contains(&fixture->child.error, "line 3: the store has no entity 3, and a new one needs");
-    assert_int_equal(import_text(fixture, "land --update", "id,x,y,z,radius,height,mass\n2,500,5,6,1,2,3\n3,1000,0,0,,,\n"), 0);
+    assert_int_equal(import_text(fixture, "land --update",
+                                 "id,x,y,z,radius,height,mass\n2,500,5,6,1,2,3\n3,1000,0,0,,,\n"),
+                     0);
     assert_contains(&fixture->child.out, "Updated 1, and added 1");
-    assert_exports(fixture, "land", FIELDS ",hp:u8,gold:u16\n1,1,2,3,0.4,1.8,80,0,0,0,0,5,0,0,10,\n"
-                                           "2,500,5,6,1,2,3,0,0,0,0,6,0,0,11,99\n3,1000,0,0,,,,0,0,0,0,0,0,0,,\n");
+    assert_exports(fixture, "land",
+                   FIELDS ",hp:u8,gold:u16\n1,1,2,3,0.4,1.8,80,0,0,0,0,5,0,0,10,\n"
+                          "2,500,5,6,1,2,3,0,0,0,0,6,0,0,11,99\n3,1000,0,0,,,,0,0,0,0,0,0,0,,\n");
     assert_int_equal(run(fixture, "bin/jostlectl store check land"), 0);
 }
 
@@ -215,19 +226,23 @@ static void a_component_is_dropped_renamed_or_resized_in_all_entities_or_none(vo
     };
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
-    assert_int_equal(import_text(fixture, "land", "id,x,y,z,a:i16,b:f32,c:bytes3,d:bytes1\n"
-                                                  "1,0,0,0,7,0.5,0x0201ff,\n2,99,0,0,-300,2,,0xab\n"), 0);
+    assert_int_equal(import_text(fixture, "land",
+                                 "id,x,y,z,a:i16,b:f32,c:bytes3,d:bytes1\n"
+                                 "1,0,0,0,7,0.5,0x0201ff,\n2,99,0,0,-300,2,,0xab\n"),
+                     0);
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         assert_int_equal(run(fixture, "bin/jostlectl store %s", steps[i].command), steps[i].status);
         assert_contains(steps[i].status ? &fixture->child.error : &fixture->child.out, steps[i].words);
     }
-    assert_exports(fixture, "land", FIELDS ",A:i64,c:f32,d:bytes3\n1" AT_ORIGIN ",7,258,\n"
-                                           "2,99,0,0,,,,0,0,0,0,0,0,0,-300,,0xab0000\n");
+    assert_exports(fixture, "land",
+                   FIELDS ",A:i64,c:f32,d:bytes3\n1" AT_ORIGIN ",7,258,\n"
+                          "2,99,0,0,,,,0,0,0,0,0,0,0,-300,,0xab0000\n");
 }
 
 /* ---- What destroys data */
 
-static int answer_at_terminal(struct fixture *fixture, const char *line, const char *question, const char *answer) {
+static int answer_at_terminal(struct fixture *fixture, const char *line, const char *question,
+                              const char *answer) {
     child_start_on_terminal(fixture, line, 200, 24);
     assert_int_equal(write(fixture->child.out_fd, answer, strlen(answer)), strlen(answer));
     const int status = child_finish(&fixture->child);
@@ -237,7 +252,8 @@ static int answer_at_terminal(struct fixture *fixture, const char *line, const c
 }
 
 static void a_store_is_deleted_only_once_that_is_confirmed(void **state) {
-    static const char line[] = "bin/jostlectl store delete land", question[] = "store 'land', which has 1 entity";
+    static const char line[] = "bin/jostlectl store delete land",
+                      question[] = "store 'land', which has 1 entity";
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z\n1,2,3,4\n"), 0);
@@ -260,12 +276,14 @@ static void a_restore_checks_all_of_its_backup_and_says_what_it_replaces(void **
     assert_int_equal(run(fixture, "bin/jostlectl store backup land %s/a?b#%%41", folder), 0);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z\n2,2,3,4\n"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/a?b#%%41", folder), 1);
-    assert_contains(&fixture->child.error, "which has 2 entities at commit 2, with a backup of 1 entity at commit 1");
+    assert_contains(&fixture->child.error,
+                    "which has 2 entities at commit 2, with a backup of 1 entity at commit 1");
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/sheet.csv --force", folder), 1);
     assert_contains(&fixture->child.error, "not a database");
     assert_int_equal(run(fixture, "/bin/sed -i.good s/marker/market/ %s/a?b#%%41", folder), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/a?b#%%41 --force", folder), 1);
-    assert_contains(&fixture->child.error, "the backup is damaged: the chunk at (0, 0): it fails its checksum");
+    assert_contains(&fixture->child.error,
+                    "the backup is damaged: the chunk at (0, 0): it fails its checksum");
     assert_int_equal(run(fixture, "bin/jostlectl store get land 2"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/a?b#%%41.good --force", folder), 0);
     assert_exports(fixture, "land", before);
@@ -278,7 +296,8 @@ static void a_backup_is_private_and_holds_nothing_that_was_removed(void **state)
     test_daemon_start(&fixture->daemon, NULL);
     FILE *file = create_sheet(fixture);
     (void)fputs("id,x,y,z,secret:bytes6,open:bytes6\n", file);
-    for (int id = 1; id <= 3000; id++) (void)fprintf(file, "%d,%d,0,0,0x736563726574,0x7075626c6963\n", id, id % 90);
+    for (int id = 1; id <= 3000; id++)
+        (void)fprintf(file, "%d,%d,0,0,0x736563726574,0x7075626c6963\n", id, id % 90);
     assert_int_equal(fclose(file), 0);
     assert_int_equal(import_sheet(fixture, "land"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store drop-component land secret --force"), 0);
@@ -296,10 +315,12 @@ static void info_names_the_holder_of_a_claim_and_evict_takes_it_away(void **stat
     jostle_region *region = NULL;
     char row[64];
     test_daemon_start(&fixture->daemon, NULL);
-    const jostle_store_options options = {.size = sizeof options, .socket = fixture->daemon.socket, .name = "land"};
+    const jostle_store_options options = {
+        .size = sizeof options, .socket = fixture->daemon.socket, .name = "land"};
     assert_int_equal(jostle_store_open(&options, &store), JOSTLE_OK);
-    assert_int_equal(jostle_store_begin(store, &(jostle_region_options){.size = sizeof(jostle_region_options)}, &region),
-                     JOSTLE_OK);
+    assert_int_equal(
+        jostle_store_begin(store, &(jostle_region_options){.size = sizeof(jostle_region_options)}, &region),
+        JOSTLE_OK);
     assert_int_equal(run(fixture, "bin/jostlectl store info land"), 0);
     (void)snprintf(row, sizeof row, "held %9d", getpid());
     assert_contains(&fixture->child.out, row);

@@ -84,7 +84,8 @@ static void a_save_waits_for_the_answers_to_its_own_commits_and_no_others(void *
         .limits = {.entities = 9, .store_count = 1, .user_store_count = 1, .user_store_mib = UINT32_MAX},
         .onlooker = no_onlooker,
         .memory = {(unsigned char *)rows, sizeof rows, 1}};
-    const struct opening opening = {.name = "land", .default_chunk_size_m = 10, .shared_names = &(struct name_list){0}};
+    const struct opening opening = {
+        .name = "land", .default_chunk_size_m = 10, .shared_names = &(struct name_list){0}};
     assert_non_null(mkdtemp(folder));
     depot_start(&depot, folder, "", warn);
     assert_true(depot_open(&depot, &opening, &handle, &failure));

@@ -9,7 +9,8 @@
 
 static jostle_agent frame_agents[64];
 static jostle_handoff frame_handoffs[COUNT_OF(frame_agents)];
-static jostle_frame frame = {.agents = frame_agents, .handoffs = frame_handoffs, .max_agents = COUNT_OF(frame_agents)};
+static jostle_frame frame = {
+    .agents = frame_agents, .handoffs = frame_handoffs, .max_agents = COUNT_OF(frame_agents)};
 
 static jostle_region_options waiting_box(double min_x, double max_x) {
     jostle_region_options area = box(min_x, 0, max_x, 0);
@@ -47,7 +48,8 @@ static void hold_for_ever(uint32_t x) {
 
 /* ---- Restarts */
 
-static void assert_claim_outlives(struct test_daemon *daemon, void (*end_daemon)(struct test_daemon *daemon)) {
+static void assert_claim_outlives(struct test_daemon *daemon,
+                                  void (*end_daemon)(struct test_daemon *daemon)) {
     start_daemon(daemon, NULL);
     jostle_store *holder = open_land(), *other = open_land();
     const uint32_t mark = define(holder, "mark", 8);
@@ -76,7 +78,9 @@ static void assert_claim_outlives(struct test_daemon *daemon, void (*end_daemon)
     jostle_store_close(holder), jostle_store_close(other);
 }
 
-static void a_claim_and_its_region_outlive_a_crash(void **state) { assert_claim_outlives(*state, test_daemon_kill); }
+static void a_claim_and_its_region_outlive_a_crash(void **state) {
+    assert_claim_outlives(*state, test_daemon_kill);
+}
 
 static void a_claim_and_its_region_outlive_a_clean_stop(void **state) {
     assert_claim_outlives(*state, test_daemon_stop);
@@ -110,7 +114,8 @@ static void a_holder_that_has_read_lost_commits_is_told_at_its_next_frame(void *
     assert_ok(jostle_region_fill_frame(region, &frame));
     start_daemon(*state, NULL);
     assert_status(try_begin(other, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT);
-    assert_fails(jostle_region_fill_frame(region, &frame), JOSTLE_E_RESTARTED, "the commits after 0 are lost");
+    assert_fails(jostle_region_fill_frame(region, &frame), JOSTLE_E_RESTARTED,
+                 "the commits after 0 are lost");
     assert_status(jostle_region_fill_frame(region, &frame), JOSTLE_E_RESTARTED);
     assert_ok(try_begin(other, box(0, 0, 0, 0)));
     assert_int_equal(begin(holder, box(0, 0, 0, 0))->count, 0);
@@ -130,7 +135,8 @@ static void waiters_are_served_in_order(void **state) {
         AWAIT(count_claims(observer, CLAIM_AWAITED) == i + 1);
     }
     end(first);
-    assert_fails(try_begin(west, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT, "has waited for the chunks from (0, 0) to (30, 10)");
+    assert_fails(try_begin(west, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT,
+                 "has waited for the chunks from (0, 0) to (30, 10)");
     assert_ok(try_begin(west, box(30, 0, 30, 0)));
     /* This thread holds what the first waiter needs, so it would wait behind that one for ever. */
     assert_ok(try_begin(west, waiting_box(10, 10)));

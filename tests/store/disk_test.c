@@ -342,7 +342,8 @@ static void the_first_daemon_keeps_its_state_directory_until_it_exits(void **sta
     test_daemon_start(&second, &(struct test_daemon_options){.arguments = LIST("--state-dir", folder)});
     assert_contains(test_daemon_log(&second), holder);
     for (int round = 0; round < 2; round++) {
-        assert_fails(try_store((jostle_store_options){.socket = second.socket}, NULL), JOSTLE_E_STORAGE, holder);
+        assert_fails(try_store((jostle_store_options){.socket = second.socket}, NULL), JOSTLE_E_STORAGE,
+                     holder);
         assert_ok(try_store((jostle_store_options){0}, NULL));
     }
     test_daemon_stop(first);

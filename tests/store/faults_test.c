@@ -1,6 +1,6 @@
-/* Makes each operation of the disk fail in turn, under a seeded workload, and then ends the daemon. The store must
- * then be sound, and be the model's at a commit that no answer has ruled out.
- * Usage: faults_test [STRIDE [SEED [STEPS]]]; a stride of 1 tries every operation. */
+/* Makes each operation of the disk fail in turn, under a seeded workload, and then ends the daemon. The store
+ * must then be sound, and be the model's at a commit that no answer has ruled out. Usage: faults_test [STRIDE
+ * [SEED [STEPS]]]; a stride of 1 tries every operation. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +44,8 @@ static uint32_t point_count, failed_call_count, doubt_count;
 static char point[160];
 
 static void work(const struct scenario *scenario) {
-    while (workload.step < step_count && !workload.is_in_doubt && (scenario->ending == GO_ON || !disk_has_failed())) {
+    while (workload.step < step_count && !workload.is_in_doubt &&
+           (scenario->ending == GO_ON || !disk_has_failed())) {
         if (scenario->is_crash)
             workload_step_until_crash(&workload, disk_has_failed);
         else
@@ -56,8 +57,8 @@ static void work(const struct scenario *scenario) {
 
 static void assert_same(const struct land *land, const struct land *expected) {
     if (memcmp(land, expected, sizeof *land) != 0)
-        fail_msg("%s: the store is at commit %" PRIu64 ", and differs from the model at %" PRIu64, point, land->commit,
-                 expected->commit);
+        fail_msg("%s: the store is at commit %" PRIu64 ", and differs from the model at %" PRIu64, point,
+                 land->commit, expected->commit);
 }
 
 static struct land read_permitted_store(void) {
@@ -85,7 +86,8 @@ static void require_durable(struct test_daemon *daemon, const struct land *land)
 }
 
 /* False if the workload has fewer such operations. */
-static bool try_point(struct test_daemon *daemon, const struct scenario *scenario, uint32_t operations, uint32_t n) {
+static bool try_point(struct test_daemon *daemon, const struct scenario *scenario, uint32_t operations,
+                      uint32_t n) {
     (void)snprintf(point, sizeof point, "operation %u of kind %u fails %s", n, operations, scenario->name);
     disk_erase(daemon);
     workload_start(&workload, daemon, seed);
@@ -110,7 +112,8 @@ static bool try_point(struct test_daemon *daemon, const struct scenario *scenari
 }
 
 /* Each scenario starts at another operation, so that a long stride still meets many. */
-static void sweep(struct test_daemon *daemon, const struct scenario *scenarios, uint32_t count, uint32_t operations) {
+static void sweep(struct test_daemon *daemon, const struct scenario *scenarios, uint32_t count,
+                  uint32_t operations) {
     const uint32_t points_before = point_count;
     start_faulty_daemon(daemon);
     for (uint32_t i = 0; i < count; i++)
@@ -120,11 +123,17 @@ static void sweep(struct test_daemon *daemon, const struct scenario *scenarios, 
     assert_int_not_equal(point_count, points_before);
 }
 
-static void no_read_that_fails_costs_a_commit(void **state) { sweep(*state, errors, COUNT_OF(errors), DISK_READ); }
+static void no_read_that_fails_costs_a_commit(void **state) {
+    sweep(*state, errors, COUNT_OF(errors), DISK_READ);
+}
 
-static void no_write_that_fails_costs_a_commit(void **state) { sweep(*state, errors, COUNT_OF(errors), DISK_WRITE); }
+static void no_write_that_fails_costs_a_commit(void **state) {
+    sweep(*state, errors, COUNT_OF(errors), DISK_WRITE);
+}
 
-static void no_sync_that_fails_costs_a_commit(void **state) { sweep(*state, errors, COUNT_OF(errors), DISK_SYNC); }
+static void no_sync_that_fails_costs_a_commit(void **state) {
+    sweep(*state, errors, COUNT_OF(errors), DISK_SYNC);
+}
 
 static void no_truncation_that_fails_costs_a_commit(void **state) {
     sweep(*state, errors, COUNT_OF(errors), DISK_TRUNCATE);
@@ -134,7 +143,9 @@ static void no_rename_or_delete_that_fails_costs_a_commit(void **state) {
     sweep(*state, errors, COUNT_OF(errors), DISK_RENAME);
 }
 
-static void no_crash_costs_a_synced_commit(void **state) { sweep(*state, crashes, COUNT_OF(crashes), DISK_CHANGES); }
+static void no_crash_costs_a_synced_commit(void **state) {
+    sweep(*state, crashes, COUNT_OF(crashes), DISK_CHANGES);
+}
 
 static int tear_down(void **state) {
     if (point[0]) print_error("The last fault was: %s.\n%s", point, test_daemon_log(*state));
@@ -157,7 +168,8 @@ int main(int argc, char **argv) {
         SWEEP_TEST(no_crash_costs_a_synced_commit),
     };
     const int failure_count = cmocka_run_group_tests(tests, NULL, NULL);
-    printf("Seed %" PRIu64 ", %u steps: %u fault points. At %u of them a call failed, and at %u one was in doubt.\n",
+    printf("Seed %" PRIu64
+           ", %u steps: %u fault points. At %u of them a call failed, and at %u one was in doubt.\n",
            seed, step_count, point_count, failed_call_count, doubt_count);
     return failure_count;
 }

@@ -23,7 +23,8 @@ static void *import_main(void *argument) {
     assert_ok(store_import_begin(importer->store, NULL, 0, importer->updated_fields, &batch));
     for (uint64_t id = importer->first_id; id < importer->first_id + importer->count; id++) {
         batch->agents[spawn(batch, id, (double)(id % 1000), 0)].team = 7;
-        if (batch->count == batch->max_entities) assert_ok(store_import_send(batch, &importer->outcome.bad_row));
+        if (batch->count == batch->max_entities)
+            assert_ok(store_import_send(batch, &importer->outcome.bad_row));
     }
     importer->status = store_import_commit(batch, NULL, &importer->outcome);
     importer->is_done = true;

@@ -124,7 +124,8 @@ void assert_sound(jostle_store *store, uint64_t entity_count) {
 jostle_status import_field(jostle_store *store, uint64_t first_id, uint32_t count, uint64_t *bad_row) {
     jostle_region *batch = NULL;
     struct import_outcome outcome;
-    assert_ok(store_import_begin(store, &(jostle_component){.name = "imported", .size_bytes = 2}, 1, 0, &batch));
+    assert_ok(
+        store_import_begin(store, &(jostle_component){.name = "imported", .size_bytes = 2}, 1, 0, &batch));
     jostle_status status = JOSTLE_OK;
     for (uint32_t i = 0; status == JOSTLE_OK && i < count; i++) {
         batch->columns[0].present[spawn(batch, first_id + i, i % 100, 0)] = 1;

@@ -121,7 +121,8 @@ static bool end_region(struct run *run, struct client *client) {
     if (info->restart_count > run->crash_count) go_back_to(run, info->kept_commit);
     jostle_region_abandon(client->region);
     client->region = NULL;
-    if (status == JOSTLE_E_RESTARTED || (status == JOSTLE_E_INVALID && spawns_used_id(run, edit))) return false;
+    if (status == JOSTLE_E_RESTARTED || (status == JOSTLE_E_INVALID && spawns_used_id(run, edit)))
+        return false;
     const bool conflicts = edit->is_optimistic && (client->changed_chunks & edit_read_chunks(edit) ||
                                                    claimed_chunks(run) & span_chunks(edit->span));
     assert_status(status, conflicts ? JOSTLE_E_CONFLICT : JOSTLE_OK);
@@ -175,7 +176,8 @@ static void *end_and_sync(void *context) {
     return NULL;
 }
 
-/* Each client hears of it exactly if it has lost something. A claim is kept unless commits are lost with it. */
+/* Each client hears of it exactly if it has lost something. A claim is kept unless commits are lost with it.
+ */
 static void take_stock(struct run *run, struct client *client, uint64_t kept) {
     const jostle_store_info *info = jostle_store_get_info(client->store);
     const bool has_lost = info->restart_count < run->crash_count &&
@@ -254,7 +256,8 @@ static void the_store_always_equals_the_model_at_a_permitted_commit(void **state
                   "commits; %u claims were kept through one.\n",
                   first_seed, run.commit, refreshed(run.observer)->entity_count, run.conflict_count,
                   run.murder_count, run.crash_count, run.lost_count, run.resumed_count);
-    assert_true(run.conflict_count > 0 && run.murder_count > 0 && run.crash_count > 0 && run.resumed_count > 0);
+    assert_true(run.conflict_count > 0 && run.murder_count > 0 && run.crash_count > 0 &&
+                run.resumed_count > 0);
     for (uint32_t i = 0; i < CLIENT_COUNT; i++) jostle_store_close(run.clients[i].store);
     jostle_store_close(run.observer);
 }

@@ -10,7 +10,10 @@
 #include "tests/store/keeper.h"
 #include "tests/system/namespaces.h"
 
-enum { SYNCED_COMMITS = 50, NO_COMMITS = JOSTLE_STORE_UNWRITABLE | JOSTLE_STORE_INCOMPLETE | JOSTLE_STORE_RECOVERED };
+enum {
+    SYNCED_COMMITS = 50,
+    NO_COMMITS = JOSTLE_STORE_UNWRITABLE | JOSTLE_STORE_INCOMPLETE | JOSTLE_STORE_RECOVERED
+};
 
 static void commit_and_sync(jostle_store *store, uint64_t first_id, uint32_t count) {
     for (uint64_t id = first_id; id < first_id + count; id++) {
@@ -339,9 +342,7 @@ static void so_is_an_older_copy_of_the_main_file(void **state) {
 
 /* ---- A disk that is full */
 
-static void mount_small_state_directory(void *folder) {
-    mount_small_disk(folder, "size=2m");
-}
+static void mount_small_state_directory(void *folder) { mount_small_disk(folder, "size=2m"); }
 
 static const char *filler_path(const struct test_daemon *daemon) {
     static char path[512];
@@ -398,7 +399,8 @@ static void commits_that_a_full_disk_cannot_take_fail_a_check_and_are_in_a_backu
     for (uint64_t id = 601; id <= 3000; id++) spawn(region, id, (double)id, 0);
     region->agents[1].position[1] = 5000;
     end(region);
-    assert_fails(store_check(store, NULL, &totals), JOSTLE_E_STORAGE, "commits 2 to 2 are not saved: the disk is full");
+    assert_fails(store_check(store, NULL, &totals), JOSTLE_E_STORAGE,
+                 "commits 2 to 2 are not saved: the disk is full");
     assert_status(back_up(*state, store, "backup"), JOSTLE_E_STORAGE);
     assert_contains(admin_problem.text, "are not saved");
     assert_backup_has(*state, 2999);

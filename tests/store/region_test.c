@@ -94,8 +94,10 @@ static void a_component_keeps_its_type_and_its_spelling(void **state) {
     assert_int_equal(define(store, "health", 4), 0);
     assert_fails(jostle_store_define_number(store, "health", JOSTLE_TYPE_U32, &index), JOSTLE_E_MISMATCH,
                  "is f32 in this store, not u32");
-    assert_fails(jostle_store_define_number(store, "bytes", JOSTLE_TYPE_BYTES, &index), JOSTLE_E_INVALID, "type is 0");
-    assert_fails(jostle_store_define(store, "Health", 4, &index), JOSTLE_E_MISMATCH, "only in case from the store's \"health\"");
+    assert_fails(jostle_store_define_number(store, "bytes", JOSTLE_TYPE_BYTES, &index), JOSTLE_E_INVALID,
+                 "type is 0");
+    assert_fails(jostle_store_define(store, "Health", 4, &index), JOSTLE_E_MISMATCH,
+                 "only in case from the store's \"health\"");
     assert_fails(jostle_store_define(store, "GRÖßE", 4, &index), JOSTLE_E_MISMATCH, "only in case");
     jostle_store_close(store), jostle_store_close(other);
 }
@@ -104,7 +106,8 @@ static void a_game_can_read_any_entitys_components_beside_its_region(void **stat
     start_daemon(*state, NULL);
     jostle_store *store = open_land();
     const jostle_entity *entity = NULL;
-    for (uint32_t i = 0; i < 14; i++) define(store, (const char[]){(char)('a' + i), 0}, i == 0 ? 3 : JOSTLE_MAX_COMPONENT_BYTES);
+    for (uint32_t i = 0; i < 14; i++)
+        define(store, (const char[]){(char)('a' + i), 0}, i == 0 ? 3 : JOSTLE_MAX_COMPONENT_BYTES);
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     const uint32_t row = spawn(region, 1, 900, 0);
     for (uint32_t i = 0; i < 14; i++) {

@@ -195,14 +195,17 @@ static void any_requests_in_any_order_leave_the_store_sound(void **state) {
     uint64_t seed = 1;
     for (int i = 0; i < 1500; i++) {
         static const double numbers[] = {0, 0, 0, 15, -1e9, 1e9, NAN, 5e-324, 300 * 5e-324};
-        struct store_begin request = {.type = MESSAGE_STORE_HELLO + random_below(&seed, MESSAGE_STORE_TYPES_END - MESSAGE_STORE_HELLO + 1)};
+        struct store_begin request = {
+            .type =
+                MESSAGE_STORE_HELLO + random_below(&seed, MESSAGE_STORE_TYPES_END - MESSAGE_STORE_HELLO + 1)};
         for (int axis = 0; axis < 3; axis++) {
             request.min[axis] = numbers[random_below(&seed, COUNT_OF(numbers))];
             request.max[axis] = numbers[random_below(&seed, COUNT_OF(numbers))];
         }
         if (request.type == MESSAGE_STORE_MEMORY || request.type == MESSAGE_STORE_PING) continue;
-        (void)store_link_call(&store->link, &(struct store_call){.request = &request,
-                                                                 .size_bytes = 4 + random_below(&seed, sizeof request - 3)});
+        (void)store_link_call(
+            &store->link, &(struct store_call){.request = &request,
+                                               .size_bytes = 4 + random_below(&seed, sizeof request - 3)});
     }
     assert_int_equal(jostle_store_get_info(store)->restart_count, 0);
     assert_ok(store_link_ask(&store->link, MESSAGE_STORE_ABANDON, 0));

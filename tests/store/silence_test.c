@@ -1,5 +1,5 @@
-/* Calls to a daemon that is stopped, and to one whose disk is slow. Each takes the library's whole timeout, so
- * they all wait side by side, in threads. */
+/* Calls to a daemon that is stopped, and to one whose disk is slow. Each takes the library's whole timeout,
+ * so they all wait side by side, in threads. */
 #include <pthread.h>
 #include <stdio.h>
 
@@ -24,7 +24,9 @@ static void *call_main(void *argument) {
     return NULL;
 }
 
-static void start(struct call *call) { assert_int_equal(pthread_create(&call->thread, NULL, call_main, call), 0); }
+static void start(struct call *call) {
+    assert_int_equal(pthread_create(&call->thread, NULL, call_main, call), 0);
+}
 
 static void finish(struct call *call, jostle_status expected, const char *words) {
     AWAIT(call->has_returned);
@@ -97,7 +99,8 @@ static void a_silent_daemon_is_an_error_and_a_slow_disk_is_not(void **state) {
     test_daemon_pause(*state);
     for (int i = 0; i < CALL_COUNT; i++) start(&calls[i]);
     for (int i = 0; i < CALL_COUNT; i++)
-        finish(&calls[i], i == DEFINE || i >= END_TWICE ? JOSTLE_E_IN_DOUBT : JOSTLE_E_UNAVAILABLE, "has not answered");
+        finish(&calls[i], i == DEFINE || i >= END_TWICE ? JOSTLE_E_IN_DOUBT : JOSTLE_E_UNAVAILABLE,
+               "has not answered");
     test_daemon_resume(*state);
     assert_outcomes_are_settled(calls);
 

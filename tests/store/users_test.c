@@ -113,7 +113,8 @@ static void sharing_a_store_does_not_let_others_look_after_it(void **state) {
 }
 
 static void an_unmapped_user_owns_no_store(void **state) {
-    start_for_everyone(*state, (struct test_daemon_options){.yaml = "shared_names: [common]", .before_exec = enter_namespaces});
+    start_for_everyone(*state, (struct test_daemon_options){.yaml = "shared_names: [common]",
+                                                            .before_exec = enter_namespaces});
     assert_fails(try_as(ONE_USER, "land", 0), JOSTLE_E_DENIED, "does not map this user");
     assert_fails(try_as(ONE_USER, "land", STORE_HELLO_OFFLINE), JOSTLE_E_DENIED, "does not map this user");
     assert_ok(try_as(ONE_USER, "common", 0));
@@ -191,7 +192,8 @@ static void by_default_one_user_cannot_fill_the_disk(void **state) {
     jostle_status status = JOSTLE_OK;
     for (uint64_t id = 1; status == JOSTLE_OK; id += 50) {
         jostle_region *region = begin(store, box(-500, 0, -500, 0));
-        for (uint64_t i = 0; i < 50; i++) region->columns[load].present[spawn(region, id + i, (double)id, 0)] = 1;
+        for (uint64_t i = 0; i < 50; i++)
+            region->columns[load].present[spawn(region, id + i, (double)id, 0)] = 1;
         status = jostle_region_end(region, NULL);
         if (status == JOSTLE_OK) assert_ok(jostle_store_sync(store));
     }

@@ -69,7 +69,8 @@ static void spawn(struct test_daemon *daemon, const struct test_daemon_options *
     assert_int_equal(daemon->pid, 0);
     char program[PATH_MAX], config[PATH_BYTES], log_path[PATH_BYTES];
     const char *build = getenv("JOSTLE_BUILD");
-    (void)snprintf(program, sizeof program, "%s/%s", build ? build : "build", options->program ? options->program : "bin/jostled");
+    (void)snprintf(program, sizeof program, "%s/%s", build ? build : "build",
+                   options->program ? options->program : "bin/jostled");
 
     const char *arguments[MAX_ARGUMENTS] = {program};
     size_t count = 1;

@@ -13,7 +13,7 @@ struct test_daemon {
 };
 
 struct test_daemon_options {
-    const char *program; /* under $JOSTLE_BUILD; NULL: bin/jostled */
+    const char *program;                /* under $JOSTLE_BUILD; NULL: bin/jostled */
     const char *yaml;                   /* text of its configuration file; NULL: no file */
     const char *const *arguments;       /* further ones, ended by NULL; may be NULL */
     const char *const *environment;     /* further "NAME=value" entries, ended by NULL; may be NULL */

@@ -39,19 +39,20 @@ struct near_miss {
     uint32_t likeness;
 };
 
-static const struct cells *refuse_headless(const struct shape *shape, struct near_miss miss, uint64_t row_line,
-                                           struct problem *problem) {
+static const struct cells *refuse_headless(const struct shape *shape, struct near_miss miss,
+                                           uint64_t row_line, struct problem *problem) {
     if (miss.line)
         refuse(problem, "line %" PRIu64 ": expected a header such as %s", miss.line, shape->example);
     else if (row_line)
-        refuse(problem, "line %" PRIu64 ": expected a header such as %s before these numbers", row_line, shape->example);
+        refuse(problem, "line %" PRIu64 ": expected a header such as %s before these numbers", row_line,
+               shape->example);
     else
         refuse(problem, "expected a header such as %s, and found none", shape->example);
     return NULL;
 }
 
-const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates, char *separator,
-                                  struct problem *problem) {
+const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates,
+                                  char *separator, struct problem *problem) {
     char separators[] = ",;\t|?"; /* the last place is for one that the file declares */
     char *const declared = separators + strlen(separators) - 1;
     *declared = '\0';

@@ -3,5 +3,5 @@
 #include "client/ctl/store/cells.h"
 
 /* Gives the header's cells, which are the splitter's, or NULL. */
-const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates, char *separator,
-                                  struct problem *problem);
+const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates,
+                                  char *separator, struct problem *problem);

@@ -17,7 +17,8 @@ struct sheet {
 static bool read_top(struct sheet *sheet, int fd, struct sheet_options options, struct problem *problem) {
     sheet->lines = lines_open(fd, problem);
     if (!sheet->lines) return false;
-    const struct cells *titles = preamble_skip(sheet->splitter, sheet->lines, options.updates, &sheet->separator, problem);
+    const struct cells *titles =
+        preamble_skip(sheet->splitter, sheet->lines, options.updates, &sheet->separator, problem);
     if (!titles) return false;
     sheet->decimals = decimals_begin(sheet->separator, options.decimal_mark);
     return header_read(titles, options.skip_unknown, options.updates, &sheet->header, problem);

@@ -36,8 +36,9 @@ struct judgement store_bar_judge(enum store_bar bar, const struct store_study *s
                         study->memory_bytes / PAYLOAD_BYTES, PAYLOAD_BYTES,
                         study->file_bytes / PAYLOAD_BYTES);
     case BAR_IMPORT:
-        return conclude(verdict_of(study->importing.worst_end_ms < 100), "%.1f ms at worst, in %u commits over %.1f s",
-                        study->importing.worst_end_ms, study->importing.lap_count, study->importing.import_s);
+        return conclude(verdict_of(study->importing.worst_end_ms < 100),
+                        "%.1f ms at worst, in %u commits over %.1f s", study->importing.worst_end_ms,
+                        study->importing.lap_count, study->importing.import_s);
     default:
         return conclude(verdict_of(late_mib < 1.05 * early_mib), "from %.1f to %.1f MiB", early_mib,
                         late_mib);

@@ -39,7 +39,8 @@ bool estate_create(struct estate *estate, const char *socket, const char *name, 
                                           .max_entities = land_region_size(land),
                                           .chunk_size = CHUNK_M};
     *estate = (struct estate){.land = land};
-    return check(jostle_store_open(&options, &estate->store), problem) && check(estate_import(estate, 0), problem);
+    return check(jostle_store_open(&options, &estate->store), problem) &&
+           check(estate_import(estate, 0), problem);
 }
 
 static bool begin(const struct estate *estate, uint32_t number, jostle_region **region,

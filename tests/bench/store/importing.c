@@ -35,7 +35,8 @@ static jostle_status play_lap(const struct estate *estate, struct importing *fig
     jostle_status status = jostle_store_begin(estate->store, &options, &region);
     if (status != JOSTLE_OK) return status;
     keep_worst(&figures->worst_begin_ms, start_ns);
-    for (uint32_t row = 0; row < region->count; row++) land_stroll(&region->agents[row], &plot, figures->lap_count);
+    for (uint32_t row = 0; row < region->count; row++)
+        land_stroll(&region->agents[row], &plot, figures->lap_count);
     start_ns = monotonic_ns();
     status = jostle_region_end(region, NULL);
     keep_worst(&figures->worst_end_ms, start_ns);
@@ -51,7 +52,8 @@ static bool play_beside(const struct estate *estate, struct importer *importer, 
     pthread_t thread;
     jostle_status status = JOSTLE_OK;
     const uint64_t start_ns = monotonic_ns();
-    if (pthread_create(&thread, NULL, import_main, importer) != 0) return refuse(problem, "cannot start a thread");
+    if (pthread_create(&thread, NULL, import_main, importer) != 0)
+        return refuse(problem, "cannot start a thread");
     while (status == JOSTLE_OK && !importer->is_done) {
         const uint64_t next_ns = monotonic_ns() + LAP_NS;
         status = play_lap(estate, figures);

@@ -165,7 +165,8 @@ static void print_study(const struct store_study *study, uint32_t region_size) {
            study->alone_ms.p99);
     printf("    %-33s%24.2f%8.2f\n", "the same, beside such regions", study->beside_ms.median,
            study->beside_ms.p99);
-    printf("    an import of %s rows takes %.2f s; at worst, another region then takes %.1f ms to begin, %.1f to end "
+    printf("    an import of %s rows takes %.2f s; at worst, another region then takes %.1f ms to begin, "
+           "%.1f to end "
            "and %.0f to sync\n",
            words_grouped((uint64_t)region_size * SMALL_REGIONS).text, study->importing.import_s,
            study->importing.worst_begin_ms, study->importing.worst_end_ms, study->importing.worst_sync_ms);

@@ -73,7 +73,8 @@ static struct bytes synced_content(const struct test_daemon *daemon, const char 
     char name[64];
     assert_int_equal(stat(path, &file), 0);
     (void)snprintf(name, sizeof name, SYNCED_FOLDER "/" CONTENT_PREFIX "%ju", (uintmax_t)file.st_ino);
-    return access(folder_file(daemon, name), F_OK) == 0 ? read_file(folder_file(daemon, name)) : (struct bytes){0};
+    return access(folder_file(daemon, name), F_OK) == 0 ? read_file(folder_file(daemon, name))
+                                                        : (struct bytes){0};
 }
 
 /* A file may also get its new size without the sectors that fill it. */
@@ -84,10 +85,12 @@ static struct bytes surviving_content(const struct test_daemon *daemon, const ch
     const bool is_torn = reaches_disk(seed);
     for (size_t at = 0; at < size_bytes; at += SECTOR_BYTES) {
         /* A sector that has been cut off keeps what it had. Few are lost unless the file is torn. */
-        const bool is_new = at < versions[1].count && (is_torn ? reaches_disk(seed) : *seed && random_below(seed, 64));
+        const bool is_new =
+            at < versions[1].count && (is_torn ? reaches_disk(seed) : *seed && random_below(seed, 64));
         const struct bytes *version = &versions[is_new];
         const size_t end = version->count < size_bytes ? version->count : size_bytes;
-        if (at < end) memcpy(left.each + at, version->each + at, end - at < SECTOR_BYTES ? end - at : SECTOR_BYTES);
+        if (at < end)
+            memcpy(left.each + at, version->each + at, end - at < SECTOR_BYTES ? end - at : SECTOR_BYTES);
     }
     free(versions[0].each);
     free(versions[1].each);
@@ -103,7 +106,8 @@ struct survivors {
 };
 
 /* A name stands for what it did at the folder's last sync, or for what it does now, which may be nothing. */
-static void consider(const struct test_daemon *daemon, const char *name, struct survivors *survivors, uint64_t *seed) {
+static void consider(const struct test_daemon *daemon, const char *name, struct survivors *survivors,
+                     uint64_t *seed) {
     char path[PATH_BYTES];
     (void)snprintf(path, sizeof path, "%s/%s%s", daemon->folder,
                    reaches_disk(seed) ? STATE_FOLDER "/" : SYNCED_FOLDER "/" NAME_PREFIX, name);
@@ -116,7 +120,8 @@ static void consider(const struct test_daemon *daemon, const char *name, struct 
 static void find_survivors(const struct test_daemon *daemon, struct survivors *survivors, uint64_t *seed) {
     glob_t present = find_files(daemon, STATE_FOLDER "/*.store*"),
            synced = find_files(daemon, SYNCED_FOLDER "/" NAME_PREFIX "*.store*");
-    for (size_t i = 0; i < present.gl_pathc; i++) consider(daemon, basename(present.gl_pathv[i]), survivors, seed);
+    for (size_t i = 0; i < present.gl_pathc; i++)
+        consider(daemon, basename(present.gl_pathv[i]), survivors, seed);
     for (size_t i = 0; i < synced.gl_pathc; i++) {
         const char *name = basename(synced.gl_pathv[i]) + strlen(NAME_PREFIX);
         if (access(state_file(daemon, name), F_OK) != 0) consider(daemon, name, survivors, seed);
@@ -150,6 +155,7 @@ void disk_cut_power(struct test_daemon *daemon, uint64_t seed) {
         put_on_disk(daemon, survivors.each[i].name, survivors.each[i].content);
         free(survivors.each[i].content.each);
     }
-    if (survivors.count > 0) write_file(folder_file(daemon, SYNCED_FOLDER "/" FOLDER_MARK), (struct bytes){0});
+    if (survivors.count > 0)
+        write_file(folder_file(daemon, SYNCED_FOLDER "/" FOLDER_MARK), (struct bytes){0});
     start_faulty_daemon(daemon);
 }

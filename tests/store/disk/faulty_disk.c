@@ -1,5 +1,6 @@
-/* Linked into a daemon: a SQLite VFS that takes the place of the store's, and wrappers of the calls with which
- * the daemon uses its other files. They fail as the plan says. A sync reaches no real disk, and is recorded. */
+/* Linked into a daemon: a SQLite VFS that takes the place of the store's, and wrappers of the calls with
+ * which the daemon uses its other files. They fail as the plan says. A sync reaches no real disk, and is
+ * recorded. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -48,8 +49,8 @@ static bool ends_with(const char *text, const char *end) {
 
 static bool fails(enum disk_operation operation, const char *path) {
     pthread_mutex_lock(&lock);
-    const bool counts = plan->fault != FAULT_NONE && plan->operations & operation && ends_with(path, plan->suffix) &&
-                        (is_in_state(path) || strcmp(path, home) == 0);
+    const bool counts = plan->fault != FAULT_NONE && plan->operations & operation &&
+                        ends_with(path, plan->suffix) && (is_in_state(path) || strcmp(path, home) == 0);
     const bool begins = counts && plan->countdown > 0 && --plan->countdown == 0;
     const bool is_faulty = begins || (counts && plan->countdown == 0 && plan->fault != FAULT_ONCE);
     pthread_mutex_unlock(&lock);
@@ -65,7 +66,8 @@ static void record_names(void) {
     require(record && present, "list");
     /* cppcheck-suppress readdirCalled ; the stream is private */
     for (const struct dirent *entry; (entry = readdir(record));)
-        if (strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0) (void)unlinkat(synced_fd, entry->d_name, 0);
+        if (strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0)
+            (void)unlinkat(synced_fd, entry->d_name, 0);
     /* cppcheck-suppress readdirCalled ; the stream is private */
     for (const struct dirent *entry; (entry = readdir(present));) {
         char name[NAME_MAX + 8];
@@ -130,7 +132,8 @@ ssize_t __wrap_pread(int fd, void *bytes, size_t size_bytes, off_t offset) {
 }
 
 ssize_t __wrap_pwrite(int fd, const void *bytes, size_t size_bytes, off_t offset) {
-    return fails(DISK_WRITE, path_of(fd).text) ? fail_with_eio() : __real_pwrite(fd, bytes, size_bytes, offset);
+    return fails(DISK_WRITE, path_of(fd).text) ? fail_with_eio()
+                                               : __real_pwrite(fd, bytes, size_bytes, offset);
 }
 
 int __wrap_fsync(int fd) { return sync_path(path_of(fd).text) ? 0 : fail_with_eio(); }
@@ -180,7 +183,8 @@ static int write_file(sqlite3_file *file, const void *bytes, int size_bytes, sql
 
 static int truncate_file(sqlite3_file *file, sqlite3_int64 size_bytes) {
     const struct file_extension *extension = extension_of(file);
-    return fails(DISK_TRUNCATE, extension->path) ? SQLITE_IOERR_TRUNCATE : extension->real->xTruncate(file, size_bytes);
+    return fails(DISK_TRUNCATE, extension->path) ? SQLITE_IOERR_TRUNCATE
+                                                 : extension->real->xTruncate(file, size_bytes);
 }
 
 static int sync_file(sqlite3_file *file, int flags) {
@@ -214,7 +218,8 @@ __attribute__((constructor)) static void install(void) {
     require(folder != NULL, "XDG_STATE_HOME");
     (void)snprintf(home, sizeof home, "%s", folder);
     (void)snprintf(state, sizeof state, "%s/" STATE_FOLDER, home);
-    const int home_fd = open(home, O_RDONLY | O_CLOEXEC), plan_fd = openat(home_fd, PLAN_FILE, O_RDWR | O_CLOEXEC);
+    const int home_fd = open(home, O_RDONLY | O_CLOEXEC),
+              plan_fd = openat(home_fd, PLAN_FILE, O_RDWR | O_CLOEXEC);
     synced_fd = openat(home_fd, SYNCED_FOLDER, O_RDONLY | O_CLOEXEC);
     plan = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED, plan_fd, 0);
     real_vfs = sqlite3_vfs_find(STORE_VFS);

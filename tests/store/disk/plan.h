@@ -1,5 +1,5 @@
-/* What a test shares with a daemon that is linked with the faulty disk: which operation is to fail, and a record
- * of what has been synced.
+/* What a test shares with a daemon that is linked with the faulty disk: which operation is to fail, and a
+ * record of what has been synced.
  *
  * The record is a folder beside the state directory. For each file that has been synced it has a copy, and a
  * hard link that keeps the inode's number from being used again. For the state directory it has a hard link

@@ -87,11 +87,13 @@ struct land workload_read_store(void) {
     assert_int_equal(info->flags & ~(uint32_t)JOSTLE_STORE_RECOVERED, 0);
     land = (struct land){.exists = 1, .commit = region->commit, .component_count = info->component_count};
     for (uint32_t i = 0; i < land.component_count; i++)
-        land.components[i] = (struct land_component){(uint32_t)info->components[i].name[0], info->components[i].size_bytes};
+        land.components[i] =
+            (struct land_component){(uint32_t)info->components[i].name[0], info->components[i].size_bytes};
     for (uint32_t row = 0; row < region->count; row++) {
         assert_in_range(region->agents[row].id, 1, WORKLOAD_IDS);
         struct land_entity *entity = &land.entities[region->agents[row].id];
-        *entity = (struct land_entity){.exists = entity->exists + 1, .x = (uint32_t)region->agents[row].position[0]};
+        *entity = (struct land_entity){.exists = entity->exists + 1,
+                                       .x = (uint32_t)region->agents[row].position[0]};
         for (uint32_t i = 0; i < land.component_count; i++) entity->values[i] = read_value(region, i, row);
     }
     jostle_store_close(store);
@@ -113,7 +115,8 @@ void workload_close(struct workload *workload) {
 static void change_entity(struct workload *workload, jostle_region *region, uint32_t id) {
     struct land *land = &workload->attempted;
     struct land_entity *entity = &land->entities[id];
-    const uint32_t row = entity->exists ? (uint32_t)(agent_of(region, id) - region->agents) : spawn(region, id, 0, 0);
+    const uint32_t row =
+        entity->exists ? (uint32_t)(agent_of(region, id) - region->agents) : spawn(region, id, 0, 0);
     if (entity->exists && draw(workload, 4) == 0) {
         *entity = (struct land_entity){.exists = 0};
         assert_ok(jostle_region_remove(region, row));
@@ -128,7 +131,8 @@ static void change_entity(struct workload *workload, jostle_region *region, uint
 static void commit(struct workload *workload) {
     const jostle_region_options everywhere = box(EVERYWHERE);
     jostle_region *region = NULL;
-    if (!open_store(workload) || !has_succeeded(workload, jostle_store_begin(workload->store, &everywhere, &region)))
+    if (!open_store(workload) ||
+        !has_succeeded(workload, jostle_store_begin(workload->store, &everywhere, &region)))
         return;
     for (uint32_t id = 1 + draw(workload, 9); id <= WORKLOAD_IDS; id += 1 + draw(workload, 24))
         change_entity(workload, region, id);
@@ -159,7 +163,8 @@ static void define_component(struct workload *workload) {
     const jostle_component component = component_of(workload->attempted.components[index]);
     uint32_t unused = 0;
     if (index == count && open_store(workload))
-        conclude(workload, jostle_store_define(workload->store, component.name, component.size_bytes, &unused));
+        conclude(workload,
+                 jostle_store_define(workload->store, component.name, component.size_bytes, &unused));
 }
 
 static void import(struct workload *workload, uint32_t updated_fields) {
@@ -226,7 +231,8 @@ static void alter(struct workload *workload, enum alteration alteration) {
     if (land->component_count == 0) return;
     const uint32_t index = draw(workload, land->component_count);
     struct land_component *component = &land->components[index];
-    struct store_alter request = {.type = MESSAGE_STORE_ALTER, .alteration = alteration, .name = {(char)component->letter}};
+    struct store_alter request = {
+        .type = MESSAGE_STORE_ALTER, .alteration = alteration, .name = {(char)component->letter}};
     if (alteration == ALTER_RENAME) component->letter = workload->next_letter++;
     if (alteration == ALTER_RESIZE) component->size_bytes = 1 + draw(workload, 600);
     request.wanted = component_of(*component);
@@ -251,8 +257,9 @@ static void resize_component(struct workload *workload) { alter(workload, ALTER_
 
 /* The first round is in this order, and later ones draw from it. */
 static void (*const steps[WORKLOAD_ROUND_STEPS])(struct workload *workload) = {
-    add_rows, commit, define_component, commit,           sync_store,       commit, back_up_store, commit,
-    add_rows, commit, update_rows,      resize_component, drop_component,   restore_store, rename_component, commit};
+    add_rows,       commit,        define_component, commit, sync_store,  commit,
+    back_up_store,  commit,        add_rows,         commit, update_rows, resize_component,
+    drop_component, restore_store, rename_component, commit};
 
 void workload_step(struct workload *workload) {
     const uint32_t step = workload->step++;

@@ -1,5 +1,5 @@
-/* Seeded work on the store "land": commits, syncs, imports, backups, restores and changes of components. Any of
- * it may fail. The workload keeps a model of each state that the store may be in after a crash. */
+/* Seeded work on the store "land": commits, syncs, imports, backups, restores and changes of components. Any
+ * of it may fail. The workload keeps a model of each state that the store may be in after a crash. */
 #pragma once
 #include "tests/store/keeper.h"
 
