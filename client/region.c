@@ -25,6 +25,9 @@ jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_com
     const uint64_t rows_bytes =
         count > JOSTLE_MAX_COMPONENTS ? 0 : lay_out_rows(max_entities, components, count, places);
     link->holds_rows = true;
+    link->rows_name = use == ROWS_OF_REGION   ? "the open region"
+                      : use == ROWS_OF_EXPORT ? "the export"
+                                              : "the import";
     link->loss = JOSTLE_OK;
     if (rows_bytes == 0 || rows_bytes + trailer_size(max_entities) > link->memory.size_bytes) {
         store_link_abandon(link);
@@ -50,8 +53,9 @@ jostle_status check_rows(jostle_store *store, enum rows_use use) {
     if (store->use != use || store->link.loss == JOSTLE_OK)
         return client_fail(JOSTLE_E_INVALID, "the region is not open; begin one first");
     return client_fail(store->link.loss, "%s, and the region is lost; begin again",
-                       store->link.loss == JOSTLE_E_CONFLICT ? "an operator has evicted its claim"
-                                                             : "the daemon has gone away");
+                       store->link.loss == JOSTLE_E_CONFLICT
+                           ? "an operator has evicted its claim"
+                           : "the daemon has gone away or closed the store");
 }
 
 /* ---- Beginning and ending */

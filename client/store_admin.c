@@ -79,7 +79,10 @@ jostle_status store_claims_fetch(jostle_store *store, struct claim_list *list) {
 }
 
 jostle_status store_evict(jostle_store *store, uint64_t pid, uint32_t *count) {
-    const jostle_status status = store_link_ask(&store->link, MESSAGE_STORE_EVICT, pid);
+    const struct store_request request = {.type = MESSAGE_STORE_EVICT, .value = pid};
+    const jostle_status status = store_link_call(
+        &store->link,
+        &(struct store_call){.request = &request, .size_bytes = sizeof request, .effect = EFFECT_ONCE});
     if (status == JOSTLE_OK) *count = (uint32_t)store->link.reply.value;
     return status;
 }
@@ -122,7 +125,9 @@ jostle_status store_backup_begin(jostle_store *store, const struct store_progres
     jostle_status status = check_rows_unused(store);
     if (status == JOSTLE_OK)
         status = ask_for_totals(store, MESSAGE_STORE_BACKUP, EFFECT_NONE, progress, totals);
-    if (status == JOSTLE_OK) store->link.holds_rows = true;
+    if (status != JOSTLE_OK) return status;
+    store->link.holds_rows = true;
+    store->link.rows_name = "the backup";
     return status;
 }
 
@@ -238,6 +243,7 @@ jostle_status store_alter(jostle_store *store, const struct store_alter *request
 jostle_status store_restore_begin(jostle_store *store) {
     const jostle_status status = store_link_ask(&store->link, MESSAGE_STORE_RESTORE, 0);
     store->link.holds_rows = status == JOSTLE_OK;
+    store->link.rows_name = "the unfinished restore";
     return status;
 }
 

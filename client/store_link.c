@@ -12,6 +12,7 @@
 
 #define PATIENCE_NS (PATIENCE_S * NS_PER_S)
 #define GOODBYE_NS (PATIENCE_NS - NS_PER_S)
+#define REOPENED "the daemon has restarted or an operator has restored or altered the store"
 enum { REDIAL_MS = 10 };
 
 static void close_rows(struct store_link *link, jostle_status loss) {
@@ -52,9 +53,10 @@ static jostle_status seek_daemon(struct store_link *link, const struct store_cal
 }
 
 static jostle_status fail_outdated(void) {
-    return client_fail(JOSTLE_E_MISMATCH,
-                       "an operator has changed the store's components; close the handle, open "
-                       "another, and define them again");
+    return client_fail(
+        JOSTLE_E_MISMATCH,
+        "an operator has changed the store's components or replaced the store; close the handle, open "
+        "another, and define them again");
 }
 
 static jostle_status resume_claim(struct store_link *link) {
@@ -65,7 +67,7 @@ static jostle_status resume_claim(struct store_link *link) {
     if (status == JOSTLE_E_UNAVAILABLE) exchange_hang_up(link);
     if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return status;
     close_rows(link, JOSTLE_E_RESTARTED);
-    return explain(JOSTLE_E_RESTARTED, "the daemon has restarted, and the open region is lost; begin again");
+    return explain(JOSTLE_E_RESTARTED, REOPENED ", and the open region is lost; begin again");
 }
 
 static jostle_status count_losses(struct store_link *link, uint64_t seen_commit) {
@@ -77,13 +79,10 @@ static jostle_status count_losses(struct store_link *link, uint64_t seen_commit)
     if (kept >= seen_commit && !lost_rows) return link->has_claim ? resume_claim(link) : JOSTLE_OK;
     if (had_rows) close_rows(link, JOSTLE_E_RESTARTED);
     if (kept >= seen_commit)
-        return client_fail(JOSTLE_E_RESTARTED,
-                           "the daemon has restarted, and the open region is lost; begin again");
-    return client_fail(
-        JOSTLE_E_RESTARTED,
-        "the daemon has restarted or the store has been restored, and the commits after %" PRIu64
-        " are lost%s; begin again",
-        kept, had_rows ? ", as is the open region" : "");
+        return client_fail(JOSTLE_E_RESTARTED, REOPENED ", and %s is lost; begin again", link->rows_name);
+    return client_fail(JOSTLE_E_RESTARTED,
+                       REOPENED ", and the commits after %" PRIu64 " are lost%s%s; begin again", kept,
+                       had_rows ? ", as is " : "", had_rows ? link->rows_name : "");
 }
 
 static jostle_status reconnect(struct store_link *link, struct patience *patience) {
@@ -214,12 +213,14 @@ static jostle_status send_end(struct store_link *link) {
     const struct store_call call = {.request = &request, .size_bytes = sizeof request};
     jostle_status status = JOSTLE_E_UNAVAILABLE;
     bool was_sent = false;
-    if (link->is_ending)
+    const bool is_sent = link->is_ending && !link->is_end_queued;
+    link->is_end_queued = !is_sent && !skip_late_reply(link);
+    if (is_sent)
         status = exchange_await_reply(link, &call);
-    else if (!skip_late_reply(link))
-        exchange_hang_up(link);
-    else if (link->socket >= 0)
+    else if (!link->is_end_queued && link->socket >= 0)
         status = exchange(link, &call);
+    else if (!link->has_claim)
+        exchange_hang_up(link);
     if (link->holds_rows || link->lost_rows) status = repeat_until_answered(link, &call, status, &was_sent);
     link->is_ending = link->is_silent && link->is_unanswered;
     return link->is_ending ? explain(JOSTLE_E_IN_DOUBT, "the region may yet commit; end it again to find out")
@@ -264,6 +265,7 @@ jostle_status store_link_keep_claim(struct store_link *link) {
 /* An end that is in doubt cannot be taken back, so its connection is kept for the outcome. */
 void store_link_abandon(struct store_link *link) {
     const struct store_request request = {.type = MESSAGE_STORE_ABANDON};
+    if (link->is_end_queued) link->is_ending = false;
     const bool is_held =
         link->holds_rows && link->socket >= 0 && getpid() == link->opener && !link->is_ending;
     close_rows(link, JOSTLE_OK);

@@ -25,11 +25,13 @@ struct store_link {
     bool is_silent;      /* the last wait for the daemon has ended without a word from it */
     bool is_unanswered;  /* the reply to the last request is still to come */
     bool is_ending;      /* that request was an end, whose outcome the game does not know */
+    bool is_end_queued;  /* the end has not been sent yet, since that reply is to an earlier request */
     uint32_t ended_rows; /* that end's count of rows */
 
-    bool holds_rows;    /* a region, an export or an import is open */
-    bool lost_rows;     /* one was, until the connection ended; the next call says so */
-    jostle_status loss; /* why the last was closed, if the game did not ask for that */
+    bool holds_rows;       /* a region, an export or an import is open */
+    const char *rows_name; /* for messages: what is open, or last was */
+    bool lost_rows;        /* one was, until the connection ended; the next call says so */
+    jostle_status loss;    /* why the last was closed, if the game did not ask for that */
 
     /* A claim stays with the handle while the daemon is away, for as long as its token is locked. */
     bool has_claim;

@@ -64,10 +64,11 @@ static enum refusal find_for_newcomer(const struct connection *connection, const
     while (*found && !may_use(connection, *found)) *found = directory_find(directory, name, *found);
     if (*found || !first) return REFUSAL_NONE;
     if (connection->credentials.is_unmapped) return refuse_unmapped(name, problem);
-    refuse(problem,
-           "the world \"%s\" belongs to user %u; run as that user, or add its name to shared_names in the "
-           "daemon's configuration",
-           name, first->owner);
+    refuse(
+        problem,
+        "the world \"%s\" belongs to another user; run as that user, or add its name to shared_names in the "
+        "daemon's configuration",
+        name);
     return REFUSAL_DENIED;
 }
 

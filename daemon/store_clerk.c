@@ -23,7 +23,7 @@ void clerk_abandon(struct clerk *clerk) {
     export_end(clerk->export);
     import_end(clerk->import);
     dump_end(clerk->dump);
-    restore_end(clerk->restore);
+    depot_end_restore(clerk->depot, clerk->restore);
     clerk->has_region = false;
     clerk->export = NULL;
     clerk->import = NULL;
@@ -34,7 +34,7 @@ void clerk_abandon(struct clerk *clerk) {
 void clerk_finish(struct clerk *clerk) {
     clerk_abandon(clerk);
     region_free(&clerk->region);
-    if (clerk->has_claimed) claims_record(clerk->handle.store);
+    if (clerk->has_claimed) (void)claims_record(clerk->handle.store);
     if (clerk->handle.store) depot_close(&clerk->handle);
     segment_release(&clerk->memory);
 }
@@ -115,8 +115,8 @@ static bool on_sync(struct exchange *exchange) {
 static bool on_lease(struct exchange *exchange) {
     if (exchange->value > MAX_LEASED_IDS)
         return failed(&exchange->failure, REFUSAL_INVALID, "a lease has at most %d ids", MAX_LEASED_IDS);
-    exchange->reply.value = store_lease_ids(&exchange->clerk->handle, (uint32_t)exchange->value);
-    return true;
+    return store_lease_ids(&exchange->clerk->handle, (uint32_t)exchange->value, &exchange->reply.value,
+                           &exchange->failure);
 }
 
 /* ---- Regions */

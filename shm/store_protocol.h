@@ -79,6 +79,7 @@ struct store_terms {
  * the store had when it was opened, and is 0 if there was none. */
 struct store_epochs {
     uint64_t present, earlier;
+    uint64_t opened_commit;
 };
 
 struct store_hello {

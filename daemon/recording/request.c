@@ -46,7 +46,7 @@ static enum refusal find_world(const struct connection *connection, const char *
     if (forbidden && connection->credentials.is_unmapped)
         refuse(problem, "the world \"%s\" is not shared, and " UNMAPPED_CAUSE, word);
     else if (forbidden)
-        refuse(problem, "the world \"%s\" belongs to user %u; run as that user", word, forbidden->owner);
+        refuse(problem, "the world \"%s\" belongs to another user; run as that user", word);
     else
         refuse(problem, "no world has the name or number \"%s\"; `jostlectl status` lists them", word);
     return forbidden ? REFUSAL_DENIED : REFUSAL_NOT_FOUND;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/store/saver.h"
+#include "daemon/store/snapshot.h"
 #include "shm/component_type.h"
 
 struct altering {
@@ -142,15 +143,44 @@ static void publish_commit(void *context) {
     cache_evict_all(&((const struct altering *)context)->handle->store->cache);
 }
 
+/* ---- Checking beforehand */
+
+static bool try_chunk(struct altering *altering, const struct chain *chain, struct failure *failure) {
+    unsigned char scratch[MAX_RECORD_BYTES];
+    struct chain_reader reader = chain_read(chain);
+    altering->bytes.count = 0;
+    for (uint32_t i = 0; i < chain_count(chain); i++)
+        if (!rewrite_record(altering, body_from_chain(&reader, scratch), failure)) return false;
+    return may_go_on(&altering->handle->onlooker, 0, 1, failure);
+}
+
+static bool try_every_value(struct altering *altering, struct failure *failure) {
+    struct snapshot snapshot;
+    struct held_chunk chunk = {.key = UINT64_MAX};
+    pthread_mutex_lock(&altering->handle->store->lock);
+    bool fits = snapshot_take_all(&snapshot, altering->handle, failure);
+    pthread_mutex_unlock(&altering->handle->store->lock);
+    altering->before = snapshot.header;
+    while (fits && chunk.key != 0) {
+        fits = snapshot_next(&snapshot, &chunk, failure) && try_chunk(altering, chunk.chain, failure);
+        chain_release(chunk.chain);
+        chunk.chain = NULL;
+    }
+    snapshot_release(&snapshot);
+    list_free(&altering->bytes);
+    return fits;
+}
+
 bool alter_check(const struct store_handle *handle, const struct store_alter *request,
                  struct failure *failure) {
     struct schema altered;
-    uint32_t index = 0;
+    struct altering altering = {.handle = handle, .request = request};
     pthread_mutex_lock(&handle->store->lock);
-    const bool is_valid = schema_alter(&handle->store->header.schema, request, &altered, &index, failure) &&
-                          store_check_writable(handle->store, failure);
+    const bool is_valid =
+        schema_alter(&handle->store->header.schema, request, &altered, &altering.index, failure) &&
+        store_check_writable(handle->store, failure);
     pthread_mutex_unlock(&handle->store->lock);
-    return is_valid;
+    return is_valid && (request->alteration != ALTER_RESIZE || try_every_value(&altering, failure));
 }
 
 bool alter_component(const struct store_handle *handle, const struct store_alter *request,

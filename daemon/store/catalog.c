@@ -87,8 +87,8 @@ static struct store_row empty_row(const struct depot_entry *entry) {
 }
 
 struct store_row entry_row(struct depot *depot, struct depot_entry *entry) {
-    struct store_row row = entry->store ? (struct store_row){.flags = 0} : entry->row;
-    if (!entry->store) return row;
+    struct store_row row;
+    if (!entry->store) return entry->row;
     pthread_mutex_lock(&entry->store->lock);
     store_fill_row(entry->store, &row);
     const bool is_tentative = entry->store->header.flags & HEADER_IS_TENTATIVE;
@@ -204,14 +204,16 @@ void entry_close_store(struct depot *depot, struct depot_entry *entry) {
     (void)entry_inspect(depot, entry, &unused);
 }
 
-/* One whose files have been replaced can never be saved again. */
+/* The next opening would bring back a transaction that is in doubt. A store whose files have been replaced
+ * can never be saved again. */
 static void close_if_unused(struct depot *depot, struct depot_entry *entry) {
     struct store *store = entry->store;
     struct failure unused;
     if (!store || entry_row(depot, entry).handle_count > 0) return;
     (void)store_sync(&(struct store_handle){.store = store, .onlooker = no_onlooker}, &unused);
     pthread_mutex_lock(&store->lock);
-    const bool is_written = store->written_commit == store->header.commit;
+    const bool is_written =
+        store->written_commit == store->header.commit && (!store->writer.is_in_doubt || store->loss.refusal);
     pthread_mutex_unlock(&store->lock);
     if (is_written || !writer_check_in_place(&store->writer, &unused)) entry_close_store(depot, entry);
 }
@@ -301,7 +303,7 @@ static bool choose_names(struct depot *depot, struct list *names, bool reads_all
     for (size_t i = 0; has_memory && i < depot->entries.count; i++)
         if (!is_listed(names, file_count, entry_at(depot, i)->name))
             memcpy(each[names->count++].text, entry_at(depot, i)->name, sizeof each->text);
-    for (size_t i = 0; !reads_all && i < file_count; i++)
+    for (size_t i = 0; each && !reads_all && i < file_count; i++)
         if (find_entry(depot, each[i].text)) each[i].text[0] = '\0';
     pthread_mutex_unlock(&depot->lock);
     return has_memory;
@@ -324,6 +326,10 @@ bool catalog_scan(struct depot *depot, bool reads_all, struct failure *failure) 
     return is_read;
 }
 
+void catalog_await_first_scan(const struct depot *depot) {
+    while (depot->is_scanning) (void)usleep(1000);
+}
+
 /* ---- Shares */
 
 static bool check_counts(const struct depot *depot, uint32_t owner, const struct store_limits *limits,
@@ -344,6 +350,7 @@ static bool check_counts(const struct depot *depot, uint32_t owner, const struct
 
 bool entry_reserve(struct depot *depot, struct depot_entry *entry, uint32_t owner,
                    const struct store_limits *limits, struct failure *failure) {
+    catalog_await_first_scan(depot);
     if (!catalog_scan(depot, false, failure) || !catalog_check_quota(depot, limits, owner, 1, NULL, failure))
         return false;
     pthread_mutex_lock(&depot->lock);
@@ -353,39 +360,61 @@ bool entry_reserve(struct depot *depot, struct depot_entry *entry, uint32_t owne
     return entry->exists;
 }
 
-static uint64_t bytes_of_owner(struct depot *depot, uint32_t owner, const char *excepted_name) {
+static uint64_t bytes_of_owner(struct depot *depot, uint32_t owner, const char *excepted_name,
+                               uint64_t *passing_log_bytes) {
     uint64_t size_bytes = 0;
     pthread_mutex_lock(&depot->lock);
     for (size_t i = 0; i < depot->entries.count; i++) {
         const struct depot_entry *entry = entry_at(depot, i);
-        if (entry->row.owner == owner && !(excepted_name && strcmp(entry->name, excepted_name) == 0))
-            size_bytes += entry->store ? entry->store->quota_bytes : entry->quota_bytes;
+        if (entry->row.owner != owner || (excepted_name && strcmp(entry->name, excepted_name) == 0)) continue;
+        size_bytes += entry->store ? entry->store->quota_bytes : entry->quota_bytes;
+        if (entry->store) *passing_log_bytes += entry->store->passing_log_bytes;
     }
+    for (const struct restore *restore = LIST_FIRST(&depot->restores); restore;
+         restore = LIST_NEXT(restore, link))
+        if (restore->handle->caller.uid == owner) size_bytes += restore->draft_bytes;
     pthread_mutex_unlock(&depot->lock);
     return size_bytes;
 }
 
+static bool failed_for_share(uint32_t owner, uint64_t wanted_bytes, uint64_t share_bytes, uint64_t free_bytes,
+                             struct failure *failure) {
+    return failed(
+        failure, REFUSAL_CAPACITY,
+        "the stores of user %u would take %.1f MiB, and may take %.1f of a disk that has %.1f free; "
+        "make room, remove entities or stores, or raise per_user.store_mib",
+        owner, (double)wanted_bytes / (1 << 20), (double)share_bytes / (1 << 20),
+        (double)free_bytes / (1 << 20));
+}
+
+static bool check_share(struct depot *depot, const struct store_limits *limits, uint32_t owner,
+                        uint64_t added_bytes, const char *excepted_name, uint64_t *room_bytes,
+                        struct failure *failure) {
+    const bool is_auto = limits->user_store_mib == SHARE_AUTO;
+    const uint64_t free_bytes = *room_bytes = path_free_bytes(path_with(depot->folder, "/.").text);
+    if (limits->user_store_mib == UINT32_MAX || (is_auto && user_is_admin(owner))) return true;
+    uint64_t log_bytes = 0;
+    const uint64_t used_bytes = bytes_of_owner(depot, owner, excepted_name, &log_bytes);
+    const uint64_t share_bytes =
+        is_auto ? (used_bytes + free_bytes) / 4 * 3 : (uint64_t)limits->user_store_mib << 20;
+    const uint64_t left_bytes =
+        share_bytes > used_bytes + log_bytes ? share_bytes - used_bytes - log_bytes : 0;
+    if (left_bytes < free_bytes) *room_bytes = left_bytes;
+    return used_bytes + added_bytes <= share_bytes ||
+           failed_for_share(owner, used_bytes + added_bytes, share_bytes, free_bytes, failure);
+}
+
 bool catalog_check_quota(struct depot *depot, const struct store_limits *limits, uint32_t owner,
                          uint64_t added_bytes, const char *excepted_name, struct failure *failure) {
-    const bool is_auto = limits->user_store_mib == SHARE_AUTO;
-    if (limits->user_store_mib == UINT32_MAX || (is_auto && user_is_admin(owner))) return true;
-    const uint64_t used_bytes = bytes_of_owner(depot, owner, excepted_name);
-    const uint64_t share_bytes =
-        is_auto ? (used_bytes + path_free_bytes(path_with(depot->folder, "/.").text)) / 4 * 3
-                : (uint64_t)limits->user_store_mib << 20;
-    return used_bytes + added_bytes <= share_bytes ||
-           failed(
-               failure, REFUSAL_CAPACITY,
-               "the stores of user %u would take %.1f MiB of the disk, and may take %.1f; remove entities or "
-               "stores, or raise per_user.store_mib",
-               owner, (double)(used_bytes + added_bytes) / (1 << 20), (double)share_bytes / (1 << 20));
+    uint64_t unused = 0;
+    return check_share(depot, limits, owner, added_bytes, excepted_name, &unused, failure);
 }
 
 /* ---- Handles */
 
 static bool check_quota(const struct store_handle *handle, uint32_t owner, uint64_t added_bytes,
-                        struct failure *failure) {
-    return catalog_check_quota(handle->depot, &handle->limits, owner, added_bytes, NULL, failure);
+                        uint64_t *room_bytes, struct failure *failure) {
+    return check_share(handle->depot, &handle->limits, owner, added_bytes, NULL, room_bytes, failure);
 }
 
 bool entry_attach(struct depot *depot, const struct depot_entry *entry, struct store_handle *handle,

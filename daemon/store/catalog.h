@@ -2,8 +2,8 @@
 #pragma once
 #include "daemon/store/depot.h"
 
-/* Its holder alone changes these, and does so under the depot's lock. But the row of a store that is open is
- * renewed by whoever reads it. */
+/* Only the thread that holds an entry changes its fields, and does so under the depot's lock. But the row of
+ * a store that is open is renewed by whoever reads it. */
 struct depot_entry {
     char name[JOSTLE_STORE_NAME_BYTES];
     struct store_row row;
@@ -33,6 +33,9 @@ void catalog_review(struct depot *depot, const char *name);
 
 /* Brings the entries in line with the folder. Those that are there already are read again only if asked. */
 bool catalog_scan(struct depot *depot, bool reads_all, struct failure *failure);
+
+/* Until that has ended, the store that it is reading has no owner or size yet. It waits for no holder. */
+void catalog_await_first_scan(const struct depot *depot);
 
 /* Closes every store, and frees the entries. */
 void catalog_clear(struct depot *depot);

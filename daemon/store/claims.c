@@ -5,9 +5,6 @@
 
 #include "shm/clock.h"
 
-#define FOR_EACH_REGION(name, store) \
-    for (struct region *name = TAILQ_FIRST(&(store)->regions); name; name = TAILQ_NEXT(name, link))
-
 static bool is_claim(const struct region *region) {
     return region->state == REGION_CLAIMED || region->state == REGION_ORPHANED;
 }
@@ -28,17 +25,17 @@ static bool range_has_any(const struct tile_range *range, const struct map *keys
 /* ---- Who is in whose way */
 
 static const struct region *find_claim(const struct store *store, const struct region *region) {
-    FOR_EACH_REGION(other, store)
-    if (other != region && is_claim(other) && ranges_meet(&other->own, &region->own)) return other;
+    for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link))
+        if (other != region && is_claim(other) && ranges_meet(&other->own, &region->own)) return other;
     return NULL;
 }
 
 /* A thread that holds a claim would wait for ever behind a waiter that needs that claim too. */
 static bool may_pass_waiters(const struct store *store, const struct claimant *claimant) {
-    FOR_EACH_REGION(other, store)
-    if (claimant->waits_without_limit && is_claim(other) && other->claimant.pid == claimant->pid &&
-        other->claimant.thread == claimant->thread)
-        return true;
+    for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link))
+        if (claimant->waits_without_limit && is_claim(other) && other->claimant.pid == claimant->pid &&
+            other->claimant.thread == claimant->thread)
+            return true;
     return false;
 }
 
@@ -53,14 +50,24 @@ static const struct region *find_obstacle(const struct store *store, const struc
 }
 
 static const struct region *find_reader_of_sources(const struct store *store) {
-    FOR_EACH_REGION(region, store)
-    if (is_claim(region) && region->has_read && range_has_any(&region->own, &store->import.sources))
-        return region;
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
+        if (is_claim(region) && region->has_read && range_has_any(&region->own, &store->import.sources))
+            return region;
     return NULL;
 }
 
 static bool meets_locked_sources(const struct store *store, const struct region *region) {
     return store->import.source_lock == SOURCES_LOCKED && range_has_any(&region->own, &store->import.sources);
+}
+
+/* A thread that the update may be waiting for goes on, since it might need this claim to end its other. */
+static bool must_wait_for_update(const struct store *store, const struct region *region) {
+    if (store->import.source_lock != SOURCES_WANTED) return meets_locked_sources(store, region);
+    for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link))
+        if (is_claim(other) && other->has_read && other->claimant.pid == region->claimant.pid &&
+            other->claimant.thread == region->claimant.thread)
+            return false;
+    return range_has_any(&region->own, &store->import.sources);
 }
 
 static struct store_claim_message describe(const struct region *region) {
@@ -85,6 +92,10 @@ static bool failed_for_region(const struct region *obstacle, const char *advice,
                   claim.max[1], (double)claim.age_ns / NS_PER_S, advice);
 }
 
+static bool failed_for_update(struct failure *failure) {
+    return failed(failure, REFUSAL_CONFLICT, "an import is updating the region's entities; begin again");
+}
+
 #define BEGIN_AGAIN "begin again once it has ended, or run `jostlectl store evict` if it is stuck"
 
 /* ---- Granting */
@@ -102,17 +113,16 @@ static void serve_waiters(struct store *store) {
         store->import.source_lock = SOURCES_LOCKED;
         pthread_cond_broadcast(&store->changed);
     }
-    FOR_EACH_REGION(region, store) {
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link)) {
         if (region->state != REGION_AWAITS_CLAIM || find_obstacle(store, region)) continue;
         grant(region);
         pthread_cond_broadcast(&store->changed);
     }
 }
 
-static void free_orphan(struct store *store, struct region *orphan) {
+static void drop_orphan(struct store *store, struct region *orphan) {
     TAILQ_REMOVE(&store->regions, orphan, link);
     store->orphan_count--;
-    free(orphan);
 }
 
 /* Nothing says when a holder that has not come back dies, so it is asked whenever its claim could matter. */
@@ -121,7 +131,7 @@ static void reap_orphans(struct store *store) {
     for (struct region *region = TAILQ_FIRST(&store->regions), *next; count > 0 && region; region = next) {
         next = TAILQ_NEXT(region, link);
         if (region->state == REGION_ORPHANED && !claims_is_token_locked(store, region->claimant.token))
-            free_orphan(store, region);
+            drop_orphan(store, region);
     }
     if (store->orphan_count < count) serve_waiters(store);
 }
@@ -133,7 +143,7 @@ static bool await_claim(struct region *region, const struct store_handle *handle
         timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
     for (reap_orphans(store); region->state == REGION_AWAITS_CLAIM; reap_orphans(store)) {
         const struct region *obstacle = find_obstacle(store, region);
-        if (*store->is_stopping) return failed(failure, REFUSAL_UNAVAILABLE, "the daemon is stopping");
+        if (*store->is_stopping) return failed_for_stopping(failure);
         if (!obstacle)
             grant(region);
         else if (monotonic_ns() >= deadline_ns)
@@ -141,9 +151,10 @@ static bool await_claim(struct region *region, const struct store_handle *handle
         else if (!store_wait(handle, deadline_ns, failure))
             return false;
     }
-    /* An import ends by itself, so it is waited for whatever the timeout. */
-    while (meets_locked_sources(store, region))
-        if (!store_wait(handle, UINT64_MAX, failure)) return false;
+    while (must_wait_for_update(store, region)) {
+        if (monotonic_ns() >= deadline_ns) return failed_for_update(failure);
+        if (!store_wait(handle, deadline_ns, failure)) return false;
+    }
     return true;
 }
 
@@ -170,12 +181,13 @@ bool enter_region(struct region *region, const struct store_handle *handle, cons
 
 bool adopt_claim(struct region *region, const struct store_handle *handle, const struct store_begin *request,
                  struct failure *failure) {
-    FOR_EACH_REGION(orphan, handle->store) {
+    for (struct region *orphan = TAILQ_FIRST(&handle->store->regions); orphan;
+         orphan = TAILQ_NEXT(orphan, link)) {
         if (orphan->state != REGION_ORPHANED || orphan->claimant.token != request->token ||
             orphan->claimant.uid != handle->caller.uid ||
             memcmp(&orphan->own, &region->own, sizeof region->own) != 0)
             continue;
-        free_orphan(handle->store, orphan);
+        drop_orphan(handle->store, orphan);
         list_region(region, handle, request, REGION_CLAIMED);
         region->has_read = true;
         return true;
@@ -195,6 +207,7 @@ bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns
     store->import.source_lock = SOURCES_WANTED;
     for (reap_orphans(store); store->import.source_lock == SOURCES_WANTED; reap_orphans(store)) {
         const struct region *reader = find_reader_of_sources(store);
+        if (*store->is_stopping) return failed_for_stopping(failure);
         if (!reader)
             store->import.source_lock = SOURCES_LOCKED;
         else if (monotonic_ns() >= deadline_ns)
@@ -217,28 +230,30 @@ bool check_region(const struct region *region, struct store *store, struct failu
                       "the region was read at commit %" PRIu64 ", and commit %" PRIu64
                       " has changed a chunk of it or of its apron; begin again",
                       region->commit, region->newest_version);
-    if (meets_locked_sources(store, region))
-        return failed(failure, REFUSAL_CONFLICT, "an import is updating the region's entities; begin again");
+    if (meets_locked_sources(store, region)) return failed_for_update(failure);
+    /* The claims that a stopping daemon has closed go on with the next. */
+    if (*store->is_stopping) return failed_for_stopping(failure);
     reap_orphans(store);
     const struct region *claim = find_claim(store, region);
     return !claim || failed_for_region(claim, BEGIN_AGAIN, failure);
 }
 
 void tell_regions(struct store *store, uint64_t key, uint64_t version) {
-    FOR_EACH_REGION(region, store)
-    if (range_has(&region->read, key)) region->newest_version = version;
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
+        if (range_has(&region->read, key)) region->newest_version = version;
 }
 
 void tell_regions_of_all(struct store *store, const struct map *keys, uint64_t version) {
-    FOR_EACH_REGION(region, store)
-    if (range_has_any(&region->read, keys)) region->newest_version = version;
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
+        if (range_has_any(&region->read, keys)) region->newest_version = version;
 }
 
 /* ---- For operators */
 
 uint32_t count_open_regions(const struct store *store) {
     uint32_t count = 0;
-    FOR_EACH_REGION(region, store) count += is_claim(region) || region->state == REGION_OPTIMISTIC;
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
+        count += is_claim(region) || region->state == REGION_OPTIMISTIC;
     return count;
 }
 
@@ -246,7 +261,7 @@ bool claims_list(struct store *store, struct list *claims, struct failure *failu
     bool has_memory = true;
     pthread_mutex_lock(&store->lock);
     reap_orphans(store);
-    FOR_EACH_REGION(region, store) {
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link)) {
         if (!is_claim(region) && region->state != REGION_AWAITS_CLAIM) continue;
         struct store_claim_message *added = list_add(claims, sizeof *added);
         if (added) *added = describe(region);
@@ -258,7 +273,7 @@ bool claims_list(struct store *store, struct list *claims, struct failure *failu
 
 static void evict(struct store *store, struct region *region) {
     if (region->state == REGION_ORPHANED) {
-        free_orphan(store, region);
+        drop_orphan(store, region);
         return;
     }
     region->state = REGION_EVICTED;
@@ -276,6 +291,6 @@ uint32_t claims_evict(struct store *store, uint64_t pid) {
     }
     serve_waiters(store);
     pthread_mutex_unlock(&store->lock);
-    claims_record(store);
+    (void)claims_record(store);
     return count;
 }

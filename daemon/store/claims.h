@@ -28,7 +28,7 @@ void tell_regions_of_all(struct store *store, const struct map *keys, uint64_t v
 
 uint32_t count_open_regions(const struct store *store);
 
-/* Locks the sources of the store's import, at the first moment when none of them is claimed. */
+/* Locks the sources of the store's import once none of them is claimed. Later claims wait behind it. */
 bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns, struct failure *failure);
 
 /* ---- With no lock */
@@ -45,8 +45,9 @@ uint32_t claims_evict(struct store *store, uint64_t pid);
 bool claims_open(struct store *store, struct failure *failure);
 void claims_close(struct store *store);
 
-/* After a claim has been granted, and after one has ended without its holder's knowing. */
-void claims_record(struct store *store);
+/* After a claim has been granted, after one has ended without its holder's knowing, and after a lease of ids.
+ * False if the daemon is stopping, so that the next one will not know of the change. */
+bool claims_record(struct store *store);
 
 /* A descriptor through which a client can lock its tokens, or -1. */
 int claims_open_for_client(const struct store *store);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,7 @@ bool control_read(const char *path, struct control *control, struct failure *fai
     const bool is_read =
         pread(fd, bytes, sizeof bytes, 0) >= 0 || failed_for_path(failure, "read", control_path.text);
     close(fd);
+    control->state = CONTROL_DAMAGED;
     for (size_t i = 0; is_read && i < SLOT_COUNT; i++) {
         struct slot slot;
         memcpy(&slot, bytes + i * SLOT_BYTES, sizeof slot);
@@ -45,15 +47,27 @@ static bool write_at(int fd, const void *bytes, size_t size_bytes, size_t offset
     return pwrite(fd, bytes, size_bytes, (off_t)offset) == (ssize_t)size_bytes;
 }
 
-/* Both slots get their blocks at once, so that a full disk cannot stop a later write. */
-static bool allocate(int fd, const char *path, struct failure *failure) {
-    static const unsigned char zeros[FILE_BYTES];
-    struct stat status;
-    if (fstat(fd, &status) != 0) return failed_for_path(failure, "write", path);
-    if (status.st_size >= FILE_BYTES) return true;
-    const size_t size_bytes = (size_t)status.st_size;
-    return path_sync_folder(path, failure) && (write_at(fd, zeros, FILE_BYTES - size_bytes, size_bytes) ||
-                                               failed_for_path(failure, "write", path));
+static bool write_and_sync(const char *path, int flags, const void *bytes, size_t size_bytes, size_t offset,
+                           struct failure *failure) {
+    const int fd = open(path, O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+    if (fd < 0) return failed_for_path(failure, "write", path);
+    const bool is_written = (write_at(fd, bytes, size_bytes, offset) && fdatasync(fd) == 0) ||
+                            failed_for_path(failure, "write", path);
+    close(fd);
+    return is_written;
+}
+
+/* The file appears whole, so that one without a valid slot is known to be damaged. Both slots get their
+ * blocks at once, so that a full disk cannot stop a later write. */
+static bool create(const char *path, const struct slot *slot, size_t offset, struct failure *failure) {
+    const struct path draft = path_of_draft(path), control_path = path_with(path, CONTROL_SUFFIX);
+    unsigned char bytes[FILE_BYTES] = {0};
+    memcpy(bytes + offset, slot, sizeof *slot);
+    const bool is_created =
+        write_and_sync(draft.text, O_CREAT | O_EXCL, bytes, sizeof bytes, 0, failure) &&
+        (rename(draft.text, control_path.text) == 0 || failed_for_path(failure, "write", control_path.text));
+    if (!is_created) (void)unlink(draft.text);
+    return is_created && path_sync_folder(path, failure);
 }
 
 bool control_write(const char *path, struct control *control, struct failure *failure) {
@@ -61,14 +75,10 @@ bool control_write(const char *path, struct control *control, struct failure *fa
     struct slot slot = {.control = *control};
     slot.control.sequence++;
     slot.checksum = checksum_of(&slot.control);
-    const int fd = open(control_path.text, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0) return failed_for_path(failure, "write", control_path.text);
-    const bool is_written =
-        allocate(fd, control_path.text, failure) &&
-        ((write_at(fd, &slot, sizeof slot, slot.control.sequence % SLOT_COUNT * SLOT_BYTES) &&
-          fdatasync(fd) == 0) ||
-         failed_for_path(failure, "write", control_path.text));
-    close(fd);
+    const size_t offset = slot.control.sequence % SLOT_COUNT * SLOT_BYTES;
+    const bool is_written = control->sequence == 0 || !path_exists(control_path.text)
+                                ? create(path, &slot, offset, failure)
+                                : write_and_sync(control_path.text, 0, &slot, sizeof slot, offset, failure);
     if (is_written) control->sequence++;
     return is_written;
 }

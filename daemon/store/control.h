@@ -10,6 +10,7 @@ enum control_state {
     CONTROL_CLOSED,          /* the main file is the whole store, and may be replaced by hand */
     CONTROL_CLOSED_WITH_LOG, /* nothing was lost, but the log could not be moved into the main file */
     CONTROL_OPEN,            /* found at opening, this means a crash */
+    CONTROL_DAMAGED,         /* the file is there, but neither of its slots is valid */
 };
 
 #define NO_STAMP UINT32_MAX
@@ -24,7 +25,7 @@ struct control {
     uint32_t restored_stamp;             /* of a file that is about to replace the main one, or NO_STAMP */
 };
 
-/* Both take the path of the main file. A file that is missing or spoilt reads as CONTROL_ABSENT. */
+/* Both take the path of the main file. */
 bool control_read(const char *path, struct control *control, struct failure *failure);
 
 /* It is on disk when this returns. A write that is cut short leaves the one before it. */

@@ -1,6 +1,5 @@
 /* Opens and closes the handles of stores. */
 #include <stdio.h>
-#include <unistd.h>
 
 #include "daemon/access.h"
 #include "daemon/policy.h"
@@ -172,7 +171,7 @@ bool depot_list(struct depot *depot, const struct store_handle *handle, const st
     const struct credentials everyone = {.is_admin = true}, *caller = &handle->caller;
     struct store_row row = {.name = ""};
     if (!catalog_scan(depot, true, failure)) return false;
-    while (depot->is_scanning && may_go_on(&handle->onlooker, 0, 0, failure)) (void)usleep(1000);
+    catalog_await_first_scan(depot);
     for (struct store_row last = row; depot_rows(depot, &everyone, last.name, &row, 1) == 1; last = row) {
         const bool administers = credentials_administer(caller, row.owner);
         if (!administers && !access_allows(shared_names, row.name, row.owner, caller)) continue;

@@ -23,6 +23,7 @@ struct depot {
     pthread_mutex_t lock; /* nobody waits for the disk under it; a store's lock may be taken under it */
     pthread_cond_t changed;
     struct list entries; /* of struct depot_entry *, by name */
+    LIST_HEAD(restore_list, restore) restores;
 };
 
 /* Locks the folder if it can, and reads its stores' figures in the background. */
@@ -86,3 +87,6 @@ bool depot_restore_rows(struct depot *depot, const char *name, struct restore *r
 /* For one that is finished. */
 bool depot_restore(struct depot *depot, const char *name, const struct restore *restore,
                    struct failure *failure);
+
+/* Takes NULL. */
+void depot_end_restore(struct depot *depot, struct restore *restore);

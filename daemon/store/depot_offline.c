@@ -110,16 +110,30 @@ struct restore *depot_begin_restore(struct depot *depot, const char *name, const
     const uint32_t owner = row.name[0]               ? row.owner
                            : handle->caller.is_admin ? UNKNOWN_OWNER
                                                      : handle->caller.uid;
-    return restore_begin(handle, folder_path(depot->folder, name).text, owner, failure);
+    struct restore *restore = restore_begin(handle, folder_path(depot->folder, name).text, owner, failure);
+    if (!restore) return NULL;
+    pthread_mutex_lock(&depot->lock);
+    LIST_INSERT_HEAD(&depot->restores, restore, link);
+    pthread_mutex_unlock(&depot->lock);
+    return restore;
+}
+
+void depot_end_restore(struct depot *depot, struct restore *restore) {
+    if (!restore) return;
+    pthread_mutex_lock(&depot->lock);
+    LIST_REMOVE(restore, link);
+    pthread_mutex_unlock(&depot->lock);
+    restore_end(restore);
 }
 
 /* An administrator may restore a store that has outgrown its owner's share. */
 bool depot_restore_rows(struct depot *depot, const char *name, struct restore *restore, uint64_t size_bytes,
                         struct failure *failure) {
     const struct store_handle *handle = restore->handle;
-    return (handle->caller.is_admin ||
-            catalog_check_quota(depot, &handle->limits, handle->caller.uid,
-                                path_size(restore->draft.text) + size_bytes, name, failure)) &&
+    if (handle->caller.is_admin) return restore_rows(restore, size_bytes, failure);
+    const uint64_t file_bytes = path_size(restore->draft.text), counted_bytes = restore->draft_bytes;
+    restore->draft_bytes = (file_bytes > counted_bytes ? file_bytes : counted_bytes) + size_bytes;
+    return catalog_check_quota(depot, &handle->limits, handle->caller.uid, 0, name, failure) &&
            restore_rows(restore, size_bytes, failure);
 }
 

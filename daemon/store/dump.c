@@ -4,7 +4,7 @@
 #include "daemon/store/header_codec.h"
 #include "daemon/store/snapshot.h"
 
-/* The last two of each kind are what the file lacks. */
+/* NEWER_IDS and PRESENT_EPOCH give what the file lacks, since it has not been saved yet. */
 enum stage { HEADER, CHUNKS, FILE_IDS, NEWER_IDS, FILE_EPOCHS, PRESENT_EPOCH, DONE };
 
 struct dump {
@@ -133,7 +133,7 @@ static bool step_newer_ids(struct dump *dump, struct failure *failure) {
 
 static void step_present_epoch(struct dump *dump) {
     const struct store *store = dump->handle->store;
-    if (dump_header(dump)->commit > store->opened_commit)
+    if (dump_header(dump)->commit > store->epochs.opened_commit)
         make_row(dump, DUMP_EPOCHS, store->epochs.present, dump_header(dump)->commit, 0);
     move_on(dump);
 }

@@ -46,9 +46,13 @@ const struct onlooker no_onlooker = {.go_on = always};
 
 bool may_go_on(const struct onlooker *onlooker, uint64_t done, uint64_t total, struct failure *failure) {
     return onlooker->go_on(onlooker->context, done, total) ||
-           failed(failure, REFUSAL_UNAVAILABLE, "the connection has ended; nothing was changed");
+           failed(failure, REFUSAL_UNAVAILABLE, "the connection has ended");
 }
 
 bool failed_for_non_owner(struct failure *failure) {
     return failed(failure, REFUSAL_DENIED, "only the store's owner, root and the daemon's user may do that");
+}
+
+bool failed_for_stopping(struct failure *failure) {
+    return failed(failure, REFUSAL_UNAVAILABLE, "the daemon is stopping");
 }

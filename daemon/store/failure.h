@@ -50,3 +50,6 @@ bool may_go_on(const struct onlooker *onlooker, uint64_t done, uint64_t total, s
 
 /* For what only an administrator of the store may do. Returns false. */
 bool failed_for_non_owner(struct failure *failure);
+
+/* The client then goes to the next daemon. */
+bool failed_for_stopping(struct failure *failure);

@@ -120,11 +120,18 @@ bool file_sync(struct store_file *file, struct failure *failure);
 
 enum checkpoint {
     CHECKPOINT_IF_LONG, /* after a commit */
-    CHECKPOINT_ALL,     /* and gives the log's room back to the disk, unless a reader needs it */
+    CHECKPOINT_ALL,
 };
 
 /* Copies the log into the main file. Returns whether that now has every commit, on disk. */
 bool file_checkpoint(struct store_file *file, enum checkpoint kind);
+
+/* After a checkpoint that has copied everything: gives the log's room back to the disk, unless a reader needs
+ * it. */
+void file_empty_log(struct store_file *file);
+
+/* During a view: whether the log holds any transaction that is whole. */
+bool file_has_logged_transaction(struct store_file *file);
 
 /* ---- The import tables. Their rows count only once the header has HEADER_HAS_IMPORT_ROWS. */
 

@@ -181,10 +181,24 @@ static bool checkpoint(struct store_file *file, int mode, int timeout_ms) {
 /* The log starts again only when nobody is reading it, which readers that overlap never allow unless they
  * are waited for. That is done seldom, since an export outlasts any wait. */
 bool file_checkpoint(struct store_file *file, enum checkpoint kind) {
-    if (kind == CHECKPOINT_ALL) return checkpoint(file, SQLITE_CHECKPOINT_TRUNCATE, SHORT_TIMEOUT_MS);
+    if (kind == CHECKPOINT_ALL) return checkpoint(file, SQLITE_CHECKPOINT_FULL, SHORT_TIMEOUT_MS);
     if (file->log_pages < file->pages_at_last_wait) file->pages_at_last_wait = 0;
     if (file->log_pages - file->pages_at_last_wait < LONG_LOG_PAGES)
         return file->log_pages >= CHECKPOINT_PAGES && checkpoint(file, SQLITE_CHECKPOINT_PASSIVE, 0);
     file->pages_at_last_wait = file->log_pages;
     return checkpoint(file, SQLITE_CHECKPOINT_RESTART, READERS_TIMEOUT_MS);
+}
+
+void file_empty_log(struct store_file *file) {
+    (void)checkpoint(file, SQLITE_CHECKPOINT_TRUNCATE, SHORT_TIMEOUT_MS);
+}
+
+/* No call gives the count of valid frames without copying them. It is mxFrame in the header of the WAL-index,
+ * whose layout is in SQLite's "WAL-mode File Format". */
+bool file_has_logged_transaction(struct store_file *file) {
+    enum { INDEX_BLOCK_BYTES = 32768, MX_FRAME_WORD = 4 };
+    volatile void *index = NULL;
+    return file->main_file->pMethods->xShmMap(file->main_file, 0, INDEX_BLOCK_BYTES, 0, &index) ==
+               SQLITE_OK &&
+           index && ((const volatile uint32_t *)index)[MX_FRAME_WORD] > 0;
 }

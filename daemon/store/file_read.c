@@ -30,7 +30,7 @@ static bool read_header(struct store_file *file, header_decoder *decode, struct 
 }
 
 bool sql_enter_view(struct store_file *file, struct failure *failure) {
-    struct store_header header;
+    struct store_header header = {0};
     if (!read_header(file, header_decode_figures, &header, failure)) return false;
     file->view_commit = header.commit;
     file->has_import_rows = header.flags & HEADER_HAS_IMPORT_ROWS;

@@ -7,7 +7,7 @@
 /* Waiting spares the disk the commits in between. */
 #define SAVE_DELAY_NS (300.0 * NS_PER_MS)
 
-/* From a commit to the end of its save. Past the second of these no other may join it: the rest of the
+/* From a commit to the end of its save. Past MOST_LAG_NS no other commit may join it: the rest of the
  * promised second is for the last that did, and for a forecast that is wrong. */
 #define AIMED_LAG_NS (400.0 * NS_PER_MS)
 #define MOST_LAG_NS (500.0 * NS_PER_MS)
@@ -44,6 +44,8 @@ void pace_finish(struct pace *pace, uint64_t now_ns, bool has_saved) {
     }
     pace->saving_work = 0;
 }
+
+void pace_skip(struct pace *pace) { pace->waiting_work = 0; }
 
 uint64_t pace_delay_ns(const struct pace *pace) {
     return (uint64_t)fmin(SAVE_DELAY_NS, fmax(0, AIMED_LAG_NS - forecast_ns(pace, pace->waiting_work)));

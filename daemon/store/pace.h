@@ -20,6 +20,9 @@ void pace_add(struct pace *pace, uint64_t now_ns, uint64_t chunk_count, uint64_t
 void pace_start(struct pace *pace, uint64_t now_ns);
 void pace_finish(struct pace *pace, uint64_t now_ns, bool has_saved);
 
+/* All that waits has been saved along with other work, so the time says nothing of it. */
+void pace_skip(struct pace *pace);
+
 /* How long the oldest commit that waits may be left for others to join it. */
 uint64_t pace_delay_ns(const struct pace *pace);
 

@@ -154,7 +154,7 @@ static bool prepare(struct reading *reading, const struct store_handle *handle,
                     const struct store_begin *request, struct failure *failure) {
     struct region *region = reading->region;
     region->tiling = header_tiling(&handle->store->header);
-    reading->own_count = region->ghost_count = 0;
+    region->ghost_count = 0;
     if (!check_request(request, &region->tiling, failure)) return false;
     set_ranges(reading, request);
     return true;
@@ -178,9 +178,8 @@ static bool take_snapshot(struct reading *reading, const struct store_handle *ha
 
 bool region_begin(struct region *region, const struct store_handle *handle, const struct store_begin *request,
                   struct failure *failure) {
-    struct reading reading;
+    struct reading reading = {.region = region};
     struct snapshot snapshot = {.handle = NULL};
-    reading.region = region;
     pthread_mutex_lock(&handle->store->lock);
     bool succeeded = take_snapshot(&reading, handle, request, &snapshot, failure);
     pthread_mutex_unlock(&handle->store->lock);
@@ -189,8 +188,9 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
     succeeded = succeeded && note_own_entities(&reading, true, failure);
     if (succeeded) ghosts_clear_marks(region);
     succeeded = succeeded && start_notices(region, handle, failure);
+    if (succeeded && !(request->flags & JOSTLE_REGION_OPTIMISTIC))
+        succeeded = claims_record(handle->store) || failed_for_stopping(failure);
     if (!succeeded) region_close(region, handle);
-    if (succeeded && !(request->flags & JOSTLE_REGION_OPTIMISTIC)) claims_record(handle->store);
     return succeeded;
 }
 
@@ -257,9 +257,8 @@ static bool find_ghosts_again(struct region *region, struct failure *failure) {
 
 bool region_resume(struct region *region, const struct store_handle *handle,
                    const struct store_resume *request, struct failure *failure) {
-    struct reading reading;
+    struct reading reading = {.region = region};
     struct snapshot snapshot = {.handle = NULL};
-    reading.region = region;
     pthread_mutex_lock(&handle->store->lock);
     bool succeeded = take_over(&reading, handle, request, &snapshot, failure);
     pthread_mutex_unlock(&handle->store->lock);

@@ -27,7 +27,6 @@ struct restore *restore_begin(const struct store_handle *handle, const char *pat
 }
 
 void restore_end(struct restore *restore) {
-    if (!restore) return;
     file_close(restore->file);
     (void)unlink(restore->draft.text);
     list_free(&restore->blob);

@@ -2,6 +2,8 @@
  *
  * Trust: none in the rows. The daemon never opens the backup itself. */
 #pragma once
+#include <sys/queue.h>
+
 #include "daemon/store/census.h"
 #include "daemon/store/file.h"
 #include "daemon/store/paths.h"
@@ -9,8 +11,10 @@
 
 struct restore {
     const struct store_handle *handle;
+    LIST_ENTRY(restore) link; /* under the depot's lock */
     struct path draft;
-    struct store_file *file; /* NULL once it is finished */
+    _Atomic uint64_t draft_bytes; /* what it counts for in its caller's share of the disk */
+    struct store_file *file;      /* NULL once it is finished */
     uint32_t stamp;
     uint32_t owner; /* UNKNOWN_OWNER: the backup's */
     bool has_header;
@@ -30,5 +34,5 @@ bool restore_rows(struct restore *restore, uint64_t size_bytes, struct failure *
 /* The draft is then whole and on disk. */
 bool restore_finish(struct restore *restore, struct failure *failure);
 
-/* Deletes the draft if it is still there. Takes NULL. */
+/* Deletes the draft if it is still there. */
 void restore_end(struct restore *restore);

@@ -13,7 +13,7 @@
 
 /* They bound the memory of unsaved commits, however fast the disk has been. */
 enum { FULL_BATCH_BYTES = 32 << 20, FULL_BATCH_IDS = 100000, BATCHES_PER_BUDGET = 32 };
-enum { TURN_BYTES = 4 << 20, USUAL_LOG_BYTES = 256 << 20 };
+enum { TURN_BYTES = 4 << 20 };
 
 /* ---- The write turn. These are called under the lock, and let go of it while they wait. */
 
@@ -22,25 +22,46 @@ static void take_turn(struct store *store) {
     while (store->present_ticket != ticket) pthread_cond_wait(&store->save_due, &store->lock);
 }
 
-static bool may_merge(const struct store *store) { return !store->damage.refusal && !store->loss.refusal; }
+static bool may_checkpoint(const struct store *store) {
+    return !store->damage.refusal && !store->loss.refusal;
+}
+
+struct file_sizes {
+    uint64_t page_bytes, free_bytes; /* of the main file, once it has taken in the log */
+    uint64_t log_bytes, disk_bytes;
+};
+
+static uint64_t log_size(const struct writer *writer) {
+    return path_size(path_with(writer->path.text, LOG_SUFFIX).text);
+}
+
+/* With the turn, and without the lock. */
+static struct file_sizes measure_files(const struct writer *writer) {
+    struct failure unused;
+    struct file_sizes sizes = {.log_bytes = log_size(writer), .disk_bytes = paths_size(writer->path.text)};
+    if (!file_measure(writer->file, &sizes.page_bytes, &sizes.free_bytes, &unused))
+        sizes.page_bytes = path_size(writer->path.text);
+    file_end_view(writer->file);
+    return sizes;
+}
+
+static void note_sizes(struct store *store, const struct file_sizes *sizes) {
+    store->file_bytes = sizes->disk_bytes;
+    store->free_bytes = sizes->free_bytes;
+    store->quota_bytes = sizes->page_bytes + store->held_log_bytes;
+    store->passing_log_bytes = store->held_log_bytes > 0 ? 0 : sizes->log_bytes;
+}
 
 static void end_turn(struct store *store, enum checkpoint kind) {
     struct writer *writer = &store->writer;
-    struct failure unused;
-    uint64_t size_bytes = 0, free_bytes = 0;
-    const bool merges = may_merge(store);
+    const bool checkpoints = may_checkpoint(store);
+    const uint64_t allowed_log_bytes = store->allowed_log_bytes;
     pthread_mutex_unlock(&store->lock);
-    if (merges) writer_checkpoint(writer, kind);
-    if (!file_measure(writer->file, &size_bytes, &free_bytes, &unused))
-        size_bytes = path_size(writer->path.text);
-    file_end_view(writer->file);
-    const uint64_t log_bytes = path_size(path_with(writer->path.text, LOG_SUFFIX).text),
-                   file_bytes = paths_size(writer->path.text);
+    if (checkpoints) writer_checkpoint(writer, log_size(writer) > allowed_log_bytes ? CHECKPOINT_ALL : kind);
+    const struct file_sizes sizes = measure_files(writer);
     pthread_mutex_lock(&store->lock);
-    store->file_bytes = file_bytes;
-    store->free_bytes = free_bytes;
-    store->excess_log_bytes = log_bytes > USUAL_LOG_BYTES ? log_bytes - USUAL_LOG_BYTES : 0;
-    store->quota_bytes = size_bytes + store->excess_log_bytes;
+    store->held_log_bytes = sizes.log_bytes > allowed_log_bytes ? sizes.log_bytes : 0;
+    note_sizes(store, &sizes);
     store->checkpoint_ns = writer->needs_checkpoint ? monotonic_ns() + IDLE_NS : UINT64_MAX;
     store->present_ticket++;
     pthread_cond_broadcast(&store->save_due);
@@ -124,7 +145,7 @@ static bool write_batch(void *context, struct store_file *file, struct failure *
     *header = batch->header;
     return write_chunks(file, &batch->chunks, failure) && write_ids(file, &store->saving_ids, failure) &&
            (!direct || !direct->write || direct->write(direct->context, file, header, failure)) &&
-           (header->commit == store->opened_commit ||
+           (header->commit == store->epochs.opened_commit ||
             file_write_epoch(file, store->epochs.present, header->commit, failure)) &&
            file_write_header(file, header, failure);
 }
@@ -183,7 +204,9 @@ static bool write_commits(struct store *store, struct batch *batch, struct failu
     written = written && (writer_run(&store->writer, write_batch, batch, batch->header.commit, failure) ||
                           store_note_failure(store, failure));
     release_held_chunks(&batch->chunks);
+    const struct file_sizes sizes = measure_files(&store->writer);
     pthread_mutex_lock(&store->lock);
+    note_sizes(store, &sizes);
     if (written) note_written(store, batch);
     return written;
 }
@@ -203,6 +226,7 @@ static void publish(struct store *store, const struct batch *batch) {
         store->schema_commit = batch->written_header.commit;
     store->header = batch->written_header;
     store->taken_commit = store->header.commit;
+    pace_skip(&store->pace);
     if (next_id > store->header.next_id) store->header.next_id = next_id;
     if (batch->direct->publish) batch->direct->publish(batch->direct->context);
 }
@@ -247,7 +271,8 @@ bool saver_commit(struct store *store, const struct direct_commit *commit, struc
     return is_committed;
 }
 
-/* Under the lock. A transaction that nobody sees may as well come back after a crash. */
+/* Under the lock. Nobody sees such a transaction, so it does no harm if a crash brings back one that has
+ * failed. */
 static bool run_in_turn(struct store *store, transaction *write, void *context, struct failure *failure) {
     struct failure later;
     take_turn(store);
@@ -338,6 +363,14 @@ static bool drain(struct store *store) {
     return true;
 }
 
+/* The writer is settled first, since the record of an earlier checkpoint may have failed. */
+static void checkpoint(struct store *store) {
+    struct failure unused;
+    take_turn(store);
+    (void)settle(store, &unused);
+    end_turn(store, CHECKPOINT_ALL);
+}
+
 static bool is_batch_full(const struct store *store, uint32_t times) {
     const uint64_t budgeted_bytes = budget_limit() / BATCHES_PER_BUDGET;
     return store->cache.unsaved_bytes >=
@@ -361,7 +394,7 @@ void *saver_main(void *argument) {
     pthread_mutex_lock(&store->lock);
     while (!store->is_closing) {
         if (store->is_drain_wanted) drain_again_ns = 0;
-        const bool is_idle = may_merge(store) && !store->save_failure.refusal;
+        const bool is_idle = may_checkpoint(store) && !store->save_failure.refusal;
         const uint64_t now_ns = monotonic_ns(), save_ns = next_save_ns(store, retry_ns),
                        drain_ns = is_idle && store->has_staged_rows ? drain_again_ns : UINT64_MAX,
                        checkpoint_ns = is_idle && !has_unwritten(store) ? store->checkpoint_ns : UINT64_MAX;
@@ -371,8 +404,7 @@ void *saver_main(void *argument) {
         } else if (drain_ns <= now_ns) {
             drain_again_ns = drain(store) ? 0 : monotonic_ns() + RETRY_NS;
         } else if (checkpoint_ns <= now_ns) {
-            take_turn(store);
-            end_turn(store, CHECKPOINT_ALL);
+            checkpoint(store);
         } else {
             wait_until(&store->save_due, &store->lock, earlier(save_ns, earlier(drain_ns, checkpoint_ns)));
         }

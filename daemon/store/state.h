@@ -32,7 +32,7 @@ struct store_setup {
 struct store {
     char name[JOSTLE_STORE_NAME_BYTES];
     struct store_epochs epochs;
-    uint64_t opened_commit, recovery_count;
+    uint64_t recovery_count;
     store_warning *warn;
     const _Atomic bool *is_stopping;
     struct chain_arena arena;
@@ -40,7 +40,8 @@ struct store {
     pthread_mutex_t commit_lock, claims_lock;
     int claims_fd; /* -1 if that file cannot be had */
     struct writer writer;
-    _Atomic uint64_t quota_bytes; /* what it counts for in its owner's share of the disk */
+    _Atomic uint64_t quota_bytes;       /* what it counts for in its owner's share of the disk */
+    _Atomic uint64_t passing_log_bytes; /* of a log that does not count there, since it can be emptied */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;  /* for handles */
@@ -49,6 +50,7 @@ struct store {
     struct cache cache;
     TAILQ_HEAD(handle_list, store_handle) handles;
     TAILQ_HEAD(region_list, region) regions; /* oldest first */
+    struct region *orphans;                  /* the memory of the claims that an earlier daemon has left */
     uint32_t handle_count, orphan_count;
     uint64_t conflict_count;
     uint64_t schema_commit; /* the last since it was opened that changed a component */
@@ -64,7 +66,9 @@ struct store {
         saving_unannounced_count; /* commits that their clients have not been told of */
     uint64_t attempt_count;       /* of the saver's saves, those that have ended */
     uint64_t checkpoint_ns;       /* when it will have been idle for long enough */
-    uint64_t file_bytes, free_bytes, excess_log_bytes, unsaved_growth_bytes;
+    uint64_t file_bytes, free_bytes, unsaved_growth_bytes;
+    uint64_t allowed_log_bytes; /* a longer log is emptied after each transaction */
+    uint64_t held_log_bytes;    /* the size of such a log that could not be emptied, or 0 */
     struct pace pace;
     bool is_sync_wanted, is_closing, is_committing_directly;
     struct failure save_failure, damage, loss; /* while any has a refusal, so do commits */
@@ -85,8 +89,8 @@ bool store_close(struct store *store);
 
 /* ---- Under the lock */
 
-/* Waits on `changed` until the deadline, which may be UINT64_MAX, but looks up now and then. False if the
- * client has gone. */
+/* Waits on `changed` until the deadline, which may be UINT64_MAX, but for 50 ms at most. False if the client
+ * has gone. */
 bool store_wait(const struct store_handle *handle, uint64_t deadline_ns, struct failure *failure);
 
 /* For a commit that is about to be made. */

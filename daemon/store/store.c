@@ -10,6 +10,7 @@
 #include "shm/entropy.h"
 
 #define LOOK_UP_NS (50 * NS_PER_MS)
+enum { LONGEST_LOG_BYTES = 256 << 20 };
 enum { SAVER_STACK_BYTES = 512 << 10, OWN_BYTES = 512 << 10 /* of an open store, beside its chunks */ };
 
 static void init_state(struct store *store, const struct store_setup *setup) {
@@ -26,6 +27,7 @@ static void init_state(struct store *store, const struct store_setup *setup) {
     store->is_stopping = setup->is_stopping;
     store->conflict_count = setup->conflict_count;
     store->claims_fd = -1;
+    store->allowed_log_bytes = LONGEST_LOG_BYTES;
 }
 
 static void free_state(struct store *store) {
@@ -41,8 +43,9 @@ static void free_state(struct store *store) {
 }
 
 static void take_findings(struct store *store, const struct findings *findings) {
-    store->epochs = (struct store_epochs){random_number() >> 1 | 1, findings->newest_epoch};
-    store->opened_commit = store->taken_commit = store->written_commit = store->header.commit;
+    store->epochs =
+        (struct store_epochs){random_number() >> 1 | 1, findings->newest_epoch, store->header.commit};
+    store->taken_commit = store->written_commit = store->header.commit;
     store->saved_commit = findings->durable_commit;
     store->written_flags = store->header.flags;
     store->has_staged_rows = findings->has_staged_rows || store->header.flags & HEADER_HAS_IMPORT_ROWS;
@@ -168,16 +171,32 @@ bool store_check_in_place(struct store *store, struct failure *failure) {
     return false;
 }
 
-/* Free pages are used first. A log that has grown far past its usual size grows with every commit. */
+/* The log must leave room for the main file to take its pages, or the disk could never be freed again. */
+static bool check_held_log(const struct store *store, uint64_t log_bytes, bool is_within_share,
+                           struct failure *failure) {
+    return (is_within_share && path_free_bytes(store->writer.path.text) >= log_bytes / 3) ||
+           failed(
+               failure, REFUSAL_CAPACITY,
+               "the store's log has grown to %.1f MiB, since an export or a backup is still reading it; end "
+               "that, make room on the disk, or raise per_user.store_mib",
+               (double)log_bytes / (1 << 20));
+}
+
+/* Free pages are used first. A log that cannot be emptied grows with every commit. */
 bool store_check_growth(const struct store_handle *handle, uint64_t size_bytes, struct failure *failure) {
     struct store *store = handle->store;
     pthread_mutex_lock(&store->lock);
     const uint32_t owner = store->header.owner;
-    const uint64_t wanted_bytes = size_bytes + store->unsaved_growth_bytes;
+    const uint64_t wanted_bytes = size_bytes + store->unsaved_growth_bytes, log_bytes = store->held_log_bytes;
     const uint64_t added_bytes = wanted_bytes > store->free_bytes ? wanted_bytes - store->free_bytes : 0;
-    const bool grows = store->excess_log_bytes > 0 || (size_bytes > 0 && added_bytes > 0);
     pthread_mutex_unlock(&store->lock);
-    return !grows || handle->check_quota(handle, owner, added_bytes, failure);
+    uint64_t room_bytes = 0;
+    const bool is_within_share = handle->check_quota(handle, owner, added_bytes, &room_bytes, failure);
+    pthread_mutex_lock(&store->lock);
+    store->allowed_log_bytes = room_bytes / 4 < LONGEST_LOG_BYTES ? room_bytes / 4 : LONGEST_LOG_BYTES;
+    pthread_mutex_unlock(&store->lock);
+    if (log_bytes > 0) return check_held_log(store, log_bytes, is_within_share, failure);
+    return is_within_share || size_bytes == 0 || added_bytes == 0;
 }
 
 /* What a replaced file gives is no sign of damage. */
@@ -222,13 +241,17 @@ void store_describe(const struct store_handle *handle, struct store_header *head
     pthread_mutex_unlock(&store->lock);
 }
 
-/* An epoch that saved nothing has no row, and left the store as the one before it had. */
+/* An epoch has no row if it saved nothing, or if a restore has undone it. The epoch before it may then have
+ * gone on past the commit at which the two parted. */
 bool store_find_kept_commit(const struct store_handle *handle, struct store_epochs epochs, uint64_t *commit,
                             struct failure *failure) {
     *commit = UINT64_MAX;
-    const bool succeeded = epochs.present == handle->store->epochs.present ||
-                           (file_find_epoch(handle->file, epochs.present, commit, failure) &&
-                            (*commit > 0 || file_find_epoch(handle->file, epochs.earlier, commit, failure)));
+    if (epochs.present == handle->store->epochs.present) return true;
+    bool succeeded = file_find_epoch(handle->file, epochs.present, commit, failure);
+    if (succeeded && *commit == 0) {
+        succeeded = file_find_epoch(handle->file, epochs.earlier, commit, failure);
+        if (*commit > epochs.opened_commit) *commit = epochs.opened_commit;
+    }
     file_end_view(handle->file);
     return succeeded;
 }
@@ -263,13 +286,15 @@ bool store_define(const struct store_handle *handle, const jostle_component *com
     return is_committed;
 }
 
-uint64_t store_lease_ids(const struct store_handle *handle, uint32_t count) {
+/* Rows that have these ids may outlive the daemon in a claim. */
+bool store_lease_ids(const struct store_handle *handle, uint32_t count, uint64_t *first,
+                     struct failure *failure) {
     struct store *store = handle->store;
     pthread_mutex_lock(&store->lock);
-    const uint64_t first = store->header.next_id;
+    *first = store->header.next_id;
     store->header.next_id += count;
     pthread_mutex_unlock(&store->lock);
-    return first;
+    return claims_record(store) || failed_for_stopping(failure);
 }
 
 void store_count_conflict(const struct store_handle *handle) {

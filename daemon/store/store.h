@@ -26,8 +26,9 @@ struct store_handle {
     struct store *store;
     struct store_file *file; /* for reading */
     struct depot *depot;
+    /* Gives the bytes that are left of the owner's share, even if it fails. */
     bool (*check_quota)(const struct store_handle *handle, uint32_t owner, uint64_t added_bytes,
-                        struct failure *failure);
+                        uint64_t *room_bytes, struct failure *failure);
 
     /* The caller fills these in. */
     struct credentials caller;
@@ -61,7 +62,8 @@ bool store_find(const struct store_handle *handle, uint64_t id, struct found_ent
                 struct failure *failure);
 
 /* Gives the first of so many ids that the store has never held, and will give to nobody else. */
-uint64_t store_lease_ids(const struct store_handle *handle, uint32_t count);
+bool store_lease_ids(const struct store_handle *handle, uint32_t count, uint64_t *first,
+                     struct failure *failure);
 
 bool store_sync(const struct store_handle *handle, struct failure *failure);
 

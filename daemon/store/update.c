@@ -71,13 +71,12 @@ static bool lock_with(const struct store_handle *handle, const struct map *found
 bool update_lock_sources(const struct store_handle *handle, const struct list *placements,
                          struct failure *failure) {
     enum { MAX_ROUNDS = 20 };
+    const uint64_t deadline_ns = monotonic_ns() + CLAIMS_TIMEOUT_NS;
     for (int round = 0; round < MAX_ROUNDS; round++) {
         struct map found = {0};
         const bool is_located = locate_new_sources(handle, placements, &found, failure),
                    is_complete = found.count == 0;
-        const bool succeeded =
-            is_located &&
-            (is_complete || lock_with(handle, &found, monotonic_ns() + CLAIMS_TIMEOUT_NS, failure));
+        const bool succeeded = is_located && (is_complete || lock_with(handle, &found, deadline_ns, failure));
         map_free(&found);
         if (!succeeded || is_complete) return succeeded;
     }

@@ -13,6 +13,12 @@ static bool is_between(uint32_t stamp, uint32_t oldest, uint32_t newest) {
     return ((stamp - oldest) & STORE_STAMP_MASK) <= ((newest - oldest) & STORE_STAMP_MASK);
 }
 
+/* Stamps count on from a random one, and 0 comes before them all. */
+static bool is_before(uint32_t stamp, uint32_t other) {
+    return stamp != other && other != 0 &&
+           (stamp == 0 || ((other - stamp) & STORE_STAMP_MASK) <= STORE_STAMP_MASK / 2);
+}
+
 static struct path log_of(const struct writer *writer) { return path_with(writer->path.text, LOG_SUFFIX); }
 
 /* ---- Restoring */
@@ -68,7 +74,7 @@ static bool match_log(struct writer *writer, uint32_t stamp, struct findings *fi
             "or run `jostlectl store restore`",
             path);
     findings->was_replaced = tracks_log;
-    control->oldest_stamp = stamp;
+    control->oldest_stamp = control->newest_stamp = stamp;
     control->synced_commit = 0;
     return true;
 }
@@ -76,6 +82,7 @@ static bool match_log(struct writer *writer, uint32_t stamp, struct findings *fi
 static bool has_crashed(const struct writer *writer) {
     switch (writer->control.state) {
     case CONTROL_ABSENT:
+    case CONTROL_DAMAGED:
         return writer->had_log;
     case CONTROL_CLOSED:
         return path_size(log_of(writer).text) > 0;
@@ -84,17 +91,38 @@ static bool has_crashed(const struct writer *writer) {
     }
 }
 
-static void take_stock(struct writer *writer, const struct store_header *header, struct findings *findings) {
+#define AFTER_LOSS "run `jostlectl store restore` or `jostlectl store accept-loss`"
+
+/* A checkpoint that was cut short can leave the last commit's header in the main file without all of its
+ * chunks. So the log must reach the last recorded stamp, unless a checkpoint has been recorded since. */
+static void find_loss(const struct writer *writer, const struct store_header *header, bool has_log,
+                      struct failure *loss) {
+    const struct control *control = &writer->control;
+    const char *path = writer->path.text;
+    if (control->state == CONTROL_DAMAGED)
+        failed(loss, REFUSAL_STORAGE,
+               "synced commits after %" PRIu64
+               " may be missing, since the control file of %s is damaged; " AFTER_LOSS,
+               header->commit, path);
+    else if (header->commit < control->synced_commit)
+        failed(loss, REFUSAL_STORAGE,
+               "synced commits %" PRIu64 " to %" PRIu64
+               " are missing, since the log of %s is damaged or gone; put the log back, or " AFTER_LOSS,
+               header->commit + 1, control->synced_commit, path);
+    else if (has_log ? is_before(writer->committed_stamp, control->newest_stamp)
+                     : control->oldest_stamp != control->newest_stamp)
+        failed(loss, REFUSAL_STORAGE,
+               "parts of synced commits may be missing, since the log of %s is damaged or gone; put the log "
+               "back, or " AFTER_LOSS,
+               path);
+}
+
+static void note_opening(struct writer *writer, const struct store_header *header,
+                         struct findings *findings) {
     struct control *control = &writer->control;
     findings->owner = header->owner;
     findings->has_crashed = has_crashed(writer);
     (void)damage_note_check(writer->path.text, &findings->damage);
-    if (header->commit < control->synced_commit)
-        failed(&findings->loss, REFUSAL_STORAGE,
-               "synced commits %" PRIu64 " to %" PRIu64
-               " are missing, since the log of %s is damaged or gone; put "
-               "the log back, or run `jostlectl store restore` or `jostlectl store accept-loss`",
-               header->commit + 1, control->synced_commit, writer->path.text);
     const bool is_in_log = path_size(log_of(writer).text) > 0 && header->commit > control->synced_commit;
     findings->durable_commit = is_in_log ? control->synced_commit : header->commit;
     control->state = CONTROL_OPEN;
@@ -109,7 +137,8 @@ static bool read_files(struct writer *writer, struct store_header *header, struc
                        struct failure *failure) {
     uint32_t stamp = 0, user_version = 0;
     if (!control_read(writer->path.text, &writer->control, failure)) return false;
-    if (writer->control.state != CONTROL_ABSENT) findings->owner = writer->control.owner;
+    if (writer->control.state != CONTROL_ABSENT && writer->control.state != CONTROL_DAMAGED)
+        findings->owner = writer->control.owner;
     writer->file = file_connect(writer->path.text, failure);
     if (!writer->file || !file_read_stamp(writer->file, &stamp, failure) ||
         !match_log(writer, stamp, findings, failure) ||
@@ -118,12 +147,15 @@ static bool read_files(struct writer *writer, struct store_header *header, struc
         !file_newest_epoch(writer->file, &findings->newest_epoch, failure) ||
         !file_has_staged_rows(writer->file, &findings->has_staged_rows, failure))
         return false;
+    const bool has_log = path_size(log_of(writer).text) > 0 && file_has_logged_transaction(writer->file);
     file_end_view(writer->file);
-    writer->oldest_stamp = writer->control.oldest_stamp;
-    writer->newest_stamp = store_stamp_of(user_version);
-    /* A damaged log can end before what has been copied out of it. */
-    if (!is_between(stamp, writer->oldest_stamp, writer->newest_stamp)) writer->newest_stamp = stamp;
-    take_stock(writer, header, findings);
+    writer->oldest_stamp = has_log ? writer->control.oldest_stamp : stamp;
+    writer->committed_stamp = store_stamp_of(user_version);
+    /* A damaged log can end before what has been copied out of it. An empty transaction then moves it on. */
+    writer->is_in_doubt = is_before(writer->committed_stamp, stamp);
+    writer->newest_stamp = writer->is_in_doubt ? stamp : writer->committed_stamp;
+    find_loss(writer, header, has_log, &findings->loss);
+    note_opening(writer, header, findings);
     return true;
 }
 
@@ -174,7 +206,7 @@ bool writer_check_in_place(const struct writer *writer, struct failure *failure)
 
 static bool record(struct writer *writer, struct failure *failure) {
     writer->control.oldest_stamp = writer->oldest_stamp;
-    writer->control.newest_stamp = writer->newest_stamp;
+    writer->control.newest_stamp = writer->committed_stamp;
     writer->is_recorded = control_write(writer->path.text, &writer->control, failure);
     return writer->is_recorded;
 }
@@ -189,7 +221,10 @@ static bool try_transaction(struct writer *writer, transaction *write, void *con
     const bool is_committed = file_begin_writing(writer->file, writer->newest_stamp, failure) &&
                               (!write || write(context, writer->file, failure)) &&
                               file_commit(writer->file, &may_be_logged, failure);
-    if (!is_committed) file_roll_back(writer->file);
+    if (is_committed)
+        writer->committed_stamp = writer->newest_stamp;
+    else
+        file_roll_back(writer->file);
     writer->is_in_doubt = !is_committed && (writer->is_in_doubt || may_be_logged);
     writer->is_recorded &= !is_committed;
     writer->needs_checkpoint = true;
@@ -222,18 +257,20 @@ bool writer_run(struct writer *writer, transaction *write, void *context, uint64
     return is_committed;
 }
 
-/* The next transaction may start the log again, which then no longer fits older copies of the main file. A
- * file that has no stamp yet gets one at once, since it cannot be told from any other of format 1. */
+/* A checkpoint is recorded before the log is emptied or started again, which would otherwise pass for a loss.
+ * A file that has no stamp yet gets one at once, since it cannot be told from any other of format 1. */
 void writer_checkpoint(struct writer *writer, enum checkpoint kind) {
     struct failure unused;
+    if (writer->oldest_stamp == 0) kind = CHECKPOINT_ALL;
     if (!writer->needs_checkpoint || !writer_is_settled(writer) || !writer_check_in_place(writer, &unused) ||
-        !file_checkpoint(writer->file, writer->oldest_stamp == 0 ? CHECKPOINT_ALL : kind))
+        !file_checkpoint(writer->file, kind))
         return;
-    uint32_t stamp = 0;
+    if (writer->oldest_stamp != writer->committed_stamp) {
+        writer->oldest_stamp = writer->committed_stamp;
+        if (!record(writer, &unused)) return;
+    }
+    if (kind == CHECKPOINT_ALL) file_empty_log(writer->file);
     writer->needs_checkpoint = path_size(log_of(writer).text) > 0;
-    if (!file_read_stamp(writer->file, &stamp, &unused) || stamp == writer->oldest_stamp) return;
-    writer->oldest_stamp = stamp;
-    (void)record(writer, &unused);
 }
 
 /* ---- Closing */

@@ -13,13 +13,15 @@
 struct writer {
     struct path path;
     struct store_file *file;
-    struct control control;                      /* as it is to be written next */
-    _Atomic uint32_t oldest_stamp, newest_stamp; /* as in the control file */
+    struct control control;        /* as it is to be written next */
+    _Atomic uint32_t oldest_stamp; /* that the main file had when it last held every transaction */
+    _Atomic uint32_t newest_stamp; /* that any transaction has taken, even one that has failed */
+    uint32_t committed_stamp;
     ino_t inode, log_inode;
     bool had_log;
-    bool is_flushed;  /* what was found at opening is on disk */
-    bool is_recorded; /* the control file is up to date */
-    bool is_in_doubt; /* the log may hold a transaction that has failed */
+    bool is_flushed;          /* what was found at opening is on disk */
+    bool is_recorded;         /* the control file is up to date */
+    _Atomic bool is_in_doubt; /* the log may hold a transaction that has failed */
     bool needs_checkpoint;
 };
 

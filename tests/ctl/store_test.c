@@ -252,8 +252,7 @@ static int answer_at_terminal(struct fixture *fixture, const char *line, const c
 }
 
 static void a_store_is_deleted_only_once_that_is_confirmed(void **state) {
-    static const char line[] = "bin/jostlectl store delete land",
-                      question[] = "store 'land', which has 1 entity";
+    static const char line[] = "bin/jostlectl store delete land", question[] = "store 'land' (1 entity";
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z\n1,2,3,4\n"), 0);
@@ -276,8 +275,7 @@ static void a_restore_checks_all_of_its_backup_and_says_what_it_replaces(void **
     assert_int_equal(run(fixture, "bin/jostlectl store backup land %s/a?b#%%41", folder), 0);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z\n2,2,3,4\n"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/a?b#%%41", folder), 1);
-    assert_contains(&fixture->child.error,
-                    "which has 2 entities at commit 2, with a backup of 1 entity at commit 1");
+    assert_contains(&fixture->child.error, "(2 entities at commit 2) with a backup of 1 entity at commit 1");
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/sheet.csv --force", folder), 1);
     assert_contains(&fixture->child.error, "not a database");
     assert_int_equal(run(fixture, "/bin/sed -i.good s/marker/market/ %s/a?b#%%41", folder), 0);

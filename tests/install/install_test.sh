@@ -115,7 +115,7 @@ the_manuals_drop_in_is_valid_and_leaves_it_confined() {
     local unit=$scratch/lib/systemd/system/jostle.service
     need_systemd
     run_make install PREFIX="$scratch"
-    sed -n '/^.Service.$/,/^LimitMEMLOCK/p' docs/install.md >>"$unit"
+    sed -n '/^.Service.$/,/^\x60/{/^\x60/!p}' docs/install.md >>"$unit"
     expect_text "$unit" RestrictRealtime=no
     systemd-analyze verify --recursive-errors=no --man=no "$unit"
     expect_confined

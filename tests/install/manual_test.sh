@@ -66,7 +66,7 @@ every_command_and_option_has_an_entry_and_is_completed() {
     expect_options "$(cat "$JOSTLE_BUILD/man/jostled.8")" jostled
     expect_options "$(part_of_page SYNOPSIS)" jostlectl
     (walk_commands) >"$scratch/walked" || fail "$(tail -n 1 "$scratch/walked")"
-    grep -rhoP 'const struct command \K\w+(?=_command = )' client/ctl | sed 's/^store_//' | sort | diff - <(sort "$scratch/walked")
+    grep -rhoP 'const struct command \K\w+(?=_command = )' client/ctl | sed 's/^store_//; s/_/-/g' | sort | diff - <(sort "$scratch/walked")
 }
 
 # expect_offer 'WORD...' PROGRAM WORD...

@@ -1,4 +1,5 @@
 /* Claims through restarts, queues and evictions, and ghosts whose entities have gone. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +13,6 @@ static jostle_handoff frame_handoffs[COUNT_OF(frame_agents)];
 static jostle_frame frame = {
     .agents = frame_agents, .handoffs = frame_handoffs, .max_agents = COUNT_OF(frame_agents)};
 
-static jostle_region_options waiting_box(double min_x, double max_x) {
-    jostle_region_options area = box(min_x, 0, max_x, 0);
-    area.timeout_ms = -1;
-    return area;
-}
-
 static uint32_t count_claims(jostle_store *store, enum claim_state state) {
     struct claim_list list;
     uint32_t count = 0;
@@ -27,11 +22,6 @@ static uint32_t count_claims(jostle_store *store, enum claim_state state) {
     return count;
 }
 
-static void end_child(pid_t child) {
-    assert_int_equal(kill(child, SIGKILL), 0);
-    (void)await_exit(child);
-}
-
 /* Appends a digit to the team of the entity in the first chunk. */
 static void claim_and_sign(uint32_t digit) {
     jostle_store *store = open_land();
@@ -39,11 +29,6 @@ static void claim_and_sign(uint32_t digit) {
     agent_of(region, 1)->team = (uint16_t)(10 * agent_of(region, 1)->team + digit);
     end(region);
     jostle_store_close(store);
-}
-
-static void hold_for_ever(uint32_t x) {
-    begin(open_land(), waiting_box(x, x));
-    for (;;) pause();
 }
 
 /* ---- Restarts */
@@ -57,6 +42,7 @@ static void assert_claim_outlives(struct test_daemon *daemon,
     assert_ok(jostle_store_sync(holder));
     jostle_region *region = begin(holder, box(0, 0, 0, 0));
     agent_of(region, 1)->team = 7;
+    spawn(region, 0, 2, 2);
     assert_ok(jostle_region_remove(region, (uint32_t)(agent_of(region, 2) - region->agents)));
     const pid_t waiter = fork_client(claim_and_sign, 2);
     AWAIT(count_claims(other, CLAIM_AWAITED) == 1);
@@ -74,7 +60,7 @@ static void assert_claim_outlives(struct test_daemon *daemon,
     end(region);
     assert_int_equal(await_exit(waiter), 0);
     assert_int_equal(stored(other, 1).team, 72);
-    assert_sound(other, 4);
+    assert_sound(other, 5);
     jostle_store_close(holder), jostle_store_close(other);
 }
 
@@ -86,10 +72,62 @@ static void a_claim_and_its_region_outlive_a_clean_stop(void **state) {
     assert_claim_outlives(*state, test_daemon_stop);
 }
 
+static void *end_main(void *region) {
+    static jostle_status status;
+    status = jostle_region_end(region, NULL);
+    return &status;
+}
+
+/* The region is large, so that its end is still being packed when the daemon closes the holder's. */
+static void an_optimistic_region_cannot_slip_past_a_claim_while_the_daemon_stops(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *holder = open_land(), *other = NULL;
+    assert_ok(try_store((jostle_store_options){.max_entities = 60000}, &other));
+    plant_field(holder, 1, 60000);
+    for (int round = 0; round < 3; round++) {
+        pthread_t thread;
+        void *status = NULL;
+        assert_ok(jostle_store_sync(holder));
+        jostle_region *claimed = begin(holder, box(0, 0, 0, 0)),
+                      *hopeful = begin_optimistic(other, box(EVERYWHERE));
+        for (uint32_t row = 0; row < hopeful->count; row++) hopeful->agents[row].team++;
+        assert_int_equal(pthread_create(&thread, NULL, end_main, hopeful), 0);
+        usleep(1000);
+        test_daemon_stop(*state);
+        start_daemon(*state, NULL);
+        pthread_join(thread, &status);
+        assert_int_not_equal(*(jostle_status *)status, JOSTLE_OK);
+        end(claimed);
+    }
+    jostle_store_close(holder), jostle_store_close(other);
+}
+
+static void a_resize_that_is_refused_costs_no_game_its_region(void **state) {
+    const struct store_alter request = {.type = MESSAGE_STORE_ALTER,
+                                        .alteration = ALTER_RESIZE,
+                                        .name = "gold",
+                                        .wanted = {.name = "gold", .size_bytes = 1, .type = JOSTLE_TYPE_U8}};
+    uint32_t gold = 0;
+    uint64_t unused = 0;
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land(), *offline = NULL;
+    assert_ok(jostle_store_define_number(store, "gold", JOSTLE_TYPE_U32, &gold));
+    jostle_region *region = begin(store, box(0, 0, 0, 0));
+    const uint32_t row = spawn(region, 1, 0, 0);
+    region->columns[gold].present[row] = 1;
+    *(uint32_t *)value_of(region, gold, row) = 999;
+    end(region);
+    region = begin(store, box(0, 0, 0, 0));
+    assert_ok(try_store_as("land", STORE_HELLO_OFFLINE, &offline));
+    assert_fails(store_alter(offline, &request, NULL, &unused), JOSTLE_E_INVALID, "999");
+    end(region);
+    jostle_store_close(store), jostle_store_close(offline);
+}
+
 static void a_holder_that_dies_or_lets_go_while_it_is_away_frees_its_claim(void **state) {
     start_daemon(*state, NULL);
     jostle_store *store = open_land(), *quitter = open_land();
-    const pid_t holder = fork_client(hold_for_ever, 0);
+    const pid_t holder = fork_client(hold_chunk_for_ever, 0);
     jostle_region *region = begin(quitter, box(10, 0, 10, 0));
     AWAIT(count_claims(store, CLAIM_HELD) == 2);
     assert_int_equal(kill(holder, SIGSTOP), 0);
@@ -153,7 +191,7 @@ static void a_holder_that_is_stopped_is_named_and_can_be_evicted(void **state) {
     uint32_t count = 0;
     start_daemon(*state, NULL);
     jostle_store *store = open_land(), *bystander = open_land();
-    const pid_t holder = fork_client(hold_for_ever, 0);
+    const pid_t holder = fork_client(hold_chunk_for_ever, 0);
     jostle_region *region = begin(bystander, box(50, 0, 50, 0));
     AWAIT(count_claims(store, CLAIM_HELD) == 2);
     assert_int_equal(kill(holder, SIGSTOP), 0);
@@ -263,6 +301,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(a_claim_and_its_region_outlive_a_crash),
         DAEMON_TEST(a_claim_and_its_region_outlive_a_clean_stop),
+        DAEMON_TEST(an_optimistic_region_cannot_slip_past_a_claim_while_the_daemon_stops),
+        DAEMON_TEST(a_resize_that_is_refused_costs_no_game_its_region),
         DAEMON_TEST(a_holder_that_dies_or_lets_go_while_it_is_away_frees_its_claim),
         DAEMON_TEST(a_holder_that_has_read_lost_commits_is_told_at_its_next_frame),
         DAEMON_TEST(waiters_are_served_in_order),

@@ -1,5 +1,6 @@
 /* Imports beside games that go on. */
 #include <pthread.h>
+#include <unistd.h>
 
 #include "shm/agent_fields.h"
 #include "tests/store/disk/control.h"
@@ -144,7 +145,7 @@ static void an_update_waits_for_a_claim_on_its_entities_and_goes_before_the_next
         agent_of(region, 5)->position[0] = lap % 20;
         agent_of(region, 5)->mass = (float)lap;
         end(region);
-        region = begin(store, box(0, 0, 19, 0));
+        region = begin(store, waiting_box(0, 19));
     }
     assert_true(agent_of(region, 5)->mass == (float)(lap - 1));
     assert_ok(finish_import(&importer));
@@ -152,10 +153,41 @@ static void an_update_waits_for_a_claim_on_its_entities_and_goes_before_the_next
     jostle_store_close(store);
 }
 
+static void an_update_goes_before_later_claims_while_it_waits_for_an_earlier_one(void **state) {
+    struct importer importer = {.first_id = 5, .count = 2, .updated_fields = 1 << AGENT_ID | 1 << AGENT_TEAM};
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    plant(store, 5, 1, 1), plant(store, 6, 100, 1);
+    const pid_t holder = fork_client(hold_chunk_for_ever, 100);
+    AWAIT(try_begin(store, box(100, 0, 100, 0)) == JOSTLE_E_CONFLICT);
+    start_import(&importer);
+    AWAIT(try_begin(store, box(0, 0, 0, 0)) == JOSTLE_E_CONFLICT);
+    assert_contains(jostle_last_error(), "an import is updating");
+    assert_ok(try_begin(store, box(50, 0, 50, 0)));
+    end_child(holder);
+    assert_ok(finish_import(&importer));
+    assert_int_equal(stored(store, 5).team, 7);
+    jostle_store_close(store);
+}
+
+/* A component is written at once, along with the commits before it. The saver must not go on expecting those,
+ * or it would hold up all others once they seemed to be half a second late. */
+static void commits_go_on_after_a_component_has_taken_earlier_ones_with_it(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    plant(store, 1, 0, 0);
+    define(store, "late", 4);
+    usleep(600000);
+    plant(store, 2, 0, 0);
+    assert_sound(store, 2);
+    jostle_store_close(store);
+}
+
 static void the_memory_of_all_stores_is_refused_past_its_total(void **state) {
-    jostle_store *stores[3];
+    enum { STORE_COUNT = 3 };
+    jostle_store *stores[STORE_COUNT];
     start_daemon(*state, "store: {total_mib: 16}");
-    for (uint32_t i = 0; i < COUNT_OF(stores); i++) {
+    for (uint32_t i = 0; i < STORE_COUNT; i++) {
         assert_ok(try_store_as((const char[]){(char)('a' + i), 0}, 0, &stores[i]));
         plant_field(stores[i], 1, 90000);
         assert_ok(jostle_store_sync(stores[i]));
@@ -163,7 +195,7 @@ static void the_memory_of_all_stores_is_refused_past_its_total(void **state) {
     assert_in_range(summary_of(*state).stores.memory_bytes, 1 << 20, 8 << 20);
     assert_fails(import_field(stores[0], 100000, 200000, NULL), JOSTLE_E_CAPACITY, "store.total_mib");
     assert_ok(import_field(stores[0], 100000, 2000, NULL));
-    for (uint32_t i = 0; i < COUNT_OF(stores); i++) jostle_store_close(stores[i]);
+    for (uint32_t i = 0; i < STORE_COUNT; i++) jostle_store_close(stores[i]);
 }
 
 int main(void) {
@@ -173,6 +205,8 @@ int main(void) {
         DAEMON_TEST(a_game_that_never_pauses_loses_nothing_to_a_large_import),
         DAEMON_TEST(an_import_counts_before_its_rows_are_in_place),
         DAEMON_TEST(an_update_waits_for_a_claim_on_its_entities_and_goes_before_the_next),
+        DAEMON_TEST(an_update_goes_before_later_claims_while_it_waits_for_an_earlier_one),
+        DAEMON_TEST(commits_go_on_after_a_component_has_taken_earlier_ones_with_it),
         DAEMON_TEST(the_memory_of_all_stores_is_refused_past_its_total),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

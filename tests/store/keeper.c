@@ -1,6 +1,7 @@
 #include "tests/store/keeper.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -219,4 +220,20 @@ const char *state_file(const struct test_daemon *daemon, const char *name) {
     static char path[400];
     (void)snprintf(path, sizeof path, "%s/jostle/%s", daemon->folder, name);
     return path;
+}
+
+jostle_region_options waiting_box(double min_x, double max_x) {
+    jostle_region_options area = box(min_x, 0, max_x, 0);
+    area.timeout_ms = -1;
+    return area;
+}
+
+void end_child(pid_t child) {
+    assert_int_equal(kill(child, SIGKILL), 0);
+    (void)await_exit(child);
+}
+
+void hold_chunk_for_ever(uint32_t x) {
+    begin(open_land(), waiting_box(x, x));
+    for (;;) pause();
 }

@@ -14,6 +14,10 @@ jostle_status try_store(jostle_store_options options, jostle_store **store);
 jostle_store *open_land(void);
 
 jostle_region_options box(double min_x, double min_y, double max_x, double max_y);
+
+/* Along the x axis, for a begin that waits without limit. */
+jostle_region_options waiting_box(double min_x, double max_x);
+
 jostle_region *begin(jostle_store *store, jostle_region_options options);
 jostle_region *begin_optimistic(jostle_store *store, jostle_region_options options);
 jostle_status try_begin(jostle_store *store, jostle_region_options options);
@@ -56,6 +60,10 @@ void crash(struct test_daemon *daemon);
 
 /* Runs the function in a child process, in which a failed assertion aborts. */
 pid_t fork_client(void (*play)(uint32_t number), uint32_t number);
+void end_child(pid_t child);
+
+/* For such a child: claims the chunk at that x. */
+void hold_chunk_for_ever(uint32_t x);
 
 struct bytes {
     unsigned char *each; /* the caller frees them */

@@ -111,6 +111,45 @@ static void such_a_store_goes_on_once_its_loss_is_accepted(void **state) {
     jostle_store_close(store);
 }
 
+static void a_log_that_is_lost_after_part_of_a_checkpoint_is_missed(void **state) {
+    start_faulty_daemon(*state);
+    jostle_store *store = open_land();
+    plant_field(store, 1, 600);
+    jostle_store_close(store);
+    for (uint32_t n = 1;; n++) {
+        store = open_land();
+        disk_fail(FAULT_FROM_THEN_ON, DISK_WRITE, n, ".store");
+        jostle_region *region = begin(store, box(EVERYWHERE));
+        for (uint32_t row = 0; row < region->count; row++) region->agents[row].mass++;
+        end(region);
+        jostle_store_close(store);
+        if (!disk_has_failed()) {
+            assert_in_range(n, 5, 200);
+            break;
+        }
+        disk_heal();
+        assert_int_equal(rename(state_file(*state, "land.store-wal"), folder_file(*state, "log")), 0);
+        if (try_store_as("land", 0, NULL) == JOSTLE_OK)
+            assert_true(flags_of("land") & JOSTLE_STORE_INCOMPLETE);
+        assert_int_equal(rename(folder_file(*state, "log"), state_file(*state, "land.store-wal")), 0);
+        assert_int_equal(flags_of("land"), 0);
+    }
+}
+
+static void a_store_whose_control_file_is_damaged_does_not_pass_for_whole(void **state) {
+    struct store_totals totals;
+    crash_with_commits_in_the_log(*state);
+    assert_int_equal(truncate(state_file(*state, "land.store-control"), 0), 0);
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land();
+    assert_fails(store_check(store, NULL, &totals), JOSTLE_E_STORAGE, "the control file of");
+    assert_status(try_commit(store, 99), JOSTLE_E_STORAGE);
+    assert_ok(store_accept_loss(store, NULL, &totals));
+    crash(*state);
+    assert_sound(store, SYNCED_COMMITS);
+    jostle_store_close(store);
+}
+
 /* ---- Crashes */
 
 static bool is_log_empty(const struct test_daemon *daemon) {
@@ -241,6 +280,26 @@ static void an_import_or_a_component_that_has_failed_never_appears(void **state)
     jostle_store_close(store);
 }
 
+static void nor_does_one_that_was_in_doubt_when_its_handle_closed(void **state) {
+    start_faulty_daemon(*state);
+    uint32_t doubt_count = 0;
+    for (uint32_t n = 1, unused = 0;; n++) {
+        jostle_store *store = open_land();
+        commit_and_sync(store, n, 1);
+        disk_fail(FAULT_FROM_THEN_ON, DISK_WRITE | DISK_SYNC, n, "-wal");
+        const jostle_status status = jostle_store_define(store, "ghost", 4, &unused);
+        jostle_store_close(store);
+        disk_heal();
+        if (status == JOSTLE_OK) break;
+        doubt_count += status == JOSTLE_E_IN_DOUBT;
+        store = open_land();
+        assert_ok(jostle_store_sync(store));
+        assert_int_equal(jostle_store_get_info(store)->component_count, 0);
+        jostle_store_close(store);
+    }
+    assert_int_not_equal(doubt_count, 0);
+}
+
 static void a_read_that_fails_once_is_no_damage(void **state) {
     start_faulty_daemon(*state);
     jostle_store *store = open_land();
@@ -340,6 +399,18 @@ static void so_is_an_older_copy_of_the_main_file(void **state) {
     assert_fails(try_store_as("land", 0, NULL), JOSTLE_E_STORAGE, "the log beside it is not its own");
 }
 
+static void a_restore_that_is_undone_tells_a_handle_of_the_commits_in_between(void **state) {
+    jostle_store *store = open_with_backup(*state);
+    assert_ok(back_up(*state, store, "later"));
+    assert_ok(restore_backup(*state, "land", "backup"));
+    assert_status(jostle_store_refresh(store), JOSTLE_E_RESTARTED);
+    commit_and_sync(store, 700, 1);
+    assert_ok(restore_backup(*state, "land", "later"));
+    assert_fails(jostle_store_refresh(store), JOSTLE_E_RESTARTED, "the commits after 1 are lost");
+    assert_sound(store, 603);
+    jostle_store_close(store);
+}
+
 /* ---- A disk that is full */
 
 static void mount_small_state_directory(void *folder) { mount_small_disk(folder, "size=2m"); }
@@ -420,24 +491,50 @@ static void an_import_that_would_fill_the_disk_leaves_it_to_the_games(void **sta
     jostle_store_close(store);
 }
 
+static void an_export_that_is_left_unread_cannot_make_the_log_fill_the_disk(void **state) {
+    jostle_region *batch = NULL, *region = NULL;
+    struct store_totals totals;
+    start_on_small_disk(*state);
+    jostle_store *store = open_land(), *reader = open_land();
+    plant_field(store, 1, 600);
+    assert_ok(store_export_begin(reader, &batch, &totals));
+    jostle_status status = JOSTLE_OK;
+    while (status == JOSTLE_OK) {
+        assert_ok(jostle_store_sync(store));
+        region = begin(store, box(EVERYWHERE));
+        for (uint32_t row = 0; row < region->count; row++) region->agents[row].mass++;
+        status = jostle_region_end(region, NULL);
+    }
+    assert_fails(status, JOSTLE_E_CAPACITY, "an export or a backup is still reading");
+    jostle_store_close(reader);
+    AWAIT(jostle_region_end(region, NULL) == JOSTLE_OK);
+    assert_sound(store, 600);
+    jostle_store_close(store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(a_store_that_lacks_synced_commits_says_so_and_keeps_its_log),
         DAEMON_TEST(such_a_store_goes_on_once_its_loss_is_accepted),
+        DAEMON_TEST(a_log_that_is_lost_after_part_of_a_checkpoint_is_missed),
+        DAEMON_TEST(a_store_whose_control_file_is_damaged_does_not_pass_for_whole),
         DAEMON_TEST(the_main_file_of_an_idle_store_is_the_whole_store),
         DAEMON_TEST(a_store_is_recovered_until_a_game_commits),
         DAEMON_TEST(so_is_one_whose_file_is_a_symbolic_link),
         DAEMON_TEST(a_commit_that_a_killed_daemon_wrote_is_on_disk_once_it_is_synced),
         DAEMON_TEST(a_first_import_that_is_killed_leaves_no_store),
         DAEMON_TEST(an_import_or_a_component_that_has_failed_never_appears),
+        DAEMON_TEST(nor_does_one_that_was_in_doubt_when_its_handle_closed),
         DAEMON_TEST(a_read_that_fails_once_is_no_damage),
         DAEMON_TEST(a_check_that_passes_lifts_the_mark_of_damage),
         DAEMON_TEST(a_backup_that_is_copied_over_an_open_store_is_noticed),
         DAEMON_TEST(a_backup_that_is_copied_beside_another_log_is_noticed),
         DAEMON_TEST(so_is_an_older_copy_of_the_main_file),
+        DAEMON_TEST(a_restore_that_is_undone_tells_a_handle_of_the_commits_in_between),
         DAEMON_TEST(a_closed_store_on_a_full_disk_can_be_backed_up),
         DAEMON_TEST(commits_that_a_full_disk_cannot_take_fail_a_check_and_are_in_a_backup),
         DAEMON_TEST(an_import_that_would_fill_the_disk_leaves_it_to_the_games),
+        DAEMON_TEST(an_export_that_is_left_unread_cannot_make_the_log_fill_the_disk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,6 +101,7 @@ static void a_silent_daemon_is_an_error_and_a_slow_disk_is_not(void **state) {
     for (int i = 0; i < CALL_COUNT; i++)
         finish(&calls[i], i == DEFINE || i >= END_TWICE ? JOSTLE_E_IN_DOUBT : JOSTLE_E_UNAVAILABLE,
                "has not answered");
+    assert_fails(jostle_region_end(calls[SYNC].region, NULL), JOSTLE_E_IN_DOUBT, "end it again");
     test_daemon_resume(*state);
     assert_outcomes_are_settled(calls);
 

@@ -178,6 +178,36 @@ static void a_users_stores_share_its_bytes_and_can_always_shrink(void **state) {
     jostle_store_close(store);
 }
 
+/* Sends all of a store's backup, and leaves the restore unfinished. */
+static jostle_status begin_copy(jostle_store *source, const char *name, jostle_store **copy) {
+    struct dump_batch from, to = {0};
+    assert_ok(try_store_as(name, STORE_HELLO_OFFLINE, copy));
+    assert_ok(store_backup_begin(source, NULL, NULL));
+    jostle_status status = store_restore_begin(*copy);
+    do {
+        assert_ok(store_backup_next(source, NULL, &from));
+        if (status == JOSTLE_OK) status = store_restore_send(*copy, &to, from.size_bytes);
+        if (status == JOSTLE_OK && from.size_bytes > 0) memcpy(to.bytes, from.bytes, from.size_bytes);
+        to.size_bytes = from.size_bytes;
+    } while (from.size_bytes > 0);
+    return status;
+}
+
+static void restores_that_are_unfinished_count_for_their_users_bytes(void **state) {
+    jostle_store *first = NULL, *second = NULL;
+    start_for_everyone(*state, (struct test_daemon_options){.yaml = "per_user: {store_mib: 1}"});
+    become(ONE_USER);
+    jostle_store *store = open_land();
+    assert_ok(try_to_grow(store, 1, 4000));
+    jostle_store_close(store);
+    store = open_land();
+    assert_ok(begin_copy(store, "first", &first));
+    assert_status(begin_copy(store, "second", &second), JOSTLE_E_CAPACITY);
+    jostle_store_close(first), jostle_store_close(second);
+    assert_ok(begin_copy(store, "second", &second));
+    jostle_store_close(second), jostle_store_close(store);
+}
+
 static void mount_small_state_directory(void *folder) { mount_small_disk(folder, "size=32m"); }
 
 static void by_default_one_user_cannot_fill_the_disk(void **state) {
@@ -216,6 +246,7 @@ int main(void) {
         USERS_TEST(an_unmapped_user_owns_no_store),
         USERS_TEST(by_default_one_user_cannot_take_every_store_even_over_a_restart),
         USERS_TEST(a_users_stores_share_its_bytes_and_can_always_shrink),
+        USERS_TEST(restores_that_are_unfinished_count_for_their_users_bytes),
         USERS_TEST(by_default_one_user_cannot_fill_the_disk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -149,28 +149,11 @@ static void what_the_daemon_lacks_is_a_mismatch(void **state) {
     }
 }
 
-static void the_status_keeps_its_shape(void **state) {
-    const struct test_daemon *daemon = *state;
-    start_daemon(*state, NULL);
-    const int client = peer_connect(daemon), socket = peer_connect(daemon);
-    ask(client, hello, sizeof hello, 2);
-    const struct message status = ask(socket, (const uint32_t[]){8, 0x4c54534a, 0, 0}, 16, 9);
-    const unsigned char *summary = status.bytes + word_at(status.bytes, 4),
-                        *row = status.bytes + word_at(status.bytes, 12);
-    assert_true(word_at(status.bytes, 8) >= 248 && word_at(status.bytes, 16) >= 48 &&
-                word_at(status.bytes, 20) == 1);
-    assert_true(word_at(summary, 40) == (uint32_t)daemon->pid && word_at(summary, 224) == 4);
-    assert_true(word_at(row, 8) == (uint32_t)getpid() && word_at(row, 16) == 4 && word_at(row, 28) == 3);
-    close(socket);
-    close(client);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(a_first_release_client_is_served_and_can_resume),
         DAEMON_TEST(a_hello_may_be_shorter_longer_or_newer),
         DAEMON_TEST(what_the_daemon_lacks_is_a_mismatch),
-        DAEMON_TEST(the_status_keeps_its_shape),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,7 @@ static void a_name_is_open_only_to_its_creators_user_unless_it_is_shared(void **
         assert_ok(try_as(ONE_USER, named));
         assert_status(try_as(ROOT, named), cases[i].status);
         assert_status(try_as(OTHER_USER, named), cases[i].status);
-        if (cases[i].status) assert_contains(jostle_last_error(), "belongs to user 61001");
+        if (cases[i].status) assert_contains(jostle_last_error(), "belongs to another user");
         jostle_close(creator.world);
         assert_ok(try_as(OTHER_USER, named));
     }

@@ -6,7 +6,17 @@
 /* The name comes last, where its width on the screen cannot upset the columns. */
 #define ROW_FORMAT "%13s %13s %10s %6s %7s  %s"
 
+/* The gravest, or NULL. */
+static const char *condition_of(const struct store_row *entry) {
+    if (entry->is_unreadable) return "unreadable";
+    if (entry->flags & JOSTLE_STORE_INCOMPLETE) return "incomplete";
+    if (entry->flags & JOSTLE_STORE_DAMAGED) return "damaged";
+    if (entry->flags & JOSTLE_STORE_UNWRITABLE) return "unwritable";
+    return entry->flags & JOSTLE_STORE_RECOVERED ? "recovered" : NULL;
+}
+
 static void print_entry(const struct store_row *entry) {
+    const char *condition = condition_of(entry);
     const struct words size = words_bytes(entry->file_bytes);
     const struct shown_name name = shown_name(entry->name);
     char owner[12] = "-";
@@ -16,9 +26,7 @@ static void print_entry(const struct store_row *entry) {
     else
         printf(ROW_FORMAT, words_grouped(entry->entity_count).text, words_grouped(entry->commit).text,
                size.text, owner, words_grouped(entry->handle_count).text, name.text);
-    if (entry->flags & JOSTLE_STORE_UNWRITABLE)
-        printf(" (%s%s%s)", entry->is_unreadable ? "unreadable" : "unwritable", entry->problem[0] ? ": " : "",
-               entry->problem);
+    if (condition) printf(" (%s%s%s)", condition, entry->problem[0] ? ": " : "", entry->problem);
     (void)putchar('\n');
 }
 

@@ -37,7 +37,7 @@ static enum exit_code restore(jostle_store *store, const struct arguments *argum
     if (code != CODE_DONE) return code;
     const struct store_row *row = store_offline_row(store);
     const struct store_words replaced = row ? words_store(row) : (struct store_words){""};
-    if (row && !confirm(arguments, problem, "This replaces %s, with a backup of %s at commit %s.%s",
+    if (row && !confirm(arguments, problem, "This replaces %s with a backup of %s at commit %s.%s",
                         replaced.text, words_entities(totals.entity_count).text,
                         words_grouped(totals.commit).text, words_disconnection(row->handle_count).text))
         return CODE_FAILED;

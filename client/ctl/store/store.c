@@ -54,10 +54,10 @@ bool confirm(const struct arguments *arguments, struct problem *problem, const c
 struct store_words words_store(const struct store_row *row) {
     struct store_words words;
     if (row->is_unreadable)
-        (void)snprintf(words.text, sizeof words.text, "store '%s', which has %s and cannot be read",
+        (void)snprintf(words.text, sizeof words.text, "store '%s' (%s, unreadable)",
                        shown_name(row->name).text, words_bytes(row->file_bytes).text);
     else
-        (void)snprintf(words.text, sizeof words.text, "store '%s', which has %s at commit %s",
+        (void)snprintf(words.text, sizeof words.text, "store '%s' (%s at commit %s)",
                        shown_name(row->name).text, words_entities(row->entity_count).text,
                        words_grouped(row->commit).text);
     return words;

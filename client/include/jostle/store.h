@@ -167,7 +167,8 @@ jostle_status jostle_store_begin(jostle_store *store, const jostle_region_option
  * if the region has committed, and otherwise closes it and gives JOSTLE_E_RESTARTED. */
 jostle_status jostle_region_end(jostle_region *region, uint64_t *commit);
 
-/* Closes it, and forgets its changes. Takes NULL, or a region that is closed. */
+/* Closes it, and forgets its changes. But an end that gave JOSTLE_E_IN_DOUBT may still commit them, so end it
+ * again instead. Takes NULL, or a region that is closed. */
 void jostle_region_abandon(jostle_region *region);
 
 /* Copies the agent into a hole or a new row, with no components. An id of 0 is replaced by one that

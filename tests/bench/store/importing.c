@@ -28,7 +28,8 @@ static void keep_worst(double *worst_ms, uint64_t start_ns) {
 }
 
 static jostle_status play_lap(const struct estate *estate, struct importing *figures) {
-    const struct plot plot = {{0, 0}, {GAME_CHUNKS * CHUNK_M - 0.001, CHUNK_M - 0.001}};
+    const uint32_t columns = estate->land.columns < GAME_CHUNKS ? estate->land.columns : GAME_CHUNKS;
+    const struct plot plot = {{0, 0}, {columns * CHUNK_M - 0.001, CHUNK_M - 0.001}};
     const jostle_region_options options = {.size = sizeof options, .max = {plot.max[0], plot.max[1]}};
     jostle_region *region = NULL;
     uint64_t start_ns = monotonic_ns();
