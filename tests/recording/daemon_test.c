@@ -586,7 +586,7 @@ static void only_those_who_could_join_a_world_may_record_it(void **state) {
     struct tape tape, second;
     for (const char *const *world = LIST("1", "2", "keep"); *world; world++)
         assert_fails(start_tape(daemon, &tape, (struct tape_order){.world = *world}, file), JOSTLE_E_DENIED,
-                     "user 61001");
+                     "another user");
     assert_ok(start_tape(daemon, &tape, (struct tape_order){.world = "plaza"}, file));
     assert_fails(start_tape(daemon, &second, (struct tape_order){.world = "3"}, file), JOSTLE_E_CAPACITY,
                  "per_user.recordings");
