@@ -51,7 +51,7 @@ static const struct region *find_obstacle(const struct store *store, const struc
 
 static const struct region *find_reader_of_sources(const struct store *store) {
     for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
-        if (is_claim(region) && region->has_read && range_has_any(&region->own, &store->import.sources))
+        if (is_claim(region) && region->is_granted && range_has_any(&region->own, &store->import.sources))
             return region;
     return NULL;
 }
@@ -64,7 +64,7 @@ static bool meets_locked_sources(const struct store *store, const struct region 
 static bool must_wait_for_update(const struct store *store, const struct region *region) {
     if (store->import.source_lock != SOURCES_WANTED) return meets_locked_sources(store, region);
     for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link))
-        if (is_claim(other) && other->has_read && other->claimant.pid == region->claimant.pid &&
+        if (is_claim(other) && other->is_granted && other->claimant.pid == region->claimant.pid &&
             other->claimant.thread == region->claimant.thread)
             return false;
     return range_has_any(&region->own, &store->import.sources);
@@ -161,7 +161,7 @@ static bool await_claim(struct region *region, const struct store_handle *handle
 static void list_region(struct region *region, const struct store_handle *handle,
                         const struct store_begin *request, enum region_state state) {
     region->state = state;
-    region->has_read = false;
+    region->is_granted = false;
     region->claimant = (struct claimant){.pid = handle->caller.pid,
                                          .uid = handle->caller.uid,
                                          .thread = request->thread,
@@ -175,8 +175,8 @@ bool enter_region(struct region *region, const struct store_handle *handle, cons
                   struct failure *failure) {
     const bool is_optimistic = request->flags & JOSTLE_REGION_OPTIMISTIC;
     list_region(region, handle, request, is_optimistic ? REGION_OPTIMISTIC : REGION_AWAITS_CLAIM);
-    region->has_read = is_optimistic || await_claim(region, handle, request->timeout_ms, failure);
-    return region->has_read;
+    region->is_granted = is_optimistic || await_claim(region, handle, request->timeout_ms, failure);
+    return region->is_granted;
 }
 
 bool adopt_claim(struct region *region, const struct store_handle *handle, const struct store_begin *request,
@@ -189,7 +189,7 @@ bool adopt_claim(struct region *region, const struct store_handle *handle, const
             continue;
         drop_orphan(handle->store, orphan);
         list_region(region, handle, request, REGION_CLAIMED);
-        region->has_read = true;
+        region->is_granted = true;
         return true;
     }
     return failed(failure, REFUSAL_CONFLICT, "the store no longer has its claim");

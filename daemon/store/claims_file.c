@@ -40,7 +40,7 @@ int claims_open_for_client(const struct store *store) {
 static void add_orphan(struct store *store, const struct claim_record *record) {
     struct region *orphan = &store->orphans[store->orphan_count++];
     orphan->state = REGION_ORPHANED;
-    orphan->has_read = true;
+    orphan->is_granted = true;
     orphan->own = orphan->read = record->own;
     orphan->tiling = header_tiling(&store->header);
     orphan->claimant = (struct claimant){

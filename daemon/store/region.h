@@ -32,7 +32,7 @@ struct region {
     uint64_t commit;             /* that it was read at */
     uint64_t newest_version;     /* of the chunks that it has read, once that is past its commit */
     struct claimant claimant;
-    bool has_read;              /* or is reading; a claim that has not may yet let an import go first */
+    bool is_granted;            /* It may read its chunks. Until then, an import may go ahead of it. */
     bool takes_notices;         /* others may write its trailer, and read its ghost_rows */
     bool may_have_stale_ghosts; /* of which it has had no notice */
 
