@@ -12,7 +12,7 @@
 
 #include "daemon/cgroup.h"
 
-enum { LOOK_EVERY_MS = 100, PATIENCE_MS = 2000 };
+enum { LOOK_EVERY_MS = 100 };
 
 bool outlet_examine(struct outlet *outlet, struct problem *problem) {
     struct stat file;
@@ -38,7 +38,7 @@ struct outlet_space outlet_measure(const struct outlet *outlet) {
 
 static bool await_room(const struct outlet *outlet) {
     struct pollfd watch = {.fd = outlet->fd, .events = POLLOUT};
-    for (int waited_ms = 0; waited_ms < PATIENCE_MS;) {
+    for (int waited_ms = 0; waited_ms < OUTLET_TIMEOUT_MS;) {
         if (poll(&watch, 1, LOOK_EVERY_MS) > 0) return true;
         if (outlet->is_ending(outlet->context)) waited_ms += LOOK_EVERY_MS;
     }

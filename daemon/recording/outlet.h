@@ -9,11 +9,13 @@
 
 #include "shm/problem.h"
 
+enum { OUTLET_TIMEOUT_MS = 2000 };
+
 struct outlet {
     int fd;
     bool is_file;
     uint64_t written_bytes;
-    /* Asked while a reader takes nothing. Once it is true, the reader gets two more seconds. */
+    /* Asked while a reader takes nothing. Once it is true, the reader gets OUTLET_TIMEOUT_MS more. */
     bool (*is_ending)(void *context);
     void *context;
 };

@@ -14,7 +14,8 @@
 #include "shm/clock.h"
 #include "shm/message.h"
 
-#define STOP_PATIENCE_NS (2 * NS_PER_S)
+/* Longer than a recorder waits for a stalled pipe, so that it can tell its client why it gave up. */
+#define STOP_TIMEOUT_NS (2 * NS_PER_MS * OUTLET_TIMEOUT_MS)
 #define WARN_EVERY_NS NS_PER_S
 
 struct booth {
@@ -29,6 +30,7 @@ struct studio {
     pthread_mutex_t lock;
     pthread_cond_t emptied;
     LIST_HEAD(booth_list, booth) booths;
+    bool is_abandoned; /* studio_destroy has stopped waiting for the recorders */
     cpu_set_t cpus;
     _Atomic bool is_stopping;
     _Atomic uint64_t warning_due_ns;
@@ -45,17 +47,18 @@ struct studio *studio_create(const cpu_set_t *cpus) {
 void studio_announce_stop(struct studio *studio) { atomic_store(&studio->is_stopping, true); }
 
 void studio_destroy(struct studio *studio) {
-    const struct timespec deadline = timespec_from_ns(monotonic_ns() + STOP_PATIENCE_NS);
+    const struct timespec deadline = timespec_from_ns(monotonic_ns() + STOP_TIMEOUT_NS);
     pthread_mutex_lock(&studio->lock);
     while (!LIST_EMPTY(&studio->booths) &&
            pthread_cond_clockwait(&studio->emptied, &studio->lock, CLOCK_MONOTONIC, &deadline) == 0) {
     }
     const bool is_empty = LIST_EMPTY(&studio->booths);
+    studio->is_abandoned = !is_empty;
     pthread_mutex_unlock(&studio->lock);
     if (is_empty)
         free(studio);
     else
-        log_line(LEVEL_WARNING, "stopping with a recording unfinished, since its file takes nothing");
+        log_line(LEVEL_WARNING, "a recording is incomplete: writes to it blocked during shutdown");
 }
 
 uint32_t studio_count(struct studio *studio, uid_t user) {
@@ -97,8 +100,10 @@ static void vacate(struct booth *booth) {
     pthread_mutex_lock(&studio->lock);
     LIST_REMOVE(booth, link);
     free(booth);
+    const bool is_last_user = studio->is_abandoned && LIST_EMPTY(&studio->booths);
     pthread_cond_signal(&studio->emptied);
     pthread_mutex_unlock(&studio->lock);
+    if (is_last_user) free(studio);
 }
 
 /* A whole recording gets a fair share of the processor, or a game that never rests would starve it into gaps.

@@ -16,7 +16,8 @@ struct studio *studio_create(const cpu_set_t *cpus);
 /* Recordings that end from now on say that the daemon is stopping. */
 void studio_announce_stop(struct studio *studio);
 
-/* Once every world has ended. Gives the recorders two seconds to write what they have. */
+/* Once every world has ended. Gives the recorders four seconds to write what they have. If some take longer,
+ * the last of them frees the studio. */
 void studio_destroy(struct studio *studio);
 
 /* The user may be EVERY_USER. */

@@ -352,7 +352,7 @@ static void a_stalled_reader_does_not_keep_the_daemon_from_stopping(void **state
     assert_ok(start_tape(*state, &tape, (struct tape_order){.world = "1"}, ends[1]));
     game_play(&game, 4);
     test_daemon_stop(*state);
-    assert_int_not_equal(finish_tape(&tape), JOSTLE_OK);
+    assert_fails(finish_tape(&tape), JOSTLE_E_STORAGE, "its reader has stopped reading");
     game_close(&game);
     for (int end = 0; end < 2; end++) close(ends[end]);
 }
