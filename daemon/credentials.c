@@ -1,6 +1,7 @@
 #include "daemon/credentials.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -37,14 +38,16 @@ static bool maps_every_uid(void) {
     return mapped_count >= UINT32_MAX;
 }
 
+static uint32_t unmapped_uid;
+
+static void read_unmapped_uid(void) { unmapped_uid = maps_every_uid() ? UNKNOWN_OWNER : read_overflow_uid(); }
+
 /* The id that the kernel reports for unmapped users, or UNKNOWN_OWNER if every user is mapped. A namespace's
  * map cannot change once it is written, so it is read once. */
 static uint32_t uid_of_unmapped_users(void) {
-    static bool is_known;
-    static uint32_t uid;
-    if (!is_known) uid = maps_every_uid() ? UNKNOWN_OWNER : read_overflow_uid();
-    is_known = true;
-    return uid;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, read_unmapped_uid);
+    return unmapped_uid;
 }
 
 bool user_is_admin(uint32_t uid) { return uid != uid_of_unmapped_users() && (uid == 0 || uid == geteuid()); }
