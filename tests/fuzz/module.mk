@@ -26,8 +26,8 @@ $(BUILD)/fuzzers/scene: $(CONFIG_OBJECTS) $(SCENE_FILE_OBJECTS) $(call objects,t
     $(addprefix client/ctl/run/,formation.c heightmap.c props.c raw_heightmap.c raw_layout_detection.c turn.c) \
     $(filter-out %/main.c,$(wildcard client/ctl/run/importer/*.c)))
 $(BUILD)/fuzzers/scene: CONFIG_LIBS += -lpng $(IMPORTER_LIBS)
-$(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,chain.c failure.c header.c header_codec.c \
-    packed.c rows.c slabs.c))
+$(BUILD)/fuzzers/store: $(call objects,$(addprefix daemon/store/,budget.c chain.c failure.c header.c \
+    header_codec.c packed.c rows.c schema.c slabs.c))
 $(BUILD)/fuzzers/recording: $(RECORDING_READER_OBJECTS)
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(call objects,tests/fuzz/target.c) $(SHM_OBJECTS)
