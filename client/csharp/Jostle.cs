@@ -24,6 +24,7 @@ namespace Jostle
         Timeout = -7,
         Expired = -8,
         System = -9,
+        Storage = -13,
     }
 
     public enum Solver : uint { Default = 0, Pbd = 1, Avbd = 2 }

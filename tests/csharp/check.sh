@@ -16,7 +16,7 @@ structs_and_constants_are_the_headers() {
 }
 
 nothing_of_the_frame_api_is_missing() {
-    local of_the_store='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|STORAGE)'
+    local of_the_store='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)'
     run_csharp tests/csharp/Layout.cs >"$scratch/bound"
     grep -w extern client/csharp/Jostle.cs >>"$scratch/bound"
     public_names client/include/jostle.h shm/include/jostle/{records,gameplay,geometry}.h |
