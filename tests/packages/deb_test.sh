@@ -64,7 +64,11 @@ the_service_installs_upgrades_and_goes_and_its_stores_stay() {
 
     run_dpkg --install "$package"
     [[ $(daemon_pid) != 0 && $(daemon_pid) != "$first" ]] || fail "the upgrade did not restart the daemon"
-    inside jostlectl store export saga >"$scratch/store.csv"
+    # The machine's root does not own this shell's files, so it cannot make them private.
+    install --mode=644 /dev/null "$scratch/open.csv"
+    if inside jostlectl store export saga >"$scratch/open.csv" 2>"$scratch/refusal"; then fail "it was exported"; fi
+    expect_text "$scratch/refusal" 'umask 077'
+    (umask 077 && inside jostlectl store export saga >"$scratch/store.csv")
     expect_text "$scratch/store.csv" 7,1,2,3
 
     run_dpkg --remove jostle

@@ -78,8 +78,8 @@ void warn_if_unwritable(const jostle_store_info *info) {
 
 bool make_output_private(struct problem *problem) {
     return restrict_file_mode(STDOUT_FILENO, PRIVATE_MODE) ||
-           refuse(problem,
-                  "the output is another user's file, which others can read; write to one of your own");
+           refuse(problem, "the output is another user's file, which others can read; run `umask 077` and "
+                           "write to a new file");
 }
 
 enum exit_code code_of(jostle_status status) {
