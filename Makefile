@@ -9,9 +9,10 @@ PROJECT_CPPFLAGS := -I. -Ishm/include -Iclient/include -D_GNU_SOURCE
 # These come after CFLAGS because result bits depend on them.
 PROJECT_CFLAGS := -std=c17 -fPIC -pthread -fno-fast-math -ffp-contract=off -fno-math-errno
 
+sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(PROJECT_CFLAGS) -MMD -MP
-LINK = $(CC) $(CFLAGS) -pthread $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) -pthread -Wl,--as-needed $(LDFLAGS)
 
 PACKAGES = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .ci/packages.sh
 # For a make within make. A -j of the user's is passed down by itself.
@@ -19,6 +20,7 @@ IN_PARALLEL = --silent --output-sync=target $(if $(filter -j%,$(MAKEFLAGS)),,-j$
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test bench fuzz lint clean
+.SUFFIXES:
 .SECONDARY:
 .DELETE_ON_ERROR:
 all:
@@ -32,13 +34,23 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-SHM_OBJECTS := $(call objects,$(wildcard shm/*.c))
-# The encoder of recordings, which libjostle leaves to the daemon.
-RECORDING_OBJECTS := $(call objects,$(wildcard shm/recording/*.c))
+# Each layer is an archive, so a program names layers rather than objects. These are thin: they refer to the objects.
+$(BUILD)/archives/%.a:
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) qcsT $@ $(filter %.o,$^)
 
-include config/module.mk daemon/physics/module.mk daemon/module.mk client/module.mk client/ctl/module.mk
-include client/embedded/module.mk client/examples/module.mk
-include tests/module.mk $(wildcard tests/*/module.mk)
+# $(eval $(call archive,NAME,FOLDERS,OBJECTS)). Deleting a source changes its folder, which remakes the archive.
+archive = $(BUILD)/archives/$(1).a: $(3) $(shell find $(2) -type d)
+archives = $(patsubst %,$(BUILD)/archives/%.a,$(1))
+
+IS_WINDOWS := $(findstring mingw,$(shell $(CC) -dumpmachine))
+# Drops the files that are written for the other operating system.
+for_this_system = $(filter-out $(if $(IS_WINDOWS),%_linux.c,%_windows.c),$(1))
+
+.SECONDEXPANSION:
+include shm/module.mk config/module.mk daemon/engine/module.mk daemon/module.mk
+include client/lib/module.mk client/ctl/module.mk client/embedded/module.mk client/examples/module.mk
+include tests/module.mk $(wildcard tests/*/module.mk tests/*/*/module.mk)
 include systemd/install.mk docs/man/module.mk debian/module.mk .ci/lint.mk client/abi/module.mk
 
 # Only now has every module added its programs.

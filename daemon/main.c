@@ -4,14 +4,14 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "daemon/listener.h"
-#include "daemon/log.h"
-#include "daemon/memory_lock.h"
-#include "daemon/physics/solver.h"
-#include "daemon/server.h"
-#include "daemon/service.h"
-#include "daemon/startup.h"
-#include "shm/version.h"
+#include "daemon/engine/physics/solver.h"
+#include "daemon/os/log.h"
+#include "daemon/os/memory_lock.h"
+#include "daemon/os/service.h"
+#include "daemon/server/listener.h"
+#include "daemon/server/server.h"
+#include "daemon/server/startup.h"
+#include "shm/base/version.h"
 
 enum { EXIT_USAGE = 2, WORKER_STACK_BYTES = 2 * SOLVER_STACK_BYTES };
 
@@ -25,10 +25,10 @@ static void log_ready(const struct server_setup *setup, const struct listener *l
 }
 
 static bool run_server(struct startup *startup, const struct server_setup *setup,
-                       const struct listener *listener, struct problem *problem) {
+                       const struct listener *listener, struct error *error) {
     struct server server;
     struct service service;
-    if (!server_start(&server, setup, problem)) return false;
+    if (!server_start(&server, setup, error)) return false;
     const struct realtime realtime = realtime_start(setup->loop, setup->pool, startup->cores.worker_count);
     if (startup->config.realtime_priority) realtime_set(&realtime, startup->config.realtime_priority);
     if (startup->config.lock_memory) memory_lock_set(true);
@@ -36,21 +36,21 @@ static bool run_server(struct startup *startup, const struct server_setup *setup
                                       .config = &startup->config,
                                       .server = &server,
                                       .realtime = &realtime};
-    bool succeeded = service_start(&service, &reloader, problem);
+    bool succeeded = service_start(&service, &reloader, error);
     if (succeeded) {
         log_ready(setup, listener);
-        succeeded = loop_run(setup->loop, problem);
+        succeeded = loop_run(setup->loop, error);
         service_stop(&service);
     }
     const bool is_saved = server_stop(&server);
-    return succeeded && (is_saved || refuse(problem, "stopped with commits that could not be saved"));
+    return succeeded && (is_saved || error_set(error, "stopped with commits that could not be saved"));
 }
 
 static bool run_with_pool(struct startup *startup, const struct listener *listener, struct loop *loop,
-                          struct problem *problem) {
+                          struct error *error) {
     struct pool *pool = pool_create(startup->cores.worker_count, WORKER_STACK_BYTES);
     if (!pool)
-        return refuse(problem, "cannot start %u workers: %s", startup->cores.worker_count, strerror(errno));
+        return error_set(error, "cannot start %u workers: %s", startup->cores.worker_count, strerror(errno));
     cores_place_workers(&startup->cores, pool);
     const struct server_setup setup = {.config = &startup->config,
                                        .cores = &startup->cores,
@@ -60,59 +60,59 @@ static bool run_with_pool(struct startup *startup, const struct listener *listen
                                        .loop = loop,
                                        .pool = pool,
                                        .listener = listener->fd};
-    const bool succeeded = run_server(startup, &setup, listener, problem);
+    const bool succeeded = run_server(startup, &setup, listener, error);
     pool_destroy(pool);
     return succeeded;
 }
 
 /* The event loop runs tiny frames itself, and this thread's stack grows up to whatever the limit is by then.
  */
-static bool ensure_stack(struct problem *problem) {
+static bool ensure_stack(struct error *error) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_STACK, &limit) < 0 || limit.rlim_cur >= WORKER_STACK_BYTES) return true;
     limit.rlim_cur = WORKER_STACK_BYTES;
     return setrlimit(RLIMIT_STACK, &limit) == 0 ||
-           refuse(problem, "the limit on the stack is too low; raise it to %d KiB",
-                  WORKER_STACK_BYTES / 1024);
+           error_set(error, "the limit on the stack is too low; raise it to %d KiB",
+                     WORKER_STACK_BYTES / 1024);
 }
 
-static bool serve(struct startup *startup, struct problem *problem) {
+static bool serve(struct startup *startup, struct error *error) {
     struct listener listener;
     service_block_signals();
-    if (!ensure_stack(problem) ||
-        !listener_open(startup->config.socket, startup->socket_group, &listener, problem))
+    if (!ensure_stack(error) ||
+        !listener_open(startup->config.socket, startup->socket_group, &listener, error))
         return false;
-    struct loop *loop = loop_create(startup->config.event_loop, problem);
-    const bool succeeded = loop && run_with_pool(startup, &listener, loop, problem);
+    struct loop *loop = loop_create(startup->config.event_loop, error);
+    const bool succeeded = loop && run_with_pool(startup, &listener, loop, error);
     if (loop) loop_destroy(loop);
     listener_close(&listener);
     return succeeded;
 }
 
-static bool act(const struct arguments *arguments, struct problem *problem) {
+static bool act(const struct arguments *arguments, struct error *error) {
     struct startup startup;
     if (arguments->action == ACTION_HELP)
         arguments_print_help(stdout);
     else if (arguments->action == ACTION_VERSION)
         printf("jostled %s (protocol %d, simulation %d)\n", RELEASE_VERSION, PROTOCOL_VERSION,
                SIMULATION_VERSION);
-    else if (!startup_resolve(arguments, &startup, problem))
+    else if (!startup_resolve(arguments, &startup, error))
         return false;
     else if (arguments->action == ACTION_CHECK)
         config_print(&startup.config, stdout);
     else
-        return serve(&startup, problem);
-    return fflush(stdout) == 0 || refuse(problem, "cannot write to standard output: %s", strerror(errno));
+        return serve(&startup, error);
+    return fflush(stdout) == 0 || error_set(error, "cannot write to standard output: %s", strerror(errno));
 }
 
 int main(int argc, char **argv) {
     struct arguments arguments;
-    struct problem problem;
-    if (!arguments_parse(argc, argv, &arguments, &problem)) {
-        log_line(LEVEL_ERROR, "%s; see jostled --help", problem.text);
+    struct error error;
+    if (!arguments_parse(argc, argv, &arguments, &error)) {
+        log_line(LEVEL_ERROR, "%s; see jostled --help", error.text);
         return EXIT_USAGE;
     }
-    if (act(&arguments, &problem)) return EXIT_SUCCESS;
-    log_line(LEVEL_ERROR, "%s", problem.text);
+    if (act(&arguments, &error)) return EXIT_SUCCESS;
+    log_line(LEVEL_ERROR, "%s", error.text);
     return EXIT_FAILURE;
 }

@@ -1,10 +1,10 @@
-DAEMON_OBJECTS := $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c daemon/world/*.c daemon/store/*.c)))
-DAEMON_OBJECTS += $(call objects,$(wildcard daemon/recording/*.c)) $(RECORDING_OBJECTS)
-DAEMON_LIBS := -luring -lsystemd -lsqlite3 -lzstd $(PHYSICS_LIBS)
+DAEMON_SOURCES := $(filter-out daemon/main.c daemon/engine/%,$(call sources,daemon))
+DAEMON_ARCHIVES := $(call archives,daemon engine config shm)
+DAEMON_LIBS := -luring -lsystemd -lsqlite3 -lzstd -lm $(CONFIG_LIBS)
+$(eval $(call archive,daemon,daemon,$(call objects,$(DAEMON_SOURCES))))
 
 all: $(BUILD)/bin/jostled
 
-$(BUILD)/bin/jostled: $(call objects,daemon/main.c) $(DAEMON_OBJECTS) $(PHYSICS_OBJECTS) $(CONFIG_OBJECTS) \
-    $(SHM_OBJECTS)
+$(BUILD)/bin/jostled: $(call objects,daemon/main.c) $(DAEMON_ARCHIVES)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(DAEMON_LIBS) $(CONFIG_LIBS) -o $@
+	$(LINK) $^ $(DAEMON_LIBS) -o $@

@@ -15,7 +15,7 @@ endef
 # The kernels take most of a build. The check compiles them with Debian's flags for one instruction set, the one
 # that is likeliest to run, and borrows the rest.
 DEB_COMPILED_ISA = $(lastword $(filter scalar avx2 neon,$(KERNEL_ISAS)))
-DEB_BORROWED = $(foreach isa,$(filter-out $(DEB_COMPILED_ISA),$(KERNEL_ISAS)),$(filter %.$(isa).o,$(PHYSICS_OBJECTS)))
+DEB_BORROWED = $(foreach isa,$(filter-out $(DEB_COMPILED_ISA),$(KERNEL_ISAS)),$(filter %.$(isa).o,$(KERNEL_OBJECTS)))
 
 .PHONY: deb check-packages
 deb:
@@ -27,4 +27,4 @@ check-packages:
 	@$(PACKAGES) install build test deb debcheck abi
 	@$(MAKE) $(IN_PARALLEL) all $(BUILD)/examples/game
 	$(call build_debs,$(BUILD)/deb-check,$(DEB_BORROWED))
-	@JOSTLE_BUILD='$(abspath $(BUILD))' tests/run.sh $(JOBS) 400 $(sort $(wildcard tests/packages/*_test.sh))
+	@JOSTLE_BUILD='$(abspath $(BUILD))' tests/run.sh $(JOBS) 400 $(sort $(wildcard tests/packaging/debian/*_test.sh))

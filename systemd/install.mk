@@ -1,5 +1,5 @@
 # make install and make uninstall.
-VERSION := $(shell sed -n 's/^.define RELEASE_VERSION "\(.*\)"/\1/p' shm/version.h)
+VERSION := $(shell sed -n 's/^.define RELEASE_VERSION "\(.*\)"/\1/p' shm/base/version.h)
 
 # systemd reads lib/systemd/system and lib/sysusers.d under /usr and /usr/local, and under no other prefix.
 SYSTEM_PREFIX = $(filter /usr /usr/ /usr/local /usr/local/,$(PREFIX))
@@ -17,7 +17,7 @@ PUBLIC_HEADERS := $(wildcard shm/include/jostle/*.h client/include/jostle/*.h)
 MANUAL := README.md CHANGELOG.md LICENSE config/jostle.yaml
 COMPLETIONS = $(DEST)/share/bash-completion/completions
 # Each leads to the library's page.
-FUNCTION_PAGES = $(shell sed -n 's/^ *\(jostle_[a-z_]*\);/\1.3/p' client/libjostle.map)
+FUNCTION_PAGES = $(shell sed -n 's/^ *\(jostle_[a-z_]*\);/\1.3/p' client/lib/libjostle.map)
 man_folder = $(DEST)/share/man/man$(subst .,,$(suffix $(1)))
 
 # $(call install_filled,TEMPLATE,FILE) writes nothing under $(BUILD), which root should not own.
@@ -51,19 +51,20 @@ install: check-prefix all
 	install -D -m 644 -t '$(DEST)/include' client/include/jostle.h
 	install -D -m 644 -t '$(DEST)/include/jostle' $(PUBLIC_HEADERS)
 	install -D -m 644 -t '$(DEST)/share/doc/jostle' $(wildcard $(MANUAL))
-	install -D -m 644 -t '$(DEST)/share/doc/jostle/docs' $(wildcard docs/*.*)
+	$(foreach folder,docs docs/guide docs/reference docs/internals, \
+	    install -D -m 644 -t '$(DEST)/share/doc/jostle/$(folder)' $(wildcard $(folder)/*.*) &&) true
 	install -D -m 644 -t '$(DEST)/share/doc/jostle/examples' $(wildcard client/examples/*.c)
-	install -D -m 644 -t '$(DEST)/share/doc/jostle/examples/csharp' $(wildcard client/csharp/*.cs)
+	install -D -m 644 -t '$(DEST)/share/doc/jostle/examples/csharp' $(wildcard client/bindings/csharp/*.cs)
 	install -D -m 644 -t '$(DESTDIR)$(UNITDIR)' systemd/jostle.socket
 	install -D -m 644 systemd/jostle.sysusers '$(DESTDIR)$(SYSUSERSDIR)/jostle.conf'
 	@$(call install_filled,systemd/jostle.service.in,$(DESTDIR)$(UNITDIR)/jostle.service)
-	@$(call install_filled,client/jostle.pc.in,$(DEST)/$(LIB)/pkgconfig/jostle.pc)
+	@$(call install_filled,client/lib/jostle.pc.in,$(DEST)/$(LIB)/pkgconfig/jostle.pc)
 	@$(call install_filled,client/embedded/jostle-embedded.pc.in,$(DEST)/$(LIB)/pkgconfig/jostle-embedded.pc)
 	@if [ -e '$(DESTDIR)$(CONFIG_FILE)' ] || [ -L '$(DESTDIR)$(CONFIG_FILE)' ]; then \
 	    echo "Kept your $(DESTDIR)$(CONFIG_FILE)"; \
 	else install -D -m 644 config/jostle.yaml '$(DESTDIR)$(CONFIG_FILE)'; fi
 	$(LDCONFIG)
-	@echo "Installed under $(DEST). docs/install.md says how to start the service."
+	@echo "Installed under $(DEST). docs/guide/install.md says how to start the service."
 
 # An edited configuration stays.
 uninstall: check-prefix

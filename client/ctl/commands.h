@@ -1,6 +1,6 @@
 /* jostlectl's commands, each in a file of its name, and the flags that they share. */
 #pragma once
-#include "client/ctl/command.h"
+#include "client/ctl/cli/command.h"
 
 extern const struct command status_command, top_command, metrics_command, demo_command, bench_command;
 

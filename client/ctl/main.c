@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/ctl/commands.h"
-#include "config/spelling.h"
+#include "config/yaml/spelling.h"
 
 static const struct command *const commands[] = {&status_command,
                                                  &top_command,
@@ -49,7 +49,7 @@ static const struct command *find_command(const struct command *const *choices, 
     return NULL;
 }
 
-static void refuse_command(const struct command *const *choices, const char *word, struct problem *problem) {
+static void refuse_command(const struct command *const *choices, const char *word, struct error *error) {
     struct suggestion suggestion = {.typed = word};
     for (const struct command *const *command = choices; *command; command++)
         suggestion_offer(&suggestion, (*command)->name);
@@ -59,9 +59,9 @@ static void refuse_command(const struct command *const *choices, const char *wor
 
     const char *kind = *word == '-' ? "option" : "command";
     if (suggestion.best)
-        refuse(problem, "unknown %s '%s'; did you mean '%s'?", kind, word, suggestion.best);
+        error_set(error, "unknown %s '%s'; did you mean '%s'?", kind, word, suggestion.best);
     else
-        refuse(problem, "unknown %s '%s'", kind, word);
+        error_set(error, "unknown %s '%s'", kind, word);
 }
 
 /* Removes the first word that is not part of --socket, and gives it. NULL if there is none. */
@@ -82,14 +82,14 @@ static void print_usage(FILE *out, const struct command *group) {
 
 /* For a word that names no command. */
 static enum exit_code answer(const struct command *group, const char *invocation, const char *word) {
-    struct problem problem = {{0}};
+    struct error error = {0};
     if (command_is_help(word))
         print_usage(stdout, group);
     else if (command_is_version(word))
         command_print_version();
     else
-        refuse_command(group ? group->members : commands, word, &problem);
-    return command_finish(*problem.text ? CODE_USAGE : CODE_DONE, invocation, &problem);
+        refuse_command(group ? group->members : commands, word, &error);
+    return command_finish(*error.text ? CODE_USAGE : CODE_DONE, invocation, &error);
 }
 
 /* Picks one of the group's commands or, without a group, one of jostlectl's. */

@@ -1,24 +1,35 @@
-# The scenes and their measures need no daemon, so tests and the drivers of peers link them alone.
-SCENE_OBJECTS := $(call objects,$(addprefix client/ctl/,scene.c scene_hard.c measure.c timing.c figures.c))
-CTL_OBJECTS = $(call objects,$(filter-out %/main.c,$(wildcard client/ctl/*.c client/ctl/store/*.c))) \
-              $(sort $(CLIENT_OBJECTS) $(CONFIG_OBJECTS) $(SHM_OBJECTS))
-CTL_LIBS = $(CONFIG_LIBS) -lcsv -lsqlite3 -lm
-include client/ctl/run/module.mk
-
-# Recordings are checked, and solved again, by the daemon's own code.
-CTL_OBJECTS += $(call objects,$(wildcard client/ctl/recording/*.c) daemon/level_unpack.c daemon/digest.c) \
-               $(call objects,$(addprefix daemon/,pool.c worker.c job.c claims.c)) $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS)
-CTL_LIBS += -lzstd
-include client/ctl/view/module.mk
-# For tests and the fuzzer, which read recordings without the commands.
-RECORDING_READER_OBJECTS := $(RECORDING_OBJECTS) $(PHYSICS_OBJECTS) $(call objects,daemon/digest.c daemon/level_unpack.c \
-    $(addprefix client/ctl/recording/,block.c compare.c decoder.c fields.c index.c reader.c stream.c))
+CTL_SOURCES := $(filter-out client/ctl/main.c client/ctl/importer/%,$(call sources,client/ctl))
+CTL_ARCHIVES := $(call archives,ctl client engine config shm)
+CTL_LIBS := -lcsv -lsqlite3 -lpng -lzstd -lz -ljansson -lm $(CONFIG_LIBS)
+PAGE_TEMPLATE := $(BUILD)/generated/page_template
+$(eval $(call archive,ctl,client/ctl,$(call objects,$(CTL_SOURCES)) $(PAGE_TEMPLATE).o))
 
 all: $(BUILD)/bin/jostlectl
 
-$(BUILD)/bin/jostlectl: $(call objects,client/ctl/main.c) $(CTL_OBJECTS)
+$(BUILD)/bin/jostlectl: $(call objects,client/ctl/main.c) $(CTL_ARCHIVES)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(CTL_LIBS) -o $@
+
+# The page that jostlectl view writes, as a C array.
+$(PAGE_TEMPLATE).c: client/ctl/view/embed.sh $(wildcard client/ctl/view/page/*)
+	@mkdir -p $(@D)
+	$< client/ctl/view/page >$@
+
+$(PAGE_TEMPLATE).o: $(PAGE_TEMPLATE).c
+	$(COMPILE) -c $< -o $@
+
+# The mesh importer is a program of its own. jostlectl finds it from its own folder, here as where it is installed.
+IMPORTER := libexec/jostle/import-mesh
+IMPORTER_LIBS := -lassimp -ljansson -lxml2 -lz -lresolv -lm
+IMPORTER_SOURCES := $(filter-out %/main.c,$(call sources,client/ctl/importer))
+PROJECT_CPPFLAGS += $(patsubst -I%,-isystem %,$(shell xml2-config --cflags 2>/dev/null))
+$(eval $(call archive,importer,client/ctl/importer,$(call objects,$(IMPORTER_SOURCES))))
+
+all: $(BUILD)/$(IMPORTER)
+
+$(BUILD)/$(IMPORTER): $(call objects,client/ctl/importer/main.c) $(call archives,importer ctl shm)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(IMPORTER_LIBS) -o $@
 
 .PHONY: run-demo
 run-demo: $(BUILD)/bin/jostlectl $(BUILD)/bin/jostled

@@ -1,5 +1,5 @@
-/* daemon/blueprint.h, as far as a tap needs it, for a blob on the heap. */
-#include "daemon/blueprint.h"
+/* daemon/level/blueprint.h, as far as a tap needs it, for a blob on the heap. */
+#include "daemon/level/blueprint.h"
 
 #include <stdlib.h>
 

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "client/embedded/system.h"
-#include "client/error.h"
-#include "client/threads.h"
-#include "daemon/physics/solver.h"
+#include "client/lib/error.h"
+#include "client/lib/threads.h"
+#include "daemon/engine/physics/solver.h"
 
 enum { STACK_BYTES = 2 * SOLVER_STACK_BYTES };
 
@@ -37,13 +37,13 @@ static jostle_status choose_thread_count(uint32_t *count) {
 
 struct launch {
     struct crew *crew;
-    int error;
+    int err;
 };
 
 static void start_pool(void *context) {
     struct launch *launch = context;
     launch->crew->pool = pool_create(launch->crew->thread_count, STACK_BYTES);
-    launch->error = launch->crew->pool ? 0 : errno;
+    launch->err = launch->crew->pool ? 0 : errno;
 }
 
 static jostle_status start_crew(uint32_t thread_count) {
@@ -55,7 +55,7 @@ static jostle_status start_crew(uint32_t thread_count) {
     if (!crew->pool) {
         free(crew);
         return client_fail(JOSTLE_E_SYSTEM, "cannot start %u threads: %s", thread_count,
-                           strerror(launch.error));
+                           strerror(launch.err));
     }
     for (uint32_t i = 0; i < thread_count; i++) {
         char name[16];
@@ -98,16 +98,16 @@ struct aside {
     void *(*run)(void *context);
     void *context;
     pthread_t thread;
-    int error;
+    int err;
 };
 
 static void start_aside(void *context) {
     struct aside *aside = context;
     pthread_attr_t attributes;
-    aside->error = pthread_attr_init(&attributes);
-    if (aside->error) return;
-    aside->error = pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    if (!aside->error) aside->error = pthread_create(&aside->thread, &attributes, aside->run, aside->context);
+    aside->err = pthread_attr_init(&attributes);
+    if (aside->err) return;
+    aside->err = pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    if (!aside->err) aside->err = pthread_create(&aside->thread, &attributes, aside->run, aside->context);
     pthread_attr_destroy(&attributes);
 }
 
@@ -115,11 +115,11 @@ int crew_start_aside(void *(*run)(void *context), void *context, pthread_t *thre
     struct aside aside = {.run = run, .context = context};
     system_without_signals(start_aside, &aside);
     *thread = aside.thread;
-    return aside.error;
+    return aside.err;
 }
 
 int crew_run_aside(void *(*run)(void *context), void *context) {
     pthread_t thread;
-    const int error = crew_start_aside(run, context, &thread);
-    return error ? error : pthread_join(thread, NULL);
+    const int err = crew_start_aside(run, context, &thread);
+    return err ? err : pthread_join(thread, NULL);
 }

@@ -5,7 +5,7 @@
 #pragma once
 #include <sys/types.h>
 
-#include "daemon/pool.h"
+#include "daemon/engine/sched/pool.h"
 #include "jostle.h"
 
 struct crew {

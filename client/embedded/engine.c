@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "client/error.h"
-#include "shm/clock.h"
-#include "shm/mix.h"
+#include "client/lib/error.h"
+#include "shm/base/clock.h"
+#include "shm/base/mix.h"
 
 static struct solver_setup setup_of(const struct world_terms *terms) {
     const uint32_t *room = terms->room;
@@ -21,7 +21,7 @@ static struct solver_setup setup_of(const struct world_terms *terms) {
 }
 
 static jostle_status reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes) {
-    struct problem unused;
+    struct error unused;
     if (arena_reserve(arena, total_bytes, busy_bytes, &unused)) return JOSTLE_OK;
     return client_fail(JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world; ask for fewer max_agents",
                        total_bytes >> 20);
@@ -41,9 +41,9 @@ static jostle_status reserve_memory(struct engine *engine) {
 static jostle_status equip(struct engine *engine, const struct world_terms *terms) {
     engine->setup = setup_of(terms);
     engine->ring.layout = layout_plan(shape_of_terms(terms));
-    struct problem problem;
-    if (!isa_choose("auto", &engine->setup.isa, &problem))
-        return client_fail(JOSTLE_E_SYSTEM, "%s", problem.text);
+    struct error error;
+    if (!isa_choose("auto", &engine->setup.isa, &error))
+        return client_fail(JOSTLE_E_SYSTEM, "%s", error.text);
     jostle_status status = reserve_memory(engine);
     if (status == JOSTLE_OK) status = crew_join(&engine->crew);
     if (status != JOSTLE_OK) return status;

@@ -6,12 +6,12 @@
 #pragma once
 #include "client/embedded/crew.h"
 #include "client/embedded/scribe.h"
-#include "client/offers.h"
-#include "daemon/physics/solver.h"
-#include "daemon/world/arena.h"
+#include "client/lib/offers.h"
+#include "daemon/engine/physics/solver.h"
+#include "daemon/engine/port/arena.h"
 #include "daemon/world/sprint.h"
-#include "shm/protocol.h"
-#include "shm/ring.h"
+#include "shm/protocol/protocol.h"
+#include "shm/ring/ring.h"
 
 struct engine {
     struct ring ring;
@@ -31,7 +31,7 @@ struct engine {
     uint64_t solved;
     struct frame_header header;
     bool is_refused;
-    struct problem refusal;
+    struct error refusal;
     struct sprint sprint;
     enum solver_phase phase;
     uint64_t start_ns, pass_start_ns, phase_ns[PHASE_COUNT];

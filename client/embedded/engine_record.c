@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "client/embedded/engine.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 _Static_assert((int)PHASE_COUNT == TIMED_PASS_COUNT, "the solver's phases are the timed passes");
 

@@ -4,7 +4,7 @@
 
 #include "client/embedded/engine.h"
 #include "daemon/world/ring_frame.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 /* ---- The solver's passes, timed */
 
@@ -52,9 +52,9 @@ static void start_frame(struct engine *engine) {
         .job = engine->job};
 }
 
-static struct frame_report refusal_report(const struct problem *problem) {
-    struct frame_report report = {.refusal = REFUSAL_INVALID};
-    (void)snprintf(report.text, sizeof report.text, "%.*s", (int)sizeof report.text - 1, problem->text);
+static struct frame_report refusal_report(const struct error *error) {
+    struct frame_report report = {.refusal = JOSTLE_E_INVALID};
+    (void)snprintf(report.text, sizeof report.text, "%.*s", (int)sizeof report.text - 1, error->text);
     return report;
 }
 

@@ -1,16 +1,17 @@
-/* client/link.h with no daemon: it settles a world's terms as one with the default configuration would. */
-#include "client/link.h"
+/* client/lib/link.h with no daemon: it settles a world's terms as one with the default configuration would.
+ */
+#include "client/lib/link.h"
 
 #include <stdlib.h>
 
 #include "client/embedded/absent.h"
 #include "client/embedded/engine.h"
-#include "client/error.h"
-#include "client/status.h"
-#include "daemon/physics/float_mode.h"
-#include "daemon/physics/level.h"
-#include "daemon/terms.h"
-#include "shm/version.h"
+#include "client/lib/error.h"
+#include "client/lib/status.h"
+#include "daemon/engine/physics/float_mode.h"
+#include "daemon/engine/physics/level.h"
+#include "daemon/engine/world_params.h"
+#include "shm/base/version.h"
 
 /* ---- Opening and closing */
 
@@ -40,13 +41,13 @@ static jostle_status settle(const struct hello *hello, struct world_terms *terms
     struct config *config = malloc(sizeof *config);
     if (!config) return client_fail_errno("allocate a world");
     config_defaults(config);
-    struct problem problem;
+    struct error error;
     const bool is_valid =
-        terms_check_members(hello, &problem) && terms_settle(config, true, hello, NULL, terms, &problem);
+        terms_check_members(hello, &error) && terms_settle(config, true, hello, NULL, terms, &error);
     free(config);
-    if (!is_valid) return client_fail(JOSTLE_E_INVALID, "%s", problem.text);
-    if (!terms_check_extras(terms, &problem) || !terms_check_agents(terms, &problem))
-        return client_fail(JOSTLE_E_CAPACITY, "%s", problem.text);
+    if (!is_valid) return client_fail(JOSTLE_E_INVALID, "%s", error.text);
+    if (!terms_check_extras(terms, &error) || !terms_check_agents(terms, &error))
+        return client_fail(JOSTLE_E_CAPACITY, "%s", error.text);
     return JOSTLE_OK;
 }
 

@@ -5,19 +5,19 @@
 #include <string.h>
 
 #include "client/embedded/engine.h"
-#include "client/error.h"
-#include "client/level_copy.h"
-#include "client/link.h"
-#include "daemon/level_unpack.h"
-#include "daemon/physics/level.h"
+#include "client/lib/error.h"
+#include "client/lib/level_copy.h"
+#include "client/lib/link.h"
+#include "daemon/engine/level_unpack.h"
+#include "daemon/engine/physics/level.h"
 
 struct build {
     const struct world_terms *terms;
     struct blueprint *blueprint;
 
     struct level *level; /* NULL: the refusal and the problem say why */
-    enum refusal refusal;
-    struct problem problem;
+    jostle_status refusal;
+    struct error error;
 };
 
 static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, uint64_t offset) {
@@ -31,25 +31,24 @@ static void *run_build(void *context) {
     const float metre = build->terms->units_per_metre;
     const uint32_t up_axis = build->terms->up_axis;
     jostle_geometry geometry;
-    build->refusal = level_unpack(blob->base, blob->size_bytes, &geometry, &build->problem);
+    build->refusal = level_unpack(blob->base, blob->size_bytes, &geometry, &build->error);
     if (build->refusal) return NULL;
     errno = 0;
-    build->level = level_build(&geometry, metre, up_axis, &build->problem);
+    build->level = level_build(&geometry, metre, up_axis, &build->error);
     if (build->level)
         build->blueprint->hash = level_digest(blob->base, blob->size_bytes, metre, up_axis).words[0];
     else
-        build->refusal = errno == ENOMEM ? REFUSAL_SYSTEM : REFUSAL_INVALID;
+        build->refusal = errno == ENOMEM ? JOSTLE_E_SYSTEM : JOSTLE_E_INVALID;
     level_unpack_release(&geometry);
     return NULL;
 }
 
 static jostle_status build_from_blob(struct build *build) {
-    const int error = crew_run_aside(run_build, build);
-    if (error)
-        return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s", strerror(error));
-    return build->level
-               ? JOSTLE_OK
-               : client_fail_refusal(build->refusal, build->problem.text, sizeof build->problem.text);
+    const int err = crew_run_aside(run_build, build);
+    if (err)
+        return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s", strerror(err));
+    return build->level ? JOSTLE_OK
+                        : client_fail_refusal(build->refusal, build->error.text, sizeof build->error.text);
 }
 
 static jostle_status copy_geometry(const jostle_geometry *geometry, struct segment *blob) {

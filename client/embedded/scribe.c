@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "client/embedded/crew.h"
-#include "client/error.h"
-#include "client/record_file.h"
-#include "shm/clock.h"
+#include "client/lib/error.h"
+#include "client/lib/record_file.h"
+#include "shm/base/clock.h"
 #include "shm/recording/name.h"
 
 /* ---- Writing, which is never on the game's thread: it may raise SIGPIPE or SIGXFSZ. */
@@ -20,7 +20,7 @@ static bool write_block(void *context, const void *bytes, size_t size_bytes) {
 static void *begin_file(void *context) {
     struct scribe *scribe = context;
     const struct recording_sink sink = {.write = write_block, .context = scribe};
-    scribe->error = encoder_begin(&scribe->encoder, &sink, &scribe->world, unix_ns()) ? 0 : errno;
+    scribe->err = encoder_begin(&scribe->encoder, &sink, &scribe->world, unix_ns()) ? 0 : errno;
     return NULL;
 }
 
@@ -47,7 +47,7 @@ static void write_feed(struct scribe *scribe) {
         } else if (write_parcel(scribe, &parcel)) {
             feed_pop(scribe->feed);
         } else {
-            scribe->error = errno;
+            scribe->err = errno;
             if (scribe->reserve.shortage) break;
             return;
         }
@@ -59,7 +59,7 @@ static void *write_recording(void *context) {
     struct scribe *scribe = context;
     system_stay_behind();
     if (!scribe->outlet.is_file) begin_file(scribe);
-    if (!scribe->error) write_feed(scribe);
+    if (!scribe->err) write_feed(scribe);
     feed_stop(scribe->feed);
     return NULL;
 }
@@ -68,9 +68,9 @@ static void *write_recording(void *context) {
 
 /* NULL while it is being written. */
 static const char *describe_failure(const struct scribe *scribe) {
-    const int error = scribe->error;
-    if (!error) return NULL;
-    return scribe->reserve.shortage ? scribe->reserve.shortage : strerror(error);
+    const int err = scribe->err;
+    if (!err) return NULL;
+    return scribe->reserve.shortage ? scribe->reserve.shortage : strerror(err);
 }
 
 static bool is_ending(void *context) {
@@ -90,15 +90,15 @@ static jostle_status open_feed(struct scribe *scribe) {
 
 /* A file is begun now, so that a full disk fails the open. The game itself may be the one to read a pipe. */
 static jostle_status start_writing(struct scribe *scribe) {
-    struct problem problem;
-    if (!outlet_examine(&scribe->outlet, &problem))
-        return client_fail(JOSTLE_E_INVALID, RECORD_VARIABLE " names %s, but %s", scribe->path, problem.text);
-    int error = scribe->outlet.is_file ? crew_run_aside(begin_file, scribe) : 0;
-    if (scribe->error)
+    struct error error;
+    if (!outlet_examine(&scribe->outlet, &error))
+        return client_fail(JOSTLE_E_INVALID, RECORD_VARIABLE " names %s, but %s", scribe->path, error.text);
+    int err = scribe->outlet.is_file ? crew_run_aside(begin_file, scribe) : 0;
+    if (scribe->err)
         return client_fail(JOSTLE_E_STORAGE, RECORD_VARIABLE " names %s, but cannot write the recording: %s",
                            scribe->path, describe_failure(scribe));
-    if (!error) error = crew_start_aside(write_recording, scribe, &scribe->thread);
-    if (error) return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to record: %s", strerror(error));
+    if (!err) err = crew_start_aside(write_recording, scribe, &scribe->thread);
+    if (err) return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to record: %s", strerror(err));
     scribe->has_thread = true;
     system_name_thread(scribe->thread, "jostle-record");
     return JOSTLE_OK;

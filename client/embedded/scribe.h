@@ -3,8 +3,8 @@
  * Threads: the game's opens and closes it, and whichever solves the world feeds its tap. */
 #pragma once
 #include "client/embedded/system.h"
-#include "daemon/recording/reserve.h"
-#include "daemon/world/tap.h"
+#include "daemon/engine/record/reserve.h"
+#include "daemon/engine/record/tap.h"
 #include "jostle.h"
 #include "shm/recording/encoder.h"
 
@@ -19,7 +19,7 @@ struct scribe {
     struct encoder encoder;
     bool has_bell, has_thread;
     pthread_t thread;
-    _Atomic int error; /* the errno that has ended the writing */
+    _Atomic int err; /* the errno that has ended the writing */
     _Atomic bool has_gap;
 };
 

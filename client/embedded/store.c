@@ -2,7 +2,7 @@
 #include "jostle/store.h"
 
 #include "client/embedded/absent.h"
-#include "client/error.h"
+#include "client/lib/error.h"
 
 static jostle_status refuse_store(const char *function) {
     return client_fail(JOSTLE_E_UNAVAILABLE,

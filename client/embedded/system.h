@@ -1,11 +1,11 @@
 /* All that libjostle-embedded needs beyond C and POSIX threads. A port is one more file with these functions,
- * with arena_reserve and arena_release of daemon/world/arena.h, with those of daemon/recording/outlet.h, and
- * with the last two of client/record_file.h. */
+ * with arena_reserve and arena_release of daemon/engine/port/arena.h, with those of
+ * daemon/engine/record/outlet.h, and with the last two of client/lib/record_file.h. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "daemon/pool.h"
+#include "daemon/engine/sched/pool.h"
 
 /* That this process may use. At least 1. */
 uint32_t system_cpu_count(void);

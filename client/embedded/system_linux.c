@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "client/embedded/system.h"
-#include "daemon/cgroup.h"
-#include "shm/clock.h"
+#include "daemon/engine/port/cgroup.h"
+#include "shm/base/clock.h"
 
 uint32_t system_cpu_count(void) {
     cpu_set_t affinity;

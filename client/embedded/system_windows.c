@@ -6,10 +6,10 @@
 #include <windows.h>
 
 #include "client/embedded/system.h"
-#include "client/record_file.h"
-#include "daemon/recording/outlet.h"
-#include "daemon/world/arena.h"
-#include "shm/clock.h"
+#include "client/lib/record_file.h"
+#include "daemon/engine/port/arena.h"
+#include "daemon/engine/record/outlet.h"
+#include "shm/base/clock.h"
 #include "shm/recording/name.h"
 
 uint32_t system_cpu_count(void) {
@@ -24,10 +24,10 @@ void system_name_thread(pthread_t thread, const char *name) { (void)thread, (voi
 
 void system_stay_behind(void) { SetThreadPriorityBoost(GetCurrentThread(), TRUE); }
 
-bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, struct problem *problem) {
+bool arena_reserve(struct arena *arena, size_t total_bytes, size_t busy_bytes, struct error *error) {
     (void)busy_bytes; /* large pages need a privilege that games do not have */
     void *mapping = VirtualAlloc(NULL, total_bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
-    if (!mapping) return refuse(problem, "cannot commit %zu MiB", total_bytes >> 20);
+    if (!mapping) return error_set(error, "cannot commit %zu MiB", total_bytes >> 20);
     *arena = (struct arena){.base = mapping, .mapping = mapping, .mapping_bytes = total_bytes};
     return true;
 }
@@ -62,17 +62,17 @@ int record_claim(const char *name) {
     const int fd = _sopen(name, _O_WRONLY | _O_CREAT | _O_APPEND | _O_BINARY | _O_NOINHERIT, _SH_DENYWR,
                           _S_IREAD | _S_IWRITE);
     if (fd >= 0 && _filelengthi64(fd) <= 0) return fd;
-    const int error = errno;
+    const int err = errno;
     const DWORD attributes = GetFileAttributesA(name);
     const bool is_a_file = attributes != INVALID_FILE_ATTRIBUTES && !(attributes & FILE_ATTRIBUTE_DIRECTORY);
     if (fd >= 0) _close(fd);
-    errno = fd >= 0 || (error == EACCES && is_a_file) ? EEXIST : error;
+    errno = fd >= 0 || (err == EACCES && is_a_file) ? EEXIST : err;
     return -1;
 }
 
-bool outlet_examine(struct outlet *outlet, struct problem *problem) {
+bool outlet_examine(struct outlet *outlet, struct error *error) {
     outlet->is_file = GetFileType((HANDLE)_get_osfhandle(outlet->fd)) == FILE_TYPE_DISK;
-    return outlet->is_file || refuse(problem, "a recording must go to a file");
+    return outlet->is_file || error_set(error, "a recording must go to a file");
 }
 
 struct outlet_space outlet_measure(const struct outlet *outlet) {

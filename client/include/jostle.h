@@ -21,29 +21,11 @@
 #include "jostle/gameplay.h"
 #include "jostle/geometry.h"
 #include "jostle/records.h"
+#include "jostle/status.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef enum jostle_status {
-    JOSTLE_OK = 0,
-    JOSTLE_E_INVALID = -1,     /* an argument, setting or frame is out of range */
-    JOSTLE_E_UNAVAILABLE = -2, /* no daemon answers, or the library has none */
-    JOSTLE_E_DENIED = -3,      /* this user may not use that socket or world */
-    JOSTLE_E_CAPACITY = -4,    /* over a configured limit */
-    JOSTLE_E_MISMATCH = -5,    /* versions differ, or a world's members disagree */
-    JOSTLE_E_BUSY = -6,        /* the next slot's frame has not been waited for */
-    JOSTLE_E_TIMEOUT = -7,     /* not yet; the call may be repeated */
-    JOSTLE_E_EXPIRED = -8,     /* that frame's slot has been used again */
-    JOSTLE_E_SYSTEM = -9,
-    /* Only the functions of <jostle/store.h> return these, but the last is a recording's too. */
-    JOSTLE_E_CONFLICT = -10,  /* another region has claimed or changed those chunks: begin again */
-    JOSTLE_E_NOT_FOUND = -11, /* no such store or entity */
-    JOSTLE_E_RESTARTED = -12, /* the daemon has restarted, and a region or unsaved commits are lost */
-    JOSTLE_E_STORAGE = -13,   /* the store's file is damaged, or cannot be read or written */
-    JOSTLE_E_IN_DOUBT = -14   /* it is not known whether the store has taken the change */
-} jostle_status;
 
 /* What went wrong in this thread's last failed call, naming the field and the value. */
 const char *jostle_last_error(void);
@@ -168,11 +150,6 @@ typedef struct jostle_frame {
  * keeps the others. */
 jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push);
 jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast);
-
-enum {
-    JOSTLE_OUTPUT_PARTIAL = 1 << 0,         /* a member was late; its agents stood still as obstacles */
-    JOSTLE_OUTPUT_EVENTS_TRUNCATED = 1 << 1 /* there were more events than it holds */
-};
 
 /* Valid until the frame's slot is begun again. The library may add fields at the end. */
 typedef struct jostle_output {

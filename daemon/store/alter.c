@@ -5,7 +5,7 @@
 
 #include "daemon/store/saver.h"
 #include "daemon/store/snapshot.h"
-#include "shm/component_type.h"
+#include "shm/protocol/component_type.h"
 
 struct altering {
     const struct store_handle *handle;
@@ -13,7 +13,7 @@ struct altering {
     struct store_header before;
     uint32_t index;
     uint64_t changed_count, seen_count, growth_bytes;
-    struct list bytes; /* of the chunk that is being rewritten */
+    struct array bytes; /* of the chunk that is being rewritten */
 };
 
 /* ---- One value. A long double holds every number of every type exactly. */
@@ -58,7 +58,7 @@ static bool resize_value(const struct altering *altering, uint64_t id, const uns
     const struct value_type old_type = component_value_type(old);
     const long double number = read_number(old_value, old_type);
     return write_number(number, old_type.kind == VALUE_REAL, component_value_type(wanted), value) ||
-           failed(failure, REFUSAL_INVALID, "entity %" PRIu64 " has the value %.20Lg, which %s cannot hold",
+           failed(failure, JOSTLE_E_INVALID, "entity %" PRIu64 " has the value %.20Lg, which %s cannot hold",
                   id, number, component_type_name(wanted).text);
 }
 
@@ -69,7 +69,7 @@ static bool rewrite_record(struct altering *altering, struct body body, struct f
     const bool drops = altering->request->alteration == ALTER_DROP;
     const size_t start = altering->bytes.count;
     unsigned char *record =
-        list_add_bytes(&altering->bytes, LENGTH_BYTES + body.size_bytes + JOSTLE_MAX_COMPONENT_BYTES);
+        array_add_bytes(&altering->bytes, LENGTH_BYTES + body.size_bytes + JOSTLE_MAX_COMPONENT_BYTES);
     if (!record) return failed_for_memory(failure);
     unsigned char *out = record + LENGTH_BYTES;
     size_t at = body_components_at(body), size_bytes = at;
@@ -98,7 +98,7 @@ static bool rewrite_record(struct altering *altering, struct body body, struct f
 static bool rewrite_chunk(struct altering *altering, struct store_file *file, uint64_t key, uint64_t commit,
                           struct failure *failure) {
     const struct tiling tiling = header_tiling(&altering->before);
-    struct list *bytes = &altering->bytes;
+    struct array *bytes = &altering->bytes;
     struct stored_chunk chunk;
     if (!file_read_chunk(file, &altering->before, key, &chunk, failure)) return false;
     const unsigned char *cursor = chunk.bytes;
@@ -167,7 +167,7 @@ static bool try_every_value(struct altering *altering, struct failure *failure) 
         chunk.chain = NULL;
     }
     snapshot_release(&snapshot);
-    list_free(&altering->bytes);
+    array_free(&altering->bytes);
     return fits;
 }
 
@@ -188,7 +188,7 @@ bool alter_component(const struct store_handle *handle, const struct store_alter
     struct altering altering = {.handle = handle, .request = request};
     const struct direct_commit commit = {plan_commit, write_commit, publish_commit, &altering};
     const bool is_committed = saver_commit(handle->store, &commit, failure);
-    list_free(&altering.bytes);
+    array_free(&altering.bytes);
     *changed_count = altering.changed_count;
     return is_committed;
 }

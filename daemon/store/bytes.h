@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 #define DEFINE_ACCESSORS(bits)                                                \
     static inline uint##bits##_t get_u##bits(const unsigned char *at) {       \

@@ -39,7 +39,7 @@ static struct depot_entry *find_entry(const struct depot *depot, const char *nam
 static struct depot_entry *add_entry(struct depot *depot, const char *name) {
     const size_t at = place_of(depot, name);
     struct depot_entry *entry = calloc(1, sizeof *entry);
-    if (!entry || !list_add(&depot->entries, sizeof(struct depot_entry *))) {
+    if (!entry || !array_add(&depot->entries, sizeof(struct depot_entry *))) {
         free(entry);
         return NULL;
     }
@@ -111,9 +111,8 @@ bool entry_delete_files(struct depot *depot, struct depot_entry *entry, struct f
     (void)unlink(link.text);
     const struct store_row row = empty_row(entry);
     set_row(depot, entry, &row, false);
-    return is_gone ||
-           failed(failure, REFUSAL_IN_DOUBT, "the store is deleted, but a power cut may undo that: %.400s",
-                  later.problem.text);
+    return is_gone || failed(failure, JOSTLE_E_IN_DOUBT,
+                             "the store is deleted, but a power cut may undo that: %.400s", later.error.text);
 }
 
 /* Two entries for one file would each keep a cache of it. */
@@ -130,7 +129,7 @@ static bool check_unshared(struct depot *depot, struct depot_entry *entry, const
     entry->device = status.st_dev;
     entry->inode = is_shared ? 0 : status.st_ino;
     pthread_mutex_unlock(&depot->lock);
-    return !is_shared || failed(failure, REFUSAL_STORAGE,
+    return !is_shared || failed(failure, JOSTLE_E_STORAGE,
                                 "%s is open under another name; remove the link, or copy the file", path);
 }
 
@@ -141,7 +140,7 @@ static void log_findings(const struct depot *depot, struct depot_entry *entry, c
                     findings->was_replaced ? " from a file that was put in its place" : "");
         entry->has_logged_crash = true;
     }
-    if (row->problem[0] && strcmp(row->problem, entry->row.problem) != 0) depot->warn("%s", row->problem);
+    if (row->error[0] && strcmp(row->error, entry->row.error) != 0) depot->warn("%s", row->error);
 }
 
 static void describe_closed_store(struct store_row *row, const struct writer *writer,
@@ -150,13 +149,13 @@ static void describe_closed_store(struct store_row *row, const struct writer *wr
     row->commit = row->saved_commit = header->commit;
     row->recovery_count = writer->control.recovery_count;
     row->flags = writer->control.is_recovered ? JOSTLE_STORE_RECOVERED : 0;
-    describe_condition(row, &findings->loss, &findings->damage, &(struct failure){.refusal = REFUSAL_NONE});
+    describe_condition(row, &findings->loss, &findings->damage, &(struct failure){.refusal = JOSTLE_OK});
 }
 
 /* A store that is still tentative when it is closed has lost its import. */
 bool entry_inspect(struct depot *depot, struct depot_entry *entry, struct failure *failure) {
     const struct path path = folder_path(depot->folder, entry->name);
-    const struct failure none = {.refusal = REFUSAL_NONE};
+    const struct failure none = {.refusal = JOSTLE_OK};
     struct store_row row = empty_row(entry);
     struct writer writer;
     struct store_header header;
@@ -249,7 +248,7 @@ static struct depot_entry *take(struct depot *depot, const char *name, const str
 
 static void renew(struct depot *depot, struct depot_entry *entry, struct failure *unreadable) {
     close_if_unused(depot, entry);
-    if (entry->store || entry_inspect(depot, entry, unreadable)) unreadable->refusal = REFUSAL_NONE;
+    if (entry->store || entry_inspect(depot, entry, unreadable)) unreadable->refusal = JOSTLE_OK;
 }
 
 struct depot_entry *catalog_hold(struct depot *depot, const char *name, const struct onlooker *onlooker,
@@ -284,21 +283,22 @@ void catalog_clear(struct depot *depot) {
     for (size_t i = 0; i < depot->entries.count; i++)
         if (entry_at(depot, i)->store) entry_close_store(depot, entry_at(depot, i));
     for (size_t i = 0; i < depot->entries.count; i++) free(entry_at(depot, i));
-    list_free(&depot->entries);
+    array_free(&depot->entries);
 }
 
 /* ---- Scanning */
 
-static bool is_listed(const struct list *names, size_t count, const char *name) {
+static bool is_listed(const struct array *names, size_t count, const char *name) {
     return count > 0 && bsearch(name, names->items, count, sizeof(struct store_name),
                                 (int (*)(const void *, const void *))strcmp);
 }
 
 /* Adds the names of entries that have no file, and blanks those that need no reading. */
-static bool choose_names(struct depot *depot, struct list *names, bool reads_all) {
+static bool choose_names(struct depot *depot, struct array *names, bool reads_all) {
     const size_t file_count = names->count;
     pthread_mutex_lock(&depot->lock);
-    const bool has_memory = list_reserve(names, file_count + depot->entries.count, sizeof(struct store_name));
+    const bool has_memory =
+        array_reserve(names, file_count + depot->entries.count, sizeof(struct store_name));
     struct store_name *each = names->items;
     for (size_t i = 0; has_memory && i < depot->entries.count; i++)
         if (!is_listed(names, file_count, entry_at(depot, i)->name))
@@ -311,7 +311,7 @@ static bool choose_names(struct depot *depot, struct list *names, bool reads_all
 
 /* An entry that another thread holds is being brought up to date by that one. */
 bool catalog_scan(struct depot *depot, bool reads_all, struct failure *failure) {
-    struct list names = {0};
+    struct array names = {0};
     const bool is_read = catalog_enter(depot, failure) && folder_list(depot->folder, &names, failure) &&
                          (choose_names(depot, &names, reads_all) || failed_for_memory(failure));
     const struct store_name *each = names.items;
@@ -322,7 +322,7 @@ bool catalog_scan(struct depot *depot, bool reads_all, struct failure *failure) 
         renew(depot, entry, &unused);
         catalog_release(depot, entry);
     }
-    list_free(&names);
+    array_free(&names);
     return is_read;
 }
 
@@ -341,10 +341,10 @@ static bool check_counts(const struct depot *depot, uint32_t owner, const struct
         own_count += entry_at(depot, i)->exists && entry_at(depot, i)->row.owner == owner;
     }
     if (count >= limits->store_count)
-        return failed(failure, REFUSAL_CAPACITY, "the daemon has its limit of %u stores; raise store.count",
+        return failed(failure, JOSTLE_E_CAPACITY, "the daemon has its limit of %u stores; raise store.count",
                       limits->store_count);
     return own_count < share ||
-           failed(failure, REFUSAL_CAPACITY,
+           failed(failure, JOSTLE_E_CAPACITY,
                   "user %u has its limit of %u stores; delete one, or raise per_user.stores", owner, share);
 }
 
@@ -380,7 +380,7 @@ static uint64_t bytes_of_owner(struct depot *depot, uint32_t owner, const char *
 static bool failed_for_share(uint32_t owner, uint64_t wanted_bytes, uint64_t share_bytes, uint64_t free_bytes,
                              struct failure *failure) {
     return failed(
-        failure, REFUSAL_CAPACITY,
+        failure, JOSTLE_E_CAPACITY,
         "the stores of user %u would take %.1f MiB, and may take %.1f of a disk that has %.1f free; "
         "make room, remove entities or stores, or raise per_user.store_mib",
         owner, (double)wanted_bytes / (1 << 20), (double)share_bytes / (1 << 20),

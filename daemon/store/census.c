@@ -22,15 +22,15 @@ void census_add_id(struct census *census, uint64_t id, uint64_t key) {
     count_entity(&census->in_index, id, key);
 }
 
-bool census_check(const struct census *census, const struct store_header *header, struct problem *problem) {
+bool census_check(const struct census *census, const struct store_header *header, struct error *error) {
     if (census->chunk_count != header->chunk_count || census->in_chunks.count != header->entity_count)
-        return refuse(
-            problem,
+        return error_set(
+            error,
             "it has %" PRIu64 " entities in %" PRIu64 " chunks, and should have %" PRIu64 " in %" PRIu64,
             census->in_chunks.count, census->chunk_count, header->entity_count, header->chunk_count);
     if (census->highest_id > header->highest_id)
-        return refuse(problem, "id %" PRIu64 " is above its highest", census->highest_id);
+        return error_set(error, "id %" PRIu64 " is above its highest", census->highest_id);
     return (census->in_index.count == census->in_chunks.count &&
             census->in_index.sum == census->in_chunks.sum) ||
-           refuse(problem, "its index of ids does not match its chunks");
+           error_set(error, "its index of ids does not match its chunks");
 }

@@ -15,4 +15,4 @@ void census_add_chunk(struct census *census, uint64_t key, const unsigned char *
 void census_add_id(struct census *census, uint64_t id, uint64_t key);
 
 /* Once all has been added. */
-bool census_check(const struct census *census, const struct store_header *header, struct problem *problem);
+bool census_check(const struct census *census, const struct store_header *header, struct error *error);

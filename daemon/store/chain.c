@@ -93,8 +93,8 @@ bool chain_equals(const struct chain *a, const struct chain *b) {
     return true;
 }
 
-bool chain_copy_out(const struct chain *chain, struct list *bytes) {
-    unsigned char *copy = list_add_bytes(bytes, chain_size(chain));
+bool chain_copy_out(const struct chain *chain, struct array *bytes) {
+    unsigned char *copy = array_add_bytes(bytes, chain_size(chain));
     if (!copy) return false;
     size_t done = 0;
     for (const struct block *block = chain ? chain->first : NULL; block; block = next_of(block)) {

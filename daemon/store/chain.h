@@ -51,7 +51,7 @@ size_t chain_footprint(const struct chain *chain);
 bool chain_equals(const struct chain *a, const struct chain *b);
 
 /* Adds its bytes to a list of bytes. False without memory. */
-bool chain_copy_out(const struct chain *chain, struct list *bytes);
+bool chain_copy_out(const struct chain *chain, struct array *bytes);
 
 /* For writing up to spare_bytes in place. */
 static inline unsigned char *chain_end(const struct chain *chain) {

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 static bool is_claim(const struct region *region) {
     return region->state == REGION_CLAIMED || region->state == REGION_ORPHANED;
@@ -86,14 +86,14 @@ static struct store_claim_message describe(const struct region *region) {
 
 static bool failed_for_region(const struct region *obstacle, const char *advice, struct failure *failure) {
     const struct store_claim_message claim = describe(obstacle);
-    return failed(failure, REFUSAL_CONFLICT,
+    return failed(failure, JOSTLE_E_CONFLICT,
                   "process %u has %s the chunks from (%g, %g) to (%g, %g) for %.1f s; %s", claim.pid,
                   is_claim(obstacle) ? "claimed" : "waited for", claim.min[0], claim.min[1], claim.max[0],
                   claim.max[1], (double)claim.age_ns / NS_PER_S, advice);
 }
 
 static bool failed_for_update(struct failure *failure) {
-    return failed(failure, REFUSAL_CONFLICT, "an import is updating the region's entities; begin again");
+    return failed(failure, JOSTLE_E_CONFLICT, "an import is updating the region's entities; begin again");
 }
 
 #define BEGIN_AGAIN "begin again once it has ended, or run `jostlectl store evict` if it is stuck"
@@ -192,7 +192,7 @@ bool adopt_claim(struct region *region, const struct store_handle *handle, const
         region->is_granted = true;
         return true;
     }
-    return failed(failure, REFUSAL_CONFLICT, "the store no longer has its claim");
+    return failed(failure, JOSTLE_E_CONFLICT, "the store no longer has its claim");
 }
 
 void leave_region(struct region *region, struct store *store) {
@@ -223,10 +223,10 @@ bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns
 
 bool check_region(const struct region *region, struct store *store, struct failure *failure) {
     if (region->state == REGION_EVICTED)
-        return failed(failure, REFUSAL_CONFLICT, "an operator has evicted the region's claim; begin again");
+        return failed(failure, JOSTLE_E_CONFLICT, "an operator has evicted the region's claim; begin again");
     if (region->state != REGION_OPTIMISTIC) return true;
     if (region->newest_version > region->commit)
-        return failed(failure, REFUSAL_CONFLICT,
+        return failed(failure, JOSTLE_E_CONFLICT,
                       "the region was read at commit %" PRIu64 ", and commit %" PRIu64
                       " has changed a chunk of it or of its apron; begin again",
                       region->commit, region->newest_version);
@@ -257,13 +257,13 @@ uint32_t count_open_regions(const struct store *store) {
     return count;
 }
 
-bool claims_list(struct store *store, struct list *claims, struct failure *failure) {
+bool claims_list(struct store *store, struct array *claims, struct failure *failure) {
     bool has_memory = true;
     pthread_mutex_lock(&store->lock);
     reap_orphans(store);
     for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link)) {
         if (!is_claim(region) && region->state != REGION_AWAITS_CLAIM) continue;
-        struct store_claim_message *added = list_add(claims, sizeof *added);
+        struct store_claim_message *added = array_add(claims, sizeof *added);
         if (added) *added = describe(region);
         has_memory &= added != NULL;
     }

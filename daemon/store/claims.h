@@ -34,7 +34,7 @@ bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns
 /* ---- With no lock */
 
 /* Adds a struct store_claim_message for each claim and each waiter, oldest first. */
-bool claims_list(struct store *store, struct list *claims, struct failure *failure);
+bool claims_list(struct store *store, struct array *claims, struct failure *failure);
 
 /* Takes away the claims of that process, or of EVERY_PROCESS. Gives their count. */
 uint32_t claims_evict(struct store *store, uint64_t pid);

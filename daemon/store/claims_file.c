@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/store/claims.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 enum { MAX_RECORDS = 1 << 16 };
 
@@ -77,8 +77,8 @@ void claims_close(struct store *store) {
     free(store->orphans);
 }
 
-static bool collect(struct store *store, struct list *table) {
-    bool has_memory = list_add_bytes(table, sizeof(struct table_head)) != NULL;
+static bool collect(struct store *store, struct array *table) {
+    bool has_memory = array_add_bytes(table, sizeof(struct table_head)) != NULL;
     pthread_mutex_lock(&store->lock);
     if (has_memory) ((struct table_head *)table->items)->next_id = store->header.next_id;
     for (const struct region *region = TAILQ_FIRST(&store->regions); has_memory && region;
@@ -86,7 +86,7 @@ static bool collect(struct store *store, struct list *table) {
         if (region->state != REGION_CLAIMED && region->state != REGION_ORPHANED) continue;
         const struct claimant *claimant = &region->claimant;
         const struct claim_record record = {claimant->token, claimant->pid, claimant->uid, region->own};
-        unsigned char *place = list_add_bytes(table, sizeof record);
+        unsigned char *place = array_add_bytes(table, sizeof record);
         if (place) memcpy(place, &record, sizeof record);
         has_memory = place != NULL;
     }
@@ -94,7 +94,7 @@ static bool collect(struct store *store, struct list *table) {
     return has_memory;
 }
 
-static bool write_table(int fd, const struct list *table) {
+static bool write_table(int fd, const struct array *table) {
     struct table_head *head = table->items;
     head->count = (table->count - sizeof *head) / sizeof(struct claim_record);
     head->checksum = checksum_of(head, (const struct claim_record *)(head + 1));
@@ -104,7 +104,7 @@ static bool write_table(int fd, const struct list *table) {
 /* A table that cannot be brought up to date is emptied, since it might revive a claim that has ended. A
  * daemon that is stopping closes regions whose claims go on, so it leaves the table as it is. */
 bool claims_record(struct store *store) {
-    struct list table = {0};
+    struct array table = {0};
     if (store->claims_fd < 0) return true;
     pthread_mutex_lock(&store->claims_lock);
     const bool is_collected = collect(store, &table), is_stopping = *store->is_stopping;
@@ -112,6 +112,6 @@ bool claims_record(struct store *store) {
         ftruncate(store->claims_fd, 0) != 0)
         (void)unlink(path_of(store).text);
     pthread_mutex_unlock(&store->claims_lock);
-    list_free(&table);
+    array_free(&table);
     return !is_stopping;
 }

@@ -1,8 +1,8 @@
 /* Opens and closes the handles of stores. */
 #include <stdio.h>
 
-#include "daemon/access.h"
-#include "daemon/policy.h"
+#include "daemon/os/policy.h"
+#include "daemon/server/access.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/waiting.h"
 
@@ -20,7 +20,7 @@ static void *scan_main(void *argument) {
 /* A daemon without its folder still serves worlds, and tries again whenever a store is asked for. */
 void depot_start(struct depot *depot, const char *folder, const char *socket, store_warning *warn) {
     struct failure failure;
-    struct list names = {0};
+    struct array names = {0};
     *depot = (struct depot){.warn = warn,
                             .folder_lock = PTHREAD_MUTEX_INITIALIZER,
                             .folder_fd = -1,
@@ -30,11 +30,11 @@ void depot_start(struct depot *depot, const char *folder, const char *socket, st
     (void)snprintf(depot->socket.text, sizeof depot->socket.text, "%s", socket);
     if (!folder[0]) return;
     if (!catalog_enter(depot, &failure) || !folder_list(folder, &names, &failure))
-        warn("%s", failure.problem.text);
+        warn("%s", failure.error.text);
     depot->is_scanning = names.count > 0;
     depot->has_scanner = depot->is_scanning && pthread_create(&depot->scanner, NULL, scan_main, depot) == 0;
     if (!depot->has_scanner) depot->is_scanning = false;
-    list_free(&names);
+    array_free(&names);
 }
 
 void depot_announce_stop(struct depot *depot) { depot->is_stopping = true; }
@@ -56,15 +56,15 @@ static bool check_access(const struct opening *opening, uint32_t owner, const st
         (caller->is_admin && (opening->flags & STORE_HELLO_OPERATOR || owner == UNKNOWN_OWNER)))
         return true;
     if (caller->is_unmapped)
-        return failed(failure, REFUSAL_DENIED, UNMAPPED_CAUSE "; map the user, or add \"%s\" to shared_names",
-                      opening->name);
+        return failed(failure, JOSTLE_E_DENIED,
+                      UNMAPPED_CAUSE "; map the user, or add \"%s\" to shared_names", opening->name);
     if (owner == UNKNOWN_OWNER)
         return failed(
-            failure, REFUSAL_STORAGE,
+            failure, JOSTLE_E_STORAGE,
             "the store \"%s\" cannot be read; `jostlectl store list` tells root and the daemon's user why",
             opening->name);
     return failed(
-        failure, REFUSAL_DENIED,
+        failure, JOSTLE_E_DENIED,
         "the store \"%s\" belongs to another user; run as that user, or add its name to shared_names in "
         "the daemon's configuration",
         opening->name);
@@ -98,7 +98,7 @@ static bool open_or_create(struct depot *depot, struct depot_entry *entry, const
                            struct failure *failure) {
     const uint32_t owner = entry_row(depot, entry).owner;
     if (opening->flags & JOSTLE_STORE_MUST_EXIST && (!entry->exists || entry->is_tentative))
-        return failed(failure, REFUSAL_NOT_FOUND, "there is no store \"%s\" in %s", opening->name,
+        return failed(failure, JOSTLE_E_NOT_FOUND, "there is no store \"%s\" in %s", opening->name,
                       depot->folder);
     if (entry->exists && !check_access(opening, owner, &handle->caller, failure)) return false;
     if (unreadable->refusal) {
@@ -118,13 +118,14 @@ static bool check_shape(const struct store_header *header, const struct opening 
                         : adopts                    ? header->units_per_metre
                                                     : 1;
     if (units != header->units_per_metre)
-        return failed(failure, REFUSAL_MISMATCH, "units_per_metre is %g, and the store was created with %g",
+        return failed(failure, JOSTLE_E_MISMATCH, "units_per_metre is %g, and the store was created with %g",
                       units, header->units_per_metre);
     if (asked->up_axis != header->up_axis && !(adopts && asked->up_axis == 0))
-        return failed(failure, REFUSAL_MISMATCH, "up_axis is %u, and the store was created with JOSTLE_UP_%s",
-                      asked->up_axis, header->up_axis == JOSTLE_UP_Y ? "Y" : "Z");
+        return failed(failure, JOSTLE_E_MISMATCH,
+                      "up_axis is %u, and the store was created with JOSTLE_UP_%s", asked->up_axis,
+                      header->up_axis == JOSTLE_UP_Y ? "Y" : "Z");
     return asked->chunk_size == 0 || asked->chunk_size == header->chunk_size ||
-           failed(failure, REFUSAL_MISMATCH, "chunk_size is %g, and the store was created with %g",
+           failed(failure, JOSTLE_E_MISMATCH, "chunk_size is %g, and the store was created with %g",
                   asked->chunk_size, header->chunk_size);
 }
 
@@ -167,7 +168,7 @@ void depot_close(struct store_handle *handle) {
 
 /* Those who only share a store are not told where its files are. */
 bool depot_list(struct depot *depot, const struct store_handle *handle, const struct name_list *shared_names,
-                struct list *rows, struct failure *failure) {
+                struct array *rows, struct failure *failure) {
     const struct credentials everyone = {.is_admin = true}, *caller = &handle->caller;
     struct store_row row = {.name = ""};
     if (!catalog_scan(depot, true, failure)) return false;
@@ -175,10 +176,10 @@ bool depot_list(struct depot *depot, const struct store_handle *handle, const st
     for (struct store_row last = row; depot_rows(depot, &everyone, last.name, &row, 1) == 1; last = row) {
         const bool administers = credentials_administer(caller, row.owner);
         if (!administers && !access_allows(shared_names, row.name, row.owner, caller)) continue;
-        struct store_row *added = list_add(rows, sizeof *added);
+        struct store_row *added = array_add(rows, sizeof *added);
         if (!added) return failed_for_memory(failure);
         *added = row;
-        if (!administers) memset(added->problem, 0, sizeof added->problem);
+        if (!administers) memset(added->error, 0, sizeof added->error);
     }
     return true;
 }

@@ -3,11 +3,11 @@
  * Threads: any that may wait for the disk, unless a function says otherwise. Work on one store's files takes
  *          turns, and holds up no other store. */
 #pragma once
-#include "config/config.h"
+#include "config/daemon/config.h"
 #include "daemon/store/folder.h"
 #include "daemon/store/restore.h"
 #include "daemon/store/state.h"
-#include "shm/socket_path.h"
+#include "shm/protocol/socket_path.h"
 
 struct depot {
     char folder[MAX_FOLDER_BYTES]; /* empty: there is none */
@@ -22,7 +22,7 @@ struct depot {
 
     pthread_mutex_t lock; /* nobody waits for the disk under it; a store's lock may be taken under it */
     pthread_cond_t changed;
-    struct list entries; /* of struct depot_entry *, by name */
+    struct array entries; /* of struct depot_entry *, by name */
     LIST_HEAD(restore_list, restore) restores;
 };
 
@@ -52,7 +52,7 @@ void depot_close(struct store_handle *handle);
 
 /* Reads the folder afresh. Adds a struct store_row for each store that the caller may open or look after. */
 bool depot_list(struct depot *depot, const struct store_handle *handle, const struct name_list *shared_names,
-                struct list *rows, struct failure *failure);
+                struct array *rows, struct failure *failure);
 
 /* ---- For the event loop: these wait neither for the disk nor for long */
 

@@ -1,7 +1,7 @@
 /* Restores, deletes and alters whole stores. */
 #include <inttypes.h>
 
-#include "daemon/access.h"
+#include "daemon/server/access.h"
 #include "daemon/store/alter.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/claims.h"
@@ -14,9 +14,9 @@ static bool check_administrator(struct depot *depot, struct depot_entry *entry, 
     if (entry->exists)
         return credentials_administer(caller, entry_row(depot, entry).owner) || failed_for_non_owner(failure);
     if (existence == MUST_EXIST)
-        return failed(failure, REFUSAL_NOT_FOUND, "there is no store \"%s\" in %s", entry->name,
+        return failed(failure, JOSTLE_E_NOT_FOUND, "there is no store \"%s\" in %s", entry->name,
                       depot->folder);
-    return !caller->is_unmapped || failed(failure, REFUSAL_DENIED, UNMAPPED_CAUSE);
+    return !caller->is_unmapped || failed(failure, JOSTLE_E_DENIED, UNMAPPED_CAUSE);
 }
 
 static struct depot_entry *hold(struct depot *depot, const char *name, const struct store_handle *handle,

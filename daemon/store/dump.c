@@ -17,7 +17,7 @@ struct dump {
     struct pairs pairs;
     bool has_row; /* that has not been given out yet */
     struct dump_row row;
-    struct list blob;
+    struct array blob;
 };
 
 static bool take_snapshot(struct dump *dump, struct failure *failure) {
@@ -58,7 +58,7 @@ void dump_end(struct dump *dump) {
     if (!dump) return;
     snapshot_release(&dump->snapshot);
     map_free(&dump->newer_ids);
-    list_free(&dump->blob);
+    array_free(&dump->blob);
     free(dump);
 }
 
@@ -76,7 +76,7 @@ static void move_on(struct dump *dump) {
 }
 
 static bool step_header(struct dump *dump, struct failure *failure) {
-    unsigned char *bytes = list_add_bytes(&dump->blob, MAX_HEADER_BYTES);
+    unsigned char *bytes = array_add_bytes(&dump->blob, MAX_HEADER_BYTES);
     if (!bytes) return failed_for_memory(failure);
     dump->blob.count = header_encode(dump_header(dump), bytes);
     make_row(dump, DUMP_HEADER, 1, packed_checksum(0, bytes, dump->blob.count), 0);
@@ -123,12 +123,12 @@ static bool step_pairs(struct dump *dump, enum dump_table table, struct failure 
 
 static bool step_newer_ids(struct dump *dump, struct failure *failure) {
     const struct map_slot *slot = map_next(&dump->newer_ids, &dump->cursor);
-    struct problem problem;
+    struct error error;
     if (slot && slot->value) make_id_row(dump, slot->key, slot->value);
     if (slot) return true;
     move_on(dump);
-    return census_check(&dump->census, dump_header(dump), &problem) ||
-           file_damaged(dump->handle->file, failure, "%.190s", problem.text);
+    return census_check(&dump->census, dump_header(dump), &error) ||
+           file_damaged(dump->handle->file, failure, "%.190s", error.text);
 }
 
 static void step_present_epoch(struct dump *dump) {

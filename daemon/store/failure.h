@@ -2,19 +2,19 @@
 #pragma once
 #include <stdbool.h>
 
-#include "shm/problem.h"
-#include "shm/store_protocol.h"
+#include "shm/base/error.h"
+#include "shm/protocol/store_protocol.h"
 
 struct failure {
-    enum refusal refusal;
+    jostle_status refusal;
     uint64_t row;          /* at fault, or NO_ROW */
     uint64_t needed_bytes; /* not 0: the rows need so much memory */
     bool is_damage;
-    struct problem problem;
+    struct error error;
 };
 
 /* Fills in the failure and returns false. */
-bool failed(struct failure *failure, enum refusal refusal, const char *format, ...)
+bool failed(struct failure *failure, jostle_status refusal, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* For a system call on a path, which has set errno: "cannot ACTION PATH: REASON". Returns false. */

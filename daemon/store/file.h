@@ -1,11 +1,11 @@
-/* One connection to a store's SQLite file, as docs/store-format.md describes it. All that is read is checked,
+/* One connection to a store's SQLite file, as docs/internals/store-format.md describes it. All that is read is checked,
  * and what fails a check is read a second time before it counts as damage.
  *
  * Threads: one at a time. Several connections of this process may read a file while one writes it. Other
  *          processes are locked out. */
 #pragma once
 #include "daemon/store/header.h"
-#include "shm/store_format.h"
+#include "shm/protocol/store_format.h"
 
 /* The SQLite VFS. It keeps the log's index in memory, so a store opens on a full disk. */
 #define STORE_VFS "unix-excl"
@@ -60,7 +60,7 @@ uint64_t chunk_checksum(uint64_t key, uint64_t version, const unsigned char *byt
 
 /* For bytes that nobody vouches for. Counts their entities. */
 bool chunk_check(const struct store_header *header, uint64_t key, uint64_t checksum,
-                 struct stored_chunk *chunk, struct problem *problem);
+                 struct stored_chunk *chunk, struct error *error);
 
 /* One that the file lacks has no bytes. */
 bool file_read_chunk(struct store_file *file, const struct store_header *header, uint64_t key,

@@ -8,7 +8,7 @@
 
 #include "daemon/store/paths.h"
 #include "daemon/store/sql.h"
-#include "shm/entropy.h"
+#include "shm/base/entropy.h"
 
 /* The first two are of SQLite's file format. */
 enum { SQLITE_HEADER_BYTES = 100, USER_VERSION_AT = 60 };
@@ -72,7 +72,7 @@ bool file_read_stamp(const struct store_file *file, uint32_t *stamp, struct fail
                                                         USER_VERSION_AT);
     *stamp = store_stamp_of(be32toh(user_version));
     return result == SQLITE_OK || result == SQLITE_IOERR_SHORT_READ ||
-           failed(failure, REFUSAL_STORAGE, "cannot read %s; see to the disk", file->path);
+           failed(failure, JOSTLE_E_STORAGE, "cannot read %s; see to the disk", file->path);
 }
 
 static bool read_identity(struct store_file *file, uint32_t *user_version, struct failure *failure) {
@@ -92,7 +92,7 @@ bool file_identify(struct store_file *file, uint32_t *user_version, struct failu
         if (!sql_should_read_again(file, failure, &attempts)) return false;
     file->format = store_format_of(*user_version);
     return store_format_is_known(file->format) ||
-           failed(failure, REFUSAL_MISMATCH,
+           failed(failure, JOSTLE_E_MISMATCH,
                   "%s has format %u, and this daemon reads formats up to %d; upgrade the daemon", file->path,
                   file->format, STORE_FORMAT_VERSION);
 }

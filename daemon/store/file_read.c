@@ -61,17 +61,17 @@ uint64_t chunk_checksum(uint64_t key, uint64_t version, const unsigned char *byt
 }
 
 bool chunk_check(const struct store_header *header, uint64_t key, uint64_t checksum,
-                 struct stored_chunk *chunk, struct problem *problem) {
-    struct problem reason;
+                 struct stored_chunk *chunk, struct error *error) {
+    struct error reason;
     if (chunk_checksum(key, chunk->version, chunk->bytes, chunk->size_bytes) != checksum)
-        refuse(&reason, "it fails its checksum");
+        error_set(&reason, "it fails its checksum");
     else if (chunk->version > header->commit)
-        refuse(&reason, "it is newer than the store");
+        error_set(&reason, "it is newer than the store");
     else if (chunk->size_bytes == 0 ||
              packed_check(header, key, chunk->bytes, chunk->size_bytes, &chunk->entity_count, &reason))
         return true;
-    return refuse(problem, "the chunk at (%g, %g): %.100s", tile_of_key(key, 0) * (double)header->chunk_size,
-                  tile_of_key(key, 1) * (double)header->chunk_size, reason.text);
+    return error_set(error, "the chunk at (%g, %g): %.100s", tile_of_key(key, 0) * (double)header->chunk_size,
+                     tile_of_key(key, 1) * (double)header->chunk_size, reason.text);
 }
 
 static bool try_chunk(struct store_file *file, const struct store_header *header, uint64_t key,
@@ -84,9 +84,9 @@ static bool try_chunk(struct store_file *file, const struct store_header *header
     chunk->version = sql_number(row, 0);
     chunk->bytes = sqlite3_column_blob(row, 2);
     chunk->size_bytes = chunk->bytes ? (size_t)sqlite3_column_bytes(row, 2) : 0;
-    struct problem problem;
-    return chunk_check(header, key, sql_number(row, 1), chunk, &problem) ||
-           file_damaged(file, failure, "%.190s", problem.text);
+    struct error error;
+    return chunk_check(header, key, sql_number(row, 1), chunk, &error) ||
+           file_damaged(file, failure, "%.190s", error.text);
 }
 
 bool file_read_chunk(struct store_file *file, const struct store_header *header, uint64_t key,

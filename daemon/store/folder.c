@@ -38,14 +38,14 @@ static void fail_for_holder(const char *folder, int folder_fd, struct failure *f
     if (fd < 0 || read(fd, holder, sizeof holder - 1) <= 0)
         (void)snprintf(holder, sizeof holder, "it has left no name");
     if (fd >= 0) close(fd);
-    failed(failure, REFUSAL_STORAGE,
+    failed(failure, JOSTLE_E_STORAGE,
            "another daemon (%.*s) keeps its stores in %s; use that one, or give this one another --state-dir",
            (int)strcspn(holder, "\n"), holder, folder);
 }
 
 int folder_lock(const char *folder, const char *socket, struct failure *failure) {
     if (!folder[0]) {
-        failed(failure, REFUSAL_STORAGE, "the daemon has nowhere to keep stores; start it with --state-dir");
+        failed(failure, JOSTLE_E_STORAGE, "the daemon has nowhere to keep stores; start it with --state-dir");
         return -1;
     }
     make_folders(folder);
@@ -59,7 +59,7 @@ int folder_lock(const char *folder, const char *socket, struct failure *failure)
     if (fd >= 0 && errno == EWOULDBLOCK)
         fail_for_holder(folder, fd, failure);
     else
-        failed(failure, REFUSAL_STORAGE, "cannot keep stores in %s: %s; give the daemon another --state-dir",
+        failed(failure, JOSTLE_E_STORAGE, "cannot keep stores in %s: %s; give the daemon another --state-dir",
                folder, strerror(errno));
     if (fd >= 0) close(fd);
     return -1;
@@ -118,20 +118,20 @@ static int compare_names(const void *left, const void *right) {
     return strcmp(((const struct store_name *)left)->text, ((const struct store_name *)right)->text);
 }
 
-bool folder_list(const char *folder, struct list *names, struct failure *failure) {
+bool folder_list(const char *folder, struct array *names, struct failure *failure) {
     DIR *listing = opendir(folder);
-    if (!listing) return failed(failure, REFUSAL_STORAGE, "cannot list %s: %s", folder, strerror(errno));
+    if (!listing) return failed(failure, JOSTLE_E_STORAGE, "cannot list %s: %s", folder, strerror(errno));
     bool has_memory = true;
     struct store_name name;
     /* cppcheck-suppress readdirCalled ; the stream is private */
     for (const struct dirent *entry; has_memory && (entry = readdir(listing));) {
         if (!decode(entry->d_name, &name)) continue;
-        struct store_name *added = list_add(names, sizeof *added);
+        struct store_name *added = array_add(names, sizeof *added);
         has_memory = added != NULL;
         if (added) *added = name;
     }
     closedir(listing);
-    list_sort(names, sizeof name, compare_names);
+    array_sort(names, sizeof name, compare_names);
     return has_memory || failed_for_memory(failure);
 }
 

@@ -1,7 +1,7 @@
 /* The state directory, and the names of the stores' files in it. */
 #pragma once
-#include "daemon/store/list.h"
 #include "daemon/store/paths.h"
+#include "shm/base/array.h"
 
 enum { MAX_FOLDER_BYTES = 256 }; /* with the terminator; longer paths would crowd out the words of errors */
 
@@ -25,4 +25,4 @@ struct store_name {
 };
 
 /* Adds a struct store_name for each file, in order. */
-bool folder_list(const char *folder, struct list *names, struct failure *failure);
+bool folder_list(const char *folder, struct array *names, struct failure *failure);

@@ -48,7 +48,7 @@ bool start_notices(struct region *region, const struct store_handle *handle, str
     return !has_missed_some || check_every_ghost(region, handle, failure);
 }
 
-static void tell_region(const struct region *region, const struct list *moves) {
+static void tell_region(const struct region *region, const struct array *moves) {
     const struct placement *each = moves->items;
     for (size_t i = 0; region->ghost_rows.count > 0 && i < moves->count; i++) {
         const struct map_slot *ghost = map_find(&region->ghost_rows, each[i].id);
@@ -56,7 +56,7 @@ static void tell_region(const struct region *region, const struct list *moves) {
     }
 }
 
-void tell_of_moves(struct store *store, const struct list *moves) {
+void tell_of_moves(struct store *store, const struct array *moves) {
     for (struct region *region = TAILQ_FIRST(&store->regions); moves->count > 0 && region;
          region = TAILQ_NEXT(region, link)) {
         if (region->newest_version != store->header.commit) continue;

@@ -16,4 +16,4 @@ bool start_notices(struct region *region, const struct store_handle *handle, str
 
 /* Takes the latest commit's struct placement for each entity that has changed chunks. The regions have been
  * told which chunks it has changed. */
-void tell_of_moves(struct store *store, const struct list *moves);
+void tell_of_moves(struct store *store, const struct array *moves);

@@ -5,14 +5,14 @@
 bool header_check_shape(const struct store_header *header, struct failure *failure) {
     const float units = header->units_per_metre;
     if (!(units >= MIN_UNITS_PER_METRE && units <= MAX_UNITS_PER_METRE))
-        return failed(failure, REFUSAL_INVALID, "units_per_metre is %g; it must be from %g to %g", units,
+        return failed(failure, JOSTLE_E_INVALID, "units_per_metre is %g; it must be from %g to %g", units,
                       MIN_UNITS_PER_METRE, MAX_UNITS_PER_METRE);
     const float least = MIN_CHUNK_SIZE_M * units, most = MAX_CHUNK_SIZE_M * units;
     if (!(header->chunk_size >= least && header->chunk_size <= most))
-        return failed(failure, REFUSAL_INVALID, "chunk_size is %g; it must be from %g to %g",
+        return failed(failure, JOSTLE_E_INVALID, "chunk_size is %g; it must be from %g to %g",
                       header->chunk_size, least, most);
     if (header->up_axis != JOSTLE_UP_Z && header->up_axis != JOSTLE_UP_Y)
-        return failed(failure, REFUSAL_INVALID, "up_axis is %u; it must be JOSTLE_UP_Z or JOSTLE_UP_Y",
+        return failed(failure, JOSTLE_E_INVALID, "up_axis is %u; it must be JOSTLE_UP_Z or JOSTLE_UP_Y",
                       header->up_axis);
     return true;
 }
@@ -25,7 +25,7 @@ void header_note_id(struct store_header *header, uint64_t id) {
 bool header_check_room(const struct store_header *header, uint64_t more, uint64_t limit,
                        struct failure *failure) {
     if (more == 0 || header->entity_count + more <= limit) return true;
-    return failed(failure, REFUSAL_CAPACITY,
+    return failed(failure, JOSTLE_E_CAPACITY,
                   "the store is full: it has %" PRIu64 " entities, and %" PRIu64
                   " more would pass the limit of %" PRIu64 "; remove some, or raise store.entities",
                   header->entity_count, more, limit);

@@ -1,4 +1,4 @@
-/* A store's header as bytes. docs/store-format.md defines them. */
+/* A store's header as bytes. docs/internals/store-format.md defines them. */
 #pragma once
 #include "daemon/store/header.h"
 

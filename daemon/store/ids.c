@@ -7,19 +7,19 @@
 
 enum { IDS_BETWEEN_LOOKS = 65536 };
 
-bool add_placement(struct list *list, struct placement placement, struct failure *failure) {
-    struct placement *added = list_add(list, sizeof *added);
+bool add_placement(struct array *list, struct placement placement, struct failure *failure) {
+    struct placement *added = array_add(list, sizeof *added);
     if (added) *added = placement;
     return added || failed_for_memory(failure);
 }
 
 static bool failed_for_id(const struct placement *placement, const char *holder, struct failure *failure) {
-    return failed(failure, REFUSAL_INVALID, "id %" PRIu64 " is in use by %s", placement->id, holder) ||
+    return failed(failure, JOSTLE_E_INVALID, "id %" PRIu64 " is in use by %s", placement->id, holder) ||
            blame_row(failure, placement->row);
 }
 
-bool check_distinct(struct list *placements, struct failure *failure) {
-    list_sort(placements, sizeof(struct placement), compare_placements);
+bool check_distinct(struct array *placements, struct failure *failure) {
+    array_sort(placements, sizeof(struct placement), compare_placements);
     const struct placement *each = placements->items, *first_repeat = NULL;
     for (size_t i = 1; i < placements->count; i++)
         if (each[i].id == each[i - 1].id && (!first_repeat || each[i].row < first_repeat->row))
@@ -29,10 +29,10 @@ bool check_distinct(struct list *placements, struct failure *failure) {
 
 bool id_changes_settle(struct id_changes *changes, struct failure *failure) {
     if (!check_distinct(&changes->arrivals, failure)) return false;
-    list_sort(&changes->departures, sizeof(struct placement), compare_placements);
-    if (!list_reserve(&changes->moves,
-                      changes->moves.count + changes->arrivals.count + changes->departures.count,
-                      sizeof(struct placement)))
+    array_sort(&changes->departures, sizeof(struct placement), compare_placements);
+    if (!array_reserve(&changes->moves,
+                       changes->moves.count + changes->arrivals.count + changes->departures.count,
+                       sizeof(struct placement)))
         return failed_for_memory(failure);
     struct placement *arrivals = changes->arrivals.items, *moves = changes->moves.items;
     const struct placement *departures = changes->departures.items;
@@ -56,9 +56,9 @@ bool id_changes_settle(struct id_changes *changes, struct failure *failure) {
 }
 
 void id_changes_free(struct id_changes *changes) {
-    list_free(&changes->moves);
-    list_free(&changes->arrivals);
-    list_free(&changes->departures);
+    array_free(&changes->moves);
+    array_free(&changes->arrivals);
+    array_free(&changes->departures);
 }
 
 /* ---- Looking up */
@@ -90,7 +90,8 @@ bool failed_for_used_id(const struct placement *placement, struct failure *failu
     return failed_for_id(placement, "another entity of the store", failure);
 }
 
-bool check_unused(const struct store_handle *handle, const struct list *placements, struct failure *failure) {
+bool check_unused(const struct store_handle *handle, const struct array *placements,
+                  struct failure *failure) {
     const struct placement *each = placements->items, *first_used = NULL;
     struct id_lookup lookup = {0};
     bool succeeded = true;
@@ -123,7 +124,7 @@ static bool find_entity(const struct store_handle *handle, uint64_t id, struct f
     const bool located = locate_id(handle, &(struct id_lookup){0}, id, &key, failure);
     file_end_view(handle->file);
     if (!located) return false;
-    if (key == 0) return failed(failure, REFUSAL_NOT_FOUND, "the store has no entity %" PRIu64, id);
+    if (key == 0) return failed(failure, JOSTLE_E_NOT_FOUND, "the store has no entity %" PRIu64, id);
     if (!fetch_chunk(handle, key, &chunk, failure)) return false;
     const bool found = find_in_chain(chunk.chain, id, entity);
     chain_release(chunk.chain);

@@ -8,16 +8,16 @@
 
 /* Each list is of struct placement. A row that has kept its id and its chunk is in none. */
 struct id_changes {
-    struct list moves;      /* for the index; a key of 0 removes the id */
-    struct list arrivals;   /* ids in a row that had another at the begin, or none */
-    struct list departures; /* and the other way round, with their old chunks */
+    struct array moves;      /* for the index; a key of 0 removes the id */
+    struct array arrivals;   /* ids in a row that had another at the begin, or none */
+    struct array departures; /* and the other way round, with their old chunks */
     uint64_t removed_count;
 };
 
-bool add_placement(struct list *list, struct placement placement, struct failure *failure);
+bool add_placement(struct array *list, struct placement placement, struct failure *failure);
 
 /* Sorts them, and refuses an id that is there twice. */
-bool check_distinct(struct list *placements, struct failure *failure);
+bool check_distinct(struct array *placements, struct failure *failure);
 
 /* Needs no lock. Pairs off the entities that only changed rows. Afterwards the arrivals are the new ones, by
  * id, and the moves are complete. */
@@ -38,4 +38,4 @@ bool locate_id(const struct store_handle *handle, struct id_lookup *lookup, uint
 bool failed_for_used_id(const struct placement *placement, struct failure *failure);
 
 /* Refuses the first of the placements whose id the store has. */
-bool check_unused(const struct store_handle *handle, const struct list *placements, struct failure *failure);
+bool check_unused(const struct store_handle *handle, const struct array *placements, struct failure *failure);

@@ -24,7 +24,7 @@ struct import {
     struct store_header ids;                 /* only its highest and its next id, as the rows raise them */
     struct rows rows;
     struct chain_arena arena;
-    struct list placements;
+    struct array placements;
     uint64_t counted_bytes, charged_bytes; /* toward store.import_mib, and to the budget beside the arena */
     struct update update;
     struct staging staging;
@@ -39,7 +39,7 @@ static bool plan_columns(struct import *import, struct failure *failure) {
         if (!schema_define(&import->header.schema, &columns->components[i], &import->indexes[i], failure))
             return false;
         if (import->update.has_column[import->indexes[i]])
-            return failed(failure, REFUSAL_INVALID, "component \"%s\" comes twice",
+            return failed(failure, JOSTLE_E_INVALID, "component \"%s\" comes twice",
                           columns->components[i].name);
         import->update.has_column[import->indexes[i]] = true;
     }
@@ -82,7 +82,7 @@ static bool check_memory(struct import *import, struct failure *failure) {
     import->charged_bytes = lists_bytes;
     import->counted_bytes = size_bytes;
     return atomic_fetch_add(&gathered_bytes, added_bytes) + added_bytes <= limit_bytes ||
-           failed(failure, REFUSAL_CAPACITY,
+           failed(failure, JOSTLE_E_CAPACITY,
                   "imports may take %" PRIu64 " MiB of memory; split the file, or raise store.import_mib",
                   limit_bytes >> 20);
 }
@@ -96,7 +96,7 @@ static bool add_row(struct import *import, uint32_t row, struct failure *failure
             : piles_add_row(&import->piles, &import->rows, row, &placement, failure);
     if (!is_added) return failure->row != NO_ROW && blame_row(failure, number);
     if (placement.id == 0)
-        return failed(failure, REFUSAL_INVALID, "an id must not be 0") || blame_row(failure, number);
+        return failed(failure, JOSTLE_E_INVALID, "an id must not be 0") || blame_row(failure, number);
     placement.row = number;
     header_note_id(&import->ids, placement.id);
     return add_placement(&import->placements, placement, failure);
@@ -104,7 +104,7 @@ static bool add_row(struct import *import, uint32_t row, struct failure *failure
 
 bool import_rows(struct import *import, uint32_t row_count, struct failure *failure) {
     if (row_count > import->rows.max_entities)
-        return failed(failure, REFUSAL_INVALID, "a batch cannot have %u rows", row_count);
+        return failed(failure, JOSTLE_E_INVALID, "a batch cannot have %u rows", row_count);
     for (uint32_t row = 0; row < row_count; row++)
         if (!add_row(import, row, failure) ||
             ((row + 1) % ROWS_BETWEEN_LOOKS == 0 && !check_memory(import, failure)))
@@ -122,8 +122,8 @@ void import_end(struct import *import) {
     budget_give(import->charged_bytes);
     map_free(&import->piles.chains);
     chain_arena_destroy(&import->arena);
-    list_free(&import->placements);
-    list_free(&import->update.rows);
+    array_free(&import->placements);
+    array_free(&import->update.rows);
     free(import);
 }
 
@@ -134,7 +134,7 @@ static bool define_columns(const struct import *import, struct schema *schema, s
     for (uint32_t i = 0, index = 0; i < import->columns.count; i++) {
         if (!schema_define(schema, &import->columns.components[i], &index, failure)) return false;
         if (index != import->indexes[i])
-            return failed(failure, REFUSAL_CONFLICT,
+            return failed(failure, JOSTLE_E_CONFLICT,
                           "the store has got other components meanwhile; import again");
     }
     return true;
@@ -157,7 +157,7 @@ static bool plan_commit(void *context, struct store_header *header, struct failu
     const struct placement *collision = staging_plan(&import->staging, header);
     if (collision && !import->update.fields) return failed_for_used_id(collision, failure);
     if (collision)
-        return failed(failure, REFUSAL_CONFLICT,
+        return failed(failure, JOSTLE_E_CONFLICT,
                       "a game has spawned entity %" PRIu64 " meanwhile; import again", collision->id);
     if (!define_columns(import, &header->schema, failure) ||
         !header_check_room(header, added_count, import->handle->limits.entities, failure))

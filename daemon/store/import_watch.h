@@ -8,10 +8,10 @@
 enum source_lock { SOURCES_FREE, SOURCES_WANTED, SOURCES_LOCKED };
 
 struct import_watch {
-    const struct list *placements;     /* the import's, by id; NULL while there is none */
+    const struct array *placements;    /* the import's, by id; NULL while there is none */
     const struct placement *collision; /* one whose id a commit has taken meanwhile */
-    struct map staged;   /* for the key of each chunk that it rewrites: 1 if that is in `changed` */
-    struct list changed; /* of keys; has room for them all */
+    struct map staged;    /* for the key of each chunk that it rewrites: 1 if that is in `changed` */
+    struct array changed; /* of keys; has room for them all */
 
     /* The keys of the chunks whose entities it updates. While they are locked, no claim reads them. */
     struct map sources;
@@ -25,7 +25,7 @@ static inline void import_watch_note_chunk(struct import_watch *watch, uint64_t 
     ((uint64_t *)watch->changed.items)[watch->changed.count++] = key;
 }
 
-static inline void import_watch_note_arrivals(struct import_watch *watch, const struct list *arrivals) {
+static inline void import_watch_note_arrivals(struct import_watch *watch, const struct array *arrivals) {
     const struct placement *each = arrivals->items;
     for (size_t i = 0; watch->placements && !watch->collision && i < arrivals->count; i++)
         watch->collision = find_placement(watch->placements, each[i].id);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "shm/clock.h"
-#include "shm/mix.h"
+#include "shm/base/clock.h"
+#include "shm/base/mix.h"
 
 enum { MIN_SLOTS = 16 };
 
@@ -75,13 +75,13 @@ static int compare_keys(const void *left, const void *right) {
     return ORDER_OF(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-bool map_sorted_keys(const struct map *map, struct list *keys) {
-    if (!list_reserve(keys, map->count, sizeof(uint64_t))) return false;
+bool map_sorted_keys(const struct map *map, struct array *keys) {
+    if (!array_reserve(keys, map->count, sizeof(uint64_t))) return false;
     uint64_t *each = keys->items;
     size_t cursor = 0;
     keys->count = 0;
     for (const struct map_slot *slot; (slot = map_next(map, &cursor));) each[keys->count++] = slot->key;
-    list_sort(keys, sizeof *each, compare_keys);
+    array_sort(keys, sizeof *each, compare_keys);
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "daemon/store/list.h"
+#include "shm/base/array.h"
 
 struct map_slot {
     uint64_t key; /* 0: vacant */
@@ -36,7 +36,7 @@ void map_remove(struct map *map, struct map_slot *slot);
 void map_free(struct map *map);
 
 /* Gives a list of its keys, as uint64_t and in order. False without memory. */
-bool map_sorted_keys(const struct map *map, struct list *keys);
+bool map_sorted_keys(const struct map *map, struct array *keys);
 
 /* Gives the slots in turn, from a cursor of 0, and then NULL. */
 const struct map_slot *map_next(const struct map *map, size_t *cursor);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 /* Waiting spares the disk the commits in between. */
 #define SAVE_DELAY_NS (300.0 * NS_PER_MS)

@@ -23,19 +23,19 @@ bool packed_append(struct chain *chain, struct body body) {
 }
 
 bool packed_check(const struct store_header *header, uint64_t key, const unsigned char *bytes,
-                  size_t size_bytes, uint32_t *entity_count, struct problem *problem) {
+                  size_t size_bytes, uint32_t *entity_count, struct error *error) {
     const struct tiling tiling = header_tiling(header);
     uint32_t count = 0;
     for (const unsigned char *cursor = bytes, *end = bytes + size_bytes; cursor < end; count++) {
         if (end - cursor < LENGTH_BYTES + PLACE_BYTES || get_u16(cursor) > end - cursor - LENGTH_BYTES)
-            return refuse(problem, "its record %u is cut short", count);
+            return error_set(error, "its record %u is cut short", count);
         const struct body body = body_from_bytes(&cursor);
         if (!has_sound_parts(&header->schema, body) || body_id(body) == 0)
-            return refuse(problem, "its record %u is malformed", count);
+            return error_set(error, "its record %u is malformed", count);
         const double position[3] = {body_coordinate(body, 0), body_coordinate(body, 1),
                                     body_coordinate(body, 2)};
         if (!tiling_holds(&tiling, position) || key_at(&tiling, position) != key)
-            return refuse(problem, "entity %" PRIu64 " stands outside it", body_id(body));
+            return error_set(error, "entity %" PRIu64 " stands outside it", body_id(body));
     }
     *entity_count = count;
     return true;
@@ -45,7 +45,7 @@ bool packed_check_size(const struct tiling *tiling, uint64_t key, size_t size_by
                        struct failure *failure) {
     if (size_bytes <= MAX_CHUNK_BYTES) return true;
     return failed(
-        failure, REFUSAL_CAPACITY,
+        failure, JOSTLE_E_CAPACITY,
         "the chunk at (%g, %g) would take more than %d MiB; spread its entities out, or use a store "
         "with smaller chunks",
         tile_of_key(key, 0) * tiling->chunk_size, tile_of_key(key, 1) * tiling->chunk_size,

@@ -1,4 +1,4 @@
-/* The packed form of an entity, the same in blocks and on disk. docs/store-format.md defines it. */
+/* The packed form of an entity, the same in blocks and on disk. docs/internals/store-format.md defines it. */
 #pragma once
 #include "daemon/store/bytes.h"
 #include "daemon/store/chain.h"
@@ -50,7 +50,7 @@ bool packed_append(struct chain *chain, struct body body);
 
 /* Counts the records of bytes that nobody vouches for. The functions above may be used on those that pass. */
 bool packed_check(const struct store_header *header, uint64_t key, const unsigned char *bytes,
-                  size_t size_bytes, uint32_t *entity_count, struct problem *problem);
+                  size_t size_bytes, uint32_t *entity_count, struct error *error);
 
 bool packed_check_size(const struct tiling *tiling, uint64_t key, size_t size_bytes, struct failure *failure);
 

@@ -10,7 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "shm/entropy.h"
+#include "shm/base/entropy.h"
 
 #define DAMAGE_SUFFIX "-damaged"
 
@@ -96,7 +96,7 @@ void damage_note_write(const char *path, const struct failure *damage) {
     const int fd = open(path_with(path, DAMAGE_SUFFIX).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
                         S_IRUSR | S_IWUSR);
     if (fd < 0) return;
-    (void)dprintf(fd, "%s\n", damage->problem.text);
+    (void)dprintf(fd, "%s\n", damage->error.text);
     (void)futimens(fd, (const struct timespec[]){status.st_mtim, status.st_mtim});
     close(fd);
 }
@@ -107,7 +107,7 @@ bool damage_note_check(const char *path, struct failure *damage) {
     struct stat status, noted;
     if (stat(path_with(path, DAMAGE_SUFFIX).text, &noted) != 0 || stat(path, &status) != 0) return true;
     if (noted.st_mtim.tv_sec == status.st_mtim.tv_sec && noted.st_mtim.tv_nsec == status.st_mtim.tv_nsec)
-        return failed(damage, REFUSAL_STORAGE,
+        return failed(damage, JOSTLE_E_STORAGE,
                       "%s was found to be damaged; run `jostlectl store check`, and if that fails, "
                       "`jostlectl store restore`",
                       path);

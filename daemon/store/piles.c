@@ -9,7 +9,7 @@ static int compare_id(const void *id, const void *placement) {
     return ORDER_OF(*(const uint64_t *)id, ((const struct placement *)placement)->id);
 }
 
-struct placement *find_placement(const struct list *placements, uint64_t id) {
+struct placement *find_placement(const struct array *placements, uint64_t id) {
     if (placements->count == 0) return NULL;
     return bsearch(&id, placements->items, placements->count, sizeof(struct placement), compare_id);
 }

@@ -13,7 +13,7 @@ struct placement {
 int compare_placements(const void *left, const void *right);
 
 /* In a list that is sorted by id. NULL if it has none with that id. */
-struct placement *find_placement(const struct list *placements, uint64_t id);
+struct placement *find_placement(const struct array *placements, uint64_t id);
 
 struct piles {
     struct chain_arena *arena;

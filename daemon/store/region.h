@@ -41,8 +41,8 @@ struct region {
     struct rows rows;
     uint32_t ghost_count;
     struct map ghost_rows; /* by id */
-    struct list chunks;    /* of struct held_chunk: its own that held an entity, as they were read */
-    struct list origins;   /* of struct origin: one for each row after the ghosts */
+    struct array chunks;   /* of struct held_chunk: its own that held an entity, as they were read */
+    struct array origins;  /* of struct origin: one for each row after the ghosts */
 };
 
 /* The region must be closed. Fills the handle's rows. */

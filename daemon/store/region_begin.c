@@ -12,19 +12,19 @@ struct reading {
 static bool check_request(const struct store_begin *request, const struct tiling *tiling,
                           struct failure *failure) {
     if (request->flags & ~(uint32_t)JOSTLE_REGION_OPTIMISTIC)
-        return failed(failure, REFUSAL_INVALID, "flags has unknown bits");
+        return failed(failure, JOSTLE_E_INVALID, "flags has unknown bits");
     if (request->token >= CLAIM_TOKENS_END)
-        return failed(failure, REFUSAL_INVALID, "the claim's token is too large");
+        return failed(failure, JOSTLE_E_INVALID, "the claim's token is too large");
     if (!(request->apron >= 0))
-        return failed(failure, REFUSAL_INVALID, "apron is %g; it must be 0 or more", request->apron);
+        return failed(failure, JOSTLE_E_INVALID, "apron is %g; it must be 0 or more", request->apron);
     for (int side = 0; side < 2; side++) {
         const int axis = ground_axis(tiling, side);
         const double min = request->min[axis], max = request->max[axis];
         if (!(min <= max))
-            return failed(failure, REFUSAL_INVALID, "min[%d] is %g, and max[%d] is %g; it must be no less",
+            return failed(failure, JOSTLE_E_INVALID, "min[%d] is %g, and max[%d] is %g; it must be no less",
                           axis, min, axis, max);
         if (min > tiling->limit || max < -tiling->limit)
-            return failed(failure, REFUSAL_INVALID,
+            return failed(failure, JOSTLE_E_INVALID,
                           "the box is from %g to %g on axis %d, and the store only from %g to %g", min, max,
                           axis, -tiling->limit, tiling->limit);
     }
@@ -59,7 +59,7 @@ void region_bounds(const struct region *region, double min[3], double max[3]) {
 
 bool check_chunk_count(size_t count, struct failure *failure) {
     return count <= JOSTLE_MAX_REGION_CHUNKS ||
-           failed(failure, REFUSAL_CAPACITY,
+           failed(failure, JOSTLE_E_CAPACITY,
                   "the region's entities are in more than %d chunks; use smaller regions, or larger chunks",
                   JOSTLE_MAX_REGION_CHUNKS);
 }
@@ -67,7 +67,7 @@ bool check_chunk_count(size_t count, struct failure *failure) {
 static bool check_room(const struct reading *reading, uint32_t more, struct failure *failure) {
     const struct region *region = reading->region;
     return region->ghost_count + reading->own_count + more <= region->rows.max_entities ||
-           failed(failure, REFUSAL_CAPACITY,
+           failed(failure, JOSTLE_E_CAPACITY,
                   "the region and its apron have more than %u entities; begin a smaller one, or raise "
                   "max_entities",
                   region->rows.max_entities);
@@ -98,7 +98,7 @@ static bool keep_chunk(struct reading *reading, const struct held_chunk *chunk, 
     if (!check_room(reading, chunk->chain->entity_count, failure) ||
         !check_chunk_count(reading->region->chunks.count + 1, failure))
         return false;
-    struct held_chunk *kept = list_add(&reading->region->chunks, sizeof *kept);
+    struct held_chunk *kept = array_add(&reading->region->chunks, sizeof *kept);
     if (!kept) return failed_for_memory(failure);
     *kept = *chunk;
     chain_hold(kept->chain);
@@ -123,7 +123,7 @@ static bool read_chunks(struct reading *reading, struct snapshot *snapshot, stru
 /* A region that is resumed has its rows already. */
 static bool note_own_entities(struct reading *reading, bool fills_rows, struct failure *failure) {
     struct region *region = reading->region;
-    if (!list_reserve(&region->origins, reading->own_count, sizeof(struct origin)))
+    if (!array_reserve(&region->origins, reading->own_count, sizeof(struct origin)))
         return failed_for_memory(failure);
     struct origin *origins = region->origins.items;
     const struct held_chunk *chunks = region->chunks.items;
@@ -197,7 +197,7 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
 /* ---- Resuming */
 
 static bool failed_to_resume(struct failure *failure) {
-    return failed(failure, REFUSAL_CONFLICT, "the region's chunks are not as it read them");
+    return failed(failure, JOSTLE_E_CONFLICT, "the region's chunks are not as it read them");
 }
 
 /* Others can only have added to the end of a claimed chunk, so its first entities are those that were read.
@@ -239,7 +239,7 @@ static bool take_over(struct reading *reading, const struct store_handle *handle
     const uint32_t max_entities = handle->memory.max_entities;
     if (request->column_count > handle->store->header.schema.count || request->ghost_count > max_entities ||
         request->chunk_count > max_entities || request->chunk_count > JOSTLE_MAX_REGION_CHUNKS)
-        return failed(failure, REFUSAL_INVALID, "the region's counts cannot be");
+        return failed(failure, JOSTLE_E_INVALID, "the region's counts cannot be");
     if (!prepare(reading, handle, &request->begin, failure) ||
         !lay_out(region, handle, request->column_count, failure) ||
         !adopt_claim(region, handle, &request->begin, failure))
@@ -282,4 +282,4 @@ void region_close(struct region *region, const struct store_handle *handle) {
     region->origins.count = 0;
 }
 
-void region_free(struct region *region) { list_free(&region->origins); }
+void region_free(struct region *region) { array_free(&region->origins); }

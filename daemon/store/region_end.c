@@ -4,7 +4,7 @@
 #include "daemon/store/ghosts.h"
 #include "daemon/store/ids.h"
 #include "daemon/store/saver.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 struct change {
     struct held_chunk old;
@@ -16,7 +16,7 @@ struct ending {
     struct region *region;
     const struct store_handle *handle;
     struct id_changes ids;
-    struct list changes; /* of struct change */
+    struct array changes; /* of struct change */
     struct piles piles;
     uint64_t growth_bytes; /* about how much larger it makes the file */
 };
@@ -36,7 +36,7 @@ static bool pack_rows(struct ending *ending, uint32_t row_count, struct failure 
     const struct region *region = ending->region;
     const struct origin *origins = region->origins.items, none = {0};
     if (row_count > region->rows.max_entities || row_count < region->ghost_count + region->origins.count)
-        return failed(failure, REFUSAL_INVALID, "the region's count is %u, which cannot be", row_count);
+        return failed(failure, JOSTLE_E_INVALID, "the region's count is %u, which cannot be", row_count);
     for (uint32_t row = region->ghost_count, own = 0; row < row_count; row++, own++) {
         struct placement placement;
         if (!piles_add_row(&ending->piles, &region->rows, row, &placement, failure) ||
@@ -89,7 +89,7 @@ static bool join_chunk(const struct ending *ending, struct change *change, struc
 static bool plan_changes(struct ending *ending, const struct map *as_read, struct failure *failure) {
     size_t cursor = 0;
     for (const struct map_slot *pile; (pile = map_next(&ending->piles.chains, &cursor));) {
-        struct change *change = list_add(&ending->changes, sizeof *change);
+        struct change *change = array_add(&ending->changes, sizeof *change);
         if (!change) return failed_for_memory(failure);
         *change = (struct change){.chain = NULL};
         const struct map_slot *read = map_find(as_read, pile->key);
@@ -230,7 +230,7 @@ static void clear(struct ending *ending) {
         chain_release(changes[i].old.chain);
         chain_release(changes[i].chain);
     }
-    list_free(&ending->changes);
+    array_free(&ending->changes);
     id_changes_free(&ending->ids);
     piles_clear(&ending->piles);
 }
@@ -241,7 +241,7 @@ bool region_end(struct region *region, const struct store_handle *handle, uint32
     piles_init(&ending.piles, &handle->store->arena, &region->tiling);
     const bool succeeded = commit_rows(&ending, row_count, commit, failure);
     clear(&ending);
-    if (succeeded || failure->refusal == REFUSAL_CONFLICT) region_close(region, handle);
+    if (succeeded || failure->refusal == JOSTLE_E_CONFLICT) region_close(region, handle);
     return succeeded;
 }
 

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "daemon/store/header_codec.h"
-#include "shm/entropy.h"
+#include "shm/base/entropy.h"
 
 static bool failed_for_backup(const char *reason, struct failure *failure) {
-    return failed(failure, REFUSAL_INVALID, "the backup is damaged: %.400s", reason);
+    return failed(failure, JOSTLE_E_INVALID, "the backup is damaged: %.400s", reason);
 }
 
 struct restore *restore_begin(const struct store_handle *handle, const char *path, uint32_t owner,
@@ -29,18 +29,18 @@ struct restore *restore_begin(const struct store_handle *handle, const char *pat
 void restore_end(struct restore *restore) {
     file_close(restore->file);
     (void)unlink(restore->draft.text);
-    list_free(&restore->blob);
+    array_free(&restore->blob);
     free(restore);
 }
 
 static bool take_header(struct restore *restore, const struct dump_row *row, struct failure *failure) {
-    const struct list *blob = &restore->blob;
+    const struct array *blob = &restore->blob;
     if (packed_checksum(0, blob->items, blob->count) != row->numbers[1])
         return failed_for_backup("its header fails its checksum", failure);
     if (!header_decode(blob->items, blob->count, &restore->header))
         return failed_for_backup("its header is malformed", failure);
     if (restore->header.flags)
-        return failed(failure, REFUSAL_INVALID,
+        return failed(failure, JOSTLE_E_INVALID,
                       "the file was copied during an import; use one that `jostlectl store backup` has made");
     if (restore->owner != UNKNOWN_OWNER) restore->header.owner = restore->owner;
     restore->has_header = true;
@@ -50,10 +50,10 @@ static bool take_header(struct restore *restore, const struct dump_row *row, str
 static bool take_chunk(struct restore *restore, const struct dump_row *row, struct failure *failure) {
     const uint64_t key = row->numbers[0];
     struct stored_chunk chunk = {row->numbers[1], 0, restore->blob.items, restore->blob.count};
-    struct problem problem;
+    struct error error;
     if (chunk.size_bytes == 0) return failed_for_backup("it has an empty chunk", failure);
-    if (!chunk_check(&restore->header, key, row->numbers[2], &chunk, &problem))
-        return failed_for_backup(problem.text, failure);
+    if (!chunk_check(&restore->header, key, row->numbers[2], &chunk, &error))
+        return failed_for_backup(error.text, failure);
     census_add_chunk(&restore->census, key, chunk.bytes, chunk.size_bytes);
     return file_write_chunk(restore->file, key, chunk.version, chunk.bytes, chunk.size_bytes, failure);
 }
@@ -87,7 +87,7 @@ static bool take_row(struct restore *restore, const struct dump_row *row, struct
 bool restore_rows(struct restore *restore, uint64_t size_bytes, struct failure *failure) {
     const struct row_memory *memory = &restore->handle->memory;
     if (size_bytes > memory->size_bytes)
-        return failed(failure, REFUSAL_INVALID, "the rows pass their memory");
+        return failed(failure, JOSTLE_E_INVALID, "the rows pass their memory");
     for (uint64_t at = 0; at < size_bytes;) {
         struct dump_row row;
         if (size_bytes - at < sizeof row) return failed_for_backup("a row is cut short", failure);
@@ -97,7 +97,7 @@ bool restore_rows(struct restore *restore, uint64_t size_bytes, struct failure *
         if (row.blob_bytes > MAX_CHUNK_BYTES || dump_row_size(row.blob_bytes) > size_bytes - at)
             return failed_for_backup("a row is too long", failure);
         restore->blob.count = 0;
-        unsigned char *blob = list_add_bytes(&restore->blob, row.blob_bytes);
+        unsigned char *blob = array_add_bytes(&restore->blob, row.blob_bytes);
         if (!blob) return failed_for_memory(failure);
         memcpy(blob, memory->base + at + sizeof row, row.blob_bytes);
         if (!take_row(restore, &row, failure)) return false;
@@ -107,10 +107,10 @@ bool restore_rows(struct restore *restore, uint64_t size_bytes, struct failure *
 }
 
 bool restore_finish(struct restore *restore, struct failure *failure) {
-    struct problem problem;
+    struct error error;
     if (!restore->has_header) return failed_for_backup("it has no header", failure);
-    if (!census_check(&restore->census, &restore->header, &problem))
-        return failed_for_backup(problem.text, failure);
+    if (!census_check(&restore->census, &restore->header, &error))
+        return failed_for_backup(error.text, failure);
     struct store_file *file = restore->file;
     restore->file = NULL;
     return file_finish_draft(file, &restore->header, failure);

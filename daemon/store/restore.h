@@ -21,7 +21,7 @@ struct restore {
     struct store_header header;
     struct census census;
     struct dump_row last_row;
-    struct list blob;
+    struct array blob;
 };
 
 /* The draft goes beside the file at that path. NULL after a failure. */

@@ -6,7 +6,7 @@
 
 bool row_memory_check(const struct row_memory *memory, uint64_t size_bytes, struct failure *failure) {
     if (size_bytes <= memory->size_bytes) return true;
-    failed(failure, REFUSAL_CAPACITY, "the rows need %" PRIu64 " bytes of shared memory", size_bytes);
+    failed(failure, JOSTLE_E_CAPACITY, "the rows need %" PRIu64 " bytes of shared memory", size_bytes);
     failure->needed_bytes = size_bytes;
     return false;
 }
@@ -16,7 +16,7 @@ bool rows_lay_out(struct rows *rows, const struct row_memory *memory, const jost
     struct column_place places[JOSTLE_MAX_COMPONENTS];
     const uint64_t size_bytes = lay_out_rows(memory->max_entities, components, component_count, places);
     if (size_bytes > MAX_REGION_BYTES)
-        return failed(failure, REFUSAL_CAPACITY,
+        return failed(failure, JOSTLE_E_CAPACITY,
                       "%u rows of these components take %" PRIu64 " MiB, and a region may take %" PRIu64
                       "; lower max_entities",
                       memory->max_entities, size_bytes >> 20, MAX_REGION_BYTES >> 20);
@@ -71,13 +71,13 @@ bool rows_read_agent(const struct rows *rows, uint32_t row, const struct tiling 
     atomic_signal_fence(memory_order_seq_cst);
     if (agent->id == 0) return true;
     if (!tiling_holds(tiling, agent->position))
-        return failed(failure, REFUSAL_INVALID,
+        return failed(failure, JOSTLE_E_INVALID,
                       "entity %" PRIu64 " is at (%g, %g, %g); each coordinate must be from %g to %g",
                       agent->id, agent->position[0], agent->position[1], agent->position[2], -tiling->limit,
                       tiling->limit) ||
                blame_row(failure, row);
     if (agent->flags & JOSTLE_AGENT_GHOST)
-        return failed(failure, REFUSAL_INVALID,
+        return failed(failure, JOSTLE_E_INVALID,
                       "entity %" PRIu64 " has JOSTLE_AGENT_GHOST, which only the apron's rows may have",
                       agent->id) ||
                blame_row(failure, row);

@@ -3,7 +3,7 @@
  * Trust: the client can rewrite any byte at any time. Each is read once, and nothing written is read back. */
 #pragma once
 #include "daemon/store/packed.h"
-#include "shm/store_rows.h"
+#include "shm/protocol/store_rows.h"
 
 /* Borrowed from the connection. */
 struct row_memory {

@@ -74,9 +74,9 @@ bool saver_turn_is_over(uint64_t start_ns, uint64_t written_bytes) {
 
 void saver_note_failure(struct store *store, const struct failure *failure) {
     if (!store->save_failure.refusal)
-        store->warn("cannot save a store, which takes no commits meanwhile: %s", failure->problem.text);
+        store->warn("cannot save a store, which takes no commits meanwhile: %s", failure->error.text);
     store->save_failure = *failure;
-    store->save_failure.refusal = failure->refusal == REFUSAL_IN_DOUBT ? REFUSAL_STORAGE : failure->refusal;
+    store->save_failure.refusal = failure->refusal == JOSTLE_E_IN_DOUBT ? JOSTLE_E_STORAGE : failure->refusal;
     pthread_cond_broadcast(&store->save_due);
 }
 
@@ -108,13 +108,13 @@ struct batch {
     const struct direct_commit *direct; /* may be NULL */
     struct store_header header;         /* as planned */
     struct store_header written_header;
-    struct list chunks; /* of struct held_chunk */
+    struct array chunks; /* of struct held_chunk */
     uint64_t growth_bytes;
 };
 
-static bool write_chunks(struct store_file *file, const struct list *chunks, struct failure *failure) {
+static bool write_chunks(struct store_file *file, const struct array *chunks, struct failure *failure) {
     const struct held_chunk *each = chunks->items;
-    struct list bytes = {0};
+    struct array bytes = {0};
     bool written = true;
     for (size_t i = 0; written && i < chunks->count; i++) {
         bytes.count = 0;
@@ -122,18 +122,18 @@ static bool write_chunks(struct store_file *file, const struct list *chunks, str
                                                                            bytes.items, bytes.count, failure)
                                                         : failed_for_memory(failure);
     }
-    list_free(&bytes);
+    array_free(&bytes);
     return written;
 }
 
 /* In order, so that each page of the index is visited once. */
 static bool write_ids(struct store_file *file, const struct map *ids, struct failure *failure) {
-    struct list sorted = {0};
+    struct array sorted = {0};
     bool written = map_sorted_keys(ids, &sorted) || failed_for_memory(failure);
     const uint64_t *each = sorted.items;
     for (size_t i = 0; written && i < sorted.count; i++)
         written = file_write_id(file, each[i], map_find(ids, each[i])->value, failure);
-    list_free(&sorted);
+    array_free(&sorted);
     return written;
 }
 
@@ -170,7 +170,7 @@ static bool take_batch(struct store *store, struct batch *batch, struct failure 
     batch->growth_bytes = store->unsaved_growth_bytes;
     for (const struct chunk *chunk = TAILQ_FIRST(&store->cache.unsaved); chunk;
          chunk = TAILQ_NEXT(chunk, link)) {
-        struct held_chunk *held = list_add(&batch->chunks, sizeof *held);
+        struct held_chunk *held = array_add(&batch->chunks, sizeof *held);
         if (!held) return failed_for_memory(failure);
         *held = (struct held_chunk){chunk->key, chunk->version, chain_hold(chunk->chain)};
     }
@@ -213,7 +213,7 @@ static bool write_commits(struct store *store, struct batch *batch, struct failu
 
 static void note_saved(struct store *store) {
     if (store->save_failure.refusal) store->warn("%s is being saved again", store->writer.path.text);
-    store->save_failure.refusal = REFUSAL_NONE;
+    store->save_failure.refusal = JOSTLE_OK;
     store->saving_since_ns = 0;
 }
 
@@ -261,12 +261,12 @@ bool saver_commit(struct store *store, const struct direct_commit *commit, struc
     if (!store->loss.refusal && settle(store, &later) && is_committed) note_saved(store);
     end_turn(store, is_committed ? CHECKPOINT_IF_LONG : CHECKPOINT_ALL);
     pthread_mutex_unlock(&store->lock);
-    if (!is_committed && failure->refusal == REFUSAL_IN_DOUBT) {
+    if (!is_committed && failure->refusal == JOSTLE_E_IN_DOUBT) {
         later = *failure;
-        failed(failure, REFUSAL_IN_DOUBT,
+        failed(failure, JOSTLE_E_IN_DOUBT,
                "the change has failed, but a crash before the disk works again may "
                "bring it back: %.400s",
-               later.problem.text);
+               later.error.text);
     }
     return is_committed;
 }
@@ -281,7 +281,7 @@ static bool run_in_turn(struct store *store, transaction *write, void *context, 
     pthread_mutex_unlock(&store->lock);
     const bool has_run = is_writable && (writer_run(&store->writer, write, context, commit, failure) ||
                                          store_note_failure(store, failure));
-    if (!has_run && failure->refusal == REFUSAL_IN_DOUBT) failure->refusal = REFUSAL_STORAGE;
+    if (!has_run && failure->refusal == JOSTLE_E_IN_DOUBT) failure->refusal = JOSTLE_E_STORAGE;
     pthread_mutex_lock(&store->lock);
     if (is_writable) (void)settle(store, &later);
     end_turn(store, has_run ? CHECKPOINT_IF_LONG : CHECKPOINT_ALL);
@@ -304,7 +304,7 @@ bool saver_accept_loss(struct store *store, struct failure *failure) {
         store->warn("%s goes on from commit %" PRIu64
                     ", since an operator has accepted the loss of later ones",
                     store->writer.path.text, store->header.commit);
-        store->loss.refusal = REFUSAL_NONE;
+        store->loss.refusal = JOSTLE_OK;
     }
     end_turn(store, CHECKPOINT_ALL);
     pthread_mutex_unlock(&store->lock);

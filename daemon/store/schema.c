@@ -5,7 +5,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "shm/component_type.h"
+#include "shm/protocol/component_type.h"
 
 uint32_t schema_find(const struct schema *schema, const char *name) {
     uint32_t at = 0;
@@ -22,14 +22,14 @@ bool schema_equals(const struct schema *a, const struct schema *b) {
 static bool check_component(const jostle_component *component, struct failure *failure) {
     const size_t length = strnlen(component->name, sizeof component->name);
     if (length == 0 || length == sizeof component->name)
-        return failed(failure, REFUSAL_INVALID, "a component's name must have 1 to %d bytes",
+        return failed(failure, JOSTLE_E_INVALID, "a component's name must have 1 to %d bytes",
                       JOSTLE_STORE_NAME_BYTES - 1);
     if (component->type != JOSTLE_TYPE_BYTES &&
         (component->size_bytes == 0 || number_type_size(component->type) != component->size_bytes))
-        return failed(failure, REFUSAL_INVALID, "component \"%s\": type %u is no JOSTLE_TYPE_* of a number",
+        return failed(failure, JOSTLE_E_INVALID, "component \"%s\": type %u is no JOSTLE_TYPE_* of a number",
                       component->name, component->type);
     if (component->size_bytes == 0 || component->size_bytes > JOSTLE_MAX_COMPONENT_BYTES)
-        return failed(failure, REFUSAL_INVALID, "component \"%s\" has %u bytes; it must have 1 to %d",
+        return failed(failure, JOSTLE_E_INVALID, "component \"%s\" has %u bytes; it must have 1 to %d",
                       component->name, component->size_bytes, JOSTLE_MAX_COMPONENT_BYTES);
     return true;
 }
@@ -37,11 +37,11 @@ static bool check_component(const jostle_component *component, struct failure *f
 bool schema_append(struct schema *schema, const jostle_component *component, struct failure *failure) {
     if (!check_component(component, failure)) return false;
     if (schema_find(schema, component->name) < schema->count)
-        return failed(failure, REFUSAL_INVALID, "the store has a component \"%s\" already", component->name);
+        return failed(failure, JOSTLE_E_INVALID, "the store has a component \"%s\" already", component->name);
     uint32_t total_bytes = component->size_bytes;
     for (uint32_t i = 0; i < schema->count; i++) total_bytes += schema->components[i].size_bytes;
     if (schema->count == JOSTLE_MAX_COMPONENTS || total_bytes > JOSTLE_MAX_ENTITY_BYTES)
-        return failed(failure, REFUSAL_CAPACITY,
+        return failed(failure, JOSTLE_E_CAPACITY,
                       "no room for component \"%s\": a store may have %d components, of %d bytes together",
                       component->name, JOSTLE_MAX_COMPONENTS, JOSTLE_MAX_ENTITY_BYTES);
     jostle_component *added = &schema->components[schema->count++];
@@ -68,7 +68,7 @@ static bool check_case(const struct schema *schema, const char *name, uint32_t e
     (void)uselocale(before);
     if (utf8) freelocale(utf8);
     return at == schema->count ||
-           failed(failure, REFUSAL_MISMATCH,
+           failed(failure, JOSTLE_E_MISMATCH,
                   "component \"%s\" differs only in case from the store's \"%s\"; spell it so, or change the "
                   "store's with `jostlectl store rename-component`",
                   name, schema->components[at].name);
@@ -77,13 +77,13 @@ static bool check_case(const struct schema *schema, const char *name, uint32_t e
 static bool match_component(jostle_component *known, const jostle_component *given, struct failure *failure) {
     if (known->size_bytes != given->size_bytes)
         return failed(
-            failure, REFUSAL_MISMATCH,
+            failure, JOSTLE_E_MISMATCH,
             "component \"%s\" has %u bytes in this store, not %u; give the new one another name, or "
             "run `jostlectl store resize-component`",
             given->name, known->size_bytes, given->size_bytes);
     if (known->type == JOSTLE_TYPE_BYTES) known->type = given->type;
     return given->type == JOSTLE_TYPE_BYTES || given->type == known->type ||
-           failed(failure, REFUSAL_MISMATCH,
+           failed(failure, JOSTLE_E_MISMATCH,
                   "component \"%s\" is %s in this store, not %s; use that type, or convert it with "
                   "`jostlectl store resize-component`",
                   given->name, component_type_name(known).text, component_type_name(given).text);
@@ -108,11 +108,11 @@ static bool apply_alteration(const struct store_alter *request, jostle_component
         return true;
     }
     if (request->alteration != ALTER_RESIZE)
-        return failed(failure, REFUSAL_INVALID, "the alteration is unknown");
+        return failed(failure, JOSTLE_E_INVALID, "the alteration is unknown");
     if (component->type == JOSTLE_TYPE_BYTES && wanted->type != JOSTLE_TYPE_BYTES &&
         component->size_bytes != wanted->size_bytes)
         return failed(
-            failure, REFUSAL_INVALID,
+            failure, JOSTLE_E_INVALID,
             "component \"%s\" has no type, so its values cannot be converted to %s; first give it the "
             "type of %u bytes that it holds",
             component->name, component_type_name(wanted).text, component->size_bytes);
@@ -125,7 +125,7 @@ bool schema_alter(const struct schema *schema, const struct store_alter *request
                   uint32_t *index, struct failure *failure) {
     *index = schema_find(schema, request->name);
     if (*index == schema->count)
-        return failed(failure, REFUSAL_NOT_FOUND, "the store has no component \"%.63s\"", request->name);
+        return failed(failure, JOSTLE_E_NOT_FOUND, "the store has no component \"%.63s\"", request->name);
     *altered = (struct schema){.count = 0};
     for (uint32_t i = 0; i < schema->count; i++) {
         jostle_component component = schema->components[i];

@@ -13,7 +13,7 @@ void slabs_init(struct slabs *slabs, size_t item_bytes) {
 void slabs_destroy(struct slabs *slabs) {
     void **mappings = slabs->mappings.items;
     for (size_t i = 0; i < slabs->mappings.count; i++) munmap(mappings[i], SLAB_BYTES);
-    list_free(&slabs->mappings);
+    array_free(&slabs->mappings);
     budget_give(slabs->charged_bytes);
     pthread_mutex_destroy(&slabs->lock);
 }
@@ -23,7 +23,7 @@ size_t slabs_size(const struct slabs *slabs) {
 }
 
 static void add_slab(struct slabs *slabs) {
-    void **mapping = list_add(&slabs->mappings, sizeof *mapping);
+    void **mapping = array_add(&slabs->mappings, sizeof *mapping);
     if (!mapping) return;
     *mapping = mmap(NULL, SLAB_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (*mapping == MAP_FAILED) {

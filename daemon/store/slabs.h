@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-#include "daemon/store/list.h"
+#include "shm/base/array.h"
 
 /* What a free item starts with. */
 struct slab_link {
@@ -24,7 +24,7 @@ struct slabs {
     unsigned char *fresh; /* the untouched end of the newest slab */
     size_t fresh_bytes;
     size_t charged_bytes; /* to the budget */
-    struct list mappings;
+    struct array mappings;
 };
 
 void slabs_init(struct slabs *slabs, size_t item_bytes);

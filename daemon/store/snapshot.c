@@ -5,10 +5,10 @@
 /* In a range up to this size even the empty chunks are cached, so that it is next read without the file. */
 enum { MOST_REMEMBERED_TILES = 16384 };
 
-void release_held_chunks(struct list *chunks) {
+void release_held_chunks(struct array *chunks) {
     const struct held_chunk *each = chunks->items;
     for (size_t i = 0; i < chunks->count; i++) chain_release(each[i].chain);
-    list_free(chunks);
+    array_free(chunks);
 }
 
 static struct held_chunk hold(const struct chunk *chunk) {
@@ -60,7 +60,7 @@ bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct held_ch
 
 static bool add_cached(struct snapshot *snapshot, const struct chunk *chunk) {
     if (!chunk) return true;
-    struct held_chunk *held = list_add(&snapshot->cached, sizeof *held);
+    struct held_chunk *held = array_add(&snapshot->cached, sizeof *held);
     if (held) *held = hold(chunk);
     return held != NULL;
 }
@@ -189,7 +189,7 @@ static bool step(struct snapshot *snapshot, struct held_chunk *chunk, struct fai
 }
 
 bool snapshot_next(struct snapshot *snapshot, struct held_chunk *chunk, struct failure *failure) {
-    if (snapshot->is_unsorted) list_sort(&snapshot->cached, sizeof(struct held_chunk), compare_keys);
+    if (snapshot->is_unsorted) array_sort(&snapshot->cached, sizeof(struct held_chunk), compare_keys);
     snapshot->is_unsorted = false;
     do {
         if (!step(snapshot, chunk, failure)) return false;

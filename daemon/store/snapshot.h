@@ -8,7 +8,7 @@ struct held_chunk {
     struct chain *chain; /* held; may be NULL */
 };
 
-void release_held_chunks(struct list *chunks);
+void release_held_chunks(struct array *chunks);
 
 enum snapshot_use {
     SNAPSHOT_TO_KEEP, /* what is read from the file enters the cache */
@@ -20,8 +20,8 @@ struct snapshot {
     enum snapshot_use use;
     struct tile_range range;
     struct store_header header;
-    struct list cached; /* of struct held_chunk, by key */
-    bool is_unsorted;   /* until it is first read, so that the sorting holds no lock */
+    struct array cached; /* of struct held_chunk, by key */
+    bool is_unsorted;    /* until it is first read, so that the sorting holds no lock */
     size_t next_cached;
     uint64_t last_key;
     uint64_t next_stored; /* the file's next key in the range, or UINT64_MAX */

@@ -55,7 +55,7 @@ bool file_damaged(const struct store_file *file, struct failure *failure, const 
     va_start(arguments, format);
     (void)vsnprintf(damage, sizeof damage, format, arguments);
     va_end(arguments);
-    failed(failure, REFUSAL_STORAGE,
+    failed(failure, JOSTLE_E_STORAGE,
            "the store's file is damaged: %s; see to the disk of %s, or run `jostlectl store restore`", damage,
            file->path);
     failure->is_damage = true;
@@ -70,14 +70,14 @@ bool sql_failed_with(const struct store_file *file, int code, struct failure *fa
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
         return file_damaged(file, failure, "%s", words);
     if (code == SQLITE_FULL)
-        return failed(failure, REFUSAL_STORAGE, "the disk is full; make room for %s", file->path);
+        return failed(failure, JOSTLE_E_STORAGE, "the disk is full; make room for %s", file->path);
     if (code == SQLITE_BUSY)
-        return failed(failure, REFUSAL_STORAGE, "another program has %s open; end that program", file->path);
-    const int error = is_last && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
-                          ? sqlite3_system_errno(file->database)
-                          : 0;
-    return failed(failure, REFUSAL_STORAGE, "%s%s%s; see to the disk and the rights of %s", words,
-                  error ? ": " : "", error ? strerror(error) : "", file->path);
+        return failed(failure, JOSTLE_E_STORAGE, "another program has %s open; end that program", file->path);
+    const int err = is_last && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
+                        ? sqlite3_system_errno(file->database)
+                        : 0;
+    return failed(failure, JOSTLE_E_STORAGE, "%s%s%s; see to the disk and the rights of %s", words,
+                  err ? ": " : "", err ? strerror(err) : "", file->path);
 }
 
 bool sql_failed(const struct store_file *file, struct failure *failure) {

@@ -5,7 +5,7 @@
 #include "daemon/store/claims.h"
 #include "daemon/store/ghosts.h"
 #include "daemon/store/saver.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 enum { CATCH_UP_ROUNDS = 3, ROW_BYTES = 64 /* what a row counts for in a turn, beside its blob */ };
 
@@ -42,7 +42,7 @@ static bool read_present(struct staging *staging, struct store_file *file, const
         return is_copied || failed_for_memory(failure);
     }
     if (!file_read_chunk(file, header, key, &stored, failure)) return false;
-    unsigned char *copy = list_add_bytes(&staging->bytes, stored.size_bytes);
+    unsigned char *copy = array_add_bytes(&staging->bytes, stored.size_bytes);
     if (copy && stored.size_bytes > 0) memcpy(copy, stored.bytes, stored.size_bytes);
     return copy || failed_for_memory(failure);
 }
@@ -63,7 +63,7 @@ static bool stage_chunk(struct staging *staging, struct store_file *file, const 
                         uint64_t key, struct failure *failure) {
     const struct tiling tiling = header_tiling(header);
     const struct map_slot *pile = map_find(staging->piles, key);
-    struct list *bytes = &staging->bytes;
+    struct array *bytes = &staging->bytes;
     if (!read_present(staging, file, header, key, failure)) return false;
     const bool was_empty = bytes->count == 0;
     if (map_find(&staging->handle->store->import.sources, key)) remove_updated_entities(staging);
@@ -88,7 +88,7 @@ static bool check_room(const struct staging *staging, uint64_t size_bytes, uint6
     const uint64_t free_bytes = path_free_bytes(store->writer.path.text);
     if (disk_bytes - inside_bytes > free_bytes)
         return failed(
-            failure, REFUSAL_STORAGE,
+            failure, JOSTLE_E_STORAGE,
             "the disk is too full: the import needs %.1f MiB more, and %.1f are free; make room for %s",
             (double)(disk_bytes - inside_bytes) / (1 << 20), (double)free_bytes / (1 << 20),
             store->writer.path.text);
@@ -118,7 +118,7 @@ static bool write_chunks(void *context, struct store_file *file, struct failure 
 
 static bool write_ids(void *context, struct store_file *file, struct failure *failure) {
     struct turn *turn = context;
-    const struct list *placements = turn->staging->placements;
+    const struct array *placements = turn->staging->placements;
     const struct placement *each = placements->items;
     const uint64_t start_ns = monotonic_ns();
     turn->end = turn->first;
@@ -149,11 +149,11 @@ static bool write_in_turns(struct staging *staging, transaction *write, size_t c
 static bool watch_chunks(struct staging *staging, struct failure *failure) {
     struct store *store = staging->handle->store;
     struct map staged = {0};
-    struct list changed = {0};
+    struct array changed = {0};
     bool has_memory = map_put_all(&staged, staging->piles) && map_put_all(&staged, &store->import.sources);
     for (size_t i = 0; i < staged.slot_count; i++) staged.slots[i].value = 0;
     has_memory = has_memory && map_sorted_keys(&staged, &staging->keys) &&
-                 list_reserve(&changed, staged.count, sizeof(uint64_t)) &&
+                 array_reserve(&changed, staged.count, sizeof(uint64_t)) &&
                  map_reserve(&staging->chunk_counts, staged.count);
     pthread_mutex_lock(&store->lock);
     if (!has_memory) map_free(&staged);
@@ -168,8 +168,8 @@ static const struct placement *take_changed_keys(struct staging *staging) {
     struct store *store = staging->handle->store;
     struct import_watch *watch = &store->import;
     pthread_mutex_lock(&store->lock);
-    const struct list changed = watch->changed;
-    watch->changed = (struct list){.items = staging->keys.items, .room = staging->keys.room};
+    const struct array changed = watch->changed;
+    watch->changed = (struct array){.items = staging->keys.items, .capacity = staging->keys.capacity};
     staging->keys = changed;
     for (size_t i = 0; i < changed.count; i++)
         map_find(&watch->staged, ((uint64_t *)changed.items)[i])->value = 0;
@@ -231,8 +231,8 @@ void staging_end(struct staging *staging) {
     struct store *store = staging->handle->store;
     struct failure unused;
     map_free(&staging->chunk_counts);
-    list_free(&staging->keys);
-    list_free(&staging->bytes);
+    array_free(&staging->keys);
+    array_free(&staging->bytes);
     if (!staging->has_begun) return;
     pthread_mutex_lock(&store->lock);
     struct import_watch watch = store->import;
@@ -244,5 +244,5 @@ void staging_end(struct staging *staging) {
     pthread_mutex_unlock(&store->lock);
     map_free(&watch.staged);
     map_free(&watch.sources);
-    list_free(&watch.changed);
+    array_free(&watch.changed);
 }

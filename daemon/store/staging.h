@@ -9,13 +9,13 @@
 /* The caller fills in the first three, and zeroes the rest. */
 struct staging {
     const struct store_handle *handle;
-    const struct map *piles;       /* the chain to add to each chunk */
-    const struct list *placements; /* by id */
+    const struct map *piles;        /* the chain to add to each chunk */
+    const struct array *placements; /* by id */
     bool has_begun, has_written;
     struct map chunk_counts; /* for each staged key, what it adds to the count of chunks: 1, 0 or -1 */
     uint64_t added_chunks;   /* their sum, modulo 2^64 */
-    struct list keys;        /* that are to be staged next */
-    struct list bytes;
+    struct array keys;       /* that are to be staged next */
+    struct array bytes;
 };
 
 /* From here on the store's watch notes commits that take one of the import's ids. */

@@ -7,7 +7,7 @@
 #include "daemon/store/claims.h"
 #include "daemon/store/saver.h"
 #include "daemon/store/waiting.h"
-#include "shm/entropy.h"
+#include "shm/base/entropy.h"
 
 #define LOOK_UP_NS (50 * NS_PER_MS)
 enum { LONGEST_LOG_BYTES = 256 << 20 };
@@ -61,10 +61,9 @@ static bool start_saver(struct store *store, struct failure *failure) {
     saver_prepare(store);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SAVER_STACK_BYTES);
-    const int error = pthread_create(&store->saver, &attributes, saver_main, store);
+    const int err = pthread_create(&store->saver, &attributes, saver_main, store);
     pthread_attr_destroy(&attributes);
-    if (error)
-        return failed(failure, REFUSAL_SYSTEM, "the daemon cannot start a thread: %s", strerror(error));
+    if (err) return failed(failure, JOSTLE_E_SYSTEM, "the daemon cannot start a thread: %s", strerror(err));
     (void)pthread_setname_np(store->saver, "store-saver");
     return true;
 }
@@ -102,7 +101,7 @@ bool store_close(struct store *store) {
     const bool is_whole = store->written_commit == store->header.commit;
     if (!is_whole)
         store->warn("commits %" PRIu64 " to %" PRIu64 " of %s are lost: %s", store->written_commit + 1,
-                    store->header.commit, store->writer.path.text, store->save_failure.problem.text);
+                    store->header.commit, store->writer.path.text, store->save_failure.error.text);
     writer_close(&store->writer, !is_whole || store->loss.refusal ? WRITER_UNTOUCHED
                                  : store->damage.refusal          ? WRITER_WITHOUT_MERGE
                                                                   : WRITER_CLEAN);
@@ -126,7 +125,7 @@ static const struct failure *gravest(const struct failure *loss, const struct fa
 bool store_check_writable(const struct store *store, struct failure *failure) {
     const struct failure *cause = gravest(&store->loss, &store->damage, &store->save_failure);
     return !cause->refusal ||
-           failed(failure, REFUSAL_STORAGE, "the store takes no commits: %.480s", cause->problem.text);
+           failed(failure, JOSTLE_E_STORAGE, "the store takes no commits: %.480s", cause->error.text);
 }
 
 void store_count_commit(struct store *store) {
@@ -142,7 +141,7 @@ void describe_condition(struct store_row *row, const struct failure *loss, const
     row->flags |= (cause->refusal ? JOSTLE_STORE_UNWRITABLE : 0U) |
                   (damage->refusal ? JOSTLE_STORE_DAMAGED : 0U) |
                   (loss->refusal ? JOSTLE_STORE_INCOMPLETE : 0U);
-    if (cause->refusal) (void)snprintf(row->problem, sizeof row->problem, "%s", cause->problem.text);
+    if (cause->refusal) (void)snprintf(row->error, sizeof row->error, "%s", cause->error.text);
 }
 
 void store_fill_row(const struct store *store, struct store_row *row) {
@@ -176,7 +175,7 @@ static bool check_held_log(const struct store *store, uint64_t log_bytes, bool i
                            struct failure *failure) {
     return (is_within_share && path_free_bytes(store->writer.path.text) >= log_bytes / 3) ||
            failed(
-               failure, REFUSAL_CAPACITY,
+               failure, JOSTLE_E_CAPACITY,
                "the store's log has grown to %.1f MiB, since an export or a backup is still reading it; end "
                "that, make room on the disk, or raise per_user.store_mib",
                (double)log_bytes / (1 << 20));
@@ -208,15 +207,15 @@ bool store_note_failure(struct store *store, const struct failure *failure) {
     if (is_news) store->damage = *failure;
     pthread_mutex_unlock(&store->lock);
     if (!is_news) return false;
-    store->warn("%s", failure->problem.text);
+    store->warn("%s", failure->error.text);
     damage_note_write(store->writer.path.text, failure);
     return false;
 }
 
 void store_note_sound(struct store *store) {
     pthread_mutex_lock(&store->lock);
-    const bool was_damaged = store->damage.refusal != REFUSAL_NONE;
-    store->damage.refusal = REFUSAL_NONE;
+    const bool was_damaged = store->damage.refusal != JOSTLE_OK;
+    store->damage.refusal = JOSTLE_OK;
     pthread_cond_broadcast(&store->save_due);
     pthread_mutex_unlock(&store->lock);
     if (!was_damaged) return;

@@ -1,11 +1,11 @@
 /* One open store, as its handles use it.
  *
  * Threads: each handle has one at a time, and may block it on the disk. Any number work side by side.
- * Errors:  a call that fails has changed nothing, unless its refusal is REFUSAL_IN_DOUBT. */
+ * Errors:  a call that fails has changed nothing, unless its refusal is JOSTLE_E_IN_DOUBT. */
 #pragma once
 #include <sys/queue.h>
 
-#include "daemon/credentials.h"
+#include "daemon/os/credentials.h"
 #include "daemon/store/rows.h"
 
 /* These may change between calls. */

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "jostle/records.h"
-#include "shm/ranges.h"
+#include "shm/validate/ranges.h"
 
 enum { TILE_BIAS = 1 << 30, TILE_BITS = 31 };
 

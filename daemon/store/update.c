@@ -5,8 +5,8 @@
 #include "daemon/store/claims.h"
 #include "daemon/store/ids.h"
 #include "daemon/store/packed_agent.h"
-#include "shm/agent_fields.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
+#include "shm/protocol/agent_fields.h"
 
 #define CLAIMS_TIMEOUT_NS (10 * NS_PER_S)
 
@@ -26,7 +26,7 @@ bool update_add_row(struct update *update, const struct rows *rows, uint32_t row
     struct row_head head;
     const size_t offset = update->rows.count;
     if (!rows_read_agent(rows, row, tiling, &head.agent, failure)) return false;
-    unsigned char *bytes = list_add_bytes(&update->rows, sizeof head + rows->largest_record_bytes);
+    unsigned char *bytes = array_add_bytes(&update->rows, sizeof head + rows->largest_record_bytes);
     if (!bytes) return failed_for_memory(failure);
     head.components_bytes = rows_write_components(rows, row, bytes + sizeof head);
     memcpy(bytes, &head, sizeof head);
@@ -37,7 +37,7 @@ bool update_add_row(struct update *update, const struct rows *rows, uint32_t row
 
 /* ---- Locking */
 
-static bool locate_new_sources(const struct store_handle *handle, const struct list *placements,
+static bool locate_new_sources(const struct store_handle *handle, const struct array *placements,
                                struct map *found, struct failure *failure) {
     const struct placement *each = placements->items;
     struct id_lookup lookup = {0};
@@ -68,7 +68,7 @@ static bool lock_with(const struct store_handle *handle, const struct map *found
 }
 
 /* Entities may move until their chunks are locked, so they are looked up again until none is elsewhere. */
-bool update_lock_sources(const struct store_handle *handle, const struct list *placements,
+bool update_lock_sources(const struct store_handle *handle, const struct array *placements,
                          struct failure *failure) {
     enum { MAX_ROUNDS = 20 };
     const uint64_t deadline_ns = monotonic_ns() + CLAIMS_TIMEOUT_NS;
@@ -80,7 +80,7 @@ bool update_lock_sources(const struct store_handle *handle, const struct list *p
         map_free(&found);
         if (!succeeded || is_complete) return succeeded;
     }
-    return failed(failure, REFUSAL_CONFLICT,
+    return failed(failure, JOSTLE_E_CONFLICT,
                   "the entities to update keep moving between chunks; import again later");
 }
 
@@ -89,7 +89,7 @@ bool update_lock_sources(const struct store_handle *handle, const struct list *p
 struct merging {
     struct update *update;
     const struct schema *schema;
-    const struct list *placements;
+    const struct array *placements;
     struct piles *piles;
     unsigned char scratch[MAX_RECORD_BYTES];
 };
@@ -170,7 +170,7 @@ static bool add_new_entities(struct merging *merging, struct failure *failure) {
     for (size_t i = 0; i < merging->placements->count; i++) {
         if (each[i].key < UNMERGED) continue;
         if (!has_positions)
-            return failed(failure, REFUSAL_INVALID,
+            return failed(failure, JOSTLE_E_INVALID,
                           "the store has no entity %" PRIu64 ", and a new one needs the columns x, y and z",
                           each[i].id) ||
                    blame_row(failure, each[i].row);
@@ -180,12 +180,12 @@ static bool add_new_entities(struct merging *merging, struct failure *failure) {
 }
 
 bool update_merge(struct update *update, const struct store_handle *handle, const struct schema *schema,
-                  const struct list *placements, struct piles *piles, struct failure *failure) {
+                  const struct array *placements, struct piles *piles, struct failure *failure) {
     struct merging merging = {.update = update, .schema = schema, .placements = placements, .piles = piles};
-    struct list keys = {0};
+    struct array keys = {0};
     bool is_merged = map_sorted_keys(&handle->store->import.sources, &keys) || failed_for_memory(failure);
     for (size_t i = 0; is_merged && i < keys.count; i++)
         is_merged = merge_source(&merging, handle, ((const uint64_t *)keys.items)[i], failure);
-    list_free(&keys);
+    array_free(&keys);
     return is_merged && add_new_entities(&merging, failure);
 }

@@ -1,8 +1,8 @@
-/* Waiting for a condition, by the clock of shm/clock.h. */
+/* Waiting for a condition, by the clock of shm/base/clock.h. */
 #pragma once
 #include <pthread.h>
 
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 static inline void condition_init(pthread_cond_t *condition) {
     pthread_condattr_t attributes;

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/credentials.h"
-#include "shm/entropy.h"
+#include "daemon/os/credentials.h"
+#include "shm/base/entropy.h"
 
 static bool is_between(uint32_t stamp, uint32_t oldest, uint32_t newest) {
     return ((stamp - oldest) & STORE_STAMP_MASK) <= ((newest - oldest) & STORE_STAMP_MASK);
@@ -47,8 +47,8 @@ bool replace_store_file(const char *path, const char *draft, uint32_t stamp, uin
     if (!control_write(path, &control, failure) || !path_sync_ancestors(path, failure)) return false;
     if (rename(draft, path) != 0) return failed_for_path(failure, "replace", path);
     if (!path_sync_folder(path, &later))
-        return failed(failure, REFUSAL_IN_DOUBT,
-                      "the store is restored, but a power cut may undo that: %.400s", later.problem.text);
+        return failed(failure, JOSTLE_E_IN_DOUBT,
+                      "the store is restored, but a power cut may undo that: %.400s", later.error.text);
     (void)finish_restore(path, &control, owner, &later); /* or else the next opening does */
     return true;
 }
@@ -69,7 +69,7 @@ static bool match_log(struct writer *writer, uint32_t stamp, struct findings *fi
     if (tracks_log && is_between(stamp, control->oldest_stamp, control->newest_stamp)) return true;
     if (tracks_log && writer->had_log)
         return failed(
-            failure, REFUSAL_STORAGE,
+            failure, JOSTLE_E_STORAGE,
             "%s has been replaced or damaged, and the log beside it is not its own; put the file back, "
             "or run `jostlectl store restore`",
             path);
@@ -100,18 +100,18 @@ static void find_loss(const struct writer *writer, const struct store_header *he
     const struct control *control = &writer->control;
     const char *path = writer->path.text;
     if (control->state == CONTROL_DAMAGED)
-        failed(loss, REFUSAL_STORAGE,
+        failed(loss, JOSTLE_E_STORAGE,
                "synced commits after %" PRIu64
                " may be missing, since the control file of %s is damaged; " AFTER_LOSS,
                header->commit, path);
     else if (header->commit < control->synced_commit)
-        failed(loss, REFUSAL_STORAGE,
+        failed(loss, JOSTLE_E_STORAGE,
                "synced commits %" PRIu64 " to %" PRIu64
                " are missing, since the log of %s is damaged or gone; put the log back, or " AFTER_LOSS,
                header->commit + 1, control->synced_commit, path);
     else if (has_log ? is_before(writer->committed_stamp, control->newest_stamp)
                      : control->oldest_stamp != control->newest_stamp)
-        failed(loss, REFUSAL_STORAGE,
+        failed(loss, JOSTLE_E_STORAGE,
                "parts of synced commits may be missing, since the log of %s is damaged or gone; put the log "
                "back, or " AFTER_LOSS,
                path);
@@ -188,7 +188,7 @@ static bool has_gone(const char *path, ino_t inode) {
 }
 
 bool failed_for_replacement(const char *path, struct failure *failure) {
-    return failed(failure, REFUSAL_STORAGE,
+    return failed(failure, JOSTLE_E_STORAGE,
                   "%s or its log was deleted or replaced while it was open; run `jostlectl store restore`",
                   path);
 }
@@ -253,7 +253,7 @@ bool writer_run(struct writer *writer, transaction *write, void *context, uint64
     }
     if (is_committed) writer->control.synced_commit = commit;
     (void)writer_settle(writer, &later);
-    if (writer->is_in_doubt) failure->refusal = REFUSAL_IN_DOUBT;
+    if (writer->is_in_doubt) failure->refusal = JOSTLE_E_IN_DOUBT;
     return is_committed;
 }
 

@@ -72,7 +72,7 @@ typedef bool transaction(void *context, struct store_file *file, struct failure 
 
 /* Runs a transaction that leaves the store at that commit, which is then on disk. It has succeeded even if
  * the control file could not be written; the writer is then not settled. After a failure it never takes
- * effect, unless the refusal is REFUSAL_IN_DOUBT. */
+ * effect, unless the refusal is JOSTLE_E_IN_DOUBT. */
 bool writer_run(struct writer *writer, transaction *write, void *context, uint64_t commit,
                 struct failure *failure);
 
@@ -80,6 +80,6 @@ bool writer_run(struct writer *writer, transaction *write, void *context, uint64
 void writer_checkpoint(struct writer *writer, enum checkpoint kind);
 
 /* For a store that is not open: puts a finished draft in the place of its main file. A crash leaves the one
- * store or the other. A failure other than REFUSAL_IN_DOUBT leaves the old one. */
+ * store or the other. A failure other than JOSTLE_E_IN_DOUBT leaves the old one. */
 bool replace_store_file(const char *path, const char *draft, uint32_t stamp, uint32_t owner,
                         struct failure *failure);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 enum { TASK_BYTES = 128 << 10, LINE_BYTES = 64 };
 

@@ -7,8 +7,8 @@
  *
  * Threads: as for the solver. */
 #pragma once
+#include "daemon/engine/record/tap.h"
 #include "daemon/world/cast.h"
-#include "daemon/world/tap.h"
 #include "shm/recording/history.h"
 
 struct copy_span {

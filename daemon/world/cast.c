@@ -2,15 +2,15 @@
 
 #include <inttypes.h>
 
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 static bool vet_role(struct role *role) {
-    if (!member_check_header(role->member, &role->header, &role->problem)) return false;
+    if (!member_check_header(role->member, &role->header, &role->error)) return false;
     const uint64_t id = role->header.level_id;
     if (role_is_late(role) || id == 0) return true;
     role->level = holdings_borrow(role->member->holdings, id);
     return role->level ||
-           refuse(&role->problem, "the frame names level %" PRIu64 ", which the world does not have", id);
+           error_set(&role->error, "the frame names level %" PRIu64 ", which the world does not have", id);
 }
 
 /* Levels with the same content are one object. */
@@ -21,16 +21,16 @@ static bool agree(const struct role *a, const struct role *b) {
 static void dismiss_for_dissent(struct role *role, const struct role *other) {
     const uint32_t pid = other->member->pid;
     if (float_bits(role->header.dt) != float_bits(other->header.dt))
-        refuse(&role->problem, "the world's members disagree on dt: it is %.9g here, and %.9g in process %u",
-               (double)role->header.dt, (double)other->header.dt, pid);
+        error_set(&role->error, "the world's members disagree on dt: it is %.9g here, and %.9g in process %u",
+                  (double)role->header.dt, (double)other->header.dt, pid);
     else
-        refuse(&role->problem,
-               "the world's members disagree on the level: this frame names %s, and process %u %s",
-               role->level ? "one" : "none", pid,
-               !other->level ? "none"
-               : role->level ? "one with other geometry"
-                             : "one");
-    role_dismiss(role, REFUSAL_MISMATCH);
+        error_set(&role->error,
+                  "the world's members disagree on the level: this frame names %s, and process %u %s",
+                  role->level ? "one" : "none", pid,
+                  !other->level ? "none"
+                  : role->level ? "one with other geometry"
+                                : "one");
+    role_dismiss(role, JOSTLE_E_MISMATCH);
 }
 
 /* The first that is playing, if need be an established one, and does not agree with the given one. */
@@ -57,7 +57,7 @@ static void settle_disagreement(const struct cast *cast) {
 void cast_vet(const struct cast *cast) {
     for (struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         role->level = NULL;
-        if (role_is_on_stage(role) && !vet_role(role)) role_dismiss(role, REFUSAL_INVALID);
+        if (role_is_on_stage(role) && !vet_role(role)) role_dismiss(role, JOSTLE_E_INVALID);
     }
     settle_disagreement(cast);
 }

@@ -17,8 +17,8 @@ struct role {
     struct frame_header header;
     uint64_t sequence; /* of the frame that the header is of */
     const struct level *level;
-    enum refusal refusal;
-    struct problem problem;
+    jostle_status refusal;
+    struct error error;
 
     /* Where its records stand among the merged ones, and what came of them. */
     uint32_t first_agent, first_obstacle, first_push, first_blast, first_task;
@@ -43,7 +43,7 @@ static inline bool role_is_on_stage(const struct role *role) {
 }
 
 /* Takes a role out of the frame, for the reason in its problem. */
-static inline void role_dismiss(struct role *role, enum refusal refusal) {
+static inline void role_dismiss(struct role *role, jostle_status refusal) {
     role->kind = role_is_late(role) ? ROLE_MISSING : ROLE_REFUSED;
     role->refusal = refusal;
 }

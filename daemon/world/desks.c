@@ -7,7 +7,7 @@ enum { DESKS_PER_WORKER = 4 };
 
 void desks_init(struct desks *desks, uint32_t worker_count) {
     *desks = (struct desks){0};
-    struct problem unused;
+    struct error unused;
     while (desks->count < MAX_DESKS && desks->count < DESKS_PER_WORKER * worker_count &&
            arena_reserve(&desks->desks[desks->count].memory, DESK_BYTES, DESK_BUSY_BYTES, &unused))
         desks->count++;

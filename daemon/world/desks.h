@@ -5,8 +5,8 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "daemon/physics/solver.h"
-#include "daemon/world/arena.h"
+#include "daemon/engine/physics/solver.h"
+#include "daemon/engine/port/arena.h"
 
 enum { SMALL_FRAME_AGENTS = 4096, MAX_DESKS = 64 };
 

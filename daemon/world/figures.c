@@ -6,9 +6,9 @@
 
 void figures_init(struct figures *figures) { *figures = (struct figures){.lock = PTHREAD_MUTEX_INITIALIZER}; }
 
-static const struct problem *find_refusal(const struct cast *cast) {
+static const struct error *find_refusal(const struct cast *cast) {
     for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
-        if (role->kind == ROLE_REFUSED) return &role->problem;
+        if (role->kind == ROLE_REFUSED) return &role->error;
     return NULL;
 }
 
@@ -24,8 +24,8 @@ static void add_totals(struct world_totals *totals, const struct round *round, s
 
 void figures_add_frame(struct figures *figures, const struct round *round, uint64_t tick,
                        struct frame_times times) {
-    struct problem rejection;
-    const struct problem *fault = find_refusal(round->cast);
+    struct error rejection;
+    const struct error *fault = find_refusal(round->cast);
     if (!fault && round->outcome.rejected_count > 0 && solver_explain_rejection(round->solver, &rejection))
         fault = &rejection;
 

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "shm/ranges.h"
+#include "shm/validate/ranges.h"
 
 struct member *member_create(const struct member_setup *setup, const int segment_fds[SEGMENT_COUNT],
-                             struct problem *problem) {
+                             struct error *error) {
     struct member *member = malloc(sizeof *member);
     if (!member) {
-        refuse(problem, "the daemon is out of memory");
+        error_set(error, "the daemon is out of memory");
         return NULL;
     }
     *member = (struct member){.shape = setup->shape,
@@ -24,7 +24,7 @@ struct member *member_create(const struct member_setup *setup, const int segment
                               .established = setup->standing.has_results};
     for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
         if (!segment_map(segment_fds[role], role, setup->layout.segment_bytes[role], &member->segments[role],
-                         problem)) {
+                         error)) {
             member_destroy(member);
             return NULL;
         }
@@ -54,30 +54,29 @@ enum member_state member_look(struct member *member, struct frame_header *header
                : MEMBER_READY;
 }
 
-static bool check_extra(const struct member *member, enum extra extra, uint32_t count,
-                        struct problem *problem) {
+static bool check_extra(const struct member *member, enum extra extra, uint32_t count, struct error *error) {
     const uint32_t room = member->shape.room[extra];
     if (count <= room) return true;
     const char *name = extra_rule(extra).name;
-    return refuse(problem, "the frame has %u %s, and the world was opened with max_%s %u", count, name, name,
-                  room);
+    return error_set(error, "the frame has %u %s, and the world was opened with max_%s %u", count, name, name,
+                     room);
 }
 
 bool member_check_header(const struct member *member, const struct frame_header *header,
-                         struct problem *problem) {
+                         struct error *error) {
     const uint32_t laid_out = layout_section(&member->ring.layout, SECTION_PROFILES)->capacity;
     const uint32_t max_profiles = laid_out < MAX_PROFILES ? laid_out : MAX_PROFILES;
     if (header->agent_count > member->shape.max_agents)
-        return refuse(problem, "agent_count is %u, and the world was opened with max_agents %u",
-                      header->agent_count, member->shape.max_agents);
+        return error_set(error, "agent_count is %u, and the world was opened with max_agents %u",
+                         header->agent_count, member->shape.max_agents);
     if (header->profile_count > max_profiles)
-        return refuse(problem, "profile_count is %u; it may be at most %u", header->profile_count,
-                      max_profiles);
-    if (header->reserved) return refuse(problem, "the frame's reserved field is not 0");
-    return check_extra(member, EXTRA_OBSTACLES, header->obstacle_count, problem) &&
-           check_extra(member, EXTRA_PUSHES, header->push_count, problem) &&
-           check_extra(member, EXTRA_BLASTS, header->blast_count, problem) &&
-           check_extra(member, EXTRA_QUERIES, header->query_count, problem) && check_dt(header->dt, problem);
+        return error_set(error, "profile_count is %u; it may be at most %u", header->profile_count,
+                         max_profiles);
+    if (header->reserved) return error_set(error, "the frame's reserved field is not 0");
+    return check_extra(member, EXTRA_OBSTACLES, header->obstacle_count, error) &&
+           check_extra(member, EXTRA_PUSHES, header->push_count, error) &&
+           check_extra(member, EXTRA_BLASTS, header->blast_count, error) &&
+           check_extra(member, EXTRA_QUERIES, header->query_count, error) && check_dt(header->dt, error);
 }
 
 struct solver_inquiry member_inquiry(const struct member *member, const struct frame_header *header,

@@ -3,12 +3,12 @@
  * Threads: made on the event loop. While it is in a roster, it belongs to whichever thread runs the world.
  * Trust:   none in the ring. A bad frame gets a refusal in its report, and a bad cursor ends the member. */
 #pragma once
-#include "daemon/holdings.h"
-#include "daemon/janitor.h"
-#include "daemon/physics/solver.h"
-#include "shm/protocol.h"
-#include "shm/ring.h"
-#include "shm/segment.h"
+#include "daemon/engine/physics/solver.h"
+#include "daemon/level/client_levels.h"
+#include "daemon/os/janitor.h"
+#include "shm/protocol/protocol.h"
+#include "shm/ring/ring.h"
+#include "shm/ring/segment.h"
 
 /* These are called on whichever thread is solving, and must not block. */
 struct member_listener {
@@ -48,7 +48,7 @@ struct member {
 
 /* The descriptors have passed segment_check, and are borrowed. NULL if the system has not the memory. */
 struct member *member_create(const struct member_setup *setup, const int segment_fds[SEGMENT_COUNT],
-                             struct problem *problem);
+                             struct error *error);
 
 /* Takes long for a large ring. Takes NULL. */
 void member_destroy(struct member *member);
@@ -59,8 +59,7 @@ enum member_state { MEMBER_IDLE, MEMBER_AWAITS_LEVEL, MEMBER_READY };
 enum member_state member_look(struct member *member, struct frame_header *header);
 
 /* Whether the header is fit for the ring. The solver checks the records. */
-bool member_check_header(const struct member *member, const struct frame_header *header,
-                         struct problem *problem);
+bool member_check_header(const struct member *member, const struct frame_header *header, struct error *error);
 
 /* The queries of its next frame, whose agents the solver has from `first_agent` on. */
 struct solver_inquiry member_inquiry(const struct member *member, const struct frame_header *header,

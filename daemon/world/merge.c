@@ -4,17 +4,17 @@
 
 #include "daemon/world/profiles.h"
 #include "daemon/world/ring_frame.h"
-#include "shm/gameplay_check.h"
-#include "shm/obstacle_check.h"
+#include "shm/validate/gameplay_check.h"
+#include "shm/validate/obstacle_check.h"
 
 static bool take_room(struct role *role, const char *name, uint32_t count, uint32_t room, uint32_t *used) {
     *used += count;
     return *used <= room ||
-           refuse(&role->problem, "the world's members have more than %u %s in this frame", room, name);
+           error_set(&role->error, "the world's members have more than %u %s in this frame", room, name);
 }
 
-static enum refusal place_role(struct role *role, const struct solver_extras *room, struct profile_pool *pool,
-                               struct solver_frame *frame) {
+static jostle_status place_role(struct role *role, const struct solver_extras *room,
+                                struct profile_pool *pool, struct solver_frame *frame) {
     struct frame_header *header = &role->header;
     if (role_is_late(role)) header->push_count = header->blast_count = 0;
     role->first_agent = frame->agent_count;
@@ -25,9 +25,9 @@ static enum refusal place_role(struct role *role, const struct solver_extras *ro
     if (!take_room(role, "obstacles", header->obstacle_count, room->obstacles, &frame->obstacle_count) ||
         !take_room(role, "pushes", header->push_count, room->pushes, &frame->push_count) ||
         !take_room(role, "blasts", header->blast_count, room->blasts, &frame->blast_count))
-        return REFUSAL_CAPACITY;
+        return JOSTLE_E_CAPACITY;
     return profile_pool_add(pool, ring_array(&role->member->ring, SECTION_PROFILES, role->sequence),
-                            header->profile_count, role->profiles, &role->problem);
+                            header->profile_count, role->profiles, &role->error);
 }
 
 static uint32_t tasks_of(const struct frame_header *header) {
@@ -54,7 +54,7 @@ static bool try_plan(const struct cast *cast, const struct workspace *workspace,
         role->first_task = *task_count;
         atomic_init(&role->has_bad_record, false);
         if (!role_is_on_stage(role)) continue;
-        const enum refusal refusal = place_role(role, &workspace->setup.room, &pool, frame);
+        const jostle_status refusal = place_role(role, &workspace->setup.room, &pool, frame);
         if (refusal) {
             role_dismiss(role, refusal);
             return false;
@@ -107,8 +107,8 @@ static void make_ghosts(const struct stretch *stretch, jostle_agent *agents) {
     }
 }
 
-static bool merge_agents(const struct stretch *stretch, struct problem *problem) {
-    (void)problem;
+static bool merge_agents(const struct stretch *stretch, struct error *error) {
+    (void)error;
     const struct role *role = stretch->role;
     const struct merged_records *merged = &stretch->workspace->merged;
     jostle_agent *agents = merged->agents + role->first_agent;
@@ -132,7 +132,7 @@ static void halt(jostle_obstacle *obstacle, float time) {
     }
 }
 
-static bool merge_obstacles(const struct stretch *stretch, struct problem *problem) {
+static bool merge_obstacles(const struct stretch *stretch, struct error *error) {
     const struct role *role = stretch->role;
     const struct world_settings *settings = &stretch->workspace->setup.settings;
     jostle_obstacle *obstacles = stretch->workspace->merged.obstacles + role->first_obstacle;
@@ -141,29 +141,29 @@ static bool merge_obstacles(const struct stretch *stretch, struct problem *probl
         if (role_is_late(role))
             halt(&obstacles[i], role->sequence == role->member->solved ? role->header.dt : 0.0f);
         if (!check_obstacle(&obstacles[i], i, settings->units_per_metre, settings->up_axis, role->header.dt,
-                            problem))
+                            error))
             return false;
     }
     return true;
 }
 
-static bool merge_pushes(const struct stretch *stretch, struct problem *problem) {
+static bool merge_pushes(const struct stretch *stretch, struct error *error) {
     jostle_push *pushes = stretch->workspace->merged.pushes + stretch->role->first_push;
     copy_in(pushes, stretch->from.pushes, sizeof *pushes, stretch);
-    struct problem field;
+    struct error field;
     for (uint32_t i = stretch->first; i < stretch->end; i++)
         if (!check_push(&pushes[i], stretch->workspace->setup.settings.units_per_metre, &field))
-            return refuse(problem, "pushes[%u].%s", i, field.text);
+            return error_set(error, "pushes[%u].%s", i, field.text);
     return true;
 }
 
-static bool merge_blasts(const struct stretch *stretch, struct problem *problem) {
+static bool merge_blasts(const struct stretch *stretch, struct error *error) {
     jostle_blast *blasts = stretch->workspace->merged.blasts + stretch->role->first_blast;
     copy_in(blasts, stretch->from.blasts, sizeof *blasts, stretch);
-    struct problem field;
+    struct error field;
     for (uint32_t i = stretch->first; i < stretch->end; i++)
         if (!check_blast(&blasts[i], stretch->workspace->setup.settings.units_per_metre, &field))
-            return refuse(problem, "blasts[%u].%s", i, field.text);
+            return error_set(error, "blasts[%u].%s", i, field.text);
     return true;
 }
 
@@ -173,7 +173,7 @@ void merge_run_task(const struct cast *cast, const struct workspace *workspace, 
     const struct frame_header *header = &role->header;
     const struct {
         uint32_t count;
-        bool (*merge)(const struct stretch *stretch, struct problem *problem);
+        bool (*merge)(const struct stretch *stretch, struct error *error);
     } arrays[] = {{header->agent_count, merge_agents},
                   {header->obstacle_count, merge_obstacles},
                   {header->push_count, merge_pushes},
@@ -187,16 +187,16 @@ void merge_run_task(const struct cast *cast, const struct workspace *workspace, 
                                     profile_count,
                                     task * MERGE_TASK_RECORDS,
                                     merge_task_end(task, arrays[array].count)};
-    struct problem problem;
-    if (!arrays[array].merge(&stretch, &problem) && !atomic_exchange(&role->has_bad_record, true))
-        role->problem = problem;
+    struct error error;
+    if (!arrays[array].merge(&stretch, &error) && !atomic_exchange(&role->has_bad_record, true))
+        role->error = error;
 }
 
 bool merge_dismiss_faulty(const struct cast *cast) {
     bool any = false;
     for (struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         if (!atomic_load(&role->has_bad_record)) continue;
-        role_dismiss(role, REFUSAL_INVALID);
+        role_dismiss(role, JOSTLE_E_INVALID);
         any = true;
     }
     return any;

@@ -1,7 +1,7 @@
 /* Decides when a world's next frame starts, and who is late for it. Does no I/O but ask the roster. */
 #pragma once
 #include "daemon/world/cast.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 /* However short the timeout, members get this long to find a new daemon and offer it their level. */
 #define RETURN_GRACE_NS (250 * NS_PER_MS)

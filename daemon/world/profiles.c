@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 _Static_assert(MAX_PROFILES - 1 <= UINT8_MAX, "a place is a byte");
 
@@ -19,8 +19,8 @@ static uint16_t *find_cell(struct profile_pool *pool, const jostle_profile *prof
     return &pool->cells[cell];
 }
 
-enum refusal profile_pool_add(struct profile_pool *pool, const jostle_profile *profiles, uint32_t count,
-                              uint8_t places[MAX_PROFILES], struct problem *problem) {
+jostle_status profile_pool_add(struct profile_pool *pool, const jostle_profile *profiles, uint32_t count,
+                               uint8_t places[MAX_PROFILES], struct error *error) {
     const float metre = pool->setup->settings.units_per_metre;
     for (uint32_t i = 0; i < count || i == 0; i++) {
         const jostle_profile profile = count > 0 ? profiles[i] : jostle_default_profile(metre);
@@ -28,16 +28,16 @@ enum refusal profile_pool_add(struct profile_pool *pool, const jostle_profile *p
         atomic_signal_fence(memory_order_seq_cst);
         uint16_t *cell = find_cell(pool, &profile);
         if (*cell == 0) {
-            if (!check_profile(&profile, i, metre, problem)) return REFUSAL_INVALID;
+            if (!check_profile(&profile, i, metre, error)) return JOSTLE_E_INVALID;
             if (pool->count == MAX_PROFILES) {
-                refuse(problem, "the world's members have more than %d different profiles in this frame",
-                       MAX_PROFILES);
-                return REFUSAL_CAPACITY;
+                error_set(error, "the world's members have more than %d different profiles in this frame",
+                          MAX_PROFILES);
+                return JOSTLE_E_CAPACITY;
             }
             pool->profiles[pool->count++] = profile;
             *cell = (uint16_t)pool->count;
         }
         places[i] = (uint8_t)(*cell - 1);
     }
-    return REFUSAL_NONE;
+    return JOSTLE_OK;
 }

@@ -1,8 +1,8 @@
 /* Collects the distinct profiles of a frame's members. */
 #pragma once
-#include "daemon/physics/solver.h"
-#include "shm/protocol.h"
-#include "shm/ranges.h"
+#include "daemon/engine/physics/solver.h"
+#include "shm/protocol/protocol.h"
+#include "shm/validate/ranges.h"
 
 /* Starts zeroed, but for its first two fields. */
 struct profile_pool {
@@ -13,5 +13,5 @@ struct profile_pool {
 };
 
 /* Reads a member's profiles once, and gives each one's place in the pool. None stands for the default. */
-enum refusal profile_pool_add(struct profile_pool *pool, const jostle_profile *profiles, uint32_t count,
-                              uint8_t places[MAX_PROFILES], struct problem *problem);
+jostle_status profile_pool_add(struct profile_pool *pool, const jostle_profile *profiles, uint32_t count,
+                               uint8_t places[MAX_PROFILES], struct error *error);

@@ -1,7 +1,7 @@
 /* A slot of a ring, as the solver takes it. */
 #pragma once
-#include "daemon/physics/solver.h"
-#include "shm/ring.h"
+#include "daemon/engine/physics/solver.h"
+#include "shm/ring/ring.h"
 
 /* It names no level and asks no queries. */
 static inline struct solver_frame ring_frame(const struct ring *ring, const struct frame_header *header,

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "shm/ranges.h"
-#include "shm/segment.h"
+#include "shm/ring/segment.h"
+#include "shm/validate/ranges.h"
 
 /* Over Linux's highest pid. */
 enum { SEAT_BYTES = 1 << 23 };
@@ -32,19 +32,20 @@ static bool is_taken(const struct roll *roll, uint32_t seat, uint32_t *pid) {
 }
 
 /* Takes the descriptor, which may be -1 with errno. */
-static bool open_roll(int fd, struct roll *roll, struct problem *problem) {
+static bool open_roll(int fd, struct roll *roll, struct error *error) {
     if (fd < 0)
-        return refuse(problem, "the daemon cannot open a named world's list of members: %s", strerror(errno));
+        return error_set(error, "the daemon cannot open a named world's list of members: %s",
+                         strerror(errno));
     *roll = (struct roll){.fd = fd, .knows_pids = true};
     return true;
 }
 
-bool roll_create(struct roll *roll, struct problem *problem) {
-    return open_roll(open_empty_memfd("jostle-seat"), roll, problem);
+bool roll_create(struct roll *roll, struct error *error) {
+    return open_roll(open_empty_memfd("jostle-seat"), roll, error);
 }
 
-bool roll_adopt(int seat_fd, uint32_t seat, uint32_t pid, struct roll *roll, struct problem *problem) {
-    if (!open_roll(reopen(seat_fd), roll, problem)) return false;
+bool roll_adopt(int seat_fd, uint32_t seat, uint32_t pid, struct roll *roll, struct error *error) {
+    if (!open_roll(reopen(seat_fd), roll, error)) return false;
     uint32_t written_pid = 0;
     roll->unreturned = UINT64_MAX;
     roll->knows_pids = is_taken(roll, seat, &written_pid) && written_pid == pid;
@@ -75,9 +76,9 @@ int roll_issue_seat(struct roll *roll, uint32_t pid, uint32_t *seat) {
                                .l_start = (off_t)vacant * SEAT_BYTES,
                                .l_len = 1 + pid % SEAT_BYTES};
     if (fcntl(fd, F_OFD_SETLK, &lock) < 0) {
-        const int error = errno;
+        const int err = errno;
         close(fd);
-        errno = error;
+        errno = err;
         return -1;
     }
     roll_mark_present(roll, vacant);

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "shm/problem.h"
+#include "shm/base/error.h"
 
 struct roll {
     int fd;              /* -1: there is none */
@@ -16,11 +16,11 @@ struct roll {
     bool knows_pids;     /* they mean to this daemon what they meant to the one that wrote them */
 };
 
-bool roll_create(struct roll *roll, struct problem *problem);
+bool roll_create(struct roll *roll, struct error *error);
 
 /* Opens the roll of a seat that a member has brought, and does not keep that descriptor, which is of an empty
  * memfd. */
-bool roll_adopt(int seat_fd, uint32_t seat, uint32_t pid, struct roll *roll, struct problem *problem);
+bool roll_adopt(int seat_fd, uint32_t seat, uint32_t pid, struct roll *roll, struct error *error);
 
 /* Whether the descriptor, which is of an empty memfd, is a seat on this roll. */
 bool roll_has_seat(const struct roll *roll, int seat_fd);

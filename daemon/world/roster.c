@@ -35,15 +35,15 @@ static void change_to(struct roster *roster, struct lineup *next) {
 }
 
 static struct workspace *make_workspace(const struct roster *roster, const struct lineup *lineup,
-                                        struct problem *problem) {
-    return workspace_create(&roster->settings, roster->isa, lineup->members, lineup->count, problem);
+                                        struct error *error) {
+    return workspace_create(&roster->settings, roster->isa, lineup->members, lineup->count, error);
 }
 
-bool roster_add(struct roster *roster, const struct arrival *arrival, struct problem *problem) {
+bool roster_add(struct roster *roster, const struct arrival *arrival, struct error *error) {
     struct lineup next = roster->present;
     next.members[next.count++] = arrival->member;
     if (arrival->tick > next.tick) next.tick = arrival->tick;
-    next.workspace = make_workspace(roster, &next, problem);
+    next.workspace = make_workspace(roster, &next, error);
     if (!next.workspace) return false;
     pthread_mutex_lock(&roster->lock);
     change_to(roster, &next);
@@ -57,7 +57,7 @@ void roster_remove(struct roster *roster, struct member *member, struct chore *f
     next.count--;
     for (uint32_t i = place_of(&roster->present, member); i < next.count; i++)
         next.members[i] = next.members[i + 1];
-    struct problem unused;
+    struct error unused;
     struct workspace *smaller = next.count > 0 ? make_workspace(roster, &next, &unused) : NULL;
     if (smaller || next.count == 0) next.workspace = smaller;
 

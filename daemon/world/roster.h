@@ -41,7 +41,7 @@ struct arrival {
 };
 
 /* There must be room for its agents within MAX_WORLD_AGENTS, and for itself. */
-bool roster_add(struct roster *roster, const struct arrival *arrival, struct problem *problem);
+bool roster_add(struct roster *roster, const struct arrival *arrival, struct error *error);
 
 /* The janitor gets the chore once the member's ring is no longer touched. */
 void roster_remove(struct roster *roster, struct member *member, struct chore *farewell);

@@ -5,8 +5,7 @@
 #include "daemon/world/merge.h"
 #include "daemon/world/ring_frame.h"
 #include "daemon/world/split.h"
-#include "jostle.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 _Static_assert((int)PHASE_COUNT == TIMED_PASS_COUNT && (int)PHASE_QUERY == TIMED_QUERY,
                "the solver's phases are the timed passes");
@@ -35,12 +34,12 @@ static struct solver *choose_solver(struct round *round) {
                        : workspace_solver(workspace);
 }
 
-static void refuse_everyone(struct round *round, const struct problem *problem) {
+static void refuse_everyone(struct round *round, const struct error *error) {
     const struct cast *cast = round->cast;
     for (struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
         if (role->kind != ROLE_PLAYING) continue;
-        role->problem = *problem;
-        role_dismiss(role, REFUSAL_INVALID);
+        role->error = *error;
+        role_dismiss(role, JOSTLE_E_INVALID);
     }
     round->step = ROUND_ENDED;
 }
@@ -63,8 +62,8 @@ static uint32_t settle_frame(struct round *round) {
 static uint32_t after_capture(struct round *round) {
     round->step = ROUND_SOLVE;
     round->solver = choose_solver(round);
-    struct problem problem;
-    if (!solver_begin(round->solver, &round->frame, &problem)) refuse_everyone(round, &problem);
+    struct error error;
+    if (!solver_begin(round->solver, &round->frame, &error)) refuse_everyone(round, &error);
     return 0;
 }
 
@@ -171,7 +170,7 @@ struct frame_report round_report(const struct round *round, const struct role *r
     if (role->kind == ROLE_REFUSED) {
         struct frame_report report = {.refusal = role->refusal};
         (void)snprintf(report.text, sizeof report.text, "%.*s", (int)sizeof report.text - 1,
-                       role->problem.text);
+                       role->error.text);
         return report;
     }
     const bool truncated = role->events_truncated || round->outcome.events_truncated;

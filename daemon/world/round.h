@@ -2,10 +2,10 @@
  *
  * Threads: as for the solver. */
 #pragma once
-#include "daemon/pool.h"
+#include "daemon/engine/sched/pool.h"
 #include "daemon/world/capture.h"
 #include "daemon/world/cast.h"
-#include "shm/status.h"
+#include "shm/protocol/status.h"
 
 enum round_step {
     ROUND_BEGUN,

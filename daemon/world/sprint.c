@@ -1,7 +1,7 @@
 #include "daemon/world/sprint.h"
 
 #include "daemon/world/desks.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 /* A sprint ends between these, as soon as there is a worker to help with the rest. */
 #define SHORTEST_SPRINT_NS NS_PER_MS

@@ -4,7 +4,7 @@
  *
  * Threads: as for a job's work. */
 #pragma once
-#include "daemon/pool.h"
+#include "daemon/engine/sched/pool.h"
 
 /* Starts each frame with only the first three filled in. */
 struct sprint {

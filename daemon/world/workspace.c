@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "daemon/physics/carve.h"
-#include "shm/clock.h"
-#include "shm/mix.h"
+#include "daemon/engine/physics/carve.h"
+#include "shm/base/clock.h"
+#include "shm/base/mix.h"
 
 static uint64_t make_secret(const struct workspace *workspace) {
     uint64_t secret = 0;
@@ -52,24 +52,22 @@ static struct solver_memory lay_out_merged(struct workspace *workspace, char *me
     return (struct solver_memory){busy_bytes, carver.used_bytes};
 }
 
-static bool reserve_memory(struct workspace *workspace, struct problem *problem) {
+static bool reserve_memory(struct workspace *workspace, struct error *error) {
     const struct solver_memory solver = solver_memory_needed(&workspace->setup);
-    if (!arena_reserve(&workspace->solver_memory, solver.total_bytes, solver.busy_bytes, problem))
-        return false;
+    if (!arena_reserve(&workspace->solver_memory, solver.total_bytes, solver.busy_bytes, error)) return false;
     if (!workspace->merges) return true;
     const struct solver_memory merged = lay_out_merged(workspace, NULL);
-    if (!arena_reserve(&workspace->merged_memory, merged.total_bytes, merged.busy_bytes, problem))
-        return false;
+    if (!arena_reserve(&workspace->merged_memory, merged.total_bytes, merged.busy_bytes, error)) return false;
     (void)lay_out_merged(workspace, (char *)workspace->merged_memory.base);
     return true;
 }
 
 struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
                                    struct member *const *members, uint32_t member_count,
-                                   struct problem *problem) {
+                                   struct error *error) {
     struct workspace *workspace = malloc(sizeof *workspace);
     if (!workspace) {
-        refuse(problem, "the daemon is out of memory");
+        error_set(error, "the daemon is out of memory");
         return NULL;
     }
     *workspace =
@@ -78,7 +76,7 @@ struct workspace *workspace_create(const struct world_settings *settings, enum i
     size_for(&workspace->setup, members, member_count);
     workspace->small_setup = workspace->setup;
     workspace->fits_desk = desk_fit(&workspace->small_setup);
-    if (reserve_memory(workspace, problem)) return workspace;
+    if (reserve_memory(workspace, error)) return workspace;
     workspace_destroy(workspace);
     return NULL;
 }

@@ -1,11 +1,11 @@
 /* The memory in which a world's frames are solved. Nothing in it outlives a frame, so it is simply replaced
  * when members come or go. */
 #pragma once
-#include "daemon/janitor.h"
-#include "daemon/world/arena.h"
+#include "daemon/engine/port/arena.h"
+#include "daemon/os/janitor.h"
 #include "daemon/world/desks.h"
 #include "daemon/world/member.h"
-#include "shm/ranges.h"
+#include "shm/validate/ranges.h"
 
 /* The records of several members, one after another. */
 struct merged_records {
@@ -33,8 +33,7 @@ struct workspace {
 
 /* For at least one member, and at most MAX_WORLD_AGENTS in all. NULL if the system has not the memory. */
 struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
-                                   struct member *const *members, uint32_t member_count,
-                                   struct problem *problem);
+                                   struct member *const *members, uint32_t member_count, struct error *error);
 
 /* The most that one member adds to a workspace, whoever the other members are. */
 uint64_t workspace_bytes_of_member(const struct world_settings *settings, uint32_t max_agents,

@@ -9,8 +9,7 @@
 #include "daemon/world/muster.h"
 #include "daemon/world/round.h"
 #include "daemon/world/sprint.h"
-#include "jostle.h"
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 
 struct world {
     struct job *job;
@@ -202,21 +201,21 @@ static void on_timer(void *context) {
     world_wake(world);
 }
 
-static bool equip(struct world *world, struct pool *pool, struct problem *problem) {
+static bool equip(struct world *world, struct pool *pool, struct error *error) {
     world->capture.tap = tap_create();
-    if (!world->capture.tap) return refuse(problem, "the daemon is out of memory");
+    if (!world->capture.tap) return error_set(error, "the daemon is out of memory");
     if (world->is_named) world->timer = loop_add_timer(world->loop, on_timer, world);
     if (world->is_named && world->timer < 0)
-        return refuse(problem, "the daemon cannot make a timer: %s", strerror(errno));
+        return error_set(error, "the daemon cannot make a timer: %s", strerror(errno));
     world->job = pool_add_job(pool, (struct job_work){next_pass, run_task, world, is_short});
-    return world->job || refuse(problem, "the daemon has no room for another world");
+    return world->job || error_set(error, "the daemon has no room for another world");
 }
 
-struct world *world_create(const struct world_setup *setup, struct problem *problem) {
+struct world *world_create(const struct world_setup *setup, struct error *error) {
     struct world *world =
         calloc(1, sizeof *world + (setup->is_named ? MAX_MEMBERS : 1) * sizeof *world->roles);
     if (!world) {
-        refuse(problem, "the daemon is out of memory");
+        error_set(error, "the daemon is out of memory");
         return NULL;
     }
     world->loop = setup->loop;
@@ -227,7 +226,7 @@ struct world *world_create(const struct world_setup *setup, struct problem *prob
     world->cast.roles = world->roles;
     roster_init(&world->roster, &setup->settings, setup->isa, setup->janitor);
     figures_init(&world->figures);
-    if (equip(world, setup->pool, problem)) {
+    if (equip(world, setup->pool, error)) {
         desks_enter(world->desks);
         return world;
     }
@@ -245,11 +244,11 @@ struct tap *world_tap(const struct world *world) {
     return world->capture.tap;
 }
 
-bool world_add_member(struct world *world, const struct arrival *arrival, struct problem *problem) {
+bool world_add_member(struct world *world, const struct arrival *arrival, struct error *error) {
     /* Should the daemon die now, the member can tell the next that the world's first frame is past. */
     const uint64_t tick = atomic_load(&world->tick);
     if (tick > arrival->tick) ring_commit_tick(&arrival->member->ring, tick);
-    return roster_add(&world->roster, arrival, problem);
+    return roster_add(&world->roster, arrival, error);
 }
 
 void world_wake(struct world *world) {

@@ -2,10 +2,10 @@
  *
  * Threads: the event loop's. The frames run on the pool, and the ending on the janitor. */
 #pragma once
-#include "daemon/loop.h"
-#include "daemon/pool.h"
+#include "daemon/engine/sched/pool.h"
+#include "daemon/os/loop.h"
 #include "daemon/world/roster.h"
-#include "shm/status.h"
+#include "shm/protocol/status.h"
 
 struct tap;
 struct world;
@@ -22,13 +22,13 @@ struct world_setup {
 };
 
 /* It starts with no members. NULL if the system has not the memory or descriptors. */
-struct world *world_create(const struct world_setup *setup, struct problem *problem);
+struct world *world_create(const struct world_setup *setup, struct error *error);
 
 struct roster *world_roster(struct world *world);
 struct tap *world_tap(const struct world *world);
 
 /* As roster_add. The caller wakes the world afterwards. */
-bool world_add_member(struct world *world, const struct arrival *arrival, struct problem *problem);
+bool world_add_member(struct world *world, const struct arrival *arrival, struct error *error);
 
 /* Says that a cursor may have moved, a level has come, or the members have changed. */
 void world_wake(struct world *world);

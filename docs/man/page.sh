@@ -8,7 +8,7 @@ readonly page=$1 programs=$2 version=$3 here=${0%/*}
 
 section() { printf '\n# %s\n\n' "$1"; }
 
-from_manual() { awk -v skip="${2:-}" -f "$here/manual.awk" "docs/$1"; }
+from_manual() { awk -v skip="${2:-}" -f "$here/manual.awk" "docs/reference/$1"; }
 
 # describe_command WORD... covers the members of a group too.
 describe_command() {

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "shm/base/version.h"
 #include "shm/recording/checksum.h"
 #include "shm/recording/planes.h"
-#include "shm/version.h"
 
 /* A seek decodes up to this many frames, and damage costs as many. */
 enum { KEYFRAME_INTERVAL = 32 };

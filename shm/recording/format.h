@@ -1,4 +1,4 @@
-/* A recording's bytes: a series of blocks, each a header, a head and a body. docs/recording-format.md says
+/* A recording's bytes: a series of blocks, each a header, a head and a body. docs/internals/recording-format.md says
  * the same in words.
  *
  * Files depend on every number and offset here for ever. A head grows only at its end, where zero means what
@@ -10,8 +10,8 @@
 
 #include "jostle/gameplay.h"
 #include "jostle/records.h"
-#include "shm/settings.h"
-#include "shm/status.h"
+#include "shm/protocol/status.h"
+#include "shm/validate/settings.h"
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Recordings are little-endian, and this code does not swap bytes."
@@ -51,8 +51,8 @@ struct recorded_world {
     struct world_settings settings; /* last, so that it can grow */
 };
 
-/* The head of BLOCK_LEVEL, whose body is a piece of a blob of shm/level_blob.h. A level's pieces come in
- * order, before the first frame that names it. */
+/* The head of BLOCK_LEVEL, whose body is a piece of a blob of shm/protocol/level_blob.h. A level's pieces
+ * come in order, before the first frame that names it. */
 struct recorded_level_piece {
     uint64_t hash; /* as in jostle_level_info */
     uint64_t blob_bytes, offset;

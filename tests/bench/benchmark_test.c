@@ -14,7 +14,7 @@
 #include "tests/bench/store/study.h"
 #include "tests/bench/walk/course.h"
 #include "tests/bench/walk/study.h"
-#include "tests/ctl/child.h"
+#include "tests/support/child.h"
 
 static struct contest swarm_of(uint32_t agent_count, struct figures ours) {
     return (struct contest){
@@ -476,7 +476,7 @@ static void every_peer_has_a_row_or_is_called_absent(void **state) {
     assert_contains(out, "hardware:");
     assert_contains(out, "bytes an agent");
     assert_contains(out, "not judged");
-    assert_contains(&fixture->child.error, "round 2 of 2, timed frames");
+    assert_contains(&fixture->child.err, "round 2 of 2, timed frames");
     assert_nothing_left(fixture);
 }
 
@@ -507,9 +507,9 @@ static void lists_choose_scenes_sizes_and_peers(void **state) {
     assert_null(strstr(out->bytes, "Bullet"));
 
     assert_int_equal(child_run(fixture, "bench/benchmark --agents 10,000"), 2);
-    assert_contains(&fixture->child.error, "write 10k");
+    assert_contains(&fixture->child.err, "write 10k");
     assert_int_equal(child_run(fixture, "bench/benchmark --peers box3d,bulet"), 2);
-    assert_contains(&fixture->child.error, "did you mean 'bullet'?");
+    assert_contains(&fixture->child.err, "did you mean 'bullet'?");
 }
 
 static void every_study_runs(void **state) {
@@ -544,9 +544,9 @@ static void every_study_runs(void **state) {
     assert_nothing_left(fixture);
 
     assert_int_equal(child_run(fixture, "bench/benchmark --studies siege --agents 1M"), 2);
-    assert_contains(&fixture->child.error, "siege has room for 500,000");
+    assert_contains(&fixture->child.err, "siege has room for 500,000");
     assert_int_equal(child_run(fixture, "bench/benchmark --studies scaling --agents 2M"), 2);
-    assert_contains(&fixture->child.error, "10 times as many");
+    assert_contains(&fixture->child.err, "10 times as many");
 }
 
 /* Each engine has three columns after the triangles: its time, its walkers on the ground, and their speed. */
@@ -566,15 +566,15 @@ static void walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built(void **stat
     struct fixture *fixture = *state;
     const struct text *out = &fixture->child.out;
     struct scratch folder;
-    struct problem problem;
-    assert_true(scratch_create(&folder, &problem));
+    struct error error;
+    assert_true(scratch_create(&folder, &error));
     char variable[128], path[128];
     (void)snprintf(variable, sizeof variable, "WALK_MESHES=%s", folder.path);
     (void)snprintf(path, sizeof path, "%s/Far.OBJ", folder.path);
     fixture->environment[0] = variable;
 #define SHORT_WALK "bench/benchmark --studies walk --agents 50 --frames 135 --rounds 2"
     assert_int_equal(child_run(fixture, SHORT_WALK), 1);
-    assert_contains(&fixture->child.error, "has no .obj file");
+    assert_contains(&fixture->child.err, "has no .obj file");
 
     FILE *file = fopen(path, "we");
     assert_non_null(file);
@@ -588,22 +588,22 @@ static void walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built(void **stat
 
     scratch_remove(&folder);
     assert_int_equal(child_run(fixture, SHORT_WALK), 2);
-    assert_contains(&fixture->child.error, "WALK_MESHES: cannot read");
+    assert_contains(&fixture->child.err, "WALK_MESHES: cannot read");
     assert_nothing_left(fixture);
 }
 
 static void a_plot_that_cannot_be_written_is_an_error(void **state) {
     struct fixture *fixture = *state;
     assert_int_equal(child_run(fixture, "bench/benchmark --studies curve --plot /dev/null/plot.svg"), 2);
-    assert_contains(&fixture->child.error, "cannot write /dev/null/plot.svg");
+    assert_contains(&fixture->child.err, "cannot write /dev/null/plot.svg");
     assert_int_equal(child_run(fixture, "bench/benchmark --studies hard --plot /dev/null"), 2);
-    assert_contains(&fixture->child.error, "needs the study curve");
+    assert_contains(&fixture->child.err, "needs the study curve");
     assert_int_equal(
         child_run(
             fixture,
             "bench/benchmark --studies curve --agents 1 --frames 1 --rounds 1 --peers none --plot /dev/full"),
         1);
-    assert_contains(&fixture->child.error, "No space left");
+    assert_contains(&fixture->child.err, "No space left");
 }
 
 int main(void) {

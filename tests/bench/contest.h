@@ -1,7 +1,7 @@
 /* One trial, run by jostle and by the peers in turn, for several rounds. Each side keeps the round with its
  * best median: on a shared machine, identical runs can differ by more than two times. */
 #pragma once
-#include "client/ctl/play.h"
+#include "client/ctl/bench/play.h"
 #include "tests/bench/plan.h"
 
 struct contest {
@@ -13,15 +13,15 @@ struct contest {
 };
 
 bool contest_run(const struct plan *plan, const struct bout *bout, struct contest *contest,
-                 struct problem *problem);
+                 struct error *error);
 
 /* The trials of the plan's studies, which take turns with each other instead of with peers. */
 bool contest_run_studies(const struct plan *plan, struct contest contests[PLAN_MAX_STUDY_TRIALS],
-                         size_t *count, struct problem *problem);
+                         size_t *count, struct error *error);
 
 /* Never one from PATH: the figures must be this build's. */
-bool contest_find_daemon(struct program_path *path, struct problem *problem);
-bool contest_start_daemon(struct private_daemon *daemon, struct problem *problem);
+bool contest_find_daemon(struct program_path *path, struct error *error);
+bool contest_start_daemon(struct private_daemon *daemon, struct error *error);
 
 /* Starts the daemon that contests use, only to learn what it is. */
-bool contest_describe_daemon(struct daemon_summary *summary, struct problem *problem);
+bool contest_describe_daemon(struct daemon_summary *summary, struct error *error);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 
 static void insert(struct series *series, uint32_t agent_count, double ms) {
     if (series->count == PLOT_MAX_POINTS) return;
@@ -43,7 +43,7 @@ static void print_row(const struct series *series, const struct series *jostle) 
 }
 
 bool curve_report(const struct plan *plan, const struct contest *contests, size_t contest_count,
-                  struct problem *problem) {
+                  struct error *error) {
     struct series series[1 + PEER_COUNT];
     const size_t count = curve_collect(contests, contest_count, series);
     printf("\nMedian ms of swarm, by agents\n  %-11s", "");
@@ -59,7 +59,7 @@ bool curve_report(const struct plan *plan, const struct contest *contests, size_
     FILE *file = fopen(plan->plot_path, "we");
     if (file) plot_write(file, title, series, count);
     if (!file || (ferror(file) | fclose(file)) != 0)
-        return refuse(problem, "--plot: cannot write %s: %s", plan->plot_path, strerror(errno));
+        return error_set(error, "--plot: cannot write %s: %s", plan->plot_path, strerror(errno));
     printf("  The plot is in %s\n", plan->plot_path);
     return true;
 }

@@ -9,4 +9,4 @@ size_t curve_collect(const struct contest *contests, size_t contest_count,
 
 /* Prints them, and writes the plot if the plan names a file. */
 bool curve_report(const struct plan *plan, const struct contest *contests, size_t contest_count,
-                  struct problem *problem);
+                  struct error *error);

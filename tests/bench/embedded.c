@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/interrupt.h"
+#include "client/ctl/cli/interrupt.h"
 #include "tests/bench/library.h"
 #include "tests/bench/service/samples.h"
 
@@ -25,20 +25,20 @@ struct tally {
     struct samples ms[SIDE_COUNT], ratios;
 };
 
-static bool succeeds(const struct side *side, jostle_status status, struct problem *problem) {
-    return library_check(side->library, status, problem);
+static bool succeeds(const struct side *side, jostle_status status, struct error *error) {
+    return library_check(side->library, status, error);
 }
 
-static bool open_side(struct side *side, const jostle_options *options, struct problem *problem) {
+static bool open_side(struct side *side, const jostle_options *options, struct error *error) {
     side->agents = calloc(options->max_agents, sizeof *side->agents);
-    if (!side->agents) return refuse(problem, "out of memory");
+    if (!side->agents) return error_set(error, "out of memory");
     scene_place(SCENE_SWARM, side->agents, options->max_agents);
-    return succeeds(side, side->library->open(options, &side->world), problem);
+    return succeeds(side, side->library->open(options, &side->world), error);
 }
 
-static bool play_one(struct side *side, uint32_t agent_count, double *ms, struct problem *problem) {
+static bool play_one(struct side *side, uint32_t agent_count, double *ms, struct error *error) {
     jostle_frame *frame;
-    if (interrupt_pending() || !succeeds(side, side->library->begin_frame(side->world, &frame), problem))
+    if (interrupt_pending() || !succeeds(side, side->library->begin_frame(side->world, &frame), error))
         return false;
     frame->agent_count = agent_count;
     memcpy(frame->agents, side->agents, agent_count * sizeof *frame->agents);
@@ -47,8 +47,8 @@ static bool play_one(struct side *side, uint32_t agent_count, double *ms, struct
     uint64_t sequence;
     const jostle_output *output;
     const uint64_t start_ns = monotonic_ns();
-    if (!succeeds(side, side->library->submit(side->world, &sequence), problem) ||
-        !succeeds(side, side->library->wait(side->world, sequence, -1, &output), problem))
+    if (!succeeds(side, side->library->submit(side->world, &sequence), error) ||
+        !succeeds(side, side->library->wait(side->world, sequence, -1, &output), error))
         return false;
     *ms = (double)(monotonic_ns() - start_ns) / NS_PER_MS;
     jostle_apply(side->agents, output->results, agent_count);
@@ -57,14 +57,14 @@ static bool play_one(struct side *side, uint32_t agent_count, double *ms, struct
 }
 
 static bool take_turns(struct side *sides, const struct trial *trial, struct tally *tally,
-                       struct problem *problem) {
+                       struct error *error) {
     for (uint32_t done = 0; done < trial->frame_count; done += TURN_FRAMES) {
         const uint32_t left = trial->frame_count - done, count = left < TURN_FRAMES ? left : TURN_FRAMES;
         for (struct side *side = sides; side < sides + SIDE_COUNT; side++)
             for (uint32_t i = 0; i < count; i++)
-                if (!play_one(side, trial->agent_count, &side->turn_ms[i], problem)) return false;
+                if (!play_one(side, trial->agent_count, &side->turn_ms[i], error)) return false;
         if (sides[DAEMON].hash != sides[EMBEDDED].hash)
-            return refuse(problem, "libjostle-embedded and the daemon differ by frame %u", done + count);
+            return error_set(error, "libjostle-embedded and the daemon differ by frame %u", done + count);
         for (uint32_t i = 0; i < count; i++) {
             if (left - i > SCENE_TIMED_FRAMES) continue;
             for (int side = 0; side < SIDE_COUNT; side++)
@@ -76,9 +76,9 @@ static bool take_turns(struct side *sides, const struct trial *trial, struct tal
 }
 
 static bool run_round(const struct library *embedded, const struct trial *trial, struct tally *tally,
-                      struct problem *problem) {
+                      struct error *error) {
     struct private_daemon daemon = {0};
-    if (!contest_start_daemon(&daemon, problem)) return false;
+    if (!contest_start_daemon(&daemon, error)) return false;
     const jostle_options options = {.size = sizeof options,
                                     .socket = daemon.socket.text,
                                     .max_agents = trial->agent_count,
@@ -86,23 +86,23 @@ static bool run_round(const struct library *embedded, const struct trial *trial,
                                     .solver = trial->solver};
     struct side sides[SIDE_COUNT] = {[DAEMON].library = &library_linked, [EMBEDDED].library = embedded};
     const bool played =
-        succeeds(&sides[EMBEDDED], embedded->set_threads(daemon.summary.worker_count), problem) &&
-        open_side(&sides[DAEMON], &options, problem) && open_side(&sides[EMBEDDED], &options, problem) &&
-        take_turns(sides, trial, tally, problem);
+        succeeds(&sides[EMBEDDED], embedded->set_threads(daemon.summary.worker_count), error) &&
+        open_side(&sides[DAEMON], &options, error) && open_side(&sides[EMBEDDED], &options, error) &&
+        take_turns(sides, trial, tally, error);
     for (struct side *side = sides; side < sides + SIDE_COUNT; side++) {
         side->library->close(side->world);
         free(side->agents);
     }
-    return private_daemon_stop(&daemon, problem) && played;
+    return private_daemon_stop(&daemon, error) && played;
 }
 
 static bool run_duel(const struct plan *plan, const struct library *embedded, struct duel *duel,
-                     struct problem *problem) {
+                     struct error *error) {
     const struct trial trial = plan_trial(plan, SCENE_SWARM, duel->agent_count);
     struct tally tally = {0};
     bool played = true;
     for (uint32_t round = 0; round < plan->round_count && played; round++)
-        played = run_round(embedded, &trial, &tally, problem);
+        played = run_round(embedded, &trial, &tally, error);
     const struct spread in_daemon = samples_sum_up(&tally.ms[DAEMON]),
                         in_game = samples_sum_up(&tally.ms[EMBEDDED]);
     *duel = (struct duel){duel->agent_count, in_daemon.median, in_game.median,
@@ -113,9 +113,9 @@ static bool run_duel(const struct plan *plan, const struct library *embedded, st
     return played;
 }
 
-bool embedded_study_run(const struct plan *plan, struct embedded_study *study, struct problem *problem) {
+bool embedded_study_run(const struct plan *plan, struct embedded_study *study, struct error *error) {
     struct library embedded = {0};
-    if (!library_load_embedded(&embedded, problem)) return false;
+    if (!library_load_embedded(&embedded, error)) return false;
     *study = (struct embedded_study){.is_standard = plan->frame_count >= SCENE_FRAMES &&
                                                     plan->substeps == 0 && plan->solver == 0,
                                      .duel_count = plan->size_count};
@@ -124,7 +124,7 @@ bool embedded_study_run(const struct plan *plan, struct embedded_study *study, s
     for (uint32_t i = 0; i < plan->size_count; i++) {
         (void)fflush(stdout);
         study->duels[i].agent_count = plan->sizes[i];
-        if (!run_duel(plan, &embedded, &study->duels[i], problem)) return false;
+        if (!run_duel(plan, &embedded, &study->duels[i], error)) return false;
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* The study of libjostle-embedded against the daemon. docs/embedded.md gives the method. */
+/* The study of libjostle-embedded against the daemon. docs/reference/embedded.md gives the method. */
 #pragma once
 #include "tests/bench/bars.h"
 
@@ -16,7 +16,7 @@ struct embedded_study {
     struct duel duels[PLAN_MAX_SIZES];
 };
 
-bool embedded_study_run(const struct plan *plan, struct embedded_study *study, struct problem *problem);
+bool embedded_study_run(const struct plan *plan, struct embedded_study *study, struct error *error);
 
 extern const char embedded_claim[];
 struct judgement embedded_bar_judge(const struct embedded_study *study);

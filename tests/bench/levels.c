@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 #include "tests/bench/random.h"
 #include "tests/bench/service/samples.h"
 #include "tests/bench/soup.h"
@@ -22,40 +22,40 @@ struct source {
 };
 
 static bool take_model(struct source *source, const struct model *model, struct level_cost *cost,
-                       struct problem *problem) {
+                       struct error *error) {
     source->floats = model->corners;
     source->indices = soup_to_mesh(model, &source->mesh);
     source->geometry =
         (jostle_geometry){.size = sizeof source->geometry, .mesh_count = 1, .meshes = &source->mesh};
     for (int i = 0; i < 9; i++) source->feet[i % 3] += model->corners[i] / 3.0;
     cost->geometry_bytes = model->triangle_count * (sizeof(float[9]) + sizeof(uint32_t[3]));
-    return source->indices || refuse(problem, "out of memory");
+    return source->indices || error_set(error, "out of memory");
 }
 
 static bool make_village(struct source *source, uint32_t triangle_count, struct level_cost *cost,
-                         struct problem *problem) {
+                         struct error *error) {
     struct model model;
-    if (!village_generate(triangle_count, &model, problem)) return false;
+    if (!village_generate(triangle_count, &model, error)) return false;
     (void)snprintf(cost->name, sizeof cost->name, "%s triangles", words_grouped(model.triangle_count).text);
-    return take_model(source, &model, cost, problem);
+    return take_model(source, &model, cost, error);
 }
 
-static bool make_wide_plane(struct source *source, struct level_cost *cost, struct problem *problem) {
+static bool make_wide_plane(struct source *source, struct level_cost *cost, struct error *error) {
     static const float corners[] = {-5e4f, 0, -5e4f, -5e4f, 0, 5e4f, 5e4f, 0, 5e4f,
                                     -5e4f, 0, -5e4f, 5e4f,  0, 5e4f, 5e4f, 0, -5e4f};
     const struct model model = {.triangle_count = 2, .corners = malloc(sizeof corners)};
-    if (!model.corners) return refuse(problem, "out of memory");
+    if (!model.corners) return error_set(error, "out of memory");
     memcpy(model.corners, corners, sizeof corners);
     (void)snprintf(cost->name, sizeof cost->name, "a plane of 100 km");
-    return take_model(source, &model, cost, problem);
+    return take_model(source, &model, cost, error);
 }
 
 /* Rough hills, 1 m to a cell, of which some sides are too steep to walk. */
 static bool make_heightfield(struct source *source, uint32_t side, struct level_cost *cost,
-                             struct problem *problem) {
+                             struct error *error) {
     cost->geometry_bytes = (uint64_t)side * side * sizeof(float);
     float *heights = source->floats = malloc(cost->geometry_bytes);
-    if (!heights) return refuse(problem, "out of memory");
+    if (!heights) return error_set(error, "out of memory");
     uint64_t random = 1;
     for (size_t row = 0; row < side; row++)
         for (size_t column = 0; column < side; column++) {
@@ -75,21 +75,21 @@ static bool make_heightfield(struct source *source, uint32_t side, struct level_
 
 /* The size is that of the smaller mesh, and the heightfield's area goes with it. */
 static bool make_sources(uint32_t size, struct source *sources, struct level_cost *costs,
-                         struct problem *problem) {
+                         struct error *error) {
     const uint32_t side = 1 + (uint32_t)ceil(FULL_HEIGHTFIELD_CELLS * sqrt((double)size / LARGE_CROWD));
-    return make_village(&sources[LEVEL_SMALL_MESH], size, &costs[LEVEL_SMALL_MESH], problem) &&
+    return make_village(&sources[LEVEL_SMALL_MESH], size, &costs[LEVEL_SMALL_MESH], error) &&
            make_village(&sources[LEVEL_LARGE_MESH],
                         PLAN_SIZE_STEP * sources[LEVEL_SMALL_MESH].mesh.triangle_count,
-                        &costs[LEVEL_LARGE_MESH], problem) &&
-           make_heightfield(&sources[LEVEL_HEIGHTFIELD], side, &costs[LEVEL_HEIGHTFIELD], problem) &&
-           make_wide_plane(&sources[LEVEL_WIDE_PLANE], &costs[LEVEL_WIDE_PLANE], problem);
+                        &costs[LEVEL_LARGE_MESH], error) &&
+           make_heightfield(&sources[LEVEL_HEIGHTFIELD], side, &costs[LEVEL_HEIGHTFIELD], error) &&
+           make_wide_plane(&sources[LEVEL_WIDE_PLANE], &costs[LEVEL_WIDE_PLANE], error);
 }
 
 /* One frame, in which a walker drops the last few centimetres to the ground. */
 static bool land_walker(jostle_world *world, const jostle_level *level, const double feet[3],
-                        struct problem *problem) {
+                        struct error *error) {
     jostle_frame *frame;
-    if (jostle_begin_frame(world, &frame) != JOSTLE_OK) return refuse_as_library(problem);
+    if (jostle_begin_frame(world, &frame) != JOSTLE_OK) return refuse_as_library(error);
     frame->level = level;
     frame->agent_count = 1;
     frame->agents[0] = (jostle_agent){.id = 1,
@@ -100,20 +100,20 @@ static bool land_walker(jostle_world *world, const jostle_level *level, const do
                                       .mass = 80};
     frame->handoffs[0] = (jostle_handoff){0};
     const jostle_output *output;
-    if (!solve_begun_frame(world, &output, problem)) return false;
+    if (!solve_begun_frame(world, &output, error)) return false;
     return (output->results[0].flags & JOSTLE_RESULT_GROUNDED) ||
-           refuse(problem, "a walker found no ground in a level that was just built");
+           error_set(error, "a walker found no ground in a level that was just built");
 }
 
 /* The level's first frame is timed too, so that work which is put off until then still counts. */
 static bool build_in_world(const struct private_daemon *daemon, jostle_world *world,
                            const struct source *source, struct level_cost *cost, struct samples *seconds,
-                           struct problem *problem) {
-    if (!land_walker(world, NULL, (const double[3]){0}, problem)) return false;
+                           struct error *error) {
+    if (!land_walker(world, NULL, (const double[3]){0}, error)) return false;
     const uint64_t before_bytes = private_daemon_resident_bytes(daemon), start_ns = monotonic_ns();
     jostle_level *level;
-    if (jostle_create_level(world, &source->geometry, &level) != JOSTLE_OK) return refuse_as_library(problem);
-    if (!land_walker(world, level, source->feet, problem)) return false;
+    if (jostle_create_level(world, &source->geometry, &level) != JOSTLE_OK) return refuse_as_library(error);
+    if (!land_walker(world, level, source->feet, error)) return false;
     samples_add(seconds, (double)(monotonic_ns() - start_ns) / NS_PER_S);
 
     const uint64_t after_bytes = private_daemon_resident_bytes(daemon);
@@ -124,16 +124,16 @@ static bool build_in_world(const struct private_daemon *daemon, jostle_world *wo
 
 /* Each build has a new daemon, which holds no copy of the level and no freed memory. */
 static bool build(const struct source *source, struct level_cost *cost, struct samples *seconds,
-                  struct problem *problem) {
+                  struct error *error) {
     struct private_daemon daemon = {0};
-    if (!contest_start_daemon(&daemon, problem)) return false;
+    if (!contest_start_daemon(&daemon, error)) return false;
     const jostle_options options = {
         .size = sizeof options, .socket = daemon.socket.text, .max_agents = 1, .up_axis = JOSTLE_UP_Y};
     jostle_world *world = NULL;
-    const bool built = (jostle_open(&options, &world) == JOSTLE_OK || refuse_as_library(problem)) &&
-                       build_in_world(&daemon, world, source, cost, seconds, problem);
+    const bool built = (jostle_open(&options, &world) == JOSTLE_OK || refuse_as_library(error)) &&
+                       build_in_world(&daemon, world, source, cost, seconds, error);
     jostle_close(world);
-    return private_daemon_stop(&daemon, problem) && built;
+    return private_daemon_stop(&daemon, error) && built;
 }
 
 static void print_costs(const struct level_cost *costs) {
@@ -146,15 +146,15 @@ static void print_costs(const struct level_cost *costs) {
     (void)fflush(stdout);
 }
 
-bool levels_study_run(const struct plan *plan, struct levels_study *study, struct problem *problem) {
+bool levels_study_run(const struct plan *plan, struct levels_study *study, struct error *error) {
     const uint32_t size = plan_largest_size(plan) < LARGE_CROWD ? plan_largest_size(plan) : LARGE_CROWD;
     *study = (struct levels_study){.ran = true, .is_standard = size == LARGE_CROWD};
     struct source sources[LEVEL_KIND_COUNT] = {0};
     struct samples seconds[LEVEL_KIND_COUNT] = {0};
-    bool built = make_sources(size, sources, study->costs, problem);
+    bool built = make_sources(size, sources, study->costs, error);
     for (uint32_t round = 0; round < plan->round_count; round++)
         for (int kind = 0; built && kind < LEVEL_KIND_COUNT; kind++)
-            built = build(&sources[kind], &study->costs[kind], &seconds[kind], problem);
+            built = build(&sources[kind], &study->costs[kind], &seconds[kind], error);
     for (int kind = 0; kind < LEVEL_KIND_COUNT; kind++) {
         study->costs[kind].seconds = samples_sum_up(&seconds[kind]).median;
         free(sources[kind].floats);

@@ -19,7 +19,7 @@ struct levels_study {
     struct level_cost costs[LEVEL_KIND_COUNT];
 };
 
-bool levels_study_run(const struct plan *plan, struct levels_study *study, struct problem *problem);
+bool levels_study_run(const struct plan *plan, struct levels_study *study, struct error *error);
 
 enum levels_bar { BAR_BUILD_TIME, BAR_BUILD_GROWTH, BAR_BUILD_MEMORY, LEVELS_BAR_COUNT };
 extern const char *const levels_claims[LEVELS_BAR_COUNT];

@@ -2,7 +2,7 @@
  * links the first and loads the second by hand. */
 #pragma once
 #include "jostle.h"
-#include "shm/problem.h"
+#include "shm/base/error.h"
 
 struct library {
     __typeof__(jostle_open) *open;
@@ -19,7 +19,7 @@ struct library {
 extern const struct library library_linked;
 
 /* This build's copy. It stays loaded until the program ends. */
-bool library_load_embedded(struct library *library, struct problem *problem);
+bool library_load_embedded(struct library *library, struct error *error);
 
 /* Turns a failed call's status into the library's error text. */
-bool library_check(const struct library *library, jostle_status status, struct problem *problem);
+bool library_check(const struct library *library, jostle_status status, struct error *error);

@@ -1,47 +1,47 @@
 /* What `make bench` runs. docs/performance.md gives the method. */
-#include "client/ctl/command.h"
-#include "client/ctl/interrupt.h"
+#include "client/ctl/cli/command.h"
+#include "client/ctl/cli/interrupt.h"
 #include "tests/bench/curve.h"
 #include "tests/bench/table.h"
 
-static bool run_other_studies(const struct plan *plan, struct findings *findings, struct problem *problem) {
+static bool run_other_studies(const struct plan *plan, struct findings *findings, struct error *error) {
     const bool *chosen = plan->studies;
-    return scaling_study_run(plan, &findings->scaling, problem) &&
-           (!chosen[STUDY_WALK] || walk_study_run(plan, &findings->walk, problem)) &&
-           (!chosen[STUDY_LEVELS] || levels_study_run(plan, &findings->levels, problem)) &&
-           (!chosen[STUDY_SERVICE] || service_run(plan, &findings->service, problem)) &&
-           (!chosen[STUDY_STORE] || store_study_run(plan, &findings->store, problem)) &&
-           (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &findings->embedded, problem)) &&
-           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &findings->recording, problem));
+    return scaling_study_run(plan, &findings->scaling, error) &&
+           (!chosen[STUDY_WALK] || walk_study_run(plan, &findings->walk, error)) &&
+           (!chosen[STUDY_LEVELS] || levels_study_run(plan, &findings->levels, error)) &&
+           (!chosen[STUDY_SERVICE] || service_run(plan, &findings->service, error)) &&
+           (!chosen[STUDY_STORE] || store_study_run(plan, &findings->store, error)) &&
+           (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &findings->embedded, error)) &&
+           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &findings->recording, error));
 }
 
-static bool run_plan(const struct plan *plan, struct problem *problem) {
+static bool run_plan(const struct plan *plan, struct error *error) {
     struct daemon_summary daemon;
-    if (!contest_describe_daemon(&daemon, problem)) return false;
+    if (!contest_describe_daemon(&daemon, error)) return false;
     table_print_heading(plan, &daemon);
 
     struct bout bouts[PLAN_MAX_BOUTS];
     struct contest contests[PLAN_MAX_BOUTS + PLAN_MAX_STUDY_TRIALS];
     const size_t contest_count = plan_bouts(plan, bouts);
     for (size_t i = 0; i < contest_count; i++) {
-        if (!contest_run(plan, &bouts[i], &contests[i], problem)) return false;
+        if (!contest_run(plan, &bouts[i], &contests[i], error)) return false;
         table_print_contest(&contests[i]);
     }
-    if (plan->studies[STUDY_CURVE] && !curve_report(plan, contests, contest_count, problem)) return false;
+    if (plan->studies[STUDY_CURVE] && !curve_report(plan, contests, contest_count, error)) return false;
     size_t study_count;
-    if (!contest_run_studies(plan, contests + contest_count, &study_count, problem)) return false;
+    if (!contest_run_studies(plan, contests + contest_count, &study_count, error)) return false;
     table_print_studies(contests + contest_count, study_count);
     struct findings findings = {0};
-    if (!run_other_studies(plan, &findings, problem)) return false;
+    if (!run_other_studies(plan, &findings, error)) return false;
     table_print_ending(contests, contest_count + study_count, &findings);
     return true;
 }
 
-static enum exit_code run_benchmark(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_benchmark(const struct arguments *arguments, struct error *error) {
     struct plan plan;
-    if (!plan_read(arguments, &plan, problem)) return CODE_USAGE;
+    if (!plan_read(arguments, &plan, error)) return CODE_USAGE;
     interrupt_catch();
-    return run_plan(&plan, problem) ? CODE_DONE : CODE_FAILED;
+    return run_plan(&plan, error) ? CODE_DONE : CODE_FAILED;
 }
 
 static const struct command benchmark = {

@@ -1,10 +1,10 @@
 BENCH := $(BUILD)/bench
 BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c \
-    tests/bench/scaling/*.c tests/bench/store/*.c tests/bench/walk/*.c)) daemon/world/arena.c)
+    tests/bench/scaling/*.c tests/bench/store/*.c tests/bench/walk/*.c)))
 
-$(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_OBJECTS)
+$(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_ARCHIVES)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(CTL_LIBS) -lsqlite3 -o $@
+	$(LINK) $^ $(CTL_LIBS) -o $@
 
 # A peer is built if Debian's package is installed, or if a variable names an installed copy.
 HAS_CXX := $(shell command -v $(firstword $(CXX)))
@@ -12,7 +12,7 @@ ALL_PEERS := box2d3 box3d box2d2 bullet jolt
 PEERS := $(if $(BOX2D3_PREFIX),box2d3) $(if $(BOX3D_PREFIX),box3d) $(if $(JOLT_PREFIX),jolt) \
          $(if $(HAS_CXX),$(shell pkg-config --max-version=2.99 box2d 2>/dev/null && echo box2d2)) \
          $(if $(HAS_CXX),$(shell pkg-config --exists bullet 2>/dev/null && echo bullet))
-HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c) $(SCENE_OBJECTS)
+HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c) $(call archives,ctl)
 
 # Arguments: the variable that names the copy, and the library. Only this driver may see that copy's
 # headers, since Box2D v3 and 2.4 both call theirs box2d/box2d.h.
@@ -75,11 +75,4 @@ bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/pee
 run-bench: bench-programs
 	@$(BENCH)/benchmark $(BENCH_ARGS)
 
-TEST_PROGRAMS += $(BUILD)/tests/bench/benchmark_test
-
-# SUPPORT_OBJECTS comes from a module that is read later.
-.SECONDEXPANSION:
-$(BUILD)/tests/bench/benchmark_test: $(call objects,tests/bench/benchmark_test.c tests/ctl/child.c) \
-        $$(SUPPORT_OBJECTS) $(BENCH_OBJECTS) $(CTL_OBJECTS) | bench-programs
-	@mkdir -p $(@D)
-	$(LINK) $^ $(CTL_LIBS) -lsqlite3 -lcmocka -o $@
+$(BUILD)/tests/bench/benchmark_test: $(BENCH_OBJECTS) | bench-programs

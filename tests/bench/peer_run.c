@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/ctl/interrupt.h"
+#include "client/ctl/cli/interrupt.h"
 
 const struct peer_entry peer_entries[PEER_COUNT] = {
     [PEER_BOX2D3] = {"box2d3", "Box2D v3", "set BOX2D3_PREFIX to an installed copy", false},
@@ -22,25 +22,25 @@ bool peer_find(enum peer_kind kind, struct program_path *path) {
 }
 
 static bool start(enum peer_kind kind, const struct trial *trial, uint32_t thread_count, int out_fd,
-                  pid_t *pid, struct problem *problem) {
+                  pid_t *pid, struct error *error) {
     struct program_path path;
-    if (!peer_find(kind, &path)) return refuse(problem, "%s's driver is gone", peer_entries[kind].title);
+    if (!peer_find(kind, &path)) return error_set(error, "%s's driver is gone", peer_entries[kind].title);
 
     char agents[12], frames[12], threads[12];
     (void)snprintf(agents, sizeof agents, "%u", trial->agent_count);
     (void)snprintf(frames, sizeof frames, "%u", trial->frame_count);
     (void)snprintf(threads, sizeof threads, "%u", thread_count);
     const char *const argv[] = {path.text, scene_names[trial->scene], agents, frames, threads, NULL};
-    return program_start(argv, out_fd, STDERR_FILENO, pid, problem);
+    return program_start(argv, out_fd, STDERR_FILENO, pid, error);
 }
 
 bool peer_start(struct peer_run *run, enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
-                struct problem *problem) {
+                struct error *error) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return refuse(problem, "cannot make a pair of sockets: %s", strerror(errno));
+        return error_set(error, "cannot make a pair of sockets: %s", strerror(errno));
     pid_t pid = 0;
-    const bool started = start(kind, trial, thread_count, ends[1], &pid, problem);
+    const bool started = start(kind, trial, thread_count, ends[1], &pid, error);
     close(ends[1]);
     if (started)
         *run = (struct peer_run){.kind = kind, .pid = pid, .fd = ends[0], .frame_count = trial->frame_count};
@@ -61,7 +61,7 @@ static int reap(struct peer_run *run) {
     return status;
 }
 
-bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, struct problem *problem) {
+bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, struct error *error) {
     while (run->latest.frames_done < until && play_one_frame(run))
         if (progress) progress_show(progress, run->latest.frames_done);
     const bool played = run->latest.frames_done == until;
@@ -69,7 +69,7 @@ bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, 
 
     if (interrupt_pending()) kill(run->pid, SIGKILL);
     const int status = reap(run);
-    return (played && status == 0) || program_refuse_ending(peer_entries[run->kind].title, status, problem);
+    return (played && status == 0) || program_refuse_ending(peer_entries[run->kind].title, status, error);
 }
 
 void peer_abandon(struct peer_run *run) {

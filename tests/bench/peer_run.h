@@ -2,9 +2,9 @@
 #pragma once
 #include <stdbool.h>
 
-#include "client/ctl/program.h"
-#include "client/ctl/progress.h"
-#include "client/ctl/trial.h"
+#include "client/ctl/bench/trial.h"
+#include "client/ctl/cli/program.h"
+#include "client/ctl/cli/progress.h"
 #include "tests/bench/peers/protocol.h"
 
 enum peer_kind { PEER_BOX2D3, PEER_BOX3D, PEER_BOX2D2, PEER_BULLET, PEER_COUNT };
@@ -31,11 +31,11 @@ struct peer_run {
 };
 
 bool peer_start(struct peer_run *run, enum peer_kind kind, const struct trial *trial, uint32_t thread_count,
-                struct problem *problem);
+                struct error *error);
 
 /* Lets it play until it has done that many frames. After its last one, or a failure, the process is gone.
  * The progress may be NULL. */
-bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, struct problem *problem);
+bool peer_play(struct peer_run *run, uint32_t until, struct progress *progress, struct error *error);
 
 /* Ends the process, if there is one. */
 void peer_abandon(struct peer_run *run);

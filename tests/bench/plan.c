@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/words.h"
-#include "config/scalar.h"
-#include "shm/ranges.h"
+#include "client/ctl/cli/words.h"
+#include "config/yaml/scalar.h"
+#include "shm/validate/ranges.h"
 #include "tests/bench/walk/driver.h"
 
 enum { DEFAULT_ROUNDS = 3, MAX_ROUNDS = 99 };
@@ -28,24 +28,24 @@ static struct item next_item(const char **list) {
 
 /* An absent list chooses all. */
 static bool read_set(const char *flag, const char *list, const char *const *names, size_t name_count,
-                     bool *chosen, struct problem *problem) {
+                     bool *chosen, struct error *error) {
     const bool all = !list || is_word(list, "all");
     for (size_t i = 0; i < name_count; i++) chosen[i] = all;
     while (!all && list) {
         size_t index;
-        if (!argument_choice(flag, next_item(&list).text, names, name_count, &index, problem)) return false;
+        if (!argument_choice(flag, next_item(&list).text, names, name_count, &index, error)) return false;
         chosen[index] = true;
     }
     return true;
 }
 
-static bool read_peers(const char *list, struct plan *plan, struct problem *problem) {
+static bool read_peers(const char *list, struct plan *plan, struct error *error) {
     plan->peers_named = list != NULL;
     if (list && is_word(list, "none")) return true;
     const char *names[PEER_COUNT + 1] = {[PEER_COUNT] = "jolt"};
     for (int kind = 0; kind < PEER_COUNT; kind++) names[kind] = peer_entries[kind].name;
     bool chosen[PEER_COUNT + 1];
-    if (!read_set("--peers", list, names, PEER_COUNT + 1, chosen, problem)) return false;
+    if (!read_set("--peers", list, names, PEER_COUNT + 1, chosen, error)) return false;
     memcpy(plan->peers, chosen, sizeof plan->peers);
     plan->wants_jolt = chosen[PEER_COUNT];
 
@@ -57,30 +57,30 @@ static bool read_peers(const char *list, struct plan *plan, struct problem *prob
     return true;
 }
 
-static bool read_sizes(const char *list, struct plan *plan, struct problem *problem) {
+static bool read_sizes(const char *list, struct plan *plan, struct error *error) {
     if (list) plan->size_count = 0;
     while (list) {
         if (plan->size_count == PLAN_MAX_SIZES)
-            return refuse(problem, "--agents: at most %d sizes", PLAN_MAX_SIZES);
+            return error_set(error, "--agents: at most %d sizes", PLAN_MAX_SIZES);
         const struct item item = next_item(&list);
         if (plan->size_count > 0 && strspn(item.text, "0") > 0 && strlen(item.text) == 3)
-            return refuse(problem, "--agents: commas separate sizes here; write 10k or 10_000");
+            return error_set(error, "--agents: commas separate sizes here; write 10k or 10_000");
         if (!argument_count("--agents", item.text, 1, MAX_WORLD_AGENTS, &plan->sizes[plan->size_count++],
-                            problem))
+                            error))
             return false;
     }
     return true;
 }
 
 /* With neither list, the scenes that have no study, and every study. With one, nothing of the other. */
-static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct problem *problem) {
+static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct error *error) {
     static const char *const study_names[STUDY_COUNT] = {
         "speed",   "curve",   "scaling", "hard",  "siege",    "walk",     "levels",
         "queries", "solvers", "service", "store", "embedded", "recording"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
-    return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, problem) &&
-           read_set("--studies", studies, study_names, study_count, plan->studies, problem);
+    return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, error) &&
+           read_set("--studies", studies, study_names, study_count, plan->studies, error);
 }
 
 uint32_t plan_largest_size(const struct plan *plan) {
@@ -91,53 +91,53 @@ uint32_t plan_largest_size(const struct plan *plan) {
 }
 
 /* Now, and not after minutes of other trials. */
-static bool check_sizes(const struct plan *plan, struct problem *problem) {
+static bool check_sizes(const struct plan *plan, struct error *error) {
     const bool has_siege = plan->scenes[SCENE_SIEGE] || plan->studies[STUDY_SIEGE];
     const struct trial hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
                                   .agent_count = plan_largest_size(plan),
                                   .has_queries = plan->studies[STUDY_QUERIES]};
     if ((plan->studies[STUDY_SCALING] || plan->studies[STUDY_CURVE]) &&
         hardest.agent_count > MAX_WORLD_AGENTS / PLAN_SIZE_STEP)
-        return refuse(problem,
-                      "--agents: scaling and curve also run %d times as many, and a world has room for %s",
-                      PLAN_SIZE_STEP, words_grouped(MAX_WORLD_AGENTS).text);
-    return trial_check(&hardest, problem);
+        return error_set(error,
+                         "--agents: scaling and curve also run %d times as many, and a world has room for %s",
+                         PLAN_SIZE_STEP, words_grouped(MAX_WORLD_AGENTS).text);
+    return trial_check(&hardest, error);
 }
 
 /* Likewise. A plot that is there stays until the new one is ready. */
-static bool read_plot(const char *path, struct plan *plan, struct problem *problem) {
+static bool read_plot(const char *path, struct plan *plan, struct error *error) {
     plan->plot_path = path;
     if (!path) return true;
-    if (!plan->studies[STUDY_CURVE]) return refuse(problem, "--plot needs the study curve");
+    if (!plan->studies[STUDY_CURVE]) return error_set(error, "--plot needs the study curve");
     FILE *file = fopen(path, "ae");
     if (file && fclose(file) == 0) return true;
-    return refuse(problem, "--plot: cannot write %s: %s", path, strerror(errno));
+    return error_set(error, "--plot: cannot write %s: %s", path, strerror(errno));
 }
 
-static bool read_mesh_folder(struct plan *plan, struct problem *problem) {
+static bool read_mesh_folder(struct plan *plan, struct error *error) {
     const char *path = getenv("WALK_MESHES");
     if (!plan->studies[STUDY_WALK] || !path || !*path) return true;
     DIR *folder = opendir(path);
-    if (!folder) return refuse(problem, "WALK_MESHES: cannot read %s: %s", path, strerror(errno));
+    if (!folder) return error_set(error, "WALK_MESHES: cannot read %s: %s", path, strerror(errno));
     closedir(folder);
     plan->mesh_folder = path;
     return true;
 }
 
-bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem) {
+bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error) {
     *plan = (struct plan){.sizes = {SMALL_CROWD, LARGE_CROWD},
                           .size_count = 2,
                           .round_count = DEFAULT_ROUNDS,
                           .frame_count = SCENE_FRAMES};
     return read_work(arguments_text(arguments, "--scenes"), arguments_text(arguments, "--studies"), plan,
-                     problem) &&
-           read_sizes(arguments_text(arguments, "--agents"), plan, problem) && check_sizes(plan, problem) &&
-           read_peers(arguments_text(arguments, "--peers"), plan, problem) &&
-           arguments_count(arguments, "--rounds", 1, MAX_ROUNDS, &plan->round_count, problem) &&
-           arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &plan->frame_count, problem) &&
-           trial_read_substeps(arguments, &plan->substeps, problem) &&
-           trial_read_solver(arguments, &plan->solver, problem) &&
-           read_plot(arguments_text(arguments, "--plot"), plan, problem) && read_mesh_folder(plan, problem);
+                     error) &&
+           read_sizes(arguments_text(arguments, "--agents"), plan, error) && check_sizes(plan, error) &&
+           read_peers(arguments_text(arguments, "--peers"), plan, error) &&
+           arguments_count(arguments, "--rounds", 1, MAX_ROUNDS, &plan->round_count, error) &&
+           arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &plan->frame_count, error) &&
+           trial_read_substeps(arguments, &plan->substeps, error) &&
+           trial_read_solver(arguments, &plan->solver, error) &&
+           read_plot(arguments_text(arguments, "--plot"), plan, error) && read_mesh_folder(plan, error);
 }
 
 struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count) {

@@ -51,7 +51,7 @@ enum {
     PLAN_MAX_BOUTS = PLAN_MAX_SIZES * ALL_SCENE_COUNT + PLAN_SPEED_BOUTS + PLAN_CURVE_SIZES
 };
 
-bool plan_read(const struct arguments *arguments, struct plan *plan, struct problem *problem);
+bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error);
 
 uint32_t plan_largest_size(const struct plan *plan);
 

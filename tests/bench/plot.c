@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 
 enum { WIDTH = 640, HEIGHT = 400, LEFT = 76, RIGHT = 600, TOP = 44, BOTTOM = 350, LEGEND_PITCH = 18 };
 #define TICK_AT_60_HZ_MS (1000.0 / 60.0)

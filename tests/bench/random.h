@@ -1,6 +1,6 @@
 /* SplitMix64, so that generated levels and starts are the same in every run. */
 #pragma once
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 /* Uniform in [min, max). Advances the state. */
 static inline double random_between(uint64_t *state, double min, double max) {

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/ctl/program.h"
+#include "client/ctl/cli/program.h"
+#include "client/ctl/cli/words.h"
 #include "client/ctl/recording/reader.h"
-#include "client/ctl/words.h"
 #include "shm/recording/name.h"
 #include "tests/bench/service/samples.h"
 
@@ -19,7 +19,7 @@ enum part { PACED, BACK_TO_BACK, WATCHED };
  * catch up during the other side's. */
 enum { PACED_TURN_FRAMES = 4 };
 
-#define WATCHER_PATIENCE_NS (20 * NS_PER_S)
+#define WATCHER_TIMEOUT_NS (20 * NS_PER_S)
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)
 
 struct tally {
@@ -39,11 +39,11 @@ struct match {
 };
 
 static bool play_until(struct match *match, enum side side, uint32_t end, struct tally *tally,
-                       struct problem *problem) {
+                       struct error *error) {
     struct play *play = &match->sides[side];
     const uint64_t start_ns = monotonic_ns(), start_cpu_ns = private_daemon_cpu_ns(&match->daemon);
     for (uint64_t due_ns = start_ns + TICK_NS; play->frames_done < end; due_ns += TICK_NS) {
-        if (!play_frame(play, problem)) return false;
+        if (!play_frame(play, error)) return false;
         if (tally) samples_add(&tally->ms[side], laps_latest_ms(&play->frames));
         if (tally && tally->part != BACK_TO_BACK) timing_sleep_until(due_ns);
     }
@@ -53,68 +53,68 @@ static bool play_until(struct match *match, enum side side, uint32_t end, struct
     return true;
 }
 
-static bool play_paced(struct match *match, struct tally *tally, struct problem *problem) {
-    if (!play_until(match, RECORDED, match->first_timed, NULL, problem) ||
-        !play_until(match, PLAIN, match->first_timed, NULL, problem))
+static bool play_paced(struct match *match, struct tally *tally, struct error *error) {
+    if (!play_until(match, RECORDED, match->first_timed, NULL, error) ||
+        !play_until(match, PLAIN, match->first_timed, NULL, error))
         return false;
     for (uint32_t end = match->first_timed; end < match->frame_count;) {
         end = match->frame_count - end < PACED_TURN_FRAMES ? match->frame_count : end + PACED_TURN_FRAMES;
         for (enum side side = PLAIN; side < SIDE_COUNT; side++)
-            if (!play_until(match, side, end, tally, problem)) return false;
+            if (!play_until(match, side, end, tally, error)) return false;
     }
     return true;
 }
 
-static bool play_back_to_back(struct match *match, struct tally *tally, struct problem *problem) {
+static bool play_back_to_back(struct match *match, struct tally *tally, struct error *error) {
     for (enum side side = PLAIN; side < SIDE_COUNT; side++)
-        if (!play_until(match, side, match->first_timed, NULL, problem) ||
-            !play_until(match, side, match->frame_count, tally, problem))
+        if (!play_until(match, side, match->first_timed, NULL, error) ||
+            !play_until(match, side, match->frame_count, tally, error))
             return false;
     return true;
 }
 
 /* It draws as often as on a terminal, and ends with the world. */
-static bool start_watcher(struct match *match, struct problem *problem) {
+static bool start_watcher(struct match *match, struct error *error) {
     struct program_path path;
     if (!program_find_beside("../bin/jostlectl", &path))
-        return refuse(problem, "jostlectl has not been built");
+        return error_set(error, "jostlectl has not been built");
     const int pictures = open(match->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     const char *const words[] = {
         path.text, "watch", "2", "--rate=10", "--count=0", "--socket", match->daemon.socket.text, NULL};
-    const bool started = program_start(words, pictures, STDERR_FILENO, &match->watcher, problem);
+    const bool started = program_start(words, pictures, STDERR_FILENO, &match->watcher, error);
     close(pictures);
     return started;
 }
 
 /* A short study may be over before the watcher has started. */
-static bool play_until_drawn(struct match *match, struct problem *problem) {
-    const uint64_t end_ns = monotonic_ns() + WATCHER_PATIENCE_NS;
+static bool play_until_drawn(struct match *match, struct error *error) {
+    const uint64_t end_ns = monotonic_ns() + WATCHER_TIMEOUT_NS;
     for (struct stat file; stat(match->path, &file) < 0 || file.st_size == 0;) {
-        if (monotonic_ns() > end_ns) return refuse(problem, "jostlectl watch drew nothing");
-        if (!play_frame(&match->sides[RECORDED], problem)) return false;
+        if (monotonic_ns() > end_ns) return error_set(error, "jostlectl watch drew nothing");
+        if (!play_frame(&match->sides[RECORDED], error)) return false;
         timing_sleep_until(monotonic_ns() + TICK_NS);
     }
     return true;
 }
 
-static bool await_watcher(const struct match *match, struct problem *problem) {
+static bool await_watcher(const struct match *match, struct error *error) {
     const int status = program_wait(match->watcher);
-    return status == 0 || program_refuse_ending("jostlectl watch", status, problem);
+    return status == 0 || program_refuse_ending("jostlectl watch", status, error);
 }
 
 static bool play_both(struct match *match, const struct trial *trial, struct tally *tally,
-                      struct problem *problem) {
+                      struct error *error) {
     (void)unsetenv(RECORD_VARIABLE);
-    if (!play_open(&match->sides[PLAIN], match->daemon.socket.text, trial, problem)) return false;
+    if (!play_open(&match->sides[PLAIN], match->daemon.socket.text, trial, error)) return false;
     if (tally->part != WATCHED) (void)setenv(RECORD_VARIABLE, match->path, 1);
-    bool played = play_open(&match->sides[RECORDED], match->daemon.socket.text, trial, problem);
+    bool played = play_open(&match->sides[RECORDED], match->daemon.socket.text, trial, error);
     (void)unsetenv(RECORD_VARIABLE);
     if (played) {
-        played = (tally->part != WATCHED || start_watcher(match, problem)) &&
-                 (tally->part == BACK_TO_BACK ? play_back_to_back : play_paced)(match, tally, problem) &&
+        played = (tally->part != WATCHED || start_watcher(match, error)) &&
+                 (tally->part == BACK_TO_BACK ? play_back_to_back : play_paced)(match, tally, error) &&
                  (match->sides[PLAIN].output->hash == match->sides[RECORDED].output->hash ||
-                  refuse(problem, "recording changed the world's hash")) &&
-                 (tally->part != WATCHED || play_until_drawn(match, problem));
+                  error_set(error, "recording changed the world's hash")) &&
+                 (tally->part != WATCHED || play_until_drawn(match, error));
         play_close(&match->sides[RECORDED]);
     }
     play_close(&match->sides[PLAIN]);
@@ -122,8 +122,8 @@ static bool play_both(struct match *match, const struct trial *trial, struct tal
 }
 
 /* Frames that were not recorded would flatter the time. */
-static bool count_kept(const struct match *match, struct tally *tally, struct problem *problem) {
-    struct recording *recording = recording_open(match->path, problem);
+static bool count_kept(const struct match *match, struct tally *tally, struct error *error) {
+    struct recording *recording = recording_open(match->path, error);
     if (!recording) return false;
     const struct recording_info *info = recording_info(recording);
     tally->kept_count += info->frame_count - recording_find(recording, match->first_timed + 1);
@@ -133,17 +133,17 @@ static bool count_kept(const struct match *match, struct tally *tally, struct pr
     return true;
 }
 
-static bool run_round(const struct trial *trial, struct tally *tally, struct problem *problem) {
+static bool run_round(const struct trial *trial, struct tally *tally, struct error *error) {
     struct match match = {
         .first_timed = trial->frame_count > SCENE_TIMED_FRAMES ? trial->frame_count - SCENE_TIMED_FRAMES : 0,
         .frame_count = trial->frame_count};
-    if (!contest_start_daemon(&match.daemon, problem)) return false;
+    if (!contest_start_daemon(&match.daemon, error)) return false;
     (void)snprintf(match.path, sizeof match.path, "%s/study.jrec", match.daemon.folder.path);
     const bool played =
-        play_both(&match, trial, tally, problem) &&
-        (tally->part == WATCHED ? await_watcher(&match, problem) : count_kept(&match, tally, problem));
+        play_both(&match, trial, tally, error) &&
+        (tally->part == WATCHED ? await_watcher(&match, error) : count_kept(&match, tally, error));
     tally->played_count += match.frame_count - match.first_timed;
-    return private_daemon_stop(&match.daemon, problem) && played;
+    return private_daemon_stop(&match.daemon, error) && played;
 }
 
 static double percent_added(const struct recording_cost *cost) { return 100 * (cost->ratio - 1); }
@@ -185,12 +185,12 @@ static double ratio_of_sums(const struct samples ms[SIDE_COUNT]) {
 }
 
 static bool measure_cost(const struct plan *plan, const struct trial *trial, enum part part,
-                         struct recording_cost *cost, struct problem *problem) {
+                         struct recording_cost *cost, struct error *error) {
     struct tally tally = {.part = part};
     bool played = true;
     (void)fflush(stdout);
     for (uint32_t round = 0; round < plan->round_count && played; round++)
-        played = run_round(trial, &tally, problem);
+        played = run_round(trial, &tally, error);
     const double ratio = (part == WATCHED ? ratio_of_sums : median_ratio)(tally.ms);
     const struct spread spreads[SIDE_COUNT] = {samples_sum_up(&tally.ms[PLAIN]),
                                                samples_sum_up(&tally.ms[RECORDED])};
@@ -205,16 +205,16 @@ static void print_heading(const char *doing, const struct trial *trial) {
     printf("  %-24s%8s%8s%8s%12s\n", "ms a frame", "median", "p99", "loop", "daemon CPU");
 }
 
-static bool measure_watching(const struct plan *plan, struct problem *problem) {
+static bool measure_watching(const struct plan *plan, struct error *error) {
     const struct trial trial = plan_trial(plan, SCENE_SWARM, plan_largest_size(plan));
     struct recording_cost cost;
     print_heading("Watching", &trial);
-    if (!measure_cost(plan, &trial, WATCHED, &cost, problem)) return false;
+    if (!measure_cost(plan, &trial, WATCHED, &cost, error)) return false;
     printf("  watching adds %+.1f%% to the mean frame\n", percent_added(&cost));
     return true;
 }
 
-bool recording_study_run(const struct plan *plan, struct recording_study *study, struct problem *problem) {
+bool recording_study_run(const struct plan *plan, struct recording_study *study, struct error *error) {
     const uint32_t largest = plan_largest_size(plan);
     const struct trial trial = plan_trial(plan, SCENE_SWARM, largest < SMALL_CROWD ? largest : SMALL_CROWD);
     *study =
@@ -222,9 +222,9 @@ bool recording_study_run(const struct plan *plan, struct recording_study *study,
                                  .is_standard = largest >= SMALL_CROWD && plan->frame_count >= SCENE_FRAMES &&
                                                 plan->substeps == 0 && plan->solver == 0};
     print_heading("Recording", &trial);
-    return measure_cost(plan, &trial, PACED, &study->paced, problem) &&
-           measure_cost(plan, &trial, BACK_TO_BACK, &study->back_to_back, problem) &&
-           measure_watching(plan, problem);
+    return measure_cost(plan, &trial, PACED, &study->paced, error) &&
+           measure_cost(plan, &trial, BACK_TO_BACK, &study->back_to_back, error) &&
+           measure_watching(plan, error);
 }
 
 const char recording_claim[] =

@@ -16,7 +16,7 @@ struct recording_study {
     struct recording_cost paced, back_to_back;
 };
 
-bool recording_study_run(const struct plan *plan, struct recording_study *study, struct problem *problem);
+bool recording_study_run(const struct plan *plan, struct recording_study *study, struct error *error);
 
 extern const char recording_claim[];
 struct judgement recording_bar_judge(const struct recording_study *study);

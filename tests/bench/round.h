@@ -7,4 +7,4 @@ enum { TURN_FRAMES = 10 };
 
 /* The number is for the display of progress. */
 bool round_run(const struct plan *plan, const struct bout *bout, uint32_t number, struct contest *result,
-               struct problem *problem);
+               struct error *error);

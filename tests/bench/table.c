@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
-#include "client/ctl/report.h"
-#include "client/ctl/words.h"
+#include "client/ctl/bench/report.h"
+#include "client/ctl/cli/words.h"
 #include "tests/bench/service/bars.h"
 
 #ifdef __clang__

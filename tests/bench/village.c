@@ -199,10 +199,10 @@ static void add_clutter(struct lot *lot) {
     while (has_capacity(lot, 4)) add_stone(lot, draw_ground(lot));
 }
 
-bool village_generate(uint32_t triangle_count, struct model *model, struct problem *problem) {
+bool village_generate(uint32_t triangle_count, struct model *model, struct error *error) {
     const uint32_t lot_count = (triangle_count + VILLAGE_LOT_TRIANGLES - 1) / VILLAGE_LOT_TRIANGLES;
     float *corners = calloc(lot_count, sizeof(float[VILLAGE_LOT_TRIANGLES][9]));
-    if (!corners) return refuse(problem, "not enough memory for %u triangles", triangle_count);
+    if (!corners) return error_set(error, "not enough memory for %u triangles", triangle_count);
 
     const uint32_t side = (uint32_t)ceil(sqrt(lot_count));
     for (uint32_t i = 0; i < lot_count; i++) {

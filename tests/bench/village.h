@@ -8,4 +8,4 @@
 enum { VILLAGE_LOT_TRIANGLES = 1000 };
 
 /* Rounds the count up to whole lots. */
-bool village_generate(uint32_t triangle_count, struct model *model, struct problem *problem);
+bool village_generate(uint32_t triangle_count, struct model *model, struct error *error);

@@ -34,7 +34,7 @@ static void take_welcome(struct caller *caller, const struct message *message) {
         peer_make_ring(&caller->peer, layout_plan(shape_of_terms(&welcome.terms)));
 }
 
-static void take_refusal(struct caller *caller, uint32_t refusal, const char *text, size_t text_bytes) {
+static void take_refusal(struct caller *caller, int32_t refusal, const char *text, size_t text_bytes) {
     if (!refusal) return;
     assert_in_range(strnlen(text, text_bytes), 1, text_bytes - 1);
     caller->refused_count++;
@@ -74,9 +74,9 @@ static bool listen_briefly(struct caller *caller) {
     while (caller->peer.socket >= 0) {
         struct message message;
         struct descriptors received;
-        const int error = message_receive(caller->peer.socket, false, &message, &received);
-        if (error == -EAGAIN) return answered;
-        if (error)
+        const int err = message_receive(caller->peer.socket, false, &message, &received);
+        if (err == -EAGAIN) return answered;
+        if (err)
             caller_hang_up(caller);
         else
             answered |= take_answer(caller, &message, &received);
@@ -125,9 +125,9 @@ void caller_send(struct caller *caller, struct input message, enum enclosure enc
     if (caller->peer.socket < 0) caller->peer.socket = host_connect(caller->host);
     const int socket = caller->peer.socket;
     const size_t count = gather(caller, enclosure, &message, fds);
-    const int error = count ? message_send_segments(socket, message.bytes, message.size_bytes, fds, count)
-                            : message_send(socket, message.bytes, message.size_bytes);
-    assert_true(!error || error == -EPIPE || error == -ECONNRESET);
+    const int err = count ? message_send_segments(socket, message.bytes, message.size_bytes, fds, count)
+                          : message_send(socket, message.bytes, message.size_bytes);
+    assert_true(!err || err == -EPIPE || err == -ECONNRESET);
     for (size_t i = 0; i < count; i++) close(fds[i]);
     while (!listen_briefly(caller) && has_answer(message)) (void)sched_yield();
 }

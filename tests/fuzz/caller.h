@@ -3,7 +3,7 @@
 #include "tests/fuzz/host.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/target.h"
-#include "tests/system/peer.h"
+#include "tests/support/peer.h"
 
 /* What goes with a message. */
 enum enclosure {

@@ -1,19 +1,19 @@
 /* A settings file. It is refused in one line that says where, or it prints as YAML that means the same. */
 #include <stdlib.h>
 
-#include "config/source.h"
-#include "tests/config/support.h"
+#include "config/yaml/source.h"
 #include "tests/fuzz/target.h"
+#include "tests/unit/config/support.h"
 
 bool target_run(struct input input) {
     struct config config;
-    struct problem problem;
+    struct error error;
     if (input.size_bytes > SOURCE_MAX_BYTES) return false;
-    if (load_bytes(input.bytes, input.size_bytes, &config, &problem)) {
+    if (load_bytes(input.bytes, input.size_bytes, &config, &error)) {
         assert_round_trip(&config);
         return true;
     }
-    assert_names_a_line(&problem);
+    assert_names_a_line(&error);
     return false;
 }
 

@@ -37,20 +37,20 @@ static int listen_anywhere(struct host *host) {
 static void ignore(void *context) { (void)context; }
 
 void host_start(struct host *host) {
-    struct problem problem;
+    struct error error;
     configure(&host->config);
     host->cores = (struct core_plan){.worker_count = 1};
     assert_int_equal(sched_getaffinity(0, sizeof host->cores.spare, &host->cores.spare), 0);
     host->setup = (struct server_setup){.config = &host->config,
                                         .cores = &host->cores,
                                         .isa = ISA_SCALAR,
-                                        .loop = loop_create(EVENT_LOOP_EPOLL, &problem),
+                                        .loop = loop_create(EVENT_LOOP_EPOLL, &error),
                                         .pool = pool_create(1, 2 * SOLVER_STACK_BYTES),
                                         .listener = listen_anywhere(host)};
     host->ever_ready = eventfd(1, EFD_CLOEXEC);
     assert_true(host->setup.loop && host->setup.pool && host->ever_ready >= 0);
     assert_true(loop_watch(host->setup.loop, host->ever_ready, ignore, NULL));
-    assert_true(server_start(&host->server, &host->setup, &problem));
+    assert_true(server_start(&host->server, &host->setup, &error));
 }
 
 void host_stop(struct host *host) {
@@ -70,6 +70,6 @@ int host_connect(const struct host *host) {
 }
 
 void host_turn(struct host *host) {
-    struct problem problem;
-    assert_true(loop_turn(host->setup.loop, &problem));
+    struct error error;
+    assert_true(loop_turn(host->setup.loop, &error));
 }

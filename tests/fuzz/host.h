@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "daemon/server.h"
+#include "daemon/server/server.h"
 
 struct host {
     struct config config;

@@ -2,7 +2,7 @@
  * same path. Tasks run last to first, since their order must not matter. */
 #include <stdlib.h>
 
-#include "daemon/pool.h"
+#include "daemon/engine/sched/pool.h"
 
 struct job {
     struct job_work work;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "shm/ranges.h"
+#include "shm/validate/ranges.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 

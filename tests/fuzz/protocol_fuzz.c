@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/ledger.h"
+#include "daemon/server/quota.h"
 #include "tests/fuzz/caller.h"
-#include "tests/system/fixture.h"
+#include "tests/support/fixture.h"
 
 enum { CALLER_COUNT = 4, MAX_STEPS = 32, SAMPLE_AGENTS = 8 };
 enum action { SEND, SUBMIT, HANG_UP, END, RESTART, ACTION_COUNT };

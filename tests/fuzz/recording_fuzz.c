@@ -8,7 +8,7 @@
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/reader.h"
 #include "client/ctl/recording/stream.h"
-#include "shm/level_blob.h"
+#include "shm/protocol/level_blob.h"
 #include "shm/recording/checksum.h"
 #include "shm/recording/encoder.h"
 #include "tests/fuzz/target.h"
@@ -49,34 +49,33 @@ static bool read_frames(struct recording *forward, struct recording *backward) {
     const size_t count = recording_info(forward)->frame_count;
     struct comparison comparison = {.units_per_metre =
                                         recording_info(forward)->world.settings.units_per_metre};
-    struct problem problem;
+    struct error error;
     bool is_sound = count > 0;
     for (size_t i = 0; i < count; i++) {
         const struct recorded_frame *head = recording_head(forward, i);
         assert_int_equal(recording_find(forward, head->tick), i);
-        const struct recording_frame *const frames[2] = {recording_read(forward, i, &problem),
-                                                         recording_read(backward, count - 1 - i, &problem)};
+        const struct recording_frame *const frames[2] = {recording_read(forward, i, &error),
+                                                         recording_read(backward, count - 1 - i, &error)};
         if (frames[0] && frames[1]) {
             const enum finding finding = compare_frames(&comparison, frames);
             assert_true(finding == FINDING_NONE || 2 * i + 1 != count);
         }
-        is_sound &= frames[0] && (!(head->flags & FRAME_HAS_LEVEL) ||
-                                  recording_level(forward, head->level_hash, &problem));
+        is_sound &= frames[0] &&
+                    (!(head->flags & FRAME_HAS_LEVEL) || recording_level(forward, head->level_hash, &error));
     }
     comparison_free(&comparison);
     return is_sound;
 }
 
 static bool read_both_ways(int fd) {
-    struct problem problem;
+    struct error error;
     struct recording_stream stream = {0};
-    while (recording_stream_next(&stream, fd, &problem) == STREAM_FRAME)
-        (void)recording_stream_level(&stream);
+    while (recording_stream_next(&stream, fd, &error) == STREAM_FRAME) (void)recording_stream_level(&stream);
     recording_stream_free(&stream);
 
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    struct recording *forward = recording_open(path, &problem), *backward = recording_open(path, &problem);
+    struct recording *forward = recording_open(path, &error), *backward = recording_open(path, &error);
     const bool is_sound = forward && backward && read_frames(forward, backward);
     recording_close(forward);
     recording_close(backward);
@@ -106,8 +105,8 @@ static bool add_to_seed(void *context, const void *bytes, size_t size_bytes) {
 
 /* Stored, so that a mutation changes one field. */
 static void save_stored_seed(const char *fixture, size_t first, uint32_t flags) {
-    struct problem problem;
-    struct recording *recording = recording_open(fixture, &problem);
+    struct error error;
+    struct recording *recording = recording_open(fixture, &error);
     assert_non_null(recording);
     const struct {
         struct blob_header header;
@@ -121,7 +120,7 @@ static void save_stored_seed(const char *fixture, size_t first, uint32_t flags) 
         encoder_write_level(&encoder, recording_head(recording, first)->level_hash, &level, sizeof level) &&
         encoder_write_gap(&encoder, (struct recorded_gap){1, first}));
     for (size_t i = first; i < first + 3; i++) {
-        struct recording_frame frame = *recording_read(recording, i, &problem);
+        struct recording_frame frame = *recording_read(recording, i, &error);
         frame.head.flags |= flags;
         assert_true(encoder_write_frame(&encoder, &frame));
     }
@@ -132,7 +131,7 @@ static void save_stored_seed(const char *fixture, size_t first, uint32_t flags) 
 }
 
 void target_make_seeds(void) {
-    static const char fixture[] = "tests/recording/fixtures/format-1.jrec";
+    static const char fixture[] = "tests/system/recording/fixtures/format-1.jrec";
     unsigned char bytes[FIXTURE_SEED_BYTES];
     const int fd = open(fixture, O_RDONLY | O_CLOEXEC);
     assert_int_equal(read(fd, bytes, sizeof bytes), sizeof bytes);

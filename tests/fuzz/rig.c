@@ -4,7 +4,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
-#include "daemon/digest.h"
+#include "daemon/engine/digest.h"
 
 /* More only repeats the same code, slowly. */
 enum { MAX_SWEEPS_IN_FRAME = 16, SHELF_BYTES = 64 << 20 };
@@ -38,20 +38,20 @@ static void poison_between_arrays(const struct member *member) {
 static struct layout plan_with_gaps(void) {
     struct section table[SECTION_COUNT];
     struct layout layout = layout_plan(shape);
-    struct problem problem;
+    struct error error;
     const uint32_t count = layout_table(&layout, table);
     for (uint32_t i = 0; i < count; i++) {
         table[i].offset *= 2;
         table[i].slot_stride *= 2;
     }
-    assert_true(layout_check(table, count, shape, &layout, &problem));
+    assert_true(layout_check(table, count, shape, &layout, &error));
     return layout;
 }
 
 void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     if (game->member || (!rig->is_named && (game != rig->games || game->submitted > 0))) return;
     if (!rig->is_named) wanted_members = 0; /* as the server sees to */
-    struct problem problem;
+    struct error error;
     peer_make_ring(&game->peer, plan_with_gaps());
     game->submitted = game->checked = 0;
     const int fds[SEGMENT_COUNT] = {game->peer.segments[SEGMENT_INPUT].fd,
@@ -61,10 +61,10 @@ void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
                                        .holdings = &game->holdings,
                                        .wanted_members = wanted_members,
                                        .listener = {.solved = ignore, .broken = ignore}};
-    game->member = member_create(&setup, fds, &problem);
+    game->member = member_create(&setup, fds, &error);
     assert_non_null(game->member);
     poison_between_arrays(game->member);
-    assert_true(world_add_member(rig->world, &(struct arrival){.member = game->member}, &problem));
+    assert_true(world_add_member(rig->world, &(struct arrival){.member = game->member}, &error));
 }
 
 struct farewell {
@@ -173,7 +173,7 @@ void rig_wake(struct rig *rig) {
 
 static void obtain_level(struct rig *rig, const struct world_settings *settings, struct input blob) {
     static const _Atomic bool abandoned = false;
-    struct problem problem;
+    struct error error;
     if (blob.size_bytes == 0) return;
     /* A copy is aligned, and ends where the blob does. */
     void *copy = malloc(blob.size_bytes);
@@ -183,13 +183,13 @@ static void obtain_level(struct rig *rig, const struct world_settings *settings,
                                         .units_per_metre = settings->units_per_metre,
                                         .up_axis = settings->up_axis,
                                         .abandoned = &abandoned};
-    assert_int_not_equal(shelf_obtain(&rig->shelf, &source, &rig->level, &problem), REFUSAL_SYSTEM);
+    assert_int_not_equal(shelf_obtain(&rig->shelf, &source, &rig->level, &error), JOSTLE_E_SYSTEM);
     free(copy);
 }
 
 static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *setup, enum isa isa,
                                     rig_play *play, struct input input) {
-    struct problem problem;
+    struct error error;
     /* The shortest timeout has run out by the wake after the one that starts it. */
     rig->world =
         world_create(&(struct world_setup){.janitor = &rig->janitor,
@@ -198,7 +198,7 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
                                            .settings = setup->settings,
                                            .is_named = rig->is_named,
                                            .straggler_timeout_ns = rig->is_named && setup->has_timeout},
-                     &problem);
+                     &error);
     assert_non_null(rig->world);
     rig->outcome = (struct rig_outcome){0};
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) {
@@ -215,17 +215,17 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
 
 /* Substeps that follow dt may be 60, which is affordable only without AVBD's sweeps. */
 static bool is_worth_playing(const struct world_settings *settings) {
-    struct problem problem;
-    if (!check_world_settings(settings, &problem)) return false;
+    struct error error;
+    if (!check_world_settings(settings, &error)) return false;
     if (settings->substeps == JOSTLE_SUBSTEPS_AUTO) return settings->solver == JOSTLE_SOLVER_PBD;
     return settings->substeps * (settings->avbd.sweeps + 1) <= MAX_SWEEPS_IN_FRAME;
 }
 
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input) {
     if (!is_worth_playing(&setup->settings)) return false;
-    struct problem problem;
-    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &problem), .is_named = setup->is_named};
-    assert_true(rig.loop && janitor_start(&rig.janitor, &problem));
+    struct error error;
+    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &error), .is_named = setup->is_named};
+    assert_true(rig.loop && janitor_start(&rig.janitor, &error));
     shelf_init(&rig.shelf, &rig.janitor, SHELF_BYTES);
     obtain_level(&rig, &setup->settings, blob);
 

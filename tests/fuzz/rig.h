@@ -1,10 +1,10 @@
 /* One real world, with games that write straight into its rings. Every frame that comes out is checked. */
 #pragma once
-#include "daemon/shelf.h"
+#include "daemon/level/level_cache.h"
 #include "daemon/world/world.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/target.h"
-#include "tests/system/peer.h"
+#include "tests/support/peer.h"
 
 enum { RIG_MEMBERS = 3, RIG_AGENTS = 200 };
 

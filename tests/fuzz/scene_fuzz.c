@@ -4,18 +4,18 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "client/ctl/importer/collada_preprocess.h"
+#include "client/ctl/importer/fbx_preprocess.h"
+#include "client/ctl/importer/gltf_preprocess.h"
+#include "client/ctl/importer/obj_preprocess.h"
 #include "client/ctl/run/formation.h"
 #include "client/ctl/run/heightmap.h"
-#include "client/ctl/run/importer/collada_preprocess.h"
-#include "client/ctl/run/importer/fbx_preprocess.h"
-#include "client/ctl/run/importer/gltf_preprocess.h"
-#include "client/ctl/run/importer/obj_preprocess.h"
 #include "client/ctl/run/props.h"
 #include "client/ctl/run/raw_heightmap.h"
-#include "config/source.h"
-#include "shm/gameplay_check.h"
+#include "config/yaml/source.h"
+#include "shm/validate/gameplay_check.h"
 #include "tests/fuzz/target.h"
-#include "tests/scenes/images.h"
+#include "tests/system/scenes/images.h"
 
 enum {
     AS_SCENE,
@@ -33,7 +33,7 @@ enum {
 
 static void check_records(const struct scene_file *scene) {
     static struct offset offsets[MOST_LAID_OUT];
-    struct problem problem;
+    struct error error;
     for (uint32_t i = 0; i < scene->group_count; i++) {
         if (scene->groups[i].count > MOST_LAID_OUT) continue;
         formation_lay_out(&scene->groups[i], scene->seed, offsets);
@@ -42,23 +42,22 @@ static void check_records(const struct scene_file *scene) {
     }
     for (uint32_t i = 0; i < scene->blast_count; i++) {
         const jostle_blast blast = prop_blast(&scene->blasts[i], 0);
-        if (!check_blast(&blast, 1, &problem)) fail_msg("%s", problem.text);
+        if (!check_blast(&blast, 1, &error)) fail_msg("%s", error.text);
     }
-    if (!props_check(scene, scene_frame_at(scene, scene->duration_ms), &problem))
-        assert_contains(problem.text, "angular_velocity");
+    if (!props_check(scene, scene_frame_at(scene, scene->duration_ms), &error))
+        assert_contains(error.text, "angular_velocity");
 }
 
 static bool run_scene(FILE *file) {
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
-    struct problem problem;
-    struct scene_file *scene = scene_file_load(path, &problem);
+    struct error error;
+    struct scene_file *scene = scene_file_load(path, &error);
     if (!scene) {
         const bool is_libcyamls =
-            fnmatch("/proc/self/fd/*[0-9]: cannot load the file: *", problem.text, 0) == 0;
-        if (fnmatch("/proc/self/fd/*:[1-9]*", problem.text, 0) != 0 || is_libcyamls ||
-            strchr(problem.text, '\n'))
-            fail_msg("a scene gave: %s", problem.text);
+            fnmatch("/proc/self/fd/*[0-9]: cannot load the file: *", error.text, 0) == 0;
+        if (fnmatch("/proc/self/fd/*:[1-9]*", error.text, 0) != 0 || is_libcyamls || strchr(error.text, '\n'))
+            fail_msg("a scene gave: %s", error.text);
         return false;
     }
     check_records(scene);
@@ -68,9 +67,9 @@ static bool run_scene(FILE *file) {
 
 static bool run_heightmap(FILE *file, bool is_raw) {
     struct heightmap map;
-    struct problem problem;
-    if (!(is_raw ? raw_heightmap_read(file, "a.r16", &(struct raw_layout){0}, &map, &problem)
-                 : heightmap_read(file, &map, &problem)))
+    struct error error;
+    if (!(is_raw ? raw_heightmap_read(file, "a.r16", &(struct raw_layout){0}, &map, &error)
+                 : heightmap_read(file, &map, &error)))
         return false;
     for (size_t i = 0; i < (size_t)map.columns * map.rows; i++)
         assert_true(map.levels[i] >= 0 && map.levels[i] <= 1);
@@ -81,11 +80,11 @@ static bool run_heightmap(FILE *file, bool is_raw) {
 /* What has been sifted passes again unchanged. */
 static bool run_obj(struct input input) {
     struct bytes bytes = {strndup((const char *)input.bytes, input.size_bytes), input.size_bytes};
-    struct problem problem;
-    const bool ok = preprocess_obj(&bytes, &problem);
+    struct error error;
+    const bool ok = preprocess_obj(&bytes, &error);
     if (ok) {
         struct bytes again = {strdup(bytes.at), bytes.size};
-        assert_true(preprocess_obj(&again, &problem));
+        assert_true(preprocess_obj(&again, &error));
         assert_string_equal(again.at, bytes.at);
         free(again.at);
     }
@@ -93,11 +92,11 @@ static bool run_obj(struct input input) {
     return ok;
 }
 
-static bool sift_model(int kind, struct model_file *file, struct problem *problem) {
-    if (kind == AS_GLTF) return preprocess_gltf(file, problem);
-    if (kind == AS_GLB) return preprocess_glb(file, problem);
-    if (kind == AS_COLLADA) return preprocess_collada(file, problem);
-    return preprocess_fbx(&file->bytes, kind == AS_BINARY_FBX, problem);
+static bool sift_model(int kind, struct model_file *file, struct error *error) {
+    if (kind == AS_GLTF) return preprocess_gltf(file, error);
+    if (kind == AS_GLB) return preprocess_glb(file, error);
+    if (kind == AS_COLLADA) return preprocess_collada(file, error);
+    return preprocess_fbx(&file->bytes, kind == AS_BINARY_FBX, error);
 }
 
 /* Nothing lies beside the model, so a glTF can name no other file. */
@@ -108,9 +107,9 @@ static bool run_model(int kind, struct input input) {
                               .metres_per_unit = 1};
     assert_non_null(file.bytes.at);
     memcpy(file.bytes.at, input.bytes, input.size_bytes);
-    struct problem problem = {{0}};
-    const bool ok = sift_model(kind, &file, &problem);
-    assert_true(ok ? file.metres_per_unit > 0 : *problem.text);
+    struct error error = {0};
+    const bool ok = sift_model(kind, &file, &error);
+    assert_true(ok ? file.metres_per_unit > 0 : *error.text);
     free(file.bytes.at);
     return ok;
 }
@@ -144,14 +143,14 @@ void target_make_seeds(void) {
                                          "config/scenes/gate.yaml", "config/scenes/giants.yaml",
                                          "config/scenes/town.yaml"};
     for (size_t i = 0; i < COUNT_OF(scenes); i++) save_file(AS_SCENE, fopen(scenes[i], "re"));
-    save_file(AS_OBJ, fopen("tests/scenes/fixtures/blender.obj", "re"));
-    save_file(AS_GLTF, fopen("tests/scenes/fixtures/blender.gltf", "re"));
-    save_file(AS_GLTF, fopen("tests/scenes/fixtures/sparse-skin.gltf", "re"));
-    save_file(AS_GLB, fopen("tests/scenes/fixtures/blender.glb", "re"));
-    save_file(AS_COLLADA, fopen("tests/scenes/fixtures/blender.dae", "re"));
-    save_file(AS_BINARY_FBX, fopen("tests/scenes/fixtures/blender.fbx", "re"));
-    save_file(AS_ASCII_FBX, fopen("tests/scenes/fixtures/triangle.fbx", "re"));
-    save_file(AS_COLLADA, fopen("tests/scenes/fixtures/triangle.dae", "re"));
+    save_file(AS_OBJ, fopen("tests/system/scenes/fixtures/blender.obj", "re"));
+    save_file(AS_GLTF, fopen("tests/system/scenes/fixtures/blender.gltf", "re"));
+    save_file(AS_GLTF, fopen("tests/system/scenes/fixtures/sparse-skin.gltf", "re"));
+    save_file(AS_GLB, fopen("tests/system/scenes/fixtures/blender.glb", "re"));
+    save_file(AS_COLLADA, fopen("tests/system/scenes/fixtures/blender.dae", "re"));
+    save_file(AS_BINARY_FBX, fopen("tests/system/scenes/fixtures/blender.fbx", "re"));
+    save_file(AS_ASCII_FBX, fopen("tests/system/scenes/fixtures/triangle.fbx", "re"));
+    save_file(AS_COLLADA, fopen("tests/system/scenes/fixtures/triangle.dae", "re"));
     static char flat[2 * 32 * 32];
     save_file(AS_R16, fmemopen(flat, sizeof flat, "r"));
     static const struct image_kind kinds[] = {{PNG_COLOR_TYPE_PALETTE, 4, true},

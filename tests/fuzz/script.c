@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/level_pack.h"
-#include "tests/system/fixture.h"
-#include "tests/system/stage.h"
+#include "client/lib/level_pack.h"
+#include "tests/support/fixture.h"
+#include "tests/support/stage.h"
 
 static void fill_section(const struct ring *ring, enum section_kind kind, uint64_t sequence,
                          const void *records, size_t size_bytes) {

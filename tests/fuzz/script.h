@@ -2,8 +2,8 @@
  * one count does not shift all that follows. */
 #pragma once
 #include "jostle.h"
-#include "shm/ring.h"
-#include "shm/settings.h"
+#include "shm/ring/ring.h"
+#include "shm/validate/settings.h"
 
 enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_LEVEL_ID = 1 };
 

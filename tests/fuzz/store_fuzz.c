@@ -26,7 +26,7 @@ static void read_records(const struct store_header *header, struct input chunk, 
 bool target_run(struct input input) {
     struct preface preface;
     struct store_header header, again;
-    struct problem problem;
+    struct error error;
     unsigned char encoded[MAX_HEADER_BYTES];
     uint32_t count = 0;
     input_take(&input, &preface, sizeof preface);
@@ -34,7 +34,7 @@ bool target_run(struct input input) {
     if (!header_decode(given.bytes, given.size_bytes, &header)) return false;
     assert_true(header_decode(encoded, header_encode(&header, encoded), &again));
     assert_memory_equal(&header.schema, &again.schema, sizeof header.schema);
-    if (!packed_check(&header, preface.key, input.bytes, input.size_bytes, &count, &problem)) return false;
+    if (!packed_check(&header, preface.key, input.bytes, input.size_bytes, &count, &error)) return false;
     read_records(&header, input, count);
     return true;
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { PATIENCE_S = 60, MAX_SEED_BYTES = 1 << 16 };
+enum { TIMEOUT_S = 60, MAX_SEED_BYTES = 1 << 16 };
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes);
@@ -36,8 +36,8 @@ void input_take(struct input *input, void *record, size_t record_bytes) {
     memcpy(record, front.bytes, front.size_bytes);
 }
 
-static bool run_with_patience(struct input input) {
-    assert_int_equal(timer_settime(hang_timer, 0, &(struct itimerspec){.it_value.tv_sec = PATIENCE_S}, NULL),
+static bool run_with_timeout(struct input input) {
+    assert_int_equal(timer_settime(hang_timer, 0, &(struct itimerspec){.it_value.tv_sec = TIMEOUT_S}, NULL),
                      0);
     const bool accepted = target_run(input);
     assert_int_equal(timer_settime(hang_timer, 0, &(struct itimerspec){0}, NULL), 0);
@@ -57,7 +57,7 @@ void seed_save(void) {
     assert_non_null(file);
     assert_int_equal(fwrite(seeds.bytes, 1, seeds.size_bytes, file), seeds.size_bytes);
     assert_int_equal(fclose(file), 0);
-    if (!run_with_patience((struct input){seeds.bytes, seeds.size_bytes})) fail_msg("%s was refused", path);
+    if (!run_with_timeout((struct input){seeds.bytes, seeds.size_bytes})) fail_msg("%s was refused", path);
     seeds.size_bytes = 0;
 }
 
@@ -82,7 +82,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes) {
-    (void)run_with_patience((struct input){bytes, size_bytes});
+    (void)run_with_timeout((struct input){bytes, size_bytes});
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "shm/version.h"
+#include "shm/base/version.h"
 #include "tests/golden/hashes.h"
 #include "tests/golden/works.h"
 #include "tests/support/test.h"
@@ -54,9 +54,9 @@ static bool check(enum isa isa) {
 
 static bool check_named(const char *name) {
     enum isa isa;
-    struct problem problem;
-    if (isa_choose(name, &isa, &problem)) return check(isa);
-    puts(problem.text);
+    struct error error;
+    if (isa_choose(name, &isa, &error)) return check(isa);
+    puts(error.text);
     return false;
 }
 

@@ -1,17 +1,17 @@
-# The golden hashes. Their program borrows the scenes of tests/physics, built again without cmocka.
+# The golden hashes. Their program borrows the scenes of tests/support/physics, built again without cmocka.
 GOLDEN := $(BUILD)/tests/golden/physics_hashes
-GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/physics/%.c,random_scene sim site yard)
-GOLDEN_SOURCES := $(patsubst %,client/ctl/%.c,scene scene_hard scene_town) \
-    $(patsubst %,shm/%.c,gameplay_check obstacle_check problem records rejection settings)
+GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/support/physics/%.c,random_scene sim site yard)
+GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_hard scene_town)
 TEST_PROGRAMS += $(GOLDEN)
 
 $(BUILD)/obj/%.bare.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -Itests/golden/bare -c $< -o $@
 
-$(GOLDEN): $(GOLDEN_BARE_SOURCES:%.c=$(BUILD)/obj/%.bare.o) $(call objects,$(GOLDEN_SOURCES)) $(PHYSICS_OBJECTS)
+$(GOLDEN): $(GOLDEN_BARE_SOURCES:%.c=$(BUILD)/obj/%.bare.o) $(call objects,$(GOLDEN_SOURCES)) \
+    $(call archives,engine shm)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(PHYSICS_LIBS) -o $@
+	$(LINK) $^ -lm -o $@
 
 .PHONY: golden-hashes check-aarch64
 golden-hashes: $(GOLDEN)

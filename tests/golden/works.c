@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "client/ctl/scene.h"
-#include "client/ctl/scene_queries.h"
-#include "client/ctl/scene_town.h"
-#include "shm/mix.h"
-#include "tests/physics/piled_scene.h"
-#include "tests/physics/yard.h"
+#include "client/ctl/bench/scene.h"
+#include "client/ctl/bench/scene_queries.h"
+#include "client/ctl/bench/scene_town.h"
+#include "shm/base/mix.h"
+#include "tests/support/physics/piled_scene.h"
+#include "tests/support/physics/yard.h"
 
 enum { YARD_AGENTS = 101, YARD_FRAMES = 20, YARD_EVENTS = 4096, HITS_PER_QUERY = 4, QUERY_KINDS = 4 };
 

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shm/mix.h"
-#include "tests/system/fixture.h"
-#include "tests/system/stage.h"
+#include "shm/base/mix.h"
+#include "tests/support/fixture.h"
+#include "tests/support/stage.h"
 
 struct logbook *logbook_create(const struct logbook *model) {
     struct logbook *logbook =

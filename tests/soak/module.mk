@@ -1,12 +1,6 @@
 # make test runs it briefly, with a fixed seed.
 SOAK := $(BUILD)/tests/soak/soak_test
 SOAK_KILLS ?= 200
-TEST_PROGRAMS += $(SOAK)
-
-$(SOAK): $(call objects,$(wildcard tests/soak/*.c) $(addprefix tests/system/,fixture.c game.c stage.c) \
-    tests/support/daemon.c tests/support/wait.c) $(LIBRARY_OBJECTS) $(PHYSICS_OBJECTS) | $(BUILD)/bin/jostled
-	@mkdir -p $(@D)
-	$(LINK) $^ -lcmocka $(PHYSICS_LIBS) -o $@
 
 .PHONY: soak
 soak:

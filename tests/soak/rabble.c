@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
-#include "client/world.h"
+#include "client/lib/world.h"
 #include "tests/soak/honest.h"
+#include "tests/support/fixture.h"
 #include "tests/support/random.h"
-#include "tests/system/fixture.h"
-#include "tests/system/stage.h"
+#include "tests/support/stage.h"
 
 static struct game join_rabble(const char *name, uint32_t agent_count, jostle_level **level) {
     const struct game game = {.world = open_persistently((jostle_options){

@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 #include "tests/soak/honest.h"
 #include "tests/soak/rabble.h"
+#include "tests/support/fixture.h"
 #include "tests/support/random.h"
-#include "tests/system/fixture.h"
 
 enum { BYSTANDER_COUNT = 4, LONGEST_NAP_US = 40000, HEAP_SLACK_KIB = 1024 };
 
@@ -146,7 +146,7 @@ static struct footprint warm_up(struct soak *soak) {
 }
 
 static void check_footprint(const struct footprint *start, pid_t pid) {
-    for (const uint64_t end_ns = patience_end_ns(); !is_back_at(start, pid) && monotonic_ns() < end_ns;)
+    for (const uint64_t end_ns = timeout_end_ns(); !is_back_at(start, pid) && monotonic_ns() < end_ns;)
         usleep(1000);
     const struct footprint end = measure(pid);
     print_message(

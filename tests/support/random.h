@@ -1,6 +1,6 @@
 /* Seeded numbers, so that a failure comes again. */
 #pragma once
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 static inline uint64_t random_next(uint64_t *state) { return mix64(*state += GOLDEN_GAMMA); }
 

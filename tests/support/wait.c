@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shm/clock.h"
+#include "shm/base/clock.h"
 #include "tests/support/test.h"
 
-uint64_t patience_end_ns(void) { return monotonic_ns() + TEST_PATIENCE_MS * NS_PER_MS; }
+uint64_t timeout_end_ns(void) { return monotonic_ns() + TEST_TIMEOUT_MS * NS_PER_MS; }
 
 void nap_or_fail(uint64_t end_ns, const char *condition) {
     if (monotonic_ns() > end_ns) fail_msg("waited in vain for: %s", condition);
@@ -20,7 +20,7 @@ void nap_or_fail(uint64_t end_ns, const char *condition) {
 bool is_readable(int fd) { return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1; }
 
 void await_fd(int fd) {
-    assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, TEST_PATIENCE_MS), 1);
+    assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, TEST_TIMEOUT_MS), 1);
 }
 
 pid_t fork_child(void) {

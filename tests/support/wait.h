@@ -5,13 +5,13 @@
 #include <sys/types.h>
 
 /* Only a failing test ever waits this long. */
-enum { TEST_PATIENCE_MS = 30000 };
+enum { TEST_TIMEOUT_MS = 30000 };
 
 /* Repeats the condition until it holds, and fails the test if it never does. */
 #define AWAIT(condition) \
-    for (const uint64_t await_end_ns = patience_end_ns(); !(condition);) nap_or_fail(await_end_ns, #condition)
+    for (const uint64_t await_end_ns = timeout_end_ns(); !(condition);) nap_or_fail(await_end_ns, #condition)
 
-uint64_t patience_end_ns(void);
+uint64_t timeout_end_ns(void);
 void nap_or_fail(uint64_t end_ns, const char *condition);
 
 bool is_readable(int fd);

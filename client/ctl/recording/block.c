@@ -3,17 +3,17 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "shm/level_blob.h"
-#include "shm/ranges.h"
+#include "shm/base/text.h"
+#include "shm/protocol/level_blob.h"
 #include "shm/recording/checksum.h"
 #include "shm/recording/history.h"
-#include "shm/text.h"
+#include "shm/validate/ranges.h"
 
 /* Above any frame's bound. It keeps sums of sizes from wrapping. */
 #define MAX_BODY_BYTES (UINT64_C(1) << 34)
 
 static bool is_sound_frame(const struct recorded_frame *frame, uint64_t plain_bytes) {
-    struct problem unused;
+    struct error unused;
     const bool is_refused = frame->flags & FRAME_REFUSED;
     return frame->member_count <= MAX_MEMBERS && frame->profile_count <= MAX_PROFILES &&
            frame->obstacle_count <= MAX_OBSTACLES && frame->push_count <= MAX_PUSHES &&
@@ -30,7 +30,7 @@ static bool is_sound_piece(const struct recorded_level_piece *piece, uint64_t pl
 }
 
 static bool accept_head(struct block_front *front) {
-    struct problem unused;
+    struct error unused;
     switch (front->header.kind) {
     case BLOCK_WORLD:
         make_printable(front->world.release, sizeof front->world.release);
@@ -69,20 +69,20 @@ enum front_verdict block_read_front(const unsigned char *bytes, size_t size_byte
 }
 
 bool block_unpack(const struct block_header *header, const unsigned char *stored, unsigned char *plain,
-                  struct problem *problem) {
+                  struct error *error) {
     const size_t stored_bytes = (size_t)header->stored_bytes, plain_bytes = (size_t)header->plain_bytes;
     if (checksum_of(stored, stored_bytes) != header->body_checksum)
-        return refuse(problem, "a block's checksum is wrong");
+        return error_set(error, "a block's checksum is wrong");
     if (header->codec == CODEC_ZSTD)
         return ZSTD_decompress(plain, plain_bytes, stored, stored_bytes) == plain_bytes ||
-               refuse(problem, "a block does not decompress to its size");
+               error_set(error, "a block does not decompress to its size");
     if (header->codec != CODEC_STORED || stored_bytes != plain_bytes)
-        return refuse(problem, "a block has an unknown codec or the wrong size");
+        return error_set(error, "a block has an unknown codec or the wrong size");
     memcpy(plain, stored, plain_bytes);
     return true;
 }
 
-bool refuse_newer_format(const char *subject, const struct block_header *header, struct problem *problem) {
-    return refuse(problem, "%s is in recording format %u, and this jostlectl reads up to %d; upgrade it",
-                  subject, header->format, RECORDING_FORMAT);
+bool refuse_newer_format(const char *subject, const struct block_header *header, struct error *error) {
+    return error_set(error, "%s is in recording format %u, and this jostlectl reads up to %d; upgrade it",
+                     subject, header->format, RECORDING_FORMAT);
 }

@@ -2,7 +2,7 @@
  *
  * Trust: none in the bytes. Checksums find accidents, and anyone can forge them. */
 #pragma once
-#include "shm/problem.h"
+#include "shm/base/error.h"
 #include "shm/recording/buffer.h"
 #include "shm/recording/format.h"
 
@@ -35,7 +35,7 @@ static inline uint64_t block_bytes(const struct block_header *header) {
 
 /* Checks the stored body, and writes its plain_bytes. */
 bool block_unpack(const struct block_header *header, const unsigned char *stored, unsigned char *plain,
-                  struct problem *problem);
+                  struct error *error);
 
 /* For FRONT_NEWER. The subject is such as a file's name. */
-bool refuse_newer_format(const char *subject, const struct block_header *header, struct problem *problem);
+bool refuse_newer_format(const char *subject, const struct block_header *header, struct error *error);

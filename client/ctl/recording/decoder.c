@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "daemon/level_unpack.h"
-#include "daemon/physics/level_check.h"
-#include "shm/ranges.h"
+#include "daemon/engine/level_unpack.h"
+#include "daemon/engine/physics/level_check.h"
 #include "shm/recording/planes.h"
+#include "shm/validate/ranges.h"
 
 struct cursor {
     const unsigned char *at, *end;
@@ -30,26 +30,26 @@ static bool members_add_up(const struct recording_frame *frame) {
 }
 
 bool decoder_take(struct decoder *decoder, const struct block_front *front, const unsigned char *stored,
-                  struct problem *problem) {
+                  struct error *error) {
     const bool follows = decoder->has_frame && decoder->session == front->header.session &&
                          decoder->frame.head.serial + 1 == front->frame.serial;
     decoder->has_frame = false;
     if (!follows && !(front->frame.flags & FRAME_KEY))
-        return refuse(problem, "the frame that it is coded against is lost");
-    if (!buffer_reserve(&decoder->plain, front->header.plain_bytes)) return refuse(problem, "out of memory");
-    if (!block_unpack(&front->header, stored, decoder->plain.bytes, problem)) return false;
-    if (!history_prepare(&decoder->history, &front->frame)) return refuse(problem, "out of memory");
+        return error_set(error, "the frame that it is coded against is lost");
+    if (!buffer_reserve(&decoder->plain, front->header.plain_bytes)) return error_set(error, "out of memory");
+    if (!block_unpack(&front->header, stored, decoder->plain.bytes, error)) return false;
+    if (!history_prepare(&decoder->history, &front->frame)) return error_set(error, "out of memory");
 
     struct cursor cursor = {decoder->plain.bytes, decoder->plain.bytes + front->header.plain_bytes};
     if (!history_walk(&decoder->history, decode_group, &cursor) || cursor.at != cursor.end)
-        return refuse(problem, "a frame's body does not fit its counts");
+        return error_set(error, "a frame's body does not fit its counts");
     decoder->session = front->header.session;
     decoder->frame.head = front->frame;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         frame_set_array(&decoder->frame, array, decoder->history.arrays[array].bytes);
     if (front->frame.flags & FRAME_RESULTS_ONLY) decoder->frame.handoffs = NULL;
     decoder->has_frame = members_add_up(&decoder->frame);
-    return decoder->has_frame || refuse(problem, "a frame's members do not add up to it");
+    return decoder->has_frame || error_set(error, "a frame's members do not add up to it");
 }
 
 void decoder_free(struct decoder *decoder) {
@@ -59,7 +59,7 @@ void decoder_free(struct decoder *decoder) {
 
 bool level_decoder_take(struct level_decoder *level, const struct block_front *front,
                         const unsigned char *stored, const struct world_settings *settings,
-                        struct problem *problem) {
+                        struct error *error) {
     const struct recorded_level_piece *piece = &front->piece;
     if (piece->offset == 0) {
         level_decoder_free(level);
@@ -68,15 +68,15 @@ bool level_decoder_take(struct level_decoder *level, const struct block_front *f
     }
     if (piece->hash != level->hash || piece->blob_bytes != level->blob_bytes ||
         piece->offset != level->filled_bytes)
-        return refuse(problem, "a piece of the level is lost");
+        return error_set(error, "a piece of the level is lost");
     if (!buffer_reserve(&level->blob, piece->offset + front->header.plain_bytes))
-        return refuse(problem, "out of memory");
-    if (!block_unpack(&front->header, stored, level->blob.bytes + piece->offset, problem)) return false;
+        return error_set(error, "out of memory");
+    if (!block_unpack(&front->header, stored, level->blob.bytes + piece->offset, error)) return false;
     level->filled_bytes += front->header.plain_bytes;
     if (level->filled_bytes < level->blob_bytes) return true;
     level->is_whole =
-        !level_unpack(level->blob.bytes, level->blob_bytes, &level->geometry, problem) &&
-        check_level_geometry(&level->geometry, settings->units_per_metre, settings->up_axis, problem);
+        !level_unpack(level->blob.bytes, level->blob_bytes, &level->geometry, error) &&
+        check_level_geometry(&level->geometry, settings->units_per_metre, settings->up_axis, error);
     return level->is_whole;
 }
 

@@ -16,7 +16,7 @@ struct decoder {
 
 /* The front is a sound frame's: a keyframe's, or else the next after the one decoded last. */
 bool decoder_take(struct decoder *decoder, const struct block_front *front, const unsigned char *stored,
-                  struct problem *problem);
+                  struct error *error);
 void decoder_free(struct decoder *decoder);
 
 struct level_decoder {
@@ -29,5 +29,5 @@ struct level_decoder {
 /* The front is a sound piece's. A first piece replaces the level that it had. */
 bool level_decoder_take(struct level_decoder *level, const struct block_front *front,
                         const unsigned char *stored, const struct world_settings *settings,
-                        struct problem *problem);
+                        struct error *error);
 void level_decoder_free(struct level_decoder *level);

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/synopsis.h"
 #include "client/ctl/store/meter.h"
-#include "client/ctl/words.h"
 
 static const char *const labels[2] = {"A", "B"};
 
@@ -66,7 +66,7 @@ static void print_finding(const struct diff *diff, const char *words) {
         printf("  and %s\n", words_counted(diff->comparison.agent_count - 1, "more agent").text);
 }
 
-static enum exit_code report(const struct diff *diff, enum finding finding, struct problem *problem) {
+static enum exit_code report(const struct diff *diff, enum finding finding, struct error *error) {
     const uint64_t tick = head_of(diff, 0)->tick;
     const bool is_whole = !((head_of(diff, 0)->flags | head_of(diff, 1)->flags) & FRAME_RESULTS_ONLY);
     print_finding(diff, finding == FINDING_INPUT ? "an input differs first."
@@ -78,13 +78,13 @@ static enum exit_code report(const struct diff *diff, enum finding finding, stru
     if (diff->agreed_tick + 1 != tick)
         puts("The frame before it could not be compared, so they may have parted earlier.");
     if (diff->agreed_tick == 0) suggest_offset(diff);
-    refuse(problem, "the recordings differ in frame %" PRIu64, tick);
+    error_set(error, "the recordings differ in frame %" PRIu64, tick);
     return CODE_FAILED;
 }
 
 static enum finding compare_next(struct diff *diff) {
     const struct recording_frame *frames[2];
-    struct problem fault;
+    struct error fault;
     for (int side = 0; side < 2; side++) {
         frames[side] = recording_read(diff->sides[side], diff->next[side], &fault);
         if (frames[side]) continue;
@@ -102,10 +102,10 @@ static enum finding compare_next(struct diff *diff) {
     return FINDING_NONE;
 }
 
-static enum exit_code conclude_agreement(const struct diff *diff, struct problem *problem) {
+static enum exit_code conclude_agreement(const struct diff *diff, struct error *error) {
     if (diff->compared_count == 0) {
         suggest_offset(diff);
-        refuse(problem, "the recordings have no frame in common");
+        error_set(error, "the recordings have no frame in common");
         return CODE_FAILED;
     }
     printf("\nNo %sdifference in the %s that both have.\n", diff->queries_differ ? "other " : "",
@@ -118,12 +118,12 @@ static enum exit_code conclude_agreement(const struct diff *diff, struct problem
         is_damaged |= recording_info(diff->sides[side])->skipped_bytes > 0;
     }
     if (!diff->queries_differ && !is_damaged) return CODE_DONE;
-    refuse(problem, diff->queries_differ ? "the recordings differ in their queries"
-                                         : "a recording is damaged, so not all of it was compared");
+    error_set(error, diff->queries_differ ? "the recordings differ in their queries"
+                                          : "a recording is damaged, so not all of it was compared");
     return CODE_FAILED;
 }
 
-static enum exit_code compare_all(struct diff *diff, struct problem *problem) {
+static enum exit_code compare_all(struct diff *diff, struct error *error) {
     const struct world_settings *settings = &recording_info(diff->sides[0])->world.settings;
     struct difference *difference = &diff->comparison.difference;
     diff->comparison.units_per_metre = settings->units_per_metre;
@@ -132,7 +132,7 @@ static enum exit_code compare_all(struct diff *diff, struct problem *problem) {
         (void)snprintf(difference->subject, sizeof difference->subject, "the world's settings");
         puts("\nEvery frame: an input differs first.");
         difference_print(difference, labels);
-        refuse(problem, "the recordings differ in their settings");
+        error_set(error, "the recordings differ in their settings");
         return CODE_FAILED;
     }
     struct meter meter = meter_begin("comparing");
@@ -140,33 +140,33 @@ static enum exit_code compare_all(struct diff *diff, struct problem *problem) {
     for (; align(diff) && (finding = compare_next(diff)) == FINDING_NONE; diff->next[0]++, diff->next[1]++)
         meter_show(&meter, 0, diff->next[0], count_of(diff, 0));
     meter_end(&meter);
-    if (finding == FINDING_NONE) return conclude_agreement(diff, problem);
-    if (finding != FINDING_NO_MEMORY) return report(diff, finding, problem);
-    refuse(problem, "out of memory");
+    if (finding == FINDING_NONE) return conclude_agreement(diff, error);
+    if (finding != FINDING_NO_MEMORY) return report(diff, finding, error);
+    error_set(error, "out of memory");
     return CODE_FAILED;
 }
 
-static bool read_offset(const char *text, struct diff *diff, struct problem *problem) {
+static bool read_offset(const char *text, struct diff *diff, struct error *error) {
     if (!text) return true;
     const bool is_negative = *text == '-';
     uint32_t size = 0;
-    if (!argument_count("--offset", text + is_negative, 0, UINT32_MAX, &size, problem)) return false;
+    if (!argument_count("--offset", text + is_negative, 0, UINT32_MAX, &size, error)) return false;
     diff->shifts[!is_negative] = size;
     return true;
 }
 
-static enum exit_code run_diff(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_diff(const struct arguments *arguments, struct error *error) {
     const char *const paths[2] = {arguments_text(arguments, "--first"),
                                   arguments_text(arguments, "--second")};
     struct diff diff = {0};
-    if (!read_offset(arguments_text(arguments, "--offset"), &diff, problem)) return CODE_USAGE;
+    if (!read_offset(arguments_text(arguments, "--offset"), &diff, error)) return CODE_USAGE;
     enum exit_code code = CODE_FAILED;
-    diff.sides[0] = recording_open(paths[0], problem);
-    diff.sides[1] = diff.sides[0] ? recording_open(paths[1], problem) : NULL;
+    diff.sides[0] = recording_open(paths[0], error);
+    diff.sides[1] = diff.sides[0] ? recording_open(paths[1], error) : NULL;
     if (diff.sides[1]) {
         synopsis_print(diff.sides[0], "A is ", paths[0]);
         synopsis_print(diff.sides[1], "B is ", paths[1]);
-        code = compare_all(&diff, problem);
+        code = compare_all(&diff, error);
     }
     comparison_free(&diff.comparison);
     for (int side = 0; side < 2; side++) recording_close(diff.sides[side]);

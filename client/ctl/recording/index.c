@@ -12,7 +12,7 @@ enum { SEARCH_BYTES = 1 << 14 };
 struct scan {
     int fd;
     uint64_t file_bytes;
-    int error; /* the first errno */
+    int err; /* the first errno */
     struct block_list blocks;
 };
 
@@ -28,13 +28,13 @@ static ssize_t read_at(int fd, void *to, size_t size_bytes, uint64_t offset) {
     return (ssize_t)done;
 }
 
-bool index_fetch(int fd, const struct indexed_block *block, struct buffer *stored, struct problem *problem) {
+bool index_fetch(int fd, const struct indexed_block *block, struct buffer *stored, struct error *error) {
     const struct block_header *header = &block->front.header;
-    if (!buffer_reserve(stored, header->stored_bytes)) return refuse(problem, "out of memory");
+    if (!buffer_reserve(stored, header->stored_bytes)) return error_set(error, "out of memory");
     const ssize_t count =
         read_at(fd, stored->bytes, (size_t)header->stored_bytes, block->offset + block_front_bytes(header));
     return (uint64_t)count == header->stored_bytes ||
-           refuse(problem, "%s", count < 0 ? strerror(errno) : "the file has shrunk");
+           error_set(error, "%s", count < 0 ? strerror(errno) : "the file has shrunk");
 }
 
 static bool append(struct block_list *list, const struct indexed_block *block) {
@@ -48,7 +48,7 @@ static bool append(struct block_list *list, const struct indexed_block *block) {
 static size_t peek(struct scan *scan, uint64_t offset, unsigned char *to, size_t size_bytes) {
     const uint64_t left = scan->file_bytes - offset;
     const ssize_t count = read_at(scan->fd, to, left < size_bytes ? (size_t)left : size_bytes, offset);
-    if (count < 0) scan->error = errno;
+    if (count < 0) scan->err = errno;
     return count < 0 ? 0 : (size_t)count;
 }
 
@@ -61,7 +61,7 @@ static enum front_verdict look_at(struct scan *scan, uint64_t offset, struct ind
 /* Finds the first sound front from that offset on. */
 static bool search(struct scan *scan, uint64_t offset, struct indexed_block *block) {
     unsigned char bytes[SEARCH_BYTES];
-    for (; offset < scan->file_bytes && !scan->error; offset += SEARCH_BYTES - BLOCK_MAGIC_BYTES) {
+    for (; offset < scan->file_bytes && !scan->err; offset += SEARCH_BYTES - BLOCK_MAGIC_BYTES) {
         const unsigned char *end = bytes + peek(scan, offset, bytes, sizeof bytes);
         for (const unsigned char *at = bytes;
              (at = memmem(at, (size_t)(end - at), BLOCK_MAGIC, BLOCK_MAGIC_BYTES)); at++)
@@ -77,12 +77,12 @@ static uint64_t end_of(const struct indexed_block *block) {
 /* A daemon that died in a write leaves a torn block, and the next daemon's first block begins inside it. */
 static void find_blocks(struct scan *scan) {
     struct indexed_block block, next;
-    for (bool found = search(scan, 0, &block); found && !scan->error;) {
+    for (bool found = search(scan, 0, &block); found && !scan->err;) {
         const uint64_t end = end_of(&block);
         found = end < scan->file_bytes && look_at(scan, end, &next) == FRONT_SOUND;
         if (!found) found = search(scan, block.offset + 1, &next);
         if (end <= (found ? next.offset : scan->file_bytes) && !append(&scan->blocks, &block))
-            scan->error = ENOMEM;
+            scan->err = ENOMEM;
         if (found) block = next;
     }
 }
@@ -90,7 +90,7 @@ static void find_blocks(struct scan *scan) {
 /* After a power cut a file can be longer than what reached the disk. */
 static void drop_unwritten_blocks(struct scan *scan) {
     struct buffer stored = {0};
-    struct problem unused;
+    struct error unused;
     for (; scan->blocks.count > 0; scan->blocks.count--) {
         const struct indexed_block *last = block_at(&scan->blocks, scan->blocks.count - 1);
         const struct block_header *header = &last->front.header;
@@ -172,33 +172,33 @@ static bool sort_block(struct sorting *sorting, const struct indexed_block *bloc
 
 /* ---- Both */
 
-static bool check_start(struct scan *scan, const char *path, struct problem *problem) {
+static bool check_start(struct scan *scan, const char *path, struct error *error) {
     struct indexed_block first;
     const enum front_verdict verdict = look_at(scan, 0, &first);
-    if (scan->file_bytes == 0) return refuse(problem, "%s is empty; nothing was recorded", path);
-    if (verdict == FRONT_SHORT && !scan->error)
-        return refuse(problem, "%s is cut short at its start; nothing was recorded", path);
-    if (verdict == FRONT_NEWER) return refuse_newer_format(path, &first.front.header, problem);
+    if (scan->file_bytes == 0) return error_set(error, "%s is empty; nothing was recorded", path);
+    if (verdict == FRONT_SHORT && !scan->err)
+        return error_set(error, "%s is cut short at its start; nothing was recorded", path);
+    if (verdict == FRONT_NEWER) return refuse_newer_format(path, &first.front.header, error);
     return true;
 }
 
-bool index_build(struct recording_index *index, int fd, const char *path, struct problem *problem) {
+bool index_build(struct recording_index *index, int fd, const char *path, struct error *error) {
     struct stat file;
-    if (fstat(fd, &file) < 0) return refuse(problem, "cannot read %s: %s", path, strerror(errno));
+    if (fstat(fd, &file) < 0) return error_set(error, "cannot read %s: %s", path, strerror(errno));
     struct scan scan = {.fd = fd, .file_bytes = (uint64_t)file.st_size};
-    if (!check_start(&scan, path, problem)) return false;
+    if (!check_start(&scan, path, error)) return false;
     find_blocks(&scan);
     drop_unwritten_blocks(&scan);
     struct sorting sorting = {.index = index};
-    for (size_t i = 0; i < scan.blocks.count && !scan.error; i++)
-        if (!sort_block(&sorting, block_at(&scan.blocks, i))) scan.error = ENOMEM;
+    for (size_t i = 0; i < scan.blocks.count && !scan.err; i++)
+        if (!sort_block(&sorting, block_at(&scan.blocks, i))) scan.err = ENOMEM;
     free(scan.blocks.buffer.bytes);
     index->info.file_bytes = scan.file_bytes;
     index->info.frame_count = index->frames.count;
     index->info.gaps = (const void *)index->gaps.bytes;
-    if (scan.error) return refuse(problem, "cannot read %s: %s", path, strerror(scan.error));
+    if (scan.err) return error_set(error, "cannot read %s: %s", path, strerror(scan.err));
     return sorting.has_world ||
-           refuse(problem, "%s is not a jostle recording, or was compressed or copied as text", path);
+           error_set(error, "%s is not a jostle recording, or was compressed or copied as text", path);
 }
 
 void index_free(struct recording_index *index) {

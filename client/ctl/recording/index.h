@@ -25,8 +25,8 @@ struct recording_index {
 };
 
 /* The index starts all zero, and must be freed after a failure too. The path is for problems. */
-bool index_build(struct recording_index *index, int fd, const char *path, struct problem *problem);
+bool index_build(struct recording_index *index, int fd, const char *path, struct error *error);
 void index_free(struct recording_index *index);
 
 /* Reads a block's stored body. */
-bool index_fetch(int fd, const struct indexed_block *block, struct buffer *stored, struct problem *problem);
+bool index_fetch(int fd, const struct indexed_block *block, struct buffer *stored, struct error *error);

@@ -17,8 +17,8 @@ struct recording {
     struct recording_index index;
     struct buffer stored;
     struct decoder decoder;
-    size_t taken_count;   /* the decoder was last given the frame before this one */
-    struct problem fault; /* why that failed, if it did */
+    size_t taken_count; /* the decoder was last given the frame before this one */
+    struct error fault; /* why that failed, if it did */
     struct level_decoder level;
 };
 
@@ -31,9 +31,9 @@ static int spool(int fd) {
     while ((count = read(fd, bytes, sizeof bytes)) > 0 && fwrite(bytes, (size_t)count, 1, copy) == 1) {
     }
     const int kept = count == 0 && fflush(copy) == 0 ? fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0) : -1;
-    const int error = errno;
+    const int err = errno;
     (void)fclose(copy);
-    errno = error;
+    errno = err;
     return kept;
 }
 
@@ -43,21 +43,21 @@ static int open_seekable(const char *path) {
     struct stat file;
     if (fd < 0 || fstat(fd, &file) < 0 || S_ISREG(file.st_mode)) return fd;
     errno = S_ISDIR(file.st_mode) ? EISDIR : ESPIPE;
-    const int copy = S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) ? spool(fd) : -1, error = errno;
+    const int copy = S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) ? spool(fd) : -1, err = errno;
     close(fd);
-    errno = error;
+    errno = err;
     return copy;
 }
 
-struct recording *recording_open(const char *path, struct problem *problem) {
+struct recording *recording_open(const char *path, struct error *error) {
     struct recording *recording = calloc(1, sizeof *recording);
     if (recording) {
         recording->path = strdup(path);
         recording->fd = recording->path ? open_seekable(path) : -1;
     }
     if (!recording || recording->fd < 0)
-        refuse(problem, "cannot read %s: %s", path, errno == ESPIPE ? "it is a device" : strerror(errno));
-    else if (index_build(&recording->index, recording->fd, path, problem))
+        error_set(error, "cannot read %s: %s", path, errno == ESPIPE ? "it is a device" : strerror(errno));
+    else if (index_build(&recording->index, recording->fd, path, error))
         return recording;
     recording_close(recording);
     return NULL;
@@ -103,8 +103,7 @@ static void take_frame(struct recording *recording, size_t index) {
     recording->taken_count = index + 1;
 }
 
-const struct recording_frame *recording_read(struct recording *recording, size_t index,
-                                             struct problem *problem) {
+const struct recording_frame *recording_read(struct recording *recording, size_t index, struct error *error) {
     if (recording->taken_count != index + 1) {
         size_t first = index;
         while (first > 0 && first != recording->taken_count &&
@@ -113,16 +112,16 @@ const struct recording_frame *recording_read(struct recording *recording, size_t
         for (; first <= index; first++) take_frame(recording, first);
     }
     if (recording->decoder.has_frame) return &recording->decoder.frame;
-    refuse(problem, "cannot read frame %" PRIu64 " of %s: %s", recording_head(recording, index)->tick,
-           recording->path, recording->fault.text);
+    error_set(error, "cannot read frame %" PRIu64 " of %s: %s", recording_head(recording, index)->tick,
+              recording->path, recording->fault.text);
     return NULL;
 }
 
 /* Each session has a copy, so a damaged one may be followed by a sound one. */
-const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct problem *problem) {
+const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct error *error) {
     struct level_decoder *level = &recording->level;
     const struct block_list *pieces = &recording->index.pieces;
-    struct problem fault = {"it is not whole in the file"};
+    struct error fault = {.text = "it is not whole in the file"};
     if (level->hash != hash) level_decoder_free(level);
     for (size_t i = 0; i < pieces->count && !level->is_whole; i++) {
         const struct indexed_block *block = block_at(pieces, i);
@@ -131,7 +130,7 @@ const jostle_geometry *recording_level(struct recording *recording, uint64_t has
                                      &recording->index.info.world.settings, &fault);
     }
     if (level->is_whole) return &level->geometry;
-    refuse(problem, "cannot read level %016" PRIx64 " of %s: %s", hash, recording->path, fault.text);
+    error_set(error, "cannot read level %016" PRIx64 " of %s: %s", hash, recording->path, fault.text);
     return NULL;
 }
 

@@ -7,7 +7,7 @@
  *        a forged file any may. */
 #pragma once
 #include "jostle/geometry.h"
-#include "shm/problem.h"
+#include "shm/base/error.h"
 #include "shm/recording/format.h"
 
 struct recording;
@@ -36,7 +36,7 @@ struct recording_info {
 
 /* NULL if it is no recording, or of a later format. Problems name the file. A pipe, or "-" for standard
  * input, is first read to its end. */
-struct recording *recording_open(const char *path, struct problem *problem);
+struct recording *recording_open(const char *path, struct error *error);
 
 /* Takes NULL. */
 void recording_close(struct recording *recording);
@@ -51,12 +51,11 @@ size_t recording_find(const struct recording *recording, uint64_t tick);
 
 /* Any order will do; a frame other than the next costs up to 32. Valid until the next such call. NULL if the
  * frame is damaged, in which case later ones may still be read. */
-const struct recording_frame *recording_read(struct recording *recording, size_t index,
-                                             struct problem *problem);
+const struct recording_frame *recording_read(struct recording *recording, size_t index, struct error *error);
 
 /* For the level_hash of a frame with FRAME_HAS_LEVEL. Valid until the next such call. NULL if it is damaged.
  */
-const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct problem *problem);
+const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct error *error);
 
 /* Such as "the writer could not keep up". */
 const char *gap_cause_words(enum gap_cause cause);

@@ -5,14 +5,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/ctl/progress.h"
+#include "client/ctl/cli/progress.h"
+#include "client/ctl/cli/timing.h"
+#include "client/ctl/monitor/watch.h"
 #include "client/ctl/recording/synopsis.h"
 #include "client/ctl/recording/target.h"
-#include "client/ctl/screen.h"
 #include "client/ctl/store/store.h"
-#include "client/ctl/timing.h"
-#include "client/ctl/watch.h"
-#include "client/tape.h"
+#include "client/ctl/term/screen.h"
+#include "client/lib/tape.h"
 
 #define SLICE_NS (100 * NS_PER_MS)
 #define RETRY_NS (10 * NS_PER_MS)
@@ -81,7 +81,7 @@ static jostle_status follow(struct session *session) {
 static struct recording *recount(struct session *session) {
     const char *path = session->target.path;
     struct stat file;
-    struct problem unused;
+    struct error unused;
     if (strcmp(path, "-") == 0 || stat(path, &file) < 0 || !S_ISREG(file.st_mode)) return NULL;
     struct recording *recording = recording_open(path, &unused);
     if (!recording) return NULL;
@@ -99,7 +99,7 @@ static bool find_again(struct session *session) {
     if (order.max_frames) recording_close(recount(session));
     if (!*last.name || (order.max_frames && session->totals.frame_count >= order.max_frames)) return false;
     if (order.max_frames) order.max_frames -= (uint32_t)session->totals.frame_count;
-    for (const uint64_t end_ns = monotonic_ns() + PATIENCE_S * NS_PER_S;
+    for (const uint64_t end_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
          monotonic_ns() < end_ns && !is_over(session);) {
         if (tape_start(&session->tape, &session->socket, &order, session->target.fd) == JOSTLE_OK)
             return true;
@@ -108,10 +108,10 @@ static bool find_again(struct session *session) {
     return false;
 }
 
-static enum exit_code record(struct session *session, struct problem *problem) {
+static enum exit_code record(struct session *session, struct error *error) {
     jostle_status status = tape_start(&session->tape, &session->socket, &session->order, session->target.fd);
-    if (status != JOSTLE_OK) return watch_refuse(status, problem);
-    if (!target_commit(&session->target, problem)) {
+    if (status != JOSTLE_OK) return watch_refuse(status, error);
+    if (!target_commit(&session->target, error)) {
         tape_close(&session->tape);
         return CODE_FAILED;
     }
@@ -120,8 +120,8 @@ static enum exit_code record(struct session *session, struct problem *problem) {
         status = follow(session);
         lost_daemon = status == JOSTLE_E_UNAVAILABLE || session->tape.news.state == RECORD_INTERRUPTED;
     } while (lost_daemon && find_again(session));
-    if (!lost_daemon) return status == JOSTLE_OK ? CODE_DONE : watch_refuse(status, problem);
-    refuse(problem, "the daemon went away; the file has the frames until then");
+    if (!lost_daemon) return status == JOSTLE_OK ? CODE_DONE : watch_refuse(status, error);
+    error_set(error, "the daemon went away; the file has the frames until then");
     return CODE_NO_DAEMON;
 }
 
@@ -143,25 +143,25 @@ static void print_totals(struct session *session) {
     recording_close(recording);
 }
 
-static enum exit_code run_record(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_record(const struct arguments *arguments, struct error *error) {
     struct session session = {
         .order = {.world = arguments_text(arguments, "--world"), .flags = RECORD_PROGRESS}};
     if (arguments_text(arguments, "--results-only")) session.order.flags |= RECORD_RESULTS_ONLY;
     uint32_t seconds = 0;
-    if (!arguments_count(arguments, "--frames", 1, UINT32_MAX, &session.order.max_frames, problem) ||
-        !arguments_count(arguments, "--seconds", 1, UINT32_MAX, &seconds, problem) ||
-        !arguments_count(arguments, "--rate", 1, 10000, &session.order.max_rate, problem))
+    if (!arguments_count(arguments, "--frames", 1, UINT32_MAX, &session.order.max_frames, error) ||
+        !arguments_count(arguments, "--seconds", 1, UINT32_MAX, &seconds, error) ||
+        !arguments_count(arguments, "--rate", 1, 10000, &session.order.max_rate, error))
         return CODE_USAGE;
     const jostle_status status = resolve_socket(arguments_text(arguments, "--socket"), &session.socket);
-    if (status != JOSTLE_OK) return watch_refuse(status, problem);
+    if (status != JOSTLE_OK) return watch_refuse(status, error);
     if (!target_open(&session.target, arguments_text(arguments, "--file"),
-                     arguments_text(arguments, "--force"), problem))
+                     arguments_text(arguments, "--force"), error))
         return CODE_FAILED;
     catch_signals();
     session.end_ns = seconds ? monotonic_ns() + seconds * NS_PER_S : NO_DEADLINE;
-    enum exit_code code = record(&session, problem);
+    enum exit_code code = record(&session, error);
     if (!target_close(&session.target) && code == CODE_DONE) {
-        refuse(problem, "cannot write %s: %s", session.target.path, strerror(errno));
+        error_set(error, "cannot write %s: %s", session.target.path, strerror(errno));
         code = CODE_FAILED;
     }
     if (code == CODE_DONE) print_totals(&session);

@@ -3,13 +3,13 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/rerun.h"
 #include "client/ctl/recording/synopsis.h"
 #include "client/ctl/store/meter.h"
-#include "client/ctl/words.h"
-#include "shm/version.h"
+#include "shm/base/version.h"
 
 enum { MAX_THREADS = 256 };
 
@@ -26,10 +26,10 @@ struct replay {
     uint64_t last_hash;
 };
 
-static bool find_level(struct replay *replay, const struct recorded_frame *head, struct problem *fault) {
+static bool find_level(struct replay *replay, const struct recorded_frame *head, struct error *fault) {
     const uint64_t hash = head->level_hash;
     if (!(head->flags & FRAME_HAS_LEVEL) || rerun_has_level(replay->rerun, hash)) return true;
-    if (hash != 0 && hash == replay->lost_level) return refuse(fault, "the level is lost");
+    if (hash != 0 && hash == replay->lost_level) return error_set(fault, "the level is lost");
     const jostle_geometry *geometry = recording_level(replay->recording, hash, fault);
     if (geometry && rerun_build_level(replay->rerun, hash, geometry, fault)) return true;
     replay->lost_level = hash;
@@ -37,7 +37,7 @@ static bool find_level(struct replay *replay, const struct recorded_frame *head,
 }
 
 static void print_difference(const struct replay *replay, const struct recording_frame *recorded,
-                             const struct recording_frame *solved, const struct problem *fault) {
+                             const struct recording_frame *solved, const struct error *fault) {
     const struct comparison *comparison = &replay->comparison;
     meter_end(&replay->meter);
     printf("\nFrame %" PRIu64, recorded->head.tick);
@@ -53,11 +53,11 @@ static void print_difference(const struct replay *replay, const struct recording
 }
 
 /* Each frame is solved from its recorded inputs, so one that differs does not spoil the next. */
-static bool replay_frame(struct replay *replay, size_t index, struct problem *problem) {
+static bool replay_frame(struct replay *replay, size_t index, struct error *error) {
     const struct recorded_frame *head = recording_head(replay->recording, index);
     if (head->flags & FRAME_RESULTS_ONLY)
-        return refuse(problem, "it was recorded with --results-only, so it cannot be solved again");
-    struct problem fault;
+        return error_set(error, "it was recorded with --results-only, so it cannot be solved again");
+    struct error fault;
     const struct recording_frame *recorded = recording_read(replay->recording, index, &fault);
     if (!recorded || !find_level(replay, head, &fault)) {
         meter_end(&replay->meter);
@@ -69,7 +69,7 @@ static bool replay_frame(struct replay *replay, size_t index, struct problem *pr
 
     const struct recording_frame *const frames[2] = {recorded, rerun_solve(replay->rerun, recorded, &fault)};
     const enum finding finding = frames[1] ? compare_frames(&replay->comparison, frames) : FINDING_RESULT;
-    if (finding == FINDING_NO_MEMORY) return refuse(problem, "out of memory");
+    if (finding == FINDING_NO_MEMORY) return error_set(error, "out of memory");
     if (finding != FINDING_NONE && replay->differing_count++ == 0)
         print_difference(replay, recorded, frames[1], &fault);
     replay->solved_count++;
@@ -77,66 +77,66 @@ static bool replay_frame(struct replay *replay, size_t index, struct problem *pr
     return true;
 }
 
-static bool conclude_replay(const struct replay *replay, struct problem *problem) {
+static bool conclude_replay(const struct replay *replay, struct error *error) {
     const struct recording_info *info = recording_info(replay->recording);
     const struct words solved = words_counted(replay->solved_count, "frame");
     if (replay->refused_count > 0)
         printf("Skipped %s that the daemon refused.\n", words_counted(replay->refused_count, "frame").text);
     if (replay->differing_count > 0 && info->world.simulation_version != SIMULATION_VERSION)
-        return refuse(problem,
-                      "results differ in %s of %s, as they may: simulation version %u made the recording, "
-                      "and this is %d",
-                      words_grouped(replay->differing_count).text, solved.text,
-                      info->world.simulation_version, SIMULATION_VERSION);
+        return error_set(error,
+                         "results differ in %s of %s, as they may: simulation version %u made the recording, "
+                         "and this is %d",
+                         words_grouped(replay->differing_count).text, solved.text,
+                         info->world.simulation_version, SIMULATION_VERSION);
     if (replay->differing_count > 0)
-        return refuse(problem, "results differ in %s of %s", words_grouped(replay->differing_count).text,
-                      solved.text);
+        return error_set(error, "results differ in %s of %s", words_grouped(replay->differing_count).text,
+                         solved.text);
     if (replay->solved_count > 0)
         printf("Replayed %s: every hash matches. The last is %016" PRIx64 ".\n", solved.text,
                replay->last_hash);
     if (replay->damaged_count > 0)
-        return refuse(problem, "the file is damaged, and %s could not be read",
-                      words_counted(replay->damaged_count, "frame").text);
-    if (info->skipped_bytes > 0) return refuse(problem, "the file is damaged");
-    return replay->solved_count > 0 || refuse(problem, "there is no frame to replay");
+        return error_set(error, "the file is damaged, and %s could not be read",
+                         words_counted(replay->damaged_count, "frame").text);
+    if (info->skipped_bytes > 0) return error_set(error, "the file is damaged");
+    return replay->solved_count > 0 || error_set(error, "there is no frame to replay");
 }
 
-static bool replay_all(struct replay *replay, struct problem *problem) {
+static bool replay_all(struct replay *replay, struct error *error) {
     const struct recording_info *info = recording_info(replay->recording);
     const size_t first = recording_find(replay->recording, replay->from_tick);
     const size_t end = replay->to_tick ? recording_find(replay->recording, (uint64_t)replay->to_tick + 1)
                                        : info->frame_count;
     replay->comparison.units_per_metre = info->world.settings.units_per_metre;
-    replay->rerun = rerun_create(&info->world.settings, replay->isa, replay->thread_count, problem);
+    replay->rerun = rerun_create(&info->world.settings, replay->isa, replay->thread_count, error);
     if (!replay->rerun) return false;
     replay->meter = meter_begin("replaying");
     size_t index = first;
-    for (; index < end && replay_frame(replay, index, problem); index++)
+    for (; index < end && replay_frame(replay, index, error); index++)
         meter_show(&replay->meter, 0, index - first, end - first);
     meter_end(&replay->meter);
-    return index >= end && conclude_replay(replay, problem);
+    return index >= end && conclude_replay(replay, error);
 }
 
-static bool read_options(const struct arguments *arguments, struct replay *replay, struct problem *problem) {
+static bool read_options(const struct arguments *arguments, struct replay *replay, struct error *error) {
     cpu_set_t cpus;
     const int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     replay->thread_count = cpu_count < MAX_THREADS ? (uint32_t)cpu_count : MAX_THREADS;
     const char *isa = arguments_text(arguments, "--isa");
-    return arguments_count(arguments, "--from", 1, UINT32_MAX, &replay->from_tick, problem) &&
+    return arguments_count(arguments, "--from", 1, UINT32_MAX, &replay->from_tick, error) &&
            arguments_count(arguments, "--to", replay->from_tick ? replay->from_tick : 1, UINT32_MAX,
-                           &replay->to_tick, problem) &&
-           arguments_count(arguments, "--threads", 1, MAX_THREADS, &replay->thread_count, problem) &&
-           isa_choose(isa ? isa : "auto", &replay->isa, problem);
+                           &replay->to_tick, error) &&
+           arguments_count(arguments, "--threads", 1, MAX_THREADS, &replay->thread_count, error) &&
+           isa_choose(isa ? isa : "auto", &replay->isa, error);
 }
 
-static enum exit_code run_replay(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_replay(const struct arguments *arguments, struct error *error) {
     const char *path = arguments_text(arguments, "--file");
     struct replay replay = {0};
-    if (!read_options(arguments, &replay, problem)) return CODE_USAGE;
-    replay.recording = recording_open(path, problem);
+    if (!read_options(arguments, &replay, error)) return CODE_USAGE;
+    replay.recording = recording_open(path, error);
     if (!replay.recording) return CODE_FAILED;
     synopsis_print(replay.recording, "", path);
-    const bool matched = replay_all(&replay, problem);
+    const bool matched = replay_all(&replay, error);
     rerun_destroy(replay.rerun);
     comparison_free(&replay.comparison);
     recording_close(replay.recording);

@@ -5,13 +5,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "daemon/physics/level.h"
-#include "daemon/physics/solver.h"
-#include "daemon/pool.h"
-#include "shm/clock.h"
-#include "shm/mix.h"
-#include "shm/ranges.h"
+#include "daemon/engine/physics/level.h"
+#include "daemon/engine/physics/solver.h"
+#include "daemon/engine/sched/pool.h"
+#include "shm/base/clock.h"
+#include "shm/base/mix.h"
 #include "shm/recording/buffer.h"
+#include "shm/validate/ranges.h"
 
 enum { SOLVER_ALIGNMENT = 64 };
 
@@ -56,8 +56,8 @@ static void run_passes(struct rerun *rerun) {
 /* ---- Life */
 
 struct rerun *rerun_create(const struct world_settings *settings, enum isa isa, uint32_t thread_count,
-                           struct problem *problem) {
-    if (!check_world_settings(settings, problem)) return NULL;
+                           struct error *error) {
+    if (!check_world_settings(settings, error)) return NULL;
     struct rerun *rerun = calloc(1, sizeof *rerun);
     if (rerun) {
         rerun->setup =
@@ -68,7 +68,7 @@ struct rerun *rerun_create(const struct world_settings *settings, enum isa isa, 
             rerun->job = pool_add_job(rerun->pool, (struct job_work){next_pass, run_task, rerun, NULL});
         if (rerun->job) return rerun;
     }
-    refuse(problem, "cannot start %u threads: %s", thread_count, strerror(errno));
+    error_set(error, "cannot start %u threads: %s", thread_count, strerror(errno));
     rerun_destroy(rerun);
     return NULL;
 }
@@ -95,10 +95,10 @@ bool rerun_has_level(const struct rerun *rerun, uint64_t hash) {
 }
 
 bool rerun_build_level(struct rerun *rerun, uint64_t hash, const jostle_geometry *geometry,
-                       struct problem *problem) {
+                       struct error *error) {
     const struct world_settings *settings = &rerun->setup.settings;
     level_free(rerun->level);
-    rerun->level = level_build(geometry, settings->units_per_metre, settings->up_axis, problem);
+    rerun->level = level_build(geometry, settings->units_per_metre, settings->up_axis, error);
     rerun->level_hash = hash;
     return rerun->level != NULL;
 }
@@ -162,10 +162,10 @@ static void ask_queries(struct rerun *rerun, const struct recording_frame *frame
 }
 
 const struct recording_frame *rerun_solve(struct rerun *rerun, const struct recording_frame *frame,
-                                          struct problem *problem) {
+                                          struct error *error) {
     const struct recorded_frame *head = &frame->head;
     if (!make_room(rerun, frame)) {
-        refuse(problem, "out of memory");
+        error_set(error, "out of memory");
         return NULL;
     }
     const struct solver_frame input = {.dt = head->dt,
@@ -183,11 +183,11 @@ const struct recording_frame *rerun_solve(struct rerun *rerun, const struct reco
                                        .level = head->flags & FRAME_HAS_LEVEL ? rerun->level : NULL,
                                        .results = (void *)rerun->results.bytes,
                                        .events = (void *)rerun->events.bytes};
-    if (!solver_begin(rerun->solver, &input, problem)) return NULL;
+    if (!solver_begin(rerun->solver, &input, error)) return NULL;
     run_passes(rerun);
     const struct solver_report report = solver_report(rerun->solver);
     if (report.refusal) {
-        *problem = *report.refusal;
+        *error = *report.refusal;
         return NULL;
     }
     ask_queries(rerun, frame);

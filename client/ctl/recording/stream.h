@@ -16,7 +16,7 @@ enum stream_outcome { STREAM_FRAME, STREAM_WAITS, STREAM_ENDED, STREAM_FAILED };
 
 /* Reads up to the end of the next frame. STREAM_WAITS after a signal, or when a descriptor that does not
  * block has no more; the last frame stays valid then. */
-enum stream_outcome recording_stream_next(struct recording_stream *stream, int fd, struct problem *problem);
+enum stream_outcome recording_stream_next(struct recording_stream *stream, int fd, struct error *error);
 
 /* The level of the last frame, or NULL if it has none. A recording with a rate sends a level again whenever
  * the world returns to it. */

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "client/ctl/escape.h"
-#include "client/ctl/screen.h"
-#include "client/ctl/trial.h"
-#include "client/ctl/words.h"
-#include "shm/text.h"
-#include "shm/version.h"
+#include "client/ctl/bench/trial.h"
+#include "client/ctl/cli/escape.h"
+#include "client/ctl/cli/words.h"
+#include "client/ctl/term/screen.h"
+#include "shm/base/text.h"
+#include "shm/base/version.h"
 
 enum { SHOWN_GAPS = 8 };
 
@@ -59,9 +59,9 @@ void synopsis_print(const struct recording *recording, const char *label, const 
     (void)fflush(stdout);
 }
 
-void note_damage(uint64_t *damaged_count, const struct problem *fault) {
+void note_damage(uint64_t *damaged_count, const struct error *fault) {
     if ((*damaged_count)++ > 0) return;
-    struct problem shown = *fault;
+    struct error shown = *fault;
     make_printable(shown.text, sizeof shown.text);
     printf("Damaged: %s.\n", shown.text);
 }

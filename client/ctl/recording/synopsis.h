@@ -9,4 +9,4 @@ void synopsis_print(const struct recording *recording, const char *label, const 
 void synopsis_print_losses(const struct recording_info *info);
 
 /* Reports a frame that cannot be read, if it is the first, and counts it. */
-void note_damage(uint64_t *damaged_count, const struct problem *fault);
+void note_damage(uint64_t *damaged_count, const struct error *fault);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/file_mode.h"
+#include "client/lib/file_mode.h"
 
 enum { WRITE_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY };
 
@@ -57,22 +57,22 @@ static int open_standard_output(void) {
     return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-bool target_open(struct target_file *target, const char *path, bool replaces, struct problem *problem) {
+bool target_open(struct target_file *target, const char *path, bool replaces, struct error *error) {
     *target = (struct target_file){.path = path};
     const bool to_output = strcmp(path, "-") == 0;
     if (to_output && isatty(STDOUT_FILENO))
-        return refuse(problem, "a recording is not text; name a file, or redirect the output");
+        return error_set(error, "a recording is not text; name a file, or redirect the output");
     target->fd = to_output ? open_standard_output() : open_file(target, replaces);
     if (target->fd >= 0) return true;
-    if (errno == EEXIST) return refuse(problem, "%s exists; --force replaces it", path);
-    if (errno == EBUSY) return refuse(problem, "another recording is being written to %s", path);
-    if (errno == EPERM) return refuse(problem, "cannot write %s: this user may not make it private", path);
-    return refuse(problem, "cannot write %s: %s", path, strerror(errno));
+    if (errno == EEXIST) return error_set(error, "%s exists; --force replaces it", path);
+    if (errno == EBUSY) return error_set(error, "another recording is being written to %s", path);
+    if (errno == EPERM) return error_set(error, "cannot write %s: this user may not make it private", path);
+    return error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-bool target_commit(struct target_file *target, struct problem *problem) {
+bool target_commit(struct target_file *target, struct error *error) {
     if (*target->replaced && rename(target->made, target->replaced) < 0)
-        return refuse(problem, "cannot replace %s: %s", target->path, strerror(errno));
+        return error_set(error, "cannot replace %s: %s", target->path, strerror(errno));
     *target->made = '\0';
     return true;
 }
@@ -80,8 +80,8 @@ bool target_commit(struct target_file *target, struct problem *problem) {
 bool target_close(const struct target_file *target) {
     if (*target->made) (void)unlink(target->made);
     /* A pipe or a socket has nothing to sync. */
-    const int error = fsync(target->fd) == 0 || errno == EINVAL || errno == EROFS ? 0 : errno;
+    const int err = fsync(target->fd) == 0 || errno == EINVAL || errno == EROFS ? 0 : errno;
     close(target->fd);
-    errno = error;
-    return error == 0;
+    errno = err;
+    return err == 0;
 }

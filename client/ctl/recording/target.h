@@ -3,7 +3,7 @@
 #pragma once
 #include <limits.h>
 
-#include "shm/problem.h"
+#include "shm/base/error.h"
 
 struct target_file {
     int fd;
@@ -12,10 +12,10 @@ struct target_file {
     char replaced[PATH_MAX]; /* the one whose place that is to take, if any */
 };
 
-bool target_open(struct target_file *target, const char *path, bool replaces, struct problem *problem);
+bool target_open(struct target_file *target, const char *path, bool replaces, struct error *error);
 
 /* Puts it in the place of the file that it replaces. */
-bool target_commit(struct target_file *target, struct problem *problem);
+bool target_commit(struct target_file *target, struct error *error);
 
 /* Syncs it, or removes what was never committed. False, with errno, if it has not reached the disk. */
 bool target_close(const struct target_file *target);

@@ -5,24 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/ctl/cli/words.h"
 #include "client/ctl/run/turn.h"
-#include "client/ctl/words.h"
-#include "shm/mix.h"
-#include "shm/ranges.h"
-#include "shm/text.h"
+#include "shm/base/mix.h"
+#include "shm/base/text.h"
+#include "shm/validate/ranges.h"
 
 /* An agent slows so that its goal would always be this far off in time. */
 #define ARRIVAL_S 0.5
 
 static bool muster_group(const struct scene_file *scene, uint32_t index, uint32_t first, struct army *army,
-                         struct problem *problem) {
+                         struct error *error) {
     const struct scene_group *group = &scene->groups[index];
     formation_lay_out(group, mix64((uint64_t)scene->seed << 32 | index), army->offsets + first);
     for (uint32_t i = first; i < first + group->count; i++) {
         const double x = group->position.at[0] + army->offsets[i].x;
         const double y = group->position.at[1] + army->offsets[i].y;
         if (fabs(x) > MAX_COORDINATE_M / 2 || fabs(y) > MAX_COORDINATE_M / 2)
-            return refuse_part(problem, scene, &group->part, "its formation reaches over 1,000 km away");
+            return refuse_part(error, scene, &group->part, "its formation reaches over 1,000 km away");
         army->agents[i] = (jostle_agent){.id = i + 1,
                                          .position = {x, y, 0},
                                          .radius = group->radius,
@@ -34,14 +34,14 @@ static bool muster_group(const struct scene_file *scene, uint32_t index, uint32_
     return true;
 }
 
-bool army_muster(const struct scene_file *scene, struct army *army, struct problem *problem) {
+bool army_muster(const struct scene_file *scene, struct army *army, struct error *error) {
     *army = (struct army){.agents = calloc(scene->agent_count, sizeof *army->agents),
                           .offsets = calloc(scene->agent_count, sizeof *army->offsets),
                           .legs = calloc(scene->agent_count, sizeof *army->legs)};
     if (!army->agents || !army->offsets || !army->legs)
-        return refuse(problem, "not enough memory for %u agents", scene->agent_count);
+        return error_set(error, "not enough memory for %u agents", scene->agent_count);
     for (uint32_t i = 0, first = 0; i < scene->group_count; first += scene->groups[i++].count)
-        if (!muster_group(scene, i, first, army, problem)) return false;
+        if (!muster_group(scene, i, first, army, error)) return false;
     return true;
 }
 

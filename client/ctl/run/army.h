@@ -10,7 +10,7 @@ struct army {
 };
 
 /* Puts the agents in formation, at height 0. Call army_free afterward, even if it fails. */
-bool army_muster(const struct scene_file *scene, struct army *army, struct problem *problem);
+bool army_muster(const struct scene_file *scene, struct army *army, struct error *error);
 void army_free(const struct army *army);
 
 /* Writes a frame's agents, handoffs and profiles. Agents that have fallen under `abyss` are disabled first.

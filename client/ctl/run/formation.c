@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "client/ctl/run/turn.h"
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 #define GOLDEN_ANGLE_DEGREES 137.50776405003785
 /* The least distance between the seeds of a sunflower whose seed i is sqrt(i + 0.5) from its centre. */

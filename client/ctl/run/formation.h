@@ -1,6 +1,6 @@
 /* Where the members of a group stand. */
 #pragma once
-#include "config/scene_file.h"
+#include "config/scene/scene_file.h"
 
 struct offset {
     double x, y;

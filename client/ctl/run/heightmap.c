@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "shm/level_ranges.h"
+#include "shm/validate/level_ranges.h"
 
 enum { SIGNATURE_BYTES = 8, MOST_DEFLATE_RATIO = 1032 };
 
@@ -18,23 +18,23 @@ struct reading {
 };
 
 static void on_error(png_structp png, png_const_charp message) {
-    refuse(png_get_error_ptr(png), "it is damaged or cut short (%s)", message);
+    error_set(png_get_error_ptr(png), "it is damaged or cut short (%s)", message);
     png_longjmp(png, 1);
 }
 
 /* What is left as a warning is about chunks that hold no heights. */
 static void on_warning(png_structp png, png_const_charp message) { (void)png, (void)message; }
 
-static bool check_size(const struct heightmap *map, FILE *file, struct problem *problem) {
+static bool check_size(const struct heightmap *map, FILE *file, struct error *error) {
     const uint64_t pixel_count = (uint64_t)map->columns * map->rows;
     if (map->columns < 2 || map->rows < 2 || map->columns > MAX_FIELD_SIDE || map->rows > MAX_FIELD_SIDE ||
         pixel_count > MAX_LEVEL_SAMPLES)
-        return refuse(problem, "it has %u x %u pixels; a side may have from 2 to %d, with %d in all",
-                      map->columns, map->rows, MAX_FIELD_SIDE, MAX_LEVEL_SAMPLES);
+        return error_set(error, "it has %u x %u pixels; a side may have from 2 to %d, with %d in all",
+                         map->columns, map->rows, MAX_FIELD_SIDE, MAX_LEVEL_SAMPLES);
     struct stat status;
     if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
         pixel_count * map->bits / 8 / MOST_DEFLATE_RATIO > (uint64_t)status.st_size)
-        return refuse(problem, "it is cut short of its %u x %u pixels", map->columns, map->rows);
+        return error_set(error, "it is cut short of its %u x %u pixels", map->columns, map->rows);
     return true;
 }
 
@@ -55,12 +55,12 @@ static void convert_row(png_const_bytep row, size_t channels, struct heightmap *
 }
 
 /* libpng would take an index that is past the palette's end for black. Works in place, from the right. */
-static bool look_up_colours(const struct reading *reading, png_bytep row, size_t y, struct problem *problem) {
+static bool look_up_colours(const struct reading *reading, png_bytep row, size_t y, struct error *error) {
     for (size_t x = reading->map->columns; x-- > 0;) {
         if (row[x] >= reading->palette_count)
-            return refuse(problem,
-                          "it is damaged: pixel %zu of row %zu has colour %d, and the palette has only %d", x,
-                          y, row[x], reading->palette_count);
+            return error_set(error,
+                             "it is damaged: pixel %zu of row %zu has colour %d, and the palette has only %d",
+                             x, y, row[x], reading->palette_count);
         const png_color colour = reading->palette[row[x]];
         row[3 * x] = colour.red, row[3 * x + 1] = colour.green, row[3 * x + 2] = colour.blue;
     }
@@ -78,7 +78,7 @@ static void choose_transforms(struct reading *reading) {
     }
 }
 
-static bool read_pixels(struct reading *reading, struct problem *problem) {
+static bool read_pixels(struct reading *reading, struct error *error) {
     struct heightmap *map = reading->map;
     choose_transforms(reading);
     const int passes = png_set_interlace_handling(reading->png);
@@ -90,20 +90,20 @@ static bool read_pixels(struct reading *reading, struct problem *problem) {
     const size_t kept_rows = passes > 1 ? map->rows : 1;
     reading->pixels = calloc(kept_rows, row_bytes);
     map->levels = calloc((size_t)map->columns * map->rows, sizeof *map->levels);
-    if (!reading->pixels || !map->levels) return refuse(problem, "out of memory");
+    if (!reading->pixels || !map->levels) return error_set(error, "out of memory");
     for (int pass = 1; pass <= passes; pass++) {
         for (size_t y = 0; y < map->rows; y++) {
             png_bytep row = reading->pixels + y % kept_rows * row_bytes;
             png_read_row(reading->png, row, NULL);
             if (pass < passes) continue;
-            if (reading->palette && !look_up_colours(reading, row, y, problem)) return false;
+            if (reading->palette && !look_up_colours(reading, row, y, error)) return false;
             convert_row(row, channels, map, map->levels + (map->rows - 1 - y) * map->columns);
         }
     }
     return true;
 }
 
-static bool read_image(struct reading *reading, FILE *file, struct problem *problem) {
+static bool read_image(struct reading *reading, FILE *file, struct error *error) {
     if (setjmp(png_jmpbuf(reading->png))) return false;
     png_init_io(reading->png, file);
     png_set_sig_bytes(reading->png, SIGNATURE_BYTES);
@@ -114,19 +114,19 @@ static bool read_image(struct reading *reading, FILE *file, struct problem *prob
     reading->map->columns = png_get_image_width(reading->png, reading->info);
     reading->map->rows = png_get_image_height(reading->png, reading->info);
     reading->map->bits = png_get_bit_depth(reading->png, reading->info);
-    return check_size(reading->map, file, problem) && read_pixels(reading, problem);
+    return check_size(reading->map, file, error) && read_pixels(reading, error);
 }
 
-bool heightmap_read(FILE *file, struct heightmap *map, struct problem *problem) {
+bool heightmap_read(FILE *file, struct heightmap *map, struct error *error) {
     png_byte signature[SIGNATURE_BYTES];
     if (fread(signature, sizeof signature, 1, file) != 1 || png_sig_cmp(signature, 0, sizeof signature) != 0)
-        return refuse(problem,
-                      "it is not a PNG; export the heightmap as a 16-bit grey PNG, an .r16 or a .raw");
+        return error_set(error,
+                         "it is not a PNG; export the heightmap as a 16-bit grey PNG, an .r16 or a .raw");
     struct heightmap fresh = {0};
     struct reading reading = {
-        .map = &fresh, .png = png_create_read_struct(PNG_LIBPNG_VER_STRING, problem, on_error, on_warning)};
+        .map = &fresh, .png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning)};
     reading.info = png_create_info_struct(reading.png);
-    const bool ok = reading.info ? read_image(&reading, file, problem) : refuse(problem, "out of memory");
+    const bool ok = reading.info ? read_image(&reading, file, error) : error_set(error, "out of memory");
     png_destroy_read_struct(&reading.png, &reading.info, NULL);
     free(reading.pixels);
     if (ok)

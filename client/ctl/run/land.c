@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/ctl/cli/words.h"
 #include "client/ctl/run/raw_heightmap.h"
 #include "client/ctl/run/turn.h"
-#include "client/ctl/words.h"
-#include "shm/level_ranges.h"
-#include "shm/text.h"
+#include "shm/base/text.h"
+#include "shm/validate/level_ranges.h"
 
 #define FARTHEST_CORNER_M 1e6
 /* A mesh that stands at height 0 may be rounded a little under it. */
@@ -30,30 +30,30 @@ static void include(struct bounds *bounds, int axis, double value) {
 
 /* A scene that was written on Windows has backslashes. */
 static bool find_file(const struct scene_file *scene, const char *name, struct found_file *found,
-                      struct problem *problem) {
+                      struct error *error) {
     const char *slash = strrchr(scene->path, '/');
     const int folder_bytes = slash && *name != '/' ? (int)(slash + 1 - scene->path) : 0;
     (void)snprintf(found->path, sizeof found->path, "%.*s%s", folder_bytes, scene->path, name);
     struct stat status;
     if (stat(found->path, &status) != 0) {
         for (char *at = found->path + folder_bytes; (at = strchr(at, '\\'));) *at = '/';
-        if (stat(found->path, &status) != 0) return refuse(problem, "%s", strerror(errno));
+        if (stat(found->path, &status) != 0) return error_set(error, "%s", strerror(errno));
     }
-    return S_ISREG(status.st_mode) || refuse(problem, "it is not a file");
+    return S_ISREG(status.st_mode) || error_set(error, "it is not a file");
 }
 
 static bool refuse_file(const struct scene_file *scene, const struct part *part,
-                        const struct found_file *found, struct problem *problem) {
-    const struct problem reason = *problem;
-    return refuse_part(problem, scene, part, "cannot read %.200s: %s", found->path, reason.text);
+                        const struct found_file *found, struct error *error) {
+    const struct error reason = *error;
+    return refuse_part(error, scene, part, "cannot read %.200s: %s", found->path, reason.text);
 }
 
 static bool read_map(const char *path, const struct raw_layout *layout, struct heightmap *map,
-                     struct problem *problem) {
+                     struct error *error) {
     FILE *file = fopen(path, "re");
-    if (!file) return refuse(problem, "%s", strerror(errno));
-    const bool ok = is_raw_heightmap(path) ? raw_heightmap_read(file, path, layout, map, problem)
-                                           : heightmap_read(file, map, problem);
+    if (!file) return error_set(error, "%s", strerror(errno));
+    const bool ok = is_raw_heightmap(path) ? raw_heightmap_read(file, path, layout, map, error)
+                                           : heightmap_read(file, map, error);
     (void)fclose(file);
     return ok;
 }
@@ -82,18 +82,17 @@ static void place_terrain(const struct scene_terrain *plan, struct land *land) {
     }
 }
 
-static bool read_terrain(const struct scene_file *scene, struct land *land, struct problem *problem) {
+static bool read_terrain(const struct scene_file *scene, struct land *land, struct error *error) {
     const struct scene_terrain *plan = &scene->terrain;
     struct found_file found = {{0}};
-    if (!find_file(scene, plan->file, &found, problem) ||
-        !read_map(found.path, &plan->raw, &land->map, problem))
-        return refuse_file(scene, &plan->part, &found, problem);
+    if (!find_file(scene, plan->file, &found, error) || !read_map(found.path, &plan->raw, &land->map, error))
+        return refuse_file(scene, &plan->part, &found, error);
     place_terrain(plan, land);
     land->has_terrain = true;
     land->geometry_flags = plan->flip_diagonals ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0;
     if (land->terrain.spacing[0] >= MIN_FIELD_SPACING_M && land->terrain.spacing[1] >= MIN_FIELD_SPACING_M)
         return true;
-    return refuse_part(problem, scene, &plan->part,
+    return refuse_part(error, scene, &plan->part,
                        "its %u x %u pixels would be under 1 mm apart; size is of the whole terrain",
                        land->map.columns, land->map.rows);
 }
@@ -117,13 +116,13 @@ static bool place_corners(const struct scene_mesh *plan, const struct model *mod
     return true;
 }
 
-static bool read_mesh(const struct scene_file *scene, struct land *land, struct problem *problem) {
+static bool read_mesh(const struct scene_file *scene, struct land *land, struct error *error) {
     const uint32_t index = land->mesh_count++;
     const struct scene_mesh *plan = &scene->meshes[index];
     struct found_file found = {{0}};
     struct model model;
-    if (!find_file(scene, plan->file, &found, problem) || !model_read(found.path, plan->up, &model, problem))
-        return refuse_file(scene, &plan->part, &found, problem);
+    if (!find_file(scene, plan->file, &found, error) || !model_read(found.path, plan->up, &model, error))
+        return refuse_file(scene, &plan->part, &found, error);
 
     memcpy(land->mesh_notes[index], model.note, sizeof model.note);
     const uint32_t corner_count = 3 * model.triangle_count;
@@ -135,14 +134,14 @@ static bool read_mesh(const struct scene_file *scene, struct land *land, struct 
                       .vertex_count = corner_count,
                       .triangle_count = model.triangle_count,
                       .id = FIRST_MESH_ID + index};
-    if (!indices) return refuse(problem, "out of memory");
+    if (!indices) return error_set(error, "out of memory");
     for (uint32_t i = 0; i < corner_count; i++) indices[i] = i;
     land->triangle_count += model.triangle_count;
     if (land->triangle_count > MAX_LEVEL_TRIANGLES)
-        return refuse_part(problem, scene, &plan->part, "with it the meshes have over %d triangles",
+        return refuse_part(error, scene, &plan->part, "with it the meshes have over %d triangles",
                            MAX_LEVEL_TRIANGLES);
     return place_corners(plan, &model, &land->mesh_bounds[index]) ||
-           refuse_part(problem, scene, &plan->part,
+           refuse_part(error, scene, &plan->part,
                        "a vertex is not a number, or is over 1,000 km away; export a map with its origin on "
                        "the level");
 }
@@ -160,11 +159,11 @@ static void settle_floor(const struct scene_file *scene, struct land *land) {
     land->top = all.most[2];
 }
 
-bool land_read(const struct scene_file *scene, struct land *land, struct problem *problem) {
+bool land_read(const struct scene_file *scene, struct land *land, struct error *error) {
     *land = (struct land){0};
-    if (*scene->terrain.file && !read_terrain(scene, land, problem)) return false;
+    if (*scene->terrain.file && !read_terrain(scene, land, error)) return false;
     while (land->mesh_count < scene->mesh_count)
-        if (!read_mesh(scene, land, problem)) return false;
+        if (!read_mesh(scene, land, error)) return false;
     settle_floor(scene, land);
     return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "client/ctl/run/heightmap.h"
 #include "client/ctl/run/model.h"
-#include "config/scene_file.h"
+#include "config/scene/scene_file.h"
 #include "jostle/geometry.h"
 
 enum { TERRAIN_ID = 1, FIRST_MESH_ID = 100, FIRST_OBSTACLE_ID = 1000 };
@@ -25,7 +25,7 @@ struct land {
 };
 
 /* Call land_free afterward, even if it fails. */
-bool land_read(const struct scene_file *scene, struct land *land, struct problem *problem);
+bool land_read(const struct scene_file *scene, struct land *land, struct error *error);
 void land_free(const struct land *land);
 
 /* It borrows the land's arrays. */

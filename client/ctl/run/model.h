@@ -5,7 +5,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "config/scene_file.h"
+#include "config/scene/scene_file.h"
 
 enum { MODEL_NOTE_BYTES = 300 };
 
@@ -16,4 +16,4 @@ struct model {
 };
 
 /* A problem holds only the reason. */
-bool model_read(const char *path, enum mesh_up up, struct model *model, struct problem *problem);
+bool model_read(const char *path, enum mesh_up up, struct model *model, struct error *error);

@@ -5,7 +5,7 @@
 
 #include "client/ctl/run/land.h"
 #include "client/ctl/run/turn.h"
-#include "shm/obstacle_check.h"
+#include "shm/validate/obstacle_check.h"
 
 bool prop_moves(const struct scene_obstacle *obstacle) {
     const float *velocity = obstacle->velocity.at;
@@ -64,15 +64,15 @@ jostle_obstacle prop_at(const struct scene_file *scene, uint32_t index, double g
     return obstacle;
 }
 
-bool props_check(const struct scene_file *scene, uint32_t frame_count, struct problem *problem) {
+bool props_check(const struct scene_file *scene, uint32_t frame_count, struct error *error) {
     for (uint32_t i = 0; i < scene->obstacle_count; i++) {
         const struct scene_obstacle *plan = &scene->obstacles[i];
         const uint32_t frames[] = {scene_frame_at(scene, plan->start_ms), frame_count};
         for (size_t k = 0; k < sizeof frames / sizeof *frames; k++) {
             const jostle_obstacle obstacle = prop_at(scene, i, 0, frames[k]);
-            struct problem reason;
+            struct error reason;
             if (!check_obstacle(&obstacle, i, 1, JOSTLE_UP_Z, 1.0f / (float)scene->frame_rate, &reason))
-                return refuse_part(problem, scene, &plan->part, "it moves too fast or too far: %s",
+                return refuse_part(error, scene, &plan->part, "it moves too fast or too far: %s",
                                    strchr(reason.text, '.') + 1);
         }
     }

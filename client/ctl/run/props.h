@@ -1,7 +1,7 @@
 /* A scene's obstacles and blasts, as the records that a frame takes. `ground` is the height of the ground
  * under one, and counts only if its position has two numbers. */
 #pragma once
-#include "config/scene_file.h"
+#include "config/scene/scene_file.h"
 #include "jostle.h"
 
 bool prop_moves(const struct scene_obstacle *obstacle);
@@ -13,6 +13,6 @@ jostle_obstacle prop_at(const struct scene_file *scene, uint32_t index, double g
 double prop_half_height(const jostle_obstacle *obstacle);
 
 /* Refuses one that would spin too fast, or leave the world, within so many frames. */
-bool props_check(const struct scene_file *scene, uint32_t frame_count, struct problem *problem);
+bool props_check(const struct scene_file *scene, uint32_t frame_count, struct error *error);
 
 jostle_blast prop_blast(const struct scene_blast *blast, double ground);

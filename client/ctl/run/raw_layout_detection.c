@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "shm/level_ranges.h"
-#include "shm/mix.h"
+#include "shm/base/mix.h"
+#include "shm/validate/level_ranges.h"
 
 enum { SAMPLE_COUNT = 16384, MIN_BEND_COUNT = 256, MIN_SUGGESTED_SIDE = 8, MAX_PIXEL_BYTES = 8 };
 

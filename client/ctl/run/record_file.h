@@ -7,10 +7,10 @@
 /* The library would pass over a file with content for a numbered name, so that one is refused, or else a
  * draft is made beside it if `may_replace`. Gives the path to record to, or NULL. */
 const char *record_file_prepare(struct target_file *draft, const char *path, bool may_replace,
-                                struct problem *problem);
+                                struct error *error);
 
 /* Once the world is closed, however the run went: a draft that has a frame replaces the file. */
-bool record_file_settle(struct target_file *draft, struct problem *problem);
+bool record_file_settle(struct target_file *draft, struct error *error);
 
 /* After that: prints what the file holds, and fails if that is not the whole run. */
-bool record_file_confirm(const char *path, uint32_t frame_count, struct problem *problem);
+bool record_file_confirm(const char *path, uint32_t frame_count, struct error *error);

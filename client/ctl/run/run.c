@@ -2,17 +2,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/ctl/bench/report.h"
+#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/server.h"
+#include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
-#include "client/ctl/interrupt.h"
-#include "client/ctl/report.h"
 #include "client/ctl/run/performance.h"
 #include "client/ctl/run/record_file.h"
 #include "client/ctl/run/survey.h"
-#include "client/ctl/server.h"
-#include "client/ctl/words.h"
-#include "shm/ranges.h"
+#include "shm/base/text.h"
 #include "shm/recording/name.h"
-#include "shm/text.h"
+#include "shm/validate/ranges.h"
 
 enum { LOGGED_STEPS = 4 };
 
@@ -26,12 +26,12 @@ struct run {
 };
 
 static bool perform(const struct server *server, struct run *run, const char *recording,
-                    struct problem *problem) {
-    if (recording && setenv(RECORD_VARIABLE, recording, 1) != 0) return refuse(problem, "out of memory");
+                    struct error *error) {
+    if (recording && setenv(RECORD_VARIABLE, recording, 1) != 0) return error_set(error, "out of memory");
     struct progress progress =
         progress_begin(stderr, trial_label(&run->trial).text, run->trial.frame_count, LOGGED_STEPS);
     struct outcome outcome;
-    if (!perform_stage(server->socket.text, &run->stage, &run->trial, &progress, &outcome, problem))
+    if (!perform_stage(server->socket.text, &run->stage, &run->trial, &progress, &outcome, error))
         return false;
     putchar('\n');
     report_summary(&run->trial, &outcome);
@@ -40,17 +40,17 @@ static bool perform(const struct server *server, struct run *run, const char *re
     return true;
 }
 
-static bool survey_and_perform(const struct server *server, void *context, struct problem *problem) {
+static bool survey_and_perform(const struct server *server, void *context, struct error *error) {
     struct run *run = context;
-    if (!survey_stage(server->socket.text, &run->stage, problem)) return false;
-    if (!run->names_recording) return perform(server, run, run->recording, problem);
+    if (!survey_stage(server->socket.text, &run->stage, error)) return false;
+    if (!run->names_recording) return perform(server, run, run->recording, error);
     struct target_file draft = {0};
-    const char *recording = record_file_prepare(&draft, run->recording, run->may_replace, problem);
+    const char *recording = record_file_prepare(&draft, run->recording, run->may_replace, error);
     if (!recording) return false;
-    const bool has_played = perform(server, run, recording, problem);
-    struct problem lesser;
-    const bool is_settled = record_file_settle(&draft, has_played ? problem : &lesser);
-    return has_played && is_settled && record_file_confirm(run->recording, run->trial.frame_count, problem);
+    const bool has_played = perform(server, run, recording, error);
+    struct error lesser;
+    const bool is_settled = record_file_settle(&draft, has_played ? error : &lesser);
+    return has_played && is_settled && record_file_confirm(run->recording, run->trial.frame_count, error);
 }
 
 /* What the command line has set stays. */
@@ -66,20 +66,20 @@ static void complete_trial(struct run *run) {
 }
 
 /* The variable is put aside, so that the survey's world is not recorded. */
-static bool choose_recording(const struct arguments *arguments, struct run *run, struct problem *problem) {
+static bool choose_recording(const struct arguments *arguments, struct run *run, struct error *error) {
     const char *path = arguments_text(arguments, "--record");
     if (path && strcmp(path, "-") == 0)
-        return refuse(problem, "--record needs a file: the figures take standard output");
+        return error_set(error, "--record needs a file: the figures take standard output");
     run->names_recording = path != NULL;
     run->may_replace = arguments_text(arguments, "--force") != NULL;
     if (!path) path = getenv(RECORD_VARIABLE);
     if (!path || !*path) return true;
     run->recording = strdup(path);
-    return (run->recording && unsetenv(RECORD_VARIABLE) == 0) || refuse(problem, "out of memory");
+    return (run->recording && unsetenv(RECORD_VARIABLE) == 0) || error_set(error, "out of memory");
 }
 
-static bool read_and_run(const struct arguments *arguments, struct run *run, struct problem *problem) {
-    if (!stage_read(arguments_text(arguments, "--scene"), run->trial.frame_count, &run->stage, problem))
+static bool read_and_run(const struct arguments *arguments, struct run *run, struct error *error) {
+    if (!stage_read(arguments_text(arguments, "--scene"), run->trial.frame_count, &run->stage, error))
         return false;
     complete_trial(run);
     land_describe(run->stage.scene, &run->stage.land);
@@ -88,19 +88,19 @@ static bool read_and_run(const struct arguments *arguments, struct run *run, str
                words_counted(run->trial.frame_count, "frame").text);
         return true;
     }
-    if (!choose_recording(arguments, run, problem)) return false;
+    if (!choose_recording(arguments, run, error)) return false;
     interrupt_catch();
     return server_use(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
-                      survey_and_perform, run, problem);
+                      survey_and_perform, run, error);
 }
 
-static enum exit_code run_scene(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_scene(const struct arguments *arguments, struct error *error) {
     struct run run = {0};
-    if (!arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &run.trial.frame_count, problem) ||
-        !trial_read_substeps(arguments, &run.trial.substeps, problem) ||
-        !trial_read_solver(arguments, &run.trial.solver, problem))
+    if (!arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &run.trial.frame_count, error) ||
+        !trial_read_substeps(arguments, &run.trial.substeps, error) ||
+        !trial_read_solver(arguments, &run.trial.solver, error))
         return CODE_USAGE;
-    const bool ok = read_and_run(arguments, &run, problem);
+    const bool ok = read_and_run(arguments, &run, error);
     stage_free(&run.stage);
     free(run.recording);
     return ok ? CODE_DONE : CODE_FAILED;

@@ -15,9 +15,9 @@ struct stage {
 
 /* Reads the scene and its files, and needs no daemon. With 0 frames the scene's duration counts. Call
  * stage_free afterward, even if it fails. */
-bool stage_read(const char *path, uint32_t frame_count, struct stage *stage, struct problem *problem);
+bool stage_read(const char *path, uint32_t frame_count, struct stage *stage, struct error *error);
 void stage_free(const struct stage *stage);
 
 /* Creates the level of the land and those obstacles, or gives NULL where there is nothing to put in it. */
 bool stage_build_level(const struct stage *stage, jostle_world *world, const jostle_obstacle *obstacles,
-                       uint32_t obstacle_count, jostle_level **level, struct problem *problem);
+                       uint32_t obstacle_count, jostle_level **level, struct error *error);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "client/ctl/play.h"
+#include "client/ctl/bench/play.h"
 #include "client/ctl/run/props.h"
 
 enum { RAYS_PER_FRAME = 16384 };
@@ -15,7 +15,7 @@ _Static_assert((int)RAYS_PER_FRAME >= SCENE_MAX_OBSTACLES + SCENE_MAX_BLASTS, "p
 
 struct survey {
     struct stage *stage;
-    struct problem *problem;
+    struct error *error;
     jostle_world *world;
     jostle_level *level;
     double top; /* of all that the rays can hit */
@@ -25,7 +25,7 @@ struct survey {
 
 static bool begin_rays(struct survey *survey) {
     if (jostle_begin_frame(survey->world, &survey->frame) != JOSTLE_OK)
-        return refuse_as_library(survey->problem);
+        return refuse_as_library(survey->error);
     survey->frame->level = survey->level;
     return true;
 }
@@ -44,7 +44,7 @@ static bool find_ground(const struct survey *survey, uint32_t ray, const struct 
     const jostle_answer *answer = &survey->output->answers[ray];
     const double *start = survey->frame->queries[ray].position;
     if (answer->hit_count == 0)
-        return refuse_part(survey->problem, survey->stage->scene, part, NO_GROUND, start[0], start[1],
+        return refuse_part(survey->error, survey->stage->scene, part, NO_GROUND, start[0], start[1],
                            survey->stage->land.has_floor ? "" : ", or add floor: yes");
     *ground = survey->output->hits[answer->first_hit].point[2];
     return true;
@@ -58,7 +58,7 @@ static bool ground_props(struct survey *survey) {
         add_ray(survey, scene->obstacles[i].position.at[0], scene->obstacles[i].position.at[1], survey->top);
     for (uint32_t i = 0; i < scene->blast_count; i++)
         add_ray(survey, scene->blasts[i].position.at[0], scene->blasts[i].position.at[1], survey->top);
-    if (!solve_begun_frame(survey->world, &survey->output, survey->problem)) return false;
+    if (!solve_begun_frame(survey->world, &survey->output, survey->error)) return false;
 
     for (uint32_t i = 0; i < scene->obstacle_count; i++)
         if (scene->obstacles[i].position.count == 2 &&
@@ -93,7 +93,7 @@ static bool ground_agents(struct survey *survey, jostle_agent *agents, uint32_t 
         add_ray(survey, agents[i].position[0], agents[i].position[1],
                 start->count == 3 ? start->at[2] : survey->top);
     }
-    if (!solve_begun_frame(survey->world, &survey->output, survey->problem)) return false;
+    if (!solve_begun_frame(survey->world, &survey->output, survey->error)) return false;
     for (uint32_t i = 0; i < count; i++)
         if (!find_ground(survey, i, &groups[agents[i].profile].part, &agents[i].position[2])) return false;
     return true;
@@ -101,7 +101,7 @@ static bool ground_agents(struct survey *survey, jostle_agent *agents, uint32_t 
 
 static bool ground_all(struct survey *survey) {
     struct stage *stage = survey->stage;
-    if (!stage_build_level(stage, survey->world, NULL, 0, &survey->level, survey->problem) ||
+    if (!stage_build_level(stage, survey->world, NULL, 0, &survey->level, survey->error) ||
         !ground_props(survey))
         return false;
     for (uint32_t first = 0; first < stage->scene->agent_count; first += RAYS_PER_FRAME) {
@@ -112,7 +112,7 @@ static bool ground_all(struct survey *survey) {
     return true;
 }
 
-bool survey_stage(const char *socket, struct stage *stage, struct problem *problem) {
+bool survey_stage(const char *socket, struct stage *stage, struct error *error) {
     const jostle_options options = {.size = sizeof options,
                                     .socket = socket,
                                     .max_agents = 1,
@@ -120,9 +120,9 @@ bool survey_stage(const char *socket, struct stage *stage, struct problem *probl
                                     .flags = stage->land.has_floor ? 0 : JOSTLE_WORLD_NO_FLOOR,
                                     .max_queries = RAYS_PER_FRAME,
                                     .max_hits = RAYS_PER_FRAME};
-    struct survey survey = {.stage = stage, .problem = problem, .top = stage->land.top};
+    struct survey survey = {.stage = stage, .error = error, .top = stage->land.top};
     stage->bottom = stage->land.bottom;
-    if (jostle_open(&options, &survey.world) != JOSTLE_OK) return refuse_as_library(problem);
+    if (jostle_open(&options, &survey.world) != JOSTLE_OK) return refuse_as_library(error);
     const bool ok = ground_all(&survey);
     jostle_close(survey.world);
     return ok;

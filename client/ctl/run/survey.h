@@ -5,4 +5,4 @@
 #pragma once
 #include "client/ctl/run/stage.h"
 
-bool survey_stage(const char *socket, struct stage *stage, struct problem *problem);
+bool survey_stage(const char *socket, struct stage *stage, struct error *error);

@@ -4,7 +4,7 @@
 
 #include "client/ctl/store/meter.h"
 #include "client/ctl/store/store.h"
-#include "shm/component_type.h"
+#include "shm/protocol/component_type.h"
 
 #define COMPONENT_FLAG \
     { "--component", "COMPONENT", "its name", true }
@@ -18,36 +18,36 @@ struct plan {
     uint32_t handle_count;
 };
 
-static bool copy_name(const char *text, char name[JOSTLE_STORE_NAME_BYTES], struct problem *problem) {
+static bool copy_name(const char *text, char name[JOSTLE_STORE_NAME_BYTES], struct error *error) {
     return snprintf(name, JOSTLE_STORE_NAME_BYTES, "%s", text) < JOSTLE_STORE_NAME_BYTES ||
-           refuse(problem, "a component's name has at most %d bytes", JOSTLE_STORE_NAME_BYTES - 1);
+           error_set(error, "a component's name has at most %d bytes", JOSTLE_STORE_NAME_BYTES - 1);
 }
 
-static bool read_type(const char *text, jostle_component *wanted, struct problem *problem) {
-    struct problem unused;
+static bool read_type(const char *text, jostle_component *wanted, struct error *error) {
+    struct error unused;
     const bool is_known = component_type_parse(text, wanted) ||
                           argument_count("TYPE", text, 0, UINT32_MAX, &wanted->size_bytes, &unused);
-    if (!is_known) return refuse(problem, "'%.40s' is no type; use " TYPE_NAMES, text);
+    if (!is_known) return error_set(error, "'%.40s' is no type; use " TYPE_NAMES, text);
     return (wanted->size_bytes > 0 && wanted->size_bytes <= JOSTLE_MAX_COMPONENT_BYTES) ||
-           refuse(problem, "a component has 1 to %d bytes", JOSTLE_MAX_COMPONENT_BYTES);
+           error_set(error, "a component has 1 to %d bytes", JOSTLE_MAX_COMPONENT_BYTES);
 }
 
 static bool read_request(const struct arguments *arguments, struct store_alter *request,
-                         struct problem *problem) {
-    if (!copy_name(arguments_text(arguments, "--component"), request->name, problem)) return false;
+                         struct error *error) {
+    if (!copy_name(arguments_text(arguments, "--component"), request->name, error)) return false;
     if (request->alteration == ALTER_RENAME)
-        return copy_name(arguments_text(arguments, "--to"), request->wanted.name, problem);
+        return copy_name(arguments_text(arguments, "--to"), request->wanted.name, error);
     return request->alteration == ALTER_DROP ||
-           read_type(arguments_text(arguments, "--to"), &request->wanted, problem);
+           read_type(arguments_text(arguments, "--to"), &request->wanted, error);
 }
 
 static enum exit_code look_at_store(const struct arguments *arguments, struct plan *plan,
-                                    struct problem *problem) {
+                                    struct error *error) {
     const jostle_store_options options = options_for_store(arguments);
     jostle_store *store = NULL;
     const jostle_status status =
         store_open_as(&options, JOSTLE_STORE_MUST_EXIST | STORE_HELLO_OPERATOR, &store);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
     const jostle_store_info *info = jostle_store_get_info(store);
     for (uint32_t i = 0; i < info->component_count; i++)
         if (strcmp(info->components[i].name, plan->request.name) == 0) plan->present = info->components[i];
@@ -55,8 +55,8 @@ static enum exit_code look_at_store(const struct arguments *arguments, struct pl
     plan->handle_count = info->handle_count - 1; /* one is this command's */
     jostle_store_close(store);
     if (plan->present.name[0]) return CODE_DONE;
-    refuse(problem, "store '%s' has no component '%s'; `jostlectl store info` lists them", options.name,
-           plan->request.name);
+    error_set(error, "store '%s' has no component '%s'; `jostlectl store info` lists them", options.name,
+              plan->request.name);
     return CODE_FAILED;
 }
 
@@ -70,18 +70,16 @@ static const char *describe_loss(const struct plan *plan) {
     return wanted->size_bytes < present->size_bytes ? "cuts the end off" : NULL;
 }
 
-static bool confirm_plan(const struct arguments *arguments, const struct plan *plan,
-                         struct problem *problem) {
+static bool confirm_plan(const struct arguments *arguments, const struct plan *plan, struct error *error) {
     const struct shown_name store = shown_name(arguments_text(arguments, "--name"));
     const char *loss = describe_loss(plan);
     if (loss)
-        return confirm(arguments, problem,
+        return confirm(arguments, error,
                        "This %s every value of component '%s' (%s) in store '%s', which has %s.%s", loss,
                        plan->present.name, component_type_name(&plan->present).text, store.text,
                        words_entities(plan->entity_count).text, words_disconnection(plan->handle_count).text);
-    return plan->handle_count == 0 ||
-           confirm(arguments, problem, "Store '%s' is in use, and this alters it.%s", store.text,
-                   words_disconnection(plan->handle_count).text);
+    return plan->handle_count == 0 || confirm(arguments, error, "Store '%s' is in use, and this alters it.%s",
+                                              store.text, words_disconnection(plan->handle_count).text);
 }
 
 static void report(const struct plan *plan, uint64_t changed_count) {
@@ -98,7 +96,7 @@ static void report(const struct plan *plan, uint64_t changed_count) {
 }
 
 static enum exit_code carry_out(const struct arguments *arguments, const struct plan *plan,
-                                struct problem *problem) {
+                                struct error *error) {
     const jostle_store_options options = options_for_store(arguments);
     jostle_store *store = NULL;
     uint64_t changed_count = 0;
@@ -109,28 +107,28 @@ static enum exit_code carry_out(const struct arguments *arguments, const struct 
     meter_end(&meter);
     jostle_store_close(store);
     if (status == JOSTLE_OK) report(plan, changed_count);
-    return outcome_of(status, problem);
+    return outcome_of(status, error);
 }
 
 static enum exit_code alter(const struct arguments *arguments, enum alteration alteration,
-                            struct problem *problem) {
+                            struct error *error) {
     struct plan plan = {.request = {.type = MESSAGE_STORE_ALTER, .alteration = alteration}};
-    if (!read_request(arguments, &plan.request, problem)) return CODE_USAGE;
-    const enum exit_code code = look_at_store(arguments, &plan, problem);
+    if (!read_request(arguments, &plan.request, error)) return CODE_USAGE;
+    const enum exit_code code = look_at_store(arguments, &plan, error);
     if (code != CODE_DONE) return code;
-    return confirm_plan(arguments, &plan, problem) ? carry_out(arguments, &plan, problem) : CODE_FAILED;
+    return confirm_plan(arguments, &plan, error) ? carry_out(arguments, &plan, error) : CODE_FAILED;
 }
 
-static enum exit_code run_drop(const struct arguments *arguments, struct problem *problem) {
-    return alter(arguments, ALTER_DROP, problem);
+static enum exit_code run_drop(const struct arguments *arguments, struct error *error) {
+    return alter(arguments, ALTER_DROP, error);
 }
 
-static enum exit_code run_rename(const struct arguments *arguments, struct problem *problem) {
-    return alter(arguments, ALTER_RENAME, problem);
+static enum exit_code run_rename(const struct arguments *arguments, struct error *error) {
+    return alter(arguments, ALTER_RENAME, error);
 }
 
-static enum exit_code run_resize(const struct arguments *arguments, struct problem *problem) {
-    return alter(arguments, ALTER_RESIZE, problem);
+static enum exit_code run_resize(const struct arguments *arguments, struct error *error) {
+    return alter(arguments, ALTER_RESIZE, error);
 }
 
 const struct command store_drop_component_command = {

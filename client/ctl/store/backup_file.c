@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "shm/entropy.h"
-#include "shm/store_format.h"
+#include "shm/base/entropy.h"
+#include "shm/protocol/store_format.h"
 
 static const struct table {
     const char *insertion, *selection;
@@ -27,19 +27,19 @@ struct backup_file {
     sqlite3 *database;
     sqlite3_stmt *statements[DUMP_TABLE_COUNT];
     const char *action; /* "read" or "write" */
-    struct problem *problem;
+    struct error *error;
 };
 
 static jostle_status fail_here(const struct backup_file *file) {
-    const int code = sqlite3_errcode(file->database), error = sqlite3_system_errno(file->database);
-    refuse(file->problem, "cannot %s the backup: %s", file->action,
-           (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && error ? strerror(error)
-                                                                      : sqlite3_errmsg(file->database));
+    const int code = sqlite3_errcode(file->database), err = sqlite3_system_errno(file->database);
+    error_set(file->error, "cannot %s the backup: %s", file->action,
+              (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && err ? strerror(err)
+                                                                       : sqlite3_errmsg(file->database));
     return JOSTLE_E_SYSTEM;
 }
 
 static jostle_status from_daemon(const struct backup_file *file, jostle_status status) {
-    if (status != JOSTLE_OK) refuse(file->problem, "%s", jostle_last_error());
+    if (status != JOSTLE_OK) error_set(file->error, "%s", jostle_last_error());
     return status;
 }
 
@@ -110,7 +110,7 @@ static jostle_status insert_rows(const struct backup_file *file, const struct du
         const struct dump_row *row = (const void *)(batch->bytes + at);
         if (batch->size_bytes - at < sizeof *row || row->table >= DUMP_TABLE_COUNT ||
             batch->size_bytes - at < dump_row_size(row->blob_bytes)) {
-            refuse(file->problem, "the daemon has given rows that are malformed");
+            error_set(file->error, "the daemon has given rows that are malformed");
             return JOSTLE_E_MISMATCH;
         }
         status = insert_row(file, row);
@@ -120,8 +120,8 @@ static jostle_status insert_rows(const struct backup_file *file, const struct du
 }
 
 jostle_status backup_file_write(jostle_store *store, const char *path, const struct store_progress *progress,
-                                struct store_totals *totals, bool *is_whole, struct problem *problem) {
-    struct backup_file file = {.action = "write", .problem = problem};
+                                struct store_totals *totals, bool *is_whole, struct error *error) {
+    struct backup_file file = {.action = "write", .error = error};
     struct dump_batch batch = {.is_complete = false};
     jostle_status status = create_tables(&file, path);
     if (status == JOSTLE_OK) status = from_daemon(&file, store_backup_begin(store, progress, totals));
@@ -144,10 +144,10 @@ static jostle_status open_backup(struct backup_file *file, const char *path) {
     struct stat status;
     (void)snprintf(log, sizeof log, "%s-wal", path);
     if (stat(log, &status) == 0 && status.st_size > 0) {
-        refuse(file->problem,
-               "%.150s has a log beside it, with commits of its own; copy both into a state "
-               "directory, and back that store up",
-               path);
+        error_set(file->error,
+                  "%.150s has a log beside it, with commits of its own; copy both into a state "
+                  "directory, and back that store up",
+                  path);
         return JOSTLE_E_SYSTEM;
     }
     if (open_file(file, path, SQLITE_OPEN_READONLY, "?immutable=1") != JOSTLE_OK) return JOSTLE_E_SYSTEM;
@@ -167,11 +167,11 @@ static jostle_status check_identity(const struct backup_file *file) {
     if (!is_read)
         fail_here(file);
     else if (sqlite3_column_int(row, 0) != STORE_APPLICATION_ID)
-        refuse(file->problem, "the file is not a backup of a store");
+        error_set(file->error, "the file is not a backup of a store");
     else if (!store_format_is_known(format))
-        refuse(file->problem,
-               "the backup has format %u, and this release reads formats up to %d; upgrade jostle", format,
-               STORE_FORMAT_VERSION);
+        error_set(file->error,
+                  "the backup has format %u, and this release reads formats up to %d; upgrade jostle", format,
+                  STORE_FORMAT_VERSION);
     else
         status = JOSTLE_OK;
     (void)sqlite3_finalize(row);
@@ -219,8 +219,8 @@ static jostle_status send_table(struct backup_file *file, enum dump_table table,
 }
 
 jostle_status backup_file_send(jostle_store *store, const char *path, const struct store_progress *progress,
-                               struct store_totals *totals, struct problem *problem) {
-    struct backup_file file = {.action = "read", .problem = problem};
+                               struct store_totals *totals, struct error *error) {
+    struct backup_file file = {.action = "read", .error = error};
     struct stat size = {0};
     (void)stat(path, &size);
     struct sending sending = {.store = store, .progress = progress, .file_bytes = (uint64_t)size.st_size};

@@ -79,46 +79,46 @@ static bool parse(struct splitter *splitter, const char *text, size_t length) {
     return csv_parse(&splitter->parser, text, length, take_cell, end_row, splitter) == length;
 }
 
-static bool refuse_cell(const struct splitter *splitter, const char *reason, struct problem *problem) {
-    return refuse(problem, "line %" PRIu64 ", column %u: %s", splitter->cells.line, splitter->cells.count + 1,
-                  reason);
+static bool refuse_cell(const struct splitter *splitter, const char *reason, struct error *error) {
+    return error_set(error, "line %" PRIu64 ", column %u: %s", splitter->cells.line,
+                     splitter->cells.count + 1, reason);
 }
 
-static bool feed(struct splitter *splitter, const struct line *line, struct problem *problem) {
+static bool feed(struct splitter *splitter, const struct line *line, struct error *error) {
     splitter->bytes_fed += line->length + 1;
     if (splitter->bytes_fed > MAX_LINE_BYTES)
-        return refuse_cell(splitter, "the row is too long, or a quote is never closed", problem);
+        return refuse_cell(splitter, "the row is too long, or a quote is never closed", error);
     if (parse(splitter, line->text, line->length) && parse(splitter, "\n", 1))
-        return !splitter->is_too_wide || refuse_cell(splitter, "there are too many columns", problem);
-    if (csv_error(&splitter->parser) != CSV_EPARSE) return refuse_cell(splitter, "out of memory", problem);
-    return refuse_cell(splitter, "a quote is out of place, or is never closed", problem);
+        return !splitter->is_too_wide || refuse_cell(splitter, "there are too many columns", error);
+    if (csv_error(&splitter->parser) != CSV_EPARSE) return refuse_cell(splitter, "out of memory", error);
+    return refuse_cell(splitter, "a quote is out of place, or is never closed", error);
 }
 
 const struct cells *splitter_try(struct splitter *splitter, const struct line *line, char separator) {
-    struct problem unused;
+    struct error unused;
     begin_row(splitter, line, separator);
     if (!feed(splitter, line, &unused) || !splitter->is_complete) splitter->cells.count = 0;
     return &splitter->cells;
 }
 
 static enum reading read_row(struct splitter *splitter, struct lines *lines, char separator,
-                             struct problem *problem) {
+                             struct error *error) {
     struct line line;
-    enum reading reading = lines_next(lines, &line, problem);
+    enum reading reading = lines_next(lines, &line, error);
     if (reading != READ_ONE) return reading;
     begin_row(splitter, &line, separator);
-    for (; reading == READ_ONE; reading = lines_next(lines, &line, problem)) {
-        if (!feed(splitter, &line, problem)) return READ_FAILED;
+    for (; reading == READ_ONE; reading = lines_next(lines, &line, error)) {
+        if (!feed(splitter, &line, error)) return READ_FAILED;
         if (splitter->is_complete) return READ_ONE;
     }
-    if (reading == READ_END) refuse_cell(splitter, "a quote is never closed", problem);
+    if (reading == READ_END) refuse_cell(splitter, "a quote is never closed", error);
     return READ_FAILED;
 }
 
 enum reading splitter_next(struct splitter *splitter, struct lines *lines, char separator,
-                           const struct cells **cells, struct problem *problem) {
+                           const struct cells **cells, struct error *error) {
     enum reading reading;
-    do reading = read_row(splitter, lines, separator, problem);
+    do reading = read_row(splitter, lines, separator, error);
     while (reading == READ_ONE && splitter->is_blank);
     *cells = &splitter->cells;
     return reading;

@@ -24,4 +24,4 @@ const struct cells *splitter_try(struct splitter *splitter, const struct line *l
 
 /* Reads the next row that is not blank. A quoted cell may go on over several lines. */
 enum reading splitter_next(struct splitter *splitter, struct lines *lines, char separator,
-                           const struct cells **cells, struct problem *problem);
+                           const struct cells **cells, struct error *error);

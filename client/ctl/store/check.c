@@ -4,21 +4,21 @@
 #include "client/ctl/store/meter.h"
 #include "client/ctl/store/store.h"
 
-static enum exit_code check(jostle_store *store, const struct arguments *arguments, struct problem *problem) {
+static enum exit_code check(jostle_store *store, const struct arguments *arguments, struct error *error) {
     struct meter meter = meter_begin("checking");
     const struct store_progress hook = meter_hook(&meter);
     struct store_totals totals;
     const jostle_status status = store_check(store, &hook, &totals);
     meter_end(&meter);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
     printf("Store '%s' is sound: %s in %s, at commit %s.\n",
            shown_name(arguments_text(arguments, "--name")).text, words_entities(totals.entity_count).text,
            words_counted(totals.chunk_count, "chunk").text, words_grouped(totals.commit).text);
     return CODE_DONE;
 }
 
-static enum exit_code run_check(const struct arguments *arguments, struct problem *problem) {
-    return with_store(arguments, check, problem);
+static enum exit_code run_check(const struct arguments *arguments, struct error *error) {
+    return with_store(arguments, check, error);
 }
 
 const struct command store_check_command = {

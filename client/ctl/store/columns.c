@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "client/ctl/store/titles.h"
-#include "config/spelling.h"
+#include "config/yaml/spelling.h"
 
 static const char *column_name(const struct header *header, uint32_t column) {
     if (column >= header->column_count) return NULL;
@@ -15,17 +15,17 @@ static const char *column_name(const struct header *header, uint32_t column) {
     return found->role == ROLE_COMPONENT ? header->components[found->index].name : NULL;
 }
 
-bool refuse_cell(struct problem *problem, const struct header *header, uint64_t line, uint32_t column,
+bool refuse_cell(struct error *error, const struct header *header, uint64_t line, uint32_t column,
                  const char *format, ...) {
-    struct problem reason;
+    struct error reason;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(reason.text, sizeof reason.text, format, arguments);
     va_end(arguments);
 
     const char *name = header ? column_name(header, column) : NULL;
-    if (!name) return refuse(problem, "line %" PRIu64 ", column %u: %s", line, column + 1, reason.text);
-    return refuse(problem, "line %" PRIu64 ", column %u (%s): %s", line, column + 1, name, reason.text);
+    if (!name) return error_set(error, "line %" PRIu64 ", column %u: %s", line, column + 1, reason.text);
+    return error_set(error, "line %" PRIu64 ", column %u (%s): %s", line, column + 1, name, reason.text);
 }
 
 /* AGENT_FIELD_COUNT if there is none. */
@@ -59,30 +59,30 @@ static uint32_t find_component(const jostle_component *components, uint32_t coun
 }
 
 static bool add_component(struct header *header, const jostle_component *component, struct column *column,
-                          struct problem *problem) {
+                          struct error *error) {
     column->role = ROLE_COMPONENT;
     column->type = component_value_type(component);
     column->index = find_component(header->components, header->component_count, component->name);
     if (column->index < header->component_count) return true;
     if (header->component_count == JOSTLE_MAX_COMPONENTS)
-        return refuse(problem, "is one too many: a store has at most %d components", JOSTLE_MAX_COMPONENTS);
+        return error_set(error, "is one too many: a store has at most %d components", JOSTLE_MAX_COMPONENTS);
     header->components[header->component_count++] = *component;
     return true;
 }
 
-static bool refuse_unknown(const char *title, struct problem *problem) {
+static bool refuse_unknown(const char *title, struct error *error) {
     struct suggestion suggestion = {.typed = title};
     for (uint32_t i = 0; i < AGENT_FIELD_COUNT; i++) suggestion_offer(&suggestion, agent_fields[i].name);
     if (suggestion.best)
-        return refuse(problem, "is unknown; did you mean '%s'? If not, --skip-unknown leaves it out",
-                      suggestion.best);
-    return refuse(problem,
-                  "is unknown; title a component NAME:TYPE, as in health:f32, or leave the column out "
-                  "with --skip-unknown");
+        return error_set(error, "is unknown; did you mean '%s'? If not, --skip-unknown leaves it out",
+                         suggestion.best);
+    return error_set(error,
+                     "is unknown; title a component NAME:TYPE, as in health:f32, or leave the column out "
+                     "with --skip-unknown");
 }
 
 static bool read_title(struct header *header, const char *title, bool skip_unknown, struct column *column,
-                       struct problem *problem) {
+                       struct error *error) {
     *column = (struct column){.role = ROLE_UNTITLED};
     if (!*title) return true;
     const uint32_t field = find_field(title);
@@ -92,22 +92,21 @@ static bool read_title(struct header *header, const char *title, bool skip_unkno
     }
     jostle_component component;
     if (title_read_type(title, &component))
-        return title_read_name(title, &component, problem) &&
-               add_component(header, &component, column, problem);
+        return title_read_name(title, &component, error) && add_component(header, &component, column, error);
     column->role = ROLE_SKIPPED;
     if (skip_unknown) return true;
-    if (!strchr(title, ':')) return refuse_unknown(title, problem);
-    return refuse(problem,
-                  "has an unknown type; use " TYPE_NAMES ", or leave the column out with --skip-unknown");
+    if (!strchr(title, ':')) return refuse_unknown(title, error);
+    return error_set(error,
+                     "has an unknown type; use " TYPE_NAMES ", or leave the column out with --skip-unknown");
 }
 
-static bool add_column(struct header *header, const char *title, bool skip_unknown, struct problem *problem) {
+static bool add_column(struct header *header, const char *title, bool skip_unknown, struct error *error) {
     struct column column;
-    if (!read_title(header, title, skip_unknown, &column, problem)) return false;
+    if (!read_title(header, title, skip_unknown, &column, error)) return false;
     if (column.role == ROLE_UNTITLED && skip_unknown) column.role = ROLE_SKIPPED;
     if (column.role == ROLE_FIELD || column.role == ROLE_COMPONENT) {
         const uint32_t earlier = header_find(header, column.role, column.index);
-        if (earlier < header->column_count) return refuse(problem, "repeats column %u", earlier + 1);
+        if (earlier < header->column_count) return error_set(error, "repeats column %u", earlier + 1);
     }
     header->columns[header->column_count++] = column;
     if (*title) header->titled_count = header->column_count;
@@ -121,7 +120,7 @@ uint32_t header_fields(const struct header *header) {
     return fields;
 }
 
-static bool check_needs(const struct header *header, bool updates, uint64_t line, struct problem *problem) {
+static bool check_needs(const struct header *header, bool updates, uint64_t line, struct error *error) {
     bool has_capsules = false;
     for (uint32_t i = 0; i < AGENT_FIELD_COUNT; i++)
         has_capsules |= agent_fields[i].need == NEED_FOR_CAPSULE &&
@@ -131,22 +130,22 @@ static bool check_needs(const struct header *header, bool updates, uint64_t line
         const bool is_needed = (need == NEED_ALWAYS && (!updates || i == AGENT_ID)) ||
                                (need == NEED_FOR_CAPSULE && has_capsules);
         if (is_needed && header_find(header, ROLE_FIELD, i) == header->column_count)
-            return refuse(problem, "line %" PRIu64 ": the header has no column '%s'", line,
-                          agent_fields[i].name);
+            return error_set(error, "line %" PRIu64 ": the header has no column '%s'", line,
+                             agent_fields[i].name);
     }
     return true;
 }
 
 bool header_read(const struct cells *cells, bool skip_unknown, bool updates, struct header *header,
-                 struct problem *problem) {
+                 struct error *error) {
     header->column_count = header->component_count = header->titled_count = 0;
     for (uint32_t i = 0; i < cells->count; i++) {
-        struct problem reason;
+        struct error reason;
         if (!add_column(header, cells->text[i], skip_unknown, &reason))
-            return refuse_cell(problem, NULL, cells->line, i, "the title '%.80s' %s", cells->text[i],
+            return refuse_cell(error, NULL, cells->line, i, "the title '%.80s' %s", cells->text[i],
                                reason.text);
     }
-    return check_needs(header, updates, cells->line, problem);
+    return check_needs(header, updates, cells->line, error);
 }
 
 void header_adopt_names(struct header *header, const jostle_component *known, uint32_t known_count) {

@@ -3,7 +3,7 @@
 #include "client/ctl/store/cells.h"
 #include "client/ctl/store/value.h"
 #include "jostle/store.h"
-#include "shm/agent_fields.h"
+#include "shm/protocol/agent_fields.h"
 
 enum role { ROLE_UNTITLED, ROLE_SKIPPED, ROLE_FIELD, ROLE_COMPONENT };
 
@@ -25,7 +25,7 @@ uint32_t header_likeness(const struct cells *cells, bool counts_components);
 
 /* A sheet that updates entities needs no column but their ids. */
 bool header_read(const struct cells *cells, bool skip_unknown, bool updates, struct header *header,
-                 struct problem *problem);
+                 struct error *error);
 
 /* The column of that field or component, or the count of columns. */
 uint32_t header_find(const struct header *header, enum role role, uint32_t index);
@@ -37,5 +37,5 @@ uint32_t header_fields(const struct header *header);
 void header_adopt_names(struct header *header, const jostle_component *known, uint32_t known_count);
 
 /* Says "line 7, column 5 (radius): REASON", and returns false. The header may be NULL. */
-bool refuse_cell(struct problem *problem, const struct header *header, uint64_t line, uint32_t column,
+bool refuse_cell(struct error *error, const struct header *header, uint64_t line, uint32_t column,
                  const char *format, ...) __attribute__((format(printf, 5, 6)));

@@ -22,11 +22,11 @@ struct decimals decimals_begin(char separator, char mark);
 
 /* Call for each row, before reading any of its cells. */
 bool decimals_study(struct decimals *decimals, const struct header *header, const struct cells *cells,
-                    struct problem *problem);
+                    struct error *error);
 
 /* As value_read, but the problem names the place. */
 bool decimals_read(struct decimals *decimals, const struct header *header, const struct cells *cells,
-                   uint32_t column, void *value, struct problem *problem);
+                   uint32_t column, void *value, struct error *error);
 
 /* Call after the last row. */
-bool decimals_end(const struct decimals *decimals, const struct header *header, struct problem *problem);
+bool decimals_end(const struct decimals *decimals, const struct header *header, struct error *error);

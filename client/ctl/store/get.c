@@ -3,7 +3,7 @@
 
 #include "client/ctl/store/store.h"
 #include "client/ctl/store/titles.h"
-#include "shm/agent_fields.h"
+#include "shm/protocol/agent_fields.h"
 
 static void print_value(const char *title, const void *value, struct value_type type) {
     printf("%-11s ", title);
@@ -22,26 +22,26 @@ static void print_entity(const jostle_entity *entity, const jostle_component *co
                         component_value_type(&components[i]));
 }
 
-static bool read_id(const struct arguments *arguments, uint64_t *id, struct problem *problem) {
+static bool read_id(const struct arguments *arguments, uint64_t *id, struct error *error) {
     const char *text = arguments_text(arguments, "--id");
-    struct problem reason;
+    struct error reason;
     return value_read(text, agent_fields[AGENT_ID].type, '.', id, &reason) ||
-           refuse(problem, "the id '%.40s' %s", text, reason.text);
+           error_set(error, "the id '%.40s' %s", text, reason.text);
 }
 
-static enum exit_code get(jostle_store *store, const struct arguments *arguments, struct problem *problem) {
+static enum exit_code get(jostle_store *store, const struct arguments *arguments, struct error *error) {
     const jostle_entity *entity = NULL;
     uint64_t id = 0;
-    if (!read_id(arguments, &id, problem)) return CODE_USAGE;
+    if (!read_id(arguments, &id, error)) return CODE_USAGE;
     const jostle_status status = jostle_store_get(store, id, &entity);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
     warn_if_unwritable(jostle_store_get_info(store));
     print_entity(entity, jostle_store_get_info(store)->components);
     return CODE_DONE;
 }
 
-static enum exit_code run_get(const struct arguments *arguments, struct problem *problem) {
-    return with_store(arguments, get, problem);
+static enum exit_code run_get(const struct arguments *arguments, struct error *error) {
+    return with_store(arguments, get, error);
 }
 
 const struct command store_get_command = {

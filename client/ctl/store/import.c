@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "client/ctl/store/load.h"
-#include "config/scalar.h"
+#include "config/yaml/scalar.h"
 
 struct request {
     jostle_store_options store;
@@ -17,28 +17,27 @@ struct request {
 
 /* These two leave the value alone if the flag was not given. */
 static bool read_positive(const struct arguments *arguments, const char *name, float *value,
-                          struct problem *problem) {
+                          struct error *error) {
     const char *text = arguments_text(arguments, name);
-    struct problem reason;
+    struct error reason;
     return !text || parse_real(text, FLT_MIN, FLT_MAX, value, &reason) ||
-           refuse(problem, "%s: %s", name, reason.text);
+           error_set(error, "%s: %s", name, reason.text);
 }
 
 static bool read_either(const struct arguments *arguments, const char *name, const char *first,
-                        const char *second, size_t *choice, struct problem *problem) {
+                        const char *second, size_t *choice, struct error *error) {
     const char *text = arguments_text(arguments, name);
-    return !text || argument_choice(name, text, (const char *[]){first, second}, 2, choice, problem);
+    return !text || argument_choice(name, text, (const char *[]){first, second}, 2, choice, error);
 }
 
-static bool read_request(const struct arguments *arguments, struct request *request,
-                         struct problem *problem) {
+static bool read_request(const struct arguments *arguments, struct request *request, struct error *error) {
     static const char marks[] = {'.', ',', '\0'};
     size_t mark = 2, up_axis = JOSTLE_UP_Z;
     request->store = options_for_store(arguments);
-    if (!read_positive(arguments, "--chunk-size", &request->store.chunk_size, problem) ||
-        !read_positive(arguments, "--units-per-metre", &request->store.units_per_metre, problem) ||
-        !read_either(arguments, "--up-axis", "z", "y", &up_axis, problem) ||
-        !read_either(arguments, "--decimal", "point", "comma", &mark, problem))
+    if (!read_positive(arguments, "--chunk-size", &request->store.chunk_size, error) ||
+        !read_positive(arguments, "--units-per-metre", &request->store.units_per_metre, error) ||
+        !read_either(arguments, "--up-axis", "z", "y", &up_axis, error) ||
+        !read_either(arguments, "--decimal", "point", "comma", &mark, error))
         return false;
     request->store.up_axis = (uint32_t)up_axis;
     if (arguments_text(arguments, "--up-axis"))
@@ -63,48 +62,48 @@ static void report(const char *name, bool updates, const struct load_result *res
 }
 
 static enum exit_code import_sheet(const struct load_source *source, const jostle_store_options *options,
-                                   struct problem *problem) {
+                                   struct error *error) {
     jostle_store *store;
     const jostle_status status = store_open_as(options, STORE_HELLO_TENTATIVE | STORE_HELLO_OPERATOR, &store);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
     struct load_result result;
-    const enum exit_code code = load_sheet(source, store, &result, problem);
+    const enum exit_code code = load_sheet(source, store, &result, error);
     jostle_store_close(store);
     if (code == CODE_DONE) report(options->name, source->updates, &result);
     return code;
 }
 
 static enum exit_code import_from(int fd, const char *label, const struct request *request,
-                                  struct problem *problem) {
-    struct problem fault;
+                                  struct error *error) {
+    struct error fault;
     struct load_source source = {
         .sheet = sheet_open(fd, request->sheet, &fault), .label = label, .updates = request->sheet.updates};
     if (!source.sheet) {
-        refuse(problem, "%s: %s", label, fault.text);
+        error_set(error, "%s: %s", label, fault.text);
         return CODE_FAILED;
     }
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) source.size_bytes = (uint64_t)status.st_size;
-    const enum exit_code code = import_sheet(&source, &request->store, problem);
+    const enum exit_code code = import_sheet(&source, &request->store, error);
     sheet_close(source.sheet);
     return code;
 }
 
-static enum exit_code run_import(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_import(const struct arguments *arguments, struct error *error) {
     struct request request;
-    if (!read_request(arguments, &request, problem)) return CODE_USAGE;
+    if (!read_request(arguments, &request, error)) return CODE_USAGE;
     const char *path = arguments_text(arguments, "--file");
-    if (strcmp(path, "-") == 0) return import_from(STDIN_FILENO, "standard input", &request, problem);
+    if (strcmp(path, "-") == 0) return import_from(STDIN_FILENO, "standard input", &request, error);
 
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        refuse(problem, "cannot open %s: %s", path, strerror(errno));
+        error_set(error, "cannot open %s: %s", path, strerror(errno));
         return CODE_FAILED;
     }
     /* A very long path would leave no room for the reason. */
     enum { MAX_LABEL_BYTES = 160 };
     const char *label = strlen(path) > MAX_LABEL_BYTES ? basename(path) : path;
-    const enum exit_code code = import_from(fd, label, &request, problem);
+    const enum exit_code code = import_from(fd, label, &request, error);
     close(fd);
     return code;
 }

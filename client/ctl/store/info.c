@@ -4,8 +4,8 @@
 
 #include "client/ctl/store/shortest.h"
 #include "client/ctl/store/store.h"
-#include "shm/clock.h"
-#include "shm/component_type.h"
+#include "shm/base/clock.h"
+#include "shm/protocol/component_type.h"
 
 static void print_figures(const jostle_store_info *info) {
     const jostle_store_options *options = info->options;
@@ -57,12 +57,11 @@ static void print_claims(const struct claim_list *list) {
     }
 }
 
-static enum exit_code describe(jostle_store *store, const struct arguments *arguments,
-                               struct problem *problem) {
+static enum exit_code describe(jostle_store *store, const struct arguments *arguments, struct error *error) {
     (void)arguments;
     struct claim_list claims;
     const jostle_status status = store_claims_fetch(store, &claims);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
     const jostle_store_info *info = jostle_store_get_info(store);
     print_figures(info);
     print_warnings(info);
@@ -72,8 +71,8 @@ static enum exit_code describe(jostle_store *store, const struct arguments *argu
     return CODE_DONE;
 }
 
-static enum exit_code run_info(const struct arguments *arguments, struct problem *problem) {
-    return with_store(arguments, describe, problem);
+static enum exit_code run_info(const struct arguments *arguments, struct error *error) {
+    return with_store(arguments, describe, error);
 }
 
 const struct command store_info_command = {

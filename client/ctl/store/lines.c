@@ -22,9 +22,9 @@ struct lines {
     char text[MAX_LINE_BYTES + DECODED_BLOCK_BYTES];
 };
 
-static bool read_block(struct lines *lines, struct problem *problem) {
+static bool read_block(struct lines *lines, struct error *error) {
     const ssize_t count = read(lines->fd, lines->raw + lines->raw_length, BLOCK_BYTES - lines->raw_length);
-    if (count < 0) return refuse(problem, "cannot be read: %s", strerror(errno));
+    if (count < 0) return error_set(error, "cannot be read: %s", strerror(errno));
     lines->is_drained = count == 0;
     lines->raw_length += (size_t)count;
     lines->bytes_read += (uint64_t)count;
@@ -40,29 +40,29 @@ static bool starts_with(const struct lines *lines, const char *mark) {
     return lines->raw_length >= strlen(mark) && memcmp(lines->raw, mark, strlen(mark)) == 0;
 }
 
-static bool read_mark(struct lines *lines, struct problem *problem) {
+static bool read_mark(struct lines *lines, struct error *error) {
     while (lines->raw_length < LONGEST_MARK_BYTES && !lines->is_drained)
-        if (!read_block(lines, problem)) return false;
+        if (!read_block(lines, error)) return false;
 
     if (starts_with(lines, "PK\3\4") || starts_with(lines, "\xd0\xcf\x11\xe0"))
-        return refuse(problem, "is a workbook or an archive; save the sheet as CSV");
+        return error_set(error, "is a workbook or an archive; save the sheet as CSV");
     if (starts_with(lines, "\xef\xbb\xbf")) keep_raw(lines, lines->raw_length - 3);
     if (!starts_with(lines, "\xff\xfe") && !starts_with(lines, "\xfe\xff")) return true;
 
     lines->decoder = iconv_open("UTF-8", "UTF-16");
     lines->is_utf16 = (intptr_t)lines->decoder != -1;
     return lines->is_utf16 ||
-           refuse(problem, "is in UTF-16, which this system cannot read; save it as UTF-8");
+           error_set(error, "is in UTF-16, which this system cannot read; save it as UTF-8");
 }
 
-struct lines *lines_open(int fd, struct problem *problem) {
+struct lines *lines_open(int fd, struct error *error) {
     struct lines *lines = calloc(1, sizeof *lines);
     if (!lines) {
-        refuse(problem, "cannot be read: out of memory");
+        error_set(error, "cannot be read: out of memory");
         return NULL;
     }
     lines->fd = fd;
-    if (read_mark(lines, problem)) return lines;
+    if (read_mark(lines, error)) return lines;
     free(lines);
     return NULL;
 }
@@ -88,18 +88,18 @@ static bool decode(struct lines *lines) {
     return moved;
 }
 
-static bool refill(struct lines *lines, struct problem *problem) {
+static bool refill(struct lines *lines, struct error *error) {
     lines->text_end -= lines->text_start;
     memmove(lines->text, lines->text + lines->text_start, lines->text_end);
     lines->text_start = 0;
     if (lines->text_end > MAX_LINE_BYTES)
-        return refuse(problem, "line %" PRIu64 " is longer than %d MiB", lines->count + 1,
-                      MAX_LINE_BYTES >> 20);
+        return error_set(error, "line %" PRIu64 " is longer than %d MiB", lines->count + 1,
+                         MAX_LINE_BYTES >> 20);
 
     if (decode(lines)) return true;
     if (lines->is_drained || lines->raw_length == BLOCK_BYTES)
-        return refuse(problem, "line %" PRIu64 " is not valid UTF-16", lines->count + 1);
-    return read_block(lines, problem);
+        return error_set(error, "line %" PRIu64 " is not valid UTF-16", lines->count + 1);
+    return read_block(lines, error);
 }
 
 /* Where the next line stops, or the end of the text so far. */
@@ -114,10 +114,10 @@ static size_t find_line_end(struct lines *lines) {
     return at;
 }
 
-enum reading lines_next(struct lines *lines, struct line *line, struct problem *problem) {
+enum reading lines_next(struct lines *lines, struct line *line, struct error *error) {
     size_t end;
     while ((end = find_line_end(lines)) == lines->text_end && !(lines->is_drained && lines->raw_length == 0))
-        if (!refill(lines, problem)) return READ_FAILED;
+        if (!refill(lines, error)) return READ_FAILED;
     if (lines->text_start == lines->text_end) return READ_END;
 
     *line = (struct line){lines->text + lines->text_start, end - lines->text_start, ++lines->count};
@@ -126,7 +126,7 @@ enum reading lines_next(struct lines *lines, struct line *line, struct problem *
     lines->text_start = end + has_line_end;
     lines->searched = 0;
     if (!memchr(line->text, '\0', line->length)) return READ_ONE;
-    refuse(problem, "line %" PRIu64 " is not text; save the sheet as CSV in UTF-8", line->number);
+    error_set(error, "line %" PRIu64 " is not text; save the sheet as CSV in UTF-8", line->number);
     return READ_FAILED;
 }
 

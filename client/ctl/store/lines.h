@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "shm/problem.h"
+#include "shm/base/error.h"
 
 enum { MAX_LINE_BYTES = 4 << 20 };
 
@@ -21,10 +21,10 @@ struct line {
 struct lines;
 
 /* NULL on failure. */
-struct lines *lines_open(int fd, struct problem *problem);
+struct lines *lines_open(int fd, struct error *error);
 void lines_close(struct lines *lines);
 
-enum reading lines_next(struct lines *lines, struct line *line, struct problem *problem);
+enum reading lines_next(struct lines *lines, struct line *line, struct error *error);
 
 /* How many bytes have been taken from the descriptor. */
 uint64_t lines_bytes_read(const struct lines *lines);

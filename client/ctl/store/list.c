@@ -26,14 +26,14 @@ static void print_entry(const struct store_row *entry) {
     else
         printf(ROW_FORMAT, words_grouped(entry->entity_count).text, words_grouped(entry->commit).text,
                size.text, owner, words_grouped(entry->handle_count).text, name.text);
-    if (condition) printf(" (%s%s%s)", condition, entry->problem[0] ? ": " : "", entry->problem);
+    if (condition) printf(" (%s%s%s)", condition, entry->error[0] ? ": " : "", entry->error);
     (void)putchar('\n');
 }
 
-static enum exit_code run_list(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_list(const struct arguments *arguments, struct error *error) {
     struct store_list list;
     const jostle_status status = store_list_fetch(arguments_text(arguments, "--socket"), &list);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
     if (list.count == 0)
         puts("There are no stores that this user may open.");
     else

@@ -23,22 +23,22 @@ static void note_id(struct load *load, uint64_t id) {
 }
 
 static enum exit_code outcome_at(const struct load *load, jostle_status status, uint64_t bad_row,
-                                 struct problem *problem) {
-    if (status == JOSTLE_OK || bad_row >= load->origins.row_count) return outcome_of(status, problem);
-    refuse(problem, "%s: line %" PRIu64 ": %s", load->source->label, origins_line(&load->origins, bad_row),
-           jostle_last_error());
+                                 struct error *error) {
+    if (status == JOSTLE_OK || bad_row >= load->origins.row_count) return outcome_of(status, error);
+    error_set(error, "%s: line %" PRIu64 ": %s", load->source->label, origins_line(&load->origins, bad_row),
+              jostle_last_error());
     return CODE_FAILED;
 }
 
-static enum exit_code add_row(struct load *load, const struct sheet_row *row, struct problem *problem) {
+static enum exit_code add_row(struct load *load, const struct sheet_row *row, struct error *error) {
     if (!origins_add(&load->origins, row->line)) {
-        refuse(problem, "out of memory");
+        error_set(error, "out of memory");
         return CODE_FAILED;
     }
     note_id(load, row->agent.id);
     uint32_t at;
     const jostle_status status = jostle_region_spawn(load->batch, &row->agent, &at);
-    if (status != JOSTLE_OK) return outcome_at(load, status, load->origins.row_count - 1, problem);
+    if (status != JOSTLE_OK) return outcome_at(load, status, load->origins.row_count - 1, error);
     /* A spawn disables a row with no radius, which an entity that keeps its own must not become. */
     load->batch->agents[at].flags = row->agent.flags;
     for (uint32_t i = 0; i < load->batch->column_count; i++) {
@@ -51,42 +51,41 @@ static enum exit_code add_row(struct load *load, const struct sheet_row *row, st
     return CODE_DONE;
 }
 
-static enum exit_code send_batch(const struct load *load, struct meter *meter, struct problem *problem) {
+static enum exit_code send_batch(const struct load *load, struct meter *meter, struct error *error) {
     meter_show(meter, load->origins.row_count, sheet_bytes_read(load->source->sheet),
                load->source->size_bytes);
     uint64_t bad_row = NO_BAD_ROW;
     const jostle_status status = store_import_send(load->batch, &bad_row);
-    return outcome_at(load, status, bad_row, problem);
+    return outcome_at(load, status, bad_row, error);
 }
 
-static enum exit_code send_rows(struct load *load, struct problem *problem) {
+static enum exit_code send_rows(struct load *load, struct error *error) {
     struct meter meter = meter_begin("reading");
     enum exit_code code = CODE_DONE;
     enum reading reading = READ_ONE;
     struct sheet_row row;
-    struct problem fault;
+    struct error fault;
     while (code == CODE_DONE && (reading = sheet_next(load->source->sheet, &row, &fault)) == READ_ONE) {
-        code = add_row(load, &row, problem);
+        code = add_row(load, &row, error);
         if (code == CODE_DONE && load->batch->count == load->batch->max_entities)
-            code = send_batch(load, &meter, problem);
+            code = send_batch(load, &meter, error);
     }
     meter_end(&meter);
     if (reading != READ_FAILED) return code;
-    refuse(problem, "%s: %s", load->source->label, fault.text);
+    error_set(error, "%s: %s", load->source->label, fault.text);
     return CODE_FAILED;
 }
 
-static enum exit_code commit(const struct load *load, struct import_outcome *outcome,
-                             struct problem *problem) {
+static enum exit_code commit(const struct load *load, struct import_outcome *outcome, struct error *error) {
     struct meter meter = meter_begin("saving");
     const struct store_progress hook = meter_hook(&meter);
     const jostle_status status = store_import_commit(load->batch, &hook, outcome);
     meter_end(&meter);
-    return outcome_at(load, status, outcome->bad_row, problem);
+    return outcome_at(load, status, outcome->bad_row, error);
 }
 
 enum exit_code load_sheet(const struct load_source *source, jostle_store *store, struct load_result *result,
-                          struct problem *problem) {
+                          struct error *error) {
     const jostle_store_info *info = jostle_store_get_info(store);
     struct header *header = sheet_header(source->sheet);
     header_adopt_names(header, info->components, info->component_count);
@@ -95,9 +94,9 @@ enum exit_code load_sheet(const struct load_source *source, jostle_store *store,
     enum exit_code code =
         outcome_of(store_import_begin(store, header->components, header->component_count,
                                       source->updates ? header_fields(header) : 0, &load.batch),
-                   problem);
-    if (code == CODE_DONE) code = send_rows(&load, problem);
-    if (code == CODE_DONE) code = commit(&load, &result->outcome, problem);
+                   error);
+    if (code == CODE_DONE) code = send_rows(&load, error);
+    if (code == CODE_DONE) code = commit(&load, &result->outcome, error);
     result->row_count = load.origins.row_count;
     result->has_rounded_ids = load.long_id_count > 0 && load.rounded_id_count == load.long_id_count;
     jostle_region_abandon(load.batch);

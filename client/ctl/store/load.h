@@ -18,4 +18,4 @@ struct load_result {
 
 /* Shows progress. The store's handle must have no region open, and has none afterwards. */
 enum exit_code load_sheet(const struct load_source *source, jostle_store *store, struct load_result *result,
-                          struct problem *problem);
+                          struct error *error);

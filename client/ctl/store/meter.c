@@ -1,7 +1,7 @@
 #include "client/ctl/store/meter.h"
 
-#include "client/ctl/words.h"
-#include "shm/clock.h"
+#include "client/ctl/cli/words.h"
+#include "shm/base/clock.h"
 
 enum { REWRITE_EVERY_MS = 100, LOG_EVERY_MS = 3000 };
 

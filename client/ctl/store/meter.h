@@ -1,8 +1,8 @@
 /* Shows on standard error how far a store's command has come: at once, then often on a terminal and every
  * few seconds in a log. */
 #pragma once
-#include "client/ctl/progress.h"
-#include "client/store_admin.h"
+#include "client/ctl/cli/progress.h"
+#include "client/lib/store/store_admin.h"
 
 struct meter {
     struct progress line;

@@ -87,32 +87,32 @@ static double nearest_double(const struct numeral *numeral) {
     return dividend / divisor;
 }
 
-bool numeral_to_double(const struct numeral *numeral, double *value, struct problem *problem) {
+bool numeral_to_double(const struct numeral *numeral, double *value, struct error *error) {
     *value = nearest_double(numeral);
-    return isfinite(*value) || refuse(problem, "is too large");
+    return isfinite(*value) || error_set(error, "is too large");
 }
 
-bool numeral_to_float(const struct numeral *numeral, float *value, struct problem *problem) {
+bool numeral_to_float(const struct numeral *numeral, float *value, struct error *error) {
     *value = strtof(plain(numeral).text, NULL);
-    return isfinite(*value) || refuse(problem, "is too large");
+    return isfinite(*value) || error_set(error, "is too large");
 }
 
-bool numeral_to_whole(const struct numeral *numeral, uint64_t *magnitude, struct problem *problem) {
+bool numeral_to_whole(const struct numeral *numeral, uint64_t *magnitude, struct error *error) {
     static const char rounded[] = "may have been rounded by a spreadsheet; format the column as text, and "
                                   "enter every digit again";
-    if (numeral->exponent > 0) return refuse(problem, rounded);
+    if (numeral->exponent > 0) return error_set(error, rounded);
     uint64_t whole = 0;
     for (int i = 0; i < numeral->length; i++) {
         const unsigned digit = (unsigned)(numeral->digits[i] - '0');
         if (i >= numeral->length + numeral->exponent) {
-            if (digit != 0) return refuse(problem, "is not a whole number");
+            if (digit != 0) return error_set(error, "is not a whole number");
         } else if (__builtin_mul_overflow(whole, 10, &whole) ||
                    __builtin_add_overflow(whole, digit, &whole)) {
-            return refuse(problem, "is too large");
+            return error_set(error, "is too large");
         }
     }
     /* Whatever wrote an exponent held the number as a double. */
-    if (numeral->has_exponent && whole >= UINT64_C(1) << 53) return refuse(problem, rounded);
+    if (numeral->has_exponent && whole >= UINT64_C(1) << 53) return error_set(error, rounded);
     *magnitude = whole;
     return true;
 }

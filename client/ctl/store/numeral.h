@@ -4,7 +4,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "shm/problem.h"
+#include "shm/base/error.h"
 
 enum { MAX_NUMERAL_BYTES = 96 };
 
@@ -19,8 +19,8 @@ struct numeral {
  * False if the text is no number with that mark. */
 bool numeral_scan(const char *text, char decimal_mark, struct numeral *numeral);
 
-bool numeral_to_double(const struct numeral *numeral, double *value, struct problem *problem);
-bool numeral_to_float(const struct numeral *numeral, float *value, struct problem *problem);
+bool numeral_to_double(const struct numeral *numeral, double *value, struct error *error);
+bool numeral_to_float(const struct numeral *numeral, float *value, struct error *error);
 
 /* Gives the number without its sign. Refuses 1.23E+17, which has lost digits. */
-bool numeral_to_whole(const struct numeral *numeral, uint64_t *magnitude, struct problem *problem);
+bool numeral_to_whole(const struct numeral *numeral, uint64_t *magnitude, struct error *error);

@@ -40,19 +40,19 @@ struct near_miss {
 };
 
 static const struct cells *refuse_headless(const struct shape *shape, struct near_miss miss,
-                                           uint64_t row_line, struct problem *problem) {
+                                           uint64_t row_line, struct error *error) {
     if (miss.line)
-        refuse(problem, "line %" PRIu64 ": expected a header such as %s", miss.line, shape->example);
+        error_set(error, "line %" PRIu64 ": expected a header such as %s", miss.line, shape->example);
     else if (row_line)
-        refuse(problem, "line %" PRIu64 ": expected a header such as %s before these numbers", row_line,
-               shape->example);
+        error_set(error, "line %" PRIu64 ": expected a header such as %s before these numbers", row_line,
+                  shape->example);
     else
-        refuse(problem, "expected a header such as %s, and found none", shape->example);
+        error_set(error, "expected a header such as %s, and found none", shape->example);
     return NULL;
 }
 
 const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates,
-                                  char *separator, struct problem *problem) {
+                                  char *separator, struct error *error) {
     char separators[] = ",;\t|?"; /* the last place is for one that the file declares */
     char *const declared = separators + strlen(separators) - 1;
     *declared = '\0';
@@ -60,7 +60,7 @@ const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines
     struct near_miss miss = {0};
     struct line line = {0};
     enum reading reading = READ_ONE;
-    while (line.number < MAX_PREAMBLE_LINES && (reading = lines_next(lines, &line, problem)) == READ_ONE) {
+    while (line.number < MAX_PREAMBLE_LINES && (reading = lines_next(lines, &line, error)) == READ_ONE) {
         if (!*declared) *declared = declared_separator(&line);
         for (const char *candidate = separators; *candidate; candidate++) {
             const struct cells *cells = splitter_try(splitter, &line, *candidate);
@@ -68,11 +68,11 @@ const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines
             *separator = *candidate;
             if (likeness >= shape->min_known_titles) return cells;
             if (likeness > miss.likeness) miss = (struct near_miss){line.number, likeness};
-            if (looks_like_row(cells, shape)) return refuse_headless(shape, miss, line.number, problem);
+            if (looks_like_row(cells, shape)) return refuse_headless(shape, miss, line.number, error);
         }
     }
     if (reading == READ_FAILED) return NULL;
-    if (line.number > 0) return refuse_headless(shape, miss, 0, problem);
-    refuse(problem, "is empty");
+    if (line.number > 0) return refuse_headless(shape, miss, 0, error);
+    error_set(error, "is empty");
     return NULL;
 }

@@ -4,4 +4,4 @@
 
 /* Gives the header's cells, which are the splitter's, or NULL. */
 const struct cells *preamble_skip(struct splitter *splitter, struct lines *lines, bool updates,
-                                  char *separator, struct problem *problem);
+                                  char *separator, struct error *error);

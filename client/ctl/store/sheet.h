@@ -20,13 +20,13 @@ struct sheet_row {
 struct sheet;
 
 /* Reads as far as the header. NULL on failure. */
-struct sheet *sheet_open(int fd, struct sheet_options options, struct problem *problem);
+struct sheet *sheet_open(int fd, struct sheet_options options, struct error *error);
 void sheet_close(struct sheet *sheet);
 
 struct header *sheet_header(struct sheet *sheet);
 
 /* The components' bytes are valid until the next call. Earlier rows may yet prove to be misread: keep none
  * unless this ends with READ_END. */
-enum reading sheet_next(struct sheet *sheet, struct sheet_row *row, struct problem *problem);
+enum reading sheet_next(struct sheet *sheet, struct sheet_row *row, struct error *error);
 
 uint64_t sheet_bytes_read(const struct sheet *sheet);

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/file_mode.h"
-#include "shm/text.h"
+#include "client/lib/file_mode.h"
+#include "shm/base/text.h"
 
 jostle_store_options options_for_store(const struct arguments *arguments) {
     return (jostle_store_options){.size = sizeof(jostle_store_options),
@@ -17,27 +17,26 @@ jostle_store_options options_for_store(const struct arguments *arguments) {
 }
 
 static enum exit_code with_handle(const struct arguments *arguments, uint32_t hello_flags, store_work *work,
-                                  struct problem *problem) {
+                                  struct error *error) {
     const jostle_store_options options = options_for_store(arguments);
     jostle_store *store;
     const jostle_status status = store_open_as(&options, hello_flags, &store);
-    if (status != JOSTLE_OK) return outcome_of(status, problem);
-    const enum exit_code code = work(store, arguments, problem);
+    if (status != JOSTLE_OK) return outcome_of(status, error);
+    const enum exit_code code = work(store, arguments, error);
     jostle_store_close(store);
     return code;
 }
 
-enum exit_code with_store(const struct arguments *arguments, store_work *work, struct problem *problem) {
-    return with_handle(arguments, JOSTLE_STORE_MUST_EXIST | STORE_HELLO_OPERATOR, work, problem);
+enum exit_code with_store(const struct arguments *arguments, store_work *work, struct error *error) {
+    return with_handle(arguments, JOSTLE_STORE_MUST_EXIST | STORE_HELLO_OPERATOR, work, error);
 }
 
-enum exit_code with_offline_store(const struct arguments *arguments, store_work *work,
-                                  struct problem *problem) {
-    return with_handle(arguments, STORE_HELLO_OFFLINE, work, problem);
+enum exit_code with_offline_store(const struct arguments *arguments, store_work *work, struct error *error) {
+    return with_handle(arguments, STORE_HELLO_OFFLINE, work, error);
 }
 
-bool confirm(const struct arguments *arguments, struct problem *problem, const char *format, ...) {
-    char consequence[sizeof problem->text - 64], answer[16];
+bool confirm(const struct arguments *arguments, struct error *error, const char *format, ...) {
+    char consequence[sizeof error->text - 64], answer[16];
     va_list values;
     va_start(values, format);
     (void)vsnprintf(consequence, sizeof consequence, format, values);
@@ -45,10 +44,10 @@ bool confirm(const struct arguments *arguments, struct problem *problem, const c
     make_printable(consequence, sizeof consequence);
     if (arguments_text(arguments, "--force")) return true;
     if (!isatty(STDIN_FILENO))
-        return refuse(problem, "%s Nothing was changed; give --force to go on.", consequence);
+        return error_set(error, "%s Nothing was changed; give --force to go on.", consequence);
     (void)fprintf(stderr, "%s\nGo on? [y/N] ", consequence);
     return (fgets(answer, sizeof answer, stdin) && rpmatch(answer) == 1) ||
-           refuse(problem, "nothing was changed");
+           error_set(error, "nothing was changed");
 }
 
 struct store_words words_store(const struct store_row *row) {
@@ -76,18 +75,18 @@ void warn_if_unwritable(const jostle_store_info *info) {
     if (info->flags & JOSTLE_STORE_UNWRITABLE) (void)fprintf(stderr, "Warning: %s.\n", info->problem);
 }
 
-bool make_output_private(struct problem *problem) {
+bool make_output_private(struct error *error) {
     return restrict_file_mode(STDOUT_FILENO, PRIVATE_MODE) ||
-           refuse(problem, "the output is another user's file, which others can read; run `umask 077` and "
-                           "write to a new file");
+           error_set(error, "the output is another user's file, which others can read; run `umask 077` and "
+                            "write to a new file");
 }
 
 enum exit_code code_of(jostle_status status) {
     return status == JOSTLE_OK ? CODE_DONE : status == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
 }
 
-enum exit_code outcome_of(jostle_status status, struct problem *problem) {
-    if (status != JOSTLE_OK) refuse(problem, "%s", jostle_last_error());
+enum exit_code outcome_of(jostle_status status, struct error *error) {
+    if (status != JOSTLE_OK) error_set(error, "%s", jostle_last_error());
     return code_of(status);
 }
 

@@ -1,8 +1,8 @@
 /* The commands under `jostlectl store`, in files of their names, and what they share. */
 #pragma once
+#include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
-#include "client/ctl/words.h"
-#include "client/store_admin.h"
+#include "client/lib/store/store_admin.h"
 
 extern const struct command store_list_command, store_info_command, store_check_command, store_backup_command,
     store_restore_command, store_accept_loss_command, store_delete_command, store_get_command,
@@ -22,17 +22,16 @@ enum { BATCH_ROWS = 4096 };
 jostle_store_options options_for_store(const struct arguments *arguments);
 
 typedef enum exit_code store_work(jostle_store *store, const struct arguments *arguments,
-                                  struct problem *problem);
+                                  struct error *error);
 
 /* Does the work while that store, which must exist, is open. */
-enum exit_code with_store(const struct arguments *arguments, store_work *work, struct problem *problem);
+enum exit_code with_store(const struct arguments *arguments, store_work *work, struct error *error);
 
 /* The same with a handle for offline work, whether or not the store exists or can be read. */
-enum exit_code with_offline_store(const struct arguments *arguments, store_work *work,
-                                  struct problem *problem);
+enum exit_code with_offline_store(const struct arguments *arguments, store_work *work, struct error *error);
 
 /* For what destroys data, as the words say: asks at the terminal, unless the arguments have --force. */
-bool confirm(const struct arguments *arguments, struct problem *problem, const char *format, ...)
+bool confirm(const struct arguments *arguments, struct error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 struct store_words {
@@ -49,10 +48,10 @@ struct store_words words_disconnection(uint32_t handle_count);
 void warn_if_unwritable(const jostle_store_info *info);
 
 /* If standard output is a file, keeps other users from reading it, as they cannot read the store's. */
-bool make_output_private(struct problem *problem);
+bool make_output_private(struct error *error);
 
 /* The exit code for a call of the library. If that failed, its words become the problem. */
-enum exit_code outcome_of(jostle_status status, struct problem *problem);
+enum exit_code outcome_of(jostle_status status, struct error *error);
 
 /* The same where the problem has been filled in already. */
 enum exit_code code_of(jostle_status status);

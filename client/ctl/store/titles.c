@@ -24,16 +24,16 @@ bool title_read_type(const char *title, jostle_component *component) {
     return colon && component_type_parse(colon + 1 + strspn(colon + 1, " "), component);
 }
 
-bool title_read_name(const char *title, jostle_component *component, struct problem *problem) {
+bool title_read_name(const char *title, jostle_component *component, struct error *error) {
     if (component->size_bytes > JOSTLE_MAX_COMPONENT_BYTES)
-        return refuse(problem, "is too large: a component has at most %d bytes", JOSTLE_MAX_COMPONENT_BYTES);
+        return error_set(error, "is too large: a component has at most %d bytes", JOSTLE_MAX_COMPONENT_BYTES);
     const char *end = strrchr(title, ':');
     while (end > title && end[-1] == ' ') end--;
-    if (end == title) return refuse(problem, "has no name before its type");
+    if (end == title) return error_set(error, "has no name before its type");
 
     for (size_t length = 0; title < end; length++) {
         if (length + 1 == sizeof component->name)
-            return refuse(problem, "has a name of over %zu bytes", length);
+            return error_set(error, "has a name of over %zu bytes", length);
         const int escaped = *title == '%' ? hex_byte(title + 1) : -1;
         component->name[length] = (char)(escaped > 0 ? escaped : *title);
         title += escaped > 0 ? 3 : 1;

@@ -14,4 +14,4 @@ struct title title_of(const jostle_component *component);
 bool title_read_type(const char *title, jostle_component *component);
 
 /* Then gives it its name. The problem holds only the reason. */
-bool title_read_name(const char *title, jostle_component *component, struct problem *problem);
+bool title_read_name(const char *title, jostle_component *component, struct error *error);

@@ -4,12 +4,12 @@
 #pragma once
 #include <stdio.h>
 
-#include "shm/component_type.h"
-#include "shm/problem.h"
+#include "shm/base/error.h"
+#include "shm/protocol/component_type.h"
 
 /* The decimal mark is '.' or ','. The value need not be aligned. */
 bool value_read(const char *text, struct value_type type, char decimal_mark, void *value,
-                struct problem *problem);
+                struct error *error);
 
 /* Writes text that value_read turns into the same bits. */
 void value_write(FILE *out, const void *value, struct value_type type);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "shm/settings.h"
+#include "shm/validate/settings.h"
 
 struct axes {
     int y, up; /* which of the world's they are */

@@ -1,6 +1,6 @@
 #include "client/ctl/view/excerpt.h"
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 
 static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static uint64_t greatest(uint64_t a, uint64_t b) { return a > b ? a : b; }
@@ -18,16 +18,16 @@ static void widen_to_gaps(struct excerpt *excerpt, uint64_t from, uint64_t to) {
 }
 
 bool excerpt_choose(struct excerpt *excerpt, struct recording *recording, const char *path, uint64_t from,
-                    uint64_t to, struct problem *problem) {
+                    uint64_t to, struct error *error) {
     const size_t frame_count = recording_info(recording)->frame_count,
                  first = recording_find(recording, from);
     const size_t end = to == UINT64_MAX ? frame_count : recording_find(recording, to + 1);
     *excerpt = (struct excerpt){.recording = recording, .path = path, .first = first};
     if (frame_count == 0) return true;
     if (end <= first)
-        return refuse(problem, "%s has no frame in that range; its ticks run from %s to %s", path,
-                      words_grouped(recording_head(recording, 0)->tick).text,
-                      words_grouped(recording_head(recording, frame_count - 1)->tick).text);
+        return error_set(error, "%s has no frame in that range; its ticks run from %s to %s", path,
+                         words_grouped(recording_head(recording, 0)->tick).text,
+                         words_grouped(recording_head(recording, frame_count - 1)->tick).text);
     excerpt->count = end - first;
     excerpt->first_tick = excerpt_head(excerpt, 0)->tick;
     excerpt->last_tick = excerpt_head(excerpt, excerpt->count - 1)->tick;

@@ -11,7 +11,7 @@ struct excerpt {
 
 /* Fails if the recording has frames, and none of them from the one tick to the other. Borrows both. */
 bool excerpt_choose(struct excerpt *excerpt, struct recording *recording, const char *path, uint64_t from,
-                    uint64_t to, struct problem *problem);
+                    uint64_t to, struct error *error);
 
 /* Frames are counted from the excerpt's first. */
 static inline const struct recorded_frame *excerpt_head(const struct excerpt *excerpt, size_t frame) {

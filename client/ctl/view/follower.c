@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/ctl/timing.h"
-#include "client/ctl/watch.h"
-#include "client/dial.h"
-#include "client/error.h"
+#include "client/ctl/cli/timing.h"
+#include "client/ctl/monitor/watch.h"
+#include "client/lib/connect.h"
+#include "client/lib/error.h"
 
 static jostle_status join(struct follower *follower, const char *world) {
     const struct tape_order order = {
@@ -35,11 +35,11 @@ static void leave(struct follower *follower) {
 }
 
 enum exit_code follower_open(struct follower *follower, const char *socket, const char *world, uint32_t rate,
-                             struct problem *problem) {
+                             struct error *error) {
     *follower = (struct follower){.rate = rate, .pipe = -1};
     jostle_status status = resolve_socket(socket, &follower->socket);
     if (status == JOSTLE_OK) status = join(follower, world);
-    return status == JOSTLE_OK ? CODE_DONE : watch_refuse(status, problem);
+    return status == JOSTLE_OK ? CODE_DONE : watch_refuse(status, error);
 }
 
 void follower_close(struct follower *follower) {
@@ -48,46 +48,45 @@ void follower_close(struct follower *follower) {
 }
 
 /* The pipe has ended, and the last news says why. A name outlives its daemon, and a number does not. */
-static enum follow_outcome explain_end(struct follower *follower, struct problem *problem) {
+static enum follow_outcome explain_end(struct follower *follower, struct error *error) {
     const jostle_status status =
-        tape_await(&follower->tape, RECORD_ENDED, monotonic_ns() + PATIENCE_S * NS_PER_S);
+        tape_await(&follower->tape, RECORD_ENDED, monotonic_ns() + TIMEOUT_S * NS_PER_S);
     const bool lost_daemon =
         status == JOSTLE_E_UNAVAILABLE || follower->tape.news.state == RECORD_INTERRUPTED;
     leave(follower);
-    follower->given_up_at_ns = monotonic_ns() + PATIENCE_S * NS_PER_S;
+    follower->given_up_at_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
     if (lost_daemon && *follower->name) return FOLLOW_WAITS;
     if (lost_daemon) {
-        refuse(problem,
-               "the daemon went away; `jostlectl status` gives a private world's number in the next");
+        error_set(error,
+                  "the daemon went away; `jostlectl status` gives a private world's number in the next");
         return FOLLOW_LOST;
     }
     if (status == JOSTLE_OK) return FOLLOW_CLOSED;
-    refuse(problem, "%s", jostle_last_error());
+    error_set(error, "%s", jostle_last_error());
     return FOLLOW_FAILED;
 }
 
-static enum follow_outcome find_again(struct follower *follower, uint64_t deadline_ns,
-                                      struct problem *problem) {
+static enum follow_outcome find_again(struct follower *follower, uint64_t deadline_ns, struct error *error) {
     timing_sleep_until(deadline_ns);
     if (join(follower, follower->name) == JOSTLE_OK || monotonic_ns() < follower->given_up_at_ns)
         return FOLLOW_WAITS;
-    refuse(problem, "the daemon went away, and the world was not back in %d s", PATIENCE_S);
+    error_set(error, "the daemon went away, and the world was not back in %d s", TIMEOUT_S);
     return FOLLOW_LOST;
 }
 
-enum follow_outcome follower_next(struct follower *follower, uint64_t patience_ns, struct problem *problem) {
-    const uint64_t deadline_ns = monotonic_ns() + patience_ns;
-    if (!follower_has_daemon(follower)) return find_again(follower, deadline_ns, problem);
+enum follow_outcome follower_next(struct follower *follower, uint64_t timeout_ns, struct error *error) {
+    const uint64_t deadline_ns = monotonic_ns() + timeout_ns;
+    if (!follower_has_daemon(follower)) return find_again(follower, deadline_ns, error);
     await_readable(follower->pipe, deadline_ns);
 
     /* The pipe may hold several small frames, of which only the last is of use. */
     bool has_frame = false;
     enum stream_outcome outcome;
     do {
-        outcome = recording_stream_next(&follower->stream, follower->pipe, problem);
+        outcome = recording_stream_next(&follower->stream, follower->pipe, error);
         has_frame |= outcome == STREAM_FRAME;
     } while (outcome == STREAM_FRAME && monotonic_ns() < deadline_ns);
     if (outcome == STREAM_FAILED) return FOLLOW_FAILED;
     if (has_frame) return FOLLOW_FRAME;
-    return outcome == STREAM_ENDED ? explain_end(follower, problem) : FOLLOW_WAITS;
+    return outcome == STREAM_ENDED ? explain_end(follower, error) : FOLLOW_WAITS;
 }

@@ -1,9 +1,9 @@
 /* Gets the freshest frames of a running world, through restarts of its daemon. The daemon offers a frame only
  * when the last has been taken, so a follower that is slow or stopped misses frames and holds nothing up. */
 #pragma once
-#include "client/ctl/command.h"
+#include "client/ctl/cli/command.h"
 #include "client/ctl/recording/stream.h"
-#include "client/tape.h"
+#include "client/lib/tape.h"
 
 struct follower {
     struct socket_path socket;
@@ -19,11 +19,11 @@ enum follow_outcome { FOLLOW_FRAME, FOLLOW_WAITS, FOLLOW_CLOSED, FOLLOW_LOST, FO
 
 /* The socket may be NULL. After a failure there is nothing to close. */
 enum exit_code follower_open(struct follower *follower, const char *socket, const char *world, uint32_t rate,
-                             struct problem *problem);
+                             struct error *error);
 void follower_close(struct follower *follower);
 
 /* Waits for so long at most. FOLLOW_LOST and FOLLOW_FAILED fill in the problem. */
-enum follow_outcome follower_next(struct follower *follower, uint64_t patience_ns, struct problem *problem);
+enum follow_outcome follower_next(struct follower *follower, uint64_t timeout_ns, struct error *error);
 
 /* The latest, or NULL if none has come. */
 static inline const struct recording_frame *follower_frame(const struct follower *follower) {

@@ -1,6 +1,6 @@
 /* Which ground `watch` shows. It keeps to the crowd, and moves seldom, until the user steers it. */
 #pragma once
-#include "client/ctl/picture.h"
+#include "client/ctl/term/picture.h"
 #include "shm/recording/format.h"
 
 /* Starts all zero. */

@@ -2,9 +2,9 @@
 
 #include <stdarg.h>
 
-#include "client/ctl/trial.h"
-#include "client/ctl/words.h"
-#include "shm/version.h"
+#include "client/ctl/bench/trial.h"
+#include "client/ctl/cli/words.h"
+#include "shm/base/version.h"
 
 __attribute__((format(printf, 2, 3))) static void say(struct page_text *text, const char *format, ...) {
     const size_t length = strlen(text->text);

@@ -1,6 +1,6 @@
 /* What a page says of its recording, in words. Every text is printable UTF-8. */
 #pragma once
-#include "client/ctl/escape.h"
+#include "client/ctl/cli/escape.h"
 #include "client/ctl/view/excerpt.h"
 #include "client/ctl/view/scenery.h"
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "client/ctl/cli/words.h"
 #include "client/ctl/view/thinning.h"
-#include "client/ctl/words.h"
 
 #define PARCELS_MARK "<!-- parcels -->\n"
 #define END_MARK "<div id=\"end\" hidden></div>\n"
@@ -36,7 +36,7 @@ struct page {
     struct buffer damaged; /* of ticks */
 };
 
-static bool refuse_memory(struct problem *problem) { return refuse(problem, "out of memory"); }
+static bool refuse_memory(struct error *error) { return error_set(error, "out of memory"); }
 
 static int32_t put(struct page *page, const struct parcel *parcel) {
     parcel_write(parcel, page->out);
@@ -57,7 +57,7 @@ static void add_gaps(struct parcel *parcel, const struct recording_info *info) {
     ADD_DOUBLES(parcel, "gapLast", info->gap_count, info->gaps[i].last_tick);
 }
 
-static bool put_timeline(struct page *page, struct problem *problem) {
+static bool put_timeline(struct page *page, struct error *error) {
     const struct excerpt *excerpt = page->excerpt;
     struct parcel *parcel = &page->scratch;
     const size_t count = excerpt->count;
@@ -68,11 +68,11 @@ static bool put_timeline(struct page *page, struct problem *problem) {
     ADD_INTS(parcel, "solveUs", count, nearest_int((double)excerpt_head(excerpt, i)->solve_ns / 1000));
     ADD_UINTS(parcel, "agentCount", count, excerpt_head(excerpt, i)->agent_count);
     add_gaps(parcel, recording_info(excerpt->recording));
-    if (!parcel_seal(parcel)) return refuse_memory(problem);
+    if (!parcel_seal(parcel)) return refuse_memory(error);
     if (parcel_page_bytes(parcel) > page->room_bytes / 2)
-        return refuse(problem,
-                      "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
-                      words_counted(count, "frame").text, words_bytes(page->findings->limit_bytes).text);
+        return error_set(error,
+                         "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
+                         words_counted(count, "frame").text, words_bytes(page->findings->limit_bytes).text);
     put(page, parcel);
     return true;
 }
@@ -91,7 +91,7 @@ static bool put_level(struct page *page, struct entry *entry, uint64_t kept_byte
         entry->level = page->stills[i].level;
         return true;
     }
-    struct problem unused;
+    struct error unused;
     const jostle_geometry *level = recording_level(page->excerpt->recording, entry->level_hash, &unused);
     findings->has_damaged_level |= !level;
     if (!level) return true;
@@ -133,14 +133,14 @@ static int32_t put_roster(struct page *page) {
 }
 
 /* Unless it is the first, it must leave so many bytes for later stills. */
-static bool put_still(struct page *page, size_t index, uint64_t later_bytes, struct problem *problem) {
-    struct problem unused;
+static bool put_still(struct page *page, size_t index, uint64_t later_bytes, struct error *error) {
+    struct error unused;
     struct findings *findings = page->findings;
     const struct still *still = &page->still;
     const struct recording_frame *frame =
         recording_read(page->excerpt->recording, page->excerpt->first + index, &unused);
-    if (!frame) return note_damage(page, index) || refuse_memory(problem);
-    if (!still_take(&page->still, frame, &page->axes)) return refuse_memory(problem);
+    if (!frame) return note_damage(page, index) || refuse_memory(error);
+    if (!still_take(&page->still, frame, &page->axes)) return refuse_memory(error);
 
     const bool is_first = findings->still_count == 0,
                shares_roster = parcel_equals(&still->roster, &page->roster);
@@ -150,8 +150,8 @@ static bool put_still(struct page *page, size_t index, uint64_t later_bytes, str
     if (size_bytes + (is_first ? 0 : later_bytes) > page->room_bytes) {
         findings->is_thinned = true;
         return !is_first ||
-               refuse(problem, "one frame takes %s, and does not fit in a page of %s; raise --max-size",
-                      words_bytes(size_bytes).text, words_bytes(findings->limit_bytes).text);
+               error_set(error, "one frame takes %s, and does not fit in a page of %s; raise --max-size",
+                         words_bytes(size_bytes).text, words_bytes(findings->limit_bytes).text);
     }
     struct entry entry = {.frame = index, .level = NO_PARCEL};
     page->room_bytes -= ENTRY_BYTES;
@@ -160,19 +160,19 @@ static bool put_still(struct page *page, size_t index, uint64_t later_bytes, str
     entry.detail = put(page, &still->detail);
     if (frame->head.flags & FRAME_HAS_LEVEL) {
         entry.level_hash = frame->head.level_hash;
-        if (!put_level(page, &entry, later_bytes)) return refuse_memory(problem);
+        if (!put_level(page, &entry, later_bytes)) return refuse_memory(error);
     }
     page->stills[findings->still_count++] = entry;
     return true;
 }
 
-static bool put_stills(struct page *page, struct progress *progress, struct problem *problem) {
+static bool put_stills(struct page *page, struct progress *progress, struct error *error) {
     struct thinning thinning;
     struct findings *findings = page->findings;
-    if (!thinning_begin(&thinning, page->excerpt, &page->still)) return refuse_memory(problem);
+    if (!thinning_begin(&thinning, page->excerpt, &page->still)) return refuse_memory(error);
     const size_t last = page->excerpt->count - 1;
     for (size_t frame = 0, next; !ferror(page->out); frame = next) {
-        if (!put_still(page, frame, frame < last ? thinning.last_bytes + ENTRY_BYTES : 0, problem))
+        if (!put_still(page, frame, frame < last ? thinning.last_bytes + ENTRY_BYTES : 0, error))
             return false;
         progress_show(progress, (uint32_t)frame + 1);
         if (frame == last) break;
@@ -184,7 +184,7 @@ static bool put_stills(struct page *page, struct progress *progress, struct prob
 
 /* ---- The contents */
 
-static bool put_contents(struct page *page, struct problem *problem) {
+static bool put_contents(struct page *page, struct error *error) {
     const struct recorded_world *world = &recording_info(page->excerpt->recording)->world;
     const struct findings *findings = page->findings;
     const uint64_t *damaged = (const void *)page->damaged.bytes;
@@ -204,35 +204,35 @@ static bool put_contents(struct page *page, struct problem *problem) {
     ADD_INTS(parcel, "stillDetail", findings->still_count, page->stills[i].detail);
     ADD_INTS(parcel, "stillLevel", findings->still_count, page->stills[i].level);
     ADD_DOUBLES(parcel, "damagedTick", findings->damaged_count, damaged[i]);
-    if (!parcel_seal(parcel)) return refuse_memory(problem);
+    if (!parcel_seal(parcel)) return refuse_memory(error);
     put(page, parcel);
     return true;
 }
 
-static bool fill(struct page *page, struct progress *progress, struct problem *problem) {
+static bool fill(struct page *page, struct progress *progress, struct error *error) {
     const char *mark = strstr(page_template, PARCELS_MARK), *tail = mark + strlen(PARCELS_MARK);
     page->findings->page_bytes = strlen(page_template) - strlen(PARCELS_MARK) + strlen(END_MARK);
     page->room_bytes = page->findings->limit_bytes - page->findings->page_bytes - CONTENTS_BYTES;
     page->level_room_bytes = page->room_bytes / 2;
     (void)fprintf(page->out, "%.*s", (int)(mark - page_template), page_template);
-    if (!put_timeline(page, problem) || (page->excerpt->count > 0 && !put_stills(page, progress, problem)) ||
-        !put_contents(page, problem))
+    if (!put_timeline(page, error) || (page->excerpt->count > 0 && !put_stills(page, progress, error)) ||
+        !put_contents(page, error))
         return false;
     (void)fprintf(page->out, END_MARK "%s", tail);
     return (fflush(page->out) == 0 && !ferror(page->out)) ||
-           refuse(problem, "cannot write the page: %s", strerror(errno));
+           error_set(error, "cannot write the page: %s", strerror(errno));
 }
 
 bool page_write(FILE *out, const struct excerpt *excerpt, uint64_t limit_bytes, struct progress *progress,
-                struct findings *findings, struct problem *problem) {
+                struct findings *findings, struct error *error) {
     *findings = (struct findings){.limit_bytes = limit_bytes};
     struct page *page = calloc(1, sizeof *page);
-    if (!page) return refuse_memory(problem);
+    if (!page) return refuse_memory(error);
     page->out = out;
     page->excerpt = excerpt;
     page->axes = axes_of(&recording_info(excerpt->recording)->world.settings);
     page->findings = findings;
-    const bool written = fill(page, progress, problem);
+    const bool written = fill(page, progress, error);
     parcel_free(&page->scratch);
     parcel_free(&page->roster);
     still_free(&page->still);

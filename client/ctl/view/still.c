@@ -1,7 +1,7 @@
 #include "client/ctl/view/still.h"
 
 #include "client/ctl/view/scenery.h"
-#include "shm/ranges.h"
+#include "shm/validate/ranges.h"
 
 enum { LARGEST_HALF = 0x7f7f };
 

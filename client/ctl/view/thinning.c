@@ -16,7 +16,7 @@ static double forecast(const struct thinning *thinning, size_t frame) {
 /* A frame that cannot be read leaves the sizes as they are. */
 static bool try_frame(const struct excerpt *excerpt, size_t index, struct still *still, uint64_t *own_bytes,
                       uint64_t *roster_bytes) {
-    struct problem unused;
+    struct error unused;
     const struct recording_frame *frame = recording_read(excerpt->recording, excerpt->first + index, &unused);
     const struct axes axes = axes_of(&recording_info(excerpt->recording)->world.settings);
     if (!frame) return true;

@@ -2,15 +2,15 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "client/ctl/cli/escape.h"
+#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
-#include "client/ctl/display.h"
-#include "client/ctl/escape.h"
-#include "client/ctl/interrupt.h"
+#include "client/ctl/term/display.h"
 #include "client/ctl/view/follower.h"
 #include "client/ctl/view/framing.h"
-#include "client/ctl/words.h"
-#include "daemon/policy.h"
-#include "shm/clock.h"
+#include "daemon/os/policy.h"
+#include "shm/base/clock.h"
 
 enum { LIVE_RATE = 10, PLAIN_RATE = 1, HIGHEST_RATE = 60, PATIENT_S = 2, SHOWN_AGENTS_PER_S = 200000 };
 
@@ -27,8 +27,8 @@ struct watcher {
     char title[sizeof(struct escaped) + 128], status[256];
 };
 
-static enum follow_outcome take_frame(struct watcher *watcher, struct problem *problem) {
-    const enum follow_outcome outcome = follower_next(&watcher->follower, GLANCE_NS, problem);
+static enum follow_outcome take_frame(struct watcher *watcher, struct error *error) {
+    const enum follow_outcome outcome = follower_next(&watcher->follower, GLANCE_NS, error);
     if (outcome == FOLLOW_FRAME) watcher->framed_ns = monotonic_ns();
     return outcome;
 }
@@ -103,10 +103,10 @@ static bool is_same(struct setting a, struct setting b) {
 }
 
 /* FOLLOW_WAITS when the user ends it. */
-static enum follow_outcome show_on(struct screen *screen, struct watcher *watcher, struct problem *problem) {
+static enum follow_outcome show_on(struct screen *screen, struct watcher *watcher, struct error *error) {
     const char *keys = screen->has_keyboard ? "    arrows pan, + - zoom, 0 fits, q ends" : "    Ctrl-C ends";
     for (struct setting drawn = {0}; !interrupt_pending();) {
-        const enum follow_outcome outcome = take_frame(watcher, problem);
+        const enum follow_outcome outcome = take_frame(watcher, error);
         if (outcome != FOLLOW_FRAME && outcome != FOLLOW_WAITS) return outcome;
         bool is_stale = outcome == FOLLOW_FRAME;
         for (char key; (key = screen_poll(screen)); is_stale = true) {
@@ -119,26 +119,26 @@ static enum follow_outcome show_on(struct screen *screen, struct watcher *watche
         drawn = now;
         const struct moment moment = compose(watcher, now.size, keys);
         if (display_show(screen, &moment)) continue;
-        refuse(problem, "cannot draw on the terminal");
+        error_set(error, "cannot draw on the terminal");
         return FOLLOW_FAILED;
     }
     return FOLLOW_WAITS;
 }
 
-static enum follow_outcome show_live(struct watcher *watcher, struct problem *problem) {
+static enum follow_outcome show_live(struct watcher *watcher, struct error *error) {
     interrupt_catch();
     struct screen screen = {0};
     screen_open(&screen);
-    const enum follow_outcome outcome = show_on(&screen, watcher, problem);
+    const enum follow_outcome outcome = show_on(&screen, watcher, error);
     screen_close(&screen);
     return outcome;
 }
 
 /* ---- Elsewhere */
 
-static enum follow_outcome await_frame(struct watcher *watcher, struct problem *problem) {
+static enum follow_outcome await_frame(struct watcher *watcher, struct error *error) {
     for (bool has_told = false;;) {
-        const enum follow_outcome outcome = take_frame(watcher, problem);
+        const enum follow_outcome outcome = take_frame(watcher, error);
         if (outcome != FOLLOW_WAITS) return outcome;
         if (has_told || !idle_s(watcher)) continue;
         (void)fputs("Waiting for the world's next frame.\n", stderr);
@@ -146,13 +146,13 @@ static enum follow_outcome await_frame(struct watcher *watcher, struct problem *
     }
 }
 
-static enum follow_outcome print_pictures(struct watcher *watcher, uint32_t count, struct problem *problem) {
+static enum follow_outcome print_pictures(struct watcher *watcher, uint32_t count, struct error *error) {
     for (uint64_t done = 0; count == 0 || done < count; done++) {
-        const enum follow_outcome outcome = await_frame(watcher, problem);
+        const enum follow_outcome outcome = await_frame(watcher, error);
         if (outcome != FOLLOW_FRAME) return outcome;
         const struct moment moment = compose(watcher, plain_size, "");
         if (!display_print(stdout, plain_size, &moment)) {
-            refuse(problem, "out of memory");
+            error_set(error, "out of memory");
             return FOLLOW_FAILED;
         }
         if (fflush(stdout) != 0) break; /* command_finish tells of it */
@@ -162,21 +162,21 @@ static enum follow_outcome print_pictures(struct watcher *watcher, uint32_t coun
 
 /* ---- The command */
 
-static enum exit_code run_watch(const struct arguments *arguments, struct problem *problem) {
+static enum exit_code run_watch(const struct arguments *arguments, struct error *error) {
     const bool is_live = !arguments_text(arguments, "--count") && screen_available(STDOUT_FILENO);
     uint32_t rate = is_live ? LIVE_RATE : PLAIN_RATE, count = 1;
-    if (!arguments_count(arguments, "--rate", 1, HIGHEST_RATE, &rate, problem) ||
-        !arguments_count(arguments, "--count", 0, UINT32_MAX, &count, problem))
+    if (!arguments_count(arguments, "--rate", 1, HIGHEST_RATE, &rate, error) ||
+        !arguments_count(arguments, "--count", 0, UINT32_MAX, &count, error))
         return CODE_USAGE;
 
     struct watcher watcher = {.world = arguments_text(arguments, "--world"), .framed_ns = monotonic_ns()};
     const enum exit_code code =
-        follower_open(&watcher.follower, arguments_text(arguments, "--socket"), watcher.world, rate, problem);
+        follower_open(&watcher.follower, arguments_text(arguments, "--socket"), watcher.world, rate, error);
     if (code != CODE_DONE) return code;
     give_way_to_frames();
     become_batch();
     const enum follow_outcome outcome =
-        is_live ? show_live(&watcher, problem) : print_pictures(&watcher, count, problem);
+        is_live ? show_live(&watcher, error) : print_pictures(&watcher, count, error);
     follower_close(&watcher.follower);
     if (outcome == FOLLOW_CLOSED) puts("The world has closed.");
     if (outcome == FOLLOW_LOST) return CODE_NO_DAEMON;

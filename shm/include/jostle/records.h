@@ -121,6 +121,12 @@ typedef struct jostle_obstacle {
     uint32_t reserved;
 } jostle_obstacle;
 
+/* The flags of a frame's output. */
+enum {
+    JOSTLE_OUTPUT_PARTIAL = 1 << 0,         /* a member was late; its agents stood still as obstacles */
+    JOSTLE_OUTPUT_EVENTS_TRUNCATED = 1 << 1 /* there were more events than it holds */
+};
+
 /* Values of a world's options. */
 enum { JOSTLE_SOLVER_PBD = 1, JOSTLE_SOLVER_AVBD = 2 };
 enum { JOSTLE_UP_Z = 0, JOSTLE_UP_Y = 1 };

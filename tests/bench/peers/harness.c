@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "shm/ranges.h"
+#include "shm/validate/ranges.h"
 #include "tests/bench/peers/peer.h"
 #include "tests/bench/peers/protocol.h"
 

@@ -23,7 +23,7 @@
 #include <unistd.h>
 #include <vector>
 
-#include "client/ctl/scene.h"
+#include "client/ctl/bench/scene.h"
 #include "tests/bench/walk/driver.h"
 
 using namespace JPH;

@@ -6,7 +6,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "client/ctl/figures.h"
+#include "client/ctl/bench/figures.h"
 
 enum { PEER_DESCRIPTION_BYTES = 96 };
 

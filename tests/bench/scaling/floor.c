@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/timing.h"
+#include "client/ctl/cli/timing.h"
 
 /* The first copies fault the pages in, and give the kernel time to spread the threads. */
 enum { COPIES = 3 * SCENE_TIMED_FRAMES };
@@ -37,7 +37,7 @@ static void *copy_often(void *argument) {
     return NULL;
 }
 
-bool floor_measure(uint32_t agent_count, uint32_t thread_count, double *ms, struct problem *problem) {
+bool floor_measure(uint32_t agent_count, uint32_t thread_count, double *ms, struct error *error) {
     const size_t share_bytes = (size_t)agent_count * FRAME_BYTES_PER_AGENT / thread_count;
     struct copier *copiers = calloc(thread_count, sizeof *copiers);
     unsigned char *bytes = malloc(2 * (size_t)agent_count * FRAME_BYTES_PER_AGENT);
@@ -59,5 +59,5 @@ bool floor_measure(uint32_t agent_count, uint32_t thread_count, double *ms, stru
     }
     free(bytes);
     free(copiers);
-    return started == thread_count || refuse(problem, "not enough memory or threads to time a copy");
+    return started == thread_count || error_set(error, "not enough memory or threads to time a copy");
 }

@@ -15,4 +15,4 @@ struct leg {
 };
 
 bool relay_run(const struct plan *plan, const char *title, struct leg *legs, size_t leg_count,
-               struct problem *problem);
+               struct error *error);

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "client/ctl/interrupt.h"
-#include "daemon/physics/solver.h"
-#include "daemon/world/arena.h"
+#include "client/ctl/cli/interrupt.h"
+#include "daemon/engine/physics/solver.h"
+#include "daemon/engine/port/arena.h"
 
 struct crowd {
     jostle_agent *agents;
@@ -18,9 +18,9 @@ struct stopwatch {
 };
 
 static bool time_frame(struct solver *solver, const struct solver_frame *frame, struct stopwatch *watch,
-                       struct problem *problem) {
+                       struct error *error) {
     const uint64_t start_ns = monotonic_ns();
-    if (!solver_begin(solver, frame, problem)) return false;
+    if (!solver_begin(solver, frame, error)) return false;
     uint64_t parallel_ns = 0;
     watch->pass_count = 0;
     for (uint32_t count; (count = solver_next_pass(solver)) > 0; watch->pass_count++) {
@@ -35,7 +35,7 @@ static bool time_frame(struct solver *solver, const struct solver_frame *frame, 
 }
 
 static bool play_alone(const struct trial *trial, const struct crowd *crowd, struct solver *solver,
-                       struct stopwatch *watch, struct problem *problem) {
+                       struct stopwatch *watch, struct error *error) {
     const struct solver_frame frame = {.dt = SCENE_DT_S,
                                        .agent_count = trial->agent_count,
                                        .agents = crowd->agents,
@@ -44,7 +44,7 @@ static bool play_alone(const struct trial *trial, const struct crowd *crowd, str
     scene_place(trial->scene, crowd->agents, trial->agent_count);
     for (uint32_t done = 1; done <= trial->frame_count; done++) {
         scene_steer(trial->scene, crowd->agents, crowd->handoffs, trial->agent_count);
-        if (interrupt_pending() || !time_frame(solver, &frame, watch, problem)) return false;
+        if (interrupt_pending() || !time_frame(solver, &frame, watch, error)) return false;
         jostle_apply(crowd->agents, crowd->results, trial->agent_count);
         scene_advance(trial->scene, crowd->agents, trial->agent_count, done);
     }
@@ -63,17 +63,17 @@ static struct world_settings settings_of(const struct outcome *outcome) {
 }
 
 static bool solve_alone(const struct trial *trial, const struct outcome *in_daemon, const struct crowd *crowd,
-                        struct stopwatch *watch, struct problem *problem) {
+                        struct stopwatch *watch, struct error *error) {
     struct solver_setup setup = {
         .settings = settings_of(in_daemon), .max_agents = trial->agent_count, .secret = in_daemon->hash};
-    if (!isa_choose("auto", &setup.isa, problem)) return false;
+    if (!isa_choose("auto", &setup.isa, error)) return false;
     const struct solver_memory memory = solver_memory_needed(&setup);
     struct arena arena;
-    if (!arena_reserve(&arena, memory.total_bytes, memory.busy_bytes, problem)) return false;
+    if (!arena_reserve(&arena, memory.total_bytes, memory.busy_bytes, error)) return false;
     struct solver *solver = solver_init(arena.base, &setup);
-    const bool played = play_alone(trial, crowd, solver, watch, problem) &&
+    const bool played = play_alone(trial, crowd, solver, watch, error) &&
                         (solver_report(solver).hash == in_daemon->hash ||
-                         refuse(problem, "the solver alone and the daemon ended in different hashes"));
+                         error_set(error, "the solver alone and the daemon ended in different hashes"));
     arena_release(&arena);
     return played;
 }
@@ -82,13 +82,13 @@ static bool solve_alone(const struct trial *trial, const struct outcome *in_daem
 static void *lines_for(uint32_t count) { return aligned_alloc(64, (size_t)count * 64); }
 
 bool serial_part_measure(const struct trial *trial, const struct outcome *in_daemon, struct serial_part *part,
-                         struct problem *problem) {
+                         struct error *error) {
     const uint32_t count = trial->agent_count;
     const struct crowd crowd = {lines_for(count), lines_for((count + 1) / 2), lines_for(count)};
     struct stopwatch watch = {0};
     const bool played = crowd.agents && crowd.handoffs && crowd.results
-                            ? solve_alone(trial, in_daemon, &crowd, &watch, problem)
-                            : refuse(problem, "not enough memory for %u agents", count);
+                            ? solve_alone(trial, in_daemon, &crowd, &watch, error)
+                            : error_set(error, "not enough memory for %u agents", count);
     free(crowd.agents);
     free(crowd.handoffs);
     free(crowd.results);

@@ -1,6 +1,6 @@
 /* The part of a frame that no second worker could share, timed by solving it on this thread alone. */
 #pragma once
-#include "client/ctl/play.h"
+#include "client/ctl/bench/play.h"
 
 /* Medians of the timed frames. */
 struct serial_part {
@@ -12,4 +12,4 @@ struct serial_part {
 
 /* Takes the settings from the daemon's run of the same trial, and fails unless it ends in the same hash. */
 bool serial_part_measure(const struct trial *trial, const struct outcome *in_daemon, struct serial_part *part,
-                         struct problem *problem);
+                         struct error *error);

@@ -1,7 +1,7 @@
 #include "tests/bench/scaling/study.h"
 
-#include "client/ctl/report.h"
-#include "client/ctl/words.h"
+#include "client/ctl/bench/report.h"
+#include "client/ctl/cli/words.h"
 #include "tests/bench/scaling/floor.h"
 
 static void print_legs(const char *title, const struct leg *legs, size_t count) {
@@ -24,8 +24,8 @@ static void print_legs(const char *title, const struct leg *legs, size_t count) 
 }
 
 static bool run_legs(const struct plan *plan, const char *title, struct leg *legs, size_t count,
-                     struct problem *problem) {
-    if (!relay_run(plan, title, legs, count, problem)) return false;
+                     struct error *error) {
+    if (!relay_run(plan, title, legs, count, error)) return false;
     print_legs(title, legs, count);
     return true;
 }
@@ -43,40 +43,40 @@ static void print_limits(const struct scaling_study *study) {
 }
 
 static bool run_scaling(const struct plan *plan, uint32_t count, struct scaling_study *study,
-                        struct problem *problem) {
+                        struct error *error) {
     study->sizes[0].trial = plan_trial(plan, SCENE_CLASH, count);
     study->sizes[1].trial = plan_trial(plan, SCENE_CLASH, PLAN_SIZE_STEP * count);
     struct leg *swarm = &study->workers[0], *alone = &study->workers[1];
     swarm->trial = alone->trial = plan_trial(plan, SCENE_SWARM, count);
     alone->has_one_worker = true;
-    if (!run_legs(plan, "Ten times the agents", study->sizes, 2, problem) ||
-        !run_legs(plan, "Workers", study->workers, 2, problem))
+    if (!run_legs(plan, "Ten times the agents", study->sizes, 2, error) ||
+        !run_legs(plan, "Workers", study->workers, 2, error))
         return false;
     if (swarm->outcome.hash != alone->outcome.hash)
-        return refuse(problem, "one worker and %u ended in different hashes", swarm->worker_count);
-    if (!floor_measure(count, swarm->worker_count, &study->floor_ms, problem) ||
-        !serial_part_measure(&swarm->trial, &swarm->outcome, &study->serial, problem))
+        return error_set(error, "one worker and %u ended in different hashes", swarm->worker_count);
+    if (!floor_measure(count, swarm->worker_count, &study->floor_ms, error) ||
+        !serial_part_measure(&swarm->trial, &swarm->outcome, &study->serial, error))
         return false;
     print_limits(study);
     return true;
 }
 
 static bool run_hard(const struct plan *plan, uint32_t count, struct scaling_study *study,
-                     struct problem *problem) {
+                     struct error *error) {
     study->hard[0].trial = plan_trial(plan, SCENE_SWARM, count);
     for (int i = 0; i < HARD_SCENE_COUNT; i++)
         study->hard[1 + i].trial = plan_trial(plan, (enum scene_kind)(SCENE_CHURN + i), count);
-    return run_legs(plan, "Hard crowds", study->hard, 1 + HARD_SCENE_COUNT, problem);
+    return run_legs(plan, "Hard crowds", study->hard, 1 + HARD_SCENE_COUNT, error);
 }
 
 static bool run_siege(const struct plan *plan, uint32_t count, struct scaling_study *study,
-                      struct problem *problem) {
+                      struct error *error) {
     study->siege[0].trial = plan_trial(plan, SCENE_SWARM, count);
     study->siege[1].trial = plan_trial(plan, SCENE_SIEGE, count);
-    return run_legs(plan, "Siege", study->siege, 2, problem);
+    return run_legs(plan, "Siege", study->siege, 2, error);
 }
 
-bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct problem *problem) {
+bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct error *error) {
     const uint32_t count = plan_largest_size(plan);
     *study =
         (struct scaling_study){.is_standard = count == LARGE_CROWD && plan->frame_count == SCENE_FRAMES &&
@@ -84,7 +84,7 @@ bool scaling_study_run(const struct plan *plan, struct scaling_study *study, str
                                .ran_scaling = plan->studies[STUDY_SCALING],
                                .ran_hard = plan->studies[STUDY_HARD],
                                .ran_siege = plan->studies[STUDY_SIEGE]};
-    return (!study->ran_scaling || run_scaling(plan, count, study, problem)) &&
-           (!study->ran_hard || run_hard(plan, count, study, problem)) &&
-           (!study->ran_siege || run_siege(plan, count, study, problem));
+    return (!study->ran_scaling || run_scaling(plan, count, study, error)) &&
+           (!study->ran_hard || run_hard(plan, count, study, error)) &&
+           (!study->ran_siege || run_siege(plan, count, study, error));
 }

@@ -20,7 +20,7 @@ struct scaling_study {
 };
 
 /* Runs and prints those of the three that the plan has. */
-bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct problem *problem);
+bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct error *error);
 
 enum scaling_bar {
     BAR_MILLION,

@@ -1,6 +1,6 @@
 #include "tests/bench/service/bars.h"
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 
 /* With fewer, one stall of the machine, which every match misses, would decide it. */
 enum { LEAST_MATCH_FRAMES = 30000 };

@@ -1,7 +1,7 @@
 /* Thirty games at 60 Hz. */
 #include <stdio.h>
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 #include "tests/bench/service/service.h"
 
 struct tally {
@@ -10,11 +10,10 @@ struct tally {
     uint64_t cpu_ns, resident_bytes; /* the daemon's */
 };
 
-static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context,
-                  struct problem *problem) {
+static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context, struct error *error) {
     struct tally *tally = context;
     const uint64_t cpu_before_ns = private_daemon_cpu_ns(daemon);
-    if (!troupe_await_end(troupe, problem)) return false;
+    if (!troupe_await_end(troupe, error)) return false;
     tally->cpu_ns += private_daemon_cpu_ns(daemon) - cpu_before_ns;
     tally->resident_bytes = private_daemon_resident_bytes(daemon);
     for (uint32_t i = 0; i < troupe->count; i++) {
@@ -28,12 +27,12 @@ static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *co
 }
 
 static bool play_round(const struct plan *plan, enum pacing pacing, struct tally *tally,
-                       struct problem *problem) {
+                       struct error *error) {
     struct troupe troupe = {0};
     service_add_matches(plan, &troupe, MATCH_COUNT, pacing == PACING_IN_STEP);
     for (uint32_t i = 0; pacing == PACING_NO_WORLDS && i < troupe.count; i++)
         troupe.games[i].trial.agent_count = 0;
-    return service_stage(&troupe, watch, tally, problem);
+    return service_stage(&troupe, watch, tally, error);
 }
 
 static void print_row(enum pacing pacing, const struct punctuality *row, const struct tally *tally) {
@@ -48,11 +47,11 @@ static void print_row(enum pacing pacing, const struct punctuality *row, const s
     putchar('\n');
 }
 
-bool study_matches(const struct plan *plan, struct service *service, struct problem *problem) {
+bool study_matches(const struct plan *plan, struct service *service, struct error *error) {
     struct tally tallies[PACING_COUNT] = {0};
     bool played = true;
     for (uint32_t turn = 0; played && turn < plan->round_count * PACING_COUNT; turn++)
-        played = play_round(plan, (enum pacing)(turn % PACING_COUNT), &tallies[turn % PACING_COUNT], problem);
+        played = play_round(plan, (enum pacing)(turn % PACING_COUNT), &tallies[turn % PACING_COUNT], error);
     for (int pacing = 0; pacing < PACING_COUNT; pacing++)
         service->matches[pacing] =
             (struct punctuality){samples_sum_up(&tallies[pacing].late_ms), tallies[pacing].missed_count};

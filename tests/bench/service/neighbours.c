@@ -1,8 +1,8 @@
 /* A small world at 60 Hz, beside one that takes all the time that it can get. */
 #include <stdio.h>
 
-#include "client/ctl/words.h"
-#include "shm/ranges.h"
+#include "client/ctl/cli/words.h"
+#include "shm/validate/ranges.h"
 #include "tests/bench/service/service.h"
 
 enum { SMALL_AGENTS = 1000 };
@@ -27,11 +27,10 @@ static void add_frames(struct samples *samples, const struct diary *diary) {
         samples_add(samples, diary->laps[i].frame_ms);
 }
 
-static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context,
-                  struct problem *problem) {
+static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context, struct error *error) {
     (void)daemon;
     struct tally *tally = context;
-    if (!troupe_await_end(troupe, problem)) return false;
+    if (!troupe_await_end(troupe, error)) return false;
     add_frames(&tally->small_ms, troupe->diaries[0]);
     add_frames(&tally->large_ms, troupe->diaries[1]);
     return true;
@@ -51,14 +50,14 @@ static struct game large_game(const struct plan *plan, const struct neighbour *n
 }
 
 static bool live_beside(const struct plan *plan, const struct neighbour *neighbour, uint32_t round_count,
-                        struct neighbours *found, struct problem *problem) {
+                        struct neighbours *found, struct error *error) {
     struct troupe troupe = {.count = 2,
                             .games = {service_game(plan, SMALL_AGENTS), large_game(plan, neighbour)}};
     troupe.games[0].is_paced = true;
     struct tally tally = {0};
     bool played = true;
     for (uint32_t round = 0; played && round < round_count; round++)
-        played = service_stage(&troupe, watch, &tally, problem);
+        played = service_stage(&troupe, watch, &tally, error);
     *found = (struct neighbours){samples_sum_up(&tally.small_ms), samples_sum_up(&tally.large_ms)};
     if (!played) return false;
 
@@ -74,14 +73,14 @@ static bool live_beside(const struct plan *plan, const struct neighbour *neighbo
     return true;
 }
 
-bool study_neighbours(const struct plan *plan, struct service *service, struct problem *problem) {
+bool study_neighbours(const struct plan *plan, struct service *service, struct error *error) {
     printf("  A world of %s at 60 Hz\n",
            words_counted(service_game(plan, SMALL_AGENTS).trial.agent_count, "agent").text);
     printf("    %-38s%8s%8s%8s%18s\n", "ms a frame, beside a world of", "median", "p99", "most",
            "that one's median");
-    if (!live_beside(plan, neighbours, plan->round_count, &service->neighbours, problem)) return false;
+    if (!live_beside(plan, neighbours, plan->round_count, &service->neighbours, error)) return false;
     struct neighbours unjudged;
     for (size_t i = 1; i < sizeof neighbours / sizeof *neighbours; i++)
-        if (!live_beside(plan, &neighbours[i], 1, &unjudged, problem)) return false;
+        if (!live_beside(plan, &neighbours[i], 1, &unjudged, error)) return false;
     return true;
 }

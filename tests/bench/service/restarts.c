@@ -1,7 +1,7 @@
 /* The matches and a shared world, while the daemon is killed and started again. */
 #include <stdio.h>
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 #include "tests/bench/service/service.h"
 
 enum {
@@ -21,38 +21,36 @@ struct tally {
 };
 
 static bool note_resumption(const struct diary *diary, uint64_t start_ns, struct samples *ms,
-                            struct problem *problem) {
+                            struct error *error) {
     for (uint32_t i = 0, count = diary->lap_count; i < count; i++) {
         if (diary->laps[i].done_ns <= start_ns) continue;
         samples_add(ms, (double)(diary->laps[i].done_ns - start_ns) / NS_PER_MS);
         return true;
     }
-    return refuse(problem, "the restarts took more than a minute");
+    return error_set(error, "the restarts took more than a minute");
 }
 
 static bool restart(struct troupe *troupe, struct private_daemon *daemon, struct tally *tally,
-                    struct problem *problem) {
+                    struct error *error) {
     struct program_path program;
-    if (!contest_find_daemon(&program, problem) || !troupe_await_frame(troupe, 0, problem)) return false;
+    if (!contest_find_daemon(&program, error) || !troupe_await_frame(troupe, 0, error)) return false;
     private_daemon_kill(daemon);
     timing_sleep_until(monotonic_ns() + OUTAGE_NS);
     const uint64_t start_ns = monotonic_ns();
-    if (!private_daemon_revive(daemon, program.text, problem) ||
-        !troupe_await_frame(troupe, start_ns, problem))
+    if (!private_daemon_revive(daemon, program.text, error) || !troupe_await_frame(troupe, start_ns, error))
         return false;
     for (uint32_t i = 0; i < troupe->count; i++) {
         struct samples *ms = troupe->games[i].trial.member_count ? &tally->shared_ms : &tally->private_ms;
-        if (!note_resumption(troupe->diaries[i], start_ns, ms, problem)) return false;
+        if (!note_resumption(troupe->diaries[i], start_ns, ms, error)) return false;
     }
     return true;
 }
 
-static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context,
-                  struct problem *problem) {
+static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context, struct error *error) {
     struct tally *tally = context;
     for (uint32_t i = 0; i < tally->restart_count; i++) {
         if (i > 0) timing_sleep_until(monotonic_ns() + RECOVERY_NS);
-        if (!restart(troupe, daemon, tally, problem)) return false;
+        if (!restart(troupe, daemon, tally, error)) return false;
     }
     return true;
 }
@@ -63,7 +61,7 @@ static void print_row(uint32_t match_count, const char *name, const struct sprea
 }
 
 static bool restart_under(const struct plan *plan, uint32_t match_count, struct resumption *found,
-                          struct problem *problem) {
+                          struct error *error) {
     struct troupe troupe = {0};
     service_add_matches(plan, &troupe, match_count, false);
     service_add_members(&troupe, service_game(plan, SHARED_AGENTS));
@@ -74,7 +72,7 @@ static bool restart_under(const struct plan *plan, uint32_t match_count, struct 
     struct tally tally = {.restart_count = service_shorten(plan, RESTARTS_PER_ROUND)};
     bool played = true;
     for (uint32_t round = 0; played && round < plan->round_count; round++)
-        played = service_stage(&troupe, watch, &tally, problem);
+        played = service_stage(&troupe, watch, &tally, error);
     *found = (struct resumption){samples_sum_up(&tally.private_ms), samples_sum_up(&tally.shared_ms)};
     if (!played) return false;
     print_row(match_count, "each of", &found->private_ms);
@@ -82,12 +80,12 @@ static bool restart_under(const struct plan *plan, uint32_t match_count, struct 
     return true;
 }
 
-bool study_restarts(const struct plan *plan, struct service *service, struct problem *problem) {
+bool study_restarts(const struct plan *plan, struct service *service, struct error *error) {
     printf("  %s under such worlds, and one of %d members\n",
            words_counted(plan->round_count * service_shorten(plan, RESTARTS_PER_ROUND), "restart").text,
            SHARING_MEMBERS);
     printf("    %-38s%8s%8s%8s\n", "ms from the start to results", "median", "p99", "most");
     struct resumption unjudged;
-    return restart_under(plan, JUDGED_MATCHES, &service->resumption, problem) &&
-           restart_under(plan, MATCH_COUNT, &unjudged, problem);
+    return restart_under(plan, JUDGED_MATCHES, &service->resumption, error) &&
+           restart_under(plan, MATCH_COUNT, &unjudged, error);
 }

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/ctl/interrupt.h"
+#include "client/ctl/cli/interrupt.h"
 #include "tests/bench/cores.h"
 #include "tests/bench/service/service.h"
 
@@ -21,27 +21,27 @@ struct ends {
     cpu_set_t allowed;
 };
 
-static bool frame_trip(const struct ends *ends, struct problem *problem) {
+static bool frame_trip(const struct ends *ends, struct error *error) {
     jostle_frame *frame;
     uint64_t sequence;
     return (jostle_begin_frame(ends->world, &frame) == JOSTLE_OK &&
             jostle_submit(ends->world, &sequence) == JOSTLE_OK &&
             jostle_wait(ends->world, sequence, -1, NULL) == JOSTLE_OK) ||
-           refuse(problem, "%s", jostle_last_error());
+           error_set(error, "%s", jostle_last_error());
 }
 
-static bool bare_trip(const struct ends *ends, struct problem *problem) {
+static bool bare_trip(const struct ends *ends, struct error *error) {
     uint32_t word = 0;
     return (send(ends->socket, &word, sizeof word, MSG_NOSIGNAL) > 0 &&
             recv(ends->socket, &word, sizeof word, 0) > 0) ||
-           refuse(problem, "the ping-pong broke off");
+           error_set(error, "the ping-pong broke off");
 }
 
-static bool time_turn(const struct ends *ends, bool (*trip)(const struct ends *, struct problem *),
-                      struct samples *us, struct problem *problem) {
+static bool time_turn(const struct ends *ends, bool (*trip)(const struct ends *, struct error *),
+                      struct samples *us, struct error *error) {
     const uint64_t start_ns = monotonic_ns();
     for (int i = 0; i < TRIPS_PER_TURN; i++)
-        if (!trip(ends, problem)) return false;
+        if (!trip(ends, error)) return false;
     samples_add(us, (double)(monotonic_ns() - start_ns) / NS_PER_US / TRIPS_PER_TURN);
     return !interrupt_pending();
 }
@@ -58,15 +58,15 @@ static bool place(const struct ends *ends, enum placement placement) {
 }
 
 static bool time_placements(const struct plan *plan, const struct ends *ends, struct service *service,
-                            struct problem *problem) {
+                            struct error *error) {
     const uint32_t turn_count = plan->round_count * service_shorten(plan, TURNS_PER_ROUND);
     bool timed = true;
     for (enum placement placement = 0; timed && placement < PLACEMENT_COUNT; placement++) {
         if (!place(ends, placement)) continue;
         struct samples frame_us = {0}, bare_us = {0};
         for (uint32_t turn = 0; timed && turn < turn_count; turn++)
-            timed = time_turn(ends, frame_trip, &frame_us, problem) &&
-                    time_turn(ends, bare_trip, &bare_us, problem);
+            timed =
+                time_turn(ends, frame_trip, &frame_us, error) && time_turn(ends, bare_trip, &bare_us, error);
         service->round_trips[placement] =
             (struct round_trip){samples_sum_up(&frame_us), samples_sum_up(&bare_us)};
     }
@@ -75,11 +75,11 @@ static bool time_placements(const struct plan *plan, const struct ends *ends, st
 }
 
 static bool time_beside_echo(const struct plan *plan, struct ends *ends, struct service *service,
-                             struct problem *problem) {
+                             struct error *error) {
     int pair[2];
     if (sched_getaffinity(0, sizeof ends->allowed, &ends->allowed) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return refuse(problem, "cannot set up the ping-pong: %s", strerror(errno));
+        return error_set(error, "cannot set up the ping-pong: %s", strerror(errno));
     ends->socket = pair[0];
     ends->echo = program_fork();
     if (ends->echo == 0) {
@@ -88,8 +88,8 @@ static bool time_beside_echo(const struct plan *plan, struct ends *ends, struct 
         _exit(0);
     }
     close(pair[1]);
-    const bool timed = ends->echo > 0 ? time_placements(plan, ends, service, problem)
-                                      : refuse(problem, "cannot start the ping-pong: %s", strerror(errno));
+    const bool timed = ends->echo > 0 ? time_placements(plan, ends, service, error)
+                                      : error_set(error, "cannot start the ping-pong: %s", strerror(errno));
     if (ends->echo > 0 && kill(ends->echo, SIGKILL) == 0) program_wait(ends->echo);
     close(pair[0]);
     return timed;
@@ -108,16 +108,16 @@ static void print_round_trips(const struct service *service, const char *event_l
     }
 }
 
-bool study_round_trips(const struct plan *plan, struct service *service, struct problem *problem) {
+bool study_round_trips(const struct plan *plan, struct service *service, struct error *error) {
     struct private_daemon daemon = {0};
-    if (!contest_start_daemon(&daemon, problem)) return false;
+    if (!contest_start_daemon(&daemon, error)) return false;
     const jostle_options options = {.size = sizeof options, .socket = daemon.socket.text};
     struct ends ends = {.daemon = daemon.pid};
     const bool timed = jostle_open(&options, &ends.world) == JOSTLE_OK
-                           ? time_beside_echo(plan, &ends, service, problem)
-                           : refuse(problem, "%s", jostle_last_error());
+                           ? time_beside_echo(plan, &ends, service, error)
+                           : error_set(error, "%s", jostle_last_error());
     jostle_close(ends.world);
-    if (!private_daemon_stop(&daemon, problem) || !timed) return false;
+    if (!private_daemon_stop(&daemon, error) || !timed) return false;
     print_round_trips(service, daemon.summary.event_loop);
     return true;
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/ctl/measure.h"
+#include "client/ctl/bench/measure.h"
 
 void samples_add(struct samples *samples, double value) {
     if (samples->count == samples->capacity) {

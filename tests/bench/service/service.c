@@ -33,21 +33,21 @@ void service_add_members(struct troupe *troupe, struct game whole) {
         troupe->games[troupe->count++] = member;
 }
 
-bool service_stage(const struct troupe *cast, service_watch *watch, void *context, struct problem *problem) {
+bool service_stage(const struct troupe *cast, service_watch *watch, void *context, struct error *error) {
     struct private_daemon daemon = {0};
-    if (!contest_start_daemon(&daemon, problem)) return false;
+    if (!contest_start_daemon(&daemon, error)) return false;
     struct troupe troupe = *cast;
     const bool watched =
-        troupe_start(&troupe, daemon.socket.text, problem) && watch(&troupe, &daemon, context, problem);
+        troupe_start(&troupe, daemon.socket.text, error) && watch(&troupe, &daemon, context, error);
     troupe_end(&troupe);
-    return private_daemon_stop(&daemon, problem) && watched;
+    return private_daemon_stop(&daemon, error) && watched;
 }
 
-bool service_run(const struct plan *plan, struct service *service, struct problem *problem) {
+bool service_run(const struct plan *plan, struct service *service, struct error *error) {
     static service_part *const parts[] = {study_matches,  study_neighbours, study_round_trips,
                                           study_restarts, study_idling,     study_sharing};
     struct daemon_summary daemon;
-    if (!contest_describe_daemon(&daemon, problem)) return false;
+    if (!contest_describe_daemon(&daemon, error)) return false;
     *service = (struct service){.ran = true,
                                 .is_standard = plan_largest_size(plan) >= LARGE_CROWD &&
                                                plan->frame_count >= SCENE_FRAMES && plan->substeps == 0 &&
@@ -56,7 +56,7 @@ bool service_run(const struct plan *plan, struct service *service, struct proble
     puts("\nService");
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         (void)fflush(stdout);
-        if (!parts[i](plan, service, problem)) return false;
+        if (!parts[i](plan, service, error)) return false;
     }
     return true;
 }

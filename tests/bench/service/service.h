@@ -40,9 +40,9 @@ struct service {
     uint64_t idle_span_ns, idle_cpu_ns;
 };
 
-bool service_run(const struct plan *plan, struct service *service, struct problem *problem);
+bool service_run(const struct plan *plan, struct service *service, struct error *error);
 
-typedef bool service_part(const struct plan *plan, struct service *service, struct problem *problem);
+typedef bool service_part(const struct plan *plan, struct service *service, struct error *error);
 service_part study_matches, study_neighbours, study_round_trips, study_restarts, study_idling, study_sharing;
 
 /* ---- For the parts */
@@ -61,5 +61,5 @@ void service_add_members(struct troupe *troupe, struct game whole);
 
 /* Calls watch between starting and ending a new daemon and a copy of the troupe. */
 typedef bool service_watch(struct troupe *troupe, struct private_daemon *daemon, void *context,
-                           struct problem *problem);
-bool service_stage(const struct troupe *cast, service_watch *watch, void *context, struct problem *problem);
+                           struct error *error);
+bool service_stage(const struct troupe *cast, service_watch *watch, void *context, struct error *error);

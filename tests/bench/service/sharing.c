@@ -1,7 +1,7 @@
 /* One crowd, from one process and from the members of a shared world. */
 #include <stdio.h>
 
-#include "client/ctl/words.h"
+#include "client/ctl/cli/words.h"
 #include "tests/bench/service/service.h"
 
 struct cost {
@@ -9,9 +9,8 @@ struct cost {
     uint64_t hash, resident_bytes;
 };
 
-static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context,
-                  struct problem *problem) {
-    if (!troupe_await_end(troupe, problem)) return false;
+static bool watch(struct troupe *troupe, struct private_daemon *daemon, void *context, struct error *error) {
+    if (!troupe_await_end(troupe, error)) return false;
     const struct diary *diary = troupe->diaries[0];
     struct laps solves = {0}, loops = {0};
     for (const struct lap *lap = diary->laps; lap < diary->laps + diary->lap_count; lap++) {
@@ -30,18 +29,18 @@ static void print_row(const char *name, const struct cost *cost) {
            (double)cost->resident_bytes / (1 << 20));
 }
 
-bool study_sharing(const struct plan *plan, struct service *service, struct problem *problem) {
+bool study_sharing(const struct plan *plan, struct service *service, struct error *error) {
     (void)service;
     struct troupe shared = {0}, alone = {.count = 1, .games = {service_game(plan, LARGE_CROWD)}};
     service_add_members(&shared, alone.games[0]);
     alone.games[0].trial.agent_count = SHARING_MEMBERS * shared.games[0].trial.agent_count;
     struct cost of_alone = {0}, of_shared = {0};
     for (uint32_t round = 0; round < plan->round_count; round++)
-        if (!service_stage(&alone, watch, &of_alone, problem) ||
-            !service_stage(&shared, watch, &of_shared, problem))
+        if (!service_stage(&alone, watch, &of_alone, error) ||
+            !service_stage(&shared, watch, &of_shared, error))
             return false;
     if (of_alone.hash != of_shared.hash)
-        return refuse(problem, "the shared world ended in another hash than one process");
+        return error_set(error, "the shared world ended in another hash than one process");
 
     printf("  %s back to back, ending in one hash\n",
            words_counted(alone.games[0].trial.agent_count, "agent").text);

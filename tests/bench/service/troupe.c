@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/ctl/interrupt.h"
-#include "client/ctl/program.h"
+#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/program.h"
 
 /* Seldom, so that the watching does not disturb the games. */
 #define POLL_NS (20 * NS_PER_MS)
@@ -20,12 +20,12 @@ static void nap(void) { timing_sleep_until(monotonic_ns() + POLL_NS); }
 
 /* ---- In a game's process */
 
-static bool play_one(const struct game *game, struct play *play, struct problem *problem) {
+static bool play_one(const struct game *game, struct play *play, struct error *error) {
     for (uint32_t i = 0; game->is_piled && i < game->trial.agent_count; i++) {
         memset(play->agents[i].position, 0, sizeof play->agents[i].position);
         play->agents[i].team = 1;
     }
-    return game->trial.agent_count == 0 || play_frame(play, problem);
+    return game->trial.agent_count == 0 || play_frame(play, error);
 }
 
 static void note_lap(struct diary *diary, const struct play *play, uint64_t due_ns) {
@@ -43,16 +43,16 @@ static void note_lap(struct diary *diary, const struct play *play, uint64_t due_
 static void act(const struct game *game, const char *socket, const _Atomic uint64_t *start_ns,
                 struct diary *diary) {
     struct play play = {0};
-    if (game->trial.agent_count > 0 && !play_open(&play, socket, &game->trial, &diary->problem)) return;
+    if (game->trial.agent_count > 0 && !play_open(&play, socket, &game->trial, &diary->error)) return;
     for (int frame = 0; !game->starts_cold && frame < WARMING_FRAMES; frame++)
-        if (!play_one(game, &play, &diary->problem)) return;
+        if (!play_one(game, &play, &diary->error)) return;
     diary->is_ready = true;
     while (*start_ns == 0) nap();
     for (uint64_t frame = 0; game->is_endless || frame < game->trial.frame_count; frame++) {
         const uint64_t due_ns =
             game->is_paced || frame == 0 ? *start_ns + game->offset_ns + frame * TICK_NS : monotonic_ns();
         if (due_ns > monotonic_ns()) timing_sleep_until(due_ns);
-        if (!play_one(game, &play, &diary->problem)) return;
+        if (!play_one(game, &play, &diary->error)) return;
         if (frame < game->trial.frame_count) note_lap(diary, &play, due_ns);
     }
     for (;;) pause();
@@ -80,23 +80,23 @@ static bool launch(struct troupe *troupe, uint32_t index, const char *socket) {
     _exit(1);
 }
 
-static bool check_alive(struct troupe *troupe, uint32_t index, struct problem *problem) {
+static bool check_alive(struct troupe *troupe, uint32_t index, struct error *error) {
     int status = 0;
     if (waitpid(troupe->pids[index], &status, WNOHANG) == 0) return true;
     troupe->pids[index] = 0;
-    if (WIFSIGNALED(status)) return program_refuse_ending("a game", status, problem);
-    return refuse(problem, "a game failed: %s", troupe->diaries[index]->problem.text);
+    if (WIFSIGNALED(status)) return program_refuse_ending("a game", status, error);
+    return error_set(error, "a game failed: %s", troupe->diaries[index]->error.text);
 }
 
 typedef bool condition(const struct game *game, const struct diary *diary, uint64_t moment_ns);
 
-static bool await_all(struct troupe *troupe, condition *holds, uint64_t moment_ns, struct problem *problem) {
+static bool await_all(struct troupe *troupe, condition *holds, uint64_t moment_ns, struct error *error) {
     for (bool all_hold = false; !all_hold;) {
         nap();
-        if (interrupt_pending()) return refuse(problem, "interrupted");
+        if (interrupt_pending()) return error_set(error, "interrupted");
         all_hold = true;
         for (uint32_t i = 0; i < troupe->count; i++) {
-            if (!check_alive(troupe, i, problem)) return false;
+            if (!check_alive(troupe, i, error)) return false;
             all_hold = all_hold && holds(&troupe->games[i], troupe->diaries[i], moment_ns);
         }
     }
@@ -118,22 +118,22 @@ static bool has_played_since(const struct game *game, const struct diary *diary,
     return count == game->trial.frame_count || (count > 0 && diary->laps[count - 1].done_ns > moment_ns);
 }
 
-bool troupe_start(struct troupe *troupe, const char *socket, struct problem *problem) {
+bool troupe_start(struct troupe *troupe, const char *socket, struct error *error) {
     troupe->start_ns = share(sizeof *troupe->start_ns);
     for (uint32_t i = 0; i < troupe->count; i++)
         if (!troupe->start_ns || !launch(troupe, i, socket))
-            return refuse(problem, "cannot start a game: %s", strerror(errno));
-    if (!await_all(troupe, is_ready, 0, problem)) return false;
+            return error_set(error, "cannot start a game: %s", strerror(errno));
+    if (!await_all(troupe, is_ready, 0, error)) return false;
     *troupe->start_ns = monotonic_ns() + 2 * POLL_NS;
     return true;
 }
 
-bool troupe_await_end(struct troupe *troupe, struct problem *problem) {
-    return await_all(troupe, has_ended, 0, problem);
+bool troupe_await_end(struct troupe *troupe, struct error *error) {
+    return await_all(troupe, has_ended, 0, error);
 }
 
-bool troupe_await_frame(struct troupe *troupe, uint64_t after_ns, struct problem *problem) {
-    return await_all(troupe, has_played_since, after_ns, problem);
+bool troupe_await_frame(struct troupe *troupe, uint64_t after_ns, struct error *error) {
+    return await_all(troupe, has_played_since, after_ns, error);
 }
 
 void troupe_end(struct troupe *troupe) {

@@ -3,7 +3,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "client/ctl/play.h"
+#include "client/ctl/bench/play.h"
 
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)
 
@@ -28,7 +28,7 @@ struct diary {
     _Atomic bool is_ready;
     _Atomic uint32_t lap_count;
     uint64_t hash; /* of the latest frame */
-    struct problem problem;
+    struct error error;
     struct lap laps[];
 };
 
@@ -42,12 +42,12 @@ struct troupe {
 };
 
 /* The troupe is zero but for its games. Whatever happens, troupe_end must follow. */
-bool troupe_start(struct troupe *troupe, const char *socket, struct problem *problem);
+bool troupe_start(struct troupe *troupe, const char *socket, struct error *error);
 
 /* Until every game that has an end has reached it. */
-bool troupe_await_end(struct troupe *troupe, struct problem *problem);
+bool troupe_await_end(struct troupe *troupe, struct error *error);
 
 /* Until every game has finished a frame after that moment. */
-bool troupe_await_frame(struct troupe *troupe, uint64_t after_ns, struct problem *problem);
+bool troupe_await_frame(struct troupe *troupe, uint64_t after_ns, struct error *error);
 
 void troupe_end(struct troupe *troupe);

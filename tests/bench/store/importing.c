@@ -12,13 +12,13 @@ struct importer {
     uint32_t first_region;
     _Atomic bool is_done;
     bool has_succeeded;
-    struct problem problem;
+    struct error error;
 };
 
 static void *import_main(void *argument) {
     struct importer *importer = argument;
     importer->has_succeeded = estate_import(&importer->estate, importer->first_region) == JOSTLE_OK ||
-                              refuse(&importer->problem, "%s", jostle_last_error());
+                              error_set(&importer->error, "%s", jostle_last_error());
     importer->is_done = true;
     return NULL;
 }
@@ -49,12 +49,12 @@ static jostle_status play_lap(const struct estate *estate, struct importing *fig
 }
 
 static bool play_beside(const struct estate *estate, struct importer *importer, struct importing *figures,
-                        struct problem *problem) {
+                        struct error *error) {
     pthread_t thread;
     jostle_status status = JOSTLE_OK;
     const uint64_t start_ns = monotonic_ns();
     if (pthread_create(&thread, NULL, import_main, importer) != 0)
-        return refuse(problem, "cannot start a thread");
+        return error_set(error, "cannot start a thread");
     while (status == JOSTLE_OK && !importer->is_done) {
         const uint64_t next_ns = monotonic_ns() + LAP_NS;
         status = play_lap(estate, figures);
@@ -62,16 +62,16 @@ static bool play_beside(const struct estate *estate, struct importer *importer, 
     }
     pthread_join(thread, NULL);
     figures->import_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
-    if (status != JOSTLE_OK) return refuse(problem, "%s", jostle_last_error());
-    return importer->has_succeeded || refuse(problem, "%s", importer->problem.text);
+    if (status != JOSTLE_OK) return error_set(error, "%s", jostle_last_error());
+    return importer->has_succeeded || error_set(error, "%s", importer->error.text);
 }
 
-bool importing_measure(const struct estate *estate, struct importing *figures, struct problem *problem) {
+bool importing_measure(const struct estate *estate, struct importing *figures, struct error *error) {
     struct importer importer = {.estate.land = estate->land, .first_region = estate->land.region_count};
     importer.estate.land.region_count *= 2;
     if (jostle_store_open(jostle_store_get_info(estate->store)->options, &importer.estate.store) != JOSTLE_OK)
-        return refuse(problem, "%s", jostle_last_error());
-    const bool is_measured = play_beside(estate, &importer, figures, problem);
+        return error_set(error, "%s", jostle_last_error());
+    const bool is_measured = play_beside(estate, &importer, figures, error);
     jostle_store_close(importer.estate.store);
     return is_measured;
 }

@@ -9,4 +9,4 @@ struct importing {
 };
 
 /* Doubles the estate's land, while a game begins and ends the first ten chunks of it in every tick. */
-bool importing_measure(const struct estate *estate, struct importing *figures, struct problem *problem);
+bool importing_measure(const struct estate *estate, struct importing *figures, struct error *error);

@@ -1,6 +1,6 @@
 #include "tests/bench/store/land.h"
 
-#include "shm/mix.h"
+#include "shm/base/mix.h"
 
 enum { CHUNK_SIDE = 20, PLOTS_IN_A_ROW = 10 };
 #define STEP_M 0.3

@@ -21,7 +21,7 @@ struct store_study {
     uint64_t early_churn_bytes, late_churn_bytes; /* the daemon's resident set */
 };
 
-bool store_study_run(const struct plan *plan, struct store_study *study, struct problem *problem);
+bool store_study_run(const struct plan *plan, struct store_study *study, struct error *error);
 
 enum store_bar { BAR_REGION, BAR_TABLE, BAR_STORE_SIZE, BAR_RESTING, BAR_CHURN, BAR_IMPORT, STORE_BAR_COUNT };
 extern const char *const store_claims[STORE_BAR_COUNT];

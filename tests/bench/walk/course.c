@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "client/ctl/scene.h"
+#include "client/ctl/bench/scene.h"
 #include "tests/bench/random.h"
 #include "tests/bench/vector.h"
 

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/ctl/interrupt.h"
-#include "client/ctl/program.h"
+#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/program.h"
 
 static bool send_all(const struct driver *driver, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
@@ -31,15 +31,15 @@ static int reap(struct driver *driver) {
 }
 
 bool driver_start(struct driver *driver, const struct course *course, const float *corners,
-                  struct problem *problem) {
+                  struct error *error) {
     struct program_path path;
-    if (!program_find_beside(DRIVER_PATH, &path)) return refuse(problem, "Jolt's driver is gone");
+    if (!program_find_beside(DRIVER_PATH, &path)) return error_set(error, "Jolt's driver is gone");
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return refuse(problem, "cannot make a pair of sockets: %s", strerror(errno));
+        return error_set(error, "cannot make a pair of sockets: %s", strerror(errno));
     pid_t pid = 0;
     const bool started =
-        program_start((const char *const[]){path.text, NULL}, ends[1], STDERR_FILENO, &pid, problem);
+        program_start((const char *const[]){path.text, NULL}, ends[1], STDERR_FILENO, &pid, error);
     close(ends[1]);
     if (!started) {
         close(ends[0]);
@@ -49,14 +49,14 @@ bool driver_start(struct driver *driver, const struct course *course, const floa
     return (send_all(driver, course, sizeof *course) &&
             send_all(driver, corners, course->triangle_count * sizeof(float[9])) &&
             receive_all(driver, &driver->description, sizeof driver->description)) ||
-           program_refuse_ending("Jolt", reap(driver), problem);
+           program_refuse_ending("Jolt", reap(driver), error);
 }
 
 void driver_stop(struct driver *driver) {
     if (driver->pid != 0) (void)reap(driver);
 }
 
-bool driver_play_frame(struct driver *driver, struct walk_frame *result, struct problem *problem) {
+bool driver_play_frame(struct driver *driver, struct walk_frame *result, struct error *error) {
     return (send_all(driver, "", 1) && receive_all(driver, result, sizeof *result)) ||
-           program_refuse_ending("Jolt", reap(driver), problem);
+           program_refuse_ending("Jolt", reap(driver), error);
 }

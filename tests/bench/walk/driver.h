@@ -21,11 +21,11 @@ struct driver {
     struct driver_description description;
 };
 
-struct problem;
+struct error;
 
 /* Stop it even after a failure. */
 bool driver_start(struct driver *driver, const struct course *course, const float *corners,
-                  struct problem *problem);
+                  struct error *error);
 void driver_stop(struct driver *driver);
 
-bool driver_play_frame(struct driver *driver, struct walk_frame *result, struct problem *problem);
+bool driver_play_frame(struct driver *driver, struct walk_frame *result, struct error *error);

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/interrupt.h"
-#include "client/ctl/words.h"
-#include "shm/settings.h"
+#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/words.h"
+#include "shm/validate/settings.h"
 #include "tests/bench/cores.h"
 #include "tests/bench/round.h"
 #include "tests/bench/service/samples.h"
@@ -51,14 +51,14 @@ static struct walk_figures sum_up(struct tally *tally) {
 }
 
 static bool take_turns(const struct run *run, struct walkers *walkers, struct driver *driver,
-                       struct tally tallies[ENGINE_COUNT], struct problem *problem) {
+                       struct tally tallies[ENGINE_COUNT], struct error *error) {
     const int engine_count = driver->pid != 0 ? ENGINE_COUNT : 1;
     for (uint32_t first = 0; first < run->frame_count; first += TURN_FRAMES)
         for (int engine = 0; engine < engine_count; engine++)
             for (uint32_t i = first; i < min_u32(first + TURN_FRAMES, run->frame_count); i++) {
                 struct walk_frame frame;
-                if (interrupt_pending() || !(engine == JOSTLE ? walkers_play_frame(walkers, &frame, problem)
-                                                              : driver_play_frame(driver, &frame, problem)))
+                if (interrupt_pending() || !(engine == JOSTLE ? walkers_play_frame(walkers, &frame, error)
+                                                              : driver_play_frame(driver, &frame, error)))
                     return false;
                 if (i + SCENE_TIMED_FRAMES >= run->frame_count) tally_frame(run, &tallies[engine], &frame);
             }
@@ -70,12 +70,12 @@ static bool has_jolt(const struct run *run, const struct model *model) {
 }
 
 static bool run_round(struct run *run, const struct course *course, const struct model *model,
-                      struct tally tallies[ENGINE_COUNT], struct problem *problem) {
+                      struct tally tallies[ENGINE_COUNT], struct error *error) {
     struct walkers walkers = {.library = &run->embedded, .course = course};
     struct driver driver = {0};
-    const bool played = walkers_open(&walkers, model, run->plan->substeps, run->plan->solver, problem) &&
-                        (!has_jolt(run, model) || driver_start(&driver, course, model->corners, problem)) &&
-                        take_turns(run, &walkers, &driver, tallies, problem);
+    const bool played = walkers_open(&walkers, model, run->plan->substeps, run->plan->solver, error) &&
+                        (!has_jolt(run, model) || driver_start(&driver, course, model->corners, error)) &&
+                        take_turns(run, &walkers, &driver, tallies, error);
     if (driver.pid != 0) run->jolt = driver.description;
     driver_stop(&driver);
     walkers_close(&walkers);
@@ -98,7 +98,7 @@ static void print_figures(const struct walk_figures *figures) {
     printf("%12.2f%10u%6.2f", figures->walker_us, figures->grounded_count, figures->speed);
 }
 
-static bool walk_mesh(struct run *run, const char *name, const struct model *model, struct problem *problem) {
+static bool walk_mesh(struct run *run, const char *name, const struct model *model, struct error *error) {
     const jostle_profile profile = jostle_default_profile(1);
     struct course course = {.triangle_count = model->triangle_count,
                             .walker_count = run->walker_count,
@@ -106,13 +106,13 @@ static bool walk_mesh(struct run *run, const char *name, const struct model *mod
                             .max_slope = profile.max_slope,
                             .gravity = DEFAULT_GRAVITY};
     if (!course_place_walkers(&course, model->corners))
-        return refuse(problem, "%s has no place for a walker to stand; it must be in metres, with y up",
-                      name);
+        return error_set(error, "%s has no place for a walker to stand; it must be in metres, with y up",
+                         name);
 
     struct tally tallies[ENGINE_COUNT] = {0};
     bool played = true;
     for (uint32_t round = 0; played && round < run->plan->round_count; round++)
-        played = run_round(run, &course, model, tallies, problem);
+        played = run_round(run, &course, model, tallies, error);
     struct walk_row row = {.jostle = sum_up(&tallies[JOSTLE]), .jolt = sum_up(&tallies[JOLT])};
     if (!played) return false;
 
@@ -142,15 +142,15 @@ static void centre(const struct model *model) {
     }
 }
 
-static bool walk_file(struct run *run, const char *name, struct problem *problem) {
+static bool walk_file(struct run *run, const char *name, struct error *error) {
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s/%s", run->plan->mesh_folder, name);
     struct model model;
-    struct problem reason;
+    struct error reason;
     /* Calling z up leaves the axes as the file has them, with y up. */
-    if (!model_read(path, MESH_UP_Z, &model, &reason)) return refuse(problem, "%s: %s", path, reason.text);
+    if (!model_read(path, MESH_UP_Z, &model, &reason)) return error_set(error, "%s: %s", path, reason.text);
     centre(&model);
-    const bool walked = walk_mesh(run, name, &model, problem);
+    const bool walked = walk_mesh(run, name, &model, error);
     free(model.corners);
     return walked;
 }
@@ -159,24 +159,24 @@ static int is_obj(const struct dirent *entry) {
     return fnmatch("*.obj", entry->d_name, FNM_CASEFOLD | FNM_PERIOD) == 0;
 }
 
-static bool walk_folder(struct run *run, struct problem *problem) {
+static bool walk_folder(struct run *run, struct error *error) {
     const char *folder = run->plan->mesh_folder;
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_obj, alphasort);
-    if (count < 0) return refuse(problem, "WALK_MESHES: cannot read %s: %s", folder, strerror(errno));
-    bool walked = count > 0 || refuse(problem, "WALK_MESHES: %s has no .obj file", folder);
+    if (count < 0) return error_set(error, "WALK_MESHES: cannot read %s: %s", folder, strerror(errno));
+    bool walked = count > 0 || error_set(error, "WALK_MESHES: %s has no .obj file", folder);
     for (int i = 0; i < count; i++) {
-        walked = walked && walk_file(run, entries[i]->d_name, problem);
+        walked = walked && walk_file(run, entries[i]->d_name, error);
         free(entries[i]);
     }
     free(entries);
     return walked;
 }
 
-static bool walk_village(struct run *run, struct problem *problem) {
+static bool walk_village(struct run *run, struct error *error) {
     struct model model;
-    if (!village_generate(min_u32(plan_largest_size(run->plan), LARGE_CROWD), &model, problem)) return false;
-    const bool walked = walk_mesh(run, "the village", &model, problem);
+    if (!village_generate(min_u32(plan_largest_size(run->plan), LARGE_CROWD), &model, error)) return false;
+    const bool walked = walk_mesh(run, "the village", &model, error);
     free(model.corners);
     return walked;
 }
@@ -192,7 +192,7 @@ static void print_heading(const struct run *run) {
            "Jolt us", "grounded", "m/s", "ratio");
 }
 
-static bool walk_all(const struct plan *plan, struct walk_study *study, struct problem *problem) {
+static bool walk_all(const struct plan *plan, struct walk_study *study, struct error *error) {
     struct run run = {.plan = plan,
                       .study = study,
                       .walker_count = min_u32(plan_largest_size(plan), WALK_WALKERS),
@@ -201,22 +201,22 @@ static bool walk_all(const struct plan *plan, struct walk_study *study, struct p
                                  .is_standard = plan_largest_size(plan) >= LARGE_CROWD &&
                                                 run.frame_count == WALK_FRAMES && plan->substeps == 0 &&
                                                 plan->solver == 0};
-    if (!library_load_embedded(&run.embedded, problem) ||
-        !library_check(&run.embedded, run.embedded.set_threads(1), problem))
+    if (!library_load_embedded(&run.embedded, error) ||
+        !library_check(&run.embedded, run.embedded.set_threads(1), error))
         return false;
     print_heading(&run);
-    if (!walk_mesh(&run, "the endless floor", &(struct model){0}, problem) ||
-        (plan->mesh_folder && !walk_folder(&run, problem)) || !walk_village(&run, problem))
+    if (!walk_mesh(&run, "the endless floor", &(struct model){0}, error) ||
+        (plan->mesh_folder && !walk_folder(&run, error)) || !walk_village(&run, error))
         return false;
     if (study->row_count > 0) printf("  Jolt: %s\n", run.jolt.text);
     return true;
 }
 
 /* The library's thread and Jolt's process inherit the one core, so both engines meet the same noise. */
-bool walk_study_run(const struct plan *plan, struct walk_study *study, struct problem *problem) {
+bool walk_study_run(const struct plan *plan, struct walk_study *study, struct error *error) {
     cpu_set_t allowed;
-    if (!keep_to_one_core(&allowed, problem)) return false;
-    const bool walked = walk_all(plan, study, problem);
+    if (!keep_to_one_core(&allowed, error)) return false;
+    const bool walked = walk_all(plan, study, error);
     (void)sched_setaffinity(0, sizeof allowed, &allowed);
     return walked;
 }

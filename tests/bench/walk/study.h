@@ -21,7 +21,7 @@ struct walk_study {
     struct walk_row slowest, least_grounded; /* each relative to Jolt */
 };
 
-bool walk_study_run(const struct plan *plan, struct walk_study *study, struct problem *problem);
+bool walk_study_run(const struct plan *plan, struct walk_study *study, struct error *error);
 
 /* Keeps what the bar needs of a mesh that both engines walked. */
 void walk_study_add(struct walk_study *study, const struct walk_row *row);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/ctl/timing.h"
+#include "client/ctl/cli/timing.h"
 #include "tests/bench/soup.h"
 
 /* Enough to turn about within a frame, since Jolt's walkers are simply given their velocity. */
@@ -18,18 +18,18 @@ static void put_at_start(struct walkers *walkers, uint32_t index) {
                                             .mass = 80};
 }
 
-static bool create_level(struct walkers *walkers, const struct model *model, struct problem *problem) {
+static bool create_level(struct walkers *walkers, const struct model *model, struct error *error) {
     jostle_mesh mesh;
     uint32_t *indices = soup_to_mesh(model, &mesh);
-    if (!indices) return refuse(problem, "out of memory");
+    if (!indices) return error_set(error, "out of memory");
     const jostle_geometry geometry = {.size = sizeof geometry, .mesh_count = 1, .meshes = &mesh};
     const jostle_status status = walkers->library->create_level(walkers->world, &geometry, &walkers->level);
     free(indices);
-    return library_check(walkers->library, status, problem);
+    return library_check(walkers->library, status, error);
 }
 
 bool walkers_open(struct walkers *walkers, const struct model *model, uint32_t substeps, uint32_t solver,
-                  struct problem *problem) {
+                  struct error *error) {
     const struct course *course = walkers->course;
     for (uint32_t i = 0; i < course->walker_count; i++) put_at_start(walkers, i);
 
@@ -46,8 +46,8 @@ bool walkers_open(struct walkers *walkers, const struct model *model, uint32_t s
                                     .solver = solver,
                                     .gravity = course->gravity,
                                     .up_axis = JOSTLE_UP_Y};
-    return library_check(walkers->library, walkers->library->open(&options, &walkers->world), problem) &&
-           (course->triangle_count == 0 || create_level(walkers, model, problem));
+    return library_check(walkers->library, walkers->library->open(&options, &walkers->world), error) &&
+           (course->triangle_count == 0 || create_level(walkers, model, error));
 }
 
 void walkers_close(const struct walkers *walkers) { walkers->library->close(walkers->world); }
@@ -83,13 +83,13 @@ static jostle_status solve(struct walkers *walkers, jostle_frame **submitted, co
     return status;
 }
 
-bool walkers_play_frame(struct walkers *walkers, struct walk_frame *result, struct problem *problem) {
+bool walkers_play_frame(struct walkers *walkers, struct walk_frame *result, struct error *error) {
     steer(walkers);
     jostle_frame *frame;
     const jostle_output *output;
     const uint64_t start_ns = monotonic_ns();
     const jostle_status status = solve(walkers, &frame, &output);
-    if (status != JOSTLE_OK) return library_check(walkers->library, status, problem);
+    if (status != JOSTLE_OK) return library_check(walkers->library, status, error);
     *result = (struct walk_frame){.duration_ns = monotonic_ns() - start_ns};
 
     for (uint32_t i = 0; i < output->agent_count; i++) {
@@ -99,5 +99,5 @@ bool walkers_play_frame(struct walkers *walkers, struct walk_frame *result, stru
     }
     walkers->frames_done++;
     return output->rejected_count == 0 ||
-           refuse(problem, "jostle rejected %u walkers", output->rejected_count);
+           error_set(error, "jostle rejected %u walkers", output->rejected_count);
 }

@@ -18,7 +18,7 @@ struct walkers {
 /* Needs the library and the course to be set, and the rest zero. Close it even after a failure.
  * Substeps and solver may be 0, for the defaults. */
 bool walkers_open(struct walkers *walkers, const struct model *model, uint32_t substeps, uint32_t solver,
-                  struct problem *problem);
+                  struct error *error);
 void walkers_close(const struct walkers *walkers);
 
-bool walkers_play_frame(struct walkers *walkers, struct walk_frame *result, struct problem *problem);
+bool walkers_play_frame(struct walkers *walkers, struct walk_frame *result, struct error *error);

@@ -1,5 +1,5 @@
-/* The little of cmocka that tests/physics needs to build its scenes, for a program that has only libc. A
- * failed assertion ends it. */
+/* The little of cmocka that tests/support/physics needs to build its scenes, for a program that has only
+ * libc. A failed assertion ends it. */
 #pragma once
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,171 @@
+#include "client/ctl/bench/measure.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "shm/base/mix.h"
+
+#define CORE_RADIUS_M 20.0
+#define NOBODY UINT32_MAX
+
+struct cell {
+    int64_t x, y;
+};
+
+/* Agents chained by the hash of their cell. A cell is as wide as the widest agent. */
+struct grid {
+    const jostle_agent *agents;
+    double cell_size;
+    uint32_t bucket_count;
+    uint32_t *first; /* of each bucket */
+    uint32_t *next;  /* after each agent */
+};
+
+struct depths {
+    double *percents;
+    size_t count, capacity;
+};
+
+static double larger(double a, double b) { return a > b ? a : b; }
+
+static bool is_enabled(const jostle_agent *agent) { return !(agent->flags & JOSTLE_AGENT_DISABLED); }
+
+static int64_t cell_index(double coordinate, double cell_size) {
+    const double index = floor(coordinate / cell_size);
+    return fabs(index) < 1e18 ? (int64_t)index : 0; /* converting NaN or infinity is undefined */
+}
+
+static struct cell cell_of(const struct grid *grid, const jostle_agent *agent) {
+    return (struct cell){cell_index(agent->position[0], grid->cell_size),
+                         cell_index(agent->position[1], grid->cell_size)};
+}
+
+static uint32_t *bucket_of(const struct grid *grid, struct cell cell) {
+    return &grid->first[mix64((uint64_t)cell.x * GOLDEN_GAMMA + (uint64_t)cell.y) % grid->bucket_count];
+}
+
+static double widest_diameter(const jostle_agent *agents, uint32_t count) {
+    double widest = 1e-6; /* never zero: it divides */
+    for (uint32_t i = 0; i < count; i++)
+        if (is_enabled(&agents[i])) widest = larger(2.0 * agents[i].radius, widest);
+    return widest;
+}
+
+/* A capsule is a vertical segment, grown by the radius. */
+static double segment_bottom(const jostle_agent *agent) { return agent->position[2] + agent->radius; }
+
+static double segment_top(const jostle_agent *agent) {
+    return segment_bottom(agent) + larger(agent->height - 2.0 * agent->radius, 0.0);
+}
+
+/* Negative for a pair that is apart. */
+static double depth_percent(const jostle_agent *a, const jostle_agent *b) {
+    const double dx = a->position[0] - b->position[0], dy = a->position[1] - b->position[1];
+    const double dz =
+        larger(larger(segment_bottom(a) - segment_top(b), segment_bottom(b) - segment_top(a)), 0.0);
+    const double reach = (double)a->radius + b->radius;
+    return 100.0 * (reach - sqrt(dx * dx + dy * dy + dz * dz)) / reach;
+}
+
+static bool append_depth(struct depths *depths, double percent) {
+    if (depths->count == depths->capacity) {
+        const size_t capacity = depths->capacity ? 2 * depths->capacity : 1024;
+        double *percents = realloc(depths->percents, capacity * sizeof *percents);
+        if (!percents) return false;
+        depths->percents = percents;
+        depths->capacity = capacity;
+    }
+    depths->percents[depths->count++] = percent;
+    return true;
+}
+
+static bool collect_in_cell(const struct grid *grid, const jostle_agent *agent, struct cell cell,
+                            struct depths *depths) {
+    for (uint32_t i = *bucket_of(grid, cell); i != NOBODY; i = grid->next[i]) {
+        const double percent = depth_percent(agent, &grid->agents[i]);
+        if (!(percent > 0.0)) continue;
+
+        /* Two neighbouring cells can share a bucket, and the pair must count once. */
+        const struct cell home = cell_of(grid, &grid->agents[i]);
+        if (home.x == cell.x && home.y == cell.y && !append_depth(depths, percent)) return false;
+    }
+    return true;
+}
+
+/* Each agent meets those that entered the grid before it, so each pair is seen once. */
+static bool collect_depths(struct grid *grid, uint32_t count, struct depths *depths) {
+    for (uint32_t i = 0; i < grid->bucket_count; i++) grid->first[i] = NOBODY;
+    for (uint32_t i = 0; i < count; i++) {
+        const jostle_agent *agent = &grid->agents[i];
+        if (!is_enabled(agent)) continue;
+
+        const struct cell home = cell_of(grid, agent);
+        for (int64_t y = home.y - 1; y <= home.y + 1; y++)
+            for (int64_t x = home.x - 1; x <= home.x + 1; x++)
+                if (!collect_in_cell(grid, agent, (struct cell){x, y}, depths)) return false;
+
+        uint32_t *bucket = bucket_of(grid, home);
+        grid->next[i] = *bucket;
+        *bucket = i;
+    }
+    return true;
+}
+
+static struct overlap summarise(struct depths *depths) {
+    struct overlap overlap = {.pair_count = depths->count};
+    if (depths->count == 0) return overlap;
+
+    /* Summed once sorted, so that the order of the agents cannot change the mean's last bit. */
+    overlap.p99_percent = measure_percentile(depths->percents, depths->count, 99);
+    overlap.max_percent = depths->percents[depths->count - 1];
+    double sum = 0.0;
+    for (size_t i = 0; i < depths->count; i++) sum += depths->percents[i];
+    overlap.mean_percent = sum / (double)depths->count;
+    return overlap;
+}
+
+bool measure_overlap(const jostle_agent *agents, uint32_t count, struct overlap *out) {
+    const uint32_t bucket_count = count ? count : 1;
+    struct grid grid = {
+        .agents = agents,
+        .cell_size = widest_diameter(agents, count),
+        .bucket_count = bucket_count,
+        .first = calloc(bucket_count, sizeof *grid.first),
+        .next = calloc(bucket_count, sizeof *grid.next),
+    };
+    struct depths depths = {0};
+    const bool measured = grid.first && grid.next && collect_depths(&grid, count, &depths);
+    if (measured) *out = summarise(&depths);
+    free(depths.percents);
+    free(grid.next);
+    free(grid.first);
+    return measured;
+}
+
+static double length(double x, double y, double z) { return sqrt(x * x + y * y + z * z); }
+
+double measure_core_speed(const jostle_agent *agents, uint32_t count) {
+    double sum = 0.0;
+    uint32_t inside = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const double *position = agents[i].position;
+        const float *velocity = agents[i].velocity;
+        if (!is_enabled(&agents[i]) || length(position[0], position[1], position[2]) > CORE_RADIUS_M)
+            continue;
+        sum += length(velocity[0], velocity[1], velocity[2]);
+        inside++;
+    }
+    return inside ? sum / inside : 0.0;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double measure_percentile(double *values, size_t count, unsigned percent) {
+    if (count == 0) return 0.0;
+    qsort(values, count, sizeof *values, compare_doubles);
+    const size_t rank = (count * percent + 99) / 100;
+    return values[rank ? rank - 1 : 0];
+}

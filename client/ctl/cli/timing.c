@@ -1,0 +1,23 @@
+#include "client/ctl/cli/timing.h"
+
+#include "client/ctl/bench/measure.h"
+
+void timing_sleep_until(uint64_t deadline_ns) {
+    const struct timespec deadline = timespec_from_ns(deadline_ns);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+}
+
+void laps_add(struct laps *laps, uint64_t duration_ns) {
+    laps->ms[laps->added++ % SCENE_TIMED_FRAMES] = (double)duration_ns / NS_PER_MS;
+}
+
+double laps_latest_ms(const struct laps *laps) { return laps->ms[(laps->added - 1) % SCENE_TIMED_FRAMES]; }
+
+uint32_t laps_count(const struct laps *laps) {
+    return laps->added < SCENE_TIMED_FRAMES ? (uint32_t)laps->added : SCENE_TIMED_FRAMES;
+}
+
+double laps_percentile_ms(const struct laps *laps, unsigned percent) {
+    struct laps sorted = *laps; /* the original's order says which lap is oldest */
+    return measure_percentile(sorted.ms, laps_count(laps), percent);
+}

@@ -1,0 +1,123 @@
+/* The daemon's settings, read from YAML. A plain value: copy it freely, and free nothing. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "shm/base/error.h"
+#include "shm/ring/extras.h"
+#include "shm/validate/settings.h"
+
+enum {
+    CONFIG_MAX_CORES = 256,
+    CONFIG_MAX_PRESETS = 64,
+    CONFIG_MAX_SHARED_NAMES = 64,
+    CONFIG_MAX_LEVELS_PER_WORLD = 256,
+    CONFIG_NAME_BYTES = 64,    /* with the terminator */
+    CONFIG_SOCKET_BYTES = 108, /* of sun_path */
+};
+
+struct core_list {
+    uint32_t count; /* 0: auto */
+    uint16_t cpus[CONFIG_MAX_CORES];
+};
+
+enum event_loop_choice { EVENT_LOOP_AUTO, EVENT_LOOP_IO_URING, EVENT_LOOP_EPOLL };
+
+struct name_list {
+    uint32_t count;
+    char names[CONFIG_MAX_SHARED_NAMES][CONFIG_NAME_BYTES];
+};
+
+/* In struct user_capacity: no limit for root and the daemon's own user, and three quarters of the daemon's
+ * capacity for any other. It is above every number that a file can give. */
+#define SHARE_AUTO (UINT32_MAX - 1)
+
+/* What all of one user's processes may hold together. Each field is a number, SHARE_AUTO, or UINT32_MAX for
+ * whatever the daemon has, so read it through user_share. */
+struct user_capacity {
+    uint32_t agents, worlds, clients;
+    uint32_t extras[EXTRA_COUNT];
+    uint32_t world_mib, level_mib;
+    uint32_t recordings;
+    uint32_t stores;
+    uint32_t
+        store_mib; /* on disk; SHARE_AUTO is a share of the size of the user's stores plus the free space */
+};
+
+struct capacity_config {
+    uint32_t agents;            /* over all worlds */
+    uint32_t agents_per_client; /* where a game names no max_agents */
+    uint32_t worlds, clients, ring_slots;
+    uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* as for agents */
+    uint32_t world_mib; /* for all worlds and their recordings; UINT32_MAX: no limit */
+    uint32_t level_mib; /* over all worlds */
+    uint32_t levels_per_world;
+    uint32_t recordings;
+    uint32_t recording_queue_mib; /* of frames that wait to be written, for each recording */
+};
+
+struct store_config {
+    float chunk_size;         /* in metres, of a new store whose game names none */
+    uint32_t region_entities; /* where a game names no max_entities */
+    uint32_t count;
+    uint32_t entities, memory_mib; /* of each store */
+    uint32_t import_mib;           /* over all imports */
+    uint32_t total_mib; /* the memory of all stores: caches, regions and imports; UINT32_MAX: no limit */
+};
+
+struct physics_config {
+    uint32_t substeps;
+    uint32_t solver;               /* JOSTLE_SOLVER_* */
+    float gravity;                 /* in metres a second squared */
+    struct avbd_settings avbd;     /* filled in whatever the solver, since a game may choose AVBD */
+    uint32_t straggler_timeout_ms; /* 0: off */
+};
+
+struct preset {
+    char name[CONFIG_NAME_BYTES];
+    struct physics_config physics; /* complete: what the preset leaves out comes from the physics section */
+};
+
+struct config {
+    char socket[CONFIG_SOCKET_BYTES];     /* empty: the default for the user who runs the daemon */
+    char socket_group[CONFIG_NAME_BYTES]; /* a name or a number; empty: only the daemon's user may connect */
+    struct core_list cores;
+    bool pin_cores;             /* false: the workers are never pinned */
+    uint32_t realtime_priority; /* 0: off */
+    bool lock_memory;
+    enum event_loop_choice event_loop;
+    struct name_list shared_names; /* open to every user; one that ends in * stands for all that start so */
+    struct capacity_config capacity;
+    struct user_capacity per_user;
+    struct store_config store;
+    struct physics_config physics;
+    uint32_t preset_count;
+    struct preset presets[CONFIG_MAX_PRESETS];
+};
+
+void config_defaults(struct config *config);
+
+/* The limit that a field of struct user_capacity puts on one user, or UINT32_MAX if there is none. `capacity`
+ * is the daemon's own limit on the same thing. An automatic share is rounded down, but never to zero. */
+uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin);
+
+/* All of one user's limits, through user_share. Only store_mib may still be SHARE_AUTO, since it depends on
+ * the disk. */
+struct user_capacity user_limits(const struct config *config, bool is_admin);
+
+/* Gives the defaults, overridden by the file. The config changes only on success. */
+bool config_load(const char *path, struct config *config, struct error *error);
+
+/* As config_load, for a daemon with so much memory, or UINT64_MAX: the defaults of keys that the file leaves
+ * out are lowered to fit. The path may be NULL. */
+bool config_load_within(const char *path, uint64_t memory_bytes, struct config *config, struct error *error);
+
+/* Reads "auto", "2-7" or "2,3,8-11", as given on a command line. */
+bool config_parse_cores(const char *text, struct core_list *cores, struct error *error);
+
+/* NULL if there is none of that name. */
+const struct preset *config_find_preset(const struct config *config, const char *name);
+
+/* Writes YAML that config_load reads back to the same settings. */
+void config_print(const struct config *config, FILE *out);

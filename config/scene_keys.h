@@ -1,9 +1,0 @@
-/* A scene's keys, with their defaults and limits. */
-#pragma once
-#include "config/scene_file.h"
-#include "config/setting.h"
-
-extern const struct setting scene_settings[];
-
-/* For a scene that is all zero. */
-void scene_defaults(struct scene_file *scene);

@@ -1,0 +1,90 @@
+/* One agent among geometry: its shape, what it can climb, and the memory in which it is collided.
+ *
+ * Ownership: working memory for one thread, too large for a small stack. It is set up anew for each agent. */
+#pragma once
+#include "daemon/engine/physics/geometry/collider.h"
+
+/* Of the touching distance: a shape may be so deep in a part without being moved out. */
+#define SLOP_SHARE 0.05f
+
+/* A part that the character starts inside acts as a fixed plane, which moves it out at a limited speed. */
+struct overlap {
+    uint32_t index; /* of its contact */
+    vec3 normal;
+    float depth;
+    float push;   /* how far along the normal the character must go in this stride */
+    bool buried;  /* the normal is an escape direction, since the part's own leads nowhere */
+    bool is_face; /* the normal is that of a face, which holds the point */
+    bool is_cone; /* the normal is that of the cone, so the part is no ground */
+    vec3 point;
+};
+
+enum { MAX_SCREENS = 3 };
+
+struct overlaps {
+    uint32_t count;
+    uint32_t gather_count; /* the indices hold while the body's is the same */
+    vec3 feet;             /* where they were found */
+    /* Some of the faces that the character is in. What lies behind them is ignored, or the seams of a ceiling
+     * that its head is through would hold it fast. */
+    uint32_t screen_count;
+    struct {
+        vec3 normal, point;
+    } screens[MAX_SCREENS];
+    float scale; /* of every push */
+    struct overlap list[MAX_NEARBY_PARTS];
+};
+
+struct character {
+    struct geometry_view view;
+    float step_height;
+    bool flies;
+    struct collider body;
+    struct collider probe; /* looks at steps, ledges and ways out, without losing the body's contacts */
+    struct overlaps overlaps;
+};
+
+/* Call it once, with the scenery, the rules and the kernels set in the view. */
+static inline void character_init(struct character *character, const struct geometry_view *view) {
+    character->view = *view;
+    character->body.view = character->probe.view = &character->view;
+    character->body.work = character->probe.work = 0;
+    character->body.gather_count = character->probe.gather_count = 0;
+}
+
+/* Makes it an agent of a profile. The caller sets the view's origin and floor. */
+static inline void character_set_agent(struct character *character, const struct profile_rules *profile,
+                                       float radius, float spine, bool flies) {
+    character->view.mask = profile->body.mask;
+    character->view.needs_ledges = !flies && (profile->surface.flags & JOSTLE_PROFILE_STAYS_ON_GROUND);
+    character->step_height = least(profile->body.step_height, MAX_STEP_SHARE * (spine + 2.0f * radius));
+    character->flies = flies;
+    character->body.shape =
+        (struct character_shape){radius, spine, profile->walkable_cosine, profile->walkable_tangent};
+    character->overlaps.count = 0;
+}
+
+static inline uint32_t character_work(const struct character *character) {
+    return character->body.work + character->probe.work;
+}
+
+static inline float character_touch(const struct character *character) {
+    return character->view.rules->touch_distance;
+}
+
+static inline float character_slop(const struct character *character) {
+    return SLOP_SHARE * character_touch(character);
+}
+
+/* The overlap of a contact, or NULL. */
+static inline const struct overlap *overlap_of(const struct character *character, uint32_t index) {
+    const struct overlaps *overlaps = &character->overlaps;
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+         overlap++)
+        if (overlap->index == index) return overlap;
+    return NULL;
+}
+
+/* Collides the body, with each overlap's plane in place of its part. False if the parts are too many, or if
+ * there are overlaps and the feet have left the range in which those were found. */
+bool character_collide(struct character *character, vec3 feet, float drop, float time);

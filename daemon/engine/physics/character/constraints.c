@@ -1,0 +1,117 @@
+#include "daemon/engine/physics/character/constraints.h"
+
+/* A wall whose angle with the ground has a smaller sine counts as parallel to it. */
+#define MIN_WALL_SINE 0.02f
+
+struct half_space wall_along_ground(vec3 normal, float offset, vec3 gradient, float height) {
+    const vec3 level = {normal.x + normal.z * gradient.x, normal.y + normal.z * gradient.y, 0.0f};
+    const float length = vec_level_length(level), left = offset - normal.z * height;
+    if (length < MIN_WALL_SINE) return (struct half_space){.offset = left};
+    return (struct half_space){vec_scale(level, 1.0f / length), left / length};
+}
+
+void set_wall_line(struct wall *wall, const struct constraints *constraints) {
+    const vec3 normal = wall->contact.normal;
+    wall->line = wall_along_ground(normal, wall->offset, constraints->gradient, constraints->height);
+    const bool is_parallel = wall->line.normal.x == 0.0f && wall->line.normal.y == 0.0f;
+    const float speed = is_parallel ? 0.0f : vec_dot(normal, wall->contact.velocity);
+    wall->line_speed = wall_along_ground(normal, speed, constraints->gradient, 0.0f).offset;
+}
+
+/* Solves exactly if it can. Walls that leave exactly the character's width need the tolerance. */
+static bool solve(const struct half_space *planes, uint32_t count, vec3 wanted, float tolerance,
+                  struct plane_solution *solution) {
+    return solve_planes(planes, count, wanted, 0.02f * tolerance, solution) ||
+           solve_planes(planes, count, wanted, tolerance, solution);
+}
+
+/* What is left of a coasting movement between upright walls. A character that coasts from one side of a gully
+ * into the other cannot keep all its speed away from the first, except by shooting out along the crease. */
+static vec3 coast_between(const struct half_space *upright, uint32_t count, vec3 coasting, float tolerance) {
+    struct half_space still[MAX_SOLVER_PLANES];
+    for (uint32_t i = 0; i < count; i++)
+        still[i] = (struct half_space){upright[i].normal, least(upright[i].offset, 0.0f)};
+    struct plane_solution solution;
+    return solve(still, count, coasting, tolerance, &solution) ? solution.point : coasting;
+}
+
+/* Left to itself, a steep slope would turn level movement into lift. So it first acts as an upright wall, on
+ * all but the movement away from it that the character already had. */
+static vec3 deny_lift(const struct half_space *planes, uint32_t count, const struct character_shape *shape,
+                      vec3 wanted, vec3 coasting, float tolerance) {
+    struct half_space upright[MAX_SOLVER_PLANES];
+    uint32_t slopes[MAX_SOLVER_PLANES], slope_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        upright[i] =
+            wall_along_ground(planes[i].normal, planes[i].offset, (vec3){0.0f, 0.0f, 0.0f}, wanted.z);
+        const float upward = planes[i].normal.z;
+        if (fabsf(upward) < UPRIGHT_NORMAL) continue;
+        if (upward < 0.0f ||
+            upright[i].normal.x * upright[i].normal.x + upright[i].normal.y * upright[i].normal.y == 0.0f ||
+            upward > shape->slope_cosine) {
+            upright[i] = (struct half_space){.offset = 0.0f};
+            continue;
+        }
+        slopes[slope_count++] = i;
+    }
+    if (slope_count == 0) return wanted;
+    if (count > 1) coasting = coast_between(upright, count, coasting, tolerance);
+    for (uint32_t i = 0; i < slope_count; i++) {
+        struct half_space *slope = &upright[slopes[i]];
+        slope->offset = least(slope->offset, most(vec_dot(slope->normal, coasting), 0.0f));
+    }
+    struct plane_solution level;
+    return solve(upright, count, wanted, tolerance, &level) ? level.point : wanted;
+}
+
+static bool constrain(const struct constraints *constraints, struct half_space *planes,
+                      const struct character_shape *shape, vec3 *wanted, vec3 coasting, float tolerance,
+                      struct plane_solution *solution) {
+    if (constraints->mode == MOTION_FALLING)
+        *wanted = deny_lift(planes, constraints->count, shape, *wanted, coasting, tolerance);
+    return solve(planes, constraints->count, *wanted, tolerance, solution);
+}
+
+bool constrain_movement(const struct constraints *constraints, const struct character_shape *shape,
+                        vec3 wanted, vec3 coasting, float slop, struct plane_solution *solution) {
+    struct half_space planes[MAX_SOLVER_PLANES];
+    const bool walks = constraints->mode == MOTION_WALKING;
+    for (uint32_t i = 0; i < constraints->count; i++) {
+        const struct wall *wall = &constraints->walls[i];
+        planes[i] = walks ? wall->line : (struct half_space){wall->contact.normal, wall->offset};
+    }
+    if (!constrain(constraints, planes, shape, &wanted, coasting, slop, solution)) return false;
+    if (walks) solution->point.z = constraints->height + vec_dot(constraints->gradient, solution->point);
+    return true;
+}
+
+/* Where walls close in from both sides no velocity keeps clear of them, so they then count as still. */
+struct velocity_change constrain_velocity(const struct constraints *constraints,
+                                          const struct character_shape *shape, vec3 wanted, vec3 coasting,
+                                          float tolerance) {
+    struct half_space planes[MAX_SOLVER_PLANES];
+    for (uint32_t i = 0; i < constraints->count; i++) {
+        const struct surface_contact *contact = &constraints->walls[i].contact;
+        planes[i] = (struct half_space){contact->normal, vec_dot(contact->normal, contact->velocity)};
+        if (constraints->mode != MOTION_WALKING) continue;
+        planes[i] = (struct half_space){constraints->walls[i].line.normal, constraints->walls[i].line_speed};
+    }
+    struct plane_solution solution;
+    vec3 start = wanted;
+    if (!constrain(constraints, planes, shape, &start, coasting, tolerance, &solution)) {
+        for (uint32_t i = 0; i < constraints->count; i++) planes[i].offset = least(planes[i].offset, 0.0f);
+        if (!constrain(constraints, planes, shape, &start, coasting, tolerance, &solution))
+            return (struct velocity_change){.count = 0};
+    }
+    /* A slope that acted only as an upright wall still took the blow. */
+    if (solution.active_count == 0 && (start.x != wanted.x || start.y != wanted.y))
+        solution.active[solution.active_count++] = 0;
+
+    struct velocity_change change = {.velocity = solution.point, .count = solution.active_count};
+    plane_weights(planes, wanted, &solution, change.speeds);
+    for (uint32_t i = 0; i < change.count; i++) {
+        change.walls[i] = solution.active[i];
+        change.normals[i] = planes[solution.active[i]].normal;
+    }
+    return change;
+}

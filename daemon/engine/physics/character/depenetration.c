@@ -1,0 +1,280 @@
+#include "daemon/engine/physics/character/depenetration.h"
+
+#include "daemon/engine/physics/character/walkable.h"
+#include "daemon/engine/physics/geometry/solid_contact.h"
+
+enum { MAX_BURIALS = 4, SOLID_EXITS = 6 }; /* the solids whose sides are tried, and the sides of each */
+
+/* For a walker, an exit that it cannot simply walk or step to counts as so many times farther. */
+#define VERTICAL_EXIT_COST 10.0f
+
+/* A direction with more of an upward or downward part is not sideways. */
+#define SIDEWAYS_NORMAL 0.7f
+
+/* ---- Ways out of solids ---- */
+
+struct exit {
+    vec3 direction;
+    float distance, cost;
+};
+
+struct exits {
+    uint32_t count;
+    struct exit list[MAX_BURIALS * SOLID_EXITS]; /* the cheapest first */
+};
+
+static bool collide_probe(struct character *character, struct character_shape shape, vec3 feet, float drop) {
+    const float margin = 2.0f * character_touch(character);
+    character->probe.shape = shape;
+    const struct collider_range range = range_around(&character->probe, feet, margin, margin, drop);
+    return collider_gather(&character->probe, &range) &&
+           collider_collide(&character->probe, feet, drop, character->body.time);
+}
+
+/* What it could step onto is not in its way. */
+static bool is_free(struct character *character, vec3 feet) {
+    struct character_shape shape = character->body.shape;
+    const float step = least(character->step_height, shape.spine);
+    shape.spine -= step;
+    if (!collide_probe(character, shape, vec_raised(feet, step), 0.0f)) return false;
+    for (uint32_t i = 0; i < character->probe.count; i++)
+        if (character->probe.contacts.gap[i] < -0.1f * shape.radius) return false;
+    return true;
+}
+
+/* Whether it has a face to stand on, within its own height below, other than one that it is under. */
+static bool has_ground(struct character *character) {
+    const struct character_shape shape = character->body.shape;
+    const struct collider *probe = &character->probe;
+    const float height = shape.spine + 2.0f * shape.radius;
+    if (!collide_probe(character, shape, character->body.feet, height)) return false;
+    for (uint32_t n = 0; n < probe->near_count; n++) {
+        const uint32_t i = probe->near[n];
+        if (probe->contacts.kind[i] == CONTACT_FEET && probe->contacts.gap[i] >= -character->step_height &&
+            probe->contacts.gap[i] <= height)
+            return true;
+    }
+    return false;
+}
+
+/* A round solid's first axis points from its middle to the feet. */
+static void find_exit_axes(const struct posed_solid *posed, vec3 feet, vec3 axes[3]) {
+    const struct solid *solid = posed->solid;
+    const vec3 up = {0.0f, 0.0f, 1.0f};
+    for (uint32_t i = 0; i < 3; i++) axes[i] = posed->axes[i];
+    if (solid->shape == JOSTLE_SHAPE_BOX) return;
+    if (solid->shape == JOSTLE_SHAPE_SPHERE) axes[2] = up;
+    axes[0] = vec_level_direction(solid->upright ? vec_sub(feet, posed->centre) : vec_cross(axes[2], up));
+    axes[1] = vec_cross(axes[2], axes[0]);
+}
+
+static void add_exit(struct exits *exits, struct exit exit) {
+    uint32_t place = exits->count++;
+    for (; place > 0 && exits->list[place - 1].cost > exit.cost; place--)
+        exits->list[place] = exits->list[place - 1];
+    exits->list[place] = exit;
+}
+
+/* A walker with ground under it never goes down, nor up by more than a step. */
+static void add_exits(const struct character *character, const struct posed_solid *posed, bool is_grounded,
+                      struct exits *exits) {
+    const struct character_shape *shape = &character->body.shape;
+    const vec3 base = vec_raised(character->body.feet, shape->radius);
+    vec3 axes[3];
+    find_exit_axes(posed, character->body.feet, axes);
+    for (uint32_t i = 0; i < SOLID_EXITS; i++) {
+        const vec3 direction = vec_scale(axes[i / 2], i % 2 ? -1.0f : 1.0f);
+        const float distance = shape->radius + solid_reach(posed->solid, posed->axes, direction) -
+                               vec_dot(vec_sub(base, posed->centre), direction) -
+                               least(direction.z * shape->spine, 0.0f);
+        const bool climbs = is_walkable(shape, direction.z), sinks = direction.z < -SIDEWAYS_NORMAL;
+        if (is_grounded &&
+            (sinks || (climbs && distance > character->step_height + character_touch(character))))
+            continue;
+        const bool is_dear =
+            !character->flies && (sinks || (climbs && distance > shape->spine + 2.0f * shape->radius));
+        add_exit(exits,
+                 (struct exit){direction, distance, is_dear ? VERTICAL_EXIT_COST * distance : distance});
+    }
+}
+
+/* The nearest free way out of the solids, or failing that the nearest. False if none is free. */
+static bool find_exit(struct character *character, const uint32_t *indices, uint32_t count,
+                      struct exit *exit) {
+    const struct collider *body = &character->body;
+    const bool is_grounded = !character->flies && has_ground(character);
+    struct exits exits = {.count = 0};
+    for (uint32_t i = 0; i < count; i++) {
+        struct posed_solid posed;
+        pose_solid(&posed, contact_solid(body, indices[i]), character->view.origin, body->time);
+        add_exits(character, &posed, is_grounded, &exits);
+    }
+    for (uint32_t i = 0; i < exits.count; i++) {
+        *exit = exits.list[i];
+        /* Nothing is searched for farther off than a second's travel, which keeps coordinates in range. */
+        const float distance = least(exit->distance, character->view.rules->top_speed);
+        if (is_free(character, vec_add_scaled(body->feet, exit->direction, distance))) return true;
+    }
+    *exit = exits.count > 0 ? exits.list[0] : (struct exit){.direction = {1.0f, 0.0f, 0.0f}};
+    return false;
+}
+
+/* ---- Overlaps ---- */
+
+/* The spine is inside a solid, or the solid's top is too high to step onto. */
+static bool is_buried(const struct character *character, uint32_t index) {
+    const struct collider *body = &character->body;
+    if (body->contacts.kind[index] == CONTACT_INSIDE) return true;
+    return !character->flies && contact_solid(body, index) && is_ground_contact(body, index) &&
+           body->contacts.gap[index] < -character_touch(character) &&
+           body->contacts.point[2][index] >
+               body->feet.z + character->step_height + character_touch(character);
+}
+
+/* A solid that is over the lower sphere is a ceiling, and the character belongs under it. */
+static bool find_underside(const struct collider *body, struct overlap *overlap) {
+    struct posed_solid posed;
+    pose_solid(&posed, contact_solid(body, overlap->index), body->view->origin, body->time);
+    const vec3 centre = vec_raised(body->feet, body->shape.radius),
+               offset = offset_from_solid(&posed, centre);
+    const float distance = vec_length(offset);
+    if (offset.z >= -SIDEWAYS_NORMAL * distance) return false;
+    overlap->normal = vec_scale(offset, 1.0f / distance);
+    overlap->point = vec_sub(centre, offset);
+    overlap->is_face = true;
+    return true;
+}
+
+/* In an order that follows from their contents alone. */
+static uint32_t choose_burials(const struct character *character, uint32_t indices[MAX_BURIALS]) {
+    const struct overlaps *overlaps = &character->overlaps;
+    uint32_t count = 0;
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+         overlap++) {
+        if (!overlap->buried) continue;
+        uint32_t place = count;
+        for (; place > 0 && collider_breaks_tie(&character->body, overlap->index, indices[place - 1]);
+             place--)
+            if (place < MAX_BURIALS) indices[place] = indices[place - 1];
+        if (place < MAX_BURIALS) indices[place] = overlap->index;
+        count += count < MAX_BURIALS;
+    }
+    return count;
+}
+
+/* Every solid that it is buried in is left by one way. It stays under a ceiling whose rim is not near. */
+static void direct_burials(struct character *character, struct overlap_summary *summary) {
+    uint32_t indices[MAX_BURIALS];
+    const uint32_t count = choose_burials(character, indices);
+    if (count == 0) return;
+    struct exit exit;
+    const bool is_open = find_exit(character, indices, count, &exit);
+    const bool is_near = is_open && exit.distance <= 2.0f * character->body.shape.radius;
+    for (uint32_t i = 0; i < character->overlaps.count; i++) {
+        struct overlap *overlap = &character->overlaps.list[i];
+        if (!overlap->buried) continue;
+        overlap->buried = is_near || !find_underside(&character->body, overlap);
+        if (overlap->buried) overlap->normal = exit.direction;
+        summary->is_buried |= overlap->buried;
+    }
+    summary->is_trapped = summary->is_buried && !is_open;
+}
+
+/* The deepest face comes first. Other overlaps that it hides are dropped. */
+static void choose_screens(struct character *character) {
+    struct collider *body = &character->body;
+    struct overlaps *overlaps = &character->overlaps;
+    for (overlaps->screen_count = 0; overlaps->screen_count < MAX_SCREENS; overlaps->screen_count++) {
+        struct contact_choice deepest = {NO_CONTACT, -character_touch(character)};
+        struct overlap *screen = NULL;
+        for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+             overlap++) {
+            if (!overlap->is_face || contact_moves(body, overlap->index)) continue;
+            choose_least(body, &deepest, overlap->index, -overlap->depth);
+            if (deepest.index == overlap->index) screen = overlap;
+        }
+        if (!screen) return;
+        screen->is_face = false;
+        overlaps->screens[overlaps->screen_count].normal = screen->normal;
+        overlaps->screens[overlaps->screen_count].point = screen->point;
+        collider_hide_behind(body, screen->normal, screen->point);
+        body->contacts.gap[screen->index] = -screen->depth;
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < overlaps->count; i++)
+            if (body->contacts.gap[overlaps->list[i].index] < FAR_GAP)
+                overlaps->list[kept++] = overlaps->list[i];
+        overlaps->count = kept;
+    }
+}
+
+struct overlap_summary find_overlaps(struct character *character, float min_depth, bool with_ground,
+                                     float duration) {
+    const struct collider *body = &character->body;
+    struct overlaps *overlaps = &character->overlaps;
+    struct overlap_summary summary = {.max_depth = 0.0f};
+    overlaps->count = 0;
+    overlaps->gather_count = body->gather_count;
+    overlaps->feet = body->feet;
+    overlaps->scale = 1.0f;
+    for (uint32_t n = 0; n < body->near_count; n++) {
+        const uint32_t i = body->near[n];
+        const float depth = -body->contacts.gap[i];
+        /* A heightfield is not convex, so no plane can stand for it. */
+        if (depth <= min_depth || contact_is_field(body, i)) continue;
+        const bool buried = is_buried(character, i);
+        if (!with_ground && !buried && !character->flies && is_ground_contact(body, i) &&
+            depth <= character->step_height * body->contacts.normal[2][i] + character_touch(character))
+            continue;
+        overlaps->list[overlaps->count++] =
+            (struct overlap){.index = i,
+                             .normal = contact_normal(body, i),
+                             .depth = depth,
+                             .buried = buried,
+                             .is_face = !buried && body->contacts.kind[i] == CONTACT_FACE,
+                             .is_cone = body->contacts.kind[i] == CONTACT_CONE,
+                             .point = contact_point(body, i)};
+        summary.max_depth = most(summary.max_depth, depth);
+    }
+    direct_burials(character, &summary);
+    choose_screens(character);
+
+    const float pace = character->view.rules->escape_speed * duration;
+    for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
+        const float approach = contact_moves(body, overlap->index)
+                                   ? vec_dot(collider_contact(body, overlap->index).velocity, overlap->normal)
+                                   : 0.0f;
+        overlap->push =
+            most((overlap->buried ? pace : least(overlap->depth, pace)) + approach * duration, 0.0f);
+    }
+    return summary;
+}
+
+bool character_collide(struct character *character, vec3 feet, float drop, float time) {
+    struct collider *body = &character->body;
+    const struct overlaps *overlaps = &character->overlaps;
+    if (!collider_collide(body, feet, drop, time)) return false;
+    if (overlaps->count == 0) return true;
+    if (overlaps->gather_count != body->gather_count) return false;
+
+    for (uint32_t i = 0; i < overlaps->screen_count; i++)
+        collider_hide_behind(body, overlaps->screens[i].normal, overlaps->screens[i].point);
+    struct part_contacts *contacts = &body->contacts;
+    for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
+         overlap++) {
+        const uint32_t i = overlap->index;
+        const vec3 normal = overlap->normal;
+        const vec3 point = vec_add_scaled(
+            vec_raised(feet, body->shape.radius + (normal.z < 0.0f ? body->shape.spine : 0.0f)), normal,
+            -body->shape.radius);
+        contacts->gap[i] = vec_dot(normal, vec_sub(feet, overlaps->feet)) - overlaps->scale * overlap->push;
+        contacts->kind[i] = overlap->is_cone ? CONTACT_CONE : CONTACT_FACE;
+        contacts->normal[0][i] = normal.x;
+        contacts->normal[1][i] = normal.y;
+        contacts->normal[2][i] = normal.z;
+        contacts->point[0][i] = point.x;
+        contacts->point[1][i] = point.y;
+        contacts->point[2][i] = point.z;
+    }
+    collider_list_near(body, FAR_GAP);
+    return true;
+}

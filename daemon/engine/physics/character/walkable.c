@@ -1,0 +1,603 @@
+#include "daemon/engine/physics/character/walkable.h"
+
+enum { MAX_DROPS = 10 };
+
+/* Lowering a shape by a step's height moves it less than the touching distance into a face with less of an
+ * upward part. */
+#define MIN_BEARING_NORMAL 1e-3f
+
+/* A tread is at least so deep, or in proportion for a character that takes small steps. */
+#define TREAD_DEPTH_M 0.15f
+#define TREAD_STEPS 0.43f
+#define MIN_TREAD_RADII 0.1f
+
+/* In touching distances: a rim so near the feet needs no tread behind it. A ledge holds them within this. */
+#define UNDERFOOT_TOUCHES 4.0f
+
+#define MAX_RISER_RUN 3.0f /* for each unit of height */
+
+/* Faces so near count as sides of one groove. A shape stands in it if its crease has up to so much of the
+ * walkable slope's sine. With all of it, a walker could climb the inner corner of two cliffs. */
+#define GROOVE_GAP_RADII NEAR_GAP_RADII
+#define GROOVE_SLOPE_SHARE 0.7f
+
+/* ---- Choosing contacts ---- */
+
+/* Among flush surfaces what moves comes first, so that a platform carries. Then come faces, edges and the
+ * floor. */
+static float flush_rank(const struct collider *collider, uint32_t index) {
+    if (contact_moves(collider, index)) return -1.0f;
+    if (contact_is_floor(collider, index)) return 1.0f;
+    return collider->contacts.kind[index] == CONTACT_FEET ? 0.0f : 0.5f;
+}
+
+/* Steep faces meet the whole capsule, so the cone's plane keeps none of them off. */
+static bool is_behind(const struct collider *collider, uint32_t index, uint32_t other) {
+    const uint32_t *kinds = collider->contacts.kind;
+    const vec3 normal = contact_normal(collider, other);
+    const float agreement = vec_dot(normal, contact_normal(collider, index));
+    const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
+    return (agreement > 0.99999f) |
+           ((agreement > 0.0f) & ((kinds[other] != CONTACT_CONE) | (kinds[index] == CONTACT_CONE)) &
+            (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->rules->touch_distance));
+}
+
+/* Whether an edge lies behind a deeper contact with something steep, so that clearing that clears it too. */
+static bool is_seam(const struct collider *collider, uint32_t index) {
+    const struct part_contacts *contacts = &collider->contacts;
+    if (contacts->kind[index] != CONTACT_EDGE) return false;
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+        const uint32_t i = collider->near[n];
+        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE &&
+            !is_ground_contact(collider, i) && is_behind(collider, index, i))
+            return true;
+    }
+    return false;
+}
+
+struct contact_choice nearest_ground(const struct collider *collider) {
+    const struct part_contacts *contacts = &collider->contacts;
+    const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
+    struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+        const uint32_t i = collider->near[n];
+        if (contacts->gap[i] >= FAR_GAP || !is_ground_contact(collider, i)) continue;
+        const float score = contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i);
+        if (score <= nearest.score && !is_seam(collider, i)) choose_least(collider, &nearest, i, score);
+    }
+    return nearest;
+}
+
+/* The same for what is too steep to be ground, if that comes within the distance. It may be entered by a
+ * little, so that ground wins where the shape touches both. */
+static struct contact_choice nearest_slope(const struct collider *collider, float distance) {
+    const struct part_contacts *contacts = &collider->contacts;
+    const float allowance = 2.0f * SLOP_SHARE * collider->view->rules->touch_distance;
+    struct contact_choice nearest = {NO_CONTACT, distance};
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+        const uint32_t i = collider->near[n];
+        const float upward = contacts->normal[2][i],
+                    gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
+        if (gap < FAR_GAP && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
+            choose_least(collider, &nearest, i, gap / upward);
+    }
+    return nearest;
+}
+
+uint32_t list_touching(const struct collider *collider, float max_gap, bool with_ground,
+                       uint32_t indices[MAX_SOLVER_PLANES]) {
+    uint32_t left[MAX_NEARBY_PARTS], left_count = 0, count = 0;
+    for (uint32_t n = 0; n < collider->near_count; n++) {
+        const uint32_t i = left[left_count] = collider->near[n];
+        const bool is_touching =
+            (collider->contacts.gap[i] < max_gap) & (with_ground | !is_ground_contact(collider, i));
+        left_count += is_touching;
+    }
+    while (left_count > 0 && count < MAX_SOLVER_PLANES) {
+        struct contact_choice deepest = {NO_CONTACT, max_gap};
+        for (uint32_t n = 0; n < left_count; n++)
+            choose_least(collider, &deepest, left[n], collider->contacts.gap[left[n]]);
+        indices[count++] = deepest.index;
+        uint32_t kept = 0;
+        for (uint32_t n = 0; n < left_count; n++) {
+            const uint32_t i = left[kept] = left[n];
+            const bool stays = (i != deepest.index) & !is_behind(collider, i, deepest.index);
+            kept += stays;
+        }
+        left_count = kept;
+    }
+    return count;
+}
+
+/* ---- Lowering a shape ---- */
+
+/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, which need
+ * not be so exact, and whose other contacts are not needed once it is on a face. Returns the contact that the
+ * shape comes to rest on, or NO_CONTACT. */
+static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
+    const float slop = (character ? SLOP_SHARE : 1.0f) * collider->view->rules->touch_distance;
+    for (uint32_t i = 0; i < MAX_DROPS; i++) {
+        const float drop = collider->feet.z - lowest;
+        const struct contact_choice ground = nearest_ground(collider),
+                                    slope = nearest_slope(collider, ground.score);
+        const uint32_t index = slope.index != NO_CONTACT ? slope.index : ground.index;
+        if (index == NO_CONTACT) return NO_CONTACT;
+        const float gap = collider->contacts.gap[index], distance = gap / collider->contacts.normal[2][index];
+        if (index == slope.index && gap < slop) return index;
+        if (distance > drop) return NO_CONTACT;
+
+        const vec3 feet = vec_raised(collider->feet, -distance);
+        if (fabsf(gap) < slop || (collider->contacts.kind[index] == CONTACT_FEET &&
+                                  (!character || fabsf(distance) < collider->reach))) {
+            collider_shift(collider, feet);
+            return index;
+        }
+        if (!(character ? character_collide(character, feet, feet.z - lowest, collider->time)
+                        : collider_collide(collider, feet, feet.z - lowest, collider->time)))
+            return NO_CONTACT;
+    }
+    return NO_CONTACT;
+}
+
+/* ---- Probes ---- */
+
+static float probe_radius(const struct character *character) {
+    const float depth =
+        least(TREAD_DEPTH_M * character->view.rules->metre, TREAD_STEPS * character->step_height);
+    return 0.5f * most(depth, MIN_TREAD_RADII * character->body.shape.radius);
+}
+
+enum landing_kind { LANDING_BLOCKED, LANDING_NONE, LANDING_STEEP, LANDING_RIM, LANDING_EDGE, LANDING_FACE };
+
+struct landing {
+    enum landing_kind kind;
+    vec3 feet, normal;
+};
+
+/* For a sphere as wide as a tread, from a place down to a height. */
+static bool gather_for_probe(struct character *character, vec3 start, float lowest) {
+    struct collider *probe = &character->probe;
+    const float margin = 2.0f * character_touch(character);
+    probe->shape = character->body.shape;
+    probe->shape.radius = probe_radius(character);
+    probe->shape.spine = 0.0f;
+    const struct collider_range range =
+        range_around(probe, start, margin, margin, most(start.z - lowest, 0.0f));
+    return collider_gather(probe, &range);
+}
+
+/* Lowers that sphere. */
+static struct landing drop_probe(struct character *character, vec3 start, float lowest) {
+    struct collider *probe = &character->probe;
+    if (!gather_for_probe(character, start, lowest) ||
+        !collider_collide(probe, start, most(start.z - lowest, 0.0f), character->body.time))
+        return (struct landing){.kind = LANDING_BLOCKED};
+    for (uint32_t n = 0; n < probe->near_count; n++) {
+        const uint32_t i = probe->near[n];
+        if (probe->contacts.gap[i] < -0.02f * probe->shape.radius)
+            return (struct landing){.kind = LANDING_BLOCKED};
+    }
+
+    const uint32_t index = lower_shape(NULL, probe, lowest);
+    if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
+    return (struct landing){probe->contacts.kind[index] == CONTACT_FEET   ? LANDING_FACE
+                            : probe->contacts.kind[index] == CONTACT_CONE ? LANDING_RIM
+                            : is_ground_contact(probe, index)             ? LANDING_EDGE
+                                                                          : LANDING_STEEP,
+                            probe->feet, contact_normal(probe, index)};
+}
+
+/* The height of the landing's face, carried on to a place. */
+static float height_at(const struct landing *landing, vec3 place) {
+    if (landing->kind != LANDING_FACE) return landing->feet.z;
+    return landing->feet.z + vec_dot(gradient_of(landing->normal), vec_sub(place, landing->feet));
+}
+
+/* ---- Steps ---- */
+
+/* What a contact says of a possible step. */
+struct riser {
+    vec3 point, outward;
+    vec3 feet;      /* from which its height is measured */
+    float run;      /* how far it leans back for each unit of height */
+    float max_base; /* the highest that walkable ground from the feet could be at the point */
+    bool is_edge;   /* the shape is on its upper edge */
+    bool is_rim;    /* that edge is the rim of a walkable face */
+};
+
+static float followed_slope(const struct character *character) {
+    return least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
+}
+
+/* Many tiny steps are a slope, and must be no steeper than any other. */
+static bool is_tread(const struct character *character, const struct riser *riser,
+                     const struct landing *landing) {
+    const float slope = followed_slope(character);
+    const float max_rise = probe_radius(character) * (slope + sqrtf(1.0f + slope * slope) - 1.0f);
+    return landing->kind == LANDING_FACE ||
+           (landing->kind == LANDING_EDGE &&
+            (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
+}
+
+/* The places to look for a tread: just behind the contact, and then farther up a riser that leans. */
+struct tread_search {
+    uint32_t count;
+    vec3 places[3];
+    float lowest;
+};
+
+static struct tread_search plan_tread_search(const struct character *character, const struct riser *riser,
+                                             float max_top) {
+    const struct character_shape *shape = &character->body.shape;
+    const float radius = probe_radius(character);
+    const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
+                              riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
+    const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
+    const float run = riser->run * most(max_top - riser->point.z, 0.0f);
+    struct tread_search search = {.count = run > 2.0f * radius   ? 3
+                                           : run > 0.1f * radius ? 2
+                                                                 : 1,
+                                  .lowest = riser->point.z - 2.0f * radius};
+    for (uint32_t i = 0; i < search.count; i++) {
+        const float distance = 0.9f * radius + (i > 0 ? run * (float)i / (float)(search.count - 1) : 0.0f);
+        search.places[i] = vec_add_scaled(over, riser->outward, -distance);
+    }
+    return search;
+}
+
+struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
+                                  uint32_t count, struct section_point start) {
+    const float joint = 2.0f * rules->touch_distance;
+    for (struct section_point end = start, next = end;; end = next) {
+        for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
+            const struct section_point low = segment->low, high = segment->high;
+            if (low.z > end.z + joint || high.z <= most(next.z, end.z + joint)) continue;
+            const float rise = high.z - low.z;
+            const float miss =
+                (low.along - end.along) * rise + (high.along - low.along) * most(end.z - low.z, 0.0f);
+            if (fabsf(miss) <= joint * rise) next = high;
+        }
+        if (next.z == end.z) return end;
+    }
+}
+
+/* In the upright plane through a riser. Places are from the riser's point. */
+static struct section_point climb_slope(const struct collider *collider, const struct riser *riser,
+                                        struct section_point start) {
+    struct slope_segment segments[MAX_SLOPE_SEGMENTS];
+    const uint32_t count = collider->view->kernels->cut_slopes(collider, riser->point,
+                                                               vec_scale(riser->outward, -1.0f), segments);
+    return follow_slope(collider->view->rules, segments, count, start);
+}
+
+/* Whether every probe of the search would meet a slope that ends there. */
+static bool covers_search(const struct character *character, const struct riser *riser,
+                          const struct tread_search *search, struct section_point end) {
+    const vec3 farthest = vec_sub(search->places[search->count - 1], riser->point);
+    return end.z > farthest.z || end.along > vec_level_length(farthest) + probe_radius(character);
+}
+
+/* Most risers that lean are the foot of a long slope or a wall. Their triangles show that, which spares the
+ * probes. The body's own may end too soon, so the probe then gathers the rest. */
+static bool is_long_slope(struct character *character, const struct riser *riser,
+                          const struct tread_search *search) {
+    /* Probes also see a tread that is just beside the section. A walker that stays on the ground could be
+     * trapped without that support. */
+    if (character->view.needs_ledges || character->body.count == character->body.first_triangle) return false;
+    const struct section_point end = climb_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
+    if (covers_search(character, riser, search, end)) return true;
+    if (end.z == 0.0f) return false;
+    const vec3 top =
+        vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
+    return vec_level_length(vec_sub(top, character->body.feet)) > character->body.level_limit &&
+           gather_for_probe(character, top, riser->point.z + end.z) &&
+           covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
+}
+
+/* For a step with nothing behind it: a thin rail, or the tip of a face, where the probe may pass just beside
+ * the face and come to rest on its rim. */
+static bool probe_narrow_top(struct character *character, const struct riser *riser, vec3 start, float lowest,
+                             struct landing *landing) {
+    *landing = drop_probe(character, start, lowest);
+    if (landing->kind == LANDING_RIM && riser->is_rim)
+        *landing = (struct landing){LANDING_EDGE, landing->feet, {0.0f, 0.0f, 1.0f}};
+    return is_tread(character, riser, landing);
+}
+
+static bool probe_tread(struct character *character, const struct riser *riser, float max_top,
+                        struct landing *landing) {
+    const struct tread_search search = plan_tread_search(character, riser, max_top);
+    if (is_long_slope(character, riser, &search)) return false;
+    for (const vec3 *place = search.places; place < search.places + search.count; place++) {
+        *landing = drop_probe(character, *place, search.lowest);
+        if (is_tread(character, riser, landing)) return true;
+        if (landing->kind == LANDING_BLOCKED) return false;
+        /* A plank may slope along its rim alone, and rounding must not say which way it then faces. */
+        if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) < MIN_SLOPE_NORMAL)
+            return probe_narrow_top(character, riser,
+                                    vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character)),
+                                    search.lowest, landing);
+    }
+    return false;
+}
+
+/* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
+static float probe_base(struct character *character, const struct riser *riser) {
+    const vec3 feet = riser->feet;
+    const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
+    const float back =
+        1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
+    vec3 place = vec_add_scaled(riser->point, riser->outward, back);
+    place.z = riser->max_base + character_touch(character);
+    const struct landing landing =
+        drop_probe(character, place, feet.z - distance * followed_slope(character));
+    return landing.kind == LANDING_FACE ? least(height_at(&landing, riser->point), riser->max_base)
+                                        : -FAR_GAP;
+}
+
+static bool read_riser(const struct character *character, uint32_t index, vec3 feet, struct riser *riser) {
+    const struct collider *body = &character->body;
+    const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
+    const uint32_t kind = body->contacts.kind[index];
+    const float level_part = vec_level_length(normal);
+    if (character->flies || overlap_of(character, index) || normal.z < -MIN_SLOPE_NORMAL ||
+        (kind != CONTACT_CONE && level_part == 0.0f))
+        return false;
+    *riser = (struct riser){
+        .point = point,
+        .feet = feet,
+        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
+        .run = kind == CONTACT_CONE ? 0.0f : least(most(normal.z, 0.0f) / level_part, MAX_RISER_RUN),
+        .max_base = feet.z + vec_level_length(vec_sub(point, feet)) * followed_slope(character),
+        .is_rim = kind == CONTACT_CONE,
+        .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
+    const struct solid *solid = contact_solid(body, index);
+    const float top = solid && is_column(solid)
+                          ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z
+                          : point.z;
+    return top <= riser->max_base + character->step_height + character_touch(character);
+}
+
+/* Most walls show that they are too tall by the body's own contacts, which spares a probe. A wall
+ * that leaves room for a tread says nothing of what is before it. */
+static bool touches_above(const struct character *character, const struct riser *riser) {
+    const struct collider *body = &character->body;
+    const float max_top = riser->max_base + character->step_height + character_touch(character);
+    for (uint32_t n = 0; n < body->near_count; n++) {
+        const uint32_t i = body->near[n];
+        if (body->contacts.point[2][i] > max_top &&
+            body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius &&
+            vec_dot(contact_normal(body, i), riser->outward) > 0.95f &&
+            vec_dot(vec_sub(riser->point, contact_point(body, i)), riser->outward) <
+                2.0f * probe_radius(character))
+            return true;
+    }
+    return false;
+}
+
+/* Feet that are as good as on a rim can stand there, whatever a probe finds behind it. */
+static bool is_rim_underfoot(const struct character *character, const struct riser *riser) {
+    return riser->is_rim && vec_length(vec_sub(riser->point, character->body.feet)) <
+                                UNDERFOOT_TOUCHES * character_touch(character);
+}
+
+static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
+                         struct tread *tread) {
+    struct riser riser;
+    if (!read_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
+    const float step = character->step_height + character_touch(character),
+                rise = vec_dot(gradient, vec_sub(riser.point, feet));
+    struct landing top;
+    if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
+        *tread = (struct tread){riser.point.z, {0.0f, 0.0f, 1.0f}};
+        return is_rim_underfoot(character, &riser);
+    }
+
+    /* Carried far back, a sloping tread's plane would say little of the step's edge. */
+    const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
+    *tread = (struct tread){most(height_at(&top, edge), riser.point.z), top.normal};
+    const float expected_base = feet.z + least(rise, 0.0f);
+    if (tread->height <= expected_base + step) return true;
+    const float base = probe_base(character, &riser);
+    return base != -FAR_GAP && tread->height <= base + step;
+}
+
+bool find_tread(struct character *character, uint32_t index, vec3 gradient, struct tread *tread) {
+    return measure_step(character, index, character->body.feet, gradient, tread);
+}
+
+bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread) {
+    vec3 feet = character->body.feet;
+    feet.z = most(feet.z, height);
+    return measure_step(character, index, feet, (vec3){0.0f, 0.0f, 0.0f}, tread);
+}
+
+/* ---- Grooves ---- */
+
+float max_groove_sine(const struct character_shape *shape) { return GROOVE_SLOPE_SHARE * slope_sine(shape); }
+
+/* Gravity, with what the planes bear taken out, points down the crease, and its length is that slope's sine.
+ */
+bool find_groove(const struct half_space *planes, uint32_t count, float max_sine, struct half_space *groove) {
+    const vec3 down = {0.0f, 0.0f, -1.0f};
+    struct half_space directions[MAX_SOLVER_PLANES];
+    for (uint32_t i = 0; i < count; i++) directions[i] = (struct half_space){planes[i].normal, 0.0f};
+    struct plane_solution slide;
+    if (count < 2 || !solve_planes(directions, count, down, 1e-6f, &slide) || slide.active_count < 2 ||
+        vec_length(slide.point) > max_sine + GROOVE_SINE_SLACK)
+        return false;
+
+    float weights[3], offset = 0.0f;
+    plane_weights(directions, down, &slide, weights);
+    for (uint32_t i = 0; i < slide.active_count; i++) offset += weights[i] * planes[slide.active[i]].offset;
+    const vec3 bearing = vec_sub(slide.point, down);
+    const float scale = 1.0f / vec_length(bearing);
+    *groove = (struct half_space){vec_scale(bearing, scale), offset * scale};
+    return true;
+}
+
+bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b) {
+    struct half_space groove;
+    return a.z + b.z > 0.0f &&
+           find_groove((struct half_space[2]){{a, 0.0f}, {b, 0.0f}}, 2, max_groove_sine(shape), &groove);
+}
+
+static bool rests_in_groove(const struct collider *body, vec3 *normal) {
+    uint32_t indices[MAX_SOLVER_PLANES];
+    struct half_space planes[MAX_SOLVER_PLANES], groove;
+    const uint32_t count = list_touching(body, GROOVE_GAP_RADII * body->shape.radius, false, indices);
+    for (uint32_t i = 0; i < count; i++)
+        planes[i] = (struct half_space){contact_normal(body, indices[i]), 0.0f};
+    if (!find_groove(planes, count, max_groove_sine(&body->shape), &groove)) return false;
+    *normal = groove.normal;
+    return true;
+}
+
+/* ---- Support ---- */
+
+/* Where triangles meet, rounding decides which of them is nearest, and they need not agree about a tread. So
+ * it stands if any that it rests on is a step. */
+static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *normal) {
+    const struct collider *body = &character->body;
+    const vec3 level = {0.0f, 0.0f, 0.0f};
+    struct tread tread;
+    if (find_tread(character, nearest, level, &tread)) {
+        *normal = tread.normal;
+        return true;
+    }
+    struct contact_choice step = {NO_CONTACT, FAR_GAP};
+    for (uint32_t n = 0; n < body->near_count; n++) {
+        const uint32_t i = body->near[n];
+        const bool rests = body->contacts.gap[i] < 3.0f * character_slop(character) &&
+                           body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
+        const bool is_twin = body->contacts.kind[i] == body->contacts.kind[nearest] &&
+                             vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
+        if (!rests || is_twin || !find_tread(character, i, level, &tread)) continue;
+        choose_least(body, &step, i, body->contacts.gap[i]);
+        if (step.index == i) *normal = tread.normal;
+    }
+    return step.index != NO_CONTACT;
+}
+
+struct support find_support(struct character *character, float drop) {
+    struct collider *body = &character->body;
+    const uint32_t index = lower_shape(character, body, body->feet.z - drop);
+    if (index == NO_CONTACT) return (struct support){.kind = SUPPORT_NONE};
+    struct support support = support_on(body, index, body->feet.z);
+    if (is_ground_contact(body, index)) return support;
+    if (character->flies) return (struct support){.kind = SUPPORT_NONE};
+
+    if (rests_on_step(character, index, &support.normal)) return support;
+    support.kind = rests_in_groove(body, &support.normal) ? SUPPORT_GROOVE
+                   : support.normal.z >= MIN_SLOPE_NORMAL ? SUPPORT_STEEP
+                                                          : SUPPORT_NONE;
+    support.contact.normal = support.normal;
+    return support;
+}
+
+/* A wall within the near gap can decide whether an edge is a step. A stride that ends near the rim of its
+ * gathered range would miss one that the next frame sees. */
+static bool collide_with_near_gap(struct character *character, float drop) {
+    struct collider *body = &character->body;
+    const float near_gap = NEAR_GAP_RADII * body->shape.radius;
+    if (body->level_limit - body->shape.radius >= near_gap) return true;
+    const vec3 feet = body->feet;
+    const struct collider_range range = range_around(body, feet, 2.0f * near_gap, 2.0f * near_gap, drop);
+    return collider_gather(body, &range) && character_collide(character, feet, drop, body->time);
+}
+
+struct support keep_support(struct character *character, float drop) {
+    const struct collider *body = &character->body;
+    if (character->view.needs_ledges && !collide_with_near_gap(character, drop))
+        return (struct support){.kind = SUPPORT_NONE};
+    struct support support = find_support(character, drop);
+    const uint32_t face = body->face;
+    if (support.kind != SUPPORT_STEEP || face == NO_CONTACT || body->contacts.kind[face] != CONTACT_FEET ||
+        body->contacts.gap[face] > NEAR_GAP_RADII * body->shape.radius)
+        return support;
+    support.kind = SUPPORT_EDGE;
+    support.normal = support.contact.normal = contact_normal(body, face);
+    return support;
+}
+
+struct support find_support_again(struct character *character, float drop) {
+    static const vec3 nudges[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
+    struct collider *body = &character->body;
+    const vec3 feet = body->feet;
+    struct support support = keep_support(character, drop);
+    if (is_standing(&support) || !character->view.needs_ledges) return support;
+    for (uint32_t i = 0; i < sizeof nudges / sizeof *nudges; i++) {
+        const vec3 nudged = vec_add_scaled(feet, nudges[i], character_slop(character));
+        if (!character_collide(character, nudged, drop, body->time)) break;
+        support = keep_support(character, drop);
+        if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch(character)) continue;
+        collider_shift(body, feet);
+        support.height = feet.z;
+        return support;
+    }
+    return character_collide(character, feet, drop, body->time) ? find_support(character, drop)
+                                                                : (struct support){.kind = SUPPORT_NONE};
+}
+
+/* ---- Ledges ---- */
+
+/* The nearest rim of a walkable face that is not more than a step from the feet in height. */
+static bool find_rim(const struct character *character, struct ledge *ledge) {
+    const struct collider *body = &character->body;
+    const float step = character->step_height + body->shape.radius;
+    struct contact_choice nearest = {NO_CONTACT, body->shape.radius + step};
+    ledge->touches = false;
+    for (uint32_t i = 0; i < body->count; i++) {
+        vec3 point;
+        if (body->contacts.gap[i] >= FAR_GAP || body->contacts.kind[i] == CONTACT_FEET ||
+            !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
+            continue;
+        ledge->touches |= body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius;
+        const float distance = vec_level_length(vec_sub(point, body->feet)),
+                    off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
+        choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
+        if (nearest.index != i) continue;
+        ledge->point = point;
+    }
+    if (nearest.index == NO_CONTACT) return false;
+
+    /* The lower sphere may rest on the rim by way of the steep face beyond it. */
+    const float radius = body->shape.radius;
+    ledge->bears = vec_length(vec_sub(vec_raised(body->feet, radius), ledge->point)) <
+                       (1.0f + NEAR_GAP_RADII) * radius &&
+                   ledge->point.z <= body->feet.z + character->step_height;
+    return true;
+}
+
+/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. It may also go on as a
+ * rail or a ridge, but an edge within the probe's radius of the rim may be that rim itself. A steep face that
+ * rises away from the rim is the far side of a groove. */
+static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
+    const struct character_shape *shape = &character->body.shape;
+    const float step = character->step_height + character_touch(character);
+    const float farthest =
+        least(step / most(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
+    for (uint32_t halves = 1; halves <= 2; halves++) {
+        const float distance = 0.5f * (float)halves * farthest;
+        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, distance);
+        const struct landing landing = drop_probe(character, vec_raised(place, step), place.z - step);
+        if (landing.kind == LANDING_FACE ||
+            (landing.kind == LANDING_EDGE && distance > probe_radius(character)) ||
+            (landing.kind == LANDING_STEEP && vec_dot(landing.normal, ledge->outward) < 0.0f))
+            return true;
+    }
+    return false;
+}
+
+bool find_ledge(struct character *character, struct ledge *ledge) {
+    const struct collider *body = &character->body;
+    const float touch = character_touch(character),
+                face = body->face != NO_CONTACT ? body->contacts.point[2][body->face] : -FAR_GAP;
+    if (face >= body->feet.z - touch || !find_rim(character, ledge) ||
+        face >= ledge->point.z - character->step_height - touch)
+        return false;
+    const vec3 offset = vec_sub(body->feet, ledge->point);
+    if (vec_level_length(offset) < 0.01f * touch) return false;
+    ledge->outward = vec_level_direction(offset);
+    return !has_ground_beyond(character, ledge);
+}

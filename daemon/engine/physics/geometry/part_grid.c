@@ -1,0 +1,321 @@
+/* Plans and builds the grid. kernels/part_search.h searches it. */
+#include "daemon/engine/physics/geometry/part_grid.h"
+
+#include <string.h>
+
+#include "daemon/engine/physics/dvec.h"
+#include "daemon/engine/physics/found.h"
+
+enum {
+    FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
+    SMALL_TIER_ENTRIES = 1 << 16,
+    PADDING_ENTRIES = 16, /* a search reads whole vectors */
+};
+
+/* With its key. */
+static size_t entry_bytes(uint32_t apron) {
+    return sizeof(uint32_t) + (apron > 0 ? sizeof(struct part_entry) : sizeof(uint32_t));
+}
+
+/* Both ends included. */
+struct cell_range {
+    int64_t first, last;
+};
+
+struct cell_size {
+    uint32_t shift;
+    int32_t apron;
+};
+
+static struct cell_size size_in_tier(const struct part_source *source, uint32_t tier) {
+    return (struct cell_size){PART_CELL_SHIFT + 2 * tier, (int32_t)source->apron};
+}
+
+static struct cell_range cells_covering(int64_t low, int64_t high, struct cell_size size) {
+    return (struct cell_range){(low - size.apron) >> size.shift, (high + size.apron) >> size.shift};
+}
+
+static struct cell_range cells_along(const struct bounds *bounds, int axis, struct cell_size size) {
+    return cells_covering(bounds->low[axis], bounds->high[axis], size);
+}
+
+static uint64_t length_of(struct cell_range range) { return (uint64_t)(range.last - range.first + 1); }
+
+/* The most cells of one row that the slab crosses. */
+static uint64_t max_columns(const struct part_outline *outline, struct cell_size size) {
+    const uint64_t in_bounds = length_of(cells_along(&outline->bounds, 0, size));
+    if (in_bounds <= 4) return in_bounds;
+    const double cell = (double)(INT64_C(1) << size.shift);
+    const double width =
+        outline->slab_high - outline->slab_low + fabs(outline->normal[1]) * (cell + 2 * size.apron);
+    const double run = width / dmost(fabs(outline->normal[0]), 1e-12) + 2 * size.apron + 4;
+    return (uint64_t)dleast(run / cell + 2.0, (double)in_bounds);
+}
+
+struct placement {
+    uint32_t tier;
+    uint64_t cell_count; /* at most */
+};
+
+/* The last tier's cells are wider than the world, so every part fits some tier. */
+static struct placement place_part(const struct part_source *source, const struct part_outline *outline,
+                                   uint32_t max_cells) {
+    for (uint32_t tier = source->allowance.first_tier;; tier++) {
+        const struct cell_size size = size_in_tier(source, tier);
+        const uint64_t count = length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
+        if (count <= max_cells) return (struct placement){tier, count};
+    }
+}
+
+static uint64_t max_entries(uint32_t count, struct part_allowance allowance) {
+    return (uint64_t)allowance.per_part * count + allowance.spare;
+}
+
+/* False once the entries are over the allowance. */
+static bool try_plan(const struct part_source *source, struct part_grid_plan *plan) {
+    memset(plan->tiers, 0, sizeof plan->tiers);
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < source->count; i++) {
+        struct part_outline outline;
+        source->outline(source->context, i, &outline);
+        const struct placement placement = place_part(source, &outline, plan->max_cells);
+        struct part_tier_plan *tier = &plan->tiers[placement.tier];
+        if (tier->entry_count == 0) tier->bounds = outline.bounds;
+        bounds_include(&tier->bounds, &outline.bounds);
+        tier->entry_count += placement.cell_count;
+        total += placement.cell_count;
+        if (total > max_entries(source->count, source->allowance)) return false;
+    }
+    return true;
+}
+
+/* A tier has under four buckets for each entry, and a large one under two. */
+static struct part_tier shape_of(const struct part_tier_plan *plan, struct cell_size size) {
+    const uint64_t columns = length_of(cells_along(&plan->bounds, 0, size)),
+                   cells = columns * length_of(cells_along(&plan->bounds, 1, size));
+    const uint64_t wanted = plan->entry_count * (plan->entry_count < SMALL_TIER_ENTRIES ? 2 : 1);
+    uint32_t bucket_count = 1;
+    while (bucket_count < cells && bucket_count < wanted) bucket_count *= 2;
+    return (struct part_tier){.shift = size.shift,
+                              .row_pitch = cells <= bucket_count ? (uint32_t)columns : HASH_PITCH,
+                              .bucket_mask = bucket_count - 1};
+}
+
+/* Two more than the buckets serve the counting sort. */
+static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
+
+size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
+    const size_t entries = max_entries(count, allowance);
+    return (entries + PADDING_ENTRIES) * entry_bytes(PART_APRON) +
+           (4 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
+}
+
+void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
+    plan->max_cells = FINEST_MAX_CELLS;
+    while (!try_plan(source, plan)) plan->max_cells /= 4;
+    plan->size_bytes = PADDING_ENTRIES * entry_bytes(source->apron);
+    for (uint32_t i = 0; i < PART_TIERS; i++) {
+        if (plan->tiers[i].entry_count == 0) continue;
+        const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
+        plan->size_bytes += plan->tiers[i].entry_count * entry_bytes(source->apron) +
+                            stored_buckets(&tier) * sizeof(struct grid_bucket);
+    }
+}
+
+/* ---- Building ---- */
+
+/* The cells of a row that the slab crosses within the bounds. */
+static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row,
+                                        struct cell_size size) {
+    const struct cell_range all = cells_along(&outline->bounds, 0, size);
+    if (max_columns(outline, size) == length_of(all)) return all;
+    const int64_t cell = INT64_C(1) << size.shift;
+    const double south = outline->normal[1] * (double)(row * cell - size.apron),
+                 north = outline->normal[1] * (double)((row + 1) * cell + size.apron);
+    const double a = (outline->slab_low - dmost(south, north)) / outline->normal[0],
+                 b = (outline->slab_high - dleast(south, north)) / outline->normal[0];
+    const double west = outline->bounds.low[0], east = outline->bounds.high[0];
+    return cells_covering((int64_t)dclamp(dleast(a, b) - 1.0, west, east),
+                          (int64_t)dclamp(dmost(a, b) + 1.0, west, east), size);
+}
+
+static uint32_t byte_of(double value) { return (uint32_t)dclamp(value + PART_BYTE_ZERO, 0.0, UINT8_MAX); }
+
+/* Rounds outward, and widens by so many units. */
+static uint32_t pack_range(double low, double high, double padding) {
+    return byte_of(low - padding) | byte_of(high + padding + 1.0) << 8;
+}
+
+static struct part_entry entry_for(const struct part_outline *outline, int64_t column, int64_t row,
+                                   uint32_t shift) {
+    const int32_t *low = outline->bounds.low, *high = outline->bounds.high;
+    const double cell = (double)(INT64_C(1) << shift), per_unit = (1 << PART_UNIT_SHIFT) / cell;
+    const double x = ((double)column + 0.5) * cell, y = ((double)row + 0.5) * cell;
+    const double centre = outline->normal[0] * x + outline->normal[1] * y;
+    const int32_t bottom = low[2] >> PART_HEIGHT_SHIFT, span = (high[2] >> PART_HEIGHT_SHIFT) - bottom;
+    /* Within the apron, rounding the normal moves a point by under one unit. */
+    const uint32_t slab =
+        pack_range((outline->slab_low - centre) * per_unit, (outline->slab_high - centre) * per_unit, 1.0);
+    return (struct part_entry){
+        .piece = outline->piece,
+        .heights = ((uint32_t)bottom & UINT16_MAX) | (uint32_t)(span < UINT16_MAX ? span : UINT16_MAX) << 16,
+        .box = pack_range((low[0] - x) * per_unit, (high[0] - x) * per_unit, 0.0) |
+               pack_range((low[1] - y) * per_unit, (high[1] - y) * per_unit, 0.0) << 16,
+        .slab = byte_of(outline->normal[0] * PART_NORMAL_SCALE + 0.5) |
+                byte_of(outline->normal[1] * PART_NORMAL_SCALE + 0.5) << 8 | slab << 16};
+}
+
+static uint32_t key_of(const struct part_entry *entry) {
+    const uint32_t box = entry->box;
+    return key_slices(box & 0xff, box >> 8 & 0xff) | key_slices(box >> 16 & 0xff, (int32_t)(box >> 24)) << 8 |
+           key_heights(entry->heights, entry->heights >> 16);
+}
+
+/* Of a cell's squares, those that reach to the left of an edge by more than the inset. The ends are from the
+ * cell's corner, in squares. */
+static uint32_t squares_left_of(const double from[2], const double to[2], double inset) {
+    const double x = from[1] - to[1], y = to[0] - from[0];
+    const double first =
+        dmost(x, 0.0) + dmost(y, 0.0) - x * from[0] - y * from[1] - inset * dmost(fabs(x), fabs(y));
+    uint32_t squares = 0;
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < KEY_SQUARES * KEY_SQUARES; i++) {
+        const uint32_t column = i % KEY_SQUARES, row = i / KEY_SQUARES;
+        squares |= (uint32_t)(first + x * column + y * row > 0.0) << i;
+    }
+    return squares;
+}
+
+/* A bit for each of a cell's columns or rows of squares that the bounds meet. */
+static uint32_t squares_along(const struct bounds *bounds, int axis, int64_t cell, uint32_t shift) {
+    const struct cell_range range =
+        cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
+    const int64_t first = range.first - cell * KEY_SQUARES, last = range.last - cell * KEY_SQUARES;
+    return (2U << (last < KEY_SQUARES ? last : KEY_SQUARES - 1)) - (1U << (first > 0 ? first : 0));
+}
+
+/* For a grid with no apron. */
+static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row,
+                               uint32_t shift) {
+    const uint32_t columns = squares_along(&outline->bounds, 0, column, shift),
+                   rows = squares_along(&outline->bounds, 1, row, shift);
+    uint32_t squares = 0;
+    for (uint32_t i = 0; i < KEY_SQUARES; i++) squares |= (rows >> i & 1U) * columns << i * KEY_SQUARES;
+
+    const double per_square = KEY_SQUARES / (double)(INT64_C(1) << shift);
+    double corners[3][2];
+    for (uint32_t i = 0; i < 3; i++) {
+        corners[i][0] = outline->corners[i][0] * per_square - (double)(column * KEY_SQUARES);
+        corners[i][1] = outline->corners[i][1] * per_square - (double)(row * KEY_SQUARES);
+    }
+    for (uint32_t i = 0; i < 3; i++)
+        squares &= squares_left_of(corners[i], corners[(i + 1) % 3], GROUND_INSET * per_square);
+    const int32_t bottom = outline->bounds.low[2] >> PART_HEIGHT_SHIFT;
+    return squares |
+           key_heights((uint32_t)bottom, (uint32_t)((outline->bounds.high[2] >> PART_HEIGHT_SHIFT) - bottom));
+}
+
+struct grid_builder {
+    const struct part_source *source;
+    struct part_tier tiers[PART_TIERS];
+    struct grid_bucket *buckets[PART_TIERS];
+    uint32_t *keys, *pieces;
+    struct part_entry *entries;
+    bool is_counting;
+};
+
+static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key,
+                      uint32_t tag) {
+    const bool is_first = bucket->key == 0 && bucket->gentle_count == 0;
+    bucket->tag = (uint8_t)(is_first || bucket->tag == tag ? tag : 0);
+    const uint8_t flatness = outline->flatness;
+    if (outline->piece >> PIECE_KIND_SHIFT == PIECE_RIM && bucket->rim_count < UINT8_MAX) bucket->rim_count++;
+    if (flatness == 0) {
+        bucket->key |= key;
+        return;
+    }
+    if (bucket->gentle_count < UINT8_MAX) bucket->gentle_count++;
+    if (bucket->steepness < UINT8_MAX - flatness) bucket->steepness = UINT8_MAX - flatness;
+}
+
+/* Returns its key. */
+static uint32_t store_entry(const struct grid_builder *builder, uint32_t place,
+                            const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
+    if (builder->pieces) {
+        builder->pieces[place] = outline->piece;
+        return builder->keys[place] = key_of_squares(outline, column, row, shift);
+    }
+    builder->entries[place] = entry_for(outline, column, row, shift);
+    return builder->keys[place] = key_of(&builder->entries[place]);
+}
+
+/* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
+static void add_part(const struct grid_builder *builder, const struct part_outline *outline, uint32_t index) {
+    const struct cell_size size = size_in_tier(builder->source, index);
+    const struct cell_range rows = cells_along(&outline->bounds, 1, size);
+    for (int64_t row = rows.first; row <= rows.last; row++) {
+        const struct cell_range columns = columns_in_row(outline, row, size);
+        for (int64_t column = columns.first; column <= columns.last; column++) {
+            struct grid_bucket *bucket =
+                &builder->buckets[index][bucket_index(&builder->tiers[index], (int32_t)column, (int32_t)row)];
+            if (builder->is_counting)
+                bucket[2].first++;
+            else
+                note_part(bucket, outline,
+                          store_entry(builder, bucket[1].first++, outline, column, row, size.shift),
+                          CELL_TAG((uint32_t)column, (uint32_t)row));
+        }
+    }
+}
+
+static void add_parts(const struct grid_builder *builder, uint32_t max_cells) {
+    const struct part_source *source = builder->source;
+    for (uint32_t i = 0; i < source->count; i++) {
+        struct part_outline outline;
+        source->outline(source->context, i, &outline);
+        add_part(builder, &outline, place_part(source, &outline, max_cells).tier);
+    }
+}
+
+/* Returns the count of entries. */
+static uint32_t sum_counts(const struct grid_builder *builder) {
+    uint32_t sum = 0;
+    for (uint32_t tier = 0; tier < PART_TIERS; tier++) {
+        struct grid_bucket *buckets = builder->buckets[tier];
+        for (size_t i = 0; buckets && i < stored_buckets(&builder->tiers[tier]); i++)
+            buckets[i].first = sum += buckets[i].first;
+    }
+    return sum;
+}
+
+/* A search reads whole vectors, so the entries are followed by some that match nothing. */
+static void pad_entries(const struct grid_builder *builder, uint32_t count) {
+    memset(builder->keys + count, 0, PADDING_ENTRIES * sizeof *builder->keys);
+    if (builder->pieces) memset(builder->pieces + count, 0, PADDING_ENTRIES * sizeof *builder->pieces);
+    if (builder->entries) memset(builder->entries + count, 0, PADDING_ENTRIES * sizeof *builder->entries);
+}
+
+void part_grid_build(struct part_grid *grid, void *memory, const struct part_source *source,
+                     const struct part_grid_plan *plan) {
+    size_t capacity = PADDING_ENTRIES;
+    for (uint32_t i = 0; i < PART_TIERS; i++) capacity += plan->tiers[i].entry_count;
+    struct grid_bucket *buckets = (void *)((char *)memory + capacity * entry_bytes(source->apron));
+    struct grid_builder builder = {.source = source,
+                                   .keys = (uint32_t *)buckets - capacity,
+                                   .pieces = source->apron > 0 ? NULL : memory,
+                                   .entries = source->apron > 0 ? memory : NULL,
+                                   .is_counting = true};
+    *grid = (struct part_grid){.keys = builder.keys, .pieces = builder.pieces, .entries = builder.entries};
+    for (uint32_t i = 0; i < PART_TIERS; i++) {
+        if (plan->tiers[i].entry_count == 0) continue;
+        struct part_tier *tier = &builder.tiers[i];
+        *tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
+        tier->buckets = builder.buckets[i] = memset(buckets, 0, stored_buckets(tier) * sizeof *buckets);
+        buckets += stored_buckets(tier);
+        grid->tiers[grid->tier_count++] = *tier;
+    }
+    add_parts(&builder, plan->max_cells);
+    pad_entries(&builder, sum_counts(&builder));
+    builder.is_counting = false;
+    add_parts(&builder, plan->max_cells);
+}

@@ -1,0 +1,19 @@
+/* One agent's share of a frame's hash. Shares are summed, so their order cannot matter. */
+#pragma once
+#include "shm/base/mix.h"
+
+/* Each step is one to one in its word, so a change to any single field changes the share. */
+static inline uint64_t absorb(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * GOLDEN_GAMMA;
+    return hash << 32 | hash >> 32;
+}
+
+static inline uint64_t state_hash(uint64_t id, const double position[3], const float velocity[3],
+                                  uint16_t carry) {
+    uint64_t hash = absorb(0, id);
+    hash = absorb(hash, double_bits(position[0]));
+    hash = absorb(hash, double_bits(position[1]));
+    hash = absorb(hash, double_bits(position[2]));
+    hash = absorb(hash, (uint64_t)float_bits(velocity[1]) << 32 | float_bits(velocity[0]));
+    return mix64(hash ^ ((uint64_t)carry << 32 | float_bits(velocity[2])));
+}

@@ -1,0 +1,41 @@
+/* The levels that one client holds, by the ids that it gave them.
+ *
+ * Threads: the event loop adds and removes, while whichever thread solves the client's frames borrows. */
+#pragma once
+#include <pthread.h>
+
+#include "config/daemon/config.h"
+#include "daemon/level/blueprint.h"
+#include "daemon/level/level_cache.h"
+
+struct holding {
+    uint64_t id;
+    struct shared_level *shared;
+    struct blueprint *blueprint; /* without one, recordings lack the level */
+};
+
+struct holdings {
+    pthread_mutex_t lock;
+    uint32_t count; /* the event loop may read it without the lock */
+    uint64_t borrowed_id;
+    struct holding each[CONFIG_MAX_LEVELS_PER_WORLD];
+};
+
+void holdings_init(struct holdings *holdings);
+bool holdings_have(struct holdings *holdings, uint64_t id);
+
+/* There must be room. */
+void holdings_add(struct holdings *holdings, struct holding holding);
+
+/* False if there is no such level, or it is borrowed. */
+bool holdings_release(struct holdings *holdings, uint64_t id, struct shelf *shelf);
+
+/* For one frame at a time. NULL if there is no such level. */
+const struct level *holdings_borrow(struct holdings *holdings, uint64_t id);
+void holdings_give_back(struct holdings *holdings);
+
+/* Of the level that is borrowed. The caller releases it. */
+struct blueprint *holdings_hold_blueprint(struct holdings *holdings);
+
+/* Only once no frame can be running. */
+void holdings_release_all(struct holdings *holdings, struct shelf *shelf);

@@ -1,0 +1,49 @@
+/* A dynamic array, of items whose size the caller gives at each call. A zeroed one is empty. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+struct array {
+    void *items;
+    size_t count, capacity;
+};
+
+/* Makes the capacity at least `count`, and keeps the items. False without memory. After a success `items` is
+ * not NULL. */
+static inline bool array_reserve(struct array *array, size_t count, size_t item_bytes) {
+    if (array->items && count <= array->capacity) return true;
+    const size_t grown = array->capacity + array->capacity / 2 + 16, capacity = count > grown ? count : grown;
+    if (capacity > PTRDIFF_MAX / item_bytes) return false;
+    void *items = realloc(array->items, capacity * item_bytes);
+    if (!items) return false;
+    array->items = items;
+    array->capacity = capacity;
+    return true;
+}
+
+/* Appends one item, which the caller fills in. NULL without memory. */
+static inline void *array_add(struct array *array, size_t item_bytes) {
+    if (!array_reserve(array, array->count + 1, item_bytes)) return NULL;
+    return (unsigned char *)array->items + array->count++ * item_bytes;
+}
+
+/* Appends to an array of bytes, which the caller fills in. NULL without memory. */
+static inline unsigned char *array_add_bytes(struct array *array, size_t size_bytes) {
+    if (!array_reserve(array, array->count + size_bytes, 1)) return NULL;
+    array->count += size_bytes;
+    return (unsigned char *)array->items + array->count - size_bytes;
+}
+
+static inline void array_sort(struct array *array, size_t item_bytes,
+                              int (*compare)(const void *, const void *)) {
+    if (array->count > 1) qsort(array->items, array->count, item_bytes, compare);
+}
+
+static inline void array_free(struct array *array) {
+    free(array->items);
+    *array = (struct array){0};
+}
+
+/* For comparison functions: -1, 0 or 1. */
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))

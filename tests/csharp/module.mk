@@ -1,5 +1,0 @@
-.PHONY: check-csharp
-check-csharp:
-	@$(PACKAGES) install build csharp
-	@$(MAKE) $(IN_PARALLEL) all $(BUILD)/examples/game
-	@JOSTLE_BUILD='$(abspath $(BUILD))' CC='$(CC)' tests/csharp/check.sh

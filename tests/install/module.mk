@@ -1,1 +1,0 @@
-TEST_PROGRAMS += $(wildcard tests/install/*_test.sh)

@@ -1,0 +1,14 @@
+/* A random scene with a pile-up, where agents miss some of their pairs. */
+#pragma once
+#include <math.h>
+
+#include "tests/support/physics/random_scene.h"
+
+static inline struct sim *piled_scene(uint64_t seed) {
+    struct sim *sim = random_scene(seed, 2003);
+    for (uint32_t i = 0; i < 700; i++)
+        for (uint32_t axis = 0; axis < 3; axis++)
+            sim->agents[i].position[axis] =
+                fmod(sim->agents[i].position[axis], sim->setup.settings.units_per_metre);
+    return sim;
+}

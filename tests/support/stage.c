@@ -1,0 +1,186 @@
+#include "tests/support/stage.h"
+
+#include <stdlib.h>
+
+#include "daemon/engine/physics/level.h"
+#include "tests/support/fixture.h"
+#include "tests/support/random.h"
+
+static void make_deck(struct stage *stage, uint32_t side) {
+    const uint32_t stride = side + 1;
+    stage->deck = (jostle_mesh){.position = {1, -4, -0.01},
+                                .vertex_count = stride * stride,
+                                .triangle_count = 2 * side * side + STAGE_DEGENERATE_COUNT,
+                                .id = 4};
+    stage->deck.vertices = stage->vertices = calloc(stage->deck.vertex_count, 3 * sizeof(float));
+    stage->deck.indices = stage->indices = calloc(stage->deck.triangle_count, 3 * sizeof(uint32_t));
+    assert_true(stage->vertices && stage->indices);
+    for (uint32_t row = 0; row < stride; row++)
+        for (uint32_t column = 0; column < stride; column++) {
+            const uint32_t at = row * stride + column;
+            stage->vertices[3 * at] = (float)column;
+            stage->vertices[3 * at + 1] = (float)row;
+            const uint32_t square[6] = {at, at + 1, at + stride + 1, at, at + stride + 1, at + stride};
+            if (row < side && column < side)
+                memcpy(stage->indices + 6 * (row * side + column), square, sizeof square);
+        }
+}
+
+struct stage *stage_make(uint32_t side, uint64_t seed) {
+    struct stage *stage = calloc(1, sizeof *stage);
+    assert_non_null(stage);
+    for (size_t i = 0; i < COUNT_OF(stage->heights); i++)
+        stage->heights[i] = (float)random_below(&seed, 1000) * -2e-5f;
+    stage->holes[27] = 1;
+    stage->pillar = (jostle_obstacle){
+        .position = {-2, 2, 1}, .half_extents = {0.5f, 0.5f, 1}, .id = 1, .shape = JOSTLE_SHAPE_BOX};
+    stage->wall = (jostle_plane){.position = {-6, 0, 0}, .normal = {1, 0, 0}, .id = 2};
+    stage->ground = (jostle_heightfield){.position = {-16, -16, 0},
+                                         .spacing = {4, 4},
+                                         .columns = 9,
+                                         .rows = 9,
+                                         .heights = stage->heights,
+                                         .holes = stage->holes,
+                                         .id = 3};
+    make_deck(stage, side);
+    stage->geometry = (jostle_geometry){.size = sizeof stage->geometry,
+                                        .obstacle_count = 1,
+                                        .plane_count = 1,
+                                        .heightfield_count = 1,
+                                        .mesh_count = 1,
+                                        .obstacles = &stage->pillar,
+                                        .planes = &stage->wall,
+                                        .heightfields = &stage->ground,
+                                        .meshes = &stage->deck};
+    return stage;
+}
+
+void stage_free(struct stage *stage) {
+    free(stage->vertices);
+    free(stage->indices);
+    free(stage);
+}
+
+jostle_status stage_create(jostle_world *world, uint32_t side, uint64_t seed, jostle_level **level) {
+    struct stage *stage = stage_make(side, seed);
+    const jostle_status status = jostle_create_level(world, &stage->geometry, level);
+    stage_free(stage);
+    return status;
+}
+
+static void add_queries(jostle_frame *frame) {
+    const jostle_query queries[] = {
+        {.kind = JOSTLE_QUERY_SPHERE, .distance = 3, .max_hits = 8},
+        {.kind = JOSTLE_QUERY_NEAREST, .position = {2, 2, 1}, .distance = 5, .max_hits = 2},
+        {.kind = JOSTLE_QUERY_SWEEP,
+         .position = {2, 0, 9},
+         .direction = {0, 0, -1},
+         .distance = 20,
+         .max_hits = 4}};
+    memcpy(frame->queries, queries, sizeof queries);
+    frame->query_count = COUNT_OF(queries);
+}
+
+struct busy_frame fill_busy_frame(const struct game *game, const jostle_level *level) {
+    jostle_frame *frame = game_fill(game);
+    frame->level = level;
+    frame->profiles[frame->profile_count++] = jostle_default_profile(1.0f);
+    frame->profiles[0].flags = JOSTLE_PROFILE_EVENTS;
+    frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){
+        .position = {2, 2, 1}, .half_extents = {1}, .velocity = {-3}, .id = 5, .shape = JOSTLE_SHAPE_SPHERE};
+    add_queries(frame);
+    struct busy_frame busy = {.frame = frame, .blast = {.position = {0, -2, 1}, .radius = 3, .impulse = 40}};
+    for (uint32_t i = 0; i < BUSY_PUSH_COUNT; i++) {
+        busy.pushes[i] = (jostle_push){.id = 2 * i + 1, .impulse = {30, -20}};
+        assert_ok(jostle_add_push(frame, &busy.pushes[i]));
+    }
+    assert_ok(jostle_add_blast(frame, &busy.blast));
+    return busy;
+}
+
+static struct solver_setup setup_of(const jostle_options *options) {
+    return (struct solver_setup){.settings = {.substeps = options->substeps,
+                                              .solver = options->solver,
+                                              .gravity = options->gravity,
+                                              .units_per_metre = options->units_per_metre,
+                                              .up_axis = options->up_axis,
+                                              .flags = options->flags,
+                                              .avbd = {options->sweeps, options->avbd_penalty,
+                                                       options->avbd_alpha, options->avbd_beta}},
+                                 .max_agents = options->max_agents,
+                                 .room = {options->max_obstacles, options->max_pushes, options->max_blasts,
+                                          options->max_queries, options->max_hits, options->max_events},
+                                 .isa = ISA_SCALAR};
+}
+
+static struct solver_frame frame_of(const struct busy_frame *busy, const struct solver_setup *setup) {
+    const jostle_frame *frame = busy->frame;
+    return (struct solver_frame){.dt = frame->dt,
+                                 .agent_count = frame->agent_count,
+                                 .profile_count = frame->profile_count,
+                                 .obstacle_count = frame->obstacle_count,
+                                 .push_count = BUSY_PUSH_COUNT,
+                                 .blast_count = 1,
+                                 .query_count = frame->query_count,
+                                 .agents = frame->agents,
+                                 .handoffs = frame->handoffs,
+                                 .profiles = frame->profiles,
+                                 .obstacles = frame->obstacles,
+                                 .pushes = busy->pushes,
+                                 .blasts = &busy->blast,
+                                 .queries = frame->queries,
+                                 .results = calloc(setup->max_agents, sizeof(jostle_result)),
+                                 .answers = calloc(setup->room.queries, sizeof(jostle_answer)),
+                                 .hits = calloc(setup->room.hits, sizeof(jostle_hit)),
+                                 .events = calloc(setup->room.events, sizeof(jostle_event))};
+}
+
+static void assert_same_output(const jostle_output *output, const struct solver_frame *frame,
+                               const struct solver_report *report) {
+    assert_null(report->refusal);
+    assert_int_equal(output->hash, report->hash);
+    assert_memory_equal(output->results, frame->results, frame->agent_count * sizeof *frame->results);
+    assert_int_equal(output->event_count, report->event_count);
+    assert_int_equal(output->flags, report->events_truncated ? JOSTLE_OUTPUT_EVENTS_TRUNCATED : 0);
+    assert_memory_equal(output->events, frame->events, report->event_count * sizeof *frame->events);
+    assert_int_equal(output->query_count, frame->query_count);
+    assert_memory_equal(output->answers, frame->answers, frame->query_count * sizeof *frame->answers);
+    for (uint32_t i = 0; i < frame->query_count; i++) {
+        const jostle_answer *answer = &frame->answers[i];
+        assert_memory_equal(output->hits + answer->first_hit, frame->hits + answer->first_hit,
+                            answer->hit_count * sizeof *frame->hits);
+    }
+}
+
+void assert_as_solver_gives(const struct game *game, const struct stage *stage, const struct busy_frame *busy,
+                            const jostle_output *output) {
+    const struct solver_setup setup = setup_of(jostle_get_info(game->world)->options);
+    struct error error;
+    struct level *level =
+        stage ? level_build(&stage->geometry, setup.settings.units_per_metre, setup.settings.up_axis, &error)
+              : NULL;
+    struct solver_frame frame = frame_of(busy, &setup);
+    frame.level = level;
+    void *memory = NULL;
+    assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
+    const struct solver_report report = solve_alone(solver_init(memory, &setup), &frame);
+    assert_same_output(output, &frame, &report);
+    free(memory);
+    free(frame.results);
+    free(frame.answers);
+    free(frame.hits);
+    free(frame.events);
+    level_free(level);
+}
+
+const jostle_output *play_busy_frame(struct game *game, const struct stage *stage,
+                                     const jostle_level *level) {
+    const struct busy_frame busy = fill_busy_frame(game, level);
+    uint64_t sequence = 0;
+    const jostle_output *output = NULL;
+    assert_ok(jostle_submit(game->world, &sequence));
+    assert_ok(jostle_wait(game->world, sequence, TEST_TIMEOUT_MS, &output));
+    assert_as_solver_gives(game, stage, &busy, output);
+    game_apply(game, output);
+    return output;
+}

@@ -1,0 +1,254 @@
+/* jostlectl watch, on the real daemon. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/ctl/view/framing.h"
+#include "jostle.h"
+#include "tests/support/child.h"
+#include "tests/support/random.h"
+#include "tests/support/wait.h"
+
+#define WATCH "bin/jostlectl watch --rate 60 "
+#define USUAL_SCREEN "\033[?25h\033[?1049l"
+
+enum { SQUAD_SIDE = 10, AGENTS = 2 * SQUAD_SIDE * SQUAD_SIDE };
+
+static pid_t game;
+static int ticks_fd = -1; /* has a byte for each of the game's frames */
+
+/* Team 1 stands in the south-west and team 2 in the north-east, with a wall between. They fidget, so that
+ * a few dozen frames fill a pipe. */
+static void fill(jostle_frame *frame, const jostle_options *options) {
+    static uint64_t seed = 1;
+    const float metre = options->units_per_metre;
+    const bool is_y_up = options->up_axis == JOSTLE_UP_Y;
+    frame->agent_count = AGENTS;
+    for (uint32_t i = 0; i < AGENTS; i++) {
+        const uint32_t team = i % 2, column = i / 2 % SQUAD_SIDE, row = i / 2 / SQUAD_SIDE;
+        const double east = 40.0 * team + column + random_below(&seed, 1000000) / 1e8;
+        const double north = 20.0 * team + row + random_below(&seed, 1000000) / 1e8;
+        frame->agents[i] = (jostle_agent){.id = i + 1,
+                                          .position = {east * metre},
+                                          .radius = 0.45f * metre,
+                                          .height = 1.8f * metre,
+                                          .mass = 80.0f,
+                                          .team = (uint16_t)(team + 1)};
+        frame->agents[i].position[is_y_up ? 2 : 1] = (is_y_up ? -north : north) * metre;
+        frame->handoffs[i] = (jostle_handoff){0};
+    }
+    frame->obstacle_count = 1;
+    frame->obstacles[0] = (jostle_obstacle){.position = {25 * metre},
+                                            .half_extents = {0.1f * metre, 99 * metre, 99 * metre},
+                                            .id = 1,
+                                            .shape = JOSTLE_SHAPE_BOX};
+}
+
+static _Noreturn void play(jostle_options options, int ticks) {
+    jostle_world *world;
+    jostle_frame *frame;
+    uint64_t sequence;
+    if (jostle_open(&options, &world) != JOSTLE_OK) _exit(1);
+    while (jostle_begin_frame(world, &frame) == JOSTLE_OK) {
+        fill(frame, &options);
+        if (jostle_submit(world, &sequence) != JOSTLE_OK ||
+            jostle_wait(world, sequence, TEST_TIMEOUT_MS, NULL) != JOSTLE_OK || write(ticks, "", 1) != 1)
+            break;
+        usleep(2000);
+    }
+    _exit(1);
+}
+
+static void await_frames(int count) {
+    for (char tick; count > 0; count--) {
+        await_fd(ticks_fd);
+        assert_int_equal(read(ticks_fd, &tick, 1), 1);
+    }
+}
+
+static void start_game(struct fixture *fixture, jostle_options options) {
+    if (!fixture->daemon.pid) test_daemon_start(&fixture->daemon, NULL);
+    options.size = sizeof options;
+    options.socket = fixture->daemon.socket;
+    options.max_agents = AGENTS;
+    if (options.units_per_metre == 0.0f) options.units_per_metre = 1.0f;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    if ((game = fork_child()) == 0) play(options, ends[1]);
+    close(ends[1]);
+    ticks_fd = ends[0];
+    await_frames(1);
+}
+
+static void end_game(void) {
+    if (game <= 0) return;
+    kill(game, SIGKILL);
+    waitpid(game, NULL, 0);
+    close(ticks_fd);
+    game = 0;
+}
+
+static int tear_down(void **state) {
+    end_game();
+    return child_fixture_tear_down(state);
+}
+#define live_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
+
+static struct child *start_watching(struct fixture *fixture, const char *name) {
+    start_game(fixture, (jostle_options){.name = name});
+    child_start_on_terminal(fixture, WATCH "1", 100, 20);
+    child_await(&fixture->child, "200 agents");
+    return &fixture->child;
+}
+
+static void type(const struct child *child, const char *keys) {
+    assert_int_equal(write(child->out_fd, keys, strlen(keys)), strlen(keys));
+}
+
+static void piped_it_prints_one_plain_map_whatever_the_units_and_axes(void **state) {
+    struct fixture *fixture = *state;
+    static const jostle_options worlds[] = {{.name = "a"},
+                                            {.name = "b", .units_per_metre = 100, .up_axis = JOSTLE_UP_Y}};
+    for (size_t i = 0; i < 2; i++) {
+        start_game(fixture, worlds[i]);
+        assert_int_equal(child_run(fixture, i == 0 ? WATCH "a" : WATCH "b"), 0);
+        const char *text = fixture->child.out.bytes, *map = strchr(text, '\n') + 1;
+        assert_null(strpbrk(text, "\033\r"));
+        assert_contains(&fixture->child.out, ": 200 agents\n");
+        assert_contains(&fixture->child.out, "69 m wide\n");
+        enum { LINE = 81, LINES = 22 };
+        assert_memory_equal(map + (size_t)LINES * LINE, " tick ", 6);
+        const long first = strchr(map, 'x') - map, second = strchr(map, 'o') - map,
+                   wall = strchr(map, '=') - map;
+        assert_true(first % LINE < 20 && first / LINE >= LINES / 2 && second % LINE > 50 &&
+                    second / LINE < 5);
+        assert_in_range(wall, 39, 41);
+        end_game();
+    }
+}
+
+static void endless_pictures_end_with_the_world_or_with_their_reader(void **state) {
+    struct fixture *fixture = *state;
+    start_game(fixture, (jostle_options){0});
+    child_start_on_closed_pipe(fixture, WATCH "1 --count 0");
+    assert_int_equal(child_finish(&fixture->child), -SIGPIPE);
+
+    child_start(fixture, WATCH "1 --count 0");
+    for (int i = 0; i < 3; i++) child_await(&fixture->child, " tick ");
+    end_game();
+    assert_int_equal(child_finish(&fixture->child), 0);
+    assert_contains(&fixture->child.out, "The world has closed.\n");
+}
+
+static void it_follows_resizes_and_keys_even_while_the_world_is_paused(void **state) {
+    struct child *child = start_watching(*state, "\033[2J戦");
+    assert_contains(&child->out, "World \\x1b[2J戦:");
+    assert_int_equal(kill(game, SIGSTOP), 0);
+    child_resize(child, 1, 1);
+    child_await(child, "\033[1m \033[0m");
+    child_resize(child, 80, 42);
+    child_await(child, "\033[42;1H");
+    child_await(child, " 64 m wide");
+    type(child, "+");
+    child_await(child, " 42 m wide");
+    type(child, "0");
+    child_await(child, " 64 m wide");
+    child_await(child, "no frame for 2 s");
+    type(child, "q");
+    assert_int_equal(child_finish(child), 0);
+    assert_contains(&child->out, USUAL_SCREEN);
+}
+
+static void it_gives_the_screen_back_when_the_world_closes_and_on_a_signal(void **state) {
+    struct child *child = start_watching(*state, NULL);
+    type(child, "\003");
+    assert_int_equal(child_finish(child), -SIGINT);
+    assert_contains(&child->out, USUAL_SCREEN);
+
+    child_start_on_terminal(*state, WATCH "1", 100, 20);
+    child_await(child, "200 agents");
+    end_game();
+    assert_int_equal(child_finish(child), 0);
+    assert_contains(&child->out, USUAL_SCREEN "The world has closed.");
+}
+
+static void a_named_world_is_followed_through_a_crash_and_a_restart(void **state) {
+    struct fixture *fixture = *state;
+    struct child *child = start_watching(fixture, "arena");
+    for (int is_crash = 0; is_crash <= 1; is_crash++) {
+        (is_crash ? test_daemon_kill : test_daemon_stop)(&fixture->daemon);
+        child_await(child, "the daemon went away");
+        test_daemon_start(&fixture->daemon, NULL);
+        child_await(child, "World arena: 200 agents");
+    }
+    end_game();
+    assert_int_equal(child_finish(child), 0);
+}
+
+static void a_private_world_is_lost_with_its_daemon(void **state) {
+    struct fixture *fixture = *state;
+    struct child *child = start_watching(fixture, NULL);
+    test_daemon_kill(&fixture->daemon);
+    assert_int_equal(child_finish(child), 3);
+    assert_contains(&child->out, USUAL_SCREEN);
+    assert_contains(&child->err, "the daemon went away");
+}
+
+static void mistakes_are_named(void **state) {
+    struct fixture *fixture = *state;
+    assert_int_equal(child_run(fixture, WATCH "arena"), 3);
+    start_game(fixture, (jostle_options){.name = "arena"});
+    assert_int_equal(child_run(fixture, WATCH "arenas"), 1);
+    assert_contains(&fixture->child.err, "no world has the name or number \"arenas\"");
+    assert_int_equal(child_run(fixture, WATCH "arena --rate 0"), 2);
+    assert_contains(&fixture->child.err, "--rate");
+}
+
+/* Where the view is once it has seen a crowd that reaches so far east, and one straggler far beyond. */
+static struct view view_after(struct framing *framing, double reach) {
+    static jostle_agent agents[400];
+    static jostle_result results[400];
+    for (size_t i = 0; i < 400; i++) results[i].position[0] = i == 7 ? 1e6 : (double)(i % 2) * reach;
+    const struct recording_frame frame = {.head.agent_count = 400, .agents = agents, .results = results};
+    framing_follow(framing, &frame, &(struct world_settings){.units_per_metre = 1.0f});
+    return framing->view;
+}
+
+static void the_view_moves_only_when_the_crowd_outgrows_it_or_the_user_steers(void **state) {
+    (void)state;
+    struct framing framing = {0};
+    assert_true(view_after(&framing, 100).centre[0] == 50.0);
+    assert_true(view_after(&framing, 110).centre[0] == 50.0);
+    assert_true(view_after(&framing, 200).centre[0] == 100.0);
+    assert_true(view_after(&framing, 40).centre[0] == 20.0);
+    for (const char *key = "\033[A\033OCBD"; *key; key++) framing_steer(&framing, *key);
+    const struct view steered = view_after(&framing, 1000);
+    assert_float_equal(steered.centre[0], 22.6, 1e-3);
+    assert_float_equal(steered.centre[1], 2.6, 1e-3);
+}
+
+static void a_stopped_watcher_holds_up_no_frame(void **state) {
+    struct child *child = start_watching(*state, NULL);
+    assert_int_equal(kill(child->pid, SIGSTOP), 0);
+    await_frames(500);
+    assert_int_equal(kill(child->pid, SIGCONT), 0);
+    end_game();
+    assert_int_equal(child_finish(child), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        live_test(piped_it_prints_one_plain_map_whatever_the_units_and_axes),
+        live_test(endless_pictures_end_with_the_world_or_with_their_reader),
+        live_test(it_follows_resizes_and_keys_even_while_the_world_is_paused),
+        live_test(it_gives_the_screen_back_when_the_world_closes_and_on_a_signal),
+        live_test(a_named_world_is_followed_through_a_crash_and_a_restart),
+        live_test(a_private_world_is_lost_with_its_daemon),
+        live_test(a_stopped_watcher_holds_up_no_frame),
+        live_test(mistakes_are_named),
+        cmocka_unit_test(the_view_moves_only_when_the_crowd_outgrows_it_or_the_user_steers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,280 @@
+/* What status, top and metrics say of the real daemon's stores, and what they keep from other users. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/lib/status.h"
+#include "jostle/store.h"
+#include "tests/support/script.h"
+#include "tests/support/wait.h"
+
+enum { ROOT = 0, OWNER = 61001, MEMBER = 61002, STRANGER = 61003, MAX_HELD = 16 };
+
+static jostle_store *stores[MAX_HELD];
+static jostle_world *worlds[MAX_HELD];
+static size_t store_count, world_count;
+
+static void close_stores(void) {
+    while (store_count > 0) jostle_store_close(stores[--store_count]);
+}
+
+static int tear_down(void **state) {
+    if (seteuid(getuid()) < 0) return -1;
+    close_stores();
+    while (world_count > 0) jostle_close(worlds[--world_count]);
+    return child_fixture_tear_down(state);
+}
+#define store_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
+
+static jostle_store *open_store(struct fixture *fixture, const char *name) {
+    if (!fixture->daemon.pid) test_daemon_start(&fixture->daemon, NULL);
+    const jostle_store_options options = {
+        .size = sizeof options, .socket = fixture->daemon.socket, .name = name, .max_entities = 16};
+    assert_int_equal(jostle_store_open(&options, &stores[store_count]), JOSTLE_OK);
+    return stores[store_count++];
+}
+
+static jostle_status begin(jostle_store *store, jostle_region **region) {
+    return jostle_store_begin(store, &(jostle_region_options){.size = sizeof(jostle_region_options)}, region);
+}
+
+static void commit_entity(jostle_store *store, uint64_t id) {
+    jostle_region *region = NULL;
+    uint32_t row;
+    assert_int_equal(begin(store, &region), JOSTLE_OK);
+    assert_int_equal(jostle_region_spawn(region, &(jostle_agent){.id = id}, &row), JOSTLE_OK);
+    assert_int_equal(jostle_region_end(region, NULL), JOSTLE_OK);
+}
+
+static void restart(struct fixture *fixture) {
+    test_daemon_stop(&fixture->daemon);
+    test_daemon_start(&fixture->daemon, NULL);
+}
+
+static void assert_json(struct fixture *fixture, const char *filter, const char *expected) {
+    char script[512];
+    (void)snprintf(script, sizeof script, "ctl status --json | jq -cj '%s'", filter);
+    assert_prints(fixture, script, expected);
+}
+
+/* ---- Stores */
+
+static void a_closed_store_is_shown_even_by_a_daemon_that_never_opened_it(void **state) {
+    struct fixture *fixture = *state;
+    test_daemon_start(&fixture->daemon, NULL);
+    assert_json(fixture, "[.stores, .capacity.stores]", "[[],{\"used\":0,\"limit\":256}]");
+    assert_int_equal(run_script(fixture, "printf 'id,x,y,z\\n1,0,0,0\\n2,5,0,0\\n' >$TMPDIR/in.csv && "
+                                         "ctl store import land $TMPDIR/in.csv"),
+                     0);
+    restart(fixture);
+    assert_json(fixture, ".stores[] | [.name, .state, .entities, .file_bytes > 0, .unsaved_age_ns, .problem]",
+                "[\"land\",\"closed\",2,true,0,null]");
+    assert_json(fixture, "[.capacity.stores.used, .store_totals.open, .store_totals.entities]", "[1,0,2]");
+    assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
+    assert_lacks(&fixture->child.out, "Warning");
+}
+
+static void conflicts_are_counted_and_outlast_the_handles(void **state) {
+    struct fixture *fixture = *state;
+    jostle_store *holder = open_store(fixture, "land"), *rival = open_store(fixture, "land");
+    jostle_region *region = NULL;
+    commit_entity(holder, 1);
+    assert_int_equal(begin(holder, &region), JOSTLE_OK);
+    for (int i = 0; i < 3; i++) assert_int_equal(begin(rival, &region), JOSTLE_E_CONFLICT);
+    assert_json(fixture, ".stores[] | [.state, .handles, .regions, .entities, .conflicts, .memory_bytes > 0]",
+                "[\"open\",2,1,1,3,true]");
+    close_stores();
+    assert_json(fixture, "[.stores[0].conflicts, .store_totals.conflicts]", "[3,3]");
+}
+
+static void limit_files(const struct fixture *fixture, rlim_t size_bytes) {
+    assert_int_equal(
+        prlimit(fixture->daemon.pid, RLIMIT_FSIZE, &(struct rlimit){size_bytes, RLIM_INFINITY}, NULL), 0);
+}
+
+static void a_full_disk_is_shown_until_the_commits_are_saved(void **state) {
+    struct fixture *fixture = *state;
+    jostle_store *store = open_store(fixture, "land");
+    commit_entity(store, 1);
+    assert_int_equal(jostle_store_sync(store), JOSTLE_OK);
+    limit_files(fixture, 4096); /* The daemon's own log needs some room. */
+    commit_entity(store, 2);
+    assert_int_equal(jostle_store_sync(store), JOSTLE_E_STORAGE);
+    assert_json(fixture,
+                ".stores[] | [.state, .commit - .saved_commit, .unsaved_age_ns > 0, .problem != null]",
+                "[\"unwritable\",1,true,true]");
+    assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
+    assert_contains(&fixture->child.out, "Warning: 1 store is unwritable");
+    assert_int_equal(child_run(fixture, "bin/jostlectl metrics"), 0);
+    assert_true(number_after(&fixture->child.out, "\njostle_stores_unsaved_age_seconds") > 0);
+    limit_files(fixture, RLIM_INFINITY);
+    AWAIT(jostle_store_sync(store) == JOSTLE_OK);
+    assert_json(fixture, ".stores[] | [.state, .unsaved_age_ns, .problem]", "[\"open\",0,null]");
+}
+
+static void crash_after_a_synced_commit(struct fixture *fixture) {
+    jostle_store *store = open_store(fixture, "land");
+    commit_entity(store, 1);
+    assert_int_equal(jostle_store_sync(store), JOSTLE_OK);
+    test_daemon_kill(&fixture->daemon);
+    close_stores();
+}
+
+static void a_recovery_is_still_counted_after_its_flag_has_cleared(void **state) {
+    struct fixture *fixture = *state;
+    const char *const filter = "[.stores[0], .store_totals | .recovered, .recoveries]";
+    crash_after_a_synced_commit(fixture);
+    test_daemon_start(&fixture->daemon, NULL);
+    assert_json(fixture, filter, "[true,1,1,1]");
+    commit_entity(open_store(fixture, "land"), 2);
+    close_stores();
+    restart(fixture);
+    assert_json(fixture, filter, "[false,1,0,1]");
+}
+
+static void a_store_that_has_lost_its_log_is_shown_as_incomplete(void **state) {
+    struct fixture *fixture = *state;
+    crash_after_a_synced_commit(fixture);
+    assert_prints(fixture, "rm $TMPDIR/jostle/land.store-wal", "");
+    test_daemon_start(&fixture->daemon, NULL);
+    assert_json(fixture, "[.stores[0], .store_totals | .incomplete, .unwritable]", "[true,true,1,1]");
+    assert_json(fixture, ".stores[0].problem != null", "true");
+}
+
+static void a_file_that_is_no_store_is_shown_as_unreadable(void **state) {
+    struct fixture *fixture = *state;
+    assert_prints(fixture, "mkdir -pm 700 $TMPDIR/jostle && seq 2000 >$TMPDIR/jostle/junk.store", "");
+    test_daemon_start(&fixture->daemon, NULL);
+    assert_json(fixture,
+                "[(.stores[] | .name, .state, .entities, .problem != null), .store_totals.unwritable]",
+                "[\"junk\",\"unreadable\",null,true,1]");
+}
+
+/* There are more than a page of these. */
+static void open_oddly_named_stores(struct fixture *fixture) {
+    static const char *const names[] = {"\xff", "a\\x0ab", "a\nb", "\"},x=\"\\", "\xfe", "a", "\033[2J"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) open_store(fixture, names[i]);
+}
+
+static void every_store_is_listed_once_in_the_order_of_names(void **state) {
+    open_oddly_named_stores(*state);
+    assert_json(*state, "[.stores[].name_hex] | join(\" \")",
+                "1b5b324a 227d2c783d225c 61 610a62 615c78306162 fe ff");
+}
+
+static void promtool_has_no_complaint_about_stores(void **state) {
+    need_promtool();
+    open_oddly_named_stores(*state);
+    assert_prints(
+        *state, "ctl metrics | grep -c ^jostle_store_entities; ctl metrics | promtool check metrics", "7\n");
+}
+
+/* ---- Other users */
+
+/* The daemon knows a client by its effective user when it connects, which root can choose. */
+static void become(uid_t user) { assert_true(seteuid(ROOT) == 0 && seteuid(user) == 0); }
+
+static void start_for_everyone(struct fixture *fixture) {
+    if (getuid() != ROOT || seteuid(OWNER) < 0) {
+        print_message("Only root can play several users.\n");
+        skip();
+    }
+    become(ROOT);
+    test_daemon_start(&fixture->daemon, &(struct test_daemon_options){.yaml = "shared_names: [plaza]"});
+    assert_true(chmod(fixture->daemon.folder, 0711) == 0 && chmod(fixture->daemon.socket, 0666) == 0);
+}
+
+static jostle_world *open_world(const struct fixture *fixture, const char *name) {
+    const jostle_options options = {
+        .size = sizeof options, .socket = fixture->daemon.socket, .name = name, .max_agents = 1};
+    assert_int_equal(jostle_open(&options, &worlds[world_count]), JOSTLE_OK);
+    return worlds[world_count++];
+}
+
+static void assert_sees_worlds(const struct fixture *fixture, uid_t user, const char *expected_ids) {
+    become(user);
+    struct daemon_status status;
+    assert_int_equal(daemon_status_fetch(fixture->daemon.socket, &status), JOSTLE_OK);
+    char ids[64] = "", *end = ids;
+    for (uint32_t i = 0; i < status.row_count; i++) end += sprintf(end, " %u", (unsigned)status.rows[i].id);
+    daemon_status_free(&status);
+    assert_string_equal(ids, expected_ids);
+    assert_int_equal(status.summary.worlds.used, 11);
+}
+
+static void a_world_is_seen_by_its_owner_its_members_and_root(void **state) {
+    struct fixture *fixture = *state;
+    start_for_everyone(fixture);
+    become(OWNER);
+    for (int i = 0; i < WORLDS_PER_PAGE + 1; i++) open_world(fixture, NULL);
+    open_world(fixture, "plaza");
+    become(MEMBER);
+    open_world(fixture, NULL);
+    assert_sees_worlds(fixture, MEMBER, " 11");
+    open_world(fixture, "plaza");
+    assert_sees_worlds(fixture, MEMBER, " 10 11");
+    assert_sees_worlds(fixture, STRANGER, "");
+    assert_sees_worlds(fixture, OWNER, " 1 2 3 4 5 6 7 8 9 10");
+    assert_sees_worlds(fixture, ROOT, " 1 2 3 4 5 6 7 8 9 10 11");
+}
+
+static void have_an_agent_rejected(jostle_world *world) {
+    jostle_frame *frame;
+    uint64_t sequence;
+    assert_int_equal(jostle_begin_frame(world, &frame), JOSTLE_OK);
+    frame->agent_count = 1;
+    frame->agents[0] = (jostle_agent){.id = 918273645, .radius = NAN};
+    assert_int_equal(jostle_submit(world, &sequence), JOSTLE_OK);
+    assert_int_equal(jostle_wait(world, sequence, -1, NULL), JOSTLE_OK);
+}
+
+/* The user runs a copy, since the build folder may be closed to others. */
+static void print_everything_as(struct fixture *fixture, uid_t user) {
+    char script[512];
+    (void)snprintf(script, sizeof script,
+                   "install -m 755 bin/jostlectl $TMPDIR && for words in status 'status --json' metrics "
+                   "'top --interval 10ms'; do setpriv --reuid %u $TMPDIR/jostlectl $words || exit; done",
+                   user);
+    become(ROOT);
+    assert_int_equal(run_script(fixture, script), 0);
+}
+
+static void another_user_is_shown_only_the_totals(void **state) {
+    struct fixture *fixture = *state;
+    start_for_everyone(fixture);
+    become(OWNER);
+    have_an_agent_rejected(open_world(fixture, "secret-world"));
+    commit_entity(open_store(fixture, "secret-store"), 1);
+    char pid[32];
+    (void)snprintf(pid, sizeof pid, "\"pid\": %d,", getpid());
+    const char *const secrets[] = {"secret-world", "secret-store", "918273645", "\"61001\"", pid};
+    enum { SECRET_COUNT = sizeof secrets / sizeof *secrets };
+
+    print_everything_as(fixture, OWNER);
+    for (size_t i = 0; i < SECRET_COUNT; i++) assert_contains(&fixture->child.out, secrets[i]);
+    assert_lacks(&fixture->child.out, "Not shown");
+    print_everything_as(fixture, STRANGER);
+    for (size_t i = 0; i < SECRET_COUNT; i++) assert_lacks(&fixture->child.out, secrets[i]);
+    assert_contains(&fixture->child.out, "Not shown: 1 world and 1 store of other users");
+    assert_contains(&fixture->child.out, "\njostle_stores_entities 1\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        store_test(a_closed_store_is_shown_even_by_a_daemon_that_never_opened_it),
+        store_test(conflicts_are_counted_and_outlast_the_handles),
+        store_test(a_full_disk_is_shown_until_the_commits_are_saved),
+        store_test(a_recovery_is_still_counted_after_its_flag_has_cleared),
+        store_test(a_store_that_has_lost_its_log_is_shown_as_incomplete),
+        store_test(a_file_that_is_no_store_is_shown_as_unreadable),
+        store_test(every_store_is_listed_once_in_the_order_of_names),
+        store_test(promtool_has_no_complaint_about_stores),
+        store_test(a_world_is_seen_by_its_owner_its_members_and_root),
+        store_test(another_user_is_shown_only_the_totals),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,160 @@
+/* Segments that are unsafe, and rings that are overwritten. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client/lib/world.h"
+#include "tests/support/fixture.h"
+#include "tests/support/game.h"
+#include "tests/support/peer.h"
+#include "tests/support/random.h"
+
+enum { SIZE_SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL, ALL_SEALS = SIZE_SEALS | F_SEAL_FUTURE_WRITE };
+enum { AMPLE_BYTES = 8 << 20 };
+
+static int make_memfd(off_t size_bytes, off_t allocated_bytes, int seals) {
+    const int fd = memfd_create("unsafe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    assert_true(ftruncate(fd, size_bytes) == 0 && fallocate(fd, 0, 0, allocated_bytes) == 0);
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, seals), 0);
+    return fd;
+}
+
+/* Closes the descriptor. */
+static void assert_refused(const struct test_daemon *daemon, enum segment_role role, int fd,
+                           const char *words) {
+    struct peer peer = peer_greet(daemon, 100);
+    peer_offer(&peer, role == SEGMENT_INPUT ? fd : peer.segments[SEGMENT_INPUT].fd,
+               role == SEGMENT_OUTPUT ? fd : peer.segments[SEGMENT_OUTPUT].fd);
+    expect_refusal(peer.socket, JOSTLE_E_INVALID, words);
+    peer_close(&peer);
+    close(fd);
+}
+
+static void unsafe_segments_are_refused(void **state) {
+    const struct test_daemon *daemon = *state;
+    start_daemon(*state, NULL);
+    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
+        const int seals = role == SEGMENT_INPUT ? ALL_SEALS : SIZE_SEALS;
+        int ends[2];
+        assert_int_equal(pipe(ends), 0);
+        close(ends[1]);
+        assert_refused(daemon, role, ends[0], "not a memfd");
+        assert_refused(daemon, role, make_memfd(AMPLE_BYTES, AMPLE_BYTES, seals & ~F_SEAL_SHRINK),
+                       "not sealed");
+        assert_refused(daemon, role, make_memfd(4096, 4096, seals), "has 4096 bytes");
+        assert_refused(daemon, role, make_memfd(AMPLE_BYTES, AMPLE_BYTES / 2 - 4096, seals), "holes");
+    }
+    assert_refused(daemon, SEGMENT_INPUT, make_memfd(AMPLE_BYTES, AMPLE_BYTES, SIZE_SEALS), "not sealed");
+    assert_int_equal(summary_of(daemon).agents.used, 0);
+    assert_daemon_serves();
+}
+
+static void a_hugetlb_segment_is_refused(void **state) {
+    start_daemon(*state, NULL);
+    const int fd = memfd_create("huge", MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_HUGETLB);
+    if (fd < 0) skip();
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, SIZE_SEALS), 0);
+    assert_refused(*state, SEGMENT_OUTPUT, fd, "hugetlb");
+}
+
+static void a_layout_that_reaches_past_its_segment_is_refused(void **state) {
+    start_daemon(*state, NULL);
+    struct peer peer = peer_greet(*state, 100);
+    peer.ring.layout.sections[SECTION_EVENTS - 1].offset += 64;
+    peer_offer(&peer, peer.segments[SEGMENT_INPUT].fd, peer.segments[SEGMENT_OUTPUT].fd);
+    expect_refusal(peer.socket, JOSTLE_E_INVALID, "layout needs");
+    peer_close(&peer);
+}
+
+static void holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = game_open(1000, (jostle_options){0});
+    const struct segment *segments = game.world->link.segments;
+    const int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+    game_play(&game, 1);
+    assert_true(fallocate(segments[SEGMENT_INPUT].fd, punch, 0, AMPLE_BYTES) < 0 && errno == EPERM);
+    assert_true(madvise(segments[SEGMENT_INPUT].base, 4096, MADV_REMOVE) < 0 && errno == EPERM);
+    assert_int_equal(fallocate(segments[SEGMENT_OUTPUT].fd, punch, 0, AMPLE_BYTES), 0);
+    game_play(&game, 2);
+    assert_int_equal(game.hash, expected_hash(1000, 3));
+    game_close(&game);
+}
+
+static void a_bad_header_costs_only_its_frame(void **state) {
+    start_daemon(*state, NULL);
+    struct peer peer = peer_open(*state, 100);
+    const struct frame_header headers[] = {{.dt = 0.01f, .agent_count = 101},
+                                           {.dt = 0.01f, .profile_count = 257},
+                                           {.dt = 0.01f, .reserved = 1},
+                                           {.dt = 0.01f, .obstacle_count = UINT32_MAX},
+                                           {.dt = 0.01f, .push_count = UINT32_MAX},
+                                           {.dt = 0.01f, .blast_count = UINT32_MAX},
+                                           {.dt = 0.01f, .query_count = UINT32_MAX},
+                                           {.dt = 0.01f, .obstacle_count = 1}, /* which has no shape */
+                                           {.dt = 0.01f, .level_id = 1},
+                                           {.dt = -1.0f},
+                                           {.dt = 0.01f, .agent_count = 100}};
+    for (uint64_t sequence = 1; sequence <= COUNT_OF(headers); sequence++) {
+        peer_submit(&peer, sequence, headers[sequence - 1]);
+        AWAIT(ring_solved(&peer.ring) == sequence);
+        const struct frame_report *report = ring_array(&peer.ring, SECTION_REPORT, sequence);
+        assert_int_equal(report->refusal, sequence < COUNT_OF(headers) ? JOSTLE_E_INVALID : JOSTLE_OK);
+    }
+    peer_close(&peer);
+}
+
+static void an_impossible_cursor_ends_the_connection(void **state) {
+    start_daemon(*state, NULL);
+    const uint64_t cursors[] = {0, 4, UINT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(cursors); i++) {
+        struct peer peer = peer_open(*state, 100);
+        peer_submit(&peer, 1, (struct frame_header){.dt = 0.01f});
+        AWAIT(ring_solved(&peer.ring) == 1);
+        peer_submit(&peer, cursors[i], (struct frame_header){.dt = 0.01f});
+        expect_refusal(peer.socket, JOSTLE_E_INVALID, "cursor");
+        peer_close(&peer);
+    }
+}
+
+static void scribble(void *array, size_t size_bytes, uint64_t *seed) {
+    for (int i = 0; i < 64; i++)
+        ((volatile unsigned char *)array)[random_below(seed, (uint32_t)size_bytes)] =
+            (unsigned char)random_next(seed);
+}
+
+static void scribbling_during_frames_leaves_a_neighbour_untouched(void **state) {
+    start_daemon(*state, NULL);
+    struct game honest = game_open(500, (jostle_options){0}), vandal = game_open(1500, (jostle_options){0});
+    const struct ring *ring = &vandal.world->link.ring;
+    uint64_t seed = 5;
+    for (uint64_t sequence = 1; sequence <= 15; sequence++) {
+        game_submit(&vandal);
+        game_submit(&honest);
+        const uint64_t end_ns = timeout_end_ns();
+        for (int round = 0; ring_solved(ring) < sequence; round++) {
+            scribble(ring_array(ring, SECTION_AGENTS, sequence), 1500 * sizeof(jostle_agent), &seed);
+            scribble(ring_array(ring, SECTION_HANDOFFS, sequence), 1500 * sizeof(jostle_handoff), &seed);
+            if (round == 50) scribble(ring_array(ring, SECTION_FRAME_HEADER, sequence), 16, &seed);
+            if (round > 50) nap_or_fail(end_ns, "the scribbled frame");
+        }
+        (void)jostle_wait(vandal.world, sequence, 0, NULL);
+        game_finish(&honest, sequence);
+    }
+    assert_int_equal(honest.hash, expected_hash(500, 15));
+    game_close(&honest);
+    game_close(&vandal);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        DAEMON_TEST(unsafe_segments_are_refused),
+        DAEMON_TEST(a_hugetlb_segment_is_refused),
+        DAEMON_TEST(a_layout_that_reaches_past_its_segment_is_refused),
+        DAEMON_TEST(holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output),
+        DAEMON_TEST(a_bad_header_costs_only_its_frame),
+        DAEMON_TEST(an_impossible_cursor_ends_the_connection),
+        DAEMON_TEST(scribbling_during_frames_leaves_a_neighbour_untouched),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

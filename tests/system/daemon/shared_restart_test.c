@@ -1,0 +1,276 @@
+/* A named world outlives its daemon. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client/lib/world.h"
+#include "daemon/world/muster.h"
+#include "tests/support/fixture.h"
+#include "tests/support/random.h"
+#include "tests/support/troupe.h"
+#include "tests/support/walker.h"
+
+static const jostle_options defaults = {0};
+
+static void restart(struct test_daemon *daemon) {
+    test_daemon_kill(daemon);
+    start_daemon(daemon, NULL);
+}
+
+static void kills_at_random_moments_change_no_result(void **state) {
+    start_daemon(*state, NULL);
+    struct troupe troupe = troupe_open(1500, 3, defaults);
+    uint64_t seed = 1;
+    for (int frame = 0; frame < 10; frame++) {
+        troupe_start(&troupe);
+        for (uint32_t kill_count = random_below(&seed, 3); kill_count > 0; kill_count--) {
+            for (uint32_t step = random_below(&seed, 12); step > 0; step--) {
+                const struct player *member = &troupe.members[random_below(&seed, troupe.count)];
+                (void)jostle_wait(member->world, member->sequence, 0, NULL);
+                usleep(random_below(&seed, 300));
+            }
+            restart(*state);
+        }
+        troupe_finish(&troupe);
+    }
+    troupe_close(&troupe);
+}
+
+static void a_daemon_that_stops_solves_no_frame_for_some_members_only(void **state) {
+    start_daemon(*state, NULL);
+    struct troupe troupe = troupe_open(20, 3, defaults);
+    for (uint32_t late = 0; late < troupe.count; late++) {
+        troupe_deal(&troupe);
+        for (uint32_t i = 0; i < troupe.count; i++)
+            if (i != late) player_submit(&troupe.members[i]);
+        test_daemon_stop(*state);
+        start_daemon(*state, NULL);
+        player_submit(&troupe.members[late]);
+        troupe_finish(&troupe);
+    }
+    troupe_close(&troupe);
+}
+
+/* ---- A daemon's last instants, staged by winding back what it wrote. Each member has frame 3 solved. */
+
+static const struct ring *ring_of(const struct troupe *troupe, uint32_t member) {
+    return &troupe->members[member].world->link.ring;
+}
+
+static void undo_fence(const struct ring *ring) { (void)ring_move_fence(ring, 2); }
+
+static void undo_commit(const struct ring *ring) {
+    undo_fence(ring);
+    ring_commit_tick(ring, 2);
+}
+
+static void undo_output(const struct ring *ring) {
+    undo_commit(ring);
+    ring_mark_output(ring, 3, false);
+    memset(ring_array(ring, SECTION_RESULTS, 3), 0xee, ring->layout.max_agents * sizeof(jostle_result));
+}
+
+static void undo_nothing(const struct ring *ring) { (void)ring; }
+
+/* The library's own mapping of the output is read-only. */
+static void wind_back(const struct troupe *troupe, uint32_t member, void (*undo)(const struct ring *)) {
+    const struct segment *output = &troupe->members[member].world->link.segments[SEGMENT_OUTPUT];
+    struct ring ring = *ring_of(troupe, member);
+    ring.bases[SEGMENT_OUTPUT] =
+        mmap(NULL, output->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, output->fd, 0);
+    assert_ptr_not_equal(ring.bases[SEGMENT_OUTPUT], MAP_FAILED);
+    undo(&ring);
+    munmap(ring.bases[SEGMENT_OUTPUT], output->size_bytes);
+}
+
+static bool all_solved(const struct troupe *troupe) {
+    return ring_solved(ring_of(troupe, 0)) == 3 && ring_solved(ring_of(troupe, 1)) == 3;
+}
+
+static void a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing(void **state) {
+    void (*const undo[])(const struct ring *) = {undo_nothing, undo_fence, undo_commit, undo_output};
+    start_daemon(*state, NULL);
+    for (size_t step = 0; step + 1 < COUNT_OF(undo); step++)
+        for (uint32_t ahead = 0; ahead < 2; ahead++) {
+            struct troupe troupe = troupe_open(30, 2, defaults);
+            troupe_play(&troupe, 2);
+            troupe_start(&troupe);
+            AWAIT(all_solved(&troupe));
+            restart(*state);
+            wind_back(&troupe, ahead, undo[step]);
+            wind_back(&troupe, 1 - ahead, undo[step + 1]);
+            troupe_finish(&troupe);
+            troupe_play(&troupe, 1);
+            troupe_close(&troupe);
+        }
+}
+
+static void store_last_tick(const struct ring *ring) { ring_commit_tick(ring, UINT64_MAX); }
+
+static void a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds(void **state) {
+    start_daemon(*state, NULL);
+    struct troupe troupe = troupe_open(30, 2, defaults);
+    troupe_play(&troupe, 2);
+    restart(*state);
+    wind_back(&troupe, 1, store_last_tick);
+    struct walker sound = {.world = troupe.members[0].world}, spoilt = {.world = troupe.members[1].world};
+    walker_submit(&sound);
+    await_hold_up(&sound, (uint32_t)getpid());
+    walker_submit(&spoilt);
+    assert_fails(jostle_wait(spoilt.world, spoilt.sequence, -1, NULL), JOSTLE_E_INVALID, "tick");
+    troupe_leave(&troupe, 1);
+    assert_int_equal(walker_finish(&sound)->tick, 3);
+    troupe_close(&troupe);
+}
+
+/* ---- Who is waited for */
+
+static void a_member_that_has_not_noticed_the_restart_is_waited_for(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 0.9, defaults);
+    step_together(&first, &second);
+    restart(*state);
+    walker_submit(&first);
+    await_hold_up(&first, (uint32_t)getpid());
+    assert_int_equal(walker_step(&second)->tick, 2);
+    assert_int_equal(walker_finish(&first)->results->contacts, 1);
+    jostle_close(first.world);
+    jostle_close(second.world);
+}
+
+static pid_t fork_idler(void) {
+    const pid_t child = fork_child();
+    if (child != 0) return child;
+    for (;;) pause();
+}
+
+static void end_process(pid_t child) {
+    assert_int_equal(kill(child, SIGKILL), 0);
+    await_exit(child);
+}
+
+static void one_that_closes_meanwhile_is_not_even_if_it_has_forked(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
+    step_together(&first, &second);
+    const pid_t child = fork_idler();
+    restart(*state);
+    walker_submit(&first);
+    await_hold_up(&first, (uint32_t)getpid());
+    jostle_close(second.world);
+    const jostle_output *output = walker_finish(&first);
+    assert_true(output->flags == 0 && output->member_count == 1 && output->tick == 2);
+    end_process(child);
+    jostle_close(first.world);
+}
+
+/* The grandchild keeps its descriptors until the pipe is closed. */
+static void be_a_member_that_forks(const int lifeline[2]) {
+    char byte = 0;
+    close(lifeline[1]);
+    struct walker walker = walker_open(2, 5, defaults);
+    if (fork() == 0) _exit(read(lifeline[0], &byte, 1) == 0 ? 0 : 1);
+    walker_step(&walker);
+    for (;;) pause();
+}
+
+static void nor_is_one_that_dies_and_leaves_a_child(void **state) {
+    start_daemon(*state, NULL);
+    int lifeline[2];
+    assert_int_equal(pipe2(lifeline, O_CLOEXEC), 0);
+    const pid_t child = fork_child();
+    if (child == 0) be_a_member_that_forks(lifeline);
+    AWAIT(summary_of(*state).worlds.used == 1 && first_row(*state).tick == 1);
+    struct walker first = walker_open(1, 0, defaults);
+    restart(*state);
+    walker_submit(&first);
+    await_hold_up(&first, (uint32_t)child);
+    end_process(child);
+    assert_int_equal(walker_finish(&first)->tick, 2);
+    close(lifeline[0]);
+    close(lifeline[1]);
+    jostle_close(first.world);
+}
+
+static void one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return(void **state) {
+    start_daemon(*state, "physics: {straggler_timeout: 5ms}");
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
+    step_together(&first, &second);
+    restart(*state);
+    assert_int_equal(walker_step(&first)->flags, JOSTLE_OUTPUT_PARTIAL);
+    assert_true(first_row(*state).totals.member_wait_ns >= RETURN_GRACE_NS);
+    walker_step(&second);
+    AWAIT(step_together(&first, &second)->flags == 0);
+    jostle_close(first.world);
+    jostle_close(second.world);
+}
+
+static void the_first_frame_is_not_waited_for_twice(void **state) {
+    start_daemon(*state, NULL);
+    const jostle_options pair = {.members = 2};
+    struct walker first = walker_open(1, 0, pair), second = walker_open(2, 5, pair);
+    step_together(&first, &second);
+    jostle_close(second.world);
+    restart(*state);
+    assert_int_equal(walker_step(&first)->tick, 2);
+    jostle_close(first.world);
+}
+
+/* ---- A newcomer takes the name before the members are back */
+
+static void members_join_a_newcomer_and_all_are_waited_for_from_then_on(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
+    step_together(&first, &second);
+    restart(*state);
+    struct walker newcomer = walker_open(3, 10, defaults);
+    walker_submit(&first);
+    await_hold_up(&first, (uint32_t)getpid());
+    walker_submit(&newcomer);
+    assert_int_equal(walker_step(&second)->member_count, 3);
+    assert_int_equal(walker_finish(&first)->tick, 2);
+    walker_finish(&newcomer);
+
+    restart(*state);
+    walker_submit(&first);
+    walker_submit(&second);
+    AWAIT(walker_is_waiting(&first) && walker_is_waiting(&second) && summary_of(*state).clients.used == 2);
+    await_hold_up(&first, (uint32_t)getpid());
+    walker_submit(&newcomer);
+    AWAIT(jostle_wait(second.world, 3, 0, NULL) + jostle_wait(newcomer.world, 2, 0, NULL) == JOSTLE_OK);
+    assert_int_equal(walker_finish(&first)->member_count, 3);
+    jostle_close(first.world);
+    jostle_close(second.world);
+    jostle_close(newcomer.world);
+}
+
+static void a_newcomer_with_other_settings_cannot_lock_them_out(void **state) {
+    start_daemon(*state, NULL);
+    struct walker member = walker_open(1, 0, defaults);
+    walker_step(&member);
+    restart(*state);
+    struct walker newcomer = walker_open(2, 0, (jostle_options){.substeps = 9});
+    const jostle_output *output = walker_step(&member);
+    assert_true(output->tick == 2 && output->member_count == 1);
+    assert_int_equal(walker_step(&newcomer)->tick, 1);
+    jostle_close(member.world);
+    jostle_close(newcomer.world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        DAEMON_TEST(kills_at_random_moments_change_no_result),
+        DAEMON_TEST(a_daemon_that_stops_solves_no_frame_for_some_members_only),
+        DAEMON_TEST(a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing),
+        DAEMON_TEST(a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds),
+        DAEMON_TEST(a_member_that_has_not_noticed_the_restart_is_waited_for),
+        DAEMON_TEST(one_that_closes_meanwhile_is_not_even_if_it_has_forked),
+        DAEMON_TEST(nor_is_one_that_dies_and_leaves_a_child),
+        DAEMON_TEST(one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return),
+        DAEMON_TEST(the_first_frame_is_not_waited_for_twice),
+        DAEMON_TEST(members_join_a_newcomer_and_all_are_waited_for_from_then_on),
+        DAEMON_TEST(a_newcomer_with_other_settings_cannot_lock_them_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

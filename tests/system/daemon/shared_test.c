@@ -1,0 +1,373 @@
+/* Several members, one world. */
+#include <math.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "shm/validate/ranges.h"
+#include "tests/support/fixture.h"
+#include "tests/support/troupe.h"
+#include "tests/support/walker.h"
+
+static const jostle_options defaults = {0};
+
+static void members_get_the_bits_that_one_process_would(void **state) {
+    start_daemon(*state, NULL);
+    const struct {
+        uint32_t agent_count, member_count, solver;
+    } cases[] = {{3, 4, JOSTLE_SOLVER_PBD},
+                 {300, 1, JOSTLE_SOLVER_PBD},
+                 {300, 3, JOSTLE_SOLVER_AVBD},
+                 {5000, 2, JOSTLE_SOLVER_PBD}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct troupe troupe = troupe_open(cases[i].agent_count, cases[i].member_count,
+                                           (jostle_options){.solver = cases[i].solver});
+        troupe_play(&troupe, 4);
+        assert_true(troupe.whole.output->event_count > 0 && troupe.whole.output->answers[1].hit_count > 0);
+        troupe_close(&troupe);
+    }
+}
+
+static void members_come_and_go_between_frames(void **state) {
+    start_daemon(*state, NULL);
+    struct troupe troupe = troupe_open(200, 1, defaults);
+    for (const char *change = "++-+-+--+"; *change; change++) {
+        troupe_play(&troupe, 2);
+        if (*change == '+')
+            troupe_join(&troupe);
+        else
+            troupe_leave(&troupe, 0);
+    }
+    troupe_play(&troupe, 2);
+    troupe_close(&troupe);
+    assert_int_equal(summary_of(*state).worlds.used, 0);
+}
+
+static void the_first_frame_waits_for_so_many_members_whatever_the_timeout(void **state) {
+    start_daemon(*state, "physics: {straggler_timeout: 1ms}");
+    struct walker first = walker_open(1, 0, (jostle_options){.members = 2});
+    walker_submit(&first);
+    await_hold_up(&first, 0);
+    assert_status(jostle_wait(first.world, 1, 10, NULL), JOSTLE_E_TIMEOUT);
+    struct walker second = walker_open(2, 5, defaults);
+    assert_int_equal(walker_finish(&first)->member_count, 2);
+    jostle_close(second.world);
+    assert_int_equal(walker_step(&first)->member_count, 1);
+    jostle_close(first.world);
+}
+
+static void a_member_that_leaves_takes_its_wish_for_more_along(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults),
+                  second = walker_open(2, 5, (jostle_options){.members = 9});
+    walker_submit(&first);
+    await_hold_up(&first, 0);
+    jostle_close(second.world);
+    AWAIT(jostle_wait(first.world, first.sequence, 0, NULL) == JOSTLE_OK);
+    jostle_close(first.world);
+}
+
+static void a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 0.8, defaults);
+    walker_submit(&first);
+    await_hold_up(&first, (uint32_t)getpid());
+    assert_int_equal(walker_step(&second)->results->contacts, 1);
+    assert_int_equal(walker_finish(&first)->flags, 0);
+
+    walker_submit(&first);
+    jostle_close(second.world);
+    const jostle_output *output = walker_finish(&first);
+    assert_true(output->flags == 0 && output->member_count == 1 && output->results->contacts == 0);
+    jostle_close(first.world);
+}
+
+static void a_member_that_dies_holds_nobody_up(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, (jostle_options){.members = 2});
+    const pid_t child = fork_child();
+    if (child == 0) {
+        struct walker second = walker_open(2, 5, defaults);
+        walker_submit(&second);
+        for (;;) pause();
+    }
+    walker_step(&first);
+    walker_submit(&first);
+    await_hold_up(&first, (uint32_t)child);
+    assert_int_equal(kill(child, SIGKILL), 0);
+    await_exit(child);
+    assert_int_equal(walker_finish(&first)->member_count, 1);
+    jostle_close(first.world);
+}
+
+static void a_member_that_joins_takes_part_in_the_next_frame_to_start(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
+    step_together(&first, &second);
+    walker_submit(&first);
+    struct walker third = walker_open(3, 10, defaults);
+    walker_submit(&second);
+    const jostle_output *output = walker_step(&third);
+    assert_true(output->sequence == 1 && output->tick == 2 && output->member_count == 3);
+    assert_int_equal(walker_finish(&first)->hash, output->hash);
+    jostle_close(first.world);
+    jostle_close(second.world);
+    jostle_close(third.world);
+}
+
+/* ---- Stragglers */
+
+/* Whoever submits second may count as late, so this tries until neither does. */
+static void get_in_step(struct walker *first, struct walker *second) {
+    AWAIT(!(step_together(first, second)->flags & JOSTLE_OUTPUT_PARTIAL));
+}
+
+static void a_stragglers_agents_stand_where_its_last_frame_left_them(void **state) {
+    start_daemon(*state, "physics: {straggler_timeout: 20ms}");
+    struct walker runner = walker_open(1, 0, defaults), late = walker_open(2, 1.5, defaults);
+    late.agent.velocity[0] = 6;
+    get_in_step(&runner, &late);
+    runner.speed = 4;
+    const jostle_output *output = NULL;
+    for (int frame = 0; frame < 120; frame++) {
+        output = walker_step(&runner);
+        assert_true(output->flags == JOSTLE_OUTPUT_PARTIAL && output->member_count == 2);
+    }
+    assert_true(late.agent.position[0] > 1.55);
+    assert_true(fabs(late.agent.position[0] - runner.agent.position[0] - 1.0) < 0.02);
+
+    const uint64_t tick = output->tick;
+    get_in_step(&late, &runner);
+    assert_true(step_together(&late, &runner)->tick > tick);
+    jostle_close(runner.world);
+    jostle_close(late.world);
+}
+
+/* Its peers would otherwise each take a timeout longer for every frame. */
+static void a_straggler_is_waited_for_only_once(void **state) {
+    start_daemon(*state, NULL);
+    const jostle_options options = {.straggler_timeout_ms = 5};
+    struct walker runner = walker_open(1, 0, options), late = walker_open(2, 5, options);
+    uint64_t waited_ns[2];
+    for (int round = 0; round < 2; round++) {
+        for (int frame = 0; frame < 10; frame++) walker_step(&runner);
+        waited_ns[round] = first_row(*state).totals.member_wait_ns;
+    }
+    assert_true(waited_ns[0] >= 5000000);
+    assert_int_equal(waited_ns[1], waited_ns[0]);
+    assert_int_equal(first_row(*state).totals.partial_count, 20);
+    jostle_close(runner.world);
+    jostle_close(late.world);
+}
+
+static void a_stragglers_agent_can_be_taken_over(void **state) {
+    start_daemon(*state, "physics: {straggler_timeout: 20ms}");
+    struct walker heir = walker_open(1, 0, defaults), late = walker_open(2, 5, defaults);
+    get_in_step(&heir, &late);
+    heir.agent = late.agent;
+    const jostle_output *output = walker_step(&heir);
+    assert_true(output->rejected_count == 0 && output->results->contacts == 0);
+    jostle_close(heir.world);
+    jostle_close(late.world);
+}
+
+/* ---- Disagreement */
+
+static void a_member_with_other_settings_is_told_which(void **state) {
+    start_daemon(*state, "presets: {fine: {substeps: 8}, coarse: {substeps: 2}}");
+    struct walker first = walker_open(1, 0, (jostle_options){.preset = "fine"});
+    const struct {
+        jostle_options options;
+        const char *words;
+    } cases[] = {
+        {{.substeps = 6}, "substeps is 6 here and 8 there"},
+        {{.substeps = JOSTLE_SUBSTEPS_AUTO}, "substeps is auto here and 8 there"},
+        {{.preset = "coarse"}, "substeps is 2 here and 8 there"},
+        {{.solver = JOSTLE_SOLVER_AVBD}, "solver is avbd here and pbd there"},
+        {{.gravity = 9.810001f}, "gravity is 9.81000137 here and 9.81 there"},
+        {{.flags = JOSTLE_WORLD_NO_GRAVITY}, "gravity is 0 here"},
+        {{.flags = JOSTLE_WORLD_NO_FLOOR}, "JOSTLE_WORLD_NO_FLOOR is set here"},
+        {{.units_per_metre = 100, .up_axis = JOSTLE_UP_Y},
+         "is 100 here and 1 there; up_axis is y here and z there"},
+        {{.straggler_timeout_ms = 50}, "straggler_timeout_ms is 50 here and off there"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        jostle_options options = cases[i].options;
+        options.name = "walk";
+        assert_fails(try_open(options), JOSTLE_E_MISMATCH, cases[i].words);
+    }
+    struct walker second = walker_open(2, 5, (jostle_options){.max_agents = 77, .max_queries = 1});
+    assert_int_equal(jostle_get_info(second.world)->settings_hash,
+                     jostle_get_info(first.world)->settings_hash);
+    assert_int_equal(jostle_get_info(second.world)->options->straggler_timeout_ms, JOSTLE_NO_TIMEOUT);
+    assert_int_equal(step_together(&first, &second)->member_count, 2);
+    jostle_close(first.world);
+    jostle_close(second.world);
+}
+
+static void expect_mismatch(const struct walker *walker, const char *words) {
+    assert_fails(jostle_wait(walker->world, walker->sequence, TEST_TIMEOUT_MS, NULL), JOSTLE_E_MISMATCH,
+                 words);
+}
+
+static void members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
+    walker_fill(&first)->dt = 0.03125f;
+    walker_send(&first);
+    walker_submit(&second);
+    expect_mismatch(&first, "dt: it is 0.03125 here, and 0.01666");
+    expect_mismatch(&second, "and 0.03125 in process");
+
+    jostle_level *levels[2];
+    assert_ok(stage_create(first.world, 2, 1, &levels[0]));
+    assert_ok(stage_create(second.world, 2, 2, &levels[1]));
+    for (int round = 0; round < 2; round++) {
+        walker_fill(&first)->level = levels[0];
+        walker_fill(&second)->level = round ? levels[1] : NULL;
+        walker_send(&first);
+        walker_send(&second);
+        expect_mismatch(&first, round ? "one with other geometry" : "this frame names one");
+        expect_mismatch(&second, "disagree on the level");
+        assert_int_equal(step_together(&first, &second)->flags, 0);
+    }
+    jostle_close(first.world);
+    jostle_close(second.world);
+}
+
+static void a_newcomer_that_disagrees_does_not_spoil_the_frame(void **state) {
+    start_daemon(*state, NULL);
+    struct walker elder = walker_open(1, 0, defaults);
+    walker_step(&elder);
+    struct walker newcomer = walker_open(2, 0.5, defaults);
+    walker_fill(&newcomer)->dt = 0.02f;
+    walker_send(&newcomer);
+    const jostle_output *output = walker_step(&elder);
+    assert_true(output->flags == 0 && output->member_count == 1 && output->results->contacts == 0);
+    expect_mismatch(&newcomer, "dt");
+    jostle_close(elder.world);
+    jostle_close(newcomer.world);
+}
+
+static void nor_does_one_that_has_played_only_while_the_others_were_late(void **state) {
+    start_daemon(*state, "physics: {straggler_timeout: 300ms}");
+    struct walker elder = walker_open(1, 0, defaults);
+    walker_step(&elder);
+    struct walker newcomer = walker_open(2, 5, defaults);
+    walker_fill(&newcomer)->dt = 0.02f;
+    walker_send(&newcomer);
+    assert_int_equal(walker_finish(&newcomer)->flags, JOSTLE_OUTPUT_PARTIAL);
+    walker_submit(&elder);
+    walker_fill(&newcomer)->dt = 0.02f;
+    walker_send(&newcomer);
+    assert_int_equal(walker_finish(&elder)->flags, 0);
+    expect_mismatch(&newcomer, "dt");
+    jostle_close(elder.world);
+    jostle_close(newcomer.world);
+}
+
+/* ---- Faulty records */
+
+static void assert_reason(const struct walker *walker, const char *words) {
+    const char *reason = NULL;
+    assert_ok(jostle_explain_rejection(walker->world, walker->sequence, 0, &reason));
+    if (words)
+        assert_contains(reason ? reason : "", words);
+    else
+        assert_null(reason);
+}
+
+static void a_rejected_agents_reason_can_be_found(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(7, 0, defaults), second = walker_open(7, 5, defaults);
+    assert_int_equal(step_together(&first, &second)->rejected_count, 1);
+    assert_reason(&first, "agent 7: another agent of the world has the same id");
+    assert_reason(&second, "same id");
+
+    second.agent.id = 8;
+    second.agent.radius = -1;
+    assert_int_equal(step_together(&first, &second)->rejected_count, 0);
+    assert_reason(&first, NULL);
+    assert_reason(&second, "agent 8: radius is -1");
+    assert_contains(first_row(*state).last_fault, "agent 8: radius is -1");
+
+    const char *reason = NULL;
+    assert_fails(jostle_explain_rejection(first.world, 2, 1, &reason), JOSTLE_E_INVALID, "index is 1");
+    walker_submit(&first);
+    assert_fails(jostle_explain_rejection(first.world, 3, 0, &reason), JOSTLE_E_INVALID,
+                 "not been waited for");
+    assert_status(jostle_explain_rejection(first.world, 1, 0, &reason), JOSTLE_E_EXPIRED);
+    jostle_close(first.world);
+    jostle_close(second.world);
+}
+
+static void an_agent_cannot_use_another_members_profile(void **state) {
+    start_daemon(*state, NULL);
+    struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
+    jostle_frame *frame = walker_fill(&first);
+    frame->profiles[0] = frame->profiles[1] = jostle_default_profile(1);
+    frame->profiles[1].friction = 1;
+    frame->profile_count = 2;
+    walker_send(&first);
+    second.agent.profile = 1;
+    assert_int_equal(walker_step(&second)->rejected_count, 1);
+    assert_reason(&second, "profile is 1");
+    jostle_close(first.world);
+    jostle_close(second.world);
+}
+
+static void a_record_spoilt_after_its_submit_fails_only_its_own_member(void **state) {
+    start_daemon(*state, NULL);
+    struct walker honest = walker_open(1, 0, defaults), faulty = walker_open(2, 5, defaults);
+    step_together(&honest, &faulty);
+    jostle_frame *frame = walker_fill(&faulty);
+    frame->obstacles[frame->obstacle_count++] =
+        (jostle_obstacle){.half_extents = {1}, .shape = JOSTLE_SHAPE_SPHERE, .id = 1};
+    walker_send(&faulty);
+    frame->obstacles[0].position[0] = NAN;
+    assert_int_equal(walker_step(&honest)->flags, JOSTLE_OUTPUT_PARTIAL);
+    assert_fails(jostle_wait(faulty.world, 2, TEST_TIMEOUT_MS, NULL), JOSTLE_E_INVALID,
+                 "obstacles[0].position");
+    assert_int_equal(step_together(&honest, &faulty)->flags, 0);
+    jostle_close(honest.world);
+    jostle_close(faulty.world);
+}
+
+static void a_world_takes_its_limit_of_members_and_no_more(void **state) {
+    start_daemon(*state, "capacity: {worlds: 1}");
+    const jostle_options small = {
+        .max_obstacles = 1, .max_pushes = 1, .max_queries = 1, .max_hits = 1, .max_events = 1};
+    struct walker walkers[MAX_MEMBERS];
+    for (uint32_t i = 0; i < MAX_MEMBERS; i++) walkers[i] = walker_open(i + 1, 0.9 * i, small);
+    assert_fails(try_open((jostle_options){.name = "walk"}), JOSTLE_E_CAPACITY, "limit of 64 members");
+    assert_fails(try_open((jostle_options){.name = "other"}), JOSTLE_E_CAPACITY, "capacity.worlds");
+    jostle_close(walkers[5].world);
+    walkers[5] = walker_open(6, 0.9 * 5, small);
+    for (uint32_t i = 0; i < MAX_MEMBERS; i++) walker_submit(&walkers[i]);
+    for (uint32_t i = 0; i < MAX_MEMBERS; i++)
+        assert_int_equal(walker_finish(&walkers[i])->member_count, MAX_MEMBERS);
+    for (uint32_t i = 0; i < MAX_MEMBERS; i++) jostle_close(walkers[i].world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        DAEMON_TEST(members_get_the_bits_that_one_process_would),
+        DAEMON_TEST(members_come_and_go_between_frames),
+        DAEMON_TEST(the_first_frame_waits_for_so_many_members_whatever_the_timeout),
+        DAEMON_TEST(a_member_that_leaves_takes_its_wish_for_more_along),
+        DAEMON_TEST(a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents),
+        DAEMON_TEST(a_member_that_dies_holds_nobody_up),
+        DAEMON_TEST(a_member_that_joins_takes_part_in_the_next_frame_to_start),
+        DAEMON_TEST(a_stragglers_agents_stand_where_its_last_frame_left_them),
+        DAEMON_TEST(a_straggler_is_waited_for_only_once),
+        DAEMON_TEST(a_stragglers_agent_can_be_taken_over),
+        DAEMON_TEST(a_member_with_other_settings_is_told_which),
+        DAEMON_TEST(members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on),
+        DAEMON_TEST(a_newcomer_that_disagrees_does_not_spoil_the_frame),
+        DAEMON_TEST(nor_does_one_that_has_played_only_while_the_others_were_late),
+        DAEMON_TEST(a_rejected_agents_reason_can_be_found),
+        DAEMON_TEST(an_agent_cannot_use_another_members_profile),
+        DAEMON_TEST(a_record_spoilt_after_its_submit_fails_only_its_own_member),
+        DAEMON_TEST(a_world_takes_its_limit_of_members_and_no_more),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,217 @@
+/* What replay and diff say of a real recording, and of copies of it with one thing changed. */
+#include "client/ctl/recording/compare.h"
+#include "shm/base/version.h"
+#include "shm/recording/name.h"
+#include "tests/support/stage.h"
+#include "tests/system/recording/support.h"
+
+enum { AGENT_COUNT = 12, FRAME_COUNT = 8, MOST_QUERIES = 16 };
+
+/* A frame that can be changed. */
+struct draft_frame {
+    struct recorded_frame head;
+    struct recorded_member member;
+    jostle_profile profiles[2];
+    jostle_obstacle obstacle;
+    jostle_push pushes[BUSY_PUSH_COUNT];
+    jostle_blast blast;
+    jostle_query queries[MOST_QUERIES];
+    jostle_agent agents[AGENT_COUNT];
+    jostle_handoff handoffs[AGENT_COUNT];
+    jostle_result results[AGENT_COUNT];
+};
+
+struct script {
+    struct recorded_world world;
+    struct draft_frame frames[FRAME_COUNT]; /* those with tick 0 are left out */
+};
+
+static struct recording_frame frame_of(const struct draft_frame *draft) {
+    return (struct recording_frame){draft->head,     &draft->member, draft->profiles, &draft->obstacle,
+                                    draft->pushes,   &draft->blast,  draft->queries,  draft->agents,
+                                    draft->handoffs, draft->results};
+}
+
+/* Leaves the file "a", and no daemon. */
+static struct script record_game(struct test_daemon *daemon) {
+    start_daemon(daemon, NULL);
+    assert_int_equal(setenv(RECORD_VARIABLE, "a", 1), 0);
+    struct game game = game_open(AGENT_COUNT, (jostle_options){.substeps = 4});
+    for (int left = FRAME_COUNT; left > 0; left--) (void)play_busy_frame(&game, NULL, NULL);
+    game_close(&game);
+    test_daemon_stop(daemon);
+
+    struct recording *recording = must_open("a");
+    struct script script = {.world = recording_info(recording)->world};
+    for (size_t i = 0; i < FRAME_COUNT; i++) {
+        const struct recording_frame *from = must_read(recording, i), to = frame_of(&script.frames[i]);
+        script.frames[i].head = from->head;
+        assert_in_range(from->head.query_count, 1, MOST_QUERIES);
+        for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+            const struct array_view view = frame_array(from, array);
+            memcpy((void *)frame_array(&to, array).records, view.records,
+                   (size_t)view.count * view.record_bytes);
+        }
+    }
+    recording_close(recording);
+    return script;
+}
+
+static void save_as_b(const struct script *script) {
+    struct reel reel = {0};
+    const struct recording_sink sink = reel_sink(&reel, false);
+    struct encoder encoder;
+    assert_true(encoder_begin(&encoder, &sink, &script->world, 1));
+    for (size_t i = 0; i < FRAME_COUNT; i++) {
+        const struct recording_frame frame = frame_of(&script->frames[i]);
+        if (frame.head.tick) assert_true(encoder_write_frame(&encoder, &frame));
+    }
+    assert_true(encoder_write_end(&encoder));
+    encoder_free(&encoder);
+    save_bytes("b", reel.buffer.bytes, reel.size_bytes);
+    free(reel.buffer.bytes);
+}
+
+static const char *diff_with(const struct script *script, int status) {
+    save_as_b(script);
+    return ctl(status, "diff", "a", "b");
+}
+
+static void diff_names_the_first_frame_agent_and_field_and_its_side(void **state) {
+    struct script script = record_game(*state);
+    assert_contains(diff_with(&script, 0), "No difference in the 8 frames");
+    script.frames[6].results[8].velocity[1] = 2.5f;
+    script.frames[6].results[4].pressure = -1;
+    assert_contains(diff_with(&script, 1), "Frame 7: a result differs first.\n  agent 5: result.pressure\n");
+    script.frames[6].handoffs[9].impulse[2] = 0.25f;
+    assert_contains(
+        diff_with(&script, 1),
+        "Frame 7: an input differs first.\n  agent 10: handoff.impulse[2]\n    A  0\n    B  0.25\n");
+    script.frames[5].head.agent_count = script.frames[5].member.agent_count = AGENT_COUNT - 1;
+    assert_contains(diff_with(&script, 1),
+                    "Frame 6: an input differs first.\n  agent 12\n    A  present\n    B  absent");
+    script.frames[3].head.tick = 0;
+    script.frames[4].pushes[1].impulse[0] = 0;
+    const char *printed = diff_with(&script, 1);
+    assert_contains(printed, "gap: frames 4 to 4 are missing");
+    assert_contains(printed, "Frame 5: an input differs first.\n  a push of agent 3: impulse[0]");
+    assert_contains(printed, "may have parted earlier");
+    script.world.settings.substeps = 9;
+    assert_contains(diff_with(&script, 1), "settings: substeps\n    A  4\n    B  9");
+    script.world.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+    assert_contains(diff_with(&script, 1), "settings: substeps\n    A  4\n    B  auto");
+}
+
+/* A field that the tables of compare.h lack would pass for agreement. */
+static void no_bit_of_a_frame_goes_uncompared(void **state) {
+    struct draft_frame first = record_game(*state).frames[2];
+    for (size_t i = 0; i < AGENT_COUNT; i++) first.agents[i].flags |= JOSTLE_AGENT_OWN_FLOOR;
+    struct draft_frame second = first;
+    const struct recording_frame a = frame_of(&first), b = frame_of(&second), *const frames[2] = {&a, &b};
+    struct comparison comparison = {.units_per_metre = 1};
+    for (enum frame_array array = ARRAY_PROFILES; array < ARRAY_COUNT; array++) {
+        const struct array_view view = frame_array(&b, array);
+        for (unsigned char *at = (void *)view.records, *end = at + view.record_bytes; at < end; at++) {
+            *at ^= 0x40;
+            assert_int_equal(compare_frames(&comparison, frames), array == ARRAY_RESULTS   ? FINDING_RESULT
+                                                                  : array == ARRAY_QUERIES ? FINDING_QUERY
+                                                                                           : FINDING_INPUT);
+            *at ^= 0x40;
+        }
+    }
+    assert_int_equal(compare_frames(&comparison, frames), FINDING_NONE);
+    comparison_free(&comparison);
+}
+
+static void diff_looks_past_order_numbering_and_missing_frames(void **state) {
+    const struct script original = record_game(*state);
+    struct script script = original;
+    for (size_t f = 0; f < FRAME_COUNT; f++) {
+        const struct draft_frame *from = &original.frames[f];
+        struct draft_frame *to = &script.frames[f];
+        to->profiles[to->head.profile_count++] = from->profiles[0];
+        to->pushes[0] = from->pushes[2];
+        to->pushes[2] = from->pushes[0];
+        for (size_t i = 0, j = AGENT_COUNT - 1; i < AGENT_COUNT; i++, j--) {
+            to->agents[i] = from->agents[j];
+            to->agents[i].profile = 1;
+            to->handoffs[i] = from->handoffs[j];
+            to->handoffs[i].floor_height = 3;
+            to->results[i] = from->results[j];
+        }
+    }
+    script.frames[0].head.tick = script.frames[1].head.tick = script.frames[5].head.tick = 0;
+    assert_contains(diff_with(&script, 0),
+                    "No difference in the 5 frames that both have.\nOnly A has 3 more frames");
+    assert_contains(ctl(0, "replay", "b", "--isa", "scalar"), "Replayed 5 frames");
+
+    for (size_t f = 0; f < FRAME_COUNT; f++) script.frames[f].head.tick -= script.frames[f].head.tick ? 2 : 0;
+    assert_contains(diff_with(&script, 1), "try --offset=2");
+    assert_contains(ctl(0, "diff", "a", "b", "--offset=2"), "No difference in the 5 frames");
+    assert_contains(ctl(0, "diff", "b", "a", "--offset=-2"), "No difference in the 5 frames");
+    assert_contains(ctl(1, "diff", "a", "b", "--offset=50"), "no frame in common");
+}
+
+static void replay_finds_a_wrong_hash_result_or_input(void **state) {
+    struct script script = record_game(*state);
+    script.frames[6].head.hash ^= 1;
+    save_as_b(&script);
+    assert_contains(ctl(1, "replay", "b"), "Frame 7 is the first to differ");
+    assert_contains(ctl(0, "replay", "b", "--from=2", "--to=6"), "Replayed 5 frames");
+    script.frames[3].results[2].contacts = 99;
+    save_as_b(&script);
+    const char *printed = ctl(1, "replay", "b");
+    assert_contains(printed, "agent 3: result.contacts\n    recorded  99");
+    assert_contains(printed, "results differ in 2 of 8 frames");
+    script.frames[1].obstacle.shape = 77;
+    save_as_b(&script);
+    assert_contains(ctl(1, "replay", "b"), "Frame 2 cannot be solved: obstacles[0].shape");
+}
+
+static void another_simulation_version_opens_and_says_so(void **state) {
+    struct script script = record_game(*state);
+    script.world.simulation_version = SIMULATION_VERSION + 1;
+    (void)snprintf(script.world.name, sizeof script.world.name, "\033[2J");
+    assert_contains(diff_with(&script, 0), "world \"\\x1b[2J\"");
+    assert_contains(ctl(0, "replay", "b"), "another simulation version");
+    script.frames[0].head.hash ^= 1;
+    save_as_b(&script);
+    assert_contains(ctl(1, "replay", "b"), "as they may: simulation version");
+}
+
+static void a_setting_of_a_later_release_is_owned_up_to(void **state) {
+    struct script script = record_game(*state);
+    assert_null(strstr(ctl(0, "replay", "a"), "does not know"));
+    script.world.settings_hash ^= 1;
+    save_as_b(&script);
+    assert_contains(ctl(0, "replay", "b"), "settings that this jostlectl does not know");
+}
+
+static void damage_and_emptiness_are_failures(void **state) {
+    struct script script = record_game(*state);
+    struct reel reel = {0};
+    reel_load(&reel, "a");
+    reel.buffer.bytes[reel.size_bytes - sizeof(struct block_header) - 1] ^= 1;
+    save_bytes("b", reel.buffer.bytes, reel.size_bytes);
+    free(reel.buffer.bytes);
+    assert_contains(ctl(1, "replay", "b"), "cannot read frame 8 of b: a block's checksum is wrong");
+    assert_contains(ctl(1, "diff", "a", "b"), "damaged");
+    script.frames[2].head.flags |= FRAME_HAS_LEVEL;
+    save_as_b(&script);
+    assert_contains(ctl(1, "replay", "b"), "cannot read level");
+    assert_contains(ctl(1, "replay", "a", "--from=9"), "no frame to replay");
+    assert_contains(ctl(2, "diff", "a"), "B is missing");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RECORDING_TEST(diff_names_the_first_frame_agent_and_field_and_its_side),
+        RECORDING_TEST(no_bit_of_a_frame_goes_uncompared),
+        RECORDING_TEST(diff_looks_past_order_numbering_and_missing_frames),
+        RECORDING_TEST(replay_finds_a_wrong_hash_result_or_input),
+        RECORDING_TEST(another_simulation_version_opens_and_says_so),
+        RECORDING_TEST(a_setting_of_a_later_release_is_owned_up_to),
+        RECORDING_TEST(damage_and_emptiness_are_failures),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

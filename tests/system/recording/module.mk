@@ -1,0 +1,1 @@
+$(BUILD)/tests/system/recording/tap_test: $(call objects,client/embedded/blueprint.c)

@@ -1,0 +1,124 @@
+#include "tests/system/recording/support.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "shm/base/mix.h"
+#include "shm/recording/checksum.h"
+#include "shm/recording/name.h"
+
+static char first_folder[PATH_MAX];
+static const struct test_daemon *present_daemon;
+
+int recording_set_up(void **state) {
+    const int failed = fixture_set_up(state);
+    present_daemon = *state;
+    return failed || !getcwd(first_folder, sizeof first_folder) || chdir(present_daemon->folder) < 0;
+}
+
+int recording_tear_down(void **state) {
+    if (seteuid(getuid()) < 0 || unsetenv(RECORD_VARIABLE) < 0 || chdir(first_folder) < 0) return -1;
+    return fixture_tear_down(state);
+}
+
+static bool append(void *context, const void *bytes, size_t size_bytes) {
+    struct reel *reel = context;
+    if (!buffer_reserve(&reel->buffer, reel->size_bytes + size_bytes)) return false;
+    memcpy(reel->buffer.bytes + reel->size_bytes, bytes, size_bytes);
+    reel->size_bytes += size_bytes;
+    return true;
+}
+
+static size_t compress(void *context, void *to, size_t room_bytes, const void *from, size_t size_bytes) {
+    (void)context;
+    const size_t packed_bytes = ZSTD_compress(to, room_bytes, from, size_bytes, 1);
+    return ZSTD_isError(packed_bytes) ? 0 : packed_bytes;
+}
+
+struct recording_sink reel_sink(struct reel *reel, bool compresses) {
+    return (struct recording_sink){append, compresses ? compress : NULL, reel};
+}
+
+void reel_load(struct reel *reel, const char *path) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    assert_true(fd >= 0);
+    char bytes[4096];
+    for (ssize_t count; (count = read(fd, bytes, sizeof bytes)) > 0;)
+        assert_true(append(reel, bytes, (size_t)count));
+    close(fd);
+}
+
+const char *load_text(const char *path) {
+    static struct reel text;
+    text.size_bytes = 0;
+    reel_load(&text, path);
+    assert_true(append(&text, "", 1));
+    return (const char *)text.buffer.bytes;
+}
+
+void save_bytes(const char *path, const void *bytes, size_t size_bytes) {
+    /* Some file systems sync a file that is emptied and written again. */
+    (void)unlink(path);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_int_equal(write(fd, bytes, size_bytes), size_bytes);
+    close(fd);
+}
+
+mode_t mode_of(const char *path) {
+    struct stat file;
+    assert_int_equal(stat(path, &file), 0);
+    return file.st_mode & ACCESSPERMS;
+}
+
+struct recording *must_open(const char *path) {
+    struct error error;
+    struct recording *recording = recording_open(path, &error);
+    if (!recording) fail_msg("%s", error.text);
+    return recording;
+}
+
+const struct recording_frame *must_read(struct recording *recording, size_t index) {
+    struct error error;
+    assert_true(index < recording_info(recording)->frame_count);
+    const struct recording_frame *frame = recording_read(recording, index, &error);
+    if (!frame) fail_msg("%s", error.text);
+    return frame;
+}
+
+uint64_t digest_frame(const struct recording_frame *frame) {
+    struct recorded_frame head = frame->head;
+    head.serial = 0;
+    head.flags &= ~(uint32_t)FRAME_KEY;
+    uint64_t digest = checksum_of(&head, sizeof head);
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        const struct array_view view = frame_array(frame, array);
+        digest = mix64(digest + checksum_of(view.records, (size_t)view.count * view.record_bytes));
+    }
+    return digest;
+}
+
+pid_t ctl_start(const char *const *words) {
+    char program[PATH_MAX];
+    const char *line[16] = {program};
+    (void)snprintf(program, sizeof program, "%s/bin/jostlectl", getenv("JOSTLE_BUILD"));
+    for (size_t i = 0; words[i]; i++) line[i + 1] = words[i];
+    save_bytes("printed", "", 0);
+    const pid_t pid = fork_child();
+    if (pid != 0) return pid;
+    const int fd = open("printed", O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (dup2(fd, STDOUT_FILENO) >= 0 && dup2(fd, STDERR_FILENO) >= 0 &&
+        setenv("JOSTLE_SOCKET", present_daemon->socket, 1) == 0)
+        execv(program, (char *const *)line);
+    _exit(127);
+}
+
+const char *ctl_finish(pid_t pid, int status) {
+    const int got = await_exit(pid);
+    const char *printed = load_text("printed");
+    if (status == EITHER_VERDICT ? got != 0 && got != 1 : got != status)
+        fail_msg("jostlectl gave %d, not %d:\n%s", got, status, printed);
+    return printed;
+}

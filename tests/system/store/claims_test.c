@@ -1,0 +1,315 @@
+/* Claims through restarts, queues and evictions, and ghosts whose entities have gone. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/system/store/keeper.h"
+
+static jostle_agent frame_agents[64];
+static jostle_handoff frame_handoffs[COUNT_OF(frame_agents)];
+static jostle_frame frame = {
+    .agents = frame_agents, .handoffs = frame_handoffs, .max_agents = COUNT_OF(frame_agents)};
+
+static uint32_t count_claims(jostle_store *store, enum claim_state state) {
+    struct claim_list list;
+    uint32_t count = 0;
+    assert_ok(store_claims_fetch(store, &list));
+    for (uint32_t i = 0; i < list.count; i++) count += list.claims[i].state == state;
+    free(list.claims);
+    return count;
+}
+
+/* Appends a digit to the team of the entity in the first chunk. */
+static void claim_and_sign(uint32_t digit) {
+    jostle_store *store = open_land();
+    jostle_region *region = begin(store, waiting_box(0, digit == 1 ? 25 : 0));
+    agent_of(region, 1)->team = (uint16_t)(10 * agent_of(region, 1)->team + digit);
+    end(region);
+    jostle_store_close(store);
+}
+
+/* ---- Restarts */
+
+static void assert_claim_outlives(struct test_daemon *daemon,
+                                  void (*end_daemon)(struct test_daemon *daemon)) {
+    start_daemon(daemon, NULL);
+    jostle_store *holder = open_land(), *other = open_land();
+    const uint32_t mark = define(holder, "mark", 8);
+    plant(holder, 1, 5, 5), plant(holder, 2, 6, 5);
+    assert_ok(jostle_store_sync(holder));
+    jostle_region *region = begin(holder, box(0, 0, 0, 0));
+    agent_of(region, 1)->team = 7;
+    spawn(region, 0, 2, 2);
+    assert_ok(jostle_region_remove(region, (uint32_t)(agent_of(region, 2) - region->agents)));
+    const pid_t waiter = fork_client(claim_and_sign, 2);
+    AWAIT(count_claims(other, CLAIM_AWAITED) == 1);
+    for (uint64_t restart = 0; restart < 2; restart++) {
+        end_daemon(daemon);
+        start_daemon(daemon, NULL);
+        AWAIT(count_claims(other, CLAIM_AWAITED) == 1);
+        assert_int_equal(count_claims(other, CLAIM_HOLDER_AWAY), 1);
+        plant(other, 10 + restart, 7, 5);
+        define(other, restart ? "later" : "late", 4);
+        assert_ok(jostle_region_fill_frame(region, &frame));
+        assert_int_equal(count_claims(other, CLAIM_HELD), 1);
+    }
+    region->columns[mark].present[spawn(region, 0, 1, 1)] = 1;
+    end(region);
+    assert_int_equal(await_exit(waiter), 0);
+    assert_int_equal(stored(other, 1).team, 72);
+    assert_sound(other, 5);
+    jostle_store_close(holder), jostle_store_close(other);
+}
+
+static void a_claim_and_its_region_outlive_a_crash(void **state) {
+    assert_claim_outlives(*state, test_daemon_kill);
+}
+
+static void a_claim_and_its_region_outlive_a_clean_stop(void **state) {
+    assert_claim_outlives(*state, test_daemon_stop);
+}
+
+static void *end_main(void *region) {
+    static jostle_status status;
+    status = jostle_region_end(region, NULL);
+    return &status;
+}
+
+/* The region is large, so that its end is still being packed when the daemon closes the holder's. */
+static void an_optimistic_region_cannot_slip_past_a_claim_while_the_daemon_stops(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *holder = open_land(), *other = NULL;
+    assert_ok(try_store((jostle_store_options){.max_entities = 60000}, &other));
+    plant_field(holder, 1, 60000);
+    for (int round = 0; round < 3; round++) {
+        pthread_t thread;
+        void *status = NULL;
+        assert_ok(jostle_store_sync(holder));
+        jostle_region *claimed = begin(holder, box(0, 0, 0, 0)),
+                      *hopeful = begin_optimistic(other, box(EVERYWHERE));
+        for (uint32_t row = 0; row < hopeful->count; row++) hopeful->agents[row].team++;
+        assert_int_equal(pthread_create(&thread, NULL, end_main, hopeful), 0);
+        usleep(1000);
+        test_daemon_stop(*state);
+        start_daemon(*state, NULL);
+        pthread_join(thread, &status);
+        assert_int_not_equal(*(jostle_status *)status, JOSTLE_OK);
+        end(claimed);
+    }
+    jostle_store_close(holder), jostle_store_close(other);
+}
+
+static void a_resize_that_is_refused_costs_no_game_its_region(void **state) {
+    const struct store_alter request = {.type = MESSAGE_STORE_ALTER,
+                                        .alteration = ALTER_RESIZE,
+                                        .name = "gold",
+                                        .wanted = {.name = "gold", .size_bytes = 1, .type = JOSTLE_TYPE_U8}};
+    uint32_t gold = 0;
+    uint64_t unused = 0;
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land(), *offline = NULL;
+    assert_ok(jostle_store_define_number(store, "gold", JOSTLE_TYPE_U32, &gold));
+    jostle_region *region = begin(store, box(0, 0, 0, 0));
+    const uint32_t row = spawn(region, 1, 0, 0);
+    region->columns[gold].present[row] = 1;
+    *(uint32_t *)value_of(region, gold, row) = 999;
+    end(region);
+    region = begin(store, box(0, 0, 0, 0));
+    assert_ok(try_store_as("land", STORE_HELLO_OFFLINE, &offline));
+    assert_fails(store_alter(offline, &request, NULL, &unused), JOSTLE_E_INVALID, "999");
+    end(region);
+    jostle_store_close(store), jostle_store_close(offline);
+}
+
+static void a_holder_that_dies_or_lets_go_while_it_is_away_frees_its_claim(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land(), *quitter = open_land();
+    const pid_t holder = fork_client(hold_chunk_for_ever, 0);
+    jostle_region *region = begin(quitter, box(10, 0, 10, 0));
+    AWAIT(count_claims(store, CLAIM_HELD) == 2);
+    assert_int_equal(kill(holder, SIGSTOP), 0);
+    AWAIT(count_claims(store, CLAIM_HELD) == 2 && try_begin(store, box(90, 0, 90, 0)) == JOSTLE_OK);
+    crash(*state);
+    assert_status(try_begin(store, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT);
+    assert_status(try_begin(store, box(10, 0, 10, 0)), JOSTLE_E_CONFLICT);
+    end_child(holder);
+    jostle_region_abandon(region);
+    assert_ok(try_begin(store, box(0, 0, 10, 0)));
+    jostle_store_close(store), jostle_store_close(quitter);
+}
+
+static void a_holder_that_has_read_lost_commits_is_told_at_its_next_frame(void **state) {
+    const struct test_daemon *daemon = *state;
+    start_daemon(*state, NULL);
+    jostle_store *holder = open_land(), *other = open_land();
+    assert_int_equal(prlimit(daemon->pid, RLIMIT_FSIZE, &(struct rlimit){8192, RLIM_INFINITY}, NULL), 0);
+    plant(holder, 1, 5, 5);
+    jostle_region *region = begin(holder, box(0, 0, 0, 0));
+    test_daemon_kill(*state);
+    assert_ok(jostle_region_fill_frame(region, &frame));
+    start_daemon(*state, NULL);
+    assert_status(try_begin(other, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT);
+    assert_fails(jostle_region_fill_frame(region, &frame), JOSTLE_E_RESTARTED,
+                 "the commits after 0 are lost");
+    assert_status(jostle_region_fill_frame(region, &frame), JOSTLE_E_RESTARTED);
+    assert_ok(try_begin(other, box(0, 0, 0, 0)));
+    assert_int_equal(begin(holder, box(0, 0, 0, 0))->count, 0);
+    jostle_store_close(holder), jostle_store_close(other);
+}
+
+/* ---- Queues */
+
+static void waiters_are_served_in_order(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *west = open_land(), *east = open_land(), *observer = open_land();
+    plant(west, 1, 5, 5);
+    jostle_region *first = begin(west, box(0, 0, 0, 0)), *second = begin(east, box(20, 0, 20, 0));
+    pid_t waiters[3];
+    for (uint32_t i = 0; i < COUNT_OF(waiters); i++) {
+        waiters[i] = fork_client(claim_and_sign, i + 1);
+        AWAIT(count_claims(observer, CLAIM_AWAITED) == i + 1);
+    }
+    end(first);
+    assert_fails(try_begin(west, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT,
+                 "has waited for the chunks from (0, 0) to (30, 10)");
+    assert_ok(try_begin(west, box(30, 0, 30, 0)));
+    /* This thread holds what the first waiter needs, so it would wait behind that one for ever. */
+    assert_ok(try_begin(west, waiting_box(10, 10)));
+    end(second);
+    for (uint32_t i = 0; i < COUNT_OF(waiters); i++) assert_int_equal(await_exit(waiters[i]), 0);
+    assert_int_equal(stored(west, 1).team, 123);
+    jostle_store_close(west), jostle_store_close(east), jostle_store_close(observer);
+}
+
+/* ---- Evictions */
+
+static void a_holder_that_is_stopped_is_named_and_can_be_evicted(void **state) {
+    char words[64];
+    uint32_t count = 0;
+    start_daemon(*state, NULL);
+    jostle_store *store = open_land(), *bystander = open_land();
+    const pid_t holder = fork_client(hold_chunk_for_ever, 0);
+    jostle_region *region = begin(bystander, box(50, 0, 50, 0));
+    AWAIT(count_claims(store, CLAIM_HELD) == 2);
+    assert_int_equal(kill(holder, SIGSTOP), 0);
+    (void)snprintf(words, sizeof words, "process %d has claimed", holder);
+    assert_fails(try_begin(store, box(0, 0, 0, 0)), JOSTLE_E_CONFLICT, words);
+    assert_ok(store_evict(store, (uint64_t)holder, &count));
+    assert_int_equal(count, 1);
+    crash(*state);
+    assert_ok(try_begin(store, box(0, 0, 0, 0)));
+    end(region);
+    end_child(holder);
+    jostle_store_close(store), jostle_store_close(bystander);
+}
+
+static void an_evicted_claim_commits_nothing_and_its_handle_works_on(void **state) {
+    uint32_t count = 0;
+    start_daemon(*state, NULL);
+    jostle_store *holder = open_land(), *other = open_land();
+    for (int fills = 0; fills < 2; fills++) {
+        jostle_region *region = begin(holder, box(0, 0, 0, 0));
+        spawn(region, 1, 0, 0);
+        assert_ok(jostle_region_fill_frame(region, &frame));
+        assert_ok(store_evict(other, EVERY_PROCESS, &count));
+        if (fills) assert_fails(jostle_region_fill_frame(region, &frame), JOSTLE_E_CONFLICT, "evicted");
+        assert_fails(jostle_region_end(region, NULL), JOSTLE_E_CONFLICT, "evicted");
+    }
+    plant(holder, 2, 0, 0);
+    assert_sound(other, 1);
+    jostle_store_close(holder), jostle_store_close(other);
+}
+
+/* ---- Ghosts */
+
+static jostle_region *begin_with_apron(jostle_store *store, double x) {
+    jostle_region_options area = box(x, 0, x, 0);
+    area.apron = 3;
+    return begin(store, area);
+}
+
+static bool is_in_frame(const jostle_region *region, uint64_t id) {
+    assert_ok(jostle_region_fill_frame(region, &frame));
+    return !(frame.agents[agent_of(region, id) - region->agents].flags & JOSTLE_AGENT_DISABLED);
+}
+
+static void remove_entity(jostle_store *store, uint64_t id) {
+    const jostle_agent agent = stored(store, id);
+    jostle_region *region = begin(store, box(agent.position[0], 0, agent.position[0], 0));
+    assert_ok(jostle_region_remove(region, (uint32_t)(agent_of(region, id) - region->agents)));
+    end(region);
+}
+
+static void a_ghost_is_left_out_once_its_entity_is_removed_or_far_away(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *west = open_land(), *east = open_land();
+    for (uint64_t id = 1; id <= 5; id++) plant(east, id, 11, (double)id);
+    assert_ok(jostle_store_sync(east));
+    jostle_region *watching = begin_with_apron(west, 0), *changing = begin(east, box(10, 0, 10, 0));
+    assert_ok(jostle_region_remove(changing, (uint32_t)(agent_of(changing, 1) - changing->agents)));
+    agent_of(changing, 2)->position[0] = 900;
+    agent_of(changing, 3)->position[0] = 9;
+    assert_true(is_in_frame(watching, 1));
+    end(changing);
+    assert_false(is_in_frame(watching, 1));
+    assert_false(is_in_frame(watching, 2));
+    assert_true(is_in_frame(watching, 3));
+
+    assert_ok(jostle_store_sync(east));
+    crash(*state);
+    remove_entity(east, 4);
+    assert_false(is_in_frame(watching, 4));
+    assert_true(is_in_frame(watching, 5));
+    remove_entity(east, 5);
+    assert_false(is_in_frame(watching, 5));
+    end(watching);
+    plant(east, 6, 11, 1);
+    assert_true(is_in_frame(begin_with_apron(west, 0), 6));
+    jostle_store_close(west), jostle_store_close(east);
+}
+
+static void a_walker_passes_where_a_removed_entity_stood(void **state) {
+    start_daemon(*state, NULL);
+    jostle_store *west = open_land(), *east = open_land();
+    jostle_world *world = NULL;
+    assert_ok(jostle_open(&(jostle_options){.size = sizeof(jostle_options), .max_agents = 8}, &world));
+    plant(west, 1, 9, 5), plant(west, 2, 11, 5);
+    jostle_region *region = begin_with_apron(west, 0);
+    for (uint64_t sequence = 1; sequence <= 120; sequence++) {
+        jostle_frame *begun = NULL;
+        const jostle_output *output = NULL;
+        if (sequence == 61) {
+            assert_true(agent_of(region, 1)->position[0] < 10.3);
+            remove_entity(east, 2);
+        }
+        assert_ok(jostle_begin_frame(world, &begun));
+        assert_ok(jostle_region_fill_frame(region, begun));
+        begun->handoffs[1] = (jostle_handoff){{3}, 10, {0}, 0};
+        assert_ok(jostle_submit(world, NULL));
+        assert_ok(jostle_wait(world, sequence, -1, &output));
+        jostle_apply(region->agents, output->results, output->agent_count);
+    }
+    assert_true(agent_of(region, 1)->position[0] > 12);
+    jostle_close(world);
+    jostle_store_close(west), jostle_store_close(east);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        DAEMON_TEST(a_claim_and_its_region_outlive_a_crash),
+        DAEMON_TEST(a_claim_and_its_region_outlive_a_clean_stop),
+        DAEMON_TEST(an_optimistic_region_cannot_slip_past_a_claim_while_the_daemon_stops),
+        DAEMON_TEST(a_resize_that_is_refused_costs_no_game_its_region),
+        DAEMON_TEST(a_holder_that_dies_or_lets_go_while_it_is_away_frees_its_claim),
+        DAEMON_TEST(a_holder_that_has_read_lost_commits_is_told_at_its_next_frame),
+        DAEMON_TEST(waiters_are_served_in_order),
+        DAEMON_TEST(a_holder_that_is_stopped_is_named_and_can_be_evicted),
+        DAEMON_TEST(an_evicted_claim_commits_nothing_and_its_handle_works_on),
+        DAEMON_TEST(a_ghost_is_left_out_once_its_entity_is_removed_or_far_away),
+        DAEMON_TEST(a_walker_passes_where_a_removed_entity_stood),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,16 @@
+/* Takes a screenshot of a page at one tick, after some keys. docs/development.md makes the README's with it.
+ * Usage: node tests/system/view/photograph.js PAGE PNG TICK [KEY]... */
+'use strict';
+const {withBrowser} = require('./browser.js');
+
+const [page, picture, tick, ...keys] = process.argv.slice(2);
+
+withBrowser(1200, 720, async browser => {
+    await browser.open(page);
+    await browser.run(tick => window.viewer.player.seek(tick), Number(tick));
+    await browser.run(() => window.viewer.invalidate());
+    await browser.until(() => window.viewer.shown.index === window.viewer.player.still);
+    await browser.press(...keys);
+    await browser.until(() => !window.viewer.isScheduled);
+    await browser.screenshot(picture);
+});

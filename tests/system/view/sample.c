@@ -1,0 +1,130 @@
+#include "tests/system/view/sample.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shm/base/clock.h"
+#include "shm/recording/encoder.h"
+#include "tests/support/random.h"
+
+enum { MOST_AGENTS = 500 };
+
+struct writer {
+    struct sample sample;
+    FILE *file;
+    struct encoder encoder;
+    bool damages;
+    float metre;
+    int level_axis, up_axis;
+    uint64_t seed;
+    jostle_agent agents[MOST_AGENTS];
+    jostle_handoff handoffs[MOST_AGENTS];
+    jostle_result results[MOST_AGENTS];
+};
+
+static bool write_block(void *context, const void *bytes, size_t size_bytes) {
+    const struct writer *writer = context;
+    const int last = ((const unsigned char *)bytes)[size_bytes - 1];
+    return fwrite(bytes, 1, size_bytes - 1, writer->file) == size_bytes - 1 &&
+           fputc(last ^ writer->damages, writer->file) != EOF;
+}
+
+/* In falling order of their ids. */
+static void place_agent(struct writer *writer, uint32_t k, uint32_t tick) {
+    static const float pressures[] = {100, 1000, 10000};
+    const uint32_t index = writer->sample.agent_count - 1 - k, kind = k % 3;
+    const float metre = writer->metre;
+    writer->agents[index] = (jostle_agent){.id = SAMPLE_FIRST_ID + k,
+                                           .radius = metre,
+                                           .height = 3 * metre,
+                                           .mass = 75.0f,
+                                           .team = (uint16_t)(kind + 1)};
+    writer->handoffs[index] = (jostle_handoff){.desired_velocity = {4 * metre}};
+    jostle_result *result = &writer->results[index];
+    *result = (jostle_result){.position = {(10.0 * k + kind * tick / 10.0) * metre},
+                              .velocity = {(float)kind * metre},
+                              .pressure = pressures[kind] * metre,
+                              .flags = JOSTLE_RESULT_GROUNDED,
+                              .contacts = (uint16_t)k};
+    result->position[writer->level_axis] = 5.0 * k * metre;
+    result->position[writer->up_axis] = 2.0 * metre;
+    for (int axis = 0; axis < 3 && writer->sample.is_noisy; axis++)
+        result->position[axis] += random_below(&writer->seed, 1000000) / 1e3;
+}
+
+static void reject_two(struct writer *writer) {
+    memset(&writer->results[0], 0xff, sizeof *writer->results);
+    writer->agents[0].radius = writer->agents[0].mass = NAN;
+    writer->agents[1].radius = 1e30f;
+    writer->results[1].flags = JOSTLE_RESULT_REJECTED;
+}
+
+static bool write_frame(struct writer *writer, uint32_t tick) {
+    const struct sample *sample = &writer->sample;
+    const float metre = writer->metre;
+    for (uint32_t k = 0; k < sample->agent_count; k++) place_agent(writer, k, tick);
+    if (sample->has_rejects) reject_two(writer);
+    jostle_obstacle box = {.position = {10.0 * metre},
+                           .half_extents = {2 * metre, 2 * metre, 2 * metre},
+                           .shape = JOSTLE_SHAPE_BOX};
+    box.position[writer->level_axis] = -10.0 * metre;
+    struct recorded_member member = {.agent_count = sample->agent_count};
+    struct recording_frame frame = {.head = {.tick = tick,
+                                             .flags = sample->tick_step > 1 ? FRAME_RESULTS_ONLY : 0,
+                                             .dt = 0.1f,
+                                             .member_count = 1,
+                                             .obstacle_count = 1,
+                                             .agent_count = sample->agent_count,
+                                             .solve_ns = tick * NS_PER_MS},
+                                    .members = &member,
+                                    .obstacles = &box,
+                                    .agents = writer->agents,
+                                    .handoffs = writer->handoffs,
+                                    .results = writer->results};
+    if (tick == sample->refused_tick) {
+        member = (struct recorded_member){.part = PART_REFUSED};
+        frame.head = (struct recorded_frame){.tick = tick, .flags = FRAME_REFUSED, .member_count = 1};
+    }
+    writer->damages = tick == sample->damaged_tick;
+    const bool written = encoder_write_frame(&writer->encoder, &frame);
+    writer->damages = false;
+    return written;
+}
+
+static bool write_all(struct writer *writer) {
+    const struct sample *sample = &writer->sample;
+    const struct world_settings settings = {.substeps = 4,
+                                            .solver = JOSTLE_SOLVER_PBD,
+                                            .units_per_metre = writer->metre,
+                                            .up_axis = sample->is_in_centimetres ? JOSTLE_UP_Y : JOSTLE_UP_Z};
+    struct recorded_world world = describe_recorded_world(&settings, sample->name);
+    world.simulation_version += sample->version_offset;
+    if (sample->tick_step > 1) world.max_rate = 10 / sample->tick_step;
+    bool written =
+        encoder_begin(&writer->encoder, &(struct recording_sink){write_block, NULL, writer}, &world, 1);
+    for (uint32_t tick = 1; written && tick <= sample->last_tick; tick += sample->tick_step) {
+        if (tick == sample->gap_first)
+            written = encoder_write_gap(&writer->encoder, (struct recorded_gap){tick, sample->gap_last});
+        else if (tick < sample->gap_first || tick > sample->gap_last)
+            written = write_frame(writer, tick);
+    }
+    return written && (sample->is_cut_short || encoder_write_end(&writer->encoder));
+}
+
+bool sample_write(const char *path, struct sample sample) {
+    static struct writer writer;
+    if (sample.agent_count > MOST_AGENTS) return false;
+    if (sample.tick_step == 0) sample.tick_step = 1;
+    writer = (struct writer){.sample = sample,
+                             .file = fopen(path, "we"),
+                             .metre = sample.is_in_centimetres ? 100.0f : 1.0f,
+                             .level_axis = sample.is_in_centimetres ? 2 : 1,
+                             .up_axis = sample.is_in_centimetres ? 1 : 2,
+                             .seed = 1};
+    if (!writer.file) return false;
+    const bool written = write_all(&writer);
+    encoder_free(&writer.encoder);
+    return fclose(writer.file) == 0 && written;
+}

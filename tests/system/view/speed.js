@@ -1,0 +1,62 @@
+/* Measures how fast a page opens, plays and scrubs in headless Chromium, with no GPU.
+ * Usage: node tests/system/view/speed.js PAGE */
+'use strict';
+const {withBrowser} = require('./browser.js');
+
+const PLAYED_MS = 3000, SCRUBS = 9;
+
+const percentile = (values, share) =>
+    [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1].toFixed(1);
+
+/* In the page. Gives the time of each drawing, and how many showed a frame that was overdue. */
+async function play(ms) {
+    const {viewer} = window, times = [];
+    let lateCount = 0;
+    viewer.draw = now => {
+        const start = performance.now();
+        Object.getPrototypeOf(viewer).draw.call(viewer, now);
+        times.push(performance.now() - start);
+        if (viewer.shown.index !== viewer.player.still) lateCount++;
+    };
+    viewer.player.seek(-Infinity);
+    viewer.reel.cache.clear();
+    $('play').click();
+    const start = performance.now();
+    while (viewer.player.isPlaying && performance.now() < start + ms) await new Promise(requestAnimationFrame);
+    viewer.player.isPlaying = false;
+    delete viewer.draw;
+    return {times, lateCount, seconds: (performance.now() - start) / 1000};
+}
+
+/* In the page. Gives the time until the frame is drawn. */
+async function scrub(share) {
+    const {viewer} = window, {player} = viewer, start = performance.now();
+    viewer.reel.cache.clear();
+    player.seek(player.first + share * (player.last - player.first));
+    viewer.invalidate();
+    while (viewer.shown.index !== player.still) await new Promise(requestAnimationFrame);
+    return performance.now() - start;
+}
+
+async function report(browser, label) {
+    const {times, lateCount, seconds} = await browser.run(play, PLAYED_MS);
+    console.log(`${label.padEnd(20)}draws in ${percentile(times, 0.5)} ms, p99 ${percentile(times, 0.99)} ms; ` +
+                `${(times.length / seconds).toFixed(0)} pictures a second, ${lateCount} of ${times.length} late`);
+}
+
+async function measure(browser, page) {
+    const start = performance.now();
+    await browser.open(page);
+    console.log(`${await browser.text('facts')}; opens in ${((performance.now() - start) / 1000).toFixed(1)} s`);
+    for (const mode of ['team', 'speed', 'pressure']) {
+        await browser.click(`by-${mode}`);
+        await report(browser, `by ${mode}`);
+    }
+    await browser.press('+', '+', '+', '+');
+    await report(browser, 'zoomed in 5 times');
+    const times = [];
+    for (let i = 0; i < SCRUBS; i++) times.push(await browser.run(scrub, (i * 4 % SCRUBS + 0.5) / SCRUBS));
+    console.log(`a scrub is drawn in ${percentile(times, 0.5)} ms, at worst ${percentile(times, 1)} ms`);
+}
+
+withBrowser(1920, 1080, browser => measure(browser, process.argv[2]));

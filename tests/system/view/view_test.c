@@ -1,0 +1,231 @@
+/* jostlectl view, as far as it can be judged without a browser. page_check.js does the rest. */
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "tests/system/recording/support.h"
+#include "tests/system/view/sample.h"
+
+#define PARCEL_START "<script class=\"parcel\" type=\"text/plain\">"
+
+static const struct sample plain = {.last_tick = 20, .agent_count = 3};
+static const struct sample large = {.last_tick = 200, .agent_count = 500, .is_noisy = true};
+
+static size_t size_of(const char *path) {
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return (size_t)status.st_size;
+}
+
+static void assert_no_page(void) {
+    glob_t found;
+    assert_int_equal(glob("*.html*", 0, NULL, &found), GLOB_NOMATCH);
+    globfree(&found);
+}
+
+/* Inflates a parcel of the page; a negative number counts from the end. Valid until the next call. */
+static const unsigned char *unpack(const char *page, int number, uLongf *size_bytes) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static unsigned char packed[1 << 16], bytes[1 << 16];
+    const char *at = load_text(page);
+    if (number < 0)
+        for (const char *next = at; (next = strstr(next, PARCEL_START)); next++) number++;
+    for (int i = 0; i <= number; i++) {
+        assert_non_null(at = strstr(at, PARCEL_START));
+        at += strlen(PARCEL_START);
+    }
+    size_t count = 0;
+    for (unsigned bits = 0, held = 0; strchr(digits, *at) && count < sizeof packed; at++) {
+        bits = bits << 6 | (unsigned)(strchr(digits, *at) - digits);
+        if ((held += 6) >= 8) packed[count++] = (unsigned char)(bits >> (held -= 8));
+    }
+    *size_bytes = sizeof bytes;
+    assert_int_equal(uncompress(bytes, size_bytes, packed, count), Z_OK);
+    return bytes;
+}
+
+/* Reads a column of integers as parcel.h lays it out, and gives its length. */
+static uint32_t read_column(const char *page, int parcel, const char *name, int32_t *values, size_t room) {
+    uLongf size_bytes;
+    const unsigned char *at = unpack(page, parcel, &size_bytes), *end = at + size_bytes;
+    uint32_t counts[2] = {0};
+    for (bool is_found = false; !is_found;) {
+        at += counts[1];
+        assert_true(at < end);
+        is_found = strcmp((const char *)at, name) == 0;
+        at += strlen((const char *)at) + 2;
+        memcpy(counts, at, sizeof counts);
+        at += sizeof counts;
+    }
+    assert_in_range(counts[0], 1, room);
+    for (uint32_t i = 0, value = 0; i < counts[0]; i++) {
+        uint32_t folded = 0;
+        for (int shift = 0; folded |= (*at & 127u) << shift, *at++ > 127;) shift += 7;
+        values[i] = (int32_t)(value += folded >> 1 ^ (0 - (folded & 1)));
+    }
+    return counts[0];
+}
+
+static void assert_column(int parcel, const char *name, int32_t first, int32_t second, int32_t third) {
+    int32_t values[3] = {0};
+    assert_int_equal(read_column("a.html", parcel, name, values, 3), 3);
+    assert_memory_equal(values, ((int32_t[]){first, second, third}), sizeof values);
+}
+
+static void agents_are_in_millimetres_by_rising_id_whatever_the_units_and_axes(void **state) {
+    (void)state;
+    enum { ROSTER = 1, MOTION, DETAIL };
+    for (int is_in_centimetres = 0; is_in_centimetres <= 1; is_in_centimetres++) {
+        struct sample sample = plain;
+        sample.is_in_centimetres = is_in_centimetres;
+        assert_true(sample_write("a.jrec", sample));
+        assert_contains(ctl(0, "view", "a.jrec", "--from", "10", "--to", "12"), "Wrote a.html: 3 frames");
+        assert_column(0, "solveUs", 10000, 11000, 12000);
+        assert_column(ROSTER, "team", 1, 2, 3);
+        assert_column(MOTION, "x", 0, 11000, 22000);
+        assert_column(MOTION, "y", 0, 5000, 10000);
+        assert_column(MOTION, "vx", 0, 100, 200);
+        assert_column(DETAIL, "up", 2000, 2000, 2000);
+        assert_column(-1, "stillRoster", ROSTER, ROSTER, ROSTER);
+    }
+}
+
+static void a_thinned_page_fills_its_size_evenly_from_first_frame_to_last(void **state) {
+    (void)state;
+    assert_true(sample_write("a.jrec", large));
+    assert_null(strstr(ctl(0, "view", "a.jrec"), "Thinned"));
+    static const char *const limits[] = {"200000", "300001", "500000"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        assert_contains(ctl(0, "view", "a.jrec", "--max-size", limits[i]), " of 200 frames are shown");
+        const size_t limit_bytes = strtoul(limits[i], NULL, 10);
+        assert_in_range(size_of("a.html"), limit_bytes * 8 / 10, limit_bytes);
+        int32_t frames[200] = {0};
+        const uint32_t count = read_column("a.html", -1, "stillFrame", frames, COUNT_OF(frames));
+        assert_int_equal(frames[0], 0);
+        assert_int_equal(frames[count - 1], 199);
+        for (uint32_t k = 1; k < count; k++)
+            assert_in_range(frames[k] - frames[k - 1], 1, 2 * 200 / count + 1);
+    }
+}
+
+static void each_flaw_of_a_recording_is_told_and_no_other(void **state) {
+    (void)state;
+    static const struct {
+        struct sample sample;
+        const char *note;
+    } cases[] = {
+        {{.gap_first = 5, .gap_last = 8}, "lacks 4 ticks, in 1 gap. It begins at tick 5"},
+        {{.is_cut_short = true}, "Cut short"},
+        {{.version_offset = 1000}, "Another version"},
+        {{.damaged_tick = 20}, "Damaged: 1 frame"},
+        {{.refused_tick = 3}, "refused 1 frame"},
+        {{.tick_step = 5}, "at most 2 frames a second"},
+        {{.has_rejects = true}, "Wrote"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct sample sample = cases[i].sample;
+        sample.last_tick = plain.last_tick;
+        sample.agent_count = plain.agent_count;
+        assert_true(sample_write("a.jrec", sample));
+        const char *said = ctl(0, "view", "a.jrec");
+        for (size_t k = 0; k + 1 < COUNT_OF(cases); k++)
+            assert_int_equal(!!strstr(said, cases[k].note), k == i);
+    }
+}
+
+static void it_replaces_only_its_own_pages_unless_forced(void **state) {
+    (void)state;
+    assert_true(sample_write("a.jrec", plain));
+    save_bytes("a.html", "mine", 4);
+    assert_contains(ctl(1, "view", "a.jrec"), "a.html exists; --force replaces it");
+    assert_string_equal(load_text("a.html"), "mine");
+    ctl(0, "view", "a.jrec", "--force");
+    assert_contains(ctl(0, "view", "a.jrec", "--to", "2"), "2 frames");
+
+    const size_t size_bytes = size_of("a.jrec");
+    assert_contains(ctl(2, "view", "a.jrec", "--output", "./a.jrec", "--force"),
+                    "would replace a.jrec itself");
+    assert_int_equal(symlink("a.jrec", "link.html"), 0);
+    assert_contains(ctl(2, "view", "a.jrec", "--output", "link.html", "--force"), "would replace");
+    assert_int_equal(size_of("a.jrec"), size_bytes);
+}
+
+static void a_full_disk_keeps_the_earlier_page(void **state) {
+    (void)state;
+    assert_true(sample_write("a.jrec", large));
+    ctl(0, "view", "a.jrec", "--to", "1");
+    const size_t size_bytes = size_of("a.html");
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, usual.rlim_max}), 0);
+    const pid_t pid = ctl_start(LIST("view", "a.jrec"));
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_contains(ctl_finish(pid, 1), "cannot write the page: File too large");
+    assert_int_equal(size_of("a.html"), size_bytes);
+    assert_int_equal(unlink("a.html"), 0);
+    assert_no_page();
+}
+
+static void mistakes_are_named_and_leave_no_page(void **state) {
+    (void)state;
+    assert_true(sample_write("a.jrec", plain));
+    save_bytes("scene.yaml", "groups: {}\n", 11);
+    assert_contains(ctl(1, "view", "scene.yaml"), "scene.yaml is not a");
+    assert_contains(ctl(1, "view", "absent.jrec"), "absent.jrec: No such file");
+    assert_contains(ctl(1, "view", "a.jrec", "--from", "21"), "its ticks run from 1 to 20");
+    assert_contains(ctl(2, "view", "a.jrec", "--from", "5", "--to", "4"), "after --to");
+    assert_contains(ctl(2, "view", "a.jrec", "--max-size", "10kB"), "--max-size");
+    assert_contains(ctl(1, "view", "a.jrec", "--output", "absent/a.html"), "cannot write absent/a.html");
+    assert_no_page();
+}
+
+static void names_never_appear_as_markup(void **state) {
+    (void)state;
+    struct sample sample = plain;
+    sample.name = "</script><marquee>";
+    assert_true(sample_write("<blink>\033.jrec", sample));
+    assert_contains(ctl(0, "view", "<blink>\033.jrec"), "Wrote <blink>\\x1b.html");
+    const char *page = ctl(0, "view", "<blink>\033.jrec", "--output", "-");
+    assert_contains(page, "</html>\n");
+    assert_null(strstr(page, "marquee"));
+    assert_null(strstr(page, "blink"));
+}
+
+static void a_page_is_as_private_as_its_recording(void **state) {
+    (void)state;
+    static const mode_t modes[][2] = {{0644, 0644}, {0600, 0600}, {0640, 0640}, {0400, 0600}, {0777, 0644}};
+    const mode_t old_mask = umask(022);
+    assert_true(sample_write("a.jrec", plain));
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        assert_int_equal(chmod("a.jrec", modes[i][0]), 0);
+        (void)ctl(0, "view", "a.jrec");
+        assert_int_equal(mode_of("a.html"), modes[i][1]);
+    }
+    /* Only root can give the recording to a group that the page will not have. */
+    assert_int_equal(chmod("a.jrec", 0640), 0);
+    if (chown("a.jrec", (uid_t)-1, 61003) == 0) {
+        (void)ctl(0, "view", "a.jrec");
+        assert_int_equal(mode_of("a.html"), 0600);
+    }
+    assert_true(chmod("a.jrec", 0600) == 0 && chmod("printed", 0644) == 0);
+    (void)ctl(0, "view", "a.jrec", "--output", "-");
+    assert_int_equal(mode_of("printed"), 0600);
+    umask(old_mask);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RECORDING_TEST(agents_are_in_millimetres_by_rising_id_whatever_the_units_and_axes),
+        RECORDING_TEST(a_thinned_page_fills_its_size_evenly_from_first_frame_to_last),
+        RECORDING_TEST(each_flaw_of_a_recording_is_told_and_no_other),
+        RECORDING_TEST(it_replaces_only_its_own_pages_unless_forced),
+        RECORDING_TEST(a_full_disk_keeps_the_earlier_page),
+        RECORDING_TEST(mistakes_are_named_and_leave_no_page),
+        RECORDING_TEST(names_never_appear_as_markup),
+        RECORDING_TEST(a_page_is_as_private_as_its_recording),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,119 @@
+/* Soft allies overlap under load, and part without it. */
+#include "client/ctl/bench/measure.h"
+#include "tests/support/physics/sim.h"
+
+static struct sim *allies_sim(uint32_t max_agents, float softness) {
+    struct sim *sim = sim_new(max_agents);
+    sim->profile_count = 1;
+    sim->profiles[0].ally_softness = softness;
+    return sim;
+}
+
+static uint32_t add_ally(struct sim *sim, double x, double y) {
+    const uint32_t index = sim_add(sim, x, y, 0);
+    sim->agents[index].team = 1;
+    return index;
+}
+
+static double worst_overlap(const struct sim *sim) {
+    struct overlap overlap;
+    assert_true(measure_overlap(sim->agents, sim->count, &overlap));
+    return overlap.max_percent;
+}
+
+struct gathering {
+    float softness, max_acceleration;
+    uint32_t rate_hz, substeps;
+};
+
+static void gather_and_stand(struct gathering gathering) {
+    struct sim *sim = allies_sim(300, gathering.softness);
+    sim->dt = 1.0f / (float)gathering.rate_hz;
+    sim->setup.settings.substeps = gathering.substeps;
+    sim_add_square(sim, 300, 0.9, 0, 0);
+    for (uint32_t i = 0; i < sim->count; i++) {
+        sim->agents[i].team = 1;
+        sim->handoffs[i].max_acceleration = gathering.max_acceleration;
+    }
+    for (uint32_t frame = 0; frame < 5 * gathering.rate_hz; frame++) {
+        sim_seek(sim, 0, 0, 0);
+        sim_run(sim, 1);
+    }
+    assert_between(worst_overlap(sim), 100 * gathering.softness - 1, 100 * gathering.softness + 10);
+
+    for (uint32_t i = 0; i < sim->count; i++)
+        sim->handoffs[i] = (jostle_handoff){.max_acceleration = gathering.max_acceleration};
+    sim_run(sim, 10 * gathering.rate_hz);
+    assert_between(worst_overlap(sim), 0, 8);
+    assert_between(sim_top_speed(sim), 0, 0.01);
+    sim_free(sim);
+}
+
+static void soft_allies_give_way_under_load_and_part_without_it(void **state) {
+    (void)state;
+    const struct gathering gatherings[] = {
+        {0.5f, 10, 60, 4}, {0.2f, 1e6f, 144, 2}, {0.5f, 40, 20, 12}, {0.7f, 100, 30, 8}, {0.95f, 10, 60, 4}};
+    for (uint32_t i = 0; i < effort(sizeof gatherings / sizeof *gatherings); i++)
+        gather_and_stand(gatherings[i]);
+}
+
+static void wholly_soft_allies_stay_where_they_are(void **state) {
+    (void)state;
+    struct sim *sim = allies_sim(2, 1);
+    add_ally(sim, 0, 0);
+    add_ally(sim, 0.1, 0);
+    sim_run(sim, 60);
+    assert_near(sim_distance(sim, 0, 1), 0.1, 0);
+    sim_free(sim);
+}
+
+static void parting_does_not_hold_back_a_slow_walker(void **state) {
+    (void)state;
+    struct sim *sim = allies_sim(2, 0.5f);
+    sim->agents[add_ally(sim, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
+    sim->handoffs[add_ally(sim, 0.8, 0)].desired_velocity[0] = -0.1f;
+    sim_run(sim, 120);
+    assert_near(sim_distance(sim, 0, 1), 0.6, 0.005);
+    sim_run(sim, 180);
+    assert_near(sim_distance(sim, 0, 1), 0.4, 0.005);
+    assert_between(sim_top_speed(sim), 0, 0.001);
+    sim_free(sim);
+}
+
+static void idle_allies_give_way_to_an_enemy_that_presses_them(void **state) {
+    (void)state;
+    struct sim *sim = allies_sim(3, 0.5f);
+    sim->agents[add_ally(sim, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
+    add_ally(sim, 0.8, 0);
+    sim->handoffs[sim_add(sim, 1.6, 0, 0)] =
+        (jostle_handoff){.desired_velocity = {-1}, .max_acceleration = 30};
+    sim_run(sim, 180);
+    assert_near(sim_distance(sim, 0, 1), 0.4, 0.01);
+    assert_near(sim_distance(sim, 1, 2), 0.8, 0.01);
+    assert_between(sim_top_speed(sim), 0, 0.06);
+    sim_free(sim);
+}
+
+static void allies_that_march_together_part_too(void **state) {
+    (void)state;
+    struct sim *sim = allies_sim(25, 0.5f);
+    sim_add_square(sim, 25, 0.45, 0, 0);
+    for (uint32_t i = 0; i < sim->count; i++) {
+        sim->agents[i].team = 1;
+        sim->handoffs[i].desired_velocity[0] = 2;
+    }
+    sim_run(sim, 300);
+    assert_between(worst_overlap(sim), 0, 8);
+    sim_free(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(soft_allies_give_way_under_load_and_part_without_it),
+        cmocka_unit_test(wholly_soft_allies_stay_where_they_are),
+        cmocka_unit_test(parting_does_not_hold_back_a_slow_walker),
+        cmocka_unit_test(idle_allies_give_way_to_an_enemy_that_presses_them),
+        cmocka_unit_test(allies_that_march_together_part_too),
+    };
+    return run_with_both_solvers(tests);
+}

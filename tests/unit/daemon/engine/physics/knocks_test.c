@@ -1,0 +1,219 @@
+#include <math.h>
+#include <string.h>
+
+#include "shm/validate/gameplay_check.h"
+#include "tests/support/physics/query_oracle.h"
+#include "tests/support/physics/random_scene.h"
+
+static struct sim *with_room(struct sim *sim) {
+    sim_make_room(sim, (struct solver_extras){.pushes = 5000, .blasts = MAX_BLASTS});
+    return sim;
+}
+
+/* Its agents' velocities are what the knocks alone make them. */
+static struct sim *in_free_space(struct sim *sim) {
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
+    if (sim->profile_count == 0) sim->profile_count = 1;
+    for (uint32_t i = 0; i < sim->profile_count; i++) {
+        sim->profiles[i].mask = 0;
+        sim->profiles[i].max_speed = MAX_SPEED * sim->setup.settings.units_per_metre;
+    }
+    for (uint32_t i = 0; i < sim->count; i++) {
+        sim->handoffs[i] = (jostle_handoff){.max_acceleration = 0};
+        sim->agents[i].flags &= JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING;
+        memset(sim->agents[i].velocity, 0, sizeof sim->agents[i].velocity);
+    }
+    return with_room(sim);
+}
+
+static void push(struct sim *sim, uint64_t id, float x, float y, float z) {
+    sim->pushes[sim->push_count++] = (jostle_push){.id = id, .impulse = {x, y, z}};
+}
+
+static void knock_at_random(struct sim *sim, uint64_t dice, uint32_t push_count, uint32_t blast_count) {
+    const float metre = sim->setup.settings.units_per_metre;
+    for (; sim->push_count < push_count; sim->push_count++) {
+        jostle_push *added = &sim->pushes[sim->push_count];
+        *added = (jostle_push){.id = sim->agents[random_below(&dice, sim->count)].id};
+        added->id += random_below(&dice, 10) == 0;
+        for (uint32_t axis = 0; axis < 3; axis++)
+            added->impulse[axis] = random_between(&dice, -20, 20) * metre;
+    }
+    for (; sim->blast_count < blast_count; sim->blast_count++) {
+        const jostle_agent *near = &sim->agents[random_below(&dice, sim->count)];
+        const float widest = random_below(&dice, 10) ? 6 : random_below(&dice, 4) ? 60 : MAX_BLAST_RADIUS_M;
+        jostle_blast *added = &sim->blasts[sim->blast_count];
+        *added = (jostle_blast){.flags = random_below(&dice, 4)};
+        for (uint32_t axis = 0; axis < 3; axis++)
+            added->position[axis] = near->position[axis] + random_between(&dice, -3, 3) * metre;
+        added->radius = random_between(&dice, 0.01f, widest) * metre;
+        added->impulse = random_between(&dice, -5, 5) * metre;
+        added->lift = random_between(&dice, -1, 1) * metre;
+        added->filter = random_filter(&dice, near->id);
+    }
+}
+
+static void expect_velocity(const struct sim *sim, const jostle_agent *agent, double velocity[3]) {
+    if (agent->flags & JOSTLE_AGENT_KINEMATIC) return;
+    for (const jostle_push *given = sim->pushes; given < sim->pushes + sim->push_count; given++)
+        for (uint32_t axis = 0; given->id == agent->id && axis < 3; axis++)
+            velocity[axis] += (double)given->impulse[axis] / agent->mass;
+    for (const jostle_blast *blast = sim->blasts; blast < sim->blasts + sim->blast_count; blast++) {
+        double outward[3];
+        const double gap = capsule_gap(sim, agent, agent->position, blast->position, outward);
+        if (gap > blast->radius || !filter_chooses(sim, &blast->filter, agent)) continue;
+        const double share = (blast->flags & JOSTLE_BLAST_NO_FALLOFF ? 1 : 1 - fmax(gap, 0) / blast->radius) /
+                             (blast->flags & JOSTLE_BLAST_IGNORE_MASS ? 1 : agent->mass);
+        for (uint32_t axis = 0; axis < 3; axis++)
+            velocity[axis] -= share * blast->impulse * outward[axis] / (gap + agent->radius);
+        velocity[sim->setup.settings.up_axis == JOSTLE_UP_Y ? 1 : 2] += share * blast->lift;
+    }
+}
+
+static void knocks_match_brute_force_on_random_scenes(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 24; seed++) {
+        struct sim *sim = in_free_space(random_scene(seed, 700));
+        sim->agents[0].radius = 90 * sim->setup.settings.units_per_metre;
+        knock_at_random(sim, seed, seed % 4 == 0 ? 0 : 2500,
+                        seed % 4 == 1 ? 0
+                        : seed == 2   ? MAX_BLASTS
+                                      : 200);
+        sim_solve(sim);
+        for (uint32_t i = 0; i < sim->count; i++) {
+            double velocity[3] = {0, 0, 0};
+            expect_velocity(sim, &sim->agents[i], velocity);
+            for (uint32_t axis = 0; axis < 3; axis++)
+                assert_near(sim->results[i].velocity[axis], velocity[axis],
+                            1e-4 * sim->setup.settings.units_per_metre);
+        }
+        sim_free(sim);
+    }
+}
+
+static void knocks_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
+    (void)state;
+    struct sim *sim = with_room(random_scene(4, 1200));
+    knock_at_random(sim, 4, 5000, 300);
+    sim_solve(sim);
+    for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
+        if (!isa_available(isa)) continue;
+        struct sim *other = sim_copy(sim);
+        other->setup.isa = isa;
+        other->thread_count = 2 + isa;
+        for (uint32_t i = 0; i < sim->count; i++) {
+            other->agents[i] = sim->agents[i * 7 % sim->count];
+            other->handoffs[i] = sim->handoffs[i * 7 % sim->count];
+        }
+        for (uint32_t i = 0; i < sim->push_count; i++)
+            other->pushes[i] = sim->pushes[i * 7 % sim->push_count];
+        for (uint32_t i = 0; i < sim->blast_count; i++)
+            other->blasts[i] = sim->blasts[i * 7 % sim->blast_count];
+        sim_solve(other);
+        assert_int_equal(other->report.hash, sim->report.hash);
+        sim_free(other);
+    }
+    sim_free(sim);
+}
+
+static void a_small_push_survives_among_huge_ones_that_cancel(void **state) {
+    (void)state;
+    struct sim *sim = with_room(sim_new(1));
+    sim_add(sim, 0, 0, 0);
+    struct sim *handed = sim_copy(sim);
+    handed->handoffs[0].impulse[0] = 123.456f;
+    handed->handoffs[0].impulse[2] = sim->handoffs[0].impulse[2] = 300;
+    for (uint32_t i = 0; i < 4001; i++)
+        push(sim, 1, i < 2000 ? MAX_IMPULSE : i > 2000 ? -MAX_IMPULSE : 123.456f, 0, 0);
+    sim_solve(sim);
+    sim_solve(handed);
+    assert_true(same_result(&sim->results[0], &handed->results[0]));
+    sim_free(sim);
+    sim_free(handed);
+}
+
+static void knocks_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(8);
+    sim_add_square(sim, 8, 5, 0, 0);
+    in_free_space(sim);
+    sim->agents[0].mass = MIN_MASS_KG;
+    sim->handoffs[1].impulse[0] = -MAX_IMPULSE;
+    sim->agents[2].position[1] = NAN;
+    sim->agents[3].radius = 1e30f;
+    sim->agents[4].profile = 60000;
+    sim->agents[5].mass = 0;
+    sim->agents[6].height = -INFINITY;
+    sim->handoffs[7].impulse[2] = NAN;
+    for (uint32_t id = 1; id <= 8; id++) push(sim, id, MAX_IMPULSE, 0, 0);
+    sim->blasts[sim->blast_count++] = (jostle_blast){.radius = 100, .impulse = MAX_IMPULSE};
+    sim_solve(sim);
+    assert_int_equal(sim->report.rejected_count, 7);
+    assert_near(sim->results[0].velocity[0], MAX_SPEED, 0.01);
+    sim_free(sim);
+}
+
+static void a_blast_on_an_agents_spine_throws_it_level(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(1);
+    sim_add(sim, 2, 3, 0);
+    in_free_space(sim);
+    sim->blasts[sim->blast_count++] = (jostle_blast){.position = {2, 3, 1}, .radius = 1, .impulse = 400};
+    sim_run(sim, 1);
+    assert_near(sim_speed(sim, 0), 5, 1e-4);
+    assert_true(sim->agents[0].velocity[2] == 0);
+    sim_free(sim);
+}
+
+static void assert_refused(struct sim *sim, const char *words) {
+    sim_solve(sim);
+    assert_non_null(sim->report.refusal);
+    if (!strstr(sim->report.refusal->text, words)) fail_msg("%s", sim->report.refusal->text);
+}
+
+static void the_first_bad_knock_is_refused_by_field_and_value(void **state) {
+    (void)state;
+    struct sim *sim = with_room(sim_new(1));
+    sim_add(sim, 0, 0, 0);
+    sim->thread_count = 2;
+    knock_at_random(sim, 1, 5000, 3);
+    sim->pushes[1500].impulse[1] = INFINITY;
+    sim->pushes[4000].reserved = 9;
+    assert_refused(sim, "pushes[1500].impulse[1] is inf");
+    sim->pushes[1500].impulse[1] = 0;
+    assert_refused(sim, "pushes[4000].reserved is 9");
+    sim->push_count = 4000;
+
+    const struct {
+        jostle_blast blast;
+        const char *words;
+    } cases[] = {
+        {{.radius = 0}, "blasts[2].radius is 0"},
+        {{.radius = 1, .position = {0, 3e6, 0}}, "position[1] is 3e+06"},
+        {{.radius = 1, .impulse = NAN}, "impulse is nan"},
+        {{.radius = 1, .lift = -1e20f}, "lift is -1e+20"},
+        {{.radius = 1, .flags = 5}, "unknown bits 0x4"},
+        {{.radius = 1, .filter = {.team_rule = 3}}, "team_rule is 3"},
+        {{.radius = 1, .reserved = {0, 2}}, "reserved[1] is 2"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        sim->blasts[2] = cases[i].blast;
+        assert_refused(sim, cases[i].words);
+    }
+    sim->blast_count = 2;
+    sim_solve(sim);
+    assert_null(sim->report.refusal);
+    sim_free(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(knocks_match_brute_force_on_random_scenes),
+        cmocka_unit_test(knocks_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
+        cmocka_unit_test(a_small_push_survives_among_huge_ones_that_cancel),
+        cmocka_unit_test(knocks_neither_spoil_a_good_record_nor_mend_a_bad_one),
+        cmocka_unit_test(a_blast_on_an_agents_spine_throws_it_level),
+        cmocka_unit_test(the_first_bad_knock_is_refused_by_field_and_value),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,466 @@
+/* Faults that people have met between characters and levels, each with the right outcome. */
+#include <math.h>
+
+#include "tests/support/physics/site.h"
+
+static bool has_flag(const struct sim *sim, uint32_t index, uint32_t flag) {
+    return sim->results[index].flags & flag;
+}
+
+static void press_into_corner(bool as_mesh) {
+    struct sim *sim = sim_new(1000);
+    sim_add_square(sim, 1000, 0.85, 0, 0);
+    site_add_block(sim, 16, -16.1, 0, 16.1, 16.1, 3);
+    site_add_block(sim, -16.1, -16.1, 0, -16, 16.1, 3);
+    site_add_block(sim, -16.1, 16, 0, 16.1, 16.1, 3);
+    site_add_block(sim, -16.1, -16.1, 0, 16.1, -16, 3);
+    for (uint32_t i = 0; i < 4; i++) site_turn(&sim->obstacles[i], 2, 7);
+    const jostle_obstacle pen = sim->obstacles[0];
+    if (as_mesh) site_turn_into_mesh(sim, 2, true);
+    for (uint32_t i = 0; i < sim->count; i++) sim_steer(sim, i, 4.243f, 4.243f);
+
+    for (uint32_t second = 0; second < effort(60); second++) {
+        sim_run(sim, 60);
+        for (uint32_t i = 0; i < sim->count; i++) {
+            double place[3];
+            site_rotate(&pen, sim->agents[i].position, true, place);
+            assert_between(fmax(fabs(place[0]), fabs(place[1])), 0, 15.601);
+            assert_near(place[2], 0, 0.001);
+        }
+    }
+    assert_between(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL), 40, 120);
+    assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED), 0);
+    site_free(sim);
+}
+
+static void no_crowd_presses_an_agent_through_a_wall(void **state) {
+    (void)state;
+    press_into_corner(false);
+    press_into_corner(true);
+}
+
+static void run_into_thin_plate(float dt, bool as_mesh, uint32_t axis, double start) {
+    struct sim *sim = sim_new(1);
+    sim->dt = dt;
+    sim->setup.settings.flags = axis == 2 ? JOSTLE_WORLD_NO_FLOOR : 0;
+    jostle_agent *agent = &sim->agents[sim_add_coasting(sim, 0, 0, 0)];
+    agent->position[axis] = start;
+    agent->velocity[axis] = -100;
+    site_add_block(sim, axis == 0 ? -0.01 : -5, -5, axis == 0 ? 0 : -0.01, axis == 0 ? 0 : 5, 5,
+                   axis == 0 ? 3 : 0);
+    if (as_mesh) site_turn_into_mesh(sim, 10, axis == 0);
+    sim_run(sim, 10);
+    assert_near(agent->position[axis], axis == 0 ? 0.4 : 0, 0.001);
+    assert_between(sim_speed(sim, 0), 0, 0.001);
+    site_free(sim);
+}
+
+static void the_fastest_agent_stops_at_the_thinnest_wall_or_floor(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 160; trial++)
+        run_into_thin_plate(trial % 2 ? 1.0f / 30 : 1.0f / 60, trial / 2 % 2, trial / 4 % 2 * 2,
+                            5 + 0.023 * trial);
+}
+
+static void squeeze_at_gap(double half_gap) {
+    struct sim *sim = sim_new(203);
+    site_add_block(sim, 0, half_gap, 0, 0.1, 30, 3);
+    site_add_block(sim, 0, -30, 0, 0.1, -half_gap, 4);
+    for (uint32_t i = 0; i < 3; i++) {
+        jostle_agent *large = &sim->agents[sim_add(sim, -1.5, 2.1 * i - 2.1, 0)];
+        large->radius = 1;
+        large->height = 3;
+    }
+    sim_add_square(sim, 200, 0.85, -9.5, 0);
+    for (uint32_t frame = 0; frame < 900; frame++) {
+        sim_seek(sim, 0, 3, 0);
+        sim_run(sim, 1);
+        for (uint32_t i = 0; i < 3; i++) assert_between(sim->agents[i].position[0], -30, 0);
+    }
+    assert_between(sim->results[0].pressure + sim->results[1].pressure + sim->results[2].pressure, 10000,
+                   INFINITY);
+    site_free(sim);
+}
+
+static void a_large_agent_is_not_squeezed_through_a_gap(void **state) {
+    (void)state;
+    squeeze_at_gap(0.75);
+    squeeze_at_gap(0.99);
+}
+
+static void slide_along_seams(double mesh_side) {
+    struct sim *sim = sim_new(1);
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    for (uint32_t i = 0; i < 50; i++) {
+        site_add_block(sim, i, 0, -1, i + 1, 1, 0);
+        site_add_block(sim, i, 1, 0, i + 1, 2, 1);
+    }
+    if (mesh_side > 0) site_turn_into_mesh(sim, mesh_side, false);
+    sim_steer(sim, sim_add(sim, 0.5, 0.5, 0), 4, 1);
+    sim_run(sim, 90);
+    for (uint32_t frame = 0; frame < 600; frame++) {
+        const double before = sim->agents[0].position[0];
+        sim_run(sim, 1);
+        assert_near((sim->agents[0].position[0] - before) * 60, 4, 0.04);
+        assert_near(sim->agents[0].velocity[0], 4, 0.04);
+        assert_near(sim->agents[0].position[1], 0.6, 0.001);
+        assert_near(sim->agents[0].position[2], 0, 0.001);
+        assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED | JOSTLE_RESULT_TOUCHED_WALL);
+    }
+    site_free(sim);
+}
+
+static void seams_do_not_snag(void **state) {
+    (void)state;
+    slide_along_seams(0);
+    slide_along_seams(1);
+    slide_along_seams(0.2);
+}
+
+enum ramp_kind { RAMP_BOX, RAMP_MESH, RAMP_PLANE, RAMP_FIELD, RAMP_KINDS };
+
+/* Rises along x, through the origin, with an agent just over it. */
+static struct sim *ramp(enum ramp_kind kind, double degrees) {
+    struct sim *sim = sim_new(1);
+    const double angle = degrees * M_PI / 180;
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    sim_add(sim, 0, 0.3, 0.4 / cos(angle) - 0.39);
+    if (kind == RAMP_BOX || kind == RAMP_MESH)
+        site_turn(site_add_block(sim, -30, -3, -1, 30, 3, 0), 1, -degrees);
+    if (kind == RAMP_MESH) site_turn_into_mesh(sim, 0.5, false);
+    const jostle_plane plane = {.normal = {(float)-sin(angle), 0, (float)cos(angle)}, .id = 1};
+    if (kind == RAMP_PLANE) site_set_level(sim, (jostle_geometry){.plane_count = 1, .planes = &plane});
+    float heights[7][41];
+    for (uint32_t i = 0; i < 7 * 41; i++) heights[i / 41][i % 41] = (float)((i % 41 - 20.0) * tan(angle));
+    const jostle_heightfield field = {.position = {-20, -3, 0},
+                                      .spacing = {1, 1},
+                                      .columns = 41,
+                                      .rows = 7,
+                                      .heights = heights[0],
+                                      .id = 1};
+    if (kind == RAMP_FIELD)
+        site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+    return sim;
+}
+
+static void an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one(void **state) {
+    (void)state;
+    for (enum ramp_kind kind = RAMP_BOX; kind < RAMP_KINDS; kind++) {
+        struct sim *sim = ramp(kind, 30);
+        sim_run(sim, 30);
+        const double height = sim->agents[0].position[2];
+        sim_run(sim, 3600);
+        assert_between(hypot(hypot(sim->agents[0].position[0], sim->agents[0].position[1] - 0.3),
+                             sim->agents[0].position[2] - height),
+                       0, 0.001);
+        assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
+        assert_int_equal(sim->results[0].ground_id, 1);
+        assert_near(sim->results[0].ground_normal[0], -0.5, 0.001);
+        site_free(sim);
+
+        sim = ramp(kind, 55);
+        sim_run(sim, 10);
+        for (uint32_t frame = 10; frame < 90; frame++) {
+            sim_run(sim, 1);
+            assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_ON_STEEP);
+            assert_near(sim->results[0].ground_normal[0], -0.819, 0.01);
+        }
+        assert_near(sim_speed(sim, 0), 9.81 * 0.819 * 1.5, 0.1);
+        site_free(sim);
+    }
+}
+
+static void a_walker_keeps_to_a_slope_both_ways(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 2 * RAMP_KINDS; trial++) {
+        struct sim *sim = ramp(trial / 2, 45);
+        const float speed = trial % 2 ? 6 : -6;
+        sim_run(sim, 30);
+        sim_steer(sim, 0, speed, 0);
+        for (uint32_t frame = 0; frame < 150; frame++) {
+            sim_run(sim, 1);
+            assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
+        }
+        assert_near(sim->agents[0].position[0], speed * 2.2, 0.05);
+        site_free(sim);
+    }
+}
+
+/* Ten steps up, a landing, ten steps down, and then a ledge at x = 20. */
+static void walk_stairs(float radius, double tread, bool as_mesh) {
+    struct sim *sim = sim_new(1);
+    for (uint32_t i = 0; i < 10; i++)
+        site_add_block(sim, 2 + tread * i, -2, 0.3 * i, 16 - tread * i, 2, 0.3 * (i + 1));
+    site_add_block(sim, 20, -2, 0, 22, 2, 0.5);
+    if (as_mesh) site_turn_into_mesh(sim, 1, true);
+    sim->agents[sim_add(sim, 0, 0.1, 0)].radius = radius;
+    sim_steer(sim, 0, 4, 0);
+    double highest = 0;
+    for (uint32_t frame = 1; frame <= 420; frame++) {
+        sim_run(sim, 1);
+        assert_true(has_flag(sim, 0, JOSTLE_RESULT_GROUNDED));
+        highest = fmax(highest, sim->agents[0].position[2]);
+        if (frame == 282) assert_near(sim->agents[0].position[0], 18, 0.2);
+    }
+    assert_near(highest, 3, 0.001);
+    assert_between(sim->agents[0].position[0], 20 - radius - 0.001, 20 - 0.9 * radius);
+    assert_near(sim->agents[0].position[2], 0, 0.001);
+    assert_true(has_flag(sim, 0, JOSTLE_RESULT_TOUCHED_WALL));
+    site_free(sim);
+}
+
+static void stairs_are_walked_and_a_ledge_is_not(void **state) {
+    (void)state;
+    const float radii[] = {0.4f, 0.2f, 0.6f};
+    for (uint32_t trial = 0; trial < 12; trial++)
+        walk_stairs(radii[trial % 3], trial / 3 % 2 ? 0.6 : 0.3, trial / 6);
+}
+
+static void add_marchers(struct sim *sim, double height, float speed) {
+    const uint32_t first = sim->count;
+    sim_add_square(sim, 100, 0.8, -2 * speed, 0);
+    for (uint32_t i = first; i < sim->count; i++) {
+        sim->agents[i].position[2] = height;
+        sim_steer(sim, i, speed * (i % 2 ? 1.0f : 0.8f), 0);
+    }
+}
+
+static void crowds_over_and_under_a_bridge_do_not_feel_each_other(void **state) {
+    (void)state;
+    struct sim *both = sim_new(200);
+    site_add_block(both, -20, -10, 1.85, 20, 10, 1.95);
+    add_marchers(both, 1.95, 2);
+    add_marchers(both, 0, -2);
+    struct sim *over = sim_copy(both), *under = sim_copy(both);
+    for (uint32_t i = 0; i < 200; i++) (i < 100 ? under : over)->agents[i].flags = JOSTLE_AGENT_DISABLED;
+    sim_run(both, 300);
+    sim_run(over, 300);
+    sim_run(under, 300);
+    for (uint32_t i = 0; i < 200; i++) {
+        assert_true(same_result(&both->results[i], &(i < 100 ? over : under)->results[i]));
+        assert_near(both->agents[i].position[2], i < 100 ? 1.95 : 0, 0.001);
+        assert_int_equal(both->results[i].ground_id, i < 100);
+    }
+    site_free(both);
+    site_free(over);
+    site_free(under);
+}
+
+/* The two shapes overlap, and the walker presses into the notch between them from one side. */
+static void press_into_notch(uint32_t shape, double half_spacing, double ground, float acceleration) {
+    struct sim *sim = sim_new(1);
+    sim->dt = 1.0f / 30;
+    sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
+    const float radius = 3;
+    for (int side = -1; side <= 1; side += 2)
+        site_add_box(sim, (double[]){side * half_spacing, 4, ground}, (float[]){radius, radius, radius})
+            ->shape = shape;
+    if (ground > 0) site_add_block(sim, -10, -10, 0, 10, 10, ground);
+    const jostle_agent *agent = &sim->agents[sim_add(sim, 0.3 * half_spacing, 0, ground)];
+    sim_steer(sim, 0, 0, 3);
+    sim->handoffs[0].max_acceleration = acceleration;
+    sim_run(sim, 240);
+    for (uint32_t frame = 0; frame < 30; frame++) {
+        sim_run(sim, 1);
+        assert_near(agent->position[0], 0, 0.001);
+    }
+    site_free(sim);
+}
+
+static void a_walker_comes_to_rest_in_a_blunt_notch(void **state) {
+    (void)state;
+    for (uint32_t trial = 0; trial < 40; trial++)
+        press_into_notch(trial & 1 ? JOSTLE_SHAPE_SPHERE : JOSTLE_SHAPE_CYLINDER, 0.4 + 0.3 * (trial >> 3),
+                         trial & 2 ? 1 : 0, trial & 4 ? 40 : 10);
+}
+
+/* The wall moves along x, and the walker leans on it from the south. Returns how far the walker is taken. */
+static double lean_on_sliding_wall(float friction, float toward_walker) {
+    struct sim *sim = sim_new(1);
+    sim->profile_count = 1;
+    sim->profiles[0].friction = friction;
+    jostle_obstacle *wall = site_add_block(sim, -10, 0.4, 0, 10, 1, 3);
+    wall->velocity[0] = 0.5f;
+    wall->velocity[1] = -toward_walker;
+    const jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 0)];
+    sim_steer(sim, 0, 0, 2);
+    for (uint32_t frame = 0; frame < 120; frame++) {
+        sim_run(sim, 1);
+        if (frame < 30) continue;
+        assert_near(agent->position[1], wall->position[1] - 0.7, 0.001);
+        assert_near(agent->velocity[1], -toward_walker, 0.01);
+    }
+    const double taken = agent->position[0];
+    site_free(sim);
+    return taken;
+}
+
+static void a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction(void **state) {
+    (void)state;
+    for (int way = -1; way <= 1; way++) assert_near(lean_on_sliding_wall(0, 0.5f * (float)way), 0, 0.001);
+    assert_between(lean_on_sliding_wall(2, 0), 0.9, 1);
+}
+
+static void a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(2);
+    jostle_obstacle *door = site_add_block(sim, -4, -0.1, 0, 4, 0.1, 3);
+    door->angular_velocity[2] = 0.1f;
+    sim_add(sim, 3, 0.5, 0);
+    sim_steer(sim, sim_add(sim, -3, 0.5, 0), 0, -2);
+    for (uint32_t frame = 0; frame < 60; frame++) {
+        sim_run(sim, 1);
+        for (uint32_t i = 0; i < 2 && frame >= 10; i++) {
+            double place[3];
+            site_rotate(door, sim->agents[i].position, true, place);
+            assert_near(place[1], 0.5, 0.001);
+        }
+    }
+    site_free(sim);
+}
+
+static void ride_platform(float rising) {
+    struct sim *sim = sim_new(1);
+    jostle_obstacle *platform = site_add_block(sim, -5, -5, 49, 5, 5, 50);
+    platform->velocity[0] = 3;
+    platform->velocity[2] = rising;
+    platform->angular_velocity[2] = 1;
+    jostle_agent *agent = &sim->agents[sim_add(sim, 3, 0, 50)];
+    agent->velocity[0] = agent->velocity[1] = 3;
+    agent->velocity[2] = rising;
+    for (uint32_t second = 1; second <= 10; second++) {
+        sim_run(sim, 60);
+        double place[3];
+        for (uint32_t axis = 0; axis < 3; axis++)
+            place[axis] = agent->position[axis] - platform->position[axis];
+        site_rotate(platform, place, true, place);
+        assert_between(hypot(hypot(place[0] - 3, place[1]), place[2] - 0.5), 0, 0.01 * second);
+        assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
+        assert_int_equal(sim->results[0].ground_id, 1);
+    }
+    sim->obstacle_count = 0;
+    sim_run(sim, 1);
+    assert_int_equal(sim->results[0].flags, 0);
+    assert_near(agent->velocity[2], rising - 9.81 / 60, 0.001);
+    site_free(sim);
+}
+
+static void a_platform_carries_until_it_is_removed(void **state) {
+    (void)state;
+    ride_platform(0);
+    ride_platform(2);
+    ride_platform(-2);
+}
+
+/* With `walled`, the building's +x side is against a wall. */
+static void build_upon_crowd(bool walled) {
+    struct sim *sim = sim_new(50);
+    sim_add_square(sim, 50, 1.2, 0, 0);
+    sim_run(sim, 1);
+    struct sim *before = sim_copy(sim);
+    site_add_block(sim, -5, -6, 0, 5, 6, 3);
+    if (walled) site_add_block(sim, 5, -20, 0, 5.2, 20, 3);
+    uint32_t left[50] = {0};
+    for (uint32_t frame = 0; frame < 600; frame++) {
+        struct sim *last = sim_copy(sim);
+        sim_run(sim, 1);
+        for (uint32_t i = 0; i < sim->count; i++) {
+            const double *now = sim->agents[i].position, *then = last->agents[i].position,
+                         *start = before->agents[i].position;
+            assert_between(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 4); /* 1.4, and pushes */
+            assert_near(now[2], 0, 0.001);
+            if (left[i] || (fabs(now[0]) < 5 && fabs(now[1]) < 6)) continue;
+            left[i] = 1;
+            const double nearest = fmin(6 - fabs(start[1]), walled ? 5 + start[0] : 5 - fabs(start[0]));
+            assert_between(frame / 60.0 * 1.4, nearest - 1, nearest + 0.1);
+        }
+        sim_free(last);
+    }
+    for (uint32_t i = 0; i < sim->count; i++) {
+        const double *place = sim->agents[i].position;
+        assert_between(hypot(fmax(fabs(place[0]) - 5, 0), fmax(fabs(place[1]) - 6, 0)), 0.399, 8);
+        if (walled) assert_between(place[0], -20, 4.601);
+    }
+    site_free(sim);
+    sim_free(before);
+}
+
+static void agents_walk_out_of_a_new_building_by_the_nearest_free_side(void **state) {
+    (void)state;
+    build_upon_crowd(false);
+    build_upon_crowd(true);
+}
+
+static void close_door(float speed, double degrees) {
+    struct sim *sim = sim_new(1);
+    sim_add(sim, -0.6, 0, 0);
+    site_add_block(sim, 0, -10, 0, 0.05, 10, 3);
+    jostle_obstacle *door = site_add_block(sim, -3, -2, 0, -2, 2, 3);
+    site_turn(door, 2, degrees);
+    door->velocity[0] = speed;
+    bool crushed = false;
+    while (door->position[0] < 3) {
+        sim_run(sim, 1);
+        crushed |= has_flag(sim, 0, JOSTLE_RESULT_CRUSHED);
+        assert_between(sim->agents[0].position[0], -5, -0.399);
+        if (door->position[0] < -1.5) assert_false(crushed);
+    }
+    assert_true(crushed || degrees != 0);
+    sim_run(sim, 60);
+    assert_false(has_flag(sim, 0, JOSTLE_RESULT_CRUSHED));
+    site_free(sim);
+}
+
+static void a_closing_door_crushes_but_never_pushes_through_the_wall(void **state) {
+    (void)state;
+    const float speeds[] = {0.2f, 1, 5, 30};
+    for (uint32_t trial = 0; trial < 12; trial++)
+        close_door(speeds[trial % 4], trial < 4 ? 0 : trial < 8 ? 1 : 20);
+}
+
+/* A ring of thin posts, any one of which is all that closes its part of the ring to the agent's skin. */
+static void none_of_many_obstacles_is_ignored(void **state) {
+    (void)state;
+    for (uint32_t target = 0; target < 200; target += 3) {
+        struct sim *sim = sim_new(1);
+        sim_add(sim, 0, 0, 0);
+        for (uint32_t i = 0; i < 200; i++) {
+            const double distance = i == target ? 0.42 : 0.45, angle = i * M_PI / 100;
+            site_add_box(sim, (double[]){distance * cos(angle), distance * sin(angle), 0.9},
+                         (float[]){0.005f, 0.005f, 0.005f})
+                ->shape = JOSTLE_SHAPE_SPHERE;
+        }
+        const double *post = sim->obstacles[target].position;
+        sim_steer(sim, 0, (float)post[0] * 5, (float)post[1] * 5);
+        for (uint32_t frame = 0; frame < 20; frame++) {
+            sim_run(sim, 1);
+            for (uint32_t i = 0; i < 200; i++)
+                assert_between(hypot(sim->obstacles[i].position[0] - sim->agents[0].position[0],
+                                     sim->obstacles[i].position[1] - sim->agents[0].position[1]),
+                               0.4045, 1);
+        }
+        assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED | JOSTLE_RESULT_TOUCHED_WALL);
+        site_free(sim);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_crowd_presses_an_agent_through_a_wall),
+        cmocka_unit_test(the_fastest_agent_stops_at_the_thinnest_wall_or_floor),
+        cmocka_unit_test(a_large_agent_is_not_squeezed_through_a_gap),
+        cmocka_unit_test(seams_do_not_snag),
+        cmocka_unit_test(an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one),
+        cmocka_unit_test(a_walker_keeps_to_a_slope_both_ways),
+        cmocka_unit_test(stairs_are_walked_and_a_ledge_is_not),
+        cmocka_unit_test(crowds_over_and_under_a_bridge_do_not_feel_each_other),
+        cmocka_unit_test(a_walker_comes_to_rest_in_a_blunt_notch),
+        cmocka_unit_test(a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction),
+        cmocka_unit_test(a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another),
+        cmocka_unit_test(a_platform_carries_until_it_is_removed),
+        cmocka_unit_test(agents_walk_out_of_a_new_building_by_the_nearest_free_side),
+        cmocka_unit_test(a_closing_door_crushes_but_never_pushes_through_the_wall),
+        cmocka_unit_test(none_of_many_obstacles_is_ignored),
+    };
+    return run_with_both_solvers(tests);
+}

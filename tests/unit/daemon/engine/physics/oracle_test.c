@@ -1,0 +1,83 @@
+/* The grid, the lists, the lanes and the short cuts change no bit. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/physics/oracle.h"
+#include "tests/support/physics/random_scene.h"
+
+struct tally {
+    uint32_t compared, overcrowded, regathered;
+};
+
+static void report_difference(const struct sim *sim, uint64_t seed, uint32_t index,
+                              const jostle_result *wanted) {
+    const jostle_result *sides[2] = {&sim->results[index], wanted};
+    for (uint32_t i = 0; i < 2; i++) {
+        const jostle_result *side = sides[i];
+        print_error("%s: at %.17g %.17g %.17g, moving %.9g %.9g %.9g, pressure %.9g, flags %x, %u contacts, "
+                    "carry %x\n",
+                    i ? "oracle" : isa_name(sim->setup.isa), side->position[0], side->position[1],
+                    side->position[2], side->velocity[0], side->velocity[1], side->velocity[2],
+                    side->pressure, side->flags, side->contacts, side->carry);
+    }
+    fail_msg("seed %llu, agent %u", (unsigned long long)seed, index);
+}
+
+static void compare_frame(const struct sim *sim, uint64_t seed, struct tally *tally) {
+    jostle_result *wanted = test_calloc(sim->count, sizeof *wanted);
+    const uint64_t hash = oracle_solve(sim, wanted);
+    for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
+        if (!isa_available(isa)) continue;
+        struct sim *tuned = sim_copy(sim);
+        tuned->setup.isa = isa;
+        sim_solve(tuned);
+        if (sim_count_flagged(tuned, JOSTLE_RESULT_OVERCROWDED) > 0) {
+            tally->overcrowded++;
+        } else {
+            for (uint32_t i = 0; i < sim->count; i++)
+                if (!same_result(&tuned->results[i], &wanted[i]))
+                    report_difference(tuned, seed, i, &wanted[i]);
+            assert_int_equal(tuned->report.hash, hash);
+            tally->compared++;
+            tally->regathered += tuned->report.regather_count > 0;
+        }
+        sim_free(tuned);
+    }
+    test_free(wanted);
+}
+
+static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t least_agents,
+                           uint32_t most_agents) {
+    struct tally tally = {0};
+    for (uint64_t seed = first_seed; seed < first_seed + scene_count; seed++) {
+        uint64_t state = seed;
+        struct sim *sim = random_scene(seed, least_agents + random_below(&state, most_agents - least_agents));
+        for (uint32_t look = 0; look < 3; look++) {
+            compare_frame(sim, seed, &tally);
+            sim_run(sim, 1 + 20 * look);
+        }
+        sim_free(sim);
+    }
+    /* The comparison would be empty if the scenes were all overcrowded, and thin if none needed a second
+     * gather. */
+    assert_true(tally.compared > 4 * tally.overcrowded);
+    assert_true(tally.regathered > tally.compared / 10);
+}
+
+static void small_scenes_match_the_oracle(void **state) {
+    (void)state;
+    compare_scenes(1, IS_SANITIZED ? 25 : 100, 1, 200);
+}
+
+static void scenes_of_several_tasks_match_the_oracle(void **state) {
+    (void)state;
+    compare_scenes(1000, IS_SANITIZED ? 2 : 5, 700, 1300);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_scenes_match_the_oracle),
+        cmocka_unit_test(scenes_of_several_tasks_match_the_oracle),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

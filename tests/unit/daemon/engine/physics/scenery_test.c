@@ -1,0 +1,285 @@
+/* The frame's obstacles as solids, and the search for the pieces in a box. */
+#include <stdlib.h>
+
+#include "daemon/engine/physics/obstacle_grid.h"
+#include "daemon/engine/physics/solids.h"
+#include "shm/validate/ranges.h"
+#include "tests/support/physics/landscape.h"
+#include "tests/support/random.h"
+#include "tests/support/test.h"
+
+enum { ROOM = 1024, TIMES = 12 };
+
+struct box {
+    double low[3], high[3];
+};
+
+/* In the game's axes: what a part does cover in the frame, and what it may be taken to. */
+struct cover {
+    struct box sure, possible;
+};
+
+static struct cover cover_of(const struct landscape_part *part) {
+    struct cover cover = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        double *low = &cover.sure.low[axis], *high = &cover.sure.high[axis], a, b;
+        part_extent(part, 0.0, axis, low, high);
+        for (int i = 1; i <= TIMES; i++) {
+            part_extent(part, (double)LANDSCAPE_DT_S * i / TIMES, axis, &a, &b);
+            *low = fmin(*low, a);
+            *high = fmax(*high, b);
+        }
+        const float *spin = part->obstacle ? part->obstacle->angular_velocity : (const float[3]){0};
+        const bool turns = spin[(axis + 1) % 3] != 0.0f || spin[(axis + 2) % 3] != 0.0f;
+        cover.possible.low[axis] = *low - (turns ? part_radius(part) : 0.0);
+        cover.possible.high[axis] = *high + (turns ? part_radius(part) : 0.0);
+    }
+    return cover;
+}
+
+static bool boxes_meet(const struct box *a, const struct box *b, double margin) {
+    for (int i = 0; i < 3; i++)
+        if (a->low[i] > b->high[i] + margin || b->low[i] > a->high[i] + margin) return false;
+    return true;
+}
+
+static double deepest_corner(const struct landscape_part *plane, const struct box *box) {
+    double deepest = HUGE_VAL;
+    for (int i = 0; i < 8; i++) {
+        const double corner[3] = {(i & 1 ? box->low : box->high)[0], (i & 2 ? box->low : box->high)[1],
+                                  (i & 4 ? box->low : box->high)[2]};
+        deepest = fmin(deepest, part_distance(plane, corner));
+    }
+    return deepest;
+}
+
+static uint32_t id_of(const struct scenery *scenery, uint32_t piece) {
+    const uint32_t kind = piece >> PIECE_KIND_SHIFT, index = piece & PIECE_INDEX;
+    const struct level *level = scenery->level;
+    if (kind == PIECE_OBSTACLE) return scenery->obstacles[index].id;
+    if (kind == PIECE_SOLID) return level->solids[index].id;
+    if (kind == PIECE_PLANE) return level->planes[index].id;
+    return kind == PIECE_FIELD ? level->fields[index].id : level->meshes[level->triangles[index].mesh].id;
+}
+
+static struct bounds bounds_for(const struct landscape *landscape, const struct box *box) {
+    const double per_coarse_tick = landscape->built.rules.per_coarse_tick;
+    struct bounds bounds;
+    for (int i = 0; i < 3; i++) {
+        bounds.low[i] = (int32_t)floor(box->low[landscape_axis(landscape, i)] * per_coarse_tick);
+        bounds.high[i] = (int32_t)ceil(box->high[landscape_axis(landscape, i)] * per_coarse_tick);
+    }
+    return bounds;
+}
+
+/* How many pieces of each id a search must find, and may. */
+struct expectation {
+    uint32_t least[LANDSCAPE_IDS], most[LANDSCAPE_IDS];
+};
+
+static struct expectation expect(const struct landscape *landscape, const struct cover *covers,
+                                 const struct box *box, uint32_t mask) {
+    const double margin = 0.01 * landscape->setting.metre;
+    struct expectation expected = {0};
+    for (uint32_t i = 0; i < landscape->part_count; i++) {
+        const struct landscape_part *part = &landscape->parts[i];
+        if (!(part->layer & mask)) continue;
+        const double depth = part->plane ? deepest_corner(part, box) : 0.0;
+        expected.least[part->id] += part->plane ? depth <= 0.0 : boxes_meet(box, &covers[i].sure, 0.0);
+        expected.most[part->id] +=
+            part->plane ? depth <= margin : boxes_meet(box, &covers[i].possible, margin);
+        if (!part->of_field) continue;
+        expected.least[part->id] = expected.least[part->id] > 0;
+        expected.most[part->id] = 1;
+    }
+    return expected;
+}
+
+/* Returns how many were found. */
+static uint32_t check_search(const struct landscape *landscape, const struct cover *covers,
+                             uint64_t *random) {
+    struct box box = {0};
+    landscape_spot(landscape, random, box.low);
+    const double size_m = random_below(random, 8) ? 6.0 : 60.0;
+    for (int i = 0; i < 3; i++)
+        box.high[i] = box.low[i] + landscape_between(random, 0.0, size_m) * landscape->setting.metre;
+    const uint32_t mask = 1 + random_below(random, 7);
+
+    static struct found_piece found[ROOM];
+    const struct built_scenery *built = &landscape->built;
+    const struct bounds bounds = bounds_for(landscape, &box);
+    const uint32_t count = scenery_find(&built->scenery, &built->rules, &bounds, mask, found, ROOM);
+    assert_in_range(count, 0, ROOM);
+
+    uint32_t counts[LANDSCAPE_IDS] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        assert_true(bounds_overlap(&found[i].bounds, &bounds) && (found[i].layer & mask));
+        for (uint32_t j = 0; j < i; j++) assert_int_not_equal(found[i].piece, found[j].piece);
+        counts[id_of(&built->scenery, found[i].piece)]++;
+    }
+    const struct expectation expected = expect(landscape, covers, &box, mask);
+    for (uint32_t id = 0; id < LANDSCAPE_IDS; id++)
+        assert_in_range(counts[id], expected.least[id], expected.most[id]);
+
+    assert_int_equal(scenery_find(&built->scenery, &built->rules, &bounds, mask, found, count), count);
+    const uint32_t half = count / 2;
+    if (count)
+        assert_int_equal(scenery_find(&built->scenery, &built->rules, &bounds, mask, found, half), half + 1);
+    return count;
+}
+
+static void searches_match_brute_force(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 3 * LANDSCAPE_SETTINGS; seed++) {
+        struct landscape *landscape = landscape_new(&landscape_settings[seed % LANDSCAPE_SETTINGS], seed);
+        struct cover *covers = calloc(landscape->part_count, sizeof *covers);
+        assert_non_null(covers);
+        for (uint32_t i = 0; i < landscape->part_count; i++) covers[i] = cover_of(&landscape->parts[i]);
+        uint64_t random = ~seed;
+        uint32_t total = 0;
+        for (int i = 0; i < 500; i++) total += check_search(landscape, covers, &random);
+        assert_true(total > 1000);
+        free(covers);
+        landscape_free(landscape);
+    }
+}
+
+static void the_order_of_obstacles_changes_nothing(void **state) {
+    (void)state;
+    enum { COUNT = 400 };
+    struct landscape *landscape = landscape_new(&landscape_settings[0], 5);
+    static jostle_obstacle obstacles[COUNT];
+    for (uint32_t i = 0; i < COUNT; i++) {
+        obstacles[i] = landscape->frame_obstacles[i % 3 ? i % landscape->frame_obstacle_count : 0];
+        obstacles[i].id %= 2;
+        obstacles[i].position[2] += i % 50;
+    }
+    struct built_scenery first = scenery_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+
+    uint64_t random = 1;
+    for (uint32_t i = COUNT - 1; i > 0; i--) {
+        const uint32_t other = random_below(&random, i + 1);
+        const jostle_obstacle obstacle = obstacles[i];
+        obstacles[i] = obstacles[other];
+        obstacles[other] = obstacle;
+    }
+    struct built_scenery second = scenery_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+    for (uint32_t i = 0; i < COUNT; i++)
+        assert_memory_equal(&first.scenery.obstacles[i], &second.scenery.obstacles[i],
+                            offsetof(struct solid, upright));
+    assert_memory_equal(first.scenery.grid->pieces, second.scenery.grid->pieces,
+                        COUNT * sizeof(struct found_piece));
+    scenery_release(&first);
+    scenery_release(&second);
+    landscape_free(landscape);
+}
+
+/* A search gives up after a few thousand steps, so these succeed only if the grid spares them the rest. */
+static void a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps(void **state) {
+    (void)state;
+    static jostle_obstacle obstacles[MAX_OBSTACLES];
+    uint64_t random = 2;
+    for (uint32_t i = 0; i < MAX_OBSTACLES; i++) {
+        const double reach = i % 2 ? 300.0 : MAX_COORDINATE_M;
+        obstacles[i] = (jostle_obstacle){.shape = JOSTLE_SHAPE_SPHERE, .id = i, .half_extents = {0.01f}};
+        for (int axis = 0; axis < 2; axis++)
+            obstacles[i].position[axis] = landscape_between(&random, -reach, reach);
+        if (i < 16) obstacles[i].half_extents[0] = 1e5f / (float)(1 << i);
+    }
+    obstacles[0].position[0] = -MAX_COORDINATE_M;
+    struct built_scenery built = scenery_from(NULL, obstacles, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
+
+    for (uint32_t i = 0; i < MAX_OBSTACLES; i += i < 16 ? 1 : 37) {
+        const struct bounds box = bounds_around(&built.rules, obstacles[i].position, obstacles[i].position);
+        struct found_piece found[32];
+        const uint32_t count = scenery_find(&built.scenery, &built.rules, &box, 1, found, COUNT_OF(found));
+        assert_in_range(count, 1, COUNT_OF(found));
+        uint32_t times = 0;
+        for (uint32_t j = 0; j < count; j++) times += id_of(&built.scenery, found[j].piece) == i;
+        assert_int_equal(times, 1);
+    }
+    scenery_release(&built);
+}
+
+static void a_search_that_would_take_long_is_given_up(void **state) {
+    (void)state;
+    static jostle_obstacle tower[20000];
+    for (uint32_t i = 0; i < COUNT_OF(tower); i++)
+        tower[i] = (jostle_obstacle){
+            .shape = JOSTLE_SHAPE_SPHERE, .position = {0.0, 0.0, 3.0 * i}, .half_extents = {1.0f}};
+    struct built_scenery built = scenery_from(NULL, tower, COUNT_OF(tower), 1.0f, JOSTLE_UP_Z);
+    static struct found_piece found[ROOM];
+    const struct bounds origin = {{0}, {0}};
+    assert_int_equal(scenery_find(&built.scenery, &built.rules, &origin, 1, found, 8), 9);
+    assert_int_equal(scenery_find(&built.scenery, &built.rules, &origin, 1, found, ROOM), 1);
+    scenery_release(&built);
+}
+
+static struct solid solid_of(jostle_obstacle obstacle, uint32_t up_axis) {
+    memcpy(obstacle.half_extents, (const float[3]){1.0f, 2.0f, 3.0f}, sizeof obstacle.half_extents);
+    struct built_scenery built = scenery_from(NULL, &obstacle, 1, 1.0f, up_axis);
+    const struct solid solid = built.scenery.obstacles[0];
+    scenery_release(&built);
+    return solid;
+}
+
+static void a_box_on_any_face_is_upright_at_any_heading(void **state) {
+    (void)state;
+    for (int degrees = 0; degrees < 720; degrees += 5) {
+        /* A quarter turn about x, then the heading about z. */
+        const float s = sinf((float)degrees * (float)M_PI / 360.0f) * sqrtf(0.5f);
+        const float c = cosf((float)degrees * (float)M_PI / 360.0f) * sqrtf(0.5f);
+        jostle_obstacle box = {
+            .shape = JOSTLE_SHAPE_BOX, .rotation = {c, s, s, c}, .angular_velocity = {1e-7f, 0.0f, 2.0f}};
+        const struct solid solid = solid_of(box, JOSTLE_UP_Z);
+        assert_true(solid.upright && solid.moving && solid.half.z == 2.0f);
+        if (degrees % 90 == 0) assert_true(fabsf(solid.axes[0].x) + fabsf(solid.axes[0].y) == 1.0f);
+
+        vec3 axes[3];
+        solid_pose_after(&solid, 1.0f, axes);
+        assert_true(axes[2].x == 0.0f && axes[2].y == 0.0f && axes[2].z == 1.0f);
+        assert_true(axes[0].z == 0.0f && axes[1].z == 0.0f);
+
+        box.shape = JOSTLE_SHAPE_CYLINDER;
+        assert_false(solid_of(box, JOSTLE_UP_Z).upright);
+    }
+}
+
+static void what_leans_or_tumbles_is_not_upright(void **state) {
+    (void)state;
+    const jostle_obstacle leaning = {.shape = JOSTLE_SHAPE_BOX, .rotation = {1e-5f, 0.0f, 0.0f, 1.0f}};
+    const jostle_obstacle turning = {.shape = JOSTLE_SHAPE_CYLINDER, .angular_velocity = {0.0f, 1.0f, 0.0f}};
+    assert_false(solid_of(leaning, JOSTLE_UP_Z).upright);
+    assert_false(solid_of(leaning, JOSTLE_UP_Z).moving);
+    assert_false(solid_of(turning, JOSTLE_UP_Z).upright);
+    assert_true(solid_of(turning, JOSTLE_UP_Y).upright);
+    assert_true(solid_of(turning, JOSTLE_UP_Y).half.z == 2.0f);
+}
+
+static void a_bad_obstacle_refuses_the_frame_by_name(void **state) {
+    (void)state;
+    jostle_obstacle obstacles[3];
+    for (int i = 0; i < 3; i++)
+        obstacles[i] = (jostle_obstacle){.shape = JOSTLE_SHAPE_SPHERE, .half_extents = {1.0f}};
+    struct built_scenery built = scenery_from(NULL, obstacles, 3, 1.0f, JOSTLE_UP_Z);
+    obstacles[2].angular_velocity[0] = 32.0f;
+    const struct solver_frame frame = {.obstacles = obstacles, .obstacle_count = 3};
+    struct error error;
+    assert_false(scenery_build(&built.scenery, built.memory, &frame, &built.rules, &error));
+    assert_contains(error.text,
+                    "obstacles[2].angular_velocity is (32, 0, 0); it must make at most half a turn");
+    scenery_release(&built);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(searches_match_brute_force),
+        cmocka_unit_test(the_order_of_obstacles_changes_nothing),
+        cmocka_unit_test(a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps),
+        cmocka_unit_test(a_search_that_would_take_long_is_given_up),
+        cmocka_unit_test(a_box_on_any_face_is_upright_at_any_heading),
+        cmocka_unit_test(what_leans_or_tumbles_is_not_upright),
+        cmocka_unit_test(a_bad_obstacle_refuses_the_frame_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

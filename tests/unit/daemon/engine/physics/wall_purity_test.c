@@ -1,0 +1,172 @@
+/* Among geometry too, a frame's bits follow from its records and from nothing else, and are finite. */
+#include <math.h>
+#include <string.h>
+
+#include "shm/base/mix.h"
+#include "tests/support/physics/yard.h"
+
+enum { FRAMES = 20 };
+
+static struct yard *busy_yard(uint64_t seed, uint32_t agent_count, bool distant) {
+    return yard_new((struct yard_options){seed, agent_count, .moving = true, .distant = distant});
+}
+
+static uint64_t digest_frame(const struct yard *yard, struct sim *sim, uint32_t frame) {
+    yard_stir(yard, sim, frame);
+    sim_run(sim, 1);
+    return sim_digest(sim);
+}
+
+/* Frees the sim. */
+static uint64_t digest_run(const struct yard *yard, struct sim *sim) {
+    uint64_t total = 0;
+    for (uint32_t frame = 0; frame < FRAMES; frame++) total = mix64(total + digest_frame(yard, sim, frame));
+    sim_free(sim);
+    return total;
+}
+
+static void expect_same_bits(void (*change)(struct sim *sim, uint64_t seed), uint32_t agent_count) {
+    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
+        struct yard *yard = busy_yard(seed, agent_count, false);
+        struct sim *changed = sim_copy(yard->sim);
+        change(changed, seed);
+        assert_int_equal(digest_run(yard, changed), digest_run(yard, sim_copy(yard->sim)));
+        yard_free(yard);
+    }
+}
+
+static void swap(void *array, size_t size_bytes, uint32_t a, uint32_t b) {
+    unsigned char *first = (unsigned char *)array + a * size_bytes,
+                  *second = (unsigned char *)array + b * size_bytes;
+    for (size_t i = 0; i < size_bytes; i++) {
+        const unsigned char held = first[i];
+        first[i] = second[i];
+        second[i] = held;
+    }
+}
+
+static void shuffle(struct sim *sim, uint64_t seed) {
+    for (uint32_t i = sim->count; i > 1; i--) {
+        const uint32_t other = random_below(&seed, i);
+        swap(sim->agents, sizeof *sim->agents, i - 1, other);
+        swap(sim->handoffs, sizeof *sim->handoffs, i - 1, other);
+    }
+    for (uint32_t i = sim->obstacle_count; i > 1; i--)
+        swap(sim->obstacles, sizeof *sim->obstacles, i - 1, random_below(&seed, i));
+}
+
+static void the_order_of_agents_and_obstacles_changes_no_bit(void **state) {
+    (void)state;
+    expect_same_bits(shuffle, 101);
+}
+
+static void change_machine(struct sim *sim, uint64_t seed) {
+    sim->thread_count = 1 + (uint32_t)seed % 2;
+    if (isa_available(seed % ISA_COUNT)) sim->setup.isa = seed % ISA_COUNT;
+}
+
+static void threads_and_instruction_sets_change_no_bit(void **state) {
+    (void)state;
+    expect_same_bits(change_machine, 301);
+}
+
+static void listen_to_all(struct sim *sim, uint64_t seed) {
+    (void)seed;
+    for (uint32_t i = 0; i < sim->profile_count; i++) sim->profiles[i].flags |= JOSTLE_PROFILE_EVENTS;
+}
+
+static void listening_for_events_changes_no_bit(void **state) {
+    (void)state;
+    expect_same_bits(listen_to_all, 101);
+}
+
+static void distant_geometry_changes_no_bit(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
+        struct yard *alone = busy_yard(seed, 101, false), *among = busy_yard(seed, 101, true);
+        assert_int_equal(digest_run(among, sim_copy(among->sim)), digest_run(alone, sim_copy(alone->sim)));
+        yard_free(alone);
+        yard_free(among);
+    }
+}
+
+static void a_new_world_carries_on_from_any_frame(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
+        struct yard *yard = busy_yard(seed, 61, false);
+        for (uint32_t frame = 0; frame < 2 * FRAMES; frame++) {
+            struct sim *fresh = sim_copy(yard->sim);
+            assert_int_equal(digest_frame(yard, fresh, frame), digest_frame(yard, yard->sim, frame));
+            sim_free(fresh);
+        }
+        yard_free(yard);
+    }
+}
+
+static float one_of(uint64_t *random, float least, float usual, float most) {
+    return (float[]){least, usual, most}[random_below(random, 3)];
+}
+
+static void make_agents_extreme(struct sim *sim, uint64_t *random) {
+    const float metre = sim->setup.settings.units_per_metre;
+    for (uint32_t i = 0; i < sim->profile_count; i++) {
+        jostle_profile *profile = &sim->profiles[i];
+        profile->max_speed = 0.999f * MAX_SPEED * metre;
+        profile->max_slope = one_of(random, 0, 0.8f, 1.5707f);
+        profile->step_height = one_of(random, 0, 0.4f, 0.999f * MAX_STEP_HEIGHT_M) * metre;
+        profile->friction = one_of(random, 0, 1, MAX_FRICTION);
+        profile->restitution = one_of(random, 0, 0.5f, 1);
+        profile->gravity_scale = one_of(random, -MAX_GRAVITY_SCALE, 1, MAX_GRAVITY_SCALE);
+    }
+    for (jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++) {
+        agent->radius = one_of(random, 1.001f * MIN_RADIUS_M, 0.4f, 0.999f * MAX_RADIUS_M) * metre;
+        agent->height = one_of(random, 0, 1.8f, 0.999f * MAX_HEIGHT_M) * metre;
+        agent->mass = one_of(random, MIN_MASS_KG, 80, MAX_MASS_KG);
+        for (int axis = 0; axis < 3; axis++) agent->velocity[axis] = one_of(random, -9e5f, 0, 900) * metre;
+    }
+}
+
+static void make_obstacles_extreme(struct sim *sim, uint64_t *random) {
+    const float metre = sim->setup.settings.units_per_metre;
+    for (jostle_obstacle *obstacle = sim->obstacles; obstacle < sim->obstacles + 6; obstacle++) {
+        const bool spins = random_below(random, 2);
+        for (int axis = 0; axis < 3; axis++) {
+            obstacle->half_extents[axis] = one_of(random, 1e-30f, 1, spins ? 2 : 9.9e4f) * metre;
+            obstacle->velocity[axis] = one_of(random, -570, 0, 570) * metre;
+            obstacle->angular_velocity[axis] = spins ? fminf(1.8f / sim->dt, 150) : 0;
+        }
+    }
+}
+
+static void extreme_sizes_speeds_and_steps_give_finite_results(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 18; seed++) {
+        struct yard *yard = busy_yard(seed, 12, false);
+        struct sim *sim = yard->sim;
+        uint64_t random = seed;
+        sim->dt = one_of(&random, MIN_DT_S, 0.02f, MAX_DT_S);
+        make_agents_extreme(sim, &random);
+        if (seed >= YARD_GROUNDS) make_obstacles_extreme(sim, &random);
+        for (uint32_t frame = 0; frame < 3; frame++) {
+            sim_run(sim, 1);
+            assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_REJECTED), 0);
+            for (const jostle_result *result = sim->results; result < sim->results + sim->count; result++)
+                for (int axis = 0; axis < 3; axis++)
+                    assert_true(isfinite(result->position[axis] + result->velocity[axis] +
+                                         result->ground_normal[axis] + result->pressure));
+        }
+        yard_free(yard);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_order_of_agents_and_obstacles_changes_no_bit),
+        cmocka_unit_test(threads_and_instruction_sets_change_no_bit),
+        cmocka_unit_test(listening_for_events_changes_no_bit),
+        cmocka_unit_test(distant_geometry_changes_no_bit),
+        cmocka_unit_test(a_new_world_carries_on_from_any_frame),
+        cmocka_unit_test(extreme_sizes_speeds_and_steps_give_finite_results),
+    };
+    return run_with_both_solvers(tests);
+}
