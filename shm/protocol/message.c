@@ -5,6 +5,19 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "shm/base/version.h"
+
+bool protocol_check_version(uint32_t client_version, struct error *error) {
+    if (client_version == PROTOCOL_VERSION) return true;
+    const bool is_older = client_version < PROTOCOL_VERSION;
+    return error_set_status(
+        error, JOSTLE_E_MISMATCH,
+        "the client speaks %s protocol than jostled %s, and both must be of one release; %s",
+        is_older ? "an older" : "a newer", RELEASE_VERSION,
+        is_older ? "upgrade libjostle and restart the game, or relink a static game"
+                 : "upgrade and restart the daemon");
+}
+
 enum { SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
 
 int message_send(int socket, const void *bytes, size_t size_bytes) {

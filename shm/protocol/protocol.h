@@ -19,6 +19,10 @@ enum {
     WIRE_NAME_BYTES = 64, /* with the terminator */
 };
 
+/* Fails with JOSTLE_E_MISMATCH, and says which side to upgrade, unless the client's version is this
+ * release's. */
+bool protocol_check_version(uint32_t client_version, struct error *error);
+
 /* The optional abilities of this release. */
 #define FEATURE_EXTRAS UINT64_C(1) /* room for the records of shm/ring/extras.h */
 #define FEATURE_LEVELS UINT64_C(2)
