@@ -24,3 +24,13 @@
         const char *whole_text = (text);                                                        \
         if (!strstr(whole_text, (part))) fail_msg("\"%s\" is not in:\n%s", (part), whole_text); \
     } while (0)
+
+/* Requires min <= value <= max, compared as doubles, and shows all three on failure. A NaN fails. cmocka's
+ * assert_in_range is for unsigned integers only. */
+#define assert_between(value, min, max)                                                                    \
+    do {                                                                                                   \
+        const double between_value = (double)(value);                                                      \
+        const double between_min = (double)(min), between_max = (double)(max);                             \
+        if (!(between_value >= between_min && between_value <= between_max))                               \
+            fail_msg("%s is %.9g, outside [%.9g, %.9g]", #value, between_value, between_min, between_max); \
+    } while (0)
