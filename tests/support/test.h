@@ -27,7 +27,7 @@
 
 /* Requires min <= value <= max, compared as doubles, and shows all three on failure. A NaN fails. cmocka's
  * assert_in_range is for unsigned integers only. */
-#define assert_between(value, min, max)                                                                    \
+#define assert_real_in_range(value, min, max)                                                              \
     do {                                                                                                   \
         const double between_value = (double)(value);                                                      \
         const double between_min = (double)(min), between_max = (double)(max);                             \
