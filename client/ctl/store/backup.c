@@ -9,34 +9,26 @@
 #include "client/ctl/store/meter.h"
 #include "client/ctl/store/store.h"
 
-static bool send_to_output(const struct draft *draft, struct error *error) {
-    /* A pipe or a socket has nothing to sync. */
-    const bool is_sent = (copy_stream(draft->fd, STDOUT_FILENO) &&
-                          (fsync(STDOUT_FILENO) == 0 || errno == EINVAL || errno == EROFS)) ||
-                         error_set(error, "cannot write the output: %s", strerror(errno));
-    draft_discard(draft);
-    return is_sent;
-}
-
 /* A store that cannot be saved is in most need of a backup, so one that is whole is kept even then. */
 static enum exit_code back_up(jostle_store *store, const struct arguments *arguments, struct error *error) {
     const char *path = arguments_text(arguments, "--file");
     const bool to_output = strcmp(path, "-") == 0;
-    struct draft draft;
-    if (!(to_output ? make_output_private(error) && draft_begin_temporary(&draft, error)
-                    : draft_begin(&draft, path, arguments_text(arguments, "--force"), error)))
+    const unsigned flags = arguments_text(arguments, "--force") ? ATOMIC_FILE_REPLACE : 0;
+    struct atomic_file file;
+    if ((to_output && !make_output_private(error)) || !atomic_file_open(&file, path, flags, error))
         return CODE_FAILED;
     struct meter meter = meter_begin("copying");
     const struct store_progress hook = meter_hook(&meter);
     struct store_totals totals;
     bool is_whole = false;
-    const jostle_status status = backup_file_write(store, draft.draft_path, &hook, &totals, &is_whole, error);
+    const jostle_status status =
+        backup_file_write(store, file.temporary_path, &hook, &totals, &is_whole, error);
     meter_end(&meter);
     if (!is_whole) {
-        draft_discard(&draft);
+        atomic_file_discard(&file);
         return code_of(status);
     }
-    if (!(to_output ? send_to_output(&draft, error) : draft_publish(&draft, error))) return CODE_FAILED;
+    if (!atomic_file_finish(&file, error)) return CODE_FAILED;
     (void)fprintf(to_output ? stderr : stdout, "Backed up store '%s': %s, at commit %s.\n",
                   shown_name(arguments_text(arguments, "--name")).text,
                   words_entities(totals.entity_count).text, words_grouped(totals.commit).text);

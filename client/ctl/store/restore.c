@@ -19,12 +19,13 @@ static enum exit_code send_file(jostle_store *store, const char *path, struct st
 }
 
 static enum exit_code send_input(jostle_store *store, struct store_totals *totals, struct error *error) {
-    struct draft draft;
-    if (!draft_begin_temporary(&draft, error)) return CODE_FAILED;
-    const bool is_copied = copy_stream(STDIN_FILENO, draft.fd) ||
+    struct atomic_file file;
+    if (!atomic_file_open_temporary(&file, error)) return CODE_FAILED;
+    const bool is_copied = copy_stream(STDIN_FILENO, file.fd) ||
                            error_set(error, "cannot copy the input to a temporary file: %s", strerror(errno));
-    const enum exit_code code = is_copied ? send_file(store, draft.draft_path, totals, error) : CODE_FAILED;
-    draft_discard(&draft);
+    const enum exit_code code =
+        is_copied ? send_file(store, file.temporary_path, totals, error) : CODE_FAILED;
+    atomic_file_discard(&file);
     return code;
 }
 
