@@ -1,6 +1,6 @@
 #!/bin/bash
-# Finds which of the things that a job needs are missing. "check" only names them; "install" also
-# installs them on Debian and Ubuntu.
+# Finds the missing packages that a job needs. "check" only lists them. "install" also installs them, on Debian
+# and Ubuntu.
 # Usage: .ci/packages.sh check|install JOB...    where a JOB is one of the cases of need_for
 set -euo pipefail
 
@@ -11,7 +11,7 @@ read -ra cxx <<<"${CXX:-g++}"
 read -ra cppflags <<<"${CPPFLAGS:-}"
 missing=()
 
-# Probes ask for the thing itself, so a copy that did not come from a package counts too.
+# The probes look for the program or header itself, so a copy installed without a package counts too.
 has_program() { command -v "$1"; }
 has_header() { echo "#include <$1>" | "${cc[@]}" "${cppflags[@]}" -E -x c -; }
 has_cxx_header() { echo "#include <$1>" | "${cxx[@]}" "${cppflags[@]}" -E -x c++ -; }
@@ -20,7 +20,7 @@ has_module() { pkg-config --exists "$1"; }
 has_aarch64_libc() { echo '#include <stdio.h>' | "${AARCH64_CC:-aarch64-linux-gnu-gcc}" -E -x c -; }
 has_clang_sanitizers() { echo 'int main(void) { return 0; }' | clang -fsanitize=address -x c - -o /dev/null; }
 
-# need PACKAGE PROBE...
+# need PACKAGE PROBE... adds the package to the missing ones if the probe command fails.
 need() {
     "${@:2}" >/dev/null 2>&1 || [[ " ${missing[*]} " == *" $1 "* ]] || missing+=("$1")
 }
@@ -47,6 +47,7 @@ need_for() {
         ;;
     test)
         need libcmocka-dev has_header cmocka.h
+        need perl has_program prove
         need jq has_program jq
         need g++ has_program "${cxx[0]}"
         need pkg-config has_program pkg-config
@@ -120,7 +121,7 @@ give_up() {
     if command -v apt-get >/dev/null; then
         echo "$1 As root, run: apt-get update && apt-get install ${missing[*]}"
     else
-        echo "Those are Debian's names. Install your system's packages of the same, then try again."
+        echo "Those are Debian's names. Install your system's equivalent packages, then try again."
     fi
     exit 1
 } >&2
@@ -140,7 +141,7 @@ command -v apt-get >/dev/null || give_up ""
 (($(id -u) == 0)) || command -v sudo >/dev/null || give_up "There is no sudo here."
 
 echo "Installing missing packages: ${missing[*]}"
-# A new machine has no package lists, and an old one has lists that name files long gone.
+# Update the package lists only after a failure: a new machine has none, and stale ones name deleted files.
 if ! { apt-get install --simulate "${missing[@]}" >/dev/null 2>&1 && install_missing; }; then
     apt_get update || echo "Some package lists could not be updated; trying with the rest." >&2
     install_missing || give_up "They could not be installed."

@@ -1,3 +1,4 @@
+# The game that tests/packaging/systemd/units_test.sh runs in its container.
 PLAYER := $(BUILD)/tests/packaging/systemd/player
 test-programs: $(PLAYER)
 

@@ -1,4 +1,4 @@
-# make test runs it briefly, with a fixed seed.
+# `make soak` runs the soak test for longer than `make test` does, and with a new seed each time.
 SOAK := $(BUILD)/tests/soak/soak_test
 SOAK_KILLS ?= 200
 

@@ -42,7 +42,7 @@ int run_with_each_loop(const struct CMUnitTest *tests, size_t count) {
 }
 
 void start_daemon(struct test_daemon *daemon, const char *yaml) {
-    if (strcmp(event_loop, "io_uring") == 0 && !machine_has_io_uring()) skip();
+    if (strcmp(event_loop, "io_uring") == 0) skip_unless(machine_has_io_uring(), "io_uring");
     char text[1024];
     (void)snprintf(text, sizeof text, "event_loop: %s\n%s\n", event_loop, yaml ? yaml : "");
     test_daemon_start(daemon, &(struct test_daemon_options){.yaml = text});

@@ -42,9 +42,7 @@ void require_namespaces(void) {
         enter_namespaces(NULL);
         _exit(0);
     }
-    if (await_exit(child) == 0) return;
-    print_message("This needs user and mount namespaces.\n");
-    skip();
+    skip_unless(await_exit(child) == 0, "user-namespaces");
 }
 
 /* The daemon looks at the root of the tree whichever group it is in, and either version may be in use. */

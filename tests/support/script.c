@@ -39,7 +39,8 @@ void assert_lacks(const struct text *text, const char *part) {
 
 void need_promtool(void) {
     struct program_path path;
-    if (program_find_on_path("promtool", &path) || getenv("JOSTLE_NEEDS_PROMTOOL")) return;
+    if (program_find_on_path("promtool", &path)) return;
     print_message("promtool is not on PATH; `.ci/promtool.sh FOLDER` fetches it\n");
+    print_message("# requires promtool\n");
     skip();
 }

@@ -34,3 +34,14 @@
         if (!(between_value >= between_min && between_value <= between_max))                               \
             fail_msg("%s is %.9g, outside [%.9g, %.9g]", #value, between_value, between_min, between_max); \
     } while (0)
+
+/* Skips the current test unless the condition holds. `feature` names what is missing, as an argument of
+ * tests/support/machine_has.sh. CI fails a skip if that script finds the feature, and fails any bare skip().
+ */
+#define skip_unless(condition, feature)                \
+    do {                                               \
+        if (!(condition)) {                            \
+            print_message("# requires %s\n", feature); \
+            skip();                                    \
+        }                                              \
+    } while (0)

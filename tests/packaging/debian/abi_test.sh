@@ -1,8 +1,8 @@
 #!/bin/bash
-# The ABI check of make lint, on changed copies of the library.
-source tests/packaging/install/support.sh
+# Tests the ABI check of `make lint` by running it on modified copies of the client library.
+source tests/support/test.sh
 
-# change FILE SED_SCRIPT
+# change FILE SED_SCRIPT edits the copy of a source file.
 change() {
     [[ -d $scratch/client ]] || cp -R client shm "$scratch"
     cp "$scratch/$1" "$scratch/before"
@@ -10,6 +10,7 @@ change() {
     if cmp -s "$scratch/$1" "$scratch/before"; then fail "$2 changed nothing in $1"; fi
 }
 
+# Builds the modified library and checks its ABI. Leaves the shell in $scratch, with the output in ./report.
 check_copy() {
     local sources
     mapfile -t sources < <(make --dry-run --always-make BUILD=none none/lib/libjostle.so.1 | grep -oP -- '-c \K\S+\.c')
@@ -29,7 +30,7 @@ a_new_function_flag_and_last_field_pass_once_they_are_recorded() {
     change client/lib/error.c "\$a int jostle_added(void) { return 1; }"
     change client/lib/libjostle.map "\$a JOSTLE_99 { global: jostle_added; };"
     check_copy || fail "$(cat report)"
-    if client/abi/abi.sh covers library.so 2>report; then fail "the baseline covers what it lacks"; fi
+    if client/abi/abi.sh covers library.so 2>report; then fail "the old baseline was said to cover the additions"; fi
     expect_text report jostle_added
     client/abi/abi.sh record library.so
     client/abi/abi.sh covers library.so
@@ -46,7 +47,7 @@ a_changed_type_fails_even_in_a_struct_that_has_grown() {
     expect_break size_bytes
 }
 
-a_lost_function_fails() {
+a_removed_function_fails() {
     change client/lib/libjostle.map /jostle_fd/d
     expect_break jostle_fd
 }
@@ -60,5 +61,5 @@ run_tests \
     a_new_function_flag_and_last_field_pass_once_they_are_recorded \
     a_field_in_the_middle_fails \
     a_changed_type_fails_even_in_a_struct_that_has_grown \
-    a_lost_function_fails \
+    a_removed_function_fails \
     a_changed_flag_fails

@@ -1,10 +1,11 @@
 #!/bin/bash
-# git clone, make, make install.
-source tests/packaging/debian/outside.sh
+# Tests that a fresh clone builds and installs a working jostle.
+source tests/packaging/debian/installed.sh
 unset BUILD PREFIX DESTDIR
 
-# Objects of the very same sources are lent, with the lists of their headers, so one that is not committed still fails.
-lend_objects() {
+# Saves time by copying this build's objects into the clone, if the sources are identical. The dependency files are
+# copied too, so a header that was never committed still fails the build.
+reuse_objects() {
     git diff --quiet HEAD || return 0
     mkdir -p "$1/build"
     cp -R "$JOSTLE_BUILD/obj" "$1/build"
@@ -12,16 +13,16 @@ lend_objects() {
 }
 
 the_example_runs_from_an_installed_clone() {
-    git rev-parse HEAD >/dev/null 2>&1 || skip "this is not a git checkout"
+    require git-checkout
     git -c advice.detachedHead=false clone --quiet . "$scratch/clone"
-    lend_objects "$scratch/clone"
-    note_checkouts_results
+    reuse_objects "$scratch/clone"
+    save_expected_results
     cd "$scratch"
     make --silent -C clone -j"$(nproc)"
     make --silent -C clone install PREFIX="$scratch/prefix" >/dev/null
     [[ -z $(git -C clone status --porcelain) ]] || fail "building left files that git does not ignore"
     rm -rf clone
-    use_installed "$scratch/prefix" "$scratch/prefix/lib" prefix/share/doc/jostle/examples/game.c
+    check_installed "$scratch/prefix" "$scratch/prefix/lib" prefix/share/doc/jostle/examples/game.c
 }
 
 run_tests the_example_runs_from_an_installed_clone

@@ -1,7 +1,7 @@
 #!/bin/bash
-# What make check-packages has built. Nothing here changes the machine's own packages or services.
-source tests/packaging/debian/outside.sh
-source tests/packaging/systemd/machine.sh
+# Tests the Debian packages that `make check-packages` has built, without changing the host's packages or services.
+source tests/packaging/debian/installed.sh
+source tests/packaging/systemd/container.sh
 
 readonly folder=$JOSTLE_BUILD/deb-check
 readonly packages=("$folder"/{jostle,libjostle1,libjostle-embedded1,libjostle-dev}_*.deb)
@@ -22,36 +22,37 @@ only_meshes_need_assimp() {
 }
 
 the_example_runs_from_the_unpacked_packages() {
-    note_checkouts_results
+    save_expected_results
     cd "$scratch"
     unpack_into root
-    use_installed "$scratch/root/usr" "$(dirname "$scratch"/root/usr/lib/*/libjostle.so)" \
+    check_installed "$scratch/root/usr" "$(dirname "$scratch"/root/usr/lib/*/libjostle.so)" \
         root/usr/share/doc/libjostle-dev/examples/game.c
 }
 
-# The machine's /usr gets a layer in memory. Only folders that the layer already has can be written in.
+# Boots a container whose /usr is writable through an overlay in memory. The container's root does not own the host's
+# folders, so every folder that dpkg will write to is created in the upper layer beforehand.
 boot_for_dpkg() {
     local stage=$scratch/stage
+    require overlay-mounts
     mkdir -p "$stage"/{opt/{layer,work},var/lib/dpkg/{info,updates}}
     cp "${packages[@]}" "$stage/opt"
-    # The machine gets a policy of its own, since that of a container starts no services.
+    # If the host is itself a container, its policy-rc.d forbids starting services.
     install -D /bin/true "$stage/opt/layer/sbin/policy-rc.d"
     unpack_into "$scratch/files"
     (cd "$scratch/files" && find . -type d -print0 | sed -z 's|^\./usr/|./|' | (cd "$stage/opt/layer" && xargs -0 mkdir -p))
-    boot_machine "$stage"
-    inside mount -t overlay -o lowerdir=/usr,upperdir=/opt/layer,workdir=/opt/work overlay /usr ||
-        skip "a user namespace may not mount an overlay"
-    # This systemd is to see the package's units, and none of the host's.
+    boot_container "$stage"
+    inside mount -t overlay -o lowerdir=/usr,upperdir=/opt/layer,workdir=/opt/work overlay /usr
+    # The container's systemd must see the package's units and none of the host's.
     inside mount -t tmpfs -o mode=755 tmpfs /usr/lib/systemd/system
     inside ln -s /usr/lib/systemd/system /opt/units
 }
 
-# The libraries that it depends on are there, but this dpkg does not know of them.
+# The dependencies are present in /usr, but the container's dpkg database is empty.
 run_dpkg() { inside dpkg --force-depends "$@" >"$scratch/dpkg.log" 2>&1 || fail "$(cat "$scratch/dpkg.log")"; }
 
 daemon_pid() { inside systemctl show --value --property MainPID jostle.service; }
 
-the_service_installs_upgrades_and_goes_and_its_stores_stay() {
+install_upgrade_and_purge_manage_the_service_and_keep_stores() {
     local package=/opt/${packages[0]##*/} first
     boot_for_dpkg
     run_dpkg --install "$package"
@@ -60,13 +61,13 @@ the_service_installs_upgrades_and_goes_and_its_stores_stay() {
     [[ $(daemon_pid) == 0 ]] || fail "the daemon started before any game connected"
     printf 'id,x,y,z\n7,1,2,3\n' | inside jostlectl store import saga - >/dev/null
     first=$(daemon_pid)
-    [[ $(inside stat --format=%U "/proc/$first") == jostle ]]
+    expect_equal "$(inside stat --format=%U "/proc/$first")" jostle
 
     run_dpkg --install "$package"
     [[ $(daemon_pid) != 0 && $(daemon_pid) != "$first" ]] || fail "the upgrade did not restart the daemon"
-    # The machine's root does not own this shell's files, so it cannot make them private.
+    # The container's root does not own the files that this shell creates, so jostlectl cannot chmod them to 0600.
     install --mode=644 /dev/null "$scratch/open.csv"
-    if inside jostlectl store export saga >"$scratch/open.csv" 2>"$scratch/refusal"; then fail "it was exported"; fi
+    if inside jostlectl store export saga >"$scratch/open.csv" 2>"$scratch/refusal"; then fail "the store was exported to a world-readable file"; fi
     expect_text "$scratch/refusal" 'umask 077'
     (umask 077 && inside jostlectl store export saga >"$scratch/store.csv")
     expect_text "$scratch/store.csv" 7,1,2,3
@@ -86,4 +87,4 @@ run_tests \
     lintian_finds_nothing \
     only_meshes_need_assimp \
     the_example_runs_from_the_unpacked_packages \
-    the_service_installs_upgrades_and_goes_and_its_stores_stay
+    install_upgrade_and_purge_manage_the_service_and_keep_stores

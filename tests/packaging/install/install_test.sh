@@ -1,16 +1,14 @@
 #!/bin/bash
-# make install, into folders of the test's own.
-source tests/packaging/install/support.sh
+# Tests `make install` and `make uninstall` in temporary folders.
+source tests/support/test.sh
 unset PREFIX DESTDIR SYSCONFDIR UNITDIR SYSUSERSDIR LDCONFIG
 read -ra cflags <<<"${CFLAGS:-}"
 read -ra cc <<<"${CC:-cc}"
 
-# Everything is built already, and other tests are running it.
+# --old-file prevents a rebuild, because other tests are running these programs.
 run_make() { make --silent --old-file=all BUILD="$JOSTLE_BUILD" "$@" >"$scratch/make.log"; }
 
 files_under() { (cd "$1" && find . ! -type d ! -path '*/share/doc/*' ! -name 'jostle_*.3' | LC_ALL=C sort); }
-
-need_systemd() { command -v systemd-analyze >/dev/null || skip "systemd-analyze is not installed"; }
 
 a_staged_install_has_every_file_and_no_staging_path() {
     local stage="$scratch/a stage"
@@ -74,16 +72,16 @@ an_edited_configuration_survives_install_and_uninstall() {
     echo "cores: [1]" >"$scratch/prefix/etc/jostle/jostle.yaml"
     run_make install PREFIX="$scratch/prefix"
     run_make uninstall PREFIX="$scratch/prefix"
-    [[ $(cat "$scratch/prefix/etc/jostle/jostle.yaml") == "cores: [1]" ]]
+    expect_equal "$(cat "$scratch/prefix/etc/jostle/jostle.yaml")" "cores: [1]"
 }
 
 uninstall_leaves_no_file() {
     run_make install PREFIX="$scratch/prefix"
     run_make uninstall PREFIX="$scratch/prefix"
-    [[ -z $(find "$scratch/prefix" ! -type d) ]]
+    expect_equal "$(find "$scratch/prefix" ! -type d)" ""
 }
 
-a_prefix_that_a_unit_cannot_hold_is_refused() {
+a_relative_prefix_or_one_with_spaces_is_refused() {
     for prefix in relative "/with space"; do
         if run_make install PREFIX="$prefix" DESTDIR="$scratch/stage/" 2>"$scratch/errors"; then
             fail "installed to $prefix"
@@ -94,27 +92,27 @@ a_prefix_that_a_unit_cannot_hold_is_refused() {
 }
 
 systemd_accepts_the_units() {
-    need_systemd
+    require_programs systemd-analyze
     run_make install PREFIX="$scratch"
     systemd-analyze verify --recursive-errors=no --man=no "$scratch"/lib/systemd/system/jostle.{socket,service}
 }
 
 expect_confined() {
-    [[ $(systemd-analyze --help) == *--offline* ]] || skip "this systemd-analyze has no --offline"
-    # The threshold is in tenths: an exposure of 2.0.
+    require systemd-offline-analysis
+    # The threshold is in tenths, so this allows an exposure score of at most 2.0.
     systemd-analyze security --offline=true --threshold=20 "$scratch/lib/systemd/system/jostle.service" \
         >"$scratch/score" 2>&1 || fail "$(cat "$scratch/score")"
 }
 
 the_service_is_confined() {
-    need_systemd
+    require_programs systemd-analyze
     run_make install PREFIX="$scratch"
     expect_confined
 }
 
 the_manuals_drop_in_is_valid_and_leaves_it_confined() {
     local unit=$scratch/lib/systemd/system/jostle.service
-    need_systemd
+    require_programs systemd-analyze
     run_make install PREFIX="$scratch"
     sed -n '/^.Service.$/,/^\x60/{/^\x60/!p}' docs/guide/install.md >>"$unit"
     expect_text "$unit" RestrictRealtime=no
@@ -123,14 +121,14 @@ the_manuals_drop_in_is_valid_and_leaves_it_confined() {
 }
 
 sysusers_makes_the_user_and_group() {
-    command -v systemd-sysusers >/dev/null || skip "systemd-sysusers is not installed"
+    require_programs systemd-sysusers
     run_make install PREFIX=/usr DESTDIR="$scratch"
     systemd-sysusers --dry-run --root="$scratch" >"$scratch/plan" 2>&1
     expect_text "$scratch/plan" "Creating group 'jostle'"
     expect_text "$scratch/plan" "Creating user 'jostle'"
 }
 
-# build_example LINKER_OPTION [PKG_CONFIG_OPTION]. No header of the checkout is in reach.
+# build_example LINKER_OPTION [PKG_CONFIG_OPTION] builds a copy of the example, so that only installed headers are found.
 build_example() {
     local includes libs
     export PKG_CONFIG_PATH=$scratch/lib/pkgconfig
@@ -163,7 +161,7 @@ the_example_runs_with_the_installed_static_library() {
 
 the_example_links_with_either_installed_embedded_library() {
     local module=jostle-embedded
-    export JOSTLE_SOCKET=$scratch/nobody.sock
+    export JOSTLE_SOCKET=$scratch/absent.sock
     run_make install PREFIX="$scratch"
     build_example -Bstatic --static
     if grep libjostle "$scratch/needs"; then fail "the game needs a shared library"; fi
@@ -179,7 +177,7 @@ run_tests \
     the_units_command_accepts_the_installed_configuration \
     an_edited_configuration_survives_install_and_uninstall \
     uninstall_leaves_no_file \
-    a_prefix_that_a_unit_cannot_hold_is_refused \
+    a_relative_prefix_or_one_with_spaces_is_refused \
     systemd_accepts_the_units \
     the_service_is_confined \
     the_manuals_drop_in_is_valid_and_leaves_it_confined \

@@ -1,6 +1,6 @@
 #!/bin/bash
-# .ci/packages.sh, on a pretend machine whose whole PATH is one folder of the test's own.
-source tests/packaging/install/support.sh
+# Tests .ci/packages.sh on a fake machine, whose PATH is a single folder of mock programs.
+source tests/support/test.sh
 
 # add_program NAME BODY
 add_program() {
@@ -8,7 +8,7 @@ add_program() {
     chmod +x "$scratch/bin/$1"
 }
 
-# A machine with three of the five lint tools, on which we are that user.
+# new_machine UID sets up a machine that has three of the five lint tools, and on which `id` prints that uid.
 new_machine() {
     mkdir "$scratch/bin"
     ln -s "$(command -v env)" "$(command -v ln)" "$scratch/bin"
@@ -19,7 +19,7 @@ new_machine() {
     : >"$scratch/calls"
 }
 
-# It installs nothing until it has package lists.
+# The mock apt-get logs its calls, and fails to install until `apt-get update` has been run.
 add_apt() {
     add_program apt-get "$(
         cat <<'END'
@@ -37,7 +37,7 @@ END
     )"
 }
 
-packages() { PATH=$scratch/bin .ci/packages.sh "$@" >"$scratch/said" 2>&1; }
+packages() { PATH=$scratch/bin .ci/packages.sh "$@" >"$scratch/output" 2>&1; }
 
 expect_calls() { [[ $(cat "$scratch/calls") == "$1" ]] || fail "the calls were: $(cat "$scratch/calls")"; }
 
@@ -45,13 +45,13 @@ only_what_is_missing_is_installed_and_only_once() {
     new_machine 0
     add_apt
     packages install lint
-    expect_text "$scratch/said" "Installing missing packages: cppcheck shellcheck"
+    expect_text "$scratch/output" "Installing missing packages: cppcheck shellcheck"
     packages install lint
-    [[ ! -s $scratch/said ]]
+    [[ ! -s $scratch/output ]]
     expect_calls $'update\ninstall cppcheck shellcheck'
 }
 
-a_user_installs_through_sudo_with_the_lists_at_hand() {
+a_user_installs_through_sudo_without_updating_existing_lists() {
     new_machine 1000
     add_apt
     add_program sudo "echo sudo >>'$scratch/calls'; exec \"\$@\""
@@ -63,15 +63,15 @@ a_user_installs_through_sudo_with_the_lists_at_hand() {
 a_user_without_sudo_is_given_the_command() {
     new_machine 1000
     add_apt
-    if packages install lint; then fail "it claimed success"; fi
-    expect_text "$scratch/said" "apt-get install cppcheck shellcheck"
+    if packages install lint; then fail "the script succeeded"; fi
+    expect_text "$scratch/output" "apt-get install cppcheck shellcheck"
     expect_calls ""
 }
 
 another_system_gets_a_list() {
     new_machine 0
-    if packages install lint; then fail "it claimed success"; fi
-    expect_text "$scratch/said" "Missing: cppcheck shellcheck"
+    if packages install lint; then fail "the script succeeded"; fi
+    expect_text "$scratch/output" "Missing: cppcheck shellcheck"
 }
 
 a_check_names_a_missing_library_and_installs_nothing() {
@@ -81,14 +81,14 @@ a_check_names_a_missing_library_and_installs_nothing() {
     add_program xml2-config true
     add_program lowdown true
     add_program cc "read -r line; [ \"\$line\" != '#include <liburing.h>' ]"
-    if CC=cc packages check build; then fail "it claimed success"; fi
-    expect_text "$scratch/said" "Missing: liburing-dev"
+    if CC=cc packages check build; then fail "the script succeeded"; fi
+    expect_text "$scratch/output" "Missing: liburing-dev"
     expect_calls ""
 }
 
 run_tests \
     only_what_is_missing_is_installed_and_only_once \
-    a_user_installs_through_sudo_with_the_lists_at_hand \
+    a_user_installs_through_sudo_without_updating_existing_lists \
     a_user_without_sudo_is_given_the_command \
     another_system_gets_a_list \
     a_check_names_a_missing_library_and_installs_nothing

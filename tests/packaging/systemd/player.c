@@ -1,5 +1,5 @@
-/* A game on the system's daemon. It writes a line for each frame until its standard input ends, and then
- * requires the hash that the solver alone reaches in as many frames. */
+/* The game that units_test.sh runs against the system daemon. It prints a line for each frame until its
+ * standard input closes. It then compares its last hash with that of the same frames solved in-process. */
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -1,13 +1,13 @@
 #!/bin/bash
-# docs/reference/api.md against the public headers.
-source tests/system/embedded/support.sh
+# Checks that docs/reference/api.md documents exactly what the public headers declare.
+source tests/support/library.sh
 
 every_public_name_is_in_the_reference() {
     public_names "${public_headers[@]}" >"$scratch/names"
     expect_all_named "$scratch/names" docs/reference/api.md
 }
 
-every_function_is_there_with_as_many_arguments() {
+every_function_is_shown_with_its_number_of_arguments() {
     local name declared described
     for name in $(declared_functions); do
         declared=$(cat "${public_headers[@]}" | tr '\n' ' ' | grep -oE "\b$name\([^)]*\);" | tr -cd ,)
@@ -22,5 +22,5 @@ the_reference_has_no_other_names() {
     expect_all_named "$scratch/names" "$scratch/headers"
 }
 
-run_tests every_public_name_is_in_the_reference every_function_is_there_with_as_many_arguments \
+run_tests every_public_name_is_in_the_reference every_function_is_shown_with_its_number_of_arguments \
     the_reference_has_no_other_names

@@ -1,19 +1,19 @@
 # shellcheck shell=bash
-# A real systemd as the first process of private namespaces, for a test of tests/packaging/install/support.sh.
-# Its root is an unused uid outside, and it sees nothing of the host's files but /usr, so it can change nothing.
+# Boots a real systemd as PID 1 of a container, for tests that use tests/support/test.sh.
+# The container cannot change the host: its root maps to an unused host uid, and it sees only the host's /usr.
 
-readonly first_uid=1900000000 uid_count=65536 patience_s=30
+readonly first_uid=1900000000 uid_count=65536 await_timeout_s=30
 
-# await COMMAND...
+# await COMMAND... repeats the command until it succeeds.
 await() {
-    local end=$((SECONDS + patience_s))
+    local end=$((SECONDS + await_timeout_s))
     until "$@"; do
-        ((SECONDS < end)) || fail "waited in vain for: $*"
+        ((SECONDS < end)) || fail "timed out waiting for: $*"
         sleep 0.02
     done
 }
 
-# ---- In the new namespaces
+# ---- Functions that run in the container
 
 mount_devices() {
     local device
@@ -27,7 +27,7 @@ mount_devices() {
     ln -s pts/ptmx dev/ptmx
 }
 
-# Of the distribution's units only the journal's, so that booting takes no time.
+# The journal is the only one of the distribution's services that starts, which keeps the boot fast.
 configure_systemd() {
     local target units=etc/systemd/system
     for target in sysinit basic sockets shutdown; do
@@ -43,8 +43,8 @@ configure_systemd() {
     cp /usr/lib/os-release etc
 }
 
-# Standard input is a tar of further files.
-become_systemd() {
+# Builds the root file system and executes systemd. Standard input is a tar archive of files to add.
+exec_systemd() {
     local folder
     set -e
     umask 022
@@ -61,82 +61,72 @@ become_systemd() {
     configure_systemd
     pivot_root . host
     umount --lazy /host
-    # A test may make /opt/units.
+    # A test can add a folder of units by creating /opt/units.
     exec env -i container=jostle-test SYSTEMD_UNIT_PATH=/etc/systemd/system:/opt/units /usr/lib/systemd/systemd </dev/null
 }
 
-# ---- Outside
-
-check_host() {
-    local program
-    ((EUID == 0)) || skip "booting systemd needs root"
-    for program in /usr/lib/systemd/systemd systemctl unshare nsenter setpriv findmnt; do
-        command -v "$program" >/dev/null || skip "$program is not installed"
-    done
-    [[ -L /bin ]] || skip "/usr is not merged"
-    unshare --map-root-user --mount --pid --net --cgroup --fork sh -c \
-        'mount -t proc proc /proc && mount -t sysfs -o ro sysfs /sys && mount -t cgroup2 cgroup2 /tmp' 2>/dev/null ||
-        skip "user namespaces are not available, or may not mount /proc, /sys and cgroups"
-}
+# ---- Functions that run on the host
 
 make_cgroup() {
     local top own
-    top=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) || skip "cgroup v2 is not mounted"
+    top=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)
     own=$(sed -n 's/^0:://p' /proc/self/cgroup)
-    cgroup=$(mktemp -d "$top$own/jostle-test.XXXXXX" 2>/dev/null) || skip "no cgroup can be made under $top"
+    cgroup=$(mktemp -d "$top$own/jostle-test.XXXXXX")
     chmod 755 "$cgroup"
-    chown -R "$first_uid:$first_uid" "$cgroup" 2>/dev/null || skip "uid $first_uid is not available"
+    chown -R "$first_uid:$first_uid" "$cgroup"
 }
 
-has_own_users() { [[ ! /proc/$1/ns/user -ef /proc/self/ns/user ]]; }
+has_own_user_namespace() { [[ ! /proc/$1/ns/user -ef /proc/self/ns/user ]]; }
 
 # Only a process outside a user namespace may give it a range of ids.
 make_user_namespace() {
     local map
     unshare --user sleep 600 &
-    keeper=$!
-    await has_own_users "$keeper"
-    for map in uid_map gid_map; do echo "0 $first_uid $uid_count" >"/proc/$keeper/$map"; done
+    namespace_holder=$!
+    await has_own_user_namespace "$namespace_holder"
+    for map in uid_map gid_map; do echo "0 $first_uid $uid_count" >"/proc/$namespace_holder/$map"; done
 }
 
 systemd_listens() {
     local child
     kill -0 "$launcher" 2>/dev/null || fail "systemd did not boot: $(cat "$1")"
     read -r child _ <"/proc/$launcher/task/$launcher/children" || true
-    # Before it has become systemd, that socket would be the host's.
+    # Until the child has executed systemd, this path leads to the socket of the host's systemd.
     [[ $child && $(cat "/proc/$child/comm" 2>/dev/null) == systemd && -S /proc/$child/root/run/systemd/private ]] &&
         init=$child
 }
 
 remove_cgroup() { find "$cgroup" -depth -type d -exec rmdir {} + 2>/dev/null; }
 
-halt_machine() {
+halt_container() {
     local status=$?
     if ((status != 0)) && [[ $init ]]; then inside journalctl --no-pager --lines=40 || true; fi
     {
         kill -KILL "${init:-$launcher}" || true
-        kill -KILL "$keeper" || true
+        kill -KILL "$namespace_holder" || true
         wait
     } 2>/dev/null
     [[ -z $cgroup ]] || await remove_cgroup
 }
 
-# boot_machine FOLDER. The folder's files are copied to the machine's root. It halts when the test ends.
-boot_machine() {
-    check_host
-    cgroup='' keeper='' launcher='' init=''
-    trap halt_machine EXIT
+# boot_container FOLDER boots with a copy of the folder's files in /. The container halts when the test ends.
+boot_container() {
+    require_programs /usr/lib/systemd/systemd systemctl unshare nsenter setpriv findmnt
+    require root merged-usr container-mounts cgroup-delegation
+    cgroup='' namespace_holder='' launcher='' init=''
+    trap halt_container EXIT
     make_cgroup
     make_user_namespace
     tar --create --directory "$1" --file "$1.tar" .
     (
         echo "$BASHPID" >"$cgroup/cgroup.procs"
-        exec nsenter --user --target "$keeper" unshare --mount --pid --net --uts --ipc --cgroup --kill-child \
-            bash -c "$(declare -f mount_devices configure_systemd become_systemd); become_systemd"
+        exec nsenter --user --target "$namespace_holder" unshare --mount --pid --net --uts --ipc --cgroup --kill-child \
+            bash -c "$(declare -f mount_devices configure_systemd exec_systemd); exec_systemd"
     ) <"$1.tar" >"$1.log" 2>&1 &
     launcher=$!
     await systemd_listens "$1.log"
     inside systemctl is-system-running --wait --quiet
 }
 
+# inside COMMAND... runs the command as root in the container.
 inside() { nsenter --all --target "$init" env -i PATH=/opt/jostle/bin:/usr/bin:/usr/sbin "$@"; }

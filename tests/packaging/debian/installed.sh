@@ -1,20 +1,20 @@
 # shellcheck shell=bash
-# Uses an installed jostle as a studio would, and expects the results of the checkout's build.
-source tests/packaging/install/support.sh
+# Builds and runs the example game against an installed jostle, and compares the results with this build's.
+source tests/support/test.sh
 
 # town_hash PREFIX SCENE_FOLDER
 town_hash() { "$1/bin/jostlectl" run "$2/town.yaml" --frames 10 --private 2>"$scratch/progress" | grep -E '^Mesh town|hash'; }
 
-# Call it in the checkout, before use_installed.
-note_checkouts_results() {
+# Saves this build's results. Call it from the source tree, before check_installed.
+save_expected_results() {
     (start_daemon && "$JOSTLE_BUILD/examples/game") >"${scratch:?}/game.expected"
     town_hash "$JOSTLE_BUILD" config/scenes >"$scratch/town.expected"
     expect_text "$scratch/game.expected" hash
     expect_text "$scratch/town.expected" hash
 }
 
-# use_installed PREFIX LIBRARY_FOLDER EXAMPLE, in the scratch folder.
-use_installed() {
+# check_installed PREFIX LIBRARY_FOLDER EXAMPLE_SOURCE must be called from $scratch.
+check_installed() {
     local library flags
     export PKG_CONFIG_LIBDIR=$2/pkgconfig LD_LIBRARY_PATH=$2
     start_daemon_from "$1"
