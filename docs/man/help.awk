@@ -1,11 +1,12 @@
-# Turns the text of --help into Markdown.
+# Converts a program's --help text to Markdown, for use in a man page.
 
-function plain(text) {
+function escape(text) {
     gsub(/[][\\*_<>`#|~&]/, "\\\\&", text)
     return text
 }
 
-function enter(kind) {
+# Ends the current block and starts one of the given kind. Consecutive lines of one kind share a block, except terms.
+function start_block(kind) {
     if (kind == block && kind != "term") return
     if (block == "table") print "~~~"
     print ""
@@ -13,25 +14,25 @@ function enter(kind) {
     block = kind
 }
 
-/^Usage: / { enter("usage"); print "**" plain(substr($0, 8)) "**"; next }
-/^(Commands|Options):$/ { lists = 1; enter("title"); print; next }
-/^$/ { lists = 0; enter("gap"); next }
+/^Usage: / { start_block("usage"); print "**" escape(substr($0, 8)) "**"; next }
+/^(Commands|Options):$/ { lists = 1; start_block("title"); print; next }
+/^$/ { lists = 0; start_block("gap"); next }
 
-# An option or a command. Its words may be on the next line, or go on there.
+# An option or a command, with its description, which may start or continue on the next line.
 /^  -/ || (lists && /^  [^ ]/) {
-    enter("term")
+    start_block("term")
     term = substr($0, 3)
-    # A long one has only one space before its words.
+    # A long option has only one space before its description, so match the option and its argument by their shape.
     match(term, /^(-., )?[^ ]+( [A-Z]+( |$))?/)
-    words = substr(term, RLENGTH + 1)
+    description = substr(term, RLENGTH + 1)
     term = substr(term, 1, RLENGTH)
-    sub(/^ +/, "", words)
+    sub(/^ +/, "", description)
     sub(/ +$/, "", term)
-    printf "**%s**\n: %s", plain(term), words == "" ? "" : plain(words) "\n"
+    printf "**%s**\n: %s", escape(term), description == "" ? "" : escape(description) "\n"
     next
 }
-/^   / && block == "term" { sub(/^ +/, ""); print plain($0); next }
+/^   / && block == "term" { sub(/^ +/, ""); print escape($0); next }
 
-/^ / { enter("table"); print; next }
-{ enter("text"); print plain($0) }
-END { enter("end") }
+/^ / { start_block("table"); print; next }
+{ start_block("text"); print escape($0) }
+END { start_block("end") }

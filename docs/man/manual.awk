@@ -1,7 +1,7 @@
-# Fits a page of the manual for man. Its title and the tables of the section `skip` go, links become their
-# words, and other tables become lists, since they are too wide for a terminal.
+# Adapts a Markdown page of the manual for use in a man page. It drops the title, replaces each link with its text,
+# and turns tables into definition lists, because they are too wide for a terminal.
 
-function unlink(text, words) {
+function strip_links(text, words) {
     while (match(text, /!?\[[^][]*\]\([^)]*\)/)) {
         words = substr(text, RSTART, RLENGTH)
         sub(/^!?\[/, "", words)
@@ -21,6 +21,8 @@ function split_row(row, cells, count, i) {
     return count
 }
 
+# Prints a row as a term and its definition. In a table of three or more columns, each cell is labelled with its
+# column's title.
 function print_row(cells, count, i, words) {
     count = split_row($0, cells)
     for (i = 2; i <= count; i++) {
@@ -34,13 +36,12 @@ function print_row(cells, count, i, words) {
 
 /^```/ { in_code = !in_code }
 in_code || /^```/ { print; next }
-{ $0 = unlink($0) }
+{ $0 = strip_links($0) }
 
 /^# / { next }
-/^## / { skipping = substr($0, 4) == skip; if (!skipping) print "# " toupper(substr($0, 4)); next }
+/^## / { print "# " toupper(substr($0, 4)); next }
 /^### / { print substr($0, 2); next }
 
 !/^\|/ { row = 0; print; next }
-skipping { next }
 ++row == 1 && split_row($0, titles) == 2 && titles[1] != "" && titles[2] != "" { printf "*%s / %s*\n\n", titles[1], titles[2] }
 row > 2 { print_row() }

@@ -1,5 +1,5 @@
-# Man pages are made from --help, the manual and the headers, so they cannot drift from those.
-# That runs the programs, which a build for another machine cannot do.
+# Man pages are generated from --help, the manual and the headers, so they cannot become outdated separately.
+# Generating them runs the programs, so it is off by default when cross-compiling.
 MAN_PAGES ?= $(if $(findstring $(patsubst i%86,86,$(shell uname -m | sed 's/^armv.*/arm/')),$(shell $(CC) -dumpmachine)),yes)
 MAN_FILES := $(addprefix $(BUILD)/man/,jostlectl.1 jostle.3 jostle.yaml.5 jostle-scene.5 jostled.8)
 

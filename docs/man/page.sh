@@ -1,5 +1,5 @@
 #!/bin/bash
-# Prints one man page. It is put together as Markdown, which lowdown turns into roff.
+# Prints one man page. The page is assembled as Markdown, and lowdown converts that to roff.
 # Usage: docs/man/page.sh NAME.SECTION PROGRAM_FOLDER VERSION
 set -euo pipefail
 shopt -s inherit_errexit
@@ -8,18 +8,18 @@ readonly page=$1 programs=$2 version=$3 here=${0%/*}
 
 section() { printf '\n# %s\n\n' "$1"; }
 
-from_manual() { awk -v skip="${2:-}" -f "$here/manual.awk" "docs/reference/$1"; }
+from_manual() { awk -f "$here/manual.awk" "docs/reference/$1"; }
 
-# describe_command WORD... covers the members of a group too.
+# describe_command WORD... prints the help of a command, and of its subcommands.
 describe_command() {
-    local help member
+    local help subcommand
     help=$("$programs/jostlectl" "$@" --help)
     printf '\n## %s\n\n' "$*"
     awk -f "$here/help.awk" <<<"$help"
-    for member in $(members_in "$help"); do describe_command "$@" "$member"; done
+    for subcommand in $(subcommands_in "$help"); do describe_command "$@" "$subcommand"; done
 }
 
-members_in() { sed -n '/^Commands:/,/^$/s/^  \([a-z][a-z-]*\).*/\1/p' <<<"$1"; }
+subcommands_in() { sed -n '/^Commands:/,/^$/s/^  \([a-z][a-z-]*\).*/\1/p' <<<"$1"; }
 
 jostlectl_page() {
     local help command
@@ -28,7 +28,7 @@ jostlectl_page() {
     section SYNOPSIS
     awk -f "$here/help.awk" <<<"$help"
     section COMMANDS
-    for command in $(members_in "$help"); do describe_command "$command"; done
+    for command in $(subcommands_in "$help"); do describe_command "$command"; done
     from_manual jostlectl.md | sed -n '/^# WHICH DAEMON/,/^# /{/^# WHICH/p; /^# /!p}'
 }
 
@@ -37,12 +37,12 @@ jostled_page() {
     section SYNOPSIS
     "$programs/jostled" --help | awk -f "$here/help.awk"
     section DESCRIPTION
-    from_manual daemon.md 'Command line'
+    from_manual daemon.md
 }
 
 library_page() {
     local header
-    file_page 'jostle - crowd physics for game processes' api.md
+    manual_page 'jostle - crowd physics for game processes' api.md
     section DECLARATIONS
     for header in client/include/*.h shm/include/jostle/*.h client/include/jostle/*.h; do
         printf '\n## %s\n\n~~~\n' "${header#*/include/}"
@@ -51,7 +51,7 @@ library_page() {
     done
 }
 
-file_page() {
+manual_page() {
     echo "$1"
     section DESCRIPTION
     from_manual "$2"
@@ -72,19 +72,20 @@ markdown() {
     jostlectl.1) jostlectl_page ;;
     jostled.8) jostled_page ;;
     jostle.3) library_page ;;
-    jostle.yaml.5) file_page 'jostle.yaml - settings of the jostle crowd physics daemon' configuration.md ;;
-    jostle-scene.5) file_page 'jostle-scene - the scene files that jostlectl run plays' scenes.md ;;
+    jostle.yaml.5) manual_page 'jostle.yaml - settings of the jostle crowd physics daemon' configuration.md ;;
+    jostle-scene.5) manual_page 'jostle-scene - the scene files that jostlectl run plays' scenes.md ;;
     *) echo "$0: there is no page $page" >&2 && exit 2 ;;
     esac
     see_also
 }
 
-# lowdown 1.0 ends a term by moving back up a line, which leaves a gap wherever groff has turned a page.
+# lowdown 1.0 lays out a definition by moving back up one line, which leaves a gap at groff's page breaks. Use
+# ordinary tagged paragraphs instead.
 tag_paragraphs() { sed -zE 's/\.LP\n([^\n]*)\n\.if n \\\n([^\n]*\n){3}\.IP "" 5n\n/.TP 3n\n\1\n/g'; }
 
 name=${page%.*}
 printf '.nr HY 0\n.TH %s %s %s "jostle %s" "jostle manual"\n.nh\n.ad l\n' "${name^^}" "${page##*.}" \
     "$(date --utc --date="@${SOURCE_DATE_EPOCH:-$(date +%s)}" +%F)" "$version"
-# man needs a roff dash in the NAME line, and a reader who copies an option needs them everywhere.
+# Every hyphen becomes a roff minus: man requires one in the NAME line, and options cannot be pasted without them.
 markdown | lowdown -Tman --out-no-smarty --parse-no-metadata --parse-no-autolink --parse-no-super --parse-no-tables |
     sed -E '/^[.]/! s/\\?-/\\-/g' | tag_paragraphs
