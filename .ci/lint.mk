@@ -4,10 +4,10 @@ LINT_ONLY ?= .ci client config daemon docs/man shm systemd tests
 LINT_FILES = $(shell find $(LINT_ONLY:./%=%) -type f | sort)
 
 # The kernels are written once, so each is analysed with one set of lanes. One that includes all of
-# daemon/engine/physics/lanes/ is analysed with every set, NEON's too.
+# daemon/engine/physics/simd/ is analysed with every set, NEON's too.
 LINT_MAIN_ISA := $(lastword $(filter scalar sse2 neon,$(KERNEL_ISAS)))
 LINT_ISAS := $(sort $(KERNEL_ISAS) neon)
-LINT_WITH_EVERY_ISA := daemon/engine/physics/kernels/write.c
+LINT_WITH_EVERY_ISA := daemon/engine/physics/writeback_simd.c
 TIDY_TARGET_neon := --target=aarch64-linux-gnu
 
 # Debian has no Box2D v3, Box3D or Jolt, so their drivers compile only where a copy is named.

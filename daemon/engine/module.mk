@@ -1,4 +1,4 @@
-# Each kernel is compiled once for every instruction set that the target may have.
+# A kernel is a source file named *_simd.c. Each is compiled once for every instruction set that the target may have.
 KERNEL_MACHINE := $(shell $(CC) -dumpmachine)
 KERNEL_ISAS := scalar $(if $(filter x86_64%,$(KERNEL_MACHINE)),sse2 avx2 avx512) \
 	$(if $(filter aarch64%,$(KERNEL_MACHINE)),neon)
@@ -7,10 +7,10 @@ KERNEL_FLAGS_sse2 := -DLANES_SSE2
 KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2 -mprfchw
 KERNEL_FLAGS_avx512 := -DLANES_AVX512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprfchw
 KERNEL_FLAGS_neon := -DLANES_NEON
-# This changes no result, and lets loops that compare doubles be taken in vectors.
+# This changes no result, and lets the compiler vectorise loops that compare doubles.
 KERNEL_FLAGS := -fno-trapping-math
-KERNEL_SOURCES := $(wildcard daemon/engine/physics/kernels/*.c)
-# Following their inlined variables for a debugger would double their time to compile. -g3 asks for it.
+KERNEL_SOURCES := $(filter %_simd.c,$(call sources,daemon/engine))
+# Debug information for inlined variables would double the time to compile a kernel. CFLAGS=-g3 keeps it.
 KERNEL_DEBUG_FLAGS = $(if $(filter -g,$(CFLAGS)),-g1)
 
 define kernel_rule

@@ -1,6 +1,6 @@
 /* The work that the golden hashes are taken of. Each gives a hash of all that the solver wrote. */
 #pragma once
-#include "daemon/engine/physics/isa.h"
+#include "daemon/engine/physics/simd/isa.h"
 
 #include <stdint.h>
 

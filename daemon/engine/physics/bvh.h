@@ -1,40 +1,6 @@
-/* A bounding volume hierarchy over a level's pieces, with four children to a node. It never changes. */
-#pragma once
-#include <stdalign.h>
-#include <stddef.h>
-
-#include "daemon/engine/physics/found.h"
-
-enum {
-    BVH_WIDTH = 4,
-    BVH_LEAF_PIECES = 4,
-    BVH_MAX_DEPTH = 40,
-    BVH_STACK = (BVH_WIDTH - 1) * BVH_MAX_DEPTH + BVH_WIDTH,
-    /* A child is the index of a node, or for a leaf its count of pieces, shifted, plus the first of them. */
-    BVH_COUNT_SHIFT = 28,
-    BVH_INDEX = (1 << BVH_COUNT_SHIFT) - 1,
-};
-
-/* One column for each child, so that the compiler can test all four at once. */
-struct bvh_node {
-    alignas(64) int32_t low[3][BVH_WIDTH];
-    int32_t high[3][BVH_WIDTH];
-    uint32_t layers[BVH_WIDTH]; /* of all that is under it; 0 for no child */
-    uint32_t children[BVH_WIDTH];
-};
-
-struct bvh {
-    struct found_piece *pieces; /* leaf by leaf */
-    uint32_t piece_count, node_count;
-    struct bvh_node nodes[]; /* the root first */
-};
-
-/* Reorders the pieces, which must outlive it. Release it with free(). NULL if there is no memory. */
-struct bvh *bvh_build(struct found_piece *pieces, uint32_t count);
-
-static inline size_t bvh_bytes(uint32_t node_count) {
-    return sizeof(struct bvh) + node_count * sizeof(struct bvh_node);
-}
-
-/* False if the search was given up. */
-bool bvh_find(const struct bvh *bvh, struct piece_search *search);
+/* FORWARD */
+#include "daemon/engine/physics/geometry/bvh.h"
+#include "daemon/engine/physics/geometry/heightfield.h"
+#include "daemon/engine/physics/old_tags.h"
+#define found_piece part_proxy
+#define BVH_LEAF_PIECES BVH_LEAF_PARTS

@@ -1,46 +1,191 @@
-/* The order of a frame's passes. */
+/* Runs a frame as a sequence of passes, each a parallel loop of tasks. describe_passes holds the table of
+ * them. */
 #include "daemon/engine/physics/solver.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/events.h"
-#include "daemon/engine/physics/float_mode.h"
-#include "daemon/engine/physics/ghosts.h"
-#include "daemon/engine/physics/ids.h"
-#include "daemon/engine/physics/kernels.h"
-#include "daemon/engine/physics/knocks.h"
-#include "daemon/engine/physics/layout.h"
-#include "daemon/engine/physics/queries.h"
-#include "daemon/engine/physics/sort.h"
+#include "daemon/engine/physics/broadphase/grid_sort.h"
+#include "daemon/engine/physics/crowd.h"
+#include "daemon/engine/physics/duplicate_ids.h"
+#include "daemon/engine/physics/events/events.h"
+#include "daemon/engine/physics/impulse/impulses.h"
+#include "daemon/engine/physics/math/float_mode.h"
+#include "daemon/engine/physics/memory_layout.h"
+#include "daemon/engine/physics/query/queries.h"
+#include "daemon/engine/physics/simd/isa.h"
 #include "shm/validate/rejection.h"
 
+/* In their usual order. describe_passes gives the details. */
 enum pass {
-    PASS_BEGUN,
-    PASS_KNOCKS, /* this, events and queries are several passes each */
-    PASS_ADMIT,
-    PASS_PARTITION_IDS, /* this and the next, only if the ids do not rise */
+    PASS_BEGUN,         /* no tasks */
+    PASS_IMPULSES,      /* sums pushes by id, and puts blasts in a grid */
+    PASS_VALIDATE,      /* copies and checks the agents, and builds the obstacles' grid */
+    PASS_PARTITION_IDS, /* this and the next find duplicate ids, unless the ids ascend */
     PASS_CHECK_IDS,
-    PASS_SURVEY_AGAIN, /* only after repeated ids, which must leave no mark on the grid */
-    PASS_PARTITION,
+    PASS_MEASURE_AGAIN, /* only after duplicates, which must not affect the shape of the grid */
+    PASS_PARTITION,     /* this and the next sort the agents by grid bucket */
     PASS_SORT,
-    PASS_FILL,
-    PASS_GATHER,
-    PASS_SWEEP, /* AVBD only */
-    PASS_SUBSTEP,
-    PASS_ANNOUNCE, /* only after an agent has outgrown its reach; another gather follows */
+    PASS_LOAD,       /* fills the slots, and finds their first contacts with geometry */
+    PASS_GATHER,     /* the broad phase: lists the pairs */
+    PASS_AVBD,       /* one iteration; only with AVBD */
+    PASS_SUBSTEP,    /* solves contacts, and moves the agents */
+    PASS_INVALIDATE, /* marks the pair lists near agents that overflowed their margins, to be gathered again
+                      */
     PASS_WRITE,
     PASS_EVENTS,
-    PASS_INQUIRED, /* has no tasks */
+    PASS_QUERIES_ADDED, /* no tasks; solver_inquire resumes the frame here */
     PASS_QUERIES,
     PASS_ENDED,
+    PASS_COUNT
+};
+
+struct pass_info {
+    enum solver_phase phase;
+    uint32_t (*plan)(struct crowd *crowd); /* returns the task count; NULL if there are never any tasks */
+    task_function *run;
+    enum pass (*next)(struct crowd *crowd); /* runs once the pass is complete; NULL for the usual order */
+    bool has_stages; /* the pass is planned again, with crowd->stage one higher, until it has no tasks */
 };
 
 struct solver {
     struct crowd crowd;
-    const struct kernels *kernels;
+    struct pass_info passes[PASS_COUNT];
     enum pass pass;
-    uint32_t inner_pass;
 };
+
+/* ---- Task counts ---- */
+
+static uint32_t per_chunk(struct crowd *crowd) { return crowd->input.partition.chunk_count; }
+static uint32_t per_batch(struct crowd *crowd) { return crowd->batch_count; }
+
+static uint32_t per_band(struct crowd *crowd) {
+    return crowd->frame.agent_count > 0 ? crowd->input.partition.band_count : 0;
+}
+
+static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
+
+/* Agents that were not simulated have no slot, and ghosts must not move, so extra tasks write their results.
+ */
+static uint32_t plan_write(struct crowd *crowd) {
+    uint32_t accepted = 0;
+    for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) accepted += crowd->broad.grid.tiers[i].count;
+    const bool has_unchanged = accepted < crowd->frame.agent_count || atomic_load(&crowd->flags.has_ghosts);
+    return crowd->batch_count + (has_unchanged ? per_chunk(crowd) : 0);
+}
+
+/* ---- Tasks that combine several steps ---- */
+
+/* Building the obstacles' grid is the longest task, so it is the first. */
+static void run_validate(struct crowd *crowd, uint32_t task) {
+    if (crowd->has.geometry && task-- == 0) {
+        struct error error;
+        if (!static_geometry_build(&crowd->geometry, crowd->geometry_memory, &crowd->frame, &crowd->params,
+                                   &error))
+            crowd_fail(crowd, &error);
+        return;
+    }
+    crowd->kernels->validate_chunk(crowd, task);
+    crowd->kernels->measure_chunk(crowd, task);
+    ids_scan_chunk(crowd, task);
+}
+
+/* A task that resumes after yielding has already loaded its slots. */
+static void run_load(struct crowd *crowd, uint32_t task) {
+    if (crowd->batches[task].sliced_pass == 0) crowd->kernels->load_batch(crowd, task);
+    if (crowd->has.geometry) crowd->kernels->find_initial_contacts(crowd, task);
+}
+
+static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
+    const bool has_ghosts = atomic_load(&crowd->flags.has_ghosts);
+    for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
+        if (crowd->input.footprints.reach[i] > REACH_DISABLED &&
+            !(has_ghosts && is_ghost(&crowd->input.staged[i])))
+            continue;
+        const jostle_agent agent = agent_as_given(&crowd->input.staged[i]);
+        jostle_result result = {
+            .flags = crowd->input.footprints.reach[i] == REACH_REJECTED ? JOSTLE_RESULT_REJECTED : 0,
+            .carry = agent.carry};
+        memcpy(result.position, agent.position, sizeof result.position);
+        memcpy(result.velocity, agent.velocity, sizeof result.velocity);
+        crowd->frame.results[i] = result;
+    }
+}
+
+static void run_write(struct crowd *crowd, uint32_t task) {
+    if (task < crowd->batch_count)
+        crowd->kernels->write_batch(crowd, task);
+    else
+        write_unchanged_chunk(crowd, task - crowd->batch_count);
+}
+
+/* ---- Transitions ---- */
+
+static enum pass plan_grid(struct crowd *crowd) {
+    sort_plan(crowd);
+    layout_grid(crowd);
+    return crowd->batch_count > 0 ? PASS_PARTITION : PASS_WRITE;
+}
+
+static enum pass after_validate(struct crowd *crowd) {
+    return ids_ascend(crowd) ? plan_grid(crowd) : PASS_PARTITION_IDS;
+}
+
+static enum pass after_check_ids(struct crowd *crowd) {
+    return atomic_load(&crowd->flags.has_repeated_ids) ? PASS_MEASURE_AGAIN : plan_grid(crowd);
+}
+
+static enum pass after_sort(struct crowd *crowd) {
+    layout_null_slot(crowd);
+    return PASS_LOAD;
+}
+
+static enum pass begin_substep(struct crowd *crowd) {
+    crowd->avbd.iteration = 0;
+    return crowd->has.avbd ? PASS_AVBD : PASS_SUBSTEP;
+}
+
+static enum pass after_avbd(struct crowd *crowd) {
+    return ++crowd->avbd.iteration < crowd->setup.settings.avbd.sweeps ? PASS_AVBD : PASS_SUBSTEP;
+}
+
+static enum pass after_substep(struct crowd *crowd) {
+    if (++crowd->substep == crowd->params.substeps) return PASS_WRITE;
+    if (!atomic_exchange(&crowd->flags.has_new_overflow, false) || !crowd->has.pairs)
+        return begin_substep(crowd);
+    return PASS_INVALIDATE;
+}
+
+static enum pass after_invalidate(struct crowd *crowd) {
+    crowd->broad.regather_count++;
+    return PASS_GATHER;
+}
+
+/* The table is filled at run time because the kernels depend on the instruction set. */
+static void describe_passes(struct pass_info passes[PASS_COUNT], const struct kernels *kernels) {
+    const struct pass_info table[PASS_COUNT] = {
+        [PASS_BEGUN] = {.phase = PHASE_REGISTER},
+        [PASS_IMPULSES] = {PHASE_REGISTER, impulses_plan_stage, impulses_run_task, .has_stages = true},
+        [PASS_VALIDATE] = {PHASE_REGISTER, plan_validate, run_validate, .next = after_validate},
+        [PASS_PARTITION_IDS] = {PHASE_REGISTER, per_chunk, .run = ids_partition_chunk},
+        [PASS_CHECK_IDS] = {PHASE_REGISTER, per_band, ids_check_band, .next = after_check_ids},
+        [PASS_MEASURE_AGAIN] = {PHASE_REGISTER, per_chunk, kernels->measure_chunk, .next = plan_grid},
+        [PASS_PARTITION] = {PHASE_REGISTER, per_chunk, .run = sort_partition_chunk},
+        [PASS_SORT] = {PHASE_REGISTER, per_band, sort_band, .next = after_sort},
+        [PASS_LOAD] = {PHASE_REGISTER, per_batch, .run = run_load},
+        [PASS_GATHER] = {PHASE_GATHER, per_batch, kernels->gather_batch, .next = begin_substep},
+        [PASS_AVBD] = {PHASE_SUBSTEP, per_batch, kernels->avbd_iterate_batch, .next = after_avbd},
+        [PASS_SUBSTEP] = {PHASE_SUBSTEP, per_batch, kernels->substep_batch, .next = after_substep},
+        [PASS_INVALIDATE] = {PHASE_GATHER, per_batch, kernels->invalidate_batch, .next = after_invalidate},
+        [PASS_WRITE] = {PHASE_WRITEBACK, plan_write, .run = run_write},
+        [PASS_EVENTS] = {PHASE_WRITEBACK, events_plan_stage, events_run_task, .has_stages = true},
+        [PASS_QUERIES_ADDED] = {.phase = PHASE_WRITEBACK},
+        [PASS_QUERIES] = {PHASE_QUERY, queries_plan_stage, queries_run_task, .has_stages = true},
+        [PASS_ENDED] = {.phase = PHASE_WRITEBACK},
+    };
+    memcpy(passes, table, sizeof table);
+}
+
+/* ---- The interface ---- */
 
 struct solver_memory solver_memory_needed(const struct solver_setup *setup) {
     const struct solver_memory arrays = layout_size(setup);
@@ -51,8 +196,9 @@ struct solver_memory solver_memory_needed(const struct solver_setup *setup) {
 struct solver *solver_init(void *memory, const struct solver_setup *setup) {
     struct solver *solver = memset(memory, 0, sizeof *solver);
     solver->crowd.setup = *setup;
-    solver->kernels = isa_kernels(setup->isa);
-    solver->crowd.uses_avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD;
+    solver->crowd.kernels = isa_kernels(setup->isa);
+    describe_passes(solver->passes, solver->crowd.kernels);
+    solver->crowd.has.avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD;
     layout_world(&solver->crowd, (char *)(solver + 1));
     solver->pass = PASS_ENDED;
     return solver;
@@ -60,7 +206,7 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings, struct error *error) {
     crowd->profile_count = crowd->frame.profile_count > 0 ? crowd->frame.profile_count : 1;
-    crowd->has_events = crowd->has_ledge_rules = false;
+    crowd->has.events = crowd->has.ledges = false;
     uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         const jostle_profile profile = crowd->frame.profile_count > 0
@@ -69,40 +215,41 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         /* The compiler must not go back to the game's memory in place of the copy. */
         atomic_signal_fence(memory_order_seq_cst);
         if (!check_profile(&profile, i, settings->units_per_metre, error)) return false;
-        crowd->profiles[i] = rules_for_profile(settings, &crowd->rules, &profile);
-        crowd->has_events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
-        crowd->has_ledge_rules |= (profile.flags & JOSTLE_PROFILE_STAYS_ON_GROUND) != 0;
+        crowd->profiles[i] = params_for_profile(settings, &crowd->params, &profile);
+        crowd->has.events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
+        crowd->has.ledges |= (profile.flags & JOSTLE_PROFILE_STAYS_ON_GROUND) != 0;
         layers |= crowd->profiles[i].body.layer;
         masks |= crowd->profiles[i].body.mask;
     }
-    crowd->has_pairs = (layers & masks) != 0;
+    crowd->has.pairs = (layers & masks) != 0;
     return true;
 }
 
 static void reset_crowd(struct solver *solver) {
     struct crowd *crowd = &solver->crowd;
     layout_frame(crowd, (char *)(solver + 1));
-    const struct staged inert = {
-        .agent = {.radius = crowd->rules.metre, .mass = 1.0f, .flags = JOSTLE_AGENT_KINEMATIC}};
-    for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->staged[crowd->frame.agent_count + i] = inert;
-    crowd->substep = crowd->sweep = crowd->regather_count = crowd->batch_count = crowd->event_count = 0;
-    crowd->events_truncated = crowd->refused = false;
-    crowd->has_scenery = crowd->frame.level || crowd->frame.obstacle_count > 0;
-    crowd->scenery = (struct scenery){.level = NULL};
-    atomic_init(&crowd->has_repeated_ids, false);
-    atomic_init(&crowd->has_ghosts, false);
-    atomic_init(&crowd->has_new_strays, false);
-    atomic_init(&crowd->unfinished, false);
+    const struct staged_agent inert = {
+        .agent = {.radius = crowd->params.metre, .mass = 1.0f, .flags = JOSTLE_AGENT_KINEMATIC}};
+    for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->input.staged[crowd->frame.agent_count + i] = inert;
+    crowd->substep = crowd->avbd.iteration = crowd->broad.regather_count = crowd->batch_count =
+        crowd->events.count = 0;
+    crowd->events.truncated = crowd->failed = false;
+    crowd->has.geometry = crowd->frame.level || crowd->frame.obstacle_count > 0;
+    crowd->geometry = (struct static_geometry){.level = NULL};
+    atomic_init(&crowd->flags.has_repeated_ids, false);
+    atomic_init(&crowd->flags.has_ghosts, false);
+    atomic_init(&crowd->flags.has_new_overflow, false);
+    atomic_init(&crowd->flags.unfinished, false);
     ids_plan(crowd);
 
     const struct solver_frame *frame = &crowd->frame;
-    crowd->has_targets = false;
-    crowd->inquiry = (struct solver_inquiry){.query_count = frame->query_count,
-                                             .hit_room = crowd->setup.room.hits,
-                                             .queries = frame->queries,
-                                             .answers = frame->answers,
-                                             .hits = frame->hits,
-                                             .agent_count = frame->agent_count};
+    crowd->queries.has_targets = false;
+    crowd->queries.request = (struct solver_inquiry){.query_count = frame->query_count,
+                                                     .hit_room = crowd->setup.room.hits,
+                                                     .queries = frame->queries,
+                                                     .answers = frame->answers,
+                                                     .hits = frame->hits,
+                                                     .agent_count = frame->agent_count};
 }
 
 static bool check_counts(const struct solver_frame *frame, const struct solver_setup *setup,
@@ -131,8 +278,8 @@ bool solver_begin(struct solver *solver, const struct solver_frame *frame, struc
 
     const float_mode mode = float_mode_enter();
     solver->crowd.frame = *frame;
-    solver->crowd.rules = rules_for_frame(&solver->crowd.setup.settings, frame->dt);
-    solver->crowd.rules.has_floor &= !frame->level;
+    solver->crowd.params = params_for_frame(&solver->crowd.setup.settings, frame->dt);
+    solver->crowd.params.has_floor &= !frame->level;
     const bool accepted = copy_profiles(&solver->crowd, &solver->crowd.setup.settings, error);
     if (accepted) {
         reset_crowd(solver);
@@ -142,203 +289,52 @@ bool solver_begin(struct solver *solver, const struct solver_frame *frame, struc
     return accepted;
 }
 
-void solver_inquire(struct solver *solver, const struct solver_inquiry *inquiry) {
-    solver->crowd.inquiry = *inquiry;
-    solver->pass = PASS_INQUIRED;
-}
-
-static enum pass plan_grid(struct crowd *crowd) {
-    sort_plan(crowd);
-    layout_grid(crowd);
-    return crowd->batch_count > 0 ? PASS_PARTITION : PASS_WRITE;
-}
-
-static enum pass begin_substep(struct crowd *crowd) {
-    crowd->sweep = 0;
-    return crowd->uses_avbd ? PASS_SWEEP : PASS_SUBSTEP;
-}
-
-static enum pass end_substep(struct crowd *crowd) {
-    if (++crowd->substep == crowd->rules.substeps) return PASS_WRITE;
-    if (!atomic_exchange(&crowd->has_new_strays, false) || !crowd->has_pairs) return begin_substep(crowd);
-    crowd->regather_count++;
-    return PASS_ANNOUNCE;
-}
-
-static enum pass pass_after(enum pass pass, struct crowd *crowd) {
-    if (crowd->refused) return PASS_ENDED;
-    if (atomic_exchange(&crowd->unfinished, false)) return pass;
-    switch (pass) {
-    case PASS_ADMIT:
-        return ids_rise(crowd) ? plan_grid(crowd) : PASS_PARTITION_IDS;
-    case PASS_CHECK_IDS:
-        return atomic_load(&crowd->has_repeated_ids) ? PASS_SURVEY_AGAIN : plan_grid(crowd);
-    case PASS_SURVEY_AGAIN:
-        return plan_grid(crowd);
-    case PASS_SORT:
-        layout_nobody(crowd);
-        return PASS_FILL;
-    case PASS_GATHER:
-        return begin_substep(crowd);
-    case PASS_SWEEP:
-        return ++crowd->sweep < crowd->setup.settings.avbd.sweeps ? PASS_SWEEP : PASS_SUBSTEP;
-    case PASS_SUBSTEP:
-        return end_substep(crowd);
-    case PASS_ANNOUNCE:
-        return PASS_GATHER;
-    case PASS_ENDED:
-        return PASS_ENDED;
-    default:
-        return (enum pass)(pass + 1);
-    }
-}
-
-static bool leaves_agents_out(const struct crowd *crowd) {
-    uint32_t accepted = 0;
-    for (uint32_t i = 0; i < crowd->grid.tier_count; i++) accepted += crowd->grid.tiers[i].count;
-    return accepted < crowd->frame.agent_count || atomic_load(&crowd->has_ghosts);
-}
-
-static uint32_t plan_tasks(struct solver *solver) {
-    struct crowd *crowd = &solver->crowd;
-    const struct solver_frame *frame = &crowd->frame;
-    switch (solver->pass) {
-    case PASS_KNOCKS:
-        return frame->push_count + frame->blast_count > 0 ? knocks_plan_pass(crowd, solver->inner_pass) : 0;
-    case PASS_ADMIT:
-        return crowd->partition.chunk_count + crowd->has_scenery;
-    case PASS_PARTITION_IDS:
-    case PASS_SURVEY_AGAIN:
-    case PASS_PARTITION:
-        return crowd->partition.chunk_count;
-    case PASS_CHECK_IDS:
-    case PASS_SORT:
-        return frame->agent_count > 0 ? crowd->partition.band_count : 0;
-    case PASS_WRITE:
-        return crowd->batch_count + (leaves_agents_out(crowd) ? crowd->partition.chunk_count : 0);
-    case PASS_EVENTS:
-        return crowd->has_events ? events_plan_pass(crowd, solver->inner_pass) : 0;
-    case PASS_QUERIES:
-        return crowd->inquiry.query_count > 0 ? queries_plan_pass(crowd, solver->inner_pass) : 0;
-    case PASS_INQUIRED:
-    case PASS_ENDED:
-        return 0;
-    default:
-        return crowd->batch_count;
-    }
+void solver_inquire(struct solver *solver, const struct solver_inquiry *request) {
+    solver->crowd.queries.request = *request;
+    solver->pass = PASS_QUERIES_ADDED;
 }
 
 uint32_t solver_next_pass(struct solver *solver) {
     const float_mode mode = float_mode_enter();
-    uint32_t task_count = 0;
-    const bool has_inner_passes =
-        solver->pass == PASS_KNOCKS || solver->pass == PASS_EVENTS || solver->pass == PASS_QUERIES;
-    solver->inner_pass++;
-    if (has_inner_passes && !solver->crowd.refused) task_count = plan_tasks(solver);
+    struct crowd *crowd = &solver->crowd;
+    const struct pass_info *pass = &solver->passes[solver->pass];
+    crowd->stage++;
+    uint32_t task_count = pass->has_stages && !crowd->failed ? pass->plan(crowd) : 0;
     while (task_count == 0 && solver->pass != PASS_ENDED) {
-        solver->pass = pass_after(solver->pass, &solver->crowd);
-        solver->inner_pass = 0;
-        task_count = plan_tasks(solver);
+        if (crowd->failed)
+            solver->pass = PASS_ENDED;
+        else if (!atomic_exchange(&crowd->flags.unfinished, false))
+            solver->pass = pass->next ? pass->next(crowd) : (enum pass)(solver->pass + 1);
+        pass = &solver->passes[solver->pass];
+        crowd->stage = 0;
+        task_count = pass->plan ? pass->plan(crowd) : 0;
     }
     float_mode_leave(&mode);
     return task_count;
 }
 
-static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
-    const bool has_ghosts = atomic_load(&crowd->has_ghosts);
-    for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        if (crowd->inputs.reach[i] > REACH_DISABLED && !(has_ghosts && is_ghost(&crowd->staged[i]))) continue;
-        const jostle_agent agent = agent_as_given(&crowd->staged[i]);
-        jostle_result result = {.flags =
-                                    crowd->inputs.reach[i] == REACH_REJECTED ? JOSTLE_RESULT_REJECTED : 0,
-                                .carry = agent.carry};
-        memcpy(result.position, agent.position, sizeof result.position);
-        memcpy(result.velocity, agent.velocity, sizeof result.velocity);
-        crowd->frame.results[i] = result;
-    }
-}
-
-/* The scenery is the longest task, so it goes first. */
-static void admit(struct crowd *crowd, const struct kernels *kernels, uint32_t task) {
-    if (crowd->has_scenery && task-- == 0) {
-        struct error error;
-        if (!scenery_build(&crowd->scenery, crowd->scenery_memory, &crowd->frame, &crowd->rules, &error))
-            crowd_refuse(crowd, &error);
-        return;
-    }
-    kernels->admit_chunk(crowd, task);
-    kernels->survey_chunk(crowd, task);
-    ids_survey_chunk(crowd, task);
-}
-
-static void run_task(struct solver *solver, uint32_t task) {
-    struct crowd *crowd = &solver->crowd;
-    const struct kernels *kernels = solver->kernels;
-    task_function *const simple_passes[PASS_ENDED] = {
-        [PASS_PARTITION_IDS] = ids_partition_chunk,
-        [PASS_CHECK_IDS] = ids_check_band,
-        [PASS_SURVEY_AGAIN] = kernels->survey_chunk,
-        [PASS_PARTITION] = sort_partition_chunk,
-        [PASS_SORT] = sort_band,
-        [PASS_GATHER] = kernels->gather_batch,
-        [PASS_SWEEP] = kernels->avbd_sweep_batch,
-        [PASS_SUBSTEP] = kernels->substep_batch,
-        [PASS_ANNOUNCE] = kernels->announce_batch,
-    };
-    switch (solver->pass) {
-    case PASS_KNOCKS:
-        knocks_run_task(crowd, solver->inner_pass, task);
-        break;
-    case PASS_ADMIT:
-        admit(crowd, kernels, task);
-        break;
-    case PASS_FILL:
-        if (crowd->batches[task].sliced_pass == 0) kernels->fill_batch(crowd, task);
-        if (crowd->has_scenery) kernels->start_characters(crowd, task);
-        break;
-    case PASS_WRITE:
-        if (task < crowd->batch_count)
-            kernels->write_batch(crowd, task);
-        else
-            write_unchanged_chunk(crowd, task - crowd->batch_count);
-        break;
-    case PASS_EVENTS:
-        events_run_task(crowd, solver->inner_pass, task);
-        break;
-    case PASS_QUERIES:
-        queries_run_task(crowd, task);
-        break;
-    default:
-        simple_passes[solver->pass](crowd, task);
-    }
-}
-
 void solver_run_task(struct solver *solver, uint32_t task) {
     const float_mode mode = float_mode_enter();
-    run_task(solver, task);
+    solver->passes[solver->pass].run(&solver->crowd, task);
     float_mode_leave(&mode);
 }
 
 bool solver_pass_is_short(const struct solver *solver) {
     const struct solver_frame *frame = &solver->crowd.frame;
-    return !solver->crowd.has_scenery && frame->push_count + frame->blast_count == 0 &&
+    return !solver->crowd.has.geometry && frame->push_count + frame->blast_count == 0 &&
            solver->pass != PASS_QUERIES;
 }
 
-enum solver_phase solver_phase(const struct solver *solver) {
-    if (solver->pass <= PASS_FILL) return PHASE_REGISTER;
-    if (solver->pass >= PASS_WRITE) return solver->pass == PASS_QUERIES ? PHASE_QUERY : PHASE_WRITEBACK;
-    return solver->pass == PASS_SWEEP || solver->pass == PASS_SUBSTEP ? PHASE_SUBSTEP : PHASE_GATHER;
-}
+enum solver_phase solver_phase(const struct solver *solver) { return solver->passes[solver->pass].phase; }
 
 struct solver_report solver_report(const struct solver *solver) {
     const struct crowd *crowd = &solver->crowd;
-    if (crowd->refused) return (struct solver_report){.refusal = &crowd->refusal};
-    struct solver_report report = {.event_count = crowd->event_count,
-                                   .events_truncated = crowd->events_truncated,
-                                   .regather_count = crowd->regather_count};
-    for (uint32_t i = 0; i < crowd->partition.chunk_count; i++)
-        report.rejected_count += crowd->chunks[i].rejected_count;
+    if (crowd->failed) return (struct solver_report){.refusal = &crowd->error};
+    struct solver_report report = {.event_count = crowd->events.count,
+                                   .events_truncated = crowd->events.truncated,
+                                   .regather_count = crowd->broad.regather_count};
+    for (uint32_t i = 0; i < crowd->input.partition.chunk_count; i++)
+        report.rejected_count += crowd->input.chunks[i].rejected_count;
     for (uint32_t i = 0; i < crowd->batch_count; i++) {
         report.hash += crowd->batches[i].hash;
         report.candidate_count += crowd->batches[i].candidate_count;
@@ -352,12 +348,13 @@ struct solver_report solver_report(const struct solver *solver) {
 bool solver_explain_rejection(const struct solver *solver, struct error *reason) {
     const struct crowd *crowd = &solver->crowd;
     uint32_t chunk = 0;
-    while (chunk < crowd->partition.chunk_count && crowd->chunks[chunk].rejected_count == 0) chunk++;
-    if (chunk == crowd->partition.chunk_count) return false;
+    while (chunk < crowd->input.partition.chunk_count && crowd->input.chunks[chunk].rejected_count == 0)
+        chunk++;
+    if (chunk == crowd->input.partition.chunk_count) return false;
     uint32_t index = chunk_first(crowd, chunk);
-    while (crowd->inputs.reach[index] != REACH_REJECTED) index++;
-    const jostle_agent agent = agent_as_given(&crowd->staged[index]);
-    explain_rejection(&agent, &crowd->staged[index].handoff, crowd->profile_count, crowd->rules.metre,
+    while (crowd->input.footprints.reach[index] != REACH_REJECTED) index++;
+    const jostle_agent agent = agent_as_given(&crowd->input.staged[index]);
+    explain_rejection(&agent, &crowd->input.staged[index].handoff, crowd->profile_count, crowd->params.metre,
                       reason);
     return true;
 }

@@ -65,16 +65,16 @@ static double gap_along_axis(const struct landscape_part *part, const jostle_age
                              double taper) {
     const double golden = (sqrt(5) - 1) / 2;
     double high = fmaxf(agent->height - agent->radius, agent->radius), best = low + (high - low) * golden;
-    double least = distance_over_feet(part, agent, best) - fmin(agent->radius, taper * best);
+    double min = distance_over_feet(part, agent, best) - fmin(agent->radius, taper * best);
     for (int step = 0; step < 22; step++) {
         const double other = low + high - best,
                      gap = distance_over_feet(part, agent, other) - fmin(agent->radius, taper * other);
-        const double worse = gap < least ? best : other;
-        if (gap < least) best = other;
-        least = fmin(least, gap);
+        const double worse = gap < min ? best : other;
+        if (gap < min) best = other;
+        min = fmin(min, gap);
         *(worse < best ? &low : &high) = worse;
     }
-    return least;
+    return min;
 }
 
 double body_gap(const struct landscape_part *part, const jostle_agent *agent, double reach) {

@@ -6,10 +6,10 @@
 #include "tests/support/test.h"
 
 enum { FRAME_OBSTACLES = 200, LEVEL_OBSTACLES = 100, PLANES = 2, FIELDS = 2, MESHES = 3 };
-enum { MOST_SIDE = 24, MESH_TRIANGLES = 150 };
+enum { MAX_SIDE = 24, MESH_TRIANGLES = 150 };
 enum { FIRST_PLANE_ID = 380, FIRST_FIELD_ID = 385, FIRST_MESH_ID = 390 };
 enum {
-    MOST_PARTS = FRAME_OBSTACLES + LEVEL_OBSTACLES + PLANES + FIELDS * 2 * MOST_SIDE * MOST_SIDE +
+    MAX_PARTS = FRAME_OBSTACLES + LEVEL_OBSTACLES + PLANES + FIELDS * 2 * MAX_SIDE * MAX_SIDE +
                  MESHES * MESH_TRIANGLES
 };
 
@@ -19,11 +19,11 @@ struct whole_landscape {
     jostle_plane planes[PLANES];
     jostle_heightfield fields[FIELDS];
     jostle_mesh meshes[MESHES];
-    float heights[FIELDS][MOST_SIDE * MOST_SIDE];
-    uint8_t holes[FIELDS][MOST_SIDE * MOST_SIDE];
+    float heights[FIELDS][MAX_SIDE * MAX_SIDE];
+    uint8_t holes[FIELDS][MAX_SIDE * MAX_SIDE];
     float vertices[MESHES][9 * MESH_TRIANGLES];
     uint32_t indices[3 * MESH_TRIANGLES];
-    struct landscape_part parts[MOST_PARTS];
+    struct landscape_part parts[MAX_PARTS];
 };
 
 const struct landscape_setting landscape_settings[LANDSCAPE_SETTINGS] = {
@@ -32,35 +32,35 @@ const struct landscape_setting landscape_settings[LANDSCAPE_SETTINGS] = {
     {0.001f, JOSTLE_UP_Y, {1.9e6, 1.9e6, 1.9e6}}, {1.0f, JOSTLE_UP_Z, {-1.99e6, -1.99e6, 0.0}},
 };
 
-struct built_scenery scenery_from(const jostle_geometry *geometry, const jostle_obstacle *obstacles,
+struct built_static_geometry static_geometry_from(const jostle_geometry *geometry, const jostle_obstacle *obstacles,
                                   uint32_t obstacle_count, float metre, uint32_t up_axis) {
     const struct world_settings settings = {.substeps = 4,
                                             .solver = JOSTLE_SOLVER_PBD,
                                             .units_per_metre = metre,
                                             .up_axis = up_axis,
                                             .flags = JOSTLE_WORLD_NO_FLOOR};
-    struct built_scenery built = {.rules = rules_for_frame(&settings, LANDSCAPE_DT_S)};
+    struct built_static_geometry built = {.params = params_for_frame(&settings, LANDSCAPE_DT_S)};
     struct error error;
     if (geometry) built.level = level_build(geometry, metre, up_axis, &error);
     if (geometry && !built.level) fail_msg("%s", error.text);
 
-    const size_t size_bytes = scenery_bytes(obstacle_count);
+    const size_t size_bytes = static_geometry_bytes(obstacle_count);
     assert_int_equal(posix_memalign(&built.memory, 64, size_bytes + 1), 0);
     memset(built.memory, 0xa5 + (int)obstacle_count, size_bytes);
     const struct solver_frame frame = {
         .level = built.level, .obstacles = obstacles, .obstacle_count = obstacle_count};
-    if (!scenery_build(&built.scenery, built.memory, &frame, &built.rules, &error))
+    if (!static_geometry_build(&built.geometry, built.memory, &frame, &built.params, &error))
         fail_msg("%s", error.text);
     return built;
 }
 
-void scenery_release(struct built_scenery *built) {
+void static_geometry_release(struct built_static_geometry *built) {
     level_free(built->level);
     free(built->memory);
 }
 
-double landscape_between(uint64_t *random, double least, double most) {
-    return least + (most - least) * (double)(random_next(random) >> 11) * 0x1p-53;
+double landscape_between(uint64_t *random, double min, double max) {
+    return min + (max - min) * (double)(random_next(random) >> 11) * 0x1p-53;
 }
 
 int landscape_axis(const struct landscape *landscape, int solver_axis) {
@@ -75,8 +75,8 @@ void landscape_spot(const struct landscape *landscape, uint64_t *random, double 
     }
 }
 
-static float any_length(const struct landscape *landscape, uint64_t *random, double least_m, double most_m) {
-    return (float)(landscape_between(random, least_m, most_m) * landscape->setting.metre);
+static float any_length(const struct landscape *landscape, uint64_t *random, double min_m, double max_m) {
+    return (float)(landscape_between(random, min_m, max_m) * landscape->setting.metre);
 }
 
 static uint32_t any_layer(uint64_t *random) { return random_below(random, 8); }
@@ -153,12 +153,12 @@ static void add_field(struct whole_landscape *whole, uint32_t index, uint64_t *r
     *field = (jostle_heightfield){
         .heights = whole->heights[index], .holes = whole->holes[index], .id = FIRST_FIELD_ID + index};
     field->layer = any_layer(random);
-    field->columns = 2 + random_below(random, MOST_SIDE - 1);
-    field->rows = MOST_SIDE - random_below(random, MOST_SIDE / 2);
+    field->columns = 2 + random_below(random, MAX_SIDE - 1);
+    field->rows = MAX_SIDE - random_below(random, MAX_SIDE / 2);
     landscape_spot(landscape, random, field->position);
     for (int i = 0; i < 2; i++) {
         field->spacing[i] = any_length(landscape, random, 0.3, 3.0);
-        field->position[landscape_axis(landscape, i)] -= (double)field->spacing[i] * MOST_SIDE / 2.0;
+        field->position[landscape_axis(landscape, i)] -= (double)field->spacing[i] * MAX_SIDE / 2.0;
     }
     for (uint32_t i = 0; i < field->columns * field->rows; i++)
         whole->heights[index][i] = any_length(landscape, random, -1.0, i % 7 == 0 ? 4.0 : 0.0);
@@ -222,11 +222,11 @@ struct landscape *landscape_new(const struct landscape_setting *setting, uint64_
                                       .heightfields = whole->fields,
                                       .meshes = whole->meshes};
     landscape->built =
-        scenery_from(&geometry, whole->obstacles, FRAME_OBSTACLES, setting->metre, setting->up_axis);
+        static_geometry_from(&geometry, whole->obstacles, FRAME_OBSTACLES, setting->metre, setting->up_axis);
     return landscape;
 }
 
 void landscape_free(struct landscape *landscape) {
-    scenery_release(&landscape->built);
+    static_geometry_release(&landscape->built);
     free(landscape);
 }

@@ -1,7 +1,7 @@
 /* Seeded random geometry, and a brute-force account of it in the game's own axes and in double precision,
  * which shares no code with the solver. */
 #pragma once
-#include "daemon/engine/physics/scenery.h"
+#include "daemon/engine/physics/geometry/static_geometry.h"
 
 /* Ids run from 1 to under this. Some are shared. */
 enum { LANDSCAPE_IDS = 400 };
@@ -29,16 +29,16 @@ struct landscape_part {
 };
 
 /* A scenery with all that it borrows. */
-struct built_scenery {
-    struct rules rules;
-    struct scenery scenery;
+struct built_static_geometry {
+    struct step_params params;
+    struct static_geometry geometry;
     struct level *level;
     void *memory;
 };
 
 struct landscape {
     struct landscape_setting setting;
-    struct built_scenery built;
+    struct built_static_geometry built;
     const jostle_obstacle *frame_obstacles;
     uint32_t frame_obstacle_count;
     struct landscape_part *parts;
@@ -46,14 +46,15 @@ struct landscape {
 };
 
 /* The geometry may be NULL. There is no endless floor. Fails the test if anything is refused. */
-struct built_scenery scenery_from(const jostle_geometry *geometry, const jostle_obstacle *obstacles,
-                                  uint32_t obstacle_count, float metre, uint32_t up_axis);
-void scenery_release(struct built_scenery *built);
+struct built_static_geometry static_geometry_from(const jostle_geometry *geometry,
+                                                  const jostle_obstacle *obstacles, uint32_t obstacle_count,
+                                                  float metre, uint32_t up_axis);
+void static_geometry_release(struct built_static_geometry *built);
 
 struct landscape *landscape_new(const struct landscape_setting *setting, uint64_t seed);
 void landscape_free(struct landscape *landscape);
 
-double landscape_between(uint64_t *random, double least, double most);
+double landscape_between(uint64_t *random, double min, double max);
 
 /* In the game's axes and units: within the reach of the centre, and within a quarter of that in height. */
 void landscape_spot(const struct landscape *landscape, uint64_t *random, double spot[3]);

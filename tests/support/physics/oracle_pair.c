@@ -39,19 +39,19 @@ static float impact_time(const struct pair *pair, vec step) {
 }
 
 /* False when the capsules are clear of each other along the way that they would part. */
-static bool find_normal(const struct rules *rules, struct pair *pair) {
+static bool find_normal(const struct step_params *params, struct pair *pair) {
     const vec apart = pair->apart;
     const float gap = spine_gap(pair, apart.z), height = fabsf(gap), radius = pair->radius;
     const float across = sqrtf(apart.x * apart.x + apart.y * apart.y);
     const float distance = fmaxf(length((vec){apart.x, apart.y, gap}), TINY_LENGTH);
-    float heading[2] = {apart.x * (1 / across), apart.y * (1 / across)};
-    if (across < 0.5f * rules->tick) parting_direction(pair->own->agent->id, pair->other->agent->id, heading);
+    float planar_normal[2] = {apart.x * (1 / across), apart.y * (1 / across)};
+    if (across < 0.5f * params->fixed_unit) separation_direction(pair->own->agent->id, pair->other->agent->id, planar_normal);
 
     const struct body *upper = gap > 0 ? pair->own : pair->other;
     pair->upward_part = gap / distance;
     pair->sideways = gap == 0 || !(upper->flying || (upper->profile.surface.flags & JOSTLE_PROFILE_STACKS));
     if (pair->sideways) {
-        pair->normal = (vec){heading[0], heading[1], 0};
+        pair->normal = (vec){planar_normal[0], planar_normal[1], 0};
         pair->depth = (gap == 0 ? radius : sqrtf(positive(radius * radius - height * height))) - across;
         return height < radius;
     }
@@ -61,36 +61,36 @@ static bool find_normal(const struct rules *rules, struct pair *pair) {
         pair->depth = sqrtf(positive(radius * radius - across * across)) - height;
         return across < radius;
     }
-    pair->normal = (vec){heading[0] * (across / distance), heading[1] * (across / distance), gap / distance};
+    pair->normal = (vec){planar_normal[0] * (across / distance), planar_normal[1] * (across / distance), gap / distance};
     pair->depth = radius - distance;
     return true;
 }
 
-static void add_drag(const struct rules *rules, vec drag, float share, struct sums *sums) {
-    add_whole(sums->drag, scale(drag, rules->per_tick));
+static void add_drag(const struct step_params *params, vec drag, float share, struct sums *sums) {
+    add_whole(sums->drag, scale(drag, params->per_fixed));
     sums->drag_share += whole(share * 65536);
 }
 
-static float add_push(const struct rules *rules, const struct pair *pair, float closing, float share,
+static float add_push(const struct step_params *params, const struct pair *pair, float closing, float share,
                       struct sums *sums) {
     const float overlap = positive(pair->depth), coming = pair->depth + closing;
-    if (fmaxf(pair->depth, coming) > -rules->touch_distance) {
+    if (fmaxf(pair->depth, coming) > -params->touch_distance) {
         sums->count++;
-        sums->fastest = fmaxf(sums->fastest, level_square(pair->other->velocity));
+        sums->fastest = fmaxf(sums->fastest, planar_square(pair->other->velocity));
     }
     sums->deepest = fmaxf(sums->deepest, overlap);
     const float both = DAMPING * coming + (STIFFNESS - DAMPING) * overlap;
     if (both <= 0) return 0;
 
-    const float parts = share * rules->per_push_part, push = fminf(both * parts, MOST_PUSH_PARTS);
+    const float parts = share * params->per_push_unit, push = fminf(both * parts, MAX_PUSH_UNITS);
     add_whole(sums->push, scale(pair->normal, push));
     add_whole(sums->closing, scale(pair->normal, (coming - overlap) * parts));
-    sums->load += whole(fminf(push * pair->own->leverage, MOST_PUSH_PARTS));
+    sums->load += whole(fminf(push * pair->own->mass_ratio, MAX_PUSH_UNITS));
     sums->largest_share = fmaxf(sums->largest_share, share);
-    return push * rules->push_part;
+    return push * params->push_unit;
 }
 
-static void add_rubbing(const struct rules *rules, const struct pair *pair, vec approach, float push,
+static void add_rubbing(const struct step_params *params, const struct pair *pair, vec approach, float push,
                         float share, struct sums *sums) {
     const float grip =
         push * (pair->own->profile.surface.friction + pair->other->profile.surface.friction) * 0.5f;
@@ -98,16 +98,16 @@ static void add_rubbing(const struct rules *rules, const struct pair *pair, vec 
         vec slip = sub(approach, scale(pair->normal, dot(approach, pair->normal)));
         if (pair->sideways) slip.z = 0;
         const float part = fminf(DAMPING * share, grip / fmaxf(length(slip), TINY_LENGTH));
-        add_drag(rules, scale(slip, part), part, sums);
+        add_drag(params, scale(slip, part), part, sums);
     }
     const float up = fmaxf(fminf(pair->upward_part, SLIDE_NORMAL), -SLIDE_NORMAL), out = sqrtf(1 - up * up);
     const vec slope = {pair->normal.x * out, pair->normal.y * out, up};
     const float falling = fminf(dot(approach, slope), up * approach.z);
     if (pair->sideways && pair->depth > 0 && falling > 0)
-        add_drag(rules, scale(slope, falling * (rules->slide_rate * share)), rules->slide_rate * share, sums);
-    if (pair->standing && pair->depth > -rules->touch_distance) {
-        sums->support_velocity[0] += whole(pair->other->velocity.x * (rules->per_tick / SUPPORT_TICKS));
-        sums->support_velocity[1] += whole(pair->other->velocity.y * (rules->per_tick / SUPPORT_TICKS));
+        add_drag(params, scale(slope, falling * (params->slide_rate * share)), params->slide_rate * share, sums);
+    if (pair->standing && pair->depth > -params->touch_distance) {
+        sums->support_velocity[0] += whole(pair->other->velocity.x * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
+        sums->support_velocity[1] += whole(pair->other->velocity.y * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
         sums->support_count++;
     }
 }
@@ -120,7 +120,7 @@ static float softness_of(const struct body *own, const struct body *other) {
     return allies ? fminf(own->profile.surface.ally_softness, other->profile.surface.ally_softness) : 0;
 }
 
-static void add_ally_overlap(const struct rules *rules, const struct pair *pair, struct sums *sums) {
+static void add_ally_overlap(const struct step_params *params, const struct pair *pair, struct sums *sums) {
     const struct body *own = pair->own, *other = pair->other;
     const vec apart = pair->apart;
     const float gap = spine_gap(pair, apart.z), across = sqrtf(apart.x * apart.x + apart.y * apart.y);
@@ -128,18 +128,18 @@ static void add_ally_overlap(const struct rules *rules, const struct pair *pair,
         return;
     const float radius = own->radius + other->radius, share = other->mass / (own->mass + other->mass);
     const float overlap = positive(sqrtf(positive(radius * radius - gap * gap)) - across);
-    const float parts = fminf(ALLY_STIFFNESS * overlap * share * rules->per_push_part, MOST_PUSH_PARTS);
-    float heading[2] = {apart.x * (1 / across), apart.y * (1 / across)};
-    if (across < 0.5f * rules->tick) parting_direction(own->agent->id, other->agent->id, heading);
-    add_whole(sums->ally_shift, scale((vec){heading[0], heading[1], 0}, parts));
+    const float parts = fminf(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS);
+    float planar_normal[2] = {apart.x * (1 / across), apart.y * (1 / across)};
+    if (across < 0.5f * params->fixed_unit) separation_direction(own->agent->id, other->agent->id, planar_normal);
+    add_whole(sums->ally_shift, scale((vec){planar_normal[0], planar_normal[1], 0}, parts));
 }
 
-void oracle_add_pair(const struct rules *rules, const struct body *own, const struct body *other,
+void oracle_add_pair(const struct step_params *params, const struct body *own, const struct body *other,
                      struct sums *sums) {
     float apart[3];
     for (uint32_t axis = 0; axis < 3; axis++) {
-        if (fabs(own->start[axis] - other->start[axis]) > 1000 * rules->metre) return; /* ticks would wrap */
-        apart[axis] = (float)(int32_t)(own->ticks[axis] - other->ticks[axis]) * rules->tick;
+        if (fabs(own->start[axis] - other->start[axis]) > 1000 * params->metre) return; /* ticks would wrap */
+        apart[axis] = (float)(int32_t)(own->fixed[axis] - other->fixed[axis]) * params->fixed_unit;
     }
     const float softness = softness_of(own, other);
     struct pair pair = {.own = own,
@@ -147,21 +147,21 @@ void oracle_add_pair(const struct rules *rules, const struct body *own, const st
                         .apart = {apart[0], apart[1], apart[2]},
                         .radius = (own->radius + other->radius) * (1 - softness)};
     if (softness == 1) return;
-    if (softness > 0) add_ally_overlap(rules, &pair, sums);
+    if (softness > 0) add_ally_overlap(params, &pair, sums);
 
-    const vec velocity = sub(other->velocity, own->velocity), approach = scale(velocity, rules->h);
-    const bool swept = dot(approach, approach) > (pair.radius * SWEPT_STEP) * (pair.radius * SWEPT_STEP);
-    const float time = swept ? impact_time(&pair, scale(approach, -1)) : 0;
+    const vec velocity = sub(other->velocity, own->velocity), approach = scale(velocity, params->h);
+    const bool needs_ccd = dot(approach, approach) > (pair.radius * CCD_STEP) * (pair.radius * CCD_STEP);
+    const float time = needs_ccd ? impact_time(&pair, scale(approach, -1)) : 0;
     pair.apart = sub(pair.apart, scale(approach, time));
-    if (time >= 1 || !find_normal(rules, &pair)) return;
+    if (time >= 1 || !find_normal(params, &pair)) return;
 
     const float share = own->kinematic && other->kinematic ? 0 : other->mass / (own->mass + other->mass);
-    const float closing = dot(velocity, pair.normal) * rules->h, stop = closing * (1 - time) * share;
-    if (swept && stop > 0) {
-        add_drag(rules, scale(pair.normal, stop), share, sums);
-        sums->load += whole(fminf(stop * rules->per_push_part * own->leverage, MOST_PUSH_PARTS));
+    const float closing = dot(velocity, pair.normal) * params->h, stop = closing * (1 - time) * share;
+    if (needs_ccd && stop > 0) {
+        add_drag(params, scale(pair.normal, stop), share, sums);
+        sums->load += whole(fminf(stop * params->per_push_unit * own->mass_ratio, MAX_PUSH_UNITS));
     }
     if (time > 0) pair.depth = 0;
-    add_rubbing(rules, &pair, approach, add_push(rules, &pair, swept ? 0 : closing, share, sums), share,
+    add_rubbing(params, &pair, approach, add_push(params, &pair, needs_ccd ? 0 : closing, share, sums), share,
                 sums);
 }

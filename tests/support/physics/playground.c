@@ -20,8 +20,8 @@ struct maker {
     float heights[MAX_SAMPLES * MAX_SAMPLES];
 };
 
-static double between(struct maker *maker, double least, double most) {
-    return random_between(&maker->random, (float)least, (float)most);
+static double between(struct maker *maker, double min, double max) {
+    return random_between(&maker->random, (float)min, (float)max);
 }
 
 static bool one_in(struct maker *maker, uint32_t count) { return random_below(&maker->random, count) == 0; }

@@ -16,8 +16,8 @@ struct dice {
 
 static bool one_in(struct dice *dice, uint32_t count) { return random_below(&dice->state, count) == 0; }
 static bool oddly(struct dice *dice) { return one_in(dice, dice->oddity); }
-static float between(struct dice *dice, float least, float most) {
-    return random_between(&dice->state, least, most);
+static float between(struct dice *dice, float min, float max) {
+    return random_between(&dice->state, min, max);
 }
 
 static void random_vector(struct dice *dice, float across, float up, float out[3]) {

@@ -8,7 +8,7 @@
 
 #include "shm/base/mix.h"
 
-enum { MOST_THREADS = 8 };
+enum { MAX_THREADS = 8 };
 
 static bool prefers_avbd;
 
@@ -168,9 +168,9 @@ static void run_pass(const struct sim *sim, uint32_t task_count) {
         return;
     }
     struct shared_pass pass = {sim->solver, (int)task_count};
-    pthread_t threads[MOST_THREADS];
+    pthread_t threads[MAX_THREADS];
     const uint32_t count = sim->thread_count;
-    if (count > MOST_THREADS) abort();
+    if (count > MAX_THREADS) abort();
     for (uint32_t i = 0; i < count; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, take_tasks, &pass), 0);
     for (uint32_t i = 0; i < count; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
@@ -267,13 +267,13 @@ uint32_t random_below(uint64_t *state, uint32_t bound) {
     return (uint32_t)((mix64(*state) >> 32) * bound >> 32);
 }
 
-float random_between(uint64_t *state, float least, float most) {
-    return least + (most - least) * (float)random_below(state, 1U << 24) / 16777216.0f;
+float random_between(uint64_t *state, float min, float max) {
+    return min + (max - min) * (float)random_below(state, 1U << 24) / 16777216.0f;
 }
 
-void check_between(double value, double least, double most, const char *text, const char *file, int line) {
-    if (value >= least && value <= most) return;
-    print_error("%s is %.9g, not from %.9g to %.9g\n", text, value, least, most);
+void check_between(double value, double min, double max, const char *text, const char *file, int line) {
+    if (value >= min && value <= max) return;
+    print_error("%s is %.9g, not from %.9g to %.9g\n", text, value, min, max);
     _fail(file, line);
 }
 

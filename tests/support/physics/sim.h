@@ -92,8 +92,8 @@ bool same_result(const jostle_result *a, const jostle_result *b);
 
 /* A seeded generator. */
 uint32_t random_below(uint64_t *state, uint32_t bound);
-float random_between(uint64_t *state, float least, float most);
+float random_between(uint64_t *state, float min, float max);
 
-#define assert_between(value, least, most) check_between(value, least, most, #value, __FILE__, __LINE__)
+#define assert_between(value, min, max) check_between(value, min, max, #value, __FILE__, __LINE__)
 #define assert_near(value, wanted, err) assert_between(value, (wanted) - (err), (wanted) + (err))
-void check_between(double value, double least, double most, const char *text, const char *file, int line);
+void check_between(double value, double min, double max, const char *text, const char *file, int line);

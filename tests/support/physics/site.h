@@ -1,7 +1,7 @@
 /* Builds the geometry of a test: boxes, which become the frame's obstacles or a level's mesh. Metres, z up.
  */
 #pragma once
-#include "daemon/engine/physics/level.h"
+#include "daemon/engine/physics/geometry/level.h"
 #include "tests/support/physics/sim.h"
 
 /* Its id is its index plus 1. */

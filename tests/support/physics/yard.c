@@ -12,13 +12,13 @@
 enum { PROFILE_COUNT = 4, FIRST_PLANE_ID = 100, FIRST_FIELD_ID = 200, FIRST_MESH_ID = 300 };
 
 /* Each draw is a statement of its own, because C leaves the order of a list of initialisers open. */
-static float between(struct yard *yard, float least, float most) {
-    return random_between(&yard->random, least, most);
+static float between(struct yard *yard, float min, float max) {
+    return random_between(&yard->random, min, max);
 }
 
 static bool one_in(struct yard *yard, uint32_t count) { return random_below(&yard->random, count) == 0; }
-static float length(struct yard *yard, float least_m, float most_m) {
-    return between(yard, least_m, most_m) * (float)yard->metre;
+static float length(struct yard *yard, float min_m, float max_m) {
+    return between(yard, min_m, max_m) * (float)yard->metre;
 }
 
 static void place(const struct yard *yard, double east_m, double north_m, double up_m, double out[3]) {

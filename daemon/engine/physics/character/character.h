@@ -1,6 +1,8 @@
-/* One agent among geometry: its shape, what it can climb, and the memory in which it is collided.
+/* The working state of one agent while it is collided with geometry: its shape, its step height, its
+ * contacts, and the parts that it overlaps.
  *
- * Ownership: working memory for one thread, too large for a small stack. It is set up anew for each agent. */
+ * Ownership: working memory for one thread, and too large for a small stack. It is set up anew for each
+ * agent. */
 #pragma once
 #include "daemon/engine/physics/geometry/collider.h"
 
@@ -12,14 +14,14 @@ struct overlap {
     uint32_t index; /* of its contact */
     vec3 normal;
     float depth;
-    float push;   /* how far along the normal the character must go in this stride */
-    bool buried;  /* the normal is an escape direction, since the part's own leads nowhere */
-    bool is_face; /* the normal is that of a face, which holds the point */
-    bool is_cone; /* the normal is that of the cone, so the part is no ground */
+    float push;    /* how far along the normal the character must go in this stride */
+    bool embedded; /* the normal is an escape direction, since the part's own leads nowhere */
+    bool is_face;  /* the normal is that of a face, which holds the point */
+    bool is_cone;  /* the normal is that of the cone, so the part is no ground */
     vec3 point;
 };
 
-enum { MAX_SCREENS = 3 };
+enum { MAX_CULL_PLANES = 3 };
 
 struct overlaps {
     uint32_t count;
@@ -27,10 +29,10 @@ struct overlaps {
     vec3 feet;             /* where they were found */
     /* Some of the faces that the character is in. What lies behind them is ignored, or the seams of a ceiling
      * that its head is through would hold it fast. */
-    uint32_t screen_count;
+    uint32_t cull_plane_count;
     struct {
         vec3 normal, point;
-    } screens[MAX_SCREENS];
+    } cull_planes[MAX_CULL_PLANES];
     float scale; /* of every push */
     struct overlap list[MAX_NEARBY_PARTS];
 };
@@ -53,11 +55,11 @@ static inline void character_init(struct character *character, const struct geom
 }
 
 /* Makes it an agent of a profile. The caller sets the view's origin and floor. */
-static inline void character_set_agent(struct character *character, const struct profile_rules *profile,
+static inline void character_set_agent(struct character *character, const struct profile_params *profile,
                                        float radius, float spine, bool flies) {
     character->view.mask = profile->body.mask;
     character->view.needs_ledges = !flies && (profile->surface.flags & JOSTLE_PROFILE_STAYS_ON_GROUND);
-    character->step_height = least(profile->body.step_height, MAX_STEP_SHARE * (spine + 2.0f * radius));
+    character->step_height = minf(profile->body.step_height, MAX_STEP_SHARE * (spine + 2.0f * radius));
     character->flies = flies;
     character->body.shape =
         (struct character_shape){radius, spine, profile->walkable_cosine, profile->walkable_tangent};
@@ -68,12 +70,12 @@ static inline uint32_t character_work(const struct character *character) {
     return character->body.work + character->probe.work;
 }
 
-static inline float character_touch(const struct character *character) {
-    return character->view.rules->touch_distance;
+static inline float character_touch_distance(const struct character *character) {
+    return character->view.params->touch_distance;
 }
 
 static inline float character_slop(const struct character *character) {
-    return SLOP_SHARE * character_touch(character);
+    return SLOP_SHARE * character_touch_distance(character);
 }
 
 /* The overlap of a contact, or NULL. */
@@ -88,3 +90,18 @@ static inline const struct overlap *overlap_of(const struct character *character
 /* Collides the body, with each overlap's plane in place of its part. False if the parts are too many, or if
  * there are overlaps and the feet have left the range in which those were found. */
 bool character_collide(struct character *character, vec3 feet, float drop, float time);
+
+/* ---- Depenetration ----
+ *
+ * Takes a character out of geometry that it overlaps, such as a building that has appeared around it. */
+
+struct overlap_summary {
+    float max_depth;
+    bool is_embedded; /* in a solid, which it must walk out of */
+    bool is_trapped;  /* it is buried, and every way out is blocked */
+};
+
+/* Turns the body's present contacts that are deeper than the depth into its overlaps, for a stride of the
+ * duration. Ground within a step is left out unless asked for, since the character simply steps onto it. */
+struct overlap_summary find_overlaps(struct character *character, float min_depth, bool with_ground,
+                                     float duration);

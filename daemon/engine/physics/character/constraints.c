@@ -1,13 +1,105 @@
+/* Projects movements and velocities onto a few half-spaces, with the rules for walking and for steep
+ * slopes. */
 #include "daemon/engine/physics/character/constraints.h"
+
+/* ---- The plane solver ----
+ *
+ * Seidel's incremental method: if the best point so far breaks the next plane, the new best lies on that
+ * plane, which leaves the same problem with one dimension fewer. */
+
+/* Directions whose angle has a smaller sine count as parallel. */
+#define PARALLEL_SINE 1e-3f
+
+struct plane_problem {
+    const struct half_space *planes;
+    vec3 target;
+    float tolerance;
+};
+
+static float depth_behind(const struct half_space *plane, vec3 point) {
+    return plane->offset - vec_dot(plane->normal, point);
+}
+
+/* The solution is on the first two of its active planes, which meet along the direction. Only the planes
+ * before the second remain to be kept. */
+static bool solve_on_line(const struct plane_problem *problem, vec3 direction,
+                          struct plane_solution *solution) {
+    float low = -INFINITY, high = INFINITY, travel = 0.0f;
+    for (uint32_t i = 0; i < solution->active[1]; i++) {
+        const float rate = vec_dot(problem->planes[i].normal, direction),
+                    depth = depth_behind(&problem->planes[i], solution->point);
+        if (fabsf(rate) < PARALLEL_SINE) {
+            if (depth > problem->tolerance) return false;
+            continue;
+        }
+        const float bound = (depth - problem->tolerance) / rate;
+        low = rate > 0.0f ? maxf(low, bound) : low;
+        high = rate < 0.0f ? minf(high, bound) : high;
+        if (depth - rate * travel <= problem->tolerance) continue;
+        travel = clamp(depth / rate, low, high);
+        solution->active[2] = i;
+        solution->active_count = 3;
+    }
+    solution->point = vec_add_scaled(solution->point, direction, travel);
+    return low <= high;
+}
+
+static bool solve_on_plane(const struct plane_problem *problem, uint32_t index,
+                           struct plane_solution *solution) {
+    const struct half_space *plane = &problem->planes[index];
+    if (vec_dot(plane->normal, plane->normal) == 0.0f) return false;
+    const vec3 projected =
+        vec_add_scaled(problem->target, plane->normal, depth_behind(plane, problem->target));
+    *solution = (struct plane_solution){projected, 1, {index}};
+    for (uint32_t i = 0; i < index; i++) {
+        const struct half_space *other = &problem->planes[i];
+        if (depth_behind(other, solution->point) <= problem->tolerance) continue;
+        const vec3 line = vec_cross(plane->normal, other->normal);
+        const float sine = vec_length(line);
+        if (sine < PARALLEL_SINE) return false;
+        const vec3 direction = vec_scale(line, 1.0f / sine), toward = vec_cross(direction, plane->normal);
+        *solution = (struct plane_solution){
+            vec_add_scaled(projected, toward, depth_behind(other, projected) / sine), 2, {index, i}};
+        if (!solve_on_line(problem, direction, solution)) return false;
+    }
+    return true;
+}
+
+bool solve_planes(const struct half_space *planes, uint32_t count, vec3 target, float tolerance,
+                  struct plane_solution *solution) {
+    const struct plane_problem problem = {planes, target, tolerance};
+    *solution = (struct plane_solution){.point = target};
+    for (uint32_t i = 0; i < count; i++)
+        if (depth_behind(&planes[i], solution->point) > tolerance && !solve_on_plane(&problem, i, solution))
+            return false;
+    return true;
+}
+
+/* By Cramer's rule. Where a normal is missing, a direction at right angles to the others stands in. */
+void plane_weights(const struct half_space *planes, vec3 target, const struct plane_solution *solution,
+                   float weights[3]) {
+    const vec3 change = vec_sub(solution->point, target);
+    weights[0] = weights[1] = weights[2] = 0.0f;
+    if (solution->active_count == 1) weights[0] = vec_dot(change, planes[solution->active[0]].normal);
+    if (solution->active_count < 2) return;
+    vec3 normals[3] = {planes[solution->active[0]].normal, planes[solution->active[1]].normal};
+    normals[2] =
+        solution->active_count == 3 ? planes[solution->active[2]].normal : vec_cross(normals[0], normals[1]);
+    const float volume = vec_dot(normals[2], vec_cross(normals[0], normals[1]));
+    for (uint32_t i = 0; i < solution->active_count; i++)
+        weights[i] = vec_dot(change, vec_cross(normals[(i + 1) % 3], normals[(i + 2) % 3])) / volume;
+}
+
+/* ---- Walls ---- */
 
 /* A wall whose angle with the ground has a smaller sine counts as parallel to it. */
 #define MIN_WALL_SINE 0.02f
 
 struct half_space wall_along_ground(vec3 normal, float offset, vec3 gradient, float height) {
-    const vec3 level = {normal.x + normal.z * gradient.x, normal.y + normal.z * gradient.y, 0.0f};
-    const float length = vec_level_length(level), left = offset - normal.z * height;
+    const vec3 planar = {normal.x + normal.z * gradient.x, normal.y + normal.z * gradient.y, 0.0f};
+    const float length = vec_planar_length(planar), left = offset - normal.z * height;
     if (length < MIN_WALL_SINE) return (struct half_space){.offset = left};
-    return (struct half_space){vec_scale(level, 1.0f / length), left / length};
+    return (struct half_space){vec_scale(planar, 1.0f / length), left / length};
 }
 
 void set_wall_line(struct wall *wall, const struct constraints *constraints) {
@@ -30,15 +122,16 @@ static bool solve(const struct half_space *planes, uint32_t count, vec3 wanted, 
 static vec3 coast_between(const struct half_space *upright, uint32_t count, vec3 coasting, float tolerance) {
     struct half_space still[MAX_SOLVER_PLANES];
     for (uint32_t i = 0; i < count; i++)
-        still[i] = (struct half_space){upright[i].normal, least(upright[i].offset, 0.0f)};
+        still[i] = (struct half_space){upright[i].normal, minf(upright[i].offset, 0.0f)};
     struct plane_solution solution;
     return solve(still, count, coasting, tolerance, &solution) ? solution.point : coasting;
 }
 
 /* Left to itself, a steep slope would turn level movement into lift. So it first acts as an upright wall, on
  * all but the movement away from it that the character already had. */
-static vec3 deny_lift(const struct half_space *planes, uint32_t count, const struct character_shape *shape,
-                      vec3 wanted, vec3 coasting, float tolerance) {
+static vec3 remove_slope_lift(const struct half_space *planes, uint32_t count,
+                              const struct character_shape *shape, vec3 wanted, vec3 coasting,
+                              float tolerance) {
     struct half_space upright[MAX_SOLVER_PLANES];
     uint32_t slopes[MAX_SOLVER_PLANES], slope_count = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -58,17 +151,17 @@ static vec3 deny_lift(const struct half_space *planes, uint32_t count, const str
     if (count > 1) coasting = coast_between(upright, count, coasting, tolerance);
     for (uint32_t i = 0; i < slope_count; i++) {
         struct half_space *slope = &upright[slopes[i]];
-        slope->offset = least(slope->offset, most(vec_dot(slope->normal, coasting), 0.0f));
+        slope->offset = minf(slope->offset, maxf(vec_dot(slope->normal, coasting), 0.0f));
     }
-    struct plane_solution level;
-    return solve(upright, count, wanted, tolerance, &level) ? level.point : wanted;
+    struct plane_solution planar;
+    return solve(upright, count, wanted, tolerance, &planar) ? planar.point : wanted;
 }
 
 static bool constrain(const struct constraints *constraints, struct half_space *planes,
                       const struct character_shape *shape, vec3 *wanted, vec3 coasting, float tolerance,
                       struct plane_solution *solution) {
     if (constraints->mode == MOTION_FALLING)
-        *wanted = deny_lift(planes, constraints->count, shape, *wanted, coasting, tolerance);
+        *wanted = remove_slope_lift(planes, constraints->count, shape, *wanted, coasting, tolerance);
     return solve(planes, constraints->count, *wanted, tolerance, solution);
 }
 
@@ -99,7 +192,7 @@ struct velocity_change constrain_velocity(const struct constraints *constraints,
     struct plane_solution solution;
     vec3 start = wanted;
     if (!constrain(constraints, planes, shape, &start, coasting, tolerance, &solution)) {
-        for (uint32_t i = 0; i < constraints->count; i++) planes[i].offset = least(planes[i].offset, 0.0f);
+        for (uint32_t i = 0; i < constraints->count; i++) planes[i].offset = minf(planes[i].offset, 0.0f);
         if (!constrain(constraints, planes, shape, &start, coasting, tolerance, &solution))
             return (struct velocity_change){.count = 0};
     }

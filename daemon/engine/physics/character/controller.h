@@ -1,9 +1,10 @@
-/* The character controller: moves one agent through any geometry, and says how far it can then go before it
- * must be collided again. Lengths are from the origin of the character's view. */
+/* The character controller: moves one agent through any geometry, and reports its clearance, which is how
+ * far it can then move before it must be collided again. Lengths are relative to the origin of the
+ * character's view. */
 #pragma once
-#include "daemon/engine/physics/character/stride.h"
+#include "daemon/engine/physics/character/move_segment.h"
 
-enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
+enum { CACHED_WALLS = 2, MAX_IMPACTS = 16 };
 
 /* A wall so near is kept as a line. Sliding along a curved wall's line ends about so far off it. */
 #define LINE_GAP_RADII 0.01f
@@ -13,7 +14,7 @@ enum { KEPT_WALLS = 2, MAX_IMPACTS = 16 };
 #define SLOW_PART_RADII 0.05f
 
 /* A wall that draws away gets no line, which would stop a walker that follows it. */
-static inline bool draws_away(vec3 normal, vec3 velocity) {
+static inline bool is_receding(vec3 normal, vec3 velocity) {
     return vec_dot(normal, velocity) < -1e-3f * vec_length(velocity);
 }
 
@@ -41,7 +42,7 @@ struct character_state {
     bool may_overlap;
     bool takes_off; /* it stood until an impulse at the start of the frame */
     uint32_t wall_count;
-    struct wall_line walls[KEPT_WALLS];
+    struct wall_line walls[CACHED_WALLS];
 
     enum contact_mode mode;
     /* Within this distance nothing else can touch it, and its ground is one plane. On the ground the distance
@@ -50,13 +51,13 @@ struct character_state {
 };
 
 struct character_start {
-    const struct profile_rules *profile;
+    const struct profile_params *profile;
     float rising; /* its upward speed */
     float range;  /* the most clearance that is worth finding */
     bool stood;   /* at the end of the last frame */
     /* A heightfield or level plane that it is known to stand on, walkable throughout the range, or
-     * FLOOR_PIECE. */
-    uint32_t open_ground;
+     * FLOOR_REF. */
+    uint32_t base_ground;
 };
 
 /* Finds the state of a character at the origin, at the start of a frame. False, with no state, if nothing is
@@ -73,7 +74,7 @@ struct impact {
 };
 
 struct character_move {
-    const struct profile_rules *profile;
+    const struct profile_params *profile;
     vec3 target;
     vec3 velocity;          /* it is corrected */
     vec3 coasting_velocity; /* before this substep's steering and pushes */

@@ -1,9 +1,13 @@
-#include "daemon/engine/physics/character/depenetration.h"
-
+/* Moves a character out of geometry that it overlaps, such as a building that has appeared around it.
+ * character.h declares these functions. */
+#include "daemon/engine/physics/character/character.h"
 #include "daemon/engine/physics/character/walkable.h"
-#include "daemon/engine/physics/geometry/solid_contact.h"
+#include "daemon/engine/physics/geometry/collider.h"
 
-enum { MAX_BURIALS = 4, SOLID_EXITS = 6 }; /* the solids whose sides are tried, and the sides of each */
+enum {
+    MAX_EMBEDDING_PARTS = 4,
+    PRIMITIVE_EXITS = 6
+}; /* the solids whose sides are tried, and the sides of each */
 
 /* For a walker, an exit that it cannot simply walk or step to counts as so many times farther. */
 #define VERTICAL_EXIT_COST 10.0f
@@ -20,11 +24,11 @@ struct exit {
 
 struct exits {
     uint32_t count;
-    struct exit list[MAX_BURIALS * SOLID_EXITS]; /* the cheapest first */
+    struct exit list[MAX_EMBEDDING_PARTS * PRIMITIVE_EXITS]; /* the cheapest first */
 };
 
 static bool collide_probe(struct character *character, struct character_shape shape, vec3 feet, float drop) {
-    const float margin = 2.0f * character_touch(character);
+    const float margin = 2.0f * character_touch_distance(character);
     character->probe.shape = shape;
     const struct collider_range range = range_around(&character->probe, feet, margin, margin, drop);
     return collider_gather(&character->probe, &range) &&
@@ -34,7 +38,7 @@ static bool collide_probe(struct character *character, struct character_shape sh
 /* What it could step onto is not in its way. */
 static bool is_free(struct character *character, vec3 feet) {
     struct character_shape shape = character->body.shape;
-    const float step = least(character->step_height, shape.spine);
+    const float step = minf(character->step_height, shape.spine);
     shape.spine -= step;
     if (!collide_probe(character, shape, vec_raised(feet, step), 0.0f)) return false;
     for (uint32_t i = 0; i < character->probe.count; i++)
@@ -58,13 +62,14 @@ static bool has_ground(struct character *character) {
 }
 
 /* A round solid's first axis points from its middle to the feet. */
-static void find_exit_axes(const struct posed_solid *posed, vec3 feet, vec3 axes[3]) {
-    const struct solid *solid = posed->solid;
+static void find_exit_axes(const struct posed_primitive *posed, vec3 feet, vec3 axes[3]) {
+    const struct primitive *primitive = posed->primitive;
     const vec3 up = {0.0f, 0.0f, 1.0f};
     for (uint32_t i = 0; i < 3; i++) axes[i] = posed->axes[i];
-    if (solid->shape == JOSTLE_SHAPE_BOX) return;
-    if (solid->shape == JOSTLE_SHAPE_SPHERE) axes[2] = up;
-    axes[0] = vec_level_direction(solid->upright ? vec_sub(feet, posed->centre) : vec_cross(axes[2], up));
+    if (primitive->shape == JOSTLE_SHAPE_BOX) return;
+    if (primitive->shape == JOSTLE_SHAPE_SPHERE) axes[2] = up;
+    axes[0] =
+        vec_planar_direction(primitive->upright ? vec_sub(feet, posed->centre) : vec_cross(axes[2], up));
     axes[1] = vec_cross(axes[2], axes[0]);
 }
 
@@ -76,25 +81,25 @@ static void add_exit(struct exits *exits, struct exit exit) {
 }
 
 /* A walker with ground under it never goes down, nor up by more than a step. */
-static void add_exits(const struct character *character, const struct posed_solid *posed, bool is_grounded,
-                      struct exits *exits) {
+static void add_exits(const struct character *character, const struct posed_primitive *posed,
+                      bool is_grounded, struct exits *exits) {
     const struct character_shape *shape = &character->body.shape;
     const vec3 base = vec_raised(character->body.feet, shape->radius);
     vec3 axes[3];
     find_exit_axes(posed, character->body.feet, axes);
-    for (uint32_t i = 0; i < SOLID_EXITS; i++) {
+    for (uint32_t i = 0; i < PRIMITIVE_EXITS; i++) {
         const vec3 direction = vec_scale(axes[i / 2], i % 2 ? -1.0f : 1.0f);
-        const float distance = shape->radius + solid_reach(posed->solid, posed->axes, direction) -
+        const float distance = shape->radius + primitive_reach(posed->primitive, posed->axes, direction) -
                                vec_dot(vec_sub(base, posed->centre), direction) -
-                               least(direction.z * shape->spine, 0.0f);
+                               minf(direction.z * shape->spine, 0.0f);
         const bool climbs = is_walkable(shape, direction.z), sinks = direction.z < -SIDEWAYS_NORMAL;
         if (is_grounded &&
-            (sinks || (climbs && distance > character->step_height + character_touch(character))))
+            (sinks || (climbs && distance > character->step_height + character_touch_distance(character))))
             continue;
-        const bool is_dear =
+        const bool is_costly =
             !character->flies && (sinks || (climbs && distance > shape->spine + 2.0f * shape->radius));
         add_exit(exits,
-                 (struct exit){direction, distance, is_dear ? VERTICAL_EXIT_COST * distance : distance});
+                 (struct exit){direction, distance, is_costly ? VERTICAL_EXIT_COST * distance : distance});
     }
 }
 
@@ -105,14 +110,14 @@ static bool find_exit(struct character *character, const uint32_t *indices, uint
     const bool is_grounded = !character->flies && has_ground(character);
     struct exits exits = {.count = 0};
     for (uint32_t i = 0; i < count; i++) {
-        struct posed_solid posed;
-        pose_solid(&posed, contact_solid(body, indices[i]), character->view.origin, body->time);
+        struct posed_primitive posed;
+        pose_primitive(&posed, contact_primitive(body, indices[i]), character->view.origin, body->time);
         add_exits(character, &posed, is_grounded, &exits);
     }
     for (uint32_t i = 0; i < exits.count; i++) {
         *exit = exits.list[i];
         /* Nothing is searched for farther off than a second's travel, which keeps coordinates in range. */
-        const float distance = least(exit->distance, character->view.rules->top_speed);
+        const float distance = minf(exit->distance, character->view.params->top_speed);
         if (is_free(character, vec_add_scaled(body->feet, exit->direction, distance))) return true;
     }
     *exit = exits.count > 0 ? exits.list[0] : (struct exit){.direction = {1.0f, 0.0f, 0.0f}};
@@ -122,21 +127,21 @@ static bool find_exit(struct character *character, const uint32_t *indices, uint
 /* ---- Overlaps ---- */
 
 /* The spine is inside a solid, or the solid's top is too high to step onto. */
-static bool is_buried(const struct character *character, uint32_t index) {
+static bool is_embedded(const struct character *character, uint32_t index) {
     const struct collider *body = &character->body;
     if (body->contacts.kind[index] == CONTACT_INSIDE) return true;
-    return !character->flies && contact_solid(body, index) && is_ground_contact(body, index) &&
-           body->contacts.gap[index] < -character_touch(character) &&
+    return !character->flies && contact_primitive(body, index) && is_ground_contact(body, index) &&
+           body->contacts.gap[index] < -character_touch_distance(character) &&
            body->contacts.point[2][index] >
-               body->feet.z + character->step_height + character_touch(character);
+               body->feet.z + character->step_height + character_touch_distance(character);
 }
 
 /* A solid that is over the lower sphere is a ceiling, and the character belongs under it. */
 static bool find_underside(const struct collider *body, struct overlap *overlap) {
-    struct posed_solid posed;
-    pose_solid(&posed, contact_solid(body, overlap->index), body->view->origin, body->time);
+    struct posed_primitive posed;
+    pose_primitive(&posed, contact_primitive(body, overlap->index), body->view->origin, body->time);
     const vec3 centre = vec_raised(body->feet, body->shape.radius),
-               offset = offset_from_solid(&posed, centre);
+               offset = offset_from_primitive(&posed, centre);
     const float distance = vec_length(offset);
     if (offset.z >= -SIDEWAYS_NORMAL * distance) return false;
     overlap->normal = vec_scale(offset, 1.0f / distance);
@@ -146,59 +151,61 @@ static bool find_underside(const struct collider *body, struct overlap *overlap)
 }
 
 /* In an order that follows from their contents alone. */
-static uint32_t choose_burials(const struct character *character, uint32_t indices[MAX_BURIALS]) {
+static uint32_t choose_embedding_parts(const struct character *character,
+                                       uint32_t indices[MAX_EMBEDDING_PARTS]) {
     const struct overlaps *overlaps = &character->overlaps;
     uint32_t count = 0;
     for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
          overlap++) {
-        if (!overlap->buried) continue;
+        if (!overlap->embedded) continue;
         uint32_t place = count;
         for (; place > 0 && collider_breaks_tie(&character->body, overlap->index, indices[place - 1]);
              place--)
-            if (place < MAX_BURIALS) indices[place] = indices[place - 1];
-        if (place < MAX_BURIALS) indices[place] = overlap->index;
-        count += count < MAX_BURIALS;
+            if (place < MAX_EMBEDDING_PARTS) indices[place] = indices[place - 1];
+        if (place < MAX_EMBEDDING_PARTS) indices[place] = overlap->index;
+        count += count < MAX_EMBEDDING_PARTS;
     }
     return count;
 }
 
 /* Every solid that it is buried in is left by one way. It stays under a ceiling whose rim is not near. */
-static void direct_burials(struct character *character, struct overlap_summary *summary) {
-    uint32_t indices[MAX_BURIALS];
-    const uint32_t count = choose_burials(character, indices);
+static void choose_exit_directions(struct character *character, struct overlap_summary *summary) {
+    uint32_t indices[MAX_EMBEDDING_PARTS];
+    const uint32_t count = choose_embedding_parts(character, indices);
     if (count == 0) return;
     struct exit exit;
-    const bool is_open = find_exit(character, indices, count, &exit);
-    const bool is_near = is_open && exit.distance <= 2.0f * character->body.shape.radius;
+    const bool is_free_exit = find_exit(character, indices, count, &exit);
+    const bool is_near = is_free_exit && exit.distance <= 2.0f * character->body.shape.radius;
     for (uint32_t i = 0; i < character->overlaps.count; i++) {
         struct overlap *overlap = &character->overlaps.list[i];
-        if (!overlap->buried) continue;
-        overlap->buried = is_near || !find_underside(&character->body, overlap);
-        if (overlap->buried) overlap->normal = exit.direction;
-        summary->is_buried |= overlap->buried;
+        if (!overlap->embedded) continue;
+        overlap->embedded = is_near || !find_underside(&character->body, overlap);
+        if (overlap->embedded) overlap->normal = exit.direction;
+        summary->is_embedded |= overlap->embedded;
     }
-    summary->is_trapped = summary->is_buried && !is_open;
+    summary->is_trapped = summary->is_embedded && !is_free_exit;
 }
 
 /* The deepest face comes first. Other overlaps that it hides are dropped. */
-static void choose_screens(struct character *character) {
+static void choose_cull_planes(struct character *character) {
     struct collider *body = &character->body;
     struct overlaps *overlaps = &character->overlaps;
-    for (overlaps->screen_count = 0; overlaps->screen_count < MAX_SCREENS; overlaps->screen_count++) {
-        struct contact_choice deepest = {NO_CONTACT, -character_touch(character)};
-        struct overlap *screen = NULL;
+    for (overlaps->cull_plane_count = 0; overlaps->cull_plane_count < MAX_CULL_PLANES;
+         overlaps->cull_plane_count++) {
+        struct contact_choice deepest = {NO_CONTACT, -character_touch_distance(character)};
+        struct overlap *cull_plane = NULL;
         for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
              overlap++) {
             if (!overlap->is_face || contact_moves(body, overlap->index)) continue;
-            choose_least(body, &deepest, overlap->index, -overlap->depth);
-            if (deepest.index == overlap->index) screen = overlap;
+            choose_min(body, &deepest, overlap->index, -overlap->depth);
+            if (deepest.index == overlap->index) cull_plane = overlap;
         }
-        if (!screen) return;
-        screen->is_face = false;
-        overlaps->screens[overlaps->screen_count].normal = screen->normal;
-        overlaps->screens[overlaps->screen_count].point = screen->point;
-        collider_hide_behind(body, screen->normal, screen->point);
-        body->contacts.gap[screen->index] = -screen->depth;
+        if (!cull_plane) return;
+        cull_plane->is_face = false;
+        overlaps->cull_planes[overlaps->cull_plane_count].normal = cull_plane->normal;
+        overlaps->cull_planes[overlaps->cull_plane_count].point = cull_plane->point;
+        collider_hide_behind(body, cull_plane->normal, cull_plane->point);
+        body->contacts.gap[cull_plane->index] = -cull_plane->depth;
         uint32_t kept = 0;
         for (uint32_t i = 0; i < overlaps->count; i++)
             if (body->contacts.gap[overlaps->list[i].index] < FAR_GAP)
@@ -220,31 +227,32 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
         const uint32_t i = body->near[n];
         const float depth = -body->contacts.gap[i];
         /* A heightfield is not convex, so no plane can stand for it. */
-        if (depth <= min_depth || contact_is_field(body, i)) continue;
-        const bool buried = is_buried(character, i);
-        if (!with_ground && !buried && !character->flies && is_ground_contact(body, i) &&
-            depth <= character->step_height * body->contacts.normal[2][i] + character_touch(character))
+        if (depth <= min_depth || contact_is_heightfield(body, i)) continue;
+        const bool embedded = is_embedded(character, i);
+        if (!with_ground && !embedded && !character->flies && is_ground_contact(body, i) &&
+            depth <=
+                character->step_height * body->contacts.normal[2][i] + character_touch_distance(character))
             continue;
         overlaps->list[overlaps->count++] =
             (struct overlap){.index = i,
                              .normal = contact_normal(body, i),
                              .depth = depth,
-                             .buried = buried,
-                             .is_face = !buried && body->contacts.kind[i] == CONTACT_FACE,
+                             .embedded = embedded,
+                             .is_face = !embedded && body->contacts.kind[i] == CONTACT_FACE,
                              .is_cone = body->contacts.kind[i] == CONTACT_CONE,
                              .point = contact_point(body, i)};
-        summary.max_depth = most(summary.max_depth, depth);
+        summary.max_depth = maxf(summary.max_depth, depth);
     }
-    direct_burials(character, &summary);
-    choose_screens(character);
+    choose_exit_directions(character, &summary);
+    choose_cull_planes(character);
 
-    const float pace = character->view.rules->escape_speed * duration;
+    const float max_push = character->view.params->depenetration_speed * duration;
     for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count; overlap++) {
         const float approach = contact_moves(body, overlap->index)
                                    ? vec_dot(collider_contact(body, overlap->index).velocity, overlap->normal)
                                    : 0.0f;
         overlap->push =
-            most((overlap->buried ? pace : least(overlap->depth, pace)) + approach * duration, 0.0f);
+            maxf((overlap->embedded ? max_push : minf(overlap->depth, max_push)) + approach * duration, 0.0f);
     }
     return summary;
 }
@@ -256,8 +264,8 @@ bool character_collide(struct character *character, vec3 feet, float drop, float
     if (overlaps->count == 0) return true;
     if (overlaps->gather_count != body->gather_count) return false;
 
-    for (uint32_t i = 0; i < overlaps->screen_count; i++)
-        collider_hide_behind(body, overlaps->screens[i].normal, overlaps->screens[i].point);
+    for (uint32_t i = 0; i < overlaps->cull_plane_count; i++)
+        collider_hide_behind(body, overlaps->cull_planes[i].normal, overlaps->cull_planes[i].point);
     struct part_contacts *contacts = &body->contacts;
     for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
          overlap++) {

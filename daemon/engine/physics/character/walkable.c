@@ -1,10 +1,12 @@
+/* Classifies contacts as ground, steps, grooves and ledges. Where contacts alone cannot decide, it lowers
+ * a small probe sphere onto the geometry. */
 #include "daemon/engine/physics/character/walkable.h"
 
 enum { MAX_DROPS = 10 };
 
 /* Lowering a shape by a step's height moves it less than the touching distance into a face with less of an
  * upward part. */
-#define MIN_BEARING_NORMAL 1e-3f
+#define MIN_SUPPORT_NORMAL 1e-3f
 
 /* A tread is at least so deep, or in proportion for a character that takes small steps. */
 #define TREAD_DEPTH_M 0.15f
@@ -39,7 +41,7 @@ static bool is_behind(const struct collider *collider, uint32_t index, uint32_t 
     const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
     return (agreement > 0.99999f) |
            ((agreement > 0.0f) & ((kinds[other] != CONTACT_CONE) | (kinds[index] == CONTACT_CONE)) &
-            (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->rules->touch_distance));
+            (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->params->touch_distance));
 }
 
 /* Whether an edge lies behind a deeper contact with something steep, so that clearing that clears it too. */
@@ -57,13 +59,13 @@ static bool is_seam(const struct collider *collider, uint32_t index) {
 
 struct contact_choice nearest_ground(const struct collider *collider) {
     const struct part_contacts *contacts = &collider->contacts;
-    const float flush = SLOP_SHARE * collider->view->rules->touch_distance;
+    const float flush = SLOP_SHARE * collider->view->params->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, 0.5f * FAR_GAP};
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = collider->near[n];
         if (contacts->gap[i] >= FAR_GAP || !is_ground_contact(collider, i)) continue;
         const float score = contacts->gap[i] / contacts->normal[2][i] + flush * flush_rank(collider, i);
-        if (score <= nearest.score && !is_seam(collider, i)) choose_least(collider, &nearest, i, score);
+        if (score <= nearest.score && !is_seam(collider, i)) choose_min(collider, &nearest, i, score);
     }
     return nearest;
 }
@@ -72,14 +74,14 @@ struct contact_choice nearest_ground(const struct collider *collider) {
  * little, so that ground wins where the shape touches both. */
 static struct contact_choice nearest_slope(const struct collider *collider, float distance) {
     const struct part_contacts *contacts = &collider->contacts;
-    const float allowance = 2.0f * SLOP_SHARE * collider->view->rules->touch_distance;
+    const float allowance = 2.0f * SLOP_SHARE * collider->view->params->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, distance};
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = collider->near[n];
         const float upward = contacts->normal[2][i],
-                    gap = most(contacts->gap[i], -0.5f * allowance) + allowance;
-        if (gap < FAR_GAP && upward > MIN_BEARING_NORMAL && !is_ground_contact(collider, i))
-            choose_least(collider, &nearest, i, gap / upward);
+                    gap = maxf(contacts->gap[i], -0.5f * allowance) + allowance;
+        if (gap < FAR_GAP && upward > MIN_SUPPORT_NORMAL && !is_ground_contact(collider, i))
+            choose_min(collider, &nearest, i, gap / upward);
     }
     return nearest;
 }
@@ -96,7 +98,7 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
     while (left_count > 0 && count < MAX_SOLVER_PLANES) {
         struct contact_choice deepest = {NO_CONTACT, max_gap};
         for (uint32_t n = 0; n < left_count; n++)
-            choose_least(collider, &deepest, left[n], collider->contacts.gap[left[n]]);
+            choose_min(collider, &deepest, left[n], collider->contacts.gap[left[n]]);
         indices[count++] = deepest.index;
         uint32_t kept = 0;
         for (uint32_t n = 0; n < left_count; n++) {
@@ -115,7 +117,7 @@ uint32_t list_touching(const struct collider *collider, float max_gap, bool with
  * not be so exact, and whose other contacts are not needed once it is on a face. Returns the contact that the
  * shape comes to rest on, or NO_CONTACT. */
 static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
-    const float slop = (character ? SLOP_SHARE : 1.0f) * collider->view->rules->touch_distance;
+    const float slop = (character ? SLOP_SHARE : 1.0f) * collider->view->params->touch_distance;
     for (uint32_t i = 0; i < MAX_DROPS; i++) {
         const float drop = collider->feet.z - lowest;
         const struct contact_choice ground = nearest_ground(collider),
@@ -143,11 +145,18 @@ static uint32_t lower_shape(struct character *character, struct collider *collid
 
 static float probe_radius(const struct character *character) {
     const float depth =
-        least(TREAD_DEPTH_M * character->view.rules->metre, TREAD_STEPS * character->step_height);
-    return 0.5f * most(depth, MIN_TREAD_RADII * character->body.shape.radius);
+        minf(TREAD_DEPTH_M * character->view.params->metre, TREAD_STEPS * character->step_height);
+    return 0.5f * maxf(depth, MIN_TREAD_RADII * character->body.shape.radius);
 }
 
-enum landing_kind { LANDING_BLOCKED, LANDING_NONE, LANDING_STEEP, LANDING_RIM, LANDING_EDGE, LANDING_FACE };
+enum landing_kind {
+    LANDING_BLOCKED,
+    LANDING_NONE,
+    LANDING_STEEP,
+    LANDING_BOUNDARY,
+    LANDING_EDGE,
+    LANDING_FACE
+};
 
 struct landing {
     enum landing_kind kind;
@@ -157,12 +166,12 @@ struct landing {
 /* For a sphere as wide as a tread, from a place down to a height. */
 static bool gather_for_probe(struct character *character, vec3 start, float lowest) {
     struct collider *probe = &character->probe;
-    const float margin = 2.0f * character_touch(character);
+    const float margin = 2.0f * character_touch_distance(character);
     probe->shape = character->body.shape;
     probe->shape.radius = probe_radius(character);
     probe->shape.spine = 0.0f;
     const struct collider_range range =
-        range_around(probe, start, margin, margin, most(start.z - lowest, 0.0f));
+        range_around(probe, start, margin, margin, maxf(start.z - lowest, 0.0f));
     return collider_gather(probe, &range);
 }
 
@@ -170,7 +179,7 @@ static bool gather_for_probe(struct character *character, vec3 start, float lowe
 static struct landing drop_probe(struct character *character, vec3 start, float lowest) {
     struct collider *probe = &character->probe;
     if (!gather_for_probe(character, start, lowest) ||
-        !collider_collide(probe, start, most(start.z - lowest, 0.0f), character->body.time))
+        !collider_collide(probe, start, maxf(start.z - lowest, 0.0f), character->body.time))
         return (struct landing){.kind = LANDING_BLOCKED};
     for (uint32_t n = 0; n < probe->near_count; n++) {
         const uint32_t i = probe->near[n];
@@ -181,7 +190,7 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
     const uint32_t index = lower_shape(NULL, probe, lowest);
     if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
     return (struct landing){probe->contacts.kind[index] == CONTACT_FEET   ? LANDING_FACE
-                            : probe->contacts.kind[index] == CONTACT_CONE ? LANDING_RIM
+                            : probe->contacts.kind[index] == CONTACT_CONE ? LANDING_BOUNDARY
                             : is_ground_contact(probe, index)             ? LANDING_EDGE
                                                                           : LANDING_STEEP,
                             probe->feet, contact_normal(probe, index)};
@@ -198,15 +207,15 @@ static float height_at(const struct landing *landing, vec3 place) {
 /* What a contact says of a possible step. */
 struct riser {
     vec3 point, outward;
-    vec3 feet;      /* from which its height is measured */
-    float run;      /* how far it leans back for each unit of height */
-    float max_base; /* the highest that walkable ground from the feet could be at the point */
-    bool is_edge;   /* the shape is on its upper edge */
-    bool is_rim;    /* that edge is the rim of a walkable face */
+    vec3 feet;        /* from which its height is measured */
+    float run;        /* how far it leans back for each unit of height */
+    float max_base;   /* the highest that walkable ground from the feet could be at the point */
+    bool is_edge;     /* the shape is on its upper edge */
+    bool is_boundary; /* that edge is the rim of a walkable face */
 };
 
 static float followed_slope(const struct character *character) {
-    return least(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
+    return minf(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
 }
 
 /* Many tiny steps are a slope, and must be no steeper than any other. */
@@ -230,10 +239,10 @@ static struct tread_search plan_tread_search(const struct character *character, 
                                              float max_top) {
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character);
-    const float start = least(riser->max_base + character->step_height + radius * followed_slope(character),
-                              riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
-    const vec3 over = {riser->point.x, riser->point.y, start + character_touch(character)};
-    const float run = riser->run * most(max_top - riser->point.z, 0.0f);
+    const float start = minf(riser->max_base + character->step_height + radius * followed_slope(character),
+                             riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
+    const vec3 over = {riser->point.x, riser->point.y, start + character_touch_distance(character)};
+    const float run = riser->run * maxf(max_top - riser->point.z, 0.0f);
     struct tread_search search = {.count = run > 2.0f * radius   ? 3
                                            : run > 0.1f * radius ? 2
                                                                  : 1,
@@ -245,16 +254,16 @@ static struct tread_search plan_tread_search(const struct character *character, 
     return search;
 }
 
-struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
+struct section_point follow_slope(const struct step_params *params, const struct slope_segment *segments,
                                   uint32_t count, struct section_point start) {
-    const float joint = 2.0f * rules->touch_distance;
+    const float joint = 2.0f * params->touch_distance;
     for (struct section_point end = start, next = end;; end = next) {
         for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
             const struct section_point low = segment->low, high = segment->high;
-            if (low.z > end.z + joint || high.z <= most(next.z, end.z + joint)) continue;
+            if (low.z > end.z + joint || high.z <= maxf(next.z, end.z + joint)) continue;
             const float rise = high.z - low.z;
             const float miss =
-                (low.along - end.along) * rise + (high.along - low.along) * most(end.z - low.z, 0.0f);
+                (low.along - end.along) * rise + (high.along - low.along) * maxf(end.z - low.z, 0.0f);
             if (fabsf(miss) <= joint * rise) next = high;
         }
         if (next.z == end.z) return end;
@@ -267,14 +276,14 @@ static struct section_point climb_slope(const struct collider *collider, const s
     struct slope_segment segments[MAX_SLOPE_SEGMENTS];
     const uint32_t count = collider->view->kernels->cut_slopes(collider, riser->point,
                                                                vec_scale(riser->outward, -1.0f), segments);
-    return follow_slope(collider->view->rules, segments, count, start);
+    return follow_slope(collider->view->params, segments, count, start);
 }
 
 /* Whether every probe of the search would meet a slope that ends there. */
 static bool covers_search(const struct character *character, const struct riser *riser,
                           const struct tread_search *search, struct section_point end) {
     const vec3 farthest = vec_sub(search->places[search->count - 1], riser->point);
-    return end.z > farthest.z || end.along > vec_level_length(farthest) + probe_radius(character);
+    return end.z > farthest.z || end.along > vec_planar_length(farthest) + probe_radius(character);
 }
 
 /* Most risers that lean are the foot of a long slope or a wall. Their triangles show that, which spares the
@@ -289,7 +298,7 @@ static bool is_long_slope(struct character *character, const struct riser *riser
     if (end.z == 0.0f) return false;
     const vec3 top =
         vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
-    return vec_level_length(vec_sub(top, character->body.feet)) > character->body.level_limit &&
+    return vec_planar_length(vec_sub(top, character->body.feet)) > character->body.planar_limit &&
            gather_for_probe(character, top, riser->point.z + end.z) &&
            covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
 }
@@ -299,7 +308,7 @@ static bool is_long_slope(struct character *character, const struct riser *riser
 static bool probe_narrow_top(struct character *character, const struct riser *riser, vec3 start, float lowest,
                              struct landing *landing) {
     *landing = drop_probe(character, start, lowest);
-    if (landing->kind == LANDING_RIM && riser->is_rim)
+    if (landing->kind == LANDING_BOUNDARY && riser->is_boundary)
         *landing = (struct landing){LANDING_EDGE, landing->feet, {0.0f, 0.0f, 1.0f}};
     return is_tread(character, riser, landing);
 }
@@ -324,45 +333,44 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
 /* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
 static float probe_base(struct character *character, const struct riser *riser) {
     const vec3 feet = riser->feet;
-    const float radius = probe_radius(character), distance = vec_level_length(vec_sub(riser->point, feet));
+    const float radius = probe_radius(character), distance = vec_planar_length(vec_sub(riser->point, feet));
     const float back =
-        1.5f * radius + (riser->is_edge ? 0.0f : riser->run * most(riser->point.z - feet.z, 0.0f));
+        1.5f * radius + (riser->is_edge ? 0.0f : riser->run * maxf(riser->point.z - feet.z, 0.0f));
     vec3 place = vec_add_scaled(riser->point, riser->outward, back);
-    place.z = riser->max_base + character_touch(character);
+    place.z = riser->max_base + character_touch_distance(character);
     const struct landing landing =
         drop_probe(character, place, feet.z - distance * followed_slope(character));
-    return landing.kind == LANDING_FACE ? least(height_at(&landing, riser->point), riser->max_base)
-                                        : -FAR_GAP;
+    return landing.kind == LANDING_FACE ? minf(height_at(&landing, riser->point), riser->max_base) : -FAR_GAP;
 }
 
 static bool read_riser(const struct character *character, uint32_t index, vec3 feet, struct riser *riser) {
     const struct collider *body = &character->body;
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
-    const float level_part = vec_level_length(normal);
+    const float planar_part = vec_planar_length(normal);
     if (character->flies || overlap_of(character, index) || normal.z < -MIN_SLOPE_NORMAL ||
-        (kind != CONTACT_CONE && level_part == 0.0f))
+        (kind != CONTACT_CONE && planar_part == 0.0f))
         return false;
     *riser = (struct riser){
         .point = point,
         .feet = feet,
-        .outward = vec_level_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
-        .run = kind == CONTACT_CONE ? 0.0f : least(most(normal.z, 0.0f) / level_part, MAX_RISER_RUN),
-        .max_base = feet.z + vec_level_length(vec_sub(point, feet)) * followed_slope(character),
-        .is_rim = kind == CONTACT_CONE,
+        .outward = vec_planar_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
+        .run = kind == CONTACT_CONE ? 0.0f : minf(maxf(normal.z, 0.0f) / planar_part, MAX_RISER_RUN),
+        .max_base = feet.z + vec_planar_length(vec_sub(point, feet)) * followed_slope(character),
+        .is_boundary = kind == CONTACT_CONE,
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
-    const struct solid *solid = contact_solid(body, index);
-    const float top = solid && is_column(solid)
-                          ? (float)(solid->centre[2] - character->view.origin[2]) + solid->half.z
+    const struct primitive *primitive = contact_primitive(body, index);
+    const float top = primitive && is_static_prism(primitive)
+                          ? (float)(primitive->centre[2] - character->view.origin[2]) + primitive->half.z
                           : point.z;
-    return top <= riser->max_base + character->step_height + character_touch(character);
+    return top <= riser->max_base + character->step_height + character_touch_distance(character);
 }
 
 /* Most walls show that they are too tall by the body's own contacts, which spares a probe. A wall
  * that leaves room for a tread says nothing of what is before it. */
 static bool touches_above(const struct character *character, const struct riser *riser) {
     const struct collider *body = &character->body;
-    const float max_top = riser->max_base + character->step_height + character_touch(character);
+    const float max_top = riser->max_base + character->step_height + character_touch_distance(character);
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
         if (body->contacts.point[2][i] > max_top &&
@@ -376,27 +384,27 @@ static bool touches_above(const struct character *character, const struct riser 
 }
 
 /* Feet that are as good as on a rim can stand there, whatever a probe finds behind it. */
-static bool is_rim_underfoot(const struct character *character, const struct riser *riser) {
-    return riser->is_rim && vec_length(vec_sub(riser->point, character->body.feet)) <
-                                UNDERFOOT_TOUCHES * character_touch(character);
+static bool is_boundary_underfoot(const struct character *character, const struct riser *riser) {
+    return riser->is_boundary && vec_length(vec_sub(riser->point, character->body.feet)) <
+                                     UNDERFOOT_TOUCHES * character_touch_distance(character);
 }
 
 static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
                          struct tread *tread) {
     struct riser riser;
     if (!read_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
-    const float step = character->step_height + character_touch(character),
+    const float step = character->step_height + character_touch_distance(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
     if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
         *tread = (struct tread){riser.point.z, {0.0f, 0.0f, 1.0f}};
-        return is_rim_underfoot(character, &riser);
+        return is_boundary_underfoot(character, &riser);
     }
 
     /* Carried far back, a sloping tread's plane would say little of the step's edge. */
     const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
-    *tread = (struct tread){most(height_at(&top, edge), riser.point.z), top.normal};
-    const float expected_base = feet.z + least(rise, 0.0f);
+    *tread = (struct tread){maxf(height_at(&top, edge), riser.point.z), top.normal};
+    const float expected_base = feet.z + minf(rise, 0.0f);
     if (tread->height <= expected_base + step) return true;
     const float base = probe_base(character, &riser);
     return base != -FAR_GAP && tread->height <= base + step;
@@ -408,7 +416,7 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
 
 bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread) {
     vec3 feet = character->body.feet;
-    feet.z = most(feet.z, height);
+    feet.z = maxf(feet.z, height);
     return measure_step(character, index, feet, (vec3){0.0f, 0.0f, 0.0f}, tread);
 }
 
@@ -430,9 +438,9 @@ bool find_groove(const struct half_space *planes, uint32_t count, float max_sine
     float weights[3], offset = 0.0f;
     plane_weights(directions, down, &slide, weights);
     for (uint32_t i = 0; i < slide.active_count; i++) offset += weights[i] * planes[slide.active[i]].offset;
-    const vec3 bearing = vec_sub(slide.point, down);
-    const float scale = 1.0f / vec_length(bearing);
-    *groove = (struct half_space){vec_scale(bearing, scale), offset * scale};
+    const vec3 reaction = vec_sub(slide.point, down);
+    const float scale = 1.0f / vec_length(reaction);
+    *groove = (struct half_space){vec_scale(reaction, scale), offset * scale};
     return true;
 }
 
@@ -459,9 +467,9 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
  * it stands if any that it rests on is a step. */
 static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *normal) {
     const struct collider *body = &character->body;
-    const vec3 level = {0.0f, 0.0f, 0.0f};
+    const vec3 planar = {0.0f, 0.0f, 0.0f};
     struct tread tread;
-    if (find_tread(character, nearest, level, &tread)) {
+    if (find_tread(character, nearest, planar, &tread)) {
         *normal = tread.normal;
         return true;
     }
@@ -469,11 +477,11 @@ static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *n
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
         const bool rests = body->contacts.gap[i] < 3.0f * character_slop(character) &&
-                           body->contacts.normal[2][i] > MIN_BEARING_NORMAL;
-        const bool is_twin = body->contacts.kind[i] == body->contacts.kind[nearest] &&
-                             vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
-        if (!rests || is_twin || !find_tread(character, i, level, &tread)) continue;
-        choose_least(body, &step, i, body->contacts.gap[i]);
+                           body->contacts.normal[2][i] > MIN_SUPPORT_NORMAL;
+        const bool is_duplicate = body->contacts.kind[i] == body->contacts.kind[nearest] &&
+                                  vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
+        if (!rests || is_duplicate || !find_tread(character, i, planar, &tread)) continue;
+        choose_min(body, &step, i, body->contacts.gap[i]);
         if (step.index == i) *normal = tread.normal;
     }
     return step.index != NO_CONTACT;
@@ -500,7 +508,7 @@ struct support find_support(struct character *character, float drop) {
 static bool collide_with_near_gap(struct character *character, float drop) {
     struct collider *body = &character->body;
     const float near_gap = NEAR_GAP_RADII * body->shape.radius;
-    if (body->level_limit - body->shape.radius >= near_gap) return true;
+    if (body->planar_limit - body->shape.radius >= near_gap) return true;
     const vec3 feet = body->feet;
     const struct collider_range range = range_around(body, feet, 2.0f * near_gap, 2.0f * near_gap, drop);
     return collider_gather(body, &range) && character_collide(character, feet, drop, body->time);
@@ -521,16 +529,17 @@ struct support keep_support(struct character *character, float drop) {
 }
 
 struct support find_support_again(struct character *character, float drop) {
-    static const vec3 nudges[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
+    static const vec3 offsets[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
     struct collider *body = &character->body;
     const vec3 feet = body->feet;
     struct support support = keep_support(character, drop);
     if (is_standing(&support) || !character->view.needs_ledges) return support;
-    for (uint32_t i = 0; i < sizeof nudges / sizeof *nudges; i++) {
-        const vec3 nudged = vec_add_scaled(feet, nudges[i], character_slop(character));
-        if (!character_collide(character, nudged, drop, body->time)) break;
+    for (uint32_t i = 0; i < sizeof offsets / sizeof *offsets; i++) {
+        const vec3 shifted = vec_add_scaled(feet, offsets[i], character_slop(character));
+        if (!character_collide(character, shifted, drop, body->time)) break;
         support = keep_support(character, drop);
-        if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch(character)) continue;
+        if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch_distance(character))
+            continue;
         collider_shift(body, feet);
         support.height = feet.z;
         return support;
@@ -542,7 +551,7 @@ struct support find_support_again(struct character *character, float drop) {
 /* ---- Ledges ---- */
 
 /* The nearest rim of a walkable face that is not more than a step from the feet in height. */
-static bool find_rim(const struct character *character, struct ledge *ledge) {
+static bool find_boundary(const struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float step = character->step_height + body->shape.radius;
     struct contact_choice nearest = {NO_CONTACT, body->shape.radius + step};
@@ -553,9 +562,9 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
             !collider_walkable_point(body, i, &point) || fabsf(point.z - body->feet.z) > step)
             continue;
         ledge->touches |= body->contacts.gap[i] < NEAR_GAP_RADII * body->shape.radius;
-        const float distance = vec_level_length(vec_sub(point, body->feet)),
+        const float distance = vec_planar_length(vec_sub(point, body->feet)),
                     off_slope = fabsf(point.z - body->feet.z) - distance * body->shape.slope_tangent;
-        choose_least(body, &nearest, i, distance + 0.1f * most(off_slope, 0.0f));
+        choose_min(body, &nearest, i, distance + 0.1f * maxf(off_slope, 0.0f));
         if (nearest.index != i) continue;
         ledge->point = point;
     }
@@ -563,9 +572,9 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
 
     /* The lower sphere may rest on the rim by way of the steep face beyond it. */
     const float radius = body->shape.radius;
-    ledge->bears = vec_length(vec_sub(vec_raised(body->feet, radius), ledge->point)) <
-                       (1.0f + NEAR_GAP_RADII) * radius &&
-                   ledge->point.z <= body->feet.z + character->step_height;
+    ledge->supports = vec_length(vec_sub(vec_raised(body->feet, radius), ledge->point)) <
+                          (1.0f + NEAR_GAP_RADII) * radius &&
+                      ledge->point.z <= body->feet.z + character->step_height;
     return true;
 }
 
@@ -574,9 +583,9 @@ static bool find_rim(const struct character *character, struct ledge *ledge) {
  * rises away from the rim is the far side of a groove. */
 static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
     const struct character_shape *shape = &character->body.shape;
-    const float step = character->step_height + character_touch(character);
+    const float step = character->step_height + character_touch_distance(character);
     const float farthest =
-        least(step / most(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
+        minf(step / maxf(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
     for (uint32_t halves = 1; halves <= 2; halves++) {
         const float distance = 0.5f * (float)halves * farthest;
         const vec3 place = vec_add_scaled(ledge->point, ledge->outward, distance);
@@ -591,13 +600,13 @@ static bool has_ground_beyond(struct character *character, const struct ledge *l
 
 bool find_ledge(struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
-    const float touch = character_touch(character),
+    const float touch = character_touch_distance(character),
                 face = body->face != NO_CONTACT ? body->contacts.point[2][body->face] : -FAR_GAP;
-    if (face >= body->feet.z - touch || !find_rim(character, ledge) ||
+    if (face >= body->feet.z - touch || !find_boundary(character, ledge) ||
         face >= ledge->point.z - character->step_height - touch)
         return false;
     const vec3 offset = vec_sub(body->feet, ledge->point);
-    if (vec_level_length(offset) < 0.01f * touch) return false;
-    ledge->outward = vec_level_direction(offset);
+    if (vec_planar_length(offset) < 0.01f * touch) return false;
+    ledge->outward = vec_planar_direction(offset);
     return !has_ground_beyond(character, ledge);
 }

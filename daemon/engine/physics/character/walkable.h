@@ -1,15 +1,16 @@
-/* Where a character can stand and walk. Movement and route planning must both take their answers from here.
+/* Defines where a character can stand and walk. Movement and route planning must both use these
+ * definitions.
  *
- * - Ground is whatever bears the shape with a normal no steeper than its slope limit.
- * - A step is anything steeper that has a tread behind it, no more than the step height above the ground at
- *   its foot. It bears the shape as ground does.
- * - A groove is several steep faces that together bear the shape.
- * - A ledge is where ground ends, with none within the step height beyond it.
+ * - Ground is anything that supports the shape with a normal within its slope limit.
+ * - A step is anything steeper that has a tread behind it, at most the step height above the ground at its
+ *   foot. A step supports the shape as ground does.
+ * - A groove is several steep faces that together support the shape.
+ * - A ledge is where ground ends, with no more ground within the step height beyond it.
  *
  * Each function starts from the body's present contacts, which character_collide sets. */
 #pragma once
 #include "daemon/engine/physics/character/character.h"
-#include "daemon/engine/physics/character/plane_solver.h"
+#include "daemon/engine/physics/character/constraints.h"
 
 static inline bool is_walkable(const struct character_shape *shape, float normal_z) {
     return normal_z >= shape->slope_cosine;
@@ -83,7 +84,7 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 
 /* Follows the section of steep triangles upward for as long as each joins the last, and returns where they
  * end. There is no tread on the way. */
-struct section_point follow_slope(const struct rules *rules, const struct slope_segment *segments,
+struct section_point follow_slope(const struct step_params *params, const struct slope_segment *segments,
                                   uint32_t count, struct section_point start);
 
 /* A crease of exactly the steepest slope counts, however it is rounded. */
@@ -100,10 +101,10 @@ bool find_groove(const struct half_space *planes, uint32_t count, float max_sine
 bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b);
 
 struct ledge {
-    vec3 point;   /* on its rim */
-    vec3 outward; /* level, and of length 1 */
-    bool bears;   /* the shape hangs on its rim */
-    bool touches; /* the shape touches a part with a walkable face, be it this one or another */
+    vec3 point;    /* on its rim */
+    vec3 outward;  /* level, and of length 1 */
+    bool supports; /* the shape hangs on its rim */
+    bool touches;  /* the shape touches a part with a walkable face, be it this one or another */
 };
 
 /* Whether the feet have passed a ledge. The body was collided with a drop of at least the step height, and

@@ -1,10 +1,306 @@
-/* The narrow phase for all but triangles, which kernels/triangle_contacts.c takes in lanes. */
+/* Gathers the parts near one character, and computes its contacts with them. collider_simd.c does the
+ * narrow phase for triangles, and primitive_contact.c for spheres, boxes and cylinders. */
 #include "daemon/engine/physics/geometry/collider.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/geometry/heightfield_surface.h"
-#include "daemon/engine/physics/geometry/solid_contact.h"
+#include "daemon/engine/physics/geometry/heightfield.h"
+#include "daemon/engine/physics/math/vec.h"
+
+/* ---- Gathering ---- */
+
+enum {
+    MAX_GRID_RADIUS =
+        8 << PART_CELL_SHIFT,      /* a wider search would read too many cells, so it uses the trees */
+    MAX_HEIGHTFIELD_CELLS = 16384, /* of one heightfield, in one search */
+    GATHER_WORK = 4,
+};
+
+/* The cylinder that the shape can occupy, from the view's origin. */
+struct volume {
+    float x, y, radius;
+    float bottom, top;
+};
+
+struct gather_state {
+    struct collider *collider;
+    const struct geometry_view *view;
+    struct volume volume;
+    uint32_t triangle_count;
+    bool overflows;
+};
+
+static bool has_capacity(struct gather_state *gather, uint32_t count) {
+    gather->overflows |= gather->collider->first_triangle + gather->triangle_count + count > MAX_NEARBY_PARTS;
+    return !gather->overflows;
+}
+
+static void add_part(struct gather_state *gather, uint32_t ref, uint32_t id,
+                     const struct primitive *primitive) {
+    struct collider *collider = gather->collider;
+    if (has_capacity(gather, 1))
+        collider->parts[collider->first_triangle++] = (struct nearby_part){ref, id, primitive, 0.0f};
+}
+
+/* Corners are in doubles until here, so that one which triangles share is the same point in each. */
+INLINE void add_triangle(struct gather_state *gather, const dvec3 corners[3], vec3 normal, uint32_t id) {
+    if (!has_capacity(gather, 1)) return;
+    struct nearby_triangles *triangles = &gather->collider->triangles;
+    const uint32_t place = gather->triangle_count++;
+    for (uint32_t i = 0; i < 3; i++) {
+        triangles->corners[i][0][place] = (float)corners[i].x;
+        triangles->corners[i][1][place] = (float)corners[i].y;
+        triangles->corners[i][2][place] = (float)corners[i].z;
+    }
+    triangles->normal[0][place] = normal.x;
+    triangles->normal[1][place] = normal.y;
+    triangles->normal[2][place] = normal.z;
+    triangles->offset[place] = (float)-dvec_dot(corners[0], dvec_from(normal));
+    triangles->id[place] = id;
+}
+
+/* Takes the first piece, which is a mesh's triangle, and those of the same mesh that follow it. Returns how
+ * many those are. */
+INLINE uint32_t add_mesh_triangles(struct gather_state *gather, const struct level *level,
+                                   const uint32_t *refs, uint32_t count) {
+    const uint32_t mesh = level->mesh_count > 1 ? level->triangles[refs[0] & PART_INDEX_MASK].mesh : 0;
+    uint32_t run = level->mesh_count == 1 && level->parts.tier_count == 1 ? count : 1;
+    while (run < count && refs[run] >> PART_KIND_SHIFT == PART_TRIANGLE &&
+           (level->mesh_count == 1 || level->triangles[refs[run] & PART_INDEX_MASK].mesh == mesh))
+        run++;
+    if (!(level->meshes[mesh].layer & gather->view->mask) || !has_capacity(gather, run)) return run;
+    gather->view->kernels->load_triangles(gather->collider, gather->triangle_count, refs, run,
+                                          &level->meshes[mesh]);
+    gather->triangle_count += run;
+    return run;
+}
+
+/* A search may find more parts than it was asked for. The speeds of those must have no effect. */
+static bool can_come_near(const struct gather_state *gather, const struct primitive *primitive) {
+    const struct volume *volume = &gather->volume;
+    struct posed_primitive posed;
+    pose_primitive(&posed, primitive, gather->view->origin, 0.0f);
+    return primitive_planar_distance(&posed, (vec3){volume->x, volume->y, 0.0f}) <=
+           volume->radius + primitive_top_speed(primitive) * gather->view->params->dt;
+}
+
+static void add_primitive(struct gather_state *gather, uint32_t ref, const struct primitive *primitive) {
+    if (!(primitive->layer & gather->view->mask) || (primitive->moving && !can_come_near(gather, primitive)))
+        return;
+    add_part(gather, ref, primitive->id, primitive);
+    gather->collider->top_speed = maxf(gather->collider->top_speed, primitive_top_speed(primitive));
+}
+
+/* ---- Heightfields ---- */
+
+/* Both ends included. */
+struct heightfield_window {
+    uint32_t first[2], last[2];
+    bool reaches_border;
+};
+
+static struct heightfield_window window_of(const struct gather_state *gather,
+                                           const struct heightfield *field) {
+    const struct volume *volume = &gather->volume;
+    struct heightfield_window window = {.reaches_border = false};
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const double centre = heightfield_coordinate(field, axis, gather->view->origin,
+                                                     axis ? volume->y : volume->x),
+                     side = (double)(volume->radius * field->per_spacing[axis]);
+        window.first[axis] = heightfield_cell(field, axis, centre - side);
+        window.last[axis] = heightfield_cell(field, axis, centre + side);
+        window.reaches_border |= centre < side || centre + side > heightfield_cells(field, axis);
+    }
+    return window;
+}
+
+static void add_heightfield_triangle(struct gather_state *gather, const struct heightfield *field,
+                                     uint32_t column, uint32_t row, bool is_north, bool steep_only) {
+    const vec3 normal = heightfield_triangle_normal(field, column, row, is_north);
+    if (steep_only && normal.z >= gather->collider->shape.slope_cosine) return;
+    const dvec3 shift = dvec_sub(dvec_at(field->origin), dvec_at(gather->view->origin));
+    const uint8_t(*offsets)[2] = heightfield_triangle_corners(field, is_north);
+    dvec3 corners[3];
+    for (uint32_t i = 0; i < 3; i++) {
+        const uint32_t x = column + offsets[i][0], y = row + offsets[i][1];
+        corners[i] = dvec_add(shift, (dvec3){x * (double)field->spacing[0], y * (double)field->spacing[1],
+                                             field->heights[(size_t)y * field->columns + x]});
+    }
+    if (dmax(dmax(corners[0].z, corners[1].z), corners[2].z) >= (double)gather->volume.bottom &&
+        dmin(dmin(corners[0].z, corners[1].z), corners[2].z) <= (double)gather->volume.top)
+        add_triangle(gather, corners, normal, field->id);
+}
+
+static void add_heightfield_cells(struct gather_state *gather, const struct heightfield *field,
+                                  const struct heightfield_window *window, bool steep_only) {
+    const uint32_t flattest = steep_only ? steep_flatness(gather->collider->shape.slope_cosine) : UINT8_MAX;
+    for (uint32_t row = window->first[1]; row <= window->last[1] && !gather->overflows; row++) {
+        for (uint32_t column = window->first[0]; column <= window->last[0]; column++) {
+            const uint32_t flatness = field->flatness[(size_t)row * (field->columns - 1) + column];
+            if (flatness == 0 || flatness > flattest) continue;
+            add_heightfield_triangle(gather, field, column, row, false, steep_only);
+            add_heightfield_triangle(gather, field, column, row, true, steep_only);
+        }
+    }
+}
+
+/* A character that is put inside a field with no caves belongs on top. */
+static bool is_over_heightfield(const struct gather_state *gather, const struct heightfield *field) {
+    const struct collider *collider = gather->collider;
+    if (!field->is_two_sided) return true;
+    const vec3 feet = collider->range.centre;
+    return feet.z + collider->shape.radius + 0.5f * collider->shape.spine >=
+           sample_heightfield(field, gather->view->origin, feet.x, feet.y).height;
+}
+
+/* From above, the triangle under the feet stands for all the walkable ones, since none of those can reach
+ * into the cone unless the surface is broken. */
+static void add_heightfield(struct gather_state *gather, const struct level *level, uint32_t ref) {
+    const struct heightfield *field = &level->heightfields[ref & PART_INDEX_MASK];
+    if (!(field->layer & gather->view->mask)) return;
+    const bool over = is_over_heightfield(gather, field);
+    if (over) add_part(gather, ref, field->id, NULL);
+
+    const struct heightfield_window window = window_of(gather, field);
+    const uint64_t cell_count =
+        (uint64_t)(window.last[0] - window.first[0] + 1) * (window.last[1] - window.first[1] + 1);
+    if (cell_count > MAX_HEIGHTFIELD_CELLS) {
+        gather->overflows |= !over; /* from above, the surface still holds so large a character */
+        return;
+    }
+    gather->collider->work += (uint32_t)cell_count / 16;
+    const uint32_t flatness = heightfield_min_flatness(field, window.first, window.last);
+    const bool has_steep = flatness <= steep_flatness(gather->collider->shape.slope_cosine);
+    const bool is_broken =
+        flatness == 0 || window.reaches_border || (has_steep && gather->view->needs_ledges);
+    const bool wants_all = !over || (is_broken && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
+    const uint32_t count_before = gather->triangle_count;
+    if (wants_all || has_steep) add_heightfield_cells(gather, field, &window, !wants_all);
+    gather->collider->omits_terrain |= !wants_all && gather->triangle_count > count_before;
+}
+
+/* ---- Searching ---- */
+
+static void add_planes(struct gather_state *gather, const struct level *level) {
+    const struct volume *volume = &gather->volume;
+    for (uint32_t i = 0; i < level->plane_count; i++) {
+        const struct plane *plane = &level->planes[i];
+        const vec3 normal = plane->normal,
+                   end = {volume->x, volume->y, normal.z > 0.0f ? volume->bottom : volume->top};
+        if (plane->layer & gather->view->mask &&
+            plane_height(plane, gather->view->origin) + vec_dot(normal, end) <= volume->radius)
+            add_part(gather, part_ref(PART_PLANE, i), plane->id, NULL);
+    }
+}
+
+/* Takes the first piece, which is the level's, and any that are loaded with it. Returns how many it took. */
+INLINE uint32_t add_level_parts(struct gather_state *gather, const struct level *level, const uint32_t *refs,
+                                uint32_t count) {
+    const uint32_t kind = refs[0] >> PART_KIND_SHIFT;
+    if (kind == PART_TRIANGLE) return add_mesh_triangles(gather, level, refs, count);
+    if (kind == PART_HEIGHTFIELD) add_heightfield(gather, level, refs[0]);
+    if (kind == PART_PRIMITIVE) add_primitive(gather, refs[0], &level->primitives[refs[0] & PART_INDEX_MASK]);
+    return 1;
+}
+
+/* The pieces are of one grid. Their array may be read a vector past its end. */
+INLINE void add_parts(struct gather_state *gather, const uint32_t *refs, uint32_t count) {
+    const struct static_geometry *geometry = gather->view->geometry;
+    gather->overflows |= count > MAX_NEARBY_PARTS;
+    for (uint32_t i = 0; i < count && !gather->overflows; i++) {
+        if (refs[i] >> PART_KIND_SHIFT == PART_OBSTACLE)
+            add_primitive(gather, refs[i], &geometry->obstacles[refs[i] & PART_INDEX_MASK]);
+        else if (geometry->level)
+            i += add_level_parts(gather, geometry->level, refs + i, count - i) - 1;
+    }
+}
+
+static void add_from_grid(struct gather_state *gather, const struct part_grid *grid,
+                          const struct part_search *search) {
+    uint32_t refs[PART_CAPACITY];
+    add_parts(
+        gather, refs,
+        gather->view->kernels->find_parts(grid, search, refs, MAX_NEARBY_PARTS, &gather->collider->work));
+}
+
+static struct bounds bounds_of(const struct part_search *search) {
+    return (struct bounds){{search->x - search->radius, search->y - search->radius, search->bottom},
+                           {search->x + search->radius, search->y + search->radius, search->top}};
+}
+
+static void add_from_grids(struct gather_state *gather, const struct part_search *search) {
+    const struct static_geometry *geometry = gather->view->geometry;
+    const struct level *level = geometry->level;
+    if (geometry->obstacle_count > 0) add_from_grid(gather, &geometry->obstacle_parts, search);
+    if (!level) return;
+    if (level->parts.tier_count > 0) add_from_grid(gather, &level->parts, search);
+    if (level->heightfield_count > 1) add_from_grid(gather, &level->heightfield_parts, search);
+    const struct bounds box = bounds_of(search);
+    if (level->heightfield_count == 1 && bounds_overlap(&level->heightfields->bounds, &box))
+        add_heightfield(gather, level, part_ref(PART_HEIGHTFIELD, 0));
+}
+
+NEVER_INLINE static void add_from_trees(struct gather_state *gather, const struct part_search *search) {
+    const struct geometry_view *view = gather->view;
+    const struct bounds box = bounds_of(search);
+    struct part_proxy found[MAX_NEARBY_PARTS];
+    const uint32_t count =
+        static_geometry_find(view->geometry, view->params, &box, view->mask, found, MAX_NEARBY_PARTS);
+    gather->overflows |= count > MAX_NEARBY_PARTS;
+    for (uint32_t i = 0; i < count && !gather->overflows; i++)
+        add_parts(gather, (const uint32_t[GROUP_SLOTS]){found[i].ref}, 1);
+}
+
+static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
+    const double per_fixed = view->params->per_coarse;
+    /* Each conversion drops less than a tick. */
+    return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_fixed),
+                                .y = (int32_t)((view->origin[1] + (double)volume->y) * per_fixed),
+                                .radius = (int32_t)((double)volume->radius * per_fixed) + 3,
+                                .bottom =
+                                    (int32_t)((view->origin[2] + (double)volume->bottom) * per_fixed) - 1,
+                                .top = (int32_t)((view->origin[2] + (double)volume->top) * per_fixed) + 1};
+}
+
+/* Forgets the parts so far, and adds those that are in no grid or tree. */
+static void begin_parts(struct gather_state *gather) {
+    const struct geometry_view *view = gather->view;
+    gather->collider->first_triangle = gather->triangle_count = 0;
+    gather->collider->top_speed = 0.0f;
+    gather->overflows = gather->collider->omits_terrain = false;
+    if (view->floor >= gather->volume.bottom) add_part(gather, FLOOR_REF, 0, NULL);
+    if (view->geometry->level) add_planes(gather, view->geometry->level);
+}
+
+bool collider_gather(struct collider *collider, const struct collider_range *range) {
+    const struct geometry_view *view = collider->view;
+    const struct character_shape *shape = &collider->shape;
+    const vec3 centre = range->centre;
+    struct gather_state gather = {.collider = collider,
+                                  .view = view,
+                                  .volume = {centre.x, centre.y, shape->radius + range->radius,
+                                             centre.z - range->below,
+                                             centre.z + range->above + shape->spine + 2.0f * shape->radius}};
+    collider->range = *range;
+    collider->gather_count++;
+    const struct part_search search = search_for(&gather.volume, view);
+    begin_parts(&gather);
+    if (search.radius <= MAX_GRID_RADIUS) add_from_grids(&gather, &search);
+    /* A grid's cell may be too full of parts that are far above or below, which the trees leave out. */
+    if (RARELY(search.radius > MAX_GRID_RADIUS || gather.overflows)) {
+        begin_parts(&gather);
+        add_from_trees(&gather, &search);
+    }
+    collider->count = collider->first_triangle + gather.triangle_count;
+    collider->work += GATHER_WORK + (gather.overflows ? MAX_NEARBY_PARTS : collider->count);
+    collider->overflows = gather.overflows;
+    if (!gather.overflows) return true;
+    collider->first_triangle = collider->count = collider->near_count = 0;
+    collider->range.below = -FAR_GAP; /* so that it covers no place */
+    return false;
+}
+
+/* ---- Contacts ---- */
 
 static const struct part_contact no_contact = {.gap = FAR_GAP, .kind = CONTACT_EDGE};
 
@@ -27,36 +323,39 @@ static struct part_contact plane_contact(const struct collider *collider, const 
 }
 
 /* Its steep triangles are among the collider's own. */
-static struct part_contact field_contact(const struct collider *collider, const struct field *field) {
+static struct part_contact heightfield_contact(const struct collider *collider,
+                                               const struct heightfield *field) {
     const vec3 feet = collider->feet;
-    const struct field_sample sample = sample_field(field, collider->view->origin, feet.x, feet.y);
+    const struct heightfield_sample sample =
+        sample_heightfield(field, collider->view->origin, feet.x, feet.y);
     const vec3 normal = normal_of_slope(sample.slope[0], sample.slope[1]);
-    if (!sample.solid || normal.z < collider->shape.slope_cosine) return no_contact;
+    if (!sample.has_surface || normal.z < collider->shape.slope_cosine) return no_contact;
     return feet_contact(feet, sample.height, normal, sample.inset);
 }
 
 /* A search may find more parts than it was asked for. Those must have no effect. */
-static bool is_out_of_reach(const struct collider *collider, const struct posed_solid *posed, vec3 point) {
+static bool is_out_of_reach(const struct collider *collider, const struct posed_primitive *posed,
+                            vec3 point) {
     const vec3 offset = vec_sub(point, collider->feet);
-    return offset.x * offset.x + offset.y * offset.y > collider->level_limit * collider->level_limit &&
-           solid_level_distance(posed, collider->feet) > collider->level_limit;
+    return offset.x * offset.x + offset.y * offset.y > collider->planar_limit * collider->planar_limit &&
+           primitive_planar_distance(posed, collider->feet) > collider->planar_limit;
 }
 
 static struct part_contact part_contact(const struct collider *collider, const struct nearby_part *part) {
     const struct geometry_view *view = collider->view;
-    if (part->solid) {
-        struct posed_solid posed;
-        pose_solid(&posed, part->solid, view->origin, collider->time);
-        const struct part_contact contact = solid_contact(&posed, &collider->shape, collider->feet);
-        return !part->solid->moving && is_out_of_reach(collider, &posed, contact.point) ? no_contact
-                                                                                        : contact;
+    if (part->primitive) {
+        struct posed_primitive posed;
+        pose_primitive(&posed, part->primitive, view->origin, collider->time);
+        const struct part_contact contact = primitive_contact(&posed, &collider->shape, collider->feet);
+        return !part->primitive->moving && is_out_of_reach(collider, &posed, contact.point) ? no_contact
+                                                                                            : contact;
     }
-    if (part->piece == FLOOR_PIECE)
+    if (part->ref == FLOOR_REF)
         return feet_contact(collider->feet, view->floor, (vec3){0.0f, 0.0f, 1.0f}, FAR_GAP);
-    const uint32_t index = part->piece & PIECE_INDEX;
-    return part->piece >> PIECE_KIND_SHIFT == PIECE_PLANE
-               ? plane_contact(collider, &view->scenery->level->planes[index])
-               : field_contact(collider, &view->scenery->level->fields[index]);
+    const uint32_t index = part->ref & PART_INDEX_MASK;
+    return part->ref >> PART_KIND_SHIFT == PART_PLANE
+               ? plane_contact(collider, &view->geometry->level->planes[index])
+               : heightfield_contact(collider, &view->geometry->level->heightfields[index]);
 }
 
 /* Adds the faces that are under the feet to the near contacts. */
@@ -86,20 +385,21 @@ INLINE vec3 triangle_corner(const struct collider *collider, uint32_t index, uin
 
 /* ---- Hidden parts ---- */
 
-static struct half_space screen_at(const struct collider *collider, vec3 normal, vec3 point) {
+static struct half_space cull_plane_at(const struct collider *collider, vec3 normal, vec3 point) {
     return (struct half_space){normal,
-                               vec_dot(normal, point) + FLUSH_SHARE * collider->view->rules->touch_distance};
+                               vec_dot(normal, point) + FLUSH_SHARE * collider->view->params->touch_distance};
 }
 
-static bool hide_solids(struct collider *collider, const struct half_space *screen) {
+static bool hide_primitives(struct collider *collider, const struct half_space *cull_plane) {
     struct part_contacts *contacts = &collider->contacts;
     bool hides = false;
     for (uint32_t i = 0; i < collider->first_triangle; i++) {
-        const struct solid *solid = collider->parts[i].solid;
-        if (!solid || solid->moving || contacts->gap[i] >= FAR_GAP || contacts->kind[i] == CONTACT_FEET ||
-            vec_dot(screen->normal, vec_between(collider->view->origin, solid->centre)) +
-                    solid_reach(solid, solid->axes, screen->normal) >
-                screen->offset)
+        const struct primitive *primitive = collider->parts[i].primitive;
+        if (!primitive || primitive->moving || contacts->gap[i] >= FAR_GAP ||
+            contacts->kind[i] == CONTACT_FEET ||
+            vec_dot(cull_plane->normal, vec_between(collider->view->origin, primitive->centre)) +
+                    primitive_reach(primitive, primitive->axes, cull_plane->normal) >
+                cull_plane->offset)
             continue;
         contacts->gap[i] = FAR_GAP;
         hides = true;
@@ -108,24 +408,24 @@ static bool hide_solids(struct collider *collider, const struct half_space *scre
 }
 
 bool collider_hide_behind(struct collider *collider, vec3 normal, vec3 point) {
-    const struct half_space screen = screen_at(collider, normal, point);
-    const bool hides_solids = hide_solids(collider, &screen);
+    const struct half_space cull_plane = cull_plane_at(collider, normal, point);
+    const bool hides_primitives = hide_primitives(collider, &cull_plane);
     return (collider->count > collider->first_triangle &&
-            collider->view->kernels->hide_triangles(collider, &screen)) ||
-           hides_solids;
+            collider->view->kernels->hide_triangles(collider, &cull_plane)) ||
+           hides_primitives;
 }
 
 static void choose_face(struct collider *collider) {
     struct contact_choice highest = {NO_CONTACT, FAR_GAP};
     for (uint32_t i = 0; i < collider->near_count; i++)
-        choose_least(collider, &highest, collider->near[i], -collider->contacts.point[2][collider->near[i]]);
+        choose_min(collider, &highest, collider->near[i], -collider->contacts.point[2][collider->near[i]]);
     collider->face = highest.index;
 }
 
 /* Feet that something else holds well over a face must not lose that support to the face's plane. */
 static bool is_at_face(const struct collider *collider, uint32_t face) {
-    const float gap = collider->contacts.gap[face], touch = collider->view->rules->touch_distance;
-    return gap >= -touch && gap <= most(NEAR_GAP_RADII * collider->shape.radius, touch);
+    const float gap = collider->contacts.gap[face], touch = collider->view->params->touch_distance;
+    return gap >= -touch && gap <= maxf(NEAR_GAP_RADII * collider->shape.radius, touch);
 }
 
 /* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
@@ -141,23 +441,23 @@ static void collide_all(struct collider *collider, float drop) {
     const uint32_t face = collider->face;
     /* Nothing under the face beneath the feet can bear the shape. */
     const float fall =
-        face != NO_CONTACT ? least(drop, collider->feet.z - collider->contacts.point[2][face]) : drop;
-    const float near_gap = most(fall, 0.0f) + most(NEAR_GAP_RADII * collider->shape.radius,
-                                                   2.0f * collider->view->rules->touch_distance);
-    collider->max_gap = most(near_gap, collider->room);
-    const bool screens = face != NO_CONTACT && is_at_face(collider, face);
-    if (screens && face >= collider->first_triangle) {
+        face != NO_CONTACT ? minf(drop, collider->feet.z - collider->contacts.point[2][face]) : drop;
+    const float near_gap = maxf(fall, 0.0f) + maxf(NEAR_GAP_RADII * collider->shape.radius,
+                                                   2.0f * collider->view->params->touch_distance);
+    collider->max_gap = maxf(near_gap, collider->slack);
+    const bool cull_planes = face != NO_CONTACT && is_at_face(collider, face);
+    if (cull_planes && face >= collider->first_triangle) {
         /* Hiding first spares most of a mesh's floor the costly tests, but cannot tell whether it mattered.
          */
-        const struct half_space screen =
-            screen_at(collider, contact_normal(collider, face), contact_point(collider, face));
-        kernels->collide_triangles(collider, &screen);
-        (void)hide_solids(collider, &screen);
+        const struct half_space cull_plane =
+            cull_plane_at(collider, contact_normal(collider, face), contact_point(collider, face));
+        kernels->collide_triangles(collider, &cull_plane);
+        (void)hide_primitives(collider, &cull_plane);
         collider->hides_parts = true;
     } else {
         if (has_triangles) kernels->collide_triangles(collider, NULL);
         collider->hides_parts =
-            screens && collider->count > 1 &&
+            cull_planes && collider->count > 1 &&
             collider_hide_behind(collider, contact_normal(collider, face), contact_point(collider, face));
     }
     collider_list_near(collider, near_gap);
@@ -165,35 +465,35 @@ static void collide_all(struct collider *collider, float drop) {
 
 /* ---- Colliding ---- */
 
-INLINE float level_room(const struct collider *collider) {
+INLINE float planar_slack(const struct collider *collider) {
     const float x = collider->feet.x - collider->range.centre.x,
                 y = collider->feet.y - collider->range.centre.y;
     return collider->range.radius - sqrtf(x * x + y * y);
 }
 
-INLINE float vertical_room(const struct collider *collider, float drop) {
+INLINE float vertical_slack(const struct collider *collider, float drop) {
     const float offset = collider->feet.z - collider->range.centre.z;
-    return least(collider->range.above - offset, collider->range.below + offset - drop);
+    return minf(collider->range.above - offset, collider->range.below + offset - drop);
 }
 
 void collider_list_near(struct collider *collider, float max_gap) {
     collider->rest_gap = collider->view->kernels->list_near(collider, max_gap);
-    collider->reach = least(collider->rest_gap, collider->room);
+    collider->reach = minf(collider->rest_gap, collider->slack);
 }
 
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time) {
-    const float touch = collider->view->rules->touch_distance;
+    const float touch = collider->view->params->touch_distance;
     /* Which parts are hidden must not depend on how deep the search went. */
-    const float depth = most(drop, shape_dip(&collider->shape));
+    const float depth = maxf(drop, slope_penetration(&collider->shape));
     collider->feet = feet;
     collider->time = time;
-    if (RARELY(least(level_room(collider), vertical_room(collider, depth)) < touch)) {
-        const float margin = most(collider->range.radius, 2.0f * touch);
+    if (RARELY(minf(planar_slack(collider), vertical_slack(collider, depth)) < touch)) {
+        const float margin = maxf(collider->range.radius, 2.0f * touch);
         const struct collider_range range = range_around(collider, feet, margin, margin, drop);
         if (!collider_gather(collider, &range)) return false;
     }
-    collider->room = least(level_room(collider), vertical_room(collider, depth));
-    collider->level_limit = collider->shape.radius + level_room(collider);
+    collider->slack = minf(planar_slack(collider), vertical_slack(collider, depth));
+    collider->planar_limit = collider->shape.radius + planar_slack(collider);
     collider->work += collider->count + 1;
     collide_all(collider, drop);
     return true;
@@ -207,7 +507,7 @@ void collider_shift(struct collider *collider, vec3 feet) {
             vec_dot(shift, contact_normal(collider, collider->near[i]));
     collider->reach -= distance;
     collider->rest_gap -= distance;
-    collider->room -= distance;
+    collider->slack -= distance;
     collider->feet = feet;
 }
 
@@ -215,10 +515,12 @@ float collider_terrain_depth(const struct collider *collider, vec3 feet) {
     float depth = -FAR_GAP;
     for (const struct nearby_part *part = collider->parts; part < collider->parts + collider->first_triangle;
          part++) {
-        if (part->piece >> PIECE_KIND_SHIFT != PIECE_FIELD) continue;
-        const struct field *field = &collider->view->scenery->level->fields[part->piece & PIECE_INDEX];
-        const struct field_sample sample = sample_field(field, collider->view->origin, feet.x, feet.y);
-        if (sample.solid) depth = most(depth, sample.height - feet.z);
+        if (part->ref >> PART_KIND_SHIFT != PART_HEIGHTFIELD) continue;
+        const struct heightfield *field =
+            &collider->view->geometry->level->heightfields[part->ref & PART_INDEX_MASK];
+        const struct heightfield_sample sample =
+            sample_heightfield(field, collider->view->origin, feet.x, feet.y);
+        if (sample.has_surface) depth = maxf(depth, sample.height - feet.z);
     }
     return depth;
 }
@@ -227,11 +529,11 @@ float collider_terrain_depth(const struct collider *collider, vec3 feet) {
 
 vec3 collider_velocity(const struct collider *collider, uint32_t index) {
     /* Ground carries a character through the next substep, while a wall acts at once. */
-    struct posed_solid posed;
-    pose_solid(&posed, collider->parts[index].solid, collider->view->origin, collider->time);
-    return solid_point_velocity(&posed, contact_point(collider, index),
-                                collider->contacts.kind[index] == CONTACT_FEET ? collider->view->rules->h
-                                                                               : 0.0f);
+    struct posed_primitive posed;
+    pose_primitive(&posed, collider->parts[index].primitive, collider->view->origin, collider->time);
+    return primitive_point_velocity(&posed, contact_point(collider, index),
+                                    collider->contacts.kind[index] == CONTACT_FEET ? collider->view->params->h
+                                                                                   : 0.0f);
 }
 
 bool collider_breaks_tie(const struct collider *collider, uint32_t index, uint32_t other) {
@@ -259,15 +561,15 @@ float collider_inset(const struct collider *collider, uint32_t index) {
     for (uint32_t i = 0; i < 3; i++) {
         const vec3 to = vec_sub(triangle_corner(collider, index, i), collider->feet),
                    edge = vec_sub(to, from);
-        const float area = most(from.x * to.y - from.y * to.x, 0.0f);
-        min_squared = least(min_squared, area * area / (edge.x * edge.x + edge.y * edge.y + TINY_LENGTH));
+        const float area = maxf(from.x * to.y - from.y * to.x, 0.0f);
+        min_squared = minf(min_squared, area * area / (edge.x * edge.x + edge.y * edge.y + TINY_LENGTH));
         from = to;
     }
     return sqrtf(min_squared);
 }
 
 /* Seen from above. */
-static vec3 nearest_on_rim(const struct collider *collider, uint32_t index) {
+static vec3 nearest_on_boundary(const struct collider *collider, uint32_t index) {
     vec3 nearest = collider->feet;
     float min_distance = FAR_GAP;
     for (uint32_t i = 0; i < 3; i++) {
@@ -276,9 +578,9 @@ static vec3 nearest_on_rim(const struct collider *collider, uint32_t index) {
         const float share =
             (offset.x * edge.x + offset.y * edge.y) / (edge.x * edge.x + edge.y * edge.y + TINY_LENGTH);
         const vec3 point = vec_add_scaled(from, edge, clamp(share, 0.0f, 1.0f));
-        const float distance = vec_level_length(vec_sub(point, collider->feet));
+        const float distance = vec_planar_length(vec_sub(point, collider->feet));
         if (distance < min_distance) nearest = point;
-        min_distance = least(min_distance, distance);
+        min_distance = minf(min_distance, distance);
     }
     return nearest;
 }
@@ -289,13 +591,13 @@ bool collider_walkable_point(const struct collider *collider, uint32_t index, ve
     if (index >= collider->first_triangle) {
         if (collider->triangles.normal[2][index - collider->first_triangle] < collider->shape.slope_cosine)
             return false;
-        *point = nearest_on_rim(collider, index);
+        *point = nearest_on_boundary(collider, index);
         return true;
     }
-    if (!collider->parts[index].solid) return false;
-    struct posed_solid posed;
-    pose_solid(&posed, collider->parts[index].solid, collider->view->origin, collider->time);
-    const struct part_contact face = solid_walkable_face(&posed, &collider->shape, collider->feet);
+    if (!collider->parts[index].primitive) return false;
+    struct posed_primitive posed;
+    pose_primitive(&posed, collider->parts[index].primitive, collider->view->origin, collider->time);
+    const struct part_contact face = primitive_walkable_face(&posed, &collider->shape, collider->feet);
     *point = face.point;
     return face.gap != -FAR_GAP;
 }

@@ -1,18 +1,20 @@
-/* Collides one character's shape with all the geometry near it: heightfields, meshes, solids and planes.
+/* Collides one character's shape with all the geometry near it: heightfields, meshes, primitives and
+ * planes.
  *
- * The shape is an upright capsule, less what lies outside a cone whose tip is at the feet and whose side has
- * the steepest walkable slope. Steep faces meet the whole capsule. Walkable ones meet only what is inside the
- * cone, so the feet stand exactly on any walkable surface, however it is cut into triangles.
+ * The shape is the intersection of an upright capsule with a cone, whose tip is at the feet and whose side
+ * has the steepest walkable slope. Steep faces collide with the whole capsule. Walkable faces collide only
+ * with what is inside the cone, so the feet stand exactly on any walkable surface, however it is
+ * triangulated.
  *
- * Positions are those of the feet, in floats, from the view's origin. No result depends on the order in which
- * parts are found, or on parts that are out of reach.
+ * Positions are those of the feet, as floats relative to the view's origin. No result depends on the order
+ * in which parts are found, or on parts that are out of reach.
  *
  * Ownership: a collider is working memory for one thread. It borrows its view, and never allocates. */
 #pragma once
 #include <stdalign.h>
 
-#include "daemon/engine/physics/grid.h"
-#include "daemon/engine/physics/scenery.h"
+#include "daemon/engine/physics/broadphase/hash_grid.h"
+#include "daemon/engine/physics/geometry/static_geometry.h"
 
 enum { MAX_NEARBY_PARTS = 2048, NO_CONTACT = UINT32_MAX };
 
@@ -35,8 +37,8 @@ static inline float slope_sine(const struct character_shape *shape) {
 }
 
 /* How far the feet can be over a walkable plane while the capsule still dips into it. */
-static inline float shape_dip(const struct character_shape *shape) {
-    return shape->radius * (1.0f / most(shape->slope_cosine, MIN_FOLLOWED_COSINE) - 1.0f);
+static inline float slope_penetration(const struct character_shape *shape) {
+    return shape->radius * (1.0f / maxf(shape->slope_cosine, MIN_FOLLOWED_COSINE) - 1.0f);
 }
 
 /* A vector may be read or written from any part on. */
@@ -81,14 +83,14 @@ struct collider;
 struct collider_kernels {
     part_grid_find_function *find_parts;
     /* Copies triangles of one mesh of the level to a place among the collider's. */
-    void (*load_triangles)(struct collider *collider, uint32_t place, const uint32_t *pieces, uint32_t count,
+    void (*load_triangles)(struct collider *collider, uint32_t place, const uint32_t *refs, uint32_t count,
                            const struct mesh *mesh);
     /* Sets the contacts of the triangles that are under the feet, and adds them to the near ones. */
     void (*find_faces)(struct collider *collider);
     /* Sets the contacts of the other triangles. With a plane, those that lie wholly behind it get none. */
-    void (*collide_triangles)(struct collider *collider, const struct half_space *screen);
+    void (*collide_triangles)(struct collider *collider, const struct half_space *cull_plane);
     /* Removes the contacts of triangles that lie wholly behind a plane. Returns whether there were any. */
-    bool (*hide_triangles)(struct collider *collider, const struct half_space *screen);
+    bool (*hide_triangles)(struct collider *collider, const struct half_space *cull_plane);
     /* Lists the contacts with up to the gap as the near ones. Returns the least gap of the rest. */
     float (*list_near)(struct collider *collider, float max_gap);
     /* Cuts the triangles that are too steep to walk on with an upright plane, through a point and along a
@@ -99,8 +101,8 @@ struct collider_kernels {
 
 /* The geometry as one character sees it. */
 struct geometry_view {
-    const struct scenery *scenery;
-    const struct rules *rules;
+    const struct static_geometry *geometry;
+    const struct step_params *params;
     const struct collider_kernels *kernels;
     double origin[3];
     uint32_t mask;
@@ -116,13 +118,13 @@ struct collider_range {
 
 /* What a part other than a triangle is, beside its contact. */
 struct nearby_part {
-    uint32_t piece; /* or FLOOR_PIECE */
+    uint32_t ref; /* or FLOOR_REF */
     uint32_t id;
-    const struct solid *solid; /* or NULL */
-    float inset;               /* for CONTACT_FEET: how far the face is known to go on, on every side */
+    const struct primitive *primitive; /* or NULL */
+    float inset; /* for CONTACT_FEET: how far the face is known to go on, on every side */
 };
 
-#define FLOOR_PIECE UINT32_MAX
+#define FLOOR_REF UINT32_MAX
 
 struct collider {
     const struct geometry_view *view;
@@ -138,14 +140,14 @@ struct collider {
 
     /* Of the present contacts. */
     vec3 feet;
-    float time;        /* within the frame */
-    float reach;       /* only the near contacts can be touched within this distance */
-    float rest_gap;    /* the least gap of the other contacts */
-    float room;        /* within this distance, no part is missing */
-    float max_gap;     /* triangles whose planes are farther have no contact */
-    float level_limit; /* seen from above, parts that are farther from the feet have no contact */
-    uint32_t face;     /* the highest CONTACT_FEET, or NO_CONTACT */
-    bool hides_parts;  /* some lie under that face's plane */
+    float time;         /* within the frame */
+    float reach;        /* only the near contacts can be touched within this distance */
+    float rest_gap;     /* the least gap of the other contacts */
+    float slack;        /* within this distance, no part is missing */
+    float max_gap;      /* triangles whose planes are farther have no contact */
+    float planar_limit; /* seen from above, parts that are farther from the feet have no contact */
+    uint32_t face;      /* the highest CONTACT_FEET, or NO_CONTACT */
+    bool hides_parts;   /* some lie under that face's plane */
 
     /* The contacts that may touch the shape or bear it within the drop. The others only limit the reach. */
     uint32_t near_count;
@@ -158,8 +160,8 @@ struct collider {
 /* For feet within the margin of a place, sideways and up, or lower by a drop as well. */
 static inline struct collider_range range_around(const struct collider *collider, vec3 feet, float margin,
                                                  float vertical_margin, float drop) {
-    return (struct collider_range){feet, margin, vertical_margin + most(drop, shape_dip(&collider->shape)),
-                                   vertical_margin};
+    return (struct collider_range){
+        feet, margin, vertical_margin + maxf(drop, slope_penetration(&collider->shape)), vertical_margin};
 }
 
 /* Finds the parts that the shape could touch from within the range. False if they are too many. */
@@ -211,8 +213,8 @@ struct contact_choice {
     float score;
 };
 
-static inline void choose_least(const struct collider *collider, struct contact_choice *choice,
-                                uint32_t index, float score) {
+static inline void choose_min(const struct collider *collider, struct contact_choice *choice, uint32_t index,
+                              float score) {
     if (score < choice->score || (RARELY(score == choice->score) && choice->index != NO_CONTACT &&
                                   collider_breaks_tie(collider, index, choice->index)))
         *choice = (struct contact_choice){index, score};
@@ -228,27 +230,27 @@ static inline vec3 contact_point(const struct collider *collider, uint32_t index
     return (vec3){contacts->point[0][index], contacts->point[1][index], contacts->point[2][index]};
 }
 
-static inline const struct solid *contact_solid(const struct collider *collider, uint32_t index) {
-    return index < collider->first_triangle ? collider->parts[index].solid : NULL;
+static inline const struct primitive *contact_primitive(const struct collider *collider, uint32_t index) {
+    return index < collider->first_triangle ? collider->parts[index].primitive : NULL;
 }
 
 static inline bool contact_moves(const struct collider *collider, uint32_t index) {
-    const struct solid *solid = contact_solid(collider, index);
-    return solid && solid->moving;
+    const struct primitive *primitive = contact_primitive(collider, index);
+    return primitive && primitive->moving;
 }
 
 /* Whether a contact is with this piece, which is no triangle. */
-static inline bool contact_is_piece(const struct collider *collider, uint32_t index, uint32_t piece) {
-    return index < collider->first_triangle && collider->parts[index].piece == piece;
+static inline bool contact_is_part(const struct collider *collider, uint32_t index, uint32_t ref) {
+    return index < collider->first_triangle && collider->parts[index].ref == ref;
 }
 
 static inline bool contact_is_floor(const struct collider *collider, uint32_t index) {
-    return contact_is_piece(collider, index, FLOOR_PIECE);
+    return contact_is_part(collider, index, FLOOR_REF);
 }
 
-static inline bool contact_is_field(const struct collider *collider, uint32_t index) {
+static inline bool contact_is_heightfield(const struct collider *collider, uint32_t index) {
     return index < collider->first_triangle &&
-           collider->parts[index].piece >> PIECE_KIND_SHIFT == PIECE_FIELD;
+           collider->parts[index].ref >> PART_KIND_SHIFT == PART_HEIGHTFIELD;
 }
 
 INLINE struct surface_contact collider_contact(const struct collider *collider, uint32_t index) {
@@ -265,3 +267,40 @@ INLINE struct surface_contact collider_contact(const struct collider *collider, 
         .moves = moves,
         .is_floor = contact_is_floor(collider, index)};
 }
+
+/* ---- Contacts with primitives ----
+ *
+ * The contact of a character's shape with one sphere, box or cylinder. */
+
+/* A solid at some time in the frame, from a view's origin. */
+struct posed_primitive {
+    const struct primitive *primitive;
+    vec3 centre, axes[3];
+};
+
+void pose_primitive(struct posed_primitive *posed, const struct primitive *primitive, const double origin[3],
+                    float time);
+
+/* The mean velocity of a point on it over the coming time, which follows a turn without spiralling out. */
+vec3 primitive_point_velocity(const struct posed_primitive *posed, vec3 point, float time);
+
+struct part_contact {
+    float gap;
+    vec3 normal, point;
+    enum contact_kind kind;
+    float inset; /* see struct nearby_part */
+};
+
+struct part_contact primitive_contact(const struct posed_primitive *posed,
+                                      const struct character_shape *shape, vec3 feet);
+
+/* The contact of the feet with the plane of the solid's walkable face that lies under them, or is nearest to
+ * doing so. The point is on that face. Its gap is -FAR_GAP if the solid has no such face. */
+struct part_contact primitive_walkable_face(const struct posed_primitive *posed,
+                                            const struct character_shape *shape, vec3 feet);
+
+/* Seen from above. It may be a little too large. */
+float primitive_planar_distance(const struct posed_primitive *posed, vec3 point);
+
+/* From the solid's nearest point to another, or zero inside. */
+vec3 offset_from_primitive(const struct posed_primitive *posed, vec3 point);

@@ -1,10 +1,108 @@
-/* Plans and builds the grid. kernels/part_search.h searches it. */
+/* Plans and builds the grid of parts, from each part's outline as seen from above. part_search_simd.h
+ * searches it. */
 #include "daemon/engine/physics/geometry/part_grid.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/dvec.h"
-#include "daemon/engine/physics/found.h"
+#include "daemon/engine/physics/geometry/parts.h"
+#include "daemon/engine/physics/math/vec.h"
+
+/* ---- Outlines ---- */
+
+/* Sets the slab's normal at right angles to the level part of a direction. */
+static void align_slab(struct part_outline *outline, double x, double y) {
+    const double length = sqrt(x * x + y * y);
+    outline->normal[0] = length > 0.0 ? -y / length : 1.0;
+    outline->normal[1] = length > 0.0 ? x / length : 0.0;
+}
+
+/* The offsets are from the origin, along the slab's normal. */
+static void bound_slab(struct part_outline *outline, const double origin[3], double low, double high,
+                       const struct step_params *params) {
+    const double centre = outline->normal[0] * origin[0] + outline->normal[1] * origin[1];
+    outline->slab_low = (centre + low) * (double)params->per_coarse - 1.0;
+    outline->slab_high = (centre + high) * (double)params->per_coarse + 1.0;
+}
+
+static float planar_length_squared(vec3 vector) { return vector.x * vector.x + vector.y * vector.y; }
+
+static vec3 longer(vec3 a, vec3 b) { return planar_length_squared(b) > planar_length_squared(a) ? b : a; }
+
+void outline_triangle(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                      const struct step_params *params) {
+    const vec3 *corners = triangle->corners;
+    const vec3 edge = longer(longer(vec_sub(corners[1], corners[0]), vec_sub(corners[2], corners[1])),
+                             vec_sub(corners[0], corners[2]));
+    outline->bounds = triangle_bounds(triangle, origin, params);
+    outline->flatness = 0;
+    align_slab(outline, edge.x, edge.y);
+    double offsets[3];
+    for (int i = 0; i < 3; i++)
+        offsets[i] = outline->normal[0] * (double)corners[i].x + outline->normal[1] * (double)corners[i].y;
+    bound_slab(outline, origin, dmin(dmin(offsets[0], offsets[1]), offsets[2]),
+               dmax(dmax(offsets[0], offsets[1]), offsets[2]), params);
+}
+
+void outline_boundary(struct part_outline *outline, const struct triangle *triangle, uint32_t edges,
+                      const double origin[3], const struct step_params *params) {
+    struct triangle boundary = *triangle;
+    for (uint32_t i = 0; i < 3; i++)
+        if (edges == 1U << i) boundary.corners[(i + 2) % 3] = boundary.corners[i];
+    outline_triangle(outline, &boundary, origin, params);
+}
+
+/* The coarse tick that holds a coordinate. glibc's floor cannot be linked statically into a dynamic game. */
+static int32_t coarse_floor(double coarse) {
+    const double held = dclamp(coarse, INT32_MIN, INT32_MAX);
+    return (int32_t)held - ((int32_t)held > held);
+}
+
+void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                    const struct step_params *params) {
+    outline_triangle(outline, triangle, origin, params);
+    double(*corners)[2] = outline->corners;
+    for (uint32_t i = 0; i < 3; i++) {
+        corners[i][0] = (origin[0] + (double)triangle->corners[i].x) * (double)params->per_coarse;
+        corners[i][1] = (origin[1] + (double)triangle->corners[i].y) * (double)params->per_coarse;
+    }
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const double low = dmin(dmin(corners[0][axis], corners[1][axis]), corners[2][axis]) + GROUND_INSET,
+                     high = dmax(dmax(corners[0][axis], corners[1][axis]), corners[2][axis]) - GROUND_INSET;
+        outline->bounds.low[axis] = coarse_floor(low);
+        outline->bounds.high[axis] = coarse_floor(dmax(low, high));
+    }
+}
+
+void outline_primitive(struct part_outline *outline, const struct primitive *primitive,
+                       const struct step_params *params) {
+    /* The share covers the rounding of axes, which on a long solid comes to more than a tick. */
+    const double padding = (double)(primitive_top_speed(primitive) * params->dt) +
+                           2e-6 * (double)(primitive->half.x + primitive->half.y + primitive->half.z);
+    const vec3 axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
+    double low[3], high[3];
+    for (int i = 0; i < 3; i++) {
+        const double reach = (double)primitive_reach(primitive, primitive->axes, axes[i]) + padding;
+        low[i] = primitive->centre[i] - reach;
+        high[i] = primitive->centre[i] + reach;
+    }
+    outline->bounds = bounds_around(params, low, high);
+    outline->flatness = 0;
+
+    const vec3 length = longer(longer(vec_scale(primitive->axes[0], primitive->half.x),
+                                      vec_scale(primitive->axes[1], primitive->half.y)),
+                               vec_scale(primitive->axes[2], primitive->half.z));
+    align_slab(outline, length.x, length.y);
+    const vec3 normal = {(float)outline->normal[0], (float)outline->normal[1], 0.0f};
+    const double reach = (double)primitive_reach(primitive, primitive->axes, normal) + padding;
+    bound_slab(outline, primitive->centre, -reach, reach, params);
+}
+
+void outline_box(struct part_outline *outline, const struct bounds *bounds) {
+    *outline = (struct part_outline){
+        .bounds = *bounds, .normal = {1.0, 0.0}, .slab_low = bounds->low[0], .slab_high = bounds->high[0]};
+}
+
+/* ---- Planning ---- */
 
 enum {
     FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
@@ -13,8 +111,8 @@ enum {
 };
 
 /* With its key. */
-static size_t entry_bytes(uint32_t apron) {
-    return sizeof(uint32_t) + (apron > 0 ? sizeof(struct part_entry) : sizeof(uint32_t));
+static size_t entry_bytes(uint32_t cell_margin) {
+    return sizeof(uint32_t) + (cell_margin > 0 ? sizeof(struct part_entry) : sizeof(uint32_t));
 }
 
 /* Both ends included. */
@@ -24,15 +122,16 @@ struct cell_range {
 
 struct cell_size {
     uint32_t shift;
-    int32_t apron;
+    int32_t cell_margin;
 };
 
 static struct cell_size size_in_tier(const struct part_source *source, uint32_t tier) {
-    return (struct cell_size){PART_CELL_SHIFT + 2 * tier, (int32_t)source->apron};
+    return (struct cell_size){PART_CELL_SHIFT + 2 * tier, (int32_t)source->cell_margin};
 }
 
 static struct cell_range cells_covering(int64_t low, int64_t high, struct cell_size size) {
-    return (struct cell_range){(low - size.apron) >> size.shift, (high + size.apron) >> size.shift};
+    return (struct cell_range){(low - size.cell_margin) >> size.shift,
+                               (high + size.cell_margin) >> size.shift};
 }
 
 static struct cell_range cells_along(const struct bounds *bounds, int axis, struct cell_size size) {
@@ -47,9 +146,9 @@ static uint64_t max_columns(const struct part_outline *outline, struct cell_size
     if (in_bounds <= 4) return in_bounds;
     const double cell = (double)(INT64_C(1) << size.shift);
     const double width =
-        outline->slab_high - outline->slab_low + fabs(outline->normal[1]) * (cell + 2 * size.apron);
-    const double run = width / dmost(fabs(outline->normal[0]), 1e-12) + 2 * size.apron + 4;
-    return (uint64_t)dleast(run / cell + 2.0, (double)in_bounds);
+        outline->slab_high - outline->slab_low + fabs(outline->normal[1]) * (cell + 2 * size.cell_margin);
+    const double run = width / dmax(fabs(outline->normal[0]), 1e-12) + 2 * size.cell_margin + 4;
+    return (uint64_t)dmin(run / cell + 2.0, (double)in_bounds);
 }
 
 struct placement {
@@ -60,15 +159,15 @@ struct placement {
 /* The last tier's cells are wider than the world, so every part fits some tier. */
 static struct placement place_part(const struct part_source *source, const struct part_outline *outline,
                                    uint32_t max_cells) {
-    for (uint32_t tier = source->allowance.first_tier;; tier++) {
+    for (uint32_t tier = source->budget.first_tier;; tier++) {
         const struct cell_size size = size_in_tier(source, tier);
         const uint64_t count = length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
         if (count <= max_cells) return (struct placement){tier, count};
     }
 }
 
-static uint64_t max_entries(uint32_t count, struct part_allowance allowance) {
-    return (uint64_t)allowance.per_part * count + allowance.spare;
+static uint64_t max_entries(uint32_t count, struct part_budget budget) {
+    return (uint64_t)budget.per_part * count + budget.spare;
 }
 
 /* False once the entries are over the allowance. */
@@ -84,7 +183,7 @@ static bool try_plan(const struct part_source *source, struct part_grid_plan *pl
         bounds_include(&tier->bounds, &outline.bounds);
         tier->entry_count += placement.cell_count;
         total += placement.cell_count;
-        if (total > max_entries(source->count, source->allowance)) return false;
+        if (total > max_entries(source->count, source->budget)) return false;
     }
     return true;
 }
@@ -104,20 +203,20 @@ static struct part_tier shape_of(const struct part_tier_plan *plan, struct cell_
 /* Two more than the buckets serve the counting sort. */
 static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
 
-size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance) {
-    const size_t entries = max_entries(count, allowance);
-    return (entries + PADDING_ENTRIES) * entry_bytes(PART_APRON) +
+size_t part_grid_max_bytes(uint32_t count, struct part_budget budget) {
+    const size_t entries = max_entries(count, budget);
+    return (entries + PADDING_ENTRIES) * entry_bytes(PART_CELL_MARGIN) +
            (4 * entries + (size_t)3 * PART_TIERS) * sizeof(struct grid_bucket);
 }
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan) {
     plan->max_cells = FINEST_MAX_CELLS;
     while (!try_plan(source, plan)) plan->max_cells /= 4;
-    plan->size_bytes = PADDING_ENTRIES * entry_bytes(source->apron);
+    plan->size_bytes = PADDING_ENTRIES * entry_bytes(source->cell_margin);
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
-        plan->size_bytes += plan->tiers[i].entry_count * entry_bytes(source->apron) +
+        plan->size_bytes += plan->tiers[i].entry_count * entry_bytes(source->cell_margin) +
                             stored_buckets(&tier) * sizeof(struct grid_bucket);
     }
 }
@@ -130,13 +229,13 @@ static struct cell_range columns_in_row(const struct part_outline *outline, int6
     const struct cell_range all = cells_along(&outline->bounds, 0, size);
     if (max_columns(outline, size) == length_of(all)) return all;
     const int64_t cell = INT64_C(1) << size.shift;
-    const double south = outline->normal[1] * (double)(row * cell - size.apron),
-                 north = outline->normal[1] * (double)((row + 1) * cell + size.apron);
-    const double a = (outline->slab_low - dmost(south, north)) / outline->normal[0],
-                 b = (outline->slab_high - dleast(south, north)) / outline->normal[0];
+    const double south = outline->normal[1] * (double)(row * cell - size.cell_margin),
+                 north = outline->normal[1] * (double)((row + 1) * cell + size.cell_margin);
+    const double a = (outline->slab_low - dmax(south, north)) / outline->normal[0],
+                 b = (outline->slab_high - dmin(south, north)) / outline->normal[0];
     const double west = outline->bounds.low[0], east = outline->bounds.high[0];
-    return cells_covering((int64_t)dclamp(dleast(a, b) - 1.0, west, east),
-                          (int64_t)dclamp(dmost(a, b) + 1.0, west, east), size);
+    return cells_covering((int64_t)dclamp(dmin(a, b) - 1.0, west, east),
+                          (int64_t)dclamp(dmax(a, b) + 1.0, west, east), size);
 }
 
 static uint32_t byte_of(double value) { return (uint32_t)dclamp(value + PART_BYTE_ZERO, 0.0, UINT8_MAX); }
@@ -157,7 +256,7 @@ static struct part_entry entry_for(const struct part_outline *outline, int64_t c
     const uint32_t slab =
         pack_range((outline->slab_low - centre) * per_unit, (outline->slab_high - centre) * per_unit, 1.0);
     return (struct part_entry){
-        .piece = outline->piece,
+        .ref = outline->ref,
         .heights = ((uint32_t)bottom & UINT16_MAX) | (uint32_t)(span < UINT16_MAX ? span : UINT16_MAX) << 16,
         .box = pack_range((low[0] - x) * per_unit, (high[0] - x) * per_unit, 0.0) |
                pack_range((low[1] - y) * per_unit, (high[1] - y) * per_unit, 0.0) << 16,
@@ -176,7 +275,7 @@ static uint32_t key_of(const struct part_entry *entry) {
 static uint32_t squares_left_of(const double from[2], const double to[2], double inset) {
     const double x = from[1] - to[1], y = to[0] - from[0];
     const double first =
-        dmost(x, 0.0) + dmost(y, 0.0) - x * from[0] - y * from[1] - inset * dmost(fabs(x), fabs(y));
+        dmax(x, 0.0) + dmax(y, 0.0) - x * from[0] - y * from[1] - inset * dmax(fabs(x), fabs(y));
     uint32_t squares = 0;
 #pragma GCC unroll 16
     for (uint32_t i = 0; i < KEY_SQUARES * KEY_SQUARES; i++) {
@@ -219,17 +318,18 @@ struct grid_builder {
     const struct part_source *source;
     struct part_tier tiers[PART_TIERS];
     struct grid_bucket *buckets[PART_TIERS];
-    uint32_t *keys, *pieces;
+    uint32_t *keys, *refs;
     struct part_entry *entries;
     bool is_counting;
 };
 
-static void note_part(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key,
-                      uint32_t tag) {
+static void update_bucket(struct grid_bucket *bucket, const struct part_outline *outline, uint32_t key,
+                          uint32_t tag) {
     const bool is_first = bucket->key == 0 && bucket->gentle_count == 0;
     bucket->tag = (uint8_t)(is_first || bucket->tag == tag ? tag : 0);
     const uint8_t flatness = outline->flatness;
-    if (outline->piece >> PIECE_KIND_SHIFT == PIECE_RIM && bucket->rim_count < UINT8_MAX) bucket->rim_count++;
+    if (outline->ref >> PART_KIND_SHIFT == PART_BOUNDARY && bucket->boundary_count < UINT8_MAX)
+        bucket->boundary_count++;
     if (flatness == 0) {
         bucket->key |= key;
         return;
@@ -241,8 +341,8 @@ static void note_part(struct grid_bucket *bucket, const struct part_outline *out
 /* Returns its key. */
 static uint32_t store_entry(const struct grid_builder *builder, uint32_t place,
                             const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
-    if (builder->pieces) {
-        builder->pieces[place] = outline->piece;
+    if (builder->refs) {
+        builder->refs[place] = outline->ref;
         return builder->keys[place] = key_of_squares(outline, column, row, shift);
     }
     builder->entries[place] = entry_for(outline, column, row, shift);
@@ -261,9 +361,9 @@ static void add_part(const struct grid_builder *builder, const struct part_outli
             if (builder->is_counting)
                 bucket[2].first++;
             else
-                note_part(bucket, outline,
-                          store_entry(builder, bucket[1].first++, outline, column, row, size.shift),
-                          CELL_TAG((uint32_t)column, (uint32_t)row));
+                update_bucket(bucket, outline,
+                              store_entry(builder, bucket[1].first++, outline, column, row, size.shift),
+                              CELL_TAG((uint32_t)column, (uint32_t)row));
         }
     }
 }
@@ -291,7 +391,7 @@ static uint32_t sum_counts(const struct grid_builder *builder) {
 /* A search reads whole vectors, so the entries are followed by some that match nothing. */
 static void pad_entries(const struct grid_builder *builder, uint32_t count) {
     memset(builder->keys + count, 0, PADDING_ENTRIES * sizeof *builder->keys);
-    if (builder->pieces) memset(builder->pieces + count, 0, PADDING_ENTRIES * sizeof *builder->pieces);
+    if (builder->refs) memset(builder->refs + count, 0, PADDING_ENTRIES * sizeof *builder->refs);
     if (builder->entries) memset(builder->entries + count, 0, PADDING_ENTRIES * sizeof *builder->entries);
 }
 
@@ -299,13 +399,13 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
                      const struct part_grid_plan *plan) {
     size_t capacity = PADDING_ENTRIES;
     for (uint32_t i = 0; i < PART_TIERS; i++) capacity += plan->tiers[i].entry_count;
-    struct grid_bucket *buckets = (void *)((char *)memory + capacity * entry_bytes(source->apron));
+    struct grid_bucket *buckets = (void *)((char *)memory + capacity * entry_bytes(source->cell_margin));
     struct grid_builder builder = {.source = source,
                                    .keys = (uint32_t *)buckets - capacity,
-                                   .pieces = source->apron > 0 ? NULL : memory,
-                                   .entries = source->apron > 0 ? memory : NULL,
+                                   .refs = source->cell_margin > 0 ? NULL : memory,
+                                   .entries = source->cell_margin > 0 ? memory : NULL,
                                    .is_counting = true};
-    *grid = (struct part_grid){.keys = builder.keys, .pieces = builder.pieces, .entries = builder.entries};
+    *grid = (struct part_grid){.keys = builder.keys, .refs = builder.refs, .entries = builder.entries};
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         struct part_tier *tier = &builder.tiers[i];

@@ -1,21 +1,23 @@
-/* A broad phase for characters: a 2D grid in which one cell lists every part within an apron of it.
+/* The broad phase between characters and geometry: a hierarchical 2D grid in which each cell lists every
+ * part within a margin of that cell, so that most searches read a single cell.
  *
- * A part is listed in the cells that its shape covers, so a long diagonal wall costs only those beside it.
- * Each part goes in the finest tier where it covers few enough cells, so memory follows the count of parts,
- * whatever their size. Cells are hashed unless a plain table is as small. A search may therefore return
- * parts that are farther than asked, but never misses one.
+ * A part is listed only in the cells that its shape covers, so a long diagonal wall occupies only the
+ * cells along it. Each part goes in the finest tier where it covers few enough cells, so memory is
+ * proportional to the count of parts, whatever their size. Cells are hashed unless a dense table is as
+ * small. A search may therefore return parts that are farther away than asked, but never misses one.
  *
- * Ownership: lives in memory that it is given. A level's is built once, and the obstacles' in each frame.
+ * Ownership: lives in memory that the caller provides. A level's grid is built once, and the obstacles'
+ *            grid in every frame.
  * Threads:   any number may search a built grid. */
 #pragma once
 #include <stddef.h>
 
-#include "daemon/engine/physics/pieces.h"
-#include "daemon/engine/physics/rules.h"
+#include "daemon/engine/physics/geometry/parts.h"
+#include "daemon/engine/physics/params.h"
 
 /* Lengths are in coarse ticks. Cells are 1 to 2 m wide in the first tier, and four times as wide in each of
  * the next. The apron covers a usual agent's radius and a frame's travel. */
-enum { PART_CELL_SHIFT = 10, PART_APRON = 640, PART_TIERS = 12 };
+enum { PART_CELL_SHIFT = 10, PART_CELL_MARGIN = 640, PART_TIERS = 12 };
 
 /* An entry measures from its cell's centre, in units of the cell's width >> PART_UNIT_SHIFT. Each byte is
  * offset by PART_BYTE_ZERO. Heights are in coarse ticks >> PART_HEIGHT_SHIFT, and wrap at 16 bits. */
@@ -31,13 +33,13 @@ struct part_outline {
     double normal[2]; /* of length 1 */
     double slab_low, slab_high;
     double corners[3][2]; /* only for a grid with no apron, whose parts are triangles: anticlockwise */
-    uint32_t piece;
+    uint32_t ref;
     uint8_t flatness; /* of a gentle triangle, and 0 for any other part. The gentle ones must come last. */
 };
 
 /* Where a part lies in one cell. Each word holds its fields from the lowest bits up. */
 struct part_entry {
-    uint32_t piece;
+    uint32_t ref;
     uint32_t heights; /* the lowest, then the span */
     uint32_t box;     /* low x, high x, low y, high y */
     uint32_t slab;    /* the normal's x and y, then low and high */
@@ -46,7 +48,7 @@ struct part_entry {
 /* An entry's key has a bit for each slice of its cell that the part meets: 8 along x, 8 along y and then 16
  * in height, which wrap. Where a cell has many entries, their keys rule most of them out. In a grid with
  * no apron the first 16 bits are for squares instead, 4 to a side and row by row. */
-enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_LEVEL = KEY_X | KEY_Y, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
+enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_PLANAR = KEY_X | KEY_Y, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
 enum { KEY_SQUARE_SHIFT = 2, KEY_SQUARES = 1 << KEY_SQUARE_SHIFT };
 
 /* The ends are bytes of an entry's box. The outer slices reach to any distance. */
@@ -67,10 +69,10 @@ static inline uint32_t key_heights(uint32_t bottom, uint32_t span) {
 /* Its entries end where those of the next begin. */
 struct grid_bucket {
     uint32_t first;
-    uint8_t gentle_count, rim_count; /* up to their maximum */
-    uint8_t tag;                     /* that of the one cell whose entries it has, or 0 */
-    uint8_t steepness;               /* UINT8_MAX less the least flatness of the gentle parts */
-    uint32_t key;                    /* all the bits of the other parts' keys */
+    uint8_t gentle_count, boundary_count; /* up to their maximum */
+    uint8_t tag;                          /* that of the one cell whose entries it has, or 0 */
+    uint8_t steepness;                    /* UINT8_MAX less the least flatness of the gentle parts */
+    uint32_t key;                         /* all the bits of the other parts' keys */
 };
 
 /* The pitch of a hashed tier: odd, and far from any power of two. */
@@ -86,12 +88,12 @@ struct part_grid {
     uint32_t tier_count;
     struct part_tier tiers[PART_TIERS]; /* those in use */
     /* A bucket's entries are in the order of the parts. With no apron an entry is only its key and piece. */
-    const uint32_t *keys, *pieces;
+    const uint32_t *keys, *refs;
     const struct part_entry *entries;
 };
 
 /* How many entries a grid may have. More give finer cells, which take longer to build. */
-struct part_allowance {
+struct part_budget {
     uint32_t per_part; /* at least 4 */
     uint32_t spare;    /* so that a few large parts get fine cells */
     uint32_t first_tier;
@@ -102,8 +104,8 @@ struct part_source {
     void (*outline)(const void *context, uint32_t index, struct part_outline *outline);
     const void *context;
     uint32_t count;
-    uint32_t apron; /* PART_APRON, or 0 for a grid that is searched only at points */
-    struct part_allowance allowance;
+    uint32_t cell_margin; /* PART_CELL_MARGIN, or 0 for a grid that is searched only at points */
+    struct part_budget budget;
 };
 
 struct part_grid_plan {
@@ -116,7 +118,7 @@ struct part_grid_plan {
 };
 
 /* No plan for so many parts is larger. */
-size_t part_grid_max_bytes(uint32_t count, struct part_allowance allowance);
+size_t part_grid_max_bytes(uint32_t count, struct part_budget budget);
 
 void part_grid_plan(const struct part_source *source, struct part_grid_plan *plan);
 
@@ -125,8 +127,8 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
                      const struct part_grid_plan *plan);
 
 /* Of the first tier, in the world's units. */
-static inline float part_cell_length(const struct rules *rules) {
-    return rules->tick * (float)(1 << (COARSE_SHIFT + PART_CELL_SHIFT));
+static inline float part_cell_length(const struct step_params *params) {
+    return params->fixed_unit * (float)(1 << (COARSE_SHIFT + PART_CELL_SHIFT));
 }
 
 static inline int32_t part_cell(const struct part_tier *tier, int64_t coarse) {
@@ -150,4 +152,28 @@ struct part_search {
  * 1 if there are more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to
  * the work. */
 typedef uint32_t part_grid_find_function(const struct part_grid *grid, const struct part_search *search,
-                                         uint32_t *pieces, uint32_t capacity, uint32_t *work);
+                                         uint32_t *refs, uint32_t capacity, uint32_t *work);
+
+/* ---- Outlines ----
+ *
+ * The outlines by which parts are put in a part_grid. */
+
+/* These leave the outline's piece to the caller. */
+
+/* The corners are measured from the origin. */
+void outline_triangle(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                      const struct step_params *params);
+
+/* Of the triangle's edges from corner n to corner n + 1, for each set bit n. */
+void outline_boundary(struct part_outline *outline, const struct triangle *triangle, uint32_t edges,
+                      const double origin[3], const struct step_params *params);
+
+/* For a grid with no apron. */
+void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
+                    const struct step_params *params);
+
+/* A moving solid is widened on every side by how far any point of it can travel in the frame. */
+void outline_primitive(struct part_outline *outline, const struct primitive *primitive,
+                       const struct step_params *params);
+
+void outline_box(struct part_outline *outline, const struct bounds *bounds);

@@ -311,14 +311,14 @@ static void push_resistance_holds_a_line_but_not_against_impulses(void **state) 
     sim->profiles[1].push_resistance = 1e6f;
     sim->agents[sim_add(sim, 0, 0, 0)].profile = 1;
     sim_add_square(sim, 50, 0.85, -4, 0);
-    float most_pressure = 0;
+    float max_pressure = 0;
     for (uint32_t frame = 0; frame < 300; frame++) {
         sim_seek(sim, 1, 0, 0);
         sim_run(sim, 1);
-        most_pressure = fmaxf(most_pressure, sim->results[0].pressure);
+        max_pressure = fmaxf(max_pressure, sim->results[0].pressure);
     }
     assert_between(hypot(sim->agents[0].position[0], sim->agents[0].position[1]), 0, 0.01);
-    assert_between(most_pressure, 8000, INFINITY);
+    assert_between(max_pressure, 8000, INFINITY);
 
     sim->handoffs[0] = (jostle_handoff){.impulse = {400, 0, 0}};
     sim_run(sim, 1);

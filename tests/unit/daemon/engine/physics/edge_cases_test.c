@@ -218,13 +218,13 @@ static void a_steep_gully_neither_bears_nor_halts_a_falling_walker(void **state)
 }
 
 /* A platform ends at x = 0. Beyond a gap, a slab rises at 45 degrees from a rim of the given height. */
-static struct sim *walker_before_a_gap(double rim_height) {
+static struct sim *walker_before_a_gap(double boundary_height) {
     struct sim *sim = lone_walker(-0.1, 0, 0);
     site_add_block(sim, -3, -20, -1, 0, 20, 0);
     jostle_obstacle *slab = site_add_block(sim, 0, -20, -0.05, 8, 20, 0);
     site_turn(slab, 1, -45);
     slab->position[0] += 0.454;
-    slab->position[2] += rim_height;
+    slab->position[2] += boundary_height;
     return sim;
 }
 

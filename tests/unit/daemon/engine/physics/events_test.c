@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/physics/ledger.h"
+#include "daemon/engine/physics/events/contact_accumulator.h"
 #include "tests/support/physics/random_scene.h"
 
 enum { EVENT_ROOM = 40000 };
@@ -202,25 +202,26 @@ static void a_pile_up_drops_the_same_events_on_all_lanes(void **state) {
 }
 
 /* Member m touches m / 6 things, twice over, in blocks of so many members. */
-static void fill_ledger(struct ledger *ledger, uint32_t width) {
-    ledger_clear(ledger);
+static void fill_accumulator(struct contact_accumulator *accumulator, uint32_t width) {
+    accumulator_clear(accumulator);
     for (uint32_t step = 0; step < 2 * TASK_SLOTS; step += width)
         for (uint32_t other = 0; other < TASK_SLOTS / 6; other++)
             for (uint32_t member = step % TASK_SLOTS; member < step % TASK_SLOTS + width; member++)
                 if (other < member / 6)
-                    ledger_add(ledger, member, &(struct touch){.other = other, .impulse = 1});
+                    accumulator_add(accumulator, member,
+                                    &(struct contact_impulse){.other = other, .impulse = 1});
 }
 
-static void a_full_ledger_keeps_each_agents_first_accounts_whole(void **state) {
+static void a_full_accumulator_keeps_each_agents_first_accounts_whole(void **state) {
     (void)state;
-    static struct ledger ledger;
+    static struct contact_accumulator accumulator;
     uint32_t kept = 0;
     for (uint32_t member = 0; member < TASK_SLOTS; member++) kept += member / 6 < 16 ? member / 6 : 16;
     for (uint32_t width = 1; width <= TASK_SLOTS; width *= 8) {
-        fill_ledger(&ledger, width);
-        assert_int_equal(ledger.count, kept);
+        fill_accumulator(&accumulator, width);
+        assert_int_equal(accumulator.count, kept);
         for (uint32_t i = 0; i < kept; i++)
-            assert_true(ledger.accounts[i].other < 16 && ledger.accounts[i].impulse == 2);
+            assert_true(accumulator.sums[i].other < 16 && accumulator.sums[i].impulse == 2);
     }
 }
 
@@ -234,7 +235,7 @@ int main(void) {
         cmocka_unit_test(events_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
         cmocka_unit_test(truncation_keeps_the_first_events_and_events_change_nothing),
         cmocka_unit_test(a_pile_up_drops_the_same_events_on_all_lanes),
-        cmocka_unit_test(a_full_ledger_keeps_each_agents_first_accounts_whole),
+        cmocka_unit_test(a_full_accumulator_keeps_each_agents_first_accounts_whole),
     };
     return run_with_both_solvers(tests);
 }

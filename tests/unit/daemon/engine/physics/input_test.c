@@ -190,14 +190,14 @@ static void a_bad_frame_is_refused_by_name(void **state) {
 }
 
 /* Either end of a range, or anywhere between on a scale of doublings. */
-static float extreme(uint64_t *seed, float least, float most) {
+static float extreme(uint64_t *seed, float min, float max) {
     const uint32_t choice = random_below(seed, 4);
-    if (choice < 2) return choice ? most : least;
-    return fminf(most, least * exp2f(random_between(seed, 0, log2f(most) - log2f(least))));
+    if (choice < 2) return choice ? max : min;
+    return fminf(max, min * exp2f(random_between(seed, 0, log2f(max) - log2f(min))));
 }
 
-static float signed_extreme(uint64_t *seed, float least, float most) {
-    const float size = extreme(seed, least, most);
+static float signed_extreme(uint64_t *seed, float min, float max) {
+    const float size = extreme(seed, min, max);
     return random_below(seed, 2) ? size : -size;
 }
 

@@ -70,7 +70,7 @@ static void expect_velocity(const struct sim *sim, const jostle_agent *agent, do
     }
 }
 
-static void knocks_match_brute_force_on_random_scenes(void **state) {
+static void impulses_match_brute_force_on_random_scenes(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 24; seed++) {
         struct sim *sim = in_free_space(random_scene(seed, 700));
@@ -91,7 +91,7 @@ static void knocks_match_brute_force_on_random_scenes(void **state) {
     }
 }
 
-static void knocks_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
+static void impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
     (void)state;
     struct sim *sim = with_room(random_scene(4, 1200));
     knock_at_random(sim, 4, 5000, 300);
@@ -132,7 +132,7 @@ static void a_small_push_survives_among_huge_ones_that_cancel(void **state) {
     sim_free(handed);
 }
 
-static void knocks_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state) {
+static void impulses_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state) {
     (void)state;
     struct sim *sim = sim_new(8);
     sim_add_square(sim, 8, 5, 0, 0);
@@ -208,10 +208,10 @@ static void the_first_bad_knock_is_refused_by_field_and_value(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(knocks_match_brute_force_on_random_scenes),
-        cmocka_unit_test(knocks_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
+        cmocka_unit_test(impulses_match_brute_force_on_random_scenes),
+        cmocka_unit_test(impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
         cmocka_unit_test(a_small_push_survives_among_huge_ones_that_cancel),
-        cmocka_unit_test(knocks_neither_spoil_a_good_record_nor_mend_a_bad_one),
+        cmocka_unit_test(impulses_neither_spoil_a_good_record_nor_mend_a_bad_one),
         cmocka_unit_test(a_blast_on_an_agents_spine_throws_it_level),
         cmocka_unit_test(the_first_bad_knock_is_refused_by_field_and_value),
     };

@@ -2,7 +2,7 @@
 #include <fenv.h>
 #include <stdlib.h>
 
-#include "daemon/engine/physics/bvh.h"
+#include "daemon/engine/physics/geometry/bvh.h"
 #include "shm/validate/level_ranges.h"
 #include "shm/validate/obstacle_check.h"
 #include "tests/support/physics/landscape.h"
@@ -13,7 +13,7 @@ static struct {
     jostle_geometry geometry;
     jostle_obstacle obstacles[2];
     jostle_plane planes[2];
-    jostle_heightfield fields[2];
+    jostle_heightfield heightfields[2];
     jostle_mesh meshes[2];
     float heights[2][6], vertices[2][12];
     uint32_t indices[2][6];
@@ -24,13 +24,14 @@ static void redraft(void) {
     for (int i = 0; i < 2; i++) {
         draft.obstacles[i] = (jostle_obstacle){.half_extents = {1.0f, 1.0f, 1.0f}, .shape = JOSTLE_SHAPE_BOX};
         draft.planes[i].normal[2] = 1.0f;
-        draft.fields[i] = (jostle_heightfield){{0}, {1.0f, 1.0f}, 3, 2, draft.heights[i], NULL, 0, 0};
+        draft.heightfields[i] = (jostle_heightfield){{0}, {1.0f, 1.0f}, 3, 2, draft.heights[i], NULL, 0, 0};
         draft.meshes[i] = (jostle_mesh){{0}, draft.vertices[i], draft.indices[i], 4, 2, 0, 0};
         memcpy(draft.vertices[i], (float[]){0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0}, sizeof draft.vertices[i]);
         memcpy(draft.indices[i], (uint32_t[]){0, 1, 2, 0, 2, 3}, sizeof draft.indices[i]);
     }
-    draft.geometry = (jostle_geometry){
-        sizeof draft.geometry, 2, 2, 2, 2, 0, draft.obstacles, draft.planes, draft.fields, draft.meshes};
+    draft.geometry =
+        (jostle_geometry){sizeof draft.geometry, 2,           2, 2, 2, 0, draft.obstacles, draft.planes,
+                          draft.heightfields,    draft.meshes};
 }
 
 static struct level *build(const jostle_geometry *geometry) {
@@ -73,14 +74,14 @@ static void broken_obstacles_and_planes_are_named(void **state) {
 
 static void broken_heightfields_and_meshes_are_named(void **state) {
     (void)state;
-    assert_change_refused(fields[1].position[0] = 1e9, "heightfields[1].position[0] is 1e+09");
-    assert_change_refused(fields[1].position[1] = 2e6, "heightfields[1].rows end at");
-    assert_change_refused(fields[1].columns = 1, "heightfields[1].columns is 1");
-    assert_change_refused(fields[1].rows = 1U << 31, "heightfields[1].rows is 2147483648");
-    assert_change_refused(fields[1].rows = draft.fields[1].columns = 20000,
+    assert_change_refused(heightfields[1].position[0] = 1e9, "heightfields[1].position[0] is 1e+09");
+    assert_change_refused(heightfields[1].position[1] = 2e6, "heightfields[1].rows end at");
+    assert_change_refused(heightfields[1].columns = 1, "heightfields[1].columns is 1");
+    assert_change_refused(heightfields[1].rows = 1U << 31, "heightfields[1].rows is 2147483648");
+    assert_change_refused(heightfields[1].rows = draft.heightfields[1].columns = 20000,
                           "heightfields[1] has 20000 by 20000");
-    assert_change_refused(fields[1].spacing[1] = -1.0f, "heightfields[1].spacing[1] is -1");
-    assert_change_refused(fields[1].heights = NULL, "heightfields[1].heights is NULL");
+    assert_change_refused(heightfields[1].spacing[1] = -1.0f, "heightfields[1].spacing[1] is -1");
+    assert_change_refused(heightfields[1].heights = NULL, "heightfields[1].heights is NULL");
     assert_change_refused(heights[1][5] = NAN, "heightfields[1].heights[5] is nan, in column 2 of row 1");
     assert_change_refused(meshes[1].position[2] = NAN, "meshes[1].position[2] is nan");
     assert_change_refused(meshes[1].vertices = NULL, "meshes[1].vertices is NULL");
@@ -135,11 +136,11 @@ static void degenerate_triangles_are_skipped_and_counted(void **state) {
 static void a_level_may_be_empty(void **state) {
     (void)state;
     const jostle_mesh mesh = {.id = 1};
-    struct built_scenery built =
-        scenery_from(&(jostle_geometry){.mesh_count = 1, .meshes = &mesh}, NULL, 0, 1.0f, JOSTLE_UP_Z);
+    struct built_static_geometry built = static_geometry_from(
+        &(jostle_geometry){.mesh_count = 1, .meshes = &mesh}, NULL, 0, 1.0f, JOSTLE_UP_Z);
     const struct bounds all = {{INT32_MIN, INT32_MIN, INT32_MIN}, {INT32_MAX, INT32_MAX, INT32_MAX}};
-    assert_int_equal(scenery_find(&built.scenery, &built.rules, &all, UINT32_MAX, NULL, 0), 0);
-    scenery_release(&built);
+    assert_int_equal(static_geometry_find(&built.geometry, &built.params, &all, UINT32_MAX, NULL, 0), 0);
+    static_geometry_release(&built);
 }
 
 static void a_cell_is_rated_by_its_steeper_triangle_and_the_source_is_not_kept(void **state) {
@@ -150,8 +151,8 @@ static void a_cell_is_rated_by_its_steeper_triangle_and_the_source_is_not_kept(v
     struct level *level = build(&(jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     heights[6] = 9.0f;
     /* The second cell's slopes are 1.5 / 2 and 1.5 / 1, and 254 / sqrt(1 + 1.5^2) is 140.9. */
-    assert_memory_equal(level->fields[0].flatness, ((uint8_t[]){255, 141, 0}), 3);
-    assert_true(level->fields[0].has_holes && level->fields[0].heights[6] == 1.5f);
+    assert_memory_equal(level->heightfields[0].flatness, ((uint8_t[]){255, 141, 0}), 3);
+    assert_true(level->heightfields[0].has_holes && level->heightfields[0].heights[6] == 1.5f);
     level_free(level);
 }
 
@@ -172,12 +173,12 @@ static void the_callers_rounding_mode_changes_nothing_and_is_kept(void **state) 
 }
 
 /* Returns its depth. */
-static uint32_t walk(const struct bvh *bvh, uint32_t child, uint32_t *piece_count) {
-    *piece_count += child >> BVH_COUNT_SHIFT;
-    if (child > BVH_INDEX) return 0;
+static uint32_t walk(const struct bvh *bvh, uint32_t child, uint32_t *proxy_count) {
+    *proxy_count += child >> BVH_COUNT_SHIFT;
+    if (child > BVH_INDEX_MASK) return 0;
     uint32_t deepest = 0;
     for (int i = 0; i < BVH_WIDTH && bvh->nodes[child].layers[i]; i++) {
-        const uint32_t depth = walk(bvh, bvh->nodes[child].children[i], piece_count);
+        const uint32_t depth = walk(bvh, bvh->nodes[child].children[i], proxy_count);
         deepest = depth > deepest ? depth : deepest;
     }
     return deepest + 1;
@@ -186,20 +187,20 @@ static uint32_t walk(const struct bvh *bvh, uint32_t child, uint32_t *piece_coun
 static void awkward_pieces_make_a_tree_of_bounded_depth(void **state) {
     (void)state;
     enum { COUNT = 30000 };
-    static struct found_piece pieces[COUNT];
+    static struct part_proxy pieces[COUNT];
     for (uint32_t kind = 0; kind < 3; kind++) {
         /* All the same; nested about one corner; and a heap with outliers at every scale. */
         for (uint32_t i = 0; i < COUNT; i++) {
-            pieces[i] = (struct found_piece){.piece = i, .layer = 1};
+            pieces[i] = (struct part_proxy){.ref = i, .layer = 1};
             const int32_t far = (i / 93 % 2 ? -1 : 1) * (1 << i % 31);
             if (kind == 1) pieces[i].bounds.high[i % 3] = (int32_t)pow(1.0007, i);
             if (kind == 2 && i < 186) pieces[i].bounds.low[i % 3] = pieces[i].bounds.high[i % 3] = far;
         }
         struct bvh *bvh = bvh_build(pieces, COUNT);
         assert_non_null(bvh);
-        uint32_t piece_count = 0;
-        assert_in_range(walk(bvh, 0, &piece_count), 1, BVH_MAX_DEPTH);
-        assert_int_equal(piece_count, COUNT);
+        uint32_t proxy_count = 0;
+        assert_in_range(walk(bvh, 0, &proxy_count), 1, BVH_MAX_DEPTH);
+        assert_int_equal(proxy_count, COUNT);
         free(bvh);
     }
 }

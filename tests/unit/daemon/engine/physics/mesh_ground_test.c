@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/physics/geometry/rims.h"
+#include "daemon/engine/physics/geometry/level.h"
 #include "tests/support/physics/site.h"
 
 enum { MAX_QUADS = 2048, MAX_MESHES = 2 };
@@ -68,34 +68,33 @@ static void set_level(struct sim *sim, uint32_t second_layer, const jostle_heigh
                                           .heightfields = field});
 }
 
-static uint32_t count_rim_edges(uint32_t second_layer) {
+static uint32_t count_boundary_edges(uint32_t second_layer) {
     struct sim *sim = sim_new(1);
     set_level(sim, second_layer, NULL);
-    struct rims rims;
-    assert_true(find_rims(sim->level, &rims));
+    struct boundary_list rims;
+    assert_true(find_boundary_edges(sim->level, &rims));
     uint32_t count = 0;
-    for (uint32_t i = 0; i < rims.count; i++)
-        count += (uint32_t)__builtin_popcount(rims.pieces[i] & ALL_EDGES);
-    free(rims.pieces);
+    for (uint32_t i = 0; i < rims.count; i++) count += (uint32_t)__builtin_popcount(rims.refs[i] & ALL_EDGES);
+    free(rims.refs);
     site_free(sim);
     return count;
 }
 
-static void a_rim_is_where_nothing_in_the_same_layers_goes_on(void **state) {
+static void a_boundary_is_where_nothing_in_the_same_layers_goes_on(void **state) {
     (void)state;
     for (uint32_t layer = 1; layer <= 2; layer++) {
         add_bumps(&meshes[0], 0, 3, 4);
         add_bumps(&meshes[1], 3, 2, 4);
-        assert_int_equal(count_rim_edges(layer), layer == 1 ? 18 : 26);
+        assert_int_equal(count_boundary_edges(layer), layer == 1 ? 18 : 26);
     }
     add_strip(&meshes[0], 0, 0, 1, 0);
     add_strip(&meshes[0], 1, 0, 1, 3);
-    assert_int_equal(count_rim_edges(1), 3);
+    assert_int_equal(count_boundary_edges(1), 3);
 
     /* A surface that folds back over itself ends at the fold. */
     add_strip(&meshes[0], 0, 0, 1, 0);
     add_strip(&meshes[0], 1, 0, 0, 0.5f);
-    assert_int_equal(count_rim_edges(1), 8);
+    assert_int_equal(count_boundary_edges(1), 8);
 }
 
 static struct sim *walker_from(double x, double z, float speed) {
@@ -385,7 +384,7 @@ static void a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall(voi
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_rim_is_where_nothing_in_the_same_layers_goes_on),
+        cmocka_unit_test(a_boundary_is_where_nothing_in_the_same_layers_goes_on),
         cmocka_unit_test(a_ramp_that_rises_through_a_floor_bears_a_walker),
         cmocka_unit_test(terrain_that_rises_through_a_floor_bears_a_walker),
         cmocka_unit_test(terrain_that_rises_from_a_steep_bank_under_a_floor_bears_a_walker),

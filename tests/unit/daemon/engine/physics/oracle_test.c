@@ -46,12 +46,12 @@ static void compare_frame(const struct sim *sim, uint64_t seed, struct tally *ta
     test_free(wanted);
 }
 
-static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t least_agents,
-                           uint32_t most_agents) {
+static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t min_agents,
+                           uint32_t max_agents) {
     struct tally tally = {0};
     for (uint64_t seed = first_seed; seed < first_seed + scene_count; seed++) {
         uint64_t state = seed;
-        struct sim *sim = random_scene(seed, least_agents + random_below(&state, most_agents - least_agents));
+        struct sim *sim = random_scene(seed, min_agents + random_below(&state, max_agents - min_agents));
         for (uint32_t look = 0; look < 3; look++) {
             compare_frame(sim, seed, &tally);
             sim_run(sim, 1 + 20 * look);

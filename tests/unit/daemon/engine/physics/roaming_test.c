@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/physics/rules.h"
+#include "daemon/engine/physics/params.h"
 #include "shm/base/mix.h"
 #include "tests/support/physics/playground.h"
 
@@ -285,8 +285,8 @@ static void check_can_leave(const struct sighting *seen) {
 
 /* ---- Playing ---- */
 
-static double between(struct roam *roam, double least, double most) {
-    return least + (most - least) * random_between(&roam->random, 0, 1);
+static double between(struct roam *roam, double min, double max) {
+    return min + (max - min) * random_between(&roam->random, 0, 1);
 }
 
 /* A little over a part, and clear of all. */
@@ -523,9 +523,9 @@ int main(int argc, char **argv) {
         run.meshes = argv + 3;
     }
     const struct CMUnitTest tests[] = {
-        SEED_TEST(119, a_rim_bears_a_walker_beside_a_pillar),
+        SEED_TEST(119, a_boundary_bears_a_walker_beside_a_pillar),
         SEED_TEST(101, a_walker_between_a_wall_and_an_overhang_reports_no_speed),
-        SEED_TEST(509, a_walker_that_stays_on_the_ground_keeps_to_the_rim_of_a_sloping_plank),
+        SEED_TEST(509, a_walker_that_stays_on_the_ground_keeps_to_the_boundary_of_a_sloping_plank),
         SEED_TEST(370, a_wall_just_behind_a_step_counts_at_the_end_of_a_stride),
         SEED_TEST(174, a_walker_that_is_pushed_down_a_gully_does_not_stand_in_it),
         APPROACH_TEST(a_walker_climbs_back_up_a_groove_that_has_steepened, 553, 35,
@@ -540,7 +540,7 @@ int main(int argc, char **argv) {
                       {0.505f, 0.105f}, {1.72f, -3.25f}),
         APPROACH_TEST(a_walker_settles_between_a_wall_and_a_ledge, 644, 3, {4.95184, 11.56068, 2.81392},
                       {0.143f, -0.086f}, {2.38f, 2.0f}),
-        APPROACH_TEST(a_walker_settles_between_a_rim_and_the_steep_face_beside_it, 884, 27,
+        APPROACH_TEST(a_walker_settles_between_a_boundary_and_the_steep_face_beside_it, 884, 27,
                       {6.49461, -5.84625, 2.79161}, {0.04f, 0.072f}, {-4.86f, 3.13f}),
         APPROACH_TEST(a_walker_stands_where_a_face_hides_the_edge_that_bore_it, 789, 30,
                       {-9.99298, 1.60131, -0.09547}, {0.0f, 0.0f}, {2.33f, -4.89f}),
@@ -552,7 +552,7 @@ int main(int argc, char **argv) {
                       {0.013f, 0.082f}, {0.6f, 2.29f}),
         APPROACH_TEST(a_walker_settles_where_a_crease_meets_a_wall_that_leans, 1324, 27,
                       {0.01778, -10.97341, 1.1573}, {-0.038f, 0.391f}, {-2.03f, -1.12f}),
-        APPROACH_TEST(a_walker_keeps_out_of_a_ceiling_whose_nearest_rim_is_beside_it, 1561, 9,
+        APPROACH_TEST(a_walker_keeps_out_of_a_ceiling_whose_nearest_boundary_is_beside_it, 1561, 9,
                       {-2.62555, 0.13624, 0.22117}, {-1.161f, -3.125f}, {-1.44f, -3.87f}),
         APPROACH_TEST(a_walker_on_an_edge_settles_between_two_walls, 1019, 36, {-5.89534, 6.71789, 0.69347},
                       {0.0f, 0.0f}, {4.83f, -3.08f}),

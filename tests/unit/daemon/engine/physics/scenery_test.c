@@ -1,8 +1,8 @@
 /* The frame's obstacles as solids, and the search for the pieces in a box. */
 #include <stdlib.h>
 
-#include "daemon/engine/physics/obstacle_grid.h"
-#include "daemon/engine/physics/solids.h"
+#include "daemon/engine/physics/geometry/parts.h"
+#include "daemon/engine/physics/geometry/static_geometry.h"
 #include "shm/validate/ranges.h"
 #include "tests/support/physics/landscape.h"
 #include "tests/support/random.h"
@@ -53,28 +53,29 @@ static double deepest_corner(const struct landscape_part *plane, const struct bo
     return deepest;
 }
 
-static uint32_t id_of(const struct scenery *scenery, uint32_t piece) {
-    const uint32_t kind = piece >> PIECE_KIND_SHIFT, index = piece & PIECE_INDEX;
-    const struct level *level = scenery->level;
-    if (kind == PIECE_OBSTACLE) return scenery->obstacles[index].id;
-    if (kind == PIECE_SOLID) return level->solids[index].id;
-    if (kind == PIECE_PLANE) return level->planes[index].id;
-    return kind == PIECE_FIELD ? level->fields[index].id : level->meshes[level->triangles[index].mesh].id;
+static uint32_t id_of(const struct static_geometry *geometry, uint32_t piece) {
+    const uint32_t kind = piece >> PART_KIND_SHIFT, index = piece & PART_INDEX_MASK;
+    const struct level *level = geometry->level;
+    if (kind == PART_OBSTACLE) return geometry->obstacles[index].id;
+    if (kind == PART_PRIMITIVE) return level->primitives[index].id;
+    if (kind == PART_PLANE) return level->planes[index].id;
+    return kind == PART_HEIGHTFIELD ? level->heightfields[index].id
+                                    : level->meshes[level->triangles[index].mesh].id;
 }
 
 static struct bounds bounds_for(const struct landscape *landscape, const struct box *box) {
-    const double per_coarse_tick = landscape->built.rules.per_coarse_tick;
+    const double per_coarse = landscape->built.params.per_coarse;
     struct bounds bounds;
     for (int i = 0; i < 3; i++) {
-        bounds.low[i] = (int32_t)floor(box->low[landscape_axis(landscape, i)] * per_coarse_tick);
-        bounds.high[i] = (int32_t)ceil(box->high[landscape_axis(landscape, i)] * per_coarse_tick);
+        bounds.low[i] = (int32_t)floor(box->low[landscape_axis(landscape, i)] * per_coarse);
+        bounds.high[i] = (int32_t)ceil(box->high[landscape_axis(landscape, i)] * per_coarse);
     }
     return bounds;
 }
 
 /* How many pieces of each id a search must find, and may. */
 struct expectation {
-    uint32_t least[LANDSCAPE_IDS], most[LANDSCAPE_IDS];
+    uint32_t min[LANDSCAPE_IDS], max[LANDSCAPE_IDS];
 };
 
 static struct expectation expect(const struct landscape *landscape, const struct cover *covers,
@@ -85,12 +86,12 @@ static struct expectation expect(const struct landscape *landscape, const struct
         const struct landscape_part *part = &landscape->parts[i];
         if (!(part->layer & mask)) continue;
         const double depth = part->plane ? deepest_corner(part, box) : 0.0;
-        expected.least[part->id] += part->plane ? depth <= 0.0 : boxes_meet(box, &covers[i].sure, 0.0);
-        expected.most[part->id] +=
+        expected.min[part->id] += part->plane ? depth <= 0.0 : boxes_meet(box, &covers[i].sure, 0.0);
+        expected.max[part->id] +=
             part->plane ? depth <= margin : boxes_meet(box, &covers[i].possible, margin);
         if (!part->of_field) continue;
-        expected.least[part->id] = expected.least[part->id] > 0;
-        expected.most[part->id] = 1;
+        expected.min[part->id] = expected.min[part->id] > 0;
+        expected.max[part->id] = 1;
     }
     return expected;
 }
@@ -105,26 +106,28 @@ static uint32_t check_search(const struct landscape *landscape, const struct cov
         box.high[i] = box.low[i] + landscape_between(random, 0.0, size_m) * landscape->setting.metre;
     const uint32_t mask = 1 + random_below(random, 7);
 
-    static struct found_piece found[ROOM];
-    const struct built_scenery *built = &landscape->built;
+    static struct part_proxy found[ROOM];
+    const struct built_static_geometry *built = &landscape->built;
     const struct bounds bounds = bounds_for(landscape, &box);
-    const uint32_t count = scenery_find(&built->scenery, &built->rules, &bounds, mask, found, ROOM);
+    const uint32_t count = static_geometry_find(&built->geometry, &built->params, &bounds, mask, found, ROOM);
     assert_in_range(count, 0, ROOM);
 
     uint32_t counts[LANDSCAPE_IDS] = {0};
     for (uint32_t i = 0; i < count; i++) {
         assert_true(bounds_overlap(&found[i].bounds, &bounds) && (found[i].layer & mask));
-        for (uint32_t j = 0; j < i; j++) assert_int_not_equal(found[i].piece, found[j].piece);
-        counts[id_of(&built->scenery, found[i].piece)]++;
+        for (uint32_t j = 0; j < i; j++) assert_int_not_equal(found[i].ref, found[j].ref);
+        counts[id_of(&built->geometry, found[i].ref)]++;
     }
     const struct expectation expected = expect(landscape, covers, &box, mask);
     for (uint32_t id = 0; id < LANDSCAPE_IDS; id++)
-        assert_in_range(counts[id], expected.least[id], expected.most[id]);
+        assert_in_range(counts[id], expected.min[id], expected.max[id]);
 
-    assert_int_equal(scenery_find(&built->scenery, &built->rules, &bounds, mask, found, count), count);
+    assert_int_equal(static_geometry_find(&built->geometry, &built->params, &bounds, mask, found, count),
+                     count);
     const uint32_t half = count / 2;
     if (count)
-        assert_int_equal(scenery_find(&built->scenery, &built->rules, &bounds, mask, found, half), half + 1);
+        assert_int_equal(static_geometry_find(&built->geometry, &built->params, &bounds, mask, found, half),
+                         half + 1);
     return count;
 }
 
@@ -154,7 +157,7 @@ static void the_order_of_obstacles_changes_nothing(void **state) {
         obstacles[i].id %= 2;
         obstacles[i].position[2] += i % 50;
     }
-    struct built_scenery first = scenery_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+    struct built_static_geometry first = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
 
     uint64_t random = 1;
     for (uint32_t i = COUNT - 1; i > 0; i--) {
@@ -163,14 +166,14 @@ static void the_order_of_obstacles_changes_nothing(void **state) {
         obstacles[i] = obstacles[other];
         obstacles[other] = obstacle;
     }
-    struct built_scenery second = scenery_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+    struct built_static_geometry second = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
     for (uint32_t i = 0; i < COUNT; i++)
-        assert_memory_equal(&first.scenery.obstacles[i], &second.scenery.obstacles[i],
-                            offsetof(struct solid, upright));
-    assert_memory_equal(first.scenery.grid->pieces, second.scenery.grid->pieces,
-                        COUNT * sizeof(struct found_piece));
-    scenery_release(&first);
-    scenery_release(&second);
+        assert_memory_equal(&first.geometry.obstacles[i], &second.geometry.obstacles[i],
+                            offsetof(struct primitive, upright));
+    assert_memory_equal(first.geometry.grid->proxies, second.geometry.grid->proxies,
+                        COUNT * sizeof(struct part_proxy));
+    static_geometry_release(&first);
+    static_geometry_release(&second);
     landscape_free(landscape);
 }
 
@@ -187,18 +190,20 @@ static void a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps(void *
         if (i < 16) obstacles[i].half_extents[0] = 1e5f / (float)(1 << i);
     }
     obstacles[0].position[0] = -MAX_COORDINATE_M;
-    struct built_scenery built = scenery_from(NULL, obstacles, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
+    struct built_static_geometry built =
+        static_geometry_from(NULL, obstacles, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
 
     for (uint32_t i = 0; i < MAX_OBSTACLES; i += i < 16 ? 1 : 37) {
-        const struct bounds box = bounds_around(&built.rules, obstacles[i].position, obstacles[i].position);
-        struct found_piece found[32];
-        const uint32_t count = scenery_find(&built.scenery, &built.rules, &box, 1, found, COUNT_OF(found));
+        const struct bounds box = bounds_around(&built.params, obstacles[i].position, obstacles[i].position);
+        struct part_proxy found[32];
+        const uint32_t count =
+            static_geometry_find(&built.geometry, &built.params, &box, 1, found, COUNT_OF(found));
         assert_in_range(count, 1, COUNT_OF(found));
         uint32_t times = 0;
-        for (uint32_t j = 0; j < count; j++) times += id_of(&built.scenery, found[j].piece) == i;
+        for (uint32_t j = 0; j < count; j++) times += id_of(&built.geometry, found[j].ref) == i;
         assert_int_equal(times, 1);
     }
-    scenery_release(&built);
+    static_geometry_release(&built);
 }
 
 static void a_search_that_would_take_long_is_given_up(void **state) {
@@ -207,19 +212,20 @@ static void a_search_that_would_take_long_is_given_up(void **state) {
     for (uint32_t i = 0; i < COUNT_OF(tower); i++)
         tower[i] = (jostle_obstacle){
             .shape = JOSTLE_SHAPE_SPHERE, .position = {0.0, 0.0, 3.0 * i}, .half_extents = {1.0f}};
-    struct built_scenery built = scenery_from(NULL, tower, COUNT_OF(tower), 1.0f, JOSTLE_UP_Z);
-    static struct found_piece found[ROOM];
+    struct built_static_geometry built =
+        static_geometry_from(NULL, tower, COUNT_OF(tower), 1.0f, JOSTLE_UP_Z);
+    static struct part_proxy found[ROOM];
     const struct bounds origin = {{0}, {0}};
-    assert_int_equal(scenery_find(&built.scenery, &built.rules, &origin, 1, found, 8), 9);
-    assert_int_equal(scenery_find(&built.scenery, &built.rules, &origin, 1, found, ROOM), 1);
-    scenery_release(&built);
+    assert_int_equal(static_geometry_find(&built.geometry, &built.params, &origin, 1, found, 8), 9);
+    assert_int_equal(static_geometry_find(&built.geometry, &built.params, &origin, 1, found, ROOM), 1);
+    static_geometry_release(&built);
 }
 
-static struct solid solid_of(jostle_obstacle obstacle, uint32_t up_axis) {
+static struct primitive solid_of(jostle_obstacle obstacle, uint32_t up_axis) {
     memcpy(obstacle.half_extents, (const float[3]){1.0f, 2.0f, 3.0f}, sizeof obstacle.half_extents);
-    struct built_scenery built = scenery_from(NULL, &obstacle, 1, 1.0f, up_axis);
-    const struct solid solid = built.scenery.obstacles[0];
-    scenery_release(&built);
+    struct built_static_geometry built = static_geometry_from(NULL, &obstacle, 1, 1.0f, up_axis);
+    const struct primitive solid = built.geometry.obstacles[0];
+    static_geometry_release(&built);
     return solid;
 }
 
@@ -231,12 +237,12 @@ static void a_box_on_any_face_is_upright_at_any_heading(void **state) {
         const float c = cosf((float)degrees * (float)M_PI / 360.0f) * sqrtf(0.5f);
         jostle_obstacle box = {
             .shape = JOSTLE_SHAPE_BOX, .rotation = {c, s, s, c}, .angular_velocity = {1e-7f, 0.0f, 2.0f}};
-        const struct solid solid = solid_of(box, JOSTLE_UP_Z);
+        const struct primitive solid = solid_of(box, JOSTLE_UP_Z);
         assert_true(solid.upright && solid.moving && solid.half.z == 2.0f);
         if (degrees % 90 == 0) assert_true(fabsf(solid.axes[0].x) + fabsf(solid.axes[0].y) == 1.0f);
 
         vec3 axes[3];
-        solid_pose_after(&solid, 1.0f, axes);
+        primitive_pose_after(&solid, 1.0f, axes);
         assert_true(axes[2].x == 0.0f && axes[2].y == 0.0f && axes[2].z == 1.0f);
         assert_true(axes[0].z == 0.0f && axes[1].z == 0.0f);
 
@@ -261,14 +267,14 @@ static void a_bad_obstacle_refuses_the_frame_by_name(void **state) {
     jostle_obstacle obstacles[3];
     for (int i = 0; i < 3; i++)
         obstacles[i] = (jostle_obstacle){.shape = JOSTLE_SHAPE_SPHERE, .half_extents = {1.0f}};
-    struct built_scenery built = scenery_from(NULL, obstacles, 3, 1.0f, JOSTLE_UP_Z);
+    struct built_static_geometry built = static_geometry_from(NULL, obstacles, 3, 1.0f, JOSTLE_UP_Z);
     obstacles[2].angular_velocity[0] = 32.0f;
     const struct solver_frame frame = {.obstacles = obstacles, .obstacle_count = 3};
     struct error error;
-    assert_false(scenery_build(&built.scenery, built.memory, &frame, &built.rules, &error));
+    assert_false(static_geometry_build(&built.geometry, built.memory, &frame, &built.params, &error));
     assert_contains(error.text,
                     "obstacles[2].angular_velocity is (32, 0, 0); it must make at most half a turn");
-    scenery_release(&built);
+    static_geometry_release(&built);
 }
 
 int main(void) {

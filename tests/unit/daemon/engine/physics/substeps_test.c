@@ -1,12 +1,12 @@
 /* Substeps that follow dt: how many a frame takes, and the firmness that they keep at any frame rate. */
 #include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/scene.h"
-#include "daemon/engine/physics/rules.h"
+#include "daemon/engine/physics/params.h"
 #include "tests/support/physics/sim.h"
 
 static uint32_t substeps_taken(uint32_t setting, float dt) {
     const struct world_settings settings = {.substeps = setting, .units_per_metre = 1};
-    return rules_for_frame(&settings, dt).substeps;
+    return params_for_frame(&settings, dt).substeps;
 }
 
 static void a_rounded_dt_takes_the_substeps_of_its_rate(void **state) {

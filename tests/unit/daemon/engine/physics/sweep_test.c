@@ -1,5 +1,5 @@
 /* Rays and sphere sweeps against geometry. */
-#include "daemon/engine/physics/sweep.h"
+#include "daemon/engine/physics/query/shape_cast.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@
 
 /* One sweep, in both sets of axes. */
 struct shot {
-    struct sweep sweep;
+    struct shape_cast sweep;
     double from[3], direction[3], slack;
 };
 
@@ -54,17 +54,18 @@ static struct shot any_shot(const struct landscape *landscape, uint64_t *random)
     return shot;
 }
 
-static uint32_t sweep_whole(const struct built_scenery *built, const struct sweep *sweep,
-                            struct sweep_hit *hits, uint32_t room) {
-    bool cut_short = true;
-    const uint32_t count = sweep_scenery(&built->scenery, &built->rules, sweep, hits, room, &cut_short);
-    assert_false(cut_short);
+static uint32_t sweep_whole(const struct built_static_geometry *built, const struct shape_cast *sweep,
+                            struct shape_cast_hit *hits, uint32_t room) {
+    bool truncated = true;
+    const uint32_t count =
+        cast_against_geometry(&built->geometry, &built->params, sweep, hits, room, &truncated);
+    assert_false(truncated);
     return count;
 }
 
 /* Each id's first touch lies between those of a slightly wider and a slightly narrower sweep. */
 static void check_distances(const struct landscape *landscape, const struct shot *shot,
-                            const struct sweep_hit *hits, uint32_t count) {
+                            const struct shape_cast_hit *hits, uint32_t count) {
     double earliest[LANDSCAPE_IDS], latest[LANDSCAPE_IDS], given[LANDSCAPE_IDS];
     for (uint32_t id = 0; id < LANDSCAPE_IDS; id++) earliest[id] = latest[id] = given[id] = HUGE_VAL;
     const double distance = shot->sweep.distance, radius = shot->sweep.radius, slack = shot->slack;
@@ -88,7 +89,8 @@ static void check_distances(const struct landscape *landscape, const struct shot
 }
 
 /* The point is on a part with that id, and the normal leads straight away from that part. */
-static bool is_on_a_surface(const struct landscape *landscape, const struct sweep_hit *hit, double slack) {
+static bool is_on_a_surface(const struct landscape *landscape, const struct shape_cast_hit *hit,
+                            double slack) {
     const double step = 100.0 * slack;
     double point[3], above[3];
     to_game(landscape, hit->point[0], hit->point[1], hit->point[2], point);
@@ -104,8 +106,8 @@ static bool is_on_a_surface(const struct landscape *landscape, const struct swee
 }
 
 static void check_hit(const struct landscape *landscape, const struct shot *shot,
-                      const struct sweep_hit *hit) {
-    const struct sweep *sweep = &shot->sweep;
+                      const struct shape_cast_hit *hit) {
+    const struct shape_cast *sweep = &shot->sweep;
     assert_true(is_on_a_surface(landscape, hit, shot->slack));
     assert_true(fabsf(vec_length(hit->normal) - 1.0f) < 1e-5f);
     if (hit->distance == 0.0f) return;
@@ -116,7 +118,7 @@ static void check_hit(const struct landscape *landscape, const struct shot *shot
 
 /* Returns how many hits it had. */
 static uint32_t check_shot(const struct landscape *landscape, const struct shot *shot) {
-    static struct sweep_hit hits[LANDSCAPE_IDS];
+    static struct shape_cast_hit hits[LANDSCAPE_IDS];
     const uint32_t count = sweep_whole(&landscape->built, &shot->sweep, hits, LANDSCAPE_IDS);
     check_distances(landscape, shot, hits, count);
     for (uint32_t i = 0; i < count; i++) check_hit(landscape, shot, &hits[i]);
@@ -125,7 +127,7 @@ static uint32_t check_shot(const struct landscape *landscape, const struct shot 
                     (hits[i - 1].distance == hits[i].distance && hits[i - 1].id < hits[i].id));
 
     for (uint32_t room = 0; room <= 3 && room <= count; room++) {
-        struct sweep_hit nearest[3];
+        struct shape_cast_hit nearest[3];
         assert_int_equal(sweep_whole(&landscape->built, &shot->sweep, nearest, room), room);
         for (uint32_t i = 0; i < room; i++)
             assert_true(nearest[i].id == hits[i].id && nearest[i].distance == hits[i].distance);
@@ -148,7 +150,7 @@ static void sweeps_match_brute_force(void **state) {
     }
 }
 
-static uint64_t digest_of(uint64_t digest, const struct sweep_hit *hit) {
+static uint64_t digest_of(uint64_t digest, const struct shape_cast_hit *hit) {
     const uint64_t words[] = {hit->id,
                               float_bits(hit->distance),
                               float_bits(hit->normal.x),
@@ -169,7 +171,7 @@ static void hits_have_the_same_bits_on_every_compiler_and_machine(void **state) 
         struct landscape *landscape = landscape_new(&landscape_settings[seed], seed);
         for (int i = 0; i < 1000; i++) {
             const struct shot shot = any_shot(landscape, &random);
-            struct sweep_hit hits[4];
+            struct shape_cast_hit hits[4];
             const uint32_t count = sweep_whole(&landscape->built, &shot.sweep, hits, COUNT_OF(hits));
             for (uint32_t j = 0; j < count; j++) digest = digest_of(digest, &hits[j]);
         }
@@ -186,7 +188,8 @@ struct rough_ground {
     uint32_t indices[(SIDE - 1) * (SIDE - 1)][6];
 };
 
-static struct built_scenery build_rough_ground(struct rough_ground *ground, double origin, uint64_t *random) {
+static struct built_static_geometry build_rough_ground(struct rough_ground *ground, double origin,
+                                                       uint64_t *random) {
     for (uint32_t row = 0; row < SIDE; row++) {
         for (uint32_t column = 0; column < SIDE; column++) {
             const uint32_t i = row * SIDE + column, last = i + SIDE + 1;
@@ -209,7 +212,7 @@ static struct built_scenery build_rough_ground(struct rough_ground *ground, doub
                               0};
     const jostle_geometry geometry = {
         .heightfield_count = 1, .mesh_count = 1, .heightfields = &field, .meshes = &mesh};
-    return scenery_from(&geometry, NULL, 0, 1.0f, JOSTLE_UP_Z);
+    return static_geometry_from(&geometry, NULL, 0, 1.0f, JOSTLE_UP_Z);
 }
 
 static void no_ray_leaks_through_a_shared_edge_or_corner(void **state) {
@@ -219,7 +222,7 @@ static void no_ray_leaks_through_a_shared_edge_or_corner(void **state) {
     uint64_t random = 3;
     for (int far = 0; far < 2; far++) {
         const double origin = far ? 1e6 + 0.1 : 0.0;
-        struct built_scenery built = build_rough_ground(&ground, origin, &random);
+        struct built_static_geometry built = build_rough_ground(&ground, origin, &random);
         for (uint32_t i = 0; i < 40000; i++) {
             const uint32_t row = 1 + random_below(&random, SIDE - 3);
             const uint32_t first = row * SIDE + 1 + random_below(&random, SIDE - 3);
@@ -228,16 +231,16 @@ static void no_ray_leaks_through_a_shared_edge_or_corner(void **state) {
             const vec3 way = unit(lean, i % 3 == 1 ? lean * lean : 0.0, i % 5 ? -1.0 : 1.0);
             const double parts[3] = {way.x, way.y, way.z}, share = landscape_between(&random, 0.0, 1.0);
 
-            struct sweep ray = {
+            struct shape_cast ray = {
                 .direction = way, .distance = 5.0f, .radius = i % 7 ? 0.0f : 1e-7f, .mask = 1};
             for (int axis = 0; axis < 3; axis++)
                 ray.from[axis] = (axis < 2 ? origin : 0.0) + a[axis] + share * ((double)b[axis] - a[axis]) -
                                  3.0 * parts[axis];
-            struct sweep_hit hits[2];
+            struct shape_cast_hit hits[2];
             assert_int_equal(sweep_whole(&built, &ray, hits, 2), 2);
             assert_true(fabsf(hits[0].distance - 3.0f) < 1e-5f && fabsf(hits[1].distance - 3.0f) < 1e-5f);
         }
-        scenery_release(&built);
+        static_geometry_release(&built);
     }
 }
 
@@ -249,27 +252,28 @@ static void a_ray_along_the_seam_of_two_boxes_meets_their_fronts(void **state) {
          .half_extents = {1.0f, 1.0f, 1.0f},
          .id = 7,
          .shape = JOSTLE_SHAPE_BOX}};
-    struct built_scenery built = scenery_from(NULL, boxes, 2, 1.0f, JOSTLE_UP_Z);
-    const struct sweep ray = {{0.0, 0.0, 1.0}, {1.0f, 0.0f, 0.0f}, .distance = 4.0f, .mask = 1};
-    struct sweep_hit hits[2];
+    struct built_static_geometry built = static_geometry_from(NULL, boxes, 2, 1.0f, JOSTLE_UP_Z);
+    const struct shape_cast ray = {{0.0, 0.0, 1.0}, {1.0f, 0.0f, 0.0f}, .distance = 4.0f, .mask = 1};
+    struct shape_cast_hit hits[2];
     assert_int_equal(sweep_whole(&built, &ray, hits, 2), 2);
     for (uint32_t i = 0; i < 2; i++)
         assert_true(hits[i].id == 7 + i && hits[i].distance == 4.0f && hits[i].normal.x == -1.0f);
-    scenery_release(&built);
+    static_geometry_release(&built);
 }
 
 static void the_endless_floor_has_id_0_and_layer_1(void **state) {
     (void)state;
-    struct built_scenery built = scenery_from(NULL, NULL, 0, 1.0f, JOSTLE_UP_Y);
-    struct sweep sweep = {{1.0, 2.0, 3.0}, {0.0f, 0.0f, -1.0f}, .distance = 9.0f, .radius = 0.5f, .mask = 1};
-    struct sweep_hit hit;
+    struct built_static_geometry built = static_geometry_from(NULL, NULL, 0, 1.0f, JOSTLE_UP_Y);
+    struct shape_cast sweep = {
+        {1.0, 2.0, 3.0}, {0.0f, 0.0f, -1.0f}, .distance = 9.0f, .radius = 0.5f, .mask = 1};
+    struct shape_cast_hit hit;
     assert_int_equal(sweep_whole(&built, &sweep, &hit, 1), 0);
-    built.rules.has_floor = true;
+    built.params.has_floor = true;
     assert_int_equal(sweep_whole(&built, &sweep, &hit, 1), 1);
     assert_true(hit.id == 0 && hit.distance == 2.5f && hit.normal.z == 1.0f && hit.point[2] == 0.0);
     sweep.mask = 2;
     assert_int_equal(sweep_whole(&built, &sweep, &hit, 1), 0);
-    scenery_release(&built);
+    static_geometry_release(&built);
 }
 
 /* Work is bounded far below a million cells, so these succeed only by passing over nearly all of them. */
@@ -287,24 +291,25 @@ static void long_rays_and_large_spheres_skip_what_they_do_not_pass(void **state)
     const jostle_heightfield field = {{0}, {1.0f, 1.0f}, WIDE, WIDE, heights, NULL, 4, 1};
     const jostle_geometry geometry = {
         .obstacle_count = SPHERES, .heightfield_count = 1, .obstacles = spheres, .heightfields = &field};
-    struct built_scenery built = scenery_from(&geometry, spheres, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
+    struct built_static_geometry built =
+        static_geometry_from(&geometry, spheres, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
 
-    struct sweep_hit hits[2];
-    const struct sweep ray = {{0.0, 0.0, 0.5}, unit(1.0, 1.0, 0.0), .distance = 1e6f, .mask = 3};
+    struct shape_cast_hit hits[2];
+    const struct shape_cast ray = {{0.0, 0.0, 0.5}, unit(1.0, 1.0, 0.0), .distance = 1e6f, .mask = 3};
     assert_int_equal(sweep_whole(&built, &ray, hits, 2), 1);
     assert_true(fabs(hits[0].point[0] - (1023.0 + 0.5 / 9.0)) < 1e-6);
 
-    struct sweep ball = {
+    struct shape_cast ball = {
         {500.3, 500.4, 900.0}, {0.0f, 0.0f, -1.0f}, .distance = 1e6f, .radius = 400.0f, .mask = 1};
     assert_int_equal(sweep_whole(&built, &ball, hits, 2), 1);
     assert_true(hits[0].distance == 500.0f);
 
-    bool cut_short = false;
+    bool truncated = false;
     ball.mask = 3;
     ball.radius = 2000.0f;
-    sweep_scenery(&built.scenery, &built.rules, &ball, hits, 2, &cut_short);
-    assert_true(cut_short);
-    scenery_release(&built);
+    cast_against_geometry(&built.geometry, &built.params, &ball, hits, 2, &truncated);
+    assert_true(truncated);
+    static_geometry_release(&built);
 }
 
 int main(void) {

@@ -103,8 +103,8 @@ static void a_new_world_carries_on_from_any_frame(void **state) {
     }
 }
 
-static float one_of(uint64_t *random, float least, float usual, float most) {
-    return (float[]){least, usual, most}[random_below(random, 3)];
+static float one_of(uint64_t *random, float min, float usual, float max) {
+    return (float[]){min, usual, max}[random_below(random, 3)];
 }
 
 static void make_agents_extreme(struct sim *sim, uint64_t *random) {

@@ -98,10 +98,10 @@ static void check_place(const struct sighting *seen, struct history *history) {
 }
 
 static double gap_to_id(const struct sighting *seen, uint32_t id) {
-    double least = HUGE_VAL;
+    double min = HUGE_VAL;
     for (uint32_t i = 0; i < seen->yard->part_count; i++)
-        if (seen->yard->parts[i].id == id) least = fmin(least, seen->gaps[i]);
-    return least;
+        if (seen->yard->parts[i].id == id) min = fmin(min, seen->gaps[i]);
+    return min;
 }
 
 /* Both triangles of a cell act on the capsule if either is steep. They are next to each other in the list. */
@@ -158,10 +158,10 @@ static void check_ground(const struct sighting *seen) {
 }
 
 static void check_wall_flag(const struct sighting *seen) {
-    double least = HUGE_VAL;
-    for (uint32_t i = 0; i < seen->yard->part_count; i++) least = fmin(least, seen->gaps[i]);
+    double min = HUGE_VAL;
+    for (uint32_t i = 0; i < seen->yard->part_count; i++) min = fmin(min, seen->gaps[i]);
     if (seen->result->flags & JOSTLE_RESULT_TOUCHED_WALL)
-        expect(seen, least < seen->travel, "touched a wall that is not there", least);
+        expect(seen, min < seen->travel, "touched a wall that is not there", min);
 }
 
 /* A path that bounced is longer than the line between its ends. */

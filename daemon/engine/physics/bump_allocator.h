@@ -1,0 +1,31 @@
+/* Allocates arrays one after another from a single block. With a NULL base the same calls only measure the
+ * block, so one function can both size and lay out a set of arrays. */
+#pragma once
+#include <stddef.h>
+
+#ifdef JOSTLE_FUZZING
+#include <sanitizer/asan_interface.h>
+#endif
+
+struct bump_allocator {
+    char *base; /* NULL while only measuring */
+    size_t used_bytes;
+};
+
+/* Aligned to 64 bytes, with a line to spare so that a vector load may start at any element. */
+static inline void *bump_alloc(struct bump_allocator *allocator, size_t count, size_t element_bytes) {
+    void *array = allocator->base ? allocator->base + allocator->used_bytes : NULL;
+    allocator->used_bytes += (count * element_bytes + 63) / 64 * 64 + 64;
+#ifdef JOSTLE_FUZZING
+    /* ASan sees an overrun inside the block only where there is poison. Some blocks are cut anew each frame.
+     */
+    enum { POISON_BYTES = 256 };
+    if (array) {
+        char *end = allocator->base + allocator->used_bytes;
+        ASAN_UNPOISON_MEMORY_REGION(array, (size_t)(end - (char *)array));
+        ASAN_POISON_MEMORY_REGION(end, POISON_BYTES);
+    }
+    allocator->used_bytes += POISON_BYTES;
+#endif
+    return array;
+}

@@ -1,0 +1,463 @@
+/* Finds what each agent stands on and touches at the start of a frame. SIMD code handles the walkers that
+ * stand on plain ground, and passes those with parts nearby to wall_search_simd.c. The character
+ * controller handles the rest. */
+#include "daemon/engine/physics/character/ground_simd.h"
+#include "daemon/engine/physics/character/wall_search_simd.h"
+#include "daemon/engine/physics/geometry/heightfield.h"
+
+enum { PREFETCH_GROUPS = 4 };
+
+/* So few agents' records are still in the cache. */
+enum { CACHED_RECORDS = 4096 };
+
+#define MAX_OPEN_SIDE 8.0f /* in cells of a field, from the agent */
+
+/* A block at the start of the frame. */
+struct start_block {
+    uint32_t slot;
+    words free;      /* not kinematic */
+    words may_stand; /* it would keep to ground that it starts on */
+    words mask;
+    lanes radius, spine, range, slope_cosine;
+    words x, y, bottom, top; /* in coarse ticks: what it could touch, and more */
+    words reach;
+    lanes depth; /* how far under its feet it could find ground */
+    uint32_t base_grounds[LANE_COUNT];
+    words has_base_ground; /* it stands on such a ground, or on gentle triangles */
+    words is_on_heightfield;
+    words seeks_edge;          /* it stood on a mesh, and is over no gentle face of it */
+    words is_over_heightfield; /* it is too far over or beside the heightfields to meet them */
+    words is_blocked;          /* only the controller can take it */
+    words flatness;            /* the least of its ground within reach, in the form of a heightfield's */
+    lanes gradient[2];
+    struct candidates candidates;
+};
+
+struct start_task {
+    struct crowd *crowd;
+    uint32_t prefetch_end;                      /* records are fetched ahead only for the slots before it */
+    const struct heightfield *last_heightfield; /* neighbours are likely to share one */
+    float max_step, max_slope, max_dip;         /* over all profiles */
+    struct near_walkers walkers;
+    struct character character;
+};
+
+INLINE void load_start_block(const struct start_task *task, uint32_t slot, struct start_block *block) {
+    const struct crowd *crowd = task->crowd;
+    const struct step_params *params = &crowd->params;
+    const struct bodies own = load_block(&crowd->slots, slot, 0);
+    lanes body_row[4], walking_row[4], extent[2];
+    load_profile_row(crowd, &crowd->profiles->body, own.traits & TRAIT_PROFILE, body_row);
+    load_profile_row(crowd, &crowd->profiles->walkable_cosine, own.traits & TRAIT_PROFILE, walking_row);
+    rows_load2(rows_at(&crowd->broad.extents[slot], NULL, sizeof(struct height_extent)), extent);
+    block->slot = slot;
+    block->free = words_lack(own.traits, TRAIT_KINEMATIC);
+    block->may_stand = words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_OWN_FLOOR) &
+                       lanes_over(load_motion_params(crowd, own.traits, false).fall_speed, 0.0f) &
+                       lanes_equal(own.velocity.z, lanes_zero());
+    block->mask = lanes_bits(body_row[1]);
+    block->radius = lanes_load(START(crowd, slot, radius));
+    block->range =
+        lanes_at_least(lanes_min(lanes_load(STATE(crowd, slot, travel)), MAX_RANGE_RADII * block->radius),
+                       2.0f * params->touch_distance);
+    block->spine = own.spine;
+    block->slope_cosine = walking_row[0];
+    block->x = words_load(&crowd->broad.footprints.x[slot]);
+    block->y = words_load(&crowd->broad.footprints.y[slot]);
+    block->reach = lanes_truncate((block->radius + block->range) * params->per_coarse) + 6U;
+    /* The extent leaves out how far the radius has given way. */
+    const lanes vertical =
+        block->range * task->max_slope + 0.04f * block->radius + 2.0f * params->touch_distance;
+    block->depth = vertical + lanes_at_least(block->radius * task->max_dip, task->max_step);
+    block->bottom = lanes_bits(extent[0]) - lanes_truncate(block->depth * params->per_coarse) - 4U;
+    /* A gentle ceiling may slope down from a part that is well over the head. */
+    const lanes over_head =
+        vertical + block->range * GENTLE_TANGENT + block->radius * (1.0f / GENTLE_COSINE - 1.0f);
+    block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * params->per_coarse) + 4U;
+    words_store(block->base_grounds, words_splat(FLOOR_REF));
+    block->has_base_ground = block->is_on_heightfield = block->seeks_edge = block->is_over_heightfield =
+        block->is_blocked = words_splat(0);
+    clear_candidates(&block->candidates);
+    block->flatness = words_splat(UINT8_MAX);
+    block->gradient[0] = block->gradient[1] = lanes_zero();
+}
+
+INLINE void stand_on(struct crowd *crowd, struct start_block *block, words chosen, words id,
+                     uint32_t more_status) {
+    store_where(chosen, GROUND(crowd, block->slot, id), id);
+    block->has_base_ground |= chosen;
+    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING | more_status;
+    uint32_t *status = STATE(crowd, block->slot, status);
+    words_store(status, words_load(status) | (chosen & bits));
+}
+
+INLINE void store_slopes(struct start_block *block, words chosen, words flatness, const lanes gradient[2]) {
+    block->flatness = words_select(chosen, flatness, block->flatness);
+    for (uint32_t axis = 0; axis < 2; axis++)
+        block->gradient[axis] = lanes_select(chosen, gradient[axis], block->gradient[axis]);
+}
+
+INLINE words is_walkable_flatness(words flatness, lanes slope_cosine) {
+    return words_less(lanes_truncate(254.0f * slope_cosine) + 1U, flatness);
+}
+
+/* ---- Heightfields ---- */
+
+/* The cells within an agent's reach along one axis, both ends included. */
+struct cell_windows {
+    words first, last;
+    lanes side;
+    words is_inside; /* with a cell to spare, which a neighbouring field may overlap */
+};
+
+INLINE struct cell_windows find_windows(const struct heightfield *field, uint32_t axis,
+                                        const struct cell_places *places, lanes distance) {
+    struct cell_windows windows = {
+        .side = lanes_at_most(distance * field->per_spacing[axis], 2.0f * MAX_OPEN_SIDE)};
+    windows.first = places->cell - lanes_truncate(windows.side + 1.0f - places->within);
+    windows.last = places->cell + lanes_truncate(places->within + windows.side);
+    const uint32_t spare = field->has_neighbours;
+    windows.is_inside = ~lanes_over(windows.side, MAX_OPEN_SIDE) &
+                        ~words_less(windows.first, words_splat(spare)) &
+                        words_less(windows.last, words_splat(heightfield_cells(field, axis) - spare));
+    return windows;
+}
+
+/* No cell within reach of the chosen has less flatness. For most, their patch shows that all are walkable. */
+INLINE words find_flatness(const struct heightfield *field, const struct cell_places places[2],
+                           const struct cell_windows windows[2], words chosen, lanes slope_cosine) {
+    uint32_t patches[LANE_COUNT];
+    store_indices(patches, chosen & ((places[1].cell >> PATCH_SHIFT) * field->patch_columns +
+                                     (places[0].cell >> PATCH_SHIFT)));
+    lanes bytes[2];
+    rows_load2(rows_at(field->patch_flatness, patches, 1), bytes);
+    words flatness = lanes_bits(bytes[0]) & 0xffU;
+    const words sure = is_walkable_flatness(flatness, slope_cosine) &
+                       lanes_under(lanes_max(windows[0].side, windows[1].side), PATCH_CELL_MARGIN - 1);
+    for (uint32_t left = mask_bits(chosen & ~sure); left; left &= left - 1) {
+        const uint32_t i = lowest_bit(left);
+        const uint32_t first[2] = {word_in(&windows[0].first, i), word_in(&windows[1].first, i)},
+                       last[2] = {word_in(&windows[0].last, i), word_in(&windows[1].last, i)};
+        set_word_in(&flatness, i, heightfield_min_flatness(field, first, last));
+    }
+    return flatness;
+}
+
+/* Returns which of the chosen are well within the field, whether they stand on it or not. */
+INLINE words try_heightfield(const struct start_task *task, struct start_block *block,
+                             const struct heightfield *field, words chosen) {
+    struct crowd *crowd = task->crowd;
+    const float touch = crowd->params.touch_distance;
+    const lanes distance = block->radius + block->range + touch;
+    const struct cell_places places[2] = {find_cells(crowd, block->slot, field, 0, lanes_zero()),
+                                          find_cells(crowd, block->slot, field, 1, lanes_zero())};
+    const struct cell_windows windows[2] = {find_windows(field, 0, &places[0], distance),
+                                            find_windows(field, 1, &places[1], distance)};
+    const words inside = chosen & windows[0].is_inside & windows[1].is_inside;
+    if (field->is_stacked) return inside;
+    chosen = inside & words_have(block->mask, field->layer);
+    const words flatness = find_flatness(field, places, windows, chosen, block->slope_cosine);
+    chosen &= is_walkable_flatness(flatness, block->slope_cosine);
+    const struct heightfield_samples samples = sample_cells(crowd, block->slot, field, places, chosen);
+    block->is_over_heightfield |=
+        chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
+    chosen &= lanes_under(lanes_abs(samples.height), FLUSH_SHARE * touch);
+
+    const uint32_t index = (uint32_t)(field - crowd->geometry.level->heightfields);
+    store_where(chosen, GROUND(crowd, block->slot, surface), words_splat(index));
+    if (crowd->has.events) store_ground_normal(crowd, block->slot, chosen, normal_of_slopes(samples.slope));
+    store_where(chosen, block->base_grounds, words_splat(part_ref(PART_HEIGHTFIELD, index)));
+    stand_on(crowd, block, chosen, words_splat(field->id), STATUS_ON_SURFACE);
+    store_slopes(block, chosen, flatness, samples.slope);
+    block->is_on_heightfield |= chosen;
+    return inside;
+}
+
+/* A field that no other lies over is the only one that a place is well within. */
+static const struct heightfield *heightfield_under(struct start_task *task, uint32_t slot) {
+    enum { CAPACITY = 64 };
+    const struct crowd *crowd = task->crowd;
+    const struct level *level = crowd->geometry.level;
+    const struct part_search search = {crowd->broad.footprints.x[slot], crowd->broad.footprints.y[slot], 2,
+                                       crowd->broad.extents[slot].bottom, crowd->broad.extents[slot].top};
+    uint32_t refs[CAPACITY + GROUP_SLOTS];
+    const uint32_t count = LANES_NAME(find_parts)(&level->heightfield_parts, &search, refs, CAPACITY,
+                                                  &task->character.body.work);
+    double feet[3];
+    start_position(crowd, slot, feet);
+    for (uint32_t i = 0; i < count && count <= CAPACITY; i++) {
+        const struct heightfield *field = &level->heightfields[refs[i] & PART_INDEX_MASK];
+        const double u = heightfield_coordinate(field, 0, feet, 0.0f),
+                     v = heightfield_coordinate(field, 1, feet, 0.0f), spare = field->has_neighbours;
+        if (u >= spare && v >= spare && u <= heightfield_cells(field, 0) - spare &&
+            v <= heightfield_cells(field, 1) - spare)
+            return field;
+    }
+    return NULL;
+}
+
+/* One that is under a heightfield may belong on top of it, so that does not count. */
+INLINE words is_clear_of(const struct bounds *bounds, const struct start_block *block) {
+    return words_less(block->x + block->reach, words_splat((uint32_t)bounds->low[0])) |
+           words_less(words_splat((uint32_t)bounds->high[0]), block->x - block->reach) |
+           words_less(block->y + block->reach, words_splat((uint32_t)bounds->low[1])) |
+           words_less(words_splat((uint32_t)bounds->high[1]), block->y - block->reach) |
+           words_less(words_splat((uint32_t)bounds->high[2]), block->bottom);
+}
+
+INLINE void stand_on_heightfields(struct start_task *task, struct start_block *block) {
+    const struct level *level = task->crowd->geometry.level;
+    block->is_over_heightfield = is_clear_of(&level->heightfield_bounds, block);
+    words left = block->may_stand & ~block->is_over_heightfield;
+    for (const struct heightfield *field = task->last_heightfield; mask_any(left);) {
+        if (field) left &= ~try_heightfield(task, block, field, left);
+        if (!mask_any(left) || level->heightfield_count == 1) return;
+        const uint32_t lane = lowest_bit(mask_bits(left));
+        const struct heightfield *tried = field;
+        field = heightfield_under(task, block->slot + lane);
+        if (field == tried) field = NULL;
+        if (field)
+            task->last_heightfield = field;
+        else
+            left &= ~words_equal(words_counting(), words_splat(lane));
+    }
+}
+
+/* ---- Planes ---- */
+
+/* Returns which agents are near a plane that they do not simply stand on. */
+INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t index) {
+    const struct plane *plane = &crowd->geometry.level->planes[index];
+    float heights[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        double feet[3];
+        start_position(crowd, block->slot + lane, feet);
+        heights[lane] = plane_height(plane, feet);
+    }
+    const lanes height = lanes_load(heights);
+    const lanes extent = words_to_lanes(block->top - block->bottom + block->reach) / crowd->params.per_coarse;
+    const words near = words_have(block->mask, plane->layer) &
+                       lanes_less(height, points_up(plane->normal) ? block->depth : extent);
+    if (!points_up(plane->normal)) return near;
+    const words stands = near & block->may_stand & ~block->has_base_ground &
+                         lanes_under(lanes_abs(height), FLUSH_SHARE * crowd->params.touch_distance);
+    store_where(stands, block->base_grounds, words_splat(part_ref(PART_PLANE, index)));
+    stand_on(crowd, block, stands, words_splat(plane->id), 0);
+    store_ground_normal(crowd, block->slot, stands, (lanes3){lanes_zero(), lanes_zero(), lanes_one()});
+    return near & ~stands;
+}
+
+/* ---- Meshes ---- */
+
+/* Only a stride can tell whether an edge is a ledge, so those that ledges hold are left out. */
+INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
+    lanes surface_row[4];
+    load_profile_row(crowd, &crowd->profiles->surface, load_traits(crowd, slot) & TRAIT_PROFILE, surface_row);
+    return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
+           words_lack(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND);
+}
+
+/* Leaves the standing to the caller, since the slopes around are not yet known. */
+INLINE void find_meshes(struct start_task *task, struct start_block *block, words chosen,
+                        struct mesh_ground *ground) {
+    const struct crowd *crowd = task->crowd;
+    const struct ground_search search = {.slot = block->slot,
+                                         .chosen = chosen,
+                                         .mask = block->mask,
+                                         .tolerance = lanes_splat(FLUSH_SHARE * crowd->params.touch_distance),
+                                         /* A ceiling may come down as fast as the ground rises. */
+                                         .headroom = block->spine +
+                                                     block->radius * (1.0f + 1.0f / GENTLE_COSINE) +
+                                                     block->range * (2.0f * GENTLE_TANGENT)};
+    task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
+    block->is_blocked |= ground->is_blocked;
+    block->seeks_edge = chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
+}
+
+INLINE void stand_on_meshes(struct crowd *crowd, struct start_block *block, const struct mesh_ground *ground,
+                            words steepness) {
+    const words flatness = UINT8_MAX - steepness,
+                is_walkable = is_walkable_flatness(flatness, block->slope_cosine);
+    const words chosen = ground->is_found & is_walkable;
+    stand_on(crowd, block, chosen, ground->id, STATUS_ON_SURFACE);
+    store_where(chosen, GROUND(crowd, block->slot, surface), words_splat(MESH_SURFACE));
+    store_where(chosen, GROUND(crowd, block->slot, end_limit), words_splat(0));
+    store_ground_normal(crowd, block->slot, chosen, ground->normal);
+    const lanes per_upward = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
+    store_slopes(block, chosen, flatness,
+                 (lanes[2]){ground->normal.x * per_upward, ground->normal.y * per_upward});
+    block->flatness &= ~block->seeks_edge;
+    block->is_blocked |= (ground->is_found | block->seeks_edge) & ~is_walkable;
+}
+
+/* ---- Parts ---- */
+
+INLINE struct block_search search_around(const struct start_block *block) {
+    return (struct block_search){.x = block->x,
+                                 .y = block->y,
+                                 .radius = block->reach,
+                                 .bottom = block->bottom,
+                                 .top = block->top,
+                                 .chosen = block->free & ~block->is_blocked};
+}
+
+/* Of the steepest ground within reach. */
+INLINE lanes min_cosine(const struct start_block *block) {
+    return lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
+}
+
+/* The most that the ground rises for each unit of distance. */
+INLINE lanes max_slope(const struct start_block *block) {
+    const lanes cosine = min_cosine(block);
+    return lanes_sqrt(1.0f - cosine * cosine) / cosine;
+}
+
+INLINE void prefetch_triangle(const struct mesh_triangle *triangle) {
+    PREFETCH_FAR(triangle);
+    PREFETCH_FAR(&triangle->mesh);
+}
+
+NEVER_INLINE static void queue_walkers(struct start_task *task, const struct start_block *block,
+                                       uint32_t chosen) {
+    const lanes slope = max_slope(block);
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen);
+        struct near_walker *walker = &task->walkers.list[task->walkers.count++];
+        walker->slot = block->slot + lane;
+        walker->base_ground = block->base_grounds[lane];
+        walker->seeks_edge = word_in(&block->seeks_edge, lane);
+        prefetch_lines(&task->crowd->characters.caches[walker->slot], sizeof(struct contact_cache));
+        walker->count = block->candidates.counts[lane];
+        walker->slope = float_in(&slope, lane);
+        walker->gradient[0] = float_in(&block->gradient[0], lane);
+        walker->gradient[1] = float_in(&block->gradient[1], lane);
+        memcpy(walker->refs, block->candidates.refs[lane], sizeof walker->refs);
+        for (uint32_t i = 0; i < walker->count; i++)
+            if (walker->refs[i] >> PART_KIND_SHIFT == PART_TRIANGLE)
+                prefetch_triangle(&task->crowd->geometry.level->triangles[walker->refs[i] & PART_INDEX_MASK]);
+        task->character.body.work += walker->count;
+    }
+}
+
+/* ---- A batch ---- */
+
+INLINE void test_level(struct start_task *task, struct start_block *block) {
+    const struct level *level = task->crowd->geometry.level;
+    words may_find_mesh = block->may_stand;
+    if (level->heightfield_count > 0) {
+        stand_on_heightfields(task, block);
+        may_find_mesh &= block->is_over_heightfield;
+    }
+    for (uint32_t i = 0; i < level->plane_count; i++) block->is_blocked |= test_plane(task->crowd, block, i);
+    may_find_mesh &= ~block->has_base_ground & ~block->is_blocked;
+
+    struct mesh_ground ground;
+    ground.is_found = words_splat(0);
+    if (level->ground.tier_count > 0 && mask_any(may_find_mesh))
+        find_meshes(task, block, may_find_mesh, &ground);
+    const words on_mesh = ground.is_found | block->seeks_edge;
+    if (level->heightfield_count > 0) block->is_blocked |= ~block->is_on_heightfield & ~on_mesh;
+    struct block_search search = search_around(block);
+    search.skips_gentle = on_mesh;
+    search_cylinders(&level->parts, &search, &block->candidates);
+    if (mask_any(on_mesh)) stand_on_meshes(task->crowd, block, &ground, block->candidates.steepness);
+}
+
+/* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
+INLINE void test_obstacles(const struct crowd *crowd, struct start_block *block) {
+    struct block_search search = search_around(block);
+    search.radius +=
+        lanes_truncate(block->range * (1.0f / min_cosine(block) - 1.0f) * crowd->params.per_coarse);
+    search_cylinders(&crowd->geometry.obstacle_parts, &search, &block->candidates);
+}
+
+/* Filling a batch waits for memory, and this pass does not. The next batch is likely to be this thread's next
+ * task, so its records are fetched meanwhile. That is done a quarter of a block at a time, since a long burst
+ * would stall. */
+INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, uint32_t quarter) {
+    const struct crowd *crowd = task->crowd;
+    if (slot + TASK_SLOTS + LANE_COUNT > task->prefetch_end) return;
+    for (uint32_t lane = quarter * LANE_COUNT / 4; lane < (quarter + 1) * LANE_COUNT / 4; lane++) {
+        const struct staged_agent *record =
+            &crowd->input.staged[crowd->slots.entries[slot + TASK_SLOTS + lane].index];
+        PREFETCH_FAR(&record->agent);
+        PREFETCH_FAR(&record->handoff);
+    }
+}
+
+/* Finds a block's ground, and the cells to scan for it. */
+INLINE void begin_block(struct start_task *task, uint32_t slot, struct start_block *block) {
+    struct crowd *crowd = task->crowd;
+    prefetch_share(slot, &crowd->characters.ground[slot / GROUP_SLOTS + PREFETCH_GROUPS],
+                   offsetof(struct ground_group, normal));
+    prefetch_next_records(task, slot, 0);
+    load_start_block(task, slot, block);
+    prefetch_next_records(task, slot, 1);
+    lanes_store(GROUND(crowd, slot, limit), lanes_select(block->free, block->range, lanes_splat(1e18f)));
+    lanes_store(GROUND(crowd, slot, end_limit), block->range);
+    if (crowd->geometry.level) test_level(task, block);
+    prefetch_next_records(task, slot, 2);
+    if (crowd->geometry.obstacle_count > 0) test_obstacles(crowd, block);
+    prefetch_next_records(task, slot, 3);
+}
+
+INLINE void end_block(struct start_task *task, struct start_block *block) {
+    struct crowd *crowd = task->crowd;
+    const uint32_t slot = block->slot;
+    finish_scans(&block->candidates);
+    task->character.body.work += block->candidates.work;
+    const words has_parts = words_have(words_load(block->candidates.counts), UINT32_MAX);
+    const words near = block->free & (block->is_blocked | block->seeks_edge | has_parts);
+    if (!mask_any(near)) return;
+    const words on_floor =
+        block->may_stand & lanes_equal(lanes_load(STATE(crowd, slot, floor)), lanes_zero());
+    const words queued = has_parts & (block->has_base_ground | block->seeks_edge | on_floor) &
+                         ~block->is_blocked & ~has_too_many(&block->candidates);
+    if (mask_any(queued)) queue_walkers(task, block, mask_bits(queued));
+    for (uint32_t left = mask_bits(near & ~queued); left; left &= left - 1)
+        slot_begin(crowd, slot + lowest_bit(left), block->base_grounds[lowest_bit(left)], &task->character);
+    if (task->walkers.count > NEAR_WALKER_CAPACITY - LANE_COUNT)
+        LANES_NAME(search_walls)(crowd, &task->walkers, &task->character);
+}
+
+/* Each block is begun before the last is ended, so that its entries have time to reach the cache. Returns the
+ * slot before which it stopped. */
+INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t end_slot) {
+    struct start_block blocks[2], *begun = NULL;
+    do {
+        struct start_block *next = NULL;
+        if (slot < end_slot && character_work(&task->character) < SLICE_WORK) {
+            next = &blocks[slot / LANE_COUNT % 2];
+            begin_block(task, slot, next);
+            slot += LANE_COUNT;
+        }
+        if (begun) end_block(task, begun);
+        begun = next;
+    } while (begun);
+    LANES_NAME(search_walls)(task->crowd, &task->walkers, &task->character);
+    return slot;
+}
+
+void LANES_NAME(find_initial_contacts)(struct crowd *crowd, uint32_t batch_index) {
+    struct batch *batch = &crowd->batches[batch_index];
+    const struct level *level = crowd->geometry.level;
+    struct start_task task;
+    task.crowd = crowd;
+    const struct tier *tier = &crowd->broad.grid.tiers[batch->tier];
+    task.prefetch_end = tier->count > CACHED_RECORDS ? tier->first_slot + tier->count : 0;
+    task.last_heightfield = level && level->heightfield_count == 1 ? level->heightfields : NULL;
+    task.max_step = task.max_dip = 0.0f;
+    task.max_slope = 1.0f;
+    task.walkers.count = 0;
+    for (const struct profile_params *profile = crowd->profiles;
+         profile < crowd->profiles + crowd->profile_count; profile++) {
+        task.max_step = maxf(task.max_step, profile->body.step_height);
+        task.max_dip = maxf(task.max_dip, slope_penetration(&(struct character_shape){
+                                              .radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
+        task.max_slope = maxf(task.max_slope, minf(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
+    }
+    character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));
+    const uint32_t slot = start_blocks(&task, batch_resume(batch, 1), batch->end_slot);
+    batch->part_count += character_work(&task.character);
+    batch_pause(crowd, batch, slot);
+}

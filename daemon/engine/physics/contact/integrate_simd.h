@@ -1,0 +1,327 @@
+/* Turns a block's summed contacts and its steering into corrections of velocity and position, and
+ * integrates them over one substep. */
+#pragma once
+#include "daemon/engine/physics/character/ground_simd.h"
+#include "daemon/engine/physics/contact/narrow_phase_simd.h"
+
+/* ---- Speed limit in a pinch ----
+ *
+ * Keeps a crowd that is pinched from firing its agents. A wedge of contacts multiplies the speed at which it
+ * closes, and each agent that is squeezed out would be the next one's wedge. */
+
+/* The square of the horizontal speed of the fastest neighbour that each agent touches in this substep. */
+NEVER_INLINE static lanes fastest_contact(struct crowd *crowd, const struct block_pairs *pairs) {
+    const struct block_context context = block_context_of(crowd, &crowd->params, pairs, false);
+    lanes fastest = lanes_zero();
+    for (const uint32_t *list = pairs->first; list < pairs->end; list += LANE_COUNT) {
+        const struct full_pair pair = test_full_pair(&context, list);
+        const lanes depth = pair.contact.depth + lanes_positive(pair.contact.closing);
+        const words touches = lanes_over(depth, -crowd->params.touch_distance);
+        fastest =
+            lanes_max(fastest, lanes_where(touches, dot_of(true, pair.other_velocity, pair.other_velocity)));
+    }
+    return fastest;
+}
+
+/* Returns what is left of a change of velocity. A lone pair in the open is no wedge, and keeps its momentum.
+ */
+INLINE lanes3 limit_pinch(const struct block_context *context, words contact_count, lanes3 delta_v) {
+    const lanes3 before = context->own.velocity, after = add3(before, delta_v),
+                 desired = load3(STATE3(context->crowd, context->slot, desired));
+    const float pinch_speed = PINCH_SPEED * context->params->metre;
+    const lanes squared = dot_of(true, after, after),
+                always_allowed = lanes_max(dot_of(true, before, before),
+                                           dot_of(true, desired, desired) + pinch_speed * pinch_speed);
+    words pinched = lanes_less(always_allowed, squared);
+    if (!RARELY(mask_any(pinched))) return delta_v;
+    pinched &= words_less(words_splat(1), contact_count) |
+               words_have(words_load(STATE(context->crowd, context->slot, status)), STATUS_AT_WALL);
+    if (!mask_any(pinched)) return delta_v;
+
+    const lanes allowed = lanes_max(always_allowed, fastest_contact(context->crowd, context->pairs));
+    const lanes excess = 1.0f - lanes_sqrt(allowed / lanes_max(squared, allowed));
+    return select3(pinched & lanes_less(allowed, squared),
+                   (lanes3){delta_v.x - after.x * excess, delta_v.y - after.y * excess, delta_v.z}, delta_v);
+}
+
+/* ---- Steering and response ----
+ *
+ * Moves a block through one substep, given what its neighbours do to it. */
+
+/* The speed that steering may gain in this substep. */
+INLINE lanes steering_budget(const struct block_context *context, const struct motion_params *motion_params,
+                             words grounded, const struct contact_sums *sums) {
+    const words in_control = grounded | words_have(context->own.traits, TRAIT_FLYING);
+    lanes budget = lanes_load(STATE(context->crowd, context->slot, steering));
+    if (!context->planar) budget *= lanes_select(in_control, lanes_one(), motion_params->air_control);
+    return lanes_select(words_lack(sums->count, UINT32_MAX), budget,
+                        lanes_at_most(budget, context->params->contact_steering_speed));
+}
+
+/* The desired velocity, which for an agent that rides on others is relative to them. */
+INLINE lanes3 goal_velocity(const struct block_context *context, const struct contact_sums *sums,
+                            words riding) {
+    lanes3 goal = load3(STATE3(context->crowd, context->slot, desired));
+    if (any_with_status(context->crowd, context->slot, STATUS_MOVING_GROUND))
+        goal = select3(riding, goal, add3(goal, ground_velocity(context->crowd, context->slot)));
+    if (context->planar) return goal;
+    const lanes unit =
+        SUPPORT_VELOCITY_UNIT * context->params->fixed_unit / words_to_lanes(sums->support_count);
+    goal.x += lanes_where(riding, words_to_lanes(sums->support_velocity[0]) * unit);
+    goal.y += lanes_where(riding, words_to_lanes(sums->support_velocity[1]) * unit);
+    return goal;
+}
+
+struct steering {
+    lanes3 change; /* of velocity */
+    lanes3 lag;    /* the part of the change that does not yet move the agent */
+    words at_goal; /* it is at its goal, or all but, whatever pushed it */
+};
+
+INLINE struct steering steer(const struct block_context *context, lanes3 velocity_error, lanes budget) {
+    const lanes wanted = lanes_at_least(length_of(context->planar, velocity_error), TINY_LENGTH),
+                used = lanes_min(wanted, budget);
+    const lanes late = lanes_positive(used - context->own.radius * (STEER_STEP * context->params->per_h));
+    return (struct steering){scale3(velocity_error, used / wanted), scale3(velocity_error, late / wanted),
+                             lanes_less(wanted, 2.0f * budget)};
+}
+
+struct response {
+    lanes3 delta_v; /* a change of velocity */
+    lanes3 shift;   /* a change of position alone */
+    lanes load;     /* what the agent felt */
+};
+
+/* The most of a push along the direction that may become speed, beyond what cancels closing and effort. */
+INLINE lanes allowed_release(const struct block_context *context, const struct contact_sums *sums,
+                             lanes3 direction, lanes balanced) {
+    const struct step_params *params = context->params;
+    const lanes release = lanes_at_most(
+        sums->largest_share * (2.0f * params->release_step) + JAM_SHARE * balanced, params->jam_step);
+    const lanes release_fade =
+        lanes_where(words_less(words_splat(1), sums->count),
+                    lanes_positive(dot_of(context->planar, context->own.velocity, direction)) *
+                        params->per_release_speed);
+    const lanes deep = sums->deepest / (context->own.radius * DEEP_OVERLAP);
+    return release * lanes_positive(1.0f - release_fade) * lanes_positive(1.0f - deep);
+}
+
+INLINE lanes separation_speed(const struct block_context *context, const struct contact_sums *sums) {
+    const lanes speed_limit =
+        lanes_at_most(2.0f * sums->largest_share, 1.0f) * context->params->separation_step;
+    if (less_bits(context->own.radius * DEEP_OVERLAP, sums->deepest) == 0) return speed_limit;
+    const words piled = words_less(words_splat(2), sums->count) &
+                        lanes_less(context->own.radius * DEEP_OVERLAP, sums->deepest);
+    uint32_t ranks[LANE_COUNT] = {0};
+    for (uint32_t left = mask_bits(piled); left; left &= left - 1)
+        ranks[lowest_bit(left)] =
+            pile_hash(context->crowd->slots.entries[context->slot + lowest_bit(left)].id);
+    /* The root spreads them evenly over a disc. */
+    const words rank = words_load(ranks);
+    return lanes_select(
+        piled, speed_limit * PILE_SPEED_FACTOR * lanes_sqrt(words_to_lanes(rank + 1U) * (1.0f / 65536.0f)),
+        speed_limit);
+}
+
+/* AVBD's contacts are stiff, which calls for two changes to how much of a push is taken as speed. A push that
+ * is borne may stop the agent, or a heavy one would plough on through light ones that have nowhere to go. And
+ * a jam that springs back has local damping (Cundall): an agent that the push is speeding up loses a share of
+ * the unbalanced force. Neither acts at rest or at a steady speed, so neither falsifies a steady force. */
+INLINE lanes avbd_velocity_part(const struct block_context *context, const struct contact_sums *sums,
+                                lanes3 direction, lanes size, lanes allowed, lanes closing, lanes effort) {
+    const struct step_params *params = context->params;
+    const lanes outward = dot_of(context->planar, context->own.velocity, direction) * params->h;
+    const lanes braking = lanes_min(words_to_lanes(sums->supported_load) * params->push_unit, -outward);
+    const lanes taken =
+        lanes_min(lanes_positive(allowed + lanes_positive(braking - lanes_positive(closing))), size);
+    const words springs_back = words_less(words_splat(1), sums->count) & lanes_over(outward, 0.0f);
+    return taken - lanes_where(springs_back,
+                               LOCAL_DAMPING * lanes_positive(taken - lanes_positive(closing + effort)));
+}
+
+/* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
+ * speed, steering and gravity, and add a little; the rest only shifts the agent, at a walking pace. */
+INLINE struct response split_push(const struct block_context *context, const struct contact_sums *sums,
+                                  words on_floor, lanes budget, lanes fall_speed) {
+    const struct step_params *params = context->params;
+    const lanes3 push = free_push(context->crowd, context->slot, context->first_walls, on_floor,
+                                  sum_to_lanes(sums->push, params->push_unit));
+    const lanes size = length_of(context->planar, push),
+                load = words_to_lanes(sums->load) * params->push_unit;
+    const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
+
+    const lanes crowding = lanes_at_least(words_to_lanes(sums->count) * sums->largest_share * 0.5f, 1.0f);
+    const lanes closing =
+        dot_of(context->planar, sum_to_lanes(sums->closing, params->push_unit), direction) / crowding;
+    const lanes effort =
+        (context->planar ? budget : budget + lanes_positive(fall_speed * direction.z)) * params->h;
+    const lanes balanced = lanes_positive(load / context->mass_ratio - size);
+    const lanes allowed = closing + effort + allowed_release(context, sums, direction, balanced);
+    const lanes taken = context->uses_avbd
+                            ? avbd_velocity_part(context, sums, direction, size, allowed, closing, effort)
+                            : lanes_min(lanes_positive(allowed), size);
+    const lanes left = size - taken;
+
+    return (struct response){
+        .delta_v = scale3(direction, taken * params->per_h),
+        .shift = scale3(direction, lanes_min(left * (DAMPING / STIFFNESS), separation_speed(context, sums))),
+        .load = lanes_positive(load - left * context->mass_ratio),
+    };
+}
+
+INLINE lanes3 drag_of(const struct step_params *params, const struct contact_sums *sums) {
+    const lanes excess = lanes_at_least(words_to_lanes(sums->drag_share) * (1.0f / 65536.0f), 1.0f);
+    return scale3(sum_to_lanes(sums->drag, params->fixed_unit), params->per_h / excess);
+}
+
+struct motion {
+    lanes3 velocity, moved;
+};
+
+/* Returns which lanes stand on the floor. */
+INLINE words land(const struct step_params *params, const struct motion_params *motion_params, words free,
+                  lanes floor, struct motion *motion) {
+    const words landed = free & lanes_less_equal(motion->moved.z, floor);
+    const lanes falling = -motion->velocity.z;
+    const lanes bounce = lanes_where(lanes_over(falling - motion_params->fall_speed, params->bounce_speed),
+                                     falling * motion_params->restitution);
+    motion->moved.z = lanes_select(landed, floor, motion->moved.z);
+    motion->velocity.z = lanes_select(landed, lanes_max(motion->velocity.z, bounce), motion->velocity.z);
+    return stands_on_floor(params, motion->moved.z - floor, motion->velocity.z);
+}
+
+/* What a block's contacts and wishes come to. On level ground the upward parts are never set or read. */
+struct corrections {
+    lanes3 delta_v, shift;
+    lanes3 velocity_error; /* the change of velocity that would take it to its goal */
+    lanes yielded[2];      /* how far it gives way, if it is at ease */
+    lanes budget, load;
+};
+
+INLINE void set_correction(const struct block_context *context, lanes3 *correction, lanes3 value) {
+    correction->x = value.x;
+    correction->y = value.y;
+    if (!context->planar) correction->z = value.z;
+}
+
+INLINE void find_corrections(const struct block_context *context, const struct contact_sums *sums,
+                             struct corrections *corrections) {
+    const struct step_params *params = context->params;
+    const struct bodies *own = &context->own;
+    const struct motion_params motion_params =
+        load_motion_params(context->crowd, own->traits, context->planar);
+    const words all = words_splat(UINT32_MAX),
+                free = context->planar ? all : words_lack(own->traits, TRAIT_KINEMATIC);
+    const words on_floor =
+        context->planar ? all : is_grounded(context->crowd, context->slot, own->velocity.z);
+    const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
+    const lanes budget = steering_budget(context, &motion_params, on_floor | riding, sums);
+
+    /* With no pairs the response would be all zeros, so skipping it changes no bit. */
+    const bool has_pairs = context->pairs->first != context->pairs->end || context->uses_avbd;
+    const struct response response =
+        has_pairs ? split_push(context, sums, on_floor, budget, motion_params.fall_speed)
+                  : (struct response){.load = lanes_zero()};
+    const bool is_dragged = !context->planar || context->pairs->first_simple != context->pairs->first;
+    const lanes3 delta_v = limit_pinch(
+        context, sums->count,
+        is_dragged ? where3(free, add3(response.delta_v, drag_of(params, sums))) : response.delta_v);
+    /* Steering answers the velocity that contacts have left. Answering the one before would feed their
+     * ringing. */
+    lanes3 velocity_error = sub3(goal_velocity(context, sums, riding), add3(own->velocity, delta_v));
+    velocity_error.z = lanes_where(words_have(own->traits, TRAIT_FLYING), velocity_error.z);
+    set_correction(context, &corrections->delta_v, delta_v);
+    set_correction(context, &corrections->shift, where3(free, response.shift));
+    set_correction(context, &corrections->velocity_error, velocity_error);
+    /* One that holds its own against a push still gives a little, or a jam would stay pressed once it had
+     * stopped. */
+    corrections->yielded[0] = lanes_where(free, response.delta_v.x * (DAMPING / STIFFNESS * params->h));
+    corrections->yielded[1] = lanes_where(free, response.delta_v.y * (DAMPING / STIFFNESS * params->h));
+    corrections->budget = budget;
+    corrections->load = response.load;
+}
+
+/* Adds what has no upward part on level ground. */
+INLINE lanes3 add_correction(const struct block_context *context, lanes3 a, const lanes3 *correction) {
+    return (lanes3){a.x + correction->x, a.y + correction->y, context->planar ? a.z : a.z + correction->z};
+}
+
+INLINE struct motion move(const struct block_context *context, const struct corrections *corrections) {
+    const struct step_params *params = context->params;
+    const bool planar = context->planar;
+    const struct motion_params motion_params =
+        load_motion_params(context->crowd, context->own.traits, planar);
+    const lanes3 velocity_error = {corrections->velocity_error.x, corrections->velocity_error.y,
+                                   planar ? lanes_zero() : corrections->velocity_error.z};
+    const struct steering steering = steer(context, velocity_error, corrections->budget);
+    lanes3 steered = add3(context->own.velocity, steering.change);
+    steered.z = planar ? -motion_params.fall_speed : steered.z - motion_params.fall_speed;
+
+    /* A push moves an agent even past its top speed, or a faster one would run through it. */
+    const lanes3 pushed =
+        add_correction(context, limit3(steered, motion_params.max_speed), &corrections->delta_v);
+    const lanes3 yielded =
+        where3(steering.at_goal, (lanes3){corrections->yielded[0], corrections->yielded[1], lanes_zero()});
+    const lanes3 shift = add_correction(context, yielded, &corrections->shift),
+                 going = {pushed.x - steering.lag.x, pushed.y - steering.lag.y,
+                          planar ? pushed.z : pushed.z - steering.lag.z};
+    const lanes3 step = add_correction(context, scale3(going, lanes_splat(params->h)), &shift);
+    return (struct motion){
+        .velocity = limit3(pushed, motion_params.max_speed),
+        .moved = add3(load3(STATE3(context->crowd, context->slot, moved)),
+                      limit3(step, lanes_splat(1.01f * params->top_speed * params->h))),
+    };
+}
+
+/* ---- Soft allies ----
+ *
+ * Parts soft allies that overlap by less than their softness allows, where no contact force acts.
+ *
+ * Steering would cancel a force, since an idle agent steers to stand still. So this shifts positions and
+ * leaves velocities alone, and it gives way to load: it fades under contact forces, and never opposes an
+ * agent's own movement. */
+
+INLINE void add_ally_overlap(const struct block_context *context, const uint32_t *list, words soft,
+                             struct contact_sums *sums) {
+    if (!mask_any(soft)) return;
+    const struct step_params *params = context->params;
+    const struct bodies *own = &context->own,
+                        other = load_bodies(&context->crowd->slots, 0, list, context->version);
+    const struct pair_geometry pair = pair_geometry_of(context, &other);
+    const lanes gap =
+        spine_gap(&(struct capsules){pair.apart, pair.radius, own->spine, other.spine}, pair.apart.z);
+    const words upper = words_select(lanes_over(gap, 0.0f), own->traits, other.traits);
+    const words stacked =
+        load_surface(context->crowd, upper).stacks & lanes_less(pair.distance, lanes_abs(gap));
+    const lanes overlap =
+        lanes_where(soft & ~stacked, lanes_positive(required_distance(pair.radius, gap) - pair.distance));
+    const lanes units =
+        lanes_at_most(ALLY_STIFFNESS * overlap * pair.share * params->per_push_unit, MAX_PUSH_UNITS);
+    const lanes3 direction = planar_normal(context, list, pair.apart, pair.distance);
+    sums->ally_shift[0] += lanes_truncate(units * direction.x);
+    sums->ally_shift[1] += lanes_truncate(units * direction.y);
+}
+
+/* A horizontal shift, less its part against a velocity. The removal fades out under the given speed. */
+INLINE lanes3 not_opposing(lanes3 shift, lanes3 velocity, float full_speed) {
+    const lanes against = lanes_at_most(dot_of(true, shift, velocity), 0.0f) /
+                          lanes_at_least(dot_of(true, velocity, velocity), full_speed * full_speed);
+    return (lanes3){shift.x - velocity.x * against, shift.y - velocity.y * against, lanes_zero()};
+}
+
+INLINE void separate_allies(const struct block_context *context, const struct contact_sums *sums,
+                            struct corrections *corrections) {
+    const words separating = words_have(sums->ally_shift[0] | sums->ally_shift[1], UINT32_MAX) &
+                             words_lack(context->own.traits, TRAIT_KINEMATIC);
+    if (!mask_any(separating)) return;
+    const struct step_params *params = context->params;
+    const float yield_speed = ALLY_YIELD_SPEED * params->metre;
+    const words sum[3] = {sums->ally_shift[0], sums->ally_shift[1], words_splat(0)};
+    lanes3 shift = limit3(sum_to_lanes(sum, params->push_unit), lanes_splat(params->separation_step));
+    const float yield_load = ALLY_YIELD_ACCELERATION * params->metre * params->h * params->h;
+    shift = scale3(shift, lanes_positive(1.0f - corrections->load / yield_load));
+    shift = not_opposing(shift, context->own.velocity, yield_speed);
+    shift = not_opposing(shift, load3(STATE3(context->crowd, context->slot, desired)), yield_speed);
+    corrections->shift.x += lanes_where(separating, shift.x);
+    corrections->shift.y += lanes_where(separating, shift.y);
+}

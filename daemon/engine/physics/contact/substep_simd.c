@@ -1,0 +1,419 @@
+/* One substep for one batch, as a relaxed Jacobi projection: it reads the old version of any slot's state,
+ * and writes the new version of its own slots.
+ *
+ * The work for one block is a long dependency chain of square roots and divisions. It is split into four
+ * stages, and each stage runs over a few blocks, so that the processor can overlap the shorter chains. */
+#include "daemon/engine/physics/broadphase/pair_list_simd.h"
+#include "daemon/engine/physics/character/ground_simd.h"
+#include "daemon/engine/physics/character/move_simd.h"
+#include "daemon/engine/physics/contact/integrate_simd.h"
+#include "daemon/engine/physics/contact/narrow_phase_simd.h"
+
+/* ---- Prefetching ----
+ *
+ * A substep reads more streams than the processor follows by itself. */
+
+enum { AHEAD_SLOTS = 6 * GROUP_SLOTS, USUAL_ROWS = 9 };
+
+/* The next batch is likely to be this thread's next task. */
+INLINE void prefetch_pairs(const struct batch *batch, const struct block_pairs *pairs) {
+    const uint32_t *coming = pairs->first + (size_t)USUAL_ROWS * AHEAD_SLOTS;
+    if (coming >= batch->pairs_end) coming += batch->pairs + HOT_PAIR_WORDS - batch->pairs_end;
+    prefetch_lines(coming, sizeof(uint32_t[USUAL_ROWS][LANE_COUNT]));
+}
+
+INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
+                           const struct block_pairs *pairs) {
+    const struct slots *slots = &crowd->slots;
+    const uint32_t version = crowd->substep & 1U, slot = pairs->slot + AHEAD_SLOTS;
+    prefetch_pairs(batch, pairs);
+    prefetch_share(slot, &crowd->slots.groups[slot / GROUP_SLOTS], offsetof(struct state_group, mean_depth));
+    prefetch_lines(&slots->planar[version ^ 1U][slot], sizeof(struct planar_state[LANE_COUNT]));
+    prefetch_lines(&slots->planar[version][slot + batch->row_slots], sizeof(struct planar_state[LANE_COUNT]));
+    prefetch_lines(&slots->radius_mass[slot + batch->row_slots], sizeof(struct radius_mass[LANE_COUNT]));
+}
+
+INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
+    prefetch_lines(&crowd->slots.vertical[crowd->substep & 1U][slot],
+                   sizeof(struct vertical_state[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.spine_traits[slot], sizeof(struct spine_traits[LANE_COUNT]));
+}
+
+/* For a block with pairs that are not plain. Those that follow it are likely to have some too. */
+INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *batch,
+                                 const struct block_pairs *pairs) {
+    const struct slots *slots = &crowd->slots;
+    const uint32_t version = crowd->substep & 1U;
+    prefetch_heights(crowd, pairs->slot + AHEAD_SLOTS);
+    prefetch_heights(crowd, pairs->slot + AHEAD_SLOTS + batch->row_slots);
+    if (!is_minority_tier(crowd, batch)) return;
+    for (const uint32_t *other = pairs->first; other < pairs->end; other++) {
+        PREFETCH_FAR(&slots->planar[version][*other]);
+        PREFETCH_FAR(&slots->radius_mass[*other]);
+        if (other >= pairs->first_simple) continue;
+        PREFETCH_FAR(&slots->vertical[version][*other]);
+        PREFETCH_FAR(&slots->spine_traits[*other]);
+    }
+}
+
+/* For blocks whose contacts are about to be added up, which gives their caches time to arrive. */
+INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t end_slot) {
+    const bool is_last = crowd->substep + 1 == crowd->params.substeps;
+    for (; slot < end_slot; slot += LANE_COUNT) {
+        const words wanted = words_have(words_load(STATE(crowd, slot, status)),
+                                        is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
+        for (uint32_t left = mask_bits(wanted); left; left &= left - 1) {
+            const struct contact_cache *cache = &crowd->characters.caches[slot + lowest_bit(left)];
+            PREFETCH(cache);
+            if (is_last) PREFETCH(&cache->uneven_clearance);
+        }
+    }
+}
+
+/* The last substep also finds the heights of agents on meshes. */
+INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
+    const uint32_t ahead = slot + AHEAD_SLOTS;
+    const struct ground_group *group = &crowd->characters.ground[ahead / GROUP_SLOTS];
+    if (crowd->substep + 1 < crowd->params.substeps) {
+        prefetch_share(slot, group->limit, sizeof group->limit);
+        return;
+    }
+    if (!crowd->geometry.level ||
+        crowd->geometry.level->heightfield_count + crowd->geometry.level->plane_count > 0) {
+        prefetch_share(slot, group->end_limit, sizeof group->end_limit);
+        return;
+    }
+    prefetch_share(slot, group, sizeof *group);
+    prefetch_share(slot, &crowd->slots.starts[ahead / GROUP_SLOTS], offsetof(struct start_group, mass));
+    prefetch_lines(&crowd->slots.vertical[0][ahead], sizeof(struct vertical_state[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.vertical[1][ahead], sizeof(struct vertical_state[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.spine_traits[ahead], sizeof(struct spine_traits[LANE_COUNT]));
+}
+
+/* ---- Margin overflow ----
+ *
+ * Notices the agents that outgrow the reach with which their pairs were gathered. */
+
+/* Gives the strays among a block a reach that should last the frame. No other task reads these in a substep.
+ */
+static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t overflowed,
+                               const float *travels, const float *reaches) {
+    for (uint32_t lane = 0; lane < LANE_COUNT && slot + lane < batch->end_slot; lane++) {
+        if (!(overflowed >> lane & 1U)) continue;
+        const uint32_t overflowed_slot = slot + lane;
+        float *reach = &crowd->broad.footprints.reach[overflowed_slot],
+              *travel = STATE(crowd, overflowed_slot, travel);
+        if (travels[lane] > *travel) {
+            const int32_t growth =
+                (int32_t)((travels[lane] - *travel) * crowd->params.per_coarse * 1.001f) + 1;
+            crowd->broad.extents[overflowed_slot].bottom -= growth;
+            crowd->broad.extents[overflowed_slot].top += growth;
+            *travel = travels[lane];
+            if (reaches[lane] > *reach) *reach = reaches[lane];
+        }
+        crowd->broad.pair_filters[overflowed_slot].lower_at_most = INT32_MAX;
+        *STATE(crowd, overflowed_slot, status) =
+            (*STATE(crowd, overflowed_slot, status) & ~(uint32_t)STATUS_SLOW) | STATUS_MARGIN_OVERFLOW;
+        batch->has_margin_overflow = true;
+        atomic_store_explicit(&crowd->flags.has_new_overflow, true, memory_order_relaxed);
+    }
+}
+
+/* The lists hold while every agent's next step stays within its reach, and calm agents stay calm. */
+INLINE void check_reach(struct crowd *crowd, struct batch *batch, const struct block_context *context,
+                        const struct motion *motion, words status) {
+    const struct step_params *params = context->params;
+    const lanes speed = length3(motion->velocity), gone = length3(motion->moved),
+                radius = context->own.radius;
+    const words overflowed =
+        lanes_less(lanes_load(STATE(crowd, context->slot, travel)), gone + speed * params->h) |
+        (words_have(status, STATUS_SLOW) & ~is_slow(params, speed, radius));
+    if (!RARELY(mask_any(overflowed))) return;
+
+    const float time_left = params->h * (float)(params->substeps - crowd->substep - 1);
+    const lanes travel = gone + speed * (1.5f * time_left) + contact_margin(params, radius);
+    float travels[LANE_COUNT], reaches[LANE_COUNT];
+    lanes_store(travels, travel);
+    lanes_store(reaches, reach_of(params, radius, travel));
+    widen_reach(crowd, batch, context->slot, mask_bits(overflowed), travels, reaches);
+}
+
+/* ---- Blocks ---- */
+
+enum { PIPELINE_BLOCKS = 4 };
+
+/* A block between the stages. Only the last changes the crowd, events aside. */
+struct block_state {
+    struct contact_sums sums;
+    struct corrections corrections;
+    struct motion motion;
+    words contact_count, supported;
+    lanes mean_depth;              /* only in the last substep */
+    struct wall_lines first_walls; /* only if it has walls */
+    struct block_pairs pairs;
+    bool planar, has_walls;
+};
+
+INLINE struct block_context context_of(const struct substep_task *task, const struct block_state *block,
+                                       bool planar) {
+    struct block_context context =
+        block_context_of(task->crowd, task->params, &block->pairs, task->crowd->has.avbd);
+    context.planar = planar;
+    context.first_walls = block->has_walls ? &block->first_walls : NULL;
+    return context;
+}
+
+/* Whether all of a block are walkers on their ground. AVBD's nudges are level only among plain pairs. */
+INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs) {
+    const words status = words_load(STATE(crowd, pairs->slot, status));
+    if (crowd->has.avbd && pairs->first_simple != pairs->first) return false;
+    const bool all_rest = !mask_any(words_lack(status, STATUS_RESTING));
+    if (all_rest || !crowd->has.geometry) return all_rest;
+    const lanes rising = load_block(&crowd->slots, pairs->slot, crowd->substep & 1U).velocity.z;
+    return mask_bits(is_grounded(crowd, pairs->slot, rising) & words_have(status, STATUS_WALKER) &
+                     lanes_equal(rising, lanes_zero())) == ALL_LANES;
+}
+
+/* ---- Contacts ---- */
+
+INLINE void add_full_pairs(const struct block_context *context, struct contact_sums *sums) {
+    for (const uint32_t *list = context->pairs->first; list < context->pairs->first_simple;
+         list += LANE_COUNT) {
+        if (!context->uses_avbd && try_side_contact(context, list, sums)) continue;
+        const struct full_pair pair = test_full_pair(context, list);
+        const lanes push = add_full_pair(context, list, &pair, sums);
+        add_ally_overlap(context, list, pair.soft, sums);
+        if (context->crowd->has.events) record_pair(context, list, &pair, push);
+    }
+}
+
+INLINE void add_simple_pairs_by_solver(struct block_context context, struct contact_sums *sums) {
+    if (context.planar && !context.uses_avbd) {
+        context.uses_avbd = false; /* a constant, for the usual case */
+        add_simple_pairs(&context, sums);
+    } else {
+        add_simple_pairs(&context, sums);
+    }
+}
+
+INLINE lanes mean_contact_depth(const struct block_context *context, const struct contact_sums *sums) {
+    if (context->uses_avbd) return 0.5f * sums->deepest;
+    const lanes load = words_to_lanes(sums->load) * context->params->push_unit / context->mass_ratio;
+    const lanes bearing = words_to_lanes(sums->count) * sums->largest_share * STIFFNESS;
+    return lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH);
+}
+
+/* On level ground the rest are never read. */
+INLINE void copy_planar_sums(struct contact_sums *to, const struct contact_sums *sums) {
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        to->push[axis] = sums->push[axis];
+        to->closing[axis] = sums->closing[axis];
+    }
+    to->load = sums->load;
+    to->supported_load = sums->supported_load;
+    to->count = sums->count;
+    to->deepest = sums->deepest;
+    to->largest_share = sums->largest_share;
+}
+
+INLINE void sum_simple_contacts(const struct substep_task *task, struct block_state *block) {
+    struct contact_sums sums = {.count = words_splat(0)};
+    add_simple_pairs_by_solver(context_of(task, block, true), &sums);
+    copy_planar_sums(&block->sums, &sums);
+}
+
+INLINE void solve_contacts(const struct substep_task *task, struct block_state *block, bool planar,
+                           struct contact_sums sums) {
+    struct crowd *crowd = task->crowd;
+    const struct block_context context = context_of(task, block, planar);
+    find_corrections(&context, &sums, &block->corrections);
+    block->contact_count = sums.count;
+    if (is_last_substep(task)) {
+        block->supported = words_have(sums.support_count, UINT32_MAX);
+        block->mean_depth = mean_contact_depth(&context, &sums);
+    }
+    if (!crowd->has.events) return;
+    const lanes load = words_to_lanes(sums.load) * context.params->push_unit;
+    lanes_store(&crowd->events.applied_shares[context.version][context.slot],
+                block->corrections.load / lanes_at_least(load, TINY_LENGTH));
+}
+
+/* ---- Movement ---- */
+
+INLINE void move_block(const struct substep_task *task, struct block_state *block, bool planar) {
+    const struct block_context context = context_of(task, block, planar);
+    block->motion = move(&context, &block->corrections);
+}
+
+/* ---- Ground, and the Current version ---- */
+
+INLINE words fixed_delta(const struct step_params *params, lanes before, lanes after) {
+    return lanes_truncate(after * params->per_fixed) - lanes_truncate(before * params->per_fixed);
+}
+
+/* What only the last substep reports. */
+INLINE void store_final_status(const struct block_context *context, const struct block_state *block,
+                               words on_floor, words status) {
+    const words grounded = on_floor | words_have(status, STATUS_ON_GROUND) | block->supported;
+    status |= (grounded & JOSTLE_RESULT_GROUNDED) | (on_floor & STATUS_ON_FLOOR) |
+              block->contact_count << STATUS_CONTACTS_SHIFT;
+    words_store(STATE(context->crowd, context->slot, status), status);
+    lanes_store(STATE(context->crowd, context->slot, mean_depth), block->mean_depth);
+}
+
+INLINE void finish_block(const struct substep_task *task, const struct block_state *block,
+                         bool keeps_height) {
+    struct crowd *crowd = task->crowd;
+    const struct step_params *params = task->params;
+    const struct block_context context = context_of(task, block, keeps_height);
+    const uint32_t slot = context.slot;
+    const lanes3 before = load3(STATE3(crowd, slot, moved));
+    struct motion motion = block->motion;
+    words on_floor = words_lack(words_load(STATE(crowd, slot, status)), STATUS_ON_GROUND);
+    if (keeps_height) {
+        motion.moved.z = motion.velocity.z = lanes_zero();
+        if (block->has_walls)
+            slide_along_walls(crowd, slot, &block->first_walls, words_splat(UINT32_MAX), &motion);
+    } else {
+        on_floor = collide_with_ground(task, &context, before, &motion);
+    }
+    const struct bodies after = {.x = context.own.x + fixed_delta(params, before.x, motion.moved.x),
+                                 .y = context.own.y + fixed_delta(params, before.y, motion.moved.y),
+                                 .z = context.own.z + fixed_delta(params, before.z, motion.moved.z),
+                                 .velocity = motion.velocity};
+    store_planar(&crowd->slots, slot, context.version ^ 1U, &after);
+    lanes_store(STATE(crowd, slot, moved[0]), motion.moved.x);
+    lanes_store(STATE(crowd, slot, moved[1]), motion.moved.y);
+    if (!keeps_height) {
+        store_vertical(&crowd->slots, slot, context.version ^ 1U, &after);
+        lanes_store(STATE(crowd, slot, moved[2]), motion.moved.z);
+    }
+    lanes_store(STATE(crowd, slot, pushed), lanes_load(STATE(crowd, slot, pushed)) + block->corrections.load);
+
+    const words status = (words_load(STATE(crowd, slot, status)) & ~(keeps_height ? 0U : STATUS_RESTING)) |
+                         (words_have(block->contact_count, UINT32_MAX) & JOSTLE_RESULT_TOUCHED_AGENT);
+    if (is_last_substep(task)) {
+        store_final_status(&context, block, on_floor, status);
+    } else {
+        words_store(STATE(crowd, slot, status), status);
+        check_reach(crowd, task->batch, &context, &motion, status);
+    }
+}
+
+/* ---- A batch ---- */
+
+/* The usual block takes the short way of each stage, inlined. These are for the rest. */
+
+NEVER_INLINE static void sum_any_contacts(const struct substep_task *task, struct block_state *block) {
+    const struct block_context context = context_of(task, block, false);
+    struct contact_sums sums = {.count = words_splat(0)};
+    if (block->pairs.first_simple != block->pairs.first)
+        prefetch_mixed_pairs(task->crowd, task->batch, &block->pairs);
+    add_full_pairs(&context, &sums);
+    add_simple_pairs_by_solver(context, &sums);
+    const words upward = sums.push[2] | sums.closing[2] | sums.drag[2] | sums.support_count;
+    block->planar &= !mask_any(words_have(upward, UINT32_MAX));
+    block->sums = sums;
+}
+
+NEVER_INLINE static void solve_any_contacts(const struct substep_task *task, struct block_state *block) {
+    if (block->planar)
+        solve_contacts(task, block, true, block->sums);
+    else
+        solve_contacts(task, block, false, block->sums);
+    const struct block_context context = context_of(task, block, false);
+    separate_allies(&context, &block->sums, &block->corrections);
+}
+
+INLINE bool takes_fast_path(const struct block_state *block) {
+    return block->planar && block->pairs.first_simple == block->pairs.first;
+}
+
+NEVER_INLINE static void finish_any_block(const struct substep_task *task, const struct block_state *block) {
+    finish_block(task, block, false);
+}
+
+INLINE bool keeps_its_height(const struct substep_task *task, const struct block_state *block) {
+    const struct crowd *crowd = task->crowd;
+    const uint32_t slot = block->pairs.slot;
+    if (!block->planar || crowd->has.events) return false;
+    return !crowd->has.geometry ||
+           (!mask_any(words_lack(words_load(STATE(crowd, slot, status)), STATUS_RESTING)) &&
+            stays_within_limits(task, slot, &block->motion));
+}
+
+/* Returns the slot before which it stopped. */
+INLINE uint32_t run_pipeline(const struct substep_task *task, struct block_state *first,
+                             const struct block_state *end) {
+    const struct crowd *crowd = task->crowd;
+    const uint32_t end_slot = end[-1].pairs.slot + LANE_COUNT;
+    if (crowd->has.geometry) prefetch_caches(crowd, first->pairs.slot, end_slot);
+    for (struct block_state *block = first; block < end; block++) {
+        prefetch_slots(crowd, task->batch, &block->pairs);
+        if (takes_fast_path(block))
+            sum_simple_contacts(task, block);
+        else
+            sum_any_contacts(task, block);
+    }
+    for (struct block_state *block = first; block < end; block++) {
+        if (block->has_walls) block->first_walls = load_wall_lines(crowd, block->pairs.slot, 0);
+        if (takes_fast_path(block)) {
+            struct contact_sums sums = {.count = words_splat(0)};
+            copy_planar_sums(&sums, &block->sums);
+            solve_contacts(task, block, true, sums);
+        } else {
+            solve_any_contacts(task, block);
+        }
+    }
+    for (struct block_state *block = first; block < end; block++) {
+        if (crowd->has.geometry) prefetch_ground(crowd, block->pairs.slot);
+        if (block->planar)
+            move_block(task, block, true);
+        else
+            move_block(task, block, false);
+    }
+    for (const struct block_state *block = first; block < end; block++) {
+        if (character_work(task->character) >= SLICE_WORK) return block->pairs.slot;
+        if (keeps_its_height(task, block))
+            finish_block(task, block, true);
+        else
+            finish_any_block(task, block);
+    }
+    return end_slot;
+}
+
+/* Returns the slot before which it stopped. */
+INLINE uint32_t step_blocks(const struct substep_task *task, uint32_t from) {
+    /* A stretch that is cut short is begun again, which would note its events twice. */
+    const uint32_t length = task->crowd->has.events ? 1 : PIPELINE_BLOCKS;
+    struct block_pairs pairs = first_block(task->batch);
+    while (from < task->batch->end_slot && character_work(task->character) < SLICE_WORK) {
+        struct block_state blocks[PIPELINE_BLOCKS];
+        uint32_t count = 0;
+        while (count < length && next_block(task->batch, &pairs)) {
+            if (pairs.slot < from) continue;
+            copy_block_pairs(&blocks[count].pairs, &pairs);
+            blocks[count].has_walls = any_with_status(task->crowd, pairs.slot, STATUS_AT_WALL);
+            blocks[count++].planar = is_planar(task->crowd, &pairs);
+        }
+        from = count > 0 ? run_pipeline(task, blocks, blocks + count) : task->batch->end_slot;
+    }
+    return from;
+}
+
+void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t batch_index) {
+    struct batch *batch = &crowd->batches[batch_index];
+    const uint32_t from = batch_resume(batch, 2 + crowd->substep);
+    if (from >= batch->end_slot) return;
+    if (from == batch->first_slot) {
+        batch->pair_count += batch->listed_count;
+        if (crowd->has.events) events_begin_substep(crowd, batch_index);
+    }
+    const struct step_params params =
+        crowd->params; /* a copy, which the compiler knows that no store changes */
+    struct character character;
+    character_for_frame(&character, crowd, &LANES_NAME(collider_kernels));
+    const struct substep_task task = {crowd, batch, &params, &character};
+    batch_pause(crowd, batch, step_blocks(&task, from));
+    batch->part_count += character_work(&character);
+}

@@ -1,0 +1,333 @@
+/* All the events of one agent are in one accumulator. The frame therefore sorts only the agents that have
+ * events, called sources, and orders each source's few events as it writes them. */
+#include "daemon/engine/physics/events/events.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "daemon/engine/physics/bump_allocator.h"
+#include "daemon/engine/physics/events/contact_accumulator.h"
+#include "daemon/engine/physics/simd/compiler.h"
+
+/* ---- Merge sort ----
+ *
+ * Sorts records by distinct 64-bit ids, in pieces that can be separate tasks. */
+
+struct sort_item {
+    uint64_t id;
+    uint32_t place; /* these three are the caller's */
+    uint16_t first, count;
+};
+
+enum { SHORT_RUN = 8 };
+
+static uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+/* How many of the first `taken` of two merged runs come from the left one. */
+static uint32_t taken_from_left(const struct sort_item *left, uint32_t left_count,
+                                const struct sort_item *right, uint32_t right_count, uint32_t taken) {
+    uint32_t low = taken > right_count ? taken - right_count : 0, high = min_u32(taken, left_count);
+    while (low < high) {
+        const uint32_t middle = (low + high) / 2;
+        if (left[middle].id < right[taken - middle - 1].id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Where `from` is sorted in runs of `width`, writes [first, end) of the same records in runs of twice that.
+ * The piece must lie in one such run. */
+static void merge_range(const struct sort_item *from, struct sort_item *to, uint32_t count, uint32_t width,
+                        uint32_t first, uint32_t end) {
+    const uint32_t start = first - first % (2 * width);
+    const uint32_t middle = min_u32(start + width, count), stop = min_u32(middle + width, count);
+    uint32_t left =
+        start + taken_from_left(from + start, middle - start, from + middle, stop - middle, first - start);
+    uint32_t right = middle + first - left, next = first;
+    for (; next < end && left < middle && right < stop; next++) {
+        const bool from_left = from[left].id < from[right].id;
+        to[next] = from[from_left ? left : right];
+        left += from_left;
+        right += !from_left;
+    }
+    memcpy(to + next, from + (left < middle ? left : right), (end - next) * sizeof *to);
+}
+
+static void insertion_sort(struct sort_item *records, uint32_t count) {
+    for (uint32_t i = 1; i < count; i++) {
+        const struct sort_item record = records[i];
+        uint32_t place = i;
+        for (; place > 0 && records[place - 1].id > record.id; place--) records[place] = records[place - 1];
+        records[place] = record;
+    }
+}
+
+/* The spare array is as long. */
+static void merge_sort(struct sort_item *records, struct sort_item *spare, uint32_t count) {
+    for (uint32_t first = 0; first < count; first += SHORT_RUN)
+        insertion_sort(records + first, min_u32(SHORT_RUN, count - first));
+    struct sort_item *from = records, *to = spare;
+    for (uint32_t width = SHORT_RUN; width < count; width *= 2) {
+        for (uint32_t first = 0; first < count; first += 2 * width)
+            merge_range(from, to, count, width, first, min_u32(first + 2 * width, count));
+        struct sort_item *merged = to;
+        to = from;
+        from = merged;
+    }
+    if (from != records) memcpy(records, from, count * sizeof *records);
+}
+
+/* ---- Events ---- */
+
+enum { CHUNK_SOURCES = 1024, PREFETCH_SOURCES = 8 };
+
+enum step { STEP_FINISH, STEP_SORT, STEP_MERGE, STEP_WRITE };
+
+struct events {
+    enum step step;
+    uint32_t width;            /* of the runs that are sorted */
+    struct sort_item *sources; /* each is a slot, and a stretch of its ledger's reported accounts */
+    struct sort_item *spare;
+    uint32_t *chunk_events; /* how many each piece of speakers has; for writing, how many come before it */
+    _Atomic uint32_t source_count;
+    atomic_bool has_dropped;
+    struct contact_accumulator accumulators[];
+};
+
+static size_t lay_out(struct events *events, char *memory, const struct solver_setup *setup) {
+    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
+    const uint32_t batch_count = setup->room.events > 0 ? setup->max_agents / TASK_SLOTS + tiers : 0;
+    const size_t slots = (size_t)batch_count * TASK_SLOTS;
+    struct bump_allocator allocator = {memory,
+                                       sizeof *events + batch_count * sizeof(struct contact_accumulator)};
+    events->sources = bump_alloc(&allocator, slots, sizeof *events->sources);
+    events->spare = bump_alloc(&allocator, slots, sizeof *events->spare);
+    events->chunk_events = bump_alloc(&allocator, slots / CHUNK_SOURCES + 1, sizeof *events->chunk_events);
+    return allocator.used_bytes;
+}
+
+size_t events_bytes(const struct solver_setup *setup) {
+    struct events unused;
+    return lay_out(&unused, NULL, setup);
+}
+
+void events_begin_substep(struct crowd *crowd, uint32_t batch) {
+    if (crowd->setup.room.events == 0) return;
+    struct contact_accumulator *accumulator = &crowd->events.work->accumulators[batch];
+    if (crowd->substep == 0)
+        accumulator_clear(accumulator);
+    else
+        accumulator_apply_pushes(accumulator, crowd->events.applied_shares[(crowd->substep - 1) & 1U],
+                                 crowd->batches[batch].first_slot);
+}
+
+static const struct profile_params *profile_of(const struct crowd *crowd, uint32_t slot) {
+    return &crowd->profiles[crowd->slots.spine_traits[slot].traits & TRAIT_PROFILE];
+}
+
+static bool wants_events(const struct profile_params *profile) {
+    return profile->surface.flags & JOSTLE_PROFILE_EVENTS;
+}
+
+void events_add_contact(struct crowd *crowd, uint32_t slot, const struct contact_impulse *contact) {
+    if (crowd->setup.room.events == 0 || !(contact->impulse + contact->push > 0.0f)) return;
+    if (contact->kind == JOSTLE_KIND_AGENT &&
+        crowd->slots.entries[contact->other].id < crowd->slots.entries[slot].id &&
+        wants_events(profile_of(crowd, contact->other)))
+        return;
+    accumulator_add(&crowd->events.work->accumulators[slot / TASK_SLOTS], slot % TASK_SLOTS, contact);
+}
+
+static bool is_reported(const struct crowd *crowd, uint32_t slot, const struct contact_sum *sum) {
+    if (sum->impulse > profile_of(crowd, slot)->event_impulse) return true;
+    if (sum->kind != JOSTLE_KIND_AGENT) return false;
+    const struct profile_params *other = profile_of(crowd, sum->other);
+    return wants_events(other) && sum->impulse > other->event_impulse;
+}
+
+/* Turns each member's count of events into the place of its first, and hands in those that have any. */
+static void append_sources(struct crowd *crowd, const struct batch *batch, uint16_t places[TASK_SLOTS]) {
+    struct sort_item sources[TASK_SLOTS];
+    uint32_t count = 0;
+    uint16_t total = 0;
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot++) {
+        const uint16_t own = places[slot % TASK_SLOTS];
+        sources[count] = (struct sort_item){crowd->slots.entries[slot].id, slot, total, own};
+        count += own > 0;
+        places[slot % TASK_SLOTS] = total;
+        total += own;
+    }
+    if (count == 0) return;
+    /* Tasks come here in any order, which sorting by id undoes. */
+    const uint32_t first = atomic_fetch_add(&crowd->events.work->source_count, count);
+    memcpy(crowd->events.work->sources + first, sources, count * sizeof *sources);
+}
+
+static void finish_batch(struct crowd *crowd, uint32_t index) {
+    const struct batch *batch = &crowd->batches[index];
+    struct contact_accumulator *accumulator = &crowd->events.work->accumulators[index];
+    if (accumulator->count == 0) return;
+    if (accumulator->ordinal_limit < MAX_CONTACT_SUMS) atomic_store(&crowd->events.work->has_dropped, true);
+    accumulator_apply_pushes(accumulator, crowd->events.applied_shares[(crowd->params.substeps - 1) & 1U],
+                             batch->first_slot);
+
+    uint16_t places[TASK_SLOTS] = {0}, reported[MAX_CONTACT_SUMS];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < accumulator->count; i++) {
+        const struct contact_sum *sum = &accumulator->sums[i];
+        if (!is_reported(crowd, batch->first_slot + sum->agent, sum)) continue;
+        reported[count++] = (uint16_t)i;
+        places[sum->agent]++;
+    }
+    append_sources(crowd, batch, places);
+    for (uint32_t i = 0; i < count; i++)
+        accumulator->reported[places[accumulator->sums[reported[i]].agent]++] = reported[i];
+}
+
+static uint32_t source_chunk_end(const struct events *events, uint32_t chunk) {
+    const uint32_t end = (chunk + 1) * CHUNK_SOURCES, count = atomic_load(&events->source_count);
+    return end < count ? end : count;
+}
+
+static void sort_chunk(struct events *events, uint32_t chunk) {
+    const uint32_t first = chunk * CHUNK_SOURCES, end = source_chunk_end(events, chunk);
+    const struct sort_item *sorted = events->step == STEP_SORT ? events->sources : events->spare;
+    if (events->step == STEP_SORT)
+        merge_sort(events->sources + first, events->spare + first, end - first);
+    else
+        merge_range(events->sources, events->spare, atomic_load(&events->source_count), events->width, first,
+                    end);
+    uint32_t count = 0;
+    for (uint32_t i = first; i < end; i++) count += sorted[i].count;
+    events->chunk_events[chunk] = count;
+}
+
+static jostle_event event_from(const struct crowd *crowd, uint32_t slot, uint64_t other_id,
+                               const struct contact_sum *sum) {
+    double start[3];
+    start_position(crowd, slot, start);
+    const double x = start[0] + sum->point.x, y = start[1] + sum->point.y, z = start[2] + sum->point.z;
+    const bool z_up = crowd->params.z_axis == 2;
+    const vec3 normal = sum->normal;
+    /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
+    return (jostle_event){
+        .id = crowd->slots.entries[slot].id,
+        .other_id = other_id,
+        .point = {x + 0.0, (z_up ? y : z) + 0.0, (z_up ? z : y) + 0.0},
+        .normal = {normal.x + 0.0f, (z_up ? normal.y : normal.z) + 0.0f, (z_up ? normal.z : normal.y) + 0.0f},
+        .impulse = sum->impulse,
+        .other_kind = sum->kind,
+    };
+}
+
+/* Writes a speaker's events of one kind from `next` on, as far as there is room. Returns their end. */
+static uint32_t write_kind(const struct crowd *crowd, const struct sort_item *source, uint32_t kind,
+                           uint32_t next, struct sort_item order[2][MAX_CONTACT_SUMS]) {
+    const struct contact_accumulator *accumulator =
+        &crowd->events.work->accumulators[source->place / TASK_SLOTS];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < source->count; i++) {
+        const uint32_t index = accumulator->reported[source->first + i],
+                       other = accumulator->sums[index].other;
+        if (accumulator->sums[index].kind != kind) continue;
+        order[0][count++] = (struct sort_item){
+            .id = kind == JOSTLE_KIND_AGENT ? crowd->slots.entries[other].id : other, .place = index};
+    }
+    if (count > 1) merge_sort(order[0], order[1], count);
+    const struct sort_entry *entry = &crowd->slots.entries[source->place];
+    for (uint32_t i = 0; i < count && next < crowd->events.count; i++, next++) {
+        const struct contact_sum *sum = &accumulator->sums[order[0][i].place];
+        crowd->frame.events[next] = event_from(crowd, source->place, order[0][i].id, sum);
+        if (!crowd->frame.event_agents) continue;
+        uint32_t *agents = crowd->frame.event_agents[next];
+        agents[0] = entry->index;
+        agents[1] = kind == JOSTLE_KIND_AGENT ? crowd->slots.entries[sum->other].index : UINT32_MAX;
+    }
+    return next;
+}
+
+/* Speakers in order of id are all over memory, and each is two loads away from its records. */
+INLINE void prefetch_sources(const struct crowd *crowd, const struct sort_item *soon) {
+    const struct sort_item *later = soon + PREFETCH_SOURCES;
+    PREFETCH(&crowd->slots.entries[later->place]);
+    PREFETCH(&crowd->events.work->accumulators[later->place / TASK_SLOTS].reported[later->first]);
+    const struct contact_accumulator *accumulator =
+        &crowd->events.work->accumulators[soon->place / TASK_SLOTS];
+    for (uint32_t axis = 0; axis < 3; axis++) PREFETCH(START(crowd, soon->place, feet[axis]));
+    for (uint32_t i = 0; i < soon->count && i < GUARANTEED_SUMS; i++)
+        PREFETCH(&accumulator->sums[accumulator->reported[soon->first + i]]);
+}
+
+static void write_chunk(const struct crowd *crowd, uint32_t chunk) {
+    const struct events *events = crowd->events.work;
+    struct sort_item order[2][MAX_CONTACT_SUMS];
+    uint32_t next = events->chunk_events[chunk];
+    const uint32_t end = source_chunk_end(events, chunk);
+    for (uint32_t i = chunk * CHUNK_SOURCES; i < end && next < crowd->events.count; i++) {
+        if (i + 2 * PREFETCH_SOURCES < end) prefetch_sources(crowd, &events->sources[i + PREFETCH_SOURCES]);
+        next = write_kind(crowd, &events->sources[i], JOSTLE_KIND_AGENT, next, order);
+        next = write_kind(crowd, &events->sources[i], JOSTLE_KIND_GEOMETRY, next, order);
+    }
+}
+
+static uint32_t plan_finish(struct crowd *crowd) {
+    struct events *events = crowd->events.work;
+    crowd->events.count = 0;
+    crowd->events.truncated = crowd->setup.room.events == 0;
+    if (crowd->events.truncated) return 0;
+    (void)lay_out(events, (char *)events, &crowd->setup);
+    atomic_init(&events->source_count, 0);
+    atomic_init(&events->has_dropped, false);
+    events->step = STEP_FINISH;
+    return crowd->batch_count;
+}
+
+/* Returns how many pieces have events that fit. */
+static uint32_t plan_write(struct crowd *crowd, uint32_t chunk_count) {
+    struct events *events = crowd->events.work;
+    const uint32_t capacity = crowd->setup.room.events;
+    uint32_t total = 0, chunk = 0;
+    for (; chunk < chunk_count && total < capacity; chunk++) {
+        const uint32_t own = events->chunk_events[chunk];
+        events->chunk_events[chunk] = total;
+        total += own;
+    }
+    crowd->events.count = total < capacity ? total : capacity;
+    crowd->events.truncated = total > capacity || chunk < chunk_count || atomic_load(&events->has_dropped);
+    events->step = STEP_WRITE;
+    return chunk;
+}
+
+uint32_t events_plan_stage(struct crowd *crowd) {
+    if (!crowd->has.events) return 0;
+    if (crowd->stage == 0) return plan_finish(crowd);
+    struct events *events = crowd->events.work;
+    const uint32_t count = atomic_load(&events->source_count);
+    const uint32_t chunk_count = (count + CHUNK_SOURCES - 1) / CHUNK_SOURCES;
+    if (events->step == STEP_WRITE) return 0;
+    if (events->step == STEP_FINISH) {
+        events->step = STEP_SORT;
+        events->width = CHUNK_SOURCES;
+        return count > 0 ? chunk_count : plan_write(crowd, 0);
+    }
+    if (events->step == STEP_MERGE) {
+        struct sort_item *merged = events->spare;
+        events->spare = events->sources;
+        events->sources = merged;
+        events->width *= 2;
+    }
+    events->step = STEP_MERGE;
+    return events->width < count ? chunk_count : plan_write(crowd, chunk_count);
+}
+
+void events_run_task(struct crowd *crowd, uint32_t task) {
+    if (crowd->stage == 0)
+        finish_batch(crowd, task);
+    else if (crowd->events.work->step == STEP_WRITE)
+        write_chunk(crowd, task);
+    else
+        sort_chunk(crowd->events.work, task);
+}

@@ -1,0 +1,309 @@
+/* The narrow phase of one character against its nearby triangles, with a triangle in each lane. Points are
+ * relative to the character's feet. collider.h describes the character's shape. */
+#include "daemon/engine/physics/geometry/triangles_simd.h"
+
+/* ---- The cone ---- */
+
+struct cone_support {
+    lanes clearance; /* of the cone over the point, straight up */
+    lanes3 point;
+    lanes distance; /* of the point, seen from above */
+};
+
+/* Takes the edge's point that would first touch the cone if that were lowered. With the cone's slope k, the
+ * edge's slope m and the edge's level distance d, it lies d m / sqrt(k^2 - m^2) past the nearest point. */
+INLINE void try_boundary(float slope, lanes3 from, lanes3 to, struct cone_support *best) {
+    const lanes3 edge = sub3(to, from);
+    const lanes planar_squared = edge.x * edge.x + edge.y * edge.y,
+                along = -(edge.x * from.x + edge.y * from.y);
+    const lanes root =
+        lanes_sqrt(lanes_at_least(slope * slope * planar_squared - edge.z * edge.z, TINY_LENGTH));
+    const lanes share = clamp_share((along * root + lanes_abs(planar_cross(from, to)) * edge.z) /
+                                    lanes_at_least(root * planar_squared, 1e-36f));
+    const lanes3 point = add3(from, scale3(edge, share));
+    const lanes distance = length_of(true, point), clearance = slope * distance - point.z;
+    const words lower = lanes_less(clearance, best->clearance);
+    *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point),
+                                  lanes_select(lower, distance, best->distance)};
+}
+
+INLINE struct triangle_contacts cone_contacts(const struct character_shape *shape,
+                                              const struct triangles *triangles) {
+    struct cone_support best = {.clearance = lanes_splat(FAR_GAP)};
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++)
+        try_boundary(shape->slope_tangent, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
+    const lanes outward =
+        -shape->slope_tangent * shape->slope_cosine / lanes_at_least(best.distance, TINY_LENGTH);
+    return (struct triangle_contacts){
+        best.clearance * shape->slope_cosine,
+        {best.point.x * outward, best.point.y * outward, lanes_splat(shape->slope_cosine)},
+        best.point,
+        words_splat(CONTACT_CONE)};
+}
+
+INLINE struct triangle_contacts feet_contacts(const struct character_shape *shape,
+                                              const struct triangles *triangles) {
+    const lanes under = -triangles->height / lanes_at_least(triangles->normal.z, shape->slope_cosine);
+    return (struct triangle_contacts){
+        triangles->height, triangles->normal, {lanes_zero(), lanes_zero(), under}, words_splat(CONTACT_FEET)};
+}
+
+/* ---- A vector of triangles ---- */
+
+INLINE lanes3 load_vectors(const float (*parts)[PART_CAPACITY], uint32_t first) {
+    return (lanes3){lanes_load(&parts[0][first]), lanes_load(&parts[1][first]), lanes_load(&parts[2][first])};
+}
+
+INLINE void store_vectors(float (*parts)[PART_CAPACITY], uint32_t first, lanes3 vectors) {
+    lanes_store(&parts[0][first], vectors.x);
+    lanes_store(&parts[1][first], vectors.y);
+    lanes_store(&parts[2][first], vectors.z);
+}
+
+INLINE words lanes_before(uint32_t first, uint32_t end) {
+    return words_less(words_counting() + first, words_splat(end));
+}
+
+/* Lanes past the last triangle hold anything. */
+INLINE struct triangles triangles_from(const struct collider *collider, uint32_t first, vec3 place) {
+    const struct nearby_triangles *all = &collider->triangles;
+    const lanes3 feet = splat3(place), normal = load_vectors(all->normal, first);
+    return (struct triangles){{sub3(load_vectors(all->corners[0], first), feet),
+                               sub3(load_vectors(all->corners[1], first), feet),
+                               sub3(load_vectors(all->corners[2], first), feet)},
+                              normal,
+                              lanes_load(&all->offset[first]) + dot3(normal, feet)};
+}
+
+INLINE struct triangles triangles_at(const struct collider *collider, uint32_t first) {
+    return triangles_from(collider, first, collider->feet);
+}
+
+INLINE void store_contacts(struct collider *collider, uint32_t first,
+                           const struct triangle_contacts *contacts) {
+    struct part_contacts *out = &collider->contacts;
+    first += collider->first_triangle;
+    lanes_store(&out->gap[first], contacts->gap);
+    store_vectors(out->normal, first, contacts->normal);
+    store_vectors(out->point, first, add3(contacts->point, splat3(collider->feet)));
+    words_store(&out->kind[first], contacts->kind);
+}
+
+INLINE words is_walkable_face(const struct collider *collider, const struct triangles *triangles) {
+    return ~lanes_under(triangles->normal.z, collider->shape.slope_cosine);
+}
+
+INLINE words lies_behind(const struct collider *collider, uint32_t first,
+                         const struct half_space *cull_plane) {
+    const lanes3 normal = splat3(cull_plane->normal);
+    const float(*corners)[3][PART_CAPACITY] = collider->triangles.corners;
+    return ~lanes_over(max3(dot3(normal, load_vectors(corners[0], first)),
+                            dot3(normal, load_vectors(corners[1], first)),
+                            dot3(normal, load_vectors(corners[2], first))),
+                       cull_plane->offset);
+}
+
+/* The square of the least distance from the feet to the rim, seen from above. */
+INLINE lanes planar_distance_squared(const struct triangles *triangles, const struct edge_shares *shares) {
+    lanes min_squared = lanes_splat(FAR_GAP);
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
+        const lanes x = from.x + edge.x * shares->of_edge[i], y = from.y + edge.y * shares->of_edge[i];
+        min_squared = lanes_min(x * x + y * y, min_squared);
+    }
+    return min_squared;
+}
+
+INLINE struct capsule_sizes capsule_of(const struct collider *collider) {
+    return (struct capsule_sizes){lanes_splat(collider->shape.radius), lanes_splat(collider->shape.spine)};
+}
+
+/* Each contact's plane separates the shape from its triangle, so the one with the larger gap is the better.
+ * Where the cone is well clear, its own will do. Only the wanted lanes are set. */
+INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
+                                              const struct triangles *triangles, words wanted) {
+    const struct character_shape *shape = &collider->shape;
+    const struct edge_shares shares = nearest_from_above(triangles);
+    words walkable = wanted & is_walkable_face(collider, triangles), is_over = walkable;
+    /* A capsule's gap leaves out what is out of reach by itself, unless the shape is to be lowered. */
+    if (mask_any(walkable) || collider->max_gap > collider->slack) {
+        const words is_around = lies_under_feet(triangles, crack_width(collider->view->params)) &
+                                lanes_over(triangles->normal.z, 0.0f);
+        wanted &= is_around | ~lanes_over(planar_distance_squared(triangles, &shares),
+                                          collider->planar_limit * collider->planar_limit);
+        walkable &= wanted;
+        is_over &= is_around;
+    }
+    struct triangle_contacts contacts = {.gap = lanes_splat(FAR_GAP), .kind = words_splat(CONTACT_EDGE)};
+    if (mask_any(walkable)) {
+        const struct triangle_contacts boundaries = cone_contacts(shape, triangles);
+        contacts = select_contacts(walkable, &boundaries, &contacts);
+    }
+    if (RARELY(mask_any(is_over))) {
+        const struct triangle_contacts feet = feet_contacts(shape, triangles);
+        contacts = select_contacts(is_over, &feet, &contacts);
+    }
+    wanted &= ~(walkable & lanes_over(contacts.gap, NEAR_GAP_RADII * shape->radius));
+    if (!mask_any(wanted)) return contacts;
+    const struct capsule_sizes capsule = capsule_of(collider);
+    const words all = words_splat(UINT32_MAX);
+    struct triangle_contacts capsules =
+        capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, &shares, all), all);
+    capsules.gap =
+        lanes_select(lanes_under(capsules.gap, collider->max_gap), capsules.gap, lanes_splat(FAR_GAP));
+
+    return select_contacts(wanted & (~walkable | ~lanes_less(capsules.gap, contacts.gap)), &capsules,
+                           &contacts);
+}
+
+/* ---- The kernels ---- */
+
+/* A double as the sum of two floats. Adding the first to a nearby corner leaves a small and exact number. */
+struct split_vector {
+    lanes3 high, low;
+};
+
+INLINE struct split_vector split(const double vector[3]) {
+    const vec3 high = {(float)vector[0], (float)vector[1], (float)vector[2]};
+    const vec3 low = {(float)(vector[0] - (double)high.x), (float)(vector[1] - (double)high.y),
+                      (float)(vector[2] - (double)high.z)};
+    return (struct split_vector){splat3(high), splat3(low)};
+}
+
+NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t place, const uint32_t *indices,
+                                        uint32_t chosen, const double shift[3]) {
+    for (; chosen; chosen &= chosen - 1) {
+        const struct triangle *triangle =
+            &collider->view->geometry->level->triangles[indices[lowest_bit(chosen)]].triangle;
+        collider->triangles.offset[place + lowest_bit(chosen)] =
+            height_over_triangle(triangle, dvec_at(shift));
+    }
+}
+
+/* The pieces may be read a vector past their end. */
+static void load_triangles(struct collider *collider, uint32_t place, const uint32_t *refs, uint32_t count,
+                           const struct mesh *mesh) {
+    const double *origin = collider->view->origin;
+    const double shift[3] = {mesh->origin[0] - origin[0], mesh->origin[1] - origin[1],
+                             mesh->origin[2] - origin[2]};
+    const struct split_vector by = split(shift);
+    struct nearby_triangles *out = &collider->triangles;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT, place += LANE_COUNT) {
+        uint32_t indices[LANE_COUNT];
+        store_indices(indices,
+                      words_select(lanes_before(i, count), words_load(&refs[i]), words_splat(refs[i])) &
+                          PART_INDEX_MASK);
+        struct triangles triangles;
+        load_shifted_triangles(collider->view->geometry->level, indices, by.high, by.low, &triangles);
+#pragma GCC unroll 3
+        for (size_t k = 0; k < 3; k++) store_vectors(out->corners[k], place, triangles.corners[k]);
+        store_vectors(out->normal, place, triangles.normal);
+        lanes_store(&out->offset[place], triangles.height);
+        words_store(&out->id[place], words_splat(mesh->id));
+        const uint32_t large = mask_bits(has_far_corner(collider->view->params, &triangles));
+        if (RARELY(large)) refine_offsets(collider, place, indices, large, shift);
+    }
+}
+
+/* A face that is over the middle of the lower sphere is not underfoot. */
+static void find_faces(struct collider *collider) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        const struct triangles triangles = triangles_at(collider, i);
+        const words walkable = lanes_before(i, count) & is_walkable_face(collider, &triangles);
+        if (!mask_any(walkable)) {
+            lanes_store(&collider->contacts.gap[collider->first_triangle + i], lanes_splat(FAR_GAP));
+            words_store(&collider->contacts.kind[collider->first_triangle + i], words_splat(CONTACT_EDGE));
+            continue;
+        }
+        const words underfoot =
+            walkable & lies_under_feet(&triangles, crack_width(collider->view->params)) &
+            lanes_over(triangles.height + triangles.normal.z * collider->shape.radius, 0.0f);
+        struct triangle_contacts contacts = feet_contacts(&collider->shape, &triangles);
+        contacts.gap = lanes_select(underfoot, contacts.gap, lanes_splat(FAR_GAP));
+        contacts.kind = words_select(underfoot, contacts.kind, words_splat(CONTACT_EDGE));
+        store_contacts(collider, i, &contacts);
+        collider->near_count += append_indices(&collider->near[collider->near_count],
+                                               collider->first_triangle + i, mask_bits(underfoot));
+    }
+}
+
+INLINE words is_underfoot(const struct collider *collider, uint32_t first) {
+    return words_equal(words_load(&collider->contacts.kind[collider->first_triangle + first]),
+                       words_splat(CONTACT_FEET));
+}
+
+static void collide_triangles(struct collider *collider, const struct half_space *cull_plane) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        const words underfoot = is_underfoot(collider, i);
+        words wanted = lanes_before(i, count) & ~underfoot;
+        if (cull_plane) wanted &= ~lies_behind(collider, i, cull_plane);
+        if (!mask_any(wanted)) continue;
+        const struct triangles triangles = triangles_at(collider, i);
+        const struct capsule_sizes capsule = capsule_of(collider);
+        wanted &= lanes_under(gap_to_planes(&capsule, &triangles), collider->max_gap);
+        if (!mask_any(wanted)) continue;
+        struct triangle_contacts contacts = collide_lanes(collider, &triangles, wanted);
+        if (mask_any(underfoot)) {
+            const struct triangle_contacts feet = feet_contacts(&collider->shape, &triangles);
+            contacts = select_contacts(underfoot, &feet, &contacts);
+        }
+        store_contacts(collider, i, &contacts);
+    }
+}
+
+static bool hide_triangles(struct collider *collider, const struct half_space *cull_plane) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    bool hides = false;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        float *gaps = &collider->contacts.gap[collider->first_triangle + i];
+        const words hidden = lanes_before(i, count) & lanes_under(lanes_load(gaps), FAR_GAP) &
+                             ~is_underfoot(collider, i) & lies_behind(collider, i, cull_plane);
+        lanes_store(gaps, lanes_select(hidden, lanes_splat(FAR_GAP), lanes_load(gaps)));
+        hides |= mask_any(hidden);
+    }
+    return hides;
+}
+
+/* Parts other than triangles may move or be uneven, so those are all listed. */
+static float list_near(struct collider *collider, float max_gap) {
+    uint32_t near_count = 0;
+    for (uint32_t i = 0; i < collider->first_triangle; i++) {
+        collider->near[near_count] = i;
+        near_count += collider->contacts.gap[i] < FAR_GAP;
+    }
+    lanes rest = lanes_splat(FAR_GAP);
+    for (uint32_t i = collider->first_triangle; i < collider->count; i += LANE_COUNT) {
+        const lanes gaps = lanes_select(lanes_before(i, collider->count),
+                                        lanes_load(&collider->contacts.gap[i]), lanes_splat(FAR_GAP));
+        const words near = lanes_under(gaps, max_gap);
+        near_count += append_indices(&collider->near[near_count], i, mask_bits(near));
+        rest = lanes_min(rest, lanes_select(near, rest, gaps));
+    }
+    collider->near_count = near_count;
+    return lanes_reduce_min(rest);
+}
+
+static uint32_t cut_slopes(const struct collider *collider, vec3 point, vec3 direction,
+                           struct slope_segment segments[MAX_SLOPE_SEGMENTS]) {
+    const uint32_t count = collider->count - collider->first_triangle;
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        const struct triangles triangles = triangles_from(collider, i, point);
+        const words steep = lanes_before(i, count) & ~is_walkable_face(collider, &triangles);
+        if (!mask_any(steep)) continue;
+        const struct slope_segments cut = cut_triangles(triangles.corners, splat3(direction));
+        for (uint32_t left = mask_bits(steep & lanes_over(cut.high.z, 0.0f)); left; left &= left - 1) {
+            if (found == MAX_SLOPE_SEGMENTS) return 0;
+            segments[found++] = segment_in(&cut, lowest_bit(left));
+        }
+    }
+    return found;
+}
+
+const struct collider_kernels LANES_NAME(collider_kernels) = {
+    LANES_NAME(find_parts), load_triangles, find_faces, collide_triangles,
+    hide_triangles,         list_near,      cut_slopes};

@@ -1,0 +1,372 @@
+/* Searches a part_grid with upright cylinders. The first half tests one cylinder against a cell, with an
+ * entry in each lane. The second searches for a whole block, with an agent in each lane. */
+#pragma once
+#include "daemon/engine/physics/geometry/part_grid.h"
+#include "daemon/engine/physics/kernels_simd.h"
+
+enum { CULLED_ENTRIES = 128 };
+
+/* The cylinder in the units of one cell's entries. */
+struct cell_search {
+    float x, y, radius;
+    uint32_t bottom, span;
+    uint32_t key; /* shares a bit in each of its three parts with every entry that can match */
+};
+
+/* From coarse ticks to those units, for a radius. A rounded normal may be a little longer than 1. */
+INLINE float radius_scale(const struct part_tier *tier) {
+    return 1.01f / (float)(INT64_C(1) << (tier->shift - PART_UNIT_SHIFT));
+}
+
+INLINE struct cell_search search_in_cell(const struct part_search *search, const struct part_tier *tier,
+                                         int32_t column, int32_t row) {
+    const int64_t cell = INT64_C(1) << tier->shift;
+    const int64_t centre_x = column * cell + cell / 2, centre_y = row * cell + cell / 2;
+    const float per_unit = 1.0f / (float)(cell >> PART_UNIT_SHIFT);
+    const int32_t bottom = search->bottom >> PART_HEIGHT_SHIFT;
+    return (struct cell_search){.x = (float)(search->x - centre_x) * per_unit,
+                                .y = (float)(search->y - centre_y) * per_unit,
+                                .radius = (float)search->radius * radius_scale(tier),
+                                .bottom = (uint32_t)bottom,
+                                .span = (uint32_t)((search->top >> PART_HEIGHT_SHIFT) - bottom)};
+}
+
+INLINE lanes unpack_byte(words packed, uint32_t byte) { return words_to_lanes(packed >> (8 * byte) & 0xffU); }
+
+/* From a value to a range, which is packed from the given byte on. It is negative inside. */
+INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
+    return lanes_max(unpack_byte(packed, byte) - value, value - unpack_byte(packed, byte + 1));
+}
+
+/* A bit for each of the first lanes. */
+INLINE uint32_t first_lanes(uint32_t count) { return count < LANE_COUNT ? (1U << count) - 1 : ALL_LANES; }
+
+/* A struct cell_search in each lane. */
+struct cell_searches {
+    lanes x, y, radius;
+    words bottom, span;
+};
+
+/* Which lanes' entries, each a struct part_entry, cannot meet their cylinders. */
+INLINE words miss_entries(const struct cell_searches *search, const lanes entries[4]) {
+    const words heights = lanes_bits(entries[1]), box = lanes_bits(entries[2]), slab = lanes_bits(entries[3]);
+    const words above = (search->bottom + search->span - heights) & 0xffffU;
+    const lanes dx = lanes_positive(distance_to_range(search->x + PART_BYTE_ZERO, box, 0)),
+                dy = lanes_positive(distance_to_range(search->y + PART_BYTE_ZERO, box, 2));
+    const lanes x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
+    const lanes across =
+        unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
+    return words_less((heights >> 16) + search->span, above) |
+           lanes_less(search->radius * search->radius, dx * dx + dy * dy) |
+           lanes_less(search->radius, distance_to_range(across, slab, 2));
+}
+
+/* Appends the pieces of those of so many entries, up to LANE_COUNT, that may meet the cylinder. */
+INLINE uint32_t match_entries(const struct cell_search *search, struct rows entries, uint32_t count,
+                              uint32_t *refs) {
+    const struct cell_searches all = {lanes_splat(search->x), lanes_splat(search->y),
+                                      lanes_splat(search->radius), words_splat(search->bottom),
+                                      words_splat(search->span)};
+    lanes row[4];
+    rows_load4(entries, row);
+    return append_words(refs, lanes_bits(row[0]), first_lanes(count) & ~mask_bits(miss_entries(&all, row)));
+}
+
+INLINE uint32_t key_of_search(const struct cell_search *search) {
+    const float low = PART_BYTE_ZERO - 1 - search->radius, high = PART_BYTE_ZERO + 1 + search->radius;
+    return key_slices((int32_t)(search->x + low), (int32_t)(search->x + high)) |
+           key_slices((int32_t)(search->y + low), (int32_t)(search->y + high)) << 8 |
+           key_heights(search->bottom, search->span);
+}
+
+INLINE words miss_key(words shared) {
+    return words_lack(shared, KEY_X) | words_lack(shared, KEY_Y) | words_lack(shared, ~(uint32_t)KEY_PLANAR);
+}
+
+/* Lists the entries from `first` on whose keys match, until the end or until the list is nearly full. */
+INLINE uint32_t cull_entries(const struct part_grid *grid, uint32_t key, uint32_t *first, uint32_t end,
+                             uint32_t indices[CULLED_ENTRIES + 2 * LANE_COUNT]) {
+    uint32_t count = 0;
+    for (; *first < end && count < CULLED_ENTRIES; *first += LANE_COUNT) {
+        const uint32_t missed = mask_bits(miss_key(words_load(&grid->keys[*first]) & key));
+        count += append_indices(&indices[count], *first, first_lanes(end - *first) & ~missed);
+    }
+    words_store(&indices[count], words_splat(0));
+    return count;
+}
+
+/* Appends to a list, in order, the pieces of the entries that may meet the cylinder. It stops once the list
+ * is over its capacity, by a vector at most. Returns the list's length. */
+INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_search *search, uint32_t first,
+                             uint32_t end, uint32_t *refs, uint32_t count, uint32_t capacity) {
+    if (end - first <= LANE_COUNT) {
+        if (count <= capacity)
+            count += match_entries(search, rows_at(&grid->entries[first], NULL, sizeof *grid->entries),
+                                   end - first, &refs[count]);
+        return count;
+    }
+    while (first < end && count <= capacity) {
+        uint32_t indices[CULLED_ENTRIES + 2 * LANE_COUNT];
+        const uint32_t culled = cull_entries(grid, search->key, &first, end, indices);
+        for (uint32_t i = 0; i < culled && count <= capacity; i += LANE_COUNT)
+            count += match_entries(search, rows_at(grid->entries, &indices[i], sizeof *grid->entries),
+                                   culled - i, &refs[count]);
+    }
+    return count;
+}
+
+/* ---- A block of agents ----
+ *
+ * The broad phase for a block, with an agent in each lane: lists the parts of a part_grid near each. */
+
+/* An agent with more candidates, or with more entries in a cell, is left to the controller. */
+enum { MAX_CANDIDATES = 32, MAX_SCANNED_ENTRIES = 512 };
+
+/* Upright cylinders, in coarse ticks. */
+struct block_search {
+    words x, y, radius;
+    words bottom, top;
+    words chosen;
+    words skips_gentle; /* it stands on gentle triangles, so only their rims matter to it */
+};
+
+/* A struct cell_search and its entries in each lane. */
+struct scan {
+    struct cell_searches cylinders;
+    words key, first, end;
+    const struct part_grid *grid;
+    uint32_t chosen; /* a bit for each lane */
+};
+
+enum { MAX_PENDING_SCANS = 4 };
+
+/* A piece may be listed twice. */
+struct candidates {
+    uint32_t counts[LANE_COUNT]; /* over MAX_CANDIDATES where the list is not whole */
+    uint32_t refs[LANE_COUNT][MAX_CANDIDATES + GROUP_SLOTS];
+    words steepness; /* the most of any bucket that was read */
+    uint32_t work, scan_count;
+    struct scan scans[MAX_PENDING_SCANS];
+};
+
+INLINE void clear_candidates(struct candidates *candidates) {
+    words_store(candidates->counts, words_splat(0));
+    candidates->steepness = words_splat(0);
+    candidates->work = candidates->scan_count = 0;
+}
+
+INLINE words has_too_many(const struct candidates *candidates) {
+    return words_less(words_splat(MAX_CANDIDATES), words_load(candidates->counts));
+}
+
+INLINE void mark_overflow(struct candidates *candidates, words chosen) {
+    words_store(candidates->counts, words_load(candidates->counts) | (chosen & 2 * MAX_CANDIDATES));
+}
+
+/* Shifts as for signed numbers. */
+INLINE words shift_down(words value, uint32_t shift) {
+    const words negative = words_less(value, words_splat(0));
+    return shift < 32 ? ((value ^ negative) >> shift) ^ negative : negative;
+}
+
+/* From the cell's centre, in the units of its entries. */
+INLINE lanes place_in_cell(const struct part_tier *tier, words coarse, words cell) {
+    const float width = (float)(INT64_C(1) << tier->shift);
+    const lanes offset = tier->shift < 31 ? words_to_lanes(coarse - (cell << tier->shift))
+                                          : words_to_lanes(coarse) - words_to_lanes(cell) * width;
+    return (offset - 0.5f * width) * ((float)(1 << PART_UNIT_SHIFT) / width);
+}
+
+/* The bits from one to another, which is under 31. */
+INLINE words bits_between(words first, words last) { return bit_at(last + 1U) - bit_at(first); }
+
+/* As key_slices, for places from a cell's centre. */
+INLINE words slices_between(lanes low, lanes high) {
+    const float per_slice = 1.0f / (1 << KEY_SLICE_SHIFT);
+    return bits_between(lanes_truncate(lanes_at_most(lanes_positive(low * per_slice + 4.0f), 7.0f)),
+                        lanes_truncate(lanes_at_most(lanes_positive(high * per_slice + 4.0f), 7.0f)));
+}
+
+/* As key_heights, for heights in coarse ticks. */
+INLINE words heights_between(words bottom, words top) {
+    const words first = shift_down(bottom, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT);
+    const words beyond =
+        words_min(shift_down(top, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT) - first, words_splat(15));
+    const words bits = bits_between(first & 15U, (first & 15U) + beyond);
+    return (bits | bits >> 16) << 16;
+}
+
+/* A struct grid_bucket in each lane, and where its entries end. That of another cell is empty. */
+struct buckets {
+    words first, end, gentle_count, steepness, key;
+};
+
+INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
+    if (tier->row_pitch != HASH_PITCH)
+        prefetch_along_rows(&tier->buckets[indices[0]], sizeof *tier->buckets, tier->row_pitch);
+    lanes row[4];
+    rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
+    const words first = lanes_bits(row[0]), counts = lanes_bits(row[1]), tag = counts >> 16 & UINT8_MAX;
+    const words is_own = words_lack(tag, UINT8_MAX) | words_equal(tag, CELL_TAG(cell[0], cell[1]));
+    return (struct buckets){first, words_select(is_own, lanes_bits(row[3]), first), counts & UINT8_MAX,
+                            counts >> 24, lanes_bits(row[2]) & is_own};
+}
+
+/* Gives up on those of the chosen that would read too many entries, and returns the rest. */
+INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets *buckets, words chosen) {
+    const words crowded =
+        chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), buckets->end - buckets->first);
+    if (RARELY(mask_any(crowded))) mark_overflow(candidates, crowded);
+    return chosen & ~crowded;
+}
+
+/* ---- Points ---- */
+
+INLINE void cull_parts(const struct part_grid *grid, const struct buckets *buckets, const words *keys,
+                       uint32_t chosen, struct candidates *candidates) {
+    for (uint32_t left = chosen; left; left &= left - 1) {
+        const uint32_t first = word_in(&buckets->first, lowest_bit(left));
+        prefetch_lines(&grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
+        prefetch_lines(&grid->refs[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
+    }
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen), end = word_in(&buckets->end, lane);
+        uint32_t count = candidates->counts[lane];
+        for (uint32_t first = word_in(&buckets->first, lane); first < end && count <= MAX_CANDIDATES;
+             first += LANE_COUNT) {
+            const words shared = words_load(&grid->keys[first]) & word_in(keys, lane);
+            const uint32_t missed =
+                mask_bits(words_lack(shared, KEY_PLANAR) | words_lack(shared, ~(uint32_t)KEY_PLANAR));
+            count += append_words(&candidates->refs[lane][count], words_load(&grid->refs[first]),
+                                  first_lanes(end - first) & ~missed);
+        }
+        candidates->counts[lane] = count;
+    }
+}
+
+/* For a grid with no apron. The search is along the cylinders' axes. */
+INLINE void search_at_points(const struct part_grid *grid, const struct block_search *search,
+                             struct candidates *candidates) {
+    const words heights = heights_between(search->bottom, search->top);
+    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        const words square[2] = {shift_down(search->x, tier->shift - KEY_SQUARE_SHIFT),
+                                 shift_down(search->y, tier->shift - KEY_SQUARE_SHIFT)};
+        const struct buckets buckets = load_buckets(
+            tier,
+            (words[2]){shift_down(square[0], KEY_SQUARE_SHIFT), shift_down(square[1], KEY_SQUARE_SHIFT)},
+            search->chosen);
+        const words keys = heights | bit_at((square[1] & (KEY_SQUARES - 1U)) << KEY_SQUARE_SHIFT |
+                                            (square[0] & (KEY_SQUARES - 1U)));
+        const words chosen = keep_uncrowded(candidates, &buckets,
+                                            search->chosen & ~words_lack(keys & buckets.key, KEY_PLANAR));
+        cull_parts(grid, &buckets, &keys, mask_bits(chosen), candidates);
+    }
+}
+
+/* ---- Cylinders ---- */
+
+INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
+    const struct cell_searches *all = &scan->cylinders;
+    candidates->work += count_bits(scan->chosen);
+    for (uint32_t left = scan->chosen; left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        const struct cell_search search = {float_in(&all->x, lane),      float_in(&all->y, lane),
+                                           float_in(&all->radius, lane), word_in(&all->bottom, lane),
+                                           word_in(&all->span, lane),    word_in(&scan->key, lane)};
+        candidates->counts[lane] =
+            list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
+                         candidates->refs[lane], candidates->counts[lane], MAX_CANDIDATES);
+    }
+}
+
+/* The lists are whole only after this. */
+NEVER_INLINE static void finish_scans(struct candidates *candidates) {
+    for (uint32_t i = 0; i < candidates->scan_count; i++) run_scan(&candidates->scans[i], candidates);
+    candidates->scan_count = 0;
+}
+
+/* A cell of one vector is searched without its keys. */
+INLINE void prefetch_scan(const struct scan *scan) {
+    for (uint32_t left = scan->chosen; left; left &= left - 1) {
+        const uint32_t first = word_in(&scan->first, lowest_bit(left));
+        prefetch_lines(&scan->grid->entries[first], sizeof(struct part_entry[GROUP_SLOTS]));
+        if (word_in(&scan->end, lowest_bit(left)) - first <= LANE_COUNT) continue;
+        prefetch_lines(&scan->grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
+        prefetch_lines(&scan->grid->entries[first + GROUP_SLOTS], sizeof(struct part_entry[GROUP_SLOTS]));
+    }
+}
+
+/* Where each chosen lane's cell has one entry, as is usual among obstacles, one test serves them all. */
+INLINE void match_single_entries(const struct part_grid *grid, const struct cell_searches *cylinders,
+                                 words first, words chosen, struct candidates *candidates) {
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices, first & chosen);
+    lanes row[4];
+    rows_load4(rows_at(grid->entries, indices, sizeof *grid->entries), row);
+    const words refs = lanes_bits(row[0]);
+    candidates->work += count_bits(mask_bits(chosen));
+    chosen &= ~miss_entries(cylinders, row) & ~has_too_many(candidates);
+    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        candidates->refs[lane][candidates->counts[lane]++] = word_in(&refs, lane);
+    }
+}
+
+/* An agent's parts of one grid must be listed in the order of the cells, whatever the rest of its block
+ * finds. */
+INLINE bool has_pending_scan(const struct candidates *candidates, const struct part_grid *grid) {
+    return candidates->scan_count > 0 && candidates->scans[candidates->scan_count - 1].grid == grid;
+}
+
+INLINE void search_cells(const struct part_grid *grid, const struct part_tier *tier,
+                         const struct block_search *search, const words cell[2], words chosen,
+                         struct candidates *candidates) {
+    const struct buckets buckets = load_buckets(tier, cell, chosen);
+    chosen &= words_less(buckets.first, buckets.end);
+    if (!mask_any(chosen)) return;
+    candidates->steepness = words_max(candidates->steepness, chosen & buckets.steepness);
+
+    const lanes x = place_in_cell(tier, search->x, cell[0]), y = place_in_cell(tier, search->y, cell[1]);
+    const lanes radius = words_to_lanes(search->radius) * radius_scale(tier), wider = radius + 1.0f;
+    const words key = slices_between(x - wider, x + wider) | slices_between(y - wider, y + wider) << 8 |
+                      heights_between(search->bottom, search->top);
+    chosen &=
+        ~miss_key(key & buckets.key) | (~search->skips_gentle & words_have(buckets.gentle_count, UINT32_MAX));
+    chosen = keep_uncrowded(candidates, &buckets, chosen);
+    if (!mask_any(chosen)) return;
+    const words bottom = shift_down(search->bottom, PART_HEIGHT_SHIFT);
+    const struct cell_searches cylinders = {x, y, radius, bottom,
+                                            shift_down(search->top, PART_HEIGHT_SHIFT) - bottom};
+    const words end = buckets.end - (search->skips_gentle & buckets.gentle_count);
+    if (!mask_any(chosen & ~words_equal(buckets.first + 1U, end)) && !has_pending_scan(candidates, grid)) {
+        match_single_entries(grid, &cylinders, buckets.first, chosen, candidates);
+        return;
+    }
+    if (candidates->scan_count == MAX_PENDING_SCANS) finish_scans(candidates);
+    struct scan *scan = &candidates->scans[candidates->scan_count++];
+    *scan = (struct scan){cylinders, key, buckets.first, end, grid, mask_bits(chosen)};
+    prefetch_scan(scan);
+}
+
+/* A cylinder that is wider than the apron reads up to four cells of a tier. */
+INLINE void search_cylinders(const struct part_grid *grid, const struct block_search *search,
+                             struct candidates *candidates) {
+    const words beyond = words_max(search->radius - PART_CELL_MARGIN, words_splat(0));
+    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        const words low[2] = {shift_down(search->x - beyond, tier->shift),
+                              shift_down(search->y - beyond, tier->shift)};
+        const words more[2] = {shift_down(search->x + beyond, tier->shift) - low[0],
+                               shift_down(search->y + beyond, tier->shift) - low[1]};
+        const words spread = search->chosen & (more[0] | more[1]);
+        const uint32_t cell_count = mask_any(words_have(spread, UINT32_MAX)) ? 4 : 1;
+        if (cell_count > 1) mark_overflow(candidates, words_have(spread, ~1U));
+        for (uint32_t i = 0; i < cell_count; i++) {
+            const words chosen = search->chosen & ~words_less(more[0], words_splat(i & 1)) &
+                                 ~words_less(more[1], words_splat(i >> 1));
+            search_cells(grid, tier, search, (words[2]){low[0] + (i & 1), low[1] + (i >> 1)}, chosen,
+                         candidates);
+        }
+    }
+}

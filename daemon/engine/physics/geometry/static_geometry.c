@@ -1,0 +1,309 @@
+/* Validates a frame's obstacles and builds their grids, and finds the parts of the level and the obstacles
+ * in a box. */
+#include "daemon/engine/physics/geometry/static_geometry.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "daemon/engine/physics/geometry/bvh.h"
+#include "daemon/engine/physics/geometry/part_grid.h"
+#include "daemon/engine/physics/geometry/parts.h"
+#include "daemon/engine/physics/math/heap.h"
+#include "shm/base/mix.h"
+#include "shm/validate/obstacle_check.h"
+
+/* ---- Memory ---- */
+
+static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
+
+/* A tier has under four buckets an obstacle. Two more serve the counting sort. */
+static size_t bucket_bytes(uint32_t count) { return (4 * (size_t)count + 2) * sizeof(uint32_t); }
+
+size_t obstacle_grid_bytes(uint32_t count) {
+    return whole_lines(sizeof(struct obstacle_grid)) + 2 * whole_lines(count * sizeof(struct primitive)) +
+           whole_lines(count * sizeof(struct part_proxy)) + whole_lines(bucket_bytes(count)) +
+           whole_lines(count * sizeof(struct bounds)) + 2 * whole_lines(count * sizeof(uint32_t));
+}
+
+static void *take(char **cursor, size_t bytes) {
+    void *array = *cursor;
+    *cursor += whole_lines(bytes);
+    return array;
+}
+
+struct obstacle_grid *obstacle_grid_init(void *memory, uint32_t count) {
+    char *cursor = memory;
+    struct obstacle_grid *grid = take(&cursor, sizeof *grid);
+    grid->count = count;
+    grid->tier_count = 0;
+    grid->primitives = take(&cursor, count * sizeof *grid->primitives);
+    grid->proxies = take(&cursor, count * sizeof *grid->proxies);
+    grid->bucket_starts = take(&cursor, bucket_bytes(count));
+    grid->staged = take(&cursor, count * sizeof *grid->staged);
+    grid->staged_bounds = take(&cursor, count * sizeof *grid->staged_bounds);
+    grid->buckets = take(&cursor, count * sizeof *grid->buckets);
+    grid->order = take(&cursor, count * sizeof *grid->order);
+    return grid;
+}
+
+/* ---- Building ---- */
+
+static uint32_t bucket_in_tier(const struct obstacle_tier *tier, int64_t column, int64_t row) {
+    return ((uint32_t)((uint64_t)row * GOLDEN_GAMMA >> 40) + (uint32_t)column) & tier->bucket_mask;
+}
+
+static int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+
+/* Returns the tier's index. */
+static uint32_t join_tier(struct obstacle_tier tiers[OBSTACLE_TIERS], const struct bounds *bounds) {
+    const int64_t width = (int64_t)bounds->high[0] - bounds->low[0];
+    const int64_t depth = (int64_t)bounds->high[1] - bounds->low[1];
+    const uint64_t beyond_first = (uint64_t)max_i64(width, depth) >> FIRST_TIER_SHIFT;
+    const uint32_t index = (uint32_t)(64 - __builtin_clzll(2 * beyond_first + 1)) / 2;
+
+    struct obstacle_tier *tier = &tiers[index];
+    if (tier->count++ == 0) tier->bounds = *bounds;
+    bounds_include(&tier->bounds, bounds);
+    tier->max_size[0] = max_i64(tier->max_size[0], width);
+    tier->max_size[1] = max_i64(tier->max_size[1], depth);
+    return index;
+}
+
+/* Returns how many buckets they have in all. */
+static uint32_t lay_out_tiers(struct obstacle_grid *grid, struct obstacle_tier tiers[OBSTACLE_TIERS]) {
+    uint32_t first = 0, first_bucket = 0;
+    for (uint32_t i = 0; i < OBSTACLE_TIERS; i++) {
+        struct obstacle_tier *tier = &tiers[i];
+        if (tier->count == 0) continue;
+        uint32_t bucket_count = 2;
+        while (bucket_count < 2 * tier->count) bucket_count *= 2;
+        tier->shift = FIRST_TIER_SHIFT + 2 * i;
+        tier->first = first;
+        tier->first_bucket = first_bucket;
+        tier->bucket_mask = bucket_count - 1;
+        first += tier->count;
+        first_bucket += bucket_count;
+        grid->tiers[grid->tier_count++] = *tier;
+    }
+    return first_bucket;
+}
+
+/* Returns how many buckets there are. */
+static uint32_t choose_buckets(struct obstacle_grid *grid, const struct step_params *params) {
+    struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};
+    for (uint32_t i = 0; i < grid->count; i++)
+        primitive_bounds(&grid->staged_bounds[i], &grid->staged[i], params);
+    for (uint32_t i = 0; i < grid->count; i++) grid->buckets[i] = join_tier(tiers, &grid->staged_bounds[i]);
+    const uint32_t bucket_count = lay_out_tiers(grid, tiers);
+    for (uint32_t i = 0; i < grid->count; i++) {
+        const struct obstacle_tier *tier = &tiers[grid->buckets[i]];
+        const int32_t *low = grid->staged_bounds[i].low;
+        grid->buckets[i] = tier->first_bucket +
+                           bucket_in_tier(tier, obstacle_cell(tier, low[0]), obstacle_cell(tier, low[1]));
+    }
+    return bucket_count;
+}
+
+/* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
+static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
+    uint32_t *starts = grid->bucket_starts;
+    memset(starts, 0, (bucket_count + 2) * sizeof *starts);
+    for (uint32_t i = 0; i < grid->count; i++) starts[grid->buckets[i] + 2]++;
+    uint32_t sum = 0;
+    for (uint32_t i = 2; i < bucket_count + 2; i++) starts[i] = sum += starts[i];
+    for (uint32_t i = 0; i < grid->count; i++) grid->order[starts[grid->buckets[i] + 1]++] = i;
+}
+
+/* Solids that tie are the same in every bit, so their order cannot matter. */
+static bool precedes(const struct primitive *a, const struct primitive *b) {
+    _Static_assert(offsetof(struct primitive, upright) == 109, "padding would be compared");
+    return a->id != b->id ? a->id < b->id : memcmp(a, b, offsetof(struct primitive, upright) + 1) < 0;
+}
+
+static void sift_down(const struct primitive *primitives, uint32_t *heap, uint32_t count, uint32_t at) {
+    const uint32_t sinking = heap[at];
+#define INDEX_PRECEDES(a, b) precedes(&primitives[*(a)], &primitives[*(b)])
+    HEAP_SIFT_DOWN(heap, count, at, sinking, INDEX_PRECEDES);
+#undef INDEX_PRECEDES
+}
+
+/* A heap sort, because every obstacle may be in one bucket. */
+static void order_by_content(const struct primitive *primitives, uint32_t *order, uint32_t count) {
+    for (uint32_t i = count / 2; i-- > 0;) sift_down(primitives, order, count, i);
+    for (uint32_t end = count - 1; end > 0; end--) {
+        const uint32_t last = order[0];
+        order[0] = order[end];
+        order[end] = last;
+        sift_down(primitives, order, end, 0);
+    }
+}
+
+void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params) {
+    order_by_bucket(grid, choose_buckets(grid, params));
+    for (uint32_t first = 0, end; first < grid->count; first = end) {
+        end = grid->bucket_starts[grid->buckets[grid->order[first]] + 1];
+        if (end - first > 1) order_by_content(grid->staged, grid->order + first, end - first);
+    }
+    for (uint32_t i = 0; i < grid->count; i++) {
+        const uint32_t from = grid->order[i];
+        grid->primitives[i] = grid->staged[from];
+        grid->proxies[i] = (struct part_proxy){grid->staged_bounds[from], part_ref(PART_OBSTACLE, i),
+                                               grid->staged[from].layer};
+    }
+}
+
+/* ---- Searching ---- */
+
+void obstacle_runs(const struct obstacle_grid *grid, const struct obstacle_tier *tier, int64_t row,
+                   struct cell_span columns, struct obstacle_run runs[2]) {
+    const uint32_t *starts = grid->bucket_starts + tier->first_bucket, bucket_count = tier->bucket_mask + 1;
+    const int64_t wanted = max_i64(columns.last - columns.first + 1, 0);
+    const uint32_t first = bucket_in_tier(tier, columns.first, row);
+    const uint32_t end = first + (wanted < bucket_count ? (uint32_t)wanted : bucket_count);
+    const uint32_t wrapped = end > bucket_count ? end - bucket_count : 0;
+    runs[0] = (struct obstacle_run){starts[first], starts[end - wrapped]};
+    runs[1] = (struct obstacle_run){starts[0], starts[wrapped]};
+}
+
+static bool find_in_row(const struct obstacle_grid *grid, const struct obstacle_tier *tier, int64_t row,
+                        struct cell_span columns, struct proxy_search *search) {
+    struct obstacle_run runs[2];
+    obstacle_runs(grid, tier, row, columns, runs);
+    for (const struct obstacle_run *run = runs; run < runs + 2; run++) {
+        if (!proxy_search_spend(search, 1 + run->end - run->first)) return false;
+        for (uint32_t i = run->first; i < run->end; i++) {
+            const struct part_proxy *proxy = &grid->proxies[i];
+            if (obstacle_cell(tier, proxy->bounds.low[1]) == row && !proxy_search_add(search, proxy))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool find_among_all(const struct obstacle_grid *grid, const struct obstacle_tier *tier,
+                           struct proxy_search *search) {
+    if (!proxy_search_spend(search, tier->count)) return false;
+    for (uint32_t i = tier->first; i < tier->first + tier->count; i++)
+        if (!proxy_search_add(search, &grid->proxies[i])) return false;
+    return true;
+}
+
+static bool find_in_tier(const struct obstacle_grid *grid, const struct obstacle_tier *tier,
+                         struct proxy_search *search) {
+    const struct bounds *box = &search->box;
+    const struct cell_span columns = obstacle_cells(tier, 0, box->low[0], box->high[0]);
+    const struct cell_span rows = obstacle_cells(tier, 1, box->low[1], box->high[1]);
+    const int64_t cell_count = (columns.last - columns.first + 1) * (rows.last - rows.first + 1);
+    if (cell_count > tier->bucket_mask) return find_among_all(grid, tier, search);
+    for (int64_t row = rows.first; row <= rows.last; row++)
+        if (!find_in_row(grid, tier, row, columns, search)) return false;
+    return true;
+}
+
+bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_search *search) {
+    for (const struct obstacle_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
+        if (bounds_overlap(&search->box, &tier->bounds) && !find_in_tier(grid, tier, search)) return false;
+    return true;
+}
+
+/* ---- The frame's geometry ---- */
+
+/* A step looks at one node, leaf, row or obstacle. Even with no room, a search must get to the leaves. */
+enum { STEPS_PER_PART = 64, MIN_STEPS = 4096 };
+
+/* Small, since the grid is built in every frame, by one task. */
+static const struct part_budget obstacle_budget = {.per_part = 4, .spare = 16384, .first_tier = 1};
+
+static size_t outline_bytes(uint32_t count) { return (count * sizeof(struct part_outline) + 63) / 64 * 64; }
+
+size_t static_geometry_bytes(uint32_t max_obstacles) {
+    return max_obstacles ? obstacle_grid_bytes(max_obstacles) + outline_bytes(max_obstacles) +
+                               part_grid_max_bytes(max_obstacles, obstacle_budget)
+                         : 0;
+}
+
+static bool stage_obstacles(struct primitive *staged, const struct solver_frame *frame,
+                            const struct step_params *params, struct error *error) {
+    const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
+    for (uint32_t i = 0; i < frame->obstacle_count; i++) {
+        const jostle_obstacle obstacle = frame->obstacles[i];
+        /* Keeps the compiler from reading the game's memory again in place of the copy. */
+        atomic_signal_fence(memory_order_seq_cst);
+        if (!check_obstacle(&obstacle, i, params->metre, up_axis, params->dt, error)) return false;
+        primitive_from_obstacle(&staged[i], &obstacle, params);
+    }
+    return true;
+}
+
+static void copy_outline(const void *outlines, uint32_t index, struct part_outline *outline) {
+    *outline = ((const struct part_outline *)outlines)[index];
+}
+
+/* Building a grid asks for each outline several times, so they are made once, at the start of the memory. */
+static void list_obstacle_parts(struct static_geometry *geometry, char *memory,
+                                const struct step_params *params) {
+    struct part_outline *outlines = (void *)memory;
+    for (uint32_t i = 0; i < geometry->obstacle_count; i++) {
+        outline_primitive(&outlines[i], &geometry->obstacles[i], params);
+        outlines[i].ref = part_ref(PART_OBSTACLE, i);
+    }
+    const struct part_source source = {copy_outline, outlines, geometry->obstacle_count, PART_CELL_MARGIN,
+                                       obstacle_budget};
+    struct part_grid_plan plan;
+    part_grid_plan(&source, &plan);
+    part_grid_build(&geometry->obstacle_parts, memory + outline_bytes(geometry->obstacle_count), &source,
+                    &plan);
+}
+
+bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct solver_frame *frame,
+                           const struct step_params *params, struct error *error) {
+    *geometry = (struct static_geometry){.level = frame->level};
+    if (frame->obstacle_count == 0) return true;
+
+    struct obstacle_grid *grid = obstacle_grid_init(memory, frame->obstacle_count);
+    if (!stage_obstacles(grid->staged, frame, params, error)) return false;
+    obstacle_grid_build(grid, params);
+    geometry->obstacle_count = grid->count;
+    geometry->obstacles = grid->primitives;
+    geometry->grid = grid;
+    list_obstacle_parts(geometry, (char *)memory + obstacle_grid_bytes(grid->count), params);
+    return true;
+}
+
+static bool reaches_behind(const struct bounds *box, const struct plane *plane,
+                           const struct step_params *params) {
+    const double coarse_unit = (double)params->fixed_unit * (1 << COARSE_SHIFT);
+    const float normal[3] = {plane->normal.x, plane->normal.y, plane->normal.z};
+    double height = 0.0;
+    for (int i = 0; i < 3; i++) {
+        const int32_t deepest = normal[i] > 0.0f ? box->low[i] : box->high[i];
+        height += ((double)deepest * coarse_unit - plane->point[i]) * (double)normal[i];
+    }
+    return height <= coarse_unit;
+}
+
+static bool find_planes(const struct level *level, const struct step_params *params,
+                        struct proxy_search *search) {
+    const struct bounds everywhere = {{INT32_MIN, INT32_MIN, INT32_MIN}, {INT32_MAX, INT32_MAX, INT32_MAX}};
+    for (uint32_t i = 0; i < level->plane_count; i++) {
+        const struct plane *plane = &level->planes[i];
+        if (!reaches_behind(&search->box, plane, params)) continue;
+        const struct part_proxy proxy = {everywhere, part_ref(PART_PLANE, i), plane->layer};
+        if (!proxy_search_add(search, &proxy)) return false;
+    }
+    return true;
+}
+
+uint32_t static_geometry_find(const struct static_geometry *geometry, const struct step_params *params,
+                              const struct bounds *box, uint32_t mask, struct part_proxy *found,
+                              uint32_t capacity) {
+    const struct level *level = geometry->level;
+    struct proxy_search search = {.box = *box,
+                                  .mask = mask,
+                                  .found = found,
+                                  .capacity = capacity,
+                                  .steps_left = MIN_STEPS + STEPS_PER_PART * (int64_t)capacity};
+    if (geometry->grid && !obstacle_grid_find(geometry->grid, &search)) return capacity + 1;
+    if (level && !(find_planes(level, params, &search) && bvh_find(level->bvh, &search))) return capacity + 1;
+    return search.count;
+}

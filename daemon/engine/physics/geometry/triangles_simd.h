@@ -1,0 +1,319 @@
+/* Closest-point tests between an upright capsule and a triangle, with one pair in each lane. Points are
+ * relative to the capsule's feet. */
+#pragma once
+#include "daemon/engine/physics/geometry/collider.h"
+#include "daemon/engine/physics/kernels_simd.h"
+#include "daemon/engine/physics/math/vec.h"
+
+#define FAR_CORNER_M 64.0f
+
+struct triangles {
+    lanes3 corners[3], normal;
+    lanes height; /* of the feet over the plane, along the normal */
+};
+
+struct triangle_contacts {
+    lanes gap;
+    lanes3 normal, point;
+    words kind;
+};
+
+INLINE lanes3 splat3(vec3 vector) {
+    return (lanes3){lanes_splat(vector.x), lanes_splat(vector.y), lanes_splat(vector.z)};
+}
+
+INLINE lanes3 cross3(lanes3 a, lanes3 b) {
+    return (lanes3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+INLINE lanes clamp_up_to(lanes value, lanes max) { return lanes_min(lanes_positive(value), max); }
+INLINE lanes clamp_share(lanes value) { return clamp_up_to(value, lanes_one()); }
+
+INLINE struct triangle_contacts select_contacts(words mask, const struct triangle_contacts *yes,
+                                                const struct triangle_contacts *no) {
+    return (struct triangle_contacts){
+        lanes_select(mask, yes->gap, no->gap), select3(mask, yes->normal, no->normal),
+        select3(mask, yes->point, no->point), words_select(mask, yes->kind, no->kind)};
+}
+
+/* Twice that of the feet and an edge, seen from above. */
+INLINE lanes planar_cross(lanes3 from, lanes3 to) { return from.x * to.y - from.y * to.x; }
+
+INLINE lanes min3(lanes a, lanes b, lanes c) { return lanes_min(lanes_min(a, b), c); }
+INLINE lanes max3(lanes a, lanes b, lanes c) { return lanes_max(lanes_max(a, b), c); }
+
+INLINE float crack_width(const struct step_params *params) { return FLUSH_SHARE * params->touch_distance; }
+
+/* Feet within a crack's width of a triangle count as over it. */
+INLINE words lies_under_feet(const struct triangles *triangles, float crack) {
+    const lanes3 *corners = triangles->corners;
+    words outside = lanes_over(min3(corners[0].x, corners[1].x, corners[2].x), crack) |
+                    lanes_under(max3(corners[0].x, corners[1].x, corners[2].x), -crack) |
+                    lanes_over(min3(corners[0].y, corners[1].y, corners[2].y), crack) |
+                    lanes_under(max3(corners[0].y, corners[1].y, corners[2].y), -crack);
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = corners[i], to = corners[(i + 1) % 3];
+        outside |= lanes_less(planar_cross(from, to),
+                              -crack * lanes_max(lanes_abs(to.x - from.x), lanes_abs(to.y - from.y)));
+    }
+    return ~outside;
+}
+
+/* ---- The capsule ---- */
+
+struct capsule_sizes {
+    lanes radius, spine;
+};
+
+struct nearest_points {
+    lanes squared; /* of the distance */
+    lanes3 point;  /* on the triangle */
+    lanes height;  /* on the spine */
+};
+
+/* How far along each edge its nearest point to the feet is, seen from above. */
+struct edge_shares {
+    lanes of_edge[3];
+};
+
+INLINE struct edge_shares nearest_from_above(const struct triangles *triangles) {
+    struct edge_shares shares;
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
+        shares.of_edge[i] = clamp_share(-(edge.x * from.x + edge.y * from.y) /
+                                        lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
+    }
+    return shares;
+}
+
+/* Takes the edge's nearest point to the spine, if it is nearer than the best so far. */
+INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to, lanes from_above,
+                     words chosen, struct nearest_points *best) {
+    const lanes3 edge = sub3(to, from);
+    const lanes planar_squared = edge.x * edge.x + edge.y * edge.y,
+                along = -(edge.x * from.x + edge.y * from.y);
+    const lanes guess =
+        capsule->radius + clamp_up_to(from.z + edge.z * from_above - capsule->radius, capsule->spine);
+    const lanes share =
+        clamp_share((along + edge.z * (guess - from.z)) / (planar_squared + edge.z * edge.z + TINY_LENGTH));
+    const lanes3 point = add3(from, scale3(edge, share));
+    const lanes height = capsule->radius + clamp_up_to(point.z - capsule->radius, capsule->spine);
+    const lanes squared = point.x * point.x + point.y * point.y + (height - point.z) * (height - point.z);
+    const words nearer = chosen & lanes_less(squared, best->squared);
+    *best = (struct nearest_points){lanes_select(nearer, squared, best->squared),
+                                    select3(nearer, point, best->point),
+                                    lanes_select(nearer, height, best->height)};
+}
+
+/* Whether a point of the spine lies over the triangle, along its normal. */
+INLINE words lies_over(const struct triangles *triangles, lanes height) {
+    words outside = words_splat(0);
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) {
+        const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
+        outside |= lanes_over(
+            dot3(cross3(edge, (lanes3){from.x, from.y, from.z - height}), triangles->normal), 0.0f);
+    }
+    return ~outside;
+}
+
+/* Of the edges from corner n to corner n + 1, for each set bit n. */
+INLINE struct nearest_points nearest_on_edges(const struct capsule_sizes *capsule,
+                                              const struct triangles *triangles,
+                                              const struct edge_shares *shares, words edges) {
+    struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++)
+        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], shares->of_edge[i],
+                 words_have(edges, 1U << i), &best);
+    return best;
+}
+
+INLINE struct triangle_contacts edge_contacts(const struct capsule_sizes *capsule,
+                                              const struct triangles *triangles, struct nearest_points best) {
+    const lanes distance = lanes_sqrt(best.squared);
+    const lanes3 offset = {-best.point.x, -best.point.y, best.height - best.point.z};
+    const lanes3 normal =
+        select3(lanes_less(1e-4f * capsule->radius, distance),
+                scale3(offset, 1.0f / lanes_at_least(distance, TINY_LENGTH)), triangles->normal);
+    const words is_face = lanes_over(lanes_abs(dot3(normal, triangles->normal)), 0.99999f);
+    return (struct triangle_contacts){
+        distance - capsule->radius, normal, best.point,
+        words_select(is_face, words_splat(CONTACT_FACE), words_splat(CONTACT_EDGE))};
+}
+
+/* A spine that passes through a triangle belongs on the side that has its middle. */
+INLINE struct triangle_contacts capsule_contacts(const struct capsule_sizes *capsule,
+                                                 const struct triangles *triangles,
+                                                 struct nearest_points best, words with_face) {
+    const lanes3 normal = triangles->normal;
+    const lanes low = triangles->height + normal.z * capsule->radius, high = low + normal.z * capsule->spine;
+    /* An upright face is met at the top of the spine, which shows that it is too tall to be a step. */
+    const lanes nearest =
+        capsule->radius +
+        lanes_select(lanes_under(normal.z, 1e-5f), capsule->spine,
+                     clamp_up_to(-low / lanes_at_least(normal.z, TINY_LENGTH), capsule->spine));
+    const lanes side = lanes_select(lanes_under(low + high, 0.0f), -lanes_one(), lanes_one());
+    const lanes off_plane = triangles->height + normal.z * nearest;
+    const struct triangle_contacts faces = {
+        lanes_min(low * side, high * side) - capsule->radius,
+        scale3(normal, side),
+        {-normal.x * off_plane, -normal.y * off_plane, nearest - normal.z * off_plane},
+        words_splat(CONTACT_FACE)};
+    const struct triangle_contacts edges = edge_contacts(capsule, triangles, best);
+    return select_contacts(with_face & lies_over(triangles, nearest), &faces, &edges);
+}
+
+/* The gap from the capsule to each triangle's whole plane, which no part of the triangle is nearer than. */
+INLINE lanes gap_to_planes(const struct capsule_sizes *capsule, const struct triangles *triangles) {
+    const lanes low = triangles->height + triangles->normal.z * capsule->radius;
+    return lanes_max(low, -(low + triangles->normal.z * capsule->spine)) - capsule->radius;
+}
+
+/* ---- Sections ---- */
+
+/* A struct slope_segment in each lane, with x along the plane. The high end is at -FAR_GAP if there is none.
+ */
+struct slope_segments {
+    lanes3 low, high;
+};
+
+/* Adds an edge's crossing of the plane y = 0, if it has one. */
+INLINE void cut_edge(lanes3 from, lanes3 to, struct slope_segments *cut) {
+    const words crosses = lanes_over(from.y, 0.0f) ^ lanes_over(to.y, 0.0f);
+    const lanes3 point =
+        add3(from, scale3(sub3(to, from), from.y / lanes_select(crosses, from.y - to.y, lanes_one())));
+    cut->low = select3(crosses & lanes_less(point.z, cut->low.z), point, cut->low);
+    cut->high = select3(crosses & lanes_less(cut->high.z, point.z), point, cut->high);
+}
+
+/* With the upright plane through the corners' origin and along a level direction. */
+INLINE struct slope_segments cut_triangles(const lanes3 corners[3], lanes3 direction) {
+    lanes3 turned[3];
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++)
+        turned[i] =
+            (lanes3){dot_of(true, corners[i], direction), planar_cross(direction, corners[i]), corners[i].z};
+    struct slope_segments cut = {.low.z = lanes_splat(FAR_GAP), .high.z = lanes_splat(-FAR_GAP)};
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < 3; i++) cut_edge(turned[i], turned[(i + 1) % 3], &cut);
+    return cut;
+}
+
+INLINE struct slope_segment segment_in(const struct slope_segments *cut, uint32_t lane) {
+    return (struct slope_segment){{float_in(&cut->low.x, lane), float_in(&cut->low.z, lane)},
+                                  {float_in(&cut->high.x, lane), float_in(&cut->high.z, lane)}};
+}
+
+/* ---- A level's triangles ---- */
+
+/* The shift is a sum. Adding its first part to a nearby corner leaves a small and exact number. */
+INLINE void load_shifted_triangles(const struct level *level, const uint32_t *indices, lanes3 high,
+                                   lanes3 low, struct triangles *triangles) {
+    lanes floats[12];
+#pragma GCC unroll 3
+    for (size_t row = 0; row < 3; row++)
+        rows_load4(rows_at((const char *)level->triangles + row * sizeof(float[4]), indices,
+                           sizeof(struct mesh_triangle)),
+                   &floats[4 * row]);
+#pragma GCC unroll 3
+    for (size_t k = 0; k < 3; k++)
+        triangles->corners[k] =
+            add3(add3((lanes3){floats[3 * k], floats[3 * k + 1], floats[3 * k + 2]}, high), low);
+    triangles->normal = (lanes3){floats[9], floats[10], floats[11]};
+    triangles->height = -dot3(triangles->corners[0], triangles->normal);
+}
+
+/* Whether a triangle is so large that its corners, as floats from the feet, no longer fix its plane. */
+INLINE words has_far_corner(const struct step_params *params, const struct triangles *triangles) {
+    const float far = FAR_CORNER_M * params->metre;
+    return lanes_over(dot3(triangles->corners[0], triangles->corners[0]), far * far);
+}
+
+/* For such a triangle. The shift is from the feet to the origin of its mesh. */
+INLINE float height_over_triangle(const struct triangle *triangle, dvec3 shift) {
+    return (float)-dvec_dot(dvec_add(dvec_from(triangle->corners[0]), shift), dvec_from(triangle->normal));
+}
+
+/* ---- A triangle for each agent ----
+ *
+ * Loads a triangle of the level for each lane, where each lane is another agent. */
+
+/* Places, in the two parts that a struct mesh has. Whole parts differ exactly. */
+struct split_places {
+    lanes3 whole, rest;
+};
+
+/* The loops are in a form that the compiler takes in vectors. */
+INLINE void split_coordinates(const struct step_params *params, const double *coordinates, lanes *whole,
+                              lanes *rest) {
+    const double cell = (double)part_cell_length(params), per_cell = 1.0 / cell;
+    int32_t cells[LANE_COUNT];
+    float rests[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells[lane] = (int32_t)(coordinates[lane] * per_cell);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        rests[lane] = (float)(coordinates[lane] - cells[lane] * cell);
+    *whole = words_to_lanes(words_load(cells)) * part_cell_length(params);
+    *rest = lanes_load(rests);
+}
+
+INLINE struct split_places split_places(const struct step_params *params, const double feet[3][GROUP_SLOTS],
+                                        uint32_t first) {
+    struct split_places places;
+    split_coordinates(params, &feet[0][first], &places.whole.x, &places.rest.x);
+    split_coordinates(params, &feet[1][first], &places.whole.y, &places.rest.y);
+    split_coordinates(params, &feet[2][first], &places.whole.z, &places.rest.z);
+    return places;
+}
+
+struct level_triangles {
+    struct triangles triangles;
+    words id, layer;
+};
+
+/* The two rows of each triangle's mesh. */
+INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles, lanes whole[4],
+                           lanes rest[4]) {
+    if (level->mesh_count == 1) {
+        splat_row(&level->meshes->whole, whole);
+        splat_row(&level->meshes->rest, rest);
+        return;
+    }
+    uint32_t meshes[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) meshes[lane] = level->triangles[triangles[lane]].mesh;
+    rows_load4(rows_at(&level->meshes->whole, meshes, sizeof(struct mesh)), whole);
+    rows_load4(rows_at(&level->meshes->rest, meshes, sizeof(struct mesh)), rest);
+}
+
+NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32_t *indices,
+                                         const struct split_places *feet, uint32_t chosen, lanes heights) {
+    for (; chosen; chosen &= chosen - 1) {
+        const uint32_t lane = lowest_bit(chosen);
+        const struct mesh_triangle *source = &level->triangles[indices[lane]];
+        const dvec3 place =
+            dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));
+        set_float_in(&heights, lane,
+                     height_over_triangle(&source->triangle,
+                                          dvec_sub(dvec_at(level->meshes[source->mesh].origin), place)));
+    }
+    return heights;
+}
+
+/* Every lane's index must be a triangle's. */
+INLINE struct level_triangles load_level_triangles(const struct crowd *crowd, words index,
+                                                   const struct split_places *feet, words chosen) {
+    const struct level *level = crowd->geometry.level;
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices, index);
+    lanes whole[4], rest[4];
+    load_mesh_rows(level, indices, whole, rest);
+    struct level_triangles loaded = {.id = lanes_bits(whole[3]), .layer = lanes_bits(rest[3])};
+    struct triangles *triangles = &loaded.triangles;
+    load_shifted_triangles(level, indices, sub3((lanes3){whole[0], whole[1], whole[2]}, feet->whole),
+                           sub3((lanes3){rest[0], rest[1], rest[2]}, feet->rest), triangles);
+    const uint32_t large = mask_bits(chosen & has_far_corner(&crowd->params, triangles));
+    if (RARELY(large)) triangles->height = refine_heights(level, indices, feet, large, triangles->height);
+    return loaded;
+}

@@ -1,0 +1,203 @@
+/* What every SIMD kernel shares: the declarations of this instruction set's entry points, and loads and
+ * stores of a block, which is LANE_COUNT consecutive slots with one in each lane.
+ *
+ * Every *_simd.c file is compiled once for each instruction set. LANES_NAME adds the set's suffix to a
+ * name. */
+#pragma once
+#include "daemon/engine/physics/crowd.h"
+#include "daemon/engine/physics/geometry/collider.h"
+#include "daemon/engine/physics/simd/isa.h"
+#include "daemon/engine/physics/simd/lanes.h"
+
+task_function LANES_NAME(validate_chunk), LANES_NAME(measure_chunk), LANES_NAME(load_batch),
+    LANES_NAME(find_initial_contacts), LANES_NAME(gather_batch);
+task_function LANES_NAME(substep_batch), LANES_NAME(invalidate_batch), LANES_NAME(write_batch);
+task_function LANES_NAME(avbd_iterate_batch);
+part_grid_find_function LANES_NAME(find_parts);
+extern const struct collider_kernels LANES_NAME(collider_kernels);
+targets_function LANES_NAME(build_targets);
+search_function LANES_NAME(search_agents);
+packet_function LANES_NAME(find_nearest);
+
+/* ---- Blocks ----
+ *
+ * Moves a block of LANE_COUNT agents between the crowd's arrays and lanes. */
+
+#define STATE3(crowd, slot, field) \
+    (&(crowd)->slots.groups[(slot) / GROUP_SLOTS].field[0][(slot) % GROUP_SLOTS])
+
+/* The parts of a vector lie GROUP_SLOTS apart. */
+INLINE lanes3 load3(const float *x) {
+    return (lanes3){lanes_load(x), lanes_load(x + GROUP_SLOTS), lanes_load(x + 2 * GROUP_SLOTS)};
+}
+
+INLINE void store3(float *x, lanes3 value) {
+    lanes_store(x, value.x);
+    lanes_store(x + GROUP_SLOTS, value.y);
+    lanes_store(x + 2 * GROUP_SLOTS, value.z);
+}
+
+/* Of vectors that are in memory. */
+INLINE vec3 vector_in(const lanes3 *vectors, uint32_t lane) {
+    return (vec3){float_in(&vectors->x, lane), float_in(&vectors->y, lane), float_in(&vectors->z, lane)};
+}
+
+INLINE void set_vector_in(lanes3 *vectors, uint32_t lane, vec3 value) {
+    set_float_in(&vectors->x, lane, value.x);
+    set_float_in(&vectors->y, lane, value.y);
+    set_float_in(&vectors->z, lane, value.z);
+}
+
+INLINE void prefetch_lines(const void *first, size_t bytes) {
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
+}
+
+/* Slots run along x in rows, so the blocks that follow are likely to read on from a lane's cell, in its row
+ * of cells and the next. Earlier rows are in the cache. */
+INLINE void prefetch_along_rows(const void *cell, size_t cell_bytes, size_t row_cells) {
+    enum { CELLS_AHEAD = 48 };
+    prefetch_lines((const char *)cell + CELLS_AHEAD * cell_bytes, LANE_COUNT * cell_bytes);
+    prefetch_lines((const char *)cell + (row_cells + CELLS_AHEAD) * cell_bytes, LANE_COUNT * cell_bytes);
+}
+
+/* A block's share of what its group wants. The processor drops what it is asked for in too long a burst. */
+INLINE void prefetch_share(uint32_t slot, const void *first, size_t bytes) {
+    const size_t step = 64 * (GROUP_SLOTS / LANE_COUNT), own = 64 * (slot % GROUP_SLOTS / LANE_COUNT);
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < bytes; offset += step)
+        if (offset + step <= bytes || offset + own < bytes) PREFETCH_FAR((const char *)first + offset + own);
+}
+
+/* A slot in each lane. */
+struct bodies {
+    words x, y, z;
+    lanes3 velocity;
+    lanes radius, mass, spine;
+    words traits;
+};
+
+/* Of the listed slots, counted from the first, or where there is no list, of those from the first on. The
+ * compiler drops the loads of rows that go unused. */
+INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *list,
+                                 uint32_t version) {
+    lanes planar[4], vertical[2], radius_mass[2], spine_traits[2];
+    rows_load4(rows_at(&slots->planar[version][first], list, sizeof(struct planar_state)), planar);
+    rows_load2(rows_at(&slots->vertical[version][first], list, sizeof(struct vertical_state)), vertical);
+    rows_load2(rows_at(&slots->radius_mass[first], list, sizeof(struct radius_mass)), radius_mass);
+    rows_load2(rows_at(&slots->spine_traits[first], list, sizeof(struct spine_traits)), spine_traits);
+    return (struct bodies){
+        .x = lanes_bits(planar[0]),
+        .y = lanes_bits(planar[1]),
+        .z = lanes_bits(vertical[0]),
+        .velocity = {planar[2], planar[3], vertical[1]},
+        .radius = radius_mass[0],
+        .mass = radius_mass[1],
+        .spine = spine_traits[0],
+        .traits = lanes_bits(spine_traits[1]),
+    };
+}
+
+INLINE struct bodies load_block(const struct slots *slots, uint32_t first, uint32_t version) {
+    return load_bodies(slots, first, NULL, version);
+}
+
+INLINE words load_traits(const struct crowd *crowd, uint32_t slot) {
+    return load_block(&crowd->slots, slot, 0).traits;
+}
+
+INLINE void store_planar(const struct slots *slots, uint32_t first, uint32_t version,
+                         const struct bodies *bodies) {
+    const lanes planar[4] = {words_as_lanes(bodies->x), words_as_lanes(bodies->y), bodies->velocity.x,
+                             bodies->velocity.y};
+    rows_store4(&slots->planar[version][first], planar);
+}
+
+INLINE void store_vertical(const struct slots *slots, uint32_t first, uint32_t version,
+                           const struct bodies *bodies) {
+    rows_store2(&slots->vertical[version][first], (lanes[2]){words_as_lanes(bodies->z), bodies->velocity.z});
+}
+
+/* The same row of four words in every lane. */
+INLINE void splat_row(const void *first, lanes out[4]) {
+    uint32_t row[4];
+    memcpy(row, first, sizeof row);
+    out[0] = words_as_lanes(words_splat(row[0]));
+    out[1] = words_as_lanes(words_splat(row[1]));
+    out[2] = words_as_lanes(words_splat(row[2]));
+    out[3] = words_as_lanes(words_splat(row[3]));
+}
+
+/* One row of each lane's struct profile_params, given that row of the first profile. */
+INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, words profile, lanes out[4]) {
+    if (crowd->profile_count == 1) {
+        splat_row(first_row, out);
+        return;
+    }
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices, profile);
+    rows_load4(rows_at(first_row, indices, sizeof(struct profile_params)), out);
+}
+
+struct motion_params {
+    lanes max_speed, fall_speed, air_control, restitution;
+};
+
+/* With the agent's own flags applied to its profile, unless all are known to be walkers. */
+INLINE struct motion_params load_motion_params(const struct crowd *crowd, words traits, bool walkers) {
+    lanes row[4];
+    load_profile_row(crowd, &crowd->profiles->motion, traits & TRAIT_PROFILE, row);
+    if (walkers) return (struct motion_params){row[0], row[1], row[2], row[3]};
+    return (struct motion_params){
+        .max_speed = lanes_select(words_lack(traits, TRAIT_KINEMATIC), row[0],
+                                  lanes_splat(2.0f * crowd->params.top_speed)),
+        .fall_speed = lanes_where(words_lack(traits, TRAIT_KINEMATIC | TRAIT_FLYING), row[1]),
+        .air_control = row[2],
+        .restitution = row[3],
+    };
+}
+
+struct surface {
+    lanes friction, ally_softness, slope_cosine;
+    words stacks, wants_events;
+};
+
+INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
+    lanes row[4];
+    load_profile_row(crowd, &crowd->profiles->surface, traits & TRAIT_PROFILE, row);
+    return (struct surface){row[0], row[1], row[2], words_have(lanes_bits(row[3]), JOSTLE_PROFILE_STACKS),
+                            words_have(lanes_bits(row[3]), JOSTLE_PROFILE_EVENTS)};
+}
+
+/* Where a block ends the frame. */
+INLINE void find_final_feet(const struct crowd *crowd, uint32_t slot, double feet[restrict 3][LANE_COUNT]) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const double *start = START(crowd, slot, feet[axis]);
+        const float *moved = STATE(crowd, slot, moved[axis]);
+        /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+            feet[axis][lane] = start[lane] + (double)(moved[lane] + 0.0f);
+    }
+    /* A fall, as a float, need not end exactly on the floor. */
+    const lanes fallen = lanes_load(STATE(crowd, slot, moved[2]));
+    const words landed =
+        lanes_equal(fallen, lanes_load(STATE(crowd, slot, floor))) & ~lanes_equal(fallen, lanes_zero());
+    for (uint32_t left = mask_bits(landed); left; left &= left - 1)
+        feet[2][lowest_bit(left)] = floor_height_of(
+            &crowd->params, &crowd->input.staged[crowd->slots.entries[slot + lowest_bit(left)].index]);
+}
+
+/* Whether a velocity stays under SLOW_STEP. */
+INLINE words is_slow(const struct step_params *params, lanes speed, lanes radius) {
+    return lanes_less_equal(speed * params->h, radius * SLOW_STEP);
+}
+
+/* How far contacts are expected to move an agent in a frame. Too little costs a second gather, never a pair.
+ */
+INLINE lanes contact_margin(const struct step_params *params, lanes radius) {
+    return lanes_at_most(radius * 0.25f, 4.0f * params->metre * params->dt);
+}
+
+INLINE lanes reach_of(const struct step_params *params, lanes radius, lanes travel) {
+    return (radius + travel + params->touch_distance) * (params->per_coarse * 1.001f) + REACH_PADDING;
+}

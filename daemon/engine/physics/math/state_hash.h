@@ -1,0 +1,20 @@
+/* Hashes one agent's final state. A frame's hash is the sum of its agents' hashes, so their order cannot
+ * matter. */
+#pragma once
+#include "shm/base/mix.h"
+
+/* Each step is one to one in its word, so a change to any single field changes the share. */
+static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * GOLDEN_GAMMA;
+    return hash << 32 | hash >> 32;
+}
+
+static inline uint64_t state_hash(uint64_t id, const double position[3], const float velocity[3],
+                                  uint16_t carry) {
+    uint64_t hash = hash_word(0, id);
+    hash = hash_word(hash, double_bits(position[0]));
+    hash = hash_word(hash, double_bits(position[1]));
+    hash = hash_word(hash, double_bits(position[2]));
+    hash = hash_word(hash, (uint64_t)float_bits(velocity[1]) << 32 | float_bits(velocity[0]));
+    return mix64(hash ^ ((uint64_t)carry << 32 | float_bits(velocity[2])));
+}

@@ -1,0 +1,199 @@
+/* Sizes and places the frame's arrays. A new array is allocated in one of the allocate_*_arrays functions. */
+#include "daemon/engine/physics/memory_layout.h"
+
+#include "daemon/engine/physics/bump_allocator.h"
+#include "daemon/engine/physics/character/contact_cache.h"
+#include "daemon/engine/physics/duplicate_ids.h"
+#include "daemon/engine/physics/events/events.h"
+#include "daemon/engine/physics/impulse/impulses.h"
+#include "daemon/engine/physics/query/queries.h"
+
+static struct footprints allocate_footprints(struct bump_allocator *allocator, size_t count) {
+    struct footprints footprints;
+    footprints.x = bump_alloc(allocator, count, sizeof(int32_t));
+    footprints.y = bump_alloc(allocator, count, sizeof(int32_t));
+    footprints.reach = bump_alloc(allocator, count, sizeof(float));
+    return footprints;
+}
+
+enum { MIN_CHUNK_AGENTS = 512, WANTED_CHUNKS = 32 };
+
+static uint32_t chunk_agents(uint32_t agent_count) {
+    uint32_t agents = MIN_CHUNK_AGENTS;
+    while (agents < MAX_CHUNK_AGENTS && agent_count > 2 * WANTED_CHUNKS * agents) agents *= 2;
+    return agents;
+}
+
+/* Never falls as the count grows, so that a smaller frame always fits. */
+static size_t max_chunks(uint32_t agent_count) {
+    const size_t small = agent_count / MIN_CHUNK_AGENTS, large = agent_count / MAX_CHUNK_AGENTS;
+    const size_t usual = (size_t)2 * WANTED_CHUNKS;
+    return 1 + (small < usual ? small : large > usual ? large : usual);
+}
+
+static uint32_t max_slots(uint32_t agent_count) {
+    const uint32_t tiers = agent_count < MAX_TIERS ? agent_count : MAX_TIERS;
+    return round_up(agent_count, TASK_SLOTS) + tiers * TASK_SLOTS;
+}
+
+/* What a frame needs before its grid is planned. */
+static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *allocator,
+                                  uint32_t agent_count) {
+    const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)max_slots(agent_count) + 1;
+    crowd->input.staged = bump_alloc(allocator, inputs, sizeof *crowd->input.staged);
+    crowd->input.footprints.reach = bump_alloc(allocator, inputs, sizeof *crowd->input.footprints.reach);
+    crowd->input.chunks = bump_alloc(allocator, max_chunks(agent_count), sizeof *crowd->input.chunks);
+    crowd->input.partition.starts =
+        bump_alloc(allocator, max_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
+    crowd->input.bands = bump_alloc(allocator, MAX_BANDS, sizeof *crowd->input.bands);
+    crowd->slots.planar[1] = bump_alloc(allocator, slots, sizeof(struct planar_state));
+    crowd->slots.vertical[1] = bump_alloc(allocator, slots, sizeof(struct vertical_state));
+    crowd->slots.radius_mass = bump_alloc(allocator, slots, sizeof *crowd->slots.radius_mass);
+    crowd->slots.spine_traits = bump_alloc(allocator, slots, sizeof *crowd->slots.spine_traits);
+}
+
+/* All the sharing of memory between arrays. Each array on the left is last read by PASS_SORT or earlier, and
+ * the one whose memory it borrows is first written after that pass. Sharing shrinks the frame's working set.
+ */
+static void alias_early_arrays(struct crowd *crowd, struct bump_allocator *rest) {
+    struct input_state *input = &crowd->input;
+    const struct slots *slots = &crowd->slots;
+    _Static_assert(sizeof *input->partition.entries <= sizeof **slots->planar &&
+                       sizeof *input->ids <= sizeof **slots->vertical &&
+                       sizeof *input->footprints.x <= sizeof *slots->radius_mass &&
+                       sizeof *input->footprints.y <= sizeof *slots->spine_traits,
+                   "an early array outgrows its host");
+    input->partition.entries = (void *)slots->planar[1];
+    input->ids = (void *)slots->vertical[1];
+    input->footprints.x = (void *)slots->radius_mass;
+    input->footprints.y = (void *)slots->spine_traits;
+    /* layout_grid allocates from this address again, beginning with the larger broad.hot_pairs. */
+    input->id_table = bump_alloc(rest, crowd->frame.agent_count, sizeof(uint32_t[CELLS_PER_ID]));
+}
+
+/* These follow the first arrays, and are only as long as the grid needs, since a gap in a huge page costs
+ * memory. */
+static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots,
+                                 uint32_t buckets) {
+    crowd->broad.hot_pairs = bump_alloc(allocator, slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(uint32_t));
+    crowd->batches = bump_alloc(allocator, slots / TASK_SLOTS, sizeof *crowd->batches);
+    crowd->slots.entries = bump_alloc(allocator, slots + GROUP_SLOTS, sizeof *crowd->slots.entries);
+    crowd->broad.footprints = allocate_footprints(allocator, slots);
+    crowd->broad.extra_reaches = bump_alloc(allocator, slots, sizeof *crowd->broad.extra_reaches);
+    crowd->broad.pair_filters = bump_alloc(allocator, slots + GROUP_SLOTS, sizeof *crowd->broad.pair_filters);
+    crowd->broad.extents = bump_alloc(allocator, slots, sizeof *crowd->broad.extents);
+    crowd->slots.planar[0] = bump_alloc(allocator, slots, sizeof(struct planar_state));
+    crowd->slots.vertical[0] = bump_alloc(allocator, slots, sizeof(struct vertical_state));
+    crowd->slots.groups = bump_alloc(allocator, slots / GROUP_SLOTS, sizeof *crowd->slots.groups);
+    crowd->slots.starts = bump_alloc(allocator, slots / GROUP_SLOTS, sizeof *crowd->slots.starts);
+    crowd->broad.bucket_starts = bump_alloc(allocator, buckets, sizeof(uint32_t));
+}
+
+/* A frame that does not use these never touches them. */
+static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots) {
+    const size_t avbd_slots = crowd->has.avbd ? slots : 0;
+    for (uint32_t i = 0; i < 2; i++)
+        crowd->avbd.displacements[i] = bump_alloc(allocator, avbd_slots, sizeof(struct displacement));
+    crowd->avbd.hot_states =
+        bump_alloc(allocator, avbd_slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
+    for (uint32_t i = 0; i < 2; i++)
+        crowd->events.applied_shares[i] = bump_alloc(allocator, slots, sizeof(float));
+    crowd->characters.ground = bump_alloc(allocator, slots / GROUP_SLOTS, sizeof *crowd->characters.ground);
+    crowd->characters.caches = bump_alloc(allocator, slots, sizeof *crowd->characters.caches);
+}
+
+/* Places what is sized for the world rather than the frame, after room for the largest frame. */
+static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *memory) {
+    const struct solver_setup *setup = &crowd->setup;
+    struct bump_allocator allocator = {NULL, 0};
+    const size_t max = (size_t)max_slots(setup->max_agents) + 1;
+    allocate_first_arrays(crowd, &allocator, setup->max_agents);
+    allocate_grid_arrays(crowd, &allocator, max, grid_max_buckets(setup->max_agents));
+    allocate_optional_arrays(crowd, &allocator, max);
+    allocator.base = memory;
+    crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->room.obstacles), 1);
+    crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
+    crowd->queries.work = bump_alloc(&allocator, queries_bytes(setup), 1);
+    const size_t busy_bytes = allocator.used_bytes;
+
+    const size_t slots = (size_t)setup->max_agents + (size_t)MAX_TIERS * GROUP_SLOTS;
+    const size_t spill_words = slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) +
+                               (size_t)setup->max_agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
+    crowd->events.work = bump_alloc(&allocator, events_bytes(setup), 1);
+    crowd->broad.spill_pairs = bump_alloc(&allocator, spill_words, sizeof(uint32_t));
+    crowd->avbd.spill_states =
+        bump_alloc(&allocator, crowd->has.avbd ? spill_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
+    return (struct solver_memory){busy_bytes, allocator.used_bytes};
+}
+
+struct solver_memory layout_size(const struct solver_setup *setup) {
+    struct crowd unused = {.setup = *setup, .has.avbd = setup->settings.solver == JOSTLE_SOLVER_AVBD};
+    return allocate_fixed_arrays(&unused, NULL);
+}
+
+void layout_world(struct crowd *crowd, char *memory) { (void)allocate_fixed_arrays(crowd, memory); }
+
+void layout_frame(struct crowd *crowd, char *memory) {
+    const uint32_t agent_count = crowd->frame.agent_count;
+    struct bump_allocator allocator = {memory, 0};
+    allocate_first_arrays(crowd, &allocator, agent_count);
+    alias_early_arrays(crowd, &allocator);
+    crowd->input.partition.chunk_agents = chunk_agents(agent_count);
+    crowd->input.partition.chunk_count =
+        (agent_count + chunk_agents(agent_count) - 1) / chunk_agents(agent_count);
+}
+
+void layout_null_slot(struct crowd *crowd) {
+    crowd->slots.null_slot = crowd->broad.grid.slot_count;
+    /* Off the origin, where a real agent is likely to stand and would take the slow path for one spot. */
+    const uint32_t aside = 0x55555555U;
+    for (uint32_t version = 0; version < 2; version++) {
+        crowd->slots.planar[version][crowd->slots.null_slot] = (struct planar_state){.x = aside};
+        crowd->slots.vertical[version][crowd->slots.null_slot] = (struct vertical_state){0};
+    }
+    crowd->slots.radius_mass[crowd->slots.null_slot] = (struct radius_mass){.radius = -1e15f, .mass = 1.0f};
+    crowd->slots.spine_traits[crowd->slots.null_slot] = (struct spine_traits){0};
+    crowd->broad.pair_filters[crowd->slots.null_slot] =
+        (struct pair_filter){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
+    crowd->slots.entries[crowd->slots.null_slot] = (struct sort_entry){0};
+    if (crowd->has.avbd)
+        crowd->avbd.displacements[0][crowd->slots.null_slot] =
+            crowd->avbd.displacements[1][crowd->slots.null_slot] = (struct displacement){0};
+}
+
+static void place_pair_states(const struct crowd *crowd, struct batch *batch) {
+    batch->pair_states = crowd->avbd.hot_states + (batch->pairs - crowd->broad.hot_pairs) * PAIR_STATE_FLOATS;
+    batch->spilled_pair_states =
+        crowd->avbd.spill_states + (batch->spilled_pairs - crowd->broad.spill_pairs) * PAIR_STATE_FLOATS;
+}
+
+static void plan_batches(struct crowd *crowd) {
+    uint32_t *spare = crowd->broad.spill_pairs;
+    crowd->batch_count = 0;
+    for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) {
+        const struct tier *tier = &crowd->broad.grid.tiers[i];
+        for (uint32_t done = 0; done < tier->count; done += TASK_SLOTS) {
+            const uint32_t count = tier->count - done < TASK_SLOTS ? tier->count - done : TASK_SLOTS;
+            crowd->batches[crowd->batch_count] = (struct batch){
+                .first_slot = tier->first_slot + done,
+                .end_slot = tier->first_slot + done + count,
+                .tier = i,
+                .neighbour_limit = tier->neighbour_limit,
+                .pairs = crowd->broad.hot_pairs + (size_t)crowd->batch_count * HOT_PAIR_WORDS,
+                .spilled_pairs = spare,
+                .stale = true,
+            };
+            if (crowd->has.avbd) place_pair_states(crowd, &crowd->batches[crowd->batch_count]);
+            crowd->batch_count++;
+            spare += (size_t)round_up(count, GROUP_SLOTS) * (tier->neighbour_limit + 1 + ROW_SLACK);
+        }
+    }
+}
+
+void layout_grid(struct crowd *crowd) {
+    const struct grid *grid = &crowd->broad.grid;
+    struct bump_allocator allocator = {(char *)crowd->input.id_table, 0};
+    allocate_grid_arrays(crowd, &allocator, (size_t)grid->slot_count + 1, grid_bucket_count(grid));
+    allocate_optional_arrays(crowd, &allocator, (size_t)grid->slot_count + 1);
+    plan_batches(crowd);
+}

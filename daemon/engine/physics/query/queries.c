@@ -1,0 +1,568 @@
+/* The query pass, in three stages. The first copies the queries and builds the targets. The second answers
+ * the queries in grid order, so that consecutive queries read the same agents. The third writes the
+ * answers in the game's order, which is cheaper than scattering them over the game's small pages. */
+#include "daemon/engine/physics/query/queries.h"
+
+#include <string.h>
+
+#include "daemon/engine/physics/math/partition.h"
+#include "daemon/engine/physics/query/agent_search.h"
+#include "daemon/engine/physics/query/shape_cast.h"
+#include "daemon/engine/physics/simd/compiler.h"
+#include "daemon/engine/physics/simd/isa.h"
+
+/* ---- Ordering the queries ----
+ *
+ * Cuts queries that have been partitioned by band of the grid into tasks, and orders each task's. */
+
+enum { QUERY_BANDS = 256 };
+
+/* A task takes about a band's worth of queries, and up to twice as many again so as to start where a band
+ * does. */
+enum { MIN_TASK_QUERIES = 256, MAX_TASK_QUERIES = 4096, TASK_CAPACITY = 3 * MAX_TASK_QUERIES };
+
+struct query_order {
+    const struct partition *partition;
+    uint32_t query_count, task_count;
+    uint32_t band_firsts[QUERY_BANDS + 1];
+};
+
+static uint32_t task_queries(uint32_t query_count) {
+    const uint32_t share = query_count / QUERY_BANDS;
+    return share < MIN_TASK_QUERIES ? MIN_TASK_QUERIES : share < MAX_TASK_QUERIES ? share : MAX_TASK_QUERIES;
+}
+
+/* Once every chunk is partitioned. */
+static void query_order_plan(struct query_order *order, const struct partition *partition,
+                             uint32_t query_count) {
+    const uint32_t share = task_queries(query_count);
+    *order = (struct query_order){
+        .partition = partition, .query_count = query_count, .task_count = (query_count + share - 1) / share};
+    for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
+        const uint16_t *starts = partition->starts + (size_t)chunk * (partition->band_count + 1);
+        for (uint32_t band = 0; band <= partition->band_count; band++)
+            order->band_firsts[band] += starts[band];
+    }
+}
+
+/* A place among all the entries, taken in order of band. */
+struct cut {
+    uint32_t band, entry;
+};
+
+static struct cut cut_before(const struct query_order *order, uint32_t task) {
+    const uint32_t *firsts = order->band_firsts, count = order->query_count;
+    const uint32_t share = task_queries(count), entry = task * share;
+    if (entry >= count) return (struct cut){0, count};
+    uint32_t band = 0;
+    while (firsts[band + 1] <= entry) band++;
+    return (struct cut){band, entry - firsts[band] < 2 * share ? firsts[band] : entry};
+}
+
+/* Collects a task's entries. Returns how many they are. */
+static uint32_t collect_entries(const struct query_order *order, uint32_t task, struct sort_entry *entries) {
+    const struct partition *partition = order->partition;
+    const struct cut cut = cut_before(order, task);
+    const uint32_t wanted = cut_before(order, task + 1).entry - cut.entry;
+    uint32_t skipped = cut.entry - order->band_firsts[cut.band], count = 0;
+    for (uint32_t band = cut.band; count < wanted; band++) {
+        if (order->band_firsts[band] == order->band_firsts[band + 1]) continue;
+        for (uint32_t chunk = 0; chunk < partition->chunk_count && count < wanted; chunk++) {
+            const struct entry_run run = partition_run(partition, chunk, band);
+            PREFETCH(run.end + 4); /* for the next band */
+            const uint32_t length = (uint32_t)(run.end - run.begin),
+                           passed = skipped < length ? skipped : length;
+            skipped -= passed;
+            for (uint32_t i = passed; i < length && count < wanted; i++) entries[count++] = run.begin[i];
+        }
+    }
+    return count;
+}
+
+/* Orders entries by key, nearly. Queries then sweep along the rows, which the processor sees coming. */
+static void order_entries(const struct sort_entry *entries, uint32_t count, struct sort_entry *ordered) {
+    uint32_t low = UINT32_MAX, high = 0, shift = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        low = entries[i].key < low ? entries[i].key : low;
+        high = entries[i].key > high ? entries[i].key : high;
+    }
+    while ((high - low) >> shift >= count) shift++;
+    const uint32_t place_count = ((high - low) >> shift) + 1;
+    uint16_t places[TASK_CAPACITY + 1];
+    memset(places, 0, (place_count + 1) * sizeof *places);
+    for (uint32_t i = 0; i < count; i++) places[((entries[i].key - low) >> shift) + 1]++;
+    for (uint32_t i = 0; i < place_count; i++) places[i + 1] += places[i];
+    for (uint32_t i = 0; i < count; i++) ordered[places[(entries[i].key - low) >> shift]++] = entries[i];
+}
+
+/* Gives a task's entries, nearly in order of key. Returns how many they are. */
+static uint32_t query_order_list(const struct query_order *order, uint32_t task,
+                                 struct sort_entry entries[TASK_CAPACITY]) {
+    struct sort_entry collected[TASK_CAPACITY];
+    const uint32_t count = collect_entries(order, task, collected);
+    if (count > 0) order_entries(collected, count, entries);
+    return count;
+}
+
+/* ---- Answering ----
+ *
+ * Answers queries. */
+
+/* What is left to write for a query. */
+struct query_output {
+    jostle_answer answer;
+    jostle_hit single_hit;
+};
+
+struct query_job {
+    const jostle_query *query;    /* a sound one */
+    struct query_output *output;  /* may take the query's place */
+    uint32_t bucket;              /* where it starts, counted from the main tier's first */
+    uint32_t first_hit, capacity; /* the hits that it may write, which no other query may */
+};
+
+static inline uint32_t hits_wanted(const jostle_query *query) {
+    return query->max_hits ? query->max_hits : 1;
+}
+
+static inline bool fits_packet(const struct crowd *crowd, const struct query_job *job) {
+    return job->query->kind == JOSTLE_QUERY_NEAREST && job->query->max_hits <= 1 && job->capacity == 1 &&
+           crowd->batch_count > 0;
+}
+
+enum { STACK_PICKS = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8, STEPS_PER_CAST_STEP = 32 };
+
+/* A search first goes so many times the reach of the usual agent, and further only if it must. */
+#define FIRST_SPHERE_REACHES 16.0f
+#define FIRST_SWEEP_REACHES 128.0f
+#define RADIUS_GROWTH 4.0f
+
+struct geometry_hits {
+    uint32_t count;
+    bool truncated;
+    uint64_t steps;
+    struct shape_cast_hit hits[MAX_GEOMETRY_HITS];
+};
+
+static void cast_at_geometry(const struct agent_search *search, struct geometry_hits *geometry) {
+    const struct prepared_query *query = &search->query;
+    const struct shape_cast cast = {.from = {query->from[0], query->from[1], query->from[2]},
+                                    .direction = dvec_rounded(query->direction),
+                                    .distance = query->distance,
+                                    .radius = query->radius,
+                                    .mask = query->filter.mask,
+                                    .steps_taken = &geometry->steps};
+    const uint32_t wanted = search->list.capacity + search->list.reports_overflow;
+    const uint32_t capacity = wanted < MAX_GEOMETRY_HITS ? wanted : MAX_GEOMETRY_HITS;
+    geometry->count = cast_against_geometry(&search->crowd->geometry, &search->crowd->params, &cast,
+                                            geometry->hits, capacity, &geometry->truncated);
+    if (capacity < wanted && geometry->count == capacity) geometry->truncated = true;
+}
+
+INLINE void restart_hit_list(struct agent_search *search, const struct geometry_hits *geometry, float limit) {
+    hit_list_restart(&search->list, limit);
+    for (uint32_t i = 0; i < geometry->count; i++)
+        hit_list_add(&search->list, (struct hit_candidate){geometry->hits[i].id, geometry->hits[i].distance,
+                                                           SOURCE_GEOMETRY | i});
+}
+
+/* The nearest few are usually at arm's length, unless the query starts amid an army that it does not want. */
+static float first_reaches(const struct agent_search *search, uint32_t bucket) {
+    if (search->query.kind == JOSTLE_QUERY_SWEEP) return FIRST_SWEEP_REACHES;
+    if (search->list.reports_overflow) return FIRST_SPHERE_REACHES;
+    const struct tier *tier = &search->crowd->broad.grid.tiers[search->targets->main_tier];
+    const uint32_t slot = search->crowd->broad.bucket_starts[tier->first_bucket + bucket];
+    if (filter_rejects_run(search->targets, &search->query.filter, slot, REJECTED_RUN_SLOTS))
+        return FIRST_SPHERE_REACHES;
+    return 0.5f + sqrtf((float)search->list.capacity);
+}
+
+/* Searches ever further, until the list closes. So a query costs by how far away its hits are, and not by how
+ * far it was willing to look. */
+static void search_with_growing_radius(struct agent_search *search, const struct geometry_hits *geometry,
+                                       float reaches) {
+    const struct crowd *crowd = search->crowd;
+    const struct tier *tier = &crowd->broad.grid.tiers[search->targets->main_tier];
+    const float distance = search->query.distance;
+    float limit = reaches * tier->max_reach * crowd->params.fixed_unit * (float)(1 << COARSE_SHIFT);
+    const int64_t steps = search->steps_left;
+    for (;;) {
+        /* Once it has cost about what a look at everyone would, further rounds would only repeat that. */
+        if (2.0f * limit > distance || steps - search->steps_left > tier->count / 2) limit = distance;
+        restart_hit_list(search, geometry, limit);
+        crowd->kernels->search_agents(search);
+        if (limit == distance || search->list.closed || search->steps_left < 0) return;
+        limit *= RADIUS_GROWTH;
+    }
+}
+
+INLINE void write_contact(const struct step_params *params, const struct hit_candidate *candidate,
+                          const double point[3], dvec3 normal, jostle_hit *hit) {
+    hit->id = candidate->id;
+    hit->distance = candidate->distance;
+    hit->point[0] = point[0];
+    hit->point[params->y_axis] = point[1];
+    hit->point[params->z_axis] = point[2];
+    hit->normal[0] = (float)normal.x;
+    hit->normal[params->y_axis] = (float)normal.y;
+    hit->normal[params->z_axis] = (float)normal.z;
+}
+
+INLINE void write_agent_hit(const struct crowd *crowd, const struct capsule *body,
+                            const struct prepared_query *query, const struct hit_candidate *candidate,
+                            jostle_hit *hit) {
+    double point[3];
+    dvec3 normal;
+    query_contact(query, body, point, &normal);
+    write_contact(&crowd->params, candidate, point, normal, hit);
+    const uint32_t own_index =
+        crowd->slots.entries[candidate->source].index - crowd->queries.request.first_agent;
+    hit->kind = JOSTLE_KIND_AGENT;
+    hit->index = own_index < crowd->queries.request.agent_count ? own_index : UINT32_MAX;
+}
+
+static void write_hit(const struct agent_search *search, const struct geometry_hits *geometry,
+                      const struct hit_candidate *candidate, jostle_hit *hit) {
+    if (!(candidate->source & SOURCE_GEOMETRY)) {
+        const struct capsule body = final_capsule(search->crowd, candidate->source);
+        write_agent_hit(search->crowd, &body, &search->query, candidate, hit);
+        return;
+    }
+    const struct shape_cast_hit *found = &geometry->hits[candidate->source - SOURCE_GEOMETRY];
+    write_contact(&search->crowd->params, candidate, found->point, dvec_from(found->normal), hit);
+    hit->kind = JOSTLE_KIND_GEOMETRY;
+    hit->index = UINT32_MAX;
+}
+
+/* Returns a bit for each query that it answered. */
+static uint32_t answer_in_lanes(struct query_packet *packet, const struct query_job *jobs) {
+    /* cppcheck-suppress ctuuninitvar ; only what this fills in is unset */
+    const struct crowd *crowd = packet->crowd;
+    for (uint32_t i = 0; i < packet->count; i++)
+        query_prepare(&crowd->params, jobs[i].query, &packet->queries[i]);
+    crowd->kernels->find_nearest(packet);
+    for (uint32_t i = 0; i < packet->count; i++) {
+        if (!(packet->resolved >> i & 1U)) continue;
+        const struct hit_candidate *candidate = &packet->candidates[i];
+        struct query_output *output = jobs[i].output;
+        output->answer = (jostle_answer){jobs[i].first_hit, candidate->distance < INFINITY, 0, 0};
+        if (output->answer.hit_count == 0) continue;
+        write_agent_hit(crowd, &packet->bodies[i], &packet->queries[i], candidate, &output->single_hit);
+    }
+    return packet->resolved;
+}
+
+/* A query whose search was cut short gets the answer that a party might have found for it. */
+static bool answer_exhaustively(const struct agent_search *search, const struct query_job *job) {
+    struct query_packet packet = {
+        .crowd = search->crowd, .targets = search->targets, .count = 1, .exhaustive = true};
+    return fits_packet(search->crowd, job) && answer_in_lanes(&packet, job);
+}
+
+/* Writes the hits of a query that has several. `picks` has one for each hit that the world has room for.
+ * Returns the work done, in the steps of hunt.h. */
+static uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
+                             const struct query_job *job, struct hit_candidate *candidates) {
+    const jostle_query *query = job->query;
+    const uint32_t sweep_flags =
+        query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
+    const bool wants_all = query->kind != JOSTLE_QUERY_NEAREST && !(sweep_flags & JOSTLE_QUERY_FIRST_HITS);
+    struct hit_candidate stack_candidates[STACK_PICKS];
+    struct agent_search search;
+    search.crowd = crowd;
+    search.targets = targets;
+    const int64_t steps = search.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * job->capacity;
+    search.list = (struct hit_list){.candidates = job->capacity <= STACK_PICKS ? stack_candidates
+                                                                               : candidates + job->first_hit,
+                                    .capacity = job->capacity,
+                                    .reports_overflow = wants_all || job->capacity < hits_wanted(query)};
+    query_prepare(&crowd->params, query, &search.query);
+
+    struct geometry_hits geometry;
+    geometry.count = 0;
+    geometry.truncated = false;
+    geometry.steps = 0;
+    if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) cast_at_geometry(&search, &geometry);
+    if (crowd->batch_count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
+        search_with_growing_radius(&search, &geometry, first_reaches(&search, job->bucket));
+    else
+        restart_hit_list(&search, &geometry, search.query.distance);
+
+    if (search.steps_left < 0 && answer_exhaustively(&search, job)) return (uint64_t)steps;
+
+    hit_list_sort(&search.list);
+    struct query_output *output = job->output;
+    jostle_hit *hits =
+        search.list.count > 1 ? &crowd->queries.request.hits[job->first_hit] : &output->single_hit;
+    for (uint32_t i = 0; i < search.list.count; i++)
+        write_hit(&search, &geometry, &search.list.candidates[i], &hits[i]);
+    const bool truncated =
+        (search.list.has_more && search.list.reports_overflow) || search.steps_left < 0 || geometry.truncated;
+    output->answer =
+        (jostle_answer){job->first_hit, search.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0, 0};
+    return (uint64_t)(steps - search.steps_left) + STEPS_PER_CAST_STEP * geometry.steps;
+}
+
+/* For up to PACKET_QUERIES that suit a party, which had best start close together. Returns a bit for each
+ * that it answered, and adds its work to the steps. */
+static uint32_t answer_packet(const struct crowd *crowd, const struct targets *targets,
+                              const struct query_job *jobs, uint32_t count, uint64_t *steps) {
+    struct query_packet packet;
+    packet.crowd = crowd;
+    packet.targets = targets;
+    packet.count = count;
+    packet.exhaustive = false;
+    const uint32_t resolved = answer_in_lanes(&packet, jobs);
+    *steps += packet.steps;
+    return resolved;
+}
+
+/* ---- The pass ---- */
+
+enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
+enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
+enum { PACKET_BUCKETS = 48 }; /* over which a party's starts may spread */
+/* After so many steps a task yields, and its pass is offered again. */
+enum { SLICE_STEPS = 1 << 18 };
+enum { PREFETCH_QUERIES = 2 * PACKET_QUERIES, PREFETCH_COPIES = 16 };
+
+union query_buffer {
+    jostle_query query; /* all zero if it is rejected */
+    struct query_output output;
+};
+_Static_assert(sizeof(union query_buffer) == sizeof(jostle_query), "queries are copied in bulk");
+
+/* How far a task has come among its entries. Those that a party left over may each take a slice. */
+struct task_progress {
+    uint16_t next, unresolved_count;
+    uint16_t unresolved[PACKET_QUERIES];
+};
+
+struct queries {
+    alignas(64) struct targets targets;
+    union query_buffer *buffers;
+    struct hit_candidate *candidates;
+    struct partition partition; /* an entry's id is how many hits the queries before it in its chunk want */
+    uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
+    struct query_order order;
+    enum step step;
+    struct task_progress *answered; /* by each task so far */
+};
+
+static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
+
+static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
+    const uint32_t left = crowd->queries.request.query_count - chunk * CHUNK_QUERIES;
+    return left < CHUNK_QUERIES ? left : CHUNK_QUERIES;
+}
+
+static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_count, uint32_t query_count,
+                      uint32_t hit_room) {
+    struct bump_allocator allocator = {memory, sizeof *queries};
+    const size_t chunks = chunks_for(query_count);
+    targets_allocate(&queries->targets, &allocator, batch_count);
+    queries->buffers = bump_alloc(&allocator, query_count, sizeof *queries->buffers);
+    queries->partition.entries = bump_alloc(&allocator, query_count, sizeof(struct sort_entry));
+    queries->partition.starts = bump_alloc(&allocator, chunks * (QUERY_BANDS + 1), sizeof(uint16_t));
+    queries->chunk_hits = bump_alloc(&allocator, chunks, sizeof *queries->chunk_hits);
+    queries->answered = bump_alloc(&allocator, query_count / MIN_TASK_QUERIES + 1, sizeof *queries->answered);
+    queries->candidates = bump_alloc(&allocator, hit_room, sizeof *queries->candidates);
+    return allocator.used_bytes;
+}
+
+size_t queries_bytes(const struct solver_setup *setup) {
+    if (setup->room.queries == 0) return 0;
+    struct queries unused;
+    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
+    return lay_out(&unused, NULL, setup->max_agents / TASK_SLOTS + tiers, setup->room.queries,
+                   setup->room.hits);
+}
+
+static uint32_t plan_prepare(struct crowd *crowd) {
+    struct queries *queries = crowd->queries.work;
+    struct partition *partition = &queries->partition;
+    (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->queries.request.query_count,
+                  crowd->queries.request.hit_room);
+    queries->step = STEP_PREPARE;
+    if (!crowd->queries.has_targets) targets_plan(&queries->targets, crowd);
+    partition->chunk_agents = CHUNK_QUERIES;
+    partition->chunk_count = chunks_for(crowd->queries.request.query_count);
+
+    const uint32_t last_key =
+        crowd->batch_count > 0 ? crowd->broad.grid.tiers[queries->targets.main_tier].bucket_count - 1 : 0;
+    partition->band_shift = 0;
+    while (last_key >> partition->band_shift >= QUERY_BANDS) partition->band_shift++;
+    partition->band_count = (last_key >> partition->band_shift) + 1;
+    return partition->chunk_count + (crowd->queries.has_targets ? 0 : crowd->batch_count);
+}
+
+/* The bucket of the main tier that a sound query starts in. */
+static uint32_t key_of(const struct crowd *crowd, const jostle_query *query) {
+    if (crowd->batch_count == 0) return 0;
+    const struct grid *grid = &crowd->broad.grid;
+    const struct tier *tier = &grid->tiers[crowd->queries.work->targets.main_tier];
+    const uint32_t column = cell_at(grid, tier, 0, to_grid_space(crowd, 0, query->position[0]));
+    const uint32_t row =
+        cell_at(grid, tier, 1, to_grid_space(crowd, 1, query->position[crowd->params.y_axis]));
+    return tier_bucket(tier, column, row) - tier->first_bucket;
+}
+
+static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
+    struct queries *queries = crowd->queries.work;
+    const uint32_t first = chunk * CHUNK_QUERIES, count = chunk_size(crowd, chunk);
+    struct sort_entry entries[CHUNK_QUERIES];
+    uint64_t wanted = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        jostle_query *query = &queries->buffers[first + i].query;
+        if (i + PREFETCH_COPIES < count) {
+            PREFETCH(&crowd->queries.request.queries[first + i + PREFETCH_COPIES]);
+            PREFETCH(query + PREFETCH_COPIES);
+        }
+        *query = crowd->queries.request.queries[first + i];
+        /* The compiler must not go back to the game's memory in place of the copy. */
+        atomic_signal_fence(memory_order_seq_cst);
+        PREFETCH(&queries->partition.entries[first + i]); /* the partition scatters into these */
+        const bool valid = query_is_valid(&crowd->params, query);
+        entries[i] = (struct sort_entry){wanted, valid ? key_of(crowd, query) : 0, first + i};
+        if (valid)
+            wanted += hits_wanted(query);
+        else
+            *query = (jostle_query){.kind = 0};
+    }
+    queries->chunk_hits[chunk] = wanted;
+    partition_chunk(&queries->partition, chunk, entries, count);
+}
+
+static uint32_t plan_answers(struct crowd *crowd) {
+    struct queries *queries = crowd->queries.work;
+    const struct partition *partition = &queries->partition;
+    if (!crowd->queries.has_targets) targets_finish(&queries->targets, crowd);
+    crowd->queries.has_targets = true;
+    uint64_t wanted = 0;
+    for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
+        const uint64_t own = queries->chunk_hits[chunk];
+        queries->chunk_hits[chunk] = wanted;
+        wanted += own;
+    }
+    query_order_plan(&queries->order, partition, crowd->queries.request.query_count);
+    const uint32_t task_count = queries->order.task_count;
+    memset(queries->answered, 0, task_count * sizeof *queries->answered);
+    queries->step = STEP_ANSWER;
+    return task_count;
+}
+
+uint32_t queries_plan_stage(struct crowd *crowd) {
+    struct queries *queries = crowd->queries.work;
+    if (crowd->queries.request.query_count == 0) return 0;
+    if (crowd->stage == 0) return plan_prepare(crowd);
+    if (queries->step == STEP_PREPARE) return plan_answers(crowd);
+    if (queries->step == STEP_DELIVER) return 0;
+    if (atomic_exchange(&crowd->flags.unfinished, false)) return queries->order.task_count;
+    queries->step = STEP_DELIVER;
+    return queries->partition.chunk_count;
+}
+
+static uint32_t first_hit_of(const struct crowd *crowd, const struct sort_entry *entry) {
+    const uint64_t first = crowd->queries.work->chunk_hits[entry->index / CHUNK_QUERIES] + entry->id;
+    return first < crowd->queries.request.hit_room ? (uint32_t)first : crowd->queries.request.hit_room;
+}
+
+INLINE struct query_job job_for(const struct crowd *crowd, const struct sort_entry *entry) {
+    union query_buffer *buffer = &crowd->queries.work->buffers[entry->index];
+    const uint32_t first = first_hit_of(crowd, entry), left = crowd->queries.request.hit_room - first;
+    const uint32_t wanted = hits_wanted(&buffer->query);
+    return (struct query_job){&buffer->query, &buffer->output, entry->key, first,
+                              wanted < left ? wanted : left};
+}
+
+static uint64_t answer_alone(const struct crowd *crowd, const struct query_job *job) {
+    if (job->query->kind != 0)
+        return answer_query(crowd, &crowd->queries.work->targets, job, crowd->queries.work->candidates);
+    job->output->answer = (jostle_answer){.first_hit = job->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
+    return 0;
+}
+
+INLINE void prefetch_query(const struct queries *queries, const struct sort_entry *entry) {
+    const jostle_query *query = &queries->buffers[entry->index].query;
+    PREFETCH_FAR(query->position);
+    PREFETCH_FAR(&query->reserved);
+}
+
+/* Whether a bucket is near another, and in its row. Places are ordered only nearly. */
+INLINE bool is_beside(uint32_t columns, uint32_t row_start, uint32_t first_bucket, uint32_t bucket) {
+    return bucket + PACKET_BUCKETS / 4 - first_bucket < PACKET_BUCKETS && bucket - row_start < columns;
+}
+
+/* Takes the next entries, up to a party's worth. None may be left over from the last. */
+static void answer_some(const struct crowd *crowd, const struct sort_entry *entries, uint32_t count,
+                        struct task_progress *progress, uint64_t *steps) {
+    const struct targets *targets = &crowd->queries.work->targets;
+    const uint32_t columns =
+        crowd->batch_count > 0 ? crowd->broad.grid.tiers[targets->main_tier].tile_columns : 1;
+    const uint32_t first_bucket = entries[progress->next].key,
+                   row_start = first_bucket - first_bucket % columns;
+    struct query_job packet[PACKET_QUERIES];
+    uint32_t taken = progress->next, joined = 0;
+    for (; taken < count && joined < PACKET_QUERIES && *steps < SLICE_STEPS &&
+           is_beside(columns, row_start, first_bucket, entries[taken].key);
+         taken++) {
+        if (taken + PREFETCH_QUERIES < count)
+            prefetch_query(crowd->queries.work, &entries[taken + PREFETCH_QUERIES]);
+        packet[joined] = job_for(crowd, &entries[taken]);
+        if (fits_packet(crowd, &packet[joined]))
+            progress->unresolved[joined++] = (uint16_t)taken;
+        else
+            *steps += answer_alone(crowd, &packet[joined]);
+    }
+    progress->next = (uint16_t)taken;
+    const uint32_t resolved = joined > 0 ? answer_packet(crowd, targets, packet, joined, steps) : 0;
+    for (uint32_t i = 0; i < joined; i++)
+        if (!(resolved >> i & 1U))
+            progress->unresolved[progress->unresolved_count++] = progress->unresolved[i];
+}
+
+static void answer_task(struct crowd *crowd, uint32_t task) {
+    struct queries *queries = crowd->queries.work;
+    struct task_progress progress = queries->answered[task];
+    if (progress.next == TASK_DONE) return;
+    struct sort_entry entries[TASK_CAPACITY];
+    const uint32_t count = query_order_list(&queries->order, task, entries);
+    for (uint32_t i = progress.next; i < count && i - progress.next < PREFETCH_QUERIES; i++)
+        prefetch_query(queries, &entries[i]);
+    for (uint64_t steps = 0; progress.next != TASK_DONE && steps < SLICE_STEPS;) {
+        if (progress.unresolved_count > 0) {
+            const struct sort_entry *entry = &entries[progress.unresolved[--progress.unresolved_count]];
+            const struct query_job job = job_for(crowd, entry);
+            steps += answer_alone(crowd, &job);
+        } else if (progress.next < count) {
+            answer_some(crowd, entries, count, &progress, &steps);
+        } else {
+            progress.next = TASK_DONE;
+        }
+    }
+    queries->answered[task] = progress;
+    if (progress.next != TASK_DONE)
+        atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
+}
+
+static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
+    const uint32_t first = chunk * CHUNK_QUERIES, end = first + chunk_size(crowd, chunk);
+    for (uint32_t i = first; i < end; i++) {
+        const struct query_output *output = &crowd->queries.work->buffers[i].output;
+        crowd->queries.request.answers[i] = output->answer;
+        if (output->answer.hit_count == 1)
+            crowd->queries.request.hits[output->answer.first_hit] = output->single_hit;
+    }
+}
+
+void queries_run_task(struct crowd *crowd, uint32_t task) {
+    const uint32_t chunk_count = crowd->queries.work->partition.chunk_count;
+    if (crowd->queries.work->step == STEP_ANSWER)
+        answer_task(crowd, task);
+    else if (crowd->queries.work->step == STEP_DELIVER)
+        deliver_chunk(crowd, task);
+    else if (task < chunk_count)
+        copy_chunk(crowd, task);
+    else
+        crowd->kernels->build_targets(crowd, &crowd->queries.work->targets, task - chunk_count);
+}

@@ -1,0 +1,81 @@
+/* Builds the query targets of one batch, from its agents' final positions. */
+#include "daemon/engine/physics/kernels_simd.h"
+#include "daemon/engine/physics/query/targets.h"
+
+/* The most that a tier's margin exceeds its widest first reach by. */
+#define MARGIN_GROWTH 1.5f
+
+/* Where a block's feet are on the map, and how far from where the grid has them. */
+INLINE lanes3 locate(const struct crowd *crowd, uint32_t slot, lanes *drift) {
+    double feet[3][LANE_COUNT];
+    float places[3][GROUP_SLOTS], drifts[LANE_COUNT];
+    find_final_feet(crowd, slot, feet);
+    const double per_coarse = crowd->params.per_coarse;
+    const int32_t *x = crowd->broad.footprints.x + slot, *y = crowd->broad.footprints.y + slot;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        places[0][lane] = to_grid_space(crowd, 0, feet[0][lane]);
+        places[1][lane] = to_grid_space(crowd, 1, feet[1][lane]);
+        places[2][lane] = to_grid_height(crowd, feet[2][lane]);
+        drifts[lane] = maxf(fabsf((float)(feet[0][lane] * per_coarse - x[lane])),
+                            fabsf((float)(feet[1][lane] * per_coarse - y[lane])));
+    }
+    *drift = lanes_load(drifts);
+    return load3(places[0]);
+}
+
+/* Returns how far each circle reaches, along either axis, from where the grid has it. */
+INLINE lanes fill_block(const struct targets *targets, const struct crowd *crowd, uint32_t slot) {
+    const struct bodies bodies = load_block(&crowd->slots, slot, 0);
+    lanes drift, body[4];
+    const lanes3 feet = locate(crowd, slot, &drift);
+    const lanes radius = lanes_load(START(crowd, slot, radius)) * crowd->params.per_coarse;
+    const lanes low = feet.z + radius, spine = bodies.spine * crowd->params.per_coarse;
+    const lanes size = lanes_abs(feet.x) + lanes_abs(feet.y) + lanes_abs(low) + spine + radius;
+    lanes_store(&targets->x[slot], feet.x);
+    lanes_store(&targets->y[slot], feet.y);
+    lanes_store(&targets->low[slot], low);
+    lanes_store(&targets->high[slot], low + spine);
+    lanes_store(&targets->radius[slot], radius + ROUNDING_PADDING(size));
+    words_store(&targets->tags[slot], bodies.traits >> TRAIT_TEAM_SHIFT);
+    load_profile_row(crowd, &crowd->profiles->body, bodies.traits & TRAIT_PROFILE, body);
+    words_store(&targets->layers[slot], lanes_bits(body[0]));
+    return drift + radius;
+}
+
+static void mark_outlier(const struct targets *targets, struct target_batch *summary, uint32_t slot) {
+    const float x = targets->x[slot], y = targets->y[slot], radius = targets->radius[slot];
+    targets->tags[slot] |= TAG_OUTLIER;
+    if (summary->end_outlier == 0) summary->first_outlier = slot;
+    summary->end_outlier = slot + 1;
+    summary->outlier_box =
+        box2_union(summary->outlier_box, (struct box2){{x - radius, y - radius}, {x + radius, y + radius}});
+}
+
+static void count_runs(const struct targets *targets, const struct batch *batch) {
+    uint32_t run = 1;
+    targets->run_lengths[batch->end_slot - 1] = 1;
+    for (uint32_t slot = batch->end_slot - 1; slot > batch->first_slot; slot--) {
+        run = run * continues_run(targets, slot) + 1;
+        targets->run_lengths[slot - 1] = (uint16_t)run;
+    }
+}
+
+void LANES_NAME(build_targets)(const struct crowd *crowd, const struct targets *targets, uint32_t task) {
+    const struct batch *batch = &crowd->batches[task];
+    const float widest_margin = MARGIN_GROWTH * crowd->broad.grid.tiers[batch->tier].max_reach;
+    struct target_batch summary = {.outlier_box = EMPTY_BOX2};
+    lanes margin = lanes_zero();
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
+        const words live = words_less(words_counting() + slot, words_splat(batch->end_slot));
+        const lanes extent = lanes_where(live, fill_block(targets, crowd, slot));
+        const words outlier = lanes_over(extent, widest_margin);
+        margin = lanes_max(margin, lanes_where(~outlier, extent));
+        for (uint32_t left = mask_bits(outlier); RARELY(left); left &= left - 1)
+            mark_outlier(targets, &summary, slot + lowest_bit(left));
+    }
+    float margins[LANE_COUNT];
+    lanes_store(margins, margin);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) summary.margin = maxf(summary.margin, margins[lane]);
+    count_runs(targets, batch);
+    targets->batches[task] = summary;
+}

@@ -1,0 +1,412 @@
+/* The SIMD kernels of the register phase, which bring the game's agents into the solver. validate_chunk
+ * copies and checks the records, measure_chunk collects the statistics that shape the grid, and load_batch
+ * fills the slots once the agents are sorted. */
+#include <math.h>
+
+#include "daemon/engine/physics/crowd.h"
+#include "daemon/engine/physics/impulse/impulses.h"
+#include "daemon/engine/physics/kernels_simd.h"
+#include "shm/validate/rejection.h"
+
+/* ---- Initial motion ----
+ *
+ * What a block of staged records amounts to at the start of the frame. Admitting and filling both work it
+ * out, which is cheaper than carrying it through the sort. */
+
+/* A struct staged_agent in each lane, less its id and position, and in the solver's axes. */
+struct input_block {
+    lanes3 velocity, desired, impulse;
+    lanes radius, height, mass, max_acceleration, floor_height;
+    words profile, team, flags, carry;
+};
+
+struct initial_motion {
+    lanes3 velocity, desired;
+    lanes speed, steering, travel;
+    words traits;
+};
+
+INLINE lanes3 from_game_axes(const struct step_params *params, const lanes parts[3]) {
+    return params->z_axis == 2 ? (lanes3){parts[0], parts[1], parts[2]}
+                               : (lanes3){parts[0], parts[2], parts[1]};
+}
+
+INLINE struct input_block load_inputs(const struct step_params *params, const struct staged_agent *staged,
+                                      const uint32_t *list) {
+    const char *first = (const char *)staged;
+    lanes moving[4], body[4], handoff[4], impulse[4];
+    rows_load4(rows_at(first + offsetof(struct staged_agent, agent.velocity), list, sizeof *staged), moving);
+    rows_load4(rows_at(first + offsetof(struct staged_agent, agent.height), list, sizeof *staged), body);
+    rows_load4(rows_at(first + offsetof(struct staged_agent, handoff), list, sizeof *staged), handoff);
+    rows_load4(rows_at(first + offsetof(struct staged_agent, handoff.impulse), list, sizeof *staged),
+               impulse);
+    return (struct input_block){
+        .velocity = from_game_axes(params, moving),
+        .desired = from_game_axes(params, handoff),
+        .impulse = from_game_axes(params, impulse),
+        .radius = moving[3],
+        .height = body[0],
+        .mass = body[1],
+        .max_acceleration = handoff[3],
+        .floor_height = impulse[3],
+        .profile = lanes_bits(body[2]) & 0xffffU,
+        .team = lanes_bits(body[2]) >> 16,
+        .flags = lanes_bits(body[3]) & 0xffffU,
+        .carry = lanes_bits(body[3]) >> 16,
+    };
+}
+
+/* Every profile must be in range. A lane with other bad values gives nonsense, and no harm. */
+INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const struct input_block *in) {
+    const struct step_params *params = &crowd->params;
+    const words free = words_lack(in->flags, JOSTLE_AGENT_KINEMATIC);
+    struct initial_motion motion;
+    motion.traits = in->profile | in->team << TRAIT_TEAM_SHIFT |
+                    (in->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING)) << TRAIT_AGENT_FLAG_SHIFT;
+    const struct motion_params motion_params = load_motion_params(crowd, motion.traits, false);
+
+    const lanes3 impulse = {in->impulse.x / in->mass, in->impulse.y / in->mass, in->impulse.z / in->mass};
+    motion.velocity = limit3(add3(in->velocity, where3(free, impulse)), motion_params.max_speed);
+    motion.speed = length3(motion.velocity);
+    motion.desired = in->desired;
+    motion.desired.z = lanes_where(words_have(in->flags, JOSTLE_AGENT_FLYING), in->desired.z);
+    motion.desired = limit3(motion.desired, motion_params.max_speed);
+    motion.steering = lanes_where(free, in->max_acceleration * params->h);
+
+    const lanes substeps = lanes_splat((float)params->substeps);
+    const lanes steered =
+        lanes_min(motion.steering * substeps, lanes_positive(length3(motion.desired) - motion.speed));
+    const lanes fastest = motion.speed + steered + lanes_abs(motion_params.fall_speed) * substeps;
+    motion.travel =
+        lanes_min(fastest, motion_params.max_speed) * params->dt + contact_margin(params, in->radius);
+    return motion;
+}
+
+/* ---- Validating, before the sort ----
+ *
+ * The only code that reads the game's agents and handoffs. */
+
+/* Lanes run a stretch behind the copy, since loading what has only just been stored is slow. */
+enum { RUN_AGENTS = 4 * GROUP_SLOTS };
+
+/* Copies, which the compiler knows that no store changes. */
+struct validate_context {
+    struct crowd *crowd;
+    struct step_params params;
+    const jostle_agent *agents;
+    const jostle_handoff *handoffs;
+    uint64_t *ids;
+    struct footprints inputs;
+};
+
+/* Copies one agent. Returns all ones if its id and position, which lanes cannot hold, are sound. */
+INLINE uint32_t stage_agent(const struct validate_context *context, uint32_t index,
+                            struct staged_agent *staged) {
+    struct crowd *crowd = context->crowd;
+    const struct step_params *params = &context->params;
+    memcpy(&staged->agent, &context->agents[index], sizeof staged->agent);
+    memcpy(&staged->handoff, &context->handoffs[index], sizeof staged->handoff);
+    /* The compiler must not go back to the game's memory in place of the copy. */
+    atomic_signal_fence(memory_order_seq_cst);
+    if (RARELY(is_ghost(staged))) {
+        freeze_ghost(staged);
+        if (!atomic_load_explicit(&crowd->flags.has_ghosts, memory_order_relaxed))
+            atomic_store_explicit(&crowd->flags.has_ghosts, true, memory_order_relaxed);
+    }
+
+    const double *position = staged->agent.position;
+    const double edge = MAX_COORDINATE_M * (double)params->metre;
+    context->ids[index] = staged->agent.id;
+    if (RARELY(!(fabs(position[0]) <= edge && fabs(position[1]) <= edge && fabs(position[2]) <= edge)))
+        return 0;
+    context->inputs.x[index] = to_coarse(to_fixed(params, position[0]));
+    context->inputs.y[index] = to_coarse(to_fixed(params, position[params->y_axis]));
+    return staged->agent.id != 0 ? UINT32_MAX : 0;
+}
+
+INLINE words components_within(lanes3 vector, lanes max) {
+    return lanes_less_equal(lanes_abs(vector.x), max) & lanes_less_equal(lanes_abs(vector.y), max) &
+           lanes_less_equal(lanes_abs(vector.z), max);
+}
+
+INLINE words are_valid(const struct crowd *crowd, const struct input_block *in) {
+    const float metre = crowd->params.metre, edge = (float)MAX_COORDINATE_M * metre;
+    const float top_speed = crowd->params.top_speed;
+    const lanes speed = lanes_splat(MAX_INPUT_SPEED * metre);
+    return words_lack(in->flags, ~(uint32_t)KNOWN_AGENT_FLAGS) &
+           words_less(in->profile, words_splat(crowd->profile_count)) &
+           lanes_within(in->radius, MIN_RADIUS_M * metre, MAX_RADIUS_M * metre) &
+           lanes_within(in->height, 0.0f, MAX_HEIGHT_M * metre) &
+           lanes_within(in->mass, MIN_MASS_KG, MAX_MASS_KG) &
+           lanes_within(in->max_acceleration, 0.0f, MAX_ACCELERATION * metre) &
+           components_within(in->velocity, speed) & components_within(in->desired, speed) &
+           components_within(in->impulse, speed * in->mass) &
+           (words_lack(in->flags, JOSTLE_AGENT_OWN_FLOOR) | lanes_within(in->floor_height, -edge, edge)) &
+           (words_lack(in->flags, JOSTLE_AGENT_KINEMATIC) |
+            lanes_within(dot3(in->velocity, in->velocity), 0.0f, top_speed * top_speed));
+}
+
+INLINE void validate_run(const struct validate_context *context, uint32_t first, uint32_t count) {
+    const struct crowd *crowd = context->crowd;
+    struct staged_agent *staged = &crowd->input.staged[first];
+    uint32_t placed[RUN_AGENTS] = {0};
+    for (uint32_t i = 0; i < count; i++) placed[i] = stage_agent(context, first + i, &staged[i]);
+    if (crowd->frame.push_count + crowd->frame.blast_count > 0) impulses_apply(crowd, staged, count);
+
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        /* Copying is all waiting, unless what it needs next has been asked for meanwhile. */
+        prefetch_lines(&context->agents[first + i + 2 * RUN_AGENTS], LANE_COUNT * sizeof(jostle_agent));
+        prefetch_lines(&context->handoffs[first + i + 2 * RUN_AGENTS], LANE_COUNT * sizeof(jostle_handoff));
+        for (size_t offset = 0; offset < LANE_COUNT * sizeof *staged; offset += 64)
+            PREFETCH_TO_WRITE((char *)&staged[i + RUN_AGENTS] + offset);
+        struct input_block in = load_inputs(&context->params, &staged[i], NULL);
+        const words valid = words_load(&placed[i]) & are_valid(crowd, &in);
+        in.profile &= valid;
+        const lanes reach = reach_of(&context->params, in.radius, initial_motion_of(crowd, &in).travel);
+        lanes_store(&context->inputs.reach[first + i],
+                    lanes_select(words_have(in.flags, JOSTLE_AGENT_DISABLED), lanes_splat(REACH_DISABLED),
+                                 lanes_select(valid, reach, lanes_splat(REACH_REJECTED))));
+    }
+}
+
+void LANES_NAME(validate_chunk)(struct crowd *crowd, uint32_t task) {
+    const struct validate_context context = {crowd,
+                                             crowd->params,
+                                             crowd->frame.agents,
+                                             crowd->frame.handoffs,
+                                             crowd->input.ids,
+                                             crowd->input.footprints};
+    const uint32_t end = chunk_end(crowd, task);
+    for (uint32_t first = chunk_first(crowd, task); first < end; first += RUN_AGENTS)
+        validate_run(&context, first, end - first < RUN_AGENTS ? end - first : RUN_AGENTS);
+}
+
+/* ---- Measuring, before the sort ----
+ *
+ * Sums up what a chunk's accepted agents need of the grid. */
+
+struct lane_grid_stats {
+    words low[2], high[2];
+    lanes max_reach;
+    words rejected_count;
+};
+
+static void merge_lanes(const struct lane_grid_stats *sums, struct chunk *chunk) {
+    int32_t low[2][LANE_COUNT], high[2][LANE_COUNT];
+    float max_reach[LANE_COUNT];
+    memcpy(low, sums->low, sizeof low);
+    memcpy(high, sums->high, sizeof high);
+    lanes_store(max_reach, sums->max_reach);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        grid_stats_include(&chunk->stats, (int32_t[2]){low[0][lane], low[1][lane]},
+                           (int32_t[2]){high[0][lane], high[1][lane]}, max_reach[lane]);
+    chunk->rejected_count = words_sum(sums->rejected_count);
+}
+
+void LANES_NAME(measure_chunk)(struct crowd *crowd, uint32_t task) {
+    const struct footprints inputs = crowd->input.footprints;
+    const uint32_t first = chunk_first(crowd, task), end = chunk_end(crowd, task);
+    const words min = words_splat((uint32_t)INT32_MIN), max = words_splat(INT32_MAX);
+    struct lane_grid_stats sums = {.low = {max, max}, .high = {min, min}};
+    for (uint32_t i = first; i < end; i += LANE_COUNT) {
+        const words live = words_less(words_counting() + i, words_splat(end));
+        const lanes reach = lanes_where(live, lanes_load(&inputs.reach[i]));
+        const words accepted = lanes_over(reach, REACH_DISABLED), x = words_load(&inputs.x[i]),
+                    y = words_load(&inputs.y[i]);
+        sums.low[0] = words_select(accepted, words_min(x, sums.low[0]), sums.low[0]);
+        sums.low[1] = words_select(accepted, words_min(y, sums.low[1]), sums.low[1]);
+        sums.high[0] = words_select(accepted, words_max(x, sums.high[0]), sums.high[0]);
+        sums.high[1] = words_select(accepted, words_max(y, sums.high[1]), sums.high[1]);
+        sums.max_reach = lanes_max(sums.max_reach, reach);
+        sums.rejected_count -= lanes_equal(reach, lanes_splat(REACH_REJECTED));
+    }
+    struct chunk chunk = {.rejected_count = 0};
+    grid_stats_clear(&chunk.stats);
+    merge_lanes(&sums, &chunk);
+    for (uint32_t i = first; i < end; i++)
+        if (inputs.reach[i] > REACH_DISABLED) chunk.stats.bin_counts[reach_bin(inputs.reach[i])]++;
+    crowd->input.chunks[task] = chunk;
+}
+
+/* ---- Loading, after the sort ----
+ *
+ * Turns staged records into slots, in the grid's order. */
+
+enum { PREFETCH_SLOTS = 48 };
+
+/* Where a block's feet stand. */
+struct block_positions {
+    uint32_t fixed[3][LANE_COUNT];
+    int32_t coarse[3][LANE_COUNT];
+    float floor[LANE_COUNT];
+};
+
+/* Lifts an agent that starts under its floor, and keeps a walker on a floor that has stepped down. */
+static double snap_to_floor(const struct crowd *crowd, const jostle_agent *agent, double floor,
+                            float rising) {
+    const double z = agent->position[crowd->params.z_axis];
+    const struct profile_params *profile = &crowd->profiles[agent->profile];
+    if (agent->flags & JOSTLE_AGENT_KINEMATIC) return z;
+    const bool follows = (agent->carry & CARRY_ON_FLOOR) && !(agent->flags & JOSTLE_AGENT_FLYING) &&
+                         rising <= 0.0f && profile->motion.fall_speed > 0.0f;
+    return z < floor || (follows && z - floor <= (double)profile->body.step_height) ? floor : z;
+}
+
+INLINE void copy_feet(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
+    const size_t y_axis = crowd->params.y_axis, z_axis = crowd->params.z_axis;
+    const struct staged_agent *staged = crowd->input.staged;
+    double *x = START(crowd, slot, feet[0]), *y = START(crowd, slot, feet[1]),
+           *z = START(crowd, slot, feet[2]);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        const double *position = staged[indices[lane]].agent.position;
+        PREFETCH_FAR(&staged[indices[lane + PREFETCH_SLOTS]].agent);
+        PREFETCH_FAR(&staged[indices[lane + PREFETCH_SLOTS]].handoff);
+        x[lane] = position[0];
+        y[lane] = position[y_axis];
+        z[lane] = position[z_axis];
+    }
+}
+
+/* The loops over all lanes are in a form that the compiler takes in vectors, where it has any for doubles. */
+INLINE void find_positions(const struct crowd *crowd, uint32_t slot, const uint32_t *indices, lanes floor,
+                           lanes rising, struct block_positions *restrict positions) {
+    double *z = START(crowd, slot, feet[2]);
+    float floors[LANE_COUNT], risings[LANE_COUNT];
+    uint32_t off_floor[LANE_COUNT];
+    lanes_store(floors, floor);
+    lanes_store(risings, rising);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        off_floor[lane] =
+            (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
+    for (uint32_t left = mask_bits(0U - words_load(off_floor)); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        z[lane] =
+            snap_to_floor(crowd, &crowd->input.staged[indices[lane]].agent, floors[lane], risings[lane]);
+    }
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        positions->floor[lane] = (float)((double)floors[lane] - z[lane]);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const double *feet = START(crowd, slot, feet[axis]);
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+            const int64_t fixed = to_fixed(&crowd->params, feet[lane]);
+            positions->fixed[axis][lane] = (uint32_t)fixed;
+            positions->coarse[axis][lane] = to_coarse(fixed);
+        }
+    }
+}
+
+INLINE words to_coarse_lanes(const struct step_params *params, lanes length) {
+    return lanes_truncate(length * params->per_coarse);
+}
+
+/* Fills in what gathering reads of heights and layers. */
+INLINE void fill_pair_filters(const struct crowd *crowd, uint32_t slot, const struct bodies *bodies,
+                              words lower, lanes travel, words simple, const lanes layers[2]) {
+    const struct step_params *params = &crowd->params;
+    const words upper = lower + to_coarse_lanes(params, bodies->spine);
+    const words margin = lanes_truncate(reach_of(params, lanes_zero(), travel)) + 2U;
+    const words radius = to_coarse_lanes(params, bodies->radius) + 1U;
+    const lanes pair_filter[4] = {
+        words_as_lanes(words_select(simple, lower + margin, words_splat(INT32_MAX))),
+        words_as_lanes(upper - margin), layers[0], layers[1]};
+    const lanes extent[2] = {words_as_lanes(lower - radius - margin),
+                             words_as_lanes(upper + radius + margin)};
+    rows_store4(&crowd->broad.pair_filters[slot], pair_filter);
+    rows_store2(&crowd->broad.extents[slot], extent);
+}
+
+/* An agent counts as knocked from an impulse until it goes little faster, along its course, than it wants to.
+ */
+INLINE words start_carry(const struct crowd *crowd, const struct input_block *in,
+                         const struct initial_motion *motion) {
+    const words rest = in->carry & ~(uint32_t)CARRY_KNOCKED_BACK;
+    if (!crowd->has.ledges) return rest;
+    lanes surface_row[4];
+    load_profile_row(crowd, &crowd->profiles->surface, in->profile, surface_row);
+    const words had_impulse =
+        words_have(in->carry, CARRY_KNOCKED_BACK) | lanes_over(dot_of(true, in->impulse, in->impulse), 0.0f);
+    const lanes excess = dot_of(true, motion->velocity, sub3(motion->velocity, motion->desired));
+    const words knocked_back =
+        words_have(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND) & had_impulse &
+        lanes_less(length_of(true, motion->velocity) * crowd->params.takeoff_speed, excess);
+    return rest | (knocked_back & CARRY_KNOCKED_BACK);
+}
+
+INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
+    const struct step_params *params = &crowd->params;
+    const struct input_block in = load_inputs(params, crowd->input.staged, indices);
+    const struct initial_motion motion = initial_motion_of(crowd, &in);
+    const struct surface surface = load_surface(crowd, motion.traits);
+    lanes body_row[4];
+    load_profile_row(crowd, &crowd->profiles->body, in.profile, body_row);
+    struct block_positions positions;
+    const lanes floor = lanes_select(words_have(in.flags, JOSTLE_AGENT_OWN_FLOOR), in.floor_height,
+                                     lanes_splat(params->has_floor ? 0.0f : NO_FLOOR));
+    find_positions(crowd, slot, indices, floor, motion.velocity.z, &positions);
+    words_store(&crowd->broad.footprints.x[slot], words_load(positions.coarse[0]));
+    words_store(&crowd->broad.footprints.y[slot], words_load(positions.coarse[1]));
+    lanes_store(START(crowd, slot, radius), in.radius);
+    lanes_store(START(crowd, slot, mass), in.mass);
+    words_store(START(crowd, slot, flags_and_carry), in.flags | start_carry(crowd, &in, &motion)
+                                                                    << START_CARRY_SHIFT);
+
+    const words free = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC);
+    const struct bodies bodies = {
+        .x = words_load(positions.fixed[0]),
+        .y = words_load(positions.fixed[1]),
+        .z = words_load(positions.fixed[2]) + lanes_truncate(in.radius * params->per_fixed),
+        .velocity = motion.velocity,
+        .radius = in.radius *
+                  (1.0f - words_to_lanes(free & (in.carry >> CARRY_COMPRESSION_SHIFT)) * COMPRESSION_STEP),
+        .mass = lanes_select(free, in.mass * body_row[2], lanes_splat(KINEMATIC_MASS)),
+        .spine = lanes_positive(in.height - 2.0f * in.radius),
+    };
+    store_planar(&crowd->slots, slot, 0, &bodies);
+    store_vertical(&crowd->slots, slot, 0, &bodies);
+    store_vertical(&crowd->slots, slot, 1, &bodies);
+    rows_store2(&crowd->slots.radius_mass[slot], (lanes[2]){bodies.radius, bodies.mass});
+    const words has_simple_profile =
+        free & ~surface.wants_events & ~lanes_over(surface.friction, 0.0f) &
+        (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
+    const words traits = motion.traits | ((~has_simple_profile | surface.stacks) & TRAIT_NEEDS_FULL_TEST);
+    rows_store2(&crowd->slots.spine_traits[slot], (lanes[2]){bodies.spine, words_as_lanes(traits)});
+
+    const words simple = has_simple_profile & is_slow(params, motion.speed, bodies.radius);
+    const words walks = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
+                        ~lanes_under(load_motion_params(crowd, motion.traits, true).fall_speed, 0.0f);
+    const words rests = walks & lanes_equal(motion.velocity.z, lanes_zero()) &
+                        lanes_equal(lanes_load(positions.floor), lanes_zero());
+    const words lower = words_load(positions.coarse[2]) + to_coarse_lanes(params, in.radius);
+    fill_pair_filters(crowd, slot, &bodies, lower, motion.travel, simple, body_row);
+    lanes_store(&crowd->broad.footprints.reach[slot], reach_of(params, in.radius, motion.travel));
+
+    store3(STATE3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
+    store3(STATE3(crowd, slot, desired), motion.desired);
+    lanes_store(STATE(crowd, slot, pushed), lanes_zero());
+    words_store(STATE(crowd, slot, status),
+                (simple & STATUS_SLOW) | (walks & STATUS_WALKER) | (rests & STATUS_RESTING));
+    lanes_store(STATE(crowd, slot, steering), motion.steering);
+    lanes_store(STATE(crowd, slot, floor), lanes_load(positions.floor));
+    lanes_store(STATE(crowd, slot, travel), motion.travel);
+    lanes_store(STATE(crowd, slot, mass_ratio), lanes_at_most(bodies.mass / in.mass, 1e38f));
+}
+
+void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {
+    const struct batch *batch = &crowd->batches[task];
+    const struct tier *tier = &crowd->broad.grid.tiers[batch->tier];
+    const uint32_t first = batch->first_slot, count = batch->end_slot - first;
+    /* It prefetches on into the next batch, which is likely to be this thread's next task. */
+    const uint32_t in_tier = tier->first_slot + tier->count - first;
+    const uint32_t known = in_tier < TASK_SLOTS + PREFETCH_SLOTS ? in_tier : TASK_SLOTS + PREFETCH_SLOTS;
+    uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
+    for (uint32_t i = 0; i < TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS; i++)
+        indices[i] = i < known ? crowd->slots.entries[first + i].index : crowd->frame.agent_count;
+    memset((void *)&crowd->broad.extra_reaches[first], 0, count * sizeof *crowd->broad.extra_reaches);
+
+    for (uint32_t i = 0; i < count; i += LANE_COUNT) {
+        prefetch_lines(&crowd->slots.entries[first + TASK_SLOTS + PREFETCH_SLOTS + i],
+                       sizeof(struct sort_entry[LANE_COUNT]));
+        copy_feet(crowd, first + i, &indices[i]);
+        load_slots(crowd, first + i, &indices[i]);
+    }
+}

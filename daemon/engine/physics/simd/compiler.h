@@ -1,0 +1,23 @@
+/* Compiler hints for inlining, branch prediction and prefetching. They affect speed and never results. */
+#pragma once
+/* With a fuzzer's or ASan's instrumentation, the kernels take minutes to compile when they are inlined. */
+#if defined(__GNUC__) && !defined(JOSTLE_FUZZING) && !defined(__SANITIZE_ADDRESS__)
+#define INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define PREFETCH(address) __builtin_prefetch(address)
+/* For what is needed a hundred nanoseconds or more ahead: the outer caches take more such requests at once.
+ */
+#define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
+/* Makes later reads of an object load it, rather than take it from registers. */
+#define KEEP_IN_MEMORY(object) __asm__("" : "+m"(object))
+#else
+#define INLINE static inline
+#define NEVER_INLINE
+#define RARELY(condition) (condition)
+#define PREFETCH(address) ((void)(address))
+#define PREFETCH_FAR(address) ((void)(address))
+#define PREFETCH_TO_WRITE(address) ((void)(address))
+#define KEEP_IN_MEMORY(object) ((void)0)
+#endif

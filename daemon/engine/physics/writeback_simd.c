@@ -1,0 +1,155 @@
+/* Writes the results of the simulated agents to the game's memory, and sums their state hashes. */
+#include "daemon/engine/physics/character/ground_simd.h"
+#include "daemon/engine/physics/math/state_hash.h"
+#include "daemon/engine/physics/simd/lanes.h"
+
+enum { PREFETCH_SLOTS = 16, PREFETCH_GROUPS = 4 };
+
+/* Each lane's result, in the pieces that make it up. */
+struct result_block {
+    double feet[3][LANE_COUNT];                        /* in the solver's axes */
+    float first[LANE_COUNT][2], second[LANE_COUNT][4]; /* the velocity, then the ground's normal */
+    struct {
+        float pressure;
+        uint32_t ground_id, flags, contacts_and_carry;
+    } third[LANE_COUNT];
+};
+_Static_assert(offsetof(jostle_result, velocity) == 24 && offsetof(jostle_result, pressure) == 48 &&
+                   offsetof(jostle_result, carry) == 62,
+               "results moved");
+
+INLINE void to_game_axes(const struct step_params *params, lanes3 vector, lanes out[3]) {
+    /* Adding 0 turns -0 into 0, which short cuts in the kernels would otherwise have to preserve. */
+    out[0] = vector.x + 0.0f;
+    out[1] = (params->z_axis == 2 ? vector.y : vector.z) + 0.0f;
+    out[2] = (params->z_axis == 2 ? vector.z : vector.y) + 0.0f;
+}
+
+INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct bodies *own, words carry,
+                        words status) {
+    const lanes compression = words_to_lanes(carry >> CARRY_COMPRESSION_SHIFT);
+    const lanes wanted = lanes_at_most(lanes_load(STATE(crowd, slot, mean_depth)) *
+                                           (0.5f * COMPRESSION_SHARE / COMPRESSION_STEP) / own->radius,
+                                       (float)MAX_COMPRESSION);
+    const words next = lanes_truncate(compression + (wanted - compression) * crowd->params.compression_rate);
+    return (words_lack(own->traits, TRAIT_KINEMATIC) & next) << CARRY_COMPRESSION_SHIFT |
+           (carry & CARRY_KNOCKED_BACK) | (words_have(status, STATUS_ON_FLOOR) & CARRY_ON_FLOOR) |
+           (words_have(status, STATUS_ON_GROUND) & CARRY_ON_GROUND);
+}
+
+INLINE void prefetch_groups(const struct crowd *crowd, uint32_t slot) {
+    const uint32_t ahead = slot / GROUP_SLOTS + PREFETCH_GROUPS;
+    prefetch_share(slot, &crowd->slots.starts[ahead], sizeof(struct start_group));
+    prefetch_share(slot, &crowd->slots.groups[ahead], sizeof(struct state_group));
+}
+
+struct ground {
+    lanes3 normal;
+    words id;
+};
+
+INLINE struct ground flat_ground(words status) {
+    return (struct ground){.normal.z = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
+}
+
+/* Those that the last substep has left on a heightfield get their height here, where their feet are read
+ * anyway.
+ */
+INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
+    const words status = words_load(STATE(crowd, slot, status));
+    lanes3 normal = flat_ground(status).normal;
+    const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
+    const words on_heightfield = words_have(status, STATUS_ON_SURFACE) & is_heightfield_surface(crowd, slot);
+    if (mask_any(on_geometry & ~on_heightfield))
+        normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
+    if (mask_any(on_heightfield)) {
+        lanes3 moved = load3(STATE3(crowd, slot, moved));
+        land_on_heightfields(crowd, slot, on_heightfield, &moved, &normal);
+        lanes_store(STATE(crowd, slot, moved[2]), moved.z);
+    }
+    return (struct ground){normal, on_geometry & words_load(GROUND(crowd, slot, id))};
+}
+
+/* This is a loop of its own, since loads that follow streaming stores may have to wait for them. */
+INLINE void find_grounds(const struct crowd *crowd, const struct batch *batch, struct ground *grounds) {
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
+        const uint32_t ahead = slot / GROUP_SLOTS + PREFETCH_GROUPS;
+        prefetch_groups(crowd, slot);
+        prefetch_share(slot, crowd->characters.ground[ahead].surface, sizeof(float[2][GROUP_SLOTS]));
+        *grounds++ = find_ground(crowd, slot);
+    }
+}
+
+/* The ground is NULL in a frame without scenery. */
+INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct ground *found,
+                          struct result_block *block) {
+    const struct step_params *params = &crowd->params;
+    const struct bodies own = load_block(&crowd->slots, slot, params->substeps & 1U);
+    const words status = words_load(STATE(crowd, slot, status));
+    lanes velocity[3], normal[3];
+    const lanes mass = lanes_load(START(crowd, slot, mass));
+    const words carry = next_carry(
+        crowd, slot, &own, words_load(START(crowd, slot, flags_and_carry)) >> START_CARRY_SHIFT, status);
+    const struct ground ground = found ? *found : flat_ground(status);
+    to_game_axes(params, own.velocity, velocity);
+    to_game_axes(params, ground.normal, normal);
+    find_final_feet(crowd, slot, block->feet);
+
+    const lanes pressure = lanes_load(STATE(crowd, slot, pushed)) * params->pressure_scale * mass;
+    rows_store2(block->first, velocity);
+    rows_store4(block->second, (lanes[4]){velocity[2], normal[0], normal[1], normal[2]});
+    rows_store4(block->third,
+                (lanes[4]){pressure, words_as_lanes(ground.id), words_as_lanes(status & STATUS_RESULT_FLAGS),
+                           words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)});
+}
+
+/* Returns the agent's share of the hash. */
+INLINE uint64_t write_result(jostle_result *results, struct sort_entry member, const double *const feet[3],
+                             const struct result_block *block, uint32_t lane, bool streams) {
+    const double position[3] = {feet[0][lane], feet[1][lane], feet[2][lane]};
+    const float velocity[3] = {block->first[lane][0], block->first[lane][1], block->second[lane][0]};
+    uint64_t first;
+    memcpy(&first, block->first[lane], sizeof first);
+    const struct bytes16 parts[4] = {bytes16_of(double_bits(position[0]), double_bits(position[1])),
+                                     bytes16_of(double_bits(position[2]), first),
+                                     bytes16_load(block->second[lane]), bytes16_load(&block->third[lane])};
+    write_line(&results[member.index], parts, streams);
+    return state_hash(member.id, position, velocity, (uint16_t)(block->third[lane].contacts_and_carry >> 16));
+}
+
+INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot,
+                            const struct ground *ground, bool streams) {
+    struct result_block block;
+    build_results(crowd, slot, ground, &block);
+    const double *const feet[3] = {block.feet[0], block.feet[crowd->params.y_axis],
+                                   block.feet[crowd->params.z_axis]};
+    const struct sort_entry *members = &crowd->slots.entries[slot];
+    jostle_result *results = crowd->frame.results;
+    const words written = words_less(words_counting() + slot, words_splat(end_slot)) &
+                          words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST);
+    const bool prefetches = !streams && slot + LANE_COUNT + PREFETCH_SLOTS <= end_slot;
+    uint64_t hash = 0;
+    for (uint32_t left = mask_bits(written); left; left &= left - 1) {
+        const uint32_t lane = lowest_bit(left);
+        if (prefetches) PREFETCH_TO_WRITE(&results[members[lane + PREFETCH_SLOTS].index]);
+        hash += write_result(results, members[lane], feet, &block, lane, streams);
+    }
+    return hash;
+}
+
+void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
+    struct batch *batch = &crowd->batches[task];
+    const bool streams = should_stream(crowd->frame.results, crowd->frame.agent_count);
+    struct ground grounds[TASK_SLOTS / LANE_COUNT];
+    if (crowd->has.geometry) find_grounds(crowd, batch, grounds);
+    uint64_t hash = 0;
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
+        const struct ground *ground =
+            crowd->has.geometry ? &grounds[(slot - batch->first_slot) / LANE_COUNT] : NULL;
+        if (!ground) prefetch_groups(crowd, slot);
+        hash += streams ? write_block(crowd, slot, batch->end_slot, ground, true)
+                        : write_block(crowd, slot, batch->end_slot, ground, false);
+    }
+    if (streams) end_streaming();
+    batch->hash = hash;
+}
