@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/ctl/commands.h"
-#include "config/yaml/spelling.h"
+#include "config/text/keyword.h"
 
 static const struct command *const commands[] = {&status_command,
                                                  &top_command,

@@ -1,4 +1,6 @@
-/* The daemon's settings, read from YAML. A plain value: copy it freely, and free nothing. */
+/* The daemon's settings. settings.c maps YAML keys to these fields, and defaults.c has their defaults.
+ *
+ * Ownership: struct config has no pointers, so it can be copied freely and needs no cleanup. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,11 +16,11 @@ enum {
     CONFIG_MAX_SHARED_NAMES = 64,
     CONFIG_MAX_LEVELS_PER_WORLD = 256,
     CONFIG_NAME_BYTES = 64,    /* with the terminator */
-    CONFIG_SOCKET_BYTES = 108, /* of sun_path */
+    CONFIG_SOCKET_BYTES = 108, /* the size of sockaddr_un.sun_path */
 };
 
 struct core_list {
-    uint32_t count; /* 0: auto */
+    uint32_t count; /* 0 means auto */
     uint16_t cpus[CONFIG_MAX_CORES];
 };
 
@@ -29,39 +31,38 @@ struct name_list {
     char names[CONFIG_MAX_SHARED_NAMES][CONFIG_NAME_BYTES];
 };
 
-/* In struct user_capacity: no limit for root and the daemon's own user, and three quarters of the daemon's
- * capacity for any other. It is above every number that a file can give. */
+/* A value for the fields of struct user_capacity. It means no limit for root and the daemon's own user, and
+ * three quarters of the daemon's capacity for any other user. No number in a file can be this large. */
 #define SHARE_AUTO (UINT32_MAX - 1)
 
-/* What all of one user's processes may hold together. Each field is a number, SHARE_AUTO, or UINT32_MAX for
- * whatever the daemon has, so read it through user_share. */
+/* Limits on the total of all processes of one user. Each field is a number, SHARE_AUTO, or UINT32_MAX for no
+ * limit of its own, so read it through user_share. */
 struct user_capacity {
     uint32_t agents, worlds, clients;
     uint32_t extras[EXTRA_COUNT];
     uint32_t world_mib, level_mib;
     uint32_t recordings;
     uint32_t stores;
-    uint32_t
-        store_mib; /* on disk; SHARE_AUTO is a share of the size of the user's stores plus the free space */
+    uint32_t store_mib; /* disk space; SHARE_AUTO is relative to the user's stores plus the free space */
 };
 
 struct capacity_config {
     uint32_t agents;            /* over all worlds */
-    uint32_t agents_per_client; /* where a game names no max_agents */
+    uint32_t agents_per_client; /* the default for a game that does not set max_agents */
     uint32_t worlds, clients, ring_slots;
-    uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* as for agents */
+    uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* the same for other records */
     uint32_t world_mib; /* for all worlds and their recordings; UINT32_MAX: no limit */
     uint32_t level_mib; /* over all worlds */
     uint32_t levels_per_world;
     uint32_t recordings;
-    uint32_t recording_queue_mib; /* of frames that wait to be written, for each recording */
+    uint32_t recording_queue_mib; /* for each recording's frames that wait to be written */
 };
 
 struct store_config {
-    float chunk_size;         /* in metres, of a new store whose game names none */
-    uint32_t region_entities; /* where a game names no max_entities */
-    uint32_t count;
-    uint32_t entities, memory_mib; /* of each store */
+    float chunk_size;              /* in metres; the default for a new store */
+    uint32_t region_entities;      /* the default for a game that does not set max_entities */
+    uint32_t count;                /* the maximum number of stores */
+    uint32_t entities, memory_mib; /* limits for each store */
     uint32_t import_mib;           /* over all imports */
     uint32_t total_mib; /* the memory of all stores: caches, regions and imports; UINT32_MAX: no limit */
 };
@@ -69,14 +70,14 @@ struct store_config {
 struct physics_config {
     uint32_t substeps;
     uint32_t solver;               /* JOSTLE_SOLVER_* */
-    float gravity;                 /* in metres a second squared */
-    struct avbd_settings avbd;     /* filled in whatever the solver, since a game may choose AVBD */
+    float gravity;                 /* in metres per second squared */
+    struct avbd_settings avbd;     /* set for either solver, since a game may choose AVBD */
     uint32_t straggler_timeout_ms; /* 0: off */
 };
 
 struct preset {
     char name[CONFIG_NAME_BYTES];
-    struct physics_config physics; /* complete: what the preset leaves out comes from the physics section */
+    struct physics_config physics; /* keys that the preset omits are copied from the physics section */
 };
 
 struct config {
@@ -87,7 +88,7 @@ struct config {
     uint32_t realtime_priority; /* 0: off */
     bool lock_memory;
     enum event_loop_choice event_loop;
-    struct name_list shared_names; /* open to every user; one that ends in * stands for all that start so */
+    struct name_list shared_names; /* worlds and stores open to every user; a final * is a wildcard */
     struct capacity_config capacity;
     struct user_capacity per_user;
     struct store_config store;
@@ -98,25 +99,25 @@ struct config {
 
 void config_defaults(struct config *config);
 
-/* The limit that a field of struct user_capacity puts on one user, or UINT32_MAX if there is none. `capacity`
- * is the daemon's own limit on the same thing. An automatic share is rounded down, but never to zero. */
+/* Resolves a field of struct user_capacity to one user's limit, or to UINT32_MAX for none. `capacity` is the
+ * daemon's limit on the same resource. An automatic share is rounded down, but never to zero. */
 uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin);
 
-/* All of one user's limits, through user_share. Only store_mib may still be SHARE_AUTO, since it depends on
- * the disk. */
+/* Resolves all of one user's limits with user_share. Only store_mib may remain SHARE_AUTO, since its value
+ * depends on the free disk space. */
 struct user_capacity user_limits(const struct config *config, bool is_admin);
 
-/* Gives the defaults, overridden by the file. The config changes only on success. */
+/* Loads the defaults, overridden by the file. `config` changes only on success. */
 bool config_load(const char *path, struct config *config, struct error *error);
 
-/* As config_load, for a daemon with so much memory, or UINT64_MAX: the defaults of keys that the file leaves
- * out are lowered to fit. The path may be NULL. */
+/* Like config_load, but lowers the defaults of the keys that the file omits, so that the daemon fits in
+ * `memory_bytes`. UINT64_MAX means no limit. The path may be NULL. */
 bool config_load_within(const char *path, uint64_t memory_bytes, struct config *config, struct error *error);
 
-/* Reads "auto", "2-7" or "2,3,8-11", as given on a command line. */
+/* Parses "auto", "2-7" or "2,3,8-11", as given on a command line. */
 bool config_parse_cores(const char *text, struct core_list *cores, struct error *error);
 
-/* NULL if there is none of that name. */
+/* Returns NULL if no preset has that name. */
 const struct preset *config_find_preset(const struct config *config, const char *name);
 
 /* Writes YAML that config_load reads back to the same settings. */

@@ -1,4 +1,5 @@
-/* The settings that hold where no file says otherwise. It needs no YAML, so libjostle-embedded has it too. */
+/* The default of every daemon setting, and the limits that are derived from settings. This file does not use
+ * YAML, so that libjostle-embedded can link it. */
 #include <string.h>
 
 #include "config/daemon/config.h"

@@ -1,5 +1,5 @@
-/* A scene as its YAML file describes it, with every default filled in. Metres, degrees and kilograms; z is
- * up. The files that it names are not read here. */
+/* A scene for `jostlectl run`, as loaded from its YAML file with every default filled in. Units are metres,
+ * degrees and kilograms, and z is up. The meshes and heightmaps that a scene names are not read here. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -7,7 +7,7 @@
 #include "shm/base/error.h"
 
 enum {
-    SCENE_MAX_GROUPS = 256, /* each has a profile */
+    SCENE_MAX_GROUPS = 256, /* each group uses one agent profile */
     SCENE_MAX_OBSTACLES = 1024,
     SCENE_MAX_BLASTS = 1024,
     SCENE_MAX_MESHES = 64,
@@ -17,9 +17,10 @@ enum {
     SCENE_PATH_BYTES = 1024,
 };
 
+/* The time of an event that does not happen. */
 #define SCENE_NEVER UINT32_MAX
 
-/* One number, or a list of up to three. Those that were not written are 0. */
+/* A vector of up to three numbers. Elements beyond `count` are 0. */
 struct numbers {
     uint32_t count;
     float at[3];
@@ -27,10 +28,10 @@ struct numbers {
 
 struct route {
     uint32_t count;
-    float points[SCENE_MAX_WAYPOINTS + 1][2]; /* with room for the goal */
+    float points[SCENE_MAX_WAYPOINTS + 1][2]; /* one more, for the goal */
 };
 
-/* Every part of a scene starts with this. */
+/* Identifies a group, obstacle, blast, mesh or terrain in errors. It is the first member of each. */
 struct part {
     char name[SCENE_NAME_BYTES];
     const char *section; /* such as "groups" */
@@ -42,11 +43,11 @@ enum formation { FORMATION_BLOCK, FORMATION_WEDGE, FORMATION_DISC, FORMATION_RIN
 struct scene_group {
     struct part part;
     uint32_t count, team;
-    struct numbers position; /* a third number is the height from which the ground is sought */
-    uint32_t formation;
-    uint32_t columns; /* 0: as many as rows */
+    struct numbers position; /* a third number is the height at which the search for the ground starts */
+    uint32_t formation;      /* enum formation */
+    uint32_t columns;        /* 0 makes the block square */
     float inner_radius, spacing, jitter;
-    struct numbers facing; /* none: toward the start of its route */
+    struct numbers facing; /* if absent, the group faces the first point of its route */
     float radius, height, mass;
     float speed, acceleration;
     struct numbers goal;
@@ -61,19 +62,19 @@ struct scene_group {
 struct scene_obstacle {
     struct part part;
     uint32_t shape;          /* JOSTLE_SHAPE_* */
-    struct numbers position; /* of its centre; with two numbers it stands on the ground */
+    struct numbers position; /* of the centre; without z, the obstacle stands on the ground */
     struct numbers size;
     float radius, height;
     struct numbers rotation; /* about x, then y, then z */
     struct numbers velocity;
-    float spin;                                   /* about z, a second */
+    float spin;                                   /* degrees per second, about z */
     uint32_t start_ms, stop_ms, reverse_every_ms; /* the last two may be SCENE_NEVER */
 };
 
 struct scene_blast {
     struct part part;
     uint32_t time_ms;
-    struct numbers position; /* with two numbers it is on the ground */
+    struct numbers position; /* without z, the blast is on the ground */
     float radius, impulse, lift;
     bool falloff, ignore_mass;
     uint32_t spares_team;
@@ -82,18 +83,18 @@ struct scene_blast {
 enum byte_order { ORDER_UNSTATED, ORDER_LITTLE, ORDER_BIG };
 enum first_row { ROW_UNSTATED, ROW_NORTH, ROW_SOUTH };
 
-/* What a heightmap with no header cannot say of itself. */
+/* The layout of a raw heightmap, which has no header to describe it. */
 struct raw_layout {
-    struct numbers pixels; /* columns and rows, or none */
+    struct numbers pixels; /* columns and rows; may be absent */
     uint32_t byte_order, first_row;
 };
 
 struct scene_terrain {
     struct part part;
-    char file[SCENE_PATH_BYTES]; /* empty: there is none */
-    struct numbers size;         /* one number is the width, of square cells */
-    struct numbers heights;      /* of black and of white */
-    struct numbers position;     /* of its middle */
+    char file[SCENE_PATH_BYTES]; /* empty if the scene has no terrain */
+    struct numbers size;         /* a single number is the width, and the cells are then square */
+    struct numbers heights;      /* of a black pixel and of a white pixel */
+    struct numbers position;     /* of the centre */
     struct raw_layout raw;
     bool flip_diagonals;
 };
@@ -108,8 +109,8 @@ struct scene_mesh {
 };
 
 struct scene_physics {
-    uint32_t substeps, solver; /* 0: the daemon's setting */
-    float gravity;             /* negative: likewise */
+    uint32_t substeps, solver; /* 0 selects the daemon's setting */
+    float gravity;             /* a negative value selects the daemon's setting */
 };
 
 enum floor_choice { FLOOR_AUTO, FLOOR_ON, FLOOR_OFF };
@@ -117,10 +118,10 @@ enum floor_choice { FLOOR_AUTO, FLOOR_ON, FLOOR_OFF };
 struct scene_file {
     const char *path; /* borrowed */
     uint32_t duration_ms, frame_rate, seed;
-    uint32_t floor;
+    uint32_t floor; /* enum floor_choice */
     struct scene_physics physics;
     struct scene_terrain terrain;
-    uint32_t agent_count; /* of all groups */
+    uint32_t agent_count; /* the total over all groups */
     uint32_t mesh_count, obstacle_count, group_count, blast_count;
     struct scene_mesh meshes[SCENE_MAX_MESHES];
     struct scene_obstacle obstacles[SCENE_MAX_OBSTACLES];
@@ -128,15 +129,16 @@ struct scene_file {
     struct scene_blast blasts[SCENE_MAX_BLASTS];
 };
 
-/* NULL on failure. The caller frees it. */
+/* Returns NULL on failure. The caller frees the scene with free(). */
 struct scene_file *scene_file_load(const char *path, struct error *error);
 
-/* Whether the name is that of a heightmap with no header. */
+/* Returns whether the file name ends in .r16 or .raw. */
 bool is_raw_heightmap(const char *name);
 
-/* The frame that starts nearest to that time, counting from 0. SCENE_NEVER stays so. */
+/* Returns the index of the frame that starts nearest to the time, or SCENE_NEVER for SCENE_NEVER. */
 uint32_t scene_frame_at(const struct scene_file *scene, uint32_t time_ms);
 
-/* "file:line: section.name: reason", for what proves wrong only once the level is built. Returns false. */
+/* Sets the error to "file:line: section.name: message", for a mistake that is found only after loading, such
+ * as a missing mesh. Returns false. */
 bool refuse_part(struct error *error, const struct scene_file *scene, const struct part *part,
                  const char *format, ...) __attribute__((format(printf, 4, 5)));

@@ -1,49 +1,120 @@
+/* Builds a YAML file's outline from libyaml's events, and explains syntax errors. */
 #include "config/yaml/outline.h"
 
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
-#include "config/yaml/syntax.h"
+#include "shm/base/text.h"
 
-/* A node with the strings that it owns. */
-struct entry {
+/* Only the end of a longer path is shown, to leave space in an error for the reason. */
+enum { SHOWN_PATH_BYTES = 160 };
+
+/* A node together with the strings that it owns. */
+struct owned_node {
     struct node node;
     char *text, *anchor;
-    bool complete; /* until then an alias of it would be inside it */
-};
-
-struct outline {
-    uint16_t count, max_nodes;
-    struct entry entries[]; /* the first is the root */
+    bool is_complete; /* false while its children are being read */
 };
 
 struct reader {
-    const struct source *source;
-    struct error *error;
     struct outline *outline;
+    struct error *error;
     yaml_parser_t parser;
     yaml_event_t event;
     unsigned alias_count;
 };
 
-static struct node *read_node(struct reader *reader, unsigned depth);
+/* ---- Errors */
+
+static const char *path_tail(const char *path) {
+    const size_t length = strlen(path);
+    return length > SHOWN_PATH_BYTES ? path + length - SHOWN_PATH_BYTES : path;
+}
+
+static const char *path_ellipsis(const char *path) { return path_tail(path) == path ? "" : "..."; }
+
+bool error_at_line(struct error *error, const char *path, size_t line, const char *format, ...) {
+    char reason[sizeof error->text];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    error_set(error, "%s%s:%zu: %s", path_ellipsis(path), path_tail(path), line, reason);
+    make_printable(error->text, sizeof error->text);
+    return false;
+}
+
+#define READER_ERROR(reader, line, ...) \
+    error_at_line((reader)->error, (reader)->outline->path, line, __VA_ARGS__)
+
+/* Describes a character that pasting from a web page or an editor has left in the line, or returns NULL. */
+static const char *find_paste_mistake(const uint8_t *line, size_t size_bytes) {
+    const uint8_t *comment = memchr(line, '#', size_bytes);
+    if (comment) size_bytes = (size_t)(comment - line);
+    size_t indent = 0;
+    while (indent < size_bytes && line[indent] == ' ') indent++;
+    if (indent < size_bytes && line[indent] == '\t')
+        return "this line is indented with a tab; YAML allows only spaces";
+    if (memmem(line, size_bytes, "\u00A0", 2))
+        return "this line contains a no-break space; type an ordinary one";
+    if (memmem(line, size_bytes, "```", 3)) return "this line is a Markdown fence; remove it";
+    return NULL;
+}
+
+/* libyaml notices an unclosed quote or bracket, or a missing colon, only on a later line. Its error context
+ * names the construct that it was reading. */
+static const char *advice_for_context(const char *context) {
+    if (!context) return NULL;
+    if (strstr(context, "quoted scalar")) return "close the quotes, and write a backslash in them as \\\\";
+    if (strstr(context, "flow sequence")) return "write a list as [1, 2]";
+    if (strstr(context, "flow mapping")) return "write a section in braces as {key: value, key: value}";
+    if (strstr(context, "simple key")) return "write \"key: value\", with a space after the colon";
+    return NULL;
+}
+
+/* Turns libyaml's error into advice for someone who does not know the rules of YAML. */
+static bool syntax_error(const struct reader *reader) {
+    const yaml_parser_t *parser = &reader->parser;
+    const uint8_t *at = reader->outline->bytes, *end = at + reader->outline->size_bytes;
+    size_t line = 1;
+    if (parser->error == YAML_MEMORY_ERROR) return error_set(reader->error, "out of memory");
+    if (parser->error == YAML_READER_ERROR) {
+        for (size_t i = 0; i < parser->problem_offset && at + i < end; i++) line += at[i] == '\n';
+        return READER_ERROR(reader, line, "%s; save the file as plain UTF-8 text", parser->problem);
+    }
+    /* A paste mistake often makes libyaml fail only on a later line, so the earlier lines are searched too.
+     */
+    for (; line <= parser->problem_mark.line + 1 && at < end; line++) {
+        const uint8_t *line_end = memchr(at, '\n', (size_t)(end - at));
+        const char *mistake = find_paste_mistake(at, (size_t)((line_end ? line_end : end) - at));
+        if (mistake) return READER_ERROR(reader, line, "%s", mistake);
+        at = line_end ? line_end + 1 : end;
+    }
+    const char *advice = advice_for_context(parser->context);
+    if (advice) return READER_ERROR(reader, parser->context_mark.line + 1, "%s; %s", parser->problem, advice);
+    return READER_ERROR(reader, parser->problem_mark.line + 1,
+                        "%s; check that this line and the one above read \"key: value\", with a space after "
+                        "the colon, and that the keys of a section are indented alike",
+                        parser->problem);
+}
 
 static size_t event_line(const struct reader *reader) { return reader->event.start_mark.line + 1; }
 
-static bool refuse_here(struct reader *reader, const char *reason) {
-    return refuse_at(reader->error, reader->source, event_line(reader), "%s", reason);
+static bool limit_error(const struct reader *reader, int max, const char *things) {
+    return READER_ERROR(reader, event_line(reader), "there may be at most %d %s", max, things);
 }
 
-static bool refuse_excess(struct reader *reader, int most, const char *things) {
-    return refuse_at(reader->error, reader->source, event_line(reader), "there may be at most %d %s", most,
-                     things);
-}
+/* ---- Nodes */
 
-static bool advance(struct reader *reader) {
+static struct node *read_node(struct reader *reader, unsigned depth);
+
+static bool next_event(struct reader *reader) {
     yaml_event_delete(&reader->event);
-    if (yaml_parser_parse(&reader->parser, &reader->event)) return true;
-    return refuse_syntax(reader->error, reader->source, &reader->parser);
+    return yaml_parser_parse(&reader->parser, &reader->event) || syntax_error(reader);
 }
 
 static bool copy_text(struct reader *reader, const yaml_char_t *text, char **copy) {
@@ -52,67 +123,69 @@ static bool copy_text(struct reader *reader, const yaml_char_t *text, char **cop
     return *copy || error_set(reader->error, "out of memory");
 }
 
-static bool is_among(const char *text, const char *const *words) {
+static bool is_one_of(const char *text, const char *const *words) {
     for (; *words; words++)
         if (strcmp(text, *words) == 0) return true;
     return false;
 }
 
-/* These only restate what a value is. Any other, such as !include, asks for something we do not do. */
+/* The standard tags only restate a value's type. Any other tag, such as !include, asks for a feature that
+ * does not exist here, and must not be ignored silently. */
 static bool check_tag(struct reader *reader, const yaml_char_t *tag) {
-    static const char *const harmless[] = {
+    static const char *const standard[] = {
         YAML_STR_TAG, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_SEQ_TAG, YAML_MAP_TAG, NULL};
-    if (!tag || is_among((const char *)tag, harmless)) return true;
-    return refuse_at(reader->error, reader->source, event_line(reader),
-                     "the tag \"%.40s\" is not supported; write the value without it", (const char *)tag);
+    if (!tag || is_one_of((const char *)tag, standard)) return true;
+    return READER_ERROR(reader, event_line(reader),
+                        "the tag \"%.40s\" is not supported; write the value without it", (const char *)tag);
 }
 
-static bool read_scalar(struct reader *reader, struct entry *entry) {
+static bool read_scalar(struct reader *reader, struct owned_node *owned) {
     static const char *const nulls[] = {"~", "null", "Null", "NULL", NULL};
     const yaml_event_t *event = &reader->event;
     const char *text = (const char *)event->data.scalar.value;
     if (strlen(text) != event->data.scalar.length)
-        return refuse_here(reader, "text may not hold the character \\0");
+        return READER_ERROR(reader, event_line(reader), "text may not contain the character \\0");
 
-    const bool plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    entry->node.kind = !*text || (plain && is_among(text, nulls)) ? NODE_EMPTY : NODE_SCALAR;
-    if (!copy_text(reader, event->data.scalar.value, &entry->text)) return false;
-    entry->node.text = entry->text;
+    const bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    owned->node.kind = !*text || (is_plain && is_one_of(text, nulls)) ? NODE_EMPTY : NODE_SCALAR;
+    if (!copy_text(reader, event->data.scalar.value, &owned->text)) return false;
+    owned->node.text = owned->text;
     return check_tag(reader, event->data.scalar.tag) &&
-           copy_text(reader, event->data.scalar.anchor, &entry->anchor);
+           copy_text(reader, event->data.scalar.anchor, &owned->anchor);
 }
 
 static bool read_alias(struct reader *reader, struct node *node) {
     if (++reader->alias_count > OUTLINE_MAX_ALIASES)
-        return refuse_excess(reader, OUTLINE_MAX_ALIASES, "aliases");
+        return limit_error(reader, OUTLINE_MAX_ALIASES, "aliases");
     const char *name = (const char *)reader->event.data.alias.anchor;
-    for (size_t i = reader->outline->count; i-- > 0;) {
-        const struct entry *target = &reader->outline->entries[i];
+    for (size_t i = reader->outline->node_count; i-- > 0;) {
+        const struct owned_node *target = &reader->outline->nodes[i];
         if (!target->anchor || strcmp(target->anchor, name) != 0) continue;
-        if (!target->complete) return refuse_here(reader, "an alias may not be inside its own anchor");
+        if (!target->is_complete)
+            return READER_ERROR(reader, node->line, "an alias may not be inside its own anchor");
         node->kind = target->node.kind;
         node->text = target->node.text;
         node->first = target->node.first;
         return true;
     }
-    return refuse_at(reader->error, reader->source, node->line,
-                     "the alias *%.40s has no anchor &%.40s above it", name, name);
+    return READER_ERROR(reader, node->line, "the alias *%.40s has no anchor &%.40s above it", name, name);
 }
 
+/* Reads a key and its value, and returns the value's node. */
 static struct node *read_pair(struct reader *reader, const struct node *map, unsigned depth) {
     if (reader->event.type != YAML_SCALAR_EVENT) {
-        refuse_here(reader, "a key must be a plain name");
+        READER_ERROR(reader, event_line(reader), "a key must be a plain name");
         return NULL;
     }
     const struct node *key = read_node(reader, depth);
     if (!key) return NULL;
     const struct node *earlier = node_child(map, key->text);
     if (earlier) {
-        refuse_at(reader->error, reader->source, key->line,
-                  "the key \"%.40s\" is repeated from line %zu; keep one of them", key->text, earlier->line);
+        READER_ERROR(reader, key->line, "the key \"%.40s\" is repeated from line %zu; keep one of them",
+                     key->text, earlier->line);
         return NULL;
     }
-    struct node *value = advance(reader) ? read_node(reader, depth) : NULL;
+    struct node *value = next_event(reader) ? read_node(reader, depth) : NULL;
     if (!value) return NULL;
     value->key = key->text;
     value->line = key->line;
@@ -120,9 +193,9 @@ static struct node *read_pair(struct reader *reader, const struct node *map, uns
 }
 
 static bool read_children(struct reader *reader, struct node *parent, unsigned depth) {
-    if (depth == OUTLINE_MAX_DEPTH) return refuse_excess(reader, OUTLINE_MAX_DEPTH, "levels of nesting");
+    if (depth == OUTLINE_MAX_DEPTH) return limit_error(reader, OUTLINE_MAX_DEPTH, "levels of nesting");
     const struct node **link = &parent->first;
-    while (advance(reader)) {
+    while (next_event(reader)) {
         const yaml_event_type_t type = reader->event.type;
         if (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT) return true;
         struct node *child =
@@ -134,74 +207,94 @@ static bool read_children(struct reader *reader, struct node *parent, unsigned d
     return false;
 }
 
-static bool read_entry(struct reader *reader, struct entry *entry, unsigned depth) {
+static bool read_contents(struct reader *reader, struct owned_node *owned, unsigned depth) {
     const yaml_event_t *event = &reader->event;
-    if (event->type == YAML_SCALAR_EVENT) return read_scalar(reader, entry);
-    if (event->type == YAML_ALIAS_EVENT) return read_alias(reader, &entry->node);
+    if (event->type == YAML_SCALAR_EVENT) return read_scalar(reader, owned);
+    if (event->type == YAML_ALIAS_EVENT) return read_alias(reader, &owned->node);
 
     const bool is_map = event->type == YAML_MAPPING_START_EVENT;
     const yaml_char_t *tag = is_map ? event->data.mapping_start.tag : event->data.sequence_start.tag;
     const yaml_char_t *anchor = is_map ? event->data.mapping_start.anchor : event->data.sequence_start.anchor;
-    entry->node.kind = is_map ? NODE_MAP : NODE_LIST;
-    return check_tag(reader, tag) && copy_text(reader, anchor, &entry->anchor) &&
-           read_children(reader, &entry->node, depth);
+    owned->node.kind = is_map ? NODE_MAP : NODE_LIST;
+    return check_tag(reader, tag) && copy_text(reader, anchor, &owned->anchor) &&
+           read_children(reader, &owned->node, depth);
 }
 
-/* Begins on the node's first event and ends on its last. */
+/* The current event is the node's first on entry, and its last on return. */
 static struct node *read_node(struct reader *reader, unsigned depth) {
-    if (reader->outline->count == reader->outline->max_nodes) {
-        refuse_excess(reader, reader->outline->max_nodes, "keys and values");
+    struct outline *outline = reader->outline;
+    if (outline->node_count == outline->max_nodes) {
+        limit_error(reader, outline->max_nodes, "keys and values");
         return NULL;
     }
-    struct entry *entry = &reader->outline->entries[reader->outline->count++];
-    entry->node.line = event_line(reader);
-    entry->complete = read_entry(reader, entry, depth);
-    return entry->complete ? &entry->node : NULL;
+    struct owned_node *owned = &outline->nodes[outline->node_count++];
+    owned->node.line = event_line(reader);
+    owned->is_complete = read_contents(reader, owned, depth);
+    return owned->is_complete ? &owned->node : NULL;
 }
 
-/* An empty document after the first is only a stray "---". */
+/* An empty document after the first is accepted, since it is only a stray "---". */
 static bool read_documents(struct reader *reader) {
-    while (advance(reader)) {
+    while (next_event(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT) return true;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT) continue;
         const size_t line = event_line(reader);
-        const struct node *root = advance(reader) ? read_node(reader, 0) : NULL;
+        const struct node *root = next_event(reader) ? read_node(reader, 0) : NULL;
         if (!root) return false;
-        if (root != outline_root(reader->outline) && root->kind != NODE_EMPTY)
-            return refuse_at(reader->error, reader->source, line,
-                             "a second document begins here; remove the \"---\" and keep each key once");
+        if (root != reader->outline->root && root->kind != NODE_EMPTY)
+            return READER_ERROR(reader, line,
+                                "a second document begins here; remove the \"---\" and keep each key once");
     }
     return false;
 }
 
-struct outline *outline_read(const struct source *source, uint16_t max_nodes, struct error *error) {
-    struct reader reader = {.source = source, .error = error};
-    reader.outline = calloc(1, sizeof *reader.outline + max_nodes * sizeof *reader.outline->entries);
-    if (!reader.outline || !yaml_parser_initialize(&reader.parser)) {
-        free(reader.outline);
-        error_set(error, "out of memory");
-        return NULL;
-    }
-    reader.outline->max_nodes = max_nodes;
-    yaml_parser_set_input_string(&reader.parser, source->bytes, source->size);
+/* Reads one byte more than the limit instead of asking for the size, so that a pipe works too. */
+static bool read_file(struct outline *outline, struct error *error) {
+    const char *path = outline->path;
+    FILE *file = fopen(path, "re");
+    if (file) outline->size_bytes = fread(outline->bytes, 1, sizeof outline->bytes, file);
+    const int err = !file || ferror(file) ? errno : 0;
+    if (file) (void)fclose(file);
+    if (err)
+        return error_set(error, "cannot read %s%s: %s", path_ellipsis(path), path_tail(path), strerror(err));
+    return outline->size_bytes <= OUTLINE_MAX_FILE_BYTES ||
+           error_set(error, "cannot read %s%s: it is over the limit of %d KiB", path_ellipsis(path),
+                     path_tail(path), OUTLINE_MAX_FILE_BYTES / 1024);
+}
+
+static bool parse_file(struct outline *outline, struct error *error) {
+    struct reader reader = {.outline = outline, .error = error};
+    outline->nodes = calloc(outline->max_nodes, sizeof *outline->nodes);
+    if (!outline->nodes || !yaml_parser_initialize(&reader.parser)) return error_set(error, "out of memory");
+    outline->root = &outline->nodes[0].node;
+    yaml_parser_set_input_string(&reader.parser, outline->bytes, outline->size_bytes);
     const bool ok = read_documents(&reader);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
-    if (ok) return reader.outline;
-    outline_free(reader.outline);
+    return ok;
+}
+
+struct outline *outline_read(const char *path, uint16_t max_nodes, struct error *error) {
+    struct outline *outline = calloc(1, sizeof *outline);
+    if (!outline) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    outline->path = path;
+    outline->max_nodes = max_nodes;
+    if (read_file(outline, error) && parse_file(outline, error)) return outline;
+    outline_free(outline);
     return NULL;
 }
 
 void outline_free(struct outline *outline) {
-    if (!outline) return;
-    for (size_t i = 0; i < outline->count; i++) {
-        free(outline->entries[i].text);
-        free(outline->entries[i].anchor);
+    for (size_t i = 0; i < outline->node_count; i++) {
+        free(outline->nodes[i].text);
+        free(outline->nodes[i].anchor);
     }
+    free(outline->nodes);
     free(outline);
 }
-
-const struct node *outline_root(const struct outline *outline) { return &outline->entries[0].node; }
 
 const struct node *node_child(const struct node *map, const char *key) {
     if (!map || map->kind != NODE_MAP) return NULL;

@@ -1,32 +1,46 @@
-/* The shape of a YAML file: which keys it has, on which lines, and what sort of thing each holds.
+/* Reads the outline of a YAML file: its keys, the line of each, and whether each holds a scalar, a list or a
+ * mapping. Errors about the file point into the outline.
  *
- * libcyaml, which loads the values, gives wrong lines for bad keys and passes over repeated documents,
- * tags and NUL characters. This pass over libyaml's events comes first and sees all of those. */
+ * libcyaml loads the values (see loader.h), but it reports wrong lines for bad keys, and it ignores second
+ * documents, tags and NUL characters. This pass over libyaml's events runs first, and catches all of those.
+ *
+ * Ownership: an outline owns its nodes and the file's bytes, and borrows the path. */
 #pragma once
-#include "config/yaml/source.h"
+#include <stddef.h>
+#include <stdint.h>
 
-enum { OUTLINE_MAX_DEPTH = 8, OUTLINE_MAX_ALIASES = 256 };
+#include "shm/base/error.h"
+
+enum { OUTLINE_MAX_FILE_BYTES = 256 * 1024, OUTLINE_MAX_DEPTH = 8, OUTLINE_MAX_ALIASES = 256 };
 
 enum node_kind { NODE_EMPTY, NODE_SCALAR, NODE_LIST, NODE_MAP };
 
 struct node {
     enum node_kind kind;
-    size_t line;              /* of its key, if it has one */
-    const char *key;          /* of a map's child; unique in that map */
-    const char *text;         /* of a scalar */
-    const struct node *first; /* of its children; an alias shares those of its anchor */
-    const struct node *next;
+    size_t line;              /* from 1; in a mapping, the line of the key */
+    const char *key;          /* set for the child of a mapping, and unique in that mapping */
+    const char *text;         /* set for a scalar */
+    const struct node *first; /* the first child; an alias shares the children of its anchor */
+    const struct node *next;  /* the next sibling */
 };
 
-struct outline;
+struct outline {
+    const char *path;
+    const struct node *root; /* a file with no content has a root of kind NODE_EMPTY */
+    size_t size_bytes;
+    uint8_t bytes[OUTLINE_MAX_FILE_BYTES + 1];
+    uint16_t node_count, max_nodes;
+    struct owned_node *nodes;
+};
 
-/* NULL on failure. The outline owns its nodes. */
-struct outline *outline_read(const struct source *source, uint16_t max_nodes, struct error *error);
+/* Returns NULL on failure. */
+struct outline *outline_read(const char *path, uint16_t max_nodes, struct error *error);
 void outline_free(struct outline *outline);
 
-/* Never NULL: a file with nothing in it has an empty root. */
-const struct node *outline_root(const struct outline *outline);
-
-/* NULL if the map is NULL or lacks the key. */
+/* Returns NULL if `map` is NULL or does not have the key. */
 const struct node *node_child(const struct node *map, const char *key);
 size_t node_child_count(const struct node *node);
+
+/* Sets the error to "path:line: message", as one printable line whatever it quotes. Returns false. */
+bool error_at_line(struct error *error, const char *path, size_t line, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));

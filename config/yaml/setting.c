@@ -1,12 +1,16 @@
+/* Parses, prints and describes the types of value that the daemon's settings and scenes share. */
 #include "config/yaml/setting.h"
 
 #include <stdarg.h>
 #include <string.h>
 
-#include "config/yaml/scalar.h"
-#include "config/yaml/spelling.h"
+#include "config/text/keyword.h"
+#include "config/text/number.h"
+#include "jostle/records.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+const struct choice solver_choices[] = {{"pbd", JOSTLE_SOLVER_PBD}, {"avbd", JOSTLE_SOLVER_AVBD}, {0}};
 
 void phrase_add(struct phrase *phrase, const char *format, ...) {
     const size_t used = strlen(phrase->text);
@@ -16,30 +20,46 @@ void phrase_add(struct phrase *phrase, const char *format, ...) {
     va_end(arguments);
 }
 
-/* Beyond ASCII's own, these are what YAML takes for a line break or will not read. The text is UTF-8. */
+void describe_range(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "from %g to %g", setting->least, setting->most);
+    if (setting->unit) phrase_add(allowed, " (%s)", setting->unit);
+}
+
+bool means_off(const char *text) {
+    bool on;
+    return (parse_boolean_word(text, &on) && !on) || matches_keyword(text, "none") ||
+           matches_keyword(text, "never");
+}
+
+/* ---- Text */
+
+/* Matches the C0 and C1 controls, and the other UTF-8 characters that YAML treats as line breaks or forbids.
+ */
 static bool starts_with_control(const char *text) {
-    static const char *const wide[] = {"\u2028", "\u2029", "\uFEFF", "\xEF\xBF\xBE", "\xEF\xBF\xBF"};
+    static const char *const others[] = {"\u2028", "\u2029", "\uFEFF", "\xEF\xBF\xBE", "\xEF\xBF\xBF"};
     const unsigned char first = (unsigned char)text[0];
     if (first < ' ' || first == 0x7F || (first == 0xC2 && (unsigned char)text[1] < 0xA0)) return true;
-    for (size_t i = 0; i < sizeof wide / sizeof *wide; i++)
-        if (strncmp(text, wide[i], strlen(wide[i])) == 0) return true;
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (strncmp(text, others[i], strlen(others[i])) == 0) return true;
     return false;
 }
 
-bool check_text(const char *text, size_t most_bytes, struct error *error) {
-    if (strlen(text) > most_bytes)
-        return error_set(error, "\"%.20s...\" is %zu bytes long, and the limit is %zu", text, strlen(text),
-                         most_bytes);
+bool copy_setting_text(char *buffer, size_t buffer_bytes, const char *text, struct error *error) {
+    const size_t length = strlen(text);
+    if (length >= buffer_bytes)
+        return error_set(error, "\"%.20s...\" is %zu bytes long, and the limit is %zu", text, length,
+                         buffer_bytes - 1);
     for (const char *at = text; *at; at++)
         if (starts_with_control(at))
-            return error_set(error, "\"%.40s\" holds a line break or control character", text);
+            return error_set(error, "\"%.40s\" contains a line break or control character", text);
+    memcpy(buffer, text, length + 1);
     return true;
 }
 
-void print_text(const char *text, FILE *out) {
-    bool on;
+void print_yaml_text(const char *text, FILE *out) {
+    bool unused;
     const bool is_simple = strspn(text, LETTERS "/") > 0 && !text[strspn(text, LETTERS "0123456789/_.-")];
-    if (is_simple && !read_switch_word(text, &on) && !is_word(text, "null")) {
+    if (is_simple && !parse_boolean_word(text, &unused) && !matches_keyword(text, "null")) {
         (void)fputs(text, out);
         return;
     }
@@ -48,97 +68,31 @@ void print_text(const char *text, FILE *out) {
     (void)fputc('"', out);
 }
 
-/* ---- Counts ---- */
+/* ---- Choices and counts */
 
-static bool count_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
-    return parse_count(text, (uint32_t)setting->least, (uint32_t)setting->most, value, error);
+static bool match_choice(const struct choice *choices, const char *text, void *value) {
+    for (const struct choice *choice = choices; choice && choice->name; choice++) {
+        if (!matches_keyword(text, choice->name)) continue;
+        memcpy(value, &choice->value, sizeof choice->value);
+        return true;
+    }
+    return false;
 }
 
-static void count_print(const struct setting *setting, const void *value, FILE *out) {
-    (void)setting;
-    (void)fprintf(out, "%u", *(const uint32_t *)value);
+/* Returns the first keyword that stands for the value, or NULL. Later keywords for it are synonyms. */
+static const char *name_of_choice(const struct choice *choices, uint32_t value) {
+    for (const struct choice *choice = choices; choice && choice->name; choice++)
+        if (choice->value == value) return choice->name;
+    return NULL;
 }
-
-static void count_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "a whole number from %.0f to %.0f", setting->least, setting->most);
-}
-
-const struct value_type count_type = {.parse = count_parse, .print = count_print, .describe = count_describe};
-
-/* ---- Reals ---- */
-
-static bool real_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
-    return parse_real(text, setting->least, setting->most, value, error);
-}
-
-static void real_print(const struct setting *setting, const void *value, FILE *out) {
-    (void)setting;
-    const struct real_text real = format_real(*(const float *)value);
-    (void)fputs(real.text, out);
-}
-
-static void real_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "a number from %g to %g", setting->least, setting->most);
-}
-
-const struct value_type real_type = {.parse = real_parse, .print = real_print, .describe = real_describe};
-
-/* ---- Reals that can be switched off ---- */
-
-static bool switchable_parse(const struct setting *setting, const char *text, void *value,
-                             struct error *error) {
-    bool on;
-    if (!read_switch_word(text, &on)) return parse_real(text, setting->least, setting->most, value, error);
-    *(float *)value = on ? setting->when_on : 0.0f;
-    return true;
-}
-
-static void switchable_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "off, or a number from %g to %g", setting->least, setting->most);
-    if (setting->unit) phrase_add(allowed, " (%s)", setting->unit);
-}
-
-const struct value_type switchable_type = {
-    .parse = switchable_parse, .print = real_print, .describe = switchable_describe};
-
-/* ---- Switches ---- */
-
-static bool switch_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
-    (void)setting;
-    return parse_switch(text, value, error);
-}
-
-static void switch_print(const struct setting *setting, const void *value, FILE *out) {
-    (void)setting;
-    (void)fputs(*(const bool *)value ? "true" : "false", out);
-}
-
-static void switch_describe(const struct setting *setting, struct phrase *allowed) {
-    (void)setting;
-    phrase_add(allowed, "yes, no, on, off, true or false");
-}
-
-const struct value_type switch_type = {
-    .parse = switch_parse, .print = switch_print, .describe = switch_describe};
-
-/* ---- Choices ---- */
 
 static bool choice_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    if (match_choice(setting->choices, text, value)) return true;
     struct suggestion suggestion = {.typed = text};
-    for (const struct choice *choice = setting->choices; choice->name; choice++) {
-        if (is_word(text, choice->name)) {
-            memcpy(value, &choice->value, sizeof choice->value);
-            return true;
-        }
+    for (const struct choice *choice = setting->choices; choice->name; choice++)
         suggestion_offer(&suggestion, choice->name);
-    }
     if (!suggestion.best) return error_set(error, "\"%.40s\" is unknown", text);
     return error_set(error, "\"%.40s\" is unknown (did you mean \"%s\"?)", text, suggestion.best);
-}
-
-static void choice_print(const struct setting *setting, const void *value, FILE *out) {
-    for (const struct choice *choice = setting->choices; choice->name; choice++)
-        if (memcmp(value, &choice->value, sizeof choice->value) == 0) (void)fputs(choice->name, out);
 }
 
 static void choice_describe(const struct setting *setting, struct phrase *allowed) {
@@ -147,51 +101,152 @@ static void choice_describe(const struct setting *setting, struct phrase *allowe
         phrase_add(allowed, "%s%s", choice[1].name ? ", " : " or ", choice->name);
 }
 
-const struct value_type choice_type = {
-    .parse = choice_parse, .print = choice_print, .describe = choice_describe};
+static bool count_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    return match_choice(setting->choices, text, value) ||
+           parse_count(text, (uint32_t)setting->least, (uint32_t)setting->most, value, error);
+}
 
-/* ---- Paths ---- */
+static void count_print(const struct setting *setting, const void *value, FILE *out) {
+    uint32_t count;
+    memcpy(&count, value, sizeof count);
+    const char *name = name_of_choice(setting->choices, count);
+    if (name)
+        (void)fputs(name, out);
+    else
+        (void)fprintf(out, "%u", count);
+}
 
-static bool path_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+static void count_describe(const struct setting *setting, struct phrase *allowed) {
+    for (const struct choice *choice = setting->choices; choice && choice->name; choice++)
+        if (name_of_choice(setting->choices, choice->value) == choice->name)
+            phrase_add(allowed, "%s, ", choice->name);
+    phrase_add(allowed, "%sa whole number from %.0f to %.0f", setting->choices ? "or " : "", setting->least,
+               setting->most);
+}
+
+const struct setting_type choice_type = {
+    .parse = choice_parse, .print = count_print, .describe = choice_describe};
+const struct setting_type count_type = {
+    .parse = count_parse, .print = count_print, .describe = count_describe};
+
+/* ---- Substeps */
+
+static const struct setting auto_substeps = {
+    .choices = (const struct choice[]){{"auto", JOSTLE_SUBSTEPS_AUTO}, {0}}};
+
+static bool substeps_parse(const struct setting *setting, const char *text, void *value,
+                           struct error *error) {
+    return match_choice(auto_substeps.choices, text, value) || count_parse(setting, text, value, error);
+}
+
+static void substeps_print(const struct setting *setting, const void *value, FILE *out) {
+    (void)setting;
+    count_print(&auto_substeps, value, out);
+}
+
+static void substeps_describe(const struct setting *setting, struct phrase *allowed) {
+    count_describe(setting, allowed);
+    phrase_add(allowed, ", or auto");
+}
+
+const struct setting_type substeps_type = {
+    .parse = substeps_parse, .print = substeps_print, .describe = substeps_describe};
+
+/* ---- Real numbers */
+
+static bool real_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    return parse_real(text, setting->least, setting->most, value, error);
+}
+
+static void real_print(const struct setting *setting, const void *value, FILE *out) {
+    (void)setting;
+    (void)fputs(format_real(*(const float *)value).text, out);
+}
+
+static void real_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "a number ");
+    describe_range(setting, allowed);
+}
+
+static bool real_or_off_parse(const struct setting *setting, const char *text, void *value,
+                              struct error *error) {
     bool on;
-    if (read_switch_word(text, &on)) return error_set(error, "\"%.40s\" is not a path", text);
-    if (*text == '~' || strchr(text, '$'))
-        return error_set(error, "\"%.40s\" would not be expanded: write the path in full", text);
-    if (!check_text(text, (size_t)setting->most, error)) return false;
-    (void)strncpy(value, is_word(text, "auto") ? "" : text, (size_t)setting->most + 1);
+    if (!parse_boolean_word(text, &on)) return real_parse(setting, text, value, error);
+    *(float *)value = on ? setting->when_on : 0.0f;
     return true;
 }
 
-static void path_print(const struct setting *setting, const void *value, FILE *out) {
+static void real_or_off_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "off, or ");
+    real_describe(setting, allowed);
+}
+
+const struct setting_type real_type = {.parse = real_parse, .print = real_print, .describe = real_describe};
+const struct setting_type real_or_off_type = {
+    .parse = real_or_off_parse, .print = real_print, .describe = real_or_off_describe};
+
+/* ---- Booleans */
+
+static bool boolean_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
     (void)setting;
-    const char *path = value;
-    print_text(*path ? path : "auto", out);
-}
-
-static void path_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "auto, or a path of at most %.0f bytes", setting->most);
-}
-
-const struct value_type path_type = {.parse = path_parse, .print = path_print, .describe = path_describe};
-
-/* ---- Groups of users ---- */
-
-static bool group_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
-    if (!check_text(text, (size_t)setting->most, error)) return false;
-    (void)strncpy(value, is_word(text, "none") || is_word(text, "off") ? "" : text,
-                  (size_t)setting->most + 1);
+    if (parse_boolean_word(text, value)) return true;
+    if (!matches_keyword(text, "0") && !matches_keyword(text, "1"))
+        return error_set(error, "\"%.40s\" is neither on nor off", text);
+    *(bool *)value = matches_keyword(text, "1");
     return true;
 }
 
-static void group_print(const struct setting *setting, const void *value, FILE *out) {
+static void boolean_print(const struct setting *setting, const void *value, FILE *out) {
     (void)setting;
-    const char *group = value;
-    print_text(*group ? group : "none", out);
+    (void)fputs(*(const bool *)value ? "true" : "false", out);
 }
 
-static void group_describe(const struct setting *setting, struct phrase *allowed) {
-    (void)setting;
-    phrase_add(allowed, "none, or a group's name or number");
+const struct setting_type boolean_type = {
+    .parse = boolean_parse, .print = boolean_print, .description = "yes, no, on, off, true or false"};
+
+/* ---- Durations */
+
+/* Returns 0 for an unknown unit. */
+static double milliseconds_per(const char *unit) {
+    static const struct choice units[] = {{"ms", 1},           {"msec", 1},        {"millisecond", 1},
+                                          {"milliseconds", 1}, {"s", 1000},        {"sec", 1000},
+                                          {"second", 1000},    {"seconds", 1000},  {"min", 60000},
+                                          {"minute", 60000},   {"minutes", 60000}, {0}};
+    uint32_t milliseconds = 0;
+    match_choice(units, unit, &milliseconds);
+    return milliseconds;
 }
 
-const struct value_type group_type = {.parse = group_parse, .print = group_print, .describe = group_describe};
+static bool duration_parse(const struct setting *setting, const char *text, void *value,
+                           struct error *error) {
+    if (means_off(text) || matches_keyword(text, "0")) {
+        *(uint32_t *)value = 0;
+        return true;
+    }
+    const size_t length = strspn(text, NUMBER_CHARACTERS);
+    const double factor = milliseconds_per(text + length);
+    char number[64];
+    if (factor == 0 || length >= sizeof number)
+        return error_set(error, "\"%.40s\" needs a unit: ms, s or min", text);
+    (void)snprintf(number, sizeof number, "%.*s", (int)length, text);
+    float amount = 0;
+    if (!parse_real(number, setting->least / factor, setting->most / factor, &amount, error)) return false;
+    *(uint32_t *)value = (uint32_t)((double)amount * factor + 0.5);
+    return true;
+}
+
+static void duration_print(const struct setting *setting, const void *value, FILE *out) {
+    (void)setting;
+    const uint32_t milliseconds = *(const uint32_t *)value;
+    if (milliseconds == 0)
+        (void)fputs("off", out);
+    else
+        (void)fprintf(out, "%ums", milliseconds);
+}
+
+static void duration_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "off, or a time from %.0fms to %.0fs", setting->least, setting->most / 1e3);
+}
+
+const struct setting_type duration_type = {
+    .parse = duration_parse, .print = duration_print, .describe = duration_describe};

@@ -1,5 +1,6 @@
-/* Describes a file's settings as tables. One row is all that checking, loading and printing need.
- * A table ends with a row of zeros. */
+/* The rows that describe a YAML file's settings, and the types of value that the daemon and scenes share. One
+ * row is enough to check, load and print a setting. The tables of rows are in daemon/settings.c and
+ * scene/settings.c, and each ends with a row of zeros. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,35 +12,39 @@
 struct node;
 struct setting;
 
-/* A few words of a message. */
+/* A buffer in which part of a message is assembled. */
 struct phrase {
     char text[320];
 };
 
-/* Appends, and cuts off what does not fit. */
+/* Appends formatted text, and truncates it if the buffer is full. */
 void phrase_add(struct phrase *phrase, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* A sort of value. Its problems hold only the reason: the loader adds the place and what is allowed. */
-struct value_type {
+/* How one type of value is parsed and printed. A parser's error gives only the reason: the loader adds the
+ * location and the allowed values. */
+struct setting_type {
     bool (*parse)(const struct setting *setting, const char *text, void *value, struct error *error);
-    /* NULL unless the value may also be written as a list. */
-    bool (*parse_list)(char *const *items, uint32_t count, void *value, struct error *error);
-    /* In place of those two, for a value of any shape, such as a list of lists. */
-    bool (*parse_node)(const struct setting *setting, const struct node *node, void *value,
+    /* NULL unless the value may be a list of scalars. */
+    bool (*parse_list)(const struct setting *setting, const char *const *items, uint32_t count, void *value,
                        struct error *error);
-    /* NULL if no table that has it is ever printed. */
+    /* Replaces the two parsers above for a list of lists, which libcyaml cannot load. */
+    bool (*parse_nested)(const struct setting *setting, const struct node *node, void *value,
+                         struct error *error);
+    /* NULL for a type that only scenes use, since scenes are never printed. */
     void (*print)(const struct setting *setting, const void *value, FILE *out);
+    /* Completes the sentence "it must be ...". If the words are constant, set `description` instead. */
     void (*describe)(const struct setting *setting, struct phrase *allowed);
+    const char *description;
 };
 
-/* Sections whose names the user chooses. Both functions take the struct that their row's offset leads
- * to, and return the struct that one section's members are in. */
+/* A mapping whose keys the user chooses, such as `presets`. Both functions receive the struct at the row's
+ * offset, and return the struct that holds the settings of one entry. */
 struct collection {
-    void *(*add)(void *owner, const char *name, struct error *error); /* NULL: refused */
-    const void *(*get)(const void *owner, uint32_t index,
-                       const char **name); /* NULL: past the end; for printing */
+    void *(*add)(void *owner, const char *name, struct error *error);         /* NULL on failure */
+    const void *(*get)(const void *owner, uint32_t index, const char **name); /* NULL past the last entry */
 };
 
+/* A keyword, and the value that it stands for. */
 struct choice {
     const char *name;
     uint32_t value;
@@ -47,43 +52,45 @@ struct choice {
 
 struct setting {
     const char *key;
-    size_t offset; /* in the struct that its table describes */
+    size_t offset; /* of the field, in the struct that the table describes */
 
-    /* A value has these. */
-    const struct value_type *type;
-    double least, most;
-    float when_on;                /* what "on" stands for in a number that can be switched off */
-    const char *unit;             /* may be NULL */
+    /* For a value. */
+    const struct setting_type *type;
+    double least, most;           /* the inclusive range of a number */
+    float when_on;                /* the value of "on", for a number that can be switched off */
+    const char *unit;             /* shown in errors; may be NULL */
     const struct choice *choices; /* ends with a row of zeros */
 
-    /* A section has these. */
+    /* For a section. */
     const struct setting *members;
-    const struct collection *collection; /* NULL for a single section */
+    const struct collection *collection; /* if set, `members` describes each entry */
 };
 
-/* A key has the name of its field. */
+/* Begin a row. With KEY, the key has the name of its field. */
 #define KEY(owner, field) .key = #field, .offset = offsetof(struct owner, field)
 #define KEY_AT(name, owner, field) .key = (name), .offset = offsetof(struct owner, field)
 
+extern const struct setting_type count_type;    /* uint32_t: a number, or one of `choices` if there are any */
+extern const struct setting_type substeps_type; /* uint32_t: a number, or "auto" for JOSTLE_SUBSTEPS_AUTO */
+extern const struct setting_type duration_type; /* uint32_t milliseconds; "off" is 0 */
+extern const struct setting_type real_type;     /* float */
+extern const struct setting_type real_or_off_type; /* float; "off" is 0, and "on" is `when_on` */
+extern const struct setting_type boolean_type;     /* bool */
+extern const struct setting_type choice_type;      /* uint32_t, or an enum of that size: one of `choices` */
+
 extern const struct choice solver_choices[];
 
-extern const struct value_type count_type;          /* uint32_t, from least to most */
-extern const struct value_type optional_count_type; /* the same, or "off", which is 0 */
-extern const struct value_type limit_type;          /* the same, or "unlimited", which is UINT32_MAX */
-extern const struct value_type share_type;          /* a limit, or "auto", which is SHARE_AUTO */
-extern const struct value_type substeps_type;       /* a count, or "auto", which is JOSTLE_SUBSTEPS_AUTO */
-extern const struct value_type duration_type;   /* uint32_t milliseconds, from least to most; "off" is 0 */
-extern const struct value_type names_type;      /* struct name_list */
-extern const struct value_type real_type;       /* float, from least to most */
-extern const struct value_type switchable_type; /* float, from least to most; "off" is 0 */
-extern const struct value_type switch_type;     /* bool */
-extern const struct value_type choice_type;     /* uint32_t, or an enum of that size */
-extern const struct value_type path_type;       /* char[most + 1]; "auto" is the empty path */
-extern const struct value_type group_type;      /* char[most + 1]; "none" is the empty name */
-extern const struct value_type cores_type;      /* struct core_list */
+/* The characters that can be part of the number in a time such as "1/60 s". */
+#define NUMBER_CHARACTERS "0123456789+-_.,'/eE \t"
 
-/* Refuses text that is too long or has control characters. */
-bool check_text(const char *text, size_t most_bytes, struct error *error);
+/* Appends the setting's range and unit, as in "from 0 to 100 (metres)". */
+void describe_range(const struct setting *setting, struct phrase *allowed);
 
-/* Writes text that check_text accepts, in quotes if YAML could take it for anything else. */
-void print_text(const char *text, FILE *out);
+/* Returns whether the text is off, no, false, none, never or the like. */
+bool means_off(const char *text);
+
+/* Copies a name or a path. Fails if it has control characters or does not fit with its terminator. */
+bool copy_setting_text(char *buffer, size_t buffer_bytes, const char *text, struct error *error);
+
+/* Prints a text that copy_setting_text accepts, in quotes if YAML could read it as anything but a string. */
+void print_yaml_text(const char *text, FILE *out);

@@ -1,14 +1,15 @@
-/* A settings file. It is refused in one line that says where, or it prints as YAML that means the same. */
+/* Fuzzes the configuration file. An input must either be refused with one line that gives the location, or
+ * load as settings that survive printing and loading again. */
 #include <stdlib.h>
 
-#include "config/yaml/source.h"
+#include "config/yaml/outline.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/config/support.h"
 
 bool target_run(struct input input) {
     struct config config;
     struct error error;
-    if (input.size_bytes > SOURCE_MAX_BYTES) return false;
+    if (input.size_bytes > OUTLINE_MAX_FILE_BYTES) return false;
     if (load_bytes(input.bytes, input.size_bytes, &config, &error)) {
         assert_round_trip(&config);
         return true;

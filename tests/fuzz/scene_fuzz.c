@@ -12,7 +12,7 @@
 #include "client/ctl/run/heightmap.h"
 #include "client/ctl/run/props.h"
 #include "client/ctl/run/raw_heightmap.h"
-#include "config/yaml/source.h"
+#include "config/yaml/outline.h"
 #include "shm/validate/gameplay_check.h"
 #include "tests/fuzz/target.h"
 #include "tests/system/scenes/images.h"
@@ -117,7 +117,7 @@ static bool run_model(int kind, struct input input) {
 bool target_run(struct input input) {
     uint8_t kind;
     input_take(&input, &kind, sizeof kind);
-    if (input.size_bytes == 0 || input.size_bytes > SOURCE_MAX_BYTES) return false;
+    if (input.size_bytes == 0 || input.size_bytes > OUTLINE_MAX_FILE_BYTES) return false;
     if (kind % KIND_COUNT == AS_OBJ) return run_obj(input);
     if (kind % KIND_COUNT > AS_OBJ) return run_model(kind % KIND_COUNT, input);
     FILE *file = tmpfile();

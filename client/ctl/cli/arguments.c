@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "client/ctl/cli/words.h"
+#include "config/text/keyword.h"
 #include "config/yaml/scalar.h"
 #include "config/yaml/setting.h"
-#include "config/yaml/spelling.h"
 
 enum { NO_FLAG = -1 };
 

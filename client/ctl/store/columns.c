@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "client/ctl/store/titles.h"
-#include "config/yaml/spelling.h"
+#include "config/text/keyword.h"
 
 static const char *column_name(const struct header *header, uint32_t column) {
     if (column >= header->column_count) return NULL;

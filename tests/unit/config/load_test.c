@@ -1,8 +1,8 @@
-/* Files that must be accepted. */
+/* Configuration files that must be accepted, and the settings that they give. */
 #include "jostle/records.h"
 #include "tests/unit/config/support.h"
 
-static void assert_means(const char *text, const char *plain) {
+static void assert_equivalent(const char *text, const char *plain) {
     const struct config got = load_text(text), expected = load_text(plain);
     assert_same_config(&got, &expected);
 }
@@ -76,7 +76,7 @@ static void every_key_reaches_its_field(void **state) {
     assert_same_config(&config, &expected);
 }
 
-static void the_shipped_file_holds_the_defaults(void **state) {
+static void the_shipped_file_contains_the_defaults(void **state) {
     (void)state;
     struct config shipped, defaults;
     struct error error;
@@ -137,27 +137,27 @@ static void utf16_from_powershell_is_read(void **state) {
     assert_int_equal(config.physics.substeps, 7);
 }
 
-static void words_mean_what_was_typed(void **state) {
+static void keywords_and_lists_of_cpus_have_several_spellings(void **state) {
     (void)state;
-    assert_means("physics: {gravity: off}", "physics: {gravity: 0}");
-    assert_means("physics: {gravity: Yes}", "physics: {gravity: 9.81}");
-    assert_means("cores: 2 - 4", "cores: [2, 3, 4]");
-    assert_means("cores: 2, 3", "cores:\n- 2\n- '3'");
-    assert_means("cores: 0", "cores: [0]");
-    assert_means("cores: AUTO\nsocket: auto", "");
+    assert_equivalent("physics: {gravity: off}", "physics: {gravity: 0}");
+    assert_equivalent("physics: {gravity: Yes}", "physics: {gravity: 9.81}");
+    assert_equivalent("cores: 2 - 4", "cores: [2, 3, 4]");
+    assert_equivalent("cores: 2, 3", "cores:\n- 2\n- '3'");
+    assert_equivalent("cores: 0", "cores: [0]");
+    assert_equivalent("cores: AUTO\nsocket: auto", "");
     assert_int_equal(load_text("event_loop: IO-uring").event_loop, EVENT_LOOP_IO_URING);
-    assert_true(load_text("physics: {gravity: 1}").physics.gravity == 1.0f);
+    assert_real_in_range(load_text("physics: {gravity: 1}").physics.gravity, 1, 1);
 }
 
-static void words_stand_for_priorities_limits_and_names(void **state) {
+static void keywords_stand_for_priorities_limits_and_names(void **state) {
     (void)state;
-    assert_means("realtime_priority: on", "realtime_priority: 10");
-    assert_means("realtime_priority: 0\nper_user: {agents: Auto}\nstore: {total_mib: Unlimited}", "");
-    assert_means("per_user: {hits: off}", "per_user: {hits: unlimited}");
+    assert_equivalent("realtime_priority: on", "realtime_priority: 10");
+    assert_equivalent("realtime_priority: 0\nper_user: {agents: Auto}\nstore: {total_mib: Unlimited}", "");
+    assert_equivalent("per_user: {hits: off}", "per_user: {hits: unlimited}");
     assert_int_equal(load_text("per_user: {hits: unlimited}").per_user.extras[EXTRA_HITS], UINT32_MAX);
-    assert_means("realtime_priority: No\nlock_memory: 0", "");
+    assert_equivalent("realtime_priority: No\nlock_memory: 0", "");
     assert_int_equal(load_text("realtime_priority: 1").realtime_priority, 1);
-    assert_means("shared_names: lobby-*", "shared_names:\n- 'lobby-*'");
+    assert_equivalent("shared_names: lobby-*", "shared_names:\n- 'lobby-*'");
     assert_string_equal(load_text("shared_names: [no, 007]").shared_names.names[0], "no");
     assert_string_equal(load_text("shared_names: [no, 007]").shared_names.names[1], "007");
 }
@@ -186,7 +186,7 @@ static void a_preset_inherits_from_physics_even_when_it_comes_first(void **state
     const struct preset *horde = config_find_preset(&config, "horde");
     assert_non_null(horde);
     assert_int_equal(horde->physics.substeps, 7);
-    assert_true(horde->physics.gravity == 3.0f);
+    assert_real_in_range(horde->physics.gravity, 3, 3);
     assert_int_equal(config_find_preset(&config, "plain")->physics.substeps, 9);
     assert_null(config_find_preset(&config, "hord"));
 }
@@ -201,16 +201,17 @@ static void substeps_are_auto_unless_a_number_is_given(void **state) {
 
 static void an_alias_repeats_its_latest_anchor(void **state) {
     (void)state;
-    assert_means("presets:\n  a: &x {substeps: &n 2}\n  b: *x\n  c: &x {gravity: *n}\n  d: *x\n",
-                 "presets:\n  a: {substeps: 2}\n  b: {substeps: 2}\n  c: {gravity: 2}\n  d: {gravity: 2}\n");
+    assert_equivalent(
+        "presets:\n  a: &x {substeps: &n 2}\n  b: *x\n  c: &x {gravity: *n}\n  d: *x\n",
+        "presets:\n  a: {substeps: 2}\n  b: {substeps: 2}\n  c: {gravity: 2}\n  d: {gravity: 2}\n");
 }
 
-static void a_small_total_lowers_the_default_share_of_a_client(void **state) {
+static void a_small_total_lowers_the_default_capacity_per_client(void **state) {
     (void)state;
     assert_int_equal(load_text("capacity: {agents: 500}").capacity.agents_per_client, 500);
 }
 
-static void an_automatic_share_is_three_quarters_and_a_number_binds_everyone(void **state) {
+static void an_automatic_share_is_three_quarters_and_a_number_applies_to_every_user(void **state) {
     (void)state;
     assert_int_equal(user_share(SHARE_AUTO, 256, false), 192);
     assert_int_equal(user_share(SHARE_AUTO, 2000000000, false), 1500000000);
@@ -225,18 +226,18 @@ static void an_automatic_share_is_three_quarters_and_a_number_binds_everyone(voi
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_reaches_its_field),
-        cmocka_unit_test(the_shipped_file_holds_the_defaults),
+        cmocka_unit_test(the_shipped_file_contains_the_defaults),
         cmocka_unit_test(an_empty_file_or_section_means_the_defaults),
         cmocka_unit_test(the_way_a_file_is_saved_does_not_matter),
         cmocka_unit_test(utf16_from_powershell_is_read),
-        cmocka_unit_test(words_mean_what_was_typed),
-        cmocka_unit_test(words_stand_for_priorities_limits_and_names),
+        cmocka_unit_test(keywords_and_lists_of_cpus_have_several_spellings),
+        cmocka_unit_test(keywords_stand_for_priorities_limits_and_names),
         cmocka_unit_test(a_time_is_read_in_its_unit),
         cmocka_unit_test(a_preset_inherits_from_physics_even_when_it_comes_first),
         cmocka_unit_test(substeps_are_auto_unless_a_number_is_given),
         cmocka_unit_test(an_alias_repeats_its_latest_anchor),
-        cmocka_unit_test(a_small_total_lowers_the_default_share_of_a_client),
-        cmocka_unit_test(an_automatic_share_is_three_quarters_and_a_number_binds_everyone),
+        cmocka_unit_test(a_small_total_lowers_the_default_capacity_per_client),
+        cmocka_unit_test(an_automatic_share_is_three_quarters_and_a_number_applies_to_every_user),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

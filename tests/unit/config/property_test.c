@@ -1,7 +1,8 @@
-/* What must hold for any settings and any bytes. A failure prints the text that caused it. */
+/* Properties that must hold for random settings and for randomly damaged files. A failure prints the text
+ * that caused it. */
 #include <string.h>
 
-#include "config/yaml/scalar.h"
+#include "config/text/number.h"
 #include "jostle/records.h"
 #include "shm/base/mix.h"
 #include "shm/validate/ranges.h"
@@ -17,8 +18,8 @@ static float real_of_bits(uint32_t bits) {
     return real;
 }
 
-static float real_between(uint64_t *seed, float least, float most) {
-    return real_of_bits(float_bits(least) + below(seed, float_bits(most) - float_bits(least) + 1));
+static float real_between(uint64_t *seed, float min, float max) {
+    return real_of_bits(float_bits(min) + below(seed, float_bits(max) - float_bits(min) + 1));
 }
 
 static struct physics_config random_physics(uint64_t *seed) {
@@ -34,8 +35,8 @@ static struct physics_config random_physics(uint64_t *seed) {
     return physics;
 }
 
-/* Appends up to three pieces that mean something to YAML. */
-static void add_awkward_text(uint64_t *seed, char *text) {
+/* Appends up to three fragments that have a special meaning in YAML. */
+static void append_yaml_syntax(uint64_t *seed, char *text) {
     static const char *const pieces[] = {"null", "no", " ", ": ", " #", "\"", "'",   "\\", "*a",
                                          "&",    "-",  "1", "{",  ",",  "é",  "---", "<<", "a"};
     text += strlen(text);
@@ -46,7 +47,7 @@ static void add_awkward_text(uint64_t *seed, char *text) {
 static void add_random_presets(uint64_t *seed, struct config *config) {
     for (uint32_t left = below(seed, CONFIG_MAX_PRESETS + 1); left > 0; left--) {
         struct preset preset = {.physics = random_physics(seed)};
-        add_awkward_text(seed, preset.name);
+        append_yaml_syntax(seed, preset.name);
         if (!config_find_preset(config, preset.name)) config->presets[config->preset_count++] = preset;
     }
 }
@@ -59,7 +60,7 @@ static void add_random_users(uint64_t *seed, struct config *config) {
     config->shared_names.count = below(seed, 4);
     for (uint32_t i = 0; i < config->shared_names.count; i++) {
         char *name = config->shared_names.names[i];
-        add_awkward_text(seed, name);
+        append_yaml_syntax(seed, name);
         if (strchr(name, '*')) strchr(name, '*')[1] = '\0';
     }
     config->per_user.agents = random_share(seed);
@@ -78,9 +79,9 @@ static struct config random_config(uint64_t *seed) {
     struct config config = {.physics = random_physics(seed)};
     if (below(seed, 4)) {
         config.socket[0] = '/';
-        add_awkward_text(seed, config.socket);
+        append_yaml_syntax(seed, config.socket);
     }
-    if (below(seed, 2)) add_awkward_text(seed, config.socket_group);
+    if (below(seed, 2)) append_yaml_syntax(seed, config.socket_group);
     config.cores.count = below(seed, 5);
     for (uint32_t i = 0; i < config.cores.count; i++)
         config.cores.cpus[i] = (uint16_t)(4 * below(seed, 256) + i);
@@ -143,7 +144,7 @@ static void every_spelling_of_a_count_gives_that_count(void **state) {
     }
 }
 
-/* Overwrites a few bytes with YAML's own punctuation, or with anything. */
+/* Overwrites a few bytes with YAML punctuation or, less often, with any byte. */
 static void damage(uint64_t *seed, char *text, size_t size) {
     static const char marks[] = " \n\t:-,.[]{}\"'#&*!|>?%~0123456789ek_";
     for (uint32_t left = 1 + below(seed, 3); left > 0; left--) {

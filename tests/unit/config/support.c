@@ -1,5 +1,7 @@
+/* Loads a configuration from a string, and compares configurations. */
 #include "tests/unit/config/support.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +12,7 @@
 
 bool load_bytes(const void *bytes, size_t size, struct config *config, struct error *error) {
     const int fd = memfd_create("config", MFD_CLOEXEC);
-    assert_true(fd >= 0);
+    assert_return_code(fd, errno);
     assert_int_equal(write(fd, bytes, size), size);
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
@@ -32,14 +34,14 @@ struct config load_text(const char *text) {
     return config;
 }
 
-void assert_refused(const char *text, unsigned line, const char *words) {
+void assert_refused(const char *text, unsigned line, const char *message) {
     struct config config;
     struct error error = {0};
     if (load_bytes(text, strlen(text), &config, &error)) fail_msg("%.200s\nwas accepted", text);
-    char place[32];
-    (void)snprintf(place, sizeof place, "FILE:%u: ", line);
-    if (strncmp(error.text, place, strlen(place)) != 0 || !strstr(error.text, words))
-        fail_msg("%.200s\ngave     %s\nexpected %s... %s", text, error.text, place, words);
+    char prefix[32];
+    (void)snprintf(prefix, sizeof prefix, "FILE:%u: ", line);
+    if (strncmp(error.text, prefix, strlen(prefix)) != 0 || !strstr(error.text, message))
+        fail_msg("%.200s\ngave     %s\nexpected %s... %s", text, error.text, prefix, message);
 }
 
 static void assert_same_physics(const struct physics_config *a, const struct physics_config *b) {
@@ -80,8 +82,8 @@ void assert_round_trip(const struct config *config) {
     assert_same_config(&back, config);
 }
 
-/* If libcyaml refuses, the checks before it missed something, and its line is not the mistake's. A fuzzer
- * would learn those words from strstr, and write them into the file. */
+/* An error from libcyaml means that the check of the outline missed a mistake, and its line number is wrong.
+ * fnmatch is used instead of strstr, whose arguments a fuzzer would learn and write into the file. */
 void assert_names_a_line(const struct error *error) {
     const char *text = error->text;
     const bool is_libcyamls = fnmatch("FILE:*[0-9]: cannot load the file: *", text, 0) == 0;

@@ -1,16 +1,20 @@
-/* Files that must be refused, and what their authors are told. */
+/* Configuration files that must be refused, and the error that each gives. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "config/scene/scene_file.h"
 #include "config/yaml/outline.h"
 #include "tests/unit/config/support.h"
 
-static void a_bad_value_is_told_with_line_key_and_what_is_allowed(void **state) {
+static void a_bad_value_is_reported_with_its_line_key_and_allowed_values(void **state) {
     (void)state;
     assert_refused("# ours\r\n\r\nphysics:\r\n  substeps: 65\r\n", 4,
                    "physics.substeps: \"65\" is too large; it must be a whole number from 1 to 64");
     assert_refused("presets:\n  moon:\n    gravity: 1,62\n", 3,
                    "presets.moon.gravity: \"1,62\" has a decimal comma: write 1.62");
+    assert_refused("physics:\n  gravity: -1,000", 2, "is ambiguous: write -1000 or -1;");
     assert_refused("physics:\n  gravity: -9.81", 2, "downward");
     assert_refused("physics:\n  solver: pdb", 2, "(did you mean \"pbd\"?); it must be pbd or avbd");
     assert_refused("event_loop: select", 1, "is unknown; it must be auto, io_uring or epoll");
@@ -25,10 +29,10 @@ static void a_bad_value_is_told_with_line_key_and_what_is_allowed(void **state) 
     assert_refused("cores: []", 1, "the list is empty");
     assert_refused("socket: ~/jostle.sock", 1, "write the path in full");
     assert_refused("socket: off", 1, "is not a path");
-    assert_refused("socket: \"/a\\nb\"", 1, "\"/a?b\" holds a line break");
+    assert_refused("socket: \"/a\\nb\"", 1, "\"/a?b\" contains a line break");
 }
 
-static void bad_priorities_limits_names_and_times_are_told_too(void **state) {
+static void bad_priorities_limits_names_and_times_are_reported(void **state) {
     (void)state;
     assert_refused("realtime_priority: 100", 1,
                    "too large; it must be off, on, or a whole number from 1 to 99");
@@ -50,7 +54,7 @@ static void bad_priorities_limits_names_and_times_are_told_too(void **state) {
     assert_refused("physics:\n  straggler_timeout: 1,5s", 2, "decimal comma");
 }
 
-static void a_missing_value_is_not_taken_for_one(void **state) {
+static void a_key_without_a_value_is_an_error(void **state) {
     (void)state;
     assert_refused("pin_cores:\ncores: auto", 1, "pin_cores: it has no value");
     assert_refused("pin_cores: null", 1, "pin_cores: it has no value");
@@ -112,7 +116,7 @@ static void bad_syntax_is_explained(void **state) {
     assert_refused("presets: &p\n  a: *p", 2, "inside its own anchor");
 }
 
-/* The head, then the piece so many times, each followed by its number and the tail. The caller frees it. */
+/* Returns `head`, followed by `count` repetitions of `piece`, an index and `tail`. The caller frees it. */
 static char *repeated(const char *head, const char *piece, const char *tail, unsigned count) {
     char *text = NULL;
     size_t size = 0;
@@ -124,8 +128,8 @@ static char *repeated(const char *head, const char *piece, const char *tail, uns
     return text;
 }
 
-static void assert_refused_and_free(char *text, unsigned line, const char *words) {
-    assert_refused(text, line, words);
+static void assert_refused_and_free(char *text, unsigned line, const char *message) {
+    assert_refused(text, line, message);
     free(text);
 }
 
@@ -143,11 +147,11 @@ static void every_size_is_bounded(void **state) {
                             CONFIG_MAX_PRESETS + 2, "at most 64 presets");
 }
 
-static void assert_unreadable(const char *path, const char *words) {
+static void assert_unreadable(const char *path, const char *message) {
     struct config config;
     struct error error = {0};
     assert_false(config_load(path, &config, &error));
-    assert_non_null(strstr(error.text, words));
+    assert_contains(error.text, message);
 }
 
 static void a_file_that_cannot_be_read_is_named(void **state) {
@@ -160,7 +164,7 @@ static void a_file_that_cannot_be_read_is_named(void **state) {
     free(long_path);
 }
 
-static void a_refusal_changes_nothing(void **state) {
+static void a_failed_load_leaves_the_config_unchanged(void **state) {
     (void)state;
     const struct config before = load_text("cores: [3]\nphysics: {substeps: 2}");
     struct config config = before;
@@ -170,18 +174,32 @@ static void a_refusal_changes_nothing(void **state) {
     assert_same_config(&config, &before);
 }
 
+/* A space may separate thousands elsewhere, but [10 200, 3] is more likely to be three numbers than two. */
+static void a_missing_comma_in_a_scenes_vector_is_an_error(void **state) {
+    (void)state;
+    const int fd = memfd_create("scene", MFD_CLOEXEC);
+    assert_in_range(dprintf(fd, "groups:\n  a: {count: 1, position: [10 200, 3]}"), 1, 100);
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct error error;
+    assert_null(scene_file_load(path, &error));
+    close(fd);
+    assert_contains(error.text, ":2: groups.a.position: \"10 200\" needs a comma");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_bad_value_is_told_with_line_key_and_what_is_allowed),
-        cmocka_unit_test(bad_priorities_limits_names_and_times_are_told_too),
-        cmocka_unit_test(a_missing_value_is_not_taken_for_one),
+        cmocka_unit_test(a_bad_value_is_reported_with_its_line_key_and_allowed_values),
+        cmocka_unit_test(bad_priorities_limits_names_and_times_are_reported),
+        cmocka_unit_test(a_key_without_a_value_is_an_error),
         cmocka_unit_test(an_unknown_key_gets_a_suggestion),
         cmocka_unit_test(a_repeated_key_or_document_is_not_dropped),
         cmocka_unit_test(the_wrong_shape_is_explained),
         cmocka_unit_test(bad_syntax_is_explained),
         cmocka_unit_test(every_size_is_bounded),
         cmocka_unit_test(a_file_that_cannot_be_read_is_named),
-        cmocka_unit_test(a_refusal_changes_nothing),
+        cmocka_unit_test(a_failed_load_leaves_the_config_unchanged),
+        cmocka_unit_test(a_missing_comma_in_a_scenes_vector_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,374 @@
+/* The keys of a scene file, with their types, ranges and defaults.
+ *
+ * To add a key, add a field to scene_file.h and a row to one of the tables below, and document the key in
+ * docs/reference/scenes.md. Rules that involve several keys are in scene_file.c. */
+#include "config/scene/settings.h"
+
+#include <string.h>
+
+#include "config/text/keyword.h"
+#include "config/text/number.h"
+#include "config/yaml/outline.h"
+#include "jostle/records.h"
+#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
+#include "shm/validate/settings.h"
+
+_Static_assert((int)SCENE_MAX_GROUPS <= (int)MAX_PROFILES, "each group has a profile");
+
+/* ---- Vectors of up to three numbers, each within the setting's range */
+
+enum { ONE = 1 << 1, TWO = 1 << 2, THREE = 1 << 3 };
+
+struct vector_type {
+    struct setting_type base; /* first, so that a setting's type can be cast to this struct */
+    unsigned lengths;         /* bit n is set if n numbers are allowed */
+    const char *form;         /* how the vector is written, for errors */
+    /* Expands a single number to the full vector, and applies further checks. May be NULL. */
+    bool (*finish)(struct numbers *vector, struct error *error);
+};
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* Commas separate the items of a list, so [1,000, 2] has an item too many and [10 200, 3] has one too few. */
+static bool parse_item(const struct setting *setting, const char *text, float *number, struct error *error) {
+    if (text[0] == '0' && is_digit(text[1]))
+        return error_set(error, "\"%.40s\" looks like the end of a number that a comma has split", text);
+    const char *space = strchr(text, ' ');
+    if (space && space > text && is_digit(space[-1]) && is_digit(space[1]))
+        return error_set(error, "\"%.40s\" needs a comma if it is two numbers, and no space if it is one",
+                         text);
+    return parse_real(text, setting->least, setting->most, number, error);
+}
+
+static bool check_length(unsigned lengths, size_t count, struct error *error) {
+    return (count <= 3 && lengths & 1u << count) ||
+           error_set(error, "a list has %zu item%s, going by its commas", count, count == 1 ? "" : "s");
+}
+
+static bool vector_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    const struct vector_type *type = (const struct vector_type *)setting->type;
+    struct numbers *vector = value;
+    if (!(type->lengths & ONE)) return error_set(error, "\"%.40s\" is not a list in square brackets", text);
+    *vector = (struct numbers){.count = 1};
+    return parse_real(text, setting->least, setting->most, vector->at, error) &&
+           (!type->finish || type->finish(vector, error));
+}
+
+static bool vector_parse_list(const struct setting *setting, const char *const *items, uint32_t count,
+                              void *value, struct error *error) {
+    const struct vector_type *type = (const struct vector_type *)setting->type;
+    struct numbers *vector = value;
+    if (!check_length(type->lengths, count, error)) return false;
+    *vector = (struct numbers){.count = count};
+    for (uint32_t i = 0; i < count; i++)
+        if (!parse_item(setting, items[i], &vector->at[i], error)) return false;
+    return !type->finish || type->finish(vector, error);
+}
+
+static void vector_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "%s, ", ((const struct vector_type *)setting->type)->form);
+    describe_range(setting, allowed);
+}
+
+static bool finish_height_range(struct numbers *range, struct error *error) {
+    (void)error;
+    if (range->count == 1) *range = (struct numbers){2, {0, range->at[0]}};
+    return true;
+}
+
+static bool finish_grid(struct numbers *grid, struct error *error) {
+    if (grid->count == 1) *grid = (struct numbers){2, {grid->at[0], grid->at[0]}};
+    for (int axis = 0; axis < 2; axis++)
+        if (grid->at[axis] != (float)(uint32_t)grid->at[axis])
+            return error_set(error, "%g is not a whole number", (double)grid->at[axis]);
+    return true;
+}
+
+static bool finish_rotation(struct numbers *angles, struct error *error) {
+    (void)error;
+    if (angles->count == 1) *angles = (struct numbers){3, {0, 0, angles->at[0]}};
+    return true;
+}
+
+static bool finish_scale(struct numbers *scale, struct error *error) {
+    if (scale->count == 1) *scale = (struct numbers){3, {scale->at[0], scale->at[0], scale->at[0]}};
+    return (scale->at[0] != 0 && scale->at[1] != 0 && scale->at[2] != 0) ||
+           error_set(error, "a scale of 0 would collapse the mesh");
+}
+
+#define VECTOR \
+    { .parse = vector_parse, .parse_list = vector_parse_list, .describe = vector_describe }
+
+static const struct vector_type xy_type = {VECTOR, TWO, "[x, y]", NULL};
+static const struct vector_type xy_or_xyz_type = {VECTOR, TWO | THREE, "[x, y] or [x, y, z]", NULL};
+static const struct vector_type xyz_type = {VECTOR, THREE, "[x, y, z]", NULL};
+static const struct vector_type area_type = {VECTOR, ONE | TWO, "a width, or [x, y]", NULL};
+static const struct vector_type angle_type = {VECTOR, ONE, "an angle", NULL};
+static const struct vector_type grid_type = {VECTOR, ONE | TWO, "[columns, rows], or one number for both",
+                                             finish_grid};
+static const struct vector_type height_range_type = {
+    VECTOR, ONE | TWO, "the heights of [black, white], or only of white", finish_height_range};
+static const struct vector_type scale_type = {VECTOR, ONE | THREE, "one factor, or [x, y, z]", finish_scale};
+static const struct vector_type rotation_type = {
+    VECTOR, ONE | THREE, "an angle about z, or angles about [x, y, z]", finish_rotation};
+
+/* ---- Other types of value that only scenes have */
+
+static bool parse_waypoint(const struct setting *setting, const struct node *node, float *point,
+                           struct error *error) {
+    if (node->kind == NODE_SCALAR)
+        return error_set(error, "\"%.40s\" is not a list in square brackets", node->text);
+    if (node->kind != NODE_LIST) return error_set(error, "an item is not a list in square brackets");
+    if (!check_length(TWO, node_child_count(node), error)) return false;
+    for (const struct node *item = node->first; item; item = item->next) {
+        if (item->kind != NODE_SCALAR) return error_set(error, "an item is empty or nested");
+        if (!parse_item(setting, item->text, point++, error)) return false;
+    }
+    return true;
+}
+
+static bool route_parse(const struct setting *setting, const struct node *node, void *value,
+                        struct error *error) {
+    struct route *route = value;
+    if (node->kind != NODE_LIST) return error_set(error, "\"%.40s\" is not a list", node->text);
+    for (const struct node *item = node->first; item; item = item->next) {
+        if (route->count == SCENE_MAX_WAYPOINTS) return error_set(error, "there are too many points");
+        struct error reason;
+        if (!parse_waypoint(setting, item, route->points[route->count++], &reason))
+            return error_set(error, "in point %u, on line %zu, %s", route->count, item->line, reason.text);
+    }
+    return true;
+}
+
+static void route_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "up to %d points, as [[x, y], [x, y]], ", SCENE_MAX_WAYPOINTS);
+    describe_range(setting, allowed);
+}
+
+static const struct setting_type route_type = {.parse_nested = route_parse, .describe = route_describe};
+
+/* Like duration_type, except that a number without a unit is in seconds. */
+static bool time_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    const size_t length = strspn(text, NUMBER_CHARACTERS);
+    if (length == 0) return error_set(error, "\"%.40s\" is not a time", text);
+    if (text[length]) return duration_type.parse(setting, text, value, error);
+    float seconds = 0;
+    if (!parse_real(text, setting->least / 1e3, setting->most / 1e3, &seconds, error)) return false;
+    *(uint32_t *)value = (uint32_t)((double)seconds * 1e3 + 0.5);
+    return true;
+}
+
+static void time_describe(const struct setting *setting, struct phrase *allowed) {
+    phrase_add(allowed, "a time from %g s to %g s, such as 2.5 s, 500 ms or 2 min", setting->least / 1e3,
+               setting->most / 1e3);
+}
+
+static const struct setting_type time_type = {.parse = time_parse, .describe = time_describe};
+
+static bool file_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    (void)setting;
+    if (*text == '~' || *text == '$') return error_set(error, "\"%.40s\" would not be expanded", text);
+    return copy_setting_text(value, SCENE_PATH_BYTES, text, error);
+}
+
+static const struct setting_type file_type = {
+    .parse = file_parse, .description = "a path relative to the scene's folder, or an absolute path"};
+
+static bool floor_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    (void)setting;
+    bool on = false;
+    const bool is_auto = matches_keyword(text, "auto");
+    if (!is_auto && !parse_boolean_word(text, &on)) return error_set(error, "\"%.40s\" is unknown", text);
+    *(uint32_t *)value = is_auto ? FLOOR_AUTO : on ? FLOOR_ON : FLOOR_OFF;
+    return true;
+}
+
+static const struct setting_type floor_type = {.parse = floor_parse, .description = "auto, yes or no"};
+
+/* ---- Defaults. A field that is not set here defaults to 0. */
+
+void scene_defaults(struct scene_file *scene) {
+    scene->duration_ms = 20000;
+    scene->frame_rate = 60;
+    scene->physics.gravity = -1;
+    scene->terrain.part.section = "terrain";
+}
+
+/* Names a new entry of a section that already has `count` entries. */
+static bool name_part(struct part *part, const char *name, uint32_t count, uint32_t max,
+                      struct error *error) {
+    if (!*name) return error_set(error, "it needs a name");
+    if (count == max) return error_set(error, "there may be at most %u %s", max, part->section);
+    return copy_setting_text(part->name, sizeof part->name, name, error);
+}
+
+static void *add_mesh(void *owner, const char *name, struct error *error) {
+    struct scene_file *scene = owner;
+    struct part part = {.section = "meshes"};
+    if (!name_part(&part, name, scene->mesh_count, SCENE_MAX_MESHES, error)) return NULL;
+    struct scene_mesh *mesh = &scene->meshes[scene->mesh_count++];
+    *mesh = (struct scene_mesh){.part = part, .scale = {3, {1, 1, 1}}};
+    return mesh;
+}
+
+static void *add_obstacle(void *owner, const char *name, struct error *error) {
+    struct scene_file *scene = owner;
+    struct part part = {.section = "obstacles"};
+    if (!name_part(&part, name, scene->obstacle_count, SCENE_MAX_OBSTACLES, error)) return NULL;
+    struct scene_obstacle *obstacle = &scene->obstacles[scene->obstacle_count++];
+    *obstacle = (struct scene_obstacle){
+        .part = part, .shape = JOSTLE_SHAPE_BOX, .stop_ms = SCENE_NEVER, .reverse_every_ms = SCENE_NEVER};
+    return obstacle;
+}
+
+static void *add_group(void *owner, const char *name, struct error *error) {
+    struct scene_file *scene = owner;
+    struct part part = {.section = "groups"};
+    if (!name_part(&part, name, scene->group_count, SCENE_MAX_GROUPS, error)) return NULL;
+    struct scene_group *group = &scene->groups[scene->group_count++];
+    *group = (struct scene_group){.part = part,
+                                  .radius = 0.4f,
+                                  .mass = 80,
+                                  .speed = 3,
+                                  .acceleration = 10,
+                                  .waypoint_radius = 3,
+                                  .push_resistance = 1,
+                                  .step_height = 0.35f,
+                                  .max_slope = 50};
+    return group;
+}
+
+static void *add_blast(void *owner, const char *name, struct error *error) {
+    struct scene_file *scene = owner;
+    struct part part = {.section = "blasts"};
+    if (!name_part(&part, name, scene->blast_count, SCENE_MAX_BLASTS, error)) return NULL;
+    struct scene_blast *blast = &scene->blasts[scene->blast_count++];
+    *blast = (struct scene_blast){.part = part, .falloff = true};
+    return blast;
+}
+
+/* ---- The tables of settings */
+
+#define MAX_DISTANCE_M 1e5
+
+#define ANYWHERE .least = -MAX_DISTANCE_M, .most = MAX_DISTANCE_M, .unit = "metres"
+#define ANY_SIZE .least = 0.001, .most = MAX_DISTANCE_M, .unit = "metres"
+#define ANY_ANGLE .least = -360, .most = 360, .unit = "degrees"
+#define ANY_TIME .type = &time_type, .most = SCENE_MAX_MS
+
+static const struct collection meshes = {.add = add_mesh}, obstacles = {.add = add_obstacle},
+                               groups = {.add = add_group}, blasts = {.add = add_blast};
+
+static const struct choice up_axes[] = {{"auto", MESH_UP_AUTO}, {"y", MESH_UP_Y}, {"z", MESH_UP_Z}, {0}};
+static const struct choice byte_orders[] = {{"little", ORDER_LITTLE}, {"big", ORDER_BIG}, {0}};
+static const struct choice first_rows[] = {{"north", ROW_NORTH}, {"south", ROW_SOUTH}, {0}};
+static const struct choice shapes[] = {
+    {"box", JOSTLE_SHAPE_BOX}, {"cylinder", JOSTLE_SHAPE_CYLINDER}, {"sphere", JOSTLE_SHAPE_SPHERE}, {0}};
+static const struct choice formations[] = {{"block", FORMATION_BLOCK},
+                                           {"wedge", FORMATION_WEDGE},
+                                           {"disc", FORMATION_DISC},
+                                           {"ring", FORMATION_RING},
+                                           {0}};
+
+static const struct setting physics_settings[] = {
+    {KEY(scene_physics, substeps), .type = &substeps_type, .least = 1, .most = MAX_SUBSTEPS},
+    {KEY(scene_physics, solver), .type = &choice_type, .choices = solver_choices},
+    {KEY(scene_physics, gravity), .type = &real_or_off_type, .most = MAX_GRAVITY, .when_on = DEFAULT_GRAVITY,
+     .unit = "metres per second squared, downward"},
+    {0},
+};
+
+static const struct setting terrain_settings[] = {
+    {KEY(scene_terrain, file), .type = &file_type},
+    {KEY(scene_terrain, size), .type = &area_type.base, ANY_SIZE},
+    {KEY(scene_terrain, heights), .type = &height_range_type.base, ANYWHERE},
+    {KEY(scene_terrain, position), .type = &xy_or_xyz_type.base, ANYWHERE},
+    {KEY(scene_terrain, flip_diagonals), .type = &boolean_type},
+    {KEY_AT("pixels", scene_terrain, raw.pixels), .type = &grid_type.base, .least = 2,
+     .most = MAX_FIELD_SIDE},
+    {KEY_AT("byte_order", scene_terrain, raw.byte_order), .type = &choice_type, .choices = byte_orders},
+    {KEY_AT("first_row", scene_terrain, raw.first_row), .type = &choice_type, .choices = first_rows},
+    {0},
+};
+
+static const struct setting mesh_settings[] = {
+    {KEY(scene_mesh, file), .type = &file_type},
+    {KEY(scene_mesh, up), .type = &choice_type, .choices = up_axes},
+    {KEY(scene_mesh, scale), .type = &scale_type.base, .least = -1e4, .most = 1e4},
+    {KEY(scene_mesh, rotation), .type = &rotation_type.base, ANY_ANGLE},
+    {KEY(scene_mesh, position), .type = &xy_or_xyz_type.base, ANYWHERE},
+    {0},
+};
+
+static const struct setting obstacle_settings[] = {
+    {KEY(scene_obstacle, shape), .type = &choice_type, .choices = shapes},
+    {KEY(scene_obstacle, position), .type = &xy_or_xyz_type.base, ANYWHERE},
+    {KEY(scene_obstacle, size), .type = &xyz_type.base, ANY_SIZE},
+    {KEY(scene_obstacle, radius), .type = &real_type, ANY_SIZE},
+    {KEY(scene_obstacle, height), .type = &real_type, ANY_SIZE},
+    {KEY(scene_obstacle, rotation), .type = &rotation_type.base, ANY_ANGLE},
+    {KEY(scene_obstacle, velocity), .type = &xy_or_xyz_type.base, .least = -100, .most = 100,
+     .unit = "metres per second"},
+    {KEY(scene_obstacle, spin), .type = &real_type, .least = -720, .most = 720},
+    {KEY_AT("start", scene_obstacle, start_ms), ANY_TIME},
+    {KEY_AT("stop", scene_obstacle, stop_ms), ANY_TIME},
+    {KEY_AT("reverse_every", scene_obstacle, reverse_every_ms), ANY_TIME, .least = 250},
+    {0},
+};
+
+static const struct setting group_settings[] = {
+    {KEY(scene_group, count), .type = &count_type, .least = 1, .most = MAX_WORLD_AGENTS},
+    {KEY(scene_group, team), .type = &count_type, .most = UINT16_MAX},
+    {KEY(scene_group, position), .type = &xy_or_xyz_type.base, ANYWHERE},
+    {KEY(scene_group, formation), .type = &choice_type, .choices = formations},
+    {KEY(scene_group, columns), .type = &count_type, .least = 1, .most = MAX_WORLD_AGENTS},
+    {KEY(scene_group, inner_radius), .type = &real_type, ANY_SIZE},
+    {KEY(scene_group, spacing), .type = &real_type, .least = 0.001, .most = 1000},
+    {KEY(scene_group, jitter), .type = &real_type, .most = 1000},
+    {KEY(scene_group, facing), .type = &angle_type.base, ANY_ANGLE},
+    {KEY(scene_group, goal), .type = &xy_type.base, ANYWHERE},
+    {KEY_AT("waypoints", scene_group, route), .type = &route_type, ANYWHERE},
+    {KEY(scene_group, waypoint_radius), .type = &real_type, .least = 0.01, .most = MAX_DISTANCE_M},
+    {KEY(scene_group, keep_formation), .type = &boolean_type},
+    {KEY_AT("start", scene_group, start_ms), ANY_TIME},
+    {KEY(scene_group, speed), .type = &real_type, .most = 100},
+    {KEY(scene_group, acceleration), .type = &real_type, .most = 1e4},
+    {KEY(scene_group, radius), .type = &real_type, .least = MIN_RADIUS_M, .most = MAX_RADIUS_M},
+    {KEY(scene_group, height), .type = &real_type, .most = MAX_HEIGHT_M},
+    {KEY(scene_group, mass), .type = &real_type, .least = MIN_MASS_KG, .most = MAX_MASS_KG},
+    {KEY(scene_group, friction), .type = &real_type, .most = MAX_FRICTION},
+    {KEY(scene_group, push_resistance), .type = &real_type, .least = MIN_PUSH_RESISTANCE,
+     .most = MAX_PUSH_RESISTANCE},
+    {KEY(scene_group, ally_softness), .type = &real_type, .most = 1},
+    {KEY(scene_group, step_height), .type = &real_type, .most = MAX_STEP_HEIGHT_M},
+    {KEY(scene_group, max_slope), .type = &real_type, .most = 90},
+    {KEY(scene_group, stays_on_ground), .type = &boolean_type},
+    {0},
+};
+
+static const struct setting blast_settings[] = {
+    {KEY_AT("time", scene_blast, time_ms), ANY_TIME},
+    {KEY(scene_blast, position), .type = &xy_or_xyz_type.base, ANYWHERE},
+    {KEY(scene_blast, radius), .type = &real_type, ANY_SIZE},
+    {KEY(scene_blast, impulse), .type = &real_type, .least = -1e12, .most = 1e12},
+    {KEY(scene_blast, lift), .type = &real_type, .least = -1e12, .most = 1e12},
+    {KEY(scene_blast, falloff), .type = &boolean_type},
+    {KEY(scene_blast, ignore_mass), .type = &boolean_type},
+    {KEY(scene_blast, spares_team), .type = &count_type, .least = 1, .most = UINT16_MAX},
+    {0},
+};
+
+const struct setting scene_settings[] = {
+    {KEY_AT("duration", scene_file, duration_ms), ANY_TIME, .least = 1},
+    {KEY(scene_file, frame_rate), .type = &count_type, .least = 4, .most = 1000},
+    {KEY(scene_file, seed), .type = &count_type, .most = UINT32_MAX},
+    {KEY(scene_file, floor), .type = &floor_type},
+    {KEY(scene_file, physics), .members = physics_settings},
+    {.key = "groups", .members = group_settings, .collection = &groups},
+    {.key = "obstacles", .members = obstacle_settings, .collection = &obstacles},
+    {.key = "blasts", .members = blast_settings, .collection = &blasts},
+    {KEY(scene_file, terrain), .members = terrain_settings},
+    {.key = "meshes", .members = mesh_settings, .collection = &meshes},
+    {0},
+};
