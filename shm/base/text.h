@@ -1,11 +1,35 @@
-/* Text that came from another process. */
+/* Makes untrusted text safe to output. A name or a message from another process may hold any bytes, including
+ * terminal escape sequences, line breaks that would forge a log line, and invalid UTF-8.
+ *
+ * Threads: any. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Gives the length of the UTF-8 character that the text starts with, or 0 if it starts with none. */
-size_t utf8_decode(const char *text, uint32_t *code_point);
-
-/* Terminates the buffer and turns each byte of a control character, or of no UTF-8 character, into '?', so
- * that it can neither forge a log line nor steer a terminal. */
+/* Terminates the buffer, and replaces each byte of a control character or of invalid UTF-8 with '?'. This is
+ * the form for logs and error messages. */
 void make_printable(char *text, size_t buffer_bytes);
+
+/* The functions that return a `struct escaped` ignore any input after this many bytes. */
+enum { ESCAPE_MAX_BYTES = 512 };
+
+struct escaped {
+    char text[4 * ESCAPE_MAX_BYTES + 1];
+};
+
+/* Escapes a name reversibly, so that two different names never look the same. Visible characters are kept,
+ * though only those of ASCII unless `unicode` is set. A backslash is doubled. Every other byte, and a space
+ * at either end, becomes \xNN. */
+struct escaped escape_text(const char *text, bool unicode);
+
+/* Replaces each byte of invalid UTF-8 with U+FFFD and keeps all else. This is the form for a serialiser, such
+ * as JSON's, that escapes control characters itself. */
+struct escaped replace_invalid_utf8(const char *text);
+
+struct text_extent {
+    int bytes, columns;
+};
+
+/* Measures the longest prefix of an escaped text that fits in the given number of terminal columns. */
+struct text_extent escaped_fit(const char *text, int columns);

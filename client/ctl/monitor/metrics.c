@@ -1,11 +1,11 @@
-/* jostlectl metrics */
+/* `jostlectl metrics`: prints the daemon's status in the Prometheus text format. Dashboards and
+ * config/prometheus/alerts.yml rely on the metric and label names. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "client/ctl/commands.h"
-#include "client/ctl/monitor/watch.h"
-#include "client/ctl/monitor/watch_stores.h"
+#include "client/ctl/monitor/describe.h"
 #include "shm/base/clock.h"
 #include "shm/validate/settings.h"
 
@@ -15,10 +15,12 @@ static void begin_family(const char *name, const char *type, const char *help) {
     printf("# HELP jostle_%s %s\n# TYPE jostle_%s %s\n", name, help, name, type);
 }
 
-/* Prometheus allows only UTF-8, and no escapes but of quotes, backslashes and newlines. */
-static void print_quoted(const char *escaped) {
+/* A label's value must be valid UTF-8, and the format can escape only quotes, backslashes and newlines. So
+ * the text is first escaped as for a terminal, and the result is then quoted. */
+static void print_quoted(const char *text) {
+    const struct escaped escaped = escape_text(text, true);
     putchar('"');
-    for (const char *at = escaped; *at; at++) {
+    for (const char *at = escaped.text; *at; at++) {
         if (*at == '"' || *at == '\\') putchar('\\');
         putchar(*at);
     }
@@ -27,7 +29,7 @@ static void print_quoted(const char *escaped) {
 
 static void print_label(const char *name, const char *value) {
     printf(",%s=", name);
-    print_quoted(escape_text(value, true).text);
+    print_quoted(value);
 }
 
 static void print_value(double value) {
@@ -39,7 +41,7 @@ static void print_value(double value) {
 
 /* ---- The daemon */
 
-static void print_single(const char *name, const char *type, const char *help, double value) {
+static void print_unlabelled(const char *name, const char *type, const char *help, double value) {
     begin_family(name, type, help);
     printf("jostle_%s", name);
     print_value(value);
@@ -61,35 +63,36 @@ static void print_capacity(const char *name, const char *help, const struct daem
 }
 
 static void print_daemon(const struct daemon_summary *summary) {
-    begin_family("daemon_info", "gauge", "What the daemon is. Always 1.");
+    begin_family("daemon_info", "gauge", "The daemon's versions and build. Always 1.");
     printf("jostle_daemon_info{protocol=\"%u\",simulation=\"%u\"", summary->protocol_version,
            summary->simulation_version);
     print_label("release", summary->release);
     print_label("isa", summary->isa);
     print_label("event_loop", summary->event_loop);
     puts("} 1");
-    print_single("uptime_seconds", "gauge", "Time since the daemon started.", seconds(summary->uptime_ns));
-    print_single("workers", "gauge", "Threads that solve frames.", summary->worker_count);
-    print_single("refused_connections_total", "counter", "Connections that ended in a refusal.",
-                 (double)summary->refused_count);
+    print_unlabelled("uptime_seconds", "gauge", "Time since the daemon started.",
+                     seconds(summary->uptime_ns));
+    print_unlabelled("workers", "gauge", "Threads that solve frames.", summary->worker_count);
+    print_unlabelled("refused_connections_total", "counter", "Connections that the daemon refused.",
+                     (double)summary->refused_count);
     print_capacity("capacity_used", "What the open worlds have reserved, and the count of stores.", summary,
                    false);
-    print_capacity("capacity_limit", "The most that may be used.", summary, true);
-    print_single("levels", "gauge", "Levels that the daemon holds.", summary->level_count);
-    print_single("level_used_bytes", "gauge", "Memory of those levels.", (double)summary->level_bytes);
-    print_single("level_limit_bytes", "gauge", "The most memory that levels may take.",
-                 (double)summary->level_bytes_limit);
+    print_capacity("capacity_limit", "The limit on each resource.", summary, true);
+    print_unlabelled("levels", "gauge", "Levels that the daemon holds.", summary->level_count);
+    print_unlabelled("level_used_bytes", "gauge", "Memory used by levels.", (double)summary->level_bytes);
+    print_unlabelled("level_limit_bytes", "gauge", "The limit on memory for levels.",
+                     (double)summary->level_bytes_limit);
 }
 
-/* ---- Its worlds */
+/* ---- Each world */
 
-/* The id keeps apart worlds that have one name, or none. */
+/* The id label distinguishes worlds that have the same name, or no name. */
 static void begin_sample(const char *name, const struct world_row *row) {
     printf("jostle_%s{world=\"%" PRIu64 "\"", name, row->id);
     print_label("name", row->name);
 }
 
-/* The label may be NULL. */
+/* `label` names one further label, or is NULL. */
 static void print_sample(const char *name, const struct world_row *row, const char *label,
                          const char *label_value, double value) {
     begin_sample(name, row);
@@ -99,55 +102,55 @@ static void print_sample(const char *name, const struct world_row *row, const ch
 }
 
 static void print_world_info(const struct daemon_status *status) {
-    begin_family("world_info", "gauge", "Whose a world is, and how it is solved. Always 1.");
+    begin_family("world_info", "gauge", "A world's owner and solver settings. Always 1.");
     for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++) {
         begin_sample("world_info", row);
-        printf(",uid=\"%u\",solver=\"%s\",substeps=\"%s\"} 1\n", row->uid, watch_solver_name(row),
+        printf(",uid=\"%u\",solver=\"%s\",substeps=\"%s\"} 1\n", row->uid, describe_solver(row),
                substeps_format(row->substeps).text);
     }
 }
 
-struct figure {
+struct metric {
     const char *name, *type, *help;
     double value;
 };
 
-/* Its name is NULL past the last. */
-static struct figure world_figure(const struct world_row *row, size_t index) {
+/* Returns a metric with a NULL name after the last one. */
+static struct metric world_metric(const struct world_row *row, size_t index) {
     const struct world_totals *totals = &row->totals;
-    const struct figure figures[] = {
+    const struct metric metrics[] = {
         {"world_agents", "gauge", "Agents in the last frame.", row->agent_count},
         {"world_max_agents", "gauge", "Agents reserved for the world.", row->max_agents},
-        {"world_members", "gauge", "Connections that hold the world.", row->member_count},
+        {"world_members", "gauge", "Connections that have the world open.", row->member_count},
         {"world_awaited_members", "gauge", "Members that a submitted frame is waiting for.",
          row->awaited_count},
         {"world_partial_frames_total", "counter", "Frames that ran without a late member.",
          (double)totals->partial_count},
         {"world_refused_frames_total", "counter", "Frames that were refused to a member.",
          (double)totals->refused_count},
-        {"world_rejected_agents_total", "counter", "Agents left out, summed over all frames.",
+        {"world_rejected_agents_total", "counter", "Agents rejected as invalid, summed over all frames.",
          (double)totals->rejected_count},
         {"world_member_wait_seconds_total", "counter",
          "Time from a frame's first submit until it could start.", seconds(totals->member_wait_ns)},
-        {"world_worker_wait_seconds_total", "counter", "Time from then until a worker took the frame up.",
+        {"world_worker_wait_seconds_total", "counter", "Time that ready frames waited for a worker.",
          seconds(totals->worker_wait_ns)},
         {0},
     };
-    return figures[index];
+    return metrics[index];
 }
 
-static void print_world_figures(const struct daemon_status *status) {
-    for (size_t i = 0; world_figure(status->rows, i).name; i++) {
-        const struct figure family = world_figure(status->rows, i);
+static void print_world_metrics(const struct daemon_status *status) {
+    for (size_t i = 0; world_metric(status->rows, i).name; i++) {
+        const struct metric family = world_metric(status->rows, i);
         begin_family(family.name, family.type, family.help);
         for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++)
-            print_sample(family.name, row, NULL, NULL, world_figure(row, i).value);
+            print_sample(family.name, row, NULL, NULL, world_metric(row, i).value);
     }
 }
 
 static void print_frame_times(const struct daemon_status *status) {
     begin_family("world_frame_seconds", "summary",
-                 "A frame's time in the daemon. Quantiles are of the last 512.");
+                 "A frame's time in the daemon. Quantiles cover the last 512 frames.");
     for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++) {
         print_sample("world_frame_seconds", row, "quantile", "0.5",
                      row->frame_count ? seconds(row->p50_ns) : NAN);
@@ -159,7 +162,7 @@ static void print_frame_times(const struct daemon_status *status) {
 }
 
 static void print_pass_times(const struct daemon_status *status) {
-    begin_family("world_pass_seconds_total", "counter", "Where the frames' time went.");
+    begin_family("world_pass_seconds_total", "counter", "Time spent in each pass of the solver.");
     for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++)
         for (int pass = 0; pass < TIMED_PASS_COUNT; pass++)
             print_sample("world_pass_seconds_total", row, "pass", timed_pass_names[pass],
@@ -173,43 +176,44 @@ static void print_condition_counts(const struct store_sums *sums) {
         char name[64], help[64];
         (void)snprintf(name, sizeof name, "stores_%s", store_conditions[i].name);
         (void)snprintf(help, sizeof help, "Stores that are %s.", store_conditions[i].name);
-        print_single(name, "gauge", help, watch_stores_in(sums, &store_conditions[i]));
+        print_unlabelled(name, "gauge", help, count_stores_in(sums, &store_conditions[i]));
     }
 }
 
 static void print_store_sums(const struct store_sums *sums) {
-    print_single("stores_scanning", "gauge", "Whether a new daemon has yet to read some stores' files.",
-                 sums->is_scanning);
-    print_single("stores_open", "gauge", "Stores that are open.", sums->open_count);
+    print_unlabelled("stores_scanning", "gauge", "Whether a new daemon has yet to read some stores' files.",
+                     sums->is_scanning);
+    print_unlabelled("stores_open", "gauge", "Stores that are open.", sums->open_count);
     print_condition_counts(sums);
-    print_single("stores_entities", "gauge", "Entities in all stores.", (double)sums->entity_count);
-    print_single("stores_file_bytes", "gauge", "Size of all stores' files.", (double)sums->file_bytes);
-    print_single("stores_memory_bytes", "gauge", "Memory of all stores.", (double)sums->memory_bytes);
-    print_single("stores_unsaved_age_seconds", "gauge", "Age of the oldest commit that is not on disk, or 0.",
-                 seconds(sums->unsaved_age_ns));
-    print_single("stores_conflicts_total", "counter", "Conflicts of regions in all stores.",
-                 (double)sums->conflict_count);
-    /* A partial sum would rise as the scan went on, which an alert would take for a new crash. */
+    print_unlabelled("stores_entities", "gauge", "Entities in all stores.", (double)sums->entity_count);
+    print_unlabelled("stores_file_bytes", "gauge", "Size of all stores' files.", (double)sums->file_bytes);
+    print_unlabelled("stores_memory_bytes", "gauge", "Memory used by all stores.",
+                     (double)sums->memory_bytes);
+    print_unlabelled("stores_unsaved_age_seconds", "gauge",
+                     "Age of the oldest commit that is not on disk, or 0.", seconds(sums->unsaved_age_ns));
+    print_unlabelled("stores_conflicts_total", "counter", "Region conflicts in all stores.",
+                     (double)sums->conflict_count);
+    /* A partial sum would rise as the scan went on, which an alert would mistake for a new crash. */
     if (!sums->is_scanning)
-        print_single("stores_recoveries", "gauge", "Recoveries from a crash, summed over all stores.",
-                     (double)sums->recovery_count);
+        print_unlabelled("stores_recoveries", "gauge", "Recoveries from a crash, summed over all stores.",
+                         (double)sums->recovery_count);
 }
 
 /* ---- Each store */
 
 static void begin_store_sample(const char *name, const struct store_row *row) {
     printf("jostle_%s{name=", name);
-    print_quoted(escape_text(row->name, true).text);
+    print_quoted(row->name);
 }
 
 static void print_store_info(const struct daemon_status *status) {
-    begin_family("store_info", "gauge", "Whose a store is, and why it takes no commits. Always 1.");
+    begin_family("store_info", "gauge", "A store's owner, and why it refuses commits. Always 1.");
     for (const struct store_row *row = status->stores; row < status->stores + status->store_count; row++) {
         char owner[12] = "";
         if (row->owner != UINT32_MAX) (void)snprintf(owner, sizeof owner, "%u", row->owner);
         begin_store_sample("store_info", row);
-        printf(",uid=\"%s\",problem=", owner);
-        print_quoted(watch_store_problem(row, true).text);
+        print_label("uid", owner);
+        print_label("problem", row->error);
         puts("} 1");
     }
 }
@@ -228,41 +232,41 @@ static void print_store_conditions(const struct daemon_status *status) {
     }
 }
 
-static double from_file(const struct store_row *row, uint64_t figure) {
-    return row->is_unreadable ? NAN : (double)figure;
+static double if_readable(const struct store_row *row, uint64_t value) {
+    return row->is_unreadable ? NAN : (double)value;
 }
 
-/* Its name is NULL past the last, and its value is NaN if unknown. Commits and recoveries are gauges because
- * a restore can lower them, which Prometheus would take for a counter that had restarted from zero. */
-static struct figure store_figure(const struct store_row *row, size_t index) {
-    const struct figure figures[] = {
+/* Returns a metric with a NULL name after the last one. An unknown value is NaN. Commits and recoveries are
+ * gauges because a restore can lower them, which Prometheus would mistake for a counter reset. */
+static struct metric store_metric(const struct store_row *row, size_t index) {
+    const struct metric metrics[] = {
         {"store_unreadable", "gauge", "The store cannot be opened. 1 if so, else 0.", row->is_unreadable},
-        {"store_entities", "gauge", "Entities in the store.", from_file(row, row->entity_count)},
+        {"store_entities", "gauge", "Entities in the store.", if_readable(row, row->entity_count)},
         {"store_file_bytes", "gauge", "Size of the store's files.", (double)row->file_bytes},
-        {"store_memory_bytes", "gauge", "Memory of the store.", (double)row->memory_bytes},
-        {"store_handles", "gauge", "Connections that hold the store.", row->handle_count},
+        {"store_memory_bytes", "gauge", "Memory used by the store.", (double)row->memory_bytes},
+        {"store_handles", "gauge", "Connections that have the store open.", row->handle_count},
         {"store_regions", "gauge", "Regions that are open.", row->region_count},
-        {"store_commit", "gauge", "Number of the last commit.", from_file(row, row->commit)},
+        {"store_commit", "gauge", "Number of the last commit.", if_readable(row, row->commit)},
         {"store_saved_commit", "gauge", "Number of the last commit on disk.",
-         from_file(row, row->saved_commit)},
+         if_readable(row, row->saved_commit)},
         {"store_unsaved_age_seconds", "gauge", "Age of the oldest commit that is not on disk, or 0.",
          seconds(row->unsaved_age_ns)},
         {"store_conflicts_total", "counter", "Conflicts at the begin or end of a region.",
          (double)row->conflict_count},
         {"store_recoveries", "gauge", "Recoveries from a crash, in the life of the store's files.",
-         from_file(row, row->recovery_count)},
+         if_readable(row, row->recovery_count)},
         {0},
     };
-    return figures[index];
+    return metrics[index];
 }
 
-static void print_store_figures(const struct daemon_status *status) {
-    for (size_t i = 0; store_figure(status->stores, i).name; i++) {
-        const struct figure family = store_figure(status->stores, i);
+static void print_store_metrics(const struct daemon_status *status) {
+    for (size_t i = 0; store_metric(status->stores, i).name; i++) {
+        const struct metric family = store_metric(status->stores, i);
         begin_family(family.name, family.type, family.help);
         for (const struct store_row *row = status->stores; row < status->stores + status->store_count;
              row++) {
-            const double value = store_figure(row, i).value;
+            const double value = store_metric(row, i).value;
             if (isnan(value)) continue;
             begin_store_sample(family.name, row);
             putchar('}');
@@ -273,29 +277,26 @@ static void print_store_figures(const struct daemon_status *status) {
 
 /* ---- The command */
 
-static void print_hidden(struct hidden hidden) {
-    print_single("hidden_worlds", "gauge", "Worlds that this user may not see.", hidden.world_count);
-    print_single("hidden_stores", "gauge", "Stores that this user may not see.", hidden.store_count);
-}
-
 static enum exit_code run_metrics(const struct arguments *arguments, struct error *error) {
     struct daemon_status status;
-    const enum exit_code code = watch_fetch(arguments, &status, error);
-    print_single("up", "gauge", "Whether the daemon answered.", code == CODE_DONE);
-    if (code != CODE_DONE) return code;
+    const jostle_status result = daemon_status_fetch(arguments_text(arguments, "--socket"), &status);
+    print_unlabelled("up", "gauge", "Whether the daemon answered.", result == JOSTLE_OK);
+    if (result != JOSTLE_OK) return fail_with_client_error(result, error);
     print_daemon(&status.summary);
     print_store_sums(&status.summary.stores);
-    print_hidden(watch_hidden(&status));
+    const struct hidden_counts hidden = count_hidden(&status);
+    print_unlabelled("hidden_worlds", "gauge", "Worlds that this user may not see.", hidden.world_count);
+    print_unlabelled("hidden_stores", "gauge", "Stores that this user may not see.", hidden.store_count);
     if (status.row_count > 0) {
         print_world_info(&status);
-        print_world_figures(&status);
+        print_world_metrics(&status);
         print_frame_times(&status);
         print_pass_times(&status);
     }
     if (status.store_count > 0) {
         print_store_info(&status);
         print_store_conditions(&status);
-        print_store_figures(&status);
+        print_store_metrics(&status);
     }
     daemon_status_free(&status);
     return CODE_DONE;
@@ -303,7 +304,7 @@ static enum exit_code run_metrics(const struct arguments *arguments, struct erro
 
 const struct command metrics_command = {
     .name = "metrics",
-    .summary = "Print the daemon's figures in Prometheus text format",
+    .summary = "Print the daemon's metrics in Prometheus text format",
     .flags = {SOCKET_FLAG},
     .run = run_metrics,
 };

@@ -1,4 +1,5 @@
-/* jostlectl top */
+/* `jostlectl top`: samples the daemon's status at an interval, and shows each sample either full-screen or as
+ * plain text. top_page.c does the layout. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,43 +8,42 @@
 #include "client/ctl/cli/interrupt.h"
 #include "client/ctl/cli/timing.h"
 #include "client/ctl/commands.h"
+#include "client/ctl/monitor/describe.h"
 #include "client/ctl/monitor/top_page.h"
-#include "client/ctl/monitor/watch.h"
 #include "config/yaml/scalar.h"
 
-/* How long a key or a new size goes unnoticed, and how long a daemon that hangs adds to that. */
-#define GLANCE_NS (50 * NS_PER_MS)
+/* Keys are not read during a fetch, so in full-screen mode a daemon that hangs is given only this long. */
 #define LIVE_TIMEOUT_NS NS_PER_S
 
 struct top {
     const char *socket;
     uint64_t interval_ns;
-    uint32_t count; /* 0: no end */
-    struct look earlier, later;
-    jostle_status result; /* of the later look */
-    struct error absence;
+    uint32_t count; /* of snapshots to print; 0 means no limit */
+    struct status_sample previous, current;
+    jostle_status result; /* of fetching the current sample */
+    struct error fetch_error;
 };
 
-static void look_again(struct top *top, uint64_t timeout_ns) {
-    daemon_status_free(&top->earlier.status);
-    top->earlier = top->later;
-    top->later = (struct look){.asked_ns = monotonic_ns()};
+static void take_sample(struct top *top, uint64_t timeout_ns) {
+    daemon_status_free(&top->previous.status);
+    top->previous = top->current;
+    top->current = (struct status_sample){.request_ns = monotonic_ns()};
     top->result =
-        daemon_status_fetch_before(top->socket, top->later.asked_ns + timeout_ns, &top->later.status);
-    top->later.answered_ns = monotonic_ns();
+        daemon_status_fetch_before(top->socket, top->current.request_ns + timeout_ns, &top->current.status);
+    top->current.reply_ns = monotonic_ns();
     if (top->result == JOSTLE_OK) return;
-    const bool hangs = top->later.answered_ns >= top->later.asked_ns + timeout_ns;
-    error_set(&top->absence, "%s", hangs ? "it does not answer" : jostle_last_error());
+    const bool timed_out = top->current.reply_ns >= top->current.request_ns + timeout_ns;
+    error_set(&top->fetch_error, "%s", timed_out ? "it does not answer" : jostle_last_error());
 }
 
 static bool print_page(FILE *out, struct screen_size size, const struct top *top) {
-    return top_page_print(out, size, &top->earlier, &top->later,
-                          top->result == JOSTLE_OK ? NULL : top->absence.text);
+    return top_page_print(out, size, &top->previous, &top->current,
+                          top->result == JOSTLE_OK ? NULL : top->fetch_error.text);
 }
 
-/* ---- On a terminal */
+/* ---- Full-screen mode */
 
-/* Each line is erased just before it is written, in one write, so that nothing flickers. */
+/* To avoid flicker, each line is erased just before it is rewritten, and the page is flushed in one write. */
 static bool draw(const struct top *top, struct screen_size size) {
     char *text = NULL;
     size_t length = 0;
@@ -58,24 +58,24 @@ static bool draw(const struct top *top, struct screen_size size) {
     return composed && fflush(stdout) == 0;
 }
 
-enum turn { TURN_ENDED, TURN_QUIT, TURN_FAILED };
+enum interval_result { INTERVAL_ELAPSED, INTERVAL_QUIT, INTERVAL_FAILED };
 
-static enum turn show_for_interval(const struct top *top, struct screen *screen) {
-    const uint64_t due_ns = top->later.asked_ns + top->interval_ns;
+static enum interval_result show_for_interval(const struct top *top, struct screen *screen) {
+    const uint64_t due_ns = top->current.request_ns + top->interval_ns;
     struct screen_size drawn = {0};
-    uint32_t opening = screen->opening;
+    uint32_t open_count = screen->open_count;
     for (;;) {
         const char key = screen_poll(screen);
-        if (key == 'q' || key == 'Q' || interrupt_pending()) return TURN_QUIT;
+        if (key == 'q' || key == 'Q' || interrupt_pending()) return INTERVAL_QUIT;
         const struct screen_size size = screen_measure();
-        const bool is_stale =
-            size.columns != drawn.columns || size.rows != drawn.rows || opening != screen->opening;
-        if (is_stale && !draw(top, size)) return TURN_FAILED;
+        const bool needs_redraw =
+            size.columns != drawn.columns || size.rows != drawn.rows || open_count != screen->open_count;
+        if (needs_redraw && !draw(top, size)) return INTERVAL_FAILED;
         drawn = size;
-        opening = screen->opening;
+        open_count = screen->open_count;
         const uint64_t now_ns = monotonic_ns();
-        if (now_ns >= due_ns) return TURN_ENDED;
-        timing_sleep_until(due_ns - now_ns < GLANCE_NS ? due_ns : now_ns + GLANCE_NS);
+        if (now_ns >= due_ns) return INTERVAL_ELAPSED;
+        timing_sleep_until(due_ns - now_ns < SCREEN_POLL_NS ? due_ns : now_ns + SCREEN_POLL_NS);
     }
 }
 
@@ -85,28 +85,28 @@ static enum exit_code show_live(struct top *top, struct error *error) {
     interrupt_catch();
     struct screen screen = {0};
     screen_open(&screen);
-    enum turn turn;
-    while ((turn = show_for_interval(top, &screen)) == TURN_ENDED) look_again(top, LIVE_TIMEOUT_NS);
+    enum interval_result result;
+    while ((result = show_for_interval(top, &screen)) == INTERVAL_ELAPSED) take_sample(top, LIVE_TIMEOUT_NS);
     screen_close(&screen);
-    if (turn == TURN_QUIT) return CODE_DONE;
+    if (result == INTERVAL_QUIT) return CODE_DONE;
     error_set(error, "cannot draw on the terminal");
     return CODE_FAILED;
 }
 
-/* ---- Elsewhere */
+/* ---- Plain snapshots */
 
 static enum exit_code print_snapshots(struct top *top, struct error *error) {
     for (uint64_t done = 0; top->count == 0 || done < top->count; done++) {
-        timing_sleep_until(top->later.asked_ns + top->interval_ns);
-        look_again(top, DAEMON_STATUS_TIMEOUT_NS);
+        timing_sleep_until(top->current.request_ns + top->interval_ns);
+        take_sample(top, DAEMON_STATUS_TIMEOUT_NS);
         if (done > 0) putchar('\n');
         if (!print_page(stdout, (struct screen_size){INT_MAX, INT_MAX}, top)) {
             error_set(error, "out of memory");
             return CODE_FAILED;
         }
-        if (fflush(stdout) != 0) return CODE_DONE; /* command_finish tells of it */
+        if (fflush(stdout) != 0) return CODE_DONE; /* command_finish reports the write error */
     }
-    return top->result == JOSTLE_OK ? CODE_DONE : watch_refuse(top->result, error);
+    return top->result == JOSTLE_OK ? CODE_DONE : fail_with_client_error(top->result, error);
 }
 
 /* ---- The command */
@@ -133,23 +133,24 @@ static enum exit_code run_top(const struct arguments *arguments, struct error *e
         !arguments_count(arguments, "--count", 0, UINT32_MAX, &top.count, error))
         return CODE_USAGE;
 
-    look_again(&top, DAEMON_STATUS_TIMEOUT_NS);
-    if (top.result != JOSTLE_OK) return watch_refuse(top.result, error);
-    /* A search could otherwise end at another daemon while this one restarts. */
-    const struct socket_path socket = top.later.status.socket;
+    take_sample(&top, DAEMON_STATUS_TIMEOUT_NS);
+    if (top.result != JOSTLE_OK) return fail_with_client_error(top.result, error);
+    /* Keep to this socket. While the daemon restarts, searching the default paths could find another daemon.
+     */
+    const struct socket_path socket = top.current.status.socket;
     top.socket = socket.text;
 
     const bool is_live = !arguments_text(arguments, "--count") && screen_available(STDOUT_FILENO);
     const enum exit_code code = is_live ? show_live(&top, error) : print_snapshots(&top, error);
-    daemon_status_free(&top.earlier.status);
-    daemon_status_free(&top.later.status);
+    daemon_status_free(&top.previous.status);
+    daemon_status_free(&top.current.status);
     return code;
 }
 
 const struct command top_command = {
     .name = "top",
-    .summary = "Watch what each world's frames cost, and the state of the stores",
-    .details = "On a terminal it is live until q is pressed. Elsewhere it prints one snapshot and ends.\n"
+    .summary = "Monitor each world's frame times, and the state of the stores",
+    .details = "On a terminal it is live until q is pressed. Otherwise it prints one snapshot and exits.\n"
                "\n"
                "  MEMB, FPS       members, and frames a second\n"
                "  P50, P99        a frame's time in the daemon, over the last 512 frames\n"
@@ -157,9 +158,9 @@ const struct command top_command = {
                "  MWAIT, WWAIT    mean wait for the other members, and for a worker\n"
                "  PART, REJ       partial frames and rejected agents, since the world opened\n"
                "  UNSAVED         age of a store's oldest commit that is not on disk\n"
-               "  CONFLICTS       of a store's regions, since the daemon started\n",
+               "  CONFLICTS       region conflicts in a store, since the daemon started\n",
     .flags = {{"--interval", "TIME", "between updates, as 2 or 250ms (default: 1 second)", false},
-              {"--count", "N", "print N plain snapshots, even on a terminal; 0 has no end", false},
+              {"--count", "N", "print N plain snapshots, even on a terminal; 0 means no limit", false},
               SOCKET_FLAG},
     .run = run_top,
 };

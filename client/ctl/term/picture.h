@@ -1,56 +1,63 @@
-/* A crowd seen from above, as square pixels: which team stands in each, how densely, and how hard pressed.
- * It knows nothing of terminals, or of where the crowd came from. */
+/* Draws a top-down picture of a crowd as terminal text, for `jostlectl demo` and `jostlectl watch`.
+ *
+ * Agents and walls are first rasterised into square pixels. A character cell is twice as tall as it is wide,
+ * so each cell then shows two pixels: as a half block in two colours, or as one letter where the terminal
+ * lacks Unicode or colour. */
 #pragma once
-#include <stdbool.h>
-#include <stdint.h>
+#include <stdio.h>
 
+#include "client/ctl/term/screen.h"
+#include "jostle/geometry.h"
 #include "jostle/records.h"
 
-enum { PICTURE_TEAMS = 4 }; /* further teams look like earlier ones */
-
-/* The ground to show, to the east and north, in the world's units. */
+/* The rectangle of ground to show, as (east, north) in world units. */
 struct view {
     double centre[2];
-    double extent[2];      /* above 0 */
-    float units_per_metre; /* 0 counts as 1 */
+    double extent[2];      /* full width and height, both positive */
+    float units_per_metre; /* 0 means 1 */
     bool is_y_up;
-    bool stays_upright; /* otherwise the picture is turned a quarter if that shows it larger */
+    bool keeps_north_up; /* otherwise the picture is rotated by 90° if that gives a larger scale */
 };
 
-/* Either way the world is taken as right-handed. */
+/* East is +x. North is +y, or -z when y is up, which assumes a right-handed world. */
 static inline double view_north(const struct view *view, const double position[3]) {
     return view->is_y_up ? -position[2] : position[1];
 }
 
-struct pixel {
-    float cover[PICTURE_TEAMS]; /* the share of its area under each team */
-    float load;                 /* pressure over mass, weighted by cover */
-    bool has_wall;
+/* Everything that one picture shows. The pointers are borrowed. */
+struct moment {
+    const char *title, *status; /* the top and bottom lines; untrusted text in them must be escaped */
+    struct view view;
+    const jostle_agent *agents;   /* for radius, mass and team */
+    const jostle_result *results; /* for position and pressure */
+    uint32_t count;
+    const jostle_geometry *level;     /* must have been validated; may be NULL */
+    const jostle_obstacle *obstacles; /* need not be valid */
+    uint32_t obstacle_count;
 };
 
-/* What a pixel comes to. */
-struct shade {
-    float cover; /* from 0 to 1 */
-    float heat;  /* from 0, unpressed, toward 1 */
-    int team;    /* that covers most of it */
-    bool has_wall;
-};
+/* Redraws the whole screen at its current size. Returns false if memory runs out or the write fails. */
+bool picture_show(const struct screen *screen, const struct moment *content);
 
-struct picture {
+/* Prints the picture as plain lines, without escape sequences. Returns false if memory runs out. */
+bool picture_print(FILE *out, struct screen_size size, const struct moment *content);
+
+/* ---- The rasteriser, which the unit tests call directly */
+
+struct raster {
     int width, height;
-    struct pixel *pixels; /* by rows, from the top */
+    struct pixel *pixels; /* row by row, from the top */
 };
 
-/* False when memory runs out. */
-bool picture_create(struct picture *picture, int width, int height);
-void picture_free(const struct picture *picture);
+/* The appearance of one pixel. */
+struct shade {
+    float coverage; /* the fraction of its area under agents, from 0 to 1 */
+    float pressure; /* normalised: 0 for none, approaching 1 */
+    int team;       /* the team that covers the most area */
+    bool has_wall;
+};
 
-/* Takes sizes, masses and teams from the agents, and places and pressures from the results. */
-void picture_draw(struct picture *picture, const struct view *view, const jostle_agent *agents,
-                  const jostle_result *results, uint32_t count);
+/* Returns false if memory runs out. After a success the caller frees `pixels`. */
+bool raster_draw(struct raster *raster, int width, int height, const struct moment *content);
 
-/* Between two places in the world, which may be anywhere. */
-void picture_draw_wall(struct picture *picture, const struct view *view, const double from[3],
-                       const double to[3]);
-
-struct shade picture_shade(const struct picture *picture, int x, int y);
+struct shade raster_shade(const struct raster *raster, int x, int y);

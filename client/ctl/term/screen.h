@@ -1,14 +1,21 @@
-/* Takes over the terminal on standard output for a live picture, and gives it back as it was.
+/* Switches the terminal on standard output to full-screen mode, and restores it afterwards.
  *
- * Ownership: one at a time. Call interrupt_catch first, or a signal leaves the terminal taken. */
+ * Ownership: only one screen may be open. Call interrupt_catch before opening it, or a signal would end the
+ *            process without restoring the terminal.
+ * Threads:   the main thread only. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 #include <termios.h>
 
-/* Whether text that is too long for a line is cut off, or goes on in the next. */
+#include "shm/base/text.h"
+
+/* These escape sequences turn line wrapping off and on. */
 #define SCREEN_CLIP "\033[?7l"
 #define SCREEN_WRAP "\033[?7h"
+
+/* How often a full-screen command checks for a key press or a resized window. */
+#define SCREEN_POLL_NS UINT64_C(50000000)
 
 enum colour_depth { COLOURS_NONE, COLOURS_256, COLOURS_TRUE };
 
@@ -18,28 +25,34 @@ struct screen_style {
 };
 
 struct screen_size {
-    int columns, rows; /* at least 1 */
+    int columns, rows; /* each at least 1 */
 };
 
-/* Starts all zero. */
+/* Zero this before the first screen_open. */
 struct screen {
-    uint32_t opening; /* counts them: after Ctrl-Z it is opened again, and is blank */
+    uint32_t open_count; /* rises after Ctrl-Z, when the screen is reopened blank and must be redrawn */
     struct screen_style style;
     bool has_keyboard;
     struct termios saved_modes;
 };
 
-/* Whether this is a terminal that can move its cursor. */
+/* Returns whether the descriptor is a terminal that supports cursor movement. */
 bool screen_available(int fd);
 
-/* Whether the user's locale is one of UTF-8. */
+/* Returns whether the user's locale is installed and encodes text as UTF-8. */
 bool screen_has_unicode(void);
+
+/* Escapes untrusted text for display in the user's locale. */
+static inline struct escaped escape_for_terminal(const char *text) {
+    return escape_text(text, screen_has_unicode());
+}
 
 void screen_open(struct screen *screen);
 void screen_close(const struct screen *screen);
 
-/* Ask before every picture: the window may have been resized. */
+/* Call this before each redraw, since the window may have been resized. */
 struct screen_size screen_measure(void);
 
-/* Call between pictures. Obeys Ctrl-Z, and gives a key that was pressed, or 0. */
+/* Call this between redraws. It suspends the process if Ctrl-Z was pressed, and returns the next key, or 0 if
+ * there is none. */
 char screen_poll(struct screen *screen);

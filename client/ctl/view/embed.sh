@@ -1,6 +1,6 @@
 #!/bin/bash
-# Prints C that defines page_template: FOLDER/page.html, with each line "/* include NAME */" replaced by that
-# file of the folder.
+# Prints a C file that defines the string page_template. The string is FOLDER/page.html, with each line of the
+# form "/* include NAME */" replaced by the file FOLDER/NAME.
 # Usage: embed.sh FOLDER
 set -euo pipefail
 readonly folder=$1

@@ -1,12 +1,40 @@
-/* Writes the page: the sources of page/, and then parcels. The first parcel is the timeline, the last says
- * which of the others make up each still, and page/reel.js reads both. */
+/* Writes the self-contained HTML page of `jostlectl view`: the sources in page/, followed by data sections.
+ *
+ * The first section is the timeline, which lists every frame. Snapshots and levels follow. The last section
+ * is the index, which says which sections make up each snapshot. page/recording.js reads them. */
 #pragma once
-#include "client/ctl/cli/progress.h"
-#include "client/ctl/view/notes.h"
+#include <stdio.h>
 
-/* Never writes more than the limit. Fails too if the file has an error. */
-bool page_write(FILE *out, const struct excerpt *excerpt, uint64_t limit_bytes, struct progress *progress,
-                struct findings *findings, struct error *error);
+#include "client/ctl/recording/reader.h"
 
-/* Whether a file is one that page_write made, in any release. */
-bool page_is_at(const char *path);
+/* The frames of a recording that a page covers. It borrows the recording and the path. */
+struct frame_range {
+    struct recording *recording;
+    const char *path;
+    size_t first, count;            /* frame indices in the recording */
+    uint64_t first_tick, last_tick; /* either may be inside a gap */
+};
+
+/* Selects the ticks from `from` to `to`, inclusive. Fails if the recording has frames but none in that range.
+ */
+bool frame_range_select(struct frame_range *range, struct recording *recording, const char *path,
+                        uint64_t from, uint64_t to, struct error *error);
+
+struct page_text {
+    char text[2048];
+};
+
+struct page_report {
+    uint64_t page_bytes;
+    size_t snapshot_count;
+    struct page_text
+        warnings; /* printable lines of the form "Topic: explanation", which the page shows too */
+};
+
+/* Omits frames and simplifies levels as needed to stay within the limit, and shows progress on standard
+ * error. Flushes `out`, and fails if a write did. */
+bool page_write(FILE *out, const struct frame_range *range, uint64_t limit_bytes, struct page_report *report,
+                struct error *error);
+
+/* Returns whether the file was written by page_write, in this release or another. */
+bool is_generated_page(const char *path);

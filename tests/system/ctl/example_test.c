@@ -1,4 +1,5 @@
-/* The example game, built as C and as C++ against the public header and the static library alone. */
+/* Tests the example game, which is built as C and as C++ from only the public headers and the static
+ * library. */
 #include <stdio.h>
 #include <string.h>
 
@@ -11,11 +12,11 @@ static void read_file(const char *path, char text[MAX_FILE_BYTES]) {
     if (!file) fail_msg("cannot open %s", path);
     const size_t length = fread(text, 1, MAX_FILE_BYTES - 1, file);
     (void)fclose(file);
-    assert_true(length < MAX_FILE_BYTES - 1);
+    assert_in_range(length, 0, MAX_FILE_BYTES - 2);
     text[length] = '\0';
 }
 
-static void the_game_ends_in_one_hash_as_c_and_as_cpp(void **state) {
+static void the_game_gives_the_same_hash_as_c_and_as_cpp(void **state) {
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
     assert_int_equal(child_run(fixture, "examples/game"), 0);
@@ -30,7 +31,7 @@ static void without_a_daemon_the_game_says_how_to_start_one(void **state) {
     assert_contains(&fixture->child.err, "start it with");
 }
 
-static void the_readme_quotes_the_game_as_it_is(void **state) {
+static void the_readme_quotes_the_game_exactly(void **state) {
     (void)state;
     static char readme[MAX_FILE_BYTES], game[MAX_FILE_BYTES];
     read_file("README.md", readme);
@@ -48,9 +49,9 @@ static void the_readme_quotes_the_game_as_it_is(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        fixture_test(the_game_ends_in_one_hash_as_c_and_as_cpp),
+        fixture_test(the_game_gives_the_same_hash_as_c_and_as_cpp),
         fixture_test(without_a_daemon_the_game_says_how_to_start_one),
-        cmocka_unit_test(the_readme_quotes_the_game_as_it_is),
+        cmocka_unit_test(the_readme_quotes_the_game_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

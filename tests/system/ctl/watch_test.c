@@ -1,322 +1,256 @@
-/* status, top and metrics, on the real daemon. jq and promtool judge the formats. */
-#include <limits.h>
-#include <math.h>
+/* Tests `jostlectl watch` against a real daemon, with a forked process as the game. */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/ctl/bench/scene.h"
-#include "client/ctl/monitor/top_page.h"
-#include "client/ctl/monitor/watch.h"
+#include "client/ctl/view/camera.h"
+#include "jostle.h"
+#include "tests/support/child.h"
 #include "tests/support/random.h"
-#include "tests/support/script.h"
 #include "tests/support/wait.h"
 
-enum { AGENTS = 10, MAX_WORLDS = 40 };
+#define WATCH "bin/jostlectl watch --rate 60 "
+#define RESTORE_SCREEN "\033[?25h\033[?1049l"
 
-static const struct {
-    const char *bytes, *shown;
-} names[] = {
-    {"arena 1", "arena 1"},
-    {"\"},x=\"\\", "\"},x=\"\\\\"},
-    {"a\nb", "a\\x0ab"},
-    {"a\\x0ab", "a\\\\x0ab"},
-    {"\033[2J\x7f\xc2\x9b", "\\x1b[2J\\x7f\\xc2\\x9b"},
-    {"\xff", "\\xff"},
-    {"\xfe", "\\xfe"},
-    {"\xed\xa0\x80\xc0\xaf\xf4\x90\x80\x80\xe6\x97",
-     "\\xed\\xa0\\x80\\xc0\\xaf\\xf4\\x90\\x80\\x80\\xe6\\x97"},
-    {"x\xe2\x80\xaey\xe2\x80\xac\xe2\x80\xa8", "x\\xe2\\x80\\xaey\\xe2\\x80\\xac\\xe2\\x80\\xa8"},
-    {"戦場戦場戦場戦場戦場戦場戦場戦場戦場戦場戦", "戦場戦場戦場戦場戦場戦場戦場戦場戦場戦場戦"},
-    {"\xcc\x81o\xcc\x81😀", "\\xcc\\x81o\xcc\x81😀"},
-    {" %n%s ", "\\x20%n%s\\x20"},
-    {"-", "-"},
-};
-enum { NAME_COUNT = sizeof names / sizeof *names };
+enum { SQUAD_SIDE = 10, AGENTS = 2 * SQUAD_SIDE * SQUAD_SIDE };
 
-static jostle_world *worlds[MAX_WORLDS];
-static size_t world_count;
+static pid_t game;
+static int ticks_fd = -1; /* the game writes one byte to this pipe for each frame */
+
+/* Team 1 stands in the south-west and team 2 in the north-east, with a wall between them. The positions have
+ * random jitter, so that frames compress badly and a few dozen of them fill a pipe. */
+static void fill_frame(jostle_frame *frame, const jostle_options *options) {
+    static uint64_t seed = 1;
+    const float metre = options->units_per_metre;
+    const bool is_y_up = options->up_axis == JOSTLE_UP_Y;
+    frame->agent_count = AGENTS;
+    for (uint32_t i = 0; i < AGENTS; i++) {
+        const uint32_t team = i % 2, column = i / 2 % SQUAD_SIDE, row = i / 2 / SQUAD_SIDE;
+        const double east = 40.0 * team + column + random_below(&seed, 1000000) / 1e8;
+        const double north = 20.0 * team + row + random_below(&seed, 1000000) / 1e8;
+        frame->agents[i] = (jostle_agent){.id = i + 1,
+                                          .position = {east * metre},
+                                          .radius = 0.45f * metre,
+                                          .height = 1.8f * metre,
+                                          .mass = 80.0f,
+                                          .team = (uint16_t)(team + 1)};
+        frame->agents[i].position[is_y_up ? 2 : 1] = (is_y_up ? -north : north) * metre;
+        frame->handoffs[i] = (jostle_handoff){0};
+    }
+    frame->obstacle_count = 1;
+    frame->obstacles[0] = (jostle_obstacle){.position = {25 * metre},
+                                            .half_extents = {0.1f * metre, 99 * metre, 99 * metre},
+                                            .id = 1,
+                                            .shape = JOSTLE_SHAPE_BOX};
+}
+
+static _Noreturn void run_game(jostle_options options, int ticks) {
+    jostle_world *world;
+    jostle_frame *frame;
+    uint64_t sequence;
+    if (jostle_open(&options, &world) != JOSTLE_OK) _exit(1);
+    while (jostle_begin_frame(world, &frame) == JOSTLE_OK) {
+        fill_frame(frame, &options);
+        if (jostle_submit(world, &sequence) != JOSTLE_OK ||
+            jostle_wait(world, sequence, TEST_TIMEOUT_MS, NULL) != JOSTLE_OK || write(ticks, "", 1) != 1)
+            break;
+        usleep(2000);
+    }
+    _exit(1);
+}
+
+static void await_frames(int count) {
+    for (char tick; count > 0; count--) {
+        await_fd(ticks_fd);
+        assert_int_equal(read(ticks_fd, &tick, 1), 1);
+    }
+}
+
+static void start_game(struct fixture *fixture, jostle_options options) {
+    if (!fixture->daemon.pid) test_daemon_start(&fixture->daemon, NULL);
+    options.size = sizeof options;
+    options.socket = fixture->daemon.socket;
+    options.max_agents = AGENTS;
+    if (options.units_per_metre == 0.0f) options.units_per_metre = 1.0f;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    if ((game = fork_child()) == 0) run_game(options, ends[1]);
+    close(ends[1]);
+    ticks_fd = ends[0];
+    await_frames(1);
+}
+
+static void end_game(void) {
+    if (game <= 0) return;
+    kill(game, SIGKILL);
+    waitpid(game, NULL, 0);
+    close(ticks_fd);
+    game = 0;
+}
 
 static int tear_down(void **state) {
-    while (world_count > 0) jostle_close(worlds[--world_count]);
+    end_game();
     return child_fixture_tear_down(state);
 }
 #define watch_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
 
-static jostle_world *open_world(struct fixture *fixture, const char *name) {
-    if (!fixture->daemon.pid) test_daemon_start(&fixture->daemon, NULL);
-    const jostle_options options = {
-        .size = sizeof options, .socket = fixture->daemon.socket, .name = name, .max_agents = AGENTS};
-    assert_int_equal(jostle_open(&options, &worlds[world_count]), JOSTLE_OK);
-    return worlds[world_count++];
+static struct child *start_watching(struct fixture *fixture, const char *name) {
+    start_game(fixture, (jostle_options){.name = name});
+    child_start_on_terminal(fixture, WATCH "1", 100, 20);
+    child_await(&fixture->child, "200 agents");
+    return &fixture->child;
 }
 
-static uint64_t submit(jostle_world *world, uint32_t bad_count) {
-    jostle_frame *frame;
-    assert_int_equal(jostle_begin_frame(world, &frame), JOSTLE_OK);
-    frame->agent_count = AGENTS;
-    scene_place(SCENE_MARCH, frame->agents, AGENTS);
-    scene_steer(SCENE_MARCH, frame->agents, frame->handoffs, AGENTS);
-    for (uint32_t i = 0; i < bad_count; i++) frame->agents[i].radius = NAN;
-    uint64_t sequence;
-    assert_int_equal(jostle_submit(world, &sequence), JOSTLE_OK);
-    return sequence;
+static void send_keys(const struct child *child, const char *keys) {
+    assert_int_equal(write(child->out_fd, keys, strlen(keys)), strlen(keys));
 }
 
-static void play(jostle_world *world, int frame_count, uint32_t bad_count) {
-    for (int i = 0; i < frame_count; i++)
-        assert_int_equal(jostle_wait(world, submit(world, bad_count), -1, NULL), JOSTLE_OK);
-}
-
-static bool last_world_waits(const struct fixture *fixture) {
-    struct daemon_status status;
-    assert_int_equal(daemon_status_fetch(fixture->daemon.socket, &status), JOSTLE_OK);
-    const bool waits = status.rows[status.row_count - 1].awaited_count > 0;
-    daemon_status_free(&status);
-    return waits;
-}
-
-/* World 1 is private and has had agents rejected. World 2 waits for its second member. */
-static void open_troubled_worlds(struct fixture *fixture) {
-    play(open_world(fixture, NULL), 3, 2);
-    jostle_world *punctual = open_world(fixture, "siege");
-    open_world(fixture, "siege");
-    submit(punctual, 0);
-    AWAIT(last_world_waits(fixture));
-}
-
-static void open_oddly_named_worlds(struct fixture *fixture) {
-    for (size_t i = 0; i < NAME_COUNT; i++) play(open_world(fixture, names[i].bytes), 1, 0);
-}
-
-/* ---- Text */
-
-static void escaping_keeps_only_what_can_be_seen(void **state) {
-    (void)state;
-    for (size_t i = 0; i < NAME_COUNT; i++)
-        assert_string_equal(escape_text(names[i].bytes, true).text, names[i].shown);
-    assert_string_equal(escape_text("é", false).text, "\\xc3\\xa9");
-    assert_int_equal(escaped_fit("戦場o\xcc\x81", 3).bytes, 3);
-    assert_int_equal(escaped_fit("戦場o\xcc\x81", 5).bytes, 9);
-}
-
-static void unescape(const char *text, char *out) {
-    for (; *text; out++) {
-        const bool is_hex = text[0] == '\\' && text[1] == 'x';
-        *out = (char)(is_hex ? strtol((char[]){text[2], text[3], 0}, NULL, 16) : *text);
-        text += is_hex ? 4 : *text == '\\' ? 2 : 1;
-    }
-    *out = '\0';
-}
-
-static void any_escaped_text_is_visible_and_can_be_read_back(void **state) {
-    (void)state;
-    for (uint64_t seed = 1, round = 0; round < 3000; round++) {
-        char text[ESCAPE_MAX_BYTES] = "", back[ESCAPE_MAX_BYTES];
-        const char *source = "";
-        for (uint32_t i = 0, length = random_below(&seed, sizeof text); i < length; i++) {
-            if (!*source) source = names[random_below(&seed, NAME_COUNT)].bytes;
-            text[i] = (char)(random_below(&seed, 4) ? *source++ : (int)(1 + random_below(&seed, 255)));
-        }
-        const struct escaped escaped = escape_text(text, round % 2);
-        assert_int_equal(escaped_fit(escaped.text, INT_MAX).bytes, strlen(escaped.text));
-        unescape(escaped.text, back);
-        assert_string_equal(back, text);
+static void piped_output_is_one_plain_map_whatever_the_units_and_axes(void **state) {
+    struct fixture *fixture = *state;
+    static const jostle_options worlds[] = {{.name = "a"},
+                                            {.name = "b", .units_per_metre = 100, .up_axis = JOSTLE_UP_Y}};
+    for (size_t i = 0; i < 2; i++) {
+        start_game(fixture, worlds[i]);
+        assert_int_equal(child_run(fixture, i == 0 ? WATCH "a" : WATCH "b"), 0);
+        const char *text = fixture->child.out.bytes, *map = strchr(text, '\n') + 1;
+        assert_null(strpbrk(text, "\033\r"));
+        assert_contains(&fixture->child.out, ": 200 agents\n");
+        assert_contains(&fixture->child.out, "69 m wide\n");
+        enum { LINE_BYTES = 81, MAP_ROWS = 22 };
+        assert_memory_equal(map + (size_t)MAP_ROWS * LINE_BYTES, " tick ", 6);
+        const long team_1 = strchr(map, 'x') - map, team_2 = strchr(map, 'o') - map,
+                   wall = strchr(map, '=') - map;
+        assert_in_range(team_1 % LINE_BYTES, 0, 19);
+        assert_in_range(team_1 / LINE_BYTES, MAP_ROWS / 2, MAP_ROWS - 1);
+        assert_in_range(team_2 % LINE_BYTES, 51, LINE_BYTES - 1);
+        assert_in_range(team_2 / LINE_BYTES, 0, 4);
+        assert_in_range(wall, 39, 41);
+        end_game();
     }
 }
 
-static void names_stay_text_in_every_output(void **state) {
+static void unlimited_output_stops_when_the_world_or_the_pipe_closes(void **state) {
     struct fixture *fixture = *state;
-    open_oddly_named_worlds(fixture);
-    static const char *const lines[] = {"bin/jostlectl status", "bin/jostlectl top --interval 10ms"};
-    for (size_t line = 0; line < 2; line++) {
-        fixture->environment[0] = NULL;
-        assert_int_equal(child_run(fixture, lines[line]), 0);
-        for (size_t i = 0; i < NAME_COUNT; i++) assert_contains(&fixture->child.out, names[i].shown);
-        assert_contains(&fixture->child.out, " \\x2d");
-        fixture->environment[0] = "LC_ALL=C";
-        assert_int_equal(child_run(fixture, lines[line]), 0);
-        assert_ascii_lines(&fixture->child.out);
-    }
-    const struct world_row row = {.last_fault = "id \033[31m\n\xff"};
-    assert_string_equal(watch_notes(&row).lines[0], "last fault: id \\x1b[31m\\x0a\\xff");
-}
-
-/* ---- status */
-
-static void status_says_whom_a_world_waits_for_and_why_agents_were_rejected(void **state) {
-    struct fixture *fixture = *state;
-    open_troubled_worlds(fixture);
-    assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
-    assert_contains(&fixture->child.out, "  -\n      last fault: ");
-    assert_contains(&fixture->child.out, "radius");
-    assert_int_equal((pid_t)number_after(&fixture->child.out, "siege\n      waiting for 1 member: pid"),
-                     getpid());
-}
-
-static void json_holds_the_figures(void **state) {
-    struct fixture *fixture = *state;
-    test_daemon_start(&fixture->daemon, NULL);
-    assert_prints(fixture, "ctl status --json | jq -c '[.worlds, .capacity.agents]'",
-                  "[[],{\"used\":0,\"limit\":2000000}]\n");
-    open_troubled_worlds(fixture);
-    assert_prints(fixture,
-                  "ctl status --json | jq -c '.worlds[] | [.id, .name, .members, .awaited_members, .agents, "
-                  ".totals.frames, .totals.rejected_agents, .frame_p99_ns > 0, (.last_fault // \"\" | "
-                  "test(\"radius\"))]'",
-                  "[1,null,1,0,10,3,6,true,true]\n[2,\"siege\",2,1,0,0,0,false,false]\n");
-}
-
-static void json_gives_back_every_name(void **state) {
-    struct fixture *fixture = *state;
-    open_oddly_named_worlds(fixture);
-    assert_int_equal(child_run(fixture, "bin/jostlectl status --json"), 0);
-    assert_ascii_lines(&fixture->child.out);
-    assert_contains(&fixture->child.out, "\"name\": \"\\ufffd\",\n      \"name_hex\": \"fe\"");
-    assert_int_equal(run_script(fixture, "ctl status --json | jq -j '.worlds[].name'"), 0);
-    for (size_t i = 0; i < NAME_COUNT; i++)
-        if (!strpbrk(names[i].bytes, "\xff\xfe\xc0")) assert_contains(&fixture->child.out, names[i].bytes);
-}
-
-/* ---- metrics */
-
-static void metrics_hold_the_figures_and_no_series_twice(void **state) {
-    struct fixture *fixture = *state;
-    const struct text *out = &fixture->child.out;
-    assert_int_equal(child_run(fixture, "bin/jostlectl metrics"), 3);
-    assert_contains(out, "\njostle_up 0\n");
-    open_troubled_worlds(fixture);
-    open_world(fixture, NULL);
-    open_oddly_named_worlds(fixture);
-    assert_int_equal(child_run(fixture, "bin/jostlectl metrics"), 0);
-    assert_contains(out, "\njostle_up 1\n");
-    assert_contains(out, "\njostle_capacity_used{resource=\"clients\"} 17\n");
-    assert_contains(out, "\njostle_world_rejected_agents_total{world=\"1\",name=\"\"} 6\n");
-    assert_contains(out, "\njostle_world_frame_seconds_count{world=\"1\",name=\"\"} 3\n");
-    assert_contains(out, "\njostle_world_awaited_members{world=\"2\",name=\"siege\"} 1\n");
-    assert_contains(out, "\njostle_world_frame_seconds{world=\"2\",name=\"siege\",quantile=\"0.5\"} NaN\n");
-    assert_contains(out, "\njostle_world_agents{world=\"6\",name=\"a\\\\x0ab\"} 10\n");
-    assert_true(number_after(out, "{world=\"1\",name=\"\",pass=\"substep\"}") > 0.0);
-    assert_prints(fixture, "ctl metrics | grep -v '^#' | sed 's/ [^ ]*$//' | sort | uniq -d", "");
-}
-
-static void promtool_has_no_complaint(void **state) {
-    struct fixture *fixture = *state;
-    need_promtool();
-    open_troubled_worlds(fixture);
-    open_oddly_named_worlds(fixture);
-    assert_prints(fixture, "ctl metrics | promtool check metrics", "");
-}
-
-/* ---- top */
-
-static void piped_top_ends_by_itself(void **state) {
-    struct fixture *fixture = *state;
-    assert_int_equal(child_run(fixture, "bin/jostlectl top"), 3);
-    open_troubled_worlds(fixture);
-    assert_int_equal(child_run(fixture, "bin/jostlectl top --interval 0.01"), 0);
-    assert_ascii_lines(&fixture->child.out);
-    assert_contains(&fixture->child.out, "2 worlds, 3 clients");
-    assert_contains(&fixture->child.out, "waiting for 1 member");
-    assert_contains(&fixture->child.out, " 6\n   last fault: ");
-    assert_prints(fixture, "ctl top --interval 10ms --count 3 | grep -c AGENTS", "3\n");
-    child_start_on_closed_pipe(fixture, "bin/jostlectl top --interval 10ms --count 0");
+    start_game(fixture, (jostle_options){0});
+    child_start_on_closed_pipe(fixture, WATCH "1 --count 0");
     assert_int_equal(child_finish(&fixture->child), -SIGPIPE);
+
+    child_start(fixture, WATCH "1 --count 0");
+    for (int i = 0; i < 3; i++) child_await(&fixture->child, " tick ");
+    end_game();
+    assert_int_equal(child_finish(&fixture->child), 0);
+    assert_contains(&fixture->child.out, "The world has closed.\n");
 }
 
-static void live_top_follows_the_window_and_outlives_the_daemon(void **state) {
-    struct fixture *fixture = *state;
-    struct child *child = &fixture->child;
-    jostle_world *world = open_world(fixture, "arena");
-    open_oddly_named_worlds(fixture);
-    child_start_on_terminal(fixture, "bin/jostlectl top --interval 20ms", 80, 6);
-    child_await(child, "\033[6;1H\033[Kand 12 more");
-    child_resize(child, 200, 40);
-    child_await(child, names[9].shown);
-    test_daemon_kill(&fixture->daemon);
-    child_await(child, "Waiting for the daemon");
-    test_daemon_start(&fixture->daemon, NULL);
-    play(world, 1, 0);
-    child_await(child, "1 world, 1 client");
-    assert_int_equal(write(child->out_fd, "q", 1), 1);
+static void resizes_and_keys_work_while_the_world_is_paused(void **state) {
+    struct child *child = start_watching(*state, "\033[2J戦");
+    assert_contains(&child->out, "World \\x1b[2J戦:");
+    assert_int_equal(kill(game, SIGSTOP), 0);
+    child_resize(child, 1, 1);
+    child_await(child, "\033[1m \033[0m");
+    child_resize(child, 80, 42);
+    child_await(child, "\033[42;1H");
+    child_await(child, " 64 m wide");
+    send_keys(child, "+");
+    child_await(child, " 42 m wide");
+    send_keys(child, "0");
+    child_await(child, " 64 m wide");
+    child_await(child, "no frame for 2 s");
+    send_keys(child, "q");
     assert_int_equal(child_finish(child), 0);
-    assert_contains(&child->out, "\033[?1049l");
-    assert_null(strstr(child->out.bytes, "\033[2J"));
+    assert_contains(&child->out, RESTORE_SCREEN);
 }
 
-static struct look look_at(struct world_row *rows, uint32_t count, uint64_t at_s, uint64_t uptime_s) {
-    return (struct look){
-        .status = {.summary.uptime_ns = uptime_s * NS_PER_S, .rows = rows, .row_count = count},
-        .asked_ns = at_s * NS_PER_S,
-        .answered_ns = at_s * NS_PER_S};
+static void the_screen_is_restored_on_a_signal_and_when_the_world_closes(void **state) {
+    struct child *child = start_watching(*state, NULL);
+    send_keys(child, "\003");
+    assert_int_equal(child_finish(child), -SIGINT);
+    assert_contains(&child->out, RESTORE_SCREEN);
+
+    child_start_on_terminal(*state, WATCH "1", 100, 20);
+    child_await(child, "200 agents");
+    end_game();
+    assert_int_equal(child_finish(child), 0);
+    assert_contains(&child->out, RESTORE_SCREEN "The world has closed.");
 }
 
-static struct text page_of(struct screen_size size, struct look earlier, struct look later) {
-    struct text text = {0};
-    FILE *out = open_memstream(&text.bytes, &text.length);
-    assert_true(top_page_print(out, size, &earlier, &later, NULL));
-    assert_int_equal(fclose(out), 0);
-    return text;
-}
-
-static void rates_are_of_the_interval_and_never_span_two_daemons(void **state) {
-    (void)state;
-    struct world_row before = {.id = 1, .frame_count = 100, .totals.pass_ns = {900 * NS_PER_MS}};
-    struct world_row after = {
-        .id = 1,
-        .agent_count = 7,
-        .member_count = 3,
-        .frame_count = 220,
-        .p50_ns = 4 * NS_PER_MS,
-        .p99_ns = 25 * NS_PER_MS,
-        .totals = {.pass_ns = {1080 * NS_PER_MS}, .member_wait_ns = 60 * NS_PER_MS, .rejected_count = 5}};
-    const struct screen_size size = {80, 24};
-    struct text page = page_of(size, look_at(&before, 1, 50, 1), look_at(&after, 1, 52, 3));
-    assert_contains(&page,
-                    "ID NAME AGENTS MEMB  FPS  P50  P99  REG GATH STEP WRIT QUER MWAIT WWAIT PART REJ\n"
-                    " 1 -         7    3 60.0 4.00 25.0 1.50 0.00 0.00 0.00 0.00  0.50  0.00    0   5\n");
-    free(page.bytes);
-    page = page_of(size, look_at(&before, 1, 50, 1), look_at(&after, 1, 60, 3));
-    assert_contains(&page, " 3   - 4.00 25.0 4.91 ");
-    free(page.bytes);
-}
-
-static void a_page_fits_any_size(void **state) {
-    (void)state;
-    struct world_row rows[NAME_COUNT];
-    for (size_t i = 0; i < NAME_COUNT; i++) {
-        rows[i] = (struct world_row){.id = i + 1, .agent_count = 1U << i, .awaited_count = i % 2};
-        (void)snprintf(rows[i].name, sizeof rows[i].name, "%s", names[i].bytes);
-        memset(rows[i].last_fault, '\n', i % 3 ? 0 : sizeof rows[i].last_fault - 1);
+static void a_named_world_is_followed_through_a_crash_and_a_restart(void **state) {
+    struct fixture *fixture = *state;
+    struct child *child = start_watching(fixture, "arena");
+    for (int is_crash = 0; is_crash <= 1; is_crash++) {
+        (is_crash ? test_daemon_kill : test_daemon_stop)(&fixture->daemon);
+        child_await(child, "the daemon went away");
+        test_daemon_start(&fixture->daemon, NULL);
+        child_await(child, "World arena: 200 agents");
     }
-    setenv("LC_ALL", "C.UTF-8", 1);
-    for (struct screen_size size = {1, 1}; size.columns < 160; size.rows = 1 + ++size.columns % 31) {
-        const struct text page = page_of(size, (struct look){0}, look_at(rows, NAME_COUNT, 1, 1));
-        int line_count = 0;
-        for (const char *line = page.bytes; *line; line = strchr(line, '\n') + 1, line_count++)
-            assert_int_equal(line[escaped_fit(line, size.columns).bytes], '\n');
-        assert_in_range(line_count, 1, size.rows);
-        if (size.columns >= 30 && size.rows >= 3) assert_contains(&page, "REJ\n");
-        free(page.bytes);
-    }
+    end_game();
+    assert_int_equal(child_finish(child), 0);
+}
+
+static void a_private_world_is_lost_with_its_daemon(void **state) {
+    struct fixture *fixture = *state;
+    struct child *child = start_watching(fixture, NULL);
+    test_daemon_kill(&fixture->daemon);
+    assert_int_equal(child_finish(child), 3);
+    assert_contains(&child->out, RESTORE_SCREEN);
+    assert_contains(&child->err, "the daemon went away");
+}
+
+static void errors_name_their_cause(void **state) {
+    struct fixture *fixture = *state;
+    assert_int_equal(child_run(fixture, WATCH "arena"), 3);
+    start_game(fixture, (jostle_options){.name = "arena"});
+    assert_int_equal(child_run(fixture, WATCH "arenas"), 1);
+    assert_contains(&fixture->child.err, "no world has the name or number \"arenas\"");
+    assert_int_equal(child_run(fixture, WATCH "arena --rate 0"), 2);
+    assert_contains(&fixture->child.err, "--rate");
+}
+
+/* Returns the view after the camera has seen a crowd that extends from 0 to `reach` along x, with one outlier
+ * far beyond. */
+static struct view view_after(struct camera *camera, double reach) {
+    static jostle_agent agents[400];
+    static jostle_result results[400];
+    for (size_t i = 0; i < 400; i++) results[i].position[0] = i == 7 ? 1e6 : (double)(i % 2) * reach;
+    camera_follow(camera, agents, results, 400, &(struct world_settings){.units_per_metre = 1.0f});
+    return camera->view;
+}
+
+static void the_camera_moves_only_when_the_crowd_no_longer_fits_or_the_user_pans(void **state) {
+    (void)state;
+    struct camera camera = {0};
+    assert_true(view_after(&camera, 100).centre[0] == 50.0);
+    assert_true(view_after(&camera, 110).centre[0] == 50.0);
+    assert_true(view_after(&camera, 200).centre[0] == 100.0);
+    assert_true(view_after(&camera, 40).centre[0] == 20.0);
+    for (const char *key = "\033[A\033OCBD"; *key; key++) camera_handle_key(&camera, *key);
+    const struct view panned = view_after(&camera, 1000);
+    assert_float_equal(panned.centre[0], 22.6, 1e-3);
+    assert_float_equal(panned.centre[1], 2.6, 1e-3);
+}
+
+static void a_stopped_watcher_does_not_delay_frames(void **state) {
+    struct child *child = start_watching(*state, NULL);
+    assert_int_equal(kill(child->pid, SIGSTOP), 0);
+    await_frames(500);
+    assert_int_equal(kill(child->pid, SIGCONT), 0);
+    end_game();
+    assert_int_equal(child_finish(child), 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(escaping_keeps_only_what_can_be_seen),
-        cmocka_unit_test(any_escaped_text_is_visible_and_can_be_read_back),
-        watch_test(names_stay_text_in_every_output),
-        watch_test(status_says_whom_a_world_waits_for_and_why_agents_were_rejected),
-        watch_test(json_holds_the_figures),
-        watch_test(json_gives_back_every_name),
-        watch_test(metrics_hold_the_figures_and_no_series_twice),
-        watch_test(promtool_has_no_complaint),
-        watch_test(piped_top_ends_by_itself),
-        watch_test(live_top_follows_the_window_and_outlives_the_daemon),
-        cmocka_unit_test(rates_are_of_the_interval_and_never_span_two_daemons),
-        cmocka_unit_test(a_page_fits_any_size),
+        watch_test(piped_output_is_one_plain_map_whatever_the_units_and_axes),
+        watch_test(unlimited_output_stops_when_the_world_or_the_pipe_closes),
+        watch_test(resizes_and_keys_work_while_the_world_is_paused),
+        watch_test(the_screen_is_restored_on_a_signal_and_when_the_world_closes),
+        watch_test(a_named_world_is_followed_through_a_crash_and_a_restart),
+        watch_test(a_private_world_is_lost_with_its_daemon),
+        watch_test(a_stopped_watcher_does_not_delay_frames),
+        watch_test(errors_name_their_cause),
+        cmocka_unit_test(the_camera_moves_only_when_the_crowd_no_longer_fits_or_the_user_pans),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Drives headless Chromium through its DevTools pipe, as a user would: with the mouse and the keyboard. */
+/* Drives headless Chromium through its DevTools pipe, with mouse and keyboard events as a user would. */
 'use strict';
 const {spawn} = require('node:child_process');
 const {once} = require('node:events');
@@ -6,25 +6,25 @@ const fs = require('node:fs');
 const os = require('node:os');
 const {pathToFileURL} = require('node:url');
 
-const PATIENCE_MS = 30000;
+const TIMEOUT_MS = 30000;
 
-/* No name resolves, so it reaches no other machine. Its sandbox refuses to start as root. */
+/* No host name resolves, so the browser cannot reach another machine. Chromium's sandbox refuses to start as root. */
 const OPTIONS = ['--headless', '--remote-debugging-pipe', '--disable-gpu', '--no-first-run',
                  '--disable-dev-shm-usage', '--disable-background-networking', '--disable-component-update',
                  '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND',
                  ...process.getuid() === 0 ? ['--no-sandbox'] : []];
 
 class Browser {
-    /* Its profile goes in the folder. */
+    /* The browser's profile is created inside the folder. */
     constructor(folder) {
         this.process = spawn(process.env.CHROMIUM || 'chromium', [...OPTIONS, `--user-data-dir=${folder}/profile`],
                              {stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe']});
-        this.process.stdio[3].on('error', () => {}); /* its end is reported below, with the reason */
-        let said = '';
-        this.process.stderr.on('data', text => { said += text; });
+        this.process.stdio[3].on('error', () => {}); /* the exit is reported below, with the reason */
+        let stderrText = '';
+        this.process.stderr.on('data', text => { stderrText += text; });
         this.calls = new Map();
         this.lastId = 0;
-        this.complaints = []; /* errors, dialogs, and requests for anything but the page */
+        this.errors = []; /* errors, dialogs, and requests for anything but the page */
         let unread = '';
         this.process.stdio[4].setEncoding('utf8').on('data', text => {
             const messages = (unread + text).split('\0');
@@ -32,7 +32,7 @@ class Browser {
             for (const message of messages) this.receive(JSON.parse(message));
         });
         this.ended = once(this.process, 'exit');
-        this.ended.then(() => this.calls.forEach(({reject}) => reject(new Error(`Chromium has ended: ${said}`))));
+        this.ended.then(() => this.calls.forEach(({reject}) => reject(new Error(`Chromium has ended: ${stderrText}`))));
     }
 
     async attach() {
@@ -49,10 +49,10 @@ class Browser {
             else resolve(result);
         } else if (method === 'Network.requestWillBeSent') {
             const {url} = params.request;
-            if (url !== this.url && !url.startsWith('blob:')) this.complaints.push(`requested ${url}`);
+            if (url !== this.url && !url.startsWith('blob:')) this.errors.push(`requested ${url}`);
         } else if (['Runtime.exceptionThrown', 'Page.javascriptDialogOpening'].includes(method) ||
                    method === 'Log.entryAdded' && params.entry.level === 'error') {
-            this.complaints.push(JSON.stringify(params));
+            this.errors.push(JSON.stringify(params));
         }
     }
 
@@ -62,7 +62,7 @@ class Browser {
         return new Promise((resolve, reject) => this.calls.set(id, {resolve, reject}));
     }
 
-    /* Runs a function in the page. Its arguments and its result are JSON. */
+    /* Runs a function inside the page. Its arguments and its result must be serialisable as JSON. */
     async run(action, ...args) {
         const {result, exceptionDetails} = await this.call('Runtime.evaluate', {
             expression: `(${action})(...${JSON.stringify(args)})`, awaitPromise: true, returnByValue: true});
@@ -70,16 +70,18 @@ class Browser {
         return result.value;
     }
 
-    /* Until the function gives true in the page, and the page has been drawn again. */
+    /* Waits until the function returns true inside the page, and then until the page has been redrawn. */
     async until(condition, ...args) {
-        for (const end = Date.now() + PATIENCE_MS; !await this.run(condition, ...args);) {
-            if (Date.now() > end) throw new Error(`never true: ${condition} of ${args}; ${this.complaints}`);
-            await this.settle();
+        for (const end = Date.now() + TIMEOUT_MS; !await this.run(condition, ...args);) {
+            if (Date.now() > end) throw new Error(`never true: ${condition} of ${args}; ${this.errors}`);
+            await this.awaitRedraw();
         }
-        await this.settle();
+        await this.awaitRedraw();
     }
 
-    settle() { return this.run(() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))); }
+    awaitRedraw() {
+        return this.run(() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done))));
+    }
 
     async open(path) {
         this.url = pathToFileURL(path).href;
@@ -92,39 +94,39 @@ class Browser {
         await this.call('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor, mobile: false});
     }
 
-    /* What a reader sees of an element: nothing if it is hidden. */
+    /* Returns an element's visible text, which is empty if the element is hidden. */
     text(id) { return this.run(id => $(id).checkVisibility() ? $(id).innerText : '', id); }
 
     awaitText(id, part) { return this.until((id, part) => $(id).innerText.includes(part), id, part); }
 
-    /* So far across an element, and half way down. */
-    placeIn(id, share = 0.5) {
-        return this.run((id, share) => {
+    /* Returns the window position at that fraction of an element's width, and half of its height. */
+    positionIn(id, fraction = 0.5) {
+        return this.run((id, fraction) => {
             const {left, top, width, height} = $(id).getBoundingClientRect();
-            return {x: left + share * width, y: top + height / 2};
-        }, id, share);
+            return {x: left + fraction * width, y: top + height / 2};
+        }, id, fraction);
     }
 
     async drag(from, to) {
-        for (const [type, place] of [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]])
-            await this.call('Input.dispatchMouseEvent', {type, ...place, button: 'left', clickCount: 1});
-        await this.settle();
+        for (const [type, position] of [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]])
+            await this.call('Input.dispatchMouseEvent', {type, ...position, button: 'left', clickCount: 1});
+        await this.awaitRedraw();
     }
 
-    /* A place, or an element's id. */
+    /* The target is a window position or an element's id. */
     async click(target) {
-        const place = typeof target === 'string' ? await this.placeIn(target) : target;
-        await this.drag(place, place);
+        const position = typeof target === 'string' ? await this.positionIn(target) : target;
+        await this.drag(position, position);
     }
 
-    async wheel(place, deltaY) {
-        await this.call('Input.dispatchMouseEvent', {type: 'mouseWheel', ...place, deltaX: 0, deltaY});
-        await this.settle();
+    async wheel(position, deltaY) {
+        await this.call('Input.dispatchMouseEvent', {type: 'mouseWheel', ...position, deltaX: 0, deltaY});
+        await this.awaitRedraw();
     }
 
     async press(...keys) {
         for (const key of keys) await this.call('Input.dispatchKeyEvent', {type: 'keyDown', key});
-        await this.settle();
+        await this.awaitRedraw();
     }
 
     async screenshot(path) {
@@ -133,12 +135,12 @@ class Browser {
 
     async stop() {
         this.sessionId = undefined;
-        this.call('Browser.close').catch(() => {}); /* it may end before it answers */
+        this.call('Browser.close').catch(() => {}); /* Chromium may exit before it replies */
         await this.ended;
     }
 }
 
-/* Lends the action a browser with a window of that size, and an empty folder. */
+/* Calls the action with a browser whose window has that size, and with an empty temporary folder. */
 async function withBrowser(width, height, action) {
     const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`), browser = new Browser(folder);
     try {

@@ -1,5 +1,5 @@
-/* The page of `jostlectl view`, in headless Chromium. `make check-page` runs it, and leaves a screenshot of each
- * test's end in the build folder. sample.h says what the samples hold. */
+/* Tests the page of `jostlectl view` in headless Chromium. `make check-page` runs this file, which saves a screenshot
+ * at the end of each test in the build folder. sample.h describes the sample recordings. */
 'use strict';
 const assert = require('node:assert/strict');
 const {execFileSync} = require('node:child_process');
@@ -12,8 +12,11 @@ const TEAMS = ['ff6b4a', '3fa7ff', '4fd68a'], OBSTACLE = '6b5a35', SOLID = '404a
 
 let browser, folder;
 
-const execute = (program, ...words) =>
-    execFileSync(`${BUILD}/${program}`, words, {cwd: folder, stdio: 'pipe', env: {...process.env, TMPDIR: folder}});
+const assertNear = (actual, expected, tolerance) =>
+    assert.ok(Math.abs(actual - expected) < tolerance, `${actual} is not within ${tolerance} of ${expected}`);
+
+const execute = (program, ...args) =>
+    execFileSync(`${BUILD}/${program}`, args, {cwd: folder, stdio: 'pipe', env: {...process.env, TMPDIR: folder}});
 
 async function view(file, ...options) {
     execute('bin/jostlectl', 'view', file, '--output', 'page.html', ...options);
@@ -24,21 +27,21 @@ function record(scene, file, frames) {
     execute('bin/jostlectl', 'run', scene, '--private', '--frames', String(frames), '--record', file);
 }
 
-/* Of a place on the ground, in metres: where it is in the window, and its colour there. */
-const look = (x, y) => browser.run((x, y) => {
-    const {camera, canvas, context, density} = window.viewer.stage, {left, top} = canvas.getBoundingClientRect();
+/* Returns the window position of a point on the ground, given in metres, and the colour drawn there. */
+const probe = (x, y) => browser.run((x, y) => {
+    const {camera, canvas, context, pixelRatio} = window.viewer.mapView, {left, top} = canvas.getBoundingClientRect();
     const [red, green, blue] = context.getImageData(camera.screenX(x), camera.screenY(y), 1, 1).data;
-    return {x: left + camera.screenX(x) / density, y: top + camera.screenY(y) / density,
+    return {x: left + camera.screenX(x) / pixelRatio, y: top + camera.screenY(y) / pixelRatio,
             colour: (1 << 24 | red << 16 | green << 8 | blue).toString(16).slice(1)};
 }, x, y);
 
-/* A sample's agent, a little off the line that shows its motion. */
-const lookAtAgent = (k, tick) => look(10 * k + k % 3 * tick / 10, 5 * k + 0.4);
-const agentColours = tick => Promise.all([0, 1, 2].map(async k => (await lookAtAgent(k, tick)).colour));
+/* Probes agent k of a sample, slightly beside the line that shows its direction. */
+const probeAgent = (k, tick) => probe(10 * k + k % 3 * tick / 10, 5 * k + 0.4);
+const agentColours = tick => Promise.all([0, 1, 2].map(async k => (await probeAgent(k, tick)).colour));
 const brightness = colour => [0, 2, 4].reduce((sum, at) => sum + parseInt(colour.substr(at, 2), 16), 0);
 
 const awaitTick = tick => browser.awaitText('position', `Tick ${tick}  `);
-const placeOfTick = tick => browser.run(tick => {
+const positionOfTick = tick => browser.run(tick => {
     const {left, top} = $('plot').getBoundingClientRect();
     return {x: left + window.viewer.plot.xOf(tick + 0.5), y: top + 30};
 }, tick);
@@ -53,7 +56,7 @@ async function inspect({x, y}) {
 const tests = {
     async agents_are_coloured_by_team_speed_or_pressure() {
         await view('plain.jrec');
-        assert.equal(await browser.text('notes'), '');
+        assert.equal(await browser.text('warnings'), '');
         assert.deepEqual(await agentColours(1), TEAMS);
         await browser.click('by-speed');
         assert.match(await browser.text('legend'), /Speed, m\/s\s+0\s+1\s+≥ 2/);
@@ -61,15 +64,16 @@ const tests = {
         await browser.press('3');
         assert.match(await browser.text('legend'), /Pressure, N\s+≤ 10\s+100\s+1k\s+≥ 10k/);
         const [low, middle, high] = (await agentColours(1)).map(brightness);
-        assert.ok(low < middle && middle < high, `${low}, ${middle}, ${high}`);
+        assert.ok(low < middle, `${low} is not darker than ${middle}`);
+        assert.ok(middle < high, `${middle} is not darker than ${high}`);
     },
 
-    async it_scrubs_steps_and_plays_to_the_end() {
+    async the_player_scrubs_steps_and_plays_to_the_end() {
         await view('plain.jrec');
-        await browser.drag(await placeOfTick(5), await placeOfTick(70));
+        await browser.drag(await positionOfTick(5), await positionOfTick(70));
         await awaitTick(70);
         assert.deepEqual(await agentColours(70), TEAMS);
-        assert.notEqual((await lookAtAgent(2, 1)).colour, TEAMS[2]);
+        assert.notEqual((await probeAgent(2, 1)).colour, TEAMS[2]);
         assert.match(await browser.text('position'), /0:07\.00 .* 3 agents .* 70 ms/);
         await browser.press('ArrowRight', 'ArrowRight', 'ArrowLeft');
         await awaitTick(71);
@@ -82,31 +86,32 @@ const tests = {
     async the_plot_rises_with_the_frame_times() {
         await view('plain.jrec');
         assert.equal(await browser.text('frame-times'), 'Frame time: median 50 ms, p99 99 ms, worst 100 ms');
-        const shares = await browser.run(ticks => ticks.map(tick => {
+        const heights = await browser.run(ticks => ticks.map(tick => {
             const {plot} = window.viewer;
             const {data} = $('plot').getContext('2d').getImageData(plot.xOf(tick + 0.5), 0, 1, 78);
             return data.filter((blue, at) => at % 4 === 2 && blue > 150 && data[at - 2] < 100).length / plot.height;
         }), [30, 80]);
-        assert.ok(Math.abs(shares[0] - 0.3) < 0.05 && Math.abs(shares[1] - 0.8) < 0.05, `${shares}`);
+        assertNear(heights[0], 0.3, 0.05);
+        assertNear(heights[1], 0.8, 0.05);
     },
 
     async the_wheel_zooms_about_the_pointer_and_a_drag_pans() {
         await view('plain.jrec');
-        const [first, second] = [await look(10, 5), await look(11, 5)];
+        const [first, second] = [await probe(10, 5), await probe(11, 5)];
         await browser.wheel({x: first.x, y: first.y}, -300);
         await browser.drag({x: 600, y: 300}, {x: 650, y: 280});
-        const [moved, beside] = [await look(10, 5), await look(11, 5)];
-        assert.ok(Math.hypot(moved.x - first.x - 50, moved.y - first.y + 20) < 2);
-        assert.ok(Math.abs((beside.x - moved.x) / (second.x - first.x) - 2) < 0.01);
-        assert.equal((await lookAtAgent(1, 1)).colour, TEAMS[1]);
+        const [moved, beside] = [await probe(10, 5), await probe(11, 5)];
+        assertNear(Math.hypot(moved.x - first.x - 50, moved.y - first.y + 20), 0, 2);
+        assertNear((beside.x - moved.x) / (second.x - first.x), 2, 0.01);
+        assert.equal((await probeAgent(1, 1)).colour, TEAMS[1]);
         await browser.press('-', '-', '-', '-');
-        assert.equal((await look(10, -10)).colour, OBSTACLE);
+        assert.equal((await probe(10, -10)).colour, OBSTACLE);
     },
 
-    async a_click_shows_an_agents_state_on_a_dense_screen_too() {
+    async a_click_shows_an_agents_state_on_a_high_dpi_screen() {
         await browser.resize(1000, 700, 2);
         await view('plain.jrec');
-        assert.deepEqual(await inspect(await lookAtAgent(2, 1)), {
+        assert.deepEqual(await inspect(await probeAgent(2, 1)), {
             'Tick': '1', 'Position': '20.200, 10.000, 2.000 m', 'Velocity': '2.00, 0.00, 0.00 m/s',
             'Desired': '4.00, 0.00, 0.00 m/s', 'Speed': '2.00 m/s', 'Pressure': '9,980 N', 'Contacts': '2',
             'Ground id': '0', 'Result': 'grounded', 'Team': '3', 'Profile': '0', 'Radius': '1 m', 'Height': '3 m',
@@ -122,49 +127,49 @@ const tests = {
         await browser.call('Input.insertText', {text: '18000000000000000002'});
         await browser.press('Enter', 'End');
         await browser.awaitText('agent-state', '20.000, 5.000');
-        const middle = await browser.placeIn('stage'), agent = await look(20, 5);
-        assert.ok(Math.hypot(agent.x - middle.x, agent.y - middle.y) < 2);
+        const middle = await browser.positionIn('map'), agent = await probe(20, 5);
+        assertNear(Math.hypot(agent.x - middle.x, agent.y - middle.y), 0, 2);
     },
 
     async a_world_keeps_its_own_units_and_axes() {
         await view('centimetres.jrec');
         assert.deepEqual(await agentColours(1), TEAMS);
-        const state = await inspect(await lookAtAgent(1, 1));
+        const state = await inspect(await probeAgent(1, 1));
         assert.deepEqual([state.Position, state.Radius, state.Pressure],
                          ['1010.0, 200.0, 500.0 units', '100 units', '1,000 N']);
         assert.match(await browser.text('axes'), /z ↓\s+y up/);
     },
 
-    async thinned_frames_are_owned_up_to() {
+    async omitted_frames_are_reported() {
         await view('large.jrec', '--max-size', '300kB');
-        assert.match(await browser.text('notes'), /Thinned \d+ of 200 frames are shown/);
+        assert.match(await browser.text('warnings'), /Thinned \d+ of 200 frames are shown/);
         await browser.press('End');
         await awaitTick(200);
     },
 
-    async frames_that_a_rate_left_out_are_no_gap() {
+    async frames_skipped_by_a_rate_limit_are_not_a_gap() {
         await view('sampled.jrec');
-        assert.match(await browser.text('notes'), /^Sampled At most 2 frames a second were recorded.$/);
-        await browser.click(await placeOfTick(50));
+        assert.match(await browser.text('warnings'), /^Sampled At most 2 frames a second were recorded.$/);
+        await browser.click(await positionOfTick(50));
         await awaitTick(51);
         assert.equal(await browser.text('banner'), '');
-        assert.equal((await inspect(await lookAtAgent(1, 51))).Desired, 'not recorded');
+        assert.equal((await inspect(await probeAgent(1, 51))).Desired, 'not recorded');
     },
 
     async a_flawed_recording_plays_and_shows_each_flaw() {
         await view('flawed.jrec');
-        const notes = await browser.text('notes');
-        for (const note of [/lacks 20 ticks/, /Another version/, /Cut short/, /Damaged 3 frames/, /refused 1 frame/])
-            assert.match(notes, note);
+        const warnings = await browser.text('warnings');
+        for (const warning of [/lacks 20 ticks/, /Another version/, /Cut short/, /Damaged 3 frames/, /refused 1 frame/])
+            assert.match(warnings, warning);
         assert.deepEqual(await agentColours(1), TEAMS);
-        assert.equal((await look(30, 15)).colour, REJECTED);
+        assert.equal((await probe(30, 15)).colour, REJECTED);
         assert.match(await browser.text('legend'), /Rejected\s+1\s+Rejected, off the map\s+1/);
         await browser.press(' ');
         await browser.until(() => window.viewer.player.tick > 3);
-        assert.equal(await browser.text('play'), 'Pause', 'a refused frame must not end the play');
+        assert.equal(await browser.text('play'), 'Pause', 'a refused frame must not stop playback');
         await browser.press('End');
         await browser.awaitText('banner', 'Ticks 98 to 100 were damaged in the recording. This is tick 97.');
-        await browser.click(await placeOfTick(50));
+        await browser.click(await positionOfTick(50));
         await browser.awaitText('banner', 'Ticks 41 to 60 were not recorded. This is tick 40.');
     },
 
@@ -173,7 +178,7 @@ const tests = {
         fs.renameSync(`${folder}/named.jrec`, `${folder}/${file}`);
         await view(file);
         assert.equal(await browser.text('title'), '</script><img src=x onerror=alert(1)>&lt;\\xff\\x0a戦');
-        assert.ok((await browser.text('facts')).startsWith(file));
+        assert.ok((await browser.text('summary')).startsWith(file));
         assert.equal(await browser.run(() => document.querySelectorAll('header img, header b').length), 0);
     },
 
@@ -183,8 +188,8 @@ const tests = {
         execute('bin/jostlectl', 'view', 'plain.jrec');
         fs.truncateSync(`${folder}/plain.html`, fs.statSync(`${folder}/plain.html`).size - 2000);
         await browser.open(`${folder}/plain.html`);
-        await browser.awaitText('banner', 'its file has lost its end');
-        assert.match(browser.complaints.pop(), /lost its end/);
+        await browser.awaitText('banner', 'its file has been truncated');
+        assert.match(browser.errors.pop(), /has been truncated/);
     },
 
     async a_real_run_shows_its_terrain_mesh_and_shapes() {
@@ -193,12 +198,13 @@ const tests = {
         assert.match(await browser.text('legend'), /Team 1\s+900\s+Team 2\s+900\s+Team 3\s+700/);
         await browser.press('+', '+');
         const [fountain, wall, cart, street] = await Promise.all([[0, 0], [25, 51], [0, 28], [0, 15]].map(
-            async ([x, y]) => (await look(x, y)).colour));
+            async ([x, y]) => (await probe(x, y)).colour));
         assert.deepEqual([fountain, wall, cart], [SOLID, SOLID, OBSTACLE]);
         assert.ok(street.substr(2, 2) > street.substr(4, 2), `terrain is green, and this is ${street}`);
     },
 
-    /* One cell of 40 m, whose north-east corner is 8 m up. Its middle lies on either diagonal. */
+    /* The terrain is one 40 m cell whose north-east corner is 8 m high. Both diagonals pass through the cell's centre,
+     * so the height there shows which one is used. */
     async terrain_is_split_along_the_levels_diagonal() {
         fs.writeFileSync(`${folder}/cell.r16`, Buffer.from([0, 0, 255, 255, 0, 0, 0, 0]));
         for (const [flip, expected] of [['no', 4000], ['yes', 0]]) {
@@ -207,8 +213,8 @@ const tests = {
             record('cell.yaml', `cell-${flip}.jrec`, 1);
             await view(`cell-${flip}.jrec`);
             assert.equal(await browser.run(() => {
-                const [field] = window.levelOf(window.viewer.stage.crowd.still).terrain.fields;
-                return field.within(field.heights, 0, field.columns, 0.5, 0.5);
+                const [field] = window.levelOf(window.viewer.mapView.crowd.snapshot).terrain.fields;
+                return field.interpolate(field.heights, 0, field.columns, 0.5, 0.5);
             }), expected);
         }
     },
@@ -221,10 +227,10 @@ const tests = {
         await browser.press('1', ' ');
         await awaitTick(3);
         assert.equal(await browser.run(() => {
-            const {crowd, camera, context} = window.viewer.stage;
+            const {crowd, camera, context} = window.viewer.mapView;
             const {data, width} = context.getImageData(0, 0, camera.width, camera.height);
             const redAt = (x, y) => data[4 * ((camera.screenY(y) | 0) * width + (camera.screenX(x) | 0))];
-            return crowd.x.subarray(0, crowd.still.count).filter((x, i) => redAt(x, crowd.y[i]) > 128).length;
+            return crowd.x.subarray(0, crowd.snapshot.count).filter((x, i) => redAt(x, crowd.y[i]) > 128).length;
         }), 100000);
     },
 };
@@ -234,20 +240,20 @@ async function passes(name) {
     try {
         await browser.resize(1280, 800);
         await tests[name]();
-        assert.deepEqual(browser.complaints, []);
+        assert.deepEqual(browser.errors, []);
         console.log(`[       OK ] ${name}`);
         return true;
     } catch (error) {
         console.log(`${error.stack}\n[  FAILED  ] ${name}`);
         return false;
     } finally {
-        browser.complaints = [];
+        browser.errors = [];
         await browser.screenshot(`${SCREENSHOTS}/${name}.png`);
     }
 }
 
-withBrowser(1280, 800, async (...lent) => {
-    [browser, folder] = lent;
+withBrowser(1280, 800, async (...provided) => {
+    [browser, folder] = provided;
     fs.mkdirSync(SCREENSHOTS, {recursive: true});
     execute('tests/system/view/write_samples');
     for (const name of Object.keys(tests)) if (!await passes(name)) process.exitCode = 1;

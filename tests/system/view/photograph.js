@@ -1,4 +1,4 @@
-/* Takes a screenshot of a page at one tick, after some keys. docs/development.md makes the README's with it.
+/* Takes a screenshot of a page at one tick, after pressing the given keys. The README's picture is made with it.
  * Usage: node tests/system/view/photograph.js PAGE PNG TICK [KEY]... */
 'use strict';
 const {withBrowser} = require('./browser.js');
@@ -9,7 +9,7 @@ withBrowser(1200, 720, async browser => {
     await browser.open(page);
     await browser.run(tick => window.viewer.player.seek(tick), Number(tick));
     await browser.run(() => window.viewer.invalidate());
-    await browser.until(() => window.viewer.shown.index === window.viewer.player.still);
+    await browser.until(() => window.viewer.shown.index === window.viewer.player.snapshot);
     await browser.press(...keys);
     await browser.until(() => !window.viewer.isScheduled);
     await browser.screenshot(picture);

@@ -1,3 +1,4 @@
+/* Builds the frames that sample.h describes, and writes them with the real encoder. */
 #include "tests/system/view/sample.h"
 
 #include <math.h>
@@ -9,29 +10,29 @@
 #include "shm/recording/encoder.h"
 #include "tests/support/random.h"
 
-enum { MOST_AGENTS = 500 };
+enum { MAX_AGENTS = 500 };
 
 struct writer {
     struct sample sample;
     FILE *file;
     struct encoder encoder;
-    bool damages;
+    bool corrupts_block;
     float metre;
-    int level_axis, up_axis;
+    int horizontal_axis, up_axis;
     uint64_t seed;
-    jostle_agent agents[MOST_AGENTS];
-    jostle_handoff handoffs[MOST_AGENTS];
-    jostle_result results[MOST_AGENTS];
+    jostle_agent agents[MAX_AGENTS];
+    jostle_handoff handoffs[MAX_AGENTS];
+    jostle_result results[MAX_AGENTS];
 };
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
     const struct writer *writer = context;
     const int last = ((const unsigned char *)bytes)[size_bytes - 1];
     return fwrite(bytes, 1, size_bytes - 1, writer->file) == size_bytes - 1 &&
-           fputc(last ^ writer->damages, writer->file) != EOF;
+           fputc(last ^ writer->corrupts_block, writer->file) != EOF;
 }
 
-/* In falling order of their ids. */
+/* Agents are stored in descending order of id, so that the page has to sort them. */
 static void place_agent(struct writer *writer, uint32_t k, uint32_t tick) {
     static const float pressures[] = {100, 1000, 10000};
     const uint32_t index = writer->sample.agent_count - 1 - k, kind = k % 3;
@@ -48,7 +49,7 @@ static void place_agent(struct writer *writer, uint32_t k, uint32_t tick) {
                               .pressure = pressures[kind] * metre,
                               .flags = JOSTLE_RESULT_GROUNDED,
                               .contacts = (uint16_t)k};
-    result->position[writer->level_axis] = 5.0 * k * metre;
+    result->position[writer->horizontal_axis] = 5.0 * k * metre;
     result->position[writer->up_axis] = 2.0 * metre;
     for (int axis = 0; axis < 3 && writer->sample.is_noisy; axis++)
         result->position[axis] += random_below(&writer->seed, 1000000) / 1e3;
@@ -69,7 +70,7 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
     jostle_obstacle box = {.position = {10.0 * metre},
                            .half_extents = {2 * metre, 2 * metre, 2 * metre},
                            .shape = JOSTLE_SHAPE_BOX};
-    box.position[writer->level_axis] = -10.0 * metre;
+    box.position[writer->horizontal_axis] = -10.0 * metre;
     struct recorded_member member = {.agent_count = sample->agent_count};
     struct recording_frame frame = {.head = {.tick = tick,
                                              .flags = sample->tick_step > 1 ? FRAME_RESULTS_ONLY : 0,
@@ -87,9 +88,9 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
         member = (struct recorded_member){.part = PART_REFUSED};
         frame.head = (struct recorded_frame){.tick = tick, .flags = FRAME_REFUSED, .member_count = 1};
     }
-    writer->damages = tick == sample->damaged_tick;
+    writer->corrupts_block = tick == sample->damaged_tick;
     const bool written = encoder_write_frame(&writer->encoder, &frame);
-    writer->damages = false;
+    writer->corrupts_block = false;
     return written;
 }
 
@@ -115,12 +116,12 @@ static bool write_all(struct writer *writer) {
 
 bool sample_write(const char *path, struct sample sample) {
     static struct writer writer;
-    if (sample.agent_count > MOST_AGENTS) return false;
+    if (sample.agent_count > MAX_AGENTS) return false;
     if (sample.tick_step == 0) sample.tick_step = 1;
     writer = (struct writer){.sample = sample,
                              .file = fopen(path, "we"),
                              .metre = sample.is_in_centimetres ? 100.0f : 1.0f,
-                             .level_axis = sample.is_in_centimetres ? 2 : 1,
+                             .horizontal_axis = sample.is_in_centimetres ? 2 : 1,
                              .up_axis = sample.is_in_centimetres ? 1 : 2,
                              .seed = 1};
     if (!writer.file) return false;

@@ -1,24 +1,24 @@
-/* Writes recordings whose every value is known, with the flaws that a real run gives only by accident.
- *
- * Agent k, from 0, has the id SAMPLE_FIRST_ID + k, the team k % 3 + 1, a radius of 1 m and a pressure of
- * 10 to the power of k % 3 + 2 newtons. At tick t it is 10 k + (k % 3) t / 10 metres along x, 5 k along the
- * other level axis and 2 m up. Tick t lasts 0.1 s and took t ms. A box of 4 m stands at (10, -10). */
+/* Writes sample recordings in which every value is known, optionally with defects that a real run produces
+ * only by accident. Agent k, counting from 0, has the id SAMPLE_FIRST_ID + k, team k % 3 + 1, a radius of 1 m
+ * and a pressure of 10^(k % 3 + 2) N. At tick t its position in metres is x = 10 k + (k % 3) t / 10, 5 k
+ * along the other horizontal axis, and 2 up. Every tick has a dt of 0.1 s, and tick t has a solve time of t
+ * ms. A 4 m cube stands at (10, -10). */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A double cannot tell it from the next. */
+/* This id is too large for a double to hold exactly. */
 #define SAMPLE_FIRST_ID UINT64_C(18000000000000000001)
 
 struct sample {
     const char *name; /* may be NULL */
     uint32_t last_tick, agent_count;
-    uint32_t gap_first, gap_last, refused_tick, damaged_tick; /* 0: none */
-    uint32_t version_offset;
-    uint32_t tick_step;     /* over 1: as with a rate, and results only */
-    bool is_in_centimetres; /* and y is up */
+    uint32_t gap_first, gap_last, refused_tick, damaged_tick; /* 0 means none */
+    uint32_t version_offset;                                  /* added to the simulation version */
+    uint32_t tick_step;     /* above 1, imitates a rate-limited, results-only recording */
+    bool is_in_centimetres; /* also makes y the up axis */
     bool is_cut_short;
-    bool is_noisy;    /* so that it packs badly */
+    bool is_noisy;    /* adds random offsets, so that frames compress badly */
     bool has_rejects; /* the last agent's values are all NaN, and the radius of the one before is huge */
 };
 

@@ -5,10 +5,10 @@ const {withBrowser} = require('./browser.js');
 
 const PLAYED_MS = 3000, SCRUBS = 9;
 
-const percentile = (values, share) =>
-    [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1].toFixed(1);
+const percentile = (values, fraction) =>
+    [...values].sort((a, b) => a - b)[Math.ceil(fraction * values.length) - 1].toFixed(1);
 
-/* In the page. Gives the time of each drawing, and how many showed a frame that was overdue. */
+/* Runs inside the page. Returns the duration of each draw, and how many draws showed a stale snapshot. */
 async function play(ms) {
     const {viewer} = window, times = [];
     let lateCount = 0;
@@ -16,10 +16,10 @@ async function play(ms) {
         const start = performance.now();
         Object.getPrototypeOf(viewer).draw.call(viewer, now);
         times.push(performance.now() - start);
-        if (viewer.shown.index !== viewer.player.still) lateCount++;
+        if (viewer.shown.index !== viewer.player.snapshot) lateCount++;
     };
     viewer.player.seek(-Infinity);
-    viewer.reel.cache.clear();
+    viewer.recording.cache.clear();
     $('play').click();
     const start = performance.now();
     while (viewer.player.isPlaying && performance.now() < start + ms) await new Promise(requestAnimationFrame);
@@ -28,13 +28,13 @@ async function play(ms) {
     return {times, lateCount, seconds: (performance.now() - start) / 1000};
 }
 
-/* In the page. Gives the time until the frame is drawn. */
-async function scrub(share) {
+/* Runs inside the page. Seeks to that fraction of the recording, and returns the time until the frame is drawn. */
+async function scrub(fraction) {
     const {viewer} = window, {player} = viewer, start = performance.now();
-    viewer.reel.cache.clear();
-    player.seek(player.first + share * (player.last - player.first));
+    viewer.recording.cache.clear();
+    player.seek(player.first + fraction * (player.last - player.first));
     viewer.invalidate();
-    while (viewer.shown.index !== player.still) await new Promise(requestAnimationFrame);
+    while (viewer.shown.index !== player.snapshot) await new Promise(requestAnimationFrame);
     return performance.now() - start;
 }
 
@@ -47,7 +47,7 @@ async function report(browser, label) {
 async function measure(browser, page) {
     const start = performance.now();
     await browser.open(page);
-    console.log(`${await browser.text('facts')}; opens in ${((performance.now() - start) / 1000).toFixed(1)} s`);
+    console.log(`${await browser.text('summary')}; opens in ${((performance.now() - start) / 1000).toFixed(1)} s`);
     for (const mode of ['team', 'speed', 'pressure']) {
         await browser.click(`by-${mode}`);
         await report(browser, `by ${mode}`);

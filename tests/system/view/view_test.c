@@ -1,4 +1,4 @@
-/* jostlectl view, as far as it can be judged without a browser. page_check.js does the rest. */
+/* Tests the parts of `jostlectl view` that need no browser. page_check.js tests the page itself. */
 #include <glob.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -9,7 +9,7 @@
 #include "tests/system/recording/support.h"
 #include "tests/system/view/sample.h"
 
-#define PARCEL_START "<script class=\"parcel\" type=\"text/plain\">"
+#define SECTION_START "<script class=\"section\" type=\"text/plain\">"
 
 static const struct sample plain = {.last_tick = 20, .agent_count = 3};
 static const struct sample large = {.last_tick = 200, .agent_count = 500, .is_noisy = true};
@@ -26,31 +26,33 @@ static void assert_no_page(void) {
     globfree(&found);
 }
 
-/* Inflates a parcel of the page; a negative number counts from the end. Valid until the next call. */
-static const unsigned char *unpack(const char *page, int number, uLongf *size_bytes) {
+/* Decodes and inflates one section of the page. A negative number counts from the end. The result is valid
+ * until the next call. */
+static const unsigned char *inflate_section(const char *page, int number, uLongf *size_bytes) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     static unsigned char packed[1 << 16], bytes[1 << 16];
     const char *at = load_text(page);
     if (number < 0)
-        for (const char *next = at; (next = strstr(next, PARCEL_START)); next++) number++;
+        for (const char *next = at; (next = strstr(next, SECTION_START)); next++) number++;
     for (int i = 0; i <= number; i++) {
-        assert_non_null(at = strstr(at, PARCEL_START));
-        at += strlen(PARCEL_START);
+        assert_non_null(at = strstr(at, SECTION_START));
+        at += strlen(SECTION_START);
     }
     size_t count = 0;
-    for (unsigned bits = 0, held = 0; strchr(digits, *at) && count < sizeof packed; at++) {
+    for (unsigned bits = 0, bit_count = 0; strchr(digits, *at) && count < sizeof packed; at++) {
         bits = bits << 6 | (unsigned)(strchr(digits, *at) - digits);
-        if ((held += 6) >= 8) packed[count++] = (unsigned char)(bits >> (held -= 8));
+        if ((bit_count += 6) >= 8) packed[count++] = (unsigned char)(bits >> (bit_count -= 8));
     }
     *size_bytes = sizeof bytes;
     assert_int_equal(uncompress(bytes, size_bytes, packed, count), Z_OK);
     return bytes;
 }
 
-/* Reads a column of integers as parcel.h lays it out, and gives its length. */
-static uint32_t read_column(const char *page, int parcel, const char *name, int32_t *values, size_t room) {
+/* Reads a column of integers in the format that section.h describes, and returns its length. */
+static uint32_t read_column(const char *page, int section, const char *name, int32_t *values,
+                            size_t capacity) {
     uLongf size_bytes;
-    const unsigned char *at = unpack(page, parcel, &size_bytes), *end = at + size_bytes;
+    const unsigned char *at = inflate_section(page, section, &size_bytes), *end = at + size_bytes;
     uint32_t counts[2] = {0};
     for (bool is_found = false; !is_found;) {
         at += counts[1];
@@ -60,40 +62,40 @@ static uint32_t read_column(const char *page, int parcel, const char *name, int3
         memcpy(counts, at, sizeof counts);
         at += sizeof counts;
     }
-    assert_in_range(counts[0], 1, room);
+    assert_in_range(counts[0], 1, capacity);
     for (uint32_t i = 0, value = 0; i < counts[0]; i++) {
-        uint32_t folded = 0;
-        for (int shift = 0; folded |= (*at & 127u) << shift, *at++ > 127;) shift += 7;
-        values[i] = (int32_t)(value += folded >> 1 ^ (0 - (folded & 1)));
+        uint32_t zigzag = 0;
+        for (int shift = 0; zigzag |= (*at & 127u) << shift, *at++ > 127;) shift += 7;
+        values[i] = (int32_t)(value += zigzag >> 1 ^ (0 - (zigzag & 1)));
     }
     return counts[0];
 }
 
-static void assert_column(int parcel, const char *name, int32_t first, int32_t second, int32_t third) {
+static void assert_column(int section, const char *name, int32_t first, int32_t second, int32_t third) {
     int32_t values[3] = {0};
-    assert_int_equal(read_column("a.html", parcel, name, values, 3), 3);
+    assert_int_equal(read_column("a.html", section, name, values, 3), 3);
     assert_memory_equal(values, ((int32_t[]){first, second, third}), sizeof values);
 }
 
-static void agents_are_in_millimetres_by_rising_id_whatever_the_units_and_axes(void **state) {
+static void agents_are_sorted_by_id_and_in_millimetres_whatever_the_units_and_axes(void **state) {
     (void)state;
-    enum { ROSTER = 1, MOTION, DETAIL };
+    enum { ATTRIBUTES = 1, MOTION, DETAIL };
     for (int is_in_centimetres = 0; is_in_centimetres <= 1; is_in_centimetres++) {
         struct sample sample = plain;
         sample.is_in_centimetres = is_in_centimetres;
         assert_true(sample_write("a.jrec", sample));
         assert_contains(ctl(0, "view", "a.jrec", "--from", "10", "--to", "12"), "Wrote a.html: 3 frames");
         assert_column(0, "solveUs", 10000, 11000, 12000);
-        assert_column(ROSTER, "team", 1, 2, 3);
+        assert_column(ATTRIBUTES, "team", 1, 2, 3);
         assert_column(MOTION, "x", 0, 11000, 22000);
         assert_column(MOTION, "y", 0, 5000, 10000);
         assert_column(MOTION, "vx", 0, 100, 200);
         assert_column(DETAIL, "up", 2000, 2000, 2000);
-        assert_column(-1, "stillRoster", ROSTER, ROSTER, ROSTER);
+        assert_column(-1, "snapshotAttributes", ATTRIBUTES, ATTRIBUTES, ATTRIBUTES);
     }
 }
 
-static void a_thinned_page_fills_its_size_evenly_from_first_frame_to_last(void **state) {
+static void a_size_limit_keeps_evenly_spaced_frames_from_first_to_last(void **state) {
     (void)state;
     assert_true(sample_write("a.jrec", large));
     assert_null(strstr(ctl(0, "view", "a.jrec"), "Thinned"));
@@ -103,7 +105,7 @@ static void a_thinned_page_fills_its_size_evenly_from_first_frame_to_last(void *
         const size_t limit_bytes = strtoul(limits[i], NULL, 10);
         assert_in_range(size_of("a.html"), limit_bytes * 8 / 10, limit_bytes);
         int32_t frames[200] = {0};
-        const uint32_t count = read_column("a.html", -1, "stillFrame", frames, COUNT_OF(frames));
+        const uint32_t count = read_column("a.html", -1, "snapshotFrame", frames, COUNT_OF(frames));
         assert_int_equal(frames[0], 0);
         assert_int_equal(frames[count - 1], 199);
         for (uint32_t k = 1; k < count; k++)
@@ -111,11 +113,11 @@ static void a_thinned_page_fills_its_size_evenly_from_first_frame_to_last(void *
     }
 }
 
-static void each_flaw_of_a_recording_is_told_and_no_other(void **state) {
+static void each_defect_of_a_recording_gets_only_its_own_warning(void **state) {
     (void)state;
     static const struct {
         struct sample sample;
-        const char *note;
+        const char *warning;
     } cases[] = {
         {{.gap_first = 5, .gap_last = 8}, "lacks 4 ticks, in 1 gap. It begins at tick 5"},
         {{.is_cut_short = true}, "Cut short"},
@@ -130,13 +132,13 @@ static void each_flaw_of_a_recording_is_told_and_no_other(void **state) {
         sample.last_tick = plain.last_tick;
         sample.agent_count = plain.agent_count;
         assert_true(sample_write("a.jrec", sample));
-        const char *said = ctl(0, "view", "a.jrec");
+        const char *output = ctl(0, "view", "a.jrec");
         for (size_t k = 0; k + 1 < COUNT_OF(cases); k++)
-            assert_int_equal(!!strstr(said, cases[k].note), k == i);
+            assert_int_equal(!!strstr(output, cases[k].warning), k == i);
     }
 }
 
-static void it_replaces_only_its_own_pages_unless_forced(void **state) {
+static void only_generated_pages_are_replaced_without_force(void **state) {
     (void)state;
     assert_true(sample_write("a.jrec", plain));
     save_bytes("a.html", "mine", 4);
@@ -158,18 +160,18 @@ static void a_full_disk_keeps_the_earlier_page(void **state) {
     assert_true(sample_write("a.jrec", large));
     ctl(0, "view", "a.jrec", "--to", "1");
     const size_t size_bytes = size_of("a.html");
-    struct rlimit usual;
-    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, usual.rlim_max}), 0);
+    struct rlimit original;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &original), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, original.rlim_max}), 0);
     const pid_t pid = ctl_start(LIST("view", "a.jrec"));
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &original), 0);
     assert_contains(ctl_finish(pid, 1), "cannot write the page: File too large");
     assert_int_equal(size_of("a.html"), size_bytes);
     assert_int_equal(unlink("a.html"), 0);
     assert_no_page();
 }
 
-static void mistakes_are_named_and_leave_no_page(void **state) {
+static void errors_name_their_cause_and_leave_no_page(void **state) {
     (void)state;
     assert_true(sample_write("a.jrec", plain));
     save_bytes("scene.yaml", "groups: {}\n", 11);
@@ -204,13 +206,14 @@ static void a_page_is_as_private_as_its_recording(void **state) {
         (void)ctl(0, "view", "a.jrec");
         assert_int_equal(mode_of("a.html"), modes[i][1]);
     }
-    /* Only root can give the recording to a group that the page will not have. */
+    /* Only root can give the recording a group that differs from the page's. */
     assert_int_equal(chmod("a.jrec", 0640), 0);
     if (chown("a.jrec", (uid_t)-1, 61003) == 0) {
         (void)ctl(0, "view", "a.jrec");
         assert_int_equal(mode_of("a.html"), 0600);
     }
-    assert_true(chmod("a.jrec", 0600) == 0 && chmod("printed", 0644) == 0);
+    assert_int_equal(chmod("a.jrec", 0600), 0);
+    assert_int_equal(chmod("printed", 0644), 0);
     (void)ctl(0, "view", "a.jrec", "--output", "-");
     assert_int_equal(mode_of("printed"), 0600);
     umask(old_mask);
@@ -218,12 +221,12 @@ static void a_page_is_as_private_as_its_recording(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RECORDING_TEST(agents_are_in_millimetres_by_rising_id_whatever_the_units_and_axes),
-        RECORDING_TEST(a_thinned_page_fills_its_size_evenly_from_first_frame_to_last),
-        RECORDING_TEST(each_flaw_of_a_recording_is_told_and_no_other),
-        RECORDING_TEST(it_replaces_only_its_own_pages_unless_forced),
+        RECORDING_TEST(agents_are_sorted_by_id_and_in_millimetres_whatever_the_units_and_axes),
+        RECORDING_TEST(a_size_limit_keeps_evenly_spaced_frames_from_first_to_last),
+        RECORDING_TEST(each_defect_of_a_recording_gets_only_its_own_warning),
+        RECORDING_TEST(only_generated_pages_are_replaced_without_force),
         RECORDING_TEST(a_full_disk_keeps_the_earlier_page),
-        RECORDING_TEST(mistakes_are_named_and_leave_no_page),
+        RECORDING_TEST(errors_name_their_cause_and_leave_no_page),
         RECORDING_TEST(names_never_appear_as_markup),
         RECORDING_TEST(a_page_is_as_private_as_its_recording),
     };

@@ -1,4 +1,4 @@
-/* Writes the recordings that page_check.js opens, into the present folder. */
+/* Writes the recordings that page_check.js opens, into the current folder. */
 #include <stdio.h>
 
 #include "tests/system/view/sample.h"

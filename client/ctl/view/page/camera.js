@@ -1,9 +1,9 @@
-/* Maps the ground, in metres along the world's two level axes, to the pixels of a surface. */
+/* Converts between ground coordinates, in metres along the world's two horizontal axes, and the pixels of a surface. */
 /* global clamp */
 /* exported Bounds, Camera */
 'use strict';
 
-const FARTHEST_SCALE = 2e-5, NEAREST_SCALE = 2e4, LEAST_FITTED_M = 0.1, FITTED_SHARE = 0.88;
+const MIN_SCALE = 2e-5, MAX_SCALE = 2e4, MIN_FIT_M = 0.1, FIT_FRACTION = 0.88;
 
 class Bounds {
     constructor() {
@@ -16,11 +16,11 @@ class Bounds {
     get y() { return (this.bottom + this.top) / 2; }
     get span() { return Math.max(this.right - this.left, this.top - this.bottom); }
 
-    add(x, y, reach = 0) {
-        if (x - reach < this.left) this.left = x - reach;
-        if (x + reach > this.right) this.right = x + reach;
-        if (y - reach < this.bottom) this.bottom = y - reach;
-        if (y + reach > this.top) this.top = y + reach;
+    add(x, y, radius = 0) {
+        if (x - radius < this.left) this.left = x - radius;
+        if (x + radius > this.right) this.right = x + radius;
+        if (y - radius < this.bottom) this.bottom = y - radius;
+        if (y + radius > this.top) this.top = y + radius;
         return this;
     }
 
@@ -32,8 +32,8 @@ class Bounds {
 class Camera {
     constructor() {
         this.x = this.y = 0;
-        this.scale = 10; /* pixels in a metre */
-        this.down = -1;  /* 1 if the second axis runs down the screen */
+        this.scale = 10; /* pixels per metre */
+        this.down = -1;  /* 1 if ground y increases down the screen, else -1 */
         this.width = this.height = 1;
     }
 
@@ -51,19 +51,19 @@ class Camera {
         this.y += down / this.scale * this.down;
     }
 
-    /* The ground under that pixel stays there. */
+    /* Zooms about a pixel, so that the ground under that pixel stays in place. */
     zoom(factor, x = this.width / 2, y = this.height / 2) {
         this.pan(x - this.width / 2, y - this.height / 2);
-        this.scale = clamp(this.scale * factor, FARTHEST_SCALE, NEAREST_SCALE);
+        this.scale = clamp(this.scale * factor, MIN_SCALE, MAX_SCALE);
         this.pan(this.width / 2 - x, this.height / 2 - y);
     }
 
     fit(bounds) {
         if (bounds.isEmpty) return;
-        const across = this.width / Math.max(bounds.right - bounds.left, LEAST_FITTED_M);
-        const along = this.height / Math.max(bounds.top - bounds.bottom, LEAST_FITTED_M);
+        const scaleX = this.width / Math.max(bounds.right - bounds.left, MIN_FIT_M);
+        const scaleY = this.height / Math.max(bounds.top - bounds.bottom, MIN_FIT_M);
         this.x = bounds.x;
         this.y = bounds.y;
-        this.scale = clamp(FITTED_SHARE * Math.min(across, along), FARTHEST_SCALE, NEAREST_SCALE);
+        this.scale = clamp(FIT_FRACTION * Math.min(scaleX, scaleY), MIN_SCALE, MAX_SCALE);
     }
 }

@@ -1,6 +1,7 @@
-/* The colour of each agent. A scale is the same all through the recording, so that frames can be compared. */
+/* Colours agents by team, speed or pressure. Each colour scale is fixed for the whole recording, so that frames can be
+ * compared. */
 /* global AGENT_GHOST, RESULT_REJECTED, mix, niceAbove, rgb, rounded */
-/* exported Colours, REJECTED_COLOUR, ghostly, teamColour */
+/* exported Colours, REJECTED_COLOUR, ghostColour, teamColour */
 'use strict';
 
 const NO_TEAM_COLOUR = rgb(0xb4bfcc), REJECTED_COLOUR = rgb(0xff2bd6);
@@ -9,12 +10,12 @@ const TEAM_COLOURS = [0xff6b4a, 0x3fa7ff, 0x4fd68a, 0xffd24a, 0xb28cff, 0x3fe0dc
 const PRESSURE_DECADES = 3;
 
 const teamColour = team => team === 0 ? NO_TEAM_COLOUR : TEAM_COLOURS[(team - 1) % TEAM_COLOURS.length];
-const ghostly = colour => mix(colour, rgb(0x0e1116), 150);
+const ghostColour = colour => mix(colour, rgb(0x0e1116), 150);
 
 function ramp(...stops) {
     return new Int32Array(256).map((_, i) => {
-        const place = i / 255 * (stops.length - 1), before = Math.min(Math.floor(place), stops.length - 2);
-        return mix(rgb(stops[before]), rgb(stops[before + 1]), Math.round((place - before) * 256));
+        const position = i / 255 * (stops.length - 1), before = Math.min(Math.floor(position), stops.length - 2);
+        return mix(rgb(stops[before]), rgb(stops[before + 1]), Math.round((position - before) * 256));
     });
 }
 
@@ -34,55 +35,55 @@ function speedScale({topSpeed}) {
     };
 }
 
-/* Logarithmic, since the middle of a jam bears a thousand times what its edge does. */
+/* The scale is logarithmic, because the pressure in the middle of a jam is a thousand times that at its edge. */
 function pressureScale({topPressure}) {
-    const top = niceAbove(topPressure || 1000), least = top / 10 ** PRESSURE_DECADES;
+    const top = niceAbove(topPressure || 1000), bottom = top / 10 ** PRESSURE_DECADES;
     const colours = ramp(0x4d5799, 0x8a4bb0, 0xdb4a78, 0xff9440, 0xfff3a8);
-    const brief = newtons => newtons >= 1e6 ? `${rounded(newtons / 1e6)}M`
+    const abbreviate = newtons => newtons >= 1e6 ? `${rounded(newtons / 1e6)}M`
         : newtons >= 1e3 ? `${rounded(newtons / 1e3)}k` : rounded(newtons);
 
-    /* A pressure has only the upper half of a float's bits, so there are few enough to list. */
-    const pressures = new Float32Array(new Int32Array(1 << 15).map((_, half) => half << 16).buffer);
-    const byHalf = Int32Array.from(pressures, pressure =>
-        colours[Math.min(Math.log10(Math.max(pressure / least, 1)) / PRESSURE_DECADES * 255, 255) | 0]);
+    /* Pressures are stored as bfloat16, so a lookup table can hold the colour of every possible value. */
+    const pressures = new Float32Array(new Int32Array(1 << 15).map((_, bfloat16) => bfloat16 << 16).buffer);
+    const lookup = Int32Array.from(pressures, pressure =>
+        colours[Math.min(Math.log10(Math.max(pressure / bottom, 1)) / PRESSURE_DECADES * 255, 255) | 0]);
     return {
         title: 'Pressure, N',
         colours,
-        ticks: [`≤ ${brief(least)}`, brief(least * 10), brief(least * 100), `≥ ${brief(top)}`],
+        ticks: [`≤ ${abbreviate(bottom)}`, abbreviate(bottom * 10), abbreviate(bottom * 100), `≥ ${abbreviate(top)}`],
         fill(out, {motion}) {
             const bits = new Int32Array(motion.pressure.buffer);
-            for (let i = 0; i < out.length; i++) out[i] = byHalf[bits[i] >> 16 & 0x7fff];
+            for (let i = 0; i < out.length; i++) out[i] = lookup[bits[i] >> 16 & 0x7fff];
         },
     };
 }
 
 const TEAM_SCALE = {
     title: 'Team',
-    fill(out, {roster: {team}}) {
+    fill(out, {attributes: {team}}) {
         for (let i = 0; i < out.length; i++) out[i] = teamColour(team[i]);
     },
 };
 
 class Colours {
-    constructor(contents) {
-        this.scales = {team: TEAM_SCALE, speed: speedScale(contents), pressure: pressureScale(contents)};
+    constructor(metadata) {
+        this.scales = {team: TEAM_SCALE, speed: speedScale(metadata), pressure: pressureScale(metadata)};
         this.mode = 'team';
-        this.filled = {still: null, mode: null, colours: new Int32Array(0)};
+        this.filled = {snapshot: null, mode: null, colours: new Int32Array(0)};
     }
 
     get scale() { return this.scales[this.mode]; }
 
-    of(still) {
+    of(snapshot) {
         const {filled, mode} = this;
-        if (filled.still === still && filled.mode === mode) return filled.colours;
-        const colours = filled.colours.length === still.count ? filled.colours : new Int32Array(still.count);
-        const {flags} = still.roster, {outcome} = still.motion;
-        this.scale.fill(colours, still);
+        if (filled.snapshot === snapshot && filled.mode === mode) return filled.colours;
+        const colours = filled.colours.length === snapshot.count ? filled.colours : new Int32Array(snapshot.count);
+        const {flags} = snapshot.attributes, {resultFlags} = snapshot.motion;
+        this.scale.fill(colours, snapshot);
         for (let i = 0; i < colours.length; i++) {
-            if (outcome[i] & RESULT_REJECTED) colours[i] = REJECTED_COLOUR;
-            else if (flags[i] & AGENT_GHOST) colours[i] = ghostly(colours[i]);
+            if (resultFlags[i] & RESULT_REJECTED) colours[i] = REJECTED_COLOUR;
+            else if (flags[i] & AGENT_GHOST) colours[i] = ghostColour(colours[i]);
         }
-        this.filled = {still, mode, colours};
+        this.filled = {snapshot, mode, colours};
         return colours;
     }
 }

@@ -1,9 +1,9 @@
-/* Keys, buttons, the mouse and touch. */
+/* Input handling: keys, buttons, the mouse and touch. */
 /* global $, row */
 /* exported attachControls */
 'use strict';
 
-const ZOOM_STEP = 1.5, PAN_SHARE = 0.15, DRAG_FROM = 4, LEAP = 10;
+const ZOOM_STEP = 1.5, PAN_FRACTION = 0.15, DRAG_THRESHOLD = 4, SHIFT_STEP = 10;
 
 function changeRate(viewer, steps) {
     const rate = $('rate');
@@ -13,11 +13,12 @@ function changeRate(viewer, steps) {
 
 function toggleHelp() { $('help').hidden = !$('help').hidden; }
 
-/* Each is what it does, how the help names its keys, and the keys with their actions. */
+/* Each row holds a description, the key names to show in the help, and a map from keys to actions. */
 function keyTable(viewer) {
-    const {player, stage: {camera}} = viewer;
-    const pan = (right, down) => () => viewer.pan(right * PAN_SHARE * camera.height, down * PAN_SHARE * camera.height);
-    const step = count => event => player.step(event.shiftKey ? LEAP * count : count);
+    const {player, mapView: {camera}} = viewer;
+    const pan = (right, down) => () =>
+        viewer.pan(right * PAN_FRACTION * camera.height, down * PAN_FRACTION * camera.height);
+    const step = count => event => player.step(event.shiftKey ? SHIFT_STEP * count : count);
     const zoom = factor => () => camera.zoom(factor);
     const colour = mode => () => viewer.colourBy(mode);
     return [
@@ -26,14 +27,14 @@ function keyTable(viewer) {
         ['First or last tick', 'Home End', {home: () => player.seek(-Infinity), end: () => player.seek(Infinity)}],
         ['Slower or faster', '[ ]', {'[': () => changeRate(viewer, -1), ']': () => changeRate(viewer, 1)}],
         ['Colour by team, speed or pressure', '1 2 3', {1: colour('team'), 2: colour('speed'), 3: colour('pressure')}],
-        ['Zoom, as does the wheel', '+ −', {'+': zoom(ZOOM_STEP), '=': zoom(ZOOM_STEP), '-': zoom(1 / ZOOM_STEP)}],
-        ['Pan, as does a drag', 'W A S D', {w: pan(0, -1), a: pan(-1, 0), s: pan(0, 1), d: pan(1, 0)}],
+        ['Zoom (or use the wheel)', '+ −', {'+': zoom(ZOOM_STEP), '=': zoom(ZOOM_STEP), '-': zoom(1 / ZOOM_STEP)}],
+        ['Pan (or drag)', 'W A S D', {w: pan(0, -1), a: pan(-1, 0), s: pan(0, 1), d: pan(1, 0)}],
         ['Fit the crowd; again for the level too', '0', {0: () => viewer.fit()}],
         ['Go to the next group', 'G', {g: () => viewer.nextGroup()}],
         ['Mirror, for a left-handed world', 'M', {m: () => { camera.down *= -1; }}],
         ['Find an agent by id', '/', {'/': () => $('find').select()}],
-        ['Follow the chosen agent', 'F', {f: () => viewer.follow(!viewer.isFollowing)}],
-        ['Close', 'Esc', {escape: () => $('help').hidden ? viewer.choose(null) : toggleHelp()}],
+        ['Follow the selected agent', 'F', {f: () => viewer.follow(!viewer.isFollowing)}],
+        ['Close', 'Esc', {escape: () => $('help').hidden ? viewer.select(null) : toggleHelp()}],
         ['Show these keys', '?', {'?': toggleHelp}],
     ];
 }
@@ -53,7 +54,7 @@ function attachKeys(viewer) {
 }
 
 function attachButtons(viewer) {
-    const {player, stage: {camera}} = viewer;
+    const {player, mapView: {camera}} = viewer;
     const actions = {
         'play': () => player.toggle(),
         'back': () => player.step(-1),
@@ -66,7 +67,7 @@ function attachButtons(viewer) {
         'fit': () => viewer.fit(),
         'next-group': () => viewer.nextGroup(),
         'follow': () => viewer.follow(!viewer.isFollowing),
-        'deselect': () => viewer.choose(null),
+        'deselect': () => viewer.select(null),
         'show-help': toggleHelp,
     };
     for (const [id, action] of Object.entries(actions)) {
@@ -90,40 +91,42 @@ function attachFind(viewer) {
         find.setAttribute('aria-invalid', !isId);
         if (!isId) return;
         find.blur();
-        viewer.choose(BigInt(text));
+        viewer.select(BigInt(text));
         viewer.follow(true);
         viewer.invalidate();
     };
 }
 
-/* One pointer pans or clicks, and two pinch. */
+/* One pointer pans or clicks. Two pointers pinch to zoom. */
 function attachPointer(viewer) {
-    const {stage} = viewer, {canvas, camera} = stage, pointers = new Map();
-    const placeOf = event => ({x: event.offsetX * stage.density, y: event.offsetY * stage.density});
-    const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+    const {mapView} = viewer, {canvas, camera} = mapView, pointers = new Map();
+    const positionOf = event => ({x: event.offsetX * mapView.pixelRatio, y: event.offsetY * mapView.pixelRatio});
+    const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
     canvas.onpointerdown = event => {
         if (event.button !== 0) return;
         canvas.setPointerCapture(event.pointerId);
-        pointers.set(event.pointerId, placeOf(event));
+        pointers.set(event.pointerId, positionOf(event));
     };
     canvas.onpointermove = event => {
-        const before = pointers.get(event.pointerId), now = placeOf(event);
-        if (!before || !canvas.classList.contains('dragged') && apart(before, now) < DRAG_FROM * stage.density) return;
+        const before = pointers.get(event.pointerId), now = positionOf(event);
+        if (!before) return;
+        const isBelowThreshold = distance(before, now) < DRAG_THRESHOLD * mapView.pixelRatio;
+        if (isBelowThreshold && !canvas.classList.contains('dragged')) return;
         canvas.classList.add('dragged');
-        const other = [...pointers.values()].find(place => place !== before);
-        if (other) camera.zoom((apart(now, other) + 1) / (apart(before, other) + 1), other.x, other.y);
+        const other = [...pointers.values()].find(position => position !== before);
+        if (other) camera.zoom((distance(now, other) + 1) / (distance(before, other) + 1), other.x, other.y);
         else viewer.pan(before.x - now.x, before.y - now.y);
         pointers.set(event.pointerId, now);
         viewer.invalidate();
     };
     canvas.onpointerup = canvas.onpointercancel = event => {
         if (!pointers.delete(event.pointerId)) return;
-        if (event.type === 'pointerup' && !canvas.classList.contains('dragged')) viewer.click(placeOf(event));
+        if (event.type === 'pointerup' && !canvas.classList.contains('dragged')) viewer.click(positionOf(event));
         if (pointers.size === 0) canvas.classList.remove('dragged');
         viewer.invalidate();
     };
     canvas.addEventListener('wheel', event => {
-        const {x, y} = placeOf(event), pixels = event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : 30);
+        const {x, y} = positionOf(event), pixels = event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : 30);
         event.preventDefault();
         camera.zoom(2 ** (-pixels / (event.ctrlKey ? 80 : 300)), x, y); /* a touchpad's pinch sets ctrlKey */
         viewer.invalidate();
@@ -143,5 +146,5 @@ function attachScrubbing(viewer) {
 
 function attachControls(viewer) {
     for (const attach of [attachKeys, attachButtons, attachFind, attachPointer, attachScrubbing]) attach(viewer);
-    changeRate(viewer, 0); /* a reload keeps the choice */
+    changeRate(viewer, 0); /* browsers keep the selected rate across a reload */
 }

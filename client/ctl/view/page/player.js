@@ -1,21 +1,21 @@
-/* Where in the recording the viewer stands. While it plays, that may be between two ticks. */
+/* The playback position, in ticks. During playback it may be fractional. */
 /* global clamp */
 /* exported Player */
 'use strict';
 
-const LONGEST_GAP_S = 0.8, LONGEST_STEP_S = 0.25;
+const MAX_GAP_S = 0.8, MAX_STEP_S = 0.25;
 
 class Player {
-    constructor(reel) {
-        this.reel = reel;
-        this.first = reel.contents.firstTick;
-        this.last = reel.contents.lastTick;
-        this.tick = reel.stillTicks[0];
+    constructor(recording) {
+        this.recording = recording;
+        this.first = recording.metadata.firstTick;
+        this.last = recording.metadata.lastTick;
+        this.tick = recording.snapshotTicks[0];
         this.rate = 1;
         this.isPlaying = false;
     }
 
-    get still() { return this.reel.stillAt(this.tick); }
+    get snapshot() { return this.recording.snapshotAt(this.tick); }
 
     toggle() {
         this.isPlaying = !this.isPlaying;
@@ -23,33 +23,36 @@ class Player {
         else if (this.tick >= this.last) this.tick = this.first;
     }
 
-    /* Lands in a gap or on a still, so that what a paused page shows did happen. */
+    /* Snaps to the nearest snapshot, or stays inside a gap, so that a paused page never shows interpolated
+     * positions. */
     seek(tick) {
-        const {reel} = this, wanted = clamp(Math.round(tick), this.first, this.last);
-        const before = reel.stillTicks[reel.stillAt(wanted)], after = reel.stillTicks[reel.stillAt(wanted) + 1];
-        if (reel.gapAt(wanted)) this.tick = wanted;
-        else this.tick = after - wanted < wanted - before ? after : before;
+        const {recording} = this, target = clamp(Math.round(tick), this.first, this.last);
+        const index = recording.snapshotAt(target), [before, after] = recording.snapshotTicks.subarray(index);
+        if (recording.gapAt(target)) this.tick = target;
+        else this.tick = after - target < target - before ? after : before;
     }
 
     step(count) {
-        const {stillTicks} = this.reel, offset = Math.sign(this.tick - stillTicks[this.still]);
-        const isStepTaken = offset === -Math.sign(count); /* from a gap, the still shown is itself a step away */
+        const {snapshotTicks} = this.recording, offset = Math.sign(this.tick - snapshotTicks[this.snapshot]);
+        const isStepTaken = offset === -Math.sign(count); /* in a gap, reaching the shown snapshot is one step */
         this.isPlaying = false;
-        this.tick = stillTicks[clamp(this.still + count + (isStepTaken ? offset : 0), 0, stillTicks.length - 1)];
+        const index = this.snapshot + count + (isStepTaken ? offset : 0);
+        this.tick = snapshotTicks[clamp(index, 0, snapshotTicks.length - 1)];
     }
 
-    /* Where so many seconds of play would lead. A gap is crossed quickly, however long it was. */
+    /* Returns the tick that playback would reach after that many seconds. Crossing a gap takes at most MAX_GAP_S,
+     * however long the gap is. */
     tickAfter(seconds) {
-        const {reel} = this, gap = reel.gapAt(this.tick);
-        const perSecond = this.rate / reel.contents.dt[reel.frameAt(this.tick)];
-        if (!gap) return Math.min(this.tick + seconds * perSecond, this.last);
-        const hurried = Math.max(perSecond, (gap.last + 1 - gap.first) / LONGEST_GAP_S);
-        return Math.min(this.tick + seconds * hurried, gap.last + 1, this.last);
+        const {recording} = this, gap = recording.gapAt(this.tick);
+        const ticksPerSecond = this.rate / recording.metadata.dt[recording.frameAt(this.tick)];
+        if (!gap) return Math.min(this.tick + seconds * ticksPerSecond, this.last);
+        const gapTicksPerSecond = Math.max(ticksPerSecond, (gap.last + 1 - gap.first) / MAX_GAP_S);
+        return Math.min(this.tick + seconds * gapTicksPerSecond, gap.last + 1, this.last);
     }
 
     advance(seconds) {
         if (!this.isPlaying) return;
-        this.tick = this.tickAfter(Math.min(seconds, LONGEST_STEP_S));
+        this.tick = this.tickAfter(Math.min(seconds, MAX_STEP_S));
         if (this.tick >= this.last) this.isPlaying = false;
     }
 }

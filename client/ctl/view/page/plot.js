@@ -1,4 +1,5 @@
-/* The time of every frame, thinned or not, with the gaps. It is also the slider that scrubs. */
+/* Plots the solve time of every frame, including frames that have no snapshot, and marks the gaps. The plot is also the
+ * slider for scrubbing. */
 /* global $, clamp, grouped, niceAbove, rounded, setText */
 /* exported Plot */
 'use strict';
@@ -7,16 +8,16 @@ const PLOT_LEFT = 58, PLOT_RIGHT = 6, PLOT_TOP = 7, PLOT_BOTTOM = 20; /* margins
 const PLOT_COLOURS = {mean: '#2f7ea8', worst: '#5cc8ff', gap: '#f2c14e', line: '#303947', text: '#96a1b1'};
 
 class Plot {
-    constructor(reel) {
-        this.reel = reel;
+    constructor(recording) {
+        this.recording = recording;
         this.canvas = $('plot');
         this.chart = document.createElement('canvas');
-        const {firstTick, lastTick, solveUs} = reel.contents, sorted = solveUs.slice().sort();
-        const percentile = share => sorted[Math.ceil(share * sorted.length) - 1] / 1000;
+        const {firstTick, lastTick, solveUs} = recording.metadata, sorted = solveUs.slice().sort();
+        const percentile = fraction => sorted[Math.ceil(fraction * sorted.length) - 1] / 1000;
         this.first = firstTick;
         this.tickCount = lastTick - firstTick + 1;
 
-        /* One hitch must not flatten all the rest. */
+        /* The axis is capped, so that one slow frame does not flatten all the others. */
         this.topMs = niceAbove(Math.max(Math.min(percentile(1), 3 * percentile(0.99)), 0.001));
         setText($('frame-times'), `Frame time: median ${rounded(percentile(0.5))} ms, ` +
                                   `p99 ${rounded(percentile(0.99))} ms, worst ${rounded(percentile(1))} ms`);
@@ -25,7 +26,7 @@ class Plot {
         this.resize();
     }
 
-    /* Each tick has an equal stretch, which begins here. */
+    /* Every tick has an equal width. Returns its left edge. */
     xOf(tick) { return PLOT_LEFT + (tick - this.first) / this.tickCount * this.width; }
 
     tickAt(x) { return this.first + (x - PLOT_LEFT) / this.width * this.tickCount - 0.5; }
@@ -63,9 +64,9 @@ class Plot {
         }
     }
 
-    /* Where frames share a pixel, the bar is their mean and the bright mark their worst. */
+    /* Where several frames share a pixel, the bar shows their mean and the bright mark their maximum. */
     drawTimes(context) {
-        const {ticks, contents: {solveUs}} = this.reel;
+        const {ticks, metadata: {solveUs}} = this.recording;
         for (let frame = 0; frame < ticks.length;) {
             const left = Math.floor(this.xOf(ticks[frame]));
             let sum = 0, worst = 0, count = 0;
@@ -84,7 +85,7 @@ class Plot {
 
     drawGaps(context) {
         context.fillStyle = PLOT_COLOURS.gap;
-        for (const {first, last} of this.reel.gaps) {
+        for (const {first, last} of this.recording.gaps) {
             const left = this.xOf(first), width = Math.max(this.xOf(last + 1) - left, 1);
             context.globalAlpha = 0.2;
             context.fillRect(left, PLOT_TOP, width, this.height);

@@ -1,24 +1,24 @@
-/* Pixels that are drawn without a GPU, which a remote desktop or a build machine may lack. A canvas's own
- * paths are far too slow for 100,000 discs. Every shape is clipped first, so its cost is bounded at any zoom. */
+/* A software rasteriser. A remote desktop or a build machine may have no GPU, and a canvas's own paths are far too slow
+ * for 100,000 discs. Every shape is clipped first, so its cost is bounded at any zoom. */
 /* exported Surface, rgb, mix, css */
 'use strict';
 
 const OPAQUE = 0xff << 24;
-const STAMP_STEPS = 8, STAMP_PHASES = 4, LARGEST_STAMP = 24;
-const FAINTEST_COVER = 24, SOLID_COVER = 224; /* beyond these, blending costs time and does not show */
+const SPRITE_SIZES_PER_PIXEL = 8, SUBPIXELS = 4, MAX_SPRITE_RADIUS = 24;
+const MIN_COVERAGE = 24, SOLID_COVERAGE = 224; /* blending outside this range is slow and invisible */
 
 const rgb = hex => OPAQUE | (hex & 0xff) << 16 | hex & 0xff00 | hex >> 16;
 const css = colour => `rgb(${colour & 255}, ${colour >> 8 & 255}, ${colour >> 16 & 255})`;
 
-/* The share of the second colour is out of 256. */
-function mix(under, over, share) {
+/* Blends two colours. The weight of the second runs from 0 to 256. */
+function mix(under, over, weight) {
     const outer = under & 0xff00ff, green = under & 0xff00;
-    return OPAQUE | outer + (Math.imul((over & 0xff00ff) - outer, share) >> 8) & 0xff00ff |
-           green + (Math.imul((over & 0xff00) - green, share) >> 8) & 0xff00;
+    return OPAQUE | outer + (Math.imul((over & 0xff00ff) - outer, weight) >> 8) & 0xff00ff |
+           green + (Math.imul((over & 0xff00) - green, weight) >> 8) & 0xff00;
 }
 
-/* Out of 256, of the pixel whose middle is so far from that of a disc. */
-const coverOf = (radius, dx, dy) => Math.min((radius + 0.5 - Math.sqrt(dx * dx + dy * dy)) * 256, 256) | 0;
+/* Returns how much of a pixel a disc covers, out of 256. (dx, dy) runs between their centres. */
+const coverageOf = (radius, dx, dy) => Math.min((radius + 0.5 - Math.sqrt(dx * dx + dy * dy)) * 256, 256) | 0;
 
 class Surface {
     constructor(width, height, hasDepth) {
@@ -27,19 +27,19 @@ class Surface {
         this.image = new ImageData(width, height);
         this.pixels = new Int32Array(this.image.data.buffer);
         this.depths = hasDepth ? new Float32Array(width * height) : null;
-        this.stamps = new Array((LARGEST_STAMP * STAMP_STEPS + 1) * STAMP_PHASES ** 2).fill(null);
+        this.sprites = new Array((MAX_SPRITE_RADIUS * SPRITE_SIZES_PER_PIXEL + 1) * SUBPIXELS ** 2).fill(null);
     }
 
-    /* One size of disc at one place within a pixel: the offsets of its solid pixels, and for each pixel of
-     * its edge the offset times 256 plus the cover. */
-    makeStamp(size, phaseX, phaseY) {
-        const solid = [], edge = [], radius = size / STAMP_STEPS, reach = Math.ceil(radius) + 1;
-        const x = (phaseX + 0.5) / STAMP_PHASES - 0.5, y = (phaseY + 0.5) / STAMP_PHASES - 0.5;
+    /* Precomputes a disc for one radius and one subpixel position. `solid` holds the offsets of the fully covered
+     * pixels, and `edge` holds offset × 256 + coverage for the partly covered ones. */
+    makeSprite(size, phaseX, phaseY) {
+        const solid = [], edge = [], radius = size / SPRITE_SIZES_PER_PIXEL, reach = Math.ceil(radius) + 1;
+        const x = (phaseX + 0.5) / SUBPIXELS - 0.5, y = (phaseY + 0.5) / SUBPIXELS - 0.5;
         for (let row = -reach; row <= reach; row++) {
             for (let column = -reach; column <= reach; column++) {
-                const cover = coverOf(radius, column - x, row - y), offset = row * this.width + column;
-                if (cover >= SOLID_COVER) solid.push(offset);
-                else if (cover >= FAINTEST_COVER) edge.push(offset * 256 + cover);
+                const coverage = coverageOf(radius, column - x, row - y), offset = row * this.width + column;
+                if (coverage >= SOLID_COVERAGE) solid.push(offset);
+                else if (coverage >= MIN_COVERAGE) edge.push(offset * 256 + coverage);
             }
         }
         return {solid: Int32Array.from(solid), edge: Int32Array.from(edge)};
@@ -47,14 +47,14 @@ class Surface {
 
     disc(x, y, radius, colour) {
         const {pixels, width} = this, reach = radius + 2;
-        if (radius > LARGEST_STAMP || x < reach || y < reach || x > width - reach || y > this.height - reach) {
+        if (radius > MAX_SPRITE_RADIUS || x < reach || y < reach || x > width - reach || y > this.height - reach) {
             this.clippedDisc(x, y, radius, colour);
             return;
         }
-        const size = radius * STAMP_STEPS + 0.5 | 0;
-        const phaseX = x * STAMP_PHASES & STAMP_PHASES - 1, phaseY = y * STAMP_PHASES & STAMP_PHASES - 1;
-        const key = (size * STAMP_PHASES + phaseY) * STAMP_PHASES + phaseX;
-        const {solid, edge} = this.stamps[key] || (this.stamps[key] = this.makeStamp(size, phaseX, phaseY));
+        const size = radius * SPRITE_SIZES_PER_PIXEL + 0.5 | 0;
+        const phaseX = x * SUBPIXELS & SUBPIXELS - 1, phaseY = y * SUBPIXELS & SUBPIXELS - 1;
+        const key = (size * SUBPIXELS + phaseY) * SUBPIXELS + phaseX;
+        const {solid, edge} = this.sprites[key] || (this.sprites[key] = this.makeSprite(size, phaseX, phaseY));
         const middle = (y | 0) * width + (x | 0) | 0;
         for (let i = 0; i < solid.length; i++) pixels[middle + solid[i] | 0] = colour;
         for (let i = 0; i < edge.length; i++) {
@@ -72,13 +72,13 @@ class Surface {
             for (let column = Math.max(x - half, 0) | 0; column < right; column++) {
                 const dx = column + 0.5 - x, at = row * width + column;
                 if (dx * dx + dy * dy < solid) pixels[at] = colour;
-                else pixels[at] = mix(pixels[at], colour, Math.max(coverOf(radius, dx, dy), 0));
+                else pixels[at] = mix(pixels[at], colour, Math.max(coverageOf(radius, dx, dy), 0));
             }
         }
     }
 
-    /* Fills a convex polygon, given as x, y, x, y and so on. Its depth is that at the surface's corner, plus
-     * so much for each pixel. Where the surface has depths, the greatest shows. */
+    /* Fills a convex polygon, given as x, y, x, y and so on. The depth at pixel (x, y) is depth + x × perColumn + y ×
+     * perRow. If the surface has a depth buffer, the greatest depth wins. */
     polygon(points, colour, depth = 0, perColumn = 0, perRow = 0) {
         const {pixels, depths, width} = this;
         let top = Infinity, bottom = -Infinity;
@@ -103,25 +103,25 @@ class Surface {
         }
     }
 
-    /* Smooth, and one pixel wide. One of no length is still a dot. */
+    /* Draws an antialiased line, one pixel wide. A line of zero length is drawn as a dot. */
     line(x0, y0, x1, y1, colour) {
         if (Math.abs(x1 - x0) >= Math.abs(y1 - y0))
-            this.run(x0, y0, x1, y1, this.width, this.height, 1, this.width, colour);
+            this.majorAxisLine(x0, y0, x1, y1, this.width, this.height, 1, this.width, colour);
         else
-            this.run(y0, x0, y1, x1, this.height, this.width, this.width, 1, colour);
+            this.majorAxisLine(y0, x0, y1, x1, this.height, this.width, this.width, 1, colour);
     }
 
-    /* A line in terms of the axis along which it goes farther, and the one across that. */
-    run(along0, across0, along1, across1, alongSize, acrossSize, alongStride, acrossStride, colour) {
+    /* Wu's algorithm. "Along" is the line's major axis, and "across" is its minor axis. */
+    majorAxisLine(along0, across0, along1, across1, alongSize, acrossSize, alongStride, acrossStride, colour) {
         if (Math.max(across0, across1) < 0 || Math.min(across0, across1) > acrossSize) return;
         const {pixels} = this, slope = (across1 - across0) / (along1 - along0) || 0;
         const last = Math.min(Math.max(along0, along1), alongSize - 1);
         for (let along = Math.max(Math.floor(Math.min(along0, along1)), 0); along <= last; along++) {
             const across = across0 + (along + 0.5 - along0) * slope - 0.5;
             if (across < 0 || across >= acrossSize - 1) continue;
-            const at = along * alongStride + (across | 0) * acrossStride, share = (across % 1) * 256 | 0;
-            pixels[at] = mix(pixels[at], colour, 256 - share);
-            pixels[at + acrossStride] = mix(pixels[at + acrossStride], colour, share);
+            const at = along * alongStride + (across | 0) * acrossStride, weight = (across % 1) * 256 | 0;
+            pixels[at] = mix(pixels[at], colour, 256 - weight);
+            pixels[at + acrossStride] = mix(pixels[at + acrossStride], colour, weight);
         }
     }
 

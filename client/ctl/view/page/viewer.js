@@ -1,53 +1,58 @@
-/* Ties the parts together. It draws only when something has changed, so a paused page is idle. */
-/* global $, Bounds, Colours, Inspector, Legend, Plot, Player, Reel, Stage, attachControls, clock, counted, findGroups,
-   grouped, groupsOf, idAt, levelOf, rounded, setText, showHeading */
+/* The page's entry point and main loop. It draws only when something has changed, so a paused page is idle. */
+/* global $, Bounds, Colours, Inspector, Legend, Plot, Player, Recording, MapView, attachControls, formatTime,
+   counted, findGroups, grouped, groupsOf, idAt, levelOf, rounded, setText, showHeading */
 'use strict';
 
-const LOOK_AHEAD_S = [0.05, 0.1], OPENING_SPREAD = 8, OPENING_LEVEL = 2, FOLLOWED_RADIUS = 4;
+const PREFETCH_S = [0.05, 0.1];
+const MIN_FOLLOWED_RADIUS = 4; /* in pixels */
+
+/* The initial view shows only the largest group if the whole crowd spans more than MAX_CROWD_RATIO times as much.
+ * It includes the level if that spans less than MAX_LEVEL_RATIO times as much as the crowd. */
+const MAX_CROWD_RATIO = 8, MAX_LEVEL_RATIO = 2;
 
 const boundsOf = groups => groups.reduce((all, group) => all.join(group.bounds), new Bounds());
 
 class Viewer {
-    /* The samples are stills from all through the recording, beginning with the first. */
-    constructor(reel, samples) {
-        this.reel = reel;
-        this.player = new Player(reel);
-        this.stage = new Stage(reel.contents.upAxis);
-        this.plot = new Plot(reel);
-        this.colours = new Colours(reel.contents);
+    /* `samples` holds snapshots from across the recording, starting with the first. They decide the initial view. */
+    constructor(recording, samples) {
+        this.recording = recording;
+        this.player = new Player(recording);
+        this.mapView = new MapView(recording.metadata.upAxis);
+        this.plot = new Plot(recording);
+        this.colours = new Colours(recording.metadata);
         this.legend = new Legend();
-        this.inspector = new Inspector(reel);
-        this.arrived = samples[0];
+        this.inspector = new Inspector(recording);
+        this.latestDecoded = samples[0];
         this.group = 0;
         this.isScheduled = false;
-        this.drawnAt = null; /* while it plays */
+        this.drawnAt = null; /* the time of the last draw, during playback */
 
-        reel.onload = still => {
-            if (still && still.index <= this.player.still) this.arrived = still;
+        recording.onload = snapshot => {
+            if (snapshot && snapshot.index <= this.player.snapshot) this.latestDecoded = snapshot;
             this.invalidate();
         };
-        new ResizeObserver(() => this.resize()).observe($('stage'));
+        new ResizeObserver(() => this.resize()).observe($('map'));
         attachControls(this);
         this.open(samples);
     }
 
     open(samples) {
-        const hasTeams = samples.some(({roster: {team}}) => team.some(each => each !== team[0]));
+        const hasTeams = samples.some(({attributes: {team}}) => team.some(each => each !== team[0]));
         this.colourBy(hasTeams ? 'team' : 'speed');
         this.follow(false);
 
         const groups = findGroups(samples), all = boundsOf(groups), level = levelOf(samples[0]);
-        const crowd = groups.length > 1 && all.span > OPENING_SPREAD * groups[0].bounds.span ? groups[0].bounds : all;
+        const crowd = groups.length > 1 && all.span > MAX_CROWD_RATIO * groups[0].bounds.span ? groups[0].bounds : all;
         const wider = new Bounds().join(crowd).join(level ? level.bounds : crowd);
-        this.stage.camera.fit(crowd.isEmpty || wider.span < OPENING_LEVEL * crowd.span ? wider : crowd);
-        $('next-group').hidden = samples.every(still => groupsOf(still).length < 2);
+        this.mapView.camera.fit(crowd.isEmpty || wider.span < MAX_LEVEL_RATIO * crowd.span ? wider : crowd);
+        $('next-group').hidden = samples.every(snapshot => groupsOf(snapshot).length < 2);
         this.draw(performance.now());
     }
 
-    get shown() { return this.stage.crowd.still; }
+    get shown() { return this.mapView.crowd.snapshot; }
 
     resize() {
-        this.stage.resize();
+        this.mapView.resize();
         this.plot.resize();
         this.draw(performance.now());
     }
@@ -58,7 +63,7 @@ class Viewer {
             $(`by-${each}`).setAttribute('aria-pressed', each === mode);
     }
 
-    choose(id) {
+    select(id) {
         this.inspector.id = id;
         this.follow(false);
     }
@@ -66,36 +71,36 @@ class Viewer {
     follow(isFollowing) {
         this.isFollowing = isFollowing && this.inspector.id !== null;
         $('follow').setAttribute('aria-pressed', this.isFollowing);
-        const index = this.isFollowing ? this.inspector.indexIn(this.shown) : -1, {camera} = this.stage;
-        const radius = index < 0 ? 0 : this.shown.roster.radius[index] * camera.scale;
-        if (radius > 0 && radius < FOLLOWED_RADIUS) camera.zoom(FOLLOWED_RADIUS / radius);
+        const index = this.isFollowing ? this.inspector.indexIn(this.shown) : -1, {camera} = this.mapView;
+        const radius = index < 0 ? 0 : this.shown.attributes.radius[index] * camera.scale;
+        if (radius > 0 && radius < MIN_FOLLOWED_RADIUS) camera.zoom(MIN_FOLLOWED_RADIUS / radius);
     }
 
     pan(right, down) {
         this.follow(false);
-        this.stage.camera.pan(right, down);
+        this.mapView.camera.pan(right, down);
     }
 
-    look(bounds) {
+    showBounds(bounds) {
         this.follow(false);
-        this.stage.camera.fit(bounds);
+        this.mapView.camera.fit(bounds);
     }
 
     fit() {
-        const {camera} = this.stage, before = camera.copy(), crowd = boundsOf(groupsOf(this.shown));
-        this.look(crowd);
-        if (camera.equals(before) && this.shown.level) this.look(crowd.join(levelOf(this.shown).bounds));
+        const {camera} = this.mapView, before = camera.copy(), crowd = boundsOf(groupsOf(this.shown));
+        this.showBounds(crowd);
+        if (camera.equals(before) && this.shown.level) this.showBounds(crowd.join(levelOf(this.shown).bounds));
     }
 
     nextGroup() {
         const groups = groupsOf(this.shown);
-        if (groups.length > 0) this.look(groups[++this.group % groups.length].bounds);
+        if (groups.length > 0) this.showBounds(groups[++this.group % groups.length].bounds);
     }
 
     click({x, y}) {
-        const ring = this.stage.ringAt(x, y), index = this.stage.agentAt(x, y);
-        if (ring) this.look(ring.bounds);
-        else this.choose(index < 0 ? null : idAt(this.shown.roster, index));
+        const ring = this.mapView.ringAt(x, y), index = this.mapView.agentAt(x, y);
+        if (ring) this.showBounds(ring.bounds);
+        else this.select(index < 0 ? null : idAt(this.shown.attributes, index));
     }
 
     invalidate() {
@@ -107,30 +112,31 @@ class Viewer {
         });
     }
 
-    /* Places the crowd, and gives the seconds since the start of its still's frame. While the still that is due
-     * is being unpacked, the latest to have come stands in. */
+    /* Positions the crowd for the current tick, and returns the seconds since the start of the shown snapshot's frame.
+     * While the snapshot that is due is being decoded, the most recently decoded one is shown instead. */
     placeCrowd() {
-        const {reel, player} = this, due = reel.peek(player.still), still = due || this.arrived;
-        const next = player.isPlaying && due ? reel.peek(due.index + 1) : null;
+        const {recording, player} = this, due = recording.peek(player.snapshot), snapshot = due || this.latestDecoded;
+        const next = player.isPlaying && due ? recording.peek(due.index + 1) : null;
         if (player.isPlaying) {
-            for (const seconds of LOOK_AHEAD_S) reel.peek(reel.stillAt(player.tickAfter(seconds)) + 1);
+            for (const seconds of PREFETCH_S) recording.peek(recording.snapshotAt(player.tickAfter(seconds)) + 1);
         }
-        this.arrived = still;
-        const dt = reel.contents.dt[still.frame];
-        const glides = next && !reel.hasGapBetween(still.tick, next.tick) && player.tick > still.tick;
-        const ticks = glides ? player.tick - still.tick : 0, ticksApart = glides ? next.tick - still.tick : 1;
-        this.stage.crowd.place(still, glides ? next : null, ticks / ticksApart, ticksApart * dt);
+        this.latestDecoded = snapshot;
+        const dt = recording.metadata.dt[snapshot.frame];
+        const interpolates = next && !recording.hasGapBetween(snapshot.tick, next.tick) && player.tick > snapshot.tick;
+        const ticks = interpolates ? player.tick - snapshot.tick : 0;
+        const ticksApart = interpolates ? next.tick - snapshot.tick : 1;
+        this.mapView.crowd.place(snapshot, interpolates ? next : null, ticks / ticksApart, ticksApart * dt);
         return (1 + ticks) * dt;
     }
 
     draw(now) {
-        const {player, stage} = this, {camera, crowd} = stage;
+        const {player, mapView} = this, {camera, crowd} = mapView;
         if (this.drawnAt !== null) player.advance(Math.max(now - this.drawnAt, 0) / 1000);
         this.drawnAt = player.isPlaying ? now : null;
 
-        const seconds = this.placeCrowd(), chosen = this.inspector.indexIn(this.shown);
-        if (this.isFollowing && chosen >= 0) Object.assign(camera, {x: crowd.x[chosen], y: crowd.y[chosen]});
-        const isFinal = stage.draw(this.colours, seconds, chosen);
+        const seconds = this.placeCrowd(), selected = this.inspector.indexIn(this.shown);
+        if (this.isFollowing && selected >= 0) Object.assign(camera, {x: crowd.x[selected], y: crowd.y[selected]});
+        const isFinal = mapView.draw(this.colours, seconds, selected);
         this.legend.show(this.shown, this.colours);
         this.inspector.show(this.shown);
         this.plot.show(player.tick);
@@ -139,21 +145,21 @@ class Viewer {
     }
 
     showPosition() {
-        const {reel, player, shown: {tick, frame}} = this, {agentCount, solveUs} = reel.contents;
-        const gap = reel.gapAt(player.tick);
+        const {recording, player, shown: {tick, frame}} = this, {agentCount, solveUs} = recording.metadata;
+        const gap = recording.gapAt(player.tick);
         setText($('play'), player.isPlaying ? 'Pause' : 'Play');
-        setText($('position'), [`Tick ${grouped(tick)}`, clock(reel.seconds[frame]),
+        setText($('position'), [`Tick ${grouped(tick)}`, formatTime(recording.seconds[frame]),
                                 counted(agentCount[frame], 'agent'),
                                 `${rounded(solveUs[frame] / 1000)} ms`].join('  ·  '));
         $('banner').hidden = !gap;
         if (!gap) return;
         const ticks = gap.first < gap.last ? `Ticks ${grouped(gap.first)} to ${grouped(gap.last)} were`
             : `Tick ${grouped(gap.first)} was`;
-        setText($('banner'), `${ticks} ${gap.fate}. This is tick ${grouped(tick)}.`);
+        setText($('banner'), `${ticks} ${gap.reason}. This is tick ${grouped(tick)}.`);
     }
 }
 
-function giveUp(reason) {
+function showFailure(reason) {
     $('banner').hidden = false;
     $('banner').textContent = reason;
     for (const control of document.querySelectorAll('button, select, input')) control.disabled = true;
@@ -161,11 +167,15 @@ function giveUp(reason) {
 
 async function start() {
     if (!window.DecompressionStream) throw new Error('This browser is too old: it lacks DecompressionStream.');
-    const reel = await Reel.open(), last = reel.stillTicks.length - 1;
-    showHeading(reel.contents);
-    if (last < 0) giveUp('This recording holds no frames.');
-    else window.viewer = new Viewer(reel, await Promise.all([0, last >> 1, last].map(index => reel.load(index))));
+    const recording = await Recording.open(), last = recording.snapshotTicks.length - 1;
+    showHeading(recording.metadata);
+    if (last < 0) {
+        showFailure('This recording holds no frames.');
+        return;
+    }
+    const samples = await Promise.all([0, last >> 1, last].map(index => recording.load(index)));
+    window.viewer = new Viewer(recording, samples);
 }
 
-window.addEventListener('unhandledrejection', ({reason}) => giveUp(reason.message));
+window.addEventListener('unhandledrejection', ({reason}) => showFailure(reason.message));
 document.addEventListener('DOMContentLoaded', () => start().finally(() => document.body.classList.add('ready')));

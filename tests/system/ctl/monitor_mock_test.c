@@ -1,4 +1,6 @@
-/* How status, top and metrics show stores. A mock daemon serves rows that the tests fill in. */
+/* Tests how `jostlectl status`, `top` and `metrics` show stores, against a mock daemon that serves rows
+ * chosen by each test. Also tests the Prometheus alert rules. */
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,8 +10,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "client/ctl/monitor/describe.h"
 #include "client/ctl/monitor/top_page.h"
-#include "client/ctl/monitor/watch_stores.h"
 #include "jostle/store_records.h"
 #include "tests/support/script.h"
 #include "tests/support/wait.h"
@@ -21,7 +23,7 @@ enum {
     INCOMPLETE = JOSTLE_STORE_INCOMPLETE | UNWRITABLE
 };
 
-static const struct status_page troubled = {
+static const struct status_page unhealthy_stores = {
     .store_count = 5,
     .summary = {.has_every_row = 1,
                 .stores = {.stores = {5, 256},
@@ -63,12 +65,12 @@ static const struct status_page troubled = {
 
 static struct mock {
     struct status_page page;
-    uint32_t scanning_count; /* of its first replies, which have no rows */
+    uint32_t scanning_count; /* this many first replies report a scan, and have no rows */
     bool ignores_cursor;
     pid_t pid;
 } mock;
 
-static void answer(int peer) {
+static void serve_peer(int peer) {
     struct status_request request;
     while (recv(peer, &request, sizeof request, 0) > 0) {
         struct status_page page = mock.page;
@@ -87,17 +89,18 @@ static void stop_mock(void) {
     mock.pid = 0;
 }
 
-static void serve(const struct fixture *fixture, struct mock wanted) {
+static void serve(const struct fixture *fixture, struct mock settings) {
     stop_mock();
-    mock = wanted;
+    mock = settings;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", fixture->daemon.socket);
     unlink(address.sun_path);
     const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    assert_true(listener >= 0 && bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
-                listen(listener, 8) == 0);
+    assert_return_code(listener, errno);
+    assert_return_code(bind(listener, (struct sockaddr *)&address, sizeof address), errno);
+    assert_return_code(listen(listener, 8), errno);
     mock.pid = fork_child();
-    while (mock.pid == 0) answer(accept(listener, NULL, NULL));
+    while (mock.pid == 0) serve_peer(accept(listener, NULL, NULL));
     close(listener);
 }
 
@@ -107,11 +110,11 @@ static int tear_down(void **state) {
 }
 #define mock_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
 
-/* ---- Figures and conditions */
+/* ---- Counts and conditions */
 
-static void status_gives_each_stores_figures_and_reason(void **state) {
+static void status_shows_each_stores_counts_and_error(void **state) {
     struct fixture *fixture = *state;
-    serve(fixture, (struct mock){.page = troubled});
+    serve(fixture, (struct mock){.page = unhealthy_stores});
     assert_prints(fixture, "ctl status | tr -s ' ' | sed -n '/^ stores/,/woken/p'",
                   " stores 5 of 256, 2 open\n"
                   " entities 1,300, in 3.0 MiB of files and 2.0 KiB of memory\n"
@@ -130,7 +133,7 @@ static void status_gives_each_stores_figures_and_reason(void **state) {
 
 static void a_user_who_sees_only_the_totals_is_warned(void **state) {
     struct fixture *fixture = *state;
-    struct status_page page = {.summary.stores = troubled.summary.stores};
+    struct status_page page = {.summary.stores = unhealthy_stores.summary.stores};
     serve(fixture, (struct mock){.page = page});
     static const char *const lines[] = {"bin/jostlectl status", "bin/jostlectl top --interval 10ms"};
     for (size_t i = 0; i < 2; i++) {
@@ -149,9 +152,9 @@ static void a_user_who_sees_only_the_totals_is_warned(void **state) {
                   "stores_recoveries 6\nhidden_worlds 0\nhidden_stores 5\n");
 }
 
-static void json_gives_each_stores_figures_and_null_for_the_unknown(void **state) {
+static void json_has_each_stores_counts_and_null_for_unknown_values(void **state) {
     struct fixture *fixture = *state;
-    serve(fixture, (struct mock){.page = troubled});
+    serve(fixture, (struct mock){.page = unhealthy_stores});
     assert_prints(
         fixture, "ctl status --json | jq -c '.capacity.stores, .store_totals, .stores[1]' | tr -d '\"'",
         "{used:5,limit:256}\n"
@@ -166,9 +169,24 @@ static void json_gives_each_stores_figures_and_null_for_the_unknown(void **state
                   "[null,null,true,\"not a database\"]\n[0,0,false,null]\n");
 }
 
-static void metrics_give_each_stores_figures_and_omit_the_unknown(void **state) {
+static void json_numbers_are_exact_over_the_whole_unsigned_range(void **state) {
+    const struct status_page page = {.store_count = 1,
+                                     .stores = {{.name = "-1\":-2\\",
+                                                 .entity_count = (UINT64_C(1) << 53) + 1,
+                                                 .commit = UINT64_MAX,
+                                                 .saved_commit = UINT64_C(1) << 63}}};
+    serve(*state, (struct mock){.page = page});
+    assert_prints(*state,
+                  "ctl status --json | grep -E '^ {6}.(name|entities|commit|saved_commit)\"' | tr -d ' '",
+                  "\"name\":\"-1\\\":-2\\\\\",\n"
+                  "\"entities\":9007199254740993,\n"
+                  "\"commit\":18446744073709551615,\n"
+                  "\"saved_commit\":9223372036854775808,\n");
+}
+
+static void metrics_have_each_stores_counts_and_omit_unknown_values(void **state) {
     struct fixture *fixture = *state;
-    serve(fixture, (struct mock){.page = troubled});
+    serve(fixture, (struct mock){.page = unhealthy_stores});
     assert_prints(fixture, "ctl metrics | sed -n 's/^jostle_store_\\(.*\\){name=\"full\"/\\1/p'",
                   "info,uid=\"7\",problem=\"disk is full\"} 1\ndamaged} 0\nincomplete} 0\nunwritable} 1\n"
                   "recovered} 0\nunreadable} 0\nentities} 1234\nfile_bytes} 2097152\nmemory_bytes} 2048\n"
@@ -181,7 +199,7 @@ static void metrics_give_each_stores_figures_and_omit_the_unknown(void **state) 
     assert_lacks(&fixture->child.out, "jostle_store_entities{name=\"junk\"}");
 }
 
-/* ---- Users' text */
+/* ---- Untrusted text */
 
 static struct status_page page_of_odd_texts(void) {
     struct status_page page = {
@@ -193,7 +211,7 @@ static struct status_page page_of_odd_texts(void) {
     return page;
 }
 
-static void names_and_problems_stay_text_in_every_output(void **state) {
+static void names_and_errors_stay_text_in_every_output(void **state) {
     struct fixture *fixture = *state;
     serve(fixture, (struct mock){.page = page_of_odd_texts()});
     static const char *const lines[] = {"bin/jostlectl status --json", "bin/jostlectl metrics",
@@ -210,42 +228,42 @@ static void names_and_problems_stay_text_in_every_output(void **state) {
     assert_prints(fixture, "ctl status | grep -cE '^ +(.x1b){511}$'", "1\n");
 }
 
-static void promtool_accepts_any_name_and_problem(void **state) {
+static void promtool_accepts_any_name_and_error(void **state) {
     need_promtool();
     serve(*state, (struct mock){.page = page_of_odd_texts()});
     assert_prints(*state, "ctl metrics | promtool check metrics", "");
 }
 
-static void a_long_problem_is_shown_as_it_was_written(void **state) {
+static void a_long_error_is_shown_unchanged(void **state) {
     (void)state;
     for (size_t start = 1; start <= 6; start++) {
         struct store_row row = {0};
         char *end = (char *)memset(row.error, 'x', start) + start;
         for (int i = 0; i < 84; i++) end = stpcpy(end, " 戦é");
-        assert_string_equal(watch_store_problem(&row, true).text, row.error);
+        assert_string_equal(describe_store(&row).text, row.error);
     }
 }
 
 /* ---- top */
 
-static struct text page_of(struct screen_size size, uint32_t world_count) {
+static struct text render_page(struct screen_size size, uint32_t world_count) {
     struct world_row worlds[40] = {{0}};
-    struct status_page page = troubled;
-    const struct look look = {.status = {.summary = {.stores.stores.used = 5, .has_every_row = 1},
-                                         .rows = worlds,
-                                         .row_count = world_count,
-                                         .stores = page.stores,
-                                         .store_count = page.store_count}};
+    struct status_page page = unhealthy_stores;
+    const struct status_sample sample = {.status = {.summary = {.stores.stores.used = 5, .has_every_row = 1},
+                                                    .rows = worlds,
+                                                    .row_count = world_count,
+                                                    .stores = page.stores,
+                                                    .store_count = page.store_count}};
     struct text text = {0};
     FILE *out = open_memstream(&text.bytes, &text.length);
-    assert_true(top_page_print(out, size, &(struct look){0}, &look, NULL));
+    assert_true(top_page_print(out, size, &(struct status_sample){0}, &sample, NULL));
     assert_int_equal(fclose(out), 0);
     return text;
 }
 
-static void top_keeps_room_for_stores_and_puts_those_in_trouble_first(void **state) {
+static void top_reserves_rows_for_stores_and_lists_unhealthy_ones_first(void **state) {
     (void)state;
-    const struct text page = page_of((struct screen_size){80, 13}, 40);
+    const struct text page = render_page((struct screen_size){80, 13}, 40);
     assert_contains(&page, "and 37 more\n"
                            "STATE         ENTITIES      FILES   UNSAVED CONFLICTS  STORE\n"
                            "unwritable       1,234    2.0 MiB    12,500        17  full\n"
@@ -258,7 +276,7 @@ static void top_keeps_room_for_stores_and_puts_those_in_trouble_first(void **sta
 static void a_page_with_stores_fits_any_size(void **state) {
     (void)state;
     for (struct screen_size size = {1, 1}; size.columns < 100; size.rows = 1 + ++size.columns % 23) {
-        const struct text page = page_of(size, (uint32_t)size.columns % 7);
+        const struct text page = render_page(size, (uint32_t)size.columns % 7);
         int line_count = 0;
         for (const char *line = page.bytes; *line; line = strchr(line, '\n') + 1, line_count++)
             assert_in_range(strcspn(line, "\n"), 0, size.columns);
@@ -271,15 +289,15 @@ static void a_page_with_stores_fits_any_size(void **state) {
 /* ---- Fetching */
 
 static void a_fetch_waits_for_the_scan(void **state) {
-    serve(*state, (struct mock){.page = troubled, .scanning_count = 2});
+    serve(*state, (struct mock){.page = unhealthy_stores, .scanning_count = 2});
     assert_prints(*state, "ctl status --json | jq -c '[.store_totals.scanning, (.stores | length)]'",
                   "[false,5]\n");
 }
 
 static void a_scan_that_never_ends_is_reported(void **state) {
     struct fixture *fixture = *state;
-    serve(fixture, (struct mock){.page = troubled, .scanning_count = UINT32_MAX});
-    /* They run side by side, since each waits for two seconds. */
+    serve(fixture, (struct mock){.page = unhealthy_stores, .scanning_count = UINT32_MAX});
+    /* The two commands run in parallel, since each waits for two seconds. */
     assert_int_equal(
         run_script(fixture, "ctl status >$TMPDIR/text & ctl metrics && wait $! && cat $TMPDIR/text"), 0);
     assert_contains(&fixture->child.out, "still reading their files");
@@ -289,8 +307,9 @@ static void a_scan_that_never_ends_is_reported(void **state) {
 
 static void a_malformed_page_is_an_error(void **state) {
     struct fixture *fixture = *state;
-    struct mock mocks[] = {
-        {.page = troubled, .ignores_cursor = true}, {.page = troubled}, {.page = troubled}};
+    struct mock mocks[] = {{.page = unhealthy_stores, .ignores_cursor = true},
+                           {.page = unhealthy_stores},
+                           {.page = unhealthy_stores}};
     mocks[1].page.store_count = UINT32_MAX;
     mocks[2].page.world_count = 1;
     for (size_t i = 0; i < sizeof mocks / sizeof *mocks; i++) {
@@ -303,7 +322,7 @@ static void a_malformed_page_is_an_error(void **state) {
 /* ---- Alert rules */
 
 static void the_alert_rules_name_only_metrics_that_are_printed(void **state) {
-    serve(*state, (struct mock){.page = troubled});
+    serve(*state, (struct mock){.page = unhealthy_stores});
     assert_prints(
         *state,
         "named=$(grep -v '^ *#' \"$source/config/prometheus/alerts.yml\" | grep -oE 'jostle_\\w+') &&\n"
@@ -319,15 +338,17 @@ static void the_alert_rules_pass_their_unit_tests(void **state) {
 }
 
 int main(void) {
+    setenv("LC_ALL", "C.UTF-8", 1);
     const struct CMUnitTest tests[] = {
-        mock_test(status_gives_each_stores_figures_and_reason),
+        mock_test(status_shows_each_stores_counts_and_error),
         mock_test(a_user_who_sees_only_the_totals_is_warned),
-        mock_test(json_gives_each_stores_figures_and_null_for_the_unknown),
-        mock_test(metrics_give_each_stores_figures_and_omit_the_unknown),
-        mock_test(names_and_problems_stay_text_in_every_output),
-        mock_test(promtool_accepts_any_name_and_problem),
-        cmocka_unit_test(a_long_problem_is_shown_as_it_was_written),
-        cmocka_unit_test(top_keeps_room_for_stores_and_puts_those_in_trouble_first),
+        mock_test(json_has_each_stores_counts_and_null_for_unknown_values),
+        mock_test(json_numbers_are_exact_over_the_whole_unsigned_range),
+        mock_test(metrics_have_each_stores_counts_and_omit_unknown_values),
+        mock_test(names_and_errors_stay_text_in_every_output),
+        mock_test(promtool_accepts_any_name_and_error),
+        cmocka_unit_test(a_long_error_is_shown_unchanged),
+        cmocka_unit_test(top_reserves_rows_for_stores_and_lists_unhealthy_ones_first),
         cmocka_unit_test(a_page_with_stores_fits_any_size),
         mock_test(a_fetch_waits_for_the_scan),
         mock_test(a_scan_that_never_ends_is_reported),

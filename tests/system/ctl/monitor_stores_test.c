@@ -1,4 +1,6 @@
-/* What status, top and metrics say of the real daemon's stores, and what they keep from other users. */
+/* Tests what `jostlectl status`, `top` and `metrics` report about a real daemon's stores, and what they hide
+ * from other users. */
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +14,10 @@
 #include "tests/support/script.h"
 #include "tests/support/wait.h"
 
-enum { ROOT = 0, OWNER = 61001, MEMBER = 61002, STRANGER = 61003, MAX_HELD = 16 };
+enum { ROOT = 0, OWNER = 61001, MEMBER = 61002, OTHER_USER = 61003, MAX_OPEN = 16 };
 
-static jostle_store *stores[MAX_HELD];
-static jostle_world *worlds[MAX_HELD];
+static jostle_store *stores[MAX_OPEN];
+static jostle_world *worlds[MAX_OPEN];
 static size_t store_count, world_count;
 
 static void close_stores(void) {
@@ -91,7 +93,7 @@ static void conflicts_are_counted_and_outlast_the_handles(void **state) {
     assert_json(fixture, "[.stores[0].conflicts, .store_totals.conflicts]", "[3,3]");
 }
 
-static void limit_files(const struct fixture *fixture, rlim_t size_bytes) {
+static void limit_file_size(const struct fixture *fixture, rlim_t size_bytes) {
     assert_int_equal(
         prlimit(fixture->daemon.pid, RLIMIT_FSIZE, &(struct rlimit){size_bytes, RLIM_INFINITY}, NULL), 0);
 }
@@ -101,7 +103,7 @@ static void a_full_disk_is_shown_until_the_commits_are_saved(void **state) {
     jostle_store *store = open_store(fixture, "land");
     commit_entity(store, 1);
     assert_int_equal(jostle_store_sync(store), JOSTLE_OK);
-    limit_files(fixture, 4096); /* The daemon's own log needs some room. */
+    limit_file_size(fixture, 4096); /* the daemon must still be able to write its log */
     commit_entity(store, 2);
     assert_int_equal(jostle_store_sync(store), JOSTLE_E_STORAGE);
     assert_json(fixture,
@@ -110,8 +112,8 @@ static void a_full_disk_is_shown_until_the_commits_are_saved(void **state) {
     assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
     assert_contains(&fixture->child.out, "Warning: 1 store is unwritable");
     assert_int_equal(child_run(fixture, "bin/jostlectl metrics"), 0);
-    assert_true(number_after(&fixture->child.out, "\njostle_stores_unsaved_age_seconds") > 0);
-    limit_files(fixture, RLIM_INFINITY);
+    assert_true(number_after(&fixture->child.out, "\njostle_stores_unsaved_age_seconds") > 0.0);
+    limit_file_size(fixture, RLIM_INFINITY);
     AWAIT(jostle_store_sync(store) == JOSTLE_OK);
     assert_json(fixture, ".stores[] | [.state, .unsaved_age_ns, .problem]", "[\"open\",0,null]");
 }
@@ -145,7 +147,7 @@ static void a_store_that_has_lost_its_log_is_shown_as_incomplete(void **state) {
     assert_json(fixture, ".stores[0].problem != null", "true");
 }
 
-static void a_file_that_is_no_store_is_shown_as_unreadable(void **state) {
+static void a_file_that_is_not_a_store_is_shown_as_unreadable(void **state) {
     struct fixture *fixture = *state;
     assert_prints(fixture, "mkdir -pm 700 $TMPDIR/jostle && seq 2000 >$TMPDIR/jostle/junk.store", "");
     test_daemon_start(&fixture->daemon, NULL);
@@ -154,7 +156,7 @@ static void a_file_that_is_no_store_is_shown_as_unreadable(void **state) {
                 "[\"junk\",\"unreadable\",null,true,1]");
 }
 
-/* There are more than a page of these. */
+/* Opens more stores than fit in one status message. */
 static void open_oddly_named_stores(struct fixture *fixture) {
     static const char *const names[] = {"\xff", "a\\x0ab", "a\nb", "\"},x=\"\\", "\xfe", "a", "\033[2J"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) open_store(fixture, names[i]);
@@ -166,7 +168,7 @@ static void every_store_is_listed_once_in_the_order_of_names(void **state) {
                 "1b5b324a 227d2c783d225c 61 610a62 615c78306162 fe ff");
 }
 
-static void promtool_has_no_complaint_about_stores(void **state) {
+static void promtool_accepts_the_store_metrics(void **state) {
     need_promtool();
     open_oddly_named_stores(*state);
     assert_prints(
@@ -175,17 +177,22 @@ static void promtool_has_no_complaint_about_stores(void **state) {
 
 /* ---- Other users */
 
-/* The daemon knows a client by its effective user when it connects, which root can choose. */
-static void become(uid_t user) { assert_true(seteuid(ROOT) == 0 && seteuid(user) == 0); }
+/* The daemon identifies a client by its effective user id at the time that it connects, which root can
+ * set. */
+static void switch_user(uid_t user) {
+    assert_return_code(seteuid(ROOT), errno);
+    assert_return_code(seteuid(user), errno);
+}
 
-static void start_for_everyone(struct fixture *fixture) {
+static void start_multi_user_daemon(struct fixture *fixture) {
     if (getuid() != ROOT || seteuid(OWNER) < 0) {
-        print_message("Only root can play several users.\n");
+        print_message("Only root can act as several users.\n");
         skip();
     }
-    become(ROOT);
+    switch_user(ROOT);
     test_daemon_start(&fixture->daemon, &(struct test_daemon_options){.yaml = "shared_names: [plaza]"});
-    assert_true(chmod(fixture->daemon.folder, 0711) == 0 && chmod(fixture->daemon.socket, 0666) == 0);
+    assert_return_code(chmod(fixture->daemon.folder, 0711), errno);
+    assert_return_code(chmod(fixture->daemon.socket, 0666), errno);
 }
 
 static jostle_world *open_world(const struct fixture *fixture, const char *name) {
@@ -196,7 +203,7 @@ static jostle_world *open_world(const struct fixture *fixture, const char *name)
 }
 
 static void assert_sees_worlds(const struct fixture *fixture, uid_t user, const char *expected_ids) {
-    become(user);
+    switch_user(user);
     struct daemon_status status;
     assert_int_equal(daemon_status_fetch(fixture->daemon.socket, &status), JOSTLE_OK);
     char ids[64] = "", *end = ids;
@@ -208,21 +215,21 @@ static void assert_sees_worlds(const struct fixture *fixture, uid_t user, const 
 
 static void a_world_is_seen_by_its_owner_its_members_and_root(void **state) {
     struct fixture *fixture = *state;
-    start_for_everyone(fixture);
-    become(OWNER);
+    start_multi_user_daemon(fixture);
+    switch_user(OWNER);
     for (int i = 0; i < WORLDS_PER_PAGE + 1; i++) open_world(fixture, NULL);
     open_world(fixture, "plaza");
-    become(MEMBER);
+    switch_user(MEMBER);
     open_world(fixture, NULL);
     assert_sees_worlds(fixture, MEMBER, " 11");
     open_world(fixture, "plaza");
     assert_sees_worlds(fixture, MEMBER, " 10 11");
-    assert_sees_worlds(fixture, STRANGER, "");
+    assert_sees_worlds(fixture, OTHER_USER, "");
     assert_sees_worlds(fixture, OWNER, " 1 2 3 4 5 6 7 8 9 10");
     assert_sees_worlds(fixture, ROOT, " 1 2 3 4 5 6 7 8 9 10 11");
 }
 
-static void have_an_agent_rejected(jostle_world *world) {
+static void submit_invalid_agent(jostle_world *world) {
     jostle_frame *frame;
     uint64_t sequence;
     assert_int_equal(jostle_begin_frame(world, &frame), JOSTLE_OK);
@@ -232,22 +239,22 @@ static void have_an_agent_rejected(jostle_world *world) {
     assert_int_equal(jostle_wait(world, sequence, -1, NULL), JOSTLE_OK);
 }
 
-/* The user runs a copy, since the build folder may be closed to others. */
+/* The user runs a copy of jostlectl, since other users may have no access to the build folder. */
 static void print_everything_as(struct fixture *fixture, uid_t user) {
     char script[512];
     (void)snprintf(script, sizeof script,
                    "install -m 755 bin/jostlectl $TMPDIR && for words in status 'status --json' metrics "
                    "'top --interval 10ms'; do setpriv --reuid %u $TMPDIR/jostlectl $words || exit; done",
                    user);
-    become(ROOT);
+    switch_user(ROOT);
     assert_int_equal(run_script(fixture, script), 0);
 }
 
 static void another_user_is_shown_only_the_totals(void **state) {
     struct fixture *fixture = *state;
-    start_for_everyone(fixture);
-    become(OWNER);
-    have_an_agent_rejected(open_world(fixture, "secret-world"));
+    start_multi_user_daemon(fixture);
+    switch_user(OWNER);
+    submit_invalid_agent(open_world(fixture, "secret-world"));
     commit_entity(open_store(fixture, "secret-store"), 1);
     char pid[32];
     (void)snprintf(pid, sizeof pid, "\"pid\": %d,", getpid());
@@ -257,7 +264,7 @@ static void another_user_is_shown_only_the_totals(void **state) {
     print_everything_as(fixture, OWNER);
     for (size_t i = 0; i < SECRET_COUNT; i++) assert_contains(&fixture->child.out, secrets[i]);
     assert_lacks(&fixture->child.out, "Not shown");
-    print_everything_as(fixture, STRANGER);
+    print_everything_as(fixture, OTHER_USER);
     for (size_t i = 0; i < SECRET_COUNT; i++) assert_lacks(&fixture->child.out, secrets[i]);
     assert_contains(&fixture->child.out, "Not shown: 1 world and 1 store of other users");
     assert_contains(&fixture->child.out, "\njostle_stores_entities 1\n");
@@ -270,9 +277,9 @@ int main(void) {
         store_test(a_full_disk_is_shown_until_the_commits_are_saved),
         store_test(a_recovery_is_still_counted_after_its_flag_has_cleared),
         store_test(a_store_that_has_lost_its_log_is_shown_as_incomplete),
-        store_test(a_file_that_is_no_store_is_shown_as_unreadable),
+        store_test(a_file_that_is_not_a_store_is_shown_as_unreadable),
         store_test(every_store_is_listed_once_in_the_order_of_names),
-        store_test(promtool_has_no_complaint_about_stores),
+        store_test(promtool_accepts_the_store_metrics),
         store_test(a_world_is_seen_by_its_owner_its_members_and_root),
         store_test(another_user_is_shown_only_the_totals),
     };

@@ -1,4 +1,5 @@
-/* A worker that turns a parcel, as parcel.h lays it out, into an object of typed arrays. */
+/* A web worker that decodes one data section of the page into an object of typed arrays, with one property for each
+ * column. section.h describes the format. */
 /* eslint-env worker */
 'use strict';
 
@@ -17,25 +18,27 @@ async function inflate(bytes) {
     return new Uint8Array(buffer);
 }
 
-function readSteps(bytes, count) {
+/* Decodes varints that hold the zigzag-encoded differences between consecutive values. */
+function readDeltas(bytes, count) {
     const values = new Int32Array(count);
     for (let i = 0, at = 0, value = 0; i < count; i++) {
-        let byte = bytes[at++], folded = byte & 127;
+        let byte = bytes[at++], zigzag = byte & 127;
         for (let shift = 7; byte > 127; shift += 7) {
             byte = bytes[at++];
-            folded |= (byte & 127) << shift;
+            zigzag |= (byte & 127) << shift;
         }
-        value = (value + ((folded >>> 1) ^ -(folded & 1))) | 0;
+        value = (value + ((zigzag >>> 1) ^ -(zigzag & 1))) | 0;
         values[i] = value;
     }
     return values;
 }
 
+/* The keys are the values of enum column_type. */
 const READERS = {
-    i: readSteps,
-    u: (bytes, count) => new Uint32Array(readSteps(bytes, count).buffer),
-    f: (bytes, count) => new Float32Array(readSteps(bytes, count).buffer),
-    h: (bytes, count) => new Float32Array(readSteps(bytes, count).map(half => half << 16).buffer),
+    i: readDeltas,
+    u: (bytes, count) => new Uint32Array(readDeltas(bytes, count).buffer),
+    f: (bytes, count) => new Float32Array(readDeltas(bytes, count).buffer),
+    h: (bytes, count) => new Float32Array(readDeltas(bytes, count).map(bfloat16 => bfloat16 << 16).buffer),
     d: bytes => new Float64Array(bytes.slice().buffer),
     n: bytes => new Float64Array(bytes.slice().buffer)[0],
     t: bytes => new TextDecoder().decode(bytes),
@@ -45,18 +48,18 @@ function readColumns(bytes) {
     const view = new DataView(bytes.buffer), columns = {};
     for (let at = 0; at < bytes.length;) {
         const end = bytes.indexOf(0, at), start = end + 10;
-        const name = READERS.t(bytes.subarray(at, end)), kind = String.fromCharCode(bytes[end + 1]);
+        const name = READERS.t(bytes.subarray(at, end)), type = String.fromCharCode(bytes[end + 1]);
         at = start + view.getUint32(end + 6, true);
-        columns[name] = READERS[kind](bytes.subarray(start, at), view.getUint32(end + 2, true));
+        columns[name] = READERS[type](bytes.subarray(start, at), view.getUint32(end + 2, true));
     }
     return columns;
 }
 
-self.onmessage = async ({data: {ticket, text}}) => {
+self.onmessage = async ({data: {requestId, text}}) => {
     try {
         const columns = readColumns(await inflate(fromBase64(text)));
-        self.postMessage({ticket, columns}, Object.values(columns).map(column => column.buffer).filter(Boolean));
+        self.postMessage({requestId, columns}, Object.values(columns).map(column => column.buffer).filter(Boolean));
     } catch (error) {
-        self.postMessage({ticket, failure: error.message});
+        self.postMessage({requestId, failure: error.message});
     }
 };

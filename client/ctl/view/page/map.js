@@ -1,0 +1,108 @@
+/* The main picture: the level, moving obstacles, agents, markers and the scale bar. */
+/* global $, LevelCache, Bounds, Camera, Crowd, Surface, counted, formatDistance, gridStep, groupsOf, levelOf, rgb,
+   setText, shapeOutline */
+/* exported MapView, MOVING_EDGE */
+'use strict';
+
+const MOVING = rgb(0x6b5a35), MOVING_EDGE = rgb(0xe0bd6f);
+const MAX_PIXELS = 2.6e6; /* a larger canvas is rendered at reduced resolution, to stay fast */
+const RING_RADIUS = 14, MAX_RINGS = 40, PICK_TOLERANCE = 6; /* sizes in CSS pixels */
+const RINGS_FROM_M = 1500; /* groups are ringed once the picture is this wide */
+
+class MapView {
+    constructor(upAxis) {
+        this.canvas = $('map');
+        this.context = this.canvas.getContext('2d', {alpha: false});
+        this.upAxis = upAxis;
+        this.camera = new Camera();
+        this.camera.down = upAxis === 1 ? 1 : -1; /* both up axes are shown as right-handed */
+        this.crowd = new Crowd();
+        this.rings = [];
+        this.pixelRatio = 1; /* surface pixels per CSS pixel */
+        this.resize();
+    }
+
+    resize() {
+        const {canvas, camera} = this;
+        const cssWidth = Math.max(canvas.clientWidth, 1), cssHeight = Math.max(canvas.clientHeight, 1);
+        const pixelRatio = Math.min(devicePixelRatio, Math.sqrt(MAX_PIXELS / (cssWidth * cssHeight)));
+        const width = Math.ceil(cssWidth * pixelRatio), height = Math.ceil(cssHeight * pixelRatio);
+        if (this.surface && width === camera.width && height === camera.height) return;
+        camera.scale *= pixelRatio / this.pixelRatio;
+        this.pixelRatio = pixelRatio;
+        canvas.width = camera.width = width;
+        canvas.height = camera.height = height;
+        this.surface = new Surface(width, height, false);
+        this.levelCache = new LevelCache(width, height);
+    }
+
+    /* Draws the crowd at its current positions, and the obstacles at that many seconds into their frame. Returns false
+     * if the level is only approximate and should be drawn again. */
+    draw(colours, seconds, selected) {
+        const {surface, camera, upAxis, crowd} = this, {snapshot} = crowd;
+        const isFinal = this.levelCache.copyOnto(surface, levelOf(snapshot), camera, upAxis);
+        for (let i = 0; i < snapshot.motion.shape.length; i++) {
+            const shape = shapeOutline(snapshot.motion, i, camera, upAxis, seconds);
+            if (!shape) continue;
+            surface.polygon(shape.points, MOVING);
+            surface.outline(shape.points, MOVING_EDGE);
+        }
+        crowd.draw(surface, camera, colours.of(snapshot));
+        this.context.putImageData(surface.image, 0, 0);
+        this.markGroups();
+        if (selected >= 0) this.markAgent(selected);
+        this.showRuler();
+        return isFinal;
+    }
+
+    ring(x, y, radius, colour, thickness) {
+        const {context} = this;
+        context.strokeStyle = colour;
+        context.lineWidth = thickness * this.pixelRatio;
+        context.beginPath();
+        context.arc(x, y, radius, 0, 2 * Math.PI);
+        context.stroke();
+    }
+
+    markAgent(index) {
+        const {camera, crowd} = this, x = camera.screenX(crowd.x[index]), y = camera.screenY(crowd.y[index]);
+        const radius = crowd.snapshot.attributes.radius[index] * camera.scale + 5 * this.pixelRatio;
+        this.ring(x, y, radius, '#000', 5);
+        this.ring(x, y, radius, '#fff', 2);
+    }
+
+    /* Draws a ring around each group that is too small to see. Groups whose rings would overlap share one. */
+    markGroups() {
+        const {camera, context, pixelRatio} = this, radius = RING_RADIUS * pixelRatio;
+        this.rings = [];
+        if (camera.width / camera.scale < RINGS_FROM_M) return;
+        for (const {count, bounds} of groupsOf(this.crowd.snapshot)) {
+            if (bounds.span * camera.scale > radius) continue;
+            const x = camera.screenX(bounds.x), y = camera.screenY(bounds.y);
+            if (x < 0 || y < 0 || x > camera.width || y > camera.height) continue;
+            const near = this.rings.find(ring => Math.hypot(ring.x - x, ring.y - y) < 2 * radius);
+            if (near) Object.assign(near, {count: near.count + count, bounds: near.bounds.join(bounds)});
+            else if (this.rings.length < MAX_RINGS) this.rings.push({x, y, count, bounds: new Bounds().join(bounds)});
+        }
+        Object.assign(context, {fillStyle: '#e4e9f0', textAlign: 'center', font: `${12 * pixelRatio}px system-ui`});
+        for (const {x, y, count} of this.rings) {
+            this.ring(x, y, radius, '#5cc8ff', 1.5);
+            context.fillText(counted(count, 'agent'), x, y + 2.1 * radius);
+        }
+    }
+
+    showRuler() {
+        const {camera} = this, step = gridStep(camera), [second, up] = this.upAxis === 1 ? 'zy' : 'yz';
+        $('scale-bar').style.width = `${step * camera.scale / this.pixelRatio}px`;
+        setText($('scale-bar'), formatDistance(step));
+        setText($('axes'), `x →   ${second} ${camera.down > 0 ? '↓' : '↑'}   ${up} up`);
+    }
+
+    /* These two take a position in surface pixels. */
+    ringAt(x, y) { return this.rings.find(ring => Math.hypot(ring.x - x, ring.y - y) < RING_RADIUS * this.pixelRatio); }
+
+    agentAt(x, y) {
+        const {camera} = this;
+        return this.crowd.pick(camera.groundX(x), camera.groundY(y), PICK_TOLERANCE * this.pixelRatio / camera.scale);
+    }
+}
