@@ -103,6 +103,33 @@ static void walkers_climb_the_field_and_stop_at_the_wall_the_gate_and_the_edge(v
     assert_true(output->results[1].flags & JOSTLE_RESULT_GROUNDED);
 }
 
+static void walkers_climb_a_step_of_nearly_half_a_metre(void **state) {
+    (void)state;
+    const jostle_level *level = create_level(world);
+    const jostle_agent *agent = spawn(&crowd, 0, 0);
+    for (int i = 0; i < 2 * SECOND; i++) {
+        jostle_frame *frame = begin_frame(world, &crowd);
+        use_level(frame, level);
+        frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){
+            .shape = JOSTLE_SHAPE_BOX, .position = {3, 0, 0}, .half_extents = {2, 2, 0.45f}};
+        steer_to(frame, 0, 3, 0);
+        finish_frame(world, &crowd);
+    }
+    assert_near(agent->position[2], 0.45, 0.001);
+}
+
+static void the_opening_gate_carries_an_agent_who_stands_on_it(void **state) {
+    (void)state;
+    jostle_agent *agent = spawn(&crowd, 0, 10);
+    agent->position[2] = 5;
+    double gate_x = 0;
+    for (int i = 0; i < SECOND; i++) {
+        add_gate(begin_frame(world, &crowd), &gate_x, true);
+        finish_frame(world, &crowd);
+    }
+    assert_near(agent->velocity[0], -1.5, 0.01);
+}
+
 static void an_agent_stands_on_the_ground_height_of_its_handoff(void **state) {
     (void)state;
     const jostle_agent *agent = spawn(&crowd, 0, 0);
@@ -167,6 +194,7 @@ static void an_explosion_throws_only_enemies_within_its_radius(void **state) {
     explode(begin_frame(world, &crowd), 10, 20, 1);
     const jostle_output *output = finish_frame(world, &crowd);
     assert_near(enemy->velocity[0], 900 / 80.0 * 2 / 3, 0.5); /* a third of the way out */
+    assert_near(enemy->velocity[2], 4.4, 0.5); /* the lift, and the upward part of the outward push */
     assert_false(output->results[0].flags & JOSTLE_RESULT_GROUNDED);
     assert_near(ally->velocity[0], 0, 0);
     assert_near(distant->velocity[1], 0, 0);
@@ -390,6 +418,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         guide_test(an_agent_runs_at_3_metres_a_second_and_stops_at_its_goal),
         guide_test(walkers_climb_the_field_and_stop_at_the_wall_the_gate_and_the_edge),
+        guide_test(walkers_climb_a_step_of_nearly_half_a_metre),
+        guide_test(the_opening_gate_carries_an_agent_who_stands_on_it),
         guide_test(an_agent_stands_on_the_ground_height_of_its_handoff),
         guide_test(a_jump_reaches_its_height_and_cannot_be_repeated_in_the_air),
         guide_test(only_the_player_profile_steers_in_the_air),

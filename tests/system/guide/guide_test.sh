@@ -1,6 +1,6 @@
 #!/bin/bash
 # Compiles the C code of docs/guide/ straight from the pages, and checks that it does what they say.
-source tests/packaging/install/support.sh
+source tests/support/test.sh
 unset JOSTLE_THREADS JOSTLE_RECORD
 
 readonly first_page=docs/guide/first-crowd.md
@@ -21,7 +21,7 @@ blocks() {
 # function cannot be added to the guide without a check.
 compile() {
     # shellcheck disable=SC2086 # CC and CFLAGS are lists of words
-    $CC $CFLAGS -std=c17 -ffp-contract=off -Wall -Wextra -Wconversion -Wshadow -Werror \
+    $CC $CFLAGS -std=c17 -ffp-contract=off -fno-tree-vectorize -Wall -Wextra -Wconversion -Wshadow -Werror \
         -Iclient/include -Ishm/include "$@" -pthread -lm
 }
 
@@ -41,8 +41,7 @@ the_code_of_every_page_does_what_the_page_says() {
     done
     compile -I"$scratch" -x c tests/system/guide/checks.inc -x none "$JOSTLE_BUILD/lib/libjostle-embedded.a" \
         -Wl,--wrap=jostle_wait -lcmocka -o "$scratch/checks"
-    # Every line is prefixed, so that the test runner does not count these checks as tests of its own.
-    "$scratch/checks" >"$scratch/log" 2>&1 || fail "$(sed 's/^/checks: /' "$scratch/log")"
+    "$scratch/checks" >"$scratch/log" 2>&1 || fail "$(cat "$scratch/log")"
 }
 
 run_tests the_first_crowd_prints_what_its_page_shows the_code_of_every_page_does_what_the_page_says

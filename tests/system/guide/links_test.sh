@@ -1,6 +1,6 @@
 #!/bin/bash
 # Checks the links between the pages of the manual.
-source tests/packaging/install/support.sh
+source tests/support/test.sh
 
 mapfile -t pages < <(find README.md CHANGELOG.md docs tests/bench -name '*.md' | sort)
 
