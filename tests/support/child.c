@@ -1,3 +1,4 @@
+/* Starts the programs under test, and captures and searches their output. */
 #include "tests/support/child.h"
 
 #include <errno.h>
@@ -16,8 +17,6 @@
 
 enum { MAX_WORDS = 24, CHUNK_BYTES = 65536 };
 
-static const struct child no_child = {.out_fd = -1, .error_fd = -1};
-
 void child_forget(struct child *child) {
     if (child->pid > 0) {
         kill(child->pid, SIGKILL);
@@ -27,24 +26,7 @@ void child_forget(struct child *child) {
     if (child->error_fd >= 0) close(child->error_fd);
     free(child->out.bytes);
     free(child->err.bytes);
-    *child = no_child;
-}
-
-int child_fixture_set_up(void **state) {
-    /* Orphans become ours, so that a test can tell whether there are any. */
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) return -1;
-    static struct fixture fixture;
-    fixture = (struct fixture){.child = no_child};
-    test_daemon_prepare(&fixture.daemon);
-    *state = &fixture;
-    return 0;
-}
-
-int child_fixture_tear_down(void **state) {
-    struct fixture *fixture = *state;
-    child_forget(&fixture->child);
-    test_daemon_clean(&fixture->daemon);
-    return 0;
+    *child = (struct child){.out_fd = -1, .error_fd = -1};
 }
 
 static void set_environment(const struct fixture *fixture) {
@@ -57,7 +39,7 @@ static void set_environment(const struct fixture *fixture) {
     for (const char *const *entry = fixture->environment; *entry; entry++) putenv((char *)*entry);
 }
 
-static _Noreturn void become(const struct fixture *fixture, const char *line) {
+static _Noreturn void exec_line(const struct fixture *fixture, const char *line) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < SIGRTMIN; number++) (void)signal(number, SIG_DFL);
     set_environment(fixture);
@@ -71,24 +53,26 @@ static _Noreturn void become(const struct fixture *fixture, const char *line) {
     _exit(127);
 }
 
-/* Takes over both descriptors. */
-static void start(struct fixture *fixture, const char *line, int our_end, int its_end) {
+/* Takes ownership of both descriptors. */
+static void start(struct fixture *fixture, const char *line, int parent_end, int child_end) {
     struct child *child = &fixture->child;
     child_forget(child);
-    child->out_fd = our_end;
+    /* The child's orphans become children of this process, so that assert_nothing_left can find them. */
+    assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    child->out_fd = parent_end;
     child->error_fd = memfd_create("stderr", MFD_CLOEXEC);
-    assert_true(child->error_fd >= 0);
+    assert_return_code(child->error_fd, errno);
     child->pid = fork();
-    assert_true(child->pid >= 0);
+    assert_return_code(child->pid, errno);
     if (child->pid == 0) {
         setsid();
-        if (isatty(its_end)) ioctl(its_end, TIOCSCTTY, 0);
-        dup2(isatty(its_end) ? its_end : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        dup2(its_end, STDOUT_FILENO);
+        if (isatty(child_end)) ioctl(child_end, TIOCSCTTY, 0);
+        dup2(isatty(child_end) ? child_end : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(child_end, STDOUT_FILENO);
         dup2(child->error_fd, STDERR_FILENO);
-        become(fixture, line);
+        exec_line(fixture, line);
     }
-    close(its_end);
+    close(child_end);
 }
 
 void child_start(struct fixture *fixture, const char *line) {
@@ -111,10 +95,11 @@ static void set_size(int master, int columns, int rows) {
 
 void child_start_on_terminal(struct fixture *fixture, const char *line, int columns, int rows) {
     const int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    assert_true(master >= 0 && unlockpt(master) == 0);
+    assert_return_code(master, errno);
+    assert_return_code(unlockpt(master), errno);
     set_size(master, columns, rows);
     const int terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-    assert_true(terminal >= 0);
+    assert_return_code(terminal, errno);
     start(fixture, line, master, terminal);
 }
 
@@ -122,7 +107,7 @@ void child_resize(const struct child *child, int columns, int rows) {
     set_size(child->out_fd, columns, rows);
 }
 
-/* False at the end, which a terminal tells by an error. */
+/* Returns false at the end of the output, which a pseudo-terminal reports as an error. */
 static bool read_more(int fd, struct text *text) {
     char *bytes = realloc(text->bytes, text->length + CHUNK_BYTES + 1);
     assert_non_null(bytes);
@@ -142,7 +127,7 @@ void child_await(struct child *child, const char *text) {
         }
         if (read_more(child->out_fd, &child->out)) continue;
         const int status = child_finish(child);
-        fail_msg("it ended with %d before printing \"%s\": %s", status, text, child->err.bytes);
+        fail_msg("the child exited with %d before printing \"%s\": %s", status, text, child->err.bytes);
     }
 }
 
@@ -167,7 +152,7 @@ static const char *after(const struct text *text, const char *part) {
     return found ? found + strlen(part) : "";
 }
 
-void assert_contains(const struct text *text, const char *part) { after(text, part); }
+const char *captured_string(const struct text *output) { return output->bytes; }
 
 double number_after(const struct text *text, const char *label) {
     const char *start = after(text, label);
@@ -193,4 +178,46 @@ void assert_nothing_left(const struct fixture *fixture) {
     const int result = glob(pattern, 0, NULL, &found);
     globfree(&found);
     assert_int_equal(result, GLOB_NOMATCH);
+}
+
+int run_script(struct fixture *fixture, const char *script) {
+    char path[128], line[160], source[PATH_MAX];
+    assert_non_null(getcwd(source, sizeof source));
+    (void)snprintf(path, sizeof path, "%s/script", fixture->daemon.folder);
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    (void)fprintf(file, "set -o pipefail; source='%s'; ctl() { bin/jostlectl \"$@\"; }\n%s\n", source,
+                  script);
+    assert_int_equal(fclose(file), 0);
+    (void)snprintf(line, sizeof line, "/bin/bash %s", path);
+    return child_run(fixture, line);
+}
+
+void assert_prints(struct fixture *fixture, const char *script, const char *expected) {
+    const int status = run_script(fixture, script);
+    assert_string_equal(fixture->child.err.bytes, "");
+    assert_string_equal(fixture->child.out.bytes, expected);
+    assert_int_equal(status, 0);
+}
+
+void assert_ascii_lines(const struct text *text) {
+    for (size_t i = 0; i < text->length; i++)
+        if (text->bytes[i] != '\n') assert_in_range(text->bytes[i], ' ', '~');
+}
+
+void assert_lacks(const struct text *text, const char *part) {
+    if (strstr(text->bytes, part)) fail_msg("\"%s\" is in:\n%s", part, text->bytes);
+}
+
+void need_promtool(void) {
+    const pid_t probe = fork_child();
+    if (probe == 0) {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        execlp("promtool", "promtool", "--version", (char *)NULL);
+        _exit(127);
+    }
+    const bool is_found = await_exit(probe) != 127;
+    if (!is_found) print_message("promtool is not on PATH; `.ci/promtool.sh FOLDER` fetches it\n");
+    skip_unless(is_found, "promtool");
 }

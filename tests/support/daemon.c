@@ -1,5 +1,7 @@
+/* Starts, signals and cleans up after a jostled that belongs to one test. */
 #include "tests/support/daemon.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
@@ -16,7 +18,7 @@
 enum { MAX_ARGUMENTS = 32, PATH_BYTES = 128 };
 
 void test_daemon_prepare(struct test_daemon *daemon) {
-    /* Not under $TMPDIR, which may be too long for a socket's path. */
+    /* This ignores $TMPDIR, which may be too long for a socket's path. */
     *daemon = (struct test_daemon){.folder = "/tmp/jostle-test-XXXXXX"};
     assert_non_null(mkdtemp(daemon->folder));
     (void)snprintf(daemon->socket, sizeof daemon->socket, "%s/jostle.sock", daemon->folder);
@@ -30,11 +32,11 @@ static const char *path_in(const struct test_daemon *daemon, const char *name, c
 static int create_file(const char *path) {
     (void)unlink(path);
     const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    assert_true(fd >= 0);
+    assert_return_code(fd, errno);
     return fd;
 }
 
-/* Whatever a test leaves out, the daemon finds neither a real default socket nor a real systemd. */
+/* Whichever options a test omits, the daemon must not find the system's default socket, stores or systemd. */
 static void set_environment(const struct test_daemon *daemon, const char *const *entries) {
     static const char *const unwanted[] = {"JOSTLE_SOCKET",  "NOTIFY_SOCKET",  "WATCHDOG_USEC",
                                            "WATCHDOG_PID",   "LISTEN_FDS",     "LISTEN_PID",
@@ -46,8 +48,8 @@ static void set_environment(const struct test_daemon *daemon, const char *const 
     for (; entries && *entries; entries++) putenv((char *)*entries);
 }
 
-static void become_daemon(const struct test_daemon *daemon, const struct test_daemon_options *options,
-                          int log, const char *const *arguments) {
+static void exec_daemon(const struct test_daemon *daemon, const struct test_daemon_options *options, int log,
+                        const char *const *arguments) {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     set_environment(daemon, options->environment);
@@ -84,12 +86,12 @@ static void spawn(struct test_daemon *daemon, const struct test_daemon_options *
         arguments[count++] = path_in(daemon, "jostle.yaml", config);
     }
     for (const char *const *word = options->arguments; word && *word; word++) {
-        assert_true(count + 1 < MAX_ARGUMENTS);
+        assert_in_range(count, 1, MAX_ARGUMENTS - 2);
         arguments[count++] = *word;
     }
     const int log = create_file(path_in(daemon, "log", log_path));
     daemon->pid = fork_child();
-    if (daemon->pid == 0) become_daemon(daemon, options, log, arguments);
+    if (daemon->pid == 0) exec_daemon(daemon, options, log, arguments);
     close(log);
 }
 
@@ -124,7 +126,7 @@ int test_daemon_terminate(struct test_daemon *daemon) {
 
 void test_daemon_stop(struct test_daemon *daemon) {
     const int status = test_daemon_terminate(daemon);
-    if (status != 0) fail_msg("jostled ended with status %d:\n%s", status, test_daemon_log(daemon));
+    if (status != 0) fail_msg("jostled exited with status %d:\n%s", status, test_daemon_log(daemon));
 }
 
 void test_daemon_kill(struct test_daemon *daemon) {
@@ -143,7 +145,8 @@ const char *test_daemon_log(struct test_daemon *daemon) {
     char path[PATH_BYTES];
     struct stat file = {0};
     const int fd = open(path_in(daemon, "log", path), O_RDONLY | O_CLOEXEC);
-    assert_true(fd >= 0 && fstat(fd, &file) == 0);
+    assert_return_code(fd, errno);
+    assert_return_code(fstat(fd, &file), errno);
     free(daemon->log);
     daemon->log = calloc((size_t)file.st_size + 1, 1);
     assert_non_null(daemon->log);
@@ -156,7 +159,7 @@ static bool has_logged(struct test_daemon *daemon, const char *text) {
     const bool has_ended = daemon->pid == 0 || waitpid(daemon->pid, NULL, WNOHANG) != 0;
     if (has_ended) daemon->pid = 0;
     if (strstr(test_daemon_log(daemon), text)) return true;
-    if (has_ended) fail_msg("jostled ended without logging \"%s\":\n%s", text, daemon->log);
+    if (has_ended) fail_msg("jostled exited without logging \"%s\":\n%s", text, daemon->log);
     return false;
 }
 

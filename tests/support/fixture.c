@@ -1,3 +1,4 @@
+/* Sets up and tears down the test fixture, and reads a daemon's status and /proc entries. */
 #include "tests/support/fixture.h"
 
 #include <glob.h>
@@ -7,19 +8,24 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tests/support/child.h"
+
 static const char *event_loop = "auto";
 
 int fixture_set_up(void **state) {
-    static struct test_daemon daemon;
-    test_daemon_prepare(&daemon);
-    /* A world opened without a socket reaches this daemon, and never a real one. */
-    setenv("JOSTLE_SOCKET", daemon.socket, 1);
-    *state = &daemon;
+    static struct fixture fixture;
+    fixture = (struct fixture){.child = {.out_fd = -1, .error_fd = -1}};
+    test_daemon_prepare(&fixture.daemon);
+    /* A world that is opened without a socket must reach this daemon, and never the system's. */
+    setenv("JOSTLE_SOCKET", fixture.daemon.socket, 1);
+    *state = &fixture;
     return 0;
 }
 
 int fixture_tear_down(void **state) {
-    test_daemon_clean(*state);
+    struct fixture *fixture = *state;
+    child_forget(&fixture->child);
+    test_daemon_clean(&fixture->daemon);
     return 0;
 }
 
@@ -58,7 +64,7 @@ struct daemon_summary summary_of(const struct test_daemon *daemon) {
 struct world_row first_row(const struct test_daemon *daemon) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(daemon->socket, &status));
-    assert_true(status.row_count > 0);
+    assert_int_not_equal(status.row_count, 0);
     const struct world_row row = status.rows[0];
     daemon_status_free(&status);
     return row;

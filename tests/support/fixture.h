@@ -1,15 +1,19 @@
-/* Gives each test a prepared daemon as its state, and looks into a running one from outside. */
+/* The cmocka fixture of every test that runs jostled or another program, and helpers that inspect a running
+ * daemon through its status socket and /proc. */
 #pragma once
 #include "client/lib/status.h"
 #include "tests/support/daemon.h"
 #include "tests/support/test.h"
 #include "tests/support/wait.h"
 
+/* The test's state becomes a `struct fixture` (see child.h), whose daemon has a folder but is not yet
+ * running. The daemon is the first member, so a test that needs nothing else can use its state as a `struct
+ * test_daemon *`. */
 int fixture_set_up(void **state);
 int fixture_tear_down(void **state);
 #define DAEMON_TEST(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)
 
-/* These show the library's words when they fail. */
+/* These check the status of a library call, and show jostle_last_error() on failure. */
 #define assert_status(call, expected)                                                              \
     do {                                                                                           \
         const jostle_status got_status = (call);                                                   \
@@ -23,22 +27,24 @@ int fixture_tear_down(void **state);
         assert_contains(jostle_last_error(), words); \
     } while (0)
 
-/* Runs the tests once for each event loop. start_daemon then starts a daemon with that loop. */
+/* Runs the tests twice: once with io_uring as the event loop that start_daemon selects, and once with epoll.
+ */
 int run_with_each_loop(const struct CMUnitTest *tests, size_t count);
 bool machine_has_io_uring(void);
 
-/* The YAML may be NULL. */
+/* Starts the daemon with extra settings in `yaml`, which may be NULL. */
 void start_daemon(struct test_daemon *daemon, const char *yaml);
 
+/* These fetch the daemon's status, and return its summary or the row of its first world. */
 struct daemon_summary summary_of(const struct test_daemon *daemon);
 struct world_row first_row(const struct test_daemon *daemon);
 
-/* Of the lines of /proc/PID/maps, those that hold the word. */
+/* Counts the lines of /proc/PID/maps that contain `word`. */
 unsigned count_mappings(pid_t pid, const char *word);
 unsigned count_descriptors(pid_t pid);
 
-/* 0 if the process has no thread of that name. */
+/* Returns the id of the process's thread with that name, or 0 if there is none. */
 pid_t find_thread(pid_t pid, const char *name);
 
-/* What follows the key in /proc/PID/task/THREAD/status. Valid until the next call. */
+/* Returns the value of `key` in /proc/PID/task/THREAD/status. The string is valid until the next call. */
 const char *thread_status(pid_t pid, pid_t thread, const char *key);

@@ -1,3 +1,4 @@
+/* Plays the tests' minimal game, through the library or directly on the solver. */
 #include "tests/support/game.h"
 
 #include <math.h>
@@ -82,7 +83,7 @@ jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t seque
     return status;
 }
 
-struct solver_report solve_alone(struct solver *solver, const struct solver_frame *frame) {
+struct solver_report solve_in_process(struct solver *solver, const struct solver_frame *frame) {
     struct error error;
     assert_true(solver_begin(solver, frame, &error));
     for (uint32_t count = solver_next_pass(solver); count > 0; count = solver_next_pass(solver))
@@ -103,7 +104,8 @@ uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count) {
     jostle_agent *agents = make_crowd(agent_count);
     jostle_handoff *handoffs = calloc(setup.max_agents, sizeof *handoffs);
     jostle_result *results = calloc(setup.max_agents, sizeof *results);
-    assert_true(handoffs && results);
+    assert_non_null(handoffs);
+    assert_non_null(results);
     const struct solver_frame frame = {.dt = 1.0f / 60.0f,
                                        .agent_count = agent_count,
                                        .agents = agents,
@@ -112,7 +114,7 @@ uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < frame_count; i++) {
         steer(agents, agent_count, handoffs);
-        hash = solve_alone(solver, &frame).hash;
+        hash = solve_in_process(solver, &frame).hash;
         jostle_apply(agents, results, agent_count);
     }
     free(results);
@@ -133,7 +135,7 @@ jostle_status try_open(jostle_options options) {
     jostle_world *world = NULL;
     options.size = sizeof options;
     const jostle_status status = jostle_open(&options, &world);
-    assert_true((status == JOSTLE_OK) == (world != NULL));
+    assert_int_equal(world != NULL, status == JOSTLE_OK);
     jostle_close(world);
     return status;
 }

@@ -1,4 +1,5 @@
-/* A small game for the tests: a seeded crowd that presses toward its middle. */
+/* A minimal game for the tests: a deterministic crowd whose agents all steer toward the origin.
+ * Any error in these functions fails the current test. */
 #pragma once
 #include <stdint.h>
 
@@ -12,31 +13,35 @@ struct game {
     uint64_t hash; /* of the last frame applied */
 };
 
-/* Their ids count from 1. The caller frees them. */
+/* Returns agents at random places in a square, with ids from 1. The caller frees the array. */
 jostle_agent *make_crowd(uint32_t agent_count);
 
-/* The options need no size, and max_agents follows the crowd unless it is given. */
+/* Opens a world and makes its crowd. Sets options.size, and max_agents too if that is 0. */
 struct game game_open(uint32_t agent_count, jostle_options options);
 void game_close(struct game *game);
 
+/* game_fill begins a frame and writes the crowd into it. game_submit also submits it, and returns its
+ * sequence. */
 jostle_frame *game_fill(const struct game *game);
 uint64_t game_submit(const struct game *game);
 void game_apply(struct game *game, const jostle_output *output);
 
-/* Waits for the frame, and applies it. */
+/* Waits for the frame, and applies its results. */
 void game_finish(struct game *game, uint64_t sequence);
 void game_play(struct game *game, uint32_t frame_count);
 
-/* Waits as a game with an event loop does: only when the descriptor is readable. */
+/* Waits as a game with an event loop would: it calls jostle_wait only when `fd` is readable. */
 jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t sequence);
 
-struct solver_report solve_alone(struct solver *solver, const struct solver_frame *frame);
+/* Solves a frame on this thread, without a daemon. */
+struct solver_report solve_in_process(struct solver *solver, const struct solver_frame *frame);
 
-/* The game's hash after so many frames with default settings, from the solver alone. */
+/* The hash that a game must have after `frame_count` frames with default settings, computed in this process.
+ */
 uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count);
 
-/* Opens a world, plays, checks the hash and closes. */
+/* Checks that the daemon works: opens a world, plays two frames and checks the hash. */
 void assert_daemon_serves(void);
 
-/* The outcome of opening a world with these options, which need no size. */
+/* Opens and closes a world, and returns the status of jostle_open. Sets options.size. */
 jostle_status try_open(jostle_options options);

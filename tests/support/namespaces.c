@@ -1,3 +1,4 @@
+/* Sets up private namespaces, fake cgroup files and small disks in a test's child processes. */
 #include "tests/support/namespaces.h"
 
 #include <fcntl.h>
@@ -12,7 +13,7 @@
 #include "tests/support/test.h"
 #include "tests/support/wait.h"
 
-static void must(bool succeeded, const char *what) {
+static void check_or_exit(bool succeeded, const char *what) {
     if (succeeded) return;
     perror(what);
     _exit(126);
@@ -20,7 +21,7 @@ static void must(bool succeeded, const char *what) {
 
 static void write_text(const char *path, const char *text) {
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
-    must(fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text), path);
+    check_or_exit(fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text), path);
     close(fd);
 }
 
@@ -29,11 +30,11 @@ void enter_namespaces(void *unused) {
     char user_map[32], group_map[32];
     (void)snprintf(user_map, sizeof user_map, "0 %u 1", geteuid());
     (void)snprintf(group_map, sizeof group_map, "0 %u 1", getegid());
-    must(unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0, "unshare");
+    check_or_exit(unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0, "unshare");
     write_text("/proc/self/setgroups", "deny");
     write_text("/proc/self/uid_map", user_map);
     write_text("/proc/self/gid_map", group_map);
-    must(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "mount");
+    check_or_exit(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "mount");
 }
 
 void require_namespaces(void) {
@@ -45,29 +46,30 @@ void require_namespaces(void) {
     skip_unless(await_exit(child) == 0, "user-namespaces");
 }
 
-/* The daemon looks at the root of the tree whichever group it is in, and either version may be in use. */
+/* The daemon reads the limit of every ancestor of its cgroup, so files at the root of the hierarchy are
+ * enough. */
 void enter_pretended_cgroup(void *cgroup) {
-    const struct pretended_cgroup *pretended = cgroup;
+    const struct pretended_cgroup *fake = cgroup;
     enter_namespaces(NULL);
-    must(mount("none", "/sys/fs/cgroup", "tmpfs", 0, NULL) == 0, "mount");
-    must(mkdir("/sys/fs/cgroup/memory", 0755) == 0, "mkdir");
-    write_text("/sys/fs/cgroup/memory.max", pretended->memory_max);
-    write_text("/sys/fs/cgroup/memory/memory.limit_in_bytes", pretended->memory_max);
-    if (!pretended->memory_stat) return;
-    write_text("/sys/fs/cgroup/memory.stat", pretended->memory_stat);
-    write_text("/sys/fs/cgroup/memory/memory.stat", pretended->memory_stat);
+    check_or_exit(mount("none", "/sys/fs/cgroup", "tmpfs", 0, NULL) == 0, "mount");
+    check_or_exit(mkdir("/sys/fs/cgroup/memory", 0755) == 0, "mkdir");
+    write_text("/sys/fs/cgroup/memory.max", fake->memory_max);
+    write_text("/sys/fs/cgroup/memory/memory.limit_in_bytes", fake->memory_max);
+    if (!fake->memory_stat) return;
+    write_text("/sys/fs/cgroup/memory.stat", fake->memory_stat);
+    write_text("/sys/fs/cgroup/memory/memory.stat", fake->memory_stat);
 }
 
 void mount_small_disk(const char *folder, const char *options) {
     enter_namespaces(NULL);
-    must(mount("none", folder, "tmpfs", 0, options) == 0, "mount");
+    check_or_exit(mount("none", folder, "tmpfs", 0, options) == 0, "mount");
 }
 
 static void hold_small_disk(int ready_fd) {
     char options[32];
     (void)snprintf(options, sizeof options, "size=%d", SMALL_DISK_BYTES);
     mount_small_disk("/tmp", options);
-    must(write(ready_fd, "", 1) == 1, "write");
+    check_or_exit(write(ready_fd, "", 1) == 1, "write");
     for (;;) pause();
 }
 
@@ -90,7 +92,7 @@ void small_disk_close(const struct small_disk *disk) {
     (void)await_exit(disk->holder);
 }
 
-/* The block that ends a recording may begin one more page. */
+/* One page is added because the recording's final block may have used a page of the reserve. */
 void assert_only_the_reserve_is_free(const struct small_disk *disk) {
     struct statvfs space;
     assert_int_equal(statvfs(disk->file, &space), 0);

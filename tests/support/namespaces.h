@@ -1,35 +1,39 @@
-/* Puts a child process in Linux namespaces of its own, where it can be shown other users, a small disk or a
- * memory limit. Nothing outside that process changes. */
+/* Moves a child process into new user and mount namespaces, in which a test can give it unmapped users, a
+ * small disk or a fake memory limit. Nothing outside that process changes. */
 #pragma once
 #include <sys/types.h>
 
-/* Skips the present test where the system forbids user and mount namespaces. */
+/* Skips the current test if the system forbids user and mount namespaces. */
 void require_namespaces(void);
 
-/* As `unshare -U -r -m`. It fits test_daemon_options.before_exec, and ends the process if it fails. */
+/* Equivalent to `unshare -U -r -m`, for use as test_daemon_options.before_exec. Exits the process on failure.
+ */
 void enter_namespaces(void *unused);
 
-/* The text of files in a cgroup's folder, for both versions of cgroups. `memory_stat` may be NULL. */
+/* The contents of a fake cgroup's memory files, written under both their v1 and v2 names. `memory_stat` may
+ * be NULL. */
 struct pretended_cgroup {
     const char *memory_max, *memory_stat;
 };
 
-/* As enter_namespaces, and replaces /sys/fs/cgroup with a struct pretended_cgroup. Nothing is enforced. */
+/* Calls enter_namespaces, and hides /sys/fs/cgroup behind the files of a struct pretended_cgroup. The kernel
+ * does not enforce the limit. */
 void enter_pretended_cgroup(void *cgroup);
 
-/* As enter_namespaces, and mounts a tmpfs with those options on the folder. */
+/* Calls enter_namespaces, and mounts a tmpfs on `folder` with the given mount options. */
 void mount_small_disk(const char *folder, const char *options);
 
 enum { SMALL_DISK_BYTES = 2 << 20 };
 
-/* A tmpfs of SMALL_DISK_BYTES, which lasts as long as the process that has mounted it. */
+/* A tmpfs of SMALL_DISK_BYTES, mounted in the namespace of a child process and reached through that process's
+ * /proc/PID/root. */
 struct small_disk {
     pid_t holder;
-    char file[64]; /* a free path on it */
+    char file[64]; /* an unused path on the disk */
 };
 
 struct small_disk small_disk_open(void);
 void small_disk_close(const struct small_disk *disk);
 
-/* Requires that the disk has its reserve of a twentieth left, and not much more. */
+/* Requires that a recording stopped near the 5% of the disk that the recorder must leave free. */
 void assert_only_the_reserve_is_free(const struct small_disk *disk);

@@ -1,4 +1,4 @@
-/* cmocka, with the headers that it needs first, and a few assertions more. */
+/* Includes cmocka with the headers that it depends on, and adds the project's own assertions and skips. */
 #pragma once
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,12 +17,21 @@
 #endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* An array of strings that ends with NULL, such as a program's arguments. */
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-#define assert_contains(text, part)                                                             \
-    do {                                                                                        \
-        const char *whole_text = (text);                                                        \
-        if (!strstr(whole_text, (part))) fail_msg("\"%s\" is not in:\n%s", (part), whole_text); \
+/* The captured output of a child process, defined in child.h. */
+struct text;
+const char *captured_string(const struct text *output);
+static inline const char *plain_string(const char *string) { return string; }
+
+/* Requires `part` to appear in `whole`, which is either a string or a pointer to captured output. */
+#define assert_contains(whole, part)                                                                          \
+    do {                                                                                                      \
+        const char *whole_text = _Generic((whole), struct text *: captured_string,                          \
+                                          const struct text *: captured_string, default: plain_string)(whole); \
+        if (!strstr(whole_text, (part))) fail_msg("\"%s\" is not in:\n%s", (part), whole_text);               \
     } while (0)
 
 /* Requires min <= value <= max, compared as doubles, and shows all three on failure. A NaN fails. cmocka's

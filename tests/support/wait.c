@@ -1,5 +1,7 @@
+/* Polls for conditions, descriptors and child processes, with a timeout that fails the test. */
 #include "tests/support/wait.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,7 +15,7 @@
 uint64_t timeout_end_ns(void) { return monotonic_ns() + TEST_TIMEOUT_MS * NS_PER_MS; }
 
 void nap_or_fail(uint64_t end_ns, const char *condition) {
-    if (monotonic_ns() > end_ns) fail_msg("waited in vain for: %s", condition);
+    if (monotonic_ns() > end_ns) fail_msg("timed out waiting for: %s", condition);
     (void)poll(NULL, 0, 1);
 }
 
@@ -26,7 +28,7 @@ void await_fd(int fd) {
 pid_t fork_child(void) {
     (void)fflush(NULL);
     const pid_t child = fork();
-    assert_true(child >= 0);
+    assert_return_code(child, errno);
     if (child == 0) (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     return child;
 }

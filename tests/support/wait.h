@@ -1,4 +1,4 @@
-/* Waiting for another process, without depending on how fast it is. */
+/* Waits for other processes by polling for a condition, so that no test depends on how fast they run. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -7,10 +7,11 @@
 /* Only a failing test ever waits this long. */
 enum { TEST_TIMEOUT_MS = 30000 };
 
-/* Repeats the condition until it holds, and fails the test if it never does. */
+/* Evaluates the condition every millisecond until it is true. Fails the test after TEST_TIMEOUT_MS. */
 #define AWAIT(condition) \
     for (const uint64_t await_end_ns = timeout_end_ns(); !(condition);) nap_or_fail(await_end_ns, #condition)
 
+/* The parts of AWAIT: the deadline of a wait that starts now, and one pause of that wait. */
 uint64_t timeout_end_ns(void);
 void nap_or_fail(uint64_t end_ns, const char *condition);
 
@@ -20,5 +21,5 @@ void await_fd(int fd);
 /* Forks a child that is killed when the test program ends. */
 pid_t fork_child(void);
 
-/* Gives the exit status, or 128 plus the signal. */
+/* Waits for the child. Returns its exit status, or 128 plus the signal that killed it. */
 int await_exit(pid_t child);

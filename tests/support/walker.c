@@ -1,3 +1,4 @@
+/* Plays frames for a shared-world member that has a single agent. */
 #include "tests/support/walker.h"
 
 #include "tests/support/fixture.h"
@@ -50,16 +51,16 @@ bool walker_is_waiting(const struct walker *walker) {
     return true;
 }
 
-static bool is_held_up(uint32_t pid) {
+static bool is_blocked_by(uint32_t pid) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(NULL, &status));
-    const bool held_up =
+    const bool is_blocked =
         status.row_count == 1 && status.rows->awaited_count > 0 && status.rows->awaited_pid == pid;
     daemon_status_free(&status);
-    return held_up;
+    return is_blocked;
 }
 
 void await_hold_up(const struct walker *walker, uint32_t pid) {
-    AWAIT(walker_is_waiting(walker) && is_held_up(pid));
+    AWAIT(walker_is_waiting(walker) && is_blocked_by(pid));
     walker_is_waiting(walker);
 }

@@ -1,4 +1,5 @@
-/* A member with one agent, who walks along the x axis. */
+/* A member of a shared world that owns one agent, which walks along the x axis.
+ * Any error in these functions fails the current test. */
 #pragma once
 #include <stdbool.h>
 
@@ -8,27 +9,28 @@ struct walker {
     jostle_world *world;
     jostle_agent agent;
     float speed;
-    uint64_t sequence; /* submitted last */
+    uint64_t sequence; /* of the latest submitted frame */
 };
 
-/* The options need no size. Without a name they get "walk". */
+/* Sets options.size. The world's name defaults to "walk". */
 struct walker walker_open(uint64_t id, double x, jostle_options options);
 
+/* walker_fill begins a frame and writes the agent into it, and walker_send submits that frame. */
 jostle_frame *walker_fill(const struct walker *walker);
 void walker_send(struct walker *walker);
 
-/* Fills and sends. */
+/* walker_fill followed by walker_send. */
 void walker_submit(struct walker *walker);
 
-/* Waits, and applies the result. */
+/* walker_finish waits for the frame and applies the result. walker_step submits a frame first. */
 const jostle_output *walker_finish(struct walker *walker);
 const jostle_output *walker_step(struct walker *walker);
 
-/* Both submit, and both finish. Gives the first one's output. */
+/* Plays one frame of two members of a world, and returns the first member's output. */
 const jostle_output *step_together(struct walker *first, struct walker *second);
 
-/* Lets the library get on with its work, and requires that the frame is not solved. */
+/* Requires that the frame is still unsolved, and returns true. The poll also lets the library reconnect. */
 bool walker_is_waiting(const struct walker *walker);
 
-/* Until the daemon, which has this one world, says that its frame waits for that process. */
+/* Waits until the daemon's status says that the frame of its only world is waiting for process `pid`. */
 void await_hold_up(const struct walker *walker, uint32_t pid);

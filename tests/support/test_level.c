@@ -1,3 +1,4 @@
+/* Builds the test level and the busy frame, and checks a daemon's output against the solver's. */
 #include "tests/support/stage.h"
 
 #include <stdlib.h>
@@ -6,65 +7,66 @@
 #include "tests/support/fixture.h"
 #include "tests/support/random.h"
 
-static void make_deck(struct stage *stage, uint32_t side) {
+static void make_deck(struct stage *source, uint32_t side) {
     const uint32_t stride = side + 1;
-    stage->deck = (jostle_mesh){.position = {1, -4, -0.01},
-                                .vertex_count = stride * stride,
-                                .triangle_count = 2 * side * side + STAGE_DEGENERATE_COUNT,
-                                .id = 4};
-    stage->deck.vertices = stage->vertices = calloc(stage->deck.vertex_count, 3 * sizeof(float));
-    stage->deck.indices = stage->indices = calloc(stage->deck.triangle_count, 3 * sizeof(uint32_t));
-    assert_true(stage->vertices && stage->indices);
+    source->deck = (jostle_mesh){.position = {1, -4, -0.01},
+                                 .vertex_count = stride * stride,
+                                 .triangle_count = 2 * side * side + TEST_LEVEL_DEGENERATE_COUNT,
+                                 .id = 4};
+    source->deck.vertices = source->vertices = calloc(source->deck.vertex_count, 3 * sizeof(float));
+    source->deck.indices = source->indices = calloc(source->deck.triangle_count, 3 * sizeof(uint32_t));
+    assert_non_null(source->vertices);
+    assert_non_null(source->indices);
     for (uint32_t row = 0; row < stride; row++)
         for (uint32_t column = 0; column < stride; column++) {
             const uint32_t at = row * stride + column;
-            stage->vertices[3 * at] = (float)column;
-            stage->vertices[3 * at + 1] = (float)row;
+            source->vertices[3 * at] = (float)column;
+            source->vertices[3 * at + 1] = (float)row;
             const uint32_t square[6] = {at, at + 1, at + stride + 1, at, at + stride + 1, at + stride};
             if (row < side && column < side)
-                memcpy(stage->indices + 6 * (row * side + column), square, sizeof square);
+                memcpy(source->indices + 6 * (row * side + column), square, sizeof square);
         }
 }
 
-struct stage *stage_make(uint32_t side, uint64_t seed) {
-    struct stage *stage = calloc(1, sizeof *stage);
-    assert_non_null(stage);
-    for (size_t i = 0; i < COUNT_OF(stage->heights); i++)
-        stage->heights[i] = (float)random_below(&seed, 1000) * -2e-5f;
-    stage->holes[27] = 1;
-    stage->pillar = (jostle_obstacle){
+struct stage *test_level_make(uint32_t side, uint64_t seed) {
+    struct stage *source = calloc(1, sizeof *source);
+    assert_non_null(source);
+    for (size_t i = 0; i < COUNT_OF(source->heights); i++)
+        source->heights[i] = (float)random_below(&seed, 1000) * -2e-5f;
+    source->holes[27] = 1;
+    source->pillar = (jostle_obstacle){
         .position = {-2, 2, 1}, .half_extents = {0.5f, 0.5f, 1}, .id = 1, .shape = JOSTLE_SHAPE_BOX};
-    stage->wall = (jostle_plane){.position = {-6, 0, 0}, .normal = {1, 0, 0}, .id = 2};
-    stage->ground = (jostle_heightfield){.position = {-16, -16, 0},
-                                         .spacing = {4, 4},
-                                         .columns = 9,
-                                         .rows = 9,
-                                         .heights = stage->heights,
-                                         .holes = stage->holes,
-                                         .id = 3};
-    make_deck(stage, side);
-    stage->geometry = (jostle_geometry){.size = sizeof stage->geometry,
-                                        .obstacle_count = 1,
-                                        .plane_count = 1,
-                                        .heightfield_count = 1,
-                                        .mesh_count = 1,
-                                        .obstacles = &stage->pillar,
-                                        .planes = &stage->wall,
-                                        .heightfields = &stage->ground,
-                                        .meshes = &stage->deck};
-    return stage;
+    source->wall = (jostle_plane){.position = {-6, 0, 0}, .normal = {1, 0, 0}, .id = 2};
+    source->ground = (jostle_heightfield){.position = {-16, -16, 0},
+                                          .spacing = {4, 4},
+                                          .columns = 9,
+                                          .rows = 9,
+                                          .heights = source->heights,
+                                          .holes = source->holes,
+                                          .id = 3};
+    make_deck(source, side);
+    source->geometry = (jostle_geometry){.size = sizeof source->geometry,
+                                         .obstacle_count = 1,
+                                         .plane_count = 1,
+                                         .heightfield_count = 1,
+                                         .mesh_count = 1,
+                                         .obstacles = &source->pillar,
+                                         .planes = &source->wall,
+                                         .heightfields = &source->ground,
+                                         .meshes = &source->deck};
+    return source;
 }
 
-void stage_free(struct stage *stage) {
-    free(stage->vertices);
-    free(stage->indices);
-    free(stage);
+void test_level_free(struct stage *source) {
+    free(source->vertices);
+    free(source->indices);
+    free(source);
 }
 
-jostle_status stage_create(jostle_world *world, uint32_t side, uint64_t seed, jostle_level **level) {
-    struct stage *stage = stage_make(side, seed);
-    const jostle_status status = jostle_create_level(world, &stage->geometry, level);
-    stage_free(stage);
+jostle_status test_level_create(jostle_world *world, uint32_t side, uint64_t seed, jostle_level **level) {
+    struct stage *source = test_level_make(side, seed);
+    const jostle_status status = jostle_create_level(world, &source->geometry, level);
+    test_level_free(source);
     return status;
 }
 
@@ -152,18 +154,18 @@ static void assert_same_output(const jostle_output *output, const struct solver_
     }
 }
 
-void assert_as_solver_gives(const struct game *game, const struct stage *stage, const struct busy_frame *busy,
-                            const jostle_output *output) {
+void assert_matches_solver(const struct game *game, const struct stage *source, const struct busy_frame *busy,
+                           const jostle_output *output) {
     const struct solver_setup setup = setup_of(jostle_get_info(game->world)->options);
     struct error error;
-    struct level *level =
-        stage ? level_build(&stage->geometry, setup.settings.units_per_metre, setup.settings.up_axis, &error)
-              : NULL;
+    struct level *level = source ? level_build(&source->geometry, setup.settings.units_per_metre,
+                                               setup.settings.up_axis, &error)
+                                 : NULL;
     struct solver_frame frame = frame_of(busy, &setup);
     frame.level = level;
     void *memory = NULL;
     assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
-    const struct solver_report report = solve_alone(solver_init(memory, &setup), &frame);
+    const struct solver_report report = solve_in_process(solver_init(memory, &setup), &frame);
     assert_same_output(output, &frame, &report);
     free(memory);
     free(frame.results);
@@ -173,14 +175,14 @@ void assert_as_solver_gives(const struct game *game, const struct stage *stage, 
     level_free(level);
 }
 
-const jostle_output *play_busy_frame(struct game *game, const struct stage *stage,
+const jostle_output *play_busy_frame(struct game *game, const struct stage *source,
                                      const jostle_level *level) {
     const struct busy_frame busy = fill_busy_frame(game, level);
     uint64_t sequence = 0;
     const jostle_output *output = NULL;
     assert_ok(jostle_submit(game->world, &sequence));
     assert_ok(jostle_wait(game->world, sequence, TEST_TIMEOUT_MS, &output));
-    assert_as_solver_gives(game, stage, &busy, output);
+    assert_matches_solver(game, source, &busy, output);
     game_apply(game, output);
     return output;
 }

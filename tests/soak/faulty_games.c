@@ -1,0 +1,102 @@
+/* Plays the soak test's faulty games: those that get killed, and one that corrupts its own shared memory. */
+#include "tests/soak/faulty_games.h"
+
+#include <sys/mman.h>
+
+#include "client/lib/world.h"
+#include "tests/soak/checked_games.h"
+#include "tests/support/fixture.h"
+#include "tests/support/random.h"
+#include "tests/support/test_level.h"
+
+static struct game open_faulty_game(const char *name, uint32_t agent_count, jostle_level **level) {
+    const struct game game = {.world = open_with_retry((jostle_options){
+                                  .name = name, .max_agents = agent_count, .straggler_timeout_ms = 2}),
+                              .agent_count = agent_count,
+                              .agents = make_crowd(agent_count)};
+    assert_ok(test_level_create(game.world, 4, 1, level));
+    return game;
+}
+
+void play_until_killed(uint64_t seed) {
+    const uint32_t agent_count = 1 + random_below(&seed, 3000);
+    const uint64_t first_id = random_next(&seed) >> 1;
+    jostle_level *level = NULL;
+    struct game game = open_faulty_game(random_below(&seed, 2) ? "victims" : NULL, agent_count, &level);
+    for (uint32_t i = 0; i < agent_count; i++) game.agents[i].id += first_id;
+    for (;;) {
+        uint64_t sequence = 0;
+        (void)fill_busy_frame(&game, level);
+        assert_ok(jostle_submit(game.world, &sequence));
+        game_finish(&game, sequence);
+    }
+}
+
+/* ---- The game that corrupts its shared memory */
+
+struct corrupter {
+    struct game game;
+    jostle_level *level;
+    struct ring ring; /* with both segments writable */
+    uint64_t sequence;
+};
+
+static struct corrupter corrupter_open(const char *name) {
+    struct corrupter corrupter = {.sequence = 0};
+    corrupter.game = open_faulty_game(name, 700, &corrupter.level);
+    const struct link *link = &corrupter.game.world->link;
+    const struct segment *output = &link->segments[SEGMENT_OUTPUT];
+    corrupter.ring = link->ring;
+    corrupter.ring.bases[SEGMENT_OUTPUT] =
+        mmap(NULL, output->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, output->fd, 0);
+    assert_ptr_not_equal(corrupter.ring.bases[SEGMENT_OUTPUT], MAP_FAILED);
+    return corrupter;
+}
+
+static void corrupter_close(struct corrupter *corrupter) {
+    munmap(corrupter->ring.bases[SEGMENT_OUTPUT],
+           corrupter->game.world->link.segments[SEGMENT_OUTPUT].size_bytes);
+    game_close(&corrupter->game);
+}
+
+/* Favours the first records of a section, since the rest are seldom read. Corrupting the cursor, the fence or
+ * the frame header usually makes the world unusable, so those are hit only rarely. */
+static void corrupt_one_word(const struct ring *ring, uint64_t *seed) {
+    static const uint32_t edge_cases[] = {0,          1,          0x7f800000, 0x7fc00000,
+                                          0x7f7fffff, 0x80000000, UINT32_MAX, 700};
+    const enum section_kind kind = (enum section_kind)(1 + random_below(seed, SECTION_COUNT));
+    if ((kind == SECTION_CURSOR || kind == SECTION_FENCE || kind == SECTION_FRAME_HEADER) &&
+        random_below(seed, 40))
+        return;
+    const struct section *section = layout_section(&ring->layout, kind);
+    const uint32_t record = random_below(seed, 1 + random_below(seed, section->capacity));
+    volatile uint32_t *words = ring_array(ring, kind, 1 + random_below(seed, ring->layout.slot_count));
+    const uint32_t record_words = section->record_bytes / sizeof *words;
+    words[record * record_words + random_below(seed, record_words)] =
+        random_below(seed, 2) ? (uint32_t)random_next(seed)
+                              : edge_cases[random_below(seed, COUNT_OF(edge_cases))];
+}
+
+/* Returns false once the world is unusable. */
+static bool corrupt_one_frame(struct corrupter *corrupter, uint64_t *seed) {
+    jostle_world *world = corrupter->game.world;
+    (void)fill_busy_frame(&corrupter->game, corrupter->level);
+    if (jostle_submit(world, &corrupter->sequence) != JOSTLE_OK) return false;
+    for (uint32_t round = random_below(seed, 8); round > 0; round--) {
+        for (uint32_t i = 0; i < 20; i++) corrupt_one_word(&corrupter->ring, seed);
+        (void)jostle_wait(world, corrupter->sequence, 0, NULL);
+    }
+    (void)jostle_wait(world, corrupter->sequence, 100, NULL);
+    return world->waited == corrupter->sequence;
+}
+
+void corrupt_shared_memory(uint64_t seed, _Atomic uint32_t *frame_count) {
+    for (;;) {
+        const char *name = random_below(&seed, 2) ? "corrupted" : NULL;
+        struct corrupter pair[2] = {corrupter_open(name), corrupter_open(name)};
+        for (uint32_t left = 40; left > 0 && corrupt_one_frame(&pair[random_below(&seed, 2)], &seed); left--)
+            ++*frame_count;
+        corrupter_close(&pair[0]);
+        corrupter_close(&pair[1]);
+    }
+}
