@@ -1,5 +1,5 @@
-/* Two processes share one open world. Each simulates the area around its own player, and herds walk from
- * one area into the other. Start jostled, then run: herds west & herds east */
+/* Two processes share one open world through a store. Each simulates the area around its own player, and
+ * herds walk from one area into the other. Start jostled, then run: herds west & herds east */
 #include <jostle.h>
 #include <jostle/store.h>
 #include <math.h>
@@ -7,15 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum side { WEST = 1, EAST = 2 }; /* also the id of each one's player */
+enum side { WEST = 1, EAST = 2 }; /* each value is also the entity id of that side's player */
 enum { CHUNK_M = 16, REACH_M = 48, APRON_M = 4, MAX_ROWS = 4096 };
 enum { ROUNDS = 40, FRAMES_PER_ROUND = 30, HERDS = 4, HERD_WIDTH = 8 };
 
-/* Our one component. The store keeps its bytes with the entity, whichever process has that. */
+/* This game's only component. The store keeps these bytes with the entity, whichever process simulates it. */
 struct walker {
-    float pace[2];   /* in m/s, east and north */
-    uint32_t keeper; /* the side that last simulated it; 0 at first */
-    uint32_t frames; /* that it has lived */
+    float velocity[2];  /* desired, in m/s to the east and north */
+    uint32_t last_side; /* the side that last simulated it; 0 at first */
+    uint32_t frames;    /* how many frames it has been simulated for */
 };
 
 static jostle_world *world;
@@ -32,15 +32,15 @@ static struct walker *walker_at(const jostle_region *region, uint32_t row) {
     return (struct walker *)region->columns[walker_column].values + row;
 }
 
-static void spawn(jostle_region *region, uint64_t id, double x, double y, float pace_east) {
+static void spawn(jostle_region *region, uint64_t id, double x, double y, float velocity_east) {
     const jostle_agent agent = {.id = id, .position = {x, y, 0}, .radius = 0.4f, .height = 1.8f, .mass = 80};
     uint32_t row;
     check(jostle_region_spawn(region, &agent, &row));
-    *walker_at(region, row) = (struct walker){.pace = {pace_east, 1.5f}};
+    *walker_at(region, row) = (struct walker){.velocity = {velocity_east, 1.5f}};
     region->columns[walker_column].present[row] = 1;
 }
 
-/* What is spawned lands in the chunk where it stands, so any region will do. */
+/* A spawned entity is stored in the chunk that contains its position, so any region can spawn it. */
 static void populate(void) {
     jostle_region *region;
     check(
@@ -50,13 +50,14 @@ static void populate(void) {
     for (int herd = 0; herd < HERDS; herd++) {
         const float heading = herd % 2 == 0 ? 1 : -1;
         for (int rank = 0; rank < HERD_WIDTH; rank++)
-            for (int file = 0; file < HERD_WIDTH; file++) /* id 0: the store picks one */
+            for (int file = 0; file < HERD_WIDTH; file++) /* id 0 lets the store choose an id */
                 spawn(region, 0, -heading * (12.0 + rank), 4 + herd * 7.5 + file, heading * 2.5f);
     }
     check(jostle_region_end(region, NULL));
 }
 
-/* Two claims cannot overlap, so each area stops at the chunk edge that is nearest to half way. */
+/* Claimed regions cannot overlap, so each side's area stops at the chunk boundary nearest to the midpoint
+ * between the two players. */
 static jostle_region *claim_area(enum side side) {
     jostle_agent west, east;
     check(jostle_store_find(store, WEST, &west));
@@ -75,13 +76,14 @@ static jostle_region *claim_area(enum side side) {
     return region;
 }
 
-/* Counts those that the other process had before. */
+/* Marks the region's entities as simulated by this side, and returns how many came from the other side. The
+ * rows before ghost_count are read-only copies of entities just outside the region. */
 static uint32_t take_over(jostle_region *region, enum side side) {
     uint32_t count = 0;
     for (uint32_t row = region->ghost_count; row < region->count; row++) {
         struct walker *walker = walker_at(region, row);
-        count += walker->keeper != 0 && walker->keeper != side;
-        walker->keeper = side;
+        count += walker->last_side != 0 && walker->last_side != side;
+        walker->last_side = side;
     }
     return count;
 }
@@ -100,16 +102,17 @@ static void run_frame(jostle_region *region) {
     check(jostle_region_fill_frame(region, frame));
     for (uint32_t row = region->ghost_count; row < region->count; row++) {
         struct walker *walker = walker_at(region, row);
-        frame->handoffs[row] =
-            (jostle_handoff){.desired_velocity = {walker->pace[0], walker->pace[1]}, .max_acceleration = 10};
+        frame->handoffs[row] = (jostle_handoff){
+            .desired_velocity = {walker->velocity[0], walker->velocity[1]}, .max_acceleration = 10};
         walker->frames++;
     }
     const jostle_output *output = solve();
     jostle_apply(region->agents, output->results, output->agent_count);
 }
 
-/* A shared frame waits for every member. So after an empty one, both have committed their last round. */
-static void meet(void) {
+/* A shared frame waits for every member, so an empty frame acts as a barrier. After it, both processes have
+ * committed their previous round. */
+static void wait_for_other_side(void) {
     jostle_frame *frame;
     check(jostle_begin_frame(world, &frame));
     solve();
@@ -118,7 +121,7 @@ static void meet(void) {
 static void play(enum side side, const char *name) {
     uint32_t arrivals = 0;
     for (int round = 1; round <= ROUNDS; round++) {
-        meet();
+        wait_for_other_side();
         jostle_region *region = claim_area(side);
         arrivals += take_over(region, side);
         if (round % 8 == 0)

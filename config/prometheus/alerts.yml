@@ -1,10 +1,11 @@
 # Prometheus alert rules for the output of `jostlectl metrics`. List this file under rule_files.
 #
-# A rule about stores has two halves. The first, on jostle_store_*, fires for each store that the collector
-# may see, with its name as a label. The second, on the totals jostle_stores_*, fires without a name, and
-# only while the first does not fire for that daemon. So trouble in a hidden store still raises an alert.
+# Each rule about stores has two halves. The first uses jostle_store_*, and fires for each store that the
+# collecting user is allowed to see, with the store's name as a label. The second uses the totals in
+# jostle_stores_*, so that a hidden store still raises an alert. It has no name label, and fires only while
+# the first half is not firing for that daemon.
 #
-# A store's name is a user's text, so no command in a description contains it.
+# A store's name is untrusted text, so it is never inserted into the commands that a description suggests.
 groups:
   - name: jostle-daemon
     rules:
@@ -16,7 +17,7 @@ groups:
           summary: No jostle daemon answers on {{ $labels.instance }}.
           description: Every game is waiting. Read `systemctl status jostle` and `journalctl -u jostle`.
 
-      # node_exporter goes on serving the last file after the collector has stopped.
+      # node_exporter keeps serving the last metrics file after the collector has stopped.
       - alert: JostleMetricsStale
         expr: changes(jostle_uptime_seconds[5m]) == 0 and jostle_up == 1
         for: 5m
@@ -25,7 +26,7 @@ groups:
           summary: The jostle metrics of {{ $labels.instance }} have stopped changing.
           description: The other alerts cannot fire. Check the timer that runs `jostlectl metrics`.
 
-      # By default one user may take three quarters of a capacity, so refusals can begin at 0.75.
+      # By default one user may reserve three quarters of a capacity, so refusals can begin at 0.75.
       - alert: JostleCapacityNearlyUsed
         expr: |
           jostle_capacity_used / jostle_capacity_limit > 0.7
@@ -46,8 +47,8 @@ groups:
         annotations:
           summary: A store{{ with $labels.name }} named "{{ . }}"{{ end }} on {{ $labels.instance }} is damaged.
           description: >-
-            A part of its file cannot be read, and it refuses commits. `jostlectl status`, as root, gives
-            the reason. Run `jostlectl store check NAME`, which lifts the mark if it passes. Otherwise run
+            Part of its file cannot be read, and it refuses commits. `jostlectl status`, as root, gives
+            the reason. Run `jostlectl store check NAME`, which clears the flag if it passes. Otherwise run
             `jostlectl store restore NAME FILE` with a backup.
 
       - alert: JostleStoreIncomplete
@@ -57,7 +58,7 @@ groups:
           summary: A store{{ with $labels.name }} named "{{ . }}"{{ end }} on {{ $labels.instance }} has lost synced commits.
           description: >-
             It refuses commits until you decide. `jostlectl status`, as root, says what is missing. Run
-            `jostlectl store restore NAME FILE` with a backup, or `jostlectl store accept-loss NAME` to go on
+            `jostlectl store restore NAME FILE` with a backup, or `jostlectl store accept-loss NAME` to continue
             without those commits.
 
       # Damaged and incomplete stores are unwritable too, and have their own alerts.
@@ -70,10 +71,10 @@ groups:
         annotations:
           summary: A store{{ with $labels.name }} named "{{ . }}"{{ end }} on {{ $labels.instance }} refuses commits.
           description: >-
-            `jostlectl status`, as root, gives the reason. If the disk is full, make room, and saving
+            `jostlectl status`, as root, gives the reason. If the disk is full, free some space, and saving
             resumes. Do not restart the daemon first, since that loses the commits that are not on disk.
 
-      # A game's next commit clears the flag, often between two scrapes, so the count is watched as well.
+      # A game's next commit clears the flag, often between two scrapes, so the rule also checks the count.
       - alert: JostleStoreRecovered
         expr: |
           (jostle_store_recovered > 0 or jostle_store_recoveries > min_over_time(jostle_store_recoveries[1h]))
@@ -96,7 +97,8 @@ groups:
             A crash now would lose them. Check the free space and the latency of the disk that holds the
             state directory.
 
-      # Deleting a store lowers the total, which looks like a burst for 5m. The longer wait ignores that.
+      # Deleting a store lowers the total, which rate() treats as a counter reset and reports as a burst for
+      # 5 minutes. Waiting for 10 minutes ignores that burst.
       - alert: JostleStoreConflicts
         expr: rate(jostle_store_conflicts_total[5m]) > 1 or ignoring (name) rate(jostle_stores_conflicts_total[5m]) > 1
         for: 10m

@@ -1,4 +1,4 @@
-// client/examples/game.c in C#: a thousand soldiers rush to one flag, and it ends in the same hash.
+// A port of client/examples/game.c, in which a thousand soldiers rush to one flag. It prints the same hash.
 using System;
 using Jostle;
 
@@ -6,7 +6,7 @@ static class Game
 {
     const int Soldiers = 1000;
 
-    static Agent[] Muster()
+    static Agent[] CreateSoldiers()
     {
         var soldiers = new Agent[Soldiers];
         for (int i = 0; i < Soldiers; i++)
@@ -41,7 +41,7 @@ static class Game
         {
             using (World world = World.Open())
             {
-                Agent[] soldiers = Muster();
+                Agent[] soldiers = CreateSoldiers();
                 ulong hash = 0;
                 for (int tick = 0; tick < 300; tick++) hash = Tick(world, soldiers);
                 Console.WriteLine($"hash after 5 s: {hash:x16}");

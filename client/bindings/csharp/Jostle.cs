@@ -6,7 +6,7 @@ using System.Collections.Generic;
 using System.Runtime.InteropServices;
 using System.Text;
 
-#pragma warning disable 169, 649 // reserved fields, and those that only the library writes
+#pragma warning disable 169, 649 // reserved fields are unused, and some fields are written only by the library
 
 namespace Jostle
 {
@@ -114,7 +114,7 @@ namespace Jostle
         public Double3(double x, double y, double z) { X = x; Y = y; Z = z; }
     }
 
-    /// <summary>An upright capsule, whose position is that of its feet.</summary>
+    /// <summary>An upright capsule. Position is the point at its feet.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Agent
     {
@@ -127,7 +127,7 @@ namespace Jostle
         public ushort Carry;
     }
 
-    /// <summary>What the game asks of one agent for one frame. All zero: it coasts.</summary>
+    /// <summary>The game's input for one agent in one frame. If all is zero, the agent coasts.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Handoff
     {
@@ -137,7 +137,7 @@ namespace Jostle
         public float FloorHeight;
     }
 
-    /// <summary>Where one agent ended, and what it met.</summary>
+    /// <summary>One agent's state at the end of a frame, with a summary of its contacts.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Result
     {
@@ -149,7 +149,7 @@ namespace Jostle
         public ushort Contacts, Carry;
     }
 
-    /// <summary>What a kind of agent has in common. Start from Profile.Default.</summary>
+    /// <summary>Settings shared by one kind of agent. Start from Profile.Default.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Profile
     {
@@ -163,7 +163,7 @@ namespace Jostle
         public static Profile Default(float unitsPerMetre) => Native.jostle_default_profile(unitsPerMetre);
     }
 
-    /// <summary>A solid that agents cannot move.</summary>
+    /// <summary>A sphere, box or cylinder that agents cannot move.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Obstacle
     {
@@ -185,7 +185,8 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>Chooses agents. All zero: everything.</summary>
+    /// <summary>Selects the agents that a blast or a query applies to. If all is zero, it selects
+    /// everything.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Filter
     {
@@ -195,7 +196,7 @@ namespace Jostle
         public TeamRule TeamRule;
     }
 
-    /// <summary>An impulse away from a point.</summary>
+    /// <summary>A radial impulse on the agents near a point.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Blast
     {
@@ -206,7 +207,7 @@ namespace Jostle
         private uint reserved0, reserved1;
     }
 
-    /// <summary>All that passed between two things in one frame.</summary>
+    /// <summary>The total contact impulse between an agent and another agent or geometry in one frame.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Event
     {
@@ -218,7 +219,7 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>A question about where the frame's agents end up.</summary>
+    /// <summary>A spatial query, evaluated against the positions at the end of the frame.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Query
     {
@@ -232,7 +233,7 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>Output.HitsOf gives a query's hits.</summary>
+    /// <summary>The result of one query. Output.HitsOf returns its hits.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Answer
     {
@@ -241,7 +242,7 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>What a query found.</summary>
+    /// <summary>One agent or piece of geometry that a query found.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Hit
     {
@@ -253,7 +254,7 @@ namespace Jostle
         public uint Index;
     }
 
-    /// <summary>All that lies behind it is solid.</summary>
+    /// <summary>An infinite plane. The half-space behind it is solid.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Plane
     {
@@ -263,7 +264,7 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>Terrain. Geometry.Add takes its heights.</summary>
+    /// <summary>A grid of terrain heights. Pass the heights to Geometry.Add.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Heightfield
     {
@@ -274,7 +275,7 @@ namespace Jostle
         public uint Id, Layer;
     }
 
-    /// <summary>Triangles. Geometry.Add takes their corners.</summary>
+    /// <summary>A triangle mesh. Pass the vertices and indices to Geometry.Add.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Mesh
     {
@@ -284,7 +285,8 @@ namespace Jostle
         public uint Id, Layer;
     }
 
-    /// <summary>What is left zero takes the default. World.Open takes the strings.</summary>
+    /// <summary>A world's settings. A field left at zero gets its default. The name, preset and socket are arguments
+    /// of World.Open.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Options
     {
@@ -305,7 +307,7 @@ namespace Jostle
         public const uint SubstepsAuto = uint.MaxValue;
     }
 
-    /// <summary>Lockstep peers compare its hash.</summary>
+    /// <summary>Describes a built level. Lockstep peers should compare its Hash.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct LevelInfo
     {
@@ -315,7 +317,7 @@ namespace Jostle
 
     // ---- Calls
 
-    /// <summary>A failed call, in the library's words.</summary>
+    /// <summary>Thrown when a call fails. The message is that of jostle_last_error.</summary>
     public sealed class JostleException : Exception
     {
         public Status Status { get; }
@@ -323,14 +325,15 @@ namespace Jostle
         public JostleException(Status status, string message) : base(message) { Status = status; }
     }
 
-    /// <summary>One thread at a time calls a world and its levels. Always dispose of it: the garbage collector
-    /// never closes one, since it cannot see whether a span or a job still uses the world's memory.</summary>
+    /// <summary>A simulation world. Only one thread at a time may call a world or its levels. Always dispose of a
+    /// world: the garbage collector never closes one, since it cannot tell whether a span or a job still uses the
+    /// world's memory.</summary>
     public sealed unsafe class World : IDisposable
     {
         readonly WorldHandle handle;
-        ulong begun, submitted;
+        ulong begun, submitted; // the sequence numbers of the last frame begun and the last submitted
 
-        /// <summary>With every default filled in.</summary>
+        /// <summary>The options in effect, with every default filled in.</summary>
         public Options Options { get; }
         public ulong SettingsHash { get; }
         public uint SimulationVersion { get; }
@@ -346,7 +349,8 @@ namespace Jostle
             RingSlots = info->RingSlots;
         }
 
-        /// <summary>For the worlds that libjostle-embedded opens from now on. 0: the default.</summary>
+        /// <summary>Sets the number of threads for the worlds that libjostle-embedded opens from now on. 0 selects
+        /// the default.</summary>
         public static void SetThreads(uint count) => Native.Check(Native.jostle_set_threads(count));
 
         public static World Open(Options options = default(Options), string name = null, string preset = null,
@@ -365,10 +369,11 @@ namespace Jostle
             }
         }
 
-        /// <summary>Ends every span, frame, output and level of this world. It may be repeated.</summary>
+        /// <summary>Closes the world, which invalidates all of its spans, frames, outputs and levels. A repeated call
+        /// does nothing.</summary>
         public void Dispose() => handle.Dispose();
 
-        /// <summary>Copies the geometry, and waits until it is built.</summary>
+        /// <summary>Copies the geometry, and blocks until the level is built.</summary>
         public Level CreateLevel(Geometry geometry)
         {
             if (geometry == null) throw new ArgumentNullException(nameof(geometry));
@@ -389,7 +394,8 @@ namespace Jostle
             return new Frame(this, frame, begun);
         }
 
-        /// <summary>Returns at once, with the frame's sequence.</summary>
+        /// <summary>Submits the current frame without waiting for it to be solved. Returns its sequence
+        /// number.</summary>
         public ulong Submit()
         {
             ulong sequence;
@@ -404,7 +410,7 @@ namespace Jostle
             return new Output(this, output);
         }
 
-        /// <summary>False if the frame is not solved in that time; 0 ms polls.</summary>
+        /// <summary>Returns false if the frame is not solved within the timeout. A timeout of 0 polls.</summary>
         public bool TryWait(ulong sequence, int timeoutMs, out Output output)
         {
             NativeOutput* native;
@@ -416,7 +422,8 @@ namespace Jostle
             return true;
         }
 
-        /// <summary>For an event loop: when it is readable, call TryWait with 0 ms.</summary>
+        /// <summary>Returns a file descriptor for an event loop. When it is readable, call TryWait with a timeout of
+        /// 0.</summary>
         public int GetDescriptor()
         {
             int descriptor = Native.jostle_fd(Handle);
@@ -424,7 +431,8 @@ namespace Jostle
             return descriptor;
         }
 
-        /// <summary>Throws once a recording that JOSTLE_RECORD began has ended, or lacks frames.</summary>
+        /// <summary>Throws if a recording that was started by JOSTLE_RECORD has stopped or is missing
+        /// frames.</summary>
         public void CheckRecording() => Native.Check(Native.jostle_check_recording(Handle));
 
         internal bool IsOpen => !handle.IsClosed;
@@ -443,7 +451,7 @@ namespace Jostle
             if (!IsOpen) throw new ObjectDisposedException(nameof(World));
         }
 
-        internal void RequireBegun(ulong sequence)
+        internal void RequireUnsubmitted(ulong sequence)
         {
             RequireOpen();
             if (sequence <= submitted)
@@ -454,12 +462,13 @@ namespace Jostle
         {
             RequireOpen();
             if (begun - sequence >= RingSlots)
-                throw new JostleException(Status.Expired, $"the slot of frame {sequence} has been begun again");
+                throw new JostleException(Status.Expired, $"the slot of frame {sequence} has been reused");
         }
     }
 
-    /// <summary>A begun slot of the ring, until it is submitted. Set a count, then write every record of its
-    /// span, which holds stale ones. The spans are the ring itself, and never move.</summary>
+    /// <summary>The input of one frame, valid from BeginFrame until Submit. Set a count, and then write every record
+    /// of the matching span, which initially holds stale data. The spans point directly into the ring buffer and
+    /// never move.</summary>
     public unsafe struct Frame
     {
         readonly World world;
@@ -473,69 +482,71 @@ namespace Jostle
             this.sequence = sequence;
         }
 
-        NativeFrame* Begun
+        // Every access goes through this check, so that a stale Frame throws instead of touching the ring.
+        NativeFrame* Checked
         {
             get
             {
                 if (world == null) throw new InvalidOperationException("get a frame from World.BeginFrame");
-                world.RequireBegun(sequence);
+                world.RequireUnsubmitted(sequence);
                 return frame;
             }
         }
 
-        static uint Fit(int count, uint most, string name)
+        static uint CheckCount(int count, uint max, string name)
         {
-            if (count >= 0 && count <= most) return (uint)count;
-            throw new JostleException(Status.Invalid, $"{name} is {count}; this world takes from 0 to {most}");
+            if (count >= 0 && count <= max) return (uint)count;
+            throw new JostleException(Status.Invalid, $"{name} is {count}; this world allows from 0 to {max}");
         }
 
         public float Dt
         {
-            get => Begun->Dt;
-            set => Begun->Dt = value;
+            get => Checked->Dt;
+            set => Checked->Dt = value;
         }
 
         public int AgentCount
         {
-            get => (int)Begun->AgentCount;
-            set => Begun->AgentCount = Fit(value, Begun->MaxAgents, nameof(AgentCount));
+            get => (int)Checked->AgentCount;
+            set => Checked->AgentCount = CheckCount(value, Checked->MaxAgents, nameof(AgentCount));
         }
 
         public int ObstacleCount
         {
-            get => (int)Begun->ObstacleCount;
-            set => Begun->ObstacleCount = Fit(value, Begun->MaxObstacles, nameof(ObstacleCount));
+            get => (int)Checked->ObstacleCount;
+            set => Checked->ObstacleCount = CheckCount(value, Checked->MaxObstacles, nameof(ObstacleCount));
         }
 
         public int ProfileCount
         {
-            get => (int)Begun->ProfileCount;
-            set => Begun->ProfileCount = Fit(value, Begun->MaxProfiles, nameof(ProfileCount));
+            get => (int)Checked->ProfileCount;
+            set => Checked->ProfileCount = CheckCount(value, Checked->MaxProfiles, nameof(ProfileCount));
         }
 
         public int QueryCount
         {
-            get => (int)Begun->QueryCount;
-            set => Begun->QueryCount = Fit(value, Begun->MaxQueries, nameof(QueryCount));
+            get => (int)Checked->QueryCount;
+            set => Checked->QueryCount = CheckCount(value, Checked->MaxQueries, nameof(QueryCount));
         }
 
-        public Span<Agent> Agents => new Span<Agent>(Begun->Agents, AgentCount);
-        public Span<Handoff> Handoffs => new Span<Handoff>(Begun->Handoffs, AgentCount);
-        public Span<Obstacle> Obstacles => new Span<Obstacle>(Begun->Obstacles, ObstacleCount);
-        public Span<Profile> Profiles => new Span<Profile>(Begun->Profiles, ProfileCount);
-        public Span<Query> Queries => new Span<Query>(Begun->Queries, QueryCount);
+        public Span<Agent> Agents => new Span<Agent>(Checked->Agents, AgentCount);
+        public Span<Handoff> Handoffs => new Span<Handoff>(Checked->Handoffs, AgentCount);
+        public Span<Obstacle> Obstacles => new Span<Obstacle>(Checked->Obstacles, ObstacleCount);
+        public Span<Profile> Profiles => new Span<Profile>(Checked->Profiles, ProfileCount);
+        public Span<Query> Queries => new Span<Query>(Checked->Queries, QueryCount);
 
-        /// <summary>A frame starts with none, which is also what null gives.</summary>
-        public void SetLevel(Level level) => Begun->Level = level == null ? IntPtr.Zero : level.Handle;
+        /// <summary>Sets the level for this frame. Each frame starts with no level, and null selects none.</summary>
+        public void SetLevel(Level level) => Checked->Level = level == null ? IntPtr.Zero : level.Handle;
 
-        /// <summary>Any threads may add at once.</summary>
-        public void Add(Push push) => Native.Check(Native.jostle_add_push(Begun, &push));
+        /// <summary>Several threads may call this at once.</summary>
+        public void Add(Push push) => Native.Check(Native.jostle_add_push(Checked, &push));
 
-        /// <summary>Any threads may add at once.</summary>
-        public void Add(Blast blast) => Native.Check(Native.jostle_add_blast(Begun, &blast));
+        /// <summary>Several threads may call this at once.</summary>
+        public void Add(Blast blast) => Native.Check(Native.jostle_add_blast(Checked, &blast));
     }
 
-    /// <summary>A solved frame, until its slot is begun again. The spans are the ring itself.</summary>
+    /// <summary>The output of one frame, valid until a later BeginFrame reuses its ring slot. The spans point
+    /// directly into the ring buffer.</summary>
     public unsafe struct Output
     {
         readonly World world;
@@ -550,7 +561,8 @@ namespace Jostle
             Sequence = output->Sequence;
         }
 
-        NativeOutput* Valid
+        // Every access goes through this check, so that a stale Output throws instead of reading the ring.
+        NativeOutput* Checked
         {
             get
             {
@@ -560,25 +572,25 @@ namespace Jostle
             }
         }
 
-        public ulong Tick => Valid->Tick;
-        public ulong Hash => Valid->Hash;
-        public uint RejectedCount => Valid->RejectedCount;
-        public uint MemberCount => Valid->MemberCount;
-        public OutputFlags Flags => Valid->Flags;
-        public ulong SolveNs => Valid->SolveNs;
-        public ulong RegisterNs => Valid->RegisterNs;
-        public ulong GatherNs => Valid->GatherNs;
-        public ulong SubstepNs => Valid->SubstepNs;
-        public ulong WritebackNs => Valid->WritebackNs;
-        public ulong QueryNs => Valid->QueryNs;
+        public ulong Tick => Checked->Tick;
+        public ulong Hash => Checked->Hash;
+        public uint RejectedCount => Checked->RejectedCount;
+        public uint MemberCount => Checked->MemberCount;
+        public OutputFlags Flags => Checked->Flags;
+        public ulong SolveNs => Checked->SolveNs;
+        public ulong RegisterNs => Checked->RegisterNs;
+        public ulong GatherNs => Checked->GatherNs;
+        public ulong SubstepNs => Checked->SubstepNs;
+        public ulong WritebackNs => Checked->WritebackNs;
+        public ulong QueryNs => Checked->QueryNs;
 
-        public ReadOnlySpan<Result> Results => new ReadOnlySpan<Result>(Valid->Results, (int)Valid->AgentCount);
-        public ReadOnlySpan<Event> Events => new ReadOnlySpan<Event>(Valid->Events, (int)Valid->EventCount);
-        public ReadOnlySpan<Answer> Answers => new ReadOnlySpan<Answer>(Valid->Answers, (int)Valid->QueryCount);
+        public ReadOnlySpan<Result> Results => new ReadOnlySpan<Result>(Checked->Results, (int)Checked->AgentCount);
+        public ReadOnlySpan<Event> Events => new ReadOnlySpan<Event>(Checked->Events, (int)Checked->EventCount);
+        public ReadOnlySpan<Answer> Answers => new ReadOnlySpan<Answer>(Checked->Answers, (int)Checked->QueryCount);
 
         public ReadOnlySpan<Hit> HitsOf(int query)
         {
-            if ((uint)query >= Valid->QueryCount) throw new ArgumentOutOfRangeException(nameof(query));
+            if ((uint)query >= Checked->QueryCount) throw new ArgumentOutOfRangeException(nameof(query));
             Answer answer = output->Answers[query];
             return new ReadOnlySpan<Hit>(output->Hits + answer.FirstHit, (int)answer.HitCount);
         }
@@ -586,24 +598,25 @@ namespace Jostle
         /// <summary>Copies each result's position, velocity and carry into its agent.</summary>
         public void Apply(Span<Agent> agents)
         {
-            uint count = Valid->AgentCount;
+            uint count = Checked->AgentCount;
             if (agents.Length < count)
                 throw new ArgumentException($"there are {count} results for {agents.Length} agents", nameof(agents));
             if (count == 0) return;
             fixed (Agent* first = &agents[0]) Native.jostle_apply(first, output->Results, count);
         }
 
-        /// <summary>Null if that agent was not rejected.</summary>
+        /// <summary>Returns why the agent at that index was rejected, or null if it was not.</summary>
         public string ExplainRejection(int index)
         {
             byte* reason;
-            ulong sequence = Valid->Sequence;
+            ulong sequence = Checked->Sequence;
             Native.Check(Native.jostle_explain_rejection(world.Handle, sequence, (uint)index, &reason));
             return Native.Decode(reason);
         }
     }
 
-    /// <summary>What a level is made of. It refers to the arrays that it is given.</summary>
+    /// <summary>The parts from which a level is built. It keeps references to the arrays that it is given, and does
+    /// not copy them.</summary>
     public sealed class Geometry
     {
         readonly List<Obstacle> obstacles = new List<Obstacle>();
@@ -617,7 +630,8 @@ namespace Jostle
 
         public void Add(Plane plane) => planes.Add(plane);
 
-        /// <summary>Row by row: a height for each sample, and if any, a byte for each cell.</summary>
+        /// <summary>Both arrays are in row-major order. There is one height for each sample, and optionally one hole
+        /// flag for each cell.</summary>
         public void Add(Heightfield field, float[] heights, byte[] holes = null)
         {
             RequireLength(heights, (long)field.Columns * field.Rows, nameof(heights));
@@ -631,7 +645,7 @@ namespace Jostle
             });
         }
 
-        /// <summary>Three floats to a vertex, and three indices to a triangle.</summary>
+        /// <summary>Takes three floats per vertex, and three indices per triangle.</summary>
         public void Add(Mesh mesh, float[] vertices, int[] indices)
         {
             mesh.VertexCount = CountTriples(vertices, nameof(vertices));
@@ -656,7 +670,7 @@ namespace Jostle
         {
             if (array == null) throw new ArgumentNullException(name);
             if (array.Length % 3 != 0)
-                throw new ArgumentException($"it has {array.Length} items, which is no multiple of 3", name);
+                throw new ArgumentException($"it has {array.Length} items, which is not a multiple of 3", name);
             return (uint)(array.Length / 3);
         }
 
@@ -675,7 +689,8 @@ namespace Jostle
         };
     }
 
-    /// <summary>It ends with its world, if it is not disposed of before.</summary>
+    /// <summary>Static geometry that frames can use. It is destroyed with its world, unless it is disposed of
+    /// earlier.</summary>
     public sealed unsafe class Level : IDisposable
     {
         readonly World world;
@@ -694,7 +709,8 @@ namespace Jostle
 
         internal IntPtr Handle => IsAlive ? level : throw new ObjectDisposedException(nameof(Level));
 
-        /// <summary>Submitted frames are still solved with it. It may be repeated, and follow the world's.</summary>
+        /// <summary>Frames that were already submitted still use the level. It is safe to call this twice, or after
+        /// the world has been disposed of.</summary>
         public void Dispose()
         {
             if (IsAlive) Native.jostle_destroy_level(level);
@@ -749,7 +765,8 @@ namespace Jostle
         public uint QueryCount, EventCount;
     }
 
-    /// <summary>Puts off the close until a call that another thread is in has returned.</summary>
+    /// <summary>A SafeHandle defers closing the world until any call in progress on another thread has
+    /// returned.</summary>
     internal sealed class WorldHandle : SafeHandle
     {
         public WorldHandle(IntPtr world) : base(IntPtr.Zero, true)
@@ -767,7 +784,7 @@ namespace Jostle
         }
     }
 
-    /// <summary>Holds arrays still for the length of a call.</summary>
+    /// <summary>Pins managed arrays for the duration of a native call.</summary>
     internal sealed class Pins : IDisposable
     {
         readonly List<GCHandle> handles = new List<GCHandle>();
@@ -798,7 +815,7 @@ namespace Jostle
         public static byte[] Encode(string text, string name)
         {
             if (text == null) return null;
-            if (text.IndexOf('\0') >= 0) throw new ArgumentException("it holds a NUL", name);
+            if (text.IndexOf('\0') >= 0) throw new ArgumentException("it contains a NUL character", name);
             return Encoding.UTF8.GetBytes(text + '\0');
         }
 

@@ -1,4 +1,4 @@
-// Uses every part of the binding, and misuses it as a game might. It runs with either library.
+// Tests every part of the C# binding, including the mistakes that a game might make. It runs with either library.
 using System;
 using Jostle;
 
@@ -9,6 +9,12 @@ static class Calls
         if (!condition) throw new Exception("expected " + what);
     }
 
+    static void ExpectEqual<T>(T actual, T expected, string what) =>
+        Expect(Equals(actual, expected), $"{what} to be {expected}, not {actual}");
+
+    static void ExpectNear(double actual, double expected, double tolerance, string what) =>
+        Expect(Math.Abs(actual - expected) < tolerance, $"{what} to be near {expected}, not {actual}");
+
     static T Throws<T>(Action action) where T : Exception
     {
         try { action(); }
@@ -16,10 +22,11 @@ static class Calls
         throw new Exception("expected " + typeof(T).Name);
     }
 
-    static void Fails(Status status, string words, Action action)
+    static void Fails(Status status, string expectedText, Action action)
     {
         JostleException error = Throws<JostleException>(action);
-        Expect(error.Status == status && error.Message.Contains(words), $"{words}, not {error.Message}");
+        ExpectEqual(error.Status, status, "the status");
+        Expect(error.Message.Contains(expectedText), $"{expectedText}, not {error.Message}");
     }
 
     static Agent Soldier(ulong id, double x, double z) =>
@@ -34,7 +41,7 @@ static class Calls
         return frame;
     }
 
-    static Obstacle Slab(uint id, double x) => new Obstacle
+    static Obstacle Cube(uint id, double x) => new Obstacle
     {
         Id = id, Shape = Shape.Box, Position = new Double3(x, 0, 0), HalfExtents = new Float3(1, 1, 1),
     };
@@ -48,7 +55,7 @@ static class Calls
         geometry.Add(field, new float[] { 1, 1, 1, 1 }, new byte[1]);
         geometry.Add(new Mesh { Position = new Double3(10, 0, 1), Id = 2 },
                      new float[] { -2, -2, 0, 2, -2, 0, 0, 2, 0 }, new[] { 0, 1, 2, 0, 0, 1 });
-        geometry.Add(Slab(3, 20));
+        geometry.Add(Cube(3, 20));
         geometry.Add(new Plane { Position = new Double3(-5, 0, 0), Normal = new Float3(1, 0, 0), Id = 9 });
         return geometry;
     }
@@ -56,14 +63,15 @@ static class Calls
     static void AgentsStandOnEveryKindOfGeometry(World world)
     {
         Level level = world.CreateLevel(Platforms());
-        Expect(level.Info.TriangleCount == 1 && level.Info.SkippedCount == 1, "one triangle of two");
+        ExpectEqual(level.Info.TriangleCount, 1u, "the number of triangles");
+        ExpectEqual(level.Info.SkippedCount, 1u, "the number of degenerate triangles");
         Geometry flipped = Platforms();
         flipped.Flags = GeometryFlags.FlipDiagonals;
         using (Level other = world.CreateLevel(flipped)) Expect(other.Info.Hash != level.Info.Hash, "another hash");
         Frame frame = Begin(world, Soldier(1, 0, 1), Soldier(2, 10, 1), Soldier(3, 20, 1), Soldier(4, 30, 1));
         frame.SetLevel(level);
         frame.ObstacleCount = frame.QueryCount = 1;
-        frame.Obstacles.Fill(Slab(4, 30));
+        frame.Obstacles.Fill(Cube(4, 30));
         frame.Queries.Fill(new Query
         {
             Kind = QueryKind.Sweep, Position = new Double3(-2, 0, 5), Direction = new Float3(-1, 0, 0), Distance = 9,
@@ -72,18 +80,21 @@ static class Calls
         level.Dispose();
         Output output = world.Wait(sequence);
         Result[] results = output.Results.ToArray();
-        for (int i = 0; i < 4; i++) Expect(results[i].GroundId == i + 1, $"agent {i} on its platform");
+        for (int i = 0; i < 4; i++) ExpectEqual(results[i].GroundId, (uint)i + 1, $"the ground of agent {i}");
         Hit[] hits = output.HitsOf(0).ToArray();
-        Expect(output.Answers.Length == 1 && hits.Length == 1 && hits[0].Id == 9, "the ray to hit the wall");
-        Expect(Math.Abs(hits[0].Distance - 3) < 1e-3, "the wall 3 m away");
+        ExpectEqual(output.Answers.Length, 1, "the number of answers");
+        ExpectEqual(hits.Length, 1, "the number of hits");
+        ExpectEqual(hits[0].Id, 9ul, "the id that the ray hit");
+        ExpectNear(hits[0].Distance, 3, 1e-3, "the distance to the wall");
     }
 
-    static void KnocksMoveAgentsAndLandingsAreEvents(World world)
+    static void ImpulsesMoveAgentsAndLandingsAreEvents(World world)
     {
         Agent[] agents = { Soldier(1, 0, 0), Soldier(2, 10, 0), Soldier(0, 20, 0) };
         Frame frame = Begin(world, agents);
         Profile profile = Profile.Default(1);
-        Expect(profile.MaxSpeed == 100 && profile.PushResistance == 1, "the default profile");
+        ExpectEqual(profile.MaxSpeed, 100f, "the default MaxSpeed");
+        ExpectEqual(profile.PushResistance, 1f, "the default PushResistance");
         profile.Flags = ProfileFlags.Events;
         frame.ProfileCount = 1;
         frame.Profiles.Fill(profile);
@@ -94,13 +105,16 @@ static class Calls
         Output output;
         Expect(world.TryWait(world.Submit(), 60000, out output), "the frame to be solved");
         output.Apply(agents);
-        Expect(Math.Abs(agents[0].Velocity.X - 2) < 1e-3 && agents[1].Velocity.X < -1, "both to be knocked");
-        Expect(output.Events.Length == 2 && output.Events.ToArray()[1].OtherKind == Kind.Geometry, "two events");
-        Expect(output.RejectedCount == 1 && output.ExplainRejection(2).Contains("id"), "id 0 to be rejected");
+        ExpectNear(agents[0].Velocity.X, 2, 1e-3, "the velocity after the push");
+        Expect(agents[1].Velocity.X < -1, $"a velocity below -1 after the blast, not {agents[1].Velocity.X}");
+        ExpectEqual(output.Events.Length, 2, "the number of events");
+        ExpectEqual(output.Events.ToArray()[1].OtherKind, Kind.Geometry, "the second event's OtherKind");
+        ExpectEqual(output.RejectedCount, 1u, "the number of rejected agents");
+        Expect(output.ExplainRejection(2).Contains("id"), $"a reason about the id, not {output.ExplainRejection(2)}");
         Expect(output.ExplainRejection(0) == null, "no reason for the others");
     }
 
-    static unsafe void SpansAreTheRingItself(World world)
+    static unsafe void SpansPointIntoTheRing(World world)
     {
         Frame frame = Begin(world, Soldier(1, 0, 0));
         Span<Agent> agents = frame.Agents;
@@ -109,7 +123,7 @@ static class Calls
         Expect(world.Wait(world.Submit()).Results.ToArray()[0].Position.X == 7, "the write to reach the solver");
     }
 
-    static void AFrameMakesNoGarbage(World world)
+    static void AFrameAllocatesNothing(World world)
     {
         Agent[] agents = { Soldier(1, 0, 0) };
         long before = 0;
@@ -122,7 +136,7 @@ static class Calls
         Expect(GC.GetAllocatedBytesForCurrentThread() == before, "no allocation");
     }
 
-    static void ErrorsAreExceptionsInTheLibrarysWords(World world)
+    static void ErrorsBecomeExceptionsWithTheLibrarysMessage(World world)
     {
         Fails(Status.Invalid, "substeps is 99", () => World.Open(new Options { Substeps = 99 }));
         Fails(Status.Invalid, "count is 999", () => World.SetThreads(999));
@@ -139,7 +153,7 @@ static class Calls
         Fails(Status.Invalid, "meshes[0].indices[2]", () => world.CreateLevel(geometry));
     }
 
-    static void WhatHasEndedThrowsInsteadOfTouchingItsMemory(World world)
+    static void StaleObjectsThrowInsteadOfTouchingMemory(World world)
     {
         Level level = world.CreateLevel(Platforms()), disposed = world.CreateLevel(Platforms());
         disposed.Dispose();
@@ -153,7 +167,7 @@ static class Calls
         world.BeginFrame();
         Output output = world.Wait(world.Submit());
         frame = world.BeginFrame();
-        Fails(Status.Expired, "begun again", () => old.Results.ToArray());
+        Fails(Status.Expired, "has been reused", () => old.Results.ToArray());
         world.Dispose();
         level.Dispose();
         Throws<ObjectDisposedException>(() => frame.Add(new Push()));
@@ -162,7 +176,7 @@ static class Calls
         Throws<InvalidOperationException>(() => default(Output).Results.ToArray());
     }
 
-    // docs/reference/engines.md says that an engine's rotations pass unchanged: about z, +x turns toward +y.
+    // A game engine's rotations can be passed unchanged: a positive rotation about z turns +x toward +y.
     static void RotationsFollowTheUsualFormulaWhereYIsUp()
     {
         using (World world = World.Open(new Options { MaxAgents = 1, UpAxis = Up.Y }))
@@ -178,7 +192,7 @@ static class Calls
                 Kind = QueryKind.Sweep, Position = new Double3(1, 5, 0), Direction = new Float3(0, -1, 0), Distance = 9,
             });
             Hit hit = world.Wait(world.Submit()).HitsOf(0).ToArray()[0];
-            Expect(Math.Abs(hit.Point.Y - Math.Tan(0.5 + 6.0 / 60)) < 0.01, "the plank's +x end to be raised");
+            ExpectNear(hit.Point.Y, Math.Tan(0.5 + 6.0 / 60), 0.01, "the height of the plank's +x end");
         }
     }
 
@@ -187,15 +201,16 @@ static class Calls
         RotationsFollowTheUsualFormulaWhereYIsUp();
         var tests = new Action<World>[]
         {
-            AgentsStandOnEveryKindOfGeometry, KnocksMoveAgentsAndLandingsAreEvents, SpansAreTheRingItself,
-            AFrameMakesNoGarbage, ErrorsAreExceptionsInTheLibrarysWords,
-            WhatHasEndedThrowsInsteadOfTouchingItsMemory,
+            AgentsStandOnEveryKindOfGeometry, ImpulsesMoveAgentsAndLandingsAreEvents, SpansPointIntoTheRing,
+            AFrameAllocatesNothing, ErrorsBecomeExceptionsWithTheLibrarysMessage,
+            StaleObjectsThrowInsteadOfTouchingMemory,
         };
         foreach (Action<World> test in tests)
         {
             using (World world = World.Open(new Options { MaxAgents = 8 }))
             {
-                Expect(world.Options.MaxAgents == 8 && world.Options.Solver == Solver.Pbd, "the options in effect");
+                ExpectEqual(world.Options.MaxAgents, 8u, "MaxAgents");
+                ExpectEqual(world.Options.Solver, Solver.Pbd, "the default solver");
                 test(world);
             }
         }

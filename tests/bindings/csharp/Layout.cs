@@ -1,4 +1,4 @@
-// Prints C that compiles only if the binding's structs and constants are those of <jostle.h>.
+// Prints C static assertions that compile only if the binding's structs and constants match <jostle.h>.
 using System;
 using System.Collections.Generic;
 using System.Linq;

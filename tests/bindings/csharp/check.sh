@@ -1,30 +1,30 @@
 #!/bin/bash
-# The C# binding on Mono. make check-csharp runs it.
+# Tests the C# binding on Mono. `make check-csharp` runs this script.
 source tests/system/embedded/support.sh
 read -ra cc <<<"${CC:-cc}"
 export LD_LIBRARY_PATH=$JOSTLE_BUILD/lib
 
-# run_csharp SOURCE [OPTION]
+# run_csharp SOURCE [COMPILER_OPTION] compiles the source together with the binding, and runs it.
 run_csharp() {
     mcs -unsafe -warnaserror "${@:2}" client/bindings/csharp/Jostle.cs "$1" -out:"$scratch/program.exe" >&2
     mono "$scratch/program.exe"
 }
 
-structs_and_constants_are_the_headers() {
+structs_and_constants_match_the_headers() {
     run_csharp tests/bindings/csharp/Layout.cs >"$scratch/layout.c"
     "${cc[@]}" -fsyntax-only -Iclient/include -Ishm/include "$scratch/layout.c"
 }
 
-nothing_of_the_frame_api_is_missing() {
-    local of_the_store='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)'
+the_whole_frame_api_is_bound() {
+    local store_only='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)'
     run_csharp tests/bindings/csharp/Layout.cs >"$scratch/bound"
     grep -w extern client/bindings/csharp/Jostle.cs >>"$scratch/bound"
     public_names client/include/jostle.h shm/include/jostle/{records,gameplay,geometry,status}.h |
-        grep -vxE "$of_the_store|jostle_(status|world|level)" >"$scratch/names"
+        grep -vxE "$store_only|jostle_(status|world|level)" >"$scratch/names"
     expect_all_named "$scratch/names" "$scratch/bound"
 }
 
-the_example_ends_in_the_c_examples_hash_with_either_library() {
+the_example_matches_the_c_examples_hash_with_either_library() {
     start_daemon
     "$JOSTLE_BUILD/examples/game" | tee "$scratch/c"
     expect_text "$scratch/c" "hash after"
@@ -32,15 +32,15 @@ the_example_ends_in_the_c_examples_hash_with_either_library() {
     JOSTLE_SOCKET=$scratch/nobody.sock run_csharp client/bindings/csharp/Game.cs -define:JOSTLE_EMBEDDED | diff "$scratch/c" -
 }
 
-calls_and_mistakes_work_through_the_daemon() {
+calls_and_errors_work_through_the_daemon() {
     start_daemon
     run_csharp tests/bindings/csharp/Calls.cs
 }
 
-calls_and_mistakes_work_embedded() {
+calls_and_errors_work_embedded() {
     JOSTLE_SOCKET=$scratch/nobody.sock run_csharp tests/bindings/csharp/Calls.cs -define:JOSTLE_EMBEDDED
 }
 
-run_tests structs_and_constants_are_the_headers nothing_of_the_frame_api_is_missing \
-    the_example_ends_in_the_c_examples_hash_with_either_library calls_and_mistakes_work_through_the_daemon \
-    calls_and_mistakes_work_embedded
+run_tests structs_and_constants_match_the_headers the_whole_frame_api_is_bound \
+    the_example_matches_the_c_examples_hash_with_either_library calls_and_errors_work_through_the_daemon \
+    calls_and_errors_work_embedded

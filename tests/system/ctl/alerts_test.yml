@@ -1,5 +1,6 @@
-# For `promtool test rules`. Each check lists every alert that is firing, so it also shows which are not.
-# In the tests of stores the collector on instance "a" sees every store, and the one on "b" only the totals.
+# Tests config/prometheus/alerts.yml with `promtool test rules`. Each check lists every alert that is firing, so
+# it also proves that no other is. In the store tests, the collector on instance "a" sees every store, and the
+# collector on "b" sees only the totals.
 rule_files: [../../../config/prometheus/alerts.yml]
 evaluation_interval: 1m
 
@@ -95,8 +96,8 @@ tests:
             exp_annotations:
               summary: A store named "land" on a is damaged.
               description: &damaged >-
-                A part of its file cannot be read, and it refuses commits. `jostlectl status`, as root, gives
-                the reason. Run `jostlectl store check NAME`, which lifts the mark if it passes. Otherwise run
+                Part of its file cannot be read, and it refuses commits. `jostlectl status`, as root, gives
+                the reason. Run `jostlectl store check NAME`, which clears the flag if it passes. Otherwise run
                 `jostlectl store restore NAME FILE` with a backup.
           - exp_labels: {severity: critical, instance: b}
             exp_annotations: {summary: A store on b is damaged., description: *damaged}
@@ -254,7 +255,7 @@ tests:
           - {labels: '{alertname="JostleStoreConflicts", instance="a", name="land"}', value: 1}
           - {labels: '{alertname="JostleStoreConflicts", instance="b"}', value: 1}
 
-  - name: deleting a store is not taken for conflicts
+  - name: deleting a store is not mistaken for conflicts
     interval: 1m
     input_series:
       - {series: 'jostle_stores_conflicts_total{instance="a"}', values: 90000x5 50000x20}
