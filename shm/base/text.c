@@ -99,13 +99,13 @@ void make_printable(char *text, size_t buffer_bytes) {
 }
 
 struct escaped escape_text(const char *text, bool unicode) {
-    struct escaped escaped;
+    struct escaped escaped = {""};
     sanitise(escaped.text, text, ESCAPE_MAX_BYTES, unicode ? FORM_ESCAPED_UNICODE : FORM_ESCAPED_ASCII);
     return escaped;
 }
 
 struct escaped replace_invalid_utf8(const char *text) {
-    struct escaped valid;
+    struct escaped valid = {""};
     sanitise(valid.text, text, ESCAPE_MAX_BYTES, FORM_VALID_UTF8);
     return valid;
 }

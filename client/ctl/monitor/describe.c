@@ -121,7 +121,8 @@ const char *describe_store_state(const struct store_row *row) {
 }
 
 struct words describe_store_count(const struct store_row *row, uint64_t count) {
-    return row->is_unreadable ? (struct words){"-"} : words_grouped(count);
+    if (row->is_unreadable) return (struct words){"-"};
+    return words_grouped(count);
 }
 
 struct words describe_unsaved_ms(const struct store_row *row) {

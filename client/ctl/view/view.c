@@ -66,7 +66,7 @@ static bool choose_output_path(const char *given, struct view_options *options, 
 
 static bool has_acl(const char *path) { return getxattr(path, "system.posix_acl_access", NULL, 0) > 0; }
 
-/* Returns the most permissive mode that lets nobody read the page who cannot read the recording. If the
+/* Returns the widest mode with which only those who can read the recording can read the page. If the
  * recording comes through a pipe or has an ACL, its mode does not say who can read it, so the page is
  * private. */
 static mode_t widest_page_mode(const char *input, int page_fd) {
@@ -140,7 +140,7 @@ const struct command view_command = {
     .details =
         "The page is one file and needs no network. If not all frames fit, it omits some and says so.\n",
     .flags = {{"--file", "FILE", "a recording, or - for standard input", true},
-              {"--output", "PAGE", "or - for standard output (default: FILE, ending in .html)", false},
+              {"--output", "PAGE", "the page, or - for standard output (default: FILE as .html)", false},
               {"--from", "TICK", "first tick to show (default: the recording's first)", false},
               {"--to", "TICK", "last tick to show (default: the recording's last)", false},
               {"--max-size", "BYTES", "size limit for the page, such as 20MB (default: 100MiB)", false},

@@ -49,8 +49,8 @@ static void the_readme_quotes_the_game_exactly(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        fixture_test(the_game_gives_the_same_hash_as_c_and_as_cpp),
-        fixture_test(without_a_daemon_the_game_says_how_to_start_one),
+        DAEMON_TEST(the_game_gives_the_same_hash_as_c_and_as_cpp),
+        DAEMON_TEST(without_a_daemon_the_game_says_how_to_start_one),
         cmocka_unit_test(the_readme_quotes_the_game_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

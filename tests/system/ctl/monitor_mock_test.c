@@ -13,7 +13,7 @@
 #include "client/ctl/monitor/describe.h"
 #include "client/ctl/monitor/top_page.h"
 #include "jostle/store_records.h"
-#include "tests/support/script.h"
+#include "tests/support/child.h"
 #include "tests/support/wait.h"
 
 enum {
@@ -106,9 +106,9 @@ static void serve(const struct fixture *fixture, struct mock settings) {
 
 static int tear_down(void **state) {
     stop_mock();
-    return child_fixture_tear_down(state);
+    return fixture_tear_down(state);
 }
-#define mock_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
+#define mock_test(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, tear_down)
 
 /* ---- Counts and conditions */
 
@@ -312,7 +312,7 @@ static void a_malformed_page_is_an_error(void **state) {
                            {.page = unhealthy_stores}};
     mocks[1].page.store_count = UINT32_MAX;
     mocks[2].page.world_count = 1;
-    for (size_t i = 0; i < sizeof mocks / sizeof *mocks; i++) {
+    for (size_t i = 0; i < COUNT_OF(mocks); i++) {
         serve(fixture, mocks[i]);
         assert_int_equal(child_run(fixture, "bin/jostlectl status"), 1);
         assert_contains(&fixture->child.err, "does not answer as jostled does");

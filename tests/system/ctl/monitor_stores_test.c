@@ -11,7 +11,7 @@
 
 #include "client/lib/status.h"
 #include "jostle/store.h"
-#include "tests/support/script.h"
+#include "tests/support/child.h"
 #include "tests/support/wait.h"
 
 enum { ROOT = 0, OWNER = 61001, MEMBER = 61002, OTHER_USER = 61003, MAX_OPEN = 16 };
@@ -28,15 +28,15 @@ static int tear_down(void **state) {
     if (seteuid(getuid()) < 0) return -1;
     close_stores();
     while (world_count > 0) jostle_close(worlds[--world_count]);
-    return child_fixture_tear_down(state);
+    return fixture_tear_down(state);
 }
-#define store_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
+#define store_test(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, tear_down)
 
 static jostle_store *open_store(struct fixture *fixture, const char *name) {
     if (!fixture->daemon.pid) test_daemon_start(&fixture->daemon, NULL);
     const jostle_store_options options = {
         .size = sizeof options, .socket = fixture->daemon.socket, .name = name, .max_entities = 16};
-    assert_int_equal(jostle_store_open(&options, &stores[store_count]), JOSTLE_OK);
+    assert_ok(jostle_store_open(&options, &stores[store_count]));
     return stores[store_count++];
 }
 
@@ -47,9 +47,9 @@ static jostle_status begin(jostle_store *store, jostle_region **region) {
 static void commit_entity(jostle_store *store, uint64_t id) {
     jostle_region *region = NULL;
     uint32_t row;
-    assert_int_equal(begin(store, &region), JOSTLE_OK);
-    assert_int_equal(jostle_region_spawn(region, &(jostle_agent){.id = id}, &row), JOSTLE_OK);
-    assert_int_equal(jostle_region_end(region, NULL), JOSTLE_OK);
+    assert_ok(begin(store, &region));
+    assert_ok(jostle_region_spawn(region, &(jostle_agent){.id = id}, &row));
+    assert_ok(jostle_region_end(region, NULL));
 }
 
 static void restart(struct fixture *fixture) {
@@ -85,8 +85,8 @@ static void conflicts_are_counted_and_outlast_the_handles(void **state) {
     jostle_store *holder = open_store(fixture, "land"), *rival = open_store(fixture, "land");
     jostle_region *region = NULL;
     commit_entity(holder, 1);
-    assert_int_equal(begin(holder, &region), JOSTLE_OK);
-    for (int i = 0; i < 3; i++) assert_int_equal(begin(rival, &region), JOSTLE_E_CONFLICT);
+    assert_ok(begin(holder, &region));
+    for (int i = 0; i < 3; i++) assert_status(begin(rival, &region), JOSTLE_E_CONFLICT);
     assert_json(fixture, ".stores[] | [.state, .handles, .regions, .entities, .conflicts, .memory_bytes > 0]",
                 "[\"open\",2,1,1,3,true]");
     close_stores();
@@ -102,17 +102,18 @@ static void a_full_disk_is_shown_until_the_commits_are_saved(void **state) {
     struct fixture *fixture = *state;
     jostle_store *store = open_store(fixture, "land");
     commit_entity(store, 1);
-    assert_int_equal(jostle_store_sync(store), JOSTLE_OK);
+    assert_ok(jostle_store_sync(store));
     limit_file_size(fixture, 4096); /* the daemon must still be able to write its log */
     commit_entity(store, 2);
-    assert_int_equal(jostle_store_sync(store), JOSTLE_E_STORAGE);
+    assert_status(jostle_store_sync(store), JOSTLE_E_STORAGE);
     assert_json(fixture,
                 ".stores[] | [.state, .commit - .saved_commit, .unsaved_age_ns > 0, .problem != null]",
                 "[\"unwritable\",1,true,true]");
     assert_int_equal(child_run(fixture, "bin/jostlectl status"), 0);
     assert_contains(&fixture->child.out, "Warning: 1 store is unwritable");
     assert_int_equal(child_run(fixture, "bin/jostlectl metrics"), 0);
-    assert_true(number_after(&fixture->child.out, "\njostle_stores_unsaved_age_seconds") > 0.0);
+    assert_real_in_range(number_after(&fixture->child.out, "\njostle_stores_unsaved_age_seconds"), 1e-9,
+                         INFINITY);
     limit_file_size(fixture, RLIM_INFINITY);
     AWAIT(jostle_store_sync(store) == JOSTLE_OK);
     assert_json(fixture, ".stores[] | [.state, .unsaved_age_ns, .problem]", "[\"open\",0,null]");
@@ -121,7 +122,7 @@ static void a_full_disk_is_shown_until_the_commits_are_saved(void **state) {
 static void crash_after_a_synced_commit(struct fixture *fixture) {
     jostle_store *store = open_store(fixture, "land");
     commit_entity(store, 1);
-    assert_int_equal(jostle_store_sync(store), JOSTLE_OK);
+    assert_ok(jostle_store_sync(store));
     test_daemon_kill(&fixture->daemon);
     close_stores();
 }
@@ -159,7 +160,7 @@ static void a_file_that_is_not_a_store_is_shown_as_unreadable(void **state) {
 /* Opens more stores than fit in one status message. */
 static void open_oddly_named_stores(struct fixture *fixture) {
     static const char *const names[] = {"\xff", "a\\x0ab", "a\nb", "\"},x=\"\\", "\xfe", "a", "\033[2J"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) open_store(fixture, names[i]);
+    for (size_t i = 0; i < COUNT_OF(names); i++) open_store(fixture, names[i]);
 }
 
 static void every_store_is_listed_once_in_the_order_of_names(void **state) {
@@ -185,10 +186,7 @@ static void switch_user(uid_t user) {
 }
 
 static void start_multi_user_daemon(struct fixture *fixture) {
-    if (getuid() != ROOT || seteuid(OWNER) < 0) {
-        print_message("Only root can act as several users.\n");
-        skip();
-    }
+    skip_unless(getuid() == ROOT && seteuid(OWNER) == 0, "root");
     switch_user(ROOT);
     test_daemon_start(&fixture->daemon, &(struct test_daemon_options){.yaml = "shared_names: [plaza]"});
     assert_return_code(chmod(fixture->daemon.folder, 0711), errno);
@@ -198,14 +196,14 @@ static void start_multi_user_daemon(struct fixture *fixture) {
 static jostle_world *open_world(const struct fixture *fixture, const char *name) {
     const jostle_options options = {
         .size = sizeof options, .socket = fixture->daemon.socket, .name = name, .max_agents = 1};
-    assert_int_equal(jostle_open(&options, &worlds[world_count]), JOSTLE_OK);
+    assert_ok(jostle_open(&options, &worlds[world_count]));
     return worlds[world_count++];
 }
 
 static void assert_sees_worlds(const struct fixture *fixture, uid_t user, const char *expected_ids) {
     switch_user(user);
     struct daemon_status status;
-    assert_int_equal(daemon_status_fetch(fixture->daemon.socket, &status), JOSTLE_OK);
+    assert_ok(daemon_status_fetch(fixture->daemon.socket, &status));
     char ids[64] = "", *end = ids;
     for (uint32_t i = 0; i < status.row_count; i++) end += sprintf(end, " %u", (unsigned)status.rows[i].id);
     daemon_status_free(&status);
@@ -232,11 +230,11 @@ static void a_world_is_seen_by_its_owner_its_members_and_root(void **state) {
 static void submit_invalid_agent(jostle_world *world) {
     jostle_frame *frame;
     uint64_t sequence;
-    assert_int_equal(jostle_begin_frame(world, &frame), JOSTLE_OK);
+    assert_ok(jostle_begin_frame(world, &frame));
     frame->agent_count = 1;
     frame->agents[0] = (jostle_agent){.id = 918273645, .radius = NAN};
-    assert_int_equal(jostle_submit(world, &sequence), JOSTLE_OK);
-    assert_int_equal(jostle_wait(world, sequence, -1, NULL), JOSTLE_OK);
+    assert_ok(jostle_submit(world, &sequence));
+    assert_ok(jostle_wait(world, sequence, -1, NULL));
 }
 
 /* The user runs a copy of jostlectl, since other users may have no access to the build folder. */
@@ -259,7 +257,7 @@ static void another_user_is_shown_only_the_totals(void **state) {
     char pid[32];
     (void)snprintf(pid, sizeof pid, "\"pid\": %d,", getpid());
     const char *const secrets[] = {"secret-world", "secret-store", "918273645", "\"61001\"", pid};
-    enum { SECRET_COUNT = sizeof secrets / sizeof *secrets };
+    enum { SECRET_COUNT = COUNT_OF(secrets) };
 
     print_everything_as(fixture, OWNER);
     for (size_t i = 0; i < SECRET_COUNT; i++) assert_contains(&fixture->child.out, secrets[i]);

@@ -11,8 +11,8 @@
 #include "client/ctl/bench/scene.h"
 #include "client/ctl/monitor/describe.h"
 #include "client/ctl/monitor/top_page.h"
+#include "tests/support/child.h"
 #include "tests/support/random.h"
-#include "tests/support/script.h"
 #include "tests/support/wait.h"
 
 enum { AGENTS = 10, MAX_WORLDS = 40 };
@@ -36,45 +36,44 @@ static const struct {
     {" %n%s ", "\\x20%n%s\\x20"},
     {"-", "-"},
 };
-enum { NAME_COUNT = sizeof names / sizeof *names };
+enum { NAME_COUNT = COUNT_OF(names) };
 
 static jostle_world *worlds[MAX_WORLDS];
 static size_t world_count;
 
 static int tear_down(void **state) {
     while (world_count > 0) jostle_close(worlds[--world_count]);
-    return child_fixture_tear_down(state);
+    return fixture_tear_down(state);
 }
-#define monitor_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
+#define monitor_test(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, tear_down)
 
 static jostle_world *open_world(struct fixture *fixture, const char *name) {
     if (!fixture->daemon.pid) test_daemon_start(&fixture->daemon, NULL);
     const jostle_options options = {
         .size = sizeof options, .socket = fixture->daemon.socket, .name = name, .max_agents = AGENTS};
-    assert_int_equal(jostle_open(&options, &worlds[world_count]), JOSTLE_OK);
+    assert_ok(jostle_open(&options, &worlds[world_count]));
     return worlds[world_count++];
 }
 
 static uint64_t submit(jostle_world *world, uint32_t bad_count) {
     jostle_frame *frame;
-    assert_int_equal(jostle_begin_frame(world, &frame), JOSTLE_OK);
+    assert_ok(jostle_begin_frame(world, &frame));
     frame->agent_count = AGENTS;
     scene_place(SCENE_MARCH, frame->agents, AGENTS);
     scene_steer(SCENE_MARCH, frame->agents, frame->handoffs, AGENTS);
     for (uint32_t i = 0; i < bad_count; i++) frame->agents[i].radius = NAN;
     uint64_t sequence;
-    assert_int_equal(jostle_submit(world, &sequence), JOSTLE_OK);
+    assert_ok(jostle_submit(world, &sequence));
     return sequence;
 }
 
 static void run_frames(jostle_world *world, int frame_count, uint32_t bad_count) {
-    for (int i = 0; i < frame_count; i++)
-        assert_int_equal(jostle_wait(world, submit(world, bad_count), -1, NULL), JOSTLE_OK);
+    for (int i = 0; i < frame_count; i++) assert_ok(jostle_wait(world, submit(world, bad_count), -1, NULL));
 }
 
 static bool last_world_waits(const struct fixture *fixture) {
     struct daemon_status status;
-    assert_int_equal(daemon_status_fetch(fixture->daemon.socket, &status), JOSTLE_OK);
+    assert_ok(daemon_status_fetch(fixture->daemon.socket, &status));
     const bool waits = status.rows[status.row_count - 1].awaited_count > 0;
     daemon_status_free(&status);
     return waits;
@@ -216,7 +215,7 @@ static void metrics_have_the_right_values_and_no_duplicate_series(void **state) 
     assert_contains(out, "\njostle_world_awaited_members{world=\"2\",name=\"siege\"} 1\n");
     assert_contains(out, "\njostle_world_frame_seconds{world=\"2\",name=\"siege\",quantile=\"0.5\"} NaN\n");
     assert_contains(out, "\njostle_world_agents{world=\"6\",name=\"a\\\\x0ab\"} 10\n");
-    assert_true(number_after(out, "{world=\"1\",name=\"\",pass=\"substep\"}") > 0.0);
+    assert_real_in_range(number_after(out, "{world=\"1\",name=\"\",pass=\"substep\"}"), 1e-9, INFINITY);
     assert_prints(fixture, "ctl metrics | grep -v '^#' | sed 's/ [^ ]*$//' | sort | uniq -d", "");
 }
 

@@ -92,9 +92,9 @@ static void end_game(void) {
 
 static int tear_down(void **state) {
     end_game();
-    return child_fixture_tear_down(state);
+    return fixture_tear_down(state);
 }
-#define watch_test(name) cmocka_unit_test_setup_teardown(name, child_fixture_set_up, tear_down)
+#define watch_test(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, tear_down)
 
 static struct child *start_watching(struct fixture *fixture, const char *name) {
     start_game(fixture, (jostle_options){.name = name});
@@ -221,10 +221,10 @@ static struct view view_after(struct camera *camera, double reach) {
 static void the_camera_moves_only_when_the_crowd_no_longer_fits_or_the_user_pans(void **state) {
     (void)state;
     struct camera camera = {0};
-    assert_true(view_after(&camera, 100).centre[0] == 50.0);
-    assert_true(view_after(&camera, 110).centre[0] == 50.0);
-    assert_true(view_after(&camera, 200).centre[0] == 100.0);
-    assert_true(view_after(&camera, 40).centre[0] == 20.0);
+    assert_real_in_range(view_after(&camera, 100).centre[0], 50.0, 50.0);
+    assert_real_in_range(view_after(&camera, 110).centre[0], 50.0, 50.0);
+    assert_real_in_range(view_after(&camera, 200).centre[0], 100.0, 100.0);
+    assert_real_in_range(view_after(&camera, 40).centre[0], 20.0, 20.0);
     for (const char *key = "\033[A\033OCBD"; *key; key++) camera_handle_key(&camera, *key);
     const struct view panned = view_after(&camera, 1000);
     assert_float_equal(panned.centre[0], 22.6, 1e-3);

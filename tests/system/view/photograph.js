@@ -9,7 +9,7 @@ withBrowser(1200, 720, async browser => {
     await browser.open(page);
     await browser.run(tick => window.viewer.player.seek(tick), Number(tick));
     await browser.run(() => window.viewer.invalidate());
-    await browser.until(() => window.viewer.shown.index === window.viewer.player.snapshot);
+    await browser.until(() => window.viewer.shown.index === window.viewer.player.snapshotIndex);
     await browser.press(...keys);
     await browser.until(() => !window.viewer.isScheduled);
     await browser.screenshot(picture);

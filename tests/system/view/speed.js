@@ -16,7 +16,7 @@ async function play(ms) {
         const start = performance.now();
         Object.getPrototypeOf(viewer).draw.call(viewer, now);
         times.push(performance.now() - start);
-        if (viewer.shown.index !== viewer.player.snapshot) lateCount++;
+        if (viewer.shown.index !== viewer.player.snapshotIndex) lateCount++;
     };
     viewer.player.seek(-Infinity);
     viewer.recording.cache.clear();
@@ -34,7 +34,7 @@ async function scrub(fraction) {
     viewer.recording.cache.clear();
     player.seek(player.first + fraction * (player.last - player.first));
     viewer.invalidate();
-    while (viewer.shown.index !== player.snapshot) await new Promise(requestAnimationFrame);
+    while (viewer.shown.index !== player.snapshotIndex) await new Promise(requestAnimationFrame);
     return performance.now() - start;
 }
 

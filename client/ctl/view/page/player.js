@@ -15,7 +15,7 @@ class Player {
         this.isPlaying = false;
     }
 
-    get snapshot() { return this.recording.snapshotAt(this.tick); }
+    get snapshotIndex() { return this.recording.snapshotAt(this.tick); }
 
     toggle() {
         this.isPlaying = !this.isPlaying;
@@ -33,10 +33,10 @@ class Player {
     }
 
     step(count) {
-        const {snapshotTicks} = this.recording, offset = Math.sign(this.tick - snapshotTicks[this.snapshot]);
+        const {snapshotTicks} = this.recording, offset = Math.sign(this.tick - snapshotTicks[this.snapshotIndex]);
         const isStepTaken = offset === -Math.sign(count); /* in a gap, reaching the shown snapshot is one step */
         this.isPlaying = false;
-        const index = this.snapshot + count + (isStepTaken ? offset : 0);
+        const index = this.snapshotIndex + count + (isStepTaken ? offset : 0);
         this.tick = snapshotTicks[clamp(index, 0, snapshotTicks.length - 1)];
     }
 

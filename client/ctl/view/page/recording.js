@@ -166,12 +166,14 @@ class Recording {
 
     async decodeSnapshot(index) {
         const {snapshotFrame, snapshotAttributes, snapshotMotion, snapshotLevel} = this.metadata;
-        const [attributes, motion, level] = await Promise.all([this.sharedAttributes.decode(snapshotAttributes[index]),
-                                                           this.decoder.decode(snapshotMotion[index]),
-                                                           this.sharedLevel.decode(snapshotLevel[index])]);
+        const [attributes, motion, level] = await Promise.all([
+            this.sharedAttributes.decode(snapshotAttributes[index]),
+            this.decoder.decode(snapshotMotion[index]),
+            this.sharedLevel.decode(snapshotLevel[index]),
+        ]);
         if (!attributes.radius) attributes.radius = drawnRadii(attributes, this.metadata.unitsPerMetre);
         const snapshot = {index, frame: snapshotFrame[index], tick: this.snapshotTicks[index], count: motion.x.length,
-                       attributes, motion, level, detail: null};
+                          attributes, motion, level, detail: null};
         this.loading.delete(index);
         this.cache.set(index, snapshot);
         if (this.cache.size > this.cacheSize) this.cache.delete(this.cache.keys().next().value);

@@ -28,7 +28,7 @@ class Viewer {
         this.drawnAt = null; /* the time of the last draw, during playback */
 
         recording.onload = snapshot => {
-            if (snapshot && snapshot.index <= this.player.snapshot) this.latestDecoded = snapshot;
+            if (snapshot && snapshot.index <= this.player.snapshotIndex) this.latestDecoded = snapshot;
             this.invalidate();
         };
         new ResizeObserver(() => this.resize()).observe($('map'));
@@ -115,7 +115,8 @@ class Viewer {
     /* Positions the crowd for the current tick, and returns the seconds since the start of the shown snapshot's frame.
      * While the snapshot that is due is being decoded, the most recently decoded one is shown instead. */
     placeCrowd() {
-        const {recording, player} = this, due = recording.peek(player.snapshot), snapshot = due || this.latestDecoded;
+        const {recording, player} = this;
+        const due = recording.peek(player.snapshotIndex), snapshot = due || this.latestDecoded;
         const next = player.isPlaying && due ? recording.peek(due.index + 1) : null;
         if (player.isPlaying) {
             for (const seconds of PREFETCH_S) recording.peek(recording.snapshotAt(player.tickAfter(seconds)) + 1);
