@@ -1,3 +1,4 @@
+/* The store's hash table. The slot count is a power of two, and the load factor stays under 2/3. */
 #include "daemon/store/map.h"
 
 #include <stdlib.h>
@@ -7,13 +8,13 @@
 
 enum { MIN_SLOTS = 16 };
 
-static size_t home_of(const struct map *map, uint64_t key) {
+static size_t ideal_slot(const struct map *map, uint64_t key) {
     return (size_t)mix64(key ^ map->seed) & (map->slot_count - 1);
 }
 
-/* The key's slot, or the vacant one where it would go. */
+/* Returns the key's slot, or the empty slot where the key would go. */
 static struct map_slot *probe(const struct map *map, uint64_t key) {
-    size_t at = home_of(map, key);
+    size_t at = ideal_slot(map, key);
     while (map->slots[at].key && map->slots[at].key != key) at = (at + 1) & (map->slot_count - 1);
     return &map->slots[at];
 }
@@ -53,12 +54,13 @@ bool map_put_all(struct map *map, const struct map *from) {
     return true;
 }
 
-/* Later keys of the same run move up, so that no marks of removal pile up under churn. */
+/* Backward-shift deletion: later keys of the same probe sequence move into the gap. This leaves no
+ * tombstones, which would accumulate as entities come and go. */
 void map_remove(struct map *map, struct map_slot *slot) {
     const size_t mask = map->slot_count - 1;
     size_t gap = (size_t)(slot - map->slots);
     for (size_t at = (gap + 1) & mask; map->slots[at].key; at = (at + 1) & mask) {
-        if (((at - home_of(map, map->slots[at].key)) & mask) < ((at - gap) & mask)) continue;
+        if (((at - ideal_slot(map, map->slots[at].key)) & mask) < ((at - gap) & mask)) continue;
         map->slots[gap] = map->slots[at];
         gap = at;
     }
@@ -77,11 +79,11 @@ static int compare_keys(const void *left, const void *right) {
 
 bool map_sorted_keys(const struct map *map, struct array *keys) {
     if (!array_reserve(keys, map->count, sizeof(uint64_t))) return false;
-    uint64_t *each = keys->items;
+    uint64_t *items = keys->items;
     size_t cursor = 0;
     keys->count = 0;
-    for (const struct map_slot *slot; (slot = map_next(map, &cursor));) each[keys->count++] = slot->key;
-    array_sort(keys, sizeof *each, compare_keys);
+    for (const struct map_slot *slot; (slot = map_next(map, &cursor));) items[keys->count++] = slot->key;
+    array_sort(keys, sizeof *items, compare_keys);
     return true;
 }
 

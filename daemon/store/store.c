@@ -1,150 +1,135 @@
-/* A store's life, and what its parts ask of it. */
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+/* Tracks an open store's health, disk quota and statistics. */
+#include "daemon/store/store.h"
 
-#include "daemon/store/budget.h"
-#include "daemon/store/claims.h"
-#include "daemon/store/saver.h"
-#include "daemon/store/waiting.h"
-#include "shm/base/entropy.h"
+/* ---- Waiting */
 
-#define LOOK_UP_NS (50 * NS_PER_MS)
-enum { LONGEST_LOG_BYTES = 256 << 20 };
-enum { SAVER_STACK_BYTES = 512 << 10, OWN_BYTES = 512 << 10 /* of an open store, beside its chunks */ };
-
-static void init_state(struct store *store, const struct store_setup *setup) {
-    pthread_mutex_t *const locks[] = {&store->commit_lock, &store->claims_lock, &store->lock};
-    for (size_t i = 0; i < sizeof locks / sizeof locks[0]; i++) pthread_mutex_init(locks[i], NULL);
-    condition_init(&store->changed);
-    condition_init(&store->save_due);
-    chain_arena_init(&store->arena);
-    cache_init(&store->cache);
-    TAILQ_INIT(&store->handles);
-    TAILQ_INIT(&store->regions);
-    (void)snprintf(store->name, sizeof store->name, "%s", setup->name);
-    store->warn = setup->warn;
-    store->is_stopping = setup->is_stopping;
-    store->conflict_count = setup->conflict_count;
-    store->claims_fd = -1;
-    store->allowed_log_bytes = LONGEST_LOG_BYTES;
+void condition_init(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
 }
 
-static void free_state(struct store *store) {
-    claims_close(store);
-    map_free(&store->unsaved_ids);
-    map_free(&store->saving_ids);
-    cache_destroy(&store->cache);
-    chain_arena_destroy(&store->arena);
-    pthread_cond_destroy(&store->changed);
-    pthread_cond_destroy(&store->save_due);
-    free(store);
-    budget_give(OWN_BYTES);
+void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ns) {
+    const struct timespec deadline = timespec_from_ns(deadline_ns);
+    (void)(deadline_ns == UINT64_MAX ? pthread_cond_wait(condition, lock)
+                                     : pthread_cond_timedwait(condition, lock, &deadline));
 }
 
-static void take_findings(struct store *store, const struct findings *findings) {
-    store->epochs =
-        (struct store_epochs){random_number() >> 1 | 1, findings->newest_epoch, store->header.commit};
-    store->taken_commit = store->written_commit = store->header.commit;
-    store->saved_commit = findings->durable_commit;
-    store->written_flags = store->header.flags;
-    store->has_staged_rows = findings->has_staged_rows || store->header.flags & HEADER_HAS_IMPORT_ROWS;
-    store->is_recovered = store->writer.control.is_recovered;
-    store->recovery_count = store->writer.control.recovery_count;
-    store->loss = findings->loss;
-    store->damage = findings->damage;
+bool store_wait(const struct store_handle *handle, uint64_t deadline_ns, struct error *error) {
+    const uint64_t poll_ns = monotonic_ns() + CANCEL_POLL_NS;
+    condition_wait_until(&handle->store->changed, &handle->store->lock,
+                         poll_ns < deadline_ns ? poll_ns : deadline_ns);
+    return report_progress(&handle->progress, 0, 0, error);
 }
 
-/* The saver takes its priority and its CPUs from the handle's thread. */
-static bool start_saver(struct store *store, struct failure *failure) {
-    pthread_attr_t attributes;
-    saver_prepare(store);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SAVER_STACK_BYTES);
-    const int err = pthread_create(&store->saver, &attributes, saver_main, store);
-    pthread_attr_destroy(&attributes);
-    if (err) return failed(failure, JOSTLE_E_SYSTEM, "the daemon cannot start a thread: %s", strerror(err));
-    (void)pthread_setname_np(store->saver, "store-saver");
-    return true;
+/* ---- Health */
+
+static const struct error *most_serious(const struct error *loss, const struct error *damage,
+                                        const struct error *save_error) {
+    return loss->status ? loss : damage->status ? damage : save_error;
 }
 
-static bool open_files(struct store *store, const char *path, struct failure *failure) {
-    struct findings findings;
-    if (!writer_open(&store->writer, path, &store->header, &findings, failure)) return false;
-    take_findings(store, &findings);
-    if (writer_start(&store->writer, failure) && claims_open(store, failure) && start_saver(store, failure))
-        return true;
-    writer_close(&store->writer, WRITER_UNTOUCHED);
+bool store_check_writable(const struct store *store, struct error *error) {
+    const struct error *cause = most_serious(&store->loss, &store->damage, &store->save_error);
+    return !cause->status ||
+           error_set_status(error, JOSTLE_E_STORAGE, "the store takes no commits: %.480s", cause->text);
+}
+
+void store_set_save_error(struct store *store, const struct error *error) {
+    if (!store->save_error.status)
+        store->warn("cannot save a store, which takes no commits meanwhile: %s", error->text);
+    store->save_error = *error;
+
+    pthread_cond_broadcast(&store->save_due);
+}
+
+void describe_health(struct store_row *row, const struct error *loss, const struct error *damage,
+                     const struct error *save_error) {
+    const struct error *cause = most_serious(loss, damage, save_error);
+    row->flags |= (cause->status ? JOSTLE_STORE_UNWRITABLE : 0U) |
+                  (damage->status ? JOSTLE_STORE_DAMAGED : 0U) |
+                  (loss->status ? JOSTLE_STORE_INCOMPLETE : 0U);
+    if (cause->status) (void)snprintf(row->error, sizeof row->error, "%s", cause->text);
+}
+
+bool store_check_not_replaced(struct store *store, struct error *error) {
+    if (writer_check_not_replaced(&store->writer, error)) return true;
+    pthread_mutex_lock(&store->lock);
+    store_set_save_error(store, error);
+    pthread_mutex_unlock(&store->lock);
     return false;
 }
 
-struct store *store_open(const struct store_setup *setup, struct failure *failure) {
-    struct store *store = calloc(1, sizeof *store);
-    if (!store || !budget_take(OWN_BYTES)) {
-        free(store);
-        failed_for_memory(failure);
-        return NULL;
-    }
-    init_state(store, setup);
-    if (open_files(store, setup->path, failure)) return store;
-    free_state(store);
-    return NULL;
+/* Bad data from a file that has been replaced is not a sign of damage. */
+bool store_handle_read_error(struct store *store, const struct error *error) {
+    struct error unused;
+    if (error->status != STORE_E_DAMAGED || !store_check_not_replaced(store, &unused)) return false;
+    pthread_mutex_lock(&store->lock);
+    const bool is_new = !store->damage.status;
+    if (is_new) store->damage = *error;
+    pthread_mutex_unlock(&store->lock);
+    if (!is_new) return false;
+    store->warn("%s", error->text);
+    damage_marker_write(store->writer.path.text, error);
+    return false;
 }
 
-/* A store that has lost commits is left as a crash would leave it, so that the next to open it is told. */
-bool store_close(struct store *store) {
+void store_clear_damage(struct store *store) {
     pthread_mutex_lock(&store->lock);
-    store->is_closing = true;
+    const bool was_damaged = store->damage.status != JOSTLE_OK;
+    store->damage.status = JOSTLE_OK;
     pthread_cond_broadcast(&store->save_due);
     pthread_mutex_unlock(&store->lock);
-    pthread_join(store->saver, NULL);
-    const bool is_whole = store->written_commit == store->header.commit;
-    if (!is_whole)
-        store->warn("commits %" PRIu64 " to %" PRIu64 " of %s are lost: %s", store->written_commit + 1,
-                    store->header.commit, store->writer.path.text, store->save_failure.error.text);
-    writer_close(&store->writer, !is_whole || store->loss.refusal ? WRITER_UNTOUCHED
-                                 : store->damage.refusal          ? WRITER_WITHOUT_MERGE
-                                                                  : WRITER_CLEAN);
-    free_state(store);
-    return is_whole;
+    if (!was_damaged) return;
+    damage_marker_remove(store->writer.path.text);
+    store->warn("%s has passed a check, and no longer counts as damaged", store->writer.path.text);
 }
 
-/* ---- For its parts */
+/* ---- The disk quota */
 
-bool store_wait(const struct store_handle *handle, uint64_t deadline_ns, struct failure *failure) {
-    const uint64_t look_ns = monotonic_ns() + LOOK_UP_NS;
-    wait_until(&handle->store->changed, &handle->store->lock, look_ns < deadline_ns ? look_ns : deadline_ns);
-    return may_go_on(&handle->onlooker, 0, 0, failure);
+/* The disk must keep enough space to checkpoint the log into the main file. Otherwise the log could never be
+ * truncated, and its space never freed. */
+static bool check_pinned_log(const struct store *store, uint64_t log_bytes, bool is_within_quota,
+                             struct error *error) {
+    return (is_within_quota && path_free_bytes(store->writer.path.text) >= log_bytes / 3) ||
+           error_set_status(error, JOSTLE_E_CAPACITY,
+                            "the store's log has grown to %.1f MiB, since an export or a backup is still "
+                            "reading it; end that, make room on the disk, or raise per_user.store_mib",
+                            (double)log_bytes / (1 << 20));
 }
 
-static const struct failure *gravest(const struct failure *loss, const struct failure *damage,
-                                     const struct failure *save_failure) {
-    return loss->refusal ? loss : damage->refusal ? damage : save_failure;
+/* Growth uses the file's free pages first. A log that a reader has pinned grows with every commit, even one
+ * that adds nothing. */
+bool store_check_growth(const struct store_handle *handle, uint64_t size_bytes, struct error *error) {
+    struct store *store = handle->store;
+    pthread_mutex_lock(&store->lock);
+    const uint32_t owner = store->header.owner;
+    const uint64_t wanted_bytes = size_bytes + store->unsaved_growth_bytes,
+                   log_bytes = store->pinned_log_bytes;
+    const uint64_t added_bytes = wanted_bytes > store->free_bytes ? wanted_bytes - store->free_bytes : 0;
+    pthread_mutex_unlock(&store->lock);
+    uint64_t available_bytes = 0;
+    const bool is_within_quota = handle->check_quota(handle, owner, added_bytes, &available_bytes, error);
+    pthread_mutex_lock(&store->lock);
+    store->max_log_bytes = available_bytes / 4 < MAX_LOG_BYTES ? available_bytes / 4 : MAX_LOG_BYTES;
+    pthread_mutex_unlock(&store->lock);
+    if (log_bytes > 0) return check_pinned_log(store, log_bytes, is_within_quota, error);
+    return is_within_quota || size_bytes == 0 || added_bytes == 0;
 }
 
-bool store_check_writable(const struct store *store, struct failure *failure) {
-    const struct failure *cause = gravest(&store->loss, &store->damage, &store->save_failure);
-    return !cause->refusal ||
-           failed(failure, JOSTLE_E_STORAGE, "the store takes no commits: %.480s", cause->error.text);
+/* ---- Describing the store */
+
+static uint32_t count_open_regions(const struct store *store) {
+    uint32_t count = 0;
+    for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
+        count += region->state == REGION_CLAIMED || region->state == REGION_ORPHANED ||
+                 region->state == REGION_OPTIMISTIC;
+    return count;
 }
 
-void store_count_commit(struct store *store) {
-    store->header.commit++;
-    store->header.flags &= ~(uint32_t)HEADER_IS_TENTATIVE;
-    if (store->unsaved_since_ns == 0) store->unsaved_since_ns = monotonic_ns();
-    pthread_cond_broadcast(&store->save_due);
-}
-
-void describe_condition(struct store_row *row, const struct failure *loss, const struct failure *damage,
-                        const struct failure *save_failure) {
-    const struct failure *cause = gravest(loss, damage, save_failure);
-    row->flags |= (cause->refusal ? JOSTLE_STORE_UNWRITABLE : 0U) |
-                  (damage->refusal ? JOSTLE_STORE_DAMAGED : 0U) |
-                  (loss->refusal ? JOSTLE_STORE_INCOMPLETE : 0U);
-    if (cause->refusal) (void)snprintf(row->error, sizeof row->error, "%s", cause->error.text);
-}
-
-void store_fill_row(const struct store *store, struct store_row *row) {
+void store_get_status(const struct store *store, struct store_row *row) {
     const uint64_t since_ns = store->saving_since_ns ? store->saving_since_ns : store->unsaved_since_ns;
     *row = (struct store_row){.owner = store->header.owner,
                               .flags = store->is_recovered ? JOSTLE_STORE_RECOVERED : 0,
@@ -159,152 +144,45 @@ void store_fill_row(const struct store *store, struct store_row *row) {
                               .conflict_count = store->conflict_count,
                               .recovery_count = store->recovery_count};
     memcpy(row->name, store->name, sizeof row->name);
-    describe_condition(row, &store->loss, &store->damage, &store->save_failure);
+    describe_health(row, &store->loss, &store->damage, &store->save_error);
 }
-
-bool store_check_in_place(struct store *store, struct failure *failure) {
-    if (writer_check_in_place(&store->writer, failure)) return true;
-    pthread_mutex_lock(&store->lock);
-    saver_note_failure(store, failure);
-    pthread_mutex_unlock(&store->lock);
-    return false;
-}
-
-/* The log must leave room for the main file to take its pages, or the disk could never be freed again. */
-static bool check_held_log(const struct store *store, uint64_t log_bytes, bool is_within_share,
-                           struct failure *failure) {
-    return (is_within_share && path_free_bytes(store->writer.path.text) >= log_bytes / 3) ||
-           failed(
-               failure, JOSTLE_E_CAPACITY,
-               "the store's log has grown to %.1f MiB, since an export or a backup is still reading it; end "
-               "that, make room on the disk, or raise per_user.store_mib",
-               (double)log_bytes / (1 << 20));
-}
-
-/* Free pages are used first. A log that cannot be emptied grows with every commit. */
-bool store_check_growth(const struct store_handle *handle, uint64_t size_bytes, struct failure *failure) {
-    struct store *store = handle->store;
-    pthread_mutex_lock(&store->lock);
-    const uint32_t owner = store->header.owner;
-    const uint64_t wanted_bytes = size_bytes + store->unsaved_growth_bytes, log_bytes = store->held_log_bytes;
-    const uint64_t added_bytes = wanted_bytes > store->free_bytes ? wanted_bytes - store->free_bytes : 0;
-    pthread_mutex_unlock(&store->lock);
-    uint64_t room_bytes = 0;
-    const bool is_within_share = handle->check_quota(handle, owner, added_bytes, &room_bytes, failure);
-    pthread_mutex_lock(&store->lock);
-    store->allowed_log_bytes = room_bytes / 4 < LONGEST_LOG_BYTES ? room_bytes / 4 : LONGEST_LOG_BYTES;
-    pthread_mutex_unlock(&store->lock);
-    if (log_bytes > 0) return check_held_log(store, log_bytes, is_within_share, failure);
-    return is_within_share || size_bytes == 0 || added_bytes == 0;
-}
-
-/* What a replaced file gives is no sign of damage. */
-bool store_note_failure(struct store *store, const struct failure *failure) {
-    struct failure unused;
-    if (!failure->is_damage || !store_check_in_place(store, &unused)) return false;
-    pthread_mutex_lock(&store->lock);
-    const bool is_news = !store->damage.refusal;
-    if (is_news) store->damage = *failure;
-    pthread_mutex_unlock(&store->lock);
-    if (!is_news) return false;
-    store->warn("%s", failure->error.text);
-    damage_note_write(store->writer.path.text, failure);
-    return false;
-}
-
-void store_note_sound(struct store *store) {
-    pthread_mutex_lock(&store->lock);
-    const bool was_damaged = store->damage.refusal != JOSTLE_OK;
-    store->damage.refusal = JOSTLE_OK;
-    pthread_cond_broadcast(&store->save_due);
-    pthread_mutex_unlock(&store->lock);
-    if (!was_damaged) return;
-    damage_note_remove(store->writer.path.text);
-    store->warn("%s has passed a check, and no longer counts as damaged", store->writer.path.text);
-}
-
-/* ---- For handles */
 
 void store_describe(const struct store_handle *handle, struct store_header *header,
-                    struct store_figures *figures) {
+                    struct store_stats *stats) {
     struct store *store = handle->store;
     pthread_mutex_lock(&store->lock);
     header_copy(header, &store->header);
     store->cache.limit_bytes = handle->limits.memory_bytes;
-    *figures = (struct store_figures){.epochs = store->epochs,
+    if (stats) {
+        *stats = (struct store_stats){.epochs = store->epochs,
                                       .entity_limit = handle->limits.entities,
                                       .chunk_count = header->chunk_count,
                                       .schema_commit = store->schema_commit,
                                       .component_count = header->schema.count};
-    store_fill_row(store, &figures->row);
+        store_get_status(store, &stats->row);
+    }
     pthread_mutex_unlock(&store->lock);
 }
 
-/* An epoch has no row if it saved nothing, or if a restore has undone it. The epoch before it may then have
- * gone on past the commit at which the two parted. */
+/* An epoch has no row in the file if it saved nothing, or if a restore has undone it. The previous epoch is
+ * used then, but only up to the commit from which the client's epoch started: a restored file may continue
+ * the previous epoch further, with commits that the client never saw. */
 bool store_find_kept_commit(const struct store_handle *handle, struct store_epochs epochs, uint64_t *commit,
-                            struct failure *failure) {
+                            struct error *error) {
     *commit = UINT64_MAX;
-    if (epochs.present == handle->store->epochs.present) return true;
-    bool succeeded = file_find_epoch(handle->file, epochs.present, commit, failure);
+    if (epochs.current == handle->store->epochs.current) return true;
+    bool succeeded = db_find_epoch(handle->db, epochs.current, commit, error);
     if (succeeded && *commit == 0) {
-        succeeded = file_find_epoch(handle->file, epochs.earlier, commit, failure);
+        succeeded = db_find_epoch(handle->db, epochs.previous, commit, error);
         if (*commit > epochs.opened_commit) *commit = epochs.opened_commit;
     }
-    file_end_view(handle->file);
+    db_end_read(handle->db);
     return succeeded;
 }
 
-struct definition {
-    const jostle_component *component;
-    uint32_t index;
-};
-
-static bool plan_definition(void *context, struct store_header *header, struct failure *failure) {
-    struct definition *definition = context;
-    return schema_define(&header->schema, definition->component, &definition->index, failure);
-}
-
-/* A game can use a component that is there already, even if the store cannot take its type just now. */
-bool store_define(const struct store_handle *handle, const jostle_component *component, uint32_t *index,
-                  struct failure *failure) {
-    struct store *store = handle->store;
-    struct failure unused;
-    pthread_mutex_lock(&store->lock);
-    struct schema schema = store->header.schema;
-    const bool is_valid = schema_define(&schema, component, index, failure);
-    const bool is_there =
-        schema_equals(&schema, &store->header.schema) ||
-        (schema.count == store->header.schema.count && !store_check_writable(store, &unused));
-    pthread_mutex_unlock(&store->lock);
-    if (!is_valid || is_there) return is_valid;
-    struct definition definition = {.component = component};
-    const bool is_committed = saver_commit(
-        store, &(struct direct_commit){.plan = plan_definition, .context = &definition}, failure);
-    *index = definition.index;
-    return is_committed;
-}
-
-/* Rows that have these ids may outlive the daemon in a claim. */
-bool store_lease_ids(const struct store_handle *handle, uint32_t count, uint64_t *first,
-                     struct failure *failure) {
-    struct store *store = handle->store;
-    pthread_mutex_lock(&store->lock);
-    *first = store->header.next_id;
-    store->header.next_id += count;
-    pthread_mutex_unlock(&store->lock);
-    return claims_record(store) || failed_for_stopping(failure);
-}
-
-void store_count_conflict(const struct store_handle *handle) {
-    pthread_mutex_lock(&handle->store->lock);
-    handle->store->conflict_count++;
-    pthread_mutex_unlock(&handle->store->lock);
-}
-
-bool store_check_administrator(const struct store_handle *handle, struct failure *failure) {
+bool store_check_administrator(const struct store_handle *handle, struct error *error) {
     pthread_mutex_lock(&handle->store->lock);
     const uint32_t owner = handle->store->header.owner;
     pthread_mutex_unlock(&handle->store->lock);
-    return credentials_administer(&handle->caller, owner) || failed_for_non_owner(failure);
+    return credentials_administer(&handle->caller, owner) || error_not_owner(error);
 }

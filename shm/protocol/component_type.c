@@ -1,9 +1,13 @@
+/* The tables of component types and of agent fields. */
 #include "shm/protocol/component_type.h"
 
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "jostle/records.h"
 
 #define BYTES_NAME "bytes"
 
@@ -58,3 +62,23 @@ int64_t read_signed(const void *value, uint32_t size_bytes) {
     memcpy(&number, value, size_bytes);
     return number;
 }
+
+#define FIELD(name, member, kind, need) \
+    { name, {kind, sizeof((jostle_agent){0}.member)}, offsetof(jostle_agent, member), need }
+
+const struct agent_field_info agent_fields[AGENT_FIELD_COUNT] = {
+    FIELD("id", id, VALUE_UNSIGNED, NEED_ALWAYS),
+    FIELD("x", position[0], VALUE_REAL, NEED_ALWAYS),
+    FIELD("y", position[1], VALUE_REAL, NEED_ALWAYS),
+    FIELD("z", position[2], VALUE_REAL, NEED_ALWAYS),
+    FIELD("radius", radius, VALUE_REAL, NEED_FOR_CAPSULE),
+    FIELD("height", height, VALUE_REAL, NEED_FOR_CAPSULE),
+    FIELD("mass", mass, VALUE_REAL, NEED_FOR_CAPSULE),
+    FIELD("vx", velocity[0], VALUE_REAL, NEED_NEVER),
+    FIELD("vy", velocity[1], VALUE_REAL, NEED_NEVER),
+    FIELD("vz", velocity[2], VALUE_REAL, NEED_NEVER),
+    FIELD("profile", profile, VALUE_UNSIGNED, NEED_NEVER),
+    FIELD("team", team, VALUE_UNSIGNED, NEED_NEVER),
+    FIELD("flags", flags, VALUE_UNSIGNED, NEED_NEVER),
+    FIELD("carry", carry, VALUE_UNSIGNED, NEED_NEVER),
+};

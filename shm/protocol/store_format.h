@@ -1,13 +1,14 @@
-/* What the daemon and jostlectl, which writes and reads backups, both know of a store's file.
- * docs/internals/store-format.md defines it. */
+/* The parts of a store's file format that the daemon shares with jostlectl, which writes and reads backups.
+ * docs/internals/store-format.md defines the format. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { STORE_APPLICATION_ID = 0x4A53544C /* "JSTL" */, STORE_FORMAT_VERSION = 2 };
 
-/* SQLite's user_version has the format in its low bits. Above them is a stamp, which starts at random in a
- * new file and rises with every transaction, so that a file can be matched with its log. */
+/* SQLite's user_version holds the format number in its low bits, and a stamp above them. The stamp starts at
+ * a random value in a new file and rises with every transaction, so that a file can be matched with its
+ * write-ahead log. */
 enum { STORE_FORMAT_BITS = 8, STORE_STAMP_MASK = (1 << 23) - 1 };
 
 static inline uint32_t store_user_version(uint32_t stamp) {
@@ -30,7 +31,7 @@ static inline bool store_format_is_known(uint32_t format) {
     " (key INTEGER PRIMARY KEY, version INTEGER NOT NULL, checksum INTEGER NOT NULL, bytes BLOB NOT NULL);"
 #define STORE_ID_COLUMNS " (id INTEGER PRIMARY KEY, key INTEGER NOT NULL);"
 
-/* Format 1 lacks these. */
+/* Format 1 lacks these tables. */
 #define STORE_IMPORT_TABLES                                        \
     "CREATE TABLE IF NOT EXISTS import_chunks" STORE_CHUNK_COLUMNS \
     "CREATE TABLE IF NOT EXISTS import_ids" STORE_ID_COLUMNS
@@ -40,7 +41,7 @@ static inline bool store_format_is_known(uint32_t format) {
     "CREATE TABLE chunks" STORE_CHUNK_COLUMNS "CREATE TABLE ids" STORE_ID_COLUMNS                   \
     "CREATE TABLE epochs (epoch INTEGER PRIMARY KEY, last_commit INTEGER NOT NULL);" STORE_IMPORT_TABLES
 
-/* ---- A dump is the rows of these tables, in this order. It carries a backup or a restore. */
+/* ---- A dump is the rows of these tables, in this order. Backups and restores travel as dumps. */
 
 enum dump_table { DUMP_HEADER, DUMP_CHUNKS, DUMP_IDS, DUMP_EPOCHS, DUMP_TABLE_COUNT };
 
@@ -54,5 +55,5 @@ static inline uint64_t dump_row_size(uint64_t blob_bytes) {
     return sizeof(struct dump_row) + (blob_bytes + 7) / 8 * 8;
 }
 
-/* Rows travel in batches of this size, unless one row is larger. */
+/* Rows travel in batches of up to this size. A row that is larger travels alone. */
 enum { DUMP_BATCH_BYTES = 4 << 20 };

@@ -1,15 +1,19 @@
-/* The messages of a connection that holds a store. Each request is answered by one store_reply, perhaps after
- * other messages. docs/internals/protocol.md has the conversation. */
+/* The messages of a connection that uses a store. The client sends one request at a time. The daemon answers
+ * each with one store_reply, which other messages may precede. docs/internals/protocol.md describes the
+ * exchange.
+ *
+ * The protocol is private between a library and a daemon of the same release. Members named `padding` fill
+ * alignment gaps, so that no uninitialised bytes are sent. */
 #pragma once
 #include "jostle/records.h"
 #include "jostle/store_records.h"
 #include "shm/protocol/protocol.h"
 
-/* Stands for exactly these messages. A library and a daemon that differ in it cannot share a store. */
-#define FEATURE_STORE (UINT64_C(1) << 9)
+#define FEATURE_STORE PROTOCOL_VERSION /* FORWARD */
 
 enum store_message_type {
-    MESSAGE_STORE_HELLO = 32, /* this and the next are a store_hello, and come first */
+    /* A connection starts with one of these two. */
+    MESSAGE_STORE_HELLO = 32,
     MESSAGE_STORE_LIST,
 
     /* From the daemon. */
@@ -19,13 +23,16 @@ enum store_message_type {
     MESSAGE_STORE_CLAIM,
     MESSAGE_STORE_VALUES,
 
-    MESSAGE_STORE_PING,      /* the event loop sends it back, even while a request is being served */
-    MESSAGE_STORE_COMPONENT, /* from a client: a column of its next import */
-    MESSAGE_STORE_DEFINE,    /* a store_component */
-    MESSAGE_STORE_BEGIN,     /* a store_begin */
-    MESSAGE_STORE_RESUME,    /* a store_resume */
-    MESSAGE_STORE_IMPORT,    /* a store_import */
-    MESSAGE_STORE_ALTER,     /* a store_alter; the rest are a store_request */
+    /* In both directions. */
+    MESSAGE_STORE_PING,      /* only a type; the event loop echoes it, even while a request is being served */
+    MESSAGE_STORE_COMPONENT, /* from the daemon, part of the schema; from a client, a column of its import */
+
+    /* Requests. store_request_size shows which struct each one is. */
+    MESSAGE_STORE_DEFINE,
+    MESSAGE_STORE_BEGIN,
+    MESSAGE_STORE_RESUME,
+    MESSAGE_STORE_IMPORT,
+    MESSAGE_STORE_ALTER,
     MESSAGE_STORE_MEMORY,
     MESSAGE_STORE_DESCRIBE,
     MESSAGE_STORE_FIND,
@@ -52,49 +59,57 @@ enum store_message_type {
     MESSAGE_STORE_TYPES_END
 };
 
+/* A lease reserves a run of unused ids, which the client then gives to the entities that it spawns. */
 enum { MAX_LEASED_IDS = 1 << 16 };
 
-#define NO_ROW UINT64_MAX
+#define NO_BAD_ROW UINT64_MAX
 #define EVERY_PROCESS UINT64_MAX
 
+/* A hello's flags are the public ones of jostle_store_options, and three private ones. */
 enum { STORE_OPTION_FLAGS = JOSTLE_STORE_MUST_EXIST | JOSTLE_STORE_ANY_AXES };
 
-/* Beside those. */
 enum {
-    STORE_HELLO_TENTATIVE = 1 << 16, /* a store that this creates goes again unless it gets a commit */
+    STORE_HELLO_TENTATIVE = 1 << 16, /* if this creates the store, delete it again unless it gets a commit */
     STORE_HELLO_OPERATOR = 1 << 17,  /* root and the daemon's user may open any store */
-    STORE_HELLO_OFFLINE = 1 << 18,   /* opens nothing: for restoring, deleting and altering the store */
+    STORE_HELLO_OFFLINE = 1 << 18,   /* do not open the store, but restore, delete or alter it */
     STORE_HELLO_FLAGS =
         STORE_OPTION_FLAGS | STORE_HELLO_TENTATIVE | STORE_HELLO_OPERATOR | STORE_HELLO_OFFLINE
 };
 
-/* What a handle opens with. In a hello zero means what it does in jostle_store_options. */
-struct store_terms {
+/* The parameters of a handle. In a hello, zero has the same meaning as in jostle_store_options. */
+struct store_params {
     uint32_t max_entities;
     float chunk_size, units_per_metre;
     uint32_t up_axis;
 };
 
-/* An epoch is a random number for one period in which a store is open. The earlier one made the commit that
- * the store had when it was opened, and is 0 if there was none. */
+/* An epoch is one period during which a daemon has a store open, and is identified by a random number. Epochs
+ * let a client that reconnects find out which of the commits it has seen have survived. */
 struct store_epochs {
-    uint64_t present, earlier;
-    uint64_t opened_commit;
+    uint64_t current;
+    uint64_t previous;      /* the epoch that made `opened_commit`, or 0 */
+    uint64_t opened_commit; /* the store's last commit when the current epoch began */
 };
 
+/* ---- Requests */
+
 struct store_hello {
+    /* These three keep their places in every release, so that any daemon can refuse another version. */
     uint32_t type, magic;
-    uint32_t protocol_version, flags;
-    uint32_t pid; /* as the client sees it; used where the daemon's PID namespace has none for it */
-    uint32_t reserved;
-    uint64_t required_features;
-    struct store_epochs epochs; /* of the connection that this one replaces, or 0 */
-    struct store_terms terms;
+    union {
+        uint32_t protocol_version, required_features; /* FORWARD */
+    };
+    uint32_t flags;
+    uint32_t pid; /* as the client sees it; used if the client is outside the daemon's PID namespace */
+    uint32_t padding;
+    struct store_epochs epochs; /* when reconnecting, those of the previous connection; otherwise zero */
+    struct store_params params;
     char name[JOSTLE_STORE_NAME_BYTES];
 };
 
+/* A request whose only argument, if any, is one number. */
 struct store_request {
-    uint32_t type, reserved;
+    uint32_t type, padding;
     uint64_t value;
 };
 
@@ -103,19 +118,19 @@ struct store_component {
     jostle_component component;
 };
 
-/* Tokens are under this, so that each is an offset in a file. */
+/* A claim is a lock on a region's chunks, and its token is an offset in the store's claims file. Tokens are
+ * below this, so that each is a valid file offset. */
 #define CLAIM_TOKENS_END (UINT64_C(1) << 62)
-
 struct store_begin {
     uint32_t type, flags;
     double min[3], max[3];
     double apron;
     int32_t timeout_ms;
-    uint32_t thread; /* of the client, which cannot end its other claims while it waits for this one */
+    uint32_t thread; /* the client's thread id, which the daemon uses to avoid deadlocks */
     uint64_t token;  /* the client locks this byte of the claims file for as long as it wants the claim */
 };
 
-/* Asks a new daemon for a claimed region that is still in the client's memory. */
+/* Asks a restarted daemon to take over a claimed region whose rows are still in the client's memory. */
 struct store_resume {
     uint32_t type, ghost_count, column_count, chunk_count;
     struct store_begin begin;
@@ -123,8 +138,8 @@ struct store_resume {
 
 struct store_import {
     uint32_t type, column_count;
-    uint32_t updated_fields; /* 0: every id must be new. Otherwise a bit for each enum agent_field given. */
-    uint32_t reserved;
+    /* 0 if every id must be new. For an import that updates, a bit for each enum agent_field in its rows. */
+    uint32_t updated_fields;
 };
 
 enum alteration { ALTER_DROP, ALTER_RENAME, ALTER_RESIZE };
@@ -132,61 +147,90 @@ enum alteration { ALTER_DROP, ALTER_RENAME, ALTER_RESIZE };
 struct store_alter {
     uint32_t type, alteration;
     char name[JOSTLE_STORE_NAME_BYTES];
-    jostle_component wanted; /* its name for a rename; its size and type for a resize */
+    jostle_component wanted; /* the new name for a rename; the new size and type for a resize */
 };
 
+/* The size that a request of this type must have. */
+static inline size_t store_request_size(uint32_t type) {
+    switch (type) {
+    case MESSAGE_STORE_HELLO:
+    case MESSAGE_STORE_LIST:
+        return sizeof(struct store_hello);
+    case MESSAGE_STORE_COMPONENT:
+    case MESSAGE_STORE_DEFINE:
+        return sizeof(struct store_component);
+    case MESSAGE_STORE_BEGIN:
+        return sizeof(struct store_begin);
+    case MESSAGE_STORE_RESUME:
+        return sizeof(struct store_resume);
+    case MESSAGE_STORE_IMPORT:
+        return sizeof(struct store_import);
+    case MESSAGE_STORE_ALTER:
+        return sizeof(struct store_alter);
+    default:
+        return sizeof(struct store_request);
+    }
+}
+
+/* ---- Messages from the daemon */
+
 struct store_progress_message {
-    uint32_t type, reserved;
+    uint32_t type, padding;
     uint64_t done, total;
 };
 
+/* One store of a listing. */
 struct store_entry_message {
-    uint32_t type, reserved;
+    uint32_t type, padding;
     struct store_row row;
 };
 
-enum claim_state { CLAIM_HELD, CLAIM_AWAITED, CLAIM_HOLDER_AWAY /* since before the daemon restarted */ };
+enum claim_state {
+    CLAIM_HELD,
+    CLAIM_AWAITED,
+    CLAIM_HOLDER_AWAY /* the holder has not reconnected since the daemon restarted */
+};
 
 struct store_claim_message {
     uint32_t type, state;
     uint32_t pid, uid;
     uint64_t age_ns;
-    double min[2], max[2]; /* on the ground */
+    double min[2], max[2]; /* along the two ground axes */
 };
 
-/* The next piece of an entity's components, each a byte of its index plus one and then its value. */
+/* The next piece of an entity's components. Each component is one byte, its index plus one, followed by its
+ * value. Only the first size_bytes of `bytes` are sent. */
 struct store_values_message {
     uint32_t type, size_bytes;
     unsigned char bytes[MAX_MESSAGE_BYTES - 8];
 };
 
-/* As in jostle_store_info. */
-struct store_figures {
+/* The source of jostle_store_info. */
+struct store_stats {
     struct store_epochs epochs;
     uint64_t entity_limit, chunk_count;
-    uint64_t schema_commit; /* the last in this epoch that changed a component, or 0 */
-    uint32_t component_count, reserved;
+    uint64_t schema_commit; /* the last commit of this epoch that changed the schema, or 0 */
+    uint32_t component_count, padding;
     struct store_row row;
 };
 
-/* Which fields a request fills in is in docs/internals/protocol.md. The rest are zero. */
+/* docs/internals/protocol.md lists the fields that each request fills in. The others are zero. */
 struct store_reply {
     uint32_t type;
-    int32_t refusal;       /* a jostle_status; if not 0: the text says why, and the connection goes on */
-    uint64_t needed_bytes; /* not 0: nothing was done; offer so much memory, and ask again */
+    int32_t status; /* a jostle_status; after an error, `text` says why, and the connection stays open */
+    uint64_t needed_bytes; /* if not 0, supply this much shared memory and repeat the request */
     uint64_t value;
-    uint64_t bad_row; /* or NO_ROW */
+    uint64_t bad_row; /* the row that made an import fail, or NO_BAD_ROW */
     uint64_t commit, entity_count, chunk_count;
     uint32_t row_count, ghost_count, column_count, is_complete;
     double min[3], max[3];
-    struct store_terms terms;
+    struct store_params params;
     jostle_agent agent;
-    struct store_figures figures;
+    struct store_stats stats;
     char text[512];
 };
 
-/* A daemon of any release must find these two, to say that it differs. */
 _Static_assert(offsetof(struct store_hello, magic) == 4 &&
-                   offsetof(struct store_hello, required_features) == 24,
-               "wire layout moved");
-_Static_assert(sizeof(jostle_component) == 72, "wire layout moved");
+                   offsetof(struct store_hello, protocol_version) == 8,
+               "a daemon of any release must find the version");
+_Static_assert(sizeof(jostle_component) == 72, "jostle_component is part of the public ABI");

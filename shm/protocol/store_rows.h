@@ -1,41 +1,62 @@
-/* Where a region's arrays lie in its segment: the agents, then for each component its values and its presence
- * bytes, then a trailer that the game does not see. Every array is at a multiple of 64. Both sides work this
- * out for themselves. */
+/* The layout of a region in shared memory. First come the agents, then for each component an array of values
+ * and an array of presence bytes, and last a trailer, which the library hides from the game. Every array is
+ * aligned to 64 bytes. The daemon and the library each compute the layout for themselves. */
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "jostle/records.h"
 #include "jostle/store_records.h"
 
 #define MAX_REGION_BYTES (UINT64_C(4) << 30)
 #define MAX_TRAILER_BYTES (UINT64_C(8) << 20)
-
-struct column_place {
+struct column_offsets {
     uint64_t values_offset, present_offset;
 };
 
-/* Returns the size without the trailer. The places may be NULL. */
-uint64_t lay_out_rows(uint32_t max_entities, const jostle_component *components, uint32_t component_count,
-                      struct column_place *places);
-
-/* The daemon may write these at any time while the region is open. */
-struct region_notices {
+/* The daemon may set these at any time while the region is open. */
+struct region_flags {
     _Atomic uint32_t is_evicted;
-    _Atomic uint32_t has_stale_ghosts; /* its release publishes their marks */
+    _Atomic uint32_t has_stale_ghosts; /* stored with release order, after the marks in stale_ghosts */
 };
 
-/* One of the region's own chunks, as it was read. From these a new daemon takes the region over. */
+/* One of the region's own chunks, as it was read. A restarted daemon uses these to resume the region. */
 struct chunk_extent {
     uint64_t key, entity_count;
 };
 
 struct region_trailer {
-    struct region_notices *notices;
-    _Atomic uint8_t *stale_ghosts; /* for each ghost's row: 1 if its entity has been removed or has left */
+    struct region_flags *flags;
+    _Atomic uint8_t *stale_ghosts; /* for each ghost: 1 if its entity has been removed or has moved away */
     struct chunk_extent *chunks;
 };
 
-uint64_t trailer_size(uint32_t max_entities);
+static inline uint64_t region_align(uint64_t size_bytes) { return (size_bytes + 63) / 64 * 64; }
 
-/* For the trailer that starts there. */
-struct region_trailer trailer_at(unsigned char *start, uint32_t max_entities);
+/* Computes the offsets of each component's arrays. Returns the size of everything before the trailer. */
+static inline uint64_t region_layout(uint32_t max_entities, const jostle_component *components,
+                                     uint32_t component_count, struct column_offsets *offsets) {
+    uint64_t offset = (uint64_t)max_entities * sizeof(jostle_agent);
+    for (uint32_t i = 0; i < component_count; i++) {
+        const uint64_t present_offset =
+            offset + region_align((uint64_t)max_entities * components[i].size_bytes);
+        offsets[i] = (struct column_offsets){offset, present_offset};
+        offset = present_offset + region_align(max_entities);
+    }
+    return offset;
+}
+
+static inline uint64_t region_trailer_size(uint32_t max_entities) {
+    const uint64_t max_chunks =
+        max_entities < JOSTLE_MAX_REGION_CHUNKS ? max_entities : JOSTLE_MAX_REGION_CHUNKS;
+    return region_align(sizeof(struct region_flags)) + region_align(max_entities) +
+           max_chunks * sizeof(struct chunk_extent);
+}
+
+/* Locates the parts of the trailer that begins at `start`. */
+static inline struct region_trailer region_trailer_at(unsigned char *start, uint32_t max_entities) {
+    unsigned char *stale_ghosts = start + region_align(sizeof(struct region_flags));
+    return (struct region_trailer){.flags = (void *)start,
+                                   .stale_ghosts = (void *)stale_ghosts,
+                                   .chunks = (void *)(stale_ghosts + region_align(max_entities))};
+}

@@ -1,9 +1,10 @@
-/* Begins, changes and ends regions. */
+/* The region functions of <jostle/store.h>. A hole is a row whose id is 0, which holds no entity. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/lib/error.h"
+#include "client/lib/sized_struct.h"
 #include "client/lib/store/store.h"
 
 enum { FIRST_LEASE_SIZE = 256 };
@@ -11,58 +12,59 @@ enum { FIRST_LEASE_SIZE = 256 };
 /* ---- The rows */
 
 jostle_status check_rows_unused(jostle_store *store) {
-    const jostle_status status = store_link_settle(&store->link);
+    const jostle_status status = store_link_resolve_end(&store->link);
     if (status != JOSTLE_OK || !store->link.holds_rows) return status;
     return client_fail(JOSTLE_E_BUSY,
                        "the handle has a region open; end or abandon it, or open another handle");
 }
 
-jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_component *components,
+jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_component *components,
                         uint32_t count) {
     struct store_link *link = &store->link;
-    struct column_place places[JOSTLE_MAX_COMPONENTS];
+    struct column_offsets offsets[JOSTLE_MAX_COMPONENTS];
     const uint32_t max_entities = store->options.max_entities;
     const uint64_t rows_bytes =
-        count > JOSTLE_MAX_COMPONENTS ? 0 : lay_out_rows(max_entities, components, count, places);
+        count > JOSTLE_MAX_COMPONENTS ? 0 : region_layout(max_entities, components, count, offsets);
     link->holds_rows = true;
     link->rows_name = use == ROWS_OF_REGION   ? "the open region"
                       : use == ROWS_OF_EXPORT ? "the export"
                                               : "the import";
-    link->loss = JOSTLE_OK;
-    if (rows_bytes == 0 || rows_bytes + trailer_size(max_entities) > link->memory.size_bytes) {
+    link->close_reason = JOSTLE_OK;
+    if (rows_bytes == 0 || rows_bytes + region_trailer_size(max_entities) > link->memory.size_bytes) {
         store_link_abandon(link);
-        return client_fail(JOSTLE_E_MISMATCH, "the daemon has given rows that do not fit their memory");
+        return client_fail(JOSTLE_E_MISMATCH, "the daemon has sent rows that do not fit their memory");
     }
     for (uint32_t i = 0; i < count; i++)
-        store->columns[i] = (jostle_column){.values = link->memory.base + places[i].values_offset,
-                                            .present = link->memory.base + places[i].present_offset,
+        store->columns[i] = (jostle_column){.values = link->memory.base + offsets[i].values_offset,
+                                            .present = link->memory.base + offsets[i].present_offset,
                                             .size_bytes = components[i].size_bytes};
     store->region = (jostle_region){.agents = (void *)link->memory.base,
                                     .columns = store->columns,
                                     .column_count = count,
                                     .max_entities = max_entities};
-    store->trailer = trailer_at(link->memory.base + rows_bytes, max_entities);
+    store->trailer = region_trailer_at(link->memory.base + rows_bytes, max_entities);
     store->use = use;
-    store->hole_count = 0;
+    store->free_row_count = 0;
     return JOSTLE_OK;
 }
 
-jostle_status check_rows(jostle_store *store, enum rows_use use) {
+jostle_status check_rows_open(jostle_store *store, enum rows_use use) {
     if (!store) return client_fail(JOSTLE_E_INVALID, "region is NULL");
     if (store->use == use && store->link.holds_rows) return JOSTLE_OK;
-    if (store->use != use || store->link.loss == JOSTLE_OK)
+    if (store->use != use || store->link.close_reason == JOSTLE_OK)
         return client_fail(JOSTLE_E_INVALID, "the region is not open; begin one first");
-    return client_fail(store->link.loss, "%s, and the region is lost; begin again",
-                       store->link.loss == JOSTLE_E_CONFLICT
+    return client_fail(store->link.close_reason, "%s, and the region is lost; begin again",
+                       store->link.close_reason == JOSTLE_E_CONFLICT
                            ? "an operator has evicted its claim"
                            : "the daemon has gone away or closed the store");
 }
 
 /* ---- Beginning and ending */
 
-static jostle_status ask_to_begin(jostle_store *store, const jostle_region_options *given) {
+static jostle_status request_begin(jostle_store *store, const jostle_region_options *given) {
     jostle_region_options options;
-    jostle_status status = read_sized("options", given, sizeof options, &options, sizeof options);
+    jostle_status status =
+        sized_struct_read(SIZED_STRUCT("options", jostle_region_options, reserved), given, &options);
     if (status == JOSTLE_OK && options.reserved) status = client_fail(JOSTLE_E_INVALID, "reserved must be 0");
     if (status == JOSTLE_OK) status = check_rows_unused(store);
     if (status != JOSTLE_OK) return status;
@@ -72,7 +74,7 @@ static jostle_status ask_to_begin(jostle_store *store, const jostle_region_optio
                                   .timeout_ms = options.timeout_ms};
     memcpy(request.min, options.min, sizeof request.min);
     memcpy(request.max, options.max, sizeof request.max);
-    /* Its memory may be replaced, even if this then fails. */
+    /* The shared memory may be replaced, even if the request then fails. */
     store->use = ROWS_UNUSED;
     store->region.count = store->region.ghost_count = 0;
     return store_link_begin(&store->link, &request);
@@ -83,9 +85,9 @@ jostle_status jostle_store_begin(jostle_store *store, const jostle_region_option
     if (!store || !region)
         return client_fail(JOSTLE_E_INVALID, "jostle_store_begin: %s is NULL", store ? "region" : "store");
     const struct store_reply *reply = &store->link.reply;
-    jostle_status status = ask_to_begin(store, options);
+    jostle_status status = request_begin(store, options);
     if (status == JOSTLE_OK)
-        status = take_rows(store, ROWS_OF_REGION, store->link.components, reply->column_count);
+        status = open_rows(store, ROWS_OF_REGION, store->link.components, reply->column_count);
     if (status != JOSTLE_OK) return status;
     store->region.count = reply->row_count;
     store->region.ghost_count = reply->ghost_count;
@@ -98,7 +100,7 @@ jostle_status jostle_store_begin(jostle_store *store, const jostle_region_option
 
 jostle_status jostle_region_end(jostle_region *region, uint64_t *commit) {
     jostle_store *store = store_of(region);
-    jostle_status status = check_rows(store, ROWS_OF_REGION);
+    jostle_status status = check_rows_open(store, ROWS_OF_REGION);
     if (status == JOSTLE_OK) status = store_link_end(&store->link, region->count);
     if (store && store->use == ROWS_OF_REGION && !store->link.holds_rows) store->use = ROWS_UNUSED;
     if (status == JOSTLE_OK && commit) *commit = store->link.info.ended_commit;
@@ -113,21 +115,22 @@ void jostle_region_abandon(jostle_region *region) {
 
 /* ---- Spawning and removing */
 
-/* Without memory for the list, a hole is only found again once the region is full. */
-static void note_hole(jostle_store *store, uint32_t row) {
-    if (!store->holes) store->holes = calloc(store->options.max_entities, sizeof *store->holes);
-    if (store->holes && store->hole_count < store->options.max_entities)
-        store->holes[store->hole_count++] = row;
+/* If the stack cannot be allocated, the hole is not recorded. */
+static void push_free_row(jostle_store *store, uint32_t row) {
+    if (!store->free_rows) store->free_rows = calloc(store->options.max_entities, sizeof *store->free_rows);
+    if (store->free_rows && store->free_row_count < store->options.max_entities)
+        store->free_rows[store->free_row_count++] = row;
 }
 
-/* The game may have made holes, and filled them, by writing ids itself. */
-static bool take_free_row(jostle_store *store, uint32_t *row) {
+/* The game can make and fill holes by writing ids itself. So each entry of the stack is checked before use,
+ * and a full region is searched for holes that were never recorded. */
+static bool allocate_row(jostle_store *store, uint32_t *row) {
     jostle_region *region = &store->region;
-    if (store->hole_count == 0 && region->count == region->max_entities)
+    if (store->free_row_count == 0 && region->count == region->max_entities)
         for (uint32_t at = region->count; at > region->ghost_count; at--)
-            if (region->agents[at - 1].id == 0) note_hole(store, at - 1);
-    while (store->hole_count > 0) {
-        *row = store->holes[--store->hole_count];
+            if (region->agents[at - 1].id == 0) push_free_row(store, at - 1);
+    while (store->free_row_count > 0) {
+        *row = store->free_rows[--store->free_row_count];
         if (region->agents[*row].id == 0) return true;
     }
     if (region->count == region->max_entities) return false;
@@ -135,23 +138,23 @@ static bool take_free_row(jostle_store *store, uint32_t *row) {
     return true;
 }
 
-/* A lease may not have been saved, so it ends with its daemon. */
+/* A lease may not have been saved, so it is valid only within the epoch that granted it. */
 static jostle_status ensure_lease(jostle_store *store) {
     struct store_link *link = &store->link;
-    if (store->next_id < store->end_id && store->lease_epoch == link->hello.epochs.present) return JOSTLE_OK;
+    if (store->next_id < store->end_id && store->lease_epoch == link->hello.epochs.current) return JOSTLE_OK;
     if (store->lease_size < MAX_LEASED_IDS)
         store->lease_size = store->lease_size ? 2 * store->lease_size : FIRST_LEASE_SIZE;
-    const jostle_status status = store_link_ask(link, MESSAGE_STORE_LEASE, store->lease_size);
+    const jostle_status status = store_link_request(link, MESSAGE_STORE_LEASE, store->lease_size);
     if (status != JOSTLE_OK) return status;
     store->next_id = link->reply.value;
     store->end_id = store->next_id + store->lease_size;
-    store->lease_epoch = link->hello.epochs.present;
+    store->lease_epoch = link->hello.epochs.current;
     return JOSTLE_OK;
 }
 
 static jostle_status prepare_spawn(jostle_store *store, const jostle_agent *agent) {
     const bool imports = store->use == ROWS_OF_IMPORT;
-    const jostle_status status = check_rows(store, imports ? ROWS_OF_IMPORT : ROWS_OF_REGION);
+    const jostle_status status = check_rows_open(store, imports ? ROWS_OF_IMPORT : ROWS_OF_REGION);
     if (status != JOSTLE_OK) return status;
     if (agent->flags & JOSTLE_AGENT_GHOST)
         return client_fail(JOSTLE_E_INVALID, "a ghost cannot be spawned; clear JOSTLE_AGENT_GHOST");
@@ -175,7 +178,7 @@ jostle_status jostle_region_spawn(jostle_region *region, const jostle_agent *age
     if (status != JOSTLE_OK) return status;
     jostle_agent spawned = *agent;
     uint32_t at = 0;
-    if (!take_free_row(store, &at))
+    if (!allocate_row(store, &at))
         return client_fail(JOSTLE_E_CAPACITY, "the region has its %u entities; raise max_entities",
                            region->max_entities);
     if (spawned.id == 0) spawned.id = store->next_id++;
@@ -187,7 +190,7 @@ jostle_status jostle_region_spawn(jostle_region *region, const jostle_agent *age
 }
 
 jostle_status jostle_region_remove(jostle_region *region, uint32_t row) {
-    const jostle_status status = check_rows(store_of(region), ROWS_OF_REGION);
+    const jostle_status status = check_rows_open(store_of(region), ROWS_OF_REGION);
     if (status != JOSTLE_OK) return status;
     if (row < region->ghost_count || row >= region->count || region->agents[row].id == 0)
         return client_fail(JOSTLE_E_INVALID, "row %u is %s", row,
@@ -196,7 +199,7 @@ jostle_status jostle_region_remove(jostle_region *region, uint32_t row) {
                                                      : "a hole already");
     region->agents[row] = (jostle_agent){.flags = JOSTLE_AGENT_DISABLED};
     clear_components(region, row);
-    note_hole(store_of(region), row);
+    push_free_row(store_of(region), row);
     return JOSTLE_OK;
 }
 
@@ -213,24 +216,25 @@ jostle_status jostle_region_find(const jostle_region *region, uint64_t id, uint3
     return client_fail(JOSTLE_E_NOT_FOUND, "the region has no entity %" PRIu64, id);
 }
 
-/* Two processes would simulate the same entities if a claim learned of its loss only at its end. */
+/* This runs every frame, because two processes would simulate the same entities if a lost claim were only
+ * noticed when the region ends. */
 static jostle_status check_claim(jostle_store *store) {
     struct store_link *link = &store->link;
     if (store->use != ROWS_OF_REGION) return JOSTLE_OK;
-    if (link->has_claim && store->trailer.notices->is_evicted) {
+    if (link->has_claim && store->trailer.flags->is_evicted) {
         store_link_abandon(link);
-        link->loss = JOSTLE_E_CONFLICT;
+        link->close_reason = JOSTLE_E_CONFLICT;
     }
     if (link->has_claim) return store_link_keep_claim(link);
-    return link->loss != JOSTLE_OK && !(link->claim.begin.flags & JOSTLE_REGION_OPTIMISTIC)
-               ? check_rows(store, ROWS_OF_REGION)
+    return link->close_reason != JOSTLE_OK && !(link->claim.begin.flags & JOSTLE_REGION_OPTIMISTIC)
+               ? check_rows_open(store, ROWS_OF_REGION)
                : JOSTLE_OK;
 }
 
-/* They keep their places, so that rows and results still have the same indexes. */
+/* Stale ghosts are disabled rather than removed, so that rows and results keep the same indexes. */
 static void disable_stale_ghosts(const jostle_store *store, jostle_frame *frame) {
     if (store->region.ghost_count == 0 ||
-        !atomic_load_explicit(&store->trailer.notices->has_stale_ghosts, memory_order_acquire))
+        !atomic_load_explicit(&store->trailer.flags->has_stale_ghosts, memory_order_acquire))
         return;
     for (uint32_t row = 0; row < store->region.ghost_count; row++)
         if (atomic_load_explicit(&store->trailer.stale_ghosts[row], memory_order_relaxed))

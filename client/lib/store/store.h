@@ -1,43 +1,42 @@
-/* What stands behind a jostle_store. */
+/* The definition of jostle_store, and what the files that implement it share. */
 #pragma once
 #include "client/lib/store/store_link.h"
 #include "shm/protocol/store_rows.h"
 
+/* What the handle's `region` is being used for. Exports and imports pass their batches through it too. */
 enum rows_use { ROWS_UNUSED, ROWS_OF_REGION, ROWS_OF_EXPORT, ROWS_OF_IMPORT };
 
 struct jostle_store {
-    jostle_region region; /* first, so that the game's pointer leads here */
-    enum rows_use use;    /* as far as the game knows; the daemon may have lost them */
+    jostle_region region; /* first, so that a jostle_region pointer can be cast to its store */
+    enum rows_use use;    /* as far as the game knows; the daemon may have lost the rows since */
     jostle_column columns[JOSTLE_MAX_COMPONENTS];
-    uint32_t *holes, hole_count; /* rows that were holes when they were put here */
-    uint64_t next_id, end_id;    /* of its lease */
+    uint32_t *free_rows, free_row_count; /* a stack of holes; the game may have filled some since */
+    uint64_t next_id, end_id;            /* the unused part of the ids that are leased from the daemon */
     uint32_t lease_size;
     uint64_t lease_epoch;
     struct region_trailer trailer;
     jostle_store_options options;
-    jostle_entity entity; /* the last that was got */
+    jostle_entity entity; /* the result of the last jostle_store_get */
     const void *entity_components[JOSTLE_MAX_COMPONENTS];
-    unsigned char *entity_values; /* NULL until then */
+    unsigned char *entity_values; /* allocated by the first jostle_store_get */
     struct store_link link;
 };
 
 static inline jostle_store *store_of(jostle_region *region) { return (jostle_store *)region; }
 
-/* The flags are added to those of the hello. */
-jostle_status open_store(const jostle_store_options *options, uint32_t flags, jostle_store **store);
+/* Implements jostle_store_open and store_open_as. */
+jostle_status open_store_handle(const jostle_store_options *options, uint32_t hello_flags,
+                                jostle_store **store);
 
-struct store_hello first_store_message(enum store_message_type type);
+/* A message of the type MESSAGE_STORE_HELLO or MESSAGE_STORE_LIST, with the fields that both need. */
+struct store_hello store_make_hello(enum store_message_type type);
 
-/* Copies a struct that starts with its size, from a header of any release. */
-jostle_status read_sized(const char *name, const void *given, size_t least_bytes, void *copy,
-                         size_t known_bytes);
-
-/* JOSTLE_E_BUSY if the handle's rows are in use. First settles an end that is in doubt. */
+/* Fails with JOSTLE_E_BUSY if the handle's rows are in use. First resolves an end that is in doubt. */
 jostle_status check_rows_unused(jostle_store *store);
 
-/* After a request that has opened them: sets up the region, with no rows. */
-jostle_status take_rows(jostle_store *store, enum rows_use use, const jostle_component *components,
+/* Sets up an empty `region` over the shared memory, after a request has opened the rows in the daemon. */
+jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_component *components,
                         uint32_t count);
 
-/* Whether they are open for that, and the daemon still has them. */
-jostle_status check_rows(jostle_store *store, enum rows_use use);
+/* Fails unless the rows are open for that use, and the daemon still has them. */
+jostle_status check_rows_open(jostle_store *store, enum rows_use use);

@@ -1,81 +1,270 @@
+/* Exchanges requests and replies with the daemon, and reconnects when the daemon goes away.
+ *
+ * Within this file JOSTLE_E_UNAVAILABLE means that the connection has ended, unless is_silent is set. */
 #include "client/lib/store/store_link.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "client/lib/connect.h"
 #include "client/lib/error.h"
-#include "client/lib/store/store_exchange.h"
 #include "shm/base/clock.h"
+#include "shm/base/entropy.h"
+#include "shm/base/text.h"
 
 #define TIMEOUT_NS (TIMEOUT_S * NS_PER_S)
-#define GOODBYE_NS (TIMEOUT_NS - NS_PER_S)
+#define CLOSE_TIMEOUT_NS (TIMEOUT_NS - NS_PER_S)
 #define REOPENED "the daemon has restarted or an operator has restored or altered the store"
-enum { REDIAL_MS = 10 };
+enum { RECONNECT_INTERVAL_MS = 10 };
 
-static void close_rows(struct store_link *link, jostle_status loss) {
-    if (link->has_claim) exchange_lock_token(link, false);
-    link->holds_rows = link->lost_rows = link->has_claim = false;
-    link->loss = loss;
+/* The timeout is counted in waits of one second rather than by the clock. If this process is itself suspended
+ * for a long time, that then counts as only one wait. */
+enum { SILENT_WAITS = 9 };
+
+/* Rows are lost along with the connection, unless they belong to a claim. */
+static void disconnect(struct store_link *link) {
+    if (link->socket >= 0) close(link->socket);
+    link->socket = -1;
+    link->is_reply_pending = false;
+    if (!link->holds_rows || link->has_claim) return;
+    link->holds_rows = false;
+    link->lost_rows = true;
+    link->close_reason = JOSTLE_E_RESTARTED;
 }
 
-/* Puts words before those of the last error. */
-static jostle_status explain(jostle_status status, const char *words) {
+/* Locks or unlocks the claim's token. If that fails, the claim merely does not survive a restart. */
+static void set_token_lock(const struct store_link *link, bool is_locked) {
+    struct flock lock = {.l_type = is_locked ? F_RDLCK : F_UNLCK,
+                         .l_whence = SEEK_SET,
+                         .l_start = (off_t)link->claim.begin.token,
+                         .l_len = 1};
+    if (link->claims_fd >= 0 && getpid() == link->opener_pid)
+        (void)fcntl(link->claims_fd, F_OFD_SETLK, &lock);
+}
+
+static void close_rows(struct store_link *link, jostle_status close_reason) {
+    if (link->has_claim) set_token_lock(link, false);
+    link->holds_rows = link->lost_rows = link->has_claim = false;
+    link->close_reason = close_reason;
+}
+
+/* Prefixes the last error's message. */
+static jostle_status fail_with_prefix(jostle_status status, const char *prefix) {
     char cause[512];
     (void)snprintf(cause, sizeof cause, "%s", jostle_last_error());
-    return client_fail(status, "%s: %s", words, cause);
+    return client_fail(status, "%s: %s", prefix, cause);
 }
 
-/* ---- Finding a daemon */
+/* ---- Receiving */
 
-static jostle_status say_hello(struct store_link *link, const struct store_call *call, uint64_t deadline_ns) {
+static void receive_component(struct store_link *link, const struct message *message) {
+    struct store_component received;
+    message_read(message, &received, sizeof received);
+    if (received.index > link->info.component_count || received.index >= JOSTLE_MAX_COMPONENTS) return;
+    jostle_component *known = &link->components[received.index];
+    received.component.name[sizeof received.component.name - 1] = '\0';
+    if (received.index == link->info.component_count)
+        link->info.component_count++;
+    else if (strcmp(known->name, received.component.name) != 0 ||
+             known->size_bytes != received.component.size_bytes ||
+             (known->type != received.component.type && known->type != JOSTLE_TYPE_BYTES))
+        link->is_outdated = true;
+    if (!link->is_outdated) *known = received.component;
+}
+
+static void update_info(struct store_link *link, const struct store_stats *stats) {
+    jostle_store_info *info = &link->info;
+    const struct store_row *row = &stats->row;
+    info->flags = row->flags;
+    info->owner = row->owner;
+    info->commit = row->commit;
+    info->saved_commit = row->saved_commit;
+    info->entity_count = row->entity_count;
+    info->entity_limit = stats->entity_limit;
+    info->chunk_count = stats->chunk_count;
+    info->memory_bytes = row->memory_bytes;
+    info->file_bytes = row->file_bytes;
+    info->handle_count = row->handle_count;
+    info->region_count = row->region_count;
+    memcpy(link->error, row->error, sizeof link->error);
+    make_printable(link->error, sizeof link->error);
+    link->is_outdated |= stats->component_count < info->component_count;
+}
+
+/* The reply to a hello brings a descriptor of the claims file. The old descriptor is closed only after the
+ * new one holds the token's lock. Any other descriptors are closed. */
+static void adopt_descriptors(struct store_link *link, struct descriptors *received) {
+    if (received->count == 1 && !received->truncated) {
+        const int old_fd = link->claims_fd;
+        link->claims_fd = received->fds[--received->count];
+        if (link->has_claim) set_token_lock(link, true);
+        if (old_fd >= 0) close(old_fd);
+    }
+    while (received->count > 0) close(received->fds[--received->count]);
+}
+
+/* Returns -ETIMEDOUT if the daemon is silent, and -EMFILE if a descriptor could not be received. The daemon's
+ * event loop answers a ping however slow its disk is, so a daemon that is only busy is never silent. */
+static int receive(struct store_link *link, struct message *message) {
+    const uint32_t ping = MESSAGE_STORE_PING;
+    struct descriptors received;
+    for (int waits = 0; waits < SILENT_WAITS; waits++) {
+        if (waits == 1) (void)message_send(link->socket, &ping, sizeof ping);
+        const uint64_t deadline_ns = monotonic_ns() + NS_PER_S;
+        do {
+            await_readable(link->socket, deadline_ns);
+            const int err = message_receive(link->socket, false, message, &received);
+            adopt_descriptors(link, &received);
+            if (received.truncated) return -EMFILE;
+            if (err != -EAGAIN) return err;
+        } while (monotonic_ns() < deadline_ns);
+    }
+    return -ETIMEDOUT;
+}
+
+static jostle_status receive_reply(struct store_link *link, const struct message *message) {
+    const struct store_reply *reply = &link->reply;
+    link->is_reply_pending = false;
+    message_read(message, &link->reply, sizeof link->reply);
+    if (reply->stats.epochs.current) update_info(link, &reply->stats);
+    if (reply->status == JOSTLE_E_UNAVAILABLE) disconnect(link);
+    return reply->status ? client_fail_refusal(reply->status, reply->text, sizeof reply->text) : JOSTLE_OK;
+}
+
+/* Carrying on without the claims file would silently stop the handle's claims from surviving a restart. */
+static jostle_status fail_out_of_descriptors(struct store_link *link) {
+    say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
+    disconnect(link);
+    return client_fail(JOSTLE_E_SYSTEM, "cannot receive a descriptor from the daemon: too many open files; "
+                                        "close some, or raise RLIMIT_NOFILE");
+}
+
+static jostle_status await_reply(struct store_link *link, const struct store_call *call) {
+    for (;;) {
+        struct message message;
+        const int err = receive(link, &message);
+        link->is_silent = err == -ETIMEDOUT;
+        if (link->is_silent)
+            return client_fail(
+                JOSTLE_E_UNAVAILABLE,
+                "the daemon at %s has not answered in %d seconds; it may be stopped, or unable to start",
+                link->path.text, SILENT_WAITS);
+        if (err == -EMFILE) return fail_out_of_descriptors(link);
+        if (err || message.type == MESSAGE_REFUSAL) {
+            disconnect(link);
+            return err ? fail_unanswered(&link->path, err) : client_fail_message(&message);
+        }
+        if (message.type == MESSAGE_STORE_REPLY) return receive_reply(link, &message);
+        if (message.type == MESSAGE_STORE_COMPONENT)
+            receive_component(link, &message);
+        else if (call->on_message)
+            call->on_message(call->context, &message);
+    }
+}
+
+/* ---- Sending, over the current connection */
+
+/* If the send fails, the socket is shut down, so that the wait for a reply ends at once. */
+static jostle_status send_and_await(struct store_link *link, const struct store_call *call, int fd) {
+    if (call->on_message) call->on_message(call->context, NULL);
+    if (message_send_with(link->socket, call->request, call->size_bytes, fd) != 0)
+        (void)shutdown(link->socket, SHUT_WR);
+    link->is_reply_pending = true;
+    return await_reply(link, call);
+}
+
+/* Each attempt gets a new token, so that a daemon cannot revive the claim of an earlier attempt. */
+static jostle_status send_begin(struct store_link *link, const struct store_call *call) {
+    const bool claims = !(link->claim.begin.flags & JOSTLE_REGION_OPTIMISTIC);
+    link->claim.begin.token = random_number() % CLAIM_TOKENS_END;
+    if (claims) set_token_lock(link, true);
+    const jostle_status status = send_and_await(link, call, -1);
+    link->has_claim = claims && status == JOSTLE_OK;
+    if (claims && !link->has_claim) set_token_lock(link, false);
+    return status;
+}
+
+static jostle_status supply_memory(struct store_link *link, uint64_t size_bytes) {
+    if (size_bytes > link->memory.size_bytes) {
+        struct segment larger;
+        struct error error;
+        if (!segment_create(SEGMENT_REGION, size_bytes, &larger, &error))
+            return client_fail(JOSTLE_E_SYSTEM, "%s", error.text);
+        segment_release(&link->memory);
+        link->memory = larger;
+    }
+    const struct store_request offer = {.type = MESSAGE_STORE_MEMORY, .value = link->memory.size_bytes};
+    return send_and_await(link, &(struct store_call){.request = &offer, .size_bytes = sizeof offer},
+                          link->memory.fd);
+}
+
+/* Repeats the request for as long as the daemon asks for more memory. */
+static jostle_status exchange(struct store_link *link, const struct store_call *call) {
+    for (;;) {
+        jostle_status status =
+            call->request == &link->claim.begin ? send_begin(link, call) : send_and_await(link, call, -1);
+        if (status != JOSTLE_E_CAPACITY || link->socket < 0 || link->reply.needed_bytes == 0) return status;
+        status = supply_memory(link, link->reply.needed_bytes);
+        if (status != JOSTLE_OK) return status;
+    }
+}
+
+/* ---- Connecting and reconnecting */
+
+static jostle_status send_hello(struct store_link *link, const struct store_call *call,
+                                uint64_t deadline_ns) {
     jostle_status status =
         link->socket >= 0 ? JOSTLE_OK : dial_patiently(&link->path, deadline_ns, &link->socket);
     if (status == JOSTLE_OK) status = exchange(link, call);
     if (status == JOSTLE_OK) return status;
-    /* So that the next open finds the capacity free, and a store that this one created gone. */
-    if (link->socket >= 0 && !link->is_silent) say_goodbye(link->socket, GOODBYE_NS);
-    exchange_hang_up(link);
+    /* Waits for the daemon to clean up, so that the next open finds this connection's capacity free, and any
+     * store that it created deleted. */
+    if (link->socket >= 0 && !link->is_silent) say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
+    disconnect(link);
     return status;
 }
 
-/* Under systemd a socket takes connections even while no daemon can start, which shows as silence. */
-static jostle_status seek_daemon(struct store_link *link, const struct store_call *call,
-                                 struct timeout *timeout) {
+/* Retries until the timeout, but not after silence: under systemd the socket accepts connections even when no
+ * daemon can start. */
+static jostle_status connect_with_retries(struct store_link *link, const struct store_call *call,
+                                          struct timeout *timeout) {
     for (;;) {
         const bool is_last_attempt = timeout_update(timeout);
-        const jostle_status status = say_hello(link, call, timeout->deadline_ns);
+        const jostle_status status = send_hello(link, call, timeout->deadline_ns);
         if (status != JOSTLE_E_UNAVAILABLE || is_last_attempt || link->is_silent) return status;
-        (void)poll(NULL, 0, REDIAL_MS);
+        (void)poll(NULL, 0, RECONNECT_INTERVAL_MS);
     }
 }
 
 static jostle_status fail_outdated(void) {
-    return client_fail(
-        JOSTLE_E_MISMATCH,
-        "an operator has changed the store's components or replaced the store; close the handle, open "
-        "another, and define them again");
+    return client_fail(JOSTLE_E_MISMATCH, "an operator has changed the store's components or replaced the "
+                                          "store; close the handle, open another, and define them again");
 }
 
 static jostle_status resume_claim(struct store_link *link) {
-    jostle_status status = exchange_offer_memory(link, link->memory.size_bytes);
+    jostle_status status = supply_memory(link, link->memory.size_bytes);
     if (status == JOSTLE_OK)
         status =
             exchange(link, &(struct store_call){.request = &link->claim, .size_bytes = sizeof link->claim});
-    if (status == JOSTLE_E_UNAVAILABLE) exchange_hang_up(link);
+    if (status == JOSTLE_E_UNAVAILABLE) disconnect(link);
     if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return status;
     close_rows(link, JOSTLE_E_RESTARTED);
-    return explain(JOSTLE_E_RESTARTED, REOPENED ", and the open region is lost; begin again");
+    return fail_with_prefix(JOSTLE_E_RESTARTED, REOPENED ", and the open region is lost; begin again");
 }
 
-static jostle_status count_losses(struct store_link *link, uint64_t seen_commit) {
+/* After reconnecting: reports the commits or rows that have been lost, or else resumes the claim. */
+static jostle_status check_for_losses(struct store_link *link, uint64_t seen_commit) {
     const uint64_t kept = link->reply.value < link->info.commit ? link->reply.value : link->info.commit;
     const bool lost_rows = link->lost_rows, had_rows = lost_rows || link->holds_rows;
     link->info.kept_commit = kept;
-    link->info.restart_count += link->reply.figures.epochs.present != link->hello.epochs.present;
-    link->hello.epochs = link->reply.figures.epochs;
+    link->info.restart_count += link->reply.stats.epochs.current != link->hello.epochs.current;
+    link->hello.epochs = link->reply.stats.epochs;
     if (kept >= seen_commit && !lost_rows) return link->has_claim ? resume_claim(link) : JOSTLE_OK;
     if (had_rows) close_rows(link, JOSTLE_E_RESTARTED);
     if (kept >= seen_commit)
@@ -87,11 +276,11 @@ static jostle_status count_losses(struct store_link *link, uint64_t seen_commit)
 
 static jostle_status reconnect(struct store_link *link, struct timeout *timeout) {
     const jostle_store_info before = link->info;
-    jostle_status status = seek_daemon(
+    jostle_status status = connect_with_retries(
         link, &(struct store_call){.request = &link->hello, .size_bytes = sizeof link->hello}, timeout);
-    if (status == JOSTLE_OK && !link->is_outdated) return count_losses(link, before.commit);
+    if (status == JOSTLE_OK && !link->is_outdated) return check_for_losses(link, before.commit);
     if (status == JOSTLE_OK) {
-        exchange_hang_up(link);
+        disconnect(link);
         status = fail_outdated();
     }
     link->info = before;
@@ -100,61 +289,62 @@ static jostle_status reconnect(struct store_link *link, struct timeout *timeout)
     return status;
 }
 
-/* ---- Life */
+/* ---- Opening and closing */
 
 static void release(struct store_link *link) {
     close_rows(link, JOSTLE_OK);
-    exchange_hang_up(link);
+    disconnect(link);
     if (link->claims_fd >= 0) close(link->claims_fd);
     segment_release(&link->memory);
 }
 
 jostle_status store_link_open(struct store_link *link, const struct store_call *call) {
     struct timeout timeout = timeout_begin();
-    link->opener = getpid();
+    link->opener_pid = getpid();
     link->claims_fd = -1;
     link->info.components = link->components;
     link->info.problem = link->error;
-    /* Only a daemon that was there at first is waited for. */
+    /* If no daemon is listening now, this fails at once. Only one that then goes away is waited for. */
     jostle_status status = dial_patiently(&link->path, monotonic_ns() + TIMEOUT_NS, &link->socket);
     if (status != JOSTLE_OK) return status;
-    status = seek_daemon(link, call, &timeout);
+    status = connect_with_retries(link, call, &timeout);
     if (status != JOSTLE_OK) release(link);
     link->hello.flags |= JOSTLE_STORE_MUST_EXIST;
-    link->hello.terms = link->reply.terms;
-    link->hello.epochs = link->reply.figures.epochs;
+    link->hello.params = link->reply.params;
+    link->hello.epochs = link->reply.stats.epochs;
     return status;
 }
 
-/* The daemon hangs up once it has freed the claim and, for a store's last handle, saved it. */
+/* Waits for the daemon to disconnect, which it does once it has released the claim and, if this was the
+ * store's last handle, saved the store. */
 void store_link_close(struct store_link *link) {
-    if (link->socket >= 0 && getpid() == link->opener && !link->is_silent)
-        say_goodbye(link->socket, GOODBYE_NS);
+    if (link->socket >= 0 && getpid() == link->opener_pid && !link->is_silent)
+        say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
     release(link);
 }
 
-/* ---- Calls */
+/* ---- Requests */
 
 static bool has_lost_daemon(const struct store_link *link, jostle_status status) {
     return status == JOSTLE_E_UNAVAILABLE && !link->is_silent;
 }
 
 static jostle_status check_usable(const struct store_link *link) {
-    /* It would commit the parent's rows, or take the parent's answers. */
-    if (getpid() != link->opener)
+    /* A child would commit its parent's rows, or read its parent's replies. */
+    if (getpid() != link->opener_pid)
         return client_fail(JOSTLE_E_INVALID,
                            "a forked child can only close its parent's handle; open another");
     return link->is_outdated ? fail_outdated() : JOSTLE_OK;
 }
 
-/* The reply to a request that was given up comes first, and is of no use any more. False after silence. */
+/* Discards the reply to a request that timed out earlier. Returns false if the daemon is still silent. */
 static bool skip_late_reply(struct store_link *link) {
     link->is_silent = false;
-    if (link->is_unanswered) (void)exchange_await_reply(link, &(struct store_call){.request = NULL});
+    if (link->is_reply_pending) (void)await_reply(link, &(struct store_call){.request = NULL});
     return !link->is_silent;
 }
 
-/* Takes the status of the first attempt, and says whether any request may have reached a daemon. */
+/* `status` is the result of the first attempt. Sets `was_sent` if the request may have reached a daemon. */
 static jostle_status repeat_until_answered(struct store_link *link, const struct store_call *call,
                                            jostle_status status, bool *was_sent) {
     struct timeout timeout = timeout_begin();
@@ -168,29 +358,29 @@ static jostle_status repeat_until_answered(struct store_link *link, const struct
     return status;
 }
 
-/* A connection that holds a claim is kept through silence. Any other is given up, so that a request which the
- * daemon takes up late holds nothing. */
+/* After silence the connection is closed, so that a request which the daemon serves late cannot leave
+ * anything locked. A connection that holds a claim is kept. */
 jostle_status store_link_call(struct store_link *link, const struct store_call *call) {
-    jostle_status status = store_link_settle(link);
+    jostle_status status = store_link_resolve_end(link);
     if (status != JOSTLE_OK) return status;
     if (!skip_late_reply(link)) return JOSTLE_E_UNAVAILABLE;
     bool was_sent = link->socket >= 0;
     status =
         repeat_until_answered(link, call, was_sent ? exchange(link, call) : JOSTLE_E_UNAVAILABLE, &was_sent);
-    if (link->is_silent && !link->has_claim) exchange_hang_up(link);
+    if (link->is_silent && !link->has_claim) disconnect(link);
     return status == JOSTLE_E_UNAVAILABLE && was_sent && call->effect != EFFECT_NONE
-               ? explain(JOSTLE_E_IN_DOUBT,
-                         "the store has taken all of the change or none, but has not said which")
+               ? fail_with_prefix(JOSTLE_E_IN_DOUBT,
+                                  "the store has applied all of the change or none, but has not said which")
                : status;
 }
 
-jostle_status store_link_ask(struct store_link *link, enum store_message_type type, uint64_t value) {
+jostle_status store_link_request(struct store_link *link, enum store_message_type type, uint64_t value) {
     const struct store_request request = {.type = type, .value = value};
     return store_link_call(link, &(struct store_call){.request = &request, .size_bytes = sizeof request});
 }
 
 jostle_status store_link_offer_memory(struct store_link *link, uint64_t size_bytes) {
-    return link->socket >= 0 ? exchange_offer_memory(link, size_bytes) : fail_unanswered(&link->path, 0);
+    return link->socket >= 0 ? supply_memory(link, size_bytes) : fail_unanswered(&link->path, 0);
 }
 
 /* ---- Regions */
@@ -206,31 +396,32 @@ jostle_status store_link_begin(struct store_link *link, const struct store_begin
     return status;
 }
 
-/* A daemon saves no commit before it has sent the reply. So once the connection has ended without one, the
- * end has not committed, and can be sent again. */
+/* The daemon never saves a commit before it has sent the reply. So if the connection ends without a reply,
+ * the commit has not survived, and the request can be sent again. */
 static jostle_status send_end(struct store_link *link) {
-    const struct store_request request = {.type = MESSAGE_STORE_END, .value = link->ended_rows};
+    const struct store_request request = {.type = MESSAGE_STORE_END, .value = link->end_row_count};
     const struct store_call call = {.request = &request, .size_bytes = sizeof request};
     jostle_status status = JOSTLE_E_UNAVAILABLE;
     bool was_sent = false;
-    const bool is_sent = link->is_ending && !link->is_end_queued;
+    const bool is_sent = link->is_end_in_doubt && !link->is_end_queued;
     link->is_end_queued = !is_sent && !skip_late_reply(link);
     if (is_sent)
-        status = exchange_await_reply(link, &call);
+        status = await_reply(link, &call);
     else if (!link->is_end_queued && link->socket >= 0)
         status = exchange(link, &call);
     else if (!link->has_claim)
-        exchange_hang_up(link);
+        disconnect(link);
     if (link->holds_rows || link->lost_rows) status = repeat_until_answered(link, &call, status, &was_sent);
-    link->is_ending = link->is_silent && link->is_unanswered;
-    return link->is_ending ? explain(JOSTLE_E_IN_DOUBT, "the region may yet commit; end it again to find out")
-                           : status;
+    link->is_end_in_doubt = link->is_silent && link->is_reply_pending;
+    return link->is_end_in_doubt
+               ? fail_with_prefix(JOSTLE_E_IN_DOUBT, "the region may yet commit; end it again to find out")
+               : status;
 }
 
 jostle_status store_link_end(struct store_link *link, uint32_t row_count) {
     jostle_status status = check_usable(link);
     if (status != JOSTLE_OK) return status;
-    link->ended_rows = row_count;
+    link->end_row_count = row_count;
     status = send_end(link);
     if (status == JOSTLE_OK) link->info.ended_commit = link->reply.commit;
     if (status == JOSTLE_OK || status == JOSTLE_E_CONFLICT || status == JOSTLE_E_UNAVAILABLE)
@@ -238,23 +429,24 @@ jostle_status store_link_end(struct store_link *link, uint32_t row_count) {
     return status;
 }
 
-jostle_status store_link_settle(struct store_link *link) {
-    if (!link->is_ending) return check_usable(link);
-    const jostle_status status = store_link_end(link, link->ended_rows);
-    if (status == JOSTLE_OK || link->is_ending) return status;
-    explain(JOSTLE_E_RESTARTED, "the end that was in doubt has committed nothing; begin again");
-    if (link->socket >= 0) say_goodbye(link->socket, GOODBYE_NS);
+jostle_status store_link_resolve_end(struct store_link *link) {
+    if (!link->is_end_in_doubt) return check_usable(link);
+    const jostle_status status = store_link_end(link, link->end_row_count);
+    if (status == JOSTLE_OK || link->is_end_in_doubt) return status;
+    fail_with_prefix(JOSTLE_E_RESTARTED, "the end that was in doubt has committed nothing; begin again");
+    if (link->socket >= 0) say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
     close_rows(link, JOSTLE_E_RESTARTED);
-    exchange_hang_up(link);
+    disconnect(link);
     return JOSTLE_E_RESTARTED;
 }
 
-/* While no daemon is there, no frame is solved and no claim is granted either. */
+/* Finding no daemon is not an error. Until one starts, no frame is solved and no other claim is granted. */
 jostle_status store_link_keep_claim(struct store_link *link) {
     struct pollfd watch = {.fd = link->socket, .events = POLLRDHUP};
-    if (link->is_ending || getpid() != link->opener || (link->socket >= 0 && poll(&watch, 1, 0) <= 0))
+    if (link->is_end_in_doubt || getpid() != link->opener_pid ||
+        (link->socket >= 0 && poll(&watch, 1, 0) <= 0))
         return JOSTLE_OK;
-    exchange_hang_up(link);
+    disconnect(link);
     const int socket = dial(&link->path);
     if (socket < 0) return JOSTLE_OK;
     link->socket = socket;
@@ -262,14 +454,14 @@ jostle_status store_link_keep_claim(struct store_link *link) {
     return status == JOSTLE_E_UNAVAILABLE ? JOSTLE_OK : status;
 }
 
-/* An end that is in doubt cannot be taken back, so its connection is kept for the outcome. */
+/* An end that is in doubt cannot be withdrawn, so its connection is kept until the outcome is known. */
 void store_link_abandon(struct store_link *link) {
     const struct store_request request = {.type = MESSAGE_STORE_ABANDON};
-    if (link->is_end_queued) link->is_ending = false;
+    if (link->is_end_queued) link->is_end_in_doubt = false;
     const bool is_held =
-        link->holds_rows && link->socket >= 0 && getpid() == link->opener && !link->is_ending;
+        link->holds_rows && link->socket >= 0 && getpid() == link->opener_pid && !link->is_end_in_doubt;
     close_rows(link, JOSTLE_OK);
-    if (is_held && !link->is_unanswered)
+    if (is_held && !link->is_reply_pending)
         (void)exchange(link, &(struct store_call){.request = &request, .size_bytes = sizeof request});
-    if (is_held && link->is_unanswered) exchange_hang_up(link);
+    if (is_held && link->is_reply_pending) disconnect(link);
 }

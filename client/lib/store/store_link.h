@@ -1,4 +1,6 @@
-/* A store handle's tie to its daemon: one request at a time, through restarts and silence.
+/* A store handle's connection to the daemon. It sends one request at a time, reconnects after a restart,
+ * and works out what the restart has lost. It also detects a daemon that has stopped responding, which the
+ * code calls silent.
  *
  * Threads: one at a time. */
 #pragma once
@@ -11,74 +13,79 @@
 #include "shm/ring/segment.h"
 
 struct store_link {
-    int socket; /* -1 while the daemon is away */
-    pid_t opener;
+    int socket;       /* -1 while disconnected */
+    pid_t opener_pid; /* to detect use from a forked child */
     struct socket_path path;
-    struct store_hello hello; /* after the first reply, it asks for exactly that store */
-    struct store_reply reply; /* the last */
+    struct store_hello hello; /* updated from the first reply, so that reconnecting finds the same store */
+    struct store_reply reply; /* the latest */
     jostle_store_info info;
     jostle_component components[JOSTLE_MAX_COMPONENTS];
     char error[sizeof(struct store_row){0}.error];
-    bool is_outdated; /* the store's components are no longer those that the game knows */
+    bool is_outdated; /* an operator has altered components that the game has already seen */
     struct segment memory;
 
-    bool is_silent;      /* the last wait for the daemon has ended without a word from it */
-    bool is_unanswered;  /* the reply to the last request is still to come */
-    bool is_ending;      /* that request was an end, whose outcome the game does not know */
-    bool is_end_queued;  /* the end has not been sent yet, since that reply is to an earlier request */
-    uint32_t ended_rows; /* that end's count of rows */
+    bool is_silent;         /* the last wait timed out without any message from the daemon */
+    bool is_reply_pending;  /* the last request has not been answered yet */
+    bool is_end_in_doubt;   /* the game has tried to end its region, and does not know the outcome */
+    bool is_end_queued;     /* that end has not been sent yet, because an earlier reply is pending */
+    uint32_t end_row_count; /* the argument of that end */
 
-    bool holds_rows;       /* a region, an export or an import is open */
-    const char *rows_name; /* for messages: what is open, or last was */
-    bool lost_rows;        /* one was, until the connection ended; the next call says so */
-    jostle_status loss;    /* why the last was closed, if the game did not ask for that */
+    /* "The rows" are whatever is using the shared memory: a region, export, import, backup or restore. */
+    bool holds_rows;
+    const char *rows_name;      /* which of those it is or last was, for messages */
+    bool lost_rows;             /* they were lost with the connection, and the next call must report that */
+    jostle_status close_reason; /* why they were last closed; JOSTLE_OK if the game asked for it */
 
-    /* A claim stays with the handle while the daemon is away, for as long as its token is locked. */
+    /* A claim is a lock on the region's chunks. It survives a restart of the daemon for as long as this
+     * process keeps the claim's token, one byte of the claims file, locked. */
     bool has_claim;
     struct store_resume claim;
-    int claims_fd; /* -1 if the daemon has given none */
+    int claims_fd; /* -1 if the daemon has not sent the claims file */
 };
 
-/* What a request does to the store, which decides what is said and done when no reply comes. */
+/* What a request does to the store. This decides what happens when no reply comes. */
 enum effect {
-    EFFECT_NONE,
-    EFFECT_REPEATABLE, /* it changes the store, and may be sent again */
-    EFFECT_ONCE,
+    EFFECT_NONE,       /* changes nothing, so it can be sent again */
+    EFFECT_IDEMPOTENT, /* changes the store, but can be sent again */
+    EFFECT_ONCE,       /* must not be sent again, so the outcome is JOSTLE_E_IN_DOUBT */
 };
 
 struct store_call {
     const void *request;
     size_t size_bytes;
     enum effect effect;
-    /* May be NULL. Gets NULL whenever the request is sent, and then the messages that come before the reply.
-     */
-    void (*listen)(void *context, const struct message *message);
+    /* Optional. Receives the messages that precede the reply. It is called with NULL each time the request
+     * is sent, so that it can discard what an earlier attempt delivered. */
+    void (*on_message)(void *context, const struct message *message);
     void *context;
 };
 
-/* Sends the hello, which the caller has filled in along with the path, as the call's request. After a failure
- * there is nothing to close. */
+/* The caller sets `path` and `hello`, and passes the hello as the call's request. After a failure there is
+ * nothing to close. */
 jostle_status store_link_open(struct store_link *link, const struct store_call *call);
 void store_link_close(struct store_link *link);
 
-/* Gives the reply's own status too. If the request needs more memory, that is made first. */
+/* Sends a request and waits for its reply, whose status this returns. Supplies more shared memory if the
+ * daemon asks for it. */
 jostle_status store_link_call(struct store_link *link, const struct store_call *call);
-jostle_status store_link_ask(struct store_link *link, enum store_message_type type, uint64_t value);
 
-/* Gives the daemon shared memory of at least that size. What was in it may be lost. */
+/* The same for a struct store_request with EFFECT_NONE. */
+jostle_status store_link_request(struct store_link *link, enum store_message_type type, uint64_t value);
+
+/* Gives the daemon shared memory of at least that size. The memory's contents may be lost. */
 jostle_status store_link_offer_memory(struct store_link *link, uint64_t size_bytes);
 
-/* Fills in the request's thread and token. */
+/* Begins a region. Fills in the request's thread and token. */
 jostle_status store_link_begin(struct store_link *link, const struct store_begin *request);
 
-/* Closes the rows, unless the region stays open. */
+/* Ends the region. holds_rows is still set afterwards if the region has stayed open. */
 jostle_status store_link_end(struct store_link *link, uint32_t row_count);
 
-/* Learns the outcome of an end that is in doubt, if there is one, and closes its region. */
-jostle_status store_link_settle(struct store_link *link);
+/* If an end is in doubt, finds out its outcome and closes its region. */
+jostle_status store_link_resolve_end(struct store_link *link);
 
-/* For a link with a claim: if the daemon has gone and another is there, takes the claim to that one. */
+/* If the daemon has gone and its successor is listening, moves the claim to the successor. */
 jostle_status store_link_keep_claim(struct store_link *link);
 
-/* Lets go of the rows. It seeks no daemon, since one that has gone has let go of them. */
+/* Gives up the rows. This never reconnects, since a daemon that has gone no longer has them. */
 void store_link_abandon(struct store_link *link);

@@ -1,6 +1,6 @@
-/* Makes each operation of the disk fail in turn, under a seeded workload, and then ends the daemon. The store
- * must then be sound, and be the model's at a commit that no answer has ruled out. Usage: faults_test [STRIDE
- * [SEED [STEPS]]]; a stride of 1 tries every operation. */
+/* Makes each disk operation of a random workload fail in turn, and then kills the daemon or cuts the power.
+ * The store must then pass its check, and match the model at a commit that no reply has ruled out.
+ * Usage: faults_test [STRIDE [SEED [STEPS]]]. A stride of 1 tries every operation. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +13,8 @@ static uint32_t stride = 61, step_count = WORKLOAD_ROUND_STEPS;
 static uint64_t seed = 1;
 
 enum ending {
-    GO_ON,     /* to the workload's end, where the disk is mended; then a power cut */
-    KILL,      /* after the step that met the fault */
+    CONTINUE,  /* to the end of the workload; then clear the fault and cut the power */
+    KILL,      /* after the step that hit the fault */
     CUT_POWER, /* likewise */
 };
 
@@ -22,14 +22,14 @@ struct scenario {
     const char *name;
     enum disk_fault fault;
     enum ending ending;
-    bool is_crash; /* the fault stands for the moment of the ending itself */
+    bool is_crash; /* the fault simulates the moment of the crash itself */
 };
 
 static const struct scenario errors[] = {
-    {"once, and the work goes on", FAULT_ONCE, GO_ON, false},
+    {"once, and the work goes on", FAULT_ONCE, CONTINUE, false},
     {"once, then kill -9", FAULT_ONCE, KILL, false},
     {"once, then a power cut", FAULT_ONCE, CUT_POWER, false},
-    {"from then on, and the work goes on", FAULT_FROM_THEN_ON, GO_ON, false},
+    {"from then on, and the work goes on", FAULT_FROM_THEN_ON, CONTINUE, false},
     {"from then on, then kill -9", FAULT_FROM_THEN_ON, KILL, false},
     {"from then on, then a power cut", FAULT_FROM_THEN_ON, CUT_POWER, false},
 };
@@ -45,28 +45,28 @@ static char point[160];
 
 static void work(const struct scenario *scenario) {
     while (workload.step < step_count && !workload.is_in_doubt &&
-           (scenario->ending == GO_ON || !disk_has_failed())) {
+           (scenario->ending == CONTINUE || !disk_has_failed())) {
         if (scenario->is_crash)
             workload_step_until_crash(&workload, disk_has_failed);
         else
             workload_step(&workload);
     }
-    /* A close saves and checkpoints, which are operations too. */
-    if (scenario->ending == GO_ON || !disk_has_failed()) workload_close(&workload);
+    /* Closing saves and checkpoints, and those operations can fail too. */
+    if (scenario->ending == CONTINUE || !disk_has_failed()) workload_close(&workload);
 }
 
-static void assert_same(const struct land *land, const struct land *expected) {
-    if (memcmp(land, expected, sizeof *land) != 0)
+static void assert_same(const struct store_state *contents, const struct store_state *expected) {
+    if (memcmp(contents, expected, sizeof *contents) != 0)
         fail_msg("%s: the store is at commit %" PRIu64 ", and differs from the model at %" PRIu64, point,
-                 land->commit, expected->commit);
+                 contents->commit, expected->commit);
 }
 
-static struct land read_permitted_store(void) {
-    const struct land land = workload_read_store();
-    if (!workload_permits(&workload, &land))
+static struct store_state read_permitted_store(void) {
+    const struct store_state contents = workload_read_store();
+    if (!workload_permits(&workload, &contents))
         fail_msg("%s: after step %u the store is at commit %" PRIu64 ", in no state that is permitted", point,
-                 workload.step, land.commit);
-    return land;
+                 workload.step, contents.commit);
+    return contents;
 }
 
 /* The handle is closed afterwards, so that the daemon dies with the store open. */
@@ -78,14 +78,14 @@ static void end_daemon(struct test_daemon *daemon, enum ending ending, uint32_t 
     workload_close(&workload);
 }
 
-/* What has been read and synced must outlast a power cut that spares nothing else. */
-static void require_durable(struct test_daemon *daemon, const struct land *land) {
+/* What has been read and synced must survive a power cut that loses everything unsynced. */
+static void require_durable(struct test_daemon *daemon, const struct store_state *contents) {
     disk_cut_power(daemon, 0);
-    const struct land after = workload_read_store();
-    if (land->exists) assert_same(&after, land);
+    const struct store_state after = workload_read_store();
+    if (contents->exists) assert_same(&after, contents);
 }
 
-/* False if the workload has fewer such operations. */
+/* Returns false if the workload has fewer than n such operations. */
 static bool try_point(struct test_daemon *daemon, const struct scenario *scenario, uint32_t operations,
                       uint32_t n) {
     (void)snprintf(point, sizeof point, "operation %u of kind %u fails %s", n, operations, scenario->name);
@@ -95,15 +95,15 @@ static bool try_point(struct test_daemon *daemon, const struct scenario *scenari
     work(scenario);
     const bool has_failed = disk_has_failed();
     if (!has_failed) assert_int_equal(workload.failure_count, 0);
-    if (scenario->ending == GO_ON && !workload.is_in_doubt) {
+    if (scenario->ending == CONTINUE && !workload.is_in_doubt) {
         disk_heal();
-        const struct land land = workload_read_store();
-        assert_same(&land, &workload.present);
-        require_durable(daemon, &land);
+        const struct store_state contents = workload_read_store();
+        assert_same(&contents, &workload.current);
+        require_durable(daemon, &contents);
     } else {
         end_daemon(daemon, scenario->ending, n);
-        const struct land land = read_permitted_store();
-        if (scenario->is_crash && scenario->ending == KILL) require_durable(daemon, &land);
+        const struct store_state contents = read_permitted_store();
+        if (scenario->is_crash && scenario->ending == KILL) require_durable(daemon, &contents);
     }
     point_count += has_failed;
     failed_call_count += !scenario->is_crash && workload.failure_count > 0;
@@ -111,9 +111,9 @@ static bool try_point(struct test_daemon *daemon, const struct scenario *scenari
     return has_failed;
 }
 
-/* Each scenario starts at another operation, so that a long stride still meets many. */
-static void sweep(struct test_daemon *daemon, const struct scenario *scenarios, uint32_t count,
-                  uint32_t operations) {
+/* Each scenario starts at a different operation, so that a long stride still covers many. */
+static void try_fault_points(struct test_daemon *daemon, const struct scenario *scenarios, uint32_t count,
+                             uint32_t operations) {
     const uint32_t points_before = point_count;
     start_faulty_daemon(daemon);
     for (uint32_t i = 0; i < count; i++)
@@ -123,28 +123,28 @@ static void sweep(struct test_daemon *daemon, const struct scenario *scenarios, 
     assert_int_not_equal(point_count, points_before);
 }
 
-static void no_read_that_fails_costs_a_commit(void **state) {
-    sweep(*state, errors, COUNT_OF(errors), DISK_READ);
+static void a_failed_read_loses_no_commit(void **state) {
+    try_fault_points(*state, errors, COUNT_OF(errors), DISK_READ);
 }
 
-static void no_write_that_fails_costs_a_commit(void **state) {
-    sweep(*state, errors, COUNT_OF(errors), DISK_WRITE);
+static void a_failed_write_loses_no_commit(void **state) {
+    try_fault_points(*state, errors, COUNT_OF(errors), DISK_WRITE);
 }
 
-static void no_sync_that_fails_costs_a_commit(void **state) {
-    sweep(*state, errors, COUNT_OF(errors), DISK_SYNC);
+static void a_failed_sync_loses_no_commit(void **state) {
+    try_fault_points(*state, errors, COUNT_OF(errors), DISK_SYNC);
 }
 
-static void no_truncation_that_fails_costs_a_commit(void **state) {
-    sweep(*state, errors, COUNT_OF(errors), DISK_TRUNCATE);
+static void a_failed_truncation_loses_no_commit(void **state) {
+    try_fault_points(*state, errors, COUNT_OF(errors), DISK_TRUNCATE);
 }
 
-static void no_rename_or_delete_that_fails_costs_a_commit(void **state) {
-    sweep(*state, errors, COUNT_OF(errors), DISK_RENAME);
+static void a_failed_rename_or_delete_loses_no_commit(void **state) {
+    try_fault_points(*state, errors, COUNT_OF(errors), DISK_RENAME);
 }
 
-static void no_crash_costs_a_synced_commit(void **state) {
-    sweep(*state, crashes, COUNT_OF(crashes), DISK_CHANGES);
+static void a_crash_loses_no_synced_commit(void **state) {
+    try_fault_points(*state, crashes, COUNT_OF(crashes), DISK_CHANGES);
 }
 
 static int tear_down(void **state) {
@@ -160,12 +160,12 @@ int main(int argc, char **argv) {
     if (argc > 3) step_count = (uint32_t)strtoul(argv[3], NULL, 10);
     if (stride == 0) return 2;
     const struct CMUnitTest tests[] = {
-        SWEEP_TEST(no_read_that_fails_costs_a_commit),
-        SWEEP_TEST(no_write_that_fails_costs_a_commit),
-        SWEEP_TEST(no_sync_that_fails_costs_a_commit),
-        SWEEP_TEST(no_truncation_that_fails_costs_a_commit),
-        SWEEP_TEST(no_rename_or_delete_that_fails_costs_a_commit),
-        SWEEP_TEST(no_crash_costs_a_synced_commit),
+        SWEEP_TEST(a_failed_read_loses_no_commit),
+        SWEEP_TEST(a_failed_write_loses_no_commit),
+        SWEEP_TEST(a_failed_sync_loses_no_commit),
+        SWEEP_TEST(a_failed_truncation_loses_no_commit),
+        SWEEP_TEST(a_failed_rename_or_delete_loses_no_commit),
+        SWEEP_TEST(a_crash_loses_no_synced_commit),
     };
     const int failure_count = cmocka_run_group_tests(tests, NULL, NULL);
     printf("Seed %" PRIu64

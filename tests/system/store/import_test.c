@@ -1,10 +1,10 @@
-/* Imports beside games that go on. */
+/* Tests imports that run while games go on committing. */
 #include <pthread.h>
 #include <unistd.h>
 
-#include "shm/protocol/agent_fields.h"
+#include "shm/protocol/component_type.h"
 #include "tests/system/store/disk/control.h"
-#include "tests/system/store/keeper.h"
+#include "tests/system/store/store_helpers.h"
 
 struct importer {
     jostle_store *store;
@@ -17,7 +17,7 @@ struct importer {
     struct import_outcome outcome;
 };
 
-/* Every row has team 7, and stands at the x that its id gives. */
+/* Every row has team 7, and an x that is derived from its id. */
 static void *import_main(void *argument) {
     struct importer *importer = argument;
     jostle_region *batch = NULL;
@@ -33,7 +33,7 @@ static void *import_main(void *argument) {
 }
 
 static void start_import(struct importer *importer) {
-    importer->store = open_land();
+    importer->store = open_test_store();
     assert_int_equal(pthread_create(&importer->thread, NULL, import_main, importer), 0);
 }
 
@@ -54,8 +54,8 @@ static void games_commit_and_read_while_an_import_is_being_written(void **state)
     struct importer importer = {.first_id = 1000, .count = 3000};
     jostle_agent agent;
     start_faulty_daemon(*state);
-    jostle_store *store = open_land();
-    plant(store, 1, 5, 0), plant(store, 2, 15, 0);
+    jostle_store *store = open_test_store();
+    commit_entity(store, 1, 5, 0), commit_entity(store, 2, 15, 0);
     assert_ok(jostle_store_sync(store));
     start_stalled_import(&importer);
     jostle_region *region = begin(store, box(0, 0, 29, 0));
@@ -67,54 +67,54 @@ static void games_commit_and_read_while_an_import_is_being_written(void **state)
     disk_heal();
     assert_ok(finish_import(&importer));
     assert_int_equal(importer.outcome.totals.commit, commit + 1);
-    assert_true(stored(store, 2).position[0] == 25);
-    assert_sound(store, 3001);
+    assert_real_equal(stored(store, 2).position[0], 25);
+    assert_intact(store, 3001);
     jostle_store_close(store);
 }
 
-static void an_import_fails_whole_if_a_game_takes_one_of_its_ids_meanwhile(void **state) {
+static void an_import_fails_entirely_if_a_game_takes_one_of_its_ids_meanwhile(void **state) {
     struct importer importer = {.first_id = 1000, .count = 3000};
     start_faulty_daemon(*state);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     start_stalled_import(&importer);
-    plant(store, 1500, -700, 0);
+    commit_entity(store, 1500, -700, 0);
     disk_heal();
     assert_status(finish_import(&importer), JOSTLE_E_INVALID);
     assert_int_equal(importer.outcome.bad_row, 500);
-    assert_sound(store, 1);
+    assert_intact(store, 1);
     jostle_store_close(store);
 }
 
-/* Each lap is saved, between the import's turns, into chunks that the import adds to. */
+/* Each round is saved between the import's transactions, into chunks that the import is adding to. */
 static void a_game_that_never_pauses_loses_nothing_to_a_large_import(void **state) {
     struct importer importer = {.first_id = 1000, .count = 150000};
     start_daemon(*state, "store: {memory_mib: 1}");
-    jostle_store *store = open_land();
-    uint32_t lap = 0;
-    plant(store, 1, 5, 0);
+    jostle_store *store = open_test_store();
+    uint32_t iteration = 0;
+    commit_entity(store, 1, 5, 0);
     start_import(&importer);
-    for (; !importer.is_done; lap++) {
+    for (; !importer.is_done; iteration++) {
         jostle_region *region = begin(store, box(0, 0, 19, 0));
         agent_of(region, 1)->team++;
-        agent_of(region, 1)->position[0] = lap % 20;
+        agent_of(region, 1)->position[0] = iteration % 20;
         end(region);
-        if (lap % 4 == 0) assert_ok(jostle_store_sync(store));
+        if (iteration % 4 == 0) assert_ok(jostle_store_sync(store));
     }
     assert_ok(finish_import(&importer));
-    assert_int_equal(stored(store, 1).team, (uint16_t)lap);
-    assert_sound(store, 150001);
+    assert_int_equal(stored(store, 1).team, (uint16_t)iteration);
+    assert_intact(store, 150001);
     jostle_store_close(store);
 }
 
 /* The disk fails once the import has committed, so its rows stay where they were staged. */
-static void an_import_counts_before_its_rows_are_in_place(void **state) {
+static void an_import_is_visible_while_its_rows_are_still_in_the_import_tables(void **state) {
     start_faulty_daemon(*state);
-    jostle_store *store = open_land();
-    plant_field(store, 1, 100);
+    jostle_store *store = open_test_store();
+    commit_entities(store, 1, 100);
     assert_ok(jostle_store_sync(store));
     for (uint32_t n = 1;; n++) {
         disk_fail(FAULT_FROM_THEN_ON, DISK_WRITE, n, "-wal");
-        const jostle_status status = import_field(store, 1000, 40, NULL);
+        const jostle_status status = import_entities(store, 1000, 40, NULL);
         if (status == JOSTLE_OK) break;
         disk_heal();
         assert_ok(jostle_store_sync(store));
@@ -124,30 +124,30 @@ static void an_import_counts_before_its_rows_are_in_place(void **state) {
     assert_int_equal(begin(store, box(0, 0, 0, 0))->count, 20);
     jostle_store_close(store);
     disk_cut_power(*state, 0);
-    store = open_land();
+    store = open_test_store();
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     assert_ok(jostle_region_remove(region, (uint32_t)(agent_of(region, 1000) - region->agents)));
     end(region);
-    assert_sound(store, 139);
+    assert_intact(store, 139);
     jostle_store_close(store);
 }
 
 static void an_update_waits_for_a_claim_on_its_entities_and_goes_before_the_next(void **state) {
     struct importer importer = {.first_id = 5, .count = 1, .updated_fields = 1 << AGENT_ID | 1 << AGENT_TEAM};
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
-    uint32_t lap = 0;
-    plant(store, 5, 1, 1);
+    jostle_store *store = open_test_store();
+    uint32_t iteration = 0;
+    commit_entity(store, 5, 1, 1);
     jostle_region *region = begin(store, box(0, 0, 19, 0));
     start_import(&importer);
-    for (; agent_of(region, 5)->team != 7; lap++) {
-        assert_in_range(lap, 0, 1000000);
-        agent_of(region, 5)->position[0] = lap % 20;
-        agent_of(region, 5)->mass = (float)lap;
+    for (; agent_of(region, 5)->team != 7; iteration++) {
+        assert_in_range(iteration, 0, 1000000);
+        agent_of(region, 5)->position[0] = iteration % 20;
+        agent_of(region, 5)->mass = (float)iteration;
         end(region);
         region = begin(store, waiting_box(0, 19));
     }
-    assert_true(agent_of(region, 5)->mass == (float)(lap - 1));
+    assert_real_equal(agent_of(region, 5)->mass, (float)(iteration - 1));
     assert_ok(finish_import(&importer));
     assert_int_equal(importer.outcome.updated_count, 1);
     jostle_store_close(store);
@@ -156,58 +156,58 @@ static void an_update_waits_for_a_claim_on_its_entities_and_goes_before_the_next
 static void an_update_goes_before_later_claims_while_it_waits_for_an_earlier_one(void **state) {
     struct importer importer = {.first_id = 5, .count = 2, .updated_fields = 1 << AGENT_ID | 1 << AGENT_TEAM};
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
-    plant(store, 5, 1, 1), plant(store, 6, 100, 1);
-    const pid_t holder = fork_client(hold_chunk_for_ever, 100);
+    jostle_store *store = open_test_store();
+    commit_entity(store, 5, 1, 1), commit_entity(store, 6, 100, 1);
+    const pid_t holder = fork_client(hold_claim_forever, 100);
     AWAIT(try_begin(store, box(100, 0, 100, 0)) == JOSTLE_E_CONFLICT);
     start_import(&importer);
     AWAIT(try_begin(store, box(0, 0, 0, 0)) == JOSTLE_E_CONFLICT);
     assert_contains(jostle_last_error(), "an import is updating");
     assert_ok(try_begin(store, box(50, 0, 50, 0)));
-    end_child(holder);
+    kill_child(holder);
     assert_ok(finish_import(&importer));
     assert_int_equal(stored(store, 5).team, 7);
     jostle_store_close(store);
 }
 
-/* A component is written at once, along with the commits before it. The saver must not go on expecting those,
- * or it would hold up all others once they seemed to be half a second late. */
-static void commits_go_on_after_a_component_has_taken_earlier_ones_with_it(void **state) {
+/* Defining a component also saves the commits before it. The write throttle must stop counting those as
+ * pending, or it would block all later commits once they seemed to be half a second late. */
+static void commits_are_not_throttled_after_a_definition_has_saved_earlier_ones(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
-    plant(store, 1, 0, 0);
+    jostle_store *store = open_test_store();
+    commit_entity(store, 1, 0, 0);
     define(store, "late", 4);
     usleep(600000);
-    plant(store, 2, 0, 0);
-    assert_sound(store, 2);
+    commit_entity(store, 2, 0, 0);
+    assert_intact(store, 2);
     jostle_store_close(store);
 }
 
-static void the_memory_of_all_stores_is_refused_past_its_total(void **state) {
+static void all_stores_together_stay_within_total_mib(void **state) {
     enum { STORE_COUNT = 3 };
     jostle_store *stores[STORE_COUNT];
     start_daemon(*state, "store: {total_mib: 16}");
     for (uint32_t i = 0; i < STORE_COUNT; i++) {
         assert_ok(try_store_as((const char[]){(char)('a' + i), 0}, 0, &stores[i]));
-        plant_field(stores[i], 1, 90000);
+        commit_entities(stores[i], 1, 90000);
         assert_ok(jostle_store_sync(stores[i]));
     }
     assert_in_range(summary_of(*state).stores.memory_bytes, 1 << 20, 8 << 20);
-    assert_fails(import_field(stores[0], 100000, 200000, NULL), JOSTLE_E_CAPACITY, "store.total_mib");
-    assert_ok(import_field(stores[0], 100000, 2000, NULL));
+    assert_fails(import_entities(stores[0], 100000, 200000, NULL), JOSTLE_E_CAPACITY, "store.total_mib");
+    assert_ok(import_entities(stores[0], 100000, 2000, NULL));
     for (uint32_t i = 0; i < STORE_COUNT; i++) jostle_store_close(stores[i]);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(games_commit_and_read_while_an_import_is_being_written),
-        DAEMON_TEST(an_import_fails_whole_if_a_game_takes_one_of_its_ids_meanwhile),
+        DAEMON_TEST(an_import_fails_entirely_if_a_game_takes_one_of_its_ids_meanwhile),
         DAEMON_TEST(a_game_that_never_pauses_loses_nothing_to_a_large_import),
-        DAEMON_TEST(an_import_counts_before_its_rows_are_in_place),
+        DAEMON_TEST(an_import_is_visible_while_its_rows_are_still_in_the_import_tables),
         DAEMON_TEST(an_update_waits_for_a_claim_on_its_entities_and_goes_before_the_next),
         DAEMON_TEST(an_update_goes_before_later_claims_while_it_waits_for_an_earlier_one),
-        DAEMON_TEST(commits_go_on_after_a_component_has_taken_earlier_ones_with_it),
-        DAEMON_TEST(the_memory_of_all_stores_is_refused_past_its_total),
+        DAEMON_TEST(commits_are_not_throttled_after_a_definition_has_saved_earlier_ones),
+        DAEMON_TEST(all_stores_together_stay_within_total_mib),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

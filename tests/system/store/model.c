@@ -1,3 +1,4 @@
+/* Applies the same random edits to the reference model and to a region, and compares the two. */
 #include "tests/system/store/model.h"
 
 #include "tests/support/random.h"
@@ -36,7 +37,7 @@ uint64_t edit_read_chunks(const struct edit *edit) {
                                      {span->max[0] + more, span->max[1] + more}});
 }
 
-/* ---- Edits. What happens to an entity follows from its id, so the order of rows does not matter. */
+/* ---- Edits. What happens to an entity depends only on its id, so the order of rows does not matter. */
 
 static bool reverses_rows(const struct edit *edit) { return edit->seed % 5 == 0; }
 
@@ -45,21 +46,21 @@ static void place(struct entity *entity, uint64_t *seed) {
         entity->agent.position[axis] = random_below(seed, 4 * CHUNK_M * MODEL_SIDE) / 4.0;
 }
 
-/* Gives whether it has changed. Rows in another order count as a change of their chunk, so all of those do.
- */
+/* Returns whether the entity has changed. Reordering rows counts as a change to their chunk, so an edit that
+ * reverses the rows changes every entity, to keep the model in step. */
 static bool change(const struct edit *edit, struct entity *entity) {
     uint64_t seed = edit->seed ^ mix64(entity->agent.id);
     if (!reverses_rows(edit) && random_below(&seed, 1 + edit->seed % 64)) return false;
-    const uint32_t fate = random_below(&seed, 20);
+    const uint32_t action = random_below(&seed, 20);
     entity->agent.team++;
-    if (fate == 0) *entity = (struct entity){.agent.id = 0};
-    if (fate >= 1 && fate < 6) place(entity, &seed);
-    if (fate >= 4 && fate < 12)
-        entity->fills[fate % MODEL_COMPONENTS] = (uint8_t)(random_below(&seed, 2) * random_next(&seed));
+    if (action == 0) *entity = (struct entity){.agent.id = 0};
+    if (action >= 1 && action < 6) place(entity, &seed);
+    if (action >= 4 && action < 12)
+        entity->fills[action % MODEL_COMPONENTS] = (uint8_t)(random_below(&seed, 2) * random_next(&seed));
     return true;
 }
 
-static struct entity newborn(const struct edit *edit, uint64_t id) {
+static struct entity spawned_entity(const struct edit *edit, uint64_t id) {
     uint64_t seed = edit->seed + id;
     struct entity entity = {.agent = agent_at(id, 0, 0)};
     place(&entity, &seed);
@@ -68,18 +69,18 @@ static struct entity newborn(const struct edit *edit, uint64_t id) {
     return entity;
 }
 
-uint64_t edit_model(const struct edit *edit, const struct model *read, struct model *present) {
+uint64_t edit_model(const struct edit *edit, const struct model *read, struct model *current) {
     const uint64_t own = span_chunks(edit->span);
     uint64_t changed = 0;
     for (uint32_t id = 1; id <= MODEL_IDS; id++) {
         struct entity entity = read->entities[id];
         if (!(entity_chunk(&entity) & own) || !change(edit, &entity)) continue;
         changed |= entity_chunk(&read->entities[id]) | entity_chunk(&entity);
-        present->entities[id] = entity;
+        current->entities[id] = entity;
     }
     for (const uint64_t *id = edit->spawned_ids; id < edit->spawned_ids + edit->spawn_count; id++) {
-        present->entities[*id] = newborn(edit, *id);
-        changed |= entity_chunk(&present->entities[*id]);
+        current->entities[*id] = spawned_entity(edit, *id);
+        changed |= entity_chunk(&current->entities[*id]);
     }
     return changed;
 }
@@ -121,7 +122,7 @@ void edit_region(const struct edit *edit, jostle_region *region) {
             assert_ok(jostle_region_remove(region, row));
     }
     for (uint32_t i = 0; i < edit->spawn_count; i++) {
-        const struct entity entity = newborn(edit, edit->spawned_ids[i]);
+        const struct entity entity = spawned_entity(edit, edit->spawned_ids[i]);
         write_row(region, spawn(region, entity.agent.id, 0, 0), &entity);
     }
 }
@@ -136,16 +137,17 @@ static bool is_near(const struct entity *entity, const struct span *span) {
 
 void assert_region_is(const jostle_region *region, const struct edit *edit, const struct model *model) {
     const uint64_t own = span_chunks(edit->span);
-    bool is_due[MODEL_IDS + 1];
-    uint32_t due_count = 0;
+    bool is_expected[MODEL_IDS + 1];
+    uint32_t expected_count = 0;
     for (const struct entity *entity = model->entities; entity <= model->entities + MODEL_IDS; entity++)
-        due_count += is_due[entity - model->entities] =
+        expected_count += is_expected[entity - model->entities] =
             entity_chunk(entity) & own || (edit->has_apron && is_near(entity, &edit->span));
-    assert_int_equal(region->count, due_count);
+    assert_int_equal(region->count, expected_count);
     for (uint32_t row = 0; row < region->count; row++) {
         const struct entity got = read_row(region, row);
-        assert_true(got.agent.id <= MODEL_IDS && is_due[got.agent.id]);
-        is_due[got.agent.id] = false;
+        assert_in_range(got.agent.id, 0, MODEL_IDS);
+        assert_true(is_expected[got.agent.id]);
+        is_expected[got.agent.id] = false;
         struct entity expected = model->entities[got.agent.id];
         assert_int_equal(row < region->ghost_count, !(entity_chunk(&expected) & own));
         if (row < region->ghost_count) expected.agent.flags |= JOSTLE_AGENT_GHOST;

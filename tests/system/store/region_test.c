@@ -1,11 +1,11 @@
-/* What one process can do with a store. */
+/* Tests what a single process can do with a store: regions, components, ids and options. */
 #include "tests/support/game.h"
 #include "tests/support/random.h"
-#include "tests/system/store/keeper.h"
+#include "tests/system/store/store_helpers.h"
 
 static void positions_and_capsules_lose_no_bits(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     jostle_agent agents[300];
     uint64_t seed = 1;
     jostle_region *region = begin(store, box(0, 0, 0, 0));
@@ -23,27 +23,27 @@ static void positions_and_capsules_lose_no_bits(void **state) {
     end(region);
     jostle_store_close(store);
 
-    store = open_land();
+    store = open_test_store();
     for (const jostle_agent *agent = agents; agent < agents + COUNT_OF(agents); agent++) {
         const jostle_agent found = stored(store, agent->id);
         assert_memory_equal(&found, agent, sizeof found);
         region =
             begin(store, box(agent->position[0], agent->position[1], agent->position[0], agent->position[1]));
         assert_memory_equal(agent_of(region, agent->id), agent, sizeof *agent);
-        assert_true(region->min[0] <= agent->position[0] && agent->position[0] < region->max[0]);
+        assert_real_in_range(agent->position[0], region->min[0], nextafter(region->max[0], -INFINITY));
         jostle_region_abandon(region);
     }
     assert_int_equal(begin(store, box(EVERYWHERE))->count, COUNT_OF(agents));
     jostle_store_close(store);
 }
 
-static void components_come_and_go_in_any_combination(void **state) {
+static void components_can_be_added_and_removed_in_any_combination(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     const uint32_t sizes[] = {1, 7, JOSTLE_MAX_COMPONENT_BYTES};
     for (uint32_t i = 0; i < 3; i++)
         assert_int_equal(define(store, (const char *[]){"a", "b", "c'; --"}[i], sizes[i]), i);
-    plant_field(store, 1, 8);
+    commit_entities(store, 1, 8);
     for (uint32_t round = 0; round < 4; round++) {
         jostle_region *region = begin(store, box(EVERYWHERE));
         for (uint32_t row = 0; row < 8; row++)
@@ -52,7 +52,8 @@ static void components_come_and_go_in_any_combination(void **state) {
                 unsigned char *value = value_of(region, i, row);
                 const bool had = round > 0 && (id * round >> i & 1);
                 assert_int_equal(region->columns[i].present[row], had);
-                assert_true(value[0] == (had ? id + round : 0) && value[sizes[i] - 1] == value[0]);
+                assert_int_equal(value[0], had ? id + round : 0);
+                assert_int_equal(value[sizes[i] - 1], value[0]);
                 region->columns[i].present[row] = id * (round + 1) >> i & 1;
                 memset(value, (int)(id + round + 1), sizes[i]);
             }
@@ -63,9 +64,9 @@ static void components_come_and_go_in_any_combination(void **state) {
 
 static void a_component_is_the_same_for_every_handle_and_keeps_its_size(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *first = open_land(), *second = open_land();
+    jostle_store *first = open_test_store(), *second = open_test_store();
     uint32_t index = 0;
-    plant(first, 1, 0, 0);
+    commit_entity(first, 1, 0, 0);
     jostle_region *region = begin(second, box(0, 0, 0, 0));
     assert_int_equal(define(first, "health", 4), 0);
     assert_int_equal(define(second, "mana", 8), 1);
@@ -84,7 +85,7 @@ static void a_component_is_the_same_for_every_handle_and_keeps_its_size(void **s
 
 static void a_component_keeps_its_type_and_its_spelling(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land(), *other = open_land();
+    jostle_store *store = open_test_store(), *other = open_test_store();
     uint32_t index = 9;
     define(store, "health", 4), define(store, "Größe", 4);
     assert_ok(jostle_store_define_number(other, "health", JOSTLE_TYPE_F32, &index));
@@ -102,9 +103,9 @@ static void a_component_keeps_its_type_and_its_spelling(void **state) {
     jostle_store_close(store), jostle_store_close(other);
 }
 
-static void a_game_can_read_any_entitys_components_beside_its_region(void **state) {
+static void any_entity_can_be_read_while_a_region_is_open(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     const jostle_entity *entity = NULL;
     for (uint32_t i = 0; i < 14; i++)
         define(store, (const char[]){(char)('a' + i), 0}, i == 0 ? 3 : JOSTLE_MAX_COMPONENT_BYTES);
@@ -119,7 +120,7 @@ static void a_game_can_read_any_entitys_components_beside_its_region(void **stat
     spawn(region, 2, 0, 0);
     assert_fails(jostle_store_get(store, 2, &entity), JOSTLE_E_NOT_FOUND, "no entity 2");
     assert_ok(jostle_store_get(store, 1, &entity));
-    assert_true(entity->agent.position[0] == 900);
+    assert_real_equal(entity->agent.position[0], 900);
     assert_int_equal(entity->commit, commit);
     assert_int_equal(entity->component_count, 14);
     assert_null(entity->components[5]);
@@ -145,13 +146,13 @@ static jostle_status alter(struct store_alter request) {
     return status;
 }
 
-static void a_handle_is_of_no_more_use_once_its_components_have_been_altered(void **state) {
+static void a_handle_is_unusable_once_its_components_have_been_altered(void **state) {
     const struct store_alter requests[] = {{.alteration = ALTER_RESIZE, .name = "a", .wanted.size_bytes = 8},
                                            {.alteration = ALTER_RENAME, .name = "a", .wanted.name = "c"},
                                            {.alteration = ALTER_DROP, .name = "b"},
                                            {.alteration = ALTER_DROP, .name = "c"}};
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     define(store, "a", 4), define(store, "b", 4);
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     assert_fails(alter((struct store_alter){.alteration = ALTER_RENAME, .name = "a", .wanted.name = "B"}),
@@ -164,15 +165,15 @@ static void a_handle_is_of_no_more_use_once_its_components_have_been_altered(voi
         assert_fails(jostle_region_end(region, NULL), JOSTLE_E_MISMATCH, "changed the store's components");
         assert_status(try_begin(store, box(0, 0, 0, 0)), JOSTLE_E_MISMATCH);
         jostle_store_close(store);
-        store = open_land();
+        store = open_test_store();
     }
-    assert_sound(store, 0);
+    assert_intact(store, 0);
     jostle_store_close(store);
 }
 
 static void an_entity_may_have_no_capsule_and_get_one_later(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     assert_ok(jostle_region_spawn(region, &(jostle_agent){.id = 1, .position = {1, 2, 3}}, NULL));
     end(region);
@@ -180,19 +181,22 @@ static void an_entity_may_have_no_capsule_and_get_one_later(void **state) {
     region = begin(store, box(0, 0, 0, 0));
     region->agents[0] = agent_at(1, 1, 2);
     end(region);
-    assert_true(stored(store, 1).flags == 0 && stored(store, 1).mass == 80);
+    assert_int_equal(stored(store, 1).flags, 0);
+    assert_real_equal(stored(store, 1).mass, 80);
     jostle_store_close(store);
 }
 
 static void a_region_is_whole_chunks_and_its_apron_comes_as_ghosts(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
-    plant_field(store, 1, 3000);
+    jostle_store *store = open_test_store();
+    commit_entities(store, 1, 3000);
     jostle_region_options area = box(12, 12, 25, 13);
     area.apron = 2;
     jostle_region *region = begin(store, area);
-    assert_true(region->min[0] == 10 && region->max[0] == 30 && region->max[1] == 20 &&
-                region->max[2] == INFINITY);
+    assert_real_equal(region->min[0], 10);
+    assert_real_equal(region->max[0], 30);
+    assert_real_equal(region->max[1], 20);
+    assert_real_equal(region->max[2], INFINITY);
     assert_int_equal(region->count, 24 * 14);
     assert_int_equal(region->ghost_count, 24 * 14 - 20 * 10);
     for (uint32_t row = 0; row < region->count; row++)
@@ -202,15 +206,16 @@ static void a_region_is_whole_chunks_and_its_apron_comes_as_ghosts(void **state)
     region->agents[0].position[0] = NAN;
     assert_fails(jostle_region_remove(region, 0), JOSTLE_E_INVALID, "a ghost");
     assert_int_equal(end(region), region->commit);
-    assert_true(stored(store, ghost.id).position[0] == ghost.position[0]);
+    assert_real_equal(stored(store, ghost.id).position[0], ghost.position[0]);
     jostle_store_close(store);
 }
 
-static void frames_take_a_regions_rows_and_what_walks_out_lands_where_it_stands(void **state) {
+static void entities_that_walk_out_of_a_region_are_committed_to_their_new_chunks(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     struct game game = game_open(4, (jostle_options){0});
-    plant(store, 1, 9, 5), plant(store, 2, 11, 5), plant(store, 3, 9, 8), plant(store, 4, 1, 1);
+    commit_entity(store, 1, 9, 5), commit_entity(store, 2, 11, 5), commit_entity(store, 3, 9, 8),
+        commit_entity(store, 4, 1, 1);
     jostle_region_options area = box(0, 0, 0, 0);
     area.apron = 3;
     jostle_region *region = begin(store, area);
@@ -228,7 +233,8 @@ static void frames_take_a_regions_rows_and_what_walks_out_lands_where_it_stands(
         jostle_apply(region->agents, output->results, output->agent_count);
     }
     end(region);
-    assert_true(fabs(stored(store, 1).position[0] - 10.2) < 0.02 && stored(store, 2).position[0] == 11);
+    assert_real_in_range(stored(store, 1).position[0], 10.18, 10.22);
+    assert_real_equal(stored(store, 2).position[0], 11);
     assert_int_equal(begin(store, box(10, 0, 10, 0))->count, 3);
     assert_int_equal(refreshed(store)->chunk_count, 1);
     game_close(&game);
@@ -239,7 +245,7 @@ static void rows_may_be_reordered_and_holes_are_used_again(void **state) {
     start_daemon(*state, NULL);
     jostle_store *store = NULL;
     assert_ok(try_store((jostle_store_options){.max_entities = 4}, &store));
-    plant_field(store, 1, 4);
+    commit_entities(store, 1, 4);
     jostle_region *region = begin(store, box(EVERYWHERE));
     const jostle_agent fifth = agent_at(5, 0, 0), first = region->agents[0];
     assert_fails(jostle_region_spawn(region, &fifth, NULL), JOSTLE_E_CAPACITY, "max_entities");
@@ -253,17 +259,17 @@ static void rows_may_be_reordered_and_holes_are_used_again(void **state) {
     end(region);
     jostle_agent found;
     assert_fails(jostle_store_find(store, 3, &found), JOSTLE_E_NOT_FOUND, "no entity 3");
-    assert_true(stored(store, 2).position[0] == 500);
-    assert_sound(store, 4);
+    assert_real_equal(stored(store, 2).position[0], 500);
+    assert_intact(store, 4);
     jostle_store_close(store);
 }
 
 static void ids_stay_unique(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land(), *other = open_land();
-    plant(store, 1, 0, 0), plant(store, 2, 50, 50);
+    jostle_store *store = open_test_store(), *other = open_test_store();
+    commit_entity(store, 1, 0, 0), commit_entity(store, 2, 50, 50);
     assert_ok(jostle_store_sync(store));
-    plant(store, UINT64_MAX, 50, 50);
+    commit_entity(store, UINT64_MAX, 50, 50);
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     spawn(region, 9, 0, 0);
     const uint32_t row = spawn(region, 1, 0, 0);
@@ -276,15 +282,15 @@ static void ids_stay_unique(void **state) {
     for (int i = 0; i < 1000; i++) spawn(region, 0, 0, 0), spawn(elsewhere, 0, 0, 0);
     end(elsewhere);
     end(region);
-    assert_sound(store, 2005);
+    assert_intact(store, 2005);
     jostle_store_close(store);
     jostle_store_close(other);
 }
 
-static void a_failed_end_changes_nothing_and_can_be_mended(void **state) {
+static void a_failed_end_changes_nothing_and_can_be_retried(void **state) {
     start_daemon(*state, "store: {entities: 3}");
-    jostle_store *store = open_land();
-    const uint64_t commit = plant(store, 1, 0, 0);
+    jostle_store *store = open_test_store();
+    const uint64_t commit = commit_entity(store, 1, 0, 0);
     jostle_region *region = begin(store, box(0, 0, 0, 0));
     region->agents[0].position[0] = 77;
     for (uint64_t id = 2; id <= 4; id++) spawn(region, id, 0, 0);
@@ -294,7 +300,8 @@ static void a_failed_end_changes_nothing_and_can_be_mended(void **state) {
         region->agents[2].position[2] = *bad;
         assert_fails(jostle_region_end(region, NULL), JOSTLE_E_INVALID, "entity 3 is at");
     }
-    assert_true(refreshed(store)->commit == commit && stored(store, 1).position[0] == 0);
+    assert_int_equal(refreshed(store)->commit, commit);
+    assert_real_equal(stored(store, 1).position[0], 0);
     region->agents[2].position[2] = 0;
     assert_int_equal(end(region), commit + 1);
     assert_fails(jostle_region_end(region, NULL), JOSTLE_E_INVALID, "not open");
@@ -302,14 +309,14 @@ static void a_failed_end_changes_nothing_and_can_be_mended(void **state) {
     region = begin(store, box(EVERYWHERE));
     assert_ok(jostle_region_remove(region, 0));
     jostle_region_abandon(region);
-    assert_sound(store, 3);
+    assert_intact(store, 3);
     jostle_store_close(store);
 }
 
-static void a_bad_begin_is_refused_by_name(void **state) {
+static void an_invalid_begin_names_the_bad_option(void **state) {
     start_daemon(*state, NULL);
-    jostle_store *store = open_land();
-    plant_field(store, 1, 5000);
+    jostle_store *store = open_test_store();
+    commit_entities(store, 1, 5000);
     jostle_region_options negative = box(0, 0, 0, 0), flagged = negative, wide = negative;
     negative.apron = -1;
     flagged.flags = 2;
@@ -339,7 +346,7 @@ static void a_region_may_not_be_spread_over_too_many_chunks(void **state) {
     jostle_store_close(store);
 }
 
-static void a_store_keeps_the_shape_that_it_was_created_with(void **state) {
+static void a_store_keeps_the_chunk_size_and_axes_that_it_was_created_with(void **state) {
     start_daemon(*state, "store: {chunk_size: 8, region_entities: 77, count: 2}");
     jostle_store *store = NULL;
     assert_fails(try_store((jostle_store_options){.flags = JOSTLE_STORE_MUST_EXIST}, NULL),
@@ -381,20 +388,20 @@ static void any_name_is_a_store_of_its_own_inside_the_state_directory(void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(positions_and_capsules_lose_no_bits),
-        DAEMON_TEST(components_come_and_go_in_any_combination),
+        DAEMON_TEST(components_can_be_added_and_removed_in_any_combination),
         DAEMON_TEST(a_component_is_the_same_for_every_handle_and_keeps_its_size),
         DAEMON_TEST(a_component_keeps_its_type_and_its_spelling),
-        DAEMON_TEST(a_game_can_read_any_entitys_components_beside_its_region),
-        DAEMON_TEST(a_handle_is_of_no_more_use_once_its_components_have_been_altered),
+        DAEMON_TEST(any_entity_can_be_read_while_a_region_is_open),
+        DAEMON_TEST(a_handle_is_unusable_once_its_components_have_been_altered),
         DAEMON_TEST(an_entity_may_have_no_capsule_and_get_one_later),
         DAEMON_TEST(a_region_is_whole_chunks_and_its_apron_comes_as_ghosts),
-        DAEMON_TEST(frames_take_a_regions_rows_and_what_walks_out_lands_where_it_stands),
+        DAEMON_TEST(entities_that_walk_out_of_a_region_are_committed_to_their_new_chunks),
         DAEMON_TEST(rows_may_be_reordered_and_holes_are_used_again),
         DAEMON_TEST(ids_stay_unique),
-        DAEMON_TEST(a_failed_end_changes_nothing_and_can_be_mended),
-        DAEMON_TEST(a_bad_begin_is_refused_by_name),
+        DAEMON_TEST(a_failed_end_changes_nothing_and_can_be_retried),
+        DAEMON_TEST(an_invalid_begin_names_the_bad_option),
         DAEMON_TEST(a_region_may_not_be_spread_over_too_many_chunks),
-        DAEMON_TEST(a_store_keeps_the_shape_that_it_was_created_with),
+        DAEMON_TEST(a_store_keeps_the_chunk_size_and_axes_that_it_was_created_with),
         DAEMON_TEST(any_name_is_a_store_of_its_own_inside_the_state_directory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

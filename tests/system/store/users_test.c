@@ -1,12 +1,12 @@
-/* Whose a store is, and what each user may take. The daemon knows a client by its effective user when it
- * connects, which root can choose. */
+/* Tests the ownership of stores, and the limits on each user. The daemon identifies a client by its effective
+ * user id when it connects, so the tests, running as root, switch that. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/support/namespaces.h"
-#include "tests/system/store/keeper.h"
+#include "tests/system/store/store_helpers.h"
 
 enum { ROOT = 0, ONE_USER = 61001, OTHER_USER = 61002 };
 
@@ -34,7 +34,7 @@ static jostle_status try_as(uid_t user, const char *name, uint32_t flags) {
     return try_store_as(name, flags, NULL);
 }
 
-/* The first store that the user is shown; its name is empty if there is none. */
+/* Returns the first store that is listed to the user. Its name is empty if there is none. */
 static struct store_row first_listed(uid_t user, uint32_t expected_count) {
     struct store_list list;
     become(user);
@@ -58,13 +58,13 @@ static uint32_t count_in_status(uid_t user) {
 static void root_can_list_check_back_up_and_restore_every_store(void **state) {
     start_for_everyone(*state, (struct test_daemon_options){0});
     become(ONE_USER);
-    jostle_store *store = open_land();
-    plant_field(store, 1, 10);
+    jostle_store *store = open_test_store();
+    commit_entities(store, 1, 10);
     jostle_store_close(store);
     assert_int_equal(first_listed(ROOT, 1).owner, ONE_USER);
     assert_status(try_as(ROOT, "land", 0), JOSTLE_E_DENIED);
     assert_ok(try_store_as("land", STORE_HELLO_OPERATOR, &store));
-    assert_sound(store, 10);
+    assert_intact(store, 10);
     assert_ok(back_up(*state, store, "backup"));
     jostle_store_close(store);
     assert_ok(restore_backup(*state, "land", "backup"));
@@ -96,7 +96,7 @@ static void another_user_can_neither_see_nor_change_a_store(void **state) {
     assert_contains(first_listed(ROOT, 1).error, "land.store");
 }
 
-static void sharing_a_store_does_not_let_others_look_after_it(void **state) {
+static void sharing_a_store_does_not_let_others_administer_it(void **state) {
     jostle_store *store = NULL;
     struct store_totals totals;
     uint32_t count = 0;
@@ -145,7 +145,7 @@ static jostle_status try_to_grow(jostle_store *store, uint64_t first_id, uint32_
     return status;
 }
 
-/* Gives how many entities fitted. */
+/* Returns how many entities fitted. */
 static uint64_t grow_until_refused(jostle_store *store) {
     uint64_t count = 0;
     for (; try_to_grow(store, count + 1, 200) == JOSTLE_OK; count += 200) {
@@ -156,16 +156,16 @@ static uint64_t grow_until_refused(jostle_store *store) {
     return count;
 }
 
-static void a_users_stores_share_its_bytes_and_can_always_shrink(void **state) {
+static void a_users_stores_share_one_quota_and_can_always_shrink(void **state) {
     jostle_store *second = NULL;
     start_for_everyone(*state, (struct test_daemon_options){.yaml = "per_user: {store_mib: 1}"});
     become(ONE_USER);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     assert_ok(try_store_as("second", 0, &second));
     const uint64_t count = grow_until_refused(store);
     assert_in_range(count, 8000, 14000);
     assert_status(try_to_grow(second, 1, 400), JOSTLE_E_CAPACITY);
-    assert_status(import_field(second, 1, 600, NULL), JOSTLE_E_CAPACITY);
+    assert_status(import_entities(second, 1, 600, NULL), JOSTLE_E_CAPACITY);
     jostle_region *region = begin(store, box(0, 0, 2000, 0));
     for (uint32_t row = 0; row < region->count; row++) assert_ok(jostle_region_remove(region, row));
     end(region);
@@ -193,14 +193,14 @@ static jostle_status begin_copy(jostle_store *source, const char *name, jostle_s
     return status;
 }
 
-static void restores_that_are_unfinished_count_for_their_users_bytes(void **state) {
+static void unfinished_restores_count_toward_the_quota(void **state) {
     jostle_store *first = NULL, *second = NULL;
     start_for_everyone(*state, (struct test_daemon_options){.yaml = "per_user: {store_mib: 1}"});
     become(ONE_USER);
-    jostle_store *store = open_land();
+    jostle_store *store = open_test_store();
     assert_ok(try_to_grow(store, 1, 4000));
     jostle_store_close(store);
-    store = open_land();
+    store = open_test_store();
     assert_ok(begin_copy(store, "first", &first));
     assert_status(begin_copy(store, "second", &second), JOSTLE_E_CAPACITY);
     jostle_store_close(first), jostle_store_close(second);
@@ -217,7 +217,7 @@ static void by_default_one_user_cannot_fill_the_disk(void **state) {
                                                             .before_exec = mount_small_state_directory,
                                                             .context = (void *)state_file(*state, "")});
     become(ONE_USER);
-    store = open_land();
+    store = open_test_store();
     const uint32_t load = define(store, "load", 4000);
     jostle_status status = JOSTLE_OK;
     for (uint64_t id = 1; status == JOSTLE_OK; id += 50) {
@@ -242,11 +242,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         USERS_TEST(root_can_list_check_back_up_and_restore_every_store),
         USERS_TEST(another_user_can_neither_see_nor_change_a_store),
-        USERS_TEST(sharing_a_store_does_not_let_others_look_after_it),
+        USERS_TEST(sharing_a_store_does_not_let_others_administer_it),
         USERS_TEST(an_unmapped_user_owns_no_store),
         USERS_TEST(by_default_one_user_cannot_take_every_store_even_over_a_restart),
-        USERS_TEST(a_users_stores_share_its_bytes_and_can_always_shrink),
-        USERS_TEST(restores_that_are_unfinished_count_for_their_users_bytes),
+        USERS_TEST(a_users_stores_share_one_quota_and_can_always_shrink),
+        USERS_TEST(unfinished_restores_count_toward_the_quota),
         USERS_TEST(by_default_one_user_cannot_fill_the_disk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,3 +1,4 @@
+/* The test's side of the simulated disk: sets the fault plan, and works out what survives a power cut. */
 #include "tests/system/store/disk/control.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 #include "tests/support/random.h"
-#include "tests/system/store/keeper.h"
+#include "tests/system/store/store_helpers.h"
 
 enum { SECTOR_BYTES = 512, MAX_FILES = 64, PATH_BYTES = 400 };
 
@@ -77,23 +78,24 @@ static struct bytes synced_content(const struct test_daemon *daemon, const char 
                                                         : (struct bytes){0};
 }
 
-/* A file may also get its new size without the sectors that fill it. */
+/* A file may also end up with its new size but without the sectors that fill it. */
 static struct bytes surviving_content(const struct test_daemon *daemon, const char *path, uint64_t *seed) {
     const struct bytes versions[] = {synced_content(daemon, path), read_file(path)};
     const size_t size_bytes = versions[reaches_disk(seed)].count;
     const struct bytes left = {calloc(size_bytes + 1, 1), size_bytes};
     const bool is_torn = reaches_disk(seed);
     for (size_t at = 0; at < size_bytes; at += SECTOR_BYTES) {
-        /* A sector that has been cut off keeps what it had. Few are lost unless the file is torn. */
+        /* A sector beyond a truncation keeps its old contents. Few sectors are lost unless the file is torn.
+         */
         const bool is_new =
             at < versions[1].count && (is_torn ? reaches_disk(seed) : *seed && random_below(seed, 64));
         const struct bytes *version = &versions[is_new];
         const size_t end = version->count < size_bytes ? version->count : size_bytes;
         if (at < end)
-            memcpy(left.each + at, version->each + at, end - at < SECTOR_BYTES ? end - at : SECTOR_BYTES);
+            memcpy(left.items + at, version->items + at, end - at < SECTOR_BYTES ? end - at : SECTOR_BYTES);
     }
-    free(versions[0].each);
-    free(versions[1].each);
+    free(versions[0].items);
+    free(versions[1].items);
     return left;
 }
 
@@ -102,35 +104,36 @@ struct survivors {
     struct {
         char name[NAME_MAX + 1];
         struct bytes content;
-    } each[MAX_FILES];
+    } items[MAX_FILES];
 };
 
-/* A name stands for what it did at the folder's last sync, or for what it does now, which may be nothing. */
-static void consider(const struct test_daemon *daemon, const char *name, struct survivors *survivors,
-                     uint64_t *seed) {
+/* After the cut, a name refers either to the file that it had at the directory's last sync, or to the file
+ * that it has now. Either may be none. */
+static void decide_survival(const struct test_daemon *daemon, const char *name, struct survivors *survivors,
+                            uint64_t *seed) {
     char path[PATH_BYTES];
     (void)snprintf(path, sizeof path, "%s/%s%s", daemon->folder,
                    reaches_disk(seed) ? STATE_FOLDER "/" : SYNCED_FOLDER "/" NAME_PREFIX, name);
     if (access(path, F_OK) != 0) return;
     assert_in_range(survivors->count, 0, MAX_FILES - 1);
-    (void)snprintf(survivors->each[survivors->count].name, NAME_MAX + 1, "%s", name);
-    survivors->each[survivors->count++].content = surviving_content(daemon, path, seed);
+    (void)snprintf(survivors->items[survivors->count].name, NAME_MAX + 1, "%s", name);
+    survivors->items[survivors->count++].content = surviving_content(daemon, path, seed);
 }
 
 static void find_survivors(const struct test_daemon *daemon, struct survivors *survivors, uint64_t *seed) {
     glob_t present = find_files(daemon, STATE_FOLDER "/*.store*"),
            synced = find_files(daemon, SYNCED_FOLDER "/" NAME_PREFIX "*.store*");
     for (size_t i = 0; i < present.gl_pathc; i++)
-        consider(daemon, basename(present.gl_pathv[i]), survivors, seed);
+        decide_survival(daemon, basename(present.gl_pathv[i]), survivors, seed);
     for (size_t i = 0; i < synced.gl_pathc; i++) {
         const char *name = basename(synced.gl_pathv[i]) + strlen(NAME_PREFIX);
-        if (access(state_file(daemon, name), F_OK) != 0) consider(daemon, name, survivors, seed);
+        if (access(state_file(daemon, name), F_OK) != 0) decide_survival(daemon, name, survivors, seed);
     }
     globfree(&present);
     globfree(&synced);
 }
 
-/* After the power is back, all that is there is on disk. */
+/* Once the power is back, whatever has survived counts as synced. */
 static void put_on_disk(const struct test_daemon *daemon, const char *name, struct bytes content) {
     char record[PATH_BYTES];
     struct stat file;
@@ -152,8 +155,8 @@ void disk_cut_power(struct test_daemon *daemon, uint64_t seed) {
         find_survivors(daemon, &survivors, &seed);
     disk_erase(daemon);
     for (uint32_t i = 0; i < survivors.count; i++) {
-        put_on_disk(daemon, survivors.each[i].name, survivors.each[i].content);
-        free(survivors.each[i].content.each);
+        put_on_disk(daemon, survivors.items[i].name, survivors.items[i].content);
+        free(survivors.items[i].content.items);
     }
     if (survivors.count > 0)
         write_file(folder_file(daemon, SYNCED_FOLDER "/" FOLDER_MARK), (struct bytes){0});

@@ -1,6 +1,6 @@
-/* Linked into a daemon: a SQLite VFS that takes the place of the store's, and wrappers of the calls with
- * which the daemon uses its other files. They fail as the plan says. A sync reaches no real disk, and is
- * recorded. */
+/* A simulated disk that is linked into a test build of the daemon. It consists of a SQLite VFS that replaces
+ * the store's, and linker wrappers around the system calls that the daemon uses on its other files. They fail
+ * as the shared plan (plan.h) says. A sync never reaches the real disk, and is recorded instead. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/store/file.h"
+#include "daemon/store/sqlite/connection.h"
 #include "tests/system/store/disk/plan.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker fixes these names. */
@@ -108,7 +108,7 @@ static bool sync_path(const char *path) {
     return true;
 }
 
-/* ---- The daemon's own calls */
+/* ---- The daemon's own system calls */
 
 struct fd_path {
     char text[PATH_MAX];
@@ -157,7 +157,7 @@ int __wrap_unlink(const char *path) {
 
 static sqlite3_vfs *real_vfs;
 
-/* Lies after the real VFS's own struct. */
+/* Stored right after the real VFS's own struct. */
 struct file_extension {
     sqlite3_io_methods methods;
     const sqlite3_io_methods *real;
@@ -168,7 +168,7 @@ static struct file_extension *extension_of(sqlite3_file *file) {
     return (void *)((char *)file + real_vfs->szOsFile);
 }
 
-/* The code is the one that the real VFS gives for EIO, and that SQLite turns into SQLITE_CORRUPT. */
+/* The real VFS returns this code for EIO, and SQLite turns it into SQLITE_CORRUPT. */
 static int read_file(sqlite3_file *file, void *bytes, int size_bytes, sqlite3_int64 offset) {
     const struct file_extension *extension = extension_of(file);
     return fails(DISK_READ, extension->path) ? SQLITE_IOERR_CORRUPTFS
@@ -211,7 +211,7 @@ static int delete_file(sqlite3_vfs *vfs, const char *path, int syncs_folder) {
     return fails(DISK_RENAME, path) ? SQLITE_IOERR_DELETE : real_vfs->xDelete(real_vfs, path, 0);
 }
 
-/* SQLite finds the default VFS first among those of one name. */
+/* Registers the VFS as the default, because SQLite prefers the default among VFSs that have the same name. */
 __attribute__((constructor)) static void install(void) {
     static sqlite3_vfs vfs;
     const char *folder = getenv("XDG_STATE_HOME");

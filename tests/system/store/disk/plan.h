@@ -1,9 +1,9 @@
-/* What a test shares with a daemon that is linked with the faulty disk: which operation is to fail, and a
- * record of what has been synced.
+/* What a test shares with a daemon on the simulated disk: the plan, which says what operation will fail, and
+ * a record of what has been synced.
  *
- * The record is a folder beside the state directory. For each file that has been synced it has a copy, and a
- * hard link that keeps the inode's number from being used again. For the state directory it has a hard link
- * under each name that was there at its last sync. */
+ * The record is a folder beside the state directory. For each file that has been synced it holds a copy, and
+ * a hard link that keeps the inode number from being reused. It also holds a hard link for each name that was
+ * in the state directory when that was last synced. */
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>
@@ -32,12 +32,12 @@ enum disk_fault {
     FAULT_NONE,
     FAULT_ONCE,
     FAULT_FROM_THEN_ON,
-    FAULT_STALL, /* it waits until the fault is taken back */
+    FAULT_STALL, /* the operation blocks until the fault is cleared */
 };
 
 struct disk_plan {
     _Atomic uint32_t fault;
-    _Atomic uint32_t operations; /* that count, and fail */
+    _Atomic uint32_t operations; /* a mask of the operations that are counted, and that fail */
     _Atomic uint32_t countdown;  /* the fault begins at the operation that takes this from 1 to 0 */
-    char suffix[16];             /* only files whose names end so count */
+    char suffix[16];             /* only files whose names end with this are affected */
 };
