@@ -1,23 +1,25 @@
-/* The benchmark's verdicts and plans, and a small run of it with whichever peers are present. */
+/* Tests how the benchmark plans its work and judges its targets, and runs each study on a tiny crowd. No test
+ * depends on how fast anything runs. */
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/bench/curve.h"
-#include "tests/bench/embedded.h"
-#include "tests/bench/levels.h"
-#include "tests/bench/recording.h"
-#include "tests/bench/scaling/study.h"
-#include "tests/bench/service/bars.h"
-#include "tests/bench/store/study.h"
-#include "tests/bench/walk/course.h"
-#include "tests/bench/walk/study.h"
+#include "tests/bench/studies/curve.h"
+#include "tests/bench/studies/embedded.h"
+#include "tests/bench/studies/levels.h"
+#include "tests/bench/studies/recording.h"
+#include "tests/bench/studies/scaling.h"
+#include "tests/bench/studies/service.h"
+#include "tests/bench/studies/store.h"
+#include "tests/bench/studies/walk.h"
+#include "tests/bench/studies/walk_scene.h"
 #include "tests/support/child.h"
 
-static struct contest swarm_of(uint32_t agent_count, struct figures ours) {
-    return (struct contest){
+static struct comparison swarm_of(uint32_t agent_count, struct figures ours) {
+    return (struct comparison){
         .trial = {.scene = SCENE_SWARM, .agent_count = agent_count, .frame_count = SCENE_FRAMES},
         .worker_count = 2,
         .jostle.figures = ours,
@@ -28,20 +30,20 @@ static struct contest swarm_of(uint32_t agent_count, struct figures ours) {
 }
 
 static enum verdict quality_of(double mean, double p99, double core_speed) {
-    const struct contest contest =
+    const struct comparison comparison =
         swarm_of(SMALL_CROWD, (struct figures){.overlap = {.mean_percent = mean, .p99_percent = p99},
                                                .core_speed = core_speed});
-    return bar_judge(&bars[BAR_QUALITY], &contest, 1).verdict;
+    return target_judge(&targets[TARGET_QUALITY], &comparison, 1).verdict;
 }
 
 static enum verdict speed_of(double median_ms, double mean, double p99) {
-    const struct contest contest =
+    const struct comparison comparison =
         swarm_of(LARGE_CROWD, (struct figures){.median_ms = median_ms,
                                                .overlap = {.mean_percent = mean, .p99_percent = p99}});
-    return bar_judge(&bars[BAR_SWARM_SPEED], &contest, 1).verdict;
+    return target_judge(&targets[TARGET_SWARM_SPEED], &comparison, 1).verdict;
 }
 
-static void any_one_figure_can_miss_a_bar(void **state) {
+static void any_one_figure_can_miss_a_target(void **state) {
     (void)state;
     assert_int_equal(quality_of(1.16, 4.42, 0.15), VERDICT_MET);
     assert_int_equal(quality_of(1.17, 4.42, 0.15), VERDICT_MISSED);
@@ -55,9 +57,9 @@ static void any_one_figure_can_miss_a_bar(void **state) {
     assert_int_equal(speed_of(1.0, 3.0, 9.11), VERDICT_MISSED);
 }
 
-static void a_bar_is_judged_only_under_its_own_conditions(void **state) {
+static void a_target_is_judged_only_under_its_own_conditions(void **state) {
     (void)state;
-    struct contest unfit[6];
+    struct comparison unfit[6];
     for (int i = 0; i < 6; i++) unfit[i] = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 1.0});
     unfit[0].peer_ran[PEER_BOX2D3] = false;
     unfit[1].worker_count = 8;
@@ -66,76 +68,77 @@ static void a_bar_is_judged_only_under_its_own_conditions(void **state) {
     unfit[4].trial.scene = SCENE_MARCH;
     unfit[5].trial.agent_count = SMALL_CROWD;
     for (int i = 0; i < 6; i++)
-        assert_int_equal(bar_judge(&bars[BAR_SWARM_SPEED], &unfit[i], 1).verdict, VERDICT_NOT_JUDGED);
+        assert_int_equal(target_judge(&targets[TARGET_SWARM_SPEED], &unfit[i], 1).verdict,
+                         VERDICT_NOT_JUDGED);
 }
 
-static enum verdict verdict_on(int bar, const struct contest *contest) {
-    return bar_judge(&bars[bar], contest, 1).verdict;
+static enum verdict verdict_on(int target, const struct comparison *comparison) {
+    return target_judge(&targets[target], comparison, 1).verdict;
 }
 
-static void each_bar_against_a_peer_turns_at_its_own_ratio(void **state) {
+static void each_target_against_a_peer_changes_verdict_at_its_own_ratio(void **state) {
     (void)state;
     static const struct {
-        int bar;
+        int target;
         enum scene_kind scene;
         uint32_t agent_count;
         enum peer_kind peer;
         double ratio;
-    } rows[] = {{BAR_SWARM_SPEED, SCENE_SWARM, 100000, PEER_BOX2D3, 20},
-                {BAR_CLASH_SPEED, SCENE_CLASH, 100000, PEER_BOX2D3, 20},
-                {BAR_MARCH_SPEED, SCENE_MARCH, 100000, PEER_BOX2D3, 15},
-                {BAR_SMALL_SPEED, SCENE_SWARM, 10000, PEER_BOX2D3, 8},
-                {BAR_BOX3D_SPEED, SCENE_SWARM, 100000, PEER_BOX3D, 60}};
+    } rows[] = {{TARGET_SWARM_SPEED, SCENE_SWARM, 100000, PEER_BOX2D3, 20},
+                {TARGET_CLASH_SPEED, SCENE_CLASH, 100000, PEER_BOX2D3, 20},
+                {TARGET_MARCH_SPEED, SCENE_MARCH, 100000, PEER_BOX2D3, 15},
+                {TARGET_SMALL_SPEED, SCENE_SWARM, 10000, PEER_BOX2D3, 8},
+                {TARGET_BOX3D_SPEED, SCENE_SWARM, 100000, PEER_BOX3D, 60}};
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
-        struct contest at =
+        struct comparison at =
             swarm_of(rows[i].agent_count, (struct figures){.median_ms = 1.0, .overlap = {3.09, 9.09}});
         at.trial.scene = rows[i].scene;
         at.peer_ran[rows[i].peer] = true;
         at.peers[rows[i].peer].figures.median_ms = rows[i].ratio;
-        assert_int_equal(verdict_on(rows[i].bar, &at), VERDICT_MET);
+        assert_int_equal(verdict_on(rows[i].target, &at), VERDICT_MET);
 
-        struct contest slow = at, sunk = at, alone = at, unchecked = at;
+        struct comparison slow = at, sunk = at, alone = at, unchecked = at;
         slow.jostle.figures.median_ms = 1.001;
         sunk.jostle.figures.overlap.p99_percent = 9.11;
         alone.peer_ran[rows[i].peer] = unchecked.peer_ran[PEER_BOX2D3] = false;
-        assert_int_equal(verdict_on(rows[i].bar, &slow), VERDICT_MISSED);
-        assert_int_equal(verdict_on(rows[i].bar, &sunk), VERDICT_MISSED);
-        assert_int_equal(verdict_on(rows[i].bar, &alone), VERDICT_NOT_JUDGED);
-        assert_int_equal(verdict_on(rows[i].bar, &unchecked), VERDICT_NOT_JUDGED);
+        assert_int_equal(verdict_on(rows[i].target, &slow), VERDICT_MISSED);
+        assert_int_equal(verdict_on(rows[i].target, &sunk), VERDICT_MISSED);
+        assert_int_equal(verdict_on(rows[i].target, &alone), VERDICT_NOT_JUDGED);
+        assert_int_equal(verdict_on(rows[i].target, &unchecked), VERDICT_NOT_JUDGED);
     }
 }
 
-static void a_long_tail_is_excused_only_by_the_peers(void **state) {
+static void a_long_tail_passes_only_if_the_peer_has_one_too(void **state) {
     (void)state;
     static const enum scene_kind scenes[] = {SCENE_SWARM, SCENE_CLASH, SCENE_MARCH};
-    for (int bar = BAR_SWARM_TAIL; bar <= BAR_MARCH_TAIL; bar++) {
-        struct contest run = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 10.0, .p99_ms = 13.0});
-        run.trial.scene = scenes[bar - BAR_SWARM_TAIL];
+    for (int target = TARGET_SWARM_TAIL; target <= TARGET_MARCH_TAIL; target++) {
+        struct comparison run = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 10.0, .p99_ms = 13.0});
+        run.trial.scene = scenes[target - TARGET_SWARM_TAIL];
         run.peers[PEER_BOX2D3].figures.p99_ms = 160.0;
-        assert_int_equal(verdict_on(bar, &run), VERDICT_MET);
+        assert_int_equal(verdict_on(target, &run), VERDICT_MET);
         run.jostle.figures.p99_ms = 13.1;
-        assert_int_equal(verdict_on(bar, &run), VERDICT_MISSED);
+        assert_int_equal(verdict_on(target, &run), VERDICT_MISSED);
         run.peers[PEER_BOX2D3].figures.p99_ms = 210.0;
-        assert_int_equal(verdict_on(bar, &run), VERDICT_MET);
+        assert_int_equal(verdict_on(target, &run), VERDICT_MET);
         run.peer_ran[PEER_BOX2D3] = false;
-        assert_int_equal(verdict_on(bar, &run), VERDICT_MISSED);
+        assert_int_equal(verdict_on(target, &run), VERDICT_MISSED);
     }
 }
 
-static void memory_that_could_not_be_read_meets_no_bar(void **state) {
+static void memory_that_could_not_be_read_meets_no_target(void **state) {
     (void)state;
-    struct contest run = swarm_of(LARGE_CROWD, (struct figures){0});
-    assert_int_equal(verdict_on(BAR_MEMORY, &run), VERDICT_NOT_JUDGED);
+    struct comparison run = swarm_of(LARGE_CROWD, (struct figures){0});
+    assert_int_equal(verdict_on(TARGET_MEMORY, &run), VERDICT_NOT_JUDGED);
     run.jostle.resident_bytes = 75000000;
-    assert_int_equal(verdict_on(BAR_MEMORY, &run), VERDICT_MET);
+    assert_int_equal(verdict_on(TARGET_MEMORY, &run), VERDICT_MET);
     run.jostle.resident_bytes++;
-    assert_int_equal(verdict_on(BAR_MEMORY, &run), VERDICT_MISSED);
+    assert_int_equal(verdict_on(TARGET_MEMORY, &run), VERDICT_MISSED);
 }
 
-static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
+static void each_target_of_scaling_changes_verdict_at_its_limit_alone(void **state) {
     (void)state;
-    const struct leg base = {.median_ms = 10.0, .worker_count = 2}, hard = {.median_ms = 15.0};
-    const struct leg siege = {
+    const struct timed_run base = {.median_ms = 10.0, .worker_count = 2}, hard = {.median_ms = 15.0};
+    const struct timed_run siege = {
         .trial.agent_count = 100, .median_ms = 15.0, .outcome = {.grounded_count = 90, .walled_count = 1}};
     const struct scaling_study at = {.is_standard = true,
                                      .ran_scaling = true,
@@ -146,22 +149,22 @@ static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
                                      .serial.percent = 2.99,
                                      .hard = {base, hard, hard, hard, hard},
                                      .siege = {base, siege}};
-    for (enum scaling_bar past = 0; past <= BAR_HARD_FLYERS; past++) {
+    for (enum scaling_target past = 0; past <= TARGET_HARD_FLYERS; past++) {
         struct scaling_study study = at;
-        if (past == BAR_MILLION) study.sizes[1].median_ms = 115.1;
-        if (past == BAR_WORKERS) study.workers[1].median_ms = 18.4;
-        if (past == BAR_SERIAL) study.serial.percent = 3.0;
-        if (past >= BAR_HARD_CHURN) study.hard[1 + past - BAR_HARD_CHURN].median_ms = 15.1;
-        for (enum scaling_bar bar = 0; bar < SCALING_BAR_COUNT; bar++)
-            assert_int_equal(scaling_bar_judge(bar, &study).verdict,
-                             bar == past ? VERDICT_MISSED : VERDICT_MET);
+        if (past == TARGET_MILLION) study.sizes[1].median_ms = 115.1;
+        if (past == TARGET_WORKERS) study.workers[1].median_ms = 18.4;
+        if (past == TARGET_SERIAL) study.serial.percent = 3.0;
+        if (past >= TARGET_HARD_CHURN) study.hard[1 + past - TARGET_HARD_CHURN].median_ms = 15.1;
+        for (enum scaling_target target = 0; target < SCALING_TARGET_COUNT; target++)
+            assert_int_equal(scaling_target_judge(target, &study).verdict,
+                             target == past ? VERDICT_MISSED : VERDICT_MET);
 
         struct scaling_study unfit[] = {at, at, at};
         unfit[0].is_standard = false;
-        *(past >= BAR_HARD_CHURN ? &unfit[1].ran_hard : &unfit[1].ran_scaling) = false;
+        *(past >= TARGET_HARD_CHURN ? &unfit[1].ran_hard : &unfit[1].ran_scaling) = false;
         unfit[2].sizes[0].worker_count = unfit[2].workers[0].worker_count = unfit[2].hard[0].worker_count = 4;
-        for (int i = 0; i < (past == BAR_SERIAL ? 2 : 3); i++)
-            assert_int_equal(scaling_bar_judge(past, &unfit[i]).verdict, VERDICT_NOT_JUDGED);
+        for (int i = 0; i < (past == TARGET_SERIAL ? 2 : 3); i++)
+            assert_int_equal(scaling_target_judge(past, &unfit[i]).verdict, VERDICT_NOT_JUDGED);
     }
 
     struct scaling_study sieges[] = {at, at, at, at, at};
@@ -170,21 +173,22 @@ static void each_bar_of_scaling_turns_at_its_limit_alone(void **state) {
     sieges[2].siege[1].outcome.walled_count = 0;
     sieges[3].ran_siege = sieges[4].is_standard = false;
     for (int i = 0; i < 5; i++)
-        assert_int_equal(scaling_bar_judge(BAR_SIEGE, &sieges[i]).verdict,
+        assert_int_equal(scaling_target_judge(TARGET_SIEGE, &sieges[i]).verdict,
                          i < 3 ? VERDICT_MISSED : VERDICT_NOT_JUDGED);
 }
 
-/* Each bout as its scene's initial and its agents, and then its peers' numbers. */
-static void assert_bouts(const struct plan *plan, const char *expected) {
-    struct bout bouts[PLAN_MAX_BOUTS];
+/* Each comparison is written as its scene's initial, its agent count, a colon, and the numbers of its
+ * peers. */
+static void assert_comparisons(const struct plan *plan, const char *expected) {
+    struct comparison_spec specs[PLAN_MAX_COMPARISONS];
     char text[256] = "";
     FILE *out = fmemopen(text, sizeof text, "w");
     assert_non_null(out);
-    for (size_t i = 0, count = plan_bouts(plan, bouts); i < count; i++) {
-        (void)fprintf(out, "%s%c%u:", i ? " " : "", scene_names[bouts[i].trial.scene][0],
-                      bouts[i].trial.agent_count);
+    for (size_t i = 0, count = plan_comparisons(plan, specs); i < count; i++) {
+        (void)fprintf(out, "%s%c%u:", i ? " " : "", scene_names[specs[i].trial.scene][0],
+                      specs[i].trial.agent_count);
         for (int kind = 0; kind < PEER_COUNT; kind++)
-            if (bouts[i].peers[kind]) (void)fputc('0' + kind, out);
+            if (specs[i].peers[kind]) (void)fputc('0' + kind, out);
     }
     assert_int_equal(fclose(out), 0);
     assert_string_equal(text, expected);
@@ -197,22 +201,22 @@ static void a_peer_runs_only_what_is_needed_and_nothing_twice(void **state) {
                         .size_count = 2,
                         .peers = {true, true, true, true},
                         .peers_absent[PEER_BULLET] = true};
-    assert_bouts(&plan, "s10000:0 s100000:01 c100000:0 m100000:0");
+    assert_comparisons(&plan, "s10000:0 s100000:01 c100000:0 m100000:0");
     plan.studies[STUDY_CURVE] = true;
-    assert_bouts(&plan, "s10000:012 s100000:01 c100000:0 m100000:0 s1000000: s1000:012 s100:012");
+    assert_comparisons(&plan, "s10000:012 s100000:01 c100000:0 m100000:0 s1000000: s1000:012 s100:012");
     plan.studies[STUDY_CURVE] = plan.peers[PEER_BOX3D] = false;
     plan.scenes[SCENE_CLASH] = plan.scenes[SCENE_FLYERS] = true;
-    assert_bouts(&plan, "c10000:02 f10000: c100000:0 f100000: s10000:0 s100000:0 m100000:0");
+    assert_comparisons(&plan, "c10000:02 f10000: c100000:0 f100000: s10000:0 s100000:0 m100000:0");
 }
 
 /* The axes run from 100 to 10,000 agents over x from 76 to 600, and from 0.1 to 1,000 ms over y from 350
  * to 44. */
 static void the_plot_has_each_side_of_swarm_on_logarithmic_axes(void **state) {
     (void)state;
-    struct contest runs[] = {swarm_of(10000, (struct figures){.median_ms = 10.0}),
-                             swarm_of(100, (struct figures){.median_ms = 0.1}),
-                             swarm_of(1000, (struct figures){.median_ms = 1.0}),
-                             swarm_of(500, (struct figures){.median_ms = 7.0})};
+    struct comparison runs[] = {swarm_of(10000, (struct figures){.median_ms = 10.0}),
+                                swarm_of(100, (struct figures){.median_ms = 0.1}),
+                                swarm_of(1000, (struct figures){.median_ms = 1.0}),
+                                swarm_of(500, (struct figures){.median_ms = 7.0})};
     runs[0].peer_ran[PEER_BOX2D3] = false;
     runs[1].peers[PEER_BOX2D3].figures.median_ms = 10.0;
     runs[2].peers[PEER_BOX2D3].figures.median_ms = 1000.0;
@@ -225,55 +229,56 @@ static void the_plot_has_each_side_of_swarm_on_logarithmic_axes(void **state) {
     assert_non_null(out);
     plot_write(out, "Title", series, 2);
     assert_int_equal(fclose(out), 0);
-    assert_non_null(strstr(text, "points=\"76.0,350.0 338.0,273.5 600.0,197.0\""));
-    assert_non_null(strstr(text, "points=\"76.0,197.0 338.0,44.0\""));
-    assert_non_null(strstr(text, ">Box2D v3<"));
-    assert_non_null(strstr(text, "</svg>"));
+    assert_contains(text, "points=\"76.0,350.0 338.0,273.5 600.0,197.0\"");
+    assert_contains(text, "points=\"76.0,197.0 338.0,44.0\"");
+    assert_contains(text, ">Box2D v3<");
+    assert_contains(text, "</svg>");
 }
 
-static struct contest timed(enum scene_kind scene, bool has_queries, double median_ms) {
-    return (struct contest){.trial = {.scene = scene,
-                                      .agent_count = LARGE_CROWD,
-                                      .frame_count = SCENE_FRAMES,
-                                      .has_queries = has_queries},
-                            .jostle = {.figures.median_ms = median_ms, .answered_count = 1}};
+static struct comparison timed(enum scene_kind scene, bool has_queries, double median_ms) {
+    return (struct comparison){.trial = {.scene = scene,
+                                         .agent_count = LARGE_CROWD,
+                                         .frame_count = SCENE_FRAMES,
+                                         .has_queries = has_queries},
+                               .jostle = {.figures.median_ms = median_ms, .answered_count = 1}};
 }
 
 static void queries_are_judged_against_the_swarm_that_took_turns_with_them(void **state) {
     (void)state;
-    struct contest runs[] = {timed(SCENE_SWARM, false, 1.0), timed(SCENE_SWARM, false, 10.0),
-                             timed(SCENE_SWARM, true, 20.0), timed(SCENE_CLASH, false, 6.0),
-                             timed(SCENE_CLASH, true, 16.0)};
-    for (int bar = BAR_SWARM_QUERIES; bar <= BAR_CLASH_QUERIES; bar++) {
+    struct comparison runs[] = {timed(SCENE_SWARM, false, 1.0), timed(SCENE_SWARM, false, 10.0),
+                                timed(SCENE_SWARM, true, 20.0), timed(SCENE_CLASH, false, 6.0),
+                                timed(SCENE_CLASH, true, 16.0)};
+    for (int target = TARGET_SWARM_QUERIES; target <= TARGET_CLASH_QUERIES; target++) {
         runs[1].jostle.figures.median_ms = 9.9;
-        assert_int_equal(bar_judge(&bars[bar], runs, 5).verdict, VERDICT_MISSED);
+        assert_int_equal(target_judge(&targets[target], runs, 5).verdict, VERDICT_MISSED);
         runs[1].jostle.figures.median_ms = 10.0;
-        assert_int_equal(bar_judge(&bars[bar], runs, 5).verdict, VERDICT_MET);
-        assert_int_equal(bar_judge(&bars[bar], runs + 2, 3).verdict, VERDICT_NOT_JUDGED);
+        assert_int_equal(target_judge(&targets[target], runs, 5).verdict, VERDICT_MET);
+        assert_int_equal(target_judge(&targets[target], runs + 2, 3).verdict, VERDICT_NOT_JUDGED);
     }
     runs[2].jostle.answered_count = 0;
-    assert_int_equal(bar_judge(&bars[BAR_SWARM_QUERIES], runs, 5).verdict, VERDICT_MISSED);
+    assert_int_equal(target_judge(&targets[TARGET_SWARM_QUERIES], runs, 5).verdict, VERDICT_MISSED);
 }
 
-/* The mesh is walked between two others, on which jostle is well ahead. */
+/* Judges a study of three meshes. The middle one has the given figures, and jostle is well ahead on the other
+ * two. */
 static enum verdict walk_of(double jolt_us, uint32_t grounded_count) {
     const struct walk_row ahead = {.jostle = {1, 3, 1000}, .jolt = {20, 3, 900}};
     struct walk_study study = {.ran = true, .is_standard = true};
-    assert_int_equal(walk_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
+    assert_int_equal(walk_target_judge(&study).verdict, VERDICT_NOT_JUDGED);
     walk_study_add(&study, &ahead);
     walk_study_add(&study, &(struct walk_row){.jostle = {1, 3, grounded_count}, .jolt = {jolt_us, 3, 950}});
     walk_study_add(&study, &ahead);
-    return walk_bar_judge(&study).verdict;
+    return walk_target_judge(&study).verdict;
 }
 
-static void any_one_mesh_can_miss_the_bar_of_walk(void **state) {
+static void any_one_mesh_can_miss_the_target_of_walk(void **state) {
     (void)state;
     assert_int_equal(walk_of(10, 940), VERDICT_MET);
     assert_int_equal(walk_of(9.99, 1000), VERDICT_MISSED);
     assert_int_equal(walk_of(30, 939), VERDICT_MISSED);
 }
 
-static void each_bar_of_levels_turns_at_its_limit(void **state) {
+static void each_target_of_levels_changes_verdict_at_its_limit(void **state) {
     (void)state;
     const struct level_cost usual = {
         .seconds = 4.99, .geometry_bytes = 100, .size_bytes = 1200, .resident_bytes = (4 << 20) + 1000};
@@ -284,12 +289,12 @@ static void each_bar_of_levels_turns_at_its_limit(void **state) {
     past[2].costs[LEVEL_LARGE_MESH].size_bytes++;
     past[3].costs[LEVEL_WIDE_PLANE].resident_bytes++;
     past[4].costs[LEVEL_WIDE_PLANE].size_bytes = usual.resident_bytes + 1;
-    static const enum levels_bar missed[] = {BAR_BUILD_TIME, BAR_BUILD_GROWTH, BAR_BUILD_GROWTH,
-                                             BAR_BUILD_MEMORY, BAR_BUILD_MEMORY};
+    static const enum levels_target missed[] = {TARGET_BUILD_TIME, TARGET_BUILD_GROWTH, TARGET_BUILD_GROWTH,
+                                                TARGET_BUILD_MEMORY, TARGET_BUILD_MEMORY};
     for (int i = 0; i < 5; i++)
-        for (enum levels_bar bar = 0; bar < LEVELS_BAR_COUNT; bar++)
-            assert_int_equal(levels_bar_judge(bar, &past[i]).verdict,
-                             bar == missed[i] ? VERDICT_MISSED : VERDICT_MET);
+        for (enum levels_target target = 0; target < LEVELS_TARGET_COUNT; target++)
+            assert_int_equal(levels_target_judge(target, &past[i]).verdict,
+                             target == missed[i] ? VERDICT_MISSED : VERDICT_MET);
 }
 
 /* A floor 10 m square, whose half at x < 0 lies under a ceiling 1 m high that faces down. */
@@ -299,34 +304,34 @@ static void walkers_start_by_area_on_upward_faces_and_clear_of_the_mesh(void **s
                                        {-5, 0, -5, 5, 0, 5, 5, 0, -5},
                                        {-5, 1, -5, 0, 1, 5, -5, 1, 5},
                                        {-5, 1, -5, 0, 1, -5, 0, 1, 5}};
-    struct course course = {.triangle_count = 4, .walker_count = WALK_WALKERS, .max_slope = 0.8f};
-    assert_true(course_place_walkers(&course, (const float *)corners));
+    struct walk_scene walk = {.triangle_count = 4, .walker_count = WALK_WALKERS, .max_slope = 0.8f};
+    assert_true(walk_place_walkers(&walk, (const float *)corners));
     uint32_t north_count = 0;
     for (int i = 0; i < WALK_WALKERS; i++) {
-        assert_true(course.starts[i][0] > WALK_RADIUS);
-        assert_float_equal(course.starts[i][1], 0.05, 1e-6);
-        north_count += course.starts[i][2] > 0;
+        assert_true(walk.starts[i][0] > WALK_RADIUS);
+        assert_float_equal(walk.starts[i][1], 0.05, 1e-6);
+        north_count += walk.starts[i][2] > 0;
     }
     assert_in_range(north_count, 450, 550);
 
-    course.triangle_count = 2;
-    assert_false(course_place_walkers(&course, (const float *)&corners[2]));
+    walk.triangle_count = 2;
+    assert_false(walk_place_walkers(&walk, (const float *)&corners[2]));
 }
 
-/* PBD's p99 overlap is 80% over its substeps. */
+/* Judges AVBD's figures against a PBD whose p99 overlap is 80% divided by its substeps. */
 static enum verdict avbd_of(double p99, double core_speed) {
     const struct plan plan = {
         .studies[STUDY_SOLVERS] = true, .sizes = {LARGE_CROWD}, .size_count = 1, .frame_count = SCENE_FRAMES};
     struct trial trials[PLAN_MAX_STUDY_TRIALS];
-    struct contest runs[PLAN_MAX_STUDY_TRIALS];
+    struct comparison runs[PLAN_MAX_STUDY_TRIALS];
     const size_t count = plan_study_trials(&plan, trials);
     for (size_t i = 0; i < count; i++) {
         const struct figures pbd = {.overlap.p99_percent = 80.0 / trials[i].substeps};
         const struct figures avbd = {.overlap.p99_percent = p99, .core_speed = core_speed};
-        runs[i] = (struct contest){.trial = trials[i],
-                                   .jostle.figures = trials[i].solver == JOSTLE_SOLVER_PBD ? pbd : avbd};
+        runs[i] = (struct comparison){.trial = trials[i],
+                                      .jostle.figures = trials[i].solver == JOSTLE_SOLVER_PBD ? pbd : avbd};
     }
-    return bar_judge(&bars[BAR_AVBD], runs, count).verdict;
+    return target_judge(&targets[TARGET_AVBD], runs, count).verdict;
 }
 
 static void avbd_is_judged_against_pbd_at_the_same_substeps(void **state) {
@@ -336,14 +341,16 @@ static void avbd_is_judged_against_pbd_at_the_same_substeps(void **state) {
     assert_int_equal(avbd_of(1.0, 0.51), VERDICT_MISSED);
 }
 
-static void large_crowds_spare_the_peers_unless_they_are_named(void **state) {
+static void peers_skip_large_crowds_unless_they_are_named(void **state) {
     (void)state;
     struct plan plan = {.peers = {[PEER_BOX2D3] = true, [PEER_BULLET] = true}};
     const struct trial small = {.scene = SCENE_CLASH, .agent_count = SMALL_CROWD};
     const struct trial large = {.scene = SCENE_CLASH, .agent_count = LARGE_CROWD};
     const struct trial headline = {.scene = SCENE_SWARM, .agent_count = LARGE_CROWD};
-    assert_true(plan_includes(&plan, PEER_BULLET, &small) && plan_includes(&plan, PEER_BOX2D3, &headline));
-    assert_false(plan_includes(&plan, PEER_BULLET, &headline) || plan_includes(&plan, PEER_BOX2D3, &large));
+    assert_true(plan_includes(&plan, PEER_BULLET, &small));
+    assert_true(plan_includes(&plan, PEER_BOX2D3, &headline));
+    assert_false(plan_includes(&plan, PEER_BULLET, &headline));
+    assert_false(plan_includes(&plan, PEER_BOX2D3, &large));
 
     plan.peers_named = true;
     assert_true(plan_includes(&plan, PEER_BULLET, &large));
@@ -351,69 +358,69 @@ static void large_crowds_spare_the_peers_unless_they_are_named(void **state) {
     assert_false(plan_includes(&plan, PEER_BULLET, &(struct trial){.scene = SCENE_SIEGE, .agent_count = 1}));
 }
 
-static const struct service at_the_bars = {
+static const struct service_study at_the_limits = {
     .ran = true,
     .is_standard = true,
     .worker_count = 2,
     .matches[PACING_SPREAD] = {.late_ms.count = 37000, .missed_count = 36},
     .neighbours = {.small_ms.p99 = 1.99, .large_ms.median = 40.0},
     .round_trips[PLACEMENT_TWO_CORES] = {.frame_us.median = 13.0, .bare_us = {.count = 1, .median = 10.0}},
-    .resumption = {.private_ms.most = 100.0, .shared_ms.most = 100.0},
+    .recovery = {.private_ms.max = 100.0, .shared_ms.max = 100.0},
 };
 
-#define assert_change_gives(bar, field, value, expected)                                        \
-    do {                                                                                        \
-        struct service changed = at_the_bars;                                                   \
-        assert_int_equal(service_bar_judge(&service_bars[bar], &changed).verdict, VERDICT_MET); \
-        changed.field = (value);                                                                \
-        assert_int_equal(service_bar_judge(&service_bars[bar], &changed).verdict, expected);    \
+#define assert_change_gives(target, field, value, expected)                                              \
+    do {                                                                                                 \
+        struct service_study changed = at_the_limits;                                                    \
+        assert_int_equal(service_target_judge(&service_targets[target], &changed).verdict, VERDICT_MET); \
+        changed.field = (value);                                                                         \
+        assert_int_equal(service_target_judge(&service_targets[target], &changed).verdict, expected);    \
     } while (0)
 
-static void each_bar_of_the_service_turns_at_its_limit(void **state) {
+static void each_target_of_the_service_changes_verdict_at_its_limit(void **state) {
     (void)state;
-    assert_change_gives(BAR_MATCHES, matches[PACING_SPREAD].missed_count, 37, VERDICT_MISSED);
-    assert_change_gives(BAR_MATCHES, matches[PACING_SPREAD].late_ms.count, 12600, VERDICT_NOT_JUDGED);
-    assert_change_gives(BAR_MATCHES, worker_count, 4, VERDICT_NOT_JUDGED);
-    assert_change_gives(BAR_NEIGHBOURS, neighbours.small_ms.p99, 2.0, VERDICT_MISSED);
-    assert_change_gives(BAR_NEIGHBOURS, is_standard, false, VERDICT_NOT_JUDGED);
-    assert_change_gives(BAR_ROUND_TRIP, round_trips[PLACEMENT_TWO_CORES].frame_us.median, 13.1,
+    assert_change_gives(TARGET_MATCHES, matches[PACING_SPREAD].missed_count, 37, VERDICT_MISSED);
+    assert_change_gives(TARGET_MATCHES, matches[PACING_SPREAD].late_ms.count, 12600, VERDICT_NOT_JUDGED);
+    assert_change_gives(TARGET_MATCHES, worker_count, 4, VERDICT_NOT_JUDGED);
+    assert_change_gives(TARGET_NEIGHBOURS, neighbours.small_ms.p99, 2.0, VERDICT_MISSED);
+    assert_change_gives(TARGET_NEIGHBOURS, is_standard, false, VERDICT_NOT_JUDGED);
+    assert_change_gives(TARGET_ROUND_TRIP, round_trips[PLACEMENT_TWO_CORES].frame_us.median, 13.1,
                         VERDICT_MISSED);
-    assert_change_gives(BAR_RESTARTS, resumption.private_ms.most, 100.1, VERDICT_MISSED);
-    assert_change_gives(BAR_RESTARTS, resumption.shared_ms.most, 100.1, VERDICT_MISSED);
-    assert_change_gives(BAR_IDLING, idle_cpu_ns, 1, VERDICT_MISSED);
-    assert_change_gives(BAR_IDLING, ran, false, VERDICT_NOT_JUDGED);
+    assert_change_gives(TARGET_RESTARTS, recovery.private_ms.max, 100.1, VERDICT_MISSED);
+    assert_change_gives(TARGET_RESTARTS, recovery.shared_ms.max, 100.1, VERDICT_MISSED);
+    assert_change_gives(TARGET_IDLING, idle_cpu_ns, 1, VERDICT_MISSED);
+    assert_change_gives(TARGET_IDLING, ran, false, VERDICT_NOT_JUDGED);
 }
 
-static void the_embedded_bar_needs_both_crowds_no_slower(void **state) {
+static void the_embedded_target_needs_both_crowds_no_slower(void **state) {
     (void)state;
     struct embedded_study study = {
-        .is_standard = true, .duel_count = 2, .duels = {{SMALL_CROWD, 1, 1, 1}, {LARGE_CROWD, 1, 1, 1}}};
-    assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_MET);
+        .is_standard = true, .result_count = 2, .results = {{SMALL_CROWD, 1, 1, 1}, {LARGE_CROWD, 1, 1, 1}}};
+    assert_int_equal(embedded_target_judge(&study).verdict, VERDICT_MET);
     for (int slow = 0; slow < 2; slow++) {
-        study.duels[slow].ratio = 1.001;
-        assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_MISSED);
-        study.duels[slow].ratio = 1;
+        study.results[slow].ratio = 1.001;
+        assert_int_equal(embedded_target_judge(&study).verdict, VERDICT_MISSED);
+        study.results[slow].ratio = 1;
     }
-    study.duel_count = 1;
-    assert_int_equal(embedded_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
+    study.result_count = 1;
+    assert_int_equal(embedded_target_judge(&study).verdict, VERDICT_NOT_JUDGED);
 }
 
-static void the_recording_bar_needs_a_small_cost_and_every_frame(void **state) {
+static void the_recording_target_needs_a_small_cost_and_every_frame(void **state) {
     (void)state;
     struct recording_study study = {.ran = true,
                                     .is_standard = true,
                                     .paced = {1, 1, 1.099, 360, 360},
                                     .back_to_back = {1, 2, 2, 360, 360}};
-    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MET);
+    assert_int_equal(recording_target_judge(&study).verdict, VERDICT_MET);
     study.paced.kept_count = 359;
-    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MISSED);
+    assert_int_equal(recording_target_judge(&study).verdict, VERDICT_MISSED);
     study.paced = (struct recording_cost){1, 1, 1.101, 360, 360};
-    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_MISSED);
+    assert_int_equal(recording_target_judge(&study).verdict, VERDICT_MISSED);
     study.is_standard = false;
-    assert_int_equal(recording_bar_judge(&study).verdict, VERDICT_NOT_JUDGED);
+    assert_int_equal(recording_target_judge(&study).verdict, VERDICT_NOT_JUDGED);
 }
 
-static void each_bar_of_the_store_turns_at_its_limit(void **state) {
+static void each_target_of_the_store_changes_verdict_at_its_limit(void **state) {
     (void)state;
     const struct store_study at = {.ran = true,
                                    .is_standard = true,
@@ -435,11 +442,13 @@ static void each_bar_of_the_store_turns_at_its_limit(void **state) {
                                      .early_churn_bytes = 1000,
                                      .late_churn_bytes = 1051,
                                      .importing.worst_end_ms = 100};
-    for (enum store_bar bar = 0; bar < STORE_BAR_COUNT; bar++) {
-        assert_int_equal(store_bar_judge(bar, &at).verdict, VERDICT_MET);
-        assert_int_equal(store_bar_judge(bar, &past).verdict, VERDICT_MISSED);
+    for (enum store_target target = 0; target < STORE_TARGET_COUNT; target++) {
+        assert_int_equal(store_target_judge(target, &at).verdict, VERDICT_MET);
+        assert_int_equal(store_target_judge(target, &past).verdict, VERDICT_MISSED);
     }
 }
+
+#define assert_positive(value) assert_real_in_range(value, DBL_MIN, INFINITY)
 
 static bool has_driver(const char *name) {
     char path[PATH_MAX];
@@ -449,16 +458,17 @@ static bool has_driver(const char *name) {
 
 static bool is_built(enum peer_kind kind) { return has_driver(peer_entries[kind].name); }
 
-/* A driver that did not steer would show no overlap, and one that did not collide would show a deep one. */
-static void assert_row_of_a_jam(const struct text *out, const char *side) {
+/* Checks that an engine's row shows a jammed crowd. A driver that did not steer would show no overlap, and
+ * one without collisions would show a deep overlap. */
+static void assert_row_shows_a_jam(const struct text *out, const char *side) {
     char label[32];
     (void)snprintf(label, sizeof label, "\n  %s ", side);
-    assert_true(number_after(out, label) > 0.0);
+    assert_positive(number_after(out, label));
     char *rest = strstr(out->bytes, label) + strlen(label);
     double columns[3];
     for (int i = 0; i < 3; i++) columns[i] = strtod(rest, &rest);
-    assert_true(columns[1] >= columns[0]);
-    assert_true(columns[2] > 0.0 && columns[2] < 5.0);
+    assert_real_in_range(columns[1], columns[0], INFINITY);
+    assert_real_in_range(columns[2], 0.01, 4.99);
 }
 
 static void every_peer_has_a_row_or_is_called_absent(void **state) {
@@ -466,12 +476,12 @@ static void every_peer_has_a_row_or_is_called_absent(void **state) {
     const struct text *out = &fixture->child.out;
     assert_int_equal(child_run(fixture, "bench/benchmark --scenes swarm --agents 400 --frames 60 --rounds 2"),
                      0);
-    assert_row_of_a_jam(out, "jostle");
+    assert_row_shows_a_jam(out, "jostle");
     for (int kind = 0; kind < PEER_COUNT; kind++) {
         char absence[48];
         (void)snprintf(absence, sizeof absence, "absent:   %s,", peer_entries[kind].title);
         assert_int_equal(strstr(out->bytes, absence) == NULL, is_built((enum peer_kind)kind));
-        if (is_built((enum peer_kind)kind)) assert_row_of_a_jam(out, peer_entries[kind].title);
+        if (is_built((enum peer_kind)kind)) assert_row_shows_a_jam(out, peer_entries[kind].title);
     }
     assert_contains(out, "hardware:");
     assert_contains(out, "bytes an agent");
@@ -480,9 +490,9 @@ static void every_peer_has_a_row_or_is_called_absent(void **state) {
     assert_nothing_left(fixture);
 }
 
-static void frames_rehearsed_between_turns_leave_no_trace(void **state) {
+static void warm_up_frames_do_not_change_the_hash(void **state) {
     struct fixture *fixture = *state;
-    if (!is_built(PEER_BOX2D2)) skip();
+    skip_unless(is_built(PEER_BOX2D2), "libbox2d-dev");
 #define SHORT_SWARM "bench/benchmark --scenes swarm --agents 90 --frames 25 --rounds 1 --peers "
     assert_int_equal(child_run(fixture, SHORT_SWARM "none"), 0);
     const char *alone = strstr(fixture->child.out.bytes, "hash ");
@@ -502,9 +512,9 @@ static void lists_choose_scenes_sizes_and_peers(void **state) {
         0);
     assert_contains(out, "march, 10 agents");
     assert_contains(out, "press, 200 agents");
-    assert_null(strstr(out->bytes, "\nclash"));
-    assert_null(strstr(out->bytes, "Studies"));
-    assert_null(strstr(out->bytes, "Bullet"));
+    assert_lacks(out, "\nclash");
+    assert_lacks(out, "Studies");
+    assert_lacks(out, "Bullet");
 
     assert_int_equal(child_run(fixture, "bench/benchmark --agents 10,000"), 2);
     assert_contains(&fixture->child.err, "write 10k");
@@ -518,10 +528,10 @@ static void every_study_runs(void **state) {
     assert_int_equal(
         child_run(fixture, "bench/benchmark --studies all --agents 300 --frames 8 --rounds 1 --peers none"),
         0);
-    assert_true(number_after(out, "  siege, 300 agents") > 0.0);
-    assert_true(number_after(out, "  the village                1,000") > 0.0);
-    assert_true(number_after(out, "  10,000 triangles") > 0.0);
-    assert_true(number_after(out, "  a heightfield of 226 squared") > 0.0);
+    assert_positive(number_after(out, "  siege, 300 agents"));
+    assert_positive(number_after(out, "  the village                1,000"));
+    assert_positive(number_after(out, "  10,000 triangles"));
+    assert_positive(number_after(out, "  a heightfield of 226 squared"));
     assert_contains(out, "  a plane of 100 km");
     assert_contains(out, "300 on the ground");
     assert_contains(out, "watching adds ");
@@ -531,16 +541,16 @@ static void every_study_runs(void **state) {
     assert_contains(out, "press, 300 agents, AVBD, 4 substeps");
     assert_contains(out, "30 worlds of 9 agents at 60 Hz, 240 frames each way");
     assert_contains(out, "300 agents back to back, ending in one hash");
-    assert_true(number_after(out, "the shared, beside  12 private worlds") > 0.0);
-    assert_true(number_after(out, "SQLite with an R*Tree       4,000") > 0.0);
+    assert_positive(number_after(out, "the shared, beside  12 private worlds"));
+    assert_positive(number_after(out, "SQLite with an R*Tree       4,000"));
     assert_contains(out, "kept 8 of 8");
     assert_contains(out, "3         30        300      3,000\n  jostle");
     assert_contains(out, "\nswarm, 300 agents, 1 worker\n");
-    assert_true(number_after(out, "  clash, 3,000 agents") > 0.0 &&
-                number_after(out, "  flyers, 300 agents") > 0.0);
-    assert_true(number_after(out, "\n  serial") > 0.0);
+    assert_positive(number_after(out, "  clash, 3,000 agents"));
+    assert_positive(number_after(out, "  flyers, 300 agents"));
+    assert_positive(number_after(out, "\n  serial"));
     assert_contains(out, "to copy 160 bytes an agent");
-    assert_null(strstr(out->bytes, "\npress"));
+    assert_lacks(out, "\npress");
     assert_nothing_left(fixture);
 
     assert_int_equal(child_run(fixture, "bench/benchmark --studies siege --agents 1M"), 2);
@@ -556,7 +566,7 @@ static void assert_row_of_walkers(const struct text *out, const char *mesh, int 
     rest += strspn(rest, " ");
     rest += strcspn(rest, " ");
     for (int engine = 0; engine < engine_count; engine++) {
-        assert_true(strtod(rest, &rest) > 0.0);
+        assert_positive(strtod(rest, &rest));
         assert_in_range(strtoul(rest, &rest, 10), 40, 50);
         assert_float_equal(strtod(rest, &rest), 2.7, 0.31);
     }
@@ -608,30 +618,30 @@ static void a_plot_that_cannot_be_written_is_an_error(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_one_figure_can_miss_a_bar),
-        cmocka_unit_test(a_bar_is_judged_only_under_its_own_conditions),
-        cmocka_unit_test(each_bar_against_a_peer_turns_at_its_own_ratio),
-        cmocka_unit_test(a_long_tail_is_excused_only_by_the_peers),
-        cmocka_unit_test(memory_that_could_not_be_read_meets_no_bar),
-        cmocka_unit_test(each_bar_of_scaling_turns_at_its_limit_alone),
+        cmocka_unit_test(any_one_figure_can_miss_a_target),
+        cmocka_unit_test(a_target_is_judged_only_under_its_own_conditions),
+        cmocka_unit_test(each_target_against_a_peer_changes_verdict_at_its_own_ratio),
+        cmocka_unit_test(a_long_tail_passes_only_if_the_peer_has_one_too),
+        cmocka_unit_test(memory_that_could_not_be_read_meets_no_target),
+        cmocka_unit_test(each_target_of_scaling_changes_verdict_at_its_limit_alone),
         cmocka_unit_test(a_peer_runs_only_what_is_needed_and_nothing_twice),
         cmocka_unit_test(the_plot_has_each_side_of_swarm_on_logarithmic_axes),
         cmocka_unit_test(queries_are_judged_against_the_swarm_that_took_turns_with_them),
-        cmocka_unit_test(any_one_mesh_can_miss_the_bar_of_walk),
-        cmocka_unit_test(each_bar_of_levels_turns_at_its_limit),
+        cmocka_unit_test(any_one_mesh_can_miss_the_target_of_walk),
+        cmocka_unit_test(each_target_of_levels_changes_verdict_at_its_limit),
         cmocka_unit_test(walkers_start_by_area_on_upward_faces_and_clear_of_the_mesh),
         cmocka_unit_test(avbd_is_judged_against_pbd_at_the_same_substeps),
-        cmocka_unit_test(large_crowds_spare_the_peers_unless_they_are_named),
-        cmocka_unit_test(each_bar_of_the_service_turns_at_its_limit),
-        cmocka_unit_test(the_embedded_bar_needs_both_crowds_no_slower),
-        cmocka_unit_test(the_recording_bar_needs_a_small_cost_and_every_frame),
-        cmocka_unit_test(each_bar_of_the_store_turns_at_its_limit),
-        fixture_test(every_peer_has_a_row_or_is_called_absent),
-        fixture_test(frames_rehearsed_between_turns_leave_no_trace),
-        fixture_test(lists_choose_scenes_sizes_and_peers),
-        fixture_test(every_study_runs),
-        fixture_test(walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built),
-        fixture_test(a_plot_that_cannot_be_written_is_an_error),
+        cmocka_unit_test(peers_skip_large_crowds_unless_they_are_named),
+        cmocka_unit_test(each_target_of_the_service_changes_verdict_at_its_limit),
+        cmocka_unit_test(the_embedded_target_needs_both_crowds_no_slower),
+        cmocka_unit_test(the_recording_target_needs_a_small_cost_and_every_frame),
+        cmocka_unit_test(each_target_of_the_store_changes_verdict_at_its_limit),
+        DAEMON_TEST(every_peer_has_a_row_or_is_called_absent),
+        DAEMON_TEST(warm_up_frames_do_not_change_the_hash),
+        DAEMON_TEST(lists_choose_scenes_sizes_and_peers),
+        DAEMON_TEST(every_study_runs),
+        DAEMON_TEST(walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built),
+        DAEMON_TEST(a_plot_that_cannot_be_written_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,39 +1,207 @@
-/* What `make bench` runs. docs/performance.md gives the method. */
+/* The program that `make bench` runs: it carries out the plan, and prints the report on standard output.
+ * README.md in this folder describes the method. */
+#include <inttypes.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "client/ctl/bench/report.h"
 #include "client/ctl/cli/command.h"
 #include "client/ctl/cli/interrupt.h"
-#include "tests/bench/curve.h"
-#include "tests/bench/table.h"
+#include "client/ctl/cli/words.h"
+#include "tests/bench/comparison.h"
+#include "tests/bench/studies/curve.h"
+#include "tests/bench/studies/embedded.h"
+#include "tests/bench/studies/levels.h"
+#include "tests/bench/studies/recording.h"
+#include "tests/bench/studies/scaling.h"
+#include "tests/bench/studies/service.h"
+#include "tests/bench/studies/store.h"
+#include "tests/bench/studies/walk.h"
 
-static bool run_other_studies(const struct plan *plan, struct findings *findings, struct error *error) {
+/* The results of the studies that do not consist of comparisons. A study that did not run is all zero. */
+struct study_results {
+    struct scaling_study scaling;
+    struct walk_study walk;
+    struct levels_study levels;
+    struct service_study service;
+    struct store_study store;
+    struct embedded_study embedded;
+    struct recording_study recording;
+};
+
+#ifdef __clang__
+#define COMPILER "clang " __clang_version__
+#else
+#define COMPILER "gcc " __VERSION__
+#endif
+
+enum { SIDE_WIDTH = 11, STUDY_WIDTH = 43 };
+
+static void print_processor(void) {
+    char line[256], name[128] = "an unnamed processor";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && fgets(line, sizeof line, file))
+        if (sscanf(line, "model name : %127[^\n]", name) == 1) break;
+    if (file) (void)fclose(file);
+    (void)fputs(name, stdout);
+}
+
+static void print_hardware(const struct daemon_summary *daemon) {
+    struct utsname system = {0};
+    uname(&system);
+    printf("hardware: ");
+    print_processor();
+    printf(" (%s), %s on cores %s, %s; %s %s; %s\n", system.machine,
+           words_counted(daemon->worker_count, "worker").text, daemon->cores, daemon->isa, system.sysname,
+           system.release, COMPILER);
+}
+
+static void print_absent_peers(const struct plan *plan) {
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        if (plan->peers_absent[kind])
+            printf("absent:   %s, which is not measured; %s\n", peer_entries[kind].title,
+                   peer_entries[kind].how_to_get);
+    }
+}
+
+/* Prints the machine, the method, and the peers that are not installed. */
+static void print_heading(const struct plan *plan, const struct daemon_summary *daemon) {
+    printf("jostle %s benchmark\n", daemon->release);
+    print_hardware(daemon);
+    printf("method:   the last %u of %s; each side's best median of %s\n",
+           plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count : SCENE_TIMED_FRAMES,
+           words_counted(plan->frame_count, "frame").text, words_counted(plan->round_count, "round").text);
+    if (!plan->peers_named)
+        printf("          above %s agents only Box2D v3 and Box3D run, on swarm and for the bars; --peers "
+               "lifts that\n",
+               words_grouped(SMALL_CROWD).text);
+    print_absent_peers(plan);
+    (void)fflush(stdout);
+}
+
+static void print_titles(int width) {
+    printf("  %-*s%10s%10s%11s%7s%10s", width, "", "median ms", "p99 ms", "overlap %", "p99 %", "core m/s");
+}
+
+static void print_figures(int width, const char *side, const struct figures *figures) {
+    printf("  %-*s%10.2f%10.2f%11.2f%7.2f%10.3f", width, side, figures->median_ms, figures->p99_ms,
+           figures->overlap.mean_percent, figures->overlap.p99_percent, figures->core_speed);
+}
+
+static void print_comparison(const struct comparison *comparison) {
+    const struct outcome *jostle = &comparison->jostle;
+    printf("\n%s (jostle: %s, hash %016" PRIx64 ")\n", trial_label(&comparison->trial).text,
+           words_counted(jostle->substeps, "substep").text, jostle->hash);
+    print_titles(SIDE_WIDTH);
+    printf("%16s\n", "time / jostle's");
+    print_figures(SIDE_WIDTH, "jostle", &jostle->figures);
+    putchar('\n');
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        if (!comparison->peer_ran[kind]) continue;
+        const struct figures *figures = &comparison->peers[kind].figures;
+        print_figures(SIDE_WIDTH, peer_entries[kind].title, figures);
+        printf("%16.1f\n", figures->median_ms / jostle->figures.median_ms);
+    }
+    report_findings(&comparison->trial, jostle);
+    report_passes(&comparison->trial, jostle);
+    report_memory(jostle->resident_bytes, comparison->trial.agent_count);
+    (void)fflush(stdout);
+}
+
+static void print_study_row(const struct comparison *comparison) {
+    char name[160];
+    (void)snprintf(name, sizeof name, "%s, %s", trial_label(&comparison->trial).text,
+                   words_counted(comparison->jostle.substeps, "substep").text);
+    print_figures(STUDY_WIDTH, name, &comparison->jostle.figures);
+    putchar('\n');
+}
+
+static void print_studies(const struct comparison *comparisons, size_t comparison_count) {
+    if (comparison_count == 0) return;
+    puts("\nStudies");
+    print_titles(STUDY_WIDTH);
+    putchar('\n');
+    for (size_t i = 0; i < comparison_count; i++) print_study_row(&comparisons[i]);
+    for (const struct comparison *comparison = comparisons; comparison < comparisons + comparison_count;
+         comparison++) {
+        if (comparison->trial.scene == SCENE_PRESS) continue;
+        printf("\n%s\n", trial_label(&comparison->trial).text);
+        report_findings(&comparison->trial, &comparison->jostle);
+        report_passes(&comparison->trial, &comparison->jostle);
+    }
+}
+
+static void print_peer_settings(const struct comparison *comparisons, size_t comparison_count) {
+    const char *heading = "\nPeers\n";
+    for (int kind = 0; kind < PEER_COUNT; kind++) {
+        size_t i = 0;
+        while (i < comparison_count && !comparisons[i].peer_ran[kind]) i++;
+        if (i == comparison_count) continue;
+        printf("%s  %-12s%s\n", heading, peer_entries[kind].title, comparisons[i].peers[kind].description);
+        heading = "";
+    }
+}
+
+static void print_target(const char *description, struct judgement judgement) {
+    static const char *const verdicts[] = {
+        [VERDICT_MET] = "met", [VERDICT_MISSED] = "NOT MET", [VERDICT_NOT_JUDGED] = "not judged"};
+    printf("  %s\n    %s: %s\n", description, verdicts[judgement.verdict], judgement.evidence);
+}
+
+/* Prints the peers' settings and the verdict on every target. */
+static void print_targets(const struct comparison *comparisons, size_t comparison_count,
+                          const struct study_results *results) {
+    print_peer_settings(comparisons, comparison_count);
+    puts("\nBars");
+    for (int i = 0; i < TARGET_COUNT; i++)
+        print_target(targets[i].description, target_judge(&targets[i], comparisons, comparison_count));
+    for (enum scaling_target target = 0; target < SCALING_TARGET_COUNT; target++)
+        print_target(scaling_target_descriptions[target], scaling_target_judge(target, &results->scaling));
+    print_target(walk_target_description, walk_target_judge(&results->walk));
+    for (enum levels_target target = 0; target < LEVELS_TARGET_COUNT; target++)
+        print_target(levels_target_descriptions[target], levels_target_judge(target, &results->levels));
+    for (int i = 0; i < SERVICE_TARGET_COUNT; i++)
+        print_target(service_targets[i].description,
+                     service_target_judge(&service_targets[i], &results->service));
+    for (enum store_target target = 0; target < STORE_TARGET_COUNT; target++)
+        print_target(store_target_descriptions[target], store_target_judge(target, &results->store));
+    print_target(embedded_target_description, embedded_target_judge(&results->embedded));
+    print_target(recording_target_description, recording_target_judge(&results->recording));
+}
+
+/* ---- Running the plan */
+
+static bool run_other_studies(const struct plan *plan, struct study_results *results, struct error *error) {
     const bool *chosen = plan->studies;
-    return scaling_study_run(plan, &findings->scaling, error) &&
-           (!chosen[STUDY_WALK] || walk_study_run(plan, &findings->walk, error)) &&
-           (!chosen[STUDY_LEVELS] || levels_study_run(plan, &findings->levels, error)) &&
-           (!chosen[STUDY_SERVICE] || service_run(plan, &findings->service, error)) &&
-           (!chosen[STUDY_STORE] || store_study_run(plan, &findings->store, error)) &&
-           (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &findings->embedded, error)) &&
-           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &findings->recording, error));
+    return scaling_study_run(plan, &results->scaling, error) &&
+           (!chosen[STUDY_WALK] || walk_study_run(plan, &results->walk, error)) &&
+           (!chosen[STUDY_LEVELS] || levels_study_run(plan, &results->levels, error)) &&
+           (!chosen[STUDY_SERVICE] || service_study_run(plan, &results->service, error)) &&
+           (!chosen[STUDY_STORE] || store_study_run(plan, &results->store, error)) &&
+           (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &results->embedded, error)) &&
+           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &results->recording, error));
 }
 
 static bool run_plan(const struct plan *plan, struct error *error) {
     struct daemon_summary daemon;
-    if (!contest_describe_daemon(&daemon, error)) return false;
-    table_print_heading(plan, &daemon);
+    if (!describe_built_daemon(&daemon, error)) return false;
+    print_heading(plan, &daemon);
 
-    struct bout bouts[PLAN_MAX_BOUTS];
-    struct contest contests[PLAN_MAX_BOUTS + PLAN_MAX_STUDY_TRIALS];
-    const size_t contest_count = plan_bouts(plan, bouts);
-    for (size_t i = 0; i < contest_count; i++) {
-        if (!contest_run(plan, &bouts[i], &contests[i], error)) return false;
-        table_print_contest(&contests[i]);
+    struct comparison_spec specs[PLAN_MAX_COMPARISONS];
+    struct comparison comparisons[PLAN_MAX_COMPARISONS + PLAN_MAX_STUDY_TRIALS];
+    const size_t comparison_count = plan_comparisons(plan, specs);
+    for (size_t i = 0; i < comparison_count; i++) {
+        if (!comparison_run(plan, &specs[i], &comparisons[i], error)) return false;
+        print_comparison(&comparisons[i]);
     }
-    if (plan->studies[STUDY_CURVE] && !curve_report(plan, contests, contest_count, error)) return false;
+    if (plan->studies[STUDY_CURVE] && !curve_report(plan, comparisons, comparison_count, error)) return false;
     size_t study_count;
-    if (!contest_run_studies(plan, contests + contest_count, &study_count, error)) return false;
-    table_print_studies(contests + contest_count, study_count);
-    struct findings findings = {0};
-    if (!run_other_studies(plan, &findings, error)) return false;
-    table_print_ending(contests, contest_count + study_count, &findings);
+    if (!comparison_run_studies(plan, comparisons + comparison_count, &study_count, error)) return false;
+    print_studies(comparisons + comparison_count, study_count);
+    struct study_results results = {0};
+    if (!run_other_studies(plan, &results, error)) return false;
+    print_targets(comparisons, comparison_count + study_count, &results);
     return true;
 }
 

@@ -1,6 +1,6 @@
+# Builds the benchmark, and a driver program for each peer: another physics engine that jostle is compared with.
 BENCH := $(BUILD)/bench
-BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/service/*.c \
-    tests/bench/scaling/*.c tests/bench/store/*.c tests/bench/walk/*.c)))
+BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/studies/*.c)))
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_ARCHIVES)
 	@mkdir -p $(@D)
@@ -14,8 +14,8 @@ PEERS := $(if $(BOX2D3_PREFIX),box2d3) $(if $(BOX3D_PREFIX),box3d) $(if $(JOLT_P
          $(if $(HAS_CXX),$(shell pkg-config --exists bullet 2>/dev/null && echo bullet))
 HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c) $(call archives,ctl)
 
-# Arguments: the variable that names the copy, and the library. Only this driver may see that copy's
-# headers, since Box2D v3 and 2.4 both call theirs box2d/box2d.h.
+# $(call build_named_peer,PREFIX_VARIABLE,LIBRARY). Only this driver may see the headers under that prefix, because
+# Box2D v3 and 2.4 both have a box2d/box2d.h.
 define build_named_peer
 @mkdir -p $(@D)
 @test -f '$($(1))/include/$(2)/types.h' || \
@@ -25,7 +25,7 @@ $(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(PROJECT_CFLAGS) -isystem '
     -l$(2) -lm -o $@
 endef
 
-# Argument: the pkg-config module. CC compiles the C++ too, so that one sanitizer runtime serves all.
+# $(call build_packaged_peer,PKG_CONFIG_MODULE). CC compiles the C++ too, so that all objects use one sanitizer runtime.
 define build_packaged_peer
 @mkdir -p $(@D)
 $(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=c++17 -Wall -Wextra \
@@ -33,7 +33,7 @@ $(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=c++17 -Wall -Wextra \
     $(shell pkg-config --libs $(1)) -lstdc++ -lm -o $@
 endef
 
-# These two are always rebuilt, because the variable may name another copy than last time.
+# These two are always rebuilt, because the variable may name a different copy than last time.
 .PHONY: $(BENCH)/peers/box2d3 $(BENCH)/peers/box3d
 $(BENCH)/peers/box2d3: tests/bench/peers/box2d3.c $(HARNESS_OBJECTS)
 	$(call build_named_peer,BOX2D3_PREFIX,box2d)
@@ -44,16 +44,16 @@ $(BENCH)/peers/box2d2: tests/bench/peers/box2d2.cpp $(HARNESS_OBJECTS)
 $(BENCH)/peers/bullet: tests/bench/peers/bullet.cpp $(HARNESS_OBJECTS)
 	$(call build_packaged_peer,bullet)
 
-# Jolt's headers must see the definitions that the library was built with. These are those of its
+# Jolt's headers must see the definitions that the library was built with. The defaults match its
 # Distribution build for x86-64, which has AVX2 and link-time optimisation.
 JOLT_FLAGS ?= -O3 -flto=auto -ffp-contract=fast -fno-rtti -fno-exceptions -DNDEBUG -DJPH_OBJECT_STREAM \
               -mavx2 -mbmi -mpopcnt -mlzcnt -mf16c -mfma
 JOLT_LIBRARIES := $(if $(JOLT_PREFIX),$(wildcard $(JOLT_PREFIX)/lib*/libJolt.*))
-# The link is slow, so it is kept under a name that changes with the copy and the flags.
+# Linking is slow, so the driver is cached under a name that hashes the prefix and the flags.
 JOLT_DRIVER := $(BUILD)/obj/tests/bench/peers/jolt-$(if $(JOLT_PREFIX),$(firstword \
     $(shell echo '$(abspath $(JOLT_PREFIX)) $(JOLT_FLAGS)' | cksum)))
-$(JOLT_DRIVER): tests/bench/peers/jolt.cpp $(call objects,tests/bench/walk/course.c) tests/bench/walk/driver.h \
-        $(JOLT_LIBRARIES)
+$(JOLT_DRIVER): tests/bench/peers/jolt.cpp $(call objects,tests/bench/studies/walk_scene.c) \
+        tests/bench/studies/walk_scene.h $(JOLT_LIBRARIES)
 	@mkdir -p $(@D)
 	@test -f '$(JOLT_PREFIX)/include/Jolt/Jolt.h' || \
 	    { echo 'JOLT_PREFIX=$(JOLT_PREFIX) is not an installed copy: it has no include/Jolt/Jolt.h' >&2; exit 1; }
@@ -66,7 +66,7 @@ $(BENCH)/peers/jolt: $(JOLT_DRIVER)
 	@mkdir -p $(@D)
 	@ln -f $< $@
 
-# The benchmark takes a driver that exists for a peer that is present, so stale ones must go.
+# The benchmark runs every driver that it finds, so drivers of peers that are no longer available are deleted.
 .PHONY: bench-programs run-bench
 bench-programs: $(BUILD)/lib/libjostle-embedded.so $(BUILD)/bin/jostlectl $(BUILD)/$(IMPORTER)
 bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/peers/,$(PEERS))

@@ -1,3 +1,4 @@
+/* Reads the benchmark's command line into a plan, and lists the trials that the plan calls for. */
 #include "tests/bench/plan.h"
 
 #include <dirent.h>
@@ -9,7 +10,20 @@
 #include "client/ctl/cli/words.h"
 #include "config/yaml/scalar.h"
 #include "shm/validate/ranges.h"
-#include "tests/bench/walk/driver.h"
+#include "tests/bench/studies/walk_scene.h"
+
+const struct peer_entry peer_entries[PEER_COUNT] = {
+    [PEER_BOX2D3] = {"box2d3", "Box2D v3", "set BOX2D3_PREFIX to an installed copy", false},
+    [PEER_BOX3D] = {"box3d", "Box3D", "set BOX3D_PREFIX to an installed copy", false},
+    [PEER_BOX2D2] = {"box2d2", "Box2D 2.4", "install libbox2d-dev and g++", true},
+    [PEER_BULLET] = {"bullet", "Bullet", "install libbullet-dev and g++", true},
+};
+
+bool peer_find(enum peer_kind kind, struct program_path *path) {
+    char relative[32];
+    (void)snprintf(relative, sizeof relative, "peers/%s", peer_entries[kind].name);
+    return program_find_beside(relative, path);
+}
 
 enum { DEFAULT_ROUNDS = 3, MAX_ROUNDS = 99 };
 
@@ -17,7 +31,8 @@ struct item {
     char text[64];
 };
 
-/* Moves past the next item of a list that commas separate. The list becomes NULL after the last. */
+/* Returns the next item of a comma-separated list and advances `*list`, which becomes NULL after the last
+ * item. */
 static struct item next_item(const char **list) {
     const size_t length = strcspn(*list, ",");
     struct item item;
@@ -26,7 +41,7 @@ static struct item next_item(const char **list) {
     return item;
 }
 
-/* An absent list chooses all. */
+/* A NULL list selects every name. */
 static bool read_set(const char *flag, const char *list, const char *const *names, size_t name_count,
                      bool *chosen, struct error *error) {
     const bool all = !list || is_word(list, "all");
@@ -49,11 +64,12 @@ static bool read_peers(const char *list, struct plan *plan, struct error *error)
     memcpy(plan->peers, chosen, sizeof plan->peers);
     plan->wants_jolt = chosen[PEER_COUNT];
 
-    /* Decided once, so that a driver which vanishes in mid-run is an error and not a missing row. */
+    /* Presence is checked once, here, so that a driver that disappears during the run is an error rather than
+     * a missing row. */
     struct program_path path;
     for (int kind = 0; kind < PEER_COUNT; kind++)
         plan->peers_absent[kind] = plan->peers[kind] && !peer_find((enum peer_kind)kind, &path);
-    plan->is_jolt_absent = plan->wants_jolt && !program_find_beside(DRIVER_PATH, &path);
+    plan->is_jolt_absent = plan->wants_jolt && !program_find_beside(JOLT_DRIVER_PATH, &path);
     return true;
 }
 
@@ -72,7 +88,8 @@ static bool read_sizes(const char *list, struct plan *plan, struct error *error)
     return true;
 }
 
-/* With neither list, the scenes that have no study, and every study. With one, nothing of the other. */
+/* With neither option, selects the basic scenes and every study. With only one, selects nothing from the
+ * other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct error *error) {
     static const char *const study_names[STUDY_COUNT] = {
         "speed",   "curve",   "scaling", "hard",  "siege",    "walk",     "levels",
@@ -90,7 +107,7 @@ uint32_t plan_largest_size(const struct plan *plan) {
     return largest;
 }
 
-/* Now, and not after minutes of other trials. */
+/* Rejects a crowd that is too large now, rather than after minutes of other trials. */
 static bool check_sizes(const struct plan *plan, struct error *error) {
     const bool has_siege = plan->scenes[SCENE_SIEGE] || plan->studies[STUDY_SIEGE];
     const struct trial hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
@@ -104,7 +121,7 @@ static bool check_sizes(const struct plan *plan, struct error *error) {
     return trial_check(&hardest, error);
 }
 
-/* Likewise. A plot that is there stays until the new one is ready. */
+/* Checks now that the file is writable. Append mode preserves an existing plot until the new one is ready. */
 static bool read_plot(const char *path, struct plan *plan, struct error *error) {
     plan->plot_path = path;
     if (!path) return true;
@@ -150,7 +167,7 @@ struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t
 
 size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_STUDY_TRIALS]) {
     static const struct {
-        uint32_t studies; /* one bit for each that needs it */
+        uint32_t studies; /* a bit for each study that needs the trial */
         struct trial trial;
     } rows[PLAN_MAX_STUDY_TRIALS] = {
         {1 << STUDY_QUERIES, {.scene = SCENE_SWARM}},
@@ -180,61 +197,62 @@ size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_S
     return count;
 }
 
-static bool is_at_hand(const struct plan *plan, enum peer_kind kind) {
+static bool is_available(const struct plan *plan, enum peer_kind kind) {
     return plan->peers[kind] && !plan->peers_absent[kind];
 }
 
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial) {
-    if (!is_at_hand(plan, kind) || (int)trial->scene >= SCENE_COUNT) return false;
+    if (!is_available(plan, kind) || (int)trial->scene >= SCENE_COUNT) return false;
     if (plan->peers_named || trial->agent_count <= SMALL_CROWD) return true;
-    return !peer_entries[kind].is_slow && trial->scene == SCENE_SWARM; /* a peer takes minutes on each */
+    return !peer_entries[kind].is_slow &&
+           trial->scene == SCENE_SWARM; /* a large trial takes a peer minutes */
 }
 
-struct card {
-    struct bout *bouts;
+struct spec_list {
+    struct comparison_spec *specs;
     size_t count;
 };
 
-static struct bout *book(const struct plan *plan, struct card *card, enum scene_kind scene,
-                         uint32_t agent_count) {
-    for (struct bout *bout = card->bouts; bout < card->bouts + card->count; bout++)
-        if (bout->trial.scene == scene && bout->trial.agent_count == agent_count) return bout;
-    card->bouts[card->count] = (struct bout){.trial = plan_trial(plan, scene, agent_count)};
-    return &card->bouts[card->count++];
+static struct comparison_spec *find_or_add(const struct plan *plan, struct spec_list *list,
+                                           enum scene_kind scene, uint32_t agent_count) {
+    for (struct comparison_spec *spec = list->specs; spec < list->specs + list->count; spec++)
+        if (spec->trial.scene == scene && spec->trial.agent_count == agent_count) return spec;
+    list->specs[list->count] = (struct comparison_spec){.trial = plan_trial(plan, scene, agent_count)};
+    return &list->specs[list->count++];
 }
 
-static void book_scene(const struct plan *plan, struct card *card, enum scene_kind scene,
-                       uint32_t agent_count) {
-    struct bout *bout = book(plan, card, scene, agent_count);
+static void add_scene(const struct plan *plan, struct spec_list *list, enum scene_kind scene,
+                      uint32_t agent_count) {
+    struct comparison_spec *spec = find_or_add(plan, list, scene, agent_count);
     for (enum peer_kind kind = 0; kind < PEER_COUNT; kind++)
-        bout->peers[kind] |= plan_includes(plan, kind, &bout->trial);
+        spec->peers[kind] |= plan_includes(plan, kind, &spec->trial);
 }
 
-/* Only what the bars need, whichever peers are named. */
-static void book_speed(const struct plan *plan, struct card *card) {
+/* Adds only the trials and peers that the speed targets need, even if --peers names others. */
+static void add_speed_study(const struct plan *plan, struct spec_list *list) {
     const uint32_t large = plan_largest_size(plan), small = (large + PLAN_SIZE_STEP - 1) / PLAN_SIZE_STEP;
-    static const enum scene_kind scenes[PLAN_SPEED_BOUTS] = {SCENE_SWARM, SCENE_SWARM, SCENE_CLASH,
-                                                             SCENE_MARCH};
-    for (int i = 0; i < PLAN_SPEED_BOUTS; i++)
-        book(plan, card, scenes[i], i == 0 ? small : large)->peers[PEER_BOX2D3] |=
-            is_at_hand(plan, PEER_BOX2D3);
-    book(plan, card, SCENE_SWARM, large)->peers[PEER_BOX3D] |= is_at_hand(plan, PEER_BOX3D);
+    static const enum scene_kind scenes[PLAN_SPEED_COMPARISONS] = {SCENE_SWARM, SCENE_SWARM, SCENE_CLASH,
+                                                                   SCENE_MARCH};
+    for (int i = 0; i < PLAN_SPEED_COMPARISONS; i++)
+        find_or_add(plan, list, scenes[i], i == 0 ? small : large)->peers[PEER_BOX2D3] |=
+            is_available(plan, PEER_BOX2D3);
+    find_or_add(plan, list, SCENE_SWARM, large)->peers[PEER_BOX3D] |= is_available(plan, PEER_BOX3D);
 }
 
-/* A peer would take most of an hour on the largest. */
-static void book_curve(const struct plan *plan, struct card *card) {
+/* The largest size runs without peers, since one would take most of an hour on it. */
+static void add_curve_study(const struct plan *plan, struct spec_list *list) {
     uint32_t size = plan_largest_size(plan);
-    book(plan, card, SCENE_SWARM, PLAN_SIZE_STEP * size);
+    find_or_add(plan, list, SCENE_SWARM, PLAN_SIZE_STEP * size);
     for (int i = 1; i < PLAN_CURVE_SIZES && size > 0; i++, size /= PLAN_SIZE_STEP)
-        book_scene(plan, card, SCENE_SWARM, size);
+        add_scene(plan, list, SCENE_SWARM, size);
 }
 
-size_t plan_bouts(const struct plan *plan, struct bout bouts[PLAN_MAX_BOUTS]) {
-    struct card card = {bouts, 0};
+size_t plan_comparisons(const struct plan *plan, struct comparison_spec specs[PLAN_MAX_COMPARISONS]) {
+    struct spec_list list = {specs, 0};
     for (uint32_t size = 0; size < plan->size_count; size++)
         for (int scene = 0; scene < ALL_SCENE_COUNT; scene++)
-            if (plan->scenes[scene]) book_scene(plan, &card, (enum scene_kind)scene, plan->sizes[size]);
-    if (plan->studies[STUDY_SPEED]) book_speed(plan, &card);
-    if (plan->studies[STUDY_CURVE]) book_curve(plan, &card);
-    return card.count;
+            if (plan->scenes[scene]) add_scene(plan, &list, (enum scene_kind)scene, plan->sizes[size]);
+    if (plan->studies[STUDY_SPEED]) add_speed_study(plan, &list);
+    if (plan->studies[STUDY_CURVE]) add_curve_study(plan, &list);
+    return list.count;
 }

@@ -1,16 +1,38 @@
-/* What one run of the benchmark measures, as its command line asks. */
+/* What one run of the benchmark will measure, as chosen on its command line.
+ *
+ * A trial is a scene with a crowd size and solver settings. A study is a named set of measurements. A peer is
+ * another physics engine, run through a driver program from peers/. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tests/bench/peer_run.h"
+#include "client/ctl/bench/trial.h"
+#include "client/ctl/cli/program.h"
+#include "client/ctl/cli/progress.h"
+#include "tests/bench/peers/protocol.h"
+
+enum peer_kind { PEER_BOX2D3, PEER_BOX3D, PEER_BOX2D2, PEER_BULLET, PEER_COUNT };
+
+struct peer_entry {
+    const char *name; /* of the executable, and in --peers */
+    const char *title;
+    const char *how_to_get;
+    bool is_slow; /* runs large crowds only if --peers is given */
+};
+
+extern const struct peer_entry peer_entries[PEER_COUNT];
+
+/* Returns false if the peer's driver has not been built. */
+bool peer_find(enum peer_kind kind, struct program_path *path);
 
 enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROWD = 4000 };
 
-/* Studies that take other sizes take the largest, times or over powers of this. */
+/* A study that needs other crowd sizes multiplies or divides the plan's largest size by powers of
+ * PLAN_SIZE_STEP. */
 enum { PLAN_SIZE_STEP = 10, PLAN_CURVE_SIZES = 5 };
 
-/* The first two have the peers of peer_run.h, and walk has Jolt. The rest measure jostle alone. */
+/* The speed and curve studies use the peers above, and the walk study uses Jolt. The others time no other
+ * physics engine. */
 enum study {
     STUDY_SPEED,
     STUDY_CURVE,
@@ -34,21 +56,21 @@ struct plan {
     uint32_t sizes[PLAN_MAX_SIZES], size_count;
     bool peers[PEER_COUNT];
     bool peers_absent[PEER_COUNT];   /* wanted, but not built */
-    bool peers_named;                /* then they run every trial, however long it takes */
-    bool wants_jolt, is_jolt_absent; /* likewise */
+    bool peers_named;                /* --peers was given, so the peers run every trial */
+    bool wants_jolt, is_jolt_absent; /* like peers and peers_absent, for Jolt */
     uint32_t round_count, frame_count, substeps, solver;
     const char *plot_path;   /* or NULL */
-    const char *mesh_folder; /* for walk; or NULL */
+    const char *mesh_folder; /* $WALK_MESHES, or NULL */
 };
 
-/* A trial, and the peers that run it too. */
-struct bout {
+/* A trial, and the peers that run it along with jostle. */
+struct comparison_spec {
     struct trial trial;
     bool peers[PEER_COUNT];
 };
 enum {
-    PLAN_SPEED_BOUTS = 4,
-    PLAN_MAX_BOUTS = PLAN_MAX_SIZES * ALL_SCENE_COUNT + PLAN_SPEED_BOUTS + PLAN_CURVE_SIZES
+    PLAN_SPEED_COMPARISONS = 4,
+    PLAN_MAX_COMPARISONS = PLAN_MAX_SIZES * ALL_SCENE_COUNT + PLAN_SPEED_COMPARISONS + PLAN_CURVE_SIZES
 };
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error);
@@ -57,11 +79,12 @@ uint32_t plan_largest_size(const struct plan *plan);
 
 struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
 
-/* Of the scenes, and of the studies with peers. What several of them need is there once. Returns how many. */
-size_t plan_bouts(const struct plan *plan, struct bout bouts[PLAN_MAX_BOUTS]);
+/* Lists the comparisons of the chosen scenes and of the speed and curve studies, without duplicates. Returns
+ * the count. */
+size_t plan_comparisons(const struct plan *plan, struct comparison_spec specs[PLAN_MAX_COMPARISONS]);
 
-/* Those of the chosen studies, each once. Returns how many. */
+/* Lists the trials of the queries and solvers studies, if they are chosen. Returns the count. */
 size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_STUDY_TRIALS]);
 
-/* Whether the peer is to run this trial of a chosen scene. */
+/* Returns whether the peer should run this trial of a chosen scene. */
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial);

@@ -1,5 +1,5 @@
-/* Points and directions for the benchmark's own geometry, which shares no code with the solver that it
- * measures. */
+/* 3D vectors for generating levels and placing walkers. The benchmark does not use the math of the solver
+ * that it measures. */
 #pragma once
 
 struct vector {
@@ -12,7 +12,7 @@ static inline struct vector vector_sub(struct vector a, struct vector b) {
     return (struct vector){a.x - b.x, a.y - b.y, a.z - b.z};
 }
 
-/* a + scale b */
+/* Returns a + scale * b. */
 static inline struct vector vector_add_scaled(struct vector a, double scale, struct vector b) {
     return (struct vector){a.x + scale * b.x, a.y + scale * b.y, a.z + scale * b.z};
 }

@@ -1,4 +1,4 @@
-/* Box2D 2.4: circles. It has no threads. */
+/* The benchmark's driver for Box2D 2.4, which is single-threaded. Agents are circles. */
 #include <box2d/box2d.h>
 #include <cstdio>
 #include <vector>

@@ -1,4 +1,4 @@
-/* Box2D v3: circles, on its own scheduler. */
+/* The benchmark's driver for Box2D v3, using its built-in task scheduler. Agents are circles. */
 #include <box2d/box2d.h>
 #include <box2d/constants.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "tests/bench/peers/peer.h"
 
-enum { SUBSTEPS = 4 }; /* what its manual recommends */
+enum { SUBSTEPS = 4 }; /* as Box2D's manual recommends */
 
 struct peer {
     b2WorldId world;

@@ -1,4 +1,5 @@
-/* Box3D: upright capsules held to the plane, on its own scheduler. */
+/* The benchmark's driver for Box3D, using its built-in task scheduler. Agents are upright capsules, locked to
+ * a plane. */
 #include <box3d/box3d.h>
 #include <box3d/constants.h>
 #include <stdio.h>

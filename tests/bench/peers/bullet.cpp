@@ -1,11 +1,11 @@
-/* Bullet: upright capsules held to the plane, on one thread. */
+/* The benchmark's driver for Bullet, on one thread. Agents are upright capsules, locked to a plane. */
 #include <btBulletDynamicsCommon.h>
 #include <cstdio>
 #include <deque>
 
 #include "tests/bench/peers/peer.h"
 
-/* The world points into all that is declared before it, so it must be destroyed first. */
+/* `world` points to the other members, so it is declared last and therefore destroyed first. */
 struct peer {
     std::deque<btCapsuleShapeZ> shapes;
     std::deque<btRigidBody> bodies;
@@ -38,7 +38,7 @@ struct peer *peer_create(const jostle_agent *agents, uint32_t count, uint32_t /*
 }
 
 void peer_destroy(struct peer *peer) {
-    /* Left to the world's destructor, every body would search every pair. */
+    /* Remove the pairs first, because the world's destructor would search all of them once for each body. */
     btOverlappingPairCache *cache = peer->broadphase.getOverlappingPairCache();
     while (cache->getNumOverlappingPairs() > 0) {
         const btBroadphasePair &last = cache->getOverlappingPairArray()[cache->getNumOverlappingPairs() - 1];
@@ -56,7 +56,7 @@ void peer_set_velocity(struct peer *peer, uint32_t index, float x, float y) {
     peer->bodies[index].setLinearVelocity(btVector3(x, y, 0.0f));
 }
 
-/* No substeps means exactly one step of dt, with no interpolation. */
+/* With maxSubSteps = 0, Bullet takes exactly one step of dt and does not interpolate. */
 void peer_step(struct peer *peer, float dt) { peer->world.stepSimulation(dt, 0); }
 
 void peer_read(const struct peer *peer, uint32_t index, jostle_agent *agent) {

@@ -1,4 +1,5 @@
-/* Plays a scene in whichever engine is linked beside it. See protocol.h. */
+/* The main program of a peer's executable. It plays a scene in the engine whose driver it is linked with
+ * (peer.h), and reports to the benchmark (protocol.h). */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -37,7 +38,7 @@ static bool read_count(const char *text, uint32_t *count) {
     return true;
 }
 
-/* What jostle does with a handoff: turn the velocity toward the desired one, at a limited rate. */
+/* Steers as jostle does: moves the velocity toward the desired one by at most max_acceleration * dt. */
 static void steer(struct run *run, uint32_t index) {
     const float *velocity = run->agents[index].velocity;
     const jostle_handoff *handoff = &run->handoffs[index];

@@ -1,9 +1,9 @@
-/* Jolt: a CharacterVirtual for each walker of the study walk, on one thread. tests/bench/walk/driver.h gives
- * the protocol.
+/* The benchmark's driver for Jolt, used by the walk study. Each walker is a CharacterVirtual, and all run on
+ * one thread. tests/bench/studies/walk_scene.h describes the protocol.
  *
- * It gets its best case: one static mesh whose back faces it ignores, no inner bodies, listeners or
- * collisions between characters, no physics step, and neighbours updated one after another. Only
- * ExtendedUpdate is timed. */
+ * Jolt gets its best case: one static mesh with back faces ignored, no inner bodies, listeners or collisions
+ * between characters, no physics step, and neighbouring walkers updated consecutively. Only ExtendedUpdate is
+ * timed. */
 #include <Jolt/Jolt.h>
 
 #include <Jolt/ConfigurationString.h>
@@ -24,7 +24,7 @@
 #include <vector>
 
 #include "client/ctl/bench/scene.h"
-#include "tests/bench/walk/driver.h"
+#include "tests/bench/studies/walk_scene.h"
 
 using namespace JPH;
 
@@ -36,9 +36,9 @@ struct Walker {
     Ref<CharacterVirtual> character;
 };
 
-/* The system points to all that is declared before it. The default filters let everything collide. */
+/* `system` points to the members declared before it. The default filters let everything collide. */
 struct Scene {
-    struct course course {};
+    struct walk_scene walk {};
     BroadPhaseLayerInterfaceTable layers{1, 1};
     ObjectVsBroadPhaseLayerFilter broad_phase_filter;
     ObjectLayerPairFilter pair_filter;
@@ -55,9 +55,9 @@ bool reply(const void *bytes, size_t size) {
     return send(STDOUT_FILENO, bytes, size, MSG_NOSIGNAL) == static_cast<ssize_t>(size);
 }
 
-/* Jolt welds the corners, so that it can tell which edges are inside a surface. */
+/* Jolt merges shared vertices, which lets it recognise the internal edges of a surface. */
 bool add_mesh(Scene &scene) {
-    std::vector<Float3> corners(3 * static_cast<size_t>(scene.course.triangle_count));
+    std::vector<Float3> corners(3 * static_cast<size_t>(scene.walk.triangle_count));
     if (!receive(corners.data(), corners.size() * sizeof(Float3))) return false;
     TriangleList triangles;
     for (size_t i = 0; i < corners.size(); i += 3)
@@ -76,10 +76,11 @@ bool add_mesh(Scene &scene) {
     return true;
 }
 
-/* In strips 8 m wide, so that one walker finds the last one's triangles in the cache. */
+/* Walkers are sorted into strips 8 m wide, so that each finds the previous walker's triangles in the
+ * cache. */
 void add_walkers(Scene &scene) {
-    for (uint32_t i = 0; i < scene.course.walker_count; i++) {
-        const float *start = scene.course.starts[i];
+    for (uint32_t i = 0; i < scene.walk.walker_count; i++) {
+        const float *start = scene.walk.starts[i];
         scene.walkers.push_back({i, RVec3(start[0], start[1], start[2]), RVec3::sZero(), nullptr});
     }
     const auto place = [](const Walker &walker) {
@@ -92,7 +93,7 @@ void add_walkers(Scene &scene) {
     settings.mShape = new CapsuleShape(WALK_HEIGHT / 2 - WALK_RADIUS, WALK_RADIUS);
     settings.mShapeOffset = Vec3(0, WALK_HEIGHT / 2, 0);
     settings.mSupportingVolume = Plane(Vec3::sAxisY(), -WALK_RADIUS);
-    settings.mMaxSlopeAngle = scene.course.max_slope;
+    settings.mMaxSlopeAngle = scene.walk.max_slope;
     settings.mBackFaceMode = EBackFaceMode::IgnoreBackFaces;
     for (Walker &walker : scene.walkers) {
         settings.mID = CharacterID::sNextCharacterID();
@@ -100,29 +101,30 @@ void add_walkers(Scene &scene) {
     }
 }
 
-/* As ExtendedUpdate's documentation asks. Like jostle's walkers, they cannot steer in the air. */
+/* Sets the velocity as ExtendedUpdate's documentation asks. As in jostle, a walker cannot steer in the
+ * air. */
 void steer(const Scene &scene, Walker &walker, uint32_t frame) {
     CharacterVirtual &character = *walker.character;
     Vec3 velocity = character.GetLinearVelocity();
-    if (character.GetPosition().GetY() < scene.course.fall_y) {
+    if (character.GetPosition().GetY() < scene.walk.fall_y) {
         character.SetPosition(walker.start);
         velocity = Vec3::sZero();
     } else if (character.IsSupported()) {
         float heading[2];
-        course_heading(walker.index, frame, heading);
+        walk_heading(walker.index, frame, heading);
         const bool stands = character.GetGroundState() == CharacterVirtual::EGroundState::OnGround;
         velocity = Vec3(heading[0], stands ? 0 : velocity.GetY(), heading[1]);
     }
-    character.SetLinearVelocity(velocity - Vec3(0, scene.course.gravity * SCENE_DT_S, 0));
+    character.SetLinearVelocity(velocity - Vec3(0, scene.walk.gravity * SCENE_DT_S, 0));
     walker.before_frame = character.GetPosition();
 }
 
 walk_frame play_frame(Scene &scene, uint32_t frame) {
     for (Walker &walker : scene.walkers) steer(scene, walker, frame);
     CharacterVirtual::ExtendedUpdateSettings settings;
-    settings.mWalkStairsStepUp = Vec3(0, scene.course.step_height, 0);
+    settings.mWalkStairsStepUp = Vec3(0, scene.walk.step_height, 0);
     settings.mStickToFloorStepDown = -settings.mWalkStairsStepUp;
-    const Vec3 gravity(0, -scene.course.gravity, 0);
+    const Vec3 gravity(0, -scene.walk.gravity, 0);
 
     const auto start = std::chrono::steady_clock::now();
     for (const Walker &walker : scene.walkers)
@@ -140,9 +142,9 @@ walk_frame play_frame(Scene &scene, uint32_t frame) {
 }
 
 bool play(Scene &scene) {
-    if (!receive(&scene.course, sizeof scene.course) || !add_mesh(scene)) return false;
+    if (!receive(&scene.walk, sizeof scene.walk) || !add_mesh(scene)) return false;
     add_walkers(scene);
-    driver_description description = {};
+    jolt_description description = {};
     (void)std::snprintf(description.text, sizeof description.text, "version %d.%d.%d, %s", JPH_VERSION_MAJOR,
                         JPH_VERSION_MINOR, JPH_VERSION_PATCH, GetConfigurationString());
     bool replied = reply(&description, sizeof description);

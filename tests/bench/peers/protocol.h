@@ -1,8 +1,9 @@
-/* How the benchmark talks to a peer's executable.
+/* The protocol between the benchmark and a peer, which is another physics engine running as a child process.
  *
- * It runs `PEER SCENE AGENTS FRAMES THREADS` with a socket for standard output. The peer waits for a byte
- * from it before each frame, so that the sides can take turns, and writes one message after. With no socket,
- * as under a profiler, it does not wait. Both come from one build, so the struct travels as it is. */
+ * The benchmark runs `PEER SCENE AGENTS FRAMES THREADS` with a socket as standard output. Before each frame
+ * the peer waits for one byte on that socket, so that the engines can take turns, and after the frame it
+ * writes one message. If standard output is not a socket, as under a profiler, the peer does not wait. Both
+ * programs come from one build, so the struct is sent as raw bytes. */
 #pragma once
 #include <stdint.h>
 
