@@ -17,7 +17,6 @@ bool describe_built_daemon(struct daemon_summary *summary, struct error *error);
 
 /* The functions of libjostle or of libjostle-embedded. The two export the same names, so the benchmark links
  * libjostle and loads libjostle-embedded with dlopen. */
-
 struct library {
     __typeof__(jostle_open) *open;
     __typeof__(jostle_close) *close;

@@ -43,7 +43,9 @@ void require_namespaces(void) {
         enter_namespaces(NULL);
         _exit(0);
     }
-    skip_unless(await_exit(child) == 0, "user-namespaces");
+    /* ThreadSanitizer starts a thread in the child, and a process with threads cannot enter a user namespace.
+     */
+    skip_unless(await_exit(child) == 0, IS_SANITIZED ? "no-sanitizer" : "user-namespaces");
 }
 
 /* The daemon reads the limit of every ancestor of its cgroup, so files at the root of the hierarchy are

@@ -1,5 +1,5 @@
 /* Splits a frame among the members of a shared world, and compares their outputs with the unsplit frame's. */
-#include "tests/support/troupe.h"
+#include "tests/support/split_crowd.h"
 
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ struct split_crowd split_crowd_open(uint32_t agent_count, uint32_t member_count,
     assert_non_null(crowd.locations);
     crowd.whole.world = crowd.game.world;
     create_level(&crowd.whole);
-    crowd.options.name = "troupe";
+    crowd.options.name = "split";
     while (crowd.count < member_count) split_crowd_join(&crowd);
     return crowd;
 }

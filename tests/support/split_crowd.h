@@ -1,7 +1,7 @@
 /* Plays one crowd twice: whole in a private world, and split at random among the members of a shared world.
  * Both must give the same results. Any difference or error fails the current test. */
 #pragma once
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 enum { SPLIT_CROWD_MAX_MEMBERS = 4 };
 

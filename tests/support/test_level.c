@@ -1,5 +1,5 @@
 /* Builds the test level and the busy frame, and checks a daemon's output against the solver's. */
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 #include <stdlib.h>
 

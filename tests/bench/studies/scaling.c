@@ -23,6 +23,8 @@
 /* ---- Interleaved runs. Each run has its own daemon, and the runs take turns every few frames. A shared
  * machine's speed drifts from second to second, which would dominate a ratio of consecutive runs. */
 
+enum { MAX_INTERLEAVED_RUNS = 1 + HARD_SCENE_COUNT };
+
 struct runner {
     struct private_daemon daemon;
     struct play play;

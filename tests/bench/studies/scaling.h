@@ -1,11 +1,7 @@
 /* Three studies of how the frame time varies: with the agents and the workers (scaling), with crowds that
  * stress the broad phase (hard), and with a level (siege). */
 #pragma once
-#include "client/ctl/bench/play.h"
-#include "tests/bench/comparison.h"
 #include "tests/bench/targets.h"
-
-enum { MAX_INTERLEAVED_RUNS = 5 };
 
 /* One trial, run in turns with the others that it is compared with. */
 struct timed_run {

@@ -11,12 +11,15 @@ struct lateness {
     uint32_t missed_count;
 };
 
+/* When the games' ticks fall. With PACING_NO_WORLDS the games only sleep, which measures the machine's own
+ * lateness. */
 enum pacing { PACING_SPREAD, PACING_IN_STEP, PACING_NO_WORLDS, PACING_COUNT };
 
 struct neighbour_times {
     struct summary small_ms, large_ms;
 };
 
+/* The cores on which the two ends of a round trip run. */
 enum placement { PLACEMENT_FREE, PLACEMENT_ONE_CORE, PLACEMENT_TWO_CORES, PLACEMENT_COUNT };
 
 struct round_trip {

@@ -42,6 +42,7 @@ struct region_bounds {
     double min[2], max[2];
 };
 
+/* A chunk has CHUNK_SIDE * CHUNK_SIDE entities, on a jittered grid. */
 enum { CHUNK_SIDE = 20, REGIONS_IN_A_ROW = 10 };
 #define STEP_M 0.3
 
