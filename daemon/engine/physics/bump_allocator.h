@@ -29,3 +29,6 @@ static inline void *bump_alloc(struct bump_allocator *allocator, size_t count, s
 #endif
     return array;
 }
+
+/* Points `array` at `count` new elements of its own type. */
+#define BUMP_ARRAY(allocator, array, count) ((array) = bump_alloc(allocator, count, sizeof *(array)))

@@ -28,7 +28,7 @@ struct staged_agent {
 #define REACH_DISABLED 0.0f
 #define REACH_REJECTED (-1.0f)
 
-/* Circles on the ground, in coarse ticks, that agents are expected to stay within. */
+/* Circles on the ground, in coarse units, that agents are expected to stay within. */
 struct footprints {
     int32_t *x, *y;
     float *reach;
@@ -91,15 +91,15 @@ struct spine_traits {
     uint32_t traits;
 };
 
-/* What gathering needs to tell a plain pair: two calm agents, with no friction or softness, whose spines stay
- * side by side. Heights are in coarse ticks and allow for travel. An agent that is never plain has INT32_MAX
- * for its lower sphere. */
+/* What gathering needs to tell a simple pair: two slow agents, with no friction or softness, whose spines
+ * stay side by side. Heights are in coarse units and allow for travel. An agent that is never simple has
+ * INT32_MAX for its lower sphere. */
 struct pair_filter {
     int32_t lower_at_most, upper_at_least;
     uint32_t layer, mask;
 };
 
-/* In coarse ticks: the heights that an agent may occupy in the frame. */
+/* In coarse units: the heights that an agent may occupy in the frame. */
 struct height_extent {
     int32_t bottom, top;
 };
@@ -115,7 +115,7 @@ enum {
     STATUS_NEAR_GEOMETRY = 1 << 12,  /* its contact cache is in use */
     STATUS_OVERLAPS = 1 << 13,       /* it may be inside geometry */
     STATUS_ON_SURFACE = 1 << 14,     /* the kernels find its height, on terrain or meshes */
-    STATUS_FOLLOWS_GROUND = 1 << 15, /* see kernels/character_step.h */
+    STATUS_FOLLOWS_GROUND = 1 << 15, /* see character/move_simd.h */
     STATUS_WALKER = 1 << 16,         /* it is free, does not fly, and gravity does not lift it */
     STATUS_RESTING = 1 << 17, /* a walker that has kept exactly to the height of its ground, so both versions
                                  have its height */
@@ -347,13 +347,21 @@ static inline void band_pause(struct crowd *crowd, uint32_t band, const struct b
         atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
 
+/* Each tier may end in a partial batch. */
+static inline uint32_t max_batches(const struct solver_setup *setup) {
+    return setup->max_agents / TASK_SLOTS + min_u32(setup->max_agents, MAX_TIERS);
+}
+
+static inline const struct profile_params *profile_of(const struct crowd *crowd, uint32_t slot) {
+    return &crowd->profiles[crowd->slots.spine_traits[slot].traits & TRAIT_PROFILE];
+}
+
 static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {
     return chunk * crowd->input.partition.chunk_agents;
 }
 
 static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
-    const uint32_t end = chunk_first(crowd, chunk + 1);
-    return end < crowd->frame.agent_count ? end : crowd->frame.agent_count;
+    return min_u32(chunk_first(crowd, chunk + 1), crowd->frame.agent_count);
 }
 
 static inline float agent_mass(const struct crowd *crowd, uint32_t slot) {
@@ -372,7 +380,7 @@ static inline int64_t to_fixed(const struct step_params *params, double coordina
 
 static inline int32_t to_coarse(int64_t fixed) { return (int32_t)(fixed >> COARSE_SHIFT); }
 
-/* Rounding to coarse ticks moves a footprint by under two. */
+/* Rounding to coarse units moves a footprint by under two. */
 #define REACH_PADDING 3.0f
 
 static inline float floor_height_of(const struct step_params *params, const struct staged_agent *staged) {

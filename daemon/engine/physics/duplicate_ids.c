@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
 enum { KEY_BITS = 31, BAND_IDS = 2048, MAX_ID_BANDS = 256 };

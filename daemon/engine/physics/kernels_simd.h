@@ -19,9 +19,7 @@ targets_function LANES_NAME(build_targets);
 search_function LANES_NAME(search_agents);
 packet_function LANES_NAME(find_nearest);
 
-/* ---- Blocks ----
- *
- * Moves a block of LANE_COUNT agents between the crowd's arrays and lanes. */
+/* ---- Blocks ---- */
 
 #define STATE3(crowd, slot, field) \
     (&(crowd)->slots.groups[(slot) / GROUP_SLOTS].field[0][(slot) % GROUP_SLOTS])
@@ -35,6 +33,15 @@ INLINE void store3(float *x, lanes3 value) {
     lanes_store(x, value.x);
     lanes_store(x + GROUP_SLOTS, value.y);
     lanes_store(x + 2 * GROUP_SLOTS, value.z);
+}
+
+INLINE words load_status(const struct crowd *crowd, uint32_t slot) {
+    return words_load(STATE(crowd, slot, status));
+}
+
+/* The lanes that have any of these STATUS_* bits. */
+INLINE words has_status(const struct crowd *crowd, uint32_t slot, uint32_t bits) {
+    return words_have(load_status(crowd, slot), bits);
 }
 
 /* Of vectors that are in memory. */
@@ -82,10 +89,10 @@ struct bodies {
 INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *list,
                                  uint32_t version) {
     lanes planar[4], vertical[2], radius_mass[2], spine_traits[2];
-    rows_load4(rows_at(&slots->planar[version][first], list, sizeof(struct planar_state)), planar);
-    rows_load2(rows_at(&slots->vertical[version][first], list, sizeof(struct vertical_state)), vertical);
-    rows_load2(rows_at(&slots->radius_mass[first], list, sizeof(struct radius_mass)), radius_mass);
-    rows_load2(rows_at(&slots->spine_traits[first], list, sizeof(struct spine_traits)), spine_traits);
+    LOAD_ROWS4(&slots->planar[version][first], list, planar);
+    LOAD_ROWS2(&slots->vertical[version][first], list, vertical);
+    LOAD_ROWS2(&slots->radius_mass[first], list, radius_mass);
+    LOAD_ROWS2(&slots->spine_traits[first], list, spine_traits);
     return (struct bodies){
         .x = lanes_bits(planar[0]),
         .y = lanes_bits(planar[1]),
@@ -129,13 +136,13 @@ INLINE void splat_row(const void *first, lanes out[4]) {
 }
 
 /* One row of each lane's struct profile_params, given that row of the first profile. */
-INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, words profile, lanes out[4]) {
+INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, words traits, lanes out[4]) {
     if (crowd->profile_count == 1) {
         splat_row(first_row, out);
         return;
     }
     uint32_t indices[LANE_COUNT];
-    store_indices(indices, profile);
+    store_indices(indices, traits & TRAIT_PROFILE);
     rows_load4(rows_at(first_row, indices, sizeof(struct profile_params)), out);
 }
 
@@ -146,7 +153,7 @@ struct motion_params {
 /* With the agent's own flags applied to its profile, unless all are known to be walkers. */
 INLINE struct motion_params load_motion_params(const struct crowd *crowd, words traits, bool walkers) {
     lanes row[4];
-    load_profile_row(crowd, &crowd->profiles->motion, traits & TRAIT_PROFILE, row);
+    load_profile_row(crowd, &crowd->profiles->motion, traits, row);
     if (walkers) return (struct motion_params){row[0], row[1], row[2], row[3]};
     return (struct motion_params){
         .max_speed = lanes_select(words_lack(traits, TRAIT_KINEMATIC), row[0],
@@ -159,14 +166,32 @@ INLINE struct motion_params load_motion_params(const struct crowd *crowd, words 
 
 struct surface {
     lanes friction, ally_softness, slope_cosine;
-    words stacks, wants_events;
+    words stacks, wants_events, stays_on_ground;
 };
 
 INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
     lanes row[4];
-    load_profile_row(crowd, &crowd->profiles->surface, traits & TRAIT_PROFILE, row);
-    return (struct surface){row[0], row[1], row[2], words_have(lanes_bits(row[3]), JOSTLE_PROFILE_STACKS),
-                            words_have(lanes_bits(row[3]), JOSTLE_PROFILE_EVENTS)};
+    load_profile_row(crowd, &crowd->profiles->surface, traits, row);
+    const words flags = lanes_bits(row[3]);
+    return (struct surface){row[0],
+                            row[1],
+                            row[2],
+                            words_have(flags, JOSTLE_PROFILE_STACKS),
+                            words_have(flags, JOSTLE_PROFILE_EVENTS),
+                            words_have(flags, JOSTLE_PROFILE_STAYS_ON_GROUND)};
+}
+
+struct body_params {
+    words layer, mask;
+    lanes push_resistance, step_height, walkable_cosine, walkable_tangent;
+};
+
+INLINE struct body_params load_body_params(const struct crowd *crowd, words traits) {
+    lanes body[4], slope[4];
+    load_profile_row(crowd, &crowd->profiles->body, traits, body);
+    load_profile_row(crowd, &crowd->profiles->walkable_cosine, traits, slope);
+    return (struct body_params){
+        lanes_bits(body[0]), lanes_bits(body[1]), body[2], body[3], slope[0], slope[1]};
 }
 
 /* Where a block ends the frame. */

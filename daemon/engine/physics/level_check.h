@@ -1,2 +1,2 @@
 /* FORWARD */
-#include "daemon/engine/physics/geometry/level_check.h"
+#include "daemon/engine/physics/geometry/level.h"

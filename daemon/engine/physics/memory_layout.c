@@ -10,9 +10,9 @@
 
 static struct footprints allocate_footprints(struct bump_allocator *allocator, size_t count) {
     struct footprints footprints;
-    footprints.x = bump_alloc(allocator, count, sizeof(int32_t));
-    footprints.y = bump_alloc(allocator, count, sizeof(int32_t));
-    footprints.reach = bump_alloc(allocator, count, sizeof(float));
+    BUMP_ARRAY(allocator, footprints.x, count);
+    BUMP_ARRAY(allocator, footprints.y, count);
+    BUMP_ARRAY(allocator, footprints.reach, count);
     return footprints;
 }
 
@@ -32,7 +32,7 @@ static size_t max_chunks(uint32_t agent_count) {
 }
 
 static uint32_t max_slots(uint32_t agent_count) {
-    const uint32_t tiers = agent_count < MAX_TIERS ? agent_count : MAX_TIERS;
+    const uint32_t tiers = min_u32(agent_count, MAX_TIERS);
     return round_up(agent_count, TASK_SLOTS) + tiers * TASK_SLOTS;
 }
 
@@ -40,16 +40,15 @@ static uint32_t max_slots(uint32_t agent_count) {
 static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *allocator,
                                   uint32_t agent_count) {
     const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)max_slots(agent_count) + 1;
-    crowd->input.staged = bump_alloc(allocator, inputs, sizeof *crowd->input.staged);
-    crowd->input.footprints.reach = bump_alloc(allocator, inputs, sizeof *crowd->input.footprints.reach);
-    crowd->input.chunks = bump_alloc(allocator, max_chunks(agent_count), sizeof *crowd->input.chunks);
-    crowd->input.partition.starts =
-        bump_alloc(allocator, max_chunks(agent_count) * (MAX_BANDS + 1), sizeof(uint16_t));
-    crowd->input.bands = bump_alloc(allocator, MAX_BANDS, sizeof *crowd->input.bands);
-    crowd->slots.planar[1] = bump_alloc(allocator, slots, sizeof(struct planar_state));
-    crowd->slots.vertical[1] = bump_alloc(allocator, slots, sizeof(struct vertical_state));
-    crowd->slots.radius_mass = bump_alloc(allocator, slots, sizeof *crowd->slots.radius_mass);
-    crowd->slots.spine_traits = bump_alloc(allocator, slots, sizeof *crowd->slots.spine_traits);
+    BUMP_ARRAY(allocator, crowd->input.staged, inputs);
+    BUMP_ARRAY(allocator, crowd->input.footprints.reach, inputs);
+    BUMP_ARRAY(allocator, crowd->input.chunks, max_chunks(agent_count));
+    BUMP_ARRAY(allocator, crowd->input.partition.starts, max_chunks(agent_count) * (MAX_BANDS + 1));
+    BUMP_ARRAY(allocator, crowd->input.bands, MAX_BANDS);
+    BUMP_ARRAY(allocator, crowd->slots.planar[1], slots);
+    BUMP_ARRAY(allocator, crowd->slots.vertical[1], slots);
+    BUMP_ARRAY(allocator, crowd->slots.radius_mass, slots);
+    BUMP_ARRAY(allocator, crowd->slots.spine_traits, slots);
 }
 
 /* All the sharing of memory between arrays. Each array on the left is last read by PASS_SORT or earlier, and
@@ -75,31 +74,29 @@ static void alias_early_arrays(struct crowd *crowd, struct bump_allocator *rest)
  * memory. */
 static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots,
                                  uint32_t buckets) {
-    crowd->broad.hot_pairs = bump_alloc(allocator, slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(uint32_t));
-    crowd->batches = bump_alloc(allocator, slots / TASK_SLOTS, sizeof *crowd->batches);
-    crowd->slots.entries = bump_alloc(allocator, slots + GROUP_SLOTS, sizeof *crowd->slots.entries);
+    BUMP_ARRAY(allocator, crowd->broad.hot_pairs, slots / TASK_SLOTS * HOT_PAIR_WORDS);
+    BUMP_ARRAY(allocator, crowd->batches, slots / TASK_SLOTS);
+    BUMP_ARRAY(allocator, crowd->slots.entries, slots + GROUP_SLOTS);
     crowd->broad.footprints = allocate_footprints(allocator, slots);
-    crowd->broad.extra_reaches = bump_alloc(allocator, slots, sizeof *crowd->broad.extra_reaches);
-    crowd->broad.pair_filters = bump_alloc(allocator, slots + GROUP_SLOTS, sizeof *crowd->broad.pair_filters);
-    crowd->broad.extents = bump_alloc(allocator, slots, sizeof *crowd->broad.extents);
-    crowd->slots.planar[0] = bump_alloc(allocator, slots, sizeof(struct planar_state));
-    crowd->slots.vertical[0] = bump_alloc(allocator, slots, sizeof(struct vertical_state));
-    crowd->slots.groups = bump_alloc(allocator, slots / GROUP_SLOTS, sizeof *crowd->slots.groups);
-    crowd->slots.starts = bump_alloc(allocator, slots / GROUP_SLOTS, sizeof *crowd->slots.starts);
-    crowd->broad.bucket_starts = bump_alloc(allocator, buckets, sizeof(uint32_t));
+    BUMP_ARRAY(allocator, crowd->broad.extra_reaches, slots);
+    BUMP_ARRAY(allocator, crowd->broad.pair_filters, slots + GROUP_SLOTS);
+    BUMP_ARRAY(allocator, crowd->broad.extents, slots);
+    BUMP_ARRAY(allocator, crowd->slots.planar[0], slots);
+    BUMP_ARRAY(allocator, crowd->slots.vertical[0], slots);
+    BUMP_ARRAY(allocator, crowd->slots.groups, slots / GROUP_SLOTS);
+    BUMP_ARRAY(allocator, crowd->slots.starts, slots / GROUP_SLOTS);
+    BUMP_ARRAY(allocator, crowd->broad.bucket_starts, buckets);
 }
 
 /* A frame that does not use these never touches them. */
 static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots) {
     const size_t avbd_slots = crowd->has.avbd ? slots : 0;
-    for (uint32_t i = 0; i < 2; i++)
-        crowd->avbd.displacements[i] = bump_alloc(allocator, avbd_slots, sizeof(struct displacement));
+    for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->avbd.displacements[i], avbd_slots);
     crowd->avbd.hot_states =
         bump_alloc(allocator, avbd_slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
-    for (uint32_t i = 0; i < 2; i++)
-        crowd->events.applied_shares[i] = bump_alloc(allocator, slots, sizeof(float));
-    crowd->characters.ground = bump_alloc(allocator, slots / GROUP_SLOTS, sizeof *crowd->characters.ground);
-    crowd->characters.caches = bump_alloc(allocator, slots, sizeof *crowd->characters.caches);
+    for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->events.applied_shares[i], slots);
+    BUMP_ARRAY(allocator, crowd->characters.ground, slots / GROUP_SLOTS);
+    BUMP_ARRAY(allocator, crowd->characters.caches, slots);
 }
 
 /* Places what is sized for the world rather than the frame, after room for the largest frame. */
@@ -120,7 +117,7 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     const size_t spill_words = slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) +
                                (size_t)setup->max_agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
     crowd->events.work = bump_alloc(&allocator, events_bytes(setup), 1);
-    crowd->broad.spill_pairs = bump_alloc(&allocator, spill_words, sizeof(uint32_t));
+    BUMP_ARRAY(&allocator, crowd->broad.spill_pairs, spill_words);
     crowd->avbd.spill_states =
         bump_alloc(&allocator, crowd->has.avbd ? spill_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
     return (struct solver_memory){busy_bytes, allocator.used_bytes};
@@ -173,7 +170,7 @@ static void plan_batches(struct crowd *crowd) {
     for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) {
         const struct tier *tier = &crowd->broad.grid.tiers[i];
         for (uint32_t done = 0; done < tier->count; done += TASK_SLOTS) {
-            const uint32_t count = tier->count - done < TASK_SLOTS ? tier->count - done : TASK_SLOTS;
+            const uint32_t count = min_u32(tier->count - done, TASK_SLOTS);
             crowd->batches[crowd->batch_count] = (struct batch){
                 .first_slot = tier->first_slot + done,
                 .end_slot = tier->first_slot + done + count,

@@ -77,12 +77,12 @@
 #define KINEMATIC_MASS 1e34f
 #define NO_FLOOR (-1e30f)
 
-/* Neighbours are compared in wrapping fixed point, so that place cannot cost precision. A tick is a power of
- * two of the world's units, from 1 to 2 micrometres. The grid uses coarse ticks, which span the world
- * unwrapped. */
+/* Neighbours are compared in wrapping fixed point, so that place cannot cost precision. A fixed unit is a
+ * power of two of the world's units, from 1 to 2 micrometres. The grid uses coarse units, which span the
+ * world unwrapped. */
 enum { COARSE_SHIFT = 10 };
 
-/* Pushes are summed as integers, in parts of a tick, so that the order of neighbours cannot matter. */
+/* Pushes are summed as integers, in parts of a fixed unit, so that the order of neighbours cannot matter. */
 #define PUSH_UNITS_PER_FIXED 16.0f
 #define MAX_PUSH_UNITS 33554432.0f  /* of one contact: 64 such fit a sum */
 #define SUPPORT_VELOCITY_UNIT 64.0f /* the unit, per second, in which supporters' velocities are summed */

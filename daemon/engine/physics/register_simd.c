@@ -106,8 +106,7 @@ INLINE uint32_t stage_agent(const struct validate_context *context, uint32_t ind
     const struct step_params *params = &context->params;
     memcpy(&staged->agent, &context->agents[index], sizeof staged->agent);
     memcpy(&staged->handoff, &context->handoffs[index], sizeof staged->handoff);
-    /* The compiler must not go back to the game's memory in place of the copy. */
-    atomic_signal_fence(memory_order_seq_cst);
+    pin_copies();
     if (RARELY(is_ghost(staged))) {
         freeze_ghost(staged);
         if (!atomic_load_explicit(&crowd->flags.has_ghosts, memory_order_relaxed))
@@ -178,12 +177,10 @@ void LANES_NAME(validate_chunk)(struct crowd *crowd, uint32_t task) {
                                              crowd->input.footprints};
     const uint32_t end = chunk_end(crowd, task);
     for (uint32_t first = chunk_first(crowd, task); first < end; first += RUN_AGENTS)
-        validate_run(&context, first, end - first < RUN_AGENTS ? end - first : RUN_AGENTS);
+        validate_run(&context, first, min_u32(end - first, RUN_AGENTS));
 }
 
-/* ---- Measuring, before the sort ----
- *
- * Sums up what a chunk's accepted agents need of the grid. */
+/* ---- Measuring, before the sort ---- */
 
 struct lane_grid_stats {
     words low[2], high[2];
@@ -228,9 +225,7 @@ void LANES_NAME(measure_chunk)(struct crowd *crowd, uint32_t task) {
     crowd->input.chunks[task] = chunk;
 }
 
-/* ---- Loading, after the sort ----
- *
- * Turns staged records into slots, in the grid's order. */
+/* ---- Loading, after the sort ---- */
 
 enum { PREFETCH_SLOTS = 48 };
 
@@ -278,8 +273,7 @@ INLINE void find_positions(const struct crowd *crowd, uint32_t slot, const uint3
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         off_floor[lane] =
             (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
-    for (uint32_t left = mask_bits(0U - words_load(off_floor)); left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, mask_bits(0U - words_load(off_floor))) {
         z[lane] =
             snap_to_floor(crowd, &crowd->input.staged[indices[lane]].agent, floors[lane], risings[lane]);
     }
@@ -301,14 +295,14 @@ INLINE words to_coarse_lanes(const struct step_params *params, lanes length) {
 
 /* Fills in what gathering reads of heights and layers. */
 INLINE void fill_pair_filters(const struct crowd *crowd, uint32_t slot, const struct bodies *bodies,
-                              words lower, lanes travel, words simple, const lanes layers[2]) {
+                              words lower, lanes travel, words simple, const struct body_params *body) {
     const struct step_params *params = &crowd->params;
     const words upper = lower + to_coarse_lanes(params, bodies->spine);
     const words margin = lanes_truncate(reach_of(params, lanes_zero(), travel)) + 2U;
     const words radius = to_coarse_lanes(params, bodies->radius) + 1U;
     const lanes pair_filter[4] = {
         words_as_lanes(words_select(simple, lower + margin, words_splat(INT32_MAX))),
-        words_as_lanes(upper - margin), layers[0], layers[1]};
+        words_as_lanes(upper - margin), words_as_lanes(body->layer), words_as_lanes(body->mask)};
     const lanes extent[2] = {words_as_lanes(lower - radius - margin),
                              words_as_lanes(upper + radius + margin)};
     rows_store4(&crowd->broad.pair_filters[slot], pair_filter);
@@ -321,13 +315,11 @@ INLINE words start_carry(const struct crowd *crowd, const struct input_block *in
                          const struct initial_motion *motion) {
     const words rest = in->carry & ~(uint32_t)CARRY_KNOCKED_BACK;
     if (!crowd->has.ledges) return rest;
-    lanes surface_row[4];
-    load_profile_row(crowd, &crowd->profiles->surface, in->profile, surface_row);
     const words had_impulse =
         words_have(in->carry, CARRY_KNOCKED_BACK) | lanes_over(dot_of(true, in->impulse, in->impulse), 0.0f);
     const lanes excess = dot_of(true, motion->velocity, sub3(motion->velocity, motion->desired));
     const words knocked_back =
-        words_have(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND) & had_impulse &
+        load_surface(crowd, motion->traits).stays_on_ground & had_impulse &
         lanes_less(length_of(true, motion->velocity) * crowd->params.takeoff_speed, excess);
     return rest | (knocked_back & CARRY_KNOCKED_BACK);
 }
@@ -337,8 +329,7 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     const struct input_block in = load_inputs(params, crowd->input.staged, indices);
     const struct initial_motion motion = initial_motion_of(crowd, &in);
     const struct surface surface = load_surface(crowd, motion.traits);
-    lanes body_row[4];
-    load_profile_row(crowd, &crowd->profiles->body, in.profile, body_row);
+    const struct body_params body = load_body_params(crowd, motion.traits);
     struct block_positions positions;
     const lanes floor = lanes_select(words_have(in.flags, JOSTLE_AGENT_OWN_FLOOR), in.floor_height,
                                      lanes_splat(params->has_floor ? 0.0f : NO_FLOOR));
@@ -358,7 +349,7 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
         .velocity = motion.velocity,
         .radius = in.radius *
                   (1.0f - words_to_lanes(free & (in.carry >> CARRY_COMPRESSION_SHIFT)) * COMPRESSION_STEP),
-        .mass = lanes_select(free, in.mass * body_row[2], lanes_splat(KINEMATIC_MASS)),
+        .mass = lanes_select(free, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
         .spine = lanes_positive(in.height - 2.0f * in.radius),
     };
     store_planar(&crowd->slots, slot, 0, &bodies);
@@ -377,10 +368,10 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     const words rests = walks & lanes_equal(motion.velocity.z, lanes_zero()) &
                         lanes_equal(lanes_load(positions.floor), lanes_zero());
     const words lower = words_load(positions.coarse[2]) + to_coarse_lanes(params, in.radius);
-    fill_pair_filters(crowd, slot, &bodies, lower, motion.travel, simple, body_row);
+    fill_pair_filters(crowd, slot, &bodies, lower, motion.travel, simple, &body);
     lanes_store(&crowd->broad.footprints.reach[slot], reach_of(params, in.radius, motion.travel));
 
-    store3(STATE3(crowd, slot, moved), (lanes3){lanes_zero(), lanes_zero(), lanes_zero()});
+    store3(STATE3(crowd, slot, moved), zero3());
     store3(STATE3(crowd, slot, desired), motion.desired);
     lanes_store(STATE(crowd, slot, pushed), lanes_zero());
     words_store(STATE(crowd, slot, status),
@@ -397,7 +388,7 @@ void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {
     const uint32_t first = batch->first_slot, count = batch->end_slot - first;
     /* It prefetches on into the next batch, which is likely to be this thread's next task. */
     const uint32_t in_tier = tier->first_slot + tier->count - first;
-    const uint32_t known = in_tier < TASK_SLOTS + PREFETCH_SLOTS ? in_tier : TASK_SLOTS + PREFETCH_SLOTS;
+    const uint32_t known = min_u32(in_tier, TASK_SLOTS + PREFETCH_SLOTS);
     uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
     for (uint32_t i = 0; i < TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS; i++)
         indices[i] = i < known ? crowd->slots.entries[first + i].index : crowd->frame.agent_count;

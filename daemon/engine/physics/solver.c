@@ -212,8 +212,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         const jostle_profile profile = crowd->frame.profile_count > 0
                                            ? crowd->frame.profiles[i]
                                            : jostle_default_profile(settings->units_per_metre);
-        /* The compiler must not go back to the game's memory in place of the copy. */
-        atomic_signal_fence(memory_order_seq_cst);
+        pin_copies();
         if (!check_profile(&profile, i, settings->units_per_metre, error)) return false;
         crowd->profiles[i] = params_for_profile(settings, &crowd->params, &profile);
         crowd->has.events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;

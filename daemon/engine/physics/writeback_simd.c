@@ -56,7 +56,7 @@ INLINE struct ground flat_ground(words status) {
  * anyway.
  */
 INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
-    const words status = words_load(STATE(crowd, slot, status));
+    const words status = load_status(crowd, slot);
     lanes3 normal = flat_ground(status).normal;
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
     const words on_heightfield = words_have(status, STATUS_ON_SURFACE) & is_heightfield_surface(crowd, slot);
@@ -80,12 +80,12 @@ INLINE void find_grounds(const struct crowd *crowd, const struct batch *batch, s
     }
 }
 
-/* The ground is NULL in a frame without scenery. */
+/* The ground is NULL in a frame without geometry. */
 INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct ground *found,
                           struct result_block *block) {
     const struct step_params *params = &crowd->params;
     const struct bodies own = load_block(&crowd->slots, slot, params->substeps & 1U);
-    const words status = words_load(STATE(crowd, slot, status));
+    const words status = load_status(crowd, slot);
     lanes velocity[3], normal[3];
     const lanes mass = lanes_load(START(crowd, slot, mass));
     const words carry = next_carry(
@@ -129,8 +129,7 @@ INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t e
                           words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST);
     const bool prefetches = !streams && slot + LANE_COUNT + PREFETCH_SLOTS <= end_slot;
     uint64_t hash = 0;
-    for (uint32_t left = mask_bits(written); left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, mask_bits(written)) {
         if (prefetches) PREFETCH_TO_WRITE(&results[members[lane + PREFETCH_SLOTS].index]);
         hash += write_result(results, members[lane], feet, &block, lane, streams);
     }

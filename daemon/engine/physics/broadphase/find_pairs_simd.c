@@ -9,8 +9,8 @@
  * Finds the neighbours of a whole block at once. Slots that follow each other in the grid's order have nearly
  * the same cells around them, so every lane is tested against each slot of a few short windows.
  *
- * A lane finds what search.h would find for it, in the same order, less some that it can never touch. So it
- * cannot matter which way it takes, nor which lanes share its block. */
+ * A lane finds what neighbour_search_simd.h would find for it, in the same order, less some that it can never
+ * touch. So it cannot matter which way it takes, nor which lanes share its block. */
 
 enum {
     WINDOW_SLOTS = 32, /* a bit for each */
@@ -21,15 +21,10 @@ enum {
 
 enum { MAX_RUNS = 2 * MAX_WINDOWS };
 
-/* Of slots. */
-struct run {
-    uint32_t first, end;
-};
-
 /* All that a block must look at. They are found before any is scanned, which a failure would waste. */
 struct runs {
     uint32_t count, candidate_count;
-    struct run all[MAX_RUNS + MAX_WINDOW_ROWS];
+    struct slot_range all[MAX_RUNS + MAX_WINDOW_ROWS];
 };
 
 struct windows {
@@ -46,7 +41,7 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
                          uint32_t end, bool tests_heights) {
     const struct footprints footprints = crowd->broad.footprints;
     lanes extent[2];
-    rows_load2(rows_at(&crowd->broad.extents[windows->slot], NULL, sizeof(struct height_extent)), extent);
+    LOAD_ROWS2(&crowd->broad.extents[windows->slot], NULL, extent);
     words hits = words_splat(0);
     for (size_t other = end; other-- > first;) {
         const lanes dx = words_to_lanes(windows->x - (uint32_t)footprints.x[other]);
@@ -63,7 +58,7 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
 }
 
 /* False if there is no room for them. */
-INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, struct run run,
+INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, struct slot_range run,
                         bool is_own_tier) {
     for (uint32_t first = run.first; first < run.end; first += WINDOW_SLOTS) {
         const uint32_t stop = run.end - first < WINDOW_SLOTS ? run.end : first + WINDOW_SLOTS;
@@ -78,7 +73,7 @@ INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, stru
 }
 
 INLINE void add_run(struct runs *runs, uint32_t first, uint32_t end) {
-    runs->all[runs->count] = (struct run){first, end};
+    runs->all[runs->count] = (struct slot_range){first, end};
     runs->count += first < end;
     runs->candidate_count += end - first;
 }
@@ -162,7 +157,7 @@ INLINE bool scan_tiers(const struct crowd *crowd, const struct tier *own, uint32
         if (runs.count > MAX_RUNS || runs.candidate_count > WINDOW_CANDIDATES) return false;
     }
     windows->candidate_count = runs.candidate_count;
-    for (const struct run *run = runs.all; run < runs.all + runs.count; run++)
+    for (const struct slot_range *run = runs.all; run < runs.all + runs.count; run++)
         if (!(run->first - own->first_slot < own->count ? add_windows(crowd, windows, *run, true)
                                                         : add_windows(crowd, windows, *run, false)))
             return false;
@@ -241,10 +236,10 @@ INLINE uint32_t longest(const uint32_t counts[LANE_COUNT]) {
     return max;
 }
 
-/* A bit for each lane whose pair is not plain. */
+/* A bit for each lane whose pair is not simple. */
 INLINE uint32_t full_test_lanes(const struct crowd *crowd, const lanes own[4], const uint32_t *list) {
     lanes other[4];
-    rows_load4(rows_at(crowd->broad.pair_filters, list, sizeof(struct pair_filter)), other);
+    LOAD_ROWS4(crowd->broad.pair_filters, list, other);
     return mask_bits(words_less(lanes_bits(other[1]), lanes_bits(own[0])) |
                      words_less(lanes_bits(own[1]), lanes_bits(other[0])) |
                      words_lack(lanes_bits(own[2]) & lanes_bits(other[3]), UINT32_MAX) |
@@ -253,8 +248,7 @@ INLINE uint32_t full_test_lanes(const struct crowd *crowd, const lanes own[4], c
 
 /* Closes the gaps that dropped pairs have left in some lanes. */
 static void close_gaps(const struct crowd *crowd, struct pair_rows *pairs, uint32_t gapped) {
-    for (; gapped; gapped &= gapped - 1) {
-        const uint32_t lane = lowest_bit(gapped);
+    FOR_EACH_BIT(lane, gapped) {
         uint32_t *column = pairs->rows + lane, kept = 0;
         for (size_t row = 0; row < pairs->counts[lane]; row++) {
             const uint32_t other = column[row * LANE_COUNT];
@@ -271,8 +265,7 @@ NEVER_INLINE static uint32_t move_full_pairs_first(const struct crowd *crowd, st
                                                    const uint16_t *full_lanes) {
     uint32_t full_counts[LANE_COUNT] = {0}, gapped = 0;
     for (size_t row = 0; row < pairs->row_count; row++) {
-        for (uint32_t left = full_lanes[row]; left; left &= left - 1) {
-            const uint32_t lane = lowest_bit(left);
+        FOR_EACH_BIT(lane, full_lanes[row]) {
             uint32_t *column = pairs->rows + lane;
             const uint32_t other = column[row * LANE_COUNT];
             if (other == crowd->slots.null_slot) continue;
@@ -295,7 +288,7 @@ INLINE uint32_t classify_pairs(const struct crowd *crowd, struct pair_rows *pair
     uint16_t full_lanes[MAX_NEIGHBOURS];
     uint32_t any = 0;
     lanes own[4];
-    rows_load4(rows_at(&crowd->broad.pair_filters[pairs->slot], NULL, sizeof(struct pair_filter)), own);
+    LOAD_ROWS4(&crowd->broad.pair_filters[pairs->slot], NULL, own);
     for (size_t row = 0; row < pairs->row_count; row++) {
         full_lanes[row] = (uint16_t)full_test_lanes(crowd, own, &pairs->rows[row * LANE_COUNT]);
         any |= full_lanes[row];
@@ -322,8 +315,8 @@ static inline void prefetch_searches(const struct crowd *crowd, const struct bat
     const struct grid *grid = &crowd->broad.grid;
     const uint32_t *starts[MAX_HINTED_ROWS];
     uint32_t count = 0;
-    for (; searching; searching &= searching - 1) {
-        const struct neighbour_search search = search_from(crowd, slot + lowest_bit(searching), NULL, 0);
+    FOR_EACH_BIT(lane, searching) {
+        const struct neighbour_search search = search_from(crowd, slot + lane, NULL, 0);
         for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
             if (tier->count <= grid->tiers[batch->tier].count) continue;
             const uint32_t distance = (uint32_t)(search.reach + tier->max_reach) + 1;
@@ -348,9 +341,7 @@ INLINE void prefetch_listed(const struct crowd *crowd, const struct pair_rows *p
     }
 }
 
-/* ---- A batch ----
- *
- * Lists, for each slot, the neighbours that it may touch before either outgrows its reach. */
+/* ---- A batch ---- */
 
 /* What a block's searches found. */
 struct lane_neighbours {
@@ -415,8 +406,7 @@ static uint32_t complete_neighbours(const struct crowd *crowd, struct batch *bat
         batch->neighbour_limit < MAX_FOUND / 10 ? 10 * batch->neighbour_limit : MAX_FOUND;
     if (is_minority_tier(crowd, batch)) prefetch_searches(crowd, batch, slot, alone);
     uint32_t truncated = 0;
-    for (; alone; alone &= alone - 1) {
-        const uint32_t lane = lowest_bit(alone);
+    FOR_EACH_BIT(lane, alone) {
         struct neighbour_search search = search_from(crowd, slot + lane, neighbours->slots[lane], capacity);
         search_grid(crowd, &search, extra_reach_of(crowd, batch, slot + lane));
         truncated |= (uint32_t)search.truncated << lane;
@@ -523,7 +513,8 @@ void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
     batch->row_slots = slots_to_next_row(crowd, batch);
 }
 
-/* Every stray announces itself at every regather: of two strays, only the wider is sure to find the other. */
+/* Every overflowed agent announces itself at every regather: of two overflowed agents, only the wider is sure
+ * to find the other. */
 static void invalidate_neighbours(struct crowd *crowd, struct batch *batch, uint32_t slot) {
     uint32_t found[FOUND_WORDS];
     struct neighbour_search search = search_from(crowd, slot, found, MAX_FOUND);

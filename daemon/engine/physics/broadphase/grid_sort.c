@@ -162,7 +162,7 @@ static bool sort_buckets(struct slice *slice) {
             return true;
         }
         const uint32_t from = progress->slot, max = from + (uint32_t)slice->work_left;
-        const uint32_t end = max < slice->end_slot ? max : slice->end_slot;
+        const uint32_t end = min_u32(max, slice->end_slot);
         progress->slot = next_out_of_order(members, from, end);
         slice->work_left -= (int32_t)(progress->slot - from);
         if (progress->slot < end) take_bucket(slice, false);
@@ -194,7 +194,7 @@ static struct slice resume_band(struct crowd *crowd, uint32_t band) {
     return (struct slice){.crowd = crowd,
                           .band = band,
                           .first_bucket = first_bucket,
-                          .end_bucket = band_end < tier_end ? band_end : tier_end,
+                          .end_bucket = min_u32(band_end, tier_end),
                           .first_slot = first_slot,
                           .end_slot = first_slot + extent.count,
                           .progress = crowd->input.bands[band],

@@ -89,16 +89,14 @@ static uint32_t neighbour_limit(const struct grid *grid, uint32_t tier, uint32_t
     if (tier == 0) return BASE_NEIGHBOURS;
     const uint32_t spare =
         (SPARE_NEIGHBOURS + SPARE_NEIGHBOURS_PER_AGENT * agent_count) / (grid->tier_count - 1);
-    const uint32_t limit = BASE_NEIGHBOURS + spare / round_up(grid->tiers[tier].count, GROUP_SLOTS);
-    return limit < MAX_NEIGHBOURS ? limit : MAX_NEIGHBOURS;
+    return min_u32(BASE_NEIGHBOURS + spare / round_up(grid->tiers[tier].count, GROUP_SLOTS), MAX_NEIGHBOURS);
 }
 
 /* Each tier starts a new band, so that a band's slots are contiguous. */
 static void place_bands(struct grid *grid, uint32_t agent_count) {
     uint32_t buckets = 0;
     for (uint32_t i = 0; i < grid->tier_count; i++) buckets += grid->tiers[i].bucket_count;
-    const uint32_t wanted =
-        agent_count / BAND_AGENTS < FULL_BANDS ? agent_count / BAND_AGENTS + 1 : FULL_BANDS;
+    const uint32_t wanted = min_u32(agent_count / BAND_AGENTS + 1, FULL_BANDS);
     grid->band_shift = MIN_BAND_SHIFT;
     while (buckets >> grid->band_shift > wanted) grid->band_shift++;
 
@@ -129,8 +127,7 @@ void grid_plan(struct grid *grid, const struct grid_stats *grid_stats) {
 
 uint32_t grid_max_buckets(uint32_t agent_count) {
     const uint32_t used = BUCKETS_PER_AGENT * agent_count + MAX_TIERS * SMALL_TABLE;
-    const uint32_t bands =
-        agent_count / BAND_AGENTS < FULL_BANDS ? agent_count / BAND_AGENTS + 1 : FULL_BANDS;
+    const uint32_t bands = min_u32(agent_count / BAND_AGENTS + 1, FULL_BANDS);
     const uint32_t widest_band = 2 * (used / bands) + (1U << MIN_BAND_SHIFT);
     return used + MAX_TIERS * widest_band;
 }

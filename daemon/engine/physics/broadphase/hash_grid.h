@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/engine/physics/math/vec.h"
 #include "shm/base/mix.h"
 
 enum {
@@ -49,7 +50,7 @@ struct tier {
     uint32_t count, first_slot;
     uint32_t neighbour_limit;
     float max_reach;      /* no member's first reach is greater */
-    uint32_t per_cell[2]; /* cells per coarse tick, times 2^32 */
+    uint32_t per_cell[2]; /* cells per coarse unit, times 2^32 */
     uint32_t tile_shift, tile_columns;
     uint32_t tile_offset_range; /* 0 for a single tile */
     uint32_t first_bucket, bucket_count;
@@ -92,8 +93,7 @@ static inline uint32_t tier_cell(const struct tier *tier, uint32_t axis, uint32_
 
 /* How far a run of columns goes before it leaves its tile. */
 static inline uint32_t last_in_tile(const struct tier *tier, uint32_t first, uint32_t last) {
-    const uint32_t edge = first | ((1U << tier->tile_shift) - 1);
-    return edge < last ? edge : last;
+    return min_u32(first | ((1U << tier->tile_shift) - 1), last);
 }
 
 static inline uint32_t tier_bucket(const struct tier *tier, uint32_t column, uint32_t row) {

@@ -22,6 +22,10 @@ struct neighbour_search {
     bool truncated;
 };
 
+struct slot_range {
+    uint32_t first, end;
+};
+
 struct cell_range {
     uint32_t first, last;
 };
@@ -85,7 +89,7 @@ static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, 
 INLINE void scan_run(const struct crowd *crowd, struct neighbour_search *search, uint32_t first, uint32_t end,
                      uint32_t max) {
     const uint32_t capacity = search->capacity - search->count;
-    if (RARELY(end - first > (capacity < max ? capacity : max))) {
+    if (RARELY(end - first > min_u32(capacity, max))) {
         search->truncated = true;
         search->capacity = search->count; /* so that later runs are not scanned either */
     } else {
@@ -97,7 +101,7 @@ INLINE struct cell_range cells_within(const struct grid *grid, const struct tier
                                       int32_t centre, uint32_t distance) {
     const uint32_t offset = (uint32_t)centre - (uint32_t)grid->low[axis];
     const uint32_t low = offset > distance ? offset - distance : 0;
-    const uint32_t high = offset + distance < grid->span[axis] ? offset + distance : grid->span[axis];
+    const uint32_t high = min_u32(offset + distance, grid->span[axis]);
     return (struct cell_range){tier_cell(tier, axis, low), tier_cell(tier, axis, high)};
 }
 
@@ -147,7 +151,7 @@ static inline void search_widely(const struct crowd *crowd, const struct tier *t
     if (runs > tier->count && tier->count <= TIER_CANDIDATES) {
         const uint32_t end = tier->first_slot + tier->count, step = BASE_NEIGHBOURS;
         for (uint32_t first = tier->first_slot; first < end && !search->truncated; first += step)
-            scan_run(crowd, search, first, first + step < end ? first + step : end, step);
+            scan_run(crowd, search, first, min_u32(first + step, end), step);
         return;
     }
     for (uint32_t row = rows.first; row <= rows.last; row++) {
@@ -163,7 +167,7 @@ static inline void search_widely(const struct crowd *crowd, const struct tier *t
     }
 }
 
-/* `lookout` is the widest reach, beyond those that the tiers know of, that the search must allow for. */
+/* `extra_reach` is the widest reach, beyond those that the tiers know of, that the search must allow for. */
 INLINE void search_grid(const struct crowd *crowd, struct neighbour_search *search, float extra_reach) {
     const struct grid *grid = &crowd->broad.grid;
     for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
@@ -171,8 +175,7 @@ INLINE void search_grid(const struct crowd *crowd, struct neighbour_search *sear
             scan_run(crowd, search, tier->first_slot, tier->first_slot + tier->count, FEW_MEMBERS);
             continue;
         }
-        const uint32_t distance =
-            (uint32_t)(search->reach + (extra_reach > tier->max_reach ? extra_reach : tier->max_reach)) + 1;
+        const uint32_t distance = (uint32_t)(search->reach + maxf(extra_reach, tier->max_reach)) + 1;
         const struct cell_range columns = cells_within(grid, tier, 0, search->x, distance);
         const struct cell_range rows = cells_within(grid, tier, 1, search->y, distance);
         const uint32_t crossed =
@@ -238,5 +241,6 @@ static inline void widen_extra_reach(_Atomic uint32_t *extra_reach, uint32_t rea
 uint32_t LANES_NAME(choose_neighbours)(const struct crowd *crowd, struct batch *batch, uint32_t slot,
                                        float extra_reach, struct sample_cache *cache, uint32_t *found);
 
-/* For a stray with too many neighbours to list: has every batch that may hold one gather again. */
+/* For an overflowed agent with too many neighbours to list: has every batch that may hold one gather
+ * again. */
 void LANES_NAME(invalidate_nearby_batches)(struct crowd *crowd, struct batch *batch, uint32_t slot);

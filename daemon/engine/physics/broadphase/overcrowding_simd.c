@@ -37,8 +37,7 @@ typedef bool run_callback(void *context, const struct cell_run *run);
 INLINE bool visit_tier(const struct crowd *crowd, const struct tier *tier,
                        const struct neighbour_search *search, float extra_reach, run_callback *visit,
                        void *context) {
-    const uint32_t distance =
-        (uint32_t)(search->reach + (extra_reach > tier->max_reach ? extra_reach : tier->max_reach)) + 1;
+    const uint32_t distance = (uint32_t)(search->reach + maxf(extra_reach, tier->max_reach)) + 1;
     const struct cell_range columns = cells_within(&crowd->broad.grid, tier, 0, search->x, distance);
     const struct cell_range rows = cells_within(&crowd->broad.grid, tier, 1, search->y, distance);
     const uint32_t shift = tier->tile_shift, tiles = (columns.last >> shift) - (columns.first >> shift) + 1;
@@ -66,10 +65,6 @@ INLINE bool visit_cells(const struct crowd *crowd, const struct neighbour_search
     return true;
 }
 
-struct slot_range {
-    uint32_t first, end;
-};
-
 INLINE struct slot_range slots_of(const struct cell_run *run) {
     if (!run->starts)
         return (struct slot_range){run->tier->first_slot, run->tier->first_slot + run->tier->count};
@@ -95,8 +90,8 @@ INLINE uint32_t leading_bits(uint32_t prefix_bits) {
 /* As may_touch, for the slots from the first on. Lanes that are not live may be past the last slot. */
 INLINE words touchable_lanes(const struct crowd *crowd, uint32_t slot, uint32_t first, words live) {
     lanes extent[2], pair_filter[4], spine_traits[2];
-    rows_load2(rows_at(&crowd->broad.extents[first], NULL, sizeof(struct height_extent)), extent);
-    rows_load4(rows_at(&crowd->broad.pair_filters[first], NULL, sizeof(struct pair_filter)), pair_filter);
+    LOAD_ROWS2(&crowd->broad.extents[first], NULL, extent);
+    LOAD_ROWS4(&crowd->broad.pair_filters[first], NULL, pair_filter);
     const words excluded =
         words_less(words_splat((uint32_t)crowd->broad.extents[slot].top), lanes_bits(extent[0])) |
         words_less(lanes_bits(extent[1]), words_splat((uint32_t)crowd->broad.extents[slot].bottom)) |
@@ -105,7 +100,7 @@ INLINE words touchable_lanes(const struct crowd *crowd, uint32_t slot, uint32_t 
     const uint32_t traits = crowd->slots.spine_traits[slot].traits;
     if (!pass_through_as_allies(crowd, traits, traits)) return ~excluded;
 
-    rows_load2(rows_at(&crowd->slots.spine_traits[first], NULL, sizeof(struct spine_traits)), spine_traits);
+    LOAD_ROWS2(&crowd->slots.spine_traits[first], NULL, spine_traits);
     const words others = lanes_bits(spine_traits[1]) & live;
     return ~excluded & ~(words_lack((others ^ traits) >> TRAIT_TEAM_SHIFT, UINT32_MAX) &
                          lanes_equal(load_surface(crowd, others).ally_softness, lanes_one()));
@@ -115,8 +110,7 @@ INLINE words touchable_lanes(const struct crowd *crowd, uint32_t slot, uint32_t 
 INLINE words rank_lanes(const struct sample *sample, uint32_t first, lanes squared, words differences) {
     const float reach = sample->search.reach;
     lanes radius_mass[2];
-    rows_load2(rows_at(&sample->crowd->slots.radius_mass[first], NULL, sizeof(struct radius_mass)),
-               radius_mass);
+    LOAD_ROWS2(&sample->crowd->slots.radius_mass[first], NULL, radius_mass);
     const lanes side = lanes_sqrt(squared) - radius_mass[0] * sample->crowd->params.per_coarse;
     const lanes ring = lanes_positive((side + 0.5f * reach) * (0.5f * (float)RINGS / reach));
     return lanes_truncate(lanes_at_most(ring, (float)(RINGS - 1))) << TIE_BITS |
@@ -163,7 +157,7 @@ static bool sample_slots(struct sample *restrict sample, const struct cell_run *
         if (!mask_any(near)) continue;
 
         lanes member[4];
-        rows_load4(rows_at(&crowd->slots.entries[first], NULL, sizeof(struct sort_entry)), member);
+        LOAD_ROWS4(&crowd->slots.entries[first], NULL, member);
         const words differences = SAMPLE_KEY(lanes_bits(member[0]), lanes_bits(member[1])) ^ sample->key;
         uint32_t chosen = mask_bits(near & words_lack(differences, sample->shared_bits));
         if (run->has_foreign_slots) chosen = without_foreign_slots(crowd, run, first, chosen);
@@ -339,7 +333,7 @@ uint32_t LANES_NAME(choose_neighbours)(const struct crowd *crowd, struct batch *
     return keep_nearest(&sample, prefix_bits == 0 ? BASE_NEIGHBOURS : SAMPLED_NEIGHBOURS);
 }
 
-/* ---- Strays ---- */
+/* ---- Overflowed agents ---- */
 
 struct invalidation {
     struct crowd *crowd;

@@ -6,7 +6,7 @@
 /* A header takes a whole row, so that no row lies across two cache lines. */
 enum { HEADER_WORDS = LANE_COUNT };
 
-/* The first rows need the full test. All the pairs of the rest are plain. */
+/* The first rows need the full test. All the pairs of the rest are simple. */
 INLINE uint32_t header_of(uint32_t row_count, uint32_t full_count) { return full_count << 16 | row_count; }
 _Static_assert(MAX_NEIGHBOURS < 1 << 16, "a header holds two counts of rows");
 
@@ -52,7 +52,7 @@ INLINE void copy_block_pairs(struct block_pairs *to, const struct block_pairs *f
 /* What AVBD keeps for a pair. Forces are lengths, as they would move the pair's reduced mass in a substep.
  * Both agents keep a copy, and work out the same bits for it. */
 enum pair_field {
-    PAIR_FORCE, /* before either agent is nudged; negative while the pair is apart */
+    PAIR_FORCE, /* before either agent is displaced; negative while the pair is apart */
     PAIR_PENALTY,
     PAIR_HESSIAN, /* the pair's term, along its normal, in the agent's Hessian */
     PAIR_SHARE,
@@ -71,7 +71,8 @@ INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *list, u
 
 #define MAX_FORCE_FIXED 8388608.0f
 
-/* The augmented Lagrangian's force, once the agents' nudges have undone so much of the pair's depth. */
+/* The augmented Lagrangian's force, once the agents' displacements have undone so much of the pair's
+ * depth. */
 INLINE lanes pair_force(const struct block_pairs *pairs, const uint32_t *list, lanes undone,
                         float fixed_unit) {
     const lanes force = load_state(pairs, list, PAIR_FORCE) - load_state(pairs, list, PAIR_PENALTY) * undone;
@@ -80,6 +81,6 @@ INLINE lanes pair_force(const struct block_pairs *pairs, const uint32_t *list, l
 
 INLINE lanes3 load_displacements(const struct displacement *displacements, const uint32_t *list) {
     lanes parts[4];
-    rows_load4(rows_at(displacements, list, sizeof *displacements), parts);
+    LOAD_ROWS4(displacements, list, parts);
     return (lanes3){parts[0], parts[1], parts[2]};
 }

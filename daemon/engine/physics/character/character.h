@@ -14,7 +14,7 @@ struct overlap {
     uint32_t index; /* of its contact */
     vec3 normal;
     float depth;
-    float push;    /* how far along the normal the character must go in this stride */
+    float push;    /* how far along the normal the character must go in this segment */
     bool embedded; /* the normal is an escape direction, since the part's own leads nowhere */
     bool is_face;  /* the normal is that of a face, which holds the point */
     bool is_cone;  /* the normal is that of the cone, so the part is no ground */
@@ -46,7 +46,7 @@ struct character {
     struct overlaps overlaps;
 };
 
-/* Call it once, with the scenery, the rules and the kernels set in the view. */
+/* Call it once, with the geometry, the rules and the kernels set in the view. */
 static inline void character_init(struct character *character, const struct geometry_view *view) {
     character->view = *view;
     character->body.view = character->probe.view = &character->view;
@@ -70,12 +70,12 @@ static inline uint32_t character_work(const struct character *character) {
     return character->body.work + character->probe.work;
 }
 
-static inline float character_touch_distance(const struct character *character) {
+static inline float touch_distance(const struct character *character) {
     return character->view.params->touch_distance;
 }
 
 static inline float character_slop(const struct character *character) {
-    return SLOP_SHARE * character_touch_distance(character);
+    return SLOP_SHARE * touch_distance(character);
 }
 
 /* The overlap of a contact, or NULL. */
@@ -91,17 +91,15 @@ static inline const struct overlap *overlap_of(const struct character *character
  * there are overlaps and the feet have left the range in which those were found. */
 bool character_collide(struct character *character, vec3 feet, float drop, float time);
 
-/* ---- Depenetration ----
- *
- * Takes a character out of geometry that it overlaps, such as a building that has appeared around it. */
+/* ---- Depenetration ---- */
 
 struct overlap_summary {
     float max_depth;
-    bool is_embedded; /* in a solid, which it must walk out of */
-    bool is_trapped;  /* it is buried, and every way out is blocked */
+    bool is_embedded; /* in a primitive, which it must walk out of */
+    bool is_trapped;  /* it is embedded, and every way out is blocked */
 };
 
-/* Turns the body's present contacts that are deeper than the depth into its overlaps, for a stride of the
+/* Turns the body's present contacts that are deeper than the depth into its overlaps, for a segment of the
  * duration. Ground within a step is left out unless asked for, since the character simply steps onto it. */
 struct overlap_summary find_overlaps(struct character *character, float min_depth, bool with_ground,
                                      float duration);

@@ -8,10 +8,11 @@ enum { MAX_ITERATIONS = 12 };
 /* Short of a whole radius, past which the spine could be through a wall. */
 #define MAX_TRAVEL_RADII 0.95f
 
-/* Of the touching distance: how far past its rim a ledge holds the feet. There it is seen in every stride. */
+/* Of the touching distance: how far past its boundary a ledge holds the feet. There it is seen in every
+ * segment. */
 #define LEDGE_MARGIN_SHARE 0.5f
 
-/* A rim and a wall form a narrow wedge if they meet at under 45 degrees. */
+/* A boundary and a wall form a narrow wedge if they meet at under 45 degrees. */
 #define MIN_WEDGE_COSINE 0.7f
 
 /* A step's plane tells how far it lifts a shape only if it is not too steep, and the lift is small. */
@@ -31,7 +32,7 @@ static const struct step *known_step(const struct slide *slide, uint32_t index) 
     return NULL;
 }
 
-/* Probes are costly, so a wall that has been met before or during the stride is not probed again. */
+/* Probes are costly, so a wall that has been met before or during the segment is not probed again. */
 static bool is_known_wall(const struct slide *slide, uint32_t index) {
     const vec3 normal = contact_normal(&slide->character->body, index);
     for (uint32_t i = 0; i < slide->segment->known_count; i++)
@@ -57,8 +58,7 @@ static bool detect_step(struct slide *slide, uint32_t index) {
     struct step *step = &slide->steps[slide->step_count];
     *step = (struct step){.index = index, .point = contact_point(&character->body, index)};
     const struct step *duplicate = slide->steps;
-    while (vec_length(vec_sub(duplicate->point, step->point)) > character_touch_distance(character))
-        duplicate++;
+    while (vec_length(vec_sub(duplicate->point, step->point)) > touch_distance(character)) duplicate++;
     if (duplicate < step)
         step->tread = duplicate->tread;
     else if (!probe_step(slide, index, &step->tread))
@@ -85,8 +85,8 @@ static bool hangs_on(const struct slide *slide, uint32_t index) {
     const struct collider *body = &slide->character->body;
     return segment->ledges.holds && !starts_on_face(segment) &&
            vec_dot(segment->gradient, contact_normal(body, index)) < 0.0f &&
-           (body->face == NO_CONTACT || body->contacts.point[2][body->face] <
-                                            segment->from.z - character_touch_distance(slide->character));
+           (body->face == NO_CONTACT ||
+            body->contacts.point[2][body->face] < segment->from.z - touch_distance(slide->character));
 }
 
 /* An edge may bear a wide shape with a gentle normal, and yet be too high to climb. */
@@ -95,8 +95,7 @@ static bool is_too_high(struct slide *slide, uint32_t index) {
     const struct collider *body = &character->body;
     const float from = slide->segment->from.z, slop = character_slop(character);
     return slide->segment->mode == MOTION_WALKING && body->contacts.kind[index] == CONTACT_EDGE &&
-           body->contacts.point[2][index] >
-               from + character->step_height + character_touch_distance(character) &&
+           body->contacts.point[2][index] > from + character->step_height + touch_distance(character) &&
            height_on(body, index) > from + slop && !hangs_on(slide, index) && !known_step(slide, index) &&
            !detect_step(slide, index);
 }
@@ -192,7 +191,7 @@ static bool snap_to_ground(struct slide *slide) {
     const uint32_t face = body->face;
     const bool is_under_face = face != NO_CONTACT && face != ground.index &&
                                body->contacts.kind[face] == CONTACT_FEET &&
-                               body->contacts.gap[face] < -character_touch_distance(slide->character);
+                               body->contacts.gap[face] < -touch_distance(slide->character);
     if (is_under_face) ground = (struct ground_choice){face, height_on(body, face)};
     const float before = slide->feet.z, slop = character_slop(slide->character);
     slide->ground = NO_CONTACT;
@@ -204,7 +203,7 @@ static bool snap_to_ground(struct slide *slide) {
     } else if (slide->segment->mode == MOTION_FALLING) {
         slide->constraints.mode = MOTION_FALLING;
     } else {
-        walk_on(slide, (vec3){0.0f, 0.0f, 1.0f}, before);
+        walk_on(slide, VEC_UP, before);
     }
     const float shift = fabsf(slide->feet.z - before);
     if (shift > 0.0f) collider_shift(body, slide->feet);
@@ -241,7 +240,7 @@ static struct wall wall_of(const struct slide *slide, uint32_t index) {
     struct wall wall = {.contact = collider_contact(&character->body, index)};
     wall.offset = vec_dot(wall.contact.normal, vec_sub(slide->feet, slide->segment->from)) - wall.contact.gap;
     wall.pushes = overlap || wall.contact.moves;
-    /* One that is walking out of a solid has that speed, so that others make way for it. */
+    /* One that is walking out of a primitive has that speed, so that others make way for it. */
     if (overlap && overlap->depth > 0.25f * character->body.shape.radius)
         wall.contact.velocity = vec_add_scaled(wall.contact.velocity, overlap->normal,
                                                character->view.params->depenetration_speed);
@@ -287,7 +286,7 @@ static bool solve_movement(const struct slide *slide, vec3 wanted, struct plane_
 }
 
 /* Whether the body's contacts still hold at the feet. Parts that are hidden under its face may touch it once
- * the feet pass that face's rim. */
+ * the feet pass that face's boundary. */
 static bool can_shift(const struct slide *slide) {
     const struct collider *body = &slide->character->body;
     const float distance = vec_length(vec_sub(slide->feet, body->feet)),
@@ -353,15 +352,15 @@ static bool passes_ledge(const struct slide *slide, vec3 outward) {
                                                   slide->character->view.params->takeoff_speed;
 }
 
-/* A bare ridge or a groove may cross over a face that the walker cannot step down to. The rims of that face
- * would let the walker in and never let it out. */
+/* A bare ridge or a groove may cross over a face that the walker cannot step down to. The boundaries of that
+ * face would let the walker in and never let it out. */
 static bool passes_over(const struct slide *slide, const struct ledge *ledge) {
     return !starts_on_face(slide->segment) && (slide->ground != NO_CONTACT || slide->has_groove) &&
            !ledge->touches;
 }
 
-/* Whether a wall is just behind the rim. One that curves away is near, though no stride along it touches it.
- */
+/* Whether a wall is just behind the boundary. One that curves away is near, though no segment along it
+ * touches it.  */
 static bool is_near_wall(const struct slide *slide, const struct ledge *ledge) {
     const struct collider *body = &slide->character->body;
     for (uint32_t n = 0; n < body->near_count; n++) {
@@ -374,8 +373,9 @@ static bool is_near_wall(const struct slide *slide, const struct ledge *ledge) {
     return false;
 }
 
-/* A wall may bar every way straight in from beyond a rim, so there a walker may follow any wall. It may also
- * follow one out over a rim that meets it in a narrow wedge, since it could have come in that way. */
+/* A wall may bar every way straight in from beyond a boundary, so there a walker may follow any wall. It may
+ * also follow one out over a boundary that meets it in a narrow wedge, since it could have come in that
+ * way. */
 static bool follows_wall(const struct slide *slide, const struct ledge *ledge, bool is_beyond) {
     const struct constraints *constraints = &slide->constraints;
     for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
@@ -384,7 +384,7 @@ static bool follows_wall(const struct slide *slide, const struct ledge *ledge, b
     return is_beyond && is_near_wall(slide, ledge);
 }
 
-/* A character that starts well beyond the rim goes no farther, unless it stands on something else. */
+/* A character that starts well beyond the boundary goes no farther, unless it stands on something else. */
 static enum slide_outcome resolve_ledge(struct slide *slide) {
     struct character *character = slide->character;
     struct ledge ledge;
@@ -392,9 +392,9 @@ static enum slide_outcome resolve_ledge(struct slide *slide) {
         passes_ledge(slide, ledge.outward))
         return OUTCOME_CLEAR;
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = slide->segment->from;
-    const float limit = vec_dot(inward, vec_sub(ledge.point, from)) -
-                        LEDGE_MARGIN_SHARE * character_touch_distance(character);
-    const bool is_beyond = limit > character_touch_distance(character);
+    const float limit =
+        vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * touch_distance(character);
+    const bool is_beyond = limit > touch_distance(character);
     if (!ledge.supports && (is_beyond || passes_over(slide, &ledge))) return OUTCOME_CLEAR;
     if (follows_wall(slide, &ledge, is_beyond)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
@@ -405,7 +405,7 @@ static enum slide_outcome resolve_ledge(struct slide *slide) {
 
 /* ---- An attempt ---- */
 
-/* The plane of a wall that is met during a stride may pass behind the stride's start, though the wall does
+/* The plane of a wall that is met during a segment may pass behind the segment's start, though the wall does
  * not. A character that wants to stand is exempt, so that it can still be moved out of a wall that it starts
  * in. */
 static bool is_thrown_back(const struct slide *slide) {
@@ -414,7 +414,7 @@ static bool is_thrown_back(const struct slide *slide) {
     const float squared = wanted.x * wanted.x + wanted.y * wanted.y;
     if (correction.x * correction.x + correction.y * correction.y <= squared) return false;
     return slide->segment->mode == MOTION_WALKING && squared > 0.0f &&
-           vec_planar_length(correction) > sqrtf(squared) + 2.0f * character_touch_distance(slide->character);
+           vec_planar_length(correction) > sqrtf(squared) + 2.0f * touch_distance(slide->character);
 }
 
 static bool nears_goal(vec3 wanted, vec3 correction, float slack) {
@@ -435,7 +435,7 @@ static bool makes_progress(const struct slide *slide) {
     /* One that lands may rightly be turned aside by its fall. */
     if (slide->segment->mode != MOTION_WALKING && nears_goal(wanted, correction, slack)) return true;
     return slide->constraints.mode == MOTION_WALKING &&
-           nears_goal((vec3){wanted.x, wanted.y, 0.0f}, (vec3){correction.x, correction.y, 0.0f}, slack);
+           nears_goal(vec_planar(wanted), vec_planar(correction), slack);
 }
 
 /* How far the walls would move a character that wanted to stand, over how far the farthest of them comes. */
@@ -448,7 +448,7 @@ static float push_ratio(const struct slide *slide) {
         push = maxf(push, wall->offset - wall->contact.normal.z * own_rise);
     }
     struct plane_solution solution;
-    if (!solve_movement(slide, (vec3){0.0f, 0.0f, 0.0f}, &solution)) return FAR_GAP;
+    if (!solve_movement(slide, VEC_ZERO, &solution)) return FAR_GAP;
     if (constraints->mode == MOTION_WALKING) solution.point.z = 0.0f;
     return vec_length(solution.point) / push;
 }
@@ -464,7 +464,7 @@ static enum slide_outcome classify_outcome(struct slide *slide) {
 
 float drop_from(const struct slide *slide, float height) {
     const struct move_segment *segment = slide->segment;
-    if (segment->mode != MOTION_WALKING) return character_touch_distance(slide->character);
+    if (segment->mode != MOTION_WALKING) return touch_distance(slide->character);
     return maxf(height - segment->from.z + segment_drop(slide->character, slide->wanted), 0.0f);
 }
 
@@ -481,7 +481,7 @@ static enum slide_outcome iterate(struct slide *slide) {
     const float before = slide->feet.z;
     if (!snap_to_ground(slide)) return OUTCOME_AGAIN;
     const enum slide_outcome outcome =
-        resolve_walls(slide, fabsf(slide->feet.z - before) > character_touch_distance(character));
+        resolve_walls(slide, fabsf(slide->feet.z - before) > touch_distance(character));
     return outcome == OUTCOME_CLEAR ? resolve_ledge(slide) : outcome;
 }
 
@@ -498,7 +498,7 @@ static float expected_rise(const struct slide *slide) {
 }
 
 enum slide_outcome collide_and_slide(struct slide *slide, vec3 wanted) {
-    /* cppcheck-suppress ctuuninitvar ; the caller sets the character and the stride, and this the rest */
+    /* cppcheck-suppress ctuuninitvar ; the caller sets the character and the segment, and this the rest */
     const struct move_segment *segment = slide->segment;
     struct constraints *constraints = &slide->constraints;
     slide->wanted = wanted;

@@ -135,8 +135,7 @@ static vec3 remove_slope_lift(const struct half_space *planes, uint32_t count,
     struct half_space upright[MAX_SOLVER_PLANES];
     uint32_t slopes[MAX_SOLVER_PLANES], slope_count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        upright[i] =
-            wall_along_ground(planes[i].normal, planes[i].offset, (vec3){0.0f, 0.0f, 0.0f}, wanted.z);
+        upright[i] = wall_along_ground(planes[i].normal, planes[i].offset, VEC_ZERO, wanted.z);
         const float upward = planes[i].normal.z;
         if (fabsf(upward) < UPRIGHT_NORMAL) continue;
         if (upward < 0.0f ||

@@ -4,9 +4,7 @@
 #include "daemon/engine/physics/geometry/collider.h"
 #include "daemon/engine/physics/geometry/parts.h"
 
-/* ---- The plane solver ----
- *
- * Finds the point nearest to a target among a few half-spaces. It serves for movements and for velocities. */
+/* ---- The plane solver ---- */
 
 enum { MAX_SOLVER_PLANES = 8 };
 
@@ -29,7 +27,7 @@ void plane_weights(const struct half_space *planes, vec3 target, const struct pl
 /* A wall, a ceiling or a ledge. For a flyer, ground is one too. */
 struct wall {
     struct surface_contact contact;
-    float offset; /* a movement from the stride's start keeps clear while normal . movement >= offset */
+    float offset; /* a movement from the segment's start keeps clear while normal . movement >= offset */
     /* For walking: the same limit on level movement, over the ground where it was met. A wall that leans has
      * another line on each side of a crease, so it may be listed once for each. */
     struct half_space line;
@@ -48,7 +46,7 @@ struct constraints {
     enum motion_mode mode;
     uint32_t count;
     struct wall walls[MAX_SOLVER_PLANES];
-    /* For walking: the ground's height over the stride's start is height + gradient . movement. */
+    /* For walking: the ground's height over the segment's start is height + gradient . movement. */
     float height;
     vec3 gradient;
 };

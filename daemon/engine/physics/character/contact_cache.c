@@ -8,13 +8,9 @@
 /* A grounded agent's collision is put off until it has gone so far, or until the frame ends. */
 #define DEFERRED_RADII 0.25f
 
-/* A wall that turns a walker by over 1 degree in one stride makes a corner, so that a tight bay counts too.
- */
+/* A wall that turns a walker by over 1 degree in one segment makes a corner, so that a tight bay counts too.
+ *  */
 #define CORNER_COSINE 0.99985f
-
-static const struct profile_params *profile_of(const struct crowd *crowd, uint32_t slot) {
-    return &crowd->profiles[crowd->slots.spine_traits[slot].traits & TRAIT_PROFILE];
-}
 
 static void load_character(const struct crowd *crowd, uint32_t slot, struct character *character) {
     const struct spine_traits spine_traits = crowd->slots.spine_traits[slot];
@@ -50,8 +46,7 @@ static float limit_of(const struct crowd *crowd, uint32_t slot, float clearance,
 
 static void store_cache(struct contact_cache *cache, const struct character_state *state) {
     const struct support *support = &state->support;
-    const vec3 velocity =
-        is_standing(support) || state->takes_off ? support->contact.velocity : (vec3){0.0f, 0.0f, 0.0f};
+    const vec3 velocity = is_standing(support) || state->takes_off ? support->contact.velocity : VEC_ZERO;
     cache->anchor.feet = state->feet;
     cache->anchor.clearance = cache->uneven_clearance = state->clearance;
     cache->ground.gradient[0] = state->gradient.x;
@@ -59,7 +54,7 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     cache->ground.velocity[0] = velocity.x;
     cache->ground.velocity[1] = velocity.y;
     cache->ground_rising = velocity.z;
-    cache->nearest_part = (vec3){0.0f, 0.0f, 0.0f};
+    cache->nearest_part = VEC_ZERO;
     cache->is_on_edge = is_standing(support) && support->kind != SUPPORT_FACE;
     cache->takes_off = state->takes_off;
     store_walls(cache, state->walls, state->wall_count);

@@ -86,7 +86,7 @@ struct walker_contacts {
      * the contact's normal over its gap, or zero. */
     vec3 nearest_part;
     float min_clearance; /* wherever the ground goes, with the nearest part counted */
-    /* It stands on this edge, and not on the open ground that its slot was set up with. */
+    /* It stands on this edge, and not on the base ground that its slot was set up with. */
     bool is_on_edge;
     vec3 edge_normal;
     uint32_t edge_id;

@@ -2,9 +2,7 @@
  * whether the SIMD fast path may handle its next substeps. */
 #include "daemon/engine/physics/character/controller.h"
 
-/* ---- Velocity response ----
- *
- * What a stride's contacts do to a character's velocity: stopping, friction and bouncing. */
+/* ---- Velocity response ---- */
 
 /* Whether a character with this upward speed stays on its support. */
 static inline bool stays_on_support(const struct character *character, const struct profile_params *profile,
@@ -122,13 +120,10 @@ static bool touches_overhang(const struct constraints *touching) {
 static void respond_to_segment(const struct character *character, struct character_move *move,
                                const struct move_segment *segment, const struct segment_result *result) {
     const bool stands = is_standing(&result->support);
-    if (result->is_embedded) {
-        const vec3 planar = vec_limit((vec3){move->velocity.x, move->velocity.y, 0.0f},
-                                      character->view.params->depenetration_speed);
-        move->velocity = (vec3){planar.x, planar.y, move->velocity.z};
-    }
+    if (result->is_embedded)
+        move->velocity = vec_limit_planar(move->velocity, character->view.params->depenetration_speed);
     if (result->is_stopped) {
-        const vec3 carried = stands ? result->support.contact.velocity : (vec3){0.0f, 0.0f, 0.0f};
+        const vec3 carried = stands ? result->support.contact.velocity : VEC_ZERO;
         const bool is_stuck = result->feet.z == segment->from.z && segment->movement.z != 0.0f;
         move->velocity = (vec3){carried.x, carried.y, is_stuck ? carried.z : move->velocity.z};
     }
@@ -152,13 +147,11 @@ enum {
     MAX_SUBSTEP_WORK = 65536, /* in parts found and tested; past that a character stops short */
 };
 
-/* The margin of the smallest search, for a stride that leaves no substep to prepare for. */
+/* The margin of the smallest search, for a segment that leaves no substep to prepare for. */
 #define NARROW_MARGIN_RADII 0.05f
 
-/* A character so near the rim of its face may be held at a crease. */
+/* A character so near the boundary of its face may be held at a crease. */
 #define CREASE_RADII 0.02f
-
-static const vec3 zero = {0.0f, 0.0f, 0.0f};
 
 static bool falls(const struct character *character, const struct profile_params *profile) {
     return !character->flies && profile->motion.fall_speed > 0.0f;
@@ -167,7 +160,7 @@ static bool falls(const struct character *character, const struct profile_params
 static vec3 gradient_of_support(const struct support *support) {
     vec3 normal = support->contact.normal;
     normal.z = maxf(normal.z, MIN_SLOPE_NORMAL);
-    return is_standing(support) ? gradient_of(normal) : zero;
+    return is_standing(support) ? gradient_of(normal) : VEC_ZERO;
 }
 
 /* A range that holds the feet wherever walkable ground takes them within the margin. */
@@ -179,8 +172,9 @@ static struct collider_range walking_range(const struct character *character, ve
 
 /* ---- What comes next ---- */
 
-/* Walkable terrain has a contact only under the feet, yet it may rise from the rim of any steep triangle. It
- * then closes in faster than that rim does, and may come through a face that hides the rim. */
+/* Walkable terrain has a contact only under the feet, yet it may rise from the boundary of any steep
+ * triangle. It then closes in faster than that boundary does, and may come through a face that hides the
+ * boundary. */
 static float share_clear_of_terrain(const struct collider *body, uint32_t ground) {
     if (!body->omits_terrain || contact_is_heightfield(body, ground)) return 1.0f;
     return body->hides_parts && !contact_is_heightfield(body, body->face) ? 0.0f : body->shape.slope_cosine;
@@ -281,7 +275,7 @@ static void cache_wall(struct character_state *state, const struct surface_conta
 /* ---- The start of a frame ---- */
 
 struct contact_summary {
-    bool has_others; /* than the floor and the open ground */
+    bool has_others; /* than the floor and the base ground */
     float min_gap;
 };
 
@@ -304,7 +298,7 @@ static void assume_support(struct character_state *state, bool stands) {
                                       state->feet.z,
                                       {.normal = up, .point = state->feet, .index = NO_CONTACT},
                                       up};
-    state->gradient = zero;
+    state->gradient = VEC_ZERO;
     state->wall_count = 0;
     state->mode = CONTACT_MODE_EXACT;
     state->clearance = 0.0f;
@@ -314,7 +308,7 @@ static void assume_support(struct character_state *state, bool stands) {
  * clearance. On uneven ground that holds only for an upright wall. */
 static void find_walls(struct character *character, bool is_ground_even, struct character_state *state) {
     struct collider *body = &character->body;
-    const vec3 gradient = state->support.kind == SUPPORT_FACE ? state->gradient : zero;
+    const vec3 gradient = state->support.kind == SUPPORT_FACE ? state->gradient : VEC_ZERO;
     uint32_t indices[MAX_SOLVER_PLANES];
     const uint32_t count = list_touching(body, LINE_GAP_RADII * body->shape.radius, false, indices);
     uint32_t cull_plane_count = 0;
@@ -346,8 +340,8 @@ static void begin_among_contacts(struct character *character, const struct chara
                : start->stood ? find_support_again(character, drop)
                               : find_support(character, drop);
     const float shift = fabsf(body->feet.z);
-    const bool touches = shift <= character_touch_distance(character),
-               is_settled = shift <= FLUSH_SHARE * character_touch_distance(character);
+    const bool touches = shift <= touch_distance(character),
+               is_settled = shift <= FLUSH_SHARE * touch_distance(character);
     state->gradient = gradient_of_support(support);
     if (is_standing(support) ? !stays_on_support(character, start->profile, support, start->rising)
                              : !touches) {
@@ -362,7 +356,7 @@ static void begin_among_contacts(struct character *character, const struct chara
     const bool is_on_base_ground = is_standing(support) && start->base_ground != FLOOR_REF &&
                                    contact_is_part(body, support->contact.index, start->base_ground);
     if (body->near_count > 1 || !is_standing(support)) find_walls(character, !is_on_base_ground, state);
-    /* Only a stride can tell whether an edge is a ledge. */
+    /* Only a segment can tell whether an edge is a ledge. */
     if (!character->view.needs_ledges || support->kind != SUPPORT_EDGE)
         choose_contact_mode(character, start->profile, state, start->range, is_on_base_ground);
 }
@@ -370,20 +364,20 @@ static void begin_among_contacts(struct character *character, const struct chara
 bool character_begin(struct character *character, const struct character_start *start,
                      struct character_state *state) {
     struct collider *body = &character->body;
-    const float touch = character_touch_distance(character);
+    const float touch = touch_distance(character);
     const bool follows = start->stood && falls(character, start->profile);
-    const float drop = follows ? segment_drop(character, zero) : touch;
-    state->feet = zero;
+    const float drop = follows ? segment_drop(character, VEC_ZERO) : touch;
+    state->feet = VEC_ZERO;
     state->may_overlap = state->takes_off = false;
     state->wall_count = 0;
-    const struct collider_range range = walking_range(character, zero, start->range, drop);
-    if (!collider_gather(body, &range) || !collider_collide(body, zero, drop, 0.0f)) {
+    const struct collider_range range = walking_range(character, VEC_ZERO, start->range, drop);
+    if (!collider_gather(body, &range) || !collider_collide(body, VEC_ZERO, drop, 0.0f)) {
         assume_support(state, follows);
         return true;
     }
     const struct contact_summary summary = summarise_contacts(body, start->base_ground);
     const bool is_under_terrain =
-        start->base_ground == FLOOR_REF && collider_terrain_depth(body, zero) > touch;
+        start->base_ground == FLOOR_REF && collider_terrain_depth(body, VEC_ZERO) > touch;
     if (!summary.has_others && !is_under_terrain) return false;
 
     state->may_overlap = summary.min_gap < -touch || is_under_terrain;
@@ -414,7 +408,7 @@ static enum motion_mode mode_of(const struct character *character, const struct 
     return walks ? MOTION_WALKING : MOTION_FALLING;
 }
 
-/* Cuts the next stride from what is left, given how fast the parts around it move. */
+/* Cuts the next segment from what is left, given how fast the parts around it move. */
 static void plan_segment(const struct character *character, const struct character_move *move,
                          const struct character_state *state, const struct remaining_move *left,
                          float part_speed, struct move_segment *segment) {
@@ -433,7 +427,7 @@ static void plan_segment(const struct character *character, const struct charact
                                      .duration = duration,
                                      .mode = mode,
                                      .support = &state->support,
-                                     .gradient = walks ? state->gradient : zero,
+                                     .gradient = walks ? state->gradient : VEC_ZERO,
                                      .may_overlap = state->may_overlap,
                                      .ledges = move->ledges};
     segment->ledges.holds &= walks;
@@ -442,20 +436,20 @@ static void plan_segment(const struct character *character, const struct charact
             segment->known_walls[segment->known_count++] = state->walls[i].line.normal;
 }
 
-/* Where parts are too many, it looks only from the stride's end onward. So geometry that is too fine stops a
+/* Where parts are too many, it looks only from the segment's end onward. So geometry that is too fine stops a
  * character from going in, and never from going away. */
 static bool gather_for(struct character *character, const struct move_segment *segment, float range) {
     const float narrow =
-        maxf(NARROW_MARGIN_RADII * character->body.shape.radius, 4.0f * character_touch_distance(character));
+        maxf(NARROW_MARGIN_RADII * character->body.shape.radius, 4.0f * touch_distance(character));
     const float drop = segment->mode == MOTION_WALKING ? segment_drop(character, segment->movement)
-                                                       : character_touch_distance(character);
+                                                       : touch_distance(character);
     const float length = vec_length(segment->movement);
     vec3 end = vec_add(segment->from, segment->movement);
     struct collider_range wide = walking_range(character, end, maxf(range, narrow) + 0.5f * length, drop);
     wide.above += segment->mode == MOTION_WALKING ? character->step_height : 0.0f;
     if (collider_gather(&character->body, &wide)) return true;
     end = vec_add_scaled(end, vec_planar_direction(segment->movement),
-                         narrow - 2.0f * character_touch_distance(character));
+                         narrow - 2.0f * touch_distance(character));
     wide.centre = end;
     wide.radius = narrow;
     return collider_gather(&character->body, &wide);
@@ -475,7 +469,7 @@ static void apply_segment_result(const struct character *character, struct chara
         const struct wall *wall = &result->touching.walls[i];
         const vec3 normal = result->touching.mode == MOTION_WALKING
                                 ? wall->line.normal
-                                : wall_along_ground(wall->contact.normal, 0.0f, zero, 0.0f).normal;
+                                : wall_along_ground(wall->contact.normal, 0.0f, VEC_ZERO, 0.0f).normal;
         cache_wall(state, &wall->contact, (struct half_space){normal, 0.0f}, wall->is_ledge);
     }
 }
@@ -526,11 +520,11 @@ static bool rise_through_terrain(struct character *character, struct character_m
     return depth > max_rise;
 }
 
-/* A fast character with nothing along its way needs no strides. */
+/* A fast character with nothing along its way needs no segments. */
 static bool flies_freely(struct character *character, const struct character_move *move,
                          struct character_state *state) {
     const vec3 movement = vec_sub(move->target, state->feet);
-    const float half = 0.5f * vec_length(movement), touch = character_touch_distance(character);
+    const float half = 0.5f * vec_length(movement), touch = touch_distance(character);
     if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
     /* A triangle has a contact only within the least of the margins, so each must span half the way. */
     const float margin = half + 2.0f * touch;
@@ -546,8 +540,8 @@ static bool flies_freely(struct character *character, const struct character_mov
     return true;
 }
 
-/* The kernels may have slid a walker along one wall of a wedge, and the strides back along the other. It then
- * has speed but has gone nowhere. */
+/* The kernels may have slid a walker along one wall of a wedge, and the segments back along the other. It
+ * then has speed but has gone nowhere. */
 static bool is_wedged(const struct character *character, const struct character_move *move,
                       const struct character_state *state, vec3 from) {
     return state->wall_count > 0 && is_standing(&state->support) && character->body.top_speed == 0.0f &&
@@ -563,7 +557,7 @@ void character_move(struct character *character, struct character_move *move, st
     move->result_flags = move->impact_count = 0;
     if (state->takes_off) take_off(move, state, params->h);
     if (state->may_overlap && rise_through_terrain(character, move, state)) {
-        move->velocity = zero;
+        move->velocity = VEC_ZERO;
         assume_support(state, false);
         return;
     }
@@ -576,7 +570,7 @@ void character_move(struct character *character, struct character_move *move, st
             advance(character, move, state, &left))
             continue;
         /* It counts as standing, so that it can steer away. */
-        move->velocity = zero;
+        move->velocity = VEC_ZERO;
         move->result_flags |= JOSTLE_RESULT_OVERCROWDED;
         assume_support(state, !character->flies);
         return;

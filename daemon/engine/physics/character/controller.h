@@ -61,8 +61,8 @@ struct character_start {
 };
 
 /* Finds the state of a character at the origin, at the start of a frame. False, with no state, if nothing is
- * near but the floor and the open ground. If its support is the open ground, the clearance allows for that.
- */
+ * near but the floor and the base ground. If its support is the base ground, the clearance allows for that.
+ *  */
 bool character_begin(struct character *character, const struct character_start *start,
                      struct character_state *state);
 

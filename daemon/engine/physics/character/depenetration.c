@@ -7,7 +7,7 @@
 enum {
     MAX_EMBEDDING_PARTS = 4,
     PRIMITIVE_EXITS = 6
-}; /* the solids whose sides are tried, and the sides of each */
+}; /* the primitives whose sides are tried, and the sides of each */
 
 /* For a walker, an exit that it cannot simply walk or step to counts as so many times farther. */
 #define VERTICAL_EXIT_COST 10.0f
@@ -15,7 +15,7 @@ enum {
 /* A direction with more of an upward or downward part is not sideways. */
 #define SIDEWAYS_NORMAL 0.7f
 
-/* ---- Ways out of solids ---- */
+/* ---- Ways out of primitives ---- */
 
 struct exit {
     vec3 direction;
@@ -28,7 +28,7 @@ struct exits {
 };
 
 static bool collide_probe(struct character *character, struct character_shape shape, vec3 feet, float drop) {
-    const float margin = 2.0f * character_touch_distance(character);
+    const float margin = 2.0f * touch_distance(character);
     character->probe.shape = shape;
     const struct collider_range range = range_around(&character->probe, feet, margin, margin, drop);
     return collider_gather(&character->probe, &range) &&
@@ -94,7 +94,7 @@ static void add_exits(const struct character *character, const struct posed_prim
                                minf(direction.z * shape->spine, 0.0f);
         const bool climbs = is_walkable(shape, direction.z), sinks = direction.z < -SIDEWAYS_NORMAL;
         if (is_grounded &&
-            (sinks || (climbs && distance > character->step_height + character_touch_distance(character))))
+            (sinks || (climbs && distance > character->step_height + touch_distance(character))))
             continue;
         const bool is_costly =
             !character->flies && (sinks || (climbs && distance > shape->spine + 2.0f * shape->radius));
@@ -103,7 +103,7 @@ static void add_exits(const struct character *character, const struct posed_prim
     }
 }
 
-/* The nearest free way out of the solids, or failing that the nearest. False if none is free. */
+/* The nearest free way out of the primitives, or failing that the nearest. False if none is free. */
 static bool find_exit(struct character *character, const uint32_t *indices, uint32_t count,
                       struct exit *exit) {
     const struct collider *body = &character->body;
@@ -126,17 +126,16 @@ static bool find_exit(struct character *character, const uint32_t *indices, uint
 
 /* ---- Overlaps ---- */
 
-/* The spine is inside a solid, or the solid's top is too high to step onto. */
+/* The spine is inside a primitive, or the primitive's top is too high to step onto. */
 static bool is_embedded(const struct character *character, uint32_t index) {
     const struct collider *body = &character->body;
     if (body->contacts.kind[index] == CONTACT_INSIDE) return true;
     return !character->flies && contact_primitive(body, index) && is_ground_contact(body, index) &&
-           body->contacts.gap[index] < -character_touch_distance(character) &&
-           body->contacts.point[2][index] >
-               body->feet.z + character->step_height + character_touch_distance(character);
+           body->contacts.gap[index] < -touch_distance(character) &&
+           body->contacts.point[2][index] > body->feet.z + character->step_height + touch_distance(character);
 }
 
-/* A solid that is over the lower sphere is a ceiling, and the character belongs under it. */
+/* A primitive that is over the lower sphere is a ceiling, and the character belongs under it. */
 static bool find_underside(const struct collider *body, struct overlap *overlap) {
     struct posed_primitive posed;
     pose_primitive(&posed, contact_primitive(body, overlap->index), body->view->origin, body->time);
@@ -168,7 +167,8 @@ static uint32_t choose_embedding_parts(const struct character *character,
     return count;
 }
 
-/* Every solid that it is buried in is left by one way. It stays under a ceiling whose rim is not near. */
+/* Every primitive that it is embedded in is left by one way. It stays under a ceiling whose boundary is not
+ * near. */
 static void choose_exit_directions(struct character *character, struct overlap_summary *summary) {
     uint32_t indices[MAX_EMBEDDING_PARTS];
     const uint32_t count = choose_embedding_parts(character, indices);
@@ -192,7 +192,7 @@ static void choose_cull_planes(struct character *character) {
     struct overlaps *overlaps = &character->overlaps;
     for (overlaps->cull_plane_count = 0; overlaps->cull_plane_count < MAX_CULL_PLANES;
          overlaps->cull_plane_count++) {
-        struct contact_choice deepest = {NO_CONTACT, -character_touch_distance(character)};
+        struct contact_choice deepest = {NO_CONTACT, -touch_distance(character)};
         struct overlap *cull_plane = NULL;
         for (struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
              overlap++) {
@@ -230,8 +230,7 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
         if (depth <= min_depth || contact_is_heightfield(body, i)) continue;
         const bool embedded = is_embedded(character, i);
         if (!with_ground && !embedded && !character->flies && is_ground_contact(body, i) &&
-            depth <=
-                character->step_height * body->contacts.normal[2][i] + character_touch_distance(character))
+            depth <= character->step_height * body->contacts.normal[2][i] + touch_distance(character))
             continue;
         overlaps->list[overlaps->count++] =
             (struct overlap){.index = i,

@@ -5,9 +5,7 @@
 #include "daemon/engine/physics/kernels_simd.h"
 #include "shm/validate/level_ranges.h"
 
-/* ---- Cached contacts ----
- *
- * What a block stands and leans on, as the controller last found it. */
+/* ---- Cached contacts ---- */
 
 INLINE words stands_on_floor(const struct step_params *params, lanes above_floor, lanes rising) {
     return lanes_under(lanes_abs(above_floor), params->touch_distance) & ~lanes_over(rising, 0.0f);
@@ -19,24 +17,24 @@ INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes rising)
     const words on_floor =
         stands_on_floor(&crowd->params, moved_z - lanes_load(STATE(crowd, slot, floor)), rising);
     if (!crowd->has.geometry) return on_floor;
-    return on_floor | words_have(words_load(STATE(crowd, slot, status)), STATUS_ON_GROUND);
+    return on_floor | has_status(crowd, slot, STATUS_ON_GROUND);
 }
 
 /* Whether any of the block has one of these STATUS_* bits, which only geometry sets. */
 INLINE bool any_with_status(const struct crowd *crowd, uint32_t slot, uint32_t bits) {
-    return crowd->has.geometry && mask_any(words_have(words_load(STATE(crowd, slot, status)), bits));
+    return crowd->has.geometry && mask_any(has_status(crowd, slot, bits));
 }
 
 /* One row of the contact_cache of each lane that has a STATUS_* bit, given that row of the first. The others
  * get zeros. Most blocks have few such lanes, so they are loaded one by one. */
 INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, uint32_t status_bit,
                            const void *first_row, lanes out[4]) {
-    const words chosen = words_have(words_load(STATE(crowd, slot, status)), status_bit);
+    const words chosen = has_status(crowd, slot, status_bit);
     out[0] = out[1] = out[2] = out[3] = lanes_zero();
-    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
-        const words is_own = words_equal(words_counting(), words_splat(lowest_bit(left)));
+    FOR_EACH_BIT(lane, mask_bits(chosen)) {
+        const words is_own = words_equal(words_counting(), words_splat(lane));
         lanes own[4];
-        splat_row((const char *)first_row + (slot + lowest_bit(left)) * sizeof(struct contact_cache), own);
+        splat_row((const char *)first_row + (slot + lane) * sizeof(struct contact_cache), own);
 #pragma GCC unroll 4
         for (uint32_t i = 0; i < 4; i++) out[i] = lanes_select(is_own, own[i], out[i]);
     }
@@ -85,9 +83,7 @@ INLINE lanes3 free_push(const struct crowd *crowd, uint32_t slot, const struct w
     return push;
 }
 
-/* ---- Heightfields ----
- *
- * Samples a heightfield under a block's agents. geometry/heightfield_surface.h does the same for one. */
+/* ---- Heightfields ---- */
 
 /* Along one axis of a field. */
 struct cell_places {
@@ -164,7 +160,7 @@ INLINE lanes3 normal_of_slopes(const lanes slope[2]) {
     return scale3(normal, 1.0f / length3(normal));
 }
 
-/* A change of under a tick is dropped, so that rest is exact. */
+/* A change of under a fixed unit is dropped, so that rest is exact. */
 INLINE lanes landed_height(const struct step_params *params, words chosen, lanes ground, lanes feet) {
     return lanes_select(chosen & lanes_over(lanes_abs(ground), 0.5f * params->fixed_unit), ground, feet);
 }
@@ -191,9 +187,7 @@ INLINE void land_on_heightfields(const struct crowd *crowd, uint32_t slot, words
     }
 }
 
-/* ---- Meshes ----
- *
- * Finds the gentle mesh triangle under each agent of a block, as open_ground.h does a heightfield's. */
+/* ---- Meshes ---- */
 
 struct ground_search {
     uint32_t slot;

@@ -19,7 +19,7 @@ struct start_block {
     words may_stand; /* it would keep to ground that it starts on */
     words mask;
     lanes radius, spine, range, slope_cosine;
-    words x, y, bottom, top; /* in coarse ticks: what it could touch, and more */
+    words x, y, bottom, top; /* in coarse units: what it could touch, and more */
     words reach;
     lanes depth; /* how far under its feet it could find ground */
     uint32_t base_grounds[LANE_COUNT];
@@ -46,22 +46,21 @@ INLINE void load_start_block(const struct start_task *task, uint32_t slot, struc
     const struct crowd *crowd = task->crowd;
     const struct step_params *params = &crowd->params;
     const struct bodies own = load_block(&crowd->slots, slot, 0);
-    lanes body_row[4], walking_row[4], extent[2];
-    load_profile_row(crowd, &crowd->profiles->body, own.traits & TRAIT_PROFILE, body_row);
-    load_profile_row(crowd, &crowd->profiles->walkable_cosine, own.traits & TRAIT_PROFILE, walking_row);
-    rows_load2(rows_at(&crowd->broad.extents[slot], NULL, sizeof(struct height_extent)), extent);
+    const struct body_params body = load_body_params(crowd, own.traits);
+    lanes extent[2];
+    LOAD_ROWS2(&crowd->broad.extents[slot], NULL, extent);
     block->slot = slot;
     block->free = words_lack(own.traits, TRAIT_KINEMATIC);
     block->may_stand = words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_OWN_FLOOR) &
                        lanes_over(load_motion_params(crowd, own.traits, false).fall_speed, 0.0f) &
                        lanes_equal(own.velocity.z, lanes_zero());
-    block->mask = lanes_bits(body_row[1]);
+    block->mask = body.mask;
     block->radius = lanes_load(START(crowd, slot, radius));
     block->range =
         lanes_at_least(lanes_min(lanes_load(STATE(crowd, slot, travel)), MAX_RANGE_RADII * block->radius),
                        2.0f * params->touch_distance);
     block->spine = own.spine;
-    block->slope_cosine = walking_row[0];
+    block->slope_cosine = body.walkable_cosine;
     block->x = words_load(&crowd->broad.footprints.x[slot]);
     block->y = words_load(&crowd->broad.footprints.y[slot]);
     block->reach = lanes_truncate((block->radius + block->range) * params->per_coarse) + 6U;
@@ -134,8 +133,7 @@ INLINE words find_flatness(const struct heightfield *field, const struct cell_pl
     words flatness = lanes_bits(bytes[0]) & 0xffU;
     const words sure = is_walkable_flatness(flatness, slope_cosine) &
                        lanes_under(lanes_max(windows[0].side, windows[1].side), PATCH_CELL_MARGIN - 1);
-    for (uint32_t left = mask_bits(chosen & ~sure); left; left &= left - 1) {
-        const uint32_t i = lowest_bit(left);
+    FOR_EACH_BIT(i, mask_bits(chosen & ~sure)) {
         const uint32_t first[2] = {word_in(&windows[0].first, i), word_in(&windows[1].first, i)},
                        last[2] = {word_in(&windows[0].last, i), word_in(&windows[1].last, i)};
         set_word_in(&flatness, i, heightfield_min_flatness(field, first, last));
@@ -249,12 +247,10 @@ INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t
 
 /* ---- Meshes ---- */
 
-/* Only a stride can tell whether an edge is a ledge, so those that ledges hold are left out. */
+/* Only a segment can tell whether an edge is a ledge, so those that ledges hold are left out. */
 INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
-    lanes surface_row[4];
-    load_profile_row(crowd, &crowd->profiles->surface, load_traits(crowd, slot) & TRAIT_PROFILE, surface_row);
     return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
-           words_lack(lanes_bits(surface_row[3]), JOSTLE_PROFILE_STAYS_ON_GROUND);
+           ~load_surface(crowd, load_traits(crowd, slot)).stays_on_ground;
 }
 
 /* Leaves the standing to the caller, since the slopes around are not yet known. */
@@ -320,8 +316,7 @@ INLINE void prefetch_triangle(const struct mesh_triangle *triangle) {
 NEVER_INLINE static void queue_walkers(struct start_task *task, const struct start_block *block,
                                        uint32_t chosen) {
     const lanes slope = max_slope(block);
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen);
+    FOR_EACH_BIT(lane, chosen) {
         struct near_walker *walker = &task->walkers.list[task->walkers.count++];
         walker->slot = block->slot + lane;
         walker->base_ground = block->base_grounds[lane];

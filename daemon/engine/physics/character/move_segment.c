@@ -41,7 +41,7 @@ static bool finish_slide(const struct slide *slide, struct segment_result *resul
         result->feet.z = result->support.height;
         return true;
     }
-    const float touch = character_touch_distance(character);
+    const float touch = touch_distance(character);
     const float drop = drop_from(slide, slide->feet.z);
     result->support = is_steadied(slide) ? keep_support(character, drop) : find_support(character, drop);
     if (slide->segment->mode == MOTION_WALKING && is_standing(&result->support)) {
@@ -62,10 +62,10 @@ static bool finish_slide(const struct slide *slide, struct segment_result *resul
            character->overlaps.count > 0;
 }
 
-/* ---- A stride ---- */
+/* ---- A segment ---- */
 
-/* Makes overlaps of what the character is inside at the stride's start, with parts in their poses at a time.
- */
+/* Makes overlaps of what the character is inside at the segment's start, with parts in their poses at a time.
+ *  */
 static bool gather_overlaps(struct character *character, const struct move_segment *segment, float time,
                             float min_depth, bool with_ground, struct overlap_summary *summary) {
     const struct character_shape *shape = &character->body.shape;
@@ -112,7 +112,7 @@ static enum slide_outcome retry_with_overlaps(struct slide *slide, enum slide_ou
         return OUTCOME_OVERFLOW;
     if (character->overlaps.count == 0) return first;
     character->overlaps.scale = 0.0f;
-    const bool is_deep = summary.max_depth > character_touch_distance(character);
+    const bool is_deep = summary.max_depth > touch_distance(character);
     /* Still parts cannot close in on a character that was clear of them. */
     result->is_crushed |= is_deep && (result->may_overlap || character->body.top_speed > 0.0f);
     result->may_overlap |= is_deep;
@@ -143,7 +143,7 @@ static bool stop(struct slide *slide, struct segment_result *result) {
         if (segment->mode != MOTION_WALKING || is_standing(&result->support) || is_pushed(slide)) return true;
     }
     struct character *character = slide->character;
-    const float touch = character_touch_distance(character);
+    const float touch = touch_distance(character);
     result->feet = segment->from;
     result->touching.count = 0;
     if (!character_collide(character, segment->from, touch, segment->time)) return false;
@@ -156,15 +156,9 @@ static bool stop(struct slide *slide, struct segment_result *result) {
     result->support = support_on(&character->body, indices[0], segment->from.z);
     result->support.kind = SUPPORT_EDGE;
     result->support.height = segment->from.z;
-    result->support.normal = result->support.contact.normal = (vec3){0.0f, 0.0f, 1.0f};
-    result->support.contact.velocity = (vec3){0.0f, 0.0f, 0.0f};
+    result->support.normal = result->support.contact.normal = VEC_UP;
+    result->support.contact.velocity = VEC_ZERO;
     return true;
-}
-
-/* Whatever pushes a buried character, it goes at a walking pace. */
-static vec3 limit_planar(vec3 movement, float limit) {
-    const vec3 planar = vec_limit((vec3){movement.x, movement.y, 0.0f}, limit);
-    return (vec3){planar.x, planar.y, movement.z};
 }
 
 /* A walker does not climb onto what turns out not to bear it. One that stays on the ground is held even where
@@ -175,8 +169,8 @@ static bool may_leave_ground(const struct slide *slide, const struct segment_res
     return !result->has_climbed && (!segment->ledges.holds || segment->ledges.is_knocked_back);
 }
 
-/* Tries the stride at its own length and then at longer ones, from the first given. False if none gets on and
- * ends standing. One that falls more steeply than ground does not count, since it may lead into a pit. */
+/* Tries the segment at its own length and then at longer ones, from the first given. False if none gets on
+ * and ends standing. One that falls more steeply than ground does not count, since it may lead into a pit. */
 static bool try_lengths(struct slide *slide, uint32_t first, struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
     const float radius = slide->character->body.shape.radius;
@@ -195,8 +189,8 @@ static bool try_lengths(struct slide *slide, uint32_t first, struct segment_resu
     return false;
 }
 
-/* A long stride can carry a walker over a narrow strip that would not bear it. One that stays on the ground
- * cannot get back over that from rest, so it tries longer strides before it stops. */
+/* A long segment can carry a walker over a narrow strip that would not bear it. One that stays on the ground
+ * cannot get back over that from rest, so it tries longer segments before it stops. */
 static bool cross_narrow_gap(struct slide *slide, struct segment_result *result) {
     return slide->segment->ledges.holds && !starts_on_face(slide->segment) && try_lengths(slide, 1, result);
 }
@@ -217,7 +211,7 @@ static bool retry_without_rise(struct slide *slide, struct segment_result *resul
     if (slide->ground != NO_CONTACT || slide->has_groove || starts_on_face(segment) || segment->ledges.holds)
         return false;
     struct move_segment flat = *segment;
-    flat.gradient = (vec3){0.0f, 0.0f, 0.0f};
+    flat.gradient = VEC_ZERO;
     slide->segment = &flat;
     const bool has_left = collide_and_slide(slide, slide->wanted) == OUTCOME_CLEAR &&
                           finish_slide(slide, result) &&
@@ -231,7 +225,7 @@ bool move_by_segment(struct character *character, const struct move_segment *seg
     struct overlap_summary summary = {.is_embedded = false};
     character->overlaps.count = 0;
     if (segment->may_overlap && !gather_overlaps(character, segment, segment->time - segment->duration,
-                                                 character_touch_distance(character), false, &summary))
+                                                 touch_distance(character), false, &summary))
         return false;
     result->is_stopped = false;
     result->is_embedded = summary.is_embedded;
@@ -243,8 +237,9 @@ bool move_by_segment(struct character *character, const struct move_segment *seg
     slide.segment = segment;
     slide.follows_steep_grooves = false;
     const float speed_limit = character->view.params->depenetration_speed * segment->duration;
+    /* Whatever pushes an embedded character, it moves no faster than the depenetration speed. */
     const vec3 wanted =
-        summary.is_embedded ? limit_planar(segment->movement, speed_limit) : segment->movement;
+        summary.is_embedded ? vec_limit_planar(segment->movement, speed_limit) : segment->movement;
     enum slide_outcome outcome = collide_and_slide(&slide, wanted);
     if (slide.meets_steep_groove) {
         if (climb_steep_groove(&slide, result)) return true;

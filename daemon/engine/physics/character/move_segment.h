@@ -41,21 +41,21 @@ struct segment_result {
     bool may_overlap;
 };
 
-/* The body's parts have been gathered around the stride's end, and with a margin of a radius if it may
+/* The body's parts have been gathered around the segment's end, and with a margin of a radius if it may
  * overlap. False if it met too many parts. Otherwise the body's contacts are left at the result's feet,
  * unless it has stopped on the edge that it started on. */
 bool move_by_segment(struct character *character, const struct move_segment *segment,
                      struct segment_result *result);
 
-/* How far below its start a walking stride may find ground. */
+/* How far below its start a walking segment may find ground. */
 static inline float segment_drop(const struct character *character, vec3 movement) {
     return maxf(character->step_height, vec_planar_length(movement) * character->body.shape.slope_tangent) +
-           character_touch_distance(character);
+           touch_distance(character);
 }
 
 /* ---- Collide and slide ----
  *
- * One try at a stride. It collides the character where it wants to be, adds the planes that it has gone
+ * One try at a segment. It collides the character where it wants to be, adds the planes that it has gone
  * behind to a small set, and moves it to the nearest place that the set allows. That repeats until a place is
  * clear. */
 
@@ -97,11 +97,11 @@ struct slide {
     float push_ratio;
 };
 
-/* The caller has set the character, the stride and follows_steep_grooves. */
+/* The caller has set the character, the segment and follows_steep_grooves. */
 enum slide_outcome collide_and_slide(struct slide *slide, vec3 wanted);
 
 /* Whether a wall that moves, or an overlap, moves the character. */
 bool is_pushed(const struct slide *slide);
 
-/* How far below a height the stride may still find ground. */
+/* How far below a height the segment may still find ground. */
 float drop_from(const struct slide *slide, float height);

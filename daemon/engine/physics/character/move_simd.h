@@ -117,14 +117,12 @@ NEVER_INLINE static void slide_along_walls(struct crowd *crowd, uint32_t slot,
 INLINE void take_higher_edges(const struct crowd *crowd, const struct block_context *context, words chosen,
                               lanes3 moved, struct mesh_ground *ground) {
     const uint32_t slot = context->slot;
-    lanes walking_row[4];
-    load_profile_row(crowd, &crowd->profiles->walkable_cosine, context->own.traits & TRAIT_PROFILE,
-                     walking_row);
+    const lanes slope_cosine = load_body_params(crowd, context->own.traits).walkable_cosine;
     const struct edges edges = {load3(GROUND(crowd, slot, normal[0])),
                                 {lanes_load(GROUND(crowd, slot, across[0])),
                                  lanes_load(GROUND(crowd, slot, across[1])), lanes_zero()},
                                 lanes_load(START(crowd, slot, radius))};
-    const struct edge_landing edge = land_on_edges(&edges, walking_row[0], moved);
+    const struct edge_landing edge = land_on_edges(&edges, slope_cosine, moved);
     const words on_edge = chosen & ~(ground->is_found & lanes_less(edge.height, ground->height));
     *ground = (struct mesh_ground){
         ground->is_blocked, words_select(chosen, edge.is_found & ~ground->is_blocked, ground->is_found),
@@ -136,16 +134,12 @@ INLINE void take_higher_edges(const struct crowd *crowd, const struct block_cont
 NEVER_INLINE static words land_on_meshes(const struct substep_task *task, const struct block_context *context,
                                          words chosen, struct motion *motion) {
     struct crowd *crowd = task->crowd;
-    lanes body_row[4];
-    load_profile_row(crowd, &crowd->profiles->body, context->own.traits & TRAIT_PROFILE, body_row);
+    const words mask = load_body_params(crowd, context->own.traits).mask;
     const lanes distance = lanes_where(chosen, length_of(true, motion->moved));
     const lanes tolerance = distance * GENTLE_TANGENT + 2.0f * FLUSH_SHARE * task->params->touch_distance;
-    const struct ground_search search = {context->slot,
-                                         chosen & lanes_over(distance, 0.0f),
-                                         lanes_bits(body_row[1]),
-                                         {motion->moved.x, motion->moved.y},
-                                         tolerance,
-                                         tolerance};
+    const struct ground_search search = {context->slot, chosen & lanes_over(distance, 0.0f),
+                                         mask,          {motion->moved.x, motion->moved.y},
+                                         tolerance,     tolerance};
     if (!mask_any(search.chosen)) return search.chosen;
     struct mesh_ground ground;
     task->character->body.work += LANES_NAME(find_mesh_ground)(crowd, &search, &ground);
@@ -188,7 +182,7 @@ INLINE words land_on_ground(const struct substep_task *task, const struct block_
                             words chosen, lanes3 offset, struct motion *motion) {
     struct crowd *crowd = task->crowd;
     const uint32_t slot = context->slot;
-    const words status = words_load(STATE(crowd, slot, status));
+    const words status = load_status(crowd, slot);
     const words on_surface = chosen & words_have(status, STATUS_ON_SURFACE);
     const words on_mesh = on_surface & ~is_heightfield_surface(crowd, slot);
     const words near = chosen & words_have(status, STATUS_NEAR_GEOMETRY), on_plane = near & ~on_surface;
@@ -215,8 +209,7 @@ NEVER_INLINE static void call_controller(const struct substep_task *task, const 
     const lanes floor = lanes_load(STATE(task->crowd, context->slot, floor));
     const uint32_t on_floor =
         mask_bits(stands_on_floor(task->params, before.z - floor, context->own.velocity.z));
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen);
+    FOR_EACH_BIT(lane, chosen) {
         struct slot_move move = {vector_in(&before, lane), vector_in(&motion->moved, lane),
                                  vector_in(&motion->velocity, lane), vector_in(&context->own.velocity, lane),
                                  on_floor >> lane & 1U};
@@ -240,7 +233,7 @@ INLINE words collide_with_geometry(const struct substep_task *task, const struct
                                    lanes3 before, struct motion *motion) {
     struct crowd *crowd = task->crowd;
     const uint32_t slot = context->slot;
-    const words status = words_load(STATE(crowd, slot, status));
+    const words status = load_status(crowd, slot);
     const words grounded = words_have(status, STATUS_FOLLOWS_GROUND),
                 follows = grounded & ~lanes_over(motion->velocity.z, task->params->takeoff_speed);
     if (crowd->has.events)
@@ -280,5 +273,5 @@ INLINE words collide_with_ground(const struct substep_task *task, const struct b
     const words on_floor = land(context->params, &motion_params, free & ~done,
                                 lanes_load(STATE(crowd, context->slot, floor)), motion);
     if (crowd->has.events) record_ground(context, motion->moved, motion->velocity.z - rising, words_splat(0));
-    return on_floor & words_lack(words_load(STATE(crowd, context->slot, status)), STATUS_ON_GROUND);
+    return on_floor & words_lack(load_status(crowd, context->slot), STATUS_ON_GROUND);
 }

@@ -13,7 +13,8 @@ enum { MAX_DROPS = 10 };
 #define TREAD_STEPS 0.43f
 #define MIN_TREAD_RADII 0.1f
 
-/* In touching distances: a rim so near the feet needs no tread behind it. A ledge holds them within this. */
+/* In touching distances: a boundary so near the feet needs no tread behind it. A ledge holds them within
+ * this. */
 #define UNDERFOOT_TOUCHES 4.0f
 
 #define MAX_RISER_RUN 3.0f /* for each unit of height */
@@ -166,7 +167,7 @@ struct landing {
 /* For a sphere as wide as a tread, from a place down to a height. */
 static bool gather_for_probe(struct character *character, vec3 start, float lowest) {
     struct collider *probe = &character->probe;
-    const float margin = 2.0f * character_touch_distance(character);
+    const float margin = 2.0f * touch_distance(character);
     probe->shape = character->body.shape;
     probe->shape.radius = probe_radius(character);
     probe->shape.spine = 0.0f;
@@ -211,7 +212,7 @@ struct riser {
     float run;        /* how far it leans back for each unit of height */
     float max_base;   /* the highest that walkable ground from the feet could be at the point */
     bool is_edge;     /* the shape is on its upper edge */
-    bool is_boundary; /* that edge is the rim of a walkable face */
+    bool is_boundary; /* that edge is the boundary of a walkable face */
 };
 
 static float followed_slope(const struct character *character) {
@@ -241,7 +242,7 @@ static struct tread_search plan_tread_search(const struct character *character, 
     const float radius = probe_radius(character);
     const float start = minf(riser->max_base + character->step_height + radius * followed_slope(character),
                              riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
-    const vec3 over = {riser->point.x, riser->point.y, start + character_touch_distance(character)};
+    const vec3 over = {riser->point.x, riser->point.y, start + touch_distance(character)};
     const float run = riser->run * maxf(max_top - riser->point.z, 0.0f);
     struct tread_search search = {.count = run > 2.0f * radius   ? 3
                                            : run > 0.1f * radius ? 2
@@ -304,7 +305,7 @@ static bool is_long_slope(struct character *character, const struct riser *riser
 }
 
 /* For a step with nothing behind it: a thin rail, or the tip of a face, where the probe may pass just beside
- * the face and come to rest on its rim. */
+ * the face and come to rest on its boundary. */
 static bool probe_narrow_top(struct character *character, const struct riser *riser, vec3 start, float lowest,
                              struct landing *landing) {
     *landing = drop_probe(character, start, lowest);
@@ -321,7 +322,7 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
         *landing = drop_probe(character, *place, search.lowest);
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
-        /* A plank may slope along its rim alone, and rounding must not say which way it then faces. */
+        /* A plank may slope along its boundary alone, and rounding must not say which way it then faces. */
         if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) < MIN_SLOPE_NORMAL)
             return probe_narrow_top(character, riser,
                                     vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character)),
@@ -337,7 +338,7 @@ static float probe_base(struct character *character, const struct riser *riser) 
     const float back =
         1.5f * radius + (riser->is_edge ? 0.0f : riser->run * maxf(riser->point.z - feet.z, 0.0f));
     vec3 place = vec_add_scaled(riser->point, riser->outward, back);
-    place.z = riser->max_base + character_touch_distance(character);
+    place.z = riser->max_base + touch_distance(character);
     const struct landing landing =
         drop_probe(character, place, feet.z - distance * followed_slope(character));
     return landing.kind == LANDING_FACE ? minf(height_at(&landing, riser->point), riser->max_base) : -FAR_GAP;
@@ -363,14 +364,14 @@ static bool read_riser(const struct character *character, uint32_t index, vec3 f
     const float top = primitive && is_static_prism(primitive)
                           ? (float)(primitive->centre[2] - character->view.origin[2]) + primitive->half.z
                           : point.z;
-    return top <= riser->max_base + character->step_height + character_touch_distance(character);
+    return top <= riser->max_base + character->step_height + touch_distance(character);
 }
 
 /* Most walls show that they are too tall by the body's own contacts, which spares a probe. A wall
  * that leaves room for a tread says nothing of what is before it. */
 static bool touches_above(const struct character *character, const struct riser *riser) {
     const struct collider *body = &character->body;
-    const float max_top = riser->max_base + character->step_height + character_touch_distance(character);
+    const float max_top = riser->max_base + character->step_height + touch_distance(character);
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
         if (body->contacts.point[2][i] > max_top &&
@@ -383,17 +384,17 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
-/* Feet that are as good as on a rim can stand there, whatever a probe finds behind it. */
+/* Feet that are as good as on a boundary can stand there, whatever a probe finds behind it. */
 static bool is_boundary_underfoot(const struct character *character, const struct riser *riser) {
     return riser->is_boundary && vec_length(vec_sub(riser->point, character->body.feet)) <
-                                     UNDERFOOT_TOUCHES * character_touch_distance(character);
+                                     UNDERFOOT_TOUCHES * touch_distance(character);
 }
 
 static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
                          struct tread *tread) {
     struct riser riser;
     if (!read_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
-    const float step = character->step_height + character_touch_distance(character),
+    const float step = character->step_height + touch_distance(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
     if (!probe_tread(character, &riser, feet.z + rise + step, &top)) {
@@ -417,7 +418,7 @@ bool find_tread(struct character *character, uint32_t index, vec3 gradient, stru
 bool find_tread_from_edge(struct character *character, uint32_t index, float height, struct tread *tread) {
     vec3 feet = character->body.feet;
     feet.z = maxf(feet.z, height);
-    return measure_step(character, index, feet, (vec3){0.0f, 0.0f, 0.0f}, tread);
+    return measure_step(character, index, feet, VEC_ZERO, tread);
 }
 
 /* ---- Grooves ---- */
@@ -503,8 +504,8 @@ struct support find_support(struct character *character, float drop) {
     return support;
 }
 
-/* A wall within the near gap can decide whether an edge is a step. A stride that ends near the rim of its
- * gathered range would miss one that the next frame sees. */
+/* A wall within the near gap can decide whether an edge is a step. A segment that ends near the boundary of
+ * its gathered range would miss one that the next frame sees. */
 static bool collide_with_near_gap(struct character *character, float drop) {
     struct collider *body = &character->body;
     const float near_gap = NEAR_GAP_RADII * body->shape.radius;
@@ -538,8 +539,7 @@ struct support find_support_again(struct character *character, float drop) {
         const vec3 shifted = vec_add_scaled(feet, offsets[i], character_slop(character));
         if (!character_collide(character, shifted, drop, body->time)) break;
         support = keep_support(character, drop);
-        if (!is_standing(&support) || fabsf(support.height - feet.z) > character_touch_distance(character))
-            continue;
+        if (!is_standing(&support) || fabsf(support.height - feet.z) > touch_distance(character)) continue;
         collider_shift(body, feet);
         support.height = feet.z;
         return support;
@@ -550,7 +550,7 @@ struct support find_support_again(struct character *character, float drop) {
 
 /* ---- Ledges ---- */
 
-/* The nearest rim of a walkable face that is not more than a step from the feet in height. */
+/* The nearest boundary of a walkable face that is not more than a step from the feet in height. */
 static bool find_boundary(const struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float step = character->step_height + body->shape.radius;
@@ -570,7 +570,7 @@ static bool find_boundary(const struct character *character, struct ledge *ledge
     }
     if (nearest.index == NO_CONTACT) return false;
 
-    /* The lower sphere may rest on the rim by way of the steep face beyond it. */
+    /* The lower sphere may rest on the boundary by way of the steep face beyond it. */
     const float radius = body->shape.radius;
     ledge->supports = vec_length(vec_sub(vec_raised(body->feet, radius), ledge->point)) <
                           (1.0f + NEAR_GAP_RADII) * radius &&
@@ -579,11 +579,11 @@ static bool find_boundary(const struct character *character, struct ledge *ledge
 }
 
 /* Ground may go on past a bevel, or past a gap that is too narrow to fall through. It may also go on as a
- * rail or a ridge, but an edge within the probe's radius of the rim may be that rim itself. A steep face that
- * rises away from the rim is the far side of a groove. */
+ * rail or a ridge, but an edge within the probe's radius of the boundary may be that boundary itself. A steep
+ * face that rises away from the boundary is the far side of a groove. */
 static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
     const struct character_shape *shape = &character->body.shape;
-    const float step = character->step_height + character_touch_distance(character);
+    const float step = character->step_height + touch_distance(character);
     const float farthest =
         minf(step / maxf(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
     for (uint32_t halves = 1; halves <= 2; halves++) {
@@ -600,7 +600,7 @@ static bool has_ground_beyond(struct character *character, const struct ledge *l
 
 bool find_ledge(struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
-    const float touch = character_touch_distance(character),
+    const float touch = touch_distance(character),
                 face = body->face != NO_CONTACT ? body->contacts.point[2][body->face] : -FAR_GAP;
     if (face >= body->feet.z - touch || !find_boundary(character, ledge) ||
         face >= ledge->point.z - character->step_height - touch)

@@ -101,9 +101,9 @@ bool find_groove(const struct half_space *planes, uint32_t count, float max_sine
 bool forms_groove(const struct character_shape *shape, vec3 a, vec3 b);
 
 struct ledge {
-    vec3 point;    /* on its rim */
+    vec3 point;    /* on its boundary */
     vec3 outward;  /* level, and of length 1 */
-    bool supports; /* the shape hangs on its rim */
+    bool supports; /* the shape hangs on its boundary */
     bool touches;  /* the shape touches a part with a walkable face, be it this one or another */
 };
 

@@ -31,7 +31,7 @@ struct candidate_contacts {
     lanes3 corners[3];                 /* of a triangle */
     lanes top;                         /* the part is no step lower than this */
     words id, refs, is_primitive;
-    words is_touching; /* a solid that moves, and may touch the walker where it stands */
+    words is_touching; /* a primitive that moves, and may touch the walker where it stands */
     words is_steep;    /* a triangle that is too steep to walk on */
     words is_under; /* a triangle that is wholly under the plane of the ground, where collider.h hides it */
 };
@@ -71,11 +71,9 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
         for (uint32_t axis = 0; axis < 3; axis++)
             walkers->origins[axis][lane] = *START(crowd, source->slot, feet[axis]);
     }
-    lanes spine_traits[2], body_row[4], walking_row[4];
-    rows_load2(rows_at(crowd->slots.spine_traits, slots, sizeof(struct spine_traits)), spine_traits);
-    load_profile_row(crowd, &crowd->profiles->body, lanes_bits(spine_traits[1]) & TRAIT_PROFILE, body_row);
-    load_profile_row(crowd, &crowd->profiles->walkable_cosine, lanes_bits(spine_traits[1]) & TRAIT_PROFILE,
-                     walking_row);
+    lanes spine_traits[2];
+    LOAD_ROWS2(crowd->slots.spine_traits, slots, spine_traits);
+    const struct body_params body = load_body_params(crowd, lanes_bits(spine_traits[1]));
     walkers->crowd = crowd;
     walkers->feet = split_places(&crowd->params, (const double(*)[GROUP_SLOTS])walkers->origins, 0);
     walkers->capsule = (struct capsule_sizes){lanes_load(radii), spine_traits[0]};
@@ -85,11 +83,11 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->gradient[1] = lanes_load(gradients[1]);
     walkers->reach = walkers->range * lanes_sqrt(1.0f + walkers->slope * walkers->slope);
     walkers->step_height =
-        lanes_min(body_row[3], MAX_STEP_SHARE * (spine_traits[0] + 2.0f * lanes_load(radii)));
-    walkers->slope_cosine = walking_row[0];
-    walkers->slope_tangent = walking_row[1];
+        lanes_min(body.step_height, MAX_STEP_SHARE * (spine_traits[0] + 2.0f * lanes_load(radii)));
+    walkers->slope_cosine = body.walkable_cosine;
+    walkers->slope_tangent = body.walkable_tangent;
     walkers->friction = load_surface(crowd, lanes_bits(spine_traits[1])).friction;
-    walkers->mask = lanes_bits(body_row[1]);
+    walkers->mask = body.mask;
     walkers->counts = words_load(counts);
     walkers->seeks_edge = 0U - words_load(seeks_edge);
     walkers->follows_edge = words_splat(0);
@@ -106,8 +104,8 @@ INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct tria
     contacts->gap = lanes_select(chosen, gap_to_planes(capsule, triangles), contacts->gap);
 }
 
-/* A gentle ceiling may slope down from a rim or a steep triangle that is over the head. So there the capsule
- * counts as the cone of that slope which fits over it. */
+/* A gentle ceiling may slope down from a boundary or a steep triangle that is over the head. So there the
+ * capsule counts as the cone of that slope which fits over it. */
 INLINE lanes ceiling_allowance(lanes radius, lanes3 normal) {
     return radius * lanes_positive(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
 }
@@ -128,7 +126,8 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
         chosen);
     const struct triangles *triangles = &loaded.triangles;
     const struct edge_shares shares = nearest_from_above(triangles);
-    /* A ceiling's allowance holds only for a convex part, which the rims of one triangle together are not. */
+    /* A ceiling's allowance holds only for a convex part, which the boundaries of one triangle together are
+     * not. */
     const lanes upper_centre = walkers->capsule.radius + walkers->capsule.spine;
     const words is_whole =
         ~is_boundary | lanes_under(triangles->height + triangles->normal.z * upper_centre, 0.0f);
@@ -169,8 +168,9 @@ INLINE struct character_shape shape_in(const struct walkers *walkers, uint32_t l
         float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
 }
 
-/* The solid is no step lower than this. A convex solid that holds a point just behind its contact's plane
- * rises all the way from the contact to that point, so a side that leans is tried at the height of a step. */
+/* The primitive is no step lower than this. A convex primitive that holds a point just behind its contact's
+ * plane rises all the way from the contact to that point, so a side that leans is tried at the height of a
+ * step. */
 static float top_of_primitive(const struct walkers *walkers, uint32_t lane,
                               const struct posed_primitive *posed, const struct part_contact *contact) {
     if (is_static_prism(posed->primitive)) return posed->centre.z + posed->primitive->half.z;
@@ -188,8 +188,8 @@ static float top_of_primitive(const struct walkers *walkers, uint32_t lane,
     return vec_length(offset_from_primitive(posed, behind)) == 0.0f ? top : contact->point.z;
 }
 
-/* How far a solid's contact plane comes toward the walker in the frame, at most. That is known exactly for an
- * upright side that does not turn, and is negative if it draws away. */
+/* How far a primitive's contact plane comes toward the walker in the frame, at most. That is known exactly
+ * for an upright side that does not turn, and is negative if it draws away. */
 static float approach_of(const struct step_params *params, const struct primitive *primitive, vec3 normal) {
     if (fabsf(normal.z) >= UPRIGHT_NORMAL || vec_dot(primitive->spin, primitive->spin) > 0.0f)
         return primitive_top_speed(primitive) * params->dt;
@@ -207,7 +207,7 @@ static void collide_primitive(const struct walkers *walkers, uint32_t lane, cons
     struct posed_primitive posed;
     pose_primitive(&posed, primitive, origin, 0.0f);
     const struct character_shape shape = shape_in(walkers, lane);
-    const struct part_contact contact = primitive_contact(&posed, &shape, (vec3){0.0f, 0.0f, 0.0f});
+    const struct part_contact contact = primitive_contact(&posed, &shape, VEC_ZERO);
     const struct step_params *params = &walkers->crowd->params;
     const float travel = primitive_top_speed(primitive) * params->dt;
     if (contact.gap - travel >= float_in(&walkers->reach, lane)) return;
@@ -234,8 +234,7 @@ static void collide_primitive(const struct walkers *walkers, uint32_t lane, cons
 
 NEVER_INLINE static void collide_primitives(const struct walkers *walkers, uint32_t chosen,
                                             struct candidate_contacts *candidate) {
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen);
+    FOR_EACH_BIT(lane, chosen) {
         const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
         if (primitive->layer & word_in(&walkers->mask, lane))
             collide_primitive(walkers, lane, primitive, candidate);
@@ -422,8 +421,7 @@ NEVER_INLINE static void follow_walls(const struct wall_search *search, words ch
              left &= left - 1)
             segments[lowest_bit(left)][counts[lowest_bit(left)]++] = segment_in(&cut, lowest_bit(left));
     }
-    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, mask_bits(chosen)) {
         const struct section_point end = follow_slope(&search->walkers.crowd->params, segments[lane],
                                                       counts[lane], (struct section_point){0.0f, 0.0f});
         set_float_in(&wall->top, lane, float_in(&wall->point.z, lane) + end.z);
@@ -441,12 +439,11 @@ INLINE struct wall_choice find_wall(const struct wall_search *search) {
     return wall;
 }
 
-/* How far the chosen lanes' solids reach from the feet, along a direction for each. */
+/* How far the chosen lanes' primitives reach from the feet, along a direction for each. */
 NEVER_INLINE static lanes reach_of_primitives(const struct walkers *walkers,
                                               const struct candidate_contacts *candidate,
                                               const lanes3 *direction, uint32_t chosen, lanes others) {
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen);
+    FOR_EACH_BIT(lane, chosen) {
         const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
         const vec3 along = vector_in(direction, lane);
         double origin[3];
@@ -592,7 +589,7 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
     contacts->min_clearance = 0.0f;
     contacts->gradient[0] = gradient.x;
     contacts->gradient[1] = gradient.y;
-    contacts->edge_normal = is_steep ? (vec3){0.0f, 0.0f, 1.0f} : normal;
+    contacts->edge_normal = is_steep ? VEC_UP : normal;
     contacts->edge_id = word_in(&edge->id, lane);
 }
 
@@ -601,8 +598,7 @@ INLINE words find_grooves(const struct walkers *walkers, const struct wall_choic
     words found = words_splat(0);
     if (!mask_any(walls[1].is_found)) return found;
     const words may_support = walls[1].is_found & lanes_over(walls[0].normal.z + walls[1].normal.z, 0.0f);
-    for (uint32_t left = mask_bits(may_support); left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, mask_bits(may_support)) {
         const struct character_shape shape = shape_in(walkers, lane);
         if (forms_groove(&shape, vector_in(&walls[0].normal, lane), vector_in(&walls[1].normal, lane)))
             set_word_in(&found, lane, UINT32_MAX);
@@ -661,8 +657,8 @@ INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct
     for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left;
          left &= left - 1)
         store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, &clearances);
-    for (uint32_t left = mask_bits(controlled); left; left &= left - 1) {
-        const struct near_walker *source = walkers->sources[lowest_bit(left)];
+    FOR_EACH_BIT(lane, mask_bits(controlled)) {
+        const struct near_walker *source = walkers->sources[lane];
         slot_begin(crowd, source->slot, source->base_ground, character);
     }
 }

@@ -12,7 +12,7 @@
 
 struct near_walker {
     uint32_t slot, base_ground;
-    uint32_t count; /* of pieces, from 1 to MAX_CANDIDATES */
+    uint32_t count; /* of parts, from 1 to MAX_CANDIDATES */
     float slope;    /* the most that its ground has within its range */
     float gradient[2];
     bool seeks_edge; /* it stood in the last frame, and has no face under its feet */

@@ -75,7 +75,7 @@ INLINE void linearise_block(struct crowd *crowd, const struct block_pairs *pairs
 
 /* One agent's share of the energy, over its mass: the gradient, negated, and the Hessian. */
 struct local_system {
-    words force[3]; /* in parts of a tick */
+    words force[3]; /* in parts of a fixed unit */
     words xx, xy, yy, zz;
 };
 
@@ -106,7 +106,7 @@ INLINE void accumulate_row(const struct block_pairs *pairs, const uint32_t *list
     system->zz += lanes_truncate(stiffness.z * normal.z);
 }
 
-/* A Newton step, with the agent's own inertia added, which pulls it back toward no nudge. */
+/* A Newton step, with the agent's own inertia added, which pulls it back toward no displacement. */
 INLINE lanes3 newton_step(const struct local_system *sum, lanes3 displacement, float fixed_unit) {
     const lanes3 force = sub3(sum_to_lanes(sum->force, fixed_unit / FORCE_UNITS_PER_FIXED), displacement);
     const float unit = 1.0f / STIFFNESS_SCALE;
@@ -122,8 +122,7 @@ INLINE lanes3 newton_step(const struct local_system *sum, lanes3 displacement, f
 INLINE void iterate_block(struct crowd *crowd, const struct block_pairs *pairs,
                           struct iteration_input stage) {
     const uint32_t slot = pairs->slot;
-    const lanes3 zero = {lanes_zero(), lanes_zero(), lanes_zero()};
-    const lanes3 own = stage.first ? zero : load_displacements(&stage.displacements[slot], NULL);
+    const lanes3 own = stage.first ? zero3() : load_displacements(&stage.displacements[slot], NULL);
     struct local_system sum = {.xx = words_splat(0)};
     for (const uint32_t *list = pairs->first; list < pairs->end; list += LANE_COUNT)
         accumulate_row(pairs, list, stage, own, &sum);

@@ -34,8 +34,8 @@ INLINE lanes3 limit_pinch(const struct block_context *context, words contact_cou
                                            dot_of(true, desired, desired) + pinch_speed * pinch_speed);
     words pinched = lanes_less(always_allowed, squared);
     if (!RARELY(mask_any(pinched))) return delta_v;
-    pinched &= words_less(words_splat(1), contact_count) |
-               words_have(words_load(STATE(context->crowd, context->slot, status)), STATUS_AT_WALL);
+    pinched &=
+        words_less(words_splat(1), contact_count) | has_status(context->crowd, context->slot, STATUS_AT_WALL);
     if (!mask_any(pinched)) return delta_v;
 
     const lanes allowed = lanes_max(always_allowed, fastest_contact(context->crowd, context->pairs));
@@ -44,9 +44,7 @@ INLINE lanes3 limit_pinch(const struct block_context *context, words contact_cou
                    (lanes3){delta_v.x - after.x * excess, delta_v.y - after.y * excess, delta_v.z}, delta_v);
 }
 
-/* ---- Steering and response ----
- *
- * Moves a block through one substep, given what its neighbours do to it. */
+/* ---- Steering and response ---- */
 
 /* The speed that steering may gain in this substep. */
 INLINE lanes steering_budget(const struct block_context *context, const struct motion_params *motion_params,
@@ -112,14 +110,14 @@ INLINE lanes separation_speed(const struct block_context *context, const struct 
     if (less_bits(context->own.radius * DEEP_OVERLAP, sums->deepest) == 0) return speed_limit;
     const words piled = words_less(words_splat(2), sums->count) &
                         lanes_less(context->own.radius * DEEP_OVERLAP, sums->deepest);
-    uint32_t ranks[LANE_COUNT] = {0};
+    uint32_t hashes[LANE_COUNT] = {0};
     for (uint32_t left = mask_bits(piled); left; left &= left - 1)
-        ranks[lowest_bit(left)] =
+        hashes[lowest_bit(left)] =
             pile_hash(context->crowd->slots.entries[context->slot + lowest_bit(left)].id);
     /* The root spreads them evenly over a disc. */
-    const words rank = words_load(ranks);
+    const words hash = words_load(hashes);
     return lanes_select(
-        piled, speed_limit * PILE_SPEED_FACTOR * lanes_sqrt(words_to_lanes(rank + 1U) * (1.0f / 65536.0f)),
+        piled, speed_limit * PILE_SPEED_FACTOR * lanes_sqrt(words_to_lanes(hash + 1U) * (1.0f / 65536.0f)),
         speed_limit);
 }
 

@@ -6,17 +6,17 @@
 
 /* Every sum is an integer or a maximum, so the order of neighbours cannot matter. */
 struct contact_sums {
-    words push[3];        /* in push parts, as are the next two */
+    words push[3];        /* in push units, as are the next two */
     words closing[3];     /* the push that would just stop each contact from deepening */
     words load;           /* the pushes' lengths, as they would move the agent's own mass */
     words supported_load; /* AVBD only: the part of the load that does not move the neighbours away */
     words count;
     lanes deepest, largest_share;
 
-    words drag[3];    /* in ticks: sweeps and friction, which act on velocity in full */
+    words drag[3];    /* in fixed units: sweeps and friction, which act on velocity in full */
     words drag_share; /* in 65536ths: how many times over they would stop the agent */
     words support_velocity[2], support_count;
-    words ally_shift[2]; /* in push parts */
+    words ally_shift[2]; /* in push units */
 };
 
 INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
@@ -63,11 +63,11 @@ INLINE const struct displacement *final_displacements(const struct crowd *crowd)
     return crowd->avbd.displacements[crowd->avbd.iteration & 1U];
 }
 
-/* Above all that the multiplier and the error can give, so it limits only what nudges add. */
+/* Above all that the multiplier and the error can give, so it limits only what displacements add. */
 #define MAX_FORCE_GAIN 4.0f
 
 /* What a pair pushes with where AVBD's sweeps left it. The force fades out with the depth that the pair has
- * or is about to have, since the agents may not be allowed to move as far as their nudges.
+ * or is about to have, since the agents may not be allowed to move as far as their displacements.
  *
  * A push between two free agents undoes its own length of their depth. So a push that undoes much less is
  * borne by other agents or by a wall. */
@@ -143,7 +143,7 @@ INLINE lanes3 separation(const struct block_context *context, const struct bodie
                     words_to_lanes(context->own.z - other->z) * fixed_unit};
 }
 
-/* A plain pair, as far as its square root. */
+/* A simple pair, as far as its square root. */
 struct pair_geometry {
     lanes3 apart, approach;
     lanes distance, radius, share;
@@ -411,7 +411,7 @@ INLINE lanes add_full_pair(const struct block_context *context, const uint32_t *
 
 /* ---- Side contacts ----
  *
- * A short cut for rows that could not be listed as plain, yet turn out to need little more: agents of unlike
+ * A short cut for rows that could not be listed as simple, yet turn out to need little more: agents of unlike
  * heights that shoulder each other aside, and fast ones that are out of reach or have been stopped. It gives
  * the same bits as the full test. */
 

@@ -39,7 +39,7 @@ INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
     prefetch_lines(&crowd->slots.spine_traits[slot], sizeof(struct spine_traits[LANE_COUNT]));
 }
 
-/* For a block with pairs that are not plain. Those that follow it are likely to have some too. */
+/* For a block with pairs that are not simple. Those that follow it are likely to have some too. */
 INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *batch,
                                  const struct block_pairs *pairs) {
     const struct slots *slots = &crowd->slots;
@@ -60,10 +60,9 @@ INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *
 INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t end_slot) {
     const bool is_last = crowd->substep + 1 == crowd->params.substeps;
     for (; slot < end_slot; slot += LANE_COUNT) {
-        const words wanted = words_have(words_load(STATE(crowd, slot, status)),
-                                        is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
-        for (uint32_t left = mask_bits(wanted); left; left &= left - 1) {
-            const struct contact_cache *cache = &crowd->characters.caches[slot + lowest_bit(left)];
+        const words wanted = has_status(crowd, slot, is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
+        FOR_EACH_BIT(lane, mask_bits(wanted)) {
+            const struct contact_cache *cache = &crowd->characters.caches[slot + lane];
             PREFETCH(cache);
             if (is_last) PREFETCH(&cache->uneven_clearance);
         }
@@ -90,12 +89,10 @@ INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
     prefetch_lines(&crowd->slots.spine_traits[ahead], sizeof(struct spine_traits[LANE_COUNT]));
 }
 
-/* ---- Margin overflow ----
- *
- * Notices the agents that outgrow the reach with which their pairs were gathered. */
+/* ---- Margin overflow ---- */
 
-/* Gives the strays among a block a reach that should last the frame. No other task reads these in a substep.
- */
+/* Gives the overflowed agents among a block a reach that should last the frame. No other task reads these in
+ * a substep.  */
 static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t overflowed,
                                const float *travels, const float *reaches) {
     for (uint32_t lane = 0; lane < LANE_COUNT && slot + lane < batch->end_slot; lane++) {
@@ -119,7 +116,7 @@ static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_
     }
 }
 
-/* The lists hold while every agent's next step stays within its reach, and calm agents stay calm. */
+/* The lists hold while every agent's next step stays within its reach, and slow agents stay slow. */
 INLINE void check_reach(struct crowd *crowd, struct batch *batch, const struct block_context *context,
                         const struct motion *motion, words status) {
     const struct step_params *params = context->params;
@@ -163,9 +160,10 @@ INLINE struct block_context context_of(const struct substep_task *task, const st
     return context;
 }
 
-/* Whether all of a block are walkers on their ground. AVBD's nudges are level only among plain pairs. */
+/* Whether all of a block are walkers on their ground. AVBD's displacements are level only among simple
+ * pairs. */
 INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs) {
-    const words status = words_load(STATE(crowd, pairs->slot, status));
+    const words status = load_status(crowd, pairs->slot);
     if (crowd->has.avbd && pairs->first_simple != pairs->first) return false;
     const bool all_rest = !mask_any(words_lack(status, STATUS_RESTING));
     if (all_rest || !crowd->has.geometry) return all_rest;
@@ -269,7 +267,7 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
     const uint32_t slot = context.slot;
     const lanes3 before = load3(STATE3(crowd, slot, moved));
     struct motion motion = block->motion;
-    words on_floor = words_lack(words_load(STATE(crowd, slot, status)), STATUS_ON_GROUND);
+    words on_floor = words_lack(load_status(crowd, slot), STATUS_ON_GROUND);
     if (keeps_height) {
         motion.moved.z = motion.velocity.z = lanes_zero();
         if (block->has_walls)
@@ -290,7 +288,7 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
     }
     lanes_store(STATE(crowd, slot, pushed), lanes_load(STATE(crowd, slot, pushed)) + block->corrections.load);
 
-    const words status = (words_load(STATE(crowd, slot, status)) & ~(keeps_height ? 0U : STATUS_RESTING)) |
+    const words status = (load_status(crowd, slot) & ~(keeps_height ? 0U : STATUS_RESTING)) |
                          (words_have(block->contact_count, UINT32_MAX) & JOSTLE_RESULT_TOUCHED_AGENT);
     if (is_last_substep(task)) {
         store_final_status(&context, block, on_floor, status);
@@ -337,9 +335,8 @@ INLINE bool keeps_its_height(const struct substep_task *task, const struct block
     const struct crowd *crowd = task->crowd;
     const uint32_t slot = block->pairs.slot;
     if (!block->planar || crowd->has.events) return false;
-    return !crowd->has.geometry ||
-           (!mask_any(words_lack(words_load(STATE(crowd, slot, status)), STATUS_RESTING)) &&
-            stays_within_limits(task, slot, &block->motion));
+    return !crowd->has.geometry || (!mask_any(words_lack(load_status(crowd, slot), STATUS_RESTING)) &&
+                                    stays_within_limits(task, slot, &block->motion));
 }
 
 /* Returns the slot before which it stopped. */

@@ -28,9 +28,9 @@ struct contact_sum {
     uint32_t other;
     uint16_t agent; /* the slot, counted from the batch's first */
     uint16_t kind, ordinal;
-    uint16_t next; /* one more than the next account of its chain, or 0 */
+    uint16_t next; /* one more than the next sum of its chain, or 0 */
     float impulse;
-    float push; /* of this substep, awaiting the felt shares */
+    float push; /* of this substep, awaiting the applied shares */
     float strongest;
     vec3 point, normal;
 };
@@ -41,7 +41,7 @@ struct contact_accumulator {
     bool has_pushes;
     uint16_t sum_counts[TASK_SLOTS]; /* these two are cleared at the first touch */
     uint16_t chains[SUM_CHAINS];
-    uint16_t reported[MAX_CONTACT_SUMS]; /* the accounts that became events, by member */
+    uint16_t reported[MAX_CONTACT_SUMS]; /* the sums that became events, by member */
     struct contact_sum sums[MAX_CONTACT_SUMS];
 };
 

@@ -7,12 +7,9 @@
 #include <string.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
-#include "daemon/engine/physics/events/contact_accumulator.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
-/* ---- Merge sort ----
- *
- * Sorts records by distinct 64-bit ids, in pieces that can be separate tasks. */
+/* ---- Merge sort ---- */
 
 struct sort_item {
     uint64_t id;
@@ -21,8 +18,6 @@ struct sort_item {
 };
 
 enum { SHORT_RUN = 8 };
-
-static uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
 /* How many of the first `taken` of two merged runs come from the left one. */
 static uint32_t taken_from_left(const struct sort_item *left, uint32_t left_count,
@@ -39,7 +34,7 @@ static uint32_t taken_from_left(const struct sort_item *left, uint32_t left_coun
 }
 
 /* Where `from` is sorted in runs of `width`, writes [first, end) of the same records in runs of twice that.
- * The piece must lie in one such run. */
+ * The chunk must lie in one such run. */
 static void merge_range(const struct sort_item *from, struct sort_item *to, uint32_t count, uint32_t width,
                         uint32_t first, uint32_t end) {
     const uint32_t start = first - first % (2 * width);
@@ -89,23 +84,22 @@ enum step { STEP_FINISH, STEP_SORT, STEP_MERGE, STEP_WRITE };
 struct events {
     enum step step;
     uint32_t width;            /* of the runs that are sorted */
-    struct sort_item *sources; /* each is a slot, and a stretch of its ledger's reported accounts */
+    struct sort_item *sources; /* each is a slot, and a stretch of its accumulator's reported sums */
     struct sort_item *spare;
-    uint32_t *chunk_events; /* how many each piece of speakers has; for writing, how many come before it */
+    uint32_t *chunk_events; /* how many each chunk of sources has; for writing, how many come before it */
     _Atomic uint32_t source_count;
     atomic_bool has_dropped;
     struct contact_accumulator accumulators[];
 };
 
 static size_t lay_out(struct events *events, char *memory, const struct solver_setup *setup) {
-    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
-    const uint32_t batch_count = setup->room.events > 0 ? setup->max_agents / TASK_SLOTS + tiers : 0;
+    const uint32_t batch_count = setup->room.events > 0 ? max_batches(setup) : 0;
     const size_t slots = (size_t)batch_count * TASK_SLOTS;
     struct bump_allocator allocator = {memory,
                                        sizeof *events + batch_count * sizeof(struct contact_accumulator)};
-    events->sources = bump_alloc(&allocator, slots, sizeof *events->sources);
-    events->spare = bump_alloc(&allocator, slots, sizeof *events->spare);
-    events->chunk_events = bump_alloc(&allocator, slots / CHUNK_SOURCES + 1, sizeof *events->chunk_events);
+    BUMP_ARRAY(&allocator, events->sources, slots);
+    BUMP_ARRAY(&allocator, events->spare, slots);
+    BUMP_ARRAY(&allocator, events->chunk_events, slots / CHUNK_SOURCES + 1);
     return allocator.used_bytes;
 }
 
@@ -122,10 +116,6 @@ void events_begin_substep(struct crowd *crowd, uint32_t batch) {
     else
         accumulator_apply_pushes(accumulator, crowd->events.applied_shares[(crowd->substep - 1) & 1U],
                                  crowd->batches[batch].first_slot);
-}
-
-static const struct profile_params *profile_of(const struct crowd *crowd, uint32_t slot) {
-    return &crowd->profiles[crowd->slots.spine_traits[slot].traits & TRAIT_PROFILE];
 }
 
 static bool wants_events(const struct profile_params *profile) {
@@ -189,7 +179,7 @@ static void finish_batch(struct crowd *crowd, uint32_t index) {
 
 static uint32_t source_chunk_end(const struct events *events, uint32_t chunk) {
     const uint32_t end = (chunk + 1) * CHUNK_SOURCES, count = atomic_load(&events->source_count);
-    return end < count ? end : count;
+    return min_u32(end, count);
 }
 
 static void sort_chunk(struct events *events, uint32_t chunk) {
@@ -223,7 +213,7 @@ static jostle_event event_from(const struct crowd *crowd, uint32_t slot, uint64_
     };
 }
 
-/* Writes a speaker's events of one kind from `next` on, as far as there is room. Returns their end. */
+/* Writes a source's events of one kind from `next` on, as far as there is room. Returns their end. */
 static uint32_t write_kind(const struct crowd *crowd, const struct sort_item *source, uint32_t kind,
                            uint32_t next, struct sort_item order[2][MAX_CONTACT_SUMS]) {
     const struct contact_accumulator *accumulator =
@@ -249,7 +239,7 @@ static uint32_t write_kind(const struct crowd *crowd, const struct sort_item *so
     return next;
 }
 
-/* Speakers in order of id are all over memory, and each is two loads away from its records. */
+/* Sources in order of id are all over memory, and each is two loads away from its records. */
 INLINE void prefetch_sources(const struct crowd *crowd, const struct sort_item *soon) {
     const struct sort_item *later = soon + PREFETCH_SOURCES;
     PREFETCH(&crowd->slots.entries[later->place]);
@@ -285,7 +275,7 @@ static uint32_t plan_finish(struct crowd *crowd) {
     return crowd->batch_count;
 }
 
-/* Returns how many pieces have events that fit. */
+/* Returns how many chunks have events that fit. */
 static uint32_t plan_write(struct crowd *crowd, uint32_t chunk_count) {
     struct events *events = crowd->events.work;
     const uint32_t capacity = crowd->setup.room.events;
@@ -295,7 +285,7 @@ static uint32_t plan_write(struct crowd *crowd, uint32_t chunk_count) {
         events->chunk_events[chunk] = total;
         total += own;
     }
-    crowd->events.count = total < capacity ? total : capacity;
+    crowd->events.count = min_u32(total, capacity);
     crowd->events.truncated = total > capacity || chunk < chunk_count || atomic_load(&events->has_dropped);
     events->step = STEP_WRITE;
     return chunk;

@@ -10,8 +10,8 @@
 /* Of crowd->events.work, which is aligned to 64 bytes and starts with any content. */
 size_t events_bytes(const struct solver_setup *setup);
 
-/* Starts each substep's work on a batch. Only from here on are the felt shares of the substep before known.
- */
+/* Starts each substep's work on a batch. Only from here on are the applied shares of the substep before
+ * known.  */
 void events_begin_substep(struct crowd *crowd, uint32_t batch);
 
 /* From the task of the slot's batch. The order of calls for one slot is the same on every instruction set,

@@ -18,8 +18,7 @@ INLINE void record_pair(const struct block_context *context, const uint32_t *lis
 
     const lanes stop = pair->stop * own->mass * context->params->per_h,
                 impulse = push * own->mass * context->params->per_h;
-    for (uint32_t left = chosen; left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, chosen) {
         const struct contact_impulse contact = {JOSTLE_KIND_AGENT,       list[lane],
                                                 vector_in(&point, lane), vector_in(&normal, lane),
                                                 float_in(&stop, lane),   float_in(&impulse, lane)};
@@ -34,10 +33,9 @@ INLINE void record_ground(const struct block_context *context, lanes3 moved, lan
     const uint32_t chosen =
         mask_bits(load_surface(crowd, context->own.traits).wants_events & lanes_over(speed_gained, 0.0f));
     if (chosen == 0) return;
-    const uint32_t on_geometry =
-        mask_bits(follows & words_have(words_load(STATE(crowd, context->slot, status)), STATUS_ON_GROUND));
-    for (uint32_t left = chosen; left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left), slot = context->slot + lane;
+    const uint32_t on_geometry = mask_bits(follows & has_status(crowd, context->slot, STATUS_ON_GROUND));
+    FOR_EACH_BIT(lane, chosen) {
+        const uint32_t slot = context->slot + lane;
         struct contact_impulse contact = {JOSTLE_KIND_GEOMETRY, .point = vector_in(&moved, lane),
                                           .normal = {0.0f, 0.0f, 1.0f}};
         if (on_geometry >> lane & 1U) {
@@ -63,16 +61,15 @@ INLINE void record_walls(struct crowd *crowd, uint32_t first_slot,
                          change.x * line->x + change.y * line->y);
         float speeds[LANE_COUNT];
         lanes_store(speeds, speed);
-        for (uint32_t left = mask_bits(wants_events & touches[wall] & lanes_over(speed, 0.0f)); left;
-             left &= left - 1) {
-            const uint32_t slot = first_slot + lowest_bit(left);
+        FOR_EACH_BIT(lane, mask_bits(wants_events & touches[wall] & lanes_over(speed, 0.0f))) {
+            const uint32_t slot = first_slot + lane;
             const struct contact_cache *cache = &crowd->characters.caches[slot];
             events_add_contact(crowd, slot,
                                &(struct contact_impulse){JOSTLE_KIND_GEOMETRY,
                                                          cache->wall_sources[wall].id,
                                                          cache->wall_sources[wall].point,
                                                          {cache->walls[wall].x, cache->walls[wall].y, 0.0f},
-                                                         speeds[lowest_bit(left)] * agent_mass(crowd, slot),
+                                                         speeds[lane] * agent_mass(crowd, slot),
                                                          0.0f});
         }
     }

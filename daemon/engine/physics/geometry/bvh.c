@@ -14,8 +14,8 @@ enum {
     HEURISTIC_DEPTH = BVH_MAX_DEPTH - BVH_COUNT_SHIFT / 2,
 };
 
-/* A search is about this wide, in coarse ticks, so that even a point is met as often as a box of this size.
- */
+/* A search is about this wide, in coarse units, so that even a point is met as often as a box of this size.
+ *  */
 #define SEARCH_WIDTH 1024.0
 
 struct range {
@@ -185,7 +185,7 @@ static uint32_t add_node(struct bvh *bvh, const struct range *whole, uint32_t de
 }
 
 struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count) {
-    /* A node has four children, or more than four pieces of its own. */
+    /* A node has four children, or more than four parts of its own. */
     struct bvh *oversized = aligned_alloc(alignof(struct bvh), bvh_bytes(count / 3 + 1));
     if (!oversized) return NULL;
     *oversized = (struct bvh){.proxies = proxies, .proxy_count = count};

@@ -12,7 +12,7 @@ enum {
     BVH_LEAF_PARTS = 4,
     BVH_MAX_DEPTH = 40,
     BVH_STACK = (BVH_WIDTH - 1) * BVH_MAX_DEPTH + BVH_WIDTH,
-    /* A child is the index of a node, or for a leaf its count of pieces, shifted, plus the first of them. */
+    /* A child is the index of a node, or for a leaf its count of parts, shifted, plus the first of them. */
     BVH_COUNT_SHIFT = 28,
     BVH_INDEX_MASK = (1 << BVH_COUNT_SHIFT) - 1,
 };
@@ -31,7 +31,7 @@ struct bvh {
     struct bvh_node nodes[]; /* the root first */
 };
 
-/* Reorders the pieces, which must outlive it. Release it with free(). NULL if there is no memory. */
+/* Reorders the parts, which must outlive it. Release it with free(). NULL if there is no memory. */
 struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count);
 
 static inline size_t bvh_bytes(uint32_t node_count) {

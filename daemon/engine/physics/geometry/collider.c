@@ -59,7 +59,7 @@ INLINE void add_triangle(struct gather_state *gather, const dvec3 corners[3], ve
     triangles->id[place] = id;
 }
 
-/* Takes the first piece, which is a mesh's triangle, and those of the same mesh that follow it. Returns how
+/* Takes the first part, which is a mesh's triangle, and those of the same mesh that follow it. Returns how
  * many those are. */
 INLINE uint32_t add_mesh_triangles(struct gather_state *gather, const struct level *level,
                                    const uint32_t *refs, uint32_t count) {
@@ -144,7 +144,7 @@ static void add_heightfield_cells(struct gather_state *gather, const struct heig
     }
 }
 
-/* A character that is put inside a field with no caves belongs on top. */
+/* A character that is put inside a one-sided heightfield belongs on top. */
 static bool is_over_heightfield(const struct gather_state *gather, const struct heightfield *field) {
     const struct collider *collider = gather->collider;
     if (!field->is_two_sided) return true;
@@ -193,7 +193,7 @@ static void add_planes(struct gather_state *gather, const struct level *level) {
     }
 }
 
-/* Takes the first piece, which is the level's, and any that are loaded with it. Returns how many it took. */
+/* Takes the first part, which is the level's, and any that are loaded with it. Returns how many it took. */
 INLINE uint32_t add_level_parts(struct gather_state *gather, const struct level *level, const uint32_t *refs,
                                 uint32_t count) {
     const uint32_t kind = refs[0] >> PART_KIND_SHIFT;
@@ -203,7 +203,7 @@ INLINE uint32_t add_level_parts(struct gather_state *gather, const struct level 
     return 1;
 }
 
-/* The pieces are of one grid. Their array may be read a vector past its end. */
+/* The parts are of one grid. Their array may be read a vector past its end. */
 INLINE void add_parts(struct gather_state *gather, const uint32_t *refs, uint32_t count) {
     const struct static_geometry *geometry = gather->view->geometry;
     gather->overflows |= count > MAX_NEARBY_PARTS;
@@ -253,7 +253,7 @@ NEVER_INLINE static void add_from_trees(struct gather_state *gather, const struc
 
 static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
     const double per_fixed = view->params->per_coarse;
-    /* Each conversion drops less than a tick. */
+    /* Each conversion drops less than a coarse unit. */
     return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_fixed),
                                 .y = (int32_t)((view->origin[1] + (double)volume->y) * per_fixed),
                                 .radius = (int32_t)((double)volume->radius * per_fixed) + 3,
@@ -350,8 +350,7 @@ static struct part_contact part_contact(const struct collider *collider, const s
         return !part->primitive->moving && is_out_of_reach(collider, &posed, contact.point) ? no_contact
                                                                                             : contact;
     }
-    if (part->ref == FLOOR_REF)
-        return feet_contact(collider->feet, view->floor, (vec3){0.0f, 0.0f, 1.0f}, FAR_GAP);
+    if (part->ref == FLOOR_REF) return feet_contact(collider->feet, view->floor, VEC_UP, FAR_GAP);
     const uint32_t index = part->ref & PART_INDEX_MASK;
     return part->ref >> PART_KIND_SHIFT == PART_PLANE
                ? plane_contact(collider, &view->geometry->level->planes[index])

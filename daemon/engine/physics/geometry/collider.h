@@ -54,10 +54,10 @@ struct nearby_triangles {
 
 enum contact_kind {
     CONTACT_FEET,   /* the feet, straight over a walkable face */
-    CONTACT_CONE,   /* the cone's side, against the rim of a walkable face */
+    CONTACT_CONE,   /* the cone's side, against the boundary of a walkable face */
     CONTACT_FACE,   /* the capsule, against a face */
     CONTACT_EDGE,   /* the capsule, against an edge, a corner or a curved surface */
-    CONTACT_INSIDE, /* the spine is inside a solid, so the normal and the point mean nothing */
+    CONTACT_INSIDE, /* the spine is inside a primitive, so the normal and the point mean nothing */
 };
 
 /* Each part is convex, so the shape is clear of it while gap + normal . movement >= 0. */
@@ -239,7 +239,7 @@ static inline bool contact_moves(const struct collider *collider, uint32_t index
     return primitive && primitive->moving;
 }
 
-/* Whether a contact is with this piece, which is no triangle. */
+/* Whether a contact is with this part, which is no triangle. */
 static inline bool contact_is_part(const struct collider *collider, uint32_t index, uint32_t ref) {
     return index < collider->first_triangle && collider->parts[index].ref == ref;
 }
@@ -255,24 +255,22 @@ static inline bool contact_is_heightfield(const struct collider *collider, uint3
 
 INLINE struct surface_contact collider_contact(const struct collider *collider, uint32_t index) {
     const bool is_triangle = index >= collider->first_triangle, moves = contact_moves(collider, index);
-    return (struct surface_contact){
-        .gap = collider->contacts.gap[index],
-        .normal = contact_normal(collider, index),
-        .point = contact_point(collider, index),
-        .velocity = moves ? collider_velocity(collider, index) : (vec3){0.0f, 0.0f, 0.0f},
-        .kind = (enum contact_kind)collider->contacts.kind[index],
-        .id = is_triangle ? collider->triangles.id[index - collider->first_triangle]
-                          : collider->parts[index].id,
-        .index = index,
-        .moves = moves,
-        .is_floor = contact_is_floor(collider, index)};
+    return (struct surface_contact){.gap = collider->contacts.gap[index],
+                                    .normal = contact_normal(collider, index),
+                                    .point = contact_point(collider, index),
+                                    .velocity = moves ? collider_velocity(collider, index) : VEC_ZERO,
+                                    .kind = (enum contact_kind)collider->contacts.kind[index],
+                                    .id = is_triangle
+                                              ? collider->triangles.id[index - collider->first_triangle]
+                                              : collider->parts[index].id,
+                                    .index = index,
+                                    .moves = moves,
+                                    .is_floor = contact_is_floor(collider, index)};
 }
 
-/* ---- Contacts with primitives ----
- *
- * The contact of a character's shape with one sphere, box or cylinder. */
+/* ---- Contacts with primitives ---- */
 
-/* A solid at some time in the frame, from a view's origin. */
+/* A primitive at some time in the frame, from a view's origin. */
 struct posed_primitive {
     const struct primitive *primitive;
     vec3 centre, axes[3];
@@ -294,13 +292,13 @@ struct part_contact {
 struct part_contact primitive_contact(const struct posed_primitive *posed,
                                       const struct character_shape *shape, vec3 feet);
 
-/* The contact of the feet with the plane of the solid's walkable face that lies under them, or is nearest to
- * doing so. The point is on that face. Its gap is -FAR_GAP if the solid has no such face. */
+/* The contact of the feet with the plane of the primitive's walkable face that lies under them, or is nearest
+ * to doing so. The point is on that face. Its gap is -FAR_GAP if the primitive has no such face. */
 struct part_contact primitive_walkable_face(const struct posed_primitive *posed,
                                             const struct character_shape *shape, vec3 feet);
 
 /* Seen from above. It may be a little too large. */
 float primitive_planar_distance(const struct posed_primitive *posed, vec3 point);
 
-/* From the solid's nearest point to another, or zero inside. */
+/* From the primitive's nearest point to another, or zero inside. */
 vec3 offset_from_primitive(const struct posed_primitive *posed, vec3 point);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "daemon/engine/physics/geometry/parts.h"
 #include "daemon/engine/physics/math/vec.h"
 
 static const struct height_range no_heights = {INFINITY, -INFINITY};
@@ -61,7 +60,7 @@ static uint8_t patch_flatness_at(const struct heightfield *field, uint32_t colum
         const uint32_t end = corner[axis] + (1 << PATCH_SHIFT) + PATCH_CELL_MARGIN,
                        cells = heightfield_cells(field, axis);
         first[axis] = corner[axis] > PATCH_CELL_MARGIN ? corner[axis] - PATCH_CELL_MARGIN : 0;
-        last[axis] = (end < cells ? end : cells) - 1;
+        last[axis] = min_u32(end, cells) - 1;
     }
     return heightfield_min_flatness(field, first, last);
 }
@@ -147,7 +146,7 @@ void heightfield_build(struct heightfield *field, void *memory, const jostle_hei
 
 /* ---- Two-sided heightfields ---- */
 
-/* These bound the cost of a heap of fields. One with more neighbours is taken to have caves. */
+/* These bound the cost of a pile of heightfields. One with more neighbours is taken to be two-sided. */
 enum { MAX_ADJACENT_FIELDS = 256, MAX_ADJACENCY_STEPS = 4096 };
 
 static struct bounds footprint_of(const struct heightfield *field) {

@@ -27,9 +27,9 @@ struct heightfield {
     struct bounds bounds;
     uint32_t id, layer;
     bool flips_diagonals;
-    bool has_holes, is_two_sided;       /* see caves.h */
+    bool has_holes, is_two_sided;       /* see mark_two_sided */
     bool has_neighbours, is_stacked;    /* another field meets its footprint; lies over or under it */
-    const struct height_range *pyramid; /* see field.h */
+    const struct height_range *pyramid; /* see FIRST_MIP */
     uint32_t top_mip, mip_starts[MAX_MIPS];
 };
 
@@ -54,14 +54,12 @@ void heightfield_build(struct heightfield *field, void *memory, const jostle_hei
 
 /* ---- Two-sided heightfields ---- */
 
-/* Sets `is_two_sided` on every field that has a hole or lies over or under another, and on all that are
- * joined to such a one edge to edge. Also sets `has_neighbours` and `is_stacked`. False if there is no
- * memory. */
+/* A two-sided heightfield is one that an agent may be under. Sets `is_two_sided` on every heightfield that
+ * has a hole or lies over or under another, and on all that are joined to such a one edge to edge. Also sets
+ * `has_neighbours` and `is_stacked`. False if there is no memory. */
 bool mark_two_sided(struct heightfield *heightfields, uint32_t count);
 
-/* ---- Sampling the surface ----
- *
- * The surface of a heightfield, one place or one triangle at a time. */
+/* ---- Sampling the surface ---- */
 
 /* A cell with no more flatness than this may be too steep to walk on. */
 INLINE uint32_t steep_flatness(float slope_cosine) { return 1 + (uint32_t)(254.0f * slope_cosine); }

@@ -5,8 +5,6 @@
 
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "daemon/engine/physics/geometry/heightfield.h"
-#include "daemon/engine/physics/geometry/level_check.h"
-#include "daemon/engine/physics/geometry/part_grid.h"
 #include "daemon/engine/physics/geometry/parts.h"
 #include "daemon/engine/physics/math/float_mode.h"
 #include "daemon/engine/physics/math/vec.h"
@@ -226,7 +224,7 @@ static void outline_boundary_part(const struct builder *builder, uint32_t ref, s
     outline->ref = ref;
 }
 
-/* Rims come first, then solids and then triangles, so that pieces rise along the parts. */
+/* Boundaries come first, then primitives and then triangles, so that parts rise along the parts. */
 static void outline_part(const void *context, uint32_t index, struct part_outline *outline) {
     const struct builder *builder = context;
     const struct level *level = builder->level;

@@ -37,12 +37,16 @@ struct level {
     const struct heightfield *heightfields;
     const struct mesh *meshes;
     const struct mesh_triangle *triangles;
-    const struct bvh *bvh;   /* over solids, fields and triangles, for casts and very large agents */
-    struct part_grid parts;  /* rims, solids and triangles, for other agents */
+    const struct bvh *bvh;   /* over primitives, fields and triangles, for casts and very large agents */
+    struct part_grid parts;  /* boundaries, primitives and triangles, for other agents */
     struct part_grid ground; /* the gentle triangles again, to find those over and under a point */
     struct part_grid heightfield_parts;
     struct bounds heightfield_bounds; /* of them all */
 };
+
+/* Validates the geometry, and names the first invalid element. Degenerate triangles are valid. */
+bool check_level_geometry(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
+                          struct error *error);
 
 /* The geometry must not change during the call, and is not needed after it. It can take seconds. NULL, with
  * the element named in the problem, if the geometry is broken or there is no memory. */
@@ -66,12 +70,12 @@ void level_free(struct level *level);
  *
  * Finds where the gentle surfaces of a level's meshes end.
  *
- * A gentle triangle's edge is a rim unless another triangle in the same layers shares it, and is either steep
- * or carries the surface on. So a character that keeps clear of the rims and the steep triangles need not be
- * tested against the gentle ones: each of their surfaces lies wholly over or under it. */
+ * A gentle triangle's edge is a boundary unless another triangle in the same layers shares it, and is either
+ * steep or carries the surface on. So a character that keeps clear of the boundaries and the steep triangles
+ * need not be tested against the gentle ones: each of their surfaces lies wholly over or under it. */
 
-/* A rim's piece holds its triangle's index, and below that a bit for each edge from corner n to corner n + 1.
- */
+/* A boundary's part holds its triangle's index, and below that a bit for each edge from corner n to corner n
+ * + 1.  */
 enum { BOUNDARY_TRIANGLE_SHIFT = 3, ALL_EDGES = (1 << BOUNDARY_TRIANGLE_SHIFT) - 1 };
 
 struct boundary_list {

@@ -1,5 +1,5 @@
 /* Range checks for each kind of level geometry. Every comparison is written so that NaN fails it. */
-#include "daemon/engine/physics/geometry/level_check.h"
+#include "daemon/engine/physics/geometry/level.h"
 
 #include <float.h>
 #include <math.h>

@@ -11,8 +11,8 @@
 _Static_assert(MAX_LEVEL_TRIANGLES <= PART_INDEX_MASK >> BOUNDARY_TRIANGLE_SHIFT,
                "a rim's piece holds any triangle");
 
-/* A search of the table gives up after so many places. Its edge then counts as a rim, which is only slower.
- */
+/* A search of the table gives up after so many places. Its edge then counts as a boundary, which is only
+ * slower.  */
 enum { MAX_PROBES = 64 };
 
 /* A place in the table holds an edge's hash, with these in its lowest bits. It is 0 if empty. */

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "daemon/engine/physics/geometry/parts.h"
 #include "daemon/engine/physics/math/vec.h"
 
 /* ---- Outlines ---- */
@@ -51,7 +50,7 @@ void outline_boundary(struct part_outline *outline, const struct triangle *trian
     outline_triangle(outline, &boundary, origin, params);
 }
 
-/* The coarse tick that holds a coordinate. glibc's floor cannot be linked statically into a dynamic game. */
+/* The coarse unit that holds a coordinate. glibc's floor cannot be linked statically into a dynamic game. */
 static int32_t coarse_floor(double coarse) {
     const double held = dclamp(coarse, INT32_MIN, INT32_MAX);
     return (int32_t)held - ((int32_t)held > held);
@@ -75,7 +74,7 @@ void outline_ground(struct part_outline *outline, const struct triangle *triangl
 
 void outline_primitive(struct part_outline *outline, const struct primitive *primitive,
                        const struct step_params *params) {
-    /* The share covers the rounding of axes, which on a long solid comes to more than a tick. */
+    /* The share covers the rounding of axes, which on a long primitive exceeds a coarse unit. */
     const double padding = (double)(primitive_top_speed(primitive) * params->dt) +
                            2e-6 * (double)(primitive->half.x + primitive->half.y + primitive->half.z);
     const vec3 axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
@@ -115,11 +114,6 @@ static size_t entry_bytes(uint32_t cell_margin) {
     return sizeof(uint32_t) + (cell_margin > 0 ? sizeof(struct part_entry) : sizeof(uint32_t));
 }
 
-/* Both ends included. */
-struct cell_range {
-    int64_t first, last;
-};
-
 struct cell_size {
     uint32_t shift;
     int32_t cell_margin;
@@ -129,16 +123,16 @@ static struct cell_size size_in_tier(const struct part_source *source, uint32_t 
     return (struct cell_size){PART_CELL_SHIFT + 2 * tier, (int32_t)source->cell_margin};
 }
 
-static struct cell_range cells_covering(int64_t low, int64_t high, struct cell_size size) {
-    return (struct cell_range){(low - size.cell_margin) >> size.shift,
-                               (high + size.cell_margin) >> size.shift};
+static struct cell_span cells_covering(int64_t low, int64_t high, struct cell_size size) {
+    return (struct cell_span){(low - size.cell_margin) >> size.shift,
+                              (high + size.cell_margin) >> size.shift};
 }
 
-static struct cell_range cells_along(const struct bounds *bounds, int axis, struct cell_size size) {
+static struct cell_span cells_along(const struct bounds *bounds, int axis, struct cell_size size) {
     return cells_covering(bounds->low[axis], bounds->high[axis], size);
 }
 
-static uint64_t length_of(struct cell_range range) { return (uint64_t)(range.last - range.first + 1); }
+static uint64_t length_of(struct cell_span range) { return (uint64_t)(range.last - range.first + 1); }
 
 /* The most cells of one row that the slab crosses. */
 static uint64_t max_columns(const struct part_outline *outline, struct cell_size size) {
@@ -224,9 +218,9 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
 /* ---- Building ---- */
 
 /* The cells of a row that the slab crosses within the bounds. */
-static struct cell_range columns_in_row(const struct part_outline *outline, int64_t row,
-                                        struct cell_size size) {
-    const struct cell_range all = cells_along(&outline->bounds, 0, size);
+static struct cell_span columns_in_row(const struct part_outline *outline, int64_t row,
+                                       struct cell_size size) {
+    const struct cell_span all = cells_along(&outline->bounds, 0, size);
     if (max_columns(outline, size) == length_of(all)) return all;
     const int64_t cell = INT64_C(1) << size.shift;
     const double south = outline->normal[1] * (double)(row * cell - size.cell_margin),
@@ -252,7 +246,7 @@ static struct part_entry entry_for(const struct part_outline *outline, int64_t c
     const double x = ((double)column + 0.5) * cell, y = ((double)row + 0.5) * cell;
     const double centre = outline->normal[0] * x + outline->normal[1] * y;
     const int32_t bottom = low[2] >> PART_HEIGHT_SHIFT, span = (high[2] >> PART_HEIGHT_SHIFT) - bottom;
-    /* Within the apron, rounding the normal moves a point by under one unit. */
+    /* Within the cell margin, rounding the normal moves a point by under one unit. */
     const uint32_t slab =
         pack_range((outline->slab_low - centre) * per_unit, (outline->slab_high - centre) * per_unit, 1.0);
     return (struct part_entry){
@@ -287,13 +281,12 @@ static uint32_t squares_left_of(const double from[2], const double to[2], double
 
 /* A bit for each of a cell's columns or rows of squares that the bounds meet. */
 static uint32_t squares_along(const struct bounds *bounds, int axis, int64_t cell, uint32_t shift) {
-    const struct cell_range range =
-        cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
+    const struct cell_span range = cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
     const int64_t first = range.first - cell * KEY_SQUARES, last = range.last - cell * KEY_SQUARES;
     return (2U << (last < KEY_SQUARES ? last : KEY_SQUARES - 1)) - (1U << (first > 0 ? first : 0));
 }
 
-/* For a grid with no apron. */
+/* For a grid with no cell margin. */
 static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row,
                                uint32_t shift) {
     const uint32_t columns = squares_along(&outline->bounds, 0, column, shift),
@@ -352,9 +345,9 @@ static uint32_t store_entry(const struct grid_builder *builder, uint32_t place,
 /* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
 static void add_part(const struct grid_builder *builder, const struct part_outline *outline, uint32_t index) {
     const struct cell_size size = size_in_tier(builder->source, index);
-    const struct cell_range rows = cells_along(&outline->bounds, 1, size);
+    const struct cell_span rows = cells_along(&outline->bounds, 1, size);
     for (int64_t row = rows.first; row <= rows.last; row++) {
-        const struct cell_range columns = columns_in_row(outline, row, size);
+        const struct cell_span columns = columns_in_row(outline, row, size);
         for (int64_t column = columns.first; column <= columns.last; column++) {
             struct grid_bucket *bucket =
                 &builder->buckets[index][bucket_index(&builder->tiers[index], (int32_t)column, (int32_t)row)];

@@ -15,16 +15,16 @@
 #include "daemon/engine/physics/geometry/parts.h"
 #include "daemon/engine/physics/params.h"
 
-/* Lengths are in coarse ticks. Cells are 1 to 2 m wide in the first tier, and four times as wide in each of
- * the next. The apron covers a usual agent's radius and a frame's travel. */
+/* Lengths are in coarse units. Cells are 1 to 2 m wide in the first tier, and four times as wide in each of
+ * the next. The cell margin covers a usual agent's radius and a frame's travel. */
 enum { PART_CELL_SHIFT = 10, PART_CELL_MARGIN = 640, PART_TIERS = 12 };
 
 /* An entry measures from its cell's centre, in units of the cell's width >> PART_UNIT_SHIFT. Each byte is
- * offset by PART_BYTE_ZERO. Heights are in coarse ticks >> PART_HEIGHT_SHIFT, and wrap at 16 bits. */
+ * offset by PART_BYTE_ZERO. Heights are in coarse units >> PART_HEIGHT_SHIFT, and wrap at 16 bits. */
 enum { PART_UNIT_SHIFT = 6, PART_BYTE_ZERO = 128, PART_NORMAL_SCALE = 127, PART_HEIGHT_SHIFT = 4 };
 
-/* A grid with no apron takes a triangle as smaller by this, which is well under the width of a crack that
- * feet bridge. That keeps the triangle out of the cells and squares that it only borders. */
+/* A grid with no cell margin takes a triangle as smaller by this, which is well under the width of a crack
+ * that feet bridge. That keeps the triangle out of the cells and squares that it only borders. */
 #define GROUND_INSET 0.01
 
 /* Seen from above, a part lies within its bounds, and where slab_low <= normal . (x, y) <= slab_high. */
@@ -32,7 +32,7 @@ struct part_outline {
     struct bounds bounds;
     double normal[2]; /* of length 1 */
     double slab_low, slab_high;
-    double corners[3][2]; /* only for a grid with no apron, whose parts are triangles: anticlockwise */
+    double corners[3][2]; /* only for a grid with no cell margin, whose parts are triangles: anticlockwise */
     uint32_t ref;
     uint8_t flatness; /* of a gentle triangle, and 0 for any other part. The gentle ones must come last. */
 };
@@ -46,8 +46,8 @@ struct part_entry {
 };
 
 /* An entry's key has a bit for each slice of its cell that the part meets: 8 along x, 8 along y and then 16
- * in height, which wrap. Where a cell has many entries, their keys rule most of them out. In a grid with
- * no apron the first 16 bits are for squares instead, 4 to a side and row by row. */
+ * in height, which wrap. Where a cell has many entries, their keys rule most of them out. In a grid with no
+ * cell margin the first 16 bits are for squares instead, 4 to a side and row by row. */
 enum { KEY_X = 0xff, KEY_Y = 0xff00, KEY_PLANAR = KEY_X | KEY_Y, KEY_SLICE_SHIFT = 4, KEY_HEIGHT_SHIFT = 5 };
 enum { KEY_SQUARE_SHIFT = 2, KEY_SQUARES = 1 << KEY_SQUARE_SHIFT };
 
@@ -78,8 +78,13 @@ struct grid_bucket {
 /* The pitch of a hashed tier: odd, and far from any power of two. */
 enum { HASH_PITCH = 0x3779b1 };
 
+/* A range of columns or rows, with both ends included. It is empty if first > last. */
+struct cell_span {
+    int64_t first, last;
+};
+
 struct part_tier {
-    uint32_t shift; /* from coarse ticks to cells */
+    uint32_t shift; /* from coarse units to cells */
     uint32_t row_pitch, bucket_mask;
     const struct grid_bucket *buckets;
 };
@@ -87,7 +92,8 @@ struct part_tier {
 struct part_grid {
     uint32_t tier_count;
     struct part_tier tiers[PART_TIERS]; /* those in use */
-    /* A bucket's entries are in the order of the parts. With no apron an entry is only its key and piece. */
+    /* A bucket's entries are in the order of the parts. With no cell margin an entry is only its key and
+     * part. */
     const uint32_t *keys, *refs;
     const struct part_entry *entries;
 };
@@ -142,23 +148,21 @@ static inline uint32_t bucket_index(const struct part_tier *tier, int32_t column
 /* Tells apart most of the cells that share a bucket. It is a byte, and never 0. Lanes use it too. */
 #define CELL_TAG(column, row) (((column)*0x9e3779b1U + (row)*0x85ebca6bU) >> 24 | 1U)
 
-/* An upright cylinder, in coarse ticks. */
+/* An upright cylinder, in coarse units. */
 struct part_search {
     int32_t x, y, radius;
     int32_t bottom, top;
 };
 
-/* Lists, once each, the pieces that may lie in the cylinder, less most rims. Returns how many, or capacity +
- * 1 if there are more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries read to
- * the work. */
+/* Lists, once each, the parts that may lie in the cylinder, less most boundaries. Returns how many, or
+ * capacity + 1 if there are more. The array has room for GROUP_SLOTS more than the capacity. Adds the entries
+ * read to the work. */
 typedef uint32_t part_grid_find_function(const struct part_grid *grid, const struct part_search *search,
                                          uint32_t *refs, uint32_t capacity, uint32_t *work);
 
-/* ---- Outlines ----
- *
- * The outlines by which parts are put in a part_grid. */
+/* ---- Outlines ---- */
 
-/* These leave the outline's piece to the caller. */
+/* These leave the outline's part to the caller. */
 
 /* The corners are measured from the origin. */
 void outline_triangle(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
@@ -168,11 +172,11 @@ void outline_triangle(struct part_outline *outline, const struct triangle *trian
 void outline_boundary(struct part_outline *outline, const struct triangle *triangle, uint32_t edges,
                       const double origin[3], const struct step_params *params);
 
-/* For a grid with no apron. */
+/* For a grid with no cell margin. */
 void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
                     const struct step_params *params);
 
-/* A moving solid is widened on every side by how far any point of it can travel in the frame. */
+/* A moving primitive is widened on every side by how far any point of it can travel in the frame. */
 void outline_primitive(struct part_outline *outline, const struct primitive *primitive,
                        const struct step_params *params);
 

@@ -13,7 +13,7 @@ struct cell_search {
     uint32_t key; /* shares a bit in each of its three parts with every entry that can match */
 };
 
-/* From coarse ticks to those units, for a radius. A rounded normal may be a little longer than 1. */
+/* From coarse units to those units, for a radius. A rounded normal may be a little longer than 1. */
 INLINE float radius_scale(const struct part_tier *tier) {
     return 1.01f / (float)(INT64_C(1) << (tier->shift - PART_UNIT_SHIFT));
 }
@@ -61,7 +61,7 @@ INLINE words miss_entries(const struct cell_searches *search, const lanes entrie
            lanes_less(search->radius, distance_to_range(across, slab, 2));
 }
 
-/* Appends the pieces of those of so many entries, up to LANE_COUNT, that may meet the cylinder. */
+/* Appends the parts of those of so many entries, up to LANE_COUNT, that may meet the cylinder. */
 INLINE uint32_t match_entries(const struct cell_search *search, struct rows entries, uint32_t count,
                               uint32_t *refs) {
     const struct cell_searches all = {lanes_splat(search->x), lanes_splat(search->y),
@@ -95,8 +95,8 @@ INLINE uint32_t cull_entries(const struct part_grid *grid, uint32_t key, uint32_
     return count;
 }
 
-/* Appends to a list, in order, the pieces of the entries that may meet the cylinder. It stops once the list
- * is over its capacity, by a vector at most. Returns the list's length. */
+/* Appends to a list, in order, the parts of the entries that may meet the cylinder. It stops once the list is
+ * over its capacity, by a vector at most. Returns the list's length. */
 INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_search *search, uint32_t first,
                              uint32_t end, uint32_t *refs, uint32_t count, uint32_t capacity) {
     if (end - first <= LANE_COUNT) {
@@ -115,19 +115,17 @@ INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_sea
     return count;
 }
 
-/* ---- A block of agents ----
- *
- * The broad phase for a block, with an agent in each lane: lists the parts of a part_grid near each. */
+/* ---- A block of agents ---- */
 
 /* An agent with more candidates, or with more entries in a cell, is left to the controller. */
 enum { MAX_CANDIDATES = 32, MAX_SCANNED_ENTRIES = 512 };
 
-/* Upright cylinders, in coarse ticks. */
+/* Upright cylinders, in coarse units. */
 struct block_search {
     words x, y, radius;
     words bottom, top;
     words chosen;
-    words skips_gentle; /* it stands on gentle triangles, so only their rims matter to it */
+    words skips_gentle; /* it stands on gentle triangles, so only their boundaries matter to it */
 };
 
 /* A struct cell_search and its entries in each lane. */
@@ -140,7 +138,7 @@ struct scan {
 
 enum { MAX_PENDING_SCANS = 4 };
 
-/* A piece may be listed twice. */
+/* A part may be listed twice. */
 struct candidates {
     uint32_t counts[LANE_COUNT]; /* over MAX_CANDIDATES where the list is not whole */
     uint32_t refs[LANE_COUNT][MAX_CANDIDATES + GROUP_SLOTS];
@@ -187,7 +185,7 @@ INLINE words slices_between(lanes low, lanes high) {
                         lanes_truncate(lanes_at_most(lanes_positive(high * per_slice + 4.0f), 7.0f)));
 }
 
-/* As key_heights, for heights in coarse ticks. */
+/* As key_heights, for heights in coarse units. */
 INLINE words heights_between(words bottom, words top) {
     const words first = shift_down(bottom, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT);
     const words beyond =
@@ -207,7 +205,7 @@ INLINE struct buckets load_buckets(const struct part_tier *tier, const words cel
     if (tier->row_pitch != HASH_PITCH)
         prefetch_along_rows(&tier->buckets[indices[0]], sizeof *tier->buckets, tier->row_pitch);
     lanes row[4];
-    rows_load4(rows_at(tier->buckets, indices, sizeof(struct grid_bucket)), row);
+    LOAD_ROWS4(tier->buckets, indices, row);
     const words first = lanes_bits(row[0]), counts = lanes_bits(row[1]), tag = counts >> 16 & UINT8_MAX;
     const words is_own = words_lack(tag, UINT8_MAX) | words_equal(tag, CELL_TAG(cell[0], cell[1]));
     return (struct buckets){first, words_select(is_own, lanes_bits(row[3]), first), counts & UINT8_MAX,
@@ -226,13 +224,13 @@ INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets 
 
 INLINE void cull_parts(const struct part_grid *grid, const struct buckets *buckets, const words *keys,
                        uint32_t chosen, struct candidates *candidates) {
-    for (uint32_t left = chosen; left; left &= left - 1) {
-        const uint32_t first = word_in(&buckets->first, lowest_bit(left));
+    FOR_EACH_BIT(lane, chosen) {
+        const uint32_t first = word_in(&buckets->first, lane);
         prefetch_lines(&grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
         prefetch_lines(&grid->refs[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
     }
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen), end = word_in(&buckets->end, lane);
+    FOR_EACH_BIT(lane, chosen) {
+        const uint32_t end = word_in(&buckets->end, lane);
         uint32_t count = candidates->counts[lane];
         for (uint32_t first = word_in(&buckets->first, lane); first < end && count <= MAX_CANDIDATES;
              first += LANE_COUNT) {
@@ -246,7 +244,7 @@ INLINE void cull_parts(const struct part_grid *grid, const struct buckets *bucke
     }
 }
 
-/* For a grid with no apron. The search is along the cylinders' axes. */
+/* For a grid with no cell margin. The search is along the cylinders' axes. */
 INLINE void search_at_points(const struct part_grid *grid, const struct block_search *search,
                              struct candidates *candidates) {
     const words heights = heights_between(search->bottom, search->top);
@@ -270,8 +268,7 @@ INLINE void search_at_points(const struct part_grid *grid, const struct block_se
 INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
     const struct cell_searches *all = &scan->cylinders;
     candidates->work += count_bits(scan->chosen);
-    for (uint32_t left = scan->chosen; left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, scan->chosen) {
         const struct cell_search search = {float_in(&all->x, lane),      float_in(&all->y, lane),
                                            float_in(&all->radius, lane), word_in(&all->bottom, lane),
                                            word_in(&all->span, lane),    word_in(&scan->key, lane)};
@@ -289,10 +286,10 @@ NEVER_INLINE static void finish_scans(struct candidates *candidates) {
 
 /* A cell of one vector is searched without its keys. */
 INLINE void prefetch_scan(const struct scan *scan) {
-    for (uint32_t left = scan->chosen; left; left &= left - 1) {
-        const uint32_t first = word_in(&scan->first, lowest_bit(left));
+    FOR_EACH_BIT(lane, scan->chosen) {
+        const uint32_t first = word_in(&scan->first, lane);
         prefetch_lines(&scan->grid->entries[first], sizeof(struct part_entry[GROUP_SLOTS]));
-        if (word_in(&scan->end, lowest_bit(left)) - first <= LANE_COUNT) continue;
+        if (word_in(&scan->end, lane) - first <= LANE_COUNT) continue;
         prefetch_lines(&scan->grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
         prefetch_lines(&scan->grid->entries[first + GROUP_SLOTS], sizeof(struct part_entry[GROUP_SLOTS]));
     }
@@ -304,12 +301,11 @@ INLINE void match_single_entries(const struct part_grid *grid, const struct cell
     uint32_t indices[LANE_COUNT];
     store_indices(indices, first & chosen);
     lanes row[4];
-    rows_load4(rows_at(grid->entries, indices, sizeof *grid->entries), row);
+    LOAD_ROWS4(grid->entries, indices, row);
     const words refs = lanes_bits(row[0]);
     candidates->work += count_bits(mask_bits(chosen));
     chosen &= ~miss_entries(cylinders, row) & ~has_too_many(candidates);
-    for (uint32_t left = mask_bits(chosen); left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, mask_bits(chosen)) {
         candidates->refs[lane][candidates->counts[lane]++] = word_in(&refs, lane);
     }
 }
@@ -350,7 +346,7 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     prefetch_scan(scan);
 }
 
-/* A cylinder that is wider than the apron reads up to four cells of a tier. */
+/* A cylinder that is wider than the cell margin reads up to four cells of a tier. */
 INLINE void search_cylinders(const struct part_grid *grid, const struct block_search *search,
                              struct candidates *candidates) {
     const words beyond = words_max(search->radius - PART_CELL_MARGIN, words_splat(0));

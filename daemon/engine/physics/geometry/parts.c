@@ -1,7 +1,6 @@
 /* Converts the game's obstacles to primitives, poses them within a frame, and computes bounding boxes. */
 #include "daemon/engine/physics/geometry/parts.h"
 
-#include "daemon/engine/physics/math/vec.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
 /* ---- Motion ---- */
@@ -10,7 +9,7 @@ enum { SERIES_TERMS = 11 };
 
 /* The Taylor series of sin(a) / a and (1 - cos(a)) / a^2, since libm's differ between systems. Good to 1e-10
  * up to half a turn. */
-static void turn_factors(double angle_squared, float *sine, float *versine) {
+static void rotation_factors(double angle_squared, float *sine, float *versine) {
     double odd = 1.0, even = 1.0;
 #pragma GCC unroll 16
     for (int n = 2 * SERIES_TERMS; n > 0; n -= 2) {
@@ -27,7 +26,7 @@ vec3 primitive_pose_after(const struct primitive *primitive, float time, vec3 ax
     for (int i = 0; i < 3; i++) axes[i] = primitive->axes[i];
     if (angle_squared > 0.0f) {
         float sine, versine;
-        turn_factors((double)angle_squared, &sine, &versine);
+        rotation_factors((double)angle_squared, &sine, &versine);
         for (int i = 0; i < 3; i++) {
             const vec3 aside = vec_cross(turn, axes[i]);
             axes[i] = vec_add_scaled(vec_add_scaled(axes[i], aside, sine), vec_cross(turn, aside), versine);
@@ -103,7 +102,7 @@ static bool is_vertical(vec3 vector) {
 static vec3 snap_to_planar(vec3 axis) {
     if (fabsf(axis.y) <= ROTATION_NOISE) return (vec3){axis.x < 0.0f ? -1.0f : 1.0f, 0.0f, 0.0f};
     if (fabsf(axis.x) <= ROTATION_NOISE) return (vec3){0.0f, axis.y < 0.0f ? -1.0f : 1.0f, 0.0f};
-    return (vec3){axis.x, axis.y, 0.0f};
+    return vec_planar(axis);
 }
 
 /* If one of its axes is vertical, renames the axes so that this one is z, and makes it exactly so. A box and

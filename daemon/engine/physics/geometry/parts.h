@@ -8,7 +8,7 @@
 #include "daemon/engine/physics/params.h"
 #include "jostle/records.h"
 
-/* In coarse ticks, rounded outward. */
+/* In coarse units, rounded outward. */
 struct bounds {
     int32_t low[3], high[3];
 };
@@ -65,7 +65,7 @@ struct triangle {
         normal; /* of length 1, along (corners[1] - corners[0]) x (corners[2] - corners[0]); never downward */
 };
 
-/* Turns the solid's axes by its spin over the time, and returns how far its centre has moved. */
+/* Turns the primitive's axes by its spin over the time, and returns how far its centre has moved. */
 vec3 primitive_pose_after(const struct primitive *primitive, float time, vec3 axes[3]);
 
 /* No point of it moves faster. */
@@ -90,7 +90,7 @@ static inline float primitive_reach(const struct primitive *primitive, const vec
     return across + fabsf(vec_dot(direction, axes[2])) * half.z;
 }
 
-/* The point of a solid, in its own axes, that is nearest to another; inside, that point itself. */
+/* The point of a primitive, in its own axes, that is nearest to another; inside, that point itself. */
 static inline vec3 primitive_nearest(const struct primitive *primitive, vec3 point) {
     const vec3 half = primitive->half;
     if (primitive->shape == JOSTLE_SHAPE_BOX)
@@ -103,12 +103,10 @@ static inline vec3 primitive_nearest(const struct primitive *primitive, vec3 poi
                   round ? point.z * scale : clamp(point.z, -half.z, half.z)};
 }
 
-/* ---- References and proxies ----
- *
- * A search for the pieces in a box, as it passes through the structures that hold them. */
+/* ---- References and proxies ---- */
 
-/* A piece is its kind, shifted, plus its index in that kind's array. Rims are only in a level's grid of
- * parts; geometry/rims.h describes them. */
+/* A part is its kind, shifted, plus its index in that kind's array. Boundaries are only in a level's grid of
+ * parts; level.h describes them. */
 enum part_kind { PART_BOUNDARY, PART_OBSTACLE, PART_PRIMITIVE, PART_PLANE, PART_HEIGHTFIELD, PART_TRIANGLE };
 enum { PART_KIND_SHIFT = 29, PART_INDEX_MASK = (1 << PART_KIND_SHIFT) - 1 };
 
@@ -143,9 +141,7 @@ static inline bool proxy_search_add(struct proxy_search *search, const struct pa
     return true;
 }
 
-/* ---- Conversion from the game ----
- *
- * From the game's obstacles and coordinates to the solver's solids and bounds. */
+/* ---- Conversion from the game ---- */
 
 static inline uint32_t layer_or_first(uint32_t layer) { return layer ? layer : 1; }
 
@@ -160,7 +156,7 @@ static inline void place_from_game(const struct step_params *params, const doubl
     place[2] = position[params->z_axis];
 }
 
-/* Rounds outward. What lies beyond the range of coarse ticks, where no agent can be, counts as at its end. */
+/* Rounds outward. What lies beyond the range of coarse units, where no agent can be, counts as at its end. */
 struct bounds bounds_around(const struct step_params *params, const double low[3], const double high[3]);
 
 /* The corners are measured from the origin. */

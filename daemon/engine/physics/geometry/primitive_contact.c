@@ -48,8 +48,8 @@ vec3 offset_from_primitive(const struct posed_primitive *posed, vec3 point) {
 
 /* ---- The capsule ---- */
 
-/* How far up the spine the solid is nearest. The distance to a convex solid is convex along the spine, and
- * its slope has the sign of the offset's upward part. */
+/* How far up the spine the primitive is nearest. The distance to a convex primitive is convex along the
+ * spine, and its slope has the sign of the offset's upward part. */
 static float nearest_height(const struct posed_primitive *posed, vec3 base, float spine) {
     if (posed->primitive->upright) return clamp(posed->centre.z - base.z, 0.0f, spine);
     float low = 0.0f, low_slope = offset_from_primitive(posed, base).z;
@@ -98,7 +98,7 @@ static struct part_contact capsule_contact(const struct posed_primitive *posed,
 
 /* ---- The feet ---- */
 
-/* A plane that bounds a solid from above, and touches it at so far from its centre. */
+/* A plane that bounds a primitive from above, and touches it at so far from its centre. */
 struct upper_plane {
     vec3 normal;
     float offset;
@@ -111,7 +111,7 @@ struct plane_choice {
     float height; /* of the feet over it, straight up */
 };
 
-/* The solid lies under all its planes, so the lowest is the one under the feet. */
+/* The primitive lies under all its planes, so the lowest is the one under the feet. */
 static void try_plane(struct plane_choice *choice, struct upper_plane plane, vec3 from_centre) {
     const float height = (vec_dot(plane.normal, from_centre) - plane.offset) / plane.normal.z;
     if (height > choice->height) *choice = (struct plane_choice){plane, height};
@@ -157,7 +157,7 @@ static struct plane_choice choose_plane(const struct posed_primitive *posed, flo
     return choice;
 }
 
-/* From a point in a flat face to the face's rim. */
+/* From a point in a flat face to the face's boundary. */
 static float distance_to_boundary(const struct posed_primitive *posed, vec3 normal, vec3 point) {
     const vec3 local = to_local(posed, point), half = posed->primitive->half;
     if (posed->primitive->shape == JOSTLE_SHAPE_CYLINDER) return half.x - vec_planar_length(local);
@@ -190,8 +190,8 @@ struct part_contact primitive_walkable_face(const struct posed_primitive *posed,
     return contact;
 }
 
-/* The shape is clear of the solid if its capsule is, or if its feet are over a walkable plane of the solid.
- */
+/* The shape is clear of the primitive if its capsule is, or if its feet are over a walkable plane of the
+ * primitive.  */
 struct part_contact primitive_contact(const struct posed_primitive *posed,
                                       const struct character_shape *shape, vec3 feet) {
     const struct primitive *primitive = posed->primitive;

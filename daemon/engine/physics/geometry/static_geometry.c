@@ -2,48 +2,30 @@
  * in a box. */
 #include "daemon/engine/physics/geometry/static_geometry.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
+#include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "daemon/engine/physics/geometry/part_grid.h"
-#include "daemon/engine/physics/geometry/parts.h"
 #include "daemon/engine/physics/math/heap.h"
 #include "shm/base/mix.h"
 #include "shm/validate/obstacle_check.h"
 
 /* ---- Memory ---- */
 
-static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
-
-/* A tier has under four buckets an obstacle. Two more serve the counting sort. */
-static size_t bucket_bytes(uint32_t count) { return (4 * (size_t)count + 2) * sizeof(uint32_t); }
-
-size_t obstacle_grid_bytes(uint32_t count) {
-    return whole_lines(sizeof(struct obstacle_grid)) + 2 * whole_lines(count * sizeof(struct primitive)) +
-           whole_lines(count * sizeof(struct part_proxy)) + whole_lines(bucket_bytes(count)) +
-           whole_lines(count * sizeof(struct bounds)) + 2 * whole_lines(count * sizeof(uint32_t));
-}
-
-static void *take(char **cursor, size_t bytes) {
-    void *array = *cursor;
-    *cursor += whole_lines(bytes);
-    return array;
-}
-
-struct obstacle_grid *obstacle_grid_init(void *memory, uint32_t count) {
-    char *cursor = memory;
-    struct obstacle_grid *grid = take(&cursor, sizeof *grid);
-    grid->count = count;
-    grid->tier_count = 0;
-    grid->primitives = take(&cursor, count * sizeof *grid->primitives);
-    grid->proxies = take(&cursor, count * sizeof *grid->proxies);
-    grid->bucket_starts = take(&cursor, bucket_bytes(count));
-    grid->staged = take(&cursor, count * sizeof *grid->staged);
-    grid->staged_bounds = take(&cursor, count * sizeof *grid->staged_bounds);
-    grid->buckets = take(&cursor, count * sizeof *grid->buckets);
-    grid->order = take(&cursor, count * sizeof *grid->order);
-    return grid;
+/* The grid's own struct comes first in the memory. Returns the bytes used. */
+static size_t allocate_arrays(struct obstacle_grid *grid, void *memory, uint32_t count) {
+    struct bump_allocator allocator = {memory, 0};
+    (void)bump_alloc(&allocator, 1, sizeof *grid);
+    BUMP_ARRAY(&allocator, grid->primitives, count);
+    BUMP_ARRAY(&allocator, grid->proxies, count);
+    /* A tier has under four buckets for each obstacle. The counting sort needs two more. */
+    BUMP_ARRAY(&allocator, grid->bucket_starts, 4 * (size_t)count + 2);
+    BUMP_ARRAY(&allocator, grid->staged, count);
+    BUMP_ARRAY(&allocator, grid->staged_bounds, count);
+    BUMP_ARRAY(&allocator, grid->buckets, count);
+    BUMP_ARRAY(&allocator, grid->order, count);
+    return allocator.used_bytes;
 }
 
 /* ---- Building ---- */
@@ -114,7 +96,7 @@ static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
     for (uint32_t i = 0; i < grid->count; i++) grid->order[starts[grid->buckets[i] + 1]++] = i;
 }
 
-/* Solids that tie are the same in every bit, so their order cannot matter. */
+/* Primitives that tie are the same in every bit, so their order cannot matter. */
 static bool precedes(const struct primitive *a, const struct primitive *b) {
     _Static_assert(offsetof(struct primitive, upright) == 109, "padding would be compared");
     return a->id != b->id ? a->id < b->id : memcmp(a, b, offsetof(struct primitive, upright) + 1) < 0;
@@ -138,7 +120,7 @@ static void order_by_content(const struct primitive *primitives, uint32_t *order
     }
 }
 
-void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params) {
+static void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params) {
     order_by_bucket(grid, choose_buckets(grid, params));
     for (uint32_t first = 0, end; first < grid->count; first = end) {
         end = grid->bucket_starts[grid->buckets[grid->order[first]] + 1];
@@ -200,7 +182,8 @@ static bool find_in_tier(const struct obstacle_grid *grid, const struct obstacle
     return true;
 }
 
-bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_search *search) {
+/* Returns false if the search ran out of steps or capacity. */
+static bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_search *search) {
     for (const struct obstacle_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
         if (bounds_overlap(&search->box, &tier->bounds) && !find_in_tier(grid, tier, search)) return false;
     return true;
@@ -217,9 +200,10 @@ static const struct part_budget obstacle_budget = {.per_part = 4, .spare = 16384
 static size_t outline_bytes(uint32_t count) { return (count * sizeof(struct part_outline) + 63) / 64 * 64; }
 
 size_t static_geometry_bytes(uint32_t max_obstacles) {
-    return max_obstacles ? obstacle_grid_bytes(max_obstacles) + outline_bytes(max_obstacles) +
-                               part_grid_max_bytes(max_obstacles, obstacle_budget)
-                         : 0;
+    if (max_obstacles == 0) return 0;
+    struct obstacle_grid unused;
+    return allocate_arrays(&unused, NULL, max_obstacles) + outline_bytes(max_obstacles) +
+           part_grid_max_bytes(max_obstacles, obstacle_budget);
 }
 
 static bool stage_obstacles(struct primitive *staged, const struct solver_frame *frame,
@@ -227,8 +211,7 @@ static bool stage_obstacles(struct primitive *staged, const struct solver_frame 
     const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
     for (uint32_t i = 0; i < frame->obstacle_count; i++) {
         const jostle_obstacle obstacle = frame->obstacles[i];
-        /* Keeps the compiler from reading the game's memory again in place of the copy. */
-        atomic_signal_fence(memory_order_seq_cst);
+        pin_copies();
         if (!check_obstacle(&obstacle, i, params->metre, up_axis, params->dt, error)) return false;
         primitive_from_obstacle(&staged[i], &obstacle, params);
     }
@@ -260,13 +243,16 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
     *geometry = (struct static_geometry){.level = frame->level};
     if (frame->obstacle_count == 0) return true;
 
-    struct obstacle_grid *grid = obstacle_grid_init(memory, frame->obstacle_count);
+    struct obstacle_grid *grid = memory;
+    grid->count = frame->obstacle_count;
+    grid->tier_count = 0;
+    const size_t grid_bytes = allocate_arrays(grid, memory, grid->count);
     if (!stage_obstacles(grid->staged, frame, params, error)) return false;
     obstacle_grid_build(grid, params);
     geometry->obstacle_count = grid->count;
     geometry->obstacles = grid->primitives;
     geometry->grid = grid;
-    list_obstacle_parts(geometry, (char *)memory + obstacle_grid_bytes(grid->count), params);
+    list_obstacle_parts(geometry, (char *)memory + grid_bytes, params);
     return true;
 }
 

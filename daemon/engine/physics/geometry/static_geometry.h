@@ -28,7 +28,7 @@ enum { FIRST_TIER_SHIFT = 12, OBSTACLE_TIERS = 11 };
 struct obstacle_tier {
     struct bounds bounds; /* of all its obstacles */
     int64_t max_size[2];  /* the most that any of them spans */
-    uint32_t shift;       /* from coarse ticks to cells */
+    uint32_t shift;       /* from coarse units to cells */
     uint32_t first, count;
     uint32_t first_bucket, bucket_mask;
 };
@@ -37,27 +37,13 @@ struct obstacle_grid {
     uint32_t count, tier_count;
     struct obstacle_tier tiers[OBSTACLE_TIERS]; /* those in use */
     struct primitive *primitives;               /* by bucket, then by content */
-    struct part_proxy *proxies;                 /* one for each solid */
+    struct part_proxy *proxies;                 /* one for each primitive */
     uint32_t *bucket_starts;
 
     /* Only for building, in the game's order. */
     struct primitive *staged;
     struct bounds *staged_bounds;
     uint32_t *buckets, *order;
-};
-
-size_t obstacle_grid_bytes(uint32_t count);
-
-/* The caller then fills in `staged`, and builds. The memory is aligned to 64 bytes. */
-struct obstacle_grid *obstacle_grid_init(void *memory, uint32_t count);
-void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params);
-
-/* False if the search was given up. */
-bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_search *search);
-
-/* Both ends included. None if first > last. */
-struct cell_span {
-    int64_t first, last;
 };
 
 struct obstacle_run {
@@ -100,9 +86,9 @@ size_t static_geometry_bytes(uint32_t max_obstacles);
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct solver_frame *frame,
                            const struct step_params *params, struct error *error);
 
-/* Finds, once each, the pieces whose bounds overlap the box and whose layer is in the mask; a plane, where
- * the box reaches its solid side. Returns how many, or room + 1 if there are more, or if finding them would
- * take more than some multiple of `room` steps. */
+/* Finds, once each, the parts whose bounds overlap the box and whose layer is in the mask; a plane, where the
+ * box reaches its solid side. Returns how many, or room + 1 if there are more, or if finding them would take
+ * more than some multiple of `room` steps. */
 uint32_t static_geometry_find(const struct static_geometry *geometry, const struct step_params *params,
                               const struct bounds *box, uint32_t mask, struct part_proxy *found,
                               uint32_t capacity);

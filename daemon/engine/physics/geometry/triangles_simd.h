@@ -237,9 +237,7 @@ INLINE float height_over_triangle(const struct triangle *triangle, dvec3 shift) 
     return (float)-dvec_dot(dvec_add(dvec_from(triangle->corners[0]), shift), dvec_from(triangle->normal));
 }
 
-/* ---- A triangle for each agent ----
- *
- * Loads a triangle of the level for each lane, where each lane is another agent. */
+/* ---- A triangle for each agent ---- */
 
 /* Places, in the two parts that a struct mesh has. Whole parts differ exactly. */
 struct split_places {
@@ -289,8 +287,7 @@ INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles,
 
 NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32_t *indices,
                                          const struct split_places *feet, uint32_t chosen, lanes heights) {
-    for (; chosen; chosen &= chosen - 1) {
-        const uint32_t lane = lowest_bit(chosen);
+    FOR_EACH_BIT(lane, chosen) {
         const struct mesh_triangle *source = &level->triangles[indices[lane]];
         const dvec3 place =
             dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));

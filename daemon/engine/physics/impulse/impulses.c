@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
-#include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/query/query_kinds.h"
 #include "daemon/engine/physics/simd/compiler.h"
 #include "shm/validate/gameplay_check.h"
@@ -25,8 +24,8 @@ struct pushes {
 
 enum { CHUNK_PUSHES = 1024, CELLS_PER_PUSH = 4, PREFETCH_PUSHES = 16 };
 
-/* An impulse is counted in parts of a tick, which take up to 85 bits. Cut in two at LIMB, MAX_PUSHES of them
- * can be summed with no carry. */
+/* An impulse is counted in parts of a fixed unit, which take up to 85 bits. Cut in two at LIMB, MAX_PUSHES of
+ * them can be summed with no carry. */
 #define IMPULSE_UNITS_PER_FIXED 0x1p15
 #define LIMB 0x1p42
 
@@ -40,14 +39,13 @@ static uint32_t pushes_chunk_count(uint32_t count) { return (count + CHUNK_PUSHE
 /* Makes ready for so many pushes. */
 static void pushes_allocate(struct pushes *pushes, struct bump_allocator *allocator, uint32_t count) {
     pushes->cell_count = pushes_chunk_count(count) * CHUNK_PUSHES * CELLS_PER_PUSH;
-    pushes->cells = bump_alloc(allocator, pushes->cell_count, sizeof *pushes->cells);
-    pushes->sums = bump_alloc(allocator, count, sizeof *pushes->sums);
+    BUMP_ARRAY(allocator, pushes->cells, pushes->cell_count);
+    BUMP_ARRAY(allocator, pushes->sums, count);
     atomic_init(&pushes->first_bad, UINT32_MAX);
 }
 
 static uint32_t push_chunk_end(const struct crowd *crowd, uint32_t chunk) {
-    const uint32_t end = (chunk + 1) * CHUNK_PUSHES;
-    return end < crowd->frame.push_count ? end : crowd->frame.push_count;
+    return min_u32((chunk + 1) * CHUNK_PUSHES, crowd->frame.push_count);
 }
 
 static void report_bad_push(struct pushes *pushes, uint32_t index) {
@@ -64,8 +62,7 @@ static void pushes_copy_chunk(struct pushes *pushes, const struct crowd *crowd, 
     for (uint32_t i = chunk * CHUNK_PUSHES, end = push_chunk_end(crowd, chunk); i < end; i++) {
         struct push_sum *entry = &pushes->sums[i];
         memcpy(&entry->push, &crowd->frame.pushes[i], sizeof entry->push);
-        /* The compiler must not go back to the game's memory in place of the copy. */
-        atomic_signal_fence(memory_order_seq_cst);
+        pin_copies();
         if (!check_push(&entry->push, crowd->params.metre, &error)) {
             report_bad_push(pushes, i);
             return;
@@ -178,10 +175,11 @@ enum {
     MIN_BUCKETS = 1024,
 };
 
-/* Changes of speed are summed in these parts of a tick a second, in which MAX_BLASTS of the greatest fit. */
+/* Changes of speed are summed in these parts of a fixed unit a second, in which MAX_BLASTS of the greatest
+ * fit. */
 #define SPEED_UNITS_PER_FIXED 256.0
 
-/* A square on the ground, in ticks from far outside the world. */
+/* A square on the ground, in fixed units from far outside the world. */
 struct square {
     uint64_t low[2], high[2];
 };
@@ -214,9 +212,9 @@ struct blast_target {
 /* Makes ready for so many blasts. */
 static void blasts_allocate(struct blasts *blasts, struct bump_allocator *allocator, uint32_t count) {
     blasts->bucket_count = count > 0 ? MIN_BUCKETS + BUCKETS_PER_BLAST * count : 0;
-    blasts->all = bump_alloc(allocator, count, sizeof *blasts->all);
-    blasts->entries = bump_alloc(allocator, (size_t)count * CELLS_PER_BLAST, sizeof *blasts->entries);
-    blasts->bucket_starts = bump_alloc(allocator, blasts->bucket_count + 1, sizeof *blasts->bucket_starts);
+    BUMP_ARRAY(allocator, blasts->all, count);
+    BUMP_ARRAY(allocator, blasts->entries, (size_t)count * CELLS_PER_BLAST);
+    BUMP_ARRAY(allocator, blasts->bucket_starts, blasts->bucket_count + 1);
     blasts->scales = 0;
 }
 
@@ -278,8 +276,7 @@ static void insert_blast(struct blasts *blasts, uint32_t index, bool placing) {
 static bool copy_blast(struct blasts *blasts, struct crowd *crowd, uint32_t index) {
     jostle_blast raw;
     memcpy(&raw, &crowd->frame.blasts[index], sizeof raw);
-    /* The compiler must not go back to the game's memory in place of the copy. */
-    atomic_signal_fence(memory_order_seq_cst);
+    pin_copies();
     struct error detail, error;
     if (!check_blast(&raw, crowd->params.metre, &detail)) {
         (void)error_set(&error, "blasts[%u].%s", index, detail.text);

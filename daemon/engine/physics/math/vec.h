@@ -3,10 +3,14 @@
 #pragma once
 #include <math.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     float x, y, z;
 } vec3;
+
+#define VEC_ZERO ((vec3){0.0f, 0.0f, 0.0f})
+#define VEC_UP ((vec3){0.0f, 0.0f, 1.0f})
 
 static inline vec3 vec_add(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
 static inline vec3 vec_sub(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
@@ -17,6 +21,7 @@ static inline bool points_up(vec3 a) { return a.x == 0.0f && a.y == 0.0f && a.z 
 static inline float vec_length(vec3 a) { return sqrtf(vec_dot(a, a)); }
 
 static inline vec3 vec_raised(vec3 a, float by) { return (vec3){a.x, a.y, a.z + by}; }
+static inline vec3 vec_planar(vec3 a) { return (vec3){a.x, a.y, 0.0f}; }
 static inline float vec_planar_length(vec3 a) { return sqrtf(a.x * a.x + a.y * a.y); }
 
 /* Of length 1. A vector with no level part gives the x axis. */
@@ -29,6 +34,11 @@ static inline vec3 vec_limit(vec3 a, float length) {
     return vec_dot(a, a) > length * length ? vec_scale(a, length / vec_length(a)) : a;
 }
 
+/* Limits x and y together, and keeps z. */
+static inline vec3 vec_limit_planar(vec3 a, float length) {
+    const vec3 planar = vec_limit(vec_planar(a), length);
+    return (vec3){planar.x, planar.y, a.z};
+}
 static inline vec3 vec_cross(vec3 a, vec3 b) {
     return (vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
@@ -41,6 +51,8 @@ static inline vec3 vec_between(const double from[3], const double to[3]) {
 /* Compare and select, since fminf and fmaxf differ between processors on signed zero. */
 static inline float minf(float a, float b) { return a < b ? a : b; }
 static inline float maxf(float a, float b) { return a > b ? a : b; }
+static inline uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
+static inline uint32_t max_u32(uint32_t a, uint32_t b) { return a > b ? a : b; }
 static inline float clamp(float value, float low, float high) { return minf(maxf(value, low), high); }
 
 /* ---- Double precision ----

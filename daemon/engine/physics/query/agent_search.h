@@ -42,7 +42,7 @@ INLINE void hit_list_restart(struct hit_list *list, float bound) {
     list->bound = bound;
 }
 
-/* Puts a pick in place of the top of a heap of so many. */
+/* Puts a candidate in place of the top of a heap of so many. */
 INLINE void replace_furthest(struct hit_candidate *heap, uint32_t count, struct hit_candidate candidate) {
     HEAP_SIFT_DOWN(heap, count, 0, candidate, candidate_precedes);
 }
@@ -73,11 +73,9 @@ INLINE void hit_list_sort(struct hit_list *list) {
     }
 }
 
-/* ---- One query ----
- *
- * The search of the agents for one query's hits, which a kernel carries out. */
+/* ---- One query ---- */
 
-/* A search's work is counted in steps, of about one slot sifted, and alike on every instruction set. */
+/* A search's work is counted in steps, of about one slot culled, and alike on every instruction set. */
 enum { RUN_STEPS = 16, EXACT_STEPS = 32, QUERY_STEPS = 1 << 19, STEPS_PER_HIT = 512 };
 
 struct agent_search {
@@ -92,8 +90,8 @@ struct agent_search {
  *
  * Queries that start near each other and each want only the nearest agent. A kernel gives each a lane.
  *
- * It settles a query only with the exact answer, and never one that it would not also settle alone and in
- * earnest. So it cannot matter which queries share a party, nor how many lanes there are. */
+ * It settles a query only with the exact answer, and never one that it would not also settle alone and
+ * exhaustively. So it cannot matter which queries share a packet, nor how many lanes there are. */
 
 enum { PACKET_QUERIES = GROUP_SLOTS };
 
@@ -106,6 +104,6 @@ struct query_packet {
 
     uint32_t resolved;                               /* a bit for each query */
     struct hit_candidate candidates[PACKET_QUERIES]; /* of those; infinitely far if nobody is in range */
-    struct capsule bodies[PACKET_QUERIES];           /* of the picks */
-    uint32_t steps;                                  /* work done, as hunt.h counts it */
+    struct capsule bodies[PACKET_QUERIES];           /* of the candidates */
+    uint32_t steps;                                  /* work done, in steps */
 };

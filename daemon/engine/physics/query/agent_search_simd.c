@@ -5,24 +5,24 @@
 #include "daemon/engine/physics/query/agent_search.h"
 
 enum {
-    CULL_SLOTS = 32,  /* slots sifted against one bound, however many lanes there are */
-    FEW_MEMBERS = 32, /* a tier so small is sifted whole */
-    FEW_ROWS = 4,     /* cost less to sift than to choose among */
+    CULL_SLOTS = 32,  /* slots culled against one bound, however many lanes there are */
+    FEW_MEMBERS = 32, /* a tier so small is culled whole */
+    FEW_ROWS = 4,     /* cost less to cull than to choose among */
     BLOCK_ROWS = 16,
     BUFFER_SLOTS = 64,
 };
 
-/* The query on the map: all that is within `radius` of a line. Only a sweep's line has a length. */
+/* The query in grid space: all that is within `radius` of a line. Only a sweep's line has a length. */
 struct probe {
     uint32_t kind;
     float x, y, z;
     float ahead[2]; /* of length 1, or 0 */
-    float planar;   /* the share of a sweep's distance that shows on the map */
+    float planar;   /* the share of a sweep's distance that shows in grid space */
     float scale, padding;
-    float bound, length, radius; /* these follow the shortlist's bound */
+    float bound, length, radius; /* these follow the hit list's bound */
 };
 
-/* Some cells of one row. In a hashed tier, their buckets also hold visitors from other tiles. */
+/* Some cells of one row. In a hashed tier, their buckets also hold foreign slots from other tiles. */
 struct strip {
     const struct tier *tier;
     uint32_t row, first, last;
@@ -96,8 +96,8 @@ INLINE words passes_filter(const struct agent_search *search, uint32_t slot, uin
            words_equal(tags & TAG_OUTLIER, words_splat(outlier));
 }
 
-/* Slots that have been sifted, each at the next place. Those that may be hits are marked and not listed: a
- * store whose address awaits the sifting would hold up every load behind it. */
+/* Slots that have been culled, each at the next place. Those that may be hits are marked and not listed: a
+ * store whose address awaits the culling would hold up every load behind it. */
 struct cull_buffer {
     uint32_t used;
     uint64_t passed;
@@ -148,7 +148,7 @@ INLINE bool is_beyond(const struct probe *probe, uint32_t key) {
     return (key & ~(uint32_t)(BUFFER_SLOTS - 1)) > float_bits(maxf(probe->bound, 0.0f));
 }
 
-/* Empties the sifted. The nearest goes first, since it often spares testing the others. */
+/* Empties the culled. The nearest goes first, since it often spares testing the others. */
 INLINE void test_survivors(struct agent_search *search, struct probe *probe, struct cull_buffer *buffer,
                            const struct strip *strip) {
     const uint64_t passed = buffer->passed;
@@ -158,8 +158,8 @@ INLINE void test_survivors(struct agent_search *search, struct probe *probe, str
     uint32_t nearest = UINT32_MAX, second = UINT32_MAX;
     for (uint64_t left = passed; left; left &= left - 1) {
         const uint32_t key = buffer->keys[lowest_bit(left)], other = key > nearest ? key : nearest;
-        nearest = key < nearest ? key : nearest;
-        second = other < second ? other : second;
+        nearest = min_u32(key, nearest);
+        second = min_u32(other, second);
     }
     test_slot(search, probe, buffer->slots[nearest % BUFFER_SLOTS], strip);
     if (is_beyond(probe, second)) return;
@@ -168,7 +168,8 @@ INLINE void test_survivors(struct agent_search *search, struct probe *probe, str
             test_slot(search, probe, buffer->slots[lowest_bit(left)], strip);
 }
 
-/* Takes only the loose slots of a run, or only the others. There is a strip where there may be visitors. */
+/* Takes only the loose slots of a run, or only the others. There is a strip where there may be foreign
+ * slots. */
 INLINE void scan_run(struct agent_search *search, struct probe *probe, uint32_t first, uint32_t end,
                      uint32_t outlier, const struct strip *strip) {
     struct cull_buffer buffer;
@@ -176,7 +177,7 @@ INLINE void scan_run(struct agent_search *search, struct probe *probe, uint32_t 
     buffer.passed = 0;
     search->steps_left -= RUN_STEPS;
     while (first < end && !is_finished(search)) {
-        const uint32_t length = end - first < CULL_SLOTS ? end - first : CULL_SLOTS;
+        const uint32_t length = min_u32(end - first, CULL_SLOTS);
         if (filter_rejects_run(search->targets, &search->query.filter, first, length)) {
             search->steps_left -= RUN_STEPS;
             first += search->targets->run_lengths[first];
@@ -224,7 +225,7 @@ INLINE void scan_strip(struct agent_search *search, struct probe *probe, struct 
     } while (strip.last < last && !is_finished(search));
 }
 
-/* Whether the cells would cost more to look up than all of the tier's members to sift. */
+/* Whether the cells would cost more to look up than all of the tier's members to cull. */
 INLINE bool prefers_full_scan(const struct cell_box *cells, const struct probe *probe,
                               const struct tier *tier) {
     const uint64_t rows = cells->high[1] - cells->low[1] + 1;
@@ -259,7 +260,7 @@ INLINE bool filter_rejects_block(const struct agent_search *search, const struct
     return true;
 }
 
-/* A bit for each row that is worth sifting. */
+/* A bit for each row that is worth culling. */
 INLINE uint64_t wanted_rows(const struct agent_search *search, const struct block *block, uint32_t count) {
     if (count <= FEW_ROWS) return (1U << count) - 1;
     if (filter_rejects_block(search, block, count)) return 0;
@@ -282,7 +283,7 @@ INLINE uint64_t narrow_block(const struct agent_search *search, const struct pro
     return (2U << (cells.high[1] - whole->low[1])) - (1U << (cells.low[1] - whole->low[1]));
 }
 
-/* The usual search. It leaves exact tests until it has sifted several rows, and so hardly branches. */
+/* The usual search. It leaves exact tests until it has culled several rows, and so hardly branches. */
 INLINE void scan_block(struct agent_search *search, struct probe *probe, const struct tier *tier,
                        float margin, const struct cell_box *cells) {
     struct block block = {

@@ -14,7 +14,7 @@ enum { ROUND_STEPS = 2048, FEW_MEMBERS = 16, MIN_ACTIVE_LANES = (LANE_COUNT + 3)
  * an agent are within millimetres of a tie. */
 #define TIE_DISCOUNT (1.95f * GRID_PADDING)
 
-/* The queries on the map, one array for each field. */
+/* The queries in grid space, one array for each field. */
 struct packet_lanes {
     alignas(64) float x[PACKET_QUERIES], y[PACKET_QUERIES], z[PACKET_QUERIES];
     float padding[PACKET_QUERIES], furthest[PACKET_QUERIES];
@@ -83,7 +83,7 @@ INLINE lanes gaps_to(const struct round *round, const struct targets *targets, s
     return lanes_sqrt(x * x + y * y + z * z) - targets->radius[slot];
 }
 
-/* For parties further along the row. */
+/* For packets further along the row. */
 INLINE void prefetch_bodies(const struct crowd *crowd, uint32_t slot) {
     if (slot >= crowd->broad.grid.slot_count) return;
     prefetch_lines(crowd->slots.starts[slot / GROUP_SLOTS].feet, offsetof(struct start_group, mass));
@@ -116,7 +116,7 @@ INLINE bool scan_slots(struct round *round, size_t slot, size_t end) {
     return true;
 }
 
-/* Visitors from other tiles do no harm: one that is met twice ties with itself. */
+/* Foreign slots from other tiles do no harm: one that is met twice ties with itself. */
 INLINE bool scan_tier(struct round *round, uint32_t index, struct box2 box) {
     const struct crowd *crowd = round->packet->crowd;
     const struct tier *tier = &crowd->broad.grid.tiers[index];
@@ -136,8 +136,7 @@ INLINE bool scan_tier(struct round *round, uint32_t index, struct box2 box) {
 
 INLINE struct box2 box_of(const struct round *round, uint32_t pending, const float *bounds) {
     struct box2 box = EMPTY_BOX2;
-    for (; pending; pending &= pending - 1) {
-        const uint32_t lane = lowest_bit(pending);
+    FOR_EACH_BIT(lane, pending) {
         const float x = round->queries->x[round->first + lane], y = round->queries->y[round->first + lane];
         box = box2_union(box, box2_expand((struct box2){{x, y}, {x, y}}, bounds[lane]));
     }
@@ -153,14 +152,12 @@ INLINE void test_best(struct query_packet *packet, const struct round *round, ui
     struct capsule *bodies = &packet->bodies[round->first];
     for (uint32_t left = pending & ~found; left; left &= left - 1)
         candidates[lowest_bit(left)].distance = INFINITY;
-    for (uint32_t left = found; left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, found) {
         bodies[lane] = final_capsule(packet->crowd, slots[lane]);
         candidates[lane].id = packet->crowd->slots.entries[slots[lane]].id;
         candidates[lane].source = slots[lane];
     }
-    for (uint32_t left = found; left; left &= left - 1) {
-        const uint32_t lane = lowest_bit(left);
+    FOR_EACH_BIT(lane, found) {
         const struct prepared_query *query = &packet->queries[round->first + lane];
         const float distance = query_distance(query, JOSTLE_QUERY_NEAREST, &bodies[lane]);
         candidates[lane].distance = distance <= query->distance ? distance : INFINITY;
@@ -174,8 +171,8 @@ INLINE uint32_t resolved_lanes(struct query_packet *packet, const struct round *
     float second_gaps[LANE_COUNT];
     lanes_store(second_gaps, round->best.second_gap);
     uint32_t resolved = 0;
-    for (; pending; pending &= pending - 1) {
-        const uint32_t lane = lowest_bit(pending), i = round->first + lane;
+    FOR_EACH_BIT(lane, pending) {
+        const uint32_t i = round->first + lane;
         const float distance = minf(packet->candidates[i].distance, packet->queries[i].distance);
         const float bound = bound_for(packet, round->queries, i, distance);
         resolved |= (uint32_t)((bound <= bounds[lane]) & (bound - TIE_DISCOUNT < second_gaps[lane])) << lane;
@@ -199,7 +196,7 @@ static uint32_t run_round(struct query_packet *packet, const struct packet_lanes
     const struct box2 box = box_of(&round, pending, bounds);
     bool whole = packet->targets->outlier_count == 0 || !may_have_outliers(packet->targets, box);
     for (uint32_t tier = 0; whole && tier < grid->tier_count; tier++) whole = scan_tier(&round, tier, box);
-    packet->steps += round.steps < ROUND_STEPS ? round.steps : ROUND_STEPS;
+    packet->steps += min_u32(round.steps, ROUND_STEPS);
     return whole ? resolved_lanes(packet, &round, pending, bounds) : 0;
 }
 

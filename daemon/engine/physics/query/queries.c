@@ -11,9 +11,7 @@
 #include "daemon/engine/physics/simd/compiler.h"
 #include "daemon/engine/physics/simd/isa.h"
 
-/* ---- Ordering the queries ----
- *
- * Cuts queries that have been partitioned by band of the grid into tasks, and orders each task's. */
+/* ---- Ordering the queries ---- */
 
 enum { QUERY_BANDS = 256 };
 
@@ -28,8 +26,7 @@ struct query_order {
 };
 
 static uint32_t task_queries(uint32_t query_count) {
-    const uint32_t share = query_count / QUERY_BANDS;
-    return share < MIN_TASK_QUERIES ? MIN_TASK_QUERIES : share < MAX_TASK_QUERIES ? share : MAX_TASK_QUERIES;
+    return min_u32(max_u32(query_count / QUERY_BANDS, MIN_TASK_QUERIES), MAX_TASK_QUERIES);
 }
 
 /* Once every chunk is partitioned. */
@@ -70,8 +67,7 @@ static uint32_t collect_entries(const struct query_order *order, uint32_t task, 
         for (uint32_t chunk = 0; chunk < partition->chunk_count && count < wanted; chunk++) {
             const struct entry_run run = partition_run(partition, chunk, band);
             PREFETCH(run.end + 4); /* for the next band */
-            const uint32_t length = (uint32_t)(run.end - run.begin),
-                           passed = skipped < length ? skipped : length;
+            const uint32_t length = (uint32_t)(run.end - run.begin), passed = min_u32(skipped, length);
             skipped -= passed;
             for (uint32_t i = passed; i < length && count < wanted; i++) entries[count++] = run.begin[i];
         }
@@ -83,7 +79,7 @@ static uint32_t collect_entries(const struct query_order *order, uint32_t task, 
 static void order_entries(const struct sort_entry *entries, uint32_t count, struct sort_entry *ordered) {
     uint32_t low = UINT32_MAX, high = 0, shift = 0;
     for (uint32_t i = 0; i < count; i++) {
-        low = entries[i].key < low ? entries[i].key : low;
+        low = min_u32(entries[i].key, low);
         high = entries[i].key > high ? entries[i].key : high;
     }
     while ((high - low) >> shift >= count) shift++;
@@ -104,9 +100,7 @@ static uint32_t query_order_list(const struct query_order *order, uint32_t task,
     return count;
 }
 
-/* ---- Answering ----
- *
- * Answers queries. */
+/* ---- Answering ---- */
 
 /* What is left to write for a query. */
 struct query_output {
@@ -130,7 +124,7 @@ static inline bool fits_packet(const struct crowd *crowd, const struct query_job
            crowd->batch_count > 0;
 }
 
-enum { STACK_PICKS = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8, STEPS_PER_CAST_STEP = 32 };
+enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8, STEPS_PER_CAST_STEP = 32 };
 
 /* A search first goes so many times the reach of the usual agent, and further only if it must. */
 #define FIRST_SPHERE_REACHES 16.0f
@@ -153,7 +147,7 @@ static void cast_at_geometry(const struct agent_search *search, struct geometry_
                                     .mask = query->filter.mask,
                                     .steps_taken = &geometry->steps};
     const uint32_t wanted = search->list.capacity + search->list.reports_overflow;
-    const uint32_t capacity = wanted < MAX_GEOMETRY_HITS ? wanted : MAX_GEOMETRY_HITS;
+    const uint32_t capacity = min_u32(wanted, MAX_GEOMETRY_HITS);
     geometry->count = cast_against_geometry(&search->crowd->geometry, &search->crowd->params, &cast,
                                             geometry->hits, capacity, &geometry->truncated);
     if (capacity < wanted && geometry->count == capacity) geometry->truncated = true;
@@ -252,30 +246,30 @@ static uint32_t answer_in_lanes(struct query_packet *packet, const struct query_
     return packet->resolved;
 }
 
-/* A query whose search was cut short gets the answer that a party might have found for it. */
+/* A query whose search was cut short gets the answer that a packet might have found for it. */
 static bool answer_exhaustively(const struct agent_search *search, const struct query_job *job) {
     struct query_packet packet = {
         .crowd = search->crowd, .targets = search->targets, .count = 1, .exhaustive = true};
     return fits_packet(search->crowd, job) && answer_in_lanes(&packet, job);
 }
 
-/* Writes the hits of a query that has several. `picks` has one for each hit that the world has room for.
- * Returns the work done, in the steps of hunt.h. */
+/* Writes the hits of a query that has several. `candidates` has one for each hit that the world has room for.
+ * Returns the work done, in the steps of agent_search.h. */
 static uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
                              const struct query_job *job, struct hit_candidate *candidates) {
     const jostle_query *query = job->query;
     const uint32_t sweep_flags =
         query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
     const bool wants_all = query->kind != JOSTLE_QUERY_NEAREST && !(sweep_flags & JOSTLE_QUERY_FIRST_HITS);
-    struct hit_candidate stack_candidates[STACK_PICKS];
+    struct hit_candidate stack_candidates[STACK_CANDIDATES];
     struct agent_search search;
     search.crowd = crowd;
     search.targets = targets;
     const int64_t steps = search.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * job->capacity;
-    search.list = (struct hit_list){.candidates = job->capacity <= STACK_PICKS ? stack_candidates
-                                                                               : candidates + job->first_hit,
-                                    .capacity = job->capacity,
-                                    .reports_overflow = wants_all || job->capacity < hits_wanted(query)};
+    search.list = (struct hit_list){
+        .candidates = job->capacity <= STACK_CANDIDATES ? stack_candidates : candidates + job->first_hit,
+        .capacity = job->capacity,
+        .reports_overflow = wants_all || job->capacity < hits_wanted(query)};
     query_prepare(&crowd->params, query, &search.query);
 
     struct geometry_hits geometry;
@@ -303,7 +297,7 @@ static uint64_t answer_query(const struct crowd *crowd, const struct targets *ta
     return (uint64_t)(steps - search.steps_left) + STEPS_PER_CAST_STEP * geometry.steps;
 }
 
-/* For up to PACKET_QUERIES that suit a party, which had best start close together. Returns a bit for each
+/* For up to PACKET_QUERIES that suit a packet, which had best start close together. Returns a bit for each
  * that it answered, and adds its work to the steps. */
 static uint32_t answer_packet(const struct crowd *crowd, const struct targets *targets,
                               const struct query_job *jobs, uint32_t count, uint64_t *steps) {
@@ -321,7 +315,7 @@ static uint32_t answer_packet(const struct crowd *crowd, const struct targets *t
 
 enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
 enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
-enum { PACKET_BUCKETS = 48 }; /* over which a party's starts may spread */
+enum { PACKET_BUCKETS = 48 }; /* over which a packet's starts may spread */
 /* After so many steps a task yields, and its pass is offered again. */
 enum { SLICE_STEPS = 1 << 18 };
 enum { PREFETCH_QUERIES = 2 * PACKET_QUERIES, PREFETCH_COPIES = 16 };
@@ -332,7 +326,7 @@ union query_buffer {
 };
 _Static_assert(sizeof(union query_buffer) == sizeof(jostle_query), "queries are copied in bulk");
 
-/* How far a task has come among its entries. Those that a party left over may each take a slice. */
+/* How far a task has come among its entries. Those that a packet left over may each take a slice. */
 struct task_progress {
     uint16_t next, unresolved_count;
     uint16_t unresolved[PACKET_QUERIES];
@@ -352,8 +346,7 @@ struct queries {
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
 
 static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
-    const uint32_t left = crowd->queries.request.query_count - chunk * CHUNK_QUERIES;
-    return left < CHUNK_QUERIES ? left : CHUNK_QUERIES;
+    return min_u32(crowd->queries.request.query_count - chunk * CHUNK_QUERIES, CHUNK_QUERIES);
 }
 
 static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_count, uint32_t query_count,
@@ -361,21 +354,19 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_coun
     struct bump_allocator allocator = {memory, sizeof *queries};
     const size_t chunks = chunks_for(query_count);
     targets_allocate(&queries->targets, &allocator, batch_count);
-    queries->buffers = bump_alloc(&allocator, query_count, sizeof *queries->buffers);
-    queries->partition.entries = bump_alloc(&allocator, query_count, sizeof(struct sort_entry));
-    queries->partition.starts = bump_alloc(&allocator, chunks * (QUERY_BANDS + 1), sizeof(uint16_t));
-    queries->chunk_hits = bump_alloc(&allocator, chunks, sizeof *queries->chunk_hits);
-    queries->answered = bump_alloc(&allocator, query_count / MIN_TASK_QUERIES + 1, sizeof *queries->answered);
-    queries->candidates = bump_alloc(&allocator, hit_room, sizeof *queries->candidates);
+    BUMP_ARRAY(&allocator, queries->buffers, query_count);
+    BUMP_ARRAY(&allocator, queries->partition.entries, query_count);
+    BUMP_ARRAY(&allocator, queries->partition.starts, chunks * (QUERY_BANDS + 1));
+    BUMP_ARRAY(&allocator, queries->chunk_hits, chunks);
+    BUMP_ARRAY(&allocator, queries->answered, query_count / MIN_TASK_QUERIES + 1);
+    BUMP_ARRAY(&allocator, queries->candidates, hit_room);
     return allocator.used_bytes;
 }
 
 size_t queries_bytes(const struct solver_setup *setup) {
     if (setup->room.queries == 0) return 0;
     struct queries unused;
-    const uint32_t tiers = setup->max_agents < MAX_TIERS ? setup->max_agents : MAX_TIERS;
-    return lay_out(&unused, NULL, setup->max_agents / TASK_SLOTS + tiers, setup->room.queries,
-                   setup->room.hits);
+    return lay_out(&unused, NULL, max_batches(setup), setup->room.queries, setup->room.hits);
 }
 
 static uint32_t plan_prepare(struct crowd *crowd) {
@@ -419,8 +410,7 @@ static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
             PREFETCH(query + PREFETCH_COPIES);
         }
         *query = crowd->queries.request.queries[first + i];
-        /* The compiler must not go back to the game's memory in place of the copy. */
-        atomic_signal_fence(memory_order_seq_cst);
+        pin_copies();
         PREFETCH(&queries->partition.entries[first + i]); /* the partition scatters into these */
         const bool valid = query_is_valid(&crowd->params, query);
         entries[i] = (struct sort_entry){wanted, valid ? key_of(crowd, query) : 0, first + i};
@@ -493,7 +483,7 @@ INLINE bool is_beside(uint32_t columns, uint32_t row_start, uint32_t first_bucke
     return bucket + PACKET_BUCKETS / 4 - first_bucket < PACKET_BUCKETS && bucket - row_start < columns;
 }
 
-/* Takes the next entries, up to a party's worth. None may be left over from the last. */
+/* Takes the next entries, up to a packet's worth. None may be left over from the last. */
 static void answer_some(const struct crowd *crowd, const struct sort_entry *entries, uint32_t count,
                         struct task_progress *progress, uint64_t *steps) {
     const struct targets *targets = &crowd->queries.work->targets;

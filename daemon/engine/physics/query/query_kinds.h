@@ -110,9 +110,7 @@ static inline double capsule_cast_distance(const struct capsule *body, dvec3 off
     return sphere_entry_time(offset, direction, reach);
 }
 
-/* ---- Queries ----
- *
- * One checked query, in the solver's axes, and the exact test of an agent against it. */
+/* ---- Queries ---- */
 
 struct prepared_query {
     uint32_t kind, flags;
@@ -132,7 +130,7 @@ void query_prepare(const struct step_params *params, const jostle_query *raw, st
 /* Whether, seen from above, any of a body lies within a sector's angle. */
 bool sector_contains(const struct prepared_query *query, const struct capsule *body);
 
-/* The distance that a hit on the body would have, or infinity. The kind is the question's, as a constant. */
+/* The distance that a hit on the body would have, or infinity. The kind is the query's, as a constant. */
 INLINE float query_distance(const struct prepared_query *query, uint32_t kind, const struct capsule *body) {
     const dvec3 offset = capsule_offset(body, query->from);
     if (kind == JOSTLE_QUERY_SWEEP) {

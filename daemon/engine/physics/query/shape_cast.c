@@ -5,12 +5,11 @@
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/geometry/parts.h"
-#include "daemon/engine/physics/geometry/static_geometry.h"
 #include "daemon/engine/physics/math/vec.h"
 
 /* ---- One convex part ----
  *
- * A ray or moving sphere against one convex piece. Points are offsets from where it starts. */
+ * A ray or moving sphere against one convex part. Points are offsets from where it starts. */
 
 struct cast {
     dvec3 from;
@@ -115,7 +114,7 @@ static inline bool conservative_advance(const struct cast *cast,
     return true;
 }
 
-/* ---- Solids ---- */
+/* ---- Primitives ---- */
 
 static double sign_of(double value) { return value < 0.0 ? -1.0 : 1.0; }
 
@@ -161,7 +160,7 @@ static struct gap gap_to_primitive(const void *shape, dvec3 point) {
     return (struct gap){gap.distance, dvec_add_scaled(across, axes[2], gap.normal.z)};
 }
 
-/* These are false if it touches nothing within the limit. The solid is posed after the time. */
+/* These are false if it touches nothing within the limit. The primitive is posed after the time. */
 static bool cast_at_primitive(const struct cast *cast, const struct primitive *primitive, float time,
                               double limit, struct cast_hit *hit) {
     vec3 axes[3];
@@ -308,7 +307,7 @@ static inline void box_queue_add(struct box_queue *queue, double distance, uint3
     queue->boxes[at] = box;
 }
 
-/* A step tries one box or piece, or looks through so many hits. */
+/* A step tries one box or part, or looks through so many hits. */
 enum { MAX_CAST_STEPS = 1 << 17, HITS_PER_STEP = 32 };
 
 /* Hits are ordered by their distances as floats, so what rounds to the same float must still be tried. */
@@ -381,8 +380,6 @@ struct heightfield_walk {
 struct blocks {
     uint32_t first[2], last[2];
 };
-
-static uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
 static dvec3 point_at(const struct heightfield_walk *walk, uint32_t column, uint32_t row, float height) {
     const float *spacing = walk->field->spacing;
@@ -507,7 +504,7 @@ static struct cast_span through_bounds(const struct cast_context *context, const
                             corner_at(context, high[0], high[1], high[2]), context->collector.limit);
 }
 
-/* ---- Pieces ---- */
+/* ---- Parts ---- */
 
 static void try_plane(struct cast_context *context, const struct plane *plane) {
     struct cast_hit hit;

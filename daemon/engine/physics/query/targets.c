@@ -2,24 +2,23 @@
  * outliers. */
 #include "daemon/engine/physics/query/targets.h"
 
-#include "daemon/engine/physics/math/vec.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
 enum { JOINED_SLOTS = 48 };
 
 void targets_allocate(struct targets *targets, struct bump_allocator *allocator, uint32_t batch_count) {
     const size_t slots = (size_t)batch_count * TASK_SLOTS + 1;
-    targets->batches = bump_alloc(allocator, batch_count, sizeof *targets->batches);
-    targets->outlier_batches = bump_alloc(allocator, batch_count, sizeof *targets->outlier_batches);
-    targets->outlier_tree = bump_alloc(allocator, 2 * (size_t)batch_count, sizeof *targets->outlier_tree);
-    targets->x = bump_alloc(allocator, slots, sizeof *targets->x);
-    targets->y = bump_alloc(allocator, slots, sizeof *targets->y);
-    targets->low = bump_alloc(allocator, slots, sizeof *targets->low);
-    targets->high = bump_alloc(allocator, slots, sizeof *targets->high);
-    targets->radius = bump_alloc(allocator, slots, sizeof *targets->radius);
-    targets->tags = bump_alloc(allocator, slots, sizeof *targets->tags);
-    targets->layers = bump_alloc(allocator, slots, sizeof *targets->layers);
-    targets->run_lengths = bump_alloc(allocator, slots, sizeof *targets->run_lengths);
+    BUMP_ARRAY(allocator, targets->batches, batch_count);
+    BUMP_ARRAY(allocator, targets->outlier_batches, batch_count);
+    BUMP_ARRAY(allocator, targets->outlier_tree, 2 * (size_t)batch_count);
+    BUMP_ARRAY(allocator, targets->x, slots);
+    BUMP_ARRAY(allocator, targets->y, slots);
+    BUMP_ARRAY(allocator, targets->low, slots);
+    BUMP_ARRAY(allocator, targets->high, slots);
+    BUMP_ARRAY(allocator, targets->radius, slots);
+    BUMP_ARRAY(allocator, targets->tags, slots);
+    BUMP_ARRAY(allocator, targets->layers, slots);
+    BUMP_ARRAY(allocator, targets->run_lengths, slots);
 }
 
 void targets_plan(struct targets *targets, const struct crowd *crowd) {

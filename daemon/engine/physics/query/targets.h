@@ -14,8 +14,8 @@
 
 /* ---- Grid space ----
  *
- * The map, on which queries sift agents: the world in coarse ticks, as floats, from the grid's low corner at
- * height 0. */
+ * Grid space, on which queries cull agents: the world in coarse units, as floats, from the grid's low corner
+ * at height 0. */
 
 static inline float to_grid_space(const struct crowd *crowd, uint32_t axis, double coordinate) {
     return (float)(coordinate * (double)crowd->params.per_coarse - (double)crowd->broad.grid.low[axis]);
@@ -25,11 +25,12 @@ static inline float to_grid_height(const struct crowd *crowd, double height) {
     return (float)(height * (double)crowd->params.per_coarse);
 }
 
-/* Covers the grid's rounding to whole ticks, and that of a few operations on map figures up to this size. */
+/* Covers the grid's rounding to whole coarse units, and that of a few operations on map figures up to this
+ * size. */
 #define GRID_PADDING 2.0f
 #define ROUNDING_PADDING(size) (GRID_PADDING + (size)*0x1p-21f)
 
-/* The cell of a place on the map, or the nearest one. */
+/* The cell of a place in grid space, or the nearest one. */
 static inline uint32_t cell_at(const struct grid *grid, const struct tier *tier, uint32_t axis, float place) {
     const float low = place > 0.0f ? place : 0.0f, high = 0x1.fffffep31f;
     const uint32_t offset = (uint32_t)(low < high ? low : high);
@@ -77,7 +78,7 @@ struct target_batch {
 };
 
 struct targets {
-    float *x, *y, *low, *high; /* their spines on the map */
+    float *x, *y, *low, *high; /* their spines in grid space */
     float *radius;             /* with enough to spare for what those lost in rounding */
     uint32_t *tags, *layers;
     uint16_t *run_lengths; /* so many slots at least, from each on, share its team and layer */

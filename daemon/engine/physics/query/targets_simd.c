@@ -5,7 +5,7 @@
 /* The most that a tier's margin exceeds its widest first reach by. */
 #define MARGIN_GROWTH 1.5f
 
-/* Where a block's feet are on the map, and how far from where the grid has them. */
+/* Where a block's feet are in grid space, and how far from where the grid has them. */
 INLINE lanes3 locate(const struct crowd *crowd, uint32_t slot, lanes *drift) {
     double feet[3][LANE_COUNT];
     float places[3][GROUP_SLOTS], drifts[LANE_COUNT];
@@ -26,7 +26,7 @@ INLINE lanes3 locate(const struct crowd *crowd, uint32_t slot, lanes *drift) {
 /* Returns how far each circle reaches, along either axis, from where the grid has it. */
 INLINE lanes fill_block(const struct targets *targets, const struct crowd *crowd, uint32_t slot) {
     const struct bodies bodies = load_block(&crowd->slots, slot, 0);
-    lanes drift, body[4];
+    lanes drift;
     const lanes3 feet = locate(crowd, slot, &drift);
     const lanes radius = lanes_load(START(crowd, slot, radius)) * crowd->params.per_coarse;
     const lanes low = feet.z + radius, spine = bodies.spine * crowd->params.per_coarse;
@@ -37,8 +37,7 @@ INLINE lanes fill_block(const struct targets *targets, const struct crowd *crowd
     lanes_store(&targets->high[slot], low + spine);
     lanes_store(&targets->radius[slot], radius + ROUNDING_PADDING(size));
     words_store(&targets->tags[slot], bodies.traits >> TRAIT_TEAM_SHIFT);
-    load_profile_row(crowd, &crowd->profiles->body, bodies.traits & TRAIT_PROFILE, body);
-    words_store(&targets->layers[slot], lanes_bits(body[0]));
+    words_store(&targets->layers[slot], load_body_params(crowd, bodies.traits).layer);
     return drift + radius;
 }
 

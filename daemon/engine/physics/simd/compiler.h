@@ -1,5 +1,6 @@
-/* Compiler hints for inlining, branch prediction and prefetching. They affect speed and never results. */
+/* Compiler hints for inlining, branch prediction and prefetching, and a compiler barrier. */
 #pragma once
+#include <stdatomic.h>
 /* With a fuzzer's or ASan's instrumentation, the kernels take minutes to compile when they are inlined. */
 #if defined(__GNUC__) && !defined(JOSTLE_FUZZING) && !defined(__SANITIZE_ADDRESS__)
 #define INLINE static inline __attribute__((always_inline))
@@ -21,3 +22,7 @@
 #define PREFETCH_TO_WRITE(address) ((void)(address))
 #define KEEP_IN_MEMORY(object) ((void)0)
 #endif
+
+/* Call this after copying a record out of the game's memory, which can change at any moment. Otherwise the
+ * compiler could read the original again in place of the copy that has been checked. */
+INLINE void pin_copies(void) { atomic_signal_fence(memory_order_seq_cst); }

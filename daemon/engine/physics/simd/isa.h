@@ -16,9 +16,7 @@ bool isa_available(enum isa isa);
 /* Takes a name or "auto", which is the widest available. Refuses one that is unknown or not available. */
 bool isa_choose(const char *name, enum isa *isa, struct error *error);
 
-/* ---- Dispatch ----
- *
- * The passes that run on lanes. Each is compiled once for every instruction set. */
+/* ---- Dispatch ---- */
 
 struct agent_search;
 struct crowd;
@@ -37,7 +35,7 @@ struct kernels {
     task_function *find_initial_contacts; /* finds what each slot stands on and touches */
     task_function *gather_batch;          /* lists each slot's pairs */
     task_function *substep_batch;         /* resolves contacts, and moves */
-    task_function *invalidate_batch;      /* tells the neighbours of strays to gather again */
+    task_function *invalidate_batch;      /* tells the neighbours of overflowed agents to gather again */
     task_function *write_batch;           /* writes results, and hashes them */
     task_function *avbd_iterate_batch;
     targets_function *build_targets; /* sets up its agents as the targets of queries */

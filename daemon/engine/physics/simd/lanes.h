@@ -56,6 +56,10 @@ INLINE bool are_packed(struct rows rows, size_t floats) {
 #include "daemon/engine/physics/simd/scalar.h"
 #endif
 
+/* rows_load4 and rows_load2 for rows that are the elements of an array. */
+#define LOAD_ROWS4(array, indices, out) rows_load4(rows_at(array, indices, sizeof *(array)), out)
+#define LOAD_ROWS2(array, indices, out) rows_load2(rows_at(array, indices, sizeof *(array)), out)
+
 enum { ALL_LANES = (1 << LANE_COUNT) - 1 }; /* as mask_bits gives them */
 
 INLINE lanes lanes_load(const float *from) {
@@ -90,6 +94,12 @@ INLINE uint32_t less_bits(lanes a, lanes b) { return mask_bits(lanes_less(a, b))
 #endif
 
 INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
+
+/* Loops over the set bits of a uint32_t, such as the lanes of mask_bits(mask), from the lowest. */
+#define FOR_EACH_BIT(index, bits)                                                                           \
+    for (uint32_t index##_rest = (bits), index; index##_rest && ((index) = lowest_bit(index##_rest), true); \
+         index##_rest &= index##_rest - 1)
+
 INLINE uint32_t count_bits(uint32_t bits) { return (uint32_t)__builtin_popcount(bits); }
 INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
 INLINE words words_select(words mask, words yes, words no) { return (mask & yes) | (~mask & no); }
@@ -179,6 +189,7 @@ typedef struct {
     lanes x, y, z;
 } lanes3;
 
+INLINE lanes3 zero3(void) { return (lanes3){lanes_zero(), lanes_zero(), lanes_zero()}; }
 INLINE lanes3 add3(lanes3 a, lanes3 b) { return (lanes3){a.x + b.x, a.y + b.y, a.z + b.z}; }
 INLINE lanes3 sub3(lanes3 a, lanes3 b) { return (lanes3){a.x - b.x, a.y - b.y, a.z - b.z}; }
 INLINE lanes3 scale3(lanes3 a, lanes by) { return (lanes3){a.x * by, a.y * by, a.z * by}; }
