@@ -9,41 +9,41 @@
 
 #include "shm/base/version.h"
 #include "tests/golden/hashes.h"
-#include "tests/golden/works.h"
+#include "tests/golden/workloads.h"
 #include "tests/support/test.h"
 
 enum { SOLVER_COUNT = 2, SKIPPED_STATUS = 77 };
 
 static const struct {
     const char *name;
-    uint64_t (*run)(struct machine machine);
-} works[] = {{"scenes", work_scenes},
-             {"medleys", work_medleys},
-             {"yards", work_yards},
-             {"siege", work_siege},
-             {"horde", work_horde}};
+    uint64_t (*run)(struct solver_variant variant);
+} workloads[] = {{"scenes", hash_scenes},
+                 {"mixed agents", hash_mixed_agents},
+                 {"mixed scenes", hash_mixed_scenes},
+                 {"siege", hash_siege},
+                 {"large crowd", hash_large_crowd}};
 
 static int print_hashes(void) {
     puts("/* Written by `make golden-hashes`. A change that moves one must raise SIMULATION_VERSION. */");
     printf("#pragma once\n#include <stdint.h>\n\nenum { GOLDEN_VERSION = %d };\n\n", SIMULATION_VERSION);
     puts("/* PBD and AVBD. */\nstatic const uint64_t golden_hashes[][2] = {");
-    for (size_t i = 0; i < COUNT_OF(works); i++)
+    for (size_t i = 0; i < COUNT_OF(workloads); i++)
         printf("    {0x%016" PRIx64 ", 0x%016" PRIx64 "}, /* %s */\n",
-               works[i].run((struct machine){ISA_SCALAR, false}),
-               works[i].run((struct machine){ISA_SCALAR, true}), works[i].name);
+               workloads[i].run((struct solver_variant){ISA_SCALAR, false}),
+               workloads[i].run((struct solver_variant){ISA_SCALAR, true}), workloads[i].name);
     puts("};");
     return fflush(stdout) != 0;
 }
 
 static bool check(enum isa isa) {
     bool agrees = true;
-    for (size_t i = 0; i < COUNT_OF(works); i++) {
+    for (size_t i = 0; i < COUNT_OF(workloads); i++) {
         for (int avbd = 0; avbd < SOLVER_COUNT; avbd++) {
-            const uint64_t hash = works[i].run((struct machine){isa, avbd});
+            const uint64_t hash = workloads[i].run((struct solver_variant){isa, avbd});
             const uint64_t golden = i < COUNT_OF(golden_hashes) ? golden_hashes[i][avbd] : 0;
             if (hash == golden) continue;
             printf("%s: %s under %s gives 0x%016" PRIx64 ", not 0x%016" PRIx64 "\n", isa_name(isa),
-                   works[i].name, avbd ? "AVBD" : "PBD", hash, golden);
+                   workloads[i].name, avbd ? "AVBD" : "PBD", hash, golden);
             agrees = false;
         }
     }

@@ -1,6 +1,6 @@
 # The golden hashes. Their program borrows the scenes of tests/support/physics, built again without cmocka.
 GOLDEN := $(BUILD)/tests/golden/physics_hashes
-GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/support/physics/%.c,random_scene sim site yard)
+GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/support/physics/%.c,mixed_scene random_scene sim test_geometry)
 GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_hard scene_town)
 TEST_PROGRAMS += $(GOLDEN)
 

@@ -1,31 +1,32 @@
+/* Double-precision distances from a capsule to each kind of part, by brute force. */
 #include "tests/support/physics/body_oracle.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
-bool part_moves(const struct landscape_part *part) {
+bool part_moves(const struct oracle_part *part) {
     for (int axis = 0; part->obstacle && axis < 3; axis++)
         if (part->obstacle->velocity[axis] != 0 || part->obstacle->angular_velocity[axis] != 0) return true;
     return false;
 }
 
-static double distance_now(const struct landscape_part *part, const double point[3]) {
+static double distance_now(const struct oracle_part *part, const double point[3]) {
     if (!part_moves(part)) return part_distance(part, point);
     jostle_obstacle still = *part->obstacle;
     memset(still.velocity, 0, sizeof still.velocity);
     memset(still.angular_velocity, 0, sizeof still.angular_velocity);
-    return part_distance(&(struct landscape_part){.obstacle = &still, .up = part->up}, point);
+    return part_distance(&(struct oracle_part){.obstacle = &still, .up = part->up}, point);
 }
 
-double distance_over_feet(const struct landscape_part *part, const jostle_agent *agent, double height) {
+double distance_over_feet(const struct oracle_part *part, const jostle_agent *agent, double height) {
     double point[3] = {agent->position[0], agent->position[1], agent->position[2]};
     point[part->up] += height;
     return distance_now(part, point);
 }
 
-void face_normal(const struct landscape_part *part, double normal[3]) {
+void face_normal(const struct oracle_part *part, double normal[3]) {
     const double *a = part->corners[0], *b = part->corners[1], *c = part->corners[2];
     for (int i = 0; i < 3; i++) {
         const int j = (i + 1) % 3, k = (i + 2) % 3;
@@ -37,14 +38,14 @@ void face_normal(const struct landscape_part *part, double normal[3]) {
     for (int i = 0; i < 3; i++) normal[i] *= scale;
 }
 
-double height_over_face(const struct landscape_part *part, const double point[3]) {
+double height_over_face(const struct oracle_part *part, const double point[3]) {
     double normal[3], height = 0;
     face_normal(part, normal);
     for (int i = 0; i < 3; i++) height += (point[i] - part->corners[0][i]) * normal[i];
     return height / normal[part->up];
 }
 
-bool is_beside(const struct landscape_part *part, const double feet[3], double distance) {
+bool is_beside(const struct oracle_part *part, const double feet[3], double distance) {
     if (part->plane) return true;
     for (int axis = 0; axis < 3; axis++) {
         if (axis == part->up) continue;
@@ -61,7 +62,7 @@ bool is_beside(const struct landscape_part *part, const double feet[3], double d
 
 /* A body that is the union of spheres along the agent's axis. Each radius is at most `taper` times the height
  * of its centre. The gap to a convex part has one minimum along the axis, which a golden section finds. */
-static double gap_along_axis(const struct landscape_part *part, const jostle_agent *agent, double low,
+static double gap_along_axis(const struct oracle_part *part, const jostle_agent *agent, double low,
                              double taper) {
     const double golden = (sqrt(5) - 1) / 2;
     double high = fmaxf(agent->height - agent->radius, agent->radius), best = low + (high - low) * golden;
@@ -77,28 +78,28 @@ static double gap_along_axis(const struct landscape_part *part, const jostle_age
     return min;
 }
 
-double body_gap(const struct landscape_part *part, const jostle_agent *agent, double reach) {
+double body_gap(const struct oracle_part *part, const jostle_agent *agent, double reach) {
     if (!is_beside(part, agent->position, agent->radius + reach)) return HUGE_VAL;
     const double middle = fmaxf(agent->height / 2, agent->radius);
     if (distance_over_feet(part, agent, middle) > middle + reach) return HUGE_VAL;
     return gap_along_axis(part, agent, agent->radius, 1);
 }
 
-bool has_walkable_slope(const struct landscape_part *part, double max_slope) {
+bool has_walkable_slope(const struct oracle_part *part, double max_slope) {
     double axis[3] = {0, 0, 0};
     if (!part->obstacle) {
         face_normal(part, axis);
         return axis[part->up] >= cos(max_slope) - 1e-4 && axis[part->up] < 1;
     }
     axis[part->up] = 1;
-    site_rotate(part->obstacle, axis, true, axis);
+    rotate_by_obstacle(part->obstacle, axis, true, axis);
     const bool stands = fabs(axis[part->up]) > 1 - 1e-9,
                lies_flat = fmax(fmax(fabs(axis[0]), fabs(axis[1])), fabs(axis[2])) > 1 - 1e-9;
     return part->obstacle->shape == JOSTLE_SHAPE_SPHERE ||
            !(part->obstacle->shape == JOSTLE_SHAPE_BOX ? lies_flat : stands);
 }
 
-static bool is_level_triangle(const struct landscape_part *part) {
+static bool is_horizontal_triangle(const struct oracle_part *part) {
     double normal[3];
     if (part->obstacle) return false;
     face_normal(part, normal);
@@ -106,13 +107,13 @@ static bool is_level_triangle(const struct landscape_part *part) {
 }
 
 /* Whether the part gets nearer as the upper sphere rises, and is clear of the lower half of the body. */
-static bool is_overhead(const struct landscape_part *part, const jostle_agent *agent, double max_slope) {
+static bool is_overhead(const struct oracle_part *part, const jostle_agent *agent, double max_slope) {
     const double top = fmaxf(agent->height - agent->radius, agent->radius);
     return top > agent->radius * tan(max_slope) &&
            distance_over_feet(part, agent, top * 1.01) < distance_over_feet(part, agent, top);
 }
 
-double body_depth(const struct landscape_part *const *parts, const double *gaps, uint32_t count,
+double body_depth(const struct oracle_part *const *parts, const double *gaps, uint32_t count,
                   const jostle_agent *agent, double max_slope) {
     bool is_on_slope = false;
     for (uint32_t i = 0; i < count; i++)
@@ -120,7 +121,7 @@ double body_depth(const struct landscape_part *const *parts, const double *gaps,
     double depth = -HUGE_VAL;
     for (uint32_t i = 0; i < count; i++) {
         if (-gaps[i] <= depth || part_moves(parts[i])) continue;
-        const bool meets_cone = gaps[i] < 0 && (is_on_slope || is_level_triangle(parts[i])) &&
+        const bool meets_cone = gaps[i] < 0 && (is_on_slope || is_horizontal_triangle(parts[i])) &&
                                 !is_overhead(parts[i], agent, max_slope);
         depth = fmax(depth, meets_cone ? -gap_along_axis(parts[i], agent, 0, cos(max_slope)) : -gaps[i]);
     }

@@ -1,3 +1,4 @@
+/* Generates random queries, and checks their answers against every agent. */
 #include "tests/support/physics/query_oracle.h"
 
 #include <float.h>
@@ -11,34 +12,34 @@ struct expected {
 
 static uint32_t up_of(const struct sim *sim) { return sim->setup.settings.up_axis == JOSTLE_UP_Y ? 1 : 2; }
 
-jostle_filter random_filter(uint64_t *dice, uint64_t likely_id) {
-    jostle_filter filter = {.ignore_id = random_below(dice, 2) ? likely_id : 0};
-    if (random_below(dice, 3) == 0) filter.mask = random_below(dice, 4);
-    filter.team = (uint16_t)random_below(dice, 3);
-    filter.team_rule = (uint16_t)random_below(dice, 3);
+jostle_filter random_filter(uint64_t *rng, uint64_t likely_id) {
+    jostle_filter filter = {.ignore_id = random_below(rng, 2) ? likely_id : 0};
+    if (random_below(rng, 3) == 0) filter.mask = random_below(rng, 4);
+    filter.team = (uint16_t)random_below(rng, 3);
+    filter.team_rule = (uint16_t)random_below(rng, 3);
     return filter;
 }
 
-static jostle_query random_query(const struct sim *sim, uint64_t *dice) {
+static jostle_query random_query(const struct sim *sim, uint64_t *rng) {
     const float metre = sim->setup.settings.units_per_metre;
-    const jostle_agent *near = &sim->agents[random_below(dice, sim->count)];
-    const float spread = random_below(dice, 8) ? 1.5f : 100.0f;
-    jostle_query query = {.kind = 1 + random_below(dice, 4)};
+    const jostle_agent *near = &sim->agents[random_below(rng, sim->count)];
+    const float spread = random_below(rng, 8) ? 1.5f : 100.0f;
+    jostle_query query = {.kind = 1 + random_below(rng, 4)};
     for (uint32_t axis = 0; axis < 3; axis++) {
-        query.position[axis] = near->position[axis] + random_between(dice, -spread, spread) * metre;
-        query.direction[axis] = random_below(dice, 6) ? random_between(dice, -9, 9) : 0;
+        query.position[axis] = near->position[axis] + random_between(rng, -spread, spread) * metre;
+        query.direction[axis] = random_below(rng, 6) ? random_between(rng, -9, 9) : 0;
     }
     if (query.direction[0] == 0 && query.direction[3 - up_of(sim)] == 0)
         query.direction[query.kind == JOSTLE_QUERY_SWEEP ? up_of(sim) : 0] = -1;
-    else if (random_below(dice, 2))
+    else if (random_below(rng, 2))
         query.direction[up_of(sim)] *= 0.02f;
-    const float furthest = query.kind == JOSTLE_QUERY_SWEEP ? 60 : random_below(dice, 8) ? 6 : 40;
-    query.distance = random_below(dice, 10) ? random_between(dice, 0, furthest) * metre : FLT_MAX;
-    query.radius = random_below(dice, 2) ? random_between(dice, 0, 2) * metre : 0;
-    query.half_angle = random_between(dice, 0, 3.1415f);
-    query.filter = random_filter(dice, near->id);
-    query.flags = JOSTLE_QUERY_SKIP_GEOMETRY | (random_below(dice, 2) ? JOSTLE_QUERY_FIRST_HITS : 0);
-    query.max_hits = random_below(dice, random_below(dice, 2) ? 3 : random_below(dice, 8) ? 30 : 600);
+    const float furthest = query.kind == JOSTLE_QUERY_SWEEP ? 60 : random_below(rng, 8) ? 6 : 40;
+    query.distance = random_below(rng, 10) ? random_between(rng, 0, furthest) * metre : FLT_MAX;
+    query.radius = random_below(rng, 2) ? random_between(rng, 0, 2) * metre : 0;
+    query.half_angle = random_between(rng, 0, 3.1415f);
+    query.filter = random_filter(rng, near->id);
+    query.flags = JOSTLE_QUERY_SKIP_GEOMETRY | (random_below(rng, 2) ? JOSTLE_QUERY_FIRST_HITS : 0);
+    query.max_hits = random_below(rng, random_below(rng, 2) ? 3 : random_below(rng, 8) ? 30 : 600);
     return query;
 }
 
@@ -148,15 +149,15 @@ uint32_t check_answers(const struct sim *sim) {
         const jostle_query *query = &sim->queries[i];
         const jostle_answer *answer = &sim->answers[i];
         const uint32_t count = expect_hits(sim, query, expected),
-                       room = query->max_hits ? query->max_hits : 1;
+                       capacity = query->max_hits ? query->max_hits : 1;
         const bool wants_few = query->kind == JOSTLE_QUERY_NEAREST ||
                                (query->kind == JOSTLE_QUERY_SWEEP && query->flags & JOSTLE_QUERY_FIRST_HITS);
         assert_int_equal(answer->first_hit, first_hit);
-        assert_int_equal(answer->hit_count, count < room ? count : room);
-        assert_int_equal(answer->flags, count > room && !wants_few ? JOSTLE_ANSWER_TRUNCATED : 0);
+        assert_int_equal(answer->hit_count, count < capacity ? count : capacity);
+        assert_int_equal(answer->flags, count > capacity && !wants_few ? JOSTLE_ANSWER_TRUNCATED : 0);
         for (uint32_t hit = 0; hit < answer->hit_count; hit++)
             check_hit(sim, query, &sim->hits[first_hit + hit], &expected[hit]);
-        first_hit += room;
+        first_hit += capacity;
         total += answer->hit_count;
     }
     free(expected);

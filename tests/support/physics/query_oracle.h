@@ -12,7 +12,7 @@ uint32_t check_answers(const struct sim *sim);
 /* Whether a filter chooses the agent. */
 bool filter_chooses(const struct sim *sim, const jostle_filter *filter, const jostle_agent *agent);
 
-jostle_filter random_filter(uint64_t *dice, uint64_t likely_id);
+jostle_filter random_filter(uint64_t *rng, uint64_t likely_id);
 
 /* How far a point is outside the agent's capsule, were its feet at `feet`, and which way from its spine. */
 double capsule_gap(const struct sim *sim, const jostle_agent *agent, const double feet[3],

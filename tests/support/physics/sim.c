@@ -1,3 +1,4 @@
+/* Drives the solver as a game would, on one thread or several. */
 #include "tests/support/physics/sim.h"
 
 #include <math.h>
@@ -39,16 +40,16 @@ static void *resized(void *array, uint32_t count, size_t element_bytes) {
     return larger;
 }
 
-void sim_make_room(struct sim *sim, struct solver_extras room) {
+void sim_reserve(struct sim *sim, struct solver_extras capacity) {
     assert_null(sim->solver);
-    sim->setup.room = room;
-    sim->obstacles = resized(sim->obstacles, room.obstacles, sizeof *sim->obstacles);
-    sim->pushes = resized(sim->pushes, room.pushes, sizeof *sim->pushes);
-    sim->blasts = resized(sim->blasts, room.blasts, sizeof *sim->blasts);
-    sim->queries = resized(sim->queries, room.queries, sizeof *sim->queries);
-    sim->answers = resized(sim->answers, room.queries, sizeof *sim->answers);
-    sim->hits = resized(sim->hits, room.hits, sizeof *sim->hits);
-    sim->events = resized(sim->events, room.events, sizeof *sim->events);
+    sim->setup.room = capacity;
+    sim->obstacles = resized(sim->obstacles, capacity.obstacles, sizeof *sim->obstacles);
+    sim->pushes = resized(sim->pushes, capacity.pushes, sizeof *sim->pushes);
+    sim->blasts = resized(sim->blasts, capacity.blasts, sizeof *sim->blasts);
+    sim->queries = resized(sim->queries, capacity.queries, sizeof *sim->queries);
+    sim->answers = resized(sim->answers, capacity.queries, sizeof *sim->answers);
+    sim->hits = resized(sim->hits, capacity.hits, sizeof *sim->hits);
+    sim->events = resized(sim->events, capacity.events, sizeof *sim->events);
 }
 
 struct sim *sim_new(uint32_t max_agents) {
@@ -69,7 +70,7 @@ struct sim *sim_new(uint32_t max_agents) {
     sim->results = calloc(max_agents, sizeof *sim->results);
     if (!sim->agents || !sim->handoffs || !sim->results) abort();
     for (uint32_t i = 0; i < MAX_PROFILES; i++) sim->profiles[i] = jostle_default_profile(1.0f);
-    sim_make_room(sim, (struct solver_extras){.obstacles = 256});
+    sim_reserve(sim, (struct solver_extras){.obstacles = 256});
     if (prefers_avbd) sim_use_avbd(sim);
     return sim;
 }
@@ -84,7 +85,7 @@ struct sim *sim_copy(const struct sim *sim) {
     memcpy(copy->agents, sim->agents, sim->count * sizeof *sim->agents);
     memcpy(copy->handoffs, sim->handoffs, sim->count * sizeof *sim->handoffs);
     memcpy(copy->profiles, sim->profiles, sizeof sim->profiles);
-    sim_make_room(copy, sim->setup.room);
+    sim_reserve(copy, sim->setup.room);
     copy->level = sim->level;
     copy->obstacle_count = sim->obstacle_count;
     copy->push_count = sim->push_count;

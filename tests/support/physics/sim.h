@@ -16,7 +16,7 @@ struct sim {
     jostle_handoff *handoffs;
     jostle_result *results;
     jostle_profile profiles[MAX_PROFILES];
-    /* These hold as many as the setup has room for, which a test may only lower; sim_make_room raises it. */
+    /* These hold as many as the setup has room for, which a test may only lower; sim_reserve raises it. */
     uint32_t obstacle_count, push_count, blast_count, query_count;
     jostle_obstacle *obstacles;
     jostle_push *pushes;
@@ -36,7 +36,7 @@ struct sim {
 struct sim *sim_new(uint32_t max_agents);
 
 /* Before the first frame. A new sim has room for 256 obstacles, and nothing else beside agents. */
-void sim_make_room(struct sim *sim, struct solver_extras room);
+void sim_reserve(struct sim *sim, struct solver_extras capacity);
 
 /* Switches to AVBD, with its default settings. */
 void sim_use_avbd(struct sim *sim);

@@ -72,7 +72,7 @@ static void agents_that_cannot_touch_do_not_overcrowd(void **state) {
     sim_free(sim);
 }
 
-static void a_heap_of_soft_allies_still_meets_an_enemy(void **state) {
+static void a_pile_of_soft_allies_still_meets_an_enemy(void **state) {
     (void)state;
     struct sim *sim = sim_new(1001);
     sim->profile_count = 1;
@@ -248,7 +248,7 @@ int main(void) {
         cmocka_unit_test(spawning_inside_another_is_no_crushing_pressure),
         cmocka_unit_test(agents_collide_when_each_layer_is_in_the_others_mask),
         cmocka_unit_test(agents_that_cannot_touch_do_not_overcrowd),
-        cmocka_unit_test(a_heap_of_soft_allies_still_meets_an_enemy),
+        cmocka_unit_test(a_pile_of_soft_allies_still_meets_an_enemy),
         cmocka_unit_test(half_soft_allies_overlap_by_half),
         cmocka_unit_test(friction_slows_sliding_and_can_hold),
         cmocka_unit_test(a_kinematic_agent_clears_its_path_at_any_speed),

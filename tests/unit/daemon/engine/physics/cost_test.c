@@ -1,7 +1,7 @@
 /* What a frame's cost does not depend on, shown by counting work. */
 #include <math.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum { AGENTS = 10000 };
 
@@ -56,26 +56,27 @@ enum wall_kind { FRAME_BOXES, LEVEL_BOXES, LEVEL_TRIANGLES, WALL_KINDS };
 static double work_among_walls(enum wall_kind kind, double degrees) {
     struct sim *sim = sim_new(AGENTS);
     for (uint32_t i = 0; i < 200; i++)
-        site_turn(site_add_block(sim, -250, 2.5 * i - 250.1, 0, 250, 2.5 * i - 249.9, 3), 2, degrees);
+        rotate_obstacle(add_block_obstacle(sim, -250, 2.5 * i - 250.1, 0, 250, 2.5 * i - 249.9, 3), 2,
+                        degrees);
     uint64_t random = 1;
     for (uint32_t i = 0; i < AGENTS; i++) {
         double place[3] = {5.0 * (i % 100) - 248,
                            5.0 * floor(i / 100.0) - 250 + random_between(&random, 0.5f, 2), 0};
-        site_rotate(&sim->obstacles[0], place, false, place);
+        rotate_by_obstacle(&sim->obstacles[0], place, false, place);
         sim->handoffs[sim_add(sim, place[0], place[1], 0)].desired_velocity[i % 2] = 2;
     }
     const jostle_plane floor = {.normal = {0, 0, 1}};
     if (kind == LEVEL_BOXES)
-        site_set_level(
+        sim_set_level(
             sim, (jostle_geometry){
                      .obstacle_count = 200, .obstacles = sim->obstacles, .plane_count = 1, .planes = &floor});
-    if (kind == LEVEL_TRIANGLES) site_turn_into_mesh(sim, 1000, true);
+    if (kind == LEVEL_TRIANGLES) convert_boxes_to_mesh(sim, 1000, true);
     sim->obstacle_count = kind == FRAME_BOXES ? 200 : 0;
     sim_run(sim, 3);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_GROUNDED), AGENTS);
     const double work = (double)sim->report.part_count;
     assert_between(work / AGENTS, 1, 20);
-    site_free(sim);
+    sim_free_with_level(sim);
     return work;
 }
 

@@ -1,3 +1,4 @@
+/* Contact events: their impulses, order, thresholds and truncation. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -5,10 +6,10 @@
 #include "daemon/engine/physics/events/contact_accumulator.h"
 #include "tests/support/physics/random_scene.h"
 
-enum { EVENT_ROOM = 40000 };
+enum { EVENT_CAPACITY = 40000 };
 
 static struct sim *with_events(struct sim *sim) {
-    sim_make_room(sim, (struct solver_extras){.obstacles = 4, .events = EVENT_ROOM});
+    sim_reserve(sim, (struct solver_extras){.obstacles = 4, .events = EVENT_CAPACITY});
     if (sim->profile_count == 0) sim->profile_count = 2;
     for (uint32_t i = 0; i < sim->profile_count; i++) sim->profiles[i].flags |= JOSTLE_PROFILE_EVENTS;
     return sim;
@@ -45,17 +46,17 @@ static void impulses_add_up_to_the_momentum_exchanged(void **state) {
 static void a_pair_has_one_event_from_the_lower_id_that_asks(void **state) {
     (void)state;
     struct sim *sim = collision(2, 80);
-    for (uint32_t speaker = 0; speaker < 2; speaker++) {
+    for (uint32_t source = 0; source < 2; source++) {
         sim_solve(sim);
         assert_int_equal(sim->report.event_count, 1);
         const jostle_event *event = &sim->events[0];
-        assert_true(event->id == 1 + speaker && event->other_id == 2 - speaker);
+        assert_true(event->id == 1 + source && event->other_id == 2 - source);
         assert_int_equal(event->other_kind, JOSTLE_KIND_AGENT);
-        assert_near(event->normal[0], speaker ? 1 : -1, 1e-5);
+        assert_near(event->normal[0], source ? 1 : -1, 1e-5);
         assert_near(event->point[0], 100, 0.02);
         assert_near(event->point[1], 7, 1e-4);
         assert_between(event->point[2], 0.39, 1.41);
-        sim->profiles[speaker].flags = 0;
+        sim->profiles[source].flags = 0;
     }
     sim_solve(sim);
     assert_int_equal(sim->report.event_count, 0);
@@ -168,16 +169,16 @@ static void truncation_keeps_the_first_events_and_events_change_nothing(void **s
     sim_solve(silent);
     sim_solve(sim);
     assert_false(sim->report.events_truncated);
-    const uint32_t count = sim->report.event_count, rooms[] = {0, 1, count / 2, count - 1, count};
+    const uint32_t count = sim->report.event_count, capacities[] = {0, 1, count / 2, count - 1, count};
     for (uint32_t i = 0; i < 5; i++) {
         struct sim *small = sim_copy(sim);
-        small->setup.room.events = rooms[i];
-        small->events[rooms[i]].id = 777;
+        small->setup.room.events = capacities[i];
+        small->events[capacities[i]].id = 777;
         sim_solve(small);
-        assert_int_equal(small->report.event_count, rooms[i]);
-        assert_int_equal(small->report.events_truncated, rooms[i] < count);
-        assert_true(memcmp(small->events, sim->events, rooms[i] * sizeof *sim->events) == 0);
-        assert_int_equal(small->events[rooms[i]].id, 777);
+        assert_int_equal(small->report.event_count, capacities[i]);
+        assert_int_equal(small->report.events_truncated, capacities[i] < count);
+        assert_true(memcmp(small->events, sim->events, capacities[i] * sizeof *sim->events) == 0);
+        assert_int_equal(small->events[capacities[i]].id, 777);
         assert_true(memcmp(small->results, silent->results, sim->count * sizeof *sim->results) == 0);
         sim_free(small);
     }
@@ -194,7 +195,7 @@ static void a_pile_up_drops_the_same_events_on_all_lanes(void **state) {
     sim_solve(sim);
     sim_solve(scalar);
     assert_true(sim->report.events_truncated);
-    assert_between(sim->report.event_count, 1000, EVENT_ROOM - 1);
+    assert_between(sim->report.event_count, 1000, EVENT_CAPACITY - 1);
     assert_int_equal(scalar->report.event_count, sim->report.event_count);
     assert_true(memcmp(scalar->events, sim->events, sim->report.event_count * sizeof *sim->events) == 0);
     sim_free(sim);
@@ -212,7 +213,7 @@ static void fill_accumulator(struct contact_accumulator *accumulator, uint32_t w
                                     &(struct contact_impulse){.other = other, .impulse = 1});
 }
 
-static void a_full_accumulator_keeps_each_agents_first_accounts_whole(void **state) {
+static void a_full_accumulator_keeps_each_agents_first_sums_whole(void **state) {
     (void)state;
     static struct contact_accumulator accumulator;
     uint32_t kept = 0;
@@ -235,7 +236,7 @@ int main(void) {
         cmocka_unit_test(events_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
         cmocka_unit_test(truncation_keeps_the_first_events_and_events_change_nothing),
         cmocka_unit_test(a_pile_up_drops_the_same_events_on_all_lanes),
-        cmocka_unit_test(a_full_accumulator_keeps_each_agents_first_accounts_whole),
+        cmocka_unit_test(a_full_accumulator_keeps_each_agents_first_sums_whole),
     };
     return run_with_both_solvers(tests);
 }

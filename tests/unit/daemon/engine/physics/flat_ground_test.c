@@ -1,5 +1,5 @@
 /* Level planes, box tops and triangles, on which agents take the short way of open terrain. */
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum ground { ENDLESS_FLOOR, PLANE, BOX, MESH, BOX_OVER_TERRAIN, GROUND_COUNT };
 enum { WALKERS = 100, PLANE_ID = 9 };
@@ -14,18 +14,18 @@ static void lay_ground(struct sim *sim, enum ground ground) {
                                              .heights = heights[0],
                                              .id = 7};
     if (ground != ENDLESS_FLOOR) sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
-    if (ground >= BOX) site_turn(site_add_block(sim, -12, -12, -1, 12, 12, 0), 2, 20);
-    if (ground == MESH) site_turn_into_mesh(sim, 3, false);
-    if (ground == PLANE) site_set_level(sim, (jostle_geometry){.plane_count = 1, .planes = &plane});
+    if (ground >= BOX) rotate_obstacle(add_block_obstacle(sim, -12, -12, -1, 12, 12, 0), 2, 20);
+    if (ground == MESH) convert_boxes_to_mesh(sim, 3, false);
+    if (ground == PLANE) sim_set_level(sim, (jostle_geometry){.plane_count = 1, .planes = &plane});
     if (ground == BOX_OVER_TERRAIN)
-        site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
 }
 
 /* A loose crowd walks slantwise into a wall, and along it. */
 static struct sim *walk_on(enum ground ground) {
     struct sim *sim = sim_new(WALKERS);
     lay_ground(sim, ground);
-    site_add_block(sim, 5.5, -9, 0, 6, 9, 3);
+    add_block_obstacle(sim, 5.5, -9, 0, 6, 9, 3);
     sim_add_square(sim, WALKERS, 1.1, 0, 0);
     for (uint32_t i = 0; i < WALKERS; i++) {
         sim->handoffs[i].desired_velocity[0] = 1;
@@ -35,7 +35,7 @@ static struct sim *walk_on(enum ground ground) {
     return sim;
 }
 
-static void a_crowd_walks_alike_on_every_flat_ground(void **state) {
+static void a_crowd_walks_the_same_on_every_flat_ground(void **state) {
     (void)state;
     struct sim *expected = walk_on(ENDLESS_FLOOR);
     assert_true(sim_count_flagged(expected, JOSTLE_RESULT_TOUCHED_WALL) >= 10);
@@ -49,9 +49,9 @@ static void a_crowd_walks_alike_on_every_flat_ground(void **state) {
             assert_int_equal(result->ground_id, ground == PLANE ? PLANE_ID : 1);
             assert_near(result->ground_normal[2], 1, 1e-5);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
-    site_free(expected);
+    sim_free_with_level(expected);
 }
 
 static void a_walker_jumps_from_flat_ground_and_falls_off_its_edge(void **state) {
@@ -69,7 +69,7 @@ static void a_walker_jumps_from_flat_ground_and_falls_off_its_edge(void **state)
         sim_run(sim, 80);
         assert_near(sim->agents[0].position[2], 0, 1e-4);
         assert_between(sim->agents[1].position[2], -10, -1);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -84,9 +84,9 @@ static void terrain_that_rises_through_a_floor_takes_over(void **state) {
                                       .id = 7};
     const jostle_plane plane = {.normal = {0, 0, 1}, .id = PLANE_ID};
     struct sim *sim = sim_new(1);
-    site_set_level(sim,
-                   (jostle_geometry){
-                       .plane_count = 1, .planes = &plane, .heightfield_count = 1, .heightfields = &field});
+    sim_set_level(sim,
+                  (jostle_geometry){
+                      .plane_count = 1, .planes = &plane, .heightfield_count = 1, .heightfields = &field});
     sim->handoffs[sim_add(sim, -2, 0, 0)].desired_velocity[0] = 2;
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_run(sim, 1);
@@ -94,12 +94,12 @@ static void terrain_that_rises_through_a_floor_takes_over(void **state) {
         assert_near(sim->agents[0].position[2], x > 0 ? x / 10 : 0, 1e-3);
     }
     assert_int_equal(sim->results[0].ground_id, 7);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_crowd_walks_alike_on_every_flat_ground),
+        cmocka_unit_test(a_crowd_walks_the_same_on_every_flat_ground),
         cmocka_unit_test(a_walker_jumps_from_flat_ground_and_falls_off_its_edge),
         cmocka_unit_test(terrain_that_rises_through_a_floor_takes_over),
     };

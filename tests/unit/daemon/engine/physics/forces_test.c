@@ -1,13 +1,13 @@
 /* Pressure and event impulses against the forces that statics demands. */
 #include <math.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
-enum { EVENT_ROOM = 4000 };
+enum { EVENT_CAPACITY = 4000 };
 
-static struct sim *listening_sim(uint32_t max_agents) {
+static struct sim *asking_sim(uint32_t max_agents) {
     struct sim *sim = sim_new(max_agents);
-    sim_make_room(sim, (struct solver_extras){.obstacles = 1, .events = EVENT_ROOM});
+    sim_reserve(sim, (struct solver_extras){.obstacles = 1, .events = EVENT_CAPACITY});
     sim->profile_count = 1;
     sim->profiles[0].flags = JOSTLE_PROFILE_EVENTS;
     return sim;
@@ -21,10 +21,10 @@ struct queue {
 
 /* Every agent leans at 10 m/s², so each pair bears ten times the mass behind it. */
 static void check_queue(struct queue queue) {
-    struct sim *sim = listening_sim(queue.length + 1);
+    struct sim *sim = asking_sim(queue.length + 1);
     sim_use_avbd(sim);
     sim->agents[sim_add_coasting(sim, 0, 0, 0)].flags = queue.at_wall ? 0 : JOSTLE_AGENT_KINEMATIC;
-    if (queue.at_wall) site_add_block(sim, -2, -1, 0, -0.4, 1, 3);
+    if (queue.at_wall) add_block_obstacle(sim, -2, -1, 0, -0.4, 1, 3);
     for (uint32_t i = 1; i <= queue.length; i++) {
         sim->handoffs[sim_add(sim, 0.81 * i, 0, 0)].desired_velocity[0] = -3;
         if (i % 3 == 0) sim->agents[i].mass = queue.every_third_mass;
@@ -42,7 +42,7 @@ static void check_queue(struct queue queue) {
         pair_count++;
     }
     assert_int_equal(pair_count, queue.length);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void avbd_reports_the_true_load_along_any_queue(void **state) {
@@ -62,7 +62,7 @@ static void avbd_stops_heavy_agents_on_light_ones_that_cannot_yield(void **state
 /* By the virial theorem, the pairs' forces times their distances add up to the steering forces times their
  * distances from the point that all seek. */
 static void check_jam(float every_tenth_mass) {
-    struct sim *sim = listening_sim(300);
+    struct sim *sim = asking_sim(300);
     sim_add_square(sim, 300, 0.9, 0, 0);
     for (uint32_t i = 0; i < sim->count; i += 10) sim->agents[i].mass = every_tenth_mass;
     for (uint32_t frame = 0; frame < 900; frame++) {

@@ -1,3 +1,4 @@
+/* Ghosts, which block other agents and are returned unchanged. */
 #include <math.h>
 #include <string.h>
 

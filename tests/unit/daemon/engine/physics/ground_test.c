@@ -1,7 +1,7 @@
 /* Scenes that a studio would try with its level. */
 #include <math.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum { SIDE = 21, GROUNDED = JOSTLE_RESULT_GROUNDED, TOUCHED_WALL = JOSTLE_RESULT_TOUCHED_WALL };
 
@@ -45,13 +45,13 @@ static void restitution_acts_on_walls_and_ground(void **state) {
         jostle_agent *agent = &sim->agents[sim_add_coasting(sim, 1, 0, 0)];
         agent->position[2] = 2;
         agent->velocity[axis] = -6;
-        site_add_block(sim, -1, -5, 0, 0, 5, 9);
-        site_add_block(sim, 0, -5, 0, 9, 5, 1);
-        if (trial / 2) site_turn_into_mesh(sim, 1, false);
+        add_block_obstacle(sim, -1, -5, 0, 0, 5, 9);
+        add_block_obstacle(sim, 0, -5, 0, 9, 5, 1);
+        if (trial / 2) convert_boxes_to_mesh(sim, 1, false);
         sim_run(sim, 20);
         assert_near(agent->velocity[axis], 3, 0.001);
         assert_near(sim_speed(sim, 0), 3, 0.001);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -60,7 +60,7 @@ static void a_bouncing_agent_comes_to_rest_on_terrain(void **state) {
     struct sim *sim = sim_new(1);
     struct tile tile;
     const jostle_heightfield field = lay_tile(&tile, 0, plateau, 7);
-    site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+    sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     sim->profile_count = 1;
     sim->profiles[0].restitution = 0.5f;
     const jostle_agent *agent = &sim->agents[sim_add(sim, 10, 0, 9)];
@@ -70,7 +70,7 @@ static void a_bouncing_agent_comes_to_rest_on_terrain(void **state) {
     sim_run(sim, 180);
     expect_standing(sim, 0, 5, 7);
     assert_near(sim_speed(sim, 0), 0, 0.001);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_wall_takes_speed_in_proportion_to_the_blow(void **state) {
@@ -80,11 +80,11 @@ static void a_wall_takes_speed_in_proportion_to_the_blow(void **state) {
         sim->profile_count = 1;
         sim->profiles[0].friction = 0.7f * (float)trial;
         sim->agents[sim_add_coasting(sim, 0, 0, 4)].velocity[1] = 2;
-        site_add_block(sim, -5, 1, 0, 20, 2, 3);
+        add_block_obstacle(sim, -5, 1, 0, 20, 2, 3);
         sim_run(sim, 60);
         assert_near(sim->agents[0].velocity[0], fmax(4 - 2 * 0.7 * trial, 0), 0.001);
         assert_near(sim->agents[0].position[1], 0.6, 0.001);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -93,7 +93,7 @@ static void an_obstacle_stops_only_those_whose_mask_has_its_layer(void **state) 
     struct sim *sim = sim_new(4);
     const uint32_t layers[] = {0, 2, 12}, masks[] = {1, 2, 8, 16};
     for (uint32_t i = 0; i < 3; i++)
-        site_add_block(sim, 2 + 2 * i, -9, 0, 2.1 + 2 * i, 9, 3)->layer = layers[i];
+        add_block_obstacle(sim, 2 + 2 * i, -9, 0, 2.1 + 2 * i, 9, 3)->layer = layers[i];
     sim->profile_count = 4;
     for (uint16_t i = 0; i < 4; i++) {
         sim->agents[sim_add(sim, 0, i, 0)].profile = i;
@@ -103,7 +103,7 @@ static void an_obstacle_stops_only_those_whose_mask_has_its_layer(void **state) 
     sim_run(sim, 180);
     for (uint32_t i = 0; i < 3; i++) assert_near(sim->agents[i].position[0], 1.6 + 2 * i, 0.001);
     assert_near(sim->agents[3].position[0], 11.2, 0.05);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The cave has a floor at height 0, and runs on under a second tile, which has no hole. */
@@ -115,9 +115,9 @@ static void a_hole_leads_under_the_terrain(void **state) {
                                          lay_tile(&tiles[1], 20, plateau, 2)};
     for (uint32_t i = 0; i < 16; i++) tiles[0].holes[8 + i / 4][5 + i % 4] = 1;
     const jostle_plane floor = {.normal = {0, 0, 1}, .id = 3};
-    site_set_level(sim,
-                   (jostle_geometry){
-                       .plane_count = 1, .heightfield_count = 2, .planes = &floor, .heightfields = fields});
+    sim_set_level(sim,
+                  (jostle_geometry){
+                      .plane_count = 1, .heightfield_count = 2, .planes = &floor, .heightfields = fields});
     sim_steer(sim, sim_add(sim, 2, 0, 5), 3, 0);
     sim_run(sim, 50);
     expect_standing(sim, 0, 5, 1);
@@ -136,7 +136,7 @@ static void a_hole_leads_under_the_terrain(void **state) {
     }
     assert_between(highest, 3.1, 3.201);
     expect_standing(sim, 0, 0, 3);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* Two tiles rise to a level deck at x = 40. */
@@ -151,9 +151,8 @@ static void a_walker_crosses_from_tile_to_tile_to_mesh_and_back(void **state) {
                               .vertex_count = 4,
                               .triangle_count = 2,
                               .id = 3};
-    site_set_level(
-        sim,
-        (jostle_geometry){.heightfield_count = 2, .mesh_count = 1, .heightfields = fields, .meshes = &deck});
+    sim_set_level(sim, (jostle_geometry){
+                           .heightfield_count = 2, .mesh_count = 1, .heightfields = fields, .meshes = &deck});
     const jostle_agent *agent = &sim->agents[sim_add(sim, 12, 0.3, 3)];
     for (uint32_t frame = 0; frame < 900; frame++) {
         sim_steer(sim, 0, frame < 450 ? 5 : -5, 0);
@@ -165,7 +164,7 @@ static void a_walker_crosses_from_tile_to_tile_to_mesh_and_back(void **state) {
         if (frame == 449) assert_near(x, 48.25, 0.05);
     }
     assert_near(agent->position[0], 15.75, 0.1);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_cliff_stops_a_walker_at_any_speed(void **state) {
@@ -174,7 +173,7 @@ static void a_cliff_stops_a_walker_at_any_speed(void **state) {
         struct sim *sim = sim_new(1);
         struct tile tile;
         const jostle_heightfield field = lay_tile(&tile, 0, cliff, 1);
-        site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
         sim_steer(sim, sim_add(sim, 5, 0.3, 0), (float[]){2, 8, 60}[trial], 0);
         sim->handoffs[0].max_acceleration = 1000;
         for (uint32_t frame = 0; frame < 200; frame++) {
@@ -183,7 +182,7 @@ static void a_cliff_stops_a_walker_at_any_speed(void **state) {
         }
         assert_near(sim->agents[0].position[0], 10 - 0.4 * tan(atan(4) / 2), 0.002);
         assert_true(sim->results[0].flags & TOUCHED_WALL);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -197,34 +196,34 @@ static void an_agent_spawned_under_closed_terrain_is_put_on_it(void **state) {
     tiles[2].holes[3][3] = 1;
     for (uint32_t count = 1; count <= 3; count++) {
         struct sim *sim = sim_new(4);
-        site_set_level(sim, (jostle_geometry){.heightfield_count = count, .heightfields = fields});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = count, .heightfields = fields});
         for (uint32_t i = 0; i < 4; i++) sim_add(sim, 12 + 2 * i, 0, 2.9 - i);
         sim_run(sim, 5);
         for (uint32_t i = 0; i < 4; i++) expect_standing(sim, i, incline(12 + 2 * i), 1);
         assert_near(sim_top_speed(sim), 0, 0.001);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
-static void a_field_over_another_is_a_roof(void **state) {
+static void a_heightfield_over_another_is_a_roof(void **state) {
     (void)state;
     struct sim *sim = sim_new(2);
     struct tile tiles[2];
     jostle_heightfield fields[] = {lay_tile(&tiles[0], 0, plateau, 1), lay_tile(&tiles[1], 0, plateau, 2)};
     fields[1].position[2] = 3;
-    site_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = fields});
+    sim_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = fields});
     for (uint32_t i = 0; i < 2; i++) sim_steer(sim, sim_add(sim, 3, 0, 5 + 3 * i), 3, 0);
     sim_run(sim, 120);
     for (uint32_t i = 0; i < 2; i++) expect_standing(sim, i, 5 + 3 * i, 1 + i);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_low_ceiling_admits_only_those_who_fit(void **state) {
     (void)state;
     for (uint32_t as_mesh = 0; as_mesh < 2; as_mesh++) {
         struct sim *sim = sim_new(3);
-        site_add_block(sim, 2, -9, 1.7, 20, 9, 2);
-        if (as_mesh) site_turn_into_mesh(sim, 1, true);
+        add_block_obstacle(sim, 2, -9, 1.7, 20, 9, 2);
+        if (as_mesh) convert_boxes_to_mesh(sim, 1, true);
         for (uint32_t i = 0; i < 3; i++) {
             sim->agents[sim_add(sim, 0, 2 * i, 0)].height = (float[]){1.69f, 1.72f, 2.2f}[i];
             sim_steer(sim, i, 3, 0);
@@ -235,14 +234,14 @@ static void a_low_ceiling_admits_only_those_who_fit(void **state) {
         assert_near(sim->agents[2].position[0], 1.6, 0.001);
         for (uint32_t i = 0; i < 3; i++) expect_standing(sim, i, 0, 0);
         assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_CRUSHED), 0);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
 static void a_walker_jumps_onto_a_box_and_falls_off_its_far_side(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
-    site_add_block(sim, 2, -2, 0, 6, 2, 1);
+    add_block_obstacle(sim, 2, -2, 0, 6, 2, 1);
     sim_steer(sim, sim_add_coasting(sim, 0, 0, 3), 3, 0);
     sim->handoffs[0].impulse[2] = 80 * 5.5f;
     sim_run(sim, 30);
@@ -254,14 +253,14 @@ static void a_walker_jumps_onto_a_box_and_falls_off_its_far_side(void **state) {
     sim_run(sim, 45);
     expect_standing(sim, 0, 0, 0);
     assert_between(sim->agents[0].position[0], 8.99, 9.5);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void each_storey_holds_its_own_crowd(void **state) {
     (void)state;
     struct sim *sim = sim_new(150);
     for (uint32_t storey = 0; storey < 3; storey++) {
-        site_add_block(sim, -9, -9, 2 * storey + 1.9, 9, 9, 2 * storey + 2);
+        add_block_obstacle(sim, -9, -9, 2 * storey + 1.9, 9, 9, 2 * storey + 2);
         sim_add_square(sim, 50, 1, 0, 0);
     }
     for (uint32_t i = 0; i < 150; i++) sim->agents[i].position[2] = 2 + (i - i % 50) / 25.0;
@@ -270,13 +269,13 @@ static void each_storey_holds_its_own_crowd(void **state) {
         sim_run(sim, 1);
         for (uint32_t i = 0; i < 150; i++) expect_standing(sim, i, 2 + (i - i % 50) / 25.0, 1 + i / 50);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* On the ground, from the skin to an upright box. */
 static double gap_to_box(const jostle_obstacle *box, const jostle_agent *agent) {
     double place[3] = {agent->position[0] - box->position[0], agent->position[1] - box->position[1], 0};
-    site_rotate(box, place, true, place);
+    rotate_by_obstacle(box, place, true, place);
     return hypot(fmax(fabs(place[0]) - box->half_extents[0], 0),
                  fmax(fabs(place[1]) - box->half_extents[1], 0)) -
            agent->radius;
@@ -297,44 +296,44 @@ static void a_moving_box_drives_a_crowd_before_it(void **state) {
     (void)state;
     struct sim *sim = sim_new(100);
     sim_add_square(sim, 100, 0.9, 0, 0);
-    site_add_block(sim, -6, -30, 0, -5, 30, 3)->velocity[0] = 4;
+    add_block_obstacle(sim, -6, -30, 0, -5, 30, 3)->velocity[0] = 4;
     sweep_crowd(sim, 180);
     for (uint32_t i = 0; i < 100; i++) assert_between(sim->agents[i].position[0], 7.399, 16);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_spinning_arm_clears_its_circle(void **state) {
     (void)state;
     struct sim *sim = sim_new(36);
     sim_add_square(sim, 36, 0.9, 0, 3);
-    site_add_block(sim, -6, -0.05, 0.5, 6, 0.05, 1.2)->angular_velocity[2] = 4;
+    add_block_obstacle(sim, -6, -0.05, 0.5, 6, 0.05, 1.2)->angular_velocity[2] = 4;
     sweep_crowd(sim, 360);
     for (uint32_t i = 0; i < 36; i++)
         assert_between(hypot(sim->agents[i].position[0], sim->agents[i].position[1]), 6, 60);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_lift_takes_a_crowd_up_and_down(void **state) {
     (void)state;
     struct sim *sim = sim_new(49);
     sim_add_square(sim, 49, 0.85, 0, 0);
-    jostle_obstacle *lift = site_add_block(sim, -5, -5, -0.3, 5, 5, 0);
+    jostle_obstacle *lift = add_block_obstacle(sim, -5, -5, -0.3, 5, 5, 0);
     for (uint32_t frame = 0; frame < 360; frame++) {
         lift->velocity[2] = (float)(3 * sin(frame * M_PI / 181));
         sim_seek(sim, 0, 0, 0);
         sim_run(sim, 1);
         for (uint32_t i = 0; i < 49; i++) expect_standing(sim, i, lift->position[2] + 0.15, 1);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_flyer_slides_along_a_wall_and_a_ceiling(void **state) {
     (void)state;
     for (uint32_t as_mesh = 0; as_mesh < 2; as_mesh++) {
         struct sim *sim = sim_new(1);
-        site_add_block(sim, -2, 1, 0, 30, 2, 5);
-        site_add_block(sim, -2, -2, 5, 30, 2, 6);
-        if (as_mesh) site_turn_into_mesh(sim, 0.7, true);
+        add_block_obstacle(sim, -2, 1, 0, 30, 2, 5);
+        add_block_obstacle(sim, -2, -2, 5, 30, 2, 6);
+        if (as_mesh) convert_boxes_to_mesh(sim, 0.7, true);
         jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 2)];
         agent->flags = JOSTLE_AGENT_FLYING;
         sim_steer(sim, 0, 4, 1);
@@ -347,7 +346,7 @@ static void a_flyer_slides_along_a_wall_and_a_ceiling(void **state) {
             assert_near(agent->position[2], 3.2, 0.001);
             assert_int_equal(sim->results[0].flags, TOUCHED_WALL);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -355,22 +354,22 @@ static void a_flyer_slides_along_a_wall_and_a_ceiling(void **state) {
 static void an_agent_pinned_to_a_wall_feels_the_queue_behind_it(void **state) {
     (void)state;
     struct sim *sim = sim_new(5);
-    site_add_block(sim, 0.4, -1, 0, 1, 1, 3);
-    site_add_block(sim, -9, 0.41, 0, 1, 1, 3);
-    site_add_block(sim, -9, -1, 0, 1, -0.41, 3);
+    add_block_obstacle(sim, 0.4, -1, 0, 1, 1, 3);
+    add_block_obstacle(sim, -9, 0.41, 0, 1, 1, 3);
+    add_block_obstacle(sim, -9, -1, 0, 1, -0.41, 3);
     for (uint32_t i = 0; i < 5; i++) sim_steer(sim, sim_add(sim, -0.81 * i, 0, 0), 3, 0);
     sim_run(sim, 180);
     assert_near(sim->results[0].pressure, 3200, 160);
     assert_near(sim->agents[0].position[0], 0, 0.001);
     assert_int_equal(sim->results[0].flags, GROUNDED | TOUCHED_WALL | JOSTLE_RESULT_TOUCHED_AGENT);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void an_agent_on_its_own_floor_meets_steps_and_walls(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
-    site_add_block(sim, 2, -2, 0, 4, 2, 7.2);
-    site_add_block(sim, 7, -2, 0, 8, 2, 9);
+    add_block_obstacle(sim, 2, -2, 0, 4, 2, 7.2);
+    add_block_obstacle(sim, 7, -2, 0, 8, 2, 9);
     sim->agents[sim_add(sim, 0, 0, 7)].flags = JOSTLE_AGENT_OWN_FLOOR;
     sim->handoffs[0].floor_height = 7;
     sim_steer(sim, 0, 3, 0);
@@ -379,22 +378,22 @@ static void an_agent_on_its_own_floor_meets_steps_and_walls(void **state) {
     sim_run(sim, 110);
     expect_standing(sim, 0, 7, 0);
     assert_near(sim->agents[0].position[0], 6.6, 0.001);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void an_agent_wedged_in_a_crevice_stands_on_one_of_its_sides(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
-    site_turn(site_add_block(sim, 0.3, -5, -20, 1, 5, 20), 1, 0.2);
-    site_turn(site_add_block(sim, -1, -5, -20, -0.3, 5, 20), 1, -0.2);
+    rotate_obstacle(add_block_obstacle(sim, 0.3, -5, -20, 1, 5, 20), 1, 0.2);
+    rotate_obstacle(add_block_obstacle(sim, -1, -5, -20, -0.3, 5, 20), 1, -0.2);
     for (uint32_t i = 0; i < 2; i++) sim->obstacles[i].position[0] += i ? -0.1 : 0.1;
     sim_add(sim, 0, 0, 2);
     sim_run(sim, 180);
     assert_near(sim_speed(sim, 0), 0, 0.001);
     assert_true(sim->results[0].flags & GROUNDED);
     assert_between(sim->results[0].ground_id, 1, 2);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_kinematic_agent_ignores_geometry(void **state) {
@@ -402,8 +401,8 @@ static void a_kinematic_agent_ignores_geometry(void **state) {
     struct sim *sim = sim_new(1);
     struct tile tile;
     const jostle_heightfield field = lay_tile(&tile, 0, cliff, 9);
-    site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
-    site_add_block(sim, 5, -2, 0, 6, 2, 3)->velocity[0] = -1;
+    sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+    add_block_obstacle(sim, 5, -2, 0, 6, 2, 3)->velocity[0] = -1;
     sim->agents[sim_add_coasting(sim, 1, 0, 8)].flags = JOSTLE_AGENT_KINEMATIC;
     for (uint32_t frame = 1; frame <= 120; frame++) {
         sim_run(sim, 1);
@@ -411,7 +410,7 @@ static void a_kinematic_agent_ignores_geometry(void **state) {
         assert_near(sim->agents[0].position[2], 0, 0);
         assert_int_equal(sim->results[0].flags & ~(uint32_t)GROUNDED, 0);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 int main(void) {
@@ -424,7 +423,7 @@ int main(void) {
         cmocka_unit_test(a_walker_crosses_from_tile_to_tile_to_mesh_and_back),
         cmocka_unit_test(a_cliff_stops_a_walker_at_any_speed),
         cmocka_unit_test(an_agent_spawned_under_closed_terrain_is_put_on_it),
-        cmocka_unit_test(a_field_over_another_is_a_roof),
+        cmocka_unit_test(a_heightfield_over_another_is_a_roof),
         cmocka_unit_test(a_low_ceiling_admits_only_those_who_fit),
         cmocka_unit_test(a_walker_jumps_onto_a_box_and_falls_off_its_far_side),
         cmocka_unit_test(each_storey_holds_its_own_crowd),

@@ -6,7 +6,7 @@
 
 enum { FAULT_COUNT = 25 };
 
-static void spoil(jostle_agent *agent, jostle_handoff *handoff, uint32_t fault) {
+static void corrupt(jostle_agent *agent, jostle_handoff *handoff, uint32_t fault) {
     const float values[] = {NAN, INFINITY, 1e30f};
     float *const floats[] = {&agent->velocity[1],
                              &agent->radius,
@@ -76,7 +76,7 @@ static void each_rejection_names_its_field(void **state) {
     const jostle_agent agent = sim->agents[1];
     const jostle_handoff handoff = sim->handoffs[1];
     for (uint32_t fault = 0; fault < 3 * FAULT_COUNT; fault++) {
-        spoil(&sim->agents[1], &sim->handoffs[1], fault);
+        corrupt(&sim->agents[1], &sim->handoffs[1], fault);
         sim_solve(sim);
         assert_true(solver_explain_rejection(sim->solver, &reason));
         if (!strstr(reason.text, reasons[fault % FAULT_COUNT])) fail_msg("fault %u: %s", fault, reason.text);
@@ -94,16 +94,16 @@ static void each_rejection_names_its_field(void **state) {
 
 static void bad_records_are_returned_unchanged_and_leave_no_mark(void **state) {
     (void)state;
-    enum { GOOD = 1000, SPOILT = 3 * FAULT_COUNT, REPEATED = 5, DISABLED = 4 };
-    struct sim *sim = sim_new(GOOD + SPOILT + REPEATED + DISABLED);
+    enum { GOOD = 1000, CORRUPT = 3 * FAULT_COUNT, REPEATED = 5, DISABLED = 4 };
+    struct sim *sim = sim_new(GOOD + CORRUPT + REPEATED + DISABLED);
     sim_add_square(sim, GOOD - 300, 0.7, 0, 0);
     sim_add_square(sim, 300, 0.05, 0, 0); /* overcrowded, where even the grid's shape would show */
     struct sim *without = sim_copy(sim);
 
-    for (uint32_t fault = 0; fault < SPOILT; fault++) {
+    for (uint32_t fault = 0; fault < CORRUPT; fault++) {
         const uint32_t index = sim_add(sim, fault * 0.1, 0, -0.5);
         sim->agents[index].carry = 77;
-        spoil(&sim->agents[index], &sim->handoffs[index], fault);
+        corrupt(&sim->agents[index], &sim->handoffs[index], fault);
     }
     for (uint32_t i = 0; i < REPEATED; i++) {
         const uint32_t index = sim_add(sim, i * 3000.0, 0, -0.5);
@@ -121,7 +121,7 @@ static void bad_records_are_returned_unchanged_and_leave_no_mark(void **state) {
     for (uint32_t i = 0; i < GOOD; i++) assert_true(same_result(&sim->results[i], &without->results[i]));
     for (uint32_t i = GOOD; i < sim->count; i++)
         assert_unchanged(sim, i, i < sim->count - DISABLED ? JOSTLE_RESULT_REJECTED : 0);
-    assert_int_equal(sim->report.rejected_count, SPOILT + REPEATED);
+    assert_int_equal(sim->report.rejected_count, CORRUPT + REPEATED);
     assert_int_equal(sim->report.hash, without->report.hash);
     sim_free(sim);
     sim_free(without);
@@ -146,12 +146,12 @@ static void repeated_ids_are_found_across_a_large_crowd(void **state) {
 /* Ids that rise are spared the full check. Chunks of this crowd hold 512 agents. */
 static void one_repeat_among_rising_ids_is_found_wherever_it_is(void **state) {
     (void)state;
-    static const uint32_t twins[][2] = {{0, 1},     {300, 301},  {511, 512},
-                                        {509, 515}, {500, 1030}, {1098, 1099}};
-    for (size_t i = 0; i < sizeof twins / sizeof *twins; i++) {
+    static const uint32_t duplicates[][2] = {{0, 1},     {300, 301},  {511, 512},
+                                             {509, 515}, {500, 1030}, {1098, 1099}};
+    for (size_t i = 0; i < sizeof duplicates / sizeof *duplicates; i++) {
         struct sim *sim = sim_new(1100);
         sim_add_square(sim, 1100, 1, 0, 0);
-        const uint32_t first = twins[i][0], second = twins[i][1];
+        const uint32_t first = duplicates[i][0], second = duplicates[i][1];
         for (uint32_t hole = first + 1; hole < second; hole++)
             sim->agents[hole] = (jostle_agent){.id = hole % 2 * UINT64_MAX, .flags = JOSTLE_AGENT_DISABLED};
         sim_solve(sim);
@@ -237,7 +237,7 @@ static void make_agents_extreme(struct sim *sim, uint64_t *seed) {
     }
 }
 
-static void extreme_records_give_sound_results_on_every_instruction_set(void **state) {
+static void extreme_records_give_valid_results_on_every_instruction_set(void **state) {
     (void)state;
     for (uint64_t scene = 1; scene <= effort(24); scene++) {
         uint64_t seed = scene;
@@ -268,7 +268,7 @@ int main(void) {
         cmocka_unit_test(repeated_ids_are_found_across_a_large_crowd),
         cmocka_unit_test(one_repeat_among_rising_ids_is_found_wherever_it_is),
         cmocka_unit_test(a_bad_frame_is_refused_by_name),
-        cmocka_unit_test(extreme_records_give_sound_results_on_every_instruction_set),
+        cmocka_unit_test(extreme_records_give_valid_results_on_every_instruction_set),
     };
     return run_with_both_solvers(tests);
 }

@@ -5,7 +5,7 @@
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "shm/validate/level_ranges.h"
 #include "shm/validate/obstacle_check.h"
-#include "tests/support/physics/landscape.h"
+#include "tests/support/physics/random_geometry.h"
 #include "tests/support/test.h"
 
 /* Two of each kind of element, so that a problem must name the right one. */
@@ -17,21 +17,32 @@ static struct {
     jostle_mesh meshes[2];
     float heights[2][6], vertices[2][12];
     uint32_t indices[2][6];
-} draft;
+} sample_level;
 
-static void redraft(void) {
-    memset(&draft, 0, sizeof draft);
+static void reset_sample(void) {
+    memset(&sample_level, 0, sizeof sample_level);
     for (int i = 0; i < 2; i++) {
-        draft.obstacles[i] = (jostle_obstacle){.half_extents = {1.0f, 1.0f, 1.0f}, .shape = JOSTLE_SHAPE_BOX};
-        draft.planes[i].normal[2] = 1.0f;
-        draft.heightfields[i] = (jostle_heightfield){{0}, {1.0f, 1.0f}, 3, 2, draft.heights[i], NULL, 0, 0};
-        draft.meshes[i] = (jostle_mesh){{0}, draft.vertices[i], draft.indices[i], 4, 2, 0, 0};
-        memcpy(draft.vertices[i], (float[]){0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0}, sizeof draft.vertices[i]);
-        memcpy(draft.indices[i], (uint32_t[]){0, 1, 2, 0, 2, 3}, sizeof draft.indices[i]);
+        sample_level.obstacles[i] =
+            (jostle_obstacle){.half_extents = {1.0f, 1.0f, 1.0f}, .shape = JOSTLE_SHAPE_BOX};
+        sample_level.planes[i].normal[2] = 1.0f;
+        sample_level.heightfields[i] =
+            (jostle_heightfield){{0}, {1.0f, 1.0f}, 3, 2, sample_level.heights[i], NULL, 0, 0};
+        sample_level.meshes[i] =
+            (jostle_mesh){{0}, sample_level.vertices[i], sample_level.indices[i], 4, 2, 0, 0};
+        memcpy(sample_level.vertices[i], (float[]){0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0},
+               sizeof sample_level.vertices[i]);
+        memcpy(sample_level.indices[i], (uint32_t[]){0, 1, 2, 0, 2, 3}, sizeof sample_level.indices[i]);
     }
-    draft.geometry =
-        (jostle_geometry){sizeof draft.geometry, 2,           2, 2, 2, 0, draft.obstacles, draft.planes,
-                          draft.heightfields,    draft.meshes};
+    sample_level.geometry = (jostle_geometry){sizeof sample_level.geometry,
+                                              2,
+                                              2,
+                                              2,
+                                              2,
+                                              0,
+                                              sample_level.obstacles,
+                                              sample_level.planes,
+                                              sample_level.heightfields,
+                                              sample_level.meshes};
 }
 
 static struct level *build(const jostle_geometry *geometry) {
@@ -43,11 +54,12 @@ static struct level *build(const jostle_geometry *geometry) {
 
 static void assert_refused(const char *words) {
     struct error error;
-    assert_null(level_build(&draft.geometry, 1.0f, JOSTLE_UP_Z, &error));
+    assert_null(level_build(&sample_level.geometry, 1.0f, JOSTLE_UP_Z, &error));
     assert_contains(error.text, words);
 }
 
-#define assert_change_refused(change, words) (redraft(), (void)(draft.change), assert_refused(words))
+#define assert_change_refused(change, words) \
+    (reset_sample(), (void)(sample_level.change), assert_refused(words))
 
 static void broken_obstacles_and_planes_are_named(void **state) {
     (void)state;
@@ -78,7 +90,7 @@ static void broken_heightfields_and_meshes_are_named(void **state) {
     assert_change_refused(heightfields[1].position[1] = 2e6, "heightfields[1].rows end at");
     assert_change_refused(heightfields[1].columns = 1, "heightfields[1].columns is 1");
     assert_change_refused(heightfields[1].rows = 1U << 31, "heightfields[1].rows is 2147483648");
-    assert_change_refused(heightfields[1].rows = draft.heightfields[1].columns = 20000,
+    assert_change_refused(heightfields[1].rows = sample_level.heightfields[1].columns = 20000,
                           "heightfields[1] has 20000 by 20000");
     assert_change_refused(heightfields[1].spacing[1] = -1.0f, "heightfields[1].spacing[1] is -1");
     assert_change_refused(heightfields[1].heights = NULL, "heightfields[1].heights is NULL");
@@ -136,8 +148,8 @@ static void degenerate_triangles_are_skipped_and_counted(void **state) {
 static void a_level_may_be_empty(void **state) {
     (void)state;
     const jostle_mesh mesh = {.id = 1};
-    struct built_static_geometry built = static_geometry_from(
-        &(jostle_geometry){.mesh_count = 1, .meshes = &mesh}, NULL, 0, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry built = static_geometry_from(&(jostle_geometry){.mesh_count = 1, .meshes = &mesh},
+                                                       NULL, 0, 1.0f, JOSTLE_UP_Z);
     const struct bounds all = {{INT32_MIN, INT32_MIN, INT32_MIN}, {INT32_MAX, INT32_MAX, INT32_MAX}};
     assert_int_equal(static_geometry_find(&built.geometry, &built.params, &all, UINT32_MAX, NULL, 0), 0);
     static_geometry_release(&built);
@@ -158,11 +170,11 @@ static void a_cell_is_rated_by_its_steeper_triangle_and_the_source_is_not_kept(v
 
 static void the_callers_rounding_mode_changes_nothing_and_is_kept(void **state) {
     (void)state;
-    redraft();
-    draft.vertices[1][2] = draft.planes[1].normal[0] = 0.3f;
-    struct level *usual = build(&draft.geometry);
+    reset_sample();
+    sample_level.vertices[1][2] = sample_level.planes[1].normal[0] = 0.3f;
+    struct level *usual = build(&sample_level.geometry);
     fesetround(FE_UPWARD);
-    struct level *upward = build(&draft.geometry);
+    struct level *upward = build(&sample_level.geometry);
     const int mode = fegetround();
     fesetround(FE_TONEAREST);
     assert_int_equal(mode, FE_UPWARD);
@@ -184,19 +196,19 @@ static uint32_t walk(const struct bvh *bvh, uint32_t child, uint32_t *proxy_coun
     return deepest + 1;
 }
 
-static void awkward_pieces_make_a_tree_of_bounded_depth(void **state) {
+static void awkward_parts_make_a_tree_of_bounded_depth(void **state) {
     (void)state;
     enum { COUNT = 30000 };
-    static struct part_proxy pieces[COUNT];
+    static struct part_proxy parts[COUNT];
     for (uint32_t kind = 0; kind < 3; kind++) {
         /* All the same; nested about one corner; and a heap with outliers at every scale. */
         for (uint32_t i = 0; i < COUNT; i++) {
-            pieces[i] = (struct part_proxy){.ref = i, .layer = 1};
+            parts[i] = (struct part_proxy){.ref = i, .layer = 1};
             const int32_t far = (i / 93 % 2 ? -1 : 1) * (1 << i % 31);
-            if (kind == 1) pieces[i].bounds.high[i % 3] = (int32_t)pow(1.0007, i);
-            if (kind == 2 && i < 186) pieces[i].bounds.low[i % 3] = pieces[i].bounds.high[i % 3] = far;
+            if (kind == 1) parts[i].bounds.high[i % 3] = (int32_t)pow(1.0007, i);
+            if (kind == 2 && i < 186) parts[i].bounds.low[i % 3] = parts[i].bounds.high[i % 3] = far;
         }
-        struct bvh *bvh = bvh_build(pieces, COUNT);
+        struct bvh *bvh = bvh_build(parts, COUNT);
         assert_non_null(bvh);
         uint32_t proxy_count = 0;
         assert_in_range(walk(bvh, 0, &proxy_count), 1, BVH_MAX_DEPTH);
@@ -214,7 +226,7 @@ int main(void) {
         cmocka_unit_test(a_level_may_be_empty),
         cmocka_unit_test(a_cell_is_rated_by_its_steeper_triangle_and_the_source_is_not_kept),
         cmocka_unit_test(the_callers_rounding_mode_changes_nothing_and_is_kept),
-        cmocka_unit_test(awkward_pieces_make_a_tree_of_bounded_depth),
+        cmocka_unit_test(awkward_parts_make_a_tree_of_bounded_depth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "daemon/engine/physics/geometry/level.h"
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum { MAX_QUADS = 2048, MAX_MESHES = 2 };
 
@@ -62,10 +62,10 @@ static void set_level(struct sim *sim, uint32_t second_layer, const jostle_heigh
                                     .layer = count > 0 ? second_layer : 1};
         meshes[count].count = 0;
     }
-    site_set_level(sim, (jostle_geometry){.mesh_count = count,
-                                          .meshes = list,
-                                          .heightfield_count = field != NULL,
-                                          .heightfields = field});
+    sim_set_level(sim, (jostle_geometry){.mesh_count = count,
+                                         .meshes = list,
+                                         .heightfield_count = field != NULL,
+                                         .heightfields = field});
 }
 
 static uint32_t count_boundary_edges(uint32_t second_layer) {
@@ -76,7 +76,7 @@ static uint32_t count_boundary_edges(uint32_t second_layer) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < rims.count; i++) count += (uint32_t)__builtin_popcount(rims.refs[i] & ALL_EDGES);
     free(rims.refs);
-    site_free(sim);
+    sim_free_with_level(sim);
     return count;
 }
 
@@ -114,10 +114,10 @@ static void walk_onto_crossing_surface(struct sim *sim, uint32_t floor_id, uint3
             assert_int_equal(sim->results[0].ground_id, feet[0] < 0 ? floor_id : slope_id);
     }
     assert_between(sim->agents[0].position[0], 2, 3);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
-static void a_ramp_that_rises_through_a_floor_bears_a_walker(void **state) {
+static void a_ramp_that_rises_through_a_floor_supports_a_walker(void **state) {
     (void)state;
     struct sim *sim = walker_from(-3, 0, 3);
     add_strip(&meshes[0], -8, 0, 8, 0);
@@ -126,7 +126,7 @@ static void a_ramp_that_rises_through_a_floor_bears_a_walker(void **state) {
     walk_onto_crossing_surface(sim, 1, 2);
 }
 
-static void terrain_that_rises_through_a_floor_bears_a_walker(void **state) {
+static void terrain_that_rises_through_a_floor_supports_a_walker(void **state) {
     (void)state;
     struct sim *sim = walker_from(-3, 0, 3);
     const jostle_heightfield terrain = {.position = {-8, -8, 0},
@@ -141,7 +141,7 @@ static void terrain_that_rises_through_a_floor_bears_a_walker(void **state) {
 }
 
 /* The bank ends just under the floor, and from x = 0 gentler terrain rises through the floor. */
-static void terrain_that_rises_from_a_steep_bank_under_a_floor_bears_a_walker(void **state) {
+static void terrain_that_rises_from_a_steep_bank_under_a_floor_supports_a_walker(void **state) {
     (void)state;
     const float heights[] = {-9, -0.005f, 2.495f, -9, -0.005f, 2.495f};
     const jostle_heightfield terrain = {
@@ -155,7 +155,7 @@ static void terrain_that_rises_from_a_steep_bank_under_a_floor_bears_a_walker(vo
             assert_near(sim->agents[0].position[2], fmax(0, sim->agents[0].position[0] / 2), TOUCH_M);
         }
         assert_between(sim->agents[0].position[0], 1, 3);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -169,7 +169,7 @@ static void a_walker_passes_through_a_ramp_that_its_mask_leaves_out(void **state
     sim_run(sim, 120);
     assert_between(sim->agents[0].position[0], 2, 3);
     assert_near(sim->agents[0].position[2], 0, FLUSH_M);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The upper sphere's centre is at height 1.4, and stays a radius from the ceiling. */
@@ -184,7 +184,7 @@ static void walk_under_ceiling(float start_x, float start_z, float slope, double
         assert_between(sim->agents[0].position[0], from_x, stop_x + TOUCH_M / slope);
     }
     assert_near(sim->agents[0].position[0], stop_x, 0.01);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_gentle_ceiling_stops_a_walker(void **state) {
@@ -206,7 +206,7 @@ static void a_gentle_slope_stops_a_walker_with_a_lower_limit(void **state) {
     sim_run(sim, 120);
     assert_near(sim->agents[0].position[0], -0.4 * tan(atan(0.8) / 2), 0.01);
     assert_near(sim->agents[0].position[2], 0, FLUSH_M);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_dense_mesh_on_another_storey_does_not_stop_a_walker(void **state) {
@@ -226,24 +226,24 @@ static void a_dense_mesh_on_another_storey_does_not_stop_a_walker(void **state) 
                                 .triangle_count = TRIANGLES};
     const jostle_plane floor = {.normal = {0, 0, 1}};
     struct sim *sim = walker_from(-3, 0, 3);
-    site_set_level(sim,
-                   (jostle_geometry){.mesh_count = 1, .meshes = &statue, .plane_count = 1, .planes = &floor});
+    sim_set_level(sim,
+                  (jostle_geometry){.mesh_count = 1, .meshes = &statue, .plane_count = 1, .planes = &floor});
     sim_run(sim, 120);
     assert_between(sim->agents[0].position[0], 2, 3);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_runner_that_clears_a_corner_keeps_its_course(void **state) {
     (void)state;
     for (uint32_t i = 0; i < 20; i++) {
         struct sim *sim = walker_from(-4 - 0.005 * i, 0, 6);
-        site_add_block(sim, 0, 0.71, 0, 1, 2, 3);
+        add_block_obstacle(sim, 0, 0.71, 0, 1, 2, 3);
         for (uint32_t frame = 0; frame < 90; frame++) {
             sim_run(sim, 1);
             assert_false(sim->results[0].flags & JOSTLE_RESULT_TOUCHED_WALL);
         }
         assert_near(sim->agents[0].position[1], 0.3, 1e-6);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -303,14 +303,14 @@ static void a_walker_follows_an_edge_to_its_end_and_down_to_the_floor(void **sta
             frames_on_edge += check_on_kerb(sim, slope);
             sim_run(sim, 1);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
     assert_between(frames_on_edge, 1000, 5000);
 }
 
 /* Two risers share a top edge. One is so long that it is in another tier of the grid, where the bystander
  * finds more parts than the walker does. */
-static void a_bystander_does_not_decide_which_triangle_bears_a_walker(void **state) {
+static void a_bystander_does_not_decide_which_triangle_supports_a_walker(void **state) {
     (void)state;
     uint64_t random = 1;
     for (uint32_t i = 0; i < 20; i++) {
@@ -332,7 +332,7 @@ static void a_bystander_does_not_decide_which_triangle_bears_a_walker(void **sta
         sim_add(sim, -5, 0, 0);
         sim_solve(sim);
         assert_true(alone.position[2] > 0.05 && same_result(&alone, &sim->results[0]));
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -349,7 +349,7 @@ static void a_walker_tests_only_a_few_triangles_along_an_edge(void **state) {
     sim_run(sim, 60);
     assert_near(sim->results[0].ground_normal[0], -0.15 / 0.4, 0.01);
     assert_between((double)sim->report.part_count / 20, 2, 10);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* Of 100 walkers in a row, for each of them and each frame. */
@@ -372,7 +372,7 @@ static double work_on_bumps(bool along_wall) {
     }
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_GROUNDED), 100);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL), along_wall ? 100 : 0);
-    site_free(sim);
+    sim_free_with_level(sim);
     return (double)work / (100 * 60);
 }
 
@@ -385,16 +385,16 @@ static void a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall(voi
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_boundary_is_where_nothing_in_the_same_layers_goes_on),
-        cmocka_unit_test(a_ramp_that_rises_through_a_floor_bears_a_walker),
-        cmocka_unit_test(terrain_that_rises_through_a_floor_bears_a_walker),
-        cmocka_unit_test(terrain_that_rises_from_a_steep_bank_under_a_floor_bears_a_walker),
+        cmocka_unit_test(a_ramp_that_rises_through_a_floor_supports_a_walker),
+        cmocka_unit_test(terrain_that_rises_through_a_floor_supports_a_walker),
+        cmocka_unit_test(terrain_that_rises_from_a_steep_bank_under_a_floor_supports_a_walker),
         cmocka_unit_test(a_walker_passes_through_a_ramp_that_its_mask_leaves_out),
         cmocka_unit_test(a_gentle_ceiling_stops_a_walker),
         cmocka_unit_test(a_gentle_slope_stops_a_walker_with_a_lower_limit),
         cmocka_unit_test(a_dense_mesh_on_another_storey_does_not_stop_a_walker),
         cmocka_unit_test(a_runner_that_clears_a_corner_keeps_its_course),
         cmocka_unit_test(a_walker_follows_an_edge_to_its_end_and_down_to_the_floor),
-        cmocka_unit_test(a_bystander_does_not_decide_which_triangle_bears_a_walker),
+        cmocka_unit_test(a_bystander_does_not_decide_which_triangle_supports_a_walker),
         cmocka_unit_test(a_walker_tests_only_a_few_triangles_along_an_edge),
         cmocka_unit_test(a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall),
     };

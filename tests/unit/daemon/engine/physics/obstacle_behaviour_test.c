@@ -1,7 +1,7 @@
 /* Faults that people have met between characters and levels, each with the right outcome. */
 #include <math.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 static bool has_flag(const struct sim *sim, uint32_t index, uint32_t flag) {
     return sim->results[index].flags & flag;
@@ -10,27 +10,27 @@ static bool has_flag(const struct sim *sim, uint32_t index, uint32_t flag) {
 static void press_into_corner(bool as_mesh) {
     struct sim *sim = sim_new(1000);
     sim_add_square(sim, 1000, 0.85, 0, 0);
-    site_add_block(sim, 16, -16.1, 0, 16.1, 16.1, 3);
-    site_add_block(sim, -16.1, -16.1, 0, -16, 16.1, 3);
-    site_add_block(sim, -16.1, 16, 0, 16.1, 16.1, 3);
-    site_add_block(sim, -16.1, -16.1, 0, 16.1, -16, 3);
-    for (uint32_t i = 0; i < 4; i++) site_turn(&sim->obstacles[i], 2, 7);
+    add_block_obstacle(sim, 16, -16.1, 0, 16.1, 16.1, 3);
+    add_block_obstacle(sim, -16.1, -16.1, 0, -16, 16.1, 3);
+    add_block_obstacle(sim, -16.1, 16, 0, 16.1, 16.1, 3);
+    add_block_obstacle(sim, -16.1, -16.1, 0, 16.1, -16, 3);
+    for (uint32_t i = 0; i < 4; i++) rotate_obstacle(&sim->obstacles[i], 2, 7);
     const jostle_obstacle pen = sim->obstacles[0];
-    if (as_mesh) site_turn_into_mesh(sim, 2, true);
+    if (as_mesh) convert_boxes_to_mesh(sim, 2, true);
     for (uint32_t i = 0; i < sim->count; i++) sim_steer(sim, i, 4.243f, 4.243f);
 
     for (uint32_t second = 0; second < effort(60); second++) {
         sim_run(sim, 60);
         for (uint32_t i = 0; i < sim->count; i++) {
             double place[3];
-            site_rotate(&pen, sim->agents[i].position, true, place);
+            rotate_by_obstacle(&pen, sim->agents[i].position, true, place);
             assert_between(fmax(fabs(place[0]), fabs(place[1])), 0, 15.601);
             assert_near(place[2], 0, 0.001);
         }
     }
     assert_between(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL), 40, 120);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED), 0);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void no_crowd_presses_an_agent_through_a_wall(void **state) {
@@ -46,13 +46,13 @@ static void run_into_thin_plate(float dt, bool as_mesh, uint32_t axis, double st
     jostle_agent *agent = &sim->agents[sim_add_coasting(sim, 0, 0, 0)];
     agent->position[axis] = start;
     agent->velocity[axis] = -100;
-    site_add_block(sim, axis == 0 ? -0.01 : -5, -5, axis == 0 ? 0 : -0.01, axis == 0 ? 0 : 5, 5,
-                   axis == 0 ? 3 : 0);
-    if (as_mesh) site_turn_into_mesh(sim, 10, axis == 0);
+    add_block_obstacle(sim, axis == 0 ? -0.01 : -5, -5, axis == 0 ? 0 : -0.01, axis == 0 ? 0 : 5, 5,
+                       axis == 0 ? 3 : 0);
+    if (as_mesh) convert_boxes_to_mesh(sim, 10, axis == 0);
     sim_run(sim, 10);
     assert_near(agent->position[axis], axis == 0 ? 0.4 : 0, 0.001);
     assert_between(sim_speed(sim, 0), 0, 0.001);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void the_fastest_agent_stops_at_the_thinnest_wall_or_floor(void **state) {
@@ -64,8 +64,8 @@ static void the_fastest_agent_stops_at_the_thinnest_wall_or_floor(void **state) 
 
 static void squeeze_at_gap(double half_gap) {
     struct sim *sim = sim_new(203);
-    site_add_block(sim, 0, half_gap, 0, 0.1, 30, 3);
-    site_add_block(sim, 0, -30, 0, 0.1, -half_gap, 4);
+    add_block_obstacle(sim, 0, half_gap, 0, 0.1, 30, 3);
+    add_block_obstacle(sim, 0, -30, 0, 0.1, -half_gap, 4);
     for (uint32_t i = 0; i < 3; i++) {
         jostle_agent *large = &sim->agents[sim_add(sim, -1.5, 2.1 * i - 2.1, 0)];
         large->radius = 1;
@@ -79,7 +79,7 @@ static void squeeze_at_gap(double half_gap) {
     }
     assert_between(sim->results[0].pressure + sim->results[1].pressure + sim->results[2].pressure, 10000,
                    INFINITY);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_large_agent_is_not_squeezed_through_a_gap(void **state) {
@@ -92,10 +92,10 @@ static void slide_along_seams(double mesh_side) {
     struct sim *sim = sim_new(1);
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
     for (uint32_t i = 0; i < 50; i++) {
-        site_add_block(sim, i, 0, -1, i + 1, 1, 0);
-        site_add_block(sim, i, 1, 0, i + 1, 2, 1);
+        add_block_obstacle(sim, i, 0, -1, i + 1, 1, 0);
+        add_block_obstacle(sim, i, 1, 0, i + 1, 2, 1);
     }
-    if (mesh_side > 0) site_turn_into_mesh(sim, mesh_side, false);
+    if (mesh_side > 0) convert_boxes_to_mesh(sim, mesh_side, false);
     sim_steer(sim, sim_add(sim, 0.5, 0.5, 0), 4, 1);
     sim_run(sim, 90);
     for (uint32_t frame = 0; frame < 600; frame++) {
@@ -107,7 +107,7 @@ static void slide_along_seams(double mesh_side) {
         assert_near(sim->agents[0].position[2], 0, 0.001);
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED | JOSTLE_RESULT_TOUCHED_WALL);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void seams_do_not_snag(void **state) {
@@ -126,10 +126,10 @@ static struct sim *ramp(enum ramp_kind kind, double degrees) {
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
     sim_add(sim, 0, 0.3, 0.4 / cos(angle) - 0.39);
     if (kind == RAMP_BOX || kind == RAMP_MESH)
-        site_turn(site_add_block(sim, -30, -3, -1, 30, 3, 0), 1, -degrees);
-    if (kind == RAMP_MESH) site_turn_into_mesh(sim, 0.5, false);
+        rotate_obstacle(add_block_obstacle(sim, -30, -3, -1, 30, 3, 0), 1, -degrees);
+    if (kind == RAMP_MESH) convert_boxes_to_mesh(sim, 0.5, false);
     const jostle_plane plane = {.normal = {(float)-sin(angle), 0, (float)cos(angle)}, .id = 1};
-    if (kind == RAMP_PLANE) site_set_level(sim, (jostle_geometry){.plane_count = 1, .planes = &plane});
+    if (kind == RAMP_PLANE) sim_set_level(sim, (jostle_geometry){.plane_count = 1, .planes = &plane});
     float heights[7][41];
     for (uint32_t i = 0; i < 7 * 41; i++) heights[i / 41][i % 41] = (float)((i % 41 - 20.0) * tan(angle));
     const jostle_heightfield field = {.position = {-20, -3, 0},
@@ -139,7 +139,7 @@ static struct sim *ramp(enum ramp_kind kind, double degrees) {
                                       .heights = heights[0],
                                       .id = 1};
     if (kind == RAMP_FIELD)
-        site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     return sim;
 }
 
@@ -156,7 +156,7 @@ static void an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one(void
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
         assert_int_equal(sim->results[0].ground_id, 1);
         assert_near(sim->results[0].ground_normal[0], -0.5, 0.001);
-        site_free(sim);
+        sim_free_with_level(sim);
 
         sim = ramp(kind, 55);
         sim_run(sim, 10);
@@ -166,7 +166,7 @@ static void an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one(void
             assert_near(sim->results[0].ground_normal[0], -0.819, 0.01);
         }
         assert_near(sim_speed(sim, 0), 9.81 * 0.819 * 1.5, 0.1);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -182,7 +182,7 @@ static void a_walker_keeps_to_a_slope_both_ways(void **state) {
             assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
         }
         assert_near(sim->agents[0].position[0], speed * 2.2, 0.05);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -190,9 +190,9 @@ static void a_walker_keeps_to_a_slope_both_ways(void **state) {
 static void walk_stairs(float radius, double tread, bool as_mesh) {
     struct sim *sim = sim_new(1);
     for (uint32_t i = 0; i < 10; i++)
-        site_add_block(sim, 2 + tread * i, -2, 0.3 * i, 16 - tread * i, 2, 0.3 * (i + 1));
-    site_add_block(sim, 20, -2, 0, 22, 2, 0.5);
-    if (as_mesh) site_turn_into_mesh(sim, 1, true);
+        add_block_obstacle(sim, 2 + tread * i, -2, 0.3 * i, 16 - tread * i, 2, 0.3 * (i + 1));
+    add_block_obstacle(sim, 20, -2, 0, 22, 2, 0.5);
+    if (as_mesh) convert_boxes_to_mesh(sim, 1, true);
     sim->agents[sim_add(sim, 0, 0.1, 0)].radius = radius;
     sim_steer(sim, 0, 4, 0);
     double highest = 0;
@@ -206,7 +206,7 @@ static void walk_stairs(float radius, double tread, bool as_mesh) {
     assert_between(sim->agents[0].position[0], 20 - radius - 0.001, 20 - 0.9 * radius);
     assert_near(sim->agents[0].position[2], 0, 0.001);
     assert_true(has_flag(sim, 0, JOSTLE_RESULT_TOUCHED_WALL));
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void stairs_are_walked_and_a_ledge_is_not(void **state) {
@@ -228,7 +228,7 @@ static void add_marchers(struct sim *sim, double height, float speed) {
 static void crowds_over_and_under_a_bridge_do_not_feel_each_other(void **state) {
     (void)state;
     struct sim *both = sim_new(200);
-    site_add_block(both, -20, -10, 1.85, 20, 10, 1.95);
+    add_block_obstacle(both, -20, -10, 1.85, 20, 10, 1.95);
     add_marchers(both, 1.95, 2);
     add_marchers(both, 0, -2);
     struct sim *over = sim_copy(both), *under = sim_copy(both);
@@ -241,9 +241,9 @@ static void crowds_over_and_under_a_bridge_do_not_feel_each_other(void **state) 
         assert_near(both->agents[i].position[2], i < 100 ? 1.95 : 0, 0.001);
         assert_int_equal(both->results[i].ground_id, i < 100);
     }
-    site_free(both);
-    site_free(over);
-    site_free(under);
+    sim_free_with_level(both);
+    sim_free_with_level(over);
+    sim_free_with_level(under);
 }
 
 /* The two shapes overlap, and the walker presses into the notch between them from one side. */
@@ -253,9 +253,9 @@ static void press_into_notch(uint32_t shape, double half_spacing, double ground,
     sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
     const float radius = 3;
     for (int side = -1; side <= 1; side += 2)
-        site_add_box(sim, (double[]){side * half_spacing, 4, ground}, (float[]){radius, radius, radius})
+        add_box_obstacle(sim, (double[]){side * half_spacing, 4, ground}, (float[]){radius, radius, radius})
             ->shape = shape;
-    if (ground > 0) site_add_block(sim, -10, -10, 0, 10, 10, ground);
+    if (ground > 0) add_block_obstacle(sim, -10, -10, 0, 10, 10, ground);
     const jostle_agent *agent = &sim->agents[sim_add(sim, 0.3 * half_spacing, 0, ground)];
     sim_steer(sim, 0, 0, 3);
     sim->handoffs[0].max_acceleration = acceleration;
@@ -264,7 +264,7 @@ static void press_into_notch(uint32_t shape, double half_spacing, double ground,
         sim_run(sim, 1);
         assert_near(agent->position[0], 0, 0.001);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_walker_comes_to_rest_in_a_blunt_notch(void **state) {
@@ -279,7 +279,7 @@ static double lean_on_sliding_wall(float friction, float toward_walker) {
     struct sim *sim = sim_new(1);
     sim->profile_count = 1;
     sim->profiles[0].friction = friction;
-    jostle_obstacle *wall = site_add_block(sim, -10, 0.4, 0, 10, 1, 3);
+    jostle_obstacle *wall = add_block_obstacle(sim, -10, 0.4, 0, 10, 1, 3);
     wall->velocity[0] = 0.5f;
     wall->velocity[1] = -toward_walker;
     const jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 0)];
@@ -291,7 +291,7 @@ static double lean_on_sliding_wall(float friction, float toward_walker) {
         assert_near(agent->velocity[1], -toward_walker, 0.01);
     }
     const double taken = agent->position[0];
-    site_free(sim);
+    sim_free_with_level(sim);
     return taken;
 }
 
@@ -304,7 +304,7 @@ static void a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction(void **s
 static void a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another(void **state) {
     (void)state;
     struct sim *sim = sim_new(2);
-    jostle_obstacle *door = site_add_block(sim, -4, -0.1, 0, 4, 0.1, 3);
+    jostle_obstacle *door = add_block_obstacle(sim, -4, -0.1, 0, 4, 0.1, 3);
     door->angular_velocity[2] = 0.1f;
     sim_add(sim, 3, 0.5, 0);
     sim_steer(sim, sim_add(sim, -3, 0.5, 0), 0, -2);
@@ -312,16 +312,16 @@ static void a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another(v
         sim_run(sim, 1);
         for (uint32_t i = 0; i < 2 && frame >= 10; i++) {
             double place[3];
-            site_rotate(door, sim->agents[i].position, true, place);
+            rotate_by_obstacle(door, sim->agents[i].position, true, place);
             assert_near(place[1], 0.5, 0.001);
         }
     }
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void ride_platform(float rising) {
     struct sim *sim = sim_new(1);
-    jostle_obstacle *platform = site_add_block(sim, -5, -5, 49, 5, 5, 50);
+    jostle_obstacle *platform = add_block_obstacle(sim, -5, -5, 49, 5, 5, 50);
     platform->velocity[0] = 3;
     platform->velocity[2] = rising;
     platform->angular_velocity[2] = 1;
@@ -333,7 +333,7 @@ static void ride_platform(float rising) {
         double place[3];
         for (uint32_t axis = 0; axis < 3; axis++)
             place[axis] = agent->position[axis] - platform->position[axis];
-        site_rotate(platform, place, true, place);
+        rotate_by_obstacle(platform, place, true, place);
         assert_between(hypot(hypot(place[0] - 3, place[1]), place[2] - 0.5), 0, 0.01 * second);
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
         assert_int_equal(sim->results[0].ground_id, 1);
@@ -342,7 +342,7 @@ static void ride_platform(float rising) {
     sim_run(sim, 1);
     assert_int_equal(sim->results[0].flags, 0);
     assert_near(agent->velocity[2], rising - 9.81 / 60, 0.001);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_platform_carries_until_it_is_removed(void **state) {
@@ -358,8 +358,8 @@ static void build_upon_crowd(bool walled) {
     sim_add_square(sim, 50, 1.2, 0, 0);
     sim_run(sim, 1);
     struct sim *before = sim_copy(sim);
-    site_add_block(sim, -5, -6, 0, 5, 6, 3);
-    if (walled) site_add_block(sim, 5, -20, 0, 5.2, 20, 3);
+    add_block_obstacle(sim, -5, -6, 0, 5, 6, 3);
+    if (walled) add_block_obstacle(sim, 5, -20, 0, 5.2, 20, 3);
     uint32_t left[50] = {0};
     for (uint32_t frame = 0; frame < 600; frame++) {
         struct sim *last = sim_copy(sim);
@@ -381,7 +381,7 @@ static void build_upon_crowd(bool walled) {
         assert_between(hypot(fmax(fabs(place[0]) - 5, 0), fmax(fabs(place[1]) - 6, 0)), 0.399, 8);
         if (walled) assert_between(place[0], -20, 4.601);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
     sim_free(before);
 }
 
@@ -394,9 +394,9 @@ static void agents_walk_out_of_a_new_building_by_the_nearest_free_side(void **st
 static void close_door(float speed, double degrees) {
     struct sim *sim = sim_new(1);
     sim_add(sim, -0.6, 0, 0);
-    site_add_block(sim, 0, -10, 0, 0.05, 10, 3);
-    jostle_obstacle *door = site_add_block(sim, -3, -2, 0, -2, 2, 3);
-    site_turn(door, 2, degrees);
+    add_block_obstacle(sim, 0, -10, 0, 0.05, 10, 3);
+    jostle_obstacle *door = add_block_obstacle(sim, -3, -2, 0, -2, 2, 3);
+    rotate_obstacle(door, 2, degrees);
     door->velocity[0] = speed;
     bool crushed = false;
     while (door->position[0] < 3) {
@@ -408,7 +408,7 @@ static void close_door(float speed, double degrees) {
     assert_true(crushed || degrees != 0);
     sim_run(sim, 60);
     assert_false(has_flag(sim, 0, JOSTLE_RESULT_CRUSHED));
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_closing_door_crushes_but_never_pushes_through_the_wall(void **state) {
@@ -426,8 +426,8 @@ static void none_of_many_obstacles_is_ignored(void **state) {
         sim_add(sim, 0, 0, 0);
         for (uint32_t i = 0; i < 200; i++) {
             const double distance = i == target ? 0.42 : 0.45, angle = i * M_PI / 100;
-            site_add_box(sim, (double[]){distance * cos(angle), distance * sin(angle), 0.9},
-                         (float[]){0.005f, 0.005f, 0.005f})
+            add_box_obstacle(sim, (double[]){distance * cos(angle), distance * sin(angle), 0.9},
+                             (float[]){0.005f, 0.005f, 0.005f})
                 ->shape = JOSTLE_SHAPE_SPHERE;
         }
         const double *post = sim->obstacles[target].position;
@@ -440,7 +440,7 @@ static void none_of_many_obstacles_is_ignored(void **state) {
                                0.4045, 1);
         }
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED | JOSTLE_RESULT_TOUCHED_WALL);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "tests/support/physics/oracle.h"
 #include "tests/support/physics/random_scene.h"
 
-struct tally {
+struct totals {
     uint32_t compared, overcrowded, regathered;
 };
 
@@ -23,7 +23,7 @@ static void report_difference(const struct sim *sim, uint64_t seed, uint32_t ind
     fail_msg("seed %llu, agent %u", (unsigned long long)seed, index);
 }
 
-static void compare_frame(const struct sim *sim, uint64_t seed, struct tally *tally) {
+static void compare_frame(const struct sim *sim, uint64_t seed, struct totals *totals) {
     jostle_result *wanted = test_calloc(sim->count, sizeof *wanted);
     const uint64_t hash = oracle_solve(sim, wanted);
     for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
@@ -32,14 +32,14 @@ static void compare_frame(const struct sim *sim, uint64_t seed, struct tally *ta
         tuned->setup.isa = isa;
         sim_solve(tuned);
         if (sim_count_flagged(tuned, JOSTLE_RESULT_OVERCROWDED) > 0) {
-            tally->overcrowded++;
+            totals->overcrowded++;
         } else {
             for (uint32_t i = 0; i < sim->count; i++)
                 if (!same_result(&tuned->results[i], &wanted[i]))
                     report_difference(tuned, seed, i, &wanted[i]);
             assert_int_equal(tuned->report.hash, hash);
-            tally->compared++;
-            tally->regathered += tuned->report.regather_count > 0;
+            totals->compared++;
+            totals->regathered += tuned->report.regather_count > 0;
         }
         sim_free(tuned);
     }
@@ -48,20 +48,20 @@ static void compare_frame(const struct sim *sim, uint64_t seed, struct tally *ta
 
 static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t min_agents,
                            uint32_t max_agents) {
-    struct tally tally = {0};
+    struct totals totals = {0};
     for (uint64_t seed = first_seed; seed < first_seed + scene_count; seed++) {
         uint64_t state = seed;
         struct sim *sim = random_scene(seed, min_agents + random_below(&state, max_agents - min_agents));
         for (uint32_t look = 0; look < 3; look++) {
-            compare_frame(sim, seed, &tally);
+            compare_frame(sim, seed, &totals);
             sim_run(sim, 1 + 20 * look);
         }
         sim_free(sim);
     }
     /* The comparison would be empty if the scenes were all overcrowded, and thin if none needed a second
      * gather. */
-    assert_true(tally.compared > 4 * tally.overcrowded);
-    assert_true(tally.regathered > tally.compared / 10);
+    assert_true(totals.compared > 4 * totals.overcrowded);
+    assert_true(totals.regathered > totals.compared / 10);
 }
 
 static void small_scenes_match_the_oracle(void **state) {

@@ -1,3 +1,4 @@
+/* Queries about agents, checked against brute force. */
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -6,10 +7,10 @@
 #include "tests/support/physics/query_oracle.h"
 #include "tests/support/physics/random_scene.h"
 
-enum { QUERY_ROOM = 4500, HIT_ROOM = 100000 };
+enum { QUERY_CAPACITY = 4500, HIT_CAPACITY = 100000 };
 
-static struct sim *with_room(struct sim *sim) {
-    sim_make_room(sim, (struct solver_extras){.obstacles = 8, .queries = QUERY_ROOM, .hits = HIT_ROOM});
+static struct sim *with_capacity(struct sim *sim) {
+    sim_reserve(sim, (struct solver_extras){.obstacles = 8, .queries = QUERY_CAPACITY, .hits = HIT_CAPACITY});
     return sim;
 }
 
@@ -33,7 +34,7 @@ static void answers_match_brute_force_on_random_scenes(void **state) {
     (void)state;
     uint32_t hit_count = 0;
     for (uint64_t seed = 1; seed <= 36; seed++) {
-        struct sim *sim = with_room(random_scene(seed, seed % 4 ? 700 : 2500));
+        struct sim *sim = with_capacity(random_scene(seed, seed % 4 ? 700 : 2500));
         ask_at_random(sim, seed, 150);
         sim_solve(sim);
         hit_count += check_answers(sim);
@@ -43,8 +44,8 @@ static void answers_match_brute_force_on_random_scenes(void **state) {
 }
 
 static uint32_t passes_to_ask_again(struct sim *sim) {
-    const struct solver_inquiry inquiry = {sim->query_count, HIT_ROOM, sim->queries, sim->answers,
-                                           sim->hits,        0,        sim->count};
+    const struct solver_inquiry inquiry = {
+        sim->query_count, HIT_CAPACITY, sim->queries, sim->answers, sim->hits, 0, sim->count};
     memset(sim->answers, 0xff, sim->query_count * sizeof *sim->answers);
     solver_inquire(sim->solver, &inquiry);
     uint32_t passes = 0;
@@ -55,7 +56,7 @@ static uint32_t passes_to_ask_again(struct sim *sim) {
 
 static void heavy_queries_are_answered_in_slices(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(1500));
+    struct sim *sim = with_capacity(sim_new(1500));
     sim_add_square(sim, 1500, 1, 0, 0);
     for (uint32_t i = 0; i < 60; i++) ask(sim, JOSTLE_QUERY_SPHERE, i, 0, 0, 1)->max_hits = 1500;
     sim_solve(sim);
@@ -70,7 +71,7 @@ static void heavy_queries_are_answered_in_slices(void **state) {
 static void heavy_queries_for_the_nearest_are_answered_in_slices(void **state) {
     (void)state;
     enum { RING_AGENTS = 9000, QUERIES = 20 };
-    struct sim *sim = with_room(sim_new(RING_AGENTS));
+    struct sim *sim = with_capacity(sim_new(RING_AGENTS));
     for (uint32_t i = 0; i < RING_AGENTS; i++) {
         const double angle = 2 * M_PI * i / RING_AGENTS;
         sim_add(sim, 1200 * cos(angle), 1200 * sin(angle), 0);
@@ -85,9 +86,9 @@ static void heavy_queries_for_the_nearest_are_answered_in_slices(void **state) {
     sim_free(sim);
 }
 
-static void armies_of_one_team_hide_no_enemy(void **state) {
+static void groups_of_one_team_hide_no_enemy(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(4096));
+    struct sim *sim = with_capacity(sim_new(4096));
     sim_add_square(sim, 4096, 0.9, 0, 0);
     for (uint32_t i = 0; i < sim->count; i++)
         sim->agents[i].team = sim->agents[i].position[0] > 10 || i % 577 == 0 ? 2 : 1;
@@ -105,7 +106,7 @@ static void armies_of_one_team_hide_no_enemy(void **state) {
 static void agents_thrown_far_from_their_cells_are_found_where_they_end(void **state) {
     (void)state;
     for (uint32_t substeps = 1; substeps <= 4; substeps += 3) {
-        struct sim *sim = with_room(sim_new(2600));
+        struct sim *sim = with_capacity(sim_new(2600));
         sim->setup.settings.substeps = substeps;
         sim_add_square(sim, 2500, 1.5, 0, 0);
         for (uint32_t i = 0; i < 25; i++) {
@@ -153,7 +154,7 @@ static void assert_same_in_reverse_on_all_lanes(const struct sim *sim) {
 static void answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 3; seed++) {
-        struct sim *sim = with_room(random_scene(seed, 1500));
+        struct sim *sim = with_capacity(random_scene(seed, 1500));
         ask_at_random(sim, seed, 2200);
         sim_solve(sim);
         assert_same_in_reverse_on_all_lanes(sim);
@@ -177,7 +178,7 @@ static void everyones_nearest_matches_brute_force(void **state) {
     (void)state;
     uint32_t hit_count = 0;
     for (uint64_t seed = 1; seed <= effort(12); seed++) {
-        struct sim *sim = with_room(random_scene(seed, 900));
+        struct sim *sim = with_capacity(random_scene(seed, 900));
         ask_for_everyones_nearest(sim, seed);
         sim_solve(sim);
         hit_count += check_answers(sim);
@@ -190,7 +191,7 @@ static void everyones_nearest_matches_brute_force(void **state) {
 static void ties_for_the_nearest_go_to_the_lowest_id(void **state) {
     (void)state;
     enum { SIDE = 30 };
-    struct sim *sim = with_room(sim_new(SIDE * SIDE));
+    struct sim *sim = with_capacity(sim_new(SIDE * SIDE));
     for (uint32_t row = 0; row < SIDE; row++)
         for (uint32_t column = 0; column < SIDE; column++) sim_add(sim, column, row, 0);
     for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++)
@@ -202,9 +203,9 @@ static void ties_for_the_nearest_go_to_the_lowest_id(void **state) {
     sim_free(sim);
 }
 
-static void hits_past_the_room_are_flagged_and_change_nothing(void **state) {
+static void hits_past_the_capacity_are_flagged_and_change_nothing(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(100));
+    struct sim *sim = with_capacity(sim_new(100));
     sim_add_square(sim, 100, 0.7, 0, 0);
     struct sim *unasked = sim_copy(sim);
     sim->setup.room.hits = 10;
@@ -226,7 +227,7 @@ static void hits_past_the_room_are_flagged_and_change_nothing(void **state) {
 
 static void a_bad_query_is_rejected_and_harms_no_other(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(1));
+    struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 3, 0, 0);
     ask(sim, 0, 0, 0, 1, 5);
     ask(sim, JOSTLE_QUERY_SWEEP + 1, 0, 0, 1, 5);
@@ -254,7 +255,7 @@ static void a_bad_query_is_rejected_and_harms_no_other(void **state) {
 
 static void a_sweep_orders_agents_and_geometry_together(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(2));
+    struct sim *sim = with_capacity(sim_new(2));
     sim_add(sim, 3, 0, 0);
     sim_add(sim, 9, 0, 0);
     sim->obstacles[sim->obstacle_count++] = (jostle_obstacle){
@@ -279,7 +280,7 @@ static void a_sweep_orders_agents_and_geometry_together(void **state) {
 
 static void a_frame_with_no_agents_still_answers(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(1));
+    struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 0, 0, 0);
     sim->setup.settings.up_axis = JOSTLE_UP_Y;
     ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 0, 5);
@@ -300,7 +301,7 @@ static void a_frame_with_no_agents_still_answers(void **state) {
 /* A query that cost by its area would run out of steps here, and be flagged. */
 static void endless_queries_cross_a_scattered_world(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(4000));
+    struct sim *sim = with_capacity(sim_new(4000));
     for (uint32_t i = 0; i < 4; i++)
         sim_add_square(sim, 1000, 1.0, i % 2 ? 1.9e6 : -1.9e6, i < 2 ? 1.9e6 : -1.9e6);
     sim->agents[3500].team = 7;
@@ -318,10 +319,10 @@ static void endless_queries_cross_a_scattered_world(void **state) {
     sim_free(sim);
 }
 
-static void everyones_nearest_in_heaps_is_alike_on_all_lanes(void **state) {
+static void everyones_nearest_in_piles_is_identical_on_all_lanes(void **state) {
     (void)state;
     for (uint32_t spacing_mm = 10; spacing_mm <= 160; spacing_mm *= 4) {
-        struct sim *sim = with_room(sim_new(1600));
+        struct sim *sim = with_capacity(sim_new(1600));
         sim->setup.settings.substeps = sim->profile_count = 1;
         sim->profiles[0].mask = 0;
         sim_add_square(sim, 1600, spacing_mm / 1000.0, 0, 0);
@@ -333,9 +334,9 @@ static void everyones_nearest_in_heaps_is_alike_on_all_lanes(void **state) {
     }
 }
 
-static void a_pile_up_cuts_a_query_short_alike_on_all_lanes(void **state) {
+static void a_pile_up_truncates_a_query_identically_on_all_lanes(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(20000));
+    struct sim *sim = with_capacity(sim_new(20000));
     sim->setup.settings.substeps = 1;
     sim->profile_count = 1;
     sim->profiles[0].mask = 0;
@@ -356,18 +357,18 @@ int main(void) {
         cmocka_unit_test(answers_match_brute_force_on_random_scenes),
         cmocka_unit_test(heavy_queries_are_answered_in_slices),
         cmocka_unit_test(heavy_queries_for_the_nearest_are_answered_in_slices),
-        cmocka_unit_test(armies_of_one_team_hide_no_enemy),
+        cmocka_unit_test(groups_of_one_team_hide_no_enemy),
         cmocka_unit_test(agents_thrown_far_from_their_cells_are_found_where_they_end),
         cmocka_unit_test(answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
         cmocka_unit_test(everyones_nearest_matches_brute_force),
         cmocka_unit_test(ties_for_the_nearest_go_to_the_lowest_id),
-        cmocka_unit_test(everyones_nearest_in_heaps_is_alike_on_all_lanes),
-        cmocka_unit_test(hits_past_the_room_are_flagged_and_change_nothing),
+        cmocka_unit_test(everyones_nearest_in_piles_is_identical_on_all_lanes),
+        cmocka_unit_test(hits_past_the_capacity_are_flagged_and_change_nothing),
         cmocka_unit_test(a_bad_query_is_rejected_and_harms_no_other),
         cmocka_unit_test(a_sweep_orders_agents_and_geometry_together),
         cmocka_unit_test(a_frame_with_no_agents_still_answers),
         cmocka_unit_test(endless_queries_cross_a_scattered_world),
-        cmocka_unit_test(a_pile_up_cuts_a_query_short_alike_on_all_lanes),
+        cmocka_unit_test(a_pile_up_truncates_a_query_identically_on_all_lanes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

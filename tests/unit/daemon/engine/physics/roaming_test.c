@@ -9,7 +9,7 @@
 
 #include "daemon/engine/physics/params.h"
 #include "shm/base/mix.h"
-#include "tests/support/physics/playground.h"
+#include "tests/support/physics/walking_level.h"
 
 enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_REVERSALS = 12, MAX_NEAR = 4096 };
 enum profile { PLAIN, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
@@ -38,7 +38,7 @@ struct history {
 };
 
 struct roam {
-    const struct playground *playground;
+    const struct walking_level *walking;
     struct sim *sim;
     uint64_t seed, random;
     uint32_t frame;
@@ -47,7 +47,7 @@ struct roam {
 };
 
 /* One walker at the end of a frame, with the parts that its capsule is near. */
-struct sighting {
+struct observation {
     struct roam *roam;
     uint32_t index;
     const jostle_agent *agent;
@@ -56,12 +56,12 @@ struct sighting {
     const jostle_profile *profile;
     struct history *history;
     uint32_t count;
-    const struct landscape_part *parts[MAX_NEAR];
+    const struct oracle_part *parts[MAX_NEAR];
     double gaps[MAX_NEAR];
 };
 
 /* A long run reports every fault, and places that walker anew. */
-static void expect(const struct sighting *seen, bool holds, const char *fault, double value) {
+static void expect(const struct observation *seen, bool holds, const char *fault, double value) {
     if (holds || !seen->history->is_placed) return;
     const double *feet = seen->agent->position;
     print_error("seed %u, frame %u: walker %u %s: %g, at (%.4f, %.4f, %.4f)\n", (unsigned)seen->roam->seed,
@@ -70,13 +70,15 @@ static void expect(const struct sighting *seen, bool holds, const char *fault, d
     seen->history->is_placed = false;
 }
 
-static double level_distance(const double a[3], const double b[3]) { return hypot(a[0] - b[0], a[1] - b[1]); }
+static double planar_distance(const double a[3], const double b[3]) {
+    return hypot(a[0] - b[0], a[1] - b[1]);
+}
 static double distance(const double a[3], const double b[3]) {
-    return hypot(level_distance(a, b), a[2] - b[2]);
+    return hypot(planar_distance(a, b), a[2] - b[2]);
 }
 
-static void find_parts(struct sighting *seen, double reach) {
-    const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, seen->agent->position);
+static void find_parts(struct observation *seen, double reach) {
+    const struct part_bucket *bucket = walking_level_parts_near(seen->roam->walking, seen->agent->position);
     seen->count = 0;
     for (uint32_t i = 0; i < bucket->count; i++) {
         seen->parts[seen->count] = bucket->parts[i];
@@ -88,7 +90,7 @@ static void find_parts(struct sighting *seen, double reach) {
 
 /* ---- Checks ---- */
 
-static void check_clear(const struct sighting *seen) {
+static void check_clear(const struct observation *seen) {
     const double depth =
         body_depth(seen->parts, seen->gaps, seen->count, seen->agent, seen->profile->max_slope);
     expect(seen, depth < TOUCH_M, "is inside something", depth);
@@ -108,30 +110,30 @@ static void check_clear(const struct sighting *seen) {
 
 /* The height of the highest walkable surface under a point, within a depth, that has a little room over it.
  */
-static double tread_under(const struct sighting *seen, const double point[3], double depth) {
-    const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, point);
+static double tread_under(const struct observation *seen, const double point[3], double depth) {
+    const struct part_bucket *bucket = walking_level_parts_near(seen->roam->walking, point);
     double highest = -HUGE_VAL;
     for (uint32_t i = 0; i < bucket->count; i++) {
-        const struct landscape_part *part = bucket->parts[i];
+        const struct oracle_part *part = bucket->parts[i];
         const double drop = is_beside(part, point, 0)
                                 ? part_first_touch(part, point, (double[]){0, 0, -1}, depth, 0)
                                 : HUGE_VAL;
         if (drop > depth || drop <= 0 || point[2] - drop <= highest) continue;
         const double over[3] = {point[0], point[1], point[2] - drop + 0.06};
-        bool has_room = true;
-        for (uint32_t j = 0; j < bucket->count && has_room; j++)
-            has_room = !is_beside(bucket->parts[j], over, 0.06) ||
-                       part_distance(bucket->parts[j], over) > 0.059 * cosf(seen->profile->max_slope);
-        if (has_room) highest = point[2] - drop;
+        bool has_capacity = true;
+        for (uint32_t j = 0; j < bucket->count && has_capacity; j++)
+            has_capacity = !is_beside(bucket->parts[j], over, 0.06) ||
+                           part_distance(bucket->parts[j], over) > 0.059 * cosf(seen->profile->max_slope);
+        if (has_capacity) highest = point[2] - drop;
     }
     return highest;
 }
 
 /* The same for a rail or a ridge, on which a ball as wide as a tread would rest. */
-static double rail_under(const struct sighting *seen, const double point[3], double depth) {
+static double rail_under(const struct observation *seen, const double point[3], double depth) {
     const double radius = 0.075, lift = 1e-4;
-    const struct part_bucket *bucket = playground_parts_near(seen->roam->playground, point);
-    const struct landscape_part *first = NULL;
+    const struct part_bucket *bucket = walking_level_parts_near(seen->roam->walking, point);
+    const struct oracle_part *first = NULL;
     for (uint32_t i = 0; i < bucket->count; i++) {
         if (!is_beside(bucket->parts[i], point, radius)) continue;
         const double drop = part_first_touch(bucket->parts[i], point, (double[]){0, 0, -1}, depth, radius);
@@ -145,10 +147,10 @@ static double rail_under(const struct sighting *seen, const double point[3], dou
     return upward >= cosf(seen->profile->max_slope) ? centre[2] - radius : -HUGE_VAL;
 }
 
-typedef double surface_finder(const struct sighting *seen, const double point[3], double depth);
+typedef double surface_finder(const struct observation *seen, const double point[3], double depth);
 
 /* The highest under the body or just beyond it. */
-static double highest_surface(const struct sighting *seen, surface_finder *surface_under) {
+static double highest_surface(const struct observation *seen, surface_finder *surface_under) {
     const double *feet = seen->agent->position, radius = seen->agent->radius;
     const double above = radius + seen->profile->step_height;
     double highest = surface_under(seen, (double[]){feet[0], feet[1], feet[2] + above}, 2 * above);
@@ -160,17 +162,17 @@ static double highest_surface(const struct sighting *seen, surface_finder *surfa
     return highest;
 }
 
-static double highest_tread(const struct sighting *seen) { return highest_surface(seen, tread_under); }
+static double highest_tread(const struct observation *seen) { return highest_surface(seen, tread_under); }
 
 /* Whether it touches the rounded top of another walker, which may then strike it upward. */
-static bool is_over_another(const struct sighting *seen) {
+static bool is_over_another(const struct observation *seen) {
     const struct sim *sim = seen->roam->sim;
     const jostle_agent *agent = seen->agent;
     for (const jostle_agent *other = sim->agents; other < sim->agents + sim->count; other++) {
         const double rise =
             agent->position[2] + agent->radius - (other->position[2] + other->height - other->radius);
         const double gap =
-            hypot(level_distance(agent->position, other->position), rise) - agent->radius - other->radius;
+            hypot(planar_distance(agent->position, other->position), rise) - agent->radius - other->radius;
         if (rise > 0 && gap < distance(agent->position, seen->before.position)) return true;
     }
     return false;
@@ -179,13 +181,13 @@ static bool is_over_another(const struct sighting *seen) {
 /* A walker gets no higher than a step and its own roundness over the last tread or rail that it was near,
  * unless by a jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward, except
  * from another walker. */
-static void check_height(const struct sighting *seen) {
+static void check_height(const struct observation *seen) {
     const jostle_agent *agent = seen->agent, *before = &seen->before;
     struct history *history = seen->history;
     const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
     const double allowance = seen->profile->step_height + 1.25 * agent->radius;
     const double apex = agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
-    const double path = level_distance(agent->position, before->position);
+    const double path = planar_distance(agent->position, before->position);
     if (stands) history->ceiling += tanf(seen->profile->max_slope) * path;
     if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
     if (stands && apex > history->ceiling)
@@ -202,7 +204,7 @@ static void check_height(const struct sighting *seen) {
     history->ceiling = fmin(history->ceiling, apex + allowance);
 }
 
-static void check_stillness(const struct sighting *seen) {
+static void check_stillness(const struct observation *seen) {
     struct history *history = seen->history;
     const double moved = distance(seen->agent->position, seen->before.position);
     const double speed = sim_speed(seen->roam->sim, seen->index);
@@ -218,7 +220,7 @@ static void check_stillness(const struct sighting *seen) {
 }
 
 /* One that presses on against something may swing slowly to and fro, as in a bay, but must not rattle. */
-static void check_rattle(const struct sighting *seen) {
+static void check_rattle(const struct observation *seen) {
     struct history *history = seen->history;
     double step[3], agreement = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -231,7 +233,7 @@ static void check_rattle(const struct sighting *seen) {
     expect(seen, history->reversals < MAX_REVERSALS, "rattles against something", history->reversals);
 }
 
-static void check_walker(struct sighting *seen, bool was_grounded) {
+static void check_walker(struct observation *seen, bool was_grounded) {
     find_parts(seen, distance(seen->agent->position, seen->before.position) + 0.2 * seen->agent->radius);
     check_clear(seen);
     check_height(seen);
@@ -250,7 +252,7 @@ static void check_walker(struct sighting *seen, bool was_grounded) {
 /* ---- Leaving ---- */
 
 /* The farthest that copies of a walker get, each on its own heading. */
-static double farthest_escape(const struct sighting *seen, bool jumps) {
+static double farthest_escape(const struct observation *seen, bool jumps) {
     struct sim *sim = sim_copy(seen->roam->sim);
     sim->count = HEADINGS;
     for (uint32_t i = 0; i < PROFILES; i++) sim->profiles[i].layer = 2;
@@ -273,11 +275,11 @@ static double farthest_escape(const struct sighting *seen, bool jumps) {
 }
 
 /* One that walked to its place can walk away. One that fell into a pit can at least jump. */
-static void check_can_leave(const struct sighting *seen) {
+static void check_can_leave(const struct observation *seen) {
     const struct history *history = seen->history;
     if (sim_speed(seen->roam->sim, seen->index) > 0.05) return;
     const bool walked =
-        history->walked_here && level_distance(history->leg_start, seen->agent->position) > 0.3;
+        history->walked_here && planar_distance(history->leg_start, seen->agent->position) > 0.3;
     const double by_walking = farthest_escape(seen, false);
     if (by_walking < 0.1)
         expect(seen, !walked && farthest_escape(seen, true) > 0.1, "cannot leave its place", by_walking);
@@ -290,13 +292,12 @@ static double between(struct roam *roam, double min, double max) {
 }
 
 /* A little over a part, and clear of all. */
-static void place_walker(struct sighting *seen) {
+static void place_walker(struct observation *seen) {
     struct roam *roam = seen->roam;
-    const struct playground *playground = roam->playground;
+    const struct walking_level *walking = roam->walking;
     jostle_agent *agent = &roam->sim->agents[seen->index];
     for (bool is_clear = false; !is_clear;) {
-        const struct landscape_part *part =
-            &playground->parts[random_below(&roam->random, playground->part_count)];
+        const struct oracle_part *part = &walking->parts[random_below(&roam->random, walking->part_count)];
         if (part->obstacle) continue;
         for (int axis = 0; axis < 3; axis++)
             agent->position[axis] =
@@ -304,7 +305,7 @@ static void place_walker(struct sighting *seen) {
         agent->position[2] += between(roam, 0.05, 0.6);
         find_parts(seen, 0.01);
         is_clear = seen->count == 0 && highest_tread(seen) > -HUGE_VAL;
-        const struct part_bucket *bucket = playground_parts_near(playground, agent->position);
+        const struct part_bucket *bucket = walking_level_parts_near(walking, agent->position);
         for (uint32_t i = 0; i < bucket->count; i++)
             is_clear &= !bucket->parts[i]->of_field || part_first_touch(bucket->parts[i], agent->position,
                                                                         (double[]){0, 0, 1}, 100, 0) > 100;
@@ -340,13 +341,13 @@ static void maybe_jump(struct roam *roam, uint32_t index) {
 
 static struct sim *make_walkers(struct roam *roam) {
     struct sim *sim = sim_new(WALKERS);
-    const struct playground *playground = roam->playground;
+    const struct walking_level *walking = roam->walking;
     if (roam->seed % 3 == 1) sim_use_avbd(sim);
     sim->setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
     sim->dt = roam->seed % 5 == 4 ? 1.0f / 30 : 1.0f / 60;
-    sim->level = playground->level;
-    sim->obstacle_count = playground->frame_solid_count;
-    memcpy(sim->obstacles, playground->solids, sim->obstacle_count * sizeof *sim->obstacles);
+    sim->level = walking->level;
+    sim->obstacle_count = walking->frame_primitive_count;
+    memcpy(sim->obstacles, walking->primitives, sim->obstacle_count * sizeof *sim->obstacles);
     sim->profile_count = PROFILES;
     sim->profiles[AIR_CONTROL].air_control = 1;
     sim->profiles[AIR_CONTROL].friction = (float)between(roam, 0, 1.5);
@@ -367,7 +368,7 @@ static struct sim *make_walkers(struct roam *roam) {
     return sim;
 }
 
-static void look_at(struct sighting *seen, uint32_t index) {
+static void look_at(struct observation *seen, uint32_t index) {
     struct sim *sim = seen->roam->sim;
     seen->index = index;
     seen->agent = &sim->agents[index];
@@ -377,14 +378,14 @@ static void look_at(struct sighting *seen, uint32_t index) {
 }
 
 /* One that came back in under a heightfield would rightly be put on top. */
-static bool has_fallen_off(const struct sighting *seen) {
-    const struct playground *playground = seen->roam->playground;
+static bool has_fallen_off(const struct observation *seen) {
+    const struct walking_level *walking = seen->roam->walking;
     const double *feet = seen->agent->position;
-    return feet[2] < playground->low[2] - 2 ||
-           (fmax(fabs(feet[0]), fabs(feet[1])) > playground->field_reach + TOUCH_M);
+    return feet[2] < walking->low[2] - 2 ||
+           (fmax(fabs(feet[0]), fabs(feet[1])) > walking->field_reach + TOUCH_M);
 }
 
-static void steer_walkers(struct sighting *seen) {
+static void steer_walkers(struct observation *seen) {
     struct roam *roam = seen->roam;
     for (uint32_t i = 0; i < WALKERS; i++) {
         look_at(seen, i);
@@ -394,7 +395,7 @@ static void steer_walkers(struct sighting *seen) {
     }
 }
 
-static void play_frame(struct sighting *seen) {
+static void play_frame(struct observation *seen) {
     struct sim *sim = seen->roam->sim;
     const uint32_t count = sim->count;
     jostle_agent before[WALKERS];
@@ -413,17 +414,16 @@ static void play_frame(struct sighting *seen) {
     }
 }
 
-static struct roam begin_roam(const struct playground *playground, uint64_t seed) {
-    struct roam roam = {
-        .playground = playground, .seed = seed, .random = mix64(~seed), .is_crowd = seed % 7 == 6};
+static struct roam begin_roam(const struct walking_level *walking, uint64_t seed) {
+    struct roam roam = {.walking = walking, .seed = seed, .random = mix64(~seed), .is_crowd = seed % 7 == 6};
     roam.sim = make_walkers(&roam);
     return roam;
 }
 
-static struct sighting sighting;
+static struct observation sighting;
 
-static void roam_on(const struct playground *playground, uint64_t seed) {
-    struct roam roam = begin_roam(playground, seed);
+static void roam_on(const struct walking_level *walking, uint64_t seed) {
+    struct roam roam = begin_roam(walking, seed);
     sighting.roam = &roam;
     for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) {
         steer_walkers(&sighting);
@@ -434,9 +434,9 @@ static void roam_on(const struct playground *playground, uint64_t seed) {
 }
 
 static void roam_on_generated(uint64_t seed) {
-    struct playground *playground = playground_generate(seed);
-    roam_on(playground, seed);
-    playground_free(playground);
+    struct walking_level *walking = walking_level_generate(seed);
+    roam_on(walking, seed);
+    walking_level_free(walking);
 }
 
 /* ---- Rare cases ---- */
@@ -482,15 +482,15 @@ static void begin_approach(struct roam *roam, const struct approach *approach) {
 /* The state is an approach, which is played for one leg. */
 static void walk_approach(void **state) {
     const struct approach *approach = *state;
-    struct playground *playground = playground_generate(approach->seed);
-    struct roam roam = begin_roam(playground, approach->seed);
+    struct walking_level *walking = walking_level_generate(approach->seed);
+    struct roam roam = begin_roam(walking, approach->seed);
     begin_approach(&roam, approach);
     run.fault_count = 0;
     sighting.roam = &roam;
     for (roam.frame = 0; roam.frame < LEG_FRAMES; roam.frame++) play_frame(&sighting);
     sighting.roam = NULL;
     sim_free(roam.sim);
-    playground_free(playground);
+    walking_level_free(walking);
     assert_int_equal(run.fault_count, 0);
 }
 
@@ -507,10 +507,10 @@ static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
     const uint64_t end = run.first_seed + effort(run.seed_count);
     for (uint64_t seed = run.first_seed; seed < end && run.mesh_count == 0; seed++) roam_on_generated(seed);
     for (uint32_t i = 0; i < run.mesh_count; i++) {
-        struct playground *playground = playground_load(run.meshes[i]);
+        struct walking_level *walking = walking_level_load(run.meshes[i]);
         print_message("%s\n", run.meshes[i]);
-        for (uint64_t seed = run.first_seed; seed < end; seed++) roam_on(playground, seed);
-        playground_free(playground);
+        for (uint64_t seed = run.first_seed; seed < end; seed++) roam_on(walking, seed);
+        walking_level_free(walking);
     }
     assert_int_equal(run.fault_count, 0);
 }
@@ -523,10 +523,10 @@ int main(int argc, char **argv) {
         run.meshes = argv + 3;
     }
     const struct CMUnitTest tests[] = {
-        SEED_TEST(119, a_boundary_bears_a_walker_beside_a_pillar),
+        SEED_TEST(119, a_boundary_supports_a_walker_beside_a_pillar),
         SEED_TEST(101, a_walker_between_a_wall_and_an_overhang_reports_no_speed),
         SEED_TEST(509, a_walker_that_stays_on_the_ground_keeps_to_the_boundary_of_a_sloping_plank),
-        SEED_TEST(370, a_wall_just_behind_a_step_counts_at_the_end_of_a_stride),
+        SEED_TEST(370, a_wall_just_behind_a_step_counts_at_the_end_of_a_segment),
         SEED_TEST(174, a_walker_that_is_pushed_down_a_gully_does_not_stand_in_it),
         APPROACH_TEST(a_walker_climbs_back_up_a_groove_that_has_steepened, 553, 35,
                       {6.05299, -0.27306, -0.44001}, {1.069f, -2.648f}, {2.59f, -2.92f}),
@@ -542,11 +542,11 @@ int main(int argc, char **argv) {
                       {0.143f, -0.086f}, {2.38f, 2.0f}),
         APPROACH_TEST(a_walker_settles_between_a_boundary_and_the_steep_face_beside_it, 884, 27,
                       {6.49461, -5.84625, 2.79161}, {0.04f, 0.072f}, {-4.86f, 3.13f}),
-        APPROACH_TEST(a_walker_stands_where_a_face_hides_the_edge_that_bore_it, 789, 30,
+        APPROACH_TEST(a_walker_stands_where_a_face_hides_the_edge_that_supported_it, 789, 30,
                       {-9.99298, 1.60131, -0.09547}, {0.0f, 0.0f}, {2.33f, -4.89f}),
         APPROACH_TEST(a_walker_is_not_thrown_back_from_a_step_that_it_took, 362, 18,
                       {-7.4874, 1.25993, -1.08141}, {-0.393f, 0.0f}, {-0.39f, -2.4f}),
-        APPROACH_TEST(a_walker_does_not_hop_up_an_edge_that_cannot_bear_it, 819, 21,
+        APPROACH_TEST(a_walker_does_not_hop_up_an_edge_that_cannot_support_it, 819, 21,
                       {-0.23107, 2.24163, 0.07777}, {0.0f, 0.0f}, {5.2f, -1.2f}),
         APPROACH_TEST(a_walker_stops_on_its_face_before_what_that_hides, 701, 46, {6.3729, -6.03283, 0.32561},
                       {0.013f, 0.082f}, {0.6f, 2.29f}),

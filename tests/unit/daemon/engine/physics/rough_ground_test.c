@@ -1,7 +1,7 @@
 /* Geometry that is very fine, very steep or piled up. */
 #include <math.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 static void a_slide_is_flagged_in_every_frame(void **state) {
     (void)state;
@@ -11,12 +11,12 @@ static void a_slide_is_flagged_in_every_frame(void **state) {
         sim->dt = 1.0f / (float)(30U << trial / 2);
         sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
         sim_add(sim, 0, 0, 0.4 / cos(degrees * M_PI / 180) - 0.4);
-        site_turn(site_add_block(sim, -200, -3, -1, 200, 3, 0), 1, -degrees);
+        rotate_obstacle(add_block_obstacle(sim, -200, -3, -1, 200, 3, 0), 1, -degrees);
         for (uint32_t frame = 0; frame < 150; frame++) {
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_ON_STEEP);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -32,7 +32,7 @@ static double walk_over_ridge(float height) {
                                       .rows = ROWS,
                                       .heights = heights[0]};
     struct sim *sim = sim_new(1);
-    site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+    sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     sim->handoffs[sim_add(sim, 0, 0.01, 0)].desired_velocity[0] = 2;
     for (uint32_t frame = 0; frame < 180; frame++) {
         sim_run(sim, 1);
@@ -40,7 +40,7 @@ static double walk_over_ridge(float height) {
     }
     assert_near(sim->agents[0].position[2], 0, 0.001);
     const double reached = sim->agents[0].position[0];
-    site_free(sim);
+    sim_free_with_level(sim);
     return reached;
 }
 
@@ -54,21 +54,21 @@ static void steps_in_a_heightfield_are_climbed_and_ledges_are_not(void **state) 
 static void a_wide_agent_walks_on_a_fine_mesh(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
-    site_add_block(sim, -2, -2, -0.01, 4, 2, 0);
-    site_turn_into_mesh(sim, 0.1, false);
+    add_block_obstacle(sim, -2, -2, -0.01, 4, 2, 0);
+    convert_boxes_to_mesh(sim, 0.1, false);
     sim->agents[sim_add(sim, 0, 0, 0)].radius = 1;
     sim->handoffs[0].desired_velocity[0] = 2;
     sim_run(sim, 30);
     assert_near(sim->agents[0].position[0], 0.8, 0.02);
     assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void geometry_that_is_too_fine_stops_an_agent_and_lets_it_leave(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
-    site_add_block(sim, 1, -0.5, 0, 1.01, 0.5, 1.5);
-    site_turn_into_mesh(sim, 0.012, true);
+    add_block_obstacle(sim, 1, -0.5, 0, 1.01, 0.5, 1.5);
+    convert_boxes_to_mesh(sim, 0.012, true);
     sim->handoffs[sim_add(sim, 0, 0, 0)].desired_velocity[0] = 2;
     sim_run(sim, 40);
     assert_between(sim->agents[0].position[0], 0.5, 0.601);
@@ -77,7 +77,7 @@ static void geometry_that_is_too_fine_stops_an_agent_and_lets_it_leave(void **st
     sim_run(sim, 40);
     assert_between(sim->agents[0].position[0], -1, 0);
     assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static uint32_t count_passes(struct sim *sim) {
@@ -104,7 +104,7 @@ static void heavy_work_is_cut_into_slices_that_change_no_bit(void **state) {
     sim_add_square(sim, 400, 1, 0, 0);
     sim_solve(sim);
     const uint32_t plain_passes = count_passes(sim);
-    for (uint32_t i = 0; i < 100; i++) site_add_block(sim, -11, -11, 0, 11, 11, 3);
+    for (uint32_t i = 0; i < 100; i++) add_block_obstacle(sim, -11, -11, 0, 11, 11, 3);
     assert_true(count_passes(sim) > plain_passes + 20);
 
     struct sim *scalar = sim_copy(sim); /* whose smaller blocks end slices elsewhere */
@@ -116,8 +116,8 @@ static void heavy_work_is_cut_into_slices_that_change_no_bit(void **state) {
                           sim->results[i].position[1] - sim->agents[i].position[1]),
                     1.4 / 60, 0.001);
     }
-    site_free(sim);
-    site_free(scalar);
+    sim_free_with_level(sim);
+    sim_free_with_level(scalar);
 }
 
 int main(void) {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum { GROUNDED = JOSTLE_RESULT_GROUNDED, CRUSHED = JOSTLE_RESULT_CRUSHED };
 enum kind { BOXES, MESH, FINE_MESH, FIELD, KINDS };
@@ -43,7 +43,7 @@ static void lay_field(struct sim *sim, const struct section *section, double hal
                                       .rows = 2,
                                       .heights = heights,
                                       .id = 1};
-    site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+    sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     free(heights);
 }
 
@@ -52,14 +52,14 @@ static void lay(struct sim *sim, const struct section *section, enum kind kind, 
     for (uint32_t i = 1; i < section->count && kind != FIELD; i++) {
         const double *from = section->corners[i - 1], *to = section->corners[i];
         const double angle = atan2(to[1] - from[1], to[0] - from[0]), half_depth = 0.002;
-        jostle_obstacle *slab = site_add_box(sim, (double[]){0, 0, -half_depth},
-                                             (float[]){(float)hypot(to[0] - from[0], to[1] - from[1]) / 2,
-                                                       (float)half_width, (float)half_depth});
-        site_turn(slab, 1, -angle * 180 / M_PI);
+        jostle_obstacle *slab = add_box_obstacle(sim, (double[]){0, 0, -half_depth},
+                                                 (float[]){(float)hypot(to[0] - from[0], to[1] - from[1]) / 2,
+                                                           (float)half_width, (float)half_depth});
+        rotate_obstacle(slab, 1, -angle * 180 / M_PI);
         slab->position[0] += (from[0] + to[0]) / 2;
         slab->position[2] += (from[1] + to[1]) / 2;
     }
-    if (kind == MESH || kind == FINE_MESH) site_turn_into_mesh(sim, kind == MESH ? 100 : 0.31, false);
+    if (kind == MESH || kind == FINE_MESH) convert_boxes_to_mesh(sim, kind == MESH ? 100 : 0.31, false);
     if (kind == FIELD) lay_field(sim, section, half_width);
 }
 
@@ -81,7 +81,7 @@ static void feet_stand_on_the_surface_of_any_walkable_slope(void **state) {
             assert_near(sim->agents[0].position[2], height_of(&hills, sim->agents[0].position[0]), 0.001);
         }
         assert_near(sim->agents[0].position[0], trial % 2 ? 0.45 : 9.55, 0.05);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -89,16 +89,16 @@ static void feet_stand_on_the_surface_of_a_sphere_and_a_lying_cylinder(void **st
     (void)state;
     for (uint32_t shape = 0; shape < 2; shape++) {
         struct sim *sim = lone_walker(0, 0, 3);
-        jostle_obstacle *mound = site_add_box(sim, (double[]){0, 0, 0}, (float[]){3, 3, 3});
+        jostle_obstacle *mound = add_box_obstacle(sim, (double[]){0, 0, 0}, (float[]){3, 3, 3});
         mound->shape = shape ? JOSTLE_SHAPE_CYLINDER : JOSTLE_SHAPE_SPHERE;
-        site_turn(mound, 0, 90);
+        rotate_obstacle(mound, 0, 90);
         sim_steer(sim, 0, 1, 0);
         for (uint32_t frame = 0; frame < 135; frame++) {
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, GROUNDED);
             assert_near(hypot(sim->agents[0].position[0], sim->agents[0].position[2]), 3, 0.001);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -109,9 +109,9 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
         .spacing = {8, 8}, .columns = 4, .rows = 4, .heights = heights[0], .id = 1};
     for (uint32_t flips = 0; flips < 2; flips++) {
         struct sim *sim = lone_walker(9, 14, 1);
-        site_set_level(sim, (jostle_geometry){.heightfield_count = 1,
-                                              .heightfields = &field,
-                                              .flags = flips ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = 1,
+                                             .heightfields = &field,
+                                             .flags = flips ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
         sim_run(sim, 40);
         sim_steer(sim, 0, 2, -1);
         for (uint32_t frame = 0; frame < 160; frame++) {
@@ -121,7 +121,7 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
             assert_near(sim->agents[0].position[2],
                         2 * fmax(1 - (flips ? across + along : fmax(across, along)), 0), 1e-4);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -133,7 +133,7 @@ static void ground_that_turns_steep_lets_a_walker_go_back(void **state) {
     for (uint32_t trial = 0; trial < 12; trial++) {
         const double x = 0.7 + 0.1 * trial;
         struct sim *sim = lone_walker(x, 0.6, x);
-        site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
         for (uint32_t frame = 0; frame < 24 || sim->agents[0].position[1] > 0.5; frame++) {
             sim_steer(sim, 0, 0, frame < 24 ? 2 : -2);
             sim_run(sim, 1);
@@ -141,11 +141,11 @@ static void ground_that_turns_steep_lets_a_walker_go_back(void **state) {
             assert_in_range(frame, 0, 120);
         }
         assert_true(sim->results[0].flags & GROUNDED);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
-static void the_two_faces_of_a_groove_bear_a_walker(void **state) {
+static void the_two_faces_of_a_groove_support_a_walker(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
         const double rise = 2 * tan(radians(55 + 10 * (trial % 3)));
@@ -161,12 +161,12 @@ static void the_two_faces_of_a_groove_bear_a_walker(void **state) {
         }
         assert_near(sim->agents[0].position[1] - start, 3.8, 0.05);
         assert_near(sim->agents[0].position[0], 0, 0.02);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
 /* The crease comes up through the ground, so the walker first meets the two faces as walls that close in. */
-static void a_walker_goes_up_into_a_groove_from_level_ground(void **state) {
+static void a_walker_goes_up_into_a_groove_from_flat_ground(void **state) {
     (void)state;
     static const uint32_t indices[] = {0, 1, 2, 1, 3, 2, 0, 4, 1, 1, 4, 5, 6, 7, 8};
     for (uint32_t trial = 0; trial < 12; trial++) {
@@ -189,14 +189,14 @@ static void a_walker_goes_up_into_a_groove_from_level_ground(void **state) {
                                   .id = 1};
         const jostle_plane ground = {.normal = {0, 0, 1}};
         struct sim *sim = lone_walker(0, -6, 0);
-        site_set_level(sim,
-                       (jostle_geometry){
-                           .mesh_count = 1, .meshes = &mesh, .plane_count = !is_on_mesh, .planes = &ground});
+        sim_set_level(sim,
+                      (jostle_geometry){
+                          .mesh_count = 1, .meshes = &mesh, .plane_count = !is_on_mesh, .planes = &ground});
         sim_steer(sim, 0, 0, speed);
         sim_run(sim, (uint32_t)(60 * 4 / speed));
         assert_between(sim->agents[0].position[1], -3, -2);
         assert_true(sim->results[0].flags & GROUNDED);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -220,7 +220,7 @@ static double climb_courses(enum kind kind, double rise, double tread, float rad
         assert_true(sim->results[0].flags & GROUNDED);
         highest = fmax(highest, sim->agents[0].position[2]);
     }
-    site_free(sim);
+    sim_free_with_level(sim);
     return highest;
 }
 
@@ -252,12 +252,12 @@ static void nothing_takes_a_walker_up_ground_that_is_too_steep(void **state) {
             assert_between(sim->agents[0].position[2], -0.001, highest + 0.001);
         }
         assert_near(sim->agents[0].position[2], 0, 0.001);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
 /* Just over the limit, a seam a little below the capsule has a normal that could be ground's. */
-static void the_seams_of_a_steep_face_bear_no_walker(void **state) {
+static void the_seams_of_a_steep_face_support_no_walker(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
         const double degrees = (double[]){50.5, 51, 53}[trial % 3];
@@ -271,7 +271,7 @@ static void the_seams_of_a_steep_face_bear_no_walker(void **state) {
             sim_run(sim, 1);
             if (sim->results[0].flags & GROUNDED) assert_near(sim->agents[0].position[2], 0, 0.001);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -287,7 +287,7 @@ static void no_crowd_presses_a_walker_up_ground_that_is_too_steep(void **state) 
             sim_run(sim, 1);
             for (uint32_t i = 0; i < sim->count; i++) assert_near(sim->agents[i].position[2], 0, 0.001);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -302,7 +302,7 @@ static double pass_kerb(enum kind kind, double degrees, double height) {
         assert_true(sim->results[0].flags & GROUNDED);
     }
     const double reached = sim->agents[0].position[0];
-    site_free(sim);
+    sim_free_with_level(sim);
     return reached;
 }
 
@@ -332,7 +332,7 @@ static void a_jump_clears_the_slope_that_it_runs_up(void **state) {
         }
         assert_near(cleared, 4 * 4 / (2 * 9.81), 0.02);
         assert_int_equal(sim->results[0].flags, GROUNDED);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -344,11 +344,12 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
     for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
         struct sim *sim = sim_new(1);
         sim->agents[sim_add(sim, 0.2, 0.1, 0)].height = 1;
-        if (trial / 3 != FIELD) site_add_block(sim, -4, -4, 1.3, 4, 4, (double[]){1.32, 1.5, 3}[trial % 3]);
+        if (trial / 3 != FIELD)
+            add_block_obstacle(sim, -4, -4, 1.3, 4, 4, (double[]){1.32, 1.5, 3}[trial % 3]);
         if (trial / 3 == MESH || trial / 3 == FINE_MESH)
-            site_turn_into_mesh(sim, trial / 3 == MESH ? 9 : 0.31, true);
+            convert_boxes_to_mesh(sim, trial / 3 == MESH ? 9 : 0.31, true);
         if (trial / 3 == FIELD)
-            site_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = storeys});
+            sim_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = storeys});
         sim_run(sim, 5);
         assert_int_equal(sim->results[0].flags, GROUNDED);
         sim->agents[0].height = 1.8f;
@@ -359,11 +360,11 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
             assert_near(sim->agents[0].position[2], 0, 0.001);
         }
         assert_near(sim->agents[0].position[0], 1.15, 0.02);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
-static void a_solid_that_appears_lifts_only_by_a_step(void **state) {
+static void a_primitive_that_appears_lifts_only_by_a_step(void **state) {
     (void)state;
     static const double heights[] = {1.5, 0.6, 0.38, 0.3};
     for (uint32_t trial = 0; trial < effort(8); trial++) {
@@ -371,7 +372,7 @@ static void a_solid_that_appears_lifts_only_by_a_step(void **state) {
         sim_add_square(sim, 196, 0.82, 0, 0);
         sim_run(sim, 1);
         const double height = heights[trial / 2], half_side = trial % 2 ? 8.2 : 6;
-        site_add_block(sim, -half_side, -half_side, 0, half_side, half_side, height)->shape =
+        add_block_obstacle(sim, -half_side, -half_side, 0, half_side, half_side, height)->shape =
             trial % 2 ? JOSTLE_SHAPE_CYLINDER : JOSTLE_SHAPE_BOX;
         sim_run(sim, height < 0.35 ? 30 : 420);
         for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++) {
@@ -380,15 +381,15 @@ static void a_solid_that_appears_lifts_only_by_a_step(void **state) {
             assert_near(feet[2], height < 0.35 ? height : 0, 0.001);
             assert_true(height < 0.35 || out > half_side);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
 /* A wall at x = 0, and a box that closes on it at an angle. */
 static jostle_obstacle *add_pinch(struct sim *sim, double angle, float speed) {
-    site_add_block(sim, 0, -30, 0, 1, 30, 3);
-    jostle_obstacle *box = site_add_block(sim, -1, -6, 0, 1, 6, 3);
-    site_turn(box, 2, angle * 180 / M_PI);
+    add_block_obstacle(sim, 0, -30, 0, 1, 30, 3);
+    jostle_obstacle *box = add_block_obstacle(sim, -1, -6, 0, 1, 6, 3);
+    rotate_obstacle(box, 2, angle * 180 / M_PI);
     box->position[0] = -7;
     box->velocity[0] = speed;
     return box;
@@ -410,7 +411,7 @@ static void a_pinch_crushes_rather_than_fires(void **state) {
             crushed_count += sim_count_flagged(sim, CRUSHED);
         }
         assert_int_equal(crushed_count > 0, angle < 0.5);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -433,7 +434,7 @@ static void a_pinched_crowd_fires_none_of_its_agents(void **state) {
             crushed_count += sim_count_flagged(sim, CRUSHED);
         }
         assert_true(crushed_count > 0);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -447,7 +448,7 @@ static void upward_gravity_lifts_a_walker_off_any_ground(void **state) {
         sim_run(sim, 60);
         assert_near(sim->agents[0].position[2], 9.81 / 2, 0.03);
         assert_int_equal(sim->results[0].flags, 0);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -455,10 +456,10 @@ static void upward_gravity_lifts_a_walker_off_any_ground(void **state) {
 static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint16_t flags) {
     struct sim *sim = sim_new(1);
     for (int side = -1; side <= (is_ceiling ? -1 : 1); side += 2)
-        site_turn(is_ceiling ? site_add_block(sim, -40, -3, 0, 0, 3, 1)
-                             : site_add_block(sim, -40, fmin(side, 0), -1, 0, fmax(side, 0), 9),
-                  is_ceiling ? 1 : 2, is_ceiling ? degrees : -side * degrees / 2);
-    if (as_mesh) site_turn_into_mesh(sim, 1.3, true);
+        rotate_obstacle(is_ceiling ? add_block_obstacle(sim, -40, -3, 0, 0, 3, 1)
+                                   : add_block_obstacle(sim, -40, fmin(side, 0), -1, 0, fmax(side, 0), 9),
+                        is_ceiling ? 1 : 2, is_ceiling ? degrees : -side * degrees / 2);
+    if (as_mesh) convert_boxes_to_mesh(sim, 1.3, true);
     sim->agents[sim_add(sim, -30, 0.01, 0)].flags = flags;
     sim_steer(sim, 0, 9, 0);
     sim_run(sim, 330);
@@ -473,7 +474,7 @@ static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint
     sim_steer(sim, 0, -3, 0);
     sim_run(sim, 60);
     assert_near(sim->agents[0].position[0], x - 2.55, 0.05);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_wedged_agent_is_still_and_says_so(void **state) {
@@ -496,13 +497,13 @@ static struct sim *bridge(enum kind kind, uint32_t count, bool stays) {
             abs((int)(i % SIDE) - 50) < 10 && abs((int)(i / SIDE) - 50) > 2 ? -9 : 0;
     const jostle_heightfield field = {{-50, -50, 0}, {1, 1}, SIDE, SIDE, heights[0], NULL, 1, 0};
     if (kind == FIELD) {
-        site_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
         return sim;
     }
-    site_add_block(sim, -50, -20, -1, -10, 20, 0);
-    site_add_block(sim, 10, -20, -1, 50, 20, 0);
-    site_add_block(sim, -10, -2, -1, 10, 2, 0);
-    if (kind != BOXES) site_turn_into_mesh(sim, kind == MESH ? 100 : 0.7, false);
+    add_block_obstacle(sim, -50, -20, -1, -10, 20, 0);
+    add_block_obstacle(sim, 10, -20, -1, 50, 20, 0);
+    add_block_obstacle(sim, -10, -2, -1, 10, 2, 0);
+    if (kind != BOXES) convert_boxes_to_mesh(sim, kind == MESH ? 100 : 0.7, false);
     return sim;
 }
 
@@ -519,7 +520,7 @@ static uint32_t count_falls_from_bridge(enum kind kind, bool stays) {
         across += sim->agents[i].position[0] > 10;
     }
     assert_in_range(across, 40, 400);
-    site_free(sim);
+    sim_free_with_level(sim);
     return fallen;
 }
 
@@ -546,7 +547,7 @@ static void only_an_impulse_takes_one_that_stays_on_the_ground_over_a_ledge(void
         sim->handoffs[0].impulse[1] = sim->handoffs[1].impulse[1] = 80 * 8;
         sim_run(sim, 90);
         for (uint32_t i = 0; i < 2; i++) assert_between(sim->agents[i].position[2], -20, -2);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -573,7 +574,7 @@ static void one_that_stays_on_the_ground_takes_stairs_and_stops_at_what_is_steep
             if (frame == 179) assert_near(sim->agents[0].position[0], 4, 0.011);
         }
         assert_near(sim->agents[0].position[0], -0.8, 0.05);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -583,16 +584,16 @@ int main(void) {
         cmocka_unit_test(feet_stand_on_the_surface_of_a_sphere_and_a_lying_cylinder),
         cmocka_unit_test(a_heightfield_splits_its_cells_along_either_diagonal),
         cmocka_unit_test(ground_that_turns_steep_lets_a_walker_go_back),
-        cmocka_unit_test(the_two_faces_of_a_groove_bear_a_walker),
-        cmocka_unit_test(a_walker_goes_up_into_a_groove_from_level_ground),
+        cmocka_unit_test(the_two_faces_of_a_groove_support_a_walker),
+        cmocka_unit_test(a_walker_goes_up_into_a_groove_from_flat_ground),
         cmocka_unit_test(a_step_needs_a_tread),
         cmocka_unit_test(nothing_takes_a_walker_up_ground_that_is_too_steep),
-        cmocka_unit_test(the_seams_of_a_steep_face_bear_no_walker),
+        cmocka_unit_test(the_seams_of_a_steep_face_support_no_walker),
         cmocka_unit_test(no_crowd_presses_a_walker_up_ground_that_is_too_steep),
         cmocka_unit_test(a_step_counts_from_the_ground_at_its_foot),
         cmocka_unit_test(a_jump_clears_the_slope_that_it_runs_up),
         cmocka_unit_test(a_walker_that_stands_up_under_a_ceiling_stays_under_it),
-        cmocka_unit_test(a_solid_that_appears_lifts_only_by_a_step),
+        cmocka_unit_test(a_primitive_that_appears_lifts_only_by_a_step),
         cmocka_unit_test(a_pinch_crushes_rather_than_fires),
         cmocka_unit_test(a_pinched_crowd_fires_none_of_its_agents),
         cmocka_unit_test(upward_gravity_lifts_a_walker_off_any_ground),

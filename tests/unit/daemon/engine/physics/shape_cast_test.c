@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "shm/validate/ranges.h"
-#include "tests/support/physics/landscape.h"
+#include "tests/support/physics/random_geometry.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 
@@ -12,7 +12,7 @@
 #define SLACK_M 5e-5
 
 /* One sweep, in both sets of axes. */
-struct shot {
+struct cast_case {
     struct shape_cast sweep;
     double from[3], direction[3], slack;
 };
@@ -22,82 +22,84 @@ static vec3 unit(double x, double y, double z) {
     return (vec3){(float)(x / length), (float)(y / length), (float)(z / length)};
 }
 
-static void to_game(const struct landscape *landscape, double x, double y, double z, double out[3]) {
+static void to_game(const struct random_geometry *fixture, double x, double y, double z, double out[3]) {
     out[0] = x;
-    out[landscape_axis(landscape, 1)] = y;
-    out[landscape_axis(landscape, 2)] = z;
+    out[game_axis(fixture, 1)] = y;
+    out[game_axis(fixture, 2)] = z;
 }
 
 static vec3 any_direction(uint64_t *random) {
     double parts[3];
-    for (int i = 0; i < 3; i++) parts[i] = landscape_between(random, -1.0, 1.0) * (i == 2 ? 0.4 : 1.0);
+    for (int i = 0; i < 3; i++) parts[i] = random_double(random, -1.0, 1.0) * (i == 2 ? 0.4 : 1.0);
     const uint32_t first_zero = random_below(random, 3), zeros = random_below(random, 6);
     for (uint32_t i = 0; zeros < 3 && i < zeros; i++) parts[(first_zero + i) % 3] = 0.0;
     return unit(parts[0], parts[1], parts[2]);
 }
 
-static struct shot any_shot(const struct landscape *landscape, uint64_t *random) {
+static struct cast_case random_cast(const struct random_geometry *fixture, uint64_t *random) {
     static const double radii_m[] = {0.0, 0.0, 0.05, 1.0, 4.0};
-    const double metre = landscape->setting.metre;
-    struct shot shot = {.slack = SLACK_M * metre};
-    landscape_spot(landscape, random, shot.from);
-    for (int i = 0; i < 3; i++) shot.sweep.from[i] = shot.from[landscape_axis(landscape, i)];
-    const vec3 way = shot.sweep.direction = any_direction(random);
+    const double metre = fixture->setting.metre;
+    struct cast_case trial_cast = {.slack = SLACK_M * metre};
+    random_geometry_point(fixture, random, trial_cast.from);
+    for (int i = 0; i < 3; i++) trial_cast.sweep.from[i] = trial_cast.from[game_axis(fixture, i)];
+    const vec3 way = trial_cast.sweep.direction = any_direction(random);
     const double length = sqrt((double)way.x * way.x + (double)way.y * way.y + (double)way.z * way.z);
-    to_game(landscape, way.x / length, way.y / length, way.z / length, shot.direction);
+    to_game(fixture, way.x / length, way.y / length, way.z / length, trial_cast.direction);
 
     const double farthest_m = random_below(random, 3) ? 100.0 : 8.0;
     const double widest_m = radii_m[random_below(random, COUNT_OF(radii_m))];
-    shot.sweep.distance = (float)(landscape_between(random, 0.1, farthest_m) * metre);
-    shot.sweep.radius = (float)(landscape_between(random, widest_m / 4.0, widest_m) * metre);
-    shot.sweep.mask = 1 + random_below(random, 7);
-    return shot;
+    trial_cast.sweep.distance = (float)(random_double(random, 0.1, farthest_m) * metre);
+    trial_cast.sweep.radius = (float)(random_double(random, widest_m / 4.0, widest_m) * metre);
+    trial_cast.sweep.mask = 1 + random_below(random, 7);
+    return trial_cast;
 }
 
-static uint32_t sweep_whole(const struct built_static_geometry *built, const struct shape_cast *sweep,
-                            struct shape_cast_hit *hits, uint32_t room) {
+static uint32_t cast_all(const struct built_geometry *built, const struct shape_cast *sweep,
+                         struct shape_cast_hit *hits, uint32_t capacity) {
     bool truncated = true;
     const uint32_t count =
-        cast_against_geometry(&built->geometry, &built->params, sweep, hits, room, &truncated);
+        cast_against_geometry(&built->geometry, &built->params, sweep, hits, capacity, &truncated);
     assert_false(truncated);
     return count;
 }
 
 /* Each id's first touch lies between those of a slightly wider and a slightly narrower sweep. */
-static void check_distances(const struct landscape *landscape, const struct shot *shot,
+static void check_distances(const struct random_geometry *fixture, const struct cast_case *trial_cast,
                             const struct shape_cast_hit *hits, uint32_t count) {
-    double earliest[LANDSCAPE_IDS], latest[LANDSCAPE_IDS], given[LANDSCAPE_IDS];
-    for (uint32_t id = 0; id < LANDSCAPE_IDS; id++) earliest[id] = latest[id] = given[id] = HUGE_VAL;
-    const double distance = shot->sweep.distance, radius = shot->sweep.radius, slack = shot->slack;
-    for (uint32_t i = 0; i < landscape->part_count; i++) {
-        const struct landscape_part *part = &landscape->parts[i];
-        if (!(part->layer & shot->sweep.mask)) continue;
+    double earliest[RANDOM_GEOMETRY_IDS], latest[RANDOM_GEOMETRY_IDS], given[RANDOM_GEOMETRY_IDS];
+    for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++) earliest[id] = latest[id] = given[id] = HUGE_VAL;
+    const double distance = trial_cast->sweep.distance, radius = trial_cast->sweep.radius,
+                 slack = trial_cast->slack;
+    for (uint32_t i = 0; i < fixture->part_count; i++) {
+        const struct oracle_part *part = &fixture->parts[i];
+        if (!(part->layer & trial_cast->sweep.mask)) continue;
         const double wide =
-            part_first_touch(part, shot->from, shot->direction, distance + slack, radius + slack);
+            part_first_touch(part, trial_cast->from, trial_cast->direction, distance + slack, radius + slack);
         if (wide == HUGE_VAL) continue;
         earliest[part->id] = fmin(earliest[part->id], wide);
-        latest[part->id] = fmin(latest[part->id], part_first_touch(part, shot->from, shot->direction,
-                                                                   distance - slack, radius - slack));
+        latest[part->id] =
+            fmin(latest[part->id], part_first_touch(part, trial_cast->from, trial_cast->direction,
+                                                    distance - slack, radius - slack));
     }
     for (uint32_t i = 0; i < count; i++) {
         assert_true(given[hits[i].id] == HUGE_VAL);
         given[hits[i].id] = hits[i].distance;
     }
-    for (uint32_t id = 0; id < LANDSCAPE_IDS; id++)
+    for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++)
         if (!(given[id] >= earliest[id] - slack && given[id] <= latest[id] + slack))
             fail_msg("id %u is met at %.9g, not from %.9g to %.9g", id, given[id], earliest[id], latest[id]);
 }
 
 /* The point is on a part with that id, and the normal leads straight away from that part. */
-static bool is_on_a_surface(const struct landscape *landscape, const struct shape_cast_hit *hit,
+static bool is_on_a_surface(const struct random_geometry *fixture, const struct shape_cast_hit *hit,
                             double slack) {
     const double step = 100.0 * slack;
     double point[3], above[3];
-    to_game(landscape, hit->point[0], hit->point[1], hit->point[2], point);
-    to_game(landscape, hit->point[0] + step * hit->normal.x, hit->point[1] + step * hit->normal.y,
+    to_game(fixture, hit->point[0], hit->point[1], hit->point[2], point);
+    to_game(fixture, hit->point[0] + step * hit->normal.x, hit->point[1] + step * hit->normal.y,
             hit->point[2] + step * hit->normal.z, above);
-    for (uint32_t i = 0; i < landscape->part_count; i++) {
-        const struct landscape_part *part = &landscape->parts[i];
+    for (uint32_t i = 0; i < fixture->part_count; i++) {
+        const struct oracle_part *part = &fixture->parts[i];
         if (part->id != hit->id) continue;
         const double on = part_distance(part, point);
         if (fabs(on) <= slack && fabs(part_distance(part, above) - on - step) <= slack) return true;
@@ -105,31 +107,31 @@ static bool is_on_a_surface(const struct landscape *landscape, const struct shap
     return false;
 }
 
-static void check_hit(const struct landscape *landscape, const struct shot *shot,
+static void check_hit(const struct random_geometry *fixture, const struct cast_case *trial_cast,
                       const struct shape_cast_hit *hit) {
-    const struct shape_cast *sweep = &shot->sweep;
-    assert_true(is_on_a_surface(landscape, hit, shot->slack));
+    const struct shape_cast *sweep = &trial_cast->sweep;
+    assert_true(is_on_a_surface(fixture, hit, trial_cast->slack));
     assert_true(fabsf(vec_length(hit->normal) - 1.0f) < 1e-5f);
     if (hit->distance == 0.0f) return;
     assert_true(vec_dot(hit->normal, sweep->direction) < 1e-3f);
     const vec3 centre = vec_add_scaled(vec_between(sweep->from, hit->point), hit->normal, sweep->radius);
-    assert_true(vec_length(vec_add_scaled(centre, sweep->direction, -hit->distance)) <= shot->slack);
+    assert_true(vec_length(vec_add_scaled(centre, sweep->direction, -hit->distance)) <= trial_cast->slack);
 }
 
 /* Returns how many hits it had. */
-static uint32_t check_shot(const struct landscape *landscape, const struct shot *shot) {
-    static struct shape_cast_hit hits[LANDSCAPE_IDS];
-    const uint32_t count = sweep_whole(&landscape->built, &shot->sweep, hits, LANDSCAPE_IDS);
-    check_distances(landscape, shot, hits, count);
-    for (uint32_t i = 0; i < count; i++) check_hit(landscape, shot, &hits[i]);
+static uint32_t check_cast(const struct random_geometry *fixture, const struct cast_case *trial_cast) {
+    static struct shape_cast_hit hits[RANDOM_GEOMETRY_IDS];
+    const uint32_t count = cast_all(&fixture->built, &trial_cast->sweep, hits, RANDOM_GEOMETRY_IDS);
+    check_distances(fixture, trial_cast, hits, count);
+    for (uint32_t i = 0; i < count; i++) check_hit(fixture, trial_cast, &hits[i]);
     for (uint32_t i = 1; i < count; i++)
         assert_true(hits[i - 1].distance < hits[i].distance ||
                     (hits[i - 1].distance == hits[i].distance && hits[i - 1].id < hits[i].id));
 
-    for (uint32_t room = 0; room <= 3 && room <= count; room++) {
+    for (uint32_t capacity = 0; capacity <= 3 && capacity <= count; capacity++) {
         struct shape_cast_hit nearest[3];
-        assert_int_equal(sweep_whole(&landscape->built, &shot->sweep, nearest, room), room);
-        for (uint32_t i = 0; i < room; i++)
+        assert_int_equal(cast_all(&fixture->built, &trial_cast->sweep, nearest, capacity), capacity);
+        for (uint32_t i = 0; i < capacity; i++)
             assert_true(nearest[i].id == hits[i].id && nearest[i].distance == hits[i].distance);
     }
     return count;
@@ -137,16 +139,17 @@ static uint32_t check_shot(const struct landscape *landscape, const struct shot 
 
 static void sweeps_match_brute_force(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 2 * LANDSCAPE_SETTINGS; seed++) {
-        struct landscape *landscape = landscape_new(&landscape_settings[seed % LANDSCAPE_SETTINGS], seed);
+    for (uint64_t seed = 0; seed < 2 * GEOMETRY_SETTINGS; seed++) {
+        struct random_geometry *fixture =
+            random_geometry_new(&geometry_settings[seed % GEOMETRY_SETTINGS], seed);
         uint64_t random = ~seed;
         uint32_t total = 0;
         for (int i = 0; i < 250; i++) {
-            const struct shot shot = any_shot(landscape, &random);
-            total += check_shot(landscape, &shot);
+            const struct cast_case trial_cast = random_cast(fixture, &random);
+            total += check_cast(fixture, &trial_cast);
         }
         assert_true(total > 250);
-        landscape_free(landscape);
+        random_geometry_free(fixture);
     }
 }
 
@@ -167,15 +170,15 @@ static uint64_t digest_of(uint64_t digest, const struct shape_cast_hit *hit) {
 static void hits_have_the_same_bits_on_every_compiler_and_machine(void **state) {
     (void)state;
     uint64_t digest = 0, random = 7;
-    for (uint64_t seed = 0; seed < LANDSCAPE_SETTINGS; seed++) {
-        struct landscape *landscape = landscape_new(&landscape_settings[seed], seed);
+    for (uint64_t seed = 0; seed < GEOMETRY_SETTINGS; seed++) {
+        struct random_geometry *fixture = random_geometry_new(&geometry_settings[seed], seed);
         for (int i = 0; i < 1000; i++) {
-            const struct shot shot = any_shot(landscape, &random);
+            const struct cast_case trial_cast = random_cast(fixture, &random);
             struct shape_cast_hit hits[4];
-            const uint32_t count = sweep_whole(&landscape->built, &shot.sweep, hits, COUNT_OF(hits));
+            const uint32_t count = cast_all(&fixture->built, &trial_cast.sweep, hits, COUNT_OF(hits));
             for (uint32_t j = 0; j < count; j++) digest = digest_of(digest, &hits[j]);
         }
-        landscape_free(landscape);
+        random_geometry_free(fixture);
     }
     assert_int_equal(digest, UINT64_C(0x23b170ddc907798d));
 }
@@ -188,12 +191,12 @@ struct rough_ground {
     uint32_t indices[(SIDE - 1) * (SIDE - 1)][6];
 };
 
-static struct built_static_geometry build_rough_ground(struct rough_ground *ground, double origin,
-                                                       uint64_t *random) {
+static struct built_geometry build_rough_ground(struct rough_ground *ground, double origin,
+                                                uint64_t *random) {
     for (uint32_t row = 0; row < SIDE; row++) {
         for (uint32_t column = 0; column < SIDE; column++) {
             const uint32_t i = row * SIDE + column, last = i + SIDE + 1;
-            ground->heights[i] = ground->vertices[i][2] = (float)landscape_between(random, 0.0, 0.2);
+            ground->heights[i] = ground->vertices[i][2] = (float)random_double(random, 0.0, 0.2);
             ground->vertices[i][0] = 0.75f * (float)column;
             ground->vertices[i][1] = 0.75f * (float)row;
             if (row + 1 < SIDE && column + 1 < SIDE)
@@ -222,14 +225,14 @@ static void no_ray_leaks_through_a_shared_edge_or_corner(void **state) {
     uint64_t random = 3;
     for (int far = 0; far < 2; far++) {
         const double origin = far ? 1e6 + 0.1 : 0.0;
-        struct built_static_geometry built = build_rough_ground(&ground, origin, &random);
+        struct built_geometry built = build_rough_ground(&ground, origin, &random);
         for (uint32_t i = 0; i < 40000; i++) {
             const uint32_t row = 1 + random_below(&random, SIDE - 3);
             const uint32_t first = row * SIDE + 1 + random_below(&random, SIDE - 3);
             const float *a = ground.vertices[first], *b = ground.vertices[first + neighbours[i % 4]];
-            const double lean = i % 3 ? landscape_between(&random, -1.0, 1.0) : 0.0;
+            const double lean = i % 3 ? random_double(&random, -1.0, 1.0) : 0.0;
             const vec3 way = unit(lean, i % 3 == 1 ? lean * lean : 0.0, i % 5 ? -1.0 : 1.0);
-            const double parts[3] = {way.x, way.y, way.z}, share = landscape_between(&random, 0.0, 1.0);
+            const double parts[3] = {way.x, way.y, way.z}, share = random_double(&random, 0.0, 1.0);
 
             struct shape_cast ray = {
                 .direction = way, .distance = 5.0f, .radius = i % 7 ? 0.0f : 1e-7f, .mask = 1};
@@ -237,7 +240,7 @@ static void no_ray_leaks_through_a_shared_edge_or_corner(void **state) {
                 ray.from[axis] = (axis < 2 ? origin : 0.0) + a[axis] + share * ((double)b[axis] - a[axis]) -
                                  3.0 * parts[axis];
             struct shape_cast_hit hits[2];
-            assert_int_equal(sweep_whole(&built, &ray, hits, 2), 2);
+            assert_int_equal(cast_all(&built, &ray, hits, 2), 2);
             assert_true(fabsf(hits[0].distance - 3.0f) < 1e-5f && fabsf(hits[1].distance - 3.0f) < 1e-5f);
         }
         static_geometry_release(&built);
@@ -252,10 +255,10 @@ static void a_ray_along_the_seam_of_two_boxes_meets_their_fronts(void **state) {
          .half_extents = {1.0f, 1.0f, 1.0f},
          .id = 7,
          .shape = JOSTLE_SHAPE_BOX}};
-    struct built_static_geometry built = static_geometry_from(NULL, boxes, 2, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry built = static_geometry_from(NULL, boxes, 2, 1.0f, JOSTLE_UP_Z);
     const struct shape_cast ray = {{0.0, 0.0, 1.0}, {1.0f, 0.0f, 0.0f}, .distance = 4.0f, .mask = 1};
     struct shape_cast_hit hits[2];
-    assert_int_equal(sweep_whole(&built, &ray, hits, 2), 2);
+    assert_int_equal(cast_all(&built, &ray, hits, 2), 2);
     for (uint32_t i = 0; i < 2; i++)
         assert_true(hits[i].id == 7 + i && hits[i].distance == 4.0f && hits[i].normal.x == -1.0f);
     static_geometry_release(&built);
@@ -263,16 +266,16 @@ static void a_ray_along_the_seam_of_two_boxes_meets_their_fronts(void **state) {
 
 static void the_endless_floor_has_id_0_and_layer_1(void **state) {
     (void)state;
-    struct built_static_geometry built = static_geometry_from(NULL, NULL, 0, 1.0f, JOSTLE_UP_Y);
+    struct built_geometry built = static_geometry_from(NULL, NULL, 0, 1.0f, JOSTLE_UP_Y);
     struct shape_cast sweep = {
         {1.0, 2.0, 3.0}, {0.0f, 0.0f, -1.0f}, .distance = 9.0f, .radius = 0.5f, .mask = 1};
     struct shape_cast_hit hit;
-    assert_int_equal(sweep_whole(&built, &sweep, &hit, 1), 0);
+    assert_int_equal(cast_all(&built, &sweep, &hit, 1), 0);
     built.params.has_floor = true;
-    assert_int_equal(sweep_whole(&built, &sweep, &hit, 1), 1);
+    assert_int_equal(cast_all(&built, &sweep, &hit, 1), 1);
     assert_true(hit.id == 0 && hit.distance == 2.5f && hit.normal.z == 1.0f && hit.point[2] == 0.0);
     sweep.mask = 2;
-    assert_int_equal(sweep_whole(&built, &sweep, &hit, 1), 0);
+    assert_int_equal(cast_all(&built, &sweep, &hit, 1), 0);
     static_geometry_release(&built);
 }
 
@@ -291,17 +294,16 @@ static void long_rays_and_large_spheres_skip_what_they_do_not_pass(void **state)
     const jostle_heightfield field = {{0}, {1.0f, 1.0f}, WIDE, WIDE, heights, NULL, 4, 1};
     const jostle_geometry geometry = {
         .obstacle_count = SPHERES, .heightfield_count = 1, .obstacles = spheres, .heightfields = &field};
-    struct built_static_geometry built =
-        static_geometry_from(&geometry, spheres, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry built = static_geometry_from(&geometry, spheres, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
 
     struct shape_cast_hit hits[2];
     const struct shape_cast ray = {{0.0, 0.0, 0.5}, unit(1.0, 1.0, 0.0), .distance = 1e6f, .mask = 3};
-    assert_int_equal(sweep_whole(&built, &ray, hits, 2), 1);
+    assert_int_equal(cast_all(&built, &ray, hits, 2), 1);
     assert_true(fabs(hits[0].point[0] - (1023.0 + 0.5 / 9.0)) < 1e-6);
 
     struct shape_cast ball = {
         {500.3, 500.4, 900.0}, {0.0f, 0.0f, -1.0f}, .distance = 1e6f, .radius = 400.0f, .mask = 1};
-    assert_int_equal(sweep_whole(&built, &ball, hits, 2), 1);
+    assert_int_equal(cast_all(&built, &ball, hits, 2), 1);
     assert_true(hits[0].distance == 500.0f);
 
     bool truncated = false;

@@ -2,7 +2,7 @@
  * height. */
 #include <math.h>
 
-#include "tests/support/physics/site.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum { GROUNDED = JOSTLE_RESULT_GROUNDED, MAX_CORNERS = 96 };
 
@@ -31,7 +31,7 @@ static void lay_triangles(struct sim *sim, const float (*triangles)[9], uint32_t
                               .vertex_count = 3 * count,
                               .triangle_count = count,
                               .id = 100};
-    site_set_level(sim, (jostle_geometry){.mesh_count = 1, .meshes = &mesh});
+    sim_set_level(sim, (jostle_geometry){.mesh_count = 1, .meshes = &mesh});
 }
 
 /* The shelf is too narrow to step down to, so its rims would fence the walker in. */
@@ -47,7 +47,7 @@ static void a_ledge_under_a_ridge_does_not_hold_a_walker_on_the_ridge(void **sta
     assert_near(sim->agents[0].position[0], 1.45, 0.05);
     walk_on_the_ground(sim, -1, 0, 150);
     assert_near(sim->agents[0].position[0], -0.85, 0.05);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The walker starts where the ledge holds it, half a millimetre past the tip. There a probe for a tread
@@ -60,7 +60,7 @@ static void a_walker_held_at_a_sharp_corner_can_walk_back(void **state) {
     lay_triangles(sim, corner, COUNT_OF(corner));
     walk_on_the_ground(sim, 1, 1, 60);
     assert_near(sim->agents[0].position[0], 0.93, 0.05);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The line from the walker through the tip runs along a side, so a probe behind the tip misses the plate. */
@@ -73,7 +73,7 @@ static void a_walker_that_hangs_on_a_corner_can_climb_back(void **state) {
     lay_triangles(sim, plate, COUNT_OF(plate));
     walk_on_the_ground(sim, 1, 0, 20);
     assert_between(sim->agents[0].position[0], 0.1, 0.2);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The walker rests on the crest beside a small walkable face, and leans on a cliff. Once its feet are over
@@ -90,7 +90,7 @@ static void a_cliff_does_not_keep_a_walker_from_the_face_under_it(void **state) 
     lay_triangles(sim, hollow, COUNT_OF(hollow));
     walk_on_the_ground(sim, 1, 0, 20);
     assert_near(sim->agents[0].position[0], 0.285, 0.02);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The walker hangs on the corner of a platform, and a wall keeps it from going straight in. Either way along
@@ -107,7 +107,7 @@ static void a_walker_between_a_ledge_and_a_wall_can_follow_the_wall(void **state
     assert_between(sim->agents[0].position[1], 0.1, 0.4);
     walk_on_the_ground(sim, -1, -1, 60);
     assert_between(sim->agents[0].position[1], -0.4, -0.1);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The walker hangs on a corner and rounds a post, whose side curves away from every stride. */
@@ -122,7 +122,7 @@ static void a_ledge_does_not_slow_a_walker_that_rounds_a_post(void **state) {
     sim_run(sim, 20);
     walk_on_the_ground(sim, 0, -2, 20);
     assert_between(sim->agents[0].position[1], -0.6, -0.1);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The shelf's rim runs into the wall's line. Past there the walker still has the rim to hang on, as does one
@@ -136,7 +136,7 @@ static void a_walker_follows_a_wall_where_a_shelf_pinches_out(void **state) {
     lay_triangles(sim, shelf_and_wall, COUNT_OF(shelf_and_wall));
     walk_on_the_ground(sim, -1, 1, 90);
     assert_between(sim->agents[0].position[1], 0.3, 1);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
@@ -150,7 +150,7 @@ static void a_walker_leaves_a_post_by_the_rail_that_it_came_on(void **state) {
     assert_near(sim->agents[0].position[0], 0.3, 0.01);
     walk_on_the_ground(sim, -1, 0, 120);
     assert_near(sim->agents[0].position[0], -1.65, 0.05);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 static void a_walker_leaves_a_platform_across_a_groove(void **state) {
@@ -164,11 +164,11 @@ static void a_walker_leaves_a_platform_across_a_groove(void **state) {
     lay_triangles(sim, platform_and_groove, COUNT_OF(platform_and_groove));
     walk_on_the_ground(sim, 1, 0, 60);
     assert_between(sim->agents[0].position[0], 0.02, 0.2);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* The walker rests on a steep face that is a step from here, and not from just beside here. */
-static void a_walker_gets_back_over_a_strip_that_would_not_bear_it(void **state) {
+static void a_walker_gets_back_over_a_strip_that_would_not_support_it(void **state) {
     (void)state;
     static const float crag[][9] = {
         {-0.1910f, -0.4778f, 0.0166f, 0.2303f, -0.4109f, 0.3742f, 0.1862f, -0.1127f, 0.0802f},
@@ -183,7 +183,7 @@ static void a_walker_gets_back_over_a_strip_that_would_not_bear_it(void **state)
     lay_triangles(sim, crag, COUNT_OF(crag));
     walk_on_the_ground(sim, -1, -1, 30);
     assert_between(sim->agents[0].position[0], -0.5, -0.1);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* Drops a walker off centre into a crease that falls at 45 degrees, which is too steep for a groove. It
@@ -203,12 +203,12 @@ static double slide_down_a_gully(uint32_t trial, double steering) {
         assert_false(sim->results[0].flags & GROUNDED);
     }
     const double distance = sim->agents[0].position[0];
-    site_free(sim);
+    sim_free_with_level(sim);
     return distance;
 }
 
 /* Neither face pushes along the crease, so gravity alone sets the distance. */
-static void a_steep_gully_neither_bears_nor_halts_a_falling_walker(void **state) {
+static void a_steep_gully_neither_supports_nor_halts_a_falling_walker(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 40; trial++) {
         const double unhindered = slide_down_a_gully(trial, 0);
@@ -220,16 +220,16 @@ static void a_steep_gully_neither_bears_nor_halts_a_falling_walker(void **state)
 /* A platform ends at x = 0. Beyond a gap, a slab rises at 45 degrees from a rim of the given height. */
 static struct sim *walker_before_a_gap(double boundary_height) {
     struct sim *sim = lone_walker(-0.1, 0, 0);
-    site_add_block(sim, -3, -20, -1, 0, 20, 0);
-    jostle_obstacle *slab = site_add_block(sim, 0, -20, -0.05, 8, 20, 0);
-    site_turn(slab, 1, -45);
+    add_block_obstacle(sim, -3, -20, -1, 0, 20, 0);
+    jostle_obstacle *slab = add_block_obstacle(sim, 0, -20, -0.05, 8, 20, 0);
+    rotate_obstacle(slab, 1, -45);
     slab->position[0] += 0.454;
     slab->position[2] += boundary_height;
     return sim;
 }
 
 /* The walker rolls down off the platform's edge as it meets the slab, which makes that seem higher. */
-static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
+static void a_step_that_supports_a_walker_does_not_throw_it_back(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 40; trial++) {
         struct sim *sim = walker_before_a_gap(0.27 + 0.001 * trial);
@@ -241,7 +241,7 @@ static void a_step_that_bears_a_walker_does_not_throw_it_back(void **state) {
             sim_run(sim, 1);
             assert_between(sim->agents[0].position[0] - before, -0.001, 0.07);
         }
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -252,9 +252,9 @@ static void a_walker_that_runs_onto_a_tilted_slab_does_not_hover(void **state) {
     for (uint32_t trial = 0; trial < 60; trial++) {
         struct sim *sim = lone_walker(-1 - 0.003 * trial, 0, 0);
         sim->setup.settings.substeps = 1;
-        site_add_block(sim, -3, -3, -1, 3, 3, 0);
-        jostle_obstacle *slab = site_add_block(sim, 0, -3, -0.1, 4, 3, 0);
-        site_turn(slab, 1, -18);
+        add_block_obstacle(sim, -3, -3, -1, 3, 3, 0);
+        jostle_obstacle *slab = add_block_obstacle(sim, 0, -3, -0.1, 4, 3, 0);
+        rotate_obstacle(slab, 1, -18);
         slab->position[2] += 0.22;
         sim->agents[0].velocity[0] = 10;
         for (uint32_t frame = 0; frame < 12; frame++) {
@@ -263,7 +263,7 @@ static void a_walker_that_runs_onto_a_tilted_slab_does_not_hover(void **state) {
             assert_between(feet[2], -0.001, fmax(0.22 + tan(M_PI / 10) * feet[0], 0) + 0.001);
         }
         assert_true(sim->agents[0].position[0] > 0.5);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -284,7 +284,7 @@ static void the_plane_of_a_face_ahead_does_not_throw_a_walker_back(void **state)
     sim->agents[0].velocity[1] = 2.6f;
     walk_on_the_ground(sim, 2.1, 2.6, 1);
     assert_between(sim->agents[0].position[0] + sim->agents[0].position[1], -0.002, 0.1);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* Ever slower steps take it to within rounding of where the rail is too steep to bear it. */
@@ -300,7 +300,7 @@ static void a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it(void **state
         for (uint32_t leg = 0; leg < 6; leg++) walk_on_the_ground(sim, 0, pow(0.1, leg), 60);
         walk_on_the_ground(sim, 0, -0.3, 30);
         assert_between(sim->agents[0].position[1], 0, 0.766 * sim->agents[0].radius - 0.1);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -321,7 +321,7 @@ static void a_walker_is_not_led_off_a_ridge_along_its_tangent(void **state) {
         lay_triangles(sim, spur, COUNT_OF(spur));
         sim_run(sim, 10);
         walk_on_the_ground(sim, 1.5 + 0.1 * trial, -5, 60);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -346,11 +346,11 @@ static void an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump(void **
     }
     sim_run(sim, 30);
     assert_true(sim->agents[0].position[0] > 0.4);
-    site_free(sim);
+    sim_free_with_level(sim);
 }
 
 /* Each substep takes it several radii, and the wall may be anywhere along one. */
-static void a_fast_level_flight_does_not_pass_through_a_mesh(void **state) {
+static void a_fast_horizontal_flight_does_not_pass_through_a_mesh(void **state) {
     (void)state;
     static const float wall[][9] = {{0, -50, -50, 0, 50, -50, 0, 0, 50}};
     for (uint32_t trial = 0; trial < 20; trial++) {
@@ -361,7 +361,7 @@ static void a_fast_level_flight_does_not_pass_through_a_mesh(void **state) {
         lay_triangles(sim, wall, COUNT_OF(wall));
         sim_run(sim, 10);
         assert_near(sim->agents[0].position[0], -0.1, 0.002);
-        site_free(sim);
+        sim_free_with_level(sim);
     }
 }
 
@@ -376,15 +376,15 @@ int main(void) {
         cmocka_unit_test(a_ledge_does_not_slow_a_walker_that_rounds_a_post),
         cmocka_unit_test(a_walker_leaves_a_post_by_the_rail_that_it_came_on),
         cmocka_unit_test(a_walker_leaves_a_platform_across_a_groove),
-        cmocka_unit_test(a_walker_gets_back_over_a_strip_that_would_not_bear_it),
-        cmocka_unit_test(a_steep_gully_neither_bears_nor_halts_a_falling_walker),
-        cmocka_unit_test(a_step_that_bears_a_walker_does_not_throw_it_back),
+        cmocka_unit_test(a_walker_gets_back_over_a_strip_that_would_not_support_it),
+        cmocka_unit_test(a_steep_gully_neither_supports_nor_halts_a_falling_walker),
+        cmocka_unit_test(a_step_that_supports_a_walker_does_not_throw_it_back),
         cmocka_unit_test(a_walker_that_runs_onto_a_tilted_slab_does_not_hover),
         cmocka_unit_test(the_plane_of_a_face_ahead_does_not_throw_a_walker_back),
         cmocka_unit_test(a_walker_that_creeps_to_the_limit_of_a_rail_stays_on_it),
         cmocka_unit_test(a_walker_is_not_led_off_a_ridge_along_its_tangent),
         cmocka_unit_test(an_edge_that_lifts_a_jumping_walker_adds_nothing_to_its_jump),
-        cmocka_unit_test(a_fast_level_flight_does_not_pass_through_a_mesh),
+        cmocka_unit_test(a_fast_horizontal_flight_does_not_pass_through_a_mesh),
     };
     return run_with_both_solvers(tests);
 }

@@ -21,29 +21,29 @@ static double worst_overlap(const struct sim *sim) {
     return overlap.max_percent;
 }
 
-struct gathering {
+struct ally_setting {
     float softness, max_acceleration;
     uint32_t rate_hz, substeps;
 };
 
-static void gather_and_stand(struct gathering gathering) {
-    struct sim *sim = allies_sim(300, gathering.softness);
-    sim->dt = 1.0f / (float)gathering.rate_hz;
-    sim->setup.settings.substeps = gathering.substeps;
+static void gather_and_stand(struct ally_setting setting) {
+    struct sim *sim = allies_sim(300, setting.softness);
+    sim->dt = 1.0f / (float)setting.rate_hz;
+    sim->setup.settings.substeps = setting.substeps;
     sim_add_square(sim, 300, 0.9, 0, 0);
     for (uint32_t i = 0; i < sim->count; i++) {
         sim->agents[i].team = 1;
-        sim->handoffs[i].max_acceleration = gathering.max_acceleration;
+        sim->handoffs[i].max_acceleration = setting.max_acceleration;
     }
-    for (uint32_t frame = 0; frame < 5 * gathering.rate_hz; frame++) {
+    for (uint32_t frame = 0; frame < 5 * setting.rate_hz; frame++) {
         sim_seek(sim, 0, 0, 0);
         sim_run(sim, 1);
     }
-    assert_between(worst_overlap(sim), 100 * gathering.softness - 1, 100 * gathering.softness + 10);
+    assert_between(worst_overlap(sim), 100 * setting.softness - 1, 100 * setting.softness + 10);
 
     for (uint32_t i = 0; i < sim->count; i++)
-        sim->handoffs[i] = (jostle_handoff){.max_acceleration = gathering.max_acceleration};
-    sim_run(sim, 10 * gathering.rate_hz);
+        sim->handoffs[i] = (jostle_handoff){.max_acceleration = setting.max_acceleration};
+    sim_run(sim, 10 * setting.rate_hz);
     assert_between(worst_overlap(sim), 0, 8);
     assert_between(sim_top_speed(sim), 0, 0.01);
     sim_free(sim);
@@ -51,7 +51,7 @@ static void gather_and_stand(struct gathering gathering) {
 
 static void soft_allies_give_way_under_load_and_part_without_it(void **state) {
     (void)state;
-    const struct gathering gatherings[] = {
+    const struct ally_setting gatherings[] = {
         {0.5f, 10, 60, 4}, {0.2f, 1e6f, 144, 2}, {0.5f, 40, 20, 12}, {0.7f, 100, 30, 8}, {0.95f, 10, 60, 4}};
     for (uint32_t i = 0; i < effort(sizeof gatherings / sizeof *gatherings); i++)
         gather_and_stand(gatherings[i]);

@@ -1,4 +1,5 @@
-#include "tests/golden/works.h"
+/* Runs each workload of the golden hashes, and hashes everything that the solver writes. */
+#include "tests/golden/workloads.h"
 
 #include <stdlib.h>
 
@@ -6,10 +7,10 @@
 #include "client/ctl/bench/scene_queries.h"
 #include "client/ctl/bench/scene_town.h"
 #include "shm/base/mix.h"
-#include "tests/support/physics/piled_scene.h"
-#include "tests/support/physics/yard.h"
+#include "tests/support/physics/mixed_scene.h"
+#include "tests/support/physics/random_scene.h"
 
-enum { YARD_AGENTS = 101, YARD_FRAMES = 20, YARD_EVENTS = 4096, HITS_PER_QUERY = 4, QUERY_KINDS = 4 };
+enum { MIXED_AGENTS = 101, MIXED_FRAMES = 20, MIXED_EVENTS = 4096, HITS_PER_QUERY = 4, QUERY_KINDS = 4 };
 
 /* Also counts, since a hash of no events or no hits would check nothing. */
 struct record {
@@ -38,22 +39,22 @@ static void play_frame(struct sim *sim, struct record *record) {
     }
 }
 
-static struct sim *on_machine(struct sim *sim, struct machine machine) {
-    sim->setup.isa = machine.isa;
-    if (machine.avbd) sim_use_avbd(sim);
+static struct sim *with_variant(struct sim *sim, struct solver_variant variant) {
+    sim->setup.isa = variant.isa;
+    if (variant.avbd) sim_use_avbd(sim);
     return sim;
 }
 
-static struct sim *new_scene(enum scene_kind kind, uint32_t count, struct machine machine) {
-    struct sim *sim = on_machine(sim_new(count), machine);
+static struct sim *new_scene(enum scene_kind kind, uint32_t count, struct solver_variant variant) {
+    struct sim *sim = with_variant(sim_new(count), variant);
     sim->count = count;
     scene_place(kind, sim->agents, count);
     return sim;
 }
 
-static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, struct machine machine,
+static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, struct solver_variant variant,
                        struct record *record) {
-    struct sim *sim = new_scene(kind, count, machine);
+    struct sim *sim = new_scene(kind, count, variant);
     for (uint32_t frame = 1; frame <= frames; frame++) {
         scene_steer(kind, sim->agents, sim->handoffs, count);
         play_frame(sim, record);
@@ -62,32 +63,32 @@ static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, st
     sim_free(sim);
 }
 
-uint64_t work_scenes(struct machine machine) {
+uint64_t hash_scenes(struct solver_variant variant) {
     struct record record = {0};
     for (uint32_t kind = 0; kind < ALL_SCENE_COUNT; kind++)
-        if (kind != SCENE_SIEGE) play_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, machine, &record);
+        if (kind != SCENE_SIEGE) play_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, variant, &record);
     return record.hash;
 }
 
-uint64_t work_horde(struct machine machine) {
+uint64_t hash_large_crowd(struct solver_variant variant) {
     struct record record = {0};
-    play_scene(SCENE_FLYERS, 33003, 2, machine, &record);
+    play_scene(SCENE_FLYERS, 33003, 2, variant, &record);
     return record.hash;
 }
 
-uint64_t work_medleys(struct machine machine) {
+uint64_t hash_mixed_agents(struct solver_variant variant) {
     struct record record = {0};
     for (uint64_t seed = 1; seed <= 12; seed++) {
         const bool is_piled = seed == 1; /* which costs as much as the rest together */
-        struct sim *sim = on_machine(is_piled ? piled_scene(seed) : random_scene(seed, 303), machine);
+        struct sim *sim = with_variant(is_piled ? piled_scene(seed) : random_scene(seed, 303), variant);
         for (int frame = 0; frame < (is_piled ? 1 : 4); frame++) play_frame(sim, &record);
         sim_free(sim);
     }
     return record.hash;
 }
 
-static jostle_query query_from(const struct yard *yard, const jostle_agent *agent, uint64_t *random) {
-    const float metre = (float)yard->metre;
+static jostle_query query_from(const struct mixed_scene *scene, const jostle_agent *agent, uint64_t *random) {
+    const float metre = (float)scene->metre;
     jostle_query query = {.filter = {.ignore_id = agent->id, .team = agent->team}};
     query.kind = JOSTLE_QUERY_SPHERE + random_below(random, QUERY_KINDS);
     query.filter.team_rule = (uint16_t)random_below(random, 3);
@@ -96,17 +97,17 @@ static jostle_query query_from(const struct yard *yard, const jostle_agent *agen
     query.radius = (float)random_below(random, 3) * 0.3f * metre;
     query.half_angle = random_between(random, 0.1f, 3);
     for (int axis = 0; axis < 3; axis++) {
-        query.position[axis] = agent->position[axis] + (axis == yard->up ? metre : 0);
+        query.position[axis] = agent->position[axis] + (axis == scene->up ? metre : 0);
         query.direction[axis] = random_between(random, -1, 1);
     }
     return query;
 }
 
-static void add_gameplay(const struct yard *yard, uint64_t *random) {
-    struct sim *sim = yard->sim;
-    const float metre = (float)yard->metre;
+static void add_gameplay(const struct mixed_scene *scene, uint64_t *random) {
+    struct sim *sim = scene->sim;
+    const float metre = (float)scene->metre;
     sim->query_count = sim->count;
-    for (uint32_t i = 0; i < sim->count; i++) sim->queries[i] = query_from(yard, &sim->agents[i], random);
+    for (uint32_t i = 0; i < sim->count; i++) sim->queries[i] = query_from(scene, &sim->agents[i], random);
 
     const jostle_agent *struck = &sim->agents[random_below(random, sim->count)];
     sim->push_count = sim->blast_count = 1;
@@ -115,23 +116,24 @@ static void add_gameplay(const struct yard *yard, uint64_t *random) {
     memcpy(sim->blasts[0].position, struck->position, sizeof struck->position);
 }
 
-uint64_t work_yards(struct machine machine) {
+uint64_t hash_mixed_scenes(struct solver_variant variant) {
     struct record record = {0};
-    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
-        struct yard *yard = yard_new((struct yard_options){seed, YARD_AGENTS, .moving = true});
-        struct sim *sim = on_machine(yard->sim, machine);
-        sim_make_room(
-            sim, (struct solver_extras){sim->obstacle_count, .pushes = 1, .blasts = 1, .queries = YARD_AGENTS,
-                                        .hits = HITS_PER_QUERY * YARD_AGENTS, .events = YARD_EVENTS});
+    for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
+        struct mixed_scene *scene =
+            mixed_scene_new((struct mixed_scene_options){seed, MIXED_AGENTS, .moving = true});
+        struct sim *sim = with_variant(scene->sim, variant);
+        sim_reserve(sim, (struct solver_extras){
+                             sim->obstacle_count, .pushes = 1, .blasts = 1, .queries = MIXED_AGENTS,
+                             .hits = HITS_PER_QUERY * MIXED_AGENTS, .events = MIXED_EVENTS});
         sim->profiles[0].flags |= JOSTLE_PROFILE_EVENTS;
         scene_enlist(SCENE_SWARM, sim->agents, sim->count);
         uint64_t random = seed;
-        for (uint32_t frame = 0; frame < YARD_FRAMES; frame++) {
-            yard_stir(yard, sim, frame);
-            add_gameplay(yard, &random);
+        for (uint32_t frame = 0; frame < MIXED_FRAMES; frame++) {
+            mixed_scene_perturb(scene, sim, frame);
+            add_gameplay(scene, &random);
             play_frame(sim, &record);
         }
-        yard_free(yard);
+        mixed_scene_free(scene);
     }
     assert_true(record.event_count > 1000);
     for (int kind = 0; kind < QUERY_KINDS; kind++) assert_true(record.hit_counts[kind] > 1000);
@@ -144,15 +146,15 @@ static const struct level *town_level(struct sim *sim) {
     if (level) return level;
     jostle_geometry *town = town_build();
     assert_non_null(town);
-    site_set_level(sim, *town);
+    sim_set_level(sim, *town);
     free(town);
     return level = sim->level;
 }
 
-uint64_t work_siege(struct machine machine) {
+uint64_t hash_siege(struct solver_variant variant) {
     enum { COUNT = 1003 };
-    struct sim *sim = new_scene(SCENE_SIEGE, COUNT, machine);
-    sim_make_room(sim, (struct solver_extras){TOWN_OBSTACLES, .queries = COUNT, .hits = COUNT});
+    struct sim *sim = new_scene(SCENE_SIEGE, COUNT, variant);
+    sim_reserve(sim, (struct solver_extras){TOWN_OBSTACLES, .queries = COUNT, .hits = COUNT});
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
     sim->level = town_level(sim);
     sim->obstacle_count = TOWN_OBSTACLES;

@@ -4,11 +4,11 @@
 #include "daemon/engine/physics/geometry/parts.h"
 #include "daemon/engine/physics/geometry/static_geometry.h"
 #include "shm/validate/ranges.h"
-#include "tests/support/physics/landscape.h"
+#include "tests/support/physics/random_geometry.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 
-enum { ROOM = 1024, TIMES = 12 };
+enum { CAPACITY = 1024, TIMES = 12 };
 
 struct box {
     double low[3], high[3];
@@ -19,13 +19,13 @@ struct cover {
     struct box sure, possible;
 };
 
-static struct cover cover_of(const struct landscape_part *part) {
+static struct cover cover_of(const struct oracle_part *part) {
     struct cover cover = {0};
     for (int axis = 0; axis < 3; axis++) {
         double *low = &cover.sure.low[axis], *high = &cover.sure.high[axis], a, b;
         part_extent(part, 0.0, axis, low, high);
         for (int i = 1; i <= TIMES; i++) {
-            part_extent(part, (double)LANDSCAPE_DT_S * i / TIMES, axis, &a, &b);
+            part_extent(part, (double)RANDOM_GEOMETRY_DT_S * i / TIMES, axis, &a, &b);
             *low = fmin(*low, a);
             *high = fmax(*high, b);
         }
@@ -43,7 +43,7 @@ static bool boxes_meet(const struct box *a, const struct box *b, double margin) 
     return true;
 }
 
-static double deepest_corner(const struct landscape_part *plane, const struct box *box) {
+static double deepest_corner(const struct oracle_part *plane, const struct box *box) {
     double deepest = HUGE_VAL;
     for (int i = 0; i < 8; i++) {
         const double corner[3] = {(i & 1 ? box->low : box->high)[0], (i & 2 ? box->low : box->high)[1],
@@ -53,8 +53,8 @@ static double deepest_corner(const struct landscape_part *plane, const struct bo
     return deepest;
 }
 
-static uint32_t id_of(const struct static_geometry *geometry, uint32_t piece) {
-    const uint32_t kind = piece >> PART_KIND_SHIFT, index = piece & PART_INDEX_MASK;
+static uint32_t id_of(const struct static_geometry *geometry, uint32_t part) {
+    const uint32_t kind = part >> PART_KIND_SHIFT, index = part & PART_INDEX_MASK;
     const struct level *level = geometry->level;
     if (kind == PART_OBSTACLE) return geometry->obstacles[index].id;
     if (kind == PART_PRIMITIVE) return level->primitives[index].id;
@@ -63,27 +63,27 @@ static uint32_t id_of(const struct static_geometry *geometry, uint32_t piece) {
                                     : level->meshes[level->triangles[index].mesh].id;
 }
 
-static struct bounds bounds_for(const struct landscape *landscape, const struct box *box) {
-    const double per_coarse = landscape->built.params.per_coarse;
+static struct bounds bounds_for(const struct random_geometry *fixture, const struct box *box) {
+    const double per_coarse = fixture->built.params.per_coarse;
     struct bounds bounds;
     for (int i = 0; i < 3; i++) {
-        bounds.low[i] = (int32_t)floor(box->low[landscape_axis(landscape, i)] * per_coarse);
-        bounds.high[i] = (int32_t)ceil(box->high[landscape_axis(landscape, i)] * per_coarse);
+        bounds.low[i] = (int32_t)floor(box->low[game_axis(fixture, i)] * per_coarse);
+        bounds.high[i] = (int32_t)ceil(box->high[game_axis(fixture, i)] * per_coarse);
     }
     return bounds;
 }
 
 /* How many pieces of each id a search must find, and may. */
 struct expectation {
-    uint32_t min[LANDSCAPE_IDS], max[LANDSCAPE_IDS];
+    uint32_t min[RANDOM_GEOMETRY_IDS], max[RANDOM_GEOMETRY_IDS];
 };
 
-static struct expectation expect(const struct landscape *landscape, const struct cover *covers,
+static struct expectation expect(const struct random_geometry *fixture, const struct cover *covers,
                                  const struct box *box, uint32_t mask) {
-    const double margin = 0.01 * landscape->setting.metre;
+    const double margin = 0.01 * fixture->setting.metre;
     struct expectation expected = {0};
-    for (uint32_t i = 0; i < landscape->part_count; i++) {
-        const struct landscape_part *part = &landscape->parts[i];
+    for (uint32_t i = 0; i < fixture->part_count; i++) {
+        const struct oracle_part *part = &fixture->parts[i];
         if (!(part->layer & mask)) continue;
         const double depth = part->plane ? deepest_corner(part, box) : 0.0;
         expected.min[part->id] += part->plane ? depth <= 0.0 : boxes_meet(box, &covers[i].sure, 0.0);
@@ -97,29 +97,30 @@ static struct expectation expect(const struct landscape *landscape, const struct
 }
 
 /* Returns how many were found. */
-static uint32_t check_search(const struct landscape *landscape, const struct cover *covers,
+static uint32_t check_search(const struct random_geometry *fixture, const struct cover *covers,
                              uint64_t *random) {
     struct box box = {0};
-    landscape_spot(landscape, random, box.low);
+    random_geometry_point(fixture, random, box.low);
     const double size_m = random_below(random, 8) ? 6.0 : 60.0;
     for (int i = 0; i < 3; i++)
-        box.high[i] = box.low[i] + landscape_between(random, 0.0, size_m) * landscape->setting.metre;
+        box.high[i] = box.low[i] + random_double(random, 0.0, size_m) * fixture->setting.metre;
     const uint32_t mask = 1 + random_below(random, 7);
 
-    static struct part_proxy found[ROOM];
-    const struct built_static_geometry *built = &landscape->built;
-    const struct bounds bounds = bounds_for(landscape, &box);
-    const uint32_t count = static_geometry_find(&built->geometry, &built->params, &bounds, mask, found, ROOM);
-    assert_in_range(count, 0, ROOM);
+    static struct part_proxy found[CAPACITY];
+    const struct built_geometry *built = &fixture->built;
+    const struct bounds bounds = bounds_for(fixture, &box);
+    const uint32_t count =
+        static_geometry_find(&built->geometry, &built->params, &bounds, mask, found, CAPACITY);
+    assert_in_range(count, 0, CAPACITY);
 
-    uint32_t counts[LANDSCAPE_IDS] = {0};
+    uint32_t counts[RANDOM_GEOMETRY_IDS] = {0};
     for (uint32_t i = 0; i < count; i++) {
         assert_true(bounds_overlap(&found[i].bounds, &bounds) && (found[i].layer & mask));
         for (uint32_t j = 0; j < i; j++) assert_int_not_equal(found[i].ref, found[j].ref);
         counts[id_of(&built->geometry, found[i].ref)]++;
     }
-    const struct expectation expected = expect(landscape, covers, &box, mask);
-    for (uint32_t id = 0; id < LANDSCAPE_IDS; id++)
+    const struct expectation expected = expect(fixture, covers, &box, mask);
+    for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++)
         assert_in_range(counts[id], expected.min[id], expected.max[id]);
 
     assert_int_equal(static_geometry_find(&built->geometry, &built->params, &bounds, mask, found, count),
@@ -133,31 +134,32 @@ static uint32_t check_search(const struct landscape *landscape, const struct cov
 
 static void searches_match_brute_force(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 3 * LANDSCAPE_SETTINGS; seed++) {
-        struct landscape *landscape = landscape_new(&landscape_settings[seed % LANDSCAPE_SETTINGS], seed);
-        struct cover *covers = calloc(landscape->part_count, sizeof *covers);
+    for (uint64_t seed = 0; seed < 3 * GEOMETRY_SETTINGS; seed++) {
+        struct random_geometry *fixture =
+            random_geometry_new(&geometry_settings[seed % GEOMETRY_SETTINGS], seed);
+        struct cover *covers = calloc(fixture->part_count, sizeof *covers);
         assert_non_null(covers);
-        for (uint32_t i = 0; i < landscape->part_count; i++) covers[i] = cover_of(&landscape->parts[i]);
+        for (uint32_t i = 0; i < fixture->part_count; i++) covers[i] = cover_of(&fixture->parts[i]);
         uint64_t random = ~seed;
         uint32_t total = 0;
-        for (int i = 0; i < 500; i++) total += check_search(landscape, covers, &random);
+        for (int i = 0; i < 500; i++) total += check_search(fixture, covers, &random);
         assert_true(total > 1000);
         free(covers);
-        landscape_free(landscape);
+        random_geometry_free(fixture);
     }
 }
 
 static void the_order_of_obstacles_changes_nothing(void **state) {
     (void)state;
     enum { COUNT = 400 };
-    struct landscape *landscape = landscape_new(&landscape_settings[0], 5);
+    struct random_geometry *fixture = random_geometry_new(&geometry_settings[0], 5);
     static jostle_obstacle obstacles[COUNT];
     for (uint32_t i = 0; i < COUNT; i++) {
-        obstacles[i] = landscape->frame_obstacles[i % 3 ? i % landscape->frame_obstacle_count : 0];
+        obstacles[i] = fixture->frame_obstacles[i % 3 ? i % fixture->frame_obstacle_count : 0];
         obstacles[i].id %= 2;
         obstacles[i].position[2] += i % 50;
     }
-    struct built_static_geometry first = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry first = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
 
     uint64_t random = 1;
     for (uint32_t i = COUNT - 1; i > 0; i--) {
@@ -166,7 +168,7 @@ static void the_order_of_obstacles_changes_nothing(void **state) {
         obstacles[i] = obstacles[other];
         obstacles[other] = obstacle;
     }
-    struct built_static_geometry second = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry second = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
     for (uint32_t i = 0; i < COUNT; i++)
         assert_memory_equal(&first.geometry.obstacles[i], &second.geometry.obstacles[i],
                             offsetof(struct primitive, upright));
@@ -174,7 +176,7 @@ static void the_order_of_obstacles_changes_nothing(void **state) {
                         COUNT * sizeof(struct part_proxy));
     static_geometry_release(&first);
     static_geometry_release(&second);
-    landscape_free(landscape);
+    random_geometry_free(fixture);
 }
 
 /* A search gives up after a few thousand steps, so these succeed only if the grid spares them the rest. */
@@ -186,12 +188,11 @@ static void a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps(void *
         const double reach = i % 2 ? 300.0 : MAX_COORDINATE_M;
         obstacles[i] = (jostle_obstacle){.shape = JOSTLE_SHAPE_SPHERE, .id = i, .half_extents = {0.01f}};
         for (int axis = 0; axis < 2; axis++)
-            obstacles[i].position[axis] = landscape_between(&random, -reach, reach);
+            obstacles[i].position[axis] = random_double(&random, -reach, reach);
         if (i < 16) obstacles[i].half_extents[0] = 1e5f / (float)(1 << i);
     }
     obstacles[0].position[0] = -MAX_COORDINATE_M;
-    struct built_static_geometry built =
-        static_geometry_from(NULL, obstacles, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry built = static_geometry_from(NULL, obstacles, MAX_OBSTACLES, 1.0f, JOSTLE_UP_Z);
 
     for (uint32_t i = 0; i < MAX_OBSTACLES; i += i < 16 ? 1 : 37) {
         const struct bounds box = bounds_around(&built.params, obstacles[i].position, obstacles[i].position);
@@ -212,21 +213,20 @@ static void a_search_that_would_take_long_is_given_up(void **state) {
     for (uint32_t i = 0; i < COUNT_OF(tower); i++)
         tower[i] = (jostle_obstacle){
             .shape = JOSTLE_SHAPE_SPHERE, .position = {0.0, 0.0, 3.0 * i}, .half_extents = {1.0f}};
-    struct built_static_geometry built =
-        static_geometry_from(NULL, tower, COUNT_OF(tower), 1.0f, JOSTLE_UP_Z);
-    static struct part_proxy found[ROOM];
+    struct built_geometry built = static_geometry_from(NULL, tower, COUNT_OF(tower), 1.0f, JOSTLE_UP_Z);
+    static struct part_proxy found[CAPACITY];
     const struct bounds origin = {{0}, {0}};
     assert_int_equal(static_geometry_find(&built.geometry, &built.params, &origin, 1, found, 8), 9);
-    assert_int_equal(static_geometry_find(&built.geometry, &built.params, &origin, 1, found, ROOM), 1);
+    assert_int_equal(static_geometry_find(&built.geometry, &built.params, &origin, 1, found, CAPACITY), 1);
     static_geometry_release(&built);
 }
 
-static struct primitive solid_of(jostle_obstacle obstacle, uint32_t up_axis) {
+static struct primitive primitive_of(jostle_obstacle obstacle, uint32_t up_axis) {
     memcpy(obstacle.half_extents, (const float[3]){1.0f, 2.0f, 3.0f}, sizeof obstacle.half_extents);
-    struct built_static_geometry built = static_geometry_from(NULL, &obstacle, 1, 1.0f, up_axis);
-    const struct primitive solid = built.geometry.obstacles[0];
+    struct built_geometry built = static_geometry_from(NULL, &obstacle, 1, 1.0f, up_axis);
+    const struct primitive primitive = built.geometry.obstacles[0];
     static_geometry_release(&built);
-    return solid;
+    return primitive;
 }
 
 static void a_box_on_any_face_is_upright_at_any_heading(void **state) {
@@ -237,17 +237,17 @@ static void a_box_on_any_face_is_upright_at_any_heading(void **state) {
         const float c = cosf((float)degrees * (float)M_PI / 360.0f) * sqrtf(0.5f);
         jostle_obstacle box = {
             .shape = JOSTLE_SHAPE_BOX, .rotation = {c, s, s, c}, .angular_velocity = {1e-7f, 0.0f, 2.0f}};
-        const struct primitive solid = solid_of(box, JOSTLE_UP_Z);
-        assert_true(solid.upright && solid.moving && solid.half.z == 2.0f);
-        if (degrees % 90 == 0) assert_true(fabsf(solid.axes[0].x) + fabsf(solid.axes[0].y) == 1.0f);
+        const struct primitive primitive = primitive_of(box, JOSTLE_UP_Z);
+        assert_true(primitive.upright && primitive.moving && primitive.half.z == 2.0f);
+        if (degrees % 90 == 0) assert_true(fabsf(primitive.axes[0].x) + fabsf(primitive.axes[0].y) == 1.0f);
 
         vec3 axes[3];
-        primitive_pose_after(&solid, 1.0f, axes);
+        primitive_pose_after(&primitive, 1.0f, axes);
         assert_true(axes[2].x == 0.0f && axes[2].y == 0.0f && axes[2].z == 1.0f);
         assert_true(axes[0].z == 0.0f && axes[1].z == 0.0f);
 
         box.shape = JOSTLE_SHAPE_CYLINDER;
-        assert_false(solid_of(box, JOSTLE_UP_Z).upright);
+        assert_false(primitive_of(box, JOSTLE_UP_Z).upright);
     }
 }
 
@@ -255,11 +255,11 @@ static void what_leans_or_tumbles_is_not_upright(void **state) {
     (void)state;
     const jostle_obstacle leaning = {.shape = JOSTLE_SHAPE_BOX, .rotation = {1e-5f, 0.0f, 0.0f, 1.0f}};
     const jostle_obstacle turning = {.shape = JOSTLE_SHAPE_CYLINDER, .angular_velocity = {0.0f, 1.0f, 0.0f}};
-    assert_false(solid_of(leaning, JOSTLE_UP_Z).upright);
-    assert_false(solid_of(leaning, JOSTLE_UP_Z).moving);
-    assert_false(solid_of(turning, JOSTLE_UP_Z).upright);
-    assert_true(solid_of(turning, JOSTLE_UP_Y).upright);
-    assert_true(solid_of(turning, JOSTLE_UP_Y).half.z == 2.0f);
+    assert_false(primitive_of(leaning, JOSTLE_UP_Z).upright);
+    assert_false(primitive_of(leaning, JOSTLE_UP_Z).moving);
+    assert_false(primitive_of(turning, JOSTLE_UP_Z).upright);
+    assert_true(primitive_of(turning, JOSTLE_UP_Y).upright);
+    assert_true(primitive_of(turning, JOSTLE_UP_Y).half.z == 2.0f);
 }
 
 static void a_bad_obstacle_refuses_the_frame_by_name(void **state) {
@@ -267,7 +267,7 @@ static void a_bad_obstacle_refuses_the_frame_by_name(void **state) {
     jostle_obstacle obstacles[3];
     for (int i = 0; i < 3; i++)
         obstacles[i] = (jostle_obstacle){.shape = JOSTLE_SHAPE_SPHERE, .half_extents = {1.0f}};
-    struct built_static_geometry built = static_geometry_from(NULL, obstacles, 3, 1.0f, JOSTLE_UP_Z);
+    struct built_geometry built = static_geometry_from(NULL, obstacles, 3, 1.0f, JOSTLE_UP_Z);
     obstacles[2].angular_velocity[0] = 32.0f;
     const struct solver_frame frame = {.obstacles = obstacles, .obstacle_count = 3};
     struct error error;

@@ -1,9 +1,9 @@
-/* A frame's bits follow from its records and settings, and from nothing else. */
+/* A frame's result bits depend only on its records and settings. */
 #include <fenv.h>
 
 #include "client/ctl/bench/scene.h"
 #include "shm/base/mix.h"
-#include "tests/support/physics/piled_scene.h"
+#include "tests/support/physics/random_scene.h"
 
 static uint64_t digest(const struct sim *sim) { return sim->report.hash + sim_digest(sim); }
 
@@ -56,10 +56,10 @@ static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
 
 /* So tight that AVBD cannot carry all its pairs over the second gather, which the rams call for. The birds
  * are out of reach, and only some ways of gathering see that at once. */
-static struct sim *crush_under_birds(uint64_t seed) {
-    enum { CRUSHED = 1100, BIRDS = 400, AGENTS_PER_RAM = 100 };
-    struct sim *sim = sim_new(CRUSHED + BIRDS);
-    for (uint32_t i = 0; i < CRUSHED + BIRDS; i++) {
+static struct sim *crush_under_flyers(uint64_t seed) {
+    enum { CRUSHED = 1100, FLYERS = 400, AGENTS_PER_RAM = 100 };
+    struct sim *sim = sim_new(CRUSHED + FLYERS);
+    for (uint32_t i = 0; i < CRUSHED + FLYERS; i++) {
         jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, i < CRUSHED ? 0 : 8)];
         for (uint32_t axis = 0; axis < 2; axis++) agent->position[axis] = random_between(&seed, -4, 4);
         if (i % 4 == 1) agent->height = 0.8f;
@@ -77,7 +77,7 @@ static struct sim *crush_under_birds(uint64_t seed) {
 static void instruction_sets_agree_on_a_crush_that_is_gathered_again(void **state) {
     (void)state;
     for (uint64_t seed = 30; seed < 30 + effort(4); seed++) {
-        struct sim *sim = crush_under_birds(seed), *scalar = sim_copy(sim);
+        struct sim *sim = crush_under_flyers(seed), *scalar = sim_copy(sim);
         scalar->setup.isa = ISA_SCALAR;
         sim_run(sim, 1);
         assert_true(sim->report.regather_count > 0);

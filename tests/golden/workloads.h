@@ -4,22 +4,22 @@
 
 #include <stdint.h>
 
-struct machine {
+struct solver_variant {
     enum isa isa;
     bool avbd;
 };
 
 /* The benchmark's scenes on the endless floor. */
-uint64_t work_scenes(struct machine machine);
+uint64_t hash_scenes(struct solver_variant variant);
 
 /* Agents of every size, flag and profile, some of them piled on one spot. */
-uint64_t work_medleys(struct machine machine);
+uint64_t hash_mixed_agents(struct solver_variant variant);
 
 /* Every kind of level and obstacle, with events, pushes, blasts and every kind of query. */
-uint64_t work_yards(struct machine machine);
+uint64_t hash_mixed_scenes(struct solver_variant variant);
 
 /* The benchmark's town, which has open terrain, with a query from each agent. */
-uint64_t work_siege(struct machine machine);
+uint64_t hash_siege(struct solver_variant variant);
 
 /* So many agents that the solver takes its ways for a large crowd. */
-uint64_t work_horde(struct machine machine);
+uint64_t hash_large_crowd(struct solver_variant variant);

@@ -5,24 +5,24 @@
 #include "tests/support/physics/sim.h"
 
 /* Its id is its index plus 1. */
-jostle_obstacle *site_add_box(struct sim *sim, const double centre[3], const float half_extents[3]);
+jostle_obstacle *add_box_obstacle(struct sim *sim, const double centre[3], const float half_extents[3]);
 
 /* From one corner to the opposite one. */
-jostle_obstacle *site_add_block(struct sim *sim, double x0, double y0, double z0, double x1, double y1,
-                                double z1);
+jostle_obstacle *add_block_obstacle(struct sim *sim, double x0, double y0, double z0, double x1, double y1,
+                                    double z1);
 
 /* Turns an obstacle about one of the axes through the origin. It must not have been turned before. */
-void site_turn(jostle_obstacle *obstacle, uint32_t axis, double degrees);
+void rotate_obstacle(jostle_obstacle *obstacle, uint32_t axis, double degrees);
 
 /* Replaces the frame's boxes with a level of one mesh, of id 1, whose faces are cut into squares of up to the
  * given side. With `floor`, the level also has a plane at height 0, of id 0. */
-void site_turn_into_mesh(struct sim *sim, double side, bool floor);
+void convert_boxes_to_mesh(struct sim *sim, double side, bool floor);
 
-/* Gives the sim a level, which site_free frees. */
-void site_set_level(struct sim *sim, jostle_geometry geometry);
+/* Gives the sim a level, which sim_free_with_level frees. */
+void sim_set_level(struct sim *sim, jostle_geometry geometry);
 
 /* Frees the sim and its level. */
-void site_free(struct sim *sim);
+void sim_free_with_level(struct sim *sim);
 
 /* Rotates a vector by an obstacle's rotation, or back. */
-void site_rotate(const jostle_obstacle *obstacle, const double in[3], bool back, double out[3]);
+void rotate_by_obstacle(const jostle_obstacle *obstacle, const double in[3], bool back, double out[3]);

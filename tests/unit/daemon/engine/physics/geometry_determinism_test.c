@@ -1,37 +1,38 @@
-/* Among geometry too, a frame's bits follow from its records and from nothing else, and are finite. */
+/* Among geometry too, a frame's result bits depend only on its inputs, and are finite. */
 #include <math.h>
 #include <string.h>
 
 #include "shm/base/mix.h"
-#include "tests/support/physics/yard.h"
+#include "tests/support/physics/mixed_scene.h"
 
 enum { FRAMES = 20 };
 
-static struct yard *busy_yard(uint64_t seed, uint32_t agent_count, bool distant) {
-    return yard_new((struct yard_options){seed, agent_count, .moving = true, .distant = distant});
+static struct mixed_scene *busy_scene(uint64_t seed, uint32_t agent_count, bool distant) {
+    return mixed_scene_new(
+        (struct mixed_scene_options){seed, agent_count, .moving = true, .distant = distant});
 }
 
-static uint64_t digest_frame(const struct yard *yard, struct sim *sim, uint32_t frame) {
-    yard_stir(yard, sim, frame);
+static uint64_t digest_frame(const struct mixed_scene *scene, struct sim *sim, uint32_t frame) {
+    mixed_scene_perturb(scene, sim, frame);
     sim_run(sim, 1);
     return sim_digest(sim);
 }
 
 /* Frees the sim. */
-static uint64_t digest_run(const struct yard *yard, struct sim *sim) {
+static uint64_t digest_run(const struct mixed_scene *scene, struct sim *sim) {
     uint64_t total = 0;
-    for (uint32_t frame = 0; frame < FRAMES; frame++) total = mix64(total + digest_frame(yard, sim, frame));
+    for (uint32_t frame = 0; frame < FRAMES; frame++) total = mix64(total + digest_frame(scene, sim, frame));
     sim_free(sim);
     return total;
 }
 
 static void expect_same_bits(void (*change)(struct sim *sim, uint64_t seed), uint32_t agent_count) {
-    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
-        struct yard *yard = busy_yard(seed, agent_count, false);
-        struct sim *changed = sim_copy(yard->sim);
+    for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
+        struct mixed_scene *scene = busy_scene(seed, agent_count, false);
+        struct sim *changed = sim_copy(scene->sim);
         change(changed, seed);
-        assert_int_equal(digest_run(yard, changed), digest_run(yard, sim_copy(yard->sim)));
-        yard_free(yard);
+        assert_int_equal(digest_run(scene, changed), digest_run(scene, sim_copy(scene->sim)));
+        mixed_scene_free(scene);
     }
 }
 
@@ -60,14 +61,14 @@ static void the_order_of_agents_and_obstacles_changes_no_bit(void **state) {
     expect_same_bits(shuffle, 101);
 }
 
-static void change_machine(struct sim *sim, uint64_t seed) {
+static void change_variant(struct sim *sim, uint64_t seed) {
     sim->thread_count = 1 + (uint32_t)seed % 2;
     if (isa_available(seed % ISA_COUNT)) sim->setup.isa = seed % ISA_COUNT;
 }
 
 static void threads_and_instruction_sets_change_no_bit(void **state) {
     (void)state;
-    expect_same_bits(change_machine, 301);
+    expect_same_bits(change_variant, 301);
 }
 
 static void listen_to_all(struct sim *sim, uint64_t seed) {
@@ -75,31 +76,31 @@ static void listen_to_all(struct sim *sim, uint64_t seed) {
     for (uint32_t i = 0; i < sim->profile_count; i++) sim->profiles[i].flags |= JOSTLE_PROFILE_EVENTS;
 }
 
-static void listening_for_events_changes_no_bit(void **state) {
+static void asking_for_events_changes_no_bit(void **state) {
     (void)state;
     expect_same_bits(listen_to_all, 101);
 }
 
 static void distant_geometry_changes_no_bit(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
-        struct yard *alone = busy_yard(seed, 101, false), *among = busy_yard(seed, 101, true);
+    for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
+        struct mixed_scene *alone = busy_scene(seed, 101, false), *among = busy_scene(seed, 101, true);
         assert_int_equal(digest_run(among, sim_copy(among->sim)), digest_run(alone, sim_copy(alone->sim)));
-        yard_free(alone);
-        yard_free(among);
+        mixed_scene_free(alone);
+        mixed_scene_free(among);
     }
 }
 
 static void a_new_world_carries_on_from_any_frame(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < YARD_GROUNDS; seed++) {
-        struct yard *yard = busy_yard(seed, 61, false);
+    for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
+        struct mixed_scene *scene = busy_scene(seed, 61, false);
         for (uint32_t frame = 0; frame < 2 * FRAMES; frame++) {
-            struct sim *fresh = sim_copy(yard->sim);
-            assert_int_equal(digest_frame(yard, fresh, frame), digest_frame(yard, yard->sim, frame));
+            struct sim *fresh = sim_copy(scene->sim);
+            assert_int_equal(digest_frame(scene, fresh, frame), digest_frame(scene, scene->sim, frame));
             sim_free(fresh);
         }
-        yard_free(yard);
+        mixed_scene_free(scene);
     }
 }
 
@@ -141,12 +142,12 @@ static void make_obstacles_extreme(struct sim *sim, uint64_t *random) {
 static void extreme_sizes_speeds_and_steps_give_finite_results(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 18; seed++) {
-        struct yard *yard = busy_yard(seed, 12, false);
-        struct sim *sim = yard->sim;
+        struct mixed_scene *scene = busy_scene(seed, 12, false);
+        struct sim *sim = scene->sim;
         uint64_t random = seed;
         sim->dt = one_of(&random, MIN_DT_S, 0.02f, MAX_DT_S);
         make_agents_extreme(sim, &random);
-        if (seed >= YARD_GROUNDS) make_obstacles_extreme(sim, &random);
+        if (seed >= MIXED_GROUNDS) make_obstacles_extreme(sim, &random);
         for (uint32_t frame = 0; frame < 3; frame++) {
             sim_run(sim, 1);
             assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_REJECTED), 0);
@@ -155,7 +156,7 @@ static void extreme_sizes_speeds_and_steps_give_finite_results(void **state) {
                     assert_true(isfinite(result->position[axis] + result->velocity[axis] +
                                          result->ground_normal[axis] + result->pressure));
         }
-        yard_free(yard);
+        mixed_scene_free(scene);
     }
 }
 
@@ -163,7 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_of_agents_and_obstacles_changes_no_bit),
         cmocka_unit_test(threads_and_instruction_sets_change_no_bit),
-        cmocka_unit_test(listening_for_events_changes_no_bit),
+        cmocka_unit_test(asking_for_events_changes_no_bit),
         cmocka_unit_test(distant_geometry_changes_no_bit),
         cmocka_unit_test(a_new_world_carries_on_from_any_frame),
         cmocka_unit_test(extreme_sizes_speeds_and_steps_give_finite_results),

@@ -388,7 +388,7 @@ static struct overlap press_with(bool avbd, double *core_speed) {
     return overlap;
 }
 
-static void avbd_bears_mass_ratios_that_pbd_cannot(void **state) {
+static void avbd_supports_mass_ratios_that_pbd_cannot(void **state) {
     (void)state;
     if (IS_SANITIZED) skip(); /* it is slow there, and the golden hashes play a smaller press */
     double core_speed;
@@ -414,6 +414,6 @@ int main(void) {
         cmocka_unit_test(soft_allies_pass_and_enemies_do_not),
         cmocka_unit_test(the_swarm_is_tight_and_calm_with_default_settings),
     };
-    const struct CMUnitTest comparisons[] = {cmocka_unit_test(avbd_bears_mass_ratios_that_pbd_cannot)};
+    const struct CMUnitTest comparisons[] = {cmocka_unit_test(avbd_supports_mass_ratios_that_pbd_cannot)};
     return cmocka_run_group_tests(comparisons, NULL, NULL) + run_with_both_solvers(tests);
 }

@@ -1,3 +1,4 @@
+/* Pushes and blasts, checked against brute force. */
 #include <math.h>
 #include <string.h>
 
@@ -5,8 +6,8 @@
 #include "tests/support/physics/query_oracle.h"
 #include "tests/support/physics/random_scene.h"
 
-static struct sim *with_room(struct sim *sim) {
-    sim_make_room(sim, (struct solver_extras){.pushes = 5000, .blasts = MAX_BLASTS});
+static struct sim *with_capacity(struct sim *sim) {
+    sim_reserve(sim, (struct solver_extras){.pushes = 5000, .blasts = MAX_BLASTS});
     return sim;
 }
 
@@ -23,33 +24,33 @@ static struct sim *in_free_space(struct sim *sim) {
         sim->agents[i].flags &= JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING;
         memset(sim->agents[i].velocity, 0, sizeof sim->agents[i].velocity);
     }
-    return with_room(sim);
+    return with_capacity(sim);
 }
 
 static void push(struct sim *sim, uint64_t id, float x, float y, float z) {
     sim->pushes[sim->push_count++] = (jostle_push){.id = id, .impulse = {x, y, z}};
 }
 
-static void knock_at_random(struct sim *sim, uint64_t dice, uint32_t push_count, uint32_t blast_count) {
+static void add_random_impulses(struct sim *sim, uint64_t rng, uint32_t push_count, uint32_t blast_count) {
     const float metre = sim->setup.settings.units_per_metre;
     for (; sim->push_count < push_count; sim->push_count++) {
         jostle_push *added = &sim->pushes[sim->push_count];
-        *added = (jostle_push){.id = sim->agents[random_below(&dice, sim->count)].id};
-        added->id += random_below(&dice, 10) == 0;
+        *added = (jostle_push){.id = sim->agents[random_below(&rng, sim->count)].id};
+        added->id += random_below(&rng, 10) == 0;
         for (uint32_t axis = 0; axis < 3; axis++)
-            added->impulse[axis] = random_between(&dice, -20, 20) * metre;
+            added->impulse[axis] = random_between(&rng, -20, 20) * metre;
     }
     for (; sim->blast_count < blast_count; sim->blast_count++) {
-        const jostle_agent *near = &sim->agents[random_below(&dice, sim->count)];
-        const float widest = random_below(&dice, 10) ? 6 : random_below(&dice, 4) ? 60 : MAX_BLAST_RADIUS_M;
+        const jostle_agent *near = &sim->agents[random_below(&rng, sim->count)];
+        const float widest = random_below(&rng, 10) ? 6 : random_below(&rng, 4) ? 60 : MAX_BLAST_RADIUS_M;
         jostle_blast *added = &sim->blasts[sim->blast_count];
-        *added = (jostle_blast){.flags = random_below(&dice, 4)};
+        *added = (jostle_blast){.flags = random_below(&rng, 4)};
         for (uint32_t axis = 0; axis < 3; axis++)
-            added->position[axis] = near->position[axis] + random_between(&dice, -3, 3) * metre;
-        added->radius = random_between(&dice, 0.01f, widest) * metre;
-        added->impulse = random_between(&dice, -5, 5) * metre;
-        added->lift = random_between(&dice, -1, 1) * metre;
-        added->filter = random_filter(&dice, near->id);
+            added->position[axis] = near->position[axis] + random_between(&rng, -3, 3) * metre;
+        added->radius = random_between(&rng, 0.01f, widest) * metre;
+        added->impulse = random_between(&rng, -5, 5) * metre;
+        added->lift = random_between(&rng, -1, 1) * metre;
+        added->filter = random_filter(&rng, near->id);
     }
 }
 
@@ -75,10 +76,10 @@ static void impulses_match_brute_force_on_random_scenes(void **state) {
     for (uint64_t seed = 1; seed <= 24; seed++) {
         struct sim *sim = in_free_space(random_scene(seed, 700));
         sim->agents[0].radius = 90 * sim->setup.settings.units_per_metre;
-        knock_at_random(sim, seed, seed % 4 == 0 ? 0 : 2500,
-                        seed % 4 == 1 ? 0
-                        : seed == 2   ? MAX_BLASTS
-                                      : 200);
+        add_random_impulses(sim, seed, seed % 4 == 0 ? 0 : 2500,
+                            seed % 4 == 1 ? 0
+                            : seed == 2   ? MAX_BLASTS
+                                          : 200);
         sim_solve(sim);
         for (uint32_t i = 0; i < sim->count; i++) {
             double velocity[3] = {0, 0, 0};
@@ -93,8 +94,8 @@ static void impulses_match_brute_force_on_random_scenes(void **state) {
 
 static void impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
     (void)state;
-    struct sim *sim = with_room(random_scene(4, 1200));
-    knock_at_random(sim, 4, 5000, 300);
+    struct sim *sim = with_capacity(random_scene(4, 1200));
+    add_random_impulses(sim, 4, 5000, 300);
     sim_solve(sim);
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
         if (!isa_available(isa)) continue;
@@ -118,7 +119,7 @@ static void impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lane
 
 static void a_small_push_survives_among_huge_ones_that_cancel(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(1));
+    struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 0, 0, 0);
     struct sim *handed = sim_copy(sim);
     handed->handoffs[0].impulse[0] = 123.456f;
@@ -153,7 +154,7 @@ static void impulses_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state
     sim_free(sim);
 }
 
-static void a_blast_on_an_agents_spine_throws_it_level(void **state) {
+static void a_blast_on_an_agents_spine_throws_it_horizontally(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     sim_add(sim, 2, 3, 0);
@@ -171,12 +172,12 @@ static void assert_refused(struct sim *sim, const char *words) {
     if (!strstr(sim->report.refusal->text, words)) fail_msg("%s", sim->report.refusal->text);
 }
 
-static void the_first_bad_knock_is_refused_by_field_and_value(void **state) {
+static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
     (void)state;
-    struct sim *sim = with_room(sim_new(1));
+    struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 0, 0, 0);
     sim->thread_count = 2;
-    knock_at_random(sim, 1, 5000, 3);
+    add_random_impulses(sim, 1, 5000, 3);
     sim->pushes[1500].impulse[1] = INFINITY;
     sim->pushes[4000].reserved = 9;
     assert_refused(sim, "pushes[1500].impulse[1] is inf");
@@ -212,8 +213,8 @@ int main(void) {
         cmocka_unit_test(impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
         cmocka_unit_test(a_small_push_survives_among_huge_ones_that_cancel),
         cmocka_unit_test(impulses_neither_spoil_a_good_record_nor_mend_a_bad_one),
-        cmocka_unit_test(a_blast_on_an_agents_spine_throws_it_level),
-        cmocka_unit_test(the_first_bad_knock_is_refused_by_field_and_value),
+        cmocka_unit_test(a_blast_on_an_agents_spine_throws_it_horizontally),
+        cmocka_unit_test(the_first_bad_impulse_is_refused_by_field_and_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
