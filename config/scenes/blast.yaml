@@ -1,4 +1,4 @@
-# Shells walk across a standing crowd, and throw it into the air.
+# Three blasts, from west to east, throw a standing crowd into the air.
 duration: 10 s
 
 groups:

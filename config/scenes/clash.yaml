@@ -1,5 +1,6 @@
 # Two armies meet head on. Then a wedge of cavalry rides into the blue flank.
-# Play it with:  jostlectl run clash.yaml
+# Run it with:  jostlectl run clash.yaml
+# This is not the scene of `jostlectl bench clash`, which is generated for any number of agents.
 duration: 20 s
 
 groups:
@@ -9,7 +10,7 @@ groups:
     position: [-32, 0]
     columns: 100
     goal: [100, 0]
-    keep_formation: yes     # each marches straight ahead, rather than all to one spot
+    keep_formation: yes     # each agent marches straight ahead, instead of converging on the goal
   blue:
     count: 4000
     team: 2

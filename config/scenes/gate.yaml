@@ -1,4 +1,4 @@
-# A horde piles up against a shut gate. Its two leaves slide apart, and the horde pours through.
+# A crowd piles up against a closed gate. After 10 s the two doors slide apart, and the crowd pours through.
 duration: 50 s
 
 groups:
@@ -8,7 +8,7 @@ groups:
     position: [0, -40]
     formation: disc
     speed: 4
-    waypoints: [[0, 7]]     # there is no pathfinding, so lead it through the gate
+    waypoints: [[0, 7]]     # there is no pathfinding, so a waypoint leads the crowd through the gate
     waypoint_radius: 7
     goal: [0, 55]
 

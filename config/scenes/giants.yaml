@@ -2,7 +2,7 @@
 duration: 30 s
 
 physics:
-  solver: avbd              # it suits heavy agents among light ones
+  solver: avbd              # AVBD handles large mass ratios better than PBD
 
 groups:
   army:
@@ -10,7 +10,7 @@ groups:
     team: 1
     columns: 100
     spacing: 1.1
-    goal: [0, 0]            # with keep_formation, each goes back to its own place
+    goal: [0, 0]            # with keep_formation, each agent returns to its starting position
     keep_formation: yes
     speed: 1.5
   giants:

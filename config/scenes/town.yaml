@@ -4,11 +4,11 @@ duration: 60 s
 terrain:
   file: town-hills.png
   size: [320, 240]          # metres from west to east, and from south to north
-  heights: [0, 24]          # of black and of white
+  heights: [0, 24]          # metres, for a black pixel and for a white one
 
 meshes:
   town:
-    file: town.obj          # y is up in it, as Blender exports
+    file: town.obj          # y is up in this file, as in an OBJ from Blender
     position: [0, 0, 4]
 
 groups:

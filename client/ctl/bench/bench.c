@@ -1,14 +1,14 @@
-/* jostlectl bench */
+/* jostlectl bench: times one of the benchmark scenes through a daemon. */
 #include <stdio.h>
 
-#include "client/ctl/bench/report.h"
+#include "client/ctl/bench/runner.h"
 #include "client/ctl/cli/interrupt.h"
 #include "client/ctl/cli/server.h"
 #include "client/ctl/commands.h"
 
-enum { DEFAULT_AGENTS = 100000, LOGGED_STEPS = 4 };
+enum { DEFAULT_AGENTS = 100000, PROGRESS_LOG_LINES = 4 };
 
-static bool read_scene(const struct arguments *arguments, struct trial *trial, struct error *error) {
+static bool read_scene_flag(const struct arguments *arguments, struct trial *trial, struct error *error) {
     const char *text = arguments_text(arguments, "--scene");
     size_t scene = trial->scene;
     if (text && !argument_choice("--scene", text, scene_names, ALL_SCENE_COUNT, &scene, error)) return false;
@@ -16,49 +16,51 @@ static bool read_scene(const struct arguments *arguments, struct trial *trial, s
     return true;
 }
 
-static bool time_trial(const struct server *server, void *context, struct error *error) {
+static bool run_and_report(const struct server *server, void *context, struct error *error) {
     const struct trial *trial = context;
     struct progress progress =
-        progress_begin(stderr, trial_label(trial).text, trial->frame_count, LOGGED_STEPS);
+        progress_begin(stderr, run_label(trial).text, trial->frame_count, PROGRESS_LOG_LINES);
 
-    /* A running daemon's memory is other games' too. */
-    const struct private_daemon *alone = server->is_private ? &server->own : NULL;
-    struct outcome outcome;
-    if (!play_trial(server->socket.text, alone, trial, &progress, &outcome, error)) return false;
+    /* Memory is measured only for a private daemon, since a shared one's includes other games' worlds. */
+    const struct private_daemon *daemon = server->is_private ? &server->own : NULL;
+    struct outcome result;
+    if (!run_bench_scene(server->socket.text, daemon, trial, &progress, &result, error)) return false;
 
     putchar('\n');
-    report_summary(trial, &outcome);
-    report_core_speed(&outcome);
-    report_findings(trial, &outcome);
-    report_passes(trial, &outcome);
-    report_memory(outcome.resident_bytes, trial->agent_count);
+    report_summary(trial, &result);
+    printf("  core speed  %.3f m/s\n", result.figures.core_speed);
+    report_workload(trial, &result);
+    report_passes(trial, &result);
+    report_memory(result.resident_bytes, trial->agent_count);
     return true;
 }
 
 static enum exit_code run_bench(const struct arguments *arguments, struct error *error) {
-    struct trial trial = {.scene = SCENE_SWARM, .agent_count = DEFAULT_AGENTS, .frame_count = SCENE_FRAMES};
-    trial.has_queries = arguments_text(arguments, "--queries") != NULL;
-    if (!read_scene(arguments, &trial, error) || !trial_read(arguments, &trial, error) ||
-        !trial_read_solver(arguments, &trial.solver, error) || !trial_check(&trial, error))
+    struct trial trial = {.scene = SCENE_SWARM,
+                          .agent_count = DEFAULT_AGENTS,
+                          .frame_count = SCENE_FRAMES,
+                          .has_queries = arguments_text(arguments, "--queries") != NULL};
+    if (!read_scene_flag(arguments, &trial, error) || !read_run_flags(arguments, &trial, error) ||
+        !read_solver_flag(arguments, &trial.solver, error) || !run_spec_check(&trial, error))
         return CODE_USAGE;
 
     interrupt_catch();
-    const bool timed = server_use(arguments_text(arguments, "--socket"),
-                                  arguments_text(arguments, "--private") != NULL, time_trial, &trial, error);
-    return timed ? CODE_DONE : CODE_FAILED;
+    const bool ok = server_use(arguments_text(arguments, "--socket"),
+                               arguments_text(arguments, "--private") != NULL, run_and_report, &trial, error);
+    return ok ? CODE_DONE : CODE_FAILED;
 }
 
 const struct command bench_command = {
     .name = "bench",
     .summary = "Time a benchmark scene through the daemon",
-    .details = "If no daemon is running, it starts a private one. Counts may be written as 100k.\n",
+    .details = "If no daemon is running, a private one is started. Counts may be written as 100k.\n",
     .flags = {{"--scene", "SCENE",
                "march, clash, swarm, press, siege, churn, sizes, clumps or flyers (default: swarm)", true},
-              {"--agents", "N", "how many (default: 100k)", false},
-              {"--frames", "N", "of 1/60 s; the last 120 are timed (default: 420)", false},
-              {"--substeps", "N", "in a frame, or auto (default: the daemon's setting)", false},
+              {"--agents", "N", "number of agents (default: 100k)", false},
+              {"--frames", "N", "frames of 1/60 s; the last 120 are timed (default: 420)", false},
+              {"--substeps", "N", "substeps per frame, or auto (default: the daemon's setting)", false},
               {"--solver", "NAME", "pbd or avbd (default: the daemon's setting)", false},
-              {"--queries", NULL, "have each agent seek its nearest enemy in every frame", false},
+              {"--queries", NULL, "have each agent look for its nearest enemy in every frame", false},
               PRIVATE_FLAG,
               SOCKET_FLAG},
     .run = run_bench,

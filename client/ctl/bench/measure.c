@@ -1,29 +1,27 @@
+/* Finds the overlapping pairs of a crowd with a spatial hash grid, and computes statistics. */
 #include "client/ctl/bench/measure.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+#include "shm/base/array.h"
 #include "shm/base/mix.h"
 
 #define CORE_RADIUS_M 20.0
-#define NOBODY UINT32_MAX
+#define END_OF_CHAIN UINT32_MAX
 
 struct cell {
     int64_t x, y;
 };
 
-/* Agents chained by the hash of their cell. A cell is as wide as the widest agent. */
+/* Each bucket is a linked list of the agents whose cells hash to it. A cell is as wide as the widest agent,
+ * so an agent can overlap only agents in the 3 x 3 cells around its own. */
 struct grid {
     const jostle_agent *agents;
     double cell_size;
     uint32_t bucket_count;
-    uint32_t *first; /* of each bucket */
-    uint32_t *next;  /* after each agent */
-};
-
-struct depths {
-    double *percents;
-    size_t count, capacity;
+    uint32_t *first; /* by bucket: the index of its first agent */
+    uint32_t *next;  /* by agent: the index of the next agent in its bucket */
 };
 
 static double larger(double a, double b) { return a > b ? a : b; }
@@ -32,7 +30,7 @@ static bool is_enabled(const jostle_agent *agent) { return !(agent->flags & JOST
 
 static int64_t cell_index(double coordinate, double cell_size) {
     const double index = floor(coordinate / cell_size);
-    return fabs(index) < 1e18 ? (int64_t)index : 0; /* converting NaN or infinity is undefined */
+    return fabs(index) < 1e18 ? (int64_t)index : 0; /* Converting NaN or infinity is undefined. */
 }
 
 static struct cell cell_of(const struct grid *grid, const jostle_agent *agent) {
@@ -45,7 +43,7 @@ static uint32_t *bucket_of(const struct grid *grid, struct cell cell) {
 }
 
 static double widest_diameter(const jostle_agent *agents, uint32_t count) {
-    double widest = 1e-6; /* never zero: it divides */
+    double widest = 1e-6; /* The cell size is a divisor, so it must not be zero. */
     for (uint32_t i = 0; i < count; i++)
         if (is_enabled(&agents[i])) widest = larger(2.0 * agents[i].radius, widest);
     return widest;
@@ -58,43 +56,35 @@ static double segment_top(const jostle_agent *agent) {
     return segment_bottom(agent) + larger(agent->height - 2.0 * agent->radius, 0.0);
 }
 
-/* Negative for a pair that is apart. */
+/* The result is negative if the two agents do not touch. */
 static double depth_percent(const jostle_agent *a, const jostle_agent *b) {
     const double dx = a->position[0] - b->position[0], dy = a->position[1] - b->position[1];
     const double dz =
         larger(larger(segment_bottom(a) - segment_top(b), segment_bottom(b) - segment_top(a)), 0.0);
-    const double reach = (double)a->radius + b->radius;
-    return 100.0 * (reach - sqrt(dx * dx + dy * dy + dz * dz)) / reach;
+    const double radius_sum = (double)a->radius + b->radius;
+    return 100.0 * (radius_sum - sqrt(dx * dx + dy * dy + dz * dz)) / radius_sum;
 }
 
-static bool append_depth(struct depths *depths, double percent) {
-    if (depths->count == depths->capacity) {
-        const size_t capacity = depths->capacity ? 2 * depths->capacity : 1024;
-        double *percents = realloc(depths->percents, capacity * sizeof *percents);
-        if (!percents) return false;
-        depths->percents = percents;
-        depths->capacity = capacity;
-    }
-    depths->percents[depths->count++] = percent;
-    return true;
-}
-
+/* Appends the depth of each overlap between the agent and those in one cell to an array of doubles. */
 static bool collect_in_cell(const struct grid *grid, const jostle_agent *agent, struct cell cell,
-                            struct depths *depths) {
-    for (uint32_t i = *bucket_of(grid, cell); i != NOBODY; i = grid->next[i]) {
+                            struct array *depths) {
+    for (uint32_t i = *bucket_of(grid, cell); i != END_OF_CHAIN; i = grid->next[i]) {
         const double percent = depth_percent(agent, &grid->agents[i]);
         if (!(percent > 0.0)) continue;
 
-        /* Two neighbouring cells can share a bucket, and the pair must count once. */
+        /* Two neighbouring cells can share a bucket, and the pair must be counted only once. */
         const struct cell home = cell_of(grid, &grid->agents[i]);
-        if (home.x == cell.x && home.y == cell.y && !append_depth(depths, percent)) return false;
+        if (home.x != cell.x || home.y != cell.y) continue;
+        double *added = array_add(depths, sizeof *added);
+        if (!added) return false;
+        *added = percent;
     }
     return true;
 }
 
-/* Each agent meets those that entered the grid before it, so each pair is seen once. */
-static bool collect_depths(struct grid *grid, uint32_t count, struct depths *depths) {
-    for (uint32_t i = 0; i < grid->bucket_count; i++) grid->first[i] = NOBODY;
+/* Each agent is tested against those inserted before it, so each pair is found once. */
+static bool collect_depths(struct grid *grid, uint32_t count, struct array *depths) {
+    for (uint32_t i = 0; i < grid->bucket_count; i++) grid->first[i] = END_OF_CHAIN;
     for (uint32_t i = 0; i < count; i++) {
         const jostle_agent *agent = &grid->agents[i];
         if (!is_enabled(agent)) continue;
@@ -111,16 +101,16 @@ static bool collect_depths(struct grid *grid, uint32_t count, struct depths *dep
     return true;
 }
 
-static struct overlap summarise(struct depths *depths) {
-    struct overlap overlap = {.pair_count = depths->count};
-    if (depths->count == 0) return overlap;
+static struct overlap summarise(double *depths, size_t count) {
+    struct overlap overlap = {.pair_count = count};
+    if (count == 0) return overlap;
 
-    /* Summed once sorted, so that the order of the agents cannot change the mean's last bit. */
-    overlap.p99_percent = measure_percentile(depths->percents, depths->count, 99);
-    overlap.max_percent = depths->percents[depths->count - 1];
+    /* The sum is taken after sorting, so that the order of the agents cannot change the mean's rounding. */
+    overlap.p99_percent = measure_percentile(depths, count, 99);
+    overlap.max_percent = depths[count - 1];
     double sum = 0.0;
-    for (size_t i = 0; i < depths->count; i++) sum += depths->percents[i];
-    overlap.mean_percent = sum / (double)depths->count;
+    for (size_t i = 0; i < count; i++) sum += depths[i];
+    overlap.mean_percent = sum / (double)count;
     return overlap;
 }
 
@@ -133,34 +123,33 @@ bool measure_overlap(const jostle_agent *agents, uint32_t count, struct overlap 
         .first = calloc(bucket_count, sizeof *grid.first),
         .next = calloc(bucket_count, sizeof *grid.next),
     };
-    struct depths depths = {0};
-    const bool measured = grid.first && grid.next && collect_depths(&grid, count, &depths);
-    if (measured) *out = summarise(&depths);
-    free(depths.percents);
+    struct array depths = {0};
+    const bool ok = grid.first && grid.next && collect_depths(&grid, count, &depths);
+    if (ok) *out = summarise(depths.items, depths.count);
+    array_free(&depths);
     free(grid.next);
     free(grid.first);
-    return measured;
+    return ok;
 }
 
 static double length(double x, double y, double z) { return sqrt(x * x + y * y + z * z); }
 
 double measure_core_speed(const jostle_agent *agents, uint32_t count) {
     double sum = 0.0;
-    uint32_t inside = 0;
+    uint32_t core_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         const double *position = agents[i].position;
         const float *velocity = agents[i].velocity;
         if (!is_enabled(&agents[i]) || length(position[0], position[1], position[2]) > CORE_RADIUS_M)
             continue;
         sum += length(velocity[0], velocity[1], velocity[2]);
-        inside++;
+        core_count++;
     }
-    return inside ? sum / inside : 0.0;
+    return core_count ? sum / core_count : 0.0;
 }
 
 static int compare_doubles(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return ORDER_OF(*(const double *)left, *(const double *)right);
 }
 
 double measure_percentile(double *values, size_t count, unsigned percent) {

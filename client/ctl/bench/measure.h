@@ -1,5 +1,6 @@
-/* Judges a crowd from its records alone. It shares no code with the solver, so that one mistake cannot
- * both cause an overlap and hide it. Metres, z up; disabled agents are left out. */
+/* Measures the quality of a simulated crowd from its agent records alone. It shares no code with the solver,
+ * so that one bug cannot both cause an overlap and hide it. Lengths are in metres, and z is up. Disabled
+ * agents are ignored. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,19 +12,20 @@
 extern "C" {
 #endif
 
-/* Depth over the sum of radii, among the pairs that overlap. All zero where none does. */
+/* Statistics of penetration depth / sum of radii, over the pairs that overlap. All zero if no pair does. */
 struct overlap {
     double mean_percent, p99_percent, max_percent;
     uint64_t pair_count;
 };
 
-/* False when memory runs out. */
+/* Returns false if memory runs out. */
 bool measure_overlap(const jostle_agent *agents, uint32_t count, struct overlap *out);
 
-/* The mean speed within 20 m of the origin, which shows a crowd that boils; 0 if nobody is there. */
+/* Returns the mean speed of the agents within 20 m of the origin, or 0 if there are none. The core of a jam
+ * should be at rest, so a high speed there shows that the solver is unstable. */
 double measure_core_speed(const jostle_agent *agents, uint32_t count);
 
-/* Sorts the values, and gives the smallest that the percentage of them do not exceed; 0 of none. */
+/* Sorts the values, and returns their percentile by the nearest-rank method, or 0 if there are none. */
 double measure_percentile(double *values, size_t count, unsigned percent);
 
 #ifdef __cplusplus

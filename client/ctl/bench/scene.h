@@ -1,8 +1,13 @@
-/* The benchmark scenes, which docs/performance.md defines: where each agent starts, and where it
- * wants to go. Metres, z up. They give the same bits on every machine, so tests may hash them. */
+/* The benchmark scenes, which docs/performance.md defines: where each agent starts, and how it steers.
+ * Lengths are in metres, and z is up. The scenes give the same bits on every machine, so tests may hash them.
+ *
+ * These are C rather than scene files because each is a formula of the agent count, with values for each
+ * agent and game logic between frames, and because the drivers for other physics engines run them too. */
 #pragma once
 #include <stdint.h>
 
+#include "jostle/gameplay.h"
+#include "jostle/geometry.h"
 #include "jostle/records.h"
 
 #ifdef __cplusplus
@@ -10,45 +15,66 @@ extern "C" {
 #endif
 
 enum scene_kind {
-    SCENE_MARCH,
-    SCENE_CLASH,
-    SCENE_SWARM,
-    SCENE_PRESS,
-    SCENE_SIEGE,
-    SCENE_CHURN,
-    SCENE_SIZES,
-    SCENE_CLUMPS,
-    SCENE_FLYERS
+    SCENE_MARCH, /* a loose crowd with few contacts */
+    SCENE_CLASH, /* two armies meet head on */
+    SCENE_SWARM, /* all agents jam around the origin */
+    SCENE_PRESS, /* swarm with mass ratios of 100 */
+    SCENE_SIEGE, /* a crowd in a walled town, with terrain, a mesh and obstacles */
+    /* These four are variants of swarm that expose a solver tuned only for swarm. */
+    SCENE_CHURN,  /* the array is shuffled and a tenth of the agents are replaced in every frame */
+    SCENE_SIZES,  /* radii from 0.2 to 2 m */
+    SCENE_CLUMPS, /* 100 jams, far apart */
+    SCENE_FLYERS, /* fast, light agents fly through the jam */
 };
 
-/* The first SCENE_COUNT are on the endless floor, so any engine can play them. Siege needs scene_town.h too.
- * The last four are swarm made hard for a solver that suits only swarm. */
+/* The first SCENE_COUNT scenes need only an infinite floor, so any physics engine can run them. */
 enum { SCENE_COUNT = SCENE_PRESS + 1, ALL_SCENE_COUNT = SCENE_FLYERS + 1 };
 
-/* Any more would not fit on its terrain. */
+/* More would not fit on the town's terrain. */
 enum { SIEGE_MAX_AGENTS = 500000 };
 
-/* A run is so many frames, of which the last are timed: by then the crowd has jammed. */
+/* Only the last frames of a run are timed, because by then the crowd has jammed. */
 enum { SCENE_FRAMES = 420, SCENE_TIMED_FRAMES = 120, SCENE_FRAMES_PER_S = 60 };
 #define SCENE_DT_S (1.0f / SCENE_FRAMES_PER_S)
 
-/* Indexed by kind. */
+/* Indexed by enum scene_kind. */
 extern const char *const scene_names[ALL_SCENE_COUNT];
 
 /* Writes every field of every agent. */
 void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count);
 
-/* What the game does to its agents between frames: call it once each frame's results are applied, so with
- * frames_done from 1. Only churn and flyers need it. */
+/* Puts the agents in teams 1 and 2: by army in clash, and at random in the other scenes. */
+void scene_assign_teams(enum scene_kind kind, jostle_agent *agents, uint32_t count);
+
+/* Writes every field of every handoff. The agents must be in the order in which scene_place and scene_advance
+ * left them. */
+void scene_steer(enum scene_kind kind, const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count);
+
+/* Runs the game logic between frames, which only churn and flyers have. Call it after applying each frame's
+ * results, so that frames_done starts at 1. */
 void scene_advance(enum scene_kind kind, jostle_agent *agents, uint32_t count, uint32_t frames_done);
 
-/* Puts the agents in teams 1 and 2: each army of clash in one, and elsewhere at random. */
-void scene_enlist(enum scene_kind kind, jostle_agent *agents, uint32_t count);
+/* Returns the query that an agent makes in a run with queries: its nearest enemy within 5 m. */
+jostle_query scene_query(const jostle_agent *agent);
 
-/* Writes every field of every handoff. The agents must be in the order that scene_place and scene_advance
- * gave them. */
-void scene_steer(enum scene_kind kind, const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count);
+/* ---- The town of siege, in scene_town.c. It is the same for any number of agents. */
+
+enum {
+    TOWN_OBSTACLES = 2000,
+    TOWN_TRIANGLES = 200000,
+    TOWN_SAMPLES = 1024 /* along a side of the terrain */
+};
+
+/* Builds the terrain, the wall and the houses in one allocation, which the caller frees. NULL without memory.
+ */
+jostle_geometry *town_build(void);
+
+/* Writes the obstacles as they are at the start of a frame. The first frame is 0. */
+void town_place_obstacles(jostle_obstacle obstacles[TOWN_OBSTACLES], uint32_t frame);
 
 #ifdef __cplusplus
 }
 #endif
+
+/* FORWARD-DEFINES */
+#define scene_enlist scene_assign_teams

@@ -1,125 +1,173 @@
-/* jostlectl run */
+/* jostlectl run: runs a scene file, and optionally records it. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 
-#include "client/ctl/bench/report.h"
+#include "client/ctl/cli/atomic_file.h"
 #include "client/ctl/cli/interrupt.h"
 #include "client/ctl/cli/server.h"
 #include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
-#include "client/ctl/run/performance.h"
-#include "client/ctl/run/record_file.h"
-#include "client/ctl/run/survey.h"
+#include "client/ctl/recording/reader.h"
+#include "client/ctl/run/scene.h"
 #include "shm/base/text.h"
 #include "shm/recording/name.h"
-#include "shm/validate/ranges.h"
 
-enum { LOGGED_STEPS = 4 };
+enum { PROGRESS_LOG_LINES = 4 };
 
 struct run {
-    struct stage stage;
+    struct loaded_scene scene;
     struct trial trial;
-    char name[48];
-    char *recording;      /* its path, or NULL */
-    bool names_recording; /* with --record, rather than in the environment */
+    char name[48];        /* of the scene file, for display */
+    char *recording_path; /* or NULL */
+    bool has_record_flag; /* The path came from --record, and not from the environment. */
     bool may_replace;
 };
 
-static bool perform(const struct server *server, struct run *run, const char *recording,
-                    struct error *error) {
-    if (recording && setenv(RECORD_VARIABLE, recording, 1) != 0) return error_set(error, "out of memory");
+/* As for any game, the library does the recording, to the path in an environment variable. */
+static bool run_and_report(const char *socket, struct run *run, const char *recording_path,
+                           struct error *error) {
+    if (recording_path && setenv(RECORD_VARIABLE, recording_path, 1) != 0)
+        return error_set(error, "out of memory");
     struct progress progress =
-        progress_begin(stderr, trial_label(&run->trial).text, run->trial.frame_count, LOGGED_STEPS);
-    struct outcome outcome;
-    if (!perform_stage(server->socket.text, &run->stage, &run->trial, &progress, &outcome, error))
-        return false;
+        progress_begin(stderr, run_label(&run->trial).text, run->trial.frame_count, PROGRESS_LOG_LINES);
+    struct outcome result;
+    if (!scene_run(socket, &run->scene, &run->trial, &progress, &result, error)) return false;
     putchar('\n');
-    report_summary(&run->trial, &outcome);
+    report_summary(&run->trial, &result);
     putchar('\n');
-    army_report(run->stage.scene, &run->stage.army);
+    agents_report(run->scene.file, &run->scene.agents);
     return true;
 }
 
-static bool survey_and_perform(const struct server *server, void *context, struct error *error) {
-    struct run *run = context;
-    if (!survey_stage(server->socket.text, &run->stage, error)) return false;
-    if (!run->names_recording) return perform(server, run, run->recording, error);
-    struct target_file draft = {0};
-    const char *recording = record_file_prepare(&draft, run->recording, run->may_replace, error);
+/* ---- --record */
+
+static bool has_recorded_frame(const char *path) {
+    struct error unused;
+    struct recording *recording = recording_open(path, &unused);
+    const bool has_frame = recording && recording_info(recording)->frame_count > 0;
+    recording_close(recording);
+    return has_frame;
+}
+
+/* The library never overwrites a file, and would record under a numbered name instead. So it is given a
+ * temporary file, which replaces the old one if it gets at least one frame, even if the run then fails. */
+static bool run_and_replace_recording(const char *socket, struct run *run, struct error *error) {
+    struct atomic_file file;
+    if (!atomic_file_open(&file, run->recording_path,
+                          ATOMIC_FILE_STREAM | (run->may_replace ? ATOMIC_FILE_REPLACE : 0), error))
+        return false;
+    (void)flock(file.fd, LOCK_UN); /* The library needs to take the lock itself. */
+    const bool ok = run_and_report(socket, run, file.temporary_path, error);
+    struct error second_error;
+    if (has_recorded_frame(file.temporary_path))
+        return atomic_file_finish(&file, ok ? error : &second_error) && ok;
+    atomic_file_discard(&file);
+    return ok && error_set(error, "no frame was recorded, so %s is unchanged", run->recording_path);
+}
+
+/* Prints what the recording holds, and fails unless that is the whole run. */
+static bool verify_recording(const char *path, uint32_t frame_count, struct error *error) {
+    struct recording *recording = recording_open(path, error);
     if (!recording) return false;
-    const bool has_played = perform(server, run, recording, error);
-    struct error lesser;
-    const bool is_settled = record_file_settle(&draft, has_played ? error : &lesser);
-    return has_played && is_settled && record_file_confirm(run->recording, run->trial.frame_count, error);
+    const size_t recorded_count = recording_info(recording)->frame_count;
+    printf("\nRecorded %s, in %.1f MB.\n", words_counted(recorded_count, "frame").text,
+           (double)recording_info(recording)->file_bytes / 1e6);
+    recording_close(recording);
+    return recorded_count == frame_count ||
+           error_set(error, "%s holds only %s of the %s", path, words_grouped(recorded_count).text,
+                     words_counted(frame_count, "frame").text);
 }
 
-/* What the command line has set stays. */
-static void complete_trial(struct run *run) {
-    const struct scene_file *scene = run->stage.scene;
-    (void)snprintf(run->name, sizeof run->name, "%s", basename(scene->path));
-    make_printable(run->name, sizeof run->name);
-    run->trial.name = run->name;
-    run->trial.agent_count = scene->agent_count;
-    run->trial.frame_count = run->stage.frame_count;
-    if (!run->trial.substeps) run->trial.substeps = scene->physics.substeps;
-    if (!run->trial.solver) run->trial.solver = scene->physics.solver;
+static bool run_and_record(const char *socket, struct run *run, struct error *error) {
+    const char *path = run->recording_path;
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) /* A pipe or a device cannot be read back. */
+        return run_and_report(socket, run, path, error);
+    const bool ok = exists && status.st_size > 0 ? run_and_replace_recording(socket, run, error)
+                                                 : run_and_report(socket, run, path, error);
+    return ok && verify_recording(path, run->trial.frame_count, error);
 }
 
-/* The variable is put aside, so that the survey's world is not recorded. */
-static bool choose_recording(const struct arguments *arguments, struct run *run, struct error *error) {
+/* The environment variable is unset for now, so that the world of scene_find_ground is not recorded. */
+static bool choose_recording_path(const struct arguments *arguments, struct run *run, struct error *error) {
     const char *path = arguments_text(arguments, "--record");
     if (path && strcmp(path, "-") == 0)
-        return error_set(error, "--record needs a file: the figures take standard output");
-    run->names_recording = path != NULL;
+        return error_set(error, "--record needs a file, because the results go to standard output");
+    run->has_record_flag = path != NULL;
     run->may_replace = arguments_text(arguments, "--force") != NULL;
     if (!path) path = getenv(RECORD_VARIABLE);
     if (!path || !*path) return true;
-    run->recording = strdup(path);
-    return (run->recording && unsetenv(RECORD_VARIABLE) == 0) || error_set(error, "out of memory");
+    run->recording_path = strdup(path);
+    return (run->recording_path && unsetenv(RECORD_VARIABLE) == 0) || error_set(error, "out of memory");
 }
 
-static bool read_and_run(const struct arguments *arguments, struct run *run, struct error *error) {
-    if (!stage_read(arguments_text(arguments, "--scene"), run->trial.frame_count, &run->stage, error))
+/* ---- The command */
+
+static bool run_on_server(const struct server *server, void *context, struct error *error) {
+    struct run *run = context;
+    const char *socket = server->socket.text;
+    if (!scene_find_ground(socket, &run->scene, error)) return false;
+    return run->has_record_flag ? run_and_record(socket, run, error)
+                                : run_and_report(socket, run, run->recording_path, error);
+}
+
+/* Flags take precedence over the scene file. */
+static void complete_spec(struct run *run) {
+    const struct scene_file *file = run->scene.file;
+    (void)snprintf(run->name, sizeof run->name, "%s", basename(file->path));
+    make_printable(run->name, sizeof run->name);
+    run->trial.name = run->name;
+    run->trial.agent_count = file->agent_count;
+    run->trial.frame_count = run->scene.frame_count;
+    if (!run->trial.substeps) run->trial.substeps = file->physics.substeps;
+    if (!run->trial.solver) run->trial.solver = file->physics.solver;
+}
+
+static bool load_and_run(const struct arguments *arguments, struct run *run, struct error *error) {
+    if (!scene_load(arguments_text(arguments, "--scene"), run->trial.frame_count, &run->scene, error))
         return false;
-    complete_trial(run);
-    land_describe(run->stage.scene, &run->stage.land);
+    complete_spec(run);
+    scene_level_describe(run->scene.file, &run->scene.level);
     if (arguments_text(arguments, "--check")) {
         printf("%s can be read: %s, %s.\n", run->name, words_counted(run->trial.agent_count, "agent").text,
                words_counted(run->trial.frame_count, "frame").text);
         return true;
     }
-    if (!choose_recording(arguments, run, error)) return false;
+    if (!choose_recording_path(arguments, run, error)) return false;
     interrupt_catch();
     return server_use(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
-                      survey_and_perform, run, error);
+                      run_on_server, run, error);
 }
 
-static enum exit_code run_scene(const struct arguments *arguments, struct error *error) {
+static enum exit_code run_scene_file(const struct arguments *arguments, struct error *error) {
     struct run run = {0};
-    if (!arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &run.trial.frame_count, error) ||
-        !trial_read_substeps(arguments, &run.trial.substeps, error) ||
-        !trial_read_solver(arguments, &run.trial.solver, error))
+    if (!arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &run.trial.frame_count, error) ||
+        !read_substeps_flag(arguments, &run.trial.substeps, error) ||
+        !read_solver_flag(arguments, &run.trial.solver, error))
         return CODE_USAGE;
-    const bool ok = read_and_run(arguments, &run, error);
-    stage_free(&run.stage);
-    free(run.recording);
+    const bool ok = load_and_run(arguments, &run, error);
+    scene_unload(&run.scene);
+    free(run.recording_path);
     return ok ? CODE_DONE : CODE_FAILED;
 }
 
 const struct command run_command = {
     .name = "run",
-    .summary = "Play a scene file, and print its figures",
-    .details = "If no daemon is running, it starts a private one. jostle-scene(5) describes the file.\n",
+    .summary = "Run a scene file, and print the results",
+    .details = "If no daemon is running, a private one is started. jostle-scene(5) describes the file.\n",
     .flags = {{"--scene", "SCENE", "a YAML file", true},
               {"--record", "FILE", "write a recording of the run", false},
               {"--force", NULL, "replace the recording if it exists", false},
-              {"--frames", "N", "how many (default: as the scene's duration says)", false},
-              {"--substeps", "N", "in a frame, or auto (default: the scene's, else the daemon's setting)",
+              {"--frames", "N", "number of frames (default: from the scene's duration)", false},
+              {"--substeps", "N", "substeps per frame, or auto (default: the scene's, else the daemon's)",
                false},
-              {"--solver", "NAME", "pbd or avbd (default: the scene's, else the daemon's setting)", false},
+              {"--solver", "NAME", "pbd or avbd (default: the scene's, else the daemon's)", false},
               {"--check", NULL, "only read the scene and the files that it names", false},
               PRIVATE_FLAG,
               SOCKET_FLAG},
     .required_operands = 1,
-    .run = run_scene,
+    .run = run_scene_file,
 };

@@ -1,4 +1,4 @@
-/* jostlectl demo: on a pipe, on a terminal, and ended in every way. */
+/* jostlectl demo: its output on a pipe and on a terminal, and its clean-up however it ends. */
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #define SHORT_DEMO "bin/jostlectl demo --agents 400 --frames 6"
 #define ENDLESS_DEMO "bin/jostlectl demo --agents 400 --frames 10M"
 #define ALTERNATE_SCREEN "\033[?1049h"
-#define USUAL_SCREEN "\033[?25h\033[?1049l"
+#define NORMAL_SCREEN "\033[?25h\033[?1049l"
 #define HALF_BLOCK "\xE2\x96\x80"
 
 static bool echoes(const struct child *child) {
@@ -22,14 +22,16 @@ static bool echoes(const struct child *child) {
     return (modes.c_lflag & ECHO) != 0;
 }
 
-static void type(const struct child *child, char key) { assert_int_equal(write(child->out_fd, &key, 1), 1); }
+static void press_key(const struct child *child, char key) {
+    assert_int_equal(write(child->out_fd, &key, 1), 1);
+}
 
 static void start_endless_demo(struct fixture *fixture) {
     child_start_on_terminal(fixture, ENDLESS_DEMO, 60, 20);
     child_await(&fixture->child, "q stops");
 }
 
-static void piped_it_prints_plain_progress_and_the_figures_of_the_clash(void **state) {
+static void on_a_pipe_the_demo_prints_progress_and_the_hash_of_clash(void **state) {
     struct fixture *fixture = *state;
     const struct text *out = &fixture->child.out;
     assert_int_equal(child_run(fixture, "bin/jostlectl demo 800 --frames 90"), 0);
@@ -38,7 +40,7 @@ static void piped_it_prints_plain_progress_and_the_figures_of_the_clash(void **s
     assert_contains(out, "frame 45 of 90\n");
     assert_contains(out, "agents      800\n");
     assert_contains(out, "ms per frame");
-    assert_true(number_after(out, "overlap") > 0.0);
+    assert_real_in_range(number_after(out, "overlap"), 0.01, 100);
     assert_nothing_left(fixture);
 
     const uint64_t hash = hash_after(out, "hash");
@@ -46,20 +48,20 @@ static void piped_it_prints_plain_progress_and_the_figures_of_the_clash(void **s
     assert_int_equal(hash_after(out, "hash"), hash);
 }
 
-static void on_a_terminal_it_draws_and_then_gives_the_screen_back(void **state) {
+static void on_a_terminal_the_demo_draws_and_then_restores_the_screen(void **state) {
     struct fixture *fixture = *state;
     struct child *child = &fixture->child;
     child_start_on_terminal(fixture, SHORT_DEMO, 60, 20);
-    const char *const in_order[] = {ALTERNATE_SCREEN, "two armies", "\033[38;5;",
-                                    HALF_BLOCK,       USUAL_SCREEN, "hash"};
-    for (size_t i = 0; i < sizeof in_order / sizeof *in_order; i++) child_await(child, in_order[i]);
+    const char *const in_order[] = {ALTERNATE_SCREEN, "two armies",  "\033[38;5;",
+                                    HALF_BLOCK,       NORMAL_SCREEN, "hash"};
+    for (size_t i = 0; i < COUNT_OF(in_order); i++) child_await(child, in_order[i]);
     assert_int_equal(child_finish(child), 0);
     assert_contains(&child->out, "\033[20;1H");
-    assert_null(strstr(child->out.bytes, "\033[21;1H"));
+    assert_lacks(&child->out, "\033[21;1H");
     assert_nothing_left(fixture);
 }
 
-static void it_draws_only_what_the_terminal_can_show(void **state) {
+static void the_demo_draws_only_what_the_terminal_supports(void **state) {
     struct fixture *fixture = *state;
     static const struct {
         const char *variable, *shown, *absent;
@@ -70,16 +72,16 @@ static void it_draws_only_what_the_terminal_can_show(void **state) {
         {"LC_ALL=C", "\033[38;5;", HALF_BLOCK},
         {"TERM=dumb", "frame 6 of 6", "\033"},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         fixture->environment[0] = cases[i].variable;
         child_start_on_terminal(fixture, SHORT_DEMO, 60, 20);
         assert_int_equal(child_finish(&fixture->child), 0);
         assert_contains(&fixture->child.out, cases[i].shown);
-        assert_null(strstr(fixture->child.out.bytes, cases[i].absent));
+        assert_lacks(&fixture->child.out, cases[i].absent);
     }
 }
 
-static void it_follows_a_resize_and_q_ends_it_with_the_figures(void **state) {
+static void the_demo_follows_a_resize_and_q_ends_it_with_the_results(void **state) {
     struct fixture *fixture = *state;
     struct child *child = &fixture->child;
     start_endless_demo(fixture);
@@ -89,7 +91,7 @@ static void it_follows_a_resize_and_q_ends_it_with_the_figures(void **state) {
     child_resize(child, 100, 37);
     child_await(child, "\033[36;1H");
 
-    type(child, 'q');
+    press_key(child, 'q');
     assert_int_equal(child_finish(child), 0);
     assert_contains(&child->out, "hash");
     assert_true(echoes(child));
@@ -99,21 +101,21 @@ static void a_signal_restores_the_terminal_and_stops_the_daemon(void **state) {
     struct fixture *fixture = *state;
     struct child *child = &fixture->child;
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
         start_endless_demo(fixture);
         if (signals[i] == SIGINT)
-            type(child, '\003');
+            press_key(child, '\003');
         else
             kill(child->pid, signals[i]);
         assert_int_equal(child_finish(child), -signals[i]);
-        assert_contains(&child->out, USUAL_SCREEN);
+        assert_contains(&child->out, NORMAL_SCREEN);
         assert_string_equal(child->err.bytes, "");
         assert_true(echoes(child));
         assert_nothing_left(fixture);
     }
 }
 
-static void a_closed_pipe_ends_it_quietly(void **state) {
+static void a_closed_pipe_ends_the_demo_quietly(void **state) {
     struct fixture *fixture = *state;
     child_start_on_closed_pipe(fixture, ENDLESS_DEMO);
     assert_int_equal(child_finish(&fixture->child), -SIGPIPE);
@@ -121,13 +123,13 @@ static void a_closed_pipe_ends_it_quietly(void **state) {
     assert_nothing_left(fixture);
 }
 
-static void even_when_killed_it_leaves_nothing_behind(void **state) {
+static void a_killed_demo_leaves_no_daemon_or_files(void **state) {
     struct fixture *fixture = *state;
     child_start(fixture, ENDLESS_DEMO);
     child_await(&fixture->child, "Started a private jostled");
     kill(-fixture->child.pid, SIGKILL);
     assert_int_equal(child_finish(&fixture->child), -SIGKILL);
-    while (wait(NULL) > 0) continue; /* a daemon that lived on would hang the test here */
+    while (wait(NULL) > 0) continue; /* A surviving daemon would hang the test here. */
     assert_nothing_left(fixture);
 }
 
@@ -136,14 +138,14 @@ static void ctrl_c_works_while_the_daemon_hangs(void **state) {
     test_daemon_start(&fixture->daemon, NULL);
     start_endless_demo(fixture);
     test_daemon_pause(&fixture->daemon);
-    type(&fixture->child, '\003');
+    press_key(&fixture->child, '\003');
     const int status = child_finish(&fixture->child);
     test_daemon_resume(&fixture->daemon);
     assert_int_equal(status, -SIGINT);
     assert_contains(&fixture->child.out, "Using the jostled at");
 }
 
-static void away_from_jostled_it_searches_the_path(void **state) {
+static void jostled_is_found_on_the_path_if_it_is_not_beside_jostlectl(void **state) {
     struct fixture *fixture = *state;
     const char *folder = fixture->daemon.folder;
     char line[256], path[PATH_MAX];
@@ -161,13 +163,13 @@ static void away_from_jostled_it_searches_the_path(void **state) {
     fixture->environment[0] = NULL;
 }
 
-static void a_daemon_that_cannot_start_is_quoted(void **state) {
+static void the_error_of_a_daemon_that_cannot_start_is_shown(void **state) {
     struct fixture *fixture = *state;
     const char *folder = fixture->daemon.folder;
     char line[256];
     (void)snprintf(line, sizeof line, "/bin/cp bin/jostlectl %s", folder);
     assert_int_equal(child_run(fixture, line), 0);
-    (void)snprintf(line, sizeof line, "/bin/cp /bin/ls %s/jostled", folder); /* it refuses --config */
+    (void)snprintf(line, sizeof line, "/bin/cp /bin/ls %s/jostled", folder); /* ls rejects --config. */
     assert_int_equal(child_run(fixture, line), 0);
 
     (void)snprintf(line, sizeof line, "%s/jostlectl demo", folder);
@@ -179,16 +181,16 @@ static void a_daemon_that_cannot_start_is_quoted(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        fixture_test(piped_it_prints_plain_progress_and_the_figures_of_the_clash),
-        fixture_test(on_a_terminal_it_draws_and_then_gives_the_screen_back),
-        fixture_test(it_draws_only_what_the_terminal_can_show),
-        fixture_test(it_follows_a_resize_and_q_ends_it_with_the_figures),
-        fixture_test(a_signal_restores_the_terminal_and_stops_the_daemon),
-        fixture_test(a_closed_pipe_ends_it_quietly),
-        fixture_test(even_when_killed_it_leaves_nothing_behind),
-        fixture_test(ctrl_c_works_while_the_daemon_hangs),
-        fixture_test(away_from_jostled_it_searches_the_path),
-        fixture_test(a_daemon_that_cannot_start_is_quoted),
+        DAEMON_TEST(on_a_pipe_the_demo_prints_progress_and_the_hash_of_clash),
+        DAEMON_TEST(on_a_terminal_the_demo_draws_and_then_restores_the_screen),
+        DAEMON_TEST(the_demo_draws_only_what_the_terminal_supports),
+        DAEMON_TEST(the_demo_follows_a_resize_and_q_ends_it_with_the_results),
+        DAEMON_TEST(a_signal_restores_the_terminal_and_stops_the_daemon),
+        DAEMON_TEST(a_closed_pipe_ends_the_demo_quietly),
+        DAEMON_TEST(a_killed_demo_leaves_no_daemon_or_files),
+        DAEMON_TEST(ctrl_c_works_while_the_daemon_hangs),
+        DAEMON_TEST(jostled_is_found_on_the_path_if_it_is_not_beside_jostlectl),
+        DAEMON_TEST(the_error_of_a_daemon_that_cannot_start_is_shown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

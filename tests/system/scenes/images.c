@@ -1,3 +1,4 @@
+/* Writes the test heightmaps with libpng. */
 #include "tests/system/scenes/images.h"
 
 static unsigned white_of(struct image_kind kind) { return (1u << kind.bits) - 1; }
@@ -6,11 +7,11 @@ static unsigned value_at(struct image_kind kind, unsigned column, unsigned row) 
     return white_of(kind) * (column + IMAGE_COLUMNS * row) / (IMAGE_COLUMNS * IMAGE_ROWS - 1);
 }
 
-double image_level(struct image_kind kind, unsigned column, unsigned row) {
+double image_height(struct image_kind kind, unsigned column, unsigned row) {
     return (double)value_at(kind, column, row) / white_of(kind);
 }
 
-/* From white to black, so that an index cannot pass for a height. */
+/* The palette runs from white to black, so that a reader that used the indices as heights would fail. */
 static void set_palette(png_structp png, png_infop info, unsigned white) {
     png_color palette[256];
     for (unsigned i = 0; i <= white; i++) {

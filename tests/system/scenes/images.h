@@ -1,4 +1,4 @@
-/* Writes PNGs of a known slope. */
+/* Writes test heightmaps in every PNG format. The pixels rise evenly from black to white in reading order. */
 #pragma once
 #include <png.h>
 #include <stdbool.h>
@@ -10,8 +10,8 @@ struct image_kind {
     bool is_interlaced;
 };
 
-/* From 0 to 1, as that kind stores it. Rows count from the top. */
-double image_level(struct image_kind kind, unsigned column, unsigned row);
+/* Returns a pixel's value from 0 to 1, rounded as that kind of image stores it. Rows count from the top. */
+double image_height(struct image_kind kind, unsigned column, unsigned row);
 
-/* It claims a gamma and has transparent pixels, which must change no height. */
+/* The image has a gamma and transparent pixels, which a reader of heights must ignore. */
 void image_write(struct image_kind kind, FILE *file);

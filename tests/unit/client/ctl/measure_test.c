@@ -1,14 +1,10 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+/* The benchmark's measurements: overlap, core speed and percentiles of frame times. */
 #include <math.h>
 
 #include "client/ctl/bench/measure.h"
 #include "client/ctl/cli/timing.h"
-#include "shm/base/mix.h"
+#include "tests/support/random.h"
+#include "tests/support/test.h"
 
 enum { COUNT = 300 };
 
@@ -38,11 +34,11 @@ static void overlap_is_depth_over_the_sum_of_radii(void **state) {
     assert_int_equal(overlap_of(origin, standing_at(0, 0, 2.1)).pair_count, 0);
 }
 
-static void disabled_and_lost_agents_overlap_nobody(void **state) {
+static void disabled_agents_and_nan_positions_overlap_nothing(void **state) {
     (void)state;
-    jostle_agent hole = standing_at(0, 0, 0);
-    hole.flags = JOSTLE_AGENT_DISABLED;
-    assert_int_equal(overlap_of(standing_at(0, 0, 0), hole).pair_count, 0);
+    jostle_agent disabled = standing_at(0, 0, 0);
+    disabled.flags = JOSTLE_AGENT_DISABLED;
+    assert_int_equal(overlap_of(standing_at(0, 0, 0), disabled).pair_count, 0);
     assert_int_equal(overlap_of(standing_at(0, 0, 0), standing_at(NAN, INFINITY, 0)).pair_count, 0);
 
     struct overlap overlap = {.pair_count = 1};
@@ -50,21 +46,19 @@ static void disabled_and_lost_agents_overlap_nobody(void **state) {
     assert_int_equal(overlap.pair_count, 0);
 }
 
-static double draw(uint64_t *seed, double least, double most) {
-    *seed += GOLDEN_GAMMA;
-    return least + (most - least) * (double)(mix64(*seed) >> 11) * 0x1p-53;
-}
-
+/* Even seeds put the crowd 1,000 km from the origin. */
 static void scatter(jostle_agent *agents, uint32_t count, uint64_t seed) {
-    const double centre = seed % 2 ? 0.0 : -1e6, reach = 0.5 * sqrt(count);
+    const double centre = seed % 2 ? 0.0 : -1e6, half_width = 0.5 * sqrt(count);
     for (uint32_t i = 0; i < count; i++) {
-        for (int axis = 0; axis < 2; axis++) agents[i].position[axis] = centre + draw(&seed, -reach, reach);
-        agents[i].position[2] = draw(&seed, 0.0, 3.0);
-        agents[i].radius = (float)draw(&seed, 0.2, i % 50 == 49 ? 3.0 : 0.8);
-        agents[i].height = (float)draw(&seed, 0.1, 3.0);
+        for (int axis = 0; axis < 2; axis++)
+            agents[i].position[axis] = centre + random_uniform(&seed, -half_width, half_width);
+        agents[i].position[2] = random_uniform(&seed, 0.0, 3.0);
+        agents[i].radius = (float)random_uniform(&seed, 0.2, i % 50 == 49 ? 3.0 : 0.8);
+        agents[i].height = (float)random_uniform(&seed, 0.1, 3.0);
     }
 }
 
+/* Returns the height of the point nearest to z on the segment at the core of the agent's capsule. */
 static double nearest_on_axis(const jostle_agent *agent, double z) {
     const double low = agent->position[2] + agent->radius;
     return fmax(low, fmin(z, agent->position[2] + agent->height - agent->radius));
@@ -101,13 +95,13 @@ static void overlap_matches_brute_force(void **state) {
     (void)state;
     static jostle_agent agents[COUNT];
     for (uint32_t seed = 1; seed <= 60; seed++) {
-        const uint32_t count = seed % 3 ? COUNT : 2 + seed / 6; /* in a small crowd, cells share buckets */
+        const uint32_t count = seed % 3 ? COUNT : 2 + seed / 6; /* In a small crowd, cells share buckets. */
         scatter(agents, count, seed);
         compare_with_brute_force(agents, count);
     }
 }
 
-static void core_speed_counts_only_those_within_twenty_metres(void **state) {
+static void core_speed_counts_only_agents_within_twenty_metres(void **state) {
     (void)state;
     const jostle_agent agents[] = {
         {.position = {15, 15, 0}, .velocity = {90, 0, 0}},
@@ -134,9 +128,9 @@ static void only_the_last_frames_are_timed(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlap_is_depth_over_the_sum_of_radii),
-        cmocka_unit_test(disabled_and_lost_agents_overlap_nobody),
+        cmocka_unit_test(disabled_agents_and_nan_positions_overlap_nothing),
         cmocka_unit_test(overlap_matches_brute_force),
-        cmocka_unit_test(core_speed_counts_only_those_within_twenty_metres),
+        cmocka_unit_test(core_speed_counts_only_agents_within_twenty_metres),
         cmocka_unit_test(only_the_last_frames_are_timed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,16 +1,13 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+/* The agents of the benchmark scenes start and move as docs/performance.md defines. */
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/scene.h"
+#include "tests/support/test.h"
 
+/* STRIDE is the prime by which agents are shuffled, so as a count it is a special case. */
 enum { COUNT = 1003, STRIDE = 7919 };
 
 static jostle_agent agents[STRIDE];
@@ -20,7 +17,7 @@ static void assert_near(double value, double expected) {
     if (!(fabs(value - expected) < 2e-6)) fail_msg("%.7f is not %.7f", value, expected);
 }
 
-/* The figures were worked out from the formulas in docs/performance.md, not by this code. */
+/* The expected values were computed independently, from the formulas in docs/performance.md. */
 static void agents_start_and_steer_as_documented(void **state) {
     (void)state;
     static const struct {
@@ -38,7 +35,7 @@ static void agents_start_and_steer_as_documented(void **state) {
         {SCENE_CLASH, 1002, 0.372237, {14.046018, -5.308693}, {-4.000000, 0.000000}},
         {SCENE_SWARM, 1002, 0.372237, {-5.454248, -9.494993}, {1.494307, 2.601355}},
     };
-    for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
         scene_place(samples[i].scene, agents, COUNT);
         scene_steer(samples[i].scene, agents, handoffs, COUNT);
         const uint32_t index = samples[i].index;
@@ -77,11 +74,11 @@ static void the_swarm_slows_within_a_metre_of_the_origin(void **state) {
     assert_near(handoffs[1].desired_velocity[0], 0.0);
 }
 
-static void nobody_starts_in_overlap_at_any_count(void **state) {
+static void no_agents_overlap_at_the_start_at_any_count(void **state) {
     (void)state;
     static const uint32_t counts[] = {1, 2, 81, COUNT, STRIDE};
     for (int scene = 0; scene < ALL_SCENE_COUNT; scene++) {
-        for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        for (size_t i = 0; i < COUNT_OF(counts); i++) {
             scene_place((enum scene_kind)scene, agents, counts[i]);
             struct overlap overlap;
             assert_true(measure_overlap(agents, counts[i], &overlap));
@@ -93,11 +90,11 @@ static void nobody_starts_in_overlap_at_any_count(void **state) {
 static void teams_are_the_armies_of_clash_and_elsewhere_mixed(void **state) {
     (void)state;
     scene_place(SCENE_CLASH, agents, COUNT);
-    scene_enlist(SCENE_CLASH, agents, COUNT);
+    scene_assign_teams(SCENE_CLASH, agents, COUNT);
     for (int i = 0; i < COUNT; i++) assert_int_equal(agents[i].team, agents[i].position[0] < 0.0 ? 1 : 2);
 
     scene_place(SCENE_SWARM, agents, COUNT);
-    scene_enlist(SCENE_SWARM, agents, COUNT);
+    scene_assign_teams(SCENE_SWARM, agents, COUNT);
     int counts[2][3] = {0};
     for (int i = 0; i < COUNT; i++) counts[agents[i].position[0] < 0.0][agents[i].team]++;
     for (int i = 0; i < 4; i++) assert_in_range(counts[i / 2][1 + i % 2], COUNT / 5, COUNT / 3);
@@ -112,7 +109,7 @@ static void churn_replaces_a_tenth_in_place_and_shuffles_all(void **state) {
         uint64_t highest_id = 0;
         for (int i = 0; i < COUNT; i++) highest_id = before[i].id > highest_id ? before[i].id : highest_id;
         scene_advance(SCENE_CHURN, agents, COUNT, frame);
-        int fresh = 0, unmoved = 0;
+        int new_count = 0, unmoved = 0;
         for (int i = 0; i < COUNT; i++) {
             int same_id = 0, same_place = 0;
             for (int k = 0; k < COUNT; k++) {
@@ -122,15 +119,15 @@ static void churn_replaces_a_tenth_in_place_and_shuffles_all(void **state) {
             }
             assert_int_equal(same_id, 1);
             assert_int_equal(same_place, 1);
-            fresh += agents[i].id > highest_id;
+            new_count += agents[i].id > highest_id;
             unmoved += agents[i].id == before[i].id;
         }
-        assert_int_equal(fresh, 101);
+        assert_int_equal(new_count, 101);
         assert_in_range(unmoved, 0, 5);
     }
 }
 
-static void sizes_gives_each_octave_a_like_share_of_the_ground(void **state) {
+static void sizes_gives_each_octave_of_radius_a_similar_area(void **state) {
     (void)state;
     scene_place(SCENE_SIZES, agents, STRIDE);
     double areas[3] = {0}, total = 0.0;
@@ -143,7 +140,8 @@ static void sizes_gives_each_octave_a_like_share_of_the_ground(void **state) {
         total += radius * radius;
         assert_float_equal(agents[i].mass / (radius * radius), 568.89, 0.01);
     }
-    assert_true(smallest >= 0.2f && smallest < 0.201f && largest > 1.99f && largest <= 2.0f);
+    assert_real_in_range(smallest, 0.2f, 0.201f);
+    assert_real_in_range(largest, 1.99f, 2.0f);
     for (int i = 0; i < 3; i++) assert_in_range((int)(100.0 * areas[i] / total), 22, 44);
 }
 
@@ -154,18 +152,19 @@ static void clumps_are_a_hundred_swarms_over_500_km(void **state) {
     double west = 0.0, east = 0.0;
     int clumps = 0;
     for (int i = 0; i < COUNT; i++) {
-        const double *at = agents[i].position;
-        west = fmin(west, at[0]);
-        east = fmax(east, at[0]);
+        const double *position = agents[i].position;
+        west = fmin(west, position[0]);
+        east = fmax(east, position[0]);
         int first = 0;
-        while (hypot(agents[first].position[0] - at[0], agents[first].position[1] - at[1]) > 1e3) first++;
+        while (hypot(agents[first].position[0] - position[0], agents[first].position[1] - position[1]) > 1e3)
+            first++;
         clumps += first == i;
-        /* Two of a clump never steer apart. */
-        double parting = 0.0;
+        /* Two agents of one clump always steer toward each other. */
+        double separation_rate = 0.0;
         for (int axis = 0; axis < 2; axis++)
-            parting += (at[axis] - agents[first].position[axis]) *
-                       (handoffs[i].desired_velocity[axis] - handoffs[first].desired_velocity[axis]);
-        assert_true(first == i || parting < -0.01);
+            separation_rate += (position[axis] - agents[first].position[axis]) *
+                               (handoffs[i].desired_velocity[axis] - handoffs[first].desired_velocity[axis]);
+        if (first != i) assert_real_in_range(separation_rate, -INFINITY, -0.01);
     }
     assert_int_equal(clumps, 100);
     assert_in_range((int)((east - west) / 1e3), 500, 515);
@@ -174,21 +173,21 @@ static void clumps_are_a_hundred_swarms_over_500_km(void **state) {
 static void flyers_keep_their_speed_and_stay_in_the_jam(void **state) {
     (void)state;
     scene_place(SCENE_FLYERS, agents, COUNT);
-    int turns = 0;
+    int reversals = 0;
     for (uint32_t frame = 1; frame <= SCENE_FRAMES; frame++) {
         const jostle_agent before = agents[100];
         scene_advance(SCENE_FLYERS, agents, COUNT, frame);
         for (int i = 0; i < COUNT; i++) {
             const bool flies = i % 100 == 0;
             assert_float_equal(hypotf(agents[i].velocity[0], agents[i].velocity[1]), (flies ? 80 : 0), 1e-3);
-            assert_true(!flies || hypot(agents[i].position[0], agents[i].position[1]) < 11.2);
+            if (flies) assert_real_in_range(hypot(agents[i].position[0], agents[i].position[1]), 0, 11.2);
         }
-        const bool turned = before.velocity[0] != agents[100].velocity[0];
-        turns += turned;
-        for (int axis = 0; axis < 2 && !turned; axis++)
+        const bool has_reversed = before.velocity[0] != agents[100].velocity[0];
+        reversals += has_reversed;
+        for (int axis = 0; axis < 2 && !has_reversed; axis++)
             assert_near(agents[100].position[axis], before.position[axis] + before.velocity[axis] / 60.0);
     }
-    assert_in_range(turns, 35, 37); /* 560 m along a line of 15.8 */
+    assert_in_range(reversals, 35, 37); /* It flies 560 m along a segment of 15.8 m. */
 }
 
 int main(void) {
@@ -196,10 +195,10 @@ int main(void) {
         cmocka_unit_test(agents_start_and_steer_as_documented),
         cmocka_unit_test(press_is_swarm_with_a_tenth_heavy),
         cmocka_unit_test(the_swarm_slows_within_a_metre_of_the_origin),
-        cmocka_unit_test(nobody_starts_in_overlap_at_any_count),
+        cmocka_unit_test(no_agents_overlap_at_the_start_at_any_count),
         cmocka_unit_test(teams_are_the_armies_of_clash_and_elsewhere_mixed),
         cmocka_unit_test(churn_replaces_a_tenth_in_place_and_shuffles_all),
-        cmocka_unit_test(sizes_gives_each_octave_a_like_share_of_the_ground),
+        cmocka_unit_test(sizes_gives_each_octave_of_radius_a_similar_area),
         cmocka_unit_test(clumps_are_a_hundred_swarms_over_500_km),
         cmocka_unit_test(flyers_keep_their_speed_and_stay_in_the_jam),
     };

@@ -1,9 +1,8 @@
-/* The scene siege is what docs/performance.md says it is. */
+/* The town of the benchmark scene siege matches docs/performance.md, and its agents start clear of it. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "client/ctl/bench/scene.h"
-#include "client/ctl/bench/scene_town.h"
 #include "shm/validate/obstacle_check.h"
 #include "tests/support/test.h"
 
@@ -27,12 +26,12 @@ static void the_town_has_its_stated_parts(void **state) {
         moving += obstacles[i].velocity[1] != 0.0f;
     }
     for (int shape = JOSTLE_SHAPE_SPHERE; shape <= JOSTLE_SHAPE_CYLINDER; shape++)
-        assert_true(shapes[shape] > 250);
+        assert_in_range(shapes[shape], 251, TOWN_OBSTACLES);
     assert_in_range(tilted, 550, 750);
     assert_int_equal(moving, 50);
 }
 
-static void each_obstacle_goes_where_its_velocity_takes_it(void **state) {
+static void each_obstacle_moves_by_its_velocity(void **state) {
     (void)state;
     static jostle_obstacle next[TOWN_OBSTACLES];
     for (uint32_t frame = 0; frame < 2000; frame += 109) {
@@ -40,15 +39,17 @@ static void each_obstacle_goes_where_its_velocity_takes_it(void **state) {
         town_place_obstacles(next, frame + 1);
         for (uint32_t i = 0; i < 3 * TOWN_OBSTACLES; i++) {
             const double moved = next[i / 3].position[i % 3] - obstacles[i / 3].position[i % 3];
-            assert_true(fabs(moved - obstacles[i / 3].velocity[i % 3] * SCENE_DT_S) < 1e-6);
+            assert_real_in_range(moved - obstacles[i / 3].velocity[i % 3] * SCENE_DT_S, -1e-6, 1e-6);
         }
     }
 }
 
+/* Interpolates bilinearly. The samples are 1 m apart. */
 static double height_under(const jostle_heightfield *terrain, double x, double y) {
     x -= terrain->position[0];
     y -= terrain->position[1];
-    assert_true(fmin(x, y) > 1.0 && fmax(x, y) < TOWN_SAMPLES - 2.0);
+    assert_real_in_range(x, 1, TOWN_SAMPLES - 2);
+    assert_real_in_range(y, 1, TOWN_SAMPLES - 2);
     const float *near = terrain->heights + (size_t)y * TOWN_SAMPLES + (size_t)x, *far = near + TOWN_SAMPLES;
     const double across = x - floor(x), along = y - floor(y);
     return (near[0] * (1.0 - across) + near[1] * across) * (1.0 - along) +
@@ -61,7 +62,7 @@ static void the_largest_crowd_stands_on_the_terrain(void **state) {
     for (uint32_t i = 0; i < SIEGE_MAX_AGENTS; i++) {
         const double *feet = agents[i].position;
         const double gap = feet[2] - height_under(town->heightfields, feet[0], feet[1]);
-        assert_true(gap > 0.0 && gap < 0.06);
+        assert_real_in_range(gap, 1e-9, 0.06);
     }
 }
 
@@ -70,7 +71,7 @@ static size_t map_cell(double coordinate) {
 }
 
 /* Marks the cells, a quarter of a metre wide, that the mesh's edges pass over. */
-static uint8_t *map_walls(const jostle_mesh *mesh) {
+static uint8_t *rasterise_walls(const jostle_mesh *mesh) {
     uint8_t *map = calloc(MAP_SIDE, MAP_SIDE);
     assert_non_null(map);
     for (uint32_t i = 0; i < 3 * mesh->triangle_count; i++) {
@@ -84,22 +85,22 @@ static uint8_t *map_walls(const jostle_mesh *mesh) {
     return map;
 }
 
-static bool has_wall_within(const uint8_t *map, const double at[3], size_t cells) {
-    for (size_t y = map_cell(at[1]) - cells; y <= map_cell(at[1]) + cells; y++)
-        if (memchr(map + y * MAP_SIDE + map_cell(at[0]) - cells, 1, 2 * cells + 1)) return true;
+static bool has_wall_within(const uint8_t *map, const double position[3], size_t cells) {
+    for (size_t y = map_cell(position[1]) - cells; y <= map_cell(position[1]) + cells; y++)
+        if (memchr(map + y * MAP_SIDE + map_cell(position[0]) - cells, 1, 2 * cells + 1)) return true;
     return false;
 }
 
-static void the_crowd_starts_among_the_houses_and_in_none(void **state) {
+static void agents_start_near_the_houses_without_touching_them(void **state) {
     const jostle_geometry *town = *state;
-    uint8_t *map = map_walls(town->meshes);
+    uint8_t *map = rasterise_walls(town->meshes);
     scene_place(SCENE_SIEGE, agents, CROWD);
-    uint32_t among = 0;
+    uint32_t near_wall_count = 0;
     for (uint32_t i = 0; i < CROWD; i++) {
         assert_false(has_wall_within(map, agents[i].position, 1));
-        among += has_wall_within(map, agents[i].position, 5 * MAP_CELLS_PER_M);
+        near_wall_count += has_wall_within(map, agents[i].position, 5 * MAP_CELLS_PER_M);
     }
-    assert_true(among > CROWD * 3 / 4);
+    assert_in_range(near_wall_count, CROWD * 3 / 4 + 1, CROWD);
     free(map);
 }
 
@@ -113,9 +114,9 @@ static int free_town(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_town_has_its_stated_parts),
-        cmocka_unit_test(each_obstacle_goes_where_its_velocity_takes_it),
+        cmocka_unit_test(each_obstacle_moves_by_its_velocity),
         cmocka_unit_test(the_largest_crowd_stands_on_the_terrain),
-        cmocka_unit_test(the_crowd_starts_among_the_houses_and_in_none),
+        cmocka_unit_test(agents_start_near_the_houses_without_touching_them),
     };
     return cmocka_run_group_tests(tests, build_town, free_town);
 }

@@ -1,0 +1,266 @@
+/* The frame loop of bench, demo and run, with the flags that configure it and the lines that report on it. */
+#include "client/ctl/bench/runner.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/words.h"
+#include "config/yaml/setting.h"
+#include "shm/validate/ranges.h"
+#include "shm/validate/settings.h"
+
+/* The longest that an unresponsive daemon can delay Ctrl-C. */
+enum { WAIT_TIMEOUT_MS = 100 };
+
+/* ---- What to run */
+
+bool read_run_flags(const struct arguments *arguments, struct trial *trial, struct error *error) {
+    return arguments_count(arguments, "--agents", 1, MAX_WORLD_AGENTS, &trial->agent_count, error) &&
+           arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &trial->frame_count, error) &&
+           read_substeps_flag(arguments, &trial->substeps, error);
+}
+
+bool read_substeps_flag(const struct arguments *arguments, uint32_t *substeps, struct error *error) {
+    static const struct setting setting = {.least = 1, .most = MAX_SUBSTEPS};
+    const char *text = arguments_text(arguments, "--substeps");
+    struct error reason;
+    if (!text || substeps_type.parse(&setting, text, substeps, &reason)) return true;
+    struct phrase allowed = {{0}};
+    substeps_type.describe(&setting, &allowed);
+    return error_set(error, "--substeps: %s (allowed: %s)", reason.text, allowed.text);
+}
+
+bool read_solver_flag(const struct arguments *arguments, uint32_t *solver, struct error *error) {
+    static const char *const names[] = {"pbd", "avbd"};
+    const char *text = arguments_text(arguments, "--solver");
+    if (!text) return true;
+    size_t choice;
+    if (!argument_choice("--solver", text, names, sizeof names / sizeof *names, &choice, error)) return false;
+    *solver = choice == 0 ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD;
+    return true;
+}
+
+bool run_spec_check(const struct trial *trial, struct error *error) {
+    if (trial->scene == SCENE_SIEGE && trial->agent_count > SIEGE_MAX_AGENTS)
+        return error_set(error, "--agents: siege has room for %s agents",
+                         words_grouped(SIEGE_MAX_AGENTS).text);
+    if (trial->has_queries && trial->agent_count > MAX_QUERIES)
+        return error_set(error, "--agents: a frame has room for %s queries", words_grouped(MAX_QUERIES).text);
+    return true;
+}
+
+const char *solver_display_name(uint32_t solver) { return solver == JOSTLE_SOLVER_AVBD ? "AVBD" : "PBD"; }
+
+static const char *run_name(const struct trial *trial) {
+    return trial->name ? trial->name : scene_names[trial->scene];
+}
+
+struct run_label run_label(const struct trial *trial) {
+    struct run_label label;
+    (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", run_name(trial),
+                   words_counted(trial->agent_count, "agent").text, trial->has_queries ? ", queries" : "",
+                   trial->solver ? ", " : "", trial->solver ? solver_display_name(trial->solver) : "");
+    return label;
+}
+
+/* ---- The frame loop */
+
+bool error_from_library(struct error *error) {
+    error_set(error, "%s", jostle_last_error());
+    return false;
+}
+
+bool submit_and_wait(jostle_world *world, const jostle_output **output, struct error *error) {
+    uint64_t sequence;
+    if (jostle_submit(world, &sequence) != JOSTLE_OK) return error_from_library(error);
+    jostle_status status = JOSTLE_E_TIMEOUT;
+    while (status == JOSTLE_E_TIMEOUT && !interrupt_pending())
+        status = jostle_wait(world, sequence, WAIT_TIMEOUT_MS, output);
+    return status == JOSTLE_OK || error_from_library(error);
+}
+
+static void record_times(struct play *runner, uint64_t frame_ns) {
+    const jostle_output *output = runner->output;
+    laps_add(&runner->frames, frame_ns);
+    laps_add(&runner->passes[PASS_REGISTER], output->register_ns);
+    laps_add(&runner->passes[PASS_GATHER], output->gather_ns);
+    laps_add(&runner->passes[PASS_SUBSTEPS], output->substep_ns);
+    laps_add(&runner->passes[PASS_WRITEBACK], output->writeback_ns);
+    laps_add(&runner->passes[PASS_QUERIES], output->query_ns);
+    laps_add(&runner->passes[PASS_TRANSPORT], frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
+}
+
+bool runner_step(struct play *runner, struct error *error) {
+    const uint32_t agent_count = runner->trial.agent_count;
+    jostle_frame *frame;
+    if (jostle_begin_frame(runner->world, &frame) != JOSTLE_OK) return error_from_library(error);
+    frame->dt = runner->dt;
+    frame->level = runner->level;
+    frame->agent_count = agent_count;
+    if (!runner->fill_frame(runner, frame, error)) return false;
+    memcpy(frame->agents, runner->agents, agent_count * sizeof *frame->agents);
+
+    const uint64_t start_ns = monotonic_ns();
+    if (!submit_and_wait(runner->world, &runner->output, error)) return false;
+    record_times(runner, monotonic_ns() - start_ns);
+    runner->frames_done++;
+
+    /* The daemon skips invalid agents, which would make the time look better than it is. */
+    if (runner->output->rejected_count > 0)
+        return error_set(error, "the daemon rejected %u agents in frame %u", runner->output->rejected_count,
+                         runner->frames_done);
+    jostle_apply(runner->agents, runner->output->results, agent_count);
+    if (!runner->trial.name)
+        scene_advance(runner->trial.scene, runner->agents, agent_count, runner->frames_done);
+    return true;
+}
+
+bool runner_run(struct play *runner, struct progress *progress, struct error *error) {
+    bool ok = true;
+    while (ok && runner->frames_done < runner->trial.frame_count) {
+        ok = runner_step(runner, error);
+        progress_show(progress, runner->frames_done);
+    }
+    progress_end(progress);
+    return ok;
+}
+
+bool runner_measure(const struct play *runner, struct outcome *result, struct error *error) {
+    const jostle_options *options = jostle_get_info(runner->world)->options;
+    const jostle_output *output = runner->output;
+    *result = (struct outcome){.frames_done = runner->frames_done,
+                               .frames_timed = laps_count(&runner->frames),
+                               .substeps = substeps_for_frame(options->substeps, runner->dt),
+                               .solver = options->solver,
+                               .hash = output->hash};
+    if (!measure_run(&runner->frames, runner->agents, runner->trial.agent_count, &result->figures))
+        return error_set(error, "not enough memory to measure the overlap");
+    for (int pass = 0; pass < PASS_COUNT; pass++)
+        result->pass_ms[pass] = laps_percentile_ms(&runner->passes[pass], 50);
+    for (uint32_t i = 0; i < output->agent_count; i++) {
+        result->grounded_count += (output->results[i].flags & JOSTLE_RESULT_GROUNDED) != 0;
+        result->wall_contact_count += (output->results[i].flags & JOSTLE_RESULT_TOUCHED_WALL) != 0;
+    }
+    for (uint32_t i = 0; i < output->query_count; i++) {
+        /* An incomplete answer would make the time look better than it is. */
+        if (output->answers[i].flags) return error_set(error, "the daemon rejected or truncated query %u", i);
+        result->answered_count += output->answers[i].hit_count > 0;
+    }
+    return true;
+}
+
+/* ---- Benchmark scenes */
+
+static bool fill_benchmark_frame(const struct play *runner, jostle_frame *frame, struct error *error) {
+    (void)error;
+    scene_steer(runner->trial.scene, runner->agents, frame->handoffs, frame->agent_count);
+    if (runner->trial.scene == SCENE_SIEGE) {
+        frame->obstacle_count = TOWN_OBSTACLES;
+        town_place_obstacles(frame->obstacles, runner->frames_done);
+    }
+    frame->query_count = runner->trial.has_queries ? frame->agent_count : 0;
+    for (uint32_t i = 0; i < frame->query_count; i++) frame->queries[i] = scene_query(&runner->agents[i]);
+    return true;
+}
+
+/* A member of a shared world places the whole crowd, and keeps its own slice. */
+static bool place_agents(struct play *runner, struct error *error) {
+    const struct trial *trial = &runner->trial;
+    const uint32_t total_count = trial->agent_count * (trial->member_count ? trial->member_count : 1);
+    runner->agents = calloc(total_count, sizeof *runner->agents);
+    if (!runner->agents) {
+        error_set(error, "not enough memory for %u agents", trial->agent_count);
+        return false;
+    }
+    scene_place(trial->scene, runner->agents, total_count);
+    if (trial->has_queries) scene_assign_teams(trial->scene, runner->agents, total_count);
+    memmove(runner->agents, runner->agents + (size_t)trial->member_index * trial->agent_count,
+            trial->agent_count * sizeof *runner->agents);
+    return true;
+}
+
+static bool create_town(struct play *runner, struct error *error) {
+    jostle_geometry *town = town_build();
+    if (!town) return error_set(error, "not enough memory for the town");
+    const jostle_status status = jostle_create_level(runner->world, town, &runner->level);
+    free(town);
+    return status == JOSTLE_OK || error_from_library(error);
+}
+
+bool runner_open(struct play *runner, const char *socket, const struct trial *trial, struct error *error) {
+    const uint32_t query_count = trial->has_queries ? trial->agent_count : 0;
+    const bool has_town = trial->scene == SCENE_SIEGE;
+    const jostle_options options = {.size = sizeof options,
+                                    .socket = socket,
+                                    .name = trial->member_count ? scene_names[trial->scene] : NULL,
+                                    .members = trial->member_count,
+                                    .max_agents = trial->agent_count,
+                                    .max_obstacles = has_town ? TOWN_OBSTACLES : 0,
+                                    .substeps = trial->substeps,
+                                    .solver = trial->solver,
+                                    .sweeps = trial->sweeps,
+                                    .flags = has_town ? JOSTLE_WORLD_NO_FLOOR : 0,
+                                    .max_queries = query_count,
+                                    .max_hits = query_count};
+    *runner = (struct play){.trial = *trial, .dt = SCENE_DT_S, .fill_frame = fill_benchmark_frame};
+    if (jostle_open(&options, &runner->world) != JOSTLE_OK) return error_from_library(error);
+    if (place_agents(runner, error) && (!has_town || create_town(runner, error))) return true;
+    runner_close(runner);
+    return false;
+}
+
+void runner_close(const struct play *runner) {
+    jostle_close(runner->world);
+    free(runner->agents);
+}
+
+bool run_bench_scene(const char *socket, const struct private_daemon *daemon, const struct trial *trial,
+                     struct progress *progress, struct outcome *result, struct error *error) {
+    struct play runner;
+    if (!runner_open(&runner, socket, trial, error)) return false;
+    const bool ok = runner_run(&runner, progress, error) && runner_measure(&runner, result, error);
+    if (ok && daemon) result->resident_bytes = private_daemon_resident_bytes(daemon);
+    runner_close(&runner);
+    return ok;
+}
+
+/* ---- Printing results */
+
+void report_summary(const struct trial *trial, const struct outcome *result) {
+    const struct overlap *overlap = &result->figures.overlap;
+    printf("  agents      %s\n", words_grouped(trial->agent_count).text);
+    printf("  frames      %s of %s, with %s of %s\n", words_grouped(result->frames_done).text,
+           run_name(trial), words_counted(result->substeps, "substep").text,
+           solver_display_name(result->solver));
+    printf("  time        %.2f ms per frame (median of the last %u; p99 %.2f ms)\n",
+           result->figures.median_ms, result->frames_timed, result->figures.p99_ms);
+    printf("  overlap     %.2f%% mean, %.2f%% p99, over %s\n", overlap->mean_percent, overlap->p99_percent,
+           words_counted(overlap->pair_count, "pair").text);
+    printf("  hash        %016" PRIx64 "\n", result->hash);
+}
+
+void report_workload(const struct trial *trial, const struct outcome *result) {
+    if (trial->scene == SCENE_SIEGE)
+        printf("  level       %s on the ground, %s against a wall\n",
+               words_grouped(result->grounded_count).text, words_grouped(result->wall_contact_count).text);
+    if (trial->has_queries)
+        printf("  queries     %s of %s found an enemy\n", words_grouped(result->answered_count).text,
+               words_grouped(trial->agent_count).text);
+}
+
+void report_passes(const struct trial *trial, const struct outcome *result) {
+    static const char *const names[PASS_COUNT] = {"register",  "gather",  "substeps",
+                                                  "writeback", "queries", "transport"};
+    printf("  passes, ms  ");
+    for (int pass = 0; pass < PASS_COUNT; pass++)
+        if (pass != PASS_QUERIES || trial->has_queries)
+            printf("%s %.2f%s", names[pass], result->pass_ms[pass], pass + 1 < PASS_COUNT ? ", " : "\n");
+}
+
+void report_memory(uint64_t resident_bytes, uint32_t agent_count) {
+    if (resident_bytes == 0) return;
+    printf("  memory      %.1f MiB resident in the daemon with its rings, %s bytes an agent\n",
+           (double)resident_bytes / (1 << 20), words_grouped(resident_bytes / agent_count).text);
+}
