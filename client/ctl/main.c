@@ -1,4 +1,5 @@
-/* jostlectl: picks a command, and hands it the rest of the line. */
+/* The entry point of jostlectl. It finds the command that the arguments name, and runs it with the remaining
+ * arguments. */
 #include <stdio.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ static void print_overview(FILE *out) {
                 out);
     print_commands(out, commands);
     (void)fputs("\nOptions:\n"
-                "  --socket PATH   the daemon's socket (default: $JOSTLE_SOCKET, else as a game)\n"
+                "  --socket PATH   " SOCKET_HELP "\n"
                 "  --help          show this text or, after a command, that command's options\n"
                 "  --version       show the version\n"
                 "\nExit status: 0 done, 1 failed, 2 bad command line, 3 no daemon answers.\n",
@@ -49,7 +50,8 @@ static const struct command *find_command(const struct command *const *choices, 
     return NULL;
 }
 
-static void refuse_command(const struct command *const *choices, const char *word, struct error *error) {
+static void unknown_command_error(const struct command *const *choices, const char *word,
+                                  struct error *error) {
     struct suggestion suggestion = {.typed = word};
     for (const struct command *const *command = choices; *command; command++)
         suggestion_offer(&suggestion, (*command)->name);
@@ -64,7 +66,8 @@ static void refuse_command(const struct command *const *choices, const char *wor
         error_set(error, "unknown %s '%s'", kind, word);
 }
 
-/* Removes the first word that is not part of --socket, and gives it. NULL if there is none. */
+/* Removes and returns the first word that is not part of a --socket option, or returns NULL. The option stays
+ * in the list for the command to parse, which is how it works on either side of the command's name. */
 static const char *take_first_word(char **words) {
     while (*words && (strcmp(*words, "--socket") == 0 || strncmp(*words, "--socket=", 9) == 0))
         words += !strchr(*words, '=') && words[1] ? 2 : 1;
@@ -80,19 +83,20 @@ static void print_usage(FILE *out, const struct command *group) {
         print_overview(out);
 }
 
-/* For a word that names no command. */
-static enum exit_code answer(const struct command *group, const char *invocation, const char *word) {
+/* Handles --help, --version or a mistake in the place of a command. */
+static enum exit_code handle_non_command(const struct command *group, const char *invocation,
+                                         const char *word) {
     struct error error = {0};
     if (command_is_help(word))
         print_usage(stdout, group);
     else if (command_is_version(word))
         command_print_version();
     else
-        refuse_command(group ? group->members : commands, word, &error);
+        unknown_command_error(group ? group->members : commands, word, &error);
     return command_finish(*error.text ? CODE_USAGE : CODE_DONE, invocation, &error);
 }
 
-/* Picks one of the group's commands or, without a group, one of jostlectl's. */
+/* Runs one of the group's commands, or a top-level command if `group` is NULL. */
 static enum exit_code dispatch(const struct command *group, const char *invocation, char **words,
                                bool wants_help) {
     char help[] = "--help", *only_help[] = {help, NULL};
@@ -104,12 +108,12 @@ static enum exit_code dispatch(const struct command *group, const char *invocati
     }
     if (strcmp(word, "help") == 0) return dispatch(group, invocation, words, true);
     const struct command *command = find_command(group ? group->members : commands, word);
-    if (!command) return answer(group, invocation, word);
+    if (!command) return handle_non_command(group, invocation, word);
 
-    char longer[64];
-    (void)snprintf(longer, sizeof longer, "%s %s", invocation, command->name);
-    if (command->members) return dispatch(command, longer, words, wants_help);
-    return command_execute(command, longer, wants_help ? only_help : words);
+    char full_name[64];
+    (void)snprintf(full_name, sizeof full_name, "%s %s", invocation, command->name);
+    if (command->members) return dispatch(command, full_name, words, wants_help);
+    return command_execute(command, full_name, wants_help ? only_help : words);
 }
 
 int main(int argc, char **argv) {

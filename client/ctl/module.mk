@@ -1,3 +1,4 @@
+# Builds jostlectl, and the mesh importer that it runs.
 CTL_SOURCES := $(filter-out client/ctl/main.c client/ctl/importer/%,$(call sources,client/ctl))
 CTL_ARCHIVES := $(call archives,ctl client engine config shm)
 CTL_LIBS := -lcsv -lsqlite3 -lpng -lzstd -lz -ljansson -lm $(CONFIG_LIBS)
@@ -18,7 +19,8 @@ $(PAGE_TEMPLATE).c: client/ctl/view/embed.sh $(wildcard client/ctl/view/page/*)
 $(PAGE_TEMPLATE).o: $(PAGE_TEMPLATE).c
 	$(COMPILE) -c $< -o $@
 
-# The mesh importer is a program of its own. jostlectl finds it from its own folder, here as where it is installed.
+# The mesh importer is a separate program. jostlectl finds it by the same relative path in the build folder and in
+# an installation.
 IMPORTER := libexec/jostle/import-mesh
 IMPORTER_LIBS := -lassimp -ljansson -lxml2 -lz -lresolv -lm
 IMPORTER_SOURCES := $(filter-out %/main.c,$(call sources,client/ctl/importer))

@@ -408,7 +408,7 @@ static bool fit_per_client(const struct location *root, const char *name, uint32
     (void)snprintf(key, sizeof key, "%s_per_client", name);
     const struct node *node = node_child(node_child(root->node, "capacity"), key);
     if (node)
-        return error_at_line(
+        return file_error(
             root->error, root->outline->path, node->line,
             "capacity.%s: %u is more than capacity.%s, which is %u; lower the first or raise the second", key,
             *per_client, name, total);

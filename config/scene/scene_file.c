@@ -19,14 +19,14 @@ static bool has_key(const struct location *location, const char *key) {
 
 static bool require(const struct location *location, const char *key, const char *example) {
     return has_key(location, key) ||
-           error_at(location, "\"%s\" is missing; add it, as in %s: %s", key, key, example);
+           location_error(location, "\"%s\" is missing; add it, as in %s: %s", key, key, example);
 }
 
 /* Fails with the reason if the key is present. */
 static bool forbid(const struct location *location, const char *key, const char *reason) {
     if (!has_key(location, key)) return true;
     const struct location inner = location_of_child(location, node_child(location->node, key));
-    return error_at(&inner, "%s", reason);
+    return location_error(&inner, "%s", reason);
 }
 
 static bool finish_mesh(const struct location *location, struct scene_file *scene, uint32_t index) {
@@ -85,8 +85,8 @@ static bool finish_group(const struct location *location, struct scene_file *sce
         memcpy(group->route.points[group->route.count++], group->goal.at, sizeof *group->route.points);
     scene->agent_count += group->count;
     return scene->agent_count <= MAX_WORLD_AGENTS ||
-           error_at(location, "with this group the scene has %u agents, and the limit is %d",
-                    scene->agent_count, MAX_WORLD_AGENTS);
+           location_error(location, "with this group the scene has %u agents, and the limit is %d",
+                          scene->agent_count, MAX_WORLD_AGENTS);
 }
 
 static bool finish_blast(const struct location *location, struct scene_file *scene, uint32_t index) {
@@ -130,8 +130,8 @@ static bool finish_terrain(const struct location *root, struct scene_terrain *te
 
 static bool finish_scene(const struct location *root, struct scene_file *scene) {
     if (scene->group_count == 0)
-        return error_at_line(root->error, root->outline->path, root->node->line ? root->node->line : 1,
-                             "the scene has no agents; add a group, as in groups: {crowd: {count: 1000}}");
+        return file_error(root->error, root->outline->path, root->node->line ? root->node->line : 1,
+                          "the scene has no agents; add a group, as in groups: {crowd: {count: 1000}}");
     return finish_each(root, "groups", scene, finish_group) &&
            finish_each(root, "obstacles", scene, finish_obstacle) &&
            finish_each(root, "blasts", scene, finish_blast) && finish_terrain(root, &scene->terrain) &&
@@ -167,6 +167,6 @@ bool refuse_part(struct error *error, const struct scene_file *scene, const stru
     va_start(arguments, format);
     (void)vsnprintf(reason.text, sizeof reason.text, format, arguments);
     va_end(arguments);
-    return error_at_line(error, scene->path, part->line, "%s%s%s: %s", part->section, *part->name ? "." : "",
-                         part->name, reason.text);
+    return file_error(error, scene->path, part->line, "%s%s%s: %s", part->section, *part->name ? "." : "",
+                      part->name, reason.text);
 }

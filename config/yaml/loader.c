@@ -23,23 +23,23 @@ struct location location_of_child(const struct location *parent, const struct no
     return location;
 }
 
-bool error_at(const struct location *location, const char *format, ...) {
+bool location_error(const struct location *location, const char *format, ...) {
     char reason[sizeof location->error->text];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     const char *key_path = location->key_path.text;
-    return error_at_line(location->error, location->outline->path, location->node->line, "%s%s%s", key_path,
-                         *key_path ? ": " : "", reason);
+    return file_error(location->error, location->outline->path, location->node->line, "%s%s%s", key_path,
+                      *key_path ? ": " : "", reason);
 }
 
 /* Reports a bad value, together with the values that the setting allows. */
 static bool value_error(const struct location *location, const struct setting *setting, const char *reason) {
     struct phrase allowed = {0};
     if (setting->type->describe) setting->type->describe(setting, &allowed);
-    return error_at(location, "%s; it must be %s", reason,
-                    setting->type->describe ? allowed.text : setting->type->description);
+    return location_error(location, "%s; it must be %s", reason,
+                          setting->type->describe ? allowed.text : setting->type->description);
 }
 
 /* ---- Step 1: checking the outline */
@@ -102,9 +102,9 @@ static bool check_is_mapping(const struct location *location, const char *expect
     const struct node *node = location->node;
     if (node->kind == NODE_EMPTY || node->kind == NODE_MAP) return true;
     const char *quote = node->kind == NODE_LIST ? "" : "\"";
-    return error_at(location,
-                    "found %s%.40s%s where \"key: value\" lines belong, with a space after the colon; %s",
-                    quote, node->kind == NODE_LIST ? "a list" : node->text, quote, expected_keys);
+    return location_error(
+        location, "found %s%.40s%s where \"key: value\" lines belong, with a space after the colon; %s",
+        quote, node->kind == NODE_LIST ? "a list" : node->text, quote, expected_keys);
 }
 
 static bool check_section(const struct location *location, const struct setting *table,
@@ -133,8 +133,8 @@ static bool check_section(const struct location *location, const struct setting 
         const struct location inner = location_of_child(location, child);
         const struct setting *setting = find_setting(table, child->key);
         if (!setting)
-            return error_at(&inner, "unknown key%s; %s",
-                            hint_for_unknown_key(child->key, table, root_table).text, keys.text);
+            return location_error(&inner, "unknown key%s; %s",
+                                  hint_for_unknown_key(child->key, table, root_table).text, keys.text);
         if (!check_setting(&inner, setting, root_table)) return false;
     }
     return true;
@@ -241,7 +241,7 @@ static bool parse_setting(const struct location *location, const struct setting 
         const struct location inner = location_of_child(location, child);
         struct error reason;
         void *entry = setting->collection->add(field, child->key, &reason);
-        if (!entry) return error_at(&inner, "%s", reason.text);
+        if (!entry) return location_error(&inner, "%s", reason.text);
         if (!parse_section(&inner, setting->members, entry_slot->data, entry)) return false;
     }
     return true;
@@ -264,7 +264,7 @@ static bool load_with_schema(const struct location *root, const struct setting *
     cyaml_data_t *slots = NULL;
     const cyaml_err_t err =
         cyaml_load_data(root->outline->bytes, root->outline->size_bytes, &silent, schema, &slots, NULL);
-    if (err != CYAML_OK) return error_at(root, "cannot load the file: %s", cyaml_strerror(err));
+    if (err != CYAML_OK) return location_error(root, "cannot load the file: %s", cyaml_strerror(err));
     const bool ok = parse_section(root, table, slots, target);
     cyaml_free(&silent, schema, slots, 0);
     return ok;

@@ -14,7 +14,8 @@ struct location {
 struct location location_of_child(const struct location *parent, const struct node *child);
 
 /* Sets the location's error to "file:line: key.path: message". Returns false. */
-bool error_at(const struct location *location, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool location_error(const struct location *location, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Sets the fields of `target` that the file has keys for, in the order of the table, and leaves the other
  * fields alone. A failure may leave `target` partly changed. */

@@ -37,7 +37,7 @@ static const char *path_tail(const char *path) {
 
 static const char *path_ellipsis(const char *path) { return path_tail(path) == path ? "" : "..."; }
 
-bool error_at_line(struct error *error, const char *path, size_t line, const char *format, ...) {
+bool file_error(struct error *error, const char *path, size_t line, const char *format, ...) {
     char reason[sizeof error->text];
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +49,7 @@ bool error_at_line(struct error *error, const char *path, size_t line, const cha
 }
 
 #define READER_ERROR(reader, line, ...) \
-    error_at_line((reader)->error, (reader)->outline->path, line, __VA_ARGS__)
+    file_error((reader)->error, (reader)->outline->path, line, __VA_ARGS__)
 
 /* Describes a character that pasting from a web page or an editor has left in the line, or returns NULL. */
 static const char *find_paste_mistake(const uint8_t *line, size_t size_bytes) {

@@ -42,5 +42,5 @@ const struct node *node_child(const struct node *map, const char *key);
 size_t node_child_count(const struct node *node);
 
 /* Sets the error to "path:line: message", as one printable line whatever it quotes. Returns false. */
-bool error_at_line(struct error *error, const char *path, size_t line, const char *format, ...)
+bool file_error(struct error *error, const char *path, size_t line, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

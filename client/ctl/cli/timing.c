@@ -1,3 +1,4 @@
+/* Sleeps until a deadline, and computes percentiles of frame times. */
 #include "client/ctl/cli/timing.h"
 
 #include "client/ctl/bench/measure.h"
@@ -18,6 +19,6 @@ uint32_t laps_count(const struct laps *laps) {
 }
 
 double laps_percentile_ms(const struct laps *laps, unsigned percent) {
-    struct laps sorted = *laps; /* the original's order says which lap is oldest */
+    struct laps sorted = *laps; /* sorting in place would lose the ring's order */
     return measure_percentile(sorted.ms, laps_count(laps), percent);
 }

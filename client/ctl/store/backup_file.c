@@ -1,3 +1,4 @@
+/* Copies the rows of a store between the daemon and an SQLite backup file. */
 #include "client/ctl/store/backup_file.h"
 
 #include <limits.h>
@@ -9,8 +10,9 @@
 #include "shm/base/entropy.h"
 #include "shm/protocol/store_format.h"
 
+/* A row of each table has `number_count` integer columns, followed by a blob if `has_blob` is set. */
 static const struct table {
-    const char *insertion, *selection;
+    const char *insert_sql, *select_sql;
     int number_count;
     bool has_blob;
 } tables[DUMP_TABLE_COUNT] = {
@@ -30,7 +32,7 @@ struct backup_file {
     struct error *error;
 };
 
-static jostle_status fail_here(const struct backup_file *file) {
+static jostle_status sqlite_error(const struct backup_file *file) {
     const int code = sqlite3_errcode(file->database), err = sqlite3_system_errno(file->database);
     error_set(file->error, "cannot %s the backup: %s", file->action,
               (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && err ? strerror(err)
@@ -38,17 +40,18 @@ static jostle_status fail_here(const struct backup_file *file) {
     return JOSTLE_E_SYSTEM;
 }
 
-static jostle_status from_daemon(const struct backup_file *file, jostle_status status) {
+static jostle_status check_daemon_status(const struct backup_file *file, jostle_status status) {
     if (status != JOSTLE_OK) error_set(file->error, "%s", jostle_last_error());
     return status;
 }
 
 static jostle_status execute(const struct backup_file *file, const char *statements) {
     return sqlite3_exec(file->database, statements, NULL, NULL, NULL) == SQLITE_OK ? JOSTLE_OK
-                                                                                   : fail_here(file);
+                                                                                   : sqlite_error(file);
 }
 
-/* As a URI, since SQLite would take some paths for one anyway, and ":memory:" for no file. */
+/* The path is always passed as a percent-encoded URI. Otherwise SQLite would interpret a path that starts
+ * with "file:" as a URI, and ":memory:" as no file at all. */
 static jostle_status open_file(struct backup_file *file, const char *path, int flags,
                                const char *parameters) {
     sqlite3_str *uri = sqlite3_str_new(NULL);
@@ -60,7 +63,7 @@ static jostle_status open_file(struct backup_file *file, const char *path, int f
     const int result =
         text ? sqlite3_open_v2(text, &file->database, flags | SQLITE_OPEN_URI, NULL) : SQLITE_NOMEM;
     sqlite3_free(text);
-    return result == SQLITE_OK ? JOSTLE_OK : fail_here(file);
+    return result == SQLITE_OK ? JOSTLE_OK : sqlite_error(file);
 }
 
 static void close_file(const struct backup_file *file) {
@@ -71,12 +74,13 @@ static void close_file(const struct backup_file *file) {
 static jostle_status prepare(struct backup_file *file, enum dump_table table, const char *text) {
     return sqlite3_prepare_v2(file->database, text, -1, &file->statements[table], NULL) == SQLITE_OK
                ? JOSTLE_OK
-               : fail_here(file);
+               : sqlite_error(file);
 }
 
 /* ---- Writing */
 
-/* Exclusive locking spares the file of shared memory that the log would otherwise have beside it. */
+/* With exclusive locking, SQLite creates no -shm file when the backup is switched to WAL mode. Journalling
+ * and syncing are off because the file is temporary until the caller syncs and renames it. */
 static jostle_status create_tables(struct backup_file *file, const char *path) {
     char settings[256];
     (void)snprintf(
@@ -88,7 +92,7 @@ static jostle_status create_tables(struct backup_file *file, const char *path) {
     if (status == JOSTLE_OK) status = execute(file, settings);
     if (status == JOSTLE_OK) status = execute(file, STORE_TABLES);
     for (enum dump_table table = 0; status == JOSTLE_OK && table < DUMP_TABLE_COUNT; table++)
-        status = prepare(file, table, tables[table].insertion);
+        status = prepare(file, table, tables[table].insert_sql);
     return status;
 }
 
@@ -101,7 +105,7 @@ static jostle_status insert_row(const struct backup_file *file, const struct dum
     if (table->has_blob)
         (void)sqlite3_bind_blob64(statement, table->number_count + 1, row + 1, row->blob_bytes,
                                   SQLITE_STATIC);
-    return sqlite3_step(statement) == SQLITE_DONE ? JOSTLE_OK : fail_here(file);
+    return sqlite3_step(statement) == SQLITE_DONE ? JOSTLE_OK : sqlite_error(file);
 }
 
 static jostle_status insert_rows(const struct backup_file *file, const struct dump_batch *batch) {
@@ -110,7 +114,7 @@ static jostle_status insert_rows(const struct backup_file *file, const struct du
         const struct dump_row *row = (const void *)(batch->bytes + at);
         if (batch->size_bytes - at < sizeof *row || row->table >= DUMP_TABLE_COUNT ||
             batch->size_bytes - at < dump_row_size(row->blob_bytes)) {
-            error_set(file->error, "the daemon has given rows that are malformed");
+            error_set(file->error, "the daemon has sent malformed rows");
             return JOSTLE_E_MISMATCH;
         }
         status = insert_row(file, row);
@@ -120,25 +124,26 @@ static jostle_status insert_rows(const struct backup_file *file, const struct du
 }
 
 jostle_status backup_file_write(jostle_store *store, const char *path, const struct store_progress *progress,
-                                struct store_totals *totals, bool *is_whole, struct error *error) {
+                                struct store_totals *totals, bool *is_complete, struct error *error) {
     struct backup_file file = {.action = "write", .error = error};
     struct dump_batch batch = {.is_complete = false};
     jostle_status status = create_tables(&file, path);
-    if (status == JOSTLE_OK) status = from_daemon(&file, store_backup_begin(store, progress, totals));
+    if (status == JOSTLE_OK) status = check_daemon_status(&file, store_backup_begin(store, progress, totals));
     while (status == JOSTLE_OK && !batch.is_complete) {
-        status = from_daemon(&file, store_backup_next(store, progress, &batch));
+        status = check_daemon_status(&file, store_backup_next(store, progress, &batch));
         if (status == JOSTLE_OK) status = insert_rows(&file, &batch);
     }
     if (!batch.is_complete) store_backup_abandon(store);
-    *is_whole = batch.is_complete && execute(&file, "COMMIT; PRAGMA journal_mode = WAL") == JOSTLE_OK;
+    *is_complete = batch.is_complete && execute(&file, "COMMIT; PRAGMA journal_mode = WAL") == JOSTLE_OK;
     close_file(&file);
-    return batch.is_complete && !*is_whole ? JOSTLE_E_SYSTEM : status;
+    return batch.is_complete && !*is_complete ? JOSTLE_E_SYSTEM : status;
 }
 
 /* ---- Reading */
 
-/* A file that comes from elsewhere must not bring code with it. It is opened as immutable so that it can lie
- * in a read-only folder, and so a log beside it would be ignored. */
+/* A backup is untrusted, so views and functions in its schema are disabled. It is opened as immutable so that
+ * it can be in a read-only folder. SQLite then ignores a write-ahead log, so a file that has one is refused.
+ */
 static jostle_status open_backup(struct backup_file *file, const char *path) {
     char log[PATH_MAX];
     struct stat status;
@@ -165,7 +170,7 @@ static jostle_status check_identity(const struct backup_file *file) {
     const uint32_t format = is_read ? store_format_of((uint32_t)sqlite3_column_int(row, 1)) : 0;
     jostle_status status = JOSTLE_E_SYSTEM;
     if (!is_read)
-        fail_here(file);
+        sqlite_error(file);
     else if (sqlite3_column_int(row, 0) != STORE_APPLICATION_ID)
         error_set(file->error, "the file is not a backup of a store");
     else if (!store_format_is_known(format))
@@ -178,44 +183,43 @@ static jostle_status check_identity(const struct backup_file *file) {
     return status;
 }
 
-struct sending {
+struct upload {
     jostle_store *store;
     const struct store_progress *progress;
     struct dump_batch batch;
     uint64_t sent_bytes, file_bytes;
 };
 
-static jostle_status send_row(const struct backup_file *file, enum dump_table which,
-                              struct sending *sending) {
+static jostle_status send_row(const struct backup_file *file, enum dump_table which, struct upload *upload) {
     const struct table *table = &tables[which];
     sqlite3_stmt *statement = file->statements[which];
     const void *blob = table->has_blob ? sqlite3_column_blob(statement, table->number_count) : NULL;
     struct dump_row row = {
         which, blob ? (uint32_t)sqlite3_column_bytes(statement, table->number_count) : 0, {0}};
-    struct dump_batch *batch = &sending->batch;
+    struct dump_batch *batch = &upload->batch;
     const uint64_t row_bytes = dump_row_size(row.blob_bytes);
     if (!batch->bytes || batch->size_bytes + row_bytes > DUMP_BATCH_BYTES) {
         const jostle_status status = store_restore_send(
-            sending->store, batch, row_bytes > DUMP_BATCH_BYTES ? row_bytes : DUMP_BATCH_BYTES);
-        if (status != JOSTLE_OK) return from_daemon(file, status);
-        if (sending->progress)
-            sending->progress->report(sending->progress->context, sending->sent_bytes, sending->file_bytes);
+            upload->store, batch, row_bytes > DUMP_BATCH_BYTES ? row_bytes : DUMP_BATCH_BYTES);
+        if (status != JOSTLE_OK) return check_daemon_status(file, status);
+        if (upload->progress)
+            upload->progress->report(upload->progress->context, upload->sent_bytes, upload->file_bytes);
     }
     for (int i = 0; i < table->number_count; i++)
         row.numbers[i] = (uint64_t)sqlite3_column_int64(statement, i);
     memcpy(batch->bytes + batch->size_bytes, &row, sizeof row);
     if (blob) memcpy(batch->bytes + batch->size_bytes + sizeof row, blob, row.blob_bytes);
     batch->size_bytes += row_bytes;
-    sending->sent_bytes += row.blob_bytes + sizeof(uint64_t) * (uint64_t)table->number_count;
+    upload->sent_bytes += row.blob_bytes + sizeof(uint64_t) * (uint64_t)table->number_count;
     return JOSTLE_OK;
 }
 
-static jostle_status send_table(struct backup_file *file, enum dump_table table, struct sending *sending) {
-    jostle_status status = prepare(file, table, tables[table].selection);
+static jostle_status send_table(struct backup_file *file, enum dump_table table, struct upload *upload) {
+    jostle_status status = prepare(file, table, tables[table].select_sql);
     int result = SQLITE_DONE;
     while (status == JOSTLE_OK && (result = sqlite3_step(file->statements[table])) == SQLITE_ROW)
-        status = send_row(file, table, sending);
-    return status != JOSTLE_OK || result == SQLITE_DONE ? status : fail_here(file);
+        status = send_row(file, table, upload);
+    return status != JOSTLE_OK || result == SQLITE_DONE ? status : sqlite_error(file);
 }
 
 jostle_status backup_file_send(jostle_store *store, const char *path, const struct store_progress *progress,
@@ -223,13 +227,13 @@ jostle_status backup_file_send(jostle_store *store, const char *path, const stru
     struct backup_file file = {.action = "read", .error = error};
     struct stat size = {0};
     (void)stat(path, &size);
-    struct sending sending = {.store = store, .progress = progress, .file_bytes = (uint64_t)size.st_size};
+    struct upload upload = {.store = store, .progress = progress, .file_bytes = (uint64_t)size.st_size};
     jostle_status status = open_backup(&file, path);
     if (status == JOSTLE_OK) status = check_identity(&file);
-    if (status == JOSTLE_OK) status = from_daemon(&file, store_restore_begin(store));
+    if (status == JOSTLE_OK) status = check_daemon_status(&file, store_restore_begin(store));
     for (enum dump_table table = 0; status == JOSTLE_OK && table < DUMP_TABLE_COUNT; table++)
-        status = send_table(&file, table, &sending);
+        status = send_table(&file, table, &upload);
     close_file(&file);
-    if (status == JOSTLE_OK) status = from_daemon(&file, store_restore_send(store, &sending.batch, 0));
-    return status == JOSTLE_OK ? from_daemon(&file, store_restore_check(store, totals)) : status;
+    if (status == JOSTLE_OK) status = check_daemon_status(&file, store_restore_send(store, &upload.batch, 0));
+    return status == JOSTLE_OK ? check_daemon_status(&file, store_restore_check(store, totals)) : status;
 }

@@ -1,16 +1,18 @@
-/* Writes and reads backups, which are store files of their own. The daemon gives and takes only their rows,
- * so a backup needs no room on its disk, holds nothing that was removed, and is never opened by it. */
+/* Writes and reads backups. A backup is an SQLite file in the format of a store. Only its rows pass to and
+ * from the daemon, so a backup takes no space on the daemon's disk, contains no remains of deleted data, and
+ * is never opened by the daemon.
+ *
+ * Both functions return the daemon's status, or JOSTLE_E_SYSTEM for a local failure, and set the error. */
 #pragma once
 #include "client/lib/store/store_admin.h"
 #include "shm/base/error.h"
 
-/* Fills a file that exists and is empty. The caller syncs it. The status is that of the daemon's side, and is
- * JOSTLE_E_SYSTEM for a failure on this one; either way the problem has the words. A backup may be whole
- * after a failure, as for store_backup_next. */
+/* Fills an existing, empty file, which the caller must then sync. `is_complete` can be true even after a
+ * failure, if the daemon has sent every row but cannot save the store itself. */
 jostle_status backup_file_write(jostle_store *store, const char *path, const struct store_progress *progress,
-                                struct store_totals *totals, bool *is_whole, struct error *error);
+                                struct store_totals *totals, bool *is_complete, struct error *error);
 
-/* Sends a backup to the daemon, and has it checked. The handle is for offline work, and can then commit it.
- */
+/* Sends a backup to the daemon, which verifies it. `store` must be an offline handle. The backup replaces the
+ * store only when the caller then calls store_restore_commit. */
 jostle_status backup_file_send(jostle_store *store, const char *path, const struct store_progress *progress,
                                struct store_totals *totals, struct error *error);

@@ -1,4 +1,6 @@
-/* jostlectl's command line, status and bench, on the real daemon. */
+/* Tests how jostlectl parses its command line, and runs its status and bench commands against a real daemon.
+ */
+#include <float.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,7 +25,7 @@ static void help_and_version_need_no_daemon(void **state) {
     }
 }
 
-static void a_bad_command_line_is_told_what_is_wrong(void **state) {
+static void a_bad_command_line_gets_an_error_that_names_the_mistake(void **state) {
     struct fixture *fixture = *state;
     static const char *const cases[][2] = {
         {"bin/jostlectl", "Usage:"},
@@ -47,6 +49,11 @@ static void a_bad_command_line_is_told_what_is_wrong(void **state) {
         {"bin/jostlectl top --interval 5ms", "--interval: '5ms'"},
         {"bin/jostlectl top --interval 1m", "--interval: '1m'"},
         {"bin/jostlectl top --count -1", "--count: \"-1\""},
+        {"bin/jostlectl store delete land --forc", "unknown option '--forc'; did you mean '--force'?"},
+        {"bin/jostlectl status -xy", "unknown option '-xy'"},
+        {"bin/jostlectl status --socket=", "--socket needs a value"},
+        {"bin/jostlectl status -- --help", "unexpected argument '--help'"},
+        {"bin/jostlectl bench --agents -1,000", "is ambiguous: write -1000 or -1"},
         {"bin/jostlectl status now", "unexpected argument 'now'"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -112,7 +119,7 @@ static void status_counts_the_substeps_that_follow_dt(void **state) {
     jostle_close(world);
 }
 
-static void the_socket_option_beats_the_environment_on_either_side_of_the_command(void **state) {
+static void the_socket_option_overrides_the_environment_on_either_side_of_the_command(void **state) {
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
     char elsewhere[128], line[160];
@@ -134,9 +141,9 @@ static void bench_gives_one_hash_on_a_private_and_on_a_running_daemon(void **sta
     assert_contains(out, "Started a private jostled");
     assert_contains(out, "agents      1,000\n");
     assert_contains(out, "40 of swarm, with 5 substeps");
-    assert_true(number_after(out, "  time") > 0.0 && number_after(out, ", substeps") > 0.0);
-    assert_true(number_after(out, "overlap") > 0.0 && number_after(out, "core speed") > 0.0);
-    assert_true(number_after(out, "memory") > 0.0);
+    static const char *const labels[] = {"  time", ", substeps", "overlap", "core speed", "memory"};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
+        assert_real_in_range(number_after(out, labels[i]), DBL_MIN, DBL_MAX);
     assert_contains(&fixture->child.err, "frame 40 of 40");
     assert_nothing_left(fixture);
     const uint64_t hash = hash_after(out, "hash");
@@ -163,11 +170,11 @@ static void a_full_daemon_refuses_and_a_private_one_serves(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(help_and_version_need_no_daemon),
-        fixture_test(a_bad_command_line_is_told_what_is_wrong),
+        fixture_test(a_bad_command_line_gets_an_error_that_names_the_mistake),
         fixture_test(status_without_a_daemon_says_how_to_start_one),
         fixture_test(status_shows_the_daemon_and_its_worlds),
         fixture_test(status_counts_the_substeps_that_follow_dt),
-        fixture_test(the_socket_option_beats_the_environment_on_either_side_of_the_command),
+        fixture_test(the_socket_option_overrides_the_environment_on_either_side_of_the_command),
         fixture_test(bench_gives_one_hash_on_a_private_and_on_a_running_daemon),
         fixture_test(a_full_daemon_refuses_and_a_private_one_serves),
     };

@@ -1,4 +1,4 @@
-/* jostlectl store and the herds example, on the real daemon. */
+/* Runs the `jostlectl store` commands and the herds example against a real daemon. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,25 +19,30 @@ __attribute__((format(printf, 2, 3))) static int run(struct fixture *fixture, co
     return child_run(fixture, line);
 }
 
-static FILE *create_sheet(const struct fixture *fixture) {
+static FILE *create_csv(const struct fixture *fixture) {
     char path[LINE_BYTES];
-    (void)snprintf(path, sizeof path, "%s/sheet.csv", fixture->daemon.folder);
+    (void)snprintf(path, sizeof path, "%s/input.csv", fixture->daemon.folder);
     FILE *file = fopen(path, "we");
     assert_non_null(file);
     return file;
 }
 
-static int import_sheet(struct fixture *fixture, const char *name) {
-    return run(fixture, "bin/jostlectl store import %s %s/sheet.csv", name, fixture->daemon.folder);
+static void append_and_close(FILE *file, const char *text) {
+    assert_int_not_equal(fputs(text, file), EOF);
+    assert_int_equal(fclose(file), 0);
+}
+
+static int import_csv(struct fixture *fixture, const char *name) {
+    return run(fixture, "bin/jostlectl store import %s %s/input.csv", name, fixture->daemon.folder);
 }
 
 static int import_text(struct fixture *fixture, const char *name, const char *text) {
-    FILE *file = create_sheet(fixture);
-    assert_true(fputs(text, file) >= 0 && fclose(file) == 0);
-    return import_sheet(fixture, name);
+    FILE *file = create_csv(fixture);
+    append_and_close(file, text);
+    return import_csv(fixture, name);
 }
 
-/* The caller frees it. */
+/* Returns the store's export. The caller frees it. */
 static char *exported(struct fixture *fixture, const char *name) {
     assert_int_equal(run(fixture, "bin/jostlectl store export %s", name), 0);
     return strdup(fixture->child.out.bytes);
@@ -75,11 +80,11 @@ static void a_bad_row_is_named_and_nothing_is_imported(void **state) {
                                     {"20000,0,3e6,0", "line 10002"},
                                     {"20000,0,0,up", "line 10002, column 4 (z): 'up' is not a number"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        FILE *file = create_sheet(fixture);
+        FILE *file = create_csv(fixture);
         (void)fputs("id,x,y,z\n", file);
         for (int id = 1; id <= 10000; id++) (void)fprintf(file, "%d,%d,0,0\n", id, id);
-        assert_true(fputs(cases[i][0], file) >= 0 && fclose(file) == 0);
-        assert_int_equal(import_sheet(fixture, "land"), 1);
+        append_and_close(file, cases[i][0]);
+        assert_int_equal(import_csv(fixture, "land"), 1);
         assert_contains(&fixture->child.err, cases[i][1]);
         assert_int_equal(run(fixture, "bin/jostlectl store list"), 0);
         assert_contains(&fixture->child.out, "no stores");
@@ -106,10 +111,11 @@ static void a_backup_in_the_state_directory_is_a_store(void **state) {
     free(after);
 }
 
-/* A fixture is never made again or edited: each is what some release wrote. A crashed one has its log. */
-static void the_files_of_every_format_open_whole(void **state) {
+/* Each fixture was written by an earlier release, and must never be regenerated or edited. The fixture of a
+ * crashed store includes its write-ahead log. */
+static void the_files_of_every_format_open_without_loss(void **state) {
     static const struct {
-        const char *name, *companions[3], *totals;
+        const char *name, *suffixes[3], *totals;
     } fixtures[] = {
         {"format-1", {""}, "6 entities in 4 chunks, at commit 2"},
         {"format-1-crashed", {"", "-wal"}, "6 entities in 4 chunks, at commit 6"},
@@ -122,8 +128,8 @@ static void the_files_of_every_format_open_whole(void **state) {
     test_daemon_start(&fixture->daemon, NULL);
     for (size_t i = 0; i < sizeof fixtures / sizeof *fixtures; i++) {
         const char *name = fixtures[i].name;
-        for (const char *const *suffix = fixtures[i].companions;
-             suffix < fixtures[i].companions + 3 && *suffix; suffix++)
+        for (const char *const *suffix = fixtures[i].suffixes; suffix < fixtures[i].suffixes + 3 && *suffix;
+             suffix++)
             assert_int_equal(run(fixture, "/usr/bin/install -m 600 %s/%s.store%s %s/jostle", folder, name,
                                  *suffix, fixture->daemon.folder),
                              0);
@@ -132,12 +138,12 @@ static void the_files_of_every_format_open_whole(void **state) {
         assert_exports(fixture, name, expected);
         assert_int_equal(run(fixture, "bin/jostlectl store info %s", name), 0);
         assert_int_equal(strstr(fixture->child.out.bytes, "recovered") != NULL,
-                         fixtures[i].companions[1] != NULL);
+                         fixtures[i].suffixes[1] != NULL);
         assert_int_equal(import_text(fixture, name, "id,x,y,z\n2,0,0,0\n"), 1);
         assert_int_equal(import_text(fixture, name, "id,x,y,z,health:f32\n3,0,0,0,1\n"), 0);
         assert_int_equal(run(fixture, "bin/jostlectl store check %s", name), 0);
         assert_contains(&fixture->child.out, fixtures[i].totals);
-        if (!fixtures[i].companions[1]) {
+        if (!fixtures[i].suffixes[1]) {
             assert_int_equal(
                 run(fixture, "bin/jostlectl store restore %s %s/%s.store --force", name, folder, name), 0);
             assert_exports(fixture, name, expected);
@@ -166,7 +172,7 @@ static void numbers_are_exported_as_such_and_keep_their_bits(void **state) {
     assert_contains(&fixture->child.err, "no entity 3");
 }
 
-static void an_import_cannot_give_a_component_another_type_or_a_twin(void **state) {
+static void an_import_cannot_give_a_component_another_type_or_case(void **state) {
     struct fixture *fixture = *state;
     test_daemon_start(&fixture->daemon, NULL);
     assert_int_equal(import_text(fixture, "land", "id,x,y,z,hp:f32\n1,0,0,0,1.5\n"), 0);
@@ -204,7 +210,7 @@ static void an_update_takes_the_files_columns_and_keeps_the_rest(void **state) {
 
 static void a_component_is_dropped_renamed_or_resized_in_all_entities_or_none(void **state) {
     static const struct {
-        const char *command, *words;
+        const char *command, *message;
         int status;
     } steps[] = {
         {"resize-component land a u8", "entity 2 has the value -300, which u8 cannot hold", 1},
@@ -232,14 +238,14 @@ static void a_component_is_dropped_renamed_or_resized_in_all_entities_or_none(vo
                      0);
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         assert_int_equal(run(fixture, "bin/jostlectl store %s", steps[i].command), steps[i].status);
-        assert_contains(steps[i].status ? &fixture->child.err : &fixture->child.out, steps[i].words);
+        assert_contains(steps[i].status ? &fixture->child.err : &fixture->child.out, steps[i].message);
     }
     assert_exports(fixture, "land",
                    FIELDS ",A:i64,c:f32,d:bytes3\n1" AT_ORIGIN ",7,258,\n"
                           "2,99,0,0,,,,0,0,0,0,0,0,0,-300,,0xab0000\n");
 }
 
-/* ---- What destroys data */
+/* ---- Commands that destroy data */
 
 static int answer_at_terminal(struct fixture *fixture, const char *line, const char *question,
                               const char *answer) {
@@ -276,7 +282,7 @@ static void a_restore_checks_all_of_its_backup_and_says_what_it_replaces(void **
     assert_int_equal(import_text(fixture, "land", "id,x,y,z\n2,2,3,4\n"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/a?b#%%41", folder), 1);
     assert_contains(&fixture->child.err, "(2 entities at commit 2) with a backup of 1 entity at commit 1");
-    assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/sheet.csv --force", folder), 1);
+    assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/input.csv --force", folder), 1);
     assert_contains(&fixture->child.err, "not a database");
     assert_int_equal(run(fixture, "/bin/sed -i.good s/marker/market/ %s/a?b#%%41", folder), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store restore land %s/a?b#%%41 --force", folder), 1);
@@ -287,16 +293,16 @@ static void a_restore_checks_all_of_its_backup_and_says_what_it_replaces(void **
     free(before);
 }
 
-static void a_backup_is_private_and_holds_nothing_that_was_removed(void **state) {
+static void a_backup_is_private_and_contains_no_deleted_data(void **state) {
     struct fixture *fixture = *state;
     const char *folder = fixture->daemon.folder;
     test_daemon_start(&fixture->daemon, NULL);
-    FILE *file = create_sheet(fixture);
+    FILE *file = create_csv(fixture);
     (void)fputs("id,x,y,z,secret:bytes6,open:bytes6\n", file);
     for (int id = 1; id <= 3000; id++)
         (void)fprintf(file, "%d,%d,0,0,0x736563726574,0x7075626c6963\n", id, id % 90);
     assert_int_equal(fclose(file), 0);
-    assert_int_equal(import_sheet(fixture, "land"), 0);
+    assert_int_equal(import_csv(fixture, "land"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store drop-component land secret --force"), 0);
     assert_int_equal(run(fixture, "bin/jostlectl store backup land %s/backup", folder), 0);
     assert_int_equal(run(fixture, "/bin/grep -c public %s/backup", folder), 0);
@@ -306,7 +312,7 @@ static void a_backup_is_private_and_holds_nothing_that_was_removed(void **state)
     assert_string_equal(fixture->child.out.bytes, "600\n");
 }
 
-static void info_names_the_holder_of_a_claim_and_evict_takes_it_away(void **state) {
+static void info_names_the_holder_of_a_claim_and_evict_releases_it(void **state) {
     struct fixture *fixture = *state;
     jostle_store *store = NULL;
     jostle_region *region = NULL;
@@ -350,15 +356,15 @@ int main(void) {
         fixture_test(a_spreadsheets_file_is_on_disk_when_its_import_returns),
         fixture_test(a_bad_row_is_named_and_nothing_is_imported),
         fixture_test(a_backup_in_the_state_directory_is_a_store),
-        fixture_test(the_files_of_every_format_open_whole),
+        fixture_test(the_files_of_every_format_open_without_loss),
         fixture_test(numbers_are_exported_as_such_and_keep_their_bits),
-        fixture_test(an_import_cannot_give_a_component_another_type_or_a_twin),
+        fixture_test(an_import_cannot_give_a_component_another_type_or_case),
         fixture_test(an_update_takes_the_files_columns_and_keeps_the_rest),
         fixture_test(a_component_is_dropped_renamed_or_resized_in_all_entities_or_none),
         fixture_test(a_store_is_deleted_only_once_that_is_confirmed),
         fixture_test(a_restore_checks_all_of_its_backup_and_says_what_it_replaces),
-        fixture_test(a_backup_is_private_and_holds_nothing_that_was_removed),
-        fixture_test(info_names_the_holder_of_a_claim_and_evict_takes_it_away),
+        fixture_test(a_backup_is_private_and_contains_no_deleted_data),
+        fixture_test(info_names_the_holder_of_a_claim_and_evict_releases_it),
         fixture_test(herds_walk_from_one_process_to_the_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

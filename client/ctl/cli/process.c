@@ -1,4 +1,5 @@
-#include "client/ctl/cli/program.h"
+/* Defers fatal signals, and finds, starts and reaps child processes. */
+#include "client/ctl/cli/process.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,6 +12,30 @@
 #include <unistd.h>
 
 enum { EXIT_NOT_STARTED = 127 };
+
+static volatile sig_atomic_t deferred_signal;
+
+static void defer_signal(int number) {
+    if (!deferred_signal) deferred_signal = number;
+}
+
+void interrupt_catch(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    const struct sigaction action = {.sa_handler = defer_signal};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction before;
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
+bool interrupt_pending(void) { return deferred_signal != 0; }
+
+void interrupt_deliver(void) {
+    if (!deferred_signal) return;
+    (void)signal(deferred_signal, SIG_DFL);
+    (void)raise(deferred_signal);
+}
 
 static bool find_in(const char *folder, size_t folder_length, const char *name, struct program_path *path) {
     const int length = snprintf(path->text, sizeof path->text, "%.*s/%s", (int)folder_length, folder, name);
@@ -41,14 +66,14 @@ pid_t program_fork(void) {
     if (child != 0) return child;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) _exit(EXIT_NOT_STARTED); /* it died before the line above */
+    if (getppid() != parent) _exit(EXIT_NOT_STARTED); /* the parent died before the prctl */
     return 0;
 }
 
-static _Noreturn void become(const char *const *argv, int out_fd, int error_fd) {
-    /* Out of the foreground, an error message to the terminal must not stop the child. */
+static _Noreturn void exec_child(const char *const *argv, int out_fd, int error_fd) {
+    /* The child is in a background process group, where writing to the terminal could stop it. */
     (void)signal(SIGTTOU, SIG_IGN);
-    /* If this process is part of a service, the child must not speak for it. */
+    /* If this process belongs to a systemd service, the child must not send that service's notifications. */
     unsetenv("NOTIFY_SOCKET");
 
     if (dup2(out_fd, STDOUT_FILENO) >= 0 && dup2(error_fd, STDERR_FILENO) >= 0)
@@ -60,7 +85,7 @@ static _Noreturn void become(const char *const *argv, int out_fd, int error_fd) 
 bool program_start(const char *const *argv, int out_fd, int error_fd, pid_t *pid, struct error *error) {
     const pid_t child = program_fork();
     if (child < 0) return error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
-    if (child == 0) become(argv, out_fd, error_fd);
+    if (child == 0) exec_child(argv, out_fd, error_fd);
     *pid = child;
     return true;
 }
@@ -71,7 +96,7 @@ int program_wait(pid_t pid) {
     return status;
 }
 
-bool program_refuse_ending(const char *name, int status, struct error *error) {
+bool program_exit_error(const char *name, int status, struct error *error) {
     if (WIFSIGNALED(status))
         return error_set(error, "%s died of signal %d (%s)", name, WTERMSIG(status),
                          strsignal(WTERMSIG(status)));

@@ -1,4 +1,5 @@
-#include "client/ctl/store/store.h"
+/* The list of the commands under `jostlectl store`, and the helpers that they share. */
+#include "client/ctl/store/store_commands.h"
 
 #include <signal.h>
 #include <stdarg.h>
@@ -7,6 +8,28 @@
 
 #include "client/lib/file_mode.h"
 #include "shm/base/text.h"
+
+static const struct command *const members[] = {&store_list_command,
+                                                &store_info_command,
+                                                &store_get_command,
+                                                &store_check_command,
+                                                &store_backup_command,
+                                                &store_restore_command,
+                                                &store_accept_loss_command,
+                                                &store_import_command,
+                                                &store_export_command,
+                                                &store_evict_command,
+                                                &store_drop_component_command,
+                                                &store_rename_component_command,
+                                                &store_resize_component_command,
+                                                &store_delete_command,
+                                                NULL};
+
+const struct command store_command = {
+    .name = "store",
+    .summary = "Inspect, back up, restore, import and alter world stores",
+    .members = members,
+};
 
 jostle_store_options options_for_store(const struct arguments *arguments) {
     return (jostle_store_options){.size = sizeof(jostle_store_options),
@@ -21,7 +44,7 @@ static enum exit_code with_handle(const struct arguments *arguments, uint32_t he
     const jostle_store_options options = options_for_store(arguments);
     jostle_store *store;
     const jostle_status status = store_open_as(&options, hello_flags, &store);
-    if (status != JOSTLE_OK) return outcome_of(status, error);
+    if (status != JOSTLE_OK) return check_status(status, error);
     const enum exit_code code = work(store, arguments, error);
     jostle_store_close(store);
     return code;
@@ -50,25 +73,31 @@ bool confirm(const struct arguments *arguments, struct error *error, const char 
            error_set(error, "nothing was changed");
 }
 
-struct store_words words_store(const struct store_row *row) {
-    struct store_words words;
+struct store_text summarise_store(const struct store_row *row) {
+    struct store_text out;
     if (row->is_unreadable)
-        (void)snprintf(words.text, sizeof words.text, "store '%s' (%s, unreadable)",
-                       shown_name(row->name).text, words_bytes(row->file_bytes).text);
+        (void)snprintf(out.text, sizeof out.text, "store '%.64s' (%s, unreadable)",
+                       printable_name(row->name).text, format_bytes(row->file_bytes).text);
     else
-        (void)snprintf(words.text, sizeof words.text, "store '%s' (%s at commit %s)",
-                       shown_name(row->name).text, words_entities(row->entity_count).text,
-                       words_grouped(row->commit).text);
-    return words;
+        (void)snprintf(out.text, sizeof out.text, "store '%.64s' (%s at commit %s)",
+                       printable_name(row->name).text, format_entities(row->entity_count).text,
+                       format_number(row->commit).text);
+    return out;
 }
 
-struct store_words words_disconnection(uint32_t handle_count) {
-    struct store_words words = {""};
+struct store_text describe_disconnection(uint32_t handle_count) {
+    struct store_text out = {""};
     if (handle_count > 0)
-        (void)snprintf(words.text, sizeof words.text,
+        (void)snprintf(out.text, sizeof out.text,
                        " It disconnects %s of games, and their open regions are lost.",
-                       words_counted(handle_count, "handle").text);
-    return words;
+                       format_count(handle_count, "handle").text);
+    return out;
+}
+
+static void report_progress(void *meter, uint64_t done, uint64_t total) { meter_show(meter, 0, done, total); }
+
+struct store_progress meter_callback(struct meter *meter) {
+    return (struct store_progress){report_progress, meter};
 }
 
 void warn_if_unwritable(const jostle_store_info *info) {
@@ -81,52 +110,30 @@ bool make_output_private(struct error *error) {
                             "write to a new file");
 }
 
-enum exit_code code_of(jostle_status status) {
+enum exit_code exit_code_of(jostle_status status) {
     return status == JOSTLE_OK ? CODE_DONE : status == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
 }
 
-enum exit_code outcome_of(jostle_status status, struct error *error) {
+enum exit_code check_status(jostle_status status, struct error *error) {
     if (status != JOSTLE_OK) error_set(error, "%s", jostle_last_error());
-    return code_of(status);
+    return exit_code_of(status);
 }
 
-void survive_failed_writes(void) {
+void ignore_write_signals(void) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
 }
 
-struct shown_name shown_name(const char *name) {
-    struct shown_name shown;
-    (void)snprintf(shown.text, sizeof shown.text, "%s", name);
-    make_printable(shown.text, sizeof shown.text);
-    return shown;
+struct store_text printable_name(const char *name) {
+    struct store_text out;
+    (void)snprintf(out.text, sizeof out.text, "%.*s", JOSTLE_STORE_NAME_BYTES - 1, name);
+    make_printable(out.text, sizeof out.text);
+    return out;
 }
 
-struct words words_entities(uint64_t count) {
-    struct words words;
-    (void)snprintf(words.text, sizeof words.text, "%.32s %s", words_grouped(count).text,
+struct words format_entities(uint64_t count) {
+    struct words out;
+    (void)snprintf(out.text, sizeof out.text, "%.32s %s", format_number(count).text,
                    count == 1 ? "entity" : "entities");
-    return words;
+    return out;
 }
-
-static const struct command *const members[] = {&store_list_command,
-                                                &store_info_command,
-                                                &store_get_command,
-                                                &store_check_command,
-                                                &store_backup_command,
-                                                &store_restore_command,
-                                                &store_accept_loss_command,
-                                                &store_import_command,
-                                                &store_export_command,
-                                                &store_evict_command,
-                                                &store_drop_component_command,
-                                                &store_rename_component_command,
-                                                &store_resize_component_command,
-                                                &store_delete_command,
-                                                NULL};
-
-const struct command store_command = {
-    .name = "store",
-    .summary = "Look into, back up, restore, import and alter world stores",
-    .members = members,
-};

@@ -1,0 +1,22 @@
+/* Formats numbers for people to read. Results are returned by value, for use in a printf argument list. */
+#pragma once
+#include <stdint.h>
+
+struct words {
+    char text[48];
+};
+
+/* "1,234,567" */
+struct words format_number(uint64_t number);
+
+/* "1 worker", "2,048 workers" */
+struct words format_count(uint64_t number, const char *noun);
+
+/* A world's substeps setting: "4 substeps", "auto substeps" */
+struct words format_substeps(uint32_t setting);
+
+/* Uses the two largest units: "45 s", "3 min 20 s", "2 d 5 h" */
+struct words format_duration(uint64_t seconds);
+
+/* "512 B", "1.5 MiB" */
+struct words format_bytes(uint64_t bytes);
