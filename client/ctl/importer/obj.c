@@ -58,9 +58,16 @@ static bool token_error(const struct parser *parser, struct token token, const c
                      token.length < 40 ? token.length : 40, token.text, reason);
 }
 
-/* Assimp rounds the whole part and the fraction of a number separately, which can differ from a single
- * rounding in the last bit. A scene's hash depends on that bit, so OBJ follows the other formats here. */
-static float round_like_assimp(double value) { return (float)trunc(value) + (float)(value - trunc(value)); }
+/* Converts a number to a float as Assimp does for the other formats, since a scene's hash depends on the last
+ * bit. The whole part, the fraction and the power of ten are each rounded before they are combined. */
+static float round_like_assimp(struct token token, double value) {
+    const int mantissa_length = (int)strspn(token.text, "0123456789+-.");
+    const long exponent =
+        mantissa_length < token.length ? strtol(token.text + mantissa_length + 1, NULL, 10) : 0;
+    if (exponent < -30 || exponent > 30) return (float)value; /* The power of ten could overflow a float. */
+    const double mantissa = value / pow(10, (double)exponent), whole = trunc(mantissa);
+    return ((float)whole + (float)(mantissa - whole)) * powf(10, (float)exponent);
+}
 
 /* Any numbers after the third are a weight or a colour. */
 static bool parse_vertex(struct parser *parser) {
@@ -76,7 +83,7 @@ static bool parse_vertex(struct parser *parser) {
         if (end != parser->next || token.text + strspn(token.text, "0123456789+-.eE") != end)
             return token_error(parser, token, "is not a number such as -1.5");
         if (fabs(value) > 1e30) return token_error(parser, token, "is too large");
-        vertex[axis] = round_like_assimp(value);
+        vertex[axis] = round_like_assimp(token, value);
     }
     return true;
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/ctl/importer/polygon.h"
+#include "client/ctl/importer/formats.h"
 #include "shm/base/mix.h"
 #include "tests/system/scenes/run_scene.h"
 
@@ -108,11 +108,29 @@ static void an_obj_is_read_however_its_statements_are_written(void **state) {
         {FROM_Y_UP, {"v 4 0 0", "\t v 4. +0 .0e3 1"}},
         {FROM_Y_UP, {"v 4 0 0", "v 4 \\\r\n 0 0 # a note"}},
         {FROM_Y_UP, {"v 4 0 0", "v 4.00000000000000000000000000000001 0 0"}},
+        {FROM_Y_UP, {"v 4 0 0", "v 400E-2 0e999 1e-999"}},
         {FROM_Y_UP, {"f 1 2 3", "f -3/9 2//1 -1/1/1\nv 9 9 9"}},
         {FROM_Y_UP, {"f 1 2 3", "", "v 0 0 0", "f 1 2 3\rv 0 0 0"}},
         {"3 triangles; x -1.00 to 4.00,", {"f 1 2 3", "v -1 0 0\nf 1 2 3\nl 1 2\nf 4 1 2 3"}},
     };
     assert_read(*state, "triangle.obj", variants, COUNT_OF(variants));
+}
+
+/* The expected floats are Assimp 5.2.5's. Each is one bit from the nearest float, and hashes depend on that.
+ */
+static void obj_coordinates_are_rounded_as_assimp_rounds_them(void **state) {
+    (void)state;
+    char text[] = "v 1.18 0 0\nv 2.06e1 0 0\nv 0 1 0\nf 1 2 3\n";
+    float corners[3][3];
+    struct triangle_writer writer = {.out = tmpfile(), .transform = IDENTITY_TRANSFORM};
+    struct error error;
+    assert_non_null(writer.out);
+    assert_true(read_obj(&(struct bytes){text, strlen(text)}, &writer, &error));
+    rewind(writer.out);
+    assert_int_equal(fread(corners, sizeof corners, 1, writer.out), 1);
+    (void)fclose(writer.out);
+    assert_real_in_range(corners[0][0], 0x1.2e147cp+0f, 0x1.2e147cp+0f);
+    assert_real_in_range(corners[1][0], 0x1.499998p+4f, 0x1.499998p+4f);
 }
 
 static void a_broken_obj_is_refused_with_its_line(void **state) {
@@ -445,6 +463,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(concave_polygons_are_covered_exactly_once),
         DAEMON_TEST(an_obj_is_read_however_its_statements_are_written),
+        cmocka_unit_test(obj_coordinates_are_rounded_as_assimp_rounds_them),
         DAEMON_TEST(a_broken_obj_is_refused_with_its_line),
         DAEMON_TEST(a_face_may_have_4096_corners_and_no_more),
         DAEMON_TEST(a_gltf_is_read_as_its_specification_says),
