@@ -1,22 +1,6 @@
 /* Tracks an open store's health, disk quota and statistics. */
 #include "daemon/store/store.h"
 
-/* ---- Waiting */
-
-void condition_init(pthread_cond_t *condition) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
-void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ns) {
-    const struct timespec deadline = timespec_from_ns(deadline_ns);
-    (void)(deadline_ns == UINT64_MAX ? pthread_cond_wait(condition, lock)
-                                     : pthread_cond_timedwait(condition, lock, &deadline));
-}
-
 bool store_wait(const struct store_handle *handle, uint64_t deadline_ns, struct error *error) {
     const uint64_t poll_ns = monotonic_ns() + CANCEL_POLL_NS;
     condition_wait_until(&handle->store->changed, &handle->store->lock,
@@ -41,7 +25,6 @@ void store_set_save_error(struct store *store, const struct error *error) {
     if (!store->save_error.status)
         store->warn("cannot save a store, which takes no commits meanwhile: %s", error->text);
     store->save_error = *error;
-
     pthread_cond_broadcast(&store->save_due);
 }
 

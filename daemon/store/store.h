@@ -194,12 +194,13 @@ struct store {
     struct error drain_error; /* of the last failure */
 };
 
-/* ---- Condition variables with deadlines on the monotonic clock */
-
-void condition_init(pthread_cond_t *condition);
-
-/* A deadline of UINT64_MAX means none. */
-void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ns);
+/* Waits on a condition variable until a time on the monotonic clock, which may be UINT64_MAX. */
+static inline void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock,
+                                        uint64_t deadline_ns) {
+    const struct timespec deadline = timespec_from_ns(deadline_ns);
+    (void)(deadline_ns == UINT64_MAX ? pthread_cond_wait(condition, lock)
+                                     : pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline));
+}
 
 /* ---- Call these with the store's lock held */
 

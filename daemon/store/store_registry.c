@@ -23,8 +23,8 @@ static void init_store(struct store *store, struct store_registry *registry,
                        const struct store_entry *entry) {
     pthread_mutex_t *const locks[] = {&store->commit_lock, &store->claims_lock, &store->lock};
     for (size_t i = 0; i < sizeof locks / sizeof locks[0]; i++) pthread_mutex_init(locks[i], NULL);
-    condition_init(&store->changed);
-    condition_init(&store->save_due);
+    pthread_cond_init(&store->changed, NULL);
+    pthread_cond_init(&store->save_due, NULL);
     chain_arena_init(&store->arena);
     cache_init(&store->cache);
     TAILQ_INIT(&store->handles);
@@ -275,7 +275,6 @@ bool entry_inspect(struct store_registry *registry, struct store_entry *entry, s
 
 bool entry_open_store(struct store_registry *registry, struct store_entry *entry, struct error *error) {
     const struct path path = state_dir_store_path(registry->directory, entry->name);
-
     struct store *store = check_not_aliased(registry, entry, path.text, error)
                               ? open_store(registry, entry, path.text, error)
                               : NULL;
@@ -444,7 +443,7 @@ void store_registry_start(struct store_registry *registry, const char *directory
                                         .directory_lock = PTHREAD_MUTEX_INITIALIZER,
                                         .directory_fd = -1,
                                         .lock = PTHREAD_MUTEX_INITIALIZER};
-    condition_init(&registry->changed);
+    pthread_cond_init(&registry->changed, NULL);
     (void)snprintf(registry->directory, sizeof registry->directory, "%s", directory);
     (void)snprintf(registry->socket.text, sizeof registry->socket.text, "%s", socket);
     if (!directory[0]) return;

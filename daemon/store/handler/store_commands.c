@@ -548,7 +548,7 @@ static bool dispatch(struct store_handler *handler) {
         return error_set(&handler->error,
                          "the export or backup has ended, or was left unread for ten minutes");
     return error_set_status(&handler->error, JOSTLE_E_MISMATCH,
-                            "a message of type %u is unknown or out of turn", type);
+                            "a message of type %u is unknown, or not valid at this point", type);
 }
 
 /* Every reply carries the store's statistics. If the schema has changed, its components are sent first,

@@ -83,7 +83,6 @@ static void *session_main(void *argument) {
     /* The thread has inherited the event loop's policy and short time slice, with which it would preempt
      * physics workers. */
     (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-
     (void)sched_setaffinity(0, sizeof *all->cpus, all->cpus);
     struct store_handler_request request;
     /* The priority is lowered only after the hello, which may start the store's saver thread. That thread
@@ -116,7 +115,7 @@ struct store_session *store_session_start(struct store_sessions *sessions, int s
     }
     session->all = sessions;
     pthread_mutex_init(&session->lock, NULL);
-    condition_init(&session->changed);
+    pthread_cond_init(&session->changed, NULL);
     const int err = thread_start(&session->thread, "store", STACK_BYTES, session_main, session);
     if (!err) {
         count_running(sessions, 1);

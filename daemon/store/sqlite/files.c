@@ -22,9 +22,9 @@
 /* ---- Single files */
 
 struct path path_with_suffix(const char *path, const char *suffix) {
-    struct path whole;
-    (void)snprintf(whole.text, sizeof whole.text, "%s%s", path, suffix);
-    return whole;
+    struct path joined;
+    (void)snprintf(joined.text, sizeof joined.text, "%s%s", path, suffix);
+    return joined;
 }
 
 struct path path_temporary(const char *path) {

@@ -25,9 +25,10 @@ static struct chunk_ref retain_chunk(const struct chunk *chunk) {
 static bool load_chunk(const struct store_handle *handle, const struct store_header *header, uint64_t key,
                        struct chunk_ref *chunk, struct error *error) {
     struct stored_chunk stored;
+    *chunk = (struct chunk_ref){.key = key};
     if (!db_read_chunk(handle->db, header, key, &stored, error))
         return store_handle_read_error(handle->store, error);
-    *chunk = (struct chunk_ref){.key = key, .version = stored.version};
+    chunk->version = stored.version;
     if (stored.size_bytes == 0) return true;
     chunk->chain = chain_create(&handle->store->arena);
     if (chunk->chain && chain_append(chunk->chain, stored.bytes, stored.size_bytes)) {
@@ -40,11 +41,14 @@ static bool load_chunk(const struct store_handle *handle, const struct store_hea
 }
 
 /* Caches a chunk that was read as of `commit`, unless it may be out of date. If it had changed since then, it
- * would either be in the cache or have raised newest_evicted. Needs the store's lock. */
-static void offer_to_cache(struct cache *cache, const struct chunk_ref *chunk, uint64_t commit) {
+ * would either be in the cache or have raised newest_evicted.  */
+static void offer_to_cache(struct store *store, const struct chunk_ref *chunk, uint64_t commit) {
+    struct cache *cache = &store->cache;
+    pthread_mutex_lock(&store->lock);
     if (cache->newest_evicted <= commit && !cache_find(cache, chunk->key))
         (void)cache_add(cache, chunk->key, chunk->version, chunk->chain);
     cache_trim(cache);
+    pthread_mutex_unlock(&store->lock);
 }
 
 bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct chunk_ref *chunk,
@@ -57,20 +61,17 @@ bool fetch_chunk(const struct store_handle *handle, uint64_t key, struct chunk_r
     if (cached) return true;
     const bool loaded = load_chunk(handle, &store->header, key, chunk, error);
     db_end_read(handle->db);
-    if (!loaded) return false;
-    pthread_mutex_lock(&store->lock);
-    offer_to_cache(&store->cache, chunk, UINT64_MAX);
-    pthread_mutex_unlock(&store->lock);
-    return true;
+    if (loaded) offer_to_cache(store, chunk, UINT64_MAX);
+    return loaded;
 }
 
 /* ---- Taking a snapshot */
 
 static bool add_cached(struct snapshot *snapshot, const struct chunk *chunk) {
     if (!chunk) return true;
-    struct chunk_ref *held = array_add(&snapshot->cached, sizeof *held);
-    if (held) *held = retain_chunk(chunk);
-    return held != NULL;
+    struct chunk_ref *ref = array_add(&snapshot->cached, sizeof *ref);
+    if (ref) *ref = retain_chunk(chunk);
+    return ref != NULL;
 }
 
 static bool gather_by_keys(struct snapshot *snapshot, struct cache *cache) {
@@ -165,21 +166,8 @@ static void cache_empty_chunks(const struct snapshot *snapshot, uint64_t end_key
     struct store *store = snapshot->handle->store;
     if (snapshot->mode != SNAPSHOT_CACHED || range_size(range) > MAX_FULLY_CACHED_RANGE) return;
     for (uint64_t key = range_next_key(range, snapshot->last_key); key && key < end_key;
-         key = range_next_key(range, key)) {
-        pthread_mutex_lock(&store->lock);
-        offer_to_cache(&store->cache, &(struct chunk_ref){.key = key}, snapshot->header.commit);
-        pthread_mutex_unlock(&store->lock);
-    }
-}
-
-static bool next_from_file(const struct snapshot *snapshot, struct chunk_ref *chunk, struct error *error) {
-    struct store *store = snapshot->handle->store;
-    if (!load_chunk(snapshot->handle, &snapshot->header, snapshot->next_stored, chunk, error)) return false;
-    if (snapshot->mode != SNAPSHOT_CACHED) return true;
-    pthread_mutex_lock(&store->lock);
-    offer_to_cache(&store->cache, chunk, snapshot->header.commit);
-    pthread_mutex_unlock(&store->lock);
-    return true;
+         key = range_next_key(range, key))
+        offer_to_cache(store, &(struct chunk_ref){.key = key}, snapshot->header.commit);
 }
 
 /* Merges the cached chunks with the file's, preferring the cache. May output an empty chunk. */
@@ -192,8 +180,11 @@ static bool next_chunk_or_empty(struct snapshot *snapshot, struct chunk_ref *chu
         cached[snapshot->next_cached].key <= snapshot->next_stored) {
         *chunk = cached[snapshot->next_cached];
         cached[snapshot->next_cached++].chain = NULL;
-    } else if (snapshot->next_stored != NO_KEY && !next_from_file(snapshot, chunk, error)) {
-        return false;
+    } else if (snapshot->next_stored != NO_KEY) {
+        if (!load_chunk(snapshot->handle, &snapshot->header, snapshot->next_stored, chunk, error))
+            return false;
+        if (snapshot->mode == SNAPSHOT_CACHED)
+            offer_to_cache(snapshot->handle->store, chunk, snapshot->header.commit);
     }
     cache_empty_chunks(snapshot, chunk->key ? chunk->key : NO_KEY);
     if (chunk->key) snapshot->last_key = chunk->key;
@@ -302,19 +293,16 @@ bool store_find(const struct store_handle *handle, uint64_t id, struct found_ent
 
 /* ---- Exports */
 
-static bool start_export(struct export *export, const struct store_handle *handle, struct error *error) {
-    const struct schema *schema = &export->snapshot.header.schema;
-    return snapshot_take_all(&export->snapshot, handle, error) &&
-           rows_lay_out(&export->rows, handle->memory, schema->components, NULL, schema->count, error);
-}
-
 struct export *export_begin(const struct store_handle *handle, struct error *error) {
     struct export *export = alloc_or_error(sizeof *export, error);
     if (!export) return NULL;
     pthread_mutex_lock(&handle->store->lock);
-    const bool taken = start_export(export, handle, error);
+    const bool is_taken = snapshot_take_all(&export->snapshot, handle, error);
     pthread_mutex_unlock(&handle->store->lock);
-    if (taken) return export;
+    const struct schema *schema = &export->snapshot.header.schema;
+    if (is_taken &&
+        rows_lay_out(&export->rows, handle->memory, schema->components, NULL, schema->count, error))
+        return export;
     export_end(export);
     return NULL;
 }

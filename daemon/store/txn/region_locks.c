@@ -107,9 +107,9 @@ static bool encode_claims(struct store *store, struct array *table) {
         if (region->state != REGION_CLAIMED && region->state != REGION_ORPHANED) continue;
         const struct claimant *claimant = &region->claimant;
         const struct claim_record record = {claimant->token, claimant->pid, claimant->uid, region->own};
-        unsigned char *place = array_add_bytes(table, sizeof record);
-        if (place) memcpy(place, &record, sizeof record);
-        has_memory = place != NULL;
+        unsigned char *bytes = array_add_bytes(table, sizeof record);
+        if (bytes) memcpy(bytes, &record, sizeof record);
+        has_memory = bytes != NULL;
     }
     pthread_mutex_unlock(&store->lock);
     return has_memory;
@@ -452,23 +452,19 @@ bool claims_list(struct store *store, struct array *claims, struct error *error)
     return has_memory;
 }
 
-static void evict(struct store *store, struct region *region) {
-    if (region->state == REGION_ORPHANED) {
-        drop_orphan(store, region);
-        return;
-    }
-    region->state = REGION_EVICTED;
-    if (region->is_trailer_shared) region->rows.trailer.flags->is_evicted = 1;
-}
-
 uint32_t claims_evict(struct store *store, uint64_t pid) {
     uint32_t count = 0;
     pthread_mutex_lock(&store->lock);
     for (struct region *region = TAILQ_FIRST(&store->regions), *next; region; region = next) {
         next = TAILQ_NEXT(region, link);
         if (!is_claim(region) || (pid != EVERY_PROCESS && pid != region->claimant.pid)) continue;
-        evict(store, region);
         count++;
+        if (region->state == REGION_ORPHANED) {
+            drop_orphan(store, region);
+            continue;
+        }
+        region->state = REGION_EVICTED;
+        if (region->is_trailer_shared) region->rows.trailer.flags->is_evicted = 1;
     }
     serve_waiters(store);
     pthread_mutex_unlock(&store->lock);

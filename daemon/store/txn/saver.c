@@ -273,7 +273,6 @@ static bool run_transaction(struct store *store, transaction_body *write, void *
     const bool has_run =
         is_writable && (writer_run(&store->writer, write, context, commit, error) == WRITE_COMMITTED ||
                         store_handle_read_error(store, error));
-
     pthread_mutex_lock(&store->lock);
     if (is_writable) (void)make_durable(store, &secondary);
     unlock_writer(store, has_run ? CHECKPOINT_IF_LONG : CHECKPOINT_ALL);
