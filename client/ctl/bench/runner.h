@@ -27,7 +27,7 @@ struct trial {
     uint32_t member_count, member_index;
 };
 
-/* Each of these leaves a value unchanged if its flag was not given. The first reads --agents, --frames,
+/* Each of these leaves a value unchanged if its flag was not given. The first reads --agents, --frames
  * and --substeps. */
 bool read_run_flags(const struct arguments *arguments, struct trial *trial, struct error *error);
 bool read_substeps_flag(const struct arguments *arguments, uint32_t *substeps, struct error *error);

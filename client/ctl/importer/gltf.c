@@ -130,7 +130,7 @@ static bool locate_elements(const struct gltf *gltf, struct elements *elements) 
     json_t *view = get_item(gltf, "bufferViews", elements->view);
     if (!view) return false;
     const json_int_t element_bytes =
-        (json_int_t)(elements->width * component_bytes(elements->component_type));
+        (json_int_t)elements->width * (json_int_t)component_bytes(elements->component_type);
     json_int_t offset = 0, length = 0, stride = 0;
     const bool is_read = json_unpack(view, "{s:I, s?I, s:I, s?I}", "buffer", &elements->buffer, "byteOffset",
                                      &offset, "byteLength", &length, "byteStride", &stride) == 0;
@@ -299,7 +299,7 @@ static bool apply_sparse(struct gltf *gltf, json_t *sparse, const struct element
 /* Without a buffer view, the base elements are zeros. */
 static bool repack_accessor(struct gltf *gltf, json_t *accessor, struct elements *base, int component_type) {
     const size_t size_bytes = (size_t)base->count * base->width * component_bytes(component_type);
-    const struct packed packed = {calloc(size_bytes, 1), component_type,
+    const struct packed packed = {calloc(size_bytes + 1, 1), component_type,
                                   json_is_true(json_object_get(accessor, "normalized"))};
     if (!packed.bytes) return out_of_memory(gltf);
     json_t *sparse = json_object_get(accessor, "sparse");

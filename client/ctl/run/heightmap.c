@@ -12,6 +12,10 @@
 #include "shm/base/mix.h"
 #include "shm/validate/level_ranges.h"
 
+/* Without Git LFS, a checkout has a short text in place of each large file. */
+#define LFS_POINTER_START "version https://git-lfs"
+#define LFS_POINTER_ERROR "the file is only a Git LFS pointer; run git lfs pull"
+
 /* ---- PNG */
 
 enum { SIGNATURE_BYTES = 8, MAX_DEFLATE_RATIO = 1032 };
@@ -131,8 +135,12 @@ static bool read_image(struct png_reader *reader, FILE *file, struct error *erro
 }
 
 bool heightmap_read_png(FILE *file, struct heightmap *map, struct error *error) {
-    png_byte signature[SIGNATURE_BYTES];
-    if (fread(signature, sizeof signature, 1, file) != 1 || png_sig_cmp(signature, 0, sizeof signature) != 0)
+    png_byte signature[SIGNATURE_BYTES] = {0};
+    const size_t size_bytes = fread(signature, 1, sizeof signature, file);
+    if (size_bytes == 0) return error_set(error, "the file is empty");
+    if (memcmp(signature, LFS_POINTER_START, sizeof signature) == 0)
+        return error_set(error, LFS_POINTER_ERROR);
+    if (png_sig_cmp(signature, 0, sizeof signature) != 0)
         return error_set(
             error, "the file is not a PNG; export the heightmap as a 16-bit grey PNG, an .r16 or a .raw");
     struct heightmap result = {0};
@@ -150,8 +158,7 @@ bool heightmap_read_png(FILE *file, struct heightmap *map, struct error *error) 
 }
 
 /* ---- Detecting the layout of a raw file. Any bytes can be read as heights, but terrain is far smoother in
- * its true layout than with its bytes swapped, its pixels split or merged, or its rows of the wrong length.
- */
+ * its true layout than with the wrong byte order, pixel size or row length. */
 
 /* One interpretation of a file's bytes as pixels. */
 struct pixel_view {
@@ -163,7 +170,7 @@ struct pixel_view {
 enum {
     MIN_DETECTION_PIXELS = 1024, /* The roughness of a smaller map is not reliable. */
     SAMPLE_COUNT = 16384,        /* random pixels from which a statistic is estimated */
-    MIN_EVIDENCE_COUNT = 256,    /* of those that must differ from flat ground before a layout is rejected */
+    MIN_EVIDENCE_COUNT = 256,    /* samples that must show relief before a layout can be rejected */
     MIN_SUGGESTED_SIDE = 8,
     MAX_PIXEL_BYTES = 8,
 };
@@ -308,8 +315,7 @@ static bool starts_with(const struct raw_file *raw, const char *text) {
 
 /* These two kinds of file are easily mistaken for a raw one, and would be read as heights. */
 static bool check_has_no_header(const struct raw_file *raw, struct error *error) {
-    if (starts_with(raw, "version https://git-lfs"))
-        return error_set(error, "the file is only a Git LFS pointer; run git lfs pull");
+    if (starts_with(raw, LFS_POINTER_START)) return error_set(error, LFS_POINTER_ERROR);
     return !starts_with(raw, "\x89PNG\r\n") ||
            error_set(error, "the file is a PNG; rename it to end in .png");
 }
@@ -323,8 +329,7 @@ static bool use_stated_size(struct raw_file *raw, const struct numbers *pixels, 
     return raw->size_bytes == count * view->pixel_bytes ||
            error_set(error,
                      "the file has %zu bytes, but %zu x %zu pixels of 16 bits need %zu; correct the key "
-                     "pixels, or export "
-                     "with 16 bits",
+                     "pixels, or export with 16 bits",
                      raw->size_bytes, view->columns, view->rows, 2 * count);
 }
 
@@ -372,8 +377,7 @@ static bool check_is_smoothest(const struct raw_file *raw, struct error *warning
         8 * best.pixel_bytes, best.columns, best.rows, order_hint);
 }
 
-/* Roughness is only a heuristic, so a scene that states the whole layout gets a warning instead of an error.
- */
+/* Roughness is only a heuristic, so a scene that states the whole layout gets just a warning. */
 static bool check_roughness(const struct raw_file *raw, const struct raw_layout *stated,
                             struct error *warning, struct error *error) {
     if (check_is_smoothest(raw, warning) ||

@@ -198,7 +198,7 @@ static bool load_next_mesh(const struct scene_file *file, struct scene_level *le
 
     memcpy(level->mesh_notes[index], model.note, sizeof model.note);
     const uint32_t corner_count = 3 * model.triangle_count;
-    uint32_t *indices = calloc(corner_count, sizeof *indices);
+    uint32_t *indices = reallocarray(NULL, corner_count, sizeof *indices);
     level->meshes[index] =
         (jostle_mesh){.position = {mesh->position.at[0], mesh->position.at[1], mesh->position.at[2]},
                       .vertices = model.corners,

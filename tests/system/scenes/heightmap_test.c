@@ -309,6 +309,24 @@ static void a_png_with_a_bad_checksum_index_or_length_is_refused(void **state) {
     }
 }
 
+static void a_file_that_is_not_a_png_is_refused_with_its_cause(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"", "the file is empty"},
+                                           {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
+                                           {"\x89PNG", "the file is not a PNG"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        FILE *file = tmpfile();
+        assert_non_null(file);
+        assert_int_not_equal(fputs(cases[i][0], file), EOF);
+        rewind(file);
+        struct heightmap map;
+        struct error error;
+        assert_false(heightmap_read_png(file, &map, &error));
+        assert_contains(error.text, cases[i][1]);
+        (void)fclose(file);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unreals_r16_needs_no_keys_unless_it_is_a_rectangle),
@@ -319,6 +337,7 @@ int main(void) {
         cmocka_unit_test(a_fully_stated_layout_is_used_with_a_warning),
         cmocka_unit_test(rough_or_artificial_terrain_needs_no_keys),
         cmocka_unit_test(every_kind_of_png_gives_its_stored_values),
+        cmocka_unit_test(a_file_that_is_not_a_png_is_refused_with_its_cause),
         cmocka_unit_test(a_png_with_a_bad_checksum_index_or_length_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
