@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/server.h"
+#include "client/ctl/cli/private_daemon.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/commands.h"
 
 enum { DEFAULT_AGENTS = 100000, PROGRESS_LOG_LINES = 4 };
@@ -45,8 +45,9 @@ static enum exit_code run_bench(const struct arguments *arguments, struct error 
         return CODE_USAGE;
 
     interrupt_catch();
-    const bool ok = server_use(arguments_text(arguments, "--socket"),
-                               arguments_text(arguments, "--private") != NULL, run_and_report, &trial, error);
+    const bool ok =
+        with_daemon(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
+                    run_and_report, &trial, error);
     return ok ? CODE_DONE : CODE_FAILED;
 }
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/server.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/private_daemon.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/term/picture.h"
 
@@ -29,7 +29,7 @@ static bool draw(const struct screen *screen, const struct play *runner, const s
                  struct error *error) {
     char title[128], status[128];
     (void)snprintf(title, sizeof title, " jostle: %s in two armies, %s",
-                   words_counted(runner->trial.agent_count, "agent").text,
+                   format_count(runner->trial.agent_count, "agent").text,
                    screen->style.colours == COLOURS_NONE ? "x and o; # and @ are hard pressed"
                                                          : "brighter where pressed harder");
     (void)snprintf(status, sizeof status, " %.1f of %.1f s   %.2f ms per frame   %s stops",
@@ -99,8 +99,9 @@ static enum exit_code run_demo(const struct arguments *arguments, struct error *
     if (!read_run_flags(arguments, &trial, error)) return CODE_USAGE;
 
     interrupt_catch();
-    const bool ok = server_use(arguments_text(arguments, "--socket"),
-                               arguments_text(arguments, "--private") != NULL, run_and_report, &trial, error);
+    const bool ok =
+        with_daemon(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
+                    run_and_report, &trial, error);
     return ok ? CODE_DONE : CODE_FAILED;
 }
 

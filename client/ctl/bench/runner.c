@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "config/yaml/setting.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/settings.h"
@@ -45,9 +45,9 @@ bool read_solver_flag(const struct arguments *arguments, uint32_t *solver, struc
 bool run_spec_check(const struct trial *trial, struct error *error) {
     if (trial->scene == SCENE_SIEGE && trial->agent_count > SIEGE_MAX_AGENTS)
         return error_set(error, "--agents: siege has room for %s agents",
-                         words_grouped(SIEGE_MAX_AGENTS).text);
+                         format_number(SIEGE_MAX_AGENTS).text);
     if (trial->has_queries && trial->agent_count > MAX_QUERIES)
-        return error_set(error, "--agents: a frame has room for %s queries", words_grouped(MAX_QUERIES).text);
+        return error_set(error, "--agents: a frame has room for %s queries", format_number(MAX_QUERIES).text);
     return true;
 }
 
@@ -60,7 +60,7 @@ static const char *run_name(const struct trial *trial) {
 struct run_label run_label(const struct trial *trial) {
     struct run_label label;
     (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", run_name(trial),
-                   words_counted(trial->agent_count, "agent").text, trial->has_queries ? ", queries" : "",
+                   format_count(trial->agent_count, "agent").text, trial->has_queries ? ", queries" : "",
                    trial->solver ? ", " : "", trial->solver ? solver_display_name(trial->solver) : "");
     return label;
 }
@@ -230,24 +230,24 @@ bool run_bench_scene(const char *socket, const struct private_daemon *daemon, co
 
 void report_summary(const struct trial *trial, const struct outcome *result) {
     const struct overlap *overlap = &result->figures.overlap;
-    printf("  agents      %s\n", words_grouped(trial->agent_count).text);
-    printf("  frames      %s of %s, with %s of %s\n", words_grouped(result->frames_done).text,
-           run_name(trial), words_counted(result->substeps, "substep").text,
+    printf("  agents      %s\n", format_number(trial->agent_count).text);
+    printf("  frames      %s of %s, with %s of %s\n", format_number(result->frames_done).text,
+           run_name(trial), format_count(result->substeps, "substep").text,
            solver_display_name(result->solver));
     printf("  time        %.2f ms per frame (median of the last %u; p99 %.2f ms)\n",
            result->figures.median_ms, result->frames_timed, result->figures.p99_ms);
     printf("  overlap     %.2f%% mean, %.2f%% p99, over %s\n", overlap->mean_percent, overlap->p99_percent,
-           words_counted(overlap->pair_count, "pair").text);
+           format_count(overlap->pair_count, "pair").text);
     printf("  hash        %016" PRIx64 "\n", result->hash);
 }
 
 void report_workload(const struct trial *trial, const struct outcome *result) {
     if (trial->scene == SCENE_SIEGE)
         printf("  level       %s on the ground, %s against a wall\n",
-               words_grouped(result->grounded_count).text, words_grouped(result->wall_contact_count).text);
+               format_number(result->grounded_count).text, format_number(result->wall_contact_count).text);
     if (trial->has_queries)
-        printf("  queries     %s of %s found an enemy\n", words_grouped(result->answered_count).text,
-               words_grouped(trial->agent_count).text);
+        printf("  queries     %s of %s found an enemy\n", format_number(result->answered_count).text,
+               format_number(trial->agent_count).text);
 }
 
 void report_passes(const struct trial *trial, const struct outcome *result) {
@@ -262,5 +262,5 @@ void report_passes(const struct trial *trial, const struct outcome *result) {
 void report_memory(uint64_t resident_bytes, uint32_t agent_count) {
     if (resident_bytes == 0) return;
     printf("  memory      %.1f MiB resident in the daemon with its rings, %s bytes an agent\n",
-           (double)resident_bytes / (1 << 20), words_grouped(resident_bytes / agent_count).text);
+           (double)resident_bytes / (1 << 20), format_number(resident_bytes / agent_count).text);
 }

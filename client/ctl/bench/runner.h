@@ -1,12 +1,12 @@
 /* Runs a scene through libjostle as a game would, times its frames, and prints the results. The commands
  * bench, demo and run all use it, as does tests/bench.
  *
- * A function that waits for a frame also fails when a signal asks the program to end (see cli/interrupt.h).
+ * A function that waits for a frame also fails when a signal asks the program to end (see cli/process.h).
  * The error's text is then meaningless. */
 #pragma once
 #include "client/ctl/bench/scene.h"
 #include "client/ctl/bench/stats.h"
-#include "client/ctl/cli/arguments.h"
+#include "client/ctl/cli/command.h"
 #include "client/ctl/cli/private_daemon.h"
 #include "client/ctl/cli/progress.h"
 #include "jostle.h"

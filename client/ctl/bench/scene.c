@@ -1,5 +1,4 @@
-/* The agents of the benchmark scenes: their starting state, their steering and the game logic between frames.
- */
+/* The agents of the benchmark scenes: starting state, steering, and the game logic between frames. */
 #include "client/ctl/bench/scene.h"
 
 #include <math.h>

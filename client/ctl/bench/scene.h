@@ -1,4 +1,4 @@
-/* The benchmark scenes, which docs/performance.md defines: where each agent starts, and how it steers.
+/* The benchmark scenes, which tests/bench/README.md defines: where each agent starts, and how it steers.
  * Lengths are in metres, and z is up. The scenes give the same bits on every machine, so tests may hash them.
  *
  * These are C rather than scene files because each is a formula of the agent count, with values for each
@@ -65,8 +65,8 @@ enum {
     TOWN_SAMPLES = 1024 /* along a side of the terrain */
 };
 
-/* Builds the terrain, the wall and the houses in one allocation, which the caller frees. NULL without memory.
- */
+/* Builds the terrain, the wall and the houses in one allocation, which the caller frees. Returns NULL if
+ * memory runs out. */
 jostle_geometry *town_build(void);
 
 /* Writes the obstacles as they are at the start of a frame. The first frame is 0. */

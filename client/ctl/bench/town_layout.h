@@ -23,8 +23,7 @@ enum {
 #define WALL_EXTENT_M 4.0 /* from y = 0, including the towers */
 #define SIEGE_ENGINE_EXTENT_M 1.5
 
-/* Each sector's two siege engines start this far east and west of the gate, and this far south of the wall.
- */
+/* A sector's two siege engines start X_M to each side of the gate, and Y_M south of the wall. */
 #define SIEGE_ENGINE_X_M 12.0
 #define SIEGE_ENGINE_Y_M 14.0
 

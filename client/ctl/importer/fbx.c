@@ -108,8 +108,8 @@ record_error(struct error *error, const struct record *record, const char *forma
                         : error_set(error, "%s", reason);
 }
 
-/* Called for each record before its children. It may edit the record's text. Returning false stops the walk.
- */
+/* A visitor is called for each record before the record's children, and may edit the record's text. It
+ * stops the walk by returning false. */
 typedef bool record_visitor(const struct record *record, void *context, struct error *error);
 
 struct reader {

@@ -2,8 +2,8 @@
  *
  * No library is used, because each silently builds a wrong mesh from some files. Assimp 5.2 skips a vertex
  * that is indented or starts with a number such as .5, so that every later face joins the wrong vertices.
- * tinyobjloader 2.0 ignores line continuations, and reads 1,5 as 1. Both read Windows' NaN, -1.#IND, as -1.
- */
+ * tinyobjloader 2.0 ignores line continuations, and reads 1,5 as 1. Both libraries read -1.#IND, which is
+ * how Windows prints NaN, as -1. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

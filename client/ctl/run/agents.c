@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
 #include "client/ctl/run/rotation.h"
 #include "shm/base/mix.h"
 #include "shm/base/text.h"
@@ -175,15 +175,15 @@ static void report_group(const struct scene_group *group, const struct scene_age
     }
     struct part part = group->part;
     make_printable(part.name, sizeof part.name);
-    printf("  %-11s %s", part.name, words_counted(count, "agent").text);
+    printf("  %-11s %s", part.name, format_count(count, "agent").text);
 
     /* Rounding first and adding zero keeps a small negative mean from printing as -0.0. */
     for (int axis = 0; count > 0 && axis < 3; axis++)
         printf("%s%.1f%s", axis ? ", " : " around [", round(10 * position_sum[axis] / count) / 10 + 0.0,
                axis == 2 ? "]" : "");
     if (count > 0 && group->route.count > 0) printf(", %.1f m from the goal", distance_sum / count);
-    if (group->route.count > 1) printf("; %s past all waypoints", words_grouped(past_waypoints_count).text);
-    if (count < group->count) printf("; %s fell off the level", words_grouped(group->count - count).text);
+    if (group->route.count > 1) printf("; %s past all waypoints", format_number(past_waypoints_count).text);
+    if (count < group->count) printf("; %s fell off the level", format_number(group->count - count).text);
     putchar('\n');
 }
 

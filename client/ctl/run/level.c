@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/program.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/run/rotation.h"
 #include "shm/base/text.h"
 #include "shm/validate/level_ranges.h"
@@ -133,10 +133,8 @@ static bool run_importer(const char *path, const char *up, int out_fd, int error
         return error_set(error, "the mesh importer crashed on this file (%s); export the file again",
                          strsignal(WTERMSIG(status)));
     if (WEXITSTATUS(status) == EXIT_MISSING_LIBRARY)
-        return error_set(
-            error,
-            "meshes need Assimp, Jansson and libxml2 (on Debian, libassimp5, libjansson4 and libxml2): %s",
-            message);
+        return error_set(error, "meshes need Assimp and libxml2 (on Debian, libassimp5 and libxml2): %s",
+                         message);
     return status == 0 || error_set(error, "%s", message);
 }
 
@@ -286,7 +284,7 @@ void scene_level_describe(const struct scene_file *file, const struct scene_leve
     for (uint32_t i = 0; i < level->mesh_count; i++) {
         struct part part = file->meshes[i].part;
         make_printable(part.name, sizeof part.name);
-        printf("Mesh %s: %s", part.name, words_counted(level->meshes[i].triangle_count, "triangle").text);
+        printf("Mesh %s: %s", part.name, format_count(level->meshes[i].triangle_count, "triangle").text);
         print_bounds(&level->mesh_bounds[i]);
         if (*level->mesh_notes[i]) puts(level->mesh_notes[i]);
     }

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "client/ctl/cli/atomic_file.h"
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/server.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/private_daemon.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/reader.h"
 #include "client/ctl/run/scene.h"
@@ -72,12 +72,12 @@ static bool verify_recording(const char *path, uint32_t frame_count, struct erro
     struct recording *recording = recording_open(path, error);
     if (!recording) return false;
     const size_t recorded_count = recording_info(recording)->frame_count;
-    printf("\nRecorded %s, in %.1f MB.\n", words_counted(recorded_count, "frame").text,
+    printf("\nRecorded %s, in %.1f MB.\n", format_count(recorded_count, "frame").text,
            (double)recording_info(recording)->file_bytes / 1e6);
     recording_close(recording);
     return recorded_count == frame_count ||
-           error_set(error, "%s holds only %s of the %s", path, words_grouped(recorded_count).text,
-                     words_counted(frame_count, "frame").text);
+           error_set(error, "%s holds only %s of the %s", path, format_number(recorded_count).text,
+                     format_count(frame_count, "frame").text);
 }
 
 static bool run_and_record(const char *socket, struct run *run, struct error *error) {
@@ -132,14 +132,14 @@ static bool load_and_run(const struct arguments *arguments, struct run *run, str
     complete_spec(run);
     scene_level_describe(run->scene.file, &run->scene.level);
     if (arguments_text(arguments, "--check")) {
-        printf("%s can be read: %s, %s.\n", run->name, words_counted(run->trial.agent_count, "agent").text,
-               words_counted(run->trial.frame_count, "frame").text);
+        printf("%s can be read: %s, %s.\n", run->name, format_count(run->trial.agent_count, "agent").text,
+               format_count(run->trial.frame_count, "frame").text);
         return true;
     }
     if (!choose_recording_path(arguments, run, error)) return false;
     interrupt_catch();
-    return server_use(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
-                      run_on_server, run, error);
+    return with_daemon(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
+                       run_on_server, run, error);
 }
 
 static enum exit_code run_scene_file(const struct arguments *arguments, struct error *error) {

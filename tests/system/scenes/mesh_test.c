@@ -116,8 +116,8 @@ static void an_obj_is_read_however_its_statements_are_written(void **state) {
     assert_read(*state, "triangle.obj", variants, COUNT_OF(variants));
 }
 
-/* The expected floats are Assimp 5.2.5's. Each is one bit from the nearest float, and hashes depend on that.
- */
+/* The expected values come from Assimp 5.2.5. Each differs from the nearest float in its last bit, on which
+ * a scene's hash depends. */
 static void obj_coordinates_are_rounded_as_assimp_rounds_them(void **state) {
     (void)state;
     char text[] = "v 1.18 0 0\nv 2.06e1 0 0\nv 0 1 0\nf 1 2 3\n";

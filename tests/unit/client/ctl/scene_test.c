@@ -1,4 +1,4 @@
-/* The agents of the benchmark scenes start and move as docs/performance.md defines. */
+/* The agents of the benchmark scenes start and move as tests/bench/README.md defines. */
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -17,7 +17,7 @@ static void assert_near(double value, double expected) {
     if (!(fabs(value - expected) < 2e-6)) fail_msg("%.7f is not %.7f", value, expected);
 }
 
-/* The expected values were computed independently, from the formulas in docs/performance.md. */
+/* The expected values were computed independently, from the formulas in tests/bench/README.md. */
 static void agents_start_and_steer_as_documented(void **state) {
     (void)state;
     static const struct {

@@ -1,4 +1,4 @@
-/* The town of the benchmark scene siege matches docs/performance.md, and its agents start clear of it. */
+/* The town of the benchmark scene siege matches tests/bench/README.md, and its agents start clear of it. */
 #include <math.h>
 #include <stdlib.h>
 
