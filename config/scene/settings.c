@@ -1,7 +1,7 @@
 /* The keys of a scene file, with their types, ranges and defaults.
  *
  * To add a key, add a field to scene_file.h and a row to one of the tables below, and document the key in
- * docs/reference/scenes.md. Rules that involve several keys are in scene_file.c. */
+ * docs/reference/scenes.md. Rules that involve several keys are in scene_load.c. */
 #include "config/scene/settings.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
-/* A scene file, a heightmap or a mesh, as its first byte says. A scene is refused in one line that says
- * where, or else it gives records that the library's checks accept. */
+/* Fuzzes the files that `jostlectl run` reads: scenes, heightmaps and meshes. The input's first byte selects
+ * the kind. A scene must either be refused with one line that gives the location, or produce records that
+ * pass the library's validation. */
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
@@ -28,14 +29,14 @@ enum {
     AS_BINARY_FBX,
     AS_ASCII_FBX,
     KIND_COUNT,
-    MOST_LAID_OUT = 500
+    MAX_CHECKED_AGENTS = 500 /* a larger group would slow the fuzzer down */
 };
 
 static void check_records(const struct scene_file *scene) {
-    static struct offset offsets[MOST_LAID_OUT];
+    static struct offset offsets[MAX_CHECKED_AGENTS];
     struct error error;
     for (uint32_t i = 0; i < scene->group_count; i++) {
-        if (scene->groups[i].count > MOST_LAID_OUT) continue;
+        if (scene->groups[i].count > MAX_CHECKED_AGENTS) continue;
         formation_lay_out(&scene->groups[i], scene->seed, offsets);
         for (uint32_t k = 0; k < scene->groups[i].count; k++)
             assert_true(isfinite(offsets[k].x + offsets[k].y));
@@ -54,9 +55,10 @@ static bool run_scene(FILE *file) {
     struct error error;
     struct scene_file *scene = scene_file_load(path, &error);
     if (!scene) {
-        const bool is_libcyamls =
+        const bool is_from_libcyaml =
             fnmatch("/proc/self/fd/*[0-9]: cannot load the file: *", error.text, 0) == 0;
-        if (fnmatch("/proc/self/fd/*:[1-9]*", error.text, 0) != 0 || is_libcyamls || strchr(error.text, '\n'))
+        if (fnmatch("/proc/self/fd/*:[1-9]*", error.text, 0) != 0 || is_from_libcyaml ||
+            strchr(error.text, '\n'))
             fail_msg("a scene gave: %s", error.text);
         return false;
     }
@@ -71,13 +73,12 @@ static bool run_heightmap(FILE *file, bool is_raw) {
     if (!(is_raw ? raw_heightmap_read(file, "a.r16", &(struct raw_layout){0}, &map, &error)
                  : heightmap_read(file, &map, &error)))
         return false;
-    for (size_t i = 0; i < (size_t)map.columns * map.rows; i++)
-        assert_true(map.levels[i] >= 0 && map.levels[i] <= 1);
+    for (size_t i = 0; i < (size_t)map.columns * map.rows; i++) assert_real_in_range(map.levels[i], 0, 1);
     free(map.levels);
     return true;
 }
 
-/* What has been sifted passes again unchanged. */
+/* Preprocessing must be idempotent: its output must pass through it again unchanged. */
 static bool run_obj(struct input input) {
     struct bytes bytes = {strndup((const char *)input.bytes, input.size_bytes), input.size_bytes};
     struct error error;
@@ -92,14 +93,14 @@ static bool run_obj(struct input input) {
     return ok;
 }
 
-static bool sift_model(int kind, struct model_file *file, struct error *error) {
+static bool preprocess_model(int kind, struct model_file *file, struct error *error) {
     if (kind == AS_GLTF) return preprocess_gltf(file, error);
     if (kind == AS_GLB) return preprocess_glb(file, error);
     if (kind == AS_COLLADA) return preprocess_collada(file, error);
     return preprocess_fbx(&file->bytes, kind == AS_BINARY_FBX, error);
 }
 
-/* Nothing lies beside the model, so a glTF can name no other file. */
+/* The model's folder cannot exist, so a glTF input cannot make the fuzzer read any other file. */
 static bool run_model(int kind, struct input input) {
     struct model_file file = {.path = "/dev/null/model",
                               .bytes = {calloc(input.size_bytes + 1, 1), input.size_bytes},
@@ -108,7 +109,7 @@ static bool run_model(int kind, struct input input) {
     assert_non_null(file.bytes.at);
     memcpy(file.bytes.at, input.bytes, input.size_bytes);
     struct error error = {0};
-    const bool ok = sift_model(kind, &file, &error);
+    const bool ok = preprocess_model(kind, &file, &error);
     assert_true(ok ? file.metres_per_unit > 0 : *error.text);
     free(file.bytes.at);
     return ok;
@@ -121,7 +122,8 @@ bool target_run(struct input input) {
     if (kind % KIND_COUNT == AS_OBJ) return run_obj(input);
     if (kind % KIND_COUNT > AS_OBJ) return run_model(kind % KIND_COUNT, input);
     FILE *file = tmpfile();
-    assert_true(file && fwrite(input.bytes, input.size_bytes, 1, file) == 1);
+    assert_non_null(file);
+    assert_int_equal(fwrite(input.bytes, input.size_bytes, 1, file), 1);
     rewind(file);
     const bool ok =
         kind % KIND_COUNT == AS_SCENE ? run_scene(file) : run_heightmap(file, kind % KIND_COUNT == AS_R16);

@@ -1,6 +1,4 @@
 /* Loads a scene file, and then applies the rules and defaults that involve more than one key. */
-#include "config/scene/scene_file.h"
-
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdlib.h>
