@@ -5,14 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "client/ctl/importer/collada_preprocess.h"
-#include "client/ctl/importer/fbx_preprocess.h"
-#include "client/ctl/importer/gltf_preprocess.h"
-#include "client/ctl/importer/obj_preprocess.h"
-#include "client/ctl/run/formation.h"
+#include "client/ctl/importer/formats.h"
+#include "client/ctl/run/agents.h"
 #include "client/ctl/run/heightmap.h"
-#include "client/ctl/run/props.h"
-#include "client/ctl/run/raw_heightmap.h"
+#include "client/ctl/run/obstacles.h"
 #include "config/yaml/outline.h"
 #include "shm/validate/gameplay_check.h"
 #include "tests/fuzz/target.h"
@@ -37,15 +33,15 @@ static void check_records(const struct scene_file *scene) {
     struct error error;
     for (uint32_t i = 0; i < scene->group_count; i++) {
         if (scene->groups[i].count > MAX_CHECKED_AGENTS) continue;
-        formation_lay_out(&scene->groups[i], scene->seed, offsets);
+        formation_offsets(&scene->groups[i], scene->seed, offsets);
         for (uint32_t k = 0; k < scene->groups[i].count; k++)
             assert_true(isfinite(offsets[k].x + offsets[k].y));
     }
     for (uint32_t i = 0; i < scene->blast_count; i++) {
-        const jostle_blast blast = prop_blast(&scene->blasts[i], 0);
+        const jostle_blast blast = blast_record(&scene->blasts[i], 0);
         if (!check_blast(&blast, 1, &error)) fail_msg("%s", error.text);
     }
-    if (!props_check(scene, scene_frame_at(scene, scene->duration_ms), &error))
+    if (!obstacles_check(scene, scene_frame_at(scene, scene->duration_ms), &error))
         assert_contains(error.text, "angular_velocity");
 }
 
@@ -70,7 +66,7 @@ static bool run_scene(FILE *file) {
 static bool run_heightmap(FILE *file, bool is_raw) {
     struct heightmap map;
     struct error error;
-    if (!(is_raw ? raw_heightmap_read(file, "a.r16", &(struct raw_layout){0}, &map, &error)
+    if (!(is_raw ? heightmap_read_raw(file, "a.r16", &(struct raw_layout){0}, &map, &error)
                  : heightmap_read(file, &map, &error)))
         return false;
     for (size_t i = 0; i < (size_t)map.columns * map.rows; i++) assert_real_in_range(map.levels[i], 0, 1);
@@ -82,10 +78,10 @@ static bool run_heightmap(FILE *file, bool is_raw) {
 static bool run_obj(struct input input) {
     struct bytes bytes = {strndup((const char *)input.bytes, input.size_bytes), input.size_bytes};
     struct error error;
-    const bool ok = preprocess_obj(&bytes, &error);
+    const bool ok = read_obj(&bytes, NULL, &error);
     if (ok) {
         struct bytes again = {strdup(bytes.at), bytes.size};
-        assert_true(preprocess_obj(&again, &error));
+        assert_true(read_obj(&again, NULL, &error));
         assert_string_equal(again.at, bytes.at);
         free(again.at);
     }

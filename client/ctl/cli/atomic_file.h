@@ -45,9 +45,3 @@ void atomic_file_discard(struct atomic_file *file);
 
 /* Copies everything after the current offset of one descriptor to the other. Sets errno on failure. */
 bool copy_stream(int from, int to);
-
-/* FORWARD: old names, until client/ctl/view uses the new ones. */
-#define draft atomic_file
-#define draft_begin atomic_file_open
-#define draft_publish atomic_file_finish
-#define draft_discard atomic_file_discard

@@ -8,7 +8,7 @@
 /* The deadline is on the clock of monotonic_ns. Returns early if a signal is handled. */
 void timing_sleep_until(uint64_t deadline_ns);
 
-/* A ring buffer of the latest durations. A zeroed one is empty.  */
+/* A ring buffer of the latest durations. A zeroed one is empty. */
 struct laps {
     double ms[SCENE_TIMED_FRAMES];
     uint64_t added;

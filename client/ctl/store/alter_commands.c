@@ -43,8 +43,7 @@ static enum exit_code evict(jostle_store *store, const struct arguments *argumen
                   holder);
         return CODE_FAILED;
     }
-    if (!confirm(arguments, error,
-                 "This takes %s of %s from store '%s'. What was not committed there is lost.",
+    if (!confirm(arguments, error, "This releases %s of %s in store '%s'. Its uncommitted changes are lost.",
                  format_count(count, "claim").text, holder, name.text))
         return CODE_FAILED;
     status = store_evict(store, pid, &count);
@@ -102,7 +101,7 @@ const struct command store_delete_command = {
 /* ---- store drop-component, rename-component and resize-component */
 
 #define COMPONENT_FLAG \
-    { "--component", "COMPONENT", "its name", true }
+    { "--component", "COMPONENT", "the component's name", true }
 #define REOPEN_DETAILS "Games that have the store open are disconnected, and must open it again.\n"
 
 /* The requested change, and the store's state before it. */
@@ -122,7 +121,7 @@ static bool read_type(const char *text, jostle_component *wanted, struct error *
     struct error unused;
     const bool is_known = component_type_parse(text, wanted) ||
                           argument_count("TYPE", text, 0, UINT32_MAX, &wanted->size_bytes, &unused);
-    if (!is_known) return error_set(error, "'%.40s' is no type; use " TYPE_NAMES, text);
+    if (!is_known) return error_set(error, "'%.40s' is not a type; use " TYPE_NAMES, text);
     return (wanted->size_bytes > 0 && wanted->size_bytes <= JOSTLE_MAX_COMPONENT_BYTES) ||
            error_set(error, "a component has 1 to %d bytes", JOSTLE_MAX_COMPONENT_BYTES);
 }
@@ -163,7 +162,7 @@ static const char *describe_loss(const struct plan *plan) {
         return plan->request.alteration == ALTER_DROP ? "deletes" : NULL;
     if (current->type == JOSTLE_TYPE_F64 && wanted->type == JOSTLE_TYPE_F32) return "rounds";
     if (wanted->type != JOSTLE_TYPE_BYTES) return NULL;
-    return wanted->size_bytes < current->size_bytes ? "cuts the end off" : NULL;
+    return wanted->size_bytes < current->size_bytes ? "truncates" : NULL;
 }
 
 static bool confirm_plan(const struct arguments *arguments, const struct plan *plan, struct error *error) {
@@ -241,7 +240,7 @@ const struct command store_rename_component_command = {
     .summary = "Give a store's component another name",
     .details = REOPEN_DETAILS,
     .flags =
-        {STORE_NAME_FLAG, COMPONENT_FLAG, {"--to", "NEW", "its new name", true}, FORCE_FLAG, SOCKET_FLAG},
+        {STORE_NAME_FLAG, COMPONENT_FLAG, {"--to", "NEW", "the new name", true}, FORCE_FLAG, SOCKET_FLAG},
     .required_operands = 3,
     .run = run_rename,
 };
@@ -249,9 +248,10 @@ const struct command store_rename_component_command = {
 const struct command store_resize_component_command = {
     .name = "resize-component",
     .summary = "Give a store's component another size or type, in all entities or none",
-    .details = "To bytesN, each value is cut at its end, or padded there with zeros.\n"
-               "From one type of number to another, each value is converted, and must fit.\n"
-               "Bytes can take a type of their own size, and keep their bits.\n" REOPEN_DETAILS,
+    .details =
+        "For bytesN, each value is truncated, or padded at its end with zeros.\n"
+        "Between numeric types, each value is converted, and must fit.\n"
+        "A bytesN component can get a numeric type of the same size, and keeps its bits.\n" REOPEN_DETAILS,
     .flags = {STORE_NAME_FLAG, COMPONENT_FLAG, {"--to", "TYPE", TYPE_NAMES, true}, FORCE_FLAG, SOCKET_FLAG},
     .required_operands = 3,
     .run = run_resize,

@@ -36,7 +36,7 @@ static enum exit_code back_up(jostle_store *store, const struct arguments *argum
                   format_entities(totals.entity_count).text, format_number(totals.commit).text);
     if (status == JOSTLE_OK) return CODE_DONE;
     const struct error cause = *error;
-    error_set(error, "the backup has all that the store has, but %.460s", cause.text);
+    error_set(error, "the backup is complete, but %.460s", cause.text);
     return CODE_FAILED;
 }
 
@@ -130,13 +130,12 @@ static enum exit_code accept_loss(jostle_store *store, const struct arguments *a
     const jostle_store_info *info = jostle_store_get_info(store);
     const struct store_text name = printable_name(info->options->name);
     if (!(info->flags & JOSTLE_STORE_INCOMPLETE)) {
-        printf("Store '%s' lacks no synced commit, so there is no loss to accept.\n", name.text);
+        printf("Store '%s' has all of its synced commits, so there is no loss to accept.\n", name.text);
         return CODE_DONE;
     }
     if (!confirm(arguments, error,
-                 "Store '%s' goes on from commit %s, and what is left of its log is deleted: %.*s.",
-                 name.text, format_number(info->commit).text, (int)strcspn(info->problem, ","),
-                 info->problem))
+                 "Store '%s' continues from commit %s, and the rest of its log is deleted: %.*s.", name.text,
+                 format_number(info->commit).text, (int)strcspn(info->problem, ","), info->problem))
         return CODE_FAILED;
     struct meter meter = meter_begin("checking");
     const struct store_progress progress = meter_callback(&meter);
@@ -144,7 +143,7 @@ static enum exit_code accept_loss(jostle_store *store, const struct arguments *a
     const jostle_status status = store_accept_loss(store, &progress, &totals);
     meter_end(&meter);
     if (status != JOSTLE_OK) return check_status(status, error);
-    printf("Store '%s' takes commits again: %s, at commit %s.\n", name.text,
+    printf("Store '%s' accepts commits again: %s, at commit %s.\n", name.text,
            format_entities(totals.entity_count).text, format_number(totals.commit).text);
     return CODE_DONE;
 }

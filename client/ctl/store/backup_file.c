@@ -150,7 +150,7 @@ static jostle_status open_backup(struct backup_file *file, const char *path) {
     (void)snprintf(log, sizeof log, "%s-wal", path);
     if (stat(log, &status) == 0 && status.st_size > 0) {
         error_set(file->error,
-                  "%.150s has a log beside it, with commits of its own; copy both into a state "
+                  "%.150s has a -wal file with further commits; copy both into a state "
                   "directory, and back that store up",
                   path);
         return JOSTLE_E_SYSTEM;

@@ -103,6 +103,7 @@ static uint32_t find_component(const jostle_component *components, uint32_t coun
     return at;
 }
 
+/* A repeated name reuses its index, so that add_column can report the repetition. */
 static bool add_component(struct csv_header *header, const jostle_component *component, struct column *column,
                           struct error *error) {
     column->role = COLUMN_COMPONENT;

@@ -3,7 +3,7 @@
 #pragma once
 #include "jostle/store.h"
 #include "shm/base/error.h"
-#include "shm/protocol/agent_fields.h"
+#include "shm/protocol/component_type.h"
 
 /* The width of the widest spreadsheet. */
 enum { MAX_COLUMNS = 16384 };

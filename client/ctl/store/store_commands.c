@@ -67,8 +67,8 @@ bool confirm(const struct arguments *arguments, struct error *error, const char 
     make_printable(consequence, sizeof consequence);
     if (arguments_text(arguments, "--force")) return true;
     if (!isatty(STDIN_FILENO))
-        return error_set(error, "%s Nothing was changed; give --force to go on.", consequence);
-    (void)fprintf(stderr, "%s\nGo on? [y/N] ", consequence);
+        return error_set(error, "%s Nothing was changed; give --force to continue.", consequence);
+    (void)fprintf(stderr, "%s\nContinue? [y/N] ", consequence);
     return (fgets(answer, sizeof answer, stdin) && rpmatch(answer) == 1) ||
            error_set(error, "nothing was changed");
 }

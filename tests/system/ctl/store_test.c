@@ -216,8 +216,8 @@ static void a_component_is_dropped_renamed_or_resized_in_all_entities_or_none(vo
         {"resize-component land a u8", "entity 2 has the value -300, which u8 cannot hold", 1},
         {"resize-component land b i32", "entity 1 has the value 0.5", 1},
         {"resize-component land c u64", "has no type", 1},
-        {"resize-component land c bytes2", "cuts the end off every value of component 'c'", 1},
-        {"resize-component land c float", "is no type", 2},
+        {"resize-component land c bytes2", "truncates every value of component 'c'", 1},
+        {"resize-component land c float", "is not a type", 2},
         {"drop-component land a", "deletes every value of component 'a' (i16) in store 'land'", 1},
         {"drop-component land z --force", "no component 'z'", 1},
         {"rename-component land a b", "has a component \"b\" already", 1},
@@ -329,7 +329,7 @@ static void info_names_the_holder_of_a_claim_and_evict_releases_it(void **state)
     assert_contains(&fixture->child.out, row);
     assert_int_equal(run(fixture, "bin/jostlectl store evict land %d --force", getpid() + 1), 1);
     assert_int_equal(run(fixture, "bin/jostlectl store evict land %d", getpid()), 1);
-    assert_contains(&fixture->child.err, "This takes 1 claim of process");
+    assert_contains(&fixture->child.err, "This releases 1 claim of process");
     assert_int_equal(run(fixture, "bin/jostlectl store evict land %d --force", getpid()), 0);
     assert_int_equal(jostle_region_end(region, NULL), JOSTLE_E_CONFLICT);
     jostle_store_close(store);

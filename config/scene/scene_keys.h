@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "config/scene/settings.h"
