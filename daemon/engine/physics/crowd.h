@@ -347,6 +347,13 @@ static inline void band_pause(struct crowd *crowd, uint32_t band, const struct b
         atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
 
+/* Points at a cell's first slot. The entries after it are those of the next cells in the same row and tile.
+ */
+static inline const uint32_t *cell_starts(const struct crowd *crowd, const struct tier *tier, uint32_t column,
+                                          uint32_t row) {
+    return crowd->broad.bucket_starts + tier_bucket(tier, column, row);
+}
+
 /* Each tier may end in a partial batch. */
 static inline uint32_t max_batches(const struct solver_setup *setup) {
     return setup->max_agents / TASK_SLOTS + min_u32(setup->max_agents, MAX_TIERS);

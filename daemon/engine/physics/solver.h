@@ -35,7 +35,7 @@ uint32_t solver_next_pass(struct solver *solver);
 void solver_run_task(struct solver *solver, uint32_t task);
 
 /* Adds passes, to a frame that has ended with results, that answer more queries. */
-void solver_inquire(struct solver *solver, const struct solver_inquiry *inquiry);
+void solver_inquire(struct solver *solver, const struct solver_inquiry *request);
 
 /* Whether the present pass's cost is bounded by the count of agents alone. Tasks of the others do their work
  * in slices, of some milliseconds at worst, and their pass is offered again until all is done. */

@@ -135,7 +135,7 @@ INLINE bool find_other_runs(const struct crowd *crowd, const struct tier *tier,
     const uint32_t crossed = ((columns.first ^ columns.last) | (rows.first ^ rows.last)) >> tier->tile_shift;
     if (crossed != 0 || rows.last - rows.first >= MAX_WINDOW_ROWS) return false;
     for (uint32_t row = rows.first; row <= rows.last; row++) {
-        const uint32_t *starts = &crowd->broad.bucket_starts[tier_bucket(tier, columns.first, row)];
+        const uint32_t *starts = cell_starts(crowd, tier, columns.first, row);
         add_run(runs, starts[0], starts[columns.last - columns.first + 1]);
     }
     return true;
@@ -323,7 +323,7 @@ static inline void prefetch_searches(const struct crowd *crowd, const struct bat
             const uint32_t column = cells_within(grid, tier, 0, search.x, distance).first;
             const struct cell_range rows = cells_within(grid, tier, 1, search.y, distance);
             for (uint32_t row = rows.first; row <= rows.last && count < MAX_HINTED_ROWS; row++) {
-                starts[count] = &crowd->broad.bucket_starts[tier_bucket(tier, column, row)];
+                starts[count] = cell_starts(crowd, tier, column, row);
                 PREFETCH(starts[count++]);
             }
         }

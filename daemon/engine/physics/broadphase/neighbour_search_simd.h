@@ -133,7 +133,7 @@ INLINE void scan_cells(const struct crowd *crowd, const struct tier *tier, struc
     const uint32_t cells = columns.last - columns.first + 1;
     const uint32_t max = CELL_CANDIDATES * (cells < 4 ? 4 : cells);
     for (uint32_t row = rows.first; row <= rows.last; row++) {
-        const uint32_t *starts = &crowd->broad.bucket_starts[tier_bucket(tier, columns.first, row)];
+        const uint32_t *starts = cell_starts(crowd, tier, columns.first, row);
         const uint32_t before = search->count;
         scan_run(crowd, search, starts[0], starts[cells], max);
         if (crosses_tiles) drop_foreign_slots(crowd, tier, search, before, columns, row);

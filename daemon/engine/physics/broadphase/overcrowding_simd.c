@@ -49,7 +49,7 @@ INLINE bool visit_tier(const struct crowd *crowd, const struct tier *tier,
     for (run.row = rows.first; run.row <= rows.last; run.row++) {
         for (uint32_t column = columns.first; column <= columns.last; column = run.columns.last + 1) {
             run.columns = (struct cell_range){column, last_in_tile(tier, column, columns.last)};
-            run.starts = &crowd->broad.bucket_starts[tier_bucket(tier, column, run.row)];
+            run.starts = cell_starts(crowd, tier, column, run.row);
             if (!visit(context, &run)) return false;
         }
     }

@@ -293,11 +293,10 @@ static struct contact_summary summarise_contacts(const struct collider *body, ui
 
 /* For a character whose contacts cannot be trusted: it stands if it stood, until its first substep tells. */
 static void assume_support(struct character_state *state, bool stands) {
-    const vec3 up = {0.0f, 0.0f, 1.0f};
     state->support = (struct support){stands ? SUPPORT_EDGE : SUPPORT_NONE,
                                       state->feet.z,
-                                      {.normal = up, .point = state->feet, .index = NO_CONTACT},
-                                      up};
+                                      {.normal = VEC_UP, .point = state->feet, .index = NO_CONTACT},
+                                      VEC_UP};
     state->gradient = VEC_ZERO;
     state->wall_count = 0;
     state->mode = CONTACT_MODE_EXACT;

@@ -64,12 +64,11 @@ static bool has_ground(struct character *character) {
 /* A round solid's first axis points from its middle to the feet. */
 static void find_exit_axes(const struct posed_primitive *posed, vec3 feet, vec3 axes[3]) {
     const struct primitive *primitive = posed->primitive;
-    const vec3 up = {0.0f, 0.0f, 1.0f};
     for (uint32_t i = 0; i < 3; i++) axes[i] = posed->axes[i];
     if (primitive->shape == JOSTLE_SHAPE_BOX) return;
-    if (primitive->shape == JOSTLE_SHAPE_SPHERE) axes[2] = up;
+    if (primitive->shape == JOSTLE_SHAPE_SPHERE) axes[2] = VEC_UP;
     axes[0] =
-        vec_planar_direction(primitive->upright ? vec_sub(feet, posed->centre) : vec_cross(axes[2], up));
+        vec_planar_direction(primitive->upright ? vec_sub(feet, posed->centre) : vec_cross(axes[2], VEC_UP));
     axes[1] = vec_cross(axes[2], axes[0]);
 }
 

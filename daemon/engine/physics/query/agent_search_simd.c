@@ -217,8 +217,7 @@ INLINE void scan_strip(struct agent_search *search, struct probe *probe, struct 
     const uint32_t last = strip.last;
     do {
         strip.last = last_in_tile(tier, strip.first, last);
-        const uint32_t *starts =
-            &search->crowd->broad.bucket_starts[tier_bucket(tier, strip.first, strip.row)];
+        const uint32_t *starts = cell_starts(search->crowd, tier, strip.first, strip.row);
         scan_run(search, probe, starts[0], starts[strip.last - strip.first + 1], 0,
                  tier->tile_offset_range ? &strip : NULL);
         strip.first = strip.last + 1;
@@ -278,7 +277,7 @@ INLINE uint64_t narrow_block(const struct agent_search *search, const struct pro
                              const struct tier *tier, float margin, const struct cell_box *whole,
                              struct block *block) {
     const struct cell_box cells = cells_of(&search->crowd->broad.grid, tier, box_of(probe, margin));
-    block->starts = &search->crowd->broad.bucket_starts[tier_bucket(tier, cells.low[0], whole->low[1])];
+    block->starts = cell_starts(search->crowd, tier, cells.low[0], whole->low[1]);
     block->columns = cells.high[0] - cells.low[0] + 1;
     return (2U << (cells.high[1] - whole->low[1])) - (1U << (cells.low[1] - whole->low[1]));
 }
@@ -286,9 +285,8 @@ INLINE uint64_t narrow_block(const struct agent_search *search, const struct pro
 /* The usual search. It leaves exact tests until it has culled several rows, and so hardly branches. */
 INLINE void scan_block(struct agent_search *search, struct probe *probe, const struct tier *tier,
                        float margin, const struct cell_box *cells) {
-    struct block block = {
-        &search->crowd->broad.bucket_starts[tier_bucket(tier, cells->low[0], cells->low[1])],
-        cells->high[0] - cells->low[0] + 1, tier->tile_columns};
+    struct block block = {cell_starts(search->crowd, tier, cells->low[0], cells->low[1]),
+                          cells->high[0] - cells->low[0] + 1, tier->tile_columns};
     const uint32_t row_count = cells->high[1] - cells->low[1] + 1;
     search->steps_left -= RUN_STEPS * row_count;
     const uint64_t rows = wanted_rows(search, &block, row_count);

@@ -127,7 +127,7 @@ INLINE bool scan_tier(struct round *round, uint32_t index, struct box2 box) {
     for (uint32_t row = cells.low[1]; row <= cells.high[1]; row++) {
         for (uint32_t column = cells.low[0], last; column <= cells.high[0]; column = last + 1) {
             last = last_in_tile(tier, column, cells.high[0]);
-            const uint32_t *starts = &crowd->broad.bucket_starts[tier_bucket(tier, column, row)];
+            const uint32_t *starts = cell_starts(crowd, tier, column, row);
             if (!scan_slots(round, starts[0], starts[last - column + 1])) return false;
         }
     }
