@@ -14,8 +14,8 @@ TIDY_TARGET_neon := --target=aarch64-linux-gnu
 LINT_ABSENT := $(if $(BOX2D3_PREFIX),,tests/bench/peers/box2d3.c) \
                $(if $(BOX3D_PREFIX),,tests/bench/peers/box3d.c) \
                $(if $(JOLT_PREFIX),,tests/bench/peers/jolt.cpp)
-# make check-windows compiles this one.
-LINT_ABSENT += client/embedded/system_windows.c
+# make check-windows compiles these.
+LINT_ABSENT += $(filter %_windows.c,$(LINT_FILES))
 # Each driver sees only its own peer: Box2D v3 and 2.4 both have a box2d/box2d.h.
 LINT_INCLUDES_box2d3.c = $(BOX2D3_PREFIX)/include
 LINT_INCLUDES_box3d.c = $(BOX3D_PREFIX)/include

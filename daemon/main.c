@@ -13,7 +13,7 @@
 #include "daemon/server/startup.h"
 #include "shm/base/version.h"
 
-enum { EXIT_USAGE = 2, WORKER_STACK_BYTES = 2 * SOLVER_STACK_BYTES };
+enum { EXIT_USAGE = 2 };
 
 static void log_ready(const struct server_setup *setup, const struct listener *listener) {
     char cores[128];
@@ -48,7 +48,7 @@ static bool run_server(struct startup *startup, const struct server_setup *setup
 
 static bool run_with_pool(struct startup *startup, const struct listener *listener, struct loop *loop,
                           struct error *error) {
-    struct pool *pool = pool_create(startup->cores.worker_count, WORKER_STACK_BYTES);
+    struct pool *pool = pool_create("worker", startup->cores.worker_count, ENGINE_STACK_BYTES);
     if (!pool)
         return error_set(error, "cannot start %u workers: %s", startup->cores.worker_count, strerror(errno));
     cores_place_workers(&startup->cores, pool);
@@ -69,11 +69,11 @@ static bool run_with_pool(struct startup *startup, const struct listener *listen
  */
 static bool ensure_stack(struct error *error) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_STACK, &limit) < 0 || limit.rlim_cur >= WORKER_STACK_BYTES) return true;
-    limit.rlim_cur = WORKER_STACK_BYTES;
+    if (getrlimit(RLIMIT_STACK, &limit) < 0 || limit.rlim_cur >= ENGINE_STACK_BYTES) return true;
+    limit.rlim_cur = ENGINE_STACK_BYTES;
     return setrlimit(RLIMIT_STACK, &limit) == 0 ||
            error_set(error, "the limit on the stack is too low; raise it to %d KiB",
-                     WORKER_STACK_BYTES / 1024);
+                     ENGINE_STACK_BYTES / 1024);
 }
 
 static bool serve(struct startup *startup, struct error *error) {

@@ -25,7 +25,7 @@ include_headers() { printf '#include <%s>\n' stdio.h jostle.h jostle/store.h; }
 # A game compiles these into itself, so abidiff never sees most of them.
 list_constants() {
     include_headers | "${cc[@]}" "${includes[@]}" -E -dD -x c - | grep -oE '\bJOSTLE_[A-Z0-9_]+' |
-        grep -vE '_H$|^JOSTLE_EXTENSION$' | LC_ALL=C sort -u
+        grep -v '_H$' | LC_ALL=C sort -u
 }
 
 record() {

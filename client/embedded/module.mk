@@ -1,7 +1,5 @@
-# libjostle-embedded: the library's front and the daemon's solver, joined by the files of this folder.
-EMBEDDED_SOURCES := $(call for_this_system,$(wildcard client/embedded/*.c) client/lib/record_file_linux.c) \
-    $(patsubst %,client/lib/%.c,append error frame level level_copy offers_list options record_file threads wait world) \
-    daemon/world/sprint.c config/daemon/defaults.c
+# libjostle-embedded: the library's public functions, this folder's back end, and the engine.
+EMBEDDED_SOURCES := $(call for_this_system,$(wildcard client/lib/*.c client/embedded/*.c))
 EMBEDDED_OBJECTS := $(call objects,$(EMBEDDED_SOURCES))
 EMBEDDED_INPUTS := $(EMBEDDED_OBJECTS) $(SHM_PUBLIC_OBJECT) $(call archives,engine shm)
 
@@ -39,7 +37,7 @@ windows-libraries: $(BUILD)/lib/jostle-embedded.dll $(BUILD)/lib/libjostle-embed
 PROJECT_CFLAGS += -Wa,-muse-unaligned-vector-move
 # _GNU_SOURCE brings MinGW's own C99 printf, but gcc would check formats against Microsoft's.
 WARNINGS += -Wno-format
-PROJECT_CPPFLAGS += -include client/embedded/windows_heap.h
+PROJECT_CPPFLAGS += -include daemon/engine/port/windows_heap.h
 
 $(BUILD)/lib/jostle-embedded.def: client/lib/libjostle.map
 	@mkdir -p $(@D)

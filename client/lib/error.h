@@ -1,14 +1,15 @@
-/* The words behind jostle_last_error(). Each thread has its own. */
+/* Sets the message that jostle_last_error() returns. Each thread has its own. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 
 #include "jostle.h"
+#include "shm/base/error.h"
 
-/* These record the words and return the status, so that a call can end with `return client_fail(...)`. */
-jostle_status client_fail(jostle_status status, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* These store the message and return the status, so that a function can end with `return client_fail(...)`. */
+jostle_status client_fail(jostle_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 jostle_status client_fail_errno(const char *action);
+jostle_status client_fail_error(const struct error *error);
 
-/* For a JOSTLE_E_* from the daemon, whose text need not be terminated. */
-jostle_status client_fail_refusal(int32_t refusal, const char *text, size_t text_bytes);
+/* For a status and a text from the daemon. The text need not be terminated. */
+jostle_status client_fail_refusal(int32_t status, const char *text, size_t text_bytes);

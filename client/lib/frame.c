@@ -1,147 +1,254 @@
-/* Begins and submits frames. */
+/* The public functions that begin, fill, submit and wait for frames. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "client/lib/error.h"
 #include "client/lib/world.h"
-#include "shm/validate/obstacle_check.h"
-#include "shm/validate/ranges.h"
-#include "shm/validate/settings.h"
+#include "shm/base/clock.h"
+#include "shm/validate/records.h"
 
 #define DEFAULT_DT_S (1.0f / 60.0f)
 
-static jostle_frame empty_frame(const jostle_world *world, uint64_t sequence) {
-    const struct ring *ring = &world->link.ring;
-    return (jostle_frame){.dt = DEFAULT_DT_S,
-                          .max_agents = ring->layout.max_agents,
-                          .max_obstacles = room_for(world, EXTRA_OBSTACLES),
-                          .max_profiles = MAX_PROFILES,
-                          .max_queries = room_for(world, EXTRA_QUERIES),
-                          .agents = ring_array(ring, SECTION_AGENTS, sequence),
-                          .handoffs = ring_array(ring, SECTION_HANDOFFS, sequence),
-                          .obstacles = ring_array(ring, SECTION_OBSTACLES, sequence),
-                          .profiles = ring_array(ring, SECTION_PROFILES, sequence),
-                          .queries = ring_array(ring, SECTION_QUERIES, sequence)};
+/* ---- Beginning */
+
+static jostle_frame empty_frame(const struct ring *ring, uint64_t sequence) {
+    jostle_frame frame = {.dt = DEFAULT_DT_S};
+#define SET_POINTER(id, name, record, access, ...) IF_IN_PLACE_##access(frame.name = ring_array(ring, ARRAY_##id, sequence);)
+#define SET_CAPACITY(id, name, record, access, ...) IF_IN_PLACE_##access(frame.max_##name = ring->capacity.name;)
+    FRAME_ARRAYS(SET_POINTER)
+    COUNTED_ARRAYS(SET_CAPACITY)
+    return frame;
 }
 
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame) {
     if (!world || !frame)
         return client_fail(JOSTLE_E_INVALID, "jostle_begin_frame: %s is NULL", world ? "frame" : "world");
+    const struct ring *ring = &world->backend->ring;
     const uint64_t sequence = world->submitted + 1;
-    if (sequence - world->waited > world->info.ring_slots)
-        return client_fail(JOSTLE_E_BUSY,
-                           "all %u slots of the ring are in use; wait for frame %" PRIu64 " first",
-                           world->info.ring_slots, world->waited + 1);
-    struct slot *slot = &world->slots[slot_of(world, sequence)];
-    *slot = (struct slot){.frame = empty_frame(world, sequence), .world = world, .sequence = sequence};
+    if (sequence - world->waited > ring->slot_count)
+        return client_fail(JOSTLE_E_BUSY, "all %u slots of the ring are in use; wait for frame %" PRIu64 " first",
+                           ring->slot_count, world->waited + 1);
+    struct slot *slot = &world->slots[ring_slot(ring, sequence)];
+    *slot = (struct slot){.frame = empty_frame(ring, sequence), .world = world, .sequence = sequence};
     world->begun = sequence;
     *frame = &slot->frame;
     return JOSTLE_OK;
 }
 
-static bool check_count(const char *field, uint32_t count, const char *option, uint32_t most,
-                        struct error *error) {
-    return count <= most ||
-           error_set(error, "%s is %u, and the world was opened with %s %u", field, count, option, most);
+/* ---- Appending, from any threads. Relaxed atomics are enough, because the game must order these calls before the
+ * submit, just as it must order its threads' writes to the frame's arrays. */
+
+static jostle_status check_append(const char *function, const jostle_frame *frame, const void *record) {
+    if (!frame || !record) return client_fail(JOSTLE_E_INVALID, "%s: %s is NULL", function, frame ? "the record" : "frame");
+    if (atomic_load_explicit(&((const struct slot *)frame)->sequence, memory_order_relaxed) == 0)
+        return client_fail(JOSTLE_E_INVALID, "%s: the frame has been submitted; begin the next", function);
+    return JOSTLE_OK;
 }
 
-/* The limits are the world's own, since a game can overwrite those in the frame. */
-static bool check_counts(const jostle_frame *frame, const jostle_frame *empty, struct error *error) {
-    if (!check_count("agent_count", frame->agent_count, "max_agents", empty->max_agents, error) ||
-        !check_count("obstacle_count", frame->obstacle_count, "max_obstacles", empty->max_obstacles, error) ||
-        !check_count("query_count", frame->query_count, "max_queries", empty->max_queries, error))
-        return false;
-    if (frame->profile_count > MAX_PROFILES)
-        return error_set(error, "profile_count is %u; it may be at most %d", frame->profile_count,
-                         MAX_PROFILES);
-    if (frame->reserved)
-        return error_set(error, "the frame's reserved field is %u; it must be 0", frame->reserved);
-    return true;
+static float units_of(const jostle_frame *frame) { return ((const struct slot *)frame)->world->options.units_per_metre; }
+
+static jostle_status append(jostle_frame *frame, enum frame_array array, const void *record, size_t record_bytes) {
+    struct slot *slot = (struct slot *)frame;
+    const struct ring *ring = &slot->world->backend->ring;
+    const uint64_t index = atomic_fetch_add_explicit(&slot->append_counts[array], 1, memory_order_relaxed);
+    if (index >= ring->capacity.of[array])
+        return client_fail(JOSTLE_E_CAPACITY, "the frame is full: the world was opened with max_%s %u",
+                           array_info(array)->name, ring->capacity.of[array]);
+    unsigned char *records = ring_array(ring, array, atomic_load_explicit(&slot->sequence, memory_order_relaxed));
+    memcpy(records + index * record_bytes, record, record_bytes);
+    return JOSTLE_OK;
 }
 
-/* A game that points the frame at arrays of its own would otherwise have stale records solved. */
-static bool check_arrays(const jostle_frame *frame, const jostle_frame *empty, struct error *error) {
-    if (frame->agents == empty->agents && frame->handoffs == empty->handoffs &&
-        frame->profiles == empty->profiles && frame->obstacles == empty->obstacles &&
-        frame->queries == empty->queries)
-        return true;
-    return error_set(error,
-                     "the frame's agents, handoffs, obstacles, profiles or queries pointer was changed; "
-                     "write into its arrays");
-}
-
-static bool check_frame(const jostle_world *world, const jostle_frame *frame, struct error *error) {
-    const jostle_frame empty = empty_frame(world, world->begun);
-    const float metre = world->options.units_per_metre;
-    if (!check_dt(frame->dt, error) || !check_counts(frame, &empty, error) ||
-        !check_arrays(frame, &empty, error))
-        return false;
-    for (uint32_t i = 0; i < frame->profile_count; i++)
-        if (!check_profile(&frame->profiles[i], i, metre, error)) return false;
-    for (uint32_t i = 0; i < frame->obstacle_count; i++)
-        if (!check_obstacle(&frame->obstacles[i], i, metre, world->options.up_axis, frame->dt, error))
-            return false;
-    if (frame->level && !offers_find(&world->link.offers, frame->level))
-        return error_set(error, "the frame's level is destroyed, or belongs to another world");
-    return true;
-}
-
-static bool asks_for_events(const jostle_frame *frame) {
-    for (uint32_t i = 0; i < frame->profile_count; i++)
-        if (frame->profiles[i].flags & JOSTLE_PROFILE_EVENTS) return true;
-    return false;
-}
-
-static jostle_status check_submission(const jostle_world *world, const jostle_frame *frame) {
-    const struct link *link = &world->link;
-    if (frame->obstacle_count || frame->query_count) {
-        const jostle_status status = link_require(link, FEATURE_EXTRAS, "obstacles and queries");
-        if (status != JOSTLE_OK) return status;
-    }
+jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push) {
     struct error error;
-    if (!check_frame(world, frame, &error)) return client_fail(JOSTLE_E_INVALID, "%s", error.text);
-    return asks_for_events(frame) ? link_require(link, FEATURE_EXTRAS, "events") : JOSTLE_OK;
+    const jostle_status status = check_append(__func__, frame, push);
+    if (status != JOSTLE_OK) return status;
+    return check_push(push, units_of(frame), &error) ? append(frame, ARRAY_PUSHES, push, sizeof *push) : client_fail_error(&error);
 }
 
-static uint32_t accepted(const _Atomic uint64_t *count, uint32_t room) {
-    const uint64_t tried = atomic_load_explicit(count, memory_order_relaxed);
-    return tried < room ? (uint32_t)tried : room;
+jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast) {
+    struct error error;
+    const jostle_status status = check_append(__func__, frame, blast);
+    if (status != JOSTLE_OK) return status;
+    return check_blast(blast, units_of(frame), &error) ? append(frame, ARRAY_BLASTS, blast, sizeof *blast) : client_fail_error(&error);
 }
 
-static struct frame_header header_of(const struct slot *slot) {
-    const jostle_frame *frame = &slot->frame;
-    return (struct frame_header){
-        .dt = frame->dt,
-        .agent_count = frame->agent_count,
-        .profile_count = frame->profile_count,
-        .obstacle_count = frame->obstacle_count,
-        .push_count = accepted(&slot->push_count, room_for(slot->world, EXTRA_PUSHES)),
-        .blast_count = accepted(&slot->blast_count, room_for(slot->world, EXTRA_BLASTS)),
-        .query_count = frame->query_count,
-        .level_id = slot->level ? slot->level->id : 0};
+/* ---- Submitting */
+
+static struct frame_header header_of(const struct slot *slot, const struct ring *ring) {
+    struct frame_header header = {.dt = slot->frame.dt};
+    for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
+        const uint64_t call_count = atomic_load_explicit(&slot->append_counts[array], memory_order_relaxed);
+        header.counts.of[array] = call_count < ring->capacity.of[array] ? (uint32_t)call_count : ring->capacity.of[array];
+    }
+#define GET_COUNT(id, name, record, access, ...) IF_IN_PLACE_##access(header.counts.name = slot->frame.record##_count;)
+    COUNTED_ARRAYS(GET_COUNT)
+    return header;
 }
 
-/* After a restart the daemon may not have the level yet, and it takes a wait to offer it. */
-static void use_level(jostle_world *world, jostle_level *level) {
-    level->last_sequence = world->submitted;
-    if (level->state == LEVEL_REFUSED) level->state = LEVEL_UNOFFERED;
-    if (level->state != LEVEL_HELD && world->polled) link_ring(&world->link);
+/* If a game pointed the frame at arrays of its own, the stale records in the ring would be solved instead. */
+static bool check_pointers(const jostle_frame *given, const struct frame *frame, struct error *error) {
+    const char *changed = NULL;
+#define CHECK_POINTER(id, name, record, access, ...) IF_IN_PLACE_##access(if (given->name != frame->name) changed = #name;)
+    FRAME_ARRAYS(CHECK_POINTER)
+    return !changed || error_set(error, "the frame's %s pointer was changed; write into its arrays", changed);
+}
+
+/* It uses the ring's capacities, because a game can overwrite those in the frame. */
+static bool check_frame(const jostle_world *world, const jostle_frame *given, const struct frame_header *header, struct error *error) {
+    const struct backend *backend = world->backend;
+    const struct frame frame = ring_frame(&backend->ring, header, world->begun);
+    if (!check_dt(frame.dt, error) || !check_record_counts(&frame.counts, &backend->ring.capacity, error)) return false;
+    if (given->reserved) return error_set(error, "the frame's reserved field is %u; it must be 0", given->reserved);
+    if (!check_pointers(given, &frame, error)) return false;
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
+        if (array_info(array)->access == ACCESS_IN_PLACE &&
+            !check_records(&frame, array, 0, frame.counts.of[array], &backend->params.settings, error))
+            return false;
+    return true;
+}
+
+/* The game's pointer may be dangling, so it is only compared. */
+static jostle_level *find_level(const struct backend *backend, const jostle_level *address) {
+    for (jostle_level *level = backend->levels; level; level = level->next)
+        if (level == address && !level->is_destroyed) return level;
+    return NULL;
 }
 
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_submit: world is NULL");
-    if (world->begun == world->submitted)
-        return client_fail(JOSTLE_E_INVALID, "no frame is begun; call jostle_begin_frame first");
-    struct slot *slot = &world->slots[slot_of(world, world->begun)];
-    const jostle_status status = check_submission(world, &slot->frame);
-    if (status != JOSTLE_OK) return status;
+    if (world->begun == world->submitted) return client_fail(JOSTLE_E_INVALID, "no frame is begun; call jostle_begin_frame first");
+    struct backend *backend = world->backend;
+    struct slot *slot = &world->slots[ring_slot(&backend->ring, world->begun)];
+    struct frame_header header = header_of(slot, &backend->ring);
+    struct error error;
+    if (!check_frame(world, &slot->frame, &header, &error)) return client_fail_error(&error);
+    slot->level = find_level(backend, slot->frame.level);
+    if (slot->frame.level && !slot->level)
+        return client_fail(JOSTLE_E_INVALID, "the frame's level is destroyed, or belongs to another world");
 
     world->submitted = world->begun;
     atomic_store_explicit(&slot->sequence, 0, memory_order_relaxed);
-    slot->level = offers_find(&world->link.offers, slot->frame.level);
-    if (slot->level) use_level(world, slot->level);
-    const struct frame_header header = header_of(slot);
-    ring_submit(&world->link.ring, world->submitted, &header);
-    link_announce(&world->link);
+    if (slot->level) {
+        slot->level->last_sequence = world->submitted;
+        header.level_id = slot->level->id;
+    }
+    ring_submit(&backend->ring, world->submitted, &header);
+    backend_submit(backend, slot->level);
+    /* A restarted daemon may lack the level, and only a call to jostle_wait uploads it. */
+    if (world->is_polled && !backend_is_ready(backend, slot->level)) backend_signal(backend);
     if (sequence) *sequence = world->submitted;
+    return JOSTLE_OK;
+}
+
+/* ---- Waiting */
+
+static bool is_solved(const jostle_world *world, uint64_t sequence) { return ring_solved(&world->backend->ring) >= sequence; }
+
+static jostle_status check_sequence(const jostle_world *world, uint64_t sequence) {
+    if (sequence == 0 || sequence > world->submitted)
+        return client_fail(JOSTLE_E_INVALID, "sequence is %" PRIu64 "; sequences count from 1, and %" PRIu64 " frames are submitted",
+                           sequence, world->submitted);
+    if (world->begun - sequence >= world->info.ring_slots)
+        return client_fail(JOSTLE_E_EXPIRED, "the slot of frame %" PRIu64 " has been begun again", sequence);
+    return JOSTLE_OK;
+}
+
+/* The back end is always drained before the fence is read, so that draining never discards an unseen wake-up. */
+static jostle_status wait_for_fence(jostle_world *world, uint64_t sequence, int timeout_ms) {
+    struct backend *backend = world->backend;
+    const uint64_t deadline_ns = timeout_ms < 0 ? NO_DEADLINE : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    /* A wait that is sure to sleep saves a system call by not draining first. */
+    bool is_drained = timeout_ms < 0 && backend_is_ready(backend, NULL);
+    for (jostle_status status = JOSTLE_OK;;) {
+        if (status == JOSTLE_OK && !is_drained) status = backend_drain(backend);
+        /* This is read before the fence, so that it cannot belong to a frame after the awaited one. */
+        jostle_level *level = world_next_level(world);
+        if (is_solved(world, sequence)) return JOSTLE_OK;
+        if (status == JOSTLE_OK) status = backend_advance(backend, level);
+        if (status != JOSTLE_OK) return status;
+        if (timeout_ms >= 0 && monotonic_ns() >= deadline_ns)
+            return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence, timeout_ms,
+                               backend_is_ready(backend, NULL) ? "" : "; the daemon is away");
+        status = backend_sleep(backend, deadline_ns, &is_drained);
+    }
+}
+
+/* Wake-ups are sent only while a game asks for them. A game that polls asks all the time. */
+static jostle_status wait_with_wake(jostle_world *world, uint64_t sequence, int timeout_ms) {
+    if (is_solved(world, sequence)) return JOSTLE_OK;
+    const bool must_ask = !world->is_polled && timeout_ms != 0;
+    if (must_ask) ring_ask_for_wake(&world->backend->ring, true);
+    const jostle_status status = wait_for_fence(world, sequence, timeout_ms);
+    if (must_ask) ring_ask_for_wake(&world->backend->ring, false);
+    return status;
+}
+
+static jostle_output make_output(const struct ring *ring, uint64_t sequence) {
+    const struct frame_report *report = ring_report(ring, sequence);
+    return (jostle_output){.sequence = sequence,
+                           .tick = report->tick,
+                           .hash = report->hash,
+                           .agent_count = report->counts.agents,
+                           .rejected_count = report->rejected_count,
+                           .member_count = report->member_count,
+                           .flags = report->flags,
+                           .results = ring_array(ring, ARRAY_RESULTS, sequence),
+                           .solve_ns = report->solve_ns,
+                           .register_ns = report->phase_ns[FRAME_PHASE_REGISTER],
+                           .gather_ns = report->phase_ns[FRAME_PHASE_GATHER],
+                           .substep_ns = report->phase_ns[FRAME_PHASE_SUBSTEP],
+                           .writeback_ns = report->phase_ns[FRAME_PHASE_WRITEBACK],
+                           .query_ns = report->phase_ns[FRAME_PHASE_QUERY],
+                           .answers = ring_array(ring, ARRAY_ANSWERS, sequence),
+                           .hits = ring_array(ring, ARRAY_HITS, sequence),
+                           .events = ring_array(ring, ARRAY_EVENTS, sequence),
+                           .query_count = report->counts.queries,
+                           .event_count = report->counts.events};
+}
+
+static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {
+    const struct ring *ring = &world->backend->ring;
+    const struct frame_report *report = ring_report(ring, sequence);
+    backend_collect_levels(world->backend);
+    if (sequence > world->waited) {
+        world->waited = sequence;
+        world_signal_if_due(world);
+    }
+    if (report->status) return client_fail_refusal(report->status, report->text, sizeof report->text);
+
+    jostle_output *filled = &world->outputs[ring_slot(ring, sequence)];
+    /* An output that was returned before is not rewritten, because other threads may be reading it. */
+    if (filled->sequence != sequence) *filled = make_output(ring, sequence);
+    if (output) *output = filled;
+    return JOSTLE_OK;
+}
+
+jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms, const jostle_output **output) {
+    if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_wait: world is NULL");
+    /* A game that polls relies on every call to drain its descriptor. */
+    jostle_status status = world->is_polled ? backend_drain(world->backend) : JOSTLE_OK;
+    if (status != JOSTLE_OK && sequence > world->waited && !is_solved(world, sequence)) return status;
+    status = check_sequence(world, sequence);
+    if (status == JOSTLE_OK) status = wait_with_wake(world, sequence, timeout_ms);
+    return status == JOSTLE_OK ? collect(world, sequence, output) : status;
+}
+
+jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index, const char **reason) {
+    if (!world || !reason)
+        return client_fail(JOSTLE_E_INVALID, "jostle_explain_rejection: %s is NULL", world ? "reason" : "world");
+    const jostle_status status = check_sequence(world, sequence);
+    if (status != JOSTLE_OK) return status;
+    if (sequence > world->waited) return client_fail(JOSTLE_E_INVALID, "frame %" PRIu64 " has not been waited for", sequence);
+    const struct ring *ring = &world->backend->ring;
+    const uint32_t result_count = ring_report(ring, sequence)->counts.agents;
+    if (index >= result_count)
+        return client_fail(JOSTLE_E_INVALID, "index is %u, and frame %" PRIu64 " has results for %u agents", index, sequence, result_count);
+
+    const struct frame_header header = ring_read_header(ring, sequence);
+    const struct frame frame = ring_frame(ring, &header, sequence);
+    *reason = frame.results[index].flags & JOSTLE_RESULT_REJECTED ? world->rejection.text : NULL;
+    if (*reason)
+        explain_rejection(&frame.agents[index], &frame.handoffs[index], frame.counts.profiles, world->options.units_per_metre, &world->rejection);
     return JOSTLE_OK;
 }

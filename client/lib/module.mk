@@ -1,9 +1,9 @@
 OBJCOPY ?= objcopy
 
-CLIENT_OBJECTS := $(call objects,$(call sources,client/lib))
+CLIENT_OBJECTS := $(call objects,$(call for_this_system,$(call sources,client/lib)))
 $(eval $(call archive,client,client/lib,$(CLIENT_OBJECTS)))
 # Only jostlectl and the tests use the rest.
-SHIPPED_OBJECTS := $(filter-out $(call objects,client/lib/status.c client/lib/store/store_admin.c),$(CLIENT_OBJECTS))
+SHIPPED_OBJECTS := $(filter-out $(call objects,client/lib/daemon/status.c client/lib/store/store_admin.c),$(CLIENT_OBJECTS))
 
 all: $(BUILD)/lib/libjostle.so $(BUILD)/lib/libjostle.a
 

@@ -13,7 +13,7 @@ jostle_status record_file_wanted(char **path) {
     *path = NULL;
     if (!value || !*value) return JOSTLE_OK;
     *path = strdup(value);
-    return *path ? JOSTLE_OK : client_fail_errno("hold the name of the recording");
+    return *path ? JOSTLE_OK : client_fail_errno("allocate the name of the recording");
 }
 
 static const char *describe_failure(int err) {
@@ -21,12 +21,12 @@ static const char *describe_failure(int err) {
     return err == EPERM ? "this user may not make it private" : strerror(err);
 }
 
-static int claim_first_free(const char *path, char name[PATH_MAX]) {
+static int open_first_free(const char *path, char name[PATH_MAX]) {
     int fd = -1;
     errno = EEXIST;
     for (unsigned number = 1; fd < 0 && errno == EEXIST && number <= MAX_RECORDING_NUMBER; number++)
         if (number_recording(path, number, name, PATH_MAX))
-            fd = record_claim(name);
+            fd = record_open_exclusive(name);
         else
             errno = ENAMETOOLONG;
     return fd;
@@ -34,23 +34,23 @@ static int claim_first_free(const char *path, char name[PATH_MAX]) {
 
 jostle_status record_file_open(char **path, int *fd) {
     char name[PATH_MAX];
-    const int claimed = claim_first_free(*path, name);
-    if (claimed < 0)
+    const int opened = open_first_free(*path, name);
+    if (opened < 0)
         return client_fail(JOSTLE_E_SYSTEM, "cannot open %s, which " RECORD_VARIABLE " names: %s", *path,
                            describe_failure(errno));
     char *copy = strdup(name);
     if (!copy) {
-        close(claimed);
-        return client_fail(JOSTLE_E_SYSTEM, "cannot hold the name of the recording");
+        close(opened);
+        return client_fail(JOSTLE_E_SYSTEM, "cannot allocate the name of the recording");
     }
     free(*path);
     *path = copy;
-    *fd = claimed;
+    *fd = opened;
     return JOSTLE_OK;
 }
 
-jostle_status record_file_judge(const char *path, const char *ending, const char *loss) {
-    if (ending) return client_fail(JOSTLE_E_STORAGE, "the recording to %s was cut short: %s", path, ending);
+jostle_status record_file_status(const char *path, const char *failure, const char *loss) {
+    if (failure) return client_fail(JOSTLE_E_STORAGE, "the recording to %s was cut short: %s", path, failure);
     return loss ? client_fail(JOSTLE_E_STORAGE, "the recording to %s is not whole: %s", path, loss)
                 : JOSTLE_OK;
 }

@@ -1,3 +1,4 @@
+/* The parts of client/lib/record_file.h that are particular to Linux. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -13,14 +14,14 @@ const char *record_variable(void) { return secure_getenv(RECORD_VARIABLE); }
 
 enum { WRITE_FLAGS = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK };
 
-static int give_up(int fd, int err) {
+static int close_and_fail(int fd, int err) {
     close(fd);
     errno = err;
     return -1;
 }
 
 /* The lock lasts as long as the game or a daemon has the file. */
-int record_claim(const char *name) {
+int record_open_exclusive(const char *name) {
     int fd = open(name, WRITE_FLAGS | O_EXCL, PRIVATE_MODE);
     const bool is_new = fd >= 0;
     if (fd < 0) fd = open(name, WRITE_FLAGS, PRIVATE_MODE);
@@ -32,6 +33,6 @@ int record_claim(const char *name) {
     }
     const bool is_locked = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
     if (is_locked || fstat(fd, &file) < 0 || (S_ISREG(file.st_mode) && file.st_size > 0))
-        return give_up(fd, EEXIST);
-    return is_new || restrict_file_mode(fd, PRIVATE_MODE) ? fd : give_up(fd, EPERM);
+        return close_and_fail(fd, EEXIST);
+    return is_new || restrict_file_mode(fd, PRIVATE_MODE) ? fd : close_and_fail(fd, EPERM);
 }

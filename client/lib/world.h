@@ -1,42 +1,36 @@
-/* What stands behind a jostle_world. */
+/* The state behind a jostle_world, which world.c and frame.c share. */
 #pragma once
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#include "client/lib/link.h"
-#include "jostle.h"
+#include "client/lib/backend.h"
+#include "shm/protocol/protocol.h"
 
 struct slot {
-    jostle_frame frame; /* first, so that the game's pointer leads here */
+    jostle_frame frame; /* first, so that the game's pointer to it leads to the slot */
     const jostle_world *world;
     _Atomic uint64_t sequence; /* of the frame while it is begun; otherwise 0 */
-    /* They count the refused ones too, and are too wide to wrap. */
-    _Atomic uint64_t push_count, blast_count;
-    jostle_level *level; /* of the submitted frame; may be freed once that is solved */
+    /* For the appended arrays. They also count calls that found the array full, and are too wide to wrap. */
+    _Atomic uint64_t append_counts[OPTIONAL_ARRAY_COUNT];
+    jostle_level *level; /* of the submitted frame; it may be freed once that frame is solved */
 };
 
 struct jostle_world {
-    struct link link;
+    struct backend *backend;
     jostle_options options;
     jostle_info info;
+    char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
 
-    /* Sequences: waited <= submitted, and begun is submitted or the one after. */
+    /* Sequences: waited <= submitted, and begun is either submitted or submitted + 1. */
     uint64_t begun, submitted, waited;
-    bool polled; /* the game has asked for jostle_fd */
+    bool is_polled; /* the game has called jostle_fd */
     struct slot slots[MAX_RING_SLOTS];
     jostle_output outputs[MAX_RING_SLOTS];
-    struct error rejection; /* explained last */
+    struct error rejection; /* the last one that was explained */
 };
 
-static inline uint32_t slot_of(const jostle_world *world, uint64_t sequence) {
-    return (uint32_t)((sequence - 1) % world->info.ring_slots);
-}
+/* Returns the level of the oldest unsolved frame, or NULL. */
+jostle_level *world_next_level(const jostle_world *world);
 
-static inline uint32_t room_for(const jostle_world *world, enum extra extra) {
-    return world->link.welcome.terms.room[extra];
-}
-
-/* For a game that polls, after the socket has been drained: makes its descriptor readable if it has a frame
- * to collect, or a step to take toward one. */
-void ring_if_more_is_due(jostle_world *world);
+/* Draining the back end also consumes the wake-ups for later frames, and the sign that a daemon is gone. So this makes
+ * jostle_fd readable again if the game has a frame to collect, or must call jostle_wait for one to make progress. */
+void world_signal_if_due(jostle_world *world);

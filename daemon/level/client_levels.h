@@ -5,13 +5,27 @@
 #include <pthread.h>
 
 #include "config/daemon/config.h"
-#include "daemon/level/blueprint.h"
+#include "daemon/engine/level_blob.h"
 #include "daemon/level/level_cache.h"
+
+/* The daemon's reference to a client's blob. Unmapping can be slow, so it carries the work item that releases
+ * it. */
+struct level_mapping {
+    struct level_blob *blob;
+    struct chore ending;
+};
+
+/* The descriptor has passed segment_check, and is borrowed. */
+struct level_mapping *level_mapping_create(int fd, uint64_t size_bytes, struct error *error);
+
+/* Both accept NULL. The second destroys it in the background. */
+void level_mapping_destroy(struct level_mapping *mapping);
+void level_mapping_discard(struct level_mapping *mapping, struct janitor *janitor);
 
 struct holding {
     uint64_t id;
     struct shared_level *shared;
-    struct blueprint *blueprint; /* without one, recordings lack the level */
+    struct level_mapping *mapping; /* without one, recordings lack the level */
 };
 
 struct holdings {
@@ -31,11 +45,8 @@ void holdings_add(struct holdings *holdings, struct holding holding);
 bool holdings_release(struct holdings *holdings, uint64_t id, struct shelf *shelf);
 
 /* For one frame at a time. NULL if there is no such level. */
-const struct level *holdings_borrow(struct holdings *holdings, uint64_t id);
+const struct level *holdings_borrow(struct holdings *holdings, uint64_t id, struct level_blob **blob);
 void holdings_give_back(struct holdings *holdings);
-
-/* Of the level that is borrowed. The caller releases it. */
-struct blueprint *holdings_hold_blueprint(struct holdings *holdings);
 
 /* Only once no frame can be running. */
 void holdings_release_all(struct holdings *holdings, struct shelf *shelf);

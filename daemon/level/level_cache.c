@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/level_unpack.h"
+#include "daemon/engine/level_blob.h"
+#include "shm/protocol/level_format.h"
 
 void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes) {
     *shelf = (struct shelf){
@@ -89,9 +90,8 @@ static jostle_status build(struct shelf *shelf, const struct level_source *sourc
         return JOSTLE_E_UNAVAILABLE;
     }
     jostle_geometry geometry;
-    jostle_status refusal = level_unpack(source->blob, source->size_bytes, &geometry, error);
-    if (refusal) return refusal;
-    refusal = build_within_limit(shelf, source, &geometry, level, error);
+    if (!level_unpack(source->blob, source->size_bytes, &geometry, error)) return error->status;
+    const jostle_status refusal = build_within_limit(shelf, source, &geometry, level, error);
     level_unpack_release(&geometry);
     return refusal;
 }

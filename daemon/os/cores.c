@@ -74,9 +74,6 @@ bool cores_plan(const struct config *config, const struct machine *machine, stru
 }
 
 static int place_worker(const struct core_plan *plan, uint32_t worker, pthread_t thread) {
-    char name[16];
-    (void)snprintf(name, sizeof name, "worker-%u", (uint16_t)worker);
-    (void)pthread_setname_np(thread, name);
     cpu_set_t set;
     CPU_ZERO(&set);
     for (uint32_t i = 0; i < plan->cores.count; i++)

@@ -23,8 +23,3 @@ static inline void give_way_to_frames(void) {
     leave_realtime();
     (void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS_ADDED);
 }
-
-/* As a batch thread it takes no core from a worker when it wakes. */
-static inline void become_batch(void) {
-    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-}

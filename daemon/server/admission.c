@@ -1,39 +1,28 @@
 #include "daemon/server/admission.h"
 
+#include <stdio.h>
 #include <string.h>
 
-#include "daemon/engine/world_params.h"
 #include "daemon/server/access.h"
 #include "daemon/server/quota.h"
 #include "daemon/server/server.h"
 #include "daemon/server/world_memory.h"
 #include "shm/base/version.h"
 
-static bool check_versions(const struct hello *hello, struct error *error) {
-    if (hello->magic != PROTOCOL_MAGIC || hello->protocol_version == 0)
-        return error_set(error, "the client does not speak jostle's protocol");
+static bool check_simulation_version(const struct hello *hello, struct error *error) {
     if (hello->simulation_version != 0 && hello->simulation_version != SIMULATION_VERSION)
         return error_set(error,
                          "simulation_version is %u, and the daemon (jostled %s) has %d, which gives other "
                          "results",
                          hello->simulation_version, RELEASE_VERSION, SIMULATION_VERSION);
-    const struct world_terms none = {0};
-    if (hello->required_features & ~PROTOCOL_FEATURES || hello->flags & ~(uint32_t)HELLO_RESUME ||
-        memcmp(hello->terms.later, none.later, sizeof none.later) != 0)
-        return error_set(error, "the world needs something that jostled %s does not have; upgrade the daemon",
-                         RELEASE_VERSION);
     return true;
 }
 
-static bool check_membership(const struct hello *hello, int seat_fd, struct error *error) {
+static bool check_membership(const struct hello *hello, int token_fd, struct error *error) {
     const bool is_named = hello->name[0] != '\0';
-    if (is_named && !(hello->features & FEATURE_NAMES))
-        return error_set(error, "name is \"%s\", but this libjostle has no named worlds; install a newer one",
-                         hello->name);
-    if (!terms_check_members(hello, error)) return false;
-    if (seat_fd < 0) return true;
-    return (is_named && hello->flags & HELLO_RESUME && hello->seat < MAX_MEMBERS &&
-            is_empty_memfd(seat_fd)) ||
+    if (!check_member_count(hello->members, is_named, error)) return false;
+    if (token_fd < 0) return true;
+    return (is_named && hello->is_resuming && hello->token_index < MAX_MEMBERS && is_empty_memfd(token_fd)) ||
            error_set(error, "the hello came with descriptors that are no seat in a named world");
 }
 
@@ -75,14 +64,15 @@ static jostle_status find_for_newcomer(const struct connection *connection, cons
 /* A seat shows that its holder was a member, whatever the configuration now says. A newcomer may have taken
  * the name since the restart. The members then join it if they can, and are never locked out if not. */
 static struct listing *find_for_returner(const struct connection *connection, const struct hello *hello,
-                                         int seat_fd) {
+                                         int token_fd) {
     const struct directory *directory = &connection->server->directory;
     struct listing *fitting = NULL;
     struct error unused;
     for (struct listing *listing = directory_find(directory, hello->name, NULL); listing;
          listing = directory_find(directory, hello->name, listing)) {
-        if (roll_has_seat(&world_roster(listing->world)->roll, seat_fd)) return listing;
-        if (!fitting && may_use(connection, listing) && terms_agree(&hello->terms, &listing->terms, &unused))
+        if (token_table_contains(&world_members(listing->world)->tokens, token_fd)) return listing;
+        if (!fitting && may_use(connection, listing) &&
+            world_params_agree(&hello->params, &listing->params, &unused))
             fitting = listing;
     }
     return fitting;
@@ -90,50 +80,102 @@ static struct listing *find_for_returner(const struct connection *connection, co
 
 /* ---- Whether it fits there */
 
-static jostle_status check_joining(const struct listing *listing, const struct world_terms *terms,
+static jostle_status check_joining(const struct listing *listing, const struct world_params *params,
                                    struct error *error) {
-    if (!terms_agree(terms, &listing->terms, error)) return JOSTLE_E_MISMATCH;
+    if (!world_params_agree(params, &listing->params, error)) return JOSTLE_E_MISMATCH;
     uint64_t member_count = 0, agent_count = 0;
     for (const struct connection *holder = TAILQ_FIRST(&listing->holders); holder;
          holder = TAILQ_NEXT(holder, fellows)) {
         member_count++;
-        agent_count += holder->terms.max_agents;
+        agent_count += holder->params.capacity.agents;
     }
     if (member_count == MAX_MEMBERS)
         error_set(error, "the world has its limit of %d members", MAX_MEMBERS);
-    else if (agent_count + terms->max_agents > MAX_WORLD_AGENTS)
-        error_set(error, "max_agents is %u, and the world has room for %u more of its %d", terms->max_agents,
-                  (uint32_t)(MAX_WORLD_AGENTS - agent_count), MAX_WORLD_AGENTS);
+    else if (agent_count + params->capacity.agents > MAX_AGENTS)
+        error_set(error, "max_agents is %u, and the world has room for %u more of its %d",
+                  params->capacity.agents, (uint32_t)(MAX_AGENTS - agent_count), MAX_AGENTS);
     else
         return JOSTLE_OK;
     return JOSTLE_E_CAPACITY;
+}
+
+static bool fail_for_preset(const struct config *config, const char *name, struct error *error) {
+    char known[320] = "";
+    for (uint32_t i = 0; i < config->preset_count; i++) {
+        const size_t length = strlen(known);
+        (void)snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", config->presets[i].name);
+    }
+    return error_set(error, "preset \"%s\" is not in the daemon's configuration, which has %s", name,
+                     config->preset_count ? known : "none");
+}
+
+/* A new member inherits the settings of the world that it joins, unless it names another preset. */
+static bool find_default_settings(const struct config *config, const struct hello *hello,
+                                  const struct listing *listing, struct world_params *defaults,
+                                  struct error *error) {
+    if (listing && (!hello->preset[0] || strcmp(hello->preset, listing->preset) == 0)) {
+        *defaults = listing->params;
+        if (defaults->settings.solver != JOSTLE_SOLVER_AVBD) defaults->settings.avbd = config->physics.avbd;
+        return true;
+    }
+    const struct preset *preset = hello->preset[0] ? config_find_preset(config, hello->preset) : NULL;
+    if (hello->preset[0] && !preset) return fail_for_preset(config, hello->preset, error);
+    const struct physics_config *physics = preset ? &preset->physics : &config->physics;
+    *defaults = (struct world_params){.settings = {.substeps = physics->substeps,
+                                                   .solver = physics->solver,
+                                                   .gravity = physics->gravity,
+                                                   .units_per_metre = 1.0f,
+                                                   .avbd = physics->avbd},
+                                      .straggler_timeout_ms = physics->straggler_timeout_ms
+                                                                  ? physics->straggler_timeout_ms
+                                                                  : STRAGGLER_TIMEOUT_OFF};
+    return true;
+}
+
+/* No default capacity exceeds the user's quota. */
+static bool fill_defaults(const struct connection *connection, const struct hello *hello,
+                          const struct listing *listing, struct world_params *params, struct error *error) {
+    const struct config *config = connection->server->setup.config;
+    const struct user_capacity quota = user_limits(config, connection->credentials.is_admin);
+    struct world_params defaults;
+    if (!find_default_settings(config, hello, listing, &defaults, error)) return false;
+    struct record_counts limits = {
+        .agents = quota.agents < config->capacity.agents ? quota.agents : config->capacity.agents};
+    defaults.ring_slots = config->capacity.ring_slots;
+    defaults.capacity.agents = config->capacity.agents_per_client;
+    for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
+        defaults.capacity.of[array] = config->capacity.extras_per_client[array];
+        limits.of[array] = quota.extras[array];
+    }
+    world_params_fill(params, &defaults, &limits);
+    return true;
 }
 
 static jostle_status settle(const struct connection *connection, const struct hello *hello,
                             struct admission *admission, struct error *error) {
     const struct server *server = connection->server;
     const struct listing *listing = admission->listing;
-    const bool inherits = listing && (!hello->preset[0] || strcmp(hello->preset, listing->preset) == 0);
-    struct world_terms terms;
-    if (!terms_settle(server->setup.config, connection->credentials.is_admin, hello,
-                      inherits ? &listing->terms : NULL, &terms, error))
-        return JOSTLE_E_INVALID;
-    const jostle_status refusal = listing ? check_joining(listing, &terms, error) : JOSTLE_OK;
+    struct world_params params = hello->params;
+    if ((!hello->is_resuming && !fill_defaults(connection, hello, listing, &params, error)) ||
+        !world_params_finish(&params, hello->name[0] != '\0', error))
+        return error->status;
+    const jostle_status refusal = listing ? check_joining(listing, &params, error) : JOSTLE_OK;
     if (refusal) return refusal;
-    if (!ledger_has_room(server, connection->peer.uid, &terms, !listing, error)) return JOSTLE_E_CAPACITY;
-    if (!world_memory_admits_client(connection, &terms, hello->name[0] != '\0', listing, error))
+    if (!ledger_has_room(server, connection->peer.uid, &params, !listing, error)) return JOSTLE_E_CAPACITY;
+    if (!world_memory_admits_client(connection, &params, hello->name[0] != '\0', listing, error))
         return JOSTLE_E_CAPACITY;
-    admission->welcome = terms_welcome(hello, &terms);
+    admission->welcome =
+        (struct welcome){MESSAGE_WELCOME, SIMULATION_VERSION, hash_world_settings(&params.settings), params};
     return JOSTLE_OK;
 }
 
-jostle_status admit(const struct connection *connection, struct hello *hello, int seat_fd,
+jostle_status admit(const struct connection *connection, struct hello *hello, int token_fd,
                     struct admission *admission, struct error *error) {
     hello->name[WIRE_NAME_BYTES - 1] = hello->preset[WIRE_NAME_BYTES - 1] = '\0';
-    if (!check_versions(hello, error)) return JOSTLE_E_MISMATCH;
-    if (!check_membership(hello, seat_fd, error)) return JOSTLE_E_INVALID;
-    admission->listing = seat_fd >= 0 ? find_for_returner(connection, hello, seat_fd) : NULL;
-    const jostle_status refusal = hello->name[0] && seat_fd < 0
+    if (!check_simulation_version(hello, error)) return JOSTLE_E_MISMATCH;
+    if (!check_membership(hello, token_fd, error)) return JOSTLE_E_INVALID;
+    admission->listing = token_fd >= 0 ? find_for_returner(connection, hello, token_fd) : NULL;
+    const jostle_status refusal = hello->name[0] && token_fd < 0
                                       ? find_for_newcomer(connection, hello->name, &admission->listing, error)
                                       : JOSTLE_OK;
     if (refusal) return refusal;

@@ -9,6 +9,6 @@ struct admission {
     struct listing *listing; /* NULL: it gets a new world */
 };
 
-/* Changes nothing, but that it terminates the hello's texts. `seat_fd` came with the hello, or is -1. */
-jostle_status admit(const struct connection *connection, struct hello *hello, int seat_fd,
+/* Changes nothing, but that it terminates the hello's texts. `token_fd` came with the hello, or is -1. */
+jostle_status admit(const struct connection *connection, struct hello *hello, int token_fd,
                     struct admission *admission, struct error *error);

@@ -86,7 +86,7 @@ static void on_broken(void *context) {
 }
 
 struct member_listener connection_listener(struct connection *connection) {
-    return (struct member_listener){.solved = on_solved, .broken = on_broken, .context = connection};
+    return (struct member_listener){.solved = on_solved, .corrupt = on_broken, .context = connection};
 }
 
 /* ---- Events */

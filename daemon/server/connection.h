@@ -29,12 +29,11 @@ struct connection {
 
     struct listing *listing; /* NULL for a stranger */
     TAILQ_ENTRY(connection) fellows;
-    uint64_t features;
-    struct world_terms terms;
+    struct world_params params;
     uint32_t wanted_members;
     uint32_t seat;
-    uint64_t roll_edition; /* of the roll that the seat is on; 0 if it has none */
-    struct member *member; /* NULL until the segments are attached */
+    uint64_t table_version; /* of the roll that the seat is on; 0 if it has none */
+    struct member *member;  /* NULL until the segments are attached */
     _Atomic bool ring_broken;
     bool has_asked_to_record;
     struct holdings holdings;

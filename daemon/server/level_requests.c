@@ -8,7 +8,7 @@
 #include "daemon/os/log.h"
 #include "daemon/server/quota.h"
 #include "daemon/server/server.h"
-#include "shm/protocol/level_blob.h"
+#include "shm/protocol/level_format.h"
 #include "shm/ring/segment.h"
 
 struct level_order {
@@ -16,7 +16,7 @@ struct level_order {
     _Atomic bool abandoned;
     struct shelf *shelf;
     uint64_t level_id;
-    struct blueprint *blueprint; /* NULL once it is released or handed on */
+    struct level_mapping *mapping; /* NULL once it is released or handed on */
     float units_per_metre;
     uint32_t up_axis;
 
@@ -32,39 +32,38 @@ struct level_order {
 
 static void run_order(void *context) {
     struct level_order *order = context;
-    const struct level_source source = {.blob = order->blueprint->blob.base,
-                                        .size_bytes = order->blueprint->blob.size_bytes,
+    const struct level_source source = {.blob = order->mapping->blob->memory.base,
+                                        .size_bytes = order->mapping->blob->size_bytes,
                                         .units_per_metre = order->units_per_metre,
                                         .up_axis = order->up_axis,
                                         .abandoned = &order->abandoned};
     if (!order->refusal) order->refusal = shelf_obtain(order->shelf, &source, &order->shared, &order->error);
     if (order->refusal) {
-        blueprint_release(order->blueprint);
-        order->blueprint = NULL;
+        level_mapping_destroy(order->mapping);
+        order->mapping = NULL;
         return;
     }
-    order->blueprint->hash = order->shared->digest.words[0];
-    blueprint_put_away(order->blueprint);
+    order->mapping->blob->hash = order->shared->digest.words[0];
+    level_blob_evict(order->mapping->blob);
 }
 
 /* ---- Answering */
 
-static struct level_answer accept_level(struct connection *connection, struct level_order *order) {
+static struct level_reply accept_level(struct connection *connection, struct level_order *order) {
     const struct level *level = order->shared->level;
-    holdings_add(&connection->holdings, (struct holding){order->level_id, order->shared, order->blueprint});
-    order->blueprint = NULL;
+    holdings_add(&connection->holdings, (struct holding){order->level_id, order->shared, order->mapping});
+    order->mapping = NULL;
     log_limited(LEVEL_INFO, "world %" PRIu64 " has level %016" PRIx64 ": %zu KiB, %u triangles, %u skipped",
                 connection->listing->id, order->shared->digest.words[0], level->size_bytes >> 10,
                 level->triangle_count, level->skipped_count);
-    return (struct level_answer){.hash = order->shared->digest.words[0],
-                                 .size_bytes = level->size_bytes,
-                                 .triangle_count = level->triangle_count,
-                                 .skipped_count = level->skipped_count};
+    return (struct level_reply){.hash = order->shared->digest.words[0],
+                                .size_bytes = level->size_bytes,
+                                .triangle_count = level->triangle_count,
+                                .skipped_count = level->skipped_count};
 }
 
-static struct level_answer refuse_level(const struct connection *connection,
-                                        const struct level_order *order) {
-    struct level_answer answer = {.refusal = order->refusal};
+static struct level_reply refuse_level(const struct connection *connection, const struct level_order *order) {
+    struct level_reply answer = {.status = order->refusal};
     (void)snprintf(answer.text, sizeof answer.text, "%s", order->error.text);
     log_limited(LEVEL_WARNING, "refused a level of world %" PRIu64 ": %s", connection->listing->id,
                 answer.text);
@@ -77,9 +76,9 @@ static void answer_order(struct connection *connection, struct level_order *orde
         shelf_release(order->shelf, order->shared);
         order->refusal = JOSTLE_E_CAPACITY;
     }
-    struct level_answer answer =
+    struct level_reply answer =
         (order->refusal ? refuse_level(connection, order) : accept_level(connection, order));
-    answer.type = MESSAGE_LEVEL_ANSWER;
+    answer.type = MESSAGE_LEVEL_REPLY;
     answer.level_id = order->level_id;
     connection->order = NULL;
     struct error error;
@@ -96,13 +95,13 @@ static void finish_order(void *context) {
         answer_order(order->connection, order);
     else if (order->shared)
         shelf_release(order->shelf, order->shared);
-    blueprint_discard(order->blueprint, order->shelf->janitor);
+    level_mapping_discard(order->mapping, order->shelf->janitor);
     free(order);
 }
 
 static void discard_order(void *context) {
     struct level_order *order = context;
-    blueprint_release(order->blueprint);
+    level_mapping_destroy(order->mapping);
     free(order);
 }
 
@@ -119,10 +118,11 @@ void abandon_level_order(struct connection *connection) {
 
 /* ---- Offers */
 
-static bool check_offer(struct connection *connection, const struct level_offer *offer, struct error *error) {
+static bool check_offer(struct connection *connection, const struct level_upload *offer,
+                        struct error *error) {
     const struct descriptors *received = &connection->received;
     if (connection->order) return error_set(error, "a level was offered before the last was answered");
-    if (offer->level_id == 0 || offer->reserved || holdings_have(&connection->holdings, offer->level_id))
+    if (offer->level_id == 0 || holdings_have(&connection->holdings, offer->level_id))
         return error_set(error, "the offer of level %" PRIu64 " is malformed, or repeats an id",
                          offer->level_id);
     if (offer->size_bytes == 0 || offer->size_bytes > MAX_LEVEL_BLOB_BYTES)
@@ -154,7 +154,7 @@ static bool check_limits(const struct connection *connection, uint64_t size_byte
     return true;
 }
 
-static struct level_order *make_order(struct connection *connection, const struct level_offer *offer,
+static struct level_order *make_order(struct connection *connection, const struct level_upload *offer,
                                       struct error *error) {
     struct level_order *order = malloc(sizeof *order);
     if (!order) {
@@ -164,18 +164,18 @@ static struct level_order *make_order(struct connection *connection, const struc
     *order = (struct level_order){.connection = connection,
                                   .shelf = &connection->server->shelf,
                                   .level_id = offer->level_id,
-                                  .units_per_metre = connection->terms.units_per_metre,
-                                  .up_axis = connection->terms.up_axis,
+                                  .units_per_metre = connection->params.settings.units_per_metre,
+                                  .up_axis = connection->params.settings.up_axis,
                                   .errand = {.run = run_order, .finish = finish_order, .context = order}};
-    order->blueprint = blueprint_map(connection->received.fds[0], offer->size_bytes, error);
-    if (order->blueprint) return order;
+    order->mapping = level_mapping_create(connection->received.fds[0], offer->size_bytes, error);
+    if (order->mapping) return order;
     free(order);
     return NULL;
 }
 
 jostle_status on_level_offer(struct connection *connection, const struct message *message,
                              struct error *error) {
-    struct level_offer offer;
+    struct level_upload offer;
     message_read(message, &offer, sizeof offer);
     if (!check_offer(connection, &offer, error)) return JOSTLE_E_INVALID;
     struct level_order *order = make_order(connection, &offer, error);

@@ -19,27 +19,26 @@ static void close_at_once(struct descriptors *received) {
 static jostle_status enter(struct connection *connection, const struct hello *hello,
                            const struct admission *admission, struct error *error) {
     struct server *server = connection->server;
-    const struct world_terms *terms = &admission->welcome.terms;
+    const struct world_params *params = &admission->welcome.params;
     struct listing *listing = admission->listing;
-    if (!listing) listing = directory_add(&server->directory, hello, connection->peer.uid, terms, error);
+    if (!listing) listing = directory_add(&server->directory, hello, connection->peer.uid, params, error);
     if (!listing) return JOSTLE_E_SYSTEM;
     server_promote(server, connection);
     connection->listing = listing;
-    connection->features = admission->welcome.features;
-    connection->terms = *terms;
+    connection->params = *params;
     connection->wanted_members = hello->members;
     TAILQ_INSERT_TAIL(&listing->holders, connection, fellows);
     return connection_watch_process(connection, error);
 }
 
 jostle_status on_hello(struct connection *connection, const struct message *message, struct error *error) {
-    const int seat_fd = connection->received.count > 0 ? connection->received.fds[0] : -1;
+    const int token_fd = connection->received.count > 0 ? connection->received.fds[0] : -1;
     struct hello hello;
     struct admission admission;
     message_read(message, &hello, sizeof hello);
-    jostle_status refusal = admit(connection, &hello, seat_fd, &admission, error);
+    jostle_status refusal = admit(connection, &hello, token_fd, &admission, error);
     if (!refusal) refusal = enter(connection, &hello, &admission, error);
-    if (!refusal) refusal = seating_receive(connection, seat_fd, hello.seat, error);
+    if (!refusal) refusal = seating_receive(connection, token_fd, hello.token_index, error);
     if (refusal) return refusal;
     close_at_once(&connection->received);
     return connection_reply(connection, &admission.welcome, sizeof admission.welcome, error);
@@ -47,24 +46,12 @@ jostle_status on_hello(struct connection *connection, const struct message *mess
 
 /* ---- Attach */
 
-static bool read_layout(const struct message *message, const struct attach *attach, struct ring_shape shape,
-                        struct layout *layout, struct error *error) {
-    struct section table[MAX_MESSAGE_BYTES / sizeof(struct section)];
-    if (attach->section_count > sizeof table / sizeof *table)
-        return error_set(error, "the layout has %u sections", attach->section_count);
-    for (uint64_t i = 0; i < attach->section_count; i++)
-        message_read_at(message, attach->table_offset + i * attach->section_bytes, attach->section_bytes,
-                        &table[i], sizeof *table);
-    return layout_check(table, attach->section_count, shape, layout, error);
-}
-
-static bool check_segments(const struct descriptors *received, const struct layout *layout,
-                           struct error *error) {
-    if (received->count != SEGMENT_COUNT)
+static bool check_segments(const struct descriptors *received, const struct ring *ring, struct error *error) {
+    if (received->count != RING_SEGMENT_COUNT)
         return error_set(error, "the attach message has %u descriptors and needs %d", received->count,
-                         SEGMENT_COUNT);
-    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++)
-        if (!segment_check(received->fds[role], role, layout->segment_bytes[role], error)) return false;
+                         RING_SEGMENT_COUNT);
+    for (enum segment_role role = SEGMENT_INPUT; role <= SEGMENT_OUTPUT; role++)
+        if (!segment_check(received->fds[role], role, ring->segment_bytes[role], error)) return false;
     return true;
 }
 
@@ -78,21 +65,18 @@ static bool check_tick(uint64_t tick, struct error *error) {
                      tick);
 }
 
-static jostle_status make_member(struct connection *connection, const struct message *message,
-                                 const struct attach *attach, struct member **member, struct error *error) {
-    struct member_setup setup = {
-        .shape = shape_of_terms(&connection->terms),
-        .standing = {.solved = attach->solved,
-                     .pending_tick = connection->listing->name[0] ? attach->pending_tick : 0,
-                     .has_results = attach->has_results != 0},
-        .holdings = &connection->holdings,
-        .last_level_id = attach->last_level_id,
-        .pid = (uint32_t)connection->peer.pid,
-        .wanted_members = connection->wanted_members,
-        .listener = connection_listener(connection)};
-    if (!check_tick(attach->tick, error) ||
-        !read_layout(message, attach, setup.shape, &setup.layout, error) ||
-        !check_segments(&connection->received, &setup.layout, error))
+static jostle_status make_member(struct connection *connection, const struct attach *attach,
+                                 struct member **member, struct error *error) {
+    struct member setup = {.ring = ring_layout(connection->params.ring_slots, &connection->params.capacity),
+                           .progress = attach->progress,
+                           .holdings = &connection->holdings,
+                           .last_level_id = attach->last_level_id,
+                           .pid = (uint32_t)connection->peer.pid,
+                           .wanted_members = connection->wanted_members,
+                           .listener = connection_listener(connection)};
+    if (!connection->listing->name[0]) setup.progress.pending_tick = 0;
+    if (!check_tick(attach->progress.tick, error) ||
+        !check_segments(&connection->received, &setup.ring, error))
         return JOSTLE_E_INVALID;
     *member = member_create(&setup, connection->received.fds, error);
     return *member ? JOSTLE_OK : JOSTLE_E_SYSTEM;
@@ -102,7 +86,7 @@ static jostle_status join(struct connection *connection, struct member *member, 
                           struct error *error) {
     const jostle_status refusal = seating_ensure(connection, error);
     if (refusal) return refusal;
-    const struct arrival arrival = {.member = member, .tick = tick, .seat = connection->seat};
+    const struct new_member arrival = {.member = member, .tick = tick, .token_index = connection->seat};
     if (!world_add_member(connection->listing->world, &arrival, error)) return JOSTLE_E_SYSTEM;
     connection->member = member;
     return JOSTLE_OK;
@@ -110,33 +94,31 @@ static jostle_status join(struct connection *connection, struct member *member, 
 
 static void log_arrival(const struct connection *connection, bool resumed) {
     const struct listing *listing = connection->listing;
-    const struct world_terms *terms = &connection->terms;
+    const struct world_params *params = &connection->params;
     if (listing->name[0])
         log_limited(LEVEL_INFO,
                     "world %" PRIu64 " was %s by pid %d (uid %u): up to %u agents, %s substeps, name \"%s\"",
                     listing->id, resumed ? "rejoined" : "joined", connection->peer.pid, connection->peer.uid,
-                    terms->max_agents, substeps_format(terms->substeps).text, listing->name);
+                    params->capacity.agents, substeps_format(params->settings.substeps).text, listing->name);
     else
         log_limited(LEVEL_INFO, "world %" PRIu64 " of pid %d (uid %u) %s: up to %u agents, %s substeps",
                     listing->id, connection->peer.pid, connection->peer.uid, resumed ? "resumed" : "opened",
-                    terms->max_agents, substeps_format(terms->substeps).text);
+                    params->capacity.agents, substeps_format(params->settings.substeps).text);
 }
 
 jostle_status on_attach(struct connection *connection, const struct message *message, struct error *error) {
     const uint32_t attached = MESSAGE_ATTACHED;
     struct attach attach;
     message_read(message, &attach, sizeof attach);
-    /* An older client's table begins where its shorter message ends. */
-    message_read_at(message, 0, attach.table_offset, &attach, sizeof attach);
     struct member *member = NULL;
-    jostle_status refusal = make_member(connection, message, &attach, &member, error);
-    if (!refusal) refusal = join(connection, member, attach.tick, error);
+    jostle_status refusal = make_member(connection, &attach, &member, error);
+    if (!refusal) refusal = join(connection, member, attach.progress.tick, error);
     if (refusal) {
         member_destroy(member); /* quick, since the connection still has the descriptors */
         return refusal;
     }
     close_at_once(&connection->received);
-    log_arrival(connection, attach.solved > 0);
+    log_arrival(connection, attach.progress.solved > 0);
     refusal = connection_reply(connection, &attached, sizeof attached, error);
     if (!refusal) world_wake(connection->listing->world);
     return refusal;
@@ -146,7 +128,7 @@ jostle_status on_attach(struct connection *connection, const struct message *mes
 
 static void log_leaving(const struct connection *connection, const char *reason) {
     const struct listing *listing = connection->listing;
-    const struct world_row row = world_read_figures(listing->world);
+    const struct world_row row = world_read_stats(listing->world);
     if (listing->name[0])
         log_limited(LEVEL_INFO, "world %" PRIu64 " was left by pid %d after tick %" PRIu64 ": %s",
                     listing->id, connection->peer.pid, row.tick, reason);
@@ -163,7 +145,7 @@ void membership_end(struct connection *connection, const char *reason) {
     if (was_last) world_halt(listing->world);
     if (connection->member) {
         log_leaving(connection, reason);
-        roster_remove(world_roster(listing->world), connection->member, &connection->ending);
+        member_list_remove(world_members(listing->world), connection->member, &connection->ending);
     } else {
         janitor_add(&server->janitor, &connection->ending);
     }

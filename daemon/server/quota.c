@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "daemon/engine/world_params.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/server.h"
 
@@ -12,9 +11,9 @@ struct tally ledger_count(const struct server *server, uid_t user) {
          client = TAILQ_NEXT(client, link)) {
         if (user != EVERY_USER && client->peer.uid != user) continue;
         tally.clients++;
-        tally.agents += client->terms.max_agents;
-        for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-            tally.extras[extra] += client->terms.room[extra];
+        tally.agents += client->params.capacity.agents;
+        for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+            tally.extras[array] += client->params.capacity.of[array];
     }
     for (const struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;
          listing = TAILQ_NEXT(listing, link))
@@ -37,8 +36,8 @@ static struct allowance daemon_allowance(const struct server *server) {
         .holder = "the daemon",
         .limits = {.agents = capacity->agents, .worlds = capacity->worlds, .clients = capacity->clients},
         .used = ledger_count(server, EVERY_USER)};
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        allowance.limits.extras[extra] = capacity->extras[extra];
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        allowance.limits.extras[array] = capacity->extras[array];
     return allowance;
 }
 
@@ -70,32 +69,32 @@ static bool check_amount(const struct allowance *allowance, const char *name, ui
                      name, wanted, allowance->holder, left, limit, allowance->section, name);
 }
 
-static bool check_allowance(const struct allowance *allowance, const struct world_terms *terms,
+static bool check_allowance(const struct allowance *allowance, const struct world_params *params,
                             bool needs_world, struct error *error) {
     const struct user_capacity *limits = &allowance->limits;
     const struct tally *used = &allowance->used;
     if (!check_count(allowance, "clients", used->clients, limits->clients, error) ||
         (needs_world && !check_count(allowance, "worlds", used->worlds, limits->worlds, error)) ||
-        !check_amount(allowance, "agents", terms->max_agents, used->agents, limits->agents, error))
+        !check_amount(allowance, "agents", params->capacity.agents, used->agents, limits->agents, error))
         return false;
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        if (!check_amount(allowance, extra_rule(extra).name, terms->room[extra], used->extras[extra],
-                          limits->extras[extra], error))
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        if (!check_amount(allowance, array_info(array)->name, params->capacity.of[array], used->extras[array],
+                          limits->extras[array], error))
             return false;
     return true;
 }
 
-bool ledger_has_room(const struct server *server, uid_t user, const struct world_terms *terms,
+bool ledger_has_room(const struct server *server, uid_t user, const struct world_params *params,
                      bool needs_world, struct error *error) {
     const struct allowance whole = daemon_allowance(server), own = user_allowance(server, user);
-    if (!terms_check_extras(terms, error) || !check_allowance(&whole, terms, needs_world, error) ||
-        !check_allowance(&own, terms, needs_world, error))
+    if (!check_allowance(&whole, params, needs_world, error) ||
+        !check_allowance(&own, params, needs_world, error))
         return false;
     if (whole.used.clients >= server->client_room)
         return error_set(error,
                          "the daemon has descriptors for only %u clients; raise its limit on open files",
                          server->client_room);
-    return terms_check_agents(terms, error);
+    return true;
 }
 
 static uint64_t count_once(struct shared_level *shared, uint64_t census) {

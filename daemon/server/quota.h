@@ -15,13 +15,13 @@ struct shared_level;
 struct tally {
     uint32_t agents, clients;
     uint32_t worlds; /* a shared one counts for its creator */
-    uint32_t extras[EXTRA_COUNT];
+    uint32_t extras[OPTIONAL_ARRAY_COUNT];
 };
 
 struct tally ledger_count(const struct server *server, uid_t user);
 
 /* For one more client of that user's. */
-bool ledger_has_room(const struct server *server, uid_t user, const struct world_terms *terms,
+bool ledger_has_room(const struct server *server, uid_t user, const struct world_params *params,
                      bool needs_world, struct error *error);
 
 /* Whether the user may hold this level too. One that it holds already costs nothing. */

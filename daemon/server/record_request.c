@@ -78,8 +78,8 @@ static struct file_name name_of(int fd) {
 
 static jostle_status begin(const struct connection *connection, const struct record_request *request,
                            struct error *error) {
-    if (request->flags & ~(uint32_t)KNOWN_FLAGS || request->reserved) {
-        error_set(error, "the recording needs something that this daemon does not have; upgrade it");
+    if (request->flags & ~(uint32_t)KNOWN_FLAGS) {
+        error_set(error, "the request to record has unknown flags");
         return JOSTLE_E_MISMATCH;
     }
     struct listing *listing = connection->listing;
@@ -90,17 +90,19 @@ static jostle_status begin(const struct connection *connection, const struct rec
         !world_memory_admits_recording(connection, listing, error))
         return JOSTLE_E_CAPACITY;
 
-    const struct world_settings settings = settings_of_terms(&listing->terms);
     struct recorder_setup setup = {
-        .tap = world_tap(listing->world),
-        .world = describe_recorded_world(&settings, listing->name),
-        .request = *request,
+        .fanout = world_fanout(listing->world),
+        .world = describe_recorded_world(&listing->params.settings, listing->name),
+        .is_results_only = request->flags & RECORD_RESULTS_ONLY,
+        .is_live = request->flags & RECORD_LIVE,
+        .max_frames = request->max_frames,
         .queue_bytes = (size_t)connection->server->setup.config->capacity.recording_queue_mib << 20,
-        .file = connection->received.fds[DESCRIPTOR_FILE],
-        .line = connection->received.fds[DESCRIPTOR_LINE]};
+        .fd = connection->received.fds[DESCRIPTOR_FILE],
+        .stop_fd = connection->received.fds[DESCRIPTOR_LINE]};
     setup.world.max_rate = request->max_rate;
-    const struct file_name name = name_of(setup.file);
-    if (!studio_start(connection->server->studio, &setup, connection->peer.uid, listing->id, error))
+    const struct file_name name = name_of(setup.fd);
+    if (!studio_start(connection->server->studio, &setup, request->flags & RECORD_PROGRESS,
+                      connection->peer.uid, listing->id, error))
         return JOSTLE_E_SYSTEM;
     log_limited(LEVEL_INFO, "world %" PRIu64 " is being recorded by pid %d (uid %u) to %s", listing->id,
                 connection->peer.pid, connection->peer.uid, name.text);
@@ -123,7 +125,7 @@ static void close_leftovers(void *context) {
 /* False if the connection must keep the descriptors, for lack of memory. */
 static bool decline(const struct connection *connection, jostle_status refusal, const char *text) {
     const int *fds = connection->received.fds;
-    struct record_news news = {.type = MESSAGE_RECORD_NEWS, .state = RECORD_ENDED, .refusal = refusal};
+    struct record_status news = {.type = MESSAGE_RECORD_STATUS, .state = RECORD_ENDED, .status = refusal};
     (void)snprintf(news.text, sizeof news.text, "%.*s", (int)sizeof news.text - 1, text);
     log_limited(LEVEL_WARNING, "refused pid %d (uid %u) a recording: %s", connection->peer.pid,
                 connection->peer.uid, text);

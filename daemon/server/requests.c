@@ -10,10 +10,6 @@ static jostle_status on_status_request(struct connection *connection, const stru
                                        struct error *error) {
     struct status_request request;
     message_read(message, &request, sizeof request);
-    if (request.magic != PROTOCOL_MAGIC) {
-        error_set(error, "the client does not speak jostle's protocol");
-        return JOSTLE_E_MISMATCH;
-    }
     request.after_name[sizeof request.after_name - 1] = '\0';
     struct status_page page;
     status_fill_page(connection->server, &connection->credentials, &request, &page);
@@ -35,20 +31,21 @@ enum stage { STAGE_STRANGER, STAGE_WELCOMED, STAGE_ATTACHED };
 static const struct route {
     uint32_t type;
     enum stage stage;
-    uint64_t features;
+    size_t size_bytes; /* 0: the handler checks it */
     uint32_t most_descriptors;
     request_handler *handle;
 } routes[] = {
-    {MESSAGE_SUBMITTED, STAGE_ATTACHED, 0, 0, on_submitted},
-    {MESSAGE_HELLO, STAGE_STRANGER, 0, 1, on_hello},
-    {MESSAGE_STATUS_REQUEST, STAGE_STRANGER, 0, 0, on_status_request},
+    {MESSAGE_SUBMITTED, STAGE_ATTACHED, sizeof(uint32_t), 0, on_submitted},
+    {MESSAGE_HELLO, STAGE_STRANGER, sizeof(struct hello), 1, on_hello},
+    {MESSAGE_STATUS_REQUEST, STAGE_STRANGER, sizeof(struct status_request), 0, on_status_request},
     {MESSAGE_STORE_HELLO, STAGE_STRANGER, 0, 0, on_store_hello},
     {MESSAGE_STORE_LIST, STAGE_STRANGER, 0, 0, on_store_hello},
-    {MESSAGE_RECORD, STAGE_STRANGER, 0, 2, on_record},
-    {MESSAGE_RECORD, STAGE_WELCOMED, FEATURE_RECORDING, 2, on_record},
-    {MESSAGE_ATTACH, STAGE_WELCOMED, 0, MAX_PACKET_DESCRIPTORS, on_attach},
-    {MESSAGE_LEVEL_OFFER, STAGE_ATTACHED, FEATURE_LEVELS, MAX_PACKET_DESCRIPTORS, on_level_offer},
-    {MESSAGE_LEVEL_DROP, STAGE_ATTACHED, FEATURE_LEVELS, 0, on_level_drop},
+    {MESSAGE_RECORD, STAGE_STRANGER, sizeof(struct record_request), 2, on_record},
+    {MESSAGE_RECORD, STAGE_WELCOMED, sizeof(struct record_request), 2, on_record},
+    {MESSAGE_ATTACH, STAGE_WELCOMED, sizeof(struct attach), MAX_PACKET_DESCRIPTORS, on_attach},
+    {MESSAGE_LEVEL_UPLOAD, STAGE_ATTACHED, sizeof(struct level_upload), MAX_PACKET_DESCRIPTORS,
+     on_level_offer},
+    {MESSAGE_LEVEL_DROP, STAGE_ATTACHED, sizeof(struct level_drop), 0, on_level_drop},
 };
 
 static const struct route *find_route(const struct connection *connection, uint32_t type) {
@@ -59,9 +56,16 @@ static const struct route *find_route(const struct connection *connection, uint3
                              : connection->listing ? STAGE_WELCOMED
                                                    : STAGE_STRANGER;
     for (const struct route *route = routes; route < routes + sizeof routes / sizeof *routes; route++)
-        if (route->type == type && route->stage == stage && !(route->features & ~connection->features))
-            return route;
+        if (route->type == type && route->stage == stage) return route;
     return NULL;
+}
+
+static bool check_greeting(const struct message *message, struct error *error) {
+    struct greeting greeting;
+    (void)message_read(message, &greeting, sizeof greeting);
+    if (greeting.magic != PROTOCOL_MAGIC)
+        return error_set(error, "the client does not speak jostle's protocol");
+    return protocol_check_version(greeting.protocol_version, error);
 }
 
 static jostle_status dispatch(struct connection *connection, const struct message *message,
@@ -74,8 +78,11 @@ static jostle_status dispatch(struct connection *connection, const struct messag
         error_set(error, "a message of type %u came with descriptors that it has no use for", message->type);
         return JOSTLE_E_INVALID;
     }
-    if (route) return route->handle(connection, message, error);
-    error_set(error, "a message of type %u is unknown or out of turn", message->type);
+    if (route && route->stage == STAGE_STRANGER && !connection->session && !check_greeting(message, error))
+        return JOSTLE_E_MISMATCH;
+    if (route && (route->size_bytes == 0 || route->size_bytes == message->size_bytes))
+        return route->handle(connection, message, error);
+    error_set(error, "a message of type %u is unknown, out of turn or of the wrong size", message->type);
     return JOSTLE_E_MISMATCH;
 }
 

@@ -7,15 +7,15 @@
 #include "daemon/os/log.h"
 
 static bool is_seated(const struct connection *connection) {
-    return connection->roll_edition == connection->listing->roll_edition;
+    return connection->table_version == connection->listing->table_version;
 }
 
 jostle_status seating_ensure(struct connection *connection, struct error *error) {
     const struct listing *listing = connection->listing;
     if (is_seated(connection)) return JOSTLE_OK;
-    struct seat_message message = {.type = MESSAGE_SEAT};
-    const int fd =
-        roster_issue_seat(world_roster(listing->world), (uint32_t)connection->peer.pid, &message.seat);
+    struct token_message message = {.type = MESSAGE_REJOIN_TOKEN};
+    const int fd = member_list_issue_token(world_members(listing->world), (uint32_t)connection->peer.pid,
+                                           &message.index);
     if (fd < 0 && errno == EUSERS) {
         error_set(error, "the world has its limit of %d members, counting those that are away", MAX_MEMBERS);
         return JOSTLE_E_CAPACITY;
@@ -27,14 +27,14 @@ jostle_status seating_ensure(struct connection *connection, struct error *error)
         error_set(error, "the daemon cannot give out a seat in the world: %s", strerror(-err));
         return JOSTLE_E_SYSTEM;
     }
-    connection->seat = message.seat;
-    connection->roll_edition = listing->roll_edition;
+    connection->seat = message.index;
+    connection->table_version = listing->table_version;
     return JOSTLE_OK;
 }
 
-static void install_roll(struct listing *listing, const struct roll *roll) {
-    roster_set_roll(world_roster(listing->world), roll);
-    listing->roll_edition++;
+static void install_roll(struct listing *listing, const struct token_table *roll) {
+    member_list_set_tokens(world_members(listing->world), roll);
+    listing->table_version++;
     for (struct connection *holder = TAILQ_FIRST(&listing->holders); holder;
          holder = TAILQ_NEXT(holder, fellows)) {
         struct error error;
@@ -54,26 +54,27 @@ static jostle_status take_seat(struct connection *connection, uint32_t seat, str
         return JOSTLE_E_UNAVAILABLE;
     }
     connection->seat = seat;
-    connection->roll_edition = listing->roll_edition;
+    connection->table_version = listing->table_version;
     return JOSTLE_OK;
 }
 
-jostle_status seating_receive(struct connection *connection, int seat_fd, uint32_t seat,
+jostle_status seating_receive(struct connection *connection, int token_fd, uint32_t seat,
                               struct error *error) {
     struct listing *listing = connection->listing;
-    struct roster *roster = world_roster(listing->world);
-    struct roll roll;
+    struct member_list *roster = world_members(listing->world);
+    struct token_table roll;
     if (!listing->name[0]) return JOSTLE_OK;
-    if (seat_fd < 0) {
-        if (listing->roll_edition > 0) return JOSTLE_OK;
-        if (!roll_create(&roll, error)) return JOSTLE_E_SYSTEM;
+    if (token_fd < 0) {
+        if (listing->table_version > 0) return JOSTLE_OK;
+        if (!token_table_create(&roll, error)) return JOSTLE_E_SYSTEM;
         install_roll(listing, &roll);
         return JOSTLE_OK;
     }
-    if (!roll_has_seat(&roster->roll, seat_fd)) {
+    if (!token_table_contains(&roster->tokens, token_fd)) {
         /* Of two rolls, keep the one that may still have members to wait for. */
-        if (roster_has_absentee(roster)) return JOSTLE_OK;
-        if (!roll_adopt(seat_fd, seat, (uint32_t)connection->peer.pid, &roll, error)) return JOSTLE_E_SYSTEM;
+        if (member_list_awaits_rejoin(roster)) return JOSTLE_OK;
+        if (!token_table_adopt(token_fd, seat, (uint32_t)connection->peer.pid, &roll, error))
+            return JOSTLE_E_SYSTEM;
         install_roll(listing, &roll);
     }
     return take_seat(connection, seat, error);

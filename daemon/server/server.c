@@ -142,9 +142,9 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     *server = (struct server){.setup = *setup, .start_ns = monotonic_ns()};
     TAILQ_INIT(&server->strangers);
     TAILQ_INIT(&server->clients);
-    desks_init(&server->desks, setup->cores->worker_count);
+    scratch_pool_init(&server->scratch, setup->cores->worker_count);
     directory_init(&server->directory, &(struct world_setup){.pool = setup->pool,
-                                                             .desks = &server->desks,
+                                                             .scratch = &server->scratch,
                                                              .janitor = &server->janitor,
                                                              .loop = setup->loop,
                                                              .isa = setup->isa});
@@ -160,7 +160,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
     if (server->studio) studio_destroy(server->studio);
     loop_forget(setup->loop, setup->listener);
     loop_close(setup->loop, server->timer);
-    desks_destroy(&server->desks);
+    scratch_pool_destroy(&server->scratch);
     return false;
 }
 
@@ -179,6 +179,6 @@ bool server_stop(struct server *server) {
     janitor_stop(&server->janitor);
     studio_destroy(server->studio);
     loop_close(server->setup.loop, server->timer);
-    desks_destroy(&server->desks);
+    scratch_pool_destroy(&server->scratch);
     return is_saved;
 }

@@ -35,7 +35,7 @@ struct server {
     struct janitor janitor;
     struct builders builders;
     struct shelf shelf;
-    struct desks desks;
+    struct scratch_pool scratch;
     struct directory directory;
     struct store_sessions sessions;
     struct studio *studio;

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/engine/world_params.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/quota.h"
 #include "shm/base/clock.h"
@@ -32,8 +31,8 @@ static struct daemon_summary summarise(struct server *server, const struct crede
                                      .refused_count = server->refused_count,
                                      .stores = depot_sum_up(&server->sessions.depot)};
     summary.stores.stores.limit = setup->config->store.count;
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        summary.extras[extra] = (struct usage){used.extras[extra], capacity->extras[extra]};
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        summary.extras[array] = (struct usage){used.extras[array], capacity->extras[array]};
     if (server->client_room < summary.clients.limit) summary.clients.limit = server->client_room;
     (void)snprintf(summary.isa, sizeof summary.isa, "%s", isa_name(setup->isa));
     (void)snprintf(summary.event_loop, sizeof summary.event_loop, "%s", loop_name(setup->loop));
@@ -42,19 +41,19 @@ static struct daemon_summary summarise(struct server *server, const struct crede
 }
 
 static struct world_row row_of(const struct listing *listing) {
-    const struct world_terms *terms = &listing->terms;
-    struct world_row row = world_read_figures(listing->world);
+    const struct world_params *params = &listing->params;
+    struct world_row row = world_read_stats(listing->world);
     row.id = listing->id;
     row.uid = listing->owner;
-    row.substeps = terms->substeps;
-    row.solver = terms->solver;
+    row.substeps = params->settings.substeps;
+    row.solver = params->settings.solver;
     row.straggler_timeout_ms =
-        terms->straggler_timeout_ms == STRAGGLER_TIMEOUT_OFF ? 0 : terms->straggler_timeout_ms;
+        params->straggler_timeout_ms == STRAGGLER_TIMEOUT_OFF ? 0 : params->straggler_timeout_ms;
     memcpy(row.name, listing->name, sizeof row.name);
     for (const struct connection *holder = TAILQ_FIRST(&listing->holders); holder;
          holder = TAILQ_NEXT(holder, fellows)) {
         if (row.member_count++ == 0) row.pid = (uint32_t)holder->peer.pid;
-        row.max_agents += holder->terms.max_agents;
+        row.max_agents += holder->params.capacity.agents;
         row.level_count += holder->holdings.count;
     }
     return row;

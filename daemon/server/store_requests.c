@@ -5,20 +5,12 @@
 
 #include "daemon/server/quota.h"
 #include "daemon/server/server.h"
-#include "shm/base/version.h"
 #include "shm/protocol/store_rows.h"
 
 static bool check_hello(const struct message *message, struct error *error) {
     struct store_hello hello;
     message_read(message, &hello, sizeof hello);
-    if (hello.magic != PROTOCOL_MAGIC || hello.protocol_version == 0)
-        return error_set(error, "the client does not speak jostle's protocol");
-    if (hello.required_features != FEATURE_STORE || hello.flags & ~(uint32_t)STORE_HELLO_FLAGS)
-        return error_set(
-            error,
-            "stores need a libjostle of the same release as the daemon, which is jostled %s; upgrade "
-            "the older, and link the game again if it has the static library",
-            RELEASE_VERSION);
+    if (hello.flags & ~(uint32_t)STORE_HELLO_FLAGS) return error_set(error, "the hello has unknown flags");
     return true;
 }
 
@@ -44,7 +36,7 @@ jostle_status on_store_hello(struct connection *connection, const struct message
                              struct error *error) {
     struct server *server = connection->server;
     if (!check_hello(message, error)) return JOSTLE_E_MISMATCH;
-    if (!ledger_has_room(server, connection->peer.uid, &connection->terms, false, error))
+    if (!ledger_has_room(server, connection->peer.uid, &connection->params, false, error))
         return JOSTLE_E_CAPACITY;
     struct store_session *session =
         store_session_start(&server->sessions, connection->socket, &connection->credentials,

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <sys/types.h>
 
-#include "daemon/server/recorder.h"
+#include "daemon/engine/record/recorder.h"
 
 struct studio;
 
@@ -24,6 +24,7 @@ void studio_destroy(struct studio *studio);
 uint32_t studio_count(struct studio *studio, uid_t user);
 uint32_t studio_count_of_world(struct studio *studio, uid_t user, uint64_t world_id);
 
-/* After a success it owns the descriptors. */
-bool studio_start(struct studio *studio, const struct recorder_setup *setup, uid_t user, uint64_t world_id,
-                  struct error *error);
+/* The setup's stop_fd is the control socket, and its callbacks are set here. After a success it owns the
+ * descriptors. */
+bool studio_start(struct studio *studio, const struct recorder_setup *setup, bool sends_progress, uid_t user,
+                  uint64_t world_id, struct error *error);

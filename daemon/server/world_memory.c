@@ -16,20 +16,11 @@ enum { RECORDER_BYTES = 4 << 20 };
 
 /* ---- What each thing can take */
 
-static uint64_t client_bytes(const struct world_terms *terms, bool is_named) {
-    const struct world_settings settings = settings_of_terms(terms);
-    return workspace_bytes_of_member(&settings, terms->max_agents, terms->room, is_named);
-}
-
 /* For one member's part of the frames of one recording. */
-static uint64_t copies_bytes(const struct world_terms *terms) {
-    const uint64_t frame_bytes =
-        terms->max_agents *
-            (uint64_t)(sizeof(jostle_agent) + sizeof(jostle_handoff) + sizeof(jostle_result)) +
-        terms->room[EXTRA_OBSTACLES] * (uint64_t)sizeof(jostle_obstacle) +
-        terms->room[EXTRA_PUSHES] * (uint64_t)sizeof(jostle_push) +
-        terms->room[EXTRA_BLASTS] * (uint64_t)sizeof(jostle_blast) +
-        terms->room[EXTRA_QUERIES] * (uint64_t)sizeof(jostle_query);
+static uint64_t copies_bytes(const struct world_params *params) {
+    uint64_t frame_bytes = 0;
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        if (is_array_recorded(array, 0)) frame_bytes += array_bytes(&params->capacity, array);
     return FRAMES_PER_RECORDING * frame_bytes;
 }
 
@@ -45,9 +36,9 @@ static uint64_t used_bytes(const struct server *server, uid_t user) {
          client = TAILQ_NEXT(client, link)) {
         if (!client->listing) continue;
         if (user == EVERY_USER || client->credentials.uid == user)
-            bytes += client_bytes(&client->terms, client->listing->name[0] != '\0');
+            bytes += workspace_bytes_of_member(&client->params, client->listing->name[0] != '\0');
         bytes +=
-            studio_count_of_world(server->studio, user, client->listing->id) * copies_bytes(&client->terms);
+            studio_count_of_world(server->studio, user, client->listing->id) * copies_bytes(&client->params);
     }
     return bytes;
 }
@@ -83,14 +74,14 @@ static bool admits(const struct connection *connection, const struct demand *dem
            check_limit(server, caller->uid, user_limits(config, caller->is_admin).world_mib, demand, error);
 }
 
-bool world_memory_admits_client(const struct connection *connection, const struct world_terms *terms,
+bool world_memory_admits_client(const struct connection *connection, const struct world_params *params,
                                 bool is_named, const struct listing *listing, struct error *error) {
     const uint32_t recording_count =
         listing ? studio_count_of_world(connection->server->studio, EVERY_USER, listing->id) : 0;
     const struct demand demand = {.subject = "the world",
                                   .advice = "lower max_agents or the other max_ options",
-                                  .size_bytes =
-                                      client_bytes(terms, is_named) + recording_count * copies_bytes(terms)};
+                                  .size_bytes = workspace_bytes_of_member(params, is_named) +
+                                                recording_count * copies_bytes(params)};
     return admits(connection, &demand, error);
 }
 
@@ -101,6 +92,6 @@ bool world_memory_admits_recording(const struct connection *connection, const st
                             .size_bytes = recorder_bytes(connection->server->setup.config)};
     for (const struct connection *holder = TAILQ_FIRST(&listing->holders); holder;
          holder = TAILQ_NEXT(holder, fellows))
-        demand.size_bytes += copies_bytes(&holder->terms);
+        demand.size_bytes += copies_bytes(&holder->params);
     return admits(connection, &demand, error);
 }

@@ -9,7 +9,7 @@
 #include "daemon/server/connection.h"
 
 /* For a client whose terms have passed every other check. The listing is NULL for a new world. */
-bool world_memory_admits_client(const struct connection *connection, const struct world_terms *terms,
+bool world_memory_admits_client(const struct connection *connection, const struct world_params *params,
                                 bool is_named, const struct listing *listing, struct error *error);
 
 bool world_memory_admits_recording(const struct connection *connection, const struct listing *listing,

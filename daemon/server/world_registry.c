@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/world_params.h"
 #include "shm/base/clock.h"
 
 void directory_init(struct directory *directory, const struct world_setup *setup) {
@@ -13,21 +12,21 @@ void directory_init(struct directory *directory, const struct world_setup *setup
 
 static struct world *make_world(struct world_setup setup, const struct listing *listing,
                                 struct error *error) {
-    const uint32_t timeout_ms = listing->terms.straggler_timeout_ms;
-    setup.settings = settings_of_terms(&listing->terms);
+    const uint32_t timeout_ms = listing->params.straggler_timeout_ms;
+    setup.settings = listing->params.settings;
     setup.is_named = listing->name[0] != '\0';
     setup.straggler_timeout_ns = timeout_ms == STRAGGLER_TIMEOUT_OFF ? 0 : timeout_ms * NS_PER_MS;
     return world_create(&setup, error);
 }
 
 struct listing *directory_add(struct directory *directory, const struct hello *hello, uid_t owner,
-                              const struct world_terms *terms, struct error *error) {
+                              const struct world_params *params, struct error *error) {
     struct listing *listing = malloc(sizeof *listing);
     if (!listing) {
         error_set(error, "the daemon is out of memory");
         return NULL;
     }
-    *listing = (struct listing){.owner = owner, .terms = *terms};
+    *listing = (struct listing){.owner = owner, .params = *params};
     memcpy(listing->name, hello->name, sizeof listing->name);
     memcpy(listing->preset, hello->preset, sizeof listing->preset);
     TAILQ_INIT(&listing->holders);

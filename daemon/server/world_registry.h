@@ -15,9 +15,9 @@ struct listing {
     char name[WIRE_NAME_BYTES]; /* empty for a private world */
     char preset[WIRE_NAME_BYTES];
     uid_t owner;
-    struct world_terms terms; /* its first client's */
+    struct world_params params; /* its first client's */
     struct world *world;
-    uint64_t roll_edition;                       /* counts the rolls that it has had */
+    uint64_t table_version;                      /* counts the rolls that it has had */
     TAILQ_HEAD(holder_list, connection) holders; /* oldest first; not all have attached */
 };
 
@@ -31,7 +31,7 @@ void directory_init(struct directory *directory, const struct world_setup *setup
 
 /* Makes a world with no holders. NULL if the system has not the memory or descriptors. */
 struct listing *directory_add(struct directory *directory, const struct hello *hello, uid_t owner,
-                              const struct world_terms *terms, struct error *error);
+                              const struct world_params *params, struct error *error);
 void directory_remove(struct directory *directory, struct listing *listing);
 
 /* The first with that name, or the next after the one given. Two can have a name only if a restart has come

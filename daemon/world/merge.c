@@ -2,202 +2,271 @@
 
 #include <string.h>
 
-#include "daemon/world/profiles.h"
-#include "daemon/world/ring_frame.h"
-#include "shm/validate/gameplay_check.h"
-#include "shm/validate/obstacle_check.h"
+#include "shm/base/mix.h"
+#include "shm/validate/records.h"
 
-static bool take_room(struct role *role, const char *name, uint32_t count, uint32_t room, uint32_t *used) {
-    *used += count;
-    return *used <= room ||
-           error_set(&role->error, "the world's members have more than %u %s in this frame", room, name);
+enum { TASK_RECORDS = 2048, TASK_EVENTS = 16384 };
+
+static uint32_t tasks_for(uint32_t count) { return (count + TASK_RECORDS - 1) / TASK_RECORDS; }
+
+static uint32_t task_end(uint32_t task, uint32_t count) {
+    return count / TASK_RECORDS > task ? (task + 1) * TASK_RECORDS : count;
 }
 
-static jostle_status place_role(struct role *role, const struct solver_extras *room,
-                                struct profile_pool *pool, struct solver_frame *frame) {
-    struct frame_header *header = &role->header;
-    if (role_is_late(role)) header->push_count = header->blast_count = 0;
-    role->first_agent = frame->agent_count;
-    role->first_obstacle = frame->obstacle_count;
-    role->first_push = frame->push_count;
-    role->first_blast = frame->blast_count;
-    frame->agent_count += header->agent_count;
-    if (!take_room(role, "obstacles", header->obstacle_count, room->obstacles, &frame->obstacle_count) ||
-        !take_room(role, "pushes", header->push_count, room->pushes, &frame->push_count) ||
-        !take_room(role, "blasts", header->blast_count, room->blasts, &frame->blast_count))
-        return JOSTLE_E_CAPACITY;
-    return profile_pool_add(pool, ring_array(&role->member->ring, SECTION_PROFILES, role->sequence),
-                            header->profile_count, role->profiles, &role->error);
+/* Returns the participant that the task belongs to, and makes the task's number relative to that participant. */
+static struct participant *owner_of_task(const struct merge *merge, uint32_t *task) {
+    struct participant *participant = merge->participants->each + merge->participants->count - 1;
+    while (participant->first_task > *task) participant--;
+    *task -= participant->first_task;
+    return participant;
 }
 
-static uint32_t tasks_of(const struct frame_header *header) {
-    return merge_tasks_for(header->agent_count) + merge_tasks_for(header->push_count) +
-           merge_tasks_for(header->obstacle_count) + merge_tasks_for(header->blast_count);
+/* ---- Profiles, which are deduplicated rather than concatenated */
+
+_Static_assert(MAX_PROFILES - 1 <= UINT8_MAX, "a merged index is one byte");
+
+struct profile_set {
+    jostle_profile *profiles;
+    uint64_t seed;
+    uint32_t count;
+    uint16_t buckets[2 * MAX_PROFILES]; /* open addressing; each holds a profile's index plus 1, or 0 */
+};
+
+static uint16_t *find_bucket(struct profile_set *set, const jostle_profile *profile) {
+    enum { BUCKET_COUNT = sizeof set->buckets / sizeof *set->buckets };
+    uint64_t words[sizeof *profile / sizeof(uint64_t)], hash = set->seed;
+    memcpy(words, profile, sizeof words);
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) hash = mix64(hash ^ words[i]);
+    uint64_t bucket = hash % BUCKET_COUNT;
+    while (set->buckets[bucket] && memcmp(words, (const char *)&set->profiles[set->buckets[bucket] - 1], sizeof words) != 0)
+        bucket = (bucket + 1) % BUCKET_COUNT;
+    return &set->buckets[bucket];
 }
 
-/* False if a role had to be dismissed. */
-static bool try_plan(const struct cast *cast, const struct workspace *workspace, struct solver_frame *frame,
-                     uint32_t *task_count) {
-    const struct merged_records *merged = &workspace->merged;
-    *frame = (struct solver_frame){.agents = merged->agents,
-                                   .handoffs = merged->handoffs,
-                                   .profiles = merged->profiles,
-                                   .results = merged->results,
-                                   .obstacles = merged->obstacles,
-                                   .pushes = merged->pushes,
-                                   .blasts = merged->blasts,
-                                   .events = merged->events,
-                                   .event_agents = merged->event_agents};
-    struct profile_pool pool = {.profiles = merged->profiles, .setup = &workspace->setup};
-    *task_count = 0;
-    for (struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
-        role->first_task = *task_count;
-        atomic_init(&role->has_bad_record, false);
-        if (!role_is_on_stage(role)) continue;
-        const jostle_status refusal = place_role(role, &workspace->setup.room, &pool, frame);
-        if (refusal) {
-            role_dismiss(role, refusal);
-            return false;
+/* A member without profiles has the default one. */
+static bool add_profiles(struct profile_set *set, struct participant *participant, float metre) {
+    const uint32_t count = participant->frame.counts.profiles;
+    for (uint32_t i = 0; i < count || i == 0; i++) {
+        const jostle_profile profile = count > 0 ? participant->frame.profiles[i] : jostle_default_profile(metre);
+        /* The compiler must not read the game's memory again in place of the copy. */
+        atomic_signal_fence(memory_order_seq_cst);
+        uint16_t *bucket = find_bucket(set, &profile);
+        if (*bucket == 0) {
+            if (!check_profile(&profile, i, metre, &participant->error)) return false;
+            if (set->count == MAX_PROFILES)
+                return error_set_status(&participant->error, JOSTLE_E_CAPACITY,
+                                        "the world's members have more than %d different profiles in this frame", MAX_PROFILES);
+            set->profiles[set->count++] = profile;
+            *bucket = (uint16_t)set->count;
         }
-        *task_count += tasks_of(&role->header);
+        participant->merged_profiles[i] = (uint8_t)(*bucket - 1);
     }
-    frame->profile_count = pool.count;
     return true;
 }
 
-uint32_t merge_plan(const struct cast *cast, const struct workspace *workspace, struct solver_frame *frame) {
+/* ---- Planning the merge */
+
+/* How many of the participant's records are appended to the merged array. */
+static uint32_t concatenated_count(const struct participant *participant, enum frame_array array) {
+    const bool is_concatenated = array_is_input(array) && array_info(array)->scope == SCOPE_WORLD && array != ARRAY_PROFILES;
+    return is_concatenated ? participant->frame.counts.of[array] : 0;
+}
+
+static bool place_records(struct merge *merge, struct participant *participant, uint32_t *task_count) {
+    participant->first = merge->frame.counts;
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
+        const uint32_t count = concatenated_count(participant, array), capacity = merge->workspace->capacity.of[array];
+        merge->frame.counts.of[array] += count;
+        *task_count += tasks_for(count);
+        if (merge->frame.counts.of[array] > capacity)
+            return error_set_status(&participant->error, JOSTLE_E_CAPACITY, "the world's members have more than %u %s in this frame",
+                                    capacity, array_info(array)->name);
+    }
+    return true;
+}
+
+/* Returns false if it has failed a participant, in which case it must be called again. */
+static bool try_plan(struct merge *merge, uint32_t *task_count) {
+    const struct workspace *workspace = merge->workspace;
+    merge->frame = workspace->merged;
+    struct profile_set set = {.profiles = merge->frame.arrays[ARRAY_PROFILES], .seed = workspace->setup.secret};
+    *task_count = 0;
+    FOR_EACH_PARTICIPANT(participant, merge->participants) {
+        participant->first_task = *task_count;
+        atomic_init(&participant->has_invalid_record, false);
+        if (!participant_has_agents(participant)) continue;
+        if (!place_records(merge, participant, task_count) || !add_profiles(&set, participant, workspace->setup.settings.units_per_metre)) {
+            participant_fail(participant);
+            return false;
+        }
+    }
+    merge->frame.counts.profiles = set.count;
+    merge->frame.counts.events = workspace->capacity.events;
+    return true;
+}
+
+static bool fail_invalid_participants(const struct participants *participants) {
+    bool has_failed = false;
+    FOR_EACH_PARTICIPANT(participant, participants) {
+        if (!atomic_load(&participant->has_invalid_record)) continue;
+        participant_fail(participant);
+        has_failed = true;
+    }
+    return has_failed;
+}
+
+uint32_t merge_next_pass(struct merge *merge) {
+    if (merge->step == MERGE_INPUTS && !fail_invalid_participants(merge->participants)) return 0;
+    merge->step = MERGE_INPUTS;
     uint32_t task_count = 0;
-    while (!try_plan(cast, workspace, frame, &task_count)) {
+    while (!try_plan(merge, &task_count)) {
     }
     return task_count;
 }
 
-struct role *role_of_task(const struct cast *cast, uint32_t *task) {
-    struct role *role = cast->roles + cast->count - 1;
-    while (role->first_task > *task) role--;
-    *task -= role->first_task;
-    return role;
-}
+/* ---- Merging. One task copies a slice of one participant's array, together with the arrays parallel to it. */
 
-/* One task's stretch of one of a role's arrays. */
-struct stretch {
-    struct role *role;
-    const struct workspace *workspace;
-    struct solver_frame from;
-    uint32_t merged_profile_count;
+struct slice {
+    const struct participant *participant;
+    struct frame copy; /* points at the participant's part of the merged arrays */
     uint32_t first, end;
 };
 
-/* The compiler must not go back to the game's memory in place of the copy. */
-static void copy_in(void *to, const void *from, size_t record_bytes, const struct stretch *stretch) {
-    const size_t offset = stretch->first * record_bytes;
-    memcpy((char *)to + offset, (const char *)from + offset, (stretch->end - stretch->first) * record_bytes);
+static void copy_slice(const struct merge *merge, struct slice *slice, enum frame_array counted) {
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        const struct array_info *info = array_info(array);
+        if (info->counted_by != counted || !array_is_input(array)) continue;
+        const size_t offset = (size_t)slice->first * info->record_bytes;
+        char *to = (char *)merge->frame.arrays[array] + array_bytes(&slice->participant->first, array);
+        memcpy(to + offset, (const char *)slice->participant->frame.arrays[array] + offset,
+               (size_t)(slice->end - slice->first) * info->record_bytes);
+        slice->copy.arrays[array] = to;
+    }
+    /* The compiler must not read the game's memory again in place of the copy. */
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void make_ghosts(const struct stretch *stretch, jostle_agent *agents) {
-    const struct member *member = stretch->role->member;
-    const bool has_moved = stretch->role->sequence == member->solved && member->has_results;
-    for (uint32_t i = stretch->first; i < stretch->end; i++) {
+static void renumber_profiles(const struct slice *slice, uint32_t merged_count) {
+    const struct participant *participant = slice->participant;
+    const uint32_t own_count = participant->frame.counts.profiles ? participant->frame.counts.profiles : 1;
+    jostle_agent *agents = slice->copy.arrays[ARRAY_AGENTS];
+    for (jostle_agent *agent = agents + slice->first; agent < agents + slice->end; agent++) {
+        if (agent->profile < own_count)
+            agent->profile = participant->merged_profiles[agent->profile];
+        else if (agent->profile < merged_count)
+            agent->profile = UINT16_MAX; /* an invalid index must not select another member's profile */
+    }
+}
+
+static bool was_solved(const struct participant *participant) {
+    return participant->sequence == participant->member->progress.solved;
+}
+
+/* A late member's agents stand still where its previous frame left them. */
+static void make_ghosts(const struct slice *slice) {
+    const struct participant *participant = slice->participant;
+    const bool has_results = was_solved(participant) && participant->member->progress.has_results;
+    jostle_agent *agents = slice->copy.arrays[ARRAY_AGENTS];
+    for (uint32_t i = slice->first; i < slice->end; i++) {
         agents[i].flags |= JOSTLE_AGENT_GHOST;
-        if (!has_moved) continue;
-        const jostle_result *result = &stretch->from.results[i];
+        if (!has_results) continue;
+        const jostle_result *result = &participant->frame.results[i];
         memcpy(agents[i].position, result->position, sizeof result->position);
         if (result->flags & JOSTLE_RESULT_REJECTED) agents[i].flags |= JOSTLE_AGENT_DISABLED;
     }
 }
 
-static bool merge_agents(const struct stretch *stretch, struct error *error) {
-    (void)error;
-    const struct role *role = stretch->role;
-    const struct merged_records *merged = &stretch->workspace->merged;
-    jostle_agent *agents = merged->agents + role->first_agent;
-    copy_in(agents, stretch->from.agents, sizeof *agents, stretch);
-    copy_in(merged->handoffs + role->first_agent, stretch->from.handoffs, sizeof(jostle_handoff), stretch);
-    const uint32_t profile_count = role->header.profile_count ? role->header.profile_count : 1;
-    for (jostle_agent *agent = agents + stretch->first; agent < agents + stretch->end; agent++) {
-        if (agent->profile < profile_count)
-            agent->profile = role->profiles[agent->profile];
-        else if (agent->profile < stretch->merged_profile_count)
-            agent->profile = UINT16_MAX; /* it must not get another member's */
-    }
-    if (role_is_late(role)) make_ghosts(stretch, agents);
-    return true;
+/* So do its obstacles. */
+static void stop_obstacles(const struct slice *slice) {
+    const float elapsed = was_solved(slice->participant) ? slice->copy.dt : 0.0f;
+    jostle_obstacle *obstacles = slice->copy.arrays[ARRAY_OBSTACLES];
+    for (jostle_obstacle *obstacle = obstacles + slice->first; obstacle < obstacles + slice->end; obstacle++)
+        for (int axis = 0; axis < 3; axis++) {
+            obstacle->position[axis] += (double)(obstacle->velocity[axis] * elapsed);
+            obstacle->velocity[axis] = obstacle->angular_velocity[axis] = 0.0f;
+        }
 }
 
-static void halt(jostle_obstacle *obstacle, float time) {
-    for (int axis = 0; axis < 3; axis++) {
-        obstacle->position[axis] += (double)(obstacle->velocity[axis] * time);
-        obstacle->velocity[axis] = obstacle->angular_velocity[axis] = 0.0f;
-    }
-}
+void merge_run_task(const struct merge *merge, uint32_t task) {
+    struct participant *participant = owner_of_task(merge, &task);
+    enum frame_array array = 0;
+    while (task >= tasks_for(concatenated_count(participant, array))) task -= tasks_for(concatenated_count(participant, array++));
+    struct slice slice = {participant, {.dt = participant->frame.dt}, task * TASK_RECORDS, task_end(task, participant->frame.counts.of[array])};
 
-static bool merge_obstacles(const struct stretch *stretch, struct error *error) {
-    const struct role *role = stretch->role;
-    const struct world_settings *settings = &stretch->workspace->setup.settings;
-    jostle_obstacle *obstacles = stretch->workspace->merged.obstacles + role->first_obstacle;
-    copy_in(obstacles, stretch->from.obstacles, sizeof *obstacles, stretch);
-    for (uint32_t i = stretch->first; i < stretch->end; i++) {
-        if (role_is_late(role))
-            halt(&obstacles[i], role->sequence == role->member->solved ? role->header.dt : 0.0f);
-        if (!check_obstacle(&obstacles[i], i, settings->units_per_metre, settings->up_axis, role->header.dt,
-                            error))
-            return false;
-    }
-    return true;
-}
-
-static bool merge_pushes(const struct stretch *stretch, struct error *error) {
-    jostle_push *pushes = stretch->workspace->merged.pushes + stretch->role->first_push;
-    copy_in(pushes, stretch->from.pushes, sizeof *pushes, stretch);
-    struct error field;
-    for (uint32_t i = stretch->first; i < stretch->end; i++)
-        if (!check_push(&pushes[i], stretch->workspace->setup.settings.units_per_metre, &field))
-            return error_set(error, "pushes[%u].%s", i, field.text);
-    return true;
-}
-
-static bool merge_blasts(const struct stretch *stretch, struct error *error) {
-    jostle_blast *blasts = stretch->workspace->merged.blasts + stretch->role->first_blast;
-    copy_in(blasts, stretch->from.blasts, sizeof *blasts, stretch);
-    struct error field;
-    for (uint32_t i = stretch->first; i < stretch->end; i++)
-        if (!check_blast(&blasts[i], stretch->workspace->setup.settings.units_per_metre, &field))
-            return error_set(error, "blasts[%u].%s", i, field.text);
-    return true;
-}
-
-void merge_run_task(const struct cast *cast, const struct workspace *workspace, uint32_t profile_count,
-                    uint32_t task) {
-    struct role *role = role_of_task(cast, &task);
-    const struct frame_header *header = &role->header;
-    const struct {
-        uint32_t count;
-        bool (*merge)(const struct stretch *stretch, struct error *error);
-    } arrays[] = {{header->agent_count, merge_agents},
-                  {header->obstacle_count, merge_obstacles},
-                  {header->push_count, merge_pushes},
-                  {header->blast_count, merge_blasts}};
-    size_t array = 0;
-    while (task >= merge_tasks_for(arrays[array].count)) task -= merge_tasks_for(arrays[array++].count);
-
-    const struct stretch stretch = {role,
-                                    workspace,
-                                    ring_frame(&role->member->ring, header, role->sequence),
-                                    profile_count,
-                                    task * MERGE_TASK_RECORDS,
-                                    merge_task_end(task, arrays[array].count)};
+    copy_slice(merge, &slice, array);
+    if (array == ARRAY_AGENTS) renumber_profiles(&slice, merge->frame.counts.profiles);
+    if (array == ARRAY_AGENTS && participant_is_late(participant)) make_ghosts(&slice);
+    if (array == ARRAY_OBSTACLES && participant_is_late(participant)) stop_obstacles(&slice);
     struct error error;
-    if (!arrays[array].merge(&stretch, &error) && !atomic_exchange(&role->has_bad_record, true))
-        role->error = error;
+    if (!check_records(&slice.copy, array, slice.first, slice.end, &merge->workspace->setup.settings, &error) &&
+        !atomic_exchange(&participant->has_invalid_record, true))
+        participant->error = error;
 }
 
-bool merge_dismiss_faulty(const struct cast *cast) {
-    bool any = false;
-    for (struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
-        if (!atomic_load(&role->has_bad_record)) continue;
-        role_dismiss(role, JOSTLE_E_INVALID);
-        any = true;
+/* ---- Splitting. One pass copies the results. Further passes scan the events, in one task for each participant. */
+
+static uint32_t plan_results(const struct merge *merge) {
+    uint32_t task_count = 0;
+    FOR_EACH_PARTICIPANT(participant, merge->participants) {
+        participant->first_task = task_count;
+        atomic_init(&participant->rejected_count, 0);
+        participant->event_count = participant->scanned_event_count = 0;
+        participant->events_truncated = false;
+        if (participant->state == MEMBER_ACTIVE) task_count += tasks_for(participant->frame.counts.agents);
     }
-    return any;
+    return task_count;
+}
+
+static uint32_t plan_events(const struct merge *merge) {
+    uint32_t task_count = 0;
+    FOR_EACH_PARTICIPANT(participant, merge->participants) {
+        participant->first_task = task_count;
+        task_count += participant->state == MEMBER_ACTIVE && !participant->events_truncated &&
+                      participant->scanned_event_count < merge->event_count;
+    }
+    return task_count;
+}
+
+uint32_t split_next_pass(struct merge *merge, uint32_t event_count) {
+    merge->event_count = event_count;
+    if (merge->step == MERGE_INPUTS) {
+        merge->step = SPLIT_RESULTS;
+        const uint32_t task_count = plan_results(merge);
+        if (task_count > 0) return task_count;
+    }
+    merge->step = SPLIT_EVENTS;
+    return plan_events(merge);
+}
+
+static void split_results(const struct merge *merge, struct participant *participant, uint32_t task) {
+    const jostle_result *from = merge->frame.results + participant->first.agents;
+    const uint32_t first = task * TASK_RECORDS, end = task_end(task, participant->frame.counts.agents);
+    memcpy(participant->frame.results + first, from + first, (end - first) * sizeof *from);
+    uint32_t rejected_count = 0;
+    for (uint32_t i = first; i < end; i++) rejected_count += (from[i].flags & JOSTLE_RESULT_REJECTED) != 0;
+    if (rejected_count > 0) atomic_fetch_add(&participant->rejected_count, rejected_count);
+}
+
+static bool owns_agent(const struct participant *participant, uint32_t index) {
+    return index - participant->first.agents < participant->frame.counts.agents;
+}
+
+/* A member gets the events in which either agent is its own. */
+static void split_events(const struct merge *merge, struct participant *participant) {
+    const uint32_t first = participant->scanned_event_count;
+    participant->scanned_event_count = merge->event_count - first > TASK_EVENTS ? first + TASK_EVENTS : merge->event_count;
+    for (uint32_t i = first; i < participant->scanned_event_count && !participant->events_truncated; i++) {
+        const uint32_t *agents = merge->workspace->event_agents[i];
+        if (!owns_agent(participant, agents[0]) && !owns_agent(participant, agents[1])) continue;
+        participant->events_truncated = participant->event_count == participant->frame.counts.events;
+        if (!participant->events_truncated) participant->frame.events[participant->event_count++] = merge->frame.events[i];
+    }
+}
+
+void split_run_task(const struct merge *merge, uint32_t task) {
+    struct participant *participant = owner_of_task(merge, &task);
+    if (merge->step == SPLIT_RESULTS)
+        split_results(merge, participant, task);
+    else
+        split_events(merge, participant);
 }

@@ -1,29 +1,26 @@
-/* Makes one frame of several members' records, as one process would have submitted them.
+/* Merges the records of a shared world's members into one frame, as if one process had submitted them all, and
+ * splits the results and events among the members again.
  *
- * Trust: a member's bad record must not spoil the others' frame, so all that the solver could refuse is
- * checked here. Agents are not: the solver rejects those one by one. */
+ * Threads: the tasks of a pass may run at once. Every other call needs the merge to itself.
+ * Trust:   one member's invalid record must not fail the frame for the others, so every record that could make the
+ *          solver reject the whole frame is checked here. The solver rejects invalid agents one by one. */
 #pragma once
-#include "daemon/world/cast.h"
+#include "daemon/world/participants.h"
+#include "daemon/world/workspace.h"
 
-/* Places each role's records, and dismisses a role whose profiles are bad or whose records do not fit. Gives
- * the frame, but for its dt and level, and the count of tasks that will fill it. */
-uint32_t merge_plan(const struct cast *cast, const struct workspace *workspace, struct solver_frame *frame);
+/* Each frame starts with only the first two fields set. */
+struct merge {
+    const struct participants *participants;
+    const struct workspace *workspace;
+    enum { MERGE_NOT_STARTED, MERGE_INPUTS, SPLIT_RESULTS, SPLIT_EVENTS } step;
+    struct frame frame;   /* the merged arrays and their counts */
+    uint32_t event_count; /* that the solver has reported */
+};
 
-void merge_run_task(const struct cast *cast, const struct workspace *workspace, uint32_t profile_count,
-                    uint32_t task);
+/* These return the task count of the next pass, or 0 at the end. Merging fails the participants whose records are
+ * invalid or do not fit, and is repeated without them. */
+uint32_t merge_next_pass(struct merge *merge);
+uint32_t split_next_pass(struct merge *merge, uint32_t event_count);
 
-/* After the tasks: dismisses the roles with a bad record. If there were any, the merge must be done again. */
-bool merge_dismiss_faulty(const struct cast *cast);
-
-/* The role whose tasks include this one, which is then counted from that role's first. */
-struct role *role_of_task(const struct cast *cast, uint32_t *task);
-
-enum { MERGE_TASK_RECORDS = 2048 };
-
-static inline uint32_t merge_tasks_for(uint32_t count) {
-    return (count + MERGE_TASK_RECORDS - 1) / MERGE_TASK_RECORDS;
-}
-
-static inline uint32_t merge_task_end(uint32_t task, uint32_t count) {
-    return count / MERGE_TASK_RECORDS > task ? (task + 1) * MERGE_TASK_RECORDS : count;
-}
+void merge_run_task(const struct merge *merge, uint32_t task);
+void split_run_task(const struct merge *merge, uint32_t task);

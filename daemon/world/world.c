@@ -5,195 +5,217 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/world/figures.h"
-#include "daemon/world/muster.h"
-#include "daemon/world/round.h"
-#include "daemon/world/sprint.h"
-#include "shm/base/clock.h"
+#include "daemon/world/frame_barrier.h"
+#include "daemon/world/merge.h"
+#include "daemon/world/stats.h"
 
 struct world {
-    struct job *job;
+    struct frame_runner *runner;
     struct loop *loop;
-    struct desks *desks;
+    struct scratch_pool *scratch;
     bool is_named;
-    _Atomic bool halted;
-    int timer; /* -1 in a private world */
-    struct roster roster;
-    struct figures figures;
-    _Atomic uint64_t tick;
+    _Atomic bool is_halted;
+    int timer; /* for the straggler timeout; -1 in a private world */
+    struct member_list members;
+    struct world_stats stats;
+    _Atomic uint64_t tick; /* of a named world's last frame */
     struct chore ending;
 
-    /* These belong to the thread that owns the job. */
-    bool in_frame;
-    uint32_t trailing_count; /* not 0: so many tasks are copying a frame whose fences have moved */
-    uint64_t ended_tick;
-    struct capture capture;
-    struct muster muster;
-    struct muster_verdict started;
-    struct cast cast;
-    struct round round;
-    struct sprint sprint;
-    uint64_t timer_ns;
-    _Atomic uint64_t first_task_ns; /* of the frame; 0 until then */
-    struct role roles[];
+    /* The rest belongs to the thread that runs the world. */
+    struct frame_barrier barrier;
+    uint64_t timer_ns, member_wait_ns;
+    struct participants participants;
+    struct frame_member *frame_members; /* the participants, as the runner takes them */
+    struct merge merge;
+    struct frame frame; /* as it is solved */
+    struct solver *solver;
+    struct scratch_block *scratch_block; /* NULL unless the solver is in it */
 };
 
-/* ---- Ending a frame */
+/* ---- Starting a frame */
 
-static void write_reports(const struct world *world, uint64_t tick, uint64_t solve_ns) {
-    const struct cast *cast = &world->cast;
-    const bool is_partial = cast_is_partial(cast);
-    uint32_t member_count = 0;
-    for (uint32_t i = 0; i < cast->count; i++)
-        member_count += cast->roles[i].kind != ROLE_REFUSED || cast->roles[i].member->established;
-    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
-        if (role_is_late(role)) continue;
-        struct frame_report report = round_report(&world->round, role);
-        report.tick = tick;
-        report.member_count = member_count;
-        report.solve_ns = solve_ns;
-        if (is_partial) report.flags |= JOSTLE_OUTPUT_PARTIAL;
-        ring_write_report(&role->member->ring, role->sequence, &report);
-    }
-}
-
-static void mark_outputs(const struct cast *cast, bool complete) {
-    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++)
-        if (!role_is_late(role)) ring_mark_output(&role->member->ring, role->sequence, complete);
-}
-
-static void move_fences(const struct cast *cast) {
-    /* Otherwise nothing has shown that the newcomers agree with the rest. */
-    const bool establishes = !cast_lacks_elders(cast);
-    for (const struct role *role = cast->roles; role < cast->roles + cast->count; role++) {
-        if (role_is_late(role)) continue;
-        role->member->has_results = role->kind == ROLE_PLAYING;
-        role->member->established |= establishes && role->member->has_results;
-        member_advance(role->member);
-    }
-}
-
-static void let_frame_go(struct world *world) {
-    capture_deliver(&world->capture, world->ended_tick);
-    world->trailing_count = 0;
-    roster_unpin(&world->roster);
-}
-
-static void trail_alone(struct world *world) {
-    for (uint32_t task = 0; task < world->trailing_count; task++) capture_run_task(&world->capture, task);
-    let_frame_go(world);
-}
-
-static void begin_trailing(struct world *world, uint64_t tick, uint64_t solve_ns) {
-    const struct round *round = &world->round;
-    const struct frame_ending ending = {tick, solve_ns, round->pass_ns, &round->outcome,
-                                        round->workspace->setup.room.events};
-    world->ended_tick = tick;
-    world->trailing_count = capture_end(&world->capture, &world->cast, &ending);
-    if (world->trailing_count <= 1) trail_alone(world);
-}
-
-static void finish_frame(struct world *world) {
-    const struct cast *cast = &world->cast;
-    const uint64_t tick = world->is_named ? atomic_load(&world->tick) + 1 : cast->roles[0].sequence;
-    const uint64_t start_ns = world->started.start_ns, first_task_ns = atomic_load(&world->first_task_ns);
-    const struct frame_times times = {.solve_ns = world->round.pass_start_ns - start_ns,
-                                      .member_wait_ns = world->started.waited_ns,
-                                      .worker_wait_ns = first_task_ns ? first_task_ns - start_ns : 0};
-    cast_give_back_levels(cast);
-    figures_add_frame(&world->figures, &world->round, tick, times);
-    write_reports(world, tick, times.solve_ns);
-    round_release(&world->round);
-    if (world->is_named) {
-        mark_outputs(cast, true);
-        for (uint32_t i = 0; i < cast->count; i++) ring_commit_tick(&cast->roles[i].member->ring, tick);
-        atomic_store(&world->tick, tick);
-    }
-    move_fences(cast);
-    world->in_frame = false;
-    begin_trailing(world, tick, times.solve_ns);
-}
-
-/* ---- Starting one */
-
-/* The event loop stops the timer whenever it rings, and then wakes the world. */
+/* When the timer expires, the event loop stops it and wakes the world. */
 static void set_timer(struct world *world, uint64_t at_ns) {
     if (at_ns != 0 || world->timer_ns != 0) loop_set_timer(world->timer, at_ns);
     world->timer_ns = at_ns;
 }
 
-/* Leaves the roster pinned for a start. */
-static struct muster_verdict call_members(struct world *world) {
-    struct roster *roster = &world->roster;
-    struct muster_verdict verdict;
+/* If a frame can start, the member list stays pinned. */
+static bool pass_barrier(struct world *world) {
+    struct member_list *members = &world->members;
+    struct barrier_decision decision;
     do {
-        roster_pin(roster);
-        if (roster->pinned.tick > atomic_load(&world->tick)) atomic_store(&world->tick, roster->pinned.tick);
-        verdict = muster_call(&world->muster, roster, atomic_load(&world->tick), &world->cast);
-        if (verdict.action != MUSTER_START) roster_unpin(roster);
-    } while (verdict.action == MUSTER_AGAIN);
-    set_timer(world, verdict.wake_ns);
-    figures_set_awaited(&world->figures, verdict.awaited_count, verdict.awaited_pid);
-    return verdict;
+        member_list_pin(members);
+        if (members->pinned.tick > atomic_load(&world->tick)) atomic_store(&world->tick, members->pinned.tick);
+        decision = frame_barrier_check(&world->barrier, members, atomic_load(&world->tick), &world->participants);
+        /* A daemon that is stopping removes the members one by one, and must not solve a frame with those left. */
+        if (decision.action == BARRIER_START && atomic_load(&world->is_halted)) decision.action = BARRIER_WAIT;
+        if (decision.action != BARRIER_START) member_list_unpin(members);
+    } while (decision.action == BARRIER_RETRY);
+    set_timer(world, decision.wake_ns);
+    stats_set_awaited(&world->stats, decision.awaited_count, decision.awaited_pid);
+    world->member_wait_ns = decision.waited_ns;
+    return decision.action == BARRIER_START;
 }
 
-static bool start_frame(struct world *world) {
-    world->started = call_members(world);
-    /* A daemon that stops drops the members one by one, and must not go on with the rest. */
-    world->in_frame = world->started.action == MUSTER_START && !atomic_load(&world->halted);
-    if (!world->in_frame) {
-        /* Pinning again would lose the farewells of those who have left meanwhile. */
-        if (world->started.action == MUSTER_START) roster_unpin(&world->roster);
-        return false;
-    }
-    atomic_store_explicit(&world->first_task_ns, 0, memory_order_relaxed);
-    if (world->is_named) mark_outputs(&world->cast, false);
-    round_begin(&world->round, &world->cast, world->roster.pinned.workspace, &world->capture, world->desks,
-                world->started.start_ns);
-    world->sprint = (struct sprint){
-        .passes = round_passes(&world->round), .agent_count = world->round.agent_count, .job = world->job};
+static void mark_outputs(const struct participants *participants, bool is_complete) {
+    FOR_EACH_PARTICIPANT(participant, participants)
+        if (!participant_is_late(participant)) ring_mark_output(&participant->member->ring, participant->sequence, is_complete);
+}
+
+static bool start(void *context, struct frame_input *input) {
+    struct world *world = context;
+    if (!pass_barrier(world)) return false;
+    if (world->is_named) mark_outputs(&world->participants, false);
+    participants_validate(&world->participants);
+    world->merge = (struct merge){.participants = &world->participants, .workspace = world->members.pinned.workspace};
+    FOR_EACH_PARTICIPANT(participant, &world->participants)
+        if (participant_has_agents(participant)) input->frame.counts.agents += participant->frame.counts.agents;
     return true;
 }
 
-/* ---- The job */
-
-/* Empty and refused frames have no tasks, and a game that kept sending them could hold this thread for ever.
- * So after one such frame the next waits for a pass of one idle task, which lets the pool choose again. */
-static bool is_pausing(const struct world *world) {
-    return world->round.step == ROUND_BEGUN && world->sprint.state == SPRINT_AHEAD;
+static struct frame_member describe_member(const struct participant *participant) {
+    struct frame_member member = {.pid = participant->member->pid, .state = participant->state};
+    if (participant_has_agents(participant)) member.frame = participant->frame;
+    member.frame.counts.hits = participant->member->ring.capacity.hits;
+    return member;
 }
 
-static uint32_t next_pass(void *context) {
+/* By now it is final which participants are in the frame. */
+static void complete_input(struct world *world, struct frame_input *input) {
+    const struct participants *participants = &world->participants;
+    const struct workspace *workspace = world->merge.workspace;
+    const struct participant *first = participants_first_active(participants);
+    for (uint32_t i = 0; i < participants->count; i++) world->frame_members[i] = describe_member(&participants->each[i]);
+    *input = (struct frame_input){.is_merged = workspace->is_merging,
+                                  .is_skipped = !first,
+                                  .is_partial = participants_are_partial(participants),
+                                  .event_agents = workspace->event_agents,
+                                  .member_count = participants->count,
+                                  .members = world->frame_members};
+    if (!first) return;
+    world->frame = workspace->is_merging ? world->merge.frame : first->frame;
+    world->frame.dt = first->frame.dt;
+    input->frame = world->frame;
+    input->level = first->level;
+    input->level_blob = first->level_blob;
+}
+
+/* ---- Solving it */
+
+static uint32_t next_merge_pass(void *context, struct frame_input *input) {
     struct world *world = context;
-    if (world->trailing_count > 0) let_frame_go(world);
-    for (uint32_t started_count = 0;; started_count++) {
-        if (world->in_frame) {
-            const uint32_t task_count = sprint_next_pass(&world->sprint);
-            if (task_count > 0) return task_count;
-            finish_frame(world);
-            if (world->trailing_count > 0) return world->trailing_count;
-        }
-        if (!start_frame(world)) return 0;
-        if (started_count > 0) return 1;
+    const uint32_t task_count = world->merge.workspace->is_merging ? merge_next_pass(&world->merge) : 0;
+    if (task_count == 0) complete_input(world, input);
+    return task_count;
+}
+
+static void run_merge_task(void *world, uint32_t task) { merge_run_task(&((struct world *)world)->merge, task); }
+
+static struct solver *get_solver(void *context, const struct frame_input *input) {
+    struct world *world = context;
+    struct workspace *workspace = world->members.pinned.workspace;
+    const uint32_t agent_count = input->frame.counts.agents;
+    if (world->scratch && workspace->fits_scratch && agent_count > 0 && agent_count <= SMALL_FRAME_AGENTS)
+        world->scratch_block = scratch_borrow(world->scratch);
+    world->solver = world->scratch_block ? solver_init(world->scratch_block->memory.base, &workspace->small_setup) : workspace_solver(workspace);
+    return world->solver;
+}
+
+static uint32_t next_split_pass(void *context, const struct frame_outcome *outcome) {
+    struct world *world = context;
+    return world->merge.workspace->is_merging ? split_next_pass(&world->merge, outcome->solver.event_count) : 0;
+}
+
+static void run_split_task(void *world, uint32_t task) { split_run_task(&((struct world *)world)->merge, task); }
+
+/* ---- Publishing it */
+
+static void add_to_stats(struct world *world, const struct frame_outcome *outcome, uint64_t tick) {
+    const struct participants *participants = &world->participants;
+    struct frame_stats stats = {.tick = tick,
+                                .member_wait_ns = world->member_wait_ns,
+                                .solved = participants_first_active(participants) ? &world->frame : NULL,
+                                .outcome = outcome,
+                                .is_partial = participants_are_partial(participants)};
+    FOR_EACH_PARTICIPANT(participant, participants)
+        if (participant->state == MEMBER_FAILED && !stats.error) stats.error = &participant->error;
+    stats.has_failed_member = stats.error != NULL;
+    struct error rejection;
+    if (!stats.error && outcome->solver.rejected_count > 0 && solver_explain_rejection(world->solver, &rejection))
+        stats.error = &rejection;
+    stats_add_frame(&world->stats, &stats);
+}
+
+static struct frame_report report_for(const struct world *world, const struct participant *participant, const struct frame_outcome *outcome) {
+    if (participant->state == MEMBER_FAILED) return frame_report_of_error(&participant->error);
+    struct frame_report report = frame_report_of(outcome, &participant->frame.counts);
+    if (world->merge.workspace->is_merging) {
+        report.rejected_count = atomic_load(&participant->rejected_count);
+        report.counts.events = participant->event_count;
+        if (participant->events_truncated) report.flags |= JOSTLE_OUTPUT_EVENTS_TRUNCATED;
+    }
+    return report;
+}
+
+static void write_reports(const struct world *world, const struct frame_outcome *outcome, uint64_t tick) {
+    const struct participants *participants = &world->participants;
+    const bool is_partial = participants_are_partial(participants);
+    uint32_t member_count = 0;
+    FOR_EACH_PARTICIPANT(participant, participants)
+        member_count += participant->state != MEMBER_FAILED || participant->member->is_established;
+    FOR_EACH_PARTICIPANT(participant, participants) {
+        if (participant_is_late(participant)) continue;
+        struct frame_report report = report_for(world, participant, outcome);
+        report.tick = tick;
+        report.member_count = member_count;
+        if (is_partial) report.flags |= JOSTLE_OUTPUT_PARTIAL;
+        *ring_report(&participant->member->ring, participant->sequence) = report;
     }
 }
 
-static void run_task(void *context, uint32_t task) {
+static void move_fences(const struct participants *participants) {
+    /* A frame without any established member does not show that the new ones agree with the world. */
+    const bool establishes = !participants_are_all_new(participants);
+    FOR_EACH_PARTICIPANT(participant, participants) {
+        if (participant_is_late(participant)) continue;
+        struct member *member = participant->member;
+        member->progress.has_results = participant->state == MEMBER_ACTIVE;
+        member->is_established |= establishes && participant->state == MEMBER_ACTIVE;
+        member_advance(member);
+    }
+}
+
+static void return_scratch(struct world *world) {
+    scratch_return(world->scratch_block);
+    world->scratch_block = NULL;
+}
+
+static uint64_t publish(void *context, const struct frame_outcome *outcome) {
     struct world *world = context;
-    if (atomic_load_explicit(&world->first_task_ns, memory_order_relaxed) == 0)
-        atomic_store_explicit(&world->first_task_ns, monotonic_ns(), memory_order_relaxed);
-    if (world->trailing_count > 0)
-        capture_run_task(&world->capture, task);
-    else if (!is_pausing(world))
-        sprint_run_task(&world->sprint, task);
+    const struct participants *participants = &world->participants;
+    const uint64_t tick = world->is_named ? atomic_load(&world->tick) + 1 : participants->each[0].sequence;
+    FOR_EACH_PARTICIPANT(participant, participants) {
+        if (!outcome->error || participant->state != MEMBER_ACTIVE) continue;
+        participant->error = *outcome->error;
+        participant_fail(participant);
+    }
+    participants_return_levels(participants);
+    add_to_stats(world, outcome, tick);
+    return_scratch(world);
+    write_reports(world, outcome, tick);
+    if (world->is_named) {
+        mark_outputs(participants, true);
+        FOR_EACH_PARTICIPANT(participant, participants) ring_commit_tick(&participant->member->ring, tick);
+        atomic_store(&world->tick, tick);
+    }
+    move_fences(participants);
+    return tick;
 }
 
-static bool is_short(void *context) {
-    const struct world *world = context;
-    return sprint_pass_is_short(&world->sprint);
-}
+static void release(void *world) { member_list_unpin(&((struct world *)world)->members); }
 
-/* ---- Life */
+/* ---- The interface */
 
 static void on_timer(void *context) {
     struct world *world = context;
@@ -201,85 +223,79 @@ static void on_timer(void *context) {
     world_wake(world);
 }
 
-static bool equip(struct world *world, struct pool *pool, struct error *error) {
-    world->capture.tap = tap_create();
-    if (!world->capture.tap) return error_set(error, "the daemon is out of memory");
+static bool allocate_parts(struct world *world, struct pool *pool, struct error *error) {
+    const size_t max_members = world->is_named ? MAX_MEMBERS : 1;
+    world->participants.each = calloc(max_members, sizeof *world->participants.each);
+    world->frame_members = calloc(max_members, sizeof *world->frame_members);
+    if (!world->participants.each || !world->frame_members) return error_set(error, "the daemon is out of memory");
     if (world->is_named) world->timer = loop_add_timer(world->loop, on_timer, world);
-    if (world->is_named && world->timer < 0)
-        return error_set(error, "the daemon cannot make a timer: %s", strerror(errno));
-    world->job = pool_add_job(pool, (struct job_work){next_pass, run_task, world, is_short});
-    return world->job || error_set(error, "the daemon has no room for another world");
+    if (world->is_named && world->timer < 0) return error_set(error, "the daemon cannot make a timer: %s", strerror(errno));
+    const struct frame_source source = {.start = start, .get_solver = get_solver, .publish = publish, .context = world,
+        .next_merge_pass = next_merge_pass, .run_merge_task = run_merge_task, .next_split_pass = next_split_pass,
+        .run_split_task = run_split_task, .release = release};
+    world->runner = frame_runner_create(pool, &source);
+    return world->runner || error_set(error, "the daemon has no room for another world");
+}
+
+static void free_world(struct world *world) {
+    free(world->participants.each);
+    free(world->frame_members);
+    free(world);
 }
 
 struct world *world_create(const struct world_setup *setup, struct error *error) {
-    struct world *world =
-        calloc(1, sizeof *world + (setup->is_named ? MAX_MEMBERS : 1) * sizeof *world->roles);
+    struct world *world = malloc(sizeof *world);
     if (!world) {
         error_set(error, "the daemon is out of memory");
         return NULL;
     }
-    world->loop = setup->loop;
-    world->desks = setup->desks;
-    world->is_named = setup->is_named;
-    world->timer = -1;
-    world->muster.timeout_ns = setup->straggler_timeout_ns;
-    world->cast.roles = world->roles;
-    roster_init(&world->roster, &setup->settings, setup->isa, setup->janitor);
-    figures_init(&world->figures);
-    if (equip(world, setup->pool, error)) {
-        desks_enter(world->desks);
+    *world = (struct world){.loop = setup->loop, .scratch = setup->scratch, .is_named = setup->is_named, .timer = -1,
+                            .stats.lock = PTHREAD_MUTEX_INITIALIZER, .barrier.timeout_ns = setup->straggler_timeout_ns};
+    member_list_init(&world->members, &setup->settings, setup->isa, setup->janitor);
+    if (allocate_parts(world, setup->pool, error)) {
+        scratch_pool_add_world(world->scratch);
         return world;
     }
     loop_close(world->loop, world->timer);
-    tap_close(world->capture.tap);
-    free(world);
+    free_world(world);
     return NULL;
 }
 
-struct roster *world_roster(struct world *world) {
-    return &world->roster;
-}
+struct member_list *world_members(struct world *world) { return &world->members; }
 
-struct tap *world_tap(const struct world *world) {
-    return world->capture.tap;
-}
+struct frame_fanout *world_fanout(const struct world *world) { return frame_runner_fanout(world->runner); }
 
-bool world_add_member(struct world *world, const struct arrival *arrival, struct error *error) {
-    /* Should the daemon die now, the member can tell the next that the world's first frame is past. */
+bool world_add_member(struct world *world, const struct new_member *added, struct error *error) {
+    /* If the daemon dies now, this member can tell the next one that the world is past its first frame. */
     const uint64_t tick = atomic_load(&world->tick);
-    if (tick > arrival->tick) ring_commit_tick(&arrival->member->ring, tick);
-    return roster_add(&world->roster, arrival, error);
+    if (tick > added->tick) ring_commit_tick(&added->member->ring, tick);
+    return member_list_add(&world->members, added, error);
 }
 
 void world_wake(struct world *world) {
-    if (!atomic_load(&world->halted)) job_wake(world->job);
+    if (!atomic_load(&world->is_halted)) frame_runner_wake(world->runner);
 }
 
-struct world_row world_read_figures(struct world *world) {
-    return figures_read(&world->figures);
-}
+struct world_row world_read_stats(struct world *world) { return stats_read(&world->stats); }
 
 void world_halt(struct world *world) {
-    if (!atomic_exchange(&world->halted, true)) job_cancel(world->job);
+    if (!atomic_exchange(&world->is_halted, true)) frame_runner_cancel(world->runner);
 }
 
-static void clear_away(void *context) {
+static void destroy(void *context) {
     struct world *world = context;
-    job_remove(world->job);
-    /* A game that dies of its last frame's results must find that frame in its recording. */
-    if (world->trailing_count > 0) trail_alone(world);
-    tap_close(world->capture.tap);
-    round_release(&world->round);
-    desks_leave(world->desks);
-    roster_unpin(&world->roster);
-    roster_destroy(&world->roster);
+    frame_runner_destroy(world->runner);
+    return_scratch(world);
+    scratch_pool_remove_world(world->scratch);
+    member_list_unpin(&world->members);
+    member_list_destroy(&world->members);
     if (world->timer >= 0) close(world->timer);
-    free(world);
+    free_world(world);
 }
 
 void world_end(struct world *world) {
     world_halt(world);
     loop_forget(world->loop, world->timer);
-    world->ending = (struct chore){.run = clear_away, .context = world};
-    janitor_add(world->roster.janitor, &world->ending);
+    world->ending = (struct chore){.run = destroy, .context = world};
+    janitor_add(world->members.janitor, &world->ending);
 }

@@ -30,7 +30,7 @@ int message_send_type(int socket, enum message_type type) {
 }
 
 int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count) {
-    alignas(struct cmsghdr) unsigned char control[CMSG_SPACE(SEGMENT_COUNT * sizeof(int))] = {0};
+    alignas(struct cmsghdr) unsigned char control[CMSG_SPACE(MAX_SENT_DESCRIPTORS * sizeof(int))] = {0};
     struct iovec data = {.iov_base = (void *)bytes, .iov_len = size_bytes};
     const struct msghdr packet = {.msg_iov = &data,
                                   .msg_iovlen = 1,
@@ -70,7 +70,7 @@ int message_receive(int socket, bool block, struct message *message, struct desc
     }
     const int flags = MSG_CMSG_CLOEXEC | (block ? 0 : MSG_DONTWAIT);
     ssize_t size_bytes = recvmsg(socket, &packet, flags);
-    /* A peer that closed with packets unread is reported once, ahead of the last words that it sent. */
+    /* If the peer closed with packets unread, the kernel reports that once, ahead of the packets that the peer sent. */
     if (size_bytes < 0 && errno == ECONNRESET) size_bytes = recvmsg(socket, &packet, flags);
     if (size_bytes < 0) return errno == EINTR ? -EAGAIN : -errno;
     if (descriptors) take_descriptors(&packet, descriptors);
@@ -83,12 +83,8 @@ int message_receive(int socket, bool block, struct message *message, struct desc
     return 0;
 }
 
-void message_read_at(const struct message *message, uint64_t offset, size_t sent_bytes, void *record,
-                     size_t record_bytes) {
+bool message_read(const struct message *message, void *record, size_t record_bytes) {
     memset(record, 0, record_bytes);
-    if (offset >= message->size_bytes) return;
-    size_t size_bytes = message->size_bytes - (size_t)offset;
-    if (size_bytes > sent_bytes) size_bytes = sent_bytes;
-    if (size_bytes > record_bytes) size_bytes = record_bytes;
-    memcpy(record, message->bytes + offset, size_bytes);
+    memcpy(record, message->bytes, message->size_bytes < record_bytes ? message->size_bytes : record_bytes);
+    return message->size_bytes == record_bytes;
 }

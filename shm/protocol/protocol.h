@@ -1,153 +1,126 @@
-/* The messages on the daemon's socket, one to a packet. docs/internals/protocol.md has the conversation.
+/* The messages on the daemon's socket, one in each packet. docs/internals/protocol.md describes the exchanges.
  *
- * Released libraries depend on every number and offset here. A message grows only at its end, and a new field
- * must mean at zero what its absence meant: a reader takes a missing tail as zero and skips an unknown one.
- * Anything that the other side has to understand takes a feature bit. */
+ * The protocol is private between a library and a daemon of one release. Raise PROTOCOL_VERSION with any change to
+ * a message or to the ring. Only struct greeting and struct refusal_message stay the same in every version, so that
+ * a client of another release can be told what to upgrade. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 
 #include "jostle/status.h"
 #include "shm/protocol/status.h"
-#include "shm/ring/layout.h"
+#include "shm/ring/ring.h"
 #include "shm/validate/settings.h"
 
 enum {
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_VERSION = 2,
     PROTOCOL_MAGIC = 0x4c54534a, /* "JSTL" */
     MAX_MESSAGE_BYTES = 4096,
     WIRE_NAME_BYTES = 64, /* with the terminator */
 };
 
-/* Fails with JOSTLE_E_MISMATCH, and says which side to upgrade, unless the client's version is this
- * release's. */
-bool protocol_check_version(uint32_t client_version, struct error *error);
-
-/* The optional abilities of this release. */
-#define FEATURE_EXTRAS UINT64_C(1) /* room for the records of shm/ring/extras.h */
-#define FEATURE_LEVELS UINT64_C(2)
-#define FEATURE_NAMES UINT64_C(4)
-#define PROTOCOL_FEATURES (FEATURE_EXTRAS | FEATURE_LEVELS | FEATURE_NAMES) /* of a world */
-/* Asked for only by a game that records, and never required, so that it can go on without. */
-#define FEATURE_RECORDING UINT64_C(16)
-
+/* Every message starts with its type. Those that have no struct below consist of the type alone. */
 enum message_type {
     MESSAGE_HELLO = 1,
     MESSAGE_WELCOME = 2,
     MESSAGE_REFUSAL = 3,
     MESSAGE_ATTACH = 4,
-    MESSAGE_ATTACHED = 5, /* this and the next two are a bare type */
+    MESSAGE_ATTACHED = 5,
     MESSAGE_SUBMITTED = 6,
     MESSAGE_SOLVED = 7,
     MESSAGE_STATUS_REQUEST = 8,
     MESSAGE_STATUS = 9,
-    MESSAGE_LEVEL_OFFER = 10,
-    MESSAGE_LEVEL_ANSWER = 11,
+    MESSAGE_LEVEL_UPLOAD = 10,
+    MESSAGE_LEVEL_REPLY = 11,
     MESSAGE_LEVEL_DROP = 12,
-    MESSAGE_SEAT = 13,
+    MESSAGE_REJOIN_TOKEN = 13,
     MESSAGE_RECORD = 14,
-    MESSAGE_RECORD_NEWS = 15,
+    MESSAGE_RECORD_STATUS = 15,
 };
 
-/* What a world opens with. In a first hello zero means the daemon's choice. The welcome has them filled in,
- * and a client that resumes sends those back byte for byte, so that settings which it has never heard of
- * also stay fixed through a restart. */
-struct world_terms {
-    uint32_t max_agents, ring_slots;
-    uint32_t substeps, solver;
-    float gravity, units_per_metre;
-    uint32_t up_axis, flags;
-    uint32_t room[EXTRA_COUNT]; /* zero without FEATURE_EXTRAS */
-    struct avbd_settings avbd;
-    uint32_t straggler_timeout_ms; /* UINT32_MAX: off. Zero in a private world. */
-    uint32_t later[29];            /* zero in this release */
+/* The first message on any connection starts with these three words. */
+struct greeting {
+    uint32_t type, magic, protocol_version;
 };
 
-enum { HELLO_RESUME = 1 << 0 /* the terms come from a welcome */ };
+/* Fails with JOSTLE_E_MISMATCH, and says which side to upgrade, unless the client's version is this release's. */
+bool protocol_check_version(uint32_t client_version, struct error *error);
 
-/* A member that resumes sends its seat's descriptor along. */
-struct hello {
-    uint32_t type, magic;
-    uint32_t protocol_version;   /* the newest that the client speaks */
-    uint32_t simulation_version; /* not 0: refuse any other */
-    uint64_t features;           /* that the client can use */
-    uint64_t required_features;  /* that it cannot do without */
-    uint32_t flags, members;
-    char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
-    struct world_terms terms;
-    uint32_t seat, reserved;
-};
-
-struct welcome {
-    uint32_t type;
-    uint32_t protocol_version; /* that both sides now speak */
-    uint32_t simulation_version;
-    uint32_t reserved;
-    uint64_t features; /* that both sides have */
-    uint64_t settings_hash;
-    struct world_terms terms;
-};
-
-/* The daemon hangs up after it. */
+/* The daemon closes the connection after sending this. */
 struct refusal_message {
     uint32_t type;
-    int32_t refusal;
+    int32_t refusal; /* a jostle_status */
     char text[504];
 };
 
-/* Comes with one descriptor for each segment. A table of sections follows. */
+/* ---- Worlds */
+
+/* Opens or joins a world. A member that rejoins a shared world sends its rejoin token's descriptor with it. */
+struct hello {
+    uint32_t type, magic, protocol_version;
+    uint32_t simulation_version; /* not 0: the client accepts no other */
+    uint32_t is_resuming;        /* 1: the parameters come from an earlier welcome, so no default applies */
+    uint32_t members;
+    uint32_t token_index;
+    char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
+    struct world_params params;
+};
+
+struct welcome {
+    uint32_t type, simulation_version;
+    uint64_t settings_hash;
+    struct world_params params; /* with every default filled in */
+};
+
+/* Comes with the descriptors of the ring's two segments. */
 struct attach {
-    uint32_t type;
-    uint32_t table_offset, section_bytes, section_count;
-    uint64_t solved; /* where the fence stands: the daemon goes on with the next frame */
-    /* A frame that names a level with an id up to this waits until it has been offered and built. */
-    uint64_t last_level_id;
-    uint64_t tick, pending_tick; /* these three are those of struct ring_standing */
-    uint32_t has_results, reserved;
+    uint32_t type, padding;
+    struct ring_progress progress;
+    uint64_t last_level_id; /* a frame that names a level with an id up to this waits until it is uploaded again */
 };
 
-/* Comes with one descriptor, in place of any that the member had. It belongs to the named world for as long
- * as it keeps that open. */
-struct seat_message {
-    uint32_t type, seat;
+/* Comes with one descriptor, which replaces any token that the member had. */
+struct token_message {
+    uint32_t type, index;
 };
 
-/* Comes with one descriptor, laid out as shm/protocol/level_blob.h says. The next must wait for its answer.
- */
-struct level_offer {
-    uint32_t type, reserved;
-    uint64_t level_id; /* the client's choice; not 0 */
+/* ---- Levels */
+
+/* Comes with the descriptor of a level's blob. The client waits for the reply before it uploads another. */
+struct level_upload {
+    uint32_t type, padding;
+    uint64_t level_id; /* the client's choice, but not 0 */
     uint64_t size_bytes;
 };
 
-struct level_answer {
+struct level_reply {
     uint32_t type;
-    int32_t
-        refusal; /* a jostle_status; if not 0: the text says why, and the world goes on without the level */
+    int32_t status; /* a jostle_status. After an error the text says why, and the world goes on without the level. */
     uint64_t level_id;
     uint64_t hash, size_bytes;
     uint32_t triangle_count, skipped_count;
     char text[512];
 };
 
-/* For a level that the daemon holds and that no unsolved frame names. It has no answer. */
+/* Frees a level that no unsolved frame names. It has no reply. */
 struct level_drop {
-    uint32_t type, reserved;
+    uint32_t type, padding;
     uint64_t level_id;
 };
 
+/* ---- Status */
+
 struct status_request {
-    uint32_t type, magic;
-    uint64_t after_id;                /* of the last world that the client has, or 0 */
-    char after_name[WIRE_NAME_BYTES]; /* of the last store that it has, or empty */
+    uint32_t type, magic, protocol_version, padding;
+    uint64_t after_id;                /* of the last world that the client has received, or 0 */
+    char after_name[WIRE_NAME_BYTES]; /* of the last store that it has received, or empty */
 };
 
 enum { WORLDS_PER_PAGE = 8, STORES_PER_PAGE = 5 };
 
-/* A page has further worlds or, once there are none, further stores. A page with neither is the last. Only
- * the rows that are in use are sent. */
+/* A page lists worlds or, after the last world, stores. The last page lists neither. Unused rows are not sent. */
 struct status_page {
-    uint32_t type, reserved;
+    uint32_t type, padding;
     uint32_t world_count, store_count;
     struct daemon_summary summary;
     union {
@@ -162,58 +135,37 @@ static inline size_t status_page_bytes(const struct status_page *page) {
            page->store_count * sizeof *page->stores;
 }
 
+/* ---- Recording */
+
 enum {
-    RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, and not to solve it again */
-    RECORD_PROGRESS = 1 << 1,     /* news four times a second, which the client must read */
-    RECORD_LIVE = 1 << 2,         /* with results only: fresh frames, and few of a large world */
+    RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, but not to solve it again */
+    RECORD_PROGRESS = 1 << 1,     /* send a status four times a second, which the client must read */
+    RECORD_LIVE = 1 << 2,         /* with RECORD_RESULTS_ONLY: skip frames rather than queue them */
 };
 
-/* Comes with two descriptors: what to write to, and the line, which is one of a pair of packet sockets. Every
- * answer goes to the line, and the recording stops when the client shuts that. A connection may send one: in
- * place of a hello, or between its welcome and its attach message to record its own world. */
+/* Comes with two descriptors: the output, and one end of a packet socket pair, called the control socket. The daemon
+ * sends every status to the control socket, and stops recording when the client shuts that socket down.
+ *
+ * A connection may send one request. It takes the place of a hello, or it follows the welcome, to record the
+ * client's own world from its first frame. */
 struct record_request {
-    uint32_t type, magic;
+    uint32_t type, magic, protocol_version;
     uint32_t flags;
     uint32_t max_rate, max_frames; /* 0: no limit */
-    uint32_t reserved;
-    char world[WIRE_NAME_BYTES]; /* in place of a hello: a name, or else an id in decimal */
+    char world[WIRE_NAME_BYTES];   /* in place of a hello: the world's name, or its id in decimal */
 };
 
 enum record_state {
     RECORD_RUNNING = 1,
-    RECORD_ENDED = 2,       /* this and any later state is the last news */
-    RECORD_INTERRUPTED = 3, /* the daemon is stopping, and the world may go on with the next */
+    RECORD_ENDED = 2,       /* no status follows this state or the next */
+    RECORD_INTERRUPTED = 3, /* the daemon is stopping, and the world may continue after a restart */
 };
 
-struct record_news {
+struct record_status {
     uint32_t type, state;
-    int32_t refusal; /* a jostle_status; if not 0: it has failed, and the text says why */
-    uint32_t reserved;
+    int32_t status; /* a jostle_status. After an error the text says why. */
+    uint32_t padding;
     uint64_t frame_count, lost_count, written_bytes;
     char name[WIRE_NAME_BYTES]; /* of the world */
     char text[256];
 };
-
-_Static_assert(sizeof(struct record_request) == 88 && sizeof(struct record_news) == 360, "wire layout moved");
-_Static_assert(sizeof(struct world_terms) == 192, "wire layout moved");
-_Static_assert(offsetof(struct hello, terms) == 168 && offsetof(struct welcome, terms) == 32,
-               "wire layout moved");
-_Static_assert(offsetof(struct attach, solved) == 16, "wire layout moved");
-_Static_assert(sizeof(struct level_offer) == 24 && offsetof(struct level_answer, text) == 40,
-               "wire layout moved");
-
-static inline struct world_settings settings_of_terms(const struct world_terms *terms) {
-    return (struct world_settings){.substeps = terms->substeps,
-                                   .solver = terms->solver,
-                                   .gravity = terms->gravity,
-                                   .units_per_metre = terms->units_per_metre,
-                                   .up_axis = terms->up_axis,
-                                   .flags = terms->flags,
-                                   .avbd = terms->avbd};
-}
-
-static inline struct ring_shape shape_of_terms(const struct world_terms *terms) {
-    struct ring_shape shape = {.slot_count = terms->ring_slots, .max_agents = terms->max_agents};
-    for (int extra = 0; extra < EXTRA_COUNT; extra++) shape.room[extra] = terms->room[extra];
-    return shape;
-}

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "shm/ring/extras.h"
+#include "shm/ring/ring.h"
 
 struct usage {
     uint32_t used, limit;

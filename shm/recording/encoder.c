@@ -5,10 +5,8 @@
 #include <string.h>
 
 #include "shm/base/version.h"
-#include "shm/recording/checksum.h"
-#include "shm/recording/planes.h"
 
-/* A seek decodes up to this many frames, and damage costs as many. */
+/* A seek decodes up to this many frames, and a damaged block loses at most as many. */
 enum { KEYFRAME_INTERVAL = 32 };
 
 struct recorded_world describe_recorded_world(const struct world_settings *settings, const char *name) {
@@ -20,20 +18,19 @@ struct recorded_world describe_recorded_world(const struct world_settings *setti
     return world;
 }
 
-/* A body lies so far into its buffer that the header and head can go before it. NULL if there is no memory.
- */
-static unsigned char *reserve_body(struct buffer *buffer, uint64_t size_bytes) {
-    if (buffer_reserve(buffer, MAX_BLOCK_FRONT_BYTES + size_bytes))
-        return buffer->bytes + MAX_BLOCK_FRONT_BYTES;
+/* Returns space for a body, with enough before it for the prefix, or NULL without memory. */
+static unsigned char *reserve_body(struct array *buffer, uint64_t size_bytes) {
+    if (array_reserve(buffer, (size_t)(MAX_BLOCK_PREFIX_BYTES + size_bytes), 1))
+        return (unsigned char *)buffer->items + MAX_BLOCK_PREFIX_BYTES;
     errno = ENOMEM;
     return NULL;
 }
 
-/* The body is in the plain buffer. */
+/* The caller has put the body in the plain buffer. */
 static bool write_block(struct encoder *encoder, enum block_kind kind, const void *head, uint32_t head_bytes,
                         size_t plain_bytes) {
     const struct recording_sink *sink = &encoder->sink;
-    unsigned char *body = encoder->plain.bytes + MAX_BLOCK_FRONT_BYTES;
+    unsigned char *body = (unsigned char *)encoder->plain.items + MAX_BLOCK_PREFIX_BYTES;
     unsigned char *packed =
         sink->compress && plain_bytes ? reserve_body(&encoder->packed, plain_bytes) : NULL;
     const size_t packed_bytes =
@@ -50,13 +47,13 @@ static bool write_block(struct encoder *encoder, enum block_kind kind, const voi
                                   .body_checksum = checksum_of(body, stored_bytes)};
     memcpy(header.magic, BLOCK_MAGIC, sizeof header.magic);
 
-    const size_t front_bytes = sizeof header + head_bytes, unchecked = offsetof(struct block_header, format);
-    unsigned char *block = body - front_bytes;
+    const size_t prefix_bytes = sizeof header + head_bytes, unchecked = offsetof(struct block_header, format);
+    unsigned char *block = body - prefix_bytes;
     memcpy(block, &header, sizeof header);
     memcpy(block + sizeof header, head, head_bytes);
-    header.front_checksum = checksum_of(block + unchecked, front_bytes - unchecked);
+    header.prefix_checksum = checksum_of(block + unchecked, prefix_bytes - unchecked);
     memcpy(block, &header, unchecked);
-    return sink->write(sink->context, block, front_bytes + stored_bytes);
+    return sink->write(sink->context, block, prefix_bytes + stored_bytes);
 }
 
 static bool write_world(struct encoder *encoder) {
@@ -70,7 +67,7 @@ bool encoder_begin(struct encoder *encoder, const struct recording_sink *sink,
 }
 
 bool encoder_write_level(struct encoder *encoder, uint64_t hash, const void *blob, uint64_t blob_bytes) {
-    /* Whoever watches a world keeps only its present level. */
+    /* A live viewer keeps only the current level, so it must be sent any other again. */
     const uint64_t remembered = encoder->world.max_rate ? 1 : REMEMBERED_LEVELS;
     for (uint64_t i = 0; i < encoder->level_count && i < remembered; i++)
         if (encoder->level_hashes[i] == hash) return true;
@@ -87,25 +84,15 @@ bool encoder_write_level(struct encoder *encoder, uint64_t hash, const void *blo
     return true;
 }
 
-struct coding {
-    const struct recording_frame *frame;
-    unsigned char *out;
-};
-
-static bool encode_group(void *context, const struct coded_group *group) {
-    struct coding *coding = context;
-    const unsigned char *records = frame_array(coding->frame, group->array).records;
-    coding->out = planes_encode(group, records + (size_t)group->first * group->record_bytes, coding->out);
-    return true;
-}
-
 bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *frame) {
     struct recorded_frame head = frame->head;
     head.serial = encoder->frame_count++;
     const bool is_key = head.serial % KEYFRAME_INTERVAL == 0;
     head.flags = (head.flags & ~(uint32_t)FRAME_KEY) | (is_key ? FRAME_KEY : 0);
-    if (head.flags & FRAME_RESULTS_ONLY)
-        head.profile_count = head.push_count = head.blast_count = head.query_count = 0;
+    struct record_counts counts = recorded_counts(&head);
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
+        if (array_is_input(array)) counts.of[array] = recorded_length(&head, array);
+    recorded_set_counts(&head, &counts);
     if (is_key && head.serial > 0 && !write_world(encoder)) return false;
 
     unsigned char *body = reserve_body(&encoder->plain, frame_body_bound(&head));
@@ -113,9 +100,7 @@ bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *
         errno = ENOMEM;
         return false;
     }
-    struct coding coding = {frame, body};
-    (void)history_walk(&encoder->history, encode_group, &coding);
-    return write_block(encoder, BLOCK_FRAME, &head, sizeof head, (size_t)(coding.out - body));
+    return write_block(encoder, BLOCK_FRAME, &head, sizeof head, history_encode(&encoder->history, frame, body));
 }
 
 bool encoder_write_gap(struct encoder *encoder, struct recorded_gap gap) {
@@ -126,6 +111,6 @@ bool encoder_write_end(struct encoder *encoder) { return write_block(encoder, BL
 
 void encoder_free(struct encoder *encoder) {
     history_free(&encoder->history);
-    free(encoder->plain.bytes);
-    free(encoder->packed.bytes);
+    array_free(&encoder->plain);
+    array_free(&encoder->packed);
 }

@@ -1,94 +1,117 @@
-/* Carries frames, in order, from one game to the daemon, and their results back. Frame n, counted from 1, is
- * in slot (n - 1) mod slot_count.
+/* The ring of slots that carries frames, in order, from one game to the solver, and their results back. Frames are
+ * numbered by a sequence that starts at 1, and frame n is in slot (n - 1) mod slot_count.
+ *
+ * The ring lies in two segments. The input segment holds the cursor, which counts the submitted frames, and each
+ * slot's header and input arrays. The output segment holds the fence, which counts the solved frames, and each
+ * slot's report and output arrays. Both sides compute the same layout from the slot count and the capacities.
  *
  * Ownership: borrows its mappings, which must outlive it. Never allocates.
- * Threads:   one producer (the game) and one consumer (the daemon). Neither blocks.
+ * Threads:   one producer (the game) and one consumer (the solver). Neither blocks.
  * Trust:     the game can rewrite any byte at any time, so the consumer copies first and checks the copy, and
- *            keeps its own count rather than read the fence back. */
+ *            keeps its own count of solved frames rather than read the fence back. */
 #pragma once
+#include <stdalign.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#include "shm/ring/layout.h"
+#include "shm/ring/frame_arrays.h"
 
-/* These four records are shared, and grow only at the end. The layout has the size that the client knows. */
-struct ring_cursor {
-    _Atomic uint64_t submitted;  /* its release publishes the slot's input */
-    _Atomic uint32_t wants_wake; /* not 0: send MESSAGE_SOLVED when the fence moves */
-    uint32_t reserved;
-};
+/* Processors fetch cache lines in pairs, so data that different threads write is kept two lines apart. */
+enum { MIN_RING_SLOTS = 2, MAX_RING_SLOTS = 64, RING_ALIGNMENT = 128 };
 
-struct ring_fence {
-    _Atomic uint64_t solved; /* its release publishes the slot's output, and frees its input */
-    _Atomic uint64_t tick;   /* of a named world: its last frame whose reports are all written */
-};
+enum ring_segment { RING_INPUT, RING_OUTPUT, RING_SEGMENT_COUNT };
+
+/* The parts of a frame that are timed separately. */
+enum frame_phase { FRAME_PHASE_REGISTER, FRAME_PHASE_GATHER, FRAME_PHASE_SUBSTEP, FRAME_PHASE_WRITEBACK, FRAME_PHASE_QUERY, FRAME_PHASE_COUNT };
 
 struct frame_header {
+    uint64_t level_id; /* 0: the frame has no level */
     float dt;
-    uint32_t agent_count, profile_count;
-    uint32_t reserved;
-    uint32_t obstacle_count, push_count, blast_count, query_count;
-    uint64_t level_id; /* 0: none */
+    struct record_counts counts; /* those of output arrays are ignored */
 };
 
 struct frame_report {
+    uint64_t sequence; /* in a shared world: equals the frame's sequence once the slot's output is complete */
     uint64_t tick, hash;
-    uint32_t agent_count, rejected_count;
-    uint32_t member_count, flags;
-    uint64_t solve_ns, register_ns, gather_ns, substep_ns, writeback_ns;
-    int32_t refusal; /* a jostle_status; if not 0: the frame has no results, and the text says why */
+    uint64_t solve_ns, phase_ns[FRAME_PHASE_COUNT];
+    struct record_counts counts;
+    uint32_t rejected_count, member_count;
+    uint32_t flags; /* JOSTLE_OUTPUT_* */
+    int32_t status; /* a jostle_status. After an error the frame has no results, and the text says why. */
     char text[180];
-    uint64_t query_ns;
-    uint32_t query_count, event_count;
-    uint64_t sequence; /* in a named world: set once the slot's output is complete */
 };
 
-_Static_assert(sizeof(struct ring_cursor) == 16 && sizeof(struct ring_fence) == 16, "shared layout moved");
-_Static_assert(sizeof(struct frame_header) == 40, "shared layout moved");
-_Static_assert(sizeof(struct frame_report) == 280 && offsetof(struct frame_report, refusal) == 72,
-               "shared layout moved");
+struct ring_input {
+    _Atomic uint64_t submitted;  /* the cursor; its release publishes the slot's input */
+    _Atomic uint32_t wants_wake; /* not 0: the game wants to be woken when the fence moves */
+    struct { alignas(RING_ALIGNMENT) struct frame_header header; } slots[];
+};
+
+struct ring_output {
+    _Atomic uint64_t solved; /* the fence; its release publishes the slot's output, and frees its input */
+    _Atomic uint64_t tick;   /* in a shared world: the last frame whose reports are written for all members */
+    struct { alignas(RING_ALIGNMENT) struct frame_report report; } slots[];
+};
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "processes cannot share an atomic that takes a lock");
 
 struct ring {
-    struct layout layout;
-    unsigned char *bases[SEGMENT_COUNT];
+    uint32_t slot_count;
+    struct record_counts capacity;
+    struct { uint64_t offset, slot_stride; } arrays[ARRAY_COUNT];
+    uint64_t segment_bytes[RING_SEGMENT_COUNT];
+    unsigned char *bases[RING_SEGMENT_COUNT];
 };
 
-/* The section's array in the slot of that frame, or NULL if the ring has no such section. */
-void *ring_array(const struct ring *ring, enum section_kind kind, uint64_t sequence);
+/* Computes everything but the bases, which the caller sets once it has mapped the segments. */
+struct ring ring_layout(uint32_t slot_count, const struct record_counts *capacity);
+
+static inline struct ring_input *ring_input(const struct ring *ring) { return (void *)ring->bases[RING_INPUT]; }
+static inline struct ring_output *ring_output(const struct ring *ring) { return (void *)ring->bases[RING_OUTPUT]; }
+
+static inline uint32_t ring_slot(const struct ring *ring, uint64_t sequence) {
+    return (uint32_t)((sequence - 1) % ring->slot_count);
+}
+
+static inline struct frame_report *ring_report(const struct ring *ring, uint64_t sequence) {
+    return &ring_output(ring)->slots[ring_slot(ring, sequence)].report;
+}
+
+/* Returns NULL if the array's capacity is 0. */
+void *ring_array(const struct ring *ring, enum frame_array array, uint64_t sequence);
+
+/* Returns a private copy of the frame's header. */
+struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence);
+
+/* Points a frame at the arrays of its slot. */
+struct frame ring_frame(const struct ring *ring, const struct frame_header *header, uint64_t sequence);
 
 /* ---- The producer's side */
 
 void ring_submit(const struct ring *ring, uint64_t sequence, const struct frame_header *header);
 uint64_t ring_solved(const struct ring *ring);
 
-/* What a new daemon must know to go on where the last one stopped. */
-struct ring_standing {
-    uint64_t solved;
-    uint64_t tick;         /* as in the fence */
-    uint64_t pending_tick; /* not 0: the next frame's output is complete, and is of this tick */
-    bool has_results;      /* the frame solved last was not refused */
-};
-struct ring_standing ring_standing(const struct ring *ring);
-
 /* Before sleeping, ask for a wake-up and then look at ring_solved once more. */
 void ring_ask_for_wake(const struct ring *ring, bool wanted);
 
+/* What a restarted daemon must know to continue where the previous one stopped. */
+struct ring_progress {
+    uint64_t solved, tick;
+    uint64_t pending_tick; /* not 0: the next frame's output is already complete, and has this tick */
+    uint32_t has_results;  /* 1 if the last solved frame did not fail */
+    uint32_t padding;
+};
+struct ring_progress ring_progress(const struct ring *ring);
+
 /* ---- The consumer's side */
 
-enum ring_outcome { RING_EMPTY, RING_TAKEN, RING_BROKEN /* the cursor is impossible */ };
+enum ring_outcome { RING_EMPTY, RING_TAKEN, RING_CORRUPT /* the cursor has an impossible value */ };
 
-/* Copies the header of the frame that follows the one solved last. */
+/* Copies the header of the frame after `solved`, if the game has submitted it. */
 enum ring_outcome ring_take(const struct ring *ring, uint64_t solved, struct frame_header *header);
 
-void ring_read_header(const struct ring *ring, uint64_t sequence, struct frame_header *header);
-
-/* A frame ends with these, in this order. A named world takes each step for all its members before the next,
- * so that a crash at any point leaves a frame that is either done for all or can be done again for all. A
- * private one needs only the first and the last, which returns whether the producer wants waking. */
-void ring_write_report(const struct ring *ring, uint64_t sequence, const struct frame_report *report);
-void ring_mark_output(const struct ring *ring, uint64_t sequence, bool complete);
+/* After its report is written, a frame ends with these steps, in this order. A shared world takes each step for all
+ * members before the next step. After a crash at any point the frame is therefore either complete for all members,
+ * or can be solved again for all. A private world needs only the last step, which returns whether the game wants
+ * to be woken. */
+void ring_mark_output(const struct ring *ring, uint64_t sequence, bool is_complete);
 void ring_commit_tick(const struct ring *ring, uint64_t tick);
 bool ring_move_fence(const struct ring *ring, uint64_t sequence);

@@ -27,9 +27,7 @@ static const char *role_name(enum segment_role role) {
 }
 
 /* Unsealed, a game could shrink the file and kill the daemon with SIGBUS. F_SEAL_FUTURE_WRITE leaves the
- * game's own mapping writable and forbids punching holes, which the daemon would pay to fill. The output must
- * do without it, since every new daemon has to map that for writing. A level is read more than once, so
- * it must not change at all. */
+ * game's own mapping writable and forbids punching holes, which the daemon would pay to fill. The output segment cannot have that seal, because a restarted daemon must map it for writing. A level is hashed and then built, so it must not change at all. */
 static int seals_of(enum segment_role role) {
     const int size_seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
     if (role == SEGMENT_LEVEL) return size_seals | F_SEAL_WRITE;
@@ -38,7 +36,7 @@ static int seals_of(enum segment_role role) {
 
 static int open_named_memfd(const char *name) {
     const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
-    /* Linux can be set to demand this flag from 6.3 on, and refuses it before. */
+    /* Linux 6.3 and later can be configured to require this flag, and earlier versions reject it. */
     const int fd = memfd_create(name, flags | MFD_NOEXEC_SEAL);
     return fd < 0 && errno == EINVAL ? memfd_create(name, flags) : fd;
 }
@@ -52,10 +50,10 @@ static int open_memfd(enum segment_role role) {
 static bool allocate(int fd, uint64_t size_bytes) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_bytes > limit.rlim_cur) {
-        errno = EFBIG; /* trying would raise SIGXFSZ */
+        errno = EFBIG; /* fallocate would raise SIGXFSZ */
         return false;
     }
-    /* In steps, because a signal undoes the call that it interrupts: under a profiler one call never ends. */
+    /* A signal makes fallocate undo its work, so under a profiler's timer one large call would never finish. */
     for (uint64_t done = 0; done < size_bytes;) {
         const uint64_t left = size_bytes - done;
         const uint64_t step = left < ALLOCATION_STEP_BYTES ? left : ALLOCATION_STEP_BYTES;
@@ -72,7 +70,7 @@ static bool map(int fd, enum segment_role role, bool writable, uint64_t size_byt
         errno = ENOMEM;
         return false;
     }
-    /* Older kernels refuse any shared mapping of a file that is sealed against writing. */
+    /* Linux before 6.7 rejects any shared mapping of a file that is sealed against writing. */
     const int sharing = role == SEGMENT_LEVEL ? MAP_PRIVATE : MAP_SHARED;
     void *base = mmap(NULL, (size_t)size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), sharing, fd, 0);
     if (base == MAP_FAILED) return false;
@@ -96,7 +94,15 @@ bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment 
     return false;
 }
 
-static int give_up(int fd) {
+bool segment_create_ring(struct ring *ring, struct segment segments[RING_SEGMENT_COUNT], struct error *error) {
+    for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
+        if (!segment_create((enum segment_role)i, ring->segment_bytes[i], &segments[i], error)) return false;
+        ring->bases[i] = segments[i].base;
+    }
+    return true;
+}
+
+static int close_and_fail(int fd) {
     const int err = errno;
     close(fd);
     errno = err;
@@ -105,12 +111,12 @@ static int give_up(int fd) {
 
 int segment_open_level(uint64_t size_bytes) {
     const int fd = open_memfd(SEGMENT_LEVEL);
-    return fd < 0 || allocate(fd, size_bytes) ? fd : give_up(fd);
+    return fd < 0 || allocate(fd, size_bytes) ? fd : close_and_fail(fd);
 }
 
 int open_empty_memfd(const char *name) {
     const int fd = open_named_memfd(name);
-    return fd < 0 || segment_seal_level(fd) ? fd : give_up(fd);
+    return fd < 0 || segment_seal_level(fd) ? fd : close_and_fail(fd);
 }
 
 bool is_empty_memfd(int fd) {
@@ -123,7 +129,7 @@ bool segment_seal_level(int fd) { return fcntl(fd, F_ADD_SEALS, seals_of(SEGMENT
 
 bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct error *error) {
     const char *name = role_name(role);
-    /* This comes first because it asks no file system: fstat could wait for ever on one that a user runs. */
+    /* This comes first because it calls no file system. fstat could block for ever on a user's FUSE mount. */
     const int seals = fcntl(fd, F_GET_SEALS);
     if (seals < 0) return error_set(error, "the %s segment is not a memfd", name);
     if ((seals & seals_of(role)) != seals_of(role))

@@ -1,21 +1,23 @@
 #include "shm/validate/settings.h"
 
-#include <float.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "shm/base/mix.h"
 #include "shm/base/version.h"
+#include "shm/ring/ring.h"
 #include "shm/validate/ranges.h"
-
-#define QUARTER_TURN 1.5707965f /* a hair over, so that any rounding of 90 degrees passes */
 
 /* A game may write 1/60 s as 0.0167, and should not pay for a fifth substep. */
 #define AUTO_SUBSTEP_RATE_HZ 240.0
 #define DT_ROUNDING_ALLOWANCE 1.01
 
-/* False for NaN too. */
-static bool within(float value, float least, float most) { return value >= least && value <= most; }
+/* ---- Settings */
+
+/* Returns false for NaN. */
+static bool within(float value, float min, float max) { return value >= min && value <= max; }
 
 static bool check_avbd(const struct avbd_settings *avbd, struct error *error) {
     if (avbd->sweeps < 1 || avbd->sweeps > MAX_SWEEPS)
@@ -93,35 +95,134 @@ struct substeps_text substeps_format(uint32_t setting) {
     return result;
 }
 
-bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre,
-                   struct error *error) {
-    const struct {
-        const char *name;
-        float value, least, most;
-    } fields[] = {
-        {"max_speed", profile->max_speed, 0.0f, MAX_SPEED * units_per_metre},
-        {"gravity_scale", profile->gravity_scale, -MAX_GRAVITY_SCALE, MAX_GRAVITY_SCALE},
-        {"air_control", profile->air_control, 0.0f, 1.0f},
-        {"friction", profile->friction, 0.0f, MAX_FRICTION},
-        {"restitution", profile->restitution, 0.0f, 1.0f},
-        {"step_height", profile->step_height, 0.0f, MAX_STEP_HEIGHT_M * units_per_metre},
-        {"max_slope", profile->max_slope, 0.0f, QUARTER_TURN},
-        {"push_resistance", profile->push_resistance, MIN_PUSH_RESISTANCE, MAX_PUSH_RESISTANCE},
-        {"ally_softness", profile->ally_softness, 0.0f, 1.0f},
-        {"event_impulse", profile->event_impulse, 0.0f, FLT_MAX},
-    };
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        if (!within(fields[i].value, fields[i].least, fields[i].most))
-            return error_set(error, "profiles[%u].%s is %g; it must be from %g to %g", index, fields[i].name,
-                             (double)fields[i].value, (double)fields[i].least, (double)fields[i].most);
-    const uint32_t known_flags =
-        JOSTLE_PROFILE_STACKS | JOSTLE_PROFILE_EVENTS | JOSTLE_PROFILE_STAYS_ON_GROUND;
-    const uint32_t unknown_flags = profile->flags & ~known_flags;
-    if (unknown_flags)
-        return error_set(error, "profiles[%u].flags has the unknown bits 0x%x", index, unknown_flags);
-    for (size_t i = 1; i < sizeof profile->reserved / sizeof *profile->reserved; i++)
-        if (profile->reserved[i])
-            return error_set(error, "profiles[%u].reserved is not zero; start from jostle_default_profile()",
-                             index);
+/* ---- Parameters */
+
+struct world_params world_params_defaults(void) {
+    struct world_params params = {
+        .settings = {.substeps = DEFAULT_SUBSTEPS, .solver = JOSTLE_SOLVER_PBD, .gravity = DEFAULT_GRAVITY, .units_per_metre = 1.0f,
+                     .avbd = {DEFAULT_SWEEPS, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_ALPHA, DEFAULT_AVBD_BETA}},
+        .ring_slots = MIN_RING_SLOTS,
+        .straggler_timeout_ms = STRAGGLER_TIMEOUT_OFF};
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
+        params.capacity.of[array] = array_info(array)->default_per_client;
+    return params;
+}
+
+static void fill_settings(struct world_settings *settings, const struct world_settings *defaults) {
+    if (settings->units_per_metre == 0.0f) settings->units_per_metre = 1.0f;
+    if (settings->substeps == 0) settings->substeps = defaults->substeps;
+    if (settings->solver == 0) settings->solver = defaults->solver;
+    if (settings->gravity == 0.0f)
+        settings->gravity = defaults->gravity * (settings->units_per_metre / defaults->units_per_metre);
+    struct avbd_settings *avbd = &settings->avbd;
+    if (avbd->sweeps == 0) avbd->sweeps = defaults->avbd.sweeps;
+    if (avbd->penalty == 0.0f) avbd->penalty = defaults->avbd.penalty;
+    if (avbd->alpha == 0.0f) avbd->alpha = defaults->avbd.alpha;
+    if (avbd->beta == 0.0f) avbd->beta = defaults->avbd.beta;
+    /* A game may give AVBD's settings and still leave the choice of solver to the daemon's configuration. */
+    if (settings->solver != JOSTLE_SOLVER_AVBD) *avbd = (struct avbd_settings){0};
+}
+
+void world_params_fill(struct world_params *params, const struct world_params *defaults, const struct record_counts *limits) {
+    struct record_counts *capacity = &params->capacity;
+    /* A game that asks for many queries expects a hit for each. */
+    if (capacity->hits == 0 && capacity->queries > defaults->capacity.hits) capacity->hits = capacity->queries;
+    for (int array = 0; array < COUNTED_ARRAY_COUNT; array++) {
+        const uint32_t usual = defaults->capacity.of[array];
+        if (capacity->of[array] == 0) capacity->of[array] = usual < limits->of[array] ? usual : limits->of[array];
+    }
+    if (params->ring_slots == 0) params->ring_slots = defaults->ring_slots;
+    if (params->straggler_timeout_ms == 0) params->straggler_timeout_ms = defaults->straggler_timeout_ms;
+    fill_settings(&params->settings, &defaults->settings);
+}
+
+static bool check_sizes(const struct world_params *params, struct error *error) {
+    if (params->capacity.agents == 0) return error_set(error, "max_agents is 0");
+    if (params->ring_slots < MIN_RING_SLOTS || params->ring_slots > MAX_RING_SLOTS)
+        return error_set(error, "ring_slots is %u; it must be from %d to %d", params->ring_slots, MIN_RING_SLOTS, MAX_RING_SLOTS);
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
+        const struct array_info *info = array_info(array);
+        if (params->capacity.of[array] > info->max_count)
+            return error_set_status(error, JOSTLE_E_CAPACITY, "max_%s is %u; one world may have at most %u", info->name,
+                                    params->capacity.of[array], info->max_count);
+    }
     return true;
+}
+
+bool world_params_finish(struct world_params *params, bool is_shared, struct error *error) {
+    struct world_settings *settings = &params->settings;
+    const uint32_t timeout_ms = params->straggler_timeout_ms;
+    if (timeout_ms > MAX_STRAGGLER_TIMEOUT_MS && timeout_ms != STRAGGLER_TIMEOUT_OFF)
+        return error_set(error, "straggler_timeout_ms is %u; it must be at most %d, or JOSTLE_NO_TIMEOUT", timeout_ms, MAX_STRAGGLER_TIMEOUT_MS);
+    params->capacity.profiles = MAX_PROFILES;
+    if (!check_world_settings(settings, error) || !check_sizes(params, error)) return false;
+    if (!is_shared) params->straggler_timeout_ms = 0;
+    /* Zero gravity and the flag are made one case. Worlds with equal results then have equal settings hashes, and
+     * the options in effect mean the same to a daemon with another default gravity. */
+    if (settings->gravity == 0.0f || settings->flags & JOSTLE_WORLD_NO_GRAVITY) {
+        settings->gravity = 0.0f;
+        settings->flags |= JOSTLE_WORLD_NO_GRAVITY;
+    }
+    return true;
+}
+
+bool check_member_count(uint32_t members, bool is_shared, struct error *error) {
+    if (!is_shared && members > 1) return error_set(error, "members is %u, but a world without a name has only one", members);
+    return members <= MAX_MEMBERS || error_set(error, "members is %u; a world may have at most %d", members, MAX_MEMBERS);
+}
+
+/* ---- Agreement between members */
+
+/* Values are printed without loss, so two settings are equal if their texts are. */
+struct setting_text {
+    const char *name;
+    char value[24];
+};
+enum { SETTING_COUNT = 11 };
+
+static struct setting_text number(const char *name, double value) {
+    struct setting_text text = {.name = name};
+    (void)snprintf(text.value, sizeof text.value, "%g", value);
+    if ((float)strtod(text.value, NULL) != (float)value)
+        (void)snprintf(text.value, sizeof text.value, "%.9g", value);
+    return text;
+}
+
+static struct setting_text word(const char *name, const char *value) {
+    struct setting_text text = {.name = name};
+    (void)snprintf(text.value, sizeof text.value, "%s", value);
+    return text;
+}
+
+static void describe(const struct world_params *params, struct setting_text texts[SETTING_COUNT]) {
+    const struct world_settings *settings = &params->settings;
+    const uint32_t timeout_ms = params->straggler_timeout_ms;
+    const struct setting_text each[SETTING_COUNT] = {
+        number("units_per_metre", settings->units_per_metre),
+        word("up_axis", settings->up_axis == JOSTLE_UP_Y ? "y" : "z"),
+        word("the flag JOSTLE_WORLD_NO_FLOOR", settings->flags & JOSTLE_WORLD_NO_FLOOR ? "set" : "clear"),
+        number("gravity", settings->gravity),
+        word("substeps", substeps_format(settings->substeps).text),
+        word("solver", settings->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd"),
+        number("sweeps", settings->avbd.sweeps),
+        number("avbd_penalty", settings->avbd.penalty),
+        number("avbd_alpha", settings->avbd.alpha),
+        number("avbd_beta", settings->avbd.beta),
+        timeout_ms == STRAGGLER_TIMEOUT_OFF ? word("straggler_timeout_ms", "off")
+                                            : number("straggler_timeout_ms", timeout_ms)};
+    memcpy(texts, each, sizeof each);
+}
+
+bool world_params_agree(const struct world_params *member, const struct world_params *world, struct error *error) {
+    struct setting_text own[SETTING_COUNT], theirs[SETTING_COUNT];
+    describe(member, own);
+    describe(world, theirs);
+    char list[sizeof error->text] = "";
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        if (strcmp(own[i].value, theirs[i].value) == 0) continue;
+        const size_t length = strlen(list);
+        (void)snprintf(list + length, sizeof list - length, "%s%s is %s here and %s there",
+                       length ? "; " : "", own[i].name, own[i].value, theirs[i].value);
+    }
+    return !list[0] || error_set(error, "the world is open with other settings: %s", list);
 }

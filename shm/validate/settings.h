@@ -1,11 +1,7 @@
-/* Everything about a world that affects its results, and the checks of a frame that both sides make:
- * the library to tell the game at once, the daemon because it trusts no game. */
+/* The settings and capacities that a world opens with: their defaults, their checks and their hash. */
 #pragma once
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "jostle/records.h"
 #include "shm/base/error.h"
+#include "shm/ring/frame_arrays.h"
 
 #define DEFAULT_SUBSTEPS JOSTLE_SUBSTEPS_AUTO
 #define DEFAULT_GRAVITY 9.81f
@@ -17,13 +13,13 @@ enum { DEFAULT_SWEEPS = 4 };
 
 /* All zero in a PBD world. */
 struct avbd_settings {
-    uint32_t sweeps; /* in each substep */
-    float penalty;   /* a new pair's, in units of its reduced mass over the square of a substep */
-    float alpha;     /* the share of a pair's starting overlap that each substep forgives */
-    float beta;      /* penalty gained in a sweep, for an error as deep as the pair's radii */
+    uint32_t sweeps; /* solver iterations in each substep */
+    float penalty;   /* a new contact's stiffness, in units of reduced mass / substep^2 */
+    float alpha;     /* the fraction of a contact's initial overlap that a substep leaves uncorrected */
+    float beta;      /* the stiffness gained in one iteration, for an error equal to the sum of the radii */
 };
 
-/* Every default is filled in: no zero here means "unset". */
+/* Everything about a world that affects its results. Recordings store this struct, so it grows only at its end. */
 struct world_settings {
     uint32_t substeps; /* may be JOSTLE_SUBSTEPS_AUTO, so count them with substeps_for_frame */
     uint32_t solver;   /* JOSTLE_SOLVER_* */
@@ -36,21 +32,44 @@ struct world_settings {
 
 bool check_world_settings(const struct world_settings *settings, struct error *error);
 
-/* Covers the simulation version too. */
+/* The hash covers the simulation version too. */
 uint64_t hash_world_settings(const struct world_settings *settings);
 
 bool check_dt(float dt, struct error *error);
 
-/* How many substeps a frame takes, given the world's setting. Both arguments must have been checked. Result
- * bits depend on this, so a change raises SIMULATION_VERSION. */
+/* Both arguments must have been checked. Result bits depend on this function, so a change to it raises
+ * SIMULATION_VERSION. */
 uint32_t substeps_for_frame(uint32_t setting, float dt);
 
 struct substeps_text {
     char text[12];
 };
 
-/* The setting as a configuration gives it: "auto", or the number. */
+/* Returns "auto", or the number. */
 struct substeps_text substeps_format(uint32_t setting);
 
-/* The index only names the profile in the problem. */
-bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre, struct error *error);
+#define STRAGGLER_TIMEOUT_OFF UINT32_MAX
+
+/* What one process opens a world with. In a game's request, zero means the default. */
+struct world_params {
+    struct world_settings settings;
+    struct record_counts capacity;
+    uint32_t ring_slots;
+    uint32_t straggler_timeout_ms; /* 0 in a private world */
+};
+
+/* The built-in defaults, which a daemon's configuration may override. */
+struct world_params world_params_defaults(void);
+
+/* Replaces each zero by its default. No default capacity exceeds its limit. */
+void world_params_fill(struct world_params *params, const struct world_params *defaults, const struct record_counts *limits);
+
+/* Checks filled parameters, and puts them in canonical form. A capacity that no world may have is JOSTLE_E_CAPACITY. */
+bool world_params_finish(struct world_params *params, bool is_shared, struct error *error);
+
+bool check_member_count(uint32_t members, bool is_shared, struct error *error);
+
+/* Fails, listing the differences, unless a member with these parameters can be solved in that world. */
+bool world_params_agree(const struct world_params *member, const struct world_params *world, struct error *error);
+
+bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre, struct error *error); /* FORWARD */

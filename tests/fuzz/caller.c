@@ -21,7 +21,7 @@ void caller_end(struct caller *caller) {
     caller->submitted = 0;
     caller_hang_up(caller);
     replace_fd(&caller->seat, -1);
-    for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&caller->peer.segments[role]);
+    for (int role = 0; role < RING_SEGMENT_COUNT; role++) segment_release(&caller->peer.segments[role]);
 }
 
 /* ---- Answers */
@@ -29,9 +29,9 @@ void caller_end(struct caller *caller) {
 static void take_welcome(struct caller *caller, const struct message *message) {
     struct welcome welcome;
     message_read(message, &welcome, sizeof welcome);
-    assert_in_range(welcome.terms.max_agents, 1, caller->host->config.capacity.agents);
+    assert_in_range(welcome.params.capacity.agents, 1, caller->host->config.capacity.agents);
     if (!caller->peer.segments[SEGMENT_INPUT].base)
-        peer_make_ring(&caller->peer, layout_plan(shape_of_terms(&welcome.terms)));
+        peer_make_ring(&caller->peer, ring_layout(welcome.params.ring_slots, &welcome.params.capacity));
 }
 
 static void take_refusal(struct caller *caller, int32_t refusal, const char *text, size_t text_bytes) {
@@ -44,10 +44,10 @@ static void take_refusal(struct caller *caller, int32_t refusal, const char *tex
 static bool take_answer(struct caller *caller, const struct message *message,
                         const struct descriptors *received) {
     struct refusal_message refusal;
-    struct level_answer level;
-    assert_int_equal(received->count, message->type == MESSAGE_SEAT);
+    struct level_reply level;
+    assert_int_equal(received->count, message->type == MESSAGE_REJOIN_TOKEN);
     switch (message->type) {
-    case MESSAGE_SEAT:
+    case MESSAGE_REJOIN_TOKEN:
         replace_fd(&caller->seat, received->fds[0]);
         return false;
     case MESSAGE_WELCOME:
@@ -58,9 +58,9 @@ static bool take_answer(struct caller *caller, const struct message *message,
         take_refusal(caller, refusal.refusal, refusal.text, sizeof refusal.text);
         caller_hang_up(caller);
         return true;
-    case MESSAGE_LEVEL_ANSWER:
+    case MESSAGE_LEVEL_REPLY:
         message_read(message, &level, sizeof level);
-        take_refusal(caller, level.refusal, level.text, sizeof level.text);
+        take_refusal(caller, level.status, level.text, sizeof level.text);
         return true;
     default:
         return message->type != MESSAGE_SOLVED;
@@ -95,10 +95,10 @@ static int make_level(struct input blob) {
 
 /* Gives their count. The caller closes them. */
 static size_t gather(const struct caller *caller, enum enclosure enclosure, struct input *message,
-                     int fds[SEGMENT_COUNT]) {
+                     int fds[RING_SEGMENT_COUNT]) {
     const struct segment *segments = caller->peer.segments;
     size_t count = 0;
-    for (int role = 0; enclosure == ENCLOSE_RING && role < SEGMENT_COUNT; role++)
+    for (int role = 0; enclosure == ENCLOSE_RING && role < RING_SEGMENT_COUNT; role++)
         if (segments[role].base) fds[count++] = dup(segments[role].fd);
     if (enclosure == ENCLOSE_SEAT && caller->seat >= 0) fds[count++] = dup(caller->seat);
     if (enclosure == ENCLOSE_EMPTY_MEMFD) fds[count++] = open_empty_memfd("empty");
@@ -108,7 +108,7 @@ static size_t gather(const struct caller *caller, enum enclosure enclosure, stru
     }
     if (enclosure == ENCLOSE_LEVEL) {
         struct input blob = *message;
-        *message = input_split(&blob, sizeof(struct level_offer));
+        *message = input_split(&blob, sizeof(struct level_upload));
         fds[count++] = make_level(blob);
     }
     return count;
@@ -121,7 +121,7 @@ static bool has_answer(struct input message) {
 }
 
 void caller_send(struct caller *caller, struct input message, enum enclosure enclosure) {
-    int fds[SEGMENT_COUNT];
+    int fds[RING_SEGMENT_COUNT];
     if (caller->peer.socket < 0) caller->peer.socket = host_connect(caller->host);
     const int socket = caller->peer.socket;
     const size_t count = gather(caller, enclosure, &message, fds);

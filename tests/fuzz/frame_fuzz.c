@@ -13,9 +13,8 @@ struct step {
 
 static void move_cursor(struct rig_game *game, int8_t amount) {
     if (!game->member) return;
-    struct ring_cursor *cursor = ring_array(&game->peer.ring, SECTION_CURSOR, 1);
     game->submitted += (uint64_t)amount;
-    atomic_store(&cursor->submitted, game->submitted);
+    atomic_store(&ring_input(&game->peer.ring)->submitted, game->submitted);
 }
 
 static void play(struct rig *rig, struct input input) {

@@ -45,7 +45,7 @@ void host_start(struct host *host) {
                                         .cores = &host->cores,
                                         .isa = ISA_SCALAR,
                                         .loop = loop_create(EVENT_LOOP_EPOLL, &error),
-                                        .pool = pool_create(1, 2 * SOLVER_STACK_BYTES),
+                                        .pool = pool_create("test", 1, 2 * SOLVER_STACK_BYTES),
                                         .listener = listen_anywhere(host)};
     host->ever_ready = eventfd(1, EFD_CLOEXEC);
     assert_true(host->setup.loop && host->setup.pool && host->ever_ready >= 0);

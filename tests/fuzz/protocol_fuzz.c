@@ -25,7 +25,7 @@ static struct caller open_bystander(struct host *host) {
     struct caller bystander = caller_make(host);
     const struct hello hello = peer_hello(SAMPLE_AGENTS);
     caller_send(&bystander, BYTES_OF(hello), ENCLOSE_NOTHING);
-    const struct attach_packet packet = attach_packet_for(&bystander.peer.ring.layout);
+    const struct attach packet = {.type = MESSAGE_ATTACH};
     caller_send(&bystander, BYTES_OF(packet), ENCLOSE_RING);
     assert_int_equal(bystander.refused_count, 0);
     return bystander;
@@ -33,15 +33,14 @@ static struct caller open_bystander(struct host *host) {
 
 static uint64_t solve_for(struct caller *bystander) {
     struct script_frame frame = sample_frame(0, 2, 0);
-    frame.header = (struct frame_header){.dt = frame.header.dt, .agent_count = 2, .profile_count = 2};
+    frame.header = (struct frame_header){.dt = frame.header.dt, .counts.agents = 2, .counts.profiles = 2};
     caller_submit(bystander, &frame);
     while (ring_solved(&bystander->peer.ring) < bystander->submitted) {
         host_turn(bystander->host);
         (void)sched_yield();
     }
-    const struct frame_report *report =
-        ring_array(&bystander->peer.ring, SECTION_REPORT, bystander->submitted);
-    assert_int_equal(report->refusal, 0);
+    const struct frame_report *report = ring_report(&bystander->peer.ring, bystander->submitted);
+    assert_int_equal(report->status, 0);
     return report->hash;
 }
 
@@ -133,23 +132,17 @@ static void add_step(enum action action, uint8_t caller, enum enclosure enclosur
 }
 
 static struct hello sample_hello(uint32_t solver) {
-    const struct world_settings settings = sample_settings(solver);
     struct hello hello = peer_hello(SAMPLE_AGENTS);
-    hello.terms = (struct world_terms){.max_agents = SAMPLE_AGENTS,
-                                       .ring_slots = 2,
-                                       .substeps = settings.substeps,
-                                       .solver = solver,
-                                       .gravity = settings.gravity,
-                                       .units_per_metre = settings.units_per_metre,
-                                       .room = {4, 4, 4, 4, 4, 4},
-                                       .avbd = settings.avbd,
-                                       .straggler_timeout_ms = 1};
+    hello.params = (struct world_params){.settings = sample_settings(solver),
+                                         .capacity.agents = SAMPLE_AGENTS,
+                                         .ring_slots = 2,
+                                         .straggler_timeout_ms = 1};
+    for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) hello.params.capacity.of[array] = 4;
     return hello;
 }
 
 static void add_opening(uint8_t caller, const struct hello *hello) {
-    const struct layout layout = layout_plan(shape_of_terms(&hello->terms));
-    const struct attach_packet packet = attach_packet_for(&layout);
+    const struct attach packet = {.type = MESSAGE_ATTACH};
     add_step(SEND, caller, ENCLOSE_SEAT, BYTES_OF(*hello));
     add_step(SEND, caller, ENCLOSE_RING, BYTES_OF(packet));
 }
@@ -161,9 +154,9 @@ static void add_frame(uint8_t caller, uint64_t level_id) {
 
 static void add_level(uint8_t caller, uint64_t level_id) {
     struct {
-        struct level_offer offer;
+        struct level_upload offer;
         unsigned char blob[2048];
-    } packet = {.offer = {.type = MESSAGE_LEVEL_OFFER, .level_id = level_id}};
+    } packet = {.offer = {.type = MESSAGE_LEVEL_UPLOAD, .level_id = level_id}};
     size_t blob_bytes = 0;
     unsigned char *blob = sample_level(1, 0, &blob_bytes);
     assert_true(blob_bytes <= sizeof packet.blob);
@@ -175,7 +168,8 @@ static void add_level(uint8_t caller, uint64_t level_id) {
 }
 
 static void save_private_world(void) {
-    const struct status_request status = {.type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC};
+    const struct status_request status = {
+        .type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION};
     const struct level_drop drop = {.type = MESSAGE_LEVEL_DROP, .level_id = 2};
     struct hello hello = sample_hello(JOSTLE_SOLVER_PBD);
     memcpy(hello.preset, "horde", sizeof "horde");
@@ -198,9 +192,9 @@ static void save_shared_world(uint32_t solver, bool restarts) {
     for (uint8_t caller = 0; caller < 2; caller++) add_opening(caller, &hello);
     for (uint8_t caller = 0; caller < 2; caller++) add_frame(caller, 0);
     if (restarts) add_step(RESTART, 0, ENCLOSE_NOTHING, (struct input){0});
-    hello.flags = HELLO_RESUME;
+    hello.is_resuming = 1;
     for (uint8_t caller = 0; restarts && caller < 2; caller++) {
-        hello.seat = caller;
+        hello.token_index = caller;
         add_opening(caller, &hello);
     }
     add_step(HANG_UP, 1, ENCLOSE_NOTHING, (struct input){0});

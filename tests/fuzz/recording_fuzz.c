@@ -7,9 +7,9 @@
 
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/reader.h"
-#include "client/ctl/recording/stream.h"
-#include "shm/protocol/level_blob.h"
-#include "shm/recording/checksum.h"
+#include "client/ctl/recording/reader.h"
+#include "shm/protocol/level_format.h"
+#include "shm/recording/codec.h"
 #include "shm/recording/encoder.h"
 #include "tests/fuzz/target.h"
 
@@ -57,8 +57,8 @@ static bool read_frames(struct recording *forward, struct recording *backward) {
         const struct recording_frame *const frames[2] = {recording_read(forward, i, &error),
                                                          recording_read(backward, count - 1 - i, &error)};
         if (frames[0] && frames[1]) {
-            const enum finding finding = compare_frames(&comparison, frames);
-            assert_true(finding == FINDING_NONE || 2 * i + 1 != count);
+            const enum mismatch mismatch = compare_frames(&comparison, frames);
+            assert_true(mismatch == MISMATCH_NONE || 2 * i + 1 != count);
         }
         is_sound &= frames[0] &&
                     (!(head->flags & FRAME_HAS_LEVEL) || recording_level(forward, head->level_hash, &error));

@@ -9,14 +9,14 @@
 /* More only repeats the same code, slowly. */
 enum { MAX_SWEEPS_IN_FRAME = 16, SHELF_BYTES = 64 << 20 };
 
-static const struct ring_shape shape = {.slot_count = 2,
-                                        .max_agents = RIG_AGENTS,
-                                        .room = {[EXTRA_OBSTACLES] = 9,
-                                                 [EXTRA_PUSHES] = 7,
-                                                 [EXTRA_BLASTS] = 5,
-                                                 [EXTRA_QUERIES] = 5,
-                                                 [EXTRA_HITS] = 21,
-                                                 [EXTRA_EVENTS] = 33}};
+static const struct record_counts capacity = {.agents = RIG_AGENTS,
+                                              .profiles = MAX_PROFILES,
+                                              .obstacles = 9,
+                                              .pushes = 7,
+                                              .blasts = 5,
+                                              .queries = 5,
+                                              .hits = 21,
+                                              .events = 33};
 
 /* ---- Members */
 
@@ -24,28 +24,27 @@ static void ignore(void *context) { (void)context; }
 
 /* So that ASan sees the daemon leave an array. */
 static void poison_between_arrays(const struct member *member) {
-    for (int role = 0; role < SEGMENT_COUNT; role++)
+    for (int role = 0; role < RING_SEGMENT_COUNT; role++)
         ASAN_POISON_MEMORY_REGION(member->segments[role].base, member->segments[role].size_bytes);
-    for (enum section_kind kind = SECTION_CURSOR; kind < SECTION_KIND_END; kind++) {
-        const struct section *section = layout_section(&member->ring.layout, kind);
-        for (uint64_t sequence = 1; sequence <= shape.slot_count; sequence++)
-            ASAN_UNPOISON_MEMORY_REGION(ring_array(&member->ring, kind, sequence),
-                                        (size_t)section->capacity * section->record_bytes);
-    }
+    const struct ring *ring = &member->ring;
+    ASAN_UNPOISON_MEMORY_REGION(ring_input(ring), sizeof(struct ring_input) +
+                                                      ring->slot_count * sizeof *ring_input(ring)->slots);
+    ASAN_UNPOISON_MEMORY_REGION(ring_output(ring), sizeof(struct ring_output) +
+                                                       ring->slot_count * sizeof *ring_output(ring)->slots);
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++)
+            ASAN_UNPOISON_MEMORY_REGION(ring_array(ring, array, sequence), array_bytes(&capacity, array));
 }
 
-/* The library's layout, with a gap after every array. */
-static struct layout plan_with_gaps(void) {
-    struct section table[SECTION_COUNT];
-    struct layout layout = layout_plan(shape);
-    struct error error;
-    const uint32_t count = layout_table(&layout, table);
-    for (uint32_t i = 0; i < count; i++) {
-        table[i].offset *= 2;
-        table[i].slot_stride *= 2;
+/* The usual layout, with a gap after every array. */
+static struct ring plan_with_gaps(void) {
+    struct ring ring = ring_layout(MIN_RING_SLOTS, &capacity);
+    for (int array = 0; array < ARRAY_COUNT; array++) {
+        ring.arrays[array].offset *= 2;
+        ring.arrays[array].slot_stride *= 2;
     }
-    assert_true(layout_check(table, count, shape, &layout, &error));
-    return layout;
+    for (int i = 0; i < RING_SEGMENT_COUNT; i++) ring.segment_bytes[i] *= 2;
+    return ring;
 }
 
 void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
@@ -54,17 +53,16 @@ void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     struct error error;
     peer_make_ring(&game->peer, plan_with_gaps());
     game->submitted = game->checked = 0;
-    const int fds[SEGMENT_COUNT] = {game->peer.segments[SEGMENT_INPUT].fd,
-                                    game->peer.segments[SEGMENT_OUTPUT].fd};
-    const struct member_setup setup = {.shape = shape,
-                                       .layout = game->peer.ring.layout,
-                                       .holdings = &game->holdings,
-                                       .wanted_members = wanted_members,
-                                       .listener = {.solved = ignore, .broken = ignore}};
+    const int fds[RING_SEGMENT_COUNT] = {game->peer.segments[SEGMENT_INPUT].fd,
+                                         game->peer.segments[SEGMENT_OUTPUT].fd};
+    const struct member setup = {.ring = game->peer.ring,
+                                 .holdings = &game->holdings,
+                                 .wanted_members = wanted_members,
+                                 .listener = {.solved = ignore, .corrupt = ignore}};
     game->member = member_create(&setup, fds, &error);
     assert_non_null(game->member);
     poison_between_arrays(game->member);
-    assert_true(world_add_member(rig->world, &(struct arrival){.member = game->member}, &error));
+    assert_true(world_add_member(rig->world, &(struct new_member){.member = game->member}, &error));
 }
 
 struct farewell {
@@ -84,9 +82,9 @@ void rig_leave(struct rig *rig, struct rig_game *game) {
     assert_non_null(farewell);
     *farewell =
         (struct farewell){.chore = {.run = bid_farewell, .context = farewell}, .member = game->member};
-    roster_remove(world_roster(rig->world), game->member, &farewell->chore);
+    member_list_remove(world_members(rig->world), game->member, &farewell->chore);
     game->member = NULL;
-    for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&game->peer.segments[role]);
+    for (int role = 0; role < RING_SEGMENT_COUNT; role++) segment_release(&game->peer.segments[role]);
 }
 
 void rig_submit(struct rig_game *game, const struct script_frame *frame) {
@@ -106,31 +104,31 @@ static void assert_finite(const double point[3], const float vector[3], float am
 
 static void check_results(struct rig *rig, const struct ring *ring, uint64_t sequence,
                           const struct frame_report *report) {
-    const jostle_agent *agents = ring_array(ring, SECTION_AGENTS, sequence);
-    const jostle_result *results = ring_array(ring, SECTION_RESULTS, sequence);
+    const jostle_agent *agents = ring_array(ring, ARRAY_AGENTS, sequence);
+    const jostle_result *results = ring_array(ring, ARRAY_RESULTS, sequence);
     uint32_t rejected_count = 0;
-    assert_true(report->agent_count <= shape.max_agents);
-    for (uint32_t i = 0; i < report->agent_count; i++) {
+    assert_true(report->counts.agents <= capacity.agents);
+    for (uint32_t i = 0; i < report->counts.agents; i++) {
         if (results[i].flags & JOSTLE_RESULT_REJECTED)
             rejected_count++;
         else if (!(agents[i].flags & (JOSTLE_AGENT_DISABLED | JOSTLE_AGENT_GHOST)))
             assert_finite(results[i].position, results[i].velocity, results[i].pressure);
     }
     assert_int_equal(report->rejected_count, rejected_count);
-    note(rig, results, report->agent_count * sizeof *results);
+    note(rig, results, report->counts.agents * sizeof *results);
 }
 
 static void check_answers(struct rig *rig, const struct ring *ring, uint64_t sequence,
                           const struct frame_report *report) {
-    const jostle_answer *answers = ring_array(ring, SECTION_ANSWERS, sequence);
-    const jostle_hit *hits = ring_array(ring, SECTION_HITS, sequence);
-    assert_true(report->query_count <= shape.room[EXTRA_QUERIES]);
-    for (const jostle_answer *answer = answers; answer < answers + report->query_count; answer++) {
-        assert_true((uint64_t)answer->first_hit + answer->hit_count <= shape.room[EXTRA_HITS]);
+    const jostle_answer *answers = ring_array(ring, ARRAY_ANSWERS, sequence);
+    const jostle_hit *hits = ring_array(ring, ARRAY_HITS, sequence);
+    assert_true(report->counts.queries <= capacity.queries);
+    for (const jostle_answer *answer = answers; answer < answers + report->counts.queries; answer++) {
+        assert_true((uint64_t)answer->first_hit + answer->hit_count <= capacity.hits);
         for (uint32_t i = 0; i < answer->hit_count; i++) {
             const jostle_hit *hit = &hits[answer->first_hit + i];
             assert_finite(hit->point, hit->normal, hit->distance);
-            assert_true(hit->index < report->agent_count || hit->index == UINT32_MAX);
+            assert_true(hit->index < report->counts.agents || hit->index == UINT32_MAX);
             note(rig, hit, sizeof *hit);
         }
     }
@@ -138,17 +136,17 @@ static void check_answers(struct rig *rig, const struct ring *ring, uint64_t seq
 
 static void check_events(struct rig *rig, const struct ring *ring, uint64_t sequence,
                          const struct frame_report *report) {
-    const jostle_event *events = ring_array(ring, SECTION_EVENTS, sequence);
-    assert_true(report->event_count <= shape.room[EXTRA_EVENTS]);
-    for (uint32_t i = 0; i < report->event_count; i++)
+    const jostle_event *events = ring_array(ring, ARRAY_EVENTS, sequence);
+    assert_true(report->counts.events <= capacity.events);
+    for (uint32_t i = 0; i < report->counts.events; i++)
         assert_finite(events[i].point, events[i].normal, events[i].impulse);
-    note(rig, events, report->event_count * sizeof *events);
+    note(rig, events, report->counts.events * sizeof *events);
 }
 
 static void check_frame(struct rig *rig, const struct ring *ring, uint64_t sequence) {
-    const struct frame_report *report = ring_array(ring, SECTION_REPORT, sequence);
+    const struct frame_report *report = ring_report(ring, sequence);
     note(rig, &report->hash, sizeof report->hash);
-    if (report->refusal) {
+    if (report->status) {
         assert_in_range(strnlen(report->text, sizeof report->text), 1, sizeof report->text - 1);
         rig->outcome.refused_count++;
         return;
@@ -165,7 +163,7 @@ void rig_wake(struct rig *rig) {
         if (!game->member) continue;
         while (game->checked < ring_solved(&game->peer.ring))
             check_frame(rig, &game->peer.ring, ++game->checked);
-        assert_true(rig->is_named || game->member->broken || game->checked == game->submitted);
+        assert_true(rig->is_named || game->member->is_corrupt || game->checked == game->submitted);
     }
 }
 

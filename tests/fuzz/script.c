@@ -1,19 +1,16 @@
 #include "tests/fuzz/script.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "client/lib/level_pack.h"
 #include "tests/support/fixture.h"
+#include "tests/support/peer.h"
 #include "tests/support/stage.h"
 
-static void fill_section(const struct ring *ring, enum section_kind kind, uint64_t sequence,
-                         const void *records, size_t size_bytes) {
-    const struct section *section = layout_section(&ring->layout, kind);
-    unsigned char *array = ring_array(ring, kind, sequence);
-    const size_t array_bytes = (size_t)section->capacity * section->record_bytes;
-    for (size_t at = 0; at < array_bytes; at += size_bytes)
-        memcpy(array + at, records, array_bytes - at < size_bytes ? array_bytes - at : size_bytes);
+/* Fills the whole array by repeating the records. */
+static void fill_array(const struct ring *ring, enum frame_array array, uint64_t sequence,
+                       const void *records, size_t size_bytes) {
+    unsigned char *bytes = ring_array(ring, array, sequence);
+    const size_t total_bytes = array_bytes(&ring->capacity, array);
+    for (size_t at = 0; at < total_bytes; at += size_bytes)
+        memcpy(bytes + at, records, total_bytes - at < size_bytes ? total_bytes - at : size_bytes);
 }
 
 static void spread_agents(const struct script_frame *frame, jostle_agent *agents, uint32_t agent_count) {
@@ -26,14 +23,14 @@ static void spread_agents(const struct script_frame *frame, jostle_agent *agents
 }
 
 void script_submit(const struct script_frame *frame, const struct ring *ring, uint64_t sequence) {
-    fill_section(ring, SECTION_AGENTS, sequence, frame->agents, sizeof frame->agents);
-    fill_section(ring, SECTION_HANDOFFS, sequence, frame->handoffs, sizeof frame->handoffs);
-    fill_section(ring, SECTION_PROFILES, sequence, frame->profiles, sizeof frame->profiles);
-    fill_section(ring, SECTION_OBSTACLES, sequence, frame->obstacles, sizeof frame->obstacles);
-    fill_section(ring, SECTION_PUSHES, sequence, frame->pushes, sizeof frame->pushes);
-    fill_section(ring, SECTION_BLASTS, sequence, frame->blasts, sizeof frame->blasts);
-    fill_section(ring, SECTION_QUERIES, sequence, frame->queries, sizeof frame->queries);
-    spread_agents(frame, ring_array(ring, SECTION_AGENTS, sequence), ring->layout.max_agents);
+    fill_array(ring, ARRAY_AGENTS, sequence, frame->agents, sizeof frame->agents);
+    fill_array(ring, ARRAY_HANDOFFS, sequence, frame->handoffs, sizeof frame->handoffs);
+    fill_array(ring, ARRAY_PROFILES, sequence, frame->profiles, sizeof frame->profiles);
+    fill_array(ring, ARRAY_OBSTACLES, sequence, frame->obstacles, sizeof frame->obstacles);
+    fill_array(ring, ARRAY_PUSHES, sequence, frame->pushes, sizeof frame->pushes);
+    fill_array(ring, ARRAY_BLASTS, sequence, frame->blasts, sizeof frame->blasts);
+    fill_array(ring, ARRAY_QUERIES, sequence, frame->queries, sizeof frame->queries);
+    spread_agents(frame, ring_array(ring, ARRAY_AGENTS, sequence), ring->capacity.agents);
     ring_submit(ring, sequence, &frame->header);
 }
 
@@ -83,12 +80,12 @@ static void add_sample_records(struct script_frame *frame) {
 
 struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id) {
     struct script_frame frame = {.header = {.dt = 1.0f / 60,
-                                            .agent_count = agent_count,
-                                            .profile_count = SCRIPT_RECORDS,
-                                            .obstacle_count = SCRIPT_RECORDS,
-                                            .push_count = SCRIPT_RECORDS,
-                                            .blast_count = SCRIPT_RECORDS,
-                                            .query_count = SCRIPT_RECORDS,
+                                            .counts = {.agents = agent_count,
+                                                       .profiles = SCRIPT_RECORDS,
+                                                       .obstacles = SCRIPT_RECORDS,
+                                                       .pushes = SCRIPT_RECORDS,
+                                                       .blasts = SCRIPT_RECORDS,
+                                                       .queries = SCRIPT_RECORDS},
                                             .level_id = level_id},
                                  .shift = {0.01, 0.25, 0},
                                  .id_step = SCRIPT_AGENTS};
@@ -109,14 +106,7 @@ struct world_settings sample_settings(uint32_t solver) {
 unsigned char *sample_level(uint32_t side, uint32_t flags, size_t *size_bytes) {
     struct stage *stage = stage_make(side, 1);
     stage->geometry.flags = flags;
-    int fd = -1;
-    uint64_t blob_bytes = 0;
-    assert_ok(level_pack(&stage->geometry, &fd, &blob_bytes));
+    unsigned char *blob = pack_level(&stage->geometry, size_bytes);
     stage_free(stage);
-    *size_bytes = (size_t)blob_bytes;
-    unsigned char *blob = malloc(*size_bytes);
-    assert_non_null(blob);
-    assert_int_equal(pread(fd, blob, *size_bytes, 0), *size_bytes);
-    close(fd);
     return blob;
 }

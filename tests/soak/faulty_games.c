@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include "client/lib/daemon/link.h"
 #include "client/lib/world.h"
 #include "tests/soak/checked_games.h"
 #include "tests/support/fixture.h"
@@ -44,9 +45,9 @@ struct corrupter {
 static struct corrupter corrupter_open(const char *name) {
     struct corrupter corrupter = {.sequence = 0};
     corrupter.game = open_faulty_game(name, 700, &corrupter.level);
-    const struct link *link = &corrupter.game.world->link;
+    const struct link *link = link_of(corrupter.game.world->backend);
     const struct segment *output = &link->segments[SEGMENT_OUTPUT];
-    corrupter.ring = link->ring;
+    corrupter.ring = link->base.ring;
     corrupter.ring.bases[SEGMENT_OUTPUT] =
         mmap(NULL, output->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, output->fd, 0);
     assert_ptr_not_equal(corrupter.ring.bases[SEGMENT_OUTPUT], MAP_FAILED);
@@ -55,24 +56,38 @@ static struct corrupter corrupter_open(const char *name) {
 
 static void corrupter_close(struct corrupter *corrupter) {
     munmap(corrupter->ring.bases[SEGMENT_OUTPUT],
-           corrupter->game.world->link.segments[SEGMENT_OUTPUT].size_bytes);
+           link_of(corrupter->game.world->backend)->segments[SEGMENT_OUTPUT].size_bytes);
     game_close(&corrupter->game);
 }
 
-/* Favours the first records of a section, since the rest are seldom read. Corrupting the cursor, the fence or
+struct region {
+    volatile uint32_t *words;
+    size_t size_bytes;
+};
+
+/* Favours the first records of an array, since the rest are seldom read. Corrupting the cursor, the fence or
  * the frame header usually makes the world unusable, so those are hit only rarely. */
+static struct region choose_region(const struct ring *ring, uint64_t *seed) {
+    const uint64_t sequence = 1 + random_below(seed, ring->slot_count);
+    const struct region controls[] = {
+        {(void *)ring_input(ring), 16},
+        {(void *)ring_output(ring), 16},
+        {(void *)&ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header)}};
+    if (random_below(seed, 200) == 0) return controls[random_below(seed, COUNT_OF(controls))];
+    const enum frame_array array = (enum frame_array)random_below(seed, ARRAY_COUNT + 1);
+    if (array == ARRAY_COUNT)
+        return (struct region){(void *)ring_report(ring, sequence), sizeof(struct frame_report)};
+    const size_t record = random_below(seed, 1 + random_below(seed, array_length(&ring->capacity, array))),
+                 record_bytes = array_info(array)->record_bytes;
+    return (struct region){(void *)((char *)ring_array(ring, array, sequence) + record * record_bytes),
+                           record_bytes};
+}
+
 static void corrupt_one_word(const struct ring *ring, uint64_t *seed) {
     static const uint32_t edge_cases[] = {0,          1,          0x7f800000, 0x7fc00000,
                                           0x7f7fffff, 0x80000000, UINT32_MAX, 700};
-    const enum section_kind kind = (enum section_kind)(1 + random_below(seed, SECTION_COUNT));
-    if ((kind == SECTION_CURSOR || kind == SECTION_FENCE || kind == SECTION_FRAME_HEADER) &&
-        random_below(seed, 40))
-        return;
-    const struct section *section = layout_section(&ring->layout, kind);
-    const uint32_t record = random_below(seed, 1 + random_below(seed, section->capacity));
-    volatile uint32_t *words = ring_array(ring, kind, 1 + random_below(seed, ring->layout.slot_count));
-    const uint32_t record_words = section->record_bytes / sizeof *words;
-    words[record * record_words + random_below(seed, record_words)] =
+    const struct region region = choose_region(ring, seed);
+    region.words[random_below(seed, (uint32_t)(region.size_bytes / sizeof *region.words))] =
         random_below(seed, 2) ? (uint32_t)random_next(seed)
                               : edge_cases[random_below(seed, COUNT_OF(edge_cases))];
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdalign.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -37,17 +38,13 @@ struct hello peer_hello(uint32_t max_agents) {
     return (struct hello){.type = MESSAGE_HELLO,
                           .magic = PROTOCOL_MAGIC,
                           .protocol_version = PROTOCOL_VERSION,
-                          .features = PROTOCOL_FEATURES,
-                          .terms.max_agents = max_agents};
+                          .params.capacity.agents = max_agents};
 }
 
-void peer_make_ring(struct peer *peer, struct layout layout) {
-    peer->ring.layout = layout;
-    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
-        struct error error;
-        assert_true(segment_create(role, layout.segment_bytes[role], &peer->segments[role], &error));
-        peer->ring.bases[role] = peer->segments[role].base;
-    }
+void peer_make_ring(struct peer *peer, struct ring layout) {
+    struct error error;
+    peer->ring = layout;
+    assert_true(segment_create_ring(&peer->ring, peer->segments, &error));
 }
 
 struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents) {
@@ -57,20 +54,12 @@ struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents) {
     const struct message message = expect_message(peer.socket, MESSAGE_WELCOME);
     struct welcome welcome;
     message_read(&message, &welcome, sizeof welcome);
-    peer_make_ring(&peer, layout_plan(shape_of_terms(&welcome.terms)));
+    peer_make_ring(&peer, ring_layout(welcome.params.ring_slots, &welcome.params.capacity));
     return peer;
 }
 
-struct attach_packet attach_packet_for(const struct layout *layout) {
-    struct attach_packet packet = {.attach = {.type = MESSAGE_ATTACH,
-                                              .table_offset = offsetof(struct attach_packet, table),
-                                              .section_bytes = sizeof(struct section)}};
-    packet.attach.section_count = layout_table(layout, packet.table);
-    return packet;
-}
-
 void peer_offer(const struct peer *peer, int input_fd, int output_fd) {
-    const struct attach_packet packet = attach_packet_for(&peer->ring.layout);
+    const struct attach packet = {.type = MESSAGE_ATTACH};
     send_with_descriptors(peer->socket, &packet, sizeof packet, (const int[]){input_fd, output_fd}, 2);
 }
 
@@ -83,12 +72,28 @@ struct peer peer_open(const struct test_daemon *daemon, uint32_t max_agents) {
 
 void peer_close(struct peer *peer) {
     close(peer->socket);
-    for (int role = 0; role < SEGMENT_COUNT; role++) segment_release(&peer->segments[role]);
+    for (int role = 0; role < RING_SEGMENT_COUNT; role++) segment_release(&peer->segments[role]);
 }
 
 void peer_submit(const struct peer *peer, uint64_t sequence, struct frame_header header) {
     ring_submit(&peer->ring, sequence, &header);
     (void)message_send_type(peer->socket, MESSAGE_SUBMITTED);
+}
+
+static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, uint64_t offset) {
+    memcpy((unsigned char *)blob + offset, bytes, (size_t)size_bytes);
+    return true;
+}
+
+unsigned char *pack_level(const jostle_geometry *geometry, size_t *size_bytes) {
+    struct error error;
+    uint64_t blob_bytes = 0;
+    assert_true(level_pack(geometry, NULL, NULL, &blob_bytes, &error));
+    *size_bytes = (size_t)blob_bytes;
+    unsigned char *blob = calloc(1, *size_bytes);
+    assert_non_null(blob);
+    assert_true(level_pack(geometry, copy_into_blob, blob, &blob_bytes, &error));
+    return blob;
 }
 
 void send_with_descriptors(int socket, const void *bytes, size_t size_bytes, const int *fds,

@@ -1,12 +1,191 @@
 #include "client/ctl/recording/compare.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "shm/recording/history.h"
+/* ---- The fields of each record. Each list ends with a field that has no name. */
 
-/* A record's place in the order in which both sides are walked. */
+enum field_type { FIELD_U16, FIELD_U32, FIELD_U64, FIELD_HASH, FIELD_SUBSTEPS, FIELD_FLOAT, FIELD_DOUBLE };
+
+struct field {
+    const char *name;
+    size_t offset;
+    enum field_type type;
+    unsigned count; /* more than 1 for an array */
+};
+
+#define FIELD(record, member, kind, length) \
+    { #member, offsetof(record, member), FIELD_##kind, length }
+#define FILTER_FIELDS(record)                                                    \
+    FIELD(record, filter.ignore_id, U64, 1), FIELD(record, filter.mask, U32, 1), \
+        FIELD(record, filter.team, U16, 1), FIELD(record, filter.team_rule, U16, 1)
+
+static const struct field agent_fields[] = {
+    FIELD(jostle_agent, position, DOUBLE, 3), FIELD(jostle_agent, velocity, FLOAT, 3),
+    FIELD(jostle_agent, radius, FLOAT, 1),    FIELD(jostle_agent, height, FLOAT, 1),
+    FIELD(jostle_agent, mass, FLOAT, 1),      FIELD(jostle_agent, profile, U16, 1),
+    FIELD(jostle_agent, team, U16, 1),        FIELD(jostle_agent, flags, U16, 1),
+    FIELD(jostle_agent, carry, U16, 1),       {0}};
+
+static const struct field handoff_fields[] = {FIELD(jostle_handoff, desired_velocity, FLOAT, 3),
+                                              FIELD(jostle_handoff, max_acceleration, FLOAT, 1),
+                                              FIELD(jostle_handoff, impulse, FLOAT, 3),
+                                              FIELD(jostle_handoff, floor_height, FLOAT, 1),
+                                              {0}};
+
+static const struct field result_fields[] = {FIELD(jostle_result, position, DOUBLE, 3),
+                                             FIELD(jostle_result, velocity, FLOAT, 3),
+                                             FIELD(jostle_result, ground_normal, FLOAT, 3),
+                                             FIELD(jostle_result, pressure, FLOAT, 1),
+                                             FIELD(jostle_result, ground_id, U32, 1),
+                                             FIELD(jostle_result, flags, U32, 1),
+                                             FIELD(jostle_result, contacts, U16, 1),
+                                             FIELD(jostle_result, carry, U16, 1),
+                                             {0}};
+
+static const struct field profile_fields[] = {FIELD(jostle_profile, layer, U32, 1),
+                                              FIELD(jostle_profile, mask, U32, 1),
+                                              FIELD(jostle_profile, max_speed, FLOAT, 1),
+                                              FIELD(jostle_profile, gravity_scale, FLOAT, 1),
+                                              FIELD(jostle_profile, air_control, FLOAT, 1),
+                                              FIELD(jostle_profile, friction, FLOAT, 1),
+                                              FIELD(jostle_profile, restitution, FLOAT, 1),
+                                              FIELD(jostle_profile, step_height, FLOAT, 1),
+                                              FIELD(jostle_profile, max_slope, FLOAT, 1),
+                                              FIELD(jostle_profile, push_resistance, FLOAT, 1),
+                                              FIELD(jostle_profile, ally_softness, FLOAT, 1),
+                                              FIELD(jostle_profile, flags, U32, 1),
+                                              FIELD(jostle_profile, event_impulse, FLOAT, 1),
+                                              FIELD(jostle_profile, reserved, U32, 3),
+                                              {0}};
+
+static const struct field obstacle_fields[] = {FIELD(jostle_obstacle, position, DOUBLE, 3),
+                                               FIELD(jostle_obstacle, rotation, FLOAT, 4),
+                                               FIELD(jostle_obstacle, half_extents, FLOAT, 3),
+                                               FIELD(jostle_obstacle, velocity, FLOAT, 3),
+                                               FIELD(jostle_obstacle, angular_velocity, FLOAT, 3),
+                                               FIELD(jostle_obstacle, shape, U32, 1),
+                                               FIELD(jostle_obstacle, layer, U32, 1),
+                                               FIELD(jostle_obstacle, flags, U32, 1),
+                                               FIELD(jostle_obstacle, reserved, U32, 1),
+                                               {0}};
+
+static const struct field push_fields[] = {
+    FIELD(jostle_push, impulse, FLOAT, 3), FIELD(jostle_push, reserved, U32, 1), {0}};
+
+static const struct field blast_fields[] = {
+    FIELD(jostle_blast, position, DOUBLE, 3), FIELD(jostle_blast, radius, FLOAT, 1),
+    FIELD(jostle_blast, impulse, FLOAT, 1),   FIELD(jostle_blast, lift, FLOAT, 1),
+    FIELD(jostle_blast, flags, U32, 1),       FILTER_FIELDS(jostle_blast),
+    FIELD(jostle_blast, reserved, U32, 2),    {0}};
+
+static const struct field query_fields[] = {FIELD(jostle_query, position, DOUBLE, 3),
+                                            FIELD(jostle_query, direction, FLOAT, 3),
+                                            FIELD(jostle_query, distance, FLOAT, 1),
+                                            FIELD(jostle_query, radius, FLOAT, 1),
+                                            FIELD(jostle_query, half_angle, FLOAT, 1),
+                                            FILTER_FIELDS(jostle_query),
+                                            FIELD(jostle_query, kind, U32, 1),
+                                            FIELD(jostle_query, flags, U32, 1),
+                                            FIELD(jostle_query, max_hits, U32, 1),
+                                            FIELD(jostle_query, reserved, U32, 1),
+                                            {0}};
+
+static const struct field settings_fields[] = {FIELD(struct world_settings, substeps, SUBSTEPS, 1),
+                                               FIELD(struct world_settings, solver, U32, 1),
+                                               FIELD(struct world_settings, units_per_metre, FLOAT, 1),
+                                               FIELD(struct world_settings, up_axis, U32, 1),
+                                               FIELD(struct world_settings, flags, U32, 1),
+                                               FIELD(struct world_settings, gravity, FLOAT, 1),
+                                               FIELD(struct world_settings, avbd.sweeps, U32, 1),
+                                               FIELD(struct world_settings, avbd.penalty, FLOAT, 1),
+                                               FIELD(struct world_settings, avbd.alpha, FLOAT, 1),
+                                               FIELD(struct world_settings, avbd.beta, FLOAT, 1),
+                                               {0}};
+
+static const struct field frame_input_fields[] = {
+    FIELD(struct recorded_frame, dt, FLOAT, 1), FIELD(struct recorded_frame, level_hash, HASH, 1), {0}};
+
+static const struct field frame_result_fields[] = {FIELD(struct recorded_frame, hash, HASH, 1), {0}};
+
+/* How the records of an input array are paired and named. */
+struct record_kind {
+    const char *subject;
+    const struct field *fields;
+    size_t id_offset, id_bytes; /* records without an id have 0 bytes, and are paired in sorted order */
+};
+
+#define ID_OF(record) offsetof(record, id), sizeof(((record *)0)->id)
+static const struct record_kind agent_kind = {"agent", agent_fields, ID_OF(jostle_agent)},
+                                obstacle_kind = {"obstacle", obstacle_fields, ID_OF(jostle_obstacle)},
+                                push_kind = {"a push of agent", push_fields, ID_OF(jostle_push)},
+                                blast_kind = {"a blast", blast_fields, 0, 0},
+                                query_kind = {"a query", query_fields, 0, 0};
+
+#define KIND_OF(id, name, record, access, ...) IF_INPUT_##access([ARRAY_##id] = &record##_kind, )
+static const struct record_kind *const kinds[ARRAY_COUNT] = {[ARRAY_AGENTS] = &agent_kind,
+                                                             OPTIONAL_ARRAYS(KIND_OF)};
+
+/* ---- Comparing fields */
+
+static size_t size_of(enum field_type type) {
+    return type == FIELD_U16 ? 2 : type == FIELD_U32 || type == FIELD_SUBSTEPS || type == FIELD_FLOAT ? 4 : 8;
+}
+
+/* Prints enough digits that different bits never look the same. */
+static void show(enum field_type type, const unsigned char *bytes, char *text, size_t text_bytes) {
+    union {
+        uint64_t bits;
+        float single;
+        double wide;
+    } value = {0};
+    memcpy(&value, bytes, size_of(type));
+    const double real = type == FIELD_FLOAT ? (double)value.single : value.wide;
+    if (type == FIELD_SUBSTEPS)
+        (void)snprintf(text, text_bytes, "%s", substeps_format((uint32_t)value.bits).text);
+    else if (type < FIELD_FLOAT)
+        (void)snprintf(text, text_bytes, type == FIELD_HASH ? "%016" PRIx64 : "%" PRIu64, value.bits);
+    else if (isnan(real))
+        (void)snprintf(text, text_bytes, "NaN (0x%" PRIx64 ")", value.bits);
+    else
+        (void)snprintf(text, text_bytes, "%.*g", type == FIELD_FLOAT ? 9 : 17, real);
+}
+
+/* Compares bit for bit. If the records differ, it fills in everything but the subject. */
+static bool fields_differ(const struct field *fields, const void *a, const void *b,
+                          struct difference *difference) {
+    const unsigned char *const sides[2] = {a, b};
+    for (const struct field *field = fields; field->name; field++)
+        for (unsigned i = 0; i < field->count; i++) {
+            const size_t at = field->offset + i * size_of(field->type);
+            if (memcmp(sides[0] + at, sides[1] + at, size_of(field->type)) == 0) continue;
+            if (field->count > 1)
+                (void)snprintf(difference->field, sizeof difference->field, "%s[%u]", field->name, i);
+            else
+                (void)snprintf(difference->field, sizeof difference->field, "%s", field->name);
+            for (int side = 0; side < 2; side++)
+                show(field->type, sides[side] + at, difference->values[side], sizeof *difference->values);
+            return true;
+        }
+    return false;
+}
+
+void difference_print(const struct difference *difference, const char *const labels[2]) {
+    printf("  %s%s%s\n", difference->subject, *difference->field ? ": " : "", difference->field);
+    for (int side = 0; side < 2; side++) printf("    %s  %s\n", labels[side], difference->values[side]);
+}
+
+bool settings_differ(const struct world_settings *a, const struct world_settings *b,
+                     struct difference *difference) {
+    (void)snprintf(difference->subject, sizeof difference->subject, "the world's settings");
+    return fields_differ(settings_fields, a, b, difference);
+}
+
+/* ---- Pairing the records of two frames */
+
+/* One record, with the keys by which it is sorted. */
 struct entry {
     uint64_t id;
     bool is_ghost;
@@ -26,24 +205,24 @@ static int compare_entries(const void *first, const void *second) {
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
-static uint64_t id_of(const struct recording_frame *frame, enum frame_array array, uint32_t index) {
-    return array == ARRAY_AGENTS      ? frame->agents[index].id
-           : array == ARRAY_OBSTACLES ? frame->obstacles[index].id
-           : array == ARRAY_PUSHES    ? frame->pushes[index].id
-                                      : 0;
+static uint64_t id_of(const struct record_kind *kind, const char *record) {
+    uint64_t id = 0;
+    memcpy(&id, record + kind->id_offset, kind->id_bytes);
+    return id;
 }
 
-/* Leaves out disabled agents, and ghosts whose real agent is there. Gives the end. */
-static const struct entry *put_in_order(const struct recording_frame *frame, enum frame_array array,
+/* Leaves out disabled agents, and ghosts whose real agent is in the frame. Returns the end of the entries. */
+static const struct entry *sort_records(const struct recording_frame *frame, enum frame_array array,
                                         struct entry *entries) {
-    const struct array_view view = frame_array(frame, array);
+    const uint32_t length = recorded_length(&frame->head, array),
+                   record_bytes = array_info(array)->record_bytes;
     size_t count = 0, kept = 0;
-    for (uint32_t i = 0; i < view.count; i++) {
+    for (uint32_t i = 0; i < length; i++) {
         const unsigned flags = array == ARRAY_AGENTS ? frame->agents[i].flags : 0;
         if (flags & JOSTLE_AGENT_DISABLED) continue;
+        const char *record = (const char *)frame->arrays[array] + (size_t)i * record_bytes;
         entries[count++] =
-            (struct entry){id_of(frame, array, i), flags & JOSTLE_AGENT_GHOST, i, view.record_bytes,
-                           (const char *)view.records + (size_t)i * view.record_bytes};
+            (struct entry){id_of(kinds[array], record), flags & JOSTLE_AGENT_GHOST, i, record_bytes, record};
     }
     qsort(entries, count, sizeof *entries, compare_entries);
     for (size_t i = 0; i < count; i++) {
@@ -58,14 +237,14 @@ static struct pairing pair_up(const struct comparison *comparison,
                               const struct recording_frame *const frames[2], enum frame_array array) {
     struct pairing pairing;
     for (int side = 0; side < 2; side++) {
-        struct entry *entries = (void *)comparison->orders[side].bytes;
+        struct entry *entries = comparison->orders[side].items;
         pairing.at[side] = entries;
-        pairing.end[side] = put_in_order(frames[side], array, entries);
+        pairing.end[side] = sort_records(frames[side], array, entries);
     }
     return pairing;
 }
 
-/* One of the pair is NULL where that side lacks the id. False at the end. */
+/* An entry is NULL if its side lacks the id. Returns false at the end. */
 static bool next_pair(struct pairing *pairing, const struct entry *pair[2]) {
     for (int side = 0; side < 2; side++)
         pair[side] = pairing->at[side] < pairing->end[side] ? pairing->at[side] : NULL;
@@ -74,7 +253,7 @@ static bool next_pair(struct pairing *pairing, const struct entry *pair[2]) {
     return pair[0] || pair[1];
 }
 
-static void note_words(struct difference *difference, const char *first, const char *second) {
+static void set_values(struct difference *difference, const char *first, const char *second) {
     difference->field[0] = '\0';
     (void)snprintf(difference->values[0], sizeof *difference->values, "%s", first);
     (void)snprintf(difference->values[1], sizeof *difference->values, "%s", second);
@@ -82,75 +261,78 @@ static void note_words(struct difference *difference, const char *first, const c
 
 static bool one_is_absent(const struct entry *const pair[2], struct difference *difference) {
     if (pair[0] && pair[1]) return false;
-    note_words(difference, pair[0] ? "present" : "absent", pair[1] ? "present" : "absent");
+    set_values(difference, pair[0] ? "present" : "absent", pair[1] ? "present" : "absent");
     return true;
 }
 
-static void name_subject(struct difference *difference, const char *kind, const struct entry *const pair[2]) {
+static void name_subject(struct difference *difference, const struct record_kind *kind,
+                         const struct entry *const pair[2]) {
     const struct entry *entry = pair[0] ? pair[0] : pair[1];
-    (void)snprintf(difference->subject, sizeof difference->subject, "%s %" PRIu64, kind,
-                   entry ? entry->id : 0);
+    (void)snprintf(difference->subject, sizeof difference->subject, kind->id_bytes ? "%s %" PRIu64 : "%s",
+                   kind->subject, entry ? entry->id : 0);
 }
 
-static bool is_whole(const struct recording_frame *const frames[2]) {
+static bool have_inputs(const struct recording_frame *const frames[2]) {
     return !((frames[0]->head.flags | frames[1]->head.flags) & FRAME_RESULTS_ONLY);
 }
 
 static bool are_identical(const struct recording_frame *const frames[2], enum frame_array array) {
-    const struct array_view a = frame_array(frames[0], array), b = frame_array(frames[1], array);
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.records, b.records, (size_t)a.count * a.record_bytes) == 0);
+    const size_t length = recorded_length(&frames[0]->head, array);
+    return length == recorded_length(&frames[1]->head, array) &&
+           (length == 0 || memcmp(frames[0]->arrays[array], frames[1]->arrays[array],
+                                  length * array_info(array)->record_bytes) == 0);
 }
 
 /* ---- Agents */
 
+/* Everything about one agent that the solver reads, with the rest zeroed. */
 struct agent_input {
     jostle_agent agent;
     jostle_handoff handoff;
     jostle_profile profile;
 };
 
-static struct agent_input input_of(const struct recording_frame *frame, uint32_t index, bool whole,
+static struct agent_input input_of(const struct recording_frame *frame, uint32_t index, bool has_inputs,
                                    float units_per_metre) {
     struct agent_input input = {.agent = frame->agents[index]};
     const uint16_t number = input.agent.profile;
     const bool has_profile = number < frame->head.profile_count;
-    if (has_profile || number == 0 || !whole) input.agent.profile = 0;
-    if (!whole) return input;
+    if (has_profile || number == 0 || !has_inputs) input.agent.profile = 0;
+    if (!has_inputs) return input;
     input.profile = has_profile ? frame->profiles[number] : jostle_default_profile(units_per_metre);
     if (!(input.agent.flags & JOSTLE_AGENT_GHOST)) input.handoff = frame->handoffs[index];
     if (!(input.agent.flags & JOSTLE_AGENT_OWN_FLOOR)) input.handoff.floor_height = 0;
     return input;
 }
 
-static bool part_differs(const char *part, const struct field_rule *rules, const void *a, const void *b,
+static bool part_differs(const char *part, const struct field *fields, const void *a, const void *b,
                          struct difference *difference) {
-    if (!fields_differ(rules, a, b, difference)) return false;
+    if (!fields_differ(fields, a, b, difference)) return false;
     const struct difference bare = *difference;
     (void)snprintf(difference->field, sizeof difference->field, "%s.%.30s", part, bare.field);
     return true;
 }
 
 static bool agent_differs(const struct comparison *comparison, const struct recording_frame *const frames[2],
-                          const struct entry *const pair[2], enum finding kind,
+                          const struct entry *const pair[2], enum mismatch kind,
                           struct difference *difference) {
     if (one_is_absent(pair, difference)) return true;
-    if (kind == FINDING_RESULT)
-        return part_differs("result", result_rules, &frames[0]->results[pair[0]->index],
+    if (kind == MISMATCH_RESULT)
+        return part_differs("result", result_fields, &frames[0]->results[pair[0]->index],
                             &frames[1]->results[pair[1]->index], difference);
-    const struct agent_input a = input_of(frames[0], pair[0]->index, is_whole(frames),
+    const struct agent_input a = input_of(frames[0], pair[0]->index, have_inputs(frames),
                                           comparison->units_per_metre),
-                             b = input_of(frames[1], pair[1]->index, is_whole(frames),
+                             b = input_of(frames[1], pair[1]->index, have_inputs(frames),
                                           comparison->units_per_metre);
-    return fields_differ(agent_rules, &a.agent, &b.agent, difference) ||
-           part_differs("handoff", handoff_rules, &a.handoff, &b.handoff, difference) ||
-           part_differs("profile", profile_rules, &a.profile, &b.profile, difference);
+    return fields_differ(agent_fields, &a.agent, &b.agent, difference) ||
+           part_differs("handoff", handoff_fields, &a.handoff, &b.handoff, difference) ||
+           part_differs("profile", profile_fields, &a.profile, &b.profile, difference);
 }
 
 static bool agents_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
-                          enum finding kind) {
+                          enum mismatch kind) {
     if (are_identical(frames, ARRAY_AGENTS) &&
-        (kind == FINDING_RESULT
+        (kind == MISMATCH_RESULT
              ? are_identical(frames, ARRAY_RESULTS)
              : are_identical(frames, ARRAY_HANDOFFS) && are_identical(frames, ARRAY_PROFILES)))
         return false;
@@ -159,78 +341,75 @@ static bool agents_differ(struct comparison *comparison, const struct recording_
     for (const struct entry *pair[2]; next_pair(&pairing, pair);) {
         struct difference *difference = comparison->agent_count == 0 ? &comparison->difference : &later;
         if (!agent_differs(comparison, frames, pair, kind, difference)) continue;
-        name_subject(difference, "agent", pair);
+        name_subject(difference, &agent_kind, pair);
         comparison->agent_count++;
     }
     return comparison->agent_count > 0;
 }
 
-/* ---- The rest */
+/* ---- Other arrays, and whole frames */
 
 static bool records_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
                            enum frame_array array) {
-    static const struct {
-        const struct field_rule *rules;
-        const char *name;
-        bool has_id;
-    } kinds[ARRAY_COUNT] = {[ARRAY_OBSTACLES] = {obstacle_rules, "obstacle", true},
-                            [ARRAY_PUSHES] = {push_rules, "a push of agent", true},
-                            [ARRAY_BLASTS] = {blast_rules, "a blast", false},
-                            [ARRAY_QUERIES] = {query_rules, "a query", false}};
-    if (are_identical(frames, array) || (array != ARRAY_OBSTACLES && !is_whole(frames))) return false;
+    const struct record_kind *kind = kinds[array];
+    if (!is_array_recorded(array, frames[0]->head.flags | frames[1]->head.flags) ||
+        are_identical(frames, array))
+        return false;
     struct difference *difference = &comparison->difference;
     struct pairing pairing = pair_up(comparison, frames, array);
-    /* Records without ids cannot be told apart, so one more would pair all the rest wrongly. */
-    const bool is_uneven =
-        !kinds[array].has_id && frame_array(frames[0], array).count != frame_array(frames[1], array).count;
+    const int order =
+        ORDER_OF(recorded_length(&frames[0]->head, array), recorded_length(&frames[1]->head, array));
     for (const struct entry *pair[2]; next_pair(&pairing, pair);) {
         if (!one_is_absent(pair, difference) &&
-            !fields_differ(kinds[array].rules, pair[0]->record, pair[1]->record, difference))
+            !fields_differ(kind->fields, pair[0]->record, pair[1]->record, difference))
             continue;
-        name_subject(difference, kinds[array].name, pair);
-        if (!kinds[array].has_id)
-            (void)snprintf(difference->subject, sizeof difference->subject, "%s", kinds[array].name);
-        const bool first_has_more = frame_array(frames[0], array).count > frame_array(frames[1], array).count;
-        if (is_uneven)
-            note_words(difference, first_has_more ? "present" : "absent",
-                       first_has_more ? "absent" : "present");
+        name_subject(difference, kind, pair);
+        /* Without ids, one extra record shifts the pairing of all the rest, so only the counts are reported.
+         */
+        if (kind->id_bytes == 0 && order != 0)
+            set_values(difference, order > 0 ? "present" : "absent", order > 0 ? "absent" : "present");
         return true;
     }
     return false;
 }
 
+static bool inputs_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
+                          enum array_scope scope) {
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        if (array_info(array)->scope == scope && records_differ(comparison, frames, array)) return true;
+    return false;
+}
+
 static bool heads_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
-                         const struct field_rule *rules) {
+                         const struct field *fields) {
     struct difference *difference = &comparison->difference;
     const uint32_t a = frames[0]->head.flags & FRAME_REFUSED, b = frames[1]->head.flags & FRAME_REFUSED;
     (void)snprintf(difference->subject, sizeof difference->subject, "the frame");
-    if (a != b) note_words(difference, a ? "refused" : "solved", b ? "refused" : "solved");
-    return a != b || fields_differ(rules, &frames[0]->head, &frames[1]->head, difference);
+    if (a != b) set_values(difference, a ? "refused" : "solved", b ? "refused" : "solved");
+    return a != b || fields_differ(fields, &frames[0]->head, &frames[1]->head, difference);
 }
 
 static bool reserve_orders(struct comparison *comparison, const struct recording_frame *const frames[2]) {
     for (int side = 0; side < 2; side++)
         for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
-            if (!buffer_reserve(&comparison->orders[side],
-                                (uint64_t)frame_array(frames[side], array).count * sizeof(struct entry)))
+            if (!array_reserve(&comparison->orders[side], recorded_length(&frames[side]->head, array),
+                               sizeof(struct entry)))
                 return false;
     return true;
 }
 
-enum finding compare_frames(struct comparison *comparison, const struct recording_frame *const frames[2]) {
+enum mismatch compare_frames(struct comparison *comparison, const struct recording_frame *const frames[2]) {
     comparison->agent_count = 0;
-    if (!reserve_orders(comparison, frames)) return FINDING_NO_MEMORY;
-    if (heads_differ(comparison, frames, frame_input_rules) ||
-        agents_differ(comparison, frames, FINDING_INPUT) ||
-        records_differ(comparison, frames, ARRAY_OBSTACLES) ||
-        records_differ(comparison, frames, ARRAY_PUSHES) || records_differ(comparison, frames, ARRAY_BLASTS))
-        return FINDING_INPUT;
-    if (agents_differ(comparison, frames, FINDING_RESULT) ||
-        heads_differ(comparison, frames, frame_result_rules))
-        return FINDING_RESULT;
-    return records_differ(comparison, frames, ARRAY_QUERIES) ? FINDING_QUERY : FINDING_NONE;
+    if (!reserve_orders(comparison, frames)) return MISMATCH_NO_MEMORY;
+    if (heads_differ(comparison, frames, frame_input_fields) ||
+        agents_differ(comparison, frames, MISMATCH_INPUT) || inputs_differ(comparison, frames, SCOPE_WORLD))
+        return MISMATCH_INPUT;
+    if (agents_differ(comparison, frames, MISMATCH_RESULT) ||
+        heads_differ(comparison, frames, frame_result_fields))
+        return MISMATCH_RESULT;
+    return inputs_differ(comparison, frames, SCOPE_MEMBER) ? MISMATCH_QUERY : MISMATCH_NONE;
 }
 
 void comparison_free(struct comparison *comparison) {
-    for (int side = 0; side < 2; side++) free(comparison->orders[side].bytes);
+    for (int side = 0; side < 2; side++) array_free(&comparison->orders[side]);
 }

@@ -1,11 +1,11 @@
-/* jostlectl diff */
+/* jostlectl diff: finds the first frame in which two recordings differ. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
-#include "client/ctl/recording/synopsis.h"
+#include "client/ctl/recording/summary.h"
 #include "client/ctl/store/meter.h"
 
 static const char *const labels[2] = {"A", "B"};
@@ -16,7 +16,7 @@ struct diff {
     size_t next[2];
     struct comparison comparison;
     uint64_t compared_count, damaged_count;
-    uint64_t agreed_tick; /* A's last that was compared and agreed; 0 if none was */
+    uint64_t agreed_tick; /* of A's last frame that was compared and equal; 0 if there is none */
     bool queries_differ;
 };
 
@@ -28,7 +28,7 @@ static const struct recorded_frame *head_of(const struct diff *diff, int side) {
     return recording_head(diff->sides[side], diff->next[side]);
 }
 
-/* Moves on to a tick that both have. */
+/* Advances both sides to the next tick that they share. Returns false if there is none. */
 static bool align(struct diff *diff) {
     while (diff->next[0] < count_of(diff, 0) && diff->next[1] < count_of(diff, 1)) {
         const uint64_t a = head_of(diff, 0)->tick + diff->shifts[0],
@@ -39,7 +39,7 @@ static bool align(struct diff *diff) {
     return false;
 }
 
-/* A private world counts its frames from 1, so a peer that joined late has other numbers for the same ones.
+/* A private world counts its frames from 1, so a peer that joined late has other numbers for the same frames.
  */
 static void suggest_offset(const struct diff *diff) {
     for (int side = 0; side < 2 && count_of(diff, side) > 0; side++) {
@@ -56,7 +56,7 @@ static void suggest_offset(const struct diff *diff) {
     }
 }
 
-static void print_finding(const struct diff *diff, const char *words) {
+static void print_mismatch(const struct diff *diff, const char *words) {
     const uint64_t tick = head_of(diff, 0)->tick, other_tick = head_of(diff, 1)->tick;
     printf("\nFrame %" PRIu64, tick);
     if (other_tick != tick) printf(" (B's %" PRIu64 ")", other_tick);
@@ -66,40 +66,40 @@ static void print_finding(const struct diff *diff, const char *words) {
         printf("  and %s\n", words_counted(diff->comparison.agent_count - 1, "more agent").text);
 }
 
-static enum exit_code report(const struct diff *diff, enum finding finding, struct error *error) {
+static enum exit_code report(const struct diff *diff, enum mismatch mismatch, struct error *error) {
     const uint64_t tick = head_of(diff, 0)->tick;
-    const bool is_whole = !((head_of(diff, 0)->flags | head_of(diff, 1)->flags) & FRAME_RESULTS_ONLY);
-    print_finding(diff, finding == FINDING_INPUT ? "an input differs first."
-                        : is_whole               ? "a result differs first."
-                                                 : "a result differs; not all its inputs were recorded.");
+    const bool has_inputs = !((head_of(diff, 0)->flags | head_of(diff, 1)->flags) & FRAME_RESULTS_ONLY);
+    print_mismatch(diff, mismatch == MISMATCH_INPUT ? "an input differs first."
+                         : has_inputs               ? "a result differs first."
+                                                    : "a result differs; not all its inputs were recorded.");
     for (int side = 0; side < 2; side++)
         if (head_of(diff, side)->flags & FRAME_PARTIAL)
             printf("In %s this frame is partial: a member was late or refused.\n", labels[side]);
     if (diff->agreed_tick + 1 != tick)
-        puts("The frame before it could not be compared, so they may have parted earlier.");
+        puts("The frame before it could not be compared, so they may have diverged earlier.");
     if (diff->agreed_tick == 0) suggest_offset(diff);
     error_set(error, "the recordings differ in frame %" PRIu64, tick);
     return CODE_FAILED;
 }
 
-static enum finding compare_next(struct diff *diff) {
+static enum mismatch compare_next(struct diff *diff) {
     const struct recording_frame *frames[2];
-    struct error fault;
+    struct error failure;
     for (int side = 0; side < 2; side++) {
-        frames[side] = recording_read(diff->sides[side], diff->next[side], &fault);
+        frames[side] = recording_read(diff->sides[side], diff->next[side], &failure);
         if (frames[side]) continue;
-        note_damage(&diff->damaged_count, &fault);
-        return FINDING_NONE;
+        note_damage(&diff->damaged_count, &failure);
+        return MISMATCH_NONE;
     }
-    const enum finding finding = compare_frames(&diff->comparison, frames);
-    if (finding < FINDING_QUERY) return finding;
-    /* Peers may well ask different things, and that must not hide a desync. */
-    if (finding == FINDING_QUERY && !diff->queries_differ)
-        print_finding(diff, "an input differs first, but only a query, which moves no agent.");
-    diff->queries_differ |= finding == FINDING_QUERY;
+    const enum mismatch mismatch = compare_frames(&diff->comparison, frames);
+    if (mismatch < MISMATCH_QUERY) return mismatch;
+    /* Peers often make different queries, and that must not hide a later desync. */
+    if (mismatch == MISMATCH_QUERY && !diff->queries_differ)
+        print_mismatch(diff, "an input differs first, but only a query, which moves no agent.");
+    diff->queries_differ |= mismatch == MISMATCH_QUERY;
     diff->compared_count++;
     diff->agreed_tick = frames[0]->head.tick;
-    return FINDING_NONE;
+    return MISMATCH_NONE;
 }
 
 static enum exit_code conclude_agreement(const struct diff *diff, struct error *error) {
@@ -127,21 +127,19 @@ static enum exit_code compare_all(struct diff *diff, struct error *error) {
     const struct world_settings *settings = &recording_info(diff->sides[0])->world.settings;
     struct difference *difference = &diff->comparison.difference;
     diff->comparison.units_per_metre = settings->units_per_metre;
-    if (fields_differ(settings_rules, settings, &recording_info(diff->sides[1])->world.settings,
-                      difference)) {
-        (void)snprintf(difference->subject, sizeof difference->subject, "the world's settings");
+    if (settings_differ(settings, &recording_info(diff->sides[1])->world.settings, difference)) {
         puts("\nEvery frame: an input differs first.");
         difference_print(difference, labels);
         error_set(error, "the recordings differ in their settings");
         return CODE_FAILED;
     }
     struct meter meter = meter_begin("comparing");
-    enum finding finding = FINDING_NONE;
-    for (; align(diff) && (finding = compare_next(diff)) == FINDING_NONE; diff->next[0]++, diff->next[1]++)
+    enum mismatch mismatch = MISMATCH_NONE;
+    for (; align(diff) && (mismatch = compare_next(diff)) == MISMATCH_NONE; diff->next[0]++, diff->next[1]++)
         meter_show(&meter, 0, diff->next[0], count_of(diff, 0));
     meter_end(&meter);
-    if (finding == FINDING_NONE) return conclude_agreement(diff, error);
-    if (finding != FINDING_NO_MEMORY) return report(diff, finding, error);
+    if (mismatch == MISMATCH_NONE) return conclude_agreement(diff, error);
+    if (mismatch != MISMATCH_NO_MEMORY) return report(diff, mismatch, error);
     error_set(error, "out of memory");
     return CODE_FAILED;
 }
@@ -164,8 +162,8 @@ static enum exit_code run_diff(const struct arguments *arguments, struct error *
     diff.sides[0] = recording_open(paths[0], error);
     diff.sides[1] = diff.sides[0] ? recording_open(paths[1], error) : NULL;
     if (diff.sides[1]) {
-        synopsis_print(diff.sides[0], "A is ", paths[0]);
-        synopsis_print(diff.sides[1], "B is ", paths[1]);
+        summary_print(diff.sides[0], "A is ", paths[0]);
+        summary_print(diff.sides[1], "B is ", paths[1]);
         code = compare_all(&diff, error);
     }
     comparison_free(&diff.comparison);

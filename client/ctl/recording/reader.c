@@ -7,30 +7,252 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
-#include "client/ctl/recording/decoder.h"
-#include "client/ctl/recording/index.h"
+#include "client/ctl/cli/atomic_file.h"
+#include "daemon/engine/physics/geometry/level.h"
+
+static struct stored_block stored_block(const struct block_prefix *prefix, const void *body) {
+    return (struct stored_block){prefix, body, ZSTD_decompress};
+}
+
+/* A complete level is checked as a daemon would check it. */
+static bool add_level_piece(struct level_decoder *level, struct stored_block block,
+                            const struct world_settings *settings, struct error *error) {
+    if (!level_decoder_add_piece(level, block, error)) return false;
+    if (!level->is_complete) return true;
+    level->is_complete =
+        check_level_geometry(&level->geometry, settings->units_per_metre, settings->up_axis, error);
+    return level->is_complete;
+}
+
+enum { SEARCH_BYTES = 1 << 14 };
+
+struct indexed_block {
+    uint64_t offset;
+    struct block_prefix prefix;
+};
+
+/* The arrays `frames` and `pieces` hold struct indexed_block. */
+struct recording_index {
+    struct recording_info info;
+    struct array frames, pieces, gaps;
+};
+
+static const struct indexed_block *block_at(const struct array *blocks, size_t index) {
+    return (const struct indexed_block *)blocks->items + index;
+}
+
+struct scan {
+    int fd;
+    uint64_t file_bytes;
+    int err; /* the first errno */
+    struct array blocks;
+};
+
+/* Returns fewer bytes only at the end of the file, and -1 with errno on failure. */
+static ssize_t read_at(int fd, void *to, size_t size_bytes, uint64_t offset) {
+    size_t done = 0;
+    while (done < size_bytes) {
+        const ssize_t count = pread(fd, (char *)to + done, size_bytes - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) return -1;
+        if (count == 0) break;
+        if (count > 0) done += (size_t)count;
+    }
+    return (ssize_t)done;
+}
+
+static bool read_body(int fd, const struct indexed_block *block, struct array *stored, struct error *error) {
+    const struct block_header *header = &block->prefix.header;
+    if (!array_reserve(stored, (size_t)header->stored_bytes, 1)) return error_set(error, "out of memory");
+    const ssize_t count =
+        read_at(fd, stored->items, (size_t)header->stored_bytes, block->offset + block_prefix_bytes(header));
+    return (uint64_t)count == header->stored_bytes ||
+           error_set(error, "%s", count < 0 ? strerror(errno) : "the file has shrunk");
+}
+
+static bool append(struct array *list, const struct indexed_block *block) {
+    struct indexed_block *added = array_add(list, sizeof *added);
+    if (added) *added = *block;
+    return added != NULL;
+}
+
+/* ---- Finding the blocks, by following their sizes, and by searching for the magic bytes after damage */
+
+static size_t peek(struct scan *scan, uint64_t offset, unsigned char *to, size_t size_bytes) {
+    const uint64_t left = scan->file_bytes - offset;
+    const ssize_t count = read_at(scan->fd, to, left < size_bytes ? (size_t)left : size_bytes, offset);
+    if (count < 0) scan->err = errno;
+    return count < 0 ? 0 : (size_t)count;
+}
+
+static enum prefix_status read_prefix_at(struct scan *scan, uint64_t offset, struct indexed_block *block) {
+    unsigned char bytes[MAX_BLOCK_PREFIX_BYTES];
+    block->offset = offset;
+    return block_read_prefix(bytes, peek(scan, offset, bytes, sizeof bytes), &block->prefix);
+}
+
+/* Finds the first valid prefix at or after the offset. */
+static bool search(struct scan *scan, uint64_t offset, struct indexed_block *block) {
+    unsigned char bytes[SEARCH_BYTES];
+    for (; offset < scan->file_bytes && !scan->err; offset += SEARCH_BYTES - BLOCK_MAGIC_BYTES) {
+        const unsigned char *end = bytes + peek(scan, offset, bytes, sizeof bytes);
+        for (const unsigned char *at = bytes;
+             (at = memmem(at, (size_t)(end - at), BLOCK_MAGIC, BLOCK_MAGIC_BYTES)); at++)
+            if (read_prefix_at(scan, offset + (uint64_t)(at - bytes), block) == PREFIX_VALID) return true;
+    }
+    return false;
+}
+
+static uint64_t end_of(const struct indexed_block *block) {
+    return block->offset + block_bytes(&block->prefix.header);
+}
+
+/* A daemon that died during a write leaves an incomplete block, and the next daemon's first block begins
+ * inside it. */
+static void find_blocks(struct scan *scan) {
+    struct indexed_block block, next;
+    for (bool found = search(scan, 0, &block); found && !scan->err;) {
+        const uint64_t end = end_of(&block);
+        found = end < scan->file_bytes && read_prefix_at(scan, end, &next) == PREFIX_VALID;
+        if (!found) found = search(scan, block.offset + 1, &next);
+        if (end <= (found ? next.offset : scan->file_bytes) && !append(&scan->blocks, &block))
+            scan->err = ENOMEM;
+        if (found) block = next;
+    }
+}
+
+/* After a power cut a file can be longer than what reached the disk. */
+static void drop_unwritten_blocks(struct scan *scan) {
+    struct array stored = {0};
+    struct error unused;
+    for (; scan->blocks.count > 0; scan->blocks.count--) {
+        const struct indexed_block *last = block_at(&scan->blocks, scan->blocks.count - 1);
+        const struct block_header *header = &last->prefix.header;
+        if (read_body(scan->fd, last, &stored, &unused) &&
+            checksum_of(stored.items, (size_t)header->stored_bytes) == header->body_checksum)
+            break;
+    }
+    array_free(&stored);
+}
+
+/* ---- Indexing the blocks by kind */
+
+struct indexer {
+    struct recording_index *index;
+    bool has_world, is_foreign; /* the current session belongs to another world */
+    bool has_tick;
+    uint64_t tick, session; /* of the last frame or gap */
+    uint64_t end;           /* of the last block that was kept */
+};
+
+static bool add_gap(struct recording_index *index, struct recording_gap gap) {
+    struct recording_gap *added = array_add(&index->gaps, sizeof gap);
+    if (added) *added = gap;
+    return added != NULL;
+}
+
+/* Moves on to a frame or a gap, and adds a gap for any ticks that are missing before it. */
+static bool advance(struct indexer *indexer, uint64_t session, uint64_t first_tick, uint64_t last_tick) {
+    const bool jumps = indexer->has_tick && first_tick - indexer->tick > 1;
+    const struct recording_gap gap = {indexer->tick + 1, first_tick - 1,
+                                      session == indexer->session ? GAP_DAMAGE : GAP_RESTART};
+    indexer->has_tick = true;
+    indexer->tick = last_tick;
+    indexer->session = session;
+    return !jumps || indexer->index->info.world.max_rate || add_gap(indexer->index, gap);
+}
+
+static bool belongs(struct indexer *indexer, const struct block_prefix *prefix) {
+    struct recorded_world *world = &indexer->index->info.world;
+    if (prefix->header.kind == BLOCK_WORLD) {
+        if (!indexer->has_world) *world = prefix->world;
+        indexer->has_world = true;
+        indexer->is_foreign = prefix->world.settings_hash != world->settings_hash;
+    }
+    if (indexer->is_foreign) return false;
+    if (prefix->header.kind == BLOCK_FRAME) return !indexer->has_tick || prefix->frame.tick > indexer->tick;
+    return prefix->header.kind != BLOCK_GAP || !indexer->has_tick || prefix->gap.first_tick > indexer->tick;
+}
+
+/* Returns false without memory. */
+static bool index_block(struct indexer *indexer, const struct indexed_block *block) {
+    struct recording_index *index = indexer->index;
+    const struct block_prefix *prefix = &block->prefix;
+    if (!belongs(indexer, prefix)) {
+        index->info.skipped_bytes += end_of(block) - indexer->end;
+        indexer->end = end_of(block);
+        return true;
+    }
+    /* A crash leaves an incomplete block just before a new session, which does not count as damage. */
+    const bool resumes = prefix->header.kind == BLOCK_WORLD && indexer->end > 0 &&
+                         (!indexer->has_tick || prefix->header.session != indexer->session);
+    if (!resumes) index->info.skipped_bytes += block->offset - indexer->end;
+    indexer->end = end_of(block);
+    if (prefix->header.kind <= BLOCK_END) index->info.is_finished = prefix->header.kind == BLOCK_END;
+    switch (prefix->header.kind) {
+    case BLOCK_LEVEL:
+        return append(&index->pieces, block);
+    case BLOCK_FRAME:
+        return advance(indexer, prefix->header.session, prefix->frame.tick, prefix->frame.tick) &&
+               append(&index->frames, block);
+    case BLOCK_GAP:
+        return advance(indexer, prefix->header.session, prefix->gap.first_tick, prefix->gap.last_tick) &&
+               add_gap(index,
+                       (struct recording_gap){prefix->gap.first_tick, prefix->gap.last_tick, GAP_BEHIND});
+    default:
+        return true;
+    }
+}
+
+static bool check_start(struct scan *scan, const char *path, struct error *error) {
+    struct indexed_block first;
+    const enum prefix_status status = read_prefix_at(scan, 0, &first);
+    if (scan->file_bytes == 0) return error_set(error, "%s is empty; nothing was recorded", path);
+    if (status == PREFIX_INCOMPLETE && !scan->err)
+        return error_set(error, "%s is cut short at its start; nothing was recorded", path);
+    if (status == PREFIX_NEWER) return fail_newer_format(path, &first.prefix.header, error);
+    return true;
+}
+
+static bool build_index(struct recording_index *index, int fd, const char *path, struct error *error) {
+    struct stat file;
+    if (fstat(fd, &file) < 0) return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    struct scan scan = {.fd = fd, .file_bytes = (uint64_t)file.st_size};
+    if (!check_start(&scan, path, error)) return false;
+    find_blocks(&scan);
+    drop_unwritten_blocks(&scan);
+    struct indexer indexer = {.index = index};
+    for (size_t i = 0; i < scan.blocks.count && !scan.err; i++)
+        if (!index_block(&indexer, block_at(&scan.blocks, i))) scan.err = ENOMEM;
+    array_free(&scan.blocks);
+    index->info.file_bytes = scan.file_bytes;
+    index->info.frame_count = index->frames.count;
+    index->info.gap_count = index->gaps.count;
+    index->info.gaps = index->gaps.items;
+    if (scan.err) return error_set(error, "cannot read %s: %s", path, strerror(scan.err));
+    return indexer.has_world ||
+           error_set(error, "%s is not a jostle recording, or was compressed or copied as text", path);
+}
+
+/* ---- Reading a file */
 
 struct recording {
     int fd;
     char *path;
     struct recording_index index;
-    struct buffer stored;
+    struct array stored;
     struct decoder decoder;
-    size_t taken_count; /* the decoder was last given the frame before this one */
-    struct error fault; /* why that failed, if it did */
+    size_t next_index;    /* the frame after the one that the decoder was given last */
+    struct error failure; /* why that frame could not be decoded, if it could not */
     struct level_decoder level;
 };
 
-/* Gives an unnamed file with all that the descriptor had, or -1 with errno. */
+/* Copies a pipe into an unnamed file, and returns that, or -1 with errno. */
 static int spool(int fd) {
     FILE *copy = tmpfile();
     if (!copy) return -1;
-    char bytes[1 << 16];
-    ssize_t count = 0;
-    while ((count = read(fd, bytes, sizeof bytes)) > 0 && fwrite(bytes, (size_t)count, 1, copy) == 1) {
-    }
-    const int kept = count == 0 && fflush(copy) == 0 ? fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0) : -1;
+    const int kept = copy_stream(fd, fileno(copy)) ? fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0) : -1;
     const int err = errno;
     (void)fclose(copy);
     errno = err;
@@ -57,7 +279,7 @@ struct recording *recording_open(const char *path, struct error *error) {
     }
     if (!recording || recording->fd < 0)
         error_set(error, "cannot read %s: %s", path, errno == ESPIPE ? "it is a device" : strerror(errno));
-    else if (index_build(&recording->index, recording->fd, path, error))
+    else if (build_index(&recording->index, recording->fd, path, error))
         return recording;
     recording_close(recording);
     return NULL;
@@ -66,10 +288,12 @@ struct recording *recording_open(const char *path, struct error *error) {
 void recording_close(struct recording *recording) {
     if (!recording) return;
     if (recording->fd >= 0) close(recording->fd);
-    index_free(&recording->index);
+    array_free(&recording->index.frames);
+    array_free(&recording->index.pieces);
+    array_free(&recording->index.gaps);
     decoder_free(&recording->decoder);
     level_decoder_free(&recording->level);
-    free(recording->stored.bytes);
+    array_free(&recording->stored);
     free(recording->path);
     free(recording);
 }
@@ -79,7 +303,7 @@ const struct recording_info *recording_info(const struct recording *recording) {
 }
 
 const struct recorded_frame *recording_head(const struct recording *recording, size_t index) {
-    return &block_at(&recording->index.frames, index)->front.frame;
+    return &block_at(&recording->index.frames, index)->prefix.frame;
 }
 
 size_t recording_find(const struct recording *recording, uint64_t tick) {
@@ -94,49 +318,117 @@ size_t recording_find(const struct recording *recording, uint64_t tick) {
     return low;
 }
 
-static void take_frame(struct recording *recording, size_t index) {
+static void decode_frame(struct recording *recording, size_t index) {
     const struct indexed_block *block = block_at(&recording->index.frames, index);
-    if (index_fetch(recording->fd, block, &recording->stored, &recording->fault))
-        (void)decoder_take(&recording->decoder, &block->front, recording->stored.bytes, &recording->fault);
+    if (read_body(recording->fd, block, &recording->stored, &recording->failure))
+        (void)decoder_add_frame(&recording->decoder, stored_block(&block->prefix, recording->stored.items),
+                                &recording->failure);
     else
         recording->decoder.has_frame = false;
-    recording->taken_count = index + 1;
+    recording->next_index = index + 1;
 }
 
 const struct recording_frame *recording_read(struct recording *recording, size_t index, struct error *error) {
-    if (recording->taken_count != index + 1) {
+    if (recording->next_index != index + 1) {
         size_t first = index;
-        while (first > 0 && first != recording->taken_count &&
+        while (first > 0 && first != recording->next_index &&
                !(recording_head(recording, first)->flags & FRAME_KEY))
             first--;
-        for (; first <= index; first++) take_frame(recording, first);
+        for (; first <= index; first++) decode_frame(recording, first);
     }
     if (recording->decoder.has_frame) return &recording->decoder.frame;
     error_set(error, "cannot read frame %" PRIu64 " of %s: %s", recording_head(recording, index)->tick,
-              recording->path, recording->fault.text);
+              recording->path, recording->failure.text);
     return NULL;
 }
 
-/* Each session has a copy, so a damaged one may be followed by a sound one. */
+/* Each session stores the level again, so a damaged copy may be followed by a valid one. */
 const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct error *error) {
     struct level_decoder *level = &recording->level;
-    const struct block_list *pieces = &recording->index.pieces;
-    struct error fault = {.text = "it is not whole in the file"};
+    const struct array *pieces = &recording->index.pieces;
+    struct error failure = {.text = "it is not whole in the file"};
     if (level->hash != hash) level_decoder_free(level);
-    for (size_t i = 0; i < pieces->count && !level->is_whole; i++) {
+    for (size_t i = 0; i < pieces->count && !level->is_complete; i++) {
         const struct indexed_block *block = block_at(pieces, i);
-        if (block->front.piece.hash == hash && index_fetch(recording->fd, block, &recording->stored, &fault))
-            (void)level_decoder_take(level, &block->front, recording->stored.bytes,
-                                     &recording->index.info.world.settings, &fault);
+        if (block->prefix.piece.hash == hash && read_body(recording->fd, block, &recording->stored, &failure))
+            (void)add_level_piece(level, stored_block(&block->prefix, recording->stored.items),
+                                  &recording->index.info.world.settings, &failure);
     }
-    if (level->is_whole) return &level->geometry;
-    error_set(error, "cannot read level %016" PRIx64 " of %s: %s", hash, recording->path, fault.text);
+    if (level->is_complete) return &level->geometry;
+    error_set(error, "cannot read level %016" PRIx64 " of %s: %s", hash, recording->path, failure.text);
     return NULL;
 }
 
-const char *gap_cause_words(enum gap_cause cause) {
-    static const char *const words[] = {[GAP_BEHIND] = "the writer could not keep up",
+const char *gap_cause_text(enum gap_cause cause) {
+    static const char *const texts[] = {[GAP_BEHIND] = "the writer could not keep up",
                                         [GAP_RESTART] = "the daemon was restarted",
                                         [GAP_DAMAGE] = "the file lacks them"};
-    return words[cause];
+    return texts[cause];
+}
+
+/* ---- Reading a stream */
+
+/* Returns how many bytes the block is known to have so far, or 0 if it is invalid. */
+static uint64_t measure_block(const struct recording_stream *stream, struct block_prefix *prefix,
+                              struct error *error) {
+    if (stream->block.count < sizeof prefix->header) return sizeof prefix->header;
+    const enum prefix_status status = block_read_prefix(stream->block.items, stream->block.count, prefix);
+    if (status == PREFIX_INCOMPLETE) return block_prefix_bytes(&prefix->header);
+    if (status == PREFIX_VALID) return block_bytes(&prefix->header);
+    if (status == PREFIX_NEWER) return fail_newer_format("the stream", &prefix->header, error);
+    return error_set(error, "the stream is damaged");
+}
+
+static bool decode_block(struct recording_stream *stream, const struct block_prefix *prefix,
+                         struct error *error) {
+    const struct stored_block block =
+        stored_block(prefix, (unsigned char *)stream->block.items + block_prefix_bytes(&prefix->header));
+    stream->block.count = 0;
+    if (prefix->header.kind == BLOCK_WORLD) stream->world = prefix->world;
+    if (stream->world.settings.units_per_metre == 0) return error_set(error, "the stream lacks its start");
+    if (prefix->header.kind == BLOCK_LEVEL)
+        return add_level_piece(&stream->level, block, &stream->world.settings, error);
+    return prefix->header.kind != BLOCK_FRAME || decoder_add_frame(&stream->decoder, block, error);
+}
+
+/* Reads some more of the block, and returns as read does. A forged size cannot make it allocate more than
+ * arrives. */
+static ssize_t read_more(struct recording_stream *stream, int fd, uint64_t lacking_bytes) {
+    const size_t size_bytes = lacking_bytes < LEVEL_PIECE_BYTES ? (size_t)lacking_bytes : LEVEL_PIECE_BYTES;
+    errno = ENOMEM;
+    if (!array_reserve(&stream->block, stream->block.count + size_bytes, 1)) return -1;
+    const ssize_t count = read(fd, (char *)stream->block.items + stream->block.count, size_bytes);
+    if (count > 0) stream->block.count += (size_t)count;
+    return count;
+}
+
+enum stream_outcome recording_stream_next(struct recording_stream *stream, int fd, struct error *error) {
+    for (;;) {
+        struct block_prefix prefix = {0};
+        const uint64_t known_bytes = measure_block(stream, &prefix, error);
+        if (known_bytes == 0) return STREAM_FAILED;
+        if (known_bytes == stream->block.count) {
+            if (!decode_block(stream, &prefix, error)) return STREAM_FAILED;
+            if (prefix.header.kind == BLOCK_FRAME) return STREAM_FRAME;
+            continue;
+        }
+        const ssize_t count = read_more(stream, fd, known_bytes - stream->block.count);
+        if (count > 0) continue;
+        if (count == 0) return STREAM_ENDED;
+        if (errno == EAGAIN || errno == EINTR) return STREAM_WAITS;
+        error_set(error, "cannot read the stream: %s", strerror(errno));
+        return STREAM_FAILED;
+    }
+}
+
+const jostle_geometry *recording_stream_level(const struct recording_stream *stream) {
+    const struct recorded_frame *head = &stream->decoder.frame.head;
+    const bool is_loaded = stream->level.is_complete && stream->level.hash == head->level_hash;
+    return head->flags & FRAME_HAS_LEVEL && is_loaded ? &stream->level.geometry : NULL;
+}
+
+void recording_stream_free(struct recording_stream *stream) {
+    decoder_free(&stream->decoder);
+    level_decoder_free(&stream->level);
+    array_free(&stream->block);
 }

@@ -1,18 +1,19 @@
-/* jostlectl record */
+/* jostlectl record: has the daemon record a running world to a file, and follows a named world through
+ * restarts. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/ctl/cli/atomic_file.h"
 #include "client/ctl/cli/progress.h"
 #include "client/ctl/cli/timing.h"
-#include "client/ctl/monitor/watch.h"
-#include "client/ctl/recording/synopsis.h"
-#include "client/ctl/recording/target.h"
+#include "client/ctl/monitor/describe.h"
+#include "client/ctl/recording/summary.h"
 #include "client/ctl/store/store.h"
 #include "client/ctl/term/screen.h"
-#include "client/lib/tape.h"
+#include "client/lib/daemon/remote_recorder.h"
 
 #define SLICE_NS (100 * NS_PER_MS)
 #define RETRY_NS (10 * NS_PER_MS)
@@ -20,19 +21,19 @@
 
 struct session {
     struct socket_path socket;
-    struct tape_order order;
+    struct record_options options;
     uint64_t end_ns; /* NO_DEADLINE without --seconds */
-    struct target_file target;
-    struct tape tape;
-    struct record_news totals; /* of the daemons before the present one */
-    bool has_lost_daemon;
+    struct atomic_file file;
+    struct remote_recorder recorder;
+    struct record_status totals; /* over the daemons before the current one */
+    bool has_started, has_lost_daemon;
 };
 
 static volatile sig_atomic_t is_interrupted;
 
 static void note_signal(int number) { is_interrupted = number; }
 
-/* A signal is the usual way to end, and so no failure. A second one kills. */
+/* A signal is the usual way to end a recording, so it is not a failure. A second one kills the process. */
 static void catch_signals(void) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     const struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND};
@@ -50,13 +51,14 @@ static bool is_over(const struct session *session) {
 
 static void show_progress(const struct session *session, const struct progress *progress) {
     char text[128];
-    (void)snprintf(text, sizeof text, "%s, %s",
-                   words_counted(session->totals.frame_count + session->tape.news.frame_count, "frame").text,
-                   words_bytes(session->totals.written_bytes + session->tape.news.written_bytes).text);
+    (void)snprintf(
+        text, sizeof text, "%s, %s",
+        words_counted(session->totals.frame_count + session->recorder.latest.frame_count, "frame").text,
+        words_bytes(session->totals.written_bytes + session->recorder.latest.written_bytes).text);
     progress_say(progress, text);
 }
 
-/* Until this daemon's last news. */
+/* Shows progress until the current daemon has sent its last status. */
 static jostle_status follow(struct session *session) {
     const struct progress progress = progress_begin(stderr, "recording (Ctrl-C ends)", 1, 1);
     jostle_status status = JOSTLE_E_TIMEOUT;
@@ -65,21 +67,21 @@ static jostle_status follow(struct session *session) {
             show_progress(session, &progress);
             shown_ns = monotonic_ns();
         }
-        if (is_over(session)) tape_stop(&session->tape);
-        status = tape_await(&session->tape, RECORD_ENDED, monotonic_ns() + SLICE_NS);
+        if (is_over(session)) remote_recorder_stop(&session->recorder);
+        status = remote_recorder_wait(&session->recorder, RECORD_ENDED, monotonic_ns() + SLICE_NS);
     }
     progress_end(&progress);
-    tape_close(&session->tape);
-    session->totals.frame_count += session->tape.news.frame_count;
-    session->totals.lost_count += session->tape.news.lost_count;
-    session->totals.written_bytes += session->tape.news.written_bytes;
+    remote_recorder_close(&session->recorder);
+    session->totals.frame_count += session->recorder.latest.frame_count;
+    session->totals.lost_count += session->recorder.latest.lost_count;
+    session->totals.written_bytes += session->recorder.latest.written_bytes;
     return status;
 }
 
-/* A daemon that is killed has written more than it has told, so this takes the totals from the file, and
- * gives that open. NULL if it cannot be read back. */
+/* A daemon that was killed may have written more than it reported, so this takes the totals from the file.
+ * Returns the open recording, or NULL if it cannot be read back. */
 static struct recording *recount(struct session *session) {
-    const char *path = session->target.path;
+    const char *path = session->file.path;
     struct stat file;
     struct error unused;
     if (strcmp(path, "-") == 0 || stat(path, &file) < 0 || !S_ISREG(file.st_mode)) return NULL;
@@ -90,18 +92,20 @@ static struct recording *recount(struct session *session) {
     return recording;
 }
 
-/* A name outlives its daemon, and a number does not. */
-static bool find_again(struct session *session) {
-    const struct record_news last = session->tape.news;
-    struct tape_order order = session->order;
-    order.world = last.name;
+/* Only a named world can be found again after a restart, because the new daemon numbers worlds afresh. */
+static bool resume_after_restart(struct session *session) {
+    const struct record_status last = session->recorder.latest;
+    struct record_options options = session->options;
+    options.world = last.name;
     session->has_lost_daemon = true;
-    if (order.max_frames) recording_close(recount(session));
-    if (!*last.name || (order.max_frames && session->totals.frame_count >= order.max_frames)) return false;
-    if (order.max_frames) order.max_frames -= (uint32_t)session->totals.frame_count;
+    if (options.max_frames) recording_close(recount(session));
+    if (!*last.name || (options.max_frames && session->totals.frame_count >= options.max_frames))
+        return false;
+    if (options.max_frames) options.max_frames -= (uint32_t)session->totals.frame_count;
     for (const uint64_t end_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
          monotonic_ns() < end_ns && !is_over(session);) {
-        if (tape_start(&session->tape, &session->socket, &order, session->target.fd) == JOSTLE_OK)
+        if (remote_recorder_start(&session->recorder, &session->socket, &options, session->file.fd) ==
+            JOSTLE_OK)
             return true;
         timing_sleep_until(monotonic_ns() + RETRY_NS);
     }
@@ -109,31 +113,32 @@ static bool find_again(struct session *session) {
 }
 
 static enum exit_code record(struct session *session, struct error *error) {
-    jostle_status status = tape_start(&session->tape, &session->socket, &session->order, session->target.fd);
-    if (status != JOSTLE_OK) return watch_refuse(status, error);
-    if (!target_commit(&session->target, error)) {
-        tape_close(&session->tape);
+    jostle_status status =
+        remote_recorder_start(&session->recorder, &session->socket, &session->options, session->file.fd);
+    if (status != JOSTLE_OK) return fail_with_client_error(status, error);
+    if (!atomic_file_commit(&session->file, error)) {
+        remote_recorder_close(&session->recorder);
         return CODE_FAILED;
     }
+    session->has_started = true;
     bool lost_daemon;
     do {
         status = follow(session);
-        lost_daemon = status == JOSTLE_E_UNAVAILABLE || session->tape.news.state == RECORD_INTERRUPTED;
-    } while (lost_daemon && find_again(session));
-    if (!lost_daemon) return status == JOSTLE_OK ? CODE_DONE : watch_refuse(status, error);
+        lost_daemon = status == JOSTLE_E_UNAVAILABLE || session->recorder.latest.state == RECORD_INTERRUPTED;
+    } while (lost_daemon && resume_after_restart(session));
+    if (!lost_daemon) return status == JOSTLE_OK ? CODE_DONE : fail_with_client_error(status, error);
     error_set(error, "the daemon went away; the file has the frames until then");
     return CODE_NO_DAEMON;
 }
 
 static void print_totals(struct session *session) {
     struct recording *recording = session->has_lost_daemon ? recount(session) : NULL;
-    const struct record_news *totals = &session->totals;
-    FILE *out = strcmp(session->target.path, "-") == 0 ? stderr : stdout;
+    const struct record_status *totals = &session->totals;
+    FILE *out = strcmp(session->file.path, "-") == 0 ? stderr : stdout;
     (void)fprintf(out, "Recorded %s to %s: %s.\n", words_counted(totals->frame_count, "frame").text,
-                  escape_text(session->target.path, screen_has_unicode()).text,
-                  words_bytes(totals->written_bytes).text);
+                  escape_for_terminal(session->file.path).text, words_bytes(totals->written_bytes).text);
     if (recording)
-        synopsis_print_losses(recording_info(recording));
+        summary_print_losses(recording_info(recording));
     else if (session->has_lost_daemon)
         (void)fputs("The daemon was restarted, so it may have gaps, and more frames than were counted.\n",
                     out);
@@ -145,25 +150,27 @@ static void print_totals(struct session *session) {
 
 static enum exit_code run_record(const struct arguments *arguments, struct error *error) {
     struct session session = {
-        .order = {.world = arguments_text(arguments, "--world"), .flags = RECORD_PROGRESS}};
-    if (arguments_text(arguments, "--results-only")) session.order.flags |= RECORD_RESULTS_ONLY;
+        .options = {.world = arguments_text(arguments, "--world"), .flags = RECORD_PROGRESS}};
+    if (arguments_text(arguments, "--results-only")) session.options.flags |= RECORD_RESULTS_ONLY;
     uint32_t seconds = 0;
-    if (!arguments_count(arguments, "--frames", 1, UINT32_MAX, &session.order.max_frames, error) ||
+    if (!arguments_count(arguments, "--frames", 1, UINT32_MAX, &session.options.max_frames, error) ||
         !arguments_count(arguments, "--seconds", 1, UINT32_MAX, &seconds, error) ||
-        !arguments_count(arguments, "--rate", 1, 10000, &session.order.max_rate, error))
+        !arguments_count(arguments, "--rate", 1, 10000, &session.options.max_rate, error))
         return CODE_USAGE;
     const jostle_status status = resolve_socket(arguments_text(arguments, "--socket"), &session.socket);
-    if (status != JOSTLE_OK) return watch_refuse(status, error);
-    if (!target_open(&session.target, arguments_text(arguments, "--file"),
-                     arguments_text(arguments, "--force"), error))
+    if (status != JOSTLE_OK) return fail_with_client_error(status, error);
+    const unsigned flags =
+        ATOMIC_FILE_STREAM | (arguments_text(arguments, "--force") ? ATOMIC_FILE_REPLACE : 0);
+    if (!atomic_file_open(&session.file, arguments_text(arguments, "--file"), flags, error))
         return CODE_FAILED;
     catch_signals();
     session.end_ns = seconds ? monotonic_ns() + seconds * NS_PER_S : NO_DEADLINE;
     enum exit_code code = record(&session, error);
-    if (!target_close(&session.target) && code == CODE_DONE) {
-        error_set(error, "cannot write %s: %s", session.target.path, strerror(errno));
+    struct error unused;
+    if (!session.has_started)
+        atomic_file_discard(&session.file);
+    else if (!atomic_file_finish(&session.file, code == CODE_DONE ? error : &unused) && code == CODE_DONE)
         code = CODE_FAILED;
-    }
     if (code == CODE_DONE) print_totals(&session);
     return code;
 }

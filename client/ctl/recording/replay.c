@@ -1,17 +1,17 @@
-/* jostlectl replay */
+/* jostlectl replay: solves each frame of a recording again, and compares the results with the recorded ones.
+ */
 #include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
 
 #include "client/ctl/cli/words.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/rerun.h"
-#include "client/ctl/recording/synopsis.h"
+#include "client/ctl/recording/summary.h"
 #include "client/ctl/store/meter.h"
+#include "client/lib/backend.h"
+#include "daemon/engine/port/port.h"
 #include "shm/base/version.h"
-
-enum { MAX_THREADS = 256 };
 
 struct replay {
     uint32_t from_tick, to_tick; /* 0: no limit */
@@ -21,28 +21,28 @@ struct replay {
     struct rerun *rerun;
     struct comparison comparison;
     struct meter meter;
-    uint64_t lost_level; /* the hash of one that could not be read, or 0 */
+    uint64_t lost_level; /* the hash of a level that could not be read, or 0 */
     uint64_t solved_count, differing_count, damaged_count, refused_count;
     uint64_t last_hash;
 };
 
-static bool find_level(struct replay *replay, const struct recorded_frame *head, struct error *fault) {
+static bool find_level(struct replay *replay, const struct recorded_frame *head, struct error *failure) {
     const uint64_t hash = head->level_hash;
     if (!(head->flags & FRAME_HAS_LEVEL) || rerun_has_level(replay->rerun, hash)) return true;
-    if (hash != 0 && hash == replay->lost_level) return error_set(fault, "the level is lost");
-    const jostle_geometry *geometry = recording_level(replay->recording, hash, fault);
-    if (geometry && rerun_build_level(replay->rerun, hash, geometry, fault)) return true;
+    if (hash != 0 && hash == replay->lost_level) return error_set(failure, "the level is lost");
+    const jostle_geometry *geometry = recording_level(replay->recording, hash, failure);
+    if (geometry && rerun_build_level(replay->rerun, hash, geometry, failure)) return true;
     replay->lost_level = hash;
     return false;
 }
 
 static void print_difference(const struct replay *replay, const struct recording_frame *recorded,
-                             const struct recording_frame *solved, const struct error *fault) {
+                             const struct recording_frame *solved, const struct error *failure) {
     const struct comparison *comparison = &replay->comparison;
     meter_end(&replay->meter);
     printf("\nFrame %" PRIu64, recorded->head.tick);
     if (!solved) {
-        printf(" cannot be solved: %s.\n", fault->text);
+        printf(" cannot be solved: %s.\n", failure->text);
         return;
     }
     printf(" is the first to differ: its hash was %016" PRIx64 ", and is now %016" PRIx64 ".\n",
@@ -52,26 +52,27 @@ static void print_difference(const struct replay *replay, const struct recording
         printf("  and %s\n", words_counted(comparison->agent_count - 1, "more agent").text);
 }
 
-/* Each frame is solved from its recorded inputs, so one that differs does not spoil the next. */
+/* Each frame is solved from its recorded inputs, so a difference does not carry over to the next frame. */
 static bool replay_frame(struct replay *replay, size_t index, struct error *error) {
     const struct recorded_frame *head = recording_head(replay->recording, index);
     if (head->flags & FRAME_RESULTS_ONLY)
         return error_set(error, "it was recorded with --results-only, so it cannot be solved again");
-    struct error fault;
-    const struct recording_frame *recorded = recording_read(replay->recording, index, &fault);
-    if (!recorded || !find_level(replay, head, &fault)) {
+    struct error failure;
+    const struct recording_frame *recorded = recording_read(replay->recording, index, &failure);
+    if (!recorded || !find_level(replay, head, &failure)) {
         meter_end(&replay->meter);
-        note_damage(&replay->damaged_count, &fault);
+        note_damage(&replay->damaged_count, &failure);
         return true;
     }
     replay->refused_count += (head->flags & FRAME_REFUSED) != 0;
     if (head->flags & FRAME_REFUSED) return true;
 
-    const struct recording_frame *const frames[2] = {recorded, rerun_solve(replay->rerun, recorded, &fault)};
-    const enum finding finding = frames[1] ? compare_frames(&replay->comparison, frames) : FINDING_RESULT;
-    if (finding == FINDING_NO_MEMORY) return error_set(error, "out of memory");
-    if (finding != FINDING_NONE && replay->differing_count++ == 0)
-        print_difference(replay, recorded, frames[1], &fault);
+    const struct recording_frame *const frames[2] = {recorded,
+                                                     rerun_solve(replay->rerun, recorded, &failure)};
+    const enum mismatch mismatch = frames[1] ? compare_frames(&replay->comparison, frames) : MISMATCH_RESULT;
+    if (mismatch == MISMATCH_NO_MEMORY) return error_set(error, "out of memory");
+    if (mismatch != MISMATCH_NONE && replay->differing_count++ == 0)
+        print_difference(replay, recorded, frames[1], &failure);
     replay->solved_count++;
     replay->last_hash = head->hash;
     return true;
@@ -118,9 +119,8 @@ static bool replay_all(struct replay *replay, struct error *error) {
 }
 
 static bool read_options(const struct arguments *arguments, struct replay *replay, struct error *error) {
-    cpu_set_t cpus;
-    const int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    replay->thread_count = cpu_count < MAX_THREADS ? (uint32_t)cpu_count : MAX_THREADS;
+    const uint32_t cpu_count = port_cpu_count();
+    replay->thread_count = cpu_count < MAX_THREADS ? cpu_count : MAX_THREADS;
     const char *isa = arguments_text(arguments, "--isa");
     return arguments_count(arguments, "--from", 1, UINT32_MAX, &replay->from_tick, error) &&
            arguments_count(arguments, "--to", replay->from_tick ? replay->from_tick : 1, UINT32_MAX,
@@ -135,7 +135,7 @@ static enum exit_code run_replay(const struct arguments *arguments, struct error
     if (!read_options(arguments, &replay, error)) return CODE_USAGE;
     replay.recording = recording_open(path, error);
     if (!replay.recording) return CODE_FAILED;
-    synopsis_print(replay.recording, "", path);
+    summary_print(replay.recording, "", path);
     const bool matched = replay_all(&replay, error);
     rerun_destroy(replay.rerun);
     comparison_free(&replay.comparison);

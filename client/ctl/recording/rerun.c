@@ -2,71 +2,69 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <stdatomic.h>
 #include <string.h>
 
-#include "daemon/engine/physics/level.h"
-#include "daemon/engine/physics/solver.h"
-#include "daemon/engine/sched/pool.h"
-#include "shm/base/clock.h"
-#include "shm/base/mix.h"
-#include "shm/recording/buffer.h"
+#include "daemon/engine/frame_runner.h"
+#include "daemon/engine/physics/geometry/level.h"
+#include "daemon/engine/port/port.h"
+#include "shm/recording/codec.h"
 #include "shm/validate/ranges.h"
-
-enum { SOLVER_ALIGNMENT = 64 };
 
 struct rerun {
     struct pool *pool;
-    struct job *job;
-    _Atomic bool is_due; /* the solver has passes to run */
-    sem_t ended;
+    struct frame_runner *runner;
+    _Atomic bool is_due; /* `input` is ready for the runner */
+    sem_t published;
 
     struct solver_setup setup;
+    struct record_counts capacity;
     struct solver *solver; /* NULL until the first frame */
-    struct buffer memory, results, answers, hits, events;
+    struct arena solver_memory;
+    struct array outputs[ARRAY_COUNT];
     struct level *level;
     uint64_t level_hash;
+
+    struct frame_input input;
+    struct frame_member members[MAX_MEMBERS];
+    struct frame_outcome outcome;
     struct recording_frame solved;
 };
 
-/* ---- The job */
+/* ---- The frame source */
 
-static uint32_t next_pass(void *context) {
+static bool start(void *context, struct frame_input *input) {
     struct rerun *rerun = context;
-    if (!atomic_load(&rerun->is_due)) return 0;
-    const uint32_t task_count = solver_next_pass(rerun->solver);
-    if (task_count > 0) return task_count;
-    atomic_store(&rerun->is_due, false);
-    (void)sem_post(&rerun->ended);
+    if (!atomic_exchange(&rerun->is_due, false)) return false;
+    *input = rerun->input;
+    return true;
+}
+
+static struct solver *get_solver(void *rerun, const struct frame_input *input) {
+    (void)input;
+    return ((struct rerun *)rerun)->solver;
+}
+
+static uint64_t publish(void *context, const struct frame_outcome *outcome) {
+    struct rerun *rerun = context;
+    rerun->outcome = *outcome;
+    (void)sem_post(&rerun->published);
     return 0;
 }
 
-static void run_task(void *context, uint32_t task) {
-    const struct rerun *rerun = context;
-    solver_run_task(rerun->solver, task);
-}
-
-static void run_passes(struct rerun *rerun) {
-    atomic_store(&rerun->is_due, true);
-    job_wake(rerun->job);
-    while (sem_wait(&rerun->ended) < 0 && errno == EINTR) {
-    }
-}
-
-/* ---- Life */
+/* ---- Creating and destroying */
 
 struct rerun *rerun_create(const struct world_settings *settings, enum isa isa, uint32_t thread_count,
                            struct error *error) {
     if (!check_world_settings(settings, error)) return NULL;
     struct rerun *rerun = calloc(1, sizeof *rerun);
     if (rerun) {
-        rerun->setup =
-            (struct solver_setup){.settings = *settings, .isa = isa, .secret = mix64(monotonic_ns())};
-        (void)sem_init(&rerun->ended, 0, 0);
-        rerun->pool = pool_create(thread_count, 2 * (size_t)SOLVER_STACK_BYTES);
-        if (rerun->pool)
-            rerun->job = pool_add_job(rerun->pool, (struct job_work){next_pass, run_task, rerun, NULL});
-        if (rerun->job) return rerun;
+        const struct frame_source source = {
+            .start = start, .get_solver = get_solver, .publish = publish, .context = rerun};
+        rerun->setup = (struct solver_setup){.settings = *settings, .isa = isa};
+        (void)sem_init(&rerun->published, 0, 0);
+        rerun->pool = pool_create("replay", thread_count, ENGINE_STACK_BYTES);
+        if (rerun->pool) rerun->runner = frame_runner_create(rerun->pool, &source);
+        if (rerun->runner) return rerun;
     }
     error_set(error, "cannot start %u threads: %s", thread_count, strerror(errno));
     rerun_destroy(rerun);
@@ -75,18 +73,15 @@ struct rerun *rerun_create(const struct world_settings *settings, enum isa isa, 
 
 void rerun_destroy(struct rerun *rerun) {
     if (!rerun) return;
-    if (rerun->job) {
-        job_cancel(rerun->job);
-        job_remove(rerun->job);
+    if (rerun->runner) {
+        frame_runner_cancel(rerun->runner);
+        frame_runner_destroy(rerun->runner);
     }
     if (rerun->pool) pool_destroy(rerun->pool);
-    (void)sem_destroy(&rerun->ended);
+    (void)sem_destroy(&rerun->published);
     level_free(rerun->level);
-    free(rerun->memory.bytes);
-    free(rerun->results.bytes);
-    free(rerun->answers.bytes);
-    free(rerun->hits.bytes);
-    free(rerun->events.bytes);
+    arena_release(&rerun->solver_memory);
+    for (int array = 0; array < ARRAY_COUNT; array++) array_free(&rerun->outputs[array]);
     free(rerun);
 }
 
@@ -105,94 +100,80 @@ bool rerun_build_level(struct rerun *rerun, uint64_t hash, const jostle_geometry
 
 /* ---- Frames */
 
-/* With some to spare, so that a growing crowd seldom needs a new solver. */
-static bool widen(uint32_t *room, uint32_t count, uint32_t most) {
-    if (count <= *room) return false;
-    *room = count + count / 4 < most ? count + count / 4 : most;
-    return true;
-}
-
-static bool widen_setup(struct solver_setup *setup, const struct recording_frame *frame) {
-    const struct recorded_frame *head = &frame->head;
-    struct solver_extras *room = &setup->room;
-    bool changed = room->events != head->event_room;
-    room->events = head->event_room;
-    changed |= widen(&setup->max_agents, head->agent_count ? head->agent_count : 1, MAX_WORLD_AGENTS);
-    changed |= widen(&room->obstacles, head->obstacle_count, MAX_OBSTACLES);
-    changed |= widen(&room->pushes, head->push_count, MAX_PUSHES);
-    changed |= widen(&room->blasts, head->blast_count, MAX_BLASTS);
-    for (uint32_t i = 0; i < head->member_count; i++) {
-        changed |= widen(&room->queries, frame->members[i].query_count, MAX_QUERIES);
-        changed |= widen(&room->hits, frame->members[i].hit_room, MAX_HITS);
+/* Grows each capacity that is too small by an extra quarter, so that a growing crowd seldom needs a new
+ * solver. The capacity for events must be exact, because it decides which events are reported. Returns
+ * whether any changed. */
+static bool fit_capacity(struct record_counts *capacity, const struct record_counts *needed) {
+    bool has_changed = capacity->events != needed->events;
+    capacity->events = needed->events;
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
+        const uint32_t count = needed->of[array], max_count = array_info(array)->max_count;
+        if (count <= capacity->of[array]) continue;
+        capacity->of[array] = count + count / 4 < max_count ? count + count / 4 : max_count;
+        has_changed = true;
     }
-    return changed;
+    return has_changed;
 }
 
-static bool make_room(struct rerun *rerun, const struct recording_frame *frame) {
-    const struct solver_setup *setup = &rerun->setup;
-    if (!widen_setup(&rerun->setup, frame) && rerun->solver) return true;
+static bool reserve_memory(struct rerun *rerun, const struct recording_frame *frame, struct error *error) {
+    struct record_counts needed = recorded_counts(&frame->head);
+    needed.queries = 0;
+    if (needed.agents == 0) needed.agents = 1;
+    for (const struct recorded_member *member = frame->members;
+         member < frame->members + frame->head.member_count; member++) {
+        if (member->query_count > needed.queries) needed.queries = member->query_count;
+        if (member->hit_capacity > needed.hits) needed.hits = member->hit_capacity;
+    }
+    if (!fit_capacity(&rerun->capacity, &needed) && rerun->solver) return true;
+
     rerun->solver = NULL;
-    if (!buffer_reserve(&rerun->memory, solver_memory_needed(setup).total_bytes + SOLVER_ALIGNMENT) ||
-        !buffer_reserve(&rerun->results, (uint64_t)setup->max_agents * sizeof(jostle_result)) ||
-        !buffer_reserve(&rerun->answers, (uint64_t)setup->room.queries * sizeof(jostle_answer)) ||
-        !buffer_reserve(&rerun->hits, (uint64_t)setup->room.hits * sizeof(jostle_hit)) ||
-        !buffer_reserve(&rerun->events, (uint64_t)setup->room.events * sizeof(jostle_event)))
-        return false;
-    unsigned char *memory = rerun->memory.bytes;
-    rerun->solver = solver_init(memory + SOLVER_ALIGNMENT - (uintptr_t)memory % SOLVER_ALIGNMENT, setup);
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        if (!array_is_input(array) &&
+            !array_reserve(&rerun->outputs[array], array_bytes(&rerun->capacity, array), 1))
+            return error_set(error, "out of memory");
+    rerun->setup =
+        solver_setup_of(&rerun->setup.settings, &rerun->capacity, rerun->setup.isa, port_random_seed());
+    const struct solver_memory memory = solver_memory_needed(&rerun->setup);
+    arena_release(&rerun->solver_memory);
+    if (!arena_reserve(&rerun->solver_memory, memory.total_bytes, memory.busy_bytes, error)) return false;
+    rerun->solver = solver_init(rerun->solver_memory.base, &rerun->setup);
     return true;
 }
 
-/* The answers are not recorded, but a fault in finding them can be reproduced. */
-static void ask_queries(struct rerun *rerun, const struct recording_frame *frame) {
-    struct solver_inquiry inquiry = {.queries = frame->queries,
-                                     .answers = (void *)rerun->answers.bytes,
-                                     .hits = (void *)rerun->hits.bytes};
-    for (uint32_t i = 0; i < frame->head.member_count; i++) {
-        inquiry.query_count = frame->members[i].query_count;
-        inquiry.hit_room = frame->members[i].hit_room;
-        inquiry.agent_count = frame->members[i].agent_count;
-        if (inquiry.query_count > 0) {
-            solver_inquire(rerun->solver, &inquiry);
-            run_passes(rerun);
-            inquiry.queries += inquiry.query_count;
-        }
-        inquiry.first_agent += inquiry.agent_count;
+/* Answers are not recorded, but the queries are made again, so that a crash in answering them can be
+ * reproduced. */
+static void prepare_input(struct rerun *rerun, const struct recording_frame *recorded) {
+    const struct recorded_frame *head = &recorded->head;
+    struct frame frame = {.dt = head->dt, .counts = recorded_counts(head)};
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        frame.arrays[array] = array_is_input(array) ? recorded->arrays[array] : rerun->outputs[array].items;
+    rerun->input = (struct frame_input){.frame = frame,
+                                        .level = head->flags & FRAME_HAS_LEVEL ? rerun->level : NULL,
+                                        .member_count = head->member_count,
+                                        .members = rerun->members};
+    for (uint32_t i = 0; i < head->member_count; i++) {
+        const struct recorded_member *member = &recorded->members[i];
+        frame.counts = (struct record_counts){
+            .agents = member->agent_count, .queries = member->query_count, .hits = member->hit_capacity};
+        rerun->members[i].frame = frame;
+        frame.queries += member->query_count;
     }
 }
 
 const struct recording_frame *rerun_solve(struct rerun *rerun, const struct recording_frame *frame,
                                           struct error *error) {
-    const struct recorded_frame *head = &frame->head;
-    if (!make_room(rerun, frame)) {
-        error_set(error, "out of memory");
+    if (!reserve_memory(rerun, frame, error)) return NULL;
+    prepare_input(rerun, frame);
+    atomic_store(&rerun->is_due, true);
+    frame_runner_wake(rerun->runner);
+    while (sem_wait(&rerun->published) < 0 && errno == EINTR) {
+    }
+    if (rerun->outcome.error) {
+        *error = *rerun->outcome.error;
         return NULL;
     }
-    const struct solver_frame input = {.dt = head->dt,
-                                       .agent_count = head->agent_count,
-                                       .profile_count = head->profile_count,
-                                       .obstacle_count = head->obstacle_count,
-                                       .push_count = head->push_count,
-                                       .blast_count = head->blast_count,
-                                       .agents = frame->agents,
-                                       .handoffs = frame->handoffs,
-                                       .profiles = frame->profiles,
-                                       .obstacles = frame->obstacles,
-                                       .pushes = frame->pushes,
-                                       .blasts = frame->blasts,
-                                       .level = head->flags & FRAME_HAS_LEVEL ? rerun->level : NULL,
-                                       .results = (void *)rerun->results.bytes,
-                                       .events = (void *)rerun->events.bytes};
-    if (!solver_begin(rerun->solver, &input, error)) return NULL;
-    run_passes(rerun);
-    const struct solver_report report = solver_report(rerun->solver);
-    if (report.refusal) {
-        *error = *report.refusal;
-        return NULL;
-    }
-    ask_queries(rerun, frame);
     rerun->solved = *frame;
-    rerun->solved.results = input.results;
-    rerun->solved.head.hash = report.hash;
+    rerun->solved.results = rerun->input.frame.results;
+    rerun->solved.head.hash = rerun->outcome.solver.hash;
     return &rerun->solved;
 }

@@ -372,7 +372,7 @@ static void warn_of_missing_frames(struct page_text *warnings, const struct page
         append(warnings, "Gaps: the recording lacks %s, in %s. %s begins at tick %s: %s.\n",
                words_counted(tick_count, "tick").text, words_counted(gap_count, "gap").text,
                gap_count > 1 ? "The first" : "It", words_grouped(first.first_tick).text,
-               gap_cause_words(first.cause));
+               gap_cause_text(first.cause));
 }
 
 static void warn_of_recording(struct page_text *warnings, const struct page_writer *page) {

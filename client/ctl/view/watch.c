@@ -15,11 +15,11 @@
 #include "client/ctl/cli/timing.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/monitor/describe.h"
-#include "client/ctl/recording/stream.h"
+#include "client/ctl/recording/reader.h"
 #include "client/ctl/view/camera.h"
 #include "client/lib/connect.h"
+#include "client/lib/daemon/remote_recorder.h"
 #include "client/lib/error.h"
-#include "client/lib/tape.h"
 
 /* Pictures per second: the defaults for full-screen and plain output, and the limit. */
 enum { LIVE_RATE = 10, PLAIN_RATE = 1, MAX_RATE = 60 };
@@ -29,7 +29,7 @@ struct watcher {
     uint32_t rate;
     const char *world_argument;       /* the name or number that the user gave */
     char world_name[WIRE_NAME_BYTES]; /* empty for a private world */
-    struct tape session;
+    struct remote_recorder session;
     int pipe_fd; /* -1 while disconnected */
     uint64_t reconnect_deadline_ns;
     struct recording_stream stream;
@@ -51,27 +51,28 @@ static const struct recording_frame *latest_frame(const struct watcher *watcher)
 }
 
 static jostle_status subscribe(struct watcher *watcher, const char *world) {
-    const struct tape_order request = {
+    const struct record_options request = {
         .world = world, .flags = RECORD_RESULTS_ONLY | RECORD_LIVE, .max_rate = watcher->rate};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return client_fail(JOSTLE_E_SYSTEM, "cannot create a pipe: %s", strerror(errno));
-    const jostle_status status = tape_start(&watcher->session, &watcher->socket, &request, ends[1]);
+    const jostle_status status =
+        remote_recorder_start(&watcher->session, &watcher->socket, &request, ends[1]);
     close(ends[1]);
     if (status != JOSTLE_OK) {
         close(ends[0]);
         return status;
     }
     watcher->pipe_fd = ends[0];
-    memcpy(watcher->world_name, watcher->session.news.name, sizeof watcher->world_name);
+    memcpy(watcher->world_name, watcher->session.latest.name, sizeof watcher->world_name);
     return JOSTLE_OK;
 }
 
 static void unsubscribe(struct watcher *watcher) {
-    tape_close(&watcher->session);
+    remote_recorder_close(&watcher->session);
     if (is_connected(watcher)) close(watcher->pipe_fd);
     watcher->pipe_fd = -1;
-    watcher->stream.filled_bytes = 0; /* discards a partial block, which a crashed daemon may have left */
+    watcher->stream.block.count = 0; /* discards a partial block, which a crashed daemon may have left */
 }
 
 /* The daemon's final status message says why the pipe closed. If the daemon has gone, a named world can be
@@ -79,9 +80,9 @@ static void unsubscribe(struct watcher *watcher) {
  */
 static enum watch_event handle_end_of_stream(struct watcher *watcher, struct error *error) {
     const jostle_status status =
-        tape_await(&watcher->session, RECORD_ENDED, monotonic_ns() + TIMEOUT_S * NS_PER_S);
+        remote_recorder_wait(&watcher->session, RECORD_ENDED, monotonic_ns() + TIMEOUT_S * NS_PER_S);
     const bool lost_daemon =
-        status == JOSTLE_E_UNAVAILABLE || watcher->session.news.state == RECORD_INTERRUPTED;
+        status == JOSTLE_E_UNAVAILABLE || watcher->session.latest.state == RECORD_INTERRUPTED;
     unsubscribe(watcher);
     watcher->reconnect_deadline_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
     if (lost_daemon && *watcher->world_name) return WATCH_NO_FRAME;

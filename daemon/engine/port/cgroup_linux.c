@@ -12,7 +12,7 @@ static FILE *open_in(const char *folder, const char *name) {
     return fopen(path, "re");
 }
 
-/* What is missing, or is a word such as "max", reads as 0. */
+/* A missing number, or a word such as "max", reads as 0. */
 static void read_two_numbers(const char *folder, const char *name, long long numbers[2]) {
     char line[64];
     numbers[0] = numbers[1] = 0;
@@ -26,7 +26,7 @@ static void read_two_numbers(const char *folder, const char *name, long long num
     (void)fclose(file);
 }
 
-/* ---- One group. Each measure gives UINT64_MAX where the group has no limit. */
+/* ---- One group. Each function returns UINT64_MAX where the group has no limit. */
 
 typedef uint64_t group_measure(const char *folder, bool unified);
 
@@ -65,32 +65,32 @@ static uint64_t unreclaimable_bytes_in(const char *folder, bool unified) {
     return bytes;
 }
 
-static uint64_t memory_room_in(const char *folder, bool unified) {
+static uint64_t memory_available_in(const char *folder, bool unified) {
     const uint64_t limit_bytes = memory_limit_in(folder, unified);
     if (limit_bytes == UINT64_MAX) return UINT64_MAX;
-    const uint64_t most_bytes = limit_bytes / 4 * 3, used_bytes = unreclaimable_bytes_in(folder, unified);
-    return used_bytes < most_bytes ? most_bytes - used_bytes : 0;
+    const uint64_t max_bytes = limit_bytes / 4 * 3, used_bytes = unreclaimable_bytes_in(folder, unified);
+    return used_bytes < max_bytes ? max_bytes - used_bytes : 0;
 }
 
-/* ---- The way up the tree */
+/* ---- A group and its ancestors */
 
 struct search {
     const char *mount, *controller;
     group_measure *measure;
 };
 
-static uint64_t tighter(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static uint64_t lower_of(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-/* In a container the group's own folder may be mounted as the root, which the way up ends at. */
+/* In a container the group's own folder may be mounted as the root, so the search includes the root. */
 static uint64_t search_up_from(const struct search *search, char *group, bool unified) {
-    uint64_t tightest = UINT64_MAX;
+    uint64_t lowest = UINT64_MAX;
     for (;;) {
         char folder[PATH_MAX];
         if (snprintf(folder, sizeof folder, "%s/%s%s", search->mount, unified ? "" : search->controller,
                      group) < (int)sizeof folder)
-            tightest = tighter(tightest, search->measure(folder, unified));
+            lowest = lower_of(lowest, search->measure(folder, unified));
         char *last_slash = strrchr(group, '/');
-        if (!last_slash) return tightest;
+        if (!last_slash) return lowest;
         *last_slash = '\0';
     }
 }
@@ -112,25 +112,25 @@ static uint64_t search_line(const struct search *search, char *line) {
                                                              : UINT64_MAX;
 }
 
-static uint64_t find_tightest(const char *membership_file, struct search search) {
+static uint64_t find_lowest(const char *membership_file, struct search search) {
     FILE *file = fopen(membership_file, "re");
     if (!file) return UINT64_MAX;
-    uint64_t tightest = UINT64_MAX;
+    uint64_t lowest = UINT64_MAX;
     char line[PATH_MAX];
-    while (fgets(line, sizeof line, file)) tightest = tighter(tightest, search_line(&search, line));
+    while (fgets(line, sizeof line, file)) lowest = lower_of(lowest, search_line(&search, line));
     (void)fclose(file);
-    return tightest;
+    return lowest;
 }
 
 uint32_t cgroup_cpu_quota(const char *membership_file, const char *mount) {
-    const uint64_t cpus = find_tightest(membership_file, (struct search){mount, "cpu", quota_in});
-    return cpus == UINT64_MAX ? 0 : (uint32_t)tighter(cpus, UINT32_MAX);
+    const uint64_t cpus = find_lowest(membership_file, (struct search){mount, "cpu", quota_in});
+    return cpus == UINT64_MAX ? 0 : (uint32_t)lower_of(cpus, UINT32_MAX);
 }
 
 uint64_t cgroup_memory_limit(const char *membership_file, const char *mount) {
-    return find_tightest(membership_file, (struct search){mount, "memory", memory_limit_in});
+    return find_lowest(membership_file, (struct search){mount, "memory", memory_limit_in});
 }
 
-uint64_t cgroup_memory_room(const char *membership_file, const char *mount) {
-    return find_tightest(membership_file, (struct search){mount, "memory", memory_room_in});
+uint64_t cgroup_memory_available(const char *membership_file, const char *mount) {
+    return find_lowest(membership_file, (struct search){mount, "memory", memory_available_in});
 }

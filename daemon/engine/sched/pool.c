@@ -1,9 +1,11 @@
 #include "daemon/engine/sched/pool.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/engine/port/thread.h"
 #include "daemon/engine/sched/pool_state.h"
 
 /* The size is a multiple of the alignment, as that of every struct here is. */
@@ -12,31 +14,28 @@ static void *allocate_aligned(size_t size_bytes) {
     return memory ? memset(memory, 0, size_bytes) : NULL;
 }
 
-static int start_workers(struct pool *pool, size_t stack_bytes) {
-    pthread_attr_t attributes;
-    int err = pthread_attr_init(&attributes);
-    if (err) return err;
-    err = pthread_attr_setstacksize(&attributes, stack_bytes);
-    while (!err && pool->started_count < pool->worker_count) {
+static int start_workers(struct pool *pool, const char *name, size_t stack_bytes) {
+    for (; pool->started_count < pool->worker_count; pool->started_count++) {
         struct worker *worker = &pool->workers[pool->started_count];
         worker->pool = pool;
         worker->index = pool->started_count;
         sem_init(&worker->alarm, 0, 0);
-        err = pthread_create(&worker->thread, &attributes, worker_main, worker);
-        if (!err) pool->started_count++;
+        char numbered[16];
+        (void)snprintf(numbered, sizeof numbered, "%.9s-%u", name, (uint16_t)worker->index);
+        const int err = thread_start(&worker->thread, numbered, stack_bytes, worker_main, worker);
+        if (err) return err;
     }
-    pthread_attr_destroy(&attributes);
-    return err;
+    return 0;
 }
 
-struct pool *pool_create(uint32_t worker_count, size_t stack_bytes) {
+struct pool *pool_create(const char *name, uint32_t worker_count, size_t stack_bytes) {
     struct pool *pool = allocate_aligned(sizeof *pool);
     if (!pool) return NULL;
     pthread_mutex_init(&pool->lock, NULL);
     pool->worker_count = worker_count;
     pool->workers = allocate_aligned(worker_count * sizeof *pool->workers);
     pool->jobs = calloc(POOL_MAX_JOBS, sizeof(struct job *));
-    const int err = pool->workers && pool->jobs ? start_workers(pool, stack_bytes) : ENOMEM;
+    const int err = pool->workers && pool->jobs ? start_workers(pool, name, stack_bytes) : ENOMEM;
     if (!err) return pool;
     pool_destroy(pool);
     errno = err;

@@ -23,13 +23,13 @@ struct job_work {
     bool (*is_short)(void *context);
 };
 
-/* The workers inherit the caller's signal mask. NULL, with errno, on failure. */
-struct pool *pool_create(uint32_t worker_count, size_t stack_bytes);
+/* The threads are called NAME-0, NAME-1 and so on. Returns NULL, with errno, on failure. */
+struct pool *pool_create(const char *name, uint32_t worker_count, size_t stack_bytes);
 
 /* Every job must have been removed. */
 void pool_destroy(struct pool *pool);
 
-/* For naming and pinning it. */
+/* For pinning it to a CPU. */
 pthread_t pool_thread(const struct pool *pool, uint32_t worker);
 
 /* Has the workers offer their CPU to other threads after each task. */

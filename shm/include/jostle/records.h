@@ -5,13 +5,6 @@
 
 #include <stdint.h>
 
-/* C99 has no unnamed unions, and MSVC no such keyword. */
-#ifdef __GNUC__
-#define JOSTLE_EXTENSION __extension__
-#else
-#define JOSTLE_EXTENSION
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -88,11 +81,8 @@ typedef struct jostle_profile {
     float push_resistance; /* multiplies its mass against agents, not against impulses; default 1 */
     float ally_softness;   /* 0, the default: allies are solid; 1: they pass through each other */
     uint32_t flags;        /* JOSTLE_PROFILE_* */
-    JOSTLE_EXTENSION union {
-        uint32_t reserved[4]; /* from [1] on */
-        float event_impulse;  /* with JOSTLE_PROFILE_EVENTS: contacts up to this impulse are not reported;
-                                 default 0 */
-    };
+    float event_impulse; /* with JOSTLE_PROFILE_EVENTS: contacts up to this impulse are not reported; default 0 */
+    uint32_t reserved[3];
 } jostle_profile;
 
 enum {

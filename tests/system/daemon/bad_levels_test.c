@@ -1,9 +1,9 @@
 /* Levels that the library would never send. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "client/lib/level_pack.h"
-#include "shm/protocol/level_blob.h"
+#include "shm/protocol/level_format.h"
 #include "tests/support/fixture.h"
 #include "tests/support/peer.h"
 #include "tests/support/random.h"
@@ -17,10 +17,12 @@ struct blob {
 static struct blob good_blob(void) {
     struct stage *stage = stage_make(2, 1);
     struct blob blob = {0};
-    int fd = -1;
-    assert_ok(level_pack(&stage->geometry, &fd, &blob.size_bytes));
-    assert_int_equal(pread(fd, blob.bytes, sizeof blob.bytes, 0), blob.size_bytes);
-    close(fd);
+    size_t size_bytes = 0;
+    unsigned char *packed = pack_level(&stage->geometry, &size_bytes);
+    assert_in_range(size_bytes, 1, sizeof blob.bytes);
+    memcpy(blob.bytes, packed, size_bytes);
+    blob.size_bytes = size_bytes;
+    free(packed);
     stage_free(stage);
     return blob;
 }
@@ -33,7 +35,8 @@ static int file_of(const struct blob *blob) {
 
 /* Closes the descriptor. */
 static void offer_file(const struct peer *peer, uint64_t id, int fd, uint64_t size_bytes) {
-    const struct level_offer offer = {.type = MESSAGE_LEVEL_OFFER, .level_id = id, .size_bytes = size_bytes};
+    const struct level_upload offer = {
+        .type = MESSAGE_LEVEL_UPLOAD, .level_id = id, .size_bytes = size_bytes};
     send_with_descriptors(peer->socket, &offer, sizeof offer, &fd, 1);
     close(fd);
 }
@@ -44,10 +47,10 @@ static void offer(const struct peer *peer, uint64_t id, const struct blob *blob)
     offer_file(peer, id, fd, blob->size_bytes);
 }
 
-static struct level_answer answer_to(const struct peer *peer, uint64_t id, const struct blob *blob) {
+static struct level_reply answer_to(const struct peer *peer, uint64_t id, const struct blob *blob) {
     offer(peer, id, blob);
-    const struct message message = expect_message(peer->socket, MESSAGE_LEVEL_ANSWER);
-    struct level_answer answer;
+    const struct message message = expect_message(peer->socket, MESSAGE_LEVEL_REPLY);
+    struct level_reply answer;
     message_read(&message, &answer, sizeof answer);
     assert_int_equal(answer.level_id, id);
     return answer;
@@ -85,19 +88,18 @@ static void a_mutated_level_is_refused_or_can_be_played_in(void **state) {
     for (uint64_t id = 1; id <= 1000; id++) {
         struct blob blob = good;
         mutate(&blob, &seed);
-        const struct level_answer answer = answer_to(&peer, id, &blob);
-        if (answer.refusal) {
-            assert_true(answer.refusal == JOSTLE_E_INVALID && answer.text[0]);
+        const struct level_reply answer = answer_to(&peer, id, &blob);
+        if (answer.status) {
+            assert_true(answer.status == JOSTLE_E_INVALID && answer.text[0]);
             continue;
         }
-        jostle_agent *agents = ring_array(&peer.ring, SECTION_AGENTS, ++sequence);
+        jostle_agent *agents = ring_array(&peer.ring, ARRAY_AGENTS, ++sequence);
         for (uint32_t i = 0; i < 16; i++)
             agents[i] = (jostle_agent){
                 .id = i + 1, .position = {i - 8.0, 2.0 - i % 6}, .radius = 0.4f, .height = 2, .mass = 80};
-        peer_submit(&peer, sequence, (struct frame_header){.dt = 0.02f, .agent_count = 16, .level_id = id});
+        peer_submit(&peer, sequence, (struct frame_header){.dt = 0.02f, .counts.agents = 16, .level_id = id});
         AWAIT(ring_solved(&peer.ring) == sequence);
-        assert_int_equal(((struct frame_report *)ring_array(&peer.ring, SECTION_REPORT, sequence))->refusal,
-                         0);
+        assert_int_equal(((struct frame_report *)ring_report(&peer.ring, sequence))->status, 0);
         drop(&peer, id);
     }
     assert_in_range(sequence, 100, 900);
@@ -111,7 +113,7 @@ static void a_blob_must_end_where_its_arrays_do(void **state) {
     struct blob blob = good_blob();
     const uint64_t whole_bytes = blob.size_bytes;
     for (blob.size_bytes = 1; blob.size_bytes <= whole_bytes + 16; blob.size_bytes++)
-        assert_int_equal(answer_to(&peer, blob.size_bytes, &blob).refusal,
+        assert_int_equal(answer_to(&peer, blob.size_bytes, &blob).status,
                          blob.size_bytes == whole_bytes ? JOSTLE_OK : JOSTLE_E_INVALID);
     peer_close(&peer);
 }
@@ -159,13 +161,13 @@ static void dropping_a_level_under_a_running_frame_does_no_harm(void **state) {
     start_daemon(*state, NULL);
     const struct blob blob = good_blob();
     struct peer peer = peer_open(*state, 10000);
-    assert_int_equal(answer_to(&peer, 1, &blob).refusal, JOSTLE_OK);
-    jostle_agent *agents = ring_array(&peer.ring, SECTION_AGENTS, 1);
+    assert_int_equal(answer_to(&peer, 1, &blob).status, JOSTLE_OK);
+    jostle_agent *agents = ring_array(&peer.ring, ARRAY_AGENTS, 1);
     for (uint32_t i = 0; i < 10000; i++)
         agents[i] =
             (jostle_agent){.id = i + 1, .position = {i % 100 * 0.1, i * 0.001}, .radius = 0.05f, .mass = 1};
     test_daemon_pause(*state);
-    peer_submit(&peer, 1, (struct frame_header){.dt = 0.02f, .agent_count = 10000, .level_id = 1});
+    peer_submit(&peer, 1, (struct frame_header){.dt = 0.02f, .counts.agents = 10000, .level_id = 1});
     drop(&peer, 1);
     test_daemon_resume(*state);
     /* Should the frame end first, the drop is a proper one. */

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "client/lib/daemon/link.h"
 #include "client/lib/world.h"
 #include "tests/support/fixture.h"
 #include "tests/support/game.h"
@@ -34,7 +35,7 @@ static void assert_refused(const struct test_daemon *daemon, enum segment_role r
 static void unsafe_segments_are_refused(void **state) {
     const struct test_daemon *daemon = *state;
     start_daemon(*state, NULL);
-    for (enum segment_role role = SEGMENT_INPUT; role < SEGMENT_COUNT; role++) {
+    for (enum segment_role role = SEGMENT_INPUT; role <= SEGMENT_OUTPUT; role++) {
         const int seals = role == SEGMENT_INPUT ? ALL_SEALS : SIZE_SEALS;
         int ends[2];
         assert_int_equal(pipe(ends), 0);
@@ -58,11 +59,13 @@ static void a_hugetlb_segment_is_refused(void **state) {
     assert_refused(*state, SEGMENT_OUTPUT, fd, "hugetlb");
 }
 
-static void a_layout_that_reaches_past_its_segment_is_refused(void **state) {
+static void a_segment_that_is_a_little_too_small_is_refused(void **state) {
     start_daemon(*state, NULL);
     struct peer peer = peer_greet(*state, 100);
-    peer.ring.layout.sections[SECTION_EVENTS - 1].offset += 64;
-    peer_offer(&peer, peer.segments[SEGMENT_INPUT].fd, peer.segments[SEGMENT_OUTPUT].fd);
+    const off_t short_bytes = (off_t)peer.ring.segment_bytes[RING_OUTPUT] - 1;
+    const int fd = make_memfd(short_bytes, short_bytes, SIZE_SEALS);
+    peer_offer(&peer, peer.segments[SEGMENT_INPUT].fd, fd);
+    close(fd);
     expect_refusal(peer.socket, JOSTLE_E_INVALID, "layout needs");
     peer_close(&peer);
 }
@@ -70,7 +73,7 @@ static void a_layout_that_reaches_past_its_segment_is_refused(void **state) {
 static void holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(1000, (jostle_options){0});
-    const struct segment *segments = game.world->link.segments;
+    const struct segment *segments = link_of(game.world->backend)->segments;
     const int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
     game_play(&game, 1);
     assert_true(fallocate(segments[SEGMENT_INPUT].fd, punch, 0, AMPLE_BYTES) < 0 && errno == EPERM);
@@ -84,22 +87,21 @@ static void holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output(vo
 static void a_bad_header_costs_only_its_frame(void **state) {
     start_daemon(*state, NULL);
     struct peer peer = peer_open(*state, 100);
-    const struct frame_header headers[] = {{.dt = 0.01f, .agent_count = 101},
-                                           {.dt = 0.01f, .profile_count = 257},
-                                           {.dt = 0.01f, .reserved = 1},
-                                           {.dt = 0.01f, .obstacle_count = UINT32_MAX},
-                                           {.dt = 0.01f, .push_count = UINT32_MAX},
-                                           {.dt = 0.01f, .blast_count = UINT32_MAX},
-                                           {.dt = 0.01f, .query_count = UINT32_MAX},
-                                           {.dt = 0.01f, .obstacle_count = 1}, /* which has no shape */
+    const struct frame_header headers[] = {{.dt = 0.01f, .counts.agents = 101},
+                                           {.dt = 0.01f, .counts.profiles = 257},
+                                           {.dt = 0.01f, .counts.obstacles = UINT32_MAX},
+                                           {.dt = 0.01f, .counts.pushes = UINT32_MAX},
+                                           {.dt = 0.01f, .counts.blasts = UINT32_MAX},
+                                           {.dt = 0.01f, .counts.queries = UINT32_MAX},
+                                           {.dt = 0.01f, .counts.obstacles = 1}, /* which has no shape */
                                            {.dt = 0.01f, .level_id = 1},
                                            {.dt = -1.0f},
-                                           {.dt = 0.01f, .agent_count = 100}};
+                                           {.dt = 0.01f, .counts.agents = 100}};
     for (uint64_t sequence = 1; sequence <= COUNT_OF(headers); sequence++) {
         peer_submit(&peer, sequence, headers[sequence - 1]);
         AWAIT(ring_solved(&peer.ring) == sequence);
-        const struct frame_report *report = ring_array(&peer.ring, SECTION_REPORT, sequence);
-        assert_int_equal(report->refusal, sequence < COUNT_OF(headers) ? JOSTLE_E_INVALID : JOSTLE_OK);
+        const struct frame_report *report = ring_report(&peer.ring, sequence);
+        assert_int_equal(report->status, sequence < COUNT_OF(headers) ? JOSTLE_E_INVALID : JOSTLE_OK);
     }
     peer_close(&peer);
 }
@@ -126,16 +128,18 @@ static void scribble(void *array, size_t size_bytes, uint64_t *seed) {
 static void scribbling_during_frames_leaves_a_neighbour_untouched(void **state) {
     start_daemon(*state, NULL);
     struct game honest = game_open(500, (jostle_options){0}), vandal = game_open(1500, (jostle_options){0});
-    const struct ring *ring = &vandal.world->link.ring;
+    const struct ring *ring = &vandal.world->backend->ring;
     uint64_t seed = 5;
     for (uint64_t sequence = 1; sequence <= 15; sequence++) {
         game_submit(&vandal);
         game_submit(&honest);
         const uint64_t end_ns = timeout_end_ns();
         for (int round = 0; ring_solved(ring) < sequence; round++) {
-            scribble(ring_array(ring, SECTION_AGENTS, sequence), 1500 * sizeof(jostle_agent), &seed);
-            scribble(ring_array(ring, SECTION_HANDOFFS, sequence), 1500 * sizeof(jostle_handoff), &seed);
-            if (round == 50) scribble(ring_array(ring, SECTION_FRAME_HEADER, sequence), 16, &seed);
+            scribble(ring_array(ring, ARRAY_AGENTS, sequence), 1500 * sizeof(jostle_agent), &seed);
+            scribble(ring_array(ring, ARRAY_HANDOFFS, sequence), 1500 * sizeof(jostle_handoff), &seed);
+            if (round == 50)
+                scribble(&ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header),
+                         &seed);
             if (round > 50) nap_or_fail(end_ns, "the scribbled frame");
         }
         (void)jostle_wait(vandal.world, sequence, 0, NULL);
@@ -150,7 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(unsafe_segments_are_refused),
         DAEMON_TEST(a_hugetlb_segment_is_refused),
-        DAEMON_TEST(a_layout_that_reaches_past_its_segment_is_refused),
+        DAEMON_TEST(a_segment_that_is_a_little_too_small_is_refused),
         DAEMON_TEST(holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output),
         DAEMON_TEST(a_bad_header_costs_only_its_frame),
         DAEMON_TEST(an_impossible_cursor_ends_the_connection),

@@ -29,7 +29,8 @@ static void assert_recovers(const struct test_daemon *daemon) {
 static void messages_out_of_turn_are_refused(void **state) {
     const struct test_daemon *daemon = started(state);
     const uint32_t types[] = {
-        0, MESSAGE_WELCOME, MESSAGE_ATTACH, MESSAGE_SUBMITTED, MESSAGE_LEVEL_OFFER, MESSAGE_LEVEL_DROP, 1000};
+        0,   MESSAGE_WELCOME, MESSAGE_ATTACH, MESSAGE_SUBMITTED, MESSAGE_LEVEL_UPLOAD, MESSAGE_LEVEL_DROP,
+        1000};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         const int socket = peer_connect(daemon);
         assert_int_equal(message_send(socket, &types[i], sizeof *types), 0);
@@ -51,20 +52,13 @@ static void send_mangled(int socket, const void *message, size_t size_bytes, con
         bytes[random_below(seed, (uint32_t)size_bytes)] ^= (unsigned char)(1 << random_below(seed, 8));
     if (random_below(seed, 4) == 0)
         size_bytes = random_below(seed, random_below(seed, 2) ? 400 : sizeof bytes);
-    send_with_descriptors(socket, bytes, size_bytes, fds ? fds : &socket, fds ? SEGMENT_COUNT : 0);
+    send_with_descriptors(socket, bytes, size_bytes, fds ? fds : &socket, fds ? RING_SEGMENT_COUNT : 0);
 }
 
 static void send_mangled_attach(const struct test_daemon *daemon, uint64_t *seed) {
     struct peer peer = peer_greet(daemon, 64);
-    struct {
-        struct attach attach;
-        struct layout layout;
-    } message = {{.type = MESSAGE_ATTACH,
-                  .table_offset = sizeof(struct attach) + offsetof(struct layout, sections),
-                  .section_bytes = sizeof(struct section),
-                  .section_count = SECTION_COUNT},
-                 peer.ring.layout};
-    ring_submit(&peer.ring, 1, &(struct frame_header){.dt = 0.01f, .agent_count = 64});
+    const struct attach message = {.type = MESSAGE_ATTACH};
+    ring_submit(&peer.ring, 1, &(struct frame_header){.dt = 0.01f, .counts.agents = 64});
     send_mangled(peer.socket, &message, sizeof message,
                  (const int[]){peer.segments[0].fd, peer.segments[1].fd}, seed);
     await_fd(peer.socket);
@@ -92,7 +86,7 @@ static void stray_descriptors_are_closed(void **state) {
     struct peer attached = peer_open(daemon, 10), greeted = peer_greet(daemon, 10);
     const int stranger = peer_connect(daemon);
     send_with_descriptors(attached.socket, &(uint32_t){MESSAGE_SUBMITTED}, 4, strays, COUNT_OF(strays));
-    send_with_descriptors(greeted.socket, &(uint32_t){MESSAGE_ATTACH}, 4, strays, 3);
+    send_with_descriptors(greeted.socket, &(struct attach){.type = MESSAGE_ATTACH}, sizeof(struct attach), strays, 3);
     send_with_descriptors(stranger, "", 0, strays, 1);
     close(ends[1]);
     await_fd(ends[0]);

@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "daemon/world/desks.h"
+#include "daemon/engine/frame_runner.h"
 #include "shm/validate/ranges.h"
 #include "tests/support/fixture.h"
 #include "tests/support/game.h"

@@ -101,8 +101,8 @@ static void every_push_is_either_taken_or_refused(void **state) {
     const struct pusher sum = play_pushed_frame(&game, true);
     assert_int_equal(sum.taken_count, 5020);
     assert_int_equal(sum.taken_count + sum.full_count, THREAD_COUNT * (PUSHES_EACH + BLASTS_EACH));
-    const struct frame_header *header = ring_array(&game.world->link.ring, SECTION_FRAME_HEADER, 1);
-    assert_true(header->push_count == 5000 && header->blast_count == 20);
+    const struct frame_header *header = &ring_input(&game.world->backend->ring)->slots[0].header;
+    assert_true(header->counts.pushes == 5000 && header->counts.blasts == 20);
     game_close(&game);
 }
 
@@ -135,7 +135,7 @@ static void a_push_spoilt_after_submitting_fails_its_frame_alone(void **state) {
     test_daemon_pause(*state);
     fill_busy_frame(&game, NULL);
     assert_ok(jostle_submit(game.world, NULL));
-    ((jostle_push *)ring_array(&game.world->link.ring, SECTION_PUSHES, 1))[2].impulse[0] = NAN;
+    ((jostle_push *)ring_array(&game.world->backend->ring, ARRAY_PUSHES, 1))[2].impulse[0] = NAN;
     test_daemon_resume(*state);
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_INVALID, "pushes[2]");
     play_busy_frame(&game, NULL, NULL);
@@ -185,45 +185,6 @@ static void each_kind_of_room_counts_against_its_capacity(void **state) {
     game_close(&game);
 }
 
-/* Answers one client as the first release did: with no features. */
-static void play_first_daemon(int listener) {
-    const int socket = accept(listener, NULL, NULL);
-    expect_message(socket, MESSAGE_HELLO);
-    const struct welcome welcome = {.type = MESSAGE_WELCOME,
-                                    .protocol_version = 1,
-                                    .simulation_version = SIMULATION_VERSION,
-                                    .terms = {.max_agents = 10, .ring_slots = 2, .units_per_metre = 1}};
-    (void)message_send(socket, &welcome, sizeof welcome);
-    const struct message message = expect_message(socket, MESSAGE_ATTACH);
-    struct attach attach;
-    message_read(&message, &attach, sizeof attach);
-    (void)message_send_type(socket, MESSAGE_ATTACHED);
-    expect_hang_up(socket);
-    _exit((int)attach.section_count);
-}
-
-static void what_an_old_daemon_lacks_is_told_as_a_mismatch(void **state) {
-    const struct test_daemon *daemon = *state;
-    const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
-    const pid_t child = fork_child();
-    if (child == 0) play_first_daemon(listener);
-    struct game game = game_open(10, (jostle_options){0});
-    jostle_level *level = NULL;
-    assert_fails(stage_create(game.world, 1, 1, &level), JOSTLE_E_MISMATCH, "too old for levels");
-    jostle_frame *frame = game_fill(&game);
-    assert_fails(jostle_add_push(frame, &(jostle_push){.id = 1}), JOSTLE_E_MISMATCH, "too old for pushes");
-    frame->query_count = 1;
-    assert_fails(jostle_submit(game.world, NULL), JOSTLE_E_MISMATCH, "upgrade jostled");
-    frame = game_fill(&game);
-    frame->profiles[frame->profile_count++] = jostle_default_profile(1.0f);
-    frame->profiles[0].flags = JOSTLE_PROFILE_EVENTS;
-    assert_fails(jostle_submit(game.world, NULL), JOSTLE_E_MISMATCH, "too old for events");
-    game_submit(&game);
-    game_close(&game);
-    assert_int_equal(await_exit(child), 8); /* the sections that it knows */
-    close(listener);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(a_busy_frame_gives_what_the_solver_gives),
@@ -234,7 +195,6 @@ int main(void) {
         DAEMON_TEST(a_push_spoilt_after_submitting_fails_its_frame_alone),
         DAEMON_TEST(room_comes_from_the_options_or_else_the_configuration),
         DAEMON_TEST(each_kind_of_room_counts_against_its_capacity),
-        DAEMON_TEST(what_an_old_daemon_lacks_is_told_as_a_mismatch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -191,7 +191,7 @@ static void a_frame_in_flight_keeps_its_destroyed_level_even_through_a_restart(v
     jostle_destroy_level(level);
     start_daemon(*state, NULL);
     assert_frame_comes(&game, stage, &busy);
-    assert_null(game.world->link.offers.first);
+    assert_null(game.world->backend->levels);
     AWAIT(summary_of(*state).level_count == 0);
     game_close(&game);
     stage_free(stage);

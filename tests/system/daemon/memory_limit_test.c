@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/lib/tape.h"
+#include "client/lib/daemon/remote_recorder.h"
 #include "tests/support/fixture.h"
 #include "tests/support/namespaces.h"
 #include "tests/support/stage.h"
@@ -64,12 +64,13 @@ static void whatever_could_pass_the_limit_is_refused(void **state) {
 }
 
 /* Gives the pipe's end that nobody reads, or -1 if the daemon refuses. */
-static int start_stalled_recording(const struct test_daemon *daemon, struct tape *tape) {
+static int start_stalled_recording(const struct test_daemon *daemon, struct remote_recorder *tape) {
     struct socket_path path;
     int ends[2];
     assert_ok(resolve_socket(daemon->socket, &path));
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
-    const jostle_status status = tape_start(tape, &path, &(struct tape_order){.world = "1"}, ends[1]);
+    const jostle_status status =
+        remote_recorder_start(tape, &path, &(struct record_options){.world = "1"}, ends[1]);
     close(ends[1]);
     if (status == JOSTLE_OK) return ends[0];
     assert_fails(status, JOSTLE_E_CAPACITY, "the recording can take");
@@ -84,7 +85,7 @@ static void a_full_daemon_with_a_stalled_recording_stays_within_the_limit(void *
     const jostle_options options = {.max_agents = AGENTS, .substeps = 1};
     start_within(*state, &small);
     struct game games[MOST_GAMES] = {game_open(AGENTS, options)};
-    struct tape tape, second;
+    struct remote_recorder tape, second;
     const int reader = start_stalled_recording(daemon, &tape);
     assert_true(reader >= 0);
     game_play(&games[0], FRAMES);
@@ -98,7 +99,7 @@ static void a_full_daemon_with_a_stalled_recording_stays_within_the_limit(void *
     const long peak_kib = strtol(thread_status(daemon->pid, daemon->pid, "VmHWM"), NULL, 10);
     if (!IS_SANITIZED) assert_in_range(peak_kib, 1, 64 << 10);
     close(reader);
-    tape_close(&tape);
+    remote_recorder_close(&tape);
     while (count > 0) game_close(&games[--count]);
 }
 

@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/lib/daemon/link.h"
 #include "client/lib/world.h"
 #include "shm/base/clock.h"
 #include "tests/support/fixture.h"
@@ -99,7 +100,7 @@ static struct game orphaned_game(struct test_daemon *daemon) {
 static void after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed(void **state) {
     const uint64_t before_ns = monotonic_ns();
     struct game game = orphaned_game(*state);
-    uint64_t *deadline_ns = &game.world->link.timeout.deadline_ns;
+    uint64_t *deadline_ns = &link_of(game.world->backend)->timeout.deadline_ns;
     assert_in_range(*deadline_ns - 5 * NS_PER_S, before_ns, monotonic_ns());
     const uint64_t halfway_ns = *deadline_ns = monotonic_ns();
     assert_status(jostle_wait(game.world, 1, 0, NULL), JOSTLE_E_TIMEOUT);
@@ -130,10 +131,9 @@ static void a_daemon_that_would_give_other_bits_is_a_mismatch(void **state) {
     const int socket = accept_hello(listener, &game, &hello);
     assert_int_equal(hello.simulation_version, info->simulation_version);
     const struct welcome welcome = {.type = MESSAGE_WELCOME,
-                                    .protocol_version = PROTOCOL_VERSION,
                                     .simulation_version = info->simulation_version + 1,
                                     .settings_hash = info->settings_hash,
-                                    .terms = hello.terms};
+                                    .params = hello.params};
     assert_int_equal(message_send(socket, &welcome, sizeof welcome), 0);
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_MISMATCH, "simulation_version");
     close(socket);
@@ -147,8 +147,8 @@ static void a_socket_that_never_answers_does_not_hold_a_wait_for_ever(void **sta
     const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
     struct hello hello;
     const int socket = accept_hello(listener, &game, &hello);
-    game.world->link.timeout = (struct timeout){.deadline_ns = 1, .is_second_half = true};
-    game.world->link.asked_ns = 1;
+    link_of(game.world->backend)->timeout = (struct timeout){.deadline_ns = 1, .is_second_half = true};
+    link_of(game.world->backend)->request_ns = 1;
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_UNAVAILABLE, "not answered");
     close(socket);
     close(accept_hello(listener, &game, &hello));
@@ -166,8 +166,8 @@ static void a_game_that_was_stopped_while_it_sought_a_daemon_finds_the_next(void
     close(accept_hello(listener, &game, &hello));
     close(listener);
     start_daemon(*state, NULL);
-    game.world->link.timeout = (struct timeout){.deadline_ns = 1, .is_second_half = true};
-    game.world->link.asked_ns = 1;
+    link_of(game.world->backend)->timeout = (struct timeout){.deadline_ns = 1, .is_second_half = true};
+    link_of(game.world->backend)->request_ns = 1;
     assert_ok(jostle_wait(game.world, 1, -1, NULL));
     game_close(&game);
 }

@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "client/lib/daemon/link.h"
 #include "client/lib/world.h"
-#include "daemon/world/muster.h"
+#include "daemon/world/frame_barrier.h"
 #include "tests/support/fixture.h"
 #include "tests/support/random.h"
 #include "tests/support/troupe.h"
@@ -55,7 +56,7 @@ static void a_daemon_that_stops_solves_no_frame_for_some_members_only(void **sta
 /* ---- A daemon's last instants, staged by winding back what it wrote. Each member has frame 3 solved. */
 
 static const struct ring *ring_of(const struct troupe *troupe, uint32_t member) {
-    return &troupe->members[member].world->link.ring;
+    return &troupe->members[member].world->backend->ring;
 }
 
 static void undo_fence(const struct ring *ring) { (void)ring_move_fence(ring, 2); }
@@ -68,14 +69,14 @@ static void undo_commit(const struct ring *ring) {
 static void undo_output(const struct ring *ring) {
     undo_commit(ring);
     ring_mark_output(ring, 3, false);
-    memset(ring_array(ring, SECTION_RESULTS, 3), 0xee, ring->layout.max_agents * sizeof(jostle_result));
+    memset(ring_array(ring, ARRAY_RESULTS, 3), 0xee, ring->capacity.agents * sizeof(jostle_result));
 }
 
 static void undo_nothing(const struct ring *ring) { (void)ring; }
 
 /* The library's own mapping of the output is read-only. */
 static void wind_back(const struct troupe *troupe, uint32_t member, void (*undo)(const struct ring *)) {
-    const struct segment *output = &troupe->members[member].world->link.segments[SEGMENT_OUTPUT];
+    const struct segment *output = &link_of(troupe->members[member].world->backend)->segments[SEGMENT_OUTPUT];
     struct ring ring = *ring_of(troupe, member);
     ring.bases[SEGMENT_OUTPUT] =
         mmap(NULL, output->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, output->fd, 0);
@@ -199,7 +200,7 @@ static void one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return(vo
     step_together(&first, &second);
     restart(*state);
     assert_int_equal(walker_step(&first)->flags, JOSTLE_OUTPUT_PARTIAL);
-    assert_true(first_row(*state).totals.member_wait_ns >= RETURN_GRACE_NS);
+    assert_true(first_row(*state).totals.member_wait_ns >= REJOIN_GRACE_NS);
     walker_step(&second);
     AWAIT(step_together(&first, &second)->flags == 0);
     jostle_close(first.world);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -147,6 +148,41 @@ static void *play_on_thread(void *digest) {
     return NULL;
 }
 
+static void *open_and_close_until_stopped(void *is_stopped) {
+    while (!atomic_load((atomic_bool *)is_stopped)) {
+        jostle_world *world = NULL;
+        if (jostle_open(&(jostle_options){.size = sizeof(jostle_options), .max_agents = 1}, &world) ==
+            JOSTLE_OK)
+            jostle_close(world);
+    }
+    return NULL;
+}
+
+/* Starting 32 workers takes most of the other thread's time, and it holds the library's lock meanwhile. */
+static void a_child_forked_while_another_thread_opens_a_world_can_open_its_own(void **state) {
+    (void)state;
+    skip_unless(!IS_SANITIZED, "no-sanitizer"); /* a sanitizer's own locks are not safe across fork */
+    atomic_bool is_stopped = false;
+    pthread_t thread;
+    assert_ok(jostle_set_threads(32));
+    assert_int_equal(pthread_create(&thread, NULL, open_and_close_until_stopped, &is_stopped), 0);
+    int status = 0;
+    for (int i = 0; i < 100 && status == 0; i++) {
+        const pid_t child = fork_child();
+        if (child == 0) {
+            jostle_world *world = NULL;
+            alarm(5);
+            _exit(jostle_open(&(jostle_options){.size = sizeof(jostle_options), .max_agents = 1}, &world) !=
+                  JOSTLE_OK);
+        }
+        status = await_exit(child);
+    }
+    atomic_store(&is_stopped, true);
+    pthread_join(thread, NULL);
+    assert_ok(jostle_set_threads(0));
+    assert_int_equal(status, 0);
+}
+
 /* A sanitizer keeps its own state on a thread's stack. */
 static void threads_with_small_stacks_play_worlds_at_once(void **state) {
     (void)state;
@@ -278,6 +314,7 @@ int main(void) {
         TEST(frames_are_solved_while_the_game_is_away_and_ring_its_descriptor),
         TEST(submit_returns_before_the_frame_is_solved_and_close_abandons_it),
         TEST(threads_with_small_stacks_play_worlds_at_once),
+        TEST(a_child_forked_while_another_thread_opens_a_world_can_open_its_own),
         TEST(the_games_floating_point_mode_stays_and_changes_no_bit),
         TEST(a_forked_child_is_told_and_leaves_its_parents_world_alone),
         TEST(what_needs_a_daemon_says_so),

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/ctl/recording/stream.h"
-#include "client/lib/tape.h"
+#include "client/ctl/recording/reader.h"
+#include "client/lib/daemon/remote_recorder.h"
 #include "shm/recording/name.h"
 #include "tests/support/namespaces.h"
 #include "tests/support/peer.h"
@@ -36,17 +36,17 @@ static size_t frames_in(const char *path) {
     return count;
 }
 
-static jostle_status start_tape(const struct test_daemon *daemon, struct tape *tape, struct tape_order order,
-                                int fd) {
+static jostle_status start_tape(const struct test_daemon *daemon, struct remote_recorder *tape,
+                                struct record_options order, int fd) {
     struct socket_path path;
     assert_ok(resolve_socket(daemon->socket, &path));
-    return tape_start(tape, &path, &order, fd);
+    return remote_recorder_start(tape, &path, &order, fd);
 }
 
-static jostle_status finish_tape(struct tape *tape) {
-    tape_stop(tape);
-    const jostle_status status = tape_await(tape, RECORD_ENDED, timeout_end_ns());
-    tape_close(tape);
+static jostle_status finish_tape(struct remote_recorder *tape) {
+    remote_recorder_stop(tape);
+    const jostle_status status = remote_recorder_wait(tape, RECORD_ENDED, timeout_end_ns());
+    remote_recorder_close(tape);
     return status;
 }
 
@@ -80,7 +80,7 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
                                               .queries = frame->queries,
                                               .agents = frame->agents,
                                               .handoffs = frame->handoffs,
-                                              .results = output->results};
+                                              .results = (void *)output->results};
         digests[i] = digest_frame(&given);
         game_apply(&game, output);
     }
@@ -147,7 +147,7 @@ static void partial_and_refused_frames_are_marked(void **state) {
     struct recording *recording = must_open("a");
     const size_t index = recording_find(recording, partial_tick);
     const struct recording_frame *partial = must_read(recording, index);
-    assert_true(partial->head.flags & FRAME_PARTIAL && partial->members[1].part == PART_STANDING);
+    assert_true(partial->head.flags & FRAME_PARTIAL && partial->members[1].state == MEMBER_LATE);
     assert_true(partial->agents[1].id == 2 && partial->agents[1].flags & JOSTLE_AGENT_GHOST);
     assert_true(must_read(recording, index + 1)->head.flags & FRAME_REFUSED);
     recording_close(recording);
@@ -240,38 +240,6 @@ static void a_recording_that_cannot_begin_fails_the_open(void **state) {
     assert_ok(try_open(defaults));
 }
 
-/* It answers as the release before recordings did. */
-static void *play_old_daemon(void *listener) {
-    for (int left = 2; left > 0; left--) {
-        /* cppcheck-suppress nullPointer ; accept4 takes NULL for an address that is not wanted */
-        const int socket = accept4(*(int *)listener, NULL, NULL, SOCK_CLOEXEC);
-        struct message message;
-        const struct welcome welcome = {.type = MESSAGE_WELCOME,
-                                        .features = PROTOCOL_FEATURES,
-                                        .terms = {.max_agents = 1, .ring_slots = 2}};
-        const struct refusal_message refusal = {MESSAGE_REFUSAL, JOSTLE_E_INVALID, "came with descriptors"};
-        if (message_receive(socket, true, &message, NULL) == 0 && message.type == MESSAGE_HELLO)
-            (void)message_send(socket, &welcome, sizeof welcome);
-        else
-            (void)message_send(socket, &refusal, sizeof refusal);
-        close(socket);
-    }
-    return NULL;
-}
-
-static void a_daemon_too_old_to_record_is_named(void **state) {
-    const struct test_daemon *daemon = *state;
-    int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, play_old_daemon, &listener), 0);
-    record_to("a");
-    assert_fails(try_open(defaults), JOSTLE_E_MISMATCH, "too old to record");
-    assert_contains(ctl(1, "record", "1", "a"), "too old to record");
-    assert_int_equal(access("a", F_OK), -1);
-    assert_int_equal(pthread_join(thread, NULL), 0);
-    close(listener);
-}
-
 /* ---- Files that do not keep up */
 
 enum { OVERFLOW_FRAMES = 9000 }; /* more than a feed and a pipe hold */
@@ -282,12 +250,12 @@ static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state)
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     assert_true(fcntl(ends[1], F_SETPIPE_SZ, 4096) > 0);
-    struct tape stalled, other;
-    assert_ok(start_tape(*state, &stalled, (struct tape_order){.world = "1"}, ends[1]));
+    struct remote_recorder stalled, other;
+    assert_ok(start_tape(*state, &stalled, (struct record_options){.world = "1"}, ends[1]));
     close(ends[1]);
     game_play(&game, OVERFLOW_FRAMES - 3);
     const int file = open("other", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    assert_ok(start_tape(*state, &other, (struct tape_order){.world = "1"}, file));
+    assert_ok(start_tape(*state, &other, (struct record_options){.world = "1"}, file));
     close(file);
     game_play(&game, 3);
     assert_ok(finish_tape(&other));
@@ -302,7 +270,7 @@ static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state)
     assert_true(info->is_finished && info->gap_count == 1 && info->gaps[0].cause == GAP_BEHIND);
     assert_true(info->gaps[0].first_tick == info->frame_count + 1 &&
                 info->gaps[0].last_tick == OVERFLOW_FRAMES);
-    assert_int_equal(stalled.news.lost_count, OVERFLOW_FRAMES - info->frame_count);
+    assert_int_equal(stalled.latest.lost_count, OVERFLOW_FRAMES - info->frame_count);
     recording_close(recording);
     close(ends[0]);
 }
@@ -348,8 +316,8 @@ static void a_stalled_reader_does_not_keep_the_daemon_from_stopping(void **state
     struct game game = game_open(3000, (jostle_options){.substeps = 1});
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
-    struct tape tape;
-    assert_ok(start_tape(*state, &tape, (struct tape_order){.world = "1"}, ends[1]));
+    struct remote_recorder tape;
+    assert_ok(start_tape(*state, &tape, (struct record_options){.world = "1"}, ends[1]));
     game_play(&game, 4);
     test_daemon_stop(*state);
     assert_fails(finish_tape(&tape), JOSTLE_E_STORAGE, "its reader has stopped reading");
@@ -438,10 +406,10 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
     const unsigned descriptor_count = count_descriptors(daemon->pid);
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
-    struct tape tape;
+    struct remote_recorder tape;
     const uint64_t start_ns = monotonic_ns();
-    assert_ok(start_tape(daemon, &tape, (struct tape_order){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0},
-                         ends[1]));
+    assert_ok(start_tape(daemon, &tape,
+                         (struct record_options){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0}, ends[1]));
     close(ends[1]);
     for (int left = 20; left > 0; left--) {
         uint64_t sequence;
@@ -451,7 +419,7 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
     }
     jostle_destroy_level(level);
     assert_ok(finish_tape(&tape));
-    assert_in_range(tape.news.frame_count, 1, 1 + 2 * (monotonic_ns() - start_ns) / NS_PER_S);
+    assert_in_range(tape.latest.frame_count, 1, 1 + 2 * (monotonic_ns() - start_ns) / NS_PER_S);
 
     struct recording_stream stream = {0};
     struct error error;
@@ -583,17 +551,17 @@ static void only_those_who_could_join_a_world_may_record_it(void **state) {
     struct game games[] = {game_open(1, defaults), game_open(1, (jostle_options){.name = "keep"}),
                            game_open(1, (jostle_options){.name = "plaza"})};
     assert_true(seteuid(0) == 0 && seteuid(OTHER_USER) == 0);
-    struct tape tape, second;
+    struct remote_recorder tape, second;
     for (const char *const *world = LIST("1", "2", "keep"); *world; world++)
-        assert_fails(start_tape(daemon, &tape, (struct tape_order){.world = *world}, file), JOSTLE_E_DENIED,
-                     "another user");
-    assert_ok(start_tape(daemon, &tape, (struct tape_order){.world = "plaza"}, file));
-    assert_fails(start_tape(daemon, &second, (struct tape_order){.world = "3"}, file), JOSTLE_E_CAPACITY,
+        assert_fails(start_tape(daemon, &tape, (struct record_options){.world = *world}, file),
+                     JOSTLE_E_DENIED, "another user");
+    assert_ok(start_tape(daemon, &tape, (struct record_options){.world = "plaza"}, file));
+    assert_fails(start_tape(daemon, &second, (struct record_options){.world = "3"}, file), JOSTLE_E_CAPACITY,
                  "per_user.recordings");
     assert_ok(finish_tape(&tape));
     assert_int_equal(seteuid(0), 0);
     (void)test_daemon_reload(*state, "shared_names: [\"*\"]");
-    assert_status(start_tape(daemon, &tape, (struct tape_order){.world = "1"}, file), JOSTLE_E_DENIED);
+    assert_status(start_tape(daemon, &tape, (struct record_options){.world = "1"}, file), JOSTLE_E_DENIED);
     for (size_t i = 0; i < COUNT_OF(games); i++) game_close(&games[i]);
     close(file);
 }
@@ -609,8 +577,8 @@ static void one_unmapped_user_cannot_record_anothers_world(void **state) {
     struct game game = open_recorded("own", 1, defaults);
     game_play(&game, 2);
     assert_true(seteuid(0) == 0 && seteuid(OTHER_USER) == 0);
-    struct tape tape;
-    assert_fails(start_tape(daemon, &tape, (struct tape_order){.world = "1"}, file), JOSTLE_E_DENIED,
+    struct remote_recorder tape;
+    assert_fails(start_tape(daemon, &tape, (struct record_options){.world = "1"}, file), JOSTLE_E_DENIED,
                  "user namespace does not map this user");
     assert_int_equal(seteuid(0), 0);
     game_close(&game);
@@ -623,14 +591,15 @@ static void a_bad_request_is_refused(void **state) {
     struct game game = game_open(1, defaults);
     save_bytes("a", "", 0);
     const int fds[] = {open("a", O_RDONLY | O_CLOEXEC), open(".", O_RDONLY | O_CLOEXEC)};
-    struct tape tape;
-    assert_fails(start_tape(*state, &tape, (struct tape_order){.world = "1"}, fds[0]), JOSTLE_E_INVALID,
+    struct remote_recorder tape;
+    assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1"}, fds[0]), JOSTLE_E_INVALID,
                  "not open for writing");
-    assert_fails(start_tape(*state, &tape, (struct tape_order){.world = "1"}, fds[1]), JOSTLE_E_INVALID,
+    assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1"}, fds[1]), JOSTLE_E_INVALID,
                  "a file, a pipe or a socket");
-    assert_fails(start_tape(*state, &tape, (struct tape_order){.world = "1", .flags = 64}, fds[0]),
+    assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1", .flags = 64}, fds[0]),
                  JOSTLE_E_MISMATCH, "upgrade");
-    assert_status(start_tape(*state, &tape, (struct tape_order){.world = ""}, fds[0]), JOSTLE_E_NOT_FOUND);
+    assert_status(start_tape(*state, &tape, (struct record_options){.world = ""}, fds[0]),
+                  JOSTLE_E_NOT_FOUND);
     const struct record_request request = {.type = MESSAGE_RECORD, .magic = PROTOCOL_MAGIC, .world = "1"};
     for (size_t fd_count = 1; fd_count <= 2; fd_count++) {
         const int socket = peer_connect(*state);
@@ -652,7 +621,6 @@ int main(void) {
         RECORDING_TEST(the_file_goes_on_through_restarts),
         RECORDING_TEST(no_file_is_lost_or_shared),
         RECORDING_TEST(a_recording_that_cannot_begin_fails_the_open),
-        RECORDING_TEST(a_daemon_too_old_to_record_is_named),
         RECORDING_TEST(a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up),
         RECORDING_TEST(a_game_goes_on_being_recorded_after_a_gap_that_is_logged),
         RECORDING_TEST(a_stalled_reader_does_not_keep_the_daemon_from_stopping),

@@ -27,9 +27,16 @@ struct script {
 };
 
 static struct recording_frame frame_of(const struct draft_frame *draft) {
-    return (struct recording_frame){draft->head,     &draft->member, draft->profiles, &draft->obstacle,
-                                    draft->pushes,   &draft->blast,  draft->queries,  draft->agents,
-                                    draft->handoffs, draft->results};
+    return (struct recording_frame){.head = draft->head,
+                                    .members = &draft->member,
+                                    .profiles = draft->profiles,
+                                    .obstacles = &draft->obstacle,
+                                    .pushes = draft->pushes,
+                                    .blasts = &draft->blast,
+                                    .queries = draft->queries,
+                                    .agents = draft->agents,
+                                    .handoffs = draft->handoffs,
+                                    .results = (void *)draft->results};
 }
 
 /* Leaves the file "a", and no daemon. */
@@ -47,18 +54,17 @@ static struct script record_game(struct test_daemon *daemon) {
         const struct recording_frame *from = must_read(recording, i), to = frame_of(&script.frames[i]);
         script.frames[i].head = from->head;
         assert_in_range(from->head.query_count, 1, MOST_QUERIES);
-        for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
-            const struct array_view view = frame_array(from, array);
-            memcpy((void *)frame_array(&to, array).records, view.records,
-                   (size_t)view.count * view.record_bytes);
-        }
+        script.frames[i].member = from->members[0];
+        for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+            if (is_array_recorded(array, 0))
+                memcpy(to.arrays[array], from->arrays[array], recorded_bytes(from, array));
     }
     recording_close(recording);
     return script;
 }
 
 static void save_as_b(const struct script *script) {
-    struct reel reel = {0};
+    struct array reel = {0};
     const struct recording_sink sink = reel_sink(&reel, false);
     struct encoder encoder;
     assert_true(encoder_begin(&encoder, &sink, &script->world, 1));
@@ -68,8 +74,8 @@ static void save_as_b(const struct script *script) {
     }
     assert_true(encoder_write_end(&encoder));
     encoder_free(&encoder);
-    save_bytes("b", reel.buffer.bytes, reel.size_bytes);
-    free(reel.buffer.bytes);
+    save_bytes("b", reel.items, reel.count);
+    free(reel.items);
 }
 
 static const char *diff_with(const struct script *script, int status) {
@@ -109,17 +115,18 @@ static void no_bit_of_a_frame_goes_uncompared(void **state) {
     struct draft_frame second = first;
     const struct recording_frame a = frame_of(&first), b = frame_of(&second), *const frames[2] = {&a, &b};
     struct comparison comparison = {.units_per_metre = 1};
-    for (enum frame_array array = ARRAY_PROFILES; array < ARRAY_COUNT; array++) {
-        const struct array_view view = frame_array(&b, array);
-        for (unsigned char *at = (void *)view.records, *end = at + view.record_bytes; at < end; at++) {
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        if (!is_array_recorded(array, 0)) continue;
+        for (unsigned char *at = b.arrays[array], *end = at + array_info(array)->record_bytes; at < end;
+             at++) {
             *at ^= 0x40;
-            assert_int_equal(compare_frames(&comparison, frames), array == ARRAY_RESULTS   ? FINDING_RESULT
-                                                                  : array == ARRAY_QUERIES ? FINDING_QUERY
-                                                                                           : FINDING_INPUT);
+            assert_int_equal(compare_frames(&comparison, frames), array == ARRAY_RESULTS   ? MISMATCH_RESULT
+                                                                  : array == ARRAY_QUERIES ? MISMATCH_QUERY
+                                                                                           : MISMATCH_INPUT);
             *at ^= 0x40;
         }
     }
-    assert_int_equal(compare_frames(&comparison, frames), FINDING_NONE);
+    assert_int_equal(compare_frames(&comparison, frames), MISMATCH_NONE);
     comparison_free(&comparison);
 }
 
@@ -189,11 +196,11 @@ static void a_setting_of_a_later_release_is_owned_up_to(void **state) {
 
 static void damage_and_emptiness_are_failures(void **state) {
     struct script script = record_game(*state);
-    struct reel reel = {0};
+    struct array reel = {0};
     reel_load(&reel, "a");
-    reel.buffer.bytes[reel.size_bytes - sizeof(struct block_header) - 1] ^= 1;
-    save_bytes("b", reel.buffer.bytes, reel.size_bytes);
-    free(reel.buffer.bytes);
+    ((unsigned char *)reel.items)[reel.count - sizeof(struct block_header) - 1] ^= 1;
+    save_bytes("b", reel.items, reel.count);
+    free(reel.items);
     assert_contains(ctl(1, "replay", "b"), "cannot read frame 8 of b: a block's checksum is wrong");
     assert_contains(ctl(1, "diff", "a", "b"), "damaged");
     script.frames[2].head.flags |= FRAME_HAS_LEVEL;

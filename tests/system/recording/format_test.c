@@ -3,9 +3,9 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "client/ctl/recording/stream.h"
+#include "client/ctl/recording/reader.h"
 #include "shm/base/version.h"
-#include "shm/recording/checksum.h"
+#include "shm/recording/codec.h"
 #include "shm/recording/name.h"
 #include "tests/support/random.h"
 #include "tests/system/recording/support.h"
@@ -19,7 +19,7 @@ static char fixture_path[PATH_MAX];
 
 /* A recording of noise, and what each of its frames must read as. */
 struct sample {
-    struct reel reel;
+    struct array reel;
     size_t frame_count;
     uint64_t digests[MOST_FRAMES];
     size_t ends[MOST_FRAMES];
@@ -41,12 +41,12 @@ static struct recording_frame noisy_frame(uint64_t *seed, uint64_t tick, uint32_
                                              .query_count = member.query_count,
                                              .agent_count = member.agent_count},
                                     .members = &member};
-    for (enum frame_array array = ARRAY_PROFILES; array < ARRAY_COUNT; array++) {
-        const struct array_view view = frame_array(&frame, array);
-        const uint32_t word_count = view.count * view.record_bytes / 8;
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        if (!is_array_recorded(array, 0)) continue;
+        const uint32_t word_count = (uint32_t)recorded_bytes(&frame, array) / 8;
         for (uint32_t left = random_below(seed, 1 + (word_count >> random_below(seed, 12))); left > 0; left--)
             noise[array][random_below(seed, word_count)] ^= random_next(seed) >> random_below(seed, 64);
-        frame_set_array(&frame, array, noise[array]);
+        frame.arrays[array] = noise[array];
     }
     return frame;
 }
@@ -62,14 +62,14 @@ static void add_session(struct sample *sample, uint64_t first_tick, size_t frame
         const struct recording_frame frame = noisy_frame(&seed, first_tick + i, most_agents);
         assert_true(encoder_write_frame(&encoder, &frame));
         sample->digests[sample->frame_count] = digest_frame(&frame);
-        sample->ends[sample->frame_count++] = sample->reel.size_bytes;
+        sample->ends[sample->frame_count++] = sample->reel.count;
     }
     assert_true(encoder_write_end(&encoder));
     encoder_free(&encoder);
 }
 
 static struct recording *open_bytes(const struct sample *sample, size_t size_bytes) {
-    save_bytes("sample", sample->reel.buffer.bytes, size_bytes);
+    save_bytes("sample", sample->reel.items, size_bytes);
     return must_open("sample");
 }
 
@@ -92,7 +92,7 @@ static void any_bits_come_back_in_any_order_with_either_codec(void **state) {
     struct sample sample = {0};
     add_session(&sample, 100, 35, NOISE_RECORDS, false);
     add_session(&sample, 135, 35, NOISE_RECORDS, true);
-    struct recording *recording = open_bytes(&sample, sample.reel.size_bytes);
+    struct recording *recording = open_bytes(&sample, sample.reel.count);
     const struct recording_info *info = recording_info(recording);
     assert_true(info->is_finished && info->gap_count == 0 && info->skipped_bytes == 0);
     assert_holds(recording, &sample, MOST_FRAMES);
@@ -103,7 +103,7 @@ static void any_bits_come_back_in_any_order_with_either_codec(void **state) {
     }
     assert_int_equal(recording_find(recording, 170), MOST_FRAMES);
     recording_close(recording);
-    free(sample.reel.buffer.bytes);
+    free(sample.reel.items);
 }
 
 static void a_file_cut_anywhere_opens_to_its_last_whole_frame(void **state) {
@@ -111,7 +111,7 @@ static void a_file_cut_anywhere_opens_to_its_last_whole_frame(void **state) {
     struct sample sample = {0};
     add_session(&sample, 1, 4, 3, true);
     size_t whole_count = 0;
-    for (size_t size = FIRST_BLOCK_BYTES; size < sample.reel.size_bytes; size++) {
+    for (size_t size = FIRST_BLOCK_BYTES; size < sample.reel.count; size++) {
         whole_count += whole_count < sample.frame_count && size == sample.ends[whole_count];
         struct recording *recording = open_bytes(&sample, size);
         assert_true(!recording_info(recording)->is_finished && recording_info(recording)->skipped_bytes == 0);
@@ -119,11 +119,12 @@ static void a_file_cut_anywhere_opens_to_its_last_whole_frame(void **state) {
         recording_close(recording);
     }
     /* As after a power cut. */
-    memset(sample.reel.buffer.bytes + sample.ends[2] - 20, 0, sample.reel.size_bytes - sample.ends[2] + 20);
-    struct recording *recording = open_bytes(&sample, sample.reel.size_bytes);
+    memset(((unsigned char *)sample.reel.items) + sample.ends[2] - 20, 0,
+           sample.reel.count - sample.ends[2] + 20);
+    struct recording *recording = open_bytes(&sample, sample.reel.count);
     assert_holds(recording, &sample, 2);
     recording_close(recording);
-    free(sample.reel.buffer.bytes);
+    free(sample.reel.items);
 }
 
 static void a_session_goes_on_after_a_block_torn_anywhere(void **state) {
@@ -131,16 +132,16 @@ static void a_session_goes_on_after_a_block_torn_anywhere(void **state) {
     for (size_t lost_bytes = 1; lost_bytes < 200; lost_bytes += 7) {
         struct sample sample = {0};
         add_session(&sample, 1, 3, 3, true);
-        sample.reel.size_bytes = sample.ends[--sample.frame_count] - lost_bytes;
+        sample.reel.count = sample.ends[--sample.frame_count] - lost_bytes;
         add_session(&sample, 6, 2, 3, true);
-        struct recording *recording = open_bytes(&sample, sample.reel.size_bytes);
+        struct recording *recording = open_bytes(&sample, sample.reel.count);
         const struct recording_info *info = recording_info(recording);
         assert_holds(recording, &sample, 4);
         assert_true(info->gap_count == 1 && info->skipped_bytes == 0 && info->is_finished);
         assert_true(info->gaps[0].first_tick == 3 && info->gaps[0].last_tick == 5);
         assert_int_equal(info->gaps[0].cause, GAP_RESTART);
         recording_close(recording);
-        free(sample.reel.buffer.bytes);
+        free(sample.reel.items);
     }
 }
 
@@ -149,9 +150,9 @@ static void a_flipped_bit_is_noticed_and_costs_frames_up_to_the_next_keyframe(vo
     struct sample sample = {0};
     add_session(&sample, 1, 34, 3, false);
     for (size_t at = sample.ends[28]; at < sample.ends[29]; at++) {
-        sample.reel.buffer.bytes[at] ^= (unsigned char)(1 << at % 8);
-        struct recording *recording = open_bytes(&sample, sample.reel.size_bytes);
-        sample.reel.buffer.bytes[at] ^= (unsigned char)(1 << at % 8);
+        ((unsigned char *)sample.reel.items)[at] ^= (unsigned char)(1 << at % 8);
+        struct recording *recording = open_bytes(&sample, sample.reel.count);
+        ((unsigned char *)sample.reel.items)[at] ^= (unsigned char)(1 << at % 8);
         uint64_t sound_count = 0;
         for (size_t i = 0; i < recording_info(recording)->frame_count; i++) {
             struct error error;
@@ -162,7 +163,7 @@ static void a_flipped_bit_is_noticed_and_costs_frames_up_to_the_next_keyframe(vo
         assert_int_equal(sound_count, 34 - 3);
         recording_close(recording);
     }
-    free(sample.reel.buffer.bytes);
+    free(sample.reel.items);
 }
 
 static void assert_refused(const char *path, const char *words) {
@@ -183,16 +184,16 @@ static void what_is_no_recording_is_refused_in_words(void **state) {
     struct sample sample = {0};
     add_session(&sample, 1, 1, 3, true);
     for (size_t size = 1; size < FIRST_BLOCK_BYTES; size++) {
-        save_bytes("stub", sample.reel.buffer.bytes, size);
+        save_bytes("stub", sample.reel.items, size);
         assert_refused("stub", "cut short at its start");
     }
-    free(sample.reel.buffer.bytes);
+    free(sample.reel.items);
     const struct block_header later = {.magic = BLOCK_MAGIC, .format = RECORDING_FORMAT + 1};
     save_bytes("later", &later, sizeof later);
     assert_refused("later", "format 2, and this jostlectl reads up to 1");
 }
 
-static void add_raw_block(struct reel *reel, uint8_t kind, const void *head, size_t known_bytes) {
+static void add_raw_block(struct array *reel, uint8_t kind, const void *head, size_t known_bytes) {
     struct {
         struct block_header header;
         unsigned char head[400];
@@ -204,7 +205,7 @@ static void add_raw_block(struct reel *reel, uint8_t kind, const void *head, siz
                {0}};
     memset(block.head, 0xAB, sizeof block.head);
     memcpy(block.head, head, known_bytes);
-    block.header.front_checksum = checksum_of((char *)&block + 16, sizeof block - 16);
+    block.header.prefix_checksum = checksum_of((char *)&block + 16, sizeof block - 16);
     assert_true(reel_sink(reel, false).write(reel, &block, sizeof block));
 }
 
@@ -215,12 +216,12 @@ static void longer_heads_and_unknown_blocks_are_skipped(void **state) {
     add_raw_block(&sample.reel, 200, "", 0);
     add_raw_block(&sample.reel, BLOCK_GAP, &(struct recorded_gap){3, 9}, sizeof(struct recorded_gap));
     add_session(&sample, 10, 2, 3, true);
-    struct recording *recording = open_bytes(&sample, sample.reel.size_bytes);
+    struct recording *recording = open_bytes(&sample, sample.reel.count);
     const struct recording_info *info = recording_info(recording);
     assert_holds(recording, &sample, 4);
     assert_true(info->skipped_bytes == 0 && info->gap_count == 1 && info->gaps[0].cause == GAP_BEHIND);
     recording_close(recording);
-    free(sample.reel.buffer.bytes);
+    free(sample.reel.items);
 }
 
 static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
@@ -232,10 +233,10 @@ static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
     struct recording_stream stream = {0};
     struct error error;
     size_t frame_count = 0;
-    for (uint64_t seed = 1, sent = 0; sent < sample.reel.size_bytes;) {
-        const size_t left = sample.reel.size_bytes - sent,
+    for (uint64_t seed = 1, sent = 0; sent < sample.reel.count;) {
+        const size_t left = sample.reel.count - sent,
                      size = 1 + random_below(&seed, left < 300 ? (uint32_t)left : 300);
-        assert_int_equal(write(ends[1], sample.reel.buffer.bytes + sent, size), size);
+        assert_int_equal(write(ends[1], ((unsigned char *)sample.reel.items) + sent, size), size);
         sent += size;
         while (recording_stream_next(&stream, ends[0], &error) == STREAM_FRAME)
             assert_int_equal(digest_frame(&stream.decoder.frame), sample.digests[frame_count++]);
@@ -245,7 +246,7 @@ static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
     assert_int_equal(recording_stream_next(&stream, ends[0], &error), STREAM_ENDED);
     close(ends[0]);
     recording_stream_free(&stream);
-    free(sample.reel.buffer.bytes);
+    free(sample.reel.items);
 }
 
 static void a_number_goes_before_the_extension(void **state) {
@@ -287,10 +288,11 @@ static void format_1_still_reads_as_it_was_written(void **state) {
         recording_level(recording, recording_head(recording, 0)->level_hash, &error);
     assert_true(level && level->heightfields[0].columns == 9 && level->mesh_count == 1 &&
                 level->plane_count == 1);
-    const bool is_current = info->world.simulation_version == SIMULATION_VERSION;
-    const char *printed = ctl(is_current ? 0 : EITHER_VERDICT, "replay", fixture_path);
-    assert_contains(printed, is_current ? "every hash matches" : "another simulation version");
-    assert_contains(printed, " 39 frames");
+    /* The solver has changed since simulation version 2, so replay must solve every frame and report the
+     * difference. */
+    const char *printed = ctl(1, "replay", fixture_path);
+    assert_contains(printed, "Frame 1 is the first to differ: its hash was a083f4ffed5f5747");
+    assert_contains(printed, " of 39 frames, as they may: simulation version 2 made the recording");
     assert_null(strstr(printed, "cannot"));
     recording_close(recording);
 }

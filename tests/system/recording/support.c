@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 #include "shm/base/mix.h"
-#include "shm/recording/checksum.h"
+#include "shm/recording/codec.h"
 #include "shm/recording/name.h"
 
 static char first_folder[PATH_MAX];
@@ -25,11 +25,9 @@ int recording_tear_down(void **state) {
 }
 
 static bool append(void *context, const void *bytes, size_t size_bytes) {
-    struct reel *reel = context;
-    if (!buffer_reserve(&reel->buffer, reel->size_bytes + size_bytes)) return false;
-    memcpy(reel->buffer.bytes + reel->size_bytes, bytes, size_bytes);
-    reel->size_bytes += size_bytes;
-    return true;
+    unsigned char *added = array_add_bytes(context, size_bytes);
+    if (added) memcpy(added, bytes, size_bytes);
+    return added != NULL;
 }
 
 static size_t compress(void *context, void *to, size_t room_bytes, const void *from, size_t size_bytes) {
@@ -38,11 +36,11 @@ static size_t compress(void *context, void *to, size_t room_bytes, const void *f
     return ZSTD_isError(packed_bytes) ? 0 : packed_bytes;
 }
 
-struct recording_sink reel_sink(struct reel *reel, bool compresses) {
+struct recording_sink reel_sink(struct array *reel, bool compresses) {
     return (struct recording_sink){append, compresses ? compress : NULL, reel};
 }
 
-void reel_load(struct reel *reel, const char *path) {
+void reel_load(struct array *reel, const char *path) {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     assert_true(fd >= 0);
     char bytes[4096];
@@ -52,11 +50,11 @@ void reel_load(struct reel *reel, const char *path) {
 }
 
 const char *load_text(const char *path) {
-    static struct reel text;
-    text.size_bytes = 0;
+    static struct array text;
+    text.count = 0;
     reel_load(&text, path);
     assert_true(append(&text, "", 1));
-    return (const char *)text.buffer.bytes;
+    return text.items;
 }
 
 void save_bytes(const char *path, const void *bytes, size_t size_bytes) {
@@ -88,15 +86,21 @@ const struct recording_frame *must_read(struct recording *recording, size_t inde
     return frame;
 }
 
+size_t recorded_bytes(const struct recording_frame *frame, enum frame_array array) {
+    return (size_t)recorded_length(&frame->head, array) * array_info(array)->record_bytes;
+}
+
 uint64_t digest_frame(const struct recording_frame *frame) {
     struct recorded_frame head = frame->head;
     head.serial = 0;
     head.flags &= ~(uint32_t)FRAME_KEY;
     uint64_t digest = checksum_of(&head, sizeof head);
-    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
-        const struct array_view view = frame_array(frame, array);
-        digest = mix64(digest + checksum_of(view.records, (size_t)view.count * view.record_bytes));
-    }
+    /* The digest of the stored fixture depends on this order. */
+    static const enum frame_array order[] = {ARRAY_PROFILES, ARRAY_OBSTACLES, ARRAY_PUSHES,   ARRAY_BLASTS,
+                                             ARRAY_QUERIES,  ARRAY_AGENTS,    ARRAY_HANDOFFS, ARRAY_RESULTS};
+    digest = mix64(digest + checksum_of(frame->members, head.member_count * sizeof *frame->members));
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        digest = mix64(digest + checksum_of(frame->arrays[order[i]], recorded_bytes(frame, order[i])));
     return digest;
 }
 
@@ -118,7 +122,6 @@ pid_t ctl_start(const char *const *words) {
 const char *ctl_finish(pid_t pid, int status) {
     const int got = await_exit(pid);
     const char *printed = load_text("printed");
-    if (status == EITHER_VERDICT ? got != 0 && got != 1 : got != status)
-        fail_msg("jostlectl gave %d, not %d:\n%s", got, status, printed);
+    if (got != status) fail_msg("jostlectl gave %d, not %d:\n%s", got, status, printed);
     return printed;
 }

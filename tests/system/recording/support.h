@@ -10,13 +10,9 @@ int recording_set_up(void **state);
 int recording_tear_down(void **state);
 #define RECORDING_TEST(name) cmocka_unit_test_setup_teardown(name, recording_set_up, recording_tear_down)
 
-/* Bytes in memory, as an encoder's sink. Starts all zero. */
-struct reel {
-    struct buffer buffer;
-    size_t size_bytes;
-};
-struct recording_sink reel_sink(struct reel *reel, bool compresses);
-void reel_load(struct reel *reel, const char *path);
+/* A sink that appends to an array of bytes. */
+struct recording_sink reel_sink(struct array *reel, bool compresses);
+void reel_load(struct array *reel, const char *path);
 const char *load_text(const char *path); /* valid until the next call */
 void save_bytes(const char *path, const void *bytes, size_t size_bytes);
 
@@ -25,13 +21,13 @@ mode_t mode_of(const char *path);
 struct recording *must_open(const char *path);
 const struct recording_frame *must_read(struct recording *recording, size_t index);
 
+size_t recorded_bytes(const struct recording_frame *frame, enum frame_array array);
+
 /* Of the head, but for what the encoder sets, and of every array. */
 uint64_t digest_frame(const struct recording_frame *frame);
 
 /* Starts jostlectl with these words, for the test's daemon. */
 pid_t ctl_start(const char *const *words);
-
-enum { EITHER_VERDICT = -1 /* 0 or 1 */ };
 
 /* Requires that exit status. Gives all that it printed, through load_text. */
 const char *ctl_finish(pid_t pid, int status);

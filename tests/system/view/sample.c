@@ -10,7 +10,7 @@
 #include "shm/recording/encoder.h"
 #include "tests/support/random.h"
 
-enum { MAX_AGENTS = 500 };
+enum { SAMPLE_AGENTS = 500 };
 
 struct writer {
     struct sample sample;
@@ -20,9 +20,9 @@ struct writer {
     float metre;
     int horizontal_axis, up_axis;
     uint64_t seed;
-    jostle_agent agents[MAX_AGENTS];
-    jostle_handoff handoffs[MAX_AGENTS];
-    jostle_result results[MAX_AGENTS];
+    jostle_agent agents[SAMPLE_AGENTS];
+    jostle_handoff handoffs[SAMPLE_AGENTS];
+    jostle_result results[SAMPLE_AGENTS];
 };
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
@@ -85,7 +85,7 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
                                     .handoffs = writer->handoffs,
                                     .results = writer->results};
     if (tick == sample->refused_tick) {
-        member = (struct recorded_member){.part = PART_REFUSED};
+        member = (struct recorded_member){.state = MEMBER_FAILED};
         frame.head = (struct recorded_frame){.tick = tick, .flags = FRAME_REFUSED, .member_count = 1};
     }
     writer->corrupts_block = tick == sample->damaged_tick;
@@ -116,7 +116,7 @@ static bool write_all(struct writer *writer) {
 
 bool sample_write(const char *path, struct sample sample) {
     static struct writer writer;
-    if (sample.agent_count > MAX_AGENTS) return false;
+    if (sample.agent_count > SAMPLE_AGENTS) return false;
     if (sample.tick_step == 0) sample.tick_step = 1;
     writer = (struct writer){.sample = sample,
                              .file = fopen(path, "we"),

@@ -9,7 +9,7 @@
 #include "tests/system/recording/support.h"
 #include "tests/system/view/sample.h"
 
-#define SECTION_START "<script class=\"section\" type=\"text/plain\">"
+#define ARRAY_START "<script class=\"section\" type=\"text/plain\">"
 
 static const struct sample plain = {.last_tick = 20, .agent_count = 3};
 static const struct sample large = {.last_tick = 200, .agent_count = 500, .is_noisy = true};
@@ -33,10 +33,10 @@ static const unsigned char *inflate_section(const char *page, int number, uLongf
     static unsigned char packed[1 << 16], bytes[1 << 16];
     const char *at = load_text(page);
     if (number < 0)
-        for (const char *next = at; (next = strstr(next, SECTION_START)); next++) number++;
+        for (const char *next = at; (next = strstr(next, ARRAY_START)); next++) number++;
     for (int i = 0; i <= number; i++) {
-        assert_non_null(at = strstr(at, SECTION_START));
-        at += strlen(SECTION_START);
+        assert_non_null(at = strstr(at, ARRAY_START));
+        at += strlen(ARRAY_START);
     }
     size_t count = 0;
     for (unsigned bits = 0, bit_count = 0; strchr(digits, *at) && count < sizeof packed; at++) {

@@ -59,7 +59,7 @@ static void host_start(struct host *host, const char *socket) {
     struct server_setup setup = {.config = &host->config,
                                  .cores = &host->cores,
                                  .loop = loop_create(EVENT_LOOP_EPOLL, &error),
-                                 .pool = pool_create(2, 2 * SOLVER_STACK_BYTES),
+                                 .pool = pool_create("test", 2, 2 * SOLVER_STACK_BYTES),
                                  .listener = host->listener.fd};
     assert_true(setup.loop && setup.pool && isa_choose("auto", &setup.isa, &error));
     host->stop_fd = eventfd(0, EFD_CLOEXEC);

@@ -118,17 +118,17 @@ static void the_tightest_memory_limit_on_the_way_to_the_root_counts(void **state
     write_file(root, "pod/game/memory.max", "max\n");
     write_file(root, "memory/docker/game/memory.limit_in_bytes", "9223372036854771712\n");
     assert_int_equal(cgroup_memory_limit(groups, root), UINT64_MAX);
-    assert_int_equal(cgroup_memory_room(groups, root), UINT64_MAX);
+    assert_int_equal(cgroup_memory_available(groups, root), UINT64_MAX);
 
     write_file(root, "pod/memory.max", "8000000000\n");
     write_file(root, "pod/memory.stat", "anon 1000\nfile 70\nanon_thp 50\nshmem 2000\n");
     assert_int_equal(cgroup_memory_limit(groups, root), 8000000000);
-    assert_int_equal(cgroup_memory_room(groups, root), 6000000000 - 3000);
+    assert_int_equal(cgroup_memory_available(groups, root), 6000000000 - 3000);
 
     write_file(root, "memory/docker/memory.limit_in_bytes", "4000\n");
     write_file(root, "memory/docker/memory.stat", "rss 1\ntotal_rss 100\ntotal_shmem 200\n");
     assert_int_equal(cgroup_memory_limit(groups, root), 4000);
-    assert_int_equal(cgroup_memory_room(groups, root), 2700);
+    assert_int_equal(cgroup_memory_available(groups, root), 2700);
     test_daemon_clean(&scratch);
 }
 

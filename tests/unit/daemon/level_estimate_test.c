@@ -1,7 +1,7 @@
 /* What the daemon reserves before it builds a level, against what the level then takes. */
 #include <stdlib.h>
 
-#include "daemon/engine/level_unpack.h"
+#include "daemon/engine/level_blob.h"
 #include "daemon/engine/physics/level.h"
 #include "tests/support/test.h"
 

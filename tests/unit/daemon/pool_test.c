@@ -93,7 +93,7 @@ static void a_worker_takes_its_own_range_in_order_and_then_steals_from_the_back(
 static void every_task_runs_once_and_no_wake_is_lost(void **state) {
     (void)state;
     for (uint32_t worker_count = 1; worker_count <= 7; worker_count += 2) {
-        struct pool *pool = pool_create(worker_count, STACK_BYTES);
+        struct pool *pool = pool_create("test", worker_count, STACK_BYTES);
         struct sample samples[70] = {0};
         for (size_t i = 0; i < COUNT_OF(samples); i++) {
             samples[i].seed = i;
@@ -114,7 +114,7 @@ static void every_task_runs_once_and_no_wake_is_lost(void **state) {
 
 static void a_stuck_worker_holds_up_only_its_own_task_and_is_noticed(void **state) {
     (void)state;
-    struct pool *pool = pool_create(2, STACK_BYTES);
+    struct pool *pool = pool_create("test", 2, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
     struct sample stuck = {.fixed_task_count = 40, .gate = &gate}, other = {.fixed_task_count = 10};
@@ -155,7 +155,7 @@ static void a_worker_that_never_gets_its_core_holds_up_nothing(void **state) {
     (void)state;
     assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = freeze}, NULL), 0);
     for (uint32_t frozen = 0; frozen < 2; frozen++) {
-        struct pool *pool = pool_create(2, STACK_BYTES);
+        struct pool *pool = pool_create("test", 2, STACK_BYTES);
         is_frozen = may_thaw = false;
         /* TSan loses a signal that comes before the thread has started. */
         AWAIT(pthread_kill(pool_thread(pool, frozen), SIGUSR1) == 0 && is_frozen);
@@ -176,7 +176,7 @@ static void a_worker_that_never_gets_its_core_holds_up_nothing(void **state) {
 /* Were it charged for the stall, the rival would have about two hundred tasks before its next. */
 static void a_job_does_not_pay_for_time_in_which_its_worker_did_not_run(void **state) {
     (void)state;
-    struct pool *pool = pool_create(1, STACK_BYTES);
+    struct pool *pool = pool_create("test", 1, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
     struct sample stalled = {.fixed_task_count = 2, .gate = &gate, .gates_every_task = true};
@@ -198,7 +198,7 @@ static void a_job_does_not_pay_for_time_in_which_its_worker_did_not_run(void **s
 
 static void one_job_can_occupy_every_worker(void **state) {
     (void)state;
-    struct pool *pool = pool_create(5, STACK_BYTES);
+    struct pool *pool = pool_create("test", 5, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
     struct sample sample = {.fixed_task_count = 5, .gate = &gate, .gates_every_task = true};
@@ -213,7 +213,7 @@ static void one_job_can_occupy_every_worker(void **state) {
 /* Neither endless job would ever let the others finish if it kept the worker. */
 static void endless_jobs_starve_neither_each_other_nor_a_small_one(void **state) {
     (void)state;
-    struct pool *pool = pool_create(1, STACK_BYTES);
+    struct pool *pool = pool_create("test", 1, STACK_BYTES);
     struct sample large = {.fixed_task_count = MAX_TASKS, .task_us = 200}, busy = {.fixed_task_count = 2},
                   small = {.fixed_task_count = 2};
     add(pool, &large);
@@ -232,7 +232,7 @@ static void endless_jobs_starve_neither_each_other_nor_a_small_one(void **state)
 
 static void a_small_job_overtakes_in_the_middle_of_a_large_ones_pass(void **state) {
     (void)state;
-    struct pool *pool = pool_create(1, STACK_BYTES);
+    struct pool *pool = pool_create("test", 1, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
     struct sample large = {
@@ -259,7 +259,7 @@ static void a_small_job_overtakes_in_the_middle_of_a_large_ones_pass(void **stat
 
 static void a_removed_jobs_work_is_never_touched_again(void **state) {
     (void)state;
-    struct pool *pool = pool_create(4, STACK_BYTES);
+    struct pool *pool = pool_create("test", 4, STACK_BYTES);
     for (uint64_t seed = 0, round = 0; round < 1000; round++) {
         struct sample *sample = calloc(1, sizeof *sample);
         assert_non_null(sample);

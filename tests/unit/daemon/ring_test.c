@@ -10,14 +10,17 @@
 
 enum { FRAME_COUNT = 20000, AGENT_COUNT = 8 };
 
-static struct ring make_ring(struct layout layout) {
-    struct ring ring = {.layout = layout};
-    for (int role = 0; role < SEGMENT_COUNT; role++) ring.bases[role] = calloc(layout.segment_bytes[role], 1);
+static struct ring make_ring(uint32_t slot_count, struct record_counts capacity) {
+    struct ring ring = ring_layout(slot_count, &capacity);
+    for (int role = 0; role < RING_SEGMENT_COUNT; role++) {
+        ring.bases[role] = aligned_alloc(RING_ALIGNMENT, ring.segment_bytes[role]);
+        memset(ring.bases[role], 0, ring.segment_bytes[role]);
+    }
     return ring;
 }
 
 static void free_ring(struct ring *ring) {
-    for (int role = 0; role < SEGMENT_COUNT; role++) free(ring->bases[role]);
+    for (int role = 0; role < RING_SEGMENT_COUNT; role++) free(ring->bases[role]);
 }
 
 /* Both threads use one mapping, as ThreadSanitizer cannot see that two are the same memory. */
@@ -32,20 +35,19 @@ static void *consume(void *argument) {
     for (uint64_t sequence = 1; sequence <= FRAME_COUNT; sequence++) {
         struct frame_header header;
         while (ring_take(&exchange->ring, sequence - 1, &header) != RING_TAKEN) sched_yield();
-        const jostle_agent *agents = ring_array(&exchange->ring, SECTION_AGENTS, sequence);
-        jostle_result *results = ring_array(&exchange->ring, SECTION_RESULTS, sequence);
-        for (uint32_t i = 0; i < header.agent_count; i++) results[i].ground_id = (uint32_t)agents[i].id;
-        const struct frame_report report = {.tick = sequence, .agent_count = header.agent_count};
-        ring_write_report(&exchange->ring, sequence, &report);
+        const jostle_agent *agents = ring_array(&exchange->ring, ARRAY_AGENTS, sequence);
+        jostle_result *results = ring_array(&exchange->ring, ARRAY_RESULTS, sequence);
+        for (uint32_t i = 0; i < header.counts.agents; i++) results[i].ground_id = (uint32_t)agents[i].id;
+        *ring_report(&exchange->ring, sequence) = (struct frame_report){.tick = sequence, .counts = header.counts};
         if (ring_move_fence(&exchange->ring, sequence)) sem_post(&exchange->wake);
     }
     return NULL;
 }
 
 static void produce(const struct ring *ring, uint64_t sequence) {
-    jostle_agent *agents = ring_array(ring, SECTION_AGENTS, sequence);
+    jostle_agent *agents = ring_array(ring, ARRAY_AGENTS, sequence);
     for (uint32_t i = 0; i < AGENT_COUNT; i++) agents[i].id = sequence + i;
-    ring_submit(ring, sequence, &(struct frame_header){.agent_count = (uint32_t)(sequence % AGENT_COUNT)});
+    ring_submit(ring, sequence, &(struct frame_header){.counts.agents = (uint32_t)(sequence % AGENT_COUNT)});
 }
 
 /* A lost wake-up would hang here. */
@@ -54,10 +56,10 @@ static void collect(struct exchange *exchange, uint64_t sequence) {
     ring_ask_for_wake(ring, true);
     while (ring_solved(ring) < sequence) sem_wait(&exchange->wake);
     ring_ask_for_wake(ring, false);
-    const struct frame_report *report = ring_array(ring, SECTION_REPORT, sequence);
-    const jostle_result *results = ring_array(ring, SECTION_RESULTS, sequence);
-    assert_true(report->tick == sequence && report->agent_count == sequence % AGENT_COUNT);
-    for (uint32_t i = 0; i < report->agent_count; i++) assert_int_equal(results[i].ground_id, sequence + i);
+    const struct frame_report *report = ring_report(ring, sequence);
+    const jostle_result *results = ring_array(ring, ARRAY_RESULTS, sequence);
+    assert_true(report->tick == sequence && report->counts.agents == sequence % AGENT_COUNT);
+    for (uint32_t i = 0; i < report->counts.agents; i++) assert_int_equal(results[i].ground_id, sequence + i);
 }
 
 static void frames_cross_between_threads_whole_and_in_order(void **state) {
@@ -65,7 +67,7 @@ static void frames_cross_between_threads_whole_and_in_order(void **state) {
     enum { SLOT_COUNT = 16 };
     struct exchange exchange = {
         .ring =
-            make_ring(layout_plan((struct ring_shape){.slot_count = SLOT_COUNT, .max_agents = AGENT_COUNT}))};
+            make_ring(SLOT_COUNT, (struct record_counts){.agents = AGENT_COUNT})};
     sem_init(&exchange.wake, 0, 0);
     pthread_t consumer;
     assert_int_equal(pthread_create(&consumer, NULL, consume, &exchange), 0);
@@ -80,88 +82,66 @@ static void frames_cross_between_threads_whole_and_in_order(void **state) {
     free_ring(&exchange.ring);
 }
 
-static void a_planned_layout_passes_and_no_two_arrays_overlap(void **state) {
+/* Fails if any of the bytes is outside the segment, or has been claimed before. */
+static void claim_bytes(const struct ring *ring, enum ring_segment segment, void *bytes, size_t size_bytes) {
+    const uintptr_t base = (uintptr_t)ring->bases[segment];
+    assert_in_range((uintptr_t)bytes, base, base + ring->segment_bytes[segment] - size_bytes);
+    assert_int_equal((uintptr_t)bytes % RING_ALIGNMENT, 0);
+    assert_null(memchr(bytes, 1, size_bytes));
+    memset(bytes, 1, size_bytes);
+}
+
+static void claim_slot(const struct ring *ring, uint64_t sequence) {
+    claim_bytes(ring, RING_INPUT, &ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header));
+    claim_bytes(ring, RING_OUTPUT, ring_report(ring, sequence), sizeof(struct frame_report));
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        const size_t size_bytes = array_bytes(&ring->capacity, array);
+        if (size_bytes == 0)
+            assert_null(ring_array(ring, array, sequence));
+        else
+            claim_bytes(ring, array_is_input(array) ? RING_INPUT : RING_OUTPUT, ring_array(ring, array, sequence), size_bytes);
+    }
+}
+
+static void every_array_lies_in_its_segment_and_overlaps_no_other(void **state) {
     (void)state;
     for (uint64_t seed = 0, round = 0; round < 50; round++) {
-        struct ring_shape shape = {.slot_count = 2 + random_below(&seed, 5)};
-        shape.max_agents = 1 + random_below(&seed, 300);
-        for (int extra = 0; extra < EXTRA_COUNT; extra++) shape.room[extra] = 7 * random_below(&seed, 4);
-        struct section table[SECTION_COUNT];
-        struct ring ring = make_ring(layout_plan(shape));
-        struct layout checked;
-        struct error error;
-        assert_true(layout_check(table, layout_table(&ring.layout, table), shape, &checked, &error));
-        assert_memory_equal(&checked, &ring.layout, sizeof checked);
-        for (enum section_kind kind = SECTION_CURSOR; kind < SECTION_KIND_END; kind++) {
-            const struct section *section = layout_section(&checked, kind);
-            if (!section->kind) continue;
-            for (uint64_t sequence = 1; sequence <= (section->slot_stride ? shape.slot_count : 1);
-                 sequence++) {
-                const size_t size_bytes = (size_t)section->capacity * section->record_bytes;
-                assert_null(memchr(ring_array(&ring, kind, sequence), 1, size_bytes));
-                memset(ring_array(&ring, kind, sequence), 1, size_bytes);
-            }
-        }
+        struct record_counts capacity = {.agents = 1 + random_below(&seed, 300), .profiles = MAX_PROFILES};
+        for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) capacity.of[array] = 7 * random_below(&seed, 4);
+        struct ring ring = make_ring(2 + random_below(&seed, 5), capacity);
+        claim_bytes(&ring, RING_INPUT, ring_input(&ring), sizeof(struct ring_input));
+        claim_bytes(&ring, RING_OUTPUT, ring_output(&ring), sizeof(struct ring_output));
+        for (uint64_t sequence = 1; sequence <= ring.slot_count; sequence++) claim_slot(&ring, sequence);
         free_ring(&ring);
     }
 }
 
-/* In long double, which does not wrap. */
-static void assert_within_segments(const struct layout *layout) {
-    for (enum section_kind kind = SECTION_CURSOR; kind < SECTION_KIND_END; kind++) {
-        const struct section *section = layout_section(layout, kind);
-        assert_true(section->kind == kind && section->offset % 64 == 0 && section->slot_stride % 64 == 0);
-        assert_int_equal(section->segment,
-                         (kind >= SECTION_FENCE && kind <= SECTION_RESULTS) || kind >= SECTION_ANSWERS);
-        assert_true((long double)section->offset +
-                        (long double)section->slot_stride * (layout->slot_count - 1) +
-                        (long double)section->capacity * section->record_bytes <=
-                    (long double)layout->segment_bytes[section->segment]);
-    }
-    assert_true(layout_section(layout, SECTION_RESULTS)->capacity >= layout->max_agents);
-    assert_int_equal(layout_section(layout, SECTION_RESULTS)->record_bytes, sizeof(jostle_result));
-    assert_true(layout_section(layout, SECTION_ANSWERS)->capacity >= 4 &&
-                layout_section(layout, SECTION_HITS)->capacity >= 5);
-}
-
-static void whatever_table_passes_lies_within_its_segments(void **state) {
+static void a_game_cannot_raise_the_capacity_of_an_output(void **state) {
     (void)state;
-    const struct ring_shape shape = {.slot_count = 3, .max_agents = 100, .room = {1, 2, 3, 4, 5, 6}};
-    unsigned passed_count = 0;
-    for (uint64_t seed = 0, round = 0; round < 50000; round++) {
-        struct layout layout = layout_plan(shape), checked;
-        unsigned char *bytes = (unsigned char *)layout.sections;
-        for (uint32_t i = 1 + random_below(&seed, 3); i > 0; i--)
-            bytes[random_below(&seed, sizeof layout.sections)] ^=
-                (unsigned char)(1 << random_below(&seed, 8));
-        struct error error;
-        if (!layout_check(layout.sections, SECTION_COUNT, shape, &checked, &error)) continue;
-        assert_within_segments(&checked);
-        passed_count++;
-    }
-    assert_in_range(passed_count, 1000, 49000);
+    struct ring ring = make_ring(2, (struct record_counts){.agents = 4, .hits = 5, .events = 6});
+    const struct frame frame = ring_frame(&ring, &(struct frame_header){.counts = {.agents = 3, .hits = 99, .events = 99}}, 1);
+    assert_int_equal(frame.counts.agents, 3);
+    assert_int_equal(frame.counts.hits, 5);
+    assert_int_equal(frame.counts.events, 6);
+    free_ring(&ring);
 }
 
-static void a_record_reads_as_zero_where_the_sender_has_less(void **state) {
+static void reading_a_message_reports_a_wrong_size_and_stays_within_it(void **state) {
     (void)state;
     const struct message message = {.size_bytes = 6, .bytes = {1, 2, 3, 4, 5, 6, 7, 8}};
-    unsigned char record[4];
-    message_read(&message, record, sizeof record);
-    assert_memory_equal(record, "\1\2\3\4", 4);
-    message_read_at(&message, 1, 2, record, sizeof record);
-    assert_memory_equal(record, "\2\3\0\0", 4);
-    message_read_at(&message, 5, 100, record, sizeof record);
-    assert_memory_equal(record, "\6\0\0\0", 4);
-    message_read_at(&message, UINT64_MAX, 100, record, sizeof record);
-    assert_memory_equal(record, "\0\0\0\0", 4);
+    unsigned char record[8];
+    assert_true(message_read(&message, record, 6));
+    assert_false(message_read(&message, record, 4));
+    assert_false(message_read(&message, record, 8));
+    assert_memory_equal(record, "\1\2\3\4\5\6\0\0", 8);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_cross_between_threads_whole_and_in_order),
-        cmocka_unit_test(a_planned_layout_passes_and_no_two_arrays_overlap),
-        cmocka_unit_test(whatever_table_passes_lies_within_its_segments),
-        cmocka_unit_test(a_record_reads_as_zero_where_the_sender_has_less),
+        cmocka_unit_test(every_array_lies_in_its_segment_and_overlaps_no_other),
+        cmocka_unit_test(a_game_cannot_raise_the_capacity_of_an_output),
+        cmocka_unit_test(reading_a_message_reports_a_wrong_size_and_stays_within_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,282 @@
+/* The back end of libjostle-embedded. It solves a world's frames in the game's process, from a ring in private memory.
+ * It opens a world as a daemon with the default configuration would, and gives the same results and errors.
+ *
+ * Trust: the library has checked each frame's header, and the solver checks the records. */
+#include "client/lib/backend.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/embedded/recording.h"
+#include "client/embedded/thread_pool.h"
+#include "client/lib/error.h"
+#include "daemon/engine/frame_runner.h"
+#include "daemon/engine/physics/float_mode.h"
+#include "daemon/engine/physics/level.h"
+#include "daemon/engine/port/thread.h"
+#include "shm/base/version.h"
+#include "shm/protocol/level_format.h"
+
+#define NEEDS_DAEMON " needs the daemon, and this is libjostle-embedded; link libjostle, or "
+
+struct local_level {
+    jostle_level base;
+    struct level *built;
+    struct level_blob *blob; /* kept only if the world is recorded */
+};
+
+struct engine {
+    struct backend base;
+    struct event solved_event; /* is signalled when the fence moves, if the game has asked */
+    struct thread_pool *threads;
+    struct frame_runner *runner;
+    struct solver_setup setup;
+    struct arena solver_memory, ring_memory[RING_SEGMENT_COUNT];
+    struct local_recording *recording; /* NULL unless the world is recorded */
+    const struct local_level *levels[MAX_RING_SLOTS]; /* of the submitted frames */
+    _Atomic uint64_t submitted;                       /* its release publishes the frame's level */
+
+    /* The rest belongs to the thread that runs the frames. */
+    struct solver *solver; /* NULL until the first frame */
+    uint64_t solved;
+    struct frame_member member;
+};
+
+static struct engine *engine_of(struct backend *backend) { return (struct engine *)backend; }
+
+/* ---- The frame source */
+
+static bool start_frame(void *context, struct frame_input *input) {
+    struct engine *engine = context;
+    const struct ring *ring = &engine->base.ring;
+    const uint64_t sequence = engine->solved + 1;
+    if (atomic_load_explicit(&engine->submitted, memory_order_acquire) < sequence) return false;
+    const struct frame_header header = ring_read_header(ring, sequence);
+    const struct local_level *level = engine->levels[ring_slot(ring, sequence)];
+    engine->member = (struct frame_member){.pid = (uint32_t)engine->threads->process, .frame = ring_frame(ring, &header, sequence)};
+    *input = (struct frame_input){.frame = engine->member.frame, .level = level ? level->built : NULL,
+                                  .level_blob = level ? level->blob : NULL, .member_count = 1, .members = &engine->member};
+    return true;
+}
+
+static struct solver *get_solver(void *context, const struct frame_input *input) {
+    (void)input;
+    struct engine *engine = context;
+    if (!engine->solver) engine->solver = solver_init(engine->solver_memory.base, &engine->setup);
+    return engine->solver;
+}
+
+static uint64_t publish_frame(void *context, const struct frame_outcome *outcome) {
+    struct engine *engine = context;
+    const uint64_t sequence = ++engine->solved;
+    struct frame_report *report = ring_report(&engine->base.ring, sequence);
+    *report = frame_report_of(outcome, &engine->member.frame.counts);
+    report->tick = sequence;
+    if (ring_move_fence(&engine->base.ring, sequence)) event_signal(&engine->solved_event);
+    return sequence;
+}
+
+/* ---- Submitting and waiting */
+
+void backend_submit(struct backend *backend, jostle_level *level) {
+    struct engine *engine = engine_of(backend);
+    const uint64_t sequence = atomic_load_explicit(&engine->submitted, memory_order_relaxed) + 1;
+    engine->levels[ring_slot(&backend->ring, sequence)] = (const struct local_level *)level;
+    atomic_store_explicit(&engine->submitted, sequence, memory_order_release);
+    frame_runner_wake(engine->runner);
+}
+
+bool backend_is_ready(const struct backend *backend, const jostle_level *level) {
+    (void)backend, (void)level;
+    return true;
+}
+
+jostle_status backend_advance(struct backend *backend, jostle_level *level) {
+    (void)level;
+    if (!thread_pool_is_inherited(engine_of(backend)->threads)) return JOSTLE_OK;
+    return client_fail(JOSTLE_E_INVALID, "the world's threads are in the process that this one was forked from; open a new world");
+}
+
+void backend_signal(struct backend *backend) { event_signal(&engine_of(backend)->solved_event); }
+
+/* A forked child shares the event with its parent, and must not clear the parent's wake-up. */
+jostle_status backend_drain(struct backend *backend) {
+    const struct engine *engine = engine_of(backend);
+    if (!thread_pool_is_inherited(engine->threads)) event_clear(&engine->solved_event);
+    return JOSTLE_OK;
+}
+
+jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool *is_drained) {
+    (void)event_wait(&engine_of(backend)->solved_event, -1, deadline_ns);
+    *is_drained = false;
+    return JOSTLE_OK;
+}
+
+jostle_status backend_check_recording(struct backend *backend) { return local_recording_check(engine_of(backend)->recording); }
+
+/* ---- Levels. One is built from the blob that a daemon would be sent, so that its hash and errors are the same. */
+
+struct level_job {
+    const struct world_settings *settings;
+    struct local_level *level;
+    struct error error; /* why the level was not built */
+};
+
+static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, uint64_t offset) {
+    memcpy((unsigned char *)blob + offset, bytes, (size_t)size_bytes);
+    return true;
+}
+
+static bool make_blob(struct local_level *level, const jostle_geometry *geometry, struct error *error) {
+    uint64_t size_bytes = 0;
+    struct arena memory;
+    if (!level_pack(geometry, NULL, NULL, &size_bytes, error) || !arena_reserve(&memory, (size_t)size_bytes, (size_t)size_bytes, error)) return false;
+    level->blob = level_blob_create(&memory, (size_t)size_bytes, false);
+    if (level->blob) return level_pack(geometry, copy_into_blob, memory.base, &size_bytes, error);
+    arena_release(&memory);
+    return error_set_status(error, JOSTLE_E_SYSTEM, "cannot allocate a level");
+}
+
+static void *build_level(void *context) {
+    struct level_job *job = context;
+    struct level_blob *blob = job->level->blob;
+    const float metre = job->settings->units_per_metre;
+    jostle_geometry geometry;
+    if (!level_unpack(blob->memory.base, blob->size_bytes, &geometry, &job->error)) return NULL;
+    errno = 0;
+    job->level->built = level_build(&geometry, metre, job->settings->up_axis, &job->error);
+    if (job->level->built)
+        blob->hash = level_digest(blob->memory.base, blob->size_bytes, metre, job->settings->up_axis).words[0];
+    else if (errno == ENOMEM)
+        job->error.status = JOSTLE_E_SYSTEM;
+    level_unpack_release(&geometry);
+    return NULL;
+}
+
+/* The game's thread may have too small a stack for the build. */
+static void build_on_own_thread(struct level_job *job) {
+    pthread_t thread;
+    const int err = thread_start(&thread, "jostle-level", ENGINE_STACK_BYTES, build_level, job);
+    if (err)
+        error_set_status(&job->error, JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s", strerror(err));
+    else
+        pthread_join(thread, NULL);
+}
+
+bool backend_try_free_level(struct backend *backend, jostle_level *level) {
+    (void)backend;
+    struct local_level *local = (struct local_level *)level;
+    level_free(local->built);
+    level_blob_release(local->blob);
+    free(local);
+    return true;
+}
+
+jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry, jostle_level **level) {
+    struct local_level *local = calloc(1, sizeof *local);
+    if (!local) return client_fail_errno("allocate a level");
+    struct level_job job = {.settings = &backend->params.settings, .level = local};
+    if (make_blob(local, geometry, &job.error)) build_on_own_thread(&job);
+    const struct level *built = local->built;
+    if (!built) {
+        (void)backend_try_free_level(backend, &local->base);
+        return client_fail_error(&job.error);
+    }
+    local->base.info = (jostle_level_info){local->blob->hash, built->size_bytes, built->triangle_count, built->skipped_count};
+    if (!engine_of(backend)->recording) {
+        level_blob_release(local->blob);
+        local->blob = NULL;
+    }
+    backend_add_level(backend, &local->base);
+    *level = &local->base;
+    return JOSTLE_OK;
+}
+
+/* ---- Opening and closing */
+
+static bool check_options(const jostle_options *options, struct error *error) {
+    if (options->simulation_version != 0 && options->simulation_version != SIMULATION_VERSION)
+        return error_set_status(error, JOSTLE_E_MISMATCH, "simulation_version is %u, and libjostle-embedded %s has %d, which gives other results",
+            options->simulation_version, RELEASE_VERSION, SIMULATION_VERSION);
+    if (options->name)
+        return error_set_status(error, JOSTLE_E_UNAVAILABLE, "name is \"%s\", but a shared world" NEEDS_DAEMON "leave name NULL", options->name);
+    if (options->preset)
+        return error_set_status(error, JOSTLE_E_UNAVAILABLE, "preset is \"%s\", but a preset" NEEDS_DAEMON "give its settings as options", options->preset);
+    return check_member_count(options->members, false, error);
+}
+
+static bool reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, struct error *error) {
+    return arena_reserve(arena, total_bytes, dense_bytes, error) ||
+           error_set_status(error, JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world; ask for fewer max_agents", total_bytes >> 20);
+}
+
+static bool set_up_memory(struct engine *engine, struct error *error) {
+    struct backend *base = &engine->base;
+    const struct world_params defaults = world_params_defaults();
+    enum isa isa;
+    world_params_fill(&base->params, &defaults, &defaults.capacity);
+    if (!world_params_finish(&base->params, false, error) || !isa_choose("auto", &isa, error)) return false;
+    base->settings_hash = hash_world_settings(&base->params.settings);
+    base->ring = ring_layout(base->params.ring_slots, &base->params.capacity);
+    engine->setup = solver_setup_of(&base->params.settings, &base->params.capacity, isa, port_random_seed());
+
+    const struct solver_memory solver = solver_memory_needed(&engine->setup);
+    if (!reserve(&engine->solver_memory, solver.total_bytes, solver.busy_bytes, error)) return false;
+    for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
+        const size_t size_bytes = (size_t)base->ring.segment_bytes[i];
+        if (!reserve(&engine->ring_memory[i], size_bytes, size_bytes, error)) return false;
+        base->ring.bases[i] = engine->ring_memory[i].base;
+    }
+    return true;
+}
+
+static jostle_status start_engine(struct engine *engine, const jostle_options *options) {
+    struct error error;
+    if (!check_options(options, &error) || !set_up_memory(engine, &error)) return client_fail_error(&error);
+    const jostle_status status = thread_pool_acquire(&engine->threads);
+    if (status != JOSTLE_OK) return status;
+    const struct frame_source source = {.start = start_frame, .get_solver = get_solver, .publish = publish_frame, .context = engine, .runs_only_on_workers = true};
+    engine->runner = frame_runner_create(engine->threads->pool, &source);
+    if (!engine->runner) return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+    return local_recording_open(frame_runner_fanout(engine->runner), &engine->base.params.settings, &engine->recording);
+}
+
+jostle_status backend_open(const jostle_options *options, const struct world_params *requested, struct backend **backend) {
+    struct event event;
+    if (!event_open(&event)) return client_fail_errno("make the world's descriptor");
+    struct engine *engine = malloc(sizeof *engine);
+    if (!engine) {
+        event_close(&event);
+        return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a world");
+    }
+    *engine = (struct engine){.base = {.params = *requested, .simulation_version = SIMULATION_VERSION, .socket = "", .poll_fd = event.fd}, .solved_event = event};
+    /* The game's floating-point mode must neither round the default gravity nor be inherited by new threads. */
+    const float_mode mode = float_mode_enter();
+    const jostle_status status = start_engine(engine, options);
+    float_mode_leave(&mode);
+    if (status == JOSTLE_OK)
+        *backend = &engine->base;
+    else
+        backend_close(&engine->base);
+    return status;
+}
+
+void backend_close(struct backend *backend) {
+    struct engine *engine = engine_of(backend);
+    if (engine->runner && thread_pool_is_inherited(engine->threads)) {
+        local_recording_abandon(engine->recording);
+    } else if (engine->runner) {
+        frame_runner_cancel(engine->runner);
+        frame_runner_destroy(engine->runner);
+        local_recording_close(engine->recording);
+    }
+    if (engine->threads) thread_pool_release(engine->threads);
+    for (jostle_level *level = backend->levels, *next; level; level = next) {
+        next = level->next;
+        (void)backend_try_free_level(backend, level);
+    }
+    event_close(&engine->solved_event);
+    arena_release(&engine->solver_memory);
+    for (int i = 0; i < RING_SEGMENT_COUNT; i++) arena_release(&engine->ring_memory[i]);
+    free(engine);
+}

@@ -1,0 +1,106 @@
+#include "client/embedded/recording.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/lib/error.h"
+#include "client/lib/record_file.h"
+#include "daemon/engine/port/thread.h"
+#include "shm/recording/name.h"
+
+struct local_recording {
+    char *path;
+    int fd;
+    struct recorder recorder;
+    pthread_t thread;
+    sem_t started; /* is posted when the recording starts, and when it ends */
+    _Atomic bool has_started, has_gap, has_failed;
+    struct error error; /* is written before has_failed is set */
+};
+
+static void on_event(void *context, enum recorder_event event) {
+    struct local_recording *recording = context;
+    if (event == RECORDER_FIRST_GAP) recording->has_gap = true;
+    if (event != RECORDER_STARTED) return;
+    recording->has_started = true;
+    (void)sem_post(&recording->started);
+}
+
+static void *run(void *context) {
+    struct local_recording *recording = context;
+    port_run_as_batch();
+    recording->has_failed = !recorder_run(&recording->recorder, &recording->error);
+    (void)sem_post(&recording->started);
+    return NULL;
+}
+
+static jostle_status start_thread(struct local_recording *recording) {
+    const int err = thread_start(&recording->thread, "jostle-record", 0, run, recording);
+    if (err) return client_fail(JOSTLE_E_SYSTEM, "cannot start a thread to record: %s", strerror(err));
+    while (sem_wait(&recording->started) < 0 && errno == EINTR) {
+    }
+    if (recording->has_started) return JOSTLE_OK;
+    pthread_join(recording->thread, NULL);
+    const struct error *error = &recording->error;
+    return client_fail(error->status, RECORD_VARIABLE " names %s, but %s%s", recording->path,
+                       error->status == JOSTLE_E_STORAGE ? "cannot write the recording: " : "", error->text);
+}
+
+static jostle_status start(struct local_recording *recording, struct frame_fanout *fanout, const struct world_settings *settings) {
+    jostle_status status = record_file_open(&recording->path, &recording->fd);
+    if (status != JOSTLE_OK) return status;
+    const struct recorder_setup setup = {.fanout = fanout, .world = describe_recorded_world(settings, NULL), .fd = recording->fd,
+                                         .stop_fd = -1, .notify = on_event, .context = recording};
+    if (!recorder_open(&recording->recorder, &setup)) return client_fail_errno("set up the recording");
+    status = start_thread(recording);
+    if (status != JOSTLE_OK) recorder_close(&recording->recorder);
+    return status;
+}
+
+static void free_recording(struct local_recording *recording) {
+    if (recording->fd >= 0) close(recording->fd);
+    (void)sem_destroy(&recording->started);
+    free(recording->path);
+    free(recording);
+}
+
+jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings, struct local_recording **recording) {
+    char *path = NULL;
+    *recording = NULL;
+    jostle_status status = record_file_wanted(&path);
+    if (!path) return status;
+    struct local_recording *opened = malloc(sizeof *opened);
+    if (!opened) {
+        free(path);
+        return client_fail(JOSTLE_E_SYSTEM, "cannot allocate the recording");
+    }
+    *opened = (struct local_recording){.path = path, .fd = -1};
+    (void)sem_init(&opened->started, 0, 0);
+    status = start(opened, fanout, settings);
+    if (status == JOSTLE_OK)
+        *recording = opened;
+    else
+        free_recording(opened);
+    return status;
+}
+
+jostle_status local_recording_check(const struct local_recording *recording) {
+    if (!recording) return JOSTLE_OK;
+    return record_file_status(recording->path, recording->has_failed ? recording->error.text : NULL,
+                              recording->has_gap ? WRITER_WAS_BEHIND : NULL);
+}
+
+void local_recording_close(struct local_recording *recording) {
+    if (!recording) return;
+    pthread_join(recording->thread, NULL);
+    recorder_close(&recording->recorder);
+    free_recording(recording);
+}
+
+void local_recording_abandon(const struct local_recording *recording) {
+    if (!recording) return;
+    event_close(&recording->recorder.wake);
+    close(recording->fd);
+}

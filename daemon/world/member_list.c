@@ -1,0 +1,116 @@
+#include "daemon/world/member_list.h"
+
+#include <string.h>
+
+void member_list_init(struct member_list *list, const struct world_settings *settings, enum isa isa,
+                 struct janitor *janitor) {
+    *list = (struct member_list){.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .settings = *settings,
+                              .isa = isa,
+                              .janitor = janitor,
+                              .tokens.fd = -1};
+}
+
+void member_list_destroy(struct member_list *list) {
+    token_table_close(&list->tokens);
+    pthread_mutex_destroy(&list->lock);
+}
+
+static uint32_t index_of(const struct member_set *set, const struct member *member) {
+    uint32_t index = 0;
+    while (index < set->count && set->members[index] != member) index++;
+    return index;
+}
+
+static void copy_set(struct member_set *to, const struct member_set *from) {
+    memcpy(to, from, offsetof(struct member_set, members) + from->count * sizeof(struct member *));
+}
+
+/* The caller holds the lock. */
+static void change_to(struct member_list *list, struct member_set *next) {
+    struct workspace *old = list->current.workspace;
+    next->version++;
+    copy_set(&list->current, next);
+    if (old != next->workspace && old != list->pinned.workspace) workspace_discard(old, list->janitor);
+}
+
+static struct workspace *make_workspace(const struct member_list *list, const struct member_set *set,
+                                        struct error *error) {
+    struct record_counts capacity = {0};
+    for (uint32_t i = 0; i < set->count; i++) workspace_add_capacity(&capacity, &set->members[i]->ring.capacity);
+    return workspace_create(&list->settings, list->isa, &capacity, set->count > 1, error);
+}
+
+bool member_list_add(struct member_list *list, const struct new_member *added, struct error *error) {
+    struct member_set next = list->current;
+    next.members[next.count++] = added->member;
+    if (added->tick > next.tick) next.tick = added->tick;
+    next.workspace = make_workspace(list, &next, error);
+    if (!next.workspace) return false;
+    pthread_mutex_lock(&list->lock);
+    change_to(list, &next);
+    token_table_mark_present(&list->tokens, added->token_index);
+    pthread_mutex_unlock(&list->lock);
+    return true;
+}
+
+void member_list_remove(struct member_list *list, struct member *member, struct chore *on_removed) {
+    struct member_set next = list->current;
+    next.count--;
+    for (uint32_t i = index_of(&list->current, member); i < next.count; i++)
+        next.members[i] = next.members[i + 1];
+    /* Without memory for a smaller workspace, the larger one stays. */
+    struct error unused;
+    struct workspace *smaller = next.count > 0 ? make_workspace(list, &next, &unused) : NULL;
+    if (smaller || next.count == 0) next.workspace = smaller;
+
+    pthread_mutex_lock(&list->lock);
+    if (index_of(&list->pinned, member) < list->pinned.count)
+        member->on_removed = on_removed;
+    else
+        janitor_add(list->janitor, on_removed);
+    change_to(list, &next);
+    pthread_mutex_unlock(&list->lock);
+}
+
+void member_list_set_tokens(struct member_list *list, const struct token_table *tokens) {
+    pthread_mutex_lock(&list->lock);
+    token_table_close(&list->tokens);
+    list->tokens = *tokens;
+    pthread_mutex_unlock(&list->lock);
+}
+
+int member_list_issue_token(struct member_list *list, uint32_t pid, uint32_t *index) {
+    pthread_mutex_lock(&list->lock);
+    const int fd = token_table_issue(&list->tokens, pid, index);
+    pthread_mutex_unlock(&list->lock);
+    return fd;
+}
+
+bool member_list_awaits_rejoin(struct member_list *list) { return member_list_check(list).awaits_rejoin; }
+
+void member_list_pin(struct member_list *list) {
+    pthread_mutex_lock(&list->lock);
+    copy_set(&list->pinned, &list->current);
+    pthread_mutex_unlock(&list->lock);
+}
+
+void member_list_unpin(struct member_list *list) {
+    struct member_set *pinned = &list->pinned;
+    pthread_mutex_lock(&list->lock);
+    for (uint32_t i = 0; i < pinned->count; i++)
+        if (pinned->members[i]->on_removed) janitor_add(list->janitor, pinned->members[i]->on_removed);
+    if (pinned->workspace != list->current.workspace) workspace_discard(pinned->workspace, list->janitor);
+    pinned->count = 0;
+    pinned->workspace = NULL;
+    pthread_mutex_unlock(&list->lock);
+}
+
+struct membership member_list_check(struct member_list *list) {
+    struct membership membership = {0};
+    pthread_mutex_lock(&list->lock);
+    membership.has_changed = list->pinned.version != list->current.version;
+    membership.awaits_rejoin = token_table_find_awaited(&list->tokens, &membership.awaited_pid);
+    pthread_mutex_unlock(&list->lock);
+    return membership;
+}

@@ -1,0 +1,64 @@
+/* The members that take part in one frame, and the state of each one's part. */
+#pragma once
+#include <stdatomic.h>
+
+#include "daemon/engine/frame_input.h"
+#include "daemon/world/member.h"
+#include "shm/validate/ranges.h"
+
+struct participant {
+    struct member *member;
+    enum member_state state;
+    struct frame_header header;
+    uint64_t sequence;  /* of the frame that the header belongs to, which is the previous one for a late member */
+    struct frame frame; /* that frame in the member's ring, once it is validated */
+    const struct level *level;
+    struct level_blob *level_blob;
+    struct error error; /* why it has failed */
+
+    /* Merging and splitting use the rest. */
+    struct record_counts first; /* the index of its first record in each merged array */
+    uint32_t first_task;
+    uint8_t merged_profiles[MAX_PROFILES]; /* the merged index of each of its profiles */
+    atomic_bool has_invalid_record;
+    _Atomic uint32_t rejected_count;
+    uint32_t event_count, scanned_event_count;
+    bool events_truncated;
+};
+
+struct participants {
+    uint32_t count;
+    bool awaits_rejoin; /* a member from before a restart has not rejoined in time */
+    struct participant *each;
+};
+
+#define FOR_EACH_PARTICIPANT(name, participants) \
+    for (struct participant *name = (participants)->each; (name) < (participants)->each + (participants)->count; (name)++)
+
+static inline bool participant_is_late(const struct participant *participant) {
+    return participant->state == MEMBER_LATE || participant->state == MEMBER_ABSENT;
+}
+
+static inline bool participant_has_agents(const struct participant *participant) {
+    return participant->state == MEMBER_ACTIVE || participant->state == MEMBER_LATE;
+}
+
+/* Removes the participant from the frame. The caller has set its error. */
+static inline void participant_fail(struct participant *participant) {
+    participant->state = participant_is_late(participant) ? MEMBER_ABSENT : MEMBER_FAILED;
+}
+
+/* Checks the headers, borrows the levels, and fails those that disagree with the others about dt or the level. */
+void participants_validate(const struct participants *participants);
+
+/* This must come before any fence moves, since a game may then destroy its level. */
+void participants_return_levels(const struct participants *participants);
+
+/* Returns NULL if none is active. */
+const struct participant *participants_first_active(const struct participants *participants);
+
+/* Whether only new members are active, while an established one is late. */
+bool participants_are_all_new(const struct participants *participants);
+
+/* Whether the frame lacks the input of a member that belongs in it. */
+bool participants_are_partial(const struct participants *participants);

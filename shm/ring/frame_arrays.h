@@ -1,0 +1,107 @@
+/* The table of a frame's arrays. The ring's layout, the options and limits of a world, the merging of a shared
+ * world's members, recording and `jostlectl diff` are all driven by it. docs/development.md says how to add one.
+ *
+ * Every row starts with the same columns:
+ *
+ *   ID      names ARRAY_<ID>.
+ *   name    names its pointer in jostle_frame or jostle_output.
+ *   record  names its type, jostle_<record>, and its count, <record>_count.
+ *   access  IN_PLACE: the game writes it through jostle_frame. APPENDED: the game calls jostle_add_<record>.
+ *           OUTPUT: the solver writes it.
+ *   scope   WORLD: the records of all members of a shared world are solved together. MEMBER: each member's are
+ *           processed separately, after the solve. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "jostle/gameplay.h"
+#include "jostle/records.h"
+
+/* clang-format off */
+
+/* A world reserves capacity for these with the option max_<name>. The last columns are MAX_<ID>, which is the limit
+ * for one world, and the defaults of the settings capacity.<name>_per_client and capacity.<name>. Recordings store
+ * the inputs in this order, so a new input goes after the others. */
+#define OPTIONAL_ARRAYS(X) \
+    X(OBSTACLES, obstacles, obstacle, IN_PLACE, WORLD,  1 << 16, 1024,  1000000) \
+    X(PUSHES,    pushes,    push,     APPENDED, WORLD,  1 << 20, 4096,  4000000) \
+    X(BLASTS,    blasts,    blast,    APPENDED, WORLD,  1 << 12,   64,   100000) \
+    X(QUERIES,   queries,   query,    IN_PLACE, MEMBER, 1 << 21, 1024,  4000000) \
+    X(HITS,      hits,      hit,      OUTPUT,   MEMBER, 1 << 24, 8192, 32000000) \
+    X(EVENTS,    events,    event,    OUTPUT,   WORLD,  1 << 22, 4096,  8000000)
+
+/* Every world has these. The columns are the same, but profiles have no option and no settings. */
+#define REQUIRED_ARRAYS(X) \
+    X(AGENTS,    agents,    agent,    IN_PLACE, WORLD,  1 << 24, 65536, 2000000) \
+    X(PROFILES,  profiles,  profile,  IN_PLACE, WORLD,  256,     256,   0)
+
+/* These have one record for each record of the array in the last column. */
+#define PARALLEL_ARRAYS(X) \
+    X(HANDOFFS,  handoffs,  handoff,  IN_PLACE, WORLD,  AGENTS) \
+    X(RESULTS,   results,   result,   OUTPUT,   WORLD,  AGENTS) \
+    X(ANSWERS,   answers,   answer,   OUTPUT,   MEMBER, QUERIES)
+
+#define COUNTED_ARRAYS(X) OPTIONAL_ARRAYS(X) REQUIRED_ARRAYS(X)
+#define FRAME_ARRAYS(X) COUNTED_ARRAYS(X) PARALLEL_ARRAYS(X)
+
+/* For macros that expand the table: IF_<condition>_<access>(code) keeps the code for the rows that match. */
+#define IF_INPUT_IN_PLACE(...) __VA_ARGS__
+#define IF_INPUT_APPENDED(...) __VA_ARGS__
+#define IF_INPUT_OUTPUT(...)
+#define IF_IN_PLACE_IN_PLACE(...) __VA_ARGS__
+#define IF_IN_PLACE_APPENDED(...)
+#define IF_IN_PLACE_OUTPUT(...)
+
+#define ARRAY_ID(id, ...) ARRAY_##id,
+#define ARRAY_MAX(id, name, record, access, scope, max, ...) MAX_##id = (max),
+#define ARRAY_COUNT_MEMBER(id, name, ...) uint32_t name;
+#define ARRAY_POINTER_MEMBER(id, name, record, access, ...) IF_INPUT_##access(const) jostle_##record *name;
+
+enum frame_array { FRAME_ARRAYS(ARRAY_ID) ARRAY_COUNT };
+enum { OPTIONAL_ARRAY_COUNT = ARRAY_AGENTS, COUNTED_ARRAY_COUNT = ARRAY_HANDOFFS };
+enum { COUNTED_ARRAYS(ARRAY_MAX) };
+
+/* A number of records, or a capacity, for each array that has a count of its own. */
+struct record_counts {
+    union {
+        struct { COUNTED_ARRAYS(ARRAY_COUNT_MEMBER) };
+        uint32_t of[COUNTED_ARRAY_COUNT];
+    };
+};
+
+/* Struct members that point at a frame's arrays, both by name and by index. An empty array may be NULL. */
+#define FRAME_POINTERS union { struct { FRAME_ARRAYS(ARRAY_POINTER_MEMBER) }; void *arrays[ARRAY_COUNT]; }
+
+/* clang-format on */
+
+/* One frame as the solver sees it. It borrows the arrays. The count of hits and of events is their capacity. */
+struct frame {
+    float dt;
+    struct record_counts counts;
+    FRAME_POINTERS;
+};
+
+enum array_access { ACCESS_IN_PLACE, ACCESS_APPENDED, ACCESS_OUTPUT };
+enum array_scope { SCOPE_WORLD, SCOPE_MEMBER };
+
+struct array_info {
+    const char *name, *record_name;
+    uint32_t record_bytes; /* a multiple of 8 */
+    enum array_access access;
+    enum array_scope scope;
+    enum frame_array counted_by; /* itself, unless it is a parallel array */
+    uint32_t max_count, default_per_client, default_total;
+};
+
+const struct array_info *array_info(enum frame_array array);
+
+static inline bool array_is_input(enum frame_array array) { return array_info(array)->access != ACCESS_OUTPUT; }
+
+static inline uint32_t array_length(const struct record_counts *counts, enum frame_array array) {
+    return counts->of[array_info(array)->counted_by];
+}
+
+static inline size_t array_bytes(const struct record_counts *counts, enum frame_array array) {
+    return (size_t)array_length(counts, array) * array_info(array)->record_bytes;
+}

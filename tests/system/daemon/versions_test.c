@@ -1,0 +1,70 @@
+/* A library and a daemon of different releases refuse each other, and say which to upgrade. */
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "shm/protocol/store_protocol.h"
+#include "tests/support/fixture.h"
+#include "tests/support/game.h"
+#include "tests/support/peer.h"
+
+/* Only the greeting is the same in every version, so the rest of each message has an arbitrary size. */
+static void every_first_message_of_another_version_gets_one_refusal(void **state) {
+    start_daemon(*state, NULL);
+    const uint32_t types[] = {MESSAGE_HELLO, MESSAGE_STATUS_REQUEST, MESSAGE_RECORD, MESSAGE_STORE_HELLO};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        for (uint32_t version = 0; version <= PROTOCOL_VERSION + 1; version++) {
+            if (version == PROTOCOL_VERSION) continue;
+            const uint32_t message[92] = {types[i], PROTOCOL_MAGIC, version};
+            const int socket = peer_connect(*state);
+            assert_int_equal(message_send(socket, message, sizeof message), 0);
+            expect_refusal(socket, JOSTLE_E_MISMATCH,
+                           version < PROTOCOL_VERSION ? "upgrade libjostle"
+                                                      : "upgrade and restart the daemon");
+            close(socket);
+        }
+    assert_daemon_serves();
+}
+
+static void a_message_of_the_wrong_size_is_refused(void **state) {
+    start_daemon(*state, NULL);
+    const struct hello hellos[2] = {peer_hello(10)};
+    const size_t sizes[] = {sizeof *hellos - 4, sizeof *hellos + 4};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const int socket = peer_connect(*state);
+        assert_int_equal(message_send(socket, hellos, sizes[i]), 0);
+        expect_refusal(socket, JOSTLE_E_MISMATCH, "wrong size");
+        close(socket);
+    }
+}
+
+static void assert_reply_is_a_mismatch(const struct test_daemon *daemon, const void *reply,
+                                       size_t size_bytes) {
+    const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
+    const pid_t child = fork_child();
+    if (child == 0) {
+        const int socket = accept4(listener, &(struct sockaddr){0}, &(socklen_t){0}, SOCK_CLOEXEC);
+        expect_message(socket, MESSAGE_HELLO);
+        _exit(message_send(socket, reply, size_bytes));
+    }
+    assert_fails(try_open((jostle_options){0}), JOSTLE_E_MISMATCH, "upgrade and restart the daemon");
+    assert_int_equal(await_exit(child), 0);
+    close(listener);
+}
+
+/* A daemon of protocol 1 does not compare versions. It sends a welcome of its own size, or a positive status.
+ */
+static void the_replies_of_a_daemon_that_negotiates_are_a_mismatch(void **state) {
+    const uint32_t welcome[56] = {MESSAGE_WELCOME, 1};
+    const struct refusal_message refusal = {MESSAGE_REFUSAL, 1, "max_agents is 0"};
+    assert_reply_is_a_mismatch(*state, welcome, sizeof welcome);
+    assert_reply_is_a_mismatch(*state, &refusal, sizeof refusal);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        DAEMON_TEST(every_first_message_of_another_version_gets_one_refusal),
+        DAEMON_TEST(a_message_of_the_wrong_size_is_refused),
+        DAEMON_TEST(the_replies_of_a_daemon_that_negotiates_are_a_mismatch),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,90 @@
+/* Which frames a world's tap copies, by a clock of the test's own. */
+#include "daemon/engine/record/frame_queue.h"
+#include "shm/base/clock.h"
+#include "tests/system/recording/support.h"
+
+enum { AGENT_BYTES = sizeof(jostle_agent) + sizeof(jostle_handoff) + sizeof(jostle_result) };
+
+static void ignore(void *context) { (void)context; }
+
+/* Over ten seconds at 100 Hz, for a reader that is always ready. */
+static uint32_t count_takes(bool is_live, uint32_t agent_count) {
+    struct frame_fanout *fanout = fanout_create();
+    struct frame_queue *queue = frame_queue_open(
+        fanout, &(struct queue_options){.interval_ns = NS_PER_S / 10, .is_live = is_live, .wake = ignore});
+    uint32_t count = 0;
+    for (uint64_t tick = 1; tick <= 1000; tick++) {
+        (void)fanout_begin_frame(fanout, (size_t)agent_count * AGENT_BYTES,
+                                 100 * NS_PER_S + tick * 10 * NS_PER_MS);
+        fanout_end_frame(fanout, tick);
+        for (struct queue_entry entry; frame_queue_peek(queue, &entry) == QUEUE_HAS_ENTRY; count++)
+            frame_queue_pop(queue);
+    }
+    frame_queue_close(queue);
+    fanout_close(fanout);
+    return count;
+}
+
+static void a_watcher_gets_fewer_frames_of_a_large_world_and_a_recording_does_not(void **state) {
+    (void)state;
+    assert_int_equal(count_takes(true, 10000), 100);
+    assert_int_equal(count_takes(true, 100000), 21);
+    assert_int_equal(count_takes(false, 100000), 100);
+}
+
+static void a_frame_is_copied_in_full_if_anyone_records_it(void **state) {
+    (void)state;
+    struct frame_fanout *fanout = fanout_create();
+    struct frame_queue *watcher =
+        frame_queue_open(fanout, &(struct queue_options){.is_live = true, .wake = ignore});
+    assert_true(fanout_begin_frame(fanout, AGENT_BYTES, NS_PER_S)->is_results_only);
+    fanout_end_frame(fanout, 1);
+    frame_queue_pop(watcher);
+    struct frame_queue *recorder = frame_queue_open(fanout, &(struct queue_options){.wake = ignore});
+    assert_false(fanout_begin_frame(fanout, AGENT_BYTES, 2 * NS_PER_S)->is_results_only);
+    fanout_end_frame(fanout, 2);
+    frame_queue_close(watcher);
+    frame_queue_close(recorder);
+    fanout_close(fanout);
+}
+
+enum { OFFERED_FRAMES = 500 };
+
+/* How many frames a feed takes while its reader is stalled, of a game that goes round so many levels. */
+static uint32_t count_queued(struct frame_fanout *fanout, struct frame_queue *queue, uint32_t level_count,
+                             size_t level_bytes) {
+    static struct level_blob levels[OFFERED_FRAMES];
+    for (uint32_t i = 0; i < level_count; i++)
+        levels[i] = (struct level_blob){.size_bytes = level_bytes, .reference_count = 1};
+    for (uint32_t i = 0; i < OFFERED_FRAMES; i++) {
+        struct frame_copy *copy = fanout_begin_frame(fanout, AGENT_BYTES, NS_PER_S);
+        if (copy) copy->level = level_blob_retain(&levels[i % level_count]);
+        fanout_end_frame(fanout, i + 1);
+    }
+    uint32_t count = 0;
+    for (struct queue_entry entry; frame_queue_peek(queue, &entry) == QUEUE_HAS_ENTRY; count++)
+        frame_queue_pop(queue);
+    return count;
+}
+
+static void a_stalled_feed_keeps_few_levels_alive(void **state) {
+    (void)state;
+    struct frame_fanout *fanout = fanout_create();
+    struct frame_queue *queue = frame_queue_open(fanout, &(struct queue_options){.wake = ignore});
+    assert_int_equal(count_queued(fanout, queue, OFFERED_FRAMES, 100), 64);
+    assert_int_equal(count_queued(fanout, queue, OFFERED_FRAMES, 30 << 20), 9);
+    assert_int_equal(count_queued(fanout, queue, OFFERED_FRAMES, 1 << 30), 3);
+    assert_int_equal(count_queued(fanout, queue, 2, 1 << 30), OFFERED_FRAMES);
+    assert_int_equal(count_queued(fanout, queue, 16, 1 << 20), OFFERED_FRAMES);
+    frame_queue_close(queue);
+    fanout_close(fanout);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_watcher_gets_fewer_frames_of_a_large_world_and_a_recording_does_not),
+        cmocka_unit_test(a_frame_is_copied_in_full_if_anyone_records_it),
+        cmocka_unit_test(a_stalled_feed_keeps_few_levels_alive),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

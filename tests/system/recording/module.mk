@@ -1,1 +1,0 @@
-$(BUILD)/tests/system/recording/tap_test: $(call objects,client/embedded/blueprint.c)
