@@ -315,7 +315,7 @@ static void a_malformed_page_is_an_error(void **state) {
     for (size_t i = 0; i < COUNT_OF(mocks); i++) {
         serve(fixture, mocks[i]);
         assert_int_equal(child_run(fixture, "bin/jostlectl status"), 1);
-        assert_contains(&fixture->child.err, "does not answer as jostled does");
+        assert_contains(&fixture->child.err, "does not answer as jostled");
     }
 }
 

@@ -86,7 +86,8 @@ static void stray_descriptors_are_closed(void **state) {
     struct peer attached = peer_open(daemon, 10), greeted = peer_greet(daemon, 10);
     const int stranger = peer_connect(daemon);
     send_with_descriptors(attached.socket, &(uint32_t){MESSAGE_SUBMITTED}, 4, strays, COUNT_OF(strays));
-    send_with_descriptors(greeted.socket, &(struct attach){.type = MESSAGE_ATTACH}, sizeof(struct attach), strays, 3);
+    send_with_descriptors(greeted.socket, &(struct attach){.type = MESSAGE_ATTACH}, sizeof(struct attach),
+                          strays, 3);
     send_with_descriptors(stranger, "", 0, strays, 1);
     close(ends[1]);
     await_fd(ends[0]);
@@ -144,7 +145,8 @@ static void a_peer_that_never_reads_blocks_nothing(void **state) {
         AWAIT(ring_solved(&peer.ring) == sequence);
     }
     const int socket = peer_connect(daemon);
-    const struct status_request request = {.type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC};
+    const struct status_request request = {
+        .type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION};
     while (send(socket, &request, sizeof request, MSG_NOSIGNAL) > 0) {
     }
     assert_contains(test_daemon_log(*state), "cannot send an answer");

@@ -597,10 +597,11 @@ static void a_bad_request_is_refused(void **state) {
     assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1"}, fds[1]), JOSTLE_E_INVALID,
                  "a file, a pipe or a socket");
     assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1", .flags = 64}, fds[0]),
-                 JOSTLE_E_MISMATCH, "upgrade");
+                 JOSTLE_E_MISMATCH, "unknown flags");
     assert_status(start_tape(*state, &tape, (struct record_options){.world = ""}, fds[0]),
                   JOSTLE_E_NOT_FOUND);
-    const struct record_request request = {.type = MESSAGE_RECORD, .magic = PROTOCOL_MAGIC, .world = "1"};
+    const struct record_request request = {
+        .type = MESSAGE_RECORD, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION, .world = "1"};
     for (size_t fd_count = 1; fd_count <= 2; fd_count++) {
         const int socket = peer_connect(*state);
         send_with_descriptors(socket, &request, sizeof request, fds, fd_count);

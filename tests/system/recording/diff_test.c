@@ -101,7 +101,7 @@ static void diff_names_the_first_frame_agent_and_field_and_its_side(void **state
     const char *printed = diff_with(&script, 1);
     assert_contains(printed, "gap: frames 4 to 4 are missing");
     assert_contains(printed, "Frame 5: an input differs first.\n  a push of agent 3: impulse[0]");
-    assert_contains(printed, "may have parted earlier");
+    assert_contains(printed, "may have diverged earlier");
     script.world.settings.substeps = 9;
     assert_contains(diff_with(&script, 1), "settings: substeps\n    A  4\n    B  9");
     script.world.settings.substeps = JOSTLE_SUBSTEPS_AUTO;

@@ -153,12 +153,12 @@ static bool is_never_short(void *context) {
 /* The pool takes it for asleep or searching, and so counts on it. */
 static void a_worker_that_never_gets_its_core_holds_up_nothing(void **state) {
     (void)state;
-    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = freeze}, NULL), 0);
+    assert_int_equal(sigaction(SIGPROF, &(struct sigaction){.sa_handler = freeze}, NULL), 0);
     for (uint32_t frozen = 0; frozen < 2; frozen++) {
         struct pool *pool = pool_create("test", 2, STACK_BYTES);
         is_frozen = may_thaw = false;
         /* TSan loses a signal that comes before the thread has started. */
-        AWAIT(pthread_kill(pool_thread(pool, frozen), SIGUSR1) == 0 && is_frozen);
+        AWAIT(pthread_kill(pool_thread(pool, frozen), SIGPROF) == 0 && is_frozen);
         for (uint32_t task_count = 0; task_count < 4; task_count++) {
             struct sample sample = {.fixed_task_count = task_count};
             sample.job = pool_add_job(pool, (struct job_work){next_pass, run_task, &sample, is_never_short});
