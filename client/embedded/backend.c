@@ -1,5 +1,6 @@
-/* The back end of libjostle-embedded. It solves a world's frames in the game's process, from a ring in private memory.
- * It opens a world as a daemon with the default configuration would, and gives the same results and errors.
+/* The back end of libjostle-embedded. It solves a world's frames in the game's process, from a ring in
+ * private memory. It opens a world as a daemon with the default configuration would, and gives the same
+ * results and errors.
  *
  * Trust: the library has checked each frame's header, and the solver checks the records. */
 #include "client/lib/backend.h"
@@ -11,8 +12,8 @@
 #include "client/embedded/thread_pool.h"
 #include "client/lib/error.h"
 #include "daemon/engine/frame_runner.h"
-#include "daemon/engine/physics/float_mode.h"
-#include "daemon/engine/physics/level.h"
+#include "daemon/engine/physics/geometry/level.h"
+#include "daemon/engine/physics/math/float_mode.h"
 #include "daemon/engine/port/thread.h"
 #include "shm/base/version.h"
 #include "shm/protocol/level_format.h"
@@ -32,7 +33,7 @@ struct engine {
     struct frame_runner *runner;
     struct solver_setup setup;
     struct arena solver_memory, ring_memory[RING_SEGMENT_COUNT];
-    struct local_recording *recording; /* NULL unless the world is recorded */
+    struct local_recording *recording;                /* NULL unless the world is recorded */
     const struct local_level *levels[MAX_RING_SLOTS]; /* of the submitted frames */
     _Atomic uint64_t submitted;                       /* its release publishes the frame's level */
 
@@ -53,9 +54,13 @@ static bool start_frame(void *context, struct frame_input *input) {
     if (atomic_load_explicit(&engine->submitted, memory_order_acquire) < sequence) return false;
     const struct frame_header header = ring_read_header(ring, sequence);
     const struct local_level *level = engine->levels[ring_slot(ring, sequence)];
-    engine->member = (struct frame_member){.pid = (uint32_t)engine->threads->process, .frame = ring_frame(ring, &header, sequence)};
-    *input = (struct frame_input){.frame = engine->member.frame, .level = level ? level->built : NULL,
-                                  .level_blob = level ? level->blob : NULL, .member_count = 1, .members = &engine->member};
+    engine->member = (struct frame_member){.pid = (uint32_t)engine->threads->process,
+                                           .frame = ring_frame(ring, &header, sequence)};
+    *input = (struct frame_input){.frame = engine->member.frame,
+                                  .level_blob = level ? level->blob : NULL,
+                                  .member_count = 1,
+                                  .members = &engine->member};
+    input->frame.level = level ? level->built : NULL;
     return true;
 }
 
@@ -94,7 +99,9 @@ bool backend_is_ready(const struct backend *backend, const jostle_level *level) 
 jostle_status backend_advance(struct backend *backend, jostle_level *level) {
     (void)level;
     if (!thread_pool_is_inherited(engine_of(backend)->threads)) return JOSTLE_OK;
-    return client_fail(JOSTLE_E_INVALID, "the world's threads are in the process that this one was forked from; open a new world");
+    return client_fail(
+        JOSTLE_E_INVALID,
+        "the world's threads are in the process that this one was forked from; open a new world");
 }
 
 void backend_signal(struct backend *backend) { event_signal(&engine_of(backend)->solved_event); }
@@ -112,9 +119,12 @@ jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool 
     return JOSTLE_OK;
 }
 
-jostle_status backend_check_recording(struct backend *backend) { return local_recording_check(engine_of(backend)->recording); }
+jostle_status backend_check_recording(struct backend *backend) {
+    return local_recording_check(engine_of(backend)->recording);
+}
 
-/* ---- Levels. One is built from the blob that a daemon would be sent, so that its hash and errors are the same. */
+/* ---- Levels. One is built from the blob that a daemon would be sent, so that its hash and errors are the
+ * same. */
 
 struct level_job {
     const struct world_settings *settings;
@@ -130,7 +140,9 @@ static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, u
 static bool make_blob(struct local_level *level, const jostle_geometry *geometry, struct error *error) {
     uint64_t size_bytes = 0;
     struct arena memory;
-    if (!level_pack(geometry, NULL, NULL, &size_bytes, error) || !arena_reserve(&memory, (size_t)size_bytes, (size_t)size_bytes, error)) return false;
+    if (!level_pack(geometry, NULL, NULL, &size_bytes, error) ||
+        !arena_reserve(&memory, (size_t)size_bytes, (size_t)size_bytes, error))
+        return false;
     level->blob = level_blob_create(&memory, (size_t)size_bytes, false);
     if (level->blob) return level_pack(geometry, copy_into_blob, memory.base, &size_bytes, error);
     arena_release(&memory);
@@ -146,7 +158,8 @@ static void *build_level(void *context) {
     errno = 0;
     job->level->built = level_build(&geometry, metre, job->settings->up_axis, &job->error);
     if (job->level->built)
-        blob->hash = level_digest(blob->memory.base, blob->size_bytes, metre, job->settings->up_axis).words[0];
+        blob->hash =
+            level_digest(blob->memory.base, blob->size_bytes, metre, job->settings->up_axis).words[0];
     else if (errno == ENOMEM)
         job->error.status = JOSTLE_E_SYSTEM;
     level_unpack_release(&geometry);
@@ -158,7 +171,8 @@ static void build_on_own_thread(struct level_job *job) {
     pthread_t thread;
     const int err = thread_start(&thread, "jostle-level", ENGINE_STACK_BYTES, build_level, job);
     if (err)
-        error_set_status(&job->error, JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s", strerror(err));
+        error_set_status(&job->error, JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s",
+                         strerror(err));
     else
         pthread_join(thread, NULL);
 }
@@ -172,7 +186,8 @@ bool backend_try_free_level(struct backend *backend, jostle_level *level) {
     return true;
 }
 
-jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry, jostle_level **level) {
+jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry,
+                                   jostle_level **level) {
     struct local_level *local = calloc(1, sizeof *local);
     if (!local) return client_fail_errno("allocate a level");
     struct level_job job = {.settings = &backend->params.settings, .level = local};
@@ -182,7 +197,8 @@ jostle_status backend_create_level(struct backend *backend, const jostle_geometr
         (void)backend_try_free_level(backend, &local->base);
         return client_fail_error(&job.error);
     }
-    local->base.info = (jostle_level_info){local->blob->hash, built->size_bytes, built->triangle_count, built->skipped_count};
+    local->base.info = (jostle_level_info){local->blob->hash, built->size_bytes, built->triangle_count,
+                                           built->skipped_count};
     if (!engine_of(backend)->recording) {
         level_blob_release(local->blob);
         local->blob = NULL;
@@ -196,18 +212,26 @@ jostle_status backend_create_level(struct backend *backend, const jostle_geometr
 
 static bool check_options(const jostle_options *options, struct error *error) {
     if (options->simulation_version != 0 && options->simulation_version != SIMULATION_VERSION)
-        return error_set_status(error, JOSTLE_E_MISMATCH, "simulation_version is %u, and libjostle-embedded %s has %d, which gives other results",
+        return error_set_status(
+            error, JOSTLE_E_MISMATCH,
+            "simulation_version is %u, and libjostle-embedded %s has %d, which gives other results",
             options->simulation_version, RELEASE_VERSION, SIMULATION_VERSION);
     if (options->name)
-        return error_set_status(error, JOSTLE_E_UNAVAILABLE, "name is \"%s\", but a shared world" NEEDS_DAEMON "leave name NULL", options->name);
+        return error_set_status(error, JOSTLE_E_UNAVAILABLE,
+                                "name is \"%s\", but a shared world" NEEDS_DAEMON "leave name NULL",
+                                options->name);
     if (options->preset)
-        return error_set_status(error, JOSTLE_E_UNAVAILABLE, "preset is \"%s\", but a preset" NEEDS_DAEMON "give its settings as options", options->preset);
+        return error_set_status(error, JOSTLE_E_UNAVAILABLE,
+                                "preset is \"%s\", but a preset" NEEDS_DAEMON "give its settings as options",
+                                options->preset);
     return check_member_count(options->members, false, error);
 }
 
 static bool reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, struct error *error) {
     return arena_reserve(arena, total_bytes, dense_bytes, error) ||
-           error_set_status(error, JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world; ask for fewer max_agents", total_bytes >> 20);
+           error_set_status(error, JOSTLE_E_SYSTEM,
+                            "cannot reserve %zu MiB for the world; ask for fewer max_agents",
+                            total_bytes >> 20);
 }
 
 static bool set_up_memory(struct engine *engine, struct error *error) {
@@ -218,10 +242,11 @@ static bool set_up_memory(struct engine *engine, struct error *error) {
     if (!world_params_finish(&base->params, false, error) || !isa_choose("auto", &isa, error)) return false;
     base->settings_hash = hash_world_settings(&base->params.settings);
     base->ring = ring_layout(base->params.ring_slots, &base->params.capacity);
-    engine->setup = solver_setup_of(&base->params.settings, &base->params.capacity, isa, port_random_seed());
+    engine->setup =
+        (struct solver_setup){base->params.settings, base->params.capacity, isa, port_random_seed()};
 
     const struct solver_memory solver = solver_memory_needed(&engine->setup);
-    if (!reserve(&engine->solver_memory, solver.total_bytes, solver.busy_bytes, error)) return false;
+    if (!reserve(&engine->solver_memory, solver.total_bytes, solver.dense_bytes, error)) return false;
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
         const size_t size_bytes = (size_t)base->ring.segment_bytes[i];
         if (!reserve(&engine->ring_memory[i], size_bytes, size_bytes, error)) return false;
@@ -235,13 +260,19 @@ static jostle_status start_engine(struct engine *engine, const jostle_options *o
     if (!check_options(options, &error) || !set_up_memory(engine, &error)) return client_fail_error(&error);
     const jostle_status status = thread_pool_acquire(&engine->threads);
     if (status != JOSTLE_OK) return status;
-    const struct frame_source source = {.start = start_frame, .get_solver = get_solver, .publish = publish_frame, .context = engine, .runs_only_on_workers = true};
+    const struct frame_source source = {.start = start_frame,
+                                        .get_solver = get_solver,
+                                        .publish = publish_frame,
+                                        .context = engine,
+                                        .runs_only_on_workers = true};
     engine->runner = frame_runner_create(engine->threads->pool, &source);
     if (!engine->runner) return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
-    return local_recording_open(frame_runner_fanout(engine->runner), &engine->base.params.settings, &engine->recording);
+    return local_recording_open(frame_runner_fanout(engine->runner), &engine->base.params.settings,
+                                &engine->recording);
 }
 
-jostle_status backend_open(const jostle_options *options, const struct world_params *requested, struct backend **backend) {
+jostle_status backend_open(const jostle_options *options, const struct world_params *requested,
+                           struct backend **backend) {
     struct event event;
     if (!event_open(&event)) return client_fail_errno("make the world's descriptor");
     struct engine *engine = malloc(sizeof *engine);
@@ -249,8 +280,13 @@ jostle_status backend_open(const jostle_options *options, const struct world_par
         event_close(&event);
         return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a world");
     }
-    *engine = (struct engine){.base = {.params = *requested, .simulation_version = SIMULATION_VERSION, .socket = "", .poll_fd = event.fd}, .solved_event = event};
-    /* The game's floating-point mode must neither round the default gravity nor be inherited by new threads. */
+    *engine = (struct engine){.base = {.params = *requested,
+                                       .simulation_version = SIMULATION_VERSION,
+                                       .socket = "",
+                                       .poll_fd = event.fd},
+                              .solved_event = event};
+    /* The game's floating-point mode must neither round the default gravity nor be inherited by new threads.
+     */
     const float_mode mode = float_mode_enter();
     const jostle_status status = start_engine(engine, options);
     float_mode_leave(&mode);

@@ -13,8 +13,10 @@
 
 static jostle_frame empty_frame(const struct ring *ring, uint64_t sequence) {
     jostle_frame frame = {.dt = DEFAULT_DT_S};
-#define SET_POINTER(id, name, record, access, ...) IF_IN_PLACE_##access(frame.name = ring_array(ring, ARRAY_##id, sequence);)
-#define SET_CAPACITY(id, name, record, access, ...) IF_IN_PLACE_##access(frame.max_##name = ring->capacity.name;)
+#define SET_POINTER(id, name, record, access, ...) \
+    IF_IN_PLACE_##access(frame.name = ring_array(ring, ARRAY_##id, sequence);)
+#define SET_CAPACITY(id, name, record, access, ...) \
+    IF_IN_PLACE_##access(frame.max_##name = ring->capacity.name;)
     FRAME_ARRAYS(SET_POINTER)
     COUNTED_ARRAYS(SET_CAPACITY)
     return frame;
@@ -26,7 +28,8 @@ jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame) {
     const struct ring *ring = &world->backend->ring;
     const uint64_t sequence = world->submitted + 1;
     if (sequence - world->waited > ring->slot_count)
-        return client_fail(JOSTLE_E_BUSY, "all %u slots of the ring are in use; wait for frame %" PRIu64 " first",
+        return client_fail(JOSTLE_E_BUSY,
+                           "all %u slots of the ring are in use; wait for frame %" PRIu64 " first",
                            ring->slot_count, world->waited + 1);
     struct slot *slot = &world->slots[ring_slot(ring, sequence)];
     *slot = (struct slot){.frame = empty_frame(ring, sequence), .world = world, .sequence = sequence};
@@ -35,26 +38,31 @@ jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame) {
     return JOSTLE_OK;
 }
 
-/* ---- Appending, from any threads. Relaxed atomics are enough, because the game must order these calls before the
- * submit, just as it must order its threads' writes to the frame's arrays. */
+/* ---- Appending, from any threads. Relaxed atomics are enough, because the game must order these calls
+ * before the submit, just as it must order its threads' writes to the frame's arrays. */
 
 static jostle_status check_append(const char *function, const jostle_frame *frame, const void *record) {
-    if (!frame || !record) return client_fail(JOSTLE_E_INVALID, "%s: %s is NULL", function, frame ? "the record" : "frame");
+    if (!frame || !record)
+        return client_fail(JOSTLE_E_INVALID, "%s: %s is NULL", function, frame ? "the record" : "frame");
     if (atomic_load_explicit(&((const struct slot *)frame)->sequence, memory_order_relaxed) == 0)
         return client_fail(JOSTLE_E_INVALID, "%s: the frame has been submitted; begin the next", function);
     return JOSTLE_OK;
 }
 
-static float units_of(const jostle_frame *frame) { return ((const struct slot *)frame)->world->options.units_per_metre; }
+static float units_of(const jostle_frame *frame) {
+    return ((const struct slot *)frame)->world->options.units_per_metre;
+}
 
-static jostle_status append(jostle_frame *frame, enum frame_array array, const void *record, size_t record_bytes) {
+static jostle_status append(jostle_frame *frame, enum frame_array array, const void *record,
+                            size_t record_bytes) {
     struct slot *slot = (struct slot *)frame;
     const struct ring *ring = &slot->world->backend->ring;
     const uint64_t index = atomic_fetch_add_explicit(&slot->append_counts[array], 1, memory_order_relaxed);
     if (index >= ring->capacity.of[array])
         return client_fail(JOSTLE_E_CAPACITY, "the frame is full: the world was opened with max_%s %u",
                            array_info(array)->name, ring->capacity.of[array]);
-    unsigned char *records = ring_array(ring, array, atomic_load_explicit(&slot->sequence, memory_order_relaxed));
+    unsigned char *records =
+        ring_array(ring, array, atomic_load_explicit(&slot->sequence, memory_order_relaxed));
     memcpy(records + index * record_bytes, record, record_bytes);
     return JOSTLE_OK;
 }
@@ -63,14 +71,16 @@ jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push) {
     struct error error;
     const jostle_status status = check_append(__func__, frame, push);
     if (status != JOSTLE_OK) return status;
-    return check_push(push, units_of(frame), &error) ? append(frame, ARRAY_PUSHES, push, sizeof *push) : client_fail_error(&error);
+    return check_push(push, units_of(frame), &error) ? append(frame, ARRAY_PUSHES, push, sizeof *push)
+                                                     : client_fail_error(&error);
 }
 
 jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast) {
     struct error error;
     const jostle_status status = check_append(__func__, frame, blast);
     if (status != JOSTLE_OK) return status;
-    return check_blast(blast, units_of(frame), &error) ? append(frame, ARRAY_BLASTS, blast, sizeof *blast) : client_fail_error(&error);
+    return check_blast(blast, units_of(frame), &error) ? append(frame, ARRAY_BLASTS, blast, sizeof *blast)
+                                                       : client_fail_error(&error);
 }
 
 /* ---- Submitting */
@@ -79,9 +89,11 @@ static struct frame_header header_of(const struct slot *slot, const struct ring 
     struct frame_header header = {.dt = slot->frame.dt};
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
         const uint64_t call_count = atomic_load_explicit(&slot->append_counts[array], memory_order_relaxed);
-        header.counts.of[array] = call_count < ring->capacity.of[array] ? (uint32_t)call_count : ring->capacity.of[array];
+        header.counts.of[array] =
+            call_count < ring->capacity.of[array] ? (uint32_t)call_count : ring->capacity.of[array];
     }
-#define GET_COUNT(id, name, record, access, ...) IF_IN_PLACE_##access(header.counts.name = slot->frame.record##_count;)
+#define GET_COUNT(id, name, record, access, ...) \
+    IF_IN_PLACE_##access(header.counts.name = slot->frame.record##_count;)
     COUNTED_ARRAYS(GET_COUNT)
     return header;
 }
@@ -89,17 +101,21 @@ static struct frame_header header_of(const struct slot *slot, const struct ring 
 /* If a game pointed the frame at arrays of its own, the stale records in the ring would be solved instead. */
 static bool check_pointers(const jostle_frame *given, const struct frame *frame, struct error *error) {
     const char *changed = NULL;
-#define CHECK_POINTER(id, name, record, access, ...) IF_IN_PLACE_##access(if (given->name != frame->name) changed = #name;)
+#define CHECK_POINTER(id, name, record, access, ...) \
+    IF_IN_PLACE_##access(if (given->name != frame->name) changed = #name;)
     FRAME_ARRAYS(CHECK_POINTER)
     return !changed || error_set(error, "the frame's %s pointer was changed; write into its arrays", changed);
 }
 
 /* It uses the ring's capacities, because a game can overwrite those in the frame. */
-static bool check_frame(const jostle_world *world, const jostle_frame *given, const struct frame_header *header, struct error *error) {
+static bool check_frame(const jostle_world *world, const jostle_frame *given,
+                        const struct frame_header *header, struct error *error) {
     const struct backend *backend = world->backend;
     const struct frame frame = ring_frame(&backend->ring, header, world->begun);
-    if (!check_dt(frame.dt, error) || !check_record_counts(&frame.counts, &backend->ring.capacity, error)) return false;
-    if (given->reserved) return error_set(error, "the frame's reserved field is %u; it must be 0", given->reserved);
+    if (!check_dt(frame.dt, error) || !check_record_counts(&frame.counts, &backend->ring.capacity, error))
+        return false;
+    if (given->reserved)
+        return error_set(error, "the frame's reserved field is %u; it must be 0", given->reserved);
     if (!check_pointers(given, &frame, error)) return false;
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         if (array_info(array)->access == ACCESS_IN_PLACE &&
@@ -117,7 +133,8 @@ static jostle_level *find_level(const struct backend *backend, const jostle_leve
 
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_submit: world is NULL");
-    if (world->begun == world->submitted) return client_fail(JOSTLE_E_INVALID, "no frame is begun; call jostle_begin_frame first");
+    if (world->begun == world->submitted)
+        return client_fail(JOSTLE_E_INVALID, "no frame is begun; call jostle_begin_frame first");
     struct backend *backend = world->backend;
     struct slot *slot = &world->slots[ring_slot(&backend->ring, world->begun)];
     struct frame_header header = header_of(slot, &backend->ring);
@@ -143,21 +160,27 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
 
 /* ---- Waiting */
 
-static bool is_solved(const jostle_world *world, uint64_t sequence) { return ring_solved(&world->backend->ring) >= sequence; }
+static bool is_solved(const jostle_world *world, uint64_t sequence) {
+    return ring_solved(&world->backend->ring) >= sequence;
+}
 
 static jostle_status check_sequence(const jostle_world *world, uint64_t sequence) {
     if (sequence == 0 || sequence > world->submitted)
-        return client_fail(JOSTLE_E_INVALID, "sequence is %" PRIu64 "; sequences count from 1, and %" PRIu64 " frames are submitted",
+        return client_fail(JOSTLE_E_INVALID,
+                           "sequence is %" PRIu64 "; sequences count from 1, and %" PRIu64
+                           " frames are submitted",
                            sequence, world->submitted);
     if (world->begun - sequence >= world->info.ring_slots)
         return client_fail(JOSTLE_E_EXPIRED, "the slot of frame %" PRIu64 " has been begun again", sequence);
     return JOSTLE_OK;
 }
 
-/* The back end is always drained before the fence is read, so that draining never discards an unseen wake-up. */
+/* The back end is always drained before the fence is read, so that draining never discards an unseen wake-up.
+ */
 static jostle_status wait_for_fence(jostle_world *world, uint64_t sequence, int timeout_ms) {
     struct backend *backend = world->backend;
-    const uint64_t deadline_ns = timeout_ms < 0 ? NO_DEADLINE : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    const uint64_t deadline_ns =
+        timeout_ms < 0 ? NO_DEADLINE : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
     /* A wait that is sure to sleep saves a system call by not draining first. */
     bool is_drained = timeout_ms < 0 && backend_is_ready(backend, NULL);
     for (jostle_status status = JOSTLE_OK;;) {
@@ -168,8 +191,8 @@ static jostle_status wait_for_fence(jostle_world *world, uint64_t sequence, int 
         if (status == JOSTLE_OK) status = backend_advance(backend, level);
         if (status != JOSTLE_OK) return status;
         if (timeout_ms >= 0 && monotonic_ns() >= deadline_ns)
-            return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence, timeout_ms,
-                               backend_is_ready(backend, NULL) ? "" : "; the daemon is away");
+            return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence,
+                               timeout_ms, backend_is_ready(backend, NULL) ? "" : "; the daemon is away");
         status = backend_sleep(backend, deadline_ns, &is_drained);
     }
 }
@@ -195,11 +218,11 @@ static jostle_output make_output(const struct ring *ring, uint64_t sequence) {
                            .flags = report->flags,
                            .results = ring_array(ring, ARRAY_RESULTS, sequence),
                            .solve_ns = report->solve_ns,
-                           .register_ns = report->phase_ns[FRAME_PHASE_REGISTER],
-                           .gather_ns = report->phase_ns[FRAME_PHASE_GATHER],
-                           .substep_ns = report->phase_ns[FRAME_PHASE_SUBSTEP],
-                           .writeback_ns = report->phase_ns[FRAME_PHASE_WRITEBACK],
-                           .query_ns = report->phase_ns[FRAME_PHASE_QUERY],
+                           .register_ns = report->phase_ns[PHASE_REGISTER],
+                           .gather_ns = report->phase_ns[PHASE_GATHER],
+                           .substep_ns = report->phase_ns[PHASE_SUBSTEP],
+                           .writeback_ns = report->phase_ns[PHASE_WRITEBACK],
+                           .query_ns = report->phase_ns[PHASE_QUERY],
                            .answers = ring_array(ring, ARRAY_ANSWERS, sequence),
                            .hits = ring_array(ring, ARRAY_HITS, sequence),
                            .events = ring_array(ring, ARRAY_EVENTS, sequence),
@@ -224,7 +247,8 @@ static jostle_status collect(jostle_world *world, uint64_t sequence, const jostl
     return JOSTLE_OK;
 }
 
-jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms, const jostle_output **output) {
+jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms,
+                          const jostle_output **output) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_wait: world is NULL");
     /* A game that polls relies on every call to drain its descriptor. */
     jostle_status status = world->is_polled ? backend_drain(world->backend) : JOSTLE_OK;
@@ -234,21 +258,26 @@ jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms
     return status == JOSTLE_OK ? collect(world, sequence, output) : status;
 }
 
-jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index, const char **reason) {
+jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index,
+                                       const char **reason) {
     if (!world || !reason)
-        return client_fail(JOSTLE_E_INVALID, "jostle_explain_rejection: %s is NULL", world ? "reason" : "world");
+        return client_fail(JOSTLE_E_INVALID, "jostle_explain_rejection: %s is NULL",
+                           world ? "reason" : "world");
     const jostle_status status = check_sequence(world, sequence);
     if (status != JOSTLE_OK) return status;
-    if (sequence > world->waited) return client_fail(JOSTLE_E_INVALID, "frame %" PRIu64 " has not been waited for", sequence);
+    if (sequence > world->waited)
+        return client_fail(JOSTLE_E_INVALID, "frame %" PRIu64 " has not been waited for", sequence);
     const struct ring *ring = &world->backend->ring;
     const uint32_t result_count = ring_report(ring, sequence)->counts.agents;
     if (index >= result_count)
-        return client_fail(JOSTLE_E_INVALID, "index is %u, and frame %" PRIu64 " has results for %u agents", index, sequence, result_count);
+        return client_fail(JOSTLE_E_INVALID, "index is %u, and frame %" PRIu64 " has results for %u agents",
+                           index, sequence, result_count);
 
     const struct frame_header header = ring_read_header(ring, sequence);
     const struct frame frame = ring_frame(ring, &header, sequence);
     *reason = frame.results[index].flags & JOSTLE_RESULT_REJECTED ? world->rejection.text : NULL;
     if (*reason)
-        explain_rejection(&frame.agents[index], &frame.handoffs[index], frame.counts.profiles, world->options.units_per_metre, &world->rejection);
+        explain_rejection(&frame.agents[index], &frame.handoffs[index], frame.counts.profiles,
+                          world->options.units_per_metre, &world->rejection);
     return JOSTLE_OK;
 }

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "shm/base/error.h"
-#include "shm/ring/extras.h"
+#include "shm/ring/frame_arrays.h"
 #include "shm/validate/settings.h"
 
 enum {
@@ -39,7 +39,7 @@ struct name_list {
  * limit of its own, so read it through user_share. */
 struct user_capacity {
     uint32_t agents, worlds, clients;
-    uint32_t extras[EXTRA_COUNT];
+    uint32_t records[OPTIONAL_ARRAY_COUNT];
     uint32_t world_mib, level_mib;
     uint32_t recordings;
     uint32_t stores;
@@ -50,7 +50,8 @@ struct capacity_config {
     uint32_t agents;            /* over all worlds */
     uint32_t agents_per_client; /* the default for a game that does not set max_agents */
     uint32_t worlds, clients, ring_slots;
-    uint32_t extras[EXTRA_COUNT], extras_per_client[EXTRA_COUNT]; /* the same for other records */
+    uint32_t records[OPTIONAL_ARRAY_COUNT],
+        records_per_client[OPTIONAL_ARRAY_COUNT]; /* the same for other records */
     uint32_t world_mib; /* for all worlds and their recordings; UINT32_MAX: no limit */
     uint32_t level_mib; /* over all worlds */
     uint32_t levels_per_world;

@@ -1,30 +1,18 @@
-/* The default of every daemon setting, and the limits that are derived from settings. This file does not use
- * YAML, so that libjostle-embedded can link it. */
+/* The default of every daemon setting, and the limits that are derived from settings. */
 #include <string.h>
 
 #include "config/daemon/config.h"
 
 void config_defaults(struct config *config) {
+    const struct world_params builtin = world_params_defaults();
     *config = (struct config){
         .pin_cores = true,
         .event_loop = EVENT_LOOP_AUTO,
-        .capacity = {.agents = 2000000,
-                     .agents_per_client = 65536,
+        .capacity = {.agents = array_info(ARRAY_AGENTS)->default_total,
+                     .agents_per_client = builtin.capacity.agents,
                      .worlds = 256,
                      .clients = 256,
-                     .ring_slots = 2,
-                     .extras = {[EXTRA_OBSTACLES] = 1000000,
-                                [EXTRA_PUSHES] = 4000000,
-                                [EXTRA_BLASTS] = 100000,
-                                [EXTRA_QUERIES] = 4000000,
-                                [EXTRA_HITS] = 32000000,
-                                [EXTRA_EVENTS] = 8000000},
-                     .extras_per_client = {[EXTRA_OBSTACLES] = 1024,
-                                           [EXTRA_PUSHES] = 4096,
-                                           [EXTRA_BLASTS] = 64,
-                                           [EXTRA_QUERIES] = 1024,
-                                           [EXTRA_HITS] = 8192,
-                                           [EXTRA_EVENTS] = 4096},
+                     .ring_slots = builtin.ring_slots,
                      .world_mib = UINT32_MAX,
                      .level_mib = 5120,
                      .levels_per_world = 16,
@@ -33,7 +21,6 @@ void config_defaults(struct config *config) {
         .per_user = {.agents = SHARE_AUTO,
                      .worlds = SHARE_AUTO,
                      .clients = SHARE_AUTO,
-                     .extras = {SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO, SHARE_AUTO},
                      .world_mib = SHARE_AUTO,
                      .level_mib = SHARE_AUTO,
                      .recordings = SHARE_AUTO,
@@ -46,14 +33,16 @@ void config_defaults(struct config *config) {
                   .memory_mib = 2048,
                   .import_mib = 4096,
                   .total_mib = UINT32_MAX},
-        .physics = {.substeps = DEFAULT_SUBSTEPS,
-                    .solver = JOSTLE_SOLVER_PBD,
-                    .gravity = DEFAULT_GRAVITY,
-                    .avbd = {.sweeps = DEFAULT_SWEEPS,
-                             .penalty = DEFAULT_AVBD_PENALTY,
-                             .alpha = DEFAULT_AVBD_ALPHA,
-                             .beta = DEFAULT_AVBD_BETA}},
+        .physics = {.substeps = builtin.settings.substeps,
+                    .solver = builtin.settings.solver,
+                    .gravity = builtin.settings.gravity,
+                    .avbd = builtin.settings.avbd},
     };
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
+        config->capacity.records[array] = array_info(array)->default_total;
+        config->capacity.records_per_client[array] = builtin.capacity.of[array];
+        config->per_user.records[array] = SHARE_AUTO;
+    }
 }
 
 uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin) {
@@ -68,8 +57,8 @@ struct user_capacity user_limits(const struct config *config, bool is_admin) {
     limits.agents = user_share(limits.agents, capacity->agents, is_admin);
     limits.worlds = user_share(limits.worlds, capacity->worlds, is_admin);
     limits.clients = user_share(limits.clients, capacity->clients, is_admin);
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        limits.extras[extra] = user_share(limits.extras[extra], capacity->extras[extra], is_admin);
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        limits.records[array] = user_share(limits.records[array], capacity->records[array], is_admin);
     limits.world_mib = user_share(limits.world_mib, capacity->world_mib, is_admin);
     limits.level_mib = user_share(limits.level_mib, capacity->level_mib, is_admin);
     limits.recordings = user_share(limits.recordings, capacity->recordings, is_admin);

@@ -11,7 +11,8 @@
 #include "config/text/number.h"
 #include "config/yaml/loader.h"
 #include "jostle/store_records.h"
-#include "shm/ring/layout.h"
+#include "shm/ring/frame_arrays.h"
+#include "shm/ring/ring.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/settings.h"
 
@@ -245,83 +246,68 @@ static const struct choice share_keywords[] = {
 #define LIMIT .type = &count_type, .choices = limit_keywords
 #define SHARE .type = &count_type, .choices = share_keywords
 
+#define CAPACITY_SETTINGS(id, name, ...)                                                                    \
+    {KEY_AT(#name, capacity_config, records[ARRAY_##id]), .type = &count_type, .max = MAX_TOTAL},           \
+        {KEY_AT(#name "_per_client", capacity_config, records_per_client[ARRAY_##id]), .type = &count_type, \
+         .max = MAX_##id},
+#define PER_USER_SETTING(id, name, ...) \
+    {KEY_AT(#name, user_capacity, records[ARRAY_##id]), SHARE, .max = MAX_TOTAL},
+
 static const struct setting capacity_settings[] = {
-    {KEY(capacity_config, agents), .type = &count_type, .least = 1, .most = MAX_TOTAL},
-    {KEY(capacity_config, agents_per_client), .type = &count_type, .least = 1, .most = MAX_WORLD_AGENTS},
-    {KEY(capacity_config, worlds), .type = &count_type, .least = 1, .most = MAX_WORLDS},
-    {KEY(capacity_config, clients), .type = &count_type, .least = 1, .most = MAX_CLIENTS},
-    {KEY(capacity_config, ring_slots), .type = &count_type, .least = MIN_RING_SLOTS, .most = MAX_RING_SLOTS},
-    {KEY_AT("obstacles", capacity_config, extras[EXTRA_OBSTACLES]), .type = &count_type, .most = MAX_TOTAL},
-    {KEY_AT("obstacles_per_client", capacity_config, extras_per_client[EXTRA_OBSTACLES]), .type = &count_type,
-     .most = MAX_OBSTACLES},
-    {KEY_AT("pushes", capacity_config, extras[EXTRA_PUSHES]), .type = &count_type, .most = MAX_TOTAL},
-    {KEY_AT("pushes_per_client", capacity_config, extras_per_client[EXTRA_PUSHES]), .type = &count_type,
-     .most = MAX_PUSHES},
-    {KEY_AT("blasts", capacity_config, extras[EXTRA_BLASTS]), .type = &count_type, .most = MAX_TOTAL},
-    {KEY_AT("blasts_per_client", capacity_config, extras_per_client[EXTRA_BLASTS]), .type = &count_type,
-     .most = MAX_BLASTS},
-    {KEY_AT("queries", capacity_config, extras[EXTRA_QUERIES]), .type = &count_type, .most = MAX_TOTAL},
-    {KEY_AT("queries_per_client", capacity_config, extras_per_client[EXTRA_QUERIES]), .type = &count_type,
-     .most = MAX_QUERIES},
-    {KEY_AT("hits", capacity_config, extras[EXTRA_HITS]), .type = &count_type, .most = MAX_TOTAL},
-    {KEY_AT("hits_per_client", capacity_config, extras_per_client[EXTRA_HITS]), .type = &count_type,
-     .most = MAX_HITS},
-    {KEY_AT("events", capacity_config, extras[EXTRA_EVENTS]), .type = &count_type, .most = MAX_TOTAL},
-    {KEY_AT("events_per_client", capacity_config, extras_per_client[EXTRA_EVENTS]), .type = &count_type,
-     .most = MAX_EVENTS},
-    {KEY(capacity_config, world_mib), LIMIT, .least = 1, .most = MAX_MIB},
-    {KEY(capacity_config, level_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
-    {KEY(capacity_config, levels_per_world), .type = &count_type, .least = 1,
-     .most = CONFIG_MAX_LEVELS_PER_WORLD},
-    {KEY(capacity_config, recordings), .type = &count_type, .most = MAX_CLIENTS},
-    {KEY(capacity_config, recording_queue_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
+    {KEY(capacity_config, agents), .type = &count_type, .min = 1, .max = MAX_TOTAL},
+    {KEY(capacity_config, agents_per_client), .type = &count_type, .min = 1, .max = MAX_AGENTS},
+    {KEY(capacity_config, worlds), .type = &count_type, .min = 1, .max = MAX_WORLDS},
+    {KEY(capacity_config, clients), .type = &count_type, .min = 1, .max = MAX_CLIENTS},
+    {KEY(capacity_config, ring_slots), .type = &count_type, .min = MIN_RING_SLOTS, .max = MAX_RING_SLOTS},
+    OPTIONAL_ARRAYS(CAPACITY_SETTINGS) /* two for each optional array of a frame */
+    {KEY(capacity_config, world_mib), LIMIT, .min = 1, .max = MAX_MIB},
+    {KEY(capacity_config, level_mib), .type = &count_type, .min = 1, .max = MAX_MIB},
+    {KEY(capacity_config, levels_per_world), .type = &count_type, .min = 1,
+     .max = CONFIG_MAX_LEVELS_PER_WORLD},
+    {KEY(capacity_config, recordings), .type = &count_type, .max = MAX_CLIENTS},
+    {KEY(capacity_config, recording_queue_mib), .type = &count_type, .min = 1, .max = MAX_MIB},
     {0},
 };
 
 static const struct setting per_user_settings[] = {
-    {KEY(user_capacity, agents), SHARE, .least = 1, .most = MAX_TOTAL},
-    {KEY(user_capacity, worlds), SHARE, .least = 1, .most = MAX_WORLDS},
-    {KEY(user_capacity, clients), SHARE, .least = 1, .most = MAX_CLIENTS},
-    {KEY_AT("obstacles", user_capacity, extras[EXTRA_OBSTACLES]), SHARE, .most = MAX_TOTAL},
-    {KEY_AT("pushes", user_capacity, extras[EXTRA_PUSHES]), SHARE, .most = MAX_TOTAL},
-    {KEY_AT("blasts", user_capacity, extras[EXTRA_BLASTS]), SHARE, .most = MAX_TOTAL},
-    {KEY_AT("queries", user_capacity, extras[EXTRA_QUERIES]), SHARE, .most = MAX_TOTAL},
-    {KEY_AT("hits", user_capacity, extras[EXTRA_HITS]), SHARE, .most = MAX_TOTAL},
-    {KEY_AT("events", user_capacity, extras[EXTRA_EVENTS]), SHARE, .most = MAX_TOTAL},
-    {KEY(user_capacity, world_mib), SHARE, .least = 1, .most = MAX_MIB},
-    {KEY(user_capacity, level_mib), SHARE, .least = 1, .most = MAX_MIB},
-    {KEY(user_capacity, recordings), SHARE, .most = MAX_CLIENTS},
-    {KEY(user_capacity, stores), SHARE, .most = MAX_WORLDS},
-    {KEY(user_capacity, store_mib), SHARE, .least = 1, .most = MAX_TOTAL},
+    {KEY(user_capacity, agents), SHARE, .min = 1, .max = MAX_TOTAL},
+    {KEY(user_capacity, worlds), SHARE, .min = 1, .max = MAX_WORLDS},
+    {KEY(user_capacity, clients), SHARE, .min = 1, .max = MAX_CLIENTS},
+    OPTIONAL_ARRAYS(PER_USER_SETTING) /* one for each optional array of a frame */
+    {KEY(user_capacity, world_mib), SHARE, .min = 1, .max = MAX_MIB},
+    {KEY(user_capacity, level_mib), SHARE, .min = 1, .max = MAX_MIB},
+    {KEY(user_capacity, recordings), SHARE, .max = MAX_CLIENTS},
+    {KEY(user_capacity, stores), SHARE, .max = MAX_WORLDS},
+    {KEY(user_capacity, store_mib), SHARE, .min = 1, .max = MAX_TOTAL},
     {0},
 };
 
 static const struct setting store_settings[] = {
-    {KEY(store_config, chunk_size), .type = &real_type, .least = MIN_CHUNK_SIZE_M, .most = MAX_CHUNK_SIZE_M,
+    {KEY(store_config, chunk_size), .type = &real_type, .min = MIN_CHUNK_SIZE_M, .max = MAX_CHUNK_SIZE_M,
      .unit = "metres"},
-    {KEY(store_config, region_entities), .type = &count_type, .least = 1, .most = JOSTLE_MAX_REGION_ENTITIES},
-    {KEY(store_config, count), .type = &count_type, .most = MAX_WORLDS},
-    {KEY(store_config, entities), .type = &count_type, .least = 1, .most = MAX_TOTAL},
-    {KEY(store_config, memory_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
-    {KEY(store_config, import_mib), .type = &count_type, .least = 1, .most = MAX_MIB},
-    {KEY(store_config, total_mib), LIMIT, .least = 1, .most = MAX_MIB},
+    {KEY(store_config, region_entities), .type = &count_type, .min = 1, .max = JOSTLE_MAX_REGION_ENTITIES},
+    {KEY(store_config, count), .type = &count_type, .max = MAX_WORLDS},
+    {KEY(store_config, entities), .type = &count_type, .min = 1, .max = MAX_TOTAL},
+    {KEY(store_config, memory_mib), .type = &count_type, .min = 1, .max = MAX_MIB},
+    {KEY(store_config, import_mib), .type = &count_type, .min = 1, .max = MAX_MIB},
+    {KEY(store_config, total_mib), LIMIT, .min = 1, .max = MAX_MIB},
     {0},
 };
 
 static const struct setting physics_settings[] = {
-    {KEY(physics_config, substeps), .type = &substeps_type, .least = 1, .most = MAX_SUBSTEPS},
+    {KEY(physics_config, substeps), .type = &substeps_type, .min = 1, .max = MAX_SUBSTEPS},
     {KEY(physics_config, solver), .type = &choice_type, .choices = solver_choices},
-    {KEY(physics_config, gravity), .type = &real_or_off_type, .least = 0, .most = MAX_GRAVITY,
+    {KEY(physics_config, gravity), .type = &real_or_off_type, .min = 0, .max = MAX_GRAVITY,
      .when_on = DEFAULT_GRAVITY, .unit = "metres per second squared, downward"},
-    {KEY_AT("sweeps", physics_config, avbd.sweeps), .type = &count_type, .least = 1, .most = MAX_SWEEPS},
-    {KEY_AT("avbd_penalty", physics_config, avbd.penalty), .type = &real_type, .least = MIN_AVBD_PENALTY,
-     .most = MAX_AVBD_PENALTY},
-    {KEY_AT("avbd_alpha", physics_config, avbd.alpha), .type = &real_type, .least = MIN_AVBD_ALPHA,
-     .most = MAX_AVBD_ALPHA},
-    {KEY_AT("avbd_beta", physics_config, avbd.beta), .type = &real_type, .least = MIN_AVBD_BETA,
-     .most = MAX_AVBD_BETA},
-    {KEY_AT("straggler_timeout", physics_config, straggler_timeout_ms), .type = &duration_type, .least = 1,
-     .most = MAX_STRAGGLER_TIMEOUT_MS},
+    {KEY_AT("sweeps", physics_config, avbd.sweeps), .type = &count_type, .min = 1, .max = MAX_SWEEPS},
+    {KEY_AT("avbd_penalty", physics_config, avbd.penalty), .type = &real_type, .min = MIN_AVBD_PENALTY,
+     .max = MAX_AVBD_PENALTY},
+    {KEY_AT("avbd_alpha", physics_config, avbd.alpha), .type = &real_type, .min = MIN_AVBD_ALPHA,
+     .max = MAX_AVBD_ALPHA},
+    {KEY_AT("avbd_beta", physics_config, avbd.beta), .type = &real_type, .min = MIN_AVBD_BETA,
+     .max = MAX_AVBD_BETA},
+    {KEY_AT("straggler_timeout", physics_config, straggler_timeout_ms), .type = &duration_type, .min = 1,
+     .max = MAX_STRAGGLER_TIMEOUT_MS},
     {0},
 };
 
@@ -422,9 +408,9 @@ static bool load_outline(const struct outline *outline, uint64_t memory_bytes, s
     if (!settings_load(&root, settings, config)) return false;
     fit_defaults_to_memory(config, root.node, memory_bytes);
     struct capacity_config *capacity = &config->capacity;
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        if (!fit_per_client(&root, extra_rule(extra).name, capacity->extras[extra],
-                            &capacity->extras_per_client[extra]))
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        if (!fit_per_client(&root, array_info(array)->name, capacity->records[array],
+                            &capacity->records_per_client[array]))
             return false;
     return fit_per_client(&root, "agents", capacity->agents, &capacity->agents_per_client);
 }

@@ -21,7 +21,7 @@ enum {
 #define SCENE_NEVER UINT32_MAX
 
 /* A vector of up to three numbers. Elements beyond `count` are 0. */
-struct numbers {
+struct scene_vector {
     uint32_t count;
     float at[3];
 };
@@ -32,7 +32,7 @@ struct route {
 };
 
 /* Identifies a group, obstacle, blast, mesh or terrain in errors. It is the first member of each. */
-struct part {
+struct scene_part {
     char name[SCENE_NAME_BYTES];
     const char *section; /* such as "groups" */
     uint32_t line;
@@ -41,16 +41,16 @@ struct part {
 enum formation { FORMATION_BLOCK, FORMATION_WEDGE, FORMATION_DISC, FORMATION_RING };
 
 struct scene_group {
-    struct part part;
+    struct scene_part part;
     uint32_t count, team;
-    struct numbers position; /* a third number is the height at which the search for the ground starts */
-    uint32_t formation;      /* enum formation */
-    uint32_t columns;        /* 0 makes the block square */
+    struct scene_vector position; /* a third number is the height at which the search for the ground starts */
+    uint32_t formation;           /* enum formation */
+    uint32_t columns;             /* 0 makes the block square */
     float inner_radius, spacing, jitter;
-    struct numbers facing; /* if absent, the group faces the first point of its route */
+    struct scene_vector facing; /* if absent, the group faces the first point of its route */
     float radius, height, mass;
     float speed, acceleration;
-    struct numbers goal;
+    struct scene_vector goal;
     struct route route; /* the waypoints, and then the goal */
     float waypoint_radius;
     bool keep_formation;
@@ -60,21 +60,21 @@ struct scene_group {
 };
 
 struct scene_obstacle {
-    struct part part;
-    uint32_t shape;          /* JOSTLE_SHAPE_* */
-    struct numbers position; /* of the centre; without z, the obstacle stands on the ground */
-    struct numbers size;
+    struct scene_part part;
+    uint32_t shape;               /* JOSTLE_SHAPE_* */
+    struct scene_vector position; /* of the centre; without z, the obstacle stands on the ground */
+    struct scene_vector size;
     float radius, height;
-    struct numbers rotation; /* about x, then y, then z */
-    struct numbers velocity;
+    struct scene_vector rotation; /* about x, then y, then z */
+    struct scene_vector velocity;
     float spin;                                   /* degrees per second, about z */
     uint32_t start_ms, stop_ms, reverse_every_ms; /* the last two may be SCENE_NEVER */
 };
 
 struct scene_blast {
-    struct part part;
+    struct scene_part part;
     uint32_t time_ms;
-    struct numbers position; /* without z, the blast is on the ground */
+    struct scene_vector position; /* without z, the blast is on the ground */
     float radius, impulse, lift;
     bool falloff, ignore_mass;
     uint32_t spares_team;
@@ -85,16 +85,16 @@ enum first_row { ROW_UNSTATED, ROW_NORTH, ROW_SOUTH };
 
 /* The layout of a raw heightmap, which has no header to describe it. */
 struct raw_layout {
-    struct numbers pixels; /* columns and rows; may be absent */
+    struct scene_vector pixels; /* columns and rows; may be absent */
     uint32_t byte_order, first_row;
 };
 
 struct scene_terrain {
-    struct part part;
-    char file[SCENE_PATH_BYTES]; /* empty if the scene has no terrain */
-    struct numbers size;         /* a single number is the width, and the cells are then square */
-    struct numbers heights;      /* of a black pixel and of a white pixel */
-    struct numbers position;     /* of the centre */
+    struct scene_part part;
+    char file[SCENE_PATH_BYTES];  /* empty if the scene has no terrain */
+    struct scene_vector size;     /* a single number is the width, and the cells are then square */
+    struct scene_vector heights;  /* of a black pixel and of a white pixel */
+    struct scene_vector position; /* of the centre */
     struct raw_layout raw;
     bool flip_diagonals;
 };
@@ -102,10 +102,10 @@ struct scene_terrain {
 enum mesh_up { MESH_UP_AUTO, MESH_UP_Y, MESH_UP_Z };
 
 struct scene_mesh {
-    struct part part;
+    struct scene_part part;
     char file[SCENE_PATH_BYTES];
     uint32_t up; /* enum mesh_up */
-    struct numbers scale, rotation, position;
+    struct scene_vector scale, rotation, position;
 };
 
 struct scene_physics {
@@ -140,5 +140,5 @@ uint32_t scene_frame_at(const struct scene_file *scene, uint32_t time_ms);
 
 /* Sets the error to "file:line: section.name: message", for a mistake that is found only after loading, such
  * as a missing mesh. Returns false. */
-bool refuse_part(struct error *error, const struct scene_file *scene, const struct part *part,
-                 const char *format, ...) __attribute__((format(printf, 4, 5)));
+bool scene_part_error(struct error *error, const struct scene_file *scene, const struct scene_part *part,
+                      const char *format, ...) __attribute__((format(printf, 4, 5)));

@@ -82,9 +82,9 @@ static bool finish_group(const struct location *location, struct scene_file *sce
     if (has_key(location, "goal"))
         memcpy(group->route.points[group->route.count++], group->goal.at, sizeof *group->route.points);
     scene->agent_count += group->count;
-    return scene->agent_count <= MAX_WORLD_AGENTS ||
+    return scene->agent_count <= MAX_AGENTS ||
            location_error(location, "with this group the scene has %u agents, and the limit is %d",
-                          scene->agent_count, MAX_WORLD_AGENTS);
+                          scene->agent_count, MAX_AGENTS);
 }
 
 static bool finish_blast(const struct location *location, struct scene_file *scene, uint32_t index) {
@@ -158,8 +158,8 @@ uint32_t scene_frame_at(const struct scene_file *scene, uint32_t time_ms) {
                                   : (uint32_t)(((uint64_t)time_ms * scene->frame_rate + 500) / 1000);
 }
 
-bool refuse_part(struct error *error, const struct scene_file *scene, const struct part *part,
-                 const char *format, ...) {
+bool scene_part_error(struct error *error, const struct scene_file *scene, const struct scene_part *part,
+                      const char *format, ...) {
     struct error reason;
     va_list arguments;
     va_start(arguments, format);

@@ -10,7 +10,6 @@
 #include "config/text/number.h"
 #include "config/yaml/outline.h"
 #include "jostle/records.h"
-#include "shm/validate/level_ranges.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/settings.h"
 
@@ -25,7 +24,7 @@ struct vector_type {
     unsigned lengths;         /* bit n is set if n numbers are allowed */
     const char *form;         /* how the vector is written, for errors */
     /* Expands a single number to the full vector, and applies further checks. May be NULL. */
-    bool (*finish)(struct numbers *vector, struct error *error);
+    bool (*finish)(struct scene_vector *vector, struct error *error);
 };
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -38,7 +37,7 @@ static bool parse_item(const struct setting *setting, const char *text, float *n
     if (space && space > text && is_digit(space[-1]) && is_digit(space[1]))
         return error_set(error, "\"%.40s\" needs a comma if it is two numbers, and no space if it is one",
                          text);
-    return parse_real(text, setting->least, setting->most, number, error);
+    return parse_real(text, setting->min, setting->max, number, error);
 }
 
 static bool check_length(unsigned lengths, size_t count, struct error *error) {
@@ -48,19 +47,19 @@ static bool check_length(unsigned lengths, size_t count, struct error *error) {
 
 static bool vector_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
     const struct vector_type *type = (const struct vector_type *)setting->type;
-    struct numbers *vector = value;
+    struct scene_vector *vector = value;
     if (!(type->lengths & ONE)) return error_set(error, "\"%.40s\" is not a list in square brackets", text);
-    *vector = (struct numbers){.count = 1};
-    return parse_real(text, setting->least, setting->most, vector->at, error) &&
+    *vector = (struct scene_vector){.count = 1};
+    return parse_real(text, setting->min, setting->max, vector->at, error) &&
            (!type->finish || type->finish(vector, error));
 }
 
 static bool vector_parse_list(const struct setting *setting, const char *const *items, uint32_t count,
                               void *value, struct error *error) {
     const struct vector_type *type = (const struct vector_type *)setting->type;
-    struct numbers *vector = value;
+    struct scene_vector *vector = value;
     if (!check_length(type->lengths, count, error)) return false;
-    *vector = (struct numbers){.count = count};
+    *vector = (struct scene_vector){.count = count};
     for (uint32_t i = 0; i < count; i++)
         if (!parse_item(setting, items[i], &vector->at[i], error)) return false;
     return !type->finish || type->finish(vector, error);
@@ -71,28 +70,28 @@ static void vector_describe(const struct setting *setting, struct phrase *allowe
     describe_range(setting, allowed);
 }
 
-static bool finish_height_range(struct numbers *range, struct error *error) {
+static bool finish_height_range(struct scene_vector *range, struct error *error) {
     (void)error;
-    if (range->count == 1) *range = (struct numbers){2, {0, range->at[0]}};
+    if (range->count == 1) *range = (struct scene_vector){2, {0, range->at[0]}};
     return true;
 }
 
-static bool finish_grid(struct numbers *grid, struct error *error) {
-    if (grid->count == 1) *grid = (struct numbers){2, {grid->at[0], grid->at[0]}};
+static bool finish_grid(struct scene_vector *grid, struct error *error) {
+    if (grid->count == 1) *grid = (struct scene_vector){2, {grid->at[0], grid->at[0]}};
     for (int axis = 0; axis < 2; axis++)
         if (grid->at[axis] != (float)(uint32_t)grid->at[axis])
             return error_set(error, "%g is not a whole number", (double)grid->at[axis]);
     return true;
 }
 
-static bool finish_rotation(struct numbers *angles, struct error *error) {
+static bool finish_rotation(struct scene_vector *angles, struct error *error) {
     (void)error;
-    if (angles->count == 1) *angles = (struct numbers){3, {0, 0, angles->at[0]}};
+    if (angles->count == 1) *angles = (struct scene_vector){3, {0, 0, angles->at[0]}};
     return true;
 }
 
-static bool finish_scale(struct numbers *scale, struct error *error) {
-    if (scale->count == 1) *scale = (struct numbers){3, {scale->at[0], scale->at[0], scale->at[0]}};
+static bool finish_scale(struct scene_vector *scale, struct error *error) {
+    if (scale->count == 1) *scale = (struct scene_vector){3, {scale->at[0], scale->at[0], scale->at[0]}};
     return (scale->at[0] != 0 && scale->at[1] != 0 && scale->at[2] != 0) ||
            error_set(error, "a scale of 0 would collapse the mesh");
 }
@@ -154,14 +153,14 @@ static bool time_parse(const struct setting *setting, const char *text, void *va
     if (length == 0) return error_set(error, "\"%.40s\" is not a time", text);
     if (text[length]) return duration_type.parse(setting, text, value, error);
     float seconds = 0;
-    if (!parse_real(text, setting->least / 1e3, setting->most / 1e3, &seconds, error)) return false;
+    if (!parse_real(text, setting->min / 1e3, setting->max / 1e3, &seconds, error)) return false;
     *(uint32_t *)value = (uint32_t)((double)seconds * 1e3 + 0.5);
     return true;
 }
 
 static void time_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "a time from %g s to %g s, such as 2.5 s, 500 ms or 2 min", setting->least / 1e3,
-               setting->most / 1e3);
+    phrase_add(allowed, "a time from %g s to %g s, such as 2.5 s, 500 ms or 2 min", setting->min / 1e3,
+               setting->max / 1e3);
 }
 
 static const struct setting_type time_type = {.parse = time_parse, .describe = time_describe};
@@ -196,7 +195,7 @@ void scene_defaults(struct scene_file *scene) {
 }
 
 /* Names a new entry of a section that already has `count` entries. */
-static bool name_part(struct part *part, const char *name, uint32_t count, uint32_t max,
+static bool name_part(struct scene_part *part, const char *name, uint32_t count, uint32_t max,
                       struct error *error) {
     if (!*name) return error_set(error, "it needs a name");
     if (count == max) return error_set(error, "there may be at most %u %s", max, part->section);
@@ -205,7 +204,7 @@ static bool name_part(struct part *part, const char *name, uint32_t count, uint3
 
 static void *add_mesh(void *owner, const char *name, struct error *error) {
     struct scene_file *scene = owner;
-    struct part part = {.section = "meshes"};
+    struct scene_part part = {.section = "meshes"};
     if (!name_part(&part, name, scene->mesh_count, SCENE_MAX_MESHES, error)) return NULL;
     struct scene_mesh *mesh = &scene->meshes[scene->mesh_count++];
     *mesh = (struct scene_mesh){.part = part, .scale = {3, {1, 1, 1}}};
@@ -214,7 +213,7 @@ static void *add_mesh(void *owner, const char *name, struct error *error) {
 
 static void *add_obstacle(void *owner, const char *name, struct error *error) {
     struct scene_file *scene = owner;
-    struct part part = {.section = "obstacles"};
+    struct scene_part part = {.section = "obstacles"};
     if (!name_part(&part, name, scene->obstacle_count, SCENE_MAX_OBSTACLES, error)) return NULL;
     struct scene_obstacle *obstacle = &scene->obstacles[scene->obstacle_count++];
     *obstacle = (struct scene_obstacle){
@@ -224,7 +223,7 @@ static void *add_obstacle(void *owner, const char *name, struct error *error) {
 
 static void *add_group(void *owner, const char *name, struct error *error) {
     struct scene_file *scene = owner;
-    struct part part = {.section = "groups"};
+    struct scene_part part = {.section = "groups"};
     if (!name_part(&part, name, scene->group_count, SCENE_MAX_GROUPS, error)) return NULL;
     struct scene_group *group = &scene->groups[scene->group_count++];
     *group = (struct scene_group){.part = part,
@@ -241,7 +240,7 @@ static void *add_group(void *owner, const char *name, struct error *error) {
 
 static void *add_blast(void *owner, const char *name, struct error *error) {
     struct scene_file *scene = owner;
-    struct part part = {.section = "blasts"};
+    struct scene_part part = {.section = "blasts"};
     if (!name_part(&part, name, scene->blast_count, SCENE_MAX_BLASTS, error)) return NULL;
     struct scene_blast *blast = &scene->blasts[scene->blast_count++];
     *blast = (struct scene_blast){.part = part, .falloff = true};
@@ -252,10 +251,10 @@ static void *add_blast(void *owner, const char *name, struct error *error) {
 
 #define MAX_DISTANCE_M 1e5
 
-#define ANYWHERE .least = -MAX_DISTANCE_M, .most = MAX_DISTANCE_M, .unit = "metres"
-#define ANY_SIZE .least = 0.001, .most = MAX_DISTANCE_M, .unit = "metres"
-#define ANY_ANGLE .least = -360, .most = 360, .unit = "degrees"
-#define ANY_TIME .type = &time_type, .most = SCENE_MAX_MS
+#define ANYWHERE .min = -MAX_DISTANCE_M, .max = MAX_DISTANCE_M, .unit = "metres"
+#define ANY_SIZE .min = 0.001, .max = MAX_DISTANCE_M, .unit = "metres"
+#define ANY_ANGLE .min = -360, .max = 360, .unit = "degrees"
+#define ANY_TIME .type = &time_type, .max = SCENE_MAX_MS
 
 static const struct collection meshes = {.add = add_mesh}, obstacles = {.add = add_obstacle},
                                groups = {.add = add_group}, blasts = {.add = add_blast};
@@ -272,9 +271,9 @@ static const struct choice formations[] = {{"block", FORMATION_BLOCK},
                                            {0}};
 
 static const struct setting physics_settings[] = {
-    {KEY(scene_physics, substeps), .type = &substeps_type, .least = 1, .most = MAX_SUBSTEPS},
+    {KEY(scene_physics, substeps), .type = &substeps_type, .min = 1, .max = MAX_SUBSTEPS},
     {KEY(scene_physics, solver), .type = &choice_type, .choices = solver_choices},
-    {KEY(scene_physics, gravity), .type = &real_or_off_type, .most = MAX_GRAVITY, .when_on = DEFAULT_GRAVITY,
+    {KEY(scene_physics, gravity), .type = &real_or_off_type, .max = MAX_GRAVITY, .when_on = DEFAULT_GRAVITY,
      .unit = "metres per second squared, downward"},
     {0},
 };
@@ -285,8 +284,7 @@ static const struct setting terrain_settings[] = {
     {KEY(scene_terrain, heights), .type = &height_range_type.base, ANYWHERE},
     {KEY(scene_terrain, position), .type = &xy_or_xyz_type.base, ANYWHERE},
     {KEY(scene_terrain, flip_diagonals), .type = &boolean_type},
-    {KEY_AT("pixels", scene_terrain, raw.pixels), .type = &grid_type.base, .least = 2,
-     .most = MAX_FIELD_SIDE},
+    {KEY_AT("pixels", scene_terrain, raw.pixels), .type = &grid_type.base, .min = 2, .max = MAX_FIELD_SIDE},
     {KEY_AT("byte_order", scene_terrain, raw.byte_order), .type = &choice_type, .choices = byte_orders},
     {KEY_AT("first_row", scene_terrain, raw.first_row), .type = &choice_type, .choices = first_rows},
     {0},
@@ -295,7 +293,7 @@ static const struct setting terrain_settings[] = {
 static const struct setting mesh_settings[] = {
     {KEY(scene_mesh, file), .type = &file_type},
     {KEY(scene_mesh, up), .type = &choice_type, .choices = up_axes},
-    {KEY(scene_mesh, scale), .type = &scale_type.base, .least = -1e4, .most = 1e4},
+    {KEY(scene_mesh, scale), .type = &scale_type.base, .min = -1e4, .max = 1e4},
     {KEY(scene_mesh, rotation), .type = &rotation_type.base, ANY_ANGLE},
     {KEY(scene_mesh, position), .type = &xy_or_xyz_type.base, ANYWHERE},
     {0},
@@ -308,41 +306,41 @@ static const struct setting obstacle_settings[] = {
     {KEY(scene_obstacle, radius), .type = &real_type, ANY_SIZE},
     {KEY(scene_obstacle, height), .type = &real_type, ANY_SIZE},
     {KEY(scene_obstacle, rotation), .type = &rotation_type.base, ANY_ANGLE},
-    {KEY(scene_obstacle, velocity), .type = &xy_or_xyz_type.base, .least = -100, .most = 100,
+    {KEY(scene_obstacle, velocity), .type = &xy_or_xyz_type.base, .min = -100, .max = 100,
      .unit = "metres per second"},
-    {KEY(scene_obstacle, spin), .type = &real_type, .least = -720, .most = 720},
+    {KEY(scene_obstacle, spin), .type = &real_type, .min = -720, .max = 720},
     {KEY_AT("start", scene_obstacle, start_ms), ANY_TIME},
     {KEY_AT("stop", scene_obstacle, stop_ms), ANY_TIME},
-    {KEY_AT("reverse_every", scene_obstacle, reverse_every_ms), ANY_TIME, .least = 250},
+    {KEY_AT("reverse_every", scene_obstacle, reverse_every_ms), ANY_TIME, .min = 250},
     {0},
 };
 
 static const struct setting group_settings[] = {
-    {KEY(scene_group, count), .type = &count_type, .least = 1, .most = MAX_WORLD_AGENTS},
-    {KEY(scene_group, team), .type = &count_type, .most = UINT16_MAX},
+    {KEY(scene_group, count), .type = &count_type, .min = 1, .max = MAX_AGENTS},
+    {KEY(scene_group, team), .type = &count_type, .max = UINT16_MAX},
     {KEY(scene_group, position), .type = &xy_or_xyz_type.base, ANYWHERE},
     {KEY(scene_group, formation), .type = &choice_type, .choices = formations},
-    {KEY(scene_group, columns), .type = &count_type, .least = 1, .most = MAX_WORLD_AGENTS},
+    {KEY(scene_group, columns), .type = &count_type, .min = 1, .max = MAX_AGENTS},
     {KEY(scene_group, inner_radius), .type = &real_type, ANY_SIZE},
-    {KEY(scene_group, spacing), .type = &real_type, .least = 0.001, .most = 1000},
-    {KEY(scene_group, jitter), .type = &real_type, .most = 1000},
+    {KEY(scene_group, spacing), .type = &real_type, .min = 0.001, .max = 1000},
+    {KEY(scene_group, jitter), .type = &real_type, .max = 1000},
     {KEY(scene_group, facing), .type = &angle_type.base, ANY_ANGLE},
     {KEY(scene_group, goal), .type = &xy_type.base, ANYWHERE},
     {KEY_AT("waypoints", scene_group, route), .type = &route_type, ANYWHERE},
-    {KEY(scene_group, waypoint_radius), .type = &real_type, .least = 0.01, .most = MAX_DISTANCE_M},
+    {KEY(scene_group, waypoint_radius), .type = &real_type, .min = 0.01, .max = MAX_DISTANCE_M},
     {KEY(scene_group, keep_formation), .type = &boolean_type},
     {KEY_AT("start", scene_group, start_ms), ANY_TIME},
-    {KEY(scene_group, speed), .type = &real_type, .most = 100},
-    {KEY(scene_group, acceleration), .type = &real_type, .most = 1e4},
-    {KEY(scene_group, radius), .type = &real_type, .least = MIN_RADIUS_M, .most = MAX_RADIUS_M},
-    {KEY(scene_group, height), .type = &real_type, .most = MAX_HEIGHT_M},
-    {KEY(scene_group, mass), .type = &real_type, .least = MIN_MASS_KG, .most = MAX_MASS_KG},
-    {KEY(scene_group, friction), .type = &real_type, .most = MAX_FRICTION},
-    {KEY(scene_group, push_resistance), .type = &real_type, .least = MIN_PUSH_RESISTANCE,
-     .most = MAX_PUSH_RESISTANCE},
-    {KEY(scene_group, ally_softness), .type = &real_type, .most = 1},
-    {KEY(scene_group, step_height), .type = &real_type, .most = MAX_STEP_HEIGHT_M},
-    {KEY(scene_group, max_slope), .type = &real_type, .most = 90},
+    {KEY(scene_group, speed), .type = &real_type, .max = 100},
+    {KEY(scene_group, acceleration), .type = &real_type, .max = 1e4},
+    {KEY(scene_group, radius), .type = &real_type, .min = MIN_RADIUS_M, .max = MAX_RADIUS_M},
+    {KEY(scene_group, height), .type = &real_type, .max = MAX_HEIGHT_M},
+    {KEY(scene_group, mass), .type = &real_type, .min = MIN_MASS_KG, .max = MAX_MASS_KG},
+    {KEY(scene_group, friction), .type = &real_type, .max = MAX_FRICTION},
+    {KEY(scene_group, push_resistance), .type = &real_type, .min = MIN_PUSH_RESISTANCE,
+     .max = MAX_PUSH_RESISTANCE},
+    {KEY(scene_group, ally_softness), .type = &real_type, .max = 1},
+    {KEY(scene_group, step_height), .type = &real_type, .max = MAX_STEP_HEIGHT_M},
+    {KEY(scene_group, max_slope), .type = &real_type, .max = 90},
     {KEY(scene_group, stays_on_ground), .type = &boolean_type},
     {0},
 };
@@ -351,18 +349,18 @@ static const struct setting blast_settings[] = {
     {KEY_AT("time", scene_blast, time_ms), ANY_TIME},
     {KEY(scene_blast, position), .type = &xy_or_xyz_type.base, ANYWHERE},
     {KEY(scene_blast, radius), .type = &real_type, ANY_SIZE},
-    {KEY(scene_blast, impulse), .type = &real_type, .least = -1e12, .most = 1e12},
-    {KEY(scene_blast, lift), .type = &real_type, .least = -1e12, .most = 1e12},
+    {KEY(scene_blast, impulse), .type = &real_type, .min = -1e12, .max = 1e12},
+    {KEY(scene_blast, lift), .type = &real_type, .min = -1e12, .max = 1e12},
     {KEY(scene_blast, falloff), .type = &boolean_type},
     {KEY(scene_blast, ignore_mass), .type = &boolean_type},
-    {KEY(scene_blast, spares_team), .type = &count_type, .least = 1, .most = UINT16_MAX},
+    {KEY(scene_blast, spares_team), .type = &count_type, .min = 1, .max = UINT16_MAX},
     {0},
 };
 
 const struct setting scene_settings[] = {
-    {KEY_AT("duration", scene_file, duration_ms), ANY_TIME, .least = 1},
-    {KEY(scene_file, frame_rate), .type = &count_type, .least = 4, .most = 1000},
-    {KEY(scene_file, seed), .type = &count_type, .most = UINT32_MAX},
+    {KEY_AT("duration", scene_file, duration_ms), ANY_TIME, .min = 1},
+    {KEY(scene_file, frame_rate), .type = &count_type, .min = 4, .max = 1000},
+    {KEY(scene_file, seed), .type = &count_type, .max = UINT32_MAX},
     {KEY(scene_file, floor), .type = &floor_type},
     {KEY(scene_file, physics), .members = physics_settings},
     {.key = "groups", .members = group_settings, .collection = &groups},

@@ -21,7 +21,7 @@ void phrase_add(struct phrase *phrase, const char *format, ...) {
 }
 
 void describe_range(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "from %g to %g", setting->least, setting->most);
+    phrase_add(allowed, "from %g to %g", setting->min, setting->max);
     if (setting->unit) phrase_add(allowed, " (%s)", setting->unit);
 }
 
@@ -103,7 +103,7 @@ static void choice_describe(const struct setting *setting, struct phrase *allowe
 
 static bool count_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
     return match_choice(setting->choices, text, value) ||
-           parse_count(text, (uint32_t)setting->least, (uint32_t)setting->most, value, error);
+           parse_count(text, (uint32_t)setting->min, (uint32_t)setting->max, value, error);
 }
 
 static void count_print(const struct setting *setting, const void *value, FILE *out) {
@@ -120,8 +120,8 @@ static void count_describe(const struct setting *setting, struct phrase *allowed
     for (const struct choice *choice = setting->choices; choice && choice->name; choice++)
         if (name_of_choice(setting->choices, choice->value) == choice->name)
             phrase_add(allowed, "%s, ", choice->name);
-    phrase_add(allowed, "%sa whole number from %.0f to %.0f", setting->choices ? "or " : "", setting->least,
-               setting->most);
+    phrase_add(allowed, "%sa whole number from %.0f to %.0f", setting->choices ? "or " : "", setting->min,
+               setting->max);
 }
 
 const struct setting_type choice_type = {
@@ -155,7 +155,7 @@ const struct setting_type substeps_type = {
 /* ---- Real numbers */
 
 static bool real_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
-    return parse_real(text, setting->least, setting->most, value, error);
+    return parse_real(text, setting->min, setting->max, value, error);
 }
 
 static void real_print(const struct setting *setting, const void *value, FILE *out) {
@@ -230,7 +230,7 @@ static bool duration_parse(const struct setting *setting, const char *text, void
         return error_set(error, "\"%.40s\" needs a unit: ms, s or min", text);
     (void)snprintf(number, sizeof number, "%.*s", (int)length, text);
     float amount = 0;
-    if (!parse_real(number, setting->least / factor, setting->most / factor, &amount, error)) return false;
+    if (!parse_real(number, setting->min / factor, setting->max / factor, &amount, error)) return false;
     *(uint32_t *)value = (uint32_t)((double)amount * factor + 0.5);
     return true;
 }
@@ -245,7 +245,7 @@ static void duration_print(const struct setting *setting, const void *value, FIL
 }
 
 static void duration_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "off, or a time from %.0fms to %.0fs", setting->least, setting->most / 1e3);
+    phrase_add(allowed, "off, or a time from %.0fms to %.0fs", setting->min, setting->max / 1e3);
 }
 
 const struct setting_type duration_type = {

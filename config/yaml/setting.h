@@ -56,7 +56,7 @@ struct setting {
 
     /* For a value. */
     const struct setting_type *type;
-    double least, most;           /* the inclusive range of a number */
+    double min, max;              /* the inclusive range of a number */
     float when_on;                /* the value of "on", for a number that can be switched off */
     const char *unit;             /* shown in errors; may be NULL */
     const struct choice *choices; /* ends with a row of zeros */

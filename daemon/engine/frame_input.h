@@ -2,14 +2,14 @@
 #pragma once
 #include "shm/recording/format.h"
 
-struct level;
 struct level_blob;
 
 /* One process's part in the frame. A private world has one member. */
 struct frame_member {
     uint32_t pid;
     enum member_state state;
-    /* Its count of agents in the solve, and its arrays of scope MEMBER. Only an active member has records in those. */
+    /* Its count of agents in the solve, and its arrays of scope MEMBER. Only an active member has records in
+     * those. */
     struct frame frame;
 };
 
@@ -18,9 +18,7 @@ struct frame_input {
     bool is_merged;     /* those arrays are private to this process, rather than in a game's ring */
     bool is_skipped;    /* no member is active, so there is nothing to solve */
     bool is_partial;    /* as JOSTLE_OUTPUT_PARTIAL */
-    const struct level *level;     /* NULL, or built for this world's units and up axis */
-    struct level_blob *level_blob; /* of that level, for recordings; may be NULL */
-    uint32_t (*event_agents)[2];   /* NULL, or receives the indices of each event's two agents */
+    struct level_blob *level_blob; /* of the frame's level, for recordings; may be NULL */
     uint32_t member_count;
     struct frame_member *members;
 };

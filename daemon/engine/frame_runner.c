@@ -7,15 +7,23 @@
 #include "daemon/engine/record/capture.h"
 #include "shm/base/clock.h"
 
-/* A small frame runs as one task for at least the first of these times. Until the second, it goes on unless a worker
- * is free to help. */
+/* A small frame runs as one task for at least the first of these times. Until the second, it goes on unless a
+ * worker is free to help. */
 #define MIN_BATCH_NS NS_PER_MS
 #define MAX_BATCH_NS (3 * NS_PER_MS)
 
 /* A frame of up to this many agents is left in passes, which the waking thread can run itself. */
 enum { TINY_FRAME_AGENTS = 256 };
 
-enum frame_step { STEP_MERGE, STEP_CAPTURE, STEP_BEGIN_SOLVE, STEP_SOLVE, STEP_QUERIES, STEP_SPLIT, STEP_DONE };
+enum frame_step {
+    STEP_MERGE,
+    STEP_CAPTURE,
+    STEP_BEGIN_SOLVE,
+    STEP_SOLVE,
+    STEP_QUERIES,
+    STEP_SPLIT,
+    STEP_DONE
+};
 
 /* The state of one frame, which starts zeroed. */
 struct frame_run {
@@ -23,8 +31,9 @@ struct frame_run {
     struct frame_outcome outcome;
     enum frame_step step;
     struct solver *solver;
-    uint32_t next_member, first_agent; /* the member whose queries come next, and the index of its first agent */
-    enum frame_phase phase;            /* what the current pass's time counts toward */
+    uint32_t next_member,
+        first_agent;        /* the member whose queries come next, and the index of its first agent */
+    enum frame_phase phase; /* what the current pass's time counts toward */
     uint64_t start_ns, pass_start_ns, tick;
 
     enum { BATCH_UNDECIDED, BATCH_RUNNING, BATCH_OVER } batch;
@@ -47,11 +56,13 @@ struct frame_runner {
     struct capture capture;
 };
 
-/* ---- The steps of a frame. Each returns the task count of its next pass, or 0 after choosing the next step. */
+/* ---- The steps of a frame. Each returns the task count of its next pass, or 0 after choosing the next step.
+ */
 
 static uint32_t merge(struct frame_runner *runner) {
     const struct frame_source *source = &runner->source;
-    const uint32_t task_count = source->next_merge_pass ? source->next_merge_pass(source->context, &runner->run.input) : 0;
+    const uint32_t task_count =
+        source->next_merge_pass ? source->next_merge_pass(source->context, &runner->run.input) : 0;
     if (task_count == 0) runner->run.step = STEP_CAPTURE;
     return task_count;
 }
@@ -69,15 +80,11 @@ static uint32_t fail(struct frame_runner *runner) {
 
 static uint32_t begin_solve(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
-    const struct frame *frame = &run->input.frame;
-    const struct solver_frame input = {.dt = frame->dt, .level = run->input.level, .event_agents = run->input.event_agents,
-        .agent_count = frame->counts.agents, .profile_count = frame->counts.profiles, .obstacle_count = frame->counts.obstacles,
-        .push_count = frame->counts.pushes, .blast_count = frame->counts.blasts, .agents = frame->agents, .handoffs = frame->handoffs,
-        .profiles = frame->profiles, .obstacles = frame->obstacles, .pushes = frame->pushes, .blasts = frame->blasts,
-        .results = frame->results, .events = frame->events};
+    struct frame frame = run->input.frame;
+    frame.counts.queries = 0; /* they are answered later, for one member at a time */
     run->solver = runner->source.get_solver(runner->source.context, &run->input);
     run->step = STEP_SOLVE;
-    return solver_begin(run->solver, &input, &runner->error) ? 0 : fail(runner);
+    return solver_begin(run->solver, &frame, &runner->error) ? 0 : fail(runner);
 }
 
 static uint32_t solve(struct frame_runner *runner) {
@@ -85,8 +92,8 @@ static uint32_t solve(struct frame_runner *runner) {
     const uint32_t task_count = solver_next_pass(run->solver);
     if (task_count > 0) return task_count;
     const struct solver_report report = solver_report(run->solver);
-    if (report.refusal) {
-        runner->error = *report.refusal;
+    if (report.error) {
+        runner->error = *report.error;
         return fail(runner);
     }
     run->outcome.solver = report;
@@ -99,11 +106,10 @@ static uint32_t answer_queries(struct frame_runner *runner) {
     uint32_t task_count = solver_next_pass(run->solver);
     while (task_count == 0 && run->next_member < run->input.member_count) {
         const struct frame *own = &run->input.members[run->next_member++].frame;
-        const struct solver_inquiry inquiry = {.query_count = own->counts.queries, .hit_room = own->counts.hits,
-            .queries = own->queries, .answers = own->answers, .hits = own->hits, .first_agent = run->first_agent, .agent_count = own->counts.agents};
+        const uint32_t first_agent = run->first_agent;
         run->first_agent += own->counts.agents;
         if (own->counts.queries == 0) continue;
-        solver_inquire(run->solver, &inquiry);
+        solver_add_queries(run->solver, own, first_agent);
         task_count = solver_next_pass(run->solver);
     }
     if (task_count == 0) run->step = STEP_SPLIT;
@@ -112,14 +118,17 @@ static uint32_t answer_queries(struct frame_runner *runner) {
 
 static uint32_t split(struct frame_runner *runner) {
     const struct frame_source *source = &runner->source;
-    const uint32_t task_count = source->next_split_pass ? source->next_split_pass(source->context, &runner->run.outcome) : 0;
+    const uint32_t task_count =
+        source->next_split_pass ? source->next_split_pass(source->context, &runner->run.outcome) : 0;
     if (task_count == 0) runner->run.step = STEP_DONE;
     return task_count;
 }
 
 /* ---- The passes of a frame */
 
-static bool is_solver_pass(const struct frame_run *run) { return run->step == STEP_SOLVE || run->step == STEP_QUERIES; }
+static bool is_solver_pass(const struct frame_run *run) {
+    return run->step == STEP_SOLVE || run->step == STEP_QUERIES;
+}
 
 static void plan_next_pass(struct frame_runner *runner) {
     static uint32_t (*const steps[STEP_DONE])(struct frame_runner *) = {
@@ -133,9 +142,9 @@ static void plan_next_pass(struct frame_runner *runner) {
     run->outcome.phase_ns[run->phase] += now_ns - run->pass_start_ns;
     run->pass_start_ns = now_ns;
     if (is_solver_pass(run))
-        run->phase = (enum frame_phase)solver_phase(run->solver);
+        run->phase = solver_phase(run->solver);
     else
-        run->phase = run->step < STEP_SOLVE ? FRAME_PHASE_REGISTER : FRAME_PHASE_WRITEBACK;
+        run->phase = run->step < STEP_SOLVE ? PHASE_REGISTER : PHASE_WRITEBACK;
 }
 
 static void run_frame_task(const struct frame_runner *runner, uint32_t task) {
@@ -150,9 +159,9 @@ static void run_frame_task(const struct frame_runner *runner, uint32_t task) {
         capture_run_task(&runner->capture, task);
 }
 
-/* ---- Batching. All passes of a small frame run inside one task. Sharing them would cost a second worker nearly as
- * much time as it saves the first, and switching to other worlds between them would evict the frame from the cache.
- * If the frame proves slow, the rest of it goes to the pool pass by pass. */
+/* ---- Batching. All passes of a small frame run inside one task. Sharing them would cost a second worker
+ * nearly as much time as it saves the first, and switching to other worlds between them would evict the frame
+ * from the cache. If the frame proves slow, the rest of it goes to the pool pass by pass. */
 
 static void run_batch(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
@@ -160,7 +169,8 @@ static void run_batch(struct frame_runner *runner) {
     plan_next_pass(runner);
     while (run->task_count > 0) {
         const uint64_t spent_ns = monotonic_ns() - start_ns;
-        if (spent_ns >= MAX_BATCH_NS || (spent_ns >= MIN_BATCH_NS && job_could_have_help(runner->job))) return;
+        if (spent_ns >= MAX_BATCH_NS || (spent_ns >= MIN_BATCH_NS && job_could_have_help(runner->job)))
+            return;
         run_frame_task(runner, run->next_task++);
         if (run->next_task == run->task_count) plan_next_pass(runner);
     }
@@ -169,7 +179,8 @@ static void run_batch(struct frame_runner *runner) {
 static uint32_t next_frame_pass(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
     const uint32_t agent_count = run->input.frame.counts.agents;
-    if (run->batch == BATCH_UNDECIDED && agent_count > TINY_FRAME_AGENTS && agent_count <= SMALL_FRAME_AGENTS) {
+    if (run->batch == BATCH_UNDECIDED && agent_count > TINY_FRAME_AGENTS &&
+        agent_count <= SMALL_FRAME_AGENTS) {
         run->batch = BATCH_RUNNING;
         return 1;
     }
@@ -197,8 +208,11 @@ static void release_frame(struct frame_runner *runner) {
 
 static struct recorded_frame recorded_outcome(const struct frame_run *run) {
     const struct frame_outcome *outcome = &run->outcome;
-    struct recorded_frame head = {.tick = run->tick, .solve_ns = outcome->solve_ns, .hash = outcome->solver.hash,
-                                  .rejected_count = outcome->solver.rejected_count, .event_count = outcome->solver.event_count};
+    struct recorded_frame head = {.tick = run->tick,
+                                  .solve_ns = outcome->solve_ns,
+                                  .hash = outcome->solver.hash,
+                                  .rejected_count = outcome->solver.rejected_count,
+                                  .event_count = outcome->solver.event_count};
     if (outcome->error || run->input.is_skipped)
         head.flags = FRAME_REFUSED;
     else
@@ -239,9 +253,11 @@ static uint32_t next_pass(void *context) {
             if (task_count == 0) task_count = publish_frame(runner);
             if (task_count > 0) return task_count;
         }
-        /* Empty and invalid frames have no tasks, and a game that kept sending them could hold this thread for ever.
-         * So after one such frame the next yields to the pool, which may choose another job. */
-        runner->state = !start_frame(runner) ? RUNNER_RESTING : has_started ? RUNNER_YIELDING : RUNNER_SOLVING;
+        /* Empty and invalid frames have no tasks, and a game that kept sending them could hold this thread
+         * for ever. So after one such frame the next yields to the pool, which may choose another job. */
+        runner->state = !start_frame(runner) ? RUNNER_RESTING
+                        : has_started        ? RUNNER_YIELDING
+                                             : RUNNER_SOLVING;
         if (runner->state != RUNNER_SOLVING) return runner->state == RUNNER_YIELDING;
     }
 }
@@ -272,7 +288,8 @@ struct frame_runner *frame_runner_create(struct pool *pool, const struct frame_s
     if (!runner) return NULL;
     runner->source = *source;
     runner->capture.fanout = fanout_create();
-    if (runner->capture.fanout) runner->job = pool_add_job(pool, (struct job_work){next_pass, run_task, runner, is_short});
+    if (runner->capture.fanout)
+        runner->job = pool_add_job(pool, (struct job_work){next_pass, run_task, runner, is_short});
     if (runner->job) return runner;
     fanout_close(runner->capture.fanout);
     free(runner);
@@ -287,14 +304,17 @@ void frame_runner_destroy(struct frame_runner *runner) {
     job_remove(runner->job);
     /* If a game crashes on the results of its last frame, its recording must still have that frame. */
     if (runner->state == RUNNER_COPYING) {
-        for (uint32_t task = 0; task < runner->capture.task_count; task++) capture_run_task(&runner->capture, task);
+        for (uint32_t task = 0; task < runner->capture.task_count; task++)
+            capture_run_task(&runner->capture, task);
         release_frame(runner);
     }
     fanout_close(runner->capture.fanout);
     free(runner);
 }
 
-struct frame_fanout *frame_runner_fanout(const struct frame_runner *runner) { return runner->capture.fanout; }
+struct frame_fanout *frame_runner_fanout(const struct frame_runner *runner) {
+    return runner->capture.fanout;
+}
 
 struct frame_report frame_report_of(const struct frame_outcome *outcome, const struct record_counts *counts) {
     if (outcome->error) return frame_report_of_error(outcome->error);
@@ -303,7 +323,8 @@ struct frame_report frame_report_of(const struct frame_outcome *outcome, const s
                                   .counts = *counts,
                                   .rejected_count = outcome->solver.rejected_count,
                                   .member_count = 1,
-                                  .flags = outcome->solver.events_truncated ? JOSTLE_OUTPUT_EVENTS_TRUNCATED : 0};
+                                  .flags =
+                                      outcome->solver.events_truncated ? JOSTLE_OUTPUT_EVENTS_TRUNCATED : 0};
     report.counts.events = outcome->solver.event_count;
     memcpy(report.phase_ns, outcome->phase_ns, sizeof report.phase_ns);
     return report;

@@ -1,12 +1,14 @@
-/* Runs a world's frames, one after another, as a job on the worker pool. The daemon, the embedded library and replay
- * all solve through it. Each supplies a frame source, which says where the frames come from and where they go.
+/* Runs a world's frames, one after another, as a job on the worker pool. The daemon, the embedded library and
+ * replay all solve through it. Each supplies a frame source, which says where the frames come from and where
+ * they go.
  *
  * A frame takes these steps:
  *
  *   start -> merge -> copy inputs for recorders -> solve -> answer queries -> split -> publish
  *         -> copy results for recorders -> release
  *
- * Threads: the source's functions are called on any thread, and never two at once, except the tasks of one pass. */
+ * Threads: the source's functions are called on any thread, and never two at once, except the tasks of one
+ * pass. */
 #pragma once
 #include "daemon/engine/frame_input.h"
 #include "daemon/engine/physics/solver.h"
@@ -24,13 +26,13 @@ struct frame_runner;
 struct frame_outcome {
     const struct error *error;   /* not NULL: the solver rejected the whole frame, which has no results */
     struct solver_report solver; /* all zero unless the frame was solved */
-    uint64_t solve_ns, phase_ns[FRAME_PHASE_COUNT];
+    uint64_t solve_ns, phase_ns[PHASE_COUNT];
     uint64_t worker_wait_ns; /* the part of solve_ns before the first task began */
 };
 
 struct frame_source {
-    /* Fills in the next frame, or returns false if none is ready. If there are merge passes, they may complete the
-     * input, and only an upper bound on the count of agents is needed here. */
+    /* Fills in the next frame, or returns false if none is ready. If there are merge passes, they may
+     * complete the input, and only an upper bound on the count of agents is needed here. */
     bool (*start)(void *context, struct frame_input *input);
     /* Returns a solver that is large enough. It is used until `publish` returns. */
     struct solver *(*get_solver)(void *context, const struct frame_input *input);
@@ -48,10 +50,6 @@ struct frame_source {
     /* If set, the thread that calls frame_runner_wake lends neither time nor stack to the frame. */
     bool runs_only_on_workers;
 };
-
-static inline struct solver_setup solver_setup_of(const struct world_settings *settings, const struct record_counts *c, enum isa isa, uint64_t seed) { /* FORWARD */
-    return (struct solver_setup){.settings = *settings, .max_agents = c->agents, .room = {c->obstacles, c->pushes, c->blasts, c->queries, c->hits, c->events}, .isa = isa, .secret = seed};
-}
 
 /* Returns NULL without memory, or if the pool is full. */
 struct frame_runner *frame_runner_create(struct pool *pool, const struct frame_source *source);

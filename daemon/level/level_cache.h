@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 
 #include "daemon/engine/digest.h"
-#include "daemon/engine/physics/level.h"
+#include "daemon/engine/physics/geometry/level.h"
 #include "daemon/os/janitor.h"
 #include "shm/protocol/protocol.h"
 

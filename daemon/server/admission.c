@@ -144,8 +144,8 @@ static bool fill_defaults(const struct connection *connection, const struct hell
     defaults.ring_slots = config->capacity.ring_slots;
     defaults.capacity.agents = config->capacity.agents_per_client;
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
-        defaults.capacity.of[array] = config->capacity.extras_per_client[array];
-        limits.of[array] = quota.extras[array];
+        defaults.capacity.of[array] = config->capacity.records_per_client[array];
+        limits.of[array] = quota.records[array];
     }
     world_params_fill(params, &defaults, &limits);
     return true;

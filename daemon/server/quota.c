@@ -13,7 +13,7 @@ struct tally ledger_count(const struct server *server, uid_t user) {
         tally.clients++;
         tally.agents += client->params.capacity.agents;
         for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-            tally.extras[array] += client->params.capacity.of[array];
+            tally.records[array] += client->params.capacity.of[array];
     }
     for (const struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;
          listing = TAILQ_NEXT(listing, link))
@@ -37,7 +37,7 @@ static struct allowance daemon_allowance(const struct server *server) {
         .limits = {.agents = capacity->agents, .worlds = capacity->worlds, .clients = capacity->clients},
         .used = ledger_count(server, EVERY_USER)};
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        allowance.limits.extras[array] = capacity->extras[array];
+        allowance.limits.records[array] = capacity->records[array];
     return allowance;
 }
 
@@ -78,8 +78,8 @@ static bool check_allowance(const struct allowance *allowance, const struct worl
         !check_amount(allowance, "agents", params->capacity.agents, used->agents, limits->agents, error))
         return false;
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        if (!check_amount(allowance, array_info(array)->name, params->capacity.of[array], used->extras[array],
-                          limits->extras[array], error))
+        if (!check_amount(allowance, array_info(array)->name, params->capacity.of[array],
+                          used->records[array], limits->records[array], error))
             return false;
     return true;
 }

@@ -15,7 +15,7 @@ struct shared_level;
 struct tally {
     uint32_t agents, clients;
     uint32_t worlds; /* a shared one counts for its creator */
-    uint32_t extras[OPTIONAL_ARRAY_COUNT];
+    uint32_t records[OPTIONAL_ARRAY_COUNT];
 };
 
 struct tally ledger_count(const struct server *server, uid_t user);

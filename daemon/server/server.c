@@ -165,7 +165,7 @@ bool server_start(struct server *server, const struct server_setup *setup, struc
 }
 
 bool server_stop(struct server *server) {
-    depot_announce_stop(&server->sessions.depot);
+    store_registry_begin_shutdown(&server->sessions.registry);
     loop_forget(server->setup.loop, server->setup.listener);
     studio_announce_stop(server->studio);
     for (struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;

@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 #include "config/daemon/config.h"
-#include "daemon/engine/physics/isa.h"
+#include "daemon/engine/physics/simd/isa.h"
 #include "daemon/engine/sched/pool.h"
 #include "daemon/level/level_cache.h"
 #include "daemon/os/builders.h"
@@ -14,7 +14,7 @@
 #include "daemon/os/janitor.h"
 #include "daemon/os/loop.h"
 #include "daemon/server/world_registry.h"
-#include "daemon/store/store_session.h"
+#include "daemon/store/handler/store_session.h"
 
 /* All borrowed, and outliving the server. */
 struct server_setup {

@@ -63,7 +63,7 @@ static const char *absolute_path_in(const char *variable) {
 }
 
 /* A daemon without one still serves worlds, so only a folder that was asked for is checked now. */
-static bool choose_state_dir(const char *given, char folder[MAX_FOLDER_BYTES], struct error *error) {
+static bool choose_state_dir(const char *given, char folder[MAX_STATE_DIR_BYTES], struct error *error) {
     const char *const places[][2] = {{given, ""},
                                      {absolute_path_in("STATE_DIRECTORY"), ""},
                                      {absolute_path_in("XDG_STATE_HOME"), "/jostle"},
@@ -71,11 +71,11 @@ static bool choose_state_dir(const char *given, char folder[MAX_FOLDER_BYTES], s
                                      {"", ""}};
     size_t chosen = 0;
     while (!places[chosen][0]) chosen++;
-    if (snprintf(folder, MAX_FOLDER_BYTES, "%s%s", places[chosen][0], places[chosen][1]) >=
-        MAX_FOLDER_BYTES) {
+    if (snprintf(folder, MAX_STATE_DIR_BYTES, "%s%s", places[chosen][0], places[chosen][1]) >=
+        MAX_STATE_DIR_BYTES) {
         folder[0] = '\0';
         return !given ||
-               error_set(error, "--state-dir: the path may have at most %d bytes", MAX_FOLDER_BYTES - 1);
+               error_set(error, "--state-dir: the path may have at most %d bytes", MAX_STATE_DIR_BYTES - 1);
     }
     return !given || check_state_dir(given, error);
 }

@@ -2,11 +2,11 @@
  */
 #pragma once
 #include "config/daemon/config.h"
-#include "daemon/engine/physics/isa.h"
+#include "daemon/engine/physics/simd/isa.h"
 #include "daemon/os/cores.h"
 #include "daemon/server/arguments.h"
 #include "daemon/server/listener.h"
-#include "daemon/store/folder.h"
+#include "daemon/store/sqlite/files.h"
 
 struct startup {
     const struct arguments *arguments; /* borrowed */
@@ -14,7 +14,7 @@ struct startup {
     struct core_plan cores;
     gid_t socket_group; /* may be NO_GROUP */
     enum isa isa;
-    char state_dir[MAX_FOLDER_BYTES]; /* empty: there is none */
+    char state_dir[MAX_STATE_DIR_BYTES]; /* empty: there is none */
 };
 
 /* Changes nothing on the machine. */

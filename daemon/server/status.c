@@ -29,10 +29,10 @@ static struct daemon_summary summarise(struct server *server, const struct crede
                                      .level_bytes_limit = levels.limit_bytes,
                                      .level_count = levels.level_count,
                                      .refused_count = server->refused_count,
-                                     .stores = depot_sum_up(&server->sessions.depot)};
+                                     .stores = store_registry_totals(&server->sessions.registry)};
     summary.stores.stores.limit = setup->config->store.count;
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        summary.extras[array] = (struct usage){used.extras[array], capacity->extras[array]};
+        summary.records[array] = (struct usage){used.records[array], capacity->records[array]};
     if (server->client_room < summary.clients.limit) summary.clients.limit = server->client_room;
     (void)snprintf(summary.isa, sizeof summary.isa, "%s", isa_name(setup->isa));
     (void)snprintf(summary.event_loop, sizeof summary.event_loop, "%s", loop_name(setup->loop));
@@ -82,6 +82,6 @@ void status_fill_page(struct server *server, const struct credentials *caller,
         if (listing->id > request->after_id && may_see(caller, listing))
             page->worlds[page->world_count++] = row_of(listing);
     if (page->world_count == 0)
-        page->store_count =
-            depot_rows(&server->sessions.depot, caller, request->after_name, page->stores, STORES_PER_PAGE);
+        page->store_count = store_registry_list_page(&server->sessions.registry, caller, request->after_name,
+                                                     page->stores, STORES_PER_PAGE);
 }

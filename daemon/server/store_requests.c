@@ -17,9 +17,9 @@ static bool check_hello(const struct message *message, struct error *error) {
 static jostle_status post(struct connection *connection, const struct message *message,
                           const struct segment *memory, struct error *error) {
     const struct config *config = connection->server->setup.config;
-    const struct store_post post = {
+    const struct store_handler_request post = {
         .message = *message, .memory = *memory, .config = config->store, .per_user = config->per_user};
-    if (store_session_post(connection->session, &post)) return JOSTLE_OK;
+    if (store_session_submit(connection->session, &post)) return JOSTLE_OK;
     error_set(error, "a request came before the last was answered");
     return JOSTLE_E_INVALID;
 }

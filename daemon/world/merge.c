@@ -13,7 +13,8 @@ static uint32_t task_end(uint32_t task, uint32_t count) {
     return count / TASK_RECORDS > task ? (task + 1) * TASK_RECORDS : count;
 }
 
-/* Returns the participant that the task belongs to, and makes the task's number relative to that participant. */
+/* Returns the participant that the task belongs to, and makes the task's number relative to that participant.
+ */
 static struct participant *owner_of_task(const struct merge *merge, uint32_t *task) {
     struct participant *participant = merge->participants->each + merge->participants->count - 1;
     while (participant->first_task > *task) participant--;
@@ -38,7 +39,8 @@ static uint16_t *find_bucket(struct profile_set *set, const jostle_profile *prof
     memcpy(words, profile, sizeof words);
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) hash = mix64(hash ^ words[i]);
     uint64_t bucket = hash % BUCKET_COUNT;
-    while (set->buckets[bucket] && memcmp(words, (const char *)&set->profiles[set->buckets[bucket] - 1], sizeof words) != 0)
+    while (set->buckets[bucket] &&
+           memcmp(words, (const char *)&set->profiles[set->buckets[bucket] - 1], sizeof words) != 0)
         bucket = (bucket + 1) % BUCKET_COUNT;
     return &set->buckets[bucket];
 }
@@ -47,15 +49,17 @@ static uint16_t *find_bucket(struct profile_set *set, const jostle_profile *prof
 static bool add_profiles(struct profile_set *set, struct participant *participant, float metre) {
     const uint32_t count = participant->frame.counts.profiles;
     for (uint32_t i = 0; i < count || i == 0; i++) {
-        const jostle_profile profile = count > 0 ? participant->frame.profiles[i] : jostle_default_profile(metre);
+        const jostle_profile profile =
+            count > 0 ? participant->frame.profiles[i] : jostle_default_profile(metre);
         /* The compiler must not read the game's memory again in place of the copy. */
         atomic_signal_fence(memory_order_seq_cst);
         uint16_t *bucket = find_bucket(set, &profile);
         if (*bucket == 0) {
             if (!check_profile(&profile, i, metre, &participant->error)) return false;
             if (set->count == MAX_PROFILES)
-                return error_set_status(&participant->error, JOSTLE_E_CAPACITY,
-                                        "the world's members have more than %d different profiles in this frame", MAX_PROFILES);
+                return error_set_status(
+                    &participant->error, JOSTLE_E_CAPACITY,
+                    "the world's members have more than %d different profiles in this frame", MAX_PROFILES);
             set->profiles[set->count++] = profile;
             *bucket = (uint16_t)set->count;
         }
@@ -68,19 +72,22 @@ static bool add_profiles(struct profile_set *set, struct participant *participan
 
 /* How many of the participant's records are appended to the merged array. */
 static uint32_t concatenated_count(const struct participant *participant, enum frame_array array) {
-    const bool is_concatenated = array_is_input(array) && array_info(array)->scope == SCOPE_WORLD && array != ARRAY_PROFILES;
+    const bool is_concatenated =
+        array_is_input(array) && array_info(array)->scope == SCOPE_WORLD && array != ARRAY_PROFILES;
     return is_concatenated ? participant->frame.counts.of[array] : 0;
 }
 
 static bool place_records(struct merge *merge, struct participant *participant, uint32_t *task_count) {
     participant->first = merge->frame.counts;
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
-        const uint32_t count = concatenated_count(participant, array), capacity = merge->workspace->capacity.of[array];
+        const uint32_t count = concatenated_count(participant, array),
+                       capacity = merge->workspace->setup.capacity.of[array];
         merge->frame.counts.of[array] += count;
         *task_count += tasks_for(count);
         if (merge->frame.counts.of[array] > capacity)
-            return error_set_status(&participant->error, JOSTLE_E_CAPACITY, "the world's members have more than %u %s in this frame",
-                                    capacity, array_info(array)->name);
+            return error_set_status(&participant->error, JOSTLE_E_CAPACITY,
+                                    "the world's members have more than %u %s in this frame", capacity,
+                                    array_info(array)->name);
     }
     return true;
 }
@@ -89,25 +96,27 @@ static bool place_records(struct merge *merge, struct participant *participant, 
 static bool try_plan(struct merge *merge, uint32_t *task_count) {
     const struct workspace *workspace = merge->workspace;
     merge->frame = workspace->merged;
-    struct profile_set set = {.profiles = merge->frame.arrays[ARRAY_PROFILES], .seed = workspace->setup.secret};
+    struct profile_set set = {.profiles = merge->frame.arrays[ARRAY_PROFILES],
+                              .seed = workspace->setup.hash_seed};
     *task_count = 0;
-    FOR_EACH_PARTICIPANT(participant, merge->participants) {
+    FOR_EACH_PARTICIPANT (participant, merge->participants) {
         participant->first_task = *task_count;
         atomic_init(&participant->has_invalid_record, false);
         if (!participant_has_agents(participant)) continue;
-        if (!place_records(merge, participant, task_count) || !add_profiles(&set, participant, workspace->setup.settings.units_per_metre)) {
+        if (!place_records(merge, participant, task_count) ||
+            !add_profiles(&set, participant, workspace->setup.settings.units_per_metre)) {
             participant_fail(participant);
             return false;
         }
     }
     merge->frame.counts.profiles = set.count;
-    merge->frame.counts.events = workspace->capacity.events;
+    merge->frame.counts.events = workspace->setup.capacity.events;
     return true;
 }
 
 static bool fail_invalid_participants(const struct participants *participants) {
     bool has_failed = false;
-    FOR_EACH_PARTICIPANT(participant, participants) {
+    FOR_EACH_PARTICIPANT (participant, participants) {
         if (!atomic_load(&participant->has_invalid_record)) continue;
         participant_fail(participant);
         has_failed = true;
@@ -124,7 +133,8 @@ uint32_t merge_next_pass(struct merge *merge) {
     return task_count;
 }
 
-/* ---- Merging. One task copies a slice of one participant's array, together with the arrays parallel to it. */
+/* ---- Merging. One task copies a slice of one participant's array, together with the arrays parallel to it.
+ */
 
 struct slice {
     const struct participant *participant;
@@ -190,24 +200,30 @@ static void stop_obstacles(const struct slice *slice) {
 void merge_run_task(const struct merge *merge, uint32_t task) {
     struct participant *participant = owner_of_task(merge, &task);
     enum frame_array array = 0;
-    while (task >= tasks_for(concatenated_count(participant, array))) task -= tasks_for(concatenated_count(participant, array++));
-    struct slice slice = {participant, {.dt = participant->frame.dt}, task * TASK_RECORDS, task_end(task, participant->frame.counts.of[array])};
+    while (task >= tasks_for(concatenated_count(participant, array)))
+        task -= tasks_for(concatenated_count(participant, array++));
+    struct slice slice = {participant,
+                          {.dt = participant->frame.dt},
+                          task * TASK_RECORDS,
+                          task_end(task, participant->frame.counts.of[array])};
 
     copy_slice(merge, &slice, array);
     if (array == ARRAY_AGENTS) renumber_profiles(&slice, merge->frame.counts.profiles);
     if (array == ARRAY_AGENTS && participant_is_late(participant)) make_ghosts(&slice);
     if (array == ARRAY_OBSTACLES && participant_is_late(participant)) stop_obstacles(&slice);
     struct error error;
-    if (!check_records(&slice.copy, array, slice.first, slice.end, &merge->workspace->setup.settings, &error) &&
+    if (!check_records(&slice.copy, array, slice.first, slice.end, &merge->workspace->setup.settings,
+                       &error) &&
         !atomic_exchange(&participant->has_invalid_record, true))
         participant->error = error;
 }
 
-/* ---- Splitting. One pass copies the results. Further passes scan the events, in one task for each participant. */
+/* ---- Splitting. One pass copies the results. Further passes scan the events, in one task for each
+ * participant. */
 
 static uint32_t plan_results(const struct merge *merge) {
     uint32_t task_count = 0;
-    FOR_EACH_PARTICIPANT(participant, merge->participants) {
+    FOR_EACH_PARTICIPANT (participant, merge->participants) {
         participant->first_task = task_count;
         atomic_init(&participant->rejected_count, 0);
         participant->event_count = participant->scanned_event_count = 0;
@@ -219,7 +235,7 @@ static uint32_t plan_results(const struct merge *merge) {
 
 static uint32_t plan_events(const struct merge *merge) {
     uint32_t task_count = 0;
-    FOR_EACH_PARTICIPANT(participant, merge->participants) {
+    FOR_EACH_PARTICIPANT (participant, merge->participants) {
         participant->first_task = task_count;
         task_count += participant->state == MEMBER_ACTIVE && !participant->events_truncated &&
                       participant->scanned_event_count < merge->event_count;
@@ -254,12 +270,14 @@ static bool owns_agent(const struct participant *participant, uint32_t index) {
 /* A member gets the events in which either agent is its own. */
 static void split_events(const struct merge *merge, struct participant *participant) {
     const uint32_t first = participant->scanned_event_count;
-    participant->scanned_event_count = merge->event_count - first > TASK_EVENTS ? first + TASK_EVENTS : merge->event_count;
+    participant->scanned_event_count =
+        merge->event_count - first > TASK_EVENTS ? first + TASK_EVENTS : merge->event_count;
     for (uint32_t i = first; i < participant->scanned_event_count && !participant->events_truncated; i++) {
-        const uint32_t *agents = merge->workspace->event_agents[i];
+        const uint32_t *agents = merge->frame.event_agents[i];
         if (!owns_agent(participant, agents[0]) && !owns_agent(participant, agents[1])) continue;
         participant->events_truncated = participant->event_count == participant->frame.counts.events;
-        if (!participant->events_truncated) participant->frame.events[participant->event_count++] = merge->frame.events[i];
+        if (!participant->events_truncated)
+            participant->frame.events[participant->event_count++] = merge->frame.events[i];
     }
 }
 

@@ -2,7 +2,8 @@
 
 enum { BLOCK_BYTES = 64 << 20, BLOCK_DENSE_BYTES = 2 << 20 };
 
-/* A frame keeps its block while its worker turns to another world. A block that is never used takes no memory. */
+/* A frame keeps its block while its worker turns to another world. A block that is never used takes no
+ * memory. */
 enum { BLOCKS_PER_WORKER = 4 };
 
 void scratch_pool_init(struct scratch_pool *pool, uint32_t worker_count) {
@@ -36,7 +37,7 @@ void scratch_pool_remove_world(struct scratch_pool *pool) {
 }
 
 bool scratch_fit(struct solver_setup *setup) {
-    if (setup->max_agents > SMALL_FRAME_AGENTS) setup->max_agents = SMALL_FRAME_AGENTS;
+    if (setup->capacity.agents > SMALL_FRAME_AGENTS) setup->capacity.agents = SMALL_FRAME_AGENTS;
     return solver_memory_needed(setup).total_bytes <= BLOCK_BYTES;
 }
 

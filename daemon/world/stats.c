@@ -8,7 +8,7 @@
 static void add_totals(struct world_totals *totals, const struct frame_stats *frame) {
     const struct frame_outcome *outcome = frame->outcome;
     totals->solve_ns += outcome->solve_ns;
-    for (int phase = 0; phase < FRAME_PHASE_COUNT; phase++) totals->pass_ns[phase] += outcome->phase_ns[phase];
+    for (int phase = 0; phase < PHASE_COUNT; phase++) totals->pass_ns[phase] += outcome->phase_ns[phase];
     totals->member_wait_ns += frame->member_wait_ns;
     totals->worker_wait_ns += outcome->worker_wait_ns;
     totals->partial_count += frame->solved && frame->is_partial;
@@ -27,7 +27,8 @@ void stats_add_frame(struct world_stats *stats, const struct frame_stats *frame)
     row->rejected_count = frame->outcome->solver.rejected_count;
     add_totals(&row->totals, frame);
     if (frame->error)
-        (void)snprintf(row->last_fault, sizeof row->last_fault, "%.*s", (int)sizeof row->last_fault - 1, frame->error->text);
+        (void)snprintf(row->last_fault, sizeof row->last_fault, "%.*s", (int)sizeof row->last_fault - 1,
+                       frame->error->text);
     pthread_mutex_unlock(&stats->lock);
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/engine/physics/carve.h"
+#include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/world/scratch_pool.h"
 
 /* Arrays of scope MEMBER are processed for one member at a time, so the members share that capacity. */
@@ -14,30 +14,35 @@ void workspace_add_capacity(struct record_counts *total, const struct record_cou
     }
 }
 
-static void carve_arrays(struct workspace *workspace, struct carver *carver, bool per_agent) {
+static void carve_arrays(struct workspace *workspace, struct bump_allocator *bump_allocator, bool per_agent) {
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
         if (info->scope == SCOPE_WORLD && (info->counted_by == ARRAY_AGENTS) == per_agent)
-            workspace->merged.arrays[array] = carve(carver, array_length(&workspace->capacity, array), info->record_bytes);
+            workspace->merged.arrays[array] = bump_alloc(
+                bump_allocator, array_length(&workspace->setup.capacity, array), info->record_bytes);
     }
 }
 
-/* With NULL it only measures. The arrays with a record for each agent come first, since every frame touches them. */
+/* With NULL it only measures. The arrays with a record for each agent come first, since every frame touches
+ * them. */
 static struct solver_memory lay_out_merged(struct workspace *workspace, void *memory) {
-    struct carver carver = {memory, 0};
-    carve_arrays(workspace, &carver, true);
-    const size_t dense_bytes = carver.used_bytes;
-    carve_arrays(workspace, &carver, false);
-    workspace->event_agents = carve(&carver, workspace->capacity.events, sizeof *workspace->event_agents);
-    return (struct solver_memory){dense_bytes, carver.used_bytes};
+    struct bump_allocator bump_allocator = {memory, 0};
+    carve_arrays(workspace, &bump_allocator, true);
+    const size_t dense_bytes = bump_allocator.used_bytes;
+    carve_arrays(workspace, &bump_allocator, false);
+    workspace->merged.event_agents =
+        bump_alloc(&bump_allocator, workspace->setup.capacity.events, sizeof *workspace->merged.event_agents);
+    return (struct solver_memory){dense_bytes, bump_allocator.used_bytes};
 }
 
 static bool reserve_memory(struct workspace *workspace, struct error *error) {
     const struct solver_memory solver = solver_memory_needed(&workspace->setup);
-    if (!arena_reserve(&workspace->solver_memory, solver.total_bytes, solver.busy_bytes, error)) return false;
+    if (!arena_reserve(&workspace->solver_memory, solver.total_bytes, solver.dense_bytes, error))
+        return false;
     if (!workspace->is_merging) return true;
     const struct solver_memory merged = lay_out_merged(workspace, NULL);
-    if (!arena_reserve(&workspace->merged_memory, merged.total_bytes, merged.busy_bytes, error)) return false;
+    if (!arena_reserve(&workspace->merged_memory, merged.total_bytes, merged.dense_bytes, error))
+        return false;
     (void)lay_out_merged(workspace, workspace->merged_memory.base);
     return true;
 }
@@ -49,14 +54,16 @@ static void destroy(void *context) {
     free(workspace);
 }
 
-struct workspace *workspace_create(const struct world_settings *settings, enum isa isa, const struct record_counts *capacity,
-                                   bool is_merging, struct error *error) {
+struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
+                                   const struct record_counts *capacity, bool is_merging,
+                                   struct error *error) {
     struct workspace *workspace = malloc(sizeof *workspace);
     if (!workspace) {
         error_set(error, "the daemon is out of memory");
         return NULL;
     }
-    *workspace = (struct workspace){.setup = solver_setup_of(settings, capacity, isa, port_random_seed()), .capacity = *capacity, .is_merging = is_merging};
+    *workspace = (struct workspace){.setup = {*settings, *capacity, isa, port_random_seed()},
+                                    .is_merging = is_merging};
     workspace->small_setup = workspace->setup;
     workspace->fits_scratch = scratch_fit(&workspace->small_setup);
     if (reserve_memory(workspace, error)) return workspace;
@@ -66,11 +73,11 @@ struct workspace *workspace_create(const struct world_settings *settings, enum i
 
 uint64_t workspace_bytes_of_member(const struct world_params *params, bool is_shared) {
     /* Some arrays take solver memory for every agent, as soon as any member has capacity for one record. */
-    struct workspace alone = {.capacity = params->capacity};
+    struct workspace alone = {.setup = {.settings = params->settings, .capacity = params->capacity}};
     for (int array = 0; array < COUNTED_ARRAY_COUNT; array++)
-        if (alone.capacity.of[array] == 0) alone.capacity.of[array] = 1;
-    alone.setup = solver_setup_of(&params->settings, &alone.capacity, ISA_SCALAR, 0);
-    return solver_memory_needed(&alone.setup).total_bytes + (is_shared ? lay_out_merged(&alone, NULL).total_bytes : 0);
+        if (alone.setup.capacity.of[array] == 0) alone.setup.capacity.of[array] = 1;
+    return solver_memory_needed(&alone.setup).total_bytes +
+           (is_shared ? lay_out_merged(&alone, NULL).total_bytes : 0);
 }
 
 struct solver *workspace_solver(struct workspace *workspace) {

@@ -46,10 +46,14 @@ static bool pass_barrier(struct world *world) {
     struct barrier_decision decision;
     do {
         member_list_pin(members);
-        if (members->pinned.tick > atomic_load(&world->tick)) atomic_store(&world->tick, members->pinned.tick);
-        decision = frame_barrier_check(&world->barrier, members, atomic_load(&world->tick), &world->participants);
-        /* A daemon that is stopping removes the members one by one, and must not solve a frame with those left. */
-        if (decision.action == BARRIER_START && atomic_load(&world->is_halted)) decision.action = BARRIER_WAIT;
+        if (members->pinned.tick > atomic_load(&world->tick))
+            atomic_store(&world->tick, members->pinned.tick);
+        decision =
+            frame_barrier_check(&world->barrier, members, atomic_load(&world->tick), &world->participants);
+        /* A daemon that is stopping removes the members one by one, and must not solve a frame with those
+         * left. */
+        if (decision.action == BARRIER_START && atomic_load(&world->is_halted))
+            decision.action = BARRIER_WAIT;
         if (decision.action != BARRIER_START) member_list_unpin(members);
     } while (decision.action == BARRIER_RETRY);
     set_timer(world, decision.wake_ns);
@@ -59,8 +63,9 @@ static bool pass_barrier(struct world *world) {
 }
 
 static void mark_outputs(const struct participants *participants, bool is_complete) {
-    FOR_EACH_PARTICIPANT(participant, participants)
-        if (!participant_is_late(participant)) ring_mark_output(&participant->member->ring, participant->sequence, is_complete);
+    FOR_EACH_PARTICIPANT (participant, participants)
+        if (!participant_is_late(participant))
+            ring_mark_output(&participant->member->ring, participant->sequence, is_complete);
 }
 
 static bool start(void *context, struct frame_input *input) {
@@ -68,9 +73,11 @@ static bool start(void *context, struct frame_input *input) {
     if (!pass_barrier(world)) return false;
     if (world->is_named) mark_outputs(&world->participants, false);
     participants_validate(&world->participants);
-    world->merge = (struct merge){.participants = &world->participants, .workspace = world->members.pinned.workspace};
-    FOR_EACH_PARTICIPANT(participant, &world->participants)
-        if (participant_has_agents(participant)) input->frame.counts.agents += participant->frame.counts.agents;
+    world->merge =
+        (struct merge){.participants = &world->participants, .workspace = world->members.pinned.workspace};
+    FOR_EACH_PARTICIPANT (participant, &world->participants)
+        if (participant_has_agents(participant))
+            input->frame.counts.agents += participant->frame.counts.agents;
     return true;
 }
 
@@ -86,18 +93,18 @@ static void complete_input(struct world *world, struct frame_input *input) {
     const struct participants *participants = &world->participants;
     const struct workspace *workspace = world->merge.workspace;
     const struct participant *first = participants_first_active(participants);
-    for (uint32_t i = 0; i < participants->count; i++) world->frame_members[i] = describe_member(&participants->each[i]);
+    for (uint32_t i = 0; i < participants->count; i++)
+        world->frame_members[i] = describe_member(&participants->each[i]);
     *input = (struct frame_input){.is_merged = workspace->is_merging,
                                   .is_skipped = !first,
                                   .is_partial = participants_are_partial(participants),
-                                  .event_agents = workspace->event_agents,
                                   .member_count = participants->count,
                                   .members = world->frame_members};
     if (!first) return;
     world->frame = workspace->is_merging ? world->merge.frame : first->frame;
     world->frame.dt = first->frame.dt;
+    world->frame.level = first->level;
     input->frame = world->frame;
-    input->level = first->level;
     input->level_blob = first->level_blob;
 }
 
@@ -110,7 +117,9 @@ static uint32_t next_merge_pass(void *context, struct frame_input *input) {
     return task_count;
 }
 
-static void run_merge_task(void *world, uint32_t task) { merge_run_task(&((struct world *)world)->merge, task); }
+static void run_merge_task(void *world, uint32_t task) {
+    merge_run_task(&((struct world *)world)->merge, task);
+}
 
 static struct solver *get_solver(void *context, const struct frame_input *input) {
     struct world *world = context;
@@ -118,16 +127,21 @@ static struct solver *get_solver(void *context, const struct frame_input *input)
     const uint32_t agent_count = input->frame.counts.agents;
     if (world->scratch && workspace->fits_scratch && agent_count > 0 && agent_count <= SMALL_FRAME_AGENTS)
         world->scratch_block = scratch_borrow(world->scratch);
-    world->solver = world->scratch_block ? solver_init(world->scratch_block->memory.base, &workspace->small_setup) : workspace_solver(workspace);
+    world->solver = world->scratch_block
+                        ? solver_init(world->scratch_block->memory.base, &workspace->small_setup)
+                        : workspace_solver(workspace);
     return world->solver;
 }
 
 static uint32_t next_split_pass(void *context, const struct frame_outcome *outcome) {
     struct world *world = context;
-    return world->merge.workspace->is_merging ? split_next_pass(&world->merge, outcome->solver.event_count) : 0;
+    return world->merge.workspace->is_merging ? split_next_pass(&world->merge, outcome->solver.event_count)
+                                              : 0;
 }
 
-static void run_split_task(void *world, uint32_t task) { split_run_task(&((struct world *)world)->merge, task); }
+static void run_split_task(void *world, uint32_t task) {
+    split_run_task(&((struct world *)world)->merge, task);
+}
 
 /* ---- Publishing it */
 
@@ -138,16 +152,18 @@ static void add_to_stats(struct world *world, const struct frame_outcome *outcom
                                 .solved = participants_first_active(participants) ? &world->frame : NULL,
                                 .outcome = outcome,
                                 .is_partial = participants_are_partial(participants)};
-    FOR_EACH_PARTICIPANT(participant, participants)
+    FOR_EACH_PARTICIPANT (participant, participants)
         if (participant->state == MEMBER_FAILED && !stats.error) stats.error = &participant->error;
     stats.has_failed_member = stats.error != NULL;
     struct error rejection;
-    if (!stats.error && outcome->solver.rejected_count > 0 && solver_explain_rejection(world->solver, &rejection))
+    if (!stats.error && outcome->solver.rejected_count > 0 &&
+        solver_explain_rejection(world->solver, &rejection))
         stats.error = &rejection;
     stats_add_frame(&world->stats, &stats);
 }
 
-static struct frame_report report_for(const struct world *world, const struct participant *participant, const struct frame_outcome *outcome) {
+static struct frame_report report_for(const struct world *world, const struct participant *participant,
+                                      const struct frame_outcome *outcome) {
     if (participant->state == MEMBER_FAILED) return frame_report_of_error(&participant->error);
     struct frame_report report = frame_report_of(outcome, &participant->frame.counts);
     if (world->merge.workspace->is_merging) {
@@ -162,9 +178,9 @@ static void write_reports(const struct world *world, const struct frame_outcome 
     const struct participants *participants = &world->participants;
     const bool is_partial = participants_are_partial(participants);
     uint32_t member_count = 0;
-    FOR_EACH_PARTICIPANT(participant, participants)
+    FOR_EACH_PARTICIPANT (participant, participants)
         member_count += participant->state != MEMBER_FAILED || participant->member->is_established;
-    FOR_EACH_PARTICIPANT(participant, participants) {
+    FOR_EACH_PARTICIPANT (participant, participants) {
         if (participant_is_late(participant)) continue;
         struct frame_report report = report_for(world, participant, outcome);
         report.tick = tick;
@@ -177,7 +193,7 @@ static void write_reports(const struct world *world, const struct frame_outcome 
 static void move_fences(const struct participants *participants) {
     /* A frame without any established member does not show that the new ones agree with the world. */
     const bool establishes = !participants_are_all_new(participants);
-    FOR_EACH_PARTICIPANT(participant, participants) {
+    FOR_EACH_PARTICIPANT (participant, participants) {
         if (participant_is_late(participant)) continue;
         struct member *member = participant->member;
         member->progress.has_results = participant->state == MEMBER_ACTIVE;
@@ -195,7 +211,7 @@ static uint64_t publish(void *context, const struct frame_outcome *outcome) {
     struct world *world = context;
     const struct participants *participants = &world->participants;
     const uint64_t tick = world->is_named ? atomic_load(&world->tick) + 1 : participants->each[0].sequence;
-    FOR_EACH_PARTICIPANT(participant, participants) {
+    FOR_EACH_PARTICIPANT (participant, participants) {
         if (!outcome->error || participant->state != MEMBER_ACTIVE) continue;
         participant->error = *outcome->error;
         participant_fail(participant);
@@ -206,7 +222,7 @@ static uint64_t publish(void *context, const struct frame_outcome *outcome) {
     write_reports(world, outcome, tick);
     if (world->is_named) {
         mark_outputs(participants, true);
-        FOR_EACH_PARTICIPANT(participant, participants) ring_commit_tick(&participant->member->ring, tick);
+        FOR_EACH_PARTICIPANT (participant, participants) ring_commit_tick(&participant->member->ring, tick);
         atomic_store(&world->tick, tick);
     }
     move_fences(participants);
@@ -227,12 +243,20 @@ static bool allocate_parts(struct world *world, struct pool *pool, struct error 
     const size_t max_members = world->is_named ? MAX_MEMBERS : 1;
     world->participants.each = calloc(max_members, sizeof *world->participants.each);
     world->frame_members = calloc(max_members, sizeof *world->frame_members);
-    if (!world->participants.each || !world->frame_members) return error_set(error, "the daemon is out of memory");
+    if (!world->participants.each || !world->frame_members)
+        return error_set(error, "the daemon is out of memory");
     if (world->is_named) world->timer = loop_add_timer(world->loop, on_timer, world);
-    if (world->is_named && world->timer < 0) return error_set(error, "the daemon cannot make a timer: %s", strerror(errno));
-    const struct frame_source source = {.start = start, .get_solver = get_solver, .publish = publish, .context = world,
-        .next_merge_pass = next_merge_pass, .run_merge_task = run_merge_task, .next_split_pass = next_split_pass,
-        .run_split_task = run_split_task, .release = release};
+    if (world->is_named && world->timer < 0)
+        return error_set(error, "the daemon cannot make a timer: %s", strerror(errno));
+    const struct frame_source source = {.start = start,
+                                        .get_solver = get_solver,
+                                        .publish = publish,
+                                        .context = world,
+                                        .next_merge_pass = next_merge_pass,
+                                        .run_merge_task = run_merge_task,
+                                        .next_split_pass = next_split_pass,
+                                        .run_split_task = run_split_task,
+                                        .release = release};
     world->runner = frame_runner_create(pool, &source);
     return world->runner || error_set(error, "the daemon has no room for another world");
 }
@@ -249,8 +273,12 @@ struct world *world_create(const struct world_setup *setup, struct error *error)
         error_set(error, "the daemon is out of memory");
         return NULL;
     }
-    *world = (struct world){.loop = setup->loop, .scratch = setup->scratch, .is_named = setup->is_named, .timer = -1,
-                            .stats.lock = PTHREAD_MUTEX_INITIALIZER, .barrier.timeout_ns = setup->straggler_timeout_ns};
+    *world = (struct world){.loop = setup->loop,
+                            .scratch = setup->scratch,
+                            .is_named = setup->is_named,
+                            .timer = -1,
+                            .stats.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .barrier.timeout_ns = setup->straggler_timeout_ns};
     member_list_init(&world->members, &setup->settings, setup->isa, setup->janitor);
     if (allocate_parts(world, setup->pool, error)) {
         scratch_pool_add_world(world->scratch);
@@ -261,9 +289,13 @@ struct world *world_create(const struct world_setup *setup, struct error *error)
     return NULL;
 }
 
-struct member_list *world_members(struct world *world) { return &world->members; }
+struct member_list *world_members(struct world *world) {
+    return &world->members;
+}
 
-struct frame_fanout *world_fanout(const struct world *world) { return frame_runner_fanout(world->runner); }
+struct frame_fanout *world_fanout(const struct world *world) {
+    return frame_runner_fanout(world->runner);
+}
 
 bool world_add_member(struct world *world, const struct new_member *added, struct error *error) {
     /* If the daemon dies now, this member can tell the next one that the world is past its first frame. */
@@ -276,7 +308,9 @@ void world_wake(struct world *world) {
     if (!atomic_load(&world->is_halted)) frame_runner_wake(world->runner);
 }
 
-struct world_row world_read_stats(struct world *world) { return stats_read(&world->stats); }
+struct world_row world_read_stats(struct world *world) {
+    return stats_read(&world->stats);
+}
 
 void world_halt(struct world *world) {
     if (!atomic_exchange(&world->is_halted, true)) frame_runner_cancel(world->runner);

@@ -1,5 +1,5 @@
-/* Sends and receives the packets of shm/protocol/protocol.h, with descriptors. Sending never blocks, and never raises
- * SIGPIPE. */
+/* Sends and receives the packets of shm/protocol/protocol.h, with descriptors. Sending never blocks, and
+ * never raises SIGPIPE. */
 #pragma once
 #include "shm/protocol/protocol.h"
 
@@ -26,17 +26,11 @@ int message_send_segments(int socket, const void *bytes, size_t size_bytes, cons
 /* Sends one descriptor with the message, or none if it is -1. */
 int message_send_with(int socket, const void *bytes, size_t size_bytes, int fd);
 
-/* Returns -EAGAIN if nothing has arrived or a signal came, and -ECONNRESET once the peer has closed the connection.
- * The caller owns the descriptors, even after an error. If `descriptors` is NULL, the kernel discards them. */
+/* Returns -EAGAIN if nothing has arrived or a signal came, and -ECONNRESET once the peer has closed the
+ * connection. The caller owns the descriptors, even after an error. If `descriptors` is NULL, the kernel
+ * discards them. */
 int message_receive(int socket, bool block, struct message *message, struct descriptors *descriptors);
 
-/* Copies the message into a struct, and returns whether their sizes are equal. It zeroes what the message lacks. */
+/* Copies the message into a struct, and returns whether their sizes are equal. It zeroes what the message
+ * lacks. */
 bool message_read(const struct message *message, void *record, size_t record_bytes);
-
-#include <string.h> /* FORWARD */
-static inline void message_read_at(const struct message *m, uint64_t offset, size_t sent, void *to, size_t size) { /* FORWARD */
-    memset(to, 0, size);
-    if (offset >= m->size_bytes) return;
-    if (sent > m->size_bytes - offset) sent = m->size_bytes - offset;
-    memcpy(to, m->bytes + offset, sent < size ? sent : size);
-}

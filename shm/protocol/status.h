@@ -3,7 +3,6 @@
 #pragma once
 #include <stdint.h>
 
-#include "shm/ring/extras.h"
 #include "shm/ring/ring.h"
 
 struct usage {
@@ -35,7 +34,7 @@ struct daemon_summary {
     struct usage agents;    /* summed max_agents of the open worlds */
     struct usage worlds;
     struct usage clients; /* connections that hold a world */
-    struct usage extras[EXTRA_COUNT];
+    struct usage records[OPTIONAL_ARRAY_COUNT];
     uint64_t level_bytes, level_bytes_limit; /* a level that worlds share counts once */
     uint32_t level_count;
     uint32_t reserved;
@@ -43,19 +42,9 @@ struct daemon_summary {
     struct store_sums stores;
 };
 
-/* Where a frame's time goes. These numbers are places in an array on the wire. */
-enum timed_pass {
-    TIMED_REGISTER,
-    TIMED_GATHER,
-    TIMED_SUBSTEP,
-    TIMED_WRITEBACK,
-    TIMED_QUERY,
-    TIMED_PASS_COUNT
-};
-
 /* Sums over all the frames that this daemon has ended for a world. */
 struct world_totals {
-    uint64_t solve_ns, pass_ns[TIMED_PASS_COUNT];
+    uint64_t solve_ns, pass_ns[PHASE_COUNT];
     uint64_t member_wait_ns;               /* from the first member's submit until the frame could start */
     uint64_t worker_wait_ns;               /* from then until a worker took it up; a part of solve_ns */
     uint64_t partial_count, refused_count; /* of frames */

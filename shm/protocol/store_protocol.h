@@ -9,8 +9,6 @@
 #include "jostle/store_records.h"
 #include "shm/protocol/protocol.h"
 
-#define FEATURE_STORE PROTOCOL_VERSION /* FORWARD */
-
 enum store_message_type {
     /* A connection starts with one of these two. */
     MESSAGE_STORE_HELLO = 32,
@@ -95,10 +93,7 @@ struct store_epochs {
 
 struct store_hello {
     /* These three keep their places in every release, so that any daemon can refuse another version. */
-    uint32_t type, magic;
-    union {
-        uint32_t protocol_version, required_features; /* FORWARD */
-    };
+    uint32_t type, magic, protocol_version;
     uint32_t flags;
     uint32_t pid; /* as the client sees it; used if the client is outside the daemon's PID namespace */
     uint32_t padding;

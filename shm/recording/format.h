@@ -1,8 +1,10 @@
-/* The file format of a recording: a series of blocks. Each block has a header that is common to all kinds, a head
- * that is particular to its kind, and a body that may be compressed. docs/internals/recording-format.md describes it.
+/* The file format of a recording: a series of blocks. Each block has a header that is common to all kinds, a
+ * head that is particular to its kind, and a body that may be compressed. docs/internals/recording-format.md
+ * describes it.
  *
- * Stored files depend on every number and offset here. A head may grow at its end, if zero in the new field means
- * what its absence meant. A reader skips kinds of block that it does not know. Any other change is a new format. */
+ * Stored files depend on every number and offset here. A head may grow at its end, if zero in the new field
+ * means what its absence meant. A reader skips kinds of block that it does not know. Any other change is a
+ * new format. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -48,8 +50,8 @@ struct recorded_world {
     struct world_settings settings; /* last, so that it can grow */
 };
 
-/* The head of BLOCK_LEVEL, whose body is a piece of a level's blob. The pieces come in order, before the first frame
- * that names the level. */
+/* The head of BLOCK_LEVEL, whose body is a piece of a level's blob. The pieces come in order, before the
+ * first frame that names the level. */
 struct recorded_level_piece {
     uint64_t hash; /* as in jostle_level_info */
     uint64_t blob_bytes, offset;
@@ -73,7 +75,7 @@ struct recorded_frame {
     uint32_t member_count, profile_count, obstacle_count, push_count, blast_count, query_count, agent_count;
     uint32_t rejected_count, event_count, event_capacity;
     uint64_t unix_ns; /* when the frame ended; 0 if unknown */
-    uint64_t solve_ns, pass_ns[FRAME_PHASE_COUNT];
+    uint64_t solve_ns, pass_ns[PHASE_COUNT];
 };
 
 /* How one member of a world took part in a frame. */

@@ -1,5 +1,6 @@
-/* The table of a frame's arrays. The ring's layout, the options and limits of a world, the merging of a shared
- * world's members, recording and `jostlectl diff` are all driven by it. docs/development.md says how to add one.
+/* The table of a frame's arrays. The ring's layout, the options and limits of a world, the merging of a
+ * shared world's members, recording and `jostlectl diff` are all driven by it. docs/development.md says how
+ * to add one.
  *
  * Every row starts with the same columns:
  *
@@ -8,8 +9,8 @@
  *   record  names its type, jostle_<record>, and its count, <record>_count.
  *   access  IN_PLACE: the game writes it through jostle_frame. APPENDED: the game calls jostle_add_<record>.
  *           OUTPUT: the solver writes it.
- *   scope   WORLD: the records of all members of a shared world are solved together. MEMBER: each member's are
- *           processed separately, after the solve. */
+ *   scope   WORLD: the records of all members of a shared world are solved together. MEMBER: each member's
+ * are processed separately, after the solve. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -75,12 +76,21 @@ struct record_counts {
 
 /* clang-format on */
 
-/* One frame as the solver sees it. It borrows the arrays. The count of hits and of events is their capacity. */
+struct level;
+
+/* One frame as the solver sees it. It borrows the arrays. The count of hits and of events is their capacity.
+ */
 struct frame {
     float dt;
     struct record_counts counts;
     FRAME_POINTERS;
+    const struct level *level; /* NULL, or built for the world's units and up axis */
+    uint32_t (
+        *event_agents)[2]; /* NULL, or receives the indices of each event's agents; UINT32_MAX is geometry */
 };
+
+/* The parts of a frame that are timed separately. */
+enum frame_phase { PHASE_REGISTER, PHASE_GATHER, PHASE_SUBSTEP, PHASE_WRITEBACK, PHASE_QUERY, PHASE_COUNT };
 
 enum array_access { ACCESS_IN_PLACE, ACCESS_APPENDED, ACCESS_OUTPUT };
 enum array_scope { SCOPE_WORLD, SCOPE_MEMBER };
@@ -96,7 +106,9 @@ struct array_info {
 
 const struct array_info *array_info(enum frame_array array);
 
-static inline bool array_is_input(enum frame_array array) { return array_info(array)->access != ACCESS_OUTPUT; }
+static inline bool array_is_input(enum frame_array array) {
+    return array_info(array)->access != ACCESS_OUTPUT;
+}
 
 static inline uint32_t array_length(const struct record_counts *counts, enum frame_array array) {
     return counts->of[array_info(array)->counted_by];

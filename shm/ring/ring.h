@@ -1,9 +1,10 @@
-/* The ring of slots that carries frames, in order, from one game to the solver, and their results back. Frames are
- * numbered by a sequence that starts at 1, and frame n is in slot (n - 1) mod slot_count.
+/* The ring of slots that carries frames, in order, from one game to the solver, and their results back.
+ * Frames are numbered by a sequence that starts at 1, and frame n is in slot (n - 1) mod slot_count.
  *
- * The ring lies in two segments. The input segment holds the cursor, which counts the submitted frames, and each
- * slot's header and input arrays. The output segment holds the fence, which counts the solved frames, and each
- * slot's report and output arrays. Both sides compute the same layout from the slot count and the capacities.
+ * The ring lies in two segments. The input segment holds the cursor, which counts the submitted frames, and
+ * each slot's header and input arrays. The output segment holds the fence, which counts the solved frames,
+ * and each slot's report and output arrays. Both sides compute the same layout from the slot count and the
+ * capacities.
  *
  * Ownership: borrows its mappings, which must outlive it. Never allocates.
  * Threads:   one producer (the game) and one consumer (the solver). Neither blocks.
@@ -20,9 +21,6 @@ enum { MIN_RING_SLOTS = 2, MAX_RING_SLOTS = 64, RING_ALIGNMENT = 128 };
 
 enum ring_segment { RING_INPUT, RING_OUTPUT, RING_SEGMENT_COUNT };
 
-/* The parts of a frame that are timed separately. */
-enum frame_phase { FRAME_PHASE_REGISTER, FRAME_PHASE_GATHER, FRAME_PHASE_SUBSTEP, FRAME_PHASE_WRITEBACK, FRAME_PHASE_QUERY, FRAME_PHASE_COUNT };
-
 struct frame_header {
     uint64_t level_id; /* 0: the frame has no level */
     float dt;
@@ -32,7 +30,7 @@ struct frame_header {
 struct frame_report {
     uint64_t sequence; /* in a shared world: equals the frame's sequence once the slot's output is complete */
     uint64_t tick, hash;
-    uint64_t solve_ns, phase_ns[FRAME_PHASE_COUNT];
+    uint64_t solve_ns, phase_ns[PHASE_COUNT];
     struct record_counts counts;
     uint32_t rejected_count, member_count;
     uint32_t flags; /* JOSTLE_OUTPUT_* */
@@ -43,20 +41,26 @@ struct frame_report {
 struct ring_input {
     _Atomic uint64_t submitted;  /* the cursor; its release publishes the slot's input */
     _Atomic uint32_t wants_wake; /* not 0: the game wants to be woken when the fence moves */
-    struct { alignas(RING_ALIGNMENT) struct frame_header header; } slots[];
+    struct {
+        alignas(RING_ALIGNMENT) struct frame_header header;
+    } slots[];
 };
 
 struct ring_output {
     _Atomic uint64_t solved; /* the fence; its release publishes the slot's output, and frees its input */
     _Atomic uint64_t tick;   /* in a shared world: the last frame whose reports are written for all members */
-    struct { alignas(RING_ALIGNMENT) struct frame_report report; } slots[];
+    struct {
+        alignas(RING_ALIGNMENT) struct frame_report report;
+    } slots[];
 };
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "processes cannot share an atomic that takes a lock");
 
 struct ring {
     uint32_t slot_count;
     struct record_counts capacity;
-    struct { uint64_t offset, slot_stride; } arrays[ARRAY_COUNT];
+    struct {
+        uint64_t offset, slot_stride;
+    } arrays[ARRAY_COUNT];
     uint64_t segment_bytes[RING_SEGMENT_COUNT];
     unsigned char *bases[RING_SEGMENT_COUNT];
 };
@@ -64,8 +68,12 @@ struct ring {
 /* Computes everything but the bases, which the caller sets once it has mapped the segments. */
 struct ring ring_layout(uint32_t slot_count, const struct record_counts *capacity);
 
-static inline struct ring_input *ring_input(const struct ring *ring) { return (void *)ring->bases[RING_INPUT]; }
-static inline struct ring_output *ring_output(const struct ring *ring) { return (void *)ring->bases[RING_OUTPUT]; }
+static inline struct ring_input *ring_input(const struct ring *ring) {
+    return (void *)ring->bases[RING_INPUT];
+}
+static inline struct ring_output *ring_output(const struct ring *ring) {
+    return (void *)ring->bases[RING_OUTPUT];
+}
 
 static inline uint32_t ring_slot(const struct ring *ring, uint64_t sequence) {
     return (uint32_t)((sequence - 1) % ring->slot_count);
@@ -108,10 +116,10 @@ enum ring_outcome { RING_EMPTY, RING_TAKEN, RING_CORRUPT /* the cursor has an im
 /* Copies the header of the frame after `solved`, if the game has submitted it. */
 enum ring_outcome ring_take(const struct ring *ring, uint64_t solved, struct frame_header *header);
 
-/* After its report is written, a frame ends with these steps, in this order. A shared world takes each step for all
- * members before the next step. After a crash at any point the frame is therefore either complete for all members,
- * or can be solved again for all. A private world needs only the last step, which returns whether the game wants
- * to be woken. */
+/* After its report is written, a frame ends with these steps, in this order. A shared world takes each step
+ * for all members before the next step. After a crash at any point the frame is therefore either complete for
+ * all members, or can be solved again for all. A private world needs only the last step, which returns
+ * whether the game wants to be woken. */
 void ring_mark_output(const struct ring *ring, uint64_t sequence, bool is_complete);
 void ring_commit_tick(const struct ring *ring, uint64_t tick);
 bool ring_move_fence(const struct ring *ring, uint64_t sequence);

@@ -1,10 +1,10 @@
-/* The limits on what a world, a frame and a level may hold. Lengths are in metres, whatever the world's units. The
- * limits on the lengths of a frame's arrays, such as MAX_AGENTS, come from the table of those arrays. */
+/* The limits on what a world, a frame and a level may hold. Lengths are in metres, whatever the world's
+ * units. The limits on the lengths of a frame's arrays, such as MAX_AGENTS, come from the table of those
+ * arrays. */
 #pragma once
 #include "shm/ring/frame_arrays.h"
 
 enum { MAX_MEMBERS = 64, MAX_STRAGGLER_TIMEOUT_MS = 3600000, MAX_SUBSTEPS = 64, MAX_SWEEPS = 64 };
-#define MAX_WORLD_AGENTS MAX_AGENTS /* FORWARD */
 
 #define MIN_DT_S 1e-4f
 #define MAX_DT_S 0.25f

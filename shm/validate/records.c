@@ -125,7 +125,8 @@ static bool check_motion(const jostle_obstacle *obstacle, uint32_t index, float 
 bool check_obstacle(const jostle_obstacle *obstacle, uint32_t index, float units_per_metre, uint32_t up_axis,
                     float dt, struct error *error) {
     double radius_squared = 0.0;
-    return check_shape_and_flags(obstacle, index, error) && check_pose(obstacle, index, units_per_metre, error) &&
+    return check_shape_and_flags(obstacle, index, error) &&
+           check_pose(obstacle, index, units_per_metre, error) &&
            check_size(obstacle, index, units_per_metre, up_axis, &radius_squared, error) &&
            check_motion(obstacle, index, units_per_metre, dt, radius_squared, error);
 }
@@ -163,13 +164,15 @@ bool check_blast(const jostle_blast *blast, float units_per_metre, struct error 
 
 /* ---- Any array */
 
-bool check_record_counts(const struct record_counts *counts, const struct record_counts *capacity, struct error *error) {
+bool check_record_counts(const struct record_counts *counts, const struct record_counts *capacity,
+                         struct error *error) {
     if (counts->profiles > MAX_PROFILES)
         return error_set(error, "profile_count is %u; it may be at most %d", counts->profiles, MAX_PROFILES);
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
-        if (array_is_input(array) && counts->of[array] > capacity->of[array])
-            return error_set(error, "%s_count is %u, and the world was opened with max_%s %u", array_info(array)->record_name,
-                             counts->of[array], array_info(array)->name, capacity->of[array]);
+        if (array_is_input(array) && array != ARRAY_PROFILES && counts->of[array] > capacity->of[array])
+            return error_set(error, "%s_count is %u, and the world was opened with max_%s %u",
+                             array_info(array)->record_name, counts->of[array], array_info(array)->name,
+                             capacity->of[array]);
     return true;
 }
 
@@ -183,9 +186,11 @@ static bool check_record(const struct frame *frame, enum frame_array array, uint
     case ARRAY_OBSTACLES:
         return check_obstacle(&frame->obstacles[index], index, metre, settings->up_axis, frame->dt, error);
     case ARRAY_PUSHES:
-        return check_push(&frame->pushes[index], metre, &field) || error_set(error, "pushes[%u].%s", index, field.text);
+        return check_push(&frame->pushes[index], metre, &field) ||
+               error_set(error, "pushes[%u].%s", index, field.text);
     case ARRAY_BLASTS:
-        return check_blast(&frame->blasts[index], metre, &field) || error_set(error, "blasts[%u].%s", index, field.text);
+        return check_blast(&frame->blasts[index], metre, &field) ||
+               error_set(error, "blasts[%u].%s", index, field.text);
     default:
         return true;
     }
@@ -220,7 +225,8 @@ static bool check_agent(const jostle_agent *agent, uint32_t profile_count, float
     if (agent->profile >= profile_count)
         return error_set(error, "profile is %u, which the frame does not have", (unsigned)agent->profile);
     for (int axis = 0; axis < 3; axis++)
-        if (!check_component("position", axis, agent->position[axis], MAX_COORDINATE_M * (double)metre, error))
+        if (!check_component("position", axis, agent->position[axis], MAX_COORDINATE_M * (double)metre,
+                             error))
             return false;
     return check_field("radius", agent->radius, MIN_RADIUS_M * metre, MAX_RADIUS_M * metre, error) &&
            check_field("height", agent->height, 0.0, MAX_HEIGHT_M * metre, error) &&

@@ -19,7 +19,8 @@ struct avbd_settings {
     float beta;      /* the stiffness gained in one iteration, for an error equal to the sum of the radii */
 };
 
-/* Everything about a world that affects its results. Recordings store this struct, so it grows only at its end. */
+/* Everything about a world that affects its results. Recordings store this struct, so it grows only at its
+ * end. */
 struct world_settings {
     uint32_t substeps; /* may be JOSTLE_SUBSTEPS_AUTO, so count them with substeps_for_frame */
     uint32_t solver;   /* JOSTLE_SOLVER_* */
@@ -62,14 +63,15 @@ struct world_params {
 struct world_params world_params_defaults(void);
 
 /* Replaces each zero by its default. No default capacity exceeds its limit. */
-void world_params_fill(struct world_params *params, const struct world_params *defaults, const struct record_counts *limits);
+void world_params_fill(struct world_params *params, const struct world_params *defaults,
+                       const struct record_counts *limits);
 
-/* Checks filled parameters, and puts them in canonical form. A capacity that no world may have is JOSTLE_E_CAPACITY. */
+/* Checks filled parameters, and puts them in canonical form. A capacity that no world may have is
+ * JOSTLE_E_CAPACITY. */
 bool world_params_finish(struct world_params *params, bool is_shared, struct error *error);
 
 bool check_member_count(uint32_t members, bool is_shared, struct error *error);
 
 /* Fails, listing the differences, unless a member with these parameters can be solved in that world. */
-bool world_params_agree(const struct world_params *member, const struct world_params *world, struct error *error);
-
-bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre, struct error *error); /* FORWARD */
+bool world_params_agree(const struct world_params *member, const struct world_params *world,
+                        struct error *error);

@@ -18,28 +18,28 @@
 #include "tests/bench/studies/walk_scene.h"
 #include "tests/support/child.h"
 
-static struct comparison swarm_of(uint32_t agent_count, struct figures ours) {
+static struct comparison swarm_of(uint32_t agent_count, struct run_stats ours) {
     return (struct comparison){
-        .trial = {.scene = SCENE_SWARM, .agent_count = agent_count, .frame_count = SCENE_FRAMES},
+        .spec = {.scene = SCENE_SWARM, .agent_count = agent_count, .frame_count = SCENE_FRAMES},
         .worker_count = 2,
-        .jostle.figures = ours,
+        .jostle.stats = ours,
         .peer_ran[PEER_BOX2D3] = true,
-        .peers[PEER_BOX2D3].figures = {.median_ms = 160.0,
-                                       .overlap = {.mean_percent = 3.0, .p99_percent = 9.0}},
+        .peers[PEER_BOX2D3].stats = {.median_ms = 160.0,
+                                     .overlap = {.mean_percent = 3.0, .p99_percent = 9.0}},
     };
 }
 
 static enum verdict quality_of(double mean, double p99, double core_speed) {
     const struct comparison comparison =
-        swarm_of(SMALL_CROWD, (struct figures){.overlap = {.mean_percent = mean, .p99_percent = p99},
-                                               .core_speed = core_speed});
+        swarm_of(SMALL_CROWD, (struct run_stats){.overlap = {.mean_percent = mean, .p99_percent = p99},
+                                                 .core_speed = core_speed});
     return target_judge(&targets[TARGET_QUALITY], &comparison, 1).verdict;
 }
 
 static enum verdict speed_of(double median_ms, double mean, double p99) {
     const struct comparison comparison =
-        swarm_of(LARGE_CROWD, (struct figures){.median_ms = median_ms,
-                                               .overlap = {.mean_percent = mean, .p99_percent = p99}});
+        swarm_of(LARGE_CROWD, (struct run_stats){.median_ms = median_ms,
+                                                 .overlap = {.mean_percent = mean, .p99_percent = p99}});
     return target_judge(&targets[TARGET_SWARM_SPEED], &comparison, 1).verdict;
 }
 
@@ -60,13 +60,13 @@ static void any_one_figure_can_miss_a_target(void **state) {
 static void a_target_is_judged_only_under_its_own_conditions(void **state) {
     (void)state;
     struct comparison unfit[6];
-    for (int i = 0; i < 6; i++) unfit[i] = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 1.0});
+    for (int i = 0; i < 6; i++) unfit[i] = swarm_of(LARGE_CROWD, (struct run_stats){.median_ms = 1.0});
     unfit[0].peer_ran[PEER_BOX2D3] = false;
     unfit[1].worker_count = 8;
-    unfit[2].trial.frame_count = 60;
-    unfit[3].trial.substeps = 2;
-    unfit[4].trial.scene = SCENE_MARCH;
-    unfit[5].trial.agent_count = SMALL_CROWD;
+    unfit[2].spec.frame_count = 60;
+    unfit[3].spec.substeps = 2;
+    unfit[4].spec.scene = SCENE_MARCH;
+    unfit[5].spec.agent_count = SMALL_CROWD;
     for (int i = 0; i < 6; i++)
         assert_int_equal(target_judge(&targets[TARGET_SWARM_SPEED], &unfit[i], 1).verdict,
                          VERDICT_NOT_JUDGED);
@@ -91,15 +91,15 @@ static void each_target_against_a_peer_changes_verdict_at_its_own_ratio(void **s
                 {TARGET_BOX3D_SPEED, SCENE_SWARM, 100000, PEER_BOX3D, 60}};
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
         struct comparison at =
-            swarm_of(rows[i].agent_count, (struct figures){.median_ms = 1.0, .overlap = {3.09, 9.09}});
-        at.trial.scene = rows[i].scene;
+            swarm_of(rows[i].agent_count, (struct run_stats){.median_ms = 1.0, .overlap = {3.09, 9.09}});
+        at.spec.scene = rows[i].scene;
         at.peer_ran[rows[i].peer] = true;
-        at.peers[rows[i].peer].figures.median_ms = rows[i].ratio;
+        at.peers[rows[i].peer].stats.median_ms = rows[i].ratio;
         assert_int_equal(verdict_on(rows[i].target, &at), VERDICT_MET);
 
         struct comparison slow = at, sunk = at, alone = at, unchecked = at;
-        slow.jostle.figures.median_ms = 1.001;
-        sunk.jostle.figures.overlap.p99_percent = 9.11;
+        slow.jostle.stats.median_ms = 1.001;
+        sunk.jostle.stats.overlap.p99_percent = 9.11;
         alone.peer_ran[rows[i].peer] = unchecked.peer_ran[PEER_BOX2D3] = false;
         assert_int_equal(verdict_on(rows[i].target, &slow), VERDICT_MISSED);
         assert_int_equal(verdict_on(rows[i].target, &sunk), VERDICT_MISSED);
@@ -112,13 +112,13 @@ static void a_long_tail_passes_only_if_the_peer_has_one_too(void **state) {
     (void)state;
     static const enum scene_kind scenes[] = {SCENE_SWARM, SCENE_CLASH, SCENE_MARCH};
     for (int target = TARGET_SWARM_TAIL; target <= TARGET_MARCH_TAIL; target++) {
-        struct comparison run = swarm_of(LARGE_CROWD, (struct figures){.median_ms = 10.0, .p99_ms = 13.0});
-        run.trial.scene = scenes[target - TARGET_SWARM_TAIL];
-        run.peers[PEER_BOX2D3].figures.p99_ms = 160.0;
+        struct comparison run = swarm_of(LARGE_CROWD, (struct run_stats){.median_ms = 10.0, .p99_ms = 13.0});
+        run.spec.scene = scenes[target - TARGET_SWARM_TAIL];
+        run.peers[PEER_BOX2D3].stats.p99_ms = 160.0;
         assert_int_equal(verdict_on(target, &run), VERDICT_MET);
-        run.jostle.figures.p99_ms = 13.1;
+        run.jostle.stats.p99_ms = 13.1;
         assert_int_equal(verdict_on(target, &run), VERDICT_MISSED);
-        run.peers[PEER_BOX2D3].figures.p99_ms = 210.0;
+        run.peers[PEER_BOX2D3].stats.p99_ms = 210.0;
         assert_int_equal(verdict_on(target, &run), VERDICT_MET);
         run.peer_ran[PEER_BOX2D3] = false;
         assert_int_equal(verdict_on(target, &run), VERDICT_MISSED);
@@ -127,7 +127,7 @@ static void a_long_tail_passes_only_if_the_peer_has_one_too(void **state) {
 
 static void memory_that_could_not_be_read_meets_no_target(void **state) {
     (void)state;
-    struct comparison run = swarm_of(LARGE_CROWD, (struct figures){0});
+    struct comparison run = swarm_of(LARGE_CROWD, (struct run_stats){0});
     assert_int_equal(verdict_on(TARGET_MEMORY, &run), VERDICT_NOT_JUDGED);
     run.jostle.resident_bytes = 75000000;
     assert_int_equal(verdict_on(TARGET_MEMORY, &run), VERDICT_MET);
@@ -138,8 +138,9 @@ static void memory_that_could_not_be_read_meets_no_target(void **state) {
 static void each_target_of_scaling_changes_verdict_at_its_limit_alone(void **state) {
     (void)state;
     const struct timed_run base = {.median_ms = 10.0, .worker_count = 2}, hard = {.median_ms = 15.0};
-    const struct timed_run siege = {
-        .trial.agent_count = 100, .median_ms = 15.0, .outcome = {.grounded_count = 90, .walled_count = 1}};
+    const struct timed_run siege = {.spec.agent_count = 100,
+                                    .median_ms = 15.0,
+                                    .outcome = {.grounded_count = 90, .wall_contact_count = 1}};
     const struct scaling_study at = {.is_standard = true,
                                      .ran_scaling = true,
                                      .ran_hard = true,
@@ -170,7 +171,7 @@ static void each_target_of_scaling_changes_verdict_at_its_limit_alone(void **sta
     struct scaling_study sieges[] = {at, at, at, at, at};
     sieges[0].siege[1].median_ms = 15.1;
     sieges[1].siege[1].outcome.grounded_count = 89;
-    sieges[2].siege[1].outcome.walled_count = 0;
+    sieges[2].siege[1].outcome.wall_contact_count = 0;
     sieges[3].ran_siege = sieges[4].is_standard = false;
     for (int i = 0; i < 5; i++)
         assert_int_equal(scaling_target_judge(TARGET_SIEGE, &sieges[i]).verdict,
@@ -185,8 +186,8 @@ static void assert_comparisons(const struct plan *plan, const char *expected) {
     FILE *out = fmemopen(text, sizeof text, "w");
     assert_non_null(out);
     for (size_t i = 0, count = plan_comparisons(plan, specs); i < count; i++) {
-        (void)fprintf(out, "%s%c%u:", i ? " " : "", scene_names[specs[i].trial.scene][0],
-                      specs[i].trial.agent_count);
+        (void)fprintf(out, "%s%c%u:", i ? " " : "", scene_names[specs[i].spec.scene][0],
+                      specs[i].spec.agent_count);
         for (int kind = 0; kind < PEER_COUNT; kind++)
             if (specs[i].peers[kind]) (void)fputc('0' + kind, out);
     }
@@ -213,14 +214,14 @@ static void a_peer_runs_only_what_is_needed_and_nothing_twice(void **state) {
  * to 44. */
 static void the_plot_has_each_side_of_swarm_on_logarithmic_axes(void **state) {
     (void)state;
-    struct comparison runs[] = {swarm_of(10000, (struct figures){.median_ms = 10.0}),
-                                swarm_of(100, (struct figures){.median_ms = 0.1}),
-                                swarm_of(1000, (struct figures){.median_ms = 1.0}),
-                                swarm_of(500, (struct figures){.median_ms = 7.0})};
+    struct comparison runs[] = {swarm_of(10000, (struct run_stats){.median_ms = 10.0}),
+                                swarm_of(100, (struct run_stats){.median_ms = 0.1}),
+                                swarm_of(1000, (struct run_stats){.median_ms = 1.0}),
+                                swarm_of(500, (struct run_stats){.median_ms = 7.0})};
     runs[0].peer_ran[PEER_BOX2D3] = false;
-    runs[1].peers[PEER_BOX2D3].figures.median_ms = 10.0;
-    runs[2].peers[PEER_BOX2D3].figures.median_ms = 1000.0;
-    runs[3].trial.scene = SCENE_CLASH;
+    runs[1].peers[PEER_BOX2D3].stats.median_ms = 10.0;
+    runs[2].peers[PEER_BOX2D3].stats.median_ms = 1000.0;
+    runs[3].spec.scene = SCENE_CLASH;
     struct series series[1 + PEER_COUNT];
     assert_int_equal(curve_collect(runs, 4, series), 2);
 
@@ -236,11 +237,11 @@ static void the_plot_has_each_side_of_swarm_on_logarithmic_axes(void **state) {
 }
 
 static struct comparison timed(enum scene_kind scene, bool has_queries, double median_ms) {
-    return (struct comparison){.trial = {.scene = scene,
-                                         .agent_count = LARGE_CROWD,
-                                         .frame_count = SCENE_FRAMES,
-                                         .has_queries = has_queries},
-                               .jostle = {.figures.median_ms = median_ms, .answered_count = 1}};
+    return (struct comparison){.spec = {.scene = scene,
+                                        .agent_count = LARGE_CROWD,
+                                        .frame_count = SCENE_FRAMES,
+                                        .has_queries = has_queries},
+                               .jostle = {.stats.median_ms = median_ms, .answered_count = 1}};
 }
 
 static void queries_are_judged_against_the_swarm_that_took_turns_with_them(void **state) {
@@ -249,9 +250,9 @@ static void queries_are_judged_against_the_swarm_that_took_turns_with_them(void 
                                 timed(SCENE_SWARM, true, 20.0), timed(SCENE_CLASH, false, 6.0),
                                 timed(SCENE_CLASH, true, 16.0)};
     for (int target = TARGET_SWARM_QUERIES; target <= TARGET_CLASH_QUERIES; target++) {
-        runs[1].jostle.figures.median_ms = 9.9;
+        runs[1].jostle.stats.median_ms = 9.9;
         assert_int_equal(target_judge(&targets[target], runs, 5).verdict, VERDICT_MISSED);
-        runs[1].jostle.figures.median_ms = 10.0;
+        runs[1].jostle.stats.median_ms = 10.0;
         assert_int_equal(target_judge(&targets[target], runs, 5).verdict, VERDICT_MET);
         assert_int_equal(target_judge(&targets[target], runs + 2, 3).verdict, VERDICT_NOT_JUDGED);
     }
@@ -322,14 +323,14 @@ static void walkers_start_by_area_on_upward_faces_and_clear_of_the_mesh(void **s
 static enum verdict avbd_of(double p99, double core_speed) {
     const struct plan plan = {
         .studies[STUDY_SOLVERS] = true, .sizes = {LARGE_CROWD}, .size_count = 1, .frame_count = SCENE_FRAMES};
-    struct trial trials[PLAN_MAX_STUDY_TRIALS];
+    struct run_spec trials[PLAN_MAX_STUDY_TRIALS];
     struct comparison runs[PLAN_MAX_STUDY_TRIALS];
     const size_t count = plan_study_trials(&plan, trials);
     for (size_t i = 0; i < count; i++) {
-        const struct figures pbd = {.overlap.p99_percent = 80.0 / trials[i].substeps};
-        const struct figures avbd = {.overlap.p99_percent = p99, .core_speed = core_speed};
-        runs[i] = (struct comparison){.trial = trials[i],
-                                      .jostle.figures = trials[i].solver == JOSTLE_SOLVER_PBD ? pbd : avbd};
+        const struct run_stats pbd = {.overlap.p99_percent = 80.0 / trials[i].substeps};
+        const struct run_stats avbd = {.overlap.p99_percent = p99, .core_speed = core_speed};
+        runs[i] = (struct comparison){.spec = trials[i],
+                                      .jostle.stats = trials[i].solver == JOSTLE_SOLVER_PBD ? pbd : avbd};
     }
     return target_judge(&targets[TARGET_AVBD], runs, count).verdict;
 }
@@ -344,9 +345,9 @@ static void avbd_is_judged_against_pbd_at_the_same_substeps(void **state) {
 static void peers_skip_large_crowds_unless_they_are_named(void **state) {
     (void)state;
     struct plan plan = {.peers = {[PEER_BOX2D3] = true, [PEER_BULLET] = true}};
-    const struct trial small = {.scene = SCENE_CLASH, .agent_count = SMALL_CROWD};
-    const struct trial large = {.scene = SCENE_CLASH, .agent_count = LARGE_CROWD};
-    const struct trial headline = {.scene = SCENE_SWARM, .agent_count = LARGE_CROWD};
+    const struct run_spec small = {.scene = SCENE_CLASH, .agent_count = SMALL_CROWD};
+    const struct run_spec large = {.scene = SCENE_CLASH, .agent_count = LARGE_CROWD};
+    const struct run_spec headline = {.scene = SCENE_SWARM, .agent_count = LARGE_CROWD};
     assert_true(plan_includes(&plan, PEER_BULLET, &small));
     assert_true(plan_includes(&plan, PEER_BOX2D3, &headline));
     assert_false(plan_includes(&plan, PEER_BULLET, &headline));
@@ -355,7 +356,8 @@ static void peers_skip_large_crowds_unless_they_are_named(void **state) {
     plan.peers_named = true;
     assert_true(plan_includes(&plan, PEER_BULLET, &large));
     assert_false(plan_includes(&plan, PEER_BOX3D, &small));
-    assert_false(plan_includes(&plan, PEER_BULLET, &(struct trial){.scene = SCENE_SIEGE, .agent_count = 1}));
+    assert_false(
+        plan_includes(&plan, PEER_BULLET, &(struct run_spec){.scene = SCENE_SIEGE, .agent_count = 1}));
 }
 
 static const struct service_study at_the_limits = {

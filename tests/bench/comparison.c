@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/process.h"
 #include "tests/bench/plan.h"
 
 /* ---- A peer's process, which speaks the protocol of peers/protocol.h */
@@ -25,29 +25,29 @@ struct peer_run {
     struct peer_message latest;
 };
 
-static bool start_driver(enum peer_kind kind, const struct trial *trial, uint32_t thread_count, int out_fd,
+static bool start_driver(enum peer_kind kind, const struct run_spec *spec, uint32_t thread_count, int out_fd,
                          pid_t *pid, struct error *error) {
     struct program_path path;
     if (!peer_find(kind, &path)) return error_set(error, "%s's driver is gone", peer_entries[kind].title);
 
     char agents[12], frames[12], threads[12];
-    (void)snprintf(agents, sizeof agents, "%u", trial->agent_count);
-    (void)snprintf(frames, sizeof frames, "%u", trial->frame_count);
+    (void)snprintf(agents, sizeof agents, "%u", spec->agent_count);
+    (void)snprintf(frames, sizeof frames, "%u", spec->frame_count);
     (void)snprintf(threads, sizeof threads, "%u", thread_count);
-    const char *const argv[] = {path.text, scene_names[trial->scene], agents, frames, threads, NULL};
+    const char *const argv[] = {path.text, scene_names[spec->scene], agents, frames, threads, NULL};
     return program_start(argv, out_fd, STDERR_FILENO, pid, error);
 }
 
-static bool peer_start(struct peer_run *run, enum peer_kind kind, const struct trial *trial,
+static bool peer_start(struct peer_run *run, enum peer_kind kind, const struct run_spec *spec,
                        uint32_t thread_count, struct error *error) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_set(error, "cannot make a pair of sockets: %s", strerror(errno));
     pid_t pid = 0;
-    const bool started = start_driver(kind, trial, thread_count, ends[1], &pid, error);
+    const bool started = start_driver(kind, spec, thread_count, ends[1], &pid, error);
     close(ends[1]);
     if (started)
-        *run = (struct peer_run){.kind = kind, .pid = pid, .fd = ends[0], .frame_count = trial->frame_count};
+        *run = (struct peer_run){.kind = kind, .pid = pid, .fd = ends[0], .frame_count = spec->frame_count};
     else
         close(ends[0]);
     return started;
@@ -75,7 +75,7 @@ static bool peer_play(struct peer_run *run, uint32_t until, struct progress *pro
 
     if (interrupt_pending()) kill(run->pid, SIGKILL);
     const int status = reap(run);
-    return (played && status == 0) || program_refuse_ending(peer_entries[run->kind].title, status, error);
+    return (played && status == 0) || program_exit_error(peer_entries[run->kind].title, status, error);
 }
 
 /* Does nothing if the process has already been reaped. */
@@ -93,7 +93,7 @@ struct round {
     const struct comparison_spec *spec;
     char label[128];
     struct private_daemon daemon;
-    struct play play;
+    struct scene_runner play;
     struct peer_run peers[PEER_COUNT];
     bool has_peers;
 };
@@ -101,12 +101,13 @@ struct round {
 static struct progress begin_progress(const struct round *round, const char *side) {
     char label[160];
     (void)snprintf(label, sizeof label, "%s, %s", round->label, side);
-    return progress_begin(stderr, label, round->spec->trial.frame_count, 1);
+    return progress_begin(stderr, label, round->spec->spec.frame_count, 1);
 }
 
-static bool play_until(struct play *play, uint32_t until, struct progress *progress, struct error *error) {
+static bool play_until(struct scene_runner *play, uint32_t until, struct progress *progress,
+                       struct error *error) {
     while (play->frames_done < until) {
-        if (!play_frame(play, error)) return false;
+        if (!runner_step(play, error)) return false;
         if (progress) progress_show(progress, play->frames_done);
     }
     return true;
@@ -114,14 +115,14 @@ static bool play_until(struct play *play, uint32_t until, struct progress *progr
 
 /* Plays a few frames on a copy of the crowd. Otherwise jostle's first frame after seconds of a peer's work
  * would run on cold caches and set the p99, although no game pauses like that. */
-static bool warm_up(const struct play *play, struct error *error) {
-    const size_t size_bytes = play->trial.agent_count * sizeof *play->agents;
-    struct play copy = *play;
+static bool warm_up(const struct scene_runner *play, struct error *error) {
+    const size_t size_bytes = play->spec.agent_count * sizeof *play->agents;
+    struct scene_runner copy = *play;
     copy.agents = malloc(size_bytes);
-    if (!copy.agents) return error_set(error, "not enough memory for %u agents", play->trial.agent_count);
+    if (!copy.agents) return error_set(error, "not enough memory for %u agents", play->spec.agent_count);
     memcpy(copy.agents, play->agents, size_bytes);
     bool played = true;
-    for (int i = 0; played && i < WARM_UP_FRAMES; i++) played = play_frame(&copy, error);
+    for (int i = 0; played && i < WARM_UP_FRAMES; i++) played = runner_step(&copy, error);
     free(copy.agents);
     return played;
 }
@@ -129,7 +130,7 @@ static bool warm_up(const struct play *play, struct error *error) {
 static bool start_and_advance_peer(struct round *round, enum peer_kind kind, uint32_t until,
                                    struct error *error) {
     struct peer_run *peer = &round->peers[kind];
-    if (!peer_start(peer, kind, &round->spec->trial, round->daemon.summary.worker_count, error)) return false;
+    if (!peer_start(peer, kind, &round->spec->spec, round->daemon.summary.worker_count, error)) return false;
     round->has_peers = true;
     struct progress progress = begin_progress(round, peer_entries[kind].title);
     const bool played = peer_play(peer, until, &progress, error);
@@ -139,7 +140,7 @@ static bool start_and_advance_peer(struct round *round, enum peer_kind kind, uin
 
 /* A peer plays at least one frame here, so that it never builds its world during the timed turns. */
 static bool play_untimed_frames(struct round *round, struct error *error) {
-    const uint32_t frame_count = round->spec->trial.frame_count;
+    const uint32_t frame_count = round->spec->spec.frame_count;
     const uint32_t until = frame_count > SCENE_TIMED_FRAMES ? frame_count - SCENE_TIMED_FRAMES : 1;
     struct progress progress = begin_progress(round, "jostle");
     bool played = play_until(&round->play, until, &progress, error);
@@ -150,11 +151,11 @@ static bool play_untimed_frames(struct round *round, struct error *error) {
 }
 
 static bool play_turns(struct round *round, struct error *error) {
-    struct play *play = &round->play;
+    struct scene_runner *play = &round->play;
     struct progress progress = begin_progress(round, "timed frames");
     bool played = true;
-    while (played && play->frames_done < play->trial.frame_count) {
-        const uint32_t left = play->trial.frame_count - play->frames_done;
+    while (played && play->frames_done < play->spec.frame_count) {
+        const uint32_t left = play->spec.frame_count - play->frames_done;
         const uint32_t until = play->frames_done + (left < TURN_FRAMES ? left : TURN_FRAMES);
         played = (!round->has_peers || warm_up(play, error)) && play_until(play, until, NULL, error);
         for (enum peer_kind kind = 0; played && kind < PEER_COUNT; kind++)
@@ -167,17 +168,17 @@ static bool play_turns(struct round *round, struct error *error) {
 
 static bool play_sides(struct round *round, struct comparison *result, struct error *error) {
     *result =
-        (struct comparison){.trial = round->spec->trial, .worker_count = round->daemon.summary.worker_count};
-    if (!play_open(&round->play, round->daemon.socket.text, &result->trial, error)) return false;
+        (struct comparison){.spec = round->spec->spec, .worker_count = round->daemon.summary.worker_count};
+    if (!runner_open(&round->play, round->daemon.socket.text, &result->spec, error)) return false;
     const bool played = play_untimed_frames(round, error) && play_turns(round, error) &&
-                        play_measure(&round->play, &result->jostle, error);
+                        runner_measure(&round->play, &result->jostle, error);
     result->jostle.resident_bytes = private_daemon_resident_bytes(&round->daemon);
     for (enum peer_kind kind = 0; kind < PEER_COUNT; kind++) {
         result->peer_ran[kind] = round->spec->peers[kind];
         result->peers[kind] = round->peers[kind].latest;
         peer_kill(&round->peers[kind]);
     }
-    play_close(&round->play);
+    runner_close(&round->play);
     return played;
 }
 
@@ -186,8 +187,8 @@ static bool play_sides(struct round *round, struct comparison *result, struct er
 static bool round_run(const struct plan *plan, const struct comparison_spec *spec, uint32_t number,
                       struct comparison *result, struct error *error) {
     struct round round = {.spec = spec};
-    (void)snprintf(round.label, sizeof round.label, "%s, round %u of %u", trial_label(&spec->trial).text,
-                   number, plan->round_count);
+    (void)snprintf(round.label, sizeof round.label, "%s, round %u of %u", run_label(&spec->spec).text, number,
+                   plan->round_count);
     if (!start_built_daemon(&round.daemon, error)) return false;
     const bool played = play_sides(&round, result, error);
     return private_daemon_stop(&round.daemon, error) && played;
@@ -201,10 +202,10 @@ static bool add_round(const struct plan *plan, const struct comparison_spec *spe
     if (!round_run(plan, spec, number, &latest, error)) return false;
     if (number == 1) *best = latest;
     if (latest.jostle.hash != best->jostle.hash)
-        return error_set(error, "%s: two rounds ended in different hashes", trial_label(&spec->trial).text);
-    if (latest.jostle.figures.median_ms < best->jostle.figures.median_ms) best->jostle = latest.jostle;
+        return error_set(error, "%s: two rounds ended in different hashes", run_label(&spec->spec).text);
+    if (latest.jostle.stats.median_ms < best->jostle.stats.median_ms) best->jostle = latest.jostle;
     for (int kind = 0; kind < PEER_COUNT; kind++)
-        if (latest.peers[kind].figures.median_ms < best->peers[kind].figures.median_ms)
+        if (latest.peers[kind].stats.median_ms < best->peers[kind].stats.median_ms)
             best->peers[kind] = latest.peers[kind];
     return true;
 }
@@ -218,11 +219,11 @@ bool comparison_run(const struct plan *plan, const struct comparison_spec *spec,
 
 bool comparison_run_studies(const struct plan *plan, struct comparison comparisons[PLAN_MAX_STUDY_TRIALS],
                             size_t *count, struct error *error) {
-    struct trial trials[PLAN_MAX_STUDY_TRIALS];
+    struct run_spec trials[PLAN_MAX_STUDY_TRIALS];
     *count = plan_study_trials(plan, trials);
     for (uint32_t number = 1; number <= plan->round_count; number++)
         for (size_t i = 0; i < *count; i++)
-            if (!add_round(plan, &(struct comparison_spec){.trial = trials[i]}, number, &comparisons[i],
+            if (!add_round(plan, &(struct comparison_spec){.spec = trials[i]}, number, &comparisons[i],
                            error))
                 return false;
     return true;

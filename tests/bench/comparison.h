@@ -3,14 +3,15 @@
  * keeps the round with its best median, because on a shared machine identical runs can differ by more than a
  * factor of two. */
 #pragma once
-#include "client/ctl/bench/play.h"
+#include "client/ctl/bench/runner.h"
+#include "client/ctl/bench/stats.h"
 #include "tests/bench/environment.h"
 #include "tests/bench/plan.h"
 
 struct comparison {
-    struct trial trial;
+    struct run_spec spec;
     uint32_t worker_count; /* the daemon's; each peer gets as many threads */
-    struct outcome jostle;
+    struct run_result jostle;
     bool peer_ran[PEER_COUNT];
     struct peer_message peers[PEER_COUNT];
 };

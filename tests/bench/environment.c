@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "client/ctl/cli/program.h"
+#include "client/ctl/cli/process.h"
 
 bool find_built_daemon(struct program_path *path, struct error *error) {
     return program_find_beside("../bin/jostled", path) ||

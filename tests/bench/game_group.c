@@ -8,8 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/program.h"
+#include "client/ctl/cli/process.h"
 
 /* Polling is infrequent, so that it does not disturb the games. */
 #define POLL_NS (20 * NS_PER_MS)
@@ -21,18 +20,18 @@ static void sleep_briefly(void) { timing_sleep_until(monotonic_ns() + POLL_NS); 
 
 /* ---- In a game's process */
 
-static bool play_one(const struct game *game, struct play *play, struct error *error) {
-    for (uint32_t i = 0; game->is_piled && i < game->trial.agent_count; i++) {
+static bool play_one(const struct game *game, struct scene_runner *play, struct error *error) {
+    for (uint32_t i = 0; game->is_piled && i < game->spec.agent_count; i++) {
         memset(play->agents[i].position, 0, sizeof play->agents[i].position);
         play->agents[i].team = 1;
     }
-    return game->trial.agent_count == 0 || play_frame(play, error);
+    return game->spec.agent_count == 0 || runner_step(play, error);
 }
 
-static void log_frame(struct game_log *log, const struct play *play, uint64_t due_ns) {
+static void log_frame(struct game_log *log, const struct scene_runner *play, uint64_t due_ns) {
     struct frame_record record = {.due_ns = due_ns, .done_ns = monotonic_ns()};
     if (play->output) {
-        record.frame_ms = laps_latest_ms(&play->frames);
+        record.frame_ms = duration_window_latest_ms(&play->frames);
         record.solve_ms = (double)play->output->solve_ns / NS_PER_MS;
         log->hash = play->output->hash;
     }
@@ -43,18 +42,18 @@ static void log_frame(struct game_log *log, const struct play *play, uint64_t du
 /* Returns only after a failure. A game that is late plays frames back to back until it has caught up. */
 static void run_game(const struct game *game, const char *socket, const _Atomic uint64_t *start_ns,
                      struct game_log *log) {
-    struct play play = {0};
-    if (game->trial.agent_count > 0 && !play_open(&play, socket, &game->trial, &log->error)) return;
+    struct scene_runner play = {0};
+    if (game->spec.agent_count > 0 && !runner_open(&play, socket, &game->spec, &log->error)) return;
     for (int frame = 0; !game->starts_cold && frame < WARM_UP_FRAMES; frame++)
         if (!play_one(game, &play, &log->error)) return;
     log->is_ready = true;
     while (*start_ns == 0) sleep_briefly();
-    for (uint64_t frame = 0; game->is_endless || frame < game->trial.frame_count; frame++) {
+    for (uint64_t frame = 0; game->is_endless || frame < game->spec.frame_count; frame++) {
         const uint64_t due_ns =
             game->is_paced || frame == 0 ? *start_ns + game->offset_ns + frame * TICK_NS : monotonic_ns();
         if (due_ns > monotonic_ns()) timing_sleep_until(due_ns);
         if (!play_one(game, &play, &log->error)) return;
-        if (frame < game->trial.frame_count) log_frame(log, &play, due_ns);
+        if (frame < game->spec.frame_count) log_frame(log, &play, due_ns);
     }
     for (;;) pause();
 }
@@ -68,7 +67,7 @@ static void *map_shared(size_t size_bytes) {
 }
 
 static size_t log_bytes(const struct game *game) {
-    return sizeof(struct game_log) + game->trial.frame_count * sizeof(struct frame_record);
+    return sizeof(struct game_log) + game->spec.frame_count * sizeof(struct frame_record);
 }
 
 static bool launch(struct game_group *group, uint32_t index, const char *socket) {
@@ -85,7 +84,7 @@ static bool check_alive(struct game_group *group, uint32_t index, struct error *
     int status = 0;
     if (waitpid(group->pids[index], &status, WNOHANG) == 0) return true;
     group->pids[index] = 0;
-    if (WIFSIGNALED(status)) return program_refuse_ending("a game", status, error);
+    if (WIFSIGNALED(status)) return program_exit_error("a game", status, error);
     return error_set(error, "a game failed: %s", group->logs[index]->error.text);
 }
 
@@ -111,12 +110,12 @@ static bool is_ready(const struct game *game, const struct game_log *log, uint64
 
 static bool has_ended(const struct game *game, const struct game_log *log, uint64_t moment_ns) {
     (void)moment_ns;
-    return game->is_endless || log->frame_count == game->trial.frame_count;
+    return game->is_endless || log->frame_count == game->spec.frame_count;
 }
 
 static bool has_played_since(const struct game *game, const struct game_log *log, uint64_t moment_ns) {
     const uint32_t count = log->frame_count;
-    return count == game->trial.frame_count || (count > 0 && log->frames[count - 1].done_ns > moment_ns);
+    return count == game->spec.frame_count || (count > 0 && log->frames[count - 1].done_ns > moment_ns);
 }
 
 bool game_group_start(struct game_group *group, const char *socket, struct error *error) {
@@ -157,6 +156,6 @@ uint32_t scale_to_frames(const struct plan *plan, uint32_t count) {
 }
 
 struct game scaled_swarm_game(const struct plan *plan, uint32_t agent_count) {
-    return (struct game){.trial = plan_trial(plan, SCENE_SWARM,
-                                             scale_down(agent_count, plan_largest_size(plan), LARGE_CROWD))};
+    return (struct game){
+        .spec = plan_trial(plan, SCENE_SWARM, scale_down(agent_count, plan_largest_size(plan), LARGE_CROWD))};
 }

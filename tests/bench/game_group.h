@@ -3,7 +3,8 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "client/ctl/bench/play.h"
+#include "client/ctl/bench/runner.h"
+#include "client/ctl/bench/stats.h"
 #include "tests/bench/plan.h"
 
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)
@@ -11,12 +12,12 @@
 enum { GAME_GROUP_MAX_GAMES = 40 };
 
 struct game {
-    struct trial trial; /* a game with no agents only sleeps between ticks */
-    bool is_paced;      /* one frame per 60 Hz tick, rather than back to back */
-    uint64_t offset_ns; /* delay of its ticks after the group's start */
-    bool is_endless;    /* plays on, but logs only trial.frame_count frames */
-    bool starts_cold;   /* skips the warm-up, because one frame may take minutes */
-    bool is_piled;      /* puts all agents on one spot and one team in every frame */
+    struct run_spec spec; /* a game with no agents only sleeps between ticks */
+    bool is_paced;        /* one frame per 60 Hz tick, rather than back to back */
+    uint64_t offset_ns;   /* delay of its ticks after the group's start */
+    bool is_endless;      /* plays on, but logs only trial.frame_count frames */
+    bool starts_cold;     /* skips the warm-up, because one frame may take minutes */
+    bool is_piled;        /* puts all agents on one spot and one team in every frame */
 };
 
 struct frame_record {

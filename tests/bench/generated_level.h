@@ -4,7 +4,7 @@
  * The level is a grid of square lots with equal numbers of triangles, so a larger level has the same density
  * of detail. Faces are wound counter-clockwise as seen from outside. */
 #pragma once
-#include "client/ctl/run/model.h"
+#include "client/ctl/run/level.h"
 #include "jostle.h"
 
 enum { LOT_TRIANGLES = 1000 };

@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
-#include "client/ctl/bench/report.h"
+#include "client/ctl/bench/runner.h"
+#include "client/ctl/bench/stats.h"
 #include "client/ctl/cli/command.h"
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "tests/bench/comparison.h"
 #include "tests/bench/studies/curve.h"
 #include "tests/bench/studies/embedded.h"
@@ -53,7 +54,7 @@ static void print_hardware(const struct daemon_summary *daemon) {
     printf("hardware: ");
     print_processor();
     printf(" (%s), %s on cores %s, %s; %s %s; %s\n", system.machine,
-           words_counted(daemon->worker_count, "worker").text, daemon->cores, daemon->isa, system.sysname,
+           format_count(daemon->worker_count, "worker").text, daemon->cores, daemon->isa, system.sysname,
            system.release, COMPILER);
 }
 
@@ -71,11 +72,11 @@ static void print_heading(const struct plan *plan, const struct daemon_summary *
     print_hardware(daemon);
     printf("method:   the last %u of %s; each side's best median of %s\n",
            plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count : SCENE_TIMED_FRAMES,
-           words_counted(plan->frame_count, "frame").text, words_counted(plan->round_count, "round").text);
+           format_count(plan->frame_count, "frame").text, format_count(plan->round_count, "round").text);
     if (!plan->peers_named)
         printf("          above %s agents only Box2D v3 and Box3D run, on swarm and for the bars; --peers "
                "lifts that\n",
-               words_grouped(SMALL_CROWD).text);
+               format_number(SMALL_CROWD).text);
     print_absent_peers(plan);
     (void)fflush(stdout);
 }
@@ -84,36 +85,36 @@ static void print_titles(int width) {
     printf("  %-*s%10s%10s%11s%7s%10s", width, "", "median ms", "p99 ms", "overlap %", "p99 %", "core m/s");
 }
 
-static void print_figures(int width, const char *side, const struct figures *figures) {
-    printf("  %-*s%10.2f%10.2f%11.2f%7.2f%10.3f", width, side, figures->median_ms, figures->p99_ms,
-           figures->overlap.mean_percent, figures->overlap.p99_percent, figures->core_speed);
+static void print_figures(int width, const char *side, const struct run_stats *stats) {
+    printf("  %-*s%10.2f%10.2f%11.2f%7.2f%10.3f", width, side, stats->median_ms, stats->p99_ms,
+           stats->overlap.mean_percent, stats->overlap.p99_percent, stats->core_speed);
 }
 
 static void print_comparison(const struct comparison *comparison) {
-    const struct outcome *jostle = &comparison->jostle;
-    printf("\n%s (jostle: %s, hash %016" PRIx64 ")\n", trial_label(&comparison->trial).text,
-           words_counted(jostle->substeps, "substep").text, jostle->hash);
+    const struct run_result *jostle = &comparison->jostle;
+    printf("\n%s (jostle: %s, hash %016" PRIx64 ")\n", run_label(&comparison->spec).text,
+           format_count(jostle->substeps, "substep").text, jostle->hash);
     print_titles(SIDE_WIDTH);
     printf("%16s\n", "time / jostle's");
-    print_figures(SIDE_WIDTH, "jostle", &jostle->figures);
+    print_figures(SIDE_WIDTH, "jostle", &jostle->stats);
     putchar('\n');
     for (int kind = 0; kind < PEER_COUNT; kind++) {
         if (!comparison->peer_ran[kind]) continue;
-        const struct figures *figures = &comparison->peers[kind].figures;
-        print_figures(SIDE_WIDTH, peer_entries[kind].title, figures);
-        printf("%16.1f\n", figures->median_ms / jostle->figures.median_ms);
+        const struct run_stats *stats = &comparison->peers[kind].stats;
+        print_figures(SIDE_WIDTH, peer_entries[kind].title, stats);
+        printf("%16.1f\n", stats->median_ms / jostle->stats.median_ms);
     }
-    report_findings(&comparison->trial, jostle);
-    report_passes(&comparison->trial, jostle);
-    report_memory(jostle->resident_bytes, comparison->trial.agent_count);
+    report_workload(&comparison->spec, jostle);
+    report_passes(&comparison->spec, jostle);
+    report_memory(jostle->resident_bytes, comparison->spec.agent_count);
     (void)fflush(stdout);
 }
 
 static void print_study_row(const struct comparison *comparison) {
     char name[160];
-    (void)snprintf(name, sizeof name, "%s, %s", trial_label(&comparison->trial).text,
-                   words_counted(comparison->jostle.substeps, "substep").text);
-    print_figures(STUDY_WIDTH, name, &comparison->jostle.figures);
+    (void)snprintf(name, sizeof name, "%s, %s", run_label(&comparison->spec).text,
+                   format_count(comparison->jostle.substeps, "substep").text);
+    print_figures(STUDY_WIDTH, name, &comparison->jostle.stats);
     putchar('\n');
 }
 
@@ -125,10 +126,10 @@ static void print_studies(const struct comparison *comparisons, size_t compariso
     for (size_t i = 0; i < comparison_count; i++) print_study_row(&comparisons[i]);
     for (const struct comparison *comparison = comparisons; comparison < comparisons + comparison_count;
          comparison++) {
-        if (comparison->trial.scene == SCENE_PRESS) continue;
-        printf("\n%s\n", trial_label(&comparison->trial).text);
-        report_findings(&comparison->trial, &comparison->jostle);
-        report_passes(&comparison->trial, &comparison->jostle);
+        if (comparison->spec.scene == SCENE_PRESS) continue;
+        printf("\n%s\n", run_label(&comparison->spec).text);
+        report_workload(&comparison->spec, &comparison->jostle);
+        report_passes(&comparison->spec, &comparison->jostle);
     }
 }
 

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/cli/words.h"
-#include "config/yaml/scalar.h"
+#include "client/ctl/cli/format.h"
+#include "config/text/keyword.h"
+#include "config/text/number.h"
 #include "shm/validate/ranges.h"
 #include "tests/bench/studies/walk_scene.h"
 
@@ -44,7 +45,7 @@ static struct item next_item(const char **list) {
 /* A NULL list selects every name. */
 static bool read_set(const char *flag, const char *list, const char *const *names, size_t name_count,
                      bool *chosen, struct error *error) {
-    const bool all = !list || is_word(list, "all");
+    const bool all = !list || matches_keyword(list, "all");
     for (size_t i = 0; i < name_count; i++) chosen[i] = all;
     while (!all && list) {
         size_t index;
@@ -56,7 +57,7 @@ static bool read_set(const char *flag, const char *list, const char *const *name
 
 static bool read_peers(const char *list, struct plan *plan, struct error *error) {
     plan->peers_named = list != NULL;
-    if (list && is_word(list, "none")) return true;
+    if (list && matches_keyword(list, "none")) return true;
     const char *names[PEER_COUNT + 1] = {[PEER_COUNT] = "jolt"};
     for (int kind = 0; kind < PEER_COUNT; kind++) names[kind] = peer_entries[kind].name;
     bool chosen[PEER_COUNT + 1];
@@ -81,8 +82,7 @@ static bool read_sizes(const char *list, struct plan *plan, struct error *error)
         const struct item item = next_item(&list);
         if (plan->size_count > 0 && strspn(item.text, "0") > 0 && strlen(item.text) == 3)
             return error_set(error, "--agents: commas separate sizes here; write 10k or 10_000");
-        if (!argument_count("--agents", item.text, 1, MAX_WORLD_AGENTS, &plan->sizes[plan->size_count++],
-                            error))
+        if (!argument_count("--agents", item.text, 1, MAX_AGENTS, &plan->sizes[plan->size_count++], error))
             return false;
     }
     return true;
@@ -110,15 +110,15 @@ uint32_t plan_largest_size(const struct plan *plan) {
 /* Rejects a crowd that is too large now, rather than after minutes of other trials. */
 static bool check_sizes(const struct plan *plan, struct error *error) {
     const bool has_siege = plan->scenes[SCENE_SIEGE] || plan->studies[STUDY_SIEGE];
-    const struct trial hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
-                                  .agent_count = plan_largest_size(plan),
-                                  .has_queries = plan->studies[STUDY_QUERIES]};
+    const struct run_spec hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
+                                     .agent_count = plan_largest_size(plan),
+                                     .has_queries = plan->studies[STUDY_QUERIES]};
     if ((plan->studies[STUDY_SCALING] || plan->studies[STUDY_CURVE]) &&
-        hardest.agent_count > MAX_WORLD_AGENTS / PLAN_SIZE_STEP)
+        hardest.agent_count > MAX_AGENTS / PLAN_SIZE_STEP)
         return error_set(error,
                          "--agents: scaling and curve also run %d times as many, and a world has room for %s",
-                         PLAN_SIZE_STEP, words_grouped(MAX_WORLD_AGENTS).text);
-    return trial_check(&hardest, error);
+                         PLAN_SIZE_STEP, format_number(MAX_AGENTS).text);
+    return run_spec_check(&hardest, error);
 }
 
 /* Checks now that the file is writable. Append mode preserves an existing plot until the new one is ready. */
@@ -151,24 +151,24 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct erro
            read_sizes(arguments_text(arguments, "--agents"), plan, error) && check_sizes(plan, error) &&
            read_peers(arguments_text(arguments, "--peers"), plan, error) &&
            arguments_count(arguments, "--rounds", 1, MAX_ROUNDS, &plan->round_count, error) &&
-           arguments_count(arguments, "--frames", 1, TRIAL_MAX_FRAMES, &plan->frame_count, error) &&
-           trial_read_substeps(arguments, &plan->substeps, error) &&
-           trial_read_solver(arguments, &plan->solver, error) &&
+           arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &plan->frame_count, error) &&
+           read_substeps_flag(arguments, &plan->substeps, error) &&
+           read_solver_flag(arguments, &plan->solver, error) &&
            read_plot(arguments_text(arguments, "--plot"), plan, error) && read_mesh_folder(plan, error);
 }
 
-struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count) {
-    return (struct trial){.scene = scene,
-                          .agent_count = agent_count,
-                          .frame_count = plan->frame_count,
-                          .substeps = plan->substeps,
-                          .solver = plan->solver};
+struct run_spec plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count) {
+    return (struct run_spec){.scene = scene,
+                             .agent_count = agent_count,
+                             .frame_count = plan->frame_count,
+                             .substeps = plan->substeps,
+                             .solver = plan->solver};
 }
 
-size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_STUDY_TRIALS]) {
+size_t plan_study_trials(const struct plan *plan, struct run_spec trials[PLAN_MAX_STUDY_TRIALS]) {
     static const struct {
         uint32_t studies; /* a bit for each study that needs the trial */
-        struct trial trial;
+        struct run_spec spec;
     } rows[PLAN_MAX_STUDY_TRIALS] = {
         {1 << STUDY_QUERIES, {.scene = SCENE_SWARM}},
         {1 << STUDY_QUERIES, {.scene = SCENE_SWARM, .has_queries = true}},
@@ -185,14 +185,14 @@ size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_S
     size_t count = 0;
     for (size_t i = 0; i < PLAN_MAX_STUDY_TRIALS; i++) {
         if (!(rows[i].studies & chosen)) continue;
-        const struct trial *row = &rows[i].trial;
-        struct trial *trial = &trials[count++];
-        *trial = plan_trial(plan, row->scene, plan_largest_size(plan));
-        trial->has_queries = row->has_queries;
+        const struct run_spec *row = &rows[i].spec;
+        struct run_spec *spec = &trials[count++];
+        *spec = plan_trial(plan, row->scene, plan_largest_size(plan));
+        spec->has_queries = row->has_queries;
         if (row->scene != SCENE_PRESS) continue;
-        trial->solver = row->solver;
-        trial->substeps = row->substeps;
-        if (trial->agent_count > PRESS_CROWD) trial->agent_count = PRESS_CROWD;
+        spec->solver = row->solver;
+        spec->substeps = row->substeps;
+        if (spec->agent_count > PRESS_CROWD) spec->agent_count = PRESS_CROWD;
     }
     return count;
 }
@@ -201,11 +201,10 @@ static bool is_available(const struct plan *plan, enum peer_kind kind) {
     return plan->peers[kind] && !plan->peers_absent[kind];
 }
 
-bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial) {
-    if (!is_available(plan, kind) || (int)trial->scene >= SCENE_COUNT) return false;
-    if (plan->peers_named || trial->agent_count <= SMALL_CROWD) return true;
-    return !peer_entries[kind].is_slow &&
-           trial->scene == SCENE_SWARM; /* a large trial takes a peer minutes */
+bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct run_spec *spec) {
+    if (!is_available(plan, kind) || (int)spec->scene >= SCENE_COUNT) return false;
+    if (plan->peers_named || spec->agent_count <= SMALL_CROWD) return true;
+    return !peer_entries[kind].is_slow && spec->scene == SCENE_SWARM; /* a large trial takes a peer minutes */
 }
 
 struct spec_list {
@@ -216,8 +215,8 @@ struct spec_list {
 static struct comparison_spec *find_or_add(const struct plan *plan, struct spec_list *list,
                                            enum scene_kind scene, uint32_t agent_count) {
     for (struct comparison_spec *spec = list->specs; spec < list->specs + list->count; spec++)
-        if (spec->trial.scene == scene && spec->trial.agent_count == agent_count) return spec;
-    list->specs[list->count] = (struct comparison_spec){.trial = plan_trial(plan, scene, agent_count)};
+        if (spec->spec.scene == scene && spec->spec.agent_count == agent_count) return spec;
+    list->specs[list->count] = (struct comparison_spec){.spec = plan_trial(plan, scene, agent_count)};
     return &list->specs[list->count++];
 }
 
@@ -225,7 +224,7 @@ static void add_scene(const struct plan *plan, struct spec_list *list, enum scen
                       uint32_t agent_count) {
     struct comparison_spec *spec = find_or_add(plan, list, scene, agent_count);
     for (enum peer_kind kind = 0; kind < PEER_COUNT; kind++)
-        spec->peers[kind] |= plan_includes(plan, kind, &spec->trial);
+        spec->peers[kind] |= plan_includes(plan, kind, &spec->spec);
 }
 
 /* Adds only the trials and peers that the speed targets need, even if --peers names others. */

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "client/ctl/bench/trial.h"
-#include "client/ctl/cli/program.h"
+#include "client/ctl/bench/runner.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/cli/progress.h"
 #include "tests/bench/peers/protocol.h"
 
@@ -65,7 +65,7 @@ struct plan {
 
 /* A trial, and the peers that run it along with jostle. */
 struct comparison_spec {
-    struct trial trial;
+    struct run_spec spec;
     bool peers[PEER_COUNT];
 };
 enum {
@@ -77,14 +77,14 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct erro
 
 uint32_t plan_largest_size(const struct plan *plan);
 
-struct trial plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
+struct run_spec plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
 
 /* Lists the comparisons of the chosen scenes and of the speed and curve studies, without duplicates. Returns
  * the count. */
 size_t plan_comparisons(const struct plan *plan, struct comparison_spec specs[PLAN_MAX_COMPARISONS]);
 
 /* Lists the trials of the queries and solvers studies, if they are chosen. Returns the count. */
-size_t plan_study_trials(const struct plan *plan, struct trial trials[PLAN_MAX_STUDY_TRIALS]);
+size_t plan_study_trials(const struct plan *plan, struct run_spec trials[PLAN_MAX_STUDY_TRIALS]);
 
 /* Returns whether the peer should run this trial of a chosen scene. */
-bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct trial *trial);
+bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct run_spec *spec);

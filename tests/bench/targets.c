@@ -30,7 +30,7 @@ struct judgement not_judged_without_two_cores(uint32_t worker_count) {
 }
 
 static struct judgement judge_quality(const struct comparison *const *comparisons) {
-    const struct figures *ours = &comparisons[0]->jostle.figures;
+    const struct run_stats *ours = &comparisons[0]->jostle.stats;
     const bool met =
         ours->overlap.mean_percent <= 1.16 && ours->overlap.p99_percent <= 4.42 && ours->core_speed <= 0.15;
     return make_judgement(met ? VERDICT_MET : VERDICT_MISSED,
@@ -51,9 +51,9 @@ static struct judgement judge_speed(const struct comparison *comparison, enum pe
         return make_judgement(VERDICT_NOT_JUDGED, "%s did not run", peer_entries[missing].title);
     if (comparison->worker_count != 2) return not_judged_without_two_cores(comparison->worker_count);
 
-    const struct overlap *ours = &comparison->jostle.figures.overlap,
-                         *theirs = &comparison->peers[PEER_BOX2D3].figures.overlap;
-    const double ratio = comparison->peers[peer].figures.median_ms / comparison->jostle.figures.median_ms;
+    const struct overlap *ours = &comparison->jostle.stats.overlap,
+                         *theirs = &comparison->peers[PEER_BOX2D3].stats.overlap;
+    const double ratio = comparison->peers[peer].stats.median_ms / comparison->jostle.stats.median_ms;
     return make_judgement(
         verdict_of(ratio >= min_ratio && overlaps_no_more(ours, theirs)),
         "%.2f times as fast; mean overlap %.2f%% against Box2D v3's %.2f%%, p99 %.2f%% against %.2f%%", ratio,
@@ -76,33 +76,33 @@ static struct judgement judge_box3d_speed(const struct comparison *const *compar
     return judge_speed(comparisons[0], PEER_BOX3D, 60.0);
 }
 
-static double tail_ratio(const struct figures *figures) { return figures->p99_ms / figures->median_ms; }
+static double tail_ratio(const struct run_stats *stats) { return stats->p99_ms / stats->median_ms; }
 
 /* The tail is p99 / median. A tail no longer than the peer's is attributed to the machine's noise. */
 static struct judgement judge_tail(const struct comparison *const *comparisons) {
     const struct comparison *comparison = comparisons[0];
     if (comparison->worker_count != 2) return not_judged_without_two_cores(comparison->worker_count);
-    const double ours = tail_ratio(&comparison->jostle.figures);
+    const double ours = tail_ratio(&comparison->jostle.stats);
     if (!comparison->peer_ran[PEER_BOX2D3])
         return make_judgement(verdict_of(ours <= 1.3), "%.2f times; Box2D v3 did not run", ours);
-    const double theirs = tail_ratio(&comparison->peers[PEER_BOX2D3].figures);
+    const double theirs = tail_ratio(&comparison->peers[PEER_BOX2D3].stats);
     return make_judgement(verdict_of(ours <= 1.3 || ours <= theirs), "%.2f times, against Box2D v3's %.2f",
                           ours, theirs);
 }
 
 static struct judgement judge_memory(const struct comparison *const *comparisons) {
-    const double bytes = (double)comparisons[0]->jostle.resident_bytes / comparisons[0]->trial.agent_count;
+    const double bytes = (double)comparisons[0]->jostle.resident_bytes / comparisons[0]->spec.agent_count;
     if (bytes <= 0.0) return make_judgement(VERDICT_NOT_JUDGED, "/proc does not give the daemon's memory");
     return make_judgement(verdict_of(bytes <= 750.0), "%.1f bytes an agent", bytes);
 }
 
 static double jostle_median_ms(const struct comparison *comparison) {
-    return comparison->jostle.figures.median_ms;
+    return comparison->jostle.stats.median_ms;
 }
 
 /* The comparisons are swarm, a scene without queries, and the same scene with queries. */
 static struct judgement judge_queries(const struct comparison *const *comparisons) {
-    const struct outcome *with_queries = &comparisons[2]->jostle;
+    const struct run_result *with_queries = &comparisons[2]->jostle;
     const double added_ms = jostle_median_ms(comparisons[2]) - jostle_median_ms(comparisons[1]);
     const bool met = added_ms <= jostle_median_ms(comparisons[0]) && with_queries->answered_count > 0;
     return make_judgement(
@@ -112,7 +112,7 @@ static struct judgement judge_queries(const struct comparison *const *comparison
 }
 
 static struct judgement judge_avbd(const struct comparison *const *comparisons) {
-    const struct figures *pbd = &comparisons[0]->jostle.figures, *avbd = &comparisons[1]->jostle.figures;
+    const struct run_stats *pbd = &comparisons[0]->jostle.stats, *avbd = &comparisons[1]->jostle.stats;
     const bool met = avbd->overlap.p99_percent <= pbd->overlap.p99_percent / 2.0 && avbd->core_speed <= 0.5;
     return make_judgement(met ? VERDICT_MET : VERDICT_MISSED,
                           "p99 overlap %.2f%% against %.2f%%, core speed %.3f m/s, in %.2f times the time",
@@ -177,11 +177,11 @@ const struct target targets[TARGET_COUNT] = {
          {PRESS(JOSTLE_SOLVER_PBD), PRESS(JOSTLE_SOLVER_AVBD)}},
 };
 
-static bool is_same_crowd(const struct trial *a, const struct trial *b) {
+static bool is_same_crowd(const struct run_spec *a, const struct run_spec *b) {
     return a->scene == b->scene && a->agent_count == b->agent_count && a->has_queries == b->has_queries;
 }
 
-static bool has_wanted_settings(const struct trial *run, const struct trial *wanted) {
+static bool has_wanted_settings(const struct run_spec *run, const struct run_spec *wanted) {
     return run->frame_count == SCENE_FRAMES && run->substeps == wanted->substeps &&
            run->solver == wanted->solver;
 }
@@ -193,16 +193,16 @@ struct judgement target_judge(const struct target *target, const struct comparis
     const struct comparison *chosen[TARGET_MAX_TRIALS] = {0};
     const bool prefers_last = target->trials[1].agent_count > 0;
     for (int i = 0; i < TARGET_MAX_TRIALS && target->trials[i].agent_count > 0; i++) {
-        const struct trial *wanted = &target->trials[i];
+        const struct run_spec *wanted = &target->trials[i];
         bool ran = false;
         for (const struct comparison *comparison = comparisons; comparison < comparisons + comparison_count;
              comparison++) {
-            if (!is_same_crowd(&comparison->trial, wanted)) continue;
+            if (!is_same_crowd(&comparison->spec, wanted)) continue;
             ran = true;
-            if (has_wanted_settings(&comparison->trial, wanted) && (prefers_last || !chosen[i]))
+            if (has_wanted_settings(&comparison->spec, wanted) && (prefers_last || !chosen[i]))
                 chosen[i] = comparison;
         }
-        if (!ran) return make_judgement(VERDICT_NOT_JUDGED, "no run of %s", trial_label(wanted).text);
+        if (!ran) return make_judgement(VERDICT_NOT_JUDGED, "no run of %s", run_label(wanted).text);
         if (!chosen[i])
             return make_judgement(VERDICT_NOT_JUDGED, "it ran with other frames, substeps or solver");
     }

@@ -28,7 +28,7 @@ struct target {
     const char *description;
     struct judgement (*judge)(
         const struct comparison *const *comparisons); /* gets one comparison per trial */
-    struct trial trials[TARGET_MAX_TRIALS];           /* unused entries have no agents */
+    struct run_spec trials[TARGET_MAX_TRIALS];        /* unused entries have no agents */
 };
 
 enum {

@@ -15,9 +15,9 @@ static void configure(struct config *config) {
     capacity->clients = 4;
     capacity->level_mib = config->per_user.level_mib = 1;
     capacity->levels_per_world = 2;
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
-        capacity->extras[extra] = 100;
-        capacity->extras_per_client[extra] = 8;
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
+        capacity->records[array] = 100;
+        capacity->records_per_client[array] = 8;
     }
     config->shared_names = (struct name_list){.count = 1, .names = {"lobby-*"}};
     config->presets[config->preset_count++] = (struct preset){.name = "horde", .physics = config->physics};

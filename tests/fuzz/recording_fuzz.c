@@ -7,7 +7,6 @@
 
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/reader.h"
-#include "client/ctl/recording/reader.h"
 #include "shm/protocol/level_format.h"
 #include "shm/recording/codec.h"
 #include "shm/recording/encoder.h"

@@ -2,7 +2,7 @@
 
 #include "tests/support/fixture.h"
 #include "tests/support/peer.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 /* Fills the whole array by repeating the records. */
 static void fill_array(const struct ring *ring, enum frame_array array, uint64_t sequence,
@@ -104,9 +104,9 @@ struct world_settings sample_settings(uint32_t solver) {
 }
 
 unsigned char *sample_level(uint32_t side, uint32_t flags, size_t *size_bytes) {
-    struct stage *stage = stage_make(side, 1);
-    stage->geometry.flags = flags;
-    unsigned char *blob = pack_level(&stage->geometry, size_bytes);
-    stage_free(stage);
+    struct test_level *test_level = test_level_make(side, 1);
+    test_level->geometry.flags = flags;
+    unsigned char *blob = pack_level(&test_level->geometry, size_bytes);
+    test_level_free(test_level);
     return blob;
 }

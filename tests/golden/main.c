@@ -75,6 +75,7 @@ static bool check_all(void) {
 
 int main(int argc, char **argv) {
 #ifdef __SANITIZE_THREAD__
+    puts("# requires no-sanitizer");
     return SKIPPED_STATUS; /* one thread has no race to find */
 #endif
     if (argc == 2 && strcmp(argv[1], "--print") == 0) return print_hashes();

@@ -1,7 +1,7 @@
 # The golden hashes. Their program borrows the scenes of tests/support/physics, built again without cmocka.
 GOLDEN := $(BUILD)/tests/golden/physics_hashes
 GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/support/physics/%.c,mixed_scene random_scene sim test_geometry)
-GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_hard scene_town)
+GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_town)
 TEST_PROGRAMS += $(GOLDEN)
 
 $(BUILD)/obj/%.bare.o: %.c

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 
 #include "client/ctl/bench/scene.h"
-#include "client/ctl/bench/scene_queries.h"
-#include "client/ctl/bench/scene_town.h"
 #include "shm/base/mix.h"
 #include "tests/support/physics/mixed_scene.h"
 #include "tests/support/physics/random_scene.h"
@@ -26,7 +24,7 @@ static void absorb(struct record *record, const void *items, size_t size_bytes) 
     }
 }
 
-static void play_frame(struct sim *sim, struct record *record) {
+static void runner_step(struct sim *sim, struct record *record) {
     sim_run(sim, 1);
     record->hash = mix64(record->hash + sim->report.hash + sim_digest(sim));
     absorb(record, sim->events, sim->report.event_count * sizeof *sim->events);
@@ -57,7 +55,7 @@ static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, st
     struct sim *sim = new_scene(kind, count, variant);
     for (uint32_t frame = 1; frame <= frames; frame++) {
         scene_steer(kind, sim->agents, sim->handoffs, count);
-        play_frame(sim, record);
+        runner_step(sim, record);
         scene_advance(kind, sim->agents, count, frame);
     }
     sim_free(sim);
@@ -81,7 +79,7 @@ uint64_t hash_mixed_agents(struct solver_variant variant) {
     for (uint64_t seed = 1; seed <= 12; seed++) {
         const bool is_piled = seed == 1; /* which costs as much as the rest together */
         struct sim *sim = with_variant(is_piled ? piled_scene(seed) : random_scene(seed, 303), variant);
-        for (int frame = 0; frame < (is_piled ? 1 : 4); frame++) play_frame(sim, &record);
+        for (int frame = 0; frame < (is_piled ? 1 : 4); frame++) runner_step(sim, &record);
         sim_free(sim);
     }
     return record.hash;
@@ -122,16 +120,19 @@ uint64_t hash_mixed_scenes(struct solver_variant variant) {
         struct mixed_scene *scene =
             mixed_scene_new((struct mixed_scene_options){seed, MIXED_AGENTS, .moving = true});
         struct sim *sim = with_variant(scene->sim, variant);
-        sim_reserve(sim, (struct solver_extras){
-                             sim->obstacle_count, .pushes = 1, .blasts = 1, .queries = MIXED_AGENTS,
-                             .hits = HITS_PER_QUERY * MIXED_AGENTS, .events = MIXED_EVENTS});
+        sim_reserve(sim, (struct record_counts){.obstacles = sim->obstacle_count,
+                                                .pushes = 1,
+                                                .blasts = 1,
+                                                .queries = MIXED_AGENTS,
+                                                .hits = HITS_PER_QUERY * MIXED_AGENTS,
+                                                .events = MIXED_EVENTS});
         sim->profiles[0].flags |= JOSTLE_PROFILE_EVENTS;
-        scene_enlist(SCENE_SWARM, sim->agents, sim->count);
+        scene_assign_teams(SCENE_SWARM, sim->agents, sim->count);
         uint64_t random = seed;
         for (uint32_t frame = 0; frame < MIXED_FRAMES; frame++) {
             mixed_scene_perturb(scene, sim, frame);
             add_gameplay(scene, &random);
-            play_frame(sim, &record);
+            runner_step(sim, &record);
         }
         mixed_scene_free(scene);
     }
@@ -154,19 +155,19 @@ static const struct level *town_level(struct sim *sim) {
 uint64_t hash_siege(struct solver_variant variant) {
     enum { COUNT = 1003 };
     struct sim *sim = new_scene(SCENE_SIEGE, COUNT, variant);
-    sim_reserve(sim, (struct solver_extras){TOWN_OBSTACLES, .queries = COUNT, .hits = COUNT});
+    sim_reserve(sim, (struct record_counts){.obstacles = TOWN_OBSTACLES, .queries = COUNT, .hits = COUNT});
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
     sim->level = town_level(sim);
     sim->obstacle_count = TOWN_OBSTACLES;
     sim->query_count = COUNT;
-    scene_enlist(SCENE_SIEGE, sim->agents, COUNT);
+    scene_assign_teams(SCENE_SIEGE, sim->agents, COUNT);
 
     struct record record = {0};
     for (uint32_t frame = 0; frame < 20; frame++) {
         scene_steer(SCENE_SIEGE, sim->agents, sim->handoffs, COUNT);
         town_place_obstacles(sim->obstacles, frame);
         for (uint32_t i = 0; i < COUNT; i++) sim->queries[i] = scene_query(&sim->agents[i]);
-        play_frame(sim, &record);
+        runner_step(sim, &record);
     }
     assert_true(sim_count_flagged(sim, JOSTLE_RESULT_GROUNDED) > COUNT * 9 / 10);
     assert_true(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL) > 0);

@@ -27,11 +27,6 @@ struct fixture {
     const char *environment[4]; /* extra "NAME=value" entries for the child */
 };
 
-/* FORWARD-DEFINES */
-#define child_fixture_set_up fixture_set_up
-#define child_fixture_tear_down fixture_tear_down
-#define fixture_test DAEMON_TEST
-
 /* `line` is split at spaces. The first word is the program: an absolute path, or one relative to the build
  * folder. */
 void child_start(struct fixture *fixture, const char *line);

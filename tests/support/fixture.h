@@ -1,7 +1,8 @@
 /* The cmocka fixture of every test that runs jostled or another program, and helpers that inspect a running
  * daemon through its status socket and /proc. */
 #pragma once
-#include "client/lib/status.h"
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "tests/support/daemon.h"
 #include "tests/support/test.h"
 #include "tests/support/wait.h"

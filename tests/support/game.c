@@ -83,7 +83,7 @@ jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t seque
     return status;
 }
 
-struct solver_report solve_in_process(struct solver *solver, const struct solver_frame *frame) {
+struct solver_report solve_in_process(struct solver *solver, const struct frame *frame) {
     struct error error;
     assert_true(solver_begin(solver, frame, &error));
     for (uint32_t count = solver_next_pass(solver); count > 0; count = solver_next_pass(solver))
@@ -96,21 +96,21 @@ uint64_t expected_hash(uint32_t agent_count, uint32_t frame_count) {
                                                     .solver = JOSTLE_SOLVER_PBD,
                                                     .gravity = DEFAULT_GRAVITY,
                                                     .units_per_metre = 1.0f},
-                                       .max_agents = agent_count + 1,
+                                       .capacity.agents = agent_count + 1,
                                        .isa = ISA_SCALAR};
     void *memory = NULL;
     assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
     struct solver *solver = solver_init(memory, &setup);
     jostle_agent *agents = make_crowd(agent_count);
-    jostle_handoff *handoffs = calloc(setup.max_agents, sizeof *handoffs);
-    jostle_result *results = calloc(setup.max_agents, sizeof *results);
+    jostle_handoff *handoffs = calloc(setup.capacity.agents, sizeof *handoffs);
+    jostle_result *results = calloc(setup.capacity.agents, sizeof *results);
     assert_non_null(handoffs);
     assert_non_null(results);
-    const struct solver_frame frame = {.dt = 1.0f / 60.0f,
-                                       .agent_count = agent_count,
-                                       .agents = agents,
-                                       .handoffs = handoffs,
-                                       .results = results};
+    const struct frame frame = {.dt = 1.0f / 60.0f,
+                                .counts.agents = agent_count,
+                                .agents = agents,
+                                .handoffs = handoffs,
+                                .results = results};
     uint64_t hash = 0;
     for (uint32_t i = 0; i < frame_count; i++) {
         steer(agents, agent_count, handoffs);

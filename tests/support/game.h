@@ -34,7 +34,7 @@ void game_play(struct game *game, uint32_t frame_count);
 jostle_status wait_by_descriptor(const struct game *game, int fd, uint64_t sequence);
 
 /* Solves a frame on this thread, without a daemon. */
-struct solver_report solve_in_process(struct solver *solver, const struct solver_frame *frame);
+struct solver_report solve_in_process(struct solver *solver, const struct frame *frame);
 
 /* The hash that a game must have after `frame_count` frames with default settings, computed in this process.
  */

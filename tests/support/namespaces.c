@@ -50,8 +50,8 @@ void require_namespaces(void) {
 
 /* The daemon reads the limit of every ancestor of its cgroup, so files at the root of the hierarchy are
  * enough. */
-void enter_pretended_cgroup(void *cgroup) {
-    const struct pretended_cgroup *fake = cgroup;
+void enter_fake_cgroup(void *cgroup) {
+    const struct fake_cgroup *fake = cgroup;
     enter_namespaces(NULL);
     check_or_exit(mount("none", "/sys/fs/cgroup", "tmpfs", 0, NULL) == 0, "mount");
     check_or_exit(mkdir("/sys/fs/cgroup/memory", 0755) == 0, "mkdir");

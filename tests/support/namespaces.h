@@ -12,13 +12,13 @@ void enter_namespaces(void *unused);
 
 /* The contents of a fake cgroup's memory files, written under both their v1 and v2 names. `memory_stat` may
  * be NULL. */
-struct pretended_cgroup {
+struct fake_cgroup {
     const char *memory_max, *memory_stat;
 };
 
-/* Calls enter_namespaces, and hides /sys/fs/cgroup behind the files of a struct pretended_cgroup. The kernel
+/* Calls enter_namespaces, and hides /sys/fs/cgroup behind the files of a struct fake_cgroup. The kernel
  * does not enforce the limit. */
-void enter_pretended_cgroup(void *cgroup);
+void enter_fake_cgroup(void *cgroup);
 
 /* Calls enter_namespaces, and mounts a tmpfs on `folder` with the given mount options. */
 void mount_small_disk(const char *folder, const char *options);

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "client/lib/connect.h"
+#include "client/lib/daemon/connect.h"
 #include "tests/support/fixture.h"
 
 static struct socket_path path_of(const char *text) {
@@ -20,7 +20,7 @@ static struct socket_path path_of(const char *text) {
 int peer_connect(const struct test_daemon *daemon) {
     const struct socket_path path = path_of(daemon->socket);
     int socket = -1;
-    assert_ok(dial_patiently(&path, timeout_end_ns(), &socket));
+    assert_ok(connect_before(&path, timeout_end_ns(), &socket));
     return socket;
 }
 

@@ -6,7 +6,7 @@
 #include "tests/support/fixture.h"
 #include "tests/support/random.h"
 
-static void create_level(struct player *client) {
+static void create_level(struct split_client *client) {
     assert_ok(test_level_create(client->world, 4, 1, &client->level));
 }
 
@@ -33,8 +33,8 @@ void split_crowd_close(struct split_crowd *crowd) {
 }
 
 void split_crowd_join(struct split_crowd *crowd) {
-    struct player *member = &crowd->members[crowd->count++];
-    *member = (struct player){0};
+    struct split_client *member = &crowd->members[crowd->count++];
+    *member = (struct split_client){0};
     assert_ok(jostle_open(&crowd->options, &member->world));
     create_level(member);
 }
@@ -53,7 +53,7 @@ static void add_second_profile(jostle_frame *frame) {
 }
 
 /* Odd members swap the two profiles, to check that a profile index is local to its member's frame. */
-static void begin_member_frame(struct player *member, uint32_t number, const jostle_frame *whole) {
+static void begin_member_frame(struct split_client *member, uint32_t number, const jostle_frame *whole) {
     assert_ok(jostle_begin_frame(member->world, &member->frame));
     jostle_frame *frame = member->frame;
     frame->level = member->level;
@@ -91,7 +91,7 @@ void split_crowd_fill(struct split_crowd *crowd) {
     split_client_submit(&crowd->whole);
 }
 
-void split_client_submit(struct player *client) {
+void split_client_submit(struct split_client *client) {
     client->output = NULL;
     assert_ok(jostle_submit(client->world, &client->sequence));
 }
@@ -152,7 +152,7 @@ static void compare(const struct split_crowd *crowd) {
     }
 }
 
-static bool has_output(struct player *client) {
+static bool has_output(struct split_client *client) {
     const jostle_status status = jostle_wait(client->world, client->sequence, 0, &client->output);
     if (status != JOSTLE_E_TIMEOUT) assert_ok(status);
     return status == JOSTLE_OK;

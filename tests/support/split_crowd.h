@@ -6,7 +6,7 @@
 enum { SPLIT_CROWD_MAX_MEMBERS = 4 };
 
 /* One handle on a world. */
-struct player {
+struct split_client {
     jostle_world *world;
     jostle_level *level;
     jostle_frame *frame; /* the latest frame begun */
@@ -16,10 +16,10 @@ struct player {
 
 struct split_crowd {
     struct game game;
-    struct player whole; /* the private world, which is game.world */
+    struct split_client whole; /* the private world, which is game.world */
     jostle_options options;
     uint32_t count;
-    struct player members[SPLIT_CROWD_MAX_MEMBERS];
+    struct split_client members[SPLIT_CROWD_MAX_MEMBERS];
     struct agent_location {
         uint32_t member, index;
     } * locations; /* for each agent, its member and its index in that member's current frame */
@@ -36,7 +36,7 @@ void split_crowd_leave(struct split_crowd *crowd, uint32_t member);
 /* Submits a busy frame to the private world, and copies each of its records into a random member's frame. The
  * members' frames are left unsubmitted. */
 void split_crowd_fill(struct split_crowd *crowd);
-void split_client_submit(struct player *client);
+void split_client_submit(struct split_client *client);
 
 /* Waits for all the outputs, compares the members' with the private world's, and applies the results. It
  * polls the handles in turn, because after a daemon restart each must reconnect before the shared frame can

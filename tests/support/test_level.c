@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#include "daemon/engine/physics/level.h"
+#include "daemon/engine/physics/geometry/level.h"
 #include "tests/support/fixture.h"
 #include "tests/support/random.h"
 
-static void make_deck(struct stage *source, uint32_t side) {
+static void make_deck(struct test_level *source, uint32_t side) {
     const uint32_t stride = side + 1;
     source->deck = (jostle_mesh){.position = {1, -4, -0.01},
                                  .vertex_count = stride * stride,
@@ -28,8 +28,8 @@ static void make_deck(struct stage *source, uint32_t side) {
         }
 }
 
-struct stage *test_level_make(uint32_t side, uint64_t seed) {
-    struct stage *source = calloc(1, sizeof *source);
+struct test_level *test_level_make(uint32_t side, uint64_t seed) {
+    struct test_level *source = calloc(1, sizeof *source);
     assert_non_null(source);
     for (size_t i = 0; i < COUNT_OF(source->heights); i++)
         source->heights[i] = (float)random_below(&seed, 1000) * -2e-5f;
@@ -57,14 +57,14 @@ struct stage *test_level_make(uint32_t side, uint64_t seed) {
     return source;
 }
 
-void test_level_free(struct stage *source) {
+void test_level_free(struct test_level *source) {
     free(source->vertices);
     free(source->indices);
     free(source);
 }
 
 jostle_status test_level_create(jostle_world *world, uint32_t side, uint64_t seed, jostle_level **level) {
-    struct stage *source = test_level_make(side, seed);
+    struct test_level *source = test_level_make(side, seed);
     const jostle_status status = jostle_create_level(world, &source->geometry, level);
     test_level_free(source);
     return status;
@@ -109,59 +109,63 @@ static struct solver_setup setup_of(const jostle_options *options) {
                                               .flags = options->flags,
                                               .avbd = {options->sweeps, options->avbd_penalty,
                                                        options->avbd_alpha, options->avbd_beta}},
-                                 .max_agents = options->max_agents,
-                                 .room = {options->max_obstacles, options->max_pushes, options->max_blasts,
-                                          options->max_queries, options->max_hits, options->max_events},
+                                 .capacity = {.agents = options->max_agents,
+                                              .obstacles = options->max_obstacles,
+                                              .pushes = options->max_pushes,
+                                              .blasts = options->max_blasts,
+                                              .queries = options->max_queries,
+                                              .hits = options->max_hits,
+                                              .events = options->max_events},
                                  .isa = ISA_SCALAR};
 }
 
-static struct solver_frame frame_of(const struct busy_frame *busy, const struct solver_setup *setup) {
+static struct frame frame_of(const struct busy_frame *busy, const struct solver_setup *setup) {
     const jostle_frame *frame = busy->frame;
-    return (struct solver_frame){.dt = frame->dt,
-                                 .agent_count = frame->agent_count,
-                                 .profile_count = frame->profile_count,
-                                 .obstacle_count = frame->obstacle_count,
-                                 .push_count = BUSY_PUSH_COUNT,
-                                 .blast_count = 1,
-                                 .query_count = frame->query_count,
-                                 .agents = frame->agents,
-                                 .handoffs = frame->handoffs,
-                                 .profiles = frame->profiles,
-                                 .obstacles = frame->obstacles,
-                                 .pushes = busy->pushes,
-                                 .blasts = &busy->blast,
-                                 .queries = frame->queries,
-                                 .results = calloc(setup->max_agents, sizeof(jostle_result)),
-                                 .answers = calloc(setup->room.queries, sizeof(jostle_answer)),
-                                 .hits = calloc(setup->room.hits, sizeof(jostle_hit)),
-                                 .events = calloc(setup->room.events, sizeof(jostle_event))};
+    return (struct frame){.dt = frame->dt,
+                          .counts.agents = frame->agent_count,
+                          .counts.profiles = frame->profile_count,
+                          .counts.obstacles = frame->obstacle_count,
+                          .counts.pushes = BUSY_PUSH_COUNT,
+                          .counts.blasts = 1,
+                          .counts.queries = frame->query_count,
+                          .agents = frame->agents,
+                          .handoffs = frame->handoffs,
+                          .profiles = frame->profiles,
+                          .obstacles = frame->obstacles,
+                          .pushes = busy->pushes,
+                          .blasts = &busy->blast,
+                          .queries = frame->queries,
+                          .results = calloc(setup->capacity.agents, sizeof(jostle_result)),
+                          .answers = calloc(setup->capacity.queries, sizeof(jostle_answer)),
+                          .hits = calloc(setup->capacity.hits, sizeof(jostle_hit)),
+                          .events = calloc(setup->capacity.events, sizeof(jostle_event))};
 }
 
-static void assert_same_output(const jostle_output *output, const struct solver_frame *frame,
+static void assert_same_output(const jostle_output *output, const struct frame *frame,
                                const struct solver_report *report) {
-    assert_null(report->refusal);
+    assert_null(report->error);
     assert_int_equal(output->hash, report->hash);
-    assert_memory_equal(output->results, frame->results, frame->agent_count * sizeof *frame->results);
+    assert_memory_equal(output->results, frame->results, frame->counts.agents * sizeof *frame->results);
     assert_int_equal(output->event_count, report->event_count);
     assert_int_equal(output->flags, report->events_truncated ? JOSTLE_OUTPUT_EVENTS_TRUNCATED : 0);
     assert_memory_equal(output->events, frame->events, report->event_count * sizeof *frame->events);
-    assert_int_equal(output->query_count, frame->query_count);
-    assert_memory_equal(output->answers, frame->answers, frame->query_count * sizeof *frame->answers);
-    for (uint32_t i = 0; i < frame->query_count; i++) {
+    assert_int_equal(output->query_count, frame->counts.queries);
+    assert_memory_equal(output->answers, frame->answers, frame->counts.queries * sizeof *frame->answers);
+    for (uint32_t i = 0; i < frame->counts.queries; i++) {
         const jostle_answer *answer = &frame->answers[i];
         assert_memory_equal(output->hits + answer->first_hit, frame->hits + answer->first_hit,
                             answer->hit_count * sizeof *frame->hits);
     }
 }
 
-void assert_matches_solver(const struct game *game, const struct stage *source, const struct busy_frame *busy,
-                           const jostle_output *output) {
+void assert_matches_solver(const struct game *game, const struct test_level *source,
+                           const struct busy_frame *busy, const jostle_output *output) {
     const struct solver_setup setup = setup_of(jostle_get_info(game->world)->options);
     struct error error;
     struct level *level = source ? level_build(&source->geometry, setup.settings.units_per_metre,
                                                setup.settings.up_axis, &error)
                                  : NULL;
-    struct solver_frame frame = frame_of(busy, &setup);
+    struct frame frame = frame_of(busy, &setup);
     frame.level = level;
     void *memory = NULL;
     assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
@@ -175,7 +179,7 @@ void assert_matches_solver(const struct game *game, const struct stage *source, 
     level_free(level);
 }
 
-const jostle_output *play_busy_frame(struct game *game, const struct stage *source,
+const jostle_output *play_busy_frame(struct game *game, const struct test_level *source,
                                      const jostle_level *level) {
     const struct busy_frame busy = fill_busy_frame(game, level);
     uint64_t sequence = 0;

@@ -9,7 +9,7 @@ enum { TEST_LEVEL_DEGENERATE_COUNT = 1 };
 
 /* The source geometry: a bumpy heightfield under the crowd, a plane as a wall, a box as a pillar, and a flat
  * mesh of side * side squares as a deck. */
-struct stage {
+struct test_level {
     jostle_geometry geometry;
     jostle_obstacle pillar;
     jostle_plane wall;
@@ -21,8 +21,8 @@ struct stage {
     uint32_t *indices;
 };
 
-struct stage *test_level_make(uint32_t side, uint64_t seed);
-void test_level_free(struct stage *source);
+struct test_level *test_level_make(uint32_t side, uint64_t seed);
+void test_level_free(struct test_level *source);
 
 /* Creates the test level in a world, and frees the source geometry. */
 jostle_status test_level_create(jostle_world *world, uint32_t side, uint64_t seed, jostle_level **level);
@@ -40,9 +40,9 @@ struct busy_frame {
 struct busy_frame fill_busy_frame(const struct game *game, const jostle_level *level);
 
 /* Requires `output` to equal what the solver gives for the frame in this process. `source` may be NULL. */
-void assert_matches_solver(const struct game *game, const struct stage *source, const struct busy_frame *busy,
-                           const jostle_output *output);
+void assert_matches_solver(const struct game *game, const struct test_level *source,
+                           const struct busy_frame *busy, const jostle_output *output);
 
 /* Plays one busy frame, checks it with assert_matches_solver, and applies the results. */
-const jostle_output *play_busy_frame(struct game *game, const struct stage *source,
+const jostle_output *play_busy_frame(struct game *game, const struct test_level *source,
                                      const jostle_level *level);

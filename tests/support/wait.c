@@ -14,7 +14,7 @@
 
 uint64_t timeout_end_ns(void) { return monotonic_ns() + TEST_TIMEOUT_MS * NS_PER_MS; }
 
-void nap_or_fail(uint64_t end_ns, const char *condition) {
+void sleep_or_fail(uint64_t end_ns, const char *condition) {
     if (monotonic_ns() > end_ns) fail_msg("timed out waiting for: %s", condition);
     (void)poll(NULL, 0, 1);
 }

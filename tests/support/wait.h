@@ -8,12 +8,13 @@
 enum { TEST_TIMEOUT_MS = 30000 };
 
 /* Evaluates the condition every millisecond until it is true. Fails the test after TEST_TIMEOUT_MS. */
-#define AWAIT(condition) \
-    for (const uint64_t await_end_ns = timeout_end_ns(); !(condition);) nap_or_fail(await_end_ns, #condition)
+#define AWAIT(condition)                                                \
+    for (const uint64_t await_end_ns = timeout_end_ns(); !(condition);) \
+    sleep_or_fail(await_end_ns, #condition)
 
 /* The parts of AWAIT: the deadline of a wait that starts now, and one pause of that wait. */
 uint64_t timeout_end_ns(void);
-void nap_or_fail(uint64_t end_ns, const char *condition);
+void sleep_or_fail(uint64_t end_ns, const char *condition);
 
 bool is_readable(int fd);
 void await_fd(int fd);

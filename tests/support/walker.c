@@ -60,7 +60,7 @@ static bool is_blocked_by(uint32_t pid) {
     return is_blocked;
 }
 
-void await_hold_up(const struct walker *walker, uint32_t pid) {
+void await_frame_blocked_by(const struct walker *walker, uint32_t pid) {
     AWAIT(walker_is_waiting(walker) && is_blocked_by(pid));
     walker_is_waiting(walker);
 }

@@ -33,4 +33,4 @@ const jostle_output *step_together(struct walker *first, struct walker *second);
 bool walker_is_waiting(const struct walker *walker);
 
 /* Waits until the daemon's status says that the frame of its only world is waiting for process `pid`. */
-void await_hold_up(const struct walker *walker, uint32_t pid);
+void await_frame_blocked_by(const struct walker *walker, uint32_t pid);

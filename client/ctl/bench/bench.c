@@ -8,46 +8,45 @@
 
 enum { DEFAULT_AGENTS = 100000, PROGRESS_LOG_LINES = 4 };
 
-static bool read_scene_flag(const struct arguments *arguments, struct trial *trial, struct error *error) {
+static bool read_scene_flag(const struct arguments *arguments, struct run_spec *spec, struct error *error) {
     const char *text = arguments_text(arguments, "--scene");
-    size_t scene = trial->scene;
+    size_t scene = spec->scene;
     if (text && !argument_choice("--scene", text, scene_names, ALL_SCENE_COUNT, &scene, error)) return false;
-    trial->scene = (enum scene_kind)scene;
+    spec->scene = (enum scene_kind)scene;
     return true;
 }
 
-static bool run_and_report(const struct server *server, void *context, struct error *error) {
-    const struct trial *trial = context;
+static bool run_and_report(const struct command_daemon *server, void *context, struct error *error) {
+    const struct run_spec *spec = context;
     struct progress progress =
-        progress_begin(stderr, run_label(trial).text, trial->frame_count, PROGRESS_LOG_LINES);
+        progress_begin(stderr, run_label(spec).text, spec->frame_count, PROGRESS_LOG_LINES);
 
     /* Memory is measured only for a private daemon, since a shared one's includes other games' worlds. */
     const struct private_daemon *daemon = server->is_private ? &server->own : NULL;
-    struct outcome result;
-    if (!run_bench_scene(server->socket.text, daemon, trial, &progress, &result, error)) return false;
+    struct run_result result;
+    if (!run_bench_scene(server->socket.text, daemon, spec, &progress, &result, error)) return false;
 
     putchar('\n');
-    report_summary(trial, &result);
-    printf("  core speed  %.3f m/s\n", result.figures.core_speed);
-    report_workload(trial, &result);
-    report_passes(trial, &result);
-    report_memory(result.resident_bytes, trial->agent_count);
+    report_summary(spec, &result);
+    printf("  core speed  %.3f m/s\n", result.stats.core_speed);
+    report_workload(spec, &result);
+    report_passes(spec, &result);
+    report_memory(result.resident_bytes, spec->agent_count);
     return true;
 }
 
 static enum exit_code run_bench(const struct arguments *arguments, struct error *error) {
-    struct trial trial = {.scene = SCENE_SWARM,
-                          .agent_count = DEFAULT_AGENTS,
-                          .frame_count = SCENE_FRAMES,
-                          .has_queries = arguments_text(arguments, "--queries") != NULL};
-    if (!read_scene_flag(arguments, &trial, error) || !read_run_flags(arguments, &trial, error) ||
-        !read_solver_flag(arguments, &trial.solver, error) || !run_spec_check(&trial, error))
+    struct run_spec spec = {.scene = SCENE_SWARM,
+                            .agent_count = DEFAULT_AGENTS,
+                            .frame_count = SCENE_FRAMES,
+                            .has_queries = arguments_text(arguments, "--queries") != NULL};
+    if (!read_scene_flag(arguments, &spec, error) || !read_run_flags(arguments, &spec, error) ||
+        !read_solver_flag(arguments, &spec.solver, error) || !run_spec_check(&spec, error))
         return CODE_USAGE;
 
     interrupt_catch();
-    const bool ok =
-        with_daemon(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
-                    run_and_report, &trial, error);
+    const bool ok = with_daemon(arguments_text(arguments, "--socket"),
+                                arguments_text(arguments, "--private") != NULL, run_and_report, &spec, error);
     return ok ? CODE_DONE : CODE_FAILED;
 }
 

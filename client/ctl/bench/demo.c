@@ -17,31 +17,31 @@ enum { FRAMES_PER_PICTURE = 2, MAX_CATCH_UP_MS = 100 };
 #define MAX_SHOWN_FRONT_M 300.0
 
 /* The view has a wider margin along the front, because the armies spread sideways when they meet. */
-static struct view choose_view(const struct play *runner) {
+static struct view choose_view(const struct scene_runner *runner) {
     double extent[2] = {1.0, 1.0};
-    for (uint32_t i = 0; i < runner->trial.agent_count; i++)
+    for (uint32_t i = 0; i < runner->spec.agent_count; i++)
         for (int axis = 0; axis < 2; axis++)
             extent[axis] = fmax(extent[axis], fabs(runner->agents[i].position[axis]));
     return (struct view){.extent = {2.05 * extent[0], fmin(2.4 * extent[1], MAX_SHOWN_FRONT_M)}};
 }
 
-static bool draw(const struct screen *screen, const struct play *runner, const struct view *view,
+static bool draw(const struct screen *screen, const struct scene_runner *runner, const struct view *view,
                  struct error *error) {
     char title[128], status[128];
     (void)snprintf(title, sizeof title, " jostle: %s in two armies, %s",
-                   format_count(runner->trial.agent_count, "agent").text,
+                   format_count(runner->spec.agent_count, "agent").text,
                    screen->style.colours == COLOURS_NONE ? "x and o; # and @ are hard pressed"
                                                          : "brighter where pressed harder");
     (void)snprintf(status, sizeof status, " %.1f of %.1f s   %.2f ms per frame   %s stops",
                    (double)runner->frames_done / SCENE_FRAMES_PER_S,
-                   (double)runner->trial.frame_count / SCENE_FRAMES_PER_S,
-                   laps_percentile_ms(&runner->frames, 50), screen->has_keyboard ? "q" : "Ctrl-C");
-    const struct moment content = {.title = title,
-                                   .status = status,
-                                   .view = *view,
-                                   .agents = runner->agents,
-                                   .results = runner->output->results,
-                                   .count = runner->trial.agent_count};
+                   (double)runner->spec.frame_count / SCENE_FRAMES_PER_S,
+                   duration_window_percentile_ms(&runner->frames, 50), screen->has_keyboard ? "q" : "Ctrl-C");
+    const struct picture_content content = {.title = title,
+                                            .status = status,
+                                            .view = *view,
+                                            .agents = runner->agents,
+                                            .results = runner->output->results,
+                                            .count = runner->spec.agent_count};
     return picture_show(screen, &content) || error_set(error, "cannot draw on the terminal");
 }
 
@@ -53,12 +53,12 @@ static void wait_for_next_frame(uint64_t *deadline_ns) {
     timing_sleep_until(*deadline_ns);
 }
 
-static bool run_on_screen(struct play *runner, struct error *error) {
+static bool run_on_screen(struct scene_runner *runner, struct error *error) {
     const struct view view = choose_view(runner);
     struct screen screen = {0};
     screen_open(&screen);
     bool ok = true;
-    for (uint64_t deadline_ns = monotonic_ns(); runner->frames_done < runner->trial.frame_count;) {
+    for (uint64_t deadline_ns = monotonic_ns(); runner->frames_done < runner->spec.frame_count;) {
         const bool should_draw = runner->frames_done % FRAMES_PER_PICTURE == 0;
         ok = runner_step(runner, error) && (!should_draw || draw(&screen, runner, &view, error));
         if (!ok) break;
@@ -70,38 +70,38 @@ static bool run_on_screen(struct play *runner, struct error *error) {
     return ok;
 }
 
-static bool run_without_screen(struct play *runner, struct error *error) {
+static bool run_without_screen(struct scene_runner *runner, struct error *error) {
     struct progress progress =
-        progress_begin(stdout, run_label(&runner->trial).text, runner->trial.frame_count, PROGRESS_LOG_LINES);
+        progress_begin(stdout, run_label(&runner->spec).text, runner->spec.frame_count, PROGRESS_LOG_LINES);
     return runner_run(runner, &progress, error);
 }
 
-static bool run_and_report(const struct server *server, void *context, struct error *error) {
-    const struct trial *trial = context;
-    struct play runner;
-    if (!runner_open(&runner, server->socket.text, trial, error)) return false;
+static bool run_and_report(const struct command_daemon *server, void *context, struct error *error) {
+    const struct run_spec *spec = context;
+    struct scene_runner runner;
+    if (!runner_open(&runner, server->socket.text, spec, error)) return false;
 
     /* In the default profile allies collide like enemies, so the teams change only the colours. */
-    scene_assign_teams(trial->scene, runner.agents, trial->agent_count);
-    struct outcome result;
+    scene_assign_teams(spec->scene, runner.agents, spec->agent_count);
+    struct run_result result;
     const bool ok = (screen_available(STDOUT_FILENO) ? run_on_screen : run_without_screen)(&runner, error) &&
                     runner_measure(&runner, &result, error);
     runner_close(&runner);
     if (!ok) return false;
 
     putchar('\n');
-    report_summary(trial, &result);
+    report_summary(spec, &result);
     return true;
 }
 
 static enum exit_code run_demo(const struct arguments *arguments, struct error *error) {
-    struct trial trial = {.scene = SCENE_CLASH, .agent_count = DEFAULT_AGENTS, .frame_count = DEFAULT_FRAMES};
-    if (!read_run_flags(arguments, &trial, error)) return CODE_USAGE;
+    struct run_spec spec = {
+        .scene = SCENE_CLASH, .agent_count = DEFAULT_AGENTS, .frame_count = DEFAULT_FRAMES};
+    if (!read_run_flags(arguments, &spec, error)) return CODE_USAGE;
 
     interrupt_catch();
-    const bool ok =
-        with_daemon(arguments_text(arguments, "--socket"), arguments_text(arguments, "--private") != NULL,
-                    run_and_report, &trial, error);
+    const bool ok = with_daemon(arguments_text(arguments, "--socket"),
+                                arguments_text(arguments, "--private") != NULL, run_and_report, &spec, error);
     return ok ? CODE_DONE : CODE_FAILED;
 }
 

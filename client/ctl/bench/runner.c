@@ -16,14 +16,14 @@ enum { WAIT_TIMEOUT_MS = 100 };
 
 /* ---- What to run */
 
-bool read_run_flags(const struct arguments *arguments, struct trial *trial, struct error *error) {
-    return arguments_count(arguments, "--agents", 1, MAX_WORLD_AGENTS, &trial->agent_count, error) &&
-           arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &trial->frame_count, error) &&
-           read_substeps_flag(arguments, &trial->substeps, error);
+bool read_run_flags(const struct arguments *arguments, struct run_spec *spec, struct error *error) {
+    return arguments_count(arguments, "--agents", 1, MAX_AGENTS, &spec->agent_count, error) &&
+           arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &spec->frame_count, error) &&
+           read_substeps_flag(arguments, &spec->substeps, error);
 }
 
 bool read_substeps_flag(const struct arguments *arguments, uint32_t *substeps, struct error *error) {
-    static const struct setting setting = {.least = 1, .most = MAX_SUBSTEPS};
+    static const struct setting setting = {.min = 1, .max = MAX_SUBSTEPS};
     const char *text = arguments_text(arguments, "--substeps");
     struct error reason;
     if (!text || substeps_type.parse(&setting, text, substeps, &reason)) return true;
@@ -42,26 +42,26 @@ bool read_solver_flag(const struct arguments *arguments, uint32_t *solver, struc
     return true;
 }
 
-bool run_spec_check(const struct trial *trial, struct error *error) {
-    if (trial->scene == SCENE_SIEGE && trial->agent_count > SIEGE_MAX_AGENTS)
+bool run_spec_check(const struct run_spec *spec, struct error *error) {
+    if (spec->scene == SCENE_SIEGE && spec->agent_count > SIEGE_MAX_AGENTS)
         return error_set(error, "--agents: siege has room for %s agents",
                          format_number(SIEGE_MAX_AGENTS).text);
-    if (trial->has_queries && trial->agent_count > MAX_QUERIES)
+    if (spec->has_queries && spec->agent_count > MAX_QUERIES)
         return error_set(error, "--agents: a frame has room for %s queries", format_number(MAX_QUERIES).text);
     return true;
 }
 
 const char *solver_display_name(uint32_t solver) { return solver == JOSTLE_SOLVER_AVBD ? "AVBD" : "PBD"; }
 
-static const char *run_name(const struct trial *trial) {
-    return trial->name ? trial->name : scene_names[trial->scene];
+static const char *run_name(const struct run_spec *spec) {
+    return spec->name ? spec->name : scene_names[spec->scene];
 }
 
-struct run_label run_label(const struct trial *trial) {
+struct run_label run_label(const struct run_spec *spec) {
     struct run_label label;
-    (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", run_name(trial),
-                   format_count(trial->agent_count, "agent").text, trial->has_queries ? ", queries" : "",
-                   trial->solver ? ", " : "", trial->solver ? solver_display_name(trial->solver) : "");
+    (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", run_name(spec),
+                   format_count(spec->agent_count, "agent").text, spec->has_queries ? ", queries" : "",
+                   spec->solver ? ", " : "", spec->solver ? solver_display_name(spec->solver) : "");
     return label;
 }
 
@@ -81,19 +81,20 @@ bool submit_and_wait(jostle_world *world, const jostle_output **output, struct e
     return status == JOSTLE_OK || error_from_library(error);
 }
 
-static void record_times(struct play *runner, uint64_t frame_ns) {
+static void record_times(struct scene_runner *runner, uint64_t frame_ns) {
     const jostle_output *output = runner->output;
-    laps_add(&runner->frames, frame_ns);
-    laps_add(&runner->passes[PASS_REGISTER], output->register_ns);
-    laps_add(&runner->passes[PASS_GATHER], output->gather_ns);
-    laps_add(&runner->passes[PASS_SUBSTEPS], output->substep_ns);
-    laps_add(&runner->passes[PASS_WRITEBACK], output->writeback_ns);
-    laps_add(&runner->passes[PASS_QUERIES], output->query_ns);
-    laps_add(&runner->passes[PASS_TRANSPORT], frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
+    duration_window_add(&runner->frames, frame_ns);
+    duration_window_add(&runner->passes[PASS_REGISTER], output->register_ns);
+    duration_window_add(&runner->passes[PASS_GATHER], output->gather_ns);
+    duration_window_add(&runner->passes[PASS_SUBSTEPS], output->substep_ns);
+    duration_window_add(&runner->passes[PASS_WRITEBACK], output->writeback_ns);
+    duration_window_add(&runner->passes[PASS_QUERIES], output->query_ns);
+    duration_window_add(&runner->passes[PASS_TRANSPORT],
+                        frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
 }
 
-bool runner_step(struct play *runner, struct error *error) {
-    const uint32_t agent_count = runner->trial.agent_count;
+bool runner_step(struct scene_runner *runner, struct error *error) {
+    const uint32_t agent_count = runner->spec.agent_count;
     jostle_frame *frame;
     if (jostle_begin_frame(runner->world, &frame) != JOSTLE_OK) return error_from_library(error);
     frame->dt = runner->dt;
@@ -112,14 +113,14 @@ bool runner_step(struct play *runner, struct error *error) {
         return error_set(error, "the daemon rejected %u agents in frame %u", runner->output->rejected_count,
                          runner->frames_done);
     jostle_apply(runner->agents, runner->output->results, agent_count);
-    if (!runner->trial.name)
-        scene_advance(runner->trial.scene, runner->agents, agent_count, runner->frames_done);
+    if (!runner->spec.name)
+        scene_advance(runner->spec.scene, runner->agents, agent_count, runner->frames_done);
     return true;
 }
 
-bool runner_run(struct play *runner, struct progress *progress, struct error *error) {
+bool runner_run(struct scene_runner *runner, struct progress *progress, struct error *error) {
     bool ok = true;
-    while (ok && runner->frames_done < runner->trial.frame_count) {
+    while (ok && runner->frames_done < runner->spec.frame_count) {
         ok = runner_step(runner, error);
         progress_show(progress, runner->frames_done);
     }
@@ -127,18 +128,18 @@ bool runner_run(struct play *runner, struct progress *progress, struct error *er
     return ok;
 }
 
-bool runner_measure(const struct play *runner, struct outcome *result, struct error *error) {
+bool runner_measure(const struct scene_runner *runner, struct run_result *result, struct error *error) {
     const jostle_options *options = jostle_get_info(runner->world)->options;
     const jostle_output *output = runner->output;
-    *result = (struct outcome){.frames_done = runner->frames_done,
-                               .frames_timed = laps_count(&runner->frames),
-                               .substeps = substeps_for_frame(options->substeps, runner->dt),
-                               .solver = options->solver,
-                               .hash = output->hash};
-    if (!measure_run(&runner->frames, runner->agents, runner->trial.agent_count, &result->figures))
+    *result = (struct run_result){.frames_done = runner->frames_done,
+                                  .frames_timed = duration_window_count(&runner->frames),
+                                  .substeps = substeps_for_frame(options->substeps, runner->dt),
+                                  .solver = options->solver,
+                                  .hash = output->hash};
+    if (!measure_run(&runner->frames, runner->agents, runner->spec.agent_count, &result->stats))
         return error_set(error, "not enough memory to measure the overlap");
     for (int pass = 0; pass < PASS_COUNT; pass++)
-        result->pass_ms[pass] = laps_percentile_ms(&runner->passes[pass], 50);
+        result->pass_ms[pass] = duration_window_percentile_ms(&runner->passes[pass], 50);
     for (uint32_t i = 0; i < output->agent_count; i++) {
         result->grounded_count += (output->results[i].flags & JOSTLE_RESULT_GROUNDED) != 0;
         result->wall_contact_count += (output->results[i].flags & JOSTLE_RESULT_TOUCHED_WALL) != 0;
@@ -153,35 +154,36 @@ bool runner_measure(const struct play *runner, struct outcome *result, struct er
 
 /* ---- Benchmark scenes */
 
-static bool fill_benchmark_frame(const struct play *runner, jostle_frame *frame, struct error *error) {
+static bool fill_benchmark_frame(const struct scene_runner *runner, jostle_frame *frame,
+                                 struct error *error) {
     (void)error;
-    scene_steer(runner->trial.scene, runner->agents, frame->handoffs, frame->agent_count);
-    if (runner->trial.scene == SCENE_SIEGE) {
+    scene_steer(runner->spec.scene, runner->agents, frame->handoffs, frame->agent_count);
+    if (runner->spec.scene == SCENE_SIEGE) {
         frame->obstacle_count = TOWN_OBSTACLES;
         town_place_obstacles(frame->obstacles, runner->frames_done);
     }
-    frame->query_count = runner->trial.has_queries ? frame->agent_count : 0;
+    frame->query_count = runner->spec.has_queries ? frame->agent_count : 0;
     for (uint32_t i = 0; i < frame->query_count; i++) frame->queries[i] = scene_query(&runner->agents[i]);
     return true;
 }
 
 /* A member of a shared world places the whole crowd, and keeps its own slice. */
-static bool place_agents(struct play *runner, struct error *error) {
-    const struct trial *trial = &runner->trial;
-    const uint32_t total_count = trial->agent_count * (trial->member_count ? trial->member_count : 1);
+static bool place_agents(struct scene_runner *runner, struct error *error) {
+    const struct run_spec *spec = &runner->spec;
+    const uint32_t total_count = spec->agent_count * (spec->member_count ? spec->member_count : 1);
     runner->agents = calloc(total_count, sizeof *runner->agents);
     if (!runner->agents) {
-        error_set(error, "not enough memory for %u agents", trial->agent_count);
+        error_set(error, "not enough memory for %u agents", spec->agent_count);
         return false;
     }
-    scene_place(trial->scene, runner->agents, total_count);
-    if (trial->has_queries) scene_assign_teams(trial->scene, runner->agents, total_count);
-    memmove(runner->agents, runner->agents + (size_t)trial->member_index * trial->agent_count,
-            trial->agent_count * sizeof *runner->agents);
+    scene_place(spec->scene, runner->agents, total_count);
+    if (spec->has_queries) scene_assign_teams(spec->scene, runner->agents, total_count);
+    memmove(runner->agents, runner->agents + (size_t)spec->member_index * spec->agent_count,
+            spec->agent_count * sizeof *runner->agents);
     return true;
 }
 
-static bool create_town(struct play *runner, struct error *error) {
+static bool create_town(struct scene_runner *runner, struct error *error) {
     jostle_geometry *town = town_build();
     if (!town) return error_set(error, "not enough memory for the town");
     const jostle_status status = jostle_create_level(runner->world, town, &runner->level);
@@ -189,37 +191,38 @@ static bool create_town(struct play *runner, struct error *error) {
     return status == JOSTLE_OK || error_from_library(error);
 }
 
-bool runner_open(struct play *runner, const char *socket, const struct trial *trial, struct error *error) {
-    const uint32_t query_count = trial->has_queries ? trial->agent_count : 0;
-    const bool has_town = trial->scene == SCENE_SIEGE;
+bool runner_open(struct scene_runner *runner, const char *socket, const struct run_spec *spec,
+                 struct error *error) {
+    const uint32_t query_count = spec->has_queries ? spec->agent_count : 0;
+    const bool has_town = spec->scene == SCENE_SIEGE;
     const jostle_options options = {.size = sizeof options,
                                     .socket = socket,
-                                    .name = trial->member_count ? scene_names[trial->scene] : NULL,
-                                    .members = trial->member_count,
-                                    .max_agents = trial->agent_count,
+                                    .name = spec->member_count ? scene_names[spec->scene] : NULL,
+                                    .members = spec->member_count,
+                                    .max_agents = spec->agent_count,
                                     .max_obstacles = has_town ? TOWN_OBSTACLES : 0,
-                                    .substeps = trial->substeps,
-                                    .solver = trial->solver,
-                                    .sweeps = trial->sweeps,
+                                    .substeps = spec->substeps,
+                                    .solver = spec->solver,
+                                    .sweeps = spec->sweeps,
                                     .flags = has_town ? JOSTLE_WORLD_NO_FLOOR : 0,
                                     .max_queries = query_count,
                                     .max_hits = query_count};
-    *runner = (struct play){.trial = *trial, .dt = SCENE_DT_S, .fill_frame = fill_benchmark_frame};
+    *runner = (struct scene_runner){.spec = *spec, .dt = SCENE_DT_S, .fill_frame = fill_benchmark_frame};
     if (jostle_open(&options, &runner->world) != JOSTLE_OK) return error_from_library(error);
     if (place_agents(runner, error) && (!has_town || create_town(runner, error))) return true;
     runner_close(runner);
     return false;
 }
 
-void runner_close(const struct play *runner) {
+void runner_close(const struct scene_runner *runner) {
     jostle_close(runner->world);
     free(runner->agents);
 }
 
-bool run_bench_scene(const char *socket, const struct private_daemon *daemon, const struct trial *trial,
-                     struct progress *progress, struct outcome *result, struct error *error) {
-    struct play runner;
-    if (!runner_open(&runner, socket, trial, error)) return false;
+bool run_bench_scene(const char *socket, const struct private_daemon *daemon, const struct run_spec *spec,
+                     struct progress *progress, struct run_result *result, struct error *error) {
+    struct scene_runner runner;
+    if (!runner_open(&runner, socket, spec, error)) return false;
     const bool ok = runner_run(&runner, progress, error) && runner_measure(&runner, result, error);
     if (ok && daemon) result->resident_bytes = private_daemon_resident_bytes(daemon);
     runner_close(&runner);
@@ -228,34 +231,33 @@ bool run_bench_scene(const char *socket, const struct private_daemon *daemon, co
 
 /* ---- Printing results */
 
-void report_summary(const struct trial *trial, const struct outcome *result) {
-    const struct overlap *overlap = &result->figures.overlap;
-    printf("  agents      %s\n", format_number(trial->agent_count).text);
-    printf("  frames      %s of %s, with %s of %s\n", format_number(result->frames_done).text,
-           run_name(trial), format_count(result->substeps, "substep").text,
-           solver_display_name(result->solver));
-    printf("  time        %.2f ms per frame (median of the last %u; p99 %.2f ms)\n",
-           result->figures.median_ms, result->frames_timed, result->figures.p99_ms);
+void report_summary(const struct run_spec *spec, const struct run_result *result) {
+    const struct overlap *overlap = &result->stats.overlap;
+    printf("  agents      %s\n", format_number(spec->agent_count).text);
+    printf("  frames      %s of %s, with %s of %s\n", format_number(result->frames_done).text, run_name(spec),
+           format_count(result->substeps, "substep").text, solver_display_name(result->solver));
+    printf("  time        %.2f ms per frame (median of the last %u; p99 %.2f ms)\n", result->stats.median_ms,
+           result->frames_timed, result->stats.p99_ms);
     printf("  overlap     %.2f%% mean, %.2f%% p99, over %s\n", overlap->mean_percent, overlap->p99_percent,
            format_count(overlap->pair_count, "pair").text);
     printf("  hash        %016" PRIx64 "\n", result->hash);
 }
 
-void report_workload(const struct trial *trial, const struct outcome *result) {
-    if (trial->scene == SCENE_SIEGE)
+void report_workload(const struct run_spec *spec, const struct run_result *result) {
+    if (spec->scene == SCENE_SIEGE)
         printf("  level       %s on the ground, %s against a wall\n",
                format_number(result->grounded_count).text, format_number(result->wall_contact_count).text);
-    if (trial->has_queries)
+    if (spec->has_queries)
         printf("  queries     %s of %s found an enemy\n", format_number(result->answered_count).text,
-               format_number(trial->agent_count).text);
+               format_number(spec->agent_count).text);
 }
 
-void report_passes(const struct trial *trial, const struct outcome *result) {
+void report_passes(const struct run_spec *spec, const struct run_result *result) {
     static const char *const names[PASS_COUNT] = {"register",  "gather",  "substeps",
                                                   "writeback", "queries", "transport"};
     printf("  passes, ms  ");
     for (int pass = 0; pass < PASS_COUNT; pass++)
-        if (pass != PASS_QUERIES || trial->has_queries)
+        if (pass != PASS_QUERIES || spec->has_queries)
             printf("%s %.2f%s", names[pass], result->pass_ms[pass], pass + 1 < PASS_COUNT ? ", " : "\n");
 }
 

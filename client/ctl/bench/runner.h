@@ -15,7 +15,7 @@
 
 enum { MAX_RUN_FRAMES = 10000000 };
 
-struct trial {
+struct run_spec {
     enum scene_kind scene;
     const char *name; /* If not NULL, the run is of the scene file with this name, and `scene` is unused. */
     uint32_t agent_count, frame_count;
@@ -29,12 +29,12 @@ struct trial {
 
 /* Each of these leaves a value unchanged if its flag was not given. The first reads --agents, --frames
  * and --substeps. */
-bool read_run_flags(const struct arguments *arguments, struct trial *trial, struct error *error);
+bool read_run_flags(const struct arguments *arguments, struct run_spec *spec, struct error *error);
 bool read_substeps_flag(const struct arguments *arguments, uint32_t *substeps, struct error *error);
 bool read_solver_flag(const struct arguments *arguments, uint32_t *solver, struct error *error);
 
 /* Fails if there are more agents than the scene or the queries allow. */
-bool run_spec_check(const struct trial *trial, struct error *error);
+bool run_spec_check(const struct run_spec *spec, struct error *error);
 
 /* Returns "PBD" or "AVBD". */
 const char *solver_display_name(uint32_t solver);
@@ -44,7 +44,7 @@ struct run_label {
 };
 
 /* Describes a run, for example as "swarm, 10,000 agents, queries, AVBD". */
-struct run_label run_label(const struct trial *trial);
+struct run_label run_label(const struct run_spec *spec);
 
 /* ---- Running */
 
@@ -61,24 +61,24 @@ enum pass {
 
 /* runner_open sets one up for a benchmark scene. For a scene file, run/scene.c sets the first group of
  * fields. */
-struct play {
-    struct trial trial;
+struct scene_runner {
+    struct run_spec spec;
     jostle_world *world;
     jostle_level *level; /* or NULL */
     jostle_agent *agents;
     float dt;
     /* Writes the next frame's handoffs, and its profiles, obstacles, blasts and queries if it has any. It may
      * also change the agents, which are copied into the frame afterward. */
-    bool (*fill_frame)(const struct play *runner, jostle_frame *frame, struct error *error);
+    bool (*fill_frame)(const struct scene_runner *runner, jostle_frame *frame, struct error *error);
     void *context; /* for fill_frame */
 
     const jostle_output *output; /* of the latest frame; NULL before the first */
     uint32_t frames_done;
-    struct laps frames, passes[PASS_COUNT]; /* how long the latest frames took */
+    struct duration_window frames, passes[PASS_COUNT]; /* how long the latest frames took */
 };
 
-struct outcome {
-    struct figures figures;
+struct run_result {
+    struct run_stats stats;
     double pass_ms[PASS_COUNT]; /* medians */
     uint32_t frames_done, frames_timed, solver;
     uint32_t substeps; /* in each frame */
@@ -88,21 +88,22 @@ struct outcome {
     uint64_t resident_bytes; /* the daemon's, or 0 if unknown */
 };
 
-bool runner_open(struct play *runner, const char *socket, const struct trial *trial, struct error *error);
-void runner_close(const struct play *runner);
+bool runner_open(struct scene_runner *runner, const char *socket, const struct run_spec *spec,
+                 struct error *error);
+void runner_close(const struct scene_runner *runner);
 
 /* Runs one frame, and applies its results to the agents. */
-bool runner_step(struct play *runner, struct error *error);
+bool runner_step(struct scene_runner *runner, struct error *error);
 
 /* Runs all the remaining frames. */
-bool runner_run(struct play *runner, struct progress *progress, struct error *error);
+bool runner_run(struct scene_runner *runner, struct progress *progress, struct error *error);
 
 /* At least one frame must have run. */
-bool runner_measure(const struct play *runner, struct outcome *result, struct error *error);
+bool runner_measure(const struct scene_runner *runner, struct run_result *result, struct error *error);
 
 /* Opens a runner, runs it, measures it and closes it. If `daemon` is not NULL, its memory is measured too. */
-bool run_bench_scene(const char *socket, const struct private_daemon *daemon, const struct trial *trial,
-                     struct progress *progress, struct outcome *result, struct error *error);
+bool run_bench_scene(const char *socket, const struct private_daemon *daemon, const struct run_spec *spec,
+                     struct progress *progress, struct run_result *result, struct error *error);
 
 /* Submits the frame that jostle_begin_frame started, and waits for its output. */
 bool submit_and_wait(jostle_world *world, const jostle_output **output, struct error *error);
@@ -113,12 +114,12 @@ bool error_from_library(struct error *error);
 /* ---- Printing results. Each line goes to standard output, and starts with a label. */
 
 /* Prints the agents, frames, time, overlap and hash. */
-void report_summary(const struct trial *trial, const struct outcome *result);
+void report_summary(const struct run_spec *spec, const struct run_result *result);
 
 /* Prints the counts that show that the level and the queries were exercised, if the run has them. */
-void report_workload(const struct trial *trial, const struct outcome *result);
+void report_workload(const struct run_spec *spec, const struct run_result *result);
 
-void report_passes(const struct trial *trial, const struct outcome *result);
+void report_passes(const struct run_spec *spec, const struct run_result *result);
 
 /* Prints nothing if resident_bytes is 0. */
 void report_memory(uint64_t resident_bytes, uint32_t agent_count);

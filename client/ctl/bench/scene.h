@@ -75,6 +75,3 @@ void town_place_obstacles(jostle_obstacle obstacles[TOWN_OBSTACLES], uint32_t fr
 #ifdef __cplusplus
 }
 #endif
-
-/* FORWARD-DEFINES */
-#define scene_enlist scene_assign_teams

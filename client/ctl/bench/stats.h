@@ -4,17 +4,17 @@
 #include "client/ctl/bench/measure.h"
 #include "client/ctl/cli/timing.h"
 
-struct figures {
+struct run_stats {
     double median_ms, p99_ms;
     struct overlap overlap;
     double core_speed;
 };
 
 /* The agents are as the last frame left them. Returns false if memory runs out. */
-static inline bool measure_run(const struct laps *frame_times, const jostle_agent *agents, uint32_t count,
-                               struct figures *out) {
-    out->median_ms = laps_percentile_ms(frame_times, 50);
-    out->p99_ms = laps_percentile_ms(frame_times, 99);
+static inline bool measure_run(const struct duration_window *frame_times, const jostle_agent *agents,
+                               uint32_t count, struct run_stats *out) {
+    out->median_ms = duration_window_percentile_ms(frame_times, 50);
+    out->p99_ms = duration_window_percentile_ms(frame_times, 99);
     out->core_speed = measure_core_speed(agents, count);
     return measure_overlap(agents, count, &out->overlap);
 }

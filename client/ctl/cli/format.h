@@ -2,21 +2,21 @@
 #pragma once
 #include <stdint.h>
 
-struct words {
+struct formatted {
     char text[48];
 };
 
 /* "1,234,567" */
-struct words format_number(uint64_t number);
+struct formatted format_number(uint64_t number);
 
 /* "1 worker", "2,048 workers" */
-struct words format_count(uint64_t number, const char *noun);
+struct formatted format_count(uint64_t number, const char *noun);
 
 /* A world's substeps setting: "4 substeps", "auto substeps" */
-struct words format_substeps(uint32_t setting);
+struct formatted format_substeps(uint32_t setting);
 
 /* Uses the two largest units: "45 s", "3 min 20 s", "2 d 5 h" */
-struct words format_duration(uint64_t seconds);
+struct formatted format_duration(uint64_t seconds);
 
 /* "512 B", "1.5 MiB" */
-struct words format_bytes(uint64_t bytes);
+struct formatted format_bytes(uint64_t bytes);

@@ -16,7 +16,8 @@
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
 #include "client/ctl/cli/timing.h"
-#include "client/lib/status.h"
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "shm/validate/ranges.h"
 
 enum { START_TIMEOUT_S = 20, STOP_TIMEOUT_S = 5, POLL_MS = 2 };
@@ -97,7 +98,7 @@ static struct socket_path file_in_folder(const struct private_daemon *daemon, co
  * configure this daemon. */
 static bool write_configuration(const char *path, struct error *error) {
     FILE *file = fopen(path, "we");
-    if (file) (void)fprintf(file, "capacity:\n  agents: %d\n  world_mib: unlimited\n", MAX_WORLD_AGENTS);
+    if (file) (void)fprintf(file, "capacity:\n  agents: %d\n  world_mib: unlimited\n", MAX_AGENTS);
     if (file && fclose(file) == 0) return true;
     return error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
@@ -231,7 +232,7 @@ uint64_t private_daemon_resident_bytes(const struct private_daemon *daemon) {
 
 /* ---- Choosing a daemon */
 
-static bool start_private(struct server *server, struct error *error) {
+static bool start_private(struct command_daemon *server, struct error *error) {
     if (!private_daemon_start(&server->own, NULL, error)) return false;
     server->is_private = true;
     server->socket = server->own.socket;
@@ -239,7 +240,7 @@ static bool start_private(struct server *server, struct error *error) {
     return true;
 }
 
-static bool find_or_start(struct server *server, const char *socket, struct error *error) {
+static bool find_or_start(struct command_daemon *server, const char *socket, struct error *error) {
     if (resolve_socket(socket, &server->socket) != JOSTLE_OK)
         return error_set(error, "%s", jostle_last_error());
 
@@ -257,7 +258,7 @@ static bool find_or_start(struct server *server, const char *socket, struct erro
     return true;
 }
 
-static void announce(const struct server *server) {
+static void announce(const struct command_daemon *server) {
     if (server->is_private)
         printf("Started a private jostled");
     else
@@ -267,9 +268,9 @@ static void announce(const struct server *server) {
 }
 
 bool with_daemon(const char *socket, bool force_private,
-                 bool (*work)(const struct server *server, void *context, struct error *error), void *context,
-                 struct error *error) {
-    struct server server = {0};
+                 bool (*work)(const struct command_daemon *server, void *context, struct error *error),
+                 void *context, struct error *error) {
+    struct command_daemon server = {0};
     if (!(force_private ? start_private(&server, error) : find_or_start(&server, socket, error)))
         return false;
     announce(&server);

@@ -50,7 +50,7 @@ uint64_t private_daemon_cpu_ns(const struct private_daemon *daemon);
 uint64_t private_daemon_resident_bytes(const struct private_daemon *daemon);
 
 /* The daemon that a command uses: either one that was already running, or a private one. */
-struct server {
+struct command_daemon {
     struct socket_path socket;
     struct daemon_summary summary;
     bool is_private;
@@ -61,5 +61,5 @@ struct server {
  * is set, and then stops the private daemon. Prints which daemon is used. A NULL socket is the default one.
  */
 bool with_daemon(const char *socket, bool force_private,
-                 bool (*work)(const struct server *server, void *context, struct error *error), void *context,
-                 struct error *error);
+                 bool (*work)(const struct command_daemon *server, void *context, struct error *error),
+                 void *context, struct error *error);

@@ -9,17 +9,17 @@
 void timing_sleep_until(uint64_t deadline_ns);
 
 /* A ring buffer of the latest durations. A zeroed one is empty. */
-struct laps {
+struct duration_window {
     double ms[SCENE_TIMED_FRAMES];
     uint64_t added;
 };
 
-void laps_add(struct laps *laps, uint64_t duration_ns);
+void duration_window_add(struct duration_window *laps, uint64_t duration_ns);
 
 /* The buffer must not be empty. */
-double laps_latest_ms(const struct laps *laps);
+double duration_window_latest_ms(const struct duration_window *laps);
 
 /* Returns the number of durations in the buffer. */
-uint32_t laps_count(const struct laps *laps);
+uint32_t duration_window_count(const struct duration_window *laps);
 
-double laps_percentile_ms(const struct laps *laps, unsigned percent);
+double duration_window_percentile_ms(const struct duration_window *laps, unsigned percent);

@@ -14,7 +14,7 @@
 #include <string.h>
 
 #include "client/ctl/importer/formats.h"
-#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "glTF's numbers are copied without swapping bytes");
 

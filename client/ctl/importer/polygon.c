@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
 
 /* A polygon projected onto the plane of two coordinate axes. */
 struct projection {

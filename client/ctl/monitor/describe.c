@@ -37,15 +37,14 @@ struct detail_line describe_hidden(const struct daemon_status *status) {
     struct detail_line line = {""};
     if (hidden.world_count || hidden.store_count)
         append(&line, "Not shown: %s and %s of other users. Run as root to see them.",
-               words_counted(hidden.world_count, "world").text,
-               words_counted(hidden.store_count, "store").text);
+               format_count(hidden.world_count, "world").text,
+               format_count(hidden.store_count, "store").text);
     return line;
 }
 
 /* ---- Worlds */
 
-const char *const timed_pass_names[TIMED_PASS_COUNT] = {"register", "gather", "substep", "writeback",
-                                                        "query"};
+const char *const timed_pass_names[PHASE_COUNT] = {"register", "gather", "substep", "writeback", "query"};
 
 const char *describe_solver(const struct world_row *row) {
     return row->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd";
@@ -65,7 +64,7 @@ struct world_details describe_world(const struct world_row *row) {
     struct world_details details = {0};
     if (row->awaited_count) {
         struct detail_line *line = &details.lines[details.count++];
-        append(line, "waiting for %s", words_counted(row->awaited_count, "member").text);
+        append(line, "waiting for %s", format_count(row->awaited_count, "member").text);
         if (row->awaited_pid)
             append(line, "%s pid %u", row->awaited_count > 1 ? ", among them" : ":", row->awaited_pid);
     }
@@ -104,7 +103,7 @@ struct detail_line describe_stores_in(const struct store_sums *sums,
                                       const struct store_condition *condition) {
     const uint32_t count = count_stores_in(sums, condition);
     struct detail_line line = {""};
-    append(&line, "%s %s %s", words_counted(count, "store").text, count == 1 ? "is" : "are", condition->name);
+    append(&line, "%s %s %s", format_count(count, "store").text, count == 1 ? "is" : "are", condition->name);
     return line;
 }
 
@@ -120,14 +119,14 @@ const char *describe_store_state(const struct store_row *row) {
     return is_store_row_open(row) ? "open" : "closed";
 }
 
-struct words describe_store_count(const struct store_row *row, uint64_t count) {
-    if (row->is_unreadable) return (struct words){"-"};
-    return words_grouped(count);
+struct formatted describe_store_count(const struct store_row *row, uint64_t count) {
+    if (row->is_unreadable) return (struct formatted){"-"};
+    return format_number(count);
 }
 
-struct words describe_unsaved_ms(const struct store_row *row) {
-    if (row->unsaved_age_ns == 0) return (struct words){"-"};
-    return words_grouped((row->unsaved_age_ns - 1) / NS_PER_MS + 1);
+struct formatted describe_unsaved_ms(const struct store_row *row) {
+    if (row->unsaved_age_ns == 0) return (struct formatted){"-"};
+    return format_number((row->unsaved_age_ns - 1) / NS_PER_MS + 1);
 }
 
 struct detail_line describe_store(const struct store_row *row) {

@@ -2,8 +2,9 @@
  * functions so that they use the same terms. */
 #pragma once
 #include "client/ctl/cli/command.h"
-#include "client/ctl/cli/words.h"
-#include "client/lib/status.h"
+#include "client/ctl/cli/format.h"
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "shm/base/text.h"
 
 /* Copies jostle_last_error() into the error after a failed libjostle call, and returns the exit code that
@@ -24,7 +25,7 @@ struct detail_line describe_hidden(const struct daemon_status *status);
 
 /* ---- Worlds */
 
-extern const char *const timed_pass_names[TIMED_PASS_COUNT];
+extern const char *const timed_pass_names[PHASE_COUNT];
 
 /* Returns "pbd" or "avbd". */
 const char *describe_solver(const struct world_row *row);
@@ -69,11 +70,11 @@ bool is_store_row_open(const struct store_row *row);
 const char *describe_store_state(const struct store_row *row);
 
 /* Formats a count that comes from the store's file, or returns "-" if the file is unreadable. */
-struct words describe_store_count(const struct store_row *row, uint64_t count);
+struct formatted describe_store_count(const struct store_row *row, uint64_t count);
 
 /* Formats the age of the oldest unsaved commit in milliseconds, rounded up, or returns "-" if there is none.
  */
-struct words describe_unsaved_ms(const struct store_row *row);
+struct formatted describe_unsaved_ms(const struct store_row *row);
 
 /* Returns the line to print under a store's row, with all of its conditions and its error. */
 struct detail_line describe_store(const struct store_row *row);

@@ -57,8 +57,8 @@ static void print_capacity(const char *name, const char *help, const struct daem
     print_resource(name, "agents", summary->agents, limit);
     print_resource(name, "worlds", summary->worlds, limit);
     print_resource(name, "clients", summary->clients, limit);
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        print_resource(name, extra_rule(extra).name, summary->extras[extra], limit);
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        print_resource(name, array_info(array)->name, summary->records[array], limit);
     print_resource(name, "stores", summary->stores.stores, limit);
 }
 
@@ -164,7 +164,7 @@ static void print_frame_times(const struct daemon_status *status) {
 static void print_pass_times(const struct daemon_status *status) {
     begin_family("world_pass_seconds_total", "counter", "Time spent in each pass of the solver.");
     for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++)
-        for (int pass = 0; pass < TIMED_PASS_COUNT; pass++)
+        for (int pass = 0; pass < PHASE_COUNT; pass++)
             print_sample("world_pass_seconds_total", row, "pass", timed_pass_names[pass],
                          seconds(row->totals.pass_ns[pass]));
 }

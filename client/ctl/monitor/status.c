@@ -12,25 +12,25 @@
 /* ---- Text */
 
 static void print_usage(const char *label, struct usage usage, const char *state) {
-    printf("  %-12s%s of %s %s\n", label, words_grouped(usage.used).text, words_grouped(usage.limit).text,
+    printf("  %-12s%s of %s %s\n", label, format_number(usage.used).text, format_number(usage.limit).text,
            state);
 }
 
 static void print_extras(const struct daemon_summary *summary) {
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        print_usage(extra_rule(extra).name, summary->extras[extra], "reserved");
-    printf("  %-12s%s, in %.1f of %s MiB\n", "levels", words_grouped(summary->level_count).text,
-           (double)summary->level_bytes / (1 << 20), words_grouped(summary->level_bytes_limit >> 20).text);
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        print_usage(array_info(array)->name, summary->records[array], "reserved");
+    printf("  %-12s%s, in %.1f of %s MiB\n", "levels", format_number(summary->level_count).text,
+           (double)summary->level_bytes / (1 << 20), format_number(summary->level_bytes_limit >> 20).text);
 }
 
 static void print_store_sums(const struct store_sums *sums) {
-    printf("  %-12s%s of %s, %s open%s\n", "stores", words_grouped(sums->stores.used).text,
-           words_grouped(sums->stores.limit).text, words_grouped(sums->open_count).text,
+    printf("  %-12s%s of %s, %s open%s\n", "stores", format_number(sums->stores.used).text,
+           format_number(sums->stores.limit).text, format_number(sums->open_count).text,
            sums->is_scanning ? "; the daemon is still reading their files, so some may be missing" : "");
     if (sums->stores.used == 0) return;
-    printf("  %-12s%s, in %s of files and %s of memory\n", "entities", words_grouped(sums->entity_count).text,
-           words_bytes(sums->file_bytes).text, words_bytes(sums->memory_bytes).text);
-    printf("  %-12s%s\n", "conflicts", words_grouped(sums->conflict_count).text);
+    printf("  %-12s%s, in %s of files and %s of memory\n", "entities", format_number(sums->entity_count).text,
+           format_bytes(sums->file_bytes).text, format_bytes(sums->memory_bytes).text);
+    printf("  %-12s%s\n", "conflicts", format_number(sums->conflict_count).text);
     if (sums->unsaved_age_ns > 0)
         printf("  %-12sthe oldest commit that is not on disk is %.3f s old\n", "unsaved",
                (double)sums->unsaved_age_ns / NS_PER_S);
@@ -39,7 +39,7 @@ static void print_store_sums(const struct store_sums *sums) {
 static void print_summary(const struct daemon_summary *summary, const char *socket) {
     printf("jostled %s at %s\n", summary->release, escape_for_terminal(socket).text);
     printf("  %-12s%u, up for %s\n", "process", summary->pid,
-           words_duration(summary->uptime_ns / NS_PER_S).text);
+           format_duration(summary->uptime_ns / NS_PER_S).text);
     printf("  %-12sprotocol %u, simulation %u\n", "versions", summary->protocol_version,
            summary->simulation_version);
     printf("  %-12s%u, %s cores %s\n", "workers", summary->worker_count,
@@ -50,7 +50,7 @@ static void print_summary(const struct daemon_summary *summary, const char *sock
     print_extras(summary);
     print_usage("worlds", summary->worlds, "open");
     print_usage("clients", summary->clients, "connected");
-    printf("  %-12s%s\n", "refused", words_counted(summary->refused_count, "connection").text);
+    printf("  %-12s%s\n", "refused", format_count(summary->refused_count, "connection").text);
     print_store_sums(&summary->stores);
 }
 
@@ -61,9 +61,9 @@ static void print_world(const struct world_row *row) {
     (void)snprintf(substeps, sizeof substeps, "%s%u", row->substeps == JOSTLE_SUBSTEPS_AUTO ? "auto " : "",
                    last_frame_substeps(row));
     printf("%5" PRIu64 " %7s %5u %7u %10s %10s %8s %8s %6u %11s %8.2f  %s\n", row->id, pid, row->uid,
-           row->member_count, words_grouped(row->agent_count).text, words_grouped(row->max_agents).text,
-           words_grouped(row->rejected_count).text, substeps, row->level_count,
-           words_grouped(row->frame_count).text, (double)row->solve_ns / NS_PER_MS,
+           row->member_count, format_number(row->agent_count).text, format_number(row->max_agents).text,
+           format_number(row->rejected_count).text, substeps, row->level_count,
+           format_number(row->frame_count).text, (double)row->solve_ns / NS_PER_MS,
            describe_world_name(row).text);
     const struct world_details details = describe_world(row);
     for (int i = 0; i < details.count; i++) printf("      %s\n", details.lines[i].text);
@@ -82,10 +82,10 @@ static void print_worlds(const struct world_row *rows, uint32_t count) {
 static void print_store(const struct store_row *row) {
     char owner[12] = "-";
     if (row->owner != UINT32_MAX) (void)snprintf(owner, sizeof owner, "%u", row->owner);
-    printf(STORE_FORMAT, describe_store_state(row), owner, words_grouped(row->handle_count).text,
+    printf(STORE_FORMAT, describe_store_state(row), owner, format_number(row->handle_count).text,
            describe_store_count(row, row->entity_count).text, describe_store_count(row, row->commit).text,
-           words_bytes(row->file_bytes).text, words_bytes(row->memory_bytes).text,
-           describe_unsaved_ms(row).text, words_grouped(row->conflict_count).text,
+           format_bytes(row->file_bytes).text, format_bytes(row->memory_bytes).text,
+           describe_unsaved_ms(row).text, format_number(row->conflict_count).text,
            escape_for_terminal(row->name).text);
     const struct detail_line detail = describe_store(row);
     if (detail.text[0]) printf("      %s\n", detail.text);
@@ -166,23 +166,24 @@ static json_t *usage_json(uint64_t used, uint64_t limit) {
 }
 
 static json_t *capacity_json(const struct daemon_summary *summary) {
-    struct key_value members[3 + EXTRA_COUNT + 3] = {
+    struct key_value members[3 + OPTIONAL_ARRAY_COUNT + 3] = {
         {"agents", usage_json(summary->agents.used, summary->agents.limit)},
         {"worlds", usage_json(summary->worlds.used, summary->worlds.limit)},
         {"clients", usage_json(summary->clients.used, summary->clients.limit)},
-        [3 + EXTRA_COUNT] = {"level_bytes", usage_json(summary->level_bytes, summary->level_bytes_limit)},
+        [3 + OPTIONAL_ARRAY_COUNT] = {"level_bytes",
+                                      usage_json(summary->level_bytes, summary->level_bytes_limit)},
         {"stores", usage_json(summary->stores.stores.used, summary->stores.stores.limit)},
     };
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        members[3 + extra] = (struct key_value){
-            extra_rule(extra).name, usage_json(summary->extras[extra].used, summary->extras[extra].limit)};
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        members[3 + array] = (struct key_value){
+            array_info(array)->name, usage_json(summary->records[array].used, summary->records[array].limit)};
     return object(members);
 }
 
 static json_t *world_totals_json(const struct world_row *row) {
     const struct world_totals *totals = &row->totals;
-    struct key_value passes[TIMED_PASS_COUNT + 1] = {{0}};
-    for (int pass = 0; pass < TIMED_PASS_COUNT; pass++)
+    struct key_value passes[PHASE_COUNT + 1] = {{0}};
+    for (int pass = 0; pass < PHASE_COUNT; pass++)
         passes[pass] = (struct key_value){timed_pass_names[pass], number(totals->pass_ns[pass])};
     return object((const struct key_value[]){
         {"frames", number(row->frame_count)},

@@ -5,12 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/cli/timing.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/monitor/describe.h"
 #include "client/ctl/monitor/top_page.h"
-#include "config/yaml/scalar.h"
+#include "config/text/keyword.h"
+#include "config/text/number.h"
 
 /* Keys are not read during a fetch, so in full-screen mode a daemon that hangs is given only this long. */
 #define LIVE_TIMEOUT_NS NS_PER_S

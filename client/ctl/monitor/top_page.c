@@ -20,7 +20,7 @@ enum column {
     COLUMN_P50,
     COLUMN_P99,
     COLUMN_PASSES,
-    COLUMN_MEMBER_WAIT = COLUMN_PASSES + TIMED_PASS_COUNT,
+    COLUMN_MEMBER_WAIT = COLUMN_PASSES + PHASE_COUNT,
     COLUMN_WORKER_WAIT,
     COLUMN_PARTIAL,
     COLUMN_REJECTED,
@@ -33,11 +33,11 @@ static const char *const headings[COLUMN_COUNT] = {"ID",    "NAME",  "AGENTS", "
 
 /* Columns are dropped in this order until the table fits the width of the page. */
 static const int drop_order[] = {COLUMN_PARTIAL,
-                                 COLUMN_PASSES + TIMED_QUERY,
-                                 COLUMN_PASSES + TIMED_WRITEBACK,
-                                 COLUMN_PASSES + TIMED_GATHER,
-                                 COLUMN_PASSES + TIMED_REGISTER,
-                                 COLUMN_PASSES + TIMED_SUBSTEP,
+                                 COLUMN_PASSES + PHASE_QUERY,
+                                 COLUMN_PASSES + PHASE_WRITEBACK,
+                                 COLUMN_PASSES + PHASE_GATHER,
+                                 COLUMN_PASSES + PHASE_REGISTER,
+                                 COLUMN_PASSES + PHASE_SUBSTEP,
                                  COLUMN_WORKER_WAIT,
                                  COLUMN_MEMBER_WAIT,
                                  COLUMN_MEMBERS,
@@ -95,7 +95,7 @@ static struct world_delta delta_since(const struct status_sample *previous,
     delta.interval_ns = current->status.summary.uptime_ns - previous->status.summary.uptime_ns;
     delta.frame_count -= before->frame_count;
     totals->solve_ns -= before->totals.solve_ns;
-    for (int pass = 0; pass < TIMED_PASS_COUNT; pass++) totals->pass_ns[pass] -= before->totals.pass_ns[pass];
+    for (int pass = 0; pass < PHASE_COUNT; pass++) totals->pass_ns[pass] -= before->totals.pass_ns[pass];
     totals->member_wait_ns -= before->totals.member_wait_ns;
     totals->worker_wait_ns -= before->totals.worker_wait_ns;
     totals->partial_count -= before->totals.partial_count;
@@ -247,7 +247,7 @@ static int store_rank(const struct store_row *row) {
     return is_store_row_open(row) ? 2 : 3;
 }
 
-static void print_store_cells(struct page *page, const char *state, const struct words cells[4],
+static void print_store_cells(struct page *page, const char *state, const struct formatted cells[4],
                               const char *name) {
     if (page->space.columns < WIDE_STORE_COLUMNS)
         print_line(page, "%-10s %s", state, name);
@@ -263,8 +263,9 @@ static bool print_store(struct page *page, const struct store_row *row, uint32_t
         print_line(page, "and %u more", remaining);
         return false;
     }
-    const struct words cells[] = {describe_store_count(row, row->entity_count), words_bytes(row->file_bytes),
-                                  describe_unsaved_ms(row), words_grouped(row->conflict_count)};
+    const struct formatted cells[] = {describe_store_count(row, row->entity_count),
+                                      format_bytes(row->file_bytes), describe_unsaved_ms(row),
+                                      format_number(row->conflict_count)};
     print_store_cells(page, describe_store_state(row), cells, escape_for_terminal(row->name).text);
     const struct detail_line detail = describe_store(row);
     if (detail.text[0] && page->space.rows > reserved_rows) print_line(page, "   %s", detail.text);
@@ -273,7 +274,7 @@ static bool print_store(struct page *page, const struct store_row *row, uint32_t
 
 static void print_stores(struct page *page, const struct store_row *rows, uint32_t count) {
     if (count == 0) return;
-    static const struct words store_headings[] = {{"ENTITIES"}, {"FILES"}, {"UNSAVED"}, {"CONFLICTS"}};
+    static const struct formatted store_headings[] = {{"ENTITIES"}, {"FILES"}, {"UNSAVED"}, {"CONFLICTS"}};
     print_store_cells(page, "STATE", store_headings, "STORE");
     uint32_t remaining = count;
     for (int rank = 0; rank < STORE_RANK_COUNT; rank++)
@@ -294,10 +295,10 @@ static int rows_for_stores(const struct page *page, const struct daemon_status *
 static void print_store_sums(struct page *page, const struct store_sums *sums) {
     if (sums->stores.used == 0 && !sums->is_scanning) return;
     print_line(page, "%s%s, %s open, %s in files; %s, %s ms unsaved",
-               words_counted(sums->stores.used, "store").text, sums->is_scanning ? " so far" : "",
-               words_grouped(sums->open_count).text, words_bytes(sums->file_bytes).text,
-               words_counted(sums->conflict_count, "conflict").text,
-               words_grouped(sums->unsaved_age_ns / NS_PER_MS).text);
+               format_count(sums->stores.used, "store").text, sums->is_scanning ? " so far" : "",
+               format_number(sums->open_count).text, format_bytes(sums->file_bytes).text,
+               format_count(sums->conflict_count, "conflict").text,
+               format_number(sums->unsaved_age_ns / NS_PER_MS).text);
     for (int i = 0; i < STORE_CONDITION_COUNT; i++)
         if (count_stores_in(sums, &store_conditions[i]) > 0)
             print_line(page, "Warning: %s", describe_stores_in(sums, &store_conditions[i]).text);
@@ -305,13 +306,12 @@ static void print_store_sums(struct page *page, const struct store_sums *sums) {
 
 static void print_summary(struct page *page, const struct daemon_summary *summary) {
     print_line(page, "jostled %s, pid %u, up for %s, %s; times in ms", summary->release, summary->pid,
-               words_duration(summary->uptime_ns / NS_PER_S).text,
-               words_counted(summary->worker_count, "worker").text);
+               format_duration(summary->uptime_ns / NS_PER_S).text,
+               format_count(summary->worker_count, "worker").text);
     print_line(page, "%s, %s, %s refused; %s of %s agents reserved",
-               words_counted(summary->worlds.used, "world").text,
-               words_counted(summary->clients.used, "client").text,
-               words_grouped(summary->refused_count).text, words_grouped(summary->agents.used).text,
-               words_grouped(summary->agents.limit).text);
+               format_count(summary->worlds.used, "world").text,
+               format_count(summary->clients.used, "client").text, format_number(summary->refused_count).text,
+               format_number(summary->agents.used).text, format_number(summary->agents.limit).text);
     print_store_sums(page, &summary->stores);
 }
 

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "client/ctl/term/screen.h"
-#include "client/lib/status.h"
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 
 struct status_sample {
     struct daemon_status status; /* all zero if no daemon answered */

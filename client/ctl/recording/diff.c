@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/progress.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/summary.h"
-#include "client/ctl/store/meter.h"
 
 static const char *const labels[2] = {"A", "B"};
 
@@ -63,7 +63,7 @@ static void print_mismatch(const struct diff *diff, const char *words) {
     printf(": %s\n", words);
     difference_print(&diff->comparison.difference, labels);
     if (diff->comparison.agent_count > 1)
-        printf("  and %s\n", words_counted(diff->comparison.agent_count - 1, "more agent").text);
+        printf("  and %s\n", format_count(diff->comparison.agent_count - 1, "more agent").text);
 }
 
 static enum exit_code report(const struct diff *diff, enum mismatch mismatch, struct error *error) {
@@ -109,12 +109,12 @@ static enum exit_code conclude_agreement(const struct diff *diff, struct error *
         return CODE_FAILED;
     }
     printf("\nNo %sdifference in the %s that both have.\n", diff->queries_differ ? "other " : "",
-           words_counted(diff->compared_count, "frame").text);
+           format_count(diff->compared_count, "frame").text);
     bool is_damaged = diff->damaged_count > 0;
     for (int side = 0; side < 2; side++) {
         const uint64_t left_count = count_of(diff, side) - diff->compared_count - diff->damaged_count;
         if (left_count > 0)
-            printf("Only %s has %s.\n", labels[side], words_counted(left_count, "more frame").text);
+            printf("Only %s has %s.\n", labels[side], format_count(left_count, "more frame").text);
         is_damaged |= recording_info(diff->sides[side])->skipped_bytes > 0;
     }
     if (!diff->queries_differ && !is_damaged) return CODE_DONE;

@@ -7,11 +7,12 @@
 #include <sys/stat.h>
 
 #include "client/ctl/cli/atomic_file.h"
+#include "client/ctl/cli/format.h"
 #include "client/ctl/cli/progress.h"
 #include "client/ctl/cli/timing.h"
+#include "client/ctl/commands.h"
 #include "client/ctl/monitor/describe.h"
 #include "client/ctl/recording/summary.h"
-#include "client/ctl/store/store.h"
 #include "client/ctl/term/screen.h"
 #include "client/lib/daemon/remote_recorder.h"
 
@@ -53,8 +54,8 @@ static void show_progress(const struct session *session, const struct progress *
     char text[128];
     (void)snprintf(
         text, sizeof text, "%s, %s",
-        words_counted(session->totals.frame_count + session->recorder.latest.frame_count, "frame").text,
-        words_bytes(session->totals.written_bytes + session->recorder.latest.written_bytes).text);
+        format_count(session->totals.frame_count + session->recorder.latest.frame_count, "frame").text,
+        format_bytes(session->totals.written_bytes + session->recorder.latest.written_bytes).text);
     progress_say(progress, text);
 }
 
@@ -135,8 +136,8 @@ static void print_totals(struct session *session) {
     struct recording *recording = session->has_lost_daemon ? recount(session) : NULL;
     const struct record_status *totals = &session->totals;
     FILE *out = strcmp(session->file.path, "-") == 0 ? stderr : stdout;
-    (void)fprintf(out, "Recorded %s to %s: %s.\n", words_counted(totals->frame_count, "frame").text,
-                  escape_for_terminal(session->file.path).text, words_bytes(totals->written_bytes).text);
+    (void)fprintf(out, "Recorded %s to %s: %s.\n", format_count(totals->frame_count, "frame").text,
+                  escape_for_terminal(session->file.path).text, format_bytes(totals->written_bytes).text);
     if (recording)
         summary_print_losses(recording_info(recording));
     else if (session->has_lost_daemon)
@@ -144,7 +145,7 @@ static void print_totals(struct session *session) {
                     out);
     else if (totals->lost_count > 0)
         (void)fprintf(out, "The writer could not keep up, so it has gaps of %s in all.\n",
-                      words_counted(totals->lost_count, "frame").text);
+                      format_count(totals->lost_count, "frame").text);
     recording_close(recording);
 }
 

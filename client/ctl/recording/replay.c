@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/progress.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/rerun.h"
 #include "client/ctl/recording/summary.h"
-#include "client/ctl/store/meter.h"
 #include "client/lib/backend.h"
 #include "daemon/engine/port/port.h"
 #include "shm/base/version.h"
@@ -49,7 +49,7 @@ static void print_difference(const struct replay *replay, const struct recording
            recorded->head.hash, solved->head.hash);
     difference_print(&comparison->difference, (const char *const[]){"recorded", "replayed"});
     if (comparison->agent_count > 1)
-        printf("  and %s\n", words_counted(comparison->agent_count - 1, "more agent").text);
+        printf("  and %s\n", format_count(comparison->agent_count - 1, "more agent").text);
 }
 
 /* Each frame is solved from its recorded inputs, so a difference does not carry over to the next frame. */
@@ -80,24 +80,24 @@ static bool replay_frame(struct replay *replay, size_t index, struct error *erro
 
 static bool conclude_replay(const struct replay *replay, struct error *error) {
     const struct recording_info *info = recording_info(replay->recording);
-    const struct words solved = words_counted(replay->solved_count, "frame");
+    const struct formatted solved = format_count(replay->solved_count, "frame");
     if (replay->refused_count > 0)
-        printf("Skipped %s that the daemon refused.\n", words_counted(replay->refused_count, "frame").text);
+        printf("Skipped %s that the daemon refused.\n", format_count(replay->refused_count, "frame").text);
     if (replay->differing_count > 0 && info->world.simulation_version != SIMULATION_VERSION)
         return error_set(error,
                          "results differ in %s of %s, as they may: simulation version %u made the recording, "
                          "and this is %d",
-                         words_grouped(replay->differing_count).text, solved.text,
+                         format_number(replay->differing_count).text, solved.text,
                          info->world.simulation_version, SIMULATION_VERSION);
     if (replay->differing_count > 0)
-        return error_set(error, "results differ in %s of %s", words_grouped(replay->differing_count).text,
+        return error_set(error, "results differ in %s of %s", format_number(replay->differing_count).text,
                          solved.text);
     if (replay->solved_count > 0)
         printf("Replayed %s: every hash matches. The last is %016" PRIx64 ".\n", solved.text,
                replay->last_hash);
     if (replay->damaged_count > 0)
         return error_set(error, "the file is damaged, and %s could not be read",
-                         words_counted(replay->damaged_count, "frame").text);
+                         format_count(replay->damaged_count, "frame").text);
     if (info->skipped_bytes > 0) return error_set(error, "the file is damaged");
     return replay->solved_count > 0 || error_set(error, "there is no frame to replay");
 }

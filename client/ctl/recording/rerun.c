@@ -17,7 +17,6 @@ struct rerun {
     sem_t published;
 
     struct solver_setup setup;
-    struct record_counts capacity;
     struct solver *solver; /* NULL until the first frame */
     struct arena solver_memory;
     struct array outputs[ARRAY_COUNT];
@@ -60,7 +59,8 @@ struct rerun *rerun_create(const struct world_settings *settings, enum isa isa, 
     if (rerun) {
         const struct frame_source source = {
             .start = start, .get_solver = get_solver, .publish = publish, .context = rerun};
-        rerun->setup = (struct solver_setup){.settings = *settings, .isa = isa};
+        rerun->setup =
+            (struct solver_setup){.settings = *settings, .isa = isa, .hash_seed = port_random_seed()};
         (void)sem_init(&rerun->published, 0, 0);
         rerun->pool = pool_create("replay", thread_count, ENGINE_STACK_BYTES);
         if (rerun->pool) rerun->runner = frame_runner_create(rerun->pool, &source);
@@ -124,18 +124,16 @@ static bool reserve_memory(struct rerun *rerun, const struct recording_frame *fr
         if (member->query_count > needed.queries) needed.queries = member->query_count;
         if (member->hit_capacity > needed.hits) needed.hits = member->hit_capacity;
     }
-    if (!fit_capacity(&rerun->capacity, &needed) && rerun->solver) return true;
+    if (!fit_capacity(&rerun->setup.capacity, &needed) && rerun->solver) return true;
 
     rerun->solver = NULL;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         if (!array_is_input(array) &&
-            !array_reserve(&rerun->outputs[array], array_bytes(&rerun->capacity, array), 1))
+            !array_reserve(&rerun->outputs[array], array_bytes(&rerun->setup.capacity, array), 1))
             return error_set(error, "out of memory");
-    rerun->setup =
-        solver_setup_of(&rerun->setup.settings, &rerun->capacity, rerun->setup.isa, port_random_seed());
     const struct solver_memory memory = solver_memory_needed(&rerun->setup);
     arena_release(&rerun->solver_memory);
-    if (!arena_reserve(&rerun->solver_memory, memory.total_bytes, memory.busy_bytes, error)) return false;
+    if (!arena_reserve(&rerun->solver_memory, memory.total_bytes, memory.dense_bytes, error)) return false;
     rerun->solver = solver_init(rerun->solver_memory.base, &rerun->setup);
     return true;
 }
@@ -144,13 +142,13 @@ static bool reserve_memory(struct rerun *rerun, const struct recording_frame *fr
  * reproduced. */
 static void prepare_input(struct rerun *rerun, const struct recording_frame *recorded) {
     const struct recorded_frame *head = &recorded->head;
-    struct frame frame = {.dt = head->dt, .counts = recorded_counts(head)};
+    struct frame frame = {.dt = head->dt,
+                          .counts = recorded_counts(head),
+                          .level = head->flags & FRAME_HAS_LEVEL ? rerun->level : NULL};
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         frame.arrays[array] = array_is_input(array) ? recorded->arrays[array] : rerun->outputs[array].items;
-    rerun->input = (struct frame_input){.frame = frame,
-                                        .level = head->flags & FRAME_HAS_LEVEL ? rerun->level : NULL,
-                                        .member_count = head->member_count,
-                                        .members = rerun->members};
+    rerun->input =
+        (struct frame_input){.frame = frame, .member_count = head->member_count, .members = rerun->members};
     for (uint32_t i = 0; i < head->member_count; i++) {
         const struct recorded_member *member = &recorded->members[i];
         frame.counts = (struct record_counts){

@@ -76,8 +76,8 @@ static bool create_group(const struct scene_file *file, uint32_t group_index, ui
         const double x = group->position.at[0] + agents->offsets[i].x;
         const double y = group->position.at[1] + agents->offsets[i].y;
         if (fabs(x) > MAX_COORDINATE_M / 2 || fabs(y) > MAX_COORDINATE_M / 2)
-            return refuse_part(error, file, &group->part,
-                               "the formation reaches over 1,000 km from the origin");
+            return scene_part_error(error, file, &group->part,
+                                    "the formation reaches over 1,000 km from the origin");
         agents->records[i] = (jostle_agent){.id = i + 1,
                                             .position = {x, y, 0},
                                             .radius = group->radius,
@@ -173,7 +173,7 @@ static void report_group(const struct scene_group *group, const struct scene_age
         past_waypoints_count += agents->next_points[i] + 1u == group->route.count;
         distance_sum += length_of(vector_to_point(group, agents, i, group->route.count - 1));
     }
-    struct part part = group->part;
+    struct scene_part part = group->part;
     make_printable(part.name, sizeof part.name);
     printf("  %-11s %s", part.name, format_count(count, "agent").text);
 

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "shm/base/mix.h"
-#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
 
 /* Without Git LFS, a checkout has a short text in place of each large file. */
 #define LFS_POINTER_START "version https://git-lfs"
@@ -58,7 +58,7 @@ static uint32_t value_at(png_const_bytep row, size_t index, bool is_16_bit) {
     return is_16_bit ? (uint32_t)row[2 * index] << 8 | row[2 * index + 1] : row[index];
 }
 
-static void convert_row(png_const_bytep row, size_t channels, struct heightmap *map, float *levels) {
+static void convert_row(png_const_bytep row, size_t channels, struct heightmap *map, float *samples) {
     const bool is_16_bit = map->bits == 16;
     const size_t step = channels == 3 ? 1 : 0;
     for (size_t x = 0; x < map->columns; x++) {
@@ -66,7 +66,7 @@ static void convert_row(png_const_bytep row, size_t channels, struct heightmap *
         const uint32_t green = value_at(row, x * channels + step, is_16_bit);
         const uint32_t blue = value_at(row, x * channels + 2 * step, is_16_bit);
         map->has_colour |= red != green || green != blue;
-        levels[x] = (float)((red + green + blue) / (3.0 * (is_16_bit ? UINT16_MAX : UINT8_MAX)));
+        samples[x] = (float)((red + green + blue) / (3.0 * (is_16_bit ? UINT16_MAX : UINT8_MAX)));
     }
 }
 
@@ -106,15 +106,15 @@ static bool read_pixels(struct png_reader *reader, struct error *error) {
     const size_t row_bytes = png_get_rowbytes(reader->png, reader->info) * (reader->palette ? 3 : 1);
     const size_t buffered_rows = passes > 1 ? map->rows : 1;
     reader->pixels = calloc(buffered_rows, row_bytes);
-    map->levels = calloc((size_t)map->columns * map->rows, sizeof *map->levels);
-    if (!reader->pixels || !map->levels) return error_set(error, "out of memory");
+    map->samples = calloc((size_t)map->columns * map->rows, sizeof *map->samples);
+    if (!reader->pixels || !map->samples) return error_set(error, "out of memory");
     for (int pass = 1; pass <= passes; pass++) {
         for (size_t y = 0; y < map->rows; y++) {
             png_bytep row = reader->pixels + y % buffered_rows * row_bytes;
             png_read_row(reader->png, row, NULL);
             if (pass < passes) continue;
             if (reader->palette && !look_up_colours(reader, row, y, error)) return false;
-            convert_row(row, channels, map, map->levels + (map->rows - 1 - y) * map->columns);
+            convert_row(row, channels, map, map->samples + (map->rows - 1 - y) * map->columns);
         }
     }
     return true;
@@ -153,7 +153,7 @@ bool heightmap_read_png(FILE *file, struct heightmap *map, struct error *error) 
     if (ok)
         *map = result;
     else
-        free(result.levels);
+        free(result.samples);
     return ok;
 }
 
@@ -320,7 +320,7 @@ static bool check_has_no_header(const struct raw_file *raw, struct error *error)
            error_set(error, "the file is a PNG; rename it to end in .png");
 }
 
-static bool use_stated_size(struct raw_file *raw, const struct numbers *pixels, struct error *error) {
+static bool use_stated_size(struct raw_file *raw, const struct scene_vector *pixels, struct error *error) {
     struct pixel_view *view = &raw->view;
     view->columns = (size_t)pixels->at[0];
     view->rows = (size_t)pixels->at[1];
@@ -415,18 +415,18 @@ static bool choose_layout(struct raw_file *raw, const struct raw_layout *stated,
 
 static bool convert_raw(const struct pixel_view *view, bool starts_south, struct heightmap *map,
                         struct error *error) {
-    float *levels = calloc(view->rows, view->columns * sizeof *levels);
-    if (!levels) return error_set(error, "out of memory");
+    float *samples = calloc(view->rows, view->columns * sizeof *samples);
+    if (!samples) return error_set(error, "out of memory");
     const double white = view->pixel_bytes == 2 ? UINT16_MAX : UINT8_MAX;
     for (size_t y = 0; y < view->rows; y++) {
-        float *row = levels + (starts_south ? y : view->rows - 1 - y) * view->columns;
+        float *row = samples + (starts_south ? y : view->rows - 1 - y) * view->columns;
         for (size_t x = 0; x < view->columns; x++)
             row[x] = (float)(pixel_at(view, y * view->columns + x) / white);
     }
     *map = (struct heightmap){.columns = (uint32_t)view->columns,
                               .rows = (uint32_t)view->rows,
                               .bits = 8 * (uint32_t)view->pixel_bytes,
-                              .levels = levels};
+                              .samples = samples};
     return true;
 }
 

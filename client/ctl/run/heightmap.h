@@ -11,7 +11,7 @@ struct heightmap {
     uint32_t bits;   /* of each value in the file */
     bool has_colour; /* Some pixel is not grey, and gave the mean of its red, green and blue. */
     /* From 0 for black to 1 for white, row by row from the south. The caller frees them. */
-    float *levels;
+    float *samples;
     struct error warning; /* empty, or why a raw file seems to have a different layout from the stated one */
 };
 
@@ -22,6 +22,3 @@ bool heightmap_read_png(FILE *file, struct heightmap *map, struct error *error);
  * `stated` determines some part of the layout, the error names the scene key that would. */
 bool heightmap_read_raw(FILE *file, const char *name, const struct raw_layout *stated, struct heightmap *map,
                         struct error *error);
-
-/* FORWARD-DEFINES */
-#define heightmap_read heightmap_read_png

@@ -15,7 +15,7 @@
 #include "client/ctl/cli/process.h"
 #include "client/ctl/run/rotation.h"
 #include "shm/base/text.h"
-#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
 
 /* docs/reference/scenes.md promises these ids. */
 enum { TERRAIN_ID = 1, FIRST_MESH_ID = 100 };
@@ -51,10 +51,10 @@ static bool find_file(const struct scene_file *file, const char *name, char path
 }
 
 /* Puts the place in the scene file and the path before the error's present text. Returns false. */
-static bool read_error(const struct scene_file *file, const struct part *part, const char *path,
+static bool read_error(const struct scene_file *file, const struct scene_part *part, const char *path,
                        struct error *error) {
     const struct error reason = *error;
-    return refuse_part(error, file, part, "cannot read %.200s: %s", path, reason.text);
+    return scene_part_error(error, file, part, "cannot read %.200s: %s", path, reason.text);
 }
 
 /* ---- The terrain */
@@ -78,7 +78,7 @@ static void place_terrain(const struct scene_terrain *terrain, struct scene_leve
     level->terrain = (jostle_heightfield){.position[2] = terrain->position.at[2],
                                           .columns = map->columns,
                                           .rows = map->rows,
-                                          .heights = map->levels,
+                                          .heights = map->samples,
                                           .id = TERRAIN_ID};
     level->terrain_bounds = empty_bounds;
     for (int axis = 0; axis < 2; axis++) {
@@ -89,8 +89,8 @@ static void place_terrain(const struct scene_terrain *terrain, struct scene_leve
     }
     const double black = terrain->heights.at[0], white = terrain->heights.at[1];
     for (size_t i = 0; i < (size_t)map->columns * map->rows; i++) {
-        map->levels[i] = (float)(black + (white - black) * map->levels[i]);
-        extend(&level->terrain_bounds, 2, level->terrain.position[2] + map->levels[i]);
+        map->samples[i] = (float)(black + (white - black) * map->samples[i]);
+        extend(&level->terrain_bounds, 2, level->terrain.position[2] + map->samples[i]);
     }
 }
 
@@ -105,7 +105,7 @@ static bool load_terrain(const struct scene_file *file, struct scene_level *leve
     level->geometry_flags = terrain->flip_diagonals ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0;
     if (level->terrain.spacing[0] >= MIN_FIELD_SPACING_M && level->terrain.spacing[1] >= MIN_FIELD_SPACING_M)
         return true;
-    return refuse_part(
+    return scene_part_error(
         error, file, &terrain->part,
         "the %u x %u pixels would be under 1 mm apart; size is the extent of the whole terrain",
         level->map.columns, level->map.rows);
@@ -208,10 +208,10 @@ static bool load_next_mesh(const struct scene_file *file, struct scene_level *le
     for (uint32_t i = 0; i < corner_count; i++) indices[i] = i;
     level->triangle_count += model.triangle_count;
     if (level->triangle_count > MAX_LEVEL_TRIANGLES)
-        return refuse_part(error, file, &mesh->part, "with this mesh the scene has over %d triangles",
-                           MAX_LEVEL_TRIANGLES);
+        return scene_part_error(error, file, &mesh->part, "with this mesh the scene has over %d triangles",
+                                MAX_LEVEL_TRIANGLES);
     return transform_model(mesh, &model, &level->mesh_bounds[index]) ||
-           refuse_part(
+           scene_part_error(
                error, file, &mesh->part,
                "a vertex is not a number, or is over 1,000 km from the origin; export the mesh with its "
                "origin near the geometry");
@@ -243,7 +243,7 @@ bool scene_level_load(const struct scene_file *file, struct scene_level *level, 
 }
 
 void scene_level_free(const struct scene_level *level) {
-    free(level->map.levels);
+    free(level->map.samples);
     for (uint32_t i = 0; i < level->mesh_count; i++) {
         free((void *)level->meshes[i].vertices);
         free((void *)level->meshes[i].indices);
@@ -282,7 +282,7 @@ void scene_level_describe(const struct scene_file *file, const struct scene_leve
             puts("The heightmap has colours, so heights are the mean of red, green and blue.");
     }
     for (uint32_t i = 0; i < level->mesh_count; i++) {
-        struct part part = file->meshes[i].part;
+        struct scene_part part = file->meshes[i].part;
         make_printable(part.name, sizeof part.name);
         printf("Mesh %s: %s", part.name, format_count(level->meshes[i].triangle_count, "triangle").text);
         print_bounds(&level->mesh_bounds[i]);

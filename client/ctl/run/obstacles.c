@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "client/ctl/run/rotation.h"
-#include "shm/validate/obstacle_check.h"
+#include "shm/validate/records.h"
 
 /* The ids of the terrain and the meshes are lower; see level.c. */
 enum { FIRST_OBSTACLE_ID = 1000 };
@@ -80,8 +80,9 @@ bool obstacles_check(const struct scene_file *file, uint32_t frame_count, struct
             const jostle_obstacle record = obstacle_record(file, i, 0, frames[k]);
             struct error reason; /* Its text starts with "obstacles[i].", which is left out. */
             if (!check_obstacle(&record, i, 1, JOSTLE_UP_Z, 1.0f / (float)file->frame_rate, &reason))
-                return refuse_part(error, file, &obstacle->part, "the obstacle moves too fast or too far: %s",
-                                   strchr(reason.text, '.') + 1);
+                return scene_part_error(error, file, &obstacle->part,
+                                        "the obstacle moves too fast or too far: %s",
+                                        strchr(reason.text, '.') + 1);
         }
     }
     return true;

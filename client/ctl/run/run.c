@@ -18,7 +18,7 @@ enum { PROGRESS_LOG_LINES = 4 };
 
 struct run {
     struct loaded_scene scene;
-    struct trial trial;
+    struct run_spec spec;
     char name[48];        /* of the scene file, for display */
     char *recording_path; /* or NULL */
     bool has_record_flag; /* The path came from --record, and not from the environment. */
@@ -31,11 +31,11 @@ static bool run_and_report(const char *socket, struct run *run, const char *reco
     if (recording_path && setenv(RECORD_VARIABLE, recording_path, 1) != 0)
         return error_set(error, "out of memory");
     struct progress progress =
-        progress_begin(stderr, run_label(&run->trial).text, run->trial.frame_count, PROGRESS_LOG_LINES);
-    struct outcome result;
-    if (!scene_run(socket, &run->scene, &run->trial, &progress, &result, error)) return false;
+        progress_begin(stderr, run_label(&run->spec).text, run->spec.frame_count, PROGRESS_LOG_LINES);
+    struct run_result result;
+    if (!scene_run(socket, &run->scene, &run->spec, &progress, &result, error)) return false;
     putchar('\n');
-    report_summary(&run->trial, &result);
+    report_summary(&run->spec, &result);
     putchar('\n');
     agents_report(run->scene.file, &run->scene.agents);
     return true;
@@ -88,7 +88,7 @@ static bool run_and_record(const char *socket, struct run *run, struct error *er
         return run_and_report(socket, run, path, error);
     const bool ok = exists && status.st_size > 0 ? run_and_replace_recording(socket, run, error)
                                                  : run_and_report(socket, run, path, error);
-    return ok && verify_recording(path, run->trial.frame_count, error);
+    return ok && verify_recording(path, run->spec.frame_count, error);
 }
 
 /* The environment variable is unset for now, so that the world of scene_find_ground is not recorded. */
@@ -106,7 +106,7 @@ static bool choose_recording_path(const struct arguments *arguments, struct run 
 
 /* ---- The command */
 
-static bool run_on_server(const struct server *server, void *context, struct error *error) {
+static bool run_on_server(const struct command_daemon *server, void *context, struct error *error) {
     struct run *run = context;
     const char *socket = server->socket.text;
     if (!scene_find_ground(socket, &run->scene, error)) return false;
@@ -119,21 +119,21 @@ static void complete_spec(struct run *run) {
     const struct scene_file *file = run->scene.file;
     (void)snprintf(run->name, sizeof run->name, "%s", basename(file->path));
     make_printable(run->name, sizeof run->name);
-    run->trial.name = run->name;
-    run->trial.agent_count = file->agent_count;
-    run->trial.frame_count = run->scene.frame_count;
-    if (!run->trial.substeps) run->trial.substeps = file->physics.substeps;
-    if (!run->trial.solver) run->trial.solver = file->physics.solver;
+    run->spec.name = run->name;
+    run->spec.agent_count = file->agent_count;
+    run->spec.frame_count = run->scene.frame_count;
+    if (!run->spec.substeps) run->spec.substeps = file->physics.substeps;
+    if (!run->spec.solver) run->spec.solver = file->physics.solver;
 }
 
 static bool load_and_run(const struct arguments *arguments, struct run *run, struct error *error) {
-    if (!scene_load(arguments_text(arguments, "--scene"), run->trial.frame_count, &run->scene, error))
+    if (!scene_load(arguments_text(arguments, "--scene"), run->spec.frame_count, &run->scene, error))
         return false;
     complete_spec(run);
     scene_level_describe(run->scene.file, &run->scene.level);
     if (arguments_text(arguments, "--check")) {
-        printf("%s can be read: %s, %s.\n", run->name, format_count(run->trial.agent_count, "agent").text,
-               format_count(run->trial.frame_count, "frame").text);
+        printf("%s can be read: %s, %s.\n", run->name, format_count(run->spec.agent_count, "agent").text,
+               format_count(run->spec.frame_count, "frame").text);
         return true;
     }
     if (!choose_recording_path(arguments, run, error)) return false;
@@ -144,9 +144,9 @@ static bool load_and_run(const struct arguments *arguments, struct run *run, str
 
 static enum exit_code run_scene_file(const struct arguments *arguments, struct error *error) {
     struct run run = {0};
-    if (!arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &run.trial.frame_count, error) ||
-        !read_substeps_flag(arguments, &run.trial.substeps, error) ||
-        !read_solver_flag(arguments, &run.trial.solver, error))
+    if (!arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &run.spec.frame_count, error) ||
+        !read_substeps_flag(arguments, &run.spec.substeps, error) ||
+        !read_solver_flag(arguments, &run.spec.solver, error))
         return CODE_USAGE;
     const bool ok = load_and_run(arguments, &run, error);
     scene_unload(&run.scene);

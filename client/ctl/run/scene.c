@@ -92,14 +92,14 @@ static void add_ray(const struct ray_caster *caster, double x, double y, double 
 }
 
 /* If the ray hit nothing, the error names `part` as the culprit. */
-static bool read_hit_height(const struct ray_caster *caster, uint32_t ray, const struct part *part,
+static bool read_hit_height(const struct ray_caster *caster, uint32_t ray, const struct scene_part *part,
                             double *height) {
     const jostle_answer *answer = &caster->output->answers[ray];
     const double *start = caster->frame->queries[ray].position;
     if (answer->hit_count == 0)
-        return refuse_part(caster->error, caster->scene->file, part,
-                           "there is no ground under [%.1f, %.1f]; move it onto the level%s", start[0],
-                           start[1], caster->scene->level.has_floor ? "" : ", or add floor: yes");
+        return scene_part_error(caster->error, caster->scene->file, part,
+                                "there is no ground under [%.1f, %.1f]; move it onto the level%s", start[0],
+                                start[1], caster->scene->level.has_floor ? "" : ", or add floor: yes");
     *height = caster->output->hits[answer->first_hit].point[2];
     return true;
 }
@@ -145,7 +145,7 @@ static bool ground_agents(struct ray_caster *caster, jostle_agent *agents, uint3
     if (!begin_rays(caster)) return false;
     add_obstacles_at_rest(caster);
     for (uint32_t i = 0; i < count; i++) {
-        const struct numbers *start = &groups[agents[i].profile].position;
+        const struct scene_vector *start = &groups[agents[i].profile].position;
         add_ray(caster, agents[i].position[0], agents[i].position[1],
                 start->count == 3 ? start->at[2] : caster->top);
     }
@@ -183,7 +183,7 @@ bool scene_find_ground(const char *socket, struct loaded_scene *scene, struct er
 /* An agent that is this far below the lowest geometry has fallen off the level. */
 #define FALL_LIMIT_M 20.0
 
-static bool fill_frame(const struct play *runner, jostle_frame *frame, struct error *error) {
+static bool fill_frame(const struct scene_runner *runner, jostle_frame *frame, struct error *error) {
     struct loaded_scene *scene = runner->context;
     const struct scene_file *file = scene->file;
     agents_steer(file, &scene->agents, runner->frames_done, scene->bottom - FALL_LIMIT_M, frame);
@@ -199,8 +199,8 @@ static bool fill_frame(const struct play *runner, jostle_frame *frame, struct er
     return true;
 }
 
-bool scene_run(const char *socket, struct loaded_scene *scene, const struct trial *trial,
-               struct progress *progress, struct outcome *result, struct error *error) {
+bool scene_run(const char *socket, struct loaded_scene *scene, const struct run_spec *spec,
+               struct progress *progress, struct run_result *result, struct error *error) {
     const struct scene_file *file = scene->file;
     const float gravity = file->physics.gravity; /* negative for the daemon's setting */
     const jostle_options options = {.size = sizeof options,
@@ -208,16 +208,16 @@ bool scene_run(const char *socket, struct loaded_scene *scene, const struct tria
                                     .max_agents = file->agent_count,
                                     .max_obstacles = file->obstacle_count,
                                     .max_blasts = file->blast_count,
-                                    .substeps = trial->substeps,
-                                    .solver = trial->solver,
+                                    .substeps = spec->substeps,
+                                    .solver = spec->solver,
                                     .gravity = gravity > 0 ? gravity : 0,
                                     .flags = (scene->level.has_floor ? 0u : JOSTLE_WORLD_NO_FLOOR) |
                                              (gravity == 0 ? JOSTLE_WORLD_NO_GRAVITY : 0u)};
-    struct play runner = {.trial = *trial,
-                          .agents = scene->agents.records,
-                          .dt = 1.0f / (float)file->frame_rate,
-                          .fill_frame = fill_frame,
-                          .context = scene};
+    struct scene_runner runner = {.spec = *spec,
+                                  .agents = scene->agents.records,
+                                  .dt = 1.0f / (float)file->frame_rate,
+                                  .fill_frame = fill_frame,
+                                  .context = scene};
     if (jostle_open(&options, &runner.world) != JOSTLE_OK) return error_from_library(error);
 
     jostle_obstacle static_obstacles[SCENE_MAX_OBSTACLES];

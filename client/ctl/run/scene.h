@@ -25,5 +25,5 @@ void scene_unload(const struct loaded_scene *scene);
 bool scene_find_ground(const char *socket, struct loaded_scene *scene, struct error *error);
 
 /* Runs the scene to its end. Call scene_find_ground first. The substeps and the solver come from the spec. */
-bool scene_run(const char *socket, struct loaded_scene *scene, const struct trial *trial,
-               struct progress *progress, struct outcome *result, struct error *error);
+bool scene_run(const char *socket, struct loaded_scene *scene, const struct run_spec *spec,
+               struct progress *progress, struct run_result *result, struct error *error);

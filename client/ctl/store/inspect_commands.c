@@ -23,7 +23,7 @@ static const char *condition_of(const struct store_row *entry) {
 
 static void print_entry(const struct store_row *entry) {
     const char *condition = condition_of(entry);
-    const struct words size = format_bytes(entry->file_bytes);
+    const struct formatted size = format_bytes(entry->file_bytes);
     const struct store_text name = printable_name(entry->name);
     char owner[12] = "-";
     if (entry->owner != UINT32_MAX) (void)snprintf(owner, sizeof owner, "%u", entry->owner);

@@ -131,8 +131,8 @@ struct store_text printable_name(const char *name) {
     return out;
 }
 
-struct words format_entities(uint64_t count) {
-    struct words out;
+struct formatted format_entities(uint64_t count) {
+    struct formatted out;
     (void)snprintf(out.text, sizeof out.text, "%.32s %s", format_number(count).text,
                    count == 1 ? "entity" : "entities");
     return out;

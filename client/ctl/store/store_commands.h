@@ -79,4 +79,4 @@ struct store_text summarise_store(const struct store_row *row);
 struct store_text describe_disconnection(uint32_t handle_count);
 
 /* "1 entity", "2,048 entities" */
-struct words format_entities(uint64_t count);
+struct formatted format_entities(uint64_t count);

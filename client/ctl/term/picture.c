@@ -212,7 +212,7 @@ static void draw_level(const struct canvas *canvas, const jostle_geometry *level
 
 /* ---- The raster */
 
-bool raster_draw(struct raster *raster, int width, int height, const struct moment *content) {
+bool raster_draw(struct raster *raster, int width, int height, const struct picture_content *content) {
     *raster = (struct raster){width, height, calloc((size_t)width * (size_t)height, sizeof *raster->pixels)};
     if (!raster->pixels) return false;
     const struct canvas canvas = canvas_fit(*raster, &content->view);
@@ -353,7 +353,7 @@ static void write_text_line(FILE *out, int row, int columns, const char *attribu
                   columns - extent.columns, "");
 }
 
-static bool write_screen(FILE *out, struct screen_style style, const struct moment *content) {
+static bool write_screen(FILE *out, struct screen_style style, const struct picture_content *content) {
     const struct screen_size size = screen_measure();
     write_text_line(out, 1, size.columns, "1", content->title);
     write_text_line(out, size.rows, size.columns, "0", content->status);
@@ -371,7 +371,7 @@ static bool write_screen(FILE *out, struct screen_style style, const struct mome
     return true;
 }
 
-bool picture_show(const struct screen *screen, const struct moment *content) {
+bool picture_show(const struct screen *screen, const struct picture_content *content) {
     /* The text is built in memory and written at once, so that the terminal seldom shows half a picture. */
     char *text = NULL;
     size_t length = 0;
@@ -384,7 +384,7 @@ bool picture_show(const struct screen *screen, const struct moment *content) {
     return shown;
 }
 
-bool picture_print(FILE *out, struct screen_size size, const struct moment *content) {
+bool picture_print(FILE *out, struct screen_size size, const struct picture_content *content) {
     struct raster raster;
     if (!raster_draw(&raster, size.columns, 2 * (size.rows - TEXT_ROWS), content)) return false;
     struct cell_writer writer = {.out = out, .depth = COLOURS_NONE};

@@ -25,7 +25,7 @@ static inline double view_north(const struct view *view, const double position[3
 }
 
 /* Everything that one picture shows. The pointers are borrowed. */
-struct moment {
+struct picture_content {
     const char *title, *status; /* the top and bottom lines; untrusted text in them must be escaped */
     struct view view;
     const jostle_agent *agents;   /* for radius, mass and team */
@@ -37,10 +37,10 @@ struct moment {
 };
 
 /* Redraws the whole screen at its current size. Returns false if memory runs out or the write fails. */
-bool picture_show(const struct screen *screen, const struct moment *content);
+bool picture_show(const struct screen *screen, const struct picture_content *content);
 
 /* Prints the picture as plain lines, without escape sequences. Returns false if memory runs out. */
-bool picture_print(FILE *out, struct screen_size size, const struct moment *content);
+bool picture_print(FILE *out, struct screen_size size, const struct picture_content *content);
 
 /* ---- The rasteriser, which the unit tests call directly */
 
@@ -58,6 +58,6 @@ struct shade {
 };
 
 /* Returns false if memory runs out. After a success the caller frees `pixels`. */
-bool raster_draw(struct raster *raster, int width, int height, const struct moment *content);
+bool raster_draw(struct raster *raster, int width, int height, const struct picture_content *content);
 
 struct shade raster_shade(const struct raster *raster, int x, int y);

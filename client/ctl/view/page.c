@@ -8,9 +8,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "client/ctl/bench/trial.h"
+#include "client/ctl/bench/runner.h"
+#include "client/ctl/cli/format.h"
 #include "client/ctl/cli/progress.h"
-#include "client/ctl/cli/words.h"
 #include "client/ctl/view/pack.h"
 #include "shm/base/text.h"
 #include "shm/base/version.h"
@@ -92,8 +92,8 @@ bool frame_range_select(struct frame_range *range, struct recording *recording, 
     if (info->frame_count == 0) return true;
     if (end <= first)
         return error_set(error, "%s has no frame in that range; its ticks run from %s to %s", path,
-                         words_grouped(recording_head(recording, 0)->tick).text,
-                         words_grouped(recording_head(recording, info->frame_count - 1)->tick).text);
+                         format_number(recording_head(recording, 0)->tick).text,
+                         format_number(recording_head(recording, info->frame_count - 1)->tick).text);
     range->count = end - first;
     range->first_tick = frame_header(range, 0)->tick;
     range->last_tick = frame_header(range, range->count - 1)->tick;
@@ -132,7 +132,7 @@ static bool write_timeline(struct page_writer *page, struct error *error) {
     if (section_html_bytes(section) > page->free_bytes / 2)
         return error_set(error,
                          "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
-                         words_counted(range->count, "frame").text, words_bytes(page->limit_bytes).text);
+                         format_count(range->count, "frame").text, format_bytes(page->limit_bytes).text);
     write_section(page, section);
     return true;
 }
@@ -203,7 +203,7 @@ static bool write_snapshot(struct page_writer *page, size_t index, uint64_t rese
         page->omits_frames = true;
         return !is_first ||
                error_set(error, "one frame takes %s, and does not fit in a page of %s; raise --max-size",
-                         words_bytes(size_bytes).text, words_bytes(page->limit_bytes).text);
+                         format_bytes(size_bytes).text, format_bytes(page->limit_bytes).text);
     }
     struct index_entry entry = {.frame = index, .level = NO_SECTION};
     page->free_bytes -= INDEX_ENTRY_BYTES;
@@ -342,9 +342,9 @@ static struct page_text summarise(const struct frame_range *range, const struct 
         max_agents = MAX(max_agents, count);
     }
     struct page_text summary = {""};
-    append(&summary, "%s · %s%s · %s, %s", words_counted(range->count, "frame").text, varies ? "up to " : "",
-           words_counted(max_agents, "agent").text, trial_solver_name(settings->solver),
-           words_substeps(settings->substeps).text);
+    append(&summary, "%s · %s%s · %s, %s", format_count(range->count, "frame").text, varies ? "up to " : "",
+           format_count(max_agents, "agent").text, solver_display_name(settings->solver),
+           format_substeps(settings->substeps).text);
     if (settings->units_per_metre != 1.0f)
         append(&summary, " · %g units per metre", (double)settings->units_per_metre);
     return summary;
@@ -355,10 +355,10 @@ static void warn_of_missing_frames(struct page_text *warnings, const struct page
         append(warnings,
                "Thinned: %s of %s are shown, to keep the page small. For more, narrow --from and --to, or "
                "raise --max-size.\n",
-               words_grouped(page->entry_count).text, words_counted(page->range->count, "frame").text);
+               format_number(page->entry_count).text, format_count(page->range->count, "frame").text);
     if (page->info->world.max_rate)
         append(warnings, "Sampled: at most %s a second were recorded.\n",
-               words_counted(page->info->world.max_rate, "frame").text);
+               format_count(page->info->world.max_rate, "frame").text);
 
     struct recording_gap first = {0};
     uint64_t gap_count = 0, tick_count = 0;
@@ -370,8 +370,8 @@ static void warn_of_missing_frames(struct page_text *warnings, const struct page
     }
     if (gap_count > 0)
         append(warnings, "Gaps: the recording lacks %s, in %s. %s begins at tick %s: %s.\n",
-               words_counted(tick_count, "tick").text, words_counted(gap_count, "gap").text,
-               gap_count > 1 ? "The first" : "It", words_grouped(first.first_tick).text,
+               format_count(tick_count, "tick").text, format_count(gap_count, "gap").text,
+               gap_count > 1 ? "The first" : "It", format_number(first.first_tick).text,
                gap_cause_text(first.cause));
 }
 
@@ -392,10 +392,10 @@ static void warn_of_recording(struct page_text *warnings, const struct page_writ
                "still being written. It is shown up to its last complete frame.\n");
     if (page->damaged_ticks.count > 0)
         append(warnings, "Damaged: %s could not be read.\n",
-               words_counted(page->damaged_ticks.count, "frame").text);
+               format_count(page->damaged_ticks.count, "frame").text);
     if (refused_count > 0)
         append(warnings, "Refused: the daemon refused %s; such a frame has no agents.\n",
-               words_counted(refused_count, "frame").text);
+               format_count(refused_count, "frame").text);
 }
 
 static void warn_of_level(struct page_text *warnings, const struct page_writer *page) {
@@ -407,10 +407,10 @@ static void warn_of_level(struct page_text *warnings, const struct page_writer *
     append(warnings, "Level simplified:");
     if (worst->skipped_samples)
         append(warnings, " terrain keeps 1 sample in %u along each axis;", worst->skipped_samples + 1);
-    if (worst->grid_mm) append(warnings, " meshes are snapped to %s mm;", words_grouped(worst->grid_mm).text);
+    if (worst->grid_mm) append(warnings, " meshes are snapped to %s mm;", format_number(worst->grid_mm).text);
     if (worst->dropped_shapes)
         append(warnings, " the page omits the %s;",
-               words_counted(worst->dropped_shapes, "smallest shape").text);
+               format_count(worst->dropped_shapes, "smallest shape").text);
     append(warnings, " agents are not affected.\n");
 }
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "client/ctl/cli/atomic_file.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/term/screen.h"
 #include "client/ctl/view/page.h"
@@ -115,7 +115,7 @@ static bool make_page(const struct view_options *options, struct recording *reco
     (void)fputs(report.warnings.text, stderr);
     if (!is_piped)
         printf("Wrote %s: %s in %s. Open it in a browser.\n", escape_for_terminal(options->output).text,
-               words_counted(report.snapshot_count, "frame").text, words_bytes(report.page_bytes).text);
+               format_count(report.snapshot_count, "frame").text, format_bytes(report.page_bytes).text);
     return true;
 }
 

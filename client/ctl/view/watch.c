@@ -11,13 +11,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/cli/timing.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/monitor/describe.h"
 #include "client/ctl/recording/reader.h"
 #include "client/ctl/view/camera.h"
-#include "client/lib/connect.h"
+#include "client/lib/daemon/connect.h"
 #include "client/lib/daemon/remote_recorder.h"
 #include "client/lib/error.h"
 
@@ -146,11 +146,11 @@ static void update_title(struct watcher *watcher) {
     if (!is_connected(watcher))
         (void)snprintf(state, sizeof state, "the daemon went away; waiting for it to restart");
     else if (frame && stalled_s(watcher))
-        (void)snprintf(state, sizeof state, "no frame for %s", words_duration(stalled_s(watcher)).text);
+        (void)snprintf(state, sizeof state, "no frame for %s", format_duration(stalled_s(watcher)).text);
     else if (frame && frame->head.flags & FRAME_REFUSED)
         (void)snprintf(state, sizeof state, "the frame was refused");
     else if (frame)
-        (void)snprintf(state, sizeof state, "%s", words_counted(frame->head.agent_count, "agent").text);
+        (void)snprintf(state, sizeof state, "%s", format_count(frame->head.agent_count, "agent").text);
     (void)snprintf(watcher->title, sizeof watcher->title, " World %s: %s", name.text, state);
 }
 
@@ -161,26 +161,28 @@ static double visible_width_m(const struct view *view, struct screen_size size) 
 }
 
 /* The result points into the watcher. */
-static struct moment prepare_picture(struct watcher *watcher, struct screen_size size, const char *key_help) {
+static struct picture_content prepare_picture(struct watcher *watcher, struct screen_size size,
+                                              const char *key_help) {
     const struct recording_frame *frame = latest_frame(watcher);
     update_title(watcher);
     if (!frame)
-        return (struct moment){.title = watcher->title, .status = key_help, .view.extent = {1.0, 1.0}};
+        return (struct picture_content){
+            .title = watcher->title, .status = key_help, .view.extent = {1.0, 1.0}};
 
     camera_follow(&watcher->camera, frame->agents, frame->results, frame->head.agent_count,
                   &watcher->stream.world.settings);
     (void)snprintf(watcher->status, sizeof watcher->status, " tick %s  %.2f ms  %.0f m wide%s",
-                   words_grouped(frame->head.tick).text, (double)frame->head.solve_ns / NS_PER_MS,
+                   format_number(frame->head.tick).text, (double)frame->head.solve_ns / NS_PER_MS,
                    visible_width_m(&watcher->camera.view, size), key_help);
-    return (struct moment){.title = watcher->title,
-                           .status = watcher->status,
-                           .view = watcher->camera.view,
-                           .agents = frame->agents,
-                           .results = frame->results,
-                           .count = frame->head.agent_count,
-                           .level = recording_stream_level(&watcher->stream),
-                           .obstacles = frame->obstacles,
-                           .obstacle_count = frame->head.obstacle_count};
+    return (struct picture_content){.title = watcher->title,
+                                    .status = watcher->status,
+                                    .view = watcher->camera.view,
+                                    .agents = frame->agents,
+                                    .results = frame->results,
+                                    .count = frame->head.agent_count,
+                                    .level = recording_stream_level(&watcher->stream),
+                                    .obstacles = frame->obstacles,
+                                    .obstacle_count = frame->head.obstacle_count};
 }
 
 /* ---- Full-screen mode */
@@ -214,7 +216,7 @@ static enum watch_event draw_until_done(struct screen *screen, struct watcher *w
                                          is_connected(watcher)};
         if (!needs_redraw && is_same_state(now, drawn)) continue;
         drawn = now;
-        const struct moment content = prepare_picture(watcher, now.size, key_help);
+        const struct picture_content content = prepare_picture(watcher, now.size, key_help);
         if (picture_show(screen, &content)) continue;
         error_set(error, "cannot draw on the terminal");
         return WATCH_FAILED;
@@ -248,7 +250,7 @@ static enum watch_event print_pictures(struct watcher *watcher, uint32_t count, 
     for (uint64_t done = 0; count == 0 || done < count; done++) {
         const enum watch_event event = await_frame(watcher, error);
         if (event != WATCH_NEW_FRAME) return event;
-        const struct moment content = prepare_picture(watcher, size, "");
+        const struct picture_content content = prepare_picture(watcher, size, "");
         if (!picture_print(stdout, size, &content)) {
             error_set(error, "out of memory");
             return WATCH_FAILED;

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "client/lib/error.h"
 #include "client/lib/sized_struct.h"
-#include "client/lib/status.h"
 #include "shm/protocol/component_type.h"
 
 /* ---- Opening and closing */

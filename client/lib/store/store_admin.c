@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "client/lib/error.h"
-#include "client/lib/status.h"
 #include "client/lib/store/store.h"
 #include "shm/base/array.h"
 #include "shm/base/text.h"

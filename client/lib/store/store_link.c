@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/lib/connect.h"
+#include "client/lib/daemon/connect.h"
 #include "client/lib/error.h"
 #include "shm/base/clock.h"
 #include "shm/base/entropy.h"
@@ -139,7 +139,7 @@ static jostle_status receive_reply(struct store_link *link, const struct message
 
 /* Carrying on without the claims file would silently stop the handle's claims from surviving a restart. */
 static jostle_status fail_out_of_descriptors(struct store_link *link) {
-    say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
+    shut_down_and_wait(link->socket, CLOSE_TIMEOUT_NS);
     disconnect(link);
     return client_fail(JOSTLE_E_SYSTEM, "cannot receive a descriptor from the daemon: too many open files; "
                                         "close some, or raise RLIMIT_NOFILE");
@@ -220,12 +220,12 @@ static jostle_status exchange(struct store_link *link, const struct store_call *
 static jostle_status send_hello(struct store_link *link, const struct store_call *call,
                                 uint64_t deadline_ns) {
     jostle_status status =
-        link->socket >= 0 ? JOSTLE_OK : dial_patiently(&link->path, deadline_ns, &link->socket);
+        link->socket >= 0 ? JOSTLE_OK : connect_before(&link->path, deadline_ns, &link->socket);
     if (status == JOSTLE_OK) status = exchange(link, call);
     if (status == JOSTLE_OK) return status;
     /* Waits for the daemon to clean up, so that the next open finds this connection's capacity free, and any
      * store that it created deleted. */
-    if (link->socket >= 0 && !link->is_silent) say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
+    if (link->socket >= 0 && !link->is_silent) shut_down_and_wait(link->socket, CLOSE_TIMEOUT_NS);
     disconnect(link);
     return status;
 }
@@ -305,7 +305,7 @@ jostle_status store_link_open(struct store_link *link, const struct store_call *
     link->info.components = link->components;
     link->info.problem = link->error;
     /* If no daemon is listening now, this fails at once. Only one that then goes away is waited for. */
-    jostle_status status = dial_patiently(&link->path, monotonic_ns() + TIMEOUT_NS, &link->socket);
+    jostle_status status = connect_before(&link->path, monotonic_ns() + TIMEOUT_NS, &link->socket);
     if (status != JOSTLE_OK) return status;
     status = connect_with_retries(link, call, &timeout);
     if (status != JOSTLE_OK) release(link);
@@ -319,7 +319,7 @@ jostle_status store_link_open(struct store_link *link, const struct store_call *
  * store's last handle, saved the store. */
 void store_link_close(struct store_link *link) {
     if (link->socket >= 0 && getpid() == link->opener_pid && !link->is_silent)
-        say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
+        shut_down_and_wait(link->socket, CLOSE_TIMEOUT_NS);
     release(link);
 }
 
@@ -434,7 +434,7 @@ jostle_status store_link_resolve_end(struct store_link *link) {
     const jostle_status status = store_link_end(link, link->end_row_count);
     if (status == JOSTLE_OK || link->is_end_in_doubt) return status;
     fail_with_prefix(JOSTLE_E_RESTARTED, "the end that was in doubt has committed nothing; begin again");
-    if (link->socket >= 0) say_goodbye(link->socket, CLOSE_TIMEOUT_NS);
+    if (link->socket >= 0) shut_down_and_wait(link->socket, CLOSE_TIMEOUT_NS);
     close_rows(link, JOSTLE_E_RESTARTED);
     disconnect(link);
     return JOSTLE_E_RESTARTED;
@@ -447,7 +447,7 @@ jostle_status store_link_keep_claim(struct store_link *link) {
         (link->socket >= 0 && poll(&watch, 1, 0) <= 0))
         return JOSTLE_OK;
     disconnect(link);
-    const int socket = dial(&link->path);
+    const int socket = connect_once(&link->path);
     if (socket < 0) return JOSTLE_OK;
     link->socket = socket;
     const jostle_status status = reconnect(link, &(struct timeout){.is_second_half = true});

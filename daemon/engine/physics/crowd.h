@@ -252,10 +252,20 @@ struct character_arrays {
     struct contact_cache *caches;
 };
 
+/* The queries of one member of the world, which owns a range of the frame's agents. */
+struct query_request {
+    uint32_t query_count, hit_capacity;
+    const jostle_query *queries;
+    jostle_answer *answers;
+    jostle_hit *hits;
+    uint32_t first_agent,
+        agent_count; /* a hit's index is relative to this range, and UINT32_MAX outside it */
+};
+
 struct query_state {
-    struct solver_inquiry request; /* set by solver_begin or solver_inquire */
-    struct queries *work;          /* private to PASS_QUERIES */
-    bool has_targets;              /* an earlier request of this frame has built the targets */
+    struct query_request request; /* set by solver_begin or solver_add_queries */
+    struct queries *work;         /* private to PASS_QUERIES */
+    bool has_targets;             /* an earlier request of this frame has built the targets */
 };
 
 struct event_state {
@@ -276,7 +286,7 @@ struct task_flags {
 
 struct crowd {
     /* Constant after solver_begin, as are the profiles. */
-    struct solver_frame frame;
+    struct frame frame;
     struct step_params params;
     struct solver_setup setup;
     const struct kernels *kernels;
@@ -356,7 +366,7 @@ static inline const uint32_t *cell_starts(const struct crowd *crowd, const struc
 
 /* Each tier may end in a partial batch. */
 static inline uint32_t max_batches(const struct solver_setup *setup) {
-    return setup->max_agents / TASK_SLOTS + min_u32(setup->max_agents, MAX_TIERS);
+    return setup->capacity.agents / TASK_SLOTS + min_u32(setup->capacity.agents, MAX_TIERS);
 }
 
 static inline const struct profile_params *profile_of(const struct crowd *crowd, uint32_t slot) {
@@ -368,7 +378,7 @@ static inline uint32_t chunk_first(const struct crowd *crowd, uint32_t chunk) {
 }
 
 static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
-    return min_u32(chunk_first(crowd, chunk + 1), crowd->frame.agent_count);
+    return min_u32(chunk_first(crowd, chunk + 1), crowd->frame.counts.agents);
 }
 
 static inline float agent_mass(const struct crowd *crowd, uint32_t slot) {

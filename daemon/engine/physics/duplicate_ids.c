@@ -12,7 +12,7 @@ void ids_plan(struct crowd *crowd) {
     partition->band_count = 1;
     partition->band_shift = KEY_BITS;
     while (partition->band_count < MAX_ID_BANDS &&
-           partition->band_count * BAND_IDS < crowd->frame.agent_count) {
+           partition->band_count * BAND_IDS < crowd->frame.counts.agents) {
         partition->band_count *= 2;
         partition->band_shift--;
     }
@@ -54,7 +54,7 @@ void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
         const uint64_t id = crowd->input.ids[i];
         PREFETCH_TO_WRITE(&crowd->input.partition.entries[i]); /* the partition scatters into these */
         entries[count] =
-            (struct sort_entry){id, (uint32_t)(mix64(id ^ crowd->setup.secret) >> (64 - KEY_BITS)), i};
+            (struct sort_entry){id, (uint32_t)(mix64(id ^ crowd->setup.hash_seed) >> (64 - KEY_BITS)), i};
         count += crowd->input.footprints.reach[i] != REACH_DISABLED;
     }
     partition_chunk(&crowd->input.partition, chunk, entries, count);

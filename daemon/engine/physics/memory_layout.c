@@ -67,7 +67,7 @@ static void alias_early_arrays(struct crowd *crowd, struct bump_allocator *rest)
     input->footprints.x = (void *)slots->radius_mass;
     input->footprints.y = (void *)slots->spine_traits;
     /* layout_grid allocates from this address again, beginning with the larger broad.hot_pairs. */
-    input->id_table = bump_alloc(rest, crowd->frame.agent_count, sizeof(uint32_t[CELLS_PER_ID]));
+    input->id_table = bump_alloc(rest, crowd->frame.counts.agents, sizeof(uint32_t[CELLS_PER_ID]));
 }
 
 /* These follow the first arrays, and are only as long as the grid needs, since a gap in a huge page costs
@@ -103,24 +103,24 @@ static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator 
 static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *memory) {
     const struct solver_setup *setup = &crowd->setup;
     struct bump_allocator allocator = {NULL, 0};
-    const size_t max = (size_t)max_slots(setup->max_agents) + 1;
-    allocate_first_arrays(crowd, &allocator, setup->max_agents);
-    allocate_grid_arrays(crowd, &allocator, max, grid_max_buckets(setup->max_agents));
+    const size_t max = (size_t)max_slots(setup->capacity.agents) + 1;
+    allocate_first_arrays(crowd, &allocator, setup->capacity.agents);
+    allocate_grid_arrays(crowd, &allocator, max, grid_max_buckets(setup->capacity.agents));
     allocate_optional_arrays(crowd, &allocator, max);
     allocator.base = memory;
-    crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->room.obstacles), 1);
+    crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
     crowd->queries.work = bump_alloc(&allocator, queries_bytes(setup), 1);
-    const size_t busy_bytes = allocator.used_bytes;
+    const size_t dense_bytes = allocator.used_bytes;
 
-    const size_t slots = (size_t)setup->max_agents + (size_t)MAX_TIERS * GROUP_SLOTS;
+    const size_t slots = (size_t)setup->capacity.agents + (size_t)MAX_TIERS * GROUP_SLOTS;
     const size_t spill_words = slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) +
-                               (size_t)setup->max_agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
+                               (size_t)setup->capacity.agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
     crowd->events.work = bump_alloc(&allocator, events_bytes(setup), 1);
     BUMP_ARRAY(&allocator, crowd->broad.spill_pairs, spill_words);
     crowd->avbd.spill_states =
         bump_alloc(&allocator, crowd->has.avbd ? spill_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
-    return (struct solver_memory){busy_bytes, allocator.used_bytes};
+    return (struct solver_memory){dense_bytes, allocator.used_bytes};
 }
 
 struct solver_memory layout_size(const struct solver_setup *setup) {
@@ -131,7 +131,7 @@ struct solver_memory layout_size(const struct solver_setup *setup) {
 void layout_world(struct crowd *crowd, char *memory) { (void)allocate_fixed_arrays(crowd, memory); }
 
 void layout_frame(struct crowd *crowd, char *memory) {
-    const uint32_t agent_count = crowd->frame.agent_count;
+    const uint32_t agent_count = crowd->frame.counts.agents;
     struct bump_allocator allocator = {memory, 0};
     allocate_first_arrays(crowd, &allocator, agent_count);
     alias_early_arrays(crowd, &allocator);

@@ -6,7 +6,7 @@
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/impulse/impulses.h"
 #include "daemon/engine/physics/kernels_simd.h"
-#include "shm/validate/rejection.h"
+#include "shm/validate/records.h"
 
 /* ---- Initial motion ----
  *
@@ -150,7 +150,7 @@ INLINE void validate_run(const struct validate_context *context, uint32_t first,
     struct staged_agent *staged = &crowd->input.staged[first];
     uint32_t placed[RUN_AGENTS] = {0};
     for (uint32_t i = 0; i < count; i++) placed[i] = stage_agent(context, first + i, &staged[i]);
-    if (crowd->frame.push_count + crowd->frame.blast_count > 0) impulses_apply(crowd, staged, count);
+    if (crowd->frame.counts.pushes + crowd->frame.counts.blasts > 0) impulses_apply(crowd, staged, count);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
         /* Copying is all waiting, unless what it needs next has been asked for meanwhile. */
@@ -273,7 +273,7 @@ INLINE void find_positions(const struct crowd *crowd, uint32_t slot, const uint3
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         off_floor[lane] =
             (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
-    FOR_EACH_BIT(lane, mask_bits(0U - words_load(off_floor))) {
+    FOR_EACH_BIT (lane, mask_bits(0U - words_load(off_floor))) {
         z[lane] =
             snap_to_floor(crowd, &crowd->input.staged[indices[lane]].agent, floors[lane], risings[lane]);
     }
@@ -391,7 +391,7 @@ void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {
     const uint32_t known = min_u32(in_tier, TASK_SLOTS + PREFETCH_SLOTS);
     uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];
     for (uint32_t i = 0; i < TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS; i++)
-        indices[i] = i < known ? crowd->slots.entries[first + i].index : crowd->frame.agent_count;
+        indices[i] = i < known ? crowd->slots.entries[first + i].index : crowd->frame.counts.agents;
     memset((void *)&crowd->broad.extra_reaches[first], 0, count * sizeof *crowd->broad.extra_reaches);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {

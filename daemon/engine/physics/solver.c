@@ -13,7 +13,7 @@
 #include "daemon/engine/physics/memory_layout.h"
 #include "daemon/engine/physics/query/queries.h"
 #include "daemon/engine/physics/simd/isa.h"
-#include "shm/validate/rejection.h"
+#include "shm/validate/records.h"
 
 /* In their usual order. describe_passes gives the details. */
 enum pass {
@@ -33,14 +33,14 @@ enum pass {
                       */
     PASS_WRITE,
     PASS_EVENTS,
-    PASS_QUERIES_ADDED, /* no tasks; solver_inquire resumes the frame here */
+    PASS_QUERIES_ADDED, /* no tasks; solver_add_queries resumes the frame here */
     PASS_QUERIES,
     PASS_ENDED,
     PASS_COUNT
 };
 
 struct pass_info {
-    enum solver_phase phase;
+    enum frame_phase phase;
     uint32_t (*plan)(struct crowd *crowd); /* returns the task count; NULL if there are never any tasks */
     task_function *run;
     enum pass (*next)(struct crowd *crowd); /* runs once the pass is complete; NULL for the usual order */
@@ -59,7 +59,7 @@ static uint32_t per_chunk(struct crowd *crowd) { return crowd->input.partition.c
 static uint32_t per_batch(struct crowd *crowd) { return crowd->batch_count; }
 
 static uint32_t per_band(struct crowd *crowd) {
-    return crowd->frame.agent_count > 0 ? crowd->input.partition.band_count : 0;
+    return crowd->frame.counts.agents > 0 ? crowd->input.partition.band_count : 0;
 }
 
 static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
@@ -69,7 +69,7 @@ static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + c
 static uint32_t plan_write(struct crowd *crowd) {
     uint32_t accepted = 0;
     for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) accepted += crowd->broad.grid.tiers[i].count;
-    const bool has_unchanged = accepted < crowd->frame.agent_count || atomic_load(&crowd->flags.has_ghosts);
+    const bool has_unchanged = accepted < crowd->frame.counts.agents || atomic_load(&crowd->flags.has_ghosts);
     return crowd->batch_count + (has_unchanged ? per_chunk(crowd) : 0);
 }
 
@@ -189,7 +189,7 @@ static void describe_passes(struct pass_info passes[PASS_COUNT], const struct ke
 
 struct solver_memory solver_memory_needed(const struct solver_setup *setup) {
     const struct solver_memory arrays = layout_size(setup);
-    return (struct solver_memory){sizeof(struct solver) + arrays.busy_bytes,
+    return (struct solver_memory){sizeof(struct solver) + arrays.dense_bytes,
                                   sizeof(struct solver) + arrays.total_bytes};
 }
 
@@ -205,11 +205,11 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 }
 
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings, struct error *error) {
-    crowd->profile_count = crowd->frame.profile_count > 0 ? crowd->frame.profile_count : 1;
+    crowd->profile_count = crowd->frame.counts.profiles > 0 ? crowd->frame.counts.profiles : 1;
     crowd->has.events = crowd->has.ledges = false;
     uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
-        const jostle_profile profile = crowd->frame.profile_count > 0
+        const jostle_profile profile = crowd->frame.counts.profiles > 0
                                            ? crowd->frame.profiles[i]
                                            : jostle_default_profile(settings->units_per_metre);
         pin_copies();
@@ -224,16 +224,26 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
     return true;
 }
 
+static struct query_request request_of(const struct frame *frame, uint32_t first_agent) {
+    return (struct query_request){.query_count = frame->counts.queries,
+                                  .hit_capacity = frame->counts.hits,
+                                  .queries = frame->queries,
+                                  .answers = frame->answers,
+                                  .hits = frame->hits,
+                                  .first_agent = first_agent,
+                                  .agent_count = frame->counts.agents};
+}
+
 static void reset_crowd(struct solver *solver) {
     struct crowd *crowd = &solver->crowd;
     layout_frame(crowd, (char *)(solver + 1));
     const struct staged_agent inert = {
         .agent = {.radius = crowd->params.metre, .mass = 1.0f, .flags = JOSTLE_AGENT_KINEMATIC}};
-    for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->input.staged[crowd->frame.agent_count + i] = inert;
+    for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->input.staged[crowd->frame.counts.agents + i] = inert;
     crowd->substep = crowd->avbd.iteration = crowd->broad.regather_count = crowd->batch_count =
         crowd->events.count = 0;
     crowd->events.truncated = crowd->failed = false;
-    crowd->has.geometry = crowd->frame.level || crowd->frame.obstacle_count > 0;
+    crowd->has.geometry = crowd->frame.level || crowd->frame.counts.obstacles > 0;
     crowd->geometry = (struct static_geometry){.level = NULL};
     atomic_init(&crowd->flags.has_repeated_ids, false);
     atomic_init(&crowd->flags.has_ghosts, false);
@@ -241,39 +251,16 @@ static void reset_crowd(struct solver *solver) {
     atomic_init(&crowd->flags.unfinished, false);
     ids_plan(crowd);
 
-    const struct solver_frame *frame = &crowd->frame;
     crowd->queries.has_targets = false;
-    crowd->queries.request = (struct solver_inquiry){.query_count = frame->query_count,
-                                                     .hit_room = crowd->setup.room.hits,
-                                                     .queries = frame->queries,
-                                                     .answers = frame->answers,
-                                                     .hits = frame->hits,
-                                                     .agent_count = frame->agent_count};
+    crowd->queries.request = request_of(&crowd->frame, 0);
+    crowd->queries.request.hit_capacity = crowd->setup.capacity.hits;
 }
 
-static bool check_counts(const struct solver_frame *frame, const struct solver_setup *setup,
-                         struct error *error) {
-    const struct {
-        const char *name, *limit_name;
-        uint32_t count, limit;
-    } counts[] = {
-        {"agent_count", "max_agents", frame->agent_count, setup->max_agents},
-        {"profile_count", "max_profiles", frame->profile_count, MAX_PROFILES},
-        {"obstacle_count", "max_obstacles", frame->obstacle_count, setup->room.obstacles},
-        {"the count of pushes", "max_pushes", frame->push_count, setup->room.pushes},
-        {"the count of blasts", "max_blasts", frame->blast_count, setup->room.blasts},
-        {"query_count", "max_queries", frame->query_count, setup->room.queries},
-    };
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        if (counts[i].count > counts[i].limit)
-            return error_set(error, "%s is %u; %s is %u", counts[i].name, counts[i].count,
-                             counts[i].limit_name, counts[i].limit);
-    return true;
-}
-
-bool solver_begin(struct solver *solver, const struct solver_frame *frame, struct error *error) {
+bool solver_begin(struct solver *solver, const struct frame *frame, struct error *error) {
     solver->pass = PASS_ENDED;
-    if (!check_counts(frame, &solver->crowd.setup, error) || !check_dt(frame->dt, error)) return false;
+    if (!check_record_counts(&frame->counts, &solver->crowd.setup.capacity, error) ||
+        !check_dt(frame->dt, error))
+        return false;
 
     const float_mode mode = float_mode_enter();
     solver->crowd.frame = *frame;
@@ -288,8 +275,8 @@ bool solver_begin(struct solver *solver, const struct solver_frame *frame, struc
     return accepted;
 }
 
-void solver_inquire(struct solver *solver, const struct solver_inquiry *request) {
-    solver->crowd.queries.request = *request;
+void solver_add_queries(struct solver *solver, const struct frame *member, uint32_t first_agent) {
+    solver->crowd.queries.request = request_of(member, first_agent);
     solver->pass = PASS_QUERIES_ADDED;
 }
 
@@ -319,16 +306,16 @@ void solver_run_task(struct solver *solver, uint32_t task) {
 }
 
 bool solver_pass_is_short(const struct solver *solver) {
-    const struct solver_frame *frame = &solver->crowd.frame;
-    return !solver->crowd.has.geometry && frame->push_count + frame->blast_count == 0 &&
+    const struct frame *frame = &solver->crowd.frame;
+    return !solver->crowd.has.geometry && frame->counts.pushes + frame->counts.blasts == 0 &&
            solver->pass != PASS_QUERIES;
 }
 
-enum solver_phase solver_phase(const struct solver *solver) { return solver->passes[solver->pass].phase; }
+enum frame_phase solver_phase(const struct solver *solver) { return solver->passes[solver->pass].phase; }
 
 struct solver_report solver_report(const struct solver *solver) {
     const struct crowd *crowd = &solver->crowd;
-    if (crowd->failed) return (struct solver_report){.refusal = &crowd->error};
+    if (crowd->failed) return (struct solver_report){.error = &crowd->error};
     struct solver_report report = {.event_count = crowd->events.count,
                                    .events_truncated = crowd->events.truncated,
                                    .regather_count = crowd->broad.regather_count};

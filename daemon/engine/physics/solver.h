@@ -26,7 +26,7 @@ struct solver_memory solver_memory_needed(const struct solver_setup *setup);
 struct solver *solver_init(void *memory, const struct solver_setup *setup);
 
 /* Refuses a bad dt, count or profile. May also be called to abandon a frame between two passes. */
-bool solver_begin(struct solver *solver, const struct solver_frame *frame, struct error *error);
+bool solver_begin(struct solver *solver, const struct frame *frame, struct error *error);
 
 /* Call once every task of the pass before has returned. Gives the next pass's task count; 0 ends the frame.
  */
@@ -34,21 +34,20 @@ uint32_t solver_next_pass(struct solver *solver);
 
 void solver_run_task(struct solver *solver, uint32_t task);
 
-/* Adds passes, to a frame that has ended with results, that answer more queries. */
-void solver_inquire(struct solver *solver, const struct solver_inquiry *request);
+/* Adds passes that answer one member's queries, to a frame that has ended with results. The member's agents
+ * start at first_agent in that frame, and its counts must be within the setup's capacity. */
+void solver_add_queries(struct solver *solver, const struct frame *member, uint32_t first_agent);
 
 /* Whether the present pass's cost is bounded by the count of agents alone. Tasks of the others do their work
  * in slices, of some milliseconds at worst, and their pass is offered again until all is done. */
 bool solver_pass_is_short(const struct solver *solver);
 
-enum solver_phase { PHASE_REGISTER, PHASE_GATHER, PHASE_SUBSTEP, PHASE_WRITEBACK, PHASE_QUERY, PHASE_COUNT };
-
 /* What the present pass's time counts toward. */
-enum solver_phase solver_phase(const struct solver *solver);
+enum frame_phase solver_phase(const struct solver *solver);
 
 struct solver_report {
     /* Not NULL: the frame ended early, with no results, over this bad obstacle, push or blast. */
-    const struct error *refusal;
+    const struct error *error;
     uint32_t event_count;
     bool events_truncated;
     uint64_t hash;

@@ -129,7 +129,7 @@ INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t e
                           words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST);
     const bool prefetches = !streams && slot + LANE_COUNT + PREFETCH_SLOTS <= end_slot;
     uint64_t hash = 0;
-    FOR_EACH_BIT(lane, mask_bits(written)) {
+    FOR_EACH_BIT (lane, mask_bits(written)) {
         if (prefetches) PREFETCH_TO_WRITE(&results[members[lane + PREFETCH_SLOTS].index]);
         hash += write_result(results, members[lane], feet, &block, lane, streams);
     }
@@ -138,7 +138,7 @@ INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t e
 
 void LANES_NAME(write_batch)(struct crowd *crowd, uint32_t task) {
     struct batch *batch = &crowd->batches[task];
-    const bool streams = should_stream(crowd->frame.results, crowd->frame.agent_count);
+    const bool streams = should_stream(crowd->frame.results, crowd->frame.counts.agents);
     struct ground grounds[TASK_SLOTS / LANE_COUNT];
     if (crowd->has.geometry) find_grounds(crowd, batch, grounds);
     uint64_t hash = 0;

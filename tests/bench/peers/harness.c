@@ -18,7 +18,7 @@ struct run {
     jostle_agent *agents;
     jostle_handoff *handoffs;
     struct peer *peer;
-    struct laps steps;
+    struct duration_window steps;
 };
 
 static bool read_scene(const char *text, enum scene_kind *scene) {
@@ -33,7 +33,7 @@ static bool read_scene(const char *text, enum scene_kind *scene) {
 static bool read_count(const char *text, uint32_t *count) {
     char *end;
     const unsigned long value = strtoul(text, &end, 10);
-    if (*end != '\0' || value < 1 || value > MAX_WORLD_AGENTS) return false;
+    if (*end != '\0' || value < 1 || value > MAX_AGENTS) return false;
     *count = (uint32_t)value;
     return true;
 }
@@ -49,13 +49,13 @@ static void steer(struct run *run, uint32_t index) {
     peer_set_velocity(run->peer, index, velocity[0] + share * dx, velocity[1] + share * dy);
 }
 
-static void play_frame(struct run *run) {
+static void runner_step(struct run *run) {
     scene_steer(run->scene, run->agents, run->handoffs, run->agent_count);
     for (uint32_t i = 0; i < run->agent_count; i++) steer(run, i);
 
     const uint64_t start_ns = monotonic_ns();
     peer_step(run->peer, SCENE_DT_S);
-    laps_add(&run->steps, monotonic_ns() - start_ns);
+    duration_window_add(&run->steps, monotonic_ns() - start_ns);
 
     for (uint32_t i = 0; i < run->agent_count; i++) peer_read(run->peer, i, &run->agents[i]);
 }
@@ -64,7 +64,7 @@ static bool report(const struct run *run, uint32_t frames_done) {
     struct peer_message message = {.frames_done = frames_done};
     if (frames_done == run->frame_count) {
         peer_describe(run->peer, message.description, sizeof message.description);
-        if (!figures_measure(&run->steps, run->agents, run->agent_count, &message.figures)) return false;
+        if (!measure_run(&run->steps, run->agents, run->agent_count, &message.stats)) return false;
     }
     return fwrite(&message, sizeof message, 1, stdout) == 1 && fflush(stdout) == 0;
 }
@@ -82,7 +82,7 @@ static bool play(struct run *run) {
 
     bool reported = true;
     for (uint32_t frame = 1; reported && frame <= run->frame_count && await_turn(); frame++) {
-        play_frame(run);
+        runner_step(run);
         reported = report(run, frame);
     }
     peer_destroy(run->peer);

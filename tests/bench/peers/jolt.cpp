@@ -119,7 +119,7 @@ void steer(const Scene &scene, Walker &walker, uint32_t frame) {
     walker.before_frame = character.GetPosition();
 }
 
-walk_frame play_frame(Scene &scene, uint32_t frame) {
+walk_frame runner_step(Scene &scene, uint32_t frame) {
     for (Walker &walker : scene.walkers) steer(scene, walker, frame);
     CharacterVirtual::ExtendedUpdateSettings settings;
     settings.mWalkStairsStepUp = Vec3(0, scene.walk.step_height, 0);
@@ -150,7 +150,7 @@ bool play(Scene &scene) {
     bool replied = reply(&description, sizeof description);
     char go = 0;
     for (uint32_t frame = 0; replied && receive(&go, 1); frame++) {
-        const walk_frame result = play_frame(scene, frame);
+        const walk_frame result = runner_step(scene, frame);
         replied = reply(&result, sizeof result);
     }
     return replied;

@@ -7,7 +7,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "client/ctl/bench/figures.h"
+#include "client/ctl/bench/stats.h"
 
 enum { PEER_DESCRIPTION_BYTES = 96 };
 
@@ -15,5 +15,5 @@ struct peer_message {
     uint32_t frames_done;
     /* These are filled in only after the last frame. */
     char description[PEER_DESCRIPTION_BYTES];
-    struct figures figures;
+    struct run_stats stats;
 };

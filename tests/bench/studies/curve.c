@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
 
 enum { WIDTH = 640, HEIGHT = 400, LEFT = 76, RIGHT = 600, TOP = 44, BOTTOM = 350, LEGEND_PITCH = 18 };
 #define TICK_AT_60_HZ_MS (1000.0 / 60.0)
@@ -57,7 +57,7 @@ static void write_grid(FILE *out, struct axes axes) {
     for (int power = axes.agents.min_power; power <= axes.agents.max_power; power++) {
         const double agents = pow(10, power), x = x_of(axes, agents);
         (void)fprintf(out, "<path d=\"M%.1f %dV%d\" stroke=\"#ddd\"/>\n", x, TOP, BOTTOM);
-        write_text(out, x, BOTTOM + 18, "middle", words_grouped((uint64_t)llround(agents)).text);
+        write_text(out, x, BOTTOM + 18, "middle", format_number((uint64_t)llround(agents)).text);
     }
     write_text(out, (LEFT + RIGHT) / 2.0, BOTTOM + 38, "middle", "agents");
     for (int power = axes.ms.min_power; power <= axes.ms.max_power; power++) {
@@ -124,10 +124,10 @@ size_t curve_collect(const struct comparison *comparisons, size_t comparison_cou
             (struct series){.name = side ? peer_entries[side - 1].title : "jostle", .style = side};
         for (const struct comparison *comparison = comparisons; comparison < comparisons + comparison_count;
              comparison++) {
-            if (comparison->trial.scene != SCENE_SWARM || (side && !comparison->peer_ran[side - 1])) continue;
-            const struct figures *figures =
-                side ? &comparison->peers[side - 1].figures : &comparison->jostle.figures;
-            insert(&series[count], comparison->trial.agent_count, figures->median_ms);
+            if (comparison->spec.scene != SCENE_SWARM || (side && !comparison->peer_ran[side - 1])) continue;
+            const struct run_stats *stats =
+                side ? &comparison->peers[side - 1].stats : &comparison->jostle.stats;
+            insert(&series[count], comparison->spec.agent_count, stats->median_ms);
         }
         count += series[count].count > 0;
     }
@@ -152,14 +152,14 @@ bool curve_report(const struct plan *plan, const struct comparison *comparisons,
     const size_t count = curve_collect(comparisons, comparison_count, series);
     printf("\nMedian ms of swarm, by agents\n  %-11s", "");
     for (size_t i = 0; i < series[0].count; i++)
-        printf("%11s", words_grouped(series[0].points[i].agent_count).text);
+        printf("%11s", format_number(series[0].points[i].agent_count).text);
     putchar('\n');
     for (size_t i = 0; i < count; i++) print_row(&series[i], &series[0]);
     if (!plan->plot_path) return true;
 
     char title[96];
     (void)snprintf(title, sizeof title, "Time of a frame of swarm, on %s",
-                   words_counted(comparisons[0].worker_count, "core").text);
+                   format_count(comparisons[0].worker_count, "core").text);
     FILE *file = fopen(plan->plot_path, "we");
     if (file) plot_write(file, title, series, count);
     if (!file || (ferror(file) | fclose(file)) != 0)

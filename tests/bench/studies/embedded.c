@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/process.h"
 #include "tests/bench/environment.h"
 #include "tests/bench/samples.h"
 
@@ -55,13 +55,13 @@ static bool play_one(struct side *side, uint32_t agent_count, double *ms, struct
     return true;
 }
 
-static bool take_turns(struct side *sides, const struct trial *trial, struct measurements *measured,
+static bool take_turns(struct side *sides, const struct run_spec *spec, struct measurements *measured,
                        struct error *error) {
-    for (uint32_t done = 0; done < trial->frame_count; done += TURN_FRAMES) {
-        const uint32_t left = trial->frame_count - done, count = left < TURN_FRAMES ? left : TURN_FRAMES;
+    for (uint32_t done = 0; done < spec->frame_count; done += TURN_FRAMES) {
+        const uint32_t left = spec->frame_count - done, count = left < TURN_FRAMES ? left : TURN_FRAMES;
         for (struct side *side = sides; side < sides + SIDE_COUNT; side++)
             for (uint32_t i = 0; i < count; i++)
-                if (!play_one(side, trial->agent_count, &side->turn_ms[i], error)) return false;
+                if (!play_one(side, spec->agent_count, &side->turn_ms[i], error)) return false;
         if (sides[DAEMON].hash != sides[EMBEDDED].hash)
             return error_set(error, "libjostle-embedded and the daemon differ by frame %u", done + count);
         for (uint32_t i = 0; i < count; i++) {
@@ -74,20 +74,20 @@ static bool take_turns(struct side *sides, const struct trial *trial, struct mea
     return true;
 }
 
-static bool run_round(const struct library *embedded, const struct trial *trial,
+static bool run_round(const struct library *embedded, const struct run_spec *spec,
                       struct measurements *measured, struct error *error) {
     struct private_daemon daemon = {0};
     if (!start_built_daemon(&daemon, error)) return false;
     const jostle_options options = {.size = sizeof options,
                                     .socket = daemon.socket.text,
-                                    .max_agents = trial->agent_count,
-                                    .substeps = trial->substeps,
-                                    .solver = trial->solver};
+                                    .max_agents = spec->agent_count,
+                                    .substeps = spec->substeps,
+                                    .solver = spec->solver};
     struct side sides[SIDE_COUNT] = {[DAEMON].library = &library_linked, [EMBEDDED].library = embedded};
     const bool played =
         succeeds(&sides[EMBEDDED], embedded->set_threads(daemon.summary.worker_count), error) &&
         open_side(&sides[DAEMON], &options, error) && open_side(&sides[EMBEDDED], &options, error) &&
-        take_turns(sides, trial, measured, error);
+        take_turns(sides, spec, measured, error);
     for (struct side *side = sides; side < sides + SIDE_COUNT; side++) {
         side->library->close(side->world);
         free(side->agents);
@@ -97,18 +97,18 @@ static bool run_round(const struct library *embedded, const struct trial *trial,
 
 static bool measure_size(const struct plan *plan, const struct library *embedded,
                          struct embedded_result *result, struct error *error) {
-    const struct trial trial = plan_trial(plan, SCENE_SWARM, result->agent_count);
+    const struct run_spec spec = plan_trial(plan, SCENE_SWARM, result->agent_count);
     struct measurements measured = {0};
     bool played = true;
     for (uint32_t round = 0; round < plan->round_count && played; round++)
-        played = run_round(embedded, &trial, &measured, error);
+        played = run_round(embedded, &spec, &measured, error);
     const struct summary in_daemon = samples_summarise(&measured.ms[DAEMON]),
                          in_game = samples_summarise(&measured.ms[EMBEDDED]);
     *result = (struct embedded_result){result->agent_count, in_daemon.median, in_game.median,
                                        samples_summarise(&measured.ratios).median};
     if (played)
-        printf("  %-28s%10.2f%8.2f%12.2f%8.2f%8.3f\n", trial_label(&trial).text, in_daemon.median,
-               in_daemon.p99, in_game.median, in_game.p99, result->ratio);
+        printf("  %-28s%10.2f%8.2f%12.2f%8.2f%8.3f\n", run_label(&spec).text, in_daemon.median, in_daemon.p99,
+               in_game.median, in_game.p99, result->ratio);
     return played;
 }
 

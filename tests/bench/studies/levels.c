@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
 #include "tests/bench/generated_level.h"
 #include "tests/bench/samples.h"
 #include "tests/support/random.h"
@@ -36,7 +36,7 @@ static bool make_generated_mesh(struct source *source, uint32_t triangle_count, 
                                 struct error *error) {
     struct model model;
     if (!generate_level(triangle_count, &model, error)) return false;
-    (void)snprintf(cost->name, sizeof cost->name, "%s triangles", words_grouped(model.triangle_count).text);
+    (void)snprintf(cost->name, sizeof cost->name, "%s triangles", format_number(model.triangle_count).text);
     return use_model(source, &model, cost, error);
 }
 
@@ -69,7 +69,7 @@ static bool make_heightfield(struct source *source, uint32_t side, struct level_
         .size = sizeof source->geometry, .heightfield_count = 1, .heightfields = &source->heightfield};
     source->feet[0] = source->feet[2] = 1;
     source->feet[1] = heights[side + 1];
-    (void)snprintf(cost->name, sizeof cost->name, "a heightfield of %s squared", words_grouped(side).text);
+    (void)snprintf(cost->name, sizeof cost->name, "a heightfield of %s squared", format_number(side).text);
     return true;
 }
 
@@ -89,7 +89,7 @@ static bool make_sources(uint32_t size, struct source *sources, struct level_cos
 static bool drop_walker(jostle_world *world, const jostle_level *level, const double feet[3],
                         struct error *error) {
     jostle_frame *frame;
-    if (jostle_begin_frame(world, &frame) != JOSTLE_OK) return refuse_as_library(error);
+    if (jostle_begin_frame(world, &frame) != JOSTLE_OK) return error_from_library(error);
     frame->level = level;
     frame->agent_count = 1;
     frame->agents[0] = (jostle_agent){.id = 1,
@@ -100,7 +100,7 @@ static bool drop_walker(jostle_world *world, const jostle_level *level, const do
                                       .mass = 80};
     frame->handoffs[0] = (jostle_handoff){0};
     const jostle_output *output;
-    if (!solve_begun_frame(world, &output, error)) return false;
+    if (!submit_and_wait(world, &output, error)) return false;
     return (output->results[0].flags & JOSTLE_RESULT_GROUNDED) ||
            error_set(error, "a walker found no ground in a level that was just built");
 }
@@ -112,7 +112,7 @@ static bool build_in_world(const struct private_daemon *daemon, jostle_world *wo
     if (!drop_walker(world, NULL, (const double[3]){0}, error)) return false;
     const uint64_t before_bytes = private_daemon_resident_bytes(daemon), start_ns = monotonic_ns();
     jostle_level *level;
-    if (jostle_create_level(world, &source->geometry, &level) != JOSTLE_OK) return refuse_as_library(error);
+    if (jostle_create_level(world, &source->geometry, &level) != JOSTLE_OK) return error_from_library(error);
     if (!drop_walker(world, level, source->feet, error)) return false;
     samples_add(seconds, (double)(monotonic_ns() - start_ns) / NS_PER_S);
 
@@ -130,7 +130,7 @@ static bool build(const struct source *source, struct level_cost *cost, struct s
     const jostle_options options = {
         .size = sizeof options, .socket = daemon.socket.text, .max_agents = 1, .up_axis = JOSTLE_UP_Y};
     jostle_world *world = NULL;
-    const bool built = (jostle_open(&options, &world) == JOSTLE_OK || refuse_as_library(error)) &&
+    const bool built = (jostle_open(&options, &world) == JOSTLE_OK || error_from_library(error)) &&
                        build_in_world(&daemon, world, source, cost, seconds, error);
     jostle_close(world);
     return private_daemon_stop(&daemon, error) && built;
@@ -141,8 +141,8 @@ static void print_costs(const struct level_cost *costs) {
     printf("  %-34s%10s%12s%12s%18s\n", "", "median s", "geometry", "size_bytes", "resident growth");
     for (const struct level_cost *cost = costs; cost < costs + LEVEL_KIND_COUNT; cost++)
         printf("  %-34s%10.4f%12s%12s%18s\n", cost->name, cost->seconds,
-               words_bytes(cost->geometry_bytes).text, words_bytes(cost->size_bytes).text,
-               words_bytes(cost->resident_bytes).text);
+               format_bytes(cost->geometry_bytes).text, format_bytes(cost->size_bytes).text,
+               format_bytes(cost->resident_bytes).text);
     (void)fflush(stdout);
 }
 
@@ -205,7 +205,7 @@ static struct judgement judge_memory(const struct level_cost *costs) {
     for (const struct level_cost *cost = costs; cost < costs + LEVEL_KIND_COUNT; cost++)
         if (used_share(cost) > used_share(worst)) worst = cost;
     return make_judgement(verdict_of(used_share(worst) <= 1), "at worst %s of the %s allowed, for %s",
-                          words_bytes(used_bytes(worst)).text, words_bytes(allowed_bytes(worst)).text,
+                          format_bytes(used_bytes(worst)).text, format_bytes(allowed_bytes(worst)).text,
                           worst->name);
 }
 

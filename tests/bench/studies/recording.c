@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/program.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/recording/reader.h"
 #include "shm/recording/name.h"
 #include "tests/bench/samples.h"
@@ -35,18 +35,18 @@ struct measurements {
 struct session {
     struct private_daemon daemon;
     char path[128];
-    struct play sides[SIDE_COUNT];
+    struct scene_runner sides[SIDE_COUNT];
     uint32_t first_timed, frame_count;
     pid_t watcher;
 };
 
 static bool play_until(struct session *session, enum side side, uint32_t end, struct measurements *measured,
                        struct error *error) {
-    struct play *play = &session->sides[side];
+    struct scene_runner *play = &session->sides[side];
     const uint64_t start_ns = monotonic_ns(), start_cpu_ns = private_daemon_cpu_ns(&session->daemon);
     for (uint64_t due_ns = start_ns + TICK_NS; play->frames_done < end; due_ns += TICK_NS) {
-        if (!play_frame(play, error)) return false;
-        if (measured) samples_add(&measured->ms[side], laps_latest_ms(&play->frames));
+        if (!runner_step(play, error)) return false;
+        if (measured) samples_add(&measured->ms[side], duration_window_latest_ms(&play->frames));
         if (measured && measured->mode != BACK_TO_BACK) timing_sleep_until(due_ns);
     }
     if (!measured) return true;
@@ -94,7 +94,7 @@ static bool play_until_drawn(struct session *session, struct error *error) {
     const uint64_t end_ns = monotonic_ns() + WATCHER_TIMEOUT_NS;
     for (struct stat file; stat(session->path, &file) < 0 || file.st_size == 0;) {
         if (monotonic_ns() > end_ns) return error_set(error, "jostlectl watch drew nothing");
-        if (!play_frame(&session->sides[RECORDED], error)) return false;
+        if (!runner_step(&session->sides[RECORDED], error)) return false;
         timing_sleep_until(monotonic_ns() + TICK_NS);
     }
     return true;
@@ -102,15 +102,15 @@ static bool play_until_drawn(struct session *session, struct error *error) {
 
 static bool await_watcher(const struct session *session, struct error *error) {
     const int status = program_wait(session->watcher);
-    return status == 0 || program_refuse_ending("jostlectl watch", status, error);
+    return status == 0 || program_exit_error("jostlectl watch", status, error);
 }
 
-static bool play_both(struct session *session, const struct trial *trial, struct measurements *measured,
+static bool play_both(struct session *session, const struct run_spec *spec, struct measurements *measured,
                       struct error *error) {
     (void)unsetenv(RECORD_VARIABLE);
-    if (!play_open(&session->sides[PLAIN], session->daemon.socket.text, trial, error)) return false;
+    if (!runner_open(&session->sides[PLAIN], session->daemon.socket.text, spec, error)) return false;
     if (measured->mode != WATCHED) (void)setenv(RECORD_VARIABLE, session->path, 1);
-    bool played = play_open(&session->sides[RECORDED], session->daemon.socket.text, trial, error);
+    bool played = runner_open(&session->sides[RECORDED], session->daemon.socket.text, spec, error);
     (void)unsetenv(RECORD_VARIABLE);
     if (played) {
         played =
@@ -119,9 +119,9 @@ static bool play_both(struct session *session, const struct trial *trial, struct
             (session->sides[PLAIN].output->hash == session->sides[RECORDED].output->hash ||
              error_set(error, "recording changed the world's hash")) &&
             (measured->mode != WATCHED || play_until_drawn(session, error));
-        play_close(&session->sides[RECORDED]);
+        runner_close(&session->sides[RECORDED]);
     }
-    play_close(&session->sides[PLAIN]);
+    runner_close(&session->sides[PLAIN]);
     return played;
 }
 
@@ -133,18 +133,18 @@ static bool count_recorded_frames(const struct session *session, struct measurem
     const struct recording_info *info = recording_info(recording);
     measured->kept_count += info->frame_count - recording_find(recording, session->first_timed + 1);
     measured->file_bytes += info->file_bytes;
-    measured->file_agent_count += info->frame_count * session->sides[RECORDED].trial.agent_count;
+    measured->file_agent_count += info->frame_count * session->sides[RECORDED].spec.agent_count;
     recording_close(recording);
     return true;
 }
 
-static bool run_round(const struct trial *trial, struct measurements *measured, struct error *error) {
+static bool run_round(const struct run_spec *spec, struct measurements *measured, struct error *error) {
     struct session session = {
-        .first_timed = trial->frame_count > SCENE_TIMED_FRAMES ? trial->frame_count - SCENE_TIMED_FRAMES : 0,
-        .frame_count = trial->frame_count};
+        .first_timed = spec->frame_count > SCENE_TIMED_FRAMES ? spec->frame_count - SCENE_TIMED_FRAMES : 0,
+        .frame_count = spec->frame_count};
     if (!start_built_daemon(&session.daemon, error)) return false;
     (void)snprintf(session.path, sizeof session.path, "%s/study.jrec", session.daemon.folder.path);
-    const bool played = play_both(&session, trial, measured, error) &&
+    const bool played = play_both(&session, spec, measured, error) &&
                         (measured->mode == WATCHED ? await_watcher(&session, error)
                                                    : count_recorded_frames(&session, measured, error));
     measured->played_count += session.frame_count - session.first_timed;
@@ -167,8 +167,8 @@ static void print_measurements(const struct measurements *measured,
                summaries[side].median, summaries[side].p99, (double)measured->spent_ns[side] * ms_each,
                (double)measured->cpu_ns[side] * ms_each);
         if (side == RECORDED && measured->mode != WATCHED)
-            printf("  kept %s of %s, %.1f bytes an agent", words_grouped(measured->kept_count).text,
-                   words_grouped(measured->played_count).text,
+            printf("  kept %s of %s, %.1f bytes an agent", format_number(measured->kept_count).text,
+                   format_number(measured->played_count).text,
                    (double)measured->file_bytes / (double)measured->file_agent_count);
         putchar('\n');
     }
@@ -191,13 +191,13 @@ static double ratio_of_sums(const struct samples ms[SIDE_COUNT]) {
     return sums[RECORDED] / sums[PLAIN];
 }
 
-static bool measure_cost(const struct plan *plan, const struct trial *trial, enum mode mode,
+static bool measure_cost(const struct plan *plan, const struct run_spec *spec, enum mode mode,
                          struct recording_cost *cost, struct error *error) {
     struct measurements measured = {.mode = mode};
     bool played = true;
     (void)fflush(stdout);
     for (uint32_t round = 0; round < plan->round_count && played; round++)
-        played = run_round(trial, &measured, error);
+        played = run_round(spec, &measured, error);
     const double ratio = (mode == WATCHED ? ratio_of_sums : median_ratio)(measured.ms);
     const struct summary summaries[SIDE_COUNT] = {samples_summarise(&measured.ms[PLAIN]),
                                                   samples_summarise(&measured.ms[RECORDED])};
@@ -207,30 +207,30 @@ static bool measure_cost(const struct plan *plan, const struct trial *trial, enu
     return played;
 }
 
-static void print_heading(const char *doing, const struct trial *trial) {
-    printf("\n%s %s\n", doing, trial_label(trial).text);
+static void print_heading(const char *doing, const struct run_spec *spec) {
+    printf("\n%s %s\n", doing, run_label(spec).text);
     printf("  %-24s%8s%8s%8s%12s\n", "ms a frame", "median", "p99", "loop", "daemon CPU");
 }
 
 static bool measure_watching(const struct plan *plan, struct error *error) {
-    const struct trial trial = plan_trial(plan, SCENE_SWARM, plan_largest_size(plan));
+    const struct run_spec spec = plan_trial(plan, SCENE_SWARM, plan_largest_size(plan));
     struct recording_cost cost;
-    print_heading("Watching", &trial);
-    if (!measure_cost(plan, &trial, WATCHED, &cost, error)) return false;
+    print_heading("Watching", &spec);
+    if (!measure_cost(plan, &spec, WATCHED, &cost, error)) return false;
     printf("  watching adds %+.1f%% to the mean frame\n", percent_added(&cost));
     return true;
 }
 
 bool recording_study_run(const struct plan *plan, struct recording_study *study, struct error *error) {
     const uint32_t largest = plan_largest_size(plan);
-    const struct trial trial = plan_trial(plan, SCENE_SWARM, largest < SMALL_CROWD ? largest : SMALL_CROWD);
+    const struct run_spec spec = plan_trial(plan, SCENE_SWARM, largest < SMALL_CROWD ? largest : SMALL_CROWD);
     *study =
         (struct recording_study){.ran = true,
                                  .is_standard = largest >= SMALL_CROWD && plan->frame_count >= SCENE_FRAMES &&
                                                 plan->substeps == 0 && plan->solver == 0};
-    print_heading("Recording", &trial);
-    return measure_cost(plan, &trial, PACED, &study->paced, error) &&
-           measure_cost(plan, &trial, BACK_TO_BACK, &study->back_to_back, error) &&
+    print_heading("Recording", &spec);
+    return measure_cost(plan, &spec, PACED, &study->paced, error) &&
+           measure_cost(plan, &spec, BACK_TO_BACK, &study->back_to_back, error) &&
            measure_watching(plan, error);
 }
 
@@ -244,6 +244,6 @@ struct judgement recording_target_judge(const struct recording_study *study) {
     return make_judgement(verdict_of(percent_added(paced) < 10 && paced->kept_count == paced->played_count),
                           "%+.1f%%, %.2f against %.2f ms, %s lost; back to back %+.1f%%",
                           percent_added(paced), paced->recorded_ms, paced->plain_ms,
-                          words_grouped(paced->played_count - paced->kept_count).text,
+                          format_number(paced->played_count - paced->kept_count).text,
                           percent_added(&study->back_to_back));
 }

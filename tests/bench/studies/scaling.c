@@ -8,12 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/bench/report.h"
-#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/bench/runner.h"
+#include "client/ctl/bench/stats.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/cli/timing.h"
-#include "client/ctl/cli/words.h"
 #include "daemon/engine/physics/solver.h"
-#include "daemon/engine/port/arena.h"
+#include "daemon/engine/port/port.h"
 #include "daemon/engine/port/thread.h"
 #include "jostle/records.h"
 #include "shm/base/error.h"
@@ -27,7 +28,7 @@ enum { MAX_INTERLEAVED_RUNS = 1 + HARD_SCENE_COUNT };
 
 struct runner {
     struct private_daemon daemon;
-    struct play play;
+    struct scene_runner play;
     struct samples ms;
 };
 
@@ -43,17 +44,17 @@ static bool start_on_one_core(struct private_daemon *daemon, struct error *error
 static bool start_runner(struct timed_run *run, struct runner *runner, struct error *error) {
     if (!(run->has_one_worker ? start_on_one_core : start_built_daemon)(&runner->daemon, error)) return false;
     run->worker_count = runner->daemon.summary.worker_count;
-    if (play_open(&runner->play, runner->daemon.socket.text, &run->trial, error)) return true;
+    if (runner_open(&runner->play, runner->daemon.socket.text, &run->spec, error)) return true;
     (void)private_daemon_stop(&runner->daemon, error);
     return false;
 }
 
 static bool take_turn(struct runner *runner, struct error *error) {
-    struct play *play = &runner->play;
-    for (int i = 0; i < TURN_FRAMES && play->frames_done < play->trial.frame_count; i++) {
-        if (!play_frame(play, error)) return false;
-        if (play->frames_done + SCENE_TIMED_FRAMES > play->trial.frame_count)
-            samples_add(&runner->ms, laps_latest_ms(&play->frames));
+    struct scene_runner *play = &runner->play;
+    for (int i = 0; i < TURN_FRAMES && play->frames_done < play->spec.frame_count; i++) {
+        if (!runner_step(play, error)) return false;
+        if (play->frames_done + SCENE_TIMED_FRAMES > play->spec.frame_count)
+            samples_add(&runner->ms, duration_window_latest_ms(&play->frames));
     }
     return true;
 }
@@ -63,15 +64,15 @@ static bool run_interleaved_round(struct timed_run *runs, struct runner *runners
     size_t ready = 0;
     while (ready < count && start_runner(&runs[ready], &runners[ready], error)) ready++;
     bool played = ready == count;
-    while (played && runners[0].play.frames_done < runs[0].trial.frame_count) {
+    while (played && runners[0].play.frames_done < runs[0].spec.frame_count) {
         for (size_t i = 0; played && i < count; i++) played = take_turn(&runners[i], error);
         progress_show(progress, runners[0].play.frames_done);
     }
     progress_end(progress);
     for (size_t i = 0; i < ready; i++) {
-        played = played && play_measure(&runners[i].play, &runs[i].outcome, error);
+        played = played && runner_measure(&runners[i].play, &runs[i].outcome, error);
         runs[i].outcome.resident_bytes = private_daemon_resident_bytes(&runners[i].daemon);
-        play_close(&runners[i].play);
+        runner_close(&runners[i].play);
         played = private_daemon_stop(&runners[i].daemon, error) && played;
     }
     return played;
@@ -104,7 +105,7 @@ struct copier {
     size_t size_bytes;
     unsigned char *from, *to;
     atomic_uint *unfinished; /* the number of threads that are still timing */
-    struct laps laps;
+    struct duration_window laps;
 };
 
 static void copy_once(const struct copier *copier) {
@@ -120,7 +121,7 @@ static void *copy_repeatedly(void *argument) {
     for (int i = 0; i < COPIES; i++) {
         const uint64_t start_ns = monotonic_ns();
         copy_once(copier);
-        laps_add(&copier->laps, monotonic_ns() - start_ns);
+        duration_window_add(&copier->laps, monotonic_ns() - start_ns);
     }
     atomic_fetch_sub(copier->unfinished, 1);
     while (atomic_load(copier->unfinished) > 0) copy_once(copier);
@@ -146,7 +147,7 @@ static bool measure_copy_time(uint32_t agent_count, uint32_t thread_count, doubl
     *ms = 0.0;
     for (uint32_t i = 0; i < started; i++) {
         pthread_join(copiers[i].thread, NULL);
-        const double median_ms = laps_percentile_ms(&copiers[i].laps, 50);
+        const double median_ms = duration_window_percentile_ms(&copiers[i].laps, 50);
         if (median_ms > *ms) *ms = median_ms;
     }
     free(bytes);
@@ -163,11 +164,11 @@ struct crowd {
 };
 
 struct stopwatch {
-    struct laps frames, serial;
+    struct duration_window frames, serial;
     uint32_t pass_count;
 };
 
-static bool time_frame(struct solver *solver, const struct solver_frame *frame, struct stopwatch *watch,
+static bool time_frame(struct solver *solver, const struct frame *frame, struct stopwatch *watch,
                        struct error *error) {
     const uint64_t start_ns = monotonic_ns();
     if (!solver_begin(solver, frame, error)) return false;
@@ -179,29 +180,29 @@ static bool time_frame(struct solver *solver, const struct solver_frame *frame, 
         if (count > 1) parallel_ns += monotonic_ns() - pass_start_ns;
     }
     const uint64_t frame_ns = monotonic_ns() - start_ns;
-    laps_add(&watch->frames, frame_ns);
-    laps_add(&watch->serial, frame_ns - parallel_ns);
+    duration_window_add(&watch->frames, frame_ns);
+    duration_window_add(&watch->serial, frame_ns - parallel_ns);
     return true;
 }
 
-static bool play_in_process(const struct trial *trial, const struct crowd *crowd, struct solver *solver,
+static bool play_in_process(const struct run_spec *spec, const struct crowd *crowd, struct solver *solver,
                             struct stopwatch *watch, struct error *error) {
-    const struct solver_frame frame = {.dt = SCENE_DT_S,
-                                       .agent_count = trial->agent_count,
-                                       .agents = crowd->agents,
-                                       .handoffs = crowd->handoffs,
-                                       .results = crowd->results};
-    scene_place(trial->scene, crowd->agents, trial->agent_count);
-    for (uint32_t done = 1; done <= trial->frame_count; done++) {
-        scene_steer(trial->scene, crowd->agents, crowd->handoffs, trial->agent_count);
+    const struct frame frame = {.dt = SCENE_DT_S,
+                                .counts.agents = spec->agent_count,
+                                .agents = crowd->agents,
+                                .handoffs = crowd->handoffs,
+                                .results = crowd->results};
+    scene_place(spec->scene, crowd->agents, spec->agent_count);
+    for (uint32_t done = 1; done <= spec->frame_count; done++) {
+        scene_steer(spec->scene, crowd->agents, crowd->handoffs, spec->agent_count);
         if (interrupt_pending() || !time_frame(solver, &frame, watch, error)) return false;
-        jostle_apply(crowd->agents, crowd->results, trial->agent_count);
-        scene_advance(trial->scene, crowd->agents, trial->agent_count, done);
+        jostle_apply(crowd->agents, crowd->results, spec->agent_count);
+        scene_advance(spec->scene, crowd->agents, spec->agent_count, done);
     }
     return true;
 }
 
-static struct world_settings settings_of(const struct outcome *outcome) {
+static struct world_settings settings_of(const struct run_result *outcome) {
     struct world_settings settings = {.substeps = outcome->substeps,
                                       .solver = outcome->solver,
                                       .gravity = DEFAULT_GRAVITY,
@@ -212,16 +213,17 @@ static struct world_settings settings_of(const struct outcome *outcome) {
     return settings;
 }
 
-static bool solve_in_process(const struct trial *trial, const struct outcome *in_daemon,
+static bool solve_in_process(const struct run_spec *spec, const struct run_result *in_daemon,
                              const struct crowd *crowd, struct stopwatch *watch, struct error *error) {
-    struct solver_setup setup = {
-        .settings = settings_of(in_daemon), .max_agents = trial->agent_count, .secret = in_daemon->hash};
+    struct solver_setup setup = {.settings = settings_of(in_daemon),
+                                 .capacity.agents = spec->agent_count,
+                                 .hash_seed = in_daemon->hash};
     if (!isa_choose("auto", &setup.isa, error)) return false;
     const struct solver_memory memory = solver_memory_needed(&setup);
     struct arena arena;
-    if (!arena_reserve(&arena, memory.total_bytes, memory.busy_bytes, error)) return false;
+    if (!arena_reserve(&arena, memory.total_bytes, memory.dense_bytes, error)) return false;
     struct solver *solver = solver_init(arena.base, &setup);
-    const bool played = play_in_process(trial, crowd, solver, watch, error) &&
+    const bool played = play_in_process(spec, crowd, solver, watch, error) &&
                         (solver_report(solver).hash == in_daemon->hash ||
                          error_set(error, "the solver alone and the daemon ended in different hashes"));
     arena_release(&arena);
@@ -233,21 +235,21 @@ static bool solve_in_process(const struct trial *trial, const struct outcome *in
 static void *allocate_cache_lines(uint32_t count) { return aligned_alloc(64, (size_t)count * 64); }
 
 /* Uses the settings of the daemon's run of the same trial, and fails unless it ends with the same hash. */
-static bool measure_serial_part(const struct trial *trial, const struct outcome *in_daemon,
+static bool measure_serial_part(const struct run_spec *spec, const struct run_result *in_daemon,
                                 struct serial_part *part, struct error *error) {
-    const uint32_t count = trial->agent_count;
+    const uint32_t count = spec->agent_count;
     const struct crowd crowd = {allocate_cache_lines(count), allocate_cache_lines((count + 1) / 2),
                                 allocate_cache_lines(count)};
     struct stopwatch watch = {0};
     const bool played = crowd.agents && crowd.handoffs && crowd.results
-                            ? solve_in_process(trial, in_daemon, &crowd, &watch, error)
+                            ? solve_in_process(spec, in_daemon, &crowd, &watch, error)
                             : error_set(error, "not enough memory for %u agents", count);
     free(crowd.agents);
     free(crowd.handoffs);
     free(crowd.results);
     if (!played) return false;
-    const double frame_ms = laps_percentile_ms(&watch.frames, 50),
-                 serial_ms = laps_percentile_ms(&watch.serial, 50);
+    const double frame_ms = duration_window_percentile_ms(&watch.frames, 50),
+                 serial_ms = duration_window_percentile_ms(&watch.serial, 50);
     *part = (struct serial_part){frame_ms, serial_ms, 100.0 * serial_ms / frame_ms, watch.pass_count};
     return true;
 }
@@ -259,16 +261,16 @@ static void print_runs(const char *title, const struct timed_run *runs, size_t c
     printf("  %-26s%8s%11s%8s%11s%7s%10s\n", "", "workers", "median ms", "ratio", "overlap %", "p99 %",
            "core m/s");
     for (const struct timed_run *run = runs; run < runs + count; run++) {
-        const struct figures *figures = &run->outcome.figures;
-        printf("  %-26s%8u%11.2f%8.2f%11.2f%7.2f%10.3f\n", trial_label(&run->trial).text, run->worker_count,
-               run->median_ms, run->median_ms / runs[0].median_ms, figures->overlap.mean_percent,
-               figures->overlap.p99_percent, figures->core_speed);
+        const struct run_stats *stats = &run->outcome.stats;
+        printf("  %-26s%8u%11.2f%8.2f%11.2f%7.2f%10.3f\n", run_label(&run->spec).text, run->worker_count,
+               run->median_ms, run->median_ms / runs[0].median_ms, stats->overlap.mean_percent,
+               stats->overlap.p99_percent, stats->core_speed);
     }
     for (const struct timed_run *run = runs; run < runs + count; run++) {
-        printf("%s, %s\n", trial_label(&run->trial).text, words_counted(run->worker_count, "worker").text);
-        report_findings(&run->trial, &run->outcome);
-        report_passes(&run->trial, &run->outcome);
-        report_memory(run->outcome.resident_bytes, run->trial.agent_count);
+        printf("%s, %s\n", run_label(&run->spec).text, format_count(run->worker_count, "worker").text);
+        report_workload(&run->spec, &run->outcome);
+        report_passes(&run->spec, &run->outcome);
+        report_memory(run->outcome.resident_bytes, run->spec.agent_count);
     }
     (void)fflush(stdout);
 }
@@ -283,21 +285,21 @@ static bool run_and_print(const struct plan *plan, const char *title, struct tim
 static void print_limits(const struct scaling_study *study) {
     const struct timed_run *swarm = &study->workers[0];
     const struct serial_part *serial = &study->serial;
-    printf("\nLimits of %s\n", trial_label(&swarm->trial).text);
+    printf("\nLimits of %s\n", run_label(&swarm->spec).text);
     printf("  serial      %.3f of %.2f ms on one thread, in %u passes: %.2f%%\n", serial->serial_ms,
            serial->frame_ms, serial->pass_count, serial->percent);
     printf("  floor       %.3f ms to copy %d bytes an agent on %s; a frame takes %.1f times that\n",
-           study->copy_ms, FRAME_BYTES_PER_AGENT, words_counted(swarm->worker_count, "thread").text,
+           study->copy_ms, FRAME_BYTES_PER_AGENT, format_count(swarm->worker_count, "thread").text,
            swarm->median_ms / study->copy_ms);
     (void)fflush(stdout);
 }
 
 static bool run_scaling(const struct plan *plan, uint32_t count, struct scaling_study *study,
                         struct error *error) {
-    study->sizes[0].trial = plan_trial(plan, SCENE_CLASH, count);
-    study->sizes[1].trial = plan_trial(plan, SCENE_CLASH, PLAN_SIZE_STEP * count);
+    study->sizes[0].spec = plan_trial(plan, SCENE_CLASH, count);
+    study->sizes[1].spec = plan_trial(plan, SCENE_CLASH, PLAN_SIZE_STEP * count);
     struct timed_run *swarm = &study->workers[0], *alone = &study->workers[1];
-    swarm->trial = alone->trial = plan_trial(plan, SCENE_SWARM, count);
+    swarm->spec = alone->spec = plan_trial(plan, SCENE_SWARM, count);
     alone->has_one_worker = true;
     if (!run_and_print(plan, "Ten times the agents", study->sizes, 2, error) ||
         !run_and_print(plan, "Workers", study->workers, 2, error))
@@ -305,7 +307,7 @@ static bool run_scaling(const struct plan *plan, uint32_t count, struct scaling_
     if (swarm->outcome.hash != alone->outcome.hash)
         return error_set(error, "one worker and %u ended in different hashes", swarm->worker_count);
     if (!measure_copy_time(count, swarm->worker_count, &study->copy_ms, error) ||
-        !measure_serial_part(&swarm->trial, &swarm->outcome, &study->serial, error))
+        !measure_serial_part(&swarm->spec, &swarm->outcome, &study->serial, error))
         return false;
     print_limits(study);
     return true;
@@ -313,16 +315,16 @@ static bool run_scaling(const struct plan *plan, uint32_t count, struct scaling_
 
 static bool run_hard(const struct plan *plan, uint32_t count, struct scaling_study *study,
                      struct error *error) {
-    study->hard[0].trial = plan_trial(plan, SCENE_SWARM, count);
+    study->hard[0].spec = plan_trial(plan, SCENE_SWARM, count);
     for (int i = 0; i < HARD_SCENE_COUNT; i++)
-        study->hard[1 + i].trial = plan_trial(plan, (enum scene_kind)(SCENE_CHURN + i), count);
+        study->hard[1 + i].spec = plan_trial(plan, (enum scene_kind)(SCENE_CHURN + i), count);
     return run_and_print(plan, "Hard crowds", study->hard, 1 + HARD_SCENE_COUNT, error);
 }
 
 static bool run_siege(const struct plan *plan, uint32_t count, struct scaling_study *study,
                       struct error *error) {
-    study->siege[0].trial = plan_trial(plan, SCENE_SWARM, count);
-    study->siege[1].trial = plan_trial(plan, SCENE_SIEGE, count);
+    study->siege[0].spec = plan_trial(plan, SCENE_SWARM, count);
+    study->siege[1].spec = plan_trial(plan, SCENE_SIEGE, count);
     return run_and_print(plan, "Siege", study->siege, 2, error);
 }
 
@@ -374,10 +376,11 @@ static struct judgement judge_serial(const struct scaling_study *study) {
  * solve. */
 static struct judgement judge_siege(const struct timed_run *swarm, const struct timed_run *siege) {
     const double ratio = siege->median_ms / swarm->median_ms;
-    const double grounded = 100.0 * siege->outcome.grounded_count / siege->trial.agent_count;
-    return make_judgement(verdict_of(ratio <= 1.5 && grounded >= 90.0 && siege->outcome.walled_count > 0),
-                          "%.2f times, %.2f ms against %.2f ms; %.1f%% on the ground, %u against a wall",
-                          ratio, siege->median_ms, swarm->median_ms, grounded, siege->outcome.walled_count);
+    const double grounded = 100.0 * siege->outcome.grounded_count / siege->spec.agent_count;
+    return make_judgement(
+        verdict_of(ratio <= 1.5 && grounded >= 90.0 && siege->outcome.wall_contact_count > 0),
+        "%.2f times, %.2f ms against %.2f ms; %.1f%% on the ground, %u against a wall", ratio,
+        siege->median_ms, swarm->median_ms, grounded, siege->outcome.wall_contact_count);
 }
 
 /* Returns the name of the study that the target needs, or NULL if that study ran. */

@@ -5,13 +5,13 @@
 
 /* One trial, run in turns with the others that it is compared with. */
 struct timed_run {
-    struct trial trial;
+    struct run_spec spec;
     bool has_one_worker;
     /* The results. The median covers the timed frames of all rounds, and the rest comes from the last
      * round. */
     double median_ms;
     uint32_t worker_count;
-    struct outcome outcome;
+    struct run_result outcome;
 };
 
 /* The part of a frame that cannot be shared among workers. The times are medians over the timed frames. */

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/words.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "shm/validate/ranges.h"
 #include "tests/bench/environment.h"
 #include "tests/bench/game_group.h"
@@ -31,9 +31,9 @@ static void add_matches(const struct plan *plan, struct game_group *group, uint3
 /* Splits the game's agents among SHARING_MEMBERS games that share one world. */
 static void add_members(struct game_group *group, struct game whole) {
     struct game member = whole;
-    member.trial.agent_count = (whole.trial.agent_count + SHARING_MEMBERS - 1) / SHARING_MEMBERS;
-    member.trial.member_count = SHARING_MEMBERS;
-    for (; member.trial.member_index < SHARING_MEMBERS; member.trial.member_index++)
+    member.spec.agent_count = (whole.spec.agent_count + SHARING_MEMBERS - 1) / SHARING_MEMBERS;
+    member.spec.member_count = SHARING_MEMBERS;
+    for (; member.spec.member_index < SHARING_MEMBERS; member.spec.member_index++)
         group->games[group->count++] = member;
 }
 
@@ -83,7 +83,7 @@ static bool play_matches(const struct plan *plan, enum pacing pacing, struct mat
     struct game_group group = {0};
     add_matches(plan, &group, MATCH_COUNT, pacing == PACING_IN_STEP);
     for (uint32_t i = 0; pacing == PACING_NO_WORLDS && i < group.count; i++)
-        group.games[i].trial.agent_count = 0;
+        group.games[i].spec.agent_count = 0;
     return run_with_daemon(&group, observe_matches, measured, error);
 }
 
@@ -112,8 +112,8 @@ static bool study_matches(const struct plan *plan, struct service_study *service
     if (!played) return false;
 
     printf("  %d worlds of %s at 60 Hz, %s each way\n", MATCH_COUNT,
-           words_counted(scaled_swarm_game(plan, MATCH_AGENTS).trial.agent_count, "agent").text,
-           words_counted(service->matches[0].late_ms.count, "frame").text);
+           format_count(scaled_swarm_game(plan, MATCH_AGENTS).spec.agent_count, "agent").text,
+           format_count(service->matches[0].late_ms.count, "frame").text);
     printf("    %-38s%8s%8s%8s%8s\n", "ms from tick to results", "median", "p99", "most", "missed");
     for (enum pacing pacing = 0; pacing < PACING_COUNT; pacing++)
         print_matches_row(pacing, &service->matches[pacing], &measurements[pacing]);
@@ -159,11 +159,11 @@ static struct game large_game(const struct plan *plan, const struct large_world 
     game.is_endless = true;
     game.starts_cold = large != large_worlds;
     game.is_piled = large->is_piled;
-    game.trial.has_queries = large->has_queries;
+    game.spec.has_queries = large->has_queries;
     if (!large->has_max_iterations) return game;
-    game.trial.solver = JOSTLE_SOLVER_AVBD;
-    game.trial.substeps = MAX_SUBSTEPS;
-    game.trial.sweeps = MAX_SWEEPS;
+    game.spec.solver = JOSTLE_SOLVER_AVBD;
+    game.spec.substeps = MAX_SUBSTEPS;
+    game.spec.sweeps = MAX_SWEEPS;
     return game;
 }
 
@@ -181,7 +181,7 @@ static bool measure_beside(const struct plan *plan, const struct large_world *la
     if (!played) return false;
 
     char name[96];
-    (void)snprintf(name, sizeof name, "%s%s", words_grouped(group.games[1].trial.agent_count).text,
+    (void)snprintf(name, sizeof name, "%s%s", format_number(group.games[1].spec.agent_count).text,
                    large->label);
     printf("    %-38s%8.2f%8.2f%8.2f", name, found->small_ms.median, found->small_ms.p99,
            found->small_ms.max);
@@ -194,7 +194,7 @@ static bool measure_beside(const struct plan *plan, const struct large_world *la
 
 static bool study_neighbours(const struct plan *plan, struct service_study *service, struct error *error) {
     printf("  A world of %s at 60 Hz\n",
-           words_counted(scaled_swarm_game(plan, SMALL_AGENTS).trial.agent_count, "agent").text);
+           format_count(scaled_swarm_game(plan, SMALL_AGENTS).spec.agent_count, "agent").text);
     printf("    %-38s%8s%8s%8s%18s\n", "ms a frame, beside a world of", "median", "p99", "most",
            "that one's median");
     if (!measure_beside(plan, large_worlds, plan->round_count, &service->neighbours, error)) return false;
@@ -357,8 +357,7 @@ static bool restart(struct game_group *group, struct private_daemon *daemon,
         !game_group_await_frame(group, start_ns, error))
         return false;
     for (uint32_t i = 0; i < group->count; i++) {
-        struct samples *ms =
-            group->games[i].trial.member_count ? &measured->shared_ms : &measured->private_ms;
+        struct samples *ms = group->games[i].spec.member_count ? &measured->shared_ms : &measured->private_ms;
         if (!record_recovery(group->logs[i], start_ns, ms, error)) return false;
     }
     return true;
@@ -386,7 +385,7 @@ static bool measure_restarts(const struct plan *plan, uint32_t match_count, stru
     add_members(&group, scaled_swarm_game(plan, SHARED_AGENTS));
     for (struct game *game = group.games; game < group.games + group.count; game++) {
         game->is_paced = game->is_endless = true;
-        game->trial.frame_count = LOGGED_FRAMES;
+        game->spec.frame_count = LOGGED_FRAMES;
     }
     struct restarts_measurements measured = {.restart_count = scale_to_frames(plan, RESTARTS_PER_ROUND)};
     bool played = true;
@@ -402,7 +401,7 @@ static bool measure_restarts(const struct plan *plan, uint32_t match_count, stru
 
 static bool study_restarts(const struct plan *plan, struct service_study *service, struct error *error) {
     printf("  %s under such worlds, and one of %d members\n",
-           words_counted(plan->round_count * scale_to_frames(plan, RESTARTS_PER_ROUND), "restart").text,
+           format_count(plan->round_count * scale_to_frames(plan, RESTARTS_PER_ROUND), "restart").text,
            SHARING_MEMBERS);
     printf("    %-38s%8s%8s%8s\n", "ms from the start to results", "median", "p99", "most");
     struct recovery_times unjudged;
@@ -430,7 +429,7 @@ static bool study_idling(const struct plan *plan, struct service_study *service,
     struct game_group group = {0};
     add_matches(plan, &group, MATCH_COUNT, false);
     add_members(&group, scaled_swarm_game(plan, MATCH_AGENTS));
-    for (uint32_t i = 0; i < group.count; i++) group.games[i].trial.frame_count = 2;
+    for (uint32_t i = 0; i < group.count; i++) group.games[i].spec.frame_count = 2;
     /* The last member submits one more frame, which stays pending because the other members have stopped. */
     group.games[group.count - 1].is_endless = true;
 
@@ -452,13 +451,14 @@ static bool observe_sharing(struct game_group *group, struct private_daemon *dae
                             struct error *error) {
     if (!game_group_await_end(group, error)) return false;
     const struct game_log *log = group->logs[0];
-    struct laps solves = {0}, loops = {0};
+    struct duration_window solves = {0}, loops = {0};
     for (const struct frame_record *record = log->frames; record < log->frames + log->frame_count; record++) {
-        laps_add(&solves, (uint64_t)(record->solve_ms * NS_PER_MS));
-        laps_add(&loops, record->done_ns - record->due_ns);
+        duration_window_add(&solves, (uint64_t)(record->solve_ms * NS_PER_MS));
+        duration_window_add(&loops, record->done_ns - record->due_ns);
     }
-    const struct sharing_cost cost = {laps_percentile_ms(&solves, 50), laps_percentile_ms(&loops, 50),
-                                      log->hash, private_daemon_resident_bytes(daemon)};
+    const struct sharing_cost cost = {duration_window_percentile_ms(&solves, 50),
+                                      duration_window_percentile_ms(&loops, 50), log->hash,
+                                      private_daemon_resident_bytes(daemon)};
     struct sharing_cost *best = context;
     if (best->solve_ms == 0.0 || cost.solve_ms < best->solve_ms) *best = cost;
     return true;
@@ -473,7 +473,7 @@ static bool study_sharing(const struct plan *plan, struct service_study *service
     (void)service;
     struct game_group shared = {0}, alone = {.count = 1, .games = {scaled_swarm_game(plan, LARGE_CROWD)}};
     add_members(&shared, alone.games[0]);
-    alone.games[0].trial.agent_count = SHARING_MEMBERS * shared.games[0].trial.agent_count;
+    alone.games[0].spec.agent_count = SHARING_MEMBERS * shared.games[0].spec.agent_count;
     struct sharing_cost of_alone = {0}, of_shared = {0};
     for (uint32_t round = 0; round < plan->round_count; round++)
         if (!run_with_daemon(&alone, observe_sharing, &of_alone, error) ||
@@ -483,7 +483,7 @@ static bool study_sharing(const struct plan *plan, struct service_study *service
         return error_set(error, "the shared world ended in another hash than one process");
 
     printf("  %s back to back, ending in one hash\n",
-           words_counted(alone.games[0].trial.agent_count, "agent").text);
+           format_count(alone.games[0].spec.agent_count, "agent").text);
     printf("    %-38s%8s%8s%8s\n", "median ms a frame", "daemon", "in all", "MiB");
     print_sharing_row("from one process", &of_alone);
     print_sharing_row("from the members of a shared world", &of_shared);
@@ -523,11 +523,11 @@ static struct judgement judge_matches(const struct service_study *service) {
     if (service->worker_count != 2) return not_judged_without_two_cores(service->worker_count);
     if (count < MIN_MATCH_FRAMES)
         return make_judgement(VERDICT_NOT_JUDGED, "it needs %s frames; run more rounds",
-                              words_grouped(MIN_MATCH_FRAMES).text);
+                              format_number(MIN_MATCH_FRAMES).text);
     return make_judgement(verdict_of((size_t)games->missed_count * 1000 < count),
                           "%.3f%%, %u of %s; the machine's timer alone missed %u, and was up to %.2f ms late",
                           100.0 * games->missed_count / (double)count, games->missed_count,
-                          words_grouped(count).text, timer->missed_count, timer->late_ms.max);
+                          format_number(count).text, timer->missed_count, timer->late_ms.max);
 }
 
 static struct judgement judge_neighbours(const struct service_study *service) {
@@ -558,7 +558,7 @@ static struct judgement judge_restarts(const struct service_study *service) {
 
 static struct judgement judge_idling(const struct service_study *service) {
     return make_judgement(verdict_of(service->idle_cpu_ns == 0), "%s ns in %.1f s",
-                          words_grouped(service->idle_cpu_ns).text, (double)service->idle_span_ns / NS_PER_S);
+                          format_number(service->idle_cpu_ns).text, (double)service->idle_span_ns / NS_PER_S);
 }
 
 const struct service_target service_targets[SERVICE_TARGET_COUNT] = {

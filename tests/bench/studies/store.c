@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/cli/interrupt.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/cli/timing.h"
-#include "client/ctl/cli/words.h"
 #include "client/lib/store/store_admin.h"
 #include "daemon/engine/port/thread.h"
 #include "jostle.h"
@@ -91,7 +91,7 @@ struct filled_store {
     struct store_layout layout;
     jostle_store *store;
     uint32_t cycle_count;
-    struct laps begins, ends, sums;
+    struct duration_window begins, ends, sums;
 };
 
 static bool check_status(jostle_status status, struct error *error) {
@@ -174,9 +174,9 @@ static bool filled_store_cycle(struct filled_store *filled, bool churns, struct 
     const uint64_t resume_ns = monotonic_ns();
     if (!check_status(jostle_region_end(region, NULL), error)) return false;
     const uint64_t end_ns = monotonic_ns() - resume_ns;
-    laps_add(&filled->begins, begin_ns);
-    laps_add(&filled->ends, end_ns);
-    laps_add(&filled->sums, begin_ns + end_ns);
+    duration_window_add(&filled->begins, begin_ns);
+    duration_window_add(&filled->ends, end_ns);
+    duration_window_add(&filled->sums, begin_ns + end_ns);
     return true;
 }
 
@@ -328,7 +328,7 @@ static void keep_worst(double *worst_ms, uint64_t start_ns) {
 }
 
 static jostle_status play_cycle_during_import(const struct filled_store *filled,
-                                              struct import_delays *figures) {
+                                              struct import_delays *stats) {
     const uint32_t columns = filled->layout.columns < GAME_CHUNKS ? filled->layout.columns : GAME_CHUNKS;
     const struct region_bounds bounds = {{0, 0}, {columns * CHUNK_M - 0.001, CHUNK_M - 0.001}};
     const jostle_region_options options = {.size = sizeof options, .max = {bounds.max[0], bounds.max[1]}};
@@ -336,21 +336,21 @@ static jostle_status play_cycle_during_import(const struct filled_store *filled,
     uint64_t start_ns = monotonic_ns();
     jostle_status status = jostle_store_begin(filled->store, &options, &region);
     if (status != JOSTLE_OK) return status;
-    keep_worst(&figures->worst_begin_ms, start_ns);
+    keep_worst(&stats->worst_begin_ms, start_ns);
     for (uint32_t row = 0; row < region->count; row++)
-        take_random_step(&region->agents[row], &bounds, figures->cycle_count);
+        take_random_step(&region->agents[row], &bounds, stats->cycle_count);
     start_ns = monotonic_ns();
     status = jostle_region_end(region, NULL);
-    keep_worst(&figures->worst_end_ms, start_ns);
-    if (status != JOSTLE_OK || ++figures->cycle_count % CYCLES_PER_SYNC != 0) return status;
+    keep_worst(&stats->worst_end_ms, start_ns);
+    if (status != JOSTLE_OK || ++stats->cycle_count % CYCLES_PER_SYNC != 0) return status;
     start_ns = monotonic_ns();
     status = jostle_store_sync(filled->store);
-    keep_worst(&figures->worst_sync_ms, start_ns);
+    keep_worst(&stats->worst_sync_ms, start_ns);
     return status;
 }
 
 static bool play_beside(const struct filled_store *filled, struct importer *importer,
-                        struct import_delays *figures, struct error *error) {
+                        struct import_delays *stats, struct error *error) {
     pthread_t thread;
     jostle_status status = JOSTLE_OK;
     const uint64_t start_ns = monotonic_ns();
@@ -358,24 +358,24 @@ static bool play_beside(const struct filled_store *filled, struct importer *impo
         return error_set(error, "cannot start a thread");
     while (status == JOSTLE_OK && !importer->is_done) {
         const uint64_t next_ns = monotonic_ns() + CYCLE_NS;
-        status = play_cycle_during_import(filled, figures);
+        status = play_cycle_during_import(filled, stats);
         timing_sleep_until(next_ns);
     }
     pthread_join(thread, NULL);
-    figures->import_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
+    stats->import_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
     if (status != JOSTLE_OK) return error_set(error, "%s", jostle_last_error());
     return importer->has_succeeded || error_set(error, "%s", importer->error.text);
 }
 
 /* Doubles the store with an import on another thread, while a game runs a cycle on the first ten chunks at 60
  * Hz. */
-static bool measure_import_delays(const struct filled_store *filled, struct import_delays *figures,
+static bool measure_import_delays(const struct filled_store *filled, struct import_delays *stats,
                                   struct error *error) {
     struct importer importer = {.filled.layout = filled->layout, .first_region = filled->layout.region_count};
     importer.filled.layout.region_count *= 2;
     if (jostle_store_open(jostle_store_get_info(filled->store)->options, &importer.filled.store) != JOSTLE_OK)
         return error_set(error, "%s", jostle_last_error());
-    const bool is_measured = play_beside(filled, &importer, figures, error);
+    const bool is_measured = play_beside(filled, &importer, stats, error);
     jostle_store_close(importer.filled.store);
     return is_measured;
 }
@@ -405,14 +405,14 @@ static void keep_min(double *min, double value) {
 /* Ends a round, and keeps its times if its median is the best so far. */
 static bool keep_best(struct filled_store *filled, struct cycle_times *best, struct error *error) {
     const struct cycle_times times = {
-        laps_percentile_ms(&filled->begins, 50), laps_percentile_ms(&filled->ends, 50),
-        laps_percentile_ms(&filled->sums, 50), laps_percentile_ms(&filled->sums, 99)};
+        duration_window_percentile_ms(&filled->begins, 50), duration_window_percentile_ms(&filled->ends, 50),
+        duration_window_percentile_ms(&filled->sums, 50), duration_window_percentile_ms(&filled->sums, 99)};
     if (best->median_ms == 0 || times.median_ms < best->median_ms) *best = times;
     return filled_store_sync(filled, error);
 }
 
 static void begin_round(struct filled_store *filled) {
-    filled->begins = filled->ends = filled->sums = (struct laps){.added = 0};
+    filled->begins = filled->ends = filled->sums = (struct duration_window){.added = 0};
 }
 
 /* Alternates between the stores after every cycle, because the machine's speed drifts by more than they may
@@ -436,14 +436,15 @@ static bool time_churn(struct bench *bench, struct store_study *study, struct er
 
 static bool time_others(const struct bench *bench, uint32_t round, struct store_study *study,
                         struct error *error) {
-    const struct trial swarm = plan_trial(bench->plan, SCENE_SWARM, region_entity_count(bench->small.layout));
+    const struct run_spec swarm =
+        plan_trial(bench->plan, SCENE_SWARM, region_entity_count(bench->small.layout));
     struct progress progress = progress_begin(stderr, "the store's study, swarm", swarm.frame_count, 1);
-    struct outcome outcome;
+    struct run_result outcome;
     uint64_t peer_ns = 0;
-    if (!play_trial(bench->daemon.socket.text, NULL, &swarm, &progress, &outcome, error) ||
+    if (!run_bench_scene(bench->daemon.socket.text, NULL, &swarm, &progress, &outcome, error) ||
         !sqlite_peer_cycle(bench->peer, bench->small.layout, round, &peer_ns, error))
         return false;
-    keep_min(&study->swarm_ms, outcome.figures.median_ms);
+    keep_min(&study->swarm_ms, outcome.stats.median_ms);
     keep_min(&study->peer_ms, (double)peer_ns / NS_PER_MS);
     return true;
 }
@@ -474,15 +475,15 @@ static bool measure_resting_memory(const struct bench *bench, struct store_study
                                    struct error *error) {
     const struct filled_store *filled = &bench->large;
     const double region_size = region_entity_count(filled->layout);
-    struct laps visits = {.added = 0};
+    struct duration_window visits = {.added = 0};
     uint64_t first_bytes = 0;
     for (uint32_t region = 0; region < filled->layout.region_count; region++) {
         const uint64_t start_ns = monotonic_ns();
         if (!filled_store_load_region(filled, region, error)) return false;
-        laps_add(&visits, monotonic_ns() - start_ns);
+        duration_window_add(&visits, monotonic_ns() - start_ns);
         if (region == 0) first_bytes = private_daemon_resident_bytes(&bench->daemon);
     }
-    study->cold_ms = laps_percentile_ms(&visits, 50);
+    study->cold_ms = duration_window_percentile_ms(&visits, 50);
     study->memory_bytes = (double)(private_daemon_resident_bytes(&bench->daemon) - first_bytes) /
                           (region_size * (LARGE_REGIONS - 1));
     study->file_bytes =
@@ -523,20 +524,20 @@ static bool measure(struct bench *bench, struct store_layout layout, struct stor
 }
 
 static void print_times(const char *name, uint32_t entity_count, const struct cycle_times *times) {
-    printf("    %-22s%11s%8.2f%8.2f%8.2f%8.2f\n", name, words_grouped(entity_count).text, times->begin_ms,
+    printf("    %-22s%11s%8.2f%8.2f%8.2f%8.2f\n", name, format_number(entity_count).text, times->begin_ms,
            times->end_ms, times->median_ms, times->p99_ms);
 }
 
 static void print_study(const struct store_study *study, uint32_t region_size) {
-    printf("\nStore: a region of %s entities\n", words_grouped(region_size).text);
+    printf("\nStore: a region of %s entities\n", format_number(region_size).text);
     printf("    %-22s%11s%8s%8s%8s%8s\n", "ms", "store of", "begin", "end", "both", "p99");
     print_times("all move", region_size * SMALL_REGIONS, &study->small);
     print_times("all move", region_size * LARGE_REGIONS, &study->large);
     print_times("a tenth are replaced", region_size * SMALL_REGIONS, &study->churning);
     printf("    %-22s%11s%8.2f\n", "read from the file",
-           words_grouped((uint64_t)region_size * LARGE_REGIONS).text, study->cold_ms);
+           format_number((uint64_t)region_size * LARGE_REGIONS).text, study->cold_ms);
     printf("    %-22s%11s%24.2f\n", "SQLite with an R*Tree",
-           words_grouped((uint64_t)region_size * SMALL_REGIONS).text, study->peer_ms);
+           format_number((uint64_t)region_size * SMALL_REGIONS).text, study->peer_ms);
     printf("    %-33s%24.2f\n", "a frame of swarm", study->swarm_ms);
     printf("    %-33s%24.2f%8.2f\n", "a small world's frame, alone", study->alone_ms.median,
            study->alone_ms.p99);
@@ -545,7 +546,7 @@ static void print_study(const struct store_study *study, uint32_t region_size) {
     printf("    an import of %s rows takes %.2f s; at worst, another region then takes %.1f ms to begin, "
            "%.1f to end "
            "and %.0f to sync\n",
-           words_grouped((uint64_t)region_size * SMALL_REGIONS).text, study->importing.import_s,
+           format_number((uint64_t)region_size * SMALL_REGIONS).text, study->importing.import_s,
            study->importing.worst_begin_ms, study->importing.worst_end_ms, study->importing.worst_sync_ms);
 }
 

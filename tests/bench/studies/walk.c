@@ -12,11 +12,10 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-#include "client/ctl/cli/interrupt.h"
-#include "client/ctl/cli/program.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/cli/timing.h"
-#include "client/ctl/cli/words.h"
-#include "client/ctl/run/model.h"
+#include "client/ctl/run/level.h"
 #include "shm/validate/settings.h"
 #include "tests/bench/comparison.h"
 #include "tests/bench/environment.h"
@@ -187,7 +186,7 @@ static bool jolt_start(struct jolt_process *jolt, const struct walk_scene *walk,
     return (send_all(jolt, walk, sizeof *walk) &&
             send_all(jolt, corners, walk->triangle_count * sizeof(float[9])) &&
             receive_all(jolt, &jolt->description, sizeof jolt->description)) ||
-           program_refuse_ending("Jolt", reap(jolt), error);
+           program_exit_error("Jolt", reap(jolt), error);
 }
 
 static void jolt_stop(struct jolt_process *jolt) {
@@ -196,7 +195,7 @@ static void jolt_stop(struct jolt_process *jolt) {
 
 static bool jolt_play_frame(struct jolt_process *jolt, struct walk_frame *result, struct error *error) {
     return (send_all(jolt, "", 1) && receive_all(jolt, result, sizeof *result)) ||
-           program_refuse_ending("Jolt", reap(jolt), error);
+           program_exit_error("Jolt", reap(jolt), error);
 }
 
 /* ---- The study */
@@ -282,8 +281,8 @@ void walk_study_add(struct walk_study *study, const struct walk_row *row) {
     if (is_first || grounded_lead(row) < grounded_lead(&study->least_grounded)) study->least_grounded = *row;
 }
 
-static void print_figures(const struct walk_figures *figures) {
-    printf("%12.2f%10u%6.2f", figures->walker_us, figures->grounded_count, figures->speed);
+static void print_figures(const struct walk_figures *stats) {
+    printf("%12.2f%10u%6.2f", stats->walker_us, stats->grounded_count, stats->speed);
 }
 
 static bool walk_mesh(struct run *run, const char *name, const struct model *model, struct error *error) {
@@ -306,7 +305,7 @@ static bool walk_mesh(struct run *run, const char *name, const struct model *mod
     if (!played) return false;
 
     (void)snprintf(row.mesh, sizeof row.mesh, "%.47s", name);
-    printf("  %-22s%10s", row.mesh, words_grouped(model->triangle_count).text);
+    printf("  %-22s%10s", row.mesh, format_number(model->triangle_count).text);
     print_figures(&row.jostle);
     if (has_jolt(run, model)) {
         print_figures(&row.jolt);
@@ -372,7 +371,7 @@ static bool walk_generated_level(struct run *run, struct error *error) {
 
 static void print_heading(const struct run *run) {
     printf("\nWalk: %s on one core, in turns of %d frames; us for a walker and frame\n",
-           words_counted(run->walker_count, "walker").text, TURN_FRAMES);
+           format_count(run->walker_count, "walker").text, TURN_FRAMES);
     if (run->plan->is_jolt_absent)
         puts("  absent:   Jolt, which is not measured; set JOLT_PREFIX to an installed copy");
     if (!run->plan->mesh_folder)

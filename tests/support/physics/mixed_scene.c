@@ -229,7 +229,7 @@ struct mixed_scene *mixed_scene_new(struct mixed_scene_options options) {
     struct mixed_scene *scene = calloc(1, sizeof *scene);
     if (!scene) abort();
     struct sim *sim = scene->sim = sim_new(options.agent_count);
-    sim_reserve(sim, (struct solver_extras){.obstacles = 2 * MIXED_PRIMITIVES, .events = 4096});
+    sim_reserve(sim, (struct record_counts){.obstacles = 2 * MIXED_PRIMITIVES, .events = 4096});
     scene->random = mix64(options.seed);
     scene->geometry = (jostle_geometry){.obstacle_count = MIXED_PRIMITIVES,
                                         .obstacles = scene->primitives,

@@ -40,9 +40,10 @@ static void *resized(void *array, uint32_t count, size_t element_bytes) {
     return larger;
 }
 
-void sim_reserve(struct sim *sim, struct solver_extras capacity) {
+void sim_reserve(struct sim *sim, struct record_counts capacity) {
     assert_null(sim->solver);
-    sim->setup.room = capacity;
+    capacity.agents = sim->setup.capacity.agents;
+    sim->setup.capacity = capacity;
     sim->obstacles = resized(sim->obstacles, capacity.obstacles, sizeof *sim->obstacles);
     sim->pushes = resized(sim->pushes, capacity.pushes, sizeof *sim->pushes);
     sim->blasts = resized(sim->blasts, capacity.blasts, sizeof *sim->blasts);
@@ -60,7 +61,7 @@ struct sim *sim_new(uint32_t max_agents) {
                      .solver = JOSTLE_SOLVER_PBD,
                      .gravity = DEFAULT_GRAVITY,
                      .units_per_metre = 1.0f},
-        .max_agents = max_agents,
+        .capacity.agents = max_agents,
     };
     struct error error;
     assert_true(isa_choose("auto", &sim->setup.isa, &error));
@@ -70,22 +71,22 @@ struct sim *sim_new(uint32_t max_agents) {
     sim->results = calloc(max_agents, sizeof *sim->results);
     if (!sim->agents || !sim->handoffs || !sim->results) abort();
     for (uint32_t i = 0; i < MAX_PROFILES; i++) sim->profiles[i] = jostle_default_profile(1.0f);
-    sim_reserve(sim, (struct solver_extras){.obstacles = 256});
+    sim_reserve(sim, (struct record_counts){.obstacles = 256});
     if (prefers_avbd) sim_use_avbd(sim);
     return sim;
 }
 
 struct sim *sim_copy(const struct sim *sim) {
-    struct sim *copy = sim_new(sim->setup.max_agents);
+    struct sim *copy = sim_new(sim->setup.capacity.agents);
     copy->setup = sim->setup;
-    copy->setup.secret = mix64(sim->setup.secret + 1);
+    copy->setup.hash_seed = mix64(sim->setup.hash_seed + 1);
     copy->dt = sim->dt;
     copy->count = sim->count;
     copy->profile_count = sim->profile_count;
     memcpy(copy->agents, sim->agents, sim->count * sizeof *sim->agents);
     memcpy(copy->handoffs, sim->handoffs, sim->count * sizeof *sim->handoffs);
     memcpy(copy->profiles, sim->profiles, sizeof sim->profiles);
-    sim_reserve(copy, sim->setup.room);
+    sim_reserve(copy, sim->setup.capacity);
     copy->level = sim->level;
     copy->obstacle_count = sim->obstacle_count;
     copy->push_count = sim->push_count;
@@ -108,7 +109,7 @@ void sim_free(struct sim *sim) {
 
 uint32_t sim_add(struct sim *sim, double x, double y, double z) {
     const uint32_t index = sim->count++;
-    assert_true(index < sim->setup.max_agents);
+    assert_true(index < sim->setup.capacity.agents);
     sim->agents[index] =
         (jostle_agent){.id = index + 1, .position = {x, y, z}, .radius = 0.4f, .height = 1.8f, .mass = 80.0f};
     sim->handoffs[index] = (jostle_handoff){.max_acceleration = 10.0f};
@@ -147,7 +148,7 @@ static void make_solver(struct sim *sim) {
     sim->memory = aligned_alloc(64, (size.total_bytes + 63) / 64 * 64);
     if (!sim->memory) abort();
     /* Different rubbish in each solver, so that a result which leans on it shows. */
-    memset(sim->memory, (int)(sim->setup.secret & 0xff), size.busy_bytes);
+    memset(sim->memory, (int)(sim->setup.hash_seed & 0xff), size.dense_bytes);
     sim->solver = solver_init(sim->memory, &sim->setup);
 }
 
@@ -179,25 +180,25 @@ static void run_pass(const struct sim *sim, uint32_t task_count) {
 
 void sim_solve(struct sim *sim) {
     if (!sim->solver) make_solver(sim);
-    const struct solver_frame frame = {.dt = sim->dt,
-                                       .agent_count = sim->count,
-                                       .profile_count = sim->profile_count,
-                                       .agents = sim->agents,
-                                       .handoffs = sim->handoffs,
-                                       .profiles = sim->profiles,
-                                       .results = sim->results,
-                                       .level = sim->level,
-                                       .obstacle_count = sim->obstacle_count,
-                                       .push_count = sim->push_count,
-                                       .blast_count = sim->blast_count,
-                                       .query_count = sim->query_count,
-                                       .obstacles = sim->obstacles,
-                                       .pushes = sim->pushes,
-                                       .blasts = sim->blasts,
-                                       .queries = sim->queries,
-                                       .answers = sim->answers,
-                                       .hits = sim->hits,
-                                       .events = sim->events};
+    const struct frame frame = {.dt = sim->dt,
+                                .counts.agents = sim->count,
+                                .counts.profiles = sim->profile_count,
+                                .agents = sim->agents,
+                                .handoffs = sim->handoffs,
+                                .profiles = sim->profiles,
+                                .results = sim->results,
+                                .level = sim->level,
+                                .counts.obstacles = sim->obstacle_count,
+                                .counts.pushes = sim->push_count,
+                                .counts.blasts = sim->blast_count,
+                                .counts.queries = sim->query_count,
+                                .obstacles = sim->obstacles,
+                                .pushes = sim->pushes,
+                                .blasts = sim->blasts,
+                                .queries = sim->queries,
+                                .answers = sim->answers,
+                                .hits = sim->hits,
+                                .events = sim->events};
     struct error error;
     if (!solver_begin(sim->solver, &frame, &error)) fail_msg("%s", error.text);
     for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0;) run_pass(sim, count);
@@ -227,7 +228,7 @@ void sim_steer(struct sim *sim, uint32_t index, double x, double y) {
 void sim_run(struct sim *sim, uint32_t frames) {
     for (uint32_t frame = 0; frame < frames; frame++) {
         sim_solve(sim);
-        if (sim->report.refusal) fail_msg("%s", sim->report.refusal->text);
+        if (sim->report.error) fail_msg("%s", sim->report.error->text);
         sim->push_count = sim->blast_count = 0;
         for (uint32_t i = 0; i < sim->obstacle_count; i++) move_obstacle(&sim->obstacles[i], sim->dt);
         jostle_apply(sim->agents, sim->results, sim->count);

@@ -36,7 +36,7 @@ struct sim {
 struct sim *sim_new(uint32_t max_agents);
 
 /* Before the first frame. A new sim has room for 256 obstacles, and nothing else beside agents. */
-void sim_reserve(struct sim *sim, struct solver_extras capacity);
+void sim_reserve(struct sim *sim, struct record_counts capacity);
 
 /* Switches to AVBD, with its default settings. */
 void sim_use_avbd(struct sim *sim);

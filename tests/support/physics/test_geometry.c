@@ -8,7 +8,7 @@
 #include "shm/base/array.h"
 
 jostle_obstacle *add_box_obstacle(struct sim *sim, const double centre[3], const float half_extents[3]) {
-    assert_true(sim->obstacle_count < sim->setup.room.obstacles);
+    assert_true(sim->obstacle_count < sim->setup.capacity.obstacles);
     jostle_obstacle *box = &sim->obstacles[sim->obstacle_count++];
     *box = (jostle_obstacle){.id = sim->obstacle_count, .shape = JOSTLE_SHAPE_BOX};
     memcpy(box->position, centre, sizeof box->position);

@@ -169,14 +169,14 @@ static void a_full_daemon_refuses_and_a_private_one_serves(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        fixture_test(help_and_version_need_no_daemon),
-        fixture_test(a_bad_command_line_gets_an_error_that_names_the_mistake),
-        fixture_test(status_without_a_daemon_says_how_to_start_one),
-        fixture_test(status_shows_the_daemon_and_its_worlds),
-        fixture_test(status_counts_the_substeps_that_follow_dt),
-        fixture_test(the_socket_option_overrides_the_environment_on_either_side_of_the_command),
-        fixture_test(bench_gives_one_hash_on_a_private_and_on_a_running_daemon),
-        fixture_test(a_full_daemon_refuses_and_a_private_one_serves),
+        DAEMON_TEST(help_and_version_need_no_daemon),
+        DAEMON_TEST(a_bad_command_line_gets_an_error_that_names_the_mistake),
+        DAEMON_TEST(status_without_a_daemon_says_how_to_start_one),
+        DAEMON_TEST(status_shows_the_daemon_and_its_worlds),
+        DAEMON_TEST(status_counts_the_substeps_that_follow_dt),
+        DAEMON_TEST(the_socket_option_overrides_the_environment_on_either_side_of_the_command),
+        DAEMON_TEST(bench_gives_one_hash_on_a_private_and_on_a_running_daemon),
+        DAEMON_TEST(a_full_daemon_refuses_and_a_private_one_serves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/lib/status.h"
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "jostle/store.h"
 #include "tests/support/child.h"
 #include "tests/support/wait.h"

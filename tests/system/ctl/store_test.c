@@ -353,19 +353,19 @@ static void herds_walk_from_one_process_to_the_other(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        fixture_test(a_spreadsheets_file_is_on_disk_when_its_import_returns),
-        fixture_test(a_bad_row_is_named_and_nothing_is_imported),
-        fixture_test(a_backup_in_the_state_directory_is_a_store),
-        fixture_test(the_files_of_every_format_open_without_loss),
-        fixture_test(numbers_are_exported_as_such_and_keep_their_bits),
-        fixture_test(an_import_cannot_give_a_component_another_type_or_case),
-        fixture_test(an_update_takes_the_files_columns_and_keeps_the_rest),
-        fixture_test(a_component_is_dropped_renamed_or_resized_in_all_entities_or_none),
-        fixture_test(a_store_is_deleted_only_once_that_is_confirmed),
-        fixture_test(a_restore_checks_all_of_its_backup_and_says_what_it_replaces),
-        fixture_test(a_backup_is_private_and_contains_no_deleted_data),
-        fixture_test(info_names_the_holder_of_a_claim_and_evict_releases_it),
-        fixture_test(herds_walk_from_one_process_to_the_other),
+        DAEMON_TEST(a_spreadsheets_file_is_on_disk_when_its_import_returns),
+        DAEMON_TEST(a_bad_row_is_named_and_nothing_is_imported),
+        DAEMON_TEST(a_backup_in_the_state_directory_is_a_store),
+        DAEMON_TEST(the_files_of_every_format_open_without_loss),
+        DAEMON_TEST(numbers_are_exported_as_such_and_keep_their_bits),
+        DAEMON_TEST(an_import_cannot_give_a_component_another_type_or_case),
+        DAEMON_TEST(an_update_takes_the_files_columns_and_keeps_the_rest),
+        DAEMON_TEST(a_component_is_dropped_renamed_or_resized_in_all_entities_or_none),
+        DAEMON_TEST(a_store_is_deleted_only_once_that_is_confirmed),
+        DAEMON_TEST(a_restore_checks_all_of_its_backup_and_says_what_it_replaces),
+        DAEMON_TEST(a_backup_is_private_and_contains_no_deleted_data),
+        DAEMON_TEST(info_names_the_holder_of_a_claim_and_evict_releases_it),
+        DAEMON_TEST(herds_walk_from_one_process_to_the_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

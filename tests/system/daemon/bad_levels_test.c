@@ -7,7 +7,7 @@
 #include "tests/support/fixture.h"
 #include "tests/support/peer.h"
 #include "tests/support/random.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 struct blob {
     unsigned char bytes[2048];
@@ -15,15 +15,15 @@ struct blob {
 };
 
 static struct blob good_blob(void) {
-    struct stage *stage = stage_make(2, 1);
+    struct test_level *test_level = test_level_make(2, 1);
     struct blob blob = {0};
     size_t size_bytes = 0;
-    unsigned char *packed = pack_level(&stage->geometry, &size_bytes);
+    unsigned char *packed = pack_level(&test_level->geometry, &size_bytes);
     assert_in_range(size_bytes, 1, sizeof blob.bytes);
     memcpy(blob.bytes, packed, size_bytes);
     blob.size_bytes = size_bytes;
     free(packed);
-    stage_free(stage);
+    test_level_free(test_level);
     return blob;
 }
 

@@ -54,7 +54,7 @@ static void unsafe_segments_are_refused(void **state) {
 static void a_hugetlb_segment_is_refused(void **state) {
     start_daemon(*state, NULL);
     const int fd = memfd_create("huge", MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_HUGETLB);
-    if (fd < 0) skip();
+    skip_unless(fd >= 0, "hugetlb");
     assert_int_equal(fcntl(fd, F_ADD_SEALS, SIZE_SEALS), 0);
     assert_refused(*state, SEGMENT_OUTPUT, fd, "hugetlb");
 }
@@ -140,7 +140,7 @@ static void scribbling_during_frames_leaves_a_neighbour_untouched(void **state) 
             if (round == 50)
                 scribble(&ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header),
                          &seed);
-            if (round > 50) nap_or_fail(end_ns, "the scribbled frame");
+            if (round > 50) sleep_or_fail(end_ns, "the scribbled frame");
         }
         (void)jostle_wait(vandal.world, sequence, 0, NULL);
         game_finish(&honest, sequence);

@@ -105,10 +105,11 @@ static int make_lingering_socket(int *listener) {
     socklen_t address_bytes = sizeof address;
     *listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (bind(*listener, (struct sockaddr *)&address, address_bytes) < 0 || listen(*listener, 1) < 0 ||
-        getsockname(*listener, (struct sockaddr *)&address, &address_bytes) < 0 ||
-        connect(fd, (struct sockaddr *)&address, address_bytes) < 0)
-        skip();
+    skip_unless(bind(*listener, (struct sockaddr *)&address, address_bytes) >= 0 &&
+                    listen(*listener, 1) >= 0 &&
+                    getsockname(*listener, (struct sockaddr *)&address, &address_bytes) >= 0 &&
+                    connect(fd, (struct sockaddr *)&address, address_bytes) >= 0,
+                "loopback");
     static const char filler[1 << 16];
     while (send(fd, filler, sizeof filler, MSG_DONTWAIT) > 0) {
     }

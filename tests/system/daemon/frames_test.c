@@ -7,7 +7,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "daemon/engine/physics/isa.h"
+#include "daemon/engine/physics/simd/isa.h"
 #include "tests/support/fixture.h"
 #include "tests/support/game.h"
 

@@ -8,7 +8,7 @@
 #include "shm/base/version.h"
 #include "tests/support/fixture.h"
 #include "tests/support/peer.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 static void a_busy_frame_gives_what_the_solver_gives(void **state) {
     start_daemon(*state, NULL);
@@ -169,18 +169,18 @@ static void each_kind_of_room_counts_against_its_capacity(void **state) {
                                  .max_hits = 4,
                                  .max_events = 4};
     struct game game = game_open(1, fits);
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
         jostle_options asked = fits;
         uint32_t *const fields[] = {&asked.max_obstacles, &asked.max_pushes, &asked.max_blasts,
                                     &asked.max_queries,   &asked.max_hits,   &asked.max_events};
-        *fields[extra] = 5;
+        *fields[array] = 5;
         assert_ok(try_open(asked));
-        *fields[extra] = 6;
+        *fields[array] = 6;
         assert_fails(try_open(asked), JOSTLE_E_CAPACITY, "raise capacity.");
-        assert_contains(jostle_last_error(), extra_rule(extra).name);
-        *fields[extra] = UINT32_MAX;
+        assert_contains(jostle_last_error(), array_info(array)->name);
+        *fields[array] = UINT32_MAX;
         assert_fails(try_open(asked), JOSTLE_E_CAPACITY, "one world may have at most");
-        assert_int_equal(summary_of(*state).extras[extra].used, 4);
+        assert_int_equal(summary_of(*state).records[array].used, 4);
     }
     game_close(&game);
 }

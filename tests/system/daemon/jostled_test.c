@@ -16,7 +16,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/engine/physics/isa.h"
+#include "daemon/engine/physics/simd/isa.h"
 #include "shm/base/version.h"
 #include "tests/support/fixture.h"
 #include "tests/support/game.h"

@@ -6,21 +6,21 @@
 
 #include "client/lib/world.h"
 #include "tests/support/fixture.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 enum { SIDE = 41 }; /* of a stage that takes most of a MiB */
 
 static const jostle_options defaults = {0};
 
-static jostle_level *create(const struct game *game, const struct stage *stage) {
+static jostle_level *create(const struct game *game, const struct test_level *test_level) {
     jostle_level *level = NULL;
-    assert_ok(jostle_create_level(game->world, &stage->geometry, &level));
+    assert_ok(jostle_create_level(game->world, &test_level->geometry, &level));
     return level;
 }
 
 static void each_frame_is_solved_in_the_level_that_it_names(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stages[] = {stage_make(4, 1), stage_make(6, 2)};
+    struct test_level *stages[] = {test_level_make(4, 1), test_level_make(6, 2)};
     for (uint32_t solver = JOSTLE_SOLVER_PBD; solver <= JOSTLE_SOLVER_AVBD; solver++) {
         struct game game = game_open(200, (jostle_options){.solver = solver});
         const jostle_level *levels[] = {create(&game, stages[0]), create(&game, stages[1])};
@@ -32,14 +32,14 @@ static void each_frame_is_solved_in_the_level_that_it_names(void **state) {
         assert_in_range(on_deck, 1, 199);
         game_close(&game);
     }
-    stage_free(stages[0]);
-    stage_free(stages[1]);
+    test_level_free(stages[0]);
+    test_level_free(stages[1]);
 }
 
 static jostle_level_info facts_in(jostle_options options, uint64_t seed, struct game *game) {
     *game = game_open(1, options);
     jostle_level *level = NULL;
-    assert_ok(stage_create(game->world, 10, seed, &level));
+    assert_ok(test_level_create(game->world, 10, seed, &level));
     return *jostle_get_level_info(level);
 }
 
@@ -48,7 +48,7 @@ static void worlds_share_a_level_only_if_content_units_and_axis_agree(void **sta
     start_daemon(*state, NULL);
     struct game games[5];
     const jostle_level_info first = facts_in(defaults, 1, &games[0]);
-    assert_true(first.triangle_count == 200 && first.skipped_count == STAGE_DEGENERATE_COUNT);
+    assert_true(first.triangle_count == 200 && first.skipped_count == TEST_LEVEL_DEGENERATE_COUNT);
     assert_int_equal(facts_in((jostle_options){.substeps = 9}, 1, &games[1]).hash, first.hash);
     assert_true(summary_of(daemon).level_count == 1 && summary_of(daemon).level_bytes == first.size_bytes);
 
@@ -64,34 +64,34 @@ static void worlds_share_a_level_only_if_content_units_and_axis_agree(void **sta
 static void flipped_diagonals_make_another_level_and_unknown_flags_are_refused(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(1, defaults);
-    struct stage *stage = stage_make(4, 1);
-    const uint64_t plain_hash = jostle_get_level_info(create(&game, stage))->hash;
-    stage->geometry.flags = JOSTLE_GEOMETRY_FLIP_DIAGONALS;
-    assert_int_not_equal(jostle_get_level_info(create(&game, stage))->hash, plain_hash);
+    struct test_level *test_level = test_level_make(4, 1);
+    const uint64_t plain_hash = jostle_get_level_info(create(&game, test_level))->hash;
+    test_level->geometry.flags = JOSTLE_GEOMETRY_FLIP_DIAGONALS;
+    assert_int_not_equal(jostle_get_level_info(create(&game, test_level))->hash, plain_hash);
     assert_int_equal(summary_of(*state).level_count, 2);
 
     jostle_level *level = NULL;
-    stage->geometry.flags |= 4;
-    assert_fails(jostle_create_level(game.world, &stage->geometry, &level), JOSTLE_E_INVALID,
+    test_level->geometry.flags |= 4;
+    assert_fails(jostle_create_level(game.world, &test_level->geometry, &level), JOSTLE_E_INVALID,
                  "geometry.flags has the unknown bits 0x4");
-    stage_free(stage);
+    test_level_free(test_level);
     game_close(&game);
 }
 
 static void a_shared_level_outlives_the_world_that_brought_it(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stage = stage_make(4, 1);
+    struct test_level *test_level = test_level_make(4, 1);
     struct game first = game_open(1, defaults), second = game_open(100, defaults);
-    create(&first, stage);
-    const jostle_level *level = create(&second, stage);
+    create(&first, test_level);
+    const jostle_level *level = create(&second, test_level);
     game_close(&first);
-    play_busy_frame(&second, stage, level);
+    play_busy_frame(&second, test_level, level);
     struct daemon_status status;
     assert_ok(daemon_status_fetch(NULL, &status));
     assert_true(status.row_count == 1 && status.rows[0].level_count == 1);
     daemon_status_free(&status);
     game_close(&second);
-    stage_free(stage);
+    test_level_free(test_level);
 }
 
 static void assert_broken(const struct game *game, const jostle_geometry *geometry, const char *words) {
@@ -104,29 +104,29 @@ static void broken_geometry_is_named_and_leaves_nothing_behind(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(50, defaults);
     const unsigned descriptor_count = count_descriptors(getpid());
-    struct stage *stage = stage_make(4, 1);
+    struct test_level *test_level = test_level_make(4, 1);
     /* Each fault is found before the last. */
-    stage->indices[7] = 999;
-    assert_broken(&game, &stage->geometry, "meshes[0].indices[7]");
-    stage->heights[5] = NAN;
-    assert_broken(&game, &stage->geometry, "heightfields[0].heights[5]");
-    stage->pillar.shape = 0;
-    assert_broken(&game, &stage->geometry, "obstacles[0].shape");
-    stage->deck.triangle_count = UINT32_MAX;
-    assert_broken(&game, &stage->geometry, "meshes[0].indices takes the geometry past");
-    stage->deck.vertices = NULL;
-    assert_broken(&game, &stage->geometry, "meshes[0].vertices is NULL");
-    stage->geometry.heightfields = NULL;
-    assert_broken(&game, &stage->geometry, "heightfields is NULL");
-    stage->geometry.size = 0;
-    assert_broken(&game, &stage->geometry, "sizeof(jostle_geometry)");
+    test_level->indices[7] = 999;
+    assert_broken(&game, &test_level->geometry, "meshes[0].indices[7]");
+    test_level->heights[5] = NAN;
+    assert_broken(&game, &test_level->geometry, "heightfields[0].heights[5]");
+    test_level->pillar.shape = 0;
+    assert_broken(&game, &test_level->geometry, "obstacles[0].shape");
+    test_level->deck.triangle_count = UINT32_MAX;
+    assert_broken(&game, &test_level->geometry, "meshes[0].indices takes the geometry past");
+    test_level->deck.vertices = NULL;
+    assert_broken(&game, &test_level->geometry, "meshes[0].vertices is NULL");
+    test_level->geometry.heightfields = NULL;
+    assert_broken(&game, &test_level->geometry, "heightfields is NULL");
+    test_level->geometry.size = 0;
+    assert_broken(&game, &test_level->geometry, "sizeof(jostle_geometry)");
     assert_broken(&game, NULL, "geometry is NULL");
 
     assert_int_equal(count_descriptors(getpid()), descriptor_count);
     assert_int_equal(summary_of(*state).level_bytes, 0);
     game_play(&game, 1);
     assert_int_equal(game.hash, expected_hash(50, 1));
-    stage_free(stage);
+    test_level_free(test_level);
     game_close(&game);
 }
 
@@ -134,16 +134,17 @@ static void limits_on_levels_are_refused_by_name_and_free_again_after_a_destroy(
     start_daemon(*state, "capacity: {level_mib: 1, levels_per_world: 2}");
     struct game game = game_open(1, defaults), other = game_open(1, defaults);
     jostle_level *large = NULL, *level = NULL;
-    assert_fails(stage_create(game.world, 200, 1, &level), JOSTLE_E_CAPACITY, "the geometry has 1.4 MiB");
-    assert_ok(stage_create(game.world, SIDE, 1, &large));
-    assert_fails(stage_create(game.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "capacity.level_mib");
-    assert_ok(stage_create(other.world, SIDE, 1, &level)); /* a shared copy takes no room */
+    assert_fails(test_level_create(game.world, 200, 1, &level), JOSTLE_E_CAPACITY,
+                 "the geometry has 1.4 MiB");
+    assert_ok(test_level_create(game.world, SIDE, 1, &large));
+    assert_fails(test_level_create(game.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "capacity.level_mib");
+    assert_ok(test_level_create(other.world, SIDE, 1, &level)); /* a shared copy takes no room */
     game_close(&other);
-    assert_ok(stage_create(game.world, 2, 1, &level));
-    assert_fails(stage_create(game.world, 2, 2, &level), JOSTLE_E_CAPACITY, "capacity.levels_per_world");
+    assert_ok(test_level_create(game.world, 2, 1, &level));
+    assert_fails(test_level_create(game.world, 2, 2, &level), JOSTLE_E_CAPACITY, "capacity.levels_per_world");
     for (uint64_t seed = 2; seed < 8; seed++) {
         jostle_destroy_level(large);
-        assert_ok(stage_create(game.world, SIDE, seed, &large));
+        assert_ok(test_level_create(game.world, SIDE, seed, &large));
     }
     game_close(&game);
 }
@@ -152,8 +153,8 @@ static void a_frame_cannot_name_a_destroyed_level_or_another_worlds(void **state
     start_daemon(*state, NULL);
     struct game game = game_open(10, defaults), other = game_open(10, defaults);
     jostle_level *own = NULL, *foreign = NULL;
-    assert_ok(stage_create(game.world, 2, 1, &own));
-    assert_ok(stage_create(other.world, 2, 1, &foreign));
+    assert_ok(test_level_create(game.world, 2, 1, &own));
+    assert_ok(test_level_create(other.world, 2, 1, &foreign));
     jostle_frame *frame = game_fill(&game);
     frame->level = foreign;
     assert_fails(jostle_submit(game.world, NULL), JOSTLE_E_INVALID, "another world");
@@ -175,31 +176,31 @@ static struct busy_frame orphan_frame(struct test_daemon *daemon, const struct g
     return busy;
 }
 
-static void assert_frame_comes(const struct game *game, const struct stage *stage,
+static void assert_frame_comes(const struct game *game, const struct test_level *test_level,
                                const struct busy_frame *busy) {
     const jostle_output *output = NULL;
     assert_ok(jostle_wait(game->world, 1, -1, &output));
-    assert_as_solver_gives(game, stage, busy, output);
+    assert_matches_solver(game, test_level, busy, output);
 }
 
 static void a_frame_in_flight_keeps_its_destroyed_level_even_through_a_restart(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stage = stage_make(4, 1);
+    struct test_level *test_level = test_level_make(4, 1);
     struct game game = game_open(100, defaults);
-    jostle_level *level = create(&game, stage);
+    jostle_level *level = create(&game, test_level);
     const struct busy_frame busy = orphan_frame(*state, &game, level);
     jostle_destroy_level(level);
     start_daemon(*state, NULL);
-    assert_frame_comes(&game, stage, &busy);
+    assert_frame_comes(&game, test_level, &busy);
     assert_null(game.world->backend->levels);
     AWAIT(summary_of(*state).level_count == 0);
     game_close(&game);
-    stage_free(stage);
+    test_level_free(test_level);
 }
 
 static void a_game_that_only_polls_gets_its_levels_through_a_restart(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stages[] = {stage_make(4, 1), stage_make(4, 2), stage_make(4, 3)};
+    struct test_level *stages[] = {test_level_make(4, 1), test_level_make(4, 2), test_level_make(4, 3)};
     struct game game = game_open(100, defaults);
     const int fd = jostle_fd(game.world);
     const jostle_level *levels[] = {create(&game, stages[0]), create(&game, stages[1]),
@@ -210,41 +211,41 @@ static void a_game_that_only_polls_gets_its_levels_through_a_restart(void **stat
         const jostle_output *output = NULL;
         assert_ok(wait_by_descriptor(&game, fd, sequence));
         assert_ok(jostle_wait(game.world, sequence, 0, &output));
-        assert_as_solver_gives(&game, stages[sequence % 3], &busy, output);
+        assert_matches_solver(&game, stages[sequence % 3], &busy, output);
         busy = fill_busy_frame(&game, levels[(sequence + 1) % 3]);
         assert_ok(jostle_submit(game.world, NULL));
     }
     game_close(&game);
-    for (size_t i = 0; i < 3; i++) stage_free(stages[i]);
+    for (size_t i = 0; i < 3; i++) test_level_free(stages[i]);
 }
 
 static void a_new_daemon_without_room_for_the_level_says_so_until_it_has(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stage = stage_make(SIDE, 1);
+    struct test_level *test_level = test_level_make(SIDE, 1);
     struct game game = game_open(100, defaults);
-    const struct busy_frame busy = orphan_frame(*state, &game, create(&game, stage));
+    const struct busy_frame busy = orphan_frame(*state, &game, create(&game, test_level));
     start_daemon(*state, "capacity: {level_mib: 1}");
     struct game rival = game_open(1, defaults);
     jostle_level *level = NULL;
-    assert_ok(stage_create(rival.world, SIDE, 2, &level));
+    assert_ok(test_level_create(rival.world, SIDE, 2, &level));
     for (int i = 0; i < 2; i++)
         assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_CAPACITY, "capacity.level_mib");
     game_close(&rival);
     AWAIT(summary_of(*state).level_count == 0);
-    assert_frame_comes(&game, stage, &busy);
+    assert_frame_comes(&game, test_level, &busy);
     game_close(&game);
-    stage_free(stage);
+    test_level_free(test_level);
 }
 
 static void a_level_can_be_created_across_a_restart(void **state) {
     start_daemon(*state, NULL);
-    struct stage *stage = stage_make(4, 1);
+    struct test_level *test_level = test_level_make(4, 1);
     struct game game = game_open(100, defaults);
     test_daemon_kill(*state);
     start_daemon(*state, NULL);
-    play_busy_frame(&game, stage, create(&game, stage));
+    play_busy_frame(&game, test_level, create(&game, test_level));
     game_close(&game);
-    stage_free(stage);
+    test_level_free(test_level);
 }
 
 static void a_game_that_dies_while_its_level_is_built_leaves_nothing(void **state) {
@@ -256,7 +257,7 @@ static void a_game_that_dies_while_its_level_is_built_leaves_nothing(void **stat
         children[i] = fork_child();
         if (children[i] != 0) continue;
         jostle_level *level = NULL;
-        (void)stage_create(game_open(1, defaults).world, 250, i, &level);
+        (void)test_level_create(game_open(1, defaults).world, 250, i, &level);
         _exit(pause());
     }
     /* Room is reserved as the first build begins. */
@@ -273,7 +274,7 @@ static void levels_are_built_at_a_lower_priority_than_frames(void **state) {
     const struct test_daemon *daemon = *state;
     start_daemon(*state, NULL);
     const int workers = getpriority(PRIO_PROCESS, (id_t)find_thread(daemon->pid, "worker-0"));
-    if (workers == PRIO_MAX - 1) skip();
+    skip_unless(workers != PRIO_MAX - 1, "lower-priority");
     const pid_t builder = find_thread(daemon->pid, "builder-2");
     assert_int_not_equal(builder, 0);
     AWAIT(getpriority(PRIO_PROCESS, (id_t)builder) > workers);

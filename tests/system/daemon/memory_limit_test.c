@@ -7,18 +7,17 @@
 #include "client/lib/daemon/remote_recorder.h"
 #include "tests/support/fixture.h"
 #include "tests/support/namespaces.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
-static struct pretended_cgroup half_a_gib = {.memory_max = "536870912"}, small = {.memory_max = "134217728"},
-                               unlimited = {.memory_max = "max"};
+static struct fake_cgroup half_a_gib = {.memory_max = "536870912"}, small = {.memory_max = "134217728"},
+                          unlimited = {.memory_max = "max"};
 
-static struct test_daemon_options within(struct pretended_cgroup *cgroup, const char *yaml) {
+static struct test_daemon_options within(struct fake_cgroup *cgroup, const char *yaml) {
     require_namespaces();
-    return (struct test_daemon_options){
-        .yaml = yaml, .before_exec = enter_pretended_cgroup, .context = cgroup};
+    return (struct test_daemon_options){.yaml = yaml, .before_exec = enter_fake_cgroup, .context = cgroup};
 }
 
-static void start_within(struct test_daemon *daemon, struct pretended_cgroup *cgroup) {
+static void start_within(struct test_daemon *daemon, struct fake_cgroup *cgroup) {
     const struct test_daemon_options options = within(cgroup, NULL);
     test_daemon_start(daemon, &options);
 }
@@ -59,7 +58,7 @@ static void whatever_could_pass_the_limit_is_refused(void **state) {
 
     struct game game = game_open(1, (jostle_options){0});
     jostle_level *level;
-    assert_fails(stage_create(game.world, 500, 1, &level), JOSTLE_E_CAPACITY, "capacity.level_mib");
+    assert_fails(test_level_create(game.world, 500, 1, &level), JOSTLE_E_CAPACITY, "capacity.level_mib");
     game_close(&game);
 }
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/lib/connect.h"
+#include "client/lib/daemon/connect.h"
 #include "shm/base/version.h"
 #include "tests/support/fixture.h"
 #include "tests/support/game.h"
@@ -181,7 +181,7 @@ static void a_forbidden_socket_is_denied(void **state) {
     start_daemon(*state, NULL);
     assert_int_equal(chmod(daemon->socket, 0), 0);
     const bool is_root = geteuid() == 0;
-    if (is_root && seteuid(NOBODY) < 0) skip();
+    skip_unless(!is_root || seteuid(NOBODY) >= 0, "root");
     const jostle_status status = try_open((jostle_options){0});
     if (is_root) assert_int_equal(seteuid(0), 0);
     assert_fails(status, JOSTLE_E_DENIED, "group");

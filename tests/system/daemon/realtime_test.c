@@ -13,7 +13,8 @@
 
 static void start_or_skip(struct test_daemon *daemon, struct test_daemon_options options) {
     test_daemon_start(daemon, &options);
-    if (strstr(test_daemon_log(daemon), "not permitted")) skip();
+    skip_unless(!strstr(test_daemon_log(daemon), "not permitted"),
+                strstr(options.yaml, "lock_memory") ? "memory-locking" : "realtime-priority");
 }
 
 static int priority_of(pid_t thread) {
@@ -67,7 +68,7 @@ static void a_real_time_worker_lets_the_loop_take_a_small_frame(void **state) {
     cpu_set_t all, others;
     size_t cpu = (size_t)sched_getcpu();
     assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    if (CPU_COUNT(&all) < 2) skip();
+    skip_unless(CPU_COUNT(&all) >= 2, "two-cpus");
     start_or_skip(*state, (struct test_daemon_options){.yaml = "realtime_priority: 1",
                                                        .before_exec = confine_to_cpu,
                                                        .context = &cpu});
@@ -90,7 +91,8 @@ static long kib_of(const struct test_daemon *daemon, const char *key) {
 }
 
 static void locking_commits_no_memory_that_is_only_reserved(void **state) {
-    if (mlockall(0) == 0) skip(); /* the kernel would refuse that, so a sanitizer has disabled the call */
+    skip_unless(mlockall(0) != 0,
+                "no-sanitizer"); /* the kernel would refuse that, so a sanitizer has disabled the call */
     start_or_skip(*state, (struct test_daemon_options){.yaml = "lock_memory: yes"});
     const long locked_kib = kib_of(*state, "VmLck"), resident_kib = kib_of(*state, "VmRSS");
     assert_true(locked_kib > 0);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "tests/support/fixture.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 
 static void start_with(struct test_daemon *daemon, const char *yaml) {
     test_daemon_start(daemon, &(struct test_daemon_options){.yaml = yaml});
@@ -134,17 +134,17 @@ static void a_low_limit_per_user_lowers_what_a_game_gets_by_default(void **state
 static void lowered_room_for_levels_spares_those_that_are_built(void **state) {
     start_with(*state, "");
     struct game game = game_open(20, (jostle_options){0});
-    struct stage *stage = stage_make(100, 1);
+    struct test_level *test_level = test_level_make(100, 1);
     jostle_level *held = NULL, *other = NULL;
-    assert_ok(jostle_create_level(game.world, &stage->geometry, &held));
+    assert_ok(jostle_create_level(game.world, &test_level->geometry, &held));
     test_daemon_reload(*state, "capacity: {level_mib: 1}");
     const struct daemon_summary summary = summary_of(*state);
     assert_true(summary.level_bytes_limit == 1 << 20 && summary.level_bytes > 1 << 20);
-    assert_fails(stage_create(game.world, 2, 2, &other), JOSTLE_E_CAPACITY, "capacity.level_mib");
-    play_busy_frame(&game, stage, held);
+    assert_fails(test_level_create(game.world, 2, 2, &other), JOSTLE_E_CAPACITY, "capacity.level_mib");
+    play_busy_frame(&game, test_level, held);
     test_daemon_reload(*state, "");
-    assert_ok(stage_create(game.world, 2, 2, &other));
-    stage_free(stage);
+    assert_ok(test_level_create(game.world, 2, 2, &other));
+    test_level_free(test_level);
     game_close(&game);
 }
 

@@ -133,7 +133,7 @@ static void the_watchdog_starves_while_the_workers_are_stuck(void **state) {
     if (ptrace(PTRACE_SEIZE, worker, NULL, NULL) < 0) {
         close(notify);
         game_close(&game);
-        skip();
+        skip_unless(false, "ptrace");
     }
     assert_true(ptrace(PTRACE_INTERRUPT, worker, NULL, NULL) == 0 && waitpid(worker, NULL, __WALL) == worker);
     game_submit(&game);

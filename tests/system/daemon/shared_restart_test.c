@@ -9,7 +9,8 @@
 #include "daemon/world/frame_barrier.h"
 #include "tests/support/fixture.h"
 #include "tests/support/random.h"
-#include "tests/support/troupe.h"
+#include "tests/support/split_crowd.h"
+#include "tests/support/test_level.h"
 #include "tests/support/walker.h"
 
 static const jostle_options defaults = {0};
@@ -21,42 +22,43 @@ static void restart(struct test_daemon *daemon) {
 
 static void kills_at_random_moments_change_no_result(void **state) {
     start_daemon(*state, NULL);
-    struct troupe troupe = troupe_open(1500, 3, defaults);
+    struct split_crowd split_crowd = split_crowd_open(1500, 3, defaults);
     uint64_t seed = 1;
     for (int frame = 0; frame < 10; frame++) {
-        troupe_start(&troupe);
+        split_crowd_submit(&split_crowd);
         for (uint32_t kill_count = random_below(&seed, 3); kill_count > 0; kill_count--) {
             for (uint32_t step = random_below(&seed, 12); step > 0; step--) {
-                const struct player *member = &troupe.members[random_below(&seed, troupe.count)];
+                const struct split_client *member =
+                    &split_crowd.members[random_below(&seed, split_crowd.count)];
                 (void)jostle_wait(member->world, member->sequence, 0, NULL);
                 usleep(random_below(&seed, 300));
             }
             restart(*state);
         }
-        troupe_finish(&troupe);
+        split_crowd_finish(&split_crowd);
     }
-    troupe_close(&troupe);
+    split_crowd_close(&split_crowd);
 }
 
 static void a_daemon_that_stops_solves_no_frame_for_some_members_only(void **state) {
     start_daemon(*state, NULL);
-    struct troupe troupe = troupe_open(20, 3, defaults);
-    for (uint32_t late = 0; late < troupe.count; late++) {
-        troupe_deal(&troupe);
-        for (uint32_t i = 0; i < troupe.count; i++)
-            if (i != late) player_submit(&troupe.members[i]);
+    struct split_crowd split_crowd = split_crowd_open(20, 3, defaults);
+    for (uint32_t late = 0; late < split_crowd.count; late++) {
+        split_crowd_fill(&split_crowd);
+        for (uint32_t i = 0; i < split_crowd.count; i++)
+            if (i != late) split_client_submit(&split_crowd.members[i]);
         test_daemon_stop(*state);
         start_daemon(*state, NULL);
-        player_submit(&troupe.members[late]);
-        troupe_finish(&troupe);
+        split_client_submit(&split_crowd.members[late]);
+        split_crowd_finish(&split_crowd);
     }
-    troupe_close(&troupe);
+    split_crowd_close(&split_crowd);
 }
 
 /* ---- A daemon's last instants, staged by winding back what it wrote. Each member has frame 3 solved. */
 
-static const struct ring *ring_of(const struct troupe *troupe, uint32_t member) {
-    return &troupe->members[member].world->backend->ring;
+static const struct ring *ring_of(const struct split_crowd *split_crowd, uint32_t member) {
+    return &split_crowd->members[member].world->backend->ring;
 }
 
 static void undo_fence(const struct ring *ring) { (void)ring_move_fence(ring, 2); }
@@ -75,9 +77,11 @@ static void undo_output(const struct ring *ring) {
 static void undo_nothing(const struct ring *ring) { (void)ring; }
 
 /* The library's own mapping of the output is read-only. */
-static void wind_back(const struct troupe *troupe, uint32_t member, void (*undo)(const struct ring *)) {
-    const struct segment *output = &link_of(troupe->members[member].world->backend)->segments[SEGMENT_OUTPUT];
-    struct ring ring = *ring_of(troupe, member);
+static void wind_back(const struct split_crowd *split_crowd, uint32_t member,
+                      void (*undo)(const struct ring *)) {
+    const struct segment *output =
+        &link_of(split_crowd->members[member].world->backend)->segments[SEGMENT_OUTPUT];
+    struct ring ring = *ring_of(split_crowd, member);
     ring.bases[SEGMENT_OUTPUT] =
         mmap(NULL, output->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, output->fd, 0);
     assert_ptr_not_equal(ring.bases[SEGMENT_OUTPUT], MAP_FAILED);
@@ -85,8 +89,8 @@ static void wind_back(const struct troupe *troupe, uint32_t member, void (*undo)
     munmap(ring.bases[SEGMENT_OUTPUT], output->size_bytes);
 }
 
-static bool all_solved(const struct troupe *troupe) {
-    return ring_solved(ring_of(troupe, 0)) == 3 && ring_solved(ring_of(troupe, 1)) == 3;
+static bool all_solved(const struct split_crowd *split_crowd) {
+    return ring_solved(ring_of(split_crowd, 0)) == 3 && ring_solved(ring_of(split_crowd, 1)) == 3;
 }
 
 static void a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing(void **state) {
@@ -94,16 +98,16 @@ static void a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing(void *
     start_daemon(*state, NULL);
     for (size_t step = 0; step + 1 < COUNT_OF(undo); step++)
         for (uint32_t ahead = 0; ahead < 2; ahead++) {
-            struct troupe troupe = troupe_open(30, 2, defaults);
-            troupe_play(&troupe, 2);
-            troupe_start(&troupe);
-            AWAIT(all_solved(&troupe));
+            struct split_crowd split_crowd = split_crowd_open(30, 2, defaults);
+            split_crowd_play(&split_crowd, 2);
+            split_crowd_submit(&split_crowd);
+            AWAIT(all_solved(&split_crowd));
             restart(*state);
-            wind_back(&troupe, ahead, undo[step]);
-            wind_back(&troupe, 1 - ahead, undo[step + 1]);
-            troupe_finish(&troupe);
-            troupe_play(&troupe, 1);
-            troupe_close(&troupe);
+            wind_back(&split_crowd, ahead, undo[step]);
+            wind_back(&split_crowd, 1 - ahead, undo[step + 1]);
+            split_crowd_finish(&split_crowd);
+            split_crowd_play(&split_crowd, 1);
+            split_crowd_close(&split_crowd);
         }
 }
 
@@ -111,18 +115,19 @@ static void store_last_tick(const struct ring *ring) { ring_commit_tick(ring, UI
 
 static void a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds(void **state) {
     start_daemon(*state, NULL);
-    struct troupe troupe = troupe_open(30, 2, defaults);
-    troupe_play(&troupe, 2);
+    struct split_crowd split_crowd = split_crowd_open(30, 2, defaults);
+    split_crowd_play(&split_crowd, 2);
     restart(*state);
-    wind_back(&troupe, 1, store_last_tick);
-    struct walker sound = {.world = troupe.members[0].world}, spoilt = {.world = troupe.members[1].world};
+    wind_back(&split_crowd, 1, store_last_tick);
+    struct walker sound = {.world = split_crowd.members[0].world},
+                  spoilt = {.world = split_crowd.members[1].world};
     walker_submit(&sound);
-    await_hold_up(&sound, (uint32_t)getpid());
+    await_frame_blocked_by(&sound, (uint32_t)getpid());
     walker_submit(&spoilt);
     assert_fails(jostle_wait(spoilt.world, spoilt.sequence, -1, NULL), JOSTLE_E_INVALID, "tick");
-    troupe_leave(&troupe, 1);
+    split_crowd_leave(&split_crowd, 1);
     assert_int_equal(walker_finish(&sound)->tick, 3);
-    troupe_close(&troupe);
+    split_crowd_close(&split_crowd);
 }
 
 /* ---- Who is waited for */
@@ -133,7 +138,7 @@ static void a_member_that_has_not_noticed_the_restart_is_waited_for(void **state
     step_together(&first, &second);
     restart(*state);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)getpid());
+    await_frame_blocked_by(&first, (uint32_t)getpid());
     assert_int_equal(walker_step(&second)->tick, 2);
     assert_int_equal(walker_finish(&first)->results->contacts, 1);
     jostle_close(first.world);
@@ -158,7 +163,7 @@ static void one_that_closes_meanwhile_is_not_even_if_it_has_forked(void **state)
     const pid_t child = fork_idler();
     restart(*state);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)getpid());
+    await_frame_blocked_by(&first, (uint32_t)getpid());
     jostle_close(second.world);
     const jostle_output *output = walker_finish(&first);
     assert_true(output->flags == 0 && output->member_count == 1 && output->tick == 2);
@@ -186,7 +191,7 @@ static void nor_is_one_that_dies_and_leaves_a_child(void **state) {
     struct walker first = walker_open(1, 0, defaults);
     restart(*state);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)child);
+    await_frame_blocked_by(&first, (uint32_t)child);
     end_process(child);
     assert_int_equal(walker_finish(&first)->tick, 2);
     close(lifeline[0]);
@@ -227,7 +232,7 @@ static void members_join_a_newcomer_and_all_are_waited_for_from_then_on(void **s
     restart(*state);
     struct walker newcomer = walker_open(3, 10, defaults);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)getpid());
+    await_frame_blocked_by(&first, (uint32_t)getpid());
     walker_submit(&newcomer);
     assert_int_equal(walker_step(&second)->member_count, 3);
     assert_int_equal(walker_finish(&first)->tick, 2);
@@ -237,7 +242,7 @@ static void members_join_a_newcomer_and_all_are_waited_for_from_then_on(void **s
     walker_submit(&first);
     walker_submit(&second);
     AWAIT(walker_is_waiting(&first) && walker_is_waiting(&second) && summary_of(*state).clients.used == 2);
-    await_hold_up(&first, (uint32_t)getpid());
+    await_frame_blocked_by(&first, (uint32_t)getpid());
     walker_submit(&newcomer);
     AWAIT(jostle_wait(second.world, 3, 0, NULL) + jostle_wait(newcomer.world, 2, 0, NULL) == JOSTLE_OK);
     assert_int_equal(walker_finish(&first)->member_count, 3);

@@ -5,7 +5,8 @@
 
 #include "shm/validate/ranges.h"
 #include "tests/support/fixture.h"
-#include "tests/support/troupe.h"
+#include "tests/support/split_crowd.h"
+#include "tests/support/test_level.h"
 #include "tests/support/walker.h"
 
 static const jostle_options defaults = {0};
@@ -19,26 +20,27 @@ static void members_get_the_bits_that_one_process_would(void **state) {
                  {300, 3, JOSTLE_SOLVER_AVBD},
                  {5000, 2, JOSTLE_SOLVER_PBD}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct troupe troupe = troupe_open(cases[i].agent_count, cases[i].member_count,
-                                           (jostle_options){.solver = cases[i].solver});
-        troupe_play(&troupe, 4);
-        assert_true(troupe.whole.output->event_count > 0 && troupe.whole.output->answers[1].hit_count > 0);
-        troupe_close(&troupe);
+        struct split_crowd split_crowd = split_crowd_open(cases[i].agent_count, cases[i].member_count,
+                                                          (jostle_options){.solver = cases[i].solver});
+        split_crowd_play(&split_crowd, 4);
+        assert_true(split_crowd.whole.output->event_count > 0 &&
+                    split_crowd.whole.output->answers[1].hit_count > 0);
+        split_crowd_close(&split_crowd);
     }
 }
 
 static void members_come_and_go_between_frames(void **state) {
     start_daemon(*state, NULL);
-    struct troupe troupe = troupe_open(200, 1, defaults);
+    struct split_crowd split_crowd = split_crowd_open(200, 1, defaults);
     for (const char *change = "++-+-+--+"; *change; change++) {
-        troupe_play(&troupe, 2);
+        split_crowd_play(&split_crowd, 2);
         if (*change == '+')
-            troupe_join(&troupe);
+            split_crowd_join(&split_crowd);
         else
-            troupe_leave(&troupe, 0);
+            split_crowd_leave(&split_crowd, 0);
     }
-    troupe_play(&troupe, 2);
-    troupe_close(&troupe);
+    split_crowd_play(&split_crowd, 2);
+    split_crowd_close(&split_crowd);
     assert_int_equal(summary_of(*state).worlds.used, 0);
 }
 
@@ -46,7 +48,7 @@ static void the_first_frame_waits_for_so_many_members_whatever_the_timeout(void 
     start_daemon(*state, "physics: {straggler_timeout: 1ms}");
     struct walker first = walker_open(1, 0, (jostle_options){.members = 2});
     walker_submit(&first);
-    await_hold_up(&first, 0);
+    await_frame_blocked_by(&first, 0);
     assert_status(jostle_wait(first.world, 1, 10, NULL), JOSTLE_E_TIMEOUT);
     struct walker second = walker_open(2, 5, defaults);
     assert_int_equal(walker_finish(&first)->member_count, 2);
@@ -60,7 +62,7 @@ static void a_member_that_leaves_takes_its_wish_for_more_along(void **state) {
     struct walker first = walker_open(1, 0, defaults),
                   second = walker_open(2, 5, (jostle_options){.members = 9});
     walker_submit(&first);
-    await_hold_up(&first, 0);
+    await_frame_blocked_by(&first, 0);
     jostle_close(second.world);
     AWAIT(jostle_wait(first.world, first.sequence, 0, NULL) == JOSTLE_OK);
     jostle_close(first.world);
@@ -70,7 +72,7 @@ static void a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents(voi
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 0.8, defaults);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)getpid());
+    await_frame_blocked_by(&first, (uint32_t)getpid());
     assert_int_equal(walker_step(&second)->results->contacts, 1);
     assert_int_equal(walker_finish(&first)->flags, 0);
 
@@ -92,7 +94,7 @@ static void a_member_that_dies_holds_nobody_up(void **state) {
     }
     walker_step(&first);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)child);
+    await_frame_blocked_by(&first, (uint32_t)child);
     assert_int_equal(kill(child, SIGKILL), 0);
     await_exit(child);
     assert_int_equal(walker_finish(&first)->member_count, 1);
@@ -219,8 +221,8 @@ static void members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on(void
     expect_mismatch(&second, "and 0.03125 in process");
 
     jostle_level *levels[2];
-    assert_ok(stage_create(first.world, 2, 1, &levels[0]));
-    assert_ok(stage_create(second.world, 2, 2, &levels[1]));
+    assert_ok(test_level_create(first.world, 2, 1, &levels[0]));
+    assert_ok(test_level_create(second.world, 2, 2, &levels[1]));
     for (int round = 0; round < 2; round++) {
         walker_fill(&first)->level = levels[0];
         walker_fill(&second)->level = round ? levels[1] : NULL;

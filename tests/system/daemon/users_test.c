@@ -7,7 +7,7 @@
 #include "tests/support/fixture.h"
 #include "tests/support/namespaces.h"
 #include "tests/support/peer.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 #include "tests/support/walker.h"
 
 enum { ROOT = 0, ONE_USER = 61001, OTHER_USER = 61002, NOBODY = 65534 };
@@ -20,10 +20,7 @@ static void become(uid_t user) {
 }
 
 static void require_root(void) {
-    if (getuid() != ROOT || seteuid(ONE_USER) < 0) {
-        print_message("Only root can play several users.\n");
-        skip();
-    }
+    skip_unless(getuid() == ROOT && seteuid(ONE_USER) >= 0, "root");
     become(ROOT);
 }
 
@@ -107,7 +104,7 @@ static void members_stay_together_when_their_name_is_no_longer_shared(void **sta
     restart_for_everyone(*state);
     become(ONE_USER);
     walker_submit(&first);
-    await_hold_up(&first, (uint32_t)getpid());
+    await_frame_blocked_by(&first, (uint32_t)getpid());
     become(OTHER_USER);
     assert_int_equal(walker_step(&second)->member_count, 2);
     jostle_close(first.world);
@@ -161,10 +158,10 @@ static void by_default_a_user_leaves_a_quarter_of_the_levels_memory(void **state
     const struct walker user = open_as(ONE_USER, defaults),
                         root = open_as(ROOT, (jostle_options){.name = "other"});
     jostle_level *level = NULL;
-    assert_ok(stage_create(user.world, SIDE, 1, &level));
-    assert_fails(stage_create(user.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
-    assert_ok(stage_create(root.world, SIDE, 1, &level));
-    assert_ok(stage_create(root.world, SIDE, 2, &level));
+    assert_ok(test_level_create(user.world, SIDE, 1, &level));
+    assert_fails(test_level_create(user.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
+    assert_ok(test_level_create(root.world, SIDE, 1, &level));
+    assert_ok(test_level_create(root.world, SIDE, 2, &level));
     jostle_close(user.world);
     jostle_close(root.world);
 }
@@ -175,12 +172,12 @@ static void a_users_levels_count_once_each_toward_its_share(void **state) {
     const struct walker first = open_as(ONE_USER, defaults), second = open_as(ONE_USER, defaults),
                         other = open_as(OTHER_USER, (jostle_options){.name = "other"});
     jostle_level *level = NULL;
-    assert_ok(stage_create(first.world, SIDE, 1, &level));
-    assert_ok(stage_create(second.world, SIDE, 1, &level));
-    assert_fails(stage_create(second.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "user 61001 holds");
-    assert_fails(stage_create(other.world, 240, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
+    assert_ok(test_level_create(first.world, SIDE, 1, &level));
+    assert_ok(test_level_create(second.world, SIDE, 1, &level));
+    assert_fails(test_level_create(second.world, SIDE, 2, &level), JOSTLE_E_CAPACITY, "user 61001 holds");
+    assert_fails(test_level_create(other.world, 240, 2, &level), JOSTLE_E_CAPACITY, "per_user.level_mib");
     assert_int_equal(summary_of(*state).level_count, 1);
-    assert_ok(stage_create(other.world, SIDE, 2, &level));
+    assert_ok(test_level_create(other.world, SIDE, 2, &level));
     jostle_close(first.world);
     jostle_close(second.world);
     jostle_close(other.world);
@@ -238,7 +235,7 @@ static void the_user_nobody_owns_names_where_every_user_is_mapped(void **state) 
     FILE *file = fopen("/proc/self/uid_map", "re");
     const bool is_mapped = !file || (fgets(map, sizeof map, file) && strstr(map, " 4294967295"));
     if (file) (void)fclose(file);
-    if (!is_mapped) skip();
+    skip_unless(is_mapped, "all-uids-mapped");
     start_for_everyone(*state, NULL);
     const struct walker creator = open_as(NOBODY, defaults);
     assert_ok(try_as(NOBODY, (jostle_options){.name = "walk"}));

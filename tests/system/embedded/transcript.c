@@ -22,17 +22,18 @@ static void print_terms(const struct skirmish *game) {
 
 /* Equal outputs show little unless something happened in them. */
 static void print_output(const jostle_output *output) {
-    uint32_t hit_count = 0, walled_count = 0, on_level_count = 0;
+    uint32_t hit_count = 0, wall_contact_count = 0, on_level_count = 0;
     for (uint32_t i = 0; i < output->query_count; i++) hit_count += output->answers[i].hit_count;
     for (uint32_t i = 0; i < output->agent_count; i++) {
-        walled_count += (output->results[i].flags & JOSTLE_RESULT_TOUCHED_WALL) != 0;
+        wall_contact_count += (output->results[i].flags & JOSTLE_RESULT_TOUCHED_WALL) != 0;
         on_level_count += output->results[i].ground_id != 0;
     }
     printf("frame %" PRIu64 " tick %" PRIu64 " hash %016" PRIx64 " all %016" PRIx64
            " members %u flags %u rejected %u ",
            output->sequence, output->tick, output->hash, digest_output(output), output->member_count,
            output->flags, output->rejected_count);
-    printf("%s\n", hit_count && walled_count && on_level_count && output->event_count ? "lively" : "dull");
+    printf("%s\n",
+           hit_count && wall_contact_count && on_level_count && output->event_count ? "lively" : "dull");
 }
 
 static void play(jostle_options options, uint32_t agent_count, uint32_t frame_count) {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/engine/physics/float_mode.h"
+#include "daemon/engine/physics/math/float_mode.h"
 #include "jostle/store.h"
 #include "tests/support/fixture.h"
 #include "tests/system/embedded/skirmish.h"
@@ -250,7 +250,7 @@ static void the_games_floating_point_mode_stays_and_changes_no_bit(void **state)
 
 static void a_forked_child_is_told_and_leaves_its_parents_world_alone(void **state) {
     (void)state;
-    if (IS_SANITIZED) skip(); /* they cannot follow threads that start after such a fork */
+    skip_unless(!IS_SANITIZED, "no-sanitizer"); /* they cannot follow threads that start after such a fork */
     const uint64_t expected = skirmish_play(defaults, CROWD, 1);
     struct skirmish game = skirmish_open(defaults, CROWD, 1);
     const pid_t child = fork_child();

@@ -12,7 +12,8 @@
 #include "shm/recording/name.h"
 #include "tests/support/namespaces.h"
 #include "tests/support/peer.h"
-#include "tests/support/troupe.h"
+#include "tests/support/split_crowd.h"
+#include "tests/support/test_level.h"
 #include "tests/support/walker.h"
 #include "tests/system/recording/support.h"
 
@@ -56,7 +57,7 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
     start_daemon(*state, NULL);
     struct game game = open_recorded("a", 2500, (jostle_options){.substeps = 2});
     jostle_level *levels[2];
-    for (uint32_t i = 0; i < 2; i++) assert_ok(stage_create(game.world, 4, i, &levels[i]));
+    for (uint32_t i = 0; i < 2; i++) assert_ok(test_level_create(game.world, 4, i, &levels[i]));
     uint64_t digests[4];
     for (size_t i = 0; i < COUNT_OF(digests); i++) {
         const struct busy_frame busy = fill_busy_frame(&game, i < 3 ? levels[i % 2] : NULL);
@@ -91,7 +92,7 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
     for (size_t i = 0; i < COUNT_OF(digests); i++) {
         struct recording_frame got = *must_read(recording, i);
         const struct recorded_frame head = got.head;
-        assert_true(head.tick == i + 1 && head.pass_ns[TIMED_SUBSTEP] > 0 &&
+        assert_true(head.tick == i + 1 && head.pass_ns[PHASE_SUBSTEP] > 0 &&
                     got.members[0].pid == (uint32_t)getpid());
         got.head = (struct recorded_frame){.hash = head.hash,
                                            .profile_count = head.profile_count,
@@ -111,11 +112,11 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
 static void a_shared_world_is_recorded_as_one_process_would_have_played_it(void **state) {
     start_daemon(*state, NULL);
     record_to("w.jrec");
-    struct troupe troupe = troupe_open(90, 2, defaults);
-    troupe_play(&troupe, 3);
-    troupe_join(&troupe);
-    troupe_play(&troupe, 3);
-    troupe_close(&troupe);
+    struct split_crowd split_crowd = split_crowd_open(90, 2, defaults);
+    split_crowd_play(&split_crowd, 3);
+    split_crowd_join(&split_crowd);
+    split_crowd_play(&split_crowd, 3);
+    split_crowd_close(&split_crowd);
     assert_contains(ctl(0, "replay", "w.2.jrec"), "Replayed 6 frames");
     assert_contains(ctl(0, "diff", "w.2.jrec", "w.3.jrec"), "No difference in the 6 frames");
     assert_contains(ctl(0, "diff", "w.3.jrec", "w.4.jrec"), "Only A has 3 more frames");
@@ -184,7 +185,7 @@ static void the_file_goes_on_through_restarts(void **state) {
     start_daemon(*state, NULL);
     struct game game = open_recorded("a", 50, defaults);
     jostle_level *level;
-    assert_ok(stage_create(game.world, 4, 1, &level));
+    assert_ok(test_level_create(game.world, 4, 1, &level));
     for (size_t life = 1; life <= 3; life++) {
         for (int left = 2; left > 0; left--) {
             uint64_t sequence;
@@ -371,7 +372,7 @@ static void a_recording_that_reaches_the_reserve_within_a_level_is_whole(void **
     struct game game = open_recorded(disk.file, 10, defaults);
     game_play(&game, 2);
     jostle_level *level;
-    assert_ok(stage_create(game.world, 450, 1, &level));
+    assert_ok(test_level_create(game.world, 450, 1, &level));
     (void)play_busy_frame(&game, NULL, NULL);
     (void)fill_busy_frame(&game, level);
     uint64_t sequence;
@@ -386,9 +387,9 @@ static void a_recording_that_reaches_the_reserve_within_a_level_is_whole(void **
 
 static void a_file_on_tmpfs_does_not_take_the_last_of_a_cgroups_memory(void **state) {
     const struct small_disk disk = small_disk_open();
-    struct pretended_cgroup cgroup = {"536870912", "anon 300000000\nshmem 200000000\ntotal_rss 500000000\n"};
-    test_daemon_start(
-        *state, &(struct test_daemon_options){.before_exec = enter_pretended_cgroup, .context = &cgroup});
+    struct fake_cgroup cgroup = {"536870912", "anon 300000000\nshmem 200000000\ntotal_rss 500000000\n"};
+    test_daemon_start(*state,
+                      &(struct test_daemon_options){.before_exec = enter_fake_cgroup, .context = &cgroup});
     record_to(disk.file);
     assert_fails(try_open((jostle_options){.max_agents = 1}), JOSTLE_E_STORAGE,
                  "a file on tmpfs takes memory");
@@ -402,7 +403,7 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
     start_daemon(*state, NULL);
     struct game game = game_open(40, (jostle_options){.name = "arena"});
     jostle_level *level;
-    assert_ok(stage_create(game.world, 4, 1, &level));
+    assert_ok(test_level_create(game.world, 4, 1, &level));
     const unsigned descriptor_count = count_descriptors(daemon->pid);
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
@@ -532,7 +533,7 @@ enum { ONE_USER = 61001, OTHER_USER = 61002 };
 
 static void another_users_open_file_is_not_recorded_into(void **state) {
     const struct test_daemon *daemon = *state;
-    if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
+    skip_unless(getuid() == 0 && seteuid(ONE_USER) >= 0 && seteuid(0) >= 0, "root");
     start_daemon(*state, NULL);
     assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
     make_empty_file("a", 0666);
@@ -543,7 +544,7 @@ static void another_users_open_file_is_not_recorded_into(void **state) {
 
 static void only_those_who_could_join_a_world_may_record_it(void **state) {
     const struct test_daemon *daemon = *state;
-    if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
+    skip_unless(getuid() == 0 && seteuid(ONE_USER) >= 0 && seteuid(0) >= 0, "root");
     start_daemon(*state, "shared_names: [plaza]\ncapacity: {recordings: 2}");
     assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
     const int file = open("a", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -568,7 +569,7 @@ static void only_those_who_could_join_a_world_may_record_it(void **state) {
 
 static void one_unmapped_user_cannot_record_anothers_world(void **state) {
     const struct test_daemon *daemon = *state;
-    if (getuid() != 0 || seteuid(ONE_USER) < 0 || seteuid(0) < 0) skip();
+    skip_unless(getuid() == 0 && seteuid(ONE_USER) >= 0 && seteuid(0) >= 0, "root");
     require_namespaces();
     test_daemon_start(*state, &(struct test_daemon_options){.before_exec = enter_namespaces});
     assert_true(chmod(daemon->folder, 0777) == 0 && chmod(daemon->socket, 0666) == 0);

@@ -2,7 +2,7 @@
 #include "client/ctl/recording/compare.h"
 #include "shm/base/version.h"
 #include "shm/recording/name.h"
-#include "tests/support/stage.h"
+#include "tests/support/test_level.h"
 #include "tests/system/recording/support.h"
 
 enum { AGENT_COUNT = 12, FRAME_COUNT = 8, MOST_QUERIES = 16 };

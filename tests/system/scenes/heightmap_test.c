@@ -68,9 +68,9 @@ static void assert_reads_back(const char *name, struct export export, struct raw
     assert_int_equal(map.bits, export.bits);
     assert_string_equal(map.warning.text, "");
     for (unsigned i = 0; i < map.columns * map.rows; i++)
-        assert_int_equal(lround(map.levels[i] * (double)((1u << export.bits) - 1)),
+        assert_int_equal(lround(map.samples[i] * (double)((1u << export.bits) - 1)),
                          height_at(&export, i % map.columns, i / map.columns));
-    free(map.levels);
+    free(map.samples);
 }
 
 static void assert_fails_with(const char *name, struct export export, struct raw_layout layout,
@@ -158,7 +158,7 @@ static void a_fully_stated_layout_is_used_with_a_warning(void **state) {
     assert_true(try_export("a.r16", (struct export){129, 65, 16, false, false}, layout, &map, &error));
     assert_int_equal(map.columns, 65);
     assert_contains(map.warning.text, "give it pixels: [129, 65]");
-    free(map.levels);
+    free(map.samples);
 }
 
 enum shape { NOISE, FLAT, RAMP, STAIRS, SPIKES, BLOCKS, WIDENED_BYTES, SHIFTED_BYTES, SHAPE_COUNT };
@@ -192,7 +192,7 @@ static void rough_or_artificial_terrain_needs_no_keys(void **state) {
         if (!read_and_close(file, "a.r16", unstated, &map, &error))
             fail_msg("shape %d: %s", (int)shape, error.text);
         assert_int_equal(map.columns, SIDE);
-        free(map.levels);
+        free(map.samples);
     }
 }
 
@@ -212,9 +212,9 @@ static void assert_png_reads_back_unless_truncated(struct image_kind kind) {
     assert_false(map.has_colour);
     for (unsigned i = 0; i < IMAGE_COLUMNS * IMAGE_ROWS; i++) {
         const double expected = image_height(kind, i % IMAGE_COLUMNS, IMAGE_ROWS - 1 - i / IMAGE_COLUMNS);
-        assert_real_in_range(map.levels[i], expected - 1e-7, expected + 1e-7);
+        assert_real_in_range(map.samples[i], expected - 1e-7, expected + 1e-7);
     }
-    free(map.levels);
+    free(map.samples);
 
     /* A second stream is needed, because the first has the whole file in its buffer. */
     FILE *truncated = fdopen(dup(fileno(file)), "r");
@@ -283,7 +283,7 @@ static bool try_png(struct damage damage, struct error *error) {
     rewind(file);
     struct heightmap map = {0};
     const bool ok = heightmap_read_png(file, &map, error);
-    free(map.levels);
+    free(map.samples);
     (void)fclose(file);
     return ok;
 }

@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/lib/status.h"
+#include "client/lib/daemon/connect.h"
+#include "client/lib/daemon/status.h"
 #include "client/lib/store/store.h"
 #include "tests/support/game.h"
 #include "tests/support/peer.h"
@@ -154,7 +155,7 @@ static void open_as_another_user(uint32_t uid) {
 
 static void a_store_is_open_only_to_its_creators_user_unless_it_is_shared(void **state) {
     struct test_daemon *daemon = *state;
-    if (getuid() != 0) skip();
+    skip_unless(getuid() == 0, "root");
     start_daemon(daemon, "shared_names: [common]\nper_user: {clients: 1}");
     assert_int_equal(chmod(daemon->folder, 0711), 0);
     assert_int_equal(chmod(daemon->socket, 0666), 0);

@@ -16,7 +16,7 @@ static void become(uid_t user) {
 }
 
 static void start_for_everyone(struct test_daemon *daemon, struct test_daemon_options options) {
-    if (getuid() != ROOT || seteuid(ONE_USER) < 0) skip();
+    skip_unless(getuid() == ROOT && seteuid(ONE_USER) >= 0, "root");
     become(ROOT);
     if (options.before_exec) require_namespaces();
     test_daemon_start(daemon, &options);

@@ -43,7 +43,7 @@ static void every_key_reaches_its_field(void **state) {
         .per_user = {.agents = 31,
                      .worlds = 32,
                      .clients = 33,
-                     .extras = {41, 42, 43, 44, 45, 0},
+                     .records = {41, 42, 43, 44, 45, 0},
                      .world_mib = 38,
                      .level_mib = 34,
                      .recordings = 35,
@@ -60,8 +60,8 @@ static void every_key_reaches_its_field(void **state) {
                      .worlds = 8,
                      .clients = 10,
                      .ring_slots = 3,
-                     .extras = {21, 22, 23, 24, 25, 26},
-                     .extras_per_client = {11, 12, 13, 14, 15, 0},
+                     .records = {21, 22, 23, 24, 25, 26},
+                     .records_per_client = {11, 12, 13, 14, 15, 0},
                      .level_mib = 4096,
                      .levels_per_world = 5,
                      .recordings = 6,
@@ -154,7 +154,7 @@ static void keywords_stand_for_priorities_limits_and_names(void **state) {
     assert_equivalent("realtime_priority: on", "realtime_priority: 10");
     assert_equivalent("realtime_priority: 0\nper_user: {agents: Auto}\nstore: {total_mib: Unlimited}", "");
     assert_equivalent("per_user: {hits: off}", "per_user: {hits: unlimited}");
-    assert_int_equal(load_text("per_user: {hits: unlimited}").per_user.extras[EXTRA_HITS], UINT32_MAX);
+    assert_int_equal(load_text("per_user: {hits: unlimited}").per_user.records[ARRAY_HITS], UINT32_MAX);
     assert_equivalent("realtime_priority: No\nlock_memory: 0", "");
     assert_int_equal(load_text("realtime_priority: 1").realtime_priority, 1);
     assert_equivalent("shared_names: lobby-*", "shared_names:\n- 'lobby-*'");

@@ -66,8 +66,8 @@ static void add_random_users(uint64_t *seed, struct config *config) {
     config->per_user.agents = random_share(seed);
     config->per_user.worlds = random_share(seed);
     config->per_user.clients = random_share(seed);
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++)
-        config->per_user.extras[extra] = random_share(seed);
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        config->per_user.records[array] = random_share(seed);
     config->per_user.world_mib = random_share(seed);
     config->per_user.level_mib = random_share(seed);
     config->per_user.recordings = random_share(seed);
@@ -87,7 +87,7 @@ static struct config random_config(uint64_t *seed) {
         config.cores.cpus[i] = (uint16_t)(4 * below(seed, 256) + i);
     config.pin_cores = below(seed, 2);
     config.event_loop = (enum event_loop_choice)below(seed, 3);
-    config.capacity.agents_per_client = 1 + below(seed, MAX_WORLD_AGENTS);
+    config.capacity.agents_per_client = 1 + below(seed, MAX_AGENTS);
     config.capacity.agents = config.capacity.agents_per_client + below(seed, 1000000);
     config.store = (struct store_config){.chunk_size = 1 + (float)below(seed, 9999) / 7,
                                          .region_entities = 1 + below(seed, 1000000),
@@ -99,9 +99,9 @@ static struct config random_config(uint64_t *seed) {
     config.capacity.worlds = 1 + below(seed, 1000);
     config.capacity.clients = 1 + below(seed, 1000);
     config.capacity.ring_slots = 2 + below(seed, 3);
-    for (enum extra extra = 0; extra < EXTRA_COUNT; extra++) {
-        config.capacity.extras_per_client[extra] = below(seed, extra_rule(extra).most + 1);
-        config.capacity.extras[extra] = config.capacity.extras_per_client[extra] + below(seed, 1000);
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
+        config.capacity.records_per_client[array] = below(seed, array_info(array)->max_count + 1);
+        config.capacity.records[array] = config.capacity.records_per_client[array] + below(seed, 1000);
     }
     config.capacity.world_mib = random_limit(seed);
     config.capacity.recording_queue_mib = 1 + below(seed, 1000);

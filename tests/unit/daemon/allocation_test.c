@@ -8,7 +8,8 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
 #include "tests/support/fixture.h"
-#include "tests/support/troupe.h"
+#include "tests/support/split_crowd.h"
+#include "tests/support/test_level.h"
 
 static _Atomic unsigned allocation_count;
 
@@ -86,9 +87,9 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
     jostle_level *levels[2];
     for (uint32_t i = 0; i < 2; i++) {
         games[i] = game_open(600, (jostle_options){.solver = i ? JOSTLE_SOLVER_AVBD : JOSTLE_SOLVER_PBD});
-        assert_ok(stage_create(games[i].world, 8, 1, &levels[i]));
+        assert_ok(test_level_create(games[i].world, 8, 1, &levels[i]));
     }
-    struct troupe troupe = troupe_open(300, 2, (jostle_options){0});
+    struct split_crowd split_crowd = split_crowd_open(300, 2, (jostle_options){0});
     assert_int_not_equal(atomic_exchange(&allocation_count, 0), 0);
     for (uint32_t frame = 0; frame < 12; frame++) {
         uint64_t sequence = 0;
@@ -96,9 +97,9 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
         assert_ok(jostle_submit(games[frame % 2].world, &sequence));
         game_finish(&games[frame % 2], sequence);
     }
-    troupe_play(&troupe, 3);
+    split_crowd_play(&split_crowd, 3);
     assert_int_equal(allocation_count, 0);
-    troupe_close(&troupe);
+    split_crowd_close(&split_crowd);
     for (uint32_t i = 0; i < 2; i++) game_close(&games[i]);
     host_stop(&host);
 }

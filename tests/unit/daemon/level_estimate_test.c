@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/engine/level_blob.h"
-#include "daemon/engine/physics/level.h"
+#include "daemon/engine/physics/geometry/level.h"
 #include "tests/support/test.h"
 
 enum { SIDE = 200, PARTS = SIDE * SIDE, SPARE_BYTES = 4 << 20 };

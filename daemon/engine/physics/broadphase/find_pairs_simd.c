@@ -248,7 +248,7 @@ INLINE uint32_t full_test_lanes(const struct crowd *crowd, const lanes own[4], c
 
 /* Closes the gaps that dropped pairs have left in some lanes. */
 static void close_gaps(const struct crowd *crowd, struct pair_rows *pairs, uint32_t gapped) {
-    FOR_EACH_BIT(lane, gapped) {
+    FOR_EACH_BIT (lane, gapped) {
         uint32_t *column = pairs->rows + lane, kept = 0;
         for (size_t row = 0; row < pairs->counts[lane]; row++) {
             const uint32_t other = column[row * LANE_COUNT];
@@ -265,7 +265,7 @@ NEVER_INLINE static uint32_t move_full_pairs_first(const struct crowd *crowd, st
                                                    const uint16_t *full_lanes) {
     uint32_t full_counts[LANE_COUNT] = {0}, gapped = 0;
     for (size_t row = 0; row < pairs->row_count; row++) {
-        FOR_EACH_BIT(lane, full_lanes[row]) {
+        FOR_EACH_BIT (lane, full_lanes[row]) {
             uint32_t *column = pairs->rows + lane;
             const uint32_t other = column[row * LANE_COUNT];
             if (other == crowd->slots.null_slot) continue;
@@ -315,7 +315,7 @@ static inline void prefetch_searches(const struct crowd *crowd, const struct bat
     const struct grid *grid = &crowd->broad.grid;
     const uint32_t *starts[MAX_HINTED_ROWS];
     uint32_t count = 0;
-    FOR_EACH_BIT(lane, searching) {
+    FOR_EACH_BIT (lane, searching) {
         const struct neighbour_search search = search_from(crowd, slot + lane, NULL, 0);
         for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
             if (tier->count <= grid->tiers[batch->tier].count) continue;
@@ -406,7 +406,7 @@ static uint32_t complete_neighbours(const struct crowd *crowd, struct batch *bat
         batch->neighbour_limit < MAX_FOUND / 10 ? 10 * batch->neighbour_limit : MAX_FOUND;
     if (is_minority_tier(crowd, batch)) prefetch_searches(crowd, batch, slot, alone);
     uint32_t truncated = 0;
-    FOR_EACH_BIT(lane, alone) {
+    FOR_EACH_BIT (lane, alone) {
         struct neighbour_search search = search_from(crowd, slot + lane, neighbours->slots[lane], capacity);
         search_grid(crowd, &search, extra_reach_of(crowd, batch, slot + lane));
         truncated |= (uint32_t)search.truncated << lane;

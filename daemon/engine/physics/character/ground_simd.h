@@ -3,7 +3,7 @@
 #pragma once
 #include "daemon/engine/physics/character/contact_cache.h"
 #include "daemon/engine/physics/kernels_simd.h"
-#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
 
 /* ---- Cached contacts ---- */
 
@@ -31,7 +31,7 @@ INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, uint32_t st
                            const void *first_row, lanes out[4]) {
     const words chosen = has_status(crowd, slot, status_bit);
     out[0] = out[1] = out[2] = out[3] = lanes_zero();
-    FOR_EACH_BIT(lane, mask_bits(chosen)) {
+    FOR_EACH_BIT (lane, mask_bits(chosen)) {
         const words is_own = words_equal(words_counting(), words_splat(lane));
         lanes own[4];
         splat_row((const char *)first_row + (slot + lane) * sizeof(struct contact_cache), own);

@@ -133,7 +133,7 @@ INLINE words find_flatness(const struct heightfield *field, const struct cell_pl
     words flatness = lanes_bits(bytes[0]) & 0xffU;
     const words sure = is_walkable_flatness(flatness, slope_cosine) &
                        lanes_under(lanes_max(windows[0].side, windows[1].side), PATCH_CELL_MARGIN - 1);
-    FOR_EACH_BIT(i, mask_bits(chosen & ~sure)) {
+    FOR_EACH_BIT (i, mask_bits(chosen & ~sure)) {
         const uint32_t first[2] = {word_in(&windows[0].first, i), word_in(&windows[1].first, i)},
                        last[2] = {word_in(&windows[0].last, i), word_in(&windows[1].last, i)};
         set_word_in(&flatness, i, heightfield_min_flatness(field, first, last));
@@ -316,7 +316,7 @@ INLINE void prefetch_triangle(const struct mesh_triangle *triangle) {
 NEVER_INLINE static void queue_walkers(struct start_task *task, const struct start_block *block,
                                        uint32_t chosen) {
     const lanes slope = max_slope(block);
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         struct near_walker *walker = &task->walkers.list[task->walkers.count++];
         walker->slot = block->slot + lane;
         walker->base_ground = block->base_grounds[lane];

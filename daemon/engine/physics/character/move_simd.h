@@ -209,7 +209,7 @@ NEVER_INLINE static void call_controller(const struct substep_task *task, const 
     const lanes floor = lanes_load(STATE(task->crowd, context->slot, floor));
     const uint32_t on_floor =
         mask_bits(stands_on_floor(task->params, before.z - floor, context->own.velocity.z));
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         struct slot_move move = {vector_in(&before, lane), vector_in(&motion->moved, lane),
                                  vector_in(&motion->velocity, lane), vector_in(&context->own.velocity, lane),
                                  on_floor >> lane & 1U};

@@ -234,7 +234,7 @@ static void collide_primitive(const struct walkers *walkers, uint32_t lane, cons
 
 NEVER_INLINE static void collide_primitives(const struct walkers *walkers, uint32_t chosen,
                                             struct candidate_contacts *candidate) {
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
         if (primitive->layer & word_in(&walkers->mask, lane))
             collide_primitive(walkers, lane, primitive, candidate);
@@ -421,7 +421,7 @@ NEVER_INLINE static void follow_walls(const struct wall_search *search, words ch
              left &= left - 1)
             segments[lowest_bit(left)][counts[lowest_bit(left)]++] = segment_in(&cut, lowest_bit(left));
     }
-    FOR_EACH_BIT(lane, mask_bits(chosen)) {
+    FOR_EACH_BIT (lane, mask_bits(chosen)) {
         const struct section_point end = follow_slope(&search->walkers.crowd->params, segments[lane],
                                                       counts[lane], (struct section_point){0.0f, 0.0f});
         set_float_in(&wall->top, lane, float_in(&wall->point.z, lane) + end.z);
@@ -443,7 +443,7 @@ INLINE struct wall_choice find_wall(const struct wall_search *search) {
 NEVER_INLINE static lanes reach_of_primitives(const struct walkers *walkers,
                                               const struct candidate_contacts *candidate,
                                               const lanes3 *direction, uint32_t chosen, lanes others) {
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
         const vec3 along = vector_in(direction, lane);
         double origin[3];
@@ -598,7 +598,7 @@ INLINE words find_grooves(const struct walkers *walkers, const struct wall_choic
     words found = words_splat(0);
     if (!mask_any(walls[1].is_found)) return found;
     const words may_support = walls[1].is_found & lanes_over(walls[0].normal.z + walls[1].normal.z, 0.0f);
-    FOR_EACH_BIT(lane, mask_bits(may_support)) {
+    FOR_EACH_BIT (lane, mask_bits(may_support)) {
         const struct character_shape shape = shape_in(walkers, lane);
         if (forms_groove(&shape, vector_in(&walls[0].normal, lane), vector_in(&walls[1].normal, lane)))
             set_word_in(&found, lane, UINT32_MAX);
@@ -657,7 +657,7 @@ INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct
     for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left;
          left &= left - 1)
         store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, &clearances);
-    FOR_EACH_BIT(lane, mask_bits(controlled)) {
+    FOR_EACH_BIT (lane, mask_bits(controlled)) {
         const struct near_walker *source = walkers->sources[lane];
         slot_begin(crowd, source->slot, source->base_ground, character);
     }

@@ -61,7 +61,7 @@ INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t e
     const bool is_last = crowd->substep + 1 == crowd->params.substeps;
     for (; slot < end_slot; slot += LANE_COUNT) {
         const words wanted = has_status(crowd, slot, is_last ? STATUS_NEAR_GEOMETRY : STATUS_AT_WALL);
-        FOR_EACH_BIT(lane, mask_bits(wanted)) {
+        FOR_EACH_BIT (lane, mask_bits(wanted)) {
             const struct contact_cache *cache = &crowd->characters.caches[slot + lane];
             PREFETCH(cache);
             if (is_last) PREFETCH(&cache->uneven_clearance);

@@ -93,7 +93,7 @@ struct events {
 };
 
 static size_t lay_out(struct events *events, char *memory, const struct solver_setup *setup) {
-    const uint32_t batch_count = setup->room.events > 0 ? max_batches(setup) : 0;
+    const uint32_t batch_count = setup->capacity.events > 0 ? max_batches(setup) : 0;
     const size_t slots = (size_t)batch_count * TASK_SLOTS;
     struct bump_allocator allocator = {memory,
                                        sizeof *events + batch_count * sizeof(struct contact_accumulator)};
@@ -109,7 +109,7 @@ size_t events_bytes(const struct solver_setup *setup) {
 }
 
 void events_begin_substep(struct crowd *crowd, uint32_t batch) {
-    if (crowd->setup.room.events == 0) return;
+    if (crowd->setup.capacity.events == 0) return;
     struct contact_accumulator *accumulator = &crowd->events.work->accumulators[batch];
     if (crowd->substep == 0)
         accumulator_clear(accumulator);
@@ -123,7 +123,7 @@ static bool wants_events(const struct profile_params *profile) {
 }
 
 void events_add_contact(struct crowd *crowd, uint32_t slot, const struct contact_impulse *contact) {
-    if (crowd->setup.room.events == 0 || !(contact->impulse + contact->push > 0.0f)) return;
+    if (crowd->setup.capacity.events == 0 || !(contact->impulse + contact->push > 0.0f)) return;
     if (contact->kind == JOSTLE_KIND_AGENT &&
         crowd->slots.entries[contact->other].id < crowd->slots.entries[slot].id &&
         wants_events(profile_of(crowd, contact->other)))
@@ -266,7 +266,7 @@ static void write_chunk(const struct crowd *crowd, uint32_t chunk) {
 static uint32_t plan_finish(struct crowd *crowd) {
     struct events *events = crowd->events.work;
     crowd->events.count = 0;
-    crowd->events.truncated = crowd->setup.room.events == 0;
+    crowd->events.truncated = crowd->setup.capacity.events == 0;
     if (crowd->events.truncated) return 0;
     (void)lay_out(events, (char *)events, &crowd->setup);
     atomic_init(&events->source_count, 0);
@@ -278,7 +278,7 @@ static uint32_t plan_finish(struct crowd *crowd) {
 /* Returns how many chunks have events that fit. */
 static uint32_t plan_write(struct crowd *crowd, uint32_t chunk_count) {
     struct events *events = crowd->events.work;
-    const uint32_t capacity = crowd->setup.room.events;
+    const uint32_t capacity = crowd->setup.capacity.events;
     uint32_t total = 0, chunk = 0;
     for (; chunk < chunk_count && total < capacity; chunk++) {
         const uint32_t own = events->chunk_events[chunk];

@@ -18,7 +18,7 @@ INLINE void record_pair(const struct block_context *context, const uint32_t *lis
 
     const lanes stop = pair->stop * own->mass * context->params->per_h,
                 impulse = push * own->mass * context->params->per_h;
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const struct contact_impulse contact = {JOSTLE_KIND_AGENT,       list[lane],
                                                 vector_in(&point, lane), vector_in(&normal, lane),
                                                 float_in(&stop, lane),   float_in(&impulse, lane)};
@@ -34,7 +34,7 @@ INLINE void record_ground(const struct block_context *context, lanes3 moved, lan
         mask_bits(load_surface(crowd, context->own.traits).wants_events & lanes_over(speed_gained, 0.0f));
     if (chosen == 0) return;
     const uint32_t on_geometry = mask_bits(follows & has_status(crowd, context->slot, STATUS_ON_GROUND));
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const uint32_t slot = context->slot + lane;
         struct contact_impulse contact = {JOSTLE_KIND_GEOMETRY, .point = vector_in(&moved, lane),
                                           .normal = {0.0f, 0.0f, 1.0f}};
@@ -61,7 +61,7 @@ INLINE void record_walls(struct crowd *crowd, uint32_t first_slot,
                          change.x * line->x + change.y * line->y);
         float speeds[LANE_COUNT];
         lanes_store(speeds, speed);
-        FOR_EACH_BIT(lane, mask_bits(wants_events & touches[wall] & lanes_over(speed, 0.0f))) {
+        FOR_EACH_BIT (lane, mask_bits(wants_events & touches[wall] & lanes_over(speed, 0.0f))) {
             const uint32_t slot = first_slot + lane;
             const struct contact_cache *cache = &crowd->characters.caches[slot];
             events_add_contact(crowd, slot,

@@ -262,7 +262,7 @@ INLINE struct split_vector split(const double vector[3]) {
 
 NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t place, const uint32_t *indices,
                                         uint32_t chosen, const double shift[3]) {
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const struct triangle *triangle = &collider->view->geometry->level->triangles[indices[lane]].triangle;
         collider->triangles.offset[place + lane] = height_over_triangle(triangle, dvec_at(shift));
     }
@@ -382,7 +382,7 @@ static uint32_t cut_slopes(const struct collider *collider, vec3 point, vec3 dir
         const words steep = lanes_before(i, count) & ~is_walkable_face(collider, &triangles);
         if (!mask_any(steep)) continue;
         const struct slope_segments cut = cut_triangles(triangles.corners, splat3(direction));
-        FOR_EACH_BIT(lane, mask_bits(steep & lanes_over(cut.high.z, 0.0f))) {
+        FOR_EACH_BIT (lane, mask_bits(steep & lanes_over(cut.high.z, 0.0f))) {
             if (found == MAX_SLOPE_SEGMENTS) return 0;
             segments[found++] = segment_in(&cut, lane);
         }

@@ -4,9 +4,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "shm/validate/level_ranges.h"
-#include "shm/validate/obstacle_check.h"
 #include "shm/validate/ranges.h"
+#include "shm/validate/records.h"
 
 struct level_check {
     float metre;

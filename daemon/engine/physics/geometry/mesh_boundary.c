@@ -6,7 +6,7 @@
 #include "daemon/engine/physics/geometry/level.h"
 #include "daemon/engine/physics/geometry/parts.h"
 #include "shm/base/mix.h"
-#include "shm/validate/level_ranges.h"
+#include "shm/validate/ranges.h"
 
 _Static_assert(MAX_LEVEL_TRIANGLES <= PART_INDEX_MASK >> BOUNDARY_TRIANGLE_SHIFT,
                "a rim's piece holds any triangle");

@@ -224,12 +224,12 @@ INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets 
 
 INLINE void cull_parts(const struct part_grid *grid, const struct buckets *buckets, const words *keys,
                        uint32_t chosen, struct candidates *candidates) {
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const uint32_t first = word_in(&buckets->first, lane);
         prefetch_lines(&grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
         prefetch_lines(&grid->refs[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
     }
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const uint32_t end = word_in(&buckets->end, lane);
         uint32_t count = candidates->counts[lane];
         for (uint32_t first = word_in(&buckets->first, lane); first < end && count <= MAX_CANDIDATES;
@@ -268,7 +268,7 @@ INLINE void search_at_points(const struct part_grid *grid, const struct block_se
 INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
     const struct cell_searches *all = &scan->cylinders;
     candidates->work += count_bits(scan->chosen);
-    FOR_EACH_BIT(lane, scan->chosen) {
+    FOR_EACH_BIT (lane, scan->chosen) {
         const struct cell_search search = {float_in(&all->x, lane),      float_in(&all->y, lane),
                                            float_in(&all->radius, lane), word_in(&all->bottom, lane),
                                            word_in(&all->span, lane),    word_in(&scan->key, lane)};
@@ -286,7 +286,7 @@ NEVER_INLINE static void finish_scans(struct candidates *candidates) {
 
 /* A cell of one vector is searched without its keys. */
 INLINE void prefetch_scan(const struct scan *scan) {
-    FOR_EACH_BIT(lane, scan->chosen) {
+    FOR_EACH_BIT (lane, scan->chosen) {
         const uint32_t first = word_in(&scan->first, lane);
         prefetch_lines(&scan->grid->entries[first], sizeof(struct part_entry[GROUP_SLOTS]));
         if (word_in(&scan->end, lane) - first <= LANE_COUNT) continue;
@@ -305,7 +305,7 @@ INLINE void match_single_entries(const struct part_grid *grid, const struct cell
     const words refs = lanes_bits(row[0]);
     candidates->work += count_bits(mask_bits(chosen));
     chosen &= ~miss_entries(cylinders, row) & ~has_too_many(candidates);
-    FOR_EACH_BIT(lane, mask_bits(chosen)) {
+    FOR_EACH_BIT (lane, mask_bits(chosen)) {
         candidates->refs[lane][candidates->counts[lane]++] = word_in(&refs, lane);
     }
 }

@@ -9,7 +9,7 @@
 #include "daemon/engine/physics/geometry/part_grid.h"
 #include "daemon/engine/physics/math/heap.h"
 #include "shm/base/mix.h"
-#include "shm/validate/obstacle_check.h"
+#include "shm/validate/records.h"
 
 /* ---- Memory ---- */
 
@@ -206,10 +206,10 @@ size_t static_geometry_bytes(uint32_t max_obstacles) {
            part_grid_max_bytes(max_obstacles, obstacle_budget);
 }
 
-static bool stage_obstacles(struct primitive *staged, const struct solver_frame *frame,
+static bool stage_obstacles(struct primitive *staged, const struct frame *frame,
                             const struct step_params *params, struct error *error) {
     const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
-    for (uint32_t i = 0; i < frame->obstacle_count; i++) {
+    for (uint32_t i = 0; i < frame->counts.obstacles; i++) {
         const jostle_obstacle obstacle = frame->obstacles[i];
         pin_copies();
         if (!check_obstacle(&obstacle, i, params->metre, up_axis, params->dt, error)) return false;
@@ -238,13 +238,13 @@ static void list_obstacle_parts(struct static_geometry *geometry, char *memory,
                     &plan);
 }
 
-bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct solver_frame *frame,
+bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
                            const struct step_params *params, struct error *error) {
     *geometry = (struct static_geometry){.level = frame->level};
-    if (frame->obstacle_count == 0) return true;
+    if (frame->counts.obstacles == 0) return true;
 
     struct obstacle_grid *grid = memory;
-    grid->count = frame->obstacle_count;
+    grid->count = frame->counts.obstacles;
     grid->tier_count = 0;
     const size_t grid_bytes = allocate_arrays(grid, memory, grid->count);
     if (!stage_obstacles(grid->staged, frame, params, error)) return false;

@@ -83,7 +83,7 @@ size_t static_geometry_bytes(uint32_t max_obstacles);
 
 /* Copies and checks the frame's obstacles, once each, and builds their grid in the memory, which is aligned
  * to 64 bytes. Refuses a bad obstacle by name. */
-bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct solver_frame *frame,
+bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
                            const struct step_params *params, struct error *error);
 
 /* Finds, once each, the parts whose bounds overlap the box and whose layer is in the mask; a plane, where the

@@ -287,7 +287,7 @@ INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles,
 
 NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32_t *indices,
                                          const struct split_places *feet, uint32_t chosen, lanes heights) {
-    FOR_EACH_BIT(lane, chosen) {
+    FOR_EACH_BIT (lane, chosen) {
         const struct mesh_triangle *source = &level->triangles[indices[lane]];
         const dvec3 place =
             dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));

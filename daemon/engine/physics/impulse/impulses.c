@@ -7,7 +7,7 @@
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/query/query_kinds.h"
 #include "daemon/engine/physics/simd/compiler.h"
-#include "shm/validate/gameplay_check.h"
+#include "shm/validate/records.h"
 
 /* ---- Pushes ----
  *
@@ -45,7 +45,7 @@ static void pushes_allocate(struct pushes *pushes, struct bump_allocator *alloca
 }
 
 static uint32_t push_chunk_end(const struct crowd *crowd, uint32_t chunk) {
-    return min_u32((chunk + 1) * CHUNK_PUSHES, crowd->frame.push_count);
+    return min_u32((chunk + 1) * CHUNK_PUSHES, crowd->frame.counts.pushes);
 }
 
 static void report_bad_push(struct pushes *pushes, uint32_t index) {
@@ -87,7 +87,7 @@ static void pushes_report_error(const struct pushes *pushes, struct crowd *crowd
 }
 
 static uint32_t home_cell(const struct pushes *pushes, const struct crowd *crowd, uint64_t id) {
-    return (uint32_t)((mix64(id ^ crowd->setup.secret) >> 32) * pushes->cell_count >> 32);
+    return (uint32_t)((mix64(id ^ crowd->setup.hash_seed) >> 32) * pushes->cell_count >> 32);
 }
 
 static uint32_t next_cell(const struct pushes *pushes, uint32_t cell) {
@@ -126,7 +126,7 @@ static void pushes_merge_chunk(struct pushes *pushes, const struct crowd *crowd,
 /* Starts loading the sums of agents that are about to be looked up. */
 static void pushes_prefetch(const struct pushes *pushes, const struct crowd *crowd,
                             const struct staged_agent *staged, uint32_t count) {
-    if (crowd->frame.push_count <= CHUNK_PUSHES) return; /* so few stay in the cache */
+    if (crowd->frame.counts.pushes <= CHUNK_PUSHES) return; /* so few stay in the cache */
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t cell = home_cell(pushes, crowd, staged[i].agent.id);
         const uint32_t occupant = atomic_load_explicit(&pushes->cells[cell], memory_order_relaxed);
@@ -290,7 +290,7 @@ static bool copy_blast(struct blasts *blasts, struct crowd *crowd, uint32_t inde
 
 /* Copies and checks the frame's blasts. A bad one goes to crowd_fail. */
 static void blasts_build(struct blasts *blasts, struct crowd *crowd) {
-    const uint32_t count = crowd->frame.blast_count;
+    const uint32_t count = crowd->frame.counts.blasts;
     for (uint32_t i = 0; i < count; i++)
         if (!copy_blast(blasts, crowd, i)) return;
 
@@ -401,16 +401,16 @@ static size_t lay_out(struct impulses *impulses, char *memory, uint32_t push_cou
 
 size_t impulses_bytes(const struct solver_setup *setup) {
     struct impulses unused;
-    return lay_out(&unused, NULL, setup->room.pushes, setup->room.blasts);
+    return lay_out(&unused, NULL, setup->capacity.pushes, setup->capacity.blasts);
 }
 
 uint32_t impulses_plan_stage(struct crowd *crowd) {
-    if (crowd->frame.push_count + crowd->frame.blast_count == 0) return 0;
+    if (crowd->frame.counts.pushes + crowd->frame.counts.blasts == 0) return 0;
     struct impulses *impulses = crowd->impulses;
-    const uint32_t chunks = pushes_chunk_count(crowd->frame.push_count);
+    const uint32_t chunks = pushes_chunk_count(crowd->frame.counts.pushes);
     if (crowd->stage == STAGE_COPY) {
-        (void)lay_out(impulses, (char *)impulses, crowd->frame.push_count, crowd->frame.blast_count);
-        return chunks + (crowd->frame.blast_count > 0);
+        (void)lay_out(impulses, (char *)impulses, crowd->frame.counts.pushes, crowd->frame.counts.blasts);
+        return chunks + (crowd->frame.counts.blasts > 0);
     }
     if (crowd->stage != STAGE_MERGE) return 0;
     impulses->has_bad_push = atomic_load(&impulses->pushes.first_bad) != UINT32_MAX;
@@ -423,7 +423,7 @@ void impulses_run_task(struct crowd *crowd, uint32_t task) {
         pushes_report_error(&impulses->pushes, crowd);
     else if (crowd->stage == STAGE_MERGE)
         pushes_merge_chunk(&impulses->pushes, crowd, task);
-    else if (task < pushes_chunk_count(crowd->frame.push_count))
+    else if (task < pushes_chunk_count(crowd->frame.counts.pushes))
         pushes_copy_chunk(&impulses->pushes, crowd, task);
     else
         blasts_build(&impulses->blasts, crowd);
@@ -455,7 +455,7 @@ static void add_impulse(const struct step_params *params, struct staged_agent *s
 }
 
 void impulses_apply(const struct crowd *crowd, struct staged_agent *first, uint32_t count) {
-    const bool has_pushes = crowd->frame.push_count > 0, has_blasts = crowd->frame.blast_count > 0;
+    const bool has_pushes = crowd->frame.counts.pushes > 0, has_blasts = crowd->frame.counts.blasts > 0;
     if (!has_pushes && !has_blasts) return;
     const struct impulses *impulses = crowd->impulses;
     pushes_prefetch(&impulses->pushes, crowd, first, count);

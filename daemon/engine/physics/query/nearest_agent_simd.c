@@ -136,7 +136,7 @@ INLINE bool scan_tier(struct round *round, uint32_t index, struct box2 box) {
 
 INLINE struct box2 box_of(const struct round *round, uint32_t pending, const float *bounds) {
     struct box2 box = EMPTY_BOX2;
-    FOR_EACH_BIT(lane, pending) {
+    FOR_EACH_BIT (lane, pending) {
         const float x = round->queries->x[round->first + lane], y = round->queries->y[round->first + lane];
         box = box2_union(box, box2_expand((struct box2){{x, y}, {x, y}}, bounds[lane]));
     }
@@ -152,12 +152,12 @@ INLINE void test_best(struct query_packet *packet, const struct round *round, ui
     struct capsule *bodies = &packet->bodies[round->first];
     for (uint32_t left = pending & ~found; left; left &= left - 1)
         candidates[lowest_bit(left)].distance = INFINITY;
-    FOR_EACH_BIT(lane, found) {
+    FOR_EACH_BIT (lane, found) {
         bodies[lane] = final_capsule(packet->crowd, slots[lane]);
         candidates[lane].id = packet->crowd->slots.entries[slots[lane]].id;
         candidates[lane].source = slots[lane];
     }
-    FOR_EACH_BIT(lane, found) {
+    FOR_EACH_BIT (lane, found) {
         const struct prepared_query *query = &packet->queries[round->first + lane];
         const float distance = query_distance(query, JOSTLE_QUERY_NEAREST, &bodies[lane]);
         candidates[lane].distance = distance <= query->distance ? distance : INFINITY;
@@ -171,7 +171,7 @@ INLINE uint32_t resolved_lanes(struct query_packet *packet, const struct round *
     float second_gaps[LANE_COUNT];
     lanes_store(second_gaps, round->best.second_gap);
     uint32_t resolved = 0;
-    FOR_EACH_BIT(lane, pending) {
+    FOR_EACH_BIT (lane, pending) {
         const uint32_t i = round->first + lane;
         const float distance = minf(packet->candidates[i].distance, packet->queries[i].distance);
         const float bound = bound_for(packet, round->queries, i, distance);

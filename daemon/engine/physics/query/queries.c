@@ -350,7 +350,7 @@ static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
 }
 
 static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_count, uint32_t query_count,
-                      uint32_t hit_room) {
+                      uint32_t hit_capacity) {
     struct bump_allocator allocator = {memory, sizeof *queries};
     const size_t chunks = chunks_for(query_count);
     targets_allocate(&queries->targets, &allocator, batch_count);
@@ -359,21 +359,21 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_coun
     BUMP_ARRAY(&allocator, queries->partition.starts, chunks * (QUERY_BANDS + 1));
     BUMP_ARRAY(&allocator, queries->chunk_hits, chunks);
     BUMP_ARRAY(&allocator, queries->answered, query_count / MIN_TASK_QUERIES + 1);
-    BUMP_ARRAY(&allocator, queries->candidates, hit_room);
+    BUMP_ARRAY(&allocator, queries->candidates, hit_capacity);
     return allocator.used_bytes;
 }
 
 size_t queries_bytes(const struct solver_setup *setup) {
-    if (setup->room.queries == 0) return 0;
+    if (setup->capacity.queries == 0) return 0;
     struct queries unused;
-    return lay_out(&unused, NULL, max_batches(setup), setup->room.queries, setup->room.hits);
+    return lay_out(&unused, NULL, max_batches(setup), setup->capacity.queries, setup->capacity.hits);
 }
 
 static uint32_t plan_prepare(struct crowd *crowd) {
     struct queries *queries = crowd->queries.work;
     struct partition *partition = &queries->partition;
     (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->queries.request.query_count,
-                  crowd->queries.request.hit_room);
+                  crowd->queries.request.hit_capacity);
     queries->step = STEP_PREPARE;
     if (!crowd->queries.has_targets) targets_plan(&queries->targets, crowd);
     partition->chunk_agents = CHUNK_QUERIES;
@@ -454,12 +454,13 @@ uint32_t queries_plan_stage(struct crowd *crowd) {
 
 static uint32_t first_hit_of(const struct crowd *crowd, const struct sort_entry *entry) {
     const uint64_t first = crowd->queries.work->chunk_hits[entry->index / CHUNK_QUERIES] + entry->id;
-    return first < crowd->queries.request.hit_room ? (uint32_t)first : crowd->queries.request.hit_room;
+    return first < crowd->queries.request.hit_capacity ? (uint32_t)first
+                                                       : crowd->queries.request.hit_capacity;
 }
 
 INLINE struct query_job job_for(const struct crowd *crowd, const struct sort_entry *entry) {
     union query_buffer *buffer = &crowd->queries.work->buffers[entry->index];
-    const uint32_t first = first_hit_of(crowd, entry), left = crowd->queries.request.hit_room - first;
+    const uint32_t first = first_hit_of(crowd, entry), left = crowd->queries.request.hit_capacity - first;
     const uint32_t wanted = hits_wanted(&buffer->query);
     return (struct query_job){&buffer->query, &buffer->output, entry->key, first,
                               wanted < left ? wanted : left};

@@ -115,14 +115,14 @@ static void core_speed_counts_only_agents_within_twenty_metres(void **state) {
 
 static void only_the_last_frames_are_timed(void **state) {
     (void)state;
-    struct laps laps = {0};
+    struct duration_window laps = {0};
     for (uint64_t ms = SCENE_FRAMES; ms >= 1; ms--) {
-        laps_add(&laps, ms * NS_PER_MS);
-        assert_near(laps_percentile_ms(&laps, 0), (double)ms);
+        duration_window_add(&laps, ms * NS_PER_MS);
+        assert_near(duration_window_percentile_ms(&laps, 0), (double)ms);
     }
-    assert_near(laps_percentile_ms(&laps, 50), 60.0);
-    assert_near(laps_percentile_ms(&laps, 99), 119.0);
-    assert_near(laps_percentile_ms(&laps, 100), 120.0);
+    assert_near(duration_window_percentile_ms(&laps, 50), 60.0);
+    assert_near(duration_window_percentile_ms(&laps, 99), 119.0);
+    assert_near(duration_window_percentile_ms(&laps, 100), 120.0);
 }
 
 int main(void) {

@@ -13,7 +13,7 @@ enum { WIDTH = 40, HEIGHT = 20 };
 static struct raster draw_one_agent(struct view view, double x, double y, float pressure) {
     const jostle_agent agent = {.radius = 0.4f, .mass = 80.0f, .team = 2};
     const jostle_result result = {.position = {x, y, 0.0}, .pressure = pressure};
-    const struct moment content = {.view = view, .agents = &agent, .results = &result, .count = 1};
+    const struct picture_content content = {.view = view, .agents = &agent, .results = &result, .count = 1};
     struct raster raster;
     assert_true(raster_draw(&raster, WIDTH, HEIGHT, &content));
     return raster;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/ctl/bench/scene.h"
-#include "shm/validate/obstacle_check.h"
+#include "shm/validate/records.h"
 #include "tests/support/test.h"
 
 enum { CROWD = 100000, MAP_CELLS_PER_M = 4, MAP_SIDE = TOWN_SAMPLES * MAP_CELLS_PER_M };

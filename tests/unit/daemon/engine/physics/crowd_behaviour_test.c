@@ -354,7 +354,8 @@ static void soft_allies_pass_and_enemies_do_not(void **state) {
 /* Over the whole last second, since a jam that rings can be still at any one instant. */
 static void the_swarm_is_tight_and_calm_with_default_settings(void **state) {
     (void)state;
-    if (IS_SANITIZED) skip(); /* it would take a minute, and reach no code that the others do not */
+    skip_unless(!IS_SANITIZED,
+                "no-sanitizer"); /* it would take a minute, and reach no code that the others do not */
     struct sim *sim = sim_new(10000);
     sim->count = 10000;
     scene_place(SCENE_SWARM, sim->agents, sim->count);
@@ -390,7 +391,8 @@ static struct overlap press_with(bool avbd, double *core_speed) {
 
 static void avbd_supports_mass_ratios_that_pbd_cannot(void **state) {
     (void)state;
-    if (IS_SANITIZED) skip(); /* it is slow there, and the golden hashes play a smaller press */
+    skip_unless(!IS_SANITIZED,
+                "no-sanitizer"); /* it is slow there, and the golden hashes play a smaller press */
     double core_speed;
     const double pbd_p99 = press_with(false, &core_speed).p99_percent;
     assert_between(press_with(true, &core_speed).p99_percent, 0, pbd_p99 / 2);

@@ -46,7 +46,7 @@ static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
         for (uint32_t threads = 1; threads <= 6; threads++) {
             struct sim *sim = sim_copy(scene);
             sim->thread_count = threads;
-            sim->setup.max_agents *= threads;
+            sim->setup.capacity.agents *= threads;
             if (isa_available(threads % ISA_COUNT)) sim->setup.isa = threads % ISA_COUNT;
             assert_int_equal(digest_after(sim, 2), expected);
         }

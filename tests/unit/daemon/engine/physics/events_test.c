@@ -9,7 +9,7 @@
 enum { EVENT_CAPACITY = 40000 };
 
 static struct sim *with_events(struct sim *sim) {
-    sim_reserve(sim, (struct solver_extras){.obstacles = 4, .events = EVENT_CAPACITY});
+    sim_reserve(sim, (struct record_counts){.obstacles = 4, .events = EVENT_CAPACITY});
     if (sim->profile_count == 0) sim->profile_count = 2;
     for (uint32_t i = 0; i < sim->profile_count; i++) sim->profiles[i].flags |= JOSTLE_PROFILE_EVENTS;
     return sim;
@@ -172,7 +172,7 @@ static void truncation_keeps_the_first_events_and_events_change_nothing(void **s
     const uint32_t count = sim->report.event_count, capacities[] = {0, 1, count / 2, count - 1, count};
     for (uint32_t i = 0; i < 5; i++) {
         struct sim *small = sim_copy(sim);
-        small->setup.room.events = capacities[i];
+        small->setup.capacity.events = capacities[i];
         small->events[capacities[i]].id = 777;
         sim_solve(small);
         assert_int_equal(small->report.event_count, capacities[i]);

@@ -7,7 +7,7 @@ enum { EVENT_CAPACITY = 4000 };
 
 static struct sim *asking_sim(uint32_t max_agents) {
     struct sim *sim = sim_new(max_agents);
-    sim_reserve(sim, (struct solver_extras){.obstacles = 1, .events = EVENT_CAPACITY});
+    sim_reserve(sim, (struct record_counts){.obstacles = 1, .events = EVENT_CAPACITY});
     sim->profile_count = 1;
     sim->profiles[0].flags = JOSTLE_PROFILE_EVENTS;
     return sim;

@@ -2,12 +2,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "shm/validate/gameplay_check.h"
+#include "shm/validate/records.h"
 #include "tests/support/physics/query_oracle.h"
 #include "tests/support/physics/random_scene.h"
 
 static struct sim *with_capacity(struct sim *sim) {
-    sim_reserve(sim, (struct solver_extras){.pushes = 5000, .blasts = MAX_BLASTS});
+    sim_reserve(sim, (struct record_counts){.pushes = 5000, .blasts = MAX_BLASTS});
     return sim;
 }
 
@@ -168,8 +168,8 @@ static void a_blast_on_an_agents_spine_throws_it_horizontally(void **state) {
 
 static void assert_refused(struct sim *sim, const char *words) {
     sim_solve(sim);
-    assert_non_null(sim->report.refusal);
-    if (!strstr(sim->report.refusal->text, words)) fail_msg("%s", sim->report.refusal->text);
+    assert_non_null(sim->report.error);
+    if (!strstr(sim->report.error->text, words)) fail_msg("%s", sim->report.error->text);
 }
 
 static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
@@ -203,7 +203,7 @@ static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
     }
     sim->blast_count = 2;
     sim_solve(sim);
-    assert_null(sim->report.refusal);
+    assert_null(sim->report.error);
     sim_free(sim);
 }
 

@@ -165,7 +165,7 @@ static void one_repeat_among_rising_ids_is_found_wherever_it_is(void **state) {
     }
 }
 
-static void expect_refusal(struct sim *sim, struct solver_frame frame, const char *words) {
+static void expect_refusal(struct sim *sim, struct frame frame, const char *words) {
     struct error error;
     assert_false(solver_begin(sim->solver, &frame, &error));
     if (!strstr(error.text, words)) fail_msg("\"%s\" lacks \"%s\"", error.text, words);
@@ -176,12 +176,12 @@ static void a_bad_frame_is_refused_by_name(void **state) {
     (void)state;
     struct sim *sim = sim_new(10);
     sim_solve(sim);
-    expect_refusal(sim, (struct solver_frame){.dt = 0}, "dt is 0");
-    expect_refusal(sim, (struct solver_frame){.dt = NAN}, "dt is nan");
-    expect_refusal(sim, (struct solver_frame){.dt = 16.6f}, "dt is 16.6");
-    expect_refusal(sim, (struct solver_frame){.dt = 0.01f, .agent_count = 11}, "agent_count is 11");
-    expect_refusal(sim, (struct solver_frame){.dt = 0.01f, .profile_count = 257}, "profile_count is 257");
-    const struct solver_frame frame = {.dt = 0.01f, .profile_count = 2, .profiles = sim->profiles};
+    expect_refusal(sim, (struct frame){.dt = 0}, "dt is 0");
+    expect_refusal(sim, (struct frame){.dt = NAN}, "dt is nan");
+    expect_refusal(sim, (struct frame){.dt = 16.6f}, "dt is 16.6");
+    expect_refusal(sim, (struct frame){.dt = 0.01f, .counts.agents = 11}, "agent_count is 11");
+    expect_refusal(sim, (struct frame){.dt = 0.01f, .counts.profiles = 257}, "profile_count is 257");
+    const struct frame frame = {.dt = 0.01f, .counts.profiles = 2, .profiles = sim->profiles};
     sim->profiles[1].max_slope = 50;
     expect_refusal(sim, frame, "profiles[1].max_slope is 50");
     sim->profiles[0].flags = 0x30 | JOSTLE_PROFILE_STAYS_ON_GROUND;

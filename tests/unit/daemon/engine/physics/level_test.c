@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "shm/validate/level_ranges.h"
-#include "shm/validate/obstacle_check.h"
+#include "shm/validate/ranges.h"
+#include "shm/validate/records.h"
 #include "tests/support/physics/random_geometry.h"
 #include "tests/support/test.h"
 

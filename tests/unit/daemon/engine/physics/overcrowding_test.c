@@ -28,7 +28,8 @@ static void spread(struct sim *sim, double factor) {
 
 static void a_pile_costs_under_twenty_usual_frames_at_every_density(void **state) {
     (void)state;
-    if (IS_SANITIZED) skip(); /* it is slow there, and the smaller piles reach the same code */
+    skip_unless(!IS_SANITIZED,
+                "no-sanitizer"); /* it is slow there, and the smaller piles reach the same code */
     const double usual = usual_frame_cost();
     struct sim *sim = sim_new(PILE_AGENTS);
     for (uint32_t i = 0; i < PILE_AGENTS; i++) sim_add(sim, 0, 0, 0);

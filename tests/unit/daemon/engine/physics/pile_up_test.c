@@ -5,11 +5,11 @@
 
 /* Abandons the frame after them. */
 static uint32_t count_register_passes(struct sim *sim) {
-    const struct solver_frame frame = {.dt = sim->dt,
-                                       .agent_count = sim->count,
-                                       .agents = sim->agents,
-                                       .handoffs = sim->handoffs,
-                                       .results = sim->results};
+    const struct frame frame = {.dt = sim->dt,
+                                .counts.agents = sim->count,
+                                .agents = sim->agents,
+                                .handoffs = sim->handoffs,
+                                .results = sim->results};
     struct error error;
     assert_true(solver_begin(sim->solver, &frame, &error));
     uint32_t passes = 0;

@@ -10,7 +10,7 @@
 enum { QUERY_CAPACITY = 4500, HIT_CAPACITY = 100000 };
 
 static struct sim *with_capacity(struct sim *sim) {
-    sim_reserve(sim, (struct solver_extras){.obstacles = 8, .queries = QUERY_CAPACITY, .hits = HIT_CAPACITY});
+    sim_reserve(sim, (struct record_counts){.obstacles = 8, .queries = QUERY_CAPACITY, .hits = HIT_CAPACITY});
     return sim;
 }
 
@@ -44,10 +44,13 @@ static void answers_match_brute_force_on_random_scenes(void **state) {
 }
 
 static uint32_t passes_to_ask_again(struct sim *sim) {
-    const struct solver_inquiry inquiry = {
-        sim->query_count, HIT_CAPACITY, sim->queries, sim->answers, sim->hits, 0, sim->count};
+    const struct frame member = {
+        .counts = {.agents = sim->count, .queries = sim->query_count, .hits = HIT_CAPACITY},
+        .queries = sim->queries,
+        .answers = sim->answers,
+        .hits = sim->hits};
     memset(sim->answers, 0xff, sim->query_count * sizeof *sim->answers);
-    solver_inquire(sim->solver, &inquiry);
+    solver_add_queries(sim->solver, &member, 0);
     uint32_t passes = 0;
     for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0; passes++)
         for (uint32_t task = 0; task < count; task++) solver_run_task(sim->solver, task);
@@ -208,7 +211,7 @@ static void hits_past_the_capacity_are_flagged_and_change_nothing(void **state) 
     struct sim *sim = with_capacity(sim_new(100));
     sim_add_square(sim, 100, 0.7, 0, 0);
     struct sim *unasked = sim_copy(sim);
-    sim->setup.room.hits = 10;
+    sim->setup.capacity.hits = 10;
     sim->hits[10].id = 777;
     for (uint32_t i = 0; i < 4; i++) ask(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 5)->max_hits = 4;
     ask(sim, JOSTLE_QUERY_NEAREST, 100, 0, 1, 5);

@@ -395,7 +395,7 @@ static void steer_walkers(struct observation *seen) {
     }
 }
 
-static void play_frame(struct observation *seen) {
+static void runner_step(struct observation *seen) {
     struct sim *sim = seen->roam->sim;
     const uint32_t count = sim->count;
     jostle_agent before[WALKERS];
@@ -427,7 +427,7 @@ static void roam_on(const struct walking_level *walking, uint64_t seed) {
     sighting.roam = &roam;
     for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) {
         steer_walkers(&sighting);
-        play_frame(&sighting);
+        runner_step(&sighting);
     }
     sighting.roam = NULL;
     sim_free(roam.sim);
@@ -487,7 +487,7 @@ static void walk_approach(void **state) {
     begin_approach(&roam, approach);
     run.fault_count = 0;
     sighting.roam = &roam;
-    for (roam.frame = 0; roam.frame < LEG_FRAMES; roam.frame++) play_frame(&sighting);
+    for (roam.frame = 0; roam.frame < LEG_FRAMES; roam.frame++) runner_step(&sighting);
     sighting.roam = NULL;
     sim_free(roam.sim);
     walking_level_free(walking);

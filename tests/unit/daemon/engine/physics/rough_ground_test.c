@@ -81,13 +81,13 @@ static void geometry_that_is_too_fine_stops_an_agent_and_lets_it_leave(void **st
 }
 
 static uint32_t count_passes(struct sim *sim) {
-    const struct solver_frame frame = {.dt = sim->dt,
-                                       .agent_count = sim->count,
-                                       .agents = sim->agents,
-                                       .handoffs = sim->handoffs,
-                                       .results = sim->results,
-                                       .obstacle_count = sim->obstacle_count,
-                                       .obstacles = sim->obstacles};
+    const struct frame frame = {.dt = sim->dt,
+                                .counts.agents = sim->count,
+                                .agents = sim->agents,
+                                .handoffs = sim->handoffs,
+                                .results = sim->results,
+                                .counts.obstacles = sim->obstacle_count,
+                                .obstacles = sim->obstacles};
     struct error error;
     assert_true(solver_begin(sim->solver, &frame, &error));
     uint32_t passes = 0;

@@ -269,7 +269,7 @@ static void a_bad_obstacle_refuses_the_frame_by_name(void **state) {
         obstacles[i] = (jostle_obstacle){.shape = JOSTLE_SHAPE_SPHERE, .half_extents = {1.0f}};
     struct built_geometry built = static_geometry_from(NULL, obstacles, 3, 1.0f, JOSTLE_UP_Z);
     obstacles[2].angular_velocity[0] = 32.0f;
-    const struct solver_frame frame = {.obstacles = obstacles, .obstacle_count = 3};
+    const struct frame frame = {.obstacles = obstacles, .counts.obstacles = 3};
     struct error error;
     assert_false(static_geometry_build(&built.geometry, built.memory, &frame, &built.params, &error));
     assert_contains(error.text,

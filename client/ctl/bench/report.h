@@ -1,3 +1,0 @@
-/* FORWARD */
-#include "client/ctl/bench/play.h"
-#define report_findings report_workload

@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "shm/base/text.h"

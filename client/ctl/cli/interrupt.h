@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "client/ctl/cli/process.h"

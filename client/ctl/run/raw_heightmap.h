@@ -1,3 +1,0 @@
-/* FORWARD */
-#include "client/ctl/run/heightmap.h"
-#define raw_heightmap_read heightmap_read_raw

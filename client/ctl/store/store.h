@@ -1,3 +1,0 @@
-/* FORWARD */
-#include "client/ctl/cli/words.h"
-#include "client/ctl/commands.h"

@@ -1,3 +1,0 @@
-/* FORWARD */
-#include "client/lib/connect.h"
-#include "client/lib/daemon/status.h"

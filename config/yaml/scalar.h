@@ -1,4 +1,0 @@
-/* FORWARD */
-#include "config/text/keyword.h"
-#include "config/text/number.h"
-#define is_word matches_keyword

@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "daemon/engine/port/port.h"

@@ -1,3 +1,0 @@
-/* FORWARD */
-#include "daemon/store/sqlite/files.h"
-#define MAX_FOLDER_BYTES MAX_STATE_DIR_BYTES

@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "shm/protocol/component_type.h"

@@ -1,3 +1,0 @@
-/* FORWARD */
-#include "shm/ring/extras.h"
-#include "shm/ring/ring.h"

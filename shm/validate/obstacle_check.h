@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "shm/validate/records.h"

@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "tests/support/child.h"
