@@ -77,6 +77,10 @@ LINT_SCRIPTS = $(filter %.js,$(LINT_FILES))
 lint-scripts:
 	NODE_PATH=/usr/share/nodejs eslint --format unix --report-unused-disable-directives $(LINT_SCRIPTS)
 
+.PHONY: lint-layout
+lint-layout:
+	.ci/check-layout.sh
+
 .PHONY: lint-files
 ifneq ($(filter lint-files,$(MAKECMDGOALS)),)
 LINT_CODE := $(filter %.c %.cpp,$(LINT_FILES))
@@ -86,6 +90,6 @@ $(if $(LINT_FILES),,$(error LINT_ONLY=$(LINT_ONLY) names no files))
 $(LINT_COMPILED:%=$(LINT)/%.cppcheck): $(LINT)/%.cppcheck: $(LINT)/%.compile
 lint-files: $(patsubst %,$(LINT)/%.format,$(LINT_CODE) $(filter %.h,$(LINT_FILES))) \
             $(patsubst %,$(LINT)/%.shellcheck,$(filter %.sh .ci/run,$(LINT_FILES))) \
-            $(if $(LINT_SCRIPTS),lint-scripts) \
+            $(if $(LINT_SCRIPTS),lint-scripts) $(if $(filter .ci,$(LINT_ONLY)),lint-layout) \
             $(LINT_COMPILED:%=$(LINT)/%.tidy) $(LINT_CODE:%=$(LINT)/%.cppcheck)
 endif

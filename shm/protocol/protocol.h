@@ -1,8 +1,9 @@
-/* The messages on the daemon's socket, one in each packet. docs/internals/protocol.md describes the exchanges.
+/* The messages on the daemon's socket, one in each packet. docs/internals/protocol.md describes the
+ * exchanges.
  *
- * The protocol is private between a library and a daemon of one release. Raise PROTOCOL_VERSION with any change to
- * a message or to the ring. Only struct greeting and struct refusal_message stay the same in every version, so that
- * a client of another release can be told what to upgrade. */
+ * The protocol is private between a library and a daemon of one release. Every release raises
+ * PROTOCOL_VERSION, and may change any message or the ring. Only struct greeting and struct refusal_message
+ * stay the same in every version, so that a client of another release can be told what to upgrade. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -43,7 +44,8 @@ struct greeting {
     uint32_t type, magic, protocol_version;
 };
 
-/* Fails with JOSTLE_E_MISMATCH, and says which side to upgrade, unless the client's version is this release's. */
+/* Fails with JOSTLE_E_MISMATCH, and says which side to upgrade, unless the client's version is this
+ * release's. */
 bool protocol_check_version(uint32_t client_version, struct error *error);
 
 /* The daemon closes the connection after sending this. */
@@ -55,7 +57,8 @@ struct refusal_message {
 
 /* ---- Worlds */
 
-/* Opens or joins a world. A member that rejoins a shared world sends its rejoin token's descriptor with it. */
+/* Opens or joins a world. A member that rejoins a shared world sends its rejoin token's descriptor with it.
+ */
 struct hello {
     uint32_t type, magic, protocol_version;
     uint32_t simulation_version; /* not 0: the client accepts no other */
@@ -76,7 +79,8 @@ struct welcome {
 struct attach {
     uint32_t type, padding;
     struct ring_progress progress;
-    uint64_t last_level_id; /* a frame that names a level with an id up to this waits until it is uploaded again */
+    uint64_t
+        last_level_id; /* a frame that names a level with an id up to this waits until it is uploaded again */
 };
 
 /* Comes with one descriptor, which replaces any token that the member had. */
@@ -95,7 +99,8 @@ struct level_upload {
 
 struct level_reply {
     uint32_t type;
-    int32_t status; /* a jostle_status. After an error the text says why, and the world goes on without the level. */
+    int32_t status; /* a jostle_status. After an error the text says why, and the world goes on without the
+                       level. */
     uint64_t level_id;
     uint64_t hash, size_bytes;
     uint32_t triangle_count, skipped_count;
@@ -118,7 +123,8 @@ struct status_request {
 
 enum { WORLDS_PER_PAGE = 8, STORES_PER_PAGE = 5 };
 
-/* A page lists worlds or, after the last world, stores. The last page lists neither. Unused rows are not sent. */
+/* A page lists worlds or, after the last world, stores. The last page lists neither. Unused rows are not
+ * sent. */
 struct status_page {
     uint32_t type, padding;
     uint32_t world_count, store_count;
@@ -143,8 +149,9 @@ enum {
     RECORD_LIVE = 1 << 2,         /* with RECORD_RESULTS_ONLY: skip frames rather than queue them */
 };
 
-/* Comes with two descriptors: the output, and one end of a packet socket pair, called the control socket. The daemon
- * sends every status to the control socket, and stops recording when the client shuts that socket down.
+/* Comes with two descriptors: the output, and one end of a packet socket pair, called the control socket. The
+ * daemon sends every status to the control socket, and stops recording when the client shuts that socket
+ * down.
  *
  * A connection may send one request. It takes the place of a hello, or it follows the welcome, to record the
  * client's own world from its first frame. */

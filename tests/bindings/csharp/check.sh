@@ -1,6 +1,6 @@
 #!/bin/bash
 # Tests the C# binding on Mono. `make check-csharp` runs this script.
-source tests/system/embedded/support.sh
+source tests/support/library.sh
 read -ra cc <<<"${CC:-cc}"
 export LD_LIBRARY_PATH=$JOSTLE_BUILD/lib
 

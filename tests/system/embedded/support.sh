@@ -1,3 +1,0 @@
-# FORWARD
-# shellcheck shell=bash
-source tests/support/library.sh
