@@ -31,7 +31,6 @@ need_for() {
         need make has_program "${MAKE:-make}"
         need gcc has_program "${cc[0]}"
         need libc6-dev has_header stdio.h
-        need libcyaml-dev has_header cyaml/cyaml.h
         need libyaml-dev has_header yaml.h
         need libcsv-dev has_header csv.h
         need libpng-dev has_header png.h

@@ -1,4 +1,4 @@
-/* The daemon's settings. settings.c maps YAML keys to these fields, and defaults.c has their defaults.
+/* The daemon's settings. settings.c maps YAML keys to these fields, and has their defaults.
  *
  * Ownership: struct config has no pointers, so it can be copied freely and needs no cleanup. */
 #pragma once

@@ -1,7 +1,7 @@
-/* The settings of jostled: their keys and ranges, and the loading of a configuration file.
+/* The settings of jostled: their keys, ranges and defaults, and the loading of a configuration file.
  *
- * To add a setting, add a field to config.h, its default to defaults.c, and a row to one of the tables below.
- * Then document it in config/jostle.yaml and docs/reference/configuration.md. */
+ * To add a setting, add a field to config.h, its default to config_defaults, and a row to one of the tables
+ * below. Then document it in config/jostle.yaml and docs/reference/configuration.md. */
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "config/daemon/config.h"
 #include "config/text/keyword.h"
 #include "config/text/number.h"
-#include "config/yaml/loader.h"
+#include "config/yaml/setting.h"
 #include "jostle/store_records.h"
 #include "shm/ring/frame_arrays.h"
 #include "shm/ring/ring.h"
@@ -137,13 +137,13 @@ static bool cores_parse(const struct setting *setting, const char *text, void *v
                      cpu - 1, cpu);
 }
 
-static bool cores_parse_list(const struct setting *setting, const char *const *items, uint32_t count,
-                             void *value, struct error *error) {
+static bool cores_parse_list(const struct setting *setting, const struct node *list, void *value,
+                             struct error *error) {
     (void)setting;
-    if (count == 0) return error_set(error, "the list is empty");
+    if (!list->first) return error_set(error, "the list is empty");
     struct core_list parsed = {0};
-    for (uint32_t i = 0; i < count; i++)
-        if (!add_ranges(&parsed, items[i], error)) return false;
+    for (const struct node *item = list->first; item; item = item->next)
+        if (!add_ranges(&parsed, item->text, error)) return false;
     *(struct core_list *)value = parsed;
     return true;
 }
@@ -170,11 +170,11 @@ static bool add_name(struct name_list *list, const char *name, struct error *err
     return copy_setting_text(list->names[list->count++], CONFIG_NAME_BYTES, name, error);
 }
 
-static bool names_parse_list(const struct setting *setting, const char *const *items, uint32_t count,
-                             void *value, struct error *error) {
+static bool names_parse_list(const struct setting *setting, const struct node *list, void *value,
+                             struct error *error) {
     (void)setting;
-    for (uint32_t i = 0; i < count; i++)
-        if (!add_name(value, items[i], error)) return false;
+    for (const struct node *item = list->first; item; item = item->next)
+        if (!add_name(value, item->text, error)) return false;
     return true;
 }
 
@@ -329,6 +329,50 @@ static const struct setting settings[] = {
     {0},
 };
 
+/* ---- Defaults */
+
+void config_defaults(struct config *config) {
+    const struct world_params builtin = world_params_defaults();
+    *config = (struct config){
+        .pin_cores = true,
+        .event_loop = EVENT_LOOP_AUTO,
+        .capacity = {.agents = array_info(ARRAY_AGENTS)->default_total,
+                     .agents_per_client = builtin.capacity.agents,
+                     .worlds = 256,
+                     .clients = 256,
+                     .ring_slots = builtin.ring_slots,
+                     .world_mib = UINT32_MAX,
+                     .level_mib = 5120,
+                     .levels_per_world = 16,
+                     .recordings = 32,
+                     .recording_queue_mib = 256},
+        .per_user = {.agents = SHARE_AUTO,
+                     .worlds = SHARE_AUTO,
+                     .clients = SHARE_AUTO,
+                     .world_mib = SHARE_AUTO,
+                     .level_mib = SHARE_AUTO,
+                     .recordings = SHARE_AUTO,
+                     .stores = SHARE_AUTO,
+                     .store_mib = SHARE_AUTO},
+        .store = {.chunk_size = 32,
+                  .region_entities = 65536,
+                  .count = 256,
+                  .entities = 100000000,
+                  .memory_mib = 2048,
+                  .import_mib = 4096,
+                  .total_mib = UINT32_MAX},
+        .physics = {.substeps = builtin.settings.substeps,
+                    .solver = builtin.settings.solver,
+                    .gravity = builtin.settings.gravity,
+                    .avbd = builtin.settings.avbd},
+    };
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
+        config->capacity.records[array] = array_info(array)->default_total;
+        config->capacity.records_per_client[array] = builtin.capacity.of[array];
+        config->per_user.records[array] = SHARE_AUTO;
+    }
+}
+
 /* ---- Defaults under a memory limit */
 
 /* The worlds get 1/2 of the limit, the stores 1/4 and the levels 1/8. The last 1/8 is for the program itself,
@@ -395,34 +439,33 @@ static bool fit_per_client(const struct location *root, const char *name, uint32
     const struct node *node = node_child(node_child(root->node, "capacity"), key);
     if (node)
         return file_error(
-            root->error, root->outline->path, node->line,
+            root->error, root->path, node->line,
             "capacity.%s: %u is more than capacity.%s, which is %u; lower the first or raise the second", key,
             *per_client, name, total);
     *per_client = total;
     return true;
 }
 
-static bool load_outline(const struct outline *outline, uint64_t memory_bytes, struct config *config,
-                         struct error *error) {
-    const struct location root = {.outline = outline, .error = error, .node = outline->root};
-    if (!settings_load(&root, settings, config)) return false;
-    fit_defaults_to_memory(config, root.node, memory_bytes);
+static bool load_root(const struct location *root, uint64_t memory_bytes, struct config *config) {
+    if (!settings_load(root, settings, config)) return false;
+    fit_defaults_to_memory(config, root->node, memory_bytes);
     struct capacity_config *capacity = &config->capacity;
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        if (!fit_per_client(&root, array_info(array)->name, capacity->records[array],
+        if (!fit_per_client(root, array_info(array)->name, capacity->records[array],
                             &capacity->records_per_client[array]))
             return false;
-    return fit_per_client(&root, "agents", capacity->agents, &capacity->agents_per_client);
+    return fit_per_client(root, "agents", capacity->agents, &capacity->agents_per_client);
 }
 
 bool config_load_within(const char *path, uint64_t memory_bytes, struct config *config, struct error *error) {
     struct config loaded;
     config_defaults(&loaded);
     if (path) {
-        struct outline *outline = outline_read(path, MAX_YAML_NODES, error);
-        if (!outline) return false;
-        const bool ok = load_outline(outline, memory_bytes, &loaded, error);
-        outline_free(outline);
+        struct document *document = document_read(path, MAX_YAML_NODES, error);
+        if (!document) return false;
+        const struct location root = {.path = path, .error = error, .node = document->root};
+        const bool ok = load_root(&root, memory_bytes, &loaded);
+        document_free(document);
         if (!ok) return false;
     } else {
         fit_defaults_to_memory(&loaded, NULL, memory_bytes);
@@ -442,3 +485,32 @@ bool config_parse_cores(const char *text, struct core_list *cores, struct error 
 }
 
 void config_print(const struct config *config, FILE *out) { settings_print(settings, config, out); }
+
+/* ---- Looking up loaded settings */
+
+uint32_t user_share(uint32_t setting, uint32_t capacity, bool is_admin) {
+    if (setting != SHARE_AUTO) return setting;
+    if (is_admin || capacity == UINT32_MAX) return UINT32_MAX;
+    return capacity == 1 ? 1 : (uint32_t)((uint64_t)capacity * 3 / 4);
+}
+
+struct user_capacity user_limits(const struct config *config, bool is_admin) {
+    const struct capacity_config *capacity = &config->capacity;
+    struct user_capacity limits = config->per_user;
+    limits.agents = user_share(limits.agents, capacity->agents, is_admin);
+    limits.worlds = user_share(limits.worlds, capacity->worlds, is_admin);
+    limits.clients = user_share(limits.clients, capacity->clients, is_admin);
+    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
+        limits.records[array] = user_share(limits.records[array], capacity->records[array], is_admin);
+    limits.world_mib = user_share(limits.world_mib, capacity->world_mib, is_admin);
+    limits.level_mib = user_share(limits.level_mib, capacity->level_mib, is_admin);
+    limits.recordings = user_share(limits.recordings, capacity->recordings, is_admin);
+    limits.stores = user_share(limits.stores, config->store.count, is_admin);
+    return limits;
+}
+
+const struct preset *config_find_preset(const struct config *config, const char *name) {
+    for (uint32_t i = 0; i < config->preset_count; i++)
+        if (strcmp(config->presets[i].name, name) == 0) return &config->presets[i];
+    return NULL;
+}

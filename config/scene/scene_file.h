@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "shm/base/error.h"
+#include "config/yaml/setting.h"
 
 enum {
     SCENE_MAX_GROUPS = 256, /* each group uses one agent profile */
@@ -128,6 +128,9 @@ struct scene_file {
     struct scene_group groups[SCENE_MAX_GROUPS];
     struct scene_blast blasts[SCENE_MAX_BLASTS];
 };
+
+/* The table of a scene's keys. It is exported so that a test can compare it with the documentation. */
+extern const struct setting scene_settings[];
 
 /* Returns NULL on failure. The caller frees the scene with free(). */
 struct scene_file *scene_file_load(const char *path, struct error *error);

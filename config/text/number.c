@@ -1,5 +1,5 @@
-/* Scans decimal numbers. libcyaml's conversions and plain strtod are not used on a user's text, because they
- * stop at the first unexpected character: they read both "1,000" and "1k" as 1. */
+/* Scans decimal numbers. Plain strtod is not used on a user's text, because it stops at the first unexpected
+ * character: it reads both "1,000" and "1k" as 1. */
 #include "config/text/number.h"
 
 #include <errno.h>

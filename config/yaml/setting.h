@@ -1,15 +1,14 @@
-/* The rows that describe a YAML file's settings, and the types of value that the daemon and scenes share. One
- * row is enough to check, load and print a setting. The tables of rows are in daemon/settings.c and
- * scene/settings.c, and each ends with a row of zeros. */
+/* Loads a YAML document into a struct, and prints a struct as YAML, as a table of settings describes them.
+ * One row is enough to check, load and print a setting. The tables are in config/daemon/settings.c and
+ * config/scene/settings.c, and each ends with a row of zeros. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
-#include "shm/base/error.h"
+#include "config/yaml/document.h"
 
-struct node;
 struct setting;
 
 /* A buffer in which part of a message is assembled. */
@@ -24,12 +23,10 @@ void phrase_add(struct phrase *phrase, const char *format, ...) __attribute__((f
  * location and the allowed values. */
 struct setting_type {
     bool (*parse)(const struct setting *setting, const char *text, void *value, struct error *error);
-    /* NULL unless the value may be a list of scalars. */
-    bool (*parse_list)(const struct setting *setting, const char *const *items, uint32_t count, void *value,
+    /* NULL unless the value may be a list. Every item is a scalar, unless `is_nested` is set. */
+    bool (*parse_list)(const struct setting *setting, const struct node *list, void *value,
                        struct error *error);
-    /* Replaces the two parsers above for a list of lists, which libcyaml cannot load. */
-    bool (*parse_nested)(const struct setting *setting, const struct node *node, void *value,
-                         struct error *error);
+    bool is_nested;
     /* NULL for a type that only scenes use, since scenes are never printed. */
     void (*print)(const struct setting *setting, const void *value, FILE *out);
     /* Completes the sentence "it must be ...". If the words are constant, set `description` instead. */
@@ -70,6 +67,8 @@ struct setting {
 #define KEY(owner, field) .key = #field, .offset = offsetof(struct owner, field)
 #define KEY_AT(name, owner, field) .key = (name), .offset = offsetof(struct owner, field)
 
+/* ---- The types of value that the daemon and scenes share, in setting.c */
+
 extern const struct setting_type count_type;    /* uint32_t: a number, or one of `choices` if there are any */
 extern const struct setting_type substeps_type; /* uint32_t: a number, or "auto" for JOSTLE_SUBSTEPS_AUTO */
 extern const struct setting_type duration_type; /* uint32_t milliseconds; "off" is 0 */
@@ -94,3 +93,25 @@ bool copy_setting_text(char *buffer, size_t buffer_bytes, const char *text, stru
 
 /* Prints a text that copy_setting_text accepts, in quotes if YAML could read it as anything but a string. */
 void print_yaml_text(const char *text, FILE *out);
+
+/* ---- Loading and printing, in loader.c */
+
+/* A node of a file, with everything that is needed to report an error about it. */
+struct location {
+    const char *path;
+    struct error *error;
+    const struct node *node;
+    struct phrase key_path; /* such as presets.horde.substeps; empty at the root */
+};
+
+struct location location_of_child(const struct location *parent, const struct node *child);
+
+/* Sets the location's error to "file:line: key.path: message". Returns false. */
+bool location_error(const struct location *location, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Sets the fields of `target` that the file has keys for, in the order of the table, and leaves the other
+ * fields alone. A failure may leave `target` partly changed. */
+bool settings_load(const struct location *root, const struct setting *table, void *target);
+
+void settings_print(const struct setting *table, const void *target, FILE *out);

@@ -2,14 +2,14 @@
  * load as settings that survive printing and loading again. */
 #include <stdlib.h>
 
-#include "config/yaml/outline.h"
+#include "config/yaml/document.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/config/support.h"
 
 bool target_run(struct input input) {
     struct config config;
     struct error error;
-    if (input.size_bytes > OUTLINE_MAX_FILE_BYTES) return false;
+    if (input.size_bytes > DOCUMENT_MAX_FILE_BYTES) return false;
     if (load_bytes(input.bytes, input.size_bytes, &config, &error)) {
         assert_round_trip(&config);
         return true;

@@ -9,7 +9,7 @@
 #include "client/ctl/run/agents.h"
 #include "client/ctl/run/heightmap.h"
 #include "client/ctl/run/obstacles.h"
-#include "config/yaml/outline.h"
+#include "config/yaml/document.h"
 #include "shm/validate/records.h"
 #include "tests/fuzz/target.h"
 #include "tests/system/scenes/images.h"
@@ -51,10 +51,7 @@ static bool run_scene(FILE *file) {
     struct error error;
     struct scene_file *scene = scene_file_load(path, &error);
     if (!scene) {
-        const bool is_from_libcyaml =
-            fnmatch("/proc/self/fd/*[0-9]: cannot load the file: *", error.text, 0) == 0;
-        if (fnmatch("/proc/self/fd/*:[1-9]*", error.text, 0) != 0 || is_from_libcyaml ||
-            strchr(error.text, '\n'))
+        if (fnmatch("/proc/self/fd/*:[1-9]*", error.text, 0) != 0 || strchr(error.text, '\n'))
             fail_msg("a scene gave: %s", error.text);
         return false;
     }
@@ -74,7 +71,6 @@ static bool run_heightmap(FILE *file, bool is_raw) {
     return true;
 }
 
-/* Preprocessing must be idempotent: its output must pass through it again unchanged. */
 static bool run_obj(struct input input) {
     struct bytes bytes = {strndup((const char *)input.bytes, input.size_bytes), input.size_bytes};
     struct error error = {0};
@@ -109,7 +105,7 @@ static bool run_model(int kind, struct input input) {
 bool target_run(struct input input) {
     uint8_t kind;
     input_take(&input, &kind, sizeof kind);
-    if (input.size_bytes == 0 || input.size_bytes > OUTLINE_MAX_FILE_BYTES) return false;
+    if (input.size_bytes == 0 || input.size_bytes > DOCUMENT_MAX_FILE_BYTES) return false;
     if (kind % KIND_COUNT == AS_OBJ) return run_obj(input);
     if (kind % KIND_COUNT > AS_OBJ) return run_model(kind % KIND_COUNT, input);
     FILE *file = tmpfile();

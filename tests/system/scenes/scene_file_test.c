@@ -5,7 +5,7 @@
 #include "client/ctl/run/agents.h"
 #include "client/ctl/run/obstacles.h"
 #include "client/ctl/run/rotation.h"
-#include "config/scene/settings.h"
+#include "config/scene/scene_file.h"
 #include "tests/support/test.h"
 
 #define GROUP "groups: {a: {count: 1}}\n"

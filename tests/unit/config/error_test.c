@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "config/scene/scene_file.h"
-#include "config/yaml/outline.h"
+#include "config/yaml/document.h"
 #include "tests/unit/config/support.h"
 
 static void a_bad_value_is_reported_with_its_line_key_and_allowed_values(void **state) {
@@ -136,7 +136,7 @@ static void assert_refused_and_free(char *text, unsigned line, const char *messa
 static void every_size_is_bounded(void **state) {
     (void)state;
     assert_refused_and_free(repeated("cores: ", "[", ",", 10000), 1, "levels of nesting");
-    assert_refused_and_free(repeated("a: &a 1\n", "b", ": *a\n", 1000), OUTLINE_MAX_ALIASES + 2, "aliases");
+    assert_refused_and_free(repeated("a: &a 1\n", "b", ": *a\n", 1000), DOCUMENT_MAX_ALIASES + 2, "aliases");
     assert_refused_and_free(repeated("cores: [", "", ",", 10000), 1, "keys and values");
     assert_refused_and_free(repeated("socket: ", "/", "", 60), 1, "the limit is 107");
     assert_refused_and_free(repeated("shared_names: ", "n", "", 30), 1, "the limit is 63");

@@ -1,17 +1,13 @@
-/* Reads the outline of a YAML file: its keys, the line of each, and whether each holds a scalar, a list or a
- * mapping. Errors about the file point into the outline.
+/* Reads a YAML file into a tree of nodes, each with its line number for errors. Scalars remain text.
  *
- * libcyaml loads the values (see loader.h), but it reports wrong lines for bad keys, and it ignores second
- * documents, tags and NUL characters. This pass over libyaml's events runs first, and catches all of those.
- *
- * Ownership: an outline owns its nodes and the file's bytes, and borrows the path. */
+ * Ownership: a document owns its nodes and the file's bytes, and borrows the path. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 
 #include "shm/base/error.h"
 
-enum { OUTLINE_MAX_FILE_BYTES = 256 * 1024, OUTLINE_MAX_DEPTH = 8, OUTLINE_MAX_ALIASES = 256 };
+enum { DOCUMENT_MAX_FILE_BYTES = 256 * 1024, DOCUMENT_MAX_DEPTH = 8, DOCUMENT_MAX_ALIASES = 256 };
 
 enum node_kind { NODE_EMPTY, NODE_SCALAR, NODE_LIST, NODE_MAP };
 
@@ -24,18 +20,18 @@ struct node {
     const struct node *next;  /* the next sibling */
 };
 
-struct outline {
+struct document {
     const char *path;
     const struct node *root; /* a file with no content has a root of kind NODE_EMPTY */
     size_t size_bytes;
-    uint8_t bytes[OUTLINE_MAX_FILE_BYTES + 1];
+    uint8_t bytes[DOCUMENT_MAX_FILE_BYTES + 1];
     uint16_t node_count, max_nodes;
     struct owned_node *nodes;
 };
 
 /* Returns NULL on failure. */
-struct outline *outline_read(const char *path, uint16_t max_nodes, struct error *error);
-void outline_free(struct outline *outline);
+struct document *document_read(const char *path, uint16_t max_nodes, struct error *error);
+void document_free(struct document *document);
 
 /* Returns NULL if `map` is NULL or does not have the key. */
 const struct node *node_child(const struct node *map, const char *key);

@@ -1,5 +1,9 @@
-/* Builds a YAML file's outline from libyaml's events, and explains syntax errors. */
-#include "config/yaml/outline.h"
+/* Builds the tree of a YAML file from libyaml's events, and explains syntax errors.
+ *
+ * libyaml can build a tree itself, with yaml_parser_load, but that function cannot stop at a limit on depth,
+ * and its time grows with the square of the depth. It also refuses to redefine an anchor, which YAML allows.
+ */
+#include "config/yaml/document.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -21,7 +25,7 @@ struct owned_node {
 };
 
 struct reader {
-    struct outline *outline;
+    struct document *document;
     struct error *error;
     yaml_parser_t parser;
     yaml_event_t event;
@@ -49,7 +53,7 @@ bool file_error(struct error *error, const char *path, size_t line, const char *
 }
 
 #define READER_ERROR(reader, line, ...) \
-    file_error((reader)->error, (reader)->outline->path, line, __VA_ARGS__)
+    file_error((reader)->error, (reader)->document->path, line, __VA_ARGS__)
 
 /* Describes a character that pasting from a web page or an editor has left in the line, or returns NULL. */
 static const char *find_paste_mistake(const uint8_t *line, size_t size_bytes) {
@@ -79,7 +83,7 @@ static const char *advice_for_context(const char *context) {
 /* Turns libyaml's error into advice for someone who does not know the rules of YAML. */
 static bool syntax_error(const struct reader *reader) {
     const yaml_parser_t *parser = &reader->parser;
-    const uint8_t *at = reader->outline->bytes, *end = at + reader->outline->size_bytes;
+    const uint8_t *at = reader->document->bytes, *end = at + reader->document->size_bytes;
     size_t line = 1;
     if (parser->error == YAML_MEMORY_ERROR) return error_set(reader->error, "out of memory");
     if (parser->error == YAML_READER_ERROR) {
@@ -155,11 +159,11 @@ static bool read_scalar(struct reader *reader, struct owned_node *owned) {
 }
 
 static bool read_alias(struct reader *reader, struct node *node) {
-    if (++reader->alias_count > OUTLINE_MAX_ALIASES)
-        return limit_error(reader, OUTLINE_MAX_ALIASES, "aliases");
+    if (++reader->alias_count > DOCUMENT_MAX_ALIASES)
+        return limit_error(reader, DOCUMENT_MAX_ALIASES, "aliases");
     const char *name = (const char *)reader->event.data.alias.anchor;
-    for (size_t i = reader->outline->node_count; i-- > 0;) {
-        const struct owned_node *target = &reader->outline->nodes[i];
+    for (size_t i = reader->document->node_count; i-- > 0;) {
+        const struct owned_node *target = &reader->document->nodes[i];
         if (!target->anchor || strcmp(target->anchor, name) != 0) continue;
         if (!target->is_complete)
             return READER_ERROR(reader, node->line, "an alias may not be inside its own anchor");
@@ -193,7 +197,7 @@ static struct node *read_pair(struct reader *reader, const struct node *map, uns
 }
 
 static bool read_children(struct reader *reader, struct node *parent, unsigned depth) {
-    if (depth == OUTLINE_MAX_DEPTH) return limit_error(reader, OUTLINE_MAX_DEPTH, "levels of nesting");
+    if (depth == DOCUMENT_MAX_DEPTH) return limit_error(reader, DOCUMENT_MAX_DEPTH, "levels of nesting");
     const struct node **link = &parent->first;
     while (next_event(reader)) {
         const yaml_event_type_t type = reader->event.type;
@@ -222,26 +226,26 @@ static bool read_contents(struct reader *reader, struct owned_node *owned, unsig
 
 /* The current event is the node's first on entry, and its last on return. */
 static struct node *read_node(struct reader *reader, unsigned depth) {
-    struct outline *outline = reader->outline;
-    if (outline->node_count == outline->max_nodes) {
-        limit_error(reader, outline->max_nodes, "keys and values");
+    struct document *document = reader->document;
+    if (document->node_count == document->max_nodes) {
+        limit_error(reader, document->max_nodes, "keys and values");
         return NULL;
     }
-    struct owned_node *owned = &outline->nodes[outline->node_count++];
+    struct owned_node *owned = &document->nodes[document->node_count++];
     owned->node.line = event_line(reader);
     owned->is_complete = read_contents(reader, owned, depth);
     return owned->is_complete ? &owned->node : NULL;
 }
 
 /* An empty document after the first is accepted, since it is only a stray "---". */
-static bool read_documents(struct reader *reader) {
+static bool read_stream(struct reader *reader) {
     while (next_event(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT) return true;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT) continue;
         const size_t line = event_line(reader);
         const struct node *root = next_event(reader) ? read_node(reader, 0) : NULL;
         if (!root) return false;
-        if (root != reader->outline->root && root->kind != NODE_EMPTY)
+        if (root != reader->document->root && root->kind != NODE_EMPTY)
             return READER_ERROR(reader, line,
                                 "a second document begins here; remove the \"---\" and keep each key once");
     }
@@ -249,51 +253,51 @@ static bool read_documents(struct reader *reader) {
 }
 
 /* Reads one byte more than the limit instead of asking for the size, so that a pipe works too. */
-static bool read_file(struct outline *outline, struct error *error) {
-    const char *path = outline->path;
+static bool read_file(struct document *document, struct error *error) {
+    const char *path = document->path;
     FILE *file = fopen(path, "re");
-    if (file) outline->size_bytes = fread(outline->bytes, 1, sizeof outline->bytes, file);
+    if (file) document->size_bytes = fread(document->bytes, 1, sizeof document->bytes, file);
     const int err = !file || ferror(file) ? errno : 0;
     if (file) (void)fclose(file);
     if (err)
         return error_set(error, "cannot read %s%s: %s", path_ellipsis(path), path_tail(path), strerror(err));
-    return outline->size_bytes <= OUTLINE_MAX_FILE_BYTES ||
+    return document->size_bytes <= DOCUMENT_MAX_FILE_BYTES ||
            error_set(error, "cannot read %s%s: it is over the limit of %d KiB", path_ellipsis(path),
-                     path_tail(path), OUTLINE_MAX_FILE_BYTES / 1024);
+                     path_tail(path), DOCUMENT_MAX_FILE_BYTES / 1024);
 }
 
-static bool parse_file(struct outline *outline, struct error *error) {
-    struct reader reader = {.outline = outline, .error = error};
-    outline->nodes = calloc(outline->max_nodes, sizeof *outline->nodes);
-    if (!outline->nodes || !yaml_parser_initialize(&reader.parser)) return error_set(error, "out of memory");
-    outline->root = &outline->nodes[0].node;
-    yaml_parser_set_input_string(&reader.parser, outline->bytes, outline->size_bytes);
-    const bool ok = read_documents(&reader);
+static bool parse_file(struct document *document, struct error *error) {
+    struct reader reader = {.document = document, .error = error};
+    document->nodes = calloc(document->max_nodes, sizeof *document->nodes);
+    if (!document->nodes || !yaml_parser_initialize(&reader.parser)) return error_set(error, "out of memory");
+    document->root = &document->nodes[0].node;
+    yaml_parser_set_input_string(&reader.parser, document->bytes, document->size_bytes);
+    const bool ok = read_stream(&reader);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return ok;
 }
 
-struct outline *outline_read(const char *path, uint16_t max_nodes, struct error *error) {
-    struct outline *outline = calloc(1, sizeof *outline);
-    if (!outline) {
+struct document *document_read(const char *path, uint16_t max_nodes, struct error *error) {
+    struct document *document = calloc(1, sizeof *document);
+    if (!document) {
         error_set(error, "out of memory");
         return NULL;
     }
-    outline->path = path;
-    outline->max_nodes = max_nodes;
-    if (read_file(outline, error) && parse_file(outline, error)) return outline;
-    outline_free(outline);
+    document->path = path;
+    document->max_nodes = max_nodes;
+    if (read_file(document, error) && parse_file(document, error)) return document;
+    document_free(document);
     return NULL;
 }
 
-void outline_free(struct outline *outline) {
-    for (size_t i = 0; i < outline->node_count; i++) {
-        free(outline->nodes[i].text);
-        free(outline->nodes[i].anchor);
+void document_free(struct document *document) {
+    for (size_t i = 0; i < document->node_count; i++) {
+        free(document->nodes[i].text);
+        free(document->nodes[i].anchor);
     }
-    free(outline->nodes);
-    free(outline);
+    free(document->nodes);
+    free(document);
 }
 
 const struct node *node_child(const struct node *map, const char *key) {
