@@ -141,7 +141,7 @@ static bool start_and_advance_peer(struct round *round, enum peer_kind kind, uin
 /* A peer plays at least one frame here, so that it never builds its world during the timed turns. */
 static bool play_untimed_frames(struct round *round, struct error *error) {
     const uint32_t frame_count = round->spec->spec.frame_count;
-    const uint32_t until = frame_count > SCENE_TIMED_FRAMES ? frame_count - SCENE_TIMED_FRAMES : 1;
+    const uint32_t until = frame_count > TIMED_FRAMES ? frame_count - TIMED_FRAMES : 1;
     struct progress progress = begin_progress(round, "jostle");
     bool played = play_until(&round->play, until, &progress, error);
     progress_end(&progress);

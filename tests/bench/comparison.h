@@ -3,8 +3,8 @@
  * keeps the round with its best median, because on a shared machine identical runs can differ by more than a
  * factor of two. */
 #pragma once
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/bench/stats.h"
 #include "tests/bench/environment.h"
 #include "tests/bench/plan.h"
 

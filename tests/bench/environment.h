@@ -2,8 +2,8 @@
 #pragma once
 #include <sched.h>
 
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/bench/stats.h"
 #include "client/ctl/cli/process.h"
 #include "jostle.h"
 #include "shm/base/error.h"

@@ -16,7 +16,7 @@
 /* One frame for each slot of the ring, because a slot's pages are faulted in on first use. */
 enum { WARM_UP_FRAMES = 2 };
 
-static void sleep_briefly(void) { timing_sleep_until(monotonic_ns() + POLL_NS); }
+static void sleep_briefly(void) { sleep_until(monotonic_ns() + POLL_NS); }
 
 /* ---- In a game's process */
 
@@ -51,7 +51,7 @@ static void run_game(const struct game *game, const char *socket, const _Atomic 
     for (uint64_t frame = 0; game->is_endless || frame < game->spec.frame_count; frame++) {
         const uint64_t due_ns =
             game->is_paced || frame == 0 ? *start_ns + game->offset_ns + frame * TICK_NS : monotonic_ns();
-        if (due_ns > monotonic_ns()) timing_sleep_until(due_ns);
+        if (due_ns > monotonic_ns()) sleep_until(due_ns);
         if (!play_one(game, &play, &log->error)) return;
         if (frame < game->spec.frame_count) log_frame(log, &play, due_ns);
     }

@@ -3,8 +3,8 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/bench/stats.h"
 #include "tests/bench/plan.h"
 
 #define TICK_NS (NS_PER_S / SCENE_FRAMES_PER_S)

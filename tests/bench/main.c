@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/bench/stats.h"
 #include "client/ctl/cli/command.h"
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
@@ -71,7 +71,7 @@ static void print_heading(const struct plan *plan, const struct daemon_summary *
     printf("jostle %s benchmark\n", daemon->release);
     print_hardware(daemon);
     printf("method:   the last %u of %s; each side's best median of %s\n",
-           plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count : SCENE_TIMED_FRAMES,
+           plan->frame_count < TIMED_FRAMES ? plan->frame_count : TIMED_FRAMES,
            format_count(plan->frame_count, "frame").text, format_count(plan->round_count, "round").text);
     if (!plan->peers_named)
         printf("          above %s agents only Box2D v3 and Box3D run, on swarm and for the bars; --peers "

@@ -8,7 +8,7 @@
 
 #include "client/ctl/bench/runner.h"
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/progress.h"
+#include "client/ctl/term/progress.h"
 #include "tests/bench/peers/protocol.h"
 
 enum peer_kind { PEER_BOX2D3, PEER_BOX3D, PEER_BOX2D2, PEER_BULLET, PEER_COUNT };

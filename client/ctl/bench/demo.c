@@ -50,7 +50,7 @@ static void wait_for_next_frame(uint64_t *deadline_ns) {
     *deadline_ns += NS_PER_S / SCENE_FRAMES_PER_S;
     const uint64_t now_ns = monotonic_ns();
     if (now_ns > *deadline_ns + MAX_CATCH_UP_MS * NS_PER_MS) *deadline_ns = now_ns;
-    timing_sleep_until(*deadline_ns);
+    sleep_until(*deadline_ns);
 }
 
 static bool run_on_screen(struct scene_runner *runner, struct error *error) {

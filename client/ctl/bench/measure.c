@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "shm/base/array.h"
+#include "shm/base/clock.h"
 #include "shm/base/mix.h"
 
 #define CORE_RADIUS_M 20.0
@@ -157,4 +158,31 @@ double measure_percentile(double *values, size_t count, unsigned percent) {
     qsort(values, count, sizeof *values, compare_doubles);
     const size_t rank = (count * percent + 99) / 100;
     return values[rank ? rank - 1 : 0];
+}
+
+/* ---- Frame times */
+
+void duration_window_add(struct duration_window *window, uint64_t duration_ns) {
+    window->ms[window->added++ % TIMED_FRAMES] = (double)duration_ns / NS_PER_MS;
+}
+
+double duration_window_latest_ms(const struct duration_window *window) {
+    return window->ms[(window->added - 1) % TIMED_FRAMES];
+}
+
+uint32_t duration_window_count(const struct duration_window *window) {
+    return window->added < TIMED_FRAMES ? (uint32_t)window->added : TIMED_FRAMES;
+}
+
+double duration_window_percentile_ms(const struct duration_window *window, unsigned percent) {
+    struct duration_window sorted = *window; /* sorting in place would lose the ring's order */
+    return measure_percentile(sorted.ms, duration_window_count(window), percent);
+}
+
+bool measure_run(const struct duration_window *frame_times, const jostle_agent *agents, uint32_t count,
+                 struct run_stats *out) {
+    out->median_ms = duration_window_percentile_ms(frame_times, 50);
+    out->p99_ms = duration_window_percentile_ms(frame_times, 99);
+    out->core_speed = measure_core_speed(agents, count);
+    return measure_overlap(agents, count, &out->overlap);
 }

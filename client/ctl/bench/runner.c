@@ -51,8 +51,6 @@ bool run_spec_check(const struct run_spec *spec, struct error *error) {
     return true;
 }
 
-const char *solver_display_name(uint32_t solver) { return solver == JOSTLE_SOLVER_AVBD ? "AVBD" : "PBD"; }
-
 static const char *run_name(const struct run_spec *spec) {
     return spec->name ? spec->name : scene_names[spec->scene];
 }
@@ -66,11 +64,6 @@ struct run_label run_label(const struct run_spec *spec) {
 }
 
 /* ---- The frame loop */
-
-bool error_from_library(struct error *error) {
-    error_set(error, "%s", jostle_last_error());
-    return false;
-}
 
 bool submit_and_wait(jostle_world *world, const jostle_output **output, struct error *error) {
     uint64_t sequence;

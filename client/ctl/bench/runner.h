@@ -4,11 +4,11 @@
  * A function that waits for a frame also fails when a signal asks the program to end (see cli/process.h).
  * The error's text is then meaningless. */
 #pragma once
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/scene.h"
-#include "client/ctl/bench/stats.h"
 #include "client/ctl/cli/command.h"
 #include "client/ctl/cli/private_daemon.h"
-#include "client/ctl/cli/progress.h"
+#include "client/ctl/term/progress.h"
 #include "jostle.h"
 
 /* ---- What to run */
@@ -35,9 +35,6 @@ bool read_solver_flag(const struct arguments *arguments, uint32_t *solver, struc
 
 /* Fails if there are more agents than the scene or the queries allow. */
 bool run_spec_check(const struct run_spec *spec, struct error *error);
-
-/* Returns "PBD" or "AVBD". */
-const char *solver_display_name(uint32_t solver);
 
 struct run_label {
     char text[96];
@@ -107,9 +104,6 @@ bool run_bench_scene(const char *socket, const struct private_daemon *daemon, co
 
 /* Submits the frame that jostle_begin_frame started, and waits for its output. */
 bool submit_and_wait(jostle_world *world, const jostle_output **output, struct error *error);
-
-/* Sets the error to the text of jostle_last_error. Returns false. */
-bool error_from_library(struct error *error);
 
 /* ---- Printing results. Each line goes to standard output, and starts with a label. */
 

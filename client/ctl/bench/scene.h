@@ -33,8 +33,7 @@ enum { SCENE_COUNT = SCENE_PRESS + 1, ALL_SCENE_COUNT = SCENE_FLYERS + 1 };
 /* More would not fit on the town's terrain. */
 enum { SIEGE_MAX_AGENTS = 500000 };
 
-/* Only the last frames of a run are timed, because by then the crowd has jammed. */
-enum { SCENE_FRAMES = 420, SCENE_TIMED_FRAMES = 120, SCENE_FRAMES_PER_S = 60 };
+enum { SCENE_FRAMES = 420, SCENE_FRAMES_PER_S = 60 };
 #define SCENE_DT_S (1.0f / SCENE_FRAMES_PER_S)
 
 /* Indexed by enum scene_kind. */

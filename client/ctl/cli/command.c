@@ -201,3 +201,16 @@ enum exit_code command_finish(enum exit_code code, const char *invocation, const
     (void)fprintf(stderr, "%s: cannot write the output: %s\n", invocation, write_error);
     return CODE_FAILED;
 }
+
+/* ---- Failures of libjostle */
+
+bool error_from_library(struct error *error) { return error_set(error, "%s", jostle_last_error()); }
+
+enum exit_code exit_code_of(jostle_status status) {
+    return status == JOSTLE_OK ? CODE_DONE : status == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
+}
+
+enum exit_code check_status(jostle_status status, struct error *error) {
+    if (status != JOSTLE_OK) error_from_library(error);
+    return exit_code_of(status);
+}

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "jostle.h"
 #include "shm/base/error.h"
 
 enum exit_code { CODE_DONE = 0, CODE_FAILED = 1, CODE_USAGE = 2, CODE_NO_DAEMON = 3 };
@@ -45,6 +46,13 @@ enum exit_code command_execute(const struct command *command, const char *invoca
 
 /* Flushes the output, prints the error if `code` is a failure, and returns the exit status. */
 enum exit_code command_finish(enum exit_code code, const char *invocation, const struct error *error);
+
+/* Sets the error to the text of jostle_last_error. Returns false. */
+bool error_from_library(struct error *error);
+
+/* Maps a status of libjostle to an exit status. check_status also sets the error after a failure. */
+enum exit_code exit_code_of(jostle_status status);
+enum exit_code check_status(jostle_status status, struct error *error);
 
 bool command_is_help(const char *word);
 bool command_is_version(const char *word);

@@ -30,6 +30,8 @@ struct formatted format_substeps(uint32_t setting) {
     return format_count(setting, "substep");
 }
 
+const char *solver_display_name(uint32_t solver) { return solver == JOSTLE_SOLVER_AVBD ? "AVBD" : "PBD"; }
+
 static struct formatted two_units(uint64_t large, const char *large_unit, uint64_t small,
                                   const char *small_unit) {
     struct formatted out;

@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/ctl/cli/command.h"
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/timing.h"
 #include "client/lib/daemon/connect.h"
 #include "client/lib/daemon/status.h"
 #include "shm/validate/ranges.h"
@@ -149,7 +149,7 @@ static bool fetch_summary(struct private_daemon *daemon) {
     return true;
 }
 
-static void pause_briefly(void) { timing_sleep_until(monotonic_ns() + POLL_MS * NS_PER_MS); }
+static void pause_briefly(void) { sleep_until(monotonic_ns() + POLL_MS * NS_PER_MS); }
 
 static int kill_and_wait(pid_t pid) {
     kill(pid, SIGKILL);
@@ -241,8 +241,7 @@ static bool start_private(struct command_daemon *server, struct error *error) {
 }
 
 static bool find_or_start(struct command_daemon *server, const char *socket, struct error *error) {
-    if (resolve_socket(socket, &server->socket) != JOSTLE_OK)
-        return error_set(error, "%s", jostle_last_error());
+    if (resolve_socket(socket, &server->socket) != JOSTLE_OK) return error_from_library(error);
 
     struct daemon_status status;
     const jostle_status result = daemon_status_fetch(server->socket.text, &status);

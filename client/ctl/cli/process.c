@@ -37,6 +37,11 @@ void interrupt_deliver(void) {
     (void)raise(deferred_signal);
 }
 
+void sleep_until(uint64_t deadline_ns) {
+    const struct timespec deadline = timespec_from_ns(deadline_ns);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+}
+
 static bool find_in(const char *folder, size_t folder_length, const char *name, struct program_path *path) {
     const int length = snprintf(path->text, sizeof path->text, "%.*s/%s", (int)folder_length, folder, name);
     struct stat file;

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "shm/base/clock.h"
 #include "shm/base/error.h"
 
 /* Defers SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGPIPE. A blocking call then fails with EINTR, and a long loop
@@ -15,6 +16,9 @@ bool interrupt_pending(void);
 
 /* Raises the deferred signal, if there is one, so that a calling script sees it and stops too. */
 void interrupt_deliver(void);
+
+/* Sleeps until a time on the clock of monotonic_ns. Returns early if a signal is handled. */
+void sleep_until(uint64_t deadline_ns);
 
 struct program_path {
     char text[PATH_MAX];

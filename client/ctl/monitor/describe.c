@@ -9,11 +9,6 @@
 #include "jostle/store_records.h"
 #include "shm/validate/settings.h"
 
-enum exit_code fail_with_client_error(jostle_status result, struct error *error) {
-    error_set(error, "%s", jostle_last_error());
-    return result == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
-}
-
 __attribute__((format(printf, 2, 3))) static void append(struct detail_line *line, const char *format, ...) {
     const size_t length = strlen(line->text);
     va_list arguments;

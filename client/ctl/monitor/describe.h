@@ -1,15 +1,10 @@
 /* Describes a daemon's worlds and stores in words. `jostlectl status`, `top` and `metrics` share these
  * functions so that they use the same terms. */
 #pragma once
-#include "client/ctl/cli/command.h"
 #include "client/ctl/cli/format.h"
 #include "client/lib/daemon/connect.h"
 #include "client/lib/daemon/status.h"
 #include "shm/base/text.h"
-
-/* Copies jostle_last_error() into the error after a failed libjostle call, and returns the exit code that
- * suits the call's result. */
-enum exit_code fail_with_client_error(jostle_status result, struct error *error);
 
 /* One line of output, with any untrusted text in it escaped. It is empty if there is nothing to say. */
 struct detail_line {

@@ -281,7 +281,7 @@ static enum exit_code run_metrics(const struct arguments *arguments, struct erro
     struct daemon_status status;
     const jostle_status result = daemon_status_fetch(arguments_text(arguments, "--socket"), &status);
     print_unlabelled("up", "gauge", "Whether the daemon answered.", result == JOSTLE_OK);
-    if (result != JOSTLE_OK) return fail_with_client_error(result, error);
+    if (result != JOSTLE_OK) return check_status(result, error);
     print_daemon(&status.summary);
     print_store_sums(&status.summary.stores);
     const struct hidden_counts hidden = count_hidden(&status);

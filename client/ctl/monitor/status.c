@@ -329,7 +329,7 @@ static bool print_json(const struct daemon_status *status) {
 static enum exit_code run_status(const struct arguments *arguments, struct error *error) {
     struct daemon_status status;
     const jostle_status result = daemon_status_fetch(arguments_text(arguments, "--socket"), &status);
-    if (result != JOSTLE_OK) return fail_with_client_error(result, error);
+    if (result != JOSTLE_OK) return check_status(result, error);
     bool printed = true;
     if (arguments_text(arguments, "--json"))
         printed = print_json(&status) || error_set(error, "out of memory");

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/timing.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/monitor/describe.h"
 #include "client/ctl/monitor/top_page.h"
@@ -76,7 +75,7 @@ static enum interval_result show_for_interval(const struct top *top, struct scre
         open_count = screen->open_count;
         const uint64_t now_ns = monotonic_ns();
         if (now_ns >= due_ns) return INTERVAL_ELAPSED;
-        timing_sleep_until(due_ns - now_ns < SCREEN_POLL_NS ? due_ns : now_ns + SCREEN_POLL_NS);
+        sleep_until(due_ns - now_ns < SCREEN_POLL_NS ? due_ns : now_ns + SCREEN_POLL_NS);
     }
 }
 
@@ -98,7 +97,7 @@ static enum exit_code show_live(struct top *top, struct error *error) {
 
 static enum exit_code print_snapshots(struct top *top, struct error *error) {
     for (uint64_t done = 0; top->count == 0 || done < top->count; done++) {
-        timing_sleep_until(top->current.request_ns + top->interval_ns);
+        sleep_until(top->current.request_ns + top->interval_ns);
         take_sample(top, DAEMON_STATUS_TIMEOUT_NS);
         if (done > 0) putchar('\n');
         if (!print_page(stdout, (struct screen_size){INT_MAX, INT_MAX}, top)) {
@@ -107,7 +106,7 @@ static enum exit_code print_snapshots(struct top *top, struct error *error) {
         }
         if (fflush(stdout) != 0) return CODE_DONE; /* command_finish reports the write error */
     }
-    return top->result == JOSTLE_OK ? CODE_DONE : fail_with_client_error(top->result, error);
+    return check_status(top->result, error);
 }
 
 /* ---- The command */
@@ -135,7 +134,7 @@ static enum exit_code run_top(const struct arguments *arguments, struct error *e
         return CODE_USAGE;
 
     take_sample(&top, DAEMON_STATUS_TIMEOUT_NS);
-    if (top.result != JOSTLE_OK) return fail_with_client_error(top.result, error);
+    if (top.result != JOSTLE_OK) return check_status(top.result, error);
     /* Keep to this socket. While the daemon restarts, searching the default paths could find another daemon.
      */
     const struct socket_path socket = top.current.status.socket;

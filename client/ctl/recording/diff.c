@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "client/ctl/cli/format.h"
-#include "client/ctl/cli/progress.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/summary.h"
+#include "client/ctl/term/progress.h"
 
 static const char *const labels[2] = {"A", "B"};
 

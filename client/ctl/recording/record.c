@@ -8,11 +8,10 @@
 
 #include "client/ctl/cli/atomic_file.h"
 #include "client/ctl/cli/format.h"
-#include "client/ctl/cli/progress.h"
-#include "client/ctl/cli/timing.h"
+#include "client/ctl/cli/process.h"
 #include "client/ctl/commands.h"
-#include "client/ctl/monitor/describe.h"
 #include "client/ctl/recording/summary.h"
+#include "client/ctl/term/progress.h"
 #include "client/ctl/term/screen.h"
 #include "client/lib/daemon/remote_recorder.h"
 
@@ -108,7 +107,7 @@ static bool resume_after_restart(struct session *session) {
         if (remote_recorder_start(&session->recorder, &session->socket, &options, session->file.fd) ==
             JOSTLE_OK)
             return true;
-        timing_sleep_until(monotonic_ns() + RETRY_NS);
+        sleep_until(monotonic_ns() + RETRY_NS);
     }
     return false;
 }
@@ -116,7 +115,7 @@ static bool resume_after_restart(struct session *session) {
 static enum exit_code record(struct session *session, struct error *error) {
     jostle_status status =
         remote_recorder_start(&session->recorder, &session->socket, &session->options, session->file.fd);
-    if (status != JOSTLE_OK) return fail_with_client_error(status, error);
+    if (status != JOSTLE_OK) return check_status(status, error);
     if (!atomic_file_commit(&session->file, error)) {
         remote_recorder_close(&session->recorder);
         return CODE_FAILED;
@@ -127,7 +126,7 @@ static enum exit_code record(struct session *session, struct error *error) {
         status = follow(session);
         lost_daemon = status == JOSTLE_E_UNAVAILABLE || session->recorder.latest.state == RECORD_INTERRUPTED;
     } while (lost_daemon && resume_after_restart(session));
-    if (!lost_daemon) return status == JOSTLE_OK ? CODE_DONE : fail_with_client_error(status, error);
+    if (!lost_daemon) return check_status(status, error);
     error_set(error, "the daemon went away; the file has the frames until then");
     return CODE_NO_DAEMON;
 }
@@ -159,7 +158,7 @@ static enum exit_code run_record(const struct arguments *arguments, struct error
         !arguments_count(arguments, "--rate", 1, 10000, &session.options.max_rate, error))
         return CODE_USAGE;
     const jostle_status status = resolve_socket(arguments_text(arguments, "--socket"), &session.socket);
-    if (status != JOSTLE_OK) return fail_with_client_error(status, error);
+    if (status != JOSTLE_OK) return check_status(status, error);
     const unsigned flags =
         ATOMIC_FILE_STREAM | (arguments_text(arguments, "--force") ? ATOMIC_FILE_REPLACE : 0);
     if (!atomic_file_open(&session.file, arguments_text(arguments, "--file"), flags, error))

@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "client/ctl/cli/format.h"
-#include "client/ctl/cli/progress.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/rerun.h"
 #include "client/ctl/recording/summary.h"
+#include "client/ctl/term/progress.h"
 #include "client/lib/backend.h"
 #include "daemon/engine/port/port.h"
 #include "shm/base/version.h"

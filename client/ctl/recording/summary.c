@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "client/ctl/bench/runner.h"
 #include "client/ctl/cli/format.h"
 #include "client/ctl/term/screen.h"
 #include "shm/base/text.h"

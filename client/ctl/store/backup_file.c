@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "client/ctl/cli/command.h"
 #include "shm/base/entropy.h"
 #include "shm/protocol/store_format.h"
 
@@ -41,7 +42,7 @@ static jostle_status sqlite_error(const struct backup_file *file) {
 }
 
 static jostle_status check_daemon_status(const struct backup_file *file, jostle_status status) {
-    if (status != JOSTLE_OK) error_set(file->error, "%s", jostle_last_error());
+    if (status != JOSTLE_OK) error_from_library(file->error);
     return status;
 }
 

@@ -110,15 +110,6 @@ bool make_output_private(struct error *error) {
                             "write to a new file");
 }
 
-enum exit_code exit_code_of(jostle_status status) {
-    return status == JOSTLE_OK ? CODE_DONE : status == JOSTLE_E_UNAVAILABLE ? CODE_NO_DAEMON : CODE_FAILED;
-}
-
-enum exit_code check_status(jostle_status status, struct error *error) {
-    if (status != JOSTLE_OK) error_set(error, "%s", jostle_last_error());
-    return exit_code_of(status);
-}
-
 void ignore_write_signals(void) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

@@ -2,8 +2,8 @@
  * struct command in the file of its topic, declare it here, and add it to the list in store_commands.c. */
 #pragma once
 #include "client/ctl/cli/format.h"
-#include "client/ctl/cli/progress.h"
 #include "client/ctl/commands.h"
+#include "client/ctl/term/progress.h"
 #include "client/lib/store/store_admin.h"
 
 /* In inspect_commands.c. */
@@ -45,12 +45,6 @@ enum exit_code with_offline_store(const struct arguments *arguments, store_work 
  * text describes the consequences. */
 bool confirm(const struct arguments *arguments, struct error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-/* Maps a status of libjostle to an exit status. */
-enum exit_code exit_code_of(jostle_status status);
-
-/* Like exit_code_of, and after a failure also copies jostle_last_error() into the error. */
-enum exit_code check_status(jostle_status status, struct error *error);
 
 /* Returns a callback through which libjostle updates the meter. */
 struct store_progress meter_callback(struct meter *meter);

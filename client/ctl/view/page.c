@@ -8,9 +8,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "client/ctl/bench/runner.h"
 #include "client/ctl/cli/format.h"
-#include "client/ctl/cli/progress.h"
+#include "client/ctl/term/progress.h"
 #include "client/ctl/view/pack.h"
 #include "shm/base/text.h"
 #include "shm/base/version.h"

@@ -11,10 +11,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/timing.h"
 #include "client/ctl/commands.h"
-#include "client/ctl/monitor/describe.h"
 #include "client/ctl/recording/reader.h"
 #include "client/ctl/view/camera.h"
 #include "client/lib/daemon/connect.h"
@@ -92,7 +91,7 @@ static enum watch_event handle_end_of_stream(struct watcher *watcher, struct err
         return WATCH_DAEMON_LOST;
     }
     if (status == JOSTLE_OK) return WATCH_WORLD_CLOSED;
-    error_set(error, "%s", jostle_last_error());
+    error_from_library(error);
     return WATCH_FAILED;
 }
 
@@ -108,7 +107,7 @@ static enum watch_event try_reconnect(struct watcher *watcher, struct error *err
 static enum watch_event receive_frame(struct watcher *watcher, struct error *error) {
     const uint64_t deadline_ns = monotonic_ns() + SCREEN_POLL_NS;
     if (!is_connected(watcher)) {
-        timing_sleep_until(deadline_ns);
+        sleep_until(deadline_ns);
         return try_reconnect(watcher, error);
     }
     await_readable(watcher->pipe_fd, deadline_ns);
@@ -282,7 +281,7 @@ static enum exit_code run_watch(const struct arguments *arguments, struct error 
 
     jostle_status status = resolve_socket(arguments_text(arguments, "--socket"), &watcher.socket);
     if (status == JOSTLE_OK) status = subscribe(&watcher, watcher.world_argument);
-    if (status != JOSTLE_OK) return fail_with_client_error(status, error);
+    if (status != JOSTLE_OK) return check_status(status, error);
     lower_priority();
     const enum watch_event event =
         is_live ? show_live(&watcher, error) : print_pictures(&watcher, count, error);

@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/ctl/bench/scene.h"
+#include "shm/base/clock.h"
 #include "shm/validate/ranges.h"
 #include "tests/bench/peers/peer.h"
 #include "tests/bench/peers/protocol.h"

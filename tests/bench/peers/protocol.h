@@ -7,7 +7,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "client/ctl/bench/stats.h"
+#include "client/ctl/bench/measure.h"
 
 enum { PEER_DESCRIPTION_BYTES = 96 };
 

@@ -65,7 +65,7 @@ static bool take_turns(struct side *sides, const struct run_spec *spec, struct m
         if (sides[DAEMON].hash != sides[EMBEDDED].hash)
             return error_set(error, "libjostle-embedded and the daemon differ by frame %u", done + count);
         for (uint32_t i = 0; i < count; i++) {
-            if (left - i > SCENE_TIMED_FRAMES) continue;
+            if (left - i > TIMED_FRAMES) continue;
             for (int side = 0; side < SIDE_COUNT; side++)
                 samples_add(&measured->ms[side], sides[side].turn_ms[i]);
             samples_add(&measured->ratios, sides[EMBEDDED].turn_ms[i] / sides[DAEMON].turn_ms[i]);

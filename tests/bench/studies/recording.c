@@ -47,7 +47,7 @@ static bool play_until(struct session *session, enum side side, uint32_t end, st
     for (uint64_t due_ns = start_ns + TICK_NS; play->frames_done < end; due_ns += TICK_NS) {
         if (!runner_step(play, error)) return false;
         if (measured) samples_add(&measured->ms[side], duration_window_latest_ms(&play->frames));
-        if (measured && measured->mode != BACK_TO_BACK) timing_sleep_until(due_ns);
+        if (measured && measured->mode != BACK_TO_BACK) sleep_until(due_ns);
     }
     if (!measured) return true;
     measured->spent_ns[side] += monotonic_ns() - start_ns;
@@ -95,7 +95,7 @@ static bool play_until_drawn(struct session *session, struct error *error) {
     for (struct stat file; stat(session->path, &file) < 0 || file.st_size == 0;) {
         if (monotonic_ns() > end_ns) return error_set(error, "jostlectl watch drew nothing");
         if (!runner_step(&session->sides[RECORDED], error)) return false;
-        timing_sleep_until(monotonic_ns() + TICK_NS);
+        sleep_until(monotonic_ns() + TICK_NS);
     }
     return true;
 }
@@ -139,9 +139,9 @@ static bool count_recorded_frames(const struct session *session, struct measurem
 }
 
 static bool run_round(const struct run_spec *spec, struct measurements *measured, struct error *error) {
-    struct session session = {
-        .first_timed = spec->frame_count > SCENE_TIMED_FRAMES ? spec->frame_count - SCENE_TIMED_FRAMES : 0,
-        .frame_count = spec->frame_count};
+    struct session session = {.first_timed =
+                                  spec->frame_count > TIMED_FRAMES ? spec->frame_count - TIMED_FRAMES : 0,
+                              .frame_count = spec->frame_count};
     if (!start_built_daemon(&session.daemon, error)) return false;
     (void)snprintf(session.path, sizeof session.path, "%s/study.jrec", session.daemon.folder.path);
     const bool played = play_both(&session, spec, measured, error) &&

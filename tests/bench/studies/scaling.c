@@ -8,11 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/bench/runner.h"
-#include "client/ctl/bench/stats.h"
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/timing.h"
 #include "daemon/engine/physics/solver.h"
 #include "daemon/engine/port/port.h"
 #include "daemon/engine/port/thread.h"
@@ -53,7 +52,7 @@ static bool take_turn(struct runner *runner, struct error *error) {
     struct scene_runner *play = &runner->play;
     for (int i = 0; i < TURN_FRAMES && play->frames_done < play->spec.frame_count; i++) {
         if (!runner_step(play, error)) return false;
-        if (play->frames_done + SCENE_TIMED_FRAMES > play->spec.frame_count)
+        if (play->frames_done + TIMED_FRAMES > play->spec.frame_count)
             samples_add(&runner->ms, duration_window_latest_ms(&play->frames));
     }
     return true;
@@ -98,7 +97,7 @@ static bool run_interleaved(const struct plan *plan, const char *title, struct t
 enum { FRAME_BYTES_PER_AGENT = sizeof(jostle_agent) + sizeof(jostle_handoff) + sizeof(jostle_result) };
 
 /* The first copies fault the pages in, and give the kernel time to spread the threads. */
-enum { COPIES = 3 * SCENE_TIMED_FRAMES };
+enum { COPIES = 3 * TIMED_FRAMES };
 
 struct copier {
     pthread_t thread;

@@ -222,7 +222,7 @@ static bool frame_trip(const struct endpoints *ends, struct error *error) {
     return (jostle_begin_frame(ends->world, &frame) == JOSTLE_OK &&
             jostle_submit(ends->world, &sequence) == JOSTLE_OK &&
             jostle_wait(ends->world, sequence, -1, NULL) == JOSTLE_OK) ||
-           error_set(error, "%s", jostle_last_error());
+           error_from_library(error);
 }
 
 static bool bare_trip(const struct endpoints *ends, struct error *error) {
@@ -311,7 +311,7 @@ static bool study_round_trips(const struct plan *plan, struct service_study *ser
     struct endpoints ends = {.daemon = daemon.pid};
     const bool timed = jostle_open(&options, &ends.world) == JOSTLE_OK
                            ? time_beside_echo(plan, &ends, service, error)
-                           : error_set(error, "%s", jostle_last_error());
+                           : error_from_library(error);
     jostle_close(ends.world);
     if (!private_daemon_stop(&daemon, error) || !timed) return false;
     print_round_trips(service, daemon.summary.event_loop);
@@ -351,7 +351,7 @@ static bool restart(struct game_group *group, struct private_daemon *daemon,
     struct program_path program;
     if (!find_built_daemon(&program, error) || !game_group_await_frame(group, 0, error)) return false;
     private_daemon_kill(daemon);
-    timing_sleep_until(monotonic_ns() + OUTAGE_NS);
+    sleep_until(monotonic_ns() + OUTAGE_NS);
     const uint64_t start_ns = monotonic_ns();
     if (!private_daemon_revive(daemon, program.text, error) ||
         !game_group_await_frame(group, start_ns, error))
@@ -367,7 +367,7 @@ static bool observe_restarts(struct game_group *group, struct private_daemon *da
                              struct error *error) {
     struct restarts_measurements *measured = context;
     for (uint32_t i = 0; i < measured->restart_count; i++) {
-        if (i > 0) timing_sleep_until(monotonic_ns() + RECOVERY_NS);
+        if (i > 0) sleep_until(monotonic_ns() + RECOVERY_NS);
         if (!restart(group, daemon, measured, error)) return false;
     }
     return true;
@@ -417,10 +417,10 @@ static bool observe_idle(struct game_group *group, struct private_daemon *daemon
                          struct error *error) {
     struct service_study *service = context;
     if (!game_group_await_end(group, error)) return false;
-    timing_sleep_until(monotonic_ns() + SETTLING_MS * NS_PER_MS);
+    sleep_until(monotonic_ns() + SETTLING_MS * NS_PER_MS);
     const uint64_t before_ns = private_daemon_cpu_ns(daemon);
     if (before_ns == 0) return error_set(error, "cannot read the daemon's processor time");
-    timing_sleep_until(monotonic_ns() + service->idle_span_ns);
+    sleep_until(monotonic_ns() + service->idle_span_ns);
     service->idle_cpu_ns = private_daemon_cpu_ns(daemon) - before_ns;
     return game_group_await_end(group, error);
 }

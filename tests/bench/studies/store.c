@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/timing.h"
 #include "client/lib/store/store_admin.h"
 #include "daemon/engine/port/thread.h"
 #include "jostle.h"
@@ -94,8 +94,8 @@ struct filled_store {
     struct duration_window begins, ends, sums;
 };
 
-static bool check_status(jostle_status status, struct error *error) {
-    return (status == JOSTLE_OK && !interrupt_pending()) || error_set(error, "%s", jostle_last_error());
+static bool succeeded(jostle_status status, struct error *error) {
+    return (status == JOSTLE_OK && !interrupt_pending()) || error_from_library(error);
 }
 
 static jostle_status spawn_with_components(jostle_region *region, const jostle_agent *agent) {
@@ -132,8 +132,8 @@ static bool filled_store_create(struct filled_store *filled, const char *socket,
                                           .max_entities = region_entity_count(layout),
                                           .chunk_size = CHUNK_M};
     *filled = (struct filled_store){.layout = layout};
-    return check_status(jostle_store_open(&options, &filled->store), error) &&
-           check_status(filled_store_import(filled, 0), error);
+    return succeeded(jostle_store_open(&options, &filled->store), error) &&
+           succeeded(filled_store_import(filled, 0), error);
 }
 
 static bool begin_region(const struct filled_store *filled, uint32_t number, jostle_region **region,
@@ -141,7 +141,7 @@ static bool begin_region(const struct filled_store *filled, uint32_t number, jos
     const struct region_bounds bounds = bounds_of_region(filled->layout, number);
     const jostle_region_options options = {
         .size = sizeof options, .min = {bounds.min[0], bounds.min[1]}, .max = {bounds.max[0], bounds.max[1]}};
-    return check_status(jostle_store_begin(filled->store, &options, region), error) &&
+    return succeeded(jostle_store_begin(filled->store, &options, region), error) &&
            ((*region)->count == region_entity_count(filled->layout) ||
             error_set(error, "a region has %u entities", (*region)->count));
 }
@@ -170,9 +170,9 @@ static bool filled_store_cycle(struct filled_store *filled, bool churns, struct 
         take_random_step(&region->agents[row], &bounds, cycle);
         health[row]++;
     }
-    if (churns && !check_status(replace_a_tenth(region, cycle), error)) return false;
+    if (churns && !succeeded(replace_a_tenth(region, cycle), error)) return false;
     const uint64_t resume_ns = monotonic_ns();
-    if (!check_status(jostle_region_end(region, NULL), error)) return false;
+    if (!succeeded(jostle_region_end(region, NULL), error)) return false;
     const uint64_t end_ns = monotonic_ns() - resume_ns;
     duration_window_add(&filled->begins, begin_ns);
     duration_window_add(&filled->ends, end_ns);
@@ -190,7 +190,7 @@ static bool filled_store_load_region(const struct filled_store *filled, uint32_t
 }
 
 static bool filled_store_sync(const struct filled_store *filled, struct error *error) {
-    return check_status(jostle_store_sync(filled->store), error);
+    return succeeded(jostle_store_sync(filled->store), error);
 }
 
 /* ---- The baseline: an SQLite table in memory, with an R*Tree of positions */
@@ -318,7 +318,7 @@ struct importer {
 static void *import_main(void *argument) {
     struct importer *importer = argument;
     importer->has_succeeded = filled_store_import(&importer->filled, importer->first_region) == JOSTLE_OK ||
-                              error_set(&importer->error, "%s", jostle_last_error());
+                              error_from_library(&importer->error);
     importer->is_done = true;
     return NULL;
 }
@@ -359,11 +359,11 @@ static bool play_beside(const struct filled_store *filled, struct importer *impo
     while (status == JOSTLE_OK && !importer->is_done) {
         const uint64_t next_ns = monotonic_ns() + CYCLE_NS;
         status = play_cycle_during_import(filled, stats);
-        timing_sleep_until(next_ns);
+        sleep_until(next_ns);
     }
     pthread_join(thread, NULL);
     stats->import_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
-    if (status != JOSTLE_OK) return error_set(error, "%s", jostle_last_error());
+    if (status != JOSTLE_OK) return error_from_library(error);
     return importer->has_succeeded || error_set(error, "%s", importer->error.text);
 }
 
@@ -374,7 +374,7 @@ static bool measure_import_delays(const struct filled_store *filled, struct impo
     struct importer importer = {.filled.layout = filled->layout, .first_region = filled->layout.region_count};
     importer.filled.layout.region_count *= 2;
     if (jostle_store_open(jostle_store_get_info(filled->store)->options, &importer.filled.store) != JOSTLE_OK)
-        return error_set(error, "%s", jostle_last_error());
+        return error_from_library(error);
     const bool is_measured = play_beside(filled, &importer, stats, error);
     jostle_store_close(importer.filled.store);
     return is_measured;
@@ -556,8 +556,7 @@ bool store_study_run(const struct plan *plan, struct store_study *study, struct 
             ? (struct store_layout){.columns = STANDARD_COLUMNS, .rows = STANDARD_ROWS}
             : (struct store_layout){.columns = 1 + plan_largest_size(plan) / CHUNK_ENTITIES, .rows = 1};
     struct bench bench = {.plan = plan,
-                          .cycle_count = plan->frame_count < SCENE_TIMED_FRAMES ? plan->frame_count
-                                                                                : SCENE_TIMED_FRAMES};
+                          .cycle_count = plan->frame_count < TIMED_FRAMES ? plan->frame_count : TIMED_FRAMES};
     *study = (struct store_study){.ran = true,
                                   .is_standard = plan_largest_size(plan) >= LARGE_CROWD &&
                                                  plan->frame_count == SCENE_FRAMES && plan->substeps == 0 &&

@@ -12,9 +12,9 @@
 #include <sys/types.h>
 #include <unistd.h>
 
+#include "client/ctl/bench/measure.h"
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
-#include "client/ctl/cli/timing.h"
 #include "client/ctl/run/level.h"
 #include "shm/validate/settings.h"
 #include "tests/bench/comparison.h"
@@ -246,8 +246,7 @@ static bool take_turns(const struct run *run, struct walkers *walkers, struct jo
                 if (interrupt_pending() || !(engine == JOSTLE ? walkers_play_frame(walkers, &frame, error)
                                                               : jolt_play_frame(jolt, &frame, error)))
                     return false;
-                if (i + SCENE_TIMED_FRAMES >= run->frame_count)
-                    record_frame(run, &measurements[engine], &frame);
+                if (i + TIMED_FRAMES >= run->frame_count) record_frame(run, &measurements[engine], &frame);
             }
     return true;
 }

@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "client/ctl/bench/measure.h"
-#include "client/ctl/cli/timing.h"
+#include "client/ctl/bench/scene.h"
+#include "shm/base/clock.h"
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
 /* Prints progress lines, for a terminal or for a log. */
-#include "client/ctl/cli/progress.h"
+#include "client/ctl/term/progress.h"
 
 #include "client/ctl/cli/format.h"
 #include "client/ctl/term/screen.h"
