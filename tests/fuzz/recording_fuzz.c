@@ -1,5 +1,5 @@
-/* A recording's bytes, through both readers. The first byte says whether to forge the checksums, behind which
- * the fuzzer could otherwise not get. */
+/* Fuzzes the file reader and the stream reader of recordings. If the input's first byte is not zero, the
+ * checksums are recomputed first, since nearly every mutation would otherwise stop at them. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -12,44 +12,48 @@
 #include "shm/recording/encoder.h"
 #include "tests/fuzz/target.h"
 
-/* A few bytes can rightly stand for the largest world, which only costs time. */
-enum { MOST_BODY_BYTES = 1 << 19, FIXTURE_SEED_BYTES = 11000 };
+/* A few valid bytes can decode to the largest possible frame. Such inputs are skipped, because they are slow.
+ */
+enum { MAX_BODY_BYTES = 1 << 19, FIXTURE_SEED_BYTES = 11000 };
 
-static void forge_checksums(unsigned char *block, size_t left_bytes) {
+static void fix_checksums(unsigned char *block, size_t left_bytes) {
     struct block_header header;
     if (left_bytes < sizeof header) return;
     memcpy(&header, block, sizeof header);
-    const size_t front_bytes = block_front_bytes(&header), unchecked = offsetof(struct block_header, format);
-    if (front_bytes > left_bytes) return;
-    if (header.stored_bytes <= left_bytes - front_bytes)
-        header.body_checksum = checksum_of(block + front_bytes, header.stored_bytes);
+    const size_t prefix_bytes = block_prefix_bytes(&header),
+                 unchecked = offsetof(struct block_header, format);
+    if (prefix_bytes > left_bytes) return;
+    if (header.stored_bytes <= left_bytes - prefix_bytes)
+        header.body_checksum = checksum_of(block + prefix_bytes, header.stored_bytes);
     memcpy(block, &header, sizeof header);
-    header.front_checksum = checksum_of(block + unchecked, front_bytes - unchecked);
+    header.prefix_checksum = checksum_of(block + unchecked, prefix_bytes - unchecked);
     memcpy(block, &header, sizeof header);
 }
 
-/* Backward, since one block's checksum may cover another's. False if some frame is too large. */
-static bool prepare(unsigned char *bytes, size_t size_bytes, bool forges) {
+/* Visits the blocks from last to first, since a corrupt block can overlap a later one's checksum. Returns
+ * false if a frame is too large to be worth decoding. */
+static bool prepare(unsigned char *bytes, size_t size_bytes, bool fixes_checksums) {
     for (size_t left = BLOCK_MAGIC_BYTES; left <= size_bytes; left++) {
         unsigned char *block = bytes + size_bytes - left;
-        struct block_front front;
+        struct block_prefix prefix;
         if (*block != (unsigned char)*BLOCK_MAGIC || memcmp(block, BLOCK_MAGIC, BLOCK_MAGIC_BYTES) != 0)
             continue;
-        if (forges) forge_checksums(block, left);
-        if (block_read_front(block, left, &front) == FRONT_SOUND && front.header.kind == BLOCK_FRAME &&
-            frame_body_bound(&front.frame) > MOST_BODY_BYTES)
+        if (fixes_checksums) fix_checksums(block, left);
+        if (block_read_prefix(block, left, &prefix) == PREFIX_VALID && prefix.header.kind == BLOCK_FRAME &&
+            frame_body_bound(&prefix.frame) > MAX_BODY_BYTES)
             return false;
     }
     return true;
 }
 
-/* Two readers go opposite ways, so that frames are both followed and sought. */
+/* Reads one copy forward and one backward, to exercise both sequential decoding and seeking. Where they meet,
+ * the frames must be equal. Returns whether every frame and level could be read. */
 static bool read_frames(struct recording *forward, struct recording *backward) {
     const size_t count = recording_info(forward)->frame_count;
     struct comparison comparison = {.units_per_metre =
                                         recording_info(forward)->world.settings.units_per_metre};
     struct error error;
-    bool is_sound = count > 0;
+    bool is_valid = count > 0;
     for (size_t i = 0; i < count; i++) {
         const struct recorded_frame *head = recording_head(forward, i);
         assert_int_equal(recording_find(forward, head->tick), i);
@@ -57,16 +61,16 @@ static bool read_frames(struct recording *forward, struct recording *backward) {
                                                          recording_read(backward, count - 1 - i, &error)};
         if (frames[0] && frames[1]) {
             const enum mismatch mismatch = compare_frames(&comparison, frames);
-            assert_true(mismatch == MISMATCH_NONE || 2 * i + 1 != count);
+            if (i == count - 1 - i) assert_int_equal(mismatch, MISMATCH_NONE);
         }
-        is_sound &= frames[0] &&
+        is_valid &= frames[0] &&
                     (!(head->flags & FRAME_HAS_LEVEL) || recording_level(forward, head->level_hash, &error));
     }
     comparison_free(&comparison);
-    return is_sound;
+    return is_valid;
 }
 
-static bool read_both_ways(int fd) {
+static bool run_both_readers(int fd) {
     struct error error;
     struct recording_stream stream = {0};
     while (recording_stream_next(&stream, fd, &error) == STREAM_FRAME) (void)recording_stream_level(&stream);
@@ -75,25 +79,25 @@ static bool read_both_ways(int fd) {
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     struct recording *forward = recording_open(path, &error), *backward = recording_open(path, &error);
-    const bool is_sound = forward && backward && read_frames(forward, backward);
+    const bool is_valid = forward && backward && read_frames(forward, backward);
     recording_close(forward);
     recording_close(backward);
-    return is_sound;
+    return is_valid;
 }
 
 bool target_run(struct input input) {
-    unsigned char forges;
-    input_take(&input, &forges, sizeof forges);
+    unsigned char fixes_checksums;
+    input_take(&input, &fixes_checksums, sizeof fixes_checksums);
     unsigned char *bytes = malloc(input.size_bytes + 1);
     assert_non_null(bytes);
     if (input.size_bytes > 0) memcpy(bytes, input.bytes, input.size_bytes);
     const int fd = memfd_create("recording", MFD_CLOEXEC);
-    const bool is_small = prepare(bytes, input.size_bytes, forges != 0);
+    const bool is_small = prepare(bytes, input.size_bytes, fixes_checksums != 0);
     assert_int_equal(pwrite(fd, bytes, input.size_bytes, 0), input.size_bytes);
     free(bytes);
-    const bool is_sound = is_small && read_both_ways(fd);
+    const bool is_valid = is_small && run_both_readers(fd);
     close(fd);
-    return is_sound;
+    return is_valid;
 }
 
 static bool add_to_seed(void *context, const void *bytes, size_t size_bytes) {
@@ -102,8 +106,8 @@ static bool add_to_seed(void *context, const void *bytes, size_t size_bytes) {
     return true;
 }
 
-/* Stored, so that a mutation changes one field. */
-static void save_stored_seed(const char *fixture, size_t first, uint32_t flags) {
+/* Saves three of the fixture's frames without compression, so that a mutation changes a single field. */
+static void save_uncompressed_seed(const char *fixture, size_t first, uint32_t flags) {
     struct error error;
     struct recording *recording = recording_open(fixture, &error);
     assert_non_null(recording);
@@ -113,11 +117,11 @@ static void save_stored_seed(const char *fixture, size_t first, uint32_t flags) 
     } level = {{.magic = LEVEL_BLOB_MAGIC, .plane_count = 1}, {.normal = {0, 0, 1}}};
     struct encoder encoder;
     seed_add("\1", 1);
+    assert_true(encoder_begin(&encoder, &(struct recording_sink){.write = add_to_seed},
+                              &recording_info(recording)->world, 1));
     assert_true(
-        encoder_begin(&encoder, &(struct recording_sink){.write = add_to_seed},
-                      &recording_info(recording)->world, 1) &&
-        encoder_write_level(&encoder, recording_head(recording, first)->level_hash, &level, sizeof level) &&
-        encoder_write_gap(&encoder, (struct recorded_gap){1, first}));
+        encoder_write_level(&encoder, recording_head(recording, first)->level_hash, &level, sizeof level));
+    assert_true(encoder_write_gap(&encoder, (struct recorded_gap){1, first}));
     for (size_t i = first; i < first + 3; i++) {
         struct recording_frame frame = *recording_read(recording, i, &error);
         frame.head.flags |= flags;
@@ -135,11 +139,11 @@ void target_make_seeds(void) {
     const int fd = open(fixture, O_RDONLY | O_CLOEXEC);
     assert_int_equal(read(fd, bytes, sizeof bytes), sizeof bytes);
     close(fd);
-    for (unsigned char forges = 0; forges <= 1; forges++) {
-        seed_add(&forges, sizeof forges);
+    for (unsigned char fixes_checksums = 0; fixes_checksums <= 1; fixes_checksums++) {
+        seed_add(&fixes_checksums, sizeof fixes_checksums);
         seed_add(bytes, sizeof bytes);
         seed_save();
     }
-    save_stored_seed(fixture, 8, 0);
-    save_stored_seed(fixture, 23, FRAME_RESULTS_ONLY);
+    save_uncompressed_seed(fixture, 8, 0);
+    save_uncompressed_seed(fixture, 23, FRAME_RESULTS_ONLY);
 }
