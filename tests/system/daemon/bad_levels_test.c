@@ -1,4 +1,4 @@
-/* Levels that the library would never send. */
+/* Uploads malformed levels, which the library would never send, straight to the daemon's socket. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@ struct blob {
     uint64_t size_bytes;
 };
 
-static struct blob good_blob(void) {
+static struct blob valid_blob(void) {
     struct test_level *test_level = test_level_make(2, 1);
     struct blob blob = {0};
     size_t size_bytes = 0;
@@ -27,70 +27,75 @@ static struct blob good_blob(void) {
     return blob;
 }
 
-static int file_of(const struct blob *blob) {
+static int write_to_memfd(const struct blob *blob) {
     const int fd = segment_open_level(blob->size_bytes);
     assert_int_equal(pwrite(fd, blob->bytes, blob->size_bytes, 0), blob->size_bytes);
     return fd;
 }
 
-/* Closes the descriptor. */
-static void offer_file(const struct peer *peer, uint64_t id, int fd, uint64_t size_bytes) {
-    const struct level_upload offer = {
+/* Sends the memfd as a level, without waiting for the reply, and closes `fd`. */
+static void upload_memfd(const struct peer *peer, uint64_t id, int fd, uint64_t size_bytes) {
+    const struct level_upload upload = {
         .type = MESSAGE_LEVEL_UPLOAD, .level_id = id, .size_bytes = size_bytes};
-    send_with_descriptors(peer->socket, &offer, sizeof offer, &fd, 1);
+    send_with_descriptors(peer->socket, &upload, sizeof upload, &fd, 1);
     close(fd);
 }
 
-static void offer(const struct peer *peer, uint64_t id, const struct blob *blob) {
-    const int fd = file_of(blob);
+static void upload(const struct peer *peer, uint64_t id, const struct blob *blob) {
+    const int fd = write_to_memfd(blob);
     assert_true(segment_seal_level(fd));
-    offer_file(peer, id, fd, blob->size_bytes);
+    upload_memfd(peer, id, fd, blob->size_bytes);
 }
 
-static struct level_reply answer_to(const struct peer *peer, uint64_t id, const struct blob *blob) {
-    offer(peer, id, blob);
+static struct level_reply upload_and_await_reply(const struct peer *peer, uint64_t id,
+                                                 const struct blob *blob) {
+    upload(peer, id, blob);
     const struct message message = expect_message(peer->socket, MESSAGE_LEVEL_REPLY);
-    struct level_reply answer;
-    message_read(&message, &answer, sizeof answer);
-    assert_int_equal(answer.level_id, id);
-    return answer;
+    struct level_reply reply;
+    message_read(&message, &reply, sizeof reply);
+    assert_int_equal(reply.level_id, id);
+    return reply;
 }
 
-static void drop(const struct peer *peer, uint64_t id) {
+static void send_drop(const struct peer *peer, uint64_t id) {
     const struct level_drop message = {.type = MESSAGE_LEVEL_DROP, .level_id = id};
     assert_int_equal(message_send(peer->socket, &message, sizeof message), 0);
 }
 
+/* Requires that the daemon still works, and has released all of the test's levels and shared memory. */
 static void assert_recovers(const struct test_daemon *daemon) {
     assert_daemon_serves();
     AWAIT(count_mappings(daemon->pid, "memfd:") == 0 && summary_of(daemon).level_bytes == 0);
 }
 
+/* Corrupts the blob once or twice, by flipping a bit or storing an edge value, and sometimes changes its
+ * size. */
 static void mutate(struct blob *blob, uint64_t *seed) {
-    static const uint32_t awkward[] = {0, 1, 2, 0x10000, 0x40000000, 0x7f800000, 0x80000000, UINT32_MAX};
-    const uint32_t records_bytes = 264; /* where all the counts are */
+    static const uint32_t edge_values[] = {0, 1, 2, 0x10000, 0x40000000, 0x7f800000, 0x80000000, UINT32_MAX};
+    const uint32_t records_bytes = 264; /* the start of the blob, which holds all the counts */
     for (uint32_t left = 1 + random_below(seed, 2); left > 0; left--) {
         const uint32_t at =
             random_below(seed, random_below(seed, 2) ? records_bytes : (uint32_t)blob->size_bytes);
         if (random_below(seed, 2))
             blob->bytes[at] ^= (unsigned char)(1 << random_below(seed, 8));
         else
-            memcpy(blob->bytes + at - at % 4, &awkward[random_below(seed, COUNT_OF(awkward))], 4);
+            memcpy(blob->bytes + at - at % 4, &edge_values[random_below(seed, COUNT_OF(edge_values))], 4);
     }
     if (random_below(seed, 8) == 0) blob->size_bytes = 1 + random_below(seed, sizeof blob->bytes);
 }
 
-static void a_mutated_level_is_refused_or_can_be_played_in(void **state) {
+static void a_mutated_level_is_either_refused_or_usable(void **state) {
     start_daemon(*state, NULL);
-    const struct blob good = good_blob();
+    const struct blob valid = valid_blob();
     struct peer peer = peer_open(*state, 16);
     uint64_t seed = 1, sequence = 0;
     for (uint64_t id = 1; id <= 1000; id++) {
-        struct blob blob = good;
+        struct blob blob = valid;
         mutate(&blob, &seed);
-        const struct level_reply answer = answer_to(&peer, id, &blob);
-        if (answer.status) {
-            assert_true(answer.status == JOSTLE_E_INVALID && answer.text[0]);
+        const struct level_reply reply = upload_and_await_reply(&peer, id, &blob);
+        if (reply.status) {
+            assert_int_equal(reply.status, JOSTLE_E_INVALID);
+            assert_string_not_equal(reply.text, "");
             continue;
         }
         jostle_agent *agents = ring_array(&peer.ring, ARRAY_AGENTS, ++sequence);
@@ -100,9 +105,9 @@ static void a_mutated_level_is_refused_or_can_be_played_in(void **state) {
         peer_submit(&peer, sequence, (struct frame_header){.dt = 0.02f, .counts.agents = 16, .level_id = id});
         AWAIT(ring_solved(&peer.ring) == sequence);
         assert_int_equal(((struct frame_report *)ring_report(&peer.ring, sequence))->status, 0);
-        drop(&peer, id);
+        send_drop(&peer, id);
     }
-    assert_in_range(sequence, 100, 900);
+    assert_in_range(sequence, 100, 900); /* both outcomes were common */
     peer_close(&peer);
     assert_recovers(*state);
 }
@@ -110,67 +115,67 @@ static void a_mutated_level_is_refused_or_can_be_played_in(void **state) {
 static void a_blob_must_end_where_its_arrays_do(void **state) {
     start_daemon(*state, NULL);
     struct peer peer = peer_open(*state, 1);
-    struct blob blob = good_blob();
-    const uint64_t whole_bytes = blob.size_bytes;
-    for (blob.size_bytes = 1; blob.size_bytes <= whole_bytes + 16; blob.size_bytes++)
-        assert_int_equal(answer_to(&peer, blob.size_bytes, &blob).status,
-                         blob.size_bytes == whole_bytes ? JOSTLE_OK : JOSTLE_E_INVALID);
+    struct blob blob = valid_blob();
+    const uint64_t exact_bytes = blob.size_bytes;
+    for (blob.size_bytes = 1; blob.size_bytes <= exact_bytes + 16; blob.size_bytes++)
+        assert_int_equal(upload_and_await_reply(&peer, blob.size_bytes, &blob).status,
+                         blob.size_bytes == exact_bytes ? JOSTLE_OK : JOSTLE_E_INVALID);
     peer_close(&peer);
 }
 
-static void assert_cut_off(struct peer *peer, const char *words) {
+static void assert_refused_and_close(struct peer *peer, const char *words) {
     expect_refusal(peer->socket, JOSTLE_E_INVALID, words);
     peer_close(peer);
 }
 
-static void a_level_that_could_change_or_is_too_short_is_refused(void **state) {
+static void an_unsealed_level_or_a_wrong_size_is_refused(void **state) {
     start_daemon(*state, NULL);
-    const struct blob blob = good_blob();
+    const struct blob blob = valid_blob();
     struct peer peer = peer_open(*state, 1);
-    int fd = file_of(&blob);
+    int fd = write_to_memfd(&blob);
     assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | F_SEAL_FUTURE_WRITE),
                      0);
-    offer_file(&peer, 1, fd, blob.size_bytes);
-    assert_cut_off(&peer, "not sealed");
+    upload_memfd(&peer, 1, fd, blob.size_bytes);
+    assert_refused_and_close(&peer, "not sealed");
 
     const uint64_t sizes[] = {0, blob.size_bytes + 8, MAX_LEVEL_BLOB_BYTES + 8};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         peer = peer_open(*state, 1);
-        fd = file_of(&blob);
+        fd = write_to_memfd(&blob);
         assert_true(segment_seal_level(fd));
-        offer_file(&peer, 1, fd, sizes[i]);
-        assert_cut_off(&peer, "bytes");
+        upload_memfd(&peer, 1, fd, sizes[i]);
+        assert_refused_and_close(&peer, "bytes");
     }
     assert_recovers(*state);
 }
 
 static void a_repeated_or_unknown_id_ends_the_connection(void **state) {
     start_daemon(*state, NULL);
-    const struct blob blob = good_blob();
+    const struct blob blob = valid_blob();
     struct peer peer = peer_open(*state, 1);
-    offer(&peer, 1, &blob);
-    offer(&peer, 1, &blob);
-    assert_cut_off(&peer, "level");
+    upload(&peer, 1, &blob);
+    upload(&peer, 1, &blob);
+    assert_refused_and_close(&peer, "level");
     peer = peer_open(*state, 1);
-    drop(&peer, 1);
-    assert_cut_off(&peer, "cannot be dropped");
+    send_drop(&peer, 1);
+    assert_refused_and_close(&peer, "cannot be dropped");
     assert_recovers(*state);
 }
 
-static void dropping_a_level_under_a_running_frame_does_no_harm(void **state) {
+static void dropping_a_level_that_a_running_frame_uses_does_no_harm(void **state) {
     start_daemon(*state, NULL);
-    const struct blob blob = good_blob();
+    const struct blob blob = valid_blob();
     struct peer peer = peer_open(*state, 10000);
-    assert_int_equal(answer_to(&peer, 1, &blob).status, JOSTLE_OK);
+    assert_int_equal(upload_and_await_reply(&peer, 1, &blob).status, JOSTLE_OK);
     jostle_agent *agents = ring_array(&peer.ring, ARRAY_AGENTS, 1);
     for (uint32_t i = 0; i < 10000; i++)
         agents[i] =
             (jostle_agent){.id = i + 1, .position = {i % 100 * 0.1, i * 0.001}, .radius = 0.05f, .mass = 1};
     test_daemon_pause(*state);
     peer_submit(&peer, 1, (struct frame_header){.dt = 0.02f, .counts.agents = 10000, .level_id = 1});
-    drop(&peer, 1);
+    send_drop(&peer, 1);
     test_daemon_resume(*state);
-    /* Should the frame end first, the drop is a proper one. */
+    /* If the frame ends before the daemon reads the drop message, the drop is valid and is not refused. */
     AWAIT(is_readable(peer.socket) || ring_solved(&peer.ring) == 1);
     if (is_readable(peer.socket)) expect_refusal(peer.socket, JOSTLE_E_INVALID, "a frame is using it");
     peer_close(&peer);
@@ -179,11 +184,11 @@ static void dropping_a_level_under_a_running_frame_does_no_harm(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(a_mutated_level_is_refused_or_can_be_played_in),
+        DAEMON_TEST(a_mutated_level_is_either_refused_or_usable),
         DAEMON_TEST(a_blob_must_end_where_its_arrays_do),
-        DAEMON_TEST(a_level_that_could_change_or_is_too_short_is_refused),
+        DAEMON_TEST(an_unsealed_level_or_a_wrong_size_is_refused),
         DAEMON_TEST(a_repeated_or_unknown_id_ends_the_connection),
-        DAEMON_TEST(dropping_a_level_under_a_running_frame_does_no_harm),
+        DAEMON_TEST(dropping_a_level_that_a_running_frame_uses_does_no_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

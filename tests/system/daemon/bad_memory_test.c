@@ -1,4 +1,5 @@
-/* Segments that are unsafe, and rings that are overwritten. */
+/* Checks that a client cannot harm the daemon or another world through shared memory: by attaching unsafe
+ * memfds, or by overwriting its ring. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -12,16 +13,18 @@
 #include "tests/support/random.h"
 
 enum { SIZE_SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL, ALL_SEALS = SIZE_SEALS | F_SEAL_FUTURE_WRITE };
-enum { AMPLE_BYTES = 8 << 20 };
+enum { LARGE_SEGMENT_BYTES = 8 << 20 };
 
 static int make_memfd(off_t size_bytes, off_t allocated_bytes, int seals) {
     const int fd = memfd_create("unsafe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    assert_true(ftruncate(fd, size_bytes) == 0 && fallocate(fd, 0, 0, allocated_bytes) == 0);
+    assert_int_equal(ftruncate(fd, size_bytes), 0);
+    assert_int_equal(fallocate(fd, 0, 0, allocated_bytes), 0);
     assert_int_equal(fcntl(fd, F_ADD_SEALS, seals), 0);
     return fd;
 }
 
-/* Closes the descriptor. */
+/* Attaches a ring with `fd` in place of one segment, requires a refusal that contains `words`, and closes
+ * `fd`. */
 static void assert_refused(const struct test_daemon *daemon, enum segment_role role, int fd,
                            const char *words) {
     struct peer peer = peer_greet(daemon, 100);
@@ -41,12 +44,15 @@ static void unsafe_segments_are_refused(void **state) {
         assert_int_equal(pipe(ends), 0);
         close(ends[1]);
         assert_refused(daemon, role, ends[0], "not a memfd");
-        assert_refused(daemon, role, make_memfd(AMPLE_BYTES, AMPLE_BYTES, seals & ~F_SEAL_SHRINK),
+        assert_refused(daemon, role,
+                       make_memfd(LARGE_SEGMENT_BYTES, LARGE_SEGMENT_BYTES, seals & ~F_SEAL_SHRINK),
                        "not sealed");
         assert_refused(daemon, role, make_memfd(4096, 4096, seals), "has 4096 bytes");
-        assert_refused(daemon, role, make_memfd(AMPLE_BYTES, AMPLE_BYTES / 2 - 4096, seals), "holes");
+        assert_refused(daemon, role, make_memfd(LARGE_SEGMENT_BYTES, LARGE_SEGMENT_BYTES / 2 - 4096, seals),
+                       "holes");
     }
-    assert_refused(daemon, SEGMENT_INPUT, make_memfd(AMPLE_BYTES, AMPLE_BYTES, SIZE_SEALS), "not sealed");
+    assert_refused(daemon, SEGMENT_INPUT, make_memfd(LARGE_SEGMENT_BYTES, LARGE_SEGMENT_BYTES, SIZE_SEALS),
+                   "not sealed");
     assert_int_equal(summary_of(daemon).agents.used, 0);
     assert_daemon_serves();
 }
@@ -76,27 +82,30 @@ static void holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output(vo
     const struct segment *segments = link_of(game.world->backend)->segments;
     const int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
     game_play(&game, 1);
-    assert_true(fallocate(segments[SEGMENT_INPUT].fd, punch, 0, AMPLE_BYTES) < 0 && errno == EPERM);
-    assert_true(madvise(segments[SEGMENT_INPUT].base, 4096, MADV_REMOVE) < 0 && errno == EPERM);
-    assert_int_equal(fallocate(segments[SEGMENT_OUTPUT].fd, punch, 0, AMPLE_BYTES), 0);
+    assert_int_equal(fallocate(segments[SEGMENT_INPUT].fd, punch, 0, LARGE_SEGMENT_BYTES), -1);
+    assert_int_equal(errno, EPERM);
+    assert_int_equal(madvise(segments[SEGMENT_INPUT].base, 4096, MADV_REMOVE), -1);
+    assert_int_equal(errno, EPERM);
+    assert_int_equal(fallocate(segments[SEGMENT_OUTPUT].fd, punch, 0, LARGE_SEGMENT_BYTES), 0);
     game_play(&game, 2);
     assert_int_equal(game.hash, expected_hash(1000, 3));
     game_close(&game);
 }
 
-static void a_bad_header_costs_only_its_frame(void **state) {
+static void a_bad_header_fails_only_its_own_frame(void **state) {
     start_daemon(*state, NULL);
     struct peer peer = peer_open(*state, 100);
-    const struct frame_header headers[] = {{.dt = 0.01f, .counts.agents = 101},
-                                           {.dt = 0.01f, .counts.profiles = 257},
-                                           {.dt = 0.01f, .counts.obstacles = UINT32_MAX},
-                                           {.dt = 0.01f, .counts.pushes = UINT32_MAX},
-                                           {.dt = 0.01f, .counts.blasts = UINT32_MAX},
-                                           {.dt = 0.01f, .counts.queries = UINT32_MAX},
-                                           {.dt = 0.01f, .counts.obstacles = 1}, /* which has no shape */
-                                           {.dt = 0.01f, .level_id = 1},
-                                           {.dt = -1.0f},
-                                           {.dt = 0.01f, .counts.agents = 100}};
+    const struct frame_header headers[] = {
+        {.dt = 0.01f, .counts.agents = 101},
+        {.dt = 0.01f, .counts.profiles = 257},
+        {.dt = 0.01f, .counts.obstacles = UINT32_MAX},
+        {.dt = 0.01f, .counts.pushes = UINT32_MAX},
+        {.dt = 0.01f, .counts.blasts = UINT32_MAX},
+        {.dt = 0.01f, .counts.queries = UINT32_MAX},
+        {.dt = 0.01f, .counts.obstacles = 1}, /* the zeroed obstacle has no shape */
+        {.dt = 0.01f, .level_id = 1},
+        {.dt = -1.0f},
+        {.dt = 0.01f, .counts.agents = 100}};
     for (uint64_t sequence = 1; sequence <= COUNT_OF(headers); sequence++) {
         peer_submit(&peer, sequence, headers[sequence - 1]);
         AWAIT(ring_solved(&peer.ring) == sequence);
@@ -106,6 +115,8 @@ static void a_bad_header_costs_only_its_frame(void **state) {
     peer_close(&peer);
 }
 
+/* The cursor is the client's count of submitted frames. It may neither go back nor get more than a ring
+ * ahead. */
 static void an_impossible_cursor_ends_the_connection(void **state) {
     start_daemon(*state, NULL);
     const uint64_t cursors[] = {0, 4, UINT64_MAX};
@@ -119,35 +130,37 @@ static void an_impossible_cursor_ends_the_connection(void **state) {
     }
 }
 
-static void scribble(void *array, size_t size_bytes, uint64_t *seed) {
+/* Overwrites 64 random bytes of the array. */
+static void corrupt(void *array, size_t size_bytes, uint64_t *seed) {
     for (int i = 0; i < 64; i++)
         ((volatile unsigned char *)array)[random_below(seed, (uint32_t)size_bytes)] =
             (unsigned char)random_next(seed);
 }
 
-static void scribbling_during_frames_leaves_a_neighbour_untouched(void **state) {
+static void corrupting_a_ring_during_frames_does_not_affect_another_world(void **state) {
     start_daemon(*state, NULL);
-    struct game honest = game_open(500, (jostle_options){0}), vandal = game_open(1500, (jostle_options){0});
-    const struct ring *ring = &vandal.world->backend->ring;
+    struct game neighbour = game_open(500, (jostle_options){0}),
+                faulty = game_open(1500, (jostle_options){0});
+    const struct ring *ring = &faulty.world->backend->ring;
     uint64_t seed = 5;
     for (uint64_t sequence = 1; sequence <= 15; sequence++) {
-        game_submit(&vandal);
-        game_submit(&honest);
+        game_submit(&faulty);
+        game_submit(&neighbour);
         const uint64_t end_ns = timeout_end_ns();
         for (int round = 0; ring_solved(ring) < sequence; round++) {
-            scribble(ring_array(ring, ARRAY_AGENTS, sequence), 1500 * sizeof(jostle_agent), &seed);
-            scribble(ring_array(ring, ARRAY_HANDOFFS, sequence), 1500 * sizeof(jostle_handoff), &seed);
+            corrupt(ring_array(ring, ARRAY_AGENTS, sequence), 1500 * sizeof(jostle_agent), &seed);
+            corrupt(ring_array(ring, ARRAY_HANDOFFS, sequence), 1500 * sizeof(jostle_handoff), &seed);
             if (round == 50)
-                scribble(&ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header),
-                         &seed);
-            if (round > 50) sleep_or_fail(end_ns, "the scribbled frame");
+                corrupt(&ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header),
+                        &seed);
+            if (round > 50) sleep_or_fail(end_ns, "the corrupted frame");
         }
-        (void)jostle_wait(vandal.world, sequence, 0, NULL);
-        game_finish(&honest, sequence);
+        (void)jostle_wait(faulty.world, sequence, 0, NULL);
+        game_finish(&neighbour, sequence);
     }
-    assert_int_equal(honest.hash, expected_hash(500, 15));
-    game_close(&honest);
-    game_close(&vandal);
+    assert_int_equal(neighbour.hash, expected_hash(500, 15));
+    game_close(&neighbour);
+    game_close(&faulty);
 }
 
 int main(void) {
@@ -156,9 +169,9 @@ int main(void) {
         DAEMON_TEST(a_hugetlb_segment_is_refused),
         DAEMON_TEST(a_segment_that_is_a_little_too_small_is_refused),
         DAEMON_TEST(holes_cannot_be_punched_in_the_input_and_do_no_harm_in_the_output),
-        DAEMON_TEST(a_bad_header_costs_only_its_frame),
+        DAEMON_TEST(a_bad_header_fails_only_its_own_frame),
         DAEMON_TEST(an_impossible_cursor_ends_the_connection),
-        DAEMON_TEST(scribbling_during_frames_leaves_a_neighbour_untouched),
+        DAEMON_TEST(corrupting_a_ring_during_frames_does_not_affect_another_world),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

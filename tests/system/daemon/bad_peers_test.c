@@ -1,4 +1,5 @@
-/* Peers that misbehave on the socket, or die. After each, the daemon serves and holds what it held before. */
+/* Clients that misuse the socket, or die. After each case the daemon must still serve games, and must have
+ * leaked no capacity, descriptor or mapping. */
 #include <netinet/in.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -12,7 +13,7 @@
 
 static unsigned descriptors_at_start;
 
-static struct test_daemon *started(void **state) {
+static struct test_daemon *start_and_count_descriptors(void **state) {
     struct test_daemon *daemon = *state;
     start_daemon(daemon, NULL);
     descriptors_at_start = count_descriptors(daemon->pid);
@@ -26,8 +27,8 @@ static void assert_recovers(const struct test_daemon *daemon) {
     AWAIT(count_mappings(daemon->pid, "memfd:") == 0);
 }
 
-static void messages_out_of_turn_are_refused(void **state) {
-    const struct test_daemon *daemon = started(state);
+static void messages_in_the_wrong_order_are_refused(void **state) {
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     const uint32_t types[] = {
         0,   MESSAGE_WELCOME, MESSAGE_ATTACH, MESSAGE_SUBMITTED, MESSAGE_LEVEL_UPLOAD, MESSAGE_LEVEL_DROP,
         1000};
@@ -45,7 +46,9 @@ static void messages_out_of_turn_are_refused(void **state) {
     assert_recovers(daemon);
 }
 
-static void send_mangled(int socket, const void *message, size_t size_bytes, const int *fds, uint64_t *seed) {
+/* Sends the message with up to three bits flipped, and sometimes with a wrong size. `fds` may be NULL. */
+static void send_corrupted(int socket, const void *message, size_t size_bytes, const int *fds,
+                           uint64_t *seed) {
     unsigned char bytes[2 * MAX_MESSAGE_BYTES] = {0};
     memcpy(bytes, message, size_bytes);
     for (uint32_t i = random_below(seed, 4); i > 0; i--)
@@ -55,51 +58,51 @@ static void send_mangled(int socket, const void *message, size_t size_bytes, con
     send_with_descriptors(socket, bytes, size_bytes, fds ? fds : &socket, fds ? RING_SEGMENT_COUNT : 0);
 }
 
-static void send_mangled_attach(const struct test_daemon *daemon, uint64_t *seed) {
+static void send_corrupted_attach(const struct test_daemon *daemon, uint64_t *seed) {
     struct peer peer = peer_greet(daemon, 64);
     const struct attach message = {.type = MESSAGE_ATTACH};
     ring_submit(&peer.ring, 1, &(struct frame_header){.dt = 0.01f, .counts.agents = 64});
-    send_mangled(peer.socket, &message, sizeof message,
-                 (const int[]){peer.segments[0].fd, peer.segments[1].fd}, seed);
+    send_corrupted(peer.socket, &message, sizeof message,
+                   (const int[]){peer.segments[0].fd, peer.segments[1].fd}, seed);
     await_fd(peer.socket);
     peer_close(&peer);
 }
 
-static void mangled_messages_do_no_harm(void **state) {
-    const struct test_daemon *daemon = started(state);
+static void corrupted_messages_do_no_harm(void **state) {
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     for (uint64_t seed = 0, round = 0; round < 300; round++) {
         const struct hello hello = peer_hello(64);
         const int socket = peer_connect(daemon);
-        send_mangled(socket, &hello, sizeof hello, NULL, &seed);
+        send_corrupted(socket, &hello, sizeof hello, NULL, &seed);
         await_fd(socket);
         close(socket);
-        send_mangled_attach(daemon, &seed);
+        send_corrupted_attach(daemon, &seed);
     }
     assert_recovers(daemon);
 }
 
 static void stray_descriptors_are_closed(void **state) {
-    const struct test_daemon *daemon = started(state);
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     int ends[2], strays[MAX_PACKET_DESCRIPTORS];
     assert_int_equal(pipe(ends), 0);
     for (size_t i = 0; i < COUNT_OF(strays); i++) strays[i] = ends[1];
-    struct peer attached = peer_open(daemon, 10), greeted = peer_greet(daemon, 10);
-    const int stranger = peer_connect(daemon);
+    struct peer attached = peer_open(daemon, 10), welcomed = peer_greet(daemon, 10);
+    const int unidentified = peer_connect(daemon);
     send_with_descriptors(attached.socket, &(uint32_t){MESSAGE_SUBMITTED}, 4, strays, COUNT_OF(strays));
-    send_with_descriptors(greeted.socket, &(struct attach){.type = MESSAGE_ATTACH}, sizeof(struct attach),
+    send_with_descriptors(welcomed.socket, &(struct attach){.type = MESSAGE_ATTACH}, sizeof(struct attach),
                           strays, 3);
-    send_with_descriptors(stranger, "", 0, strays, 1);
+    send_with_descriptors(unidentified, "", 0, strays, 1);
     close(ends[1]);
-    await_fd(ends[0]);
+    await_fd(ends[0]); /* end of file: the daemon has closed every copy of the write end */
     expect_refusal(attached.socket, JOSTLE_E_INVALID, "descriptors");
     close(ends[0]);
-    close(stranger);
+    close(unidentified);
     peer_close(&attached);
-    peer_close(&greeted);
+    peer_close(&welcomed);
     assert_recovers(daemon);
 }
 
-/* A TCP socket whose last close waits an hour for data that the listener never takes. */
+/* Returns a loopback TCP socket whose last close blocks for an hour, because of SO_LINGER and unsent data. */
 static int make_lingering_socket(int *listener) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t address_bytes = sizeof address;
@@ -119,11 +122,11 @@ static int make_lingering_socket(int *listener) {
 }
 
 static void descriptors_that_are_slow_to_close_stall_nothing(void **state) {
-    const struct test_daemon *daemon = started(state);
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     const int socket = peer_connect(daemon);
     int listeners[2];
     test_daemon_pause(daemon);
-    /* The first is read, and the second stays in the socket's queue. */
+    /* The daemon receives the first descriptor. The second is still queued when it closes the connection. */
     for (size_t i = 0; i < COUNT_OF(listeners); i++) {
         const int lingering = make_lingering_socket(&listeners[i]);
         send_with_descriptors(socket, "junk", 4, &lingering, 1);
@@ -137,7 +140,7 @@ static void descriptors_that_are_slow_to_close_stall_nothing(void **state) {
 }
 
 static void a_peer_that_never_reads_blocks_nothing(void **state) {
-    const struct test_daemon *daemon = started(state);
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     struct peer peer = peer_open(daemon, 10);
     ring_ask_for_wake(&peer.ring, true);
     for (uint64_t sequence = 2; sequence <= 1000; sequence += 2) {
@@ -156,8 +159,8 @@ static void a_peer_that_never_reads_blocks_nothing(void **state) {
     assert_recovers(daemon);
 }
 
-static void a_flood_of_messages_leaves_room_for_others(void **state) {
-    const struct test_daemon *daemon = started(state);
+static void a_flood_of_messages_does_not_starve_other_clients(void **state) {
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     struct peer peer = peer_open(daemon, 10);
     const pid_t flooder = fork_child();
     if (flooder == 0)
@@ -171,7 +174,7 @@ static void a_flood_of_messages_leaves_room_for_others(void **state) {
 }
 
 static void silent_connections_do_not_lock_games_out(void **state) {
-    const struct test_daemon *daemon = started(state);
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     int sockets[400];
     for (size_t i = 0; i < COUNT_OF(sockets); i++) sockets[i] = peer_connect(daemon);
     assert_daemon_serves();
@@ -181,25 +184,25 @@ static void silent_connections_do_not_lock_games_out(void **state) {
 }
 
 static void running_out_of_descriptors_only_delays_a_game(void **state) {
-    const struct test_daemon *daemon = started(state);
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     struct game game = game_open(50, (jostle_options){0});
-    struct rlimit ample;
-    assert_int_equal(prlimit(daemon->pid, RLIMIT_NOFILE, NULL, &ample), 0);
-    assert_int_equal(prlimit(daemon->pid, RLIMIT_NOFILE, &(struct rlimit){3, ample.rlim_max}, NULL), 0);
+    struct rlimit original;
+    assert_int_equal(prlimit(daemon->pid, RLIMIT_NOFILE, NULL, &original), 0);
+    assert_int_equal(prlimit(daemon->pid, RLIMIT_NOFILE, &(struct rlimit){3, original.rlim_max}, NULL), 0);
     const int socket = peer_connect(daemon);
     const struct hello hello = peer_hello(10);
     assert_int_equal(message_send(socket, &hello, sizeof hello), 0);
     test_daemon_await_log(*state, "cannot accept");
     game_play(&game, 2);
-    assert_int_equal(prlimit(daemon->pid, RLIMIT_NOFILE, &ample, NULL), 0);
+    assert_int_equal(prlimit(daemon->pid, RLIMIT_NOFILE, &original, NULL), 0);
     expect_message(socket, MESSAGE_WELCOME);
     close(socket);
     game_close(&game);
     assert_recovers(daemon);
 }
 
-static void a_game_that_dies_in_mid_frame_is_cleared_away(void **state) {
-    const struct test_daemon *daemon = started(state);
+static void a_game_that_dies_during_a_frame_leaks_nothing(void **state) {
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     for (useconds_t delay_us = 0; delay_us < 3000; delay_us += 500) {
         const pid_t child = fork_child();
         if (child == 0) {
@@ -214,8 +217,8 @@ static void a_game_that_dies_in_mid_frame_is_cleared_away(void **state) {
     assert_recovers(daemon);
 }
 
-static void a_dead_games_child_does_not_keep_its_world(void **state) {
-    const struct test_daemon *daemon = started(state);
+static void a_world_closes_when_its_game_dies_even_if_a_child_has_the_socket(void **state) {
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     int ends[2];
     assert_int_equal(pipe(ends), 0);
     const pid_t child = fork_child();
@@ -233,7 +236,7 @@ static void a_dead_games_child_does_not_keep_its_world(void **state) {
 }
 
 static void a_forked_child_neither_closes_nor_keeps_its_parents_world(void **state) {
-    const struct test_daemon *daemon = started(state);
+    const struct test_daemon *daemon = start_and_count_descriptors(state);
     struct game game = game_open(10, (jostle_options){0});
     const pid_t closer = fork_child();
     if (closer == 0) {
@@ -253,16 +256,16 @@ static void a_forked_child_neither_closes_nor_keeps_its_parents_world(void **sta
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(messages_out_of_turn_are_refused),
-        DAEMON_TEST(mangled_messages_do_no_harm),
+        DAEMON_TEST(messages_in_the_wrong_order_are_refused),
+        DAEMON_TEST(corrupted_messages_do_no_harm),
         DAEMON_TEST(stray_descriptors_are_closed),
         DAEMON_TEST(descriptors_that_are_slow_to_close_stall_nothing),
         DAEMON_TEST(a_peer_that_never_reads_blocks_nothing),
-        DAEMON_TEST(a_flood_of_messages_leaves_room_for_others),
+        DAEMON_TEST(a_flood_of_messages_does_not_starve_other_clients),
         DAEMON_TEST(silent_connections_do_not_lock_games_out),
         DAEMON_TEST(running_out_of_descriptors_only_delays_a_game),
-        DAEMON_TEST(a_game_that_dies_in_mid_frame_is_cleared_away),
-        DAEMON_TEST(a_dead_games_child_does_not_keep_its_world),
+        DAEMON_TEST(a_game_that_dies_during_a_frame_leaks_nothing),
+        DAEMON_TEST(a_world_closes_when_its_game_dies_even_if_a_child_has_the_socket),
         DAEMON_TEST(a_forked_child_neither_closes_nor_keeps_its_parents_world),
     };
     return run_with_each_loop(tests, COUNT_OF(tests));

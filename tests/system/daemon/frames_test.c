@@ -1,4 +1,4 @@
-/* The frame loop of jostle.h, against the real daemon. */
+/* Tests the frame loop of jostle.h (begin, submit and wait) against the real daemon. */
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
@@ -13,18 +13,25 @@
 
 static const jostle_options defaults = {0};
 
-static void a_crowd_comes_back_solved_and_described(void **state) {
+static void an_output_has_the_hash_counts_and_timings(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(1500, defaults);
     game_play(&game, 2);
     const jostle_output *output = NULL;
     assert_ok(jostle_wait(game.world, game_submit(&game), -1, &output));
     assert_int_equal(output->hash, expected_hash(1500, 3));
-    assert_true(output->sequence == 3 && output->tick == 3 && output->member_count == 1);
-    assert_true(output->agent_count == 1500 && output->rejected_count == 0 && output->flags == 0);
-    assert_true(output->register_ns && output->gather_ns && output->substep_ns && output->writeback_ns);
-    assert_true(output->register_ns + output->gather_ns + output->substep_ns + output->writeback_ns <=
-                output->solve_ns);
+    assert_int_equal(output->sequence, 3);
+    assert_int_equal(output->tick, 3);
+    assert_int_equal(output->member_count, 1);
+    assert_int_equal(output->agent_count, 1500);
+    assert_int_equal(output->rejected_count, 0);
+    assert_int_equal(output->flags, 0);
+    assert_int_not_equal(output->register_ns, 0);
+    assert_int_not_equal(output->gather_ns, 0);
+    assert_int_not_equal(output->substep_ns, 0);
+    assert_int_not_equal(output->writeback_ns, 0);
+    assert_in_range(output->register_ns + output->gather_ns + output->substep_ns + output->writeback_ns, 0,
+                    output->solve_ns);
 
     game.agents[7].mass = NAN;
     assert_ok(jostle_wait(game.world, game_submit(&game), -1, &output));
@@ -72,7 +79,7 @@ static void the_hash_is_the_same_for_any_workers_and_instruction_set(void **stat
     }
 }
 
-static void worlds_side_by_side_do_not_disturb_each_other(void **state) {
+static void concurrent_worlds_do_not_affect_each_other(void **state) {
     start_daemon(*state, NULL);
     struct game games[12];
     for (uint32_t i = 0; i < COUNT_OF(games); i++) games[i] = game_open(1 + i * i * 12, defaults);
@@ -101,7 +108,9 @@ static void frames_are_pipelined_until_the_ring_is_full(void **state) {
     assert_ok(jostle_wait(game.world, 3, -1, &third));
     assert_ok(jostle_wait(game.world, 2, 0, &second));
     assert_ok(jostle_wait(game.world, 1, 0, &first));
-    assert_true(first->sequence == 1 && second->agent_count == 0 && third->sequence == 3);
+    assert_int_equal(first->sequence, 1);
+    assert_int_equal(second->agent_count, 0);
+    assert_int_equal(third->sequence, 3);
     assert_ptr_not_equal(first->results, third->results);
     assert_memory_equal(first->results, third->results, 200 * sizeof(jostle_result));
 
@@ -119,12 +128,14 @@ static void beginning_twice_gives_the_same_slot_emptied(void **state) {
     first->dt = 0.1f;
     assert_ok(jostle_begin_frame(game.world, &second));
     assert_ptr_equal(second->agents, agents);
-    assert_true(second->agent_count == 0 && second->dt == 1.0f / 60.0f && second->max_agents == 10);
+    assert_int_equal(second->agent_count, 0);
+    assert_real_in_range(second->dt, 1.0f / 60.0f, 1.0f / 60.0f);
+    assert_int_equal(second->max_agents, 10);
     assert_int_equal(game_submit(&game), 1);
     game_close(&game);
 }
 
-static void a_bad_frame_is_named_and_stays_begun(void **state) {
+static void a_bad_frame_gets_an_error_that_names_the_field_and_can_be_resubmitted(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(10, defaults);
     uint64_t sequence = 0;
@@ -157,7 +168,7 @@ static void a_bad_frame_is_named_and_stays_begun(void **state) {
     game_close(&game);
 }
 
-static void a_frame_spoilt_after_submitting_fails_alone(void **state) {
+static void a_frame_corrupted_after_submit_does_not_affect_later_frames(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(10, defaults);
     test_daemon_pause(*state);
@@ -209,7 +220,7 @@ static uint64_t frames_solved(const struct test_daemon *daemon) {
     return frame_count;
 }
 
-static void the_descriptor_tells_of_frames_solved_before_it_was_asked_for(void **state) {
+static void the_descriptor_reports_frames_solved_before_the_first_jostle_fd_call(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(100, defaults);
     game_submit(&game);
@@ -237,7 +248,7 @@ static void signals_interrupt_no_call(void **state) {
     game_close(&game);
 }
 
-static void *fail_otherwise(void *unused) {
+static void *fail_in_another_call(void *unused) {
     (void)jostle_submit(NULL, NULL);
     return unused;
 }
@@ -246,24 +257,24 @@ static void each_thread_has_its_own_last_error(void **state) {
     (void)state;
     assert_status(jostle_wait(NULL, 1, 0, NULL), JOSTLE_E_INVALID);
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, fail_otherwise, NULL), 0);
+    assert_int_equal(pthread_create(&thread, NULL, fail_in_another_call, NULL), 0);
     pthread_join(thread, NULL);
     assert_contains(jostle_last_error(), "jostle_wait");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(a_crowd_comes_back_solved_and_described),
+        DAEMON_TEST(an_output_has_the_hash_counts_and_timings),
         DAEMON_TEST(frames_may_be_empty_and_change_size),
         DAEMON_TEST(the_hash_is_the_same_for_any_workers_and_instruction_set),
-        DAEMON_TEST(worlds_side_by_side_do_not_disturb_each_other),
+        DAEMON_TEST(concurrent_worlds_do_not_affect_each_other),
         DAEMON_TEST(frames_are_pipelined_until_the_ring_is_full),
         DAEMON_TEST(beginning_twice_gives_the_same_slot_emptied),
-        DAEMON_TEST(a_bad_frame_is_named_and_stays_begun),
-        DAEMON_TEST(a_frame_spoilt_after_submitting_fails_alone),
+        DAEMON_TEST(a_bad_frame_gets_an_error_that_names_the_field_and_can_be_resubmitted),
+        DAEMON_TEST(a_frame_corrupted_after_submit_does_not_affect_later_frames),
         DAEMON_TEST(a_wait_can_time_out_and_be_repeated),
         DAEMON_TEST(the_descriptor_is_readable_for_each_frame_and_then_drained),
-        DAEMON_TEST(the_descriptor_tells_of_frames_solved_before_it_was_asked_for),
+        DAEMON_TEST(the_descriptor_reports_frames_solved_before_the_first_jostle_fd_call),
         DAEMON_TEST(signals_interrupt_no_call),
         DAEMON_TEST(each_thread_has_its_own_last_error),
     };

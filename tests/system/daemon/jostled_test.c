@@ -1,4 +1,4 @@
-/* jostled as a program: its command line, socket, event loop, cores and log. */
+/* Tests jostled as a program: its command line, socket, event loop, CPU pinning and log. */
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -29,7 +29,7 @@ static void assert_exits(struct test_daemon *daemon, struct test_daemon_options 
     assert_int_equal(actual, status);
 }
 
-static void help_version_and_mistakes_end_at_once(void **state) {
+static void help_version_and_bad_arguments_exit_at_once(void **state) {
     const struct {
         const char *const *arguments;
         int status;
@@ -52,7 +52,7 @@ static void help_version_and_mistakes_end_at_once(void **state) {
                      cases[i].words);
 }
 
-static void an_instruction_set_is_refused_just_where_the_processor_lacks_it(void **state) {
+static void an_instruction_set_is_refused_only_if_the_processor_lacks_it(void **state) {
     static const char *const names[ISA_COUNT] = {"scalar", "sse2", "avx2", "avx512", "neon"};
     for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
         char refusal[64];
@@ -75,10 +75,11 @@ static void check_prints_the_settings_in_effect_and_opens_nothing(void **state) 
     assert_exits(daemon, options, 1, "jostle.yaml:2");
 }
 
-static void with_no_arguments_it_listens_where_the_library_looks(void **state) {
+static void by_default_the_daemon_listens_where_the_library_looks(void **state) {
     struct test_daemon *daemon = *state;
     test_daemon_start(daemon, &(struct test_daemon_options){.no_socket_argument = true});
-    /* This shows that the user's daemon answers, so the library will not go on to the system's. */
+    /* Check first that this daemon answers, so that the search below cannot fall back to a system-wide
+     * daemon. */
     assert_daemon_serves();
     unsetenv("JOSTLE_SOCKET");
     setenv("XDG_RUNTIME_DIR", daemon->folder, 1);
@@ -126,25 +127,25 @@ static void a_stop_with_frames_in_flight_is_clean_and_removes_the_socket(void **
     struct test_daemon *daemon = *state;
     start_daemon(daemon, NULL);
     struct game game = game_open(10000, (jostle_options){0});
-    const int stranger = peer_connect(daemon);
+    const int silent = peer_connect(daemon);
     game_submit(&game);
     game_submit(&game);
     test_daemon_stop(daemon);
     assert_int_equal(access(daemon->socket, F_OK), -1);
-    close(stranger);
+    close(silent);
     game_close(&game);
 }
 
-static void a_live_socket_is_not_stolen(void **state) {
-    struct test_daemon *daemon = *state, rival = {0};
+static void a_second_daemon_does_not_replace_a_live_socket(void **state) {
+    struct test_daemon *daemon = *state, second = {0};
     start_daemon(daemon, NULL);
-    assert_exits(&rival, (struct test_daemon_options){.arguments = LIST("--socket", daemon->socket)}, 1,
+    assert_exits(&second, (struct test_daemon_options){.arguments = LIST("--socket", daemon->socket)}, 1,
                  "already running");
-    test_daemon_clean(&rival);
+    test_daemon_clean(&second);
     assert_daemon_serves();
 }
 
-static void what_is_not_its_own_socket_is_never_removed(void **state) {
+static void another_programs_socket_or_file_is_never_removed(void **state) {
     struct test_daemon *daemon = *state;
     start_daemon(daemon, NULL);
     const int stream = peer_listen(daemon->socket, SOCK_STREAM);
@@ -158,7 +159,7 @@ static void what_is_not_its_own_socket_is_never_removed(void **state) {
     assert_int_equal(access(daemon->socket, F_OK), 0);
 }
 
-/* As a container's default profile does. */
+/* Makes one system call fail with EPERM, as a container's default seccomp profile does. */
 static void forbid_system_call(void *number) {
     struct sock_filter filter[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, *(const uint32_t *)number, 0, 1),
@@ -218,11 +219,13 @@ static void a_worker_is_pinned_to_the_core_that_is_listed(void **state) {
     assert_string_equal(thread_status(daemon->pid, find_thread(daemon->pid, "worker-0"), "Cpus_allowed_list"),
                         cpu);
     const struct daemon_summary summary = summary_of(daemon);
-    assert_true(summary.pinned && summary.worker_count == 1);
+    assert_true(summary.pinned);
+    assert_int_equal(summary.worker_count, 1);
     assert_string_equal(summary.cores, cpu);
 }
 
-/* -1 while one of them runs. */
+/* Returns the total voluntary context switches of the daemon's main threads, or -1 if one of them is not
+ * asleep. */
 static long count_wake_ups(pid_t pid) {
     const pid_t threads[] = {pid, find_thread(pid, "janitor"), find_thread(pid, "worker-0"),
                              find_thread(pid, "worker-1")};
@@ -250,14 +253,14 @@ static void an_idle_daemon_never_wakes(void **state) {
     game_close(&game);
 }
 
-static void a_stranger_is_timed_out_and_a_paused_game_is_not(void **state) {
+static void a_connection_times_out_before_its_hello_but_not_after(void **state) {
     start_daemon(*state, NULL);
     struct peer paused = peer_greet(*state, 10);
-    const int stranger = peer_connect(*state);
-    expect_refusal(stranger, JOSTLE_E_UNAVAILABLE, "no hello");
+    const int silent = peer_connect(*state);
+    expect_refusal(silent, JOSTLE_E_UNAVAILABLE, "no hello");
     peer_offer(&paused, paused.segments[SEGMENT_INPUT].fd, paused.segments[SEGMENT_OUTPUT].fd);
     expect_message(paused.socket, MESSAGE_ATTACHED);
-    close(stranger);
+    close(silent);
     peer_close(&paused);
 }
 
@@ -275,20 +278,20 @@ static void a_games_text_cannot_forge_or_flood_the_log(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(help_version_and_mistakes_end_at_once),
-        DAEMON_TEST(an_instruction_set_is_refused_just_where_the_processor_lacks_it),
+        DAEMON_TEST(help_version_and_bad_arguments_exit_at_once),
+        DAEMON_TEST(an_instruction_set_is_refused_only_if_the_processor_lacks_it),
         DAEMON_TEST(check_prints_the_settings_in_effect_and_opens_nothing),
-        DAEMON_TEST(with_no_arguments_it_listens_where_the_library_looks),
+        DAEMON_TEST(by_default_the_daemon_listens_where_the_library_looks),
         DAEMON_TEST(the_socket_is_private_until_a_restart_with_a_group),
         DAEMON_TEST(a_stop_with_frames_in_flight_is_clean_and_removes_the_socket),
-        DAEMON_TEST(a_live_socket_is_not_stolen),
-        DAEMON_TEST(what_is_not_its_own_socket_is_never_removed),
+        DAEMON_TEST(a_second_daemon_does_not_replace_a_live_socket),
+        DAEMON_TEST(another_programs_socket_or_file_is_never_removed),
         DAEMON_TEST(io_uring_is_the_default_and_epoll_the_fallback),
         DAEMON_TEST(games_are_served_without_pidfds),
         DAEMON_TEST(a_low_descriptor_limit_gives_clear_refusals),
         DAEMON_TEST(a_worker_is_pinned_to_the_core_that_is_listed),
         DAEMON_TEST(an_idle_daemon_never_wakes),
-        DAEMON_TEST(a_stranger_is_timed_out_and_a_paused_game_is_not),
+        DAEMON_TEST(a_connection_times_out_before_its_hello_but_not_after),
         DAEMON_TEST(a_games_text_cannot_forge_or_flood_the_log),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
-/* A daemon that is told that its cgroup has a memory limit. The kernel enforces nothing here, so the tests
- * compare the daemon's peak memory with the limit instead. */
+/* Runs the daemon in a fake cgroup with a memory limit. The kernel does not enforce the limit, so the tests
+ * compare the daemon's peak memory with it instead. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,13 +12,13 @@
 static struct fake_cgroup half_a_gib = {.memory_max = "536870912"}, small = {.memory_max = "134217728"},
                           unlimited = {.memory_max = "max"};
 
-static struct test_daemon_options within(struct fake_cgroup *cgroup, const char *yaml) {
+static struct test_daemon_options options_in_cgroup(struct fake_cgroup *cgroup, const char *yaml) {
     require_namespaces();
     return (struct test_daemon_options){.yaml = yaml, .before_exec = enter_fake_cgroup, .context = cgroup};
 }
 
-static void start_within(struct test_daemon *daemon, struct fake_cgroup *cgroup) {
-    const struct test_daemon_options options = within(cgroup, NULL);
+static void start_in_cgroup(struct test_daemon *daemon, struct fake_cgroup *cgroup) {
+    const struct test_daemon_options options = options_in_cgroup(cgroup, NULL);
     test_daemon_start(daemon, &options);
 }
 
@@ -29,24 +29,25 @@ static void assert_check_prints(struct test_daemon *daemon, struct test_daemon_o
     for (; *lines; lines++) assert_contains(test_daemon_log(daemon), *lines);
 }
 
-static void defaults_follow_the_limit_and_the_files_values_stay(void **state) {
+static void default_capacities_scale_with_the_limit_and_configured_ones_do_not(void **state) {
     assert_check_prints(
-        *state, within(&unlimited, NULL),
+        *state, options_in_cgroup(&unlimited, NULL),
         LIST(" agents: 2000000\n", "world_mib: unlimited\n", "level_mib: 5120\n", "total_mib: unlimited\n"));
-    assert_check_prints(*state, within(&half_a_gib, NULL),
+    assert_check_prints(*state, options_in_cgroup(&half_a_gib, NULL),
                         LIST(" agents: 141281\n", "agents_per_client: 35320\n", "world_mib: 256\n",
                              "level_mib: 64\n", "recording_queue_mib: 8\n", "total_mib: 128\n",
                              "memory_mib: 128\n", "import_mib: 128\n"));
     assert_check_prints(
         *state,
-        within(&half_a_gib,
-               "capacity: {agents_per_client: 200k, level_mib: 5120}\nstore: {total_mib: unlimited}"),
+        options_in_cgroup(
+            &half_a_gib,
+            "capacity: {agents_per_client: 200k, level_mib: 5120}\nstore: {total_mib: unlimited}"),
         LIST(" agents: 200000\n", "agents_per_client: 200000\n", "world_mib: 256\n", "level_mib: 5120\n",
              "total_mib: unlimited\n", "memory_mib: 2048\n"));
 }
 
-static void whatever_could_pass_the_limit_is_refused(void **state) {
-    start_within(*state, &half_a_gib);
+static void a_world_or_level_that_could_exceed_the_limit_is_refused(void **state) {
+    start_in_cgroup(*state, &half_a_gib);
     assert_fails(try_open((jostle_options){.max_agents = 1000000}), JOSTLE_E_CAPACITY, "capacity.agents");
     assert_ok(try_open((jostle_options){.max_agents = 100000}));
     assert_fails(try_open((jostle_options){.max_agents = 100000, .solver = JOSTLE_SOLVER_AVBD}),
@@ -62,14 +63,15 @@ static void whatever_could_pass_the_limit_is_refused(void **state) {
     game_close(&game);
 }
 
-/* Gives the pipe's end that nobody reads, or -1 if the daemon refuses. */
-static int start_stalled_recording(const struct test_daemon *daemon, struct remote_recorder *tape) {
+/* Records world 1 into a pipe that is never read. Returns the pipe's read end, or -1 if the daemon lacks
+ * capacity. */
+static int start_stalled_recording(const struct test_daemon *daemon, struct remote_recorder *recorder) {
     struct socket_path path;
     int ends[2];
     assert_ok(resolve_socket(daemon->socket, &path));
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     const jostle_status status =
-        remote_recorder_start(tape, &path, &(struct record_options){.world = "1"}, ends[1]);
+        remote_recorder_start(recorder, &path, &(struct record_options){.world = "1"}, ends[1]);
     close(ends[1]);
     if (status == JOSTLE_OK) return ends[0];
     assert_fails(status, JOSTLE_E_CAPACITY, "the recording can take");
@@ -77,19 +79,20 @@ static int start_stalled_recording(const struct test_daemon *daemon, struct remo
     return -1;
 }
 
-/* 200 frames of 4,200 agents are 128 MiB in the queue of a recording that nobody reads. */
+/* If the recorder's queue were unbounded, these 200 frames of 4,200 agents would take the cgroup's whole 128
+ * MiB. */
 static void a_full_daemon_with_a_stalled_recording_stays_within_the_limit(void **state) {
-    enum { AGENTS = 4200, FRAMES = 200, MOST_GAMES = 8 };
+    enum { AGENTS = 4200, FRAMES = 200, MAX_GAMES = 8 };
     const struct test_daemon *daemon = *state;
     const jostle_options options = {.max_agents = AGENTS, .substeps = 1};
-    start_within(*state, &small);
-    struct game games[MOST_GAMES] = {game_open(AGENTS, options)};
-    struct remote_recorder tape, second;
-    const int reader = start_stalled_recording(daemon, &tape);
-    assert_true(reader >= 0);
+    start_in_cgroup(*state, &small);
+    struct game games[MAX_GAMES] = {game_open(AGENTS, options)};
+    struct remote_recorder recorder, second;
+    const int reader = start_stalled_recording(daemon, &recorder);
+    assert_int_not_equal(reader, -1);
     game_play(&games[0], FRAMES);
     size_t count = 1;
-    for (; count < MOST_GAMES && try_open(options) == JOSTLE_OK; count++) {
+    for (; count < MAX_GAMES && try_open(options) == JOSTLE_OK; count++) {
         games[count] = game_open(AGENTS, options);
         game_play(&games[count], 2);
     }
@@ -98,14 +101,14 @@ static void a_full_daemon_with_a_stalled_recording_stays_within_the_limit(void *
     const long peak_kib = strtol(thread_status(daemon->pid, daemon->pid, "VmHWM"), NULL, 10);
     if (!IS_SANITIZED) assert_in_range(peak_kib, 1, 64 << 10);
     close(reader);
-    remote_recorder_close(&tape);
+    remote_recorder_close(&recorder);
     while (count > 0) game_close(&games[--count]);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(defaults_follow_the_limit_and_the_files_values_stay),
-        DAEMON_TEST(whatever_could_pass_the_limit_is_refused),
+        DAEMON_TEST(default_capacities_scale_with_the_limit_and_configured_ones_do_not),
+        DAEMON_TEST(a_world_or_level_that_could_exceed_the_limit_is_refused),
         DAEMON_TEST(a_full_daemon_with_a_stalled_recording_stays_within_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

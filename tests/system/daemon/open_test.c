@@ -1,4 +1,5 @@
-/* Opening worlds: options, capacity, finding the daemon, and its status. */
+/* Tests jostle_open: its options, capacity limits and search for the daemon. Also tests the daemon's list of
+ * worlds. */
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -26,7 +27,9 @@ struct opened {
     uint64_t settings_hash;
 };
 
-static struct opened open_and_look(jostle_options options) {
+/* Opens and closes a world, and returns the settings that it had. The strings in the options are no longer
+ * valid. */
+static struct opened open_and_get_info(jostle_options options) {
     struct game game = game_open(1, options);
     const jostle_info *info = jostle_get_info(game.world);
     const struct opened opened = {*info->options, info->settings_hash};
@@ -41,30 +44,37 @@ static void no_options_mean_the_daemons_settings(void **state) {
     assert_ok(jostle_open(NULL, &world));
     const jostle_info *info = jostle_get_info(world);
     const jostle_options *options = info->options;
-    assert_true(info->simulation_version == SIMULATION_VERSION && info->ring_slots == 2);
-    assert_true(options->size == sizeof *options && options->max_agents == 500 && options->substeps == 5);
-    assert_true(options->solver == JOSTLE_SOLVER_PBD && options->gravity == 8.0f &&
-                options->units_per_metre == 1.0f);
+    assert_int_equal(info->simulation_version, SIMULATION_VERSION);
+    assert_int_equal(info->ring_slots, 2);
+    assert_int_equal(options->size, sizeof *options);
+    assert_int_equal(options->max_agents, 500);
+    assert_int_equal(options->substeps, 5);
+    assert_int_equal(options->solver, JOSTLE_SOLVER_PBD);
+    assert_real_in_range(options->gravity, 8.0f, 8.0f);
+    assert_real_in_range(options->units_per_metre, 1.0f, 1.0f);
     assert_string_equal(options->socket, daemon->socket);
-    assert_int_equal(open_and_look(*options).settings_hash, info->settings_hash);
+    assert_int_equal(open_and_get_info(*options).settings_hash, info->settings_hash);
     jostle_close(world);
 }
 
 static void a_game_overrides_its_preset_which_overrides_the_daemon(void **state) {
     start_daemon(*state, SETTINGS);
-    const struct opened plain = open_and_look((jostle_options){0});
-    const struct opened horde = open_and_look((jostle_options){.preset = "horde"});
-    assert_true(horde.options.substeps == 3 && horde.options.gravity == 8.0f);
+    const struct opened plain = open_and_get_info((jostle_options){0});
+    const struct opened horde = open_and_get_info((jostle_options){.preset = "horde"});
+    assert_int_equal(horde.options.substeps, 3);
+    assert_real_in_range(horde.options.gravity, 8.0f, 8.0f);
     assert_int_not_equal(horde.settings_hash, plain.settings_hash);
-    assert_int_equal(open_and_look((jostle_options){.preset = "horde", .substeps = 5}).settings_hash,
+    assert_int_equal(open_and_get_info((jostle_options){.preset = "horde", .substeps = 5}).settings_hash,
                      plain.settings_hash);
 }
 
-static void avbd_settings_count_only_in_a_world_that_uses_it(void **state) {
+static void avbd_settings_apply_only_to_an_avbd_world(void **state) {
     start_daemon(*state, SETTINGS);
-    const struct opened heavy = open_and_look((jostle_options){.preset = "heavy", .avbd_alpha = 0.5f});
-    assert_true(heavy.options.sweeps == 9 && heavy.options.avbd_penalty == DEFAULT_AVBD_PENALTY &&
-                heavy.options.avbd_alpha == 0.5f && heavy.options.avbd_beta == 7.0f);
+    const struct opened heavy = open_and_get_info((jostle_options){.preset = "heavy", .avbd_alpha = 0.5f});
+    assert_int_equal(heavy.options.sweeps, 9);
+    assert_real_in_range(heavy.options.avbd_penalty, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_PENALTY);
+    assert_real_in_range(heavy.options.avbd_alpha, 0.5f, 0.5f);
+    assert_real_in_range(heavy.options.avbd_beta, 7.0f, 7.0f);
     jostle_options changed[] = {heavy.options, heavy.options, heavy.options, heavy.options};
     changed[0].sweeps++;
     changed[1].avbd_penalty *= 0.5f;
@@ -72,23 +82,26 @@ static void avbd_settings_count_only_in_a_world_that_uses_it(void **state) {
     changed[3].avbd_beta *= 0.5f;
     for (size_t i = 0; i < COUNT_OF(changed); i++) {
         changed[i].socket = changed[i].preset = NULL;
-        assert_int_not_equal(open_and_look(changed[i]).settings_hash, heavy.settings_hash);
+        assert_int_not_equal(open_and_get_info(changed[i]).settings_hash, heavy.settings_hash);
     }
-    const struct opened plain = open_and_look((jostle_options){.sweeps = 3, .avbd_alpha = 0.5f});
-    assert_true(plain.options.sweeps == 0 && plain.options.avbd_alpha == 0.0f);
-    assert_int_equal(plain.settings_hash, open_and_look((jostle_options){0}).settings_hash);
+    const struct opened plain = open_and_get_info((jostle_options){.sweeps = 3, .avbd_alpha = 0.5f});
+    assert_int_equal(plain.options.sweeps, 0);
+    assert_real_in_range(plain.options.avbd_alpha, 0.0f, 0.0f);
+    assert_int_equal(plain.settings_hash, open_and_get_info((jostle_options){0}).settings_hash);
 }
 
 static void configured_gravity_is_scaled_to_the_worlds_units(void **state) {
     start_daemon(*state, SETTINGS);
-    assert_true(open_and_look((jostle_options){.units_per_metre = 100}).options.gravity == 800.0f);
-    assert_true(open_and_look((jostle_options){.units_per_metre = 100, .gravity = 50}).options.gravity ==
-                50.0f);
-    assert_int_equal(open_and_look((jostle_options){.flags = JOSTLE_WORLD_NO_GRAVITY}).settings_hash,
-                     open_and_look((jostle_options){.preset = "space"}).settings_hash);
+    assert_real_in_range(open_and_get_info((jostle_options){.units_per_metre = 100}).options.gravity, 800.0f,
+                         800.0f);
+    assert_real_in_range(
+        open_and_get_info((jostle_options){.units_per_metre = 100, .gravity = 50}).options.gravity, 50.0f,
+        50.0f);
+    assert_int_equal(open_and_get_info((jostle_options){.flags = JOSTLE_WORLD_NO_GRAVITY}).settings_hash,
+                     open_and_get_info((jostle_options){.preset = "space"}).settings_hash);
 }
 
-static void bad_and_unsupported_options_are_named(void **state) {
+static void a_bad_option_gets_an_error_that_names_it(void **state) {
     start_daemon(*state, SETTINGS);
     char too_long[200] = "";
     memset(too_long, 'x', sizeof too_long - 1);
@@ -128,8 +141,8 @@ static void options_of_an_older_or_newer_header_are_honoured(void **state) {
     const jostle_options older = {
         .size = offsetof(jostle_options, max_obstacles), .max_agents = 7, .substeps = 999};
     assert_ok(jostle_open(&older, &world));
-    assert_true(jostle_get_info(world)->options->max_agents == 7 &&
-                jostle_get_info(world)->options->substeps == 5);
+    assert_int_equal(jostle_get_info(world)->options->max_agents, 7);
+    assert_int_equal(jostle_get_info(world)->options->substeps, 5);
     jostle_close(world);
 
     struct {
@@ -145,7 +158,7 @@ static void options_of_an_older_or_newer_header_are_honoured(void **state) {
                  JOSTLE_E_INVALID, "sizeof(jostle_options)");
 }
 
-static void capacity_is_refused_by_name_and_free_again_after_a_close(void **state) {
+static void capacity_limits_are_enforced_and_a_close_frees_capacity(void **state) {
     start_daemon(*state, "capacity: {agents: 1000, agents_per_client: 100, worlds: 2}");
     struct game large = game_open(900, (jostle_options){0});
     assert_fails(try_open((jostle_options){.max_agents = 101}), JOSTLE_E_CAPACITY, "capacity.agents");
@@ -187,7 +200,7 @@ static void a_forbidden_socket_is_denied(void **state) {
     assert_fails(status, JOSTLE_E_DENIED, "group");
 }
 
-static void a_limit_on_file_size_is_an_error_and_no_signal(void **state) {
+static void a_file_size_limit_gives_an_error_rather_than_sigxfsz(void **state) {
     start_daemon(*state, NULL);
     struct rlimit before;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
@@ -203,7 +216,7 @@ static unsigned count_inheritable_descriptors(void) {
     return count;
 }
 
-static void a_world_leaks_nothing_to_children_or_past_its_close(void **state) {
+static void a_world_leaks_nothing_across_exec_or_after_close(void **state) {
     start_daemon(*state, NULL);
     const unsigned descriptor_count = count_descriptors(getpid()),
                    inheritable = count_inheritable_descriptors();
@@ -216,8 +229,8 @@ static void a_world_leaks_nothing_to_children_or_past_its_close(void **state) {
     assert_int_equal(count_mappings(getpid(), "memfd:jostle"), mapping_count);
 }
 
-/* Only the paths are looked at, and no daemon is sought at them. */
-static void the_users_socket_is_in_a_folder_of_their_own(void **state) {
+/* This test only computes the paths, and connects to none of them. */
+static void the_user_socket_is_in_a_private_folder(void **state) {
     const struct test_daemon *daemon = *state;
     struct socket_path path;
     struct error error;
@@ -232,15 +245,17 @@ static void the_users_socket_is_in_a_folder_of_their_own(void **state) {
     unsetenv("XDG_RUNTIME_DIR");
     assert_true(user_socket_path(true, &path, &error));
     assert_contains(path.text, fallback);
-    assert_true(stat(fallback, &folder) == 0 && (folder.st_mode & 0777) == 0700);
+    assert_int_equal(stat(fallback, &folder), 0);
+    assert_int_equal(folder.st_mode & 0777, 0700);
 
     assert_int_equal(chmod(fallback, 0777), 0);
     assert_false(user_socket_path(false, &path, &error));
-    assert_true(rmdir(fallback) == 0 && symlink(daemon->folder, fallback) == 0);
+    assert_int_equal(rmdir(fallback), 0);
+    assert_int_equal(symlink(daemon->folder, fallback), 0);
     assert_false(user_socket_path(true, &path, &error));
 }
 
-static void a_stale_socket_of_the_users_does_not_hide_the_systems(void **state) {
+static void a_stale_user_socket_does_not_hide_the_system_socket(void **state) {
     const struct test_daemon *daemon = *state;
     struct socket_path user, system;
     (void)snprintf(user.text, sizeof user.text, "%s/user", daemon->folder);
@@ -263,12 +278,15 @@ static void the_status_lists_more_worlds_than_one_message_holds(void **state) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(NULL, &status));
     assert_string_equal(status.summary.release, RELEASE_VERSION);
-    assert_true(status.summary.pid == (uint32_t)daemon->pid && status.summary.agents.used == 5050);
+    assert_int_equal(status.summary.pid, (uint32_t)daemon->pid);
+    assert_int_equal(status.summary.agents.used, 5050);
     assert_int_equal(status.row_count, 100);
     for (uint32_t i = 0; i < 100; i++) assert_int_equal(status.rows[i].max_agents, i + 1);
     const struct world_row *last = &status.rows[99];
-    assert_true(last->pid == (uint32_t)getpid() && last->agent_count == 100 && last->frame_count == 3 &&
-                last->solve_ns);
+    assert_int_equal(last->pid, (uint32_t)getpid());
+    assert_int_equal(last->agent_count, 100);
+    assert_int_equal(last->frame_count, 3);
+    assert_int_not_equal(last->solve_ns, 0);
     daemon_status_free(&status);
     for (size_t i = 0; i < COUNT_OF(games); i++) game_close(&games[i]);
 }
@@ -277,17 +295,17 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(no_options_mean_the_daemons_settings),
         DAEMON_TEST(a_game_overrides_its_preset_which_overrides_the_daemon),
-        DAEMON_TEST(avbd_settings_count_only_in_a_world_that_uses_it),
+        DAEMON_TEST(avbd_settings_apply_only_to_an_avbd_world),
         DAEMON_TEST(configured_gravity_is_scaled_to_the_worlds_units),
-        DAEMON_TEST(bad_and_unsupported_options_are_named),
+        DAEMON_TEST(a_bad_option_gets_an_error_that_names_it),
         DAEMON_TEST(options_of_an_older_or_newer_header_are_honoured),
-        DAEMON_TEST(capacity_is_refused_by_name_and_free_again_after_a_close),
+        DAEMON_TEST(capacity_limits_are_enforced_and_a_close_frees_capacity),
         DAEMON_TEST(a_missing_daemon_is_explained),
         DAEMON_TEST(a_forbidden_socket_is_denied),
-        DAEMON_TEST(a_limit_on_file_size_is_an_error_and_no_signal),
-        DAEMON_TEST(a_world_leaks_nothing_to_children_or_past_its_close),
-        DAEMON_TEST(the_users_socket_is_in_a_folder_of_their_own),
-        DAEMON_TEST(a_stale_socket_of_the_users_does_not_hide_the_systems),
+        DAEMON_TEST(a_file_size_limit_gives_an_error_rather_than_sigxfsz),
+        DAEMON_TEST(a_world_leaks_nothing_across_exec_or_after_close),
+        DAEMON_TEST(the_user_socket_is_in_a_private_folder),
+        DAEMON_TEST(a_stale_user_socket_does_not_hide_the_system_socket),
         DAEMON_TEST(the_status_lists_more_worlds_than_one_message_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

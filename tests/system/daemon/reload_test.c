@@ -1,4 +1,4 @@
-/* SIGHUP, on the real daemon. */
+/* Tests how the daemon reloads its configuration on SIGHUP. */
 #include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -36,16 +36,18 @@ static void new_worlds_get_the_new_settings_and_open_ones_keep_theirs(void **sta
     game_close(&game);
 }
 
-static void a_key_that_is_taken_out_goes_back_to_its_default(void **state) {
+static void a_removed_key_returns_to_its_default(void **state) {
     start_with(*state, "physics: {substeps: 7}");
     test_daemon_reload(*state, "");
     assert_int_equal(substeps_of_new_world((jostle_options){0}), DEFAULT_SUBSTEPS);
 }
 
-static void assert_kept(struct test_daemon *daemon, const char *yaml, const char *reason) {
-    const char *said = test_daemon_reload(daemon, yaml);
-    assert_contains(said, "kept the old settings");
-    assert_contains(said, reason);
+/* Requires that the reload fails for this reason, and that the previous setting of 7 substeps still applies.
+ */
+static void assert_reload_is_refused(struct test_daemon *daemon, const char *yaml, const char *reason) {
+    const char *logged = test_daemon_reload(daemon, yaml);
+    assert_contains(logged, "kept the old settings");
+    assert_contains(logged, reason);
     assert_int_equal(substeps_of_new_world((jostle_options){0}), 7);
 }
 
@@ -54,12 +56,13 @@ static void a_bad_file_changes_nothing(void **state) {
     char path[128];
     (void)snprintf(path, sizeof path, "%s/jostle.yaml", daemon->folder);
     start_with(daemon, "physics: {substeps: 7}");
-    assert_kept(daemon, "physics: {substeps: 9}\npresets: {a: {gravity: much}}", "jostle.yaml:2: presets.a");
-    assert_kept(daemon, "physics: {substeps: 9}\ncores: [1023]", "cannot run on CPU 1023");
+    assert_reload_is_refused(daemon, "physics: {substeps: 9}\npresets: {a: {gravity: much}}",
+                             "jostle.yaml:2: presets.a");
+    assert_reload_is_refused(daemon, "physics: {substeps: 9}\ncores: [1023]", "cannot run on CPU 1023");
     assert_int_equal(unlink(path), 0);
-    assert_kept(daemon, NULL, "No such file");
+    assert_reload_is_refused(daemon, NULL, "No such file");
     assert_int_equal(mkfifo(path, 0600), 0);
-    assert_kept(daemon, NULL, "not an ordinary file");
+    assert_reload_is_refused(daemon, NULL, "not an ordinary file");
     test_daemon_reload(daemon, "physics: {substeps: 9}");
     assert_int_equal(substeps_of_new_world((jostle_options){0}), 9);
 }
@@ -70,7 +73,7 @@ static void a_daemon_without_a_file_says_so(void **state) {
     assert_daemon_serves();
 }
 
-static void what_needs_a_restart_is_named_and_kept(void **state) {
+static void settings_that_need_a_restart_are_logged_and_not_applied(void **state) {
     struct test_daemon *daemon = *state;
     char first[160], second[256];
     (void)snprintf(first, sizeof first, "socket: %s\nevent_loop: epoll", daemon->socket);
@@ -98,7 +101,7 @@ static void the_command_line_still_overrides_the_file(void **state) {
                         "jostled: reloaded the settings\n");
 }
 
-static void lowered_capacity_spares_open_worlds_and_refuses_new_ones(void **state) {
+static void a_lowered_capacity_keeps_open_worlds_and_refuses_new_ones(void **state) {
     static const char *const limits[][2] = {
         {"capacity: {agents: 150}", "0 more of its 150"}, {"capacity: {worlds: 1}", "capacity.worlds"},
         {"capacity: {clients: 1}", "capacity.clients"},   {"capacity: {hits: 1}", "capacity.hits"},
@@ -126,12 +129,13 @@ static void a_low_limit_per_user_lowers_what_a_game_gets_by_default(void **state
     test_daemon_reload(*state, "per_user: {pushes: 10, events: 0}");
     struct game game = game_open(10, (jostle_options){0});
     const jostle_options *options = jostle_get_info(game.world)->options;
-    assert_true(options->max_pushes == 10 && options->max_events == 0);
+    assert_int_equal(options->max_pushes, 10);
+    assert_int_equal(options->max_events, 0);
     game_play(&game, 1);
     game_close(&game);
 }
 
-static void lowered_room_for_levels_spares_those_that_are_built(void **state) {
+static void a_lowered_level_capacity_keeps_existing_levels(void **state) {
     start_with(*state, "");
     struct game game = game_open(20, (jostle_options){0});
     struct test_level *test_level = test_level_make(100, 1);
@@ -139,7 +143,8 @@ static void lowered_room_for_levels_spares_those_that_are_built(void **state) {
     assert_ok(jostle_create_level(game.world, &test_level->geometry, &held));
     test_daemon_reload(*state, "capacity: {level_mib: 1}");
     const struct daemon_summary summary = summary_of(*state);
-    assert_true(summary.level_bytes_limit == 1 << 20 && summary.level_bytes > 1 << 20);
+    assert_int_equal(summary.level_bytes_limit, 1 << 20);
+    assert_in_range(summary.level_bytes, (1 << 20) + 1, UINT64_MAX);
     assert_fails(test_level_create(game.world, 2, 2, &other), JOSTLE_E_CAPACITY, "capacity.level_mib");
     play_busy_frame(&game, test_level, held);
     test_daemon_reload(*state, "");
@@ -151,14 +156,14 @@ static void lowered_room_for_levels_spares_those_that_are_built(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(new_worlds_get_the_new_settings_and_open_ones_keep_theirs),
-        DAEMON_TEST(a_key_that_is_taken_out_goes_back_to_its_default),
+        DAEMON_TEST(a_removed_key_returns_to_its_default),
         DAEMON_TEST(a_bad_file_changes_nothing),
         DAEMON_TEST(a_daemon_without_a_file_says_so),
-        DAEMON_TEST(what_needs_a_restart_is_named_and_kept),
+        DAEMON_TEST(settings_that_need_a_restart_are_logged_and_not_applied),
         DAEMON_TEST(the_command_line_still_overrides_the_file),
-        DAEMON_TEST(lowered_capacity_spares_open_worlds_and_refuses_new_ones),
+        DAEMON_TEST(a_lowered_capacity_keeps_open_worlds_and_refuses_new_ones),
         DAEMON_TEST(a_low_limit_per_user_lowers_what_a_game_gets_by_default),
-        DAEMON_TEST(lowered_room_for_levels_spares_those_that_are_built),
+        DAEMON_TEST(a_lowered_level_capacity_keeps_existing_levels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

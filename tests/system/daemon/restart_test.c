@@ -1,4 +1,4 @@
-/* A game outlives its daemon. */
+/* Checks that a game with a private world survives a restart of the daemon, with the same results. */
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,7 +26,8 @@ static void a_new_daemon_solves_the_frames_in_flight_with_the_old_settings(void 
     for (uint64_t sequence = 4; sequence <= 5; sequence++) {
         const jostle_output *output = NULL;
         assert_ok(jostle_wait(game.world, sequence, -1, &output));
-        assert_true(output->tick == sequence && output->hash == expected_hash(400, 4));
+        assert_int_equal(output->tick, sequence);
+        assert_int_equal(output->hash, expected_hash(400, 4));
     }
     game_close(&game);
 }
@@ -37,7 +38,7 @@ static void kills_at_random_moments_change_no_result(void **state) {
     uint64_t seed = 1;
     for (int frame = 0; frame < 12; frame++) {
         const uint64_t sequence = game_submit(&game);
-        /* Some kills land in the handshake with the daemon before. */
+        /* Repeated kills interrupt the game's handshake with the daemon that has just started. */
         for (uint32_t kill_count = random_below(&seed, 3); kill_count > 0; kill_count--) {
             for (uint32_t step = random_below(&seed, 4); step > 0; step--) {
                 (void)jostle_wait(game.world, sequence, 0, NULL);
@@ -63,7 +64,7 @@ static void a_restart_between_frames_goes_unnoticed(void **state) {
     game_close(&game);
 }
 
-static void a_game_that_only_polls_the_descriptor_gets_through_a_restart(void **state) {
+static void a_game_that_only_polls_the_descriptor_survives_a_restart(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(100, defaults);
     const int fd = jostle_fd(game.world);
@@ -77,7 +78,7 @@ static void a_game_that_only_polls_the_descriptor_gets_through_a_restart(void **
     start_daemon(*state, NULL);
     assert_ok(wait_by_descriptor(&game, fd, 1));
 
-    /* With no frame in flight the loss is drained, and the next submit seeks a daemon. */
+    /* With no frame in flight, a wait only clears the descriptor. The next submit starts to reconnect. */
     test_daemon_stop(*state);
     assert_ok(wait_by_descriptor(&game, fd, 1));
     assert_false(is_readable(fd));
@@ -87,8 +88,8 @@ static void a_game_that_only_polls_the_descriptor_gets_through_a_restart(void **
     game_close(&game);
 }
 
-/* Leaves the game with frame 1 in flight and no daemon. */
-static struct game orphaned_game(struct test_daemon *daemon) {
+/* Returns a game that has submitted frame 1 after its daemon stopped. */
+static struct game game_without_daemon(struct test_daemon *daemon) {
     start_daemon(daemon, NULL);
     struct game game = game_open(100, defaults);
     test_daemon_stop(daemon);
@@ -97,9 +98,11 @@ static struct game orphaned_game(struct test_daemon *daemon) {
     return game;
 }
 
+/* The library's timeout runs as two halves of five seconds. The test moves each deadline rather than wait for
+ * it. */
 static void after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed(void **state) {
     const uint64_t before_ns = monotonic_ns();
-    struct game game = orphaned_game(*state);
+    struct game game = game_without_daemon(*state);
     uint64_t *deadline_ns = &link_of(game.world->backend)->timeout.deadline_ns;
     assert_in_range(*deadline_ns - 5 * NS_PER_S, before_ns, monotonic_ns());
     const uint64_t halfway_ns = *deadline_ns = monotonic_ns();
@@ -113,7 +116,7 @@ static void after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed(void *
     game_close(&game);
 }
 
-/* Plays a daemon as far as reading the game's hello. */
+/* Acts as a daemon: accepts the game's connection and reads its hello. Returns the connected socket. */
 static int accept_hello(int listener, const struct game *game, struct hello *hello) {
     AWAIT(jostle_wait(game->world, 1, 0, NULL) == JOSTLE_E_TIMEOUT && is_readable(listener));
     const int socket = accept(listener, NULL, NULL);
@@ -122,9 +125,9 @@ static int accept_hello(int listener, const struct game *game, struct hello *hel
     return socket;
 }
 
-static void a_daemon_that_would_give_other_bits_is_a_mismatch(void **state) {
+static void a_daemon_with_another_simulation_version_is_a_mismatch(void **state) {
     const struct test_daemon *daemon = *state;
-    struct game game = orphaned_game(*state);
+    struct game game = game_without_daemon(*state);
     const jostle_info *info = jostle_get_info(game.world);
     const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
     struct hello hello;
@@ -141,9 +144,9 @@ static void a_daemon_that_would_give_other_bits_is_a_mismatch(void **state) {
     game_close(&game);
 }
 
-static void a_socket_that_never_answers_does_not_hold_a_wait_for_ever(void **state) {
+static void a_socket_that_never_answers_does_not_block_a_wait_for_ever(void **state) {
     const struct test_daemon *daemon = *state;
-    struct game game = orphaned_game(*state);
+    struct game game = game_without_daemon(*state);
     const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
     struct hello hello;
     const int socket = accept_hello(listener, &game, &hello);
@@ -157,10 +160,11 @@ static void a_socket_that_never_answers_does_not_hold_a_wait_for_ever(void **sta
     game_close(&game);
 }
 
-/* The times are set back as if the game had been held in a debugger while it awaited an answer. */
-static void a_game_that_was_stopped_while_it_sought_a_daemon_finds_the_next(void **state) {
+/* The deadlines are moved into the past, as if a debugger had stopped the game while it waited for a reply.
+ */
+static void a_game_suspended_while_reconnecting_finds_the_next_daemon(void **state) {
     const struct test_daemon *daemon = *state;
-    struct game game = orphaned_game(*state);
+    struct game game = game_without_daemon(*state);
     const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
     struct hello hello;
     close(accept_hello(listener, &game, &hello));
@@ -188,8 +192,8 @@ static void an_open_outlives_a_daemon_that_dies_before_it_answers(void **state) 
     assert_int_equal(await_exit(child), 0);
 }
 
-static void a_new_daemon_without_room_says_so(void **state) {
-    struct game game = orphaned_game(*state);
+static void a_new_daemon_without_capacity_fails_the_wait(void **state) {
+    struct game game = game_without_daemon(*state);
     start_daemon(*state, "capacity: {agents: 99, agents_per_client: 1}");
     assert_fails(jostle_wait(game.world, 1, -1, NULL), JOSTLE_E_CAPACITY, "capacity.agents");
     game_close(&game);
@@ -200,13 +204,13 @@ int main(void) {
         DAEMON_TEST(a_new_daemon_solves_the_frames_in_flight_with_the_old_settings),
         DAEMON_TEST(kills_at_random_moments_change_no_result),
         DAEMON_TEST(a_restart_between_frames_goes_unnoticed),
-        DAEMON_TEST(a_game_that_only_polls_the_descriptor_gets_through_a_restart),
+        DAEMON_TEST(a_game_that_only_polls_the_descriptor_survives_a_restart),
         DAEMON_TEST(after_ten_seconds_a_wait_gives_up_and_a_later_one_may_succeed),
-        DAEMON_TEST(a_daemon_that_would_give_other_bits_is_a_mismatch),
-        DAEMON_TEST(a_socket_that_never_answers_does_not_hold_a_wait_for_ever),
-        DAEMON_TEST(a_game_that_was_stopped_while_it_sought_a_daemon_finds_the_next),
+        DAEMON_TEST(a_daemon_with_another_simulation_version_is_a_mismatch),
+        DAEMON_TEST(a_socket_that_never_answers_does_not_block_a_wait_for_ever),
+        DAEMON_TEST(a_game_suspended_while_reconnecting_finds_the_next_daemon),
         DAEMON_TEST(an_open_outlives_a_daemon_that_dies_before_it_answers),
-        DAEMON_TEST(a_new_daemon_without_room_says_so),
+        DAEMON_TEST(a_new_daemon_without_capacity_fails_the_wait),
     };
     return run_with_each_loop(tests, COUNT_OF(tests));
 }

@@ -1,4 +1,5 @@
-/* The test plays systemd's part: it passes the socket, takes the notifications and is the journal. */
+/* Tests the daemon as a systemd service. The test stands in for systemd: it passes the listening socket,
+ * receives the sd_notify messages and acts as the journal. */
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@
 #include "tests/support/game.h"
 #include "tests/support/peer.h"
 
+/* Passes the listener as descriptor 3, as socket activation does. */
 static void pass_socket(void *listener) {
     char pid[16];
     (void)snprintf(pid, sizeof pid, "%d", getpid());
@@ -55,7 +57,7 @@ static void a_passed_socket_of_the_wrong_type_is_explained(void **state) {
     close(listener);
 }
 
-/* With one worker, and a watchdog. Gives the socket that the notifications come to. */
+/* Starts a daemon with one worker and a watchdog. Returns the socket that receives its notifications. */
 static int start_supervised(struct test_daemon *daemon) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     char entry[160], cpu[16];
@@ -71,7 +73,8 @@ static int start_supervised(struct test_daemon *daemon) {
     return fd;
 }
 
-/* Takes all that has come, since a full socket would block the daemon. */
+/* Returns whether `expected` has arrived. Reads every queued message, since a full socket would block the
+ * daemon. */
 static bool was_notified(int fd, const char *expected) {
     bool found = false;
     char text[64];
@@ -82,7 +85,7 @@ static bool was_notified(int fd, const char *expected) {
     return found;
 }
 
-static void systemd_hears_of_readiness_health_and_stopping(void **state) {
+static void systemd_is_notified_of_readiness_health_and_stopping(void **state) {
     const int notify = start_supervised(*state);
     assert_true(was_notified(notify, "READY=1"));
     for (int i = 0; i < 3; i++) AWAIT(was_notified(notify, "WATCHDOG=1"));
@@ -91,19 +94,20 @@ static void systemd_hears_of_readiness_health_and_stopping(void **state) {
     close(notify);
 }
 
-/* Skips the watchdog's. */
+/* Waits for the next notification other than a watchdog keep-alive. The string is valid until the next call.
+ */
 static const char *next_notification(int fd) {
     static char text[1024];
     do {
         await_fd(fd);
         const ssize_t length = recv(fd, text, sizeof text - 1, 0);
-        assert_true(length > 0);
+        assert_in_range(length, 1, sizeof text - 1);
         text[length] = '\0';
     } while (strcmp(text, "WATCHDOG=1") == 0);
     return text;
 }
 
-static void systemd_hears_of_each_reload_and_its_outcome(void **state) {
+static void systemd_is_notified_of_each_reload_and_its_outcome(void **state) {
     const int notify = start_supervised(*state);
     assert_string_equal(next_notification(notify), "READY=1");
     test_daemon_reload(*state, "\"x\\nSTOPPING=1\": 1");
@@ -117,15 +121,17 @@ static void systemd_hears_of_each_reload_and_its_outcome(void **state) {
     close(notify);
 }
 
-static unsigned count_complaints(struct test_daemon *daemon, int notify, bool *fed) {
+/* Counts the daemon's warnings about stuck workers. Also sets *got_keepalive if a watchdog keep-alive has
+ * arrived. */
+static unsigned count_stall_warnings(struct test_daemon *daemon, int notify, bool *got_keepalive) {
     unsigned count = 0;
-    *fed = was_notified(notify, "WATCHDOG=1") || *fed;
+    *got_keepalive = was_notified(notify, "WATCHDOG=1") || *got_keepalive;
     for (const char *at = test_daemon_log(daemon); (at = strstr(at, "stopped making progress")); at++)
         count++;
     return count;
 }
 
-static void the_watchdog_starves_while_the_workers_are_stuck(void **state) {
+static void the_watchdog_gets_no_keepalive_while_the_workers_are_stuck(void **state) {
     struct test_daemon *daemon = *state;
     const int notify = start_supervised(daemon);
     struct game game = game_open(5000, (jostle_options){0});
@@ -135,21 +141,22 @@ static void the_watchdog_starves_while_the_workers_are_stuck(void **state) {
         game_close(&game);
         skip_unless(false, "ptrace");
     }
-    assert_true(ptrace(PTRACE_INTERRUPT, worker, NULL, NULL) == 0 && waitpid(worker, NULL, __WALL) == worker);
+    assert_int_equal(ptrace(PTRACE_INTERRUPT, worker, NULL, NULL), 0);
+    assert_int_equal(waitpid(worker, NULL, __WALL), worker);
     game_submit(&game);
-    bool fed = false;
-    AWAIT(count_complaints(daemon, notify, &fed) >= 2);
-    fed = false;
-    AWAIT(count_complaints(daemon, notify, &fed) >= 4);
+    bool got_keepalive = false;
+    AWAIT(count_stall_warnings(daemon, notify, &got_keepalive) >= 2);
+    got_keepalive = false;
+    AWAIT(count_stall_warnings(daemon, notify, &got_keepalive) >= 4);
     assert_int_equal(ptrace(PTRACE_DETACH, worker, NULL, NULL), 0);
-    assert_false(fed);
+    assert_false(got_keepalive);
     AWAIT(was_notified(notify, "WATCHDOG=1"));
     close(notify);
     game_finish(&game, 1);
     game_close(&game);
 }
 
-static void claim_to_be_the_journal(void *unused) {
+static void set_journal_stream(void *unused) {
     (void)unused;
     struct stat stream = {0};
     char text[48];
@@ -158,8 +165,8 @@ static void claim_to_be_the_journal(void *unused) {
     setenv("JOURNAL_STREAM", text, 1);
 }
 
-static void lines_have_priorities_only_for_the_journal(void **state) {
-    test_daemon_start(*state, &(struct test_daemon_options){.before_exec = claim_to_be_the_journal});
+static void log_lines_have_priority_prefixes_only_in_the_journal(void **state) {
+    test_daemon_start(*state, &(struct test_daemon_options){.before_exec = set_journal_stream});
     assert_status(try_open((jostle_options){.substeps = 1000}), JOSTLE_E_INVALID);
     assert_contains(test_daemon_log(*state), "<6>ready at");
     assert_contains(test_daemon_log(*state), "\n<4>refused");
@@ -172,10 +179,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(a_passed_socket_is_served_and_left_in_place),
         DAEMON_TEST(a_passed_socket_of_the_wrong_type_is_explained),
-        DAEMON_TEST(systemd_hears_of_readiness_health_and_stopping),
-        DAEMON_TEST(systemd_hears_of_each_reload_and_its_outcome),
-        DAEMON_TEST(the_watchdog_starves_while_the_workers_are_stuck),
-        DAEMON_TEST(lines_have_priorities_only_for_the_journal),
+        DAEMON_TEST(systemd_is_notified_of_readiness_health_and_stopping),
+        DAEMON_TEST(systemd_is_notified_of_each_reload_and_its_outcome),
+        DAEMON_TEST(the_watchdog_gets_no_keepalive_while_the_workers_are_stuck),
+        DAEMON_TEST(log_lines_have_priority_prefixes_only_in_the_journal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

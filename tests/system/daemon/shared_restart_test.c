@@ -1,4 +1,5 @@
-/* A named world outlives its daemon. */
+/* Checks that the members of a shared world survive a restart of the daemon together, with the same results.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -55,7 +56,9 @@ static void a_daemon_that_stops_solves_no_frame_for_some_members_only(void **sta
     split_crowd_close(&split_crowd);
 }
 
-/* ---- A daemon's last instants, staged by winding back what it wrote. Each member has frame 3 solved. */
+/* ---- Crashes while a frame is published. The daemon writes each member's output, then commits the tick,
+ * then moves the fence. These tests let it finish frame 3, and then undo the last steps to simulate a crash
+ * between them. */
 
 static const struct ring *ring_of(const struct split_crowd *split_crowd, uint32_t member) {
     return &split_crowd->members[member].world->backend->ring;
@@ -76,16 +79,16 @@ static void undo_output(const struct ring *ring) {
 
 static void undo_nothing(const struct ring *ring) { (void)ring; }
 
-/* The library's own mapping of the output is read-only. */
-static void wind_back(const struct split_crowd *split_crowd, uint32_t member,
-                      void (*undo)(const struct ring *)) {
+/* Applies `edit` to a member's output segment, through a new mapping because the library's is read-only. */
+static void edit_output(const struct split_crowd *split_crowd, uint32_t member,
+                        void (*edit)(const struct ring *)) {
     const struct segment *output =
         &link_of(split_crowd->members[member].world->backend)->segments[SEGMENT_OUTPUT];
     struct ring ring = *ring_of(split_crowd, member);
     ring.bases[SEGMENT_OUTPUT] =
         mmap(NULL, output->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, output->fd, 0);
     assert_ptr_not_equal(ring.bases[SEGMENT_OUTPUT], MAP_FAILED);
-    undo(&ring);
+    edit(&ring);
     munmap(ring.bases[SEGMENT_OUTPUT], output->size_bytes);
 }
 
@@ -94,43 +97,43 @@ static bool all_solved(const struct split_crowd *split_crowd) {
 }
 
 static void a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing(void **state) {
-    void (*const undo[])(const struct ring *) = {undo_nothing, undo_fence, undo_commit, undo_output};
+    void (*const edit[])(const struct ring *) = {undo_nothing, undo_fence, undo_commit, undo_output};
     start_daemon(*state, NULL);
-    for (size_t step = 0; step + 1 < COUNT_OF(undo); step++)
+    for (size_t step = 0; step + 1 < COUNT_OF(edit); step++)
         for (uint32_t ahead = 0; ahead < 2; ahead++) {
             struct split_crowd split_crowd = split_crowd_open(30, 2, defaults);
             split_crowd_play(&split_crowd, 2);
             split_crowd_submit(&split_crowd);
             AWAIT(all_solved(&split_crowd));
             restart(*state);
-            wind_back(&split_crowd, ahead, undo[step]);
-            wind_back(&split_crowd, 1 - ahead, undo[step + 1]);
+            edit_output(&split_crowd, ahead, edit[step]);
+            edit_output(&split_crowd, 1 - ahead, edit[step + 1]);
             split_crowd_finish(&split_crowd);
             split_crowd_play(&split_crowd, 1);
             split_crowd_close(&split_crowd);
         }
 }
 
-static void store_last_tick(const struct ring *ring) { ring_commit_tick(ring, UINT64_MAX); }
+static void store_max_tick(const struct ring *ring) { ring_commit_tick(ring, UINT64_MAX); }
 
-static void a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds(void **state) {
+static void a_member_with_a_corrupted_tick_does_not_change_the_worlds_tick(void **state) {
     start_daemon(*state, NULL);
     struct split_crowd split_crowd = split_crowd_open(30, 2, defaults);
     split_crowd_play(&split_crowd, 2);
     restart(*state);
-    wind_back(&split_crowd, 1, store_last_tick);
-    struct walker sound = {.world = split_crowd.members[0].world},
-                  spoilt = {.world = split_crowd.members[1].world};
-    walker_submit(&sound);
-    await_frame_blocked_by(&sound, (uint32_t)getpid());
-    walker_submit(&spoilt);
-    assert_fails(jostle_wait(spoilt.world, spoilt.sequence, -1, NULL), JOSTLE_E_INVALID, "tick");
+    edit_output(&split_crowd, 1, store_max_tick);
+    struct walker intact = {.world = split_crowd.members[0].world},
+                  corrupted = {.world = split_crowd.members[1].world};
+    walker_submit(&intact);
+    await_frame_blocked_by(&intact, (uint32_t)getpid());
+    walker_submit(&corrupted);
+    assert_fails(jostle_wait(corrupted.world, corrupted.sequence, -1, NULL), JOSTLE_E_INVALID, "tick");
     split_crowd_leave(&split_crowd, 1);
-    assert_int_equal(walker_finish(&sound)->tick, 3);
+    assert_int_equal(walker_finish(&intact)->tick, 3);
     split_crowd_close(&split_crowd);
 }
 
-/* ---- Who is waited for */
+/* ---- Which members a restarted daemon waits for */
 
 static void a_member_that_has_not_noticed_the_restart_is_waited_for(void **state) {
     start_daemon(*state, NULL);
@@ -145,74 +148,77 @@ static void a_member_that_has_not_noticed_the_restart_is_waited_for(void **state
     jostle_close(second.world);
 }
 
-static pid_t fork_idler(void) {
+static pid_t fork_idle_child(void) {
     const pid_t child = fork_child();
     if (child != 0) return child;
     for (;;) pause();
 }
 
-static void end_process(pid_t child) {
+static void kill_and_reap(pid_t child) {
     assert_int_equal(kill(child, SIGKILL), 0);
     await_exit(child);
 }
 
-static void one_that_closes_meanwhile_is_not_even_if_it_has_forked(void **state) {
+static void a_member_that_closes_is_not_waited_for_even_if_it_has_forked(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
     step_together(&first, &second);
-    const pid_t child = fork_idler();
+    const pid_t child = fork_idle_child();
     restart(*state);
     walker_submit(&first);
     await_frame_blocked_by(&first, (uint32_t)getpid());
     jostle_close(second.world);
     const jostle_output *output = walker_finish(&first);
-    assert_true(output->flags == 0 && output->member_count == 1 && output->tick == 2);
-    end_process(child);
+    assert_int_equal(output->flags, 0);
+    assert_int_equal(output->member_count, 1);
+    assert_int_equal(output->tick, 2);
+    kill_and_reap(child);
     jostle_close(first.world);
 }
 
-/* The grandchild keeps its descriptors until the pipe is closed. */
-static void be_a_member_that_forks(const int lifeline[2]) {
+/* Joins the world, and forks a child that keeps the inherited descriptors open until the test closes the
+ * pipe. */
+static void run_member_that_forks(const int pipe_ends[2]) {
     char byte = 0;
-    close(lifeline[1]);
+    close(pipe_ends[1]);
     struct walker walker = walker_open(2, 5, defaults);
-    if (fork() == 0) _exit(read(lifeline[0], &byte, 1) == 0 ? 0 : 1);
+    if (fork() == 0) _exit(read(pipe_ends[0], &byte, 1) == 0 ? 0 : 1);
     walker_step(&walker);
     for (;;) pause();
 }
 
-static void nor_is_one_that_dies_and_leaves_a_child(void **state) {
+static void a_member_that_dies_is_not_waited_for_even_if_it_has_forked(void **state) {
     start_daemon(*state, NULL);
-    int lifeline[2];
-    assert_int_equal(pipe2(lifeline, O_CLOEXEC), 0);
+    int pipe_ends[2];
+    assert_int_equal(pipe2(pipe_ends, O_CLOEXEC), 0);
     const pid_t child = fork_child();
-    if (child == 0) be_a_member_that_forks(lifeline);
+    if (child == 0) run_member_that_forks(pipe_ends);
     AWAIT(summary_of(*state).worlds.used == 1 && first_row(*state).tick == 1);
     struct walker first = walker_open(1, 0, defaults);
     restart(*state);
     walker_submit(&first);
     await_frame_blocked_by(&first, (uint32_t)child);
-    end_process(child);
+    kill_and_reap(child);
     assert_int_equal(walker_finish(&first)->tick, 2);
-    close(lifeline[0]);
-    close(lifeline[1]);
+    close(pipe_ends[0]);
+    close(pipe_ends[1]);
     jostle_close(first.world);
 }
 
-static void one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return(void **state) {
+static void a_member_that_does_not_rejoin_is_a_straggler_after_the_grace_period(void **state) {
     start_daemon(*state, "physics: {straggler_timeout: 5ms}");
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
     step_together(&first, &second);
     restart(*state);
     assert_int_equal(walker_step(&first)->flags, JOSTLE_OUTPUT_PARTIAL);
-    assert_true(first_row(*state).totals.member_wait_ns >= REJOIN_GRACE_NS);
+    assert_in_range(first_row(*state).totals.member_wait_ns, REJOIN_GRACE_NS, UINT64_MAX);
     walker_step(&second);
     AWAIT(step_together(&first, &second)->flags == 0);
     jostle_close(first.world);
     jostle_close(second.world);
 }
 
-static void the_first_frame_is_not_waited_for_twice(void **state) {
+static void the_initial_member_count_is_not_required_again_after_a_restart(void **state) {
     start_daemon(*state, NULL);
     const jostle_options pair = {.members = 2};
     struct walker first = walker_open(1, 0, pair), second = walker_open(2, 5, pair);
@@ -223,45 +229,46 @@ static void the_first_frame_is_not_waited_for_twice(void **state) {
     jostle_close(first.world);
 }
 
-/* ---- A newcomer takes the name before the members are back */
+/* ---- A new process opens the world's name before the old members have rejoined */
 
-static void members_join_a_newcomer_and_all_are_waited_for_from_then_on(void **state) {
+static void members_rejoin_a_new_members_world_and_all_are_waited_for(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
     step_together(&first, &second);
     restart(*state);
-    struct walker newcomer = walker_open(3, 10, defaults);
+    struct walker new_member = walker_open(3, 10, defaults);
     walker_submit(&first);
     await_frame_blocked_by(&first, (uint32_t)getpid());
-    walker_submit(&newcomer);
+    walker_submit(&new_member);
     assert_int_equal(walker_step(&second)->member_count, 3);
     assert_int_equal(walker_finish(&first)->tick, 2);
-    walker_finish(&newcomer);
+    walker_finish(&new_member);
 
     restart(*state);
     walker_submit(&first);
     walker_submit(&second);
     AWAIT(walker_is_waiting(&first) && walker_is_waiting(&second) && summary_of(*state).clients.used == 2);
     await_frame_blocked_by(&first, (uint32_t)getpid());
-    walker_submit(&newcomer);
-    AWAIT(jostle_wait(second.world, 3, 0, NULL) + jostle_wait(newcomer.world, 2, 0, NULL) == JOSTLE_OK);
+    walker_submit(&new_member);
+    AWAIT(jostle_wait(second.world, 3, 0, NULL) + jostle_wait(new_member.world, 2, 0, NULL) == JOSTLE_OK);
     assert_int_equal(walker_finish(&first)->member_count, 3);
     jostle_close(first.world);
     jostle_close(second.world);
-    jostle_close(newcomer.world);
+    jostle_close(new_member.world);
 }
 
-static void a_newcomer_with_other_settings_cannot_lock_them_out(void **state) {
+static void a_new_member_with_other_settings_cannot_lock_the_old_ones_out(void **state) {
     start_daemon(*state, NULL);
     struct walker member = walker_open(1, 0, defaults);
     walker_step(&member);
     restart(*state);
-    struct walker newcomer = walker_open(2, 0, (jostle_options){.substeps = 9});
+    struct walker new_member = walker_open(2, 0, (jostle_options){.substeps = 9});
     const jostle_output *output = walker_step(&member);
-    assert_true(output->tick == 2 && output->member_count == 1);
-    assert_int_equal(walker_step(&newcomer)->tick, 1);
+    assert_int_equal(output->tick, 2);
+    assert_int_equal(output->member_count, 1);
+    assert_int_equal(walker_step(&new_member)->tick, 1);
     jostle_close(member.world);
-    jostle_close(newcomer.world);
+    jostle_close(new_member.world);
 }
 
 int main(void) {
@@ -269,14 +276,14 @@ int main(void) {
         DAEMON_TEST(kills_at_random_moments_change_no_result),
         DAEMON_TEST(a_daemon_that_stops_solves_no_frame_for_some_members_only),
         DAEMON_TEST(a_crash_between_any_two_steps_of_ending_a_frame_loses_nothing),
-        DAEMON_TEST(a_member_whose_tick_was_overwritten_does_not_spoil_the_worlds),
+        DAEMON_TEST(a_member_with_a_corrupted_tick_does_not_change_the_worlds_tick),
         DAEMON_TEST(a_member_that_has_not_noticed_the_restart_is_waited_for),
-        DAEMON_TEST(one_that_closes_meanwhile_is_not_even_if_it_has_forked),
-        DAEMON_TEST(nor_is_one_that_dies_and_leaves_a_child),
-        DAEMON_TEST(one_that_stays_away_is_a_straggler_once_it_has_had_time_to_return),
-        DAEMON_TEST(the_first_frame_is_not_waited_for_twice),
-        DAEMON_TEST(members_join_a_newcomer_and_all_are_waited_for_from_then_on),
-        DAEMON_TEST(a_newcomer_with_other_settings_cannot_lock_them_out),
+        DAEMON_TEST(a_member_that_closes_is_not_waited_for_even_if_it_has_forked),
+        DAEMON_TEST(a_member_that_dies_is_not_waited_for_even_if_it_has_forked),
+        DAEMON_TEST(a_member_that_does_not_rejoin_is_a_straggler_after_the_grace_period),
+        DAEMON_TEST(the_initial_member_count_is_not_required_again_after_a_restart),
+        DAEMON_TEST(members_rejoin_a_new_members_world_and_all_are_waited_for),
+        DAEMON_TEST(a_new_member_with_other_settings_cannot_lock_the_old_ones_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

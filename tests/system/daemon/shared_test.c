@@ -1,4 +1,5 @@
-/* Several members, one world. */
+/* Tests shared worlds, in which several members (handles opened with the same name) submit parts of each
+ * frame. */
 #include <math.h>
 #include <signal.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 
 static const jostle_options defaults = {0};
 
-static void members_get_the_bits_that_one_process_would(void **state) {
+static void members_get_the_same_results_as_one_process(void **state) {
     start_daemon(*state, NULL);
     const struct {
         uint32_t agent_count, member_count, solver;
@@ -23,8 +24,8 @@ static void members_get_the_bits_that_one_process_would(void **state) {
         struct split_crowd split_crowd = split_crowd_open(cases[i].agent_count, cases[i].member_count,
                                                           (jostle_options){.solver = cases[i].solver});
         split_crowd_play(&split_crowd, 4);
-        assert_true(split_crowd.whole.output->event_count > 0 &&
-                    split_crowd.whole.output->answers[1].hit_count > 0);
+        assert_int_not_equal(split_crowd.whole.output->event_count, 0);
+        assert_int_not_equal(split_crowd.whole.output->answers[1].hit_count, 0);
         split_crowd_close(&split_crowd);
     }
 }
@@ -44,7 +45,7 @@ static void members_come_and_go_between_frames(void **state) {
     assert_int_equal(summary_of(*state).worlds.used, 0);
 }
 
-static void the_first_frame_waits_for_so_many_members_whatever_the_timeout(void **state) {
+static void the_first_frame_waits_for_the_requested_members_despite_the_timeout(void **state) {
     start_daemon(*state, "physics: {straggler_timeout: 1ms}");
     struct walker first = walker_open(1, 0, (jostle_options){.members = 2});
     walker_submit(&first);
@@ -57,7 +58,7 @@ static void the_first_frame_waits_for_so_many_members_whatever_the_timeout(void 
     jostle_close(first.world);
 }
 
-static void a_member_that_leaves_takes_its_wish_for_more_along(void **state) {
+static void a_requested_member_count_is_forgotten_when_its_member_leaves(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults),
                   second = walker_open(2, 5, (jostle_options){.members = 9});
@@ -79,11 +80,13 @@ static void a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents(voi
     walker_submit(&first);
     jostle_close(second.world);
     const jostle_output *output = walker_finish(&first);
-    assert_true(output->flags == 0 && output->member_count == 1 && output->results->contacts == 0);
+    assert_int_equal(output->flags, 0);
+    assert_int_equal(output->member_count, 1);
+    assert_int_equal(output->results->contacts, 0);
     jostle_close(first.world);
 }
 
-static void a_member_that_dies_holds_nobody_up(void **state) {
+static void a_member_that_dies_does_not_block_the_others(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, (jostle_options){.members = 2});
     const pid_t child = fork_child();
@@ -109,17 +112,20 @@ static void a_member_that_joins_takes_part_in_the_next_frame_to_start(void **sta
     struct walker third = walker_open(3, 10, defaults);
     walker_submit(&second);
     const jostle_output *output = walker_step(&third);
-    assert_true(output->sequence == 1 && output->tick == 2 && output->member_count == 3);
+    assert_int_equal(output->sequence, 1);
+    assert_int_equal(output->tick, 2);
+    assert_int_equal(output->member_count, 3);
     assert_int_equal(walker_finish(&first)->hash, output->hash);
     jostle_close(first.world);
     jostle_close(second.world);
     jostle_close(third.world);
 }
 
-/* ---- Stragglers */
+/* ---- Stragglers: members that have not submitted within the straggler timeout */
 
-/* Whoever submits second may count as late, so this tries until neither does. */
-static void get_in_step(struct walker *first, struct walker *second) {
+/* Plays frames until one includes both members. On a busy machine, the second to submit can miss the timeout.
+ */
+static void synchronize(struct walker *first, struct walker *second) {
     AWAIT(!(step_together(first, second)->flags & JOSTLE_OUTPUT_PARTIAL));
 }
 
@@ -127,24 +133,25 @@ static void a_stragglers_agents_stand_where_its_last_frame_left_them(void **stat
     start_daemon(*state, "physics: {straggler_timeout: 20ms}");
     struct walker runner = walker_open(1, 0, defaults), late = walker_open(2, 1.5, defaults);
     late.agent.velocity[0] = 6;
-    get_in_step(&runner, &late);
+    synchronize(&runner, &late);
     runner.speed = 4;
     const jostle_output *output = NULL;
     for (int frame = 0; frame < 120; frame++) {
         output = walker_step(&runner);
-        assert_true(output->flags == JOSTLE_OUTPUT_PARTIAL && output->member_count == 2);
+        assert_int_equal(output->flags, JOSTLE_OUTPUT_PARTIAL);
+        assert_int_equal(output->member_count, 2);
     }
-    assert_true(late.agent.position[0] > 1.55);
-    assert_true(fabs(late.agent.position[0] - runner.agent.position[0] - 1.0) < 0.02);
+    assert_real_in_range(late.agent.position[0], 1.55, INFINITY);
+    assert_real_in_range(late.agent.position[0] - runner.agent.position[0], 0.98, 1.02); /* touching */
 
     const uint64_t tick = output->tick;
-    get_in_step(&late, &runner);
-    assert_true(step_together(&late, &runner)->tick > tick);
+    synchronize(&late, &runner);
+    assert_in_range(step_together(&late, &runner)->tick, tick + 1, UINT64_MAX);
     jostle_close(runner.world);
     jostle_close(late.world);
 }
 
-/* Its peers would otherwise each take a timeout longer for every frame. */
+/* Otherwise every frame of the other members would be delayed by the whole timeout. */
 static void a_straggler_is_waited_for_only_once(void **state) {
     start_daemon(*state, NULL);
     const jostle_options options = {.straggler_timeout_ms = 5};
@@ -154,7 +161,7 @@ static void a_straggler_is_waited_for_only_once(void **state) {
         for (int frame = 0; frame < 10; frame++) walker_step(&runner);
         waited_ns[round] = first_row(*state).totals.member_wait_ns;
     }
-    assert_true(waited_ns[0] >= 5000000);
+    assert_in_range(waited_ns[0], 5000000, UINT64_MAX);
     assert_int_equal(waited_ns[1], waited_ns[0]);
     assert_int_equal(first_row(*state).totals.partial_count, 20);
     jostle_close(runner.world);
@@ -163,18 +170,19 @@ static void a_straggler_is_waited_for_only_once(void **state) {
 
 static void a_stragglers_agent_can_be_taken_over(void **state) {
     start_daemon(*state, "physics: {straggler_timeout: 20ms}");
-    struct walker heir = walker_open(1, 0, defaults), late = walker_open(2, 5, defaults);
-    get_in_step(&heir, &late);
-    heir.agent = late.agent;
-    const jostle_output *output = walker_step(&heir);
-    assert_true(output->rejected_count == 0 && output->results->contacts == 0);
-    jostle_close(heir.world);
+    struct walker new_owner = walker_open(1, 0, defaults), late = walker_open(2, 5, defaults);
+    synchronize(&new_owner, &late);
+    new_owner.agent = late.agent;
+    const jostle_output *output = walker_step(&new_owner);
+    assert_int_equal(output->rejected_count, 0);
+    assert_int_equal(output->results->contacts, 0);
+    jostle_close(new_owner.world);
     jostle_close(late.world);
 }
 
 /* ---- Disagreement */
 
-static void a_member_with_other_settings_is_told_which(void **state) {
+static void a_mismatch_error_names_the_settings_that_differ(void **state) {
     start_daemon(*state, "presets: {fine: {substeps: 8}, coarse: {substeps: 2}}");
     struct walker first = walker_open(1, 0, (jostle_options){.preset = "fine"});
     const struct {
@@ -211,7 +219,7 @@ static void expect_mismatch(const struct walker *walker, const char *words) {
                  words);
 }
 
-static void members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on(void **state) {
+static void members_that_disagree_on_dt_or_level_all_get_errors_and_can_continue(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
     walker_fill(&first)->dt = 0.03125f;
@@ -236,39 +244,43 @@ static void members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on(void
     jostle_close(second.world);
 }
 
-static void a_newcomer_that_disagrees_does_not_spoil_the_frame(void **state) {
+static void a_new_member_that_disagrees_fails_alone(void **state) {
     start_daemon(*state, NULL);
-    struct walker elder = walker_open(1, 0, defaults);
-    walker_step(&elder);
-    struct walker newcomer = walker_open(2, 0.5, defaults);
-    walker_fill(&newcomer)->dt = 0.02f;
-    walker_send(&newcomer);
-    const jostle_output *output = walker_step(&elder);
-    assert_true(output->flags == 0 && output->member_count == 1 && output->results->contacts == 0);
-    expect_mismatch(&newcomer, "dt");
-    jostle_close(elder.world);
-    jostle_close(newcomer.world);
+    struct walker old_member = walker_open(1, 0, defaults);
+    walker_step(&old_member);
+    struct walker new_member = walker_open(2, 0.5, defaults);
+    walker_fill(&new_member)->dt = 0.02f;
+    walker_send(&new_member);
+    const jostle_output *output = walker_step(&old_member);
+    assert_int_equal(output->flags, 0);
+    assert_int_equal(output->member_count, 1);
+    assert_int_equal(output->results->contacts, 0);
+    expect_mismatch(&new_member, "dt");
+    jostle_close(old_member.world);
+    jostle_close(new_member.world);
 }
 
-static void nor_does_one_that_has_played_only_while_the_others_were_late(void **state) {
+static void a_member_that_has_played_only_partial_frames_still_counts_as_new(void **state) {
     start_daemon(*state, "physics: {straggler_timeout: 300ms}");
-    struct walker elder = walker_open(1, 0, defaults);
-    walker_step(&elder);
-    struct walker newcomer = walker_open(2, 5, defaults);
-    walker_fill(&newcomer)->dt = 0.02f;
-    walker_send(&newcomer);
-    assert_int_equal(walker_finish(&newcomer)->flags, JOSTLE_OUTPUT_PARTIAL);
-    walker_submit(&elder);
-    walker_fill(&newcomer)->dt = 0.02f;
-    walker_send(&newcomer);
-    assert_int_equal(walker_finish(&elder)->flags, 0);
-    expect_mismatch(&newcomer, "dt");
-    jostle_close(elder.world);
-    jostle_close(newcomer.world);
+    struct walker old_member = walker_open(1, 0, defaults);
+    walker_step(&old_member);
+    struct walker new_member = walker_open(2, 5, defaults);
+    walker_fill(&new_member)->dt = 0.02f;
+    walker_send(&new_member);
+    assert_int_equal(walker_finish(&new_member)->flags, JOSTLE_OUTPUT_PARTIAL);
+    walker_submit(&old_member);
+    walker_fill(&new_member)->dt = 0.02f;
+    walker_send(&new_member);
+    assert_int_equal(walker_finish(&old_member)->flags, 0);
+    expect_mismatch(&new_member, "dt");
+    jostle_close(old_member.world);
+    jostle_close(new_member.world);
 }
 
 /* ---- Faulty records */
 
+/* Requires that the reason for rejecting the walker's agent contains `words`. NULL requires that it was
+ * accepted. */
 static void assert_reason(const struct walker *walker, const char *words) {
     const char *reason = NULL;
     assert_ok(jostle_explain_rejection(walker->world, walker->sequence, 0, &reason));
@@ -317,24 +329,24 @@ static void an_agent_cannot_use_another_members_profile(void **state) {
     jostle_close(second.world);
 }
 
-static void a_record_spoilt_after_its_submit_fails_only_its_own_member(void **state) {
+static void a_record_corrupted_after_submit_fails_only_its_own_member(void **state) {
     start_daemon(*state, NULL);
-    struct walker honest = walker_open(1, 0, defaults), faulty = walker_open(2, 5, defaults);
-    step_together(&honest, &faulty);
+    struct walker correct = walker_open(1, 0, defaults), faulty = walker_open(2, 5, defaults);
+    step_together(&correct, &faulty);
     jostle_frame *frame = walker_fill(&faulty);
     frame->obstacles[frame->obstacle_count++] =
         (jostle_obstacle){.half_extents = {1}, .shape = JOSTLE_SHAPE_SPHERE, .id = 1};
     walker_send(&faulty);
     frame->obstacles[0].position[0] = NAN;
-    assert_int_equal(walker_step(&honest)->flags, JOSTLE_OUTPUT_PARTIAL);
+    assert_int_equal(walker_step(&correct)->flags, JOSTLE_OUTPUT_PARTIAL);
     assert_fails(jostle_wait(faulty.world, 2, TEST_TIMEOUT_MS, NULL), JOSTLE_E_INVALID,
                  "obstacles[0].position");
-    assert_int_equal(step_together(&honest, &faulty)->flags, 0);
-    jostle_close(honest.world);
+    assert_int_equal(step_together(&correct, &faulty)->flags, 0);
+    jostle_close(correct.world);
     jostle_close(faulty.world);
 }
 
-static void a_world_takes_its_limit_of_members_and_no_more(void **state) {
+static void a_world_accepts_members_up_to_its_limit(void **state) {
     start_daemon(*state, "capacity: {worlds: 1}");
     const jostle_options small = {
         .max_obstacles = 1, .max_pushes = 1, .max_queries = 1, .max_hits = 1, .max_events = 1};
@@ -352,24 +364,24 @@ static void a_world_takes_its_limit_of_members_and_no_more(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(members_get_the_bits_that_one_process_would),
+        DAEMON_TEST(members_get_the_same_results_as_one_process),
         DAEMON_TEST(members_come_and_go_between_frames),
-        DAEMON_TEST(the_first_frame_waits_for_so_many_members_whatever_the_timeout),
-        DAEMON_TEST(a_member_that_leaves_takes_its_wish_for_more_along),
+        DAEMON_TEST(the_first_frame_waits_for_the_requested_members_despite_the_timeout),
+        DAEMON_TEST(a_requested_member_count_is_forgotten_when_its_member_leaves),
         DAEMON_TEST(a_late_member_is_waited_for_and_one_that_leaves_takes_its_agents),
-        DAEMON_TEST(a_member_that_dies_holds_nobody_up),
+        DAEMON_TEST(a_member_that_dies_does_not_block_the_others),
         DAEMON_TEST(a_member_that_joins_takes_part_in_the_next_frame_to_start),
         DAEMON_TEST(a_stragglers_agents_stand_where_its_last_frame_left_them),
         DAEMON_TEST(a_straggler_is_waited_for_only_once),
         DAEMON_TEST(a_stragglers_agent_can_be_taken_over),
-        DAEMON_TEST(a_member_with_other_settings_is_told_which),
-        DAEMON_TEST(members_that_disagree_on_dt_or_level_are_all_told_and_can_go_on),
-        DAEMON_TEST(a_newcomer_that_disagrees_does_not_spoil_the_frame),
-        DAEMON_TEST(nor_does_one_that_has_played_only_while_the_others_were_late),
+        DAEMON_TEST(a_mismatch_error_names_the_settings_that_differ),
+        DAEMON_TEST(members_that_disagree_on_dt_or_level_all_get_errors_and_can_continue),
+        DAEMON_TEST(a_new_member_that_disagrees_fails_alone),
+        DAEMON_TEST(a_member_that_has_played_only_partial_frames_still_counts_as_new),
         DAEMON_TEST(a_rejected_agents_reason_can_be_found),
         DAEMON_TEST(an_agent_cannot_use_another_members_profile),
-        DAEMON_TEST(a_record_spoilt_after_its_submit_fails_only_its_own_member),
-        DAEMON_TEST(a_world_takes_its_limit_of_members_and_no_more),
+        DAEMON_TEST(a_record_corrupted_after_submit_fails_only_its_own_member),
+        DAEMON_TEST(a_world_accepts_members_up_to_its_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* Users are kept apart. The daemon knows a game by its effective user when it connects, which root can
- * choose. */
+/* Checks that the daemon isolates users from each other and applies their quotas. It identifies a game by its
+ * effective user id at connection, so these tests run as root and switch users with seteuid. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,7 +25,8 @@ static void require_root(void) {
 }
 
 static void open_to_everyone(const struct test_daemon *daemon) {
-    assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
+    assert_int_equal(chmod(daemon->folder, 0711), 0);
+    assert_int_equal(chmod(daemon->socket, 0666), 0);
 }
 
 static void start_for_everyone(struct test_daemon *daemon, const char *yaml) {
@@ -34,7 +35,7 @@ static void start_for_everyone(struct test_daemon *daemon, const char *yaml) {
     open_to_everyone(daemon);
 }
 
-/* Root is the only user that this daemon's namespace maps. */
+/* Starts the daemon in a user namespace that maps only root, so it cannot tell other users apart. */
 static void start_in_user_namespace(struct test_daemon *daemon, const char *yaml) {
     require_root();
     require_namespaces();
@@ -82,20 +83,20 @@ static void a_name_is_open_only_to_its_creators_user_unless_it_is_shared(void **
     }
 }
 
-static void a_stranger_who_takes_the_name_during_a_restart_gets_a_world_apart(void **state) {
+static void another_user_who_opens_the_name_during_a_restart_gets_a_separate_world(void **state) {
     start_for_everyone(*state, NULL);
     struct walker member = open_as(ONE_USER, defaults);
     walker_step(&member);
     restart_for_everyone(*state);
-    struct walker squatter = open_as(OTHER_USER, defaults);
+    struct walker other_user = open_as(OTHER_USER, defaults);
     become(ONE_USER);
     assert_int_equal(walker_step(&member)->member_count, 1);
     struct walker joiner = walker_open(5, 9, defaults);
     assert_int_equal(step_together(&joiner, &member)->tick, 3);
-    assert_int_equal(walker_step(&squatter)->tick, 1);
+    assert_int_equal(walker_step(&other_user)->tick, 1);
     jostle_close(member.world);
     jostle_close(joiner.world);
-    jostle_close(squatter.world);
+    jostle_close(other_user.world);
 }
 
 static void members_stay_together_when_their_name_is_no_longer_shared(void **state) {
@@ -111,7 +112,7 @@ static void members_stay_together_when_their_name_is_no_longer_shared(void **sta
     jostle_close(second.world);
 }
 
-static void one_user_cannot_take_more_than_its_share(void **state) {
+static void a_user_cannot_exceed_its_quota(void **state) {
     start_for_everyone(*state, "per_user: {agents: 100, worlds: 1, clients: 2, blasts: 200}");
     const struct walker first = open_as(ONE_USER, (jostle_options){.max_agents = 70});
     assert_fails(try_as(ONE_USER, (jostle_options){.max_agents = 1}), JOSTLE_E_CAPACITY,
@@ -145,15 +146,15 @@ static void by_default_a_user_leaves_a_quarter_to_others(void **state) {
         assert_ok(try_as(OTHER_USER, half));
         jostle_close(first.world);
         assert_ok(try_as(ONE_USER, defaults));
-        const struct walker roots = open_as(ROOT, half);
+        const struct walker root_member = open_as(ROOT, half);
         assert_ok(try_as(ROOT, half));
-        jostle_close(roots.world);
+        jostle_close(root_member.world);
         test_daemon_stop(*state);
     }
 }
 
 static void by_default_a_user_leaves_a_quarter_of_the_levels_memory(void **state) {
-    enum { SIDE = 37 }; /* two thirds of a MiB */
+    enum { SIDE = 37 }; /* a test level of this size takes two thirds of a MiB */
     start_for_everyone(*state, "capacity: {level_mib: 2}");
     const struct walker user = open_as(ONE_USER, defaults),
                         root = open_as(ROOT, (jostle_options){.name = "other"});
@@ -166,8 +167,8 @@ static void by_default_a_user_leaves_a_quarter_of_the_levels_memory(void **state
     jostle_close(root.world);
 }
 
-static void a_users_levels_count_once_each_toward_its_share(void **state) {
-    enum { SIDE = 37 }; /* two thirds of a MiB */
+static void each_distinct_level_counts_once_toward_a_users_quota(void **state) {
+    enum { SIDE = 37 }; /* a test level of this size takes two thirds of a MiB */
     start_for_everyone(*state, "per_user: {level_mib: 1}");
     const struct walker first = open_as(ONE_USER, defaults), second = open_as(ONE_USER, defaults),
                         other = open_as(OTHER_USER, (jostle_options){.name = "other"});
@@ -183,7 +184,7 @@ static void a_users_levels_count_once_each_toward_its_share(void **state) {
     jostle_close(other.world);
 }
 
-static void a_user_who_floods_the_socket_pushes_out_only_its_own_connections(void **state) {
+static void a_user_who_floods_the_socket_evicts_only_its_own_connections(void **state) {
     start_for_everyone(*state, NULL);
     become(ONE_USER);
     const int slow = peer_connect(*state);
@@ -200,13 +201,13 @@ static void a_user_who_floods_the_socket_pushes_out_only_its_own_connections(voi
 
 static void an_unmapped_user_has_only_private_worlds_and_shared_names(void **state) {
     start_in_user_namespace(*state, "shared_names: [walk]");
-    const jostle_options keep = {.name = "keep"};
-    assert_fails(try_as(ONE_USER, keep), JOSTLE_E_DENIED, "user namespace does not map this user");
+    const jostle_options unshared = {.name = "keep"};
+    assert_fails(try_as(ONE_USER, unshared), JOSTLE_E_DENIED, "user namespace does not map this user");
     assert_ok(try_as(ONE_USER, defaults));
     struct walker first = open_as(ONE_USER, defaults), second = open_as(OTHER_USER, defaults);
     assert_int_equal(step_together(&first, &second)->member_count, 2);
-    const struct walker mapped = open_as(ROOT, keep);
-    assert_fails(try_as(ONE_USER, keep), JOSTLE_E_DENIED, "user namespace does not map this user");
+    const struct walker mapped = open_as(ROOT, unshared);
+    assert_fails(try_as(ONE_USER, unshared), JOSTLE_E_DENIED, "user namespace does not map this user");
 
     become(ROOT);
     (void)test_daemon_reload(*state, "shared_names: []");
@@ -247,13 +248,13 @@ static void the_user_nobody_owns_names_where_every_user_is_mapped(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         USERS_TEST(a_name_is_open_only_to_its_creators_user_unless_it_is_shared),
-        USERS_TEST(a_stranger_who_takes_the_name_during_a_restart_gets_a_world_apart),
+        USERS_TEST(another_user_who_opens_the_name_during_a_restart_gets_a_separate_world),
         USERS_TEST(members_stay_together_when_their_name_is_no_longer_shared),
-        USERS_TEST(one_user_cannot_take_more_than_its_share),
+        USERS_TEST(a_user_cannot_exceed_its_quota),
         USERS_TEST(by_default_a_user_leaves_a_quarter_to_others),
         USERS_TEST(by_default_a_user_leaves_a_quarter_of_the_levels_memory),
-        USERS_TEST(a_users_levels_count_once_each_toward_its_share),
-        USERS_TEST(a_user_who_floods_the_socket_pushes_out_only_its_own_connections),
+        USERS_TEST(each_distinct_level_counts_once_toward_a_users_quota),
+        USERS_TEST(a_user_who_floods_the_socket_evicts_only_its_own_connections),
         USERS_TEST(an_unmapped_user_has_only_private_worlds_and_shared_names),
         USERS_TEST(a_restart_gives_an_unmapped_user_no_unshared_name),
         USERS_TEST(the_user_nobody_owns_names_where_every_user_is_mapped),

@@ -1,4 +1,5 @@
-/* A library and a daemon of different releases refuse each other, and say which to upgrade. */
+/* Checks that a library and a daemon with different protocol versions refuse each other, and say which to
+ * upgrade. */
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -7,7 +8,7 @@
 #include "tests/support/game.h"
 #include "tests/support/peer.h"
 
-/* Only the greeting is the same in every version, so the rest of each message has an arbitrary size. */
+/* Only the type, magic number and version are common to all protocols, so the message's size is arbitrary. */
 static void every_first_message_of_another_version_gets_one_refusal(void **state) {
     start_daemon(*state, NULL);
     const uint32_t types[] = {MESSAGE_HELLO, MESSAGE_STATUS_REQUEST, MESSAGE_RECORD, MESSAGE_STORE_HELLO};
@@ -37,6 +38,7 @@ static void a_message_of_the_wrong_size_is_refused(void **state) {
     }
 }
 
+/* Forks a fake daemon that answers the hello with `reply`, and requires jostle_open to report a mismatch. */
 static void assert_reply_is_a_mismatch(const struct test_daemon *daemon, const void *reply,
                                        size_t size_bytes) {
     const int listener = peer_listen(daemon->socket, SOCK_SEQPACKET);
@@ -51,9 +53,9 @@ static void assert_reply_is_a_mismatch(const struct test_daemon *daemon, const v
     close(listener);
 }
 
-/* A daemon of protocol 1 does not compare versions. It sends a welcome of its own size, or a positive status.
- */
-static void the_replies_of_a_daemon_that_negotiates_are_a_mismatch(void **state) {
+/* A daemon of protocol 1 does not check the version. It sends a welcome of another size, or a refusal with a
+ * positive status. */
+static void the_replies_of_a_protocol_1_daemon_are_a_mismatch(void **state) {
     const uint32_t welcome[56] = {MESSAGE_WELCOME, 1};
     const struct refusal_message refusal = {MESSAGE_REFUSAL, 1, "max_agents is 0"};
     assert_reply_is_a_mismatch(*state, welcome, sizeof welcome);
@@ -64,7 +66,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(every_first_message_of_another_version_gets_one_refusal),
         DAEMON_TEST(a_message_of_the_wrong_size_is_refused),
-        DAEMON_TEST(the_replies_of_a_daemon_that_negotiates_are_a_mismatch),
+        DAEMON_TEST(the_replies_of_a_protocol_1_daemon_are_a_mismatch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,10 +1,10 @@
 EMBEDDED_TESTS := $(BUILD)/tests/system/embedded
-TRANSCRIPT_OBJECTS := $(call objects,tests/system/embedded/transcript.c tests/system/embedded/skirmish.c)
+TRANSCRIPT_OBJECTS := $(call objects,tests/system/embedded/transcript.c tests/system/embedded/sample_game.c)
 $(filter $(EMBEDDED_TESTS)/%,$(CMOCKA_TESTS)): UNDER_TEST = $(BUILD)/lib/libjostle-embedded.a
 
 test-programs: $(addprefix $(EMBEDDED_TESTS)/transcript-,daemon static shared)
 
-# Each is linked as a game is: with one library, and nothing else of this project.
+# Each transcript program links as a game would: with one library, and nothing else from this project.
 $(EMBEDDED_TESTS)/transcript-daemon: $(BUILD)/lib/libjostle.a
 $(EMBEDDED_TESTS)/transcript-static $(EMBEDDED_TESTS)/transcript-static.exe: $(BUILD)/lib/libjostle-embedded.a
 $(EMBEDDED_TESTS)/transcript-shared: $(BUILD)/lib/libjostle-embedded.so

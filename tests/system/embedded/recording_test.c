@@ -1,4 +1,5 @@
-/* JOSTLE_RECORD in libjostle-embedded, when the file is slow or fails. parity_test.sh checks the content. */
+/* Tests how libjostle-embedded records (client/embedded/recording.c) when the file is slow or fails.
+ * parity_test.sh checks the recordings' contents. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include "tests/support/namespaces.h"
 
 static const jostle_options small = {.size = sizeof small, .max_agents = 1};
-static char folder[] = "/tmp/jostle-scribe-XXXXXX", path[sizeof folder + 16];
+static char folder[] = "/tmp/jostle-recording-XXXXXX", path[sizeof folder + 16];
 
 static int make_folder(void **state) {
     (void)state;
@@ -27,7 +28,7 @@ static int remove_folder(void **state) {
     return rmdir(folder);
 }
 
-static int name_a_new_file(void **state) {
+static int record_to_a_new_file(void **state) {
     (void)state;
     unlink(path);
     return setenv("JOSTLE_RECORD", path, 1);
@@ -43,65 +44,67 @@ static void play_empty_frames(jostle_world *world, uint64_t count) {
     }
 }
 
-struct reading {
+struct file_summary {
     FILE *file;
-    uint64_t last_tick, gap_count; /* up to the first tick that is in neither a frame nor a gap */
+    uint64_t last_tick, gap_count; /* frames and gaps cover every tick from 1 to last_tick */
     bool is_finished;
 };
 
-static void note_block(struct reading *reading, const struct block_header *header, const void *head) {
+/* A frame's head and a gap's head both start with a tick, so either can be read as a gap. */
+static void add_block(struct file_summary *summary, const struct block_header *header, const void *head) {
     struct recorded_gap span;
     memcpy(&span, head, sizeof span);
     if (header->kind == BLOCK_FRAME) span.last_tick = span.first_tick;
     if ((header->kind == BLOCK_FRAME || header->kind == BLOCK_GAP) &&
-        span.first_tick == reading->last_tick + 1)
-        reading->last_tick = span.last_tick;
-    reading->gap_count += header->kind == BLOCK_GAP;
-    reading->is_finished = header->kind == BLOCK_END;
+        span.first_tick == summary->last_tick + 1)
+        summary->last_tick = span.last_tick;
+    summary->gap_count += header->kind == BLOCK_GAP;
+    summary->is_finished = header->kind == BLOCK_END;
 }
 
 static void *read_blocks(void *context) {
-    struct reading *reading = context;
+    struct file_summary *summary = context;
     struct block_header header;
     unsigned char rest[4096] = {0};
-    while (fread(&header, sizeof header, 1, reading->file) == 1) {
+    while (fread(&header, sizeof header, 1, summary->file) == 1) {
         const size_t rest_bytes = header.head_bytes + header.stored_bytes;
-        if (rest_bytes > sizeof rest || fread(rest, 1, rest_bytes, reading->file) != rest_bytes) break;
-        note_block(reading, &header, rest);
+        if (rest_bytes > sizeof rest || fread(rest, 1, rest_bytes, summary->file) != rest_bytes) break;
+        add_block(summary, &header, rest);
     }
-    (void)fclose(reading->file);
+    (void)fclose(summary->file);
     return NULL;
 }
 
+/* Makes the recording's path a FIFO with the smallest buffer, and returns its read end. */
 static int open_pipe(void) {
     assert_int_equal(mkfifo(path, 0600), 0);
     const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     assert_int_equal(fcntl(fd, F_SETFL, 0), 0);
-    assert_true(fcntl(fd, F_SETPIPE_SZ, 1) > 0);
+    assert_in_range(fcntl(fd, F_SETPIPE_SZ, 1), 1, INT32_MAX);
     return fd;
 }
 
-static void a_stalled_file_holds_up_no_frame_and_gets_a_gap(void **state) {
+static void a_stalled_file_delays_no_frame_and_gets_a_gap(void **state) {
     (void)state;
     enum { MORE_THAN_ARE_QUEUED = 9000 };
-    struct reading reading = {.file = fdopen(open_pipe(), "r")};
+    struct file_summary summary = {.file = fdopen(open_pipe(), "r")};
     jostle_world *world;
     assert_ok(jostle_open(&small, &world));
     play_empty_frames(world, MORE_THAN_ARE_QUEUED);
     pthread_t reader;
-    assert_int_equal(pthread_create(&reader, NULL, read_blocks, &reading), 0);
+    assert_int_equal(pthread_create(&reader, NULL, read_blocks, &summary), 0);
     uint64_t played_count = MORE_THAN_ARE_QUEUED;
     AWAIT((play_empty_frames(world, 1), played_count++, jostle_check_recording(world) != JOSTLE_OK));
     assert_fails(jostle_check_recording(world), JOSTLE_E_STORAGE,
                  "run.jrec is not whole: its writer could not keep up");
     jostle_close(world);
     pthread_join(reader, NULL);
-    assert_int_equal(reading.last_tick, played_count);
-    assert_int_equal(reading.gap_count, 1);
-    assert_true(reading.is_finished);
+    assert_int_equal(summary.last_tick, played_count);
+    assert_int_equal(summary.gap_count, 1);
+    assert_true(summary.is_finished);
 }
 
-/* SIGPIPE would end this program. */
+/* If the library let SIGPIPE through, the signal would kill this program. */
 static void the_game_outlives_the_reader_of_its_pipe(void **state) {
     (void)state;
     const int fd = open_pipe();
@@ -141,25 +144,27 @@ static void a_forked_childs_close_does_not_end_the_recording(void **state) {
     play_empty_frames(world, 3);
     assert_ok(jostle_check_recording(world));
     jostle_close(world);
-    struct reading reading = {.file = fopen(path, "re")};
-    assert_non_null(reading.file);
-    read_blocks(&reading);
-    assert_int_equal(reading.last_tick, 5);
-    assert_true(reading.is_finished);
+    struct file_summary summary = {.file = fopen(path, "re")};
+    assert_non_null(summary.file);
+    read_blocks(&summary);
+    assert_int_equal(summary.last_tick, 5);
+    assert_true(summary.is_finished);
 }
 
 static void an_empty_file_that_is_recorded_into_becomes_private(void **state) {
     (void)state;
-    assert_true(close(creat(path, 0600)) == 0 && chmod(path, 0644) == 0);
+    assert_int_equal(close(creat(path, 0600)), 0);
+    assert_int_equal(chmod(path, 0644), 0);
     jostle_world *world;
     assert_ok(jostle_open(&small, &world));
     jostle_close(world);
     struct stat file;
-    assert_true(stat(path, &file) == 0 && file.st_size > 0);
+    assert_int_equal(stat(path, &file), 0);
+    assert_int_not_equal(file.st_size, 0);
     assert_int_equal(file.st_mode & ACCESSPERMS, 0600);
 }
 
-static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
+static void a_recording_ends_cleanly_when_the_disk_is_nearly_full(void **state) {
     (void)state;
     const struct small_disk disk = small_disk_open();
     setenv("JOSTLE_RECORD", disk.file, 1);
@@ -169,22 +174,23 @@ static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
     assert_fails(jostle_check_recording(world), JOSTLE_E_STORAGE, "its file system is nearly full");
     jostle_close(world);
     assert_only_the_reserve_is_free(&disk);
-    struct reading reading = {.file = fopen(disk.file, "re")};
-    assert_non_null(reading.file);
-    read_blocks(&reading);
-    assert_true(reading.is_finished && reading.last_tick > 0);
+    struct file_summary summary = {.file = fopen(disk.file, "re")};
+    assert_non_null(summary.file);
+    read_blocks(&summary);
+    assert_true(summary.is_finished);
+    assert_int_not_equal(summary.last_tick, 0);
     small_disk_close(&disk);
 }
 
-#define TEST(name) cmocka_unit_test_setup(name, name_a_new_file)
+#define TEST(name) cmocka_unit_test_setup(name, record_to_a_new_file)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(a_stalled_file_holds_up_no_frame_and_gets_a_gap),
+        TEST(a_stalled_file_delays_no_frame_and_gets_a_gap),
         TEST(the_game_outlives_the_reader_of_its_pipe),
         TEST(a_file_that_cannot_be_written_fails_the_open),
         TEST(a_forked_childs_close_does_not_end_the_recording),
-        TEST(a_recording_ends_whole_at_the_reserve_of_free_space),
+        TEST(a_recording_ends_cleanly_when_the_disk_is_nearly_full),
         TEST(an_empty_file_that_is_recorded_into_becomes_private),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);

@@ -1,29 +1,35 @@
-/* What only libjostle-embedded does. parity_test.sh compares the rest with the daemon. */
+/* Tests what is specific to libjostle-embedded: its threads, forks, floating-point mode and options.
+ * parity_test.sh compares everything else with the daemon. */
+#include <errno.h>
+#include <fcntl.h>
 #include <fenv.h>
 #include <glob.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "daemon/engine/physics/math/float_mode.h"
 #include "jostle/store.h"
 #include "tests/support/fixture.h"
-#include "tests/system/embedded/skirmish.h"
+#include "tests/system/embedded/sample_game.h"
 
 enum { CROWD = 300, LARGE_CROWD = 4201, FRAMES = 3 };
 
 static const jostle_options defaults;
 
-/* ---- The library's threads, from outside */
+/* ---- The library's worker threads, as /proc shows them */
 
 struct workers {
     unsigned count, sleeping_count;
+    pid_t last_id;
     unsigned long long switch_count;
-    unsigned long long blocked; /* the signals that all of them block */
+    unsigned long long blocked; /* the mask of signals that every worker blocks */
 };
 
 static unsigned long long number_after(const char *text, const char *key, int base) {
@@ -32,20 +38,27 @@ static unsigned long long number_after(const char *text, const char *key, int ba
     return strtoull(at + strlen(key), NULL, base);
 }
 
-static void add_thread(const char *path, struct workers *workers) {
-    char text[8192] = "";
+/* Returns a thread's status file, or "" if the thread has ended. The string is valid until the next call. */
+static const char *read_status(const char *path) {
+    static char text[8192];
     FILE *file = fopen(path, "re");
-    if (!file) return;
-    const size_t length = fread(text, 1, sizeof text - 1, file);
+    if (!file) return "";
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
     (void)fclose(file);
-    if (length == 0 || !strstr(text, "Name:\tjostle-")) return;
+    return text;
+}
+
+static void add_thread(const char *path, struct workers *workers) {
+    const char *text = read_status(path);
+    if (!strstr(text, "Name:\tjostle-")) return;
     workers->count++;
+    workers->last_id = (pid_t)number_after(text, "\nPid:", 10);
     workers->sleeping_count += strstr(text, "State:\tS") != NULL;
     workers->switch_count += number_after(text, "\nvoluntary_ctxt_switches:", 10);
     workers->blocked &= number_after(text, "SigBlk:", 16);
 }
 
-static struct workers survey_workers(void) {
+static struct workers inspect_workers(void) {
     struct workers workers = {.blocked = ULLONG_MAX};
     glob_t found;
     assert_int_equal(glob("/proc/self/task/*/status", 0, NULL, &found), 0);
@@ -62,27 +75,27 @@ static jostle_world *open_small_world(void) {
 
 static int reset(void **state) {
     (void)state;
-    AWAIT(survey_workers().count == 0);
+    AWAIT(inspect_workers().count == 0);
     return unsetenv("JOSTLE_THREADS") + jostle_set_threads(0);
 }
 
-static void worlds_share_the_threads_that_were_asked_for_and_the_last_ends_them(void **state) {
+static void worlds_share_a_thread_pool_that_ends_with_the_last_of_them(void **state) {
     (void)state;
     setenv("JOSTLE_THREADS", "3", 1);
     jostle_world *first = open_small_world(), *second = open_small_world();
-    assert_int_equal(survey_workers().count, 3);
+    assert_int_equal(inspect_workers().count, 3);
     assert_ok(jostle_set_threads(2));
     jostle_world *third = open_small_world();
-    assert_int_equal(survey_workers().count, 3 + 2);
+    assert_int_equal(inspect_workers().count, 3 + 2);
     jostle_close(first);
-    assert_int_equal(survey_workers().count, 3 + 2);
+    assert_int_equal(inspect_workers().count, 3 + 2);
     jostle_close(second);
-    AWAIT(survey_workers().count == 2);
+    AWAIT(inspect_workers().count == 2);
     jostle_close(third);
-    AWAIT(survey_workers().count == 0);
+    AWAIT(inspect_workers().count == 0);
 }
 
-static void a_bad_number_of_threads_is_named(void **state) {
+static void a_bad_thread_count_gets_a_clear_error(void **state) {
     (void)state;
     const char *const bad[] = {"two", "-1", "257", "2.5", "4 ", "99999999999999999999"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
@@ -94,57 +107,107 @@ static void a_bad_number_of_threads_is_named(void **state) {
 }
 
 static bool stays_asleep(void) {
-    const struct workers before = survey_workers();
+    const struct workers before = inspect_workers();
     usleep(50000);
-    const struct workers after = survey_workers();
+    const struct workers after = inspect_workers();
     return before.sleeping_count == 3 && after.sleeping_count == 3 &&
            before.switch_count == after.switch_count;
 }
 
-static void idle_threads_sleep_and_take_none_of_the_games_signals(void **state) {
+static void idle_threads_sleep_and_block_the_games_signals(void **state) {
     (void)state;
     assert_ok(jostle_set_threads(3));
-    struct skirmish game = skirmish_open(defaults, LARGE_CROWD, 1);
-    skirmish_finish(&game, skirmish_submit(&game));
+    struct sample_game game = sample_game_open(defaults, LARGE_CROWD, 1);
+    sample_game_finish(&game, sample_game_submit(&game));
     AWAIT(stays_asleep());
-    const unsigned long long blocked = survey_workers().blocked;
+    const unsigned long long blocked = inspect_workers().blocked;
     assert_true(blocked >> (SIGTERM - 1) & 1);
     assert_false(blocked >> (SIGSEGV - 1) & 1);
     sigset_t own;
     pthread_sigmask(SIG_BLOCK, NULL, &own);
     assert_false(sigismember(&own, SIGTERM));
-    skirmish_close(&game);
+    sample_game_close(&game);
 }
 
 /* ---- Frames */
 
-static void frames_are_solved_while_the_game_is_away_and_ring_its_descriptor(void **state) {
+static void frames_are_solved_in_the_background_and_signal_the_descriptor(void **state) {
     (void)state;
-    struct skirmish game = skirmish_open(defaults, CROWD, 1);
+    struct sample_game game = sample_game_open(defaults, CROWD, 1);
     const int fd = jostle_fd(game.world);
     assert_false(is_readable(fd));
-    const uint64_t first = skirmish_submit(&game), second = skirmish_submit(&game);
+    const uint64_t first = sample_game_submit(&game), second = sample_game_submit(&game);
     await_fd(fd);
     assert_ok(jostle_wait(game.world, first, 0, NULL));
     do await_fd(fd);
     while (jostle_wait(game.world, second, 0, NULL) == JOSTLE_E_TIMEOUT);
     AWAIT(jostle_wait(game.world, second, 0, NULL) == JOSTLE_OK && !is_readable(fd));
-    skirmish_close(&game);
+    sample_game_close(&game);
 }
 
-/* The frame would take seconds. */
+static atomic_bool is_worker_frozen, is_closing;
+
+static void freeze_this_thread(int signal_number) {
+    (void)signal_number;
+    const int saved_errno = errno;
+    atomic_store(&is_worker_frozen, true);
+    while (atomic_load(&is_worker_frozen)) (void)poll(NULL, 0, 1);
+    errno = saved_errno;
+}
+
+/* Holds the only worker in a handler for SIGPROF, which workers leave unblocked for profilers. The worker is
+ * asleep when the signal arrives, so it holds no lock. */
+static void freeze_worker(void) {
+    AWAIT(inspect_workers().sleeping_count == 1);
+    assert_int_equal(sigaction(SIGPROF, &(struct sigaction){.sa_handler = freeze_this_thread}, NULL), 0);
+    assert_int_equal(syscall(SYS_tgkill, getpid(), inspect_workers().last_id, SIGPROF), 0);
+    AWAIT(atomic_load(&is_worker_frozen));
+}
+
+/* jostle_close cancels the frame, and then sleeps until the worker has released it. /proc/self/status gives
+ * the state of the main thread. */
+static void *thaw_worker_once_close_sleeps(void *unused) {
+    AWAIT(atomic_load(&is_closing) && strstr(read_status("/proc/self/status"), "State:\tS"));
+    atomic_store(&is_worker_frozen, false);
+    return unused;
+}
+
+/* With the worker frozen, only the game's thread could solve a frame. It must not solve even an empty one. */
 static void submit_returns_before_the_frame_is_solved_and_close_abandons_it(void **state) {
     (void)state;
-    struct skirmish game =
-        skirmish_open((jostle_options){.solver = JOSTLE_SOLVER_AVBD, .substeps = 64, .sweeps = 64}, 30000, 1);
-    const uint64_t sequence = skirmish_submit(&game);
-    assert_fails(jostle_wait(game.world, sequence, 0, NULL), JOSTLE_E_TIMEOUT, "not solved after 0 ms");
-    assert_fails(jostle_wait(game.world, sequence, 2, NULL), JOSTLE_E_TIMEOUT, "not solved after 2 ms");
-    skirmish_close(&game);
+    assert_ok(jostle_set_threads(1));
+    struct sample_game game = sample_game_open(defaults, CROWD, 1);
+    const int solved_fd = fcntl(jostle_fd(game.world), F_DUPFD_CLOEXEC, 0); /* outlives the world */
+    assert_int_not_equal(solved_fd, -1);
+    freeze_worker();
+    jostle_frame *empty;
+    assert_ok(jostle_begin_frame(game.world, &empty));
+    assert_ok(jostle_submit(game.world, NULL));
+    const uint64_t second = sample_game_submit(&game);
+    assert_fails(jostle_wait(game.world, 1, 0, NULL), JOSTLE_E_TIMEOUT, "not solved after 0 ms");
+    assert_fails(jostle_wait(game.world, second, 2, NULL), JOSTLE_E_TIMEOUT, "not solved after 2 ms");
+
+    pthread_t thawer;
+    assert_int_equal(pthread_create(&thawer, NULL, thaw_worker_once_close_sleeps, NULL), 0);
+    atomic_store(&is_closing, true);
+    sample_game_close(&game);
+    pthread_join(thawer, NULL);
+    assert_false(is_readable(solved_fd));
+    close(solved_fd);
+}
+
+/* A worker that used the world's memory after the close would crash. The test holds whether or not the frame
+ * ends first. */
+static void closing_a_world_during_its_frame_is_safe(void **state) {
+    (void)state;
+    struct sample_game game = sample_game_open(
+        (jostle_options){.solver = JOSTLE_SOLVER_AVBD, .substeps = 64, .sweeps = 64}, 30000, 1);
+    (void)jostle_wait(game.world, sample_game_submit(&game), 2, NULL);
+    sample_game_close(&game);
 }
 
 static void *play_on_thread(void *digest) {
-    *(uint64_t *)digest = skirmish_play(defaults, CROWD, FRAMES);
+    *(uint64_t *)digest = sample_game_play(defaults, CROWD, FRAMES);
     return NULL;
 }
 
@@ -158,7 +221,8 @@ static void *open_and_close_until_stopped(void *is_stopped) {
     return NULL;
 }
 
-/* Starting 32 workers takes most of the other thread's time, and it holds the library's lock meanwhile. */
+/* The other thread spends much of its time starting 32 workers under the thread pool's lock, so many of the
+ * children inherit that lock held. Without the pool's fork handler they deadlock, and SIGALRM ends them. */
 static void a_child_forked_while_another_thread_opens_a_world_can_open_its_own(void **state) {
     (void)state;
     skip_unless(!IS_SANITIZED, "no-sanitizer"); /* a sanitizer's own locks are not safe across fork */
@@ -183,13 +247,12 @@ static void a_child_forked_while_another_thread_opens_a_world_can_open_its_own(v
     assert_int_equal(status, 0);
 }
 
-/* A sanitizer keeps its own state on a thread's stack. */
+/* A sanitizer keeps its own state on each thread's stack, so a sanitized build uses the default size. */
 static void threads_with_small_stacks_play_worlds_at_once(void **state) {
     (void)state;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    const size_t least_bytes = (size_t)PTHREAD_STACK_MIN,
-                 stack_bytes = least_bytes > 65536 ? least_bytes : 65536;
+    const size_t min_bytes = (size_t)PTHREAD_STACK_MIN, stack_bytes = min_bytes > 65536 ? min_bytes : 65536;
     if (!IS_SANITIZED) assert_int_equal(pthread_attr_setstacksize(&attributes, stack_bytes), 0);
     pthread_t threads[4];
     uint64_t digests[COUNT_OF(threads)];
@@ -197,19 +260,19 @@ static void threads_with_small_stacks_play_worlds_at_once(void **state) {
         assert_int_equal(pthread_create(&threads[i], &attributes, play_on_thread, &digests[i]), 0);
     for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
     pthread_attr_destroy(&attributes);
-    const uint64_t alone = skirmish_play(defaults, CROWD, FRAMES);
+    const uint64_t alone = sample_game_play(defaults, CROWD, FRAMES);
     for (size_t i = 0; i < COUNT_OF(threads); i++) assert_int_equal(digests[i], alone);
 }
 
-/* Rounds toward zero and, as engines do, flushes denormals. */
-static void enter_odd_mode(void) {
+/* Rounds toward zero, and flushes denormals to zero as game engines do. */
+static void enter_game_float_mode(void) {
     fesetround(FE_TOWARDZERO);
 #if defined(__x86_64__)
     _mm_setcsr(_mm_getcsr() | 0x8040);
 #endif
 }
 
-static void leave_odd_mode(void) {
+static void check_and_leave_game_float_mode(void) {
     const int rounding = fegetround();
 #if defined(__x86_64__)
     const unsigned control = _mm_getcsr() & ~(unsigned)_MM_EXCEPT_MASK;
@@ -220,50 +283,53 @@ static void leave_odd_mode(void) {
     assert_int_equal(rounding, FE_TOWARDZERO);
 }
 
-/* Only the library's calls are in that mode, so both worlds get the same records. */
-static void the_games_floating_point_mode_stays_and_changes_no_bit(void **state) {
+/* Only the library calls run in the game's mode, so the test generates the same records as for the expected
+ * digest. */
+static void the_games_floating_point_mode_is_preserved_and_changes_no_result(void **state) {
     (void)state;
     const jostle_options options = {.size = sizeof options, .units_per_metre = 39.37f};
-    const uint64_t expected = skirmish_play(options, CROWD, 1);
+    const uint64_t expected = sample_game_play(options, CROWD, 1);
     jostle_world *world;
-    enter_odd_mode();
+    enter_game_float_mode();
     require_ok(jostle_open(&options, &world));
-    leave_odd_mode();
+    check_and_leave_game_float_mode();
 
-    struct skirmish game = skirmish_open(options, CROWD, 1), twin = {.world = world, .random = 1};
+    struct sample_game game = sample_game_open(options, CROWD, 1), twin = {.world = world, .random = 1};
     assert_int_equal(jostle_get_info(world)->settings_hash, jostle_get_info(game.world)->settings_hash);
-    struct field_of_battle field;
-    skirmish_lay_out(&twin, &field);
-    enter_odd_mode();
-    require_ok(jostle_create_level(game.world, &field.geometry, &game.level));
-    leave_odd_mode();
+    struct sample_geometry sample;
+    sample_game_make_geometry(&twin, &sample);
+    enter_game_float_mode();
+    require_ok(jostle_create_level(game.world, &sample.geometry, &game.level));
+    check_and_leave_game_float_mode();
 
-    skirmish_fill(&game);
-    enter_odd_mode();
+    sample_game_fill(&game);
+    enter_game_float_mode();
     require_ok(jostle_submit(game.world, NULL));
-    const uint64_t digest = digest_output(skirmish_finish(&game, 1));
-    leave_odd_mode();
+    const uint64_t digest = digest_output(sample_game_finish(&game, 1));
+    check_and_leave_game_float_mode();
     assert_int_equal(digest, expected);
-    skirmish_close(&game);
+    sample_game_close(&game);
     jostle_close(world);
 }
 
-static void a_forked_child_is_told_and_leaves_its_parents_world_alone(void **state) {
+static void an_inherited_world_fails_in_the_child_and_still_works_in_the_parent(void **state) {
     (void)state;
-    skip_unless(!IS_SANITIZED, "no-sanitizer"); /* they cannot follow threads that start after such a fork */
-    const uint64_t expected = skirmish_play(defaults, CROWD, 1);
-    struct skirmish game = skirmish_open(defaults, CROWD, 1);
+    /* Sanitizers do not support starting threads in the child of a multithreaded process. */
+    skip_unless(!IS_SANITIZED, "no-sanitizer");
+    const uint64_t expected = sample_game_play(defaults, CROWD, 1);
+    struct sample_game game = sample_game_open(defaults, CROWD, 1);
     const pid_t child = fork_child();
     if (child == 0) {
-        const bool is_told = jostle_wait(game.world, skirmish_submit(&game), -1, NULL) == JOSTLE_E_INVALID &&
-                             strstr(jostle_last_error(), "forked");
-        const bool plays = skirmish_play(defaults, CROWD, 1) == expected;
-        skirmish_close(&game);
-        _exit(is_told && plays ? 0 : 1);
+        const bool got_error =
+            jostle_wait(game.world, sample_game_submit(&game), -1, NULL) == JOSTLE_E_INVALID &&
+            strstr(jostle_last_error(), "forked");
+        const bool plays = sample_game_play(defaults, CROWD, 1) == expected;
+        sample_game_close(&game);
+        _exit(got_error && plays ? 0 : 1);
     }
     assert_int_equal(await_exit(child), 0);
-    assert_int_equal(digest_output(skirmish_finish(&game, skirmish_submit(&game))), expected);
-    skirmish_close(&game);
+    assert_int_equal(digest_output(sample_game_finish(&game, sample_game_submit(&game))), expected);
+    sample_game_close(&game);
 }
 
 /* ---- Options */
@@ -272,12 +338,12 @@ static jostle_status try_options(jostle_options options) {
     options.size = sizeof options;
     jostle_world *world = NULL;
     const jostle_status status = jostle_open(&options, &world);
-    assert_true((status == JOSTLE_OK) == (world != NULL));
+    assert_int_equal(world != NULL, status == JOSTLE_OK);
     jostle_close(world);
     return status;
 }
 
-static void what_needs_a_daemon_says_so(void **state) {
+static void features_that_need_the_daemon_are_unavailable(void **state) {
     (void)state;
     assert_fails(try_options((jostle_options){.name = "arena"}), JOSTLE_E_UNAVAILABLE,
                  "\"arena\", but a shared world needs the daemon");
@@ -308,16 +374,17 @@ static void versions_and_sizes_are_checked_and_the_socket_is_ignored(void **stat
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(worlds_share_the_threads_that_were_asked_for_and_the_last_ends_them),
-        TEST(a_bad_number_of_threads_is_named),
-        TEST(idle_threads_sleep_and_take_none_of_the_games_signals),
-        TEST(frames_are_solved_while_the_game_is_away_and_ring_its_descriptor),
+        TEST(worlds_share_a_thread_pool_that_ends_with_the_last_of_them),
+        TEST(a_bad_thread_count_gets_a_clear_error),
+        TEST(idle_threads_sleep_and_block_the_games_signals),
+        TEST(frames_are_solved_in_the_background_and_signal_the_descriptor),
         TEST(submit_returns_before_the_frame_is_solved_and_close_abandons_it),
+        TEST(closing_a_world_during_its_frame_is_safe),
         TEST(threads_with_small_stacks_play_worlds_at_once),
         TEST(a_child_forked_while_another_thread_opens_a_world_can_open_its_own),
-        TEST(the_games_floating_point_mode_stays_and_changes_no_bit),
-        TEST(a_forked_child_is_told_and_leaves_its_parents_world_alone),
-        TEST(what_needs_a_daemon_says_so),
+        TEST(the_games_floating_point_mode_is_preserved_and_changes_no_result),
+        TEST(an_inherited_world_fails_in_the_child_and_still_works_in_the_parent),
+        TEST(features_that_need_the_daemon_are_unavailable),
         TEST(versions_and_sizes_are_checked_and_the_socket_is_ignored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* Recordings of real games by the real daemon. */
+/* Records real games through the daemon, with $JOSTLE_RECORD and with `jostlectl record`. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -28,7 +28,7 @@ static struct game open_recorded(const char *path, uint32_t agent_count, jostle_
     return game;
 }
 
-/* 0 unless it opens. */
+/* Returns the number of frames in a recording, or 0 if it cannot be opened. */
 static size_t frames_in(const char *path) {
     struct error error;
     struct recording *recording = recording_open(path, &error);
@@ -37,23 +37,23 @@ static size_t frames_in(const char *path) {
     return count;
 }
 
-static jostle_status start_tape(const struct test_daemon *daemon, struct remote_recorder *tape,
-                                struct record_options order, int fd) {
+static jostle_status start_recorder(const struct test_daemon *daemon, struct remote_recorder *recorder,
+                                    struct record_options options, int fd) {
     struct socket_path path;
     assert_ok(resolve_socket(daemon->socket, &path));
-    return remote_recorder_start(tape, &path, &order, fd);
+    return remote_recorder_start(recorder, &path, &options, fd);
 }
 
-static jostle_status finish_tape(struct remote_recorder *tape) {
-    remote_recorder_stop(tape);
-    const jostle_status status = remote_recorder_wait(tape, RECORD_ENDED, timeout_end_ns());
-    remote_recorder_close(tape);
+static jostle_status finish_recorder(struct remote_recorder *recorder) {
+    remote_recorder_stop(recorder);
+    const jostle_status status = remote_recorder_wait(recorder, RECORD_ENDED, timeout_end_ns());
+    remote_recorder_close(recorder);
     return status;
 }
 
 /* ---- JOSTLE_RECORD */
 
-static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
+static void a_recording_is_complete_when_jostle_close_returns(void **state) {
     start_daemon(*state, NULL);
     struct game game = open_recorded("a", 2500, (jostle_options){.substeps = 2});
     jostle_level *levels[2];
@@ -66,34 +66,36 @@ static void a_game_is_recorded_whole_by_the_time_it_has_closed(void **state) {
         assert_ok(jostle_submit(game.world, &sequence));
         assert_ok(jostle_wait(game.world, sequence, -1, &output));
         const jostle_frame *frame = busy.frame;
-        const struct recording_frame given = {.head = {.hash = output->hash,
-                                                       .profile_count = 1,
-                                                       .obstacle_count = 1,
-                                                       .push_count = BUSY_PUSH_COUNT,
-                                                       .blast_count = 1,
-                                                       .query_count = frame->query_count,
-                                                       .agent_count = frame->agent_count,
-                                                       .solve_ns = output->solve_ns},
-                                              .profiles = frame->profiles,
-                                              .obstacles = frame->obstacles,
-                                              .pushes = busy.pushes,
-                                              .blasts = &busy.blast,
-                                              .queries = frame->queries,
-                                              .agents = frame->agents,
-                                              .handoffs = frame->handoffs,
-                                              .results = (void *)output->results};
-        digests[i] = digest_frame(&given);
+        const struct recording_frame expected = {.head = {.hash = output->hash,
+                                                          .profile_count = 1,
+                                                          .obstacle_count = 1,
+                                                          .push_count = BUSY_PUSH_COUNT,
+                                                          .blast_count = 1,
+                                                          .query_count = frame->query_count,
+                                                          .agent_count = frame->agent_count,
+                                                          .solve_ns = output->solve_ns},
+                                                 .profiles = frame->profiles,
+                                                 .obstacles = frame->obstacles,
+                                                 .pushes = busy.pushes,
+                                                 .blasts = &busy.blast,
+                                                 .queries = frame->queries,
+                                                 .agents = frame->agents,
+                                                 .handoffs = frame->handoffs,
+                                                 .results = (void *)output->results};
+        digests[i] = digest_frame(&expected);
         game_apply(&game, output);
     }
     game_close(&game);
 
     struct recording *recording = must_open("a");
-    assert_true(recording_info(recording)->is_finished && recording_info(recording)->frame_count == 4);
+    assert_true(recording_info(recording)->is_finished);
+    assert_int_equal(recording_info(recording)->frame_count, 4);
     for (size_t i = 0; i < COUNT_OF(digests); i++) {
         struct recording_frame got = *must_read(recording, i);
         const struct recorded_frame head = got.head;
-        assert_true(head.tick == i + 1 && head.pass_ns[PHASE_SUBSTEP] > 0 &&
-                    got.members[0].pid == (uint32_t)getpid());
+        assert_int_equal(head.tick, i + 1);
+        assert_int_not_equal(head.pass_ns[PHASE_SUBSTEP], 0);
+        assert_int_equal(got.members[0].pid, (uint32_t)getpid());
         got.head = (struct recorded_frame){.hash = head.hash,
                                            .profile_count = head.profile_count,
                                            .obstacle_count = head.obstacle_count,
@@ -120,7 +122,8 @@ static void a_shared_world_is_recorded_as_one_process_would_have_played_it(void 
     assert_contains(ctl(0, "replay", "w.2.jrec"), "Replayed 6 frames");
     assert_contains(ctl(0, "diff", "w.2.jrec", "w.3.jrec"), "No difference in the 6 frames");
     assert_contains(ctl(0, "diff", "w.3.jrec", "w.4.jrec"), "Only A has 3 more frames");
-    /* Each member asked all of the whole one's queries. */
+    /* w.jrec is the private world. Its queries differ, because every member of the shared world repeats them
+     * all. */
     assert_contains(ctl(1, "diff", "w.jrec", "w.2.jrec"), "No other difference in the 6 frames");
 }
 
@@ -148,14 +151,16 @@ static void partial_and_refused_frames_are_marked(void **state) {
     struct recording *recording = must_open("a");
     const size_t index = recording_find(recording, partial_tick);
     const struct recording_frame *partial = must_read(recording, index);
-    assert_true(partial->head.flags & FRAME_PARTIAL && partial->members[1].state == MEMBER_LATE);
-    assert_true(partial->agents[1].id == 2 && partial->agents[1].flags & JOSTLE_AGENT_GHOST);
+    assert_true(partial->head.flags & FRAME_PARTIAL);
+    assert_int_equal(partial->members[1].state, MEMBER_LATE);
+    assert_int_equal(partial->agents[1].id, 2);
+    assert_true(partial->agents[1].flags & JOSTLE_AGENT_GHOST);
     assert_true(must_read(recording, index + 1)->head.flags & FRAME_REFUSED);
     recording_close(recording);
     assert_contains(ctl(0, "replay", "a"), "Skipped 1 frame that the daemon refused");
 }
 
-static void what_is_recorded_is_what_was_solved_though_the_game_rewrites_it(void **state) {
+static void a_recording_replays_even_if_the_game_modifies_submitted_frames(void **state) {
     start_daemon(*state, NULL);
     struct game game = open_recorded("a", 3000, (jostle_options){.substeps = 1});
     for (int left = 8; left > 0; left--) {
@@ -181,27 +186,27 @@ static void a_game_that_dies_leaves_its_last_frame(void **state) {
     AWAIT(frames_in("a") == 3);
 }
 
-static void the_file_goes_on_through_restarts(void **state) {
+static void a_recording_continues_across_daemon_restarts(void **state) {
     start_daemon(*state, NULL);
     struct game game = open_recorded("a", 50, defaults);
     jostle_level *level;
     assert_ok(test_level_create(game.world, 4, 1, &level));
-    for (size_t life = 1; life <= 3; life++) {
+    for (size_t run = 1; run <= 3; run++) {
         for (int left = 2; left > 0; left--) {
             uint64_t sequence;
             (void)fill_busy_frame(&game, level);
             assert_ok(jostle_submit(game.world, &sequence));
             game_finish(&game, sequence);
         }
-        assert_status(jostle_check_recording(game.world), life < 3 ? JOSTLE_OK : JOSTLE_E_STORAGE);
-        if (life == 1) {
+        assert_status(jostle_check_recording(game.world), run < 3 ? JOSTLE_OK : JOSTLE_E_STORAGE);
+        if (run == 1) {
             test_daemon_stop(*state);
         } else {
-            AWAIT(frames_in("a") == 2 * life);
+            AWAIT(frames_in("a") == 2 * run);
             test_daemon_kill(*state);
         }
-        /* A daemon that will not record does not end the game. */
-        start_daemon(*state, life == 3 ? "capacity: {recordings: 0}" : NULL);
+        /* The last daemon refuses to record, and the game must continue all the same. */
+        start_daemon(*state, run == 3 ? "capacity: {recordings: 0}" : NULL);
     }
     assert_fails(jostle_check_recording(game.world), JOSTLE_E_STORAGE, "a is not whole: a daemon died");
     game_play(&game, 1);
@@ -213,7 +218,7 @@ static void the_file_goes_on_through_restarts(void **state) {
     assert_contains(printed, "cut short");
 }
 
-static void no_file_is_lost_or_shared(void **state) {
+static void an_existing_or_busy_file_is_skipped_for_a_numbered_one(void **state) {
     start_daemon(*state, NULL);
     save_bytes("a.jrec", "precious", 8);
     save_bytes("a.3.jrec", "", 0);
@@ -222,9 +227,12 @@ static void no_file_is_lost_or_shared(void **state) {
     for (uint32_t i = 0; i < 2; i++) game_play(&games[i], i + 1);
     for (uint32_t i = 0; i < 2; i++) game_close(&games[i]);
     struct stat file;
-    assert_true(stat("a.jrec", &file) == 0 && file.st_size == 8);
-    assert_true(frames_in("a.2.jrec") == 1 && frames_in("a.3.jrec") == 2);
-    assert_true(stat("a.2.jrec", &file) == 0 && (file.st_mode & 077) == 0);
+    assert_int_equal(stat("a.jrec", &file), 0);
+    assert_int_equal(file.st_size, 8);
+    assert_int_equal(frames_in("a.2.jrec"), 1);
+    assert_int_equal(frames_in("a.3.jrec"), 2);
+    assert_int_equal(stat("a.2.jrec", &file), 0);
+    assert_int_equal(file.st_mode & 077, 0);
 }
 
 static void a_recording_that_cannot_begin_fails_the_open(void **state) {
@@ -241,25 +249,25 @@ static void a_recording_that_cannot_begin_fails_the_open(void **state) {
     assert_ok(try_open(defaults));
 }
 
-/* ---- Files that do not keep up */
+/* ---- Slow and full files */
 
-enum { OVERFLOW_FRAMES = 9000 }; /* more than a feed and a pipe hold */
+enum { OVERFLOW_FRAMES = 9000 }; /* more than a recorder's queue and a pipe hold together */
 
-static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state) {
+static void a_stalled_reader_gets_a_gap_and_blocks_neither_game_nor_other_recorders(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(1, (jostle_options){.substeps = 1});
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
-    assert_true(fcntl(ends[1], F_SETPIPE_SZ, 4096) > 0);
+    assert_in_range(fcntl(ends[1], F_SETPIPE_SZ, 4096), 1, INT32_MAX);
     struct remote_recorder stalled, other;
-    assert_ok(start_tape(*state, &stalled, (struct record_options){.world = "1"}, ends[1]));
+    assert_ok(start_recorder(*state, &stalled, (struct record_options){.world = "1"}, ends[1]));
     close(ends[1]);
     game_play(&game, OVERFLOW_FRAMES - 3);
     const int file = open("other", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    assert_ok(start_tape(*state, &other, (struct record_options){.world = "1"}, file));
+    assert_ok(start_recorder(*state, &other, (struct record_options){.world = "1"}, file));
     close(file);
     game_play(&game, 3);
-    assert_ok(finish_tape(&other));
+    assert_ok(finish_recorder(&other));
     assert_int_equal(frames_in("other"), 3);
 
     game_close(&game);
@@ -267,15 +275,18 @@ static void a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up(void **state)
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
     struct recording *recording = must_open(path);
     const struct recording_info *info = recording_info(recording);
-    assert_ok(finish_tape(&stalled));
-    assert_true(info->is_finished && info->gap_count == 1 && info->gaps[0].cause == GAP_BEHIND);
-    assert_true(info->gaps[0].first_tick == info->frame_count + 1 &&
-                info->gaps[0].last_tick == OVERFLOW_FRAMES);
+    assert_ok(finish_recorder(&stalled));
+    assert_true(info->is_finished);
+    assert_int_equal(info->gap_count, 1);
+    assert_int_equal(info->gaps[0].cause, GAP_BEHIND);
+    assert_int_equal(info->gaps[0].first_tick, info->frame_count + 1);
+    assert_int_equal(info->gaps[0].last_tick, OVERFLOW_FRAMES);
     assert_int_equal(stalled.latest.lost_count, OVERFLOW_FRAMES - info->frame_count);
     recording_close(recording);
     close(ends[0]);
 }
 
+/* Starts a process that copies everything from the descriptor into a file. */
 static pid_t start_draining(int from, const char *path) {
     const pid_t pid = fork_child();
     if (pid != 0) return pid;
@@ -285,11 +296,11 @@ static pid_t start_draining(int from, const char *path) {
     _exit(127);
 }
 
-static void a_game_goes_on_being_recorded_after_a_gap_that_is_logged(void **state) {
+static void a_gap_is_logged_and_the_recording_continues(void **state) {
     start_daemon(*state, NULL);
     assert_int_equal(mkfifo("slow", 0600), 0);
     const int reader = open("slow", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    assert_true(fcntl(reader, F_SETPIPE_SZ, 4096) > 0);
+    assert_in_range(fcntl(reader, F_SETPIPE_SZ, 4096), 1, INT32_MAX);
     struct game game = open_recorded("slow", 1, (jostle_options){.substeps = 1});
     game_play(&game, OVERFLOW_FRAMES);
     const pid_t drain = start_draining(reader, "a");
@@ -304,7 +315,8 @@ static void a_game_goes_on_being_recorded_after_a_gap_that_is_logged(void **stat
 
     struct recording *recording = must_open("a");
     const struct recording_info *info = recording_info(recording);
-    assert_true(info->gap_count == 1 && info->gaps[0].last_tick == OVERFLOW_FRAMES);
+    assert_int_equal(info->gap_count, 1);
+    assert_int_equal(info->gaps[0].last_tick, OVERFLOW_FRAMES);
     assert_int_equal(info->frame_count, info->gaps[0].first_tick - 1 + 3);
     recording_close(recording);
     const char *printed = ctl(0, "replay", "a", "--from=9000");
@@ -317,11 +329,11 @@ static void a_stalled_reader_does_not_keep_the_daemon_from_stopping(void **state
     struct game game = game_open(3000, (jostle_options){.substeps = 1});
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
-    struct remote_recorder tape;
-    assert_ok(start_tape(*state, &tape, (struct record_options){.world = "1"}, ends[1]));
+    struct remote_recorder recorder;
+    assert_ok(start_recorder(*state, &recorder, (struct record_options){.world = "1"}, ends[1]));
     game_play(&game, 4);
     test_daemon_stop(*state);
-    assert_fails(finish_tape(&tape), JOSTLE_E_STORAGE, "its reader has stopped reading");
+    assert_fails(finish_recorder(&recorder), JOSTLE_E_STORAGE, "its reader has stopped reading");
     game_close(&game);
     for (int end = 0; end < 2; end++) close(ends[end]);
 }
@@ -352,7 +364,7 @@ static void assert_finished(const char *path) {
     recording_close(recording);
 }
 
-static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
+static void a_recording_ends_cleanly_when_the_disk_is_nearly_full(void **state) {
     const struct small_disk disk = small_disk_open();
     start_daemon(*state, NULL);
     struct game game = open_recorded(disk.file, 1000, (jostle_options){.substeps = 1});
@@ -366,7 +378,7 @@ static void a_recording_ends_whole_at_the_reserve_of_free_space(void **state) {
     small_disk_close(&disk);
 }
 
-static void a_recording_that_reaches_the_reserve_within_a_level_is_whole(void **state) {
+static void a_recording_ends_cleanly_when_a_level_does_not_fit_on_the_disk(void **state) {
     const struct small_disk disk = small_disk_open();
     start_daemon(*state, NULL);
     struct game game = open_recorded(disk.file, 10, defaults);
@@ -396,9 +408,9 @@ static void a_file_on_tmpfs_does_not_take_the_last_of_a_cgroups_memory(void **st
     small_disk_close(&disk);
 }
 
-/* ---- Running worlds */
+/* ---- Recording a world that is already running */
 
-static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(void **state) {
+static void a_live_stream_is_rate_limited_includes_the_level_and_leaks_nothing(void **state) {
     const struct test_daemon *daemon = *state;
     start_daemon(*state, NULL);
     struct game game = game_open(40, (jostle_options){.name = "arena"});
@@ -407,10 +419,11 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
     const unsigned descriptor_count = count_descriptors(daemon->pid);
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
-    struct remote_recorder tape;
+    struct remote_recorder recorder;
     const uint64_t start_ns = monotonic_ns();
-    assert_ok(start_tape(daemon, &tape,
-                         (struct record_options){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0}, ends[1]));
+    assert_ok(start_recorder(daemon, &recorder,
+                             (struct record_options){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0},
+                             ends[1]));
     close(ends[1]);
     for (int left = 20; left > 0; left--) {
         uint64_t sequence;
@@ -419,15 +432,18 @@ static void a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind(v
         game_finish(&game, sequence);
     }
     jostle_destroy_level(level);
-    assert_ok(finish_tape(&tape));
-    assert_in_range(tape.latest.frame_count, 1, 1 + 2 * (monotonic_ns() - start_ns) / NS_PER_S);
+    assert_ok(finish_recorder(&recorder));
+    assert_in_range(recorder.latest.frame_count, 1, 1 + 2 * (monotonic_ns() - start_ns) / NS_PER_S);
 
     struct recording_stream stream = {0};
     struct error error;
     assert_int_equal(recording_stream_next(&stream, ends[0], &error), STREAM_FRAME);
     const struct recording_frame *frame = &stream.decoder.frame;
-    assert_true(frame->head.agent_count == 40 && frame->head.obstacle_count == 1 && !frame->handoffs);
-    assert_true(frame->agents[39].id == game.agents[39].id && frame->agents[39].radius > 0);
+    assert_int_equal(frame->head.agent_count, 40);
+    assert_int_equal(frame->head.obstacle_count, 1);
+    assert_null(frame->handoffs);
+    assert_int_equal(frame->agents[39].id, game.agents[39].id);
+    assert_real_in_range(frame->agents[39].radius, game.agents[39].radius, game.agents[39].radius);
     assert_int_equal(recording_stream_level(&stream)->mesh_count, 1);
     recording_stream_free(&stream);
     close(ends[0]);
@@ -444,13 +460,13 @@ static void record_follows_a_named_world_until_it_is_interrupted(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(20, (jostle_options){.name = "arena"});
     game_play(&game, 5);
-    const pid_t recorder = ctl_start(LIST("record", "1", "a"));
+    const pid_t ctl_pid = ctl_start(LIST("record", "1", "a"));
     play_until_recorded(&game, "a", 2);
     test_daemon_stop(*state);
     start_daemon(*state, NULL);
     play_until_recorded(&game, "a", frames_in("a") + 2);
-    assert_int_equal(kill(recorder, SIGINT), 0);
-    assert_contains(ctl_finish(recorder, 0), "Recorded ");
+    assert_int_equal(kill(ctl_pid, SIGINT), 0);
+    assert_contains(ctl_finish(ctl_pid, 0), "Recorded ");
     assert_contains(ctl(0, "replay", "a"), "world \"arena\"");
     game_close(&game);
 }
@@ -458,24 +474,24 @@ static void record_follows_a_named_world_until_it_is_interrupted(void **state) {
 static void record_counts_the_frames_of_a_daemon_that_was_killed(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(20, (jostle_options){.name = "arena"});
-    const pid_t recorder = ctl_start(LIST("record", "arena", "a", "--frames=200"));
+    const pid_t ctl_pid = ctl_start(LIST("record", "arena", "a", "--frames=200"));
     play_until_recorded(&game, "a", 5);
     test_daemon_kill(*state);
     start_daemon(*state, NULL);
-    /* These are a gap, since record cannot find the world again meanwhile. */
-    assert_int_equal(kill(recorder, SIGSTOP), 0);
+    /* These two frames become a gap, because jostlectl cannot reconnect while it is stopped. */
+    assert_int_equal(kill(ctl_pid, SIGSTOP), 0);
     game_play(&game, 2);
-    assert_int_equal(kill(recorder, SIGCONT), 0);
+    assert_int_equal(kill(ctl_pid, SIGCONT), 0);
     play_until_recorded(&game, "a", 200);
     game_play(&game, 10);
     game_close(&game);
-    const char *printed = ctl_finish(recorder, 0);
+    const char *printed = ctl_finish(ctl_pid, 0);
     assert_contains(printed, "Recorded 200 frames to a");
     assert_contains(printed, "are missing; the daemon was restarted");
     assert_int_equal(frames_in("a"), 200);
 }
 
-static void record_replaces_a_file_only_when_told_to_and_able(void **state) {
+static void record_replaces_a_file_only_with_force_and_a_valid_world(void **state) {
     assert_contains(ctl(3, "record", "1", "a"), "no daemon at");
     start_daemon(*state, NULL);
     struct game game = game_open(20, defaults);
@@ -483,15 +499,16 @@ static void record_replaces_a_file_only_when_told_to_and_able(void **state) {
     assert_contains(ctl(1, "record", "1", "a"), "a exists; --force replaces it");
     assert_contains(ctl(1, "record", "arena", "a", "--force"), "no world has the name or number \"arena\"");
     struct stat file;
-    assert_true(stat("a", &file) == 0 && file.st_size == 8);
-    const pid_t recorder = ctl_start(LIST("record", "1", "a", "--force", "--frames", "3", "--results-only"));
+    assert_int_equal(stat("a", &file), 0);
+    assert_int_equal(file.st_size, 8);
+    const pid_t ctl_pid = ctl_start(LIST("record", "1", "a", "--force", "--frames", "3", "--results-only"));
     play_until_recorded(&game, "a", 3);
-    assert_contains(ctl_finish(recorder, 0), "Recorded 3 frames to a");
+    assert_contains(ctl_finish(ctl_pid, 0), "Recorded 3 frames to a");
     assert_contains(ctl(1, "replay", "a"), "--results-only");
     game_close(&game);
 }
 
-static void force_follows_a_link_and_spares_a_recording_that_is_under_way(void **state) {
+static void force_follows_a_symlink_and_never_replaces_an_active_recording(void **state) {
     start_daemon(*state, NULL);
     struct game game = open_recorded("a", 20, defaults);
     const char scene[] = "groups: {a: {count: 1}}";
@@ -505,7 +522,8 @@ static void force_follows_a_link_and_spares_a_recording_that_is_under_way(void *
     assert_int_equal(frames_in("a"), 3);
     assert_int_equal(symlink("a", "latest"), 0);
     (void)ctl(0, "run", "scene.yaml", "--record=latest", "--force", "--frames=5");
-    assert_true(frames_in("a") == 5 && frames_in("latest") == 5);
+    assert_int_equal(frames_in("a"), 5);
+    assert_int_equal(frames_in("latest"), 5);
 }
 
 static void make_empty_file(const char *path, mode_t mode) {
@@ -518,9 +536,9 @@ static void an_empty_file_that_is_recorded_into_becomes_private(void **state) {
     const char *const *const paths = LIST("variable", "record", "run", "printed");
     for (const char *const *path = paths; *path; path++) make_empty_file(*path, 0644);
     struct game game = open_recorded("variable", 5, defaults);
-    const pid_t recorder = ctl_start(LIST("record", "1", "record", "--frames=2"));
+    const pid_t ctl_pid = ctl_start(LIST("record", "1", "record", "--frames=2"));
     play_until_recorded(&game, "record", 2);
-    (void)ctl_finish(recorder, 0);
+    (void)ctl_finish(ctl_pid, 0);
     game_close(&game);
     const char scene[] = "groups: {a: {count: 1}}";
     save_bytes("scene.yaml", scene, strlen(scene));
@@ -531,38 +549,42 @@ static void an_empty_file_that_is_recorded_into_becomes_private(void **state) {
 
 enum { ONE_USER = 61001, OTHER_USER = 61002 };
 
-static void another_users_open_file_is_not_recorded_into(void **state) {
+static void another_users_world_writable_file_is_not_recorded_into(void **state) {
     const struct test_daemon *daemon = *state;
     skip_unless(getuid() == 0 && seteuid(ONE_USER) >= 0 && seteuid(0) >= 0, "root");
     start_daemon(*state, NULL);
-    assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
+    assert_int_equal(chmod(daemon->folder, 0711), 0);
+    assert_int_equal(chmod(daemon->socket, 0666), 0);
     make_empty_file("a", 0666);
     assert_int_equal(seteuid(ONE_USER), 0);
     record_to("a");
     assert_fails(try_open(defaults), JOSTLE_E_SYSTEM, "may not make it private");
 }
 
-static void only_those_who_could_join_a_world_may_record_it(void **state) {
+static void only_users_who_could_join_a_world_may_record_it(void **state) {
     const struct test_daemon *daemon = *state;
     skip_unless(getuid() == 0 && seteuid(ONE_USER) >= 0 && seteuid(0) >= 0, "root");
     start_daemon(*state, "shared_names: [plaza]\ncapacity: {recordings: 2}");
-    assert_true(chmod(daemon->folder, 0711) == 0 && chmod(daemon->socket, 0666) == 0);
+    assert_int_equal(chmod(daemon->folder, 0711), 0);
+    assert_int_equal(chmod(daemon->socket, 0666), 0);
     const int file = open("a", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_int_equal(seteuid(ONE_USER), 0);
     struct game games[] = {game_open(1, defaults), game_open(1, (jostle_options){.name = "keep"}),
                            game_open(1, (jostle_options){.name = "plaza"})};
-    assert_true(seteuid(0) == 0 && seteuid(OTHER_USER) == 0);
-    struct remote_recorder tape, second;
+    assert_int_equal(seteuid(0), 0);
+    assert_int_equal(seteuid(OTHER_USER), 0);
+    struct remote_recorder recorder, second;
     for (const char *const *world = LIST("1", "2", "keep"); *world; world++)
-        assert_fails(start_tape(daemon, &tape, (struct record_options){.world = *world}, file),
+        assert_fails(start_recorder(daemon, &recorder, (struct record_options){.world = *world}, file),
                      JOSTLE_E_DENIED, "another user");
-    assert_ok(start_tape(daemon, &tape, (struct record_options){.world = "plaza"}, file));
-    assert_fails(start_tape(daemon, &second, (struct record_options){.world = "3"}, file), JOSTLE_E_CAPACITY,
-                 "per_user.recordings");
-    assert_ok(finish_tape(&tape));
+    assert_ok(start_recorder(daemon, &recorder, (struct record_options){.world = "plaza"}, file));
+    assert_fails(start_recorder(daemon, &second, (struct record_options){.world = "3"}, file),
+                 JOSTLE_E_CAPACITY, "per_user.recordings");
+    assert_ok(finish_recorder(&recorder));
     assert_int_equal(seteuid(0), 0);
     (void)test_daemon_reload(*state, "shared_names: [\"*\"]");
-    assert_status(start_tape(daemon, &tape, (struct record_options){.world = "1"}, file), JOSTLE_E_DENIED);
+    assert_status(start_recorder(daemon, &recorder, (struct record_options){.world = "1"}, file),
+                  JOSTLE_E_DENIED);
     for (size_t i = 0; i < COUNT_OF(games); i++) game_close(&games[i]);
     close(file);
 }
@@ -572,15 +594,17 @@ static void one_unmapped_user_cannot_record_anothers_world(void **state) {
     skip_unless(getuid() == 0 && seteuid(ONE_USER) >= 0 && seteuid(0) >= 0, "root");
     require_namespaces();
     test_daemon_start(*state, &(struct test_daemon_options){.before_exec = enter_namespaces});
-    assert_true(chmod(daemon->folder, 0777) == 0 && chmod(daemon->socket, 0666) == 0);
+    assert_int_equal(chmod(daemon->folder, 0777), 0);
+    assert_int_equal(chmod(daemon->socket, 0666), 0);
     const int file = open("stolen", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_int_equal(seteuid(ONE_USER), 0);
     struct game game = open_recorded("own", 1, defaults);
     game_play(&game, 2);
-    assert_true(seteuid(0) == 0 && seteuid(OTHER_USER) == 0);
-    struct remote_recorder tape;
-    assert_fails(start_tape(daemon, &tape, (struct record_options){.world = "1"}, file), JOSTLE_E_DENIED,
-                 "user namespace does not map this user");
+    assert_int_equal(seteuid(0), 0);
+    assert_int_equal(seteuid(OTHER_USER), 0);
+    struct remote_recorder recorder;
+    assert_fails(start_recorder(daemon, &recorder, (struct record_options){.world = "1"}, file),
+                 JOSTLE_E_DENIED, "user namespace does not map this user");
     assert_int_equal(seteuid(0), 0);
     game_close(&game);
     assert_int_equal(frames_in("own"), 2);
@@ -592,14 +616,15 @@ static void a_bad_request_is_refused(void **state) {
     struct game game = game_open(1, defaults);
     save_bytes("a", "", 0);
     const int fds[] = {open("a", O_RDONLY | O_CLOEXEC), open(".", O_RDONLY | O_CLOEXEC)};
-    struct remote_recorder tape;
-    assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1"}, fds[0]), JOSTLE_E_INVALID,
-                 "not open for writing");
-    assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1"}, fds[1]), JOSTLE_E_INVALID,
-                 "a file, a pipe or a socket");
-    assert_fails(start_tape(*state, &tape, (struct record_options){.world = "1", .flags = 64}, fds[0]),
-                 JOSTLE_E_MISMATCH, "unknown flags");
-    assert_status(start_tape(*state, &tape, (struct record_options){.world = ""}, fds[0]),
+    struct remote_recorder recorder;
+    assert_fails(start_recorder(*state, &recorder, (struct record_options){.world = "1"}, fds[0]),
+                 JOSTLE_E_INVALID, "not open for writing");
+    assert_fails(start_recorder(*state, &recorder, (struct record_options){.world = "1"}, fds[1]),
+                 JOSTLE_E_INVALID, "a file, a pipe or a socket");
+    assert_fails(
+        start_recorder(*state, &recorder, (struct record_options){.world = "1", .flags = 64}, fds[0]),
+        JOSTLE_E_MISMATCH, "unknown flags");
+    assert_status(start_recorder(*state, &recorder, (struct record_options){.world = ""}, fds[0]),
                   JOSTLE_E_NOT_FOUND);
     const struct record_request request = {
         .type = MESSAGE_RECORD, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION, .world = "1"};
@@ -615,29 +640,29 @@ static void a_bad_request_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RECORDING_TEST(a_game_is_recorded_whole_by_the_time_it_has_closed),
+        RECORDING_TEST(a_recording_is_complete_when_jostle_close_returns),
         RECORDING_TEST(a_shared_world_is_recorded_as_one_process_would_have_played_it),
         RECORDING_TEST(partial_and_refused_frames_are_marked),
-        RECORDING_TEST(what_is_recorded_is_what_was_solved_though_the_game_rewrites_it),
+        RECORDING_TEST(a_recording_replays_even_if_the_game_modifies_submitted_frames),
         RECORDING_TEST(a_game_that_dies_leaves_its_last_frame),
-        RECORDING_TEST(the_file_goes_on_through_restarts),
-        RECORDING_TEST(no_file_is_lost_or_shared),
+        RECORDING_TEST(a_recording_continues_across_daemon_restarts),
+        RECORDING_TEST(an_existing_or_busy_file_is_skipped_for_a_numbered_one),
         RECORDING_TEST(a_recording_that_cannot_begin_fails_the_open),
-        RECORDING_TEST(a_stalled_reader_gets_a_marked_gap_and_holds_nobody_up),
-        RECORDING_TEST(a_game_goes_on_being_recorded_after_a_gap_that_is_logged),
+        RECORDING_TEST(a_stalled_reader_gets_a_gap_and_blocks_neither_game_nor_other_recorders),
+        RECORDING_TEST(a_gap_is_logged_and_the_recording_continues),
         RECORDING_TEST(a_stalled_reader_does_not_keep_the_daemon_from_stopping),
         RECORDING_TEST(a_full_disk_ends_the_recording_and_not_the_game),
-        RECORDING_TEST(a_recording_ends_whole_at_the_reserve_of_free_space),
-        RECORDING_TEST(a_recording_that_reaches_the_reserve_within_a_level_is_whole),
+        RECORDING_TEST(a_recording_ends_cleanly_when_the_disk_is_nearly_full),
+        RECORDING_TEST(a_recording_ends_cleanly_when_a_level_does_not_fit_on_the_disk),
         RECORDING_TEST(a_file_on_tmpfs_does_not_take_the_last_of_a_cgroups_memory),
-        RECORDING_TEST(a_watcher_gets_few_frames_with_the_level_and_leaves_nothing_behind),
+        RECORDING_TEST(a_live_stream_is_rate_limited_includes_the_level_and_leaks_nothing),
         RECORDING_TEST(record_follows_a_named_world_until_it_is_interrupted),
         RECORDING_TEST(record_counts_the_frames_of_a_daemon_that_was_killed),
-        RECORDING_TEST(record_replaces_a_file_only_when_told_to_and_able),
-        RECORDING_TEST(force_follows_a_link_and_spares_a_recording_that_is_under_way),
+        RECORDING_TEST(record_replaces_a_file_only_with_force_and_a_valid_world),
+        RECORDING_TEST(force_follows_a_symlink_and_never_replaces_an_active_recording),
         RECORDING_TEST(an_empty_file_that_is_recorded_into_becomes_private),
-        RECORDING_TEST(another_users_open_file_is_not_recorded_into),
-        RECORDING_TEST(only_those_who_could_join_a_world_may_record_it),
+        RECORDING_TEST(another_users_world_writable_file_is_not_recorded_into),
+        RECORDING_TEST(only_users_who_could_join_a_world_may_record_it),
         RECORDING_TEST(one_unmapped_user_cannot_record_anothers_world),
         RECORDING_TEST(a_bad_request_is_refused),
     };

@@ -1,4 +1,4 @@
-/* The encoder and the readers, with no daemon. */
+/* Tests the recording format through the encoder, the file reader and the stream reader, without a daemon. */
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
@@ -10,32 +10,34 @@
 #include "tests/support/random.h"
 #include "tests/system/recording/support.h"
 
-enum { MOST_FRAMES = 70, NOISE_RECORDS = 2100 };
+enum { MAX_FRAMES = 70, NOISE_RECORDS = 2100 };
 enum { FIRST_BLOCK_BYTES = sizeof(struct block_header) + sizeof(struct recorded_world) };
 
 static const struct world_settings settings = {
     .substeps = 4, .solver = JOSTLE_SOLVER_PBD, .units_per_metre = 1};
 static char fixture_path[PATH_MAX];
 
-/* A recording of noise, and what each of its frames must read as. */
+/* An encoded recording of random bits, with each frame's expected digest and the offset at which it ends. */
 struct sample {
-    struct array reel;
+    struct array buffer;
     size_t frame_count;
-    uint64_t digests[MOST_FRAMES];
-    size_t ends[MOST_FRAMES];
+    uint64_t digests[MAX_FRAMES];
+    size_t ends[MAX_FRAMES];
 };
 
-static struct recording_frame noisy_frame(uint64_t *seed, uint64_t tick, uint32_t most_agents) {
+/* Returns a frame with random counts, whose arrays differ from the previous call's in a random number of
+ * words. The arrays are static. */
+static struct recording_frame random_frame(uint64_t *seed, uint64_t tick, uint32_t max_agents) {
     static uint64_t noise[ARRAY_COUNT][NOISE_RECORDS * 12];
     static struct recorded_member member;
-    member = (struct recorded_member){.agent_count = random_below(seed, most_agents + 1),
+    member = (struct recorded_member){.agent_count = random_below(seed, max_agents + 1),
                                       .query_count = random_below(seed, 3)};
     struct recording_frame frame = {.head = {.tick = tick,
                                              .hash = random_next(seed),
                                              .dt = 0.01f,
                                              .member_count = 1,
                                              .profile_count = random_below(seed, 3),
-                                             .obstacle_count = random_below(seed, 1 + most_agents / 2),
+                                             .obstacle_count = random_below(seed, 1 + max_agents / 2),
                                              .push_count = random_below(seed, 3),
                                              .blast_count = random_below(seed, 3),
                                              .query_count = member.query_count,
@@ -51,29 +53,30 @@ static struct recording_frame noisy_frame(uint64_t *seed, uint64_t tick, uint32_
     return frame;
 }
 
-static void add_session(struct sample *sample, uint64_t first_tick, size_t frame_count, uint32_t most_agents,
+/* Appends a session, which is all that one writer adds to a file. A restarted daemon starts a new session. */
+static void add_session(struct sample *sample, uint64_t first_tick, size_t frame_count, uint32_t max_agents,
                         bool compresses) {
-    const struct recording_sink sink = reel_sink(&sample->reel, compresses);
+    const struct recording_sink sink = buffer_sink(&sample->buffer, compresses);
     const struct recorded_world world = describe_recorded_world(&settings, "noise");
     struct encoder encoder;
     uint64_t seed = first_tick;
     assert_true(encoder_begin(&encoder, &sink, &world, first_tick));
     for (size_t i = 0; i < frame_count; i++) {
-        const struct recording_frame frame = noisy_frame(&seed, first_tick + i, most_agents);
+        const struct recording_frame frame = random_frame(&seed, first_tick + i, max_agents);
         assert_true(encoder_write_frame(&encoder, &frame));
         sample->digests[sample->frame_count] = digest_frame(&frame);
-        sample->ends[sample->frame_count++] = sample->reel.count;
+        sample->ends[sample->frame_count++] = sample->buffer.count;
     }
     assert_true(encoder_write_end(&encoder));
     encoder_free(&encoder);
 }
 
 static struct recording *open_bytes(const struct sample *sample, size_t size_bytes) {
-    save_bytes("sample", sample->reel.items, size_bytes);
+    save_bytes("sample", sample->buffer.items, size_bytes);
     return must_open("sample");
 }
 
-static void assert_holds(struct recording *recording, const struct sample *sample, size_t frame_count) {
+static void assert_has_frames(struct recording *recording, const struct sample *sample, size_t frame_count) {
     assert_int_equal(recording_info(recording)->frame_count, frame_count);
     for (size_t i = 0; i < frame_count; i++)
         assert_int_equal(digest_frame(must_read(recording, i)), sample->digests[i]);
@@ -87,61 +90,67 @@ static void the_checksum_is_xxh64(void **state) {
     assert_int_equal(checksum_of(text, sizeof text - 1), UINT64_C(0xFBCEA83C8A378BF1));
 }
 
-static void any_bits_come_back_in_any_order_with_either_codec(void **state) {
+static void random_frames_round_trip_and_can_be_sought_with_either_codec(void **state) {
     (void)state;
     struct sample sample = {0};
     add_session(&sample, 100, 35, NOISE_RECORDS, false);
     add_session(&sample, 135, 35, NOISE_RECORDS, true);
-    struct recording *recording = open_bytes(&sample, sample.reel.count);
+    struct recording *recording = open_bytes(&sample, sample.buffer.count);
     const struct recording_info *info = recording_info(recording);
-    assert_true(info->is_finished && info->gap_count == 0 && info->skipped_bytes == 0);
-    assert_holds(recording, &sample, MOST_FRAMES);
+    assert_true(info->is_finished);
+    assert_int_equal(info->gap_count, 0);
+    assert_int_equal(info->skipped_bytes, 0);
+    assert_has_frames(recording, &sample, MAX_FRAMES);
     for (uint64_t seed = 1, left = 12; left > 0; left--) {
-        const size_t index = random_below(&seed, MOST_FRAMES);
+        const size_t index = random_below(&seed, MAX_FRAMES);
         assert_int_equal(recording_find(recording, 100 + index), index);
         assert_int_equal(digest_frame(must_read(recording, index)), sample.digests[index]);
     }
-    assert_int_equal(recording_find(recording, 170), MOST_FRAMES);
+    assert_int_equal(recording_find(recording, 170), MAX_FRAMES);
     recording_close(recording);
-    free(sample.reel.items);
+    free(sample.buffer.items);
 }
 
-static void a_file_cut_anywhere_opens_to_its_last_whole_frame(void **state) {
+static void a_file_truncated_anywhere_opens_up_to_its_last_complete_frame(void **state) {
     (void)state;
     struct sample sample = {0};
     add_session(&sample, 1, 4, 3, true);
-    size_t whole_count = 0;
-    for (size_t size = FIRST_BLOCK_BYTES; size < sample.reel.count; size++) {
-        whole_count += whole_count < sample.frame_count && size == sample.ends[whole_count];
+    size_t complete_count = 0;
+    for (size_t size = FIRST_BLOCK_BYTES; size < sample.buffer.count; size++) {
+        complete_count += complete_count < sample.frame_count && size == sample.ends[complete_count];
         struct recording *recording = open_bytes(&sample, size);
-        assert_true(!recording_info(recording)->is_finished && recording_info(recording)->skipped_bytes == 0);
-        assert_holds(recording, &sample, whole_count);
+        assert_false(recording_info(recording)->is_finished);
+        assert_int_equal(recording_info(recording)->skipped_bytes, 0);
+        assert_has_frames(recording, &sample, complete_count);
         recording_close(recording);
     }
-    /* As after a power cut. */
-    memset(((unsigned char *)sample.reel.items) + sample.ends[2] - 20, 0,
-           sample.reel.count - sample.ends[2] + 20);
-    struct recording *recording = open_bytes(&sample, sample.reel.count);
-    assert_holds(recording, &sample, 2);
+    /* After a power cut, a file can keep its length and end in zeros. */
+    memset(((unsigned char *)sample.buffer.items) + sample.ends[2] - 20, 0,
+           sample.buffer.count - sample.ends[2] + 20);
+    struct recording *recording = open_bytes(&sample, sample.buffer.count);
+    assert_has_frames(recording, &sample, 2);
     recording_close(recording);
-    free(sample.reel.items);
+    free(sample.buffer.items);
 }
 
-static void a_session_goes_on_after_a_block_torn_anywhere(void **state) {
+static void a_new_session_is_readable_after_a_block_truncated_anywhere(void **state) {
     (void)state;
     for (size_t lost_bytes = 1; lost_bytes < 200; lost_bytes += 7) {
         struct sample sample = {0};
         add_session(&sample, 1, 3, 3, true);
-        sample.reel.count = sample.ends[--sample.frame_count] - lost_bytes;
+        sample.buffer.count = sample.ends[--sample.frame_count] - lost_bytes;
         add_session(&sample, 6, 2, 3, true);
-        struct recording *recording = open_bytes(&sample, sample.reel.count);
+        struct recording *recording = open_bytes(&sample, sample.buffer.count);
         const struct recording_info *info = recording_info(recording);
-        assert_holds(recording, &sample, 4);
-        assert_true(info->gap_count == 1 && info->skipped_bytes == 0 && info->is_finished);
-        assert_true(info->gaps[0].first_tick == 3 && info->gaps[0].last_tick == 5);
+        assert_has_frames(recording, &sample, 4);
+        assert_int_equal(info->gap_count, 1);
+        assert_int_equal(info->skipped_bytes, 0);
+        assert_true(info->is_finished);
+        assert_int_equal(info->gaps[0].first_tick, 3);
+        assert_int_equal(info->gaps[0].last_tick, 5);
         assert_int_equal(info->gaps[0].cause, GAP_RESTART);
         recording_close(recording);
-        free(sample.reel.items);
+        free(sample.buffer.items);
     }
 }
 
@@ -150,20 +159,20 @@ static void a_flipped_bit_is_noticed_and_costs_frames_up_to_the_next_keyframe(vo
     struct sample sample = {0};
     add_session(&sample, 1, 34, 3, false);
     for (size_t at = sample.ends[28]; at < sample.ends[29]; at++) {
-        ((unsigned char *)sample.reel.items)[at] ^= (unsigned char)(1 << at % 8);
-        struct recording *recording = open_bytes(&sample, sample.reel.count);
-        ((unsigned char *)sample.reel.items)[at] ^= (unsigned char)(1 << at % 8);
-        uint64_t sound_count = 0;
+        ((unsigned char *)sample.buffer.items)[at] ^= (unsigned char)(1 << at % 8);
+        struct recording *recording = open_bytes(&sample, sample.buffer.count);
+        ((unsigned char *)sample.buffer.items)[at] ^= (unsigned char)(1 << at % 8);
+        uint64_t readable_count = 0;
         for (size_t i = 0; i < recording_info(recording)->frame_count; i++) {
             struct error error;
             const struct recording_frame *frame = recording_read(recording, i, &error);
             if (frame) assert_int_equal(digest_frame(frame), sample.digests[frame->head.tick - 1]);
-            sound_count += frame != NULL;
+            readable_count += frame != NULL;
         }
-        assert_int_equal(sound_count, 34 - 3);
+        assert_int_equal(readable_count, 34 - 3);
         recording_close(recording);
     }
-    free(sample.reel.items);
+    free(sample.buffer.items);
 }
 
 static void assert_refused(const char *path, const char *words) {
@@ -173,7 +182,7 @@ static void assert_refused(const char *path, const char *words) {
     assert_contains(error.text, path);
 }
 
-static void what_is_no_recording_is_refused_in_words(void **state) {
+static void a_file_that_is_not_a_recording_gets_a_clear_error(void **state) {
     (void)state;
     assert_refused("absent", "No such file");
     assert_refused(".", "Is a directory");
@@ -184,16 +193,17 @@ static void what_is_no_recording_is_refused_in_words(void **state) {
     struct sample sample = {0};
     add_session(&sample, 1, 1, 3, true);
     for (size_t size = 1; size < FIRST_BLOCK_BYTES; size++) {
-        save_bytes("stub", sample.reel.items, size);
+        save_bytes("stub", sample.buffer.items, size);
         assert_refused("stub", "cut short at its start");
     }
-    free(sample.reel.items);
+    free(sample.buffer.items);
     const struct block_header later = {.magic = BLOCK_MAGIC, .format = RECORDING_FORMAT + 1};
     save_bytes("later", &later, sizeof later);
     assert_refused("later", "format 2, and this jostlectl reads up to 1");
 }
 
-static void add_raw_block(struct array *reel, uint8_t kind, const void *head, size_t known_bytes) {
+/* Appends a block whose head is padded with extra bytes, as a later release might write it. */
+static void add_raw_block(struct array *buffer, uint8_t kind, const void *head, size_t known_bytes) {
     struct {
         struct block_header header;
         unsigned char head[400];
@@ -206,22 +216,24 @@ static void add_raw_block(struct array *reel, uint8_t kind, const void *head, si
     memset(block.head, 0xAB, sizeof block.head);
     memcpy(block.head, head, known_bytes);
     block.header.prefix_checksum = checksum_of((char *)&block + 16, sizeof block - 16);
-    assert_true(reel_sink(reel, false).write(reel, &block, sizeof block));
+    assert_true(buffer_sink(buffer, false).write(buffer, &block, sizeof block));
 }
 
 static void longer_heads_and_unknown_blocks_are_skipped(void **state) {
     (void)state;
     struct sample sample = {0};
     add_session(&sample, 1, 2, 3, true);
-    add_raw_block(&sample.reel, 200, "", 0);
-    add_raw_block(&sample.reel, BLOCK_GAP, &(struct recorded_gap){3, 9}, sizeof(struct recorded_gap));
+    add_raw_block(&sample.buffer, 200, "", 0);
+    add_raw_block(&sample.buffer, BLOCK_GAP, &(struct recorded_gap){3, 9}, sizeof(struct recorded_gap));
     add_session(&sample, 10, 2, 3, true);
-    struct recording *recording = open_bytes(&sample, sample.reel.count);
+    struct recording *recording = open_bytes(&sample, sample.buffer.count);
     const struct recording_info *info = recording_info(recording);
-    assert_holds(recording, &sample, 4);
-    assert_true(info->skipped_bytes == 0 && info->gap_count == 1 && info->gaps[0].cause == GAP_BEHIND);
+    assert_has_frames(recording, &sample, 4);
+    assert_int_equal(info->skipped_bytes, 0);
+    assert_int_equal(info->gap_count, 1);
+    assert_int_equal(info->gaps[0].cause, GAP_BEHIND);
     recording_close(recording);
-    free(sample.reel.items);
+    free(sample.buffer.items);
 }
 
 static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
@@ -233,10 +245,10 @@ static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
     struct recording_stream stream = {0};
     struct error error;
     size_t frame_count = 0;
-    for (uint64_t seed = 1, sent = 0; sent < sample.reel.count;) {
-        const size_t left = sample.reel.count - sent,
+    for (uint64_t seed = 1, sent = 0; sent < sample.buffer.count;) {
+        const size_t left = sample.buffer.count - sent,
                      size = 1 + random_below(&seed, left < 300 ? (uint32_t)left : 300);
-        assert_int_equal(write(ends[1], ((unsigned char *)sample.reel.items) + sent, size), size);
+        assert_int_equal(write(ends[1], ((unsigned char *)sample.buffer.items) + sent, size), size);
         sent += size;
         while (recording_stream_next(&stream, ends[0], &error) == STREAM_FRAME)
             assert_int_equal(digest_frame(&stream.decoder.frame), sample.digests[frame_count++]);
@@ -246,7 +258,7 @@ static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
     assert_int_equal(recording_stream_next(&stream, ends[0], &error), STREAM_ENDED);
     close(ends[0]);
     recording_stream_free(&stream);
-    free(sample.reel.items);
+    free(sample.buffer.items);
 }
 
 static void a_number_goes_before_the_extension(void **state) {
@@ -264,16 +276,21 @@ static void a_number_goes_before_the_extension(void **state) {
     free(longest);
 }
 
-/* The file is never to be made again, nor this test edited to pass. Its digest is of the file's content,
- * which no later solver changes. */
+/* Old recordings must stay readable, so never regenerate the fixture or change the expected values. The
+ * digest covers only the file's contents, so changes to the solver do not affect it. */
 static void format_1_still_reads_as_it_was_written(void **state) {
     (void)state;
     struct recording *recording = must_open(fixture_path);
     const struct recording_info *info = recording_info(recording);
-    assert_true(info->frame_count == 40 && info->is_finished && info->skipped_bytes == 0);
+    assert_int_equal(info->frame_count, 40);
+    assert_true(info->is_finished);
+    assert_int_equal(info->skipped_bytes, 0);
     assert_string_equal(info->world.name, "plaza");
-    assert_true(info->world.simulation_version == 2 && info->world.settings.substeps == 5);
-    assert_true(info->gap_count == 1 && info->gaps[0].first_tick == 37 && info->gaps[0].last_tick == 38);
+    assert_int_equal(info->world.simulation_version, 2);
+    assert_int_equal(info->world.settings.substeps, 5);
+    assert_int_equal(info->gap_count, 1);
+    assert_int_equal(info->gaps[0].first_tick, 37);
+    assert_int_equal(info->gaps[0].last_tick, 38);
     uint64_t digest = 0;
     uint32_t flags = 0;
     for (size_t i = 0; i < info->frame_count; i++) {
@@ -286,8 +303,10 @@ static void format_1_still_reads_as_it_was_written(void **state) {
     struct error error;
     const jostle_geometry *level =
         recording_level(recording, recording_head(recording, 0)->level_hash, &error);
-    assert_true(level && level->heightfields[0].columns == 9 && level->mesh_count == 1 &&
-                level->plane_count == 1);
+    assert_non_null(level);
+    assert_int_equal(level->heightfields[0].columns, 9);
+    assert_int_equal(level->mesh_count, 1);
+    assert_int_equal(level->plane_count, 1);
     /* The solver has changed since simulation version 2, so replay must solve every frame and report the
      * difference. */
     const char *printed = ctl(1, "replay", fixture_path);
@@ -302,11 +321,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_is_xxh64),
         cmocka_unit_test(a_number_goes_before_the_extension),
-        RECORDING_TEST(any_bits_come_back_in_any_order_with_either_codec),
-        RECORDING_TEST(a_file_cut_anywhere_opens_to_its_last_whole_frame),
-        RECORDING_TEST(a_session_goes_on_after_a_block_torn_anywhere),
+        RECORDING_TEST(random_frames_round_trip_and_can_be_sought_with_either_codec),
+        RECORDING_TEST(a_file_truncated_anywhere_opens_up_to_its_last_complete_frame),
+        RECORDING_TEST(a_new_session_is_readable_after_a_block_truncated_anywhere),
         RECORDING_TEST(a_flipped_bit_is_noticed_and_costs_frames_up_to_the_next_keyframe),
-        RECORDING_TEST(what_is_no_recording_is_refused_in_words),
+        RECORDING_TEST(a_file_that_is_not_a_recording_gets_a_clear_error),
         RECORDING_TEST(longer_heads_and_unknown_blocks_are_skipped),
         RECORDING_TEST(a_stream_gives_its_frames_however_the_bytes_arrive),
         RECORDING_TEST(format_1_still_reads_as_it_was_written),

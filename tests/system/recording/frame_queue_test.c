@@ -1,4 +1,4 @@
-/* Which frames a world's tap copies, by a clock of the test's own. */
+/* Checks which of a world's frames reach each recorder's queue. The tests supply the time. */
 #include "daemon/engine/record/frame_queue.h"
 #include "shm/base/clock.h"
 #include "tests/system/recording/support.h"
@@ -7,8 +7,9 @@ enum { AGENT_BYTES = sizeof(jostle_agent) + sizeof(jostle_handoff) + sizeof(jost
 
 static void ignore(void *context) { (void)context; }
 
-/* Over ten seconds at 100 Hz, for a reader that is always ready. */
-static uint32_t count_takes(bool is_live, uint32_t agent_count) {
+/* Offers ten seconds of frames at 100 Hz to a queue limited to 10 Hz, whose reader keeps up. Returns how many
+ * arrive. */
+static uint32_t count_delivered(bool is_live, uint32_t agent_count) {
     struct frame_fanout *fanout = fanout_create();
     struct frame_queue *queue = frame_queue_open(
         fanout, &(struct queue_options){.interval_ns = NS_PER_S / 10, .is_live = is_live, .wake = ignore});
@@ -25,32 +26,33 @@ static uint32_t count_takes(bool is_live, uint32_t agent_count) {
     return count;
 }
 
-static void a_watcher_gets_fewer_frames_of_a_large_world_and_a_recording_does_not(void **state) {
+static void only_a_live_queue_gets_fewer_frames_of_a_large_world(void **state) {
     (void)state;
-    assert_int_equal(count_takes(true, 10000), 100);
-    assert_int_equal(count_takes(true, 100000), 21);
-    assert_int_equal(count_takes(false, 100000), 100);
+    assert_int_equal(count_delivered(true, 10000), 100);
+    assert_int_equal(count_delivered(true, 100000), 21);
+    assert_int_equal(count_delivered(false, 100000), 100);
 }
 
 static void a_frame_is_copied_in_full_if_anyone_records_it(void **state) {
     (void)state;
     struct frame_fanout *fanout = fanout_create();
-    struct frame_queue *watcher =
+    struct frame_queue *live =
         frame_queue_open(fanout, &(struct queue_options){.is_live = true, .wake = ignore});
     assert_true(fanout_begin_frame(fanout, AGENT_BYTES, NS_PER_S)->is_results_only);
     fanout_end_frame(fanout, 1);
-    frame_queue_pop(watcher);
+    frame_queue_pop(live);
     struct frame_queue *recorder = frame_queue_open(fanout, &(struct queue_options){.wake = ignore});
     assert_false(fanout_begin_frame(fanout, AGENT_BYTES, 2 * NS_PER_S)->is_results_only);
     fanout_end_frame(fanout, 2);
-    frame_queue_close(watcher);
+    frame_queue_close(live);
     frame_queue_close(recorder);
     fanout_close(fanout);
 }
 
 enum { OFFERED_FRAMES = 500 };
 
-/* How many frames a feed takes while its reader is stalled, of a game that goes round so many levels. */
+/* Offers frames that cycle through `level_count` levels while the reader is stalled. Returns how many were
+ * queued. */
 static uint32_t count_queued(struct frame_fanout *fanout, struct frame_queue *queue, uint32_t level_count,
                              size_t level_bytes) {
     static struct level_blob levels[OFFERED_FRAMES];
@@ -67,7 +69,7 @@ static uint32_t count_queued(struct frame_fanout *fanout, struct frame_queue *qu
     return count;
 }
 
-static void a_stalled_feed_keeps_few_levels_alive(void **state) {
+static void a_stalled_queue_keeps_few_levels_alive(void **state) {
     (void)state;
     struct frame_fanout *fanout = fanout_create();
     struct frame_queue *queue = frame_queue_open(fanout, &(struct queue_options){.wake = ignore});
@@ -82,9 +84,9 @@ static void a_stalled_feed_keeps_few_levels_alive(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_watcher_gets_fewer_frames_of_a_large_world_and_a_recording_does_not),
+        cmocka_unit_test(only_a_live_queue_gets_fewer_frames_of_a_large_world),
         cmocka_unit_test(a_frame_is_copied_in_full_if_anyone_records_it),
-        cmocka_unit_test(a_stalled_feed_keeps_few_levels_alive),
+        cmocka_unit_test(a_stalled_queue_keeps_few_levels_alive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+/* Reads and writes the recording tests' files, and runs jostlectl for them. */
 #include "tests/system/recording/support.h"
 
 #include <fcntl.h>
@@ -10,17 +11,17 @@
 #include "shm/recording/codec.h"
 #include "shm/recording/name.h"
 
-static char first_folder[PATH_MAX];
-static const struct test_daemon *present_daemon;
+static char original_folder[PATH_MAX];
+static const struct test_daemon *current_daemon;
 
 int recording_set_up(void **state) {
     const int failed = fixture_set_up(state);
-    present_daemon = *state;
-    return failed || !getcwd(first_folder, sizeof first_folder) || chdir(present_daemon->folder) < 0;
+    current_daemon = *state;
+    return failed || !getcwd(original_folder, sizeof original_folder) || chdir(current_daemon->folder) < 0;
 }
 
 int recording_tear_down(void **state) {
-    if (seteuid(getuid()) < 0 || unsetenv(RECORD_VARIABLE) < 0 || chdir(first_folder) < 0) return -1;
+    if (seteuid(getuid()) < 0 || unsetenv(RECORD_VARIABLE) < 0 || chdir(original_folder) < 0) return -1;
     return fixture_tear_down(state);
 }
 
@@ -30,35 +31,36 @@ static bool append(void *context, const void *bytes, size_t size_bytes) {
     return added != NULL;
 }
 
-static size_t compress(void *context, void *to, size_t room_bytes, const void *from, size_t size_bytes) {
+static size_t compress(void *context, void *to, size_t capacity_bytes, const void *from, size_t size_bytes) {
     (void)context;
-    const size_t packed_bytes = ZSTD_compress(to, room_bytes, from, size_bytes, 1);
+    const size_t packed_bytes = ZSTD_compress(to, capacity_bytes, from, size_bytes, 1);
     return ZSTD_isError(packed_bytes) ? 0 : packed_bytes;
 }
 
-struct recording_sink reel_sink(struct array *reel, bool compresses) {
-    return (struct recording_sink){append, compresses ? compress : NULL, reel};
+struct recording_sink buffer_sink(struct array *buffer, bool compresses) {
+    return (struct recording_sink){append, compresses ? compress : NULL, buffer};
 }
 
-void reel_load(struct array *reel, const char *path) {
+void buffer_append_file(struct array *buffer, const char *path) {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    assert_true(fd >= 0);
+    assert_int_not_equal(fd, -1);
     char bytes[4096];
     for (ssize_t count; (count = read(fd, bytes, sizeof bytes)) > 0;)
-        assert_true(append(reel, bytes, (size_t)count));
+        assert_true(append(buffer, bytes, (size_t)count));
     close(fd);
 }
 
 const char *load_text(const char *path) {
     static struct array text;
     text.count = 0;
-    reel_load(&text, path);
+    buffer_append_file(&text, path);
     assert_true(append(&text, "", 1));
     return text.items;
 }
 
 void save_bytes(const char *path, const void *bytes, size_t size_bytes) {
-    /* Some file systems sync a file that is emptied and written again. */
+    /* Replace the file, because some file systems flush one that is truncated and rewritten, which is slow.
+     */
     (void)unlink(path);
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_int_equal(write(fd, bytes, size_bytes), size_bytes);
@@ -80,7 +82,7 @@ struct recording *must_open(const char *path) {
 
 const struct recording_frame *must_read(struct recording *recording, size_t index) {
     struct error error;
-    assert_true(index < recording_info(recording)->frame_count);
+    assert_in_range(recording_info(recording)->frame_count, index + 1, SIZE_MAX);
     const struct recording_frame *frame = recording_read(recording, index, &error);
     if (!frame) fail_msg("%s", error.text);
     return frame;
@@ -104,17 +106,17 @@ uint64_t digest_frame(const struct recording_frame *frame) {
     return digest;
 }
 
-pid_t ctl_start(const char *const *words) {
+pid_t ctl_start(const char *const *arguments) {
     char program[PATH_MAX];
     const char *line[16] = {program};
     (void)snprintf(program, sizeof program, "%s/bin/jostlectl", getenv("JOSTLE_BUILD"));
-    for (size_t i = 0; words[i]; i++) line[i + 1] = words[i];
+    for (size_t i = 0; arguments[i]; i++) line[i + 1] = arguments[i];
     save_bytes("printed", "", 0);
     const pid_t pid = fork_child();
     if (pid != 0) return pid;
     const int fd = open("printed", O_WRONLY | O_APPEND | O_CLOEXEC);
     if (dup2(fd, STDOUT_FILENO) >= 0 && dup2(fd, STDERR_FILENO) >= 0 &&
-        setenv("JOSTLE_SOCKET", present_daemon->socket, 1) == 0)
+        setenv("JOSTLE_SOCKET", current_daemon->socket, 1) == 0)
         execv(program, (char *const *)line);
     _exit(127);
 }

@@ -1,4 +1,5 @@
-/* What the tests of recordings share. Each test runs in its daemon's folder, so files need no paths. */
+/* Helpers for the tests of recordings. Each test runs in its daemon's temporary folder, so it can use
+ * relative paths. Any error in these functions fails the current test. */
 #pragma once
 #include <stdio.h>
 
@@ -10,10 +11,10 @@ int recording_set_up(void **state);
 int recording_tear_down(void **state);
 #define RECORDING_TEST(name) cmocka_unit_test_setup_teardown(name, recording_set_up, recording_tear_down)
 
-/* A sink that appends to an array of bytes. */
-struct recording_sink reel_sink(struct array *reel, bool compresses);
-void reel_load(struct array *reel, const char *path);
-const char *load_text(const char *path); /* valid until the next call */
+/* Returns an encoder sink that appends to `buffer`, an array of bytes. */
+struct recording_sink buffer_sink(struct array *buffer, bool compresses);
+void buffer_append_file(struct array *buffer, const char *path);
+const char *load_text(const char *path); /* the string is valid until the next call */
 void save_bytes(const char *path, const void *bytes, size_t size_bytes);
 
 mode_t mode_of(const char *path);
@@ -23,12 +24,13 @@ const struct recording_frame *must_read(struct recording *recording, size_t inde
 
 size_t recorded_bytes(const struct recording_frame *frame, enum frame_array array);
 
-/* Of the head, but for what the encoder sets, and of every array. */
+/* Hashes the frame's head, members and arrays. Leaves out the serial and the keyframe flag, which the encoder
+ * sets. */
 uint64_t digest_frame(const struct recording_frame *frame);
 
-/* Starts jostlectl with these words, for the test's daemon. */
-pid_t ctl_start(const char *const *words);
+/* Starts jostlectl on the test's daemon. Its standard output and error go to the file "printed". */
+pid_t ctl_start(const char *const *arguments);
 
-/* Requires that exit status. Gives all that it printed, through load_text. */
+/* Waits for jostlectl and requires this exit status. Returns its output, valid until the next load_text. */
 const char *ctl_finish(pid_t pid, int status);
 #define ctl(status, ...) ctl_finish(ctl_start(LIST(__VA_ARGS__)), status)
