@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 #include "client/ctl/run/agents.h"
 #include "client/ctl/run/heightmap.h"
 #include "client/ctl/run/obstacles.h"

@@ -56,7 +56,7 @@ enum pass {
     PASS_COUNT
 };
 
-/* runner_open sets one up for a benchmark scene. For a scene file, run/scene.c sets the first group of
+/* runner_open sets one up for a benchmark scene. For a scene file, run/run.c sets the first group of
  * fields. */
 struct scene_runner {
     struct run_spec spec;

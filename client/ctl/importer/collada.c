@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "client/ctl/importer/collada_xml.h"
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 #include "shm/base/array.h"
 
 /* ---- Units and axes */

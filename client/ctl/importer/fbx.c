@@ -13,7 +13,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 #include "shm/base/array.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "FBX's numbers are copied without swapping bytes");

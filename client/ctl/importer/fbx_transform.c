@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 #include "client/ctl/run/rotation.h"
 
 const char *const fbx_transform_properties[] = {"Lcl Translation",      "Lcl Rotation",

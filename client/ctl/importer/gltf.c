@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 #include "shm/validate/ranges.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "glTF's numbers are copied without swapping bytes");

@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 
 #define BYTE_ORDER_MARK "\uFEFF"
 

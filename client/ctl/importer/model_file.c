@@ -1,5 +1,5 @@
 /* Reads mesh files from disk. */
-#include "client/ctl/importer/model_file.h"
+#include "client/ctl/importer/importer.h"
 
 #include <errno.h>
 #include <libxml/uri.h>

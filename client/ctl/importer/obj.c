@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ctl/importer/formats.h"
+#include "client/ctl/importer/importer.h"
 #include "shm/base/array.h"
 
 #define BLANKS " \t"

@@ -1,6 +1,8 @@
-/* Triangulation by ear clipping. An ear is three consecutive corners whose triangle lies inside the polygon.
- * Cutting one off leaves a polygon with one corner fewer, until only a triangle remains. */
-#include "client/ctl/importer/polygon.h"
+/* Triangulates a mesh's polygons by ear clipping, and writes the triangles out.
+ *
+ * No library does this for us, because Assimp 5.2 and tinyobjloader 2.0 both give wrong triangles for many
+ * concave polygons with collinear corners, such as floor plans and walls with doorways. */
+#include "client/ctl/importer/importer.h"
 
 #include <errno.h>
 #include <math.h>

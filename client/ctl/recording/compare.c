@@ -1,3 +1,5 @@
+/* Sorts the records of two frames by id, pairs them, and compares each pair field by field. A "side" is 0 for
+ * the first frame and 1 for the second. */
 #include "client/ctl/recording/compare.h"
 
 #include <inttypes.h>
@@ -135,7 +137,7 @@ static size_t size_of(enum field_type type) {
 }
 
 /* Prints enough digits that different bits never look the same. */
-static void show(enum field_type type, const unsigned char *bytes, char *text, size_t text_bytes) {
+static void format_value(enum field_type type, const unsigned char *bytes, char *text, size_t text_bytes) {
     union {
         uint64_t bits;
         float single;
@@ -153,7 +155,7 @@ static void show(enum field_type type, const unsigned char *bytes, char *text, s
         (void)snprintf(text, text_bytes, "%.*g", type == FIELD_FLOAT ? 9 : 17, real);
 }
 
-/* Compares bit for bit. If the records differ, it fills in everything but the subject. */
+/* Compares bit for bit. If the records differ, fills in the difference except for its subject. */
 static bool fields_differ(const struct field *fields, const void *a, const void *b,
                           struct difference *difference) {
     const unsigned char *const sides[2] = {a, b};
@@ -166,7 +168,8 @@ static bool fields_differ(const struct field *fields, const void *a, const void 
             else
                 (void)snprintf(difference->field, sizeof difference->field, "%s", field->name);
             for (int side = 0; side < 2; side++)
-                show(field->type, sides[side] + at, difference->values[side], sizeof *difference->values);
+                format_value(field->type, sides[side] + at, difference->values[side],
+                             sizeof *difference->values);
             return true;
         }
     return false;
@@ -211,7 +214,8 @@ static uint64_t id_of(const struct record_kind *kind, const char *record) {
     return id;
 }
 
-/* Leaves out disabled agents, and ghosts whose real agent is in the frame. Returns the end of the entries. */
+/* Leaves out disabled agents, and any ghost (a read-only copy of another member's agent) whose original is in
+ * the frame. Returns the end of the entries. */
 static const struct entry *sort_records(const struct recording_frame *frame, enum frame_array array,
                                         struct entry *entries) {
     const uint32_t length = recorded_length(&frame->head, array),
@@ -244,7 +248,8 @@ static struct pairing pair_up(const struct comparison *comparison,
     return pairing;
 }
 
-/* An entry is NULL if its side lacks the id. Returns false at the end. */
+/* Yields the entries for the next id. An entry is NULL if its frame has no record with that id. Returns false
+ * when both frames are exhausted. */
 static bool next_pair(struct pairing *pairing, const struct entry *pair[2]) {
     for (int side = 0; side < 2; side++)
         pair[side] = pairing->at[side] < pairing->end[side] ? pairing->at[side] : NULL;
@@ -285,7 +290,7 @@ static bool are_identical(const struct recording_frame *const frames[2], enum fr
 
 /* ---- Agents */
 
-/* Everything about one agent that the solver reads, with the rest zeroed. */
+/* One agent's inputs. Fields that the solver does not read are zeroed, so that they compare equal. */
 struct agent_input {
     jostle_agent agent;
     jostle_handoff handoff;
@@ -308,8 +313,8 @@ static struct agent_input input_of(const struct recording_frame *frame, uint32_t
 static bool part_differs(const char *part, const struct field *fields, const void *a, const void *b,
                          struct difference *difference) {
     if (!fields_differ(fields, a, b, difference)) return false;
-    const struct difference bare = *difference;
-    (void)snprintf(difference->field, sizeof difference->field, "%s.%.30s", part, bare.field);
+    const struct difference unprefixed = *difference;
+    (void)snprintf(difference->field, sizeof difference->field, "%s.%.30s", part, unprefixed.field);
     return true;
 }
 

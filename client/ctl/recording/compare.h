@@ -10,21 +10,21 @@ struct difference {
     char values[2][48];
 };
 
-/* Prints three lines. The labels name the two sides. */
+/* Prints three lines. The labels name the two things that were compared. */
 void difference_print(const struct difference *difference, const char *const labels[2]);
 
 bool settings_differ(const struct world_settings *a, const struct world_settings *b,
                      struct difference *difference);
 
-/* What differs. If several do, it is the first of them in this list. */
+/* What differs between two frames. If several things differ, the earliest in this list is reported. */
 enum mismatch { MISMATCH_NO_MEMORY, MISMATCH_INPUT, MISMATCH_RESULT, MISMATCH_QUERY, MISMATCH_NONE };
 
-/* It starts zeroed, except for the units. */
+/* Zero this and set units_per_metre before the first comparison. It can be reused for every frame. */
 struct comparison {
     float units_per_metre;
-    struct difference difference; /* for the lowest id */
-    uint32_t agent_count;   /* how many agents differ in that way; 0 if the difference is not in an agent */
-    struct array orders[2]; /* scratch space for sorting each side's records */
+    struct difference difference; /* in the record with the lowest id that differs */
+    uint32_t agent_count;         /* agents with this kind of mismatch; 0 if it is not in an agent */
+    struct array orders[2];       /* scratch space for sorting each frame's records */
 };
 
 enum mismatch compare_frames(struct comparison *comparison, const struct recording_frame *const frames[2]);

@@ -12,39 +12,40 @@ static const char *const labels[2] = {"A", "B"};
 
 struct diff {
     struct recording *sides[2];
-    uint64_t shifts[2]; /* added to a side's ticks, to match them with the other's */
-    size_t next[2];
+    uint64_t shifts[2]; /* added to each recording's ticks before they are matched */
+    size_t next[2];     /* the index of the next frame to compare */
     struct comparison comparison;
     uint64_t compared_count, damaged_count;
     uint64_t agreed_tick; /* of A's last frame that was compared and equal; 0 if there is none */
     bool queries_differ;
 };
 
-static size_t count_of(const struct diff *diff, int side) {
+static size_t frame_count_of(const struct diff *diff, int side) {
     return recording_info(diff->sides[side])->frame_count;
 }
 
-static const struct recorded_frame *head_of(const struct diff *diff, int side) {
+static const struct recorded_frame *next_head(const struct diff *diff, int side) {
     return recording_head(diff->sides[side], diff->next[side]);
 }
 
-/* Advances both sides to the next tick that they share. Returns false if there is none. */
+/* Advances both recordings to the next tick that they share. Returns false if there is none. */
 static bool align(struct diff *diff) {
-    while (diff->next[0] < count_of(diff, 0) && diff->next[1] < count_of(diff, 1)) {
-        const uint64_t a = head_of(diff, 0)->tick + diff->shifts[0],
-                       b = head_of(diff, 1)->tick + diff->shifts[1];
+    while (diff->next[0] < frame_count_of(diff, 0) && diff->next[1] < frame_count_of(diff, 1)) {
+        const uint64_t a = next_head(diff, 0)->tick + diff->shifts[0],
+                       b = next_head(diff, 1)->tick + diff->shifts[1];
         if (a == b) return true;
         diff->next[a > b]++;
     }
     return false;
 }
 
-/* A private world counts its frames from 1, so a peer that joined late has other numbers for the same frames.
+/* A private world counts its frames from 1, so a lockstep peer that joined late has different ticks for the
+ * same frames. Looks for one recording's first hash in the other, and prints the --offset that aligns them.
  */
 static void suggest_offset(const struct diff *diff) {
-    for (int side = 0; side < 2 && count_of(diff, side) > 0; side++) {
+    for (int side = 0; side < 2 && frame_count_of(diff, side) > 0; side++) {
         const struct recorded_frame *first = recording_head(diff->sides[side], 0);
-        for (size_t i = 0; i < count_of(diff, !side) && first->agent_count > 0; i++) {
+        for (size_t i = 0; i < frame_count_of(diff, !side) && first->agent_count > 0; i++) {
             const struct recorded_frame *other = recording_head(diff->sides[!side], i);
             if (other->hash != first->hash) continue;
             const uint64_t offset = side ? other->tick - first->tick : first->tick - other->tick;
@@ -56,24 +57,24 @@ static void suggest_offset(const struct diff *diff) {
     }
 }
 
-static void print_mismatch(const struct diff *diff, const char *words) {
-    const uint64_t tick = head_of(diff, 0)->tick, other_tick = head_of(diff, 1)->tick;
+static void print_mismatch(const struct diff *diff, const char *explanation) {
+    const uint64_t tick = next_head(diff, 0)->tick, other_tick = next_head(diff, 1)->tick;
     printf("\nFrame %" PRIu64, tick);
     if (other_tick != tick) printf(" (B's %" PRIu64 ")", other_tick);
-    printf(": %s\n", words);
+    printf(": %s\n", explanation);
     difference_print(&diff->comparison.difference, labels);
     if (diff->comparison.agent_count > 1)
         printf("  and %s\n", format_count(diff->comparison.agent_count - 1, "more agent").text);
 }
 
 static enum exit_code report(const struct diff *diff, enum mismatch mismatch, struct error *error) {
-    const uint64_t tick = head_of(diff, 0)->tick;
-    const bool has_inputs = !((head_of(diff, 0)->flags | head_of(diff, 1)->flags) & FRAME_RESULTS_ONLY);
+    const uint64_t tick = next_head(diff, 0)->tick;
+    const bool has_inputs = !((next_head(diff, 0)->flags | next_head(diff, 1)->flags) & FRAME_RESULTS_ONLY);
     print_mismatch(diff, mismatch == MISMATCH_INPUT ? "an input differs first."
                          : has_inputs               ? "a result differs first."
                                                     : "a result differs; not all its inputs were recorded.");
     for (int side = 0; side < 2; side++)
-        if (head_of(diff, side)->flags & FRAME_PARTIAL)
+        if (next_head(diff, side)->flags & FRAME_PARTIAL)
             printf("In %s this frame is partial: a member was late or refused.\n", labels[side]);
     if (diff->agreed_tick + 1 != tick)
         puts("The frame before it could not be compared, so they may have diverged earlier.");
@@ -102,7 +103,7 @@ static enum mismatch compare_next(struct diff *diff) {
     return MISMATCH_NONE;
 }
 
-static enum exit_code conclude_agreement(const struct diff *diff, struct error *error) {
+static enum exit_code report_agreement(const struct diff *diff, struct error *error) {
     if (diff->compared_count == 0) {
         suggest_offset(diff);
         error_set(error, "the recordings have no frame in common");
@@ -112,7 +113,7 @@ static enum exit_code conclude_agreement(const struct diff *diff, struct error *
            format_count(diff->compared_count, "frame").text);
     bool is_damaged = diff->damaged_count > 0;
     for (int side = 0; side < 2; side++) {
-        const uint64_t left_count = count_of(diff, side) - diff->compared_count - diff->damaged_count;
+        const uint64_t left_count = frame_count_of(diff, side) - diff->compared_count - diff->damaged_count;
         if (left_count > 0)
             printf("Only %s has %s.\n", labels[side], format_count(left_count, "more frame").text);
         is_damaged |= recording_info(diff->sides[side])->skipped_bytes > 0;
@@ -136,9 +137,9 @@ static enum exit_code compare_all(struct diff *diff, struct error *error) {
     struct meter meter = meter_begin("comparing");
     enum mismatch mismatch = MISMATCH_NONE;
     for (; align(diff) && (mismatch = compare_next(diff)) == MISMATCH_NONE; diff->next[0]++, diff->next[1]++)
-        meter_show(&meter, 0, diff->next[0], count_of(diff, 0));
+        meter_show(&meter, 0, diff->next[0], frame_count_of(diff, 0));
     meter_end(&meter);
-    if (mismatch == MISMATCH_NONE) return conclude_agreement(diff, error);
+    if (mismatch == MISMATCH_NONE) return report_agreement(diff, error);
     if (mismatch != MISMATCH_NO_MEMORY) return report(diff, mismatch, error);
     error_set(error, "out of memory");
     return CODE_FAILED;
@@ -177,7 +178,7 @@ const struct command diff_command = {
     .details = "Names the frame, agent and field, and whether an input or a result differed first.\n"
                "Frames are matched by number, and agents by id. Exits with 1 on a difference.\n",
     .flags = {{"--first", "A", "a recording", true},
-              {"--second", "B", "another", true},
+              {"--second", "B", "the recording to compare it with", true},
               {"--offset", "N", "match B's frame 1 with A's frame 1 + N; may be negative", false}},
     .required_operands = 2,
     .run = run_diff,

@@ -1,3 +1,5 @@
+/* Finds, indexes and decodes the blocks of a recording, and skips those that are damaged. A session is the
+ * run of blocks that one daemon wrote: a file has several if the daemon was restarted. */
 #include "client/ctl/recording/reader.h"
 
 #include <errno.h>
@@ -16,7 +18,7 @@ static struct stored_block stored_block(const struct block_prefix *prefix, const
     return (struct stored_block){prefix, body, ZSTD_decompress};
 }
 
-/* A complete level is checked as a daemon would check it. */
+/* Once its last piece has arrived, the level is validated as the daemon would validate it. */
 static bool add_level_piece(struct level_decoder *level, struct stored_block block,
                             const struct world_settings *settings, struct error *error) {
     if (!level_decoder_add_piece(level, block, error)) return false;
@@ -122,7 +124,8 @@ static void find_blocks(struct scan *scan) {
     }
 }
 
-/* After a power cut a file can be longer than what reached the disk. */
+/* After a power failure, the end of a file may hold bytes that never reached the disk. Drops blocks from the
+ * end until one has a valid checksum. */
 static void drop_unwritten_blocks(struct scan *scan) {
     struct array stored = {0};
     struct error unused;
@@ -140,10 +143,11 @@ static void drop_unwritten_blocks(struct scan *scan) {
 
 struct indexer {
     struct recording_index *index;
-    bool has_world, is_foreign; /* the current session belongs to another world */
+    bool has_world;
+    bool is_foreign; /* the current session has other world settings than the first */
     bool has_tick;
     uint64_t tick, session; /* of the last frame or gap */
-    uint64_t end;           /* of the last block that was kept */
+    uint64_t end;           /* the file offset after the previous block */
 };
 
 static bool add_gap(struct recording_index *index, struct recording_gap gap) {
@@ -163,7 +167,8 @@ static bool advance(struct indexer *indexer, uint64_t session, uint64_t first_ti
     return !jumps || indexer->index->info.world.max_rate || add_gap(indexer->index, gap);
 }
 
-static bool belongs(struct indexer *indexer, const struct block_prefix *prefix) {
+/* A block is skipped if its session is foreign, or if its tick does not come after the previous one. */
+static bool should_index(struct indexer *indexer, const struct block_prefix *prefix) {
     struct recorded_world *world = &indexer->index->info.world;
     if (prefix->header.kind == BLOCK_WORLD) {
         if (!indexer->has_world) *world = prefix->world;
@@ -175,11 +180,11 @@ static bool belongs(struct indexer *indexer, const struct block_prefix *prefix) 
     return prefix->header.kind != BLOCK_GAP || !indexer->has_tick || prefix->gap.first_tick > indexer->tick;
 }
 
-/* Returns false without memory. */
+/* Returns false if memory runs out. */
 static bool index_block(struct indexer *indexer, const struct indexed_block *block) {
     struct recording_index *index = indexer->index;
     const struct block_prefix *prefix = &block->prefix;
-    if (!belongs(indexer, prefix)) {
+    if (!should_index(indexer, prefix)) {
         index->info.skipped_bytes += end_of(block) - indexer->end;
         indexer->end = end_of(block);
         return true;
@@ -243,12 +248,13 @@ struct recording {
     struct recording_index index;
     struct array stored;
     struct decoder decoder;
-    size_t next_index;    /* the frame after the one that the decoder was given last */
-    struct error failure; /* why that frame could not be decoded, if it could not */
+    size_t next_index;    /* 1 + the index of the frame that was decoded last */
+    struct error failure; /* set if decoding that frame failed */
     struct level_decoder level;
 };
 
-/* Copies a pipe into an unnamed file, and returns that, or -1 with errno. */
+/* Copies a pipe into a temporary file, so that it can be read at any offset. Returns the file's descriptor,
+ * or -1 with errno. */
 static int spool(int fd) {
     FILE *copy = tmpfile();
     if (!copy) return -1;
@@ -346,7 +352,7 @@ const struct recording_frame *recording_read(struct recording *recording, size_t
 const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct error *error) {
     struct level_decoder *level = &recording->level;
     const struct array *pieces = &recording->index.pieces;
-    struct error failure = {.text = "it is not whole in the file"};
+    struct error failure = {.text = "part of it is missing from the file"};
     if (level->hash != hash) level_decoder_free(level);
     for (size_t i = 0; i < pieces->count && !level->is_complete; i++) {
         const struct indexed_block *block = block_at(pieces, i);
@@ -362,13 +368,14 @@ const jostle_geometry *recording_level(struct recording *recording, uint64_t has
 const char *gap_cause_text(enum gap_cause cause) {
     static const char *const texts[] = {[GAP_BEHIND] = "the writer could not keep up",
                                         [GAP_RESTART] = "the daemon was restarted",
-                                        [GAP_DAMAGE] = "the file lacks them"};
+                                        [GAP_DAMAGE] = "they are not in the file"};
     return texts[cause];
 }
 
 /* ---- Reading a stream */
 
-/* Returns how many bytes the block is known to have so far, or 0 if it is invalid. */
+/* Returns how much of the block must be in the buffer: its header, then its prefix, then all of it, since
+ * each gives the size of the next. Returns 0 if the block is invalid. */
 static uint64_t measure_block(const struct recording_stream *stream, struct block_prefix *prefix,
                               struct error *error) {
     if (stream->block.count < sizeof prefix->header) return sizeof prefix->header;
@@ -385,16 +392,17 @@ static bool decode_block(struct recording_stream *stream, const struct block_pre
         stored_block(prefix, (unsigned char *)stream->block.items + block_prefix_bytes(&prefix->header));
     stream->block.count = 0;
     if (prefix->header.kind == BLOCK_WORLD) stream->world = prefix->world;
-    if (stream->world.settings.units_per_metre == 0) return error_set(error, "the stream lacks its start");
+    if (stream->world.settings.units_per_metre == 0)
+        return error_set(error, "the start of the stream is missing");
     if (prefix->header.kind == BLOCK_LEVEL)
         return add_level_piece(&stream->level, block, &stream->world.settings, error);
     return prefix->header.kind != BLOCK_FRAME || decoder_add_frame(&stream->decoder, block, error);
 }
 
-/* Reads some more of the block, and returns as read does. A forged size cannot make it allocate more than
- * arrives. */
-static ssize_t read_more(struct recording_stream *stream, int fd, uint64_t lacking_bytes) {
-    const size_t size_bytes = lacking_bytes < LEVEL_PIECE_BYTES ? (size_t)lacking_bytes : LEVEL_PIECE_BYTES;
+/* Reads more of the block, and returns the result of read(). The buffer grows only as data arrives, so a
+ * forged size cannot cause a huge allocation. */
+static ssize_t read_more(struct recording_stream *stream, int fd, uint64_t missing_bytes) {
+    const size_t size_bytes = missing_bytes < LEVEL_PIECE_BYTES ? (size_t)missing_bytes : LEVEL_PIECE_BYTES;
     errno = ENOMEM;
     if (!array_reserve(&stream->block, stream->block.count + size_bytes, 1)) return -1;
     const ssize_t count = read(fd, (char *)stream->block.items + stream->block.count, size_bytes);
@@ -415,7 +423,7 @@ enum stream_outcome recording_stream_next(struct recording_stream *stream, int f
         const ssize_t count = read_more(stream, fd, known_bytes - stream->block.count);
         if (count > 0) continue;
         if (count == 0) return STREAM_ENDED;
-        if (errno == EAGAIN || errno == EINTR) return STREAM_WAITS;
+        if (errno == EAGAIN || errno == EINTR) return STREAM_WOULD_BLOCK;
         error_set(error, "cannot read the stream: %s", strerror(errno));
         return STREAM_FAILED;
     }

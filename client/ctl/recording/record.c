@@ -1,5 +1,5 @@
-/* jostlectl record: has the daemon record a running world to a file, and follows a named world through
- * restarts. */
+/* jostlectl record: asks the daemon to record a running world to a file. If the daemon restarts, the
+ * recording of a named world resumes in the same file. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@
 #include "client/ctl/term/screen.h"
 #include "client/lib/daemon/remote_recorder.h"
 
-#define SLICE_NS (100 * NS_PER_MS)
+#define POLL_NS (100 * NS_PER_MS)
 #define RETRY_NS (10 * NS_PER_MS)
 #define LOG_EVERY_NS (10 * NS_PER_S)
 
@@ -25,7 +25,7 @@ struct session {
     uint64_t end_ns; /* NO_DEADLINE without --seconds */
     struct atomic_file file;
     struct remote_recorder recorder;
-    struct record_status totals; /* over the daemons before the current one */
+    struct record_status totals; /* from earlier daemons, without the current one */
     bool has_started, has_lost_daemon;
 };
 
@@ -33,7 +33,7 @@ static volatile sig_atomic_t is_interrupted;
 
 static void note_signal(int number) { is_interrupted = number; }
 
-/* A signal is the usual way to end a recording, so it is not a failure. A second one kills the process. */
+/* A signal is the usual way to end a recording, so it is not a failure. A second signal kills the process. */
 static void catch_signals(void) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     const struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND};
@@ -45,7 +45,7 @@ static void catch_signals(void) {
     }
 }
 
-static bool is_over(const struct session *session) {
+static bool should_stop(const struct session *session) {
     return is_interrupted || monotonic_ns() >= session->end_ns;
 }
 
@@ -59,7 +59,7 @@ static void show_progress(const struct session *session, const struct progress *
 }
 
 /* Shows progress until the current daemon has sent its last status. */
-static jostle_status follow(struct session *session) {
+static jostle_status wait_for_end(struct session *session) {
     const struct progress progress = progress_begin(stderr, "recording (Ctrl-C ends)", 1, 1);
     jostle_status status = JOSTLE_E_TIMEOUT;
     for (uint64_t shown_ns = 0; status == JOSTLE_E_TIMEOUT;) {
@@ -67,8 +67,8 @@ static jostle_status follow(struct session *session) {
             show_progress(session, &progress);
             shown_ns = monotonic_ns();
         }
-        if (is_over(session)) remote_recorder_stop(&session->recorder);
-        status = remote_recorder_wait(&session->recorder, RECORD_ENDED, monotonic_ns() + SLICE_NS);
+        if (should_stop(session)) remote_recorder_stop(&session->recorder);
+        status = remote_recorder_wait(&session->recorder, RECORD_ENDED, monotonic_ns() + POLL_NS);
     }
     progress_end(&progress);
     remote_recorder_close(&session->recorder);
@@ -78,9 +78,9 @@ static jostle_status follow(struct session *session) {
     return status;
 }
 
-/* A daemon that was killed may have written more than it reported, so this takes the totals from the file.
+/* A daemon that was killed may have written more than it reported, so the totals are read from the file.
  * Returns the open recording, or NULL if it cannot be read back. */
-static struct recording *recount(struct session *session) {
+static struct recording *read_back_totals(struct session *session) {
     const char *path = session->file.path;
     struct stat file;
     struct error unused;
@@ -92,18 +92,19 @@ static struct recording *recount(struct session *session) {
     return recording;
 }
 
-/* Only a named world can be found again after a restart, because the new daemon numbers worlds afresh. */
+/* Only a named world can be found again after a restart, because the new daemon gives the worlds new numbers.
+ */
 static bool resume_after_restart(struct session *session) {
     const struct record_status last = session->recorder.latest;
     struct record_options options = session->options;
     options.world = last.name;
     session->has_lost_daemon = true;
-    if (options.max_frames) recording_close(recount(session));
+    if (options.max_frames) recording_close(read_back_totals(session));
     if (!*last.name || (options.max_frames && session->totals.frame_count >= options.max_frames))
         return false;
     if (options.max_frames) options.max_frames -= (uint32_t)session->totals.frame_count;
     for (const uint64_t end_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
-         monotonic_ns() < end_ns && !is_over(session);) {
+         monotonic_ns() < end_ns && !should_stop(session);) {
         if (remote_recorder_start(&session->recorder, &session->socket, &options, session->file.fd) ==
             JOSTLE_OK)
             return true;
@@ -123,16 +124,16 @@ static enum exit_code record(struct session *session, struct error *error) {
     session->has_started = true;
     bool lost_daemon;
     do {
-        status = follow(session);
+        status = wait_for_end(session);
         lost_daemon = status == JOSTLE_E_UNAVAILABLE || session->recorder.latest.state == RECORD_INTERRUPTED;
     } while (lost_daemon && resume_after_restart(session));
     if (!lost_daemon) return check_status(status, error);
-    error_set(error, "the daemon went away; the file has the frames until then");
+    error_set(error, "the daemon went away; the file has the frames recorded until then");
     return CODE_NO_DAEMON;
 }
 
 static void print_totals(struct session *session) {
-    struct recording *recording = session->has_lost_daemon ? recount(session) : NULL;
+    struct recording *recording = session->has_lost_daemon ? read_back_totals(session) : NULL;
     const struct record_status *totals = &session->totals;
     FILE *out = strcmp(session->file.path, "-") == 0 ? stderr : stdout;
     (void)fprintf(out, "Recorded %s to %s: %s.\n", format_count(totals->frame_count, "frame").text,
@@ -140,10 +141,10 @@ static void print_totals(struct session *session) {
     if (recording)
         summary_print_losses(recording_info(recording));
     else if (session->has_lost_daemon)
-        (void)fputs("The daemon was restarted, so it may have gaps, and more frames than were counted.\n",
-                    out);
+        (void)fputs(
+            "The daemon was restarted, so the file may have gaps, and more frames than were counted.\n", out);
     else if (totals->lost_count > 0)
-        (void)fprintf(out, "The writer could not keep up, so it has gaps of %s in all.\n",
+        (void)fprintf(out, "The writer could not keep up, so the file has gaps of %s in all.\n",
                       format_count(totals->lost_count, "frame").text);
     recording_close(recording);
 }
@@ -179,14 +180,14 @@ const struct command record_command = {
     .name = "record",
     .summary = "Record a running world to a file",
     .details =
-        "It ends with the world, at a limit below, or on Ctrl-C. To record a game from its first frame,\n"
-        "start it with JOSTLE_RECORD=FILE instead.\n",
-    .flags = {{"--world", "WORLD", "its name, or its number in `jostlectl status`", true},
+        "Stops when the world closes, at a limit below, or on Ctrl-C. To record a game from its first\n"
+        "frame, start the game with JOSTLE_RECORD=FILE instead.\n",
+    .flags = {{"--world", "WORLD", "a world's name, or its number in `jostlectl status`", true},
               {"--file", "FILE", "where to write; - is standard output", true},
-              {"--frames", "N", "stop after so many", false},
-              {"--seconds", "N", "stop after so long", false},
-              {"--rate", "N", "keep at most so many frames a second", false},
-              {"--results-only", NULL, "keep enough to view, and not to replay", false},
+              {"--frames", "N", "stop after N frames", false},
+              {"--seconds", "N", "stop after N seconds", false},
+              {"--rate", "N", "keep at most N frames a second", false},
+              {"--results-only", NULL, "keep only what view needs; replay will not work", false},
               {"--force", NULL, "replace the file if it exists", false},
               SOCKET_FLAG},
     .required_operands = 2,

@@ -1,38 +1,221 @@
 /* jostlectl replay: solves each frame of a recording again, and compares the results with the recorded ones.
- */
+ * The frames are solved in this process, by the same frame runner that the daemon uses.
+ *
+ * Trust: a recorded frame may hold anything. The solver validates it as it validates a game's frame. */
+#include <errno.h>
 #include <inttypes.h>
+#include <semaphore.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "client/ctl/cli/format.h"
 #include "client/ctl/commands.h"
 #include "client/ctl/recording/compare.h"
-#include "client/ctl/recording/rerun.h"
 #include "client/ctl/recording/summary.h"
 #include "client/ctl/term/progress.h"
 #include "client/lib/backend.h"
+#include "daemon/engine/frame_runner.h"
+#include "daemon/engine/physics/geometry/level.h"
+#include "daemon/engine/physics/simd/isa.h"
 #include "daemon/engine/port/port.h"
 #include "shm/base/version.h"
+#include "shm/recording/codec.h"
+#include "shm/validate/ranges.h"
+
+/* The engine that solves the recorded frames. It holds one level at a time. */
+struct replay_engine {
+    struct pool *pool;
+    struct frame_runner *runner;
+    _Atomic bool has_input; /* `input` is ready for the runner */
+    sem_t published;
+
+    struct solver_setup setup;
+    struct solver *solver; /* NULL until the first frame */
+    struct arena solver_memory;
+    struct array outputs[ARRAY_COUNT];
+    struct level *level;
+    uint64_t level_hash;
+
+    struct frame_input input;
+    struct frame_member members[MAX_MEMBERS];
+    struct frame_outcome outcome;
+    struct recording_frame solved;
+};
+
+/* ---- The frame runner's callbacks. The main thread offers one frame, and waits for its outcome. */
+
+static bool start(void *context, struct frame_input *input) {
+    struct replay_engine *engine = context;
+    if (!atomic_exchange(&engine->has_input, false)) return false;
+    *input = engine->input;
+    return true;
+}
+
+static struct solver *get_solver(void *engine, const struct frame_input *input) {
+    (void)input;
+    return ((struct replay_engine *)engine)->solver;
+}
+
+static uint64_t publish(void *context, const struct frame_outcome *outcome) {
+    struct replay_engine *engine = context;
+    engine->outcome = *outcome;
+    (void)sem_post(&engine->published);
+    return 0;
+}
+
+/* ---- Setting up the engine */
+
+static void engine_destroy(struct replay_engine *engine) {
+    if (!engine) return;
+    if (engine->runner) {
+        frame_runner_cancel(engine->runner);
+        frame_runner_destroy(engine->runner);
+    }
+    if (engine->pool) pool_destroy(engine->pool);
+    (void)sem_destroy(&engine->published);
+    level_free(engine->level);
+    arena_release(&engine->solver_memory);
+    for (int array = 0; array < ARRAY_COUNT; array++) array_free(&engine->outputs[array]);
+    free(engine);
+}
+
+/* The instruction set must be available on this CPU. */
+static struct replay_engine *engine_create(const struct world_settings *settings, enum isa isa,
+                                           uint32_t thread_count, struct error *error) {
+    if (!check_world_settings(settings, error)) return NULL;
+    struct replay_engine *engine = calloc(1, sizeof *engine);
+    if (engine) {
+        const struct frame_source source = {
+            .start = start, .get_solver = get_solver, .publish = publish, .context = engine};
+        engine->setup =
+            (struct solver_setup){.settings = *settings, .isa = isa, .hash_seed = port_random_seed()};
+        (void)sem_init(&engine->published, 0, 0);
+        engine->pool = pool_create("replay", thread_count, ENGINE_STACK_BYTES);
+        if (engine->pool) engine->runner = frame_runner_create(engine->pool, &source);
+        if (engine->runner) return engine;
+    }
+    error_set(error, "cannot start %u threads: %s", thread_count, strerror(errno));
+    engine_destroy(engine);
+    return NULL;
+}
+
+static bool engine_has_level(const struct replay_engine *engine, uint64_t hash) {
+    return engine->level && engine->level_hash == hash;
+}
+
+static bool engine_build_level(struct replay_engine *engine, uint64_t hash, const jostle_geometry *geometry,
+                               struct error *error) {
+    const struct world_settings *settings = &engine->setup.settings;
+    level_free(engine->level);
+    engine->level = level_build(geometry, settings->units_per_metre, settings->up_axis, error);
+    engine->level_hash = hash;
+    return engine->level != NULL;
+}
+
+/* ---- Solving one frame */
+
+/* Grows each capacity that is too small by an extra quarter, so that a growing crowd seldom needs a new
+ * solver. The capacity for events must be exact, because it decides which events are reported. Returns
+ * whether any capacity changed. */
+static bool fit_capacity(struct record_counts *capacity, const struct record_counts *needed) {
+    bool has_changed = capacity->events != needed->events;
+    capacity->events = needed->events;
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
+        const uint32_t count = needed->of[array], max_count = array_info(array)->max_count;
+        if (count <= capacity->of[array]) continue;
+        capacity->of[array] = count + count / 4 < max_count ? count + count / 4 : max_count;
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+static bool reserve_memory(struct replay_engine *engine, const struct recording_frame *frame,
+                           struct error *error) {
+    struct record_counts needed = recorded_counts(&frame->head);
+    needed.queries = 0;
+    if (needed.agents == 0) needed.agents = 1;
+    for (const struct recorded_member *member = frame->members;
+         member < frame->members + frame->head.member_count; member++) {
+        if (member->query_count > needed.queries) needed.queries = member->query_count;
+        if (member->hit_capacity > needed.hits) needed.hits = member->hit_capacity;
+    }
+    if (!fit_capacity(&engine->setup.capacity, &needed) && engine->solver) return true;
+
+    engine->solver = NULL;
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        if (!array_is_input(array) &&
+            !array_reserve(&engine->outputs[array], array_bytes(&engine->setup.capacity, array), 1))
+            return error_set(error, "out of memory");
+    const struct solver_memory memory = solver_memory_needed(&engine->setup);
+    arena_release(&engine->solver_memory);
+    if (!arena_reserve(&engine->solver_memory, memory.total_bytes, memory.dense_bytes, error)) return false;
+    engine->solver = solver_init(engine->solver_memory.base, &engine->setup);
+    return true;
+}
+
+/* A recording does not hold the results of queries. The queries are still run again, so that a crash in a
+ * query can be reproduced. */
+static void prepare_input(struct replay_engine *engine, const struct recording_frame *recorded) {
+    const struct recorded_frame *head = &recorded->head;
+    struct frame frame = {.dt = head->dt,
+                          .counts = recorded_counts(head),
+                          .level = head->flags & FRAME_HAS_LEVEL ? engine->level : NULL};
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        frame.arrays[array] = array_is_input(array) ? recorded->arrays[array] : engine->outputs[array].items;
+    engine->input =
+        (struct frame_input){.frame = frame, .member_count = head->member_count, .members = engine->members};
+    for (uint32_t i = 0; i < head->member_count; i++) {
+        const struct recorded_member *member = &recorded->members[i];
+        frame.counts = (struct record_counts){
+            .agents = member->agent_count, .queries = member->query_count, .hits = member->hit_capacity};
+        engine->members[i].frame = frame;
+        frame.queries += member->query_count;
+    }
+}
+
+/* The frame must have all its inputs, and its level must be built. Returns the same frame with new results
+ * and a new hash, valid until the next call, or NULL if the solver rejects the frame. */
+static const struct recording_frame *engine_solve(struct replay_engine *engine,
+                                                  const struct recording_frame *frame, struct error *error) {
+    if (!reserve_memory(engine, frame, error)) return NULL;
+    prepare_input(engine, frame);
+    atomic_store(&engine->has_input, true);
+    frame_runner_wake(engine->runner);
+    while (sem_wait(&engine->published) < 0 && errno == EINTR) {
+    }
+    if (engine->outcome.error) {
+        *error = *engine->outcome.error;
+        return NULL;
+    }
+    engine->solved = *frame;
+    engine->solved.results = engine->input.frame.results;
+    engine->solved.head.hash = engine->outcome.solver.hash;
+    return &engine->solved;
+}
+
+/* ---- The command */
 
 struct replay {
     uint32_t from_tick, to_tick; /* 0: no limit */
     uint32_t thread_count;
     enum isa isa;
     struct recording *recording;
-    struct rerun *rerun;
+    struct replay_engine *engine;
     struct comparison comparison;
     struct meter meter;
-    uint64_t lost_level; /* the hash of a level that could not be read, or 0 */
+    uint64_t unreadable_level; /* the hash of a level that could not be read, or 0 */
     uint64_t solved_count, differing_count, damaged_count, refused_count;
     uint64_t last_hash;
 };
 
-static bool find_level(struct replay *replay, const struct recorded_frame *head, struct error *failure) {
+static bool load_level(struct replay *replay, const struct recorded_frame *head, struct error *failure) {
     const uint64_t hash = head->level_hash;
-    if (!(head->flags & FRAME_HAS_LEVEL) || rerun_has_level(replay->rerun, hash)) return true;
-    if (hash != 0 && hash == replay->lost_level) return error_set(failure, "the level is lost");
+    if (!(head->flags & FRAME_HAS_LEVEL) || engine_has_level(replay->engine, hash)) return true;
+    if (hash != 0 && hash == replay->unreadable_level)
+        return error_set(failure, "the frame's level cannot be read");
     const jostle_geometry *geometry = recording_level(replay->recording, hash, failure);
-    if (geometry && rerun_build_level(replay->rerun, hash, geometry, failure)) return true;
-    replay->lost_level = hash;
+    if (geometry && engine_build_level(replay->engine, hash, geometry, failure)) return true;
+    replay->unreadable_level = hash;
     return false;
 }
 
@@ -59,7 +242,7 @@ static bool replay_frame(struct replay *replay, size_t index, struct error *erro
         return error_set(error, "it was recorded with --results-only, so it cannot be solved again");
     struct error failure;
     const struct recording_frame *recorded = recording_read(replay->recording, index, &failure);
-    if (!recorded || !find_level(replay, head, &failure)) {
+    if (!recorded || !load_level(replay, head, &failure)) {
         meter_end(&replay->meter);
         note_damage(&replay->damaged_count, &failure);
         return true;
@@ -68,7 +251,7 @@ static bool replay_frame(struct replay *replay, size_t index, struct error *erro
     if (head->flags & FRAME_REFUSED) return true;
 
     const struct recording_frame *const frames[2] = {recorded,
-                                                     rerun_solve(replay->rerun, recorded, &failure)};
+                                                     engine_solve(replay->engine, recorded, &failure)};
     const enum mismatch mismatch = frames[1] ? compare_frames(&replay->comparison, frames) : MISMATCH_RESULT;
     if (mismatch == MISMATCH_NO_MEMORY) return error_set(error, "out of memory");
     if (mismatch != MISMATCH_NONE && replay->differing_count++ == 0)
@@ -78,7 +261,7 @@ static bool replay_frame(struct replay *replay, size_t index, struct error *erro
     return true;
 }
 
-static bool conclude_replay(const struct replay *replay, struct error *error) {
+static bool report_replay(const struct replay *replay, struct error *error) {
     const struct recording_info *info = recording_info(replay->recording);
     const struct formatted solved = format_count(replay->solved_count, "frame");
     if (replay->refused_count > 0)
@@ -108,14 +291,14 @@ static bool replay_all(struct replay *replay, struct error *error) {
     const size_t end = replay->to_tick ? recording_find(replay->recording, (uint64_t)replay->to_tick + 1)
                                        : info->frame_count;
     replay->comparison.units_per_metre = info->world.settings.units_per_metre;
-    replay->rerun = rerun_create(&info->world.settings, replay->isa, replay->thread_count, error);
-    if (!replay->rerun) return false;
+    replay->engine = engine_create(&info->world.settings, replay->isa, replay->thread_count, error);
+    if (!replay->engine) return false;
     replay->meter = meter_begin("replaying");
     size_t index = first;
     for (; index < end && replay_frame(replay, index, error); index++)
         meter_show(&replay->meter, 0, index - first, end - first);
     meter_end(&replay->meter);
-    return index >= end && conclude_replay(replay, error);
+    return index >= end && report_replay(replay, error);
 }
 
 static bool read_options(const struct arguments *arguments, struct replay *replay, struct error *error) {
@@ -137,7 +320,7 @@ static enum exit_code run_replay(const struct arguments *arguments, struct error
     if (!replay.recording) return CODE_FAILED;
     summary_print(replay.recording, "", path);
     const bool matched = replay_all(&replay, error);
-    rerun_destroy(replay.rerun);
+    engine_destroy(replay.engine);
     comparison_free(&replay.comparison);
     recording_close(replay.recording);
     return matched ? CODE_DONE : CODE_FAILED;
@@ -149,8 +332,8 @@ const struct command replay_command = {
     .details = "It needs no daemon. Exits with 1 if a result differs or the file is damaged.\n",
     .flags = {{"--file", "FILE", "the recording; - is standard input", true},
               {"--from", "N", "the first frame to solve", false},
-              {"--to", "N", "the last", false},
-              {"--threads", "N", "how many solve (default: one for each CPU)", false},
+              {"--to", "N", "the last frame to solve", false},
+              {"--threads", "N", "solver threads (default: one for each CPU)", false},
               {"--isa", "NAME", "auto, scalar, sse2, avx2, avx512 or neon (default: auto)", false}},
     .required_operands = 1,
     .run = run_replay,

@@ -1,3 +1,4 @@
+/* Prints what a recording holds, and which of its frames are missing or damaged. */
 #include "client/ctl/recording/summary.h"
 
 #include <inttypes.h>

@@ -2,11 +2,11 @@
 #pragma once
 #include "client/ctl/recording/reader.h"
 
-/* Prints its frames, world, version, gaps and damage. The label starts the first line. */
+/* Prints the recording's frames, world, version, gaps and damage. The label starts the first line. */
 void summary_print(const struct recording *recording, const char *label, const char *path);
 
-/* Prints only the part about gaps, damage and a missing end. */
+/* Prints only the gaps, the damage, and whether the file is truncated. */
 void summary_print_losses(const struct recording_info *info);
 
-/* Counts a frame that cannot be read, and prints the reason if it is the first. */
+/* Counts a frame that cannot be read, and prints the reason for the first such frame only. */
 void note_damage(uint64_t *damaged_count, const struct error *error);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "client/ctl/monitor/describe.h"
-#include "client/ctl/monitor/top_page.h"
+#include "client/ctl/monitor/top.h"
 #include "jostle/store_records.h"
 #include "tests/support/child.h"
 #include "tests/support/wait.h"

@@ -10,7 +10,7 @@
 
 #include "client/ctl/bench/scene.h"
 #include "client/ctl/monitor/describe.h"
-#include "client/ctl/monitor/top_page.h"
+#include "client/ctl/monitor/top.h"
 #include "tests/support/child.h"
 #include "tests/support/random.h"
 #include "tests/support/wait.h"

@@ -1,5 +1,5 @@
 /* Lays out one screenful of `jostlectl top` as plain text. Rates and means come from the difference between
- * two samples of the daemon's status. */
+ * two samples of the daemon's status. The layout is exported for the tests. */
 #pragma once
 #include <stdio.h>
 
