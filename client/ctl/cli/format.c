@@ -2,10 +2,19 @@
 #include "client/ctl/cli/format.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "jostle/records.h"
+
+void format_append(char *text, size_t size_bytes, const char *format, ...) {
+    const size_t length = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text + length, size_bytes - length, format, arguments);
+    va_end(arguments);
+}
 
 struct formatted format_number(uint64_t number) {
     char digits[24];
@@ -20,8 +29,7 @@ struct formatted format_number(uint64_t number) {
 
 struct formatted format_count(uint64_t number, const char *noun) {
     struct formatted out = format_number(number);
-    const size_t length = strlen(out.text);
-    (void)snprintf(out.text + length, sizeof out.text - length, " %s%s", noun, number == 1 ? "" : "s");
+    APPEND(&out, " %s%s", noun, number == 1 ? "" : "s");
     return out;
 }
 

@@ -1,21 +1,12 @@
 /* The wording that `jostlectl status`, `top` and `metrics` share. */
 #include "client/ctl/monitor/describe.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "client/ctl/term/screen.h"
 #include "jostle/store_records.h"
 #include "shm/validate/settings.h"
-
-__attribute__((format(printf, 2, 3))) static void append(struct detail_line *line, const char *format, ...) {
-    const size_t length = strlen(line->text);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line->text + length, sizeof line->text - length, format, arguments);
-    va_end(arguments);
-}
 
 static uint32_t saturating_subtract(uint32_t a, uint32_t b) { return a > b ? a - b : 0; }
 
@@ -31,7 +22,7 @@ struct detail_line describe_hidden(const struct daemon_status *status) {
     const struct hidden_counts hidden = count_hidden(status);
     struct detail_line line = {""};
     if (hidden.world_count || hidden.store_count)
-        append(&line, "Not shown: %s and %s of other users. Run as root to see them.",
+        APPEND(&line, "Not shown: %s and %s of other users. Run as root to see them.",
                format_count(hidden.world_count, "world").text,
                format_count(hidden.store_count, "store").text);
     return line;
@@ -59,12 +50,12 @@ struct world_details describe_world(const struct world_row *row) {
     struct world_details details = {0};
     if (row->awaited_count) {
         struct detail_line *line = &details.lines[details.count++];
-        append(line, "waiting for %s", format_count(row->awaited_count, "member").text);
+        APPEND(line, "waiting for %s", format_count(row->awaited_count, "member").text);
         if (row->awaited_pid)
-            append(line, "%s pid %u", row->awaited_count > 1 ? ", among them" : ":", row->awaited_pid);
+            APPEND(line, "%s pid %u", row->awaited_count > 1 ? ", among them" : ":", row->awaited_pid);
     }
     if (row->last_fault[0])
-        append(&details.lines[details.count++], "last fault: %s", escape_for_terminal(row->last_fault).text);
+        APPEND(&details.lines[details.count++], "last fault: %s", escape_for_terminal(row->last_fault).text);
     return details;
 }
 
@@ -98,7 +89,7 @@ struct detail_line describe_stores_in(const struct store_sums *sums,
                                       const struct store_condition *condition) {
     const uint32_t count = count_stores_in(sums, condition);
     struct detail_line line = {""};
-    append(&line, "%s %s %s", format_count(count, "store").text, count == 1 ? "is" : "are", condition->name);
+    APPEND(&line, "%s %s %s", format_count(count, "store").text, count == 1 ? "is" : "are", condition->name);
     return line;
 }
 
@@ -130,7 +121,7 @@ struct detail_line describe_store(const struct store_row *row) {
     if (!row->error[0] && __builtin_popcount(row->flags) <= 1) return line;
     for (int i = 0; i < STORE_CONDITION_COUNT; i++)
         if (row->flags & store_conditions[i].flag)
-            append(&line, "%s%s", line.text[0] ? ", " : "", store_conditions[i].name);
-    if (row->error[0]) append(&line, "%s%s", line.text[0] ? ": " : "", escape_for_terminal(row->error).text);
+            APPEND(&line, "%s%s", line.text[0] ? ", " : "", store_conditions[i].name);
+    if (row->error[0]) APPEND(&line, "%s%s", line.text[0] ? ": " : "", escape_for_terminal(row->error).text);
     return line;
 }

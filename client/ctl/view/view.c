@@ -8,7 +8,6 @@
 #include <limits.h>
 #include <math.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -349,14 +348,6 @@ static bool write_snapshots(struct page_writer *page, struct progress *progress,
 
 /* ---- The heading and the warnings */
 
-__attribute__((format(printf, 2, 3))) static void append(struct page_text *text, const char *format, ...) {
-    const size_t length = strlen(text->text);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text->text + length, sizeof text->text - length, format, arguments);
-    va_end(arguments);
-}
-
 /* The folders are left out, since the page may be sent to other people. */
 static struct escaped file_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -374,22 +365,22 @@ static struct page_text summarise(const struct frame_range *range, const struct 
         max_agents = MAX(max_agents, count);
     }
     struct page_text summary = {""};
-    append(&summary, "%s · %s%s · %s, %s", format_count(range->count, "frame").text, varies ? "up to " : "",
+    APPEND(&summary, "%s · %s%s · %s, %s", format_count(range->count, "frame").text, varies ? "up to " : "",
            format_count(max_agents, "agent").text, solver_display_name(settings->solver),
            format_substeps(settings->substeps).text);
     if (settings->units_per_metre != 1.0f)
-        append(&summary, " · %g units per metre", (double)settings->units_per_metre);
+        APPEND(&summary, " · %g units per metre", (double)settings->units_per_metre);
     return summary;
 }
 
 static void warn_of_missing_frames(struct page_text *warnings, const struct page_writer *page) {
     if (page->omits_frames)
-        append(warnings,
+        APPEND(warnings,
                "Thinned: %s of %s are shown, to keep the page small. For more, narrow --from and --to, or "
                "raise --max-size.\n",
                format_number(page->entry_count).text, format_count(page->range->count, "frame").text);
     if (page->info->world.max_rate)
-        append(warnings, "Sampled: at most %s a second were recorded.\n",
+        APPEND(warnings, "Sampled: at most %s a second were recorded.\n",
                format_count(page->info->world.max_rate, "frame").text);
 
     struct recording_gap first = {0};
@@ -401,7 +392,7 @@ static void warn_of_missing_frames(struct page_text *warnings, const struct page
         tick_count += gap.last_tick - gap.first_tick + 1;
     }
     if (gap_count > 0)
-        append(warnings, "Gaps: the recording lacks %s, in %s. %s begins at tick %s: %s.\n",
+        APPEND(warnings, "Gaps: the recording lacks %s, in %s. %s begins at tick %s: %s.\n",
                format_count(tick_count, "tick").text, format_count(gap_count, "gap").text,
                gap_count > 1 ? "The first" : "It", format_number(first.first_tick).text,
                gap_cause_text(first.cause));
@@ -414,36 +405,36 @@ static void warn_of_recording(struct page_text *warnings, const struct page_writ
     for (size_t frame = 0; frame < range->count; frame++)
         refused_count += (frame_header(range, frame)->flags & FRAME_REFUSED) != 0;
     if (info->world.simulation_version != SIMULATION_VERSION)
-        append(warnings,
+        APPEND(warnings,
                "Another version: recorded by simulation version %u, and this jostlectl has %d. The results "
                "are shown as recorded, and may differ if solved again.\n",
                info->world.simulation_version, SIMULATION_VERSION);
     if (!info->is_finished && range->first + range->count == info->frame_count)
-        append(warnings,
+        APPEND(warnings,
                "Cut short: the recording was not closed, either because of a crash or because it is "
                "still being written. It is shown up to its last complete frame.\n");
     if (page->damaged_ticks.count > 0)
-        append(warnings, "Damaged: %s could not be read.\n",
+        APPEND(warnings, "Damaged: %s could not be read.\n",
                format_count(page->damaged_ticks.count, "frame").text);
     if (refused_count > 0)
-        append(warnings, "Refused: the daemon refused %s; such a frame has no agents.\n",
+        APPEND(warnings, "Refused: the daemon refused %s; such a frame has no agents.\n",
                format_count(refused_count, "frame").text);
 }
 
 static void warn_of_level(struct page_text *warnings, const struct page_writer *page) {
     const struct simplification *worst = &page->simplification;
-    if (page->has_damaged_level) append(warnings, "Level missing: it is damaged in the recording.\n");
+    if (page->has_damaged_level) APPEND(warnings, "Level missing: it is damaged in the recording.\n");
     if (page->omits_level)
-        append(warnings, "Level missing: it does not fit in the page; raise --max-size.\n");
+        APPEND(warnings, "Level missing: it does not fit in the page; raise --max-size.\n");
     if (!worst->skipped_samples && !worst->grid_mm && !worst->dropped_shapes) return;
-    append(warnings, "Level simplified:");
+    APPEND(warnings, "Level simplified:");
     if (worst->skipped_samples)
-        append(warnings, " terrain keeps 1 sample in %u along each axis;", worst->skipped_samples + 1);
-    if (worst->grid_mm) append(warnings, " meshes are snapped to %s mm;", format_number(worst->grid_mm).text);
+        APPEND(warnings, " terrain keeps 1 sample in %u along each axis;", worst->skipped_samples + 1);
+    if (worst->grid_mm) APPEND(warnings, " meshes are snapped to %s mm;", format_number(worst->grid_mm).text);
     if (worst->dropped_shapes)
-        append(warnings, " the page omits the %s;",
+        APPEND(warnings, " the page omits the %s;",
                format_count(worst->dropped_shapes, "smallest shape").text);
-    append(warnings, " agents are not affected.\n");
+    APPEND(warnings, " agents are not affected.\n");
 }
 
 /* ---- The index, and the page as a whole */

@@ -113,6 +113,20 @@ static void a_bad_mesh_is_refused_with_its_cause(void **state) {
     }
 }
 
+/* An empty file stands in for Assimp, under the names of its releases, so that the importer cannot start. */
+static void only_a_scene_with_meshes_needs_assimp(void **state) {
+    struct fixture *fixture = *state;
+    write_file(fixture, "libassimp.so.5", "");
+    write_file(fixture, "libassimp.so.6", "");
+    write_file(fixture, "a.obj", TRIANGLE "f 1 2 3\n");
+    char search_path[PATH_MAX];
+    (void)snprintf(search_path, sizeof search_path, "LD_LIBRARY_PATH=%s", fixture->daemon.folder);
+    fixture->environment[0] = search_path;
+    assert_runs(fixture, GROUP, "--check");
+    assert_int_equal(run_scene(fixture, GROUP "meshes: {m: {file: a.obj}}", "--check"), 1);
+    assert_contains(&fixture->child.err, "meshes need Assimp and libxml2 (on Debian, ");
+}
+
 static void a_mesh_or_heightmap_given_as_the_scene_gets_an_example(void **state) {
     struct fixture *fixture = *state;
     assert_int_equal(child_run(fixture, "bin/jostlectl run maps/Keep.GLB"), 1);
@@ -281,6 +295,7 @@ int main(void) {
         DAEMON_TEST(an_untidy_obj_is_read_and_placed),
         DAEMON_TEST(a_suspicious_raw_layout_gets_a_warning),
         DAEMON_TEST(a_bad_mesh_is_refused_with_its_cause),
+        DAEMON_TEST(only_a_scene_with_meshes_needs_assimp),
         DAEMON_TEST(a_mesh_or_heightmap_given_as_the_scene_gets_an_example),
         DAEMON_TEST(agents_start_on_terrain_meshes_and_obstacles),
         DAEMON_TEST(waypoints_doors_blasts_and_edges_affect_agents),

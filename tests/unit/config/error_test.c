@@ -74,6 +74,7 @@ static void an_unknown_key_gets_a_suggestion(void **state) {
     assert_refused("physics:\n  cores: auto", 2, "belongs at the top");
     assert_refused("physics.substeps: 4", 1, "on a line of its own");
     assert_refused("capacity: {agents: 1,000}", 1, "in braces a comma ends the value");
+    assert_refused("capacity: {ring_slots: 1,000}", 1, "in braces a comma ends the value");
     assert_refused("physics: {substeps=4}", 1, "a space after the colon");
     assert_refused("physics: &p {substeps: 2}\npresets:\n  a:\n    <<: *p", 4, "merging is not supported");
 }
