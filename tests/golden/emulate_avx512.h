@@ -1,4 +1,5 @@
-/* Forced into every file of a build whose AVX-512 kernels are to run on a processor that has only AVX2. */
+/* Emulates AVX-512 with SIMDe, so that those kernels can be tested on a processor that has only AVX2. `make
+ * check-avx512-emulated` passes this header to every file with -include. */
 #pragma once
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): these are the names to replace */

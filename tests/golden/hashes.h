@@ -1,10 +1,10 @@
-/* Written by `make golden-hashes`. A change that moves one must raise SIMULATION_VERSION. */
+/* Written by `make golden-hashes`. Any change to a hash must raise SIMULATION_VERSION. */
 #pragma once
 #include <stdint.h>
 
 enum { GOLDEN_VERSION = 7 };
 
-/* PBD and AVBD. */
+/* One row for each workload: the hash under PBD, then under AVBD. */
 static const uint64_t golden_hashes[][2] = {
     {0x77af9bfd60ea2eaa, 0xad220c6e2b4c5e7f}, /* scenes */
     {0x3b052c9c105fbcb5, 0xe7f2c8a0cb1c2fb8}, /* mixed agents */

@@ -1,4 +1,4 @@
-# The golden hashes. Their program borrows the scenes of tests/support/physics, built again without cmocka.
+# The golden hashes. Their program reuses the scenes of tests/support/physics, compiled again without cmocka.
 GOLDEN := $(BUILD)/tests/golden/physics_hashes
 GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/support/physics/%.c,mixed_scene random_scene sim test_geometry)
 GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_town)
@@ -19,8 +19,8 @@ golden-hashes: $(GOLDEN)
 	cp $(GOLDEN).h tests/golden/hashes.h
 	@cat tests/golden/hashes.h
 
-# Warnings are errors here, since lint's compiler never sees the NEON lanes. The daemon's libraries are not
-# needed, so their stamp counts as made.
+# Warnings are errors here, because lint never compiles the NEON code. The daemon's libraries are not needed,
+# so --old-file skips the check for them.
 AARCH64_CC ?= aarch64-linux-gnu-gcc
 AARCH64_GOLDEN := $(GOLDEN:$(BUILD)/%=$(BUILD)/aarch64/%)
 check-aarch64:

@@ -10,30 +10,30 @@
 
 enum { MIXED_AGENTS = 101, MIXED_FRAMES = 20, MIXED_EVENTS = 4096, HITS_PER_QUERY = 4, QUERY_KINDS = 4 };
 
-/* Also counts, since a hash of no events or no hits would check nothing. */
-struct record {
+/* The running hash. Events and hits are counted too, to assert that the hash covers some of each. */
+struct digest {
     uint64_t hash;
     uint32_t event_count, hit_counts[QUERY_KINDS];
 };
 
-static void absorb(struct record *record, const void *items, size_t size_bytes) {
+static void hash_bytes(struct digest *digest, const void *items, size_t size_bytes) {
     for (size_t at = 0; at < size_bytes; at += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, (const char *)items + at, sizeof word);
-        record->hash = mix64(record->hash + word);
+        digest->hash = mix64(digest->hash + word);
     }
 }
 
-static void runner_step(struct sim *sim, struct record *record) {
+static void step_frame(struct sim *sim, struct digest *digest) {
     sim_run(sim, 1);
-    record->hash = mix64(record->hash + sim->report.hash + sim_digest(sim));
-    absorb(record, sim->events, sim->report.event_count * sizeof *sim->events);
-    record->event_count += sim->report.event_count;
+    digest->hash = mix64(digest->hash + sim->report.hash + sim_digest(sim));
+    hash_bytes(digest, sim->events, sim->report.event_count * sizeof *sim->events);
+    digest->event_count += sim->report.event_count;
     for (uint32_t i = 0; i < sim->query_count; i++) {
         const jostle_answer *answer = &sim->answers[i];
-        absorb(record, answer, sizeof *answer);
-        absorb(record, sim->hits + answer->first_hit, answer->hit_count * sizeof *sim->hits);
-        record->hit_counts[sim->queries[i].kind - 1] += answer->hit_count;
+        hash_bytes(digest, answer, sizeof *answer);
+        hash_bytes(digest, sim->hits + answer->first_hit, answer->hit_count * sizeof *sim->hits);
+        digest->hit_counts[sim->queries[i].kind - 1] += answer->hit_count;
     }
 }
 
@@ -50,42 +50,43 @@ static struct sim *new_scene(enum scene_kind kind, uint32_t count, struct solver
     return sim;
 }
 
-static void play_scene(enum scene_kind kind, uint32_t count, uint32_t frames, struct solver_variant variant,
-                       struct record *record) {
+static void run_scene(enum scene_kind kind, uint32_t count, uint32_t frames, struct solver_variant variant,
+                      struct digest *digest) {
     struct sim *sim = new_scene(kind, count, variant);
     for (uint32_t frame = 1; frame <= frames; frame++) {
         scene_steer(kind, sim->agents, sim->handoffs, count);
-        runner_step(sim, record);
+        step_frame(sim, digest);
         scene_advance(kind, sim->agents, count, frame);
     }
     sim_free(sim);
 }
 
 uint64_t hash_scenes(struct solver_variant variant) {
-    struct record record = {0};
+    struct digest digest = {0};
     for (uint32_t kind = 0; kind < ALL_SCENE_COUNT; kind++)
-        if (kind != SCENE_SIEGE) play_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, variant, &record);
-    return record.hash;
+        if (kind != SCENE_SIEGE) run_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, variant, &digest);
+    return digest.hash;
 }
 
 uint64_t hash_large_crowd(struct solver_variant variant) {
-    struct record record = {0};
-    play_scene(SCENE_FLYERS, 33003, 2, variant, &record);
-    return record.hash;
+    struct digest digest = {0};
+    run_scene(SCENE_FLYERS, 33003, 2, variant, &digest);
+    return digest.hash;
 }
 
 uint64_t hash_mixed_agents(struct solver_variant variant) {
-    struct record record = {0};
+    struct digest digest = {0};
     for (uint64_t seed = 1; seed <= 12; seed++) {
-        const bool is_piled = seed == 1; /* which costs as much as the rest together */
+        const bool is_piled = seed == 1; /* this scene costs as much as all the others together */
         struct sim *sim = with_variant(is_piled ? piled_scene(seed) : random_scene(seed, 303), variant);
-        for (int frame = 0; frame < (is_piled ? 1 : 4); frame++) runner_step(sim, &record);
+        for (int frame = 0; frame < (is_piled ? 1 : 4); frame++) step_frame(sim, &digest);
         sim_free(sim);
     }
-    return record.hash;
+    return digest.hash;
 }
 
-static jostle_query query_from(const struct mixed_scene *scene, const jostle_agent *agent, uint64_t *random) {
+static jostle_query random_query(const struct mixed_scene *scene, const jostle_agent *agent,
+                                 uint64_t *random) {
     const float metre = (float)scene->metre;
     jostle_query query = {.filter = {.ignore_id = agent->id, .team = agent->team}};
     query.kind = JOSTLE_QUERY_SPHERE + random_below(random, QUERY_KINDS);
@@ -101,21 +102,21 @@ static jostle_query query_from(const struct mixed_scene *scene, const jostle_age
     return query;
 }
 
-static void add_gameplay(const struct mixed_scene *scene, uint64_t *random) {
+static void add_queries_and_impulses(const struct mixed_scene *scene, uint64_t *random) {
     struct sim *sim = scene->sim;
     const float metre = (float)scene->metre;
     sim->query_count = sim->count;
-    for (uint32_t i = 0; i < sim->count; i++) sim->queries[i] = query_from(scene, &sim->agents[i], random);
+    for (uint32_t i = 0; i < sim->count; i++) sim->queries[i] = random_query(scene, &sim->agents[i], random);
 
-    const jostle_agent *struck = &sim->agents[random_below(random, sim->count)];
+    const jostle_agent *target = &sim->agents[random_below(random, sim->count)];
     sim->push_count = sim->blast_count = 1;
-    sim->pushes[0] = (jostle_push){.id = struck->id, .impulse = {200 * metre}};
+    sim->pushes[0] = (jostle_push){.id = target->id, .impulse = {200 * metre}};
     sim->blasts[0] = (jostle_blast){.radius = 3 * metre, .impulse = 150 * metre, .lift = 50 * metre};
-    memcpy(sim->blasts[0].position, struck->position, sizeof struck->position);
+    memcpy(sim->blasts[0].position, target->position, sizeof target->position);
 }
 
 uint64_t hash_mixed_scenes(struct solver_variant variant) {
-    struct record record = {0};
+    struct digest digest = {0};
     for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
         struct mixed_scene *scene =
             mixed_scene_new((struct mixed_scene_options){seed, MIXED_AGENTS, .moving = true});
@@ -131,17 +132,17 @@ uint64_t hash_mixed_scenes(struct solver_variant variant) {
         uint64_t random = seed;
         for (uint32_t frame = 0; frame < MIXED_FRAMES; frame++) {
             mixed_scene_perturb(scene, sim, frame);
-            add_gameplay(scene, &random);
-            runner_step(sim, &record);
+            add_queries_and_impulses(scene, &random);
+            step_frame(sim, &digest);
         }
         mixed_scene_free(scene);
     }
-    assert_true(record.event_count > 1000);
-    for (int kind = 0; kind < QUERY_KINDS; kind++) assert_true(record.hit_counts[kind] > 1000);
-    return record.hash;
+    assert_true(digest.event_count > 1000);
+    for (int kind = 0; kind < QUERY_KINDS; kind++) assert_true(digest.hit_counts[kind] > 1000);
+    return digest.hash;
 }
 
-/* Kept to the end, because building it takes longer than playing in it. */
+/* The level is built once and never freed, because building it takes longer than running the workload. */
 static const struct level *town_level(struct sim *sim) {
     static const struct level *level;
     if (level) return level;
@@ -162,16 +163,16 @@ uint64_t hash_siege(struct solver_variant variant) {
     sim->query_count = COUNT;
     scene_assign_teams(SCENE_SIEGE, sim->agents, COUNT);
 
-    struct record record = {0};
+    struct digest digest = {0};
     for (uint32_t frame = 0; frame < 20; frame++) {
         scene_steer(SCENE_SIEGE, sim->agents, sim->handoffs, COUNT);
         town_place_obstacles(sim->obstacles, frame);
         for (uint32_t i = 0; i < COUNT; i++) sim->queries[i] = scene_query(&sim->agents[i]);
-        runner_step(sim, &record);
+        step_frame(sim, &digest);
     }
     assert_true(sim_count_flagged(sim, JOSTLE_RESULT_GROUNDED) > COUNT * 9 / 10);
     assert_true(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL) > 0);
-    assert_true(record.hit_counts[JOSTLE_QUERY_NEAREST - 1] > COUNT);
+    assert_true(digest.hit_counts[JOSTLE_QUERY_NEAREST - 1] > COUNT);
     sim_free(sim);
-    return record.hash;
+    return digest.hash;
 }

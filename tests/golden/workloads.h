@@ -1,4 +1,5 @@
-/* The work that the golden hashes are taken of. Each gives a hash of all that the solver wrote. */
+/* The workloads behind the golden hashes. Each function runs one, and returns a hash of all the solver's
+ * output. */
 #pragma once
 #include "daemon/engine/physics/simd/isa.h"
 
@@ -9,7 +10,7 @@ struct solver_variant {
     bool avbd;
 };
 
-/* The benchmark's scenes on the endless floor. */
+/* The benchmark's scenes that have no geometry besides the endless floor. */
 uint64_t hash_scenes(struct solver_variant variant);
 
 /* Agents of every size, flag and profile, some of them piled on one spot. */
@@ -21,5 +22,5 @@ uint64_t hash_mixed_scenes(struct solver_variant variant);
 /* The benchmark's town, which has open terrain, with a query from each agent. */
 uint64_t hash_siege(struct solver_variant variant);
 
-/* So many agents that the solver takes its ways for a large crowd. */
+/* Enough agents to reach the code paths that the solver uses only for large crowds. */
 uint64_t hash_large_crowd(struct solver_variant variant);

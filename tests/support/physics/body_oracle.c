@@ -12,18 +12,18 @@ bool part_moves(const struct oracle_part *part) {
     return false;
 }
 
-static double distance_now(const struct oracle_part *part, const double point[3]) {
+static double current_distance(const struct oracle_part *part, const double point[3]) {
     if (!part_moves(part)) return part_distance(part, point);
-    jostle_obstacle still = *part->obstacle;
-    memset(still.velocity, 0, sizeof still.velocity);
-    memset(still.angular_velocity, 0, sizeof still.angular_velocity);
-    return part_distance(&(struct oracle_part){.obstacle = &still, .up = part->up}, point);
+    jostle_obstacle stationary = *part->obstacle;
+    memset(stationary.velocity, 0, sizeof stationary.velocity);
+    memset(stationary.angular_velocity, 0, sizeof stationary.angular_velocity);
+    return part_distance(&(struct oracle_part){.obstacle = &stationary, .up = part->up}, point);
 }
 
-double distance_over_feet(const struct oracle_part *part, const jostle_agent *agent, double height) {
+double axis_point_distance(const struct oracle_part *part, const jostle_agent *agent, double height) {
     double point[3] = {agent->position[0], agent->position[1], agent->position[2]};
     point[part->up] += height;
-    return distance_now(part, point);
+    return current_distance(part, point);
 }
 
 void face_normal(const struct oracle_part *part, double normal[3]) {
@@ -38,14 +38,14 @@ void face_normal(const struct oracle_part *part, double normal[3]) {
     for (int i = 0; i < 3; i++) normal[i] *= scale;
 }
 
-double height_over_face(const struct oracle_part *part, const double point[3]) {
+double height_above_face(const struct oracle_part *part, const double point[3]) {
     double normal[3], height = 0;
     face_normal(part, normal);
     for (int i = 0; i < 3; i++) height += (point[i] - part->corners[0][i]) * normal[i];
     return height / normal[part->up];
 }
 
-bool is_beside(const struct oracle_part *part, const double feet[3], double distance) {
+bool may_be_near(const struct oracle_part *part, const double feet[3], double distance) {
     if (part->plane) return true;
     for (int axis = 0; axis < 3; axis++) {
         if (axis == part->up) continue;
@@ -60,16 +60,17 @@ bool is_beside(const struct oracle_part *part, const double feet[3], double dist
     return true;
 }
 
-/* A body that is the union of spheres along the agent's axis. Each radius is at most `taper` times the height
- * of its centre. The gap to a convex part has one minimum along the axis, which a golden section finds. */
+/* The gap between the part and a union of spheres whose centres run up the agent's axis from height `low`.
+ * Each sphere's radius is min(agent radius, taper * height of its centre). The gap to a convex part has one
+ * minimum along the axis, which a golden-section search finds. */
 static double gap_along_axis(const struct oracle_part *part, const jostle_agent *agent, double low,
                              double taper) {
     const double golden = (sqrt(5) - 1) / 2;
     double high = fmaxf(agent->height - agent->radius, agent->radius), best = low + (high - low) * golden;
-    double min = distance_over_feet(part, agent, best) - fmin(agent->radius, taper * best);
+    double min = axis_point_distance(part, agent, best) - fmin(agent->radius, taper * best);
     for (int step = 0; step < 22; step++) {
         const double other = low + high - best,
-                     gap = distance_over_feet(part, agent, other) - fmin(agent->radius, taper * other);
+                     gap = axis_point_distance(part, agent, other) - fmin(agent->radius, taper * other);
         const double worse = gap < min ? best : other;
         if (gap < min) best = other;
         min = fmin(min, gap);
@@ -79,9 +80,9 @@ static double gap_along_axis(const struct oracle_part *part, const jostle_agent 
 }
 
 double body_gap(const struct oracle_part *part, const jostle_agent *agent, double reach) {
-    if (!is_beside(part, agent->position, agent->radius + reach)) return HUGE_VAL;
+    if (!may_be_near(part, agent->position, agent->radius + reach)) return HUGE_VAL;
     const double middle = fmaxf(agent->height / 2, agent->radius);
-    if (distance_over_feet(part, agent, middle) > middle + reach) return HUGE_VAL;
+    if (axis_point_distance(part, agent, middle) > middle + reach) return HUGE_VAL;
     return gap_along_axis(part, agent, agent->radius, 1);
 }
 
@@ -93,10 +94,10 @@ bool has_walkable_slope(const struct oracle_part *part, double max_slope) {
     }
     axis[part->up] = 1;
     rotate_by_obstacle(part->obstacle, axis, true, axis);
-    const bool stands = fabs(axis[part->up]) > 1 - 1e-9,
-               lies_flat = fmax(fmax(fabs(axis[0]), fabs(axis[1])), fabs(axis[2])) > 1 - 1e-9;
+    const bool is_upright = fabs(axis[part->up]) > 1 - 1e-9,
+               is_axis_vertical = fmax(fmax(fabs(axis[0]), fabs(axis[1])), fabs(axis[2])) > 1 - 1e-9;
     return part->obstacle->shape == JOSTLE_SHAPE_SPHERE ||
-           !(part->obstacle->shape == JOSTLE_SHAPE_BOX ? lies_flat : stands);
+           !(part->obstacle->shape == JOSTLE_SHAPE_BOX ? is_axis_vertical : is_upright);
 }
 
 static bool is_horizontal_triangle(const struct oracle_part *part) {
@@ -106,11 +107,11 @@ static bool is_horizontal_triangle(const struct oracle_part *part) {
     return normal[part->up] == 1;
 }
 
-/* Whether the part gets nearer as the upper sphere rises, and is clear of the lower half of the body. */
+/* Whether the part acts as a ceiling: the capsule's upper sphere would get closer to it by rising. */
 static bool is_overhead(const struct oracle_part *part, const jostle_agent *agent, double max_slope) {
     const double top = fmaxf(agent->height - agent->radius, agent->radius);
     return top > agent->radius * tan(max_slope) &&
-           distance_over_feet(part, agent, top * 1.01) < distance_over_feet(part, agent, top);
+           axis_point_distance(part, agent, top * 1.01) < axis_point_distance(part, agent, top);
 }
 
 double body_depth(const struct oracle_part *const *parts, const double *gaps, uint32_t count,
@@ -121,9 +122,9 @@ double body_depth(const struct oracle_part *const *parts, const double *gaps, ui
     double depth = -HUGE_VAL;
     for (uint32_t i = 0; i < count; i++) {
         if (-gaps[i] <= depth || part_moves(parts[i])) continue;
-        const bool meets_cone = gaps[i] < 0 && (is_on_slope || is_horizontal_triangle(parts[i])) &&
-                                !is_overhead(parts[i], agent, max_slope);
-        depth = fmax(depth, meets_cone ? -gap_along_axis(parts[i], agent, 0, cos(max_slope)) : -gaps[i]);
+        const bool uses_cone = gaps[i] < 0 && (is_on_slope || is_horizontal_triangle(parts[i])) &&
+                               !is_overhead(parts[i], agent, max_slope);
+        depth = fmax(depth, uses_cone ? -gap_along_axis(parts[i], agent, 0, cos(max_slope)) : -gaps[i]);
     }
     return depth;
 }

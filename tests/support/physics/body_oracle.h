@@ -1,31 +1,34 @@
-/* Brute-force distances from an agent's body to parts of a level. It shares no code with the solver. Lengths
- * are in the world's units, and parts are in the poses that the game holds now. */
+/* Brute-force distances from an agent's capsule to the parts of a level, as a reference that shares no code
+ * with the solver. A part is one primitive, plane or triangle. An agent's feet are its position, the lowest
+ * point of its capsule. Lengths are in world units, and obstacles are taken at their current poses. */
 #pragma once
 #include "tests/support/physics/random_geometry.h"
 
 bool part_moves(const struct oracle_part *part);
 
-/* Of a triangle or a plane. It has length 1, and a triangle's is not downward. */
+/* Gives the unit normal of a triangle or a plane. A triangle's normal never points downward. */
 void face_normal(const struct oracle_part *part, double normal[3]);
 
-/* Straight up from a triangle's plane. */
-double height_over_face(const struct oracle_part *part, const double point[3]);
+/* The vertical distance from a triangle's plane up to the point. */
+double height_above_face(const struct oracle_part *part, const double point[3]);
 
-/* A quick test, seen from above, which is often true when it could be false. */
-bool is_beside(const struct oracle_part *part, const double feet[3], double distance);
+/* A conservative horizontal test: false means that the part is certainly farther than `distance`. */
+bool may_be_near(const struct oracle_part *part, const double feet[3], double distance);
 
-/* From the point at a height over the feet. */
-double distance_over_feet(const struct oracle_part *part, const jostle_agent *agent, double height);
+/* The signed distance to the part from the point that is `height` above the agent's feet. */
+double axis_point_distance(const struct oracle_part *part, const jostle_agent *agent, double height);
 
-/* From the capsule's skin. It is negative inside, and may be infinite if it is over the reach. */
+/* The signed distance from the capsule's surface to the part, negative when they overlap. A distance greater
+ * than `reach` may be returned as infinity. */
 double body_gap(const struct oracle_part *part, const jostle_agent *agent, double reach);
 
-/* Whether the part has walkable ground that is not level. The capsule dips into that, since the feet stand on
- * it. */
+/* Whether the part has a walkable surface that is not horizontal. The feet stand on such a slope, so the
+ * capsule's lower sphere is expected to penetrate it. */
 bool has_walkable_slope(const struct oracle_part *part, double max_slope);
 
-/* How deep the agent is in the deepest of the parts, given their capsule gaps. The whole capsule counts
- * against steep faces and ceilings. Against walkable faces, and anything under a slope that it stands on,
- * only the part within the cone of walkable slopes from the feet counts. */
+/* The agent's greatest penetration into any stationary part, given each part's body_gap. Steep faces and
+ * ceilings are tested against the whole capsule. Walkable faces, and anything beneath a slope that the agent
+ * stands on, are tested against the capsule clipped to a cone. The cone has its apex at the feet, and its
+ * sides rise at max_slope. */
 double body_depth(const struct oracle_part *const *parts, const double *gaps, uint32_t count,
                   const jostle_agent *agent, double max_slope);

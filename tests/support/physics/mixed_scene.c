@@ -10,31 +10,32 @@
 #define SPACING_M 1.5f
 #define DISTANT_M 300.0
 
-enum { PROFILE_COUNT = 4, FIRST_PLANE_ID = 100, FIRST_FIELD_ID = 200, FIRST_MESH_ID = 300 };
+enum { PROFILE_COUNT = 4, FIRST_PLANE_ID = 100, FIRST_HEIGHTFIELD_ID = 200, FIRST_MESH_ID = 300 };
 
-/* Each draw is a statement of its own, because C leaves the order of a list of initialisers open. */
-static float between(struct mixed_scene *scene, float min, float max) {
+/* Draw each random number in a separate statement, because C does not specify the order in which initialisers
+ * are evaluated. */
+static float random_float(struct mixed_scene *scene, float min, float max) {
     return random_between(&scene->random, min, max);
 }
 
 static bool one_in(struct mixed_scene *scene, uint32_t count) {
     return random_below(&scene->random, count) == 0;
 }
-static float length(struct mixed_scene *scene, float min_m, float max_m) {
-    return between(scene, min_m, max_m) * (float)scene->metre;
+static float random_length(struct mixed_scene *scene, float min_m, float max_m) {
+    return random_float(scene, min_m, max_m) * (float)scene->metre;
 }
 
-static void place(const struct mixed_scene *scene, double east_m, double north_m, double up_m,
-                  double out[3]) {
+static void to_world(const struct mixed_scene *scene, double east_m, double north_m, double up_m,
+                     double out[3]) {
     out[0] = scene->centre[0] + east_m * scene->metre;
     out[scene->north] = scene->centre[scene->north] + north_m * scene->metre;
     out[scene->up] = scene->centre[scene->up] + up_m * scene->metre;
 }
 
-static void place_anywhere(struct mixed_scene *scene, float lowest_m, float highest_m, double out[3]) {
-    const float east = between(scene, 1 - HALF_SIDE_M, HALF_SIDE_M - 1);
-    const float north = between(scene, 1 - HALF_SIDE_M, HALF_SIDE_M - 1);
-    place(scene, east, north, between(scene, lowest_m, highest_m), out);
+static void random_position(struct mixed_scene *scene, float lowest_m, float highest_m, double out[3]) {
+    const float east = random_float(scene, 1 - HALF_SIDE_M, HALF_SIDE_M - 1);
+    const float north = random_float(scene, 1 - HALF_SIDE_M, HALF_SIDE_M - 1);
+    to_world(scene, east, north, random_float(scene, lowest_m, highest_m), out);
 }
 
 static struct oracle_part *add_part(struct mixed_scene *scene, uint32_t id, uint32_t layer) {
@@ -56,46 +57,46 @@ static void set_up_world(struct mixed_scene *scene, uint64_t seed) {
     scene->up = settings->up_axis == JOSTLE_UP_Y ? 1 : 2;
     scene->north = 3 - scene->up;
     for (int axis = 0; axis < 3; axis++)
-        if (one_in(scene, 2)) scene->centre[axis] = length(scene, -9e5f, 9e5f);
+        if (one_in(scene, 2)) scene->centre[axis] = random_length(scene, -9e5f, 9e5f);
 
     sim->profile_count = PROFILE_COUNT;
     for (uint32_t i = 0; i < PROFILE_COUNT; i++)
         sim->profiles[i] = jostle_default_profile((float)scene->metre);
-    sim->profiles[1].restitution = between(scene, 0, 1);
-    sim->profiles[1].friction = between(scene, 0, 1);
-    sim->profiles[2].max_slope = between(scene, 0.3f, 1.2f);
-    sim->profiles[2].step_height = length(scene, 0, 0.7f);
+    sim->profiles[1].restitution = random_float(scene, 0, 1);
+    sim->profiles[1].friction = random_float(scene, 0, 1);
+    sim->profiles[2].max_slope = random_float(scene, 0.3f, 1.2f);
+    sim->profiles[2].step_height = random_length(scene, 0, 0.7f);
     sim->profiles[3].mask = 1;
 }
 
-/* In a flat scene, many things lie at one of a few heights: flush with each other, or a step or a ledge
- * apart.
- */
-static float deck_height(struct mixed_scene *scene) {
-    static const float decks_m[] = {0, 0, 0.25f, 0.75f};
-    return decks_m[random_below(&scene->random, 4)] * (float)scene->metre;
+/* In a flat scene, many surfaces share a few heights, so that they are either flush, a climbable step apart,
+ * or too far apart to climb. */
+static float random_platform_height(struct mixed_scene *scene) {
+    static const float heights_m[] = {0, 0, 0.25f, 0.75f};
+    return heights_m[random_below(&scene->random, 4)] * (float)scene->metre;
 }
 
 static void make_slab(struct mixed_scene *scene, jostle_obstacle *primitive) {
     primitive->shape = JOSTLE_SHAPE_BOX;
     primitive->rotation[0] = primitive->rotation[scene->north] = 0;
-    primitive->half_extents[0] = length(scene, 0.5f, 3);
-    primitive->half_extents[scene->north] = length(scene, 0.5f, 3);
+    primitive->half_extents[0] = random_length(scene, 0.5f, 3);
+    primitive->half_extents[scene->north] = random_length(scene, 0.5f, 3);
     primitive->position[scene->up] =
-        scene->centre[scene->up] + deck_height(scene) - primitive->half_extents[scene->up];
+        scene->centre[scene->up] + random_platform_height(scene) - primitive->half_extents[scene->up];
 }
 
 static void add_primitive(struct mixed_scene *scene, jostle_obstacle *primitive, uint32_t id, bool moving) {
     *primitive = (jostle_obstacle){.id = id, .shape = JOSTLE_SHAPE_SPHERE + random_below(&scene->random, 3)};
     primitive->layer = one_in(scene, 5) ? 2 : 0;
-    place_anywhere(scene, -0.5f, 3, primitive->position);
-    const uint32_t turn = random_below(&scene->random, 4);
-    if (turn > 0) primitive->rotation[3] = between(scene, -1, 1);
+    random_position(scene, -0.5f, 3, primitive->position);
+    const uint32_t rotation_kind = random_below(&scene->random, 4);
+    if (rotation_kind > 0) primitive->rotation[3] = random_float(scene, -1, 1);
     for (int axis = 0; axis < 3; axis++) {
-        primitive->half_extents[axis] = length(scene, 0.01f, one_in(scene, 3) ? 0.2f : 1.6f);
-        if (turn > 1 || (turn == 1 && axis == scene->up)) primitive->rotation[axis] = between(scene, -1, 1);
-        if (moving) primitive->velocity[axis] = length(scene, -3, 3) * (axis == scene->up ? 0.3f : 1);
-        if (moving && one_in(scene, 2)) primitive->angular_velocity[axis] = between(scene, -2, 2);
+        primitive->half_extents[axis] = random_length(scene, 0.01f, one_in(scene, 3) ? 0.2f : 1.6f);
+        if (rotation_kind > 1 || (rotation_kind == 1 && axis == scene->up))
+            primitive->rotation[axis] = random_float(scene, -1, 1);
+        if (moving) primitive->velocity[axis] = random_length(scene, -3, 3) * (axis == scene->up ? 0.3f : 1);
+        if (moving && one_in(scene, 2)) primitive->angular_velocity[axis] = random_float(scene, -2, 2);
     }
     if (scene->ground == MIXED_FLAT && one_in(scene, 3)) make_slab(scene, primitive);
     add_part(scene, id, primitive->layer)->obstacle = primitive;
@@ -104,18 +105,18 @@ static void add_primitive(struct mixed_scene *scene, jostle_obstacle *primitive,
 static void add_plane(struct mixed_scene *scene, float east, float north, float up, double behind_m) {
     jostle_plane *plane = &scene->planes[scene->geometry.plane_count];
     plane->id = FIRST_PLANE_ID + scene->geometry.plane_count++;
-    place(scene, -east * behind_m, -north * behind_m, -up * behind_m, plane->position);
+    to_world(scene, -east * behind_m, -north * behind_m, -up * behind_m, plane->position);
     const float tilt = scene->ground == MIXED_FLAT ? 0 : 0.06f;
-    plane->normal[0] = east + between(scene, -tilt, tilt);
-    plane->normal[scene->north] = north + between(scene, -tilt, tilt);
-    plane->normal[scene->up] = up + between(scene, -tilt, tilt);
+    plane->normal[0] = east + random_float(scene, -tilt, tilt);
+    plane->normal[scene->north] = north + random_float(scene, -tilt, tilt);
+    plane->normal[scene->up] = up + random_float(scene, -tilt, tilt);
     add_part(scene, plane->id, 0)->plane = plane;
 }
 
-static void add_field_triangle(struct mixed_scene *scene, const jostle_heightfield *field,
-                               const uint32_t samples[3]) {
+static void add_heightfield_triangle(struct mixed_scene *scene, const jostle_heightfield *field,
+                                     const uint32_t samples[3]) {
     struct oracle_part *part = add_part(scene, field->id, 0);
-    part->of_field = true;
+    part->in_heightfield = true;
     for (int i = 0; i < 3; i++) {
         const uint32_t column = samples[i] % field->columns, row = samples[i] / field->columns;
         memcpy(part->corners[i], field->position, sizeof field->position);
@@ -125,19 +126,20 @@ static void add_field_triangle(struct mixed_scene *scene, const jostle_heightfie
     }
 }
 
-/* A square of the terrain, from the given column and row. */
-static void add_field(struct mixed_scene *scene, const float *terrain, uint32_t column, uint32_t row,
-                      uint32_t side) {
+/* Adds a heightfield for the `side` by `side` samples of the terrain that start at the given column and
+ * row. */
+static void add_heightfield(struct mixed_scene *scene, const float *terrain, uint32_t column, uint32_t row,
+                            uint32_t side) {
     const uint32_t index = scene->geometry.heightfield_count++;
     const float spacing = SPACING_M * (float)scene->metre;
-    jostle_heightfield *field = &scene->fields[index];
+    jostle_heightfield *field = &scene->heightfields[index];
     *field = (jostle_heightfield){.spacing = {spacing, spacing},
                                   .columns = side,
                                   .rows = side,
                                   .heights = scene->heights[index],
                                   .holes = scene->ground == MIXED_HOLED ? scene->holes : NULL,
-                                  .id = FIRST_FIELD_ID + index};
-    place(scene, -12, -12, 0, field->position);
+                                  .id = FIRST_HEIGHTFIELD_ID + index};
+    to_world(scene, -12, -12, 0, field->position);
     field->position[0] += (double)spacing * column;
     field->position[scene->north] += (double)spacing * row;
     for (uint32_t i = 0; i < side * side; i++)
@@ -145,8 +147,8 @@ static void add_field(struct mixed_scene *scene, const float *terrain, uint32_t 
     for (uint32_t cell = 0; cell < (side - 1) * (side - 1); cell++) {
         if (field->holes && (scene->holes[cell] = one_in(scene, 6))) continue;
         const uint32_t first = cell + cell / (side - 1), last = first + side + 1;
-        add_field_triangle(scene, field, (uint32_t[]){first, first + 1, last});
-        add_field_triangle(scene, field, (uint32_t[]){first, last - 1, last});
+        add_heightfield_triangle(scene, field, (uint32_t[]){first, first + 1, last});
+        add_heightfield_triangle(scene, field, (uint32_t[]){first, last - 1, last});
     }
 }
 
@@ -158,13 +160,14 @@ static void add_ground(struct mixed_scene *scene) {
 
     float terrain[MIXED_SAMPLES * MIXED_SAMPLES];
     for (uint32_t i = 0; i < MIXED_SAMPLES * MIXED_SAMPLES; i++)
-        terrain[i] = length(scene, -0.4f, scene->ground != MIXED_GENTLE && one_in(scene, 8) ? 4.0f : 0.2f);
+        terrain[i] =
+            random_length(scene, -0.4f, scene->ground != MIXED_GENTLE && one_in(scene, 8) ? 4.0f : 0.2f);
     const uint32_t tiles = scene->ground == MIXED_TILED ? 2 : 1, cells = (MIXED_SAMPLES - 1) / tiles;
     for (uint32_t tile = 0; tile < tiles * tiles; tile++)
-        add_field(scene, terrain, tile % 2 * cells, tile / 2 * cells, cells + 1);
+        add_heightfield(scene, terrain, tile % 2 * cells, tile / 2 * cells, cells + 1);
 }
 
-/* Loose triangles, of which the first is the partition. */
+/* Adds a mesh of unconnected triangles. The first is the partition. */
 static void add_mesh(struct mixed_scene *scene) {
     static const float partition_m[3][3] = {{-7, -150, -60}, {2, 150, -60}, {7, 0, 150}};
     jostle_mesh *mesh = &scene->meshes[scene->geometry.mesh_count++];
@@ -173,20 +176,21 @@ static void add_mesh(struct mixed_scene *scene) {
                           .vertex_count = 3 * MIXED_TRIANGLES,
                           .triangle_count = MIXED_TRIANGLES,
                           .id = FIRST_MESH_ID};
-    place(scene, 0, 0, 0, mesh->position);
+    to_world(scene, 0, 0, 0, mesh->position);
     scene->partition = &scene->parts[scene->part_count];
     for (uint32_t triangle = 0; triangle < MIXED_TRIANGLES; triangle++) {
         struct oracle_part *part = add_part(scene, mesh->id, 0);
         const float rise_m = one_in(scene, 2) ? 0.4f : 2;
-        const float deck = scene->ground == MIXED_FLAT && triangle % 2 ? deck_height(scene) : -1;
-        double spot[3];
-        place_anywhere(scene, 0, 3, spot);
+        const float platform_height =
+            scene->ground == MIXED_FLAT && triangle % 2 ? random_platform_height(scene) : -1;
+        double anchor[3];
+        random_position(scene, 0, 3, anchor);
         for (uint32_t i = 0; i < 9; i++) {
             const int axis = i % 3 == 0 ? 0 : i % 3 == 1 ? scene->north : scene->up;
             const float size_m = axis == scene->up ? rise_m : 2;
             float *vertex = &scene->vertices[9 * triangle + i / 3 * 3 + (uint32_t)axis];
-            *vertex = (float)(spot[axis] - mesh->position[axis]) + length(scene, -size_m, size_m);
-            if (deck >= 0 && axis == scene->up) *vertex = deck;
+            *vertex = (float)(anchor[axis] - mesh->position[axis]) + random_length(scene, -size_m, size_m);
+            if (platform_height >= 0 && axis == scene->up) *vertex = platform_height;
             if (triangle == 0) *vertex = partition_m[i / 3][i % 3] * (float)scene->metre;
             part->corners[i / 3][axis] = mesh->position[axis] + *vertex;
             scene->indices[3 * triangle + i / 3] = 3 * triangle + i / 3;
@@ -207,22 +211,22 @@ static void add_distant_copies(struct mixed_scene *scene) {
     scene->meshes[geometry->mesh_count] = scene->meshes[0];
     scene->meshes[geometry->mesh_count++].position[0] += DISTANT_M * scene->metre;
     if (geometry->heightfield_count == 0) return;
-    scene->fields[geometry->heightfield_count] = scene->fields[0];
-    scene->fields[geometry->heightfield_count++].position[0] -= DISTANT_M * scene->metre;
+    scene->heightfields[geometry->heightfield_count] = scene->heightfields[0];
+    scene->heightfields[geometry->heightfield_count++].position[0] -= DISTANT_M * scene->metre;
 }
 
 static void add_agent(struct mixed_scene *scene) {
     const uint32_t index = sim_add(scene->sim, 0, 0, 0);
     jostle_agent *agent = &scene->sim->agents[index];
-    place_anywhere(scene, 0.2f, 3, agent->position);
+    random_position(scene, 0.2f, 3, agent->position);
     if (scene->ground == MIXED_FLAT)
-        agent->position[scene->up] = scene->centre[scene->up] + deck_height(scene);
-    agent->radius = one_in(scene, 3) ? length(scene, 0.08f, 1) : length(scene, 0.3f, 0.45f);
-    agent->height = one_in(scene, 3) ? length(scene, 0, 3) : length(scene, 1.6f, 2);
-    if (one_in(scene, 5)) agent->mass = between(scene, 5, 2000);
+        agent->position[scene->up] = scene->centre[scene->up] + random_platform_height(scene);
+    agent->radius = one_in(scene, 3) ? random_length(scene, 0.08f, 1) : random_length(scene, 0.3f, 0.45f);
+    agent->height = one_in(scene, 3) ? random_length(scene, 0, 3) : random_length(scene, 1.6f, 2);
+    if (one_in(scene, 5)) agent->mass = random_float(scene, 5, 2000);
     if (one_in(scene, 5)) agent->flags = JOSTLE_AGENT_FLYING;
     if (one_in(scene, 2)) agent->profile = (uint16_t)random_below(&scene->random, PROFILE_COUNT);
-    scene->sim->handoffs[index].max_acceleration = length(scene, 5, one_in(scene, 5) ? 500 : 30);
+    scene->sim->handoffs[index].max_acceleration = random_length(scene, 5, one_in(scene, 5) ? 500 : 30);
 }
 
 struct mixed_scene *mixed_scene_new(struct mixed_scene_options options) {
@@ -234,7 +238,7 @@ struct mixed_scene *mixed_scene_new(struct mixed_scene_options options) {
     scene->geometry = (jostle_geometry){.obstacle_count = MIXED_PRIMITIVES,
                                         .obstacles = scene->primitives,
                                         .planes = scene->planes,
-                                        .heightfields = scene->fields,
+                                        .heightfields = scene->heightfields,
                                         .meshes = scene->meshes};
     set_up_world(scene, options.seed);
     for (uint32_t i = 0; i < MIXED_PRIMITIVES; i++) {
@@ -263,13 +267,15 @@ void mixed_scene_perturb(const struct mixed_scene *scene, struct sim *sim, uint3
     for (uint32_t i = 0; i < sim->count; i++) {
         const jostle_agent *agent = &sim->agents[i];
         uint64_t random = mix64(scene->random + mix64(agent->id) + frame);
-        const bool turns = frame == 0 || random_below(&random, 40) == 0,
-                   struck = random_below(&random, 60) == 0;
+        const bool changes_course = frame == 0 || random_below(&random, 40) == 0,
+                   gets_impulse = random_below(&random, 60) == 0;
         const float speed = (agent->id % 8 == 0 ? 25.0f : 5.0f) * (float)scene->metre;
         const float impulse_size = (agent->id % 4 == 1 ? 60.0f : 8.0f) * (float)scene->metre * agent->mass;
         for (int axis = 0; axis < 3; axis++) {
-            if (turns) sim->handoffs[i].desired_velocity[axis] = random_between(&random, -speed, speed);
-            if (struck) sim->handoffs[i].impulse[axis] = random_between(&random, -impulse_size, impulse_size);
+            if (changes_course)
+                sim->handoffs[i].desired_velocity[axis] = random_between(&random, -speed, speed);
+            if (gets_impulse)
+                sim->handoffs[i].impulse[axis] = random_between(&random, -impulse_size, impulse_size);
         }
     }
 }

@@ -1,10 +1,10 @@
-/* Seeded crowds among every kind of geometry. Building one takes only exactly rounded arithmetic, so that it
- * is the same for every compiler. */
+/* A mixed scene is a seeded crowd in a closed room that holds every kind of geometry. Building one uses only
+ * correctly rounded arithmetic, so every compiler generates the same scene. */
 #pragma once
 #include "tests/support/physics/random_geometry.h"
 #include "tests/support/physics/test_geometry.h"
 
-/* A seed's ground is the remainder of dividing it by their count. */
+/* The kind of ground in a scene, which is seed % MIXED_GROUNDS. */
 enum mixed_ground {
     MIXED_PLANE,
     MIXED_GENTLE,
@@ -16,7 +16,7 @@ enum mixed_ground {
 };
 
 enum {
-    MIXED_PRIMITIVES = 24, /* in the frame, and as many again in the level */
+    MIXED_PRIMITIVES = 24, /* frame obstacles; the level has as many again */
     MIXED_TRIANGLES = 40,
     MIXED_SAMPLES = 17, /* along each side of the terrain */
     MIXED_PARTS = 2 * MIXED_PRIMITIVES + MIXED_TRIANGLES + 2 * MIXED_SAMPLES * MIXED_SAMPLES + 8,
@@ -25,23 +25,23 @@ enum {
 struct mixed_scene_options {
     uint64_t seed;
     uint32_t agent_count;
-    bool moving;  /* half of the frame's obstacles are */
-    bool distant; /* it has more geometry, all out of reach */
+    bool moving;  /* half of the frame's obstacles move */
+    bool distant; /* adds copies of the geometry, far out of every agent's reach */
 };
 
 struct mixed_scene {
     struct sim *sim;
     enum mixed_ground ground;
     double metre, centre[3];
-    int north, up; /* among the game's axes */
+    int north, up; /* indices of the game's axes */
     uint32_t part_count;
-    struct oracle_part parts[MIXED_PARTS]; /* all within reach, each with the id of its element alone */
+    struct oracle_part parts[MIXED_PARTS]; /* the reachable geometry, for brute-force checks */
     const struct oracle_part *partition;   /* a triangle that cuts the whole scene in two */
 
     uint64_t random;
     jostle_obstacle primitives[2 * MIXED_PRIMITIVES];
     jostle_plane planes[6];
-    jostle_heightfield fields[5];
+    jostle_heightfield heightfields[5];
     jostle_mesh meshes[2];
     float heights[4][MIXED_SAMPLES * MIXED_SAMPLES], vertices[9 * MIXED_TRIANGLES];
     uint8_t holes[MIXED_SAMPLES * MIXED_SAMPLES];
@@ -49,9 +49,10 @@ struct mixed_scene {
     jostle_geometry geometry;
 };
 
-/* Agents start anywhere, some of them inside things. */
+/* Agents start at random positions, so some start inside geometry. */
 struct mixed_scene *mixed_scene_new(struct mixed_scene_options options);
 void mixed_scene_free(struct mixed_scene *scene);
 
-/* Gives a few agents new wishes, and a few a blow. These follow from the frame's number and the ids alone. */
+/* Gives a few agents a new desired velocity, and a few an impulse. The choice depends only on the scene, the
+ * frame number and the agent's id, so it is the same for any order of the agents. */
 void mixed_scene_perturb(const struct mixed_scene *scene, struct sim *sim, uint32_t frame);

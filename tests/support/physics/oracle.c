@@ -1,4 +1,6 @@
-/* The reference solver: the contact between one pair of agents, then a whole frame over every pair. */
+/* The reference solver: first the contact between one pair of agents, then one agent's substep, then a whole
+ * frame. The constants are explained in params.h. The order of floating-point operations matches the
+ * solver's, because the results are compared bit for bit. */
 #include "tests/support/physics/oracle.h"
 
 #include <math.h>
@@ -18,22 +20,26 @@ static float dot(vec a, vec b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 static float planar_square(vec a) { return a.x * a.x + a.y * a.y; }
 static float length(vec a) { return sqrtf(dot(a, a)); }
 static float positive(float a) { return a > 0 ? a : 0; }
-static uint32_t whole(float a) { return (uint32_t)(int32_t)a; }
+static uint32_t to_int(float a) { return (uint32_t)(int32_t)a; }
 
+/* An agent's state during the frame. Its spine is the segment between the centres of its capsule's two
+ * spheres, and `spine` is that segment's length. */
 struct body {
     const jostle_agent *agent;
     struct profile_params profile;
     bool kinematic, flying;
     double start[3], floor;
-    uint32_t fixed[3];
+    uint32_t fixed[3]; /* the centre of the lower sphere, in wrapping fixed point */
     vec velocity, desired, moved;
     float radius, mass, spine, mass_ratio, steering, max_speed, fall_speed;
-    float load, pushed, mean_depth;
+    float load, total_load, mean_depth;
     uint32_t contacts;
-    bool touched, supported;
+    bool touched, supported; /* supported: standing on another agent */
 };
 
-struct sums {
+/* One agent's contacts in one substep. The sums are integers, so the order of neighbours cannot affect
+ * them. */
+struct contact_sums {
     uint32_t push[3], closing[3], drag[3], support_velocity[2], ally_shift[3];
     uint32_t load, drag_share, count, support_count;
     float deepest, largest_share;
@@ -42,36 +48,40 @@ struct sums {
 
 /* ---- One pair ---- */
 
-#define NEVER 2.0f
+/* A time of impact is a fraction of the substep, so any value from 1 up means no impact. */
+#define NO_IMPACT 2.0f
 
 struct pair {
     const struct body *own, *other;
-    vec apart, normal;
-    float radius, depth, upward_part;
+    vec offset, normal;
+    float radius, depth, normal_z;
     bool sideways, standing;
 };
 
-static void add_whole(uint32_t sum[3], vec value) {
-    sum[0] += whole(value.x);
-    sum[1] += whole(value.y);
-    sum[2] += whole(value.z);
+static void accumulate(uint32_t sum[3], vec value) {
+    sum[0] += to_int(value.x);
+    sum[1] += to_int(value.y);
+    sum[2] += to_int(value.z);
 }
 
+/* The signed vertical gap between the two spines, for a vertical offset z. It is 0 where their heights
+ * overlap. */
 static float spine_gap(const struct pair *pair, float z) {
     if (z - pair->other->spine > 0) return z - pair->other->spine;
     return z + pair->own->spine < 0 ? z + pair->own->spine : 0;
 }
 
+/* The time at which the point from + time * step enters a sphere about the origin. */
 static float entry_time(vec from, vec step, float radius) {
     const float outside = dot(from, from) - radius * radius, inward = -dot(from, step);
     const float discriminant = inward * inward - dot(step, step) * outside;
     if (outside <= 0) return 0;
-    if (inward <= 0 || discriminant <= 0) return NEVER;
-    return fminf(outside / (inward + sqrtf(discriminant)), NEVER);
+    if (inward <= 0 || discriminant <= 0) return NO_IMPACT;
+    return fminf(outside / (inward + sqrtf(discriminant)), NO_IMPACT);
 }
 
 static float impact_time(const struct pair *pair, vec step) {
-    vec from = pair->apart;
+    vec from = pair->offset;
     const float side = entry_time((vec){from.x, from.y, 0}, (vec){step.x, step.y, 0}, pair->radius);
     const float gap = spine_gap(pair, from.z + step.z * side);
     if (gap == 0) return side;
@@ -79,71 +89,75 @@ static float impact_time(const struct pair *pair, vec step) {
     return entry_time(from, step, pair->radius);
 }
 
-/* False when the capsules are clear of each other along the way that they would part. */
+/* Sets the pair's contact normal and depth. Returns false if the capsules cannot overlap along that
+ * normal. */
 static bool find_normal(const struct step_params *params, struct pair *pair) {
-    const vec apart = pair->apart;
-    const float gap = spine_gap(pair, apart.z), height = fabsf(gap), radius = pair->radius;
-    const float across = sqrtf(apart.x * apart.x + apart.y * apart.y);
-    const float distance = fmaxf(length((vec){apart.x, apart.y, gap}), TINY_LENGTH);
-    float planar_normal[2] = {apart.x * (1 / across), apart.y * (1 / across)};
-    if (across < 0.5f * params->fixed_unit)
+    const vec offset = pair->offset;
+    const float gap = spine_gap(pair, offset.z), height = fabsf(gap), radius = pair->radius;
+    const float planar_distance = sqrtf(offset.x * offset.x + offset.y * offset.y);
+    const float distance = fmaxf(length((vec){offset.x, offset.y, gap}), TINY_LENGTH);
+    float planar_normal[2] = {offset.x * (1 / planar_distance), offset.y * (1 / planar_distance)};
+    if (planar_distance < 0.5f * params->fixed_unit)
         separation_direction(pair->own->agent->id, pair->other->agent->id, planar_normal);
 
     const struct body *upper = gap > 0 ? pair->own : pair->other;
-    pair->upward_part = gap / distance;
+    pair->normal_z = gap / distance;
     pair->sideways = gap == 0 || !(upper->flying || (upper->profile.surface.flags & JOSTLE_PROFILE_STACKS));
     if (pair->sideways) {
         pair->normal = (vec){planar_normal[0], planar_normal[1], 0};
-        pair->depth = (gap == 0 ? radius : sqrtf(positive(radius * radius - height * height))) - across;
+        pair->depth =
+            (gap == 0 ? radius : sqrtf(positive(radius * radius - height * height))) - planar_distance;
         return height < radius;
     }
     if (!upper->flying && upper->profile.surface.slope_cosine * distance <= height) {
         pair->standing = gap > 0;
         pair->normal = (vec){0, 0, gap > 0 ? 1.0f : -1.0f};
-        pair->depth = sqrtf(positive(radius * radius - across * across)) - height;
-        return across < radius;
+        pair->depth = sqrtf(positive(radius * radius - planar_distance * planar_distance)) - height;
+        return planar_distance < radius;
     }
-    pair->normal =
-        (vec){planar_normal[0] * (across / distance), planar_normal[1] * (across / distance), gap / distance};
+    pair->normal = (vec){planar_normal[0] * (planar_distance / distance),
+                         planar_normal[1] * (planar_distance / distance), gap / distance};
     pair->depth = radius - distance;
     return true;
 }
 
-static void add_drag(const struct step_params *params, vec drag, float share, struct sums *sums) {
-    add_whole(sums->drag, scale(drag, params->per_fixed));
-    sums->drag_share += whole(share * 65536);
+static void add_drag(const struct step_params *params, vec drag, float share, struct contact_sums *sums) {
+    accumulate(sums->drag, scale(drag, params->per_fixed));
+    sums->drag_share += to_int(share * 65536);
 }
 
+/* Adds the contact's push along its normal, and returns the push's length. `share` is this agent's part of
+ * the correction, from the two masses. */
 static float add_push(const struct step_params *params, const struct pair *pair, float closing, float share,
-                      struct sums *sums) {
-    const float overlap = positive(pair->depth), coming = pair->depth + closing;
-    if (fmaxf(pair->depth, coming) > -params->touch_distance) {
+                      struct contact_sums *sums) {
+    const float overlap = positive(pair->depth), predicted_depth = pair->depth + closing;
+    if (fmaxf(pair->depth, predicted_depth) > -params->touch_distance) {
         sums->count++;
         sums->fastest = fmaxf(sums->fastest, planar_square(pair->other->velocity));
     }
     sums->deepest = fmaxf(sums->deepest, overlap);
-    const float both = DAMPING * coming + (STIFFNESS - DAMPING) * overlap;
-    if (both <= 0) return 0;
+    const float correction = DAMPING * predicted_depth + (STIFFNESS - DAMPING) * overlap;
+    if (correction <= 0) return 0;
 
-    const float parts = share * params->per_push_unit, push = fminf(both * parts, MAX_PUSH_UNITS);
-    add_whole(sums->push, scale(pair->normal, push));
-    add_whole(sums->closing, scale(pair->normal, (coming - overlap) * parts));
-    sums->load += whole(fminf(push * pair->own->mass_ratio, MAX_PUSH_UNITS));
+    const float units = share * params->per_push_unit, push = fminf(correction * units, MAX_PUSH_UNITS);
+    accumulate(sums->push, scale(pair->normal, push));
+    accumulate(sums->closing, scale(pair->normal, (predicted_depth - overlap) * units));
+    sums->load += to_int(fminf(push * pair->own->mass_ratio, MAX_PUSH_UNITS));
     sums->largest_share = fmaxf(sums->largest_share, share);
     return push * params->push_unit;
 }
 
-static void add_rubbing(const struct step_params *params, const struct pair *pair, vec approach, float push,
-                        float share, struct sums *sums) {
-    const float grip =
+static void add_friction_and_support(const struct step_params *params, const struct pair *pair, vec approach,
+                                     float push, float share, struct contact_sums *sums) {
+    const float max_friction =
         push * (pair->own->profile.surface.friction + pair->other->profile.surface.friction) * 0.5f;
-    if (grip > 0) {
+    if (max_friction > 0) {
         vec slip = sub(approach, scale(pair->normal, dot(approach, pair->normal)));
         if (pair->sideways) slip.z = 0;
-        const float part = fminf(DAMPING * share, grip / fmaxf(length(slip), TINY_LENGTH));
-        add_drag(params, scale(slip, part), part, sums);
+        const float drag_share = fminf(DAMPING * share, max_friction / fmaxf(length(slip), TINY_LENGTH));
+        add_drag(params, scale(slip, drag_share), drag_share, sums);
     }
-    const float up = fmaxf(fminf(pair->upward_part, SLIDE_NORMAL), -SLIDE_NORMAL), out = sqrtf(1 - up * up);
+    const float up = fmaxf(fminf(pair->normal_z, SLIDE_NORMAL), -SLIDE_NORMAL), out = sqrtf(1 - up * up);
     const vec slope = {pair->normal.x * out, pair->normal.y * out, up};
     const float falling = fminf(dot(approach, slope), up * approach.z);
     if (pair->sideways && pair->depth > 0 && falling > 0)
@@ -151,14 +165,14 @@ static void add_rubbing(const struct step_params *params, const struct pair *pai
                  sums);
     if (pair->standing && pair->depth > -params->touch_distance) {
         sums->support_velocity[0] +=
-            whole(pair->other->velocity.x * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
+            to_int(pair->other->velocity.x * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
         sums->support_velocity[1] +=
-            whole(pair->other->velocity.y * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
+            to_int(pair->other->velocity.y * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
         sums->support_count++;
     }
 }
 
-/* 1 for agents that never touch. */
+/* The fraction by which the pair's combined radius shrinks. It is 1 for agents that never collide. */
 static float softness_of(const struct body *own, const struct body *other) {
     if (!(own->profile.body.layer & other->profile.body.mask)) return 1;
     if (!(own->profile.body.mask & other->profile.body.layer)) return 1;
@@ -166,32 +180,37 @@ static float softness_of(const struct body *own, const struct body *other) {
     return allies ? fminf(own->profile.surface.ally_softness, other->profile.surface.ally_softness) : 0;
 }
 
-static void add_ally_overlap(const struct step_params *params, const struct pair *pair, struct sums *sums) {
+/* Soft allies that overlap drift apart by a position shift, which does not change their velocities. */
+static void add_ally_overlap(const struct step_params *params, const struct pair *pair,
+                             struct contact_sums *sums) {
     const struct body *own = pair->own, *other = pair->other;
-    const vec apart = pair->apart;
-    const float gap = spine_gap(pair, apart.z), across = sqrtf(apart.x * apart.x + apart.y * apart.y);
-    if (((gap > 0 ? own : other)->profile.surface.flags & JOSTLE_PROFILE_STACKS) && across < fabsf(gap))
+    const vec offset = pair->offset;
+    const float gap = spine_gap(pair, offset.z),
+                planar_distance = sqrtf(offset.x * offset.x + offset.y * offset.y);
+    if (((gap > 0 ? own : other)->profile.surface.flags & JOSTLE_PROFILE_STACKS) &&
+        planar_distance < fabsf(gap))
         return;
     const float radius = own->radius + other->radius, share = other->mass / (own->mass + other->mass);
-    const float overlap = positive(sqrtf(positive(radius * radius - gap * gap)) - across);
-    const float parts = fminf(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS);
-    float planar_normal[2] = {apart.x * (1 / across), apart.y * (1 / across)};
-    if (across < 0.5f * params->fixed_unit)
+    const float overlap = positive(sqrtf(positive(radius * radius - gap * gap)) - planar_distance);
+    const float units = fminf(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS);
+    float planar_normal[2] = {offset.x * (1 / planar_distance), offset.y * (1 / planar_distance)};
+    if (planar_distance < 0.5f * params->fixed_unit)
         separation_direction(own->agent->id, other->agent->id, planar_normal);
-    add_whole(sums->ally_shift, scale((vec){planar_normal[0], planar_normal[1], 0}, parts));
+    accumulate(sums->ally_shift, scale((vec){planar_normal[0], planar_normal[1], 0}, units));
 }
 
 static void add_pair(const struct step_params *params, const struct body *own, const struct body *other,
-                     struct sums *sums) {
-    float apart[3];
+                     struct contact_sums *sums) {
+    float offset[3];
     for (uint32_t axis = 0; axis < 3; axis++) {
-        if (fabs(own->start[axis] - other->start[axis]) > 1000 * params->metre) return; /* ticks would wrap */
-        apart[axis] = (float)(int32_t)(own->fixed[axis] - other->fixed[axis]) * params->fixed_unit;
+        if (fabs(own->start[axis] - other->start[axis]) > 1000 * params->metre)
+            return; /* fixed point would wrap */
+        offset[axis] = (float)(int32_t)(own->fixed[axis] - other->fixed[axis]) * params->fixed_unit;
     }
     const float softness = softness_of(own, other);
     struct pair pair = {.own = own,
                         .other = other,
-                        .apart = {apart[0], apart[1], apart[2]},
+                        .offset = {offset[0], offset[1], offset[2]},
                         .radius = (own->radius + other->radius) * (1 - softness)};
     if (softness == 1) return;
     if (softness > 0) add_ally_overlap(params, &pair, sums);
@@ -199,19 +218,21 @@ static void add_pair(const struct step_params *params, const struct body *own, c
     const vec velocity = sub(other->velocity, own->velocity), approach = scale(velocity, params->h);
     const bool needs_ccd = dot(approach, approach) > (pair.radius * CCD_STEP) * (pair.radius * CCD_STEP);
     const float time = needs_ccd ? impact_time(&pair, scale(approach, -1)) : 0;
-    pair.apart = sub(pair.apart, scale(approach, time));
+    pair.offset = sub(pair.offset, scale(approach, time));
     if (time >= 1 || !find_normal(params, &pair)) return;
 
     const float share = own->kinematic && other->kinematic ? 0 : other->mass / (own->mass + other->mass);
     const float closing = dot(velocity, pair.normal) * params->h, stop = closing * (1 - time) * share;
     if (needs_ccd && stop > 0) {
         add_drag(params, scale(pair.normal, stop), share, sums);
-        sums->load += whole(fminf(stop * params->per_push_unit * own->mass_ratio, MAX_PUSH_UNITS));
+        sums->load += to_int(fminf(stop * params->per_push_unit * own->mass_ratio, MAX_PUSH_UNITS));
     }
     if (time > 0) pair.depth = 0;
-    add_rubbing(params, &pair, approach, add_push(params, &pair, needs_ccd ? 0 : closing, share, sums), share,
-                sums);
+    add_friction_and_support(params, &pair, approach,
+                             add_push(params, &pair, needs_ccd ? 0 : closing, share, sums), share, sums);
 }
+
+/* ---- One agent ---- */
 
 static vec limit(vec a, float max) { return dot(a, a) > max * max ? scale(a, max / length(a)) : a; }
 static float signed_sum(uint32_t sum) { return (float)(int32_t)sum; }
@@ -220,11 +241,12 @@ static vec from_sum(const uint32_t sum[3], float unit) {
     return scale((vec){signed_sum(sum[0]), signed_sum(sum[1]), signed_sum(sum[2])}, unit);
 }
 
-static vec from_game(const struct step_params *params, const float parts[3]) {
-    return (vec){parts[0], parts[params->y_axis], parts[params->z_axis]};
+static vec from_game(const struct step_params *params, const float vector[3]) {
+    return (vec){vector[0], vector[params->y_axis], vector[params->z_axis]};
 }
 
-static void place(const struct step_params *params, const jostle_handoff *handoff, struct body *body) {
+static void set_start_position(const struct step_params *params, const jostle_handoff *handoff,
+                               struct body *body) {
     const jostle_agent *agent = body->agent;
     double *start = body->start;
     start[0] = agent->position[0];
@@ -233,12 +255,13 @@ static void place(const struct step_params *params, const jostle_handoff *handof
     body->floor = agent->flags & JOSTLE_AGENT_OWN_FLOOR ? handoff->floor_height
                   : params->has_floor                   ? 0
                                                         : NO_FLOOR;
-    const bool follows = (agent->carry & CARRY_ON_FLOOR) && body->velocity.z <= 0 && body->fall_speed > 0 &&
-                         start[2] - body->floor <= body->profile.body.step_height;
-    if (!body->kinematic && (start[2] < body->floor || follows)) start[2] = body->floor;
+    const bool snaps_to_floor = (agent->carry & CARRY_ON_FLOOR) && body->velocity.z <= 0 &&
+                                body->fall_speed > 0 &&
+                                start[2] - body->floor <= body->profile.body.step_height;
+    if (!body->kinematic && (start[2] < body->floor || snaps_to_floor)) start[2] = body->floor;
     for (uint32_t axis = 0; axis < 3; axis++)
         body->fixed[axis] = (uint32_t)(int64_t)(start[axis] * params->per_fixed);
-    body->fixed[2] += whole(agent->radius * params->per_fixed);
+    body->fixed[2] += to_int(agent->radius * params->per_fixed);
 }
 
 static struct body make_body(const struct sim *sim, const struct step_params *params, uint32_t index) {
@@ -272,7 +295,7 @@ static struct body make_body(const struct sim *sim, const struct step_params *pa
         body.fall_speed = body.flying ? 0 : body.profile.motion.fall_speed;
     }
     body.mass_ratio = fminf(body.mass / agent->mass, 1e38f);
-    place(params, handoff, &body);
+    set_start_position(params, handoff, &body);
     return body;
 }
 
@@ -282,8 +305,10 @@ static bool stands_on_floor(const struct step_params *params, const struct body 
     return fabsf(body->moved.z - floor_offset(body)) < params->touch_distance && body->velocity.z <= 0;
 }
 
-static float release_for(const struct step_params *params, const struct body *body, const struct sums *sums,
-                         vec direction, float balanced) {
+/* How much of a push may become velocity, beyond the part that cancels closing speed, steering and
+ * gravity. */
+static float allowed_release(const struct step_params *params, const struct body *body,
+                             const struct contact_sums *sums, vec direction, float balanced) {
     float release =
         fminf(sums->largest_share * (2 * params->release_step) + JAM_SHARE * balanced, params->jam_step);
     if (sums->count > 1)
@@ -291,35 +316,38 @@ static float release_for(const struct step_params *params, const struct body *bo
     return release * positive(1 - sums->deepest / (body->radius * DEEP_OVERLAP));
 }
 
-/* Returns the change of velocity. */
-static vec respond(const struct step_params *params, struct body *body, const struct sums *sums, float budget,
-                   vec *shift) {
+/* Splits the summed push into a change of velocity, which is returned, and a position-only `shift`. This
+ * keeps old overlap from turning into speed. */
+static vec split_push(const struct step_params *params, struct body *body, const struct contact_sums *sums,
+                      float budget, vec *shift) {
     vec push = from_sum(sums->push, params->push_unit);
     if (stands_on_floor(params, body)) push.z = positive(push.z);
     const float size = length(push), load = signed_sum(sums->load) * params->push_unit;
     const vec direction = scale(push, 1 / fmaxf(size, TINY_LENGTH));
-    const float bearing = (float)sums->count * sums->largest_share;
+    const float contact_weight = (float)sums->count * sums->largest_share;
     const float closing =
-        dot(from_sum(sums->closing, params->push_unit), direction) / fmaxf(bearing * 0.5f, 1);
+        dot(from_sum(sums->closing, params->push_unit), direction) / fmaxf(contact_weight * 0.5f, 1);
     const float effort = (budget + positive(body->fall_speed * direction.z)) * params->h;
     const float release =
-        release_for(params, body, sums, direction, positive(load / body->mass_ratio - size));
-    const float taken = fminf(positive(closing + effort + release), size), left = size - taken;
+        allowed_release(params, body, sums, direction, positive(load / body->mass_ratio - size));
+    const float velocity_part = fminf(positive(closing + effort + release), size),
+                position_part = size - velocity_part;
 
-    body->load = positive(load - left * body->mass_ratio);
-    body->pushed += body->load;
-    body->mean_depth = positive(load / body->mass_ratio) / fmaxf(bearing * STIFFNESS, TINY_LENGTH);
+    body->load = positive(load - position_part * body->mass_ratio);
+    body->total_load += body->load;
+    body->mean_depth = positive(load / body->mass_ratio) / fmaxf(contact_weight * STIFFNESS, TINY_LENGTH);
     if (body->kinematic) return (vec){0, 0, 0};
     float speed_limit = fminf(2 * sums->largest_share, 1) * params->separation_step;
     if (sums->count > 2 && sums->deepest > body->radius * DEEP_OVERLAP)
         speed_limit =
             speed_limit * PILE_SPEED_FACTOR * sqrtf((float)(pile_hash(body->agent->id) + 1) / 65536);
-    *shift = scale(direction, fminf(left * (DAMPING / STIFFNESS), speed_limit));
-    return scale(direction, taken * params->per_h);
+    *shift = scale(direction, fminf(position_part * (DAMPING / STIFFNESS), speed_limit));
+    return scale(direction, velocity_part * params->per_h);
 }
 
-static vec unpinched(const struct step_params *params, const struct body *body, const struct sums *sums,
-                     vec delta_v) {
+/* Limits the speed that several contacts can give an agent, so that a wedge of agents cannot eject it. */
+static vec limit_pinch(const struct step_params *params, const struct body *body,
+                       const struct contact_sums *sums, vec delta_v) {
     const vec after = add(body->velocity, delta_v);
     const float speed = PINCH_SPEED * params->metre,
                 allowed = fmaxf(fmaxf(planar_square(body->velocity), sums->fastest),
@@ -328,21 +356,23 @@ static vec unpinched(const struct step_params *params, const struct body *body, 
     return sub(delta_v, scale((vec){after.x, after.y, 0}, 1 - sqrtf(allowed / planar_square(after))));
 }
 
-static vec not_opposing(const struct step_params *params, vec shift, vec velocity) {
+/* Removes the component of `shift` that opposes a horizontal velocity. The removal fades out at low speed. */
+static vec remove_opposing(const struct step_params *params, vec shift, vec velocity) {
     const float full_speed = ALLY_YIELD_SPEED * params->metre;
     velocity.z = 0;
     return sub(shift, scale(velocity, fminf(dot(shift, velocity), 0) /
                                           fmaxf(dot(velocity, velocity), full_speed * full_speed)));
 }
 
-static vec ally_shift(const struct step_params *params, const struct body *body, const struct sums *sums) {
+static vec ally_shift(const struct step_params *params, const struct body *body,
+                      const struct contact_sums *sums) {
     const float yield_load = ALLY_YIELD_ACCELERATION * params->metre * params->h * params->h;
     const vec shift = scale(limit(from_sum(sums->ally_shift, params->push_unit), params->separation_step),
                             positive(1 - body->load / yield_load));
-    return not_opposing(params, not_opposing(params, shift, body->velocity), body->desired);
+    return remove_opposing(params, remove_opposing(params, shift, body->velocity), body->desired);
 }
 
-static void travel(const struct step_params *params, struct body *body, vec step) {
+static void integrate_position(const struct step_params *params, struct body *body, vec step) {
     const vec before = body->moved;
     body->moved = add(before, limit(step, 1.01f * params->top_speed * params->h));
     if (!body->kinematic && body->moved.z <= floor_offset(body)) {
@@ -351,25 +381,25 @@ static void travel(const struct step_params *params, struct body *body, vec step
         body->moved.z = floor_offset(body);
         body->velocity.z = fmaxf(body->velocity.z, bounces ? falling * body->profile.motion.restitution : 0);
     }
-    body->fixed[0] += whole(body->moved.x * params->per_fixed) - whole(before.x * params->per_fixed);
-    body->fixed[1] += whole(body->moved.y * params->per_fixed) - whole(before.y * params->per_fixed);
-    body->fixed[2] += whole(body->moved.z * params->per_fixed) - whole(before.z * params->per_fixed);
+    body->fixed[0] += to_int(body->moved.x * params->per_fixed) - to_int(before.x * params->per_fixed);
+    body->fixed[1] += to_int(body->moved.y * params->per_fixed) - to_int(before.y * params->per_fixed);
+    body->fixed[2] += to_int(body->moved.z * params->per_fixed) - to_int(before.z * params->per_fixed);
 }
 
-static void step_body(const struct step_params *params, struct body *body, const struct sums *sums) {
+static void step_body(const struct step_params *params, struct body *body, const struct contact_sums *sums) {
     const bool on_floor = stands_on_floor(params, body), riding = sums->support_count > 0 && !on_floor;
     float budget =
         body->steering * (on_floor || riding || body->flying ? 1 : body->profile.motion.air_control);
     if (sums->count > 0) budget = fminf(budget, params->contact_steering_speed);
     vec shift = {0, 0, 0}, goal = body->desired;
-    const vec pushed = respond(params, body, sums, budget, &shift);
+    const vec pushed = split_push(params, body, sums, budget, &shift);
     if (!body->kinematic) shift = add(shift, ally_shift(params, body, sums));
     const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
-    const vec delta_v =
-        body->kinematic
-            ? pushed
-            : unpinched(params, body, sums,
-                        add(pushed, scale(from_sum(sums->drag, params->fixed_unit), params->per_h / excess)));
+    const vec delta_v = body->kinematic
+                            ? pushed
+                            : limit_pinch(params, body, sums,
+                                          add(pushed, scale(from_sum(sums->drag, params->fixed_unit),
+                                                            params->per_h / excess)));
     if (riding) {
         const uint32_t carried[3] = {sums->support_velocity[0], sums->support_velocity[1], 0};
         goal = add(
@@ -386,12 +416,14 @@ static void step_body(const struct step_params *params, struct body *body, const
     velocity.z -= body->fall_speed;
     velocity = add(limit(velocity, body->max_speed), delta_v);
     body->velocity = limit(velocity, body->max_speed);
-    travel(params, body, add(scale(sub(velocity, lag), params->h), shift));
+    integrate_position(params, body, add(scale(sub(velocity, lag), params->h), shift));
 
     body->contacts = sums->count;
     body->touched |= sums->count > 0;
     body->supported = sums->support_count > 0;
 }
+
+/* ---- The frame ---- */
 
 static jostle_result result_of(const struct step_params *params, const struct body *body) {
     const bool on_floor = stands_on_floor(params, body), grounded = on_floor || body->supported;
@@ -399,9 +431,9 @@ static jostle_result result_of(const struct step_params *params, const struct bo
     const float wanted = fminf(
         body->mean_depth * (0.5f * COMPRESSION_SHARE / COMPRESSION_STEP) / body->radius, MAX_COMPRESSION);
     const uint32_t next_compression =
-        body->kinematic ? 0 : whole(compression + (wanted - compression) * params->compression_rate);
+        body->kinematic ? 0 : to_int(compression + (wanted - compression) * params->compression_rate);
     jostle_result result = {
-        .pressure = body->pushed * params->pressure_scale * body->agent->mass,
+        .pressure = body->total_load * params->pressure_scale * body->agent->mass,
         .flags =
             (grounded ? JOSTLE_RESULT_GROUNDED : 0U) | (body->touched ? JOSTLE_RESULT_TOUCHED_AGENT : 0U),
         .contacts = (uint16_t)body->contacts,
@@ -423,13 +455,13 @@ uint64_t oracle_solve(const struct sim *sim, jostle_result *results) {
     const struct step_params params = params_for_frame(&sim->setup.settings, sim->dt);
     const uint32_t count = sim->count;
     struct body *bodies = calloc(count, sizeof *bodies);
-    struct sums *sums = calloc(count, sizeof *sums);
+    struct contact_sums *sums = calloc(count, sizeof *sums);
     if (!bodies || !sums) abort();
     for (uint32_t i = 0; i < count; i++) bodies[i] = make_body(sim, &params, i);
 
     for (uint32_t substep = 0; substep < params.substeps; substep++) {
         for (uint32_t i = 0; i < count; i++) {
-            sums[i] = (struct sums){.count = 0};
+            sums[i] = (struct contact_sums){.count = 0};
             for (uint32_t j = 0; j < count; j++)
                 if (j != i) add_pair(&params, &bodies[i], &bodies[j], &sums[i]);
         }

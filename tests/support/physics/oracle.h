@@ -1,8 +1,8 @@
-/* The frame, written plainly: one agent at a time against every other, with no grid, lists, lanes or short
- * cuts. It shares only constants with the solver, and must give the same bits wherever nobody is overcrowded.
- */
+/* A reference implementation of a PBD frame without geometry. It tests every agent against every other, with
+ * no grid, pair lists, SIMD or fast paths. It shares only constants and parameters with the solver, which
+ * must give the same bits whenever no agent is overcrowded (has more neighbours than the solver keeps). */
 #pragma once
 #include "tests/support/physics/sim.h"
 
-/* Every agent must be sound and enabled. Returns the frame's hash. */
+/* Every agent must be valid and enabled. Returns the frame's hash. */
 uint64_t oracle_solve(const struct sim *sim, jostle_result *results);

@@ -5,12 +5,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct expected {
+struct expected_hit {
     float distance;
     uint64_t id;
 };
 
-static uint32_t up_of(const struct sim *sim) { return sim->setup.settings.up_axis == JOSTLE_UP_Y ? 1 : 2; }
+static uint32_t up_axis_of(const struct sim *sim) {
+    return sim->setup.settings.up_axis == JOSTLE_UP_Y ? 1 : 2;
+}
 
 jostle_filter random_filter(uint64_t *rng, uint64_t likely_id) {
     jostle_filter filter = {.ignore_id = random_below(rng, 2) ? likely_id : 0};
@@ -29,12 +31,12 @@ static jostle_query random_query(const struct sim *sim, uint64_t *rng) {
         query.position[axis] = near->position[axis] + random_between(rng, -spread, spread) * metre;
         query.direction[axis] = random_below(rng, 6) ? random_between(rng, -9, 9) : 0;
     }
-    if (query.direction[0] == 0 && query.direction[3 - up_of(sim)] == 0)
-        query.direction[query.kind == JOSTLE_QUERY_SWEEP ? up_of(sim) : 0] = -1;
+    if (query.direction[0] == 0 && query.direction[3 - up_axis_of(sim)] == 0)
+        query.direction[query.kind == JOSTLE_QUERY_SWEEP ? up_axis_of(sim) : 0] = -1;
     else if (random_below(rng, 2))
-        query.direction[up_of(sim)] *= 0.02f;
-    const float furthest = query.kind == JOSTLE_QUERY_SWEEP ? 60 : random_below(rng, 8) ? 6 : 40;
-    query.distance = random_below(rng, 10) ? random_between(rng, 0, furthest) * metre : FLT_MAX;
+        query.direction[up_axis_of(sim)] *= 0.02f;
+    const float max_distance = query.kind == JOSTLE_QUERY_SWEEP ? 60 : random_below(rng, 8) ? 6 : 40;
+    query.distance = random_below(rng, 10) ? random_between(rng, 0, max_distance) * metre : FLT_MAX;
     query.radius = random_below(rng, 2) ? random_between(rng, 0, 2) * metre : 0;
     query.half_angle = random_between(rng, 0, 3.1415f);
     query.filter = random_filter(rng, near->id);
@@ -43,11 +45,11 @@ static jostle_query random_query(const struct sim *sim, uint64_t *rng) {
     return query;
 }
 
-void ask_at_random(struct sim *sim, uint64_t seed, uint32_t count) {
+void add_random_queries(struct sim *sim, uint64_t seed, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) sim->queries[sim->query_count++] = random_query(sim, &seed);
 }
 
-bool filter_chooses(const struct sim *sim, const jostle_filter *filter, const jostle_agent *agent) {
+bool filter_accepts(const struct sim *sim, const jostle_filter *filter, const jostle_agent *agent) {
     const uint32_t layer = sim->profiles[agent->profile].layer ? sim->profiles[agent->profile].layer : 1;
     const bool ally = filter->team != 0 && agent->team == filter->team;
     if (agent->id == filter->ignore_id || (filter->mask != 0 && !(filter->mask & layer))) return false;
@@ -60,101 +62,107 @@ double capsule_gap(const struct sim *sim, const jostle_agent *agent, const doubl
                    const double point[3], double outward[3]) {
     const double bottom = agent->radius, top = bottom + fmaxf(agent->height - 2 * agent->radius, 0);
     for (uint32_t axis = 0; axis < 3; axis++) outward[axis] = point[axis] - feet[axis];
-    double *height = &outward[up_of(sim)];
+    double *height = &outward[up_axis_of(sim)];
     *height = *height > top ? *height - top : *height < bottom ? *height - bottom : 0;
     return length_of(outward) - agent->radius;
 }
 
-static double gap_after(const struct sim *sim, const jostle_query *query, uint32_t index, double gone,
-                        double outward[3]) {
+static double gap_along_query(const struct sim *sim, const jostle_query *query, uint32_t index,
+                              double travelled, double outward[3]) {
     const double direction[3] = {query->direction[0], query->direction[1], query->direction[2]};
-    const double scale = query->kind == JOSTLE_QUERY_SWEEP ? gone / length_of(direction) : 0;
+    const double scale = query->kind == JOSTLE_QUERY_SWEEP ? travelled / length_of(direction) : 0;
     double point[3];
     for (uint32_t axis = 0; axis < 3; axis++) point[axis] = query->position[axis] + direction[axis] * scale;
     return capsule_gap(sim, &sim->agents[index], sim->results[index].position, point, outward);
 }
 
-/* Newton's method, which on a convex gap never steps past the first touch. */
+/* Finds the distance to first contact by Newton's method. The gap is convex along the sweep, so no step
+ * overshoots. */
 static double sweep_distance(const struct sim *sim, const jostle_query *query, uint32_t index) {
     const double direction[3] = {query->direction[0], query->direction[1], query->direction[2]};
-    double gone = 0, outward[3];
+    double travelled = 0, outward[3];
     for (uint32_t step = 0; step < 100; step++) {
-        const double gap = gap_after(sim, query, index, gone, outward) - query->radius;
+        const double gap = gap_along_query(sim, query, index, travelled, outward) - query->radius;
         if (gap <= 1e-9 * sim->setup.settings.units_per_metre) break;
         const double closing =
             -(outward[0] * direction[0] + outward[1] * direction[1] + outward[2] * direction[2]);
         if (closing <= 0) return INFINITY;
-        gone += gap * length_of(outward) * length_of(direction) / closing;
+        travelled += gap * length_of(outward) * length_of(direction) / closing;
     }
-    return gone;
+    return travelled;
 }
 
 static bool in_sector(const struct sim *sim, const jostle_query *query, uint32_t index) {
-    const uint32_t side = 3 - up_of(sim);
+    const uint32_t side = 3 - up_axis_of(sim);
     const double *feet = sim->results[index].position, radius = sim->agents[index].radius;
     const double x = feet[0] - query->position[0], y = feet[side] - query->position[side];
     if (hypot(x, y) <= radius) return true;
-    const double turn = atan2(y, x) - atan2((double)query->direction[side], (double)query->direction[0]);
-    return fabs(remainder(turn, 2 * M_PI)) <= query->half_angle + asin(radius / hypot(x, y));
+    const double angle = atan2(y, x) - atan2((double)query->direction[side], (double)query->direction[0]);
+    return fabs(remainder(angle, 2 * M_PI)) <= query->half_angle + asin(radius / hypot(x, y));
 }
 
 static int nearest_first(const void *left, const void *right) {
-    const struct expected *a = left, *b = right;
+    const struct expected_hit *a = left, *b = right;
     if (a->distance != b->distance) return a->distance < b->distance ? -1 : 1;
     return a->id < b->id ? -1 : 1;
 }
 
-static uint32_t expect_hits(const struct sim *sim, const jostle_query *query, struct expected *hits) {
+static uint32_t find_expected_hits(const struct sim *sim, const jostle_query *query,
+                                   struct expected_hit *hits) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < sim->count; i++) {
         if (sim->agents[i].flags & JOSTLE_AGENT_DISABLED || sim->results[i].flags & JOSTLE_RESULT_REJECTED ||
-            !filter_chooses(sim, &query->filter, &sim->agents[i]))
+            !filter_accepts(sim, &query->filter, &sim->agents[i]))
             continue;
         double outward[3];
         const double distance = query->kind == JOSTLE_QUERY_SWEEP
                                     ? sweep_distance(sim, query, i)
-                                    : fmax(gap_after(sim, query, i, 0, outward), 0);
+                                    : fmax(gap_along_query(sim, query, i, 0, outward), 0);
         if (distance > query->distance || (query->kind == JOSTLE_QUERY_SECTOR && !in_sector(sim, query, i)))
             continue;
-        hits[count++] = (struct expected){(float)distance, sim->agents[i].id};
+        hits[count++] = (struct expected_hit){(float)distance, sim->agents[i].id};
     }
     qsort(hits, count, sizeof *hits, nearest_first);
     return count;
 }
 
 static void check_hit(const struct sim *sim, const jostle_query *query, const jostle_hit *hit,
-                      const struct expected *expected) {
-    const double err = 1e-6 * (sim->setup.settings.units_per_metre + expected->distance);
+                      const struct expected_hit *expected) {
+    const double tolerance = 1e-6 * (sim->setup.settings.units_per_metre + expected->distance);
     assert_int_equal(hit->id, expected->id);
-    assert_near(hit->distance, expected->distance, err);
+    assert_near(hit->distance, expected->distance, tolerance);
     assert_int_equal(hit->kind, JOSTLE_KIND_AGENT);
     const jostle_agent *agent = &sim->agents[hit->index];
     assert_int_equal(agent->id, hit->id);
 
-    /* The point is on the surface, where the normal is the surface's and points at the query. */
+    /* The hit point must be on the capsule's surface. The normal must be the surface normal there, and must
+     * point toward the query. */
     double outward[3], toward[3];
-    assert_near(capsule_gap(sim, agent, sim->results[hit->index].position, hit->point, outward), 0, err);
-    (void)gap_after(sim, query, hit->index, hit->distance, toward);
+    assert_near(capsule_gap(sim, agent, sim->results[hit->index].position, hit->point, outward), 0,
+                tolerance);
+    (void)gap_along_query(sim, query, hit->index, hit->distance, toward);
     for (uint32_t axis = 0; axis < 3; axis++) {
         assert_near(hit->normal[axis], outward[axis] / agent->radius, 1e-5);
-        assert_near(hit->normal[axis] * length_of(toward), toward[axis], 2 * err);
+        assert_near(hit->normal[axis] * length_of(toward), toward[axis], 2 * tolerance);
     }
 }
 
 uint32_t check_answers(const struct sim *sim) {
-    struct expected *expected = calloc(sim->count, sizeof *expected);
+    struct expected_hit *expected = calloc(sim->count, sizeof *expected);
     if (!expected) abort();
     uint32_t first_hit = 0, total = 0;
     for (uint32_t i = 0; i < sim->query_count; i++) {
         const jostle_query *query = &sim->queries[i];
         const jostle_answer *answer = &sim->answers[i];
-        const uint32_t count = expect_hits(sim, query, expected),
+        const uint32_t count = find_expected_hits(sim, query, expected),
                        capacity = query->max_hits ? query->max_hits : 1;
-        const bool wants_few = query->kind == JOSTLE_QUERY_NEAREST ||
-                               (query->kind == JOSTLE_QUERY_SWEEP && query->flags & JOSTLE_QUERY_FIRST_HITS);
+        const bool wants_only_nearest =
+            query->kind == JOSTLE_QUERY_NEAREST ||
+            (query->kind == JOSTLE_QUERY_SWEEP && query->flags & JOSTLE_QUERY_FIRST_HITS);
         assert_int_equal(answer->first_hit, first_hit);
         assert_int_equal(answer->hit_count, count < capacity ? count : capacity);
-        assert_int_equal(answer->flags, count > capacity && !wants_few ? JOSTLE_ANSWER_TRUNCATED : 0);
+        assert_int_equal(answer->flags,
+                         count > capacity && !wants_only_nearest ? JOSTLE_ANSWER_TRUNCATED : 0);
         for (uint32_t hit = 0; hit < answer->hit_count; hit++)
             check_hit(sim, query, &sim->hits[first_hit + hit], &expected[hit]);
         first_hit += capacity;

@@ -1,4 +1,4 @@
-/* Seeded scenes that mix every feature of an agent, of a profile and of a world. */
+/* Seeded crowds without geometry that mix every feature of agents, profiles and world settings. */
 #pragma once
 #include <math.h>
 
@@ -6,8 +6,7 @@
 
 struct sim *random_scene(uint64_t seed, uint32_t count);
 
-/* A random scene with a pile-up, where agents miss some of their pairs. */
-
+/* A random scene in which 700 agents are piled up so densely that the solver drops some of their pairs. */
 static inline struct sim *piled_scene(uint64_t seed) {
     struct sim *sim = random_scene(seed, 2003);
     for (uint32_t i = 0; i < 700; i++)

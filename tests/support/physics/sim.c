@@ -14,8 +14,8 @@ enum { MAX_THREADS = 8 };
 static bool prefers_avbd;
 
 #ifdef __SANITIZE_THREAD__
-/* A test on one thread has no race to find, and would take thirty times as long. */
-__attribute__((constructor)) static void keep_to_tests_of_threads(void) {
+/* A single-threaded test has no race to find, and would take thirty times as long under ThreadSanitizer. */
+__attribute__((constructor)) static void run_only_threaded_tests(void) {
     cmocka_set_test_filter("*threads*");
 }
 #endif
@@ -35,9 +35,9 @@ void sim_use_avbd(struct sim *sim) {
 }
 
 static void *resized(void *array, uint32_t count, size_t element_bytes) {
-    void *larger = realloc(array, ((size_t)count + 1) * element_bytes);
-    if (!larger) abort();
-    return larger;
+    void *reallocated = realloc(array, ((size_t)count + 1) * element_bytes);
+    if (!reallocated) abort();
+    return reallocated;
 }
 
 void sim_reserve(struct sim *sim, struct record_counts capacity) {
@@ -147,7 +147,8 @@ static void make_solver(struct sim *sim) {
     const struct solver_memory size = solver_memory_needed(&sim->setup);
     sim->memory = aligned_alloc(64, (size.total_bytes + 63) / 64 * 64);
     if (!sim->memory) abort();
-    /* Different rubbish in each solver, so that a result which leans on it shows. */
+    /* Fill each solver's memory with a different byte, so that a result that depends on uninitialised memory
+     * differs between a sim and its copy. */
     memset(sim->memory, (int)(sim->setup.hash_seed & 0xff), size.dense_bytes);
     sim->solver = solver_init(sim->memory, &sim->setup);
 }
@@ -207,17 +208,18 @@ void sim_solve(struct sim *sim) {
 
 static void move_obstacle(jostle_obstacle *obstacle, double dt) {
     for (uint32_t axis = 0; axis < 3; axis++) obstacle->position[axis] += obstacle->velocity[axis] * dt;
-    const float *spin = obstacle->angular_velocity;
+    const float *omega = obstacle->angular_velocity;
     float *q = obstacle->rotation;
-    if (spin[0] == 0 && spin[1] == 0 && spin[2] == 0) return;
+    if (omega[0] == 0 && omega[1] == 0 && omega[2] == 0) return;
     if (q[0] == 0 && q[1] == 0 && q[2] == 0) q[3] = 1;
-    /* The turn as a quaternion with w = 1. Its tangent is a series, which gives the same bits everywhere. */
-    const double squared = (spin[0] * spin[0] + spin[1] * spin[1] + spin[2] * spin[2]) * dt * dt / 4;
+    /* Build the frame's rotation as the unnormalised quaternion (axis * tan(angle / 2), 1). The tangent is a
+     * Taylor series, because libm's tan gives different bits on different machines. */
+    const double squared = (omega[0] * omega[0] + omega[1] * omega[1] + omega[2] * omega[2]) * dt * dt / 4;
     const double scale = dt / 2 * (1 + squared / 3 + 2 * squared * squared / 15);
-    const double x = spin[0] * scale, y = spin[1] * scale, z = spin[2] * scale;
-    const double turned[4] = {q[0] + x * q[3] + y * q[2] - z * q[1], q[1] + y * q[3] + z * q[0] - x * q[2],
-                              q[2] + z * q[3] + x * q[1] - y * q[0], q[3] - x * q[0] - y * q[1] - z * q[2]};
-    for (uint32_t i = 0; i < 4; i++) q[i] = (float)(turned[i] / sqrt(1 + x * x + y * y + z * z));
+    const double x = omega[0] * scale, y = omega[1] * scale, z = omega[2] * scale;
+    const double rotated[4] = {q[0] + x * q[3] + y * q[2] - z * q[1], q[1] + y * q[3] + z * q[0] - x * q[2],
+                               q[2] + z * q[3] + x * q[1] - y * q[0], q[3] - x * q[0] - y * q[1] - z * q[2]};
+    for (uint32_t i = 0; i < 4; i++) q[i] = (float)(rotated[i] / sqrt(1 + x * x + y * y + z * z));
 }
 
 void sim_steer(struct sim *sim, uint32_t index, double x, double y) {
@@ -271,12 +273,6 @@ uint32_t random_below(uint64_t *state, uint32_t bound) {
 
 float random_between(uint64_t *state, float min, float max) {
     return min + (max - min) * (float)random_below(state, 1U << 24) / 16777216.0f;
-}
-
-void check_between(double value, double min, double max, const char *text, const char *file, int line) {
-    if (value >= min && value <= max) return;
-    print_error("%s is %.9g, not from %.9g to %.9g\n", text, value, min, max);
-    _fail(file, line);
 }
 
 uint64_t sim_digest(const struct sim *sim) {

@@ -11,17 +11,17 @@
 #define HALF_SIDE_M 12.0
 #define BUCKET_REACH_M 2.0
 
-enum { MAX_SAMPLES = 81, MESH_ID = 100, FIELD_ID = 200 };
+enum { MAX_SAMPLES = 81, MESH_ID = 100, HEIGHTFIELD_ID = 200 };
 
 struct generator {
     struct walking_level *walking;
     uint64_t random;
-    uint32_t samples; /* along each side of the ground */
+    uint32_t samples; /* height samples along each side of the ground */
     double spacing;
     float heights[MAX_SAMPLES * MAX_SAMPLES];
 };
 
-static double between(struct generator *generator, double min, double max) {
+static double random_real(struct generator *generator, double min, double max) {
     return random_between(&generator->random, (float)min, (float)max);
 }
 
@@ -29,87 +29,88 @@ static bool one_in(struct generator *generator, uint32_t count) {
     return random_below(&generator->random, count) == 0;
 }
 
-static void *resized(void *array, size_t count, size_t element_bytes) {
-    void *larger = realloc(array, (count + 1) * element_bytes);
-    if (!larger) abort();
-    return larger;
+static void *append(struct array *array, size_t item_bytes) {
+    void *item = array_add(array, item_bytes);
+    if (!item) abort();
+    return item;
 }
 
 static struct oracle_part *add_part(struct walking_level *walking) {
-    if (walking->part_count == walking->part_capacity) {
-        walking->part_capacity = 2 * walking->part_capacity + 1024;
-        walking->parts = resized(walking->parts, walking->part_capacity, sizeof *walking->parts);
-    }
-    walking->parts[walking->part_count] = (struct oracle_part){.up = 2, .layer = 1};
-    return &walking->parts[walking->part_count++];
+    struct oracle_part *part = append(&walking->parts, sizeof *part);
+    *part = (struct oracle_part){.up = 2, .layer = 1};
+    return part;
 }
 
-/* A mesh's corners are rounded as the level will hold them. */
+/* Adds a triangle unless it is degenerate. A mesh's corners are rounded to float, as the level stores
+ * them. */
 static void add_triangle(struct walking_level *walking, const double *a, const double *b, const double *c,
-                         bool of_field) {
+                         bool in_heightfield) {
     struct oracle_part *part = add_part(walking);
-    part->of_field = of_field;
+    part->in_heightfield = in_heightfield;
     for (uint32_t i = 0; i < 9; i++) {
         const double value = (i < 3 ? a : i < 6 ? b : c)[i % 3];
         const volatile float rounded = (float)value;
-        part->corners[i / 3][i % 3] = of_field ? value : rounded;
+        part->corners[i / 3][i % 3] = in_heightfield ? value : rounded;
     }
     double normal[3];
     face_normal(part, normal);
-    if (isnan(normal[2])) walking->part_count--;
+    if (isnan(normal[2])) walking->parts.count--;
 }
 
 /* ---- Ground ---- */
 
-/* Hills, with some of: noise, terraces whose risers are about a step high, and folds that meet in creases. */
-static void raise_ground(struct generator *generator) {
-    const double hills = between(generator, 0, 2.2), rate = between(generator, 0.25, 0.7),
-                 phase = between(generator, 0, 6);
-    const double noise = one_in(generator, 3) ? 0 : between(generator, 0, 0.9) * generator->spacing;
-    const double terrace = one_in(generator, 4) ? between(generator, 0.15, 0.6) : 0;
-    const double fold = one_in(generator, 3) ? between(generator, 0.5, 2.5) : 0,
-                 angle = between(generator, 0, 3);
+/* Generates hills, and randomly adds noise, terraces about one step high, and folds that meet in sharp
+ * creases. */
+static void generate_heights(struct generator *generator) {
+    const double hills = random_real(generator, 0, 2.2), rate = random_real(generator, 0.25, 0.7),
+                 phase = random_real(generator, 0, 6);
+    const double noise = one_in(generator, 3) ? 0 : random_real(generator, 0, 0.9) * generator->spacing;
+    const double terrace = one_in(generator, 4) ? random_real(generator, 0.15, 0.6) : 0;
+    const double fold = one_in(generator, 3) ? random_real(generator, 0.5, 2.5) : 0,
+                 angle = random_real(generator, 0, 3);
     for (uint32_t i = 0; i < generator->samples * generator->samples; i++) {
         const uint32_t row = i / generator->samples;
         const double x = generator->spacing * (i % generator->samples), y = generator->spacing * row;
         const double across = fabs(fmod(x * cos(angle) + y * sin(angle) + 100, 9) - 4.5);
         double height = hills * sin(rate * x + phase) * cos(0.8 * rate * y) + fold * fmin(across, 1.2);
         if (terrace > 0) height = terrace * floor(height / terrace);
-        generator->heights[i] = (float)(height + between(generator, 0, noise));
+        generator->heights[i] = (float)(height + random_real(generator, 0, noise));
     }
 }
 
-static void add_ground(struct generator *generator, bool as_field, bool flips) {
+static void add_ground(struct generator *generator, bool as_heightfield, bool flips_diagonals) {
     const uint32_t side = generator->samples;
     double(*points)[3] = calloc((size_t)side * side, sizeof *points);
     if (!points) abort();
     for (uint32_t i = 0; i < side * side; i++) {
         const uint32_t row = i / side;
         points[i][0] =
-            generator->spacing * (i % side + (as_field ? 0 : between(generator, -0.24, 0.24))) - HALF_SIDE_M;
+            generator->spacing * (i % side + (as_heightfield ? 0 : random_real(generator, -0.24, 0.24))) -
+            HALF_SIDE_M;
         points[i][1] =
-            generator->spacing * (row + (as_field ? 0 : between(generator, -0.24, 0.24))) - HALF_SIDE_M;
+            generator->spacing * (row + (as_heightfield ? 0 : random_real(generator, -0.24, 0.24))) -
+            HALF_SIDE_M;
         points[i][2] = generator->heights[i];
     }
     for (uint32_t cell = 0; cell < (side - 1) * (side - 1); cell++) {
         const uint32_t first = cell + cell / (side - 1);
         const uint32_t ring[4] = {first, first + 1, first + side + 1, first + side};
-        const uint32_t from = as_field ? flips : one_in(generator, 2);
+        const uint32_t from = as_heightfield ? flips_diagonals : one_in(generator, 2);
         add_triangle(generator->walking, points[ring[from]], points[ring[from + 1]], points[ring[from + 2]],
-                     as_field);
+                     as_heightfield);
         add_triangle(generator->walking, points[ring[from]], points[ring[from + 2]],
-                     points[ring[(from + 3) % 4]], as_field);
+                     points[ring[(from + 3) % 4]], as_heightfield);
     }
     free(points);
 }
 
 /* ---- Clutter ---- */
 
-/* A box of no size on the ground, turned about the vertical. */
+/* Returns a box of zero size at a random ground sample, with a random rotation about the vertical. */
 static jostle_obstacle box_on_ground(struct generator *generator) {
     const uint32_t column = random_below(&generator->random, generator->samples),
                    row = random_below(&generator->random, generator->samples);
-    const double angle = one_in(generator, 3) ? 0 : between(generator, 0, 3.2);
+    const double angle = one_in(generator, 3) ? 0 : random_real(generator, 0, 3.2);
     return (jostle_obstacle){.shape = JOSTLE_SHAPE_BOX,
                              .position = {column * generator->spacing - HALF_SIDE_M,
                                           row * generator->spacing - HALF_SIDE_M,
@@ -117,7 +118,8 @@ static jostle_obstacle box_on_ground(struct generator *generator) {
                              .rotation = {0, 0, (float)sin(angle), (float)cos(angle)}};
 }
 
-/* Some of its faces: bit 2 * axis + 1 is the one on that axis's positive side. */
+/* Adds the box faces that the bit mask `faces` selects. Bit 2 * axis is the face on the negative side of that
+ * axis, and the next bit is the face on the positive side. */
 static void add_box_faces(struct walking_level *walking, const jostle_obstacle *box, uint32_t faces) {
     for (uint32_t face = 0; face < 6; face++) {
         double corners[4][3];
@@ -142,20 +144,21 @@ static void add_primitive(struct walking_level *walking, jostle_obstacle primiti
     add_part(walking)->obstacle = &walking->primitives[walking->primitive_count++];
 }
 
-/* Stairs, or with a shallow tread a wall of set-back courses. */
-static void add_flight(struct generator *generator) {
-    const jostle_obstacle foot = box_on_ground(generator);
-    const double rise = between(generator, 0.08, 0.4), width = between(generator, 0.5, 2);
+/* Adds eight steps. One time in three their treads are too shallow to stand on, which makes a stepped
+ * wall. */
+static void add_stairs(struct generator *generator) {
+    const jostle_obstacle base = box_on_ground(generator);
+    const double rise = random_real(generator, 0.08, 0.4), width = random_real(generator, 0.5, 2);
     const double tread =
-        one_in(generator, 3) ? between(generator, 0.005, 0.03) : between(generator, 0.25, 0.6);
+        one_in(generator, 3) ? random_real(generator, 0.005, 0.03) : random_real(generator, 0.25, 0.6);
     const bool is_primitive = one_in(generator, 3);
     for (uint32_t i = 0; i < 8; i++) {
-        jostle_obstacle step = foot;
+        jostle_obstacle step = base;
         double shift[3] = {(i - 8.0) * tread / 2, 0, (i + 0.5) * rise};
         memcpy(step.half_extents,
                (float[]){(float)((8 - i) * tread / 2 + 0.5), (float)width, (float)(rise / 2)},
                sizeof step.half_extents);
-        rotate_by_obstacle(&foot, shift, false, shift);
+        rotate_by_obstacle(&base, shift, false, shift);
         for (uint32_t axis = 0; axis < 3; axis++) step.position[axis] += shift[axis];
         if (is_primitive)
             add_primitive(generator->walking, step);
@@ -164,14 +167,16 @@ static void add_flight(struct generator *generator) {
     }
 }
 
-/* A solid, a mesh box, a thin plate or a thin wall, upright or tilted, on the ground or over it. */
+/* Adds a primitive, a mesh box, a thin plate or a thin wall. It may be tilted, and may float above the
+ * ground. */
 static void add_prop(struct generator *generator) {
     jostle_obstacle prop = box_on_ground(generator);
     for (uint32_t axis = 0; axis < 3; axis++) {
-        prop.half_extents[axis] = (float)between(generator, 0.02, one_in(generator, 2) ? 0.35 : 1.6);
-        if (axis < 2 && one_in(generator, 3)) prop.rotation[axis] = (float)between(generator, -0.5, 0.5);
+        prop.half_extents[axis] = (float)random_real(generator, 0.02, one_in(generator, 2) ? 0.35 : 1.6);
+        if (axis < 2 && one_in(generator, 3)) prop.rotation[axis] = (float)random_real(generator, -0.5, 0.5);
     }
-    prop.position[2] += one_in(generator, 6) ? between(generator, 0, 2.5) : between(generator, -0.4, 0.2);
+    prop.position[2] +=
+        one_in(generator, 6) ? random_real(generator, 0, 2.5) : random_real(generator, -0.4, 0.2);
     const uint32_t kind = random_below(&generator->random, 8);
     if (kind < 3) {
         prop.shape = JOSTLE_SHAPE_SPHERE + kind;
@@ -184,13 +189,13 @@ static void add_prop(struct generator *generator) {
 /* ---- The level ---- */
 
 static uint32_t bucket_along(const struct walking_level *walking, uint32_t axis, double coordinate) {
-    const double share = (coordinate - walking->low[axis]) / (walking->high[axis] - walking->low[axis]);
-    return (uint32_t)fmin(fmax(share * WALKING_LEVEL_BUCKETS, 0), WALKING_LEVEL_BUCKETS - 1);
+    const double fraction = (coordinate - walking->low[axis]) / (walking->high[axis] - walking->low[axis]);
+    return (uint32_t)fmin(fmax(fraction * WALKING_LEVEL_BUCKETS, 0), WALKING_LEVEL_BUCKETS - 1);
 }
 
 static void fill_buckets(struct walking_level *walking) {
-    for (const struct oracle_part *part = walking->parts; part < walking->parts + walking->part_count;
-         part++) {
+    const struct oracle_part *parts = walking->parts.items;
+    for (const struct oracle_part *part = parts; part < parts + walking->parts.count; part++) {
         uint32_t first[2], last[2];
         for (uint32_t axis = 0; axis < 2; axis++) {
             double low, high;
@@ -200,42 +205,41 @@ static void fill_buckets(struct walking_level *walking) {
         }
         for (uint32_t row = first[1]; row <= last[1]; row++) {
             for (uint32_t column = first[0]; column <= last[0]; column++) {
-                struct part_bucket *bucket = &walking->buckets[row][column];
-                if (bucket->count % 32 == 0)
-                    bucket->parts = resized(bucket->parts, bucket->count + 32, sizeof(void *));
-                bucket->parts[bucket->count++] = part;
+                const struct oracle_part **entry = append(&walking->buckets[row][column], sizeof(void *));
+                *entry = part;
             }
         }
     }
 }
 
 static void find_bounds(struct walking_level *walking) {
+    const struct oracle_part *parts = walking->parts.items;
     for (int axis = 0; axis < 3; axis++) {
         walking->low[axis] = HUGE_VAL;
         walking->high[axis] = -HUGE_VAL;
-        for (uint32_t i = 0; i < walking->part_count; i++) {
+        for (size_t i = 0; i < walking->parts.count; i++) {
             double low, high;
-            part_extent(&walking->parts[i], 0, axis, &low, &high);
+            part_extent(&parts[i], 0, axis, &low, &high);
             walking->low[axis] = fmin(walking->low[axis], low);
             walking->high[axis] = fmax(walking->high[axis], high);
         }
     }
 }
 
-/* The geometry holds its heightfield, if it has one. */
+/* Builds the level from the parts. The caller has already put any heightfield in `geometry`. */
 static void build_level(struct walking_level *walking, jostle_geometry geometry) {
-    float *vertices = resized(NULL, walking->part_count, sizeof(float[9]));
-    uint32_t *indices = resized(NULL, walking->part_count, sizeof(uint32_t[3])), count = 0;
-    for (const struct oracle_part *part = walking->parts; part < walking->parts + walking->part_count;
-         part++) {
-        for (uint32_t i = 0; i < 3 && !part->obstacle && !part->of_field; i++, count++) {
-            indices[count] = count;
-            for (uint32_t axis = 0; axis < 3; axis++)
-                vertices[3 * count + axis] = (float)part->corners[i][axis];
+    struct array vertices = {0}, indices = {0};
+    uint32_t count = 0;
+    const struct oracle_part *parts = walking->parts.items;
+    for (const struct oracle_part *part = parts; part < parts + walking->parts.count; part++) {
+        for (uint32_t i = 0; i < 3 && !part->obstacle && !part->in_heightfield; i++, count++) {
+            *(uint32_t *)append(&indices, sizeof count) = count;
+            float *vertex = append(&vertices, sizeof(float[3]));
+            for (uint32_t axis = 0; axis < 3; axis++) vertex[axis] = (float)part->corners[i][axis];
         }
     }
-    const jostle_mesh mesh = {.vertices = vertices,
-                              .indices = indices,
+    const jostle_mesh mesh = {.vertices = vertices.items,
+                              .indices = indices.items,
                               .vertex_count = count,
                               .triangle_count = count / 3,
                               .id = MESH_ID};
@@ -247,9 +251,9 @@ static void build_level(struct walking_level *walking, jostle_geometry geometry)
     struct error error;
     walking->level = level_build(&geometry, 1, JOSTLE_UP_Z, &error);
     if (!walking->level) fail_msg("%s", error.text);
-    free(vertices);
-    free(indices);
-    walking->field_reach = geometry.heightfield_count > 0 ? HALF_SIDE_M : HUGE_VAL;
+    array_free(&vertices);
+    array_free(&indices);
+    walking->heightfield_half_side = geometry.heightfield_count > 0 ? HALF_SIDE_M : HUGE_VAL;
     find_bounds(walking);
     fill_buckets(walking);
 }
@@ -265,12 +269,12 @@ struct walking_level *walking_level_generate(uint64_t seed) {
     struct generator generator = {.walking = walking_level_new(), .random = mix64(seed)};
     generator.samples = sample_counts[random_below(&generator.random, 5)];
     generator.spacing = 2 * HALF_SIDE_M / (generator.samples - 1);
-    if (seed % 4 != 3) raise_ground(&generator);
-    const bool as_field = seed % 2 == 0, flips = seed % 4 == 2;
-    add_ground(&generator, as_field, flips);
+    if (seed % 4 != 3) generate_heights(&generator);
+    const bool as_heightfield = seed % 2 == 0, flips_diagonals = seed % 4 == 2;
+    add_ground(&generator, as_heightfield, flips_diagonals);
     const uint32_t props =
         seed % 4 == 3 || !one_in(&generator, 3) ? 40 + random_below(&generator.random, 60) : 0;
-    for (uint32_t i = 0; i < props / 12; i++) add_flight(&generator);
+    for (uint32_t i = 0; i < props / 12; i++) add_stairs(&generator);
     for (uint32_t i = 0; i < props; i++) add_prop(&generator);
 
     const jostle_heightfield field = {.position = {-HALF_SIDE_M, -HALF_SIDE_M, 0},
@@ -278,15 +282,16 @@ struct walking_level *walking_level_generate(uint64_t seed) {
                                       .columns = generator.samples,
                                       .rows = generator.samples,
                                       .heights = generator.heights,
-                                      .id = FIELD_ID};
+                                      .id = HEIGHTFIELD_ID};
     generator.walking->frame_primitive_count = generator.walking->primitive_count / 2;
-    build_level(generator.walking, (jostle_geometry){.heightfield_count = as_field,
-                                                     .heightfields = &field,
-                                                     .flags = flips ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
+    build_level(generator.walking,
+                (jostle_geometry){.heightfield_count = as_heightfield,
+                                  .heightfields = &field,
+                                  .flags = flips_diagonals ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
     return generator.walking;
 }
 
-/* A polygon becomes a fan. */
+/* Triangulates one polygon as a fan. */
 static void add_obj_face(struct walking_level *walking, char *text, double (*vertices)[3],
                          size_t vertex_count) {
     const double *first = NULL, *last = NULL;
@@ -304,17 +309,15 @@ struct walking_level *walking_level_load(const char *path) {
     struct walking_level *walking = walking_level_new();
     FILE *file = fopen(path, "r");
     if (!file) abort();
-    double(*vertices)[3] = NULL;
-    size_t count = 0;
+    struct array vertices = {0};
     for (char line[1024]; fgets(line, sizeof line, file);) {
-        if (strncmp(line, "f ", 2) == 0) add_obj_face(walking, line + 2, vertices, count);
+        if (strncmp(line, "f ", 2) == 0) add_obj_face(walking, line + 2, vertices.items, vertices.count);
         if (strncmp(line, "v ", 2) != 0) continue;
-        vertices = resized(vertices, count + 1, sizeof *vertices);
+        double *vertex = append(&vertices, sizeof(double[3]));
         char *rest = line + 2;
-        for (uint32_t i = 0; i < 3; i++) vertices[count][(3 - i) % 3] = strtod(rest, &rest);
-        count++;
+        for (uint32_t i = 0; i < 3; i++) vertex[(3 - i) % 3] = strtod(rest, &rest);
     }
-    free(vertices);
+    array_free(&vertices);
     (void)fclose(file);
     build_level(walking, (jostle_geometry){.flags = 0});
     return walking;
@@ -322,13 +325,14 @@ struct walking_level *walking_level_load(const char *path) {
 
 void walking_level_free(struct walking_level *walking) {
     for (uint32_t i = 0; i < WALKING_LEVEL_BUCKETS * WALKING_LEVEL_BUCKETS; i++)
-        free((void *)walking->buckets[i / WALKING_LEVEL_BUCKETS][i % WALKING_LEVEL_BUCKETS].parts);
+        array_free(&walking->buckets[i / WALKING_LEVEL_BUCKETS][i % WALKING_LEVEL_BUCKETS]);
     level_free(walking->level);
-    free(walking->parts);
+    array_free(&walking->parts);
     free(walking);
 }
 
-const struct part_bucket *walking_level_parts_near(const struct walking_level *walking,
-                                                   const double place[3]) {
-    return &walking->buckets[bucket_along(walking, 1, place[1])][bucket_along(walking, 0, place[0])];
+struct part_list walking_level_parts_near(const struct walking_level *walking, const double point[3]) {
+    const struct array *bucket =
+        &walking->buckets[bucket_along(walking, 1, point[1])][bucket_along(walking, 0, point[0])];
+    return (struct part_list){bucket->count, bucket->items};
 }

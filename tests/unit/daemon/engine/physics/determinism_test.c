@@ -1,4 +1,4 @@
-/* A frame's result bits depend only on its records and settings. */
+/* Tests that a frame's results depend, bit for bit, only on its input records and settings. */
 #include <fenv.h>
 
 #include "client/ctl/bench/scene.h"
@@ -7,6 +7,7 @@
 
 static uint64_t digest(const struct sim *sim) { return sim->report.hash + sim_digest(sim); }
 
+/* Runs the frames, returns a hash of all their results, and frees the sim. */
 static uint64_t digest_after(struct sim *sim, uint32_t frames) {
     uint64_t total = 0;
     for (uint32_t frame = 0; frame < frames; frame++) {
@@ -31,7 +32,7 @@ static void shuffle(struct sim *sim, uint64_t seed) {
 
 static void the_order_of_agents_changes_no_bit(void **state) {
     (void)state;
-    for (uint64_t seed = 1; seed <= effort(2); seed++) {
+    for (uint64_t seed = 1; seed <= scaled_count(2); seed++) {
         struct sim *sim = piled_scene(seed), *shuffled = sim_copy(sim);
         shuffle(shuffled, seed);
         assert_int_equal(digest_after(shuffled, 6), digest_after(sim, 6));
@@ -40,7 +41,7 @@ static void the_order_of_agents_changes_no_bit(void **state) {
 
 static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
     (void)state;
-    for (uint64_t seed = 1; seed <= effort(2); seed++) {
+    for (uint64_t seed = 1; seed <= scaled_count(2); seed++) {
         struct sim *scene = piled_scene(seed);
         const uint64_t expected = digest_after(sim_copy(scene), 2);
         for (uint32_t threads = 1; threads <= 6; threads++) {
@@ -54,19 +55,20 @@ static void threads_instruction_sets_and_capacity_change_no_bit(void **state) {
     }
 }
 
-/* So tight that AVBD cannot carry all its pairs over the second gather, which the rams call for. The birds
- * are out of reach, and only some ways of gathering see that at once. */
-static struct sim *crush_under_flyers(uint64_t seed) {
-    enum { CRUSHED = 1100, FLYERS = 400, AGENTS_PER_RAM = 100 };
-    struct sim *sim = sim_new(CRUSHED + FLYERS);
-    for (uint32_t i = 0; i < CRUSHED + FLYERS; i++) {
-        jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, i < CRUSHED ? 0 : 8)];
+/* Fast kinematic agents force the pair lists to be rebuilt during the frame, and the crowd is so dense that
+ * AVBD cannot carry all its pairs over to the new lists. The flyers are out of the walkers' reach, which only
+ * some of the broad phase's code paths detect early. */
+static struct sim *dense_crowd_under_flyers(uint64_t seed) {
+    enum { WALKERS = 1100, FLYERS = 400, AGENTS_PER_KINEMATIC = 100 };
+    struct sim *sim = sim_new(WALKERS + FLYERS);
+    for (uint32_t i = 0; i < WALKERS + FLYERS; i++) {
+        jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, i < WALKERS ? 0 : 8)];
         for (uint32_t axis = 0; axis < 2; axis++) agent->position[axis] = random_between(&seed, -4, 4);
         if (i % 4 == 1) agent->height = 0.8f;
-        if (i >= CRUSHED) {
+        if (i >= WALKERS) {
             agent->flags = JOSTLE_AGENT_FLYING;
             agent->radius = 0.13f;
-        } else if (i % AGENTS_PER_RAM == 0) {
+        } else if (i % AGENTS_PER_KINEMATIC == 0) {
             agent->flags = JOSTLE_AGENT_KINEMATIC;
             agent->velocity[0] = 25;
         }
@@ -74,10 +76,10 @@ static struct sim *crush_under_flyers(uint64_t seed) {
     return sim;
 }
 
-static void instruction_sets_agree_on_a_crush_that_is_gathered_again(void **state) {
+static void instruction_sets_agree_when_a_dense_crowd_rebuilds_its_pairs(void **state) {
     (void)state;
-    for (uint64_t seed = 30; seed < 30 + effort(4); seed++) {
-        struct sim *sim = crush_under_flyers(seed), *scalar = sim_copy(sim);
+    for (uint64_t seed = 30; seed < 30 + scaled_count(4); seed++) {
+        struct sim *sim = dense_crowd_under_flyers(seed), *scalar = sim_copy(sim);
         scalar->setup.isa = ISA_SCALAR;
         sim_run(sim, 1);
         assert_true(sim->report.regather_count > 0);
@@ -112,7 +114,7 @@ static struct sim *benchmark_scene(enum scene_kind kind, uint32_t count) {
     return sim;
 }
 
-static void a_new_world_carries_on_from_any_frame(void **state) {
+static void a_new_solver_can_resume_from_any_frame(void **state) {
     (void)state;
     struct sim *sim = benchmark_scene(SCENE_PRESS, 1003);
     run_scene(sim, SCENE_PRESS, 90);
@@ -126,7 +128,7 @@ static void a_new_world_carries_on_from_any_frame(void **state) {
     sim_free(rolled_back);
 }
 
-static void a_frame_leaves_nothing_for_the_next(void **state) {
+static void the_solver_keeps_no_state_between_frames(void **state) {
     (void)state;
     struct sim *sim = piled_scene(4);
     const uint32_t counts[] = {2003, 17, 0, 1, 1500, 2003};
@@ -139,23 +141,23 @@ static void a_frame_leaves_nothing_for_the_next(void **state) {
     sim_free(sim);
 }
 
-static void the_hash_sees_every_part_of_an_agents_state(void **state) {
+static void the_hash_covers_every_field_of_an_agents_state(void **state) {
     (void)state;
-    enum { PARTS = 8 };
-    uint64_t hashes[PARTS + 1];
-    for (uint32_t part = 0; part <= PARTS; part++) {
+    enum { FIELDS = 8 };
+    uint64_t hashes[FIELDS + 1];
+    for (uint32_t field = 0; field <= FIELDS; field++) {
         struct sim *sim = sim_new(1);
         jostle_agent *agent = &sim->agents[sim_add_coasting(sim, 0, 0, 0)];
         agent->flags = JOSTLE_AGENT_FLYING;
         agent->position[2] = 5;
-        if (part < 3) agent->position[part] += 1e-12;
-        if (part >= 3 && part < 6) agent->velocity[part - 3] = 1e-30f;
-        if (part == 6) agent->carry = 0x8000;
-        if (part == 7) agent->id = 2;
+        if (field < 3) agent->position[field] += 1e-12;
+        if (field >= 3 && field < 6) agent->velocity[field - 3] = 1e-30f;
+        if (field == 6) agent->carry = 0x8000;
+        if (field == 7) agent->id = 2;
         sim_solve(sim);
-        hashes[part] = sim->report.hash;
-        for (uint32_t earlier = 0; earlier < part; earlier++)
-            assert_int_not_equal(hashes[earlier], hashes[part]);
+        hashes[field] = sim->report.hash;
+        for (uint32_t earlier = 0; earlier < field; earlier++)
+            assert_int_not_equal(hashes[earlier], hashes[field]);
         sim_free(sim);
     }
 }
@@ -164,11 +166,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_of_agents_changes_no_bit),
         cmocka_unit_test(threads_instruction_sets_and_capacity_change_no_bit),
-        cmocka_unit_test(instruction_sets_agree_on_a_crush_that_is_gathered_again),
+        cmocka_unit_test(instruction_sets_agree_when_a_dense_crowd_rebuilds_its_pairs),
         cmocka_unit_test(the_callers_rounding_mode_changes_no_bit_and_is_kept),
-        cmocka_unit_test(a_new_world_carries_on_from_any_frame),
-        cmocka_unit_test(a_frame_leaves_nothing_for_the_next),
-        cmocka_unit_test(the_hash_sees_every_part_of_an_agents_state),
+        cmocka_unit_test(a_new_solver_can_resume_from_any_frame),
+        cmocka_unit_test(the_solver_keeps_no_state_between_frames),
+        cmocka_unit_test(the_hash_covers_every_field_of_an_agents_state),
     };
     return run_with_both_solvers(tests);
 }

@@ -1,4 +1,4 @@
-/* Contact events: their impulses, order, thresholds and truncation. */
+/* Tests contact events: their impulses, order, thresholds and truncation. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +15,8 @@ static struct sim *with_events(struct sim *sim) {
     return sim;
 }
 
-/* Two agents that meet head on within the first frame, with nothing else to touch. */
-static struct sim *collision(float speed, float second_mass) {
+/* Two agents collide head-on during the first frame, with no floor or gravity. */
+static struct sim *new_collision(float speed, float second_mass) {
     struct sim *sim = with_events(sim_new(2));
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
     sim_add_coasting(sim, 99.595, 7, speed);
@@ -30,11 +30,11 @@ static void impulses_add_up_to_the_momentum_exchanged(void **state) {
     (void)state;
     const float speeds[] = {1, 4, 40}, masses[] = {80, 800};
     for (uint32_t i = 0; i < 6; i++) {
-        struct sim *sim = collision(speeds[i % 3], masses[i / 3]);
+        struct sim *sim = new_collision(speeds[i % 3], masses[i / 3]);
         double total = 0;
         for (uint32_t frame = 0; frame < 10; frame++) {
             sim_run(sim, 1);
-            assert_between(sim->report.event_count, frame == 0, 1);
+            assert_real_in_range(sim->report.event_count, frame == 0, 1);
             if (sim->report.event_count) total += sim->events[0].impulse;
         }
         const double lost = 80 * (speeds[i % 3] - sim->agents[0].velocity[0]);
@@ -43,19 +43,20 @@ static void impulses_add_up_to_the_momentum_exchanged(void **state) {
     }
 }
 
-static void a_pair_has_one_event_from_the_lower_id_that_asks(void **state) {
+static void a_pair_has_one_event_from_the_lower_id_with_events_enabled(void **state) {
     (void)state;
-    struct sim *sim = collision(2, 80);
+    struct sim *sim = new_collision(2, 80);
     for (uint32_t source = 0; source < 2; source++) {
         sim_solve(sim);
         assert_int_equal(sim->report.event_count, 1);
         const jostle_event *event = &sim->events[0];
-        assert_true(event->id == 1 + source && event->other_id == 2 - source);
+        assert_int_equal(event->id, 1 + source);
+        assert_int_equal(event->other_id, 2 - source);
         assert_int_equal(event->other_kind, JOSTLE_KIND_AGENT);
         assert_near(event->normal[0], source ? 1 : -1, 1e-5);
         assert_near(event->point[0], 100, 0.02);
         assert_near(event->point[1], 7, 1e-4);
-        assert_between(event->point[2], 0.39, 1.41);
+        assert_real_in_range(event->point[2], 0.39, 1.41);
         sim->profiles[source].flags = 0;
     }
     sim_solve(sim);
@@ -63,16 +64,16 @@ static void a_pair_has_one_event_from_the_lower_id_that_asks(void **state) {
     sim_free(sim);
 }
 
-static void either_threshold_lets_an_event_through_if_its_profile_asks(void **state) {
+static void an_event_needs_to_exceed_only_one_enabled_threshold(void **state) {
     (void)state;
-    struct sim *sim = collision(2, 80);
+    struct sim *sim = new_collision(2, 80);
     sim_solve(sim);
     const float impulse = sim->events[0].impulse;
-    for (uint32_t passed = 0; passed < 4; passed++) {
+    for (uint32_t exceeded_mask = 0; exceeded_mask < 4; exceeded_mask++) {
         for (uint32_t i = 0; i < 2; i++)
-            sim->profiles[i].event_impulse = passed >> i & 1 ? 0.99f * impulse : impulse;
+            sim->profiles[i].event_impulse = exceeded_mask >> i & 1 ? 0.99f * impulse : impulse;
         sim_solve(sim);
-        assert_int_equal(sim->report.event_count, passed > 0);
+        assert_int_equal(sim->report.event_count, exceeded_mask > 0);
     }
     sim->profiles[0].event_impulse = impulse;
     sim->profiles[1].flags = 0;
@@ -81,7 +82,7 @@ static void either_threshold_lets_an_event_through_if_its_profile_asks(void **st
     sim_free(sim);
 }
 
-static void the_floor_and_a_wall_report_the_momentum_that_they_took(void **state) {
+static void the_floor_and_a_wall_report_the_momentum_they_absorb(void **state) {
     (void)state;
     for (uint32_t up = 1; up <= 2; up++) {
         struct sim *sim = with_events(sim_new(1));
@@ -92,11 +93,13 @@ static void the_floor_and_a_wall_report_the_momentum_that_they_took(void **state
         sim_solve(sim);
         assert_int_equal(sim->report.event_count, 2);
         const jostle_event *floor = &sim->events[0], *wall = &sim->events[1];
-        assert_true(floor->other_kind == JOSTLE_KIND_GEOMETRY && floor->other_id == 0);
+        assert_int_equal(floor->other_kind, JOSTLE_KIND_GEOMETRY);
+        assert_int_equal(floor->other_id, 0);
         assert_near(floor->impulse, 80 * 9.81 / 60, 0.1);
         assert_near(floor->normal[up], 1, 1e-5);
         assert_near(floor->point[up], 0, 2e-3);
-        assert_true(wall->other_kind == JOSTLE_KIND_GEOMETRY && wall->other_id == 9);
+        assert_int_equal(wall->other_kind, JOSTLE_KIND_GEOMETRY);
+        assert_int_equal(wall->other_id, 9);
         assert_near(wall->impulse, 400, 4);
         assert_near(wall->normal[0], -1, 1e-4);
         assert_near(wall->point[0], 1, 5e-3);
@@ -124,18 +127,19 @@ static void every_pressed_pair_of_a_jam_is_reported_in_order(void **state) {
     for (uint32_t i = 1; i < sim->report.event_count; i++)
         assert_true(precedes(&sim->events[i - 1], &sim->events[i]));
 
-    /* Neighbours in a row overlap, and no others. */
+    /* Only adjacent agents in a row overlap. */
     for (const jostle_event *event = sim->events; event < sim->events + sim->report.event_count; event++) {
         uint32_t i = 0;
         while (i < sim->count && mix64(i + 1) != event->id) i++;
         const uint32_t other = event->normal[0] < 0 ? i + 1 : i - 1;
-        assert_true(event->id < event->other_id && event->other_id == mix64(other + 1));
+        assert_int_equal(event->other_id, mix64(other + 1));
+        assert_in_range(event->id, 0, event->other_id - 1);
     }
     assert_int_equal(sim->report.event_count, 71 * 70);
     sim_free(sim);
 }
 
-static void events_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
+static void events_are_identical_for_any_order_threads_and_isa(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 3; seed++) {
         struct sim *sim = with_events(random_scene(seed, 2500));
@@ -165,8 +169,8 @@ static void events_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes(
 
 static void truncation_keeps_the_first_events_and_events_change_nothing(void **state) {
     (void)state;
-    struct sim *silent = random_scene(8, 3000), *sim = with_events(random_scene(8, 3000));
-    sim_solve(silent);
+    struct sim *without_events = random_scene(8, 3000), *sim = with_events(random_scene(8, 3000));
+    sim_solve(without_events);
     sim_solve(sim);
     assert_false(sim->report.events_truncated);
     const uint32_t count = sim->report.event_count, capacities[] = {0, 1, count / 2, count - 1, count};
@@ -179,14 +183,14 @@ static void truncation_keeps_the_first_events_and_events_change_nothing(void **s
         assert_int_equal(small->report.events_truncated, capacities[i] < count);
         assert_true(memcmp(small->events, sim->events, capacities[i] * sizeof *sim->events) == 0);
         assert_int_equal(small->events[capacities[i]].id, 777);
-        assert_true(memcmp(small->results, silent->results, sim->count * sizeof *sim->results) == 0);
+        assert_true(memcmp(small->results, without_events->results, sim->count * sizeof *sim->results) == 0);
         sim_free(small);
     }
     sim_free(sim);
-    sim_free(silent);
+    sim_free(without_events);
 }
 
-static void a_pile_up_drops_the_same_events_on_all_lanes(void **state) {
+static void a_pile_up_drops_the_same_events_with_and_without_simd(void **state) {
     (void)state;
     struct sim *sim = with_events(sim_new(1024));
     sim_add_square(sim, 1024, 0.2, 0, 0);
@@ -195,48 +199,51 @@ static void a_pile_up_drops_the_same_events_on_all_lanes(void **state) {
     sim_solve(sim);
     sim_solve(scalar);
     assert_true(sim->report.events_truncated);
-    assert_between(sim->report.event_count, 1000, EVENT_CAPACITY - 1);
+    assert_real_in_range(sim->report.event_count, 1000, EVENT_CAPACITY - 1);
     assert_int_equal(scalar->report.event_count, sim->report.event_count);
     assert_true(memcmp(scalar->events, sim->events, sim->report.event_count * sizeof *sim->events) == 0);
     sim_free(sim);
     sim_free(scalar);
 }
 
-/* Member m touches m / 6 things, twice over, in blocks of so many members. */
+/* Agent i touches i / 6 others, twice each. Agents are added in blocks of `width`, as SIMD code of that width
+ * would add them. */
 static void fill_accumulator(struct contact_accumulator *accumulator, uint32_t width) {
     accumulator_clear(accumulator);
     for (uint32_t step = 0; step < 2 * TASK_SLOTS; step += width)
         for (uint32_t other = 0; other < TASK_SLOTS / 6; other++)
-            for (uint32_t member = step % TASK_SLOTS; member < step % TASK_SLOTS + width; member++)
-                if (other < member / 6)
-                    accumulator_add(accumulator, member,
+            for (uint32_t agent = step % TASK_SLOTS; agent < step % TASK_SLOTS + width; agent++)
+                if (other < agent / 6)
+                    accumulator_add(accumulator, agent,
                                     &(struct contact_impulse){.other = other, .impulse = 1});
 }
 
-static void a_full_accumulator_keeps_each_agents_first_sums_whole(void **state) {
+static void a_full_accumulator_keeps_each_agents_first_sums_complete(void **state) {
     (void)state;
     static struct contact_accumulator accumulator;
     uint32_t kept = 0;
-    for (uint32_t member = 0; member < TASK_SLOTS; member++) kept += member / 6 < 16 ? member / 6 : 16;
+    for (uint32_t agent = 0; agent < TASK_SLOTS; agent++) kept += agent / 6 < 16 ? agent / 6 : 16;
     for (uint32_t width = 1; width <= TASK_SLOTS; width *= 8) {
         fill_accumulator(&accumulator, width);
         assert_int_equal(accumulator.count, kept);
-        for (uint32_t i = 0; i < kept; i++)
-            assert_true(accumulator.sums[i].other < 16 && accumulator.sums[i].impulse == 2);
+        for (uint32_t i = 0; i < kept; i++) {
+            assert_in_range(accumulator.sums[i].other, 0, 15);
+            assert_near(accumulator.sums[i].impulse, 2, 0);
+        }
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impulses_add_up_to_the_momentum_exchanged),
-        cmocka_unit_test(a_pair_has_one_event_from_the_lower_id_that_asks),
-        cmocka_unit_test(either_threshold_lets_an_event_through_if_its_profile_asks),
-        cmocka_unit_test(the_floor_and_a_wall_report_the_momentum_that_they_took),
+        cmocka_unit_test(a_pair_has_one_event_from_the_lower_id_with_events_enabled),
+        cmocka_unit_test(an_event_needs_to_exceed_only_one_enabled_threshold),
+        cmocka_unit_test(the_floor_and_a_wall_report_the_momentum_they_absorb),
         cmocka_unit_test(every_pressed_pair_of_a_jam_is_reported_in_order),
-        cmocka_unit_test(events_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
+        cmocka_unit_test(events_are_identical_for_any_order_threads_and_isa),
         cmocka_unit_test(truncation_keeps_the_first_events_and_events_change_nothing),
-        cmocka_unit_test(a_pile_up_drops_the_same_events_on_all_lanes),
-        cmocka_unit_test(a_full_accumulator_keeps_each_agents_first_sums_whole),
+        cmocka_unit_test(a_pile_up_drops_the_same_events_with_and_without_simd),
+        cmocka_unit_test(a_full_accumulator_keeps_each_agents_first_sums_complete),
     };
     return run_with_both_solvers(tests);
 }

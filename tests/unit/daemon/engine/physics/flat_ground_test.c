@@ -1,10 +1,11 @@
-/* Level planes, box tops and triangles, on which agents take the short way of open terrain. */
+/* Tests walking on horizontal planes, box tops and triangles, where the solver uses the same SIMD fast path
+ * as on open terrain. */
 #include "tests/support/physics/test_geometry.h"
 
 enum ground { ENDLESS_FLOOR, PLANE, BOX, MESH, BOX_OVER_TERRAIN, GROUND_COUNT };
 enum { WALKERS = 100, PLANE_ID = 9 };
 
-static void lay_ground(struct sim *sim, enum ground ground) {
+static void add_ground(struct sim *sim, enum ground ground) {
     static const jostle_plane plane = {.normal = {0, 0, 2}, .id = PLANE_ID};
     static const float heights[3][3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 5}};
     static const jostle_heightfield field = {.position = {-20, -20, -0.05},
@@ -21,10 +22,10 @@ static void lay_ground(struct sim *sim, enum ground ground) {
         sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
 }
 
-/* A loose crowd walks slantwise into a wall, and along it. */
+/* A sparse crowd walks diagonally into a wall, and then slides along it. */
 static struct sim *walk_on(enum ground ground) {
     struct sim *sim = sim_new(WALKERS);
-    lay_ground(sim, ground);
+    add_ground(sim, ground);
     add_block_obstacle(sim, 5.5, -9, 0, 6, 9, 3);
     sim_add_square(sim, WALKERS, 1.1, 0, 0);
     for (uint32_t i = 0; i < WALKERS; i++) {
@@ -58,7 +59,7 @@ static void a_walker_jumps_from_flat_ground_and_falls_off_its_edge(void **state)
     (void)state;
     for (enum ground ground = BOX; ground <= MESH; ground++) {
         struct sim *sim = sim_new(2);
-        lay_ground(sim, ground);
+        add_ground(sim, ground);
         sim->handoffs[sim_add(sim, 0.7, 1.3, 0)].impulse[2] = 240;
         sim->handoffs[sim_add(sim, 11.5, 0, 0)].desired_velocity[0] = 2;
         sim_run(sim, 1);
@@ -68,12 +69,12 @@ static void a_walker_jumps_from_flat_ground_and_falls_off_its_edge(void **state)
         assert_near(sim->agents[1].position[2], 0, 1e-4);
         sim_run(sim, 80);
         assert_near(sim->agents[0].position[2], 0, 1e-4);
-        assert_between(sim->agents[1].position[2], -10, -1);
+        assert_real_in_range(sim->agents[1].position[2], -10, -1);
         sim_free_with_level(sim);
     }
 }
 
-static void terrain_that_rises_through_a_floor_takes_over(void **state) {
+static void a_walker_moves_onto_terrain_that_rises_through_a_floor(void **state) {
     (void)state;
     static const float heights[2][2] = {{0, 2}, {0, 2}};
     const jostle_heightfield field = {.position = {-10, -10, -1},
@@ -101,7 +102,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crowd_walks_the_same_on_every_flat_ground),
         cmocka_unit_test(a_walker_jumps_from_flat_ground_and_falls_off_its_edge),
-        cmocka_unit_test(terrain_that_rises_through_a_floor_takes_over),
+        cmocka_unit_test(a_walker_moves_onto_terrain_that_rises_through_a_floor),
     };
     return run_with_both_solvers(tests);
 }

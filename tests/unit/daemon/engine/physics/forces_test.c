@@ -1,11 +1,11 @@
-/* Pressure and event impulses against the forces that statics demands. */
+/* Checks reported pressures and event impulses against the forces that static equilibrium requires. */
 #include <math.h>
 
 #include "tests/support/physics/test_geometry.h"
 
 enum { EVENT_CAPACITY = 4000 };
 
-static struct sim *asking_sim(uint32_t max_agents) {
+static struct sim *new_sim_with_events(uint32_t max_agents) {
     struct sim *sim = sim_new(max_agents);
     sim_reserve(sim, (struct record_counts){.obstacles = 1, .events = EVENT_CAPACITY});
     sim->profile_count = 1;
@@ -16,12 +16,13 @@ static struct sim *asking_sim(uint32_t max_agents) {
 struct queue {
     uint32_t length;
     float every_third_mass;
-    bool at_wall; /* its head leans on a wall; otherwise it is kinematic */
+    bool at_wall; /* the front agent rests against a wall; otherwise it is kinematic */
 };
 
-/* Every agent leans at 10 m/s², so each pair bears ten times the mass behind it. */
+/* Every agent steers forward at 10 m/s², so the force between two neighbours is 10 m/s² times the mass behind
+ * them. */
 static void check_queue(struct queue queue) {
-    struct sim *sim = asking_sim(queue.length + 1);
+    struct sim *sim = new_sim_with_events(queue.length + 1);
     sim_use_avbd(sim);
     sim->agents[sim_add_coasting(sim, 0, 0, 0)].flags = queue.at_wall ? 0 : JOSTLE_AGENT_KINEMATIC;
     if (queue.at_wall) add_block_obstacle(sim, -2, -1, 0, -0.4, 1, 3);
@@ -31,7 +32,7 @@ static void check_queue(struct queue queue) {
     }
     sim_run(sim, queue.length <= 20 ? 240 : 600);
 
-    double loads[102] = {0}; /* between each agent and the one ahead */
+    double loads[102] = {0}; /* the force between each agent and the one ahead of it */
     for (uint32_t i = queue.length; i > 0; i--) loads[i] = loads[i + 1] + 10.0 * sim->agents[i].mass;
     for (uint32_t i = 0; i <= queue.length; i++)
         assert_near(sim->results[i].pressure / (loads[i] + loads[i + 1]), 1, 0.05);
@@ -49,7 +50,7 @@ static void avbd_reports_the_true_load_along_any_queue(void **state) {
     (void)state;
     const uint32_t lengths[] = {2, 5, 20, 50, 100};
     const float masses[] = {80, 8, 800};
-    for (uint32_t i = 0; i < effort(30); i++)
+    for (uint32_t i = 0; i < scaled_count(30); i++)
         check_queue((struct queue){lengths[i / 6], masses[i / 2 % 3], i % 2 == 1});
 }
 
@@ -59,10 +60,10 @@ static void avbd_stops_heavy_agents_on_light_ones_that_cannot_yield(void **state
     check_queue((struct queue){9, 8000, false});
 }
 
-/* By the virial theorem, the pairs' forces times their distances add up to the steering forces times their
- * distances from the point that all seek. */
+/* By the virial theorem, in equilibrium sum(contact force * distance between the pair) equals sum(steering
+ * force * distance from the common target). */
 static void check_jam(float every_tenth_mass) {
-    struct sim *sim = asking_sim(300);
+    struct sim *sim = new_sim_with_events(300);
     sim_add_square(sim, 300, 0.9, 0, 0);
     for (uint32_t i = 0; i < sim->count; i += 10) sim->agents[i].mass = every_tenth_mass;
     for (uint32_t frame = 0; frame < 900; frame++) {

@@ -1,4 +1,5 @@
-/* Among geometry too, a frame's result bits depend only on its inputs, and are finite. */
+/* Tests that results in scenes with geometry depend, bit for bit, only on the frame's inputs, and stay finite
+ * for extreme inputs. */
 #include <math.h>
 #include <string.h>
 
@@ -7,7 +8,7 @@
 
 enum { FRAMES = 20 };
 
-static struct mixed_scene *busy_scene(uint64_t seed, uint32_t agent_count, bool distant) {
+static struct mixed_scene *moving_scene(uint64_t seed, uint32_t agent_count, bool distant) {
     return mixed_scene_new(
         (struct mixed_scene_options){seed, agent_count, .moving = true, .distant = distant});
 }
@@ -26,9 +27,10 @@ static uint64_t digest_run(const struct mixed_scene *scene, struct sim *sim) {
     return total;
 }
 
-static void expect_same_bits(void (*change)(struct sim *sim, uint64_t seed), uint32_t agent_count) {
+static void assert_change_keeps_results(void (*change)(struct sim *sim, uint64_t seed),
+                                        uint32_t agent_count) {
     for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
-        struct mixed_scene *scene = busy_scene(seed, agent_count, false);
+        struct mixed_scene *scene = moving_scene(seed, agent_count, false);
         struct sim *changed = sim_copy(scene->sim);
         change(changed, seed);
         assert_int_equal(digest_run(scene, changed), digest_run(scene, sim_copy(scene->sim)));
@@ -40,9 +42,9 @@ static void swap(void *array, size_t size_bytes, uint32_t a, uint32_t b) {
     unsigned char *first = (unsigned char *)array + a * size_bytes,
                   *second = (unsigned char *)array + b * size_bytes;
     for (size_t i = 0; i < size_bytes; i++) {
-        const unsigned char held = first[i];
+        const unsigned char saved = first[i];
         first[i] = second[i];
-        second[i] = held;
+        second[i] = saved;
     }
 }
 
@@ -58,43 +60,45 @@ static void shuffle(struct sim *sim, uint64_t seed) {
 
 static void the_order_of_agents_and_obstacles_changes_no_bit(void **state) {
     (void)state;
-    expect_same_bits(shuffle, 101);
+    assert_change_keeps_results(shuffle, 101);
 }
 
-static void change_variant(struct sim *sim, uint64_t seed) {
+static void change_threads_and_isa(struct sim *sim, uint64_t seed) {
     sim->thread_count = 1 + (uint32_t)seed % 2;
     if (isa_available(seed % ISA_COUNT)) sim->setup.isa = seed % ISA_COUNT;
 }
 
 static void threads_and_instruction_sets_change_no_bit(void **state) {
     (void)state;
-    expect_same_bits(change_variant, 301);
+    assert_change_keeps_results(change_threads_and_isa, 301);
 }
 
-static void listen_to_all(struct sim *sim, uint64_t seed) {
+static void enable_events(struct sim *sim, uint64_t seed) {
     (void)seed;
     for (uint32_t i = 0; i < sim->profile_count; i++) sim->profiles[i].flags |= JOSTLE_PROFILE_EVENTS;
 }
 
-static void asking_for_events_changes_no_bit(void **state) {
+static void enabling_events_changes_no_bit(void **state) {
     (void)state;
-    expect_same_bits(listen_to_all, 101);
+    assert_change_keeps_results(enable_events, 101);
 }
 
 static void distant_geometry_changes_no_bit(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
-        struct mixed_scene *alone = busy_scene(seed, 101, false), *among = busy_scene(seed, 101, true);
-        assert_int_equal(digest_run(among, sim_copy(among->sim)), digest_run(alone, sim_copy(alone->sim)));
+        struct mixed_scene *alone = moving_scene(seed, 101, false),
+                           *with_distant = moving_scene(seed, 101, true);
+        assert_int_equal(digest_run(with_distant, sim_copy(with_distant->sim)),
+                         digest_run(alone, sim_copy(alone->sim)));
         mixed_scene_free(alone);
-        mixed_scene_free(among);
+        mixed_scene_free(with_distant);
     }
 }
 
-static void a_new_world_carries_on_from_any_frame(void **state) {
+static void a_new_solver_can_resume_from_any_frame(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < MIXED_GROUNDS; seed++) {
-        struct mixed_scene *scene = busy_scene(seed, 61, false);
+        struct mixed_scene *scene = moving_scene(seed, 61, false);
         for (uint32_t frame = 0; frame < 2 * FRAMES; frame++) {
             struct sim *fresh = sim_copy(scene->sim);
             assert_int_equal(digest_frame(scene, fresh, frame), digest_frame(scene, scene->sim, frame));
@@ -142,7 +146,7 @@ static void make_obstacles_extreme(struct sim *sim, uint64_t *random) {
 static void extreme_sizes_speeds_and_steps_give_finite_results(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 18; seed++) {
-        struct mixed_scene *scene = busy_scene(seed, 12, false);
+        struct mixed_scene *scene = moving_scene(seed, 12, false);
         struct sim *sim = scene->sim;
         uint64_t random = seed;
         sim->dt = one_of(&random, MIN_DT_S, 0.02f, MAX_DT_S);
@@ -164,9 +168,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_of_agents_and_obstacles_changes_no_bit),
         cmocka_unit_test(threads_and_instruction_sets_change_no_bit),
-        cmocka_unit_test(asking_for_events_changes_no_bit),
+        cmocka_unit_test(enabling_events_changes_no_bit),
         cmocka_unit_test(distant_geometry_changes_no_bit),
-        cmocka_unit_test(a_new_world_carries_on_from_any_frame),
+        cmocka_unit_test(a_new_solver_can_resume_from_any_frame),
         cmocka_unit_test(extreme_sizes_speeds_and_steps_give_finite_results),
     };
     return run_with_both_solvers(tests);

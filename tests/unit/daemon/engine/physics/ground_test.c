@@ -1,23 +1,24 @@
-/* Scenes that a studio would try with its level. */
+/* Tests agents in typical game levels: terrain, caves, ceilings, storeys, lifts and moving obstacles. */
 #include <math.h>
 
 #include "tests/support/physics/test_geometry.h"
 
 enum { SIDE = 21, GROUNDED = JOSTLE_RESULT_GROUNDED, TOUCHED_WALL = JOSTLE_RESULT_TOUCHED_WALL };
 
-static void expect_standing(const struct sim *sim, uint32_t index, double height, uint32_t id) {
+static void assert_standing(const struct sim *sim, uint32_t index, double height, uint32_t id) {
     assert_true(sim->results[index].flags & GROUNDED);
     assert_near(sim->agents[index].position[2], height, 0.001);
     assert_int_equal(sim->results[index].ground_id, id);
 }
 
-/* A field of 20 by 20 m that starts at (x, -10), with heights that depend on x alone. */
+/* The data of a 20 m by 20 m heightfield. make_tile puts its low corner at (x, -10), with heights that depend
+ * only on x. */
 struct tile {
     float heights[SIDE][SIDE];
     uint8_t holes[SIDE - 1][SIDE - 1];
 };
 
-static jostle_heightfield lay_tile(struct tile *tile, double x, double (*height)(double), uint32_t id) {
+static jostle_heightfield make_tile(struct tile *tile, double x, double (*height)(double), uint32_t id) {
     *tile = (struct tile){0};
     for (uint32_t i = 0; i < SIDE * SIDE; i++)
         tile->heights[i / SIDE][i % SIDE] = (float)height(x + i % SIDE);
@@ -59,7 +60,7 @@ static void a_bouncing_agent_comes_to_rest_on_terrain(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     struct tile tile;
-    const jostle_heightfield field = lay_tile(&tile, 0, plateau, 7);
+    const jostle_heightfield field = make_tile(&tile, 0, plateau, 7);
     sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     sim->profile_count = 1;
     sim->profiles[0].restitution = 0.5f;
@@ -68,12 +69,12 @@ static void a_bouncing_agent_comes_to_rest_on_terrain(void **state) {
     while (agent->velocity[2] > 0) sim_run(sim, 1);
     assert_near(agent->position[2], 6, 0.03);
     sim_run(sim, 180);
-    expect_standing(sim, 0, 5, 7);
+    assert_standing(sim, 0, 5, 7);
     assert_near(sim_speed(sim, 0), 0, 0.001);
     sim_free_with_level(sim);
 }
 
-static void a_wall_takes_speed_in_proportion_to_the_blow(void **state) {
+static void wall_friction_is_proportional_to_the_normal_impulse(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 4; trial++) {
         struct sim *sim = sim_new(1);
@@ -88,7 +89,7 @@ static void a_wall_takes_speed_in_proportion_to_the_blow(void **state) {
     }
 }
 
-static void an_obstacle_stops_only_those_whose_mask_has_its_layer(void **state) {
+static void an_obstacle_stops_only_agents_whose_mask_has_its_layer(void **state) {
     (void)state;
     struct sim *sim = sim_new(4);
     const uint32_t layers[] = {0, 2, 12}, masks[] = {1, 2, 8, 16};
@@ -106,25 +107,25 @@ static void an_obstacle_stops_only_those_whose_mask_has_its_layer(void **state) 
     sim_free_with_level(sim);
 }
 
-/* The cave has a floor at height 0, and runs on under a second tile, which has no hole. */
+/* The cave has its floor at height 0, and continues under a second tile that has no hole. */
 static void a_hole_leads_under_the_terrain(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     struct tile tiles[2];
-    const jostle_heightfield fields[] = {lay_tile(&tiles[0], 0, plateau, 1),
-                                         lay_tile(&tiles[1], 20, plateau, 2)};
+    const jostle_heightfield heightfields[] = {make_tile(&tiles[0], 0, plateau, 1),
+                                               make_tile(&tiles[1], 20, plateau, 2)};
     for (uint32_t i = 0; i < 16; i++) tiles[0].holes[8 + i / 4][5 + i % 4] = 1;
     const jostle_plane floor = {.normal = {0, 0, 1}, .id = 3};
-    sim_set_level(sim,
-                  (jostle_geometry){
-                      .plane_count = 1, .heightfield_count = 2, .planes = &floor, .heightfields = fields});
+    sim_set_level(
+        sim, (jostle_geometry){
+                 .plane_count = 1, .heightfield_count = 2, .planes = &floor, .heightfields = heightfields});
     sim_steer(sim, sim_add(sim, 2, 0, 5), 3, 0);
     sim_run(sim, 50);
-    expect_standing(sim, 0, 5, 1);
+    assert_standing(sim, 0, 5, 1);
     sim_run(sim, 100);
     for (uint32_t frame = 0; frame < 420; frame++) {
         sim_run(sim, 1);
-        expect_standing(sim, 0, 0, 3);
+        assert_standing(sim, 0, 0, 3);
     }
     assert_near(sim->agents[0].position[0], 30, 0.2);
 
@@ -134,25 +135,26 @@ static void a_hole_leads_under_the_terrain(void **state) {
         sim_run(sim, 1);
         highest = fmax(highest, sim->agents[0].position[2]);
     }
-    assert_between(highest, 3.1, 3.201);
-    expect_standing(sim, 0, 0, 3);
+    assert_real_in_range(highest, 3.1, 3.201);
+    assert_standing(sim, 0, 0, 3);
     sim_free_with_level(sim);
 }
 
-/* Two tiles rise to a level deck at x = 40. */
+/* Two tiles slope up to a horizontal mesh that starts at x = 40. */
 static void a_walker_crosses_from_tile_to_tile_to_mesh_and_back(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     struct tile tiles[2];
-    const jostle_heightfield fields[] = {lay_tile(&tiles[0], 0, incline, 1),
-                                         lay_tile(&tiles[1], 20, incline, 2)};
+    const jostle_heightfield heightfields[] = {make_tile(&tiles[0], 0, incline, 1),
+                                               make_tile(&tiles[1], 20, incline, 2)};
     const jostle_mesh deck = {.vertices = (float[]){40, -5, 10, 60, -5, 10, 60, 5, 10, 40, 5, 10},
                               .indices = (uint32_t[]){0, 1, 2, 0, 2, 3},
                               .vertex_count = 4,
                               .triangle_count = 2,
                               .id = 3};
-    sim_set_level(sim, (jostle_geometry){
-                           .heightfield_count = 2, .mesh_count = 1, .heightfields = fields, .meshes = &deck});
+    sim_set_level(
+        sim, (jostle_geometry){
+                 .heightfield_count = 2, .mesh_count = 1, .heightfields = heightfields, .meshes = &deck});
     const jostle_agent *agent = &sim->agents[sim_add(sim, 12, 0.3, 3)];
     for (uint32_t frame = 0; frame < 900; frame++) {
         sim_steer(sim, 0, frame < 450 ? 5 : -5, 0);
@@ -160,7 +162,7 @@ static void a_walker_crosses_from_tile_to_tile_to_mesh_and_back(void **state) {
         const double x = agent->position[0];
         assert_int_equal(sim->results[0].flags, GROUNDED);
         if (fabs(x - 20) > 0.01 && fabs(x - 39.9) > 0.11)
-            expect_standing(sim, 0, fmin(incline(x), 10), 1 + (uint32_t)(x / 20));
+            assert_standing(sim, 0, fmin(incline(x), 10), 1 + (uint32_t)(x / 20));
         if (frame == 449) assert_near(x, 48.25, 0.05);
     }
     assert_near(agent->position[0], 15.75, 0.1);
@@ -172,13 +174,13 @@ static void a_cliff_stops_a_walker_at_any_speed(void **state) {
     for (uint32_t trial = 0; trial < 3; trial++) {
         struct sim *sim = sim_new(1);
         struct tile tile;
-        const jostle_heightfield field = lay_tile(&tile, 0, cliff, 1);
+        const jostle_heightfield field = make_tile(&tile, 0, cliff, 1);
         sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
         sim_steer(sim, sim_add(sim, 5, 0.3, 0), (float[]){2, 8, 60}[trial], 0);
         sim->handoffs[0].max_acceleration = 1000;
         for (uint32_t frame = 0; frame < 200; frame++) {
             sim_run(sim, 1);
-            expect_standing(sim, 0, 0, 1);
+            assert_standing(sim, 0, 0, 1);
         }
         assert_near(sim->agents[0].position[0], 10 - 0.4 * tan(atan(4) / 2), 0.002);
         assert_true(sim->results[0].flags & TOUCHED_WALL);
@@ -186,20 +188,20 @@ static void a_cliff_stops_a_walker_at_any_speed(void **state) {
     }
 }
 
-/* The last field is far from the tiles, and has a hole. */
+/* The third heightfield has a hole, but is too far away to open a way under the first two. */
 static void an_agent_spawned_under_closed_terrain_is_put_on_it(void **state) {
     (void)state;
     struct tile tiles[3];
-    const jostle_heightfield fields[] = {lay_tile(&tiles[0], 0, incline, 1),
-                                         lay_tile(&tiles[1], 20, incline, 2),
-                                         lay_tile(&tiles[2], 500, incline, 3)};
+    const jostle_heightfield heightfields[] = {make_tile(&tiles[0], 0, incline, 1),
+                                               make_tile(&tiles[1], 20, incline, 2),
+                                               make_tile(&tiles[2], 500, incline, 3)};
     tiles[2].holes[3][3] = 1;
     for (uint32_t count = 1; count <= 3; count++) {
         struct sim *sim = sim_new(4);
-        sim_set_level(sim, (jostle_geometry){.heightfield_count = count, .heightfields = fields});
+        sim_set_level(sim, (jostle_geometry){.heightfield_count = count, .heightfields = heightfields});
         for (uint32_t i = 0; i < 4; i++) sim_add(sim, 12 + 2 * i, 0, 2.9 - i);
         sim_run(sim, 5);
-        for (uint32_t i = 0; i < 4; i++) expect_standing(sim, i, incline(12 + 2 * i), 1);
+        for (uint32_t i = 0; i < 4; i++) assert_standing(sim, i, incline(12 + 2 * i), 1);
         assert_near(sim_top_speed(sim), 0, 0.001);
         sim_free_with_level(sim);
     }
@@ -209,16 +211,17 @@ static void a_heightfield_over_another_is_a_roof(void **state) {
     (void)state;
     struct sim *sim = sim_new(2);
     struct tile tiles[2];
-    jostle_heightfield fields[] = {lay_tile(&tiles[0], 0, plateau, 1), lay_tile(&tiles[1], 0, plateau, 2)};
-    fields[1].position[2] = 3;
-    sim_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = fields});
+    jostle_heightfield heightfields[] = {make_tile(&tiles[0], 0, plateau, 1),
+                                         make_tile(&tiles[1], 0, plateau, 2)};
+    heightfields[1].position[2] = 3;
+    sim_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = heightfields});
     for (uint32_t i = 0; i < 2; i++) sim_steer(sim, sim_add(sim, 3, 0, 5 + 3 * i), 3, 0);
     sim_run(sim, 120);
-    for (uint32_t i = 0; i < 2; i++) expect_standing(sim, i, 5 + 3 * i, 1 + i);
+    for (uint32_t i = 0; i < 2; i++) assert_standing(sim, i, 5 + 3 * i, 1 + i);
     sim_free_with_level(sim);
 }
 
-static void a_low_ceiling_admits_only_those_who_fit(void **state) {
+static void a_low_ceiling_admits_only_agents_that_fit(void **state) {
     (void)state;
     for (uint32_t as_mesh = 0; as_mesh < 2; as_mesh++) {
         struct sim *sim = sim_new(3);
@@ -232,7 +235,7 @@ static void a_low_ceiling_admits_only_those_who_fit(void **state) {
         assert_near(sim->agents[0].position[0], 5.55, 0.05);
         assert_near(sim->agents[1].position[0], 2 - sqrt(0.16 - 0.38 * 0.38), 0.003);
         assert_near(sim->agents[2].position[0], 1.6, 0.001);
-        for (uint32_t i = 0; i < 3; i++) expect_standing(sim, i, 0, 0);
+        for (uint32_t i = 0; i < 3; i++) assert_standing(sim, i, 0, 0);
         assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_CRUSHED), 0);
         sim_free_with_level(sim);
     }
@@ -247,12 +250,12 @@ static void a_walker_jumps_onto_a_box_and_falls_off_its_far_side(void **state) {
     sim_run(sim, 30);
     assert_int_equal(sim->results[0].flags, 0);
     sim_run(sim, 40);
-    expect_standing(sim, 0, 1, 1);
+    assert_standing(sim, 0, 1, 1);
     sim_run(sim, 65);
     assert_int_equal(sim->results[0].flags, 0);
     sim_run(sim, 45);
-    expect_standing(sim, 0, 0, 0);
-    assert_between(sim->agents[0].position[0], 8.99, 9.5);
+    assert_standing(sim, 0, 0, 0);
+    assert_real_in_range(sim->agents[0].position[0], 8.99, 9.5);
     sim_free_with_level(sim);
 }
 
@@ -267,38 +270,38 @@ static void each_storey_holds_its_own_crowd(void **state) {
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_seek(sim, 0, 0, 0);
         sim_run(sim, 1);
-        for (uint32_t i = 0; i < 150; i++) expect_standing(sim, i, 2 + (i - i % 50) / 25.0, 1 + i / 50);
+        for (uint32_t i = 0; i < 150; i++) assert_standing(sim, i, 2 + (i - i % 50) / 25.0, 1 + i / 50);
     }
     sim_free_with_level(sim);
 }
 
-/* On the ground, from the skin to an upright box. */
+/* The horizontal distance from the capsule's surface to an upright box. */
 static double gap_to_box(const jostle_obstacle *box, const jostle_agent *agent) {
-    double place[3] = {agent->position[0] - box->position[0], agent->position[1] - box->position[1], 0};
-    rotate_by_obstacle(box, place, true, place);
-    return hypot(fmax(fabs(place[0]) - box->half_extents[0], 0),
-                 fmax(fabs(place[1]) - box->half_extents[1], 0)) -
+    double local[3] = {agent->position[0] - box->position[0], agent->position[1] - box->position[1], 0};
+    rotate_by_obstacle(box, local, true, local);
+    return hypot(fmax(fabs(local[0]) - box->half_extents[0], 0),
+                 fmax(fabs(local[1]) - box->half_extents[1], 0)) -
            agent->radius;
 }
 
-static void sweep_crowd(struct sim *sim, uint32_t frames) {
+static void run_and_check_clear_of_box(struct sim *sim, uint32_t frames) {
     for (uint32_t frame = 0; frame < frames; frame++) {
         sim_run(sim, 1);
         for (uint32_t i = 0; i < sim->count; i++) {
-            assert_between(gap_to_box(&sim->obstacles[0], &sim->agents[i]), -0.001, INFINITY);
-            expect_standing(sim, i, 0, 0);
+            assert_real_in_range(gap_to_box(&sim->obstacles[0], &sim->agents[i]), -0.001, INFINITY);
+            assert_standing(sim, i, 0, 0);
         }
         assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_CRUSHED), 0);
     }
 }
 
-static void a_moving_box_drives_a_crowd_before_it(void **state) {
+static void a_moving_box_pushes_a_crowd_ahead_of_it(void **state) {
     (void)state;
     struct sim *sim = sim_new(100);
     sim_add_square(sim, 100, 0.9, 0, 0);
     add_block_obstacle(sim, -6, -30, 0, -5, 30, 3)->velocity[0] = 4;
-    sweep_crowd(sim, 180);
-    for (uint32_t i = 0; i < 100; i++) assert_between(sim->agents[i].position[0], 7.399, 16);
+    run_and_check_clear_of_box(sim, 180);
+    for (uint32_t i = 0; i < 100; i++) assert_real_in_range(sim->agents[i].position[0], 7.399, 16);
     sim_free_with_level(sim);
 }
 
@@ -307,9 +310,9 @@ static void a_spinning_arm_clears_its_circle(void **state) {
     struct sim *sim = sim_new(36);
     sim_add_square(sim, 36, 0.9, 0, 3);
     add_block_obstacle(sim, -6, -0.05, 0.5, 6, 0.05, 1.2)->angular_velocity[2] = 4;
-    sweep_crowd(sim, 360);
+    run_and_check_clear_of_box(sim, 360);
     for (uint32_t i = 0; i < 36; i++)
-        assert_between(hypot(sim->agents[i].position[0], sim->agents[i].position[1]), 6, 60);
+        assert_real_in_range(hypot(sim->agents[i].position[0], sim->agents[i].position[1]), 6, 60);
     sim_free_with_level(sim);
 }
 
@@ -322,7 +325,7 @@ static void a_lift_takes_a_crowd_up_and_down(void **state) {
         lift->velocity[2] = (float)(3 * sin(frame * M_PI / 181));
         sim_seek(sim, 0, 0, 0);
         sim_run(sim, 1);
-        for (uint32_t i = 0; i < 49; i++) expect_standing(sim, i, lift->position[2] + 0.15, 1);
+        for (uint32_t i = 0; i < 49; i++) assert_standing(sim, i, lift->position[2] + 0.15, 1);
     }
     sim_free_with_level(sim);
 }
@@ -350,8 +353,8 @@ static void a_flyer_slides_along_a_wall_and_a_ceiling(void **state) {
     }
 }
 
-/* Four agents of 80 kg lean on it at 10 m/s², in a corridor that keeps them in line. */
-static void an_agent_pinned_to_a_wall_feels_the_queue_behind_it(void **state) {
+/* Four agents of 80 kg push the front agent at 10 m/s², in a corridor that keeps them in line. */
+static void an_agent_pinned_to_a_wall_reports_the_pressure_of_the_queue(void **state) {
     (void)state;
     struct sim *sim = sim_new(5);
     add_block_obstacle(sim, 0.4, -1, 0, 1, 1, 3);
@@ -365,7 +368,7 @@ static void an_agent_pinned_to_a_wall_feels_the_queue_behind_it(void **state) {
     sim_free_with_level(sim);
 }
 
-static void an_agent_on_its_own_floor_meets_steps_and_walls(void **state) {
+static void an_agent_with_its_own_floor_still_collides_with_steps_and_walls(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     add_block_obstacle(sim, 2, -2, 0, 4, 2, 7.2);
@@ -374,9 +377,9 @@ static void an_agent_on_its_own_floor_meets_steps_and_walls(void **state) {
     sim->handoffs[0].floor_height = 7;
     sim_steer(sim, 0, 3, 0);
     sim_run(sim, 70);
-    expect_standing(sim, 0, 7.2, 1);
+    assert_standing(sim, 0, 7.2, 1);
     sim_run(sim, 110);
-    expect_standing(sim, 0, 7, 0);
+    assert_standing(sim, 0, 7, 0);
     assert_near(sim->agents[0].position[0], 6.6, 0.001);
     sim_free_with_level(sim);
 }
@@ -392,7 +395,7 @@ static void an_agent_wedged_in_a_crevice_stands_on_one_of_its_sides(void **state
     sim_run(sim, 180);
     assert_near(sim_speed(sim, 0), 0, 0.001);
     assert_true(sim->results[0].flags & GROUNDED);
-    assert_between(sim->results[0].ground_id, 1, 2);
+    assert_real_in_range(sim->results[0].ground_id, 1, 2);
     sim_free_with_level(sim);
 }
 
@@ -400,7 +403,7 @@ static void a_kinematic_agent_ignores_geometry(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     struct tile tile;
-    const jostle_heightfield field = lay_tile(&tile, 0, cliff, 9);
+    const jostle_heightfield field = make_tile(&tile, 0, cliff, 9);
     sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     add_block_obstacle(sim, 5, -2, 0, 6, 2, 3)->velocity[0] = -1;
     sim->agents[sim_add_coasting(sim, 1, 0, 8)].flags = JOSTLE_AGENT_KINEMATIC;
@@ -417,22 +420,22 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(restitution_acts_on_walls_and_ground),
         cmocka_unit_test(a_bouncing_agent_comes_to_rest_on_terrain),
-        cmocka_unit_test(a_wall_takes_speed_in_proportion_to_the_blow),
-        cmocka_unit_test(an_obstacle_stops_only_those_whose_mask_has_its_layer),
+        cmocka_unit_test(wall_friction_is_proportional_to_the_normal_impulse),
+        cmocka_unit_test(an_obstacle_stops_only_agents_whose_mask_has_its_layer),
         cmocka_unit_test(a_hole_leads_under_the_terrain),
         cmocka_unit_test(a_walker_crosses_from_tile_to_tile_to_mesh_and_back),
         cmocka_unit_test(a_cliff_stops_a_walker_at_any_speed),
         cmocka_unit_test(an_agent_spawned_under_closed_terrain_is_put_on_it),
         cmocka_unit_test(a_heightfield_over_another_is_a_roof),
-        cmocka_unit_test(a_low_ceiling_admits_only_those_who_fit),
+        cmocka_unit_test(a_low_ceiling_admits_only_agents_that_fit),
         cmocka_unit_test(a_walker_jumps_onto_a_box_and_falls_off_its_far_side),
         cmocka_unit_test(each_storey_holds_its_own_crowd),
-        cmocka_unit_test(a_moving_box_drives_a_crowd_before_it),
+        cmocka_unit_test(a_moving_box_pushes_a_crowd_ahead_of_it),
         cmocka_unit_test(a_spinning_arm_clears_its_circle),
         cmocka_unit_test(a_lift_takes_a_crowd_up_and_down),
         cmocka_unit_test(a_flyer_slides_along_a_wall_and_a_ceiling),
-        cmocka_unit_test(an_agent_pinned_to_a_wall_feels_the_queue_behind_it),
-        cmocka_unit_test(an_agent_on_its_own_floor_meets_steps_and_walls),
+        cmocka_unit_test(an_agent_pinned_to_a_wall_reports_the_pressure_of_the_queue),
+        cmocka_unit_test(an_agent_with_its_own_floor_still_collides_with_steps_and_walls),
         cmocka_unit_test(an_agent_wedged_in_a_crevice_stands_on_one_of_its_sides),
         cmocka_unit_test(a_kinematic_agent_ignores_geometry),
     };

@@ -1,4 +1,4 @@
-/* Pushes and blasts, checked against brute force. */
+/* Checks pushes and blasts against brute force, and tests their validation. */
 #include <math.h>
 #include <string.h>
 
@@ -11,7 +11,8 @@ static struct sim *with_capacity(struct sim *sim) {
     return sim;
 }
 
-/* Its agents' velocities are what the knocks alone make them. */
+/* Removes gravity, the floor, steering and collisions, so that the agents' velocities come only from pushes
+ * and blasts. */
 static struct sim *in_free_space(struct sim *sim) {
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR | JOSTLE_WORLD_NO_GRAVITY;
     if (sim->profile_count == 0) sim->profile_count = 1;
@@ -27,7 +28,7 @@ static struct sim *in_free_space(struct sim *sim) {
     return with_capacity(sim);
 }
 
-static void push(struct sim *sim, uint64_t id, float x, float y, float z) {
+static void add_push(struct sim *sim, uint64_t id, float x, float y, float z) {
     sim->pushes[sim->push_count++] = (jostle_push){.id = id, .impulse = {x, y, z}};
 }
 
@@ -42,32 +43,32 @@ static void add_random_impulses(struct sim *sim, uint64_t rng, uint32_t push_cou
     }
     for (; sim->blast_count < blast_count; sim->blast_count++) {
         const jostle_agent *near = &sim->agents[random_below(&rng, sim->count)];
-        const float widest = random_below(&rng, 10) ? 6 : random_below(&rng, 4) ? 60 : MAX_BLAST_RADIUS_M;
+        const float max_radius = random_below(&rng, 10) ? 6 : random_below(&rng, 4) ? 60 : MAX_BLAST_RADIUS_M;
         jostle_blast *added = &sim->blasts[sim->blast_count];
         *added = (jostle_blast){.flags = random_below(&rng, 4)};
         for (uint32_t axis = 0; axis < 3; axis++)
             added->position[axis] = near->position[axis] + random_between(&rng, -3, 3) * metre;
-        added->radius = random_between(&rng, 0.01f, widest) * metre;
+        added->radius = random_between(&rng, 0.01f, max_radius) * metre;
         added->impulse = random_between(&rng, -5, 5) * metre;
         added->lift = random_between(&rng, -1, 1) * metre;
         added->filter = random_filter(&rng, near->id);
     }
 }
 
-static void expect_velocity(const struct sim *sim, const jostle_agent *agent, double velocity[3]) {
+static void add_expected_velocity(const struct sim *sim, const jostle_agent *agent, double velocity[3]) {
     if (agent->flags & JOSTLE_AGENT_KINEMATIC) return;
-    for (const jostle_push *given = sim->pushes; given < sim->pushes + sim->push_count; given++)
-        for (uint32_t axis = 0; given->id == agent->id && axis < 3; axis++)
-            velocity[axis] += (double)given->impulse[axis] / agent->mass;
+    for (const jostle_push *push = sim->pushes; push < sim->pushes + sim->push_count; push++)
+        for (uint32_t axis = 0; push->id == agent->id && axis < 3; axis++)
+            velocity[axis] += (double)push->impulse[axis] / agent->mass;
     for (const jostle_blast *blast = sim->blasts; blast < sim->blasts + sim->blast_count; blast++) {
         double outward[3];
         const double gap = capsule_gap(sim, agent, agent->position, blast->position, outward);
-        if (gap > blast->radius || !filter_chooses(sim, &blast->filter, agent)) continue;
-        const double share = (blast->flags & JOSTLE_BLAST_NO_FALLOFF ? 1 : 1 - fmax(gap, 0) / blast->radius) /
+        if (gap > blast->radius || !filter_accepts(sim, &blast->filter, agent)) continue;
+        const double scale = (blast->flags & JOSTLE_BLAST_NO_FALLOFF ? 1 : 1 - fmax(gap, 0) / blast->radius) /
                              (blast->flags & JOSTLE_BLAST_IGNORE_MASS ? 1 : agent->mass);
         for (uint32_t axis = 0; axis < 3; axis++)
-            velocity[axis] -= share * blast->impulse * outward[axis] / (gap + agent->radius);
-        velocity[sim->setup.settings.up_axis == JOSTLE_UP_Y ? 1 : 2] += share * blast->lift;
+            velocity[axis] -= scale * blast->impulse * outward[axis] / (gap + agent->radius);
+        velocity[sim->setup.settings.up_axis == JOSTLE_UP_Y ? 1 : 2] += scale * blast->lift;
     }
 }
 
@@ -83,7 +84,7 @@ static void impulses_match_brute_force_on_random_scenes(void **state) {
         sim_solve(sim);
         for (uint32_t i = 0; i < sim->count; i++) {
             double velocity[3] = {0, 0, 0};
-            expect_velocity(sim, &sim->agents[i], velocity);
+            add_expected_velocity(sim, &sim->agents[i], velocity);
             for (uint32_t axis = 0; axis < 3; axis++)
                 assert_near(sim->results[i].velocity[axis], velocity[axis],
                             1e-4 * sim->setup.settings.units_per_metre);
@@ -92,7 +93,7 @@ static void impulses_match_brute_force_on_random_scenes(void **state) {
     }
 }
 
-static void impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
+static void impulses_are_identical_for_any_order_threads_and_isa(void **state) {
     (void)state;
     struct sim *sim = with_capacity(random_scene(4, 1200));
     add_random_impulses(sim, 4, 5000, 300);
@@ -121,19 +122,19 @@ static void a_small_push_survives_among_huge_ones_that_cancel(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 0, 0, 0);
-    struct sim *handed = sim_copy(sim);
-    handed->handoffs[0].impulse[0] = 123.456f;
-    handed->handoffs[0].impulse[2] = sim->handoffs[0].impulse[2] = 300;
+    struct sim *via_handoff = sim_copy(sim);
+    via_handoff->handoffs[0].impulse[0] = 123.456f;
+    via_handoff->handoffs[0].impulse[2] = sim->handoffs[0].impulse[2] = 300;
     for (uint32_t i = 0; i < 4001; i++)
-        push(sim, 1, i < 2000 ? MAX_IMPULSE : i > 2000 ? -MAX_IMPULSE : 123.456f, 0, 0);
+        add_push(sim, 1, i < 2000 ? MAX_IMPULSE : i > 2000 ? -MAX_IMPULSE : 123.456f, 0, 0);
     sim_solve(sim);
-    sim_solve(handed);
-    assert_true(same_result(&sim->results[0], &handed->results[0]));
+    sim_solve(via_handoff);
+    assert_true(same_result(&sim->results[0], &via_handoff->results[0]));
     sim_free(sim);
-    sim_free(handed);
+    sim_free(via_handoff);
 }
 
-static void impulses_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state) {
+static void impulses_do_not_change_which_agents_are_rejected(void **state) {
     (void)state;
     struct sim *sim = sim_new(8);
     sim_add_square(sim, 8, 5, 0, 0);
@@ -146,7 +147,7 @@ static void impulses_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state
     sim->agents[5].mass = 0;
     sim->agents[6].height = -INFINITY;
     sim->handoffs[7].impulse[2] = NAN;
-    for (uint32_t id = 1; id <= 8; id++) push(sim, id, MAX_IMPULSE, 0, 0);
+    for (uint32_t id = 1; id <= 8; id++) add_push(sim, id, MAX_IMPULSE, 0, 0);
     sim->blasts[sim->blast_count++] = (jostle_blast){.radius = 100, .impulse = MAX_IMPULSE};
     sim_solve(sim);
     assert_int_equal(sim->report.rejected_count, 7);
@@ -154,7 +155,7 @@ static void impulses_neither_spoil_a_good_record_nor_mend_a_bad_one(void **state
     sim_free(sim);
 }
 
-static void a_blast_on_an_agents_spine_throws_it_horizontally(void **state) {
+static void a_blast_on_an_agents_axis_throws_it_horizontally(void **state) {
     (void)state;
     struct sim *sim = sim_new(1);
     sim_add(sim, 2, 3, 0);
@@ -162,17 +163,17 @@ static void a_blast_on_an_agents_spine_throws_it_horizontally(void **state) {
     sim->blasts[sim->blast_count++] = (jostle_blast){.position = {2, 3, 1}, .radius = 1, .impulse = 400};
     sim_run(sim, 1);
     assert_near(sim_speed(sim, 0), 5, 1e-4);
-    assert_true(sim->agents[0].velocity[2] == 0);
+    assert_near(sim->agents[0].velocity[2], 0, 0);
     sim_free(sim);
 }
 
-static void assert_refused(struct sim *sim, const char *words) {
+static void assert_frame_fails(struct sim *sim, const char *message) {
     sim_solve(sim);
     assert_non_null(sim->report.error);
-    if (!strstr(sim->report.error->text, words)) fail_msg("%s", sim->report.error->text);
+    assert_contains(sim->report.error->text, message);
 }
 
-static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
+static void the_error_names_the_field_and_value_of_the_first_bad_impulse(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 0, 0, 0);
@@ -180,14 +181,14 @@ static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
     add_random_impulses(sim, 1, 5000, 3);
     sim->pushes[1500].impulse[1] = INFINITY;
     sim->pushes[4000].reserved = 9;
-    assert_refused(sim, "pushes[1500].impulse[1] is inf");
+    assert_frame_fails(sim, "pushes[1500].impulse[1] is inf");
     sim->pushes[1500].impulse[1] = 0;
-    assert_refused(sim, "pushes[4000].reserved is 9");
+    assert_frame_fails(sim, "pushes[4000].reserved is 9");
     sim->push_count = 4000;
 
     const struct {
         jostle_blast blast;
-        const char *words;
+        const char *message;
     } cases[] = {
         {{.radius = 0}, "blasts[2].radius is 0"},
         {{.radius = 1, .position = {0, 3e6, 0}}, "position[1] is 3e+06"},
@@ -199,7 +200,7 @@ static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         sim->blasts[2] = cases[i].blast;
-        assert_refused(sim, cases[i].words);
+        assert_frame_fails(sim, cases[i].message);
     }
     sim->blast_count = 2;
     sim_solve(sim);
@@ -210,11 +211,11 @@ static void the_first_bad_impulse_is_refused_by_field_and_value(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impulses_match_brute_force_on_random_scenes),
-        cmocka_unit_test(impulses_give_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
+        cmocka_unit_test(impulses_are_identical_for_any_order_threads_and_isa),
         cmocka_unit_test(a_small_push_survives_among_huge_ones_that_cancel),
-        cmocka_unit_test(impulses_neither_spoil_a_good_record_nor_mend_a_bad_one),
-        cmocka_unit_test(a_blast_on_an_agents_spine_throws_it_horizontally),
-        cmocka_unit_test(the_first_bad_impulse_is_refused_by_field_and_value),
+        cmocka_unit_test(impulses_do_not_change_which_agents_are_rejected),
+        cmocka_unit_test(a_blast_on_an_agents_axis_throws_it_horizontally),
+        cmocka_unit_test(the_error_names_the_field_and_value_of_the_first_bad_impulse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-/* Bad and extreme input. */
+/* Tests that the solver rejects invalid input with a clear reason, and gives valid results for extreme
+ * input. */
 #include <math.h>
 #include <string.h>
 
@@ -6,6 +7,8 @@
 
 enum { FAULT_COUNT = 25 };
 
+/* Makes one field invalid. fault % FAULT_COUNT selects the field, and fault / FAULT_COUNT selects the bad
+ * value. */
 static void corrupt(jostle_agent *agent, jostle_handoff *handoff, uint32_t fault) {
     const float values[] = {NAN, INFINITY, 1e30f};
     float *const floats[] = {&agent->velocity[1],
@@ -37,10 +40,10 @@ static void corrupt(jostle_agent *agent, jostle_handoff *handoff, uint32_t fault
 
 static void assert_unchanged(const struct sim *sim, uint32_t index, uint32_t flags) {
     const jostle_agent *agent = &sim->agents[index];
-    jostle_result wanted = {.flags = flags, .carry = agent->carry};
-    memcpy(wanted.position, agent->position, sizeof wanted.position);
-    memcpy(wanted.velocity, agent->velocity, sizeof wanted.velocity);
-    assert_true(same_result(&sim->results[index], &wanted));
+    jostle_result expected = {.flags = flags, .carry = agent->carry};
+    memcpy(expected.position, agent->position, sizeof expected.position);
+    memcpy(expected.velocity, agent->velocity, sizeof expected.velocity);
+    assert_true(same_result(&sim->results[index], &expected));
 }
 
 static void each_rejection_names_its_field(void **state) {
@@ -92,12 +95,13 @@ static void each_rejection_names_its_field(void **state) {
     sim_free(sim);
 }
 
-static void bad_records_are_returned_unchanged_and_leave_no_mark(void **state) {
+static void bad_records_are_returned_unchanged_and_affect_no_other_agent(void **state) {
     (void)state;
-    enum { GOOD = 1000, CORRUPT = 3 * FAULT_COUNT, REPEATED = 5, DISABLED = 4 };
-    struct sim *sim = sim_new(GOOD + CORRUPT + REPEATED + DISABLED);
+    enum { GOOD = 1000, CORRUPT = 3 * FAULT_COUNT, DUPLICATED = 5, DISABLED = 4 };
+    struct sim *sim = sim_new(GOOD + CORRUPT + DUPLICATED + DISABLED);
     sim_add_square(sim, GOOD - 300, 0.7, 0, 0);
-    sim_add_square(sim, 300, 0.05, 0, 0); /* overcrowded, where even the grid's shape would show */
+    /* These agents are overcrowded, so even a change in the grid's shape could alter their results. */
+    sim_add_square(sim, 300, 0.05, 0, 0);
     struct sim *without = sim_copy(sim);
 
     for (uint32_t fault = 0; fault < CORRUPT; fault++) {
@@ -105,14 +109,14 @@ static void bad_records_are_returned_unchanged_and_leave_no_mark(void **state) {
         sim->agents[index].carry = 77;
         corrupt(&sim->agents[index], &sim->handoffs[index], fault);
     }
-    for (uint32_t i = 0; i < REPEATED; i++) {
+    for (uint32_t i = 0; i < DUPLICATED; i++) {
         const uint32_t index = sim_add(sim, i * 3000.0, 0, -0.5);
         sim->agents[index].id = i < 3 ? UINT64_MAX : i == 3 ? sim->agents[GOOD].id : sim->agents[GOOD + 1].id;
         sim->handoffs[index].impulse[0] = 400;
     }
     for (uint32_t i = 0; i < DISABLED; i++) {
         const uint32_t index = sim_add(sim, i % 2 ? NAN : 0, 0, 0);
-        sim->agents[index].id = i; /* the ids of holes mean nothing */
+        sim->agents[index].id = i; /* the id of a disabled agent is ignored */
         sim->agents[index].flags = JOSTLE_AGENT_DISABLED;
     }
     sim_solve(sim);
@@ -121,13 +125,13 @@ static void bad_records_are_returned_unchanged_and_leave_no_mark(void **state) {
     for (uint32_t i = 0; i < GOOD; i++) assert_true(same_result(&sim->results[i], &without->results[i]));
     for (uint32_t i = GOOD; i < sim->count; i++)
         assert_unchanged(sim, i, i < sim->count - DISABLED ? JOSTLE_RESULT_REJECTED : 0);
-    assert_int_equal(sim->report.rejected_count, CORRUPT + REPEATED);
+    assert_int_equal(sim->report.rejected_count, CORRUPT + DUPLICATED);
     assert_int_equal(sim->report.hash, without->report.hash);
     sim_free(sim);
     sim_free(without);
 }
 
-static void repeated_ids_are_found_across_a_large_crowd(void **state) {
+static void duplicate_ids_are_found_across_a_large_crowd(void **state) {
     (void)state;
     struct sim *sim = sim_new(70000);
     sim_add_square(sim, 70000, 1, 0, 0);
@@ -143,8 +147,9 @@ static void repeated_ids_are_found_across_a_large_crowd(void **state) {
     sim_free(sim);
 }
 
-/* Ids that rise are spared the full check. Chunks of this crowd hold 512 agents. */
-static void one_repeat_among_rising_ids_is_found_wherever_it_is(void **state) {
+/* The solver skips the full duplicate check when ids ascend. It validates this crowd in chunks of 512 agents,
+ * so several of the duplicates straddle a chunk boundary. */
+static void one_duplicate_among_ascending_ids_is_found_at_any_index(void **state) {
     (void)state;
     static const uint32_t duplicates[][2] = {{0, 1},     {300, 301},  {511, 512},
                                              {509, 515}, {500, 1030}, {1098, 1099}};
@@ -152,8 +157,9 @@ static void one_repeat_among_rising_ids_is_found_wherever_it_is(void **state) {
         struct sim *sim = sim_new(1100);
         sim_add_square(sim, 1100, 1, 0, 0);
         const uint32_t first = duplicates[i][0], second = duplicates[i][1];
-        for (uint32_t hole = first + 1; hole < second; hole++)
-            sim->agents[hole] = (jostle_agent){.id = hole % 2 * UINT64_MAX, .flags = JOSTLE_AGENT_DISABLED};
+        for (uint32_t disabled = first + 1; disabled < second; disabled++)
+            sim->agents[disabled] =
+                (jostle_agent){.id = disabled % 2 * UINT64_MAX, .flags = JOSTLE_AGENT_DISABLED};
         sim_solve(sim);
         assert_int_equal(sim->report.rejected_count, 0);
         sim->agents[second].id = sim->agents[first].id;
@@ -165,31 +171,31 @@ static void one_repeat_among_rising_ids_is_found_wherever_it_is(void **state) {
     }
 }
 
-static void expect_refusal(struct sim *sim, struct frame frame, const char *words) {
+static void assert_frame_rejected(struct sim *sim, struct frame frame, const char *message) {
     struct error error;
     assert_false(solver_begin(sim->solver, &frame, &error));
-    if (!strstr(error.text, words)) fail_msg("\"%s\" lacks \"%s\"", error.text, words);
+    assert_contains(error.text, message);
     assert_int_equal(solver_next_pass(sim->solver), 0);
 }
 
-static void a_bad_frame_is_refused_by_name(void **state) {
+static void the_error_for_a_bad_frame_names_the_field(void **state) {
     (void)state;
     struct sim *sim = sim_new(10);
     sim_solve(sim);
-    expect_refusal(sim, (struct frame){.dt = 0}, "dt is 0");
-    expect_refusal(sim, (struct frame){.dt = NAN}, "dt is nan");
-    expect_refusal(sim, (struct frame){.dt = 16.6f}, "dt is 16.6");
-    expect_refusal(sim, (struct frame){.dt = 0.01f, .counts.agents = 11}, "agent_count is 11");
-    expect_refusal(sim, (struct frame){.dt = 0.01f, .counts.profiles = 257}, "profile_count is 257");
+    assert_frame_rejected(sim, (struct frame){.dt = 0}, "dt is 0");
+    assert_frame_rejected(sim, (struct frame){.dt = NAN}, "dt is nan");
+    assert_frame_rejected(sim, (struct frame){.dt = 16.6f}, "dt is 16.6");
+    assert_frame_rejected(sim, (struct frame){.dt = 0.01f, .counts.agents = 11}, "agent_count is 11");
+    assert_frame_rejected(sim, (struct frame){.dt = 0.01f, .counts.profiles = 257}, "profile_count is 257");
     const struct frame frame = {.dt = 0.01f, .counts.profiles = 2, .profiles = sim->profiles};
     sim->profiles[1].max_slope = 50;
-    expect_refusal(sim, frame, "profiles[1].max_slope is 50");
+    assert_frame_rejected(sim, frame, "profiles[1].max_slope is 50");
     sim->profiles[0].flags = 0x30 | JOSTLE_PROFILE_STAYS_ON_GROUND;
-    expect_refusal(sim, frame, "profiles[0].flags has the unknown bits 0x30");
+    assert_frame_rejected(sim, frame, "profiles[0].flags has the unknown bits 0x30");
     sim_free(sim);
 }
 
-/* Either end of a range, or anywhere between on a scale of doublings. */
+/* Returns min, max, or a log-uniform value between them. */
 static float extreme(uint64_t *seed, float min, float max) {
     const uint32_t choice = random_below(seed, 4);
     if (choice < 2) return choice ? max : min;
@@ -239,7 +245,7 @@ static void make_agents_extreme(struct sim *sim, uint64_t *seed) {
 
 static void extreme_records_give_valid_results_on_every_instruction_set(void **state) {
     (void)state;
-    for (uint64_t scene = 1; scene <= effort(24); scene++) {
+    for (uint64_t scene = 1; scene <= scaled_count(24); scene++) {
         uint64_t seed = scene;
         struct sim *sim = random_scene(scene, 1 + random_below(&seed, 400));
         make_world_extreme(sim, &seed);
@@ -249,10 +255,10 @@ static void extreme_records_give_valid_results_on_every_instruction_set(void **s
         for (uint32_t frame = 0; frame < 3; frame++) {
             sim_run(sim, 1);
             sim_run(scalar, 1);
-            assert_int_equal(sim->report.rejected_count,
-                             0); /* from the second frame, this judges the results */
+            /* Each frame's results are the next frame's input, so this also validates the results. */
+            assert_int_equal(sim->report.rejected_count, 0);
             for (uint32_t i = 0; i < sim->count; i++) {
-                assert_between(sim->results[i].pressure, 0, 3e38);
+                assert_real_in_range(sim->results[i].pressure, 0, 3e38);
                 assert_true(same_result(&sim->results[i], &scalar->results[i]));
             }
         }
@@ -264,10 +270,10 @@ static void extreme_records_give_valid_results_on_every_instruction_set(void **s
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_rejection_names_its_field),
-        cmocka_unit_test(bad_records_are_returned_unchanged_and_leave_no_mark),
-        cmocka_unit_test(repeated_ids_are_found_across_a_large_crowd),
-        cmocka_unit_test(one_repeat_among_rising_ids_is_found_wherever_it_is),
-        cmocka_unit_test(a_bad_frame_is_refused_by_name),
+        cmocka_unit_test(bad_records_are_returned_unchanged_and_affect_no_other_agent),
+        cmocka_unit_test(duplicate_ids_are_found_across_a_large_crowd),
+        cmocka_unit_test(one_duplicate_among_ascending_ids_is_found_at_any_index),
+        cmocka_unit_test(the_error_for_a_bad_frame_names_the_field),
         cmocka_unit_test(extreme_records_give_valid_results_on_every_instruction_set),
     };
     return run_with_both_solvers(tests);

@@ -1,4 +1,4 @@
-/* Building levels: what is refused, what is skipped, and the shape of the result. */
+/* Tests level_build: which input it rejects, which triangles it skips, and the structure of the result. */
 #include <fenv.h>
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 #include "tests/support/physics/random_geometry.h"
 #include "tests/support/test.h"
 
-/* Two of each kind of element, so that a problem must name the right one. */
+/* A valid level with two of each kind of element, so that an error must name the right index. */
 static struct {
     jostle_geometry geometry;
     jostle_obstacle obstacles[2];
@@ -52,83 +52,83 @@ static struct level *build(const jostle_geometry *geometry) {
     return level;
 }
 
-static void assert_refused(const char *words) {
+static void assert_rejected(const char *message) {
     struct error error;
     assert_null(level_build(&sample_level.geometry, 1.0f, JOSTLE_UP_Z, &error));
-    assert_contains(error.text, words);
+    assert_contains(error.text, message);
 }
 
-#define assert_change_refused(change, words) \
-    (reset_sample(), (void)(sample_level.change), assert_refused(words))
+#define assert_change_rejected(change, message) \
+    (reset_sample(), (void)(sample_level.change), assert_rejected(message))
 
-static void broken_obstacles_and_planes_are_named(void **state) {
+static void errors_name_the_bad_obstacle_or_plane(void **state) {
     (void)state;
-    assert_change_refused(geometry.flags = 3, "geometry.flags has the unknown bits 0x2");
-    assert_change_refused(geometry.planes = NULL, "planes is NULL, but plane_count is 2");
-    assert_change_refused(geometry.plane_count = MAX_LEVEL_PLANES + 1, "plane_count is 257");
-    assert_change_refused(geometry.obstacle_count = UINT32_MAX, "obstacle_count is 4294967295");
-    assert_change_refused(obstacles[1].shape = 0, "obstacles[1].shape is 0");
-    assert_change_refused(obstacles[1].shape = 4, "obstacles[1].shape is 4");
-    assert_change_refused(obstacles[1].flags = 16, "obstacles[1].flags has the unknown bits 0x10");
-    assert_change_refused(obstacles[1].reserved = 1, "obstacles[1].reserved is 1");
-    assert_change_refused(obstacles[1].position[2] = -3e6, "obstacles[1].position[2] is -3e+06");
-    assert_change_refused(obstacles[1].position[0] = NAN, "obstacles[1].position[0] is nan");
-    assert_change_refused(obstacles[1].rotation[3] = INFINITY, "obstacles[1].rotation[3] is inf");
-    assert_change_refused(obstacles[1].half_extents[1] = 0.0f, "obstacles[1].half_extents[1] is 0");
-    assert_change_refused(obstacles[1].half_extents[0] = 2e5f, "obstacles[1].half_extents[0] is 200000");
-    assert_change_refused(obstacles[1].velocity[1] = 1.0f, "obstacles[1].velocity[1] is 1");
-    assert_change_refused(obstacles[1].angular_velocity[2] = NAN, "obstacles[1].angular_velocity[2] is nan");
-    assert_change_refused(planes[1].normal[2] = 0.0f, "planes[1].normal is (0, 0, 0)");
-    assert_change_refused(planes[1].normal[0] = INFINITY, "planes[1].normal is (inf, 0, 1)");
-    assert_change_refused(planes[1].position[1] = NAN, "planes[1].position[1] is nan");
-    assert_change_refused(planes[1].reserved = 9, "planes[1].reserved is 9");
+    assert_change_rejected(geometry.flags = 3, "geometry.flags has the unknown bits 0x2");
+    assert_change_rejected(geometry.planes = NULL, "planes is NULL, but plane_count is 2");
+    assert_change_rejected(geometry.plane_count = MAX_LEVEL_PLANES + 1, "plane_count is 257");
+    assert_change_rejected(geometry.obstacle_count = UINT32_MAX, "obstacle_count is 4294967295");
+    assert_change_rejected(obstacles[1].shape = 0, "obstacles[1].shape is 0");
+    assert_change_rejected(obstacles[1].shape = 4, "obstacles[1].shape is 4");
+    assert_change_rejected(obstacles[1].flags = 16, "obstacles[1].flags has the unknown bits 0x10");
+    assert_change_rejected(obstacles[1].reserved = 1, "obstacles[1].reserved is 1");
+    assert_change_rejected(obstacles[1].position[2] = -3e6, "obstacles[1].position[2] is -3e+06");
+    assert_change_rejected(obstacles[1].position[0] = NAN, "obstacles[1].position[0] is nan");
+    assert_change_rejected(obstacles[1].rotation[3] = INFINITY, "obstacles[1].rotation[3] is inf");
+    assert_change_rejected(obstacles[1].half_extents[1] = 0.0f, "obstacles[1].half_extents[1] is 0");
+    assert_change_rejected(obstacles[1].half_extents[0] = 2e5f, "obstacles[1].half_extents[0] is 200000");
+    assert_change_rejected(obstacles[1].velocity[1] = 1.0f, "obstacles[1].velocity[1] is 1");
+    assert_change_rejected(obstacles[1].angular_velocity[2] = NAN, "obstacles[1].angular_velocity[2] is nan");
+    assert_change_rejected(planes[1].normal[2] = 0.0f, "planes[1].normal is (0, 0, 0)");
+    assert_change_rejected(planes[1].normal[0] = INFINITY, "planes[1].normal is (inf, 0, 1)");
+    assert_change_rejected(planes[1].position[1] = NAN, "planes[1].position[1] is nan");
+    assert_change_rejected(planes[1].reserved = 9, "planes[1].reserved is 9");
 }
 
-static void broken_heightfields_and_meshes_are_named(void **state) {
+static void errors_name_the_bad_heightfield_or_mesh(void **state) {
     (void)state;
-    assert_change_refused(heightfields[1].position[0] = 1e9, "heightfields[1].position[0] is 1e+09");
-    assert_change_refused(heightfields[1].position[1] = 2e6, "heightfields[1].rows end at");
-    assert_change_refused(heightfields[1].columns = 1, "heightfields[1].columns is 1");
-    assert_change_refused(heightfields[1].rows = 1U << 31, "heightfields[1].rows is 2147483648");
-    assert_change_refused(heightfields[1].rows = sample_level.heightfields[1].columns = 20000,
-                          "heightfields[1] has 20000 by 20000");
-    assert_change_refused(heightfields[1].spacing[1] = -1.0f, "heightfields[1].spacing[1] is -1");
-    assert_change_refused(heightfields[1].heights = NULL, "heightfields[1].heights is NULL");
-    assert_change_refused(heights[1][5] = NAN, "heightfields[1].heights[5] is nan, in column 2 of row 1");
-    assert_change_refused(meshes[1].position[2] = NAN, "meshes[1].position[2] is nan");
-    assert_change_refused(meshes[1].vertices = NULL, "meshes[1].vertices is NULL");
-    assert_change_refused(meshes[1].indices = NULL, "meshes[1].indices is NULL");
-    assert_change_refused(meshes[1].vertex_count = UINT32_MAX, "meshes[1].vertex_count is 4294967295");
-    assert_change_refused(meshes[1].triangle_count = MAX_LEVEL_TRIANGLES, "meshes[1].triangle_count is");
-    assert_change_refused(vertices[1][10] = INFINITY, "meshes[1].vertices[10] is inf, in vertex 3");
-    assert_change_refused(indices[1][5] = 4, "meshes[1].indices[5] is 4, in triangle 1");
+    assert_change_rejected(heightfields[1].position[0] = 1e9, "heightfields[1].position[0] is 1e+09");
+    assert_change_rejected(heightfields[1].position[1] = 2e6, "heightfields[1].rows end at");
+    assert_change_rejected(heightfields[1].columns = 1, "heightfields[1].columns is 1");
+    assert_change_rejected(heightfields[1].rows = 1U << 31, "heightfields[1].rows is 2147483648");
+    assert_change_rejected(heightfields[1].rows = sample_level.heightfields[1].columns = 20000,
+                           "heightfields[1] has 20000 by 20000");
+    assert_change_rejected(heightfields[1].spacing[1] = -1.0f, "heightfields[1].spacing[1] is -1");
+    assert_change_rejected(heightfields[1].heights = NULL, "heightfields[1].heights is NULL");
+    assert_change_rejected(heights[1][5] = NAN, "heightfields[1].heights[5] is nan, in column 2 of row 1");
+    assert_change_rejected(meshes[1].position[2] = NAN, "meshes[1].position[2] is nan");
+    assert_change_rejected(meshes[1].vertices = NULL, "meshes[1].vertices is NULL");
+    assert_change_rejected(meshes[1].indices = NULL, "meshes[1].indices is NULL");
+    assert_change_rejected(meshes[1].vertex_count = UINT32_MAX, "meshes[1].vertex_count is 4294967295");
+    assert_change_rejected(meshes[1].triangle_count = MAX_LEVEL_TRIANGLES, "meshes[1].triangle_count is");
+    assert_change_rejected(vertices[1][10] = INFINITY, "meshes[1].vertices[10] is inf, in vertex 3");
+    assert_change_rejected(indices[1][5] = 4, "meshes[1].indices[5] is 4, in triangle 1");
 }
 
-static bool passes(jostle_obstacle obstacle, float metre, uint32_t up_axis) {
+static bool is_valid(jostle_obstacle obstacle, float metre, uint32_t up_axis) {
     struct error error;
     return check_obstacle(&obstacle, 0, metre, up_axis, 0.01f, &error);
 }
 
-static void an_obstacle_is_judged_by_what_its_shape_uses_in_the_worlds_units(void **state) {
+static void obstacle_limits_follow_the_shape_and_the_worlds_units(void **state) {
     (void)state;
     const jostle_obstacle ball = {.half_extents = {2e5f, NAN, -1.0f}, .shape = JOSTLE_SHAPE_SPHERE};
-    assert_true(passes(ball, 100.0f, JOSTLE_UP_Z));
-    assert_false(passes(ball, 1.0f, JOSTLE_UP_Z));
+    assert_true(is_valid(ball, 100.0f, JOSTLE_UP_Z));
+    assert_false(is_valid(ball, 1.0f, JOSTLE_UP_Z));
 
     jostle_obstacle post = {.half_extents = {3.0f, NAN, 4.0f}, .shape = JOSTLE_SHAPE_CYLINDER};
-    assert_true(passes(post, 1.0f, JOSTLE_UP_Z));
-    assert_false(passes(post, 1.0f, JOSTLE_UP_Y));
+    assert_true(is_valid(post, 1.0f, JOSTLE_UP_Z));
+    assert_false(is_valid(post, 1.0f, JOSTLE_UP_Y));
 
     post.velocity[0] = 600.0f;
     post.velocity[1] = 800.0f;
     post.angular_velocity[0] = 200.0f;
-    assert_true(passes(post, 1.0f, JOSTLE_UP_Z));
+    assert_true(is_valid(post, 1.0f, JOSTLE_UP_Z));
     post.velocity[2] = 9.0f;
-    assert_false(passes(post, 1.0f, JOSTLE_UP_Z));
+    assert_false(is_valid(post, 1.0f, JOSTLE_UP_Z));
     post.velocity[2] = 0.0f;
     post.angular_velocity[0] = 201.0f;
-    assert_false(passes(post, 1.0f, JOSTLE_UP_Z));
-    assert_true(passes(post, 2.0f, JOSTLE_UP_Z));
+    assert_false(is_valid(post, 1.0f, JOSTLE_UP_Z));
+    assert_true(is_valid(post, 2.0f, JOSTLE_UP_Z));
 }
 
 static void degenerate_triangles_are_skipped_and_counted(void **state) {
@@ -141,7 +141,7 @@ static void degenerate_triangles_are_skipped_and_counted(void **state) {
     struct level *level = build(&(jostle_geometry){.mesh_count = 1, .meshes = &mesh});
     assert_int_equal(level->skipped_count, 5);
     assert_int_equal(level->triangle_count, 1);
-    assert_true(level->triangles[0].triangle.normal.z == 1.0f);
+    assert_real_in_range(level->triangles[0].triangle.normal.z, 1, 1);
     level_free(level);
 }
 
@@ -155,16 +155,18 @@ static void a_level_may_be_empty(void **state) {
     static_geometry_release(&built);
 }
 
-static void a_cell_is_rated_by_its_steeper_triangle_and_the_source_is_not_kept(void **state) {
+static void cell_flatness_uses_the_steeper_triangle_and_heights_are_copied(void **state) {
     (void)state;
     float heights[] = {0, 0, 0, 0, 0, 0, 1.5f, 0};
     uint8_t holes[] = {0, 0, 7};
     const jostle_heightfield field = {{0}, {1.0f, 2.0f}, 4, 2, heights, holes, 0, 0};
     struct level *level = build(&(jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     heights[6] = 9.0f;
-    /* The second cell's slopes are 1.5 / 2 and 1.5 / 1, and 254 / sqrt(1 + 1.5^2) is 140.9. */
+    /* Flatness is normal.z quantised to 1..255, and 0 marks a hole. The second cell's triangles have slopes
+     * of 1.5 / 2 and 1.5 / 1. The steeper one gives 254 / sqrt(1 + 1.5^2) = 140.9. */
     assert_memory_equal(level->heightfields[0].flatness, ((uint8_t[]){255, 141, 0}), 3);
-    assert_true(level->heightfields[0].has_holes && level->heightfields[0].heights[6] == 1.5f);
+    assert_true(level->heightfields[0].has_holes);
+    assert_real_in_range(level->heightfields[0].heights[6], 1.5, 1.5);
     level_free(level);
 }
 
@@ -172,36 +174,37 @@ static void the_callers_rounding_mode_changes_nothing_and_is_kept(void **state) 
     (void)state;
     reset_sample();
     sample_level.vertices[1][2] = sample_level.planes[1].normal[0] = 0.3f;
-    struct level *usual = build(&sample_level.geometry);
+    struct level *nearest = build(&sample_level.geometry);
     fesetround(FE_UPWARD);
     struct level *upward = build(&sample_level.geometry);
     const int mode = fegetround();
     fesetround(FE_TONEAREST);
     assert_int_equal(mode, FE_UPWARD);
-    assert_memory_equal(usual->triangles, upward->triangles, 4 * sizeof *usual->triangles);
-    assert_memory_equal(&usual->planes[1].normal, &upward->planes[1].normal, sizeof(vec3));
-    level_free(usual);
+    assert_memory_equal(nearest->triangles, upward->triangles, 4 * sizeof *nearest->triangles);
+    assert_memory_equal(&nearest->planes[1].normal, &upward->planes[1].normal, sizeof(vec3));
+    level_free(nearest);
     level_free(upward);
 }
 
-/* Returns its depth. */
-static uint32_t walk(const struct bvh *bvh, uint32_t child, uint32_t *proxy_count) {
+/* Returns the depth of a subtree, and adds the number of parts in its leaves to proxy_count. */
+static uint32_t subtree_depth(const struct bvh *bvh, uint32_t child, uint32_t *proxy_count) {
     *proxy_count += child >> BVH_COUNT_SHIFT;
     if (child > BVH_INDEX_MASK) return 0;
     uint32_t deepest = 0;
     for (int i = 0; i < BVH_WIDTH && bvh->nodes[child].layers[i]; i++) {
-        const uint32_t depth = walk(bvh, bvh->nodes[child].children[i], proxy_count);
+        const uint32_t depth = subtree_depth(bvh, bvh->nodes[child].children[i], proxy_count);
         deepest = depth > deepest ? depth : deepest;
     }
     return deepest + 1;
 }
 
-static void awkward_parts_make_a_tree_of_bounded_depth(void **state) {
+static void the_bvh_has_bounded_depth_for_degenerate_input(void **state) {
     (void)state;
     enum { COUNT = 30000 };
     static struct part_proxy parts[COUNT];
     for (uint32_t kind = 0; kind < 3; kind++) {
-        /* All the same; nested about one corner; and a heap with outliers at every scale. */
+        /* The three kinds are identical boxes, nested boxes that share a corner, and identical boxes with
+         * outliers at every scale. */
         for (uint32_t i = 0; i < COUNT; i++) {
             parts[i] = (struct part_proxy){.ref = i, .layer = 1};
             const int32_t far = (i / 93 % 2 ? -1 : 1) * (1 << i % 31);
@@ -211,7 +214,7 @@ static void awkward_parts_make_a_tree_of_bounded_depth(void **state) {
         struct bvh *bvh = bvh_build(parts, COUNT);
         assert_non_null(bvh);
         uint32_t proxy_count = 0;
-        assert_in_range(walk(bvh, 0, &proxy_count), 1, BVH_MAX_DEPTH);
+        assert_in_range(subtree_depth(bvh, 0, &proxy_count), 1, BVH_MAX_DEPTH);
         assert_int_equal(proxy_count, COUNT);
         free(bvh);
     }
@@ -219,14 +222,14 @@ static void awkward_parts_make_a_tree_of_bounded_depth(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(broken_obstacles_and_planes_are_named),
-        cmocka_unit_test(broken_heightfields_and_meshes_are_named),
-        cmocka_unit_test(an_obstacle_is_judged_by_what_its_shape_uses_in_the_worlds_units),
+        cmocka_unit_test(errors_name_the_bad_obstacle_or_plane),
+        cmocka_unit_test(errors_name_the_bad_heightfield_or_mesh),
+        cmocka_unit_test(obstacle_limits_follow_the_shape_and_the_worlds_units),
         cmocka_unit_test(degenerate_triangles_are_skipped_and_counted),
         cmocka_unit_test(a_level_may_be_empty),
-        cmocka_unit_test(a_cell_is_rated_by_its_steeper_triangle_and_the_source_is_not_kept),
+        cmocka_unit_test(cell_flatness_uses_the_steeper_triangle_and_heights_are_copied),
         cmocka_unit_test(the_callers_rounding_mode_changes_nothing_and_is_kept),
-        cmocka_unit_test(awkward_parts_make_a_tree_of_bounded_depth),
+        cmocka_unit_test(the_bvh_has_bounded_depth_for_degenerate_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

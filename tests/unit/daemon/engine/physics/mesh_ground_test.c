@@ -1,5 +1,6 @@
-/* Walkers on the gentle surfaces of meshes, which meet only the triangle under their feet and the rims and
- * steep triangles near them. Whatever those leave out must still hold a walker. */
+/* Tests the fast path for walking on gentle mesh triangles (normal.z >= 0.65). That path tests only the
+ * triangle under the feet, and nearby steep triangles and boundary edges, where a walkable surface ends.
+ * Skipping the other triangles must never let a walker pass through them. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 enum { MAX_QUADS = 2048, MAX_MESHES = 2 };
 
+/* Tolerances for standing exactly on a surface, and for touching one. */
 #define FLUSH_M 2e-4
 #define TOUCH_M 0.0012
 
@@ -27,7 +29,7 @@ static void add_quad(struct quads *quads, const float corners[4][3]) {
     quads->count++;
 }
 
-/* It is 20 wide, and runs from one place along x to another. */
+/* Adds a quad that is 20 m wide in y, and runs from (x0, z0) to (x1, z1). */
 static void add_strip(struct quads *quads, float x0, float z0, float x1, float z1) {
     add_quad(quads, (const float[4][3]){{x0, -10, z0}, {x1, -10, z1}, {x1, 10, z1}, {x0, 10, z0}});
 }
@@ -47,7 +49,8 @@ static void add_bumps(struct quads *quads, uint32_t first_column, uint32_t colum
     }
 }
 
-/* Builds and empties the meshes. They have the ids 1 and 2, and the first is in layer 1. */
+/* Builds the level from `meshes`, and empties them for the next test. They get the ids 1 and 2, and the first
+ * is in layer 1. */
 static void set_level(struct sim *sim, uint32_t second_layer, const jostle_heightfield *field) {
     static uint32_t indices[6 * MAX_QUADS];
     for (uint32_t i = 0; i < COUNT_OF(indices); i++) indices[i] = i;
@@ -71,16 +74,17 @@ static void set_level(struct sim *sim, uint32_t second_layer, const jostle_heigh
 static uint32_t count_boundary_edges(uint32_t second_layer) {
     struct sim *sim = sim_new(1);
     set_level(sim, second_layer, NULL);
-    struct boundary_list rims;
-    assert_true(find_boundary_edges(sim->level, &rims));
+    struct boundary_list boundary;
+    assert_true(find_boundary_edges(sim->level, &boundary));
     uint32_t count = 0;
-    for (uint32_t i = 0; i < rims.count; i++) count += (uint32_t)__builtin_popcount(rims.refs[i] & ALL_EDGES);
-    free(rims.refs);
+    for (uint32_t i = 0; i < boundary.count; i++)
+        count += (uint32_t)__builtin_popcount(boundary.refs[i] & ALL_EDGES);
+    free(boundary.refs);
     sim_free_with_level(sim);
     return count;
 }
 
-static void a_boundary_is_where_nothing_in_the_same_layers_goes_on(void **state) {
+static void an_edge_is_a_boundary_unless_a_surface_in_the_same_layers_continues_it(void **state) {
     (void)state;
     for (uint32_t layer = 1; layer <= 2; layer++) {
         add_bumps(&meshes[0], 0, 3, 4);
@@ -97,14 +101,14 @@ static void a_boundary_is_where_nothing_in_the_same_layers_goes_on(void **state)
     assert_int_equal(count_boundary_edges(1), 8);
 }
 
-static struct sim *walker_from(double x, double z, float speed) {
+static struct sim *new_walker(double x, double z, float speed) {
     struct sim *sim = sim_new(1);
     sim->profile_count = 1;
     sim->handoffs[sim_add(sim, x, 0.3, z)].desired_velocity[0] = speed;
     return sim;
 }
 
-/* The floor is at height 0, and from x = 0 the other surface rises through it at 1 in 4. */
+/* The floor is at height 0. The other surface crosses it at x = 0, with a gradient of 1 in 4. */
 static void walk_onto_crossing_surface(struct sim *sim, uint32_t floor_id, uint32_t slope_id) {
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_run(sim, 1);
@@ -113,13 +117,13 @@ static void walk_onto_crossing_surface(struct sim *sim, uint32_t floor_id, uint3
         if (fabs(feet[0]) > 0.01)
             assert_int_equal(sim->results[0].ground_id, feet[0] < 0 ? floor_id : slope_id);
     }
-    assert_between(sim->agents[0].position[0], 2, 3);
+    assert_real_in_range(sim->agents[0].position[0], 2, 3);
     sim_free_with_level(sim);
 }
 
 static void a_ramp_that_rises_through_a_floor_supports_a_walker(void **state) {
     (void)state;
-    struct sim *sim = walker_from(-3, 0, 3);
+    struct sim *sim = new_walker(-3, 0, 3);
     add_strip(&meshes[0], -8, 0, 8, 0);
     add_strip(&meshes[1], -8, -2, 8, 2);
     set_level(sim, 1, NULL);
@@ -128,7 +132,7 @@ static void a_ramp_that_rises_through_a_floor_supports_a_walker(void **state) {
 
 static void terrain_that_rises_through_a_floor_supports_a_walker(void **state) {
     (void)state;
-    struct sim *sim = walker_from(-3, 0, 3);
+    struct sim *sim = new_walker(-3, 0, 3);
     const jostle_heightfield terrain = {.position = {-8, -8, 0},
                                         .spacing = {16, 16},
                                         .columns = 2,
@@ -140,48 +144,49 @@ static void terrain_that_rises_through_a_floor_supports_a_walker(void **state) {
     walk_onto_crossing_surface(sim, 1, 7);
 }
 
-/* The bank ends just under the floor, and from x = 0 gentler terrain rises through the floor. */
+/* The steep bank ends just below the floor. From x = 0, gentler terrain rises through the floor. */
 static void terrain_that_rises_from_a_steep_bank_under_a_floor_supports_a_walker(void **state) {
     (void)state;
     const float heights[] = {-9, -0.005f, 2.495f, -9, -0.005f, 2.495f};
     const jostle_heightfield terrain = {
         .position = {-5.01, -5, 0}, .spacing = {5, 10}, .columns = 3, .rows = 2, .heights = heights, .id = 7};
     for (uint32_t i = 0; i < 10; i++) {
-        struct sim *sim = walker_from(-3 - 0.005 * i, 0, 3);
+        struct sim *sim = new_walker(-3 - 0.005 * i, 0, 3);
         add_strip(&meshes[0], -8, 0, 18, 0);
         set_level(sim, 1, &terrain);
         for (uint32_t frame = 0; frame < 100; frame++) {
             sim_run(sim, 1);
             assert_near(sim->agents[0].position[2], fmax(0, sim->agents[0].position[0] / 2), TOUCH_M);
         }
-        assert_between(sim->agents[0].position[0], 1, 3);
+        assert_real_in_range(sim->agents[0].position[0], 1, 3);
         sim_free_with_level(sim);
     }
 }
 
-static void a_walker_passes_through_a_ramp_that_its_mask_leaves_out(void **state) {
+static void a_walker_passes_through_a_ramp_outside_its_mask(void **state) {
     (void)state;
-    struct sim *sim = walker_from(-3, 0, 3);
+    struct sim *sim = new_walker(-3, 0, 3);
     sim->profiles[0].mask = 1;
     add_strip(&meshes[0], -8, 0, 8, 0);
     add_strip(&meshes[1], -8, -2, 8, 2);
     set_level(sim, 2, NULL);
     sim_run(sim, 120);
-    assert_between(sim->agents[0].position[0], 2, 3);
+    assert_real_in_range(sim->agents[0].position[0], 2, 3);
     assert_near(sim->agents[0].position[2], 0, FLUSH_M);
     sim_free_with_level(sim);
 }
 
-/* The upper sphere's centre is at height 1.4, and stays a radius from the ceiling. */
+/* The centre of the capsule's upper sphere is at height 1.4, and must stay one radius from the sloping
+ * ceiling. */
 static void walk_under_ceiling(float start_x, float start_z, float slope, double from_x, float speed) {
-    struct sim *sim = walker_from(from_x, 0, speed);
+    struct sim *sim = new_walker(from_x, 0, speed);
     add_strip(&meshes[0], -8, 0, 8, 0);
     add_strip(&meshes[0], start_x, start_z, 6, start_z - slope * (6 - start_x));
     set_level(sim, 1, NULL);
     const double stop_x = start_x + (start_z - 1.4 - 0.4 * hypot(1, slope)) / slope;
     for (uint32_t frame = 0; frame < 120; frame++) {
         sim_run(sim, 1);
-        assert_between(sim->agents[0].position[0], from_x, stop_x + TOUCH_M / slope);
+        assert_real_in_range(sim->agents[0].position[0], from_x, stop_x + TOUCH_M / slope);
     }
     assert_near(sim->agents[0].position[0], stop_x, 0.01);
     sim_free_with_level(sim);
@@ -190,15 +195,16 @@ static void walk_under_ceiling(float start_x, float start_z, float slope, double
 static void a_gentle_ceiling_stops_a_walker(void **state) {
     (void)state;
     walk_under_ceiling(-6, 3, 0.2f, -3, 3);
-    /* The head meets this one before the feet are under it, while its rim is still well clear. */
+    /* The head touches these ceilings before the feet are under them, and while their boundary edge is still
+     * well clear. */
     for (uint32_t i = 0; i < 10; i++) walk_under_ceiling(0, 1.99f, 1.15f, -3 - 0.005 * i, 3);
     for (uint32_t i = 0; i < 60; i++)
         walk_under_ceiling(0, 2.02f + 0.004f * (float)i, 1.15f, -3 - 0.013 * i, 6);
 }
 
-static void a_gentle_slope_stops_a_walker_with_a_lower_limit(void **state) {
+static void a_gentle_slope_stops_a_walker_with_a_lower_max_slope(void **state) {
     (void)state;
-    struct sim *sim = walker_from(-3, 0, 3);
+    struct sim *sim = new_walker(-3, 0, 3);
     sim->profiles[0].max_slope = 0.5f;
     add_strip(&meshes[0], -8, 0, 0, 0);
     add_strip(&meshes[0], 0, 0, 5, 4);
@@ -225,18 +231,18 @@ static void a_dense_mesh_on_another_storey_does_not_stop_a_walker(void **state) 
                                 .vertex_count = 3 * TRIANGLES,
                                 .triangle_count = TRIANGLES};
     const jostle_plane floor = {.normal = {0, 0, 1}};
-    struct sim *sim = walker_from(-3, 0, 3);
+    struct sim *sim = new_walker(-3, 0, 3);
     sim_set_level(sim,
                   (jostle_geometry){.mesh_count = 1, .meshes = &statue, .plane_count = 1, .planes = &floor});
     sim_run(sim, 120);
-    assert_between(sim->agents[0].position[0], 2, 3);
+    assert_real_in_range(sim->agents[0].position[0], 2, 3);
     sim_free_with_level(sim);
 }
 
 static void a_runner_that_clears_a_corner_keeps_its_course(void **state) {
     (void)state;
     for (uint32_t i = 0; i < 20; i++) {
-        struct sim *sim = walker_from(-4 - 0.005 * i, 0, 6);
+        struct sim *sim = new_walker(-4 - 0.005 * i, 0, 6);
         add_block_obstacle(sim, 0, 0.71, 0, 1, 2, 3);
         for (uint32_t frame = 0; frame < 90; frame++) {
             sim_run(sim, 1);
@@ -251,7 +257,7 @@ static void a_runner_that_clears_a_corner_keeps_its_course(void **state) {
 
 #define KERB_M 0.12f
 
-/* A kerb whose edge runs along x = 0 up to y = 0, on a floor that rises along y. */
+/* Adds a floor that slopes along y, and a kerb whose edge runs along x = 0 and ends at y = 0. */
 static void add_kerb(float slope) {
     const float low = -40 * slope, high = 10 * slope;
     add_quad(&meshes[0], (const float[4][3]){{-9, -40, low}, {9, -40, low}, {9, 10, high}, {-9, 10, high}});
@@ -262,15 +268,16 @@ static void add_kerb(float slope) {
     add_quad(&meshes[1], (const float[4][3]){{0, 0, 0}, {9, 0, 0}, {9, 0, KERB_M}, {0, 0, KERB_M}});
 }
 
-/* Returns whether the walker, which is beside the kerb, is held well over the floor. If so its lower sphere
- * must rest on the kerb's edge. */
+/* Returns whether a walker beside the kerb is raised above the floor. If it is, its lower sphere must rest on
+ * the kerb's edge. */
 static bool check_on_kerb(const struct sim *sim, double slope) {
     const double *feet = sim->agents[0].position, radius = sim->agents[0].radius;
-    const double over_corner = feet[2] + radius - KERB_M;
-    const double y = fmin((feet[1] + slope * over_corner) / (1 + slope * slope), 0);
-    const double offset[3] = {feet[0], feet[1] - y, over_corner - slope * y};
+    const double centre_above_kerb = feet[2] + radius - KERB_M;
+    const double y = fmin((feet[1] + slope * centre_above_kerb) / (1 + slope * slope), 0);
+    const double offset[3] = {feet[0], feet[1] - y, centre_above_kerb - slope * y};
     const double distance = hypot(hypot(offset[0], offset[1]), offset[2]);
-    assert_true(distance > radius - TOUCH_M && feet[2] > slope * feet[1] - FLUSH_M);
+    assert_real_in_range(distance, radius - TOUCH_M, INFINITY);
+    assert_real_in_range(feet[2], slope * feet[1] - FLUSH_M, INFINITY);
     assert_true(sim->results[0].flags & JOSTLE_RESULT_GROUNDED);
     if (feet[2] < slope * feet[1] + FLUSH_M) {
         if (distance > radius + TOUCH_M) assert_int_equal(sim->results[0].ground_id, 1);
@@ -305,22 +312,23 @@ static void a_walker_follows_an_edge_to_its_end_and_down_to_the_floor(void **sta
         }
         sim_free_with_level(sim);
     }
-    assert_between(frames_on_edge, 1000, 5000);
+    assert_real_in_range(frames_on_edge, 1000, 5000);
 }
 
-/* Two risers share a top edge. One is so long that it is in another tier of the grid, where the bystander
- * finds more parts than the walker does. */
+/* Two vertical faces share a top edge. One is so long that it is stored in a coarser tier of the hierarchical
+ * grid. A second agent finds more parts in that tier than the walker does, which must not change the walker's
+ * result. */
 static void a_bystander_does_not_decide_which_triangle_supports_a_walker(void **state) {
     (void)state;
     uint64_t random = 1;
     for (uint32_t i = 0; i < 20; i++) {
         struct sim *sim = sim_new(2);
         add_strip(&meshes[0], -9, 0, 9, 0);
-        const float reach = 500 + 50 * (float)i;
+        const float half_length = 500 + 50 * (float)i;
         for (uint32_t wall = 0; wall < 3; wall++) {
             const float x = (float[]){0, -6, -6.5f}[wall], top = wall > 0 ? 3 : KERB_M;
-            add_quad(&meshes[0],
-                     (const float[4][3]){{x, -reach, top}, {x, reach, top}, {x, 0, -1}, {x, 0, -1}});
+            add_quad(&meshes[0], (const float[4][3]){
+                                     {x, -half_length, top}, {x, half_length, top}, {x, 0, -1}, {x, 0, -1}});
         }
         add_quad(&meshes[1], (const float[4][3]){{0, 0, 0}, {0, 1, 0}, {0, 1, KERB_M}, {0, 0, KERB_M}});
         set_level(sim, 1, NULL);
@@ -331,7 +339,8 @@ static void a_bystander_does_not_decide_which_triangle_supports_a_walker(void **
         const jostle_result alone = sim->results[0];
         sim_add(sim, -5, 0, 0);
         sim_solve(sim);
-        assert_true(alone.position[2] > 0.05 && same_result(&alone, &sim->results[0]));
+        assert_real_in_range(alone.position[2], 0.05, INFINITY);
+        assert_true(same_result(&alone, &sim->results[0]));
         sim_free_with_level(sim);
     }
 }
@@ -348,11 +357,11 @@ static void a_walker_tests_only_a_few_triangles_along_an_edge(void **state) {
             (jostle_handoff){.desired_velocity = {0, 3}, .max_acceleration = 10};
     sim_run(sim, 60);
     assert_near(sim->results[0].ground_normal[0], -0.15 / 0.4, 0.01);
-    assert_between((double)sim->report.part_count / 20, 2, 10);
+    assert_real_in_range((double)sim->report.part_count / 20, 2, 10);
     sim_free_with_level(sim);
 }
 
-/* Of 100 walkers in a row, for each of them and each frame. */
+/* Returns the mean number of parts tested per walker per frame, for a row of 100 walkers. */
 static double work_on_bumps(bool along_wall) {
     struct sim *sim = sim_new(100);
     sim->profile_count = 1;
@@ -378,19 +387,19 @@ static double work_on_bumps(bool along_wall) {
 
 static void a_walker_tests_only_a_few_triangles_in_the_open_and_along_a_wall(void **state) {
     (void)state;
-    assert_between(work_on_bumps(false), 2, 4);
-    assert_between(work_on_bumps(true), 2, 7);
+    assert_real_in_range(work_on_bumps(false), 2, 4);
+    assert_real_in_range(work_on_bumps(true), 2, 7);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_boundary_is_where_nothing_in_the_same_layers_goes_on),
+        cmocka_unit_test(an_edge_is_a_boundary_unless_a_surface_in_the_same_layers_continues_it),
         cmocka_unit_test(a_ramp_that_rises_through_a_floor_supports_a_walker),
         cmocka_unit_test(terrain_that_rises_through_a_floor_supports_a_walker),
         cmocka_unit_test(terrain_that_rises_from_a_steep_bank_under_a_floor_supports_a_walker),
-        cmocka_unit_test(a_walker_passes_through_a_ramp_that_its_mask_leaves_out),
+        cmocka_unit_test(a_walker_passes_through_a_ramp_outside_its_mask),
         cmocka_unit_test(a_gentle_ceiling_stops_a_walker),
-        cmocka_unit_test(a_gentle_slope_stops_a_walker_with_a_lower_limit),
+        cmocka_unit_test(a_gentle_slope_stops_a_walker_with_a_lower_max_slope),
         cmocka_unit_test(a_dense_mesh_on_another_storey_does_not_stop_a_walker),
         cmocka_unit_test(a_runner_that_clears_a_corner_keeps_its_course),
         cmocka_unit_test(a_walker_follows_an_edge_to_its_end_and_down_to_the_floor),

@@ -1,4 +1,5 @@
-/* Faults that people have met between characters and levels, each with the right outcome. */
+/* Tests that the solver avoids the faults that are common in character controllers, such as tunnelling,
+ * snagging on seams, creeping on slopes and being pushed through walls. */
 #include <math.h>
 
 #include "tests/support/physics/test_geometry.h"
@@ -19,16 +20,16 @@ static void press_into_corner(bool as_mesh) {
     if (as_mesh) convert_boxes_to_mesh(sim, 2, true);
     for (uint32_t i = 0; i < sim->count; i++) sim_steer(sim, i, 4.243f, 4.243f);
 
-    for (uint32_t second = 0; second < effort(60); second++) {
+    for (uint32_t second = 0; second < scaled_count(60); second++) {
         sim_run(sim, 60);
         for (uint32_t i = 0; i < sim->count; i++) {
-            double place[3];
-            rotate_by_obstacle(&pen, sim->agents[i].position, true, place);
-            assert_between(fmax(fabs(place[0]), fabs(place[1])), 0, 15.601);
-            assert_near(place[2], 0, 0.001);
+            double local[3];
+            rotate_by_obstacle(&pen, sim->agents[i].position, true, local);
+            assert_real_in_range(fmax(fabs(local[0]), fabs(local[1])), 0, 15.601);
+            assert_near(local[2], 0, 0.001);
         }
     }
-    assert_between(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL), 40, 120);
+    assert_real_in_range(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL), 40, 120);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED), 0);
     sim_free_with_level(sim);
 }
@@ -51,7 +52,7 @@ static void run_into_thin_plate(float dt, bool as_mesh, uint32_t axis, double st
     if (as_mesh) convert_boxes_to_mesh(sim, 10, axis == 0);
     sim_run(sim, 10);
     assert_near(agent->position[axis], axis == 0 ? 0.4 : 0, 0.001);
-    assert_between(sim_speed(sim, 0), 0, 0.001);
+    assert_real_in_range(sim_speed(sim, 0), 0, 0.001);
     sim_free_with_level(sim);
 }
 
@@ -75,10 +76,10 @@ static void squeeze_at_gap(double half_gap) {
     for (uint32_t frame = 0; frame < 900; frame++) {
         sim_seek(sim, 0, 3, 0);
         sim_run(sim, 1);
-        for (uint32_t i = 0; i < 3; i++) assert_between(sim->agents[i].position[0], -30, 0);
+        for (uint32_t i = 0; i < 3; i++) assert_real_in_range(sim->agents[i].position[0], -30, 0);
     }
-    assert_between(sim->results[0].pressure + sim->results[1].pressure + sim->results[2].pressure, 10000,
-                   INFINITY);
+    assert_real_in_range(sim->results[0].pressure + sim->results[1].pressure + sim->results[2].pressure,
+                         10000, INFINITY);
     sim_free_with_level(sim);
 }
 
@@ -117,10 +118,10 @@ static void seams_do_not_snag(void **state) {
     slide_along_seams(0.2);
 }
 
-enum ramp_kind { RAMP_BOX, RAMP_MESH, RAMP_PLANE, RAMP_FIELD, RAMP_KINDS };
+enum ramp_kind { RAMP_BOX, RAMP_MESH, RAMP_PLANE, RAMP_HEIGHTFIELD, RAMP_KINDS };
 
-/* Rises along x, through the origin, with an agent just over it. */
-static struct sim *ramp(enum ramp_kind kind, double degrees) {
+/* Creates a ramp that rises along x through the origin, with an agent just above it. */
+static struct sim *new_ramp(enum ramp_kind kind, double degrees) {
     struct sim *sim = sim_new(1);
     const double angle = degrees * M_PI / 180;
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
@@ -138,7 +139,7 @@ static struct sim *ramp(enum ramp_kind kind, double degrees) {
                                       .rows = 7,
                                       .heights = heights[0],
                                       .id = 1};
-    if (kind == RAMP_FIELD)
+    if (kind == RAMP_HEIGHTFIELD)
         sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
     return sim;
 }
@@ -146,19 +147,19 @@ static struct sim *ramp(enum ramp_kind kind, double degrees) {
 static void an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one(void **state) {
     (void)state;
     for (enum ramp_kind kind = RAMP_BOX; kind < RAMP_KINDS; kind++) {
-        struct sim *sim = ramp(kind, 30);
+        struct sim *sim = new_ramp(kind, 30);
         sim_run(sim, 30);
         const double height = sim->agents[0].position[2];
         sim_run(sim, 3600);
-        assert_between(hypot(hypot(sim->agents[0].position[0], sim->agents[0].position[1] - 0.3),
-                             sim->agents[0].position[2] - height),
-                       0, 0.001);
+        assert_real_in_range(hypot(hypot(sim->agents[0].position[0], sim->agents[0].position[1] - 0.3),
+                                   sim->agents[0].position[2] - height),
+                             0, 0.001);
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
         assert_int_equal(sim->results[0].ground_id, 1);
         assert_near(sim->results[0].ground_normal[0], -0.5, 0.001);
         sim_free_with_level(sim);
 
-        sim = ramp(kind, 55);
+        sim = new_ramp(kind, 55);
         sim_run(sim, 10);
         for (uint32_t frame = 10; frame < 90; frame++) {
             sim_run(sim, 1);
@@ -170,10 +171,10 @@ static void an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one(void
     }
 }
 
-static void a_walker_keeps_to_a_slope_both_ways(void **state) {
+static void a_walker_stays_grounded_up_and_down_a_slope(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 2 * RAMP_KINDS; trial++) {
-        struct sim *sim = ramp(trial / 2, 45);
+        struct sim *sim = new_ramp(trial / 2, 45);
         const float speed = trial % 2 ? 6 : -6;
         sim_run(sim, 30);
         sim_steer(sim, 0, speed, 0);
@@ -186,7 +187,7 @@ static void a_walker_keeps_to_a_slope_both_ways(void **state) {
     }
 }
 
-/* Ten steps up, a landing, ten steps down, and then a ledge at x = 20. */
+/* Ten steps lead up to a landing and ten lead down. A ledge that is too high to climb follows at x = 20. */
 static void walk_stairs(float radius, double tread, bool as_mesh) {
     struct sim *sim = sim_new(1);
     for (uint32_t i = 0; i < 10; i++)
@@ -203,13 +204,13 @@ static void walk_stairs(float radius, double tread, bool as_mesh) {
         if (frame == 282) assert_near(sim->agents[0].position[0], 18, 0.2);
     }
     assert_near(highest, 3, 0.001);
-    assert_between(sim->agents[0].position[0], 20 - radius - 0.001, 20 - 0.9 * radius);
+    assert_real_in_range(sim->agents[0].position[0], 20 - radius - 0.001, 20 - 0.9 * radius);
     assert_near(sim->agents[0].position[2], 0, 0.001);
     assert_true(has_flag(sim, 0, JOSTLE_RESULT_TOUCHED_WALL));
     sim_free_with_level(sim);
 }
 
-static void stairs_are_walked_and_a_ledge_is_not(void **state) {
+static void a_walker_climbs_stairs_but_not_a_high_ledge(void **state) {
     (void)state;
     const float radii[] = {0.4f, 0.2f, 0.6f};
     for (uint32_t trial = 0; trial < 12; trial++)
@@ -225,7 +226,7 @@ static void add_marchers(struct sim *sim, double height, float speed) {
     }
 }
 
-static void crowds_over_and_under_a_bridge_do_not_feel_each_other(void **state) {
+static void crowds_over_and_under_a_bridge_do_not_interact(void **state) {
     (void)state;
     struct sim *both = sim_new(200);
     add_block_obstacle(both, -20, -10, 1.85, 20, 10, 1.95);
@@ -246,7 +247,7 @@ static void crowds_over_and_under_a_bridge_do_not_feel_each_other(void **state) 
     sim_free_with_level(under);
 }
 
-/* The two shapes overlap, and the walker presses into the notch between them from one side. */
+/* Two round shapes overlap, and the walker steers into the notch between them, starting off centre. */
 static void press_into_notch(uint32_t shape, double half_spacing, double ground, float acceleration) {
     struct sim *sim = sim_new(1);
     sim->dt = 1.0f / 30;
@@ -274,7 +275,8 @@ static void a_walker_comes_to_rest_in_a_blunt_notch(void **state) {
                          trial & 2 ? 1 : 0, trial & 4 ? 40 : 10);
 }
 
-/* The wall moves along x, and the walker leans on it from the south. Returns how far the walker is taken. */
+/* The wall moves along x while the walker steers into it along y. Returns how far the wall drags the
+ * walker. */
 static double lean_on_sliding_wall(float friction, float toward_walker) {
     struct sim *sim = sim_new(1);
     sim->profile_count = 1;
@@ -290,15 +292,16 @@ static double lean_on_sliding_wall(float friction, float toward_walker) {
         assert_near(agent->position[1], wall->position[1] - 0.7, 0.001);
         assert_near(agent->velocity[1], -toward_walker, 0.01);
     }
-    const double taken = agent->position[0];
+    const double dragged = agent->position[0];
     sim_free_with_level(sim);
-    return taken;
+    return dragged;
 }
 
-static void a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction(void **state) {
+static void a_sliding_wall_blocks_a_walker_and_drags_it_only_by_friction(void **state) {
     (void)state;
-    for (int way = -1; way <= 1; way++) assert_near(lean_on_sliding_wall(0, 0.5f * (float)way), 0, 0.001);
-    assert_between(lean_on_sliding_wall(2, 0), 0.9, 1);
+    for (int direction = -1; direction <= 1; direction++)
+        assert_near(lean_on_sliding_wall(0, 0.5f * (float)direction), 0, 0.001);
+    assert_real_in_range(lean_on_sliding_wall(2, 0), 0.9, 1);
 }
 
 static void a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another(void **state) {
@@ -311,75 +314,76 @@ static void a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another(v
     for (uint32_t frame = 0; frame < 60; frame++) {
         sim_run(sim, 1);
         for (uint32_t i = 0; i < 2 && frame >= 10; i++) {
-            double place[3];
-            rotate_by_obstacle(door, sim->agents[i].position, true, place);
-            assert_near(place[1], 0.5, 0.001);
+            double local[3];
+            rotate_by_obstacle(door, sim->agents[i].position, true, local);
+            assert_near(local[1], 0.5, 0.001);
         }
     }
     sim_free_with_level(sim);
 }
 
-static void ride_platform(float rising) {
+static void ride_platform(float vertical_speed) {
     struct sim *sim = sim_new(1);
     jostle_obstacle *platform = add_block_obstacle(sim, -5, -5, 49, 5, 5, 50);
     platform->velocity[0] = 3;
-    platform->velocity[2] = rising;
+    platform->velocity[2] = vertical_speed;
     platform->angular_velocity[2] = 1;
     jostle_agent *agent = &sim->agents[sim_add(sim, 3, 0, 50)];
     agent->velocity[0] = agent->velocity[1] = 3;
-    agent->velocity[2] = rising;
+    agent->velocity[2] = vertical_speed;
     for (uint32_t second = 1; second <= 10; second++) {
         sim_run(sim, 60);
-        double place[3];
+        double local[3];
         for (uint32_t axis = 0; axis < 3; axis++)
-            place[axis] = agent->position[axis] - platform->position[axis];
-        rotate_by_obstacle(platform, place, true, place);
-        assert_between(hypot(hypot(place[0] - 3, place[1]), place[2] - 0.5), 0, 0.01 * second);
+            local[axis] = agent->position[axis] - platform->position[axis];
+        rotate_by_obstacle(platform, local, true, local);
+        assert_real_in_range(hypot(hypot(local[0] - 3, local[1]), local[2] - 0.5), 0, 0.01 * second);
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
         assert_int_equal(sim->results[0].ground_id, 1);
     }
     sim->obstacle_count = 0;
     sim_run(sim, 1);
     assert_int_equal(sim->results[0].flags, 0);
-    assert_near(agent->velocity[2], rising - 9.81 / 60, 0.001);
+    assert_near(agent->velocity[2], vertical_speed - 9.81 / 60, 0.001);
     sim_free_with_level(sim);
 }
 
-static void a_platform_carries_until_it_is_removed(void **state) {
+static void a_platform_carries_an_agent_until_it_is_removed(void **state) {
     (void)state;
     ride_platform(0);
     ride_platform(2);
     ride_platform(-2);
 }
 
-/* With `walled`, the building's +x side is against a wall. */
-static void build_upon_crowd(bool walled) {
+/* Puts a box on top of a standing crowd. With `walled`, a wall blocks the box's +x side. */
+static void place_building_on_crowd(bool walled) {
     struct sim *sim = sim_new(50);
     sim_add_square(sim, 50, 1.2, 0, 0);
     sim_run(sim, 1);
     struct sim *before = sim_copy(sim);
     add_block_obstacle(sim, -5, -6, 0, 5, 6, 3);
     if (walled) add_block_obstacle(sim, 5, -20, 0, 5.2, 20, 3);
-    uint32_t left[50] = {0};
+    uint32_t has_left[50] = {0};
     for (uint32_t frame = 0; frame < 600; frame++) {
         struct sim *last = sim_copy(sim);
         sim_run(sim, 1);
         for (uint32_t i = 0; i < sim->count; i++) {
             const double *now = sim->agents[i].position, *then = last->agents[i].position,
                          *start = before->agents[i].position;
-            assert_between(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 4); /* 1.4, and pushes */
+            /* Depenetration moves an agent at 1.4 m/s, and pushes from its neighbours add to that. */
+            assert_real_in_range(hypot(now[0] - then[0], now[1] - then[1]) * 60, 0, 4);
             assert_near(now[2], 0, 0.001);
-            if (left[i] || (fabs(now[0]) < 5 && fabs(now[1]) < 6)) continue;
-            left[i] = 1;
+            if (has_left[i] || (fabs(now[0]) < 5 && fabs(now[1]) < 6)) continue;
+            has_left[i] = 1;
             const double nearest = fmin(6 - fabs(start[1]), walled ? 5 + start[0] : 5 - fabs(start[0]));
-            assert_between(frame / 60.0 * 1.4, nearest - 1, nearest + 0.1);
+            assert_real_in_range(frame / 60.0 * 1.4, nearest - 1, nearest + 0.1);
         }
         sim_free(last);
     }
     for (uint32_t i = 0; i < sim->count; i++) {
-        const double *place = sim->agents[i].position;
-        assert_between(hypot(fmax(fabs(place[0]) - 5, 0), fmax(fabs(place[1]) - 6, 0)), 0.399, 8);
-        if (walled) assert_between(place[0], -20, 4.601);
+        const double *feet = sim->agents[i].position;
+        assert_real_in_range(hypot(fmax(fabs(feet[0]) - 5, 0), fmax(fabs(feet[1]) - 6, 0)), 0.399, 8);
+        if (walled) assert_real_in_range(feet[0], -20, 4.601);
     }
     sim_free_with_level(sim);
     sim_free(before);
@@ -387,8 +391,8 @@ static void build_upon_crowd(bool walled) {
 
 static void agents_walk_out_of_a_new_building_by_the_nearest_free_side(void **state) {
     (void)state;
-    build_upon_crowd(false);
-    build_upon_crowd(true);
+    place_building_on_crowd(false);
+    place_building_on_crowd(true);
 }
 
 static void close_door(float speed, double degrees) {
@@ -402,7 +406,7 @@ static void close_door(float speed, double degrees) {
     while (door->position[0] < 3) {
         sim_run(sim, 1);
         crushed |= has_flag(sim, 0, JOSTLE_RESULT_CRUSHED);
-        assert_between(sim->agents[0].position[0], -5, -0.399);
+        assert_real_in_range(sim->agents[0].position[0], -5, -0.399);
         if (door->position[0] < -1.5) assert_false(crushed);
     }
     assert_true(crushed || degrees != 0);
@@ -418,7 +422,8 @@ static void a_closing_door_crushes_but_never_pushes_through_the_wall(void **stat
         close_door(speeds[trial % 4], trial < 4 ? 0 : trial < 8 ? 1 : 20);
 }
 
-/* A ring of thin posts, any one of which is all that closes its part of the ring to the agent's skin. */
+/* The agent stands in a tight ring of 200 tiny spheres, and steers toward one that is closer than the rest.
+ * If the solver dropped that sphere from its contacts, the agent would penetrate it. */
 static void none_of_many_obstacles_is_ignored(void **state) {
     (void)state;
     for (uint32_t target = 0; target < 200; target += 3) {
@@ -435,9 +440,9 @@ static void none_of_many_obstacles_is_ignored(void **state) {
         for (uint32_t frame = 0; frame < 20; frame++) {
             sim_run(sim, 1);
             for (uint32_t i = 0; i < 200; i++)
-                assert_between(hypot(sim->obstacles[i].position[0] - sim->agents[0].position[0],
-                                     sim->obstacles[i].position[1] - sim->agents[0].position[1]),
-                               0.4045, 1);
+                assert_real_in_range(hypot(sim->obstacles[i].position[0] - sim->agents[0].position[0],
+                                           sim->obstacles[i].position[1] - sim->agents[0].position[1]),
+                                     0.4045, 1);
         }
         assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED | JOSTLE_RESULT_TOUCHED_WALL);
         sim_free_with_level(sim);
@@ -451,13 +456,13 @@ int main(void) {
         cmocka_unit_test(a_large_agent_is_not_squeezed_through_a_gap),
         cmocka_unit_test(seams_do_not_snag),
         cmocka_unit_test(an_idle_agent_holds_on_a_gentle_slope_and_slides_on_a_steep_one),
-        cmocka_unit_test(a_walker_keeps_to_a_slope_both_ways),
-        cmocka_unit_test(stairs_are_walked_and_a_ledge_is_not),
-        cmocka_unit_test(crowds_over_and_under_a_bridge_do_not_feel_each_other),
+        cmocka_unit_test(a_walker_stays_grounded_up_and_down_a_slope),
+        cmocka_unit_test(a_walker_climbs_stairs_but_not_a_high_ledge),
+        cmocka_unit_test(crowds_over_and_under_a_bridge_do_not_interact),
         cmocka_unit_test(a_walker_comes_to_rest_in_a_blunt_notch),
-        cmocka_unit_test(a_sliding_wall_holds_a_walker_and_drags_it_only_by_friction),
+        cmocka_unit_test(a_sliding_wall_blocks_a_walker_and_drags_it_only_by_friction),
         cmocka_unit_test(a_slowly_turning_door_pushes_one_walker_and_is_followed_by_another),
-        cmocka_unit_test(a_platform_carries_until_it_is_removed),
+        cmocka_unit_test(a_platform_carries_an_agent_until_it_is_removed),
         cmocka_unit_test(agents_walk_out_of_a_new_building_by_the_nearest_free_side),
         cmocka_unit_test(a_closing_door_crushes_but_never_pushes_through_the_wall),
         cmocka_unit_test(none_of_many_obstacles_is_ignored),

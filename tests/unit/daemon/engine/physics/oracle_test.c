@@ -1,4 +1,5 @@
-/* The grid, the lists, the lanes and the short cuts change no bit. */
+/* Tests that the optimised solver (grid, pair lists, SIMD and fast paths) matches the brute-force reference
+ * solver bit for bit, on every instruction set. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,8 +11,8 @@ struct totals {
 };
 
 static void report_difference(const struct sim *sim, uint64_t seed, uint32_t index,
-                              const jostle_result *wanted) {
-    const jostle_result *sides[2] = {&sim->results[index], wanted};
+                              const jostle_result *expected) {
+    const jostle_result *sides[2] = {&sim->results[index], expected};
     for (uint32_t i = 0; i < 2; i++) {
         const jostle_result *side = sides[i];
         print_error("%s: at %.17g %.17g %.17g, moving %.9g %.9g %.9g, pressure %.9g, flags %x, %u contacts, "
@@ -24,26 +25,26 @@ static void report_difference(const struct sim *sim, uint64_t seed, uint32_t ind
 }
 
 static void compare_frame(const struct sim *sim, uint64_t seed, struct totals *totals) {
-    jostle_result *wanted = test_calloc(sim->count, sizeof *wanted);
-    const uint64_t hash = oracle_solve(sim, wanted);
+    jostle_result *expected = test_calloc(sim->count, sizeof *expected);
+    const uint64_t hash = oracle_solve(sim, expected);
     for (enum isa isa = ISA_SCALAR; isa < ISA_COUNT; isa++) {
         if (!isa_available(isa)) continue;
-        struct sim *tuned = sim_copy(sim);
-        tuned->setup.isa = isa;
-        sim_solve(tuned);
-        if (sim_count_flagged(tuned, JOSTLE_RESULT_OVERCROWDED) > 0) {
+        struct sim *optimised = sim_copy(sim);
+        optimised->setup.isa = isa;
+        sim_solve(optimised);
+        if (sim_count_flagged(optimised, JOSTLE_RESULT_OVERCROWDED) > 0) {
             totals->overcrowded++;
         } else {
             for (uint32_t i = 0; i < sim->count; i++)
-                if (!same_result(&tuned->results[i], &wanted[i]))
-                    report_difference(tuned, seed, i, &wanted[i]);
-            assert_int_equal(tuned->report.hash, hash);
+                if (!same_result(&optimised->results[i], &expected[i]))
+                    report_difference(optimised, seed, i, &expected[i]);
+            assert_int_equal(optimised->report.hash, hash);
             totals->compared++;
-            totals->regathered += tuned->report.regather_count > 0;
+            totals->regathered += optimised->report.regather_count > 0;
         }
-        sim_free(tuned);
+        sim_free(optimised);
     }
-    test_free(wanted);
+    test_free(expected);
 }
 
 static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t min_agents,
@@ -52,14 +53,14 @@ static void compare_scenes(uint64_t first_seed, uint32_t scene_count, uint32_t m
     for (uint64_t seed = first_seed; seed < first_seed + scene_count; seed++) {
         uint64_t state = seed;
         struct sim *sim = random_scene(seed, min_agents + random_below(&state, max_agents - min_agents));
-        for (uint32_t look = 0; look < 3; look++) {
+        for (uint32_t sample = 0; sample < 3; sample++) {
             compare_frame(sim, seed, &totals);
-            sim_run(sim, 1 + 20 * look);
+            sim_run(sim, 1 + 20 * sample);
         }
         sim_free(sim);
     }
-    /* The comparison would be empty if the scenes were all overcrowded, and thin if none needed a second
-     * gather. */
+    /* Overcrowded frames cannot be compared, so they must be a small minority. Enough frames must also
+     * rebuild their pair lists between substeps to cover that path. */
     assert_true(totals.compared > 4 * totals.overcrowded);
     assert_true(totals.regathered > totals.compared / 10);
 }

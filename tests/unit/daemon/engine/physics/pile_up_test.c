@@ -1,9 +1,11 @@
-/* Crowds that all fall into one band of a pass must not hold a worker for long. */
+/* Tests that no task runs for long when a whole crowd falls into one band, which is the range of sort keys
+ * that one task handles. The task must yield after a bounded slice of work, and its pass is then repeated. */
 #include "daemon/engine/physics/crowd.h"
 #include "shm/base/mix.h"
 #include "tests/support/physics/sim.h"
 
-/* Abandons the frame after them. */
+/* Runs and counts the passes of the register phase, which validates and sorts the agents, then abandons the
+ * frame. */
 static uint32_t count_register_passes(struct sim *sim) {
     const struct frame frame = {.dt = sim->dt,
                                 .counts.agents = sim->count,
@@ -43,7 +45,8 @@ static void pile_ups_are_sorted_in_slices_that_change_no_bit(void **state) {
     for (uint32_t i = 0; i < AGENTS; i++) sim_add(sim, i % 256, i >> 8, 0);
     const uint32_t passes_when_spread = count_register_passes(sim);
 
-    /* Two buckets of one band. Agents sample each by its order. */
+    /* Put all agents in two grid buckets of one band. Overcrowded agents sample their neighbours by order
+     * within the bucket, so a sorting error changes the hash. */
     sim->count = 0;
     for (uint32_t i = 0; i < AGENTS; i++)
         sim_add(sim, (i % 4 == 0) * 5.0 + (double)(mix64(i) % 100) * 1e-3, 0, 0);
@@ -58,9 +61,9 @@ static void pile_ups_are_sorted_in_slices_that_change_no_bit(void **state) {
     sim_free(sim);
 }
 
-static void one_id_for_all_is_checked_in_slices_that_miss_nobody(void **state) {
+static void duplicate_ids_are_checked_in_slices_that_miss_no_agent(void **state) {
     (void)state;
-    enum { AGENTS = 2 * BAND_SLICE_WORK + 1 }; /* the last is alone in its slice */
+    enum { AGENTS = 2 * BAND_SLICE_WORK + 1 }; /* the last slice holds one agent */
     struct sim *sim = empty_sim(AGENTS);
     for (uint32_t i = 0; i < AGENTS; i++) sim->agents[sim_add(sim, i, 0, 0)].id = 7;
     sim->count = 2;
@@ -75,7 +78,7 @@ static void one_id_for_all_is_checked_in_slices_that_miss_nobody(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pile_ups_are_sorted_in_slices_that_change_no_bit),
-        cmocka_unit_test(one_id_for_all_is_checked_in_slices_that_miss_nobody),
+        cmocka_unit_test(duplicate_ids_are_checked_in_slices_that_miss_no_agent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Queries about agents, checked against brute force. */
+/* Checks queries about agents against brute force, and tests their limits and validation. */
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ static struct sim *with_capacity(struct sim *sim) {
     return sim;
 }
 
-static jostle_query *ask(struct sim *sim, uint32_t kind, double x, double y, double z, float distance) {
+static jostle_query *add_query(struct sim *sim, uint32_t kind, double x, double y, double z, float distance) {
     jostle_query *query = &sim->queries[sim->query_count++];
     *query =
         (jostle_query){.position = {x, y, z}, .direction = {1, 0, 0}, .distance = distance, .kind = kind};
@@ -35,7 +35,7 @@ static void answers_match_brute_force_on_random_scenes(void **state) {
     uint32_t hit_count = 0;
     for (uint64_t seed = 1; seed <= 36; seed++) {
         struct sim *sim = with_capacity(random_scene(seed, seed % 4 ? 700 : 2500));
-        ask_at_random(sim, seed, 150);
+        add_random_queries(sim, seed, 150);
         sim_solve(sim);
         hit_count += check_answers(sim);
         sim_free(sim);
@@ -43,14 +43,16 @@ static void answers_match_brute_force_on_random_scenes(void **state) {
     assert_true(hit_count > 10000);
 }
 
-static uint32_t passes_to_ask_again(struct sim *sim) {
-    const struct frame member = {
+/* Answers the last frame's queries again, and returns how many passes that takes. A task yields after a
+ * bounded slice of work and its pass is repeated, so heavier queries take more passes. */
+static uint32_t count_query_passes(struct sim *sim) {
+    const struct frame frame = {
         .counts = {.agents = sim->count, .queries = sim->query_count, .hits = HIT_CAPACITY},
         .queries = sim->queries,
         .answers = sim->answers,
         .hits = sim->hits};
     memset(sim->answers, 0xff, sim->query_count * sizeof *sim->answers);
-    solver_add_queries(sim->solver, &member, 0);
+    solver_add_queries(sim->solver, &frame, 0);
     uint32_t passes = 0;
     for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0; passes++)
         for (uint32_t task = 0; task < count; task++) solver_run_task(sim->solver, task);
@@ -61,17 +63,18 @@ static void heavy_queries_are_answered_in_slices(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(1500));
     sim_add_square(sim, 1500, 1, 0, 0);
-    for (uint32_t i = 0; i < 60; i++) ask(sim, JOSTLE_QUERY_SPHERE, i, 0, 0, 1)->max_hits = 1500;
+    for (uint32_t i = 0; i < 60; i++) add_query(sim, JOSTLE_QUERY_SPHERE, i, 0, 0, 1)->max_hits = 1500;
     sim_solve(sim);
-    const uint32_t light_passes = passes_to_ask_again(sim);
+    const uint32_t light_passes = count_query_passes(sim);
     for (uint32_t i = 0; i < 60; i++) sim->queries[i].distance = 200;
-    assert_true(passes_to_ask_again(sim) > light_passes + 5);
+    assert_true(count_query_passes(sim) > light_passes + 5);
     assert_int_equal(check_answers(sim), 60 * 1500);
     sim_free(sim);
 }
 
-/* From the middle of a ring everyone ties, so each of these is more than a slice's work. */
-static void heavy_queries_for_the_nearest_are_answered_in_slices(void **state) {
+/* All agents of a ring are equally far from its centre, so each query there needs more than one slice of
+ * work. */
+static void heavy_nearest_queries_are_answered_in_slices(void **state) {
     (void)state;
     enum { RING_AGENTS = 9000, QUERIES = 20 };
     struct sim *sim = with_capacity(sim_new(RING_AGENTS));
@@ -79,9 +82,9 @@ static void heavy_queries_for_the_nearest_are_answered_in_slices(void **state) {
         const double angle = 2 * M_PI * i / RING_AGENTS;
         sim_add(sim, 1200 * cos(angle), 1200 * sin(angle), 0);
     }
-    for (uint32_t i = 0; i < QUERIES; i++) ask(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 2000);
+    for (uint32_t i = 0; i < QUERIES; i++) add_query(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 2000);
     sim_solve(sim);
-    assert_true(passes_to_ask_again(sim) >= QUERIES);
+    assert_true(count_query_passes(sim) >= QUERIES);
     for (uint32_t i = 0; i < QUERIES; i++) {
         assert_int_equal(sim->answers[i].hit_count, 1);
         assert_near(hits_of(sim, i)->distance, 1199.6, 0.01);
@@ -89,16 +92,16 @@ static void heavy_queries_for_the_nearest_are_answered_in_slices(void **state) {
     sim_free(sim);
 }
 
-static void groups_of_one_team_hide_no_enemy(void **state) {
+static void a_team_filter_finds_lone_enemies_among_allies(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(4096));
     sim_add_square(sim, 4096, 0.9, 0, 0);
     for (uint32_t i = 0; i < sim->count; i++)
         sim->agents[i].team = sim->agents[i].position[0] > 10 || i % 577 == 0 ? 2 : 1;
-    ask_at_random(sim, 5, 200);
+    add_random_queries(sim, 5, 200);
     for (uint32_t i = 0; i < sim->count; i += 7) {
         const jostle_agent *agent = &sim->agents[i];
-        ask(sim, JOSTLE_QUERY_NEAREST, agent->position[0], agent->position[1], 0, 5)->filter =
+        add_query(sim, JOSTLE_QUERY_NEAREST, agent->position[0], agent->position[1], 0, 5)->filter =
             (jostle_filter){.team = agent->team, .team_rule = JOSTLE_TEAM_ENEMIES};
     }
     sim_solve(sim);
@@ -118,7 +121,7 @@ static void agents_thrown_far_from_their_cells_are_found_where_they_end(void **s
             sim_add(sim, 39, 3.0 * i - 36.6, 0);
         }
         for (uint32_t i = 0; i < 400; i++)
-            ask(sim, i % 4 ? JOSTLE_QUERY_SPHERE : JOSTLE_QUERY_SWEEP, 39 + i % 7, 0.19 * i - 37, 1, 2)
+            add_query(sim, i % 4 ? JOSTLE_QUERY_SPHERE : JOSTLE_QUERY_SWEEP, 39 + i % 7, 0.19 * i - 37, 1, 2)
                 ->max_hits = 8;
         sim_solve(sim);
         assert_true(sim->results[2501].position[0] > 41);
@@ -138,7 +141,7 @@ static void assert_same_answers(const struct sim *sim, const struct sim *reverse
     }
 }
 
-static void assert_same_in_reverse_on_all_lanes(const struct sim *sim) {
+static void assert_same_when_reversed_on_every_isa(const struct sim *sim) {
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
         if (!isa_available(isa)) continue;
         struct sim *other = sim_copy(sim);
@@ -154,41 +157,42 @@ static void assert_same_in_reverse_on_all_lanes(const struct sim *sim) {
     }
 }
 
-static void answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes(void **state) {
+static void answers_are_identical_for_any_order_threads_and_isa(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 3; seed++) {
         struct sim *sim = with_capacity(random_scene(seed, 1500));
-        ask_at_random(sim, seed, 2200);
+        add_random_queries(sim, seed, 2200);
         sim_solve(sim);
-        assert_same_in_reverse_on_all_lanes(sim);
+        assert_same_when_reversed_on_every_isa(sim);
         sim_free(sim);
     }
 }
 
-/* As a game does that picks targets. Such queries are answered several at a time. */
-static void ask_for_everyones_nearest(struct sim *sim, uint64_t seed) {
+/* Adds the queries of a game that picks a target for each agent. The solver answers such queries in SIMD
+ * packets. */
+static void add_nearest_query_per_agent(struct sim *sim, uint64_t seed) {
     for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++) {
         const double *feet = agent->position;
         const float distance = random_between(&seed, 0, 8) * sim->setup.settings.units_per_metre;
-        jostle_query *query = ask(sim, JOSTLE_QUERY_NEAREST, feet[0], feet[1], feet[2], distance);
+        jostle_query *query = add_query(sim, JOSTLE_QUERY_NEAREST, feet[0], feet[1], feet[2], distance);
         query->filter =
             agent->id % 3 ? random_filter(&seed, agent->id) : (jostle_filter){.ignore_id = agent->id};
         query->max_hits = 1;
     }
 }
 
-static void everyones_nearest_matches_brute_force(void **state) {
+static void a_nearest_query_per_agent_matches_brute_force(void **state) {
     (void)state;
     uint32_t hit_count = 0;
-    for (uint64_t seed = 1; seed <= effort(12); seed++) {
+    for (uint64_t seed = 1; seed <= scaled_count(12); seed++) {
         struct sim *sim = with_capacity(random_scene(seed, 900));
-        ask_for_everyones_nearest(sim, seed);
+        add_nearest_query_per_agent(sim, seed);
         sim_solve(sim);
         hit_count += check_answers(sim);
-        assert_same_in_reverse_on_all_lanes(sim);
+        assert_same_when_reversed_on_every_isa(sim);
         sim_free(sim);
     }
-    assert_true(hit_count > 300 * effort(12));
+    assert_true(hit_count > 300 * scaled_count(12));
 }
 
 static void ties_for_the_nearest_go_to_the_lowest_id(void **state) {
@@ -198,7 +202,7 @@ static void ties_for_the_nearest_go_to_the_lowest_id(void **state) {
     for (uint32_t row = 0; row < SIDE; row++)
         for (uint32_t column = 0; column < SIDE; column++) sim_add(sim, column, row, 0);
     for (const jostle_agent *agent = sim->agents; agent < sim->agents + sim->count; agent++)
-        ask(sim, JOSTLE_QUERY_NEAREST, agent->position[0], agent->position[1], 1, 5)->filter.ignore_id =
+        add_query(sim, JOSTLE_QUERY_NEAREST, agent->position[0], agent->position[1], 1, 5)->filter.ignore_id =
             agent->id;
     sim_solve(sim);
     for (uint32_t i = SIDE; i < sim->count; i++)
@@ -210,44 +214,44 @@ static void hits_past_the_capacity_are_flagged_and_change_nothing(void **state) 
     (void)state;
     struct sim *sim = with_capacity(sim_new(100));
     sim_add_square(sim, 100, 0.7, 0, 0);
-    struct sim *unasked = sim_copy(sim);
+    struct sim *without_queries = sim_copy(sim);
     sim->setup.capacity.hits = 10;
     sim->hits[10].id = 777;
-    for (uint32_t i = 0; i < 4; i++) ask(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 5)->max_hits = 4;
-    ask(sim, JOSTLE_QUERY_NEAREST, 100, 0, 1, 5);
+    for (uint32_t i = 0; i < 4; i++) add_query(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 5)->max_hits = 4;
+    add_query(sim, JOSTLE_QUERY_NEAREST, 100, 0, 1, 5);
     sim_solve(sim);
-    sim_solve(unasked);
+    sim_solve(without_queries);
     assert_answer(sim, 1, 4, 0);
     assert_answer(sim, 2, 2, JOSTLE_ANSWER_TRUNCATED);
     assert_memory_equal(hits_of(sim, 2), hits_of(sim, 0), 2 * sizeof(jostle_hit));
     assert_answer(sim, 3, 0, JOSTLE_ANSWER_TRUNCATED);
     assert_answer(sim, 4, 0, 0);
     assert_int_equal(sim->hits[10].id, 777);
-    assert_int_equal(sim->report.hash, unasked->report.hash);
+    assert_int_equal(sim->report.hash, without_queries->report.hash);
     sim_free(sim);
-    sim_free(unasked);
+    sim_free(without_queries);
 }
 
 static void a_bad_query_is_rejected_and_harms_no_other(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 3, 0, 0);
-    ask(sim, 0, 0, 0, 1, 5);
-    ask(sim, JOSTLE_QUERY_SWEEP + 1, 0, 0, 1, 5);
-    ask(sim, JOSTLE_QUERY_SPHERE, NAN, 0, 1, 5);
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 3e6, 5);
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, -1);
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, INFINITY);
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->max_hits = UINT32_MAX;
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->flags = 8;
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->reserved = 1;
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->filter.team_rule = 3;
-    ask(sim, JOSTLE_QUERY_SECTOR, 0, 0, 1, 5)->half_angle = 3.2f;
-    ask(sim, JOSTLE_QUERY_SECTOR, 0, 0, 1, 5)->direction[0] = 0;
-    ask(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, 5)->direction[2] = INFINITY;
-    ask(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, 5)->radius = NAN;
+    add_query(sim, 0, 0, 0, 1, 5);
+    add_query(sim, JOSTLE_QUERY_SWEEP + 1, 0, 0, 1, 5);
+    add_query(sim, JOSTLE_QUERY_SPHERE, NAN, 0, 1, 5);
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 3e6, 5);
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, -1);
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, INFINITY);
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->max_hits = UINT32_MAX;
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->flags = 8;
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->reserved = 1;
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 1, 5)->filter.team_rule = 3;
+    add_query(sim, JOSTLE_QUERY_SECTOR, 0, 0, 1, 5)->half_angle = 3.2f;
+    add_query(sim, JOSTLE_QUERY_SECTOR, 0, 0, 1, 5)->direction[0] = 0;
+    add_query(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, 5)->direction[2] = INFINITY;
+    add_query(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, 5)->radius = NAN;
     const uint32_t good = sim->query_count;
-    ask(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, FLT_MAX);
+    add_query(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, FLT_MAX);
     sim_solve(sim);
     for (uint32_t i = 0; i < good; i++) assert_answer(sim, i, 0, JOSTLE_ANSWER_REJECTED);
     assert_answer(sim, good, 1, 0);
@@ -263,15 +267,19 @@ static void a_sweep_orders_agents_and_geometry_together(void **state) {
     sim_add(sim, 9, 0, 0);
     sim->obstacles[sim->obstacle_count++] = (jostle_obstacle){
         .position = {6, 0, 1}, .half_extents = {1, 1, 1}, .id = 50, .shape = JOSTLE_SHAPE_BOX};
-    for (uint32_t i = 0; i < 5; i++) ask(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, 20)->max_hits = i < 3 ? 4 : 2;
+    for (uint32_t i = 0; i < 5; i++)
+        add_query(sim, JOSTLE_QUERY_SWEEP, 0, 0, 1, 20)->max_hits = i < 3 ? 4 : 2;
     sim->queries[1].flags = JOSTLE_QUERY_SKIP_AGENTS;
     sim->queries[2].flags = JOSTLE_QUERY_SKIP_GEOMETRY;
     sim->queries[4].flags = JOSTLE_QUERY_FIRST_HITS;
     sim_solve(sim);
     assert_answer(sim, 0, 3, 0);
     const jostle_hit *wall = &sim->hits[1];
-    assert_true(sim->hits[0].id == 1 && wall->id == 50 && sim->hits[2].id == 2);
-    assert_true(wall->kind == JOSTLE_KIND_GEOMETRY && wall->index == UINT32_MAX);
+    assert_int_equal(sim->hits[0].id, 1);
+    assert_int_equal(wall->id, 50);
+    assert_int_equal(sim->hits[2].id, 2);
+    assert_int_equal(wall->kind, JOSTLE_KIND_GEOMETRY);
+    assert_int_equal(wall->index, UINT32_MAX);
     assert_near(wall->point[0], 5, 1e-4);
     assert_near(wall->normal[0], -1, 1e-4);
     assert_answer(sim, 1, 1, 0);
@@ -286,8 +294,8 @@ static void a_frame_with_no_agents_still_answers(void **state) {
     struct sim *sim = with_capacity(sim_new(1));
     sim_add(sim, 0, 0, 0);
     sim->setup.settings.up_axis = JOSTLE_UP_Y;
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 0, 5);
-    ask(sim, JOSTLE_QUERY_SWEEP, 0, 3, 7, 5)->direction[1] = -1;
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 0, 5);
+    add_query(sim, JOSTLE_QUERY_SWEEP, 0, 3, 7, 5)->direction[1] = -1;
     sim_solve(sim);
     assert_answer(sim, 0, 1, 0);
     sim->count = 0;
@@ -295,23 +303,26 @@ static void a_frame_with_no_agents_still_answers(void **state) {
     assert_answer(sim, 0, 0, 0);
     assert_answer(sim, 1, 1, 0);
     const jostle_hit *floor = hits_of(sim, 1);
-    assert_true(floor->id == 0 && floor->kind == JOSTLE_KIND_GEOMETRY && floor->normal[1] == 1);
+    assert_int_equal(floor->id, 0);
+    assert_int_equal(floor->kind, JOSTLE_KIND_GEOMETRY);
+    assert_near(floor->normal[1], 1, 0);
     assert_near(floor->point[0], 3, 1e-4);
     assert_near(floor->point[2], 7, 1e-4);
     sim_free(sim);
 }
 
-/* A query that cost by its area would run out of steps here, and be flagged. */
-static void endless_queries_cross_a_scattered_world(void **state) {
+/* If a query's cost grew with the area that it covers, these would exhaust their work budget and be flagged
+ * as truncated. */
+static void unbounded_queries_cross_a_sparse_world(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(4000));
     for (uint32_t i = 0; i < 4; i++)
         sim_add_square(sim, 1000, 1.0, i % 2 ? 1.9e6 : -1.9e6, i < 2 ? 1.9e6 : -1.9e6);
     sim->agents[3500].team = 7;
-    ask(sim, JOSTLE_QUERY_NEAREST, -1.9e6, 1.9e6, 0, FLT_MAX)->filter =
+    add_query(sim, JOSTLE_QUERY_NEAREST, -1.9e6, 1.9e6, 0, FLT_MAX)->filter =
         (jostle_filter){.team = 7, .team_rule = JOSTLE_TEAM_ALLIES};
-    ask(sim, JOSTLE_QUERY_SPHERE, 0, 0, 0, FLT_MAX)->max_hits = 4000;
-    jostle_query *ray = ask(sim, JOSTLE_QUERY_SWEEP, -1.8e6, -1.8e6, 1, FLT_MAX);
+    add_query(sim, JOSTLE_QUERY_SPHERE, 0, 0, 0, FLT_MAX)->max_hits = 4000;
+    jostle_query *ray = add_query(sim, JOSTLE_QUERY_SWEEP, -1.8e6, -1.8e6, 1, FLT_MAX);
     ray->direction[1] = 1;
     ray->max_hits = 100;
     sim_solve(sim);
@@ -322,7 +333,7 @@ static void endless_queries_cross_a_scattered_world(void **state) {
     sim_free(sim);
 }
 
-static void everyones_nearest_in_piles_is_identical_on_all_lanes(void **state) {
+static void nearest_queries_in_piles_are_identical_on_every_isa(void **state) {
     (void)state;
     for (uint32_t spacing_mm = 10; spacing_mm <= 160; spacing_mm *= 4) {
         struct sim *sim = with_capacity(sim_new(1600));
@@ -330,21 +341,21 @@ static void everyones_nearest_in_piles_is_identical_on_all_lanes(void **state) {
         sim->profiles[0].mask = 0;
         sim_add_square(sim, 1600, spacing_mm / 1000.0, 0, 0);
         for (uint32_t i = 0; i < sim->count; i++) sim->agents[i].team = (uint16_t)(1 + (i % 97 == 0));
-        ask_for_everyones_nearest(sim, spacing_mm);
+        add_nearest_query_per_agent(sim, spacing_mm);
         sim_solve(sim);
-        assert_same_in_reverse_on_all_lanes(sim);
+        assert_same_when_reversed_on_every_isa(sim);
         sim_free(sim);
     }
 }
 
-static void a_pile_up_truncates_a_query_identically_on_all_lanes(void **state) {
+static void a_pile_up_truncates_a_query_identically_with_and_without_simd(void **state) {
     (void)state;
     struct sim *sim = with_capacity(sim_new(20000));
     sim->setup.settings.substeps = 1;
     sim->profile_count = 1;
     sim->profiles[0].mask = 0;
     sim_add_square(sim, 20000, 0, 0, 0);
-    ask(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 1)->max_hits = 3;
+    add_query(sim, JOSTLE_QUERY_NEAREST, 0, 0, 1, 1)->max_hits = 3;
     struct sim *scalar = sim_copy(sim);
     scalar->setup.isa = ISA_SCALAR;
     sim_solve(sim);
@@ -359,19 +370,19 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_match_brute_force_on_random_scenes),
         cmocka_unit_test(heavy_queries_are_answered_in_slices),
-        cmocka_unit_test(heavy_queries_for_the_nearest_are_answered_in_slices),
-        cmocka_unit_test(groups_of_one_team_hide_no_enemy),
+        cmocka_unit_test(heavy_nearest_queries_are_answered_in_slices),
+        cmocka_unit_test(a_team_filter_finds_lone_enemies_among_allies),
         cmocka_unit_test(agents_thrown_far_from_their_cells_are_found_where_they_end),
-        cmocka_unit_test(answers_have_the_same_bits_in_any_order_and_on_any_threads_and_lanes),
-        cmocka_unit_test(everyones_nearest_matches_brute_force),
+        cmocka_unit_test(answers_are_identical_for_any_order_threads_and_isa),
+        cmocka_unit_test(a_nearest_query_per_agent_matches_brute_force),
         cmocka_unit_test(ties_for_the_nearest_go_to_the_lowest_id),
-        cmocka_unit_test(everyones_nearest_in_piles_is_identical_on_all_lanes),
+        cmocka_unit_test(nearest_queries_in_piles_are_identical_on_every_isa),
         cmocka_unit_test(hits_past_the_capacity_are_flagged_and_change_nothing),
         cmocka_unit_test(a_bad_query_is_rejected_and_harms_no_other),
         cmocka_unit_test(a_sweep_orders_agents_and_geometry_together),
         cmocka_unit_test(a_frame_with_no_agents_still_answers),
-        cmocka_unit_test(endless_queries_cross_a_scattered_world),
-        cmocka_unit_test(a_pile_up_truncates_a_query_identically_on_all_lanes),
+        cmocka_unit_test(unbounded_queries_cross_a_sparse_world),
+        cmocka_unit_test(a_pile_up_truncates_a_query_identically_with_and_without_simd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,10 @@
-/* Walkers roam, jump and halt on seeded levels, and brute force checks every frame of each.
+/* A property test of the character controller. Walkers roam, jump and stop on seeded levels, and every frame
+ * is checked by brute force: no walker may penetrate geometry, gain height for free, jitter or get stuck. A
+ * run is divided into legs of LEG_FRAMES frames, and each walker keeps one desired velocity during a leg.
  *
  *     roaming_test [FIRST_SEED SEEDS [MESH.obj]...]
  *
- * With meshes, which have y up, each seed plays on each of them in place of a generated level. */
+ * If meshes are given, each seed runs on each mesh instead of on a generated level. Their up axis is y. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,10 +14,10 @@
 #include "tests/support/physics/walking_level.h"
 
 enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_REVERSALS = 12, MAX_NEAR = 4096 };
-enum profile { PLAIN, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
+enum profile { DEFAULT_LIMITS, AIR_CONTROL, OTHER_LIMITS, STAYS_ON_GROUND, PROFILES };
 
-#define TOUCH_M 0.0012 /* the solver's touch distance, and rounding */
-#define MIN_RATTLE_M 0.005
+#define TOUCH_M 0.0012 /* the solver's touch distance, plus an allowance for rounding */
+#define MIN_JITTER_M 0.005
 #define TOP_SPEED 6.0
 #define JUMP_SPEED 4.5f
 
@@ -26,15 +28,16 @@ static struct {
     uint32_t fault_count;
 } run = {.seed_count = 16};
 
-/* What is known of one walker's past. */
+/* What the checks remember about one walker from frame to frame. */
 struct history {
     bool is_placed;
-    uint32_t halted_frames, still_frames; /* on the ground since it was told to halt; since it last moved */
-    bool walked_here;                     /* it has neither jumped nor dropped in this leg */
-    double leg_start[3], leg_top;
-    double ceiling; /* the highest that it could have got, by now */
+    uint32_t stopped_frames; /* frames on the ground since it was told to stop; 0 if it was not */
+    uint32_t still_frames;   /* frames since it last moved */
+    bool walked_here;        /* the walker has neither jumped nor dropped in this leg */
+    double leg_start[3], leg_max_height;
+    double max_height; /* the greatest height that it could legitimately have reached */
     double last_step[3];
-    uint32_t reversals; /* of its movement, in this leg */
+    uint32_t reversals; /* changes to the opposite direction in this leg */
 };
 
 struct roam {
@@ -46,7 +49,7 @@ struct roam {
     struct history histories[WALKERS];
 };
 
-/* One walker at the end of a frame, with the parts that its capsule is near. */
+/* One walker at the end of a frame, with the parts (primitives and triangles) near its capsule. */
 struct observation {
     struct roam *roam;
     uint32_t index;
@@ -60,14 +63,16 @@ struct observation {
     double gaps[MAX_NEAR];
 };
 
-/* A long run reports every fault, and places that walker anew. */
-static void expect(const struct observation *seen, bool holds, const char *fault, double value) {
-    if (holds || !seen->history->is_placed) return;
-    const double *feet = seen->agent->position;
-    print_error("seed %u, frame %u: walker %u %s: %g, at (%.4f, %.4f, %.4f)\n", (unsigned)seen->roam->seed,
-                seen->roam->frame, seen->index, fault, value, feet[0], feet[1], feet[2]);
+/* Reports a fault without ending the test, so that a long run lists them all. The walker is then placed
+ * again. */
+static void expect(const struct observation *observed, bool condition, const char *message, double value) {
+    if (condition || !observed->history->is_placed) return;
+    const double *feet = observed->agent->position;
+    print_error("seed %u, frame %u: walker %u %s: %g, at (%.4f, %.4f, %.4f)\n",
+                (unsigned)observed->roam->seed, observed->roam->frame, observed->index, message, value,
+                feet[0], feet[1], feet[2]);
     run.fault_count++;
-    seen->history->is_placed = false;
+    observed->history->is_placed = false;
 }
 
 static double planar_distance(const double a[3], const double b[3]) {
@@ -77,263 +82,279 @@ static double distance(const double a[3], const double b[3]) {
     return hypot(planar_distance(a, b), a[2] - b[2]);
 }
 
-static void find_parts(struct observation *seen, double reach) {
-    const struct part_bucket *bucket = walking_level_parts_near(seen->roam->walking, seen->agent->position);
-    seen->count = 0;
-    for (uint32_t i = 0; i < bucket->count; i++) {
-        seen->parts[seen->count] = bucket->parts[i];
-        seen->gaps[seen->count] = body_gap(bucket->parts[i], seen->agent, reach);
-        seen->count += seen->gaps[seen->count] < reach;
-        assert_true(seen->count < MAX_NEAR);
+static void find_parts(struct observation *observed, double reach) {
+    const struct part_list nearby =
+        walking_level_parts_near(observed->roam->walking, observed->agent->position);
+    observed->count = 0;
+    for (uint32_t i = 0; i < nearby.count; i++) {
+        observed->parts[observed->count] = nearby.parts[i];
+        observed->gaps[observed->count] = body_gap(nearby.parts[i], observed->agent, reach);
+        observed->count += observed->gaps[observed->count] < reach;
+        assert_true(observed->count < MAX_NEAR);
     }
 }
 
 /* ---- Checks ---- */
 
-static void check_clear(const struct observation *seen) {
-    const double depth =
-        body_depth(seen->parts, seen->gaps, seen->count, seen->agent, seen->profile->max_slope);
-    expect(seen, depth < TOUCH_M, "is inside something", depth);
-    const uint32_t flags = seen->result->flags & (JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED);
-    expect(seen, flags == 0, "is crushed or overcrowded", flags);
+static void check_no_penetration(const struct observation *observed) {
+    const double depth = body_depth(observed->parts, observed->gaps, observed->count, observed->agent,
+                                    observed->profile->max_slope);
+    expect(observed, depth < TOUCH_M, "is inside geometry", depth);
+    const uint32_t flags = observed->result->flags & (JOSTLE_RESULT_CRUSHED | JOSTLE_RESULT_OVERCROWDED);
+    expect(observed, flags == 0, "is crushed or overcrowded", flags);
 
-    double from[3], way[3];
-    const double length = distance(seen->before.position, seen->agent->position);
+    double from[3], direction[3];
+    const double length = distance(observed->before.position, observed->agent->position);
     for (int axis = 0; axis < 3; axis++) {
-        from[axis] = seen->before.position[axis] + (axis == 2 ? 0.55 * seen->agent->height : 0);
-        way[axis] = (seen->agent->position[axis] - seen->before.position[axis]) / length;
+        from[axis] = observed->before.position[axis] + (axis == 2 ? 0.55 * observed->agent->height : 0);
+        direction[axis] = (observed->agent->position[axis] - observed->before.position[axis]) / length;
     }
-    for (uint32_t i = 0; i < seen->count && length > 0; i++)
-        expect(seen, part_first_touch(seen->parts[i], from, way, length, 0) > length,
-               "has passed through something", length);
+    for (uint32_t i = 0; i < observed->count && length > 0; i++)
+        expect(observed, part_cast_distance(observed->parts[i], from, direction, length, 0) > length,
+               "has passed through geometry", length);
 }
 
-/* The height of the highest walkable surface under a point, within a depth, that has a little room over it.
- */
-static double tread_under(const struct observation *seen, const double point[3], double depth) {
-    const struct part_bucket *bucket = walking_level_parts_near(seen->roam->walking, point);
+/* Returns the height of the highest tread within `depth` below a point, or -HUGE_VAL. A tread is a walkable
+ * surface with a little free space above it. */
+static double tread_under(const struct observation *observed, const double point[3], double depth) {
+    const struct part_list nearby = walking_level_parts_near(observed->roam->walking, point);
     double highest = -HUGE_VAL;
-    for (uint32_t i = 0; i < bucket->count; i++) {
-        const struct oracle_part *part = bucket->parts[i];
-        const double drop = is_beside(part, point, 0)
-                                ? part_first_touch(part, point, (double[]){0, 0, -1}, depth, 0)
+    for (uint32_t i = 0; i < nearby.count; i++) {
+        const struct oracle_part *part = nearby.parts[i];
+        const double drop = may_be_near(part, point, 0)
+                                ? part_cast_distance(part, point, (double[]){0, 0, -1}, depth, 0)
                                 : HUGE_VAL;
         if (drop > depth || drop <= 0 || point[2] - drop <= highest) continue;
         const double over[3] = {point[0], point[1], point[2] - drop + 0.06};
-        bool has_capacity = true;
-        for (uint32_t j = 0; j < bucket->count && has_capacity; j++)
-            has_capacity = !is_beside(bucket->parts[j], over, 0.06) ||
-                           part_distance(bucket->parts[j], over) > 0.059 * cosf(seen->profile->max_slope);
-        if (has_capacity) highest = point[2] - drop;
+        bool has_headroom = true;
+        for (uint32_t j = 0; j < nearby.count && has_headroom; j++)
+            has_headroom = !may_be_near(nearby.parts[j], over, 0.06) ||
+                           part_distance(nearby.parts[j], over) > 0.059 * cosf(observed->profile->max_slope);
+        if (has_headroom) highest = point[2] - drop;
     }
     return highest;
 }
 
-/* The same for a rail or a ridge, on which a ball as wide as a tread would rest. */
-static double rail_under(const struct observation *seen, const double point[3], double depth) {
+/* Like tread_under, but finds a rail or ridge: an edge on which a ball as wide as a tread would rest. */
+static double rail_under(const struct observation *observed, const double point[3], double depth) {
     const double radius = 0.075, lift = 1e-4;
-    const struct part_bucket *bucket = walking_level_parts_near(seen->roam->walking, point);
+    const struct part_list nearby = walking_level_parts_near(observed->roam->walking, point);
     const struct oracle_part *first = NULL;
-    for (uint32_t i = 0; i < bucket->count; i++) {
-        if (!is_beside(bucket->parts[i], point, radius)) continue;
-        const double drop = part_first_touch(bucket->parts[i], point, (double[]){0, 0, -1}, depth, radius);
-        if (drop < depth) first = bucket->parts[i];
+    for (uint32_t i = 0; i < nearby.count; i++) {
+        if (!may_be_near(nearby.parts[i], point, radius)) continue;
+        const double drop = part_cast_distance(nearby.parts[i], point, (double[]){0, 0, -1}, depth, radius);
+        if (drop < depth) first = nearby.parts[i];
         depth = fmin(depth, drop);
     }
     if (!first || depth <= 0) return -HUGE_VAL;
     const double centre[3] = {point[0], point[1], point[2] - depth},
                  over[3] = {point[0], point[1], centre[2] + lift};
     const double upward = (part_distance(first, over) - part_distance(first, centre)) / lift;
-    return upward >= cosf(seen->profile->max_slope) ? centre[2] - radius : -HUGE_VAL;
+    return upward >= cosf(observed->profile->max_slope) ? centre[2] - radius : -HUGE_VAL;
 }
 
-typedef double surface_finder(const struct observation *seen, const double point[3], double depth);
+typedef double surface_finder(const struct observation *observed, const double point[3], double depth);
 
-/* The highest under the body or just beyond it. */
-static double highest_surface(const struct observation *seen, surface_finder *surface_under) {
-    const double *feet = seen->agent->position, radius = seen->agent->radius;
-    const double above = radius + seen->profile->step_height;
-    double highest = surface_under(seen, (double[]){feet[0], feet[1], feet[2] + above}, 2 * above);
+/* Returns the height of the highest surface under the capsule or just beyond it. The samples follow a
+ * golden-angle spiral, and stop once one reaches the height of the feet. */
+static double highest_surface(const struct observation *observed, surface_finder *surface_under) {
+    const double *feet = observed->agent->position, radius = observed->agent->radius;
+    const double above = radius + observed->profile->step_height;
+    double highest = surface_under(observed, (double[]){feet[0], feet[1], feet[2] + above}, 2 * above);
     for (uint32_t i = 1; i < 120 && highest < feet[2] - TOUCH_M; i++) {
         const double out = (radius + 0.2) * sqrt(i / 120.0), angle = 2.39996 * i;
         const double point[3] = {feet[0] + out * cos(angle), feet[1] + out * sin(angle), feet[2] + above};
-        highest = fmax(highest, surface_under(seen, point, 2 * above));
+        highest = fmax(highest, surface_under(observed, point, 2 * above));
     }
     return highest;
 }
 
-static double highest_tread(const struct observation *seen) { return highest_surface(seen, tread_under); }
+static double highest_tread(const struct observation *observed) {
+    return highest_surface(observed, tread_under);
+}
 
-/* Whether it touches the rounded top of another walker, which may then strike it upward. */
-static bool is_over_another(const struct observation *seen) {
-    const struct sim *sim = seen->roam->sim;
-    const jostle_agent *agent = seen->agent;
+/* Whether the walker touches the rounded top of another walker, which can push it upward. */
+static bool is_over_another(const struct observation *observed) {
+    const struct sim *sim = observed->roam->sim;
+    const jostle_agent *agent = observed->agent;
     for (const jostle_agent *other = sim->agents; other < sim->agents + sim->count; other++) {
         const double rise =
             agent->position[2] + agent->radius - (other->position[2] + other->height - other->radius);
         const double gap =
             hypot(planar_distance(agent->position, other->position), rise) - agent->radius - other->radius;
-        if (rise > 0 && gap < distance(agent->position, seen->before.position)) return true;
+        if (rise > 0 && gap < distance(agent->position, observed->before.position)) return true;
     }
     return false;
 }
 
-/* A walker gets no higher than a step and its own roundness over the last tread or rail that it was near,
- * unless by a jump, or up a groove or ridge of a walkable slope. In the air it gains no energy upward, except
- * from another walker. */
-static void check_height(const struct observation *seen) {
-    const jostle_agent *agent = seen->agent, *before = &seen->before;
-    struct history *history = seen->history;
-    const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
-    const double allowance = seen->profile->step_height + 1.25 * agent->radius;
+/* A walker may rise above the last nearby tread or rail by at most its step height, plus an allowance for its
+ * rounded base. It may go higher only by jumping, or by following a groove or ridge at a walkable slope. In
+ * the air, the apex of its trajectory may rise only when another walker pushes it. */
+static void check_height(const struct observation *observed) {
+    const jostle_agent *agent = observed->agent, *before = &observed->before;
+    struct history *history = observed->history;
+    const bool is_grounded = observed->result->flags & JOSTLE_RESULT_GROUNDED;
+    const double allowance = observed->profile->step_height + 1.25 * agent->radius;
     const double apex = agent->position[2] + pow(fmaxf(agent->velocity[2], 0), 2) / (2 * DEFAULT_GRAVITY);
     const double path = planar_distance(agent->position, before->position);
-    if (stands) history->ceiling += tanf(seen->profile->max_slope) * path;
-    if (apex > history->ceiling) history->ceiling = fmax(history->ceiling, highest_tread(seen) + allowance);
-    if (stands && apex > history->ceiling)
-        history->ceiling = fmax(history->ceiling, highest_surface(seen, rail_under) + allowance);
-    if (seen->roam->sim->handoffs[seen->index].impulse[2] > 0)
-        history->ceiling = fmax(history->ceiling, apex);
-    if (!stands && seen->roam->is_crowd && apex > history->ceiling && is_over_another(seen))
-        history->ceiling = apex;
-    /* A rising walker that meets walkable ground is lifted along it. */
-    if (!stands && agent->velocity[2] > 0 && apex > history->ceiling &&
-        highest_tread(seen) > agent->position[2] - allowance)
-        history->ceiling = apex;
-    expect(seen, apex <= history->ceiling + 0.01, "has gained height", apex - history->ceiling);
-    history->ceiling = fmin(history->ceiling, apex + allowance);
+    if (is_grounded) history->max_height += tanf(observed->profile->max_slope) * path;
+    if (apex > history->max_height)
+        history->max_height = fmax(history->max_height, highest_tread(observed) + allowance);
+    if (is_grounded && apex > history->max_height)
+        history->max_height = fmax(history->max_height, highest_surface(observed, rail_under) + allowance);
+    if (observed->roam->sim->handoffs[observed->index].impulse[2] > 0)
+        history->max_height = fmax(history->max_height, apex);
+    if (!is_grounded && observed->roam->is_crowd && apex > history->max_height && is_over_another(observed))
+        history->max_height = apex;
+    /* A rising walker that touches walkable ground is lifted along that ground. */
+    if (!is_grounded && agent->velocity[2] > 0 && apex > history->max_height &&
+        highest_tread(observed) > agent->position[2] - allowance)
+        history->max_height = apex;
+    expect(observed, apex <= history->max_height + 0.01, "has gained height", apex - history->max_height);
+    history->max_height = fmin(history->max_height, apex + allowance);
 }
 
-static void check_stillness(const struct observation *seen) {
-    struct history *history = seen->history;
-    const double moved = distance(seen->agent->position, seen->before.position);
-    const double speed = sim_speed(seen->roam->sim, seen->index);
-    const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
-    /* One that lands faster than it ever walks needs longer to brake. */
-    const bool brakes = stands && speed <= TOP_SPEED;
-    history->halted_frames =
-        brakes && history->halted_frames > 0 ? history->halted_frames + 1 : history->halted_frames > 0;
-    if (history->halted_frames > LEG_FRAMES * 3 / 4)
-        expect(seen, moved < 1e-5 && speed < 1e-4, "shakes at rest", moved);
-    history->still_frames = moved < 1e-6 ? history->still_frames + 1 : 0;
-    if (history->still_frames > 1) expect(seen, speed < 0.05, "reports speed while still", speed);
-}
-
-/* One that presses on against something may swing slowly to and fro, as in a bay, but must not rattle. */
-static void check_rattle(const struct observation *seen) {
-    struct history *history = seen->history;
-    double step[3], agreement = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        step[axis] = seen->agent->position[axis] - seen->before.position[axis];
-        agreement += step[axis] * history->last_step[axis];
+static void check_at_rest(const struct observation *observed) {
+    struct history *history = observed->history;
+    const double moved = distance(observed->agent->position, observed->before.position);
+    const double speed = sim_speed(observed->roam->sim, observed->index);
+    const bool is_grounded = observed->result->flags & JOSTLE_RESULT_GROUNDED;
+    /* A walker that lands faster than the top walking speed needs longer to brake. */
+    const bool brakes = is_grounded && speed <= TOP_SPEED;
+    history->stopped_frames =
+        brakes && history->stopped_frames > 0 ? history->stopped_frames + 1 : history->stopped_frames > 0;
+    if (history->stopped_frames > LEG_FRAMES * 3 / 4) {
+        expect(observed, moved < 1e-5, "moves at rest", moved);
+        expect(observed, speed < 1e-4, "reports speed at rest", speed);
     }
-    if (distance(seen->agent->position, seen->before.position) < MIN_RATTLE_M) return;
+    history->still_frames = moved < 1e-6 ? history->still_frames + 1 : 0;
+    if (history->still_frames > 1) expect(observed, speed < 0.05, "reports speed while still", speed);
+}
+
+/* A walker that steers into geometry may swing slowly from side to side, as in a concave corner, but must not
+ * jitter. */
+static void check_jitter(const struct observation *observed) {
+    struct history *history = observed->history;
+    double step[3], step_dot = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        step[axis] = observed->agent->position[axis] - observed->before.position[axis];
+        step_dot += step[axis] * history->last_step[axis];
+    }
+    if (distance(observed->agent->position, observed->before.position) < MIN_JITTER_M) return;
     memcpy(history->last_step, step, sizeof step);
-    history->reversals += agreement < 0;
-    expect(seen, history->reversals < MAX_REVERSALS, "rattles against something", history->reversals);
+    history->reversals += step_dot < 0;
+    expect(observed, history->reversals < MAX_REVERSALS, "jitters against geometry", history->reversals);
 }
 
-static void check_walker(struct observation *seen, bool was_grounded) {
-    find_parts(seen, distance(seen->agent->position, seen->before.position) + 0.2 * seen->agent->radius);
-    check_clear(seen);
-    check_height(seen);
-    if (!seen->roam->is_crowd) check_stillness(seen);
-    if (!seen->roam->is_crowd) check_rattle(seen);
-    const bool stands = seen->result->flags & JOSTLE_RESULT_GROUNDED;
-    if (seen->agent->profile == STAYS_ON_GROUND && was_grounded &&
-        seen->roam->sim->handoffs[seen->index].impulse[2] == 0)
-        expect(seen, stands, "has left the ground", seen->result->flags);
-    struct history *history = seen->history;
-    history->leg_top = fmax(history->leg_top, seen->agent->position[2]);
-    history->walked_here &=
-        stands && history->leg_top - seen->agent->position[2] < 0.5 * seen->profile->step_height;
+static void check_walker(struct observation *observed, bool was_grounded) {
+    find_parts(observed, distance(observed->agent->position, observed->before.position) +
+                             0.2 * observed->agent->radius);
+    check_no_penetration(observed);
+    check_height(observed);
+    if (!observed->roam->is_crowd) check_at_rest(observed);
+    if (!observed->roam->is_crowd) check_jitter(observed);
+    const bool is_grounded = observed->result->flags & JOSTLE_RESULT_GROUNDED;
+    if (observed->agent->profile == STAYS_ON_GROUND && was_grounded &&
+        observed->roam->sim->handoffs[observed->index].impulse[2] == 0)
+        expect(observed, is_grounded, "has left the ground", observed->result->flags);
+    struct history *history = observed->history;
+    history->leg_max_height = fmax(history->leg_max_height, observed->agent->position[2]);
+    history->walked_here &= is_grounded && history->leg_max_height - observed->agent->position[2] <
+                                               0.5 * observed->profile->step_height;
 }
 
-/* ---- Leaving ---- */
+/* ---- Getting stuck ---- */
 
-/* The farthest that copies of a walker get, each on its own heading. */
-static double farthest_escape(const struct observation *seen, bool jumps) {
-    struct sim *sim = sim_copy(seen->roam->sim);
+/* Sends copies of a walker off in different directions, and returns the greatest distance that any of them
+ * covers. */
+static double farthest_escape(const struct observation *observed, bool jumps) {
+    struct sim *sim = sim_copy(observed->roam->sim);
     sim->count = HEADINGS;
     for (uint32_t i = 0; i < PROFILES; i++) sim->profiles[i].layer = 2;
     for (uint32_t i = 0; i < HEADINGS; i++) {
-        sim->agents[i] = *seen->agent;
+        sim->agents[i] = *observed->agent;
         sim->agents[i].id = i + 1;
         sim->handoffs[i] = (jostle_handoff){.desired_velocity = {2 * cosf((float)(2 * M_PI * i / HEADINGS)),
                                                                  2 * sinf((float)(2 * M_PI * i / HEADINGS))},
                                             .max_acceleration = 20,
-                                            .impulse[2] = jumps ? JUMP_SPEED * seen->agent->mass : 0};
+                                            .impulse[2] = jumps ? JUMP_SPEED * observed->agent->mass : 0};
     }
     double farthest = 0;
     for (uint32_t frame = 0; frame < 20; frame++) {
         sim_run(sim, 1);
         for (uint32_t i = 0; i < HEADINGS; i++)
-            farthest = fmax(farthest, distance(sim->agents[i].position, seen->agent->position));
+            farthest = fmax(farthest, distance(sim->agents[i].position, observed->agent->position));
     }
     sim_free(sim);
     return farthest;
 }
 
-/* One that walked to its place can walk away. One that fell into a pit can at least jump. */
-static void check_can_leave(const struct observation *seen) {
-    const struct history *history = seen->history;
-    if (sim_speed(seen->roam->sim, seen->index) > 0.05) return;
+/* A walker that walked to its position must be able to walk away. One that fell into a pit must at least be
+ * able to jump. */
+static void check_can_leave(const struct observation *observed) {
+    const struct history *history = observed->history;
+    if (sim_speed(observed->roam->sim, observed->index) > 0.05) return;
     const bool walked =
-        history->walked_here && planar_distance(history->leg_start, seen->agent->position) > 0.3;
-    const double by_walking = farthest_escape(seen, false);
-    if (by_walking < 0.1)
-        expect(seen, !walked && farthest_escape(seen, true) > 0.1, "cannot leave its place", by_walking);
+        history->walked_here && planar_distance(history->leg_start, observed->agent->position) > 0.3;
+    const double by_walking = farthest_escape(observed, false);
+    if (by_walking >= 0.1) return;
+    expect(observed, !walked, "walked here but cannot walk away", by_walking);
+    const double by_jumping = farthest_escape(observed, true);
+    expect(observed, by_jumping > 0.1, "can neither walk nor jump away", by_jumping);
 }
 
-/* ---- Playing ---- */
+/* ---- Running ---- */
 
-static double between(struct roam *roam, double min, double max) {
+static double random_real(struct roam *roam, double min, double max) {
     return min + (max - min) * random_between(&roam->random, 0, 1);
 }
 
-/* A little over a part, and clear of all. */
-static void place_walker(struct observation *seen) {
-    struct roam *roam = seen->roam;
+/* Places the walker slightly above a random triangle, touching nothing and not under a heightfield. */
+static void place_walker(struct observation *observed) {
+    struct roam *roam = observed->roam;
     const struct walking_level *walking = roam->walking;
-    jostle_agent *agent = &roam->sim->agents[seen->index];
+    const struct oracle_part *parts = walking->parts.items;
+    jostle_agent *agent = &roam->sim->agents[observed->index];
     for (bool is_clear = false; !is_clear;) {
-        const struct oracle_part *part = &walking->parts[random_below(&roam->random, walking->part_count)];
+        const struct oracle_part *part = &parts[random_below(&roam->random, (uint32_t)walking->parts.count)];
         if (part->obstacle) continue;
         for (int axis = 0; axis < 3; axis++)
             agent->position[axis] =
                 (part->corners[0][axis] + part->corners[1][axis] + part->corners[2][axis]) / 3;
-        agent->position[2] += between(roam, 0.05, 0.6);
-        find_parts(seen, 0.01);
-        is_clear = seen->count == 0 && highest_tread(seen) > -HUGE_VAL;
-        const struct part_bucket *bucket = walking_level_parts_near(walking, agent->position);
-        for (uint32_t i = 0; i < bucket->count; i++)
-            is_clear &= !bucket->parts[i]->of_field || part_first_touch(bucket->parts[i], agent->position,
-                                                                        (double[]){0, 0, 1}, 100, 0) > 100;
+        agent->position[2] += random_real(roam, 0.05, 0.6);
+        find_parts(observed, 0.01);
+        is_clear = observed->count == 0 && highest_tread(observed) > -HUGE_VAL;
+        const struct part_list nearby = walking_level_parts_near(walking, agent->position);
+        for (uint32_t i = 0; i < nearby.count; i++)
+            is_clear &=
+                !nearby.parts[i]->in_heightfield ||
+                part_cast_distance(nearby.parts[i], agent->position, (double[]){0, 0, 1}, 100, 0) > 100;
     }
     memset(agent->velocity, 0, sizeof agent->velocity);
     agent->carry = 0;
-    roam->sim->results[seen->index].flags = 0;
-    *seen->history = (struct history){.is_placed = true, .ceiling = agent->position[2]};
+    roam->sim->results[observed->index].flags = 0;
+    *observed->history = (struct history){.is_placed = true, .max_height = agent->position[2]};
 }
 
 static void begin_leg(struct roam *roam, uint32_t index) {
     jostle_handoff *handoff = &roam->sim->handoffs[index];
     struct history *history = &roam->histories[index];
-    const bool halts = random_below(&roam->random, 4) == 0;
-    const double heading = between(roam, 0, 2 * M_PI), speed = halts ? 0 : between(roam, 0.3, TOP_SPEED);
+    const bool stops = random_below(&roam->random, 4) == 0;
+    const double heading = random_real(roam, 0, 2 * M_PI),
+                 speed = stops ? 0 : random_real(roam, 0.3, TOP_SPEED);
     handoff->desired_velocity[0] = (float)(speed * cos(heading));
     handoff->desired_velocity[1] = (float)(speed * sin(heading));
-    history->halted_frames = halts;
+    history->stopped_frames = stops;
     history->reversals = 0;
     history->walked_here = true;
-    history->leg_top = -HUGE_VAL;
+    history->leg_max_height = -HUGE_VAL;
     memcpy(history->leg_start, roam->sim->agents[index].position, sizeof history->leg_start);
 }
 
 static void maybe_jump(struct roam *roam, uint32_t index) {
     struct history *history = &roam->histories[index];
     roam->sim->handoffs[index].impulse[2] = 0;
-    if (history->halted_frames || !(roam->sim->results[index].flags & JOSTLE_RESULT_GROUNDED) ||
+    if (history->stopped_frames || !(roam->sim->results[index].flags & JOSTLE_RESULT_GROUNDED) ||
         random_below(&roam->random, 150) != 0)
         return;
     roam->sim->handoffs[index].impulse[2] = JUMP_SPEED * roam->sim->agents[index].mass;
@@ -350,9 +371,9 @@ static struct sim *make_walkers(struct roam *roam) {
     memcpy(sim->obstacles, walking->primitives, sim->obstacle_count * sizeof *sim->obstacles);
     sim->profile_count = PROFILES;
     sim->profiles[AIR_CONTROL].air_control = 1;
-    sim->profiles[AIR_CONTROL].friction = (float)between(roam, 0, 1.5);
-    sim->profiles[OTHER_LIMITS].max_slope = (float)between(roam, 0.45, 1.1);
-    sim->profiles[OTHER_LIMITS].step_height = (float)between(roam, 0.05, 0.6);
+    sim->profiles[AIR_CONTROL].friction = (float)random_real(roam, 0, 1.5);
+    sim->profiles[OTHER_LIMITS].max_slope = (float)random_real(roam, 0.45, 1.1);
+    sim->profiles[OTHER_LIMITS].step_height = (float)random_real(roam, 0.05, 0.6);
     sim->profiles[STAYS_ON_GROUND].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
     for (uint32_t i = 0; i < PROFILES; i++) {
         sim->profiles[i].layer = roam->is_crowd ? 1 : 2;
@@ -361,42 +382,43 @@ static struct sim *make_walkers(struct roam *roam) {
     for (uint32_t i = 0; i < WALKERS; i++) {
         jostle_agent *agent = &sim->agents[sim_add(sim, 0, 0, 0)];
         agent->profile = (uint16_t)(i % PROFILES);
-        if (i >= WALKERS / 2) agent->radius = (float)between(roam, 0.15, 0.8);
-        if (i >= WALKERS / 2) agent->height = agent->radius * (float)between(roam, 2, 6);
+        if (i >= WALKERS / 2) agent->radius = (float)random_real(roam, 0.15, 0.8);
+        if (i >= WALKERS / 2) agent->height = agent->radius * (float)random_real(roam, 2, 6);
         sim->handoffs[i].max_acceleration = i % 3 ? 10 : 40;
     }
     return sim;
 }
 
-static void look_at(struct observation *seen, uint32_t index) {
-    struct sim *sim = seen->roam->sim;
-    seen->index = index;
-    seen->agent = &sim->agents[index];
-    seen->result = &sim->results[index];
-    seen->profile = &sim->profiles[seen->agent->profile];
-    seen->history = &seen->roam->histories[index];
+static void select_walker(struct observation *observed, uint32_t index) {
+    struct sim *sim = observed->roam->sim;
+    observed->index = index;
+    observed->agent = &sim->agents[index];
+    observed->result = &sim->results[index];
+    observed->profile = &sim->profiles[observed->agent->profile];
+    observed->history = &observed->roam->histories[index];
 }
 
-/* One that came back in under a heightfield would rightly be put on top. */
-static bool has_fallen_off(const struct observation *seen) {
-    const struct walking_level *walking = seen->roam->walking;
-    const double *feet = seen->agent->position;
+/* A walker counts as fallen once it passes the heightfield's edge. If it came back underneath, the solver
+ * would correctly lift it on top, and check_height would report that. */
+static bool has_fallen_off(const struct observation *observed) {
+    const struct walking_level *walking = observed->roam->walking;
+    const double *feet = observed->agent->position;
     return feet[2] < walking->low[2] - 2 ||
-           (fmax(fabs(feet[0]), fabs(feet[1])) > walking->field_reach + TOUCH_M);
+           (fmax(fabs(feet[0]), fabs(feet[1])) > walking->heightfield_half_side + TOUCH_M);
 }
 
-static void steer_walkers(struct observation *seen) {
-    struct roam *roam = seen->roam;
+static void steer_walkers(struct observation *observed) {
+    struct roam *roam = observed->roam;
     for (uint32_t i = 0; i < WALKERS; i++) {
-        look_at(seen, i);
-        if (!seen->history->is_placed || has_fallen_off(seen)) place_walker(seen);
+        select_walker(observed, i);
+        if (!observed->history->is_placed || has_fallen_off(observed)) place_walker(observed);
         if (roam->frame % LEG_FRAMES == 0) begin_leg(roam, i);
         maybe_jump(roam, i);
     }
 }
 
-static void runner_step(struct observation *seen) {
-    struct sim *sim = seen->roam->sim;
+static void step_frame(struct observation *observed) {
+    struct sim *sim = observed->roam->sim;
     const uint32_t count = sim->count;
     jostle_agent before[WALKERS];
     bool was_grounded[WALKERS];
@@ -407,10 +429,10 @@ static void runner_step(struct observation *seen) {
     sim_solve(sim);
     jostle_apply(sim->agents, sim->results, count);
     for (uint32_t i = 0; i < count; i++) {
-        look_at(seen, i);
-        seen->before = before[i];
-        check_walker(seen, was_grounded[i]);
-        if (seen->roam->frame % LEG_FRAMES == LEG_FRAMES - 1) check_can_leave(seen);
+        select_walker(observed, i);
+        observed->before = before[i];
+        check_walker(observed, was_grounded[i]);
+        if (observed->roam->frame % LEG_FRAMES == LEG_FRAMES - 1) check_can_leave(observed);
     }
 }
 
@@ -420,16 +442,16 @@ static struct roam begin_roam(const struct walking_level *walking, uint64_t seed
     return roam;
 }
 
-static struct observation sighting;
+static struct observation shared_observation;
 
 static void roam_on(const struct walking_level *walking, uint64_t seed) {
     struct roam roam = begin_roam(walking, seed);
-    sighting.roam = &roam;
+    shared_observation.roam = &roam;
     for (roam.frame = 0; roam.frame < LEGS * LEG_FRAMES; roam.frame++) {
-        steer_walkers(&sighting);
-        runner_step(&sighting);
+        steer_walkers(&shared_observation);
+        step_frame(&shared_observation);
     }
-    sighting.roam = NULL;
+    shared_observation.roam = NULL;
     sim_free(roam.sim);
 }
 
@@ -439,9 +461,9 @@ static void roam_on_generated(uint64_t seed) {
     walking_level_free(walking);
 }
 
-/* ---- Rare cases ---- */
+/* ---- Regression cases ---- */
 
-/* The state is a seed that plays out a rare case. */
+/* The test's state is a seed whose run reaches a rare case. */
 static void roam_on_seed(void **state) {
     run.fault_count = 0;
     roam_on_generated(*(const uint64_t *)*state);
@@ -453,58 +475,58 @@ static void roam_on_seed(void **state) {
         .name = #title, .test_func = roam_on_seed, .initial_state = &(uint64_t) { seed } \
     }
 
-/* One walker of a seed, as it stands on that seed's level. Unlike a whole seed, this still meets its place
- * after a change to the physics. */
-struct approach {
+/* The state of one walker on a seed's level, just before a rare case. A change to the physics can send a
+ * whole run along a different path, but a snapshot still reaches the same spot. */
+struct snapshot {
     uint64_t seed;
     uint32_t walker;
     double position[3];
     float velocity[2], desired_velocity[2];
 };
 
-static void begin_approach(struct roam *roam, const struct approach *approach) {
+static void load_snapshot(struct roam *roam, const struct snapshot *snapshot) {
     struct sim *sim = roam->sim;
     sim->count = 1;
-    sim->agents[0] = sim->agents[approach->walker];
-    sim->handoffs[0] = sim->handoffs[approach->walker];
+    sim->agents[0] = sim->agents[snapshot->walker];
+    sim->handoffs[0] = sim->handoffs[snapshot->walker];
     sim->agents[0].carry = CARRY_ON_GROUND;
-    memcpy(sim->agents[0].position, approach->position, sizeof approach->position);
-    memcpy(sim->agents[0].velocity, approach->velocity, sizeof approach->velocity);
-    memcpy(sim->handoffs[0].desired_velocity, approach->desired_velocity, sizeof approach->desired_velocity);
+    memcpy(sim->agents[0].position, snapshot->position, sizeof snapshot->position);
+    memcpy(sim->agents[0].velocity, snapshot->velocity, sizeof snapshot->velocity);
+    memcpy(sim->handoffs[0].desired_velocity, snapshot->desired_velocity, sizeof snapshot->desired_velocity);
     roam->is_crowd = false;
     roam->histories[0] = (struct history){.is_placed = true,
                                           .walked_here = true,
                                           .leg_start = {HUGE_VAL},
-                                          .leg_top = -HUGE_VAL,
-                                          .ceiling = approach->position[2]};
+                                          .leg_max_height = -HUGE_VAL,
+                                          .max_height = snapshot->position[2]};
 }
 
-/* The state is an approach, which is played for one leg. */
-static void walk_approach(void **state) {
-    const struct approach *approach = *state;
-    struct walking_level *walking = walking_level_generate(approach->seed);
-    struct roam roam = begin_roam(walking, approach->seed);
-    begin_approach(&roam, approach);
+/* The test's state is a snapshot, which is run for one leg. */
+static void run_snapshot(void **state) {
+    const struct snapshot *snapshot = *state;
+    struct walking_level *walking = walking_level_generate(snapshot->seed);
+    struct roam roam = begin_roam(walking, snapshot->seed);
+    load_snapshot(&roam, snapshot);
     run.fault_count = 0;
-    sighting.roam = &roam;
-    for (roam.frame = 0; roam.frame < LEG_FRAMES; roam.frame++) runner_step(&sighting);
-    sighting.roam = NULL;
+    shared_observation.roam = &roam;
+    for (roam.frame = 0; roam.frame < LEG_FRAMES; roam.frame++) step_frame(&shared_observation);
+    shared_observation.roam = NULL;
     sim_free(roam.sim);
     walking_level_free(walking);
     assert_int_equal(run.fault_count, 0);
 }
 
-#define APPROACH_TEST(title, ...)                                                                       \
-    {                                                                                                   \
-        .name = #title, .test_func = walk_approach, .initial_state = &(struct approach) { __VA_ARGS__ } \
+#define SNAPSHOT_TEST(title, ...)                                                                      \
+    {                                                                                                  \
+        .name = #title, .test_func = run_snapshot, .initial_state = &(struct snapshot) { __VA_ARGS__ } \
     }
 
 /* ---- Any level ---- */
 
-static void walkers_keep_clear_still_and_free_on_any_level(void **state) {
+static void walkers_never_penetrate_jitter_or_get_stuck_on_any_level(void **state) {
     (void)state;
     run.fault_count = 0;
-    const uint64_t end = run.first_seed + effort(run.seed_count);
+    const uint64_t end = run.first_seed + scaled_count(run.seed_count);
     for (uint64_t seed = run.first_seed; seed < end && run.mesh_count == 0; seed++) roam_on_generated(seed);
     for (uint32_t i = 0; i < run.mesh_count; i++) {
         struct walking_level *walking = walking_level_load(run.meshes[i]);
@@ -528,37 +550,37 @@ int main(int argc, char **argv) {
         SEED_TEST(509, a_walker_that_stays_on_the_ground_keeps_to_the_boundary_of_a_sloping_plank),
         SEED_TEST(370, a_wall_just_behind_a_step_counts_at_the_end_of_a_segment),
         SEED_TEST(174, a_walker_that_is_pushed_down_a_gully_does_not_stand_in_it),
-        APPROACH_TEST(a_walker_climbs_back_up_a_groove_that_has_steepened, 553, 35,
+        SNAPSHOT_TEST(a_walker_climbs_back_up_a_groove_that_has_steepened, 553, 35,
                       {6.05299, -0.27306, -0.44001}, {1.069f, -2.648f}, {2.59f, -2.92f}),
-        APPROACH_TEST(a_walker_leaves_the_pocket_at_the_foot_of_a_groove, 796, 11,
+        SNAPSHOT_TEST(a_walker_leaves_the_pocket_at_the_foot_of_a_groove, 796, 11,
                       {-6.23388, 1.86616, 0.80353}, {1.137f, 1.698f}, {0.65f, 3.71f}),
-        APPROACH_TEST(a_walker_gets_back_over_the_steep_end_of_a_groove, 471, 12, {2.80491, -6.89694, 0.0},
+        SNAPSHOT_TEST(a_walker_gets_back_over_the_steep_end_of_a_groove, 471, 12, {2.80491, -6.89694, 0.0},
                       {0.0f, 0.0f}, {-2.58f, 3.37f}),
-        APPROACH_TEST(a_walker_leaves_a_small_face_between_steep_edges, 549, 46, {3.58949, 4.56926, -0.13985},
+        SNAPSHOT_TEST(a_walker_leaves_a_small_face_between_steep_edges, 549, 46, {3.58949, 4.56926, -0.13985},
                       {0.0f, 0.0f}, {1.99f, 5.25f}),
-        APPROACH_TEST(a_walker_settles_on_an_edge_in_a_blunt_corner, 689, 3, {-5.64494, -5.06628, 1.03858},
+        SNAPSHOT_TEST(a_walker_settles_on_an_edge_in_a_blunt_corner, 689, 3, {-5.64494, -5.06628, 1.03858},
                       {0.505f, 0.105f}, {1.72f, -3.25f}),
-        APPROACH_TEST(a_walker_settles_between_a_wall_and_a_ledge, 644, 3, {4.95184, 11.56068, 2.81392},
+        SNAPSHOT_TEST(a_walker_settles_between_a_wall_and_a_ledge, 644, 3, {4.95184, 11.56068, 2.81392},
                       {0.143f, -0.086f}, {2.38f, 2.0f}),
-        APPROACH_TEST(a_walker_settles_between_a_boundary_and_the_steep_face_beside_it, 884, 27,
+        SNAPSHOT_TEST(a_walker_settles_between_a_boundary_and_the_steep_face_beside_it, 884, 27,
                       {6.49461, -5.84625, 2.79161}, {0.04f, 0.072f}, {-4.86f, 3.13f}),
-        APPROACH_TEST(a_walker_stands_where_a_face_hides_the_edge_that_supported_it, 789, 30,
+        SNAPSHOT_TEST(a_walker_stands_where_a_face_hides_the_edge_that_supported_it, 789, 30,
                       {-9.99298, 1.60131, -0.09547}, {0.0f, 0.0f}, {2.33f, -4.89f}),
-        APPROACH_TEST(a_walker_is_not_thrown_back_from_a_step_that_it_took, 362, 18,
+        SNAPSHOT_TEST(a_walker_is_not_thrown_back_from_a_step_that_it_climbed, 362, 18,
                       {-7.4874, 1.25993, -1.08141}, {-0.393f, 0.0f}, {-0.39f, -2.4f}),
-        APPROACH_TEST(a_walker_does_not_hop_up_an_edge_that_cannot_support_it, 819, 21,
+        SNAPSHOT_TEST(a_walker_does_not_hop_up_an_edge_that_cannot_support_it, 819, 21,
                       {-0.23107, 2.24163, 0.07777}, {0.0f, 0.0f}, {5.2f, -1.2f}),
-        APPROACH_TEST(a_walker_stops_on_its_face_before_what_that_hides, 701, 46, {6.3729, -6.03283, 0.32561},
-                      {0.013f, 0.082f}, {0.6f, 2.29f}),
-        APPROACH_TEST(a_walker_settles_where_a_crease_meets_a_wall_that_leans, 1324, 27,
+        SNAPSHOT_TEST(a_walker_stops_on_its_face_before_geometry_hidden_by_that_face, 701, 46,
+                      {6.3729, -6.03283, 0.32561}, {0.013f, 0.082f}, {0.6f, 2.29f}),
+        SNAPSHOT_TEST(a_walker_settles_where_a_crease_meets_a_wall_that_leans, 1324, 27,
                       {0.01778, -10.97341, 1.1573}, {-0.038f, 0.391f}, {-2.03f, -1.12f}),
-        APPROACH_TEST(a_walker_keeps_out_of_a_ceiling_whose_nearest_boundary_is_beside_it, 1561, 9,
+        SNAPSHOT_TEST(a_walker_keeps_out_of_a_ceiling_whose_nearest_boundary_is_beside_it, 1561, 9,
                       {-2.62555, 0.13624, 0.22117}, {-1.161f, -3.125f}, {-1.44f, -3.87f}),
-        APPROACH_TEST(a_walker_on_an_edge_settles_between_two_walls, 1019, 36, {-5.89534, 6.71789, 0.69347},
+        SNAPSHOT_TEST(a_walker_on_an_edge_settles_between_two_walls, 1019, 36, {-5.89534, 6.71789, 0.69347},
                       {0.0f, 0.0f}, {4.83f, -3.08f}),
-        APPROACH_TEST(a_walker_is_not_taken_up_a_straight_groove_that_it_cannot_come_down, 1262, 7,
+        SNAPSHOT_TEST(a_walker_is_not_taken_up_a_straight_groove_that_it_cannot_come_down, 1262, 7,
                       {-1.47394, -7.77805, 0.29944}, {-0.867f, -0.124f}, {-0.87f, -0.11f}),
-        APPROACH_TEST(a_walker_leaves_a_groove_along_the_side_that_it_has_climbed, 1153, 16,
+        SNAPSHOT_TEST(a_walker_leaves_a_groove_along_the_side_that_it_has_climbed, 1153, 16,
                       {3.74920, 3.49591, 0.70542}, {0.111f, -0.011f}, {2.53f, -3.41f}),
         SEED_TEST(3444, a_walker_that_stays_on_the_ground_does_not_hop_down_into_a_pit),
         SEED_TEST(3280, a_walker_that_lands_beside_a_steep_edge_stays_on_the_ground),
@@ -566,6 +588,6 @@ int main(int argc, char **argv) {
         SEED_TEST(1462, a_crowd_does_not_shake_a_walker_off_the_very_side_of_a_step),
         SEED_TEST(974, a_small_walker_settles_in_a_tight_bay),
         SEED_TEST(1406, a_walker_that_slides_down_beside_a_wall_does_not_stand_there),
-        cmocka_unit_test(walkers_keep_clear_still_and_free_on_any_level)};
+        cmocka_unit_test(walkers_never_penetrate_jitter_or_get_stuck_on_any_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

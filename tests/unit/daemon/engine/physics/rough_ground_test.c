@@ -1,9 +1,9 @@
-/* Geometry that is very fine, very steep or piled up. */
+/* Tests agents on geometry that is very finely divided, very steep, or made of many overlapping obstacles. */
 #include <math.h>
 
 #include "tests/support/physics/test_geometry.h"
 
-static void a_slide_is_flagged_in_every_frame(void **state) {
+static void sliding_on_a_steep_slope_is_flagged_in_every_frame(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 6; trial++) {
         const double degrees = trial % 2 ? 55 : 75;
@@ -20,7 +20,7 @@ static void a_slide_is_flagged_in_every_frame(void **state) {
     }
 }
 
-/* Where a walker gets to in 3 s, over a ridge in a heightfield from x = 2 to 4. */
+/* Returns the x that a walker reaches in 3 s, on a heightfield with a raised band from x = 2 to 4. */
 static double walk_over_ridge(float height) {
     enum { COLUMNS = 161, ROWS = 41 };
     static float heights[ROWS][COLUMNS];
@@ -71,11 +71,11 @@ static void geometry_that_is_too_fine_stops_an_agent_and_lets_it_leave(void **st
     convert_boxes_to_mesh(sim, 0.012, true);
     sim->handoffs[sim_add(sim, 0, 0, 0)].desired_velocity[0] = 2;
     sim_run(sim, 40);
-    assert_between(sim->agents[0].position[0], 0.5, 0.601);
+    assert_real_in_range(sim->agents[0].position[0], 0.5, 0.601);
     assert_true(sim->results[0].flags & JOSTLE_RESULT_OVERCROWDED);
     sim->handoffs[0].desired_velocity[0] = -2;
     sim_run(sim, 40);
-    assert_between(sim->agents[0].position[0], -1, 0);
+    assert_real_in_range(sim->agents[0].position[0], -1, 0);
     assert_int_equal(sim->results[0].flags, JOSTLE_RESULT_GROUNDED);
     sim_free_with_level(sim);
 }
@@ -98,16 +98,17 @@ static uint32_t count_passes(struct sim *sim) {
     return passes;
 }
 
+/* A task yields after a bounded slice of work, and its pass is then repeated. */
 static void heavy_work_is_cut_into_slices_that_change_no_bit(void **state) {
     (void)state;
     struct sim *sim = sim_new(400);
     sim_add_square(sim, 400, 1, 0, 0);
     sim_solve(sim);
-    const uint32_t plain_passes = count_passes(sim);
+    const uint32_t passes_without_obstacles = count_passes(sim);
     for (uint32_t i = 0; i < 100; i++) add_block_obstacle(sim, -11, -11, 0, 11, 11, 3);
-    assert_true(count_passes(sim) > plain_passes + 20);
+    assert_true(count_passes(sim) > passes_without_obstacles + 20);
 
-    struct sim *scalar = sim_copy(sim); /* whose smaller blocks end slices elsewhere */
+    struct sim *scalar = sim_copy(sim); /* it works on fewer agents at a time, so it yields elsewhere */
     scalar->setup.isa = ISA_SCALAR;
     sim_solve(scalar);
     for (uint32_t i = 0; i < sim->count; i++) {
@@ -122,7 +123,7 @@ static void heavy_work_is_cut_into_slices_that_change_no_bit(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_slide_is_flagged_in_every_frame),
+        cmocka_unit_test(sliding_on_a_steep_slope_is_flagged_in_every_frame),
         cmocka_unit_test(steps_in_a_heightfield_are_climbed_and_ledges_are_not),
         cmocka_unit_test(a_wide_agent_walks_on_a_fine_mesh),
         cmocka_unit_test(geometry_that_is_too_fine_stops_an_agent_and_lets_it_leave),

@@ -1,4 +1,4 @@
-/* Rays and sphere sweeps against geometry. */
+/* Tests ray casts and sphere casts against geometry. */
 #include "daemon/engine/physics/query/shape_cast.h"
 
 #include <stdlib.h>
@@ -8,13 +8,13 @@
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 
-/* What floats may move a surface or a distance by, in these landscapes. */
-#define SLACK_M 5e-5
+/* How far float rounding may move a surface or a hit distance, in geometry of this size. */
+#define TOLERANCE_M 5e-5
 
-/* One sweep, in both sets of axes. */
+/* One cast. `cast` is in the solver's axes, and `from` and `direction` repeat it in the game's axes. */
 struct cast_case {
-    struct shape_cast sweep;
-    double from[3], direction[3], slack;
+    struct shape_cast cast;
+    double from[3], direction[3], tolerance;
 };
 
 static vec3 unit(double x, double y, double z) {
@@ -28,72 +28,74 @@ static void to_game(const struct random_geometry *fixture, double x, double y, d
     out[game_axis(fixture, 2)] = z;
 }
 
-static vec3 any_direction(uint64_t *random) {
-    double parts[3];
-    for (int i = 0; i < 3; i++) parts[i] = random_double(random, -1.0, 1.0) * (i == 2 ? 0.4 : 1.0);
+static vec3 random_direction(uint64_t *random) {
+    double components[3];
+    for (int i = 0; i < 3; i++) components[i] = random_double(random, -1.0, 1.0) * (i == 2 ? 0.4 : 1.0);
     const uint32_t first_zero = random_below(random, 3), zeros = random_below(random, 6);
-    for (uint32_t i = 0; zeros < 3 && i < zeros; i++) parts[(first_zero + i) % 3] = 0.0;
-    return unit(parts[0], parts[1], parts[2]);
+    for (uint32_t i = 0; zeros < 3 && i < zeros; i++) components[(first_zero + i) % 3] = 0.0;
+    return unit(components[0], components[1], components[2]);
 }
 
 static struct cast_case random_cast(const struct random_geometry *fixture, uint64_t *random) {
     static const double radii_m[] = {0.0, 0.0, 0.05, 1.0, 4.0};
-    const double metre = fixture->setting.metre;
-    struct cast_case trial_cast = {.slack = SLACK_M * metre};
-    random_geometry_point(fixture, random, trial_cast.from);
-    for (int i = 0; i < 3; i++) trial_cast.sweep.from[i] = trial_cast.from[game_axis(fixture, i)];
-    const vec3 way = trial_cast.sweep.direction = any_direction(random);
-    const double length = sqrt((double)way.x * way.x + (double)way.y * way.y + (double)way.z * way.z);
-    to_game(fixture, way.x / length, way.y / length, way.z / length, trial_cast.direction);
+    const double metre = fixture->space.metre;
+    struct cast_case trial = {.tolerance = TOLERANCE_M * metre};
+    random_geometry_point(fixture, random, trial.from);
+    for (int i = 0; i < 3; i++) trial.cast.from[i] = trial.from[game_axis(fixture, i)];
+    const vec3 direction = trial.cast.direction = random_direction(random);
+    const double length = sqrt((double)direction.x * direction.x + (double)direction.y * direction.y +
+                               (double)direction.z * direction.z);
+    to_game(fixture, direction.x / length, direction.y / length, direction.z / length, trial.direction);
 
-    const double farthest_m = random_below(random, 3) ? 100.0 : 8.0;
-    const double widest_m = radii_m[random_below(random, COUNT_OF(radii_m))];
-    trial_cast.sweep.distance = (float)(random_double(random, 0.1, farthest_m) * metre);
-    trial_cast.sweep.radius = (float)(random_double(random, widest_m / 4.0, widest_m) * metre);
-    trial_cast.sweep.mask = 1 + random_below(random, 7);
-    return trial_cast;
+    const double max_distance_m = random_below(random, 3) ? 100.0 : 8.0;
+    const double max_radius_m = radii_m[random_below(random, COUNT_OF(radii_m))];
+    trial.cast.distance = (float)(random_double(random, 0.1, max_distance_m) * metre);
+    trial.cast.radius = (float)(random_double(random, max_radius_m / 4.0, max_radius_m) * metre);
+    trial.cast.mask = 1 + random_below(random, 7);
+    return trial;
 }
 
-static uint32_t cast_all(const struct built_geometry *built, const struct shape_cast *sweep,
+static uint32_t cast_all(const struct built_geometry *built, const struct shape_cast *cast,
                          struct shape_cast_hit *hits, uint32_t capacity) {
     bool truncated = true;
     const uint32_t count =
-        cast_against_geometry(&built->geometry, &built->params, sweep, hits, capacity, &truncated);
+        cast_against_geometry(&built->geometry, &built->params, cast, hits, capacity, &truncated);
     assert_false(truncated);
     return count;
 }
 
-/* Each id's first touch lies between those of a slightly wider and a slightly narrower sweep. */
-static void check_distances(const struct random_geometry *fixture, const struct cast_case *trial_cast,
+/* The hit distance for each id must lie between the brute-force distances for a slightly wider and a slightly
+ * narrower cast. */
+static void check_distances(const struct random_geometry *fixture, const struct cast_case *trial,
                             const struct shape_cast_hit *hits, uint32_t count) {
-    double earliest[RANDOM_GEOMETRY_IDS], latest[RANDOM_GEOMETRY_IDS], given[RANDOM_GEOMETRY_IDS];
-    for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++) earliest[id] = latest[id] = given[id] = HUGE_VAL;
-    const double distance = trial_cast->sweep.distance, radius = trial_cast->sweep.radius,
-                 slack = trial_cast->slack;
+    double earliest[RANDOM_GEOMETRY_IDS], latest[RANDOM_GEOMETRY_IDS], actual[RANDOM_GEOMETRY_IDS];
+    for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++) earliest[id] = latest[id] = actual[id] = HUGE_VAL;
+    const double distance = trial->cast.distance, radius = trial->cast.radius, tolerance = trial->tolerance;
     for (uint32_t i = 0; i < fixture->part_count; i++) {
         const struct oracle_part *part = &fixture->parts[i];
-        if (!(part->layer & trial_cast->sweep.mask)) continue;
+        if (!(part->layer & trial->cast.mask)) continue;
         const double wide =
-            part_first_touch(part, trial_cast->from, trial_cast->direction, distance + slack, radius + slack);
+            part_cast_distance(part, trial->from, trial->direction, distance + tolerance, radius + tolerance);
         if (wide == HUGE_VAL) continue;
         earliest[part->id] = fmin(earliest[part->id], wide);
         latest[part->id] =
-            fmin(latest[part->id], part_first_touch(part, trial_cast->from, trial_cast->direction,
-                                                    distance - slack, radius - slack));
+            fmin(latest[part->id], part_cast_distance(part, trial->from, trial->direction,
+                                                      distance - tolerance, radius - tolerance));
     }
     for (uint32_t i = 0; i < count; i++) {
-        assert_true(given[hits[i].id] == HUGE_VAL);
-        given[hits[i].id] = hits[i].distance;
+        assert_true(actual[hits[i].id] == HUGE_VAL);
+        actual[hits[i].id] = hits[i].distance;
     }
     for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++)
-        if (!(given[id] >= earliest[id] - slack && given[id] <= latest[id] + slack))
-            fail_msg("id %u is met at %.9g, not from %.9g to %.9g", id, given[id], earliest[id], latest[id]);
+        if (!(actual[id] >= earliest[id] - tolerance && actual[id] <= latest[id] + tolerance))
+            fail_msg("id %u is hit at %.9g, outside [%.9g, %.9g]", id, actual[id], earliest[id], latest[id]);
 }
 
-/* The point is on a part with that id, and the normal leads straight away from that part. */
+/* Whether the hit point is on a part with the hit's id, and the normal points directly away from that
+ * part. */
 static bool is_on_a_surface(const struct random_geometry *fixture, const struct shape_cast_hit *hit,
-                            double slack) {
-    const double step = 100.0 * slack;
+                            double tolerance) {
+    const double step = 100.0 * tolerance;
     double point[3], above[3];
     to_game(fixture, hit->point[0], hit->point[1], hit->point[2], point);
     to_game(fixture, hit->point[0] + step * hit->normal.x, hit->point[1] + step * hit->normal.y,
@@ -101,52 +103,57 @@ static bool is_on_a_surface(const struct random_geometry *fixture, const struct 
     for (uint32_t i = 0; i < fixture->part_count; i++) {
         const struct oracle_part *part = &fixture->parts[i];
         if (part->id != hit->id) continue;
-        const double on = part_distance(part, point);
-        if (fabs(on) <= slack && fabs(part_distance(part, above) - on - step) <= slack) return true;
+        const double surface_distance = part_distance(part, point);
+        if (fabs(surface_distance) <= tolerance &&
+            fabs(part_distance(part, above) - surface_distance - step) <= tolerance)
+            return true;
     }
     return false;
 }
 
-static void check_hit(const struct random_geometry *fixture, const struct cast_case *trial_cast,
+static void check_hit(const struct random_geometry *fixture, const struct cast_case *trial,
                       const struct shape_cast_hit *hit) {
-    const struct shape_cast *sweep = &trial_cast->sweep;
-    assert_true(is_on_a_surface(fixture, hit, trial_cast->slack));
+    const struct shape_cast *cast = &trial->cast;
+    assert_true(is_on_a_surface(fixture, hit, trial->tolerance));
     assert_true(fabsf(vec_length(hit->normal) - 1.0f) < 1e-5f);
     if (hit->distance == 0.0f) return;
-    assert_true(vec_dot(hit->normal, sweep->direction) < 1e-3f);
-    const vec3 centre = vec_add_scaled(vec_between(sweep->from, hit->point), hit->normal, sweep->radius);
-    assert_true(vec_length(vec_add_scaled(centre, sweep->direction, -hit->distance)) <= trial_cast->slack);
+    assert_true(vec_dot(hit->normal, cast->direction) < 1e-3f);
+    const vec3 centre = vec_add_scaled(vec_between(cast->from, hit->point), hit->normal, cast->radius);
+    assert_true(vec_length(vec_add_scaled(centre, cast->direction, -hit->distance)) <= trial->tolerance);
 }
 
-/* Returns how many hits it had. */
-static uint32_t check_cast(const struct random_geometry *fixture, const struct cast_case *trial_cast) {
+/* Returns the number of hits. */
+static uint32_t check_cast(const struct random_geometry *fixture, const struct cast_case *trial) {
     static struct shape_cast_hit hits[RANDOM_GEOMETRY_IDS];
-    const uint32_t count = cast_all(&fixture->built, &trial_cast->sweep, hits, RANDOM_GEOMETRY_IDS);
-    check_distances(fixture, trial_cast, hits, count);
-    for (uint32_t i = 0; i < count; i++) check_hit(fixture, trial_cast, &hits[i]);
-    for (uint32_t i = 1; i < count; i++)
-        assert_true(hits[i - 1].distance < hits[i].distance ||
-                    (hits[i - 1].distance == hits[i].distance && hits[i - 1].id < hits[i].id));
+    const uint32_t count = cast_all(&fixture->built, &trial->cast, hits, RANDOM_GEOMETRY_IDS);
+    check_distances(fixture, trial, hits, count);
+    for (uint32_t i = 0; i < count; i++) check_hit(fixture, trial, &hits[i]);
+    for (uint32_t i = 1; i < count; i++) {
+        assert_real_in_range(hits[i].distance, hits[i - 1].distance, INFINITY);
+        if (hits[i].distance == hits[i - 1].distance)
+            assert_in_range(hits[i].id, hits[i - 1].id + 1, UINT32_MAX);
+    }
 
     for (uint32_t capacity = 0; capacity <= 3 && capacity <= count; capacity++) {
         struct shape_cast_hit nearest[3];
-        assert_int_equal(cast_all(&fixture->built, &trial_cast->sweep, nearest, capacity), capacity);
-        for (uint32_t i = 0; i < capacity; i++)
-            assert_true(nearest[i].id == hits[i].id && nearest[i].distance == hits[i].distance);
+        assert_int_equal(cast_all(&fixture->built, &trial->cast, nearest, capacity), capacity);
+        for (uint32_t i = 0; i < capacity; i++) {
+            assert_int_equal(nearest[i].id, hits[i].id);
+            assert_real_in_range(nearest[i].distance, hits[i].distance, hits[i].distance);
+        }
     }
     return count;
 }
 
-static void sweeps_match_brute_force(void **state) {
+static void casts_match_brute_force(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 2 * GEOMETRY_SETTINGS; seed++) {
-        struct random_geometry *fixture =
-            random_geometry_new(&geometry_settings[seed % GEOMETRY_SETTINGS], seed);
+    for (uint64_t seed = 0; seed < 2 * GEOMETRY_SPACES; seed++) {
+        struct random_geometry *fixture = random_geometry_new(&geometry_spaces[seed % GEOMETRY_SPACES], seed);
         uint64_t random = ~seed;
         uint32_t total = 0;
         for (int i = 0; i < 250; i++) {
-            const struct cast_case trial_cast = random_cast(fixture, &random);
-            total += check_cast(fixture, &trial_cast);
+            const struct cast_case trial = random_cast(fixture, &random);
+            total += check_cast(fixture, &trial);
         }
         assert_true(total > 250);
         random_geometry_free(fixture);
@@ -166,16 +173,16 @@ static uint64_t digest_of(uint64_t digest, const struct shape_cast_hit *hit) {
     return digest;
 }
 
-/* If a change moves it on purpose, raise SIMULATION_VERSION too. */
+/* If a change alters this digest on purpose, raise SIMULATION_VERSION too. */
 static void hits_have_the_same_bits_on_every_compiler_and_machine(void **state) {
     (void)state;
     uint64_t digest = 0, random = 7;
-    for (uint64_t seed = 0; seed < GEOMETRY_SETTINGS; seed++) {
-        struct random_geometry *fixture = random_geometry_new(&geometry_settings[seed], seed);
+    for (uint64_t seed = 0; seed < GEOMETRY_SPACES; seed++) {
+        struct random_geometry *fixture = random_geometry_new(&geometry_spaces[seed], seed);
         for (int i = 0; i < 1000; i++) {
-            const struct cast_case trial_cast = random_cast(fixture, &random);
+            const struct cast_case trial = random_cast(fixture, &random);
             struct shape_cast_hit hits[4];
-            const uint32_t count = cast_all(&fixture->built, &trial_cast.sweep, hits, COUNT_OF(hits));
+            const uint32_t count = cast_all(&fixture->built, &trial.cast, hits, COUNT_OF(hits));
             for (uint32_t j = 0; j < count; j++) digest = digest_of(digest, &hits[j]);
         }
         random_geometry_free(fixture);
@@ -230,24 +237,26 @@ static void no_ray_leaks_through_a_shared_edge_or_corner(void **state) {
             const uint32_t row = 1 + random_below(&random, SIDE - 3);
             const uint32_t first = row * SIDE + 1 + random_below(&random, SIDE - 3);
             const float *a = ground.vertices[first], *b = ground.vertices[first + neighbours[i % 4]];
-            const double lean = i % 3 ? random_double(&random, -1.0, 1.0) : 0.0;
-            const vec3 way = unit(lean, i % 3 == 1 ? lean * lean : 0.0, i % 5 ? -1.0 : 1.0);
-            const double parts[3] = {way.x, way.y, way.z}, share = random_double(&random, 0.0, 1.0);
+            const double tilt = i % 3 ? random_double(&random, -1.0, 1.0) : 0.0;
+            const vec3 direction = unit(tilt, i % 3 == 1 ? tilt * tilt : 0.0, i % 5 ? -1.0 : 1.0);
+            const double components[3] = {direction.x, direction.y, direction.z},
+                         fraction = random_double(&random, 0.0, 1.0);
 
             struct shape_cast ray = {
-                .direction = way, .distance = 5.0f, .radius = i % 7 ? 0.0f : 1e-7f, .mask = 1};
+                .direction = direction, .distance = 5.0f, .radius = i % 7 ? 0.0f : 1e-7f, .mask = 1};
             for (int axis = 0; axis < 3; axis++)
-                ray.from[axis] = (axis < 2 ? origin : 0.0) + a[axis] + share * ((double)b[axis] - a[axis]) -
-                                 3.0 * parts[axis];
+                ray.from[axis] = (axis < 2 ? origin : 0.0) + a[axis] +
+                                 fraction * ((double)b[axis] - a[axis]) - 3.0 * components[axis];
             struct shape_cast_hit hits[2];
             assert_int_equal(cast_all(&built, &ray, hits, 2), 2);
-            assert_true(fabsf(hits[0].distance - 3.0f) < 1e-5f && fabsf(hits[1].distance - 3.0f) < 1e-5f);
+            assert_real_in_range(hits[0].distance, 3 - 1e-5, 3 + 1e-5);
+            assert_real_in_range(hits[1].distance, 3 - 1e-5, 3 + 1e-5);
         }
         static_geometry_release(&built);
     }
 }
 
-static void a_ray_along_the_seam_of_two_boxes_meets_their_fronts(void **state) {
+static void a_ray_along_the_seam_of_two_boxes_hits_both_front_faces(void **state) {
     (void)state;
     const jostle_obstacle boxes[] = {
         {.position = {5.0, 1.0, 0.0}, .half_extents = {1.0f, 1.0f, 1.0f}, .id = 8, .shape = JOSTLE_SHAPE_BOX},
@@ -259,28 +268,35 @@ static void a_ray_along_the_seam_of_two_boxes_meets_their_fronts(void **state) {
     const struct shape_cast ray = {{0.0, 0.0, 1.0}, {1.0f, 0.0f, 0.0f}, .distance = 4.0f, .mask = 1};
     struct shape_cast_hit hits[2];
     assert_int_equal(cast_all(&built, &ray, hits, 2), 2);
-    for (uint32_t i = 0; i < 2; i++)
-        assert_true(hits[i].id == 7 + i && hits[i].distance == 4.0f && hits[i].normal.x == -1.0f);
+    for (uint32_t i = 0; i < 2; i++) {
+        assert_int_equal(hits[i].id, 7 + i);
+        assert_real_in_range(hits[i].distance, 4, 4);
+        assert_real_in_range(hits[i].normal.x, -1, -1);
+    }
     static_geometry_release(&built);
 }
 
 static void the_endless_floor_has_id_0_and_layer_1(void **state) {
     (void)state;
     struct built_geometry built = static_geometry_from(NULL, NULL, 0, 1.0f, JOSTLE_UP_Y);
-    struct shape_cast sweep = {
+    struct shape_cast cast = {
         {1.0, 2.0, 3.0}, {0.0f, 0.0f, -1.0f}, .distance = 9.0f, .radius = 0.5f, .mask = 1};
     struct shape_cast_hit hit;
-    assert_int_equal(cast_all(&built, &sweep, &hit, 1), 0);
+    assert_int_equal(cast_all(&built, &cast, &hit, 1), 0);
     built.params.has_floor = true;
-    assert_int_equal(cast_all(&built, &sweep, &hit, 1), 1);
-    assert_true(hit.id == 0 && hit.distance == 2.5f && hit.normal.z == 1.0f && hit.point[2] == 0.0);
-    sweep.mask = 2;
-    assert_int_equal(cast_all(&built, &sweep, &hit, 1), 0);
+    assert_int_equal(cast_all(&built, &cast, &hit, 1), 1);
+    assert_int_equal(hit.id, 0);
+    assert_real_in_range(hit.distance, 2.5, 2.5);
+    assert_real_in_range(hit.normal.z, 1, 1);
+    assert_real_in_range(hit.point[2], 0, 0);
+    cast.mask = 2;
+    assert_int_equal(cast_all(&built, &cast, &hit, 1), 0);
     static_geometry_release(&built);
 }
 
-/* Work is bounded far below a million cells, so these succeed only by passing over nearly all of them. */
-static void long_rays_and_large_spheres_skip_what_they_do_not_pass(void **state) {
+/* A cast's work budget is far below a million cells, so these casts succeed only if they cull nearly all of
+ * them. */
+static void long_rays_and_large_spheres_cull_geometry_off_their_path(void **state) {
     (void)state;
     enum { WIDE = 1025, SPHERES = 1 << 18 };
     static float heights[WIDE * WIDE];
@@ -304,7 +320,7 @@ static void long_rays_and_large_spheres_skip_what_they_do_not_pass(void **state)
     struct shape_cast ball = {
         {500.3, 500.4, 900.0}, {0.0f, 0.0f, -1.0f}, .distance = 1e6f, .radius = 400.0f, .mask = 1};
     assert_int_equal(cast_all(&built, &ball, hits, 2), 1);
-    assert_true(hits[0].distance == 500.0f);
+    assert_real_in_range(hits[0].distance, 500, 500);
 
     bool truncated = false;
     ball.mask = 3;
@@ -316,12 +332,12 @@ static void long_rays_and_large_spheres_skip_what_they_do_not_pass(void **state)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sweeps_match_brute_force),
+        cmocka_unit_test(casts_match_brute_force),
         cmocka_unit_test(hits_have_the_same_bits_on_every_compiler_and_machine),
         cmocka_unit_test(no_ray_leaks_through_a_shared_edge_or_corner),
-        cmocka_unit_test(a_ray_along_the_seam_of_two_boxes_meets_their_fronts),
+        cmocka_unit_test(a_ray_along_the_seam_of_two_boxes_hits_both_front_faces),
         cmocka_unit_test(the_endless_floor_has_id_0_and_layer_1),
-        cmocka_unit_test(long_rays_and_large_spheres_skip_what_they_do_not_pass),
+        cmocka_unit_test(long_rays_and_large_spheres_cull_geometry_off_their_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-/* Soft allies overlap under load, and part without it. */
+/* Tests ally_softness: agents of one team overlap while they are pressed together, and separate once the load
+ * is gone. */
 #include "client/ctl/bench/measure.h"
 #include "tests/support/physics/sim.h"
 
@@ -15,7 +16,7 @@ static uint32_t add_ally(struct sim *sim, double x, double y) {
     return index;
 }
 
-static double worst_overlap(const struct sim *sim) {
+static double max_overlap_percent(const struct sim *sim) {
     struct overlap overlap;
     assert_true(measure_overlap(sim->agents, sim->count, &overlap));
     return overlap.max_percent;
@@ -26,7 +27,7 @@ struct ally_setting {
     uint32_t rate_hz, substeps;
 };
 
-static void gather_and_stand(struct ally_setting setting) {
+static void press_together_then_release(struct ally_setting setting) {
     struct sim *sim = allies_sim(300, setting.softness);
     sim->dt = 1.0f / (float)setting.rate_hz;
     sim->setup.settings.substeps = setting.substeps;
@@ -39,25 +40,25 @@ static void gather_and_stand(struct ally_setting setting) {
         sim_seek(sim, 0, 0, 0);
         sim_run(sim, 1);
     }
-    assert_between(worst_overlap(sim), 100 * setting.softness - 1, 100 * setting.softness + 10);
+    assert_real_in_range(max_overlap_percent(sim), 100 * setting.softness - 1, 100 * setting.softness + 10);
 
     for (uint32_t i = 0; i < sim->count; i++)
         sim->handoffs[i] = (jostle_handoff){.max_acceleration = setting.max_acceleration};
     sim_run(sim, 10 * setting.rate_hz);
-    assert_between(worst_overlap(sim), 0, 8);
-    assert_between(sim_top_speed(sim), 0, 0.01);
+    assert_real_in_range(max_overlap_percent(sim), 0, 8);
+    assert_real_in_range(sim_top_speed(sim), 0, 0.01);
     sim_free(sim);
 }
 
-static void soft_allies_give_way_under_load_and_part_without_it(void **state) {
+static void soft_allies_overlap_under_load_and_separate_without_it(void **state) {
     (void)state;
-    const struct ally_setting gatherings[] = {
+    const struct ally_setting settings[] = {
         {0.5f, 10, 60, 4}, {0.2f, 1e6f, 144, 2}, {0.5f, 40, 20, 12}, {0.7f, 100, 30, 8}, {0.95f, 10, 60, 4}};
-    for (uint32_t i = 0; i < effort(sizeof gatherings / sizeof *gatherings); i++)
-        gather_and_stand(gatherings[i]);
+    for (uint32_t i = 0; i < scaled_count(sizeof settings / sizeof *settings); i++)
+        press_together_then_release(settings[i]);
 }
 
-static void wholly_soft_allies_stay_where_they_are(void **state) {
+static void fully_soft_allies_do_not_separate(void **state) {
     (void)state;
     struct sim *sim = allies_sim(2, 1);
     add_ally(sim, 0, 0);
@@ -67,7 +68,7 @@ static void wholly_soft_allies_stay_where_they_are(void **state) {
     sim_free(sim);
 }
 
-static void parting_does_not_hold_back_a_slow_walker(void **state) {
+static void separation_does_not_hold_back_a_slow_walker(void **state) {
     (void)state;
     struct sim *sim = allies_sim(2, 0.5f);
     sim->agents[add_ally(sim, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
@@ -76,11 +77,11 @@ static void parting_does_not_hold_back_a_slow_walker(void **state) {
     assert_near(sim_distance(sim, 0, 1), 0.6, 0.005);
     sim_run(sim, 180);
     assert_near(sim_distance(sim, 0, 1), 0.4, 0.005);
-    assert_between(sim_top_speed(sim), 0, 0.001);
+    assert_real_in_range(sim_top_speed(sim), 0, 0.001);
     sim_free(sim);
 }
 
-static void idle_allies_give_way_to_an_enemy_that_presses_them(void **state) {
+static void idle_allies_overlap_when_an_enemy_presses_them(void **state) {
     (void)state;
     struct sim *sim = allies_sim(3, 0.5f);
     sim->agents[add_ally(sim, 0, 0)].flags = JOSTLE_AGENT_KINEMATIC;
@@ -90,11 +91,11 @@ static void idle_allies_give_way_to_an_enemy_that_presses_them(void **state) {
     sim_run(sim, 180);
     assert_near(sim_distance(sim, 0, 1), 0.4, 0.01);
     assert_near(sim_distance(sim, 1, 2), 0.8, 0.01);
-    assert_between(sim_top_speed(sim), 0, 0.06);
+    assert_real_in_range(sim_top_speed(sim), 0, 0.06);
     sim_free(sim);
 }
 
-static void allies_that_march_together_part_too(void **state) {
+static void allies_also_separate_while_they_march_together(void **state) {
     (void)state;
     struct sim *sim = allies_sim(25, 0.5f);
     sim_add_square(sim, 25, 0.45, 0, 0);
@@ -103,17 +104,17 @@ static void allies_that_march_together_part_too(void **state) {
         sim->handoffs[i].desired_velocity[0] = 2;
     }
     sim_run(sim, 300);
-    assert_between(worst_overlap(sim), 0, 8);
+    assert_real_in_range(max_overlap_percent(sim), 0, 8);
     sim_free(sim);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(soft_allies_give_way_under_load_and_part_without_it),
-        cmocka_unit_test(wholly_soft_allies_stay_where_they_are),
-        cmocka_unit_test(parting_does_not_hold_back_a_slow_walker),
-        cmocka_unit_test(idle_allies_give_way_to_an_enemy_that_presses_them),
-        cmocka_unit_test(allies_that_march_together_part_too),
+        cmocka_unit_test(soft_allies_overlap_under_load_and_separate_without_it),
+        cmocka_unit_test(fully_soft_allies_do_not_separate),
+        cmocka_unit_test(separation_does_not_hold_back_a_slow_walker),
+        cmocka_unit_test(idle_allies_overlap_when_an_enemy_presses_them),
+        cmocka_unit_test(allies_also_separate_while_they_march_together),
     };
     return run_with_both_solvers(tests);
 }

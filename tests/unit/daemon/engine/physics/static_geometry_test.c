@@ -1,4 +1,5 @@
-/* The frame's obstacles as solids, and the search for the pieces in a box. */
+/* Tests the conversion of a frame's obstacles to primitives, and the search for all parts (primitives,
+ * planes, heightfields and triangles) that overlap a box. */
 #include <stdlib.h>
 
 #include "daemon/engine/physics/geometry/parts.h"
@@ -8,36 +9,37 @@
 #include "tests/support/random.h"
 #include "tests/support/test.h"
 
-enum { CAPACITY = 1024, TIMES = 12 };
+enum { CAPACITY = 1024, TIME_SAMPLES = 12 };
 
 struct box {
     double low[3], high[3];
 };
 
-/* In the game's axes: what a part does cover in the frame, and what it may be taken to. */
-struct cover {
-    struct box sure, possible;
+/* The bounds of a part's motion during the frame, in the game's axes. The solver's own bounds must contain
+ * `inner`, and may be as large as `outer`. */
+struct swept_bounds {
+    struct box inner, outer;
 };
 
-static struct cover cover_of(const struct oracle_part *part) {
-    struct cover cover = {0};
+static struct swept_bounds swept_bounds_of(const struct oracle_part *part) {
+    struct swept_bounds swept = {0};
     for (int axis = 0; axis < 3; axis++) {
-        double *low = &cover.sure.low[axis], *high = &cover.sure.high[axis], a, b;
+        double *low = &swept.inner.low[axis], *high = &swept.inner.high[axis], a, b;
         part_extent(part, 0.0, axis, low, high);
-        for (int i = 1; i <= TIMES; i++) {
-            part_extent(part, (double)RANDOM_GEOMETRY_DT_S * i / TIMES, axis, &a, &b);
+        for (int i = 1; i <= TIME_SAMPLES; i++) {
+            part_extent(part, (double)RANDOM_GEOMETRY_DT_S * i / TIME_SAMPLES, axis, &a, &b);
             *low = fmin(*low, a);
             *high = fmax(*high, b);
         }
         const float *spin = part->obstacle ? part->obstacle->angular_velocity : (const float[3]){0};
-        const bool turns = spin[(axis + 1) % 3] != 0.0f || spin[(axis + 2) % 3] != 0.0f;
-        cover.possible.low[axis] = *low - (turns ? part_radius(part) : 0.0);
-        cover.possible.high[axis] = *high + (turns ? part_radius(part) : 0.0);
+        const bool rotates = spin[(axis + 1) % 3] != 0.0f || spin[(axis + 2) % 3] != 0.0f;
+        swept.outer.low[axis] = *low - (rotates ? part_radius(part) : 0.0);
+        swept.outer.high[axis] = *high + (rotates ? part_radius(part) : 0.0);
     }
-    return cover;
+    return swept;
 }
 
-static bool boxes_meet(const struct box *a, const struct box *b, double margin) {
+static bool boxes_overlap(const struct box *a, const struct box *b, double margin) {
     for (int i = 0; i < 3; i++)
         if (a->low[i] > b->high[i] + margin || b->low[i] > a->high[i] + margin) return false;
     return true;
@@ -73,37 +75,37 @@ static struct bounds bounds_for(const struct random_geometry *fixture, const str
     return bounds;
 }
 
-/* How many pieces of each id a search must find, and may. */
+/* The minimum and maximum number of parts that a search may find for each id. */
 struct expectation {
     uint32_t min[RANDOM_GEOMETRY_IDS], max[RANDOM_GEOMETRY_IDS];
 };
 
-static struct expectation expect(const struct random_geometry *fixture, const struct cover *covers,
-                                 const struct box *box, uint32_t mask) {
-    const double margin = 0.01 * fixture->setting.metre;
+static struct expectation expected_counts(const struct random_geometry *fixture,
+                                          const struct swept_bounds *swept, const struct box *box,
+                                          uint32_t mask) {
+    const double margin = 0.01 * fixture->space.metre;
     struct expectation expected = {0};
     for (uint32_t i = 0; i < fixture->part_count; i++) {
         const struct oracle_part *part = &fixture->parts[i];
         if (!(part->layer & mask)) continue;
         const double depth = part->plane ? deepest_corner(part, box) : 0.0;
-        expected.min[part->id] += part->plane ? depth <= 0.0 : boxes_meet(box, &covers[i].sure, 0.0);
-        expected.max[part->id] +=
-            part->plane ? depth <= margin : boxes_meet(box, &covers[i].possible, margin);
-        if (!part->of_field) continue;
+        expected.min[part->id] += part->plane ? depth <= 0.0 : boxes_overlap(box, &swept[i].inner, 0.0);
+        expected.max[part->id] += part->plane ? depth <= margin : boxes_overlap(box, &swept[i].outer, margin);
+        if (!part->in_heightfield) continue;
         expected.min[part->id] = expected.min[part->id] > 0;
         expected.max[part->id] = 1;
     }
     return expected;
 }
 
-/* Returns how many were found. */
-static uint32_t check_search(const struct random_geometry *fixture, const struct cover *covers,
+/* Checks one random search, and returns the number of parts found. */
+static uint32_t check_search(const struct random_geometry *fixture, const struct swept_bounds *swept,
                              uint64_t *random) {
     struct box box = {0};
     random_geometry_point(fixture, random, box.low);
     const double size_m = random_below(random, 8) ? 6.0 : 60.0;
     for (int i = 0; i < 3; i++)
-        box.high[i] = box.low[i] + random_double(random, 0.0, size_m) * fixture->setting.metre;
+        box.high[i] = box.low[i] + random_double(random, 0.0, size_m) * fixture->space.metre;
     const uint32_t mask = 1 + random_below(random, 7);
 
     static struct part_proxy found[CAPACITY];
@@ -115,11 +117,12 @@ static uint32_t check_search(const struct random_geometry *fixture, const struct
 
     uint32_t counts[RANDOM_GEOMETRY_IDS] = {0};
     for (uint32_t i = 0; i < count; i++) {
-        assert_true(bounds_overlap(&found[i].bounds, &bounds) && (found[i].layer & mask));
+        assert_true(bounds_overlap(&found[i].bounds, &bounds));
+        assert_int_not_equal(found[i].layer & mask, 0);
         for (uint32_t j = 0; j < i; j++) assert_int_not_equal(found[i].ref, found[j].ref);
         counts[id_of(&built->geometry, found[i].ref)]++;
     }
-    const struct expectation expected = expect(fixture, covers, &box, mask);
+    const struct expectation expected = expected_counts(fixture, swept, &box, mask);
     for (uint32_t id = 0; id < RANDOM_GEOMETRY_IDS; id++)
         assert_in_range(counts[id], expected.min[id], expected.max[id]);
 
@@ -134,17 +137,16 @@ static uint32_t check_search(const struct random_geometry *fixture, const struct
 
 static void searches_match_brute_force(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 3 * GEOMETRY_SETTINGS; seed++) {
-        struct random_geometry *fixture =
-            random_geometry_new(&geometry_settings[seed % GEOMETRY_SETTINGS], seed);
-        struct cover *covers = calloc(fixture->part_count, sizeof *covers);
-        assert_non_null(covers);
-        for (uint32_t i = 0; i < fixture->part_count; i++) covers[i] = cover_of(&fixture->parts[i]);
+    for (uint64_t seed = 0; seed < 3 * GEOMETRY_SPACES; seed++) {
+        struct random_geometry *fixture = random_geometry_new(&geometry_spaces[seed % GEOMETRY_SPACES], seed);
+        struct swept_bounds *swept = calloc(fixture->part_count, sizeof *swept);
+        assert_non_null(swept);
+        for (uint32_t i = 0; i < fixture->part_count; i++) swept[i] = swept_bounds_of(&fixture->parts[i]);
         uint64_t random = ~seed;
         uint32_t total = 0;
-        for (int i = 0; i < 500; i++) total += check_search(fixture, covers, &random);
+        for (int i = 0; i < 500; i++) total += check_search(fixture, swept, &random);
         assert_true(total > 1000);
-        free(covers);
+        free(swept);
         random_geometry_free(fixture);
     }
 }
@@ -152,7 +154,7 @@ static void searches_match_brute_force(void **state) {
 static void the_order_of_obstacles_changes_nothing(void **state) {
     (void)state;
     enum { COUNT = 400 };
-    struct random_geometry *fixture = random_geometry_new(&geometry_settings[0], 5);
+    struct random_geometry *fixture = random_geometry_new(&geometry_spaces[0], 5);
     static jostle_obstacle obstacles[COUNT];
     for (uint32_t i = 0; i < COUNT; i++) {
         obstacles[i] = fixture->frame_obstacles[i % 3 ? i % fixture->frame_obstacle_count : 0];
@@ -179,7 +181,7 @@ static void the_order_of_obstacles_changes_nothing(void **state) {
     random_geometry_free(fixture);
 }
 
-/* A search gives up after a few thousand steps, so these succeed only if the grid spares them the rest. */
+/* A search gives up after a few thousand steps, so these succeed only if the grid culls most obstacles. */
 static void a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps(void **state) {
     (void)state;
     static jostle_obstacle obstacles[MAX_OBSTACLES];
@@ -200,14 +202,14 @@ static void a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps(void *
         const uint32_t count =
             static_geometry_find(&built.geometry, &built.params, &box, 1, found, COUNT_OF(found));
         assert_in_range(count, 1, COUNT_OF(found));
-        uint32_t times = 0;
-        for (uint32_t j = 0; j < count; j++) times += id_of(&built.geometry, found[j].ref) == i;
-        assert_int_equal(times, 1);
+        uint32_t occurrences = 0;
+        for (uint32_t j = 0; j < count; j++) occurrences += id_of(&built.geometry, found[j].ref) == i;
+        assert_int_equal(occurrences, 1);
     }
     static_geometry_release(&built);
 }
 
-static void a_search_that_would_take_long_is_given_up(void **state) {
+static void a_search_stops_when_it_exceeds_its_work_budget(void **state) {
     (void)state;
     static jostle_obstacle tower[20000];
     for (uint32_t i = 0; i < COUNT_OF(tower); i++)
@@ -238,20 +240,25 @@ static void a_box_on_any_face_is_upright_at_any_heading(void **state) {
         jostle_obstacle box = {
             .shape = JOSTLE_SHAPE_BOX, .rotation = {c, s, s, c}, .angular_velocity = {1e-7f, 0.0f, 2.0f}};
         const struct primitive primitive = primitive_of(box, JOSTLE_UP_Z);
-        assert_true(primitive.upright && primitive.moving && primitive.half.z == 2.0f);
+        assert_true(primitive.upright);
+        assert_true(primitive.moving);
+        assert_real_in_range(primitive.half.z, 2, 2);
         if (degrees % 90 == 0) assert_true(fabsf(primitive.axes[0].x) + fabsf(primitive.axes[0].y) == 1.0f);
 
         vec3 axes[3];
         primitive_pose_after(&primitive, 1.0f, axes);
-        assert_true(axes[2].x == 0.0f && axes[2].y == 0.0f && axes[2].z == 1.0f);
-        assert_true(axes[0].z == 0.0f && axes[1].z == 0.0f);
+        assert_real_in_range(axes[2].x, 0, 0);
+        assert_real_in_range(axes[2].y, 0, 0);
+        assert_real_in_range(axes[2].z, 1, 1);
+        assert_real_in_range(axes[0].z, 0, 0);
+        assert_real_in_range(axes[1].z, 0, 0);
 
         box.shape = JOSTLE_SHAPE_CYLINDER;
         assert_false(primitive_of(box, JOSTLE_UP_Z).upright);
     }
 }
 
-static void what_leans_or_tumbles_is_not_upright(void **state) {
+static void a_tilted_or_tumbling_obstacle_is_not_upright(void **state) {
     (void)state;
     const jostle_obstacle leaning = {.shape = JOSTLE_SHAPE_BOX, .rotation = {1e-5f, 0.0f, 0.0f, 1.0f}};
     const jostle_obstacle turning = {.shape = JOSTLE_SHAPE_CYLINDER, .angular_velocity = {0.0f, 1.0f, 0.0f}};
@@ -259,10 +266,10 @@ static void what_leans_or_tumbles_is_not_upright(void **state) {
     assert_false(primitive_of(leaning, JOSTLE_UP_Z).moving);
     assert_false(primitive_of(turning, JOSTLE_UP_Z).upright);
     assert_true(primitive_of(turning, JOSTLE_UP_Y).upright);
-    assert_true(primitive_of(turning, JOSTLE_UP_Y).half.z == 2.0f);
+    assert_real_in_range(primitive_of(turning, JOSTLE_UP_Y).half.z, 2, 2);
 }
 
-static void a_bad_obstacle_refuses_the_frame_by_name(void **state) {
+static void the_error_for_a_bad_obstacle_names_the_field(void **state) {
     (void)state;
     jostle_obstacle obstacles[3];
     for (int i = 0; i < 3; i++)
@@ -282,10 +289,10 @@ int main(void) {
         cmocka_unit_test(searches_match_brute_force),
         cmocka_unit_test(the_order_of_obstacles_changes_nothing),
         cmocka_unit_test(a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps),
-        cmocka_unit_test(a_search_that_would_take_long_is_given_up),
+        cmocka_unit_test(a_search_stops_when_it_exceeds_its_work_budget),
         cmocka_unit_test(a_box_on_any_face_is_upright_at_any_heading),
-        cmocka_unit_test(what_leans_or_tumbles_is_not_upright),
-        cmocka_unit_test(a_bad_obstacle_refuses_the_frame_by_name),
+        cmocka_unit_test(a_tilted_or_tumbling_obstacle_is_not_upright),
+        cmocka_unit_test(the_error_for_a_bad_obstacle_names_the_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,12 @@
-/* Ground that traps walkers or lets them cheat, each with the right outcome on every kind of geometry. */
+/* Tests ground on which a walker could get stuck, or could climb where it should not. Most cases run on each
+ * kind of geometry: boxes, a coarse mesh, a fine mesh and a heightfield. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "tests/support/physics/test_geometry.h"
 
 enum { GROUNDED = JOSTLE_RESULT_GROUNDED, CRUSHED = JOSTLE_RESULT_CRUSHED };
-enum kind { BOXES, MESH, FINE_MESH, FIELD, KINDS };
+enum kind { BOXES, MESH, FINE_MESH, HEIGHTFIELD, KINDS };
 
 static double radians(double degrees) { return degrees * M_PI / 180; }
 
@@ -17,7 +18,7 @@ static struct sim *lone_walker(double x, double y, double z) {
     return sim;
 }
 
-/* Ground whose height depends on x alone: straight from each corner to the next. */
+/* A cross-section of ground whose height depends only on x, as a polyline of (x, height) corners. */
 struct section {
     uint32_t count;
     double corners[64][2];
@@ -30,7 +31,7 @@ static double height_of(const struct section *section, double x) {
     return from[1] + (to[1] - from[1]) * (x - from[0]) / (to[0] - from[0]);
 }
 
-static void lay_field(struct sim *sim, const struct section *section, double half_width) {
+static void set_section_heightfield(struct sim *sim, const struct section *section, double half_width) {
     const double spacing = 0.01, west = section->corners[0][0];
     const uint32_t columns = (uint32_t)lround((section->corners[section->count - 1][0] - west) / spacing) + 1;
     float *heights = calloc(2 * (size_t)columns, sizeof *heights);
@@ -47,9 +48,10 @@ static void lay_field(struct sim *sim, const struct section *section, double hal
     free(heights);
 }
 
-/* As boxes, each stretch is a thin slab under its line. */
-static void lay(struct sim *sim, const struct section *section, enum kind kind, double half_width) {
-    for (uint32_t i = 1; i < section->count && kind != FIELD; i++) {
+/* Builds the section as the given kind of geometry. Except in a heightfield, each segment becomes a thin slab
+ * just below its line. */
+static void add_section(struct sim *sim, const struct section *section, enum kind kind, double half_width) {
+    for (uint32_t i = 1; i < section->count && kind != HEIGHTFIELD; i++) {
         const double *from = section->corners[i - 1], *to = section->corners[i];
         const double angle = atan2(to[1] - from[1], to[0] - from[0]), half_depth = 0.002;
         jostle_obstacle *slab = add_box_obstacle(sim, (double[]){0, 0, -half_depth},
@@ -60,12 +62,12 @@ static void lay(struct sim *sim, const struct section *section, enum kind kind, 
         slab->position[2] += (from[1] + to[1]) / 2;
     }
     if (kind == MESH || kind == FINE_MESH) convert_boxes_to_mesh(sim, kind == MESH ? 100 : 0.31, false);
-    if (kind == FIELD) lay_field(sim, section, half_width);
+    if (kind == HEIGHTFIELD) set_section_heightfield(sim, section, half_width);
 }
 
 static struct sim *walker_on(const struct section *section, enum kind kind, double x) {
     struct sim *sim = lone_walker(x, 0.1, height_of(section, x));
-    lay(sim, section, kind, 6);
+    add_section(sim, section, kind, 6);
     return sim;
 }
 
@@ -107,11 +109,11 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
     static const float heights[4][4] = {{0}, {0, 2, 0}};
     const jostle_heightfield field = {
         .spacing = {8, 8}, .columns = 4, .rows = 4, .heights = heights[0], .id = 1};
-    for (uint32_t flips = 0; flips < 2; flips++) {
+    for (uint32_t flips_diagonals = 0; flips_diagonals < 2; flips_diagonals++) {
         struct sim *sim = lone_walker(9, 14, 1);
         sim_set_level(sim, (jostle_geometry){.heightfield_count = 1,
                                              .heightfields = &field,
-                                             .flags = flips ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
+                                             .flags = flips_diagonals ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0});
         sim_run(sim, 40);
         sim_steer(sim, 0, 2, -1);
         for (uint32_t frame = 0; frame < 160; frame++) {
@@ -119,7 +121,7 @@ static void a_heightfield_splits_its_cells_along_either_diagonal(void **state) {
             const double across = sim->agents[0].position[0] / 8 - 1,
                          along = sim->agents[0].position[1] / 8 - 1;
             assert_near(sim->agents[0].position[2],
-                        2 * fmax(1 - (flips ? across + along : fmax(across, along)), 0), 1e-4);
+                        2 * fmax(1 - (flips_diagonals ? across + along : fmax(across, along)), 0), 1e-4);
         }
         sim_free_with_level(sim);
     }
@@ -165,7 +167,8 @@ static void the_two_faces_of_a_groove_support_a_walker(void **state) {
     }
 }
 
-/* The crease comes up through the ground, so the walker first meets the two faces as walls that close in. */
+/* The bottom of the V-shaped groove rises through the ground, so the walker first touches its two faces as
+ * converging walls. */
 static void a_walker_goes_up_into_a_groove_from_flat_ground(void **state) {
     (void)state;
     static const uint32_t indices[] = {0, 1, 2, 1, 3, 2, 0, 4, 1, 1, 4, 5, 6, 7, 8};
@@ -194,24 +197,24 @@ static void a_walker_goes_up_into_a_groove_from_flat_ground(void **state) {
                           .mesh_count = 1, .meshes = &mesh, .plane_count = !is_on_mesh, .planes = &ground});
         sim_steer(sim, 0, 0, speed);
         sim_run(sim, (uint32_t)(60 * 4 / speed));
-        assert_between(sim->agents[0].position[1], -3, -2);
+        assert_real_in_range(sim->agents[0].position[1], -3, -2);
         assert_true(sim->results[0].flags & GROUNDED);
         sim_free_with_level(sim);
     }
 }
 
-/* The height that a walker reaches at twenty courses, each set back by the tread. */
-static double climb_courses(enum kind kind, double rise, double tread, float radius) {
-    struct section courses = {1, {{-2, 0}}};
+/* Returns the height that a walker reaches on twenty steps, each `rise` high and `tread` deep. */
+static double climb_steps(enum kind kind, double rise, double tread, float radius) {
+    struct section steps = {1, {{-2, 0}}};
     for (uint32_t i = 0; i < 20; i++) {
-        courses.corners[courses.count][0] = i * tread;
-        courses.corners[courses.count++][1] = i * rise;
-        courses.corners[courses.count][0] = i * tread + 0.01;
-        courses.corners[courses.count++][1] = (i + 1) * rise;
+        steps.corners[steps.count][0] = i * tread;
+        steps.corners[steps.count++][1] = i * rise;
+        steps.corners[steps.count][0] = i * tread + 0.01;
+        steps.corners[steps.count++][1] = (i + 1) * rise;
     }
-    courses.corners[courses.count][0] = 14;
-    courses.corners[courses.count++][1] = 20 * rise;
-    struct sim *sim = walker_on(&courses, kind, -1);
+    steps.corners[steps.count][0] = 14;
+    steps.corners[steps.count++][1] = 20 * rise;
+    struct sim *sim = walker_on(&steps, kind, -1);
     sim->agents[0].radius = radius;
     sim_steer(sim, 0, 3, 0.1);
     double highest = 0;
@@ -224,17 +227,17 @@ static double climb_courses(enum kind kind, double rise, double tread, float rad
     return highest;
 }
 
-static void a_step_needs_a_tread(void **state) {
+static void a_step_is_climbable_only_if_its_top_is_deep_enough(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
         const float radius = (float[]){0.2f, 0.4f, 0.7f}[trial % 3];
-        assert_near(climb_courses(trial / 3, 0.3, 0.02, radius), 0, 0.001);
-        assert_near(climb_courses(trial / 3, 0.1, 0.04, radius), 0, 0.05);
-        assert_near(climb_courses(trial / 3, 0.3, 0.28, radius), 6, 0.001);
+        assert_near(climb_steps(trial / 3, 0.3, 0.02, radius), 0, 0.001);
+        assert_near(climb_steps(trial / 3, 0.1, 0.04, radius), 0, 0.05);
+        assert_near(climb_steps(trial / 3, 0.3, 0.28, radius), 6, 0.001);
     }
 }
 
-static void nothing_takes_a_walker_up_ground_that_is_too_steep(void **state) {
+static void steering_and_jumping_cannot_climb_ground_that_is_too_steep(void **state) {
     (void)state;
     const struct section cliff = {3, {{-4, 0}, {0, 0}, {4, 4 * tan(radians(60))}}};
     for (uint32_t trial = 0; trial < 4 * KINDS; trial++) {
@@ -249,14 +252,15 @@ static void nothing_takes_a_walker_up_ground_that_is_too_steep(void **state) {
         for (uint32_t frame = 0; frame < 180; frame++) {
             if (jumps && frame < 120 && (sim->results[0].flags & GROUNDED)) sim->handoffs[0].impulse[2] = 320;
             sim_run(sim, 1);
-            assert_between(sim->agents[0].position[2], -0.001, highest + 0.001);
+            assert_real_in_range(sim->agents[0].position[2], -0.001, highest + 0.001);
         }
         assert_near(sim->agents[0].position[2], 0, 0.001);
         sim_free_with_level(sim);
     }
 }
 
-/* Just over the limit, a seam a little below the capsule has a normal that could be ground's. */
+/* On a face that is just too steep, the contact with a seam slightly below the capsule has a normal that
+ * would count as walkable. */
 static void the_seams_of_a_steep_face_support_no_walker(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
@@ -280,9 +284,9 @@ static void no_crowd_presses_a_walker_up_ground_that_is_too_steep(void **state) 
     const struct section cliff = {3, {{-14, 0}, {0, 0}, {3, 3 * tan(radians(55))}}};
     for (enum kind kind = BOXES; kind < KINDS; kind++) {
         struct sim *sim = sim_new(64);
-        lay(sim, &cliff, kind, 30);
+        add_section(sim, &cliff, kind, 30);
         sim_add_square(sim, 64, 0.82, -4, 0);
-        for (uint32_t frame = 0; frame < effort(180); frame++) {
+        for (uint32_t frame = 0; frame < scaled_count(180); frame++) {
             sim_seek(sim, 0, 3, 0);
             sim_run(sim, 1);
             for (uint32_t i = 0; i < sim->count; i++) assert_near(sim->agents[i].position[2], 0, 0.001);
@@ -306,13 +310,13 @@ static double pass_kerb(enum kind kind, double degrees, double height) {
     return reached;
 }
 
-static void a_step_counts_from_the_ground_at_its_foot(void **state) {
+static void step_height_is_measured_from_the_ground_at_the_steps_base(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 4 * KINDS; trial++) {
         const double degrees = (double[]){-15, 15, 30, 45}[trial % 4];
         assert_near(pass_kerb(trial / 4, degrees, 0.25), 1.8, 0.05);
         assert_near(pass_kerb(trial / 4, degrees, 0.33), 1.8, 0.05);
-        assert_between(pass_kerb(trial / 4, degrees, 0.4), -0.41, -0.3);
+        assert_real_in_range(pass_kerb(trial / 4, degrees, 0.4), -0.41, -0.3);
     }
 }
 
@@ -344,11 +348,11 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
     for (uint32_t trial = 0; trial < 3 * KINDS; trial++) {
         struct sim *sim = sim_new(1);
         sim->agents[sim_add(sim, 0.2, 0.1, 0)].height = 1;
-        if (trial / 3 != FIELD)
+        if (trial / 3 != HEIGHTFIELD)
             add_block_obstacle(sim, -4, -4, 1.3, 4, 4, (double[]){1.32, 1.5, 3}[trial % 3]);
         if (trial / 3 == MESH || trial / 3 == FINE_MESH)
             convert_boxes_to_mesh(sim, trial / 3 == MESH ? 9 : 0.31, true);
-        if (trial / 3 == FIELD)
+        if (trial / 3 == HEIGHTFIELD)
             sim_set_level(sim, (jostle_geometry){.heightfield_count = 2, .heightfields = storeys});
         sim_run(sim, 5);
         assert_int_equal(sim->results[0].flags, GROUNDED);
@@ -367,7 +371,7 @@ static void a_walker_that_stands_up_under_a_ceiling_stays_under_it(void **state)
 static void a_primitive_that_appears_lifts_only_by_a_step(void **state) {
     (void)state;
     static const double heights[] = {1.5, 0.6, 0.38, 0.3};
-    for (uint32_t trial = 0; trial < effort(8); trial++) {
+    for (uint32_t trial = 0; trial < scaled_count(8); trial++) {
         struct sim *sim = sim_new(196);
         sim_add_square(sim, 196, 0.82, 0, 0);
         sim_run(sim, 1);
@@ -385,8 +389,8 @@ static void a_primitive_that_appears_lifts_only_by_a_step(void **state) {
     }
 }
 
-/* A wall at x = 0, and a box that closes on it at an angle. */
-static jostle_obstacle *add_pinch(struct sim *sim, double angle, float speed) {
+/* Adds a wall at x = 0, and returns a rotated box that moves toward it. */
+static jostle_obstacle *add_closing_wedge(struct sim *sim, double angle, float speed) {
     add_block_obstacle(sim, 0, -30, 0, 1, 30, 3);
     jostle_obstacle *box = add_block_obstacle(sim, -1, -6, 0, 1, 6, 3);
     rotate_obstacle(box, 2, angle * 180 / M_PI);
@@ -395,19 +399,19 @@ static jostle_obstacle *add_pinch(struct sim *sim, double angle, float speed) {
     return box;
 }
 
-static void a_pinch_crushes_rather_than_fires(void **state) {
+static void a_closing_wedge_crushes_agents_instead_of_ejecting_them(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 8; trial++) {
         const double angle = (double[]){0.02, 0.15, 0.4, 0.8}[trial % 4];
         const float speed = trial < 4 ? 8 : 1;
         struct sim *sim = sim_new(5);
-        const jostle_obstacle *box = add_pinch(sim, angle, speed);
+        const jostle_obstacle *box = add_closing_wedge(sim, angle, speed);
         for (uint32_t i = 0; i < 5; i++) sim_add(sim, -0.45, 1.5 * i - 3, 0);
         uint32_t crushed_count = 0;
         while (box->position[0] < 0) {
             sim_run(sim, 1);
-            assert_between(sim_top_speed(sim), 0, 2.001 * speed);
-            for (uint32_t i = 0; i < 5; i++) assert_between(sim->agents[i].position[0], -30, -0.399);
+            assert_real_in_range(sim_top_speed(sim), 0, 2.001 * speed);
+            for (uint32_t i = 0; i < 5; i++) assert_real_in_range(sim->agents[i].position[0], -30, -0.399);
             crushed_count += sim_count_flagged(sim, CRUSHED);
         }
         assert_int_equal(crushed_count > 0, angle < 0.5);
@@ -415,22 +419,24 @@ static void a_pinch_crushes_rather_than_fires(void **state) {
     }
 }
 
-/* A glancing blow between two that are already out may add a little, as momentum demands. */
-static void a_pinched_crowd_fires_none_of_its_agents(void **state) {
+/* The speed limit has some margin, because a glancing collision between two agents that have already escaped
+ * can speed one of them up. */
+static void a_closing_wedge_ejects_no_agent_of_a_crowd(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 12; trial++) {
         const uint32_t count = 20 * (1 + trial % 3);
         const float speed = trial < 6 ? 8 : 20;
         struct sim *sim = sim_new(count);
         if (trial % 2) sim_use_avbd(sim);
-        const jostle_obstacle *box = add_pinch(sim, 0.15, speed);
+        const jostle_obstacle *box = add_closing_wedge(sim, 0.15, speed);
         for (uint32_t i = 0; i < count; i++)
             sim_add(sim, -0.45 - 0.85 * floor(i / 10.0), 0.85 * (i % 10) - 4, 0);
         uint32_t crushed_count = 0;
         while (box->position[0] < 0) {
             sim_run(sim, 1);
-            assert_between(sim_top_speed(sim), 0, 2.1 * speed);
-            for (uint32_t i = 0; i < count; i++) assert_between(sim->agents[i].position[0], -30, -0.399);
+            assert_real_in_range(sim_top_speed(sim), 0, 2.1 * speed);
+            for (uint32_t i = 0; i < count; i++)
+                assert_real_in_range(sim->agents[i].position[0], -30, -0.399);
             crushed_count += sim_count_flagged(sim, CRUSHED);
         }
         assert_true(crushed_count > 0);
@@ -452,7 +458,8 @@ static void upward_gravity_lifts_a_walker_off_any_ground(void **state) {
     }
 }
 
-/* Two walls, or for a steep angle of tilt a ceiling and the floor, meet at x = 0. */
+/* Steers an agent into a wedge whose tip is at x = 0. The wedge is formed by two walls or, with is_ceiling,
+ * by a sloping ceiling and the floor. */
 static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint16_t flags) {
     struct sim *sim = sim_new(1);
     for (int side = -1; side <= (is_ceiling ? -1 : 1); side += 2)
@@ -477,26 +484,26 @@ static void press_into_wedge(double degrees, bool as_mesh, bool is_ceiling, uint
     sim_free_with_level(sim);
 }
 
-static void a_wedged_agent_is_still_and_says_so(void **state) {
+static void a_wedged_agent_is_at_rest_and_reports_no_speed(void **state) {
     (void)state;
     for (uint32_t trial = 0; trial < 24; trial++)
         press_into_wedge((double[]){5, 20, 70}[trial % 3], trial / 3 % 2, trial / 6 % 2,
                          trial / 12 ? JOSTLE_AGENT_FLYING : 0);
 }
 
-/* Two banks at height 0, joined from x = -10 to 10 by a bridge 4 wide. */
-static struct sim *bridge(enum kind kind, uint32_t count, bool stays) {
+/* Creates two banks at height 0, joined from x = -10 to 10 by a bridge that is 4 m wide. */
+static struct sim *new_bridge(enum kind kind, uint32_t count, bool stays_on_ground) {
     enum { SIDE = 101 };
     static float heights[SIDE][SIDE];
     struct sim *sim = sim_new(count);
     sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
     sim->profile_count = 1;
-    sim->profiles[0].flags = stays ? JOSTLE_PROFILE_STAYS_ON_GROUND : 0;
+    sim->profiles[0].flags = stays_on_ground ? JOSTLE_PROFILE_STAYS_ON_GROUND : 0;
     for (uint32_t i = 0; i < SIDE * SIDE; i++)
         heights[i / SIDE][i % SIDE] =
             abs((int)(i % SIDE) - 50) < 10 && abs((int)(i / SIDE) - 50) > 2 ? -9 : 0;
     const jostle_heightfield field = {{-50, -50, 0}, {1, 1}, SIDE, SIDE, heights[0], NULL, 1, 0};
-    if (kind == FIELD) {
+    if (kind == HEIGHTFIELD) {
         sim_set_level(sim, (jostle_geometry){.heightfield_count = 1, .heightfields = &field});
         return sim;
     }
@@ -507,8 +514,8 @@ static struct sim *bridge(enum kind kind, uint32_t count, bool stays) {
     return sim;
 }
 
-static uint32_t count_falls_from_bridge(enum kind kind, bool stays) {
-    struct sim *sim = bridge(kind, 400, stays);
+static uint32_t count_falls_from_bridge(enum kind kind, bool stays_on_ground) {
+    struct sim *sim = new_bridge(kind, 400, stays_on_ground);
     sim_add_square(sim, 400, 0.85, -20, 0);
     for (uint32_t frame = 0; frame < 900; frame++) {
         sim_seek(sim, 0, 30, 0);
@@ -524,21 +531,21 @@ static uint32_t count_falls_from_bridge(enum kind kind, bool stays) {
     return fallen;
 }
 
-static void no_crowd_pushes_one_that_stays_on_the_ground_off_a_bridge(void **state) {
+static void no_crowd_pushes_a_stays_on_ground_walker_off_a_bridge(void **state) {
     (void)state;
-    for (enum kind kind = BOXES; kind < effort(KINDS); kind++)
+    for (enum kind kind = BOXES; kind < scaled_count(KINDS); kind++)
         assert_int_equal(count_falls_from_bridge(kind, true), 0);
     assert_in_range(count_falls_from_bridge(BOXES, false), 100, 400);
 }
 
-static void only_an_impulse_takes_one_that_stays_on_the_ground_over_a_ledge(void **state) {
+static void only_an_impulse_moves_a_stays_on_ground_walker_over_a_ledge(void **state) {
     (void)state;
     for (enum kind kind = BOXES; kind < KINDS; kind++) {
-        struct sim *sim = bridge(kind, 2, true);
+        struct sim *sim = new_bridge(kind, 2, true);
         sim_steer(sim, sim_add(sim, -8, 0, 0), 2, 2);
         sim_add(sim, 5, 0, 0);
         for (uint32_t frame = 0; frame < 180; frame++) {
-            sim->handoffs[0].impulse[1] = 2; /* a wind */
+            sim->handoffs[0].impulse[1] = 2; /* a light wind, too weak to count as a knock-back */
             sim_run(sim, 1);
             assert_int_equal(sim->results[0].flags, GROUNDED);
         }
@@ -546,26 +553,26 @@ static void only_an_impulse_takes_one_that_stays_on_the_ground_over_a_ledge(void
         assert_near(sim->agents[0].velocity[0], 2, 0.05);
         sim->handoffs[0].impulse[1] = sim->handoffs[1].impulse[1] = 80 * 8;
         sim_run(sim, 90);
-        for (uint32_t i = 0; i < 2; i++) assert_between(sim->agents[i].position[2], -20, -2);
+        for (uint32_t i = 0; i < 2; i++) assert_real_in_range(sim->agents[i].position[2], -20, -2);
         sim_free_with_level(sim);
     }
 }
 
-static void one_that_stays_on_the_ground_takes_stairs_and_stops_at_what_is_steep(void **state) {
+static void a_stays_on_ground_walker_descends_stairs_and_stops_at_a_steep_slope(void **state) {
     (void)state;
-    const struct section way = {10,
-                                {{-1, 0},
-                                 {1, 0},
-                                 {1.01, -0.3},
-                                 {1.3, -0.3},
-                                 {1.31, -0.6},
-                                 {2, -0.6},
-                                 {2.2, -0.9},
-                                 {3, -0.9},
-                                 {4, -1.7},
-                                 {6, -5}}};
+    const struct section descent = {10,
+                                    {{-1, 0},
+                                     {1, 0},
+                                     {1.01, -0.3},
+                                     {1.3, -0.3},
+                                     {1.31, -0.6},
+                                     {2, -0.6},
+                                     {2.2, -0.9},
+                                     {3, -0.9},
+                                     {4, -1.7},
+                                     {6, -5}}};
     for (enum kind kind = BOXES; kind < KINDS; kind++) {
-        struct sim *sim = walker_on(&way, kind, 0);
+        struct sim *sim = walker_on(&descent, kind, 0);
         sim->profiles[0].flags = JOSTLE_PROFILE_STAYS_ON_GROUND;
         for (uint32_t frame = 0; frame < 330; frame++) {
             sim_steer(sim, 0, frame < 180 ? 2 : -2, 0);
@@ -586,21 +593,21 @@ int main(void) {
         cmocka_unit_test(ground_that_turns_steep_lets_a_walker_go_back),
         cmocka_unit_test(the_two_faces_of_a_groove_support_a_walker),
         cmocka_unit_test(a_walker_goes_up_into_a_groove_from_flat_ground),
-        cmocka_unit_test(a_step_needs_a_tread),
-        cmocka_unit_test(nothing_takes_a_walker_up_ground_that_is_too_steep),
+        cmocka_unit_test(a_step_is_climbable_only_if_its_top_is_deep_enough),
+        cmocka_unit_test(steering_and_jumping_cannot_climb_ground_that_is_too_steep),
         cmocka_unit_test(the_seams_of_a_steep_face_support_no_walker),
         cmocka_unit_test(no_crowd_presses_a_walker_up_ground_that_is_too_steep),
-        cmocka_unit_test(a_step_counts_from_the_ground_at_its_foot),
+        cmocka_unit_test(step_height_is_measured_from_the_ground_at_the_steps_base),
         cmocka_unit_test(a_jump_clears_the_slope_that_it_runs_up),
         cmocka_unit_test(a_walker_that_stands_up_under_a_ceiling_stays_under_it),
         cmocka_unit_test(a_primitive_that_appears_lifts_only_by_a_step),
-        cmocka_unit_test(a_pinch_crushes_rather_than_fires),
-        cmocka_unit_test(a_pinched_crowd_fires_none_of_its_agents),
+        cmocka_unit_test(a_closing_wedge_crushes_agents_instead_of_ejecting_them),
+        cmocka_unit_test(a_closing_wedge_ejects_no_agent_of_a_crowd),
         cmocka_unit_test(upward_gravity_lifts_a_walker_off_any_ground),
-        cmocka_unit_test(a_wedged_agent_is_still_and_says_so),
-        cmocka_unit_test(no_crowd_pushes_one_that_stays_on_the_ground_off_a_bridge),
-        cmocka_unit_test(only_an_impulse_takes_one_that_stays_on_the_ground_over_a_ledge),
-        cmocka_unit_test(one_that_stays_on_the_ground_takes_stairs_and_stops_at_what_is_steep),
+        cmocka_unit_test(a_wedged_agent_is_at_rest_and_reports_no_speed),
+        cmocka_unit_test(no_crowd_pushes_a_stays_on_ground_walker_off_a_bridge),
+        cmocka_unit_test(only_an_impulse_moves_a_stays_on_ground_walker_over_a_ledge),
+        cmocka_unit_test(a_stays_on_ground_walker_descends_stairs_and_stops_at_a_steep_slope),
     };
     return run_with_both_solvers(tests);
 }
