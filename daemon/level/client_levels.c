@@ -1,3 +1,4 @@
+/* Tracks one client's references to cached levels and to their blobs. */
 #include "daemon/level/client_levels.h"
 
 #include <stdlib.h>
@@ -24,66 +25,67 @@ void level_mapping_destroy(struct level_mapping *mapping) {
 
 static void destroy_mapping(void *mapping) { level_mapping_destroy(mapping); }
 
-void level_mapping_discard(struct level_mapping *mapping, struct janitor *janitor) {
+void level_mapping_discard(struct level_mapping *mapping, struct work_queue *cleanup_queue) {
     if (!mapping) return;
-    mapping->ending = (struct chore){.run = destroy_mapping, .context = mapping};
-    janitor_add(janitor, &mapping->ending);
+    mapping->cleanup = (struct work_item){.run = destroy_mapping, .context = mapping};
+    work_queue_add(cleanup_queue, &mapping->cleanup);
 }
 
-void holdings_init(struct holdings *holdings) {
-    *holdings = (struct holdings){.lock = PTHREAD_MUTEX_INITIALIZER};
+void client_levels_init(struct client_levels *levels) {
+    *levels = (struct client_levels){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-static struct holding *find(struct holdings *holdings, uint64_t id) {
-    for (uint32_t i = 0; i < holdings->count; i++)
-        if (holdings->each[i].id == id) return &holdings->each[i];
+static struct client_level *find(struct client_levels *levels, uint64_t id) {
+    for (uint32_t i = 0; i < levels->count; i++)
+        if (levels->each[i].id == id) return &levels->each[i];
     return NULL;
 }
 
-bool holdings_have(struct holdings *holdings, uint64_t id) {
-    pthread_mutex_lock(&holdings->lock);
-    const bool found = find(holdings, id) != NULL;
-    pthread_mutex_unlock(&holdings->lock);
+bool client_levels_contain(struct client_levels *levels, uint64_t id) {
+    pthread_mutex_lock(&levels->lock);
+    const bool found = find(levels, id) != NULL;
+    pthread_mutex_unlock(&levels->lock);
     return found;
 }
 
-void holdings_add(struct holdings *holdings, struct holding holding) {
-    pthread_mutex_lock(&holdings->lock);
-    holdings->each[holdings->count++] = holding;
-    pthread_mutex_unlock(&holdings->lock);
+void client_levels_add(struct client_levels *levels, struct client_level entry) {
+    pthread_mutex_lock(&levels->lock);
+    levels->each[levels->count++] = entry;
+    pthread_mutex_unlock(&levels->lock);
 }
 
-static void release(const struct holding *holding, struct shelf *shelf) {
-    shelf_release(shelf, holding->shared);
-    level_mapping_discard(holding->mapping, shelf->janitor);
+static void release(const struct client_level *entry, struct level_cache *cache) {
+    level_cache_release(cache, entry->cached);
+    level_mapping_discard(entry->mapping, cache->cleanup_queue);
 }
 
-bool holdings_release(struct holdings *holdings, uint64_t id, struct shelf *shelf) {
-    pthread_mutex_lock(&holdings->lock);
-    struct holding *holding = id == holdings->borrowed_id ? NULL : find(holdings, id);
-    const struct holding removed = holding ? *holding : (struct holding){0};
-    if (holding) *holding = holdings->each[--holdings->count];
-    pthread_mutex_unlock(&holdings->lock);
-    if (removed.shared) release(&removed, shelf);
-    return removed.shared != NULL;
+bool client_levels_release(struct client_levels *levels, uint64_t id, struct level_cache *cache) {
+    pthread_mutex_lock(&levels->lock);
+    struct client_level *entry = id == levels->borrowed_id ? NULL : find(levels, id);
+    const struct client_level removed = entry ? *entry : (struct client_level){0};
+    if (entry) *entry = levels->each[--levels->count];
+    pthread_mutex_unlock(&levels->lock);
+    if (removed.cached) release(&removed, cache);
+    return removed.cached != NULL;
 }
 
-const struct level *holdings_borrow(struct holdings *holdings, uint64_t id, struct level_blob **blob) {
-    pthread_mutex_lock(&holdings->lock);
-    const struct holding *holding = find(holdings, id);
-    const struct level *level = holding ? holding->shared->level : NULL;
-    *blob = holding && holding->mapping ? holding->mapping->blob : NULL;
-    holdings->borrowed_id = holding ? id : 0;
-    pthread_mutex_unlock(&holdings->lock);
+const struct level *client_levels_borrow(struct client_levels *levels, uint64_t id,
+                                         struct level_blob **blob) {
+    pthread_mutex_lock(&levels->lock);
+    const struct client_level *entry = find(levels, id);
+    const struct level *level = entry ? entry->cached->level : NULL;
+    *blob = entry && entry->mapping ? entry->mapping->blob : NULL;
+    levels->borrowed_id = entry ? id : 0;
+    pthread_mutex_unlock(&levels->lock);
     return level;
 }
 
-void holdings_give_back(struct holdings *holdings) {
-    pthread_mutex_lock(&holdings->lock);
-    holdings->borrowed_id = 0;
-    pthread_mutex_unlock(&holdings->lock);
+void client_levels_return(struct client_levels *levels) {
+    pthread_mutex_lock(&levels->lock);
+    levels->borrowed_id = 0;
+    pthread_mutex_unlock(&levels->lock);
 }
 
-void holdings_release_all(struct holdings *holdings, struct shelf *shelf) {
-    while (holdings->count > 0) release(&holdings->each[--holdings->count], shelf);
+void client_levels_release_all(struct client_levels *levels, struct level_cache *cache) {
+    while (levels->count > 0) release(&levels->each[--levels->count], cache);
 }

@@ -1,6 +1,6 @@
-/* The levels that one client holds, by the ids that it gave them.
+/* The levels that one client holds, under the ids that the client chose.
  *
- * Threads: the event loop adds and removes, while whichever thread solves the client's frames borrows. */
+ * Threads: the event loop adds and releases levels, while the thread that runs the world borrows them. */
 #pragma once
 #include <pthread.h>
 
@@ -8,45 +8,46 @@
 #include "daemon/engine/level_blob.h"
 #include "daemon/level/level_cache.h"
 
-/* The daemon's reference to a client's blob. Unmapping can be slow, so it carries the work item that releases
- * it. */
+/* The daemon's reference to a blob that a client has uploaded. Unmapping can be slow, so the reference has a
+ * work item for the cleanup queue. */
 struct level_mapping {
     struct level_blob *blob;
-    struct chore ending;
+    struct work_item cleanup;
 };
 
 /* The descriptor has passed segment_check, and is borrowed. */
 struct level_mapping *level_mapping_create(int fd, uint64_t size_bytes, struct error *error);
 
-/* Both accept NULL. The second destroys it in the background. */
+/* Both accept NULL. The second destroys the mapping in the background. */
 void level_mapping_destroy(struct level_mapping *mapping);
-void level_mapping_discard(struct level_mapping *mapping, struct janitor *janitor);
+void level_mapping_discard(struct level_mapping *mapping, struct work_queue *cleanup_queue);
 
-struct holding {
+struct client_level {
     uint64_t id;
-    struct shared_level *shared;
+    struct cached_level *cached;
     struct level_mapping *mapping; /* without one, recordings lack the level */
 };
 
-struct holdings {
+struct client_levels {
     pthread_mutex_t lock;
     uint32_t count; /* the event loop may read it without the lock */
     uint64_t borrowed_id;
-    struct holding each[CONFIG_MAX_LEVELS_PER_WORLD];
+    struct client_level each[CONFIG_MAX_LEVELS_PER_WORLD];
 };
 
-void holdings_init(struct holdings *holdings);
-bool holdings_have(struct holdings *holdings, uint64_t id);
+void client_levels_init(struct client_levels *levels);
+bool client_levels_contain(struct client_levels *levels, uint64_t id);
 
-/* There must be room. */
-void holdings_add(struct holdings *holdings, struct holding holding);
+/* The caller has checked that the array is not full. */
+void client_levels_add(struct client_levels *levels, struct client_level entry);
 
-/* False if there is no such level, or it is borrowed. */
-bool holdings_release(struct holdings *holdings, uint64_t id, struct shelf *shelf);
+/* Returns false if there is no such level, or if a frame has borrowed it. */
+bool client_levels_release(struct client_levels *levels, uint64_t id, struct level_cache *cache);
 
-/* For one frame at a time. NULL if there is no such level. */
-const struct level *holdings_borrow(struct holdings *holdings, uint64_t id, struct level_blob **blob);
-void holdings_give_back(struct holdings *holdings);
+/* Keeps a level alive until it is returned. Only one can be borrowed at a time. Returns NULL if the id is
+ * unknown. */
+const struct level *client_levels_borrow(struct client_levels *levels, uint64_t id, struct level_blob **blob);
+void client_levels_return(struct client_levels *levels);
 
-/* Only once no frame can be running. */
-void holdings_release_all(struct holdings *holdings, struct shelf *shelf);
+/* Call this only once no frame of the client can be running. */
+void client_levels_release_all(struct client_levels *levels, struct level_cache *cache);

@@ -1,3 +1,4 @@
+/* Looks levels up by their digest, and builds missing ones within the cache's memory limit. */
 #include "daemon/level/level_cache.h"
 
 #include <errno.h>
@@ -8,147 +9,142 @@
 #include "daemon/engine/level_blob.h"
 #include "shm/protocol/level_format.h"
 
-void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes) {
-    *shelf = (struct shelf){
-        .lock = PTHREAD_MUTEX_INITIALIZER, .janitor = janitor, .usage.limit_bytes = limit_bytes};
+void level_cache_init(struct level_cache *cache, struct work_queue *cleanup_queue, uint64_t limit_bytes) {
+    *cache = (struct level_cache){
+        .lock = PTHREAD_MUTEX_INITIALIZER, .cleanup_queue = cleanup_queue, .usage.limit_bytes = limit_bytes};
 #ifdef M_MMAP_THRESHOLD
-    /* Left to itself glibc raises this after a large block is freed, and then keeps later levels' memory. */
+    /* By default glibc raises this threshold after a large block is freed, and then never returns the memory
+     * of later levels to the system. */
     (void)mallopt(M_MMAP_THRESHOLD, 128 << 10);
 #endif
 }
 
-void shelf_set_limit(struct shelf *shelf, uint64_t limit_bytes) {
-    pthread_mutex_lock(&shelf->lock);
-    shelf->usage.limit_bytes = limit_bytes;
-    pthread_mutex_unlock(&shelf->lock);
+void level_cache_set_limit(struct level_cache *cache, uint64_t limit_bytes) {
+    pthread_mutex_lock(&cache->lock);
+    cache->usage.limit_bytes = limit_bytes;
+    pthread_mutex_unlock(&cache->lock);
 }
 
-static struct shared_level *find_and_hold(struct shelf *shelf, const struct digest *digest) {
-    pthread_mutex_lock(&shelf->lock);
-    struct shared_level *shared = LIST_FIRST(&shelf->levels);
-    while (shared && memcmp(&shared->digest, digest, sizeof *digest) != 0) shared = LIST_NEXT(shared, link);
-    if (shared) shared->holder_count++;
-    pthread_mutex_unlock(&shelf->lock);
-    return shared;
+static struct cached_level *find_and_reference(struct level_cache *cache, const struct digest *digest) {
+    pthread_mutex_lock(&cache->lock);
+    struct cached_level *cached = LIST_FIRST(&cache->levels);
+    while (cached && memcmp(&cached->digest, digest, sizeof *digest) != 0) cached = LIST_NEXT(cached, link);
+    if (cached) cached->reference_count++;
+    pthread_mutex_unlock(&cache->lock);
+    return cached;
 }
 
-/* Changes a reservation, which stays as it was if the new one does not fit. */
-static bool reserve(struct shelf *shelf, uint64_t *reserved_bytes, uint64_t wanted_bytes,
+/* Resizes a reservation of memory, or leaves it unchanged if the new size does not fit. */
+static bool reserve(struct level_cache *cache, uint64_t *reserved_bytes, uint64_t wanted_bytes,
                     struct error *error) {
-    pthread_mutex_lock(&shelf->lock);
-    const uint64_t limit_bytes = shelf->usage.limit_bytes;
-    const uint64_t others_bytes = shelf->usage.used_bytes - *reserved_bytes;
+    pthread_mutex_lock(&cache->lock);
+    const uint64_t limit_bytes = cache->usage.limit_bytes;
+    const uint64_t others_bytes = cache->usage.used_bytes - *reserved_bytes;
     const uint64_t left_bytes = others_bytes < limit_bytes ? limit_bytes - others_bytes : 0;
     const bool fits = wanted_bytes <= left_bytes;
     if (fits) *reserved_bytes = wanted_bytes;
-    shelf->usage.used_bytes = others_bytes + *reserved_bytes;
-    pthread_mutex_unlock(&shelf->lock);
+    cache->usage.used_bytes = others_bytes + *reserved_bytes;
+    pthread_mutex_unlock(&cache->lock);
     return fits ||
-           error_set(error,
-                     "the level needs at least %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
-                     "destroy a level, or raise capacity.level_mib",
-                     (double)wanted_bytes / BYTES_PER_MIB, (double)left_bytes / BYTES_PER_MIB,
-                     (double)limit_bytes / BYTES_PER_MIB);
+           error_set_status(
+               error, JOSTLE_E_CAPACITY,
+               "the level needs at least %.1f MiB, and the daemon has room for %.1f more of its %.0f; "
+               "destroy a level, or raise capacity.level_mib",
+               (double)wanted_bytes / BYTES_PER_MIB, (double)left_bytes / BYTES_PER_MIB,
+               (double)limit_bytes / BYTES_PER_MIB);
 }
 
 struct reservation {
-    struct shelf *shelf;
+    struct level_cache *cache;
     uint64_t size_bytes;
-    bool was_refused;
+    bool is_over_limit;
 };
 
 static bool grow_reservation(void *context, uint64_t size_bytes, struct error *error) {
     struct reservation *reservation = context;
-    reservation->was_refused = size_bytes > reservation->size_bytes &&
-                               !reserve(reservation->shelf, &reservation->size_bytes, size_bytes, error);
-    return !reservation->was_refused;
+    reservation->is_over_limit = size_bytes > reservation->size_bytes &&
+                                 !reserve(reservation->cache, &reservation->size_bytes, size_bytes, error);
+    return !reservation->is_over_limit;
 }
 
-static jostle_status build_within_limit(struct shelf *shelf, const struct level_source *source,
-                                        const jostle_geometry *geometry, struct level **level,
-                                        struct error *error) {
-    struct reservation reservation = {.shelf = shelf};
-    /* Reserving more than the level will keep would make levels that fit in one order fail in another, as
-     * after a restart. */
-    if (!grow_reservation(&reservation, level_build_estimate(geometry), error)) return JOSTLE_E_CAPACITY;
+static struct level *build_within_limit(struct level_cache *cache, const struct level_source *source,
+                                        const jostle_geometry *geometry, struct error *error) {
+    struct reservation reservation = {.cache = cache};
+    /* The estimate is a lower bound. If it could exceed the final size, levels that fit in one order could
+     * fail in another, such as after a restart. */
+    if (!grow_reservation(&reservation, level_build_estimate(geometry), error)) return NULL;
     errno = 0;
-    *level = level_build_within(geometry, source->units_per_metre, source->up_axis,
-                                &(struct level_budget){grow_reservation, &reservation}, error);
-    const jostle_status refusal = *level || reservation.was_refused ? JOSTLE_E_CAPACITY
-                                  : errno == ENOMEM                 ? JOSTLE_E_SYSTEM
-                                                                    : JOSTLE_E_INVALID;
-    if (*level && reserve(shelf, &reservation.size_bytes, (*level)->size_bytes, error)) return JOSTLE_OK;
-    level_free(*level);
-    (void)reserve(shelf, &reservation.size_bytes, 0, error);
-    return refusal;
+    struct level *level = level_build_within(geometry, source->units_per_metre, source->up_axis,
+                                             &(struct level_budget){grow_reservation, &reservation}, error);
+    if (level && reserve(cache, &reservation.size_bytes, level->size_bytes, error)) return level;
+    error->status = level || reservation.is_over_limit ? JOSTLE_E_CAPACITY
+                    : errno == ENOMEM                  ? JOSTLE_E_SYSTEM
+                                                       : JOSTLE_E_INVALID;
+    level_free(level);
+    (void)reserve(cache, &reservation.size_bytes, 0, error);
+    return NULL;
 }
 
-static jostle_status build(struct shelf *shelf, const struct level_source *source, struct level **level,
+static struct level *build(struct level_cache *cache, const struct level_source *source,
                            struct error *error) {
-    if (atomic_load(source->abandoned)) {
-        error_set(error, "nobody wants the level any more");
-        return JOSTLE_E_UNAVAILABLE;
+    if (atomic_load(source->is_cancelled)) {
+        error_set_status(error, JOSTLE_E_UNAVAILABLE, "the upload of the level was cancelled");
+        return NULL;
     }
     jostle_geometry geometry;
-    if (!level_unpack(source->blob, source->size_bytes, &geometry, error)) return error->status;
-    const jostle_status refusal = build_within_limit(shelf, source, &geometry, level, error);
+    if (!level_unpack(source->blob, source->size_bytes, &geometry, error)) return NULL;
+    struct level *level = build_within_limit(cache, source, &geometry, error);
     level_unpack_release(&geometry);
-    return refusal;
+    return level;
 }
 
-static void discard(void *context) {
-    struct shared_level *shared = context;
-    level_free(shared->level);
-    free(shared);
+static void destroy(void *context) {
+    struct cached_level *cached = context;
+    level_free(cached->level);
+    free(cached);
 }
 
-static jostle_status add(struct shelf *shelf, const struct level_source *source, const struct digest *digest,
-                         struct shared_level **added, struct error *error) {
-    struct shared_level *shared = malloc(sizeof *shared);
-    if (!shared) {
-        error_set(error, "the daemon is out of memory");
-        return JOSTLE_E_SYSTEM;
-    }
-    *shared = (struct shared_level){
-        .digest = *digest, .holder_count = 1, .ending = {.run = discard, .context = shared}};
-    const jostle_status refusal = build(shelf, source, &shared->level, error);
-    if (refusal) {
-        free(shared);
-        return refusal;
-    }
-    pthread_mutex_lock(&shelf->lock);
-    LIST_INSERT_HEAD(&shelf->levels, shared, link);
-    shelf->usage.level_count++;
-    pthread_mutex_unlock(&shelf->lock);
-    *added = shared;
-    return JOSTLE_OK;
-}
-
-jostle_status shelf_obtain(struct shelf *shelf, const struct level_source *source,
-                           struct shared_level **shared, struct error *error) {
+struct cached_level *level_cache_acquire(struct level_cache *cache, const struct level_source *source,
+                                         struct error *error) {
     const struct digest digest =
         level_digest(source->blob, source->size_bytes, source->units_per_metre, source->up_axis);
-    struct shared_level *found = find_and_hold(shelf, &digest);
-    if (!found) return add(shelf, source, &digest, shared, error);
-    *shared = found;
-    return JOSTLE_OK;
-}
-
-void shelf_release(struct shelf *shelf, struct shared_level *shared) {
-    pthread_mutex_lock(&shelf->lock);
-    const bool was_last = --shared->holder_count == 0;
-    if (was_last) {
-        LIST_REMOVE(shared, link);
-        shelf->usage.level_count--;
-        shelf->usage.used_bytes -= shared->level->size_bytes;
+    struct cached_level *cached = find_and_reference(cache, &digest);
+    if (cached) return cached;
+    cached = malloc(sizeof *cached);
+    if (!cached) {
+        error_set_status(error, JOSTLE_E_SYSTEM, "the daemon is out of memory");
+        return NULL;
     }
-    pthread_mutex_unlock(&shelf->lock);
-    if (was_last) janitor_add(shelf->janitor, &shared->ending);
+    *cached = (struct cached_level){.level = build(cache, source, error),
+                                    .digest = digest,
+                                    .reference_count = 1,
+                                    .cleanup = {.run = destroy, .context = cached}};
+    if (!cached->level) {
+        free(cached);
+        return NULL;
+    }
+    pthread_mutex_lock(&cache->lock);
+    LIST_INSERT_HEAD(&cache->levels, cached, link);
+    cache->usage.level_count++;
+    pthread_mutex_unlock(&cache->lock);
+    return cached;
 }
 
-struct shelf_usage shelf_usage(struct shelf *shelf) {
-    pthread_mutex_lock(&shelf->lock);
-    const struct shelf_usage usage = shelf->usage;
-    pthread_mutex_unlock(&shelf->lock);
+void level_cache_release(struct level_cache *cache, struct cached_level *cached) {
+    pthread_mutex_lock(&cache->lock);
+    const bool was_last = --cached->reference_count == 0;
+    if (was_last) {
+        LIST_REMOVE(cached, link);
+        cache->usage.level_count--;
+        cache->usage.used_bytes -= cached->level->size_bytes;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    if (was_last) work_queue_add(cache->cleanup_queue, &cached->cleanup);
+}
+
+struct level_cache_usage level_cache_usage(struct level_cache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    const struct level_cache_usage usage = cache->usage;
+    pthread_mutex_unlock(&cache->lock);
     return usage;
 }

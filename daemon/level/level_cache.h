@@ -1,6 +1,6 @@
-/* Holds one copy of each level that any world has, within a limit on their memory.
+/* Builds levels, and keeps one copy of each for all the worlds that use it, within a limit on their memory.
  *
- * Threads: any. Its lock is never held while a level is hashed, built or freed. */
+ * Threads: any. The lock is never held while a level is hashed, built or freed. */
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
@@ -8,36 +8,33 @@
 
 #include "daemon/engine/digest.h"
 #include "daemon/engine/physics/geometry/level.h"
-#include "daemon/os/janitor.h"
+#include "daemon/os/work_queue.h"
 #include "shm/protocol/protocol.h"
 
 #define BYTES_PER_MIB 1048576.0
 
-struct shared_level {
+struct cached_level {
     struct level *level;
     struct digest digest; /* of the blob, the units and the up axis */
+    uint64_t quota_mark;  /* lets a quota check count a level once, however many clients hold it */
 
-    uint64_t census; /* the ledger's: the count that it was last a part of */
-
-    /* The shelf's own. */
-    LIST_ENTRY(shared_level) link;
-    uint32_t holder_count;
-    struct chore ending;
+    /* The cache manages these. */
+    LIST_ENTRY(cached_level) link;
+    uint32_t reference_count;
+    struct work_item cleanup;
 };
 
-LIST_HEAD(level_list, shared_level);
-
-struct shelf_usage {
+struct level_cache_usage {
     uint32_t level_count;
-    uint64_t used_bytes; /* with what is reserved for levels being built */
+    uint64_t used_bytes; /* includes the reservations of levels that are being built */
     uint64_t limit_bytes;
 };
 
-struct shelf {
+struct level_cache {
     pthread_mutex_t lock;
-    struct janitor *janitor;
-    struct level_list levels;
-    struct shelf_usage usage;
+    struct work_queue *cleanup_queue;
+    LIST_HEAD(level_list, cached_level) levels;
+    struct level_cache_usage usage;
 };
 
 struct level_source {
@@ -45,21 +42,29 @@ struct level_source {
     uint64_t size_bytes;
     float units_per_metre;
     uint32_t up_axis;
-    const _Atomic bool *abandoned; /* once set, no build is begun */
+    const _Atomic bool *is_cancelled; /* once this is set, no build is started */
 };
 
-/* It needs no ending once every level has been released. */
-void shelf_init(struct shelf *shelf, struct janitor *janitor, uint64_t limit_bytes);
+/* Each size class of blobs is built on its own thread. A small level then never waits for a huge one, and two
+ * uploads of the same level are never built at once. */
+enum { LEVEL_SIZE_CLASS_COUNT = 3 };
+static inline uint32_t level_size_class(uint64_t size_bytes) {
+    return size_bytes <= 1 << 20 ? 0 : size_bytes <= 16 << 20 ? 1 : 2;
+}
 
-/* Levels over a lowered limit stay. */
-void shelf_set_limit(struct shelf *shelf, uint64_t limit_bytes);
+/* Once every level has been released the cache owns nothing, so there is no function to destroy it. */
+void level_cache_init(struct level_cache *cache, struct work_queue *cleanup_queue, uint64_t limit_bytes);
 
-/* Finds the level or builds it, which can take seconds. Two calls at once for the same level would each build
- * it, so the caller sends blobs of one size to one thread. */
-jostle_status shelf_obtain(struct shelf *shelf, const struct level_source *source,
-                           struct shared_level **shared, struct error *error);
+/* Lowering the limit evicts no level. */
+void level_cache_set_limit(struct level_cache *cache, uint64_t limit_bytes);
 
-/* After the last holder's call the room is free at once, and the janitor frees the memory. */
-void shelf_release(struct shelf *shelf, struct shared_level *shared);
+/* Returns a reference to the level, or NULL. A level that is not cached is built, which can take seconds.
+ * Concurrent calls for the same level would each build it, which level_size_class prevents. */
+struct cached_level *level_cache_acquire(struct level_cache *cache, const struct level_source *source,
+                                         struct error *error);
 
-struct shelf_usage shelf_usage(struct shelf *shelf);
+/* After the last release the level stops counting against the limit at once, and is freed in the background.
+ */
+void level_cache_release(struct level_cache *cache, struct cached_level *cached);
+
+struct level_cache_usage level_cache_usage(struct level_cache *cache);

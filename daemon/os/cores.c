@@ -1,3 +1,4 @@
+/* Plans the workers' CPUs from the configuration, the daemon's affinity and its cgroup quota. */
 #include "daemon/os/cores.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@
 #include "daemon/engine/port/cgroup.h"
 #include "daemon/os/log.h"
 
-/* Asked for every CPU, the kernel grants those that are online and in the daemon's cpuset. */
+/* When a thread asks for every CPU, the kernel grants those that are online and in the daemon's cpuset. */
 static cpu_set_t find_usable(const cpu_set_t *affinity) {
     cpu_set_t usable;
     memset(&usable, 0xff, sizeof usable);
@@ -18,7 +19,7 @@ static cpu_set_t find_usable(const cpu_set_t *affinity) {
     return usable;
 }
 
-bool machine_survey(struct machine *machine, struct error *error) {
+bool machine_detect(struct machine *machine, struct error *error) {
     if (sched_getaffinity(0, sizeof machine->affinity, &machine->affinity) < 0)
         return error_set(error, "cannot read the daemon's CPU affinity: %s", strerror(errno));
     machine->usable = find_usable(&machine->affinity);
@@ -35,18 +36,19 @@ static struct core_list list_of(const cpu_set_t *set) {
     return list;
 }
 
-/* A daemon that may run anywhere shares its CPUs with the games, and one under a smaller quota probably with
- * other containers. A pinned worker could not step aside there. */
+/* Workers are pinned only if the daemon has been given CPUs of its own. A daemon that may run anywhere shares
+ * its CPUs with the games, and one whose quota is below its CPU count probably shares them with other
+ * containers. A pinned worker could not move away from a busy CPU there. */
 static struct core_plan plan_automatically(const struct config *config, const struct machine *machine) {
     struct core_plan plan = {.cores = list_of(&machine->affinity)};
-    const bool rationed = machine->quota != 0 && machine->quota < plan.cores.count;
-    plan.worker_count = rationed ? machine->quota : plan.cores.count;
+    const bool is_throttled = machine->quota != 0 && machine->quota < plan.cores.count;
+    plan.worker_count = is_throttled ? machine->quota : plan.cores.count;
     plan.pinned =
-        config->pin_cores && !rationed && (uint32_t)CPU_COUNT(&machine->affinity) < machine->online_count;
+        config->pin_cores && !is_throttled && (uint32_t)CPU_COUNT(&machine->affinity) < machine->online_count;
     return plan;
 }
 
-static bool refuse_cpu(unsigned cpu, const struct machine *machine, struct error *error) {
+static bool fail_for_cpu(unsigned cpu, const struct machine *machine, struct error *error) {
     const struct core_list usable = list_of(&machine->usable);
     char text[128];
     cores_describe(&usable, text, sizeof text);
@@ -63,7 +65,8 @@ bool cores_plan(const struct config *config, const struct machine *machine, stru
                 struct error *error) {
     const struct core_list *listed = &config->cores;
     for (uint32_t i = 0; i < listed->count; i++)
-        if (!CPU_ISSET(listed->cpus[i], &machine->usable)) return refuse_cpu(listed->cpus[i], machine, error);
+        if (!CPU_ISSET(listed->cpus[i], &machine->usable))
+            return fail_for_cpu(listed->cpus[i], machine, error);
     if (listed->count == 0)
         *plan = plan_automatically(config, machine);
     else

@@ -1,4 +1,4 @@
-/* Decides how many workers there are and where they run. */
+/* Decides how many worker threads the daemon has, and on which CPUs they run. */
 #pragma once
 #include <sched.h>
 #include <stdbool.h>
@@ -9,26 +9,27 @@
 
 struct machine {
     cpu_set_t affinity; /* the daemon's own */
-    cpu_set_t usable;   /* what a thread could be pinned to, whatever the affinity */
+    cpu_set_t usable;   /* the CPUs that a thread could be pinned to, even outside that affinity */
     uint32_t online_count;
-    uint32_t quota; /* in CPUs; 0: none */
+    uint32_t quota; /* the cgroup's, in CPUs; 0 if there is none */
 };
 
 struct core_plan {
     uint32_t worker_count;
     bool pinned;
-    struct core_list cores; /* if pinned, one for each worker; else those that they share */
-    cpu_set_t spare;        /* for slow work: the daemon's other CPUs, or if it has none, all of them */
+    struct core_list cores; /* if pinned, one for each worker; otherwise the workers share them all */
+    cpu_set_t
+        spare; /* for background work: the daemon's other CPUs, or all its CPUs if there are no others */
 };
 
-bool machine_survey(struct machine *machine, struct error *error);
+bool machine_detect(struct machine *machine, struct error *error);
 
-/* Refuses a listed CPU that is not usable. */
+/* Fails if the configuration lists a CPU that is not usable. */
 bool cores_plan(const struct config *config, const struct machine *machine, struct core_plan *plan,
                 struct error *error);
 
-/* Names the workers and sets where they run. A refusal by the system is only worth a warning. */
+/* Sets the workers' affinity. A failure is logged as a warning, and clears plan->pinned. */
 void cores_place_workers(struct core_plan *plan, const struct pool *pool);
 
-/* Such as "2-5,8". Ends in "..." where the buffer is too small. */
+/* Writes a list such as "2-5,8", which ends in "..." if the buffer is too small. */
 void cores_describe(const struct core_list *cores, char *text, size_t text_bytes);

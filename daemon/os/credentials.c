@@ -1,15 +1,17 @@
+/* Interprets peer credentials, including those from outside the daemon's user namespace. */
 #include "daemon/os/credentials.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum { DEFAULT_OVERFLOW_UID = 65534 };
 
-/* The service's ProcSubset=pid hides /proc/sys, so there the kernel's default is assumed. */
+/* The service's ProcSubset=pid hides /proc/sys, in which case the kernel's default is assumed. */
 static uint32_t read_overflow_uid(void) {
     FILE *file = fopen("/proc/sys/kernel/overflowuid", "re");
     if (!file) return DEFAULT_OVERFLOW_UID;
@@ -57,4 +59,15 @@ struct credentials credentials_of_peer(const struct ucred *peer) {
                                 .pid = peer->pid > 0 ? (uint32_t)peer->pid : 0,
                                 .is_admin = user_is_admin(peer->uid),
                                 .is_unmapped = peer->uid == uid_of_unmapped_users()};
+}
+
+bool credentials_may_open(const struct credentials *caller, const char *name, uint32_t owner,
+                          const struct name_list *shared_names) {
+    for (uint32_t i = 0; i < shared_names->count; i++) {
+        const char *pattern = shared_names->names[i];
+        const size_t length = strcspn(pattern, "*");
+        if (strncmp(pattern, name, length) == 0 && (pattern[length] == '*' || name[length] == '\0'))
+            return true;
+    }
+    return credentials_own(caller, owner);
 }

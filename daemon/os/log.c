@@ -1,3 +1,4 @@
+/* Formats and rate-limits the daemon's log. */
 #include "daemon/os/log.h"
 
 #include <inttypes.h>
@@ -15,7 +16,8 @@
 #define LIMIT_WINDOW_NS (10 * NS_PER_S)
 enum { LINES_PER_WINDOW = 200 };
 
-/* The variable is inherited by programs whose output goes elsewhere, so it names the stream. */
+/* A process can inherit JOURNAL_STREAM and have its output redirected, so the variable is compared with the
+ * device and inode of standard error. */
 static bool writes_to_journal(void) {
     const char *stream = getenv("JOURNAL_STREAM");
     struct stat status;

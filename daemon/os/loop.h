@@ -1,7 +1,7 @@
-/* Calls a handler for as long as its descriptor is readable, one call each a round. A handler must not block,
- * may be called with nothing to read, and may watch or forget any descriptor.
+/* The event loop, on io_uring or epoll. Each iteration calls the handler of every readable descriptor once. A
+ * handler must not block, may find nothing to read, and may watch or forget any descriptor.
  *
- * Threads: one. */
+ * Threads: one, except that any thread may call loop_set_timer. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,7 +12,7 @@
 struct loop;
 typedef void loop_handler(void *context);
 
-/* With EVENT_LOOP_AUTO, any failure of io_uring leads to epoll. */
+/* EVENT_LOOP_AUTO falls back to epoll if io_uring is unavailable, as it is in many containers. */
 struct loop *loop_create(enum event_loop_choice choice, struct error *error);
 void loop_destroy(struct loop *loop);
 const char *loop_name(const struct loop *loop);
@@ -20,23 +20,25 @@ const char *loop_name(const struct loop *loop);
 /* Sets errno on failure. */
 bool loop_watch(struct loop *loop, int fd, loop_handler *handler, void *context);
 
-/* The handler is not called again. Takes any descriptor, or -1. */
+/* The handler is not called again. Accepts a descriptor that is not watched, or -1. */
 void loop_forget(struct loop *loop, int fd);
 
-/* One round, which waits until something is readable. False if the kernel fails it. */
-bool loop_turn(struct loop *loop, struct error *error);
+/* Forgets and closes a descriptor. Accepts -1. */
+void loop_close(struct loop *loop, int fd);
 
-/* Turns until loop_stop. */
+/* Waits until some descriptor is readable, and runs one iteration. Fails only if a system call does. */
+bool loop_run_once(struct loop *loop, struct error *error);
+
+/* Runs iterations until loop_stop is called. */
 bool loop_run(struct loop *loop, struct error *error);
 void loop_stop(struct loop *loop);
 
-/* Has the loop offer its CPU to other threads after each round. */
+/* Makes loop_run call sched_yield after each iteration. */
 void loop_set_yielding(struct loop *loop, bool yielding);
 
-/* A timer is a watched descriptor, or -1 with errno. Its handler must set it again, if only to 0, which is
- * never. */
+/* Returns a watched timerfd, or -1 with errno. The handler must call loop_set_timer, or it is called again.
+ */
 int loop_add_timer(struct loop *loop, loop_handler *handler, void *context);
-void loop_set_timer(int timer, uint64_t at_ns);
 
-/* Forgets and closes a timer or another descriptor. Takes -1. */
-void loop_close(struct loop *loop, int fd);
+/* The time is on the monotonic clock. 0 stops the timer. */
+void loop_set_timer(int timer, uint64_t at_ns);

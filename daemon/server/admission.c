@@ -1,103 +1,106 @@
+/* Checks a hello, finds its world, fills in its default parameters, and applies the quotas. */
 #include "daemon/server/admission.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/server/access.h"
 #include "daemon/server/quota.h"
-#include "daemon/server/server.h"
-#include "daemon/server/world_memory.h"
 #include "shm/base/version.h"
 
-static bool check_simulation_version(const struct hello *hello, struct error *error) {
-    if (hello->simulation_version != 0 && hello->simulation_version != SIMULATION_VERSION)
-        return error_set(error,
-                         "simulation_version is %u, and the daemon (jostled %s) has %d, which gives other "
-                         "results",
-                         hello->simulation_version, RELEASE_VERSION, SIMULATION_VERSION);
-    return true;
-}
-
-static bool check_membership(const struct hello *hello, int token_fd, struct error *error) {
+static bool check_hello(const struct hello *hello, int token_fd, struct error *error) {
     const bool is_named = hello->name[0] != '\0';
+    if (hello->simulation_version != 0 && hello->simulation_version != SIMULATION_VERSION)
+        return error_set_status(
+            error, JOSTLE_E_MISMATCH,
+            "simulation_version is %u, and the daemon (jostled %s) has %d, which gives other results",
+            hello->simulation_version, RELEASE_VERSION, SIMULATION_VERSION);
     if (!check_member_count(hello->members, is_named, error)) return false;
     if (token_fd < 0) return true;
     return (is_named && hello->is_resuming && hello->token_index < MAX_MEMBERS && is_empty_memfd(token_fd)) ||
-           error_set(error, "the hello came with descriptors that are no seat in a named world");
+           error_set(error, "the hello came with descriptors that are not a rejoin token of a shared world");
 }
 
-/* ---- Which world */
+/* ---- Finding the world */
 
-static bool may_use(const struct connection *connection, const struct listing *listing) {
-    return access_allows(&connection->server->setup.config->shared_names, listing->name, listing->owner,
-                         &connection->credentials);
+static bool may_open(const struct connection *connection, const char *name, uint32_t owner) {
+    return credentials_may_open(&connection->peer, name, owner,
+                                &connection->server->setup.config->shared_names);
 }
 
-static jostle_status refuse_unmapped(const char *name, struct error *error) {
-    error_set(error, "the name \"%s\" is not shared, and " UNMAPPED_CAUSE "; add it to shared_names", name);
-    return JOSTLE_E_DENIED;
-}
-
-/* Anyone can make up a seat, so this holds for a member who comes back after a restart too. */
-static bool may_create(const struct connection *connection, const char *name) {
-    const struct credentials *caller = &connection->credentials;
-    return !name[0] ||
-           access_allows(&connection->server->setup.config->shared_names, name, caller->uid, caller);
-}
-
-static jostle_status find_for_newcomer(const struct connection *connection, const char *name,
-                                       struct listing **found, struct error *error) {
-    const struct directory *directory = &connection->server->directory;
-    struct listing *first = directory_find(directory, name, NULL);
-    *found = first;
-    while (*found && !may_use(connection, *found)) *found = directory_find(directory, name, *found);
-    if (*found || !first) return JOSTLE_OK;
-    if (connection->credentials.is_unmapped) return refuse_unmapped(name, error);
-    error_set(
-        error,
+static bool deny(const struct connection *connection, const char *name, struct error *error) {
+    if (connection->peer.is_unmapped)
+        return error_set_status(
+            error, JOSTLE_E_DENIED,
+            "the name \"%s\" is not shared, and " UNMAPPED_USER_TEXT "; add it to shared_names", name);
+    return error_set_status(
+        error, JOSTLE_E_DENIED,
         "the world \"%s\" belongs to another user; run as that user, or add its name to shared_names in the "
         "daemon's configuration",
         name);
-    return JOSTLE_E_DENIED;
 }
 
-/* A seat shows that its holder was a member, whatever the configuration now says. A newcomer may have taken
- * the name since the restart. The members then join it if they can, and are never locked out if not. */
-static struct listing *find_for_returner(const struct connection *connection, const struct hello *hello,
-                                         int token_fd) {
-    const struct directory *directory = &connection->server->directory;
-    struct listing *fitting = NULL;
-    struct error unused;
-    for (struct listing *listing = directory_find(directory, hello->name, NULL); listing;
-         listing = directory_find(directory, hello->name, listing)) {
-        if (token_table_contains(&world_members(listing->world)->tokens, token_fd)) return listing;
-        if (!fitting && may_use(connection, listing) &&
-            world_params_agree(&hello->params, &listing->params, &unused))
-            fitting = listing;
+/* Leaves *found unchanged if no world has the name. Fails if the client may open none of those that have it.
+ */
+static bool find_by_name(const struct connection *connection, const char *name, struct world_entry **found,
+                         struct error *error) {
+    bool is_taken = false;
+    FOR_EACH_WORLD (entry, connection->server) {
+        if (strcmp(entry->name, name) != 0) continue;
+        is_taken = true;
+        if (!may_open(connection, name, entry->owner)) continue;
+        *found = entry;
+        return true;
     }
-    return fitting;
+    return !is_taken || deny(connection, name, error);
 }
 
-/* ---- Whether it fits there */
+/* A token of a world's own table proves membership, whatever the configuration now says. Another client may
+ * have opened a world of that name since the restart. The rejoining member joins that world if access and
+ * parameters allow, and otherwise gets a second world of the same name, so that it is never locked out. */
+static struct world_entry *find_by_token(const struct connection *connection, const struct hello *hello,
+                                         int token_fd) {
+    struct world_entry *compatible = NULL;
+    struct error unused;
+    FOR_EACH_WORLD (entry, connection->server) {
+        if (strcmp(entry->name, hello->name) != 0) continue;
+        if (token_table_contains(&world_members(entry->world)->tokens, token_fd)) return entry;
+        if (!compatible && may_open(connection, entry->name, entry->owner) &&
+            world_params_agree(&hello->params, &entry->params, &unused))
+            compatible = entry;
+    }
+    return compatible;
+}
 
-static jostle_status check_joining(const struct listing *listing, const struct world_params *params,
-                                   struct error *error) {
-    if (!world_params_agree(params, &listing->params, error)) return JOSTLE_E_MISMATCH;
+static bool find_world(const struct connection *connection, const struct hello *hello, int token_fd,
+                       struct world_entry **found, struct error *error) {
+    if (!hello->name[0]) return true;
+    if (token_fd >= 0)
+        *found = find_by_token(connection, hello, token_fd);
+    else if (!find_by_name(connection, hello->name, found, error))
+        return false;
+    /* Any client can make up a token, so a rejoining member needs the right to create the world too. */
+    return *found || may_open(connection, hello->name, connection->peer.uid) ||
+           deny(connection, hello->name, error);
+}
+
+static bool check_joining(const struct world_entry *entry, const struct world_params *params,
+                          struct error *error) {
+    if (!world_params_agree(params, &entry->params, error)) return fail_with_status(error, JOSTLE_E_MISMATCH);
     uint64_t member_count = 0, agent_count = 0;
-    for (const struct connection *holder = TAILQ_FIRST(&listing->holders); holder;
-         holder = TAILQ_NEXT(holder, fellows)) {
+    FOR_EACH_CLIENT (client, entry) {
         member_count++;
-        agent_count += holder->params.capacity.agents;
+        agent_count += client->params.capacity.agents;
     }
     if (member_count == MAX_MEMBERS)
-        error_set(error, "the world has its limit of %d members", MAX_MEMBERS);
-    else if (agent_count + params->capacity.agents > MAX_AGENTS)
-        error_set(error, "max_agents is %u, and the world has room for %u more of its %d",
-                  params->capacity.agents, (uint32_t)(MAX_AGENTS - agent_count), MAX_AGENTS);
-    else
-        return JOSTLE_OK;
-    return JOSTLE_E_CAPACITY;
+        return error_set_status(error, JOSTLE_E_CAPACITY, "the world has its limit of %d members",
+                                MAX_MEMBERS);
+    return agent_count + params->capacity.agents <= MAX_AGENTS ||
+           error_set_status(error, JOSTLE_E_CAPACITY,
+                            "max_agents is %u, and the world has room for %u more of its %d",
+                            params->capacity.agents, (uint32_t)(MAX_AGENTS - agent_count), MAX_AGENTS);
 }
+
+/* ---- Default parameters */
 
 static bool fail_for_preset(const struct config *config, const char *name, struct error *error) {
     char known[320] = "";
@@ -111,10 +114,10 @@ static bool fail_for_preset(const struct config *config, const char *name, struc
 
 /* A new member inherits the settings of the world that it joins, unless it names another preset. */
 static bool find_default_settings(const struct config *config, const struct hello *hello,
-                                  const struct listing *listing, struct world_params *defaults,
+                                  const struct world_entry *entry, struct world_params *defaults,
                                   struct error *error) {
-    if (listing && (!hello->preset[0] || strcmp(hello->preset, listing->preset) == 0)) {
-        *defaults = listing->params;
+    if (entry && (!hello->preset[0] || strcmp(hello->preset, entry->preset) == 0)) {
+        *defaults = entry->params;
         if (defaults->settings.solver != JOSTLE_SOLVER_AVBD) defaults->settings.avbd = config->physics.avbd;
         return true;
     }
@@ -134,11 +137,11 @@ static bool find_default_settings(const struct config *config, const struct hell
 
 /* No default capacity exceeds the user's quota. */
 static bool fill_defaults(const struct connection *connection, const struct hello *hello,
-                          const struct listing *listing, struct world_params *params, struct error *error) {
+                          const struct world_entry *entry, struct world_params *params, struct error *error) {
     const struct config *config = connection->server->setup.config;
-    const struct user_capacity quota = user_limits(config, connection->credentials.is_admin);
+    const struct user_capacity quota = user_limits(config, connection->peer.is_admin);
     struct world_params defaults;
-    if (!find_default_settings(config, hello, listing, &defaults, error)) return false;
+    if (!find_default_settings(config, hello, entry, &defaults, error)) return false;
     struct record_counts limits = {
         .agents = quota.agents < config->capacity.agents ? quota.agents : config->capacity.agents};
     defaults.ring_slots = config->capacity.ring_slots;
@@ -151,35 +154,17 @@ static bool fill_defaults(const struct connection *connection, const struct hell
     return true;
 }
 
-static jostle_status settle(const struct connection *connection, const struct hello *hello,
-                            struct admission *admission, struct error *error) {
-    const struct server *server = connection->server;
-    const struct listing *listing = admission->listing;
+bool admit(const struct connection *connection, const struct hello *hello, int token_fd,
+           struct admission *admission, struct error *error) {
+    const bool is_named = hello->name[0] != '\0';
+    struct world_entry *entry = NULL;
     struct world_params params = hello->params;
-    if ((!hello->is_resuming && !fill_defaults(connection, hello, listing, &params, error)) ||
-        !world_params_finish(&params, hello->name[0] != '\0', error))
-        return error->status;
-    const jostle_status refusal = listing ? check_joining(listing, &params, error) : JOSTLE_OK;
-    if (refusal) return refusal;
-    if (!ledger_has_room(server, connection->peer.uid, &params, !listing, error)) return JOSTLE_E_CAPACITY;
-    if (!world_memory_admits_client(connection, &params, hello->name[0] != '\0', listing, error))
-        return JOSTLE_E_CAPACITY;
-    admission->welcome =
-        (struct welcome){MESSAGE_WELCOME, SIMULATION_VERSION, hash_world_settings(&params.settings), params};
-    return JOSTLE_OK;
-}
-
-jostle_status admit(const struct connection *connection, struct hello *hello, int token_fd,
-                    struct admission *admission, struct error *error) {
-    hello->name[WIRE_NAME_BYTES - 1] = hello->preset[WIRE_NAME_BYTES - 1] = '\0';
-    if (!check_simulation_version(hello, error)) return JOSTLE_E_MISMATCH;
-    if (!check_membership(hello, token_fd, error)) return JOSTLE_E_INVALID;
-    admission->listing = token_fd >= 0 ? find_for_returner(connection, hello, token_fd) : NULL;
-    const jostle_status refusal = hello->name[0] && token_fd < 0
-                                      ? find_for_newcomer(connection, hello->name, &admission->listing, error)
-                                      : JOSTLE_OK;
-    if (refusal) return refusal;
-    if (!admission->listing && !may_create(connection, hello->name))
-        return refuse_unmapped(hello->name, error);
-    return settle(connection, hello, admission, error);
+    if (!check_hello(hello, token_fd, error) || !find_world(connection, hello, token_fd, &entry, error))
+        return false;
+    if (!hello->is_resuming && !fill_defaults(connection, hello, entry, &params, error)) return false;
+    if (!world_params_finish(&params, is_named, error)) return false;
+    if (entry && !check_joining(entry, &params, error)) return false;
+    if (!quota_admits_world_client(connection, &params, is_named, entry, error)) return false;
+    *admission = (struct admission){entry, params};
+    return true;
 }

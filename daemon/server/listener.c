@@ -1,3 +1,4 @@
+/* Creates the listening socket or inherits it from systemd, and replaces a stale socket file safely. */
 #include "daemon/server/listener.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-enum { LOCK_ATTEMPTS = 400, LOCK_RETRY_MS = 5, DYING_GRACE_MS = 500 };
+enum { LOCK_ATTEMPTS = 400, LOCK_RETRY_MS = 5, TEARDOWN_TIMEOUT_MS = 500 };
 enum { OWNER_UMASK = 0177, OWNER_AND_GROUP_UMASK = 0117 };
 
 static bool inherit(int passed_count, struct listener *listener, struct error *error) {
@@ -29,12 +30,12 @@ static bool inherit(int passed_count, struct listener *listener, struct error *e
     return true;
 }
 
-/* Keeps two daemons that start together from both finding the socket stale. Anyone who can read the folder
- * can hold this lock, so it is not waited for for ever. Returns a descriptor to close, or -1. */
+/* Prevents two daemons that start together from both deciding that the socket is stale. Any user who can read
+ * the folder can hold this lock, so the wait is limited. Returns a descriptor to close, or -1. */
 static int lock_folder(const struct socket_path *path) {
     struct socket_path copy = *path;
     const char *folder = dirname(copy.text);
-    (void)mkdir(folder, 0755); /* if this matters and fails, so does bind */
+    (void)mkdir(folder, 0755); /* bind reports the error if the folder is still missing */
     const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (int attempt = 0; fd >= 0 && attempt < LOCK_ATTEMPTS; attempt++) {
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
@@ -43,13 +44,14 @@ static int lock_folder(const struct socket_path *path) {
     return fd;
 }
 
-/* Gives connect's errno, or 0 after staying connected until the other side hangs up or the time is over. */
-static int probe(const struct socket_path *path, int stay_ms) {
+/* Tries to connect, and returns 0 or connect's errno. Once connected, it waits up to wait_ms for the other
+ * side to close. */
+static int probe(const struct socket_path *path, int wait_ms) {
     const struct sockaddr_un address = socket_path_address(path);
     struct pollfd watch = {.fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
     if (watch.fd < 0) return errno;
     const int err = connect(watch.fd, (const struct sockaddr *)&address, sizeof address) < 0 ? errno : 0;
-    if (!err) (void)poll(&watch, 1, stay_ms);
+    if (!err) (void)poll(&watch, 1, wait_ms);
     close(watch.fd);
     return err;
 }
@@ -61,9 +63,9 @@ static bool clear_stale_socket(const struct socket_path *path, struct error *err
         return error_set(error, "%s exists and is not a socket; move it, or name another with --socket",
                          path->text);
 
-    /* The kernel takes a killed daemon's io_uring down after the process has gone, and until then its socket
-     * still accepts connections. */
-    int err = probe(path, DYING_GRACE_MS);
+    /* The kernel tears down a killed daemon's io_uring after the process has exited. Until then the old
+     * socket still accepts connections. */
+    int err = probe(path, TEARDOWN_TIMEOUT_MS);
     if (!err) err = probe(path, 0);
     if (!err || err == EAGAIN || err == EPROTOTYPE)
         return error_set(error,
@@ -77,8 +79,8 @@ static bool clear_stale_socket(const struct socket_path *path, struct error *err
     return true;
 }
 
-/* Nobody can connect before listen, so the group that the file starts with never has access. */
-static bool give_to_group(const struct socket_path *path, gid_t group, struct error *error) {
+/* No client can connect before listen is called, so the file's initial group never has access. */
+static bool set_group(const struct socket_path *path, gid_t group, struct error *error) {
     if (group == NO_GROUP || lchown(path->text, (uid_t)-1, group) == 0) return true;
     error_set(error, "cannot give %s to group %u: %s; socket_group must be a group of the daemon's user",
               path->text, group, strerror(errno));
@@ -94,7 +96,7 @@ static bool bind_and_listen(const struct socket_path *path, gid_t group, struct 
     const mode_t old_umask = umask(group == NO_GROUP ? OWNER_UMASK : OWNER_AND_GROUP_UMASK);
     const int bound = bind(fd, (const struct sockaddr *)&address, sizeof address);
     umask(old_umask);
-    if (bound == 0 && !give_to_group(path, group, error)) {
+    if (bound == 0 && !set_group(path, group, error)) {
         close(fd);
         return false;
     }
@@ -112,20 +114,20 @@ static bool bind_and_listen(const struct socket_path *path, gid_t group, struct 
 
 bool listener_open(const char *path, gid_t group, struct listener *listener, struct error *error) {
     const int passed_count = sd_listen_fds(1);
-    if (passed_count < 0)
-        return error_set(error, "LISTEN_FDS is set, and wrong: %s", strerror(-passed_count));
+    if (passed_count < 0) return error_set(error, "LISTEN_FDS is invalid: %s", strerror(-passed_count));
     if (passed_count > 0) return inherit(passed_count, listener, error);
 
-    struct socket_path place;
-    if (!(*path ? socket_path_set(&place, path, error) : user_socket_path(true, &place, error))) return false;
-    const int lock = lock_folder(&place);
+    struct socket_path chosen;
+    if (!(*path ? socket_path_set(&chosen, path, error) : user_socket_path(true, &chosen, error)))
+        return false;
+    const int lock = lock_folder(&chosen);
     const bool listening =
-        clear_stale_socket(&place, error) && bind_and_listen(&place, group, listener, error);
+        clear_stale_socket(&chosen, error) && bind_and_listen(&chosen, group, listener, error);
     if (lock >= 0) close(lock);
     return listening;
 }
 
-/* While the socket still listens no other daemon replaces it, so it is removed before it is closed. */
+/* The file is removed first. Once the socket is closed, another daemon may replace the file at any moment. */
 void listener_close(struct listener *listener) {
     struct stat file;
     if (!listener->inherited && lstat(listener->path.text, &file) == 0 && file.st_dev == listener->device &&

@@ -1,123 +1,245 @@
+/* Counts what clients use, and compares that with the daemon's limits and with each user's. */
 #include "daemon/server/quota.h"
 
 #include <stdio.h>
 
-#include "daemon/server/connection.h"
-#include "daemon/server/server.h"
-
-struct tally ledger_count(const struct server *server, uid_t user) {
-    struct tally tally = {0};
-    for (const struct connection *client = TAILQ_FIRST(&server->clients); client;
-         client = TAILQ_NEXT(client, link)) {
-        if (user != EVERY_USER && client->peer.uid != user) continue;
-        tally.clients++;
-        tally.agents += client->params.capacity.agents;
-        for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-            tally.records[array] += client->params.capacity.of[array];
-    }
-    for (const struct listing *listing = TAILQ_FIRST(&server->directory.listings); listing;
-         listing = TAILQ_NEXT(listing, link))
-        tally.worlds += user == EVERY_USER || listing->owner == user;
-    return tally;
-}
-
-/* The whole daemon's, or one user's. */
-struct allowance {
-    const char *section; /* of the configuration */
-    char holder[24];
+/* The limits of the whole daemon, or of one user. */
+struct quota {
+    const struct server *server;
+    uint32_t user;       /* EVERY_USER for the daemon */
+    const char *section; /* of the configuration; this and the subject are for messages */
+    char subject[24];
     struct user_capacity limits;
-    struct tally used;
 };
 
-static struct allowance daemon_allowance(const struct server *server) {
+static struct quota daemon_quota(const struct server *server) {
     const struct capacity_config *capacity = &server->setup.config->capacity;
-    struct allowance allowance = {
-        .section = "capacity",
-        .holder = "the daemon",
-        .limits = {.agents = capacity->agents, .worlds = capacity->worlds, .clients = capacity->clients},
-        .used = ledger_count(server, EVERY_USER)};
-    for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        allowance.limits.records[array] = capacity->records[array];
-    return allowance;
+    struct quota quota = {.server = server,
+                          .user = EVERY_USER,
+                          .section = "capacity",
+                          .subject = "the daemon",
+                          .limits = {.agents = capacity->agents,
+                                     .worlds = capacity->worlds,
+                                     .clients = capacity->clients,
+                                     .world_mib = capacity->world_mib,
+                                     .recordings = capacity->recordings}};
+    for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++)
+        quota.limits.records[array] = capacity->records[array];
+    return quota;
 }
 
-static struct allowance user_allowance(const struct server *server, uid_t user) {
+static struct quota user_quota(const struct connection *connection) {
+    const struct server *server = connection->server;
     const struct config *config = server->setup.config;
-    const bool is_admin = user_is_admin(user);
-    struct allowance allowance = {
-        .section = "per_user", .limits = user_limits(config, is_admin), .used = ledger_count(server, user)};
-    /* With few descriptors, a share of capacity.clients could be all the clients that the daemon can take. */
-    if (server->client_room < config->capacity.clients)
-        allowance.limits.clients = user_share(config->per_user.clients, server->client_room, is_admin);
-    (void)snprintf(allowance.holder, sizeof allowance.holder, "user %u", user);
-    return allowance;
+    const struct credentials *peer = &connection->peer;
+    struct quota quota = {.server = server,
+                          .user = peer->uid,
+                          .section = "per_user",
+                          .limits = user_limits(config, peer->is_admin)};
+    /* With a low limit on open files, a share of capacity.clients could be every client that the daemon can
+     * accept. */
+    if (server->connections.max_clients < config->capacity.clients)
+        quota.limits.clients =
+            user_share(config->per_user.clients, server->connections.max_clients, peer->is_admin);
+    (void)snprintf(quota.subject, sizeof quota.subject, "user %u", peer->uid);
+    return quota;
 }
 
-static bool check_count(const struct allowance *allowance, const char *name, uint32_t used, uint32_t limit,
+/* ---- Clients, worlds and records */
+
+struct quota_usage quota_count(const struct server *server, uint32_t user) {
+    struct quota_usage usage = {0};
+    for (const struct connection *client = TAILQ_FIRST(&server->connections.clients); client;
+         client = TAILQ_NEXT(client, link))
+        usage.clients += user_matches(user, client->peer.uid);
+    FOR_EACH_WORLD (entry, server) {
+        usage.worlds += user_matches(user, entry->owner);
+        FOR_EACH_CLIENT (client, entry) {
+            if (!user_matches(user, client->connection->peer.uid)) continue;
+            usage.agents += client->params.capacity.agents;
+            for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++)
+                usage.records[array] += client->params.capacity.of[array];
+        }
+    }
+    return usage;
+}
+
+static bool check_count(const struct quota *quota, const char *name, uint32_t used, uint32_t limit,
                         struct error *error) {
-    return used < limit || error_set(error, "%s has its limit of %u %s; raise %s.%s", allowance->holder,
-                                     limit, name, allowance->section, name);
+    return used < limit ||
+           error_set_status(error, JOSTLE_E_CAPACITY, "%s has its limit of %u %s; raise %s.%s",
+                            quota->subject, limit, name, quota->section, name);
 }
 
-/* A reload can leave more in use than the limit. */
-static bool check_amount(const struct allowance *allowance, const char *name, uint32_t wanted, uint32_t used,
+/* After a reload, the amount in use can exceed the limit. */
+static bool check_amount(const struct quota *quota, const char *name, uint32_t wanted, uint32_t used,
                          uint32_t limit, struct error *error) {
     const uint32_t left = used < limit ? limit - used : 0;
     return wanted <= left || limit == UINT32_MAX ||
-           error_set(error,
-                     "max_%s is %u, and %s has room for %u more of its %u; ask for fewer, or raise %s.%s",
-                     name, wanted, allowance->holder, left, limit, allowance->section, name);
+           error_set_status(
+               error, JOSTLE_E_CAPACITY,
+               "max_%s is %u, and %s has room for %u more of its %u; ask for fewer, or raise %s.%s", name,
+               wanted, quota->subject, left, limit, quota->section, name);
 }
 
-static bool check_allowance(const struct allowance *allowance, const struct world_params *params,
-                            bool needs_world, struct error *error) {
-    const struct user_capacity *limits = &allowance->limits;
-    const struct tally *used = &allowance->used;
-    if (!check_count(allowance, "clients", used->clients, limits->clients, error) ||
-        (needs_world && !check_count(allowance, "worlds", used->worlds, limits->worlds, error)) ||
-        !check_amount(allowance, "agents", params->capacity.agents, used->agents, limits->agents, error))
+static bool check_usage(const struct quota *quota, const struct record_counts *wanted, bool needs_world,
+                        struct error *error) {
+    const struct user_capacity *limits = &quota->limits;
+    const struct quota_usage used = quota_count(quota->server, quota->user);
+    if (!check_count(quota, "clients", used.clients, limits->clients, error) ||
+        (needs_world && !check_count(quota, "worlds", used.worlds, limits->worlds, error)) ||
+        !check_amount(quota, "agents", wanted->agents, used.agents, limits->agents, error))
         return false;
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        if (!check_amount(allowance, array_info(array)->name, params->capacity.of[array],
-                          used->records[array], limits->records[array], error))
+        if (!check_amount(quota, array_info(array)->name, wanted->of[array], used.records[array],
+                          limits->records[array], error))
             return false;
     return true;
 }
 
-bool ledger_has_room(const struct server *server, uid_t user, const struct world_params *params,
-                     bool needs_world, struct error *error) {
-    const struct allowance whole = daemon_allowance(server), own = user_allowance(server, user);
-    if (!check_allowance(&whole, params, needs_world, error) ||
-        !check_allowance(&own, params, needs_world, error))
+static bool admits_client(const struct connection *connection, const struct record_counts *wanted,
+                          bool needs_world, struct error *error) {
+    const struct server *server = connection->server;
+    const struct quota total = daemon_quota(server), own = user_quota(connection);
+    if (!check_usage(&total, wanted, needs_world, error) || !check_usage(&own, wanted, needs_world, error))
         return false;
-    if (whole.used.clients >= server->client_room)
-        return error_set(error,
-                         "the daemon has descriptors for only %u clients; raise its limit on open files",
-                         server->client_room);
+    return quota_count(server, EVERY_USER).clients < server->connections.max_clients ||
+           error_set_status(error, JOSTLE_E_CAPACITY,
+                            "the daemon has descriptors for only %u clients; raise its limit on open files",
+                            server->connections.max_clients);
+}
+
+bool quota_admits_store_client(const struct connection *connection, struct error *error) {
+    return admits_client(connection, &(struct record_counts){0}, false, error);
+}
+
+/* ---- The memory of worlds and recordings
+ *
+ * Each counts with the most memory that it could ever use, because a frame must not fail for lack of memory.
+ * Rings are not counted: a game allocates them, so they are charged to the game's cgroup. */
+
+/* A recording holds up to two frames in a queue that is too small for more, one that is being copied, and
+ * three in its encoder. Each buffer is an eighth larger than its frame, which adds nearly one more. */
+enum { FRAMES_PER_RECORDING = 7 };
+
+/* For zstd's context, a piece of a level before and after compression, and the queue's index. */
+enum { RECORDER_BYTES = 4 << 20 };
+
+/* The memory that one recording needs for one member's part of the frames. */
+static uint64_t recorded_frames_bytes(const struct world_params *params) {
+    uint64_t frame_bytes = 0;
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        if (is_array_recorded(array, 0)) frame_bytes += array_bytes(&params->capacity, array);
+    return FRAMES_PER_RECORDING * frame_bytes;
+}
+
+/* The queue counts twice, since buffers that are kept for reuse can take as much memory again. */
+static uint64_t recorder_bytes(const struct server *server) {
+    return RECORDER_BYTES + 2 * ((uint64_t)server->setup.config->capacity.recording_queue_mib << 20);
+}
+
+/* A recording counts against the user who asked for it. */
+static uint64_t used_memory_bytes(const struct server *server, uint32_t user) {
+    uint64_t bytes = recorder_threads_count(server->recorders, user, EVERY_WORLD) * recorder_bytes(server);
+    FOR_EACH_WORLD (entry, server) {
+        const uint32_t recording_count = recorder_threads_count(server->recorders, user, entry->id);
+        FOR_EACH_CLIENT (client, entry) {
+            if (user_matches(user, client->connection->peer.uid))
+                bytes += workspace_bytes_of_member(&client->params, entry->name[0] != '\0');
+            bytes += recording_count * recorded_frames_bytes(&client->params);
+        }
+    }
+    return bytes;
+}
+
+static bool admits_memory(const struct connection *connection, const char *what, uint64_t size_bytes,
+                          const char *advice, struct error *error) {
+    const struct quota quotas[] = {daemon_quota(connection->server), user_quota(connection)};
+    for (const struct quota *quota = quotas; quota < quotas + 2; quota++) {
+        if (quota->limits.world_mib == UINT32_MAX) continue;
+        const uint64_t limit_bytes = (uint64_t)quota->limits.world_mib << 20;
+        const uint64_t used_bytes = used_memory_bytes(quota->server, quota->user);
+        const uint64_t left_bytes = used_bytes < limit_bytes ? limit_bytes - used_bytes : 0;
+        if (size_bytes > left_bytes)
+            return error_set_status(error, JOSTLE_E_CAPACITY,
+                                    "%s can take %.1f MiB of memory, and %s has room for %.1f more of its "
+                                    "%u; %s, or raise %s.world_mib",
+                                    what, (double)size_bytes / BYTES_PER_MIB, quota->subject,
+                                    (double)left_bytes / BYTES_PER_MIB, quota->limits.world_mib, advice,
+                                    quota->section);
+    }
     return true;
 }
 
-static uint64_t count_once(struct shared_level *shared, uint64_t census) {
-    if (shared->census == census) return 0;
-    shared->census = census;
-    return shared->level->size_bytes;
+bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
+                               bool is_named, const struct world_entry *entry, struct error *error) {
+    if (!admits_client(connection, &params->capacity, !entry, error)) return false;
+    const uint32_t recording_count =
+        entry ? recorder_threads_count(connection->server->recorders, EVERY_USER, entry->id) : 0;
+    const uint64_t size_bytes =
+        workspace_bytes_of_member(params, is_named) + recording_count * recorded_frames_bytes(params);
+    return admits_memory(connection, "the world", size_bytes, "lower max_agents or the other max_ options",
+                         error);
 }
 
-bool ledger_has_level_room(struct server *server, uid_t user, struct shared_level *level,
-                           struct error *error) {
-    const uint32_t limit_mib = user_limits(server->setup.config, user_is_admin(user)).level_mib;
+bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
+                            struct error *error) {
+    const struct server *server = connection->server;
+    const struct quota quotas[] = {daemon_quota(server), user_quota(connection)};
+    for (const struct quota *quota = quotas; quota < quotas + 2; quota++) {
+        const uint32_t used = recorder_threads_count(server->recorders, quota->user, EVERY_WORLD);
+        if (!check_count(quota, "recordings", used, quota->limits.recordings, error)) return false;
+    }
+    uint64_t size_bytes = recorder_bytes(server);
+    FOR_EACH_CLIENT (client, entry) size_bytes += recorded_frames_bytes(&client->params);
+    return admits_memory(connection, "the recording", size_bytes, "close a world", error);
+}
+
+/* ---- Levels. The level cache enforces capacity.level_mib as it builds. */
+
+bool quota_admits_level_blob(const struct world_client *client, uint64_t size_bytes, struct error *error) {
+    const struct capacity_config *capacity = &client->connection->server->setup.config->capacity;
+    const uint32_t user_mib = user_quota(client->connection).limits.level_mib;
+    if (client->levels.count >= capacity->levels_per_world)
+        return error_set_status(
+            error, JOSTLE_E_CAPACITY,
+            "the world has its limit of %u levels; destroy one, or raise capacity.levels_per_world",
+            capacity->levels_per_world);
+    if (size_bytes > (uint64_t)capacity->level_mib << 20)
+        return error_set_status(
+            error, JOSTLE_E_CAPACITY,
+            "the geometry has %.1f MiB, and the daemon has %u for all levels; raise capacity.level_mib",
+            (double)size_bytes / BYTES_PER_MIB, capacity->level_mib);
+    if (size_bytes > (uint64_t)user_mib << 20)
+        return error_set_status(
+            error, JOSTLE_E_CAPACITY,
+            "the geometry has %.1f MiB, and a user may have %u for all levels; raise per_user.level_mib",
+            (double)size_bytes / BYTES_PER_MIB, user_mib);
+    return true;
+}
+
+/* Returns the level's size the first time that it is called with this mark, and 0 afterwards. */
+static uint64_t count_once(struct cached_level *cached, uint64_t mark) {
+    if (cached->quota_mark == mark) return 0;
+    cached->quota_mark = mark;
+    return cached->level->size_bytes;
+}
+
+bool quota_admits_level(const struct connection *connection, struct cached_level *level,
+                        struct error *error) {
+    const uint32_t user = connection->peer.uid, limit_mib = user_quota(connection).limits.level_mib;
     if (limit_mib == UINT32_MAX) return true;
-    const uint64_t census = ++server->last_census;
+    const uint64_t mark = ++connection->server->last_quota_mark;
     uint64_t held_bytes = 0;
-    for (const struct connection *client = TAILQ_FIRST(&server->clients); client;
-         client = TAILQ_NEXT(client, link))
-        for (uint32_t i = 0; client->peer.uid == user && i < client->holdings.count; i++)
-            held_bytes += count_once(client->holdings.each[i].shared, census);
-    const uint64_t added_bytes = count_once(level, census);
+    FOR_EACH_WORLD (entry, connection->server)
+        FOR_EACH_CLIENT (client, entry)
+            for (uint32_t i = 0; client->connection->peer.uid == user && i < client->levels.count; i++)
+                held_bytes += count_once(client->levels.each[i].cached, mark);
+    const uint64_t added_bytes = count_once(level, mark);
     return added_bytes == 0 || held_bytes + added_bytes <= (uint64_t)limit_mib << 20 ||
-           error_set(error,
-                     "the level needs %.1f MiB, and user %u holds %.1f of its %u; destroy a level, or raise "
-                     "per_user.level_mib",
-                     (double)added_bytes / BYTES_PER_MIB, user, (double)held_bytes / BYTES_PER_MIB,
-                     limit_mib);
+           error_set_status(error, JOSTLE_E_CAPACITY,
+                            "the level needs %.1f MiB, and user %u holds %.1f of its %u; destroy a level, or "
+                            "raise per_user.level_mib",
+                            (double)added_bytes / BYTES_PER_MIB, user, (double)held_bytes / BYTES_PER_MIB,
+                            limit_mib);
 }

@@ -1,29 +1,32 @@
-/* Counts what clients hold, and compares that with the capacity. The counts are made afresh from the server's
- * lists, so they cannot drift, and a reload needs no bookkeeping.
+/* Enforces the `capacity` and `per_user` settings for clients, worlds, levels and recordings. Each check
+ * counts the usage again from the server's lists, so the counts cannot drift, and a reload needs no
+ * bookkeeping.
  *
  * Threads: the event loop's. */
 #pragma once
-#include <sys/types.h>
+#include "daemon/server/state.h"
 
-#include "shm/protocol/protocol.h"
-
-struct server;
-struct shared_level;
-
-#define EVERY_USER ((uid_t)-1)
-
-struct tally {
+struct quota_usage {
     uint32_t agents, clients;
-    uint32_t worlds; /* a shared one counts for its creator */
+    uint32_t worlds; /* a shared world counts against its creator */
     uint32_t records[OPTIONAL_ARRAY_COUNT];
 };
 
-struct tally ledger_count(const struct server *server, uid_t user);
+/* The user may be EVERY_USER. */
+struct quota_usage quota_count(const struct server *server, uint32_t user);
 
-/* For one more client of that user's. */
-bool ledger_has_room(const struct server *server, uid_t user, const struct world_params *params,
-                     bool needs_world, struct error *error);
+/* Each of the following checks one more item for the connection's user, and fails with JOSTLE_E_CAPACITY. */
 
-/* Whether the user may hold this level too. One that it holds already costs nothing. */
-bool ledger_has_level_room(struct server *server, uid_t user, struct shared_level *level,
-                           struct error *error);
+bool quota_admits_store_client(const struct connection *connection, struct error *error);
+
+/* The entry is NULL if the client needs a new world. */
+bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
+                               bool is_named, const struct world_entry *entry, struct error *error);
+
+bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
+                            struct error *error);
+
+/* The first makes the checks that are possible before a level is built, and the second those that need its
+ * size. A level that the user already holds costs nothing. */
+bool quota_admits_level_blob(const struct world_client *client, uint64_t size_bytes, struct error *error);
+bool quota_admits_level(const struct connection *connection, struct cached_level *level, struct error *error);

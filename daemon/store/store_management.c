@@ -5,26 +5,11 @@
 #include "daemon/store/txn/saver.h"
 #include "daemon/store/txn/schema_change.h"
 
-#define UNMAPPED_USER_TEXT "the daemon's user namespace does not map this user, who can therefore own nothing"
-
-/* A store is open to its owner, and to everyone if a pattern in shared_names matches its name. A '*' in a
- * pattern matches the rest of the name. */
-static bool may_open(const struct name_list *shared, const char *name, uint32_t owner,
-                     const struct credentials *caller) {
-    for (uint32_t i = 0; i < shared->count; i++) {
-        const char *pattern = shared->names[i];
-        const size_t length = strcspn(pattern, "*");
-        if (strncmp(pattern, name, length) == 0 && (pattern[length] == '*' || name[length] == '\0'))
-            return true;
-    }
-    return credentials_own(caller, owner);
-}
-
 /* ---- Opening */
 
 static bool check_access(const struct open_request *request, uint32_t owner, const struct credentials *caller,
                          struct error *error) {
-    if (may_open(request->shared_names, request->name, owner, caller) ||
+    if (credentials_may_open(caller, request->name, owner, request->shared_names) ||
         (caller->is_admin && (request->flags & STORE_HELLO_OPERATOR || owner == UNKNOWN_OWNER)))
         return true;
     if (caller->is_unmapped)
@@ -41,6 +26,7 @@ static bool check_access(const struct open_request *request, uint32_t owner, con
                             "shared_names in the daemon's configuration",
                             request->name);
 }
+
 static bool create_store(struct store_registry *registry, struct store_entry *entry,
                          const struct open_request *request, const struct store_handle *handle,
                          struct error *error) {
@@ -151,7 +137,7 @@ bool store_list_all(struct store_registry *registry, const struct store_handle *
     for (struct store_row last = row; store_registry_list_page(registry, &everyone, last.name, &row, 1) == 1;
          last = row) {
         const bool administers = credentials_administer(caller, row.owner);
-        if (!administers && !may_open(shared_names, row.name, row.owner, caller)) continue;
+        if (!administers && !credentials_may_open(caller, row.name, row.owner, shared_names)) continue;
         if (!administers) memset(row.error, 0, sizeof row.error);
         if (!append_or_error(rows, &row, sizeof row, error)) return false;
     }

@@ -6,7 +6,7 @@
 
 #include "config/daemon/config.h"
 #include "daemon/engine/port/thread.h"
-#include "daemon/os/policy.h"
+#include "daemon/os/scheduling.h"
 #include "daemon/store/txn/backup.h"
 #include "daemon/store/txn/region_locks.h"
 #include "daemon/store/txn/saver.h"

@@ -3,12 +3,12 @@
 #include <string.h>
 
 void member_list_init(struct member_list *list, const struct world_settings *settings, enum isa isa,
-                 struct janitor *janitor) {
+                      struct work_queue *cleanup_queue) {
     *list = (struct member_list){.lock = PTHREAD_MUTEX_INITIALIZER,
-                              .settings = *settings,
-                              .isa = isa,
-                              .janitor = janitor,
-                              .tokens.fd = -1};
+                                 .settings = *settings,
+                                 .isa = isa,
+                                 .cleanup_queue = cleanup_queue,
+                                 .tokens.fd = -1};
 }
 
 void member_list_destroy(struct member_list *list) {
@@ -31,13 +31,14 @@ static void change_to(struct member_list *list, struct member_set *next) {
     struct workspace *old = list->current.workspace;
     next->version++;
     copy_set(&list->current, next);
-    if (old != next->workspace && old != list->pinned.workspace) workspace_discard(old, list->janitor);
+    if (old != next->workspace && old != list->pinned.workspace) workspace_discard(old, list->cleanup_queue);
 }
 
 static struct workspace *make_workspace(const struct member_list *list, const struct member_set *set,
                                         struct error *error) {
     struct record_counts capacity = {0};
-    for (uint32_t i = 0; i < set->count; i++) workspace_add_capacity(&capacity, &set->members[i]->ring.capacity);
+    for (uint32_t i = 0; i < set->count; i++)
+        workspace_add_capacity(&capacity, &set->members[i]->ring.capacity);
     return workspace_create(&list->settings, list->isa, &capacity, set->count > 1, error);
 }
 
@@ -54,7 +55,7 @@ bool member_list_add(struct member_list *list, const struct new_member *added, s
     return true;
 }
 
-void member_list_remove(struct member_list *list, struct member *member, struct chore *on_removed) {
+void member_list_remove(struct member_list *list, struct member *member, struct work_item *on_removed) {
     struct member_set next = list->current;
     next.count--;
     for (uint32_t i = index_of(&list->current, member); i < next.count; i++)
@@ -68,7 +69,7 @@ void member_list_remove(struct member_list *list, struct member *member, struct 
     if (index_of(&list->pinned, member) < list->pinned.count)
         member->on_removed = on_removed;
     else
-        janitor_add(list->janitor, on_removed);
+        work_queue_add(list->cleanup_queue, on_removed);
     change_to(list, &next);
     pthread_mutex_unlock(&list->lock);
 }
@@ -99,8 +100,10 @@ void member_list_unpin(struct member_list *list) {
     struct member_set *pinned = &list->pinned;
     pthread_mutex_lock(&list->lock);
     for (uint32_t i = 0; i < pinned->count; i++)
-        if (pinned->members[i]->on_removed) janitor_add(list->janitor, pinned->members[i]->on_removed);
-    if (pinned->workspace != list->current.workspace) workspace_discard(pinned->workspace, list->janitor);
+        if (pinned->members[i]->on_removed)
+            work_queue_add(list->cleanup_queue, pinned->members[i]->on_removed);
+    if (pinned->workspace != list->current.workspace)
+        workspace_discard(pinned->workspace, list->cleanup_queue);
     pinned->count = 0;
     pinned->workspace = NULL;
     pthread_mutex_unlock(&list->lock);

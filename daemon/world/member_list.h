@@ -1,5 +1,5 @@
-/* The members of a world. The event loop may change the list at any moment. The thread that runs the world works on
- * a pinned snapshot, whose members and workspace stay alive until it is unpinned.
+/* The members of a world. The event loop may change the list at any moment. The thread that runs the world
+ * works on a pinned snapshot, whose members and workspace stay alive until it is unpinned.
  *
  * Threads: any. The lock is never held for long. */
 #pragma once
@@ -21,13 +21,14 @@ struct member_list {
     pthread_mutex_t lock;
     struct world_settings settings;
     enum isa isa;
-    struct janitor *janitor;
+    struct work_queue *cleanup_queue;
     struct member_set current; /* the event loop may read it without the lock */
     struct member_set pinned;  /* the thread that pinned it may read it without the lock */
     struct token_table tokens; /* the event loop may read its descriptor without the lock */
 };
 
-void member_list_init(struct member_list *list, const struct world_settings *settings, enum isa isa, struct janitor *janitor);
+void member_list_init(struct member_list *list, const struct world_settings *settings, enum isa isa,
+                      struct work_queue *cleanup_queue);
 
 /* The list must be empty and unpinned. */
 void member_list_destroy(struct member_list *list);
@@ -44,7 +45,7 @@ struct new_member {
 bool member_list_add(struct member_list *list, const struct new_member *added, struct error *error);
 
 /* `on_removed` is queued as soon as no frame uses the member's ring. */
-void member_list_remove(struct member_list *list, struct member *member, struct chore *on_removed);
+void member_list_remove(struct member_list *list, struct member *member, struct work_item *on_removed);
 
 /* Takes ownership of the table, and closes any previous one. */
 void member_list_set_tokens(struct member_list *list, const struct token_table *tokens);

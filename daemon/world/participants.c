@@ -8,7 +8,8 @@
 static void keep_only_state(struct frame *frame) {
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
-        if (info->access == ACCESS_APPENDED || (info->access == ACCESS_IN_PLACE && info->scope == SCOPE_MEMBER))
+        if (info->access == ACCESS_APPENDED ||
+            (info->access == ACCESS_IN_PLACE && info->scope == SCOPE_MEMBER))
             frame->counts.of[array] = 0;
     }
 }
@@ -20,9 +21,10 @@ static bool validate(struct participant *participant) {
     if (participant_is_late(participant)) keep_only_state(&participant->frame);
     const uint64_t id = participant->header.level_id;
     if (participant_is_late(participant) || id == 0) return true;
-    participant->level = holdings_borrow(member->holdings, id, &participant->level_blob);
+    participant->level = client_levels_borrow(member->levels, id, &participant->level_blob);
     return participant->level ||
-           error_set(&participant->error, "the frame names level %" PRIu64 ", which the world does not have", id);
+           error_set(&participant->error, "the frame names level %" PRIu64 ", which the world does not have",
+                     id);
 }
 
 /* Levels with the same content are one object, so their addresses can be compared. */
@@ -34,41 +36,43 @@ static void fail_for_disagreement(struct participant *participant, const struct 
     const uint32_t pid = other->member->pid;
     const char *other_level = !other->level ? "none" : participant->level ? "one with other geometry" : "one";
     if (float_bits(participant->header.dt) != float_bits(other->header.dt))
-        error_set_status(&participant->error, JOSTLE_E_MISMATCH, "the world's members disagree on dt: it is %.9g here, and %.9g in process %u",
-                  (double)participant->header.dt, (double)other->header.dt, pid);
+        error_set_status(&participant->error, JOSTLE_E_MISMATCH,
+                         "the world's members disagree on dt: it is %.9g here, and %.9g in process %u",
+                         (double)participant->header.dt, (double)other->header.dt, pid);
     else
         error_set_status(&participant->error, JOSTLE_E_MISMATCH,
-                  "the world's members disagree on the level: this frame names %s, and process %u %s",
-                  participant->level ? "one" : "none", pid, other_level);
+                         "the world's members disagree on the level: this frame names %s, and process %u %s",
+                         participant->level ? "one" : "none", pid, other_level);
     participant_fail(participant);
 }
 
 /* Returns the first active participant that meets the conditions. `disagreeing_with` may be NULL. */
 static const struct participant *find_active(const struct participants *participants, bool only_established,
                                              const struct participant *disagreeing_with) {
-    FOR_EACH_PARTICIPANT(participant, participants)
-        if (participant->state == MEMBER_ACTIVE && (participant->member->is_established || !only_established) &&
+    FOR_EACH_PARTICIPANT (participant, participants)
+        if (participant->state == MEMBER_ACTIVE &&
+            (participant->member->is_established || !only_established) &&
             !(disagreeing_with && agree(participant, disagreeing_with)))
             return participant;
     return NULL;
 }
 
-/* If the established members agree with each other, only new members that differ fail. Otherwise nothing says who
- * is right, and all fail. */
+/* If the established members agree with each other, only new members that differ fail. Otherwise nothing says
+ * who is right, and all fail. */
 static void resolve_disagreement(const struct participants *participants) {
     const struct participant *first = participants_first_active(participants);
     const struct participant *other = first ? find_active(participants, false, first) : NULL;
     if (!other) return;
     const struct participant *authority = find_active(participants, true, NULL);
     if (authority && find_active(participants, true, authority)) authority = NULL;
-    FOR_EACH_PARTICIPANT(participant, participants) {
+    FOR_EACH_PARTICIPANT (participant, participants) {
         if (participant->state != MEMBER_ACTIVE || (authority && agree(participant, authority))) continue;
         fail_for_disagreement(participant, authority ? authority : agree(participant, first) ? other : first);
     }
 }
 
 void participants_validate(const struct participants *participants) {
-    FOR_EACH_PARTICIPANT(participant, participants) {
+    FOR_EACH_PARTICIPANT (participant, participants) {
         participant->level = NULL;
         participant->level_blob = NULL;
         if (participant_has_agents(participant) && !validate(participant)) participant_fail(participant);
@@ -77,8 +81,8 @@ void participants_validate(const struct participants *participants) {
 }
 
 void participants_return_levels(const struct participants *participants) {
-    FOR_EACH_PARTICIPANT(participant, participants)
-        if (participant->level) holdings_give_back(participant->member->holdings);
+    FOR_EACH_PARTICIPANT (participant, participants)
+        if (participant->level) client_levels_return(participant->member->levels);
 }
 
 const struct participant *participants_first_active(const struct participants *participants) {
@@ -87,14 +91,15 @@ const struct participant *participants_first_active(const struct participants *p
 
 bool participants_are_all_new(const struct participants *participants) {
     if (find_active(participants, true, NULL)) return false;
-    FOR_EACH_PARTICIPANT(participant, participants)
+    FOR_EACH_PARTICIPANT (participant, participants)
         if (participant_is_late(participant) && participant->member->is_established) return true;
     return false;
 }
 
 bool participants_are_partial(const struct participants *participants) {
-    FOR_EACH_PARTICIPANT(participant, participants)
-        if (participant_is_late(participant) || (participant->state == MEMBER_FAILED && participant->member->is_established))
+    FOR_EACH_PARTICIPANT (participant, participants)
+        if (participant_is_late(participant) ||
+            (participant->state == MEMBER_FAILED && participant->member->is_established))
             return true;
     return participants->awaits_rejoin;
 }

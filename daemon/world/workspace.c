@@ -85,8 +85,8 @@ struct solver *workspace_solver(struct workspace *workspace) {
     return workspace->solver;
 }
 
-void workspace_discard(struct workspace *workspace, struct janitor *janitor) {
+void workspace_discard(struct workspace *workspace, struct work_queue *cleanup_queue) {
     if (!workspace) return;
-    workspace->ending = (struct chore){.run = destroy, .context = workspace};
-    janitor_add(janitor, &workspace->ending);
+    workspace->cleanup = (struct work_item){.run = destroy, .context = workspace};
+    work_queue_add(cleanup_queue, &workspace->cleanup);
 }

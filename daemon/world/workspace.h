@@ -3,7 +3,7 @@
 #pragma once
 #include "daemon/engine/frame_runner.h"
 #include "daemon/engine/port/port.h"
-#include "daemon/os/janitor.h"
+#include "daemon/os/work_queue.h"
 #include "shm/validate/ranges.h"
 
 struct workspace {
@@ -15,7 +15,7 @@ struct workspace {
     bool is_merging;
     struct frame merged; /* points at space for the arrays of scope WORLD */
     struct arena solver_memory, merged_memory;
-    struct chore ending;
+    struct work_item cleanup;
 };
 
 /* Adds one member's capacity to a world's. */
@@ -34,4 +34,4 @@ uint64_t workspace_bytes_of_member(const struct world_params *params, bool is_sh
 struct solver *workspace_solver(struct workspace *workspace);
 
 /* Unmapping a large workspace is slow, so this destroys it in the background. Accepts NULL. */
-void workspace_discard(struct workspace *workspace, struct janitor *janitor);
+void workspace_discard(struct workspace *workspace, struct work_queue *cleanup_queue);

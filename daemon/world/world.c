@@ -19,7 +19,7 @@ struct world {
     struct member_list members;
     struct world_stats stats;
     _Atomic uint64_t tick; /* of a named world's last frame */
-    struct chore ending;
+    struct work_item cleanup;
 
     /* The rest belongs to the thread that runs the world. */
     struct frame_barrier barrier;
@@ -279,7 +279,7 @@ struct world *world_create(const struct world_setup *setup, struct error *error)
                             .timer = -1,
                             .stats.lock = PTHREAD_MUTEX_INITIALIZER,
                             .barrier.timeout_ns = setup->straggler_timeout_ns};
-    member_list_init(&world->members, &setup->settings, setup->isa, setup->janitor);
+    member_list_init(&world->members, &setup->settings, setup->isa, setup->cleanup_queue);
     if (allocate_parts(world, setup->pool, error)) {
         scratch_pool_add_world(world->scratch);
         return world;
@@ -330,6 +330,6 @@ static void destroy(void *context) {
 void world_end(struct world *world) {
     world_halt(world);
     loop_forget(world->loop, world->timer);
-    world->ending = (struct chore){.run = destroy, .context = world};
-    janitor_add(world->members.janitor, &world->ending);
+    world->cleanup = (struct work_item){.run = destroy, .context = world};
+    work_queue_add(world->members.cleanup_queue, &world->cleanup);
 }

@@ -1,5 +1,5 @@
-/* A world in the daemon. It is the frame source that feeds its members' frames to a frame runner, and writes the
- * outputs back to their rings.
+/* A world in the daemon. It is the frame source that feeds its members' frames to a frame runner, and writes
+ * the outputs back to their rings.
  *
  * Threads: the event loop calls these functions. Frames run on the worker pool. */
 #pragma once
@@ -12,7 +12,7 @@ struct world;
 
 struct world_setup {
     struct pool *pool;
-    struct janitor *janitor;
+    struct work_queue *cleanup_queue;
     struct loop *loop;
     struct scratch_pool *scratch; /* may be NULL */
     enum isa isa;

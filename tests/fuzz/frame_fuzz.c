@@ -1,4 +1,4 @@
-/* The rings of a world's members, who come and go. The input is a rig_setup, and then steps. */
+/* Fuzzes the rings of a world whose members join and leave. The input is a rig_setup followed by steps. */
 #include "tests/fuzz/rig.h"
 
 enum { MAX_STEPS = 16 };
@@ -84,7 +84,7 @@ static void save_world_with_auto_substeps(void) {
     seed_save();
 }
 
-/* After a whole frame, one member leaves and another is late. */
+/* After one complete frame, one member leaves and another is late. */
 static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_count) {
     const struct rig_setup setup = {.settings = sample_settings(solver),
                                     .isa = (uint8_t)isa,

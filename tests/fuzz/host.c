@@ -1,3 +1,4 @@
+/* Configures, starts and stops the server that the protocol fuzzer talks to. */
 #include "tests/fuzz/host.h"
 
 #include <sys/eventfd.h>
@@ -23,8 +24,8 @@ static void configure(struct config *config) {
     config->presets[config->preset_count++] = (struct preset){.name = "horde", .physics = config->physics};
 }
 
-/* Bound without a name, it gets an unused abstract one, and so leaves no file after a crash. */
-static int listen_anywhere(struct host *host) {
+/* Binding without a name gives the socket an unused abstract address, so a crash leaves no file behind. */
+static int listen_on_abstract_socket(struct host *host) {
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     host->address = (struct sockaddr_un){.sun_family = AF_UNIX};
     host->address_bytes = sizeof host->address;
@@ -46,19 +47,21 @@ void host_start(struct host *host) {
                                         .isa = ISA_SCALAR,
                                         .loop = loop_create(EVENT_LOOP_EPOLL, &error),
                                         .pool = pool_create("test", 1, 2 * SOLVER_STACK_BYTES),
-                                        .listener = listen_anywhere(host)};
-    host->ever_ready = eventfd(1, EFD_CLOEXEC);
-    assert_true(host->setup.loop && host->setup.pool && host->ever_ready >= 0);
-    assert_true(loop_watch(host->setup.loop, host->ever_ready, ignore, NULL));
+                                        .listener = listen_on_abstract_socket(host)};
+    host->always_ready = eventfd(1, EFD_CLOEXEC);
+    assert_non_null(host->setup.loop);
+    assert_non_null(host->setup.pool);
+    assert_int_not_equal(host->always_ready, -1);
+    assert_true(loop_watch(host->setup.loop, host->always_ready, ignore, NULL));
     assert_true(server_start(&host->server, &host->setup, &error));
 }
 
 void host_stop(struct host *host) {
     server_stop(&host->server);
-    assert_int_equal(shelf_usage(&host->server.shelf).used_bytes, 0);
-    assert_true(TAILQ_EMPTY(&host->server.directory.listings));
+    assert_int_equal(level_cache_usage(&host->server.level_cache).used_bytes, 0);
+    assert_true(TAILQ_EMPTY(&host->server.worlds));
     pool_destroy(host->setup.pool);
-    loop_close(host->setup.loop, host->ever_ready);
+    loop_close(host->setup.loop, host->always_ready);
     loop_destroy(host->setup.loop);
     close(host->setup.listener);
 }
@@ -69,7 +72,7 @@ int host_connect(const struct host *host) {
     return fd;
 }
 
-void host_turn(struct host *host) {
+void host_step(struct host *host) {
     struct error error;
-    assert_true(loop_turn(host->setup.loop, &error));
+    assert_true(loop_run_once(host->setup.loop, &error));
 }

@@ -1,5 +1,5 @@
-/* The real server, with its pool, builders and janitor, on a socket of its own. Its event loop turns on the
- * caller's thread. */
+/* Runs the real server, with its worker pool and work queues, on a private socket. The calling thread steps
+ * the event loop. */
 #pragma once
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -13,12 +13,12 @@ struct host {
     struct server server;
     struct sockaddr_un address;
     socklen_t address_bytes;
-    int ever_ready; /* keeps a turn from blocking */
+    int always_ready; /* an eventfd that is always readable, so that a step never blocks */
 };
 
-/* With little capacity, so that any input is cheap and limits are soon reached. */
+/* The capacity is small, so that every input is cheap and can reach the limits. */
 void host_start(struct host *host);
 void host_stop(struct host *host);
 
 int host_connect(const struct host *host);
-void host_turn(struct host *host);
+void host_step(struct host *host);

@@ -1,5 +1,5 @@
-/* Takes the pool's place: a job runs to its rest on the thread that wakes it, so an input always takes the
- * same path. Tasks run last to first, since their order must not matter. */
+/* Replaces the worker pool at link time. The thread that wakes a job runs it until it is idle, so an input
+ * always takes the same path. Tasks run in reverse order, since their order must not matter. */
 #include <stdlib.h>
 
 #include "daemon/engine/sched/pool.h"

@@ -1,5 +1,5 @@
-/* A level's blob, and a frame that walks and looks around in what is built of it. The input is a rig_setup, a
- * script_frame, and the blob. */
+/* Fuzzes a level's blob, and solves one frame of agents and queries in the level that is built from it. The
+ * input is a rig_setup, a script_frame, and the blob. */
 #include <stdlib.h>
 
 #include "tests/fuzz/rig.h"
@@ -9,7 +9,7 @@ static void play(struct rig *rig, struct input input) {
     struct script_frame frame;
     input_take(&input, &frame, sizeof frame);
     frame.header.level_id = SCRIPT_LEVEL_ID;
-    frame.header.agent_count %= 4 * SCRIPT_AGENTS;
+    frame.header.counts.agents %= 4 * SCRIPT_AGENTS;
     rig_join(rig, rig->games, 0);
     rig_submit(rig->games, &frame);
     rig_wake(rig);
@@ -28,7 +28,7 @@ static void save_level(uint32_t side, uint32_t up_axis, uint32_t world_flags, ui
     setup.settings.flags = world_flags;
     struct script_frame frame = sample_frame(0, 2 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
     frame.header.dt = 0.1f;
-    frame.header.obstacle_count = 0;
+    frame.header.counts.obstacles = 0;
     frame.shift[0] = -1;
     frame.shift[1] = 4.2;
     size_t blob_bytes = 0;

@@ -1,4 +1,4 @@
-# make fuzz comes back here with clang and these flags, in a build folder of its own.
+# make fuzz runs make again with clang and these flags, in a build folder of its own.
 FUZZ_CFLAGS := -O1 -gline-tables-only -fno-inline -fno-omit-frame-pointer -fno-sanitize-recover=all -DJOSTLE_FUZZING \
                -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
 # ASan aligns a frame to 32 bytes, and clang 14 then passes AVX-512 vectors on it as if it were aligned to 64.
@@ -14,7 +14,7 @@ $(filter $(BUILD)/obj/daemon/engine/physics/% %/digest.o,$(ENGINE_OBJECTS)): \
 endif
 
 fuzz_objects = $(call objects,$(1:%=tests/fuzz/%.c))
-$(BUILD)/fuzzers/protocol: $(call fuzz_objects,host caller script mutator)
+$(BUILD)/fuzzers/protocol: $(call fuzz_objects,host client script mutator)
 $(BUILD)/fuzzers/frame $(BUILD)/fuzzers/level: $(call fuzz_objects,rig inline_pool script mutator)
 $(BUILD)/fuzzers/config: $(call objects,tests/unit/config/support.c)
 $(BUILD)/fuzzers/scene: $(call objects,tests/system/scenes/images.c)

@@ -1,5 +1,6 @@
-/* libFuzzer learns whole numbers from the comparisons that it sees, but not reals. So half of the mutations
- * put reals from the edges of the product's ranges where a field may lie. */
+/* A custom mutator. libFuzzer learns integers from the comparisons that it traces, but not floating-point
+ * values. Half of the mutations therefore write boundary values of the product's ranges at aligned offsets.
+ */
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>

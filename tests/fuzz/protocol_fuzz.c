@@ -1,19 +1,20 @@
-/* Several clients' talk with the server. The input is steps. Each request must be answered, a bystander must
- * be served as if it were alone, and no descriptor may be left. */
+/* Fuzzes the socket protocol with several clients at once. The input is a series of steps. Every request must
+ * get a reply, a well-behaved bystander must get the same results as if it were alone, and no descriptor may
+ * leak. */
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "daemon/server/quota.h"
-#include "tests/fuzz/caller.h"
+#include "tests/fuzz/client.h"
 #include "tests/support/fixture.h"
 
-enum { CALLER_COUNT = 4, MAX_STEPS = 32, SAMPLE_AGENTS = 8 };
-enum action { SEND, SUBMIT, HANG_UP, END, RESTART, ACTION_COUNT };
+enum { CLIENT_COUNT = 4, MAX_STEPS = 32, SAMPLE_AGENTS = 8 };
+enum action { SEND, SUBMIT, DISCONNECT, RESET, RESTART, ACTION_COUNT };
 
-/* So many bytes follow: a message, or the header of a frame. */
+/* Each step is followed by size_bytes bytes, which are a message or a frame's header. */
 struct step {
-    uint8_t action, caller, enclosure, unused;
+    uint8_t action, client, attachment, unused;
     uint16_t size_bytes, unused_too;
 };
 
@@ -21,22 +22,22 @@ struct step {
 
 /* ---- The bystander */
 
-static struct caller open_bystander(struct host *host) {
-    struct caller bystander = caller_make(host);
+static struct client open_bystander(struct host *host) {
+    struct client bystander = client_make(host);
     const struct hello hello = peer_hello(SAMPLE_AGENTS);
-    caller_send(&bystander, BYTES_OF(hello), ENCLOSE_NOTHING);
+    client_send(&bystander, BYTES_OF(hello), ATTACH_NOTHING);
     const struct attach packet = {.type = MESSAGE_ATTACH};
-    caller_send(&bystander, BYTES_OF(packet), ENCLOSE_RING);
+    client_send(&bystander, BYTES_OF(packet), ATTACH_RING);
     assert_int_equal(bystander.refused_count, 0);
     return bystander;
 }
 
-static uint64_t solve_for(struct caller *bystander) {
+static uint64_t solve_for(struct client *bystander) {
     struct script_frame frame = sample_frame(0, 2, 0);
     frame.header = (struct frame_header){.dt = frame.header.dt, .counts.agents = 2, .counts.profiles = 2};
-    caller_submit(bystander, &frame);
+    client_submit(bystander, &frame);
     while (ring_solved(&bystander->peer.ring) < bystander->submitted) {
-        host_turn(bystander->host);
+        host_step(bystander->host);
         (void)sched_yield();
     }
     const struct frame_report *report = ring_report(&bystander->peer.ring, bystander->submitted);
@@ -44,88 +45,91 @@ static uint64_t solve_for(struct caller *bystander) {
     return report->hash;
 }
 
-/* It lasts from input to input, since starting its threads takes longer than most inputs do. */
-struct scene {
+/* The fixture is reused between inputs, since starting its threads takes longer than most inputs do. */
+struct fixture {
     struct host host;
-    struct caller bystander;
+    struct client bystander;
     uint64_t hash;
 };
 
-static void set_scene(struct scene *scene) {
-    host_start(&scene->host);
-    scene->bystander = open_bystander(&scene->host);
-    scene->hash = solve_for(&scene->bystander);
+static void start_fixture(struct fixture *fixture) {
+    host_start(&fixture->host);
+    fixture->bystander = open_bystander(&fixture->host);
+    fixture->hash = solve_for(&fixture->bystander);
 }
 
-static void restart(struct scene *scene) {
-    caller_end(&scene->bystander);
-    host_stop(&scene->host);
-    host_start(&scene->host);
-    scene->bystander = open_bystander(&scene->host);
+static void restart(struct fixture *fixture) {
+    client_reset(&fixture->bystander);
+    host_stop(&fixture->host);
+    host_start(&fixture->host);
+    fixture->bystander = open_bystander(&fixture->host);
 }
 
-/* Once the others have gone. What never goes away shows as a hang. */
-static void await_only_bystander(struct scene *scene, unsigned descriptor_count) {
-    struct server *server = &scene->host.server;
+/* Waits until the fuzzed clients' resources are released. A leak is reported as a timeout. */
+static void await_only_bystander(struct fixture *fixture, unsigned descriptor_count) {
+    struct server *server = &fixture->host.server;
     do {
-        host_turn(&scene->host);
+        host_step(&fixture->host);
         (void)sched_yield();
-    } while (janitor_backlog(&server->janitor) > 0 || shelf_usage(&server->shelf).used_bytes > 0 ||
+    } while (work_queue_backlog(&server->cleanup_queue) > 0 ||
+             level_cache_usage(&server->level_cache).used_bytes > 0 ||
              count_descriptors(getpid()) > descriptor_count);
-    const struct tally used = ledger_count(server, EVERY_USER);
-    assert_true(used.clients == 1 && used.worlds == 1 && used.agents == SAMPLE_AGENTS);
+    const struct quota_usage used = quota_count(server, EVERY_USER);
+    assert_int_equal(used.clients, 1);
+    assert_int_equal(used.worlds, 1);
+    assert_int_equal(used.agents, SAMPLE_AGENTS);
 }
 
-/* ---- The others */
+/* ---- The fuzzed clients */
 
-static void submit(struct caller *caller, uint32_t number, struct input header) {
+static void submit(struct client *client, uint32_t number, struct input header) {
     struct script_frame frame = sample_frame(number, 0, 0);
     input_take(&header, &frame.header, sizeof frame.header);
-    caller_submit(caller, &frame);
+    client_submit(client, &frame);
 }
 
-/* False for a restart. */
-static bool take_step(struct caller callers[CALLER_COUNT], struct input *input) {
+/* Returns false if the step is a restart of the server. */
+static bool run_step(struct client clients[CLIENT_COUNT], struct input *input) {
     struct step step;
     input_take(input, &step, sizeof step);
     const struct input bytes = input_split(input, step.size_bytes);
     const enum action action = (enum action)(step.action % ACTION_COUNT);
-    struct caller *caller = &callers[step.caller % CALLER_COUNT];
-    if (action == SEND) caller_send(caller, bytes, (enum enclosure)(step.enclosure % ENCLOSURE_COUNT));
-    if (action == SUBMIT) submit(caller, step.caller % CALLER_COUNT, bytes);
-    if (action == HANG_UP) caller_hang_up(caller);
-    if (action == END) caller_end(caller);
-    host_turn(caller->host);
+    struct client *client = &clients[step.client % CLIENT_COUNT];
+    if (action == SEND) client_send(client, bytes, (enum attachment)(step.attachment % ATTACHMENT_COUNT));
+    if (action == SUBMIT) submit(client, step.client % CLIENT_COUNT, bytes);
+    if (action == DISCONNECT) client_disconnect(client);
+    if (action == RESET) client_reset(client);
+    host_step(client->host);
     return action != RESTART;
 }
 
 bool target_run(struct input input) {
-    static struct scene scene;
-    if (!scene.bystander.host) set_scene(&scene);
+    static struct fixture fixture;
+    if (!fixture.bystander.host) start_fixture(&fixture);
     const unsigned descriptor_count = count_descriptors(getpid());
-    struct caller callers[CALLER_COUNT];
-    for (int i = 0; i < CALLER_COUNT; i++) callers[i] = caller_make(&scene.host);
+    struct client clients[CLIENT_COUNT];
+    for (int i = 0; i < CLIENT_COUNT; i++) clients[i] = client_make(&fixture.host);
     for (int i = 0; i < MAX_STEPS && input.size_bytes > 0; i++) {
-        if (take_step(callers, &input)) continue;
-        restart(&scene);
-        for (int k = 0; k < CALLER_COUNT; k++) caller_hang_up(&callers[k]);
+        if (run_step(clients, &input)) continue;
+        restart(&fixture);
+        for (int k = 0; k < CLIENT_COUNT; k++) client_disconnect(&clients[k]);
     }
-    assert_int_equal(solve_for(&scene.bystander), scene.hash);
+    assert_int_equal(solve_for(&fixture.bystander), fixture.hash);
     uint32_t refused_count = 0;
-    for (int i = 0; i < CALLER_COUNT; i++) {
-        refused_count += callers[i].refused_count;
-        caller_end(&callers[i]);
+    for (int i = 0; i < CLIENT_COUNT; i++) {
+        refused_count += clients[i].refused_count;
+        client_reset(&clients[i]);
     }
-    await_only_bystander(&scene, descriptor_count);
+    await_only_bystander(&fixture, descriptor_count);
     return refused_count == 0;
 }
 
 /* ---- Seeds */
 
-static void add_step(enum action action, uint8_t caller, enum enclosure enclosure, struct input bytes) {
+static void add_step(enum action action, uint8_t client, enum attachment attachment, struct input bytes) {
     const struct step step = {.action = (uint8_t)action,
-                              .caller = caller,
-                              .enclosure = (uint8_t)enclosure,
+                              .client = client,
+                              .attachment = (uint8_t)attachment,
                               .size_bytes = (uint16_t)bytes.size_bytes};
     seed_add(&step, sizeof step);
     if (bytes.size_bytes > 0) seed_add(bytes.bytes, bytes.size_bytes);
@@ -141,30 +145,30 @@ static struct hello sample_hello(uint32_t solver) {
     return hello;
 }
 
-static void add_opening(uint8_t caller, const struct hello *hello) {
+static void add_opening(uint8_t client, const struct hello *hello) {
     const struct attach packet = {.type = MESSAGE_ATTACH};
-    add_step(SEND, caller, ENCLOSE_SEAT, BYTES_OF(*hello));
-    add_step(SEND, caller, ENCLOSE_RING, BYTES_OF(packet));
+    add_step(SEND, client, ATTACH_TOKEN, BYTES_OF(*hello));
+    add_step(SEND, client, ATTACH_RING, BYTES_OF(packet));
 }
 
-static void add_frame(uint8_t caller, uint64_t level_id) {
-    const struct frame_header header = sample_frame(caller, SAMPLE_AGENTS, level_id).header;
-    add_step(SUBMIT, caller, ENCLOSE_NOTHING, BYTES_OF(header));
+static void add_frame(uint8_t client, uint64_t level_id) {
+    const struct frame_header header = sample_frame(client, SAMPLE_AGENTS, level_id).header;
+    add_step(SUBMIT, client, ATTACH_NOTHING, BYTES_OF(header));
 }
 
-static void add_level(uint8_t caller, uint64_t level_id) {
+static void add_level(uint8_t client, uint64_t level_id) {
     struct {
-        struct level_upload offer;
+        struct level_upload upload;
         unsigned char blob[2048];
-    } packet = {.offer = {.type = MESSAGE_LEVEL_UPLOAD, .level_id = level_id}};
+    } packet = {.upload = {.type = MESSAGE_LEVEL_UPLOAD, .level_id = level_id}};
     size_t blob_bytes = 0;
     unsigned char *blob = sample_level(1, 0, &blob_bytes);
-    assert_true(blob_bytes <= sizeof packet.blob);
+    assert_in_range(blob_bytes, 0, sizeof packet.blob);
     memcpy(packet.blob, blob, blob_bytes);
     free(blob);
-    packet.offer.size_bytes = blob_bytes;
-    add_step(SEND, caller, ENCLOSE_LEVEL,
-             (struct input){(const unsigned char *)&packet, sizeof packet.offer + blob_bytes});
+    packet.upload.size_bytes = blob_bytes;
+    add_step(SEND, client, ATTACH_LEVEL,
+             (struct input){(const unsigned char *)&packet, sizeof packet.upload + blob_bytes});
 }
 
 static void save_private_world(void) {
@@ -175,13 +179,13 @@ static void save_private_world(void) {
     memcpy(hello.preset, "horde", sizeof "horde");
     add_opening(0, &hello);
     add_frame(0, 0);
-    add_step(SEND, 1, ENCLOSE_NOTHING, BYTES_OF(status));
+    add_step(SEND, 1, ATTACH_NOTHING, BYTES_OF(status));
     seed_save();
     add_opening(0, &hello);
     add_level(0, 1);
     add_level(0, 2);
     add_frame(0, 1);
-    add_step(SEND, 0, ENCLOSE_NOTHING, BYTES_OF(drop));
+    add_step(SEND, 0, ATTACH_NOTHING, BYTES_OF(drop));
     seed_save();
 }
 
@@ -189,15 +193,15 @@ static void save_shared_world(uint32_t solver, bool restarts) {
     struct hello hello = sample_hello(solver);
     memcpy(hello.name, "lobby-1", sizeof "lobby-1");
     hello.members = 2;
-    for (uint8_t caller = 0; caller < 2; caller++) add_opening(caller, &hello);
-    for (uint8_t caller = 0; caller < 2; caller++) add_frame(caller, 0);
-    if (restarts) add_step(RESTART, 0, ENCLOSE_NOTHING, (struct input){0});
+    for (uint8_t client = 0; client < 2; client++) add_opening(client, &hello);
+    for (uint8_t client = 0; client < 2; client++) add_frame(client, 0);
+    if (restarts) add_step(RESTART, 0, ATTACH_NOTHING, (struct input){0});
     hello.is_resuming = 1;
-    for (uint8_t caller = 0; restarts && caller < 2; caller++) {
-        hello.token_index = caller;
-        add_opening(caller, &hello);
+    for (uint8_t client = 0; restarts && client < 2; client++) {
+        hello.token_index = client;
+        add_opening(client, &hello);
     }
-    add_step(HANG_UP, 1, ENCLOSE_NOTHING, (struct input){0});
+    add_step(DISCONNECT, 1, ATTACH_NOTHING, (struct input){0});
     add_frame(0, 0);
     seed_save();
 }

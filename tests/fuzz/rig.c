@@ -1,13 +1,14 @@
+/* Joins simulated games to a world, checks its outputs, and compares them across instruction sets. */
 #include "tests/fuzz/rig.h"
 
-#include <math.h>
+#include <float.h>
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
 #include "daemon/engine/digest.h"
 
-/* More only repeats the same code, slowly. */
-enum { MAX_SWEEPS_IN_FRAME = 16, SHELF_BYTES = 64 << 20 };
+/* More iterations would only repeat the same code, and slow the fuzzer. */
+enum { MAX_ITERATIONS_PER_FRAME = 16, LEVEL_CACHE_BYTES = 64 << 20 };
 
 static const struct record_counts capacity = {.agents = RIG_AGENTS,
                                               .profiles = MAX_PROFILES,
@@ -22,7 +23,7 @@ static const struct record_counts capacity = {.agents = RIG_AGENTS,
 
 static void ignore(void *context) { (void)context; }
 
-/* So that ASan sees the daemon leave an array. */
+/* Lets ASan catch the daemon reading or writing outside an array. */
 static void poison_between_arrays(const struct member *member) {
     for (int role = 0; role < RING_SEGMENT_COUNT; role++)
         ASAN_POISON_MEMORY_REGION(member->segments[role].base, member->segments[role].size_bytes);
@@ -37,7 +38,7 @@ static void poison_between_arrays(const struct member *member) {
 }
 
 /* The usual layout, with a gap after every array. */
-static struct ring plan_with_gaps(void) {
+static struct ring layout_with_gaps(void) {
     struct ring ring = ring_layout(MIN_RING_SLOTS, &capacity);
     for (int array = 0; array < ARRAY_COUNT; array++) {
         ring.arrays[array].offset *= 2;
@@ -49,14 +50,14 @@ static struct ring plan_with_gaps(void) {
 
 void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     if (game->member || (!rig->is_named && (game != rig->games || game->submitted > 0))) return;
-    if (!rig->is_named) wanted_members = 0; /* as the server sees to */
+    if (!rig->is_named) wanted_members = 0; /* as the server guarantees */
     struct error error;
-    peer_make_ring(&game->peer, plan_with_gaps());
+    peer_make_ring(&game->peer, layout_with_gaps());
     game->submitted = game->checked = 0;
     const int fds[RING_SEGMENT_COUNT] = {game->peer.segments[SEGMENT_INPUT].fd,
                                          game->peer.segments[SEGMENT_OUTPUT].fd};
     const struct member setup = {.ring = game->peer.ring,
-                                 .holdings = &game->holdings,
+                                 .levels = &game->levels,
                                  .wanted_members = wanted_members,
                                  .listener = {.solved = ignore, .corrupt = ignore}};
     game->member = member_create(&setup, fds, &error);
@@ -65,24 +66,23 @@ void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     assert_true(world_add_member(rig->world, &(struct new_member){.member = game->member}, &error));
 }
 
-struct farewell {
-    struct chore chore;
+struct removal {
+    struct work_item item;
     struct member *member;
 };
 
-static void bid_farewell(void *context) {
-    struct farewell *farewell = context;
-    member_destroy(farewell->member);
-    free(farewell);
+static void destroy_member(void *context) {
+    struct removal *removal = context;
+    member_destroy(removal->member);
+    free(removal);
 }
 
 void rig_leave(struct rig *rig, struct rig_game *game) {
     if (!game->member) return;
-    struct farewell *farewell = malloc(sizeof *farewell);
-    assert_non_null(farewell);
-    *farewell =
-        (struct farewell){.chore = {.run = bid_farewell, .context = farewell}, .member = game->member};
-    member_list_remove(world_members(rig->world), game->member, &farewell->chore);
+    struct removal *removal = malloc(sizeof *removal);
+    assert_non_null(removal);
+    *removal = (struct removal){.item = {.run = destroy_member, .context = removal}, .member = game->member};
+    member_list_remove(world_members(rig->world), game->member, &removal->item);
     game->member = NULL;
     for (int role = 0; role < RING_SEGMENT_COUNT; role++) segment_release(&game->peer.segments[role]);
 }
@@ -93,13 +93,16 @@ void rig_submit(struct rig_game *game, const struct script_frame *frame) {
 
 /* ---- Outputs */
 
-static void note(struct rig *rig, const void *bytes, size_t size_bytes) {
+static void add_to_digest(struct rig *rig, const void *bytes, size_t size_bytes) {
     rig->outcome.digest = digest_of(bytes, size_bytes, rig->outcome.digest).words[0];
 }
 
 static void assert_finite(const double point[3], const float vector[3], float amount) {
-    for (int axis = 0; axis < 3; axis++) assert_true(isfinite(point[axis]) && isfinite(vector[axis]));
-    assert_true(isfinite(amount));
+    for (int axis = 0; axis < 3; axis++) {
+        assert_real_in_range(point[axis], -DBL_MAX, DBL_MAX);
+        assert_real_in_range(vector[axis], -FLT_MAX, FLT_MAX);
+    }
+    assert_real_in_range(amount, -FLT_MAX, FLT_MAX);
 }
 
 static void check_results(struct rig *rig, const struct ring *ring, uint64_t sequence,
@@ -107,7 +110,7 @@ static void check_results(struct rig *rig, const struct ring *ring, uint64_t seq
     const jostle_agent *agents = ring_array(ring, ARRAY_AGENTS, sequence);
     const jostle_result *results = ring_array(ring, ARRAY_RESULTS, sequence);
     uint32_t rejected_count = 0;
-    assert_true(report->counts.agents <= capacity.agents);
+    assert_in_range(report->counts.agents, 0, capacity.agents);
     for (uint32_t i = 0; i < report->counts.agents; i++) {
         if (results[i].flags & JOSTLE_RESULT_REJECTED)
             rejected_count++;
@@ -115,21 +118,21 @@ static void check_results(struct rig *rig, const struct ring *ring, uint64_t seq
             assert_finite(results[i].position, results[i].velocity, results[i].pressure);
     }
     assert_int_equal(report->rejected_count, rejected_count);
-    note(rig, results, report->counts.agents * sizeof *results);
+    add_to_digest(rig, results, report->counts.agents * sizeof *results);
 }
 
 static void check_answers(struct rig *rig, const struct ring *ring, uint64_t sequence,
                           const struct frame_report *report) {
     const jostle_answer *answers = ring_array(ring, ARRAY_ANSWERS, sequence);
     const jostle_hit *hits = ring_array(ring, ARRAY_HITS, sequence);
-    assert_true(report->counts.queries <= capacity.queries);
+    assert_in_range(report->counts.queries, 0, capacity.queries);
     for (const jostle_answer *answer = answers; answer < answers + report->counts.queries; answer++) {
-        assert_true((uint64_t)answer->first_hit + answer->hit_count <= capacity.hits);
+        assert_in_range((uint64_t)answer->first_hit + answer->hit_count, 0, capacity.hits);
         for (uint32_t i = 0; i < answer->hit_count; i++) {
             const jostle_hit *hit = &hits[answer->first_hit + i];
             assert_finite(hit->point, hit->normal, hit->distance);
             assert_true(hit->index < report->counts.agents || hit->index == UINT32_MAX);
-            note(rig, hit, sizeof *hit);
+            add_to_digest(rig, hit, sizeof *hit);
         }
     }
 }
@@ -137,15 +140,15 @@ static void check_answers(struct rig *rig, const struct ring *ring, uint64_t seq
 static void check_events(struct rig *rig, const struct ring *ring, uint64_t sequence,
                          const struct frame_report *report) {
     const jostle_event *events = ring_array(ring, ARRAY_EVENTS, sequence);
-    assert_true(report->counts.events <= capacity.events);
+    assert_in_range(report->counts.events, 0, capacity.events);
     for (uint32_t i = 0; i < report->counts.events; i++)
         assert_finite(events[i].point, events[i].normal, events[i].impulse);
-    note(rig, events, report->counts.events * sizeof *events);
+    add_to_digest(rig, events, report->counts.events * sizeof *events);
 }
 
 static void check_frame(struct rig *rig, const struct ring *ring, uint64_t sequence) {
     const struct frame_report *report = ring_report(ring, sequence);
-    note(rig, &report->hash, sizeof report->hash);
+    add_to_digest(rig, &report->hash, sizeof report->hash);
     if (report->status) {
         assert_in_range(strnlen(report->text, sizeof report->text), 1, sizeof report->text - 1);
         rig->outcome.refused_count++;
@@ -167,30 +170,31 @@ void rig_wake(struct rig *rig) {
     }
 }
 
-/* ---- Life */
+/* ---- Running an input */
 
 static void obtain_level(struct rig *rig, const struct world_settings *settings, struct input blob) {
-    static const _Atomic bool abandoned = false;
+    static const _Atomic bool is_cancelled = false;
     struct error error;
     if (blob.size_bytes == 0) return;
-    /* A copy is aligned, and ends where the blob does. */
+    /* The copy is aligned, and ASan guards its end. */
     void *copy = malloc(blob.size_bytes);
     assert_non_null(copy);
     const struct level_source source = {.blob = memcpy(copy, blob.bytes, blob.size_bytes),
                                         .size_bytes = blob.size_bytes,
                                         .units_per_metre = settings->units_per_metre,
                                         .up_axis = settings->up_axis,
-                                        .abandoned = &abandoned};
-    assert_int_not_equal(shelf_obtain(&rig->shelf, &source, &rig->level, &error), JOSTLE_E_SYSTEM);
+                                        .is_cancelled = &is_cancelled};
+    rig->level = level_cache_acquire(&rig->level_cache, &source, &error);
+    if (!rig->level) assert_int_not_equal(error.status, JOSTLE_E_SYSTEM);
     free(copy);
 }
 
 static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *setup, enum isa isa,
                                     rig_play *play, struct input input) {
     struct error error;
-    /* The shortest timeout has run out by the wake after the one that starts it. */
+    /* A timeout of 1 ns has always expired by the next wake, which keeps the run deterministic. */
     rig->world =
-        world_create(&(struct world_setup){.janitor = &rig->janitor,
+        world_create(&(struct world_setup){.cleanup_queue = &rig->cleanup_queue,
                                            .loop = rig->loop,
                                            .isa = isa,
                                            .settings = setup->settings,
@@ -201,9 +205,10 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
     rig->outcome = (struct rig_outcome){0};
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) {
         *game = (struct rig_game){0};
-        holdings_init(&game->holdings);
+        client_levels_init(&game->levels);
         if (rig->level)
-            holdings_add(&game->holdings, (struct holding){.id = SCRIPT_LEVEL_ID, .shared = rig->level});
+            client_levels_add(&game->levels,
+                              (struct client_level){.id = SCRIPT_LEVEL_ID, .cached = rig->level});
     }
     play(rig, input);
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) rig_leave(rig, game);
@@ -211,20 +216,21 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
     return rig->outcome;
 }
 
-/* Substeps that follow dt may be 60, which is affordable only without AVBD's sweeps. */
-static bool is_worth_playing(const struct world_settings *settings) {
+/* Automatic substeps can number 60, which is too slow with AVBD's iterations. */
+static bool is_valid_and_fast(const struct world_settings *settings) {
     struct error error;
     if (!check_world_settings(settings, &error)) return false;
     if (settings->substeps == JOSTLE_SUBSTEPS_AUTO) return settings->solver == JOSTLE_SOLVER_PBD;
-    return settings->substeps * (settings->avbd.sweeps + 1) <= MAX_SWEEPS_IN_FRAME;
+    return settings->substeps * (settings->avbd.sweeps + 1) <= MAX_ITERATIONS_PER_FRAME;
 }
 
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input) {
-    if (!is_worth_playing(&setup->settings)) return false;
+    if (!is_valid_and_fast(&setup->settings)) return false;
     struct error error;
     struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &error), .is_named = setup->is_named};
-    assert_true(rig.loop && janitor_start(&rig.janitor, &error));
-    shelf_init(&rig.shelf, &rig.janitor, SHELF_BYTES);
+    assert_non_null(rig.loop);
+    assert_true(work_queue_start_cleanup(&rig.cleanup_queue, &error));
+    level_cache_init(&rig.level_cache, &rig.cleanup_queue, LEVEL_CACHE_BYTES);
     obtain_level(&rig, &setup->settings, blob);
 
     const enum isa isa = (enum isa)(setup->isa % ISA_COUNT);
@@ -232,9 +238,9 @@ bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, s
     if (isa != ISA_SCALAR && isa_available(isa))
         assert_int_equal(play_once(&rig, setup, isa, play, input).digest, outcome.digest);
 
-    if (rig.level) shelf_release(&rig.shelf, rig.level);
-    assert_int_equal(shelf_usage(&rig.shelf).used_bytes, 0);
-    janitor_stop(&rig.janitor);
+    if (rig.level) level_cache_release(&rig.level_cache, rig.level);
+    assert_int_equal(level_cache_usage(&rig.level_cache).used_bytes, 0);
+    work_queue_stop(&rig.cleanup_queue);
     loop_destroy(rig.loop);
     return outcome.solved_count > 0 && outcome.refused_count == 0;
 }

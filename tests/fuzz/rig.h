@@ -1,4 +1,5 @@
-/* One real world, with games that write straight into its rings. Every frame that comes out is checked. */
+/* Runs one real world without a server. Simulated games write directly into its rings, and every solved frame
+ * is checked. */
 #pragma once
 #include "daemon/level/level_cache.h"
 #include "daemon/world/world.h"
@@ -17,7 +18,7 @@ struct rig_setup {
 struct rig_game {
     struct member *member; /* NULL while it is not in the world */
     struct peer peer;      /* has no socket */
-    struct holdings holdings;
+    struct client_levels levels;
     uint64_t submitted, checked;
 };
 
@@ -27,27 +28,27 @@ struct rig_outcome {
 };
 
 struct rig {
-    struct janitor janitor;
-    struct shelf shelf;
+    struct work_queue cleanup_queue;
+    struct level_cache level_cache;
     struct loop *loop;
     struct world *world;
     bool is_named;
-    struct shared_level *level;
+    struct cached_level *level;
     struct rig_game games[RIG_MEMBERS];
     struct rig_outcome outcome;
 };
 
 typedef void rig_play(struct rig *rig, struct input input);
 
-/* Plays with scalar code and again with the setup's instruction set, and requires the same outputs. The blob
- * becomes every game's level SCRIPT_LEVEL_ID, unless it is refused. True if frames were solved and none was
- * refused. */
+/* Runs the input with scalar code and again with the setup's instruction set, and requires the same outputs.
+ * If the blob is valid, it becomes every game's level SCRIPT_LEVEL_ID. Returns true if some frames were
+ * solved and none was rejected. */
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input);
 
-/* Each does nothing where it makes no sense. */
+/* Each does nothing if the game's state does not allow it, such as leaving before joining. */
 void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members);
 void rig_leave(struct rig *rig, struct rig_game *game);
 void rig_submit(struct rig_game *game, const struct script_frame *frame);
 
-/* Returns once the world has solved all that it can. */
+/* Returns once the world has solved every frame that is ready. */
 void rig_wake(struct rig *rig);

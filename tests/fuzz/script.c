@@ -1,3 +1,4 @@
+/* Writes scripted frames into a ring, and makes the valid frames and levels that seed the fuzzers. */
 #include "tests/fuzz/script.h"
 
 #include "tests/support/fixture.h"

@@ -1,5 +1,5 @@
-/* The records from which a fuzzer's bytes make a game's frames. Each has a fixed place, so that a change to
- * one count does not shift all that follows. */
+/* Turns a fuzzer's bytes into a game's frames. Every record has a fixed offset in the input, so that mutating
+ * one count does not shift everything after it. */
 #pragma once
 #include "jostle.h"
 #include "shm/ring/ring.h"
@@ -7,7 +7,7 @@
 
 enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_LEVEL_ID = 1 };
 
-/* Each array is repeated until it fills its section, so a few bytes can make a pile-up. */
+/* Each array is repeated until it fills the ring's array, so a few bytes can describe a dense crowd. */
 struct script_frame {
     struct frame_header header;
     double shift[3]; /* of the agents, from each repetition to the next */
@@ -26,7 +26,7 @@ void script_submit(const struct script_frame *frame, const struct ring *ring, ui
 
 /* ---- For seeds */
 
-/* A sound frame with every kind of record. Members with different numbers have different agents. */
+/* A valid frame with every kind of record. Members with different numbers have different agents. */
 struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id);
 struct world_settings sample_settings(uint32_t solver);
 

@@ -1,5 +1,5 @@
-/* Joins a target to libFuzzer. With --seeds=FOLDER as its only argument the program writes its seeds there.
- */
+/* Connects a fuzz target to libFuzzer. With --seeds=FOLDER as its only argument, the program writes its seeds
+ * there and exits. */
 #include "tests/fuzz/target.h"
 
 #include <limits.h>
@@ -61,14 +61,15 @@ void seed_save(void) {
     seeds.size_bytes = 0;
 }
 
-/* The janitor takes SIGALRM, on which libFuzzer's own timeout depends. */
+/* libFuzzer's own timeout needs SIGALRM, which the daemon's cleanup queue uses, so the harness has its own
+ * timer. */
 static void prepare_for_hangs(void) {
     sigset_t alarm_only;
     sigemptyset(&alarm_only);
     sigaddset(&alarm_only, SIGALRM);
     assert_int_equal(pthread_sigmask(SIG_BLOCK, &alarm_only, NULL), 0);
-    struct sigevent ring = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGABRT};
-    assert_int_equal(timer_create(CLOCK_MONOTONIC, &ring, &hang_timer), 0);
+    struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGABRT};
+    assert_int_equal(timer_create(CLOCK_MONOTONIC, &expiry, &hang_timer), 0);
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
@@ -86,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes) {
     return 0;
 }
 
-/* ASan would keep the poison between arrays for whatever is mapped there next. */
+/* Otherwise the poison that rig.c puts between arrays would apply to the next mapping at that address. */
 int __real_munmap(void *base, size_t size_bytes);
 int __wrap_munmap(void *base, size_t size_bytes);
 int __wrap_munmap(void *base, size_t size_bytes) {

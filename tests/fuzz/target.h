@@ -1,4 +1,4 @@
-/* What a fuzz target provides, and what it may use. A failed cmocka assertion is a finding like a crash. */
+/* The interface between a fuzz target and the shared harness. A failed cmocka assertion counts as a crash. */
 #pragma once
 #include <stdbool.h>
 
@@ -9,22 +9,22 @@ struct input {
     size_t size_bytes;
 };
 
-/* ---- Each target has these two */
+/* ---- Each target defines these */
 
-/* Whether the product accepted the input all the way. */
+/* Returns whether the product accepted the whole input. */
 bool target_run(struct input input);
 void target_make_seeds(void);
 
-/* ---- For them */
+/* ---- The harness provides these */
 
-/* Takes so many bytes from the front, or as many as there are. */
+/* Removes up to size_bytes from the front of the input, and returns them. */
 struct input input_split(struct input *input, size_t size_bytes);
 
-/* What the input lacks becomes zero. */
+/* Removes one record from the front of the input. Missing bytes are zero. */
 void input_take(struct input *input, void *record, size_t record_bytes);
 
 void seed_add(const void *bytes, size_t size_bytes);
 
-/* Saves what was added. It must be accepted, so a seed that has gone stale cannot leave the fuzzer at the
- * first check. */
+/* Saves the added bytes as one seed. The target must accept the seed, so that an outdated seed cannot leave
+ * the fuzzer stuck at the first check. */
 void seed_save(void);

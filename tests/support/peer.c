@@ -1,3 +1,4 @@
+/* Implements a raw protocol client for tests. Each function fails the test if a step fails. */
 #include "tests/support/peer.h"
 
 #include <errno.h>
@@ -25,8 +26,8 @@ int peer_connect(const struct test_daemon *daemon) {
 }
 
 int peer_listen(const char *path, int type) {
-    const struct socket_path place = path_of(path);
-    const struct sockaddr_un address = socket_path_address(&place);
+    const struct socket_path parsed = path_of(path);
+    const struct sockaddr_un address = socket_path_address(&parsed);
     const int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
     (void)unlink(path);
     assert_int_equal(bind(fd, (const struct sockaddr *)&address, sizeof address), 0);
@@ -120,14 +121,14 @@ struct message expect_message(int socket, uint32_t type) {
     return message;
 }
 
-void expect_refusal(int socket, jostle_status refusal, const char *words) {
+void expect_refusal(int socket, jostle_status status, const char *words) {
     struct message message = {0};
     while (message.type != MESSAGE_REFUSAL)
         assert_int_equal(receive_before(socket, timeout_end_ns(), &message), 0);
     struct refusal_message received;
     message_read(&message, &received, sizeof received);
     assert_contains(received.text, words);
-    assert_int_equal(received.refusal, refusal);
+    assert_int_equal(received.refusal, status);
     expect_hang_up(socket);
 }
 

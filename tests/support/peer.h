@@ -14,7 +14,7 @@ struct peer {
 
 int peer_connect(const struct test_daemon *daemon);
 
-/* A listening socket, on which a test plays the daemon. */
+/* Returns a listening socket, for a test that acts as the daemon. */
 int peer_listen(const char *path, int type);
 
 struct hello peer_hello(uint32_t max_agents);
@@ -22,7 +22,11 @@ void peer_make_ring(struct peer *peer, struct ring layout);
 
 /* Connects, receives the welcome and creates the segments, but does not attach them. */
 struct peer peer_greet(const struct test_daemon *daemon, uint32_t max_agents);
+
+/* Sends an attach message with the given segments, and does not wait for the reply. */
 void peer_offer(const struct peer *peer, int input_fd, int output_fd);
+
+/* Opens a private world, and attaches its ring. */
 struct peer peer_open(const struct test_daemon *daemon, uint32_t max_agents);
 void peer_close(struct peer *peer);
 
@@ -35,5 +39,5 @@ void send_with_descriptors(int socket, const void *bytes, size_t size_bytes, con
 struct message expect_message(int socket, uint32_t type);
 
 /* Both skip any earlier messages. After a refusal, the daemon must close the connection. */
-void expect_refusal(int socket, jostle_status refusal, const char *words);
+void expect_refusal(int socket, jostle_status status, const char *words);
 void expect_hang_up(int socket);

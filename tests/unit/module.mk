@@ -2,7 +2,7 @@ DAEMON_TESTS := $(filter $(BUILD)/tests/unit/daemon/%,$(CMOCKA_TESTS))
 $(DAEMON_TESTS): UNDER_TEST = $(call archives,daemon client engine config shm)
 $(DAEMON_TESTS): UNDER_TEST_LIBS = $(DAEMON_LIBS)
 
-# These borrow the benchmark's scenes.
+# The physics tests use the benchmark's scenes.
 $(filter $(BUILD)/tests/unit/daemon/engine/physics/%,$(CMOCKA_TESTS)): UNDER_TEST = $(call archives,ctl engine shm)
 
 $(BUILD)/tests/unit/daemon/allocation_test: WRAPS := \

@@ -1,14 +1,388 @@
+/* Implements the worker pool.
+ *
+ * Between two passes exactly one thread owns a job: the thread that woke it, or the one that finished the
+ * last task. Only the owner calls next_pass.
+ *
+ * Workers choose jobs by fair queueing. A job's virtual time advances by the processor time of its tasks, and
+ * the job with the lowest virtual time runs first. A job that has been idle resumes at most MAX_CREDIT_NS
+ * behind the pool's virtual time, so it cannot save up a long turn. */
 #include "daemon/engine/sched/pool.h"
 
 #include <errno.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/engine/port/thread.h"
-#include "daemon/engine/sched/pool_state.h"
+#include "daemon/engine/sched/task_ranges.h"
+#include "shm/base/clock.h"
 
-/* The size is a multiple of the alignment, as that of every struct here is. */
+enum { MAX_JOBS = 1 << 17, JOBS_PER_WORD = 64 };
+
+enum {
+    MAX_CREDIT_NS = 500000,      /* enough for a small world's frame to overtake a large one's */
+    WARM_CACHE_BIAS_NS = 250000, /* how far a worker's last job may lead before the worker switches jobs */
+    POOL_TIME_STEP_NS = 100000,  /* all workers read the pool's virtual time, so it is written seldom */
+    CPU_CLOCK_INTERVAL_NS = 250000,
+    SPIN_NS = 100000,         /* covers the end of a pass, while other workers run its last tasks */
+    INLINE_BUDGET_NS = 50000, /* about the wake-up latency of a sleeping worker */
+};
+
+/* For yield_periodically. */
+enum {
+    YIELD_INTERVAL_NS = 200000,
+    LONG_YIELD_NS = 1000000,
+    MIN_BACKOFF_NS = 10000000,
+    MAX_BACKOFF_NS = 640000000
+};
+
+/* For avoid_shared_cpu. */
+enum { CPU_CHECK_INTERVAL_NS = 100000, MIN_SLEEP_INTERVAL_NS = 1000000 };
+
+enum {
+    JOB_OWNED = 1 << 0, /* a pass is running, or a thread is calling next_pass */
+    JOB_WOKEN = 1 << 1, /* job_wake has been called since next_pass last started */
+    JOB_CANCELLED = 1 << 2,
+};
+
+/* A removed job is kept for reuse until the pool is destroyed, so a worker can read any job without a lock.
+ */
+struct job {
+    alignas(CACHE_PAIR_BYTES) struct task_ranges tasks;
+    _Atomic bool is_parallel; /* a pass has had several tasks since the job was last idle */
+    _Atomic int64_t virtual_ns;
+
+    alignas(CACHE_PAIR_BYTES) _Atomic uint32_t state;
+    struct job_work work;
+    struct pool *pool;
+    uint32_t index;
+    bool is_active; /* the owner's copy of the job's bit in active_jobs */
+    bool owned_when_cancelled;
+    bool in_use;    /* guarded by the pool's lock */
+    sem_t released; /* posted once, by the owner of a cancelled job */
+    struct task_range ranges[];
+};
+
+enum worker_state { WORKER_BUSY, WORKER_SEARCHING, WORKER_ASLEEP };
+
+struct worker {
+    alignas(CACHE_PAIR_BYTES) _Atomic uint32_t state;
+    sem_t wake;      /* posted by any other thread that changes the state from WORKER_ASLEEP */
+    _Atomic int cpu; /* where the worker last ran; -1 while it sleeps */
+
+    alignas(CACHE_PAIR_BYTES) _Atomic uint64_t
+        progress;           /* rises before and after a task, so it is odd during one */
+    uint64_t progress_seen; /* by pool_made_progress */
+    const struct job *last_job;
+    uint64_t cpu_ns, cpu_read_ns; /* the thread's processor time, and when that was read */
+    uint64_t next_yield_ns, backoff_ns, backoff_end_ns;
+    uint64_t next_cpu_check_ns;
+    struct pool *pool;
+    uint32_t index;
+    pthread_t thread;
+};
+
+struct pool {
+    uint32_t worker_count, started_count;
+    struct worker *workers;
+    _Atomic bool stopping, yielding;
+    bool tasks_were_waiting; /* at the previous call of pool_made_progress */
+
+    pthread_mutex_t lock; /* only for adding and removing jobs */
+    struct job **jobs;    /* an entry is written once, before job_count includes it */
+    _Atomic uint32_t job_count;
+
+    /* Follows the virtual time of the jobs that are running. */
+    alignas(CACHE_PAIR_BYTES) _Atomic int64_t virtual_ns;
+    /* A bit for each job that has published a pass and has not become idle since. */
+    alignas(CACHE_PAIR_BYTES) _Atomic uint64_t active_jobs[MAX_JOBS / JOBS_PER_WORD];
+};
+
+static void wait_for(sem_t *semaphore) {
+    while (sem_wait(semaphore) < 0 && errno == EINTR) {
+    }
+}
+
+/* ---- Moving a job from pass to pass */
+
+static bool try_mark_awake(struct worker *worker) {
+    uint32_t expected = WORKER_ASLEEP;
+    return atomic_compare_exchange_strong(&worker->state, &expected, WORKER_SEARCHING);
+}
+
+/* Makes up to wanted_count idle workers look for tasks. A worker that is already searching counts as one. */
+static void wake_workers(struct pool *pool, uint32_t first_worker, uint32_t wanted_count) {
+    for (uint32_t i = 0; i < pool->worker_count && wanted_count > 0; i++) {
+        struct worker *worker = &pool->workers[(first_worker + i) % pool->worker_count];
+        const uint32_t state = atomic_load(&worker->state);
+        if (state == WORKER_BUSY) continue;
+        if (state == WORKER_ASLEEP && try_mark_awake(worker)) sem_post(&worker->wake);
+        wanted_count--;
+    }
+}
+
+static void set_active(struct job *job, bool is_active) {
+    if (job->is_active == is_active) return;
+    job->is_active = is_active;
+    const uint64_t bit = UINT64_C(1) << job->index % JOBS_PER_WORD;
+    atomic_fetch_xor(&job->pool->active_jobs[job->index / JOBS_PER_WORD], bit);
+}
+
+/* Gives up ownership, unless the job has been woken since next_pass last started. */
+static bool try_release(struct job *job) {
+    set_active(job, false);
+    atomic_store_explicit(&job->is_parallel, false, memory_order_relaxed);
+    uint32_t state = atomic_load(&job->state);
+    while (!(state & JOB_WOKEN)) {
+        if (!atomic_compare_exchange_weak(&job->state, &state, state & ~(uint32_t)JOB_OWNED)) continue;
+        if (state & JOB_CANCELLED) sem_post(&job->released);
+        return true;
+    }
+    return false;
+}
+
+/* Returns the next pass's task count. After 0 the caller no longer owns the job. */
+static uint32_t next_pass_or_release(struct job *job) {
+    do {
+        /* Workers read this cache line for every task, so it is written only when necessary. */
+        uint32_t state = atomic_load(&job->state);
+        if (state & JOB_WOKEN) state = atomic_fetch_and(&job->state, ~(uint32_t)JOB_WOKEN);
+        const uint32_t task_count = state & JOB_CANCELLED ? 0 : job->work.next_pass(job->work.context);
+        if (task_count > 0) return task_count;
+    } while (!try_release(job));
+    return 0;
+}
+
+static void publish_pass(struct job *job, uint32_t task_count, uint32_t wanted_workers) {
+    set_active(job, true);
+    if (task_count > 1) atomic_store_explicit(&job->is_parallel, true, memory_order_relaxed);
+    task_ranges_publish(&job->tasks, task_count);
+    /* Each job starts from a different worker, so that small jobs spread out and return to warm caches. */
+    wake_workers(job->pool, job->index % job->pool->worker_count, wanted_workers);
+}
+
+/* For the worker that has finished a pass's last task. Returns false if the job becomes idle. */
+static bool continue_job(struct job *job) {
+    const uint32_t task_count = next_pass_or_release(job);
+    if (task_count > 0) publish_pass(job, task_count, task_count - 1);
+    return task_count > 0;
+}
+
+static bool is_short(const struct job *job) {
+    return !job->work.is_short || job->work.is_short(job->work.context);
+}
+
+void job_wake(struct job *job) {
+    if (atomic_fetch_or(&job->state, JOB_OWNED | JOB_WOKEN) & JOB_OWNED) return;
+    const uint64_t budget_end_ns = monotonic_ns() + INLINE_BUDGET_NS;
+    uint32_t task_count = next_pass_or_release(job);
+    while (task_count == 1 && is_short(job) && monotonic_ns() < budget_end_ns) {
+        job->work.run_task(job->work.context, 0);
+        task_count = next_pass_or_release(job);
+    }
+    /* One extra worker is woken, in case another thread occupies the CPU of one of the others. */
+    if (task_count > 0) publish_pass(job, task_count, task_count + 1);
+}
+
+bool job_could_have_help(const struct job *job) {
+    const struct pool *pool = job->pool;
+    for (uint32_t i = 0; i < pool->worker_count; i++)
+        if (atomic_load_explicit(&pool->workers[i].state, memory_order_relaxed) != WORKER_BUSY) return true;
+    return false;
+}
+
+void job_cancel(struct job *job) {
+    job->owned_when_cancelled = (atomic_fetch_or(&job->state, JOB_CANCELLED) & JOB_OWNED) != 0;
+}
+
+/* ---- Fair queueing */
+
+struct job_choice {
+    struct job *best; /* NULL if no job has an unclaimed task */
+    bool any_parallel;
+};
+
+static struct job_choice choose_job(const struct pool *pool, const struct job *last_job) {
+    struct job_choice choice = {0};
+    int64_t best_ns = INT64_MAX;
+    const uint32_t job_count = atomic_load(&pool->job_count);
+    for (uint32_t first = 0; first < job_count; first += JOBS_PER_WORD)
+        for (uint64_t bits = atomic_load(&pool->active_jobs[first / JOBS_PER_WORD]); bits; bits &= bits - 1) {
+            struct job *job = pool->jobs[first + (uint32_t)__builtin_ctzll(bits)];
+            choice.any_parallel |= atomic_load_explicit(&job->is_parallel, memory_order_relaxed);
+            if (!task_ranges_available(&job->tasks)) continue;
+            const int64_t rank_ns = atomic_load_explicit(&job->virtual_ns, memory_order_relaxed) -
+                                    (job == last_job ? WARM_CACHE_BIAS_NS : 0);
+            if (rank_ns >= best_ns) continue;
+            best_ns = rank_ns;
+            choice.best = job;
+        }
+    return choice;
+}
+
+static bool has_tasks(const struct pool *pool) { return choose_job(pool, NULL).best != NULL; }
+
+/* Workers may race here. At worst a small update of a virtual time is lost, which affects only fairness. */
+static void charge(struct job *job, uint64_t spent_ns) {
+    struct pool *pool = job->pool;
+    const int64_t pool_ns = atomic_load_explicit(&pool->virtual_ns, memory_order_relaxed);
+    const int64_t job_ns =
+        atomic_fetch_add_explicit(&job->virtual_ns, (int64_t)spent_ns, memory_order_relaxed);
+    if (job_ns < pool_ns - MAX_CREDIT_NS)
+        atomic_store_explicit(&job->virtual_ns, pool_ns - MAX_CREDIT_NS + (int64_t)spent_ns,
+                              memory_order_relaxed);
+    else if (job_ns > pool_ns + POOL_TIME_STEP_NS)
+        atomic_store_explicit(&pool->virtual_ns, job_ns, memory_order_relaxed);
+}
+
+/* A job is not charged for time in which its worker was descheduled, or it would have to wait until every
+ * other job had run for as long. The thread's CPU clock costs a system call, so it is read only now and then.
+ */
+static uint64_t time_to_charge(struct worker *worker, uint64_t start_ns, uint64_t end_ns) {
+    const uint64_t elapsed_ns = end_ns - start_ns;
+    struct timespec used;
+    if (end_ns - worker->cpu_read_ns < CPU_CLOCK_INTERVAL_NS ||
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) < 0)
+        return elapsed_ns;
+    const uint64_t cpu_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+    const uint64_t ran_ns = cpu_ns - worker->cpu_ns;
+    worker->cpu_ns = cpu_ns;
+    worker->cpu_read_ns = end_ns;
+    return ran_ns < elapsed_ns ? ran_ns : elapsed_ns;
+}
+
+/* ---- Sharing CPUs with other threads */
+
+/* The backoff grows for as long as each one is soon followed by another long yield. */
+static uint64_t next_backoff(struct worker *worker, uint64_t now_ns) {
+    if (now_ns > worker->backoff_end_ns + MIN_BACKOFF_NS)
+        worker->backoff_ns = MIN_BACKOFF_NS;
+    else if (worker->backoff_ns < MAX_BACKOFF_NS)
+        worker->backoff_ns *= 4;
+    worker->backoff_end_ns = now_ns + worker->backoff_ns;
+    return worker->backoff_ns;
+}
+
+/* Without these yields, a game or the event loop that wakes on this CPU may wait milliseconds for the
+ * kernel's next tick, and then preempt the worker in the middle of a task. The worker backs off after a long
+ * yield, or a thread that never sleeps would get nearly all of the CPU. */
+static void yield_periodically(struct worker *worker, uint64_t now_ns) {
+    if (now_ns < worker->next_yield_ns) return;
+    (void)sched_yield();
+    const uint64_t resumed_ns = monotonic_ns(), yielded_ns = resumed_ns - now_ns;
+    worker->next_yield_ns = resumed_ns + (yielded_ns < LONG_YIELD_NS ? YIELD_INTERVAL_NS + yielded_ns
+                                                                     : next_backoff(worker, resumed_ns));
+}
+
+static void yield_if_enabled(const struct pool *pool) {
+    if (atomic_load_explicit(&pool->yielding, memory_order_relaxed)) (void)sched_yield();
+}
+
+/* Returns a negative number if the CPU is unknown. */
+static int current_cpu(void) {
+#ifdef __linux__
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+static bool earlier_worker_is_on(const struct worker *worker, int cpu) {
+    for (const struct worker *other = worker->pool->workers; other < worker; other++)
+        if (atomic_load_explicit(&other->cpu, memory_order_relaxed) == cpu) return true;
+    return false;
+}
+
+/* The kernel may put two unpinned workers that wake together on one CPU, and leave them there for 10 ms while
+ * another CPU is idle. If one of them sleeps briefly, the kernel places it again, and finds this CPU busy. */
+static void avoid_shared_cpu(struct worker *worker, uint64_t now_ns) {
+    if (now_ns < worker->next_cpu_check_ns) return;
+    worker->next_cpu_check_ns = now_ns + CPU_CHECK_INTERVAL_NS;
+    const int cpu = current_cpu();
+    if (cpu != atomic_load_explicit(&worker->cpu, memory_order_relaxed))
+        atomic_store_explicit(&worker->cpu, cpu, memory_order_relaxed);
+    if (cpu < 0 || !earlier_worker_is_on(worker, cpu)) return;
+    (void)nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    atomic_store_explicit(&worker->cpu, current_cpu(), memory_order_relaxed);
+    worker->next_cpu_check_ns = now_ns + MIN_SLEEP_INTERVAL_NS;
+}
+
+/* ---- A worker's loop */
+
+static void count_progress(struct worker *worker) {
+    const uint64_t progress = atomic_load_explicit(&worker->progress, memory_order_relaxed);
+    atomic_store_explicit(&worker->progress, progress + 1, memory_order_relaxed);
+}
+
+static void run_task(struct worker *worker, struct job *job, uint32_t task) {
+    count_progress(worker);
+    worker->last_job = job;
+    const uint64_t start_ns = monotonic_ns();
+    if (!(atomic_load_explicit(&job->state, memory_order_relaxed) & JOB_CANCELLED))
+        job->work.run_task(job->work.context, task);
+    const uint64_t end_ns = monotonic_ns();
+    charge(job, time_to_charge(worker, start_ns, end_ns));
+    const bool has_published = task_ranges_finish(&job->tasks) && continue_job(job);
+    count_progress(worker);
+    /* A worker that publishes a pass wakes no worker for its own share, so it must not give up its CPU now.
+     */
+    if (has_published) return;
+    yield_periodically(worker, end_ns);
+    avoid_shared_cpu(worker, end_ns);
+}
+
+static void cpu_relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Spins only while a parallel job is between passes, so that an idle pool uses no processor time. */
+static bool spin_for_tasks(const struct pool *pool) {
+    const uint64_t end_ns = monotonic_ns() + SPIN_NS;
+    for (;;) {
+        const struct job_choice choice = choose_job(pool, NULL);
+        if (choice.best) return true;
+        if (!choice.any_parallel || monotonic_ns() >= end_ns) return false;
+        cpu_relax();
+        yield_if_enabled(pool);
+    }
+}
+
+static void sleep_for_tasks(struct worker *worker) {
+    atomic_store(&worker->state, WORKER_ASLEEP);
+    /* A thread that published a pass before that store has not woken this worker, so check once more. */
+    if (has_tasks(worker->pool) && try_mark_awake(worker)) return;
+    atomic_store_explicit(&worker->cpu, -1, memory_order_relaxed);
+    wait_for(&worker->wake);
+    atomic_store_explicit(&worker->cpu, current_cpu(), memory_order_relaxed);
+}
+
+static void *worker_main(void *argument) {
+    struct worker *worker = argument;
+    const struct pool *pool = worker->pool;
+    while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {
+        struct job *job = choose_job(pool, worker->last_job).best;
+        uint32_t task = 0;
+        if (!job) {
+            atomic_store(&worker->state, WORKER_SEARCHING);
+            if (!spin_for_tasks(pool)) sleep_for_tasks(worker);
+            atomic_store(&worker->state, WORKER_BUSY);
+        } else if (task_ranges_take(&job->tasks, worker->index, &task)) {
+            run_task(worker, job, task);
+            yield_if_enabled(pool);
+        }
+    }
+    return NULL;
+}
+
+/* ---- Creating and destroying pools and jobs */
+
+/* aligned_alloc needs a size that is a multiple of the alignment, which holds for every struct here. */
 static void *allocate_aligned(size_t size_bytes) {
     void *memory = aligned_alloc(CACHE_PAIR_BYTES, size_bytes);
     return memory ? memset(memory, 0, size_bytes) : NULL;
@@ -19,7 +393,7 @@ static int start_workers(struct pool *pool, const char *name, size_t stack_bytes
         struct worker *worker = &pool->workers[pool->started_count];
         worker->pool = pool;
         worker->index = pool->started_count;
-        sem_init(&worker->alarm, 0, 0);
+        sem_init(&worker->wake, 0, 0);
         char numbered[16];
         (void)snprintf(numbered, sizeof numbered, "%.9s-%u", name, (uint16_t)worker->index);
         const int err = thread_start(&worker->thread, numbered, stack_bytes, worker_main, worker);
@@ -34,7 +408,7 @@ struct pool *pool_create(const char *name, uint32_t worker_count, size_t stack_b
     pthread_mutex_init(&pool->lock, NULL);
     pool->worker_count = worker_count;
     pool->workers = allocate_aligned(worker_count * sizeof *pool->workers);
-    pool->jobs = calloc(POOL_MAX_JOBS, sizeof(struct job *));
+    pool->jobs = calloc(MAX_JOBS, sizeof(struct job *));
     const int err = pool->workers && pool->jobs ? start_workers(pool, name, stack_bytes) : ENOMEM;
     if (!err) return pool;
     pool_destroy(pool);
@@ -44,9 +418,9 @@ struct pool *pool_create(const char *name, uint32_t worker_count, size_t stack_b
 
 void pool_destroy(struct pool *pool) {
     atomic_store(&pool->stopping, true);
-    for (uint32_t i = 0; i < pool->started_count; i++) sem_post(&pool->workers[i].alarm);
+    for (uint32_t i = 0; i < pool->started_count; i++) sem_post(&pool->workers[i].wake);
     for (uint32_t i = 0; i < pool->started_count; i++) pthread_join(pool->workers[i].thread, NULL);
-    for (uint32_t i = 0; i < pool->started_count; i++) sem_destroy(&pool->workers[i].alarm);
+    for (uint32_t i = 0; i < pool->started_count; i++) sem_destroy(&pool->workers[i].wake);
     for (uint32_t i = 0; pool->jobs && i < atomic_load(&pool->job_count); i++) {
         sem_destroy(&pool->jobs[i]->released);
         free(pool->jobs[i]);
@@ -61,19 +435,19 @@ pthread_t pool_thread(const struct pool *pool, uint32_t worker) { return pool->w
 
 void pool_set_yielding(struct pool *pool, bool yielding) { atomic_store(&pool->yielding, yielding); }
 
-/* The lowest free one, which keeps the workers' scan of the list short. */
+/* Reuses the lowest free index, which keeps the scan in choose_job short. */
 static struct job *find_free_job(struct pool *pool) {
     const uint32_t job_count = atomic_load(&pool->job_count);
     for (uint32_t i = 0; i < job_count; i++)
         if (!pool->jobs[i]->in_use) return pool->jobs[i];
-    if (job_count == POOL_MAX_JOBS) return NULL;
+    if (job_count == MAX_JOBS) return NULL;
 
     struct job *job = allocate_aligned(sizeof *job + pool->worker_count * sizeof *job->ranges);
     if (!job) return NULL;
     job->pool = pool;
     job->index = job_count;
-    job->claims.worker_count = pool->worker_count;
-    job->claims.ranges = job->ranges;
+    job->tasks.worker_count = pool->worker_count;
+    job->tasks.ranges = job->ranges;
     sem_init(&job->released, 0, 0);
     pool->jobs[job_count] = job;
     atomic_store(&pool->job_count, job_count + 1);
@@ -93,9 +467,7 @@ struct job *pool_add_job(struct pool *pool, struct job_work work) {
 }
 
 void job_remove(struct job *job) {
-    if (job->owned_when_cancelled)
-        while (sem_wait(&job->released) < 0 && errno == EINTR) {
-        }
+    if (job->owned_when_cancelled) wait_for(&job->released);
     struct pool *pool = job->pool;
     pthread_mutex_lock(&pool->lock);
     job->in_use = false;
@@ -103,17 +475,17 @@ void job_remove(struct job *job) {
 }
 
 bool pool_made_progress(struct pool *pool) {
-    bool one_is_stuck = false, one_moved = false;
+    bool any_stuck = false, any_progressed = false;
     for (uint32_t i = 0; i < pool->worker_count; i++) {
         struct worker *worker = &pool->workers[i];
-        const uint64_t steps = atomic_load_explicit(&worker->steps, memory_order_relaxed);
-        if (steps != worker->steps_seen)
-            one_moved = true;
-        else if (steps % 2)
-            one_is_stuck = true;
-        worker->steps_seen = steps;
+        const uint64_t progress = atomic_load_explicit(&worker->progress, memory_order_relaxed);
+        if (progress != worker->progress_seen)
+            any_progressed = true;
+        else if (progress % 2)
+            any_stuck = true;
+        worker->progress_seen = progress;
     }
-    const bool tasks_were_left = pool->tasks_were_waiting && !one_moved;
-    pool->tasks_were_waiting = pool_has_tasks(pool);
-    return !one_is_stuck && !tasks_were_left;
+    const bool tasks_are_stalled = pool->tasks_were_waiting && !any_progressed;
+    pool->tasks_were_waiting = has_tasks(pool);
+    return !any_stuck && !tasks_are_stalled;
 }

@@ -5,7 +5,7 @@
 
 #include "daemon/engine/port/thread.h"
 #include "daemon/os/log.h"
-#include "daemon/os/policy.h"
+#include "daemon/os/scheduling.h"
 #include "daemon/store/store.h"
 
 /* An export or a backup that its client stops reading is abandoned after this long. Its read transaction
@@ -20,7 +20,7 @@ struct store_session {
     pthread_cond_t changed;
     bool has_request;
     struct store_handler_request request;
-    struct chore *cleanup; /* not NULL once the session is ending */
+    struct work_item *cleanup; /* not NULL once the session is ending */
     struct store_handler *handler;
 };
 
@@ -34,8 +34,8 @@ __attribute__((format(printf, 1, 2))) static void warn(const char *format, ...) 
 }
 
 void store_sessions_start(struct store_sessions *sessions, const char *state_dir, const char *socket,
-                          struct janitor *janitor, const cpu_set_t *cpus) {
-    *sessions = (struct store_sessions){.janitor = janitor,
+                          struct work_queue *cleanup_queue, const cpu_set_t *cpus) {
+    *sessions = (struct store_sessions){.cleanup_queue = cleanup_queue,
                                         .cpus = cpus,
                                         .lock = PTHREAD_MUTEX_INITIALIZER,
                                         .changed = PTHREAD_COND_INITIALIZER};
@@ -88,7 +88,7 @@ static void *session_main(void *argument) {
     /* The priority is lowered only after the hello, which may start the store's saver thread. That thread
      * inherits the priority, and must meet its deadline even on busy CPUs. */
     if (await_event(session, &request) == EVENT_REQUEST) store_handler_serve(session->handler, &request);
-    give_way_to_frames();
+    lower_thread_priority();
     for (enum session_event event; (event = await_event(session, &request)) != EVENT_END;)
         if (event == EVENT_REQUEST)
             store_handler_serve(session->handler, &request);
@@ -96,7 +96,7 @@ static void *session_main(void *argument) {
             store_handler_abandon(session->handler);
     if (session->has_request) segment_release(&session->request.memory);
     store_handler_finish(session->handler);
-    janitor_add(all->janitor, session->cleanup);
+    work_queue_add(all->cleanup_queue, session->cleanup);
     count_running(all, -1);
     return NULL;
 }
@@ -137,7 +137,7 @@ bool store_session_submit(struct store_session *session, const struct store_hand
     return is_free;
 }
 
-void store_session_end(struct store_session *session, struct chore *cleanup) {
+void store_session_end(struct store_session *session, struct work_item *cleanup) {
     store_handler_cancel(session->handler);
     pthread_mutex_lock(&session->lock);
     session->cleanup = cleanup;

@@ -6,7 +6,7 @@
 #pragma once
 #include <sched.h>
 
-#include "daemon/os/janitor.h"
+#include "daemon/os/work_queue.h"
 #include "daemon/store/handler/store_commands.h"
 
 struct store_session;
@@ -14,7 +14,7 @@ struct store_session;
 /* What all of a daemon's sessions share. */
 struct store_sessions {
     struct store_registry registry;
-    struct janitor *janitor;
+    struct work_queue *cleanup_queue;
     const cpu_set_t *cpus;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -23,7 +23,7 @@ struct store_sessions {
 
 /* Locks the state directory, which may be NULL, and starts reading its stores. */
 void store_sessions_start(struct store_sessions *sessions, const char *state_dir, const char *socket,
-                          struct janitor *janitor, const cpu_set_t *cpus);
+                          struct work_queue *cleanup_queue, const cpu_set_t *cpus);
 
 /* Call this after store_session_end on every session. Waits until all stores are saved, and returns false if
  * some could not be. */
@@ -39,7 +39,7 @@ bool store_session_submit(struct store_session *session, const struct store_hand
 
 /* Tells the thread to finish, and never blocks. The `cleanup` work is queued once the session has stopped
  * using its store and its socket. */
-void store_session_end(struct store_session *session, struct chore *cleanup);
+void store_session_end(struct store_session *session, struct work_item *cleanup);
 
 /* Call this from that cleanup work. Accepts NULL. */
 void store_session_free(struct store_session *session);

@@ -1,5 +1,5 @@
-/* Runs the daemon's server on a thread of this process, where the linker sends the allocations of both the
- * daemon and the library through a counter. */
+/* Checks that frames allocate no memory. The server runs on a thread of this process, and the linker wraps
+ * the allocation functions of both the server and the library with a counter. */
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -50,7 +50,7 @@ static void *run_loop(void *loop) {
 
 static void host_start(struct host *host, const char *socket) {
     struct error error;
-    sigset_t alarm_only; /* which is the janitor's */
+    sigset_t alarm_only; /* only the cleanup queue's thread may receive it */
     sigemptyset(&alarm_only);
     sigaddset(&alarm_only, SIGALRM);
     pthread_sigmask(SIG_BLOCK, &alarm_only, NULL);
@@ -62,7 +62,9 @@ static void host_start(struct host *host, const char *socket) {
                                  .loop = loop_create(EVENT_LOOP_EPOLL, &error),
                                  .pool = pool_create("test", 2, 2 * SOLVER_STACK_BYTES),
                                  .listener = host->listener.fd};
-    assert_true(setup.loop && setup.pool && isa_choose("auto", &setup.isa, &error));
+    assert_non_null(setup.loop);
+    assert_non_null(setup.pool);
+    assert_true(isa_choose("auto", &setup.isa, &error));
     host->stop_fd = eventfd(0, EFD_CLOEXEC);
     assert_true(server_start(&host->server, &setup, &error));
     assert_true(loop_watch(setup.loop, host->stop_fd, on_stop, setup.loop));
@@ -80,9 +82,9 @@ static void host_stop(struct host *host) {
 }
 
 static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state) {
-    const struct test_daemon *place = *state;
+    const struct test_daemon *daemon = *state;
     static struct host host;
-    host_start(&host, place->socket);
+    host_start(&host, daemon->socket);
     struct game games[2];
     jostle_level *levels[2];
     for (uint32_t i = 0; i < 2; i++) {

@@ -1,4 +1,4 @@
-/* Choosing workers, on made-up machines. */
+/* Tests the placement of workers and the reading of cgroup limits, on simulated machines. */
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@
 #include "tests/support/daemon.h"
 #include "tests/support/test.h"
 
-/* It has 8 CPUs. */
+/* The machine has 8 CPUs, and the daemon's affinity is the given range. */
 static struct machine machine_with(size_t first_cpu, size_t last_cpu, uint32_t quota) {
     struct machine machine = {.online_count = 8, .quota = quota};
     for (size_t cpu = 0; cpu < 8; cpu++) CPU_SET(cpu, &machine.usable);
@@ -15,15 +15,17 @@ static struct machine machine_with(size_t first_cpu, size_t last_cpu, uint32_t q
     return machine;
 }
 
-static void slow_work_keeps_off_the_workers_cores_where_there_are_others(void **state) {
+static void background_work_avoids_the_workers_cpus_if_there_are_others(void **state) {
     (void)state;
     const struct machine machine = machine_with(0, 3, 0), others = machine_with(0, 1, 0);
     struct config config = {.pin_cores = true, .cores = {.count = 2, .cpus = {2, 3}}};
     struct core_plan plan;
     struct error error;
-    assert_true(cores_plan(&config, &machine, &plan, &error) && CPU_EQUAL(&plan.spare, &others.affinity));
+    assert_true(cores_plan(&config, &machine, &plan, &error));
+    assert_true(CPU_EQUAL(&plan.spare, &others.affinity));
     config.cores.count = 0;
-    assert_true(cores_plan(&config, &machine, &plan, &error) && CPU_EQUAL(&plan.spare, &machine.affinity));
+    assert_true(cores_plan(&config, &machine, &plan, &error));
+    assert_true(CPU_EQUAL(&plan.spare, &machine.affinity));
 }
 
 static void workers_follow_the_list_the_affinity_and_the_quota(void **state) {
@@ -57,7 +59,7 @@ static void workers_follow_the_list_the_affinity_and_the_quota(void **state) {
     }
 }
 
-static void a_long_list_of_cores_is_cut_visibly(void **state) {
+static void a_long_list_of_cores_is_truncated_with_an_ellipsis(void **state) {
     (void)state;
     const struct core_list cores = {.count = 6, .cpus = {0, 2, 4, 6, 100, 101}};
     char text[12];
@@ -65,7 +67,7 @@ static void a_long_list_of_cores_is_cut_visibly(void **state) {
     assert_string_equal(text, "0,2,4,6,...");
 }
 
-/* Makes the folders on the way. */
+/* Creates missing parent folders too. */
 static void write_file(const char *root, const char *name, const char *text) {
     char path[256];
     (void)snprintf(path, sizeof path, "%s/%s", root, name);
@@ -76,7 +78,8 @@ static void write_file(const char *root, const char *name, const char *text) {
     }
     FILE *file = fopen(path, "we");
     assert_non_null(file);
-    assert_true(fputs(text, file) >= 0 && fclose(file) == 0);
+    assert_int_not_equal(fputs(text, file), EOF);
+    assert_int_equal(fclose(file), 0);
 }
 
 static uint32_t quota_for(const char *root, const char *membership) {
@@ -86,7 +89,7 @@ static uint32_t quota_for(const char *root, const char *membership) {
     return cgroup_cpu_quota(path, root);
 }
 
-static void the_tightest_quota_on_the_way_to_the_root_counts(void **state) {
+static void the_lowest_cpu_quota_of_any_ancestor_cgroup_applies(void **state) {
     (void)state;
     struct test_daemon scratch;
     test_daemon_prepare(&scratch);
@@ -107,7 +110,7 @@ static void the_tightest_quota_on_the_way_to_the_root_counts(void **state) {
     test_daemon_clean(&scratch);
 }
 
-static void the_tightest_memory_limit_on_the_way_to_the_root_counts(void **state) {
+static void the_lowest_memory_limit_of_any_ancestor_cgroup_applies(void **state) {
     (void)state;
     struct test_daemon scratch;
     test_daemon_prepare(&scratch);
@@ -134,11 +137,11 @@ static void the_tightest_memory_limit_on_the_way_to_the_root_counts(void **state
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(slow_work_keeps_off_the_workers_cores_where_there_are_others),
+        cmocka_unit_test(background_work_avoids_the_workers_cpus_if_there_are_others),
         cmocka_unit_test(workers_follow_the_list_the_affinity_and_the_quota),
-        cmocka_unit_test(a_long_list_of_cores_is_cut_visibly),
-        cmocka_unit_test(the_tightest_quota_on_the_way_to_the_root_counts),
-        cmocka_unit_test(the_tightest_memory_limit_on_the_way_to_the_root_counts),
+        cmocka_unit_test(a_long_list_of_cores_is_truncated_with_an_ellipsis),
+        cmocka_unit_test(the_lowest_cpu_quota_of_any_ancestor_cgroup_applies),
+        cmocka_unit_test(the_lowest_memory_limit_of_any_ancestor_cgroup_applies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

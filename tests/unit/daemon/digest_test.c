@@ -1,9 +1,9 @@
-/* The digest by which levels are shared. */
+/* Tests the digest that identifies levels in the cache. */
 #include "daemon/engine/digest.h"
 #include "tests/support/test.h"
 
 /* From Python's hashlib.blake2b(digest_size=32, salt=...), as little-endian words. */
-static void it_is_blake2b(void **state) {
+static void the_digest_matches_blake2b(void **state) {
     (void)state;
     static const struct {
         size_t size_bytes;
@@ -28,7 +28,7 @@ static void it_is_blake2b(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(it_is_blake2b),
+        cmocka_unit_test(the_digest_matches_blake2b),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

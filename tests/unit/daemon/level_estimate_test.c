@@ -1,42 +1,43 @@
-/* What the daemon reserves before it builds a level, against what the level then takes. */
+/* Compares the memory that the daemon reserves before it builds a level with the level's final size. */
 #include <stdlib.h>
 
 #include "daemon/engine/level_blob.h"
 #include "daemon/engine/physics/geometry/level.h"
 #include "tests/support/test.h"
 
-enum { SIDE = 200, PARTS = SIDE * SIDE, SPARE_BYTES = 4 << 20 };
+enum { SIDE = 200, PARTS = SIDE * SIDE, SLACK_BYTES = 4 << 20 };
 
-/* Parts of one width on a square lattice, in metres. */
+/* Triangles or boxes of one width on a square lattice, in metres. */
 static const struct lattice {
     float width, pitch;
 } lattices[] = {{0.01f, 0.01f}, {0.25f, 0.25f}, {1, 1}, {3, 3}, {4, 4}, {100, 100}, {1.7f, 500}};
 
-struct tally {
+struct budget_state {
     uint64_t limit_bytes, allowed_bytes;
 };
 
 static bool allow_up_to_limit(void *context, uint64_t size_bytes, struct error *error) {
-    struct tally *tally = context;
-    if (size_bytes > tally->limit_bytes) return error_set(error, "over the limit");
-    tally->allowed_bytes = size_bytes;
+    struct budget_state *usage = context;
+    if (size_bytes > usage->limit_bytes) return error_set(error, "over the limit");
+    usage->allowed_bytes = size_bytes;
     return true;
 }
 
-/* A larger estimate would refuse a level that fits. What a build takes beyond it must be asked for first. */
+/* The estimate must not exceed the final size, or a level that fits would be rejected. The build must ask its
+ * budget for all memory beyond the estimate. */
 static void assert_estimate_holds(jostle_geometry geometry) {
     geometry.size = sizeof geometry;
     struct error error;
-    struct tally tally = {.limit_bytes = UINT64_MAX};
-    const struct level_budget budget = {allow_up_to_limit, &tally};
+    struct budget_state usage = {.limit_bytes = UINT64_MAX};
+    const struct level_budget budget = {allow_up_to_limit, &usage};
     struct level *level = level_build_within(&geometry, 1, JOSTLE_UP_Z, &budget, &error);
     assert_non_null(level);
     const uint64_t estimate = level_build_estimate(&geometry);
-    assert_in_range(level->size_bytes, estimate, 4 * estimate + SPARE_BYTES);
-    assert_int_equal(tally.allowed_bytes, level->size_bytes);
+    assert_in_range(level->size_bytes, estimate, 4 * estimate + SLACK_BYTES);
+    assert_int_equal(usage.allowed_bytes, level->size_bytes);
     level_free(level);
 
-    tally.limit_bytes = tally.allowed_bytes - 1;
+    usage.limit_bytes = usage.allowed_bytes - 1;
     assert_null(level_build_within(&geometry, 1, JOSTLE_UP_Z, &budget, &error));
     assert_string_equal(error.text, "over the limit");
 }

@@ -1,4 +1,5 @@
-/* The pool, with made-up jobs. */
+/* Tests the worker pool with synthetic jobs. Gates and CPU clocks fix the order of events, so that no test
+ * depends on the machine's speed or load. */
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -14,30 +15,32 @@
 
 enum { STACK_BYTES = 1 << 20, MAX_TASKS = 64 };
 
-/* Its plain fields are guarded only by the pool's promises, which ThreadSanitizer thus checks. */
-struct sample {
+/* Only the pool's ordering guarantees protect the fields that are not atomic, so ThreadSanitizer checks those
+ * guarantees. */
+struct test_job {
     struct job *job;
-    _Atomic uint32_t passes_wanted, passes_done, tasks_begun, mistakes;
+    _Atomic uint32_t passes_wanted, passes_done, tasks_started, wrong_run_count;
     uint32_t fixed_task_count; /* 0: random */
-    uint32_t task_us;          /* of processor time */
-    sem_t *gate;               /* task 0 waits at it */
+    uint32_t task_us;          /* each task takes at least this much processor time and wall time */
+    sem_t *gate;               /* task 0, or every task, waits on this */
     bool gates_every_task;
     uint64_t seed;
+    uint64_t first_task_cpu_ns; /* the thread's processor time when the first task started */
     uint32_t task_count, runs[MAX_TASKS];
 };
 
 static uint32_t next_pass(void *context) {
-    struct sample *sample = context;
+    struct test_job *test = context;
     for (uint32_t task = 0; task < MAX_TASKS; task++) {
-        if (sample->runs[task] != (task < sample->task_count)) sample->mistakes++;
-        sample->runs[task] = 0;
+        if (test->runs[task] != (task < test->task_count)) test->wrong_run_count++;
+        test->runs[task] = 0;
     }
-    if (sample->task_count) sample->passes_done++;
-    const uint32_t count = sample->fixed_task_count
-                               ? sample->fixed_task_count
-                               : 1 + random_below(&sample->seed, 1 + random_below(&sample->seed, MAX_TASKS));
-    sample->task_count = sample->passes_done < sample->passes_wanted ? count : 0;
-    return sample->task_count;
+    if (test->task_count) test->passes_done++;
+    const uint32_t count = test->fixed_task_count
+                               ? test->fixed_task_count
+                               : 1 + random_below(&test->seed, 1 + random_below(&test->seed, MAX_TASKS));
+    test->task_count = test->passes_done < test->passes_wanted ? count : 0;
+    return test->task_count;
 }
 
 static uint64_t thread_time_ns(void) {
@@ -47,84 +50,87 @@ static uint64_t thread_time_ns(void) {
 }
 
 static void burn(uint32_t span_us) {
-    const uint64_t end_ns = thread_time_ns() + span_us * NS_PER_US;
-    while (thread_time_ns() < end_ns) continue;
+    const uint64_t cpu_end_ns = thread_time_ns() + span_us * NS_PER_US,
+                   wall_end_ns = monotonic_ns() + span_us * NS_PER_US;
+    while (thread_time_ns() < cpu_end_ns || monotonic_ns() < wall_end_ns) continue;
 }
 
 static void run_task(void *context, uint32_t task) {
-    struct sample *sample = context;
-    atomic_fetch_add_explicit(&sample->tasks_begun, 1, memory_order_relaxed);
-    if (sample->gate && (task == 0 || sample->gates_every_task)) sem_wait(sample->gate);
-    if (sample->task_us) burn(sample->task_us);
-    sample->runs[task]++;
+    struct test_job *test = context;
+    if (atomic_fetch_add_explicit(&test->tasks_started, 1, memory_order_relaxed) == 0)
+        test->first_task_cpu_ns = thread_time_ns();
+    if (test->gate && (task == 0 || test->gates_every_task)) sem_wait(test->gate);
+    if (test->task_us) burn(test->task_us);
+    test->runs[task]++;
 }
 
-static void add(struct pool *pool, struct sample *sample) {
-    sample->job = pool_add_job(pool, (struct job_work){next_pass, run_task, sample, NULL});
-    assert_non_null(sample->job);
+static void add_job(struct pool *pool, struct test_job *test) {
+    test->job = pool_add_job(pool, (struct job_work){next_pass, run_task, test, NULL});
+    assert_non_null(test->job);
 }
 
-static void ask(struct sample *sample, uint32_t pass_count) {
-    sample->passes_wanted += pass_count;
-    job_wake(sample->job);
+static void request_passes(struct test_job *test, uint32_t pass_count) {
+    test->passes_wanted += pass_count;
+    job_wake(test->job);
 }
 
-static void end(const struct sample *sample) {
-    job_cancel(sample->job);
-    job_remove(sample->job);
-    assert_int_equal(sample->mistakes, 0);
+static void remove_job(const struct test_job *test) {
+    job_cancel(test->job);
+    job_remove(test->job);
+    assert_int_equal(test->wrong_run_count, 0);
 }
 
 static void a_worker_takes_its_own_range_in_order_and_then_steals_from_the_back(void **state) {
     (void)state;
     struct task_range ranges[3];
-    struct claims claims = {.worker_count = 3, .ranges = ranges};
-    claims_deal(&claims, 7);
+    struct task_ranges tasks = {.worker_count = 3, .ranges = ranges};
+    task_ranges_publish(&tasks, 7);
     const uint32_t expected[] = {2, 3, 6, 5, 4, 1, 0};
     uint32_t task = 0;
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
-        assert_true(claims_take(&claims, 1, &task));
+        assert_true(task_ranges_take(&tasks, 1, &task));
         assert_int_equal(task, expected[i]);
-        assert_int_equal(claims_finish(&claims), i + 1 == COUNT_OF(expected));
+        assert_int_equal(task_ranges_finish(&tasks), i + 1 == COUNT_OF(expected));
     }
-    assert_false(claims_take(&claims, 0, &task));
+    assert_false(task_ranges_take(&tasks, 0, &task));
 }
 
 static void every_task_runs_once_and_no_wake_is_lost(void **state) {
     (void)state;
     for (uint32_t worker_count = 1; worker_count <= 7; worker_count += 2) {
         struct pool *pool = pool_create("test", worker_count, STACK_BYTES);
-        struct sample samples[70] = {0};
-        for (size_t i = 0; i < COUNT_OF(samples); i++) {
-            samples[i].seed = i;
-            add(pool, &samples[i]);
+        struct test_job jobs[70] = {0};
+        for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+            jobs[i].seed = i;
+            add_job(pool, &jobs[i]);
         }
         for (uint64_t seed = worker_count, round = 0; round < 2000; round++) {
-            ask(&samples[random_below(&seed, 1 + random_below(&seed, COUNT_OF(samples)))],
-                1 + random_below(&seed, 3));
+            request_passes(&jobs[random_below(&seed, 1 + random_below(&seed, COUNT_OF(jobs)))],
+                           1 + random_below(&seed, 3));
             if (random_below(&seed, 20) == 0) usleep(random_below(&seed, 300));
         }
-        for (size_t i = 0; i < COUNT_OF(samples); i++) {
-            AWAIT(samples[i].passes_done == samples[i].passes_wanted);
-            end(&samples[i]);
+        for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+            AWAIT(jobs[i].passes_done == jobs[i].passes_wanted);
+            remove_job(&jobs[i]);
         }
         pool_destroy(pool);
     }
 }
 
-static void a_stuck_worker_holds_up_only_its_own_task_and_is_noticed(void **state) {
+static void a_stuck_worker_delays_only_its_own_task_and_is_noticed(void **state) {
     (void)state;
     struct pool *pool = pool_create("test", 2, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
-    struct sample stuck = {.fixed_task_count = 40, .gate = &gate}, other = {.fixed_task_count = 10};
-    add(pool, &stuck);
-    add(pool, &other);
-    assert_true(pool_made_progress(pool) && pool_made_progress(pool));
-    ask(&stuck, 1);
-    AWAIT(stuck.tasks_begun == 40);
+    struct test_job stuck = {.fixed_task_count = 40, .gate = &gate}, other = {.fixed_task_count = 10};
+    add_job(pool, &stuck);
+    add_job(pool, &other);
+    assert_true(pool_made_progress(pool));
+    assert_true(pool_made_progress(pool));
+    request_passes(&stuck, 1);
+    AWAIT(stuck.tasks_started == 40);
     (void)pool_made_progress(pool);
-    ask(&other, 20);
+    request_passes(&other, 20);
     AWAIT(other.passes_done == 20);
     assert_false(pool_made_progress(pool));
     assert_int_equal(stuck.passes_done, 0);
@@ -132,8 +138,8 @@ static void a_stuck_worker_holds_up_only_its_own_task_and_is_noticed(void **stat
     sem_post(&gate);
     AWAIT(stuck.passes_done == 1);
     AWAIT(pool_made_progress(pool));
-    end(&stuck);
-    end(&other);
+    remove_job(&stuck);
+    remove_job(&other);
     pool_destroy(pool);
 }
 
@@ -150,8 +156,9 @@ static bool is_never_short(void *context) {
     return false;
 }
 
-/* The pool takes it for asleep or searching, and so counts on it. */
-static void a_worker_that_never_gets_its_core_holds_up_nothing(void **state) {
+/* The pool believes that the frozen worker is asleep or searching, and so counts it among those that it has
+ * woken. */
+static void a_worker_that_never_gets_its_cpu_delays_nothing(void **state) {
     (void)state;
     assert_int_equal(sigaction(SIGPROF, &(struct sigaction){.sa_handler = freeze}, NULL), 0);
     for (uint32_t frozen = 0; frozen < 2; frozen++) {
@@ -160,39 +167,43 @@ static void a_worker_that_never_gets_its_core_holds_up_nothing(void **state) {
         /* TSan loses a signal that comes before the thread has started. */
         AWAIT(pthread_kill(pool_thread(pool, frozen), SIGPROF) == 0 && is_frozen);
         for (uint32_t task_count = 0; task_count < 4; task_count++) {
-            struct sample sample = {.fixed_task_count = task_count};
-            sample.job = pool_add_job(pool, (struct job_work){next_pass, run_task, &sample, is_never_short});
+            struct test_job test = {.fixed_task_count = task_count};
+            test.job = pool_add_job(pool, (struct job_work){next_pass, run_task, &test, is_never_short});
             for (uint32_t round = 1; round <= 5; round++) {
-                ask(&sample, 3);
-                AWAIT(sample.passes_done == 3 * round);
+                request_passes(&test, 3);
+                AWAIT(test.passes_done == 3 * round);
             }
-            end(&sample);
+            remove_job(&test);
         }
         may_thaw = true;
         pool_destroy(pool);
     }
 }
 
-/* Were it charged for the stall, the rival would have about two hundred tasks before its next. */
-static void a_job_does_not_pay_for_time_in_which_its_worker_did_not_run(void **state) {
+/* The stalled job may be charged at most the processor time that the worker has used when the rival's first
+ * task starts. Each of the rival's tasks costs at least task_us, which bounds how many can run before the
+ * stalled job's turn. If the stall itself were charged, about two hundred more would run. */
+static void a_job_is_not_charged_for_time_in_which_its_worker_did_not_run(void **state) {
     (void)state;
     struct pool *pool = pool_create("test", 1, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
-    struct sample stalled = {.fixed_task_count = 2, .gate = &gate, .gates_every_task = true};
-    struct sample rival = {.fixed_task_count = MAX_TASKS, .task_us = 500};
-    add(pool, &stalled);
-    add(pool, &rival);
-    ask(&stalled, 1);
-    AWAIT(stalled.tasks_begun == 1);
-    ask(&rival, UINT32_MAX);
+    struct test_job stalled = {.fixed_task_count = 2, .gate = &gate, .gates_every_task = true};
+    struct test_job rival = {.fixed_task_count = MAX_TASKS, .task_us = 500};
+    add_job(pool, &stalled);
+    add_job(pool, &rival);
+    request_passes(&stalled, 1);
+    AWAIT(stalled.tasks_started == 1);
+    request_passes(&rival, UINT32_MAX);
     usleep(100000);
     sem_post(&gate);
-    AWAIT(stalled.tasks_begun == 2);
-    assert_in_range(rival.tasks_begun, 0, 50);
+    AWAIT(stalled.tasks_started == 2);
+    const uint32_t rival_task_count =
+        rival.tasks_started; /* stable, since the only worker waits at the gate */
     sem_post(&gate);
-    end(&stalled);
-    end(&rival);
+    remove_job(&stalled);
+    remove_job(&rival);
+    assert_in_range(rival_task_count, 0, rival.first_task_cpu_ns / (rival.task_us * NS_PER_US) + 2);
     pool_destroy(pool);
 }
 
@@ -201,32 +212,34 @@ static void one_job_can_occupy_every_worker(void **state) {
     struct pool *pool = pool_create("test", 5, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
-    struct sample sample = {.fixed_task_count = 5, .gate = &gate, .gates_every_task = true};
-    add(pool, &sample);
-    ask(&sample, 1);
-    AWAIT(sample.tasks_begun == 5);
+    struct test_job test = {.fixed_task_count = 5, .gate = &gate, .gates_every_task = true};
+    add_job(pool, &test);
+    request_passes(&test, 1);
+    AWAIT(test.tasks_started == 5);
     for (int i = 0; i < 5; i++) sem_post(&gate);
-    end(&sample);
+    remove_job(&test);
     pool_destroy(pool);
 }
 
-/* Neither endless job would ever let the others finish if it kept the worker. */
+/* If either endless job kept the worker, the other jobs would never finish. */
 static void endless_jobs_starve_neither_each_other_nor_a_small_one(void **state) {
     (void)state;
     struct pool *pool = pool_create("test", 1, STACK_BYTES);
-    struct sample large = {.fixed_task_count = MAX_TASKS, .task_us = 200}, busy = {.fixed_task_count = 2},
-                  small = {.fixed_task_count = 2};
-    add(pool, &large);
-    add(pool, &busy);
-    add(pool, &small);
-    ask(&large, UINT32_MAX);
-    AWAIT(large.tasks_begun > 20);
-    ask(&busy, UINT32_MAX);
-    ask(&small, 12);
-    AWAIT(small.passes_done == 12 && large.passes_done >= 2 && busy.passes_done >= 2);
-    end(&large);
-    end(&busy);
-    end(&small);
+    struct test_job large = {.fixed_task_count = MAX_TASKS, .task_us = 200}, busy = {.fixed_task_count = 2},
+                    small = {.fixed_task_count = 2};
+    add_job(pool, &large);
+    add_job(pool, &busy);
+    add_job(pool, &small);
+    request_passes(&large, UINT32_MAX);
+    AWAIT(large.tasks_started > 20);
+    request_passes(&busy, UINT32_MAX);
+    request_passes(&small, 12);
+    AWAIT(small.passes_done == 12);
+    AWAIT(large.passes_done >= 2);
+    AWAIT(busy.passes_done >= 2);
+    remove_job(&large);
+    remove_job(&busy);
+    remove_job(&small);
     pool_destroy(pool);
 }
 
@@ -235,25 +248,25 @@ static void a_small_job_overtakes_in_the_middle_of_a_large_ones_pass(void **stat
     struct pool *pool = pool_create("test", 1, STACK_BYTES);
     sem_t gate;
     sem_init(&gate, 0, 0);
-    struct sample large = {
+    struct test_job large = {
         .fixed_task_count = MAX_TASKS, .task_us = 1000, .gate = &gate, .gates_every_task = true};
-    struct sample small = {.fixed_task_count = 2, .gate = &gate, .gates_every_task = true};
-    add(pool, &large);
-    add(pool, &small);
-    ask(&large, 1);
-    AWAIT(large.tasks_begun == 1);
-    ask(&small, 1);
+    struct test_job small = {.fixed_task_count = 2, .gate = &gate, .gates_every_task = true};
+    add_job(pool, &large);
+    add_job(pool, &small);
+    request_passes(&large, 1);
+    AWAIT(large.tasks_started == 1);
+    request_passes(&small, 1);
     sem_post(&gate);
-    AWAIT(small.tasks_begun == 1);
-    assert_int_equal(large.tasks_begun, 1);
+    AWAIT(small.tasks_started == 1);
+    assert_int_equal(large.tasks_started, 1);
 
-    /* Cancelled, the large one begins no more of its tasks. */
+    /* Once it is cancelled, the large job starts no more tasks. */
     job_cancel(large.job);
     sem_post(&gate);
     sem_post(&gate);
     job_remove(large.job);
-    assert_int_equal(large.tasks_begun, 1);
-    end(&small);
+    assert_int_equal(large.tasks_started, 1);
+    remove_job(&small);
     pool_destroy(pool);
 }
 
@@ -261,15 +274,15 @@ static void a_removed_jobs_work_is_never_touched_again(void **state) {
     (void)state;
     struct pool *pool = pool_create("test", 4, STACK_BYTES);
     for (uint64_t seed = 0, round = 0; round < 1000; round++) {
-        struct sample *sample = calloc(1, sizeof *sample);
-        assert_non_null(sample);
-        sample->seed = round;
-        add(pool, sample);
-        ask(sample, random_below(&seed, 50));
+        struct test_job *test = calloc(1, sizeof *test);
+        assert_non_null(test);
+        test->seed = round;
+        add_job(pool, test);
+        request_passes(test, random_below(&seed, 50));
         if (random_below(&seed, 2)) usleep(random_below(&seed, 100));
-        end(sample);
-        memset(sample, 0xff, sizeof *sample);
-        free(sample);
+        remove_job(test);
+        memset(test, 0xff, sizeof *test);
+        free(test);
     }
     pool_destroy(pool);
 }
@@ -278,9 +291,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_worker_takes_its_own_range_in_order_and_then_steals_from_the_back),
         cmocka_unit_test(every_task_runs_once_and_no_wake_is_lost),
-        cmocka_unit_test(a_stuck_worker_holds_up_only_its_own_task_and_is_noticed),
-        cmocka_unit_test(a_worker_that_never_gets_its_core_holds_up_nothing),
-        cmocka_unit_test(a_job_does_not_pay_for_time_in_which_its_worker_did_not_run),
+        cmocka_unit_test(a_stuck_worker_delays_only_its_own_task_and_is_noticed),
+        cmocka_unit_test(a_worker_that_never_gets_its_cpu_delays_nothing),
+        cmocka_unit_test(a_job_is_not_charged_for_time_in_which_its_worker_did_not_run),
         cmocka_unit_test(one_job_can_occupy_every_worker),
         cmocka_unit_test(endless_jobs_starve_neither_each_other_nor_a_small_one),
         cmocka_unit_test(a_small_job_overtakes_in_the_middle_of_a_large_ones_pass),

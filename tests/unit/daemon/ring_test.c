@@ -1,4 +1,4 @@
-/* The ring, its layout and its messages, without a daemon. */
+/* Tests the ring's synchronisation and layout, and the reading of messages, without a daemon. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ struct exchange {
     sem_t wake;
 };
 
-/* It polls, so that nothing but the cursor orders what the producer wrote. */
+/* The consumer polls, so that only the cursor orders its reads after the producer's writes. */
 static void *consume(void *argument) {
     struct exchange *exchange = argument;
     for (uint64_t sequence = 1; sequence <= FRAME_COUNT; sequence++) {
@@ -38,7 +38,8 @@ static void *consume(void *argument) {
         const jostle_agent *agents = ring_array(&exchange->ring, ARRAY_AGENTS, sequence);
         jostle_result *results = ring_array(&exchange->ring, ARRAY_RESULTS, sequence);
         for (uint32_t i = 0; i < header.counts.agents; i++) results[i].ground_id = (uint32_t)agents[i].id;
-        *ring_report(&exchange->ring, sequence) = (struct frame_report){.tick = sequence, .counts = header.counts};
+        *ring_report(&exchange->ring, sequence) =
+            (struct frame_report){.tick = sequence, .counts = header.counts};
         if (ring_move_fence(&exchange->ring, sequence)) sem_post(&exchange->wake);
     }
     return NULL;
@@ -58,22 +59,21 @@ static void collect(struct exchange *exchange, uint64_t sequence) {
     ring_ask_for_wake(ring, false);
     const struct frame_report *report = ring_report(ring, sequence);
     const jostle_result *results = ring_array(ring, ARRAY_RESULTS, sequence);
-    assert_true(report->tick == sequence && report->counts.agents == sequence % AGENT_COUNT);
+    assert_int_equal(report->tick, sequence);
+    assert_int_equal(report->counts.agents, sequence % AGENT_COUNT);
     for (uint32_t i = 0; i < report->counts.agents; i++) assert_int_equal(results[i].ground_id, sequence + i);
 }
 
 static void frames_cross_between_threads_whole_and_in_order(void **state) {
     (void)state;
     enum { SLOT_COUNT = 16 };
-    struct exchange exchange = {
-        .ring =
-            make_ring(SLOT_COUNT, (struct record_counts){.agents = AGENT_COUNT})};
+    struct exchange exchange = {.ring = make_ring(SLOT_COUNT, (struct record_counts){.agents = AGENT_COUNT})};
     sem_init(&exchange.wake, 0, 0);
     pthread_t consumer;
     assert_int_equal(pthread_create(&consumer, NULL, consume, &exchange), 0);
     for (uint64_t seed = 3, submitted = 0, collected = 0; collected < FRAME_COUNT;) {
-        const bool has_room = submitted < FRAME_COUNT && submitted - collected < SLOT_COUNT;
-        if (has_room && (submitted == collected || random_below(&seed, 2)))
+        const bool can_submit = submitted < FRAME_COUNT && submitted - collected < SLOT_COUNT;
+        if (can_submit && (submitted == collected || random_below(&seed, 2)))
             produce(&exchange.ring, ++submitted);
         else
             collect(&exchange, ++collected);
@@ -82,8 +82,8 @@ static void frames_cross_between_threads_whole_and_in_order(void **state) {
     free_ring(&exchange.ring);
 }
 
-/* Fails if any of the bytes is outside the segment, or has been claimed before. */
-static void claim_bytes(const struct ring *ring, enum ring_segment segment, void *bytes, size_t size_bytes) {
+/* Marks the bytes as used. Fails if any is outside the segment or is already marked. */
+static void mark_bytes(const struct ring *ring, enum ring_segment segment, void *bytes, size_t size_bytes) {
     const uintptr_t base = (uintptr_t)ring->bases[segment];
     assert_in_range((uintptr_t)bytes, base, base + ring->segment_bytes[segment] - size_bytes);
     assert_int_equal((uintptr_t)bytes % RING_ALIGNMENT, 0);
@@ -91,27 +91,30 @@ static void claim_bytes(const struct ring *ring, enum ring_segment segment, void
     memset(bytes, 1, size_bytes);
 }
 
-static void claim_slot(const struct ring *ring, uint64_t sequence) {
-    claim_bytes(ring, RING_INPUT, &ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header));
-    claim_bytes(ring, RING_OUTPUT, ring_report(ring, sequence), sizeof(struct frame_report));
+static void mark_slot(const struct ring *ring, uint64_t sequence) {
+    mark_bytes(ring, RING_INPUT, &ring_input(ring)->slots[ring_slot(ring, sequence)],
+               sizeof(struct frame_header));
+    mark_bytes(ring, RING_OUTPUT, ring_report(ring, sequence), sizeof(struct frame_report));
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         const size_t size_bytes = array_bytes(&ring->capacity, array);
         if (size_bytes == 0)
             assert_null(ring_array(ring, array, sequence));
         else
-            claim_bytes(ring, array_is_input(array) ? RING_INPUT : RING_OUTPUT, ring_array(ring, array, sequence), size_bytes);
+            mark_bytes(ring, array_is_input(array) ? RING_INPUT : RING_OUTPUT,
+                       ring_array(ring, array, sequence), size_bytes);
     }
 }
 
-static void every_array_lies_in_its_segment_and_overlaps_no_other(void **state) {
+static void every_array_is_inside_its_segment_and_overlaps_no_other(void **state) {
     (void)state;
     for (uint64_t seed = 0, round = 0; round < 50; round++) {
         struct record_counts capacity = {.agents = 1 + random_below(&seed, 300), .profiles = MAX_PROFILES};
-        for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) capacity.of[array] = 7 * random_below(&seed, 4);
+        for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++)
+            capacity.of[array] = 7 * random_below(&seed, 4);
         struct ring ring = make_ring(2 + random_below(&seed, 5), capacity);
-        claim_bytes(&ring, RING_INPUT, ring_input(&ring), sizeof(struct ring_input));
-        claim_bytes(&ring, RING_OUTPUT, ring_output(&ring), sizeof(struct ring_output));
-        for (uint64_t sequence = 1; sequence <= ring.slot_count; sequence++) claim_slot(&ring, sequence);
+        mark_bytes(&ring, RING_INPUT, ring_input(&ring), sizeof(struct ring_input));
+        mark_bytes(&ring, RING_OUTPUT, ring_output(&ring), sizeof(struct ring_output));
+        for (uint64_t sequence = 1; sequence <= ring.slot_count; sequence++) mark_slot(&ring, sequence);
         free_ring(&ring);
     }
 }
@@ -119,7 +122,8 @@ static void every_array_lies_in_its_segment_and_overlaps_no_other(void **state) 
 static void a_game_cannot_raise_the_capacity_of_an_output(void **state) {
     (void)state;
     struct ring ring = make_ring(2, (struct record_counts){.agents = 4, .hits = 5, .events = 6});
-    const struct frame frame = ring_frame(&ring, &(struct frame_header){.counts = {.agents = 3, .hits = 99, .events = 99}}, 1);
+    const struct frame frame =
+        ring_frame(&ring, &(struct frame_header){.counts = {.agents = 3, .hits = 99, .events = 99}}, 1);
     assert_int_equal(frame.counts.agents, 3);
     assert_int_equal(frame.counts.hits, 5);
     assert_int_equal(frame.counts.events, 6);
@@ -139,7 +143,7 @@ static void reading_a_message_reports_a_wrong_size_and_stays_within_it(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_cross_between_threads_whole_and_in_order),
-        cmocka_unit_test(every_array_lies_in_its_segment_and_overlaps_no_other),
+        cmocka_unit_test(every_array_is_inside_its_segment_and_overlaps_no_other),
         cmocka_unit_test(a_game_cannot_raise_the_capacity_of_an_output),
         cmocka_unit_test(reading_a_message_reports_a_wrong_size_and_stays_within_it),
     };

@@ -1,4 +1,5 @@
-#include "daemon/os/memory_lock.h"
+/* Implements resource limits and memory locking. */
+#include "daemon/os/resource_limits.h"
 
 #include <errno.h>
 #include <stdint.h>
@@ -6,11 +7,17 @@
 #include <sys/mman.h>
 
 #include "daemon/os/log.h"
-#include "daemon/os/soft_limit.h"
 
-/* The kernel counts whole mappings against the limit, touched or not, and fails those that pass it. So under
- * any limit worlds would one day fail to open. Only trying tells whether a capability lifts it, since one
- * held in a user namespace does not. */
+rlim_t raise_soft_limit(unsigned resource) {
+    struct rlimit limit = {0};
+    (void)getrlimit(resource, &limit);
+    const struct rlimit raised = {.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
+    return setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+/* The kernel counts whole mappings against the limit, touched or not, and fails a mapping that exceeds it.
+ * Under any finite limit, worlds would eventually fail to open. CAP_IPC_LOCK lifts the limit, but not if it
+ * is held in a user namespace, so a trial mapping is the only reliable test. */
 static bool is_unlimited(rlim_t limit_bytes) {
     if (limit_bytes >= PTRDIFF_MAX) return true;
     const size_t size_bytes = (size_t)limit_bytes + 1;
